@@ -1,0 +1,76 @@
+// Opens Spinney on a scratch repository with ten scripted stand-ins, and deletes all of it afterwards.
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { createInterface } from 'node:readline/promises';
+import { fileURLToPath } from 'node:url';
+import { leaveNpm } from '../../scripts/leave-npm.js';
+import { FILES, TASKS } from './shop.js';
+
+const SPINNEY = fileURLToPath(new URL('../../bin/spinney.js', import.meta.url));
+const STAND_IN = fileURLToPath(new URL('stand-in.js', import.meta.url));
+
+if (!process.stdin.isTTY || !process.stdout.isTTY) {
+  console.error('The demo needs a terminal.\nRun "npm run demo" in one.');
+  process.exit(1);
+}
+leaveNpm();
+
+const scratch = mkdtempSync(join(tmpdir(), 'spinney-demo-'));
+const repository = join(scratch, 'shop');
+// Its own settings and git identity, so that the demo neither reads the user's nor starts a real agent by default.
+const env = {
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'))),
+  XDG_CONFIG_HOME: scratch,
+  GIT_CONFIG_GLOBAL: join(scratch, 'gitconfig'),
+};
+const spinney = (args, stdio = ['ignore', 'ignore', 'pipe']) =>
+  spawnSync(process.execPath, [SPINNEY, '-C', repository, ...args], { env, stdio });
+
+function write(path, text) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
+
+function setUp() {
+  const standIn = { command: [process.execPath, STAND_IN], promptArgs: ['{prompt}'] };
+  write(join(scratch, 'spinney/config.json'), JSON.stringify({ agent: 'stand-in', agents: { 'stand-in': standIn } }));
+  write(env.GIT_CONFIG_GLOBAL, '[user]\nname = Spinney demo\nemail = demo@localhost\n');
+  for (const [file, text] of Object.entries(FILES)) write(join(repository, file), text);
+  const git = (...args) => execFileSync('git', args, { cwd: repository, env });
+  git('init', '--quiet', '--initial-branch', 'main');
+  git('add', '--all');
+  git('commit', '--quiet', '--message', 'Open the shop');
+  for (const { prompt } of TASKS) {
+    const { status, stderr } = spinney(['new', '--prompt', prompt]);
+    if (status !== 0) throw new Error(`${stderr}`.trim());
+  }
+}
+
+async function wantsToGoBack() {
+  const input = createInterface({ input: process.stdin, output: process.stdout });
+  const closed = new Promise((resolve) => input.once('close', () => resolve('n')));
+  const answer = await Promise.race([
+    input.question('Attach again? No ends the demo. [y/N] ').catch(() => 'n'),
+    closed,
+  ]);
+  input.close();
+  return /^y/i.test(answer);
+}
+
+process.on('exit', () => {
+  spinney(['server', 'stop']);
+  rmSync(scratch, { recursive: true, force: true });
+});
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
+
+try {
+  console.log(`Starting ten scripted stand-ins in ${repository}`);
+  setUp();
+  do process.exitCode = spinney([], 'inherit').status ?? 1;
+  while (process.exitCode === 0 && (await wantsToGoBack()));
+} catch (error) {
+  console.error(error.message);
+  process.exitCode = 1;
+}

@@ -1,0 +1,92 @@
+// The demo's scratch project, and what each stand-in does to it.
+
+export const FILES = {
+  'README.md': '# Shop\n\nA very small shop.\n',
+  'src/config.js': `export const currency = 'USD';
+
+// Seconds until a login expires.
+export const timeout = 30;
+
+// Products on one page.
+export const pageSize = 10;
+`,
+  'src/auth.js': `export function afterLogin(request) {
+  return '/';
+}
+`,
+  'src/cart.js': `export function total(items) {
+  return sum(items);
+}
+
+function sum(items) {
+  return items.reduce((all, item) => all + item.price, 0);
+}
+`,
+};
+
+export const TASKS = [
+  {
+    prompt: 'Fix the login redirect',
+    steps: [
+      { file: 'src/auth.js', replace: "return '/';", add: "return request.next ?? '/';" },
+      { commit: 'Go back to the page that asked' },
+      { file: 'src/config.js', replace: 'timeout = 30', add: 'timeout = 900' },
+    ],
+  },
+  {
+    prompt: 'Add cart tests',
+    steps: [
+      { file: 'cart.test.js', add: "test('an empty cart is free', () => {\n  assert.equal(total([]), 0);\n});" },
+      { commit: 'Test the empty cart' },
+    ],
+  },
+  {
+    prompt: 'Write the setup guide',
+    steps: [{ file: 'README.md', add: '\n## Setup\n\nRun `npm start`.' }, { commit: 'Explain the setup' }],
+    ending: { code: 0, text: 'All done.' },
+  },
+  {
+    // The same line as the login fix, so whichever is merged second conflicts.
+    prompt: 'Shorten the timeout',
+    steps: [
+      { file: 'src/config.js', replace: 'timeout = 30', add: 'timeout = 15' },
+      { commit: 'Expire logins sooner' },
+    ],
+  },
+  {
+    prompt: 'Switch to euros',
+    steps: [{ file: 'src/config.js', replace: "currency = 'USD'", add: "currency = 'EUR'" }],
+  },
+  {
+    prompt: 'Round the totals',
+    steps: [
+      { file: 'src/cart.js', replace: 'return sum(items);', add: 'return Math.round(sum(items));' },
+      { commit: 'Round to whole cents' },
+    ],
+  },
+  {
+    prompt: 'Add product search',
+    steps: [
+      {
+        file: 'src/search.js',
+        add: 'export const search = (all, word) =>\n  all.filter((p) => p.name.includes(word));',
+      },
+      { commit: 'Search by name' },
+      { file: 'src/search.js', add: 'export const MAX_RESULTS = 50;' },
+      { commit: 'Limit the results' },
+    ],
+  },
+  {
+    prompt: 'Show bigger pages',
+    steps: [{ file: 'src/config.js', replace: 'pageSize = 10', add: 'pageSize = 25' }, { commit: 'Show 25 to a page' }],
+  },
+  {
+    prompt: 'Translate to Japanese',
+    steps: [{ file: 'src/ja.js', add: "export const cart = 'カート 🛒';\nexport const pay = 'お支払い';" }],
+  },
+  {
+    prompt: 'Upgrade the database',
+    steps: [{ file: 'schema.sql', add: 'ALTER TABLE orders ADD paid_at date;' }],
+    ending: { code: 1, text: '\x1b[31mError: no database (a scripted failure).\x1b[m' },
+  },
+];

@@ -1,0 +1,4 @@
+import { leaveNpm } from './leave-npm.js';
+
+leaveNpm();
+await import('../bin/spinney.js');

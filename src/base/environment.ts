@@ -1,0 +1,30 @@
+export type Environment = Record<string, string>;
+
+/** With any of these set, git acts on the repository that they name, whatever folder it runs in. */
+const GIT_LOCATION = [
+  'GIT_DIR',
+  'GIT_WORK_TREE',
+  'GIT_COMMON_DIR',
+  'GIT_INDEX_FILE',
+  'GIT_OBJECT_DIRECTORY',
+  'GIT_ALTERNATE_OBJECT_DIRECTORIES',
+  'GIT_QUARANTINE_PATH',
+  'GIT_NAMESPACE',
+  'GIT_PREFIX',
+  'GIT_GRAFT_FILE',
+  'GIT_SHALLOW_FILE',
+  'GIT_IMPLICIT_WORK_TREE',
+];
+
+/** What tells a program which session it runs in. It must not be inherited by another session or a server. */
+const SESSION_IDENTITY = /^SPINNEY_(SESSION|SESSION_ID|PROJECT|WORKTREE|BRANCH|PROMPT)$/;
+
+export function omitVariables(env: NodeJS.ProcessEnv, drop: (name: string) => boolean): Environment {
+  const entries = Object.entries(env).filter(([name, value]) => value !== undefined && !drop(name));
+  return Object.fromEntries(entries) as Environment;
+}
+
+/** The environment, less whatever ties it to one checkout or one session. */
+export function unbound(env: NodeJS.ProcessEnv): Environment {
+  return omitVariables(env, (name) => GIT_LOCATION.includes(name) || SESSION_IDENTITY.test(name));
+}

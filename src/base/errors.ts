@@ -1,0 +1,46 @@
+/** An error as it crosses the socket and as `--json` prints it. */
+export interface ErrorReport {
+  code: string;
+  message: string;
+  hint: string;
+  /** The files at fault, or what another program printed. */
+  details?: string[];
+}
+
+/** A refusal or failure that a user can act on: its cause, and what to do next. */
+export class SpinneyError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+    readonly hint: string,
+    readonly details?: string[],
+  ) {
+    super(message);
+  }
+}
+
+const HINT_BY_ERRNO: Record<string, string> = {
+  ENOSPC: 'Free some disk space, then try again.',
+  EACCES: 'Check the owner and permissions of that path.',
+  EPERM: 'Check the owner and permissions of that path.',
+  EROFS: 'Spinney needs to write there; use a repository on a writable disk.',
+  EMFILE: 'Raise the limit on open files (ulimit -n), or stop some sessions.',
+};
+
+export function errnoOf(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+export function reportOf(error: unknown): ErrorReport {
+  if (error instanceof SpinneyError) {
+    return { code: error.code, message: error.message, hint: error.hint, details: error.details };
+  }
+  const message = error instanceof Error ? error.message : String(error);
+  const hint = HINT_BY_ERRNO[errnoOf(error) ?? ''];
+  if (hint) return { code: 'system', message, hint };
+  return { code: 'internal', message, hint: 'Try again. If it repeats, report it with the log in .git/spinney.' };
+}
+
+export function errorFrom(report: ErrorReport): SpinneyError {
+  return new SpinneyError(report.code, report.message, report.hint, report.details);
+}

@@ -1,0 +1,10 @@
+/** Where one repository keeps its parts. All paths are absolute, with links resolved. */
+export interface Project {
+  /** The main checkout; in a bare layout, the folder that stands in for it. */
+  root: string;
+  /** The git folder that all worktrees share. */
+  commonDir: string;
+  /** Ours, inside `commonDir`, where `git clean` cannot reach. */
+  stateDir: string;
+  bare: boolean;
+}

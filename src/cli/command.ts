@@ -1,0 +1,30 @@
+import { InvalidArgumentError, type Option, type OptionValues } from 'commander';
+import type { Invocation } from './invocation.ts';
+
+export interface Arguments<Options> {
+  operands: string[];
+  options: Options;
+  /** What followed `--`, for commands that run a program. */
+  program?: string[];
+}
+
+/** All there is to a command. */
+export interface CommandSpec<Options = OptionValues> {
+  /** Its name and operands, as in `fork <name> [new]`. */
+  usage: string;
+  summary: string;
+  example: string;
+  options?: Option[];
+  takesProgram?: boolean;
+  run(invocation: Invocation, args: Arguments<Options>): Promise<void>;
+}
+
+export function parseWholeNumber(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a whole number.');
+}
+
+export function parseSeconds(text: string): number {
+  if (/^(\d+\.?\d*|\.\d+)$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('It must be a number of seconds.');
+}

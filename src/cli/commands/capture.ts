@@ -1,0 +1,15 @@
+import { Option } from 'commander';
+import type { CommandSpec } from '../command.ts';
+import { printScreen } from '../output.ts';
+
+export const capture: CommandSpec<{ history?: boolean }> = {
+  usage: 'capture <name>',
+  summary: "print a session's screen as text",
+  example: 'spinney capture fix-login --history',
+  options: [new Option('--history', 'include what has scrolled off')],
+  async run(invocation, { operands: [session = ''], options: { history } }) {
+    const result = await (await invocation.connect()).call('capture', { session, history });
+    if (invocation.json) invocation.report(result);
+    else printScreen(result.text);
+  },
+};

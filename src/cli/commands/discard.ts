@@ -1,0 +1,46 @@
+import { createInterface } from 'node:readline/promises';
+import { Option } from 'commander';
+import { SpinneyError } from '../../base/errors.ts';
+import type { Client } from '../../client/client.ts';
+import { describeDiscard } from '../../protocol/outcomes.ts';
+import { hasWork, listWork } from '../../protocol/work.ts';
+import type { CommandSpec } from '../command.ts';
+import { printProgress } from '../output.ts';
+
+const MAX_LISTED_LINES = 30;
+
+/** Returns whether the user has agreed to lose work. With nothing to lose, nothing is asked. */
+async function askIfNeeded(client: Client, session: string): Promise<boolean> {
+  const { name, work, isLast } = await client.call('inspect', { session });
+  if (!work || !isLast || !hasWork(work)) return false;
+  printProgress(
+    `${name} holds work that is not merged:`,
+    ...listWork(work, MAX_LISTED_LINES).map((line) => `  ${line}`),
+  );
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
+  const answer = await Promise.race([prompt.question('Discard it? [y/n] ').catch(() => ''), closed]);
+  prompt.close();
+  if (/^y(es)?$/i.test(answer.trim())) return true;
+  throw new SpinneyError('declined', `${name} was not discarded.`, `To land its work instead: spinney merge ${name}`);
+}
+
+export const discard: CommandSpec<{ yes?: boolean }> = {
+  usage: 'discard <name...>',
+  summary: 'stop sessions and move their worktrees to the trash',
+  example: 'spinney discard fix-login --yes',
+  options: [new Option('-y, --yes', 'do not ask, even if there is unmerged work')],
+  async run(invocation, { operands, options: { yes = false } }) {
+    const client = await invocation.connect();
+    const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+    await invocation.forEach(
+      operands,
+      'discarded',
+      async (session) => {
+        const confirmed = yes || (!!canAsk && (await askIfNeeded(client, session)));
+        return client.call('discard', { session, confirmed });
+      },
+      (result) => describeDiscard(result, `"spinney undo ${result.undo}"`),
+    );
+  },
+};

@@ -1,0 +1,33 @@
+import type { CommandSpec } from '../command.ts';
+import { capture } from './capture.ts';
+import { discard } from './discard.ts';
+import { fork } from './fork.ts';
+import { history } from './history.ts';
+import { ls } from './ls.ts';
+import { merge } from './merge.ts';
+import { newCommand } from './new.ts';
+import { resume } from './resume.ts';
+import { send } from './send.ts';
+import { server } from './server.ts';
+import { stop } from './stop.ts';
+import { trust } from './trust.ts';
+import { undo } from './undo.ts';
+import { wait } from './wait.ts';
+
+/** In the order of `--help`. */
+export const COMMANDS: CommandSpec[] = [
+  newCommand,
+  ls,
+  send,
+  capture,
+  wait,
+  fork,
+  stop,
+  resume,
+  merge,
+  discard,
+  undo,
+  history,
+  trust,
+  server,
+];

@@ -1,0 +1,32 @@
+import type { SessionInfo } from '../../protocol/model.ts';
+import { describeCounts } from '../../protocol/outcomes.ts';
+import type { CommandSpec } from '../command.ts';
+
+function rowOf(session: SessionInfo): string[] {
+  const { name, state, exitCode, agent, branch, isolated, dirty, locked, problem } = session;
+  const status = [dirty ? 'dirty' : 'clean', describeCounts(session), locked && 'locked'].filter(Boolean).join(' ');
+  return [
+    name,
+    exitCode === null ? state : `${state} ${exitCode}`,
+    agent,
+    `${branch ?? '(detached)'}${isolated ? '' : ' (main checkout)'}`,
+    problem ?? status,
+  ];
+}
+
+export const ls: CommandSpec = {
+  usage: 'ls',
+  summary: 'list the sessions, with their branch and git status',
+  example: 'spinney ls --json',
+  async run(invocation) {
+    const result = await (await invocation.connect()).call('list', {});
+    if (invocation.json || result.sessions.length === 0) {
+      return invocation.report(result, 'No sessions. Start one with: spinney new');
+    }
+    const { formatTable } = await import('../table.ts');
+    invocation.report(
+      result,
+      ...formatTable([['NAME', 'STATE', 'AGENT', 'BRANCH', 'STATUS'], ...result.sessions.map(rowOf)]),
+    );
+  },
+};

@@ -1,0 +1,57 @@
+import { Option } from 'commander';
+import { SpinneyError } from '../../base/errors.ts';
+import type { Params } from '../../protocol/api.ts';
+import type { SessionInfo } from '../../protocol/model.ts';
+import { type Arguments, type CommandSpec, parseWholeNumber } from '../command.ts';
+import type { Invocation } from '../invocation.ts';
+
+export interface SessionOptions {
+  agent?: string;
+  prompt?: string;
+  from?: string;
+  in?: string;
+  scrollback?: number;
+  /** False for `--no-worktree`. */
+  worktree?: boolean | string;
+}
+
+export function sessionOptions(): Option[] {
+  return [
+    new Option('--agent <agent>', 'claude, codex, gemini, shell, or one from the settings'),
+    new Option('--prompt <text>', "the agent's first prompt"),
+    new Option('--from <ref>', 'start from this branch, tag or commit').conflicts('in'),
+    new Option('--in <session>', "share that session's worktree"),
+    new Option('--scrollback <lines>', 'how much history the pane keeps').argParser(parseWholeNumber),
+  ];
+}
+
+export async function sessionParams(
+  invocation: Invocation,
+  name: string | undefined,
+  { options, program }: Arguments<SessionOptions>,
+): Promise<Params<'new'>> {
+  const { agent, prompt, from, scrollback } = options;
+  if (agent !== undefined && program) {
+    throw new SpinneyError('usage', '--agent and a command after "--" both say what to run.', 'Give one or the other.');
+  }
+  const { subfolder } = await invocation.locate();
+  const plain = options.worktree === false || undefined;
+  return { name, agent, prompt, from, scrollback, subfolder, plain, in: options.in, command: program };
+}
+
+export function describeStart({ name, agent, isolated, branch, path }: SessionInfo): string {
+  return `Started ${name} (${agent})${isolated ? ` on ${branch}` : ''} in ${path}`;
+}
+
+export const newCommand: CommandSpec<SessionOptions> = {
+  usage: 'new [name]',
+  summary: 'start an agent or a command in a new worktree',
+  example: 'spinney new fix-login --agent claude --prompt "Fix the login redirect"',
+  options: [...sessionOptions(), new Option('--no-worktree', 'run in the main checkout').conflicts(['from', 'in'])],
+  takesProgram: true,
+  async run(invocation, args) {
+    const params = await sessionParams(invocation, args.operands[0], args);
+    const session = await (await invocation.connect()).call('new', params);
+    invocation.report(session, describeStart(session));
+  },
+};

@@ -1,0 +1,37 @@
+import { Option } from 'commander';
+import { SpinneyError } from '../../base/errors.ts';
+import type { CommandSpec } from '../command.ts';
+import { printProgress } from '../output.ts';
+import { type SessionOptions, sessionOptions, sessionParams } from './new.ts';
+
+export const open: CommandSpec<SessionOptions> = {
+  usage: '',
+  summary: 'A terminal multiplexer for coding agents. With no command, opens the UI or attaches to it again.',
+  example: 'spinney -w fix-login --prompt "Fix the login redirect"',
+  options: [
+    new Option('-w, --worktree [name]', 'create or reopen that worktree, and open the UI on it'),
+    ...sessionOptions(),
+  ],
+  takesProgram: true,
+  async run(invocation, args) {
+    const { worktree } = args.options;
+    const params = await sessionParams(invocation, typeof worktree === 'string' ? worktree : undefined, args);
+    if (!worktree && Object.entries(params).some(([key, value]) => key !== 'subfolder' && value !== undefined)) {
+      throw new SpinneyError('usage', 'Those options describe a new session.', 'Add -w, or use: spinney new');
+    }
+    const { project, subfolder } = await invocation.locate();
+    if (process.env.SPINNEY_PROJECT === project.root) {
+      throw new SpinneyError(
+        'nested',
+        "This is one of the project's own panes, and the UI cannot show itself.",
+        'Use a command such as "spinney new" here, or open the UI in another terminal.',
+      );
+    }
+    const { prepareUi } = await import('../../tui/run.ts');
+    const runUi = await prepareUi(project, process.env);
+    const client = await invocation.connect();
+    const focus = worktree ? (await client.call('new', { ...params, reopen: true })).id : undefined;
+    client.removeAllListeners('notice');
+    printProgress(await runUi(client, { focus, subfolder }));
+  },
+};

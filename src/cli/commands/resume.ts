@@ -1,0 +1,26 @@
+import { Option } from 'commander';
+import { SpinneyError } from '../../base/errors.ts';
+import type { SessionInfo } from '../../protocol/model.ts';
+import type { CommandSpec } from '../command.ts';
+import { describeStart } from './new.ts';
+
+export const resume: CommandSpec<{ all?: boolean }> = {
+  usage: 'resume [name...]',
+  summary: "run an ended session's command again, in its worktree",
+  example: 'spinney resume --all',
+  options: [new Option('--all', 'every stopped session')],
+  async run(invocation, { operands, options: { all = false } }) {
+    if (all === operands.length > 0) {
+      throw new SpinneyError('usage', 'Say which sessions to resume.', 'Give either their names or --all.');
+    }
+    const client = await invocation.connect();
+    const resumeOne = (session: string): Promise<SessionInfo> => client.call('resume', { session });
+    const [only] = operands;
+    if (only !== undefined && operands.length === 1) {
+      const session = await resumeOne(only);
+      return invocation.report(session, describeStart(session));
+    }
+    const stopped = all ? (await client.call('list', {})).sessions.filter(({ state }) => state === 'stopped') : [];
+    await invocation.forEach([...operands, ...stopped.map(({ name }) => name)], 'sessions', resumeOne, describeStart);
+  },
+};

@@ -1,0 +1,11 @@
+import type { CommandSpec } from '../command.ts';
+
+export const stop: CommandSpec = {
+  usage: 'stop <name>',
+  summary: "end a session's processes and keep its work",
+  example: 'spinney stop fix-login',
+  async run(invocation, { operands: [session = ''] }) {
+    const stopped = await (await invocation.connect()).call('stop', { session });
+    invocation.report(stopped, `Stopped ${stopped.name}. Its files are in ${stopped.path}`);
+  },
+};

@@ -1,0 +1,21 @@
+import { Option } from 'commander';
+import type { SessionState } from '../../protocol/model.ts';
+import { type CommandSpec, parseSeconds } from '../command.ts';
+
+/** The states that the server can tell apart from a session's process alone. */
+const STATES: SessionState[] = ['exited', 'stopped', 'running'];
+
+export const wait: CommandSpec<{ for?: SessionState; timeout?: number }> = {
+  usage: 'wait <name...>',
+  summary: 'wait until sessions have ended',
+  example: 'spinney wait fix-login api-tests --timeout 600',
+  options: [
+    new Option('--for <state>', 'wait for this state (default: exited)').choices(STATES),
+    new Option('--timeout <seconds>', 'give up after this long, with exit code 124').argParser(parseSeconds),
+  ],
+  async run(invocation, { operands: sessions, options: { for: state = 'exited', timeout } }) {
+    const result = await (await invocation.connect()).call('wait', { sessions, state, timeoutSeconds: timeout });
+    const lines = result.sessions.map(({ name, state, exitCode }) => `${name} ${state} ${exitCode ?? ''}`.trimEnd());
+    invocation.report(result, ...lines);
+  },
+};

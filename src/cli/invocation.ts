@@ -1,0 +1,69 @@
+import { resolve } from 'node:path';
+import { type ErrorReport, reportOf } from '../base/errors.ts';
+import type { Client } from '../client/client.ts';
+import { connect, runningServer } from '../client/connect.ts';
+import { type Location, locateProject, requireUsable } from '../worktree/locate.ts';
+import { noteFailure, printError, printJson, printLines, printProgress } from './output.ts';
+
+/** One run of a command: its project, its connection, and the form of its output. */
+export class Invocation {
+  private location?: Promise<Location>;
+  private client?: Client;
+
+  constructor(
+    private readonly folder: string,
+    readonly json: boolean,
+  ) {}
+
+  locate(): Promise<Location> {
+    this.location ??= locateProject(resolve(this.folder), process.env);
+    return this.location;
+  }
+
+  async connect(): Promise<Client> {
+    if (this.client) return this.client;
+    const { project } = await this.locate();
+    if (!(await runningServer(project))) await requireUsable(project, process.env);
+    this.client = await connect(project, process.env);
+    this.client.on('notice', ({ level, text }) =>
+      printProgress(level === 'warning' ? `spinney: warning: ${text}` : text),
+    );
+    return this.client;
+  }
+
+  report(result: object, ...lines: string[]): void {
+    if (this.json) printJson(result);
+    else printLines(...lines);
+  }
+
+  /**
+   * Acts on each name in turn, and one failure does not stop the rest. As JSON, the results go under `key`, the
+   * failures under `failed`, and the first of those under `error` as well.
+   */
+  async forEach<T>(
+    names: string[],
+    key: string,
+    act: (name: string) => Promise<T>,
+    say: (result: T) => string,
+  ): Promise<void> {
+    const results: T[] = [];
+    const failed: { name: string; error: ErrorReport }[] = [];
+    for (const name of names) {
+      try {
+        const result = await act(name);
+        results.push(result);
+        if (!this.json) printLines(say(result));
+      } catch (thrown) {
+        const error = reportOf(thrown);
+        failed.push({ name, error });
+        if (this.json) noteFailure(error);
+        else printError(thrown, false);
+      }
+    }
+    if (this.json) printJson({ [key]: results, failed, error: failed[0]?.error });
+  }
+
+  close(): void {
+    this.client?.close();
+  }
+}

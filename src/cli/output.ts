@@ -1,0 +1,39 @@
+import { type ErrorReport, reportOf } from '../base/errors.ts';
+import { printable } from '../base/text.ts';
+
+const EXIT_CODES: Record<string, number> = { usage: 2, conflict: 3, timeout: 124 };
+
+function write(stream: NodeJS.WriteStream, lines: string[]): void {
+  if (lines.length > 0) stream.write(`${lines.map(printable).join('\n')}\n`);
+}
+
+export function printLines(...lines: string[]): void {
+  write(process.stdout, lines);
+}
+
+export function printProgress(...lines: string[]): void {
+  write(process.stderr, lines);
+}
+
+/** For a pane's text, which the emulator has already cleared of control characters. */
+export function printScreen(text: string): void {
+  if (text !== '') process.stdout.write(`${text}\n`);
+}
+
+export function printJson(value: unknown): void {
+  // JSON leaves these raw, and some terminals obey them.
+  const escaped = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
+  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\x7f-\x9f]/g, escaped)}\n`);
+}
+
+/** The first failure decides the exit code. */
+export function noteFailure({ code }: ErrorReport): void {
+  process.exitCode ||= EXIT_CODES[code] ?? 1;
+}
+
+export function printError(thrown: unknown, asJson: boolean): void {
+  const error = reportOf(thrown);
+  noteFailure(error);
+  if (asJson) printJson({ error });
+  else printProgress(`spinney: ${error.message}`, ...(error.details ?? []).map((line) => `    ${line}`), error.hint);
+}

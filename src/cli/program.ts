@@ -1,0 +1,73 @@
+import { Command, CommanderError } from 'commander';
+import { SpinneyError } from '../base/errors.ts';
+import { VERSION } from '../base/install.ts';
+import type { CommandSpec } from './command.ts';
+import { COMMANDS } from './commands/index.ts';
+import { open } from './commands/open.ts';
+import { Invocation } from './invocation.ts';
+
+/** Commander does not say which operands followed `--`. */
+export function splitAtCommand(args: string[]): { own: string[]; program?: string[] } {
+  const at = args.indexOf('--');
+  return at === -1 ? { own: args } : { own: args.slice(0, at), program: args.slice(at + 1) };
+}
+
+function configure(command: Command, spec: CommandSpec, afterDashes?: string[]): void {
+  const fullName = command.parent ? `spinney ${command.name()}` : 'spinney';
+  const usageError = (message: string): SpinneyError =>
+    new SpinneyError('usage', message, `For how to use it, run: ${fullName} --help`);
+  command.description(spec.summary).option('-C <dir>', 'the project (default: the one around the current folder)');
+  for (const option of spec.options ?? []) command.addOption(option);
+  if (command.parent) command.option('--json', 'print the result as JSON');
+  if (spec.takesProgram) command.usage(`${command.usage()} [-- COMMAND...]`);
+  command
+    .addHelpText('after', `\nExample:\n  ${spec.example}`)
+    .allowExcessArguments(spec.takesProgram ?? false)
+    .configureOutput({ outputError: () => {} })
+    .exitOverride((error) => {
+      const message = error.message.replace(/^error: /, '').replace(/\n/g, ' ');
+      throw error.exitCode === 0 ? error : usageError(message.replace(/^./, (first) => first.toUpperCase()));
+    })
+    .action(async () => {
+      const program = spec.takesProgram && afterDashes?.length ? afterDashes : undefined;
+      const operands = command.args.slice(0, command.args.length - (program?.length ?? 0));
+      if (spec.takesProgram && operands.length > command.registeredArguments.length) {
+        const extra = operands[command.registeredArguments.length];
+        throw usageError(
+          command.parent
+            ? `Unexpected "${extra}". A program to run goes after "--".`
+            : `There is no command "${extra}".`,
+        );
+      }
+      const options = command.opts();
+      const invocation = new Invocation(options.C ?? command.parent?.opts().C ?? '.', options.json ?? false);
+      try {
+        await spec.run(invocation, { operands, options, program });
+      } finally {
+        invocation.close();
+      }
+    });
+}
+
+export async function runProgram(args: string[]): Promise<void> {
+  const { program } = splitAtCommand(args);
+  const root = new Command('spinney').version(VERSION).enablePositionalOptions().helpCommand(true);
+  for (const spec of COMMANDS) configure(root.command(spec.usage), spec, program);
+  configure(root, open, program);
+  // `spinney --prompt x new` would otherwise start a session without its prompt.
+  root.hook('preSubcommand', (_, command) => {
+    const misplaced = open.options?.find((option) => root.getOptionValueSource(option.attributeName()) === 'cli');
+    if (!misplaced) return;
+    throw new SpinneyError(
+      'usage',
+      `${misplaced.long} cannot come before "${command.name()}".`,
+      'Put options after the command.',
+    );
+  });
+  try {
+    await root.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    // Help and the version end this way too.
+    if (!(error instanceof CommanderError)) throw error;
+  }
+}

@@ -1,0 +1,54 @@
+import * as z from 'zod';
+
+const word = z
+  .string()
+  .min(1)
+  .regex(/^[^\0]*$/, 'must not contain a NUL character');
+
+const agentSchema = z.strictObject({
+  command: z.array(word).min(1).optional().describe('The program and its arguments.'),
+  args: z.array(z.string()).optional().describe('More arguments, placed after the command.'),
+  promptArgs: z
+    .array(z.string())
+    .optional()
+    .describe('Arguments added when there is a first prompt; {prompt} stands for it.'),
+});
+export type AgentSettings = z.infer<typeof agentSchema>;
+
+export const settingsSchema = z.strictObject({
+  $schema: z.string().optional(),
+  agent: word.optional().describe('The default agent. Unset: the first known agent on PATH, else the shell.'),
+  agents: z.record(word, agentSchema).optional().describe('Added or changed agents, by name.'),
+  target: word.optional().describe("The branch that work merges into. Unset: the repository's default branch."),
+  worktreeDir: word.optional().describe('Where worktrees go: absolute, under ~, or relative to the main checkout.'),
+  branchPrefix: z
+    .string()
+    .regex(/^(\w[\w./-]*)?$/, 'must start with a letter or digit, and hold only those and . / _ -')
+    .optional()
+    .describe("Put before a session's name to name its branch."),
+  scrollback: z.int().min(0).max(100_000).optional().describe('Lines of history kept for each pane.'),
+  maxSessions: z.int().min(1).max(1000).optional().describe('How many sessions may run at once.'),
+  trashDays: z.number().positive().optional().describe('How long a removed worktree can be brought back.'),
+  prefix: z
+    .string()
+    .regex(
+      /^(ctrl\+|c-)([a-gkln-z\\\]]|space)$/i,
+      'must look like "Ctrl+a" (h, i, j and m are other keys to a terminal)',
+    )
+    .optional()
+    .describe("The prefix key, in the user's file only. Unset: Ctrl+b and Ctrl+q."),
+});
+export type SettingsFile = z.infer<typeof settingsSchema>;
+
+export const DEFAULTS = {
+  worktreeDir: '.spinney/worktrees',
+  branchPrefix: 'worktree-',
+  scrollback: 5000,
+  maxSessions: 100,
+  trashDays: 14,
+};
+
+/** A repository must not decide what its user's keys do. */
+export const USER_ONLY_KEYS = ['prefix'] as const;
+
+export const KNOWN_KEYS = { top: Object.keys(settingsSchema.shape), agent: Object.keys(agentSchema.shape) };

@@ -1,0 +1,61 @@
+import { readFile } from 'node:fs/promises';
+import { closest } from 'fastest-levenshtein';
+import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { reportOf, SpinneyError } from '../base/errors.ts';
+import { orAbsent } from '../base/files.ts';
+import { KNOWN_KEYS, type SettingsFile, settingsSchema } from './schema.ts';
+
+export interface ParsedSettings {
+  values: SettingsFile;
+  warnings: string[];
+}
+
+const FIX_IT = 'Correct the file, then try again. No restart is needed.';
+
+export async function readSettingsFile(path: string): Promise<ParsedSettings> {
+  const bytes = await orAbsent(readFile(path)).catch((error: unknown) => {
+    throw new SpinneyError('bad-settings', `${path} cannot be read: ${reportOf(error).message}`, FIX_IT);
+  });
+  return parseSettings(bytes ? decode(bytes, path) : '', path);
+}
+
+/** The decoder drops a byte-order mark. */
+function decode(bytes: Buffer, path: string): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new SpinneyError('bad-settings', `${path} is not UTF-8 text.`, 'Save it as UTF-8, then try again.');
+  }
+}
+
+function parseJson(text: string, path: string): unknown {
+  const errors: ParseError[] = [];
+  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [error] = errors;
+  if (!error) return tree ? getNodeValue(tree) : {};
+  const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;
+  const reason = printParseErrorCode(error.error)
+    .replace(/\B[A-Z]/g, ' $&')
+    .toLowerCase();
+  throw new SpinneyError('bad-settings', `${path}, line ${line}: ${reason}.`, FIX_IT);
+}
+
+function parseSettings(text: string, path: string): ParsedSettings {
+  const json = parseJson(text, path);
+  const warnings: string[] = [];
+  for (const issue of settingsSchema.safeParse(json).error?.issues ?? []) {
+    if (issue.code !== 'unrecognized_keys') {
+      const where = issue.path.length > 0 ? `"${issue.path.join('.')}"` : 'the file as a whole';
+      throw new SpinneyError('bad-settings', `${path}: ${where} is wrong: ${issue.message}.`, FIX_IT);
+    }
+    const holder = issue.path.reduce((node, key) => Reflect.get(node, key), json as object);
+    const known = issue.path.length === 0 ? KNOWN_KEYS.top : KNOWN_KEYS.agent;
+    for (const key of issue.keys) {
+      const name = [...issue.path, key].join('.');
+      warnings.push(`${path}: unknown key "${name}" is ignored. The nearest is "${closest(key, known)}".`);
+      Reflect.deleteProperty(holder, key);
+    }
+  }
+  return { values: settingsSchema.parse(json), warnings };
+}

@@ -1,0 +1,116 @@
+import * as z from 'zod';
+import type { ErrorReport } from '../base/errors.ts';
+import type {
+  DiscardResult,
+  HistoryEntry,
+  Inspection,
+  MergeResult,
+  SavedLayout,
+  SessionInfo,
+  WaitResult,
+} from './model.ts';
+import { SESSION_STATES } from './model.ts';
+import type { Frame } from './screen.ts';
+
+/** Linux refuses a single argument or variable above 128 KiB. */
+const MAX_PROMPT_BYTES = 120_000;
+const MAX_TIMEOUT_SECONDS = 2_000_000;
+
+const text = z.string().refine((value) => !value.includes('\0'), 'must not contain a NUL character');
+const prompt = text.refine(
+  (value) => Buffer.byteLength(value) <= MAX_PROMPT_BYTES,
+  `is over ${MAX_PROMPT_BYTES} bytes; put it in a file and name the file`,
+);
+const session = z.string();
+const size = z.strictObject({ columns: z.int().min(2).max(2000), rows: z.int().min(1).max(2000) });
+export type Size = z.infer<typeof size>;
+
+/**
+ * Parameters are strict: a server that ignored an option from a newer client would do something other than what
+ * the user asked for. `hello` alone is open, since every release must get as far as comparing versions.
+ */
+export const PARAMS = {
+  hello: z.object({ protocol: z.int(), oldestProtocol: z.int(), env: z.record(z.string(), z.string()) }),
+  list: z.strictObject({}),
+  new: z.strictObject({
+    name: text.optional(),
+    agent: text.optional(),
+    prompt: prompt.optional(),
+    command: z.array(text).min(1).optional(),
+    from: text.optional(),
+    plain: z.boolean().optional(),
+    in: session.optional(),
+    /** If a session has this name, resume and return it. */
+    reopen: z.boolean().optional(),
+    subfolder: text.optional(),
+    scrollback: z.int().min(0).max(100_000).optional(),
+    size: size.optional(),
+  }),
+  fork: z.strictObject({ session, name: text.optional() }),
+  stop: z.strictObject({ session }),
+  resume: z.strictObject({ session }),
+  send: z.strictObject({ session, text: z.string(), enter: z.boolean() }),
+  capture: z.strictObject({ session, history: z.boolean().optional() }),
+  wait: z.strictObject({
+    sessions: z.array(session),
+    state: z.enum(SESSION_STATES),
+    timeoutSeconds: z.number().min(0).max(MAX_TIMEOUT_SECONDS).optional(),
+  }),
+  merge: z.strictObject({ session, into: text.optional(), message: text.optional(), keep: z.boolean().optional() }),
+  inspect: z.strictObject({ session }),
+  /** Without `confirmed`, a worktree that holds work is refused. */
+  discard: z.strictObject({ session, confirmed: z.boolean() }),
+  history: z.strictObject({}),
+  undo: z.strictObject({ id: z.string().optional() }),
+  agents: z.strictObject({}),
+  trust: z.strictObject({}),
+  /** Starts `sessions` events. */
+  attach: z.strictObject({}),
+  /** The panes that this client shows. Starts `frames` events for them, and sizes their ptys. */
+  view: z.strictObject({ panes: z.array(size.extend({ id: session })) }),
+  input: z.strictObject({ session, data: z.string(), paste: z.boolean().optional() }),
+  saveLayout: z.strictObject({ layout: z.record(z.string(), z.unknown()) }),
+};
+
+export interface Results {
+  hello: { protocol: number; version: string; pid: number };
+  list: { sessions: SessionInfo[] };
+  new: SessionInfo;
+  fork: SessionInfo;
+  stop: SessionInfo;
+  resume: SessionInfo;
+  send: null;
+  capture: { name: string; text: string };
+  wait: { sessions: WaitResult[] };
+  merge: MergeResult;
+  inspect: Inspection;
+  discard: DiscardResult;
+  history: { entries: HistoryEntry[] };
+  undo: SessionInfo;
+  /** The agents that can start now, the default one first. */
+  agents: { agents: string[] };
+  trust: { approved: Record<string, unknown> };
+  attach: Overview & { layout: SavedLayout };
+  view: null;
+  input: null;
+  saveLayout: null;
+}
+
+export interface Overview {
+  project: { name: string; branch: string | null };
+  sessions: SessionInfo[];
+  /** The ids of sessions whose git status has not been read yet. */
+  pending: string[];
+}
+
+export interface Events {
+  sessions: Overview;
+  frames: Frame[];
+  /** Something that the user should know, though nothing failed. */
+  notice: { level: 'info' | 'warning'; text: string };
+  /** A call without an id failed. */
+  failure: ErrorReport;
+}
+
+export type Method = keyof typeof PARAMS;
+export type Params<M extends Method> = z.infer<(typeof PARAMS)[M]>;

@@ -1,0 +1,103 @@
+/** What the server reports. Scripts read these fields through `--json`, so they may be added to but never changed. */
+
+export const SESSION_STATES = [
+  'setup',
+  'running',
+  'working',
+  'needs-input',
+  'idle',
+  'exited',
+  'stopped',
+  'broken',
+] as const;
+export type SessionState = (typeof SESSION_STATES)[number];
+
+export function hasEnded(state: SessionState): boolean {
+  return state === 'exited' || state === 'stopped' || state === 'broken';
+}
+
+/** A checkout as git sees it. Counts are of the session's own work: what its target does not have. */
+export interface CheckoutStatus {
+  /** Null when HEAD is detached. */
+  branch: string | null;
+  dirty: boolean;
+  locked: boolean;
+  ahead: number;
+  behind: number;
+  added: number;
+  removed: number;
+  /** Why git cannot be trusted there, when it cannot. */
+  problem: string | null;
+}
+
+export interface SessionInfo extends CheckoutStatus {
+  /** Never reused, unlike a name. Every method takes either. */
+  id: string;
+  name: string;
+  host: string | null;
+  agent: string;
+  state: SessionState;
+  pid: number | null;
+  exitCode: number | null;
+  isolated: boolean;
+  path: string;
+  target: string | null;
+  conflictsWith: string[];
+  port: number | null;
+}
+
+/** Everything in a worktree that would be missed if it went. */
+export interface Work {
+  /** Commits that the target lacks, newest first, as "abc1234 subject". */
+  commits: string[];
+  edited: string[];
+  untracked: string[];
+  /** Ignored files and folders, other than known caches. */
+  ignored: string[];
+  /** The rest, in words: a rebase under way, commits in a submodule. */
+  other: string[];
+}
+
+export interface Inspection {
+  name: string;
+  /** Null for a session in the main checkout. */
+  work: Work | null;
+  /** No other session shares its worktree, so discarding it removes that too. */
+  isLast: boolean;
+}
+
+export interface DiscardResult {
+  name: string;
+  /** The history entry that brings it back; null when no worktree was removed. */
+  undo: string | null;
+  /** What was left in place, and why. */
+  note: string | null;
+}
+
+export interface MergeResult {
+  name: string;
+  target: string;
+  /** The target's new tip; null when it already had everything. */
+  commit: string | null;
+  files: string[];
+  /** Why the worktree is still there; null when it was removed. */
+  kept: string | null;
+}
+
+export interface WaitResult {
+  name: string;
+  state: SessionState;
+  exitCode: number | null;
+}
+
+export interface HistoryEntry {
+  id: string;
+  name: string;
+  /** What removed the worktree. */
+  cause: string;
+  time: string;
+  summary: string;
+}
+
+/** A client's own arrangement. The server only keeps it for the next attach. */
+export type SavedLayout = Record<string, unknown>;

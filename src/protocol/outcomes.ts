@@ -1,0 +1,24 @@
+import { plural, shortId } from '../base/text.ts';
+import type { CheckoutStatus, DiscardResult, MergeResult } from './model.ts';
+
+/** The words for results, shared so that a key and its command say the same. */
+
+export function describeMerge({ name, target, commit, files, kept }: MergeResult): string {
+  const landed = commit
+    ? `Merged ${name} into ${target} (${shortId(commit)}, ${plural(files.length, 'file')}).`
+    : `${name} has nothing that ${target} lacks.`;
+  return `${landed} Its worktree ${kept ? `stays: ${kept}` : 'is cleaned up'}.`;
+}
+
+export function describeDiscard({ name, undo, note }: DiscardResult, howToUndo: string): string {
+  return [`Discarded ${name}.`, note, undo && `${howToUndo} brings it back.`].filter(Boolean).join(' ');
+}
+
+/** As in "↑2 ↓1 +48 −7", leaving out what is zero. */
+export function describeCounts({ ahead, behind, added, removed }: CheckoutStatus): string {
+  const counts = { '↑': ahead, '↓': behind, '+': added, '−': removed };
+  return Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .map(([sign, count]) => sign + (count < 10_000 ? count : `${Math.round(count / 1000)}k`))
+    .join(' ');
+}

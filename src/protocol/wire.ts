@@ -1,0 +1,55 @@
+import type { Duplex } from 'node:stream';
+import type { ErrorReport } from '../base/errors.ts';
+
+/**
+ * The protocol only grows: a release may add methods, events, parameters and result fields, and raises PROTOCOL
+ * when it does. OLDEST_PROTOCOL is the oldest peer that it can still talk to.
+ */
+export const PROTOCOL = 1;
+export const OLDEST_PROTOCOL = 1;
+
+/** Far above the largest honest message, a pane's whole history. */
+export const MAX_MESSAGE_CHARS = 64 * 1024 * 1024;
+
+/** A call without an id gets no answer. */
+export interface Call {
+  id?: number;
+  method: string;
+  params?: unknown;
+}
+
+export type ServerMessage =
+  { id: number; result: unknown } | { id: number; error: ErrorReport } | { event: string; data: unknown };
+
+/** Messages are JSON, one to a line, so that the same bytes can travel through any pipe. */
+export function writeMessage(stream: Duplex, message: Call | ServerMessage): void {
+  if (stream.writable) stream.write(`${JSON.stringify(message)}\n`);
+}
+
+/** A peer that sends anything but messages is cut off. `afterRead` runs once for all that arrived together. */
+export function readMessages(stream: Duplex, onMessage: (message: object) => void, afterRead?: () => void): void {
+  let unfinished = '';
+  stream.setEncoding('utf8');
+  stream.on('data', (chunk: string) => {
+    let start = 0;
+    for (let end = chunk.indexOf('\n'); end !== -1; end = chunk.indexOf('\n', start)) {
+      const message = parseMessage(unfinished + chunk.slice(start, end));
+      if (!message) return void stream.destroy(new Error('The peer sent something that is not a message.'));
+      unfinished = '';
+      start = end + 1;
+      onMessage(message);
+    }
+    unfinished += chunk.slice(start);
+    if (unfinished.length > MAX_MESSAGE_CHARS) stream.destroy(new Error('The peer sent an oversized message.'));
+    afterRead?.();
+  });
+}
+
+function parseMessage(line: string): object | null {
+  try {
+    const value: unknown = JSON.parse(line);
+    return typeof value === 'object' ? value : null;
+  } catch {
+    return null;
+  }
+}

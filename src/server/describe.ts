@@ -1,0 +1,31 @@
+import type { CheckoutStatus, SessionInfo } from '../protocol/model.ts';
+import type { Session } from '../sessions/session.ts';
+import { StatusReader } from '../worktree/status.ts';
+import type { Request } from './request.ts';
+import type { Workspace } from './workspace.ts';
+
+export function describe(workspace: Workspace, session: Session, status: CheckoutStatus): SessionInfo {
+  const { id, name, agent, state, exitCode, worktreeId } = session.record;
+  const worktree = workspace.worktreeOf(session);
+  return {
+    name,
+    host: null,
+    agent,
+    state: worktree && status.problem ? 'broken' : state,
+    pid: session.pid,
+    exitCode,
+    isolated: worktreeId !== null,
+    path: worktree?.path ?? workspace.project.root,
+    target: worktree?.target ?? null,
+    ...status,
+    conflictsWith: [],
+    port: null,
+    id,
+  };
+}
+
+/** Asks git now, not the sidebar's cache. */
+export async function describeNow({ workspace, repository }: Request, session: Session): Promise<SessionInfo> {
+  const worktree = workspace.worktreeOf(session);
+  return describe(workspace, session, await new StatusReader(repository, worktree).read());
+}

@@ -1,0 +1,21 @@
+import { forkWorktree } from '../../worktree/fork.ts';
+import { numbered } from '../../worktree/names.ts';
+import { describeNow } from '../describe.ts';
+import { launchSession, requireRoom } from '../launch.ts';
+import { chooseName } from '../naming.ts';
+import type { Handler } from '../request.ts';
+
+export const fork: Handler<'fork'> = async (request, params) => {
+  const { workspace, repository } = request;
+  const session = await workspace.queue.run(async () => {
+    const original = workspace.requireSession(params.session);
+    const source = workspace.requireWorktree(original, 'fork');
+    const settings = await request.settings();
+    requireRoom(request, settings);
+    const name = await chooseName(request, params.name, numbered(original.record.name), settings);
+    const worktree = await forkWorktree(repository, source, { ...settings, name });
+    const description = { ...original.record, name, worktreeId: worktree.id };
+    return launchSession(request, description, { size: original.emulator.size }, worktree);
+  });
+  return describeNow(request, session);
+};

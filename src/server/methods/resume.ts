@@ -1,0 +1,18 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { describeNow } from '../describe.ts';
+import { restartSession } from '../launch.ts';
+import type { Handler } from '../request.ts';
+
+export const resume: Handler<'resume'> = async (request, params) => {
+  const { workspace } = request;
+  const resumed = await workspace.queue.run(async () => {
+    const session = workspace.requireSession(params.session);
+    const { name } = session.record;
+    if (session.isRunning) {
+      throw new SpinneyError('running', `${name} is running.`, `To restart it, stop it first: spinney stop ${name}`);
+    }
+    await restartSession(request, session);
+    return session;
+  });
+  return describeNow(request, resumed);
+};

@@ -1,0 +1,22 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { SpinneyError } from '../../base/errors.ts';
+import type { Handler } from '../request.ts';
+
+/** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
+const PAUSE_BEFORE_ENTER_MS = 150;
+
+export const send: Handler<'send'> = async ({ workspace }, { session: nameOrId, text, enter }) => {
+  const session = workspace.requireSession(nameOrId);
+  const { name } = session.record;
+  if (session.pid === null) {
+    throw new SpinneyError('not-running', `${name} is not running.`, `Start it again first: spinney resume ${name}`);
+  }
+  // Typed, several lines would be submitted one by one.
+  if (text.includes('\n')) session.paste(text.replace(/\r?\n/g, '\r'));
+  else session.type(text);
+  if (enter) {
+    await delay(PAUSE_BEFORE_ENTER_MS);
+    session.type('\r');
+  }
+  return null;
+};

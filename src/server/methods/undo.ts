@@ -1,0 +1,25 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { restoreWorktree } from '../../worktree/restore.ts';
+import { describeNow } from '../describe.ts';
+import { giveStoppedSession } from '../lifecycle.ts';
+import type { Handler } from '../request.ts';
+
+export const history: Handler<'history'> = ({ workspace }) => ({
+  entries: workspace.ledger.trashed
+    .toReversed()
+    .map(({ id, worktree, cause, time, summary }) => ({ id, name: worktree.name, cause, time, summary })),
+});
+
+export const undo: Handler<'undo'> = async (request, { id }) => {
+  const { workspace, repository } = request;
+  const session = await workspace.queue.run(async () => {
+    // Unasked, only what the user threw away comes back, never the leftovers of a merge.
+    const removal = workspace.ledger.trashed.findLast((entry) => (id ? entry.id === id : entry.cause === 'discard'));
+    if (!removal) {
+      const message = id ? `There is nothing in the trash with the id "${id}".` : 'There is no discard to undo.';
+      throw new SpinneyError('nothing-to-undo', message, 'See what can be brought back: spinney history');
+    }
+    return giveStoppedSession(workspace, await restoreWorktree(repository, removal));
+  });
+  return describeNow(request, session);
+};

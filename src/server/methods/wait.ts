@@ -1,0 +1,44 @@
+import { once } from 'node:events';
+import { SpinneyError } from '../../base/errors.ts';
+import { hasEnded, type SessionState } from '../../protocol/model.ts';
+import type { SessionRecord } from '../../sessions/records.ts';
+import type { Handler } from '../request.ts';
+
+/** A session that was stopped will never exit, so waiting for its exit ends too. */
+function hasReached({ state }: SessionRecord, wanted: SessionState): boolean {
+  return state === wanted || (wanted === 'exited' && hasEnded(state));
+}
+
+export const wait: Handler<'wait'> = async ({ workspace, signal }, { sessions: names, state, timeoutSeconds }) => {
+  const { sessions } = workspace;
+  // A record stays the same object when its session is closed, and a new session of that name gets another.
+  const records = names.map(
+    (name) => sessions.find(name)?.record ?? sessions.findClosed(name) ?? workspace.requireSession(name).record,
+  );
+  const givenUp = new AbortController();
+  const giveUp = (): void => givenUp.abort();
+  const timer = timeoutSeconds === undefined ? undefined : setTimeout(giveUp, timeoutSeconds * 1000);
+  signal.addEventListener('abort', giveUp);
+  try {
+    for (;;) {
+      const waiting = records.filter((record) => !hasReached(record, state));
+      if (waiting.length === 0) break;
+      const ended = waiting.find(
+        (record) => !sessions.find(record.id) || (state !== 'running' && hasEnded(record.state)),
+      );
+      if (ended) {
+        const message = `${ended.name} has ${ended.state}, so it will not become ${state}.`;
+        throw new SpinneyError('ended', message, `Read its last output: spinney capture ${ended.name}`);
+      }
+      if (givenUp.signal.aborted) {
+        const message = `After ${timeoutSeconds} s, still not ${state}: ${waiting.map(({ name }) => name).join(', ')}.`;
+        throw new SpinneyError('timeout', message, 'Wait again, or see what it is doing with "spinney capture".');
+      }
+      await once(sessions, 'change', { signal: givenUp.signal }).catch(() => {});
+    }
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener('abort', giveUp);
+  }
+  return { sessions: records.map(({ name, state, exitCode }) => ({ name, state, exitCode })) };
+};

@@ -1,0 +1,40 @@
+import { SpinneyError } from '../base/errors.ts';
+import { obstacles, type Placement } from '../worktree/create.ts';
+import { requireValidName, sameName } from '../worktree/names.ts';
+import type { Request } from './request.ts';
+
+/**
+ * A typed name means exactly that one. Otherwise it is the first candidate that is free.
+ * With `placement`, the name must be free as a branch and a folder too.
+ */
+export async function chooseName(
+  request: Request,
+  typed: string | undefined,
+  candidates: Generator<string, never>,
+  placement?: Placement,
+): Promise<string> {
+  const { sessions } = request.workspace;
+  const isSession = (name: string): boolean => sessions.all.some(({ record }) => sameName(record.name, name));
+  if (typed !== undefined) requireValidName(typed);
+  const obstacleTo = placement && (await obstacles(request.repository, placement));
+  if (typed === undefined) {
+    for (;;) {
+      const name = candidates.next().value;
+      if (!isSession(name) && !(await obstacleTo?.(name))) return name;
+    }
+  }
+  if (isSession(typed)) {
+    throw new SpinneyError(
+      'name-taken',
+      `There is already a session called "${typed}".`,
+      `Choose another name, or open that one: spinney -w ${typed}`,
+    );
+  }
+  const obstacle = await obstacleTo?.(typed);
+  if (!obstacle) return typed;
+  throw new SpinneyError(
+    'name-taken',
+    `The name "${typed}" is taken: ${obstacle}.`,
+    'Choose another name, or remove that yourself if it is a leftover.',
+  );
+}

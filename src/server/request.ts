@@ -1,0 +1,23 @@
+import type { Environment } from '../base/environment.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Events, Method, Params, Results } from '../protocol/api.ts';
+import type { Repository } from '../worktree/repository.ts';
+import type { Viewer } from './viewer.ts';
+import type { Workspace } from './workspace.ts';
+
+/** What a method knows of the server and of the client that called it. */
+export interface Request {
+  workspace: Workspace;
+  /** The client's environment, for the panes that it starts. */
+  env: Environment;
+  /** Runs git in the client's environment. */
+  repository: Repository;
+  viewer: Viewer;
+  /** Fires when the client goes away. Operations that change anything carry on regardless. */
+  signal: AbortSignal;
+  /** Reads the settings as they are now, and passes their warnings on. */
+  settings(): Promise<Settings>;
+  notify(notice: Events['notice']): void;
+}
+
+export type Handler<M extends Method> = (request: Request, params: Params<M>) => Results[M] | Promise<Results[M]>;

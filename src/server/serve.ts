@@ -1,0 +1,89 @@
+import { existsSync, rmSync } from 'node:fs';
+import { createServer, type Server, type Socket } from 'node:net';
+import { dirname } from 'node:path';
+import { VERSION } from '../base/install.ts';
+import type { Project } from '../base/project.ts';
+import { logFile } from '../protocol/claim.ts';
+import { Connection } from './connection.ts';
+import { stopSession } from './lifecycle.ts';
+import { Log } from './log.ts';
+import { preparePrivateFolder } from './socket-path.ts';
+import { openWorkspace } from './start-up.ts';
+import type { Workspace } from './workspace.ts';
+
+/** How long an idle server stays, so that a script's next command finds it. */
+const LINGER_MS = 2000;
+/** The client that started us may be slow to connect on a busy machine. */
+const FIRST_CLIENT_MS = 10_000;
+
+/** Runs the server until it has nothing to run and no client, or is told to stop. */
+export async function serve(project: Project, socketPath: string): Promise<void> {
+  const log = new Log(logFile(project.stateDir));
+  // The server's death would end every agent.
+  process.on('uncaughtException', (error) => log.error('uncaught', error));
+  process.on('unhandledRejection', (error) => log.error('unhandled', error));
+  process.on('SIGHUP', () => {});
+  log.info(`server ${VERSION} starting as process ${process.pid}`);
+
+  // If this fails we still listen, so that each client is told why.
+  const opening = openWorkspace(project, log);
+  const workspace = await opening.catch((error: unknown) => log.error('start-up', error));
+  const clients = new Set<Socket>();
+  let listener: Server | undefined;
+  let idleTimer: NodeJS.Timeout | undefined;
+  let leaving = false;
+
+  const leaveWhenIdle = (afterMs: number): void => {
+    clearTimeout(idleTimer);
+    if (clients.size > 0 || workspace?.sessions.all.some((session) => session.isRunning)) return;
+    idleTimer = setTimeout(() => {
+      if (workspace && !workspace.queue.isIdle) leaveWhenIdle(LINGER_MS);
+      else void leave('idle');
+    }, afterMs);
+  };
+
+  const leave = async (reason: string): Promise<void> => {
+    if (leaving) return;
+    leaving = true;
+    log.info(`leaving: ${reason}`);
+    listener?.close();
+    for (const client of clients) client.destroy();
+    if (workspace) await windDown(workspace);
+    rmSync(socketPath, { force: true });
+    process.exit(0);
+  };
+
+  const accept = (socket: Socket): void => {
+    clients.add(socket);
+    leaveWhenIdle(LINGER_MS);
+    new Connection(socket, opening, log);
+    socket.on('close', () => {
+      clients.delete(socket);
+      leaveWhenIdle(LINGER_MS);
+    });
+  };
+
+  const listen = (): void => {
+    if (leaving || existsSync(socketPath)) return;
+    preparePrivateFolder(dirname(socketPath));
+    listener?.close();
+    listener = createServer(accept).listen(socketPath);
+  };
+
+  process.on('SIGTERM', () => void leave('told to stop'));
+  process.on('SIGINT', () => void leave('told to stop'));
+  // A cleaner of temporary files may have taken the socket.
+  process.on('SIGUSR2', listen);
+  workspace?.sessions.on('change', () => leaveWhenIdle(LINGER_MS));
+  leaveWhenIdle(FIRST_CLIENT_MS);
+  listen();
+}
+
+/** Lets operations under way finish, then stops every session and keeps its work. */
+async function windDown(workspace: Workspace): Promise<void> {
+  const { queue, sessions, log } = workspace;
+  const report = (error: unknown): void => log.error('leaving', error);
+  await queue.run(async () => {});
+  await Promise.all(sessions.all.map((session) => stopSession(workspace, session).catch(report)));
+  await queue.run(() => sessions.save()).catch(report);
+}

@@ -1,0 +1,36 @@
+import { birthOf } from '../base/processes.ts';
+import type { Project } from '../base/project.ts';
+import type { Session } from '../sessions/session.ts';
+import { Sessions } from '../sessions/sessions.ts';
+import { Ledger } from '../worktree/ledger.ts';
+import { recoverWorktrees } from '../worktree/recover.ts';
+import { afterExit, giveStoppedSession, stopSession, updateLock } from './lifecycle.ts';
+import type { Log } from './log.ts';
+import { Workspace } from './workspace.ts';
+
+/** Loads the stored state and brings it into line with the repository, however the last server ended. */
+export async function openWorkspace(project: Project, log: Log): Promise<Workspace> {
+  const [sessions, ledger] = await Promise.all([Sessions.load(project.stateDir), Ledger.load(project.stateDir)]);
+  const workspace = new Workspace(project, sessions, ledger, log);
+  const report = (error: unknown): void => log.error('recovery', error);
+
+  await recoverWorktrees(workspace.repository(), report);
+  await Promise.all(sessions.all.map((session) => recoverSession(workspace, session).catch(report)));
+  for (const worktree of ledger.worktrees) {
+    if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(workspace, worktree).catch(report);
+    await updateLock(workspace, worktree).catch(report);
+  }
+
+  sessions.on('exit', (session, code) => {
+    workspace.queue.run(() => afterExit(workspace, session, code)).catch((error) => log.error('after exit', error));
+  });
+  return workspace;
+}
+
+async function recoverSession(workspace: Workspace, session: Session): Promise<void> {
+  const { record } = session;
+  // After a reboot or a long time, that id may be a stranger's.
+  if (record.leader && birthOf(record.leader.pid) !== record.leader.birth) record.leader = null;
+  await stopSession(workspace, session);
+  if (record.worktreeId && !workspace.worktreeOf(session)) await workspace.sessions.close(session);
+}

@@ -1,0 +1,67 @@
+import type { Environment } from '../base/environment.ts';
+import { SpinneyError } from '../base/errors.ts';
+import type { Project } from '../base/project.ts';
+import { Queue } from '../base/queue.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import type { Ledger } from '../worktree/ledger.ts';
+import type { Worktree } from '../worktree/records.ts';
+import { type Repository, repositoryFor } from '../worktree/repository.ts';
+import type { Log } from './log.ts';
+import { StatusBoard } from './status-board.ts';
+
+/** Everything that the server holds for its project. */
+export class Workspace {
+  /** Whatever changes the repository or the set of sessions runs here, one at a time. */
+  readonly queue = new Queue();
+  readonly board: StatusBoard;
+
+  constructor(
+    readonly project: Project,
+    readonly sessions: Sessions,
+    readonly ledger: Ledger,
+    readonly log: Log,
+  ) {
+    this.board = new StatusBoard(this.repository(), sessions);
+  }
+
+  /** Without a client's environment, git runs in the server's own. */
+  repository(env: Environment | NodeJS.ProcessEnv = process.env): Repository {
+    return repositoryFor(this.project, this.ledger, env);
+  }
+
+  worktreeOf(session: Session): Worktree | undefined {
+    return this.ledger.find(session.record.worktreeId);
+  }
+
+  isLastInWorktree({ record: { worktreeId } }: Session): boolean {
+    return worktreeId !== null && this.sessions.inWorktree(worktreeId).length === 1;
+  }
+
+  isOpen(session: Session): boolean {
+    return this.sessions.find(session.record.id) === session;
+  }
+
+  requireSession(nameOrId: string): Session {
+    const session = this.sessions.find(nameOrId);
+    if (session) return session;
+    const closed = this.sessions.findClosed(nameOrId);
+    const names = this.sessions.all.map(({ record }) => record.name);
+    throw new SpinneyError(
+      'unknown-session',
+      closed ? `${closed.name} has ended and been cleaned up.` : `There is no session called "${nameOrId}".`,
+      names.length > 0 ? `The sessions are: ${names.join(', ')}.` : 'Start one with: spinney new',
+    );
+  }
+
+  /** `verb` completes "There is nothing to". */
+  requireWorktree(session: Session, verb: string): Worktree {
+    const worktree = this.worktreeOf(session);
+    if (worktree) return worktree;
+    throw new SpinneyError(
+      'not-isolated',
+      `${session.record.name} runs in the main checkout and has no worktree to ${verb}.`,
+      'Start a session with its own worktree: spinney new',
+    );
+  }
+}

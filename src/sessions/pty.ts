@@ -1,0 +1,101 @@
+import { closeSync, constants, openSync, writeSync } from 'node:fs';
+import { type IPty, spawn } from 'node-pty';
+import type { Environment } from '../base/environment.ts';
+import { errnoOf, SpinneyError } from '../base/errors.ts';
+import type { Size } from '../protocol/api.ts';
+
+/** How often to try again while a program is not reading its input. */
+const WRITE_RETRY_MS = 2;
+const SLOW_WRITE_RETRY_MS = 100;
+/** Input beyond this, still unread by the program, is refused. */
+const MAX_UNREAD_BYTES = 32 * 1024 * 1024;
+
+/** What node-pty has on Unix beyond its declared interface, which is why its version is pinned. */
+interface UnixPty extends IPty {
+  fd: number;
+  ptsName: string;
+  _socket: { destroyed: boolean };
+}
+
+export interface Program {
+  command: string[];
+  cwd: string;
+  env: Environment;
+}
+
+/** A program on a pseudo-terminal. */
+export class Pty {
+  /** Resolves, after the last output, with the exit code as a shell would report it. */
+  readonly exited: Promise<number>;
+  private readonly pty: UnixPty;
+  private readonly unread: Buffer[] = [];
+  private unreadBytes = 0;
+
+  constructor({ command: [program = '', ...args], cwd, env }: Program, size: Size, onOutput: (output: string) => void) {
+    this.pty = spawn(program, args, { name: env.TERM, cols: size.columns, rows: size.rows, cwd, env }) as UnixPty;
+    // When the last holder of the slave side closes it, the end of the output is often lost. So we hold it too.
+    const slave = holdOpen(this.pty.ptsName);
+    this.pty.onData(onOutput);
+    this.exited = new Promise((resolve) => {
+      this.pty.onExit(({ exitCode, signal }) => {
+        if (slave !== undefined) closeSync(slave);
+        resolve(signal ? 128 + signal : exitCode);
+      });
+    });
+  }
+
+  get pid(): number {
+    return this.pty.pid;
+  }
+
+  /** Once closed, the descriptor's number may already belong to something else. */
+  private get isOpen(): boolean {
+    return !this.pty._socket.destroyed;
+  }
+
+  get isFull(): boolean {
+    return this.unreadBytes > MAX_UNREAD_BYTES;
+  }
+
+  resize({ columns, rows }: Size): void {
+    if (this.isOpen) this.pty.resize(columns, rows);
+  }
+
+  /** node-pty's own `write` takes a thread-pool round trip for each key, and spins while the program isn't reading. */
+  write(input: string): void {
+    if (this.isFull) {
+      throw new SpinneyError('input-full', 'The program is not reading its input.', 'Wait for it, or stop it.');
+    }
+    const bytes = Buffer.from(input);
+    this.unreadBytes += bytes.length;
+    if (this.unread.push(bytes) === 1) this.flush(WRITE_RETRY_MS);
+  }
+
+  private flush(retryMs: number): void {
+    for (let bytes = this.unread[0]; bytes && this.isOpen; bytes = this.unread[0]) {
+      let written: number;
+      try {
+        written = writeSync(this.pty.fd, bytes);
+      } catch (error) {
+        if (errnoOf(error) !== 'EAGAIN') break;
+        setTimeout(() => this.flush(Math.min(retryMs * 2, SLOW_WRITE_RETRY_MS)), retryMs);
+        return;
+      }
+      retryMs = WRITE_RETRY_MS;
+      this.unreadBytes -= written;
+      if (written < bytes.length) this.unread[0] = bytes.subarray(written);
+      else this.unread.shift();
+    }
+    this.unread.length = 0;
+    this.unreadBytes = 0;
+  }
+}
+
+function holdOpen(device: string): number | undefined {
+  try {
+    return openSync(device, constants.O_RDWR | constants.O_NOCTTY);
+  } catch {
+    // The program is running by now, and is better off without this safeguard than without an owner.
+    return undefined;
+  }
+}

@@ -1,0 +1,137 @@
+import { EventEmitter } from 'node:events';
+import { join } from 'node:path';
+import { newId } from '../base/ids.ts';
+import { StateFile } from '../base/state-file.ts';
+import type { SavedLayout } from '../protocol/model.ts';
+import { type SessionRecord, type StoredSessions, sessionsFormat } from './records.ts';
+import { SavedScreens } from './saved-screens.ts';
+import { Session } from './session.ts';
+
+/** How many cleaned-up sessions are remembered. Each costs a record and a saved screen. */
+const MAX_CLOSED = 200;
+
+export type NewSession = Pick<
+  SessionRecord,
+  'name' | 'agent' | 'command' | 'prompt' | 'worktreeId' | 'subfolder' | 'scrollback'
+>;
+
+interface SessionsEvents {
+  /** A session came, went or changed state. */
+  change: [];
+  exit: [session: Session, code: number];
+}
+
+/** A project's sessions, in the order of their panes, and the file that remembers them. */
+export class Sessions extends EventEmitter<SessionsEvents> {
+  private readonly open = new Map<string, Session>();
+
+  private constructor(
+    private readonly file: StateFile<StoredSessions>,
+    private readonly screens: SavedScreens,
+  ) {
+    super();
+    this.setMaxListeners(0);
+    for (const record of file.data.sessions) this.admit(record);
+  }
+
+  static async load(stateDir: string): Promise<Sessions> {
+    const file = await StateFile.open(join(stateDir, 'sessions.json'), sessionsFormat);
+    return new Sessions(file, new SavedScreens(join(stateDir, 'screens')));
+  }
+
+  get all(): Session[] {
+    return [...this.open.values()];
+  }
+
+  get closed(): readonly SessionRecord[] {
+    return this.file.data.closed;
+  }
+
+  get layout(): SavedLayout {
+    return this.file.data.layout;
+  }
+
+  /** Kept in memory until the next save: focus moves too often to write a file for each. */
+  set layout(layout: SavedLayout) {
+    this.file.data.layout = layout;
+  }
+
+  find(nameOrId: string): Session | undefined {
+    return this.open.get(nameOrId) ?? this.all.find(({ record }) => record.name === nameOrId);
+  }
+
+  findClosed(nameOrId: string): SessionRecord | undefined {
+    return this.closed.findLast(({ id, name }) => id === nameOrId || name === nameOrId);
+  }
+
+  inWorktree(worktreeId: string): Session[] {
+    return this.all.filter(({ record }) => record.worktreeId === worktreeId);
+  }
+
+  /** A stopped session that no one sees until it is added. */
+  draft({ name, agent, command, prompt, worktreeId, subfolder, scrollback }: NewSession): Session {
+    const given = { name, agent, command, prompt, worktreeId, subfolder, scrollback };
+    return new Session({ id: newId(), ...given, state: 'stopped', exitCode: null, leader: null }, this.screens);
+  }
+
+  async add(session: Session): Promise<void> {
+    this.watch(session);
+    await this.save();
+  }
+
+  /** Records that a session's program is over. Its pane stays. */
+  async markEnded(session: Session, state: 'exited' | 'stopped', exitCode: number | null): Promise<void> {
+    this.end(session, state, exitCode);
+    await Promise.all([session.saveScreen(), this.save()]);
+  }
+
+  /** Takes away the pane of a session whose program is over. */
+  async close(session: Session, exitCode: number | null = session.record.exitCode): Promise<void> {
+    await session.saveScreen();
+    this.end(session, 'exited', exitCode);
+    this.open.delete(session.record.id);
+    session.dispose();
+    const { closed } = this.file.data;
+    closed.push(session.record);
+    const forgotten = closed.splice(0, Math.max(0, closed.length - MAX_CLOSED));
+    await Promise.all([this.save(), ...forgotten.map(({ id }) => this.screens.delete(id))]);
+  }
+
+  /** Brings a closed session's pane back, stopped. */
+  async reopen(record: SessionRecord, name: string): Promise<Session> {
+    this.file.data.closed = this.closed.filter((other) => other !== record);
+    const session = this.admit({ ...record, name, state: 'stopped', exitCode: null });
+    await this.save();
+    return session;
+  }
+
+  lastOutputOf(record: SessionRecord, withHistory: boolean): string {
+    const emulator = this.screens.load(record.id, record.scrollback);
+    const text = emulator?.text(withHistory) ?? '';
+    emulator?.dispose();
+    return text;
+  }
+
+  async save(): Promise<void> {
+    this.file.data.sessions = this.all.map(({ record }) => record);
+    this.emit('change');
+    await this.file.save();
+  }
+
+  private end({ record }: Session, state: SessionRecord['state'], exitCode: number | null): void {
+    record.state = state;
+    record.exitCode = exitCode;
+    record.leader = null;
+  }
+
+  private admit(record: SessionRecord): Session {
+    const session = new Session(record, this.screens);
+    this.watch(session);
+    return session;
+  }
+
+  private watch(session: Session): void {
+    this.open.set(session.record.id, session);
+    session.on('exit', (code) => this.emit('exit', session, code));
+  }
+}

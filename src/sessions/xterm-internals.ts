@@ -1,0 +1,53 @@
+import type { Terminal } from '@xterm/headless';
+import { Attribute, COLOUR_VALUE, PALETTE, RGB } from '../protocol/screen.ts';
+
+/**
+ * All that we use of xterm beyond its public interface, which is why its version is pinned. The public `write`
+ * parses on a timer, adding a millisecond to every echo, and the public cell reader costs a dozen calls a cell.
+ */
+export interface Core {
+  _inputHandler: { parse(data: string): void };
+  coreService: {
+    isCursorHidden: boolean;
+    decPrivateModes: { cursorStyle?: 'block' | 'underline' | 'bar'; cursorBlink?: boolean };
+  };
+  buffer: { ybase: number; x: number; y: number; lines: { get(index: number): Line | undefined } };
+}
+
+export interface Line {
+  /** Content, foreground and background for each cell. */
+  _data: Uint32Array;
+  /** The text of the cells that hold more than one code point, by column. */
+  _combined: Record<number, string | undefined>;
+}
+
+export function coreOf(terminal: Terminal): Core {
+  return (terminal as unknown as { _core: Core })._core;
+}
+
+export const WORDS_PER_CELL = 3;
+export const CODE_POINT = 0x1fffff;
+export const IS_COMBINED = 0x200000;
+export const WIDTH_SHIFT = 22;
+
+const COLOUR_MODE = 0x3000000;
+
+export function colourOf(word: number): number {
+  const mode = word & COLOUR_MODE;
+  if (mode === 0) return 0;
+  return mode === COLOUR_MODE ? RGB | (word & COLOUR_VALUE) : PALETTE | (word & 0xff);
+}
+
+export function attributesOf(foreground: number, background: number): number {
+  return (
+    (foreground & 0x4000000 ? Attribute.inverse : 0) |
+    (foreground & 0x8000000 ? Attribute.bold : 0) |
+    (foreground & 0x10000000 ? Attribute.underline : 0) |
+    (foreground & 0x20000000 ? Attribute.blink : 0) |
+    (foreground & 0x40000000 ? Attribute.invisible : 0) |
+    (foreground & 0x80000000 ? Attribute.strikethrough : 0) |
+    (background & 0x4000000 ? Attribute.italic : 0) |
+    (background & 0x8000000 ? Attribute.dim : 0) |
+    (background & 0x40000000 ? Attribute.overline : 0)
+  );
+}

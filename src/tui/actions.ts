@@ -1,0 +1,105 @@
+import type { SessionInfo } from '../protocol/model.ts';
+import { type Direction, neighbour } from './layout.ts';
+import { discard, fork, merge, newSession, resume, shell, stop, undo } from './session-actions.ts';
+import { focusedSession, focusIndex, layoutOf } from './state.ts';
+import type { Ui } from './ui.ts';
+
+export interface Action {
+  keys: string[];
+  /** How help writes the keys, where listing them would be long. */
+  keyLabel?: string;
+  description: string;
+  /** Its word in the status bar, for those that appear there. */
+  hint?: string;
+  run(ui: Ui, key: string): void | Promise<void>;
+}
+
+const DIRECTIONS: Record<string, Direction> = {
+  Left: 'left',
+  Down: 'down',
+  Up: 'up',
+  Right: 'right',
+  h: 'left',
+  j: 'down',
+  k: 'up',
+  l: 'right',
+};
+
+function onFocused(run: (ui: Ui, session: SessionInfo) => void | Promise<void>): Action['run'] {
+  return (ui) => {
+    const session = focusedSession(ui.state);
+    return session ? run(ui, session) : ui.say(`There is no session yet. ${ui.keyHint('n')} starts one.`);
+  };
+}
+
+function moveFocus(ui: Ui, key: string): void {
+  const { sessions, inSidebar } = ui.state;
+  const direction = DIRECTIONS[key] ?? 'down';
+  const index = focusIndex(ui.state);
+  if (!inSidebar) ui.focus(sessions[neighbour(layoutOf(ui.state).tiles, index, direction, sessions.length)]?.id);
+  else if (direction === 'right') ui.update({ inSidebar: false });
+  else if (direction !== 'left') ui.focus(sessions[index + (direction === 'up' ? -1 : 1)]?.id);
+}
+
+function focusSidebar(ui: Ui): void {
+  const hasRoom = layoutOf({ ...ui.state, withSidebar: true }).sidebar !== undefined;
+  if (hasRoom) ui.update({ inSidebar: !ui.state.inSidebar, withSidebar: true });
+  else ui.say('Too narrow for the sidebar.');
+}
+
+/** The one table behind key dispatch, the status bar and help. */
+export const ACTIONS: Action[] = [
+  { keys: ['n'], description: 'new session in its own worktree', hint: 'new', run: newSession },
+  { keys: ['m'], description: 'merge its work, then clean up', hint: 'merge', run: onFocused(merge) },
+  { keys: ['x'], description: 'discard it', hint: 'discard', run: onFocused(discard) },
+  { keys: ['u'], description: 'undo the last discard', run: undo },
+  { keys: ['f'], description: 'fork it, with its uncommitted work', hint: 'fork', run: onFocused(fork) },
+  { keys: ['q'], description: 'stop it and keep its work', hint: 'stop', run: onFocused(stop) },
+  { keys: ['r'], description: 'start it again', run: onFocused(resume) },
+  { keys: ['t'], description: 'shell in its worktree', run: onFocused(shell) },
+  { keys: ['c'], description: 'shell in the main checkout', run: (ui) => shell(ui) },
+  { keys: Object.keys(DIRECTIONS), keyLabel: 'arrows h j k l', description: 'move focus', run: moveFocus },
+  {
+    keys: [...'1234567890'],
+    keyLabel: '1 … 9 0',
+    description: 'go to that session',
+    run: (ui, key) => ui.focus(ui.state.sessions[(Number(key) + 9) % 10]?.id),
+  },
+  {
+    keys: ['o'],
+    description: 'next session',
+    run: (ui) => ui.focus((ui.state.sessions[focusIndex(ui.state) + 1] ?? ui.state.sessions[0])?.id),
+  },
+  {
+    keys: [';'],
+    description: 'the session before this one',
+    run: (ui) => ui.focus(ui.state.previousFocus ?? undefined),
+  },
+  { keys: ['z'], description: 'zoom', hint: 'zoom', run: onFocused((ui) => ui.update({ zoomed: !ui.state.zoomed })) },
+  { keys: ['s'], description: 'focus the sidebar, where keys need no prefix', run: focusSidebar },
+  {
+    keys: ['b'],
+    description: 'hide or show the sidebar',
+    run: (ui) => ui.update({ withSidebar: !ui.state.withSidebar, inSidebar: false }),
+  },
+  {
+    keys: ['d'],
+    description: 'detach; the sessions keep running',
+    hint: 'detach',
+    run: (ui) => void ui.emit('detach'),
+  },
+  {
+    keys: ['?'],
+    description: 'this help',
+    hint: 'help',
+    run: (ui) => ui.update({ dialog: { kind: 'help', scroll: 0 } }),
+  },
+];
+
+export function actionFor(key: string): Action | undefined {
+  return ACTIONS.find(({ keys }) => keys.includes(key));
+}
+
+export function labelOf({ keys, keyLabel }: Action): string {
+  return keyLabel ?? keys.join(' ');
+}

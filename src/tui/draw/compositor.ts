@@ -1,0 +1,155 @@
+import type { Size } from '../../protocol/api.ts';
+import type { Cursor } from '../../protocol/screen.ts';
+import type { Rect } from '../layout.ts';
+import { BLANK, blankCells, CELL, type Grid, isCluster, TAIL, textOf, WIDE } from './grid.ts';
+import { changeStyle, PLAIN, type Style } from './sgr.ts';
+
+const BEGIN_UPDATE = '\x1b[?2026h';
+const END_UPDATE = '\x1b[?2026l';
+const HIDE_CURSOR = '\x1b[?25l';
+const SHOW_CURSOR = '\x1b[?25h';
+
+/** A grid shown in a rectangle of the screen. Later layers cover earlier ones. */
+export interface Layer {
+  rect: Rect;
+  grid: Grid;
+}
+
+/** Knows what the terminal shows, and works out the least that must be written to bring it up to date. */
+export class Compositor {
+  private readonly shown: Uint32Array;
+  private readonly blankRow: Uint32Array;
+  private readonly row: Uint32Array;
+  private readonly damaged: Uint8Array;
+  private layers: Layer[] = [];
+  private pen: Style = PLAIN;
+  /** Where the terminal's cursor is; -1 when we cannot be sure. */
+  private x = -1;
+  private y = -1;
+  private cursorShown = false;
+  private cursorShape = -1;
+  private pending = `\x1b[m\x1b[2J${HIDE_CURSOR}`;
+
+  /** Starts by clearing the terminal, so a resize is just a new compositor. */
+  constructor(
+    private readonly size: Size,
+    private readonly trueColour: boolean,
+  ) {
+    this.shown = blankCells(size.columns * size.rows);
+    this.blankRow = blankCells(size.columns);
+    this.row = blankCells(size.columns);
+    this.damaged = new Uint8Array(size.rows);
+  }
+
+  setLayers(layers: Layer[]): void {
+    this.layers = layers;
+    this.damaged.fill(1);
+  }
+
+  /** A layer's grid has changed in this row of the screen. */
+  damage(y: number): void {
+    this.damaged[y] = 1;
+  }
+
+  /** One synchronized update, or nothing if the terminal is up to date. `cursor` is in screen coordinates. */
+  paint(cursor: Cursor | null): string {
+    let output = '';
+    let rowsDrawn = 0;
+    for (let y = 0; y < this.size.rows; y++) {
+      if (!this.damaged[y]) continue;
+      this.damaged[y] = 0;
+      this.compose(y);
+      const changes = this.drawChanges(y);
+      if (changes) rowsDrawn++;
+      output += changes;
+    }
+    // A terminal without synchronized updates would show the cursor darting about.
+    if (this.cursorShown && (!cursor || rowsDrawn > 1)) {
+      output = HIDE_CURSOR + output;
+      this.cursorShown = false;
+    }
+    output = this.pending + output + (cursor ? this.placeCursor(cursor) : '');
+    this.pending = '';
+    return output && BEGIN_UPDATE + output + END_UPDATE;
+  }
+
+  private placeCursor([x, y, shape]: Cursor): string {
+    const output =
+      this.moveTo(x, y) +
+      (shape === this.cursorShape ? '' : `\x1b[${shape | 0} q`) +
+      (this.cursorShown ? '' : SHOW_CURSOR);
+    this.cursorShape = shape;
+    this.cursorShown = true;
+    return output;
+  }
+
+  private compose(y: number): void {
+    const { row } = this;
+    row.set(this.blankRow);
+    for (const { rect, grid } of this.layers) {
+      const gridY = y - rect.y;
+      if (gridY < 0 || gridY >= rect.rows || gridY >= grid.rows) continue;
+      const width = Math.min(rect.columns, grid.columns, this.size.columns - rect.x);
+      if (width <= 0) continue;
+      const from = gridY * grid.columns * CELL;
+      row.set(grid.cells.subarray(from, from + width * CELL), rect.x * CELL);
+      this.mendSeam(rect.x);
+      this.mendSeam(rect.x + width);
+    }
+  }
+
+  /** A wide glyph cut by the edge of a layer would spill into its neighbour. Both halves become blanks. */
+  private mendSeam(x: number): void {
+    const { row } = this;
+    if (x > 0 && (row[(x - 1) * CELL] ?? 0) & WIDE) row[(x - 1) * CELL] = BLANK;
+    if (x < this.size.columns && row[x * CELL] === TAIL) row[x * CELL] = BLANK;
+  }
+
+  private drawChanges(y: number): string {
+    const { row, shown } = this;
+    const { columns } = this.size;
+    let output = '';
+    for (let x = 0, at = 0, old = y * columns * CELL; x < columns; x++, at += CELL, old += CELL) {
+      const glyph = row[at] ?? BLANK;
+      const foreground = row[at + 1] ?? 0;
+      const background = row[at + 2] ?? 0;
+      const attributes = row[at + 3] ?? 0;
+      if (
+        glyph === shown[old] &&
+        foreground === shown[old + 1] &&
+        background === shown[old + 2] &&
+        attributes === shown[old + 3]
+      )
+        continue;
+      shown[old] = glyph;
+      shown[old + 1] = foreground;
+      shown[old + 2] = background;
+      shown[old + 3] = attributes;
+      if (glyph === TAIL) continue;
+
+      output += this.moveTo(x, y);
+      const { pen } = this;
+      if (foreground !== pen.foreground || background !== pen.background || attributes !== pen.attributes) {
+        this.pen = { foreground, background, attributes };
+        output += changeStyle(pen, this.pen, this.trueColour);
+      }
+      // Terminals disagree on the width of emoji. One that draws it narrower must not show what was there before,
+      // and whatever follows is placed afresh.
+      const isUncertain = glyph >= 0x10000 && (glyph & WIDE ? glyph - WIDE >= 0x10000 : isCluster(glyph));
+      output += isUncertain && glyph & WIDE ? `\x1b[2X${textOf(glyph)}` : textOf(glyph);
+      const next = x + (glyph & WIDE ? 2 : 1);
+      this.x = isUncertain || next >= columns ? -1 : next;
+    }
+    return output;
+  }
+
+  private moveTo(x: number, y: number): string {
+    const gap = y === this.y && this.x !== -1 ? x - this.x : Number.NaN;
+    const isSameRow = y === this.y;
+    this.x = x;
+    this.y = y;
+    if (gap === 0) return '';
+    if (gap > 0) return gap === 1 ? '\x1b[C' : `\x1b[${gap}C`;
+    return isSameRow ? `\x1b[${x + 1}G` : `\x1b[${y + 1};${x + 1}H`;
+  }
+}

@@ -1,0 +1,164 @@
+import type { ComponentType } from 'react';
+import { hasEnded, type SessionInfo } from '../protocol/model.ts';
+import type { Cursor } from '../protocol/screen.ts';
+import { ACTIONS, labelOf } from './actions.ts';
+import type { Dialog } from './dialogs/dialog.ts';
+import type { Layer } from './draw/compositor.ts';
+import type { Grid } from './draw/grid.ts';
+import type { Regions } from './draw/regions.ts';
+import { insideOf, isTooSmall, type Layout, planSidebar, type Rect, SIDEBAR_HEADER_ROWS, type Tile } from './layout.ts';
+import { focusIndex, layoutOf, type UiState } from './state.ts';
+import { HelpDialog } from './views/help.tsx';
+import type { Hint } from './views/key-hints.tsx';
+import { ConfirmDialog, ErrorDialog } from './views/messages.tsx';
+import { NewSessionDialog, presentForm } from './views/new-session.tsx';
+import { TooSmall, Welcome } from './views/placeholders.tsx';
+import { SidebarHeader, SidebarOverflow, SidebarRow } from './views/sidebar.tsx';
+import { StatusBar } from './views/status-bar.tsx';
+import { OFFER_ROWS, Offer, TileEdge, TileTitle } from './views/tile.tsx';
+
+const DIALOG_COLUMNS = 72;
+const WELCOME_SIZE = { columns: 40, rows: 6 };
+/** Rows that an error dialog needs for all but its details. */
+const ERROR_OVERHEAD_ROWS = 13;
+
+const HINTS = ACTIONS.flatMap((action): Hint[] => (action.hint ? [[labelOf(action), action.hint]] : []));
+const HELP = ACTIONS.map((action): Hint => [labelOf(action), action.description]);
+
+/** What goes where on the screen for one state. Ink draws all of it but the panes. */
+export class Scene {
+  readonly panes: { id: string; rect: Rect }[] = [];
+  readonly layers: Layer[] = [];
+  /** Whose cursor the terminal shows: a pane's, by id, or a dialog's. */
+  cursor: string | Cursor | null = null;
+
+  constructor(
+    private readonly state: UiState,
+    private readonly regions: Regions,
+  ) {
+    if (isTooSmall(state.size)) {
+      this.add({ x: 0, y: 0, ...state.size }, TooSmall, {});
+      return;
+    }
+    const layout = layoutOf(state);
+    if (layout.sidebar) this.addSidebar(layout.sidebar);
+    for (const tile of layout.tiles) this.addTile(tile);
+    if (layout.tiles.length === 0)
+      this.add(centred(layout.stage, WELCOME_SIZE), Welcome, { prefix: state.prefixKeys[0] ?? '' });
+    this.addStatusBar(layout);
+    if (state.dialog) this.addDialog(state.dialog);
+  }
+
+  private add<Props extends object>(rect: Rect, view: ComponentType<Props>, props: Props): void {
+    this.layers.push({ rect, grid: this.regions.draw(view, props, rect.columns) });
+  }
+
+  private isPending({ id }: SessionInfo): boolean {
+    return this.state.pending.includes(id);
+  }
+
+  /** Each row is a region of its own, so that one session's change costs one row's drawing. */
+  private addSidebar(rect: Rect): void {
+    const { project, sessions, focus, inSidebar } = this.state;
+    const { columns } = rect;
+    const { rowHeight: height, first, shown } = planSidebar(rect.rows, sessions.length, focusIndex(this.state));
+    this.add({ ...rect, rows: 1 }, SidebarHeader, { ...project, columns });
+    sessions.slice(first, first + shown).forEach((session, offset) => {
+      const focused = session.id === focus;
+      const props = { session, number: first + offset + 1, focused, selected: focused && inSidebar, height, columns };
+      const y = SIDEBAR_HEADER_ROWS + offset * height;
+      this.add({ ...rect, y, rows: height }, SidebarRow, { ...props, pending: this.isPending(session) });
+    });
+    if (shown < sessions.length) {
+      this.add({ ...rect, y: rect.rows - 1, rows: 1 }, SidebarOverflow, {
+        above: first,
+        below: sessions.length - first - shown,
+      });
+    }
+  }
+
+  private addTile({ index, rect }: Tile): void {
+    const session = this.state.sessions[index];
+    if (!session) return;
+    const { id, name, agent, isolated } = session;
+    const focused = id === this.state.focus;
+    const inside = insideOf(rect);
+    this.add({ ...rect, rows: 1 }, TileTitle, {
+      number: index + 1,
+      name,
+      agent,
+      isolated,
+      focused,
+      columns: rect.columns,
+    });
+    this.add({ ...inside, x: rect.x, columns: 1 }, TileEdge, { rows: inside.rows, focused });
+    if (!hasEnded(session.state)) {
+      this.panes.push({ id, rect: inside });
+      if (focused && !this.state.inSidebar) this.cursor = id;
+      return;
+    }
+    // The pane shrinks rather than being covered: its last lines are the ones that say what went wrong.
+    const rows = inside.rows - OFFER_ROWS;
+    this.panes.push({ id, rect: { ...inside, rows } });
+    const offer = { session, pending: this.isPending(session), columns: inside.columns };
+    this.add({ ...inside, y: inside.y + rows, rows: OFFER_ROWS }, Offer, offer);
+  }
+
+  private addStatusBar({ statusBar, page, pages }: Layout): void {
+    const { prefixKeys, afterPrefix, inSidebar, message, zoomed } = this.state;
+    const paging = pages > 1 ? `page ${page + 1}/${pages}` : '';
+    this.add(statusBar, StatusBar, {
+      lead: inSidebar && !afterPrefix ? 'Esc leaves' : `${prefixKeys[0]} then`,
+      armed: afterPrefix || (inSidebar && !message),
+      hints: HINTS,
+      message,
+      place: zoomed ? 'zoomed' : paging,
+      columns: statusBar.columns,
+    });
+  }
+
+  private addDialog(dialog: Dialog): void {
+    const { size } = this.state;
+    const columns = Math.min(DIALOG_COLUMNS, size.columns);
+    const { grid, cursor } = this.drawDialog(dialog, columns);
+    const rect = centred({ x: 0, y: 0, columns: size.columns, rows: size.rows - 1 }, grid);
+    this.layers.push({ rect, grid });
+    this.cursor = cursor && cursor.y < rect.rows ? [rect.x + cursor.x, rect.y + cursor.y, 0] : null;
+  }
+
+  private drawDialog(dialog: Dialog, columns: number): { grid: Grid; cursor?: { x: number; y: number } } {
+    const { regions } = this;
+    const { size, prefixKeys } = this.state;
+    switch (dialog.kind) {
+      case 'new': {
+        const { props, cursor } = presentForm(dialog, columns);
+        return { grid: regions.draw(NewSessionDialog, props, columns), cursor };
+      }
+      case 'confirm':
+        return { grid: regions.draw(ConfirmDialog, { ...dialog, columns }, columns) };
+      case 'error':
+        return {
+          grid: regions.draw(
+            ErrorDialog,
+            { error: dialog.error, maxDetails: size.rows - ERROR_OVERHEAD_ROWS, columns },
+            columns,
+          ),
+        };
+      case 'help':
+        return {
+          grid: regions.draw(
+            HelpDialog,
+            { keys: HELP, prefixKeys, scroll: dialog.scroll, screenRows: size.rows, columns },
+            columns,
+          ),
+        };
+    }
+  }
+}
+
+function centred(within: Rect, wanted: { columns: number; rows: number }): Rect {
+  const columns = Math.min(wanted.columns, within.columns);
+  const rows = Math.min(wanted.rows, within.rows);
+  const x = within.x + Math.floor((within.columns - columns) / 2);
+  return { x, y: within.y + Math.floor((within.rows - rows) / 2), columns, rows };
+}

@@ -1,0 +1,54 @@
+import type { Overview, Size } from '../protocol/api.ts';
+import type { SavedLayout, SessionInfo } from '../protocol/model.ts';
+import type { Dialog } from './dialogs/dialog.ts';
+import { type Layout, layOut } from './layout.ts';
+
+/** All that the screen shows, apart from the panes' cells. */
+export interface UiState extends Overview {
+  size: Size;
+  /** Session ids. */
+  focus: string | null;
+  previousFocus: string | null;
+  zoomed: boolean;
+  withSidebar: boolean;
+  /** The sidebar has the keyboard, and letters act without the prefix. */
+  inSidebar: boolean;
+  prefixKeys: string[];
+  afterPrefix: boolean;
+  dialog: Dialog | null;
+  message: string | null;
+}
+
+export function focusIndex({ sessions, focus }: UiState): number {
+  return sessions.findIndex(({ id }) => id === focus);
+}
+
+export function focusedSession(state: UiState): SessionInfo | undefined {
+  return state.sessions[focusIndex(state)];
+}
+
+export function layoutOf(state: UiState): Layout {
+  const { size, zoomed, withSidebar, sessions } = state;
+  return layOut({ size, zoomed, withSidebar, count: sessions.length, focusIndex: focusIndex(state) });
+}
+
+/** When the focused session goes, focus passes to the one that takes its place. */
+export function withOverview(state: UiState, { project, sessions, pending }: Overview): Partial<UiState> {
+  if (sessions.some(({ id }) => id === state.focus)) return { project, sessions, pending };
+  const heir = sessions[Math.min(Math.max(0, focusIndex(state)), sessions.length - 1)];
+  return { project, sessions, pending, focus: heir?.id ?? null, zoomed: false };
+}
+
+export function toSaved({ focus, previousFocus, zoomed, withSidebar }: UiState): SavedLayout {
+  return { focus, previousFocus, zoomed, withSidebar };
+}
+
+export function fromSaved(saved: SavedLayout): Pick<UiState, 'focus' | 'previousFocus' | 'zoomed' | 'withSidebar'> {
+  const idIn = (value: unknown): string | null => (typeof value === 'string' ? value : null);
+  return {
+    focus: idIn(saved.focus),
+    previousFocus: idIn(saved.previousFocus),
+    zoomed: saved.zoomed === true,
+    withSidebar: saved.withSidebar !== false,
+  };
+}

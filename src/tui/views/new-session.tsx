@@ -1,0 +1,126 @@
+import { Box, Text } from 'ink';
+import type { ReactElement, ReactNode } from 'react';
+import type { ErrorReport } from '../../base/errors.ts';
+import { printable } from '../../base/text.ts';
+import type { NewSessionForm } from '../dialogs/dialog.ts';
+import { textIn, viewField } from '../dialogs/field.ts';
+import { DialogFrame, FRAME_INSET, innerColumns } from './dialog-frame.tsx';
+import type { Hint } from './key-hints.tsx';
+import { ErrorText } from './messages.tsx';
+import { ACCENT } from './state-look.ts';
+
+const LABEL_COLUMNS = 10;
+const PROMPT_ROWS = 3;
+const MAX_ERROR_DETAILS = 5;
+
+export interface NewSessionProps {
+  active: NewSessionForm['active'];
+  /** Null while empty, when the field says what it is for. */
+  promptLines: string[] | null;
+  nameLine: string | null;
+  agents: string[];
+  agentIndex: number;
+  starting: boolean;
+  error?: ErrorReport;
+  columns: number;
+}
+
+/** What to draw for a form, and where in the dialog the terminal's own cursor belongs. */
+export function presentForm(
+  form: NewSessionForm,
+  columns: number,
+): { props: NewSessionProps; cursor?: { x: number; y: number } } {
+  const { active, agents, agentIndex, error, held } = form;
+  const fieldColumns = innerColumns(columns) - LABEL_COLUMNS;
+  const prompt = viewField(form.prompt, fieldColumns, PROMPT_ROWS);
+  const name = viewField(form.name, fieldColumns, 1);
+  const inField = { prompt: prompt.cursor, name: { x: name.cursor.x, y: PROMPT_ROWS + 1 }, agent: undefined }[active];
+  return {
+    props: {
+      active,
+      promptLines: textIn(form.prompt) ? prompt.lines : null,
+      nameLine: textIn(form.name) ? name.lines.join('') : null,
+      agents,
+      agentIndex,
+      starting: held !== undefined,
+      error,
+      columns,
+    },
+    cursor:
+      inField && !held ? { x: FRAME_INSET.x + LABEL_COLUMNS + inField.x, y: FRAME_INSET.y + 1 + inField.y } : undefined,
+  };
+}
+
+function Row({
+  label,
+  active,
+  rows = 1,
+  children,
+}: {
+  label: string;
+  active: boolean;
+  rows?: number;
+  children: ReactNode;
+}): ReactElement {
+  return (
+    <Box height={rows}>
+      <Box width={LABEL_COLUMNS} flexShrink={0}>
+        <Text bold={active} color={active ? ACCENT : undefined}>{`${active ? '›' : ' '} ${label}`}</Text>
+      </Box>
+      <Box flexDirection="column">{children}</Box>
+    </Box>
+  );
+}
+
+function Placeholder({ text }: { text: string }): ReactElement {
+  return (
+    <Text dimColor wrap="truncate">
+      {text}
+    </Text>
+  );
+}
+
+export function NewSessionDialog({
+  active,
+  promptLines,
+  nameLine,
+  agents,
+  agentIndex,
+  starting,
+  error,
+  columns,
+}: NewSessionProps): ReactElement {
+  const hints: Hint[] = starting
+    ? [['Esc', 'carry on meanwhile']]
+    : [
+        ['Enter', 'start'],
+        ['Tab', 'next'],
+        active === 'agent' ? ['← →', 'choose'] : ['Ctrl+j', 'new line'],
+        ['Esc', 'cancel'],
+      ];
+  return (
+    <DialogFrame title={starting ? 'Starting…' : 'New session'} columns={columns} hints={hints}>
+      <Box flexDirection="column" marginY={1}>
+        <Row label="Prompt" active={active === 'prompt'} rows={PROMPT_ROWS}>
+          {promptLines ? <Text>{promptLines.join('\n')}</Text> : <Placeholder text="what it should do (optional)" />}
+        </Row>
+        <Row label="Agent" active={active === 'agent'}>
+          <Text wrap="truncate">
+            {agents.length > 1 ? '‹ ' : ''}
+            <Text bold>{printable(agents[agentIndex] ?? '…')}</Text>
+            {agents.length > 1 ? ' ›' : ''}
+            <Text dimColor>{agents.length > 1 ? `  ${agentIndex + 1} of ${agents.length}` : ''}</Text>
+          </Text>
+        </Row>
+        <Row label="Name" active={active === 'name'}>
+          {nameLine ? <Text>{nameLine}</Text> : <Placeholder text="made from the prompt if left empty" />}
+        </Row>
+        {error && (
+          <Box marginTop={1}>
+            <ErrorText error={error} maxDetails={MAX_ERROR_DETAILS} columns={innerColumns(columns)} />
+          </Box>
+        )}
+      </Box>
+    </DialogFrame>
+  );
+}

@@ -1,0 +1,79 @@
+import { Box, Text } from 'ink';
+import type { ReactElement } from 'react';
+import stringWidth from 'string-width';
+import { plural } from '../../base/text.ts';
+import type { SessionInfo } from '../../protocol/model.ts';
+import { fit } from '../text.ts';
+import { type Hint, KeyHints } from './key-hints.tsx';
+import { ACCENT, lookOf } from './state-look.ts';
+
+export interface TileTitleProps extends Pick<SessionInfo, 'name' | 'agent' | 'isolated'> {
+  number: number;
+  focused: boolean;
+  columns: number;
+}
+
+/** The focused tile's lines are heavy as well as coloured. */
+export function TileTitle({ number, name, agent, isolated, focused, columns }: TileTitleProps): ReactElement {
+  const title = fit(` ${number} ${name}`, columns - 3);
+  const detail = fit(` · ${agent}${isolated ? '' : ' · main checkout'}`, columns - 3 - stringWidth(title));
+  const rule = (focused ? '━' : '─').repeat(Math.max(0, columns - 2 - stringWidth(title + detail)));
+  return (
+    <Text color={focused ? ACCENT : undefined}>
+      <Text dimColor={!focused}>{focused ? '┏' : '┌'}</Text>
+      <Text bold={focused}>{title}</Text>
+      <Text dimColor={!focused}>{`${detail} ${rule}`}</Text>
+    </Text>
+  );
+}
+
+export function TileEdge({ rows, focused }: { rows: number; focused: boolean }): ReactElement {
+  return (
+    <Text color={focused ? ACCENT : undefined} dimColor={!focused}>
+      {Array.from({ length: rows }, () => (focused ? '┃' : '│')).join('\n')}
+    </Text>
+  );
+}
+
+export const OFFER_ROWS = 3;
+
+function describeKept({ isolated, ahead, dirty, problem }: SessionInfo): string {
+  if (problem) return `${problem}.`;
+  if (!isolated) return '';
+  const kept = [ahead > 0 && plural(ahead, 'commit'), dirty && 'uncommitted changes'].filter(Boolean).join(', ');
+  return kept ? `Work kept: ${kept}.` : 'Worktree kept.';
+}
+
+function hintsFor({ isolated, state }: SessionInfo): Hint[] {
+  if (state === 'broken') return [['x', 'discard']];
+  const restart: Hint = ['r', 'restart'];
+  return isolated ? [['m', 'merge'], ['x', 'discard'], restart, ['t', 'shell']] : [['x', 'close'], restart];
+}
+
+/** Under the last output of a session that has ended: what is left of it, and what can be done. */
+export function Offer({
+  session,
+  pending,
+  columns,
+}: {
+  session: SessionInfo;
+  pending: boolean;
+  columns: number;
+}): ReactElement {
+  const { glyph, word, colour } = lookOf(session);
+  const status = fit(` ${glyph} ${word} `, columns);
+  return (
+    <Box flexDirection="column">
+      <Text>
+        <Text bold color={colour}>
+          {status}
+        </Text>
+        <Text dimColor>{'╌'.repeat(columns - stringWidth(status))}</Text>
+      </Text>
+      <Text> {fit(pending ? '' : describeKept(session), columns - 1)}</Text>
+      <Box paddingLeft={1}>
+        <KeyHints hints={hintsFor(session)} />
+      </Box>
+    </Box>
+  );
+}

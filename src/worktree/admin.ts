@@ -1,0 +1,115 @@
+import { rm, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { SpinneyError } from '../base/errors.ts';
+import { exists, listIfPresent, readIfPresent, statIfPresent } from '../base/files.ts';
+import type { Project } from '../base/project.ts';
+import { type Worktree, worktreeRecord } from './records.ts';
+
+/** Git's own folder for a linked worktree holds its HEAD, index and lock, and this file, which says that it is ours. */
+const MARKER = 'spinney.json';
+
+const UNFINISHED: Record<string, string> = {
+  'rebase-merge': 'a rebase',
+  'rebase-apply': 'a rebase',
+  MERGE_HEAD: 'a merge',
+  CHERRY_PICK_HEAD: 'a cherry-pick',
+  REVERT_HEAD: 'a revert',
+  BISECT_LOG: 'a bisect',
+};
+
+export function adminsFolder(project: Project): string {
+  return join(project.commonDir, 'worktrees');
+}
+
+export function adminDir(project: Project, { adminId, id }: Worktree): string {
+  return join(adminsFolder(project), adminId ?? id);
+}
+
+/** The admin folder that a checkout's `.git` file names. */
+export async function adminNamedBy(path: string): Promise<string | undefined> {
+  const link = join(path, '.git');
+  const text = (await statIfPresent(link))?.isFile() ? await readIfPresent(link) : undefined;
+  return text?.startsWith('gitdir: ') ? resolve(path, text.slice('gitdir: '.length).trimEnd()) : undefined;
+}
+
+export async function mark(project: Project, worktree: Worktree): Promise<void> {
+  await writeFile(join(adminDir(project, worktree), MARKER), JSON.stringify({ version: 1, worktree }));
+}
+
+async function markOn(admin: string): Promise<Worktree | undefined> {
+  const text = await readIfPresent(join(admin, MARKER));
+  try {
+    return worktreeRecord.parse(JSON.parse(text ?? '').worktree);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Every worktree that carries our marker, from which a lost ledger is rebuilt. */
+export async function markedWorktrees(project: Project): Promise<Worktree[]> {
+  const marked: Worktree[] = [];
+  for (const adminId of await listIfPresent(adminsFolder(project))) {
+    const worktree = await markOn(join(adminsFolder(project), adminId));
+    if (worktree) marked.push({ ...worktree, adminId });
+  }
+  return marked;
+}
+
+export async function hasOurAdmin(project: Project, worktree: Worktree): Promise<boolean> {
+  return (await markOn(adminDir(project, worktree)))?.id === worktree.id;
+}
+
+/** Why git must not run in this worktree, if there is a reason. It reads files only. */
+export async function problemWith(project: Project, worktree: Worktree): Promise<string | undefined> {
+  const admin = adminDir(project, worktree);
+  const [folder, named, isOurs, pointsBack] = await Promise.all([
+    statIfPresent(worktree.path),
+    adminNamedBy(worktree.path),
+    hasOurAdmin(project, worktree),
+    readIfPresent(join(admin, 'gitdir')),
+  ]);
+  if (!folder) return 'its folder is gone';
+  if (!folder.isDirectory()) return 'its folder has been replaced';
+  if (!named) return 'its .git file is gone';
+  if (named !== admin) return 'its .git file points elsewhere';
+  if (!isOurs || dirname(resolve(admin, pointsBack?.trimEnd() ?? '')) !== worktree.path) {
+    return 'git no longer lists it as the worktree that Spinney made';
+  }
+  return undefined;
+}
+
+export async function requireHealthy(project: Project, worktree: Worktree): Promise<void> {
+  const problem = await problemWith(project, worktree);
+  if (!problem) return;
+  throw new SpinneyError(
+    'broken',
+    `The worktree of ${worktree.name} is broken: ${problem}.`,
+    `Mend it with "git worktree repair", or let go of it: spinney discard ${worktree.name}`,
+  );
+}
+
+/** As in "a rebase". */
+export async function unfinishedOperation(project: Project, worktree: Worktree): Promise<string | undefined> {
+  for (const [file, operation] of Object.entries(UNFINISHED)) {
+    if (await exists(join(adminDir(project, worktree), file))) return operation;
+  }
+  return undefined;
+}
+
+export function lockReason({ id }: Worktree): string {
+  return `A Spinney session is running here (${id})`;
+}
+
+export async function lockOn(project: Project, worktree: Worktree): Promise<'ours' | 'foreign' | undefined> {
+  const reason = await readIfPresent(join(adminDir(project, worktree), 'locked'));
+  if (reason === undefined) return undefined;
+  return reason.trim() === lockReason(worktree) ? 'ours' : 'foreign';
+}
+
+/** Writes git's documented lock file. Someone else's lock is neither replaced nor lifted. */
+export async function setLocked(project: Project, worktree: Worktree, locked: boolean): Promise<void> {
+  const file = join(adminDir(project, worktree), 'locked');
+  const lock = await lockOn(project, worktree);
+  if (locked && !lock) await writeFile(file, `${lockReason(worktree)}\n`);
+  if (!locked && lock === 'ours') await rm(file, { force: true });
+}

@@ -1,0 +1,105 @@
+import { copyFile, mkdir, rm, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import { exists, orAbsent } from '../base/files.ts';
+import { newId } from '../base/ids.ts';
+import type { Project } from '../base/project.ts';
+import { adminDir } from './admin.ts';
+import type { Git } from './git.ts';
+import type { Worktree } from './records.ts';
+import type { Repository } from './repository.ts';
+
+export interface Edit {
+  path: string;
+  /** There is no tracked file at this path any more. */
+  deleted: boolean;
+  unmerged: boolean;
+  /** For a submodule: whether the files inside it differ from its own HEAD. */
+  submodule?: { dirty: boolean };
+}
+
+export interface Changes {
+  /** Undefined on a branch with no commits. */
+  head?: string;
+  branch: string | null;
+  edited: Edit[];
+  /** A nested repository is one entry that ends in a slash. */
+  untracked: string[];
+  ignored: string[];
+}
+
+/** Every choice is spelled out, so that none of the user's settings can hide a change. */
+const STATUS = ['status', '--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames'];
+const SHOW_ALL = ['--untracked-files=all', '--ignore-submodules=none'];
+
+export async function readChanges(git: Git, withIgnored = false): Promise<Changes> {
+  const changes: Changes = { branch: null, edited: [], untracked: [], ignored: [] };
+  for (const entry of await git.fields([...STATUS, ...SHOW_ALL, `--ignored=${withIgnored ? 'matching' : 'no'}`])) {
+    const fields = entry.split(' ');
+    const [kind, second = '', third = ''] = fields;
+    if (kind === '?') changes.untracked.push(entry.slice(2));
+    else if (kind === '!') changes.ignored.push(entry.slice(2));
+    else if (second === 'branch.oid' && third !== '(initial)') changes.head = third;
+    else if (second === 'branch.head' && third !== '(detached)') changes.branch = third;
+    else if (kind !== '#') {
+      changes.edited.push({
+        path: fields.slice(kind === 'u' ? 10 : 8).join(' '),
+        deleted: second.includes('D'),
+        unmerged: kind === 'u',
+        submodule: third.startsWith('S') ? { dirty: /[MU]/.test(third) } : undefined,
+      });
+    }
+  }
+  return changes;
+}
+
+export function scratchFolder(project: Project): string {
+  return join(project.stateDir, 'scratch');
+}
+
+/** Runs git in a worktree against a copy of its index, so that the agent's own is never locked or changed. */
+export async function withIndexCopy<T>(
+  { project, git }: Repository,
+  worktree: Worktree,
+  use: (git: Git, indexFile: string) => Promise<T>,
+  inWorktree: Git = git.at(worktree.path),
+): Promise<T> {
+  const original = join(adminDir(project, worktree), 'index');
+  const copy = join(scratchFolder(project), newId());
+  await mkdir(scratchFolder(project), { recursive: true });
+  try {
+    const times = await orAbsent(stat(original));
+    if (times) {
+      await copyFile(original, copy);
+      // Git rereads a file that is as new as the index. A copy with a fresh time would hide a quick edit.
+      await utimes(copy, times.atime, Math.floor(times.mtimeMs / 1000));
+    }
+    return await use(inWorktree.with({ GIT_INDEX_FILE: copy }), copy);
+  } finally {
+    await rm(copy, { force: true });
+  }
+}
+
+/** Like `readChanges`, but also finds edits to files that are marked assume-unchanged or skip-worktree. */
+export function readAllChanges(repository: Repository, worktree: Worktree): Promise<Changes> {
+  return withIndexCopy(repository, worktree, async (git) => {
+    const hidden: string[] = [];
+    for (const entry of await git.fields(['ls-files', '-z', '-v'])) {
+      const path = entry.slice(2);
+      // A skip-worktree file that is absent is just outside a sparse checkout.
+      if (entry.startsWith('h') || (/^s/i.test(entry) && (await exists(join(worktree.path, path))))) hidden.push(path);
+    }
+    for (const flag of hidden.length > 0 ? ['--no-assume-unchanged', '--no-skip-worktree'] : []) {
+      await git.run(['update-index', flag, '-z', '--stdin'], { input: hidden.join('\0') });
+    }
+    return readChanges(git, true);
+  });
+}
+
+/** The worktree's files as a tree: what `git add -A` would stage. */
+export function snapshotTree(repository: Repository, worktree: Worktree): Promise<string> {
+  return withIndexCopy(repository, worktree, async (git) => {
+    // Without --sparse, git leaves out a new file that lies outside a sparse checkout's folders.
+    await git.run(['add', '--all', '--sparse']);
+    return git.run(['write-tree']);
+  });
+}

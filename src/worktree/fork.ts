@@ -1,0 +1,54 @@
+import { constants } from 'node:fs';
+import { copyFile, cp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { SpinneyError } from '../base/errors.ts';
+import { orAbsent } from '../base/files.ts';
+import { adminDir, requireHealthy, unfinishedOperation } from './admin.ts';
+import { type Changes, readChanges, withIndexCopy } from './changes.ts';
+import { createWorktree, type Placement } from './create.ts';
+import type { Worktree } from './records.ts';
+import type { Repository } from './repository.ts';
+
+/** Makes a worktree with the original's commits, index, edits and untracked files. The original is only read. */
+export async function forkWorktree(
+  repository: Repository,
+  original: Worktree,
+  placement: Placement & { name: string },
+): Promise<Worktree> {
+  const { project } = repository;
+  await requireHealthy(project, original);
+  const unfinished = await unfinishedOperation(project, original);
+  if (unfinished) {
+    throw new SpinneyError(
+      'unfinished',
+      `${original.name} is in the middle of ${unfinished}, which a fork could not carry on.`,
+      'Finish or abort it there, then fork.',
+    );
+  }
+  return withIndexCopy(repository, original, async (git, indexFile) => {
+    // A split index depends on a file in the original's admin folder.
+    await git.run(['update-index', '--no-split-index']);
+    const changes = await readChanges(git);
+    const start = { commit: changes.head ?? original.base, target: original.target };
+    return createWorktree(repository, { ...placement, start }, async (fork) => {
+      await copyChanges(changes, original.path, fork.path);
+      await copyFile(indexFile, join(adminDir(project, fork), 'index'));
+      // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.
+      await repository.git.at(fork.path).attempt(['update-index', '-q', '--refresh']);
+    });
+  });
+}
+
+async function copyChanges({ edited, untracked }: Changes, from: string, to: string): Promise<void> {
+  const edits = edited.filter(({ submodule }) => !submodule);
+  const added = untracked.map((path) => path.replace(/\/$/, ''));
+  // All removals first, parents before children: a folder may have become a link, or a link a folder.
+  for (const path of [...edits.map(({ path }) => path), ...added].sort()) {
+    await orAbsent(rm(join(to, path), { recursive: true, force: true }));
+  }
+  const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
+  for (const path of [...edits.filter(({ deleted }) => !deleted).map(({ path }) => path), ...added]) {
+    // The agent is still at work, and may have deleted a file since it was listed.
+    await orAbsent(cp(join(from, path), join(to, path), options));
+  }
+}

@@ -1,0 +1,113 @@
+import { dirname } from 'node:path';
+import { simpleGit } from 'simple-git';
+import { type Environment, unbound } from '../base/environment.ts';
+import { SpinneyError } from '../base/errors.ts';
+import { nonEmptyLines } from '../base/text.ts';
+
+/** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
+const HOOK_OUTPUT_GRACE_MS = 1000;
+
+export interface GitResult {
+  /** Null when a signal ended git. */
+  exitCode: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+export interface GitOptions {
+  input?: string;
+  /** For commands that run the user's hooks. Their output must not be relied on to be complete. */
+  runsHooks?: boolean;
+}
+
+/** The one way to run git: argument arrays, no optional locks, and no inherited GIT_DIR. */
+export class Git {
+  private constructor(
+    readonly cwd: string,
+    private readonly env: Environment,
+  ) {}
+
+  /** Searches upwards from `cwd` for the repository, as the user's own git would. */
+  static around(cwd: string, env: NodeJS.ProcessEnv): Git {
+    return new Git(cwd, unbound(env));
+  }
+
+  /** Never searches upwards: in a nested worktree that lost its `.git`, git would find and change the main checkout. */
+  at(checkout: string): Git {
+    return new Git(checkout, { ...this.env, GIT_CEILING_DIRECTORIES: dirname(checkout) });
+  }
+
+  with(variables: Environment): Git {
+    return new Git(this.cwd, { ...this.env, ...variables });
+  }
+
+  async attempt(args: string[], { input, runsHooks }: GitOptions = {}): Promise<GitResult> {
+    let result: GitResult | undefined;
+    const git = simpleGit({
+      baseDir: this.cwd,
+      // It is the user's own environment, and their identity, signing and filters depend on it.
+      allowEnvironment: Object.keys(this.env),
+      allowConfig: ['*'],
+      unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
+      completion: { onClose: true, onExit: runsHooks ? HOOK_OUTPUT_GRACE_MS : false },
+      input: () => input,
+      // By default, exit code 1 with nothing on stderr passes for success.
+      errors: (_error, { exitCode, stdOut, stdErr }) => {
+        result = { exitCode, stdout: Buffer.concat(stdOut).toString(), stderr: Buffer.concat(stdErr).toString() };
+        return undefined;
+      },
+    });
+    // simple-git sleeps 50 ms after any command that printed nothing. An empty chunk counts as printing.
+    git.outputHandler((_command, stdout) => queueMicrotask(() => stdout.emit('data', Buffer.alloc(0))));
+    await git.env(this.env).raw(['--no-optional-locks', ...args]);
+    if (!result || (result.exitCode ?? 0) < 0) {
+      throw new SpinneyError('no-git', 'git could not be started.', 'Install git 2.38 or newer, and put it on PATH.');
+    }
+    return result;
+  }
+
+  /** The output, less its final newline. */
+  async run(args: string[], options?: GitOptions): Promise<string> {
+    const result = await this.attempt(args, options);
+    if (result.exitCode !== 0) throw gitFailure(args, result);
+    return result.stdout.replace(/\n$/, '');
+  }
+
+  /** For commands given `-z`. */
+  async fields(args: string[]): Promise<string[]> {
+    return splitFields(await this.run(args));
+  }
+
+  async lines(args: string[], options?: GitOptions): Promise<string[]> {
+    return nonEmptyLines(await this.run(args, options));
+  }
+
+  /** For commands that say "no" with exit code 1. Any other failure is an error, never a "no". */
+  async ask(args: string[]): Promise<string | undefined> {
+    const result = await this.attempt(args);
+    if (result.exitCode === 1) return undefined;
+    if (result.exitCode !== 0) throw gitFailure(args, result);
+    return result.stdout.replace(/\n$/, '');
+  }
+
+  commitOf(revision: string): Promise<string | undefined> {
+    return this.ask(['rev-parse', '--quiet', '--verify', '--end-of-options', `${revision}^{commit}`]);
+  }
+
+  async isAncestor(ancestor: string, descendant: string): Promise<boolean> {
+    return (await this.ask(['merge-base', '--is-ancestor', ancestor, descendant])) !== undefined;
+  }
+}
+
+export function splitFields(output: string): string[] {
+  return output.split('\0').filter((field) => field !== '');
+}
+
+export function gitFailure(args: string[], { exitCode, stderr }: GitResult): SpinneyError {
+  return new SpinneyError(
+    'git-failed',
+    `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'))} failed (${exitCode === null ? 'killed' : `exit code ${exitCode}`}).`,
+    'Put right what git reports, then try again.',
+    nonEmptyLines(stderr),
+  );
+}

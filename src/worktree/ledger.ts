@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import { newId } from '../base/ids.ts';
+import { StateFile } from '../base/state-file.ts';
+import { type Operation, type Removal, type StoredWorktrees, type Worktree, worktreesFormat } from './records.ts';
+
+export interface Change {
+  own?: Worktree;
+  disown?: Worktree;
+  /** Added to the journal, or replacing the entry with its id. */
+  record?: Operation;
+  forget?: Operation;
+}
+
+/** The worktrees that we made, and the journal of what we are doing and have done to them. */
+export class Ledger {
+  private constructor(private readonly file: StateFile<StoredWorktrees>) {}
+
+  static async load(stateDir: string): Promise<Ledger> {
+    return new Ledger(await StateFile.open(join(stateDir, 'worktrees.json'), worktreesFormat));
+  }
+
+  get worktrees(): readonly Worktree[] {
+    return this.file.data.worktrees;
+  }
+
+  get journal(): readonly Operation[] {
+    return this.file.data.journal;
+  }
+
+  /** What can be brought back, oldest first. */
+  get trashed(): Removal[] {
+    return this.journal.filter((entry): entry is Removal => entry.kind === 'remove' && entry.phase === 'trashed');
+  }
+
+  find(id: string | null): Worktree | undefined {
+    return this.worktrees.find((worktree) => worktree.id === id);
+  }
+
+  /** All of the change reaches the disk, or none of it holds in memory either. */
+  async commit({ own, disown, record, forget }: Change): Promise<void> {
+    const { data } = this.file;
+    const before = { ...data };
+    data.worktrees = replaced(data.worktrees, own, disown);
+    data.journal = replaced(data.journal, record, forget);
+    try {
+      await this.file.save();
+    } catch (error) {
+      Object.assign(data, before);
+      throw error;
+    }
+  }
+}
+
+function replaced<T extends { id: string }>(items: T[], added?: T, removed?: T): T[] {
+  const rest = items.filter(({ id }) => id !== added?.id && id !== removed?.id);
+  return added ? [...rest, added] : rest;
+}
+
+export function entryFor(worktree: Worktree): { id: string; time: string; worktree: Worktree } {
+  return { id: newId(), time: new Date().toISOString(), worktree };
+}

@@ -1,0 +1,77 @@
+import { realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { SpinneyError } from '../base/errors.ts';
+import { orAbsent, readIfPresent } from '../base/files.ts';
+import type { Project } from '../base/project.ts';
+import { nonEmptyLines } from '../base/text.ts';
+import { Git } from './git.ts';
+
+/** `merge-tree --write-tree` arrived in this version. */
+const OLDEST_GIT = { major: 2, minor: 38 };
+
+export interface Location {
+  project: Project;
+  /** Where the folder lies within its checkout; empty at the top. */
+  subfolder: string;
+}
+
+/** Finds the project around a folder, which may be a subfolder, a linked worktree, a submodule or a bare repository. */
+export async function locateProject(folder: string, env: NodeJS.ProcessEnv): Promise<Location> {
+  if (!(await orAbsent(stat(folder)))?.isDirectory()) {
+    throw new SpinneyError('no-folder', `There is no folder ${folder}.`, 'Give -C a folder in a git repository.');
+  }
+  const git = Git.around(folder, env);
+  const paths = ['--path-format=absolute', '--git-common-dir', '--git-dir', '--show-prefix', '--show-toplevel'];
+  // Outside a checkout only the last of these fails, and the others are still printed.
+  const { stdout, stderr } = await git.attempt(['rev-parse', ...paths]);
+  const [common, gitDir, prefix = '', top] = stdout.split('\n');
+  if (!common) throw notARepository(folder, stderr);
+  if (common.startsWith('--')) throw oldGit();
+
+  const commonDir = await realpath(common);
+  const checkout = gitDir === common && top ? { root: top, bare: false } : await mainCheckoutOf(git, commonDir);
+  const project = { ...checkout, root: await realpath(checkout.root), commonDir, stateDir: join(commonDir, 'spinney') };
+  return { project, subfolder: prefix.replace(/\/$/, '') };
+}
+
+async function mainCheckoutOf(git: Git, commonDir: string): Promise<Pick<Project, 'root' | 'bare'>> {
+  const setting = (...args: string[]): Promise<string | undefined> => git.at(commonDir).ask(['config', ...args]);
+  const [bare, configured] = await Promise.all([setting('--bool', 'core.bare'), setting('core.worktree')]);
+  // A submodule's git folder lies inside its parent's, and says where its checkout is.
+  if (configured) return { root: resolve(commonDir, configured), bare: false };
+  const parent = dirname(commonDir);
+  if (basename(commonDir) === '.git') return { root: parent, bare: bare === 'true' };
+  // In the common bare layout, a `.git` file beside the repository points at it.
+  const pointer = await readIfPresent(join(parent, '.git')).catch(() => undefined);
+  const pointsHere = pointer && resolve(parent, pointer.replace('gitdir:', '').trim()) === commonDir;
+  return pointsHere ? { root: parent, bare: bare === 'true' } : { root: commonDir, bare: true };
+}
+
+function notARepository(folder: string, stderr: string): SpinneyError {
+  const said = /not a git repository \(/.test(stderr) ? undefined : nonEmptyLines(stderr);
+  return new SpinneyError(
+    'not-a-repository',
+    said ? `git cannot open a repository at ${folder}.` : `${folder} is not in a git repository.`,
+    'Run spinney inside one, name one with -C DIR, or start one here with: git init',
+    said,
+  );
+}
+
+function oldGit(): SpinneyError {
+  const { major, minor } = OLDEST_GIT;
+  return new SpinneyError('old-git', 'This git is too old for Spinney.', `Install git ${major}.${minor} or newer.`);
+}
+
+/** Checked before a server starts, so that a repository we cannot work in gets no files of ours. */
+export async function requireUsable(project: Project, env: NodeJS.ProcessEnv): Promise<void> {
+  const git = Git.around(project.root, env);
+  const [version, commit] = await Promise.all([git.run(['version']), git.run(['rev-list', '-1', '--all'])]);
+  const [major = 0, minor = 0] = (version.match(/\d+/g) ?? []).map(Number);
+  if (major * 1000 + minor < OLDEST_GIT.major * 1000 + OLDEST_GIT.minor) throw oldGit();
+  if (commit) return;
+  throw new SpinneyError(
+    'no-commits',
+    `${project.root} has no commits yet, and a worktree starts from one.`,
+    'Make the first: git add -A && git commit --allow-empty -m "First commit"',
+  );
+}

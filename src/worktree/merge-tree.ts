@@ -1,0 +1,20 @@
+import { type Git, gitFailure, splitFields } from './git.ts';
+
+export interface MergedTree {
+  tree: string;
+  conflicts?: string[];
+}
+
+/** A real merge of two commits that touches no index, file or ref. */
+export async function mergeTrees(git: Git, ours: string, theirs: string): Promise<MergedTree> {
+  const args = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z', ours, theirs];
+  const result = await git.attempt(args);
+  const [tree, ...conflicts] = splitFields(result.stdout);
+  // A bad commit exits 1 as a conflict does, but prints no tree.
+  if (!tree || (result.exitCode !== 0 && result.exitCode !== 1)) throw gitFailure(args, result);
+  return result.exitCode === 0 ? { tree } : { tree, conflicts };
+}
+
+export function treeOf(git: Git, commit: string): Promise<string> {
+  return git.run(['rev-parse', '--verify', `${commit}^{tree}`]);
+}

@@ -1,0 +1,58 @@
+import * as z from 'zod';
+
+/** Ids become parts of paths and ref names. */
+const id = z.string().regex(/^[0-9a-f]+$/);
+
+/** Loose, so that fields added by a later release survive a visit from this one. */
+export const worktreeRecord = z.looseObject({
+  id,
+  name: z.string(),
+  path: z.string(),
+  branch: z.string(),
+  /** Null when it started from a detached HEAD and no branch was the obvious one. */
+  target: z.string().nullable(),
+  /** The commit that it started from. */
+  base: z.string(),
+  /** Its folder under `<common dir>/worktrees`, which git names as it likes. Null until git has made it. */
+  adminId: z.string().nullable(),
+});
+export type Worktree = z.infer<typeof worktreeRecord>;
+
+const entry = { id, time: z.string(), worktree: worktreeRecord };
+
+const creation = z.looseObject({ ...entry, kind: z.literal('create') });
+
+const removal = z.looseObject({
+  ...entry,
+  kind: z.literal('remove'),
+  cause: z.enum(['discard', 'merge', 'exit', 'rollback']),
+  summary: z.string(),
+  /** Where the branch stood; null when it was gone already or is left in place. */
+  branchTip: z.string().nullable(),
+  /** False for a checkout with no changes, of which nothing is kept. */
+  keepsFiles: z.boolean(),
+  /** `moving` and `restoring` are finished by the next server if this one dies. */
+  phase: z.enum(['moving', 'trashed', 'restoring']),
+});
+export type Removal = z.infer<typeof removal>;
+
+const landing = z.looseObject({
+  ...entry,
+  kind: z.literal('merge'),
+  target: z.string(),
+  before: z.string(),
+  after: z.string(),
+});
+
+const operation = z.discriminatedUnion('kind', [creation, removal, landing]);
+export type Operation = z.infer<typeof operation>;
+
+/** One file, so that a worktree and the journal's word on it change in one atomic step. */
+export const worktreesFormat = {
+  version: 1,
+  schema: z.looseObject({
+    worktrees: z.array(worktreeRecord).default([]),
+    journal: z.array(operation).default([]),
+  }),
+};
+export type StoredWorktrees = z.infer<typeof worktreesFormat.schema>;

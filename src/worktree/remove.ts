@@ -1,0 +1,120 @@
+import { exists, isWithin } from '../base/files.ts';
+import type { Work } from '../protocol/model.ts';
+import { hasWork, summariseWork } from '../protocol/work.ts';
+import { hasOurAdmin, lockOn, problemWith, setLocked } from './admin.ts';
+import { snapshotTree } from './changes.ts';
+import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
+import { entryFor } from './ledger.ts';
+import { pin } from './pins.ts';
+import type { Removal, Worktree } from './records.ts';
+import { branchRef, listCheckouts } from './refs.ts';
+import type { Repository } from './repository.ts';
+import { dropCaches, emptyFromTrash, moveToTrash, trashedFiles } from './trash.ts';
+
+/** Why a worktree is to go, which decides what may go with it. */
+export type Occasion =
+  /** Its program ended: only if it holds no work. */
+  | { cause: 'exit' }
+  /** The user asked. Without `confirmed`, only if it holds no work. */
+  | { cause: 'discard'; confirmed: boolean }
+  /** This HEAD and these files have landed: only if nothing has been added since. */
+  | { cause: 'merge'; head: string; tree: string }
+  /** It never finished being made. */
+  | { cause: 'rollback' };
+
+export type Outcome = { removed: true; undo: string | null; note: string | null } | { removed: false; reason: string };
+
+/** What removing a worktree would take away. Of a damaged one, no more than its branch. */
+export async function workAtStake(repository: Repository, worktree: Worktree): Promise<Work> {
+  if (!(await problemWith(repository.project, worktree))) return (await inspect(repository, worktree)).work;
+  return (await exists(worktree.path)) ? NO_WORK : { ...NO_WORK, commits: await unmergedCommits(repository, worktree) };
+}
+
+/**
+ * The one removal routine. The order is what makes it safe:
+ *
+ * 1. Refuse what is not ours to remove.
+ * 2. Stop the processes, so that nothing changes after we have looked.
+ * 3. Inspect, and keep the worktree if it holds more than the occasion allows. An error here keeps it too.
+ * 4. Journal the removal and pin the commits and the index.
+ * 5. Move the folder and git's admin folder to the trash, whole, so that even what the inspection missed is saved.
+ */
+export async function removeWorktree(
+  repository: Repository,
+  worktree: Worktree,
+  occasion: Occasion,
+  stopProcesses?: () => Promise<void>,
+): Promise<Outcome> {
+  const { project, ledger, git } = repository;
+  const others = (await listCheckouts(git)).filter(({ path }) => path !== worktree.path);
+  const nested = others.find(({ path }) => isWithin(path, worktree.path));
+  if (nested) return { removed: false, reason: `it holds another worktree, ${nested.path}` };
+  if ((await hasOurAdmin(project, worktree)) && (await lockOn(project, worktree)) === 'foreign') {
+    return { removed: false, reason: 'someone else has locked it with "git worktree lock"' };
+  }
+
+  await stopProcesses?.();
+
+  const problem = await problemWith(project, worktree);
+  if (problem && (occasion.cause === 'exit' || occasion.cause === 'merge')) return { removed: false, reason: problem };
+  if (problem && (await exists(worktree.path))) {
+    // We cannot tell what is in that folder, or whose it is now.
+    await setLocked(project, worktree, false);
+    await ledger.commit({ disown: worktree });
+    const note = `Its folder ${worktree.path} and its branch are left as they are, because ${problem}.`;
+    return { removed: true, undo: null, note };
+  }
+  const inspection = problem ? undefined : await inspect(repository, worktree);
+  const work = inspection?.work ?? (await workAtStake(repository, worktree));
+  const reason = await reasonToKeep(repository, worktree, occasion, work, inspection);
+  if (reason) return { removed: false, reason };
+
+  const tip = await git.commitOf(branchRef(worktree.branch));
+  const branchIsNeeded =
+    others.some(({ branch }) => branch === worktree.branch) ||
+    [worktree, ...ledger.worktrees].some(({ target }) => target === worktree.branch) ||
+    // A branch that appeared under this name while we were making ours is not ours.
+    (occasion.cause === 'rollback' && tip !== worktree.base);
+  const removal: Removal = {
+    ...entryFor(worktree),
+    kind: 'remove',
+    cause: occasion.cause,
+    summary: summariseWork(work),
+    branchTip: branchIsNeeded ? null : (tip ?? null),
+    // A worktree whose folder is gone could not be inspected, and doubt means keep.
+    keepsFiles: problem ? occasion.cause === 'discard' : hasWork(work),
+    phase: 'moving',
+  };
+  if (removal.keepsFiles) await pin(repository, removal);
+  await ledger.commit({ record: removal });
+  try {
+    await moveToTrash(repository, removal);
+  } catch (error) {
+    // If nothing has moved, the user keeps working there, and no later server may finish this removal.
+    if (ledger.find(worktree.id) && !(await trashedFiles(project, removal)) && (await exists(worktree.path))) {
+      await emptyFromTrash(repository, removal);
+    }
+    throw error;
+  }
+  // They only take up space until the trash expires.
+  await dropCaches(project, removal, inspection?.caches ?? []).catch(() => {});
+  const note = tip && branchIsNeeded ? `Its branch ${worktree.branch} is still in use, and stays.` : null;
+  return { removed: true, undo: removal.keepsFiles ? removal.id : null, note };
+}
+
+async function reasonToKeep(
+  repository: Repository,
+  worktree: Worktree,
+  occasion: Occasion,
+  work: Work,
+  inspection?: Inspection,
+): Promise<string | undefined> {
+  if (occasion.cause === 'rollback' || (occasion.cause === 'discard' && occasion.confirmed)) return undefined;
+  if (occasion.cause !== 'merge') return hasWork(work) ? `it holds ${summariseWork(work)}` : undefined;
+  if (work.other.length > 0) return `it holds ${work.other.join(', ')}`;
+  const dirtySubmodule = inspection?.changes.edited.find(({ submodule }) => submodule?.dirty);
+  if (dirtySubmodule) return `it holds uncommitted changes in the submodule ${dirtySubmodule.path}`;
+  const isAsMerged =
+    inspection?.changes.head === occasion.head && (await snapshotTree(repository, worktree)) === occasion.tree;
+  return isAsMerged ? undefined : 'it changed during the merge';
+}

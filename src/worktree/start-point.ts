@@ -1,0 +1,67 @@
+import { SpinneyError } from '../base/errors.ts';
+import type { Git } from './git.ts';
+import { branchOf, branchRef, currentBranch, tipsOf } from './refs.ts';
+
+export interface StartPoint {
+  commit: string;
+  target: string | null;
+  /** Where the commit came from, for the user. */
+  source: string;
+}
+
+async function defaultTarget(git: Git): Promise<string | null> {
+  const ref = await git.ask(['symbolic-ref', '--quiet', 'refs/remotes/origin/HEAD']);
+  // It dangles after the remote renames its default branch.
+  if (ref && (await git.commitOf(ref))) return ref.replace('refs/remotes/origin/', '');
+  return currentBranch(git);
+}
+
+/** The target's remote branch, unless the local one has commits of its own, such as work just merged. */
+async function fromTarget(git: Git, target: string | null): Promise<StartPoint | undefined> {
+  const { local, remote } = await tipsOf(git, target);
+  if (remote && (!local || local === remote.commit || (await git.isAncestor(local, remote.commit)))) {
+    return { commit: remote.commit, target, source: remote.name };
+  }
+  return local && target ? { commit: local, target, source: target } : undefined;
+}
+
+async function fromRevision(git: Git, revision: string, fallback: string | null): Promise<StartPoint> {
+  const asBranch = await git.commitOf(branchRef(revision));
+  const commit = asBranch ?? (await git.commitOf(revision));
+  if (!commit || revision.startsWith('-')) {
+    throw new SpinneyError(
+      'unknown-ref',
+      `There is no branch, tag or commit "${revision}".`,
+      'List the branches with "git branch --all". A new remote branch needs "git fetch" first.',
+    );
+  }
+  const ref = await git.run([
+    'rev-parse',
+    '--verify',
+    '--symbolic-full-name',
+    asBranch ? branchRef(revision) : revision,
+  ]);
+  const remoteBranch = /^refs\/remotes\/[^/]+\/(.+)$/.exec(ref)?.[1];
+  return { commit, target: branchOf(ref) ?? remoteBranch ?? fallback, source: revision };
+}
+
+export async function chooseStartPoint(git: Git, setting?: string, from?: string): Promise<StartPoint> {
+  const target = setting ?? (await defaultTarget(git));
+  if (from !== undefined) return fromRevision(git, from, target);
+  const start = await fromTarget(git, target);
+  if (start) return start;
+  if (setting) {
+    throw new SpinneyError(
+      'unknown-ref',
+      `The "target" setting names "${setting}", and there is no such branch.`,
+      'Create or fetch that branch, or correct the setting.',
+    );
+  }
+  const head = await git.commitOf('HEAD');
+  if (head) return { commit: head, target, source: 'HEAD' };
+  throw new SpinneyError(
+    'no-commits',
+    `The branch ${target} has no commits yet, and a worktree starts from one.`,
+    'Commit something first, or start from another branch with --from.',
+  );
+}

@@ -1,0 +1,122 @@
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { reportOf, SpinneyError } from '../base/errors.ts';
+import { statIfPresent } from '../base/files.ts';
+import type { CheckoutStatus } from '../protocol/model.ts';
+import { lockOn, problemWith } from './admin.ts';
+import { readChanges } from './changes.ts';
+import type { Git } from './git.ts';
+import type { Worktree } from './records.ts';
+import { currentBranch, landedCommits, tipsOf } from './refs.ts';
+import type { Repository } from './repository.ts';
+
+/** Bounds on counting the lines of untracked files, which may be a whole dependency folder that no one ignored. */
+const MAX_COUNTED_FILES = 500;
+const MAX_COUNTED_BYTES = 1024 * 1024;
+
+export const UNKNOWN_STATUS: CheckoutStatus = {
+  branch: null,
+  dirty: false,
+  locked: false,
+  ahead: 0,
+  behind: 0,
+  added: 0,
+  removed: 0,
+  problem: null,
+};
+
+interface Divergence {
+  ahead: number;
+  behind: number;
+  /** Where the session's own work begins. */
+  forkPoint: string;
+}
+
+/**
+ * Reads the status of one checkout: a worktree, or without one the main checkout. It takes no lock, so that an
+ * agent's own git commands never fail because of it.
+ */
+export class StatusReader {
+  /** Most changes are edits, which leave this as it was. */
+  private known?: { commits: string; divergence: Divergence };
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly worktree?: Worktree,
+  ) {}
+
+  /** Never fails: what went wrong is part of the status. */
+  async read(): Promise<CheckoutStatus> {
+    const { repository, worktree } = this;
+    try {
+      return worktree ? await this.ofWorktree(worktree) : await ofMainCheckout(repository);
+    } catch (error) {
+      const problem = (error instanceof SpinneyError && error.details?.at(-1)) || reportOf(error).message;
+      return { ...UNKNOWN_STATUS, branch: worktree?.branch ?? null, problem };
+    }
+  }
+
+  private async ofWorktree(worktree: Worktree): Promise<CheckoutStatus> {
+    const { project } = this.repository;
+    const problem = await problemWith(project, worktree);
+    if (problem) return { ...UNKNOWN_STATUS, branch: worktree.branch, problem };
+    const git = this.repository.git.at(worktree.path);
+    const [changes, tips, lock] = await Promise.all([
+      readChanges(git),
+      tipsOf(git, worktree.target),
+      lockOn(project, worktree),
+    ]);
+    const head = changes.head ?? worktree.base;
+    const { ahead, behind, forkPoint } = await this.divergence(git, head, landedCommits(tips, worktree.base));
+    const dirty = changes.edited.length + changes.untracked.length > 0;
+    const lines = dirty || ahead > 0 ? await countLines(git, forkPoint, changes.untracked) : {};
+    return { ...UNKNOWN_STATUS, branch: changes.branch, dirty, locked: lock !== undefined, ahead, behind, ...lines };
+  }
+
+  /** `landed` starts with the target's own tip. */
+  private async divergence(git: Git, head: string, landed: string[]): Promise<Divergence> {
+    const commits = [head, ...landed].join();
+    if (this.known?.commits === commits) return this.known.divergence;
+    let divergence = { ahead: 0, behind: 0, forkPoint: head };
+    if (head !== landed[0]) {
+      const [ahead, behind, forkPoint] = await Promise.all([
+        git.run(['rev-list', '--count', head, '--not', ...landed, '--']),
+        git.run(['rev-list', '--count', `${head}..${landed[0]}`, '--']),
+        git.ask(['merge-base', head, ...landed]),
+      ]);
+      divergence = { ahead: Number(ahead), behind: Number(behind), forkPoint: forkPoint ?? head };
+    }
+    this.known = { commits, divergence };
+    return divergence;
+  }
+}
+
+async function ofMainCheckout({ project, git }: Repository): Promise<CheckoutStatus> {
+  if (project.bare) return { ...UNKNOWN_STATUS, branch: await currentBranch(git) };
+  const { head, branch, edited, untracked } = await readChanges(git);
+  const dirty = edited.length + untracked.length > 0;
+  return { ...UNKNOWN_STATUS, branch, dirty, ...(dirty && head ? await countLines(git, head, untracked) : {}) };
+}
+
+async function countLines(git: Git, since: string, untracked: string[]): Promise<{ added: number; removed: number }> {
+  let added = 0;
+  let removed = 0;
+  // `git diff` would take the index lock to refresh it, even without optional locks.
+  for (const row of await git.lines(['diff-index', '--numstat', '--find-renames', since, '--'])) {
+    const [plus, minus] = row.split('\t');
+    added += Number(plus) || 0;
+    removed += Number(minus) || 0;
+  }
+  for (const path of untracked.slice(0, MAX_COUNTED_FILES)) added += await linesIn(join(git.cwd, path)).catch(() => 0);
+  return { added, removed };
+}
+
+async function linesIn(path: string): Promise<number> {
+  const stats = await statIfPresent(path);
+  if (!stats?.isFile() || stats.size === 0 || stats.size > MAX_COUNTED_BYTES) return 0;
+  const bytes = await readFile(path);
+  if (bytes.includes(0)) return 0;
+  let lines = bytes.at(-1) === 0x0a ? 0 : 1;
+  for (let at = bytes.indexOf(0x0a); at !== -1; at = bytes.indexOf(0x0a, at + 1)) lines++;
+  return lines;
+}

@@ -1,0 +1,88 @@
+import { mkdir, rename, rm, rmdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { errnoOf } from '../base/errors.ts';
+import { exists } from '../base/files.ts';
+import type { Project } from '../base/project.ts';
+import { adminDir, adminNamedBy, hasOurAdmin } from './admin.ts';
+import { tidyHome } from './home.ts';
+import { unpin } from './pins.ts';
+import type { Removal } from './records.ts';
+import { branchRef } from './refs.ts';
+import type { Repository } from './repository.ts';
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+
+function trashFolder(project: Project, { id }: Removal): string {
+  return join(project.stateDir, 'trash', id);
+}
+
+/** For a worktree on another file system than the repository: a rename cannot cross, and a copy could be cut short. */
+function nearbyTrashFolder({ id, worktree }: Removal): string {
+  return join(dirname(worktree.path), '.trash', id);
+}
+
+export function trashedAdmin(project: Project, removal: Removal): string {
+  return join(trashFolder(project, removal), 'admin');
+}
+
+export async function trashedFiles(project: Project, removal: Removal): Promise<string | undefined> {
+  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
+    if (await exists(join(folder, 'files'))) return join(folder, 'files');
+  }
+  return undefined;
+}
+
+async function moveInto(folder: string, name: string, source: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  await rename(source, join(folder, name));
+}
+
+/**
+ * Carries out a journalled removal. Each step is atomic and is skipped when already done, so the same code finishes
+ * a removal that was cut off. The checkout goes first: from then on no one can write into it by its path.
+ */
+export async function moveToTrash(repository: Repository, removal: Removal): Promise<void> {
+  const { project, ledger, git } = repository;
+  const { worktree, branchTip } = removal;
+  const [folder, admin] = [trashFolder(project, removal), adminDir(project, worktree)];
+  if (await hasOurAdmin(project, worktree)) {
+    if ((await adminNamedBy(worktree.path)) === admin) {
+      await moveInto(folder, 'files', worktree.path).catch((error: unknown) => {
+        if (errnoOf(error) !== 'EXDEV') throw error;
+        return moveInto(nearbyTrashFolder(removal), 'files', worktree.path);
+      });
+    }
+    await moveInto(folder, 'admin', admin);
+  }
+  // Deletes the branch only where we saw it. If it has moved since, it holds something new, and stays.
+  if (branchTip) await git.attempt(['update-ref', '-d', branchRef(worktree.branch), branchTip]);
+  await ledger.commit({ disown: worktree, record: { ...removal, phase: 'trashed' } });
+  if (!removal.keepsFiles) await emptyFromTrash(repository, removal);
+  await tidyHome(dirname(worktree.path));
+}
+
+/** Frees the space of dependency folders and the like. Links are removed, never followed. */
+export async function dropCaches(project: Project, removal: Removal, caches: string[]): Promise<void> {
+  const files = await trashedFiles(project, removal);
+  if (!files) return;
+  // A trailing slash would reach through a link.
+  for (const cache of caches) await rm(join(files, cache.replace(/\/$/, '')), { recursive: true, force: true });
+}
+
+/** The only recursive delete of a checkout, and only ever inside the trash. */
+export async function emptyFromTrash({ project, ledger, git }: Repository, removal: Removal): Promise<void> {
+  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
+    await rm(folder, { recursive: true, force: true });
+  }
+  await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
+  if (removal.keepsFiles) await unpin(git, removal);
+  await ledger.commit({ forget: removal });
+}
+
+export async function expireTrash(repository: Repository, days: number): Promise<void> {
+  const { ledger } = repository;
+  for (const entry of ledger.journal.filter(({ time }) => Date.now() - Date.parse(time) > days * DAY_MS)) {
+    if (entry.kind === 'merge') await ledger.commit({ forget: entry });
+    if (entry.kind === 'remove' && entry.phase === 'trashed') await emptyFromTrash(repository, entry);
+  }
+}

@@ -1,0 +1,102 @@
+import { join, relative } from 'node:path';
+import watcher from '@parcel/watcher';
+import { statIfPresent } from '../base/files.ts';
+import type { Project } from '../base/project.ts';
+import { Queue } from '../base/queue.ts';
+import type { Git } from './git.ts';
+
+/** Used only where a watcher cannot start, as when the system's limit on watches is reached. */
+const FALLBACK_POLL_MS = 2000;
+/** Folders come in bursts, as in an install; one rescan covers a burst. */
+const RESCAN_DELAY_MS = 1000;
+/** Named, or the watcher would first run a shell to look for Watchman. */
+const BACKEND = process.platform === 'darwin' ? 'fs-events' : 'inotify';
+
+/** Parts of the git folder that are busy, large, or both, and say nothing about status. */
+const GIT_NOISE = ['objects', 'logs', 'lfs', 'modules', 'hooks', 'spinney', 'refs/spinney'];
+
+/** Reports changes under a folder, as paths relative to it; no paths means that anything may have changed. */
+export class FolderWatch {
+  private readonly queue = new Queue();
+  private subscription?: watcher.AsyncSubscription;
+  private poll?: NodeJS.Timeout;
+  private rescan?: NodeJS.Timeout;
+  private closed = false;
+
+  private constructor(
+    private readonly folder: string,
+    private readonly skipped: () => Promise<string[]>,
+    private readonly onChange: (paths: string[]) => void,
+  ) {
+    this.subscribe();
+  }
+
+  /** A checkout's files, less its ignored folders. */
+  static ofCheckout(git: Git, onChange: () => void): FolderWatch {
+    const ignoredFolders = async (): Promise<string[]> => {
+      const ignored = await git.fields([
+        'ls-files',
+        '-z',
+        '--others',
+        '--ignored',
+        '--exclude-standard',
+        '--directory',
+      ]);
+      return ['.git', ...ignored.filter((path) => path.endsWith('/')).map((path) => path.slice(0, -1))];
+    };
+    return new FolderWatch(git.cwd, ignoredFolders, onChange);
+  }
+
+  /** Refs, and each checkout's HEAD, index and lock. */
+  static ofGitFolder(project: Project, onChange: (paths: string[]) => void): FolderWatch {
+    return new FolderWatch(project.commonDir, async () => GIT_NOISE, onChange);
+  }
+
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.rescan);
+    void this.queue.run(() => this.unsubscribe());
+  }
+
+  private async unsubscribe(): Promise<void> {
+    clearInterval(this.poll);
+    await this.subscription?.unsubscribe().catch(() => {});
+    this.subscription = undefined;
+  }
+
+  private subscribe(): void {
+    void this.queue.run(async () => {
+      await this.unsubscribe();
+      if (this.closed) return;
+      try {
+        // The watcher reads a name with brackets or stars as a pattern, so those folders are watched after all.
+        const ignore = (await this.skipped()).filter((path) => !/[*?[\]{}()!\\]/.test(path));
+        const onEvents: watcher.SubscribeCallback = (error, events) => void this.handle(error, events);
+        this.subscription = await watcher.subscribe(this.folder, onEvents, { ignore, backend: BACKEND });
+      } catch {
+        this.poll = setInterval(() => this.onChange([]), FALLBACK_POLL_MS);
+      }
+      // Whatever changed while no one was watching.
+      if (!this.closed) this.onChange([]);
+    });
+  }
+
+  private async handle(error: Error | null, events: watcher.Event[]): Promise<void> {
+    if (this.closed) return;
+    this.onChange(error ? [] : events.map(({ path }) => relative(this.folder, path)));
+    if (this.rescan || !(error || (await this.changesWhatToWatch(events))) || this.rescan || this.closed) return;
+    this.rescan = setTimeout(() => {
+      this.rescan = undefined;
+      this.subscribe();
+    }, RESCAN_DELAY_MS);
+  }
+
+  /** A new folder may be ignored, and inotify misses subfolders made before its watch began, as by `mkdir -p`. */
+  private async changesWhatToWatch(events: watcher.Event[]): Promise<boolean> {
+    for (const { type, path } of events) {
+      if (path.endsWith(join('/', '.gitignore'))) return true;
+      if (type === 'create' && (await statIfPresent(path).catch(() => undefined))?.isDirectory()) return true;
+    }
+    return false;
+  }
+}
