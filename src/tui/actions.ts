@@ -47,11 +47,18 @@ function focusSidebar(ui: Ui): void {
   else ui.say('Too narrow for the sidebar.');
 }
 
-/** The one table behind key dispatch, the status bar and help. */
+/** The one table behind key dispatch, the status bar and help. A narrow status bar shows the earlier hints. */
 export const ACTIONS: Action[] = [
   { keys: ['n'], description: 'new session in its own worktree', hint: 'new', run: newSession },
   { keys: ['m'], description: 'merge its work, then clean up', hint: 'merge', run: onFocused(merge) },
   { keys: ['x'], description: 'discard it', hint: 'discard', run: onFocused(discard) },
+  { keys: ['z'], description: 'zoom', hint: 'zoom', run: onFocused((ui) => ui.update({ zoomed: !ui.state.zoomed })) },
+  {
+    keys: ['d'],
+    description: 'detach; the sessions keep running',
+    hint: 'detach',
+    run: (ui) => void ui.emit('detach'),
+  },
   { keys: ['u'], description: 'undo the last discard', run: undo },
   { keys: ['f'], description: 'fork it, with its uncommitted work', hint: 'fork', run: onFocused(fork) },
   { keys: ['q'], description: 'stop it and keep its work', hint: 'stop', run: onFocused(stop) },
@@ -75,18 +82,11 @@ export const ACTIONS: Action[] = [
     description: 'the session before this one',
     run: (ui) => ui.focus(ui.state.previousFocus ?? undefined),
   },
-  { keys: ['z'], description: 'zoom', hint: 'zoom', run: onFocused((ui) => ui.update({ zoomed: !ui.state.zoomed })) },
   { keys: ['s'], description: 'focus the sidebar, where keys need no prefix', run: focusSidebar },
   {
     keys: ['b'],
     description: 'hide or show the sidebar',
     run: (ui) => ui.update({ withSidebar: !ui.state.withSidebar, inSidebar: false }),
-  },
-  {
-    keys: ['d'],
-    description: 'detach; the sessions keep running',
-    hint: 'detach',
-    run: (ui) => void ui.emit('detach'),
   },
   {
     keys: ['?'],

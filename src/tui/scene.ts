@@ -107,14 +107,16 @@ export class Scene {
   private addStatusBar({ statusBar, page, pages }: Layout): void {
     const { prefixKeys, afterPrefix, inSidebar, message, zoomed } = this.state;
     const paging = pages > 1 ? `page ${page + 1}/${pages}` : '';
-    this.add(statusBar, StatusBar, {
+    const props = {
       lead: inSidebar && !afterPrefix ? 'Esc leaves' : `${prefixKeys[0]} then`,
       armed: afterPrefix || (inSidebar && !message),
       hints: HINTS,
       message,
       place: zoomed ? 'zoomed' : paging,
       columns: statusBar.columns,
-    });
+    };
+    const grid = this.regions.draw(StatusBar, props, statusBar.columns);
+    this.layers.push({ rect: { ...statusBar, y: statusBar.y + 1 - grid.rows, rows: grid.rows }, grid });
   }
 
   private addDialog(dialog: Dialog): void {

@@ -8,15 +8,18 @@ export function graphemes(text: string): string[] {
 }
 
 /** Printable text of at most `columns`, with an ellipsis where it was cut. */
-export function fit(text: string, columns: number): string {
+export function fit(text: string, columns: number, cut: 'start' | 'end' = 'end'): string {
   const safe = printable(text);
   if (stringWidth(safe) <= columns) return safe;
-  let kept = '';
-  let width = 0;
-  for (const { segment } of segmenter.segment(safe)) {
-    width += stringWidth(segment);
-    if (width > columns - 1) break;
-    kept += segment;
-  }
-  return columns > 0 ? `${kept}…` : '';
+  if (columns <= 0) return '';
+  const glyphs = cut === 'end' ? graphemes(safe) : graphemes(safe).reverse();
+  let width = 1;
+  const kept = glyphs.slice(
+    0,
+    glyphs.findIndex((glyph) => {
+      width += stringWidth(glyph);
+      return width > columns;
+    }),
+  );
+  return cut === 'end' ? `${kept.join('')}…` : `…${kept.reverse().join('')}`;
 }

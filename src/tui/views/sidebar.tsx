@@ -78,10 +78,11 @@ export function SidebarRow({
   const lock = session.locked ? 'locked' : '';
   const counts = describeCounts(session);
   const joined = (...words: string[]): string => words.filter(Boolean).join(' ');
-  const branch = `${session.isolated ? '' : '⌂ '}${session.branch ?? '(detached)'}`;
+  const home = session.isolated ? '' : '⌂ ';
 
-  // In two lines there is no room for the state's word, and its glyph stands for it.
-  const [besideName, besideBranch] = height === 3 ? [look.word, ''] : [joined(dirt, lock), counts];
+  // In two lines there is no room for the state's word, which its glyph stands for, nor for "clean".
+  const [besideName, besideBranch] =
+    height === 3 ? [look.word, ''] : [joined(dirt === 'clean' ? '' : dirt, lock), counts];
   const label = `${number}`.padStart(2);
   const room = columns - 5;
   const roomBeside = (text: string): number => room - (text ? text.length + 1 : 0);
@@ -102,7 +103,10 @@ export function SidebarRow({
         <Text>
           {bar}
           {'   '}
-          <Text dimColor>{fit(branch, roomBeside(besideBranch))}</Text>
+          {/* Branches share their start, so that is the part to lose. */}
+          <Text dimColor>
+            {home + fit(session.branch ?? '(detached)', roomBeside(besideBranch) - home.length, 'start')}
+          </Text>
         </Text>
         <Words text={besideBranch} />
       </Box>

@@ -17,6 +17,9 @@ export interface StatusBarProps {
   columns: number;
 }
 
+/** About how far a long message may grow upwards. */
+const MAX_MESSAGE_ROWS = 3;
+
 /** Drops hints from the end until they fit, but never the last, which leads to all the others. */
 function fitting(hints: Hint[], columns: number): Hint[] {
   const kept = [...hints];
@@ -29,7 +32,9 @@ export function StatusBar({ lead, armed, hints, message, place, columns }: Statu
   return (
     <Box justifyContent="space-between" width={columns} paddingRight={1}>
       {message && !armed ? (
-        <Text bold> {fit(message, room - 1)}</Text>
+        <Box width={room} paddingLeft={1}>
+          <Text bold>{fit(message, (room - 1) * MAX_MESSAGE_ROWS)}</Text>
+        </Box>
       ) : (
         <Text>
           <Text inverse={armed} bold={armed} dimColor={!armed} color={armed ? ACCENT : undefined}>{` ${lead} `}</Text>{' '}

@@ -1,0 +1,165 @@
+import { execFile, execFileSync } from 'node:child_process';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import which from 'which';
+
+export const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
+export const SPINNEY = join(CHECKOUT, 'bin/spinney.js');
+
+/** All that is on a sandbox's PATH, so that no test can find an agent installed on the machine. */
+const PROGRAMS = 'git sh cat env ls mkdir rm sleep stty seq head wc tr sed uname basename dirname grep'.split(' ');
+
+export interface Result {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** A private home, PATH and environment, with a repository on `main` that has one commit. */
+export class Sandbox {
+  readonly folder = realpathSync(mkdtempSync(join(tmpdir(), 'spy-')));
+  readonly home = join(this.folder, 'home');
+  readonly bin = join(this.folder, 'bin');
+  readonly repo = join(this.folder, 'shop');
+  readonly env: Record<string, string> = {
+    HOME: this.home,
+    PATH: this.bin,
+    TMPDIR: this.folder,
+    SHELL: '/bin/sh',
+    PS1: '$ ',
+    TERM: 'xterm-256color',
+    COLORTERM: 'truecolor',
+    LANG: 'C.UTF-8',
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CEILING_DIRECTORIES: dirname(this.folder),
+  };
+  /** Repositories whose servers are stopped at the end. */
+  readonly projects = [this.repo];
+
+  constructor() {
+    mkdirSync(this.bin);
+    symlinkSync(process.execPath, join(this.bin, 'node'));
+    for (const program of PROGRAMS) this.allow(program);
+    this.write(
+      join(this.home, '.gitconfig'),
+      '[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n',
+    );
+    this.write('app.txt', 'one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n');
+    this.write('src/lib.txt', 'lib\n');
+    this.write('.gitignore', '.env\nnode_modules\nnotes/\n');
+    this.git('init', '--quiet');
+    this.commit('First');
+  }
+
+  /** Puts one of the machine's programs on the PATH. */
+  allow(program: string, path = which.sync(program)): void {
+    symlinkSync(path, join(this.bin, program));
+  }
+
+  /** Puts a shell script on the PATH. */
+  script(name: string, body: string): void {
+    writeFileSync(join(this.bin, name), `#!/bin/sh\n${body}\n`, { mode: 0o755 });
+  }
+
+  hook(name: string, body: string): void {
+    this.write(`.git/hooks/${name}`, `#!/bin/sh\n${body}\n`, 0o755);
+  }
+
+  /** Relative paths, here and below, are in the main checkout. */
+  write(path: string, content: string | Buffer, mode?: number): void {
+    mkdirSync(dirname(resolve(this.repo, path)), { recursive: true });
+    writeFileSync(resolve(this.repo, path), content, { mode });
+  }
+
+  read(path: string): string {
+    return readFileSync(resolve(this.repo, path), 'utf8');
+  }
+
+  has(path: string): boolean {
+    return existsSync(resolve(this.repo, path));
+  }
+
+  settings(settings: object | string | Buffer): void {
+    const isText = typeof settings === 'string' || Buffer.isBuffer(settings);
+    this.write(join(this.home, '.config/spinney/config.json'), isText ? settings : JSON.stringify(settings));
+  }
+
+  /** A session's worktree, or a file in it. */
+  in(name: string, file = ''): string {
+    return join(this.repo, '.spinney/worktrees', name, file);
+  }
+
+  git(...args: string[]): string {
+    return execFileSync('git', args, { cwd: this.repo, env: this.env, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+  }
+
+  gitIn(name: string, ...args: string[]): string {
+    return this.git('-C', this.in(name), ...args);
+  }
+
+  commit(message: string, checkout = this.repo): string {
+    this.git('-C', checkout, 'add', '--all');
+    this.git('-C', checkout, 'commit', '--quiet', '--allow-empty', '-m', message);
+    return this.git('-C', checkout, 'rev-parse', 'HEAD');
+  }
+
+  branches(): string[] {
+    return this.git('branch', '--format=%(refname:short)').split('\n');
+  }
+
+  /** Runs the built program. */
+  attempt(args: string[], { cwd = this.repo, env = {} } = {}): Promise<Result> {
+    return new Promise((done) => {
+      const options = { cwd, env: { ...this.env, ...env }, maxBuffer: 1 << 26 };
+      execFile(process.execPath, [SPINNEY, ...args], options, (error, stdout, stderr) =>
+        done({ code: error ? Number(error.code ?? -1) : 0, stdout, stderr }),
+      );
+    });
+  }
+
+  /** Runs a command that must succeed, and returns its output. */
+  async run(...args: string[]): Promise<string> {
+    const { code, stdout, stderr } = await this.attempt(args);
+    if (code !== 0) throw new Error(`spinney ${args.join(' ')} exited with ${code}:\n${stderr}${stdout}`);
+    return stdout;
+  }
+
+  async json(command: string, ...args: string[]) {
+    return JSON.parse(await this.run(command, '--json', ...args));
+  }
+
+  /** A session that keeps running and does nothing. */
+  idle(name: string, ...options: string[]) {
+    return this.json('new', name, ...options, '--', 'cat');
+  }
+
+  /** A session that has run a shell script to its end. */
+  async ran(name: string, script: string): Promise<void> {
+    await this.run('new', name, '--', 'sh', '-c', script);
+    await this.run('wait', name);
+  }
+
+  async sessions() {
+    return (await this.json('ls')).sessions;
+  }
+
+  async session(name: string) {
+    return (await this.sessions()).find((session) => session.name === name);
+  }
+
+  async dispose(): Promise<void> {
+    for (const project of this.projects) await this.attempt(['-C', project, 'server', 'stop'], { cwd: this.folder });
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}

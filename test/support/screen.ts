@@ -1,0 +1,119 @@
+import xterm from '@xterm/headless';
+import { type IPty, spawn } from 'node-pty';
+import { WIDTHS } from '../../src/sessions/widths.ts';
+import { eventually } from './eventually.ts';
+
+export const KEY = {
+  prefix: '\x02',
+  enter: '\r',
+  tab: '\t',
+  esc: '\x1b',
+  up: '\x1b[A',
+  down: '\x1b[B',
+  right: '\x1b[C',
+};
+
+export function newTerminal(columns: number, rows: number) {
+  const terminal = new xterm.Terminal({ cols: columns, rows, allowProposedApi: true, logLevel: 'off' });
+  terminal.unicode.register(WIDTHS);
+  terminal.unicode.activeVersion = WIDTHS.version;
+  return terminal;
+}
+
+/** A program in a real pty, and a terminal to look at what it draws. */
+export class Screen {
+  readonly terminal;
+  readonly pty: IPty;
+  readonly exited: Promise<{ exitCode: number; signal?: number }>;
+  /** All that the program has written. */
+  raw = '';
+  private isOver = false;
+
+  constructor([program, ...args]: string[], { cwd, env, columns, rows }) {
+    this.terminal = newTerminal(columns, rows);
+    this.pty = spawn(program, args, { cwd, env, cols: columns, rows });
+    this.pty.onData((data) => {
+      this.raw += data;
+      this.terminal.write(data);
+    });
+    this.exited = new Promise((done) => this.pty.onExit(done));
+    this.pty.onExit(() => {
+      this.isOver = true;
+    });
+  }
+
+  get lines(): string[] {
+    const buffer = this.terminal.buffer.active;
+    return Array.from({ length: this.terminal.rows }, (_, y) =>
+      buffer.getLine(buffer.baseY + y).translateToString(true),
+    );
+  }
+
+  get text(): string {
+    return this.lines.join('\n');
+  }
+
+  /** The sidebar's row for a session, as one line. */
+  row(name: string): string {
+    const lines = this.lines.map((line) => line.split(/[│┃┌┏]/)[0].replace('▌', ' '));
+    const rows = lines.join('\n').split(/\n(?= *\d+ \S )/);
+    return (rows.find((row) => row.split('\n')[0].split(/\s+/).includes(name)) ?? '').replace(/\s+/g, ' ').trim();
+  }
+
+  get cursor() {
+    const { cursorX: x, cursorY: y } = this.terminal.buffer.active;
+    return { x, y };
+  }
+
+  /** The cell where some text begins. */
+  find(text: string) {
+    const buffer = this.terminal.buffer.active;
+    const y = this.lines.findIndex((line) => line.includes(text));
+    const line = buffer.getLine(buffer.baseY + y);
+    for (let x = 0; line && x < line.length; x++) {
+      if (line.getCell(x).getWidth() > 0 && line.translateToString(false, x).startsWith(text))
+        return { x, y, cell: line.getCell(x) };
+    }
+    throw new Error(`"${text}" is not on the screen:\n${this.text}`);
+  }
+
+  type(...keys: string[]): void {
+    this.pty.write(keys.join(''));
+  }
+
+  /** The prefix, then a key. */
+  press(key: string): void {
+    this.type(KEY.prefix, key);
+  }
+
+  paste(text: string): void {
+    this.type('\x1b[200~', text, '\x1b[201~');
+  }
+
+  resize(columns: number, rows: number): void {
+    this.terminal.resize(columns, rows);
+    this.pty.resize(columns, rows);
+  }
+
+  async sees(...wanted: (string | RegExp)[]): Promise<void> {
+    await eventually(() => {
+      const missing = wanted.find((each) => !this.shows(each));
+      if (missing) throw new Error(`Expected ${missing} on the screen:\n${this.text}`);
+    });
+  }
+
+  async loses(unwanted: string | RegExp): Promise<void> {
+    await eventually(() => {
+      if (this.shows(unwanted)) throw new Error(`Expected ${unwanted} to leave the screen:\n${this.text}`);
+    });
+  }
+
+  async dispose(): Promise<void> {
+    if (!this.isOver) this.pty.kill('SIGHUP');
+    await this.exited;
+  }
+
+  private shows(wanted: string | RegExp): boolean {
+    return typeof wanted === 'string' ? this.text.includes(wanted) : wanted.test(this.text);
+  }
+}

@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.{ts,tsx}'],
+    // Generous, because they only bound a failure: a passing test waits on conditions.
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+    maxWorkers: 2,
+    // The default reporter does not name skipped tests.
+    reporters: ['verbose'],
+  },
+});
