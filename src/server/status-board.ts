@@ -14,6 +14,7 @@ interface Tracked {
   status?: CheckoutStatus;
   watch?: FolderWatch;
   refresh: Throttle;
+  refsChanged: boolean;
 }
 
 /** Keeps each checkout's status current while someone is looking, and does nothing at all otherwise. */
@@ -72,12 +73,14 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
     if (id !== null && !worktree) return;
     const reader = new StatusReader(this.repository, worktree);
     const refresh = new Throttle(async () => {
-      const status = await reader.read();
+      const onlyFilesChanged = !entry.refsChanged;
+      entry.refsChanged = false;
+      const status = await reader.read(onlyFilesChanged);
       if (isDeepStrictEqual(status, entry.status)) return;
       entry.status = status;
       this.emit('change');
     });
-    const entry: Tracked = { worktree, refresh };
+    const entry: Tracked = { worktree, refresh, refsChanged: true };
     if (worktree || !project.bare) {
       entry.watch = FolderWatch.ofCheckout(git.at(worktree?.path ?? project.root), () => refresh.request());
     }
@@ -90,9 +93,12 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
     if (paths.length === 0 || paths.some((path) => path === 'HEAD' || path.startsWith('reftable'))) {
       void this.readMainBranch();
     }
-    for (const { worktree, refresh, status } of this.tracked.values()) {
+    for (const entry of this.tracked.values()) {
+      const { worktree, status } = entry;
       const branches = [status?.branch, worktree?.branch, worktree?.target].filter((name) => typeof name === 'string');
-      if (paths.length === 0 || paths.some((path) => concerns(path, branches, worktree))) refresh.request();
+      if (paths.length > 0 && !paths.some((path) => concerns(path, branches, worktree))) continue;
+      entry.refsChanged = true;
+      entry.refresh.request();
     }
   }
 

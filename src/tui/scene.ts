@@ -13,7 +13,8 @@ import type { Hint } from './views/key-hints.tsx';
 import { ConfirmDialog, ErrorDialog } from './views/messages.tsx';
 import { NewSessionDialog, presentForm } from './views/new-session.tsx';
 import { TooSmall, Welcome } from './views/placeholders.tsx';
-import { SidebarHeader, SidebarOverflow, SidebarRow } from './views/sidebar.tsx';
+import { SidebarHeader, SidebarLine, SidebarOverflow } from './views/sidebar.tsx';
+import { linesOf } from './views/sidebar-lines.ts';
 import { StatusBar } from './views/status-bar.tsx';
 import { OFFER_ROWS, Offer, TileEdge, TileTitle } from './views/tile.tsx';
 
@@ -57,7 +58,7 @@ export class Scene {
     return this.state.pending.includes(id);
   }
 
-  /** Each row is a region of its own, so that one session's change costs one row's drawing. */
+  /** Each line is a region of its own, so that a change costs one line's drawing. */
   private addSidebar(rect: Rect): void {
     const { project, sessions, focus, inSidebar } = this.state;
     const { columns } = rect;
@@ -65,9 +66,11 @@ export class Scene {
     this.add({ ...rect, rows: 1 }, SidebarHeader, { ...project, columns });
     sessions.slice(first, first + shown).forEach((session, offset) => {
       const focused = session.id === focus;
-      const props = { session, number: first + offset + 1, focused, selected: focused && inSidebar, height, columns };
-      const y = SIDEBAR_HEADER_ROWS + offset * height;
-      this.add({ ...rect, y, rows: height }, SidebarRow, { ...props, pending: this.isPending(session) });
+      const row = { session, number: first + offset + 1, focused, selected: inSidebar, height, columns };
+      linesOf({ ...row, pending: this.isPending(session) }).forEach((line, index) => {
+        const y = SIDEBAR_HEADER_ROWS + offset * height + index;
+        this.add({ ...rect, y, rows: 1 }, SidebarLine, { ...line, focused, columns });
+      });
     });
     if (shown < sessions.length) {
       this.add({ ...rect, y: rect.rows - 1, rows: 1 }, SidebarOverflow, {

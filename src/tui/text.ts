@@ -3,6 +3,17 @@ import { printable } from '../base/text.ts';
 
 const segmenter = new Intl.Segmenter();
 
+/** ASCII and the marks that we draw with. Nearly all of our text is only these, and measuring the rest is slow. */
+const ONE_COLUMN_EACH = /^[ -~·…−↑↓⌂✓✗‹›\u2500-\u25a0●]*$/;
+
+export function isOneColumnEach(text: string): boolean {
+  return ONE_COLUMN_EACH.test(text);
+}
+
+export function widthOf(text: string): number {
+  return isOneColumnEach(text) ? text.length : stringWidth(text);
+}
+
 export function graphemes(text: string): string[] {
   return Array.from(segmenter.segment(text), ({ segment }) => segment);
 }
@@ -10,14 +21,14 @@ export function graphemes(text: string): string[] {
 /** Printable text of at most `columns`, with an ellipsis where it was cut. */
 export function fit(text: string, columns: number, cut: 'start' | 'end' = 'end'): string {
   const safe = printable(text);
-  if (stringWidth(safe) <= columns) return safe;
+  if (widthOf(safe) <= columns) return safe;
   if (columns <= 0) return '';
   const glyphs = cut === 'end' ? graphemes(safe) : graphemes(safe).reverse();
   let width = 1;
   const kept = glyphs.slice(
     0,
     glyphs.findIndex((glyph) => {
-      width += stringWidth(glyph);
+      width += widthOf(glyph);
       return width > columns;
     }),
   );

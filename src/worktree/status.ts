@@ -7,7 +7,7 @@ import { lockOn, problemWith } from './admin.ts';
 import { readChanges } from './changes.ts';
 import type { Git } from './git.ts';
 import type { Worktree } from './records.ts';
-import { currentBranch, landedCommits, tipsOf } from './refs.ts';
+import { currentBranch, landedCommits, type TargetTips, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
 
 /** Bounds on counting the lines of untracked files, which may be a whole dependency folder that no one ignored. */
@@ -37,6 +37,7 @@ interface Divergence {
  * agent's own git commands never fail because of it.
  */
 export class StatusReader {
+  private tips?: TargetTips;
   /** Most changes are edits, which leave this as it was. */
   private known?: { commits: string; divergence: Divergence };
 
@@ -45,9 +46,10 @@ export class StatusReader {
     private readonly worktree?: Worktree,
   ) {}
 
-  /** Never fails: what went wrong is part of the status. */
-  async read(): Promise<CheckoutStatus> {
+  /** Never fails: what went wrong is part of the status. `onlyFilesChanged` saves looking up the target again. */
+  async read(onlyFilesChanged = false): Promise<CheckoutStatus> {
     const { repository, worktree } = this;
+    if (!onlyFilesChanged) this.tips = undefined;
     try {
       return worktree ? await this.ofWorktree(worktree) : await ofMainCheckout(repository);
     } catch (error) {
@@ -63,9 +65,10 @@ export class StatusReader {
     const git = this.repository.git.at(worktree.path);
     const [changes, tips, lock] = await Promise.all([
       readChanges(git),
-      tipsOf(git, worktree.target),
+      this.tips ?? tipsOf(git, worktree.target),
       lockOn(project, worktree),
     ]);
+    this.tips = tips;
     const head = changes.head ?? worktree.base;
     const { ahead, behind, forkPoint } = await this.divergence(git, head, landedCommits(tips, worktree.base));
     const dirty = changes.edited.length + changes.untracked.length > 0;

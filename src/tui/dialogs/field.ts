@@ -1,8 +1,7 @@
-import stringWidth from 'string-width';
 import { printable } from '../../base/text.ts';
 import type { Input } from '../input/decoder.ts';
 import { isText, nameOf } from '../input/key-names.ts';
-import { graphemes } from '../text.ts';
+import { graphemes, widthOf } from '../text.ts';
 
 /** Text being edited, as what lies on either side of the cursor. */
 export interface Field {
@@ -81,7 +80,7 @@ export function viewField({ before, after }: Field, columns: number, rows: numbe
   const flow = (text: string): void => {
     for (const glyph of graphemes(text)) {
       const shown = printable(glyph);
-      const width = stringWidth(shown);
+      const width = widthOf(shown);
       if (glyph === '\n' || x + width > columns) breakLine();
       if (glyph === '\n') continue;
       lines[lines.length - 1] += shown;

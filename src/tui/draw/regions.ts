@@ -1,8 +1,7 @@
 import chalk from 'chalk';
 import { renderToString } from 'ink';
 import { type ComponentType, createElement } from 'react';
-import stringWidth from 'string-width';
-import { graphemes } from '../text.ts';
+import { graphemes, isOneColumnEach, widthOf } from '../text.ts';
 import { Grid } from './grid.ts';
 import { applyCode, PLAIN } from './sgr.ts';
 
@@ -25,13 +24,12 @@ function toGrid(ansi: string, columns: number, withColour: boolean): Grid {
         return;
       }
       const [foreground, background] = withColour ? [style.foreground, style.background] : [0, 0];
-      // Nearly all of our text is ASCII and box drawing, which needs no measuring.
-      if (/^[ -~·\u2500-\u259f]*$/.test(part)) {
+      if (isOneColumnEach(part)) {
         x = grid.put(x, y, [part, foreground, background, style.attributes]);
         return;
       }
       for (const glyph of graphemes(part)) {
-        const width = Math.min(2, stringWidth(glyph));
+        const width = Math.min(2, widthOf(glyph));
         if (width > 0) x = grid.put(x, y, [glyph, foreground, background, style.attributes, width]);
       }
     });

@@ -1,9 +1,8 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
-import stringWidth from 'string-width';
 import { plural } from '../../base/text.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
-import { fit } from '../text.ts';
+import { fit, widthOf } from '../text.ts';
 import { type Hint, KeyHints } from './key-hints.tsx';
 import { ACCENT, lookOf } from './state-look.ts';
 
@@ -16,8 +15,8 @@ export interface TileTitleProps extends Pick<SessionInfo, 'name' | 'agent' | 'is
 /** The focused tile's lines are heavy as well as coloured. */
 export function TileTitle({ number, name, agent, isolated, focused, columns }: TileTitleProps): ReactElement {
   const title = fit(` ${number} ${name}`, columns - 3);
-  const detail = fit(` · ${agent}${isolated ? '' : ' · main checkout'}`, columns - 3 - stringWidth(title));
-  const rule = (focused ? '━' : '─').repeat(Math.max(0, columns - 2 - stringWidth(title + detail)));
+  const detail = fit(` · ${agent}${isolated ? '' : ' · main checkout'}`, columns - 3 - widthOf(title));
+  const rule = (focused ? '━' : '─').repeat(Math.max(0, columns - 2 - widthOf(title + detail)));
   return (
     <Text color={focused ? ACCENT : undefined}>
       <Text dimColor={!focused}>{focused ? '┏' : '┌'}</Text>
@@ -68,7 +67,7 @@ export function Offer({
         <Text bold color={colour}>
           {status}
         </Text>
-        <Text dimColor>{'╌'.repeat(columns - stringWidth(status))}</Text>
+        <Text dimColor>{'╌'.repeat(columns - widthOf(status))}</Text>
       </Text>
       <Text> {fit(pending ? '' : describeKept(session), columns - 1)}</Text>
       <Box paddingLeft={1}>

@@ -1,0 +1,78 @@
+import type { SessionInfo } from '../../protocol/model.ts';
+import { describeCounts } from '../../protocol/outcomes.ts';
+import { fit, widthOf } from '../text.ts';
+import { ACCENT, lookOf } from './state-look.ts';
+
+export interface Word {
+  text: string;
+  color?: string;
+  bold?: boolean;
+  dimColor?: boolean;
+  inverse?: boolean;
+}
+
+/** Words from the left edge and words against the right. */
+export interface Line {
+  left: Word[];
+  right: Word[];
+}
+
+export interface Row {
+  session: SessionInfo;
+  number: number;
+  focused: boolean;
+  /** The sidebar has the keyboard. */
+  selected: boolean;
+  /** Git has not been asked yet, so the session's status says nothing. */
+  pending: boolean;
+  height: 2 | 3;
+  columns: number;
+}
+
+const COUNT_COLOURS: Record<string, string> = { '+': 'green', '−': 'red', '↑': ACCENT, '↓': 'magenta' };
+const INDENT: Word = { text: '  ' };
+
+function dirtOf({ session, pending }: Row): Word {
+  if (pending) return { text: '…', dimColor: true };
+  if (session.problem) return { text: 'unreadable', color: 'red' };
+  return session.dirty ? { text: 'dirty', color: 'yellow' } : { text: 'clean', dimColor: true };
+}
+
+/** One session's lines in the sidebar, cut to fit. */
+export function linesOf(row: Row): Line[] {
+  const { session, number, focused, selected, height, columns } = row;
+  // Two columns are for the focus bar and the gap before the tiles.
+  const roomBeside = (...words: Word[]): number =>
+    words.reduce((room, { text }) => room - widthOf(text) - 1, columns - 2);
+  const look = lookOf(session);
+  const dirt = dirtOf(row);
+  const lock: Word[] = session.locked ? [{ text: 'locked', dimColor: true }] : [];
+  const counts = (room: number): Word[] =>
+    (fit(describeCounts(session), room).match(/\S+/g) ?? []).map((text) => ({
+      text,
+      color: COUNT_COLOURS[text[0] ?? ''],
+    }));
+
+  const nameLine = (right: Word[]): Line => {
+    const left = [
+      { text: `${number}`.padStart(2), dimColor: !focused },
+      { text: look.glyph, color: look.colour },
+    ];
+    const text = fit(session.name, roomBeside(...left, ...right));
+    return { left: [...left, { text, bold: true, inverse: focused && selected }], right };
+  };
+  const branchLine = (right: Word[]): Line => {
+    const left = session.isolated ? [INDENT] : [INDENT, { text: '⌂' }];
+    // Branches share their start, so that is the part to lose.
+    const text = fit(session.branch ?? '(detached)', roomBeside(...left, ...right), 'start');
+    return { left: [...left, { text, dimColor: true }], right };
+  };
+
+  // In two lines the glyph alone stands for the state, and "clean" goes without saying.
+  if (height === 2) return [nameLine(dirt.text === 'clean' ? lock : [dirt, ...lock]), branchLine(counts(columns - 14))];
+  return [
+    nameLine([{ text: look.word, color: look.colour }]),
+    branchLine([]),
+    { left: [INDENT, dirt, ...counts(roomBeside(INDENT, dirt, ...lock)), ...lock], right: [] },
+  ];
+}
