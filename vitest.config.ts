@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
+  // The tests lie outside tsconfig.json, which says the same for the source.
+  oxc: { jsx: { runtime: 'automatic' } },
   test: {
     include: ['test/**/*.test.{ts,tsx}'],
     // Generous, because they only bound a failure: a passing test waits on conditions.

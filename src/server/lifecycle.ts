@@ -1,6 +1,6 @@
 import { DEFAULTS } from '../config/schema.ts';
 import type { Session } from '../sessions/session.ts';
-import { hasOurAdmin, setLocked } from '../worktree/admin.ts';
+import { hasOurAdmin, problemWith, setLocked } from '../worktree/admin.ts';
 import { numbered } from '../worktree/names.ts';
 import type { Worktree } from '../worktree/records.ts';
 import { type Occasion, type Outcome, removeWorktree } from '../worktree/remove.ts';
@@ -14,10 +14,17 @@ export async function updateLock({ project, sessions }: Workspace, worktree: Wor
   await setLocked(project, worktree, inUse);
 }
 
+async function endProcesses(workspace: Workspace, session: Session): Promise<void> {
+  const worktree = workspace.worktreeOf(session);
+  // In a copy of a repository, the folder on record is the original's, and so is whatever runs there.
+  const isOurs = worktree !== undefined && !(await problemWith(workspace.project, worktree));
+  await session.endProcesses(isOurs ? worktree.path : undefined);
+}
+
 /** Ends a session's processes and keeps its work. Call it outside the queue: a slow merge must not delay a stop. */
 export async function stopSession(workspace: Workspace, session: Session): Promise<void> {
   if (!session.isRunning) return;
-  await session.endProcesses(workspace.worktreeOf(session)?.path);
+  await endProcesses(workspace, session);
   await workspace.queue.run(() => markStopped(workspace, session));
 }
 
@@ -44,7 +51,7 @@ export async function removeWithSessions(
   const sessions = workspace.sessions.inWorktree(worktree.id);
   try {
     return await removeWorktree(repository, worktree, occasion, async () => {
-      await Promise.all(sessions.map((session) => session.endProcesses(worktree.path)));
+      await Promise.all(sessions.map((session) => endProcesses(workspace, session)));
     });
   } finally {
     const isGone = !workspace.ledger.find(worktree.id);
@@ -64,7 +71,7 @@ export async function afterExit(workspace: Workspace, session: Session, code: nu
   if (code === 0 && (!worktree || (!isAlone && name !== worktree.name))) return closePane(workspace, session, code);
 
   try {
-    if (worktree) await session.endProcesses(worktree.path);
+    if (worktree) await endProcesses(workspace, session);
     if (code === 0 && isAlone) {
       const outcome = await removeWorktree(workspace.repository(), worktree, { cause: 'exit' });
       if (!outcome.removed) log.info(`kept ${name}: ${outcome.reason}`);

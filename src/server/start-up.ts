@@ -1,4 +1,3 @@
-import { birthOf } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
@@ -29,8 +28,6 @@ export async function openWorkspace(project: Project, log: Log): Promise<Workspa
 
 async function recoverSession(workspace: Workspace, session: Session): Promise<void> {
   const { record } = session;
-  // After a reboot or a long time, that id may be a stranger's.
-  if (record.leader && birthOf(record.leader.pid) !== record.leader.birth) record.leader = null;
   await stopSession(workspace, session);
   if (record.worktreeId && !workspace.worktreeOf(session)) await workspace.sessions.close(session);
 }

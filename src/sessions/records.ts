@@ -24,6 +24,8 @@ export type SessionRecord = z.infer<typeof sessionRecord>;
 export const sessionsFormat = {
   version: 1,
   schema: z.looseObject({
+    /** Where the file was written. Found anywhere else, it was copied, and its processes are another server's. */
+    stateDir: z.string().default(''),
     sessions: z.array(sessionRecord).default([]),
     /** Sessions that have been cleaned up, oldest first, for `wait`, `capture` and `undo`. */
     closed: z.array(sessionRecord).default([]),

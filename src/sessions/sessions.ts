@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { newId } from '../base/ids.ts';
+import { birthOf } from '../base/processes.ts';
 import { StateFile } from '../base/state-file.ts';
 import type { SavedLayout } from '../protocol/model.ts';
 import { type SessionRecord, type StoredSessions, sessionsFormat } from './records.ts';
@@ -36,6 +37,13 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   static async load(stateDir: string): Promise<Sessions> {
     const file = await StateFile.open(join(stateDir, 'sessions.json'), sessionsFormat);
+    for (const record of file.data.sessions) {
+      // After a reboot or a long time, the id on record may be a stranger's.
+      const isOurs =
+        file.data.stateDir === stateDir && record.leader && birthOf(record.leader.pid) === record.leader.birth;
+      if (!isOurs) record.leader = null;
+    }
+    file.data.stateDir = stateDir;
     return new Sessions(file, new SavedScreens(join(stateDir, 'screens')));
   }
 

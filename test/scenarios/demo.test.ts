@@ -1,0 +1,27 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { CHECKOUT } from '../support/sandbox.ts';
+import { test } from '../support/scenario.ts';
+import { KEY } from '../support/screen.ts';
+
+test('the demo runs ten labelled stand-ins whose work merges, and leaves nothing behind', async ({ box, terminal }) => {
+  const demo = terminal([process.execPath, join(CHECKOUT, 'examples/demo/demo.js')], { columns: 240, rows: 60 });
+  await demo.sees('10 upgrade-database · stand-in');
+  await demo.sees(
+    'Scripted stand-in',
+    'Commit Go back to the page',
+    '+ timeout = 900',
+    'Work kept: 1 commit.',
+    'exited 1',
+  );
+
+  demo.press('my');
+  await demo.sees('Merged fix-login-redirect into main');
+  demo.press('d');
+  await demo.sees('Attach again?');
+  demo.type('n', KEY.enter);
+
+  expect(await demo.exited).toMatchObject({ exitCode: 0 });
+  expect(readdirSync(box.folder).filter((name) => name.startsWith('spinney-demo'))).toEqual([]);
+});

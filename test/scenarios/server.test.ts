@@ -1,0 +1,172 @@
+import { once } from 'node:events';
+import { cpSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { createConnection } from 'node:net';
+import { dirname, join } from 'node:path';
+import { expect } from 'vitest';
+import { Client } from '../../src/client/client.ts';
+import { eventually } from '../support/eventually.ts';
+import { expectRefusal, isRunning, test } from '../support/scenario.ts';
+
+async function dial(box) {
+  const socket = createConnection((await box.json('server', 'status')).socket).on('error', () => {});
+  await once(socket, 'connect');
+  return socket;
+}
+
+async function greeted(box, socket?) {
+  const client = new Client(socket ?? (await dial(box)));
+  await client.call('hello', { protocol: 1, oldestProtocol: 1, env: box.env });
+  return client;
+}
+
+test('ten commands at once get one server, also after the last was killed', async ({ box }) => {
+  for (const starts of [1, 2]) {
+    const sessions = await Promise.all(Array.from({ length: 10 }, () => box.json('new', '--', 'cat')));
+    expect(new Set(sessions.map(({ name }) => name)).size).toBe(10);
+    expect(box.read('.git/spinney/server.log').match(/starting as process/g)).toHaveLength(starts);
+    const { pid } = await box.json('server', 'status');
+    process.kill(pid, 'SIGKILL');
+    await eventually(() => expect(isRunning(pid)).toBe(false));
+  }
+  expect((await box.sessions()).map(({ state, locked }) => [state, locked])).toEqual(
+    Array(20).fill(['stopped', false]),
+  );
+});
+
+test('clients whose temporary folders differ reach the same server', async ({ box }) => {
+  const { pid } = await box.idle('only');
+  const { stdout } = await box.attempt(['ls', '--json'], { env: { TMPDIR: box.home } });
+  expect(JSON.parse(stdout).sessions).toMatchObject([{ pid }]);
+});
+
+test('it leaves, socket and all, when it has nothing to run and no client', async ({ box }) => {
+  expect(await box.json('server', 'status')).toMatchObject({ running: false });
+  expect(box.has('.git/spinney')).toBe(false);
+  await box.idle('brief');
+  const { pid, socket } = await box.json('server', 'status');
+  for (const folder of [dirname(socket), join(box.repo, '.git/spinney')])
+    expect(statSync(folder).mode & 0o777).toBe(0o700);
+
+  await box.run('stop', 'brief');
+  await eventually(() => expect(isRunning(pid)).toBe(false));
+  expect(box.has(socket)).toBe(false);
+});
+
+test('server stop ends the sessions and keeps their work, and resume --all starts them again', async ({ box }) => {
+  const sessions = [await box.idle('one'), await box.idle('two')];
+  box.write(box.in('one', 'work.txt'), 'work');
+  await box.run('server', 'stop');
+  expect(sessions.filter(({ pid }) => isRunning(pid))).toEqual([]);
+  expect(box.git('worktree', 'list')).not.toContain('locked');
+
+  await box.run('resume', '--all');
+  expect(await box.sessions()).toMatchObject([
+    { name: 'one', state: 'running', dirty: true },
+    { name: 'two', state: 'running' },
+  ]);
+});
+
+test('a newer client is served what this server knows, and told plainly what it does not', async ({ box }) => {
+  const { pid } = await box.idle('steady');
+  const newer = new Client(await dial(box));
+  const hello = { protocol: 7, oldestProtocol: 1, env: box.env, novelty: true };
+  expect(await newer.call('hello', hello)).toMatchObject({ protocol: 1 });
+  expect((await newer.call('list', {})).sessions).toHaveLength(1);
+
+  const tooOld = { code: 'old-server', hint: expect.stringContaining('spinney server stop') };
+  await expect(newer.call('teleport', {})).rejects.toMatchObject(tooOld);
+  await expect(newer.call('discard', { session: 'steady', confirmed: true, dryRun: true })).rejects.toMatchObject(
+    tooOld,
+  );
+
+  const alien = new Client(await dial(box));
+  await expect(alien.call('hello', { ...hello, oldestProtocol: 7 })).rejects.toMatchObject(tooOld);
+  await expect(alien.call('stop', { session: 'steady' })).rejects.toMatchObject({ code: 'usage' });
+  expect(await box.sessions()).toMatchObject([{ pid, state: 'running' }]);
+});
+
+test('garbage on the socket costs that client its connection, and nothing else', async ({ box }) => {
+  const { pid } = await box.idle('steady');
+  for (const garbage of ['not json\n', 'null\n', '\0\xff\n']) {
+    const socket = await dial(box);
+    socket.resume().write(garbage);
+    await once(socket, 'close');
+  }
+  const client = await greeted(box);
+  await expect(client.call('view', { panes: [{ id: 'steady', columns: -1, rows: 1e9 }] })).rejects.toMatchObject({
+    code: 'usage',
+  });
+  await expect(client.call('constructor', {})).rejects.toMatchObject({ code: 'old-server' });
+  expect(await box.sessions()).toMatchObject([{ pid, state: 'running' }]);
+});
+
+test('a client that stops reading does not slow the program, and then gets the current screen', async ({ box }) => {
+  const colourful = `for (let i = 0; i < 400; i++) console.log(Array.from({ length: 4000 }, (_, x) => '\\x1b[38;5;' + (x + i) % 256 + 'm#').join(''))`;
+  const { id } = await box.json(
+    'new',
+    'loud',
+    '--',
+    'sh',
+    '-c',
+    'read go; node -e "$0"; echo FINISHED; cat',
+    colourful,
+  );
+  const socket = await dial(box);
+  const client = await greeted(box, socket);
+  let received = '';
+  client.on('frames', (frames) => {
+    received = JSON.stringify(frames);
+  });
+  await client.call('view', { panes: [{ id, columns: 400, rows: 100 }] });
+  socket.pause();
+
+  await box.run('send', 'loud', 'go');
+  await eventually(async () => expect(await box.run('capture', 'loud')).toContain('FINISHED'));
+  expect(received).not.toContain('FINISHED');
+  socket.resume();
+  await eventually(() => expect(received.includes('FINISHED')).toBe(true));
+});
+
+test('a deleted socket is made again', async ({ box }) => {
+  const { pid } = await box.idle('steady');
+  rmSync(dirname((await box.json('server', 'status')).socket), { recursive: true });
+  expect(await box.sessions()).toMatchObject([{ pid, state: 'running' }]);
+});
+
+test('the log stays bounded', async ({ box }) => {
+  await box.idle('steady');
+  const client = await greeted(box);
+  for (let call = 0; call < 400; call++) await client.call('stop', { session: 'x'.repeat(7000) }).catch(() => {});
+  const logs = readdirSync(join(box.repo, '.git/spinney')).filter((file) => file.startsWith('server.log'));
+  expect(logs.sort()).toEqual(['server.log', 'server.log.1']);
+  for (const log of logs) expect(box.read(`.git/spinney/${log}`).length).toBeLessThan(540_000);
+});
+
+test("a copy of the repository gets its own server, and cannot touch the original's sessions", async ({ box }) => {
+  const { pid } = await box.idle('original');
+  box.write(box.in('original', 'work.txt'), 'work');
+  const copy = join(box.folder, 'copy');
+  cpSync(box.repo, copy, { recursive: true, verbatimSymlinks: true });
+  box.projects.push(copy);
+
+  expect((await box.json('ls', '-C', copy)).sessions).toMatchObject([{ state: 'broken' }]);
+  await box.run('-C', copy, 'discard', 'original', '--yes');
+  expect(await box.sessions()).toMatchObject([{ pid, state: 'running', dirty: true, locked: true }]);
+});
+
+test('state from a newer release is refused and left alone', async ({ box }) => {
+  const future = '{"version": 99, "sessions": "in some new form"}';
+  box.write('.git/spinney/sessions.json', future);
+  expectRefusal(await box.attempt(['ls']), 'written by a newer Spinney', 'Upgrade');
+  await box.run('server', 'stop');
+  expect(box.read('.git/spinney/sessions.json')).toBe(future);
+});
+
+test('damaged state is set aside, and the worktrees are found again', async ({ box }) => {
+  await box.ran('survivor', 'echo work > work.txt');
+  await box.run('server', 'stop');
+  for (const file of ['sessions', 'worktrees']) box.write(`.git/spinney/${file}.json`, '{"version": 1, "sess');
+
+  expect(await box.sessions()).toMatchObject([{ name: 'survivor', state: 'stopped', dirty: true, target: 'main' }]);
+  expect(readdirSync(join(box.repo, '.git/spinney')).filter((file) => file.includes('.damaged-'))).toHaveLength(2);
+});

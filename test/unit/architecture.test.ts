@@ -1,0 +1,65 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join, normalize } from 'node:path';
+import { expect, test } from 'vitest';
+import * as z from 'zod';
+import { settingsSchema } from '../../src/config/schema.ts';
+import { ACTIONS, labelOf } from '../../src/tui/actions.ts';
+import { CHECKOUT } from '../support/sandbox.ts';
+
+const MAY_IMPORT = {
+  base: [],
+  protocol: ['base'],
+  config: ['base'],
+  agents: ['base', 'config'],
+  sessions: ['base', 'protocol'],
+  worktree: ['base', 'protocol'],
+  server: ['base', 'protocol', 'config', 'agents', 'sessions', 'worktree'],
+  client: ['base', 'protocol'],
+  tui: ['base', 'protocol', 'config', 'client'],
+  // A command must find its project before it can find that project's server.
+  cli: ['base', 'protocol', 'client', 'tui', 'worktree/locate.ts'],
+};
+
+const ONLY_IN = {
+  commander: 'cli/',
+  ink: 'tui/',
+  react: 'tui/',
+  'node-pty': 'sessions/pty.ts',
+  '@xterm/headless': 'sessions/',
+  'simple-git': 'worktree/git.ts',
+  '@parcel/watcher': 'worktree/watch.ts',
+};
+
+const read = (path: string) => readFileSync(join(CHECKOUT, path), 'utf8');
+const imports = readdirSync(join(CHECKOUT, 'src'), { recursive: true, encoding: 'utf8' })
+  .filter((file) => /\.tsx?$/.test(file))
+  .flatMap((file) =>
+    [...read(`src/${file}`).matchAll(/(?:from |import\()'([^']+)'/g)].map(([, name]) => ({ file, name })),
+  );
+
+test('imports point down only', () => {
+  const own = imports.filter(({ name }) => /^\..*\.tsx?$/.test(name));
+  const upward = own.filter(({ file, name }) => {
+    const [layer] = file.split('/');
+    const target = normalize(join(dirname(file), name));
+    return ![layer, ...MAY_IMPORT[layer]].some((allowed) => target === allowed || target.startsWith(`${allowed}/`));
+  });
+  expect(own.length).toBeGreaterThan(100);
+  expect(upward).toEqual([]);
+});
+
+test.for(Object.entries(ONLY_IN))('%s is used only in %s', ([library, place]) => {
+  const users = imports.filter(({ name }) => name === library).map(({ file }) => file);
+  expect(users).not.toEqual([]);
+  expect(users.filter((file) => !file.startsWith(place))).toEqual([]);
+});
+
+test('the published settings schema is the one in force (to refresh it: npm test -- --update)', async () => {
+  const schema = `${JSON.stringify(z.toJSONSchema(settingsSchema), null, 2)}\n`;
+  await expect(schema).toMatchFileSnapshot(join(CHECKOUT, 'docs/settings.schema.json'));
+});
+
+test('the manual lists every key', () => {
+  const rows = ACTIONS.map((action) => `| \`${labelOf(action)}\` | ${action.description} |`);
+  expect(read('docs/keys.md')).toContain(rows.join('\n'));
+});

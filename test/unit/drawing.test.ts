@@ -1,0 +1,165 @@
+import fc from 'fast-check';
+import stringWidth from 'string-width';
+import { expect, test } from 'vitest';
+import { Emulator } from '../../src/sessions/emulator.ts';
+import { FrameEncoder } from '../../src/sessions/frame-encoder.ts';
+import { coreOf } from '../../src/sessions/xterm-internals.ts';
+import { Compositor } from '../../src/tui/draw/compositor.ts';
+import { Grid } from '../../src/tui/draw/grid.ts';
+import { newTerminal } from '../support/screen.ts';
+
+const STYLES = [
+  'isBold',
+  'isDim',
+  'isItalic',
+  'isUnderline',
+  'isBlink',
+  'isInverse',
+  'isInvisible',
+  'isStrikethrough',
+  'isOverline',
+];
+
+/** Read through xterm's public interface, so that this also checks our reading of its internals. */
+function cellsOf(terminal, { x, y, columns, rows }): string[][] {
+  const buffer = terminal.buffer.active;
+  return Array.from({ length: rows }, (_, row) => {
+    const line = buffer.getLine(buffer.baseY + y + row);
+    const isWhole = (column) =>
+      column >= 0 &&
+      column + 1 < columns &&
+      line.getCell(x + column).getWidth() === 2 &&
+      line.getCell(x + column + 1).getWidth() === 0;
+    return Array.from({ length: columns }, (_, column) => {
+      if (isWhole(column - 1)) return '';
+      const cell = line.getCell(x + column);
+      const glyph = ((cell.getWidth() === 1 || isWhole(column)) && cell.getChars()) || ' ';
+      const colours = [cell.isFgRGB(), cell.getFgColor(), cell.isBgRGB(), cell.getBgColor()];
+      return [glyph, ...colours, ...STYLES.filter((style) => cell[style]())].join();
+    });
+  });
+}
+
+const number = (max: number) => fc.integer({ min: 0, max });
+const output = fc.oneof(
+  fc.constantFrom(
+    'abc',
+    'x',
+    ' ',
+    '日本',
+    '😀',
+    'e\u0301',
+    'e\u0300',
+    '❤️',
+    '👨‍👩‍👧',
+    '👍🏽',
+    '🇯🇵',
+    '\r\n',
+    '\t',
+    '\b',
+    '\x1bM',
+    '\x1b[?1049h',
+    '\x1b[?1049l',
+  ),
+  fc
+    .constantFrom(0, 1, 2, 3, 4, 5, 7, 8, 9, 53, 22, 31, 42, 95, '38;5;99', '48;2;1;2;3', 39)
+    .map((code) => `\x1b[${code}m`),
+  fc.tuple(number(8), number(14)).map(([y, x]) => `\x1b[${y};${x}H`),
+  fc.tuple(number(2), fc.constantFrom(...'JKLMPX@ST')).map(([count, final]) => `\x1b[${count}${final}`),
+);
+const size = fc.record({ columns: fc.integer({ min: 2, max: 14 }), rows: fc.integer({ min: 1, max: 6 }) });
+const step = fc.oneof(
+  { weight: 12, arbitrary: fc.record({ output }) },
+  { weight: 4, arbitrary: fc.constant({ frame: true }) },
+  { weight: 1, arbitrary: fc.record({ size }) },
+);
+
+test("after any output, resizes and skipped frames, the outer terminal shows the pane's screen and nothing else", () => {
+  const screen = { columns: 18, rows: 8 };
+  const run = (first, steps) => {
+    const emulator = new Emulator(first, 10);
+    const encoder = new FrameEncoder('pane');
+    const compositor = new Compositor(screen, true);
+    const outer = newTerminal(screen.columns, screen.rows);
+    let grid: Grid;
+    for (const step of [...steps, { frame: true }]) {
+      if (step.output) emulator.write(step.output);
+      if (step.size) emulator.resize(step.size);
+      if (!step.frame) continue;
+      const rect = { x: 2, y: 1, ...emulator.size };
+      const frame = encoder.next(emulator);
+      if (frame?.size) {
+        grid = new Grid(...frame.size);
+        compositor.setLayers([{ rect, grid }]);
+      }
+      for (const [y, x, runs] of frame?.spans ?? []) {
+        runs.reduce((at, run) => grid.put(at, y, run), x);
+        compositor.damage(rect.y + y);
+      }
+      coreOf(outer)._inputHandler.parse(compositor.paint(null));
+
+      expect(cellsOf(outer, rect)).toEqual(cellsOf(emulator.terminal, { ...rect, x: 0, y: 0 }));
+      const beside = {
+        x: rect.x + rect.columns,
+        y: 0,
+        columns: screen.columns - rect.x - rect.columns,
+        rows: screen.rows,
+      };
+      expect(new Set(cellsOf(outer, beside).flat())).toEqual(new Set([' ,false,-1,false,-1']));
+      expect([encoder.next(emulator), compositor.paint(null)]).toEqual([undefined, '']);
+    }
+  };
+  fc.assert(fc.property(size, fc.array(step, { maxLength: 80, size: 'max' }), run), { seed: 1, numRuns: 600 });
+});
+
+test('a layer that cuts a wide character leaves blanks, not halves', () => {
+  const [under, over] = [new Grid(6, 1), new Grid(2, 1)];
+  [...'日本語'].reduce((x, glyph) => under.put(x, 0, [glyph, 0, 0, 0, 2]), 0);
+  over.put(0, 0, ['ab', 0, 0, 0]);
+  const compositor = new Compositor({ columns: 8, rows: 1 }, true);
+  const outer = newTerminal(8, 1);
+  const shown = (...layers) => {
+    compositor.setLayers(layers.map(([x, grid]) => ({ rect: { x, y: 0, columns: grid.columns, rows: 1 }, grid })));
+    coreOf(outer)._inputHandler.parse(compositor.paint(null));
+    return outer.buffer.active.getLine(0).translateToString(true);
+  };
+  expect(shown([0, under])).toBe('日本語');
+  expect(shown([0, under], [1, over])).toBe(' ab 語');
+  expect(shown([0, under])).toBe('日本語');
+});
+
+test('control characters in a frame never reach the terminal', () => {
+  const grid = new Grid(8, 1);
+  grid.put(grid.put(0, 0, ['\x1b]\x07\x9b', 0, 0, 0]), 0, ['a\x1bc', 0, 0, 0, 1]);
+  const compositor = new Compositor({ columns: 8, rows: 1 }, true);
+  compositor.setLayers([{ rect: { x: 0, y: 0, columns: 8, rows: 1 }, grid }]);
+  expect(compositor.paint(null).replace(/\x1b\[[\d;?]*[a-zA-Z]/g, '')).toBe('\ufffd]\ufffd\ufffda');
+});
+
+test.for(['a', 'é', 'e\u0301', '日', '한', '😀', '🫠', '❤️', '⚠️', '👨‍👩‍👧', '👍🏽', '🇯🇵', '1️⃣', '✓', '●', '⏺', '─'])(
+  'the emulator and Ink agree on the width of %s',
+  (glyph) => {
+    const emulator = new Emulator({ columns: 10, rows: 1 }, 0);
+    emulator.write(glyph);
+    expect(emulator.cursor[0]).toBe(stringWidth(glyph));
+  },
+);
+
+test('random bytes from a program never break its emulator', () => {
+  const bytes = fc.oneof(
+    fc.constantFrom('\x1b', '\x1b[', '\x1b]', '\x1bP', ';', '?', '9'),
+    fc.string({ unit: 'binary', maxLength: 4 }),
+    fc.string({ maxLength: 3 }),
+    output,
+  );
+  fc.assert(
+    fc.property(fc.array(bytes, { maxLength: 200, size: 'max' }), (chunks) => {
+      const emulator = new Emulator({ columns: 10, rows: 4 }, 5);
+      for (const chunk of chunks) emulator.write(chunk);
+      expect(new FrameEncoder('pane').next(emulator).spans).toHaveLength(4);
+      emulator.write('\x18\x1bcalive');
+      expect(emulator.text(false)).toBe('alive');
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});

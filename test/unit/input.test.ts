@@ -1,0 +1,77 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Emulator } from '../../src/sessions/emulator.ts';
+import { EMPTY_FIELD, edit, viewField } from '../../src/tui/dialogs/field.ts';
+import { InputDecoder } from '../../src/tui/input/decoder.ts';
+import { nameOf, prefixKeys } from '../../src/tui/input/key-names.ts';
+
+test('input decodes alike however it is split', () => {
+  const key = fc.constantFrom(
+    'a',
+    '[',
+    'é',
+    '😀',
+    '\r',
+    '\x02',
+    '\x1b[A',
+    '\x1bOP',
+    '\x1b[1;5C',
+    '\x1b[13;2u',
+    '\x1bx',
+    '\x1b\r',
+  );
+  const paste = fc.array(fc.oneof(key, fc.constant('\x1b[201'))).map((parts) => parts.join(''));
+  const inputs = fc.array(fc.oneof(fc.record({ key }), fc.record({ paste })));
+  fc.assert(
+    fc.property(inputs, fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 }), (expected, lengths) => {
+      const bytes = Buffer.from(expected.map((input) => input.key ?? `\x1b[200~${input.paste}\x1b[201~`).join(''));
+      const decoder = new InputDecoder();
+      const decoded = [];
+      for (let at = 0, read = 0; at < bytes.length; at += lengths[read++ % lengths.length]) {
+        decoded.push(...decoder.push(bytes.subarray(at, at + lengths[read % lengths.length])));
+      }
+      expect(decoded).toEqual(expected);
+      expect(decoder.awaiting).toBeUndefined();
+    }),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+test('a lone Esc waits, and is a key once nothing follows', () => {
+  const decoder = new InputDecoder();
+  expect(decoder.push(Buffer.from('\x1b'))).toEqual([]);
+  expect(decoder.flush()).toEqual([{ key: '\x1b' }]);
+  expect(decoder.push(Buffer.from('\x1b\x02'))).toEqual([{ key: '\x1b' }, { key: '\x02' }]);
+});
+
+test('a paste cannot end itself early', () => {
+  const emulator = new Emulator({ columns: 10, rows: 2 }, 0);
+  emulator.write('\x1b[?2004h');
+  for (const mark of ['\x1b[201~', '\x1b\x1b[201~']) {
+    expect(emulator.encodePaste(`a${mark}b`)).toBe('\x1b[200~a[201~b\x1b[201~');
+  }
+});
+
+test('keys have names, and the prefix setting matches them', () => {
+  expect(['\x02', '\x1bOA', '\x1b[A', '\r', 'n'].map(nameOf)).toEqual(['Ctrl+b', 'Up', 'Up', 'Enter', 'n']);
+  expect(prefixKeys('C-A', {})).toEqual([nameOf('\x01')]);
+  expect(prefixKeys('Ctrl+Space', {})).toEqual([nameOf('\0')]);
+  expect(prefixKeys(undefined, { TMUX: 'yes' })).toEqual(['Ctrl+q', 'Ctrl+b']);
+});
+
+test('a field edits by glyph and by word', () => {
+  const after = (text: string, ...keys: string[]) =>
+    keys.reduce((field, key) => edit(field, { key }), edit(EMPTY_FIELD, { paste: text }));
+  expect(after('a👨‍👩‍👧', '\x7f')).toEqual({ before: 'a', after: '' });
+  expect(after('one two  ', '\x17')).toEqual({ before: 'one ', after: '' });
+  expect(after('日本', '\x1b[D', 'x', '\x01', '\x1b[3~')).toEqual({ before: '', after: 'x本' });
+  expect(after('a\r\nb', '\n', '\x1b[99~')).toEqual({ before: 'a\nb\n', after: '' });
+});
+
+test('a field wraps, and scrolls to keep the cursor in view', () => {
+  expect(viewField({ before: 'abc日', after: 'z' }, 4, 3)).toEqual({
+    lines: ['abc', '日z', ''],
+    cursor: { x: 2, y: 1 },
+  });
+  expect(viewField({ before: '1\n2\n3333', after: '' }, 4, 2)).toEqual({ lines: ['3333', ''], cursor: { x: 0, y: 1 } });
+});

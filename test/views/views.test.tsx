@@ -1,0 +1,163 @@
+import { stripVTControlCharacters } from 'node:util';
+import { Box } from 'ink';
+import { cleanup, render } from 'ink-testing-library';
+import stringWidth from 'string-width';
+import { afterEach, expect, test } from 'vitest';
+import { blankForm } from '../../src/tui/dialogs/new-session.ts';
+import { HelpDialog } from '../../src/tui/views/help.tsx';
+import { ConfirmDialog, ErrorDialog } from '../../src/tui/views/messages.tsx';
+import { NewSessionDialog, presentForm } from '../../src/tui/views/new-session.tsx';
+import { SidebarLine } from '../../src/tui/views/sidebar.tsx';
+import { linesOf } from '../../src/tui/views/sidebar-lines.ts';
+import { StatusBar } from '../../src/tui/views/status-bar.tsx';
+import { Offer, TileTitle } from '../../src/tui/views/tile.tsx';
+
+afterEach(cleanup);
+
+/** Without colour, so that these also show that no meaning rests on it. */
+const drawn = (element) =>
+  stripVTControlCharacters(render(element).lastFrame())
+    .split('\n')
+    .map((line) => line.trimEnd());
+const inFrame = (element) =>
+  drawn(element)
+    .slice(1, -1)
+    .map((line) => line.slice(2, -1).trimEnd());
+
+const SESSION = {
+  name: 'fix-login',
+  agent: 'claude',
+  state: 'running',
+  exitCode: null,
+  isolated: true,
+  branch: 'worktree-fix-login',
+  dirty: true,
+  locked: true,
+  ahead: 2,
+  behind: 1,
+  added: 48,
+  removed: 7,
+  problem: null,
+};
+
+function row(session = {}, options = {}) {
+  const props = { number: 1, focused: true, selected: false, pending: false, height: 3, columns: 34, ...options };
+  return linesOf({ ...props, session: { ...SESSION, ...session } }).flatMap((line) =>
+    drawn(<SidebarLine {...props} {...line} />),
+  );
+}
+
+test('a sidebar row shows state, branch, dirt, counts and lock', () => {
+  expect(row()).toEqual([
+    '▌ 1 ● fix-login           running',
+    '▌   worktree-fix-login',
+    '▌   dirty ↑2 ↓1 +48 −7 locked',
+  ]);
+});
+
+test('in two lines it still shows them all', () => {
+  expect(row({}, { height: 2, columns: 30, focused: false })).toEqual([
+    '  1 ● fix-login  dirty locked',
+    '    …e-fix-login ↑2 ↓1 +48 −7',
+  ]);
+});
+
+test('a plain session is marked apart, and an unread status is not passed off as clean', () => {
+  const quiet = {
+    isolated: false,
+    branch: 'main',
+    dirty: false,
+    locked: false,
+    ahead: 0,
+    behind: 0,
+    added: 0,
+    removed: 0,
+  };
+  expect(row(quiet, { pending: true }).slice(1)).toEqual(['▌   ⌂ main', '▌   …']);
+});
+
+test('long names and large counts are cut before the lock is', () => {
+  const huge = {
+    name: '日本語'.repeat(9),
+    branch: 'x'.repeat(80),
+    ahead: 1234,
+    behind: 5678,
+    added: 123_456,
+    removed: 99_999,
+  };
+  for (const height of [2, 3]) {
+    const lines = row(huge, { height, columns: 30, number: 100 });
+    expect(lines).toHaveLength(height);
+    expect(Math.max(...lines.map((line) => stringWidth(line)))).toBe(29);
+    expect(lines.join('\n')).toMatch(/dirty.* locked/);
+  }
+});
+
+test("a tile's title fills its width, and is heavy when focused", () => {
+  const title = (props) => drawn(<TileTitle {...SESSION} number={2} columns={30} {...props} />);
+  expect(title({ focused: true })).toEqual(['┏ 2 fix-login · claude ━━━━━━━']);
+  expect(title({ focused: false, agent: '\x1b[2J' })).toEqual(['┌ 2 fix-login · ␛[2J ─────────']);
+});
+
+test('an ended pane says what was kept and offers merge or discard', () => {
+  expect(drawn(<Offer session={{ ...SESSION, state: 'exited', exitCode: 0 }} pending={false} columns={49} />)).toEqual([
+    ` ✓ exited 0 ${'╌'.repeat(37)}`,
+    ' Work kept: 2 commits, uncommitted changes.',
+    ' m merge  x discard  r restart  t shell',
+  ]);
+});
+
+test('a narrow status bar drops hints but keeps help, and a long message wraps', () => {
+  const hints = [
+    ['n', 'new'],
+    ['m', 'merge'],
+    ['x', 'discard'],
+    ['?', 'help'],
+  ];
+  const bar = (message) =>
+    drawn(<StatusBar lead="Ctrl+b then" armed={false} hints={hints} message={message} place="page 1/2" columns={48} />);
+  expect(bar(null)).toEqual([' Ctrl+b then  n new  m merge  ? help   page 1/2']);
+  expect(bar('Merged it. Its worktree stays: it changed during the merge.').join('')).toContain('during the merge.');
+});
+
+test('a confirmation lists what is at stake, and takes y or n', () => {
+  const lines = ['1 edited file', `  ${'deep/'.repeat(20)}`];
+  expect(
+    inFrame(<ConfirmDialog title="Discard it?" lines={lines} note="Running." verb="discard" columns={30} />),
+  ).toEqual(['Discard it?', '', '1 edited file', '  deep/deep/deep/deep/dee…', 'Running.', '', 'y discard  n cancel']);
+});
+
+test('an error gives its cause, as many files as fit, and the next step', () => {
+  const error = { code: 'conflict', message: 'It conflicts.', details: ['a', 'b', 'c', 'd'], hint: 'Resolve it.' };
+  expect(inFrame(<ErrorDialog error={error} maxDetails={3} columns={40} />).slice(2, -2)).toEqual([
+    'It conflicts.',
+    '  a',
+    '  b',
+    '  … and 2 more',
+    'Resolve it.',
+  ]);
+});
+
+test("the form's cursor is where the next letter will go", () => {
+  const form = { ...blankForm(), agents: ['claude', 'shell'], prompt: { before: 'Fix', after: '' } };
+  for (const [active, after] of [
+    ['prompt', 'Fix'],
+    ['name', 'amb'],
+  ]) {
+    const { props, cursor } = presentForm({ ...form, active, name: { before: 'amb', after: 'er' } }, 60);
+    const lines = drawn(<NewSessionDialog {...props} />);
+    expect(lines[cursor.y].slice(0, cursor.x).endsWith(after)).toBe(true);
+    expect(lines.join('\n')).toContain('‹ claude ›  1 of 2');
+  }
+});
+
+test('help scrolls on a short screen', () => {
+  const keys = [...'abcdefgh'].map((key) => [key, `does ${key}`]);
+  const lines = inFrame(
+    <Box>
+      <HelpDialog keys={keys} prefixKeys={['Ctrl+b']} scroll={2} screenRows={10} columns={72} />
+    </Box>,
+  );
+  expect(lines.slice(1, 5)).toEqual(['c  does c', 'd  does d', 'e  does e', 'f  does f']);
+  expect(lines.at(-1)).toBe('↑ ↓ more  Esc close');
+});
