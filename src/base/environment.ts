@@ -17,7 +17,10 @@ const GIT_LOCATION = [
 ];
 
 /** What tells a program which session it runs in. It must not be inherited by another session or a server. */
-const SESSION_IDENTITY = /^SPINNEY_(SESSION|SESSION_ID|PROJECT|WORKTREE|BRANCH|PROMPT)$/;
+const SESSION_IDENTITY = /^SPINNEY_(SESSION|SESSION_ID|PROJECT|WORKTREE|BRANCH|PROMPT|IN_HOOK)$/;
+
+/** Set for the git hooks that one of our operations runs. */
+export const IN_HOOK_VARIABLE = 'SPINNEY_IN_HOOK';
 
 export function omitVariables(env: NodeJS.ProcessEnv, drop: (name: string) => boolean): Environment {
   const entries = Object.entries(env).filter(([name, value]) => value !== undefined && !drop(name));

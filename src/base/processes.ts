@@ -3,6 +3,9 @@ import { readFileSync } from 'node:fs';
 
 export const HAS_PROC = process.platform === 'linux';
 
+/** How a server's name starts in a process listing. Linux shows 15 characters of it. */
+export const SERVER_TITLE = 'spinney-server';
+
 /** The fields of /proc/PID/stat from the state on. The name before them may hold spaces and brackets. */
 export function statFields(stat: string): string[] {
   return stat.slice(stat.lastIndexOf(')') + 2).split(' ');

@@ -1,13 +1,15 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, mkdirSync, openSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { createConnection } from 'node:net';
+import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { unbound } from '../base/environment.ts';
+import { type Environment, unbound } from '../base/environment.ts';
 import { errnoOf, SpinneyError } from '../base/errors.ts';
 import { SERVER_SCRIPT } from '../base/install.ts';
 import { signal } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
+import { nonEmptyLines } from '../base/text.ts';
 import { type Claim, isAlive, latestClaim, logFile } from '../protocol/claim.ts';
 import { OLDEST_PROTOCOL, PROTOCOL } from '../protocol/wire.ts';
 import { Client } from './client.ts';
@@ -28,15 +30,10 @@ export async function connect(project: Project, env: NodeJS.ProcessEnv): Promise
   let started: ChildProcess | undefined;
   while (Date.now() < deadline) {
     const claim = await runningServer(project);
+    if (claim && !existsSync(claim.stateDir)) throw movedWhileRunning(claim);
     const client = claim && (await greet(claim, env, deadline));
     if (client) return client;
-    if (!claim && (started?.exitCode || started?.signalCode)) {
-      throw new SpinneyError(
-        'no-server',
-        'The Spinney server could not start.',
-        `See why in ${logFile(project.stateDir)}.`,
-      );
-    }
+    if (!claim && (started?.exitCode || started?.signalCode)) throw couldNotStart(project);
     // One that exits with 0 lost the election, to a server that may have left since.
     if (!claim && (!started || started.exitCode === 0)) started = startServer(project, env);
     await delay(RETRY_MS);
@@ -48,6 +45,20 @@ export async function connect(project: Project, env: NodeJS.ProcessEnv): Promise
   );
 }
 
+function movedWhileRunning({ stateDir }: Claim): SpinneyError {
+  return new SpinneyError(
+    'moved',
+    `This repository was moved while its server was running. The server looks for it at ${dirname(stateDir)}.`,
+    'Move it back, or end the sessions and keep their work: spinney server stop',
+  );
+}
+
+function couldNotStart(project: Project): SpinneyError {
+  const log = logFile(project.stateDir);
+  const lastWords = nonEmptyLines(readFileSync(log, 'utf8')).slice(-1);
+  return new SpinneyError('no-server', 'The Spinney server could not start.', `Its log is ${log}.`, lastWords);
+}
+
 /** Undefined if the server is not listening yet, or is just leaving. */
 async function greet(claim: Claim, env: NodeJS.ProcessEnv, deadline: number): Promise<Client | undefined> {
   const socket = createConnection(claim.socket);
@@ -55,7 +66,7 @@ async function greet(claim: Claim, env: NodeJS.ProcessEnv, deadline: number): Pr
   try {
     await once(socket, 'connect');
     const client = new Client(socket);
-    await client.call('hello', { protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL, env: unbound(env) });
+    await client.call('hello', { protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL, env: env as Environment });
     return client;
   } catch (error) {
     socket.destroy();

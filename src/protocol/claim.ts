@@ -1,4 +1,4 @@
-import { readlink } from 'node:fs/promises';
+import { readlink, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { listIfPresent, orAbsent } from '../base/files.ts';
 import { birthOf } from '../base/processes.ts';
@@ -12,8 +12,9 @@ export interface Claim {
   pid: number;
   birth: string;
   socket: string;
-  /** Tells a copied repository that the claim inside it is the original's. */
   stateDir: string;
+  /** Stays the same when the repository is moved. In a copy it differs, and the claim is the original's. */
+  folderId: string;
 }
 
 export function claimsFolder(stateDir: string): string {
@@ -28,6 +29,11 @@ export async function claimNumbers(stateDir: string): Promise<number[]> {
   return (await listIfPresent(claimsFolder(stateDir))).map(Number).filter(Number.isInteger);
 }
 
+export async function folderIdOf(stateDir: string): Promise<string> {
+  const { dev, ino } = await stat(stateDir, { bigint: true });
+  return `${dev}:${ino}`;
+}
+
 export function isAlive(claim: Claim): boolean {
   return birthOf(claim.pid) === claim.birth;
 }
@@ -37,7 +43,8 @@ export async function latestClaim(stateDir: string): Promise<{ number: number; l
   const number = Math.max(0, ...(await claimNumbers(stateDir)));
   try {
     const claim: Claim = JSON.parse((await orAbsent(readlink(join(claimsFolder(stateDir), `${number}`)))) ?? '');
-    return claim.stateDir === stateDir && isAlive(claim) ? { number, live: claim } : { number };
+    const isOurs = claim.stateDir === stateDir || claim.folderId === (await folderIdOf(stateDir));
+    return isOurs && isAlive(claim) ? { number, live: claim } : { number };
   } catch {
     return { number };
   }

@@ -82,6 +82,10 @@ export interface MergeResult {
   files: string[];
   /** Why the worktree is still there; null when it was removed. */
   kept: string | null;
+  /** Ignored files and hidden edits, which went to the trash and not into the target. */
+  leftOut: string[];
+  /** The history entry that brings its worktree back. */
+  undo: string | null;
 }
 
 export interface WaitResult {

@@ -1,13 +1,14 @@
-import { plural, shortId } from '../base/text.ts';
+import { abridged, plural, shortId } from '../base/text.ts';
 import type { CheckoutStatus, DiscardResult, MergeResult } from './model.ts';
 
 /** The words for results, shared so that a key and its command say the same. */
 
-export function describeMerge({ name, target, commit, files, kept }: MergeResult): string {
+export function describeMerge({ name, target, commit, files, kept, leftOut, undo }: MergeResult): string {
   const landed = commit
     ? `Merged ${name} into ${target} (${shortId(commit)}, ${plural(files.length, 'file')}).`
     : `${name} has nothing that ${target} lacks.`;
-  return `${landed} Its worktree ${kept ? `stays: ${kept}` : 'is cleaned up'}.`;
+  const trashed = ` Git ignores ${abridged(leftOut, 4).join(', ')}, so that is in the trash instead: spinney undo ${undo}`;
+  return `${landed} Its worktree ${kept ? `stays: ${kept}` : 'is cleaned up'}.${leftOut.length > 0 ? trashed : ''}`;
 }
 
 export function describeDiscard({ name, undo, note }: DiscardResult, howToUndo: string): string {

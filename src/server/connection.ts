@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { IN_HOOK_VARIABLE } from '../base/environment.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
 import { loadSettings } from '../config/settings.ts';
@@ -86,6 +87,15 @@ export class Connection {
       viewer: new Viewer(this.socket, workspace),
       signal: this.gone.signal,
       notify,
+      enqueue: (job) => {
+        if (!env[IN_HOOK_VARIABLE] || workspace.queue.isIdle) return workspace.queue.run(job);
+        const message = 'This was run by a git hook that Spinney is waiting for, so each would wait for the other.';
+        throw new SpinneyError(
+          'in-hook',
+          message,
+          `Have the hook run it in the background, without ${IN_HOOK_VARIABLE}.`,
+        );
+      },
       settings: async () => {
         const settings = await loadSettings(workspace.project, env);
         for (const text of settings.warnings.filter((warning) => !warned.has(warning))) {

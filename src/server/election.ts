@@ -2,32 +2,32 @@ import { mkdir, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errnoOf } from '../base/errors.ts';
 import { birthOf } from '../base/processes.ts';
-import { type Claim, claimNumbers, claimsFolder, latestClaim } from '../protocol/claim.ts';
-import { newSocketPath } from './socket-path.ts';
+import { type Claim, claimNumbers, claimsFolder, folderIdOf, latestClaim } from '../protocol/claim.ts';
 
 /**
  * Makes this process the project's one server, unless it has one. Node has no file locks, and taking over a stale
  * lock file is a race. So a dead server's claim is never replaced, only outnumbered: of all who try to create the
  * next number, the file system lets one succeed.
  */
-export async function claimProject(stateDir: string): Promise<Claim | undefined> {
+export async function claimProject(stateDir: string, socket: string): Promise<boolean> {
   const latest = await latestClaim(stateDir);
-  if (latest.live) return undefined;
+  if (latest.live) return false;
 
-  const claim: Claim = { pid: process.pid, birth: birthOf(process.pid) ?? '', socket: newSocketPath(), stateDir };
   const pathOf = (number: number): string => join(claimsFolder(stateDir), `${number}`);
   const ours = latest.number + 1;
   await mkdir(claimsFolder(stateDir), { recursive: true, mode: 0o700 });
+  const birth = birthOf(process.pid) ?? '';
+  const claim: Claim = { pid: process.pid, birth, socket, stateDir, folderId: await folderIdOf(stateDir) };
   try {
     await symlink(JSON.stringify(claim), pathOf(ours));
   } catch (error) {
-    if (errnoOf(error) === 'EEXIST') return undefined;
+    if (errnoOf(error) === 'EEXIST') return false;
     throw error;
   }
 
   // Had we been slow enough, our number would have been free only because a later server had cleared it away.
   const numbers = await claimNumbers(stateDir);
-  if (Math.max(...numbers) !== ours) return undefined;
+  if (Math.max(...numbers) !== ours) return false;
   for (const number of numbers) if (number < ours) await rm(pathOf(number), { force: true });
-  return claim;
+  return true;
 }

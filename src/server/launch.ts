@@ -11,7 +11,6 @@ import type { NewSession } from '../sessions/sessions.ts';
 import { requireHealthy } from '../worktree/admin.ts';
 import type { Worktree } from '../worktree/records.ts';
 import { removeWorktree } from '../worktree/remove.ts';
-import { updateLock } from './lifecycle.ts';
 import type { Request } from './request.ts';
 
 export interface FirstRun {
@@ -64,7 +63,7 @@ export async function launchSession(
     throw error;
   }
   await workspace.sessions.add(session);
-  await updateLock(workspace, workspace.worktreeOf(session));
+  await workspace.updateLock(session);
   return session;
 }
 
@@ -73,6 +72,6 @@ export async function restartSession(request: Request, session: Session): Promis
   const { workspace } = request;
   requireRoom(request, await request.settings());
   await startProgram(request, session, {});
-  await updateLock(workspace, workspace.worktreeOf(session));
+  await workspace.updateLock(session);
   await workspace.sessions.save();
 }

@@ -1,47 +1,45 @@
 import { DEFAULTS } from '../config/schema.ts';
 import type { Session } from '../sessions/session.ts';
-import { hasOurAdmin, problemWith, setLocked } from '../worktree/admin.ts';
+import { problemWith } from '../worktree/admin.ts';
 import { numbered } from '../worktree/names.ts';
 import type { Worktree } from '../worktree/records.ts';
 import { type Occasion, type Outcome, removeWorktree } from '../worktree/remove.ts';
 import type { Repository } from '../worktree/repository.ts';
 import type { Workspace } from './workspace.ts';
 
-/** A worktree is locked exactly while a session runs there. */
-export async function updateLock({ project, sessions }: Workspace, worktree: Worktree | undefined): Promise<void> {
-  if (!worktree || !(await hasOurAdmin(project, worktree))) return;
-  const inUse = sessions.inWorktree(worktree.id).some((session) => session.isRunning);
-  await setLocked(project, worktree, inUse);
-}
-
 async function endProcesses(workspace: Workspace, session: Session): Promise<void> {
   const worktree = workspace.worktreeOf(session);
-  // In a copy of a repository, the folder on record is the original's, and so is whatever runs there.
+  // In a copy of a repository, the folder on record may be the original's, and so is whatever runs there.
   const isOurs = worktree !== undefined && !(await problemWith(workspace.project, worktree));
   await session.endProcesses(isOurs ? worktree.path : undefined);
 }
 
-/** Ends a session's processes and keeps its work. Call it outside the queue: a slow merge must not delay a stop. */
+/** Its program is over, and no one has yet decided what becomes of it. */
+function isUnsettled(workspace: Workspace, session: Session): boolean {
+  return workspace.isOpen(session) && session.isRunning && session.pid === null;
+}
+
+/** Leaves the pane and the work in place. Unlocks first, so that whoever waits for the end finds it so. */
+async function markEnded(workspace: Workspace, session: Session, exitCode: number | null): Promise<void> {
+  await workspace.updateLock(session);
+  if (isUnsettled(workspace, session)) await workspace.sessions.markEnded(session, exitCode);
+}
+
+/** Ends a session's processes and keeps its work. It does not use the queue: a slow merge must not delay a stop. */
 export async function stopSession(workspace: Workspace, session: Session): Promise<void> {
   if (!session.isRunning) return;
   await endProcesses(workspace, session);
-  await workspace.queue.run(() => markStopped(workspace, session));
-}
-
-async function markStopped(workspace: Workspace, session: Session): Promise<void> {
-  // Since its processes ended, it may have been closed, or stopped and started again.
-  if (!workspace.isOpen(session) || !session.isRunning || session.pid !== null) return;
-  await workspace.sessions.markEnded(session, 'stopped', null);
-  await updateLock(workspace, workspace.worktreeOf(session));
+  await markEnded(workspace, session, null);
 }
 
 /** Takes away one pane and leaves its worktree, if it has one, to the other sessions there. */
 export async function closePane(workspace: Workspace, session: Session, exitCode?: number): Promise<void> {
+  await endProcesses(workspace, session);
+  await workspace.updateLock(session);
   await workspace.sessions.close(session, exitCode);
-  await updateLock(workspace, workspace.worktreeOf(session));
 }
 
-/** Removes a worktree along with its sessions. If it is kept, those that were stopped for it show as stopped. */
+/** Removes a worktree along with its sessions. If it is kept, those that were ended for it stay, ended. */
 export async function removeWithSessions(
   workspace: Workspace,
   repository: Repository,
@@ -49,42 +47,42 @@ export async function removeWithSessions(
   occasion: Occasion,
 ): Promise<Outcome> {
   const sessions = workspace.sessions.inWorktree(worktree.id);
+  const exitCode = occasion.cause === 'exit' ? 0 : undefined;
   try {
     return await removeWorktree(repository, worktree, occasion, async () => {
       await Promise.all(sessions.map((session) => endProcesses(workspace, session)));
     });
   } finally {
-    const isGone = !workspace.ledger.find(worktree.id);
-    for (const session of sessions)
-      await (isGone ? workspace.sessions.close(session) : markStopped(workspace, session));
+    for (const session of sessions) {
+      if (workspace.worktreeOf(session)) await markEnded(workspace, session, exitCode ?? null);
+      else await workspace.sessions.close(session, exitCode);
+    }
   }
 }
 
 /** Decides what becomes of a session whose program ended by itself. Only a clean exit cleans anything up. */
 export async function afterExit(workspace: Workspace, session: Session, code: number): Promise<void> {
-  const { sessions, log } = workspace;
-  if (!workspace.isOpen(session) || !session.isRunning || session.pid !== null) return;
-  const { name } = session.record;
-  log.info(`${name} exited with ${code}`);
+  const { sessions, queue, log } = workspace;
+  log.info(`${session.record.name} exited with ${code}`);
   const worktree = workspace.worktreeOf(session);
-  const isAlone = worktree !== undefined && workspace.isLastInWorktree(session);
-  if (code === 0 && (!worktree || (!isAlone && name !== worktree.name))) return closePane(workspace, session, code);
-
   try {
+    // What a plain session started in the background lives on, as in any terminal.
+    if (!worktree && code === 0) await sessions.close(session, code);
     if (worktree) await endProcesses(workspace, session);
-    if (code === 0 && isAlone) {
-      const outcome = await removeWorktree(workspace.repository(), worktree, { cause: 'exit' });
-      if (!outcome.removed) log.info(`kept ${name}: ${outcome.reason}`);
-    }
-  } catch (error) {
-    log.error(`cleaning up ${name}`, error);
+    if (worktree && code === 0) await queue.run(() => cleanUpAfter(workspace, session, worktree));
+  } finally {
+    await markEnded(workspace, session, code);
   }
-  if (worktree && !workspace.worktreeOf(session)) return sessions.close(session, code);
-  // Unlocked first, so that whoever waits for the exit finds it so.
-  if (worktree && !sessions.inWorktree(worktree.id).some((other) => other !== session && other.isRunning)) {
-    await setLocked(workspace.project, worktree, false).catch((error) => log.error(`unlocking ${name}`, error));
+}
+
+async function cleanUpAfter(workspace: Workspace, session: Session, worktree: Worktree): Promise<void> {
+  if (!isUnsettled(workspace, session)) return;
+  if (workspace.isLastInWorktree(session)) {
+    const outcome = await removeWithSessions(workspace, workspace.repository(), worktree, { cause: 'exit' });
+    if (!outcome.removed) workspace.log.info(`kept ${worktree.name}: ${outcome.reason}`);
+  } else if (session.record.name !== worktree.name) {
+    await closePane(workspace, session, 0);
   }
-  await sessions.markEnded(session, 'exited', code);
 }
 
 /** For a worktree without a pane: brings back the session that it had, or else gives it a shell. */

@@ -1,13 +1,26 @@
+import { dirname } from 'node:path';
+import { reportOf } from '../base/errors.ts';
+import { SERVER_TITLE } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { claimProject } from './election.ts';
+import { newSocketPath, preparePrivateFolder } from './socket-path.ts';
 
 // Clients send this when the socket is missing. Unhandled, it would end a server that is still starting.
 process.on('SIGUSR2', () => {});
 
-const project: Project = JSON.parse(process.argv[2] ?? '');
-const claim = await claimProject(project.stateDir);
-if (claim) {
-  // Only now, so that the servers which lose the election cost little.
-  const { serve } = await import('./serve.ts');
-  await serve(project, claim.socket);
+try {
+  const project: Project = JSON.parse(process.argv[2] ?? '');
+  process.title = `${SERVER_TITLE} ${project.root}`;
+  const socket = newSocketPath();
+  preparePrivateFolder(dirname(socket));
+  if (await claimProject(project.stateDir, socket)) {
+    // Only now, so that the servers which lose the election cost little.
+    const { serve } = await import('./serve.ts');
+    await serve(project, socket);
+  }
+} catch (error) {
+  // Our stderr is the log, and the client that started us shows its last line.
+  const { message, hint } = reportOf(error);
+  console.error(`${message.split('\n')[0]} ${hint}`);
+  process.exit(1);
 }

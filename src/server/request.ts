@@ -15,6 +15,8 @@ export interface Request {
   viewer: Viewer;
   /** Fires when the client goes away. Operations that change anything carry on regardless. */
   signal: AbortSignal;
+  /** Runs a job in the workspace's queue. */
+  enqueue<T>(job: () => Promise<T>): Promise<T>;
   /** Reads the settings as they are now, and passes their warnings on. */
   settings(): Promise<Settings>;
   notify(notice: Events['notice']): void;

@@ -47,7 +47,6 @@ export async function serve(project: Project, socketPath: string): Promise<void>
     leaving = true;
     log.info(`leaving: ${reason}`);
     listener?.close();
-    for (const client of clients) client.destroy();
     if (workspace) await windDown(workspace);
     rmSync(socketPath, { force: true });
     process.exit(0);
@@ -79,11 +78,13 @@ export async function serve(project: Project, socketPath: string): Promise<void>
   listen();
 }
 
-/** Lets operations under way finish, then stops every session and keeps its work. */
+/** Stops every session and keeps its work. Operations under way finish, and their clients get their answers. */
 async function windDown(workspace: Workspace): Promise<void> {
   const { queue, sessions, log } = workspace;
   const report = (error: unknown): void => log.error('leaving', error);
-  await queue.run(async () => {});
-  await Promise.all(sessions.all.map((session) => stopSession(workspace, session).catch(report)));
-  await queue.run(() => sessions.save()).catch(report);
+  // Twice, since one of those operations may start a session.
+  for (let round = 0; round < 2; round++) {
+    await Promise.all(sessions.all.map((session) => stopSession(workspace, session).catch(report)));
+    await queue.run(() => sessions.save()).catch(report);
+  }
 }

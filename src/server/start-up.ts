@@ -3,13 +3,13 @@ import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
 import { Ledger } from '../worktree/ledger.ts';
 import { recoverWorktrees } from '../worktree/recover.ts';
-import { afterExit, giveStoppedSession, stopSession, updateLock } from './lifecycle.ts';
+import { afterExit, giveStoppedSession, stopSession } from './lifecycle.ts';
 import type { Log } from './log.ts';
 import { Workspace } from './workspace.ts';
 
 /** Loads the stored state and brings it into line with the repository, however the last server ended. */
 export async function openWorkspace(project: Project, log: Log): Promise<Workspace> {
-  const [sessions, ledger] = await Promise.all([Sessions.load(project.stateDir), Ledger.load(project.stateDir)]);
+  const [sessions, ledger] = await Promise.all([Sessions.load(project.stateDir), Ledger.load(project)]);
   const workspace = new Workspace(project, sessions, ledger, log);
   const report = (error: unknown): void => log.error('recovery', error);
 
@@ -17,12 +17,13 @@ export async function openWorkspace(project: Project, log: Log): Promise<Workspa
   await Promise.all(sessions.all.map((session) => recoverSession(workspace, session).catch(report)));
   for (const worktree of ledger.worktrees) {
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(workspace, worktree).catch(report);
-    await updateLock(workspace, worktree).catch(report);
   }
+  for (const session of sessions.all) await workspace.updateLock(session);
 
   sessions.on('exit', (session, code) => {
-    workspace.queue.run(() => afterExit(workspace, session, code)).catch((error) => log.error('after exit', error));
+    afterExit(workspace, session, code).catch((error) => log.error('after exit', error));
   });
+  sessions.on('fault', ({ record }, error) => log.error(`the terminal of ${record.name}`, error));
   return workspace;
 }
 

@@ -4,6 +4,7 @@ import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
+import { hasOurAdmin, setLocked } from '../worktree/admin.ts';
 import type { Ledger } from '../worktree/ledger.ts';
 import type { Worktree } from '../worktree/records.ts';
 import { type Repository, repositoryFor } from '../worktree/repository.ts';
@@ -15,6 +16,7 @@ export class Workspace {
   /** Whatever changes the repository or the set of sessions runs here, one at a time. */
   readonly queue = new Queue();
   readonly board: StatusBoard;
+  private readonly locking = new Queue();
 
   constructor(
     readonly project: Project,
@@ -36,6 +38,17 @@ export class Workspace {
 
   isLastInWorktree({ record: { worktreeId } }: Session): boolean {
     return worktreeId !== null && this.sessions.inWorktree(worktreeId).length === 1;
+  }
+
+  /** A worktree is locked exactly while a program runs there. A lock that cannot be changed fails nothing else. */
+  updateLock(session: Session): Promise<void> {
+    const update = async (): Promise<void> => {
+      const worktree = this.worktreeOf(session);
+      if (!worktree || !(await hasOurAdmin(this.project, worktree))) return;
+      const inUse = this.sessions.inWorktree(worktree.id).some(({ pid }) => pid !== null);
+      await setLocked(this.project, worktree, inUse);
+    };
+    return this.locking.run(update).catch((error) => this.log.error('lock', error));
   }
 
   isOpen(session: Session): boolean {

@@ -3,11 +3,11 @@ import { type ITerminalAddon, Terminal } from '@xterm/headless';
 import type { Size } from '../protocol/api.ts';
 import type { Cursor } from '../protocol/screen.ts';
 import { WIDTHS } from './widths.ts';
-import { type Core, coreOf, type Line } from './xterm-internals.ts';
+import { type Core, coreOf, type Line, mendSequences } from './xterm-internals.ts';
 
 const STEADY_SHAPE = { block: 2, underline: 4, bar: 6 };
 const CURSOR_KEY = /^\x1b[[O]([A-DHF])$/;
-const PASTE_MARK = /\x1b\[20[01]~/g;
+const PASTE_MARK = /\x1b+(?=\[20[01]~)/g;
 
 /** One pane's terminal: its screen, its history, and the modes that its program has set. */
 export class Emulator {
@@ -20,6 +20,7 @@ export class Emulator {
     this.terminal.unicode.register(WIDTHS);
     this.terminal.unicode.activeVersion = WIDTHS.version;
     this.core = coreOf(this.terminal);
+    mendSequences(this.terminal);
   }
 
   get size(): Size {
@@ -67,7 +68,7 @@ export class Emulator {
   encodePaste(text: string): string {
     if (!this.terminal.modes.bracketedPasteMode) return text;
     // A mark inside the text would end the paste early, and the rest would act as keys.
-    return `\x1b[200~${text.replace(PASTE_MARK, (mark) => mark.slice(1))}\x1b[201~`;
+    return `\x1b[200~${text.replace(PASTE_MARK, '')}\x1b[201~`;
   }
 
   /** Plain text, with lines that the pane wrapped joined again. */

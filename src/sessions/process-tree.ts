@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { isWithin } from '../base/files.ts';
-import { birthOf, HAS_PROC, signal, statFields } from '../base/processes.ts';
+import { birthOf, HAS_PROC, SERVER_TITLE, signal, statFields } from '../base/processes.ts';
 
 /** Each signal, and how long programs get to save their state before the next. */
 const STEPS: [NodeJS.Signals, graceMs: number][] = [
@@ -36,17 +36,20 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
+/** Less any Spinney server: one that a command in a pane started has sessions of its own. */
 async function listProcesses(): Promise<Process[]> {
   if (!HAS_PROC) {
-    const { stdout } = await promisify(execFile)('/bin/ps', ['-A', '-o', 'pid=,ppid=,pgid=,stat=']);
+    const { stdout } = await promisify(execFile)('/bin/ps', ['-A', '-o', 'pid=,ppid=,pgid=,stat=,comm=']);
     const rows = stdout.split('\n').map((line) => line.trim().split(/\s+/));
     return rows
-      .filter((row) => row[3] && !row[3].startsWith('Z'))
+      .filter((row) => row[3] && !row[3].startsWith('Z') && row[4] !== SERVER_TITLE)
       .map(([pid, parent, group]) => ({ pid: Number(pid), parent: Number(parent), leader: Number(group) }));
   }
   return readdirSync('/proc').flatMap((entry) => {
-    const fields = /^\d+$/.test(entry) && attempt(() => statFields(readFileSync(`/proc/${entry}/stat`, 'utf8')));
-    if (!fields || fields[0] === 'Z') return [];
+    const stat = /^\d+$/.test(entry) && attempt(() => readFileSync(`/proc/${entry}/stat`, 'utf8'));
+    if (!stat || stat.startsWith(`${entry} (${SERVER_TITLE}`)) return [];
+    const fields = statFields(stat);
+    if (fields[0] === 'Z') return [];
     return [{ pid: Number(entry), parent: Number(fields[1]), leader: Number(fields[3]) }];
   });
 }
@@ -66,9 +69,8 @@ async function membersOf({ leader, strays }: Family, known: number[]): Promise<n
   const belongs = ({ pid, leader }: Process): boolean =>
     pid === leaderPid || leader === leaderPid || known.includes(pid) || (!!strays && isStray(pid, strays));
   const members = new Set(processes.filter(belongs).map(({ pid }) => pid));
-  members.delete(process.pid);
   for (const member of members) {
-    for (const { pid, parent } of processes) if (parent === member && pid !== process.pid) members.add(pid);
+    for (const { pid, parent } of processes) if (parent === member) members.add(pid);
   }
   return [...members];
 }

@@ -10,7 +10,8 @@ export class SavedScreens {
 
   async save(id: string, emulator: Emulator): Promise<void> {
     const text = JSON.stringify({ version: 1, size: emulator.size, output: emulator.serialise() });
-    await mkdir(this.folder, { recursive: true });
+    // Not recursive: if the repository has been moved, its old path must not come back.
+    await mkdir(this.folder).catch(() => {});
     await writePrivately(this.pathOf(id), text);
   }
 

@@ -16,6 +16,8 @@ interface SessionEvents {
   output: [];
   /** The program ended of its own accord. */
   exit: [code: number];
+  /** The emulator failed on some output, and carries on with the next. */
+  fault: [error: unknown];
 }
 
 /** One program on a pty, and the terminal that it draws on. The terminal outlives the program. */
@@ -52,7 +54,11 @@ export class Session extends EventEmitter<SessionEvents> {
     const emulator = new Emulator(size, this.record.scrollback);
     const env = { ...program.env, SPINNEY_SESSION: this.record.name, SPINNEY_SESSION_ID: this.record.id };
     const pty = new Pty({ ...program, env }, size, (output) => {
-      emulator.write(output);
+      try {
+        emulator.write(output);
+      } catch (error) {
+        this.emit('fault', error);
+      }
       this.emit('output');
     });
     emulator.onReply((reply) => {

@@ -20,6 +20,7 @@ interface SessionsEvents {
   /** A session came, went or changed state. */
   change: [];
   exit: [session: Session, code: number];
+  fault: [session: Session, error: unknown];
 }
 
 /** A project's sessions, in the order of their panes, and the file that remembers them. */
@@ -87,17 +88,18 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     await this.save();
   }
 
-  /** Records that a session's program is over. Its pane stays. */
-  async markEnded(session: Session, state: 'exited' | 'stopped', exitCode: number | null): Promise<void> {
-    this.end(session, state, exitCode);
+  /** Records that a session's program is over; without an exit code, that we stopped it. Its pane stays. */
+  async markEnded(session: Session, exitCode: number | null): Promise<void> {
+    this.end(session, exitCode === null ? 'stopped' : 'exited', exitCode);
     await Promise.all([session.saveScreen(), this.save()]);
   }
 
   /** Takes away the pane of a session whose program is over. */
   async close(session: Session, exitCode: number | null = session.record.exitCode): Promise<void> {
-    await session.saveScreen();
+    // On a full disk, losing the last screen is better than a pane that cannot be closed.
+    await session.saveScreen().catch((error: unknown) => this.emit('fault', session, error));
+    if (!this.open.delete(session.record.id)) return;
     this.end(session, 'exited', exitCode);
-    this.open.delete(session.record.id);
     session.dispose();
     const { closed } = this.file.data;
     closed.push(session.record);
@@ -141,5 +143,6 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private watch(session: Session): void {
     this.open.set(session.record.id, session);
     session.on('exit', (code) => this.emit('exit', session, code));
+    session.on('fault', (error) => this.emit('fault', session, error));
   }
 }

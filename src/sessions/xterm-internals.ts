@@ -7,6 +7,8 @@ import { Attribute, COLOUR_VALUE, PALETTE, RGB } from '../protocol/screen.ts';
  */
 export interface Core {
   _inputHandler: { parse(data: string): void };
+  /** Unlike the public one, it passes the very parameters that xterm's own handler gets next. */
+  registerCsiHandler(id: { final: string }, handler: (parameters: { params: Int32Array }) => boolean): void;
   coreService: {
     isCursorHidden: boolean;
     decPrivateModes: { cursorStyle?: 'block' | 'underline' | 'bar'; cursorBlink?: boolean };
@@ -23,6 +25,23 @@ export interface Line {
 
 export function coreOf(terminal: Terminal): Core {
   return (terminal as unknown as { _core: Core })._core;
+}
+
+/** Mends sequences that xterm 6.0 mishandles, by changing their parameter before it sees them. */
+export function mendSequences(terminal: Terminal): void {
+  const core = coreOf(terminal);
+  const mend = (final: string, mended: (parameter: number) => number): void =>
+    core.registerCsiHandler({ final }, ({ params }) => {
+      params[0] = mended(params[0] ?? 0);
+      return false;
+    });
+  // It loops as often as it is told, and a count of millions would freeze every pane.
+  for (const final of 'STLM') mend(final, (count) => Math.min(count, terminal.rows));
+  for (const final of 'IZ') mend(final, (count) => Math.min(count, terminal.cols));
+  mend('b', (count) => Math.min(count, terminal.cols * terminal.rows));
+  // Erasing up to the very last cell throws. It is the same as erasing all.
+  const isAtLastCell = (): boolean => core.buffer.x >= terminal.cols - 1 && core.buffer.y === terminal.rows - 1;
+  mend('J', (part) => (part === 1 && isAtLastCell() ? 2 : part));
 }
 
 export const WORDS_PER_CELL = 3;

@@ -59,23 +59,40 @@ export async function hasOurAdmin(project: Project, worktree: Worktree): Promise
   return (await markOn(adminDir(project, worktree)))?.id === worktree.id;
 }
 
-/** Why git must not run in this worktree, if there is a reason. It reads files only. */
-export async function problemWith(project: Project, worktree: Worktree): Promise<string | undefined> {
+/** Takes our marker and our lock off a worktree that is to stay without us. */
+export async function release(project: Project, worktree: Worktree): Promise<void> {
+  if (!(await hasOurAdmin(project, worktree))) return;
+  await setLocked(project, worktree, false);
+  await rm(join(adminDir(project, worktree), MARKER));
+}
+
+/** Where git has our worktree, which after `git worktree move` is not where we made it. */
+async function placeOnRecord(project: Project, worktree: Worktree): Promise<string | undefined> {
   const admin = adminDir(project, worktree);
-  const [folder, named, isOurs, pointsBack] = await Promise.all([
-    statIfPresent(worktree.path),
-    adminNamedBy(worktree.path),
-    hasOurAdmin(project, worktree),
-    readIfPresent(join(admin, 'gitdir')),
-  ]);
-  if (!folder) return 'its folder is gone';
-  if (!folder.isDirectory()) return 'its folder has been replaced';
-  if (!named) return 'its .git file is gone';
-  if (named !== admin) return 'its .git file points elsewhere';
-  if (!isOurs || dirname(resolve(admin, pointsBack?.trimEnd() ?? '')) !== worktree.path) {
-    return 'git no longer lists it as the worktree that Spinney made';
+  const link = (await hasOurAdmin(project, worktree)) ? await readIfPresent(join(admin, 'gitdir')) : undefined;
+  return link && dirname(resolve(admin, link.trimEnd()));
+}
+
+/** The folder of a damaged worktree, if it still has one. */
+export async function folderOf(project: Project, worktree: Worktree): Promise<string | undefined> {
+  for (const path of [worktree.path, await placeOnRecord(project, worktree)]) {
+    if (path && (await exists(path))) return path;
   }
   return undefined;
+}
+
+/** Why git must not run in this worktree, if there is a reason. It reads files only. */
+export async function problemWith(project: Project, worktree: Worktree): Promise<string | undefined> {
+  const [folder, named, place] = await Promise.all([
+    statIfPresent(worktree.path),
+    adminNamedBy(worktree.path),
+    placeOnRecord(project, worktree),
+  ]);
+  if (!folder) return place && (await exists(place)) ? `its folder is now ${place}` : 'its folder is gone';
+  if (!folder.isDirectory()) return 'its folder has been replaced';
+  if (!named) return 'its .git file is gone';
+  if (named !== adminDir(project, worktree)) return 'its .git file points elsewhere';
+  return place === worktree.path ? undefined : 'git no longer lists it as the worktree that Spinney made';
 }
 
 export async function requireHealthy(project: Project, worktree: Worktree): Promise<void> {
@@ -84,7 +101,7 @@ export async function requireHealthy(project: Project, worktree: Worktree): Prom
   throw new SpinneyError(
     'broken',
     `The worktree of ${worktree.name} is broken: ${problem}.`,
-    `Mend it with "git worktree repair", or let go of it: spinney discard ${worktree.name}`,
+    `With its folder in place, run "git worktree repair ${worktree.path}". Or let go of it: spinney discard ${worktree.name}`,
   );
 }
 

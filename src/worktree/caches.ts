@@ -9,6 +9,7 @@ const CACHE_FOLDERS = new Set([
   '.mypy_cache',
   '.ruff_cache',
   '.tox',
+  '.venv',
   '.gradle',
   '.next',
   '.nuxt',
@@ -16,14 +17,13 @@ const CACHE_FOLDERS = new Set([
   '.parcel-cache',
 ]);
 const CACHE_FILE = /^\.DS_Store$|^\.eslintcache$|\.pyc$|\.tsbuildinfo$/;
-/** The standard mark of a cache folder, which cargo writes, and the mark of a Python virtual environment. */
-const CACHE_MARKS = ['CACHEDIR.TAG', 'pyvenv.cfg'];
+/** The standard mark of a cache folder, which cargo and others write. */
+const CACHE_MARK = 'CACHEDIR.TAG';
 
 /** Whether an ignored entry, as git lists it, can go without being missed. */
 export async function isCache(checkout: string, entry: string): Promise<boolean> {
   const folders = entry.split('/').slice(0, -1);
   if (folders.some((folder) => CACHE_FOLDERS.has(folder))) return true;
   if (!entry.endsWith('/')) return CACHE_FILE.test(basename(entry));
-  const marks = await Promise.all(CACHE_MARKS.map((mark) => exists(join(checkout, entry, mark))));
-  return marks.includes(true);
+  return exists(join(checkout, entry, CACHE_MARK));
 }

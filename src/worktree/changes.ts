@@ -13,6 +13,10 @@ export interface Edit {
   /** There is no tracked file at this path any more. */
   deleted: boolean;
   unmerged: boolean;
+  /** The file differs from the index. */
+  unstaged: boolean;
+  /** Marked assume-unchanged or skip-worktree, so that `git add` passes over it. */
+  hidden?: boolean;
   /** For a submodule: whether the files inside it differ from its own HEAD. */
   submodule?: { dirty: boolean };
 }
@@ -45,6 +49,7 @@ export async function readChanges(git: Git, withIgnored = false): Promise<Change
         path: fields.slice(kind === 'u' ? 10 : 8).join(' '),
         deleted: second.includes('D'),
         unmerged: kind === 'u',
+        unstaged: !second.endsWith('.'),
         submodule: third.startsWith('S') ? { dirty: /[MU]/.test(third) } : undefined,
       });
     }
@@ -56,27 +61,36 @@ export function scratchFolder(project: Project): string {
   return join(project.stateDir, 'scratch');
 }
 
-/** Runs git in a worktree against a copy of its index, so that the agent's own is never locked or changed. */
-export async function withIndexCopy<T>(
-  { project, git }: Repository,
-  worktree: Worktree,
-  use: (git: Git, indexFile: string) => Promise<T>,
-  inWorktree: Git = git.at(worktree.path),
-): Promise<T> {
-  const original = join(adminDir(project, worktree), 'index');
-  const copy = join(scratchFolder(project), newId());
+type IndexUse<T> = (git: Git, indexFile: string) => Promise<T>;
+
+/** Runs git against an index of our own, which starts empty. */
+export async function withScratchIndex<T>(project: Project, git: Git, use: IndexUse<T>): Promise<T> {
+  const file = join(scratchFolder(project), newId());
   await mkdir(scratchFolder(project), { recursive: true });
   try {
+    return await use(git.with({ GIT_INDEX_FILE: file }), file);
+  } finally {
+    await rm(file, { force: true });
+  }
+}
+
+/** Runs git in a worktree against a copy of its index, so that the agent's own is never locked or changed. */
+export function withIndexCopy<T>(
+  { project, git }: Repository,
+  worktree: Worktree,
+  use: IndexUse<T>,
+  inWorktree: Git = git.at(worktree.path),
+): Promise<T> {
+  return withScratchIndex(project, inWorktree, async (scratch, copy) => {
+    const original = join(adminDir(project, worktree), 'index');
     const times = await orAbsent(stat(original));
     if (times) {
       await copyFile(original, copy);
       // Git rereads a file that is as new as the index. A copy with a fresh time would hide a quick edit.
       await utimes(copy, times.atime, Math.floor(times.mtimeMs / 1000));
     }
-    return await use(inWorktree.with({ GIT_INDEX_FILE: copy }), copy);
-  } finally {
-    await rm(copy, { force: true });
-  }
+    return use(scratch, copy);
+  });
 }
 
 /** Like `readChanges`, but also finds edits to files that are marked assume-unchanged or skip-worktree. */
@@ -91,7 +105,9 @@ export function readAllChanges(repository: Repository, worktree: Worktree): Prom
     for (const flag of hidden.length > 0 ? ['--no-assume-unchanged', '--no-skip-worktree'] : []) {
       await git.run(['update-index', flag, '-z', '--stdin'], { input: hidden.join('\0') });
     }
-    return readChanges(git, true);
+    const changes = await readChanges(git, true);
+    for (const edit of changes.edited) edit.hidden = edit.unstaged && hidden.includes(edit.path);
+    return changes;
   });
 }
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
 import { orAbsent } from '../base/files.ts';
 import { adminDir, requireHealthy, unfinishedOperation } from './admin.ts';
-import { type Changes, readChanges, withIndexCopy } from './changes.ts';
+import { type Changes, readAllChanges, withIndexCopy } from './changes.ts';
 import { createWorktree, type Placement } from './create.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
@@ -28,7 +28,7 @@ export async function forkWorktree(
   return withIndexCopy(repository, original, async (git, indexFile) => {
     // A split index depends on a file in the original's admin folder.
     await git.run(['update-index', '--no-split-index']);
-    const changes = await readChanges(git);
+    const changes = await readAllChanges(repository, original);
     const start = { commit: changes.head ?? original.base, target: original.target };
     return createWorktree(repository, { ...placement, start }, async (fork) => {
       await copyChanges(changes, original.path, fork.path);

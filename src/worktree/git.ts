@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import { simpleGit } from 'simple-git';
-import { type Environment, unbound } from '../base/environment.ts';
+import { type Environment, IN_HOOK_VARIABLE, unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines } from '../base/text.ts';
 
@@ -59,7 +59,9 @@ export class Git {
     });
     // simple-git sleeps 50 ms after any command that printed nothing. An empty chunk counts as printing.
     git.outputHandler((_command, stdout) => queueMicrotask(() => stdout.emit('data', Buffer.alloc(0))));
-    await git.env(this.env).raw(['--no-optional-locks', ...args]);
+    await git
+      .env(runsHooks ? { ...this.env, [IN_HOOK_VARIABLE]: '1' } : this.env)
+      .raw(['--no-optional-locks', ...args]);
     if (!result || (result.exitCode ?? 0) < 0) {
       throw new SpinneyError('no-git', 'git could not be started.', 'Install git 2.38 or newer, and put it on PATH.');
     }

@@ -1,12 +1,12 @@
-import { readdir } from 'node:fs/promises';
-import { join, relative } from 'node:path';
-import { exists, orAbsent, readIfPresent } from '../base/files.ts';
+import { join } from 'node:path';
+import { readIfPresent } from '../base/files.ts';
 import { plural } from '../base/text.ts';
 import type { Work } from '../protocol/model.ts';
 import { adminDir, unfinishedOperation } from './admin.ts';
 import { isCache } from './caches.ts';
 import { type Changes, readAllChanges } from './changes.ts';
 import type { Git } from './git.ts';
+import { findNested, findUnpushedSubmodules } from './nested.ts';
 import type { Worktree } from './records.ts';
 import { branchRef, landedCommits, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
@@ -39,51 +39,40 @@ async function abandonedCommits(git: Git, admin: string): Promise<number> {
   return Number(await git.run(['rev-list', '--count', '--ignore-missing', ...new Set(left), ...elsewhere, '--']));
 }
 
-/** A submodule's objects live in the worktree's admin folder, and go with it. */
-async function submoduleGitDirs(folder: string): Promise<string[]> {
-  if ((await exists(join(folder, 'HEAD'))) && (await exists(join(folder, 'objects')))) {
-    return [folder, ...(await submoduleGitDirs(join(folder, 'modules')))];
-  }
-  const entries = (await orAbsent(readdir(folder, { withFileTypes: true }))) ?? [];
-  const below = entries.filter((entry) => entry.isDirectory()).map(({ name }) => submoduleGitDirs(join(folder, name)));
-  return (await Promise.all(below)).flat();
-}
-
-async function findUnpushedSubmodules(git: Git, admin: string): Promise<string[]> {
-  const modules = join(admin, 'modules');
-  const unpushed: string[] = [];
-  for (const gitDir of await submoduleGitDirs(modules)) {
-    // Naming a work tree keeps git from looking for the submodule's own, which may be gone.
-    const inSubmodule = git.with({ GIT_DIR: gitDir, GIT_WORK_TREE: git.cwd });
-    if (await inSubmodule.run(['rev-list', '-1', '--all', '--not', '--remotes']))
-      unpushed.push(relative(modules, gitDir));
-  }
-  return unpushed;
-}
-
 /** Asks git, at this moment, what a healthy worktree holds that would be missed. */
 export async function inspect(repository: Repository, worktree: Worktree): Promise<Inspection> {
   const { project } = repository;
   const git = repository.git.at(worktree.path);
   const admin = adminDir(project, worktree);
   const changes = await readAllChanges(repository, worktree);
-  const [commits, abandoned, unfinished, unpushedSubmodules, cacheFlags] = await Promise.all([
+  const [commits, abandoned, unfinished, unpushedSubmodules, nested] = await Promise.all([
     unmergedCommits(repository, worktree, changes.head),
     abandonedCommits(git, admin),
     unfinishedOperation(project, worktree),
     findUnpushedSubmodules(git, admin),
-    Promise.all(changes.ignored.map((entry) => isCache(worktree.path, entry))),
+    findNested(git),
   ]);
+  const ignored = [...changes.ignored, ...nested.ignoredInSubmodules];
+  const holds = (entry: string, folder: string): boolean => entry.endsWith('/') && folder.startsWith(entry);
+  const caches = new Set<string>();
+  for (const entry of ignored) {
+    const holdsRepository = nested.repositories.some((folder) => holds(entry, folder));
+    if (!holdsRepository && (await isCache(worktree.path, entry))) caches.add(entry);
+  }
+  const listed = [...ignored, ...changes.untracked];
+  const unlisted = nested.repositories.filter((folder) => !listed.some((entry) => holds(entry, folder)));
   const work: Work = {
     commits,
     edited: changes.edited.map(({ path }) => path),
     untracked: changes.untracked,
-    ignored: changes.ignored.filter((_, index) => !cacheFlags[index]),
+    ignored: ignored.filter((entry) => !caches.has(entry)),
     other: [
       ...(unfinished ? [`${unfinished} under way`] : []),
       ...(abandoned > 0 ? [`${plural(abandoned, 'commit')} on no branch`] : []),
       ...unpushedSubmodules.map((name) => `unpushed commits in the submodule ${name}`),
+      ...nested.filledSubmodules.map((folder) => `files in the uninitialised submodule ${folder}`),
+      ...unlisted.map((folder) => `a git repository of its own in ${folder}`),
     ],
   };
-  return { work, changes, caches: changes.ignored.filter((_, index) => cacheFlags[index]) };
+  return { work, changes, caches: [...caches] };
 }

@@ -1,5 +1,7 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
+import { isWithin } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
+import type { Project } from '../base/project.ts';
 import { StateFile } from '../base/state-file.ts';
 import { type Operation, type Removal, type StoredWorktrees, type Worktree, worktreesFormat } from './records.ts';
 
@@ -15,8 +17,14 @@ export interface Change {
 export class Ledger {
   private constructor(private readonly file: StateFile<StoredWorktrees>) {}
 
-  static async load(stateDir: string): Promise<Ledger> {
-    return new Ledger(await StateFile.open(join(stateDir, 'worktrees.json'), worktreesFormat));
+  static async load({ root, stateDir }: Project): Promise<Ledger> {
+    const file = await StateFile.open(join(stateDir, 'worktrees.json'), worktreesFormat);
+    const { root: oldRoot = root, worktrees, journal } = file.data;
+    for (const worktree of [...worktrees, ...journal.map((entry) => entry.worktree)]) {
+      if (isWithin(worktree.path, oldRoot)) worktree.path = join(root, relative(oldRoot, worktree.path));
+    }
+    file.data.root = root;
+    return new Ledger(file);
   }
 
   get worktrees(): readonly Worktree[] {
@@ -29,7 +37,9 @@ export class Ledger {
 
   /** What can be brought back, oldest first. */
   get trashed(): Removal[] {
-    return this.journal.filter((entry): entry is Removal => entry.kind === 'remove' && entry.phase === 'trashed');
+    return this.journal.filter(
+      (entry): entry is Removal => entry.kind === 'remove' && entry.phase === 'trashed' && entry.keepsFiles,
+    );
   }
 
   find(id: string | null): Worktree | undefined {

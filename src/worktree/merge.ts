@@ -1,11 +1,12 @@
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines, plural } from '../base/text.ts';
-import { requireHealthy, unfinishedOperation } from './admin.ts';
+import { hasOurAdmin, mark, requireHealthy, unfinishedOperation } from './admin.ts';
 import { readChanges, snapshotTree } from './changes.ts';
-import type { Git } from './git.ts';
+import { type Git, splitFields } from './git.ts';
 import { entryFor } from './ledger.ts';
 import { mergeTrees, treeOf } from './merge-tree.ts';
 import { moveTarget } from './move-target.ts';
+import { GITLINK_MODE } from './nested.ts';
 import type { Operation, Worktree } from './records.ts';
 import { branchRef, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
@@ -58,6 +59,7 @@ export async function mergeWorktree(
     }
     const after = await buildMerge(git, worktree, { target, before, tip: snapshot.tip, message: options.message });
     if (!after) return { snapshot, target, commit: null, files: [] };
+    await requireNoStrayGitlinks(git, worktree.name, before, after);
 
     const entry: Operation = { ...entryFor(worktree), kind: 'merge', target, before, after };
     await ledger.commit({ record: entry });
@@ -81,7 +83,24 @@ export async function adoptSnapshot({ git }: Repository, worktree: Worktree, { h
   const inWorktree = git.at(worktree.path);
   // Refused if the agent has committed meanwhile, and then its commit stands.
   const moved = await inWorktree.attempt(['update-ref', '-m', 'spinney: merged', 'HEAD', tip, head]);
-  if (moved.exitCode === 0) await inWorktree.attempt(['reset', '--quiet', '--mixed']);
+  if (moved.exitCode !== 0) return;
+  if ((await inWorktree.attempt(['reset', '--quiet', '--mixed'])).exitCode === 0) return;
+  // The agent's own git holds the index. With the old index under the new HEAD, its next commit would revert the work.
+  await inWorktree.attempt(['update-ref', '-m', 'spinney: index busy', 'HEAD', head, tip]);
+}
+
+/** Sessions that were to merge into a worktree's branch follow its work to where that landed. */
+export async function retargetDependants(
+  { project, ledger }: Repository,
+  { branch }: Worktree,
+  target: string,
+): Promise<void> {
+  for (const dependant of ledger.worktrees.filter((other) => other.target === branch && other.branch !== target)) {
+    // In place, since the sidebar holds this same record.
+    dependant.target = target;
+    await ledger.commit({ own: dependant });
+    if (await hasOurAdmin(project, dependant)) await mark(project, dependant);
+  }
 }
 
 function chooseTarget({ name, branch, target }: Worktree, into?: string): string {
@@ -124,15 +143,28 @@ async function requireMergeable({ project, git }: Repository, worktree: Worktree
     );
   }
   const nested = untracked.filter((path) => path.endsWith('/'));
-  if (nested.length > 0) {
-    throw new SpinneyError(
-      'nested-repository',
-      `${name} holds a git repository of its own, whose files a merge would leave out.`,
-      'Delete its .git to merge those files, or ignore it to leave them out. Then merge again.',
-      nested,
-    );
-  }
+  if (nested.length > 0) throw nestedRepository(name, nested);
   return head;
+}
+
+/** `git add` records a nested repository as a bare pointer, and unless it is a submodule no one can follow that. */
+async function requireNoStrayGitlinks(git: Git, name: string, before: string, after: string): Promise<void> {
+  const raw = await git.fields(['diff-tree', '-r', '-z', '--diff-filter=AT', before, after]);
+  const added = raw.filter((_, index) => index % 2 === 1 && raw[index - 1]?.split(' ')[1] === GITLINK_MODE);
+  if (added.length === 0) return;
+  const { stdout } = await git.attempt(['config', '-z', '--blob', `${after}:.gitmodules`, '--get-regexp', '\\.path$']);
+  const submodules = splitFields(stdout).map((entry) => entry.slice(entry.indexOf('\n') + 1));
+  const stray = added.filter((path) => !submodules.includes(path));
+  if (stray.length > 0) throw nestedRepository(name, stray);
+}
+
+function nestedRepository(name: string, paths: string[]): SpinneyError {
+  return new SpinneyError(
+    'nested-repository',
+    `${name} holds a git repository of its own, whose files a merge would leave out.`,
+    'Delete its .git to merge those files, or ignore it to leave them out; if it was added, "git rm --cached" it too.',
+    paths,
+  );
 }
 
 function describe({ name }: Worktree, prompt = ''): string {

@@ -4,6 +4,7 @@ import { nonEmptyLines, plural } from '../base/text.ts';
 import type { GitResult } from './git.ts';
 import { branchRef, listCheckouts } from './refs.ts';
 import type { Repository } from './repository.ts';
+import { prepareTakeBack } from './take-back.ts';
 
 /** Each of these overrides a default or a setting that would overwrite a file, use the stash, or not move at all. */
 const CAREFUL_FAST_FORWARD = ['--ff-only', '--no-overwrite-ignore', '--no-autostash', '--no-squash', '--quiet'];
@@ -15,7 +16,7 @@ const PLAIN_FETCH = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recu
  * any of the user's files is in the way. Returns false if the branch has moved away from `expected` meanwhile.
  */
 export async function moveTarget(
-  { git }: Repository,
+  { project, git }: Repository,
   target: string,
   expected: string | undefined,
   commit: string,
@@ -29,6 +30,7 @@ export async function moveTarget(
       'Bring that folder back, or drop it with "git worktree remove", then merge again.',
     );
   }
+  const takeBack = checkout ? await prepareTakeBack(project, git.at(checkout), commit) : undefined;
   if ((await git.commitOf(ref)) !== expected) return false;
   const result = checkout
     ? await git.at(checkout).attempt(['merge', ...CAREFUL_FAST_FORWARD, commit], { runsHooks: true })
@@ -37,6 +39,15 @@ export async function moveTarget(
   // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
   const now = await git.commitOf(ref);
   if (now && (now === commit || (await git.isAncestor(commit, now)))) return true;
+  const stillChanged = (await takeBack?.()) ?? [];
+  if (stillChanged.length > 0) {
+    throw new SpinneyError(
+      'target-damaged',
+      `git failed while updating ${checkout}, and ${plural(stillChanged.length, 'file')} there could not be put back. ${target} has not moved.`,
+      'Put right what git reports, run "git restore" on those files, which held no edits of yours, and merge again.',
+      [...stillChanged, ...nonEmptyLines(result.stderr)],
+    );
+  }
   if (now !== expected) return false;
   throw refusal(target, checkout, result);
 }

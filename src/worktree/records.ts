@@ -51,6 +51,8 @@ export type Operation = z.infer<typeof operation>;
 export const worktreesFormat = {
   version: 1,
   schema: z.looseObject({
+    /** Where the main checkout was, so that the paths below can follow when it is moved or copied. */
+    root: z.string().optional(),
     worktrees: z.array(worktreeRecord).default([]),
     journal: z.array(operation).default([]),
   }),

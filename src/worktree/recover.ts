@@ -8,7 +8,7 @@ import { moveOutOfTrash } from './restore.ts';
 import { emptyFromTrash, moveToTrash } from './trash.ts';
 
 async function settle(repository: Repository, entry: Operation): Promise<void> {
-  // A merge needs nothing: the target moves in one step or not at all.
+  // A merge needs nothing from us: it is one git command, which outlives a killed server, and its worktree stays.
   if (entry.kind === 'create') await rollBack(repository, entry);
   if (entry.kind !== 'remove') return;
   if (entry.phase === 'moving') await moveToTrash(repository, entry);

@@ -1,7 +1,7 @@
 import { exists, isWithin } from '../base/files.ts';
 import type { Work } from '../protocol/model.ts';
 import { hasWork, summariseWork } from '../protocol/work.ts';
-import { hasOurAdmin, lockOn, problemWith, setLocked } from './admin.ts';
+import { folderOf, hasOurAdmin, lockOn, problemWith, release } from './admin.ts';
 import { snapshotTree } from './changes.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
 import { entryFor } from './ledger.ts';
@@ -22,12 +22,15 @@ export type Occasion =
   /** It never finished being made. */
   | { cause: 'rollback' };
 
-export type Outcome = { removed: true; undo: string | null; note: string | null } | { removed: false; reason: string };
+export type Outcome =
+  /** `leftOut` is what went to the trash that a merge does not carry: ignored files and hidden edits. */
+  { removed: true; undo: string | null; note: string | null; leftOut: string[] } | { removed: false; reason: string };
 
 /** What removing a worktree would take away. Of a damaged one, no more than its branch. */
 export async function workAtStake(repository: Repository, worktree: Worktree): Promise<Work> {
   if (!(await problemWith(repository.project, worktree))) return (await inspect(repository, worktree)).work;
-  return (await exists(worktree.path)) ? NO_WORK : { ...NO_WORK, commits: await unmergedCommits(repository, worktree) };
+  if (await folderOf(repository.project, worktree)) return NO_WORK;
+  return { ...NO_WORK, commits: await unmergedCommits(repository, worktree) };
 }
 
 /**
@@ -37,7 +40,7 @@ export async function workAtStake(repository: Repository, worktree: Worktree): P
  * 2. Stop the processes, so that nothing changes after we have looked.
  * 3. Inspect, and keep the worktree if it holds more than the occasion allows. An error here keeps it too.
  * 4. Journal the removal and pin the commits and the index.
- * 5. Move the folder and git's admin folder to the trash, whole, so that even what the inspection missed is saved.
+ * 5. Move the folder and git's admin folder to the trash, whole. Only a checkout with no work is then deleted.
  */
 export async function removeWorktree(
   repository: Repository,
@@ -57,12 +60,13 @@ export async function removeWorktree(
 
   const problem = await problemWith(project, worktree);
   if (problem && (occasion.cause === 'exit' || occasion.cause === 'merge')) return { removed: false, reason: problem };
-  if (problem && (await exists(worktree.path))) {
+  const damagedFolder = problem && (await folderOf(project, worktree));
+  if (damagedFolder) {
     // We cannot tell what is in that folder, or whose it is now.
-    await setLocked(project, worktree, false);
+    await release(project, worktree);
     await ledger.commit({ disown: worktree });
-    const note = `Its folder ${worktree.path} and its branch are left as they are, because ${problem}.`;
-    return { removed: true, undo: null, note };
+    const note = `Its folder ${damagedFolder} and its branch are left as they are, because ${problem}.`;
+    return { removed: true, undo: null, note, leftOut: [] };
   }
   const inspection = problem ? undefined : await inspect(repository, worktree);
   const work = inspection?.work ?? (await workAtStake(repository, worktree));
@@ -99,7 +103,13 @@ export async function removeWorktree(
   // They only take up space until the trash expires.
   await dropCaches(project, removal, inspection?.caches ?? []).catch(() => {});
   const note = tip && branchIsNeeded ? `Its branch ${worktree.branch} is still in use, and stays.` : null;
-  return { removed: true, undo: removal.keepsFiles ? removal.id : null, note };
+  const hiddenEdits = inspection?.changes.edited.filter(({ hidden }) => hidden).map(({ path }) => path) ?? [];
+  return {
+    removed: true,
+    undo: removal.keepsFiles ? removal.id : null,
+    note,
+    leftOut: [...hiddenEdits, ...work.ignored],
+  };
 }
 
 async function reasonToKeep(

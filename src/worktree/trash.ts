@@ -1,4 +1,4 @@
-import { mkdir, rename, rm, rmdir } from 'node:fs/promises';
+import { chmod, mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { errnoOf } from '../base/errors.ts';
 import { exists } from '../base/files.ts';
@@ -56,8 +56,9 @@ export async function moveToTrash(repository: Repository, removal: Removal): Pro
   }
   // Deletes the branch only where we saw it. If it has moved since, it holds something new, and stays.
   if (branchTip) await git.attempt(['update-ref', '-d', branchRef(worktree.branch), branchTip]);
-  await ledger.commit({ disown: worktree, record: { ...removal, phase: 'trashed' } });
-  if (!removal.keepsFiles) await emptyFromTrash(repository, removal);
+  const trashed: Removal = { ...removal, phase: 'trashed' };
+  await ledger.commit({ disown: worktree, record: trashed });
+  if (!removal.keepsFiles) await emptyFromTrash(repository, trashed);
   await tidyHome(dirname(worktree.path));
 }
 
@@ -69,13 +70,32 @@ export async function dropCaches(project: Project, removal: Removal, caches: str
   for (const cache of caches) await rm(join(files, cache.replace(/\/$/, '')), { recursive: true, force: true });
 }
 
-/** The only recursive delete of a checkout, and only ever inside the trash. */
+/** Some tools, Go for one, make their folders read-only. */
+async function makeWritable(folder: string): Promise<void> {
+  await chmod(folder, 0o700);
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
+  }
+}
+
+/**
+ * The only recursive delete of a checkout, and only ever inside the trash. What cannot be deleted now fails no
+ * operation: it is no longer offered for undo, and each later server tries again.
+ */
 export async function emptyFromTrash({ project, ledger, git }: Repository, removal: Removal): Promise<void> {
-  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
-    await rm(folder, { recursive: true, force: true });
+  if (removal.keepsFiles || removal.phase !== 'trashed') {
+    await ledger.commit({ record: { ...removal, phase: 'trashed', keepsFiles: false } });
+  }
+  try {
+    await unpin(git, removal);
+    for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
+      const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+      await remove().catch(() => makeWritable(folder).then(remove));
+    }
+  } catch {
+    return;
   }
   await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
-  if (removal.keepsFiles) await unpin(git, removal);
   await ledger.commit({ forget: removal });
 }
 

@@ -83,7 +83,7 @@ test('a rebase stopped at a conflict comes back and can be finished', async ({ b
   expect(box.git('log', '--format=%s', 'worktree-rebasing')).toBe('two\ntheirs\nOurs\nFirst');
 });
 
-test("a submodule's unpushed commit outlives a merge and a discard", async ({ box }) => {
+test('work in a submodule outlives an exit, a merge and a discard', async ({ box }) => {
   const library = join(box.folder, 'library');
   box.git('clone', '--quiet', box.repo, library);
   box.git('config', '--global', 'protocol.file.allow', 'always');
@@ -91,7 +91,9 @@ test("a submodule's unpushed commit outlives a merge and a discard", async ({ bo
   box.commit('Add the library');
   await box.ran('reader', 'git submodule update -q --init');
   await box.ran('writer', 'git submodule update -q --init; git -C lib commit -q --allow-empty -m inner');
-  expect(await box.sessions()).toMatchObject([{ name: 'writer' }]);
+  await box.ran('scribbler', 'echo precious > lib/new.c');
+  await box.ran('configurer', 'git submodule update -q --init; echo secret > lib/.env');
+  expect(await box.sessions()).toMatchObject([{ name: 'writer' }, { name: 'scribbler' }, { name: 'configurer' }]);
 
   expect(await box.run('merge', 'writer')).toContain('stays: it holds unpushed commits in the submodule lib');
   await box.run('discard', 'writer', '--yes');
@@ -175,4 +177,13 @@ test('worktrees on another file system are discarded and brought back too', asyn
   await box.run('undo');
   expect(stateOf(box, join(worktreeDir, 'far'))).toEqual(before);
   expect(readdirSync(worktreeDir)).toEqual(['far']);
+});
+
+test('a worktree that was moved with git is let go, not taken apart', async ({ box }) => {
+  await box.ran('wanderer', 'echo work > work.txt');
+  const elsewhere = join(box.folder, 'elsewhere');
+  box.git('worktree', 'move', box.in('wanderer'), elsewhere);
+  expect(await box.session('wanderer')).toMatchObject({ state: 'broken', problem: `its folder is now ${elsewhere}` });
+  await box.run('discard', 'wanderer');
+  expect(box.git('-C', elsewhere, 'status', '--porcelain')).toBe('?? work.txt');
 });

@@ -26,6 +26,9 @@ const WORK = {
   'a skip-worktree edit': 'git update-index --skip-worktree app.txt; echo more >> app.txt',
   'a commit on a detached HEAD': 'git checkout -q --detach; git commit -q --allow-empty -m mine',
   'a detached commit that was left': 'git checkout -q --detach; git commit -q --allow-empty -m mine; git checkout -q -',
+  'a repository inside a cache': 'git init -q node_modules/lib; git -C node_modules/lib commit -q --allow-empty -m x',
+  'a repository inside a tracked folder': 'git init -q src; git -C src commit -q --allow-empty -m x',
+  'notes in a folder that is also a virtual environment': 'mkdir notes; echo > notes/pyvenv.cfg; echo > notes/plan',
   'a bisect under way': 'git bisect start',
   'a worktree nested in a cache': 'git worktree add -q --detach node_modules/inner',
 };
@@ -109,4 +112,14 @@ test('a worktree that lost its .git is broken, and no git command runs in it', a
   expect(box.read(box.in('damaged', 'mine.txt'))).toBe('mine\n');
   expect(box.read('app.txt')).toBe('my own edit\n');
   expect(box.branches()).toContain('worktree-damaged');
+  await box.run('server', 'stop');
+  expect(await box.sessions()).toEqual([]);
+});
+
+test('what a second pane left running in a worktree ends with that pane', async ({ box }) => {
+  await box.idle('owner');
+  await box.run('new', 'guest', '--in', 'owner', '--', 'sh', '-c', 'trap "" HUP; sleep 600 & echo $! > left.pid');
+  await box.run('wait', 'guest');
+  expect(isRunning(Number(box.read(box.in('owner', 'left.pid'))))).toBe(false);
+  expect(await box.sessions()).toMatchObject([{ name: 'owner', state: 'running', locked: true }]);
 });

@@ -16,6 +16,8 @@ test('a fork has the commits, index, edits and untracked files, and the original
   box.write(at('app.txt'), 'unstaged\r\n');
   box.gitIn('trunk', 'rm', '--quiet', '--cached', 'committed.txt');
   rmSync(at('doomed.txt'));
+  box.gitIn('trunk', 'update-index', '--assume-unchanged', '.gitignore');
+  box.write(at('.gitignore'), 'a hidden edit\n');
   box.write(at('tools/run.sh'), '#!/bin/sh\n');
   chmodSync(at('tools/run.sh'), 0o755);
   rmSync(at('src'), { recursive: true });

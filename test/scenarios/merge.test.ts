@@ -1,6 +1,8 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { SPINNEY } from '../support/sandbox.ts';
 import { expectNoWorktrees, expectRefusal, isRunning, need, stateOf, test } from '../support/scenario.ts';
 
 const change = (box, name: string, from: string, to: string) =>
@@ -18,7 +20,15 @@ test('commits, edits, deletions and untracked files all land, and then the sessi
 
   const files = ['app.txt', 'new/naïve file.txt', 'src/lib.txt'];
   expect(merged).toEqual([
-    { name: 'feature', target: 'main', commit: box.git('rev-parse', 'main'), files, kept: null },
+    {
+      name: 'feature',
+      target: 'main',
+      commit: box.git('rev-parse', 'main'),
+      files,
+      kept: null,
+      leftOut: [],
+      undo: expect.any(String),
+    },
   ]);
   expect(box.read('app.txt')).toMatch(/^ONE\n[\s\S]*\nTEN\n$/);
   expect([box.has('src/lib.txt'), box.read('new/naïve file.txt')]).toEqual([false, 'new\n']);
@@ -120,7 +130,9 @@ test('what is written during the merge is kept', async ({ box }) => {
 
 test('ignored files of a merged worktree wait in the trash', async ({ box }) => {
   await box.ran('noted', 'echo x > x.txt; git add .; git commit -qm x; mkdir notes; echo plan > notes/plan.md');
-  await box.run('merge', 'noted');
+  expect(await box.run('merge', 'noted')).toMatch(
+    /Git ignores notes\/, so that is in the trash instead: spinney undo \w+\n/,
+  );
   expectRefusal(await box.attempt(['undo']), 'no discard to undo', 'spinney history');
 
   const { entries } = await box.json('history');
@@ -204,4 +216,80 @@ test("cleaning up never reaches through a link into the main checkout's files", 
   await box.run('merge', 'linked');
   expect(box.read('node_modules/sentinel')).toBe('alive');
   expectNoWorktrees(box);
+});
+
+test('a nested repository that was committed as a bare pointer neither lands nor is lost', async ({ box }) => {
+  await box.ran(
+    'scaffold',
+    'git init -q pkg; echo x > pkg/x; git -C pkg add .; git -C pkg commit -qm x; git add .; git commit -qm pkg',
+  );
+  expectRefusal(await box.attempt(['merge', 'scaffold']), 'a git repository of its own', 'git rm --cached');
+  expect(box.git('log', '--format=%s')).toBe('First');
+});
+
+test('a fast-forward that git fails halfway is taken back', async ({ box }) => {
+  box.write('a-doomed.txt', 'doomed\n');
+  box.commit('More');
+  await box.ran('halfway', 'echo new > app.txt; echo new > b-new.txt; echo new > z.bin; rm a-doomed.txt');
+  box.write('src/lib.txt', 'my own edit\n');
+  const before = stateOf(box);
+
+  box.write('.git/refs/heads/main.lock', '');
+  expectRefusal(await box.attempt(['merge', 'halfway']), 'nothing was changed', 'merge again');
+  expect(stateOf(box)).toEqual(before);
+  rmSync(join(box.repo, '.git/refs/heads/main.lock'));
+
+  box.write('.git/info/attributes', '*.bin filter=vault\n');
+  for (const [key, value] of Object.entries({ clean: 'cat', smudge: 'exit 1', required: 'true' }))
+    box.git('config', `filter.vault.${key}`, value);
+  expectRefusal(await box.attempt(['merge', 'halfway']), 'nothing was changed', 'merge again');
+  expect(stateOf(box)).toEqual(before);
+
+  box.git('config', 'filter.vault.smudge', 'cat');
+  await box.run('merge', 'halfway');
+  expect(box.git('status', '--porcelain')).toBe(' M src/lib.txt');
+});
+
+test('a file that the user saves while a fast-forward fails is not taken back', async ({ box }) => {
+  await box.ran('unlucky', 'echo theirs > app.txt; echo new > new.txt');
+  box.hook(
+    'reference-transaction',
+    `[ "$1" = prepared ] && grep -q refs/heads/main || exit 0; echo saved > app.txt; exit 1`,
+  );
+  expectRefusal(await box.attempt(['merge', 'unlucky']), 'would not move main', 'merge again');
+  expect([box.read('app.txt'), box.has('new.txt')]).toEqual(['saved\n', false]);
+});
+
+test("--keep leaves the worktree as it was while the agent's git holds its index", async ({ box }) => {
+  await box.idle('busy');
+  change(box, 'busy', 'one', 'ONE');
+  const before = stateOf(box, box.in('busy'));
+  box.write('.git/worktrees/busy/index.lock', '');
+  await box.run('merge', 'busy', '--keep');
+  expect(box.read('app.txt')).toMatch(/^ONE\n/);
+  expect(stateOf(box, box.in('busy'))).toEqual(before);
+});
+
+test('a session stacked on another follows it into the target', async ({ box }) => {
+  await box.ran('lower', 'git commit -q --allow-empty -m lower');
+  await box.idle('upper', '--from', 'worktree-lower');
+  box.write(box.in('upper', 'upper.txt'), 'upper\n');
+  await box.run('merge', 'lower', 'upper');
+  expect(box.read('upper.txt')).toBe('upper\n');
+  expectNoWorktrees(box);
+});
+
+test('a slow hook delays no stop, and one that calls Spinney is refused rather than left waiting', async ({ box }) => {
+  await Promise.all([box.ran('slow', 'echo x > x.txt'), box.idle('other')]);
+  const call = `node "${SPINNEY}" new -- cat 2> "$HOME/refusal"`;
+  box.hook('post-merge', `${call}; until [ -e "$HOME/go" ] || [ ! -e "$HOME" ]; do sleep 0.05; done`);
+  const merging = box.run('merge', 'slow');
+  await eventually(() => expect(box.read(join(box.home, 'refusal'))).toContain('each would wait for the other'));
+
+  expect(await box.json('stop', 'other')).toMatchObject({ state: 'stopped', locked: false });
+  const stopping = box.run('server', 'stop');
+  await eventually(() => expect(box.read('.git/spinney/server.log')).toContain('leaving'));
+  box.write(join(box.home, 'go'), '');
+  expect(await merging).toContain('Merged slow into main');
+  await stopping;
 });

@@ -1,5 +1,6 @@
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
@@ -169,4 +170,43 @@ test('damaged state is set aside, and the worktrees are found again', async ({ b
 
   expect(await box.sessions()).toMatchObject([{ name: 'survivor', state: 'stopped', dirty: true, target: 'main' }]);
   expect(readdirSync(join(box.repo, '.git/spinney')).filter((file) => file.includes('.damaged-'))).toHaveLength(2);
+});
+
+test("stopping a session spares another project's server that was started from its pane", async ({ box }) => {
+  const other = join(box.folder, 'other');
+  box.git('clone', '--quiet', box.repo, other);
+  box.projects.push(other);
+  await box.run('new', 'launcher', '--', 'sh', '-c', 'echo started; exec spinney -C "$0" -w far -- cat', other);
+  await eventually(async () => expect(await box.run('capture', 'launcher')).toContain('far · cat'));
+
+  await box.run('stop', 'launcher');
+  expect((await box.json('ls', '-C', other)).sessions).toMatchObject([{ name: 'far', state: 'running' }]);
+});
+
+test('a moved repository says what to do, and doing it brings the sessions back', async ({ box }) => {
+  await box.idle('mover');
+  box.write(box.in('mover', 'work.txt'), 'work');
+  const moved = join(box.folder, 'moved');
+  renameSync(box.repo, moved);
+  box.projects.push(moved);
+  const there = (...args: string[]) => box.attempt(args, { cwd: moved });
+
+  expectRefusal(await there('ls'), 'was moved while its server was running', 'spinney server stop');
+  await there('server', 'stop');
+  expect(box.has(box.repo)).toBe(false);
+
+  const path = join(moved, '.spinney/worktrees/mover');
+  expectRefusal(await there('merge', 'mover'), 'is broken', `git worktree repair ${path}`);
+  execFileSync('git', ['worktree', 'repair', path], { cwd: moved, env: box.env, stdio: 'pipe' });
+  expect((await there('merge', 'mover')).code).toBe(0);
+  expect(box.read(join(moved, 'work.txt'))).toBe('work');
+});
+
+test('a socket folder that others can open is refused at once', async ({ box }) => {
+  const folder = join(box.folder, `spinney-${process.getuid()}`);
+  mkdirSync(folder);
+  chmodSync(folder, 0o755);
+  const result = await box.attempt(['ls']);
+  expectRefusal(result, 'could not start', 'server.log');
+  expect(result.stderr).toContain('is not a folder that only you can open. Remove it');
 });

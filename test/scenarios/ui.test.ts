@@ -218,7 +218,7 @@ test('detaching stops nothing, and attaching brings it all back as it was', asyn
   ui.press('2');
   ui.press('z');
   ui.type('printf "\\033[31mred\\033[m\\n"', KEY.enter);
-  await ui.sees('zoomed', /┃red\s+┃?\n.*┃\$ /, /clean locked[\s\S]*clean locked/);
+  await ui.sees('zoomed', /┃red *\n.*┃\$/, /clean locked[\s\S]*clean locked/);
   const [screen, cursor] = [ui.text, ui.cursor];
 
   ui.press('d');

@@ -28,7 +28,7 @@ export const test = base.extend<Fixtures>({
     await use(box);
     const log = box.has('.git/spinney/server.log') ? box.read('.git/spinney/server.log') : '';
     await box.dispose();
-    expect(log).not.toMatch(/ (uncaught|unhandled): /);
+    expect(log).not.toMatch(/ (uncaught|unhandled|the terminal of \S+): /);
   },
   terminal: async ({ box }, use) => {
     const screens: Screen[] = [];

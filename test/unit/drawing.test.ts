@@ -67,7 +67,8 @@ const output = fc.oneof(
   fc.tuple(number(8), number(14)).map(([y, x]) => `\x1b[${y};${x}H`),
   fc.tuple(number(2), fc.constantFrom(...'JKLMPX@ST')).map(([count, final]) => `\x1b[${count}${final}`),
 );
-const size = fc.record({ columns: fc.integer({ min: 2, max: 14 }), rows: fc.integer({ min: 1, max: 6 }) });
+// No tile has a single row, where xterm itself garbles an emoji that wraps.
+const size = fc.record({ columns: fc.integer({ min: 2, max: 14 }), rows: fc.integer({ min: 2, max: 6 }) });
 const step = fc.oneof(
   { weight: 12, arbitrary: fc.record({ output }) },
   { weight: 4, arbitrary: fc.constant({ frame: true }) },
@@ -162,4 +163,12 @@ test('random bytes from a program never break its emulator', () => {
     }),
     { seed: 1, numRuns: 300 },
   );
+});
+
+test.for([...'STLMIZb'])('a huge count for CSI %s is as quick as a screenful', (final) => {
+  const emulator = new Emulator({ columns: 10, rows: 4 }, 100);
+  // Unclamped, these would not end within the test's time limit.
+  emulator.write(`x\x1b[2000000000${final}`.repeat(50));
+  emulator.write('\x1bcalive');
+  expect(emulator.text(false)).toBe('alive');
 });

@@ -7,7 +7,7 @@ function rowOf(session: SessionInfo): string[] {
   const status = [dirty ? 'dirty' : 'clean', describeCounts(session), locked && 'locked'].filter(Boolean).join(' ');
   return [
     name,
-    exitCode === null ? state : `${state} ${exitCode}`,
+    state === 'exited' ? `${state} ${exitCode}` : state,
     agent,
     `${branch ?? '(detached)'}${isolated ? '' : ' (main checkout)'}`,
     problem ?? status,

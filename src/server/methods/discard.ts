@@ -7,12 +7,11 @@ import type { Handler } from '../request.ts';
 
 export const discard: Handler<'discard'> = (request, { session: nameOrId, confirmed }) => {
   const { workspace, repository } = request;
-  return workspace.queue.run(async () => {
+  return request.enqueue(async () => {
     const session = workspace.requireSession(nameOrId);
     const { name } = session.record;
     const worktree = workspace.worktreeOf(session);
     if (!worktree || !workspace.isLastInWorktree(session)) {
-      await session.endProcesses();
       await closePane(workspace, session);
       return { name, undo: null, note: null };
     }

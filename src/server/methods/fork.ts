@@ -7,7 +7,7 @@ import type { Handler } from '../request.ts';
 
 export const fork: Handler<'fork'> = async (request, params) => {
   const { workspace, repository } = request;
-  const session = await workspace.queue.run(async () => {
+  const session = await request.enqueue(async () => {
     const original = workspace.requireSession(params.session);
     const source = workspace.requireWorktree(original, 'fork');
     const settings = await request.settings();

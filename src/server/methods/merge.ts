@@ -1,13 +1,14 @@
 import { reportOf } from '../../base/errors.ts';
-import { adoptSnapshot, type Landing, mergeWorktree } from '../../worktree/merge.ts';
+import { adoptSnapshot, type Landing, mergeWorktree, retargetDependants } from '../../worktree/merge.ts';
 import type { Worktree } from '../../worktree/records.ts';
+import type { Outcome } from '../../worktree/remove.ts';
 import { expireTrash } from '../../worktree/trash.ts';
 import { removeWithSessions } from '../lifecycle.ts';
 import type { Handler, Request } from '../request.ts';
 
 export const merge: Handler<'merge'> = (request, { session: nameOrId, into, message, keep }) => {
   const { workspace, repository } = request;
-  return workspace.queue.run(async () => {
+  return request.enqueue(async () => {
     const session = workspace.requireSession(nameOrId);
     const { name, prompt } = session.record;
     const worktree = workspace.requireWorktree(session, 'merge');
@@ -16,25 +17,25 @@ export const merge: Handler<'merge'> = (request, { session: nameOrId, into, mess
     const landing = await mergeWorktree(repository, worktree, { into, message, prompt: prompt ?? undefined });
     const { target, commit, files } = landing;
     workspace.log.info(`merged ${name} into ${target}: ${commit ?? 'nothing new'}`);
-    const kept = keep ? 'you asked to keep it' : await cleanUp(request, worktree, landing);
-    if (kept && commit) await adoptSnapshot(repository, worktree, landing.snapshot);
-    return { name, target, commit, files, kept };
+    const outcome: Outcome = keep
+      ? { removed: false, reason: 'you asked to keep it' }
+      : await cleanUp(request, worktree, landing);
+    if (outcome.removed)
+      return { name, target, commit, files, kept: null, leftOut: outcome.leftOut, undo: outcome.undo };
+    if (commit) await adoptSnapshot(repository, worktree, landing.snapshot);
+    return { name, target, commit, files, kept: outcome.reason, leftOut: [], undo: null };
   });
 };
 
-/** Returns why the worktree stays, if it does. The work has landed by now, so no failure here fails the merge. */
-async function cleanUp(
-  { workspace, repository }: Request,
-  worktree: Worktree,
-  landing: Landing,
-): Promise<string | null> {
-  const isAtWork = workspace.sessions.inWorktree(worktree.id).some((session) => session.isRunning);
-  if (!landing.commit && isAtWork) return 'it is still running';
+/** The work has landed by now, so no failure here fails the merge. */
+async function cleanUp({ workspace, repository }: Request, worktree: Worktree, landing: Landing): Promise<Outcome> {
+  const isAtWork = workspace.sessions.inWorktree(worktree.id).some(({ pid }) => pid !== null);
+  if (!landing.commit && isAtWork) return { removed: false, reason: 'it is still running' };
   try {
-    const outcome = await removeWithSessions(workspace, repository, worktree, { cause: 'merge', ...landing.snapshot });
-    return outcome.removed ? null : outcome.reason;
+    await retargetDependants(repository, worktree, landing.target);
+    return await removeWithSessions(workspace, repository, worktree, { cause: 'merge', ...landing.snapshot });
   } catch (error) {
     workspace.log.error(`cleaning up ${worktree.name}`, error);
-    return `it could not be removed (${reportOf(error).message})`;
+    return { removed: false, reason: `it could not be removed (${reportOf(error).message})` };
   }
 }

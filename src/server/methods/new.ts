@@ -15,7 +15,7 @@ import type { Handler, Request } from '../request.ts';
 
 export const newSession: Handler<'new'> = async (request, params) => {
   const { workspace } = request;
-  const session = await workspace.queue.run(async () => {
+  const session = await request.enqueue(async () => {
     const existing = params.reopen && params.name ? workspace.sessions.find(params.name) : undefined;
     return existing ? reopen(request, existing, params) : create(request, params);
   });

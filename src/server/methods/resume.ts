@@ -5,7 +5,7 @@ import type { Handler } from '../request.ts';
 
 export const resume: Handler<'resume'> = async (request, params) => {
   const { workspace } = request;
-  const resumed = await workspace.queue.run(async () => {
+  const resumed = await request.enqueue(async () => {
     const session = workspace.requireSession(params.session);
     const { name } = session.record;
     if (session.isRunning) {

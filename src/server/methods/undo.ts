@@ -12,7 +12,7 @@ export const history: Handler<'history'> = ({ workspace }) => ({
 
 export const undo: Handler<'undo'> = async (request, { id }) => {
   const { workspace, repository } = request;
-  const session = await workspace.queue.run(async () => {
+  const session = await request.enqueue(async () => {
     // Unasked, only what the user threw away comes back, never the leftovers of a merge.
     const removal = workspace.ledger.trashed.findLast((entry) => (id ? entry.id === id : entry.cause === 'discard'));
     if (!removal) {
