@@ -81,8 +81,8 @@ export const TASKS = [
     steps: [{ file: 'src/config.js', replace: 'pageSize = 10', add: 'pageSize = 25' }, { commit: 'Show 25 to a page' }],
   },
   {
-    prompt: 'Translate to Japanese',
-    steps: [{ file: 'src/ja.js', add: "export const cart = 'カート 🛒';\nexport const pay = 'お支払い';" }],
+    prompt: 'Translate to French',
+    steps: [{ file: 'src/fr.js', add: "export const cart = 'Panier';\nexport const pay = 'Régler';" }],
   },
   {
     prompt: 'Upgrade the database',

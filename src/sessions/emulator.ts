@@ -3,7 +3,7 @@ import { type ITerminalAddon, Terminal } from '@xterm/headless';
 import type { Size } from '../protocol/api.ts';
 import type { Cursor } from '../protocol/screen.ts';
 import { WIDTHS } from './widths.ts';
-import { type Core, coreOf, type Line, mendSequences } from './xterm-internals.ts';
+import { type Core, coreOf, type Line, mendFaults } from './xterm-internals.ts';
 
 const STEADY_SHAPE = { block: 2, underline: 4, bar: 6 };
 const CURSOR_KEY = /^\x1b[[O]([A-DHF])$/;
@@ -20,7 +20,7 @@ export class Emulator {
     this.terminal.unicode.register(WIDTHS);
     this.terminal.unicode.activeVersion = WIDTHS.version;
     this.core = coreOf(this.terminal);
-    mendSequences(this.terminal);
+    mendFaults(this.terminal);
   }
 
   get size(): Size {

@@ -13,6 +13,7 @@ export interface Core {
     isCursorHidden: boolean;
     decPrivateModes: { cursorStyle?: 'block' | 'underline' | 'bar'; cursorBlink?: boolean };
   };
+  buffers: { alt: { lines: { maxLength: number } } };
   buffer: { ybase: number; x: number; y: number; lines: { get(index: number): Line | undefined } };
 }
 
@@ -27,9 +28,13 @@ export function coreOf(terminal: Terminal): Core {
   return (terminal as unknown as { _core: Core })._core;
 }
 
-/** Mends sequences that xterm 6.0 mishandles, by changing their parameter before it sees them. */
-export function mendSequences(terminal: Terminal): void {
+/** Works around faults of xterm 6.0. */
+export function mendFaults(terminal: Terminal): void {
   const core = coreOf(terminal);
+  // It does not shrink the alternate screen while that is unused, and a later resize then loses some of its rows.
+  terminal.onResize(({ rows }) => {
+    core.buffers.alt.lines.maxLength = rows;
+  });
   const mend = (final: string, mended: (parameter: number) => number): void =>
     core.registerCsiHandler({ final }, ({ params }) => {
       params[0] = mended(params[0] ?? 0);

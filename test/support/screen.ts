@@ -45,7 +45,10 @@ export class Screen {
   get lines(): string[] {
     const buffer = this.terminal.buffer.active;
     return Array.from({ length: this.terminal.rows }, (_, y) =>
-      buffer.getLine(buffer.baseY + y).translateToString(true).trimEnd(),
+      buffer
+        .getLine(buffer.baseY + y)
+        .translateToString(true)
+        .trimEnd(),
     );
   }
 

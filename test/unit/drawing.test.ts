@@ -172,3 +172,13 @@ test.for([...'STLMIZb'])('a huge count for CSI %s is as quick as a screenful', (
   emulator.write('\x1bcalive');
   expect(emulator.text(false)).toBe('alive');
 });
+
+test('the alternate screen keeps all its rows in a pane that shrank before it was used', () => {
+  const emulator = new Emulator({ columns: 2, rows: 3 }, 10);
+  emulator.resize({ columns: 2, rows: 2 });
+  emulator.write('\x1b[2H\x1b[?1049habc\x1b[H');
+  emulator.resize({ columns: 2, rows: 3 });
+  emulator.write('\x1b[2H');
+  emulator.resize({ columns: 2, rows: 4 });
+  expect(new FrameEncoder('pane').next(emulator).spans).toHaveLength(4);
+});
