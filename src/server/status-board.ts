@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
+import { Queue } from '../base/queue.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { Worktree } from '../worktree/records.ts';
@@ -22,6 +23,7 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
   mainBranch: string | null = null;
   /** By worktree id; null is the main checkout. */
   private readonly tracked = new Map<string | null, Tracked>();
+  private readonly reads = new Queue();
   private gitWatch?: FolderWatch;
 
   constructor(
@@ -72,7 +74,7 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
     const worktree = ledger.find(id);
     if (id !== null && !worktree) return;
     const reader = new StatusReader(this.repository, worktree);
-    const refresh = new Throttle(async () => {
+    const refresh = new Throttle(this.reads, async () => {
       const onlyFilesChanged = !entry.refsChanged;
       entry.refsChanged = false;
       const status = await reader.read(onlyFilesChanged);

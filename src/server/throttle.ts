@@ -1,3 +1,5 @@
+import type { Queue } from '../base/queue.ts';
+
 /** Lets a burst of writes finish before git looks. */
 const SETTLE_MS = 30;
 /** The least time between two runs. With the time that a run takes, this is how stale the sidebar can be. */
@@ -13,14 +15,20 @@ export class Throttle {
   private requestedAgain = false;
   private notBefore = 0;
 
-  /** The job must not fail. */
-  constructor(private readonly job: () => Promise<void>) {}
+  /** The job must not fail. Jobs that share a queue take turns, so that together they leave cores for the agents. */
+  constructor(
+    private readonly queue: Queue,
+    private readonly job: () => Promise<void>,
+  ) {}
 
   request(): void {
     if (this.state === 'running') this.requestedAgain = true;
     if (this.state !== 'idle') return;
     this.state = 'waiting';
-    this.timer = setTimeout(() => void this.run(), Math.max(SETTLE_MS, this.notBefore - performance.now()));
+    this.timer = setTimeout(
+      () => void this.queue.run(() => this.run()),
+      Math.max(SETTLE_MS, this.notBefore - performance.now()),
+    );
   }
 
   close(): void {
@@ -29,6 +37,7 @@ export class Throttle {
   }
 
   private async run(): Promise<void> {
+    if (this.state !== 'waiting') return;
     this.state = 'running';
     this.requestedAgain = false;
     const started = performance.now();

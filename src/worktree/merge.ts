@@ -4,12 +4,12 @@ import { hasOurAdmin, mark, requireHealthy, unfinishedOperation } from './admin.
 import { readChanges, snapshotTree } from './changes.ts';
 import { type Git, splitFields } from './git.ts';
 import { entryFor } from './ledger.ts';
-import { mergeTrees, treeOf } from './merge-tree.ts';
 import { moveTarget } from './move-target.ts';
 import { GITLINK_MODE } from './nested.ts';
 import type { Operation, Worktree } from './records.ts';
 import { branchRef, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
+import { changedFiles, mergeTrees, treeOf } from './trees.ts';
 
 /** How often to build the merge again because someone else moved the target first. */
 const MAX_ATTEMPTS = 5;
@@ -70,7 +70,7 @@ export async function mergeWorktree(
       if (!moved) await ledger.commit({ forget: entry });
     }
     if (moved) {
-      const files = await git.fields(['diff-tree', '-r', '-z', '--name-only', before, after]);
+      const files = await changedFiles(git, before, after);
       return { snapshot, target, commit: after, files };
     }
   }

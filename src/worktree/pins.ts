@@ -3,9 +3,9 @@ import { readIfPresent } from '../base/files.ts';
 import { adminDir, hasOurAdmin } from './admin.ts';
 import { withIndexCopy } from './changes.ts';
 import type { Git } from './git.ts';
-import { treeOf } from './merge-tree.ts';
 import type { Removal } from './records.ts';
 import type { Repository } from './repository.ts';
+import { treeOf } from './trees.ts';
 
 /** Files in the admin folder that name commits which an unfinished operation still needs. */
 const OPERATION_HEADS = [

@@ -4,15 +4,18 @@ import { reportOf, SpinneyError } from '../base/errors.ts';
 import { statIfPresent } from '../base/files.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import { lockOn, problemWith } from './admin.ts';
-import { readChanges } from './changes.ts';
+import { type Changes, readChanges } from './changes.ts';
 import type { Git } from './git.ts';
 import type { Worktree } from './records.ts';
 import { currentBranch, landedCommits, type TargetTips, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
+import { changedFiles } from './trees.ts';
 
 /** Bounds on counting the lines of untracked files, which may be a whole dependency folder that no one ignored. */
 const MAX_COUNTED_FILES = 500;
 const MAX_COUNTED_BYTES = 1024 * 1024;
+/** Naming the changed files saves git a second pass over the whole checkout, until there are too many to name. */
+const MAX_NAMED_FILES = 200;
 
 export const UNKNOWN_STATUS: CheckoutStatus = {
   branch: null,
@@ -30,6 +33,8 @@ interface Divergence {
   behind: number;
   /** Where the session's own work begins. */
   forkPoint: string;
+  /** The files that its commits have changed since. */
+  committed: string[];
 }
 
 /**
@@ -70,9 +75,13 @@ export class StatusReader {
     ]);
     this.tips = tips;
     const head = changes.head ?? worktree.base;
-    const { ahead, behind, forkPoint } = await this.divergence(git, head, landedCommits(tips, worktree.base));
-    const dirty = changes.edited.length + changes.untracked.length > 0;
-    const lines = dirty || ahead > 0 ? await countLines(git, forkPoint, changes.untracked) : {};
+    const { ahead, behind, forkPoint, committed } = await this.divergence(
+      git,
+      head,
+      landedCommits(tips, worktree.base),
+    );
+    const dirty = isDirty(changes);
+    const lines = await countLines(git, forkPoint, changes, committed);
     return { ...UNKNOWN_STATUS, branch: changes.branch, dirty, locked: lock !== undefined, ahead, behind, ...lines };
   }
 
@@ -80,14 +89,15 @@ export class StatusReader {
   private async divergence(git: Git, head: string, landed: string[]): Promise<Divergence> {
     const commits = [head, ...landed].join();
     if (this.known?.commits === commits) return this.known.divergence;
-    let divergence = { ahead: 0, behind: 0, forkPoint: head };
+    let divergence: Divergence = { ahead: 0, behind: 0, forkPoint: head, committed: [] };
     if (head !== landed[0]) {
-      const [ahead, behind, forkPoint] = await Promise.all([
+      const [ahead, behind, forkPoint = head] = await Promise.all([
         git.run(['rev-list', '--count', head, '--not', ...landed, '--']),
         git.run(['rev-list', '--count', `${head}..${landed[0]}`, '--']),
         git.ask(['merge-base', head, ...landed]),
       ]);
-      divergence = { ahead: Number(ahead), behind: Number(behind), forkPoint: forkPoint ?? head };
+      const committed = forkPoint === head ? [] : await changedFiles(git, forkPoint, head);
+      divergence = { ahead: Number(ahead), behind: Number(behind), forkPoint, committed };
     }
     this.known = { commits, divergence };
     return divergence;
@@ -96,16 +106,28 @@ export class StatusReader {
 
 async function ofMainCheckout({ project, git }: Repository): Promise<CheckoutStatus> {
   if (project.bare) return { ...UNKNOWN_STATUS, branch: await currentBranch(git) };
-  const { head, branch, edited, untracked } = await readChanges(git);
-  const dirty = edited.length + untracked.length > 0;
-  return { ...UNKNOWN_STATUS, branch, dirty, ...(dirty && head ? await countLines(git, head, untracked) : {}) };
+  const changes = await readChanges(git);
+  const { head, branch } = changes;
+  return { ...UNKNOWN_STATUS, branch, dirty: isDirty(changes), ...(head ? await countLines(git, head, changes) : {}) };
 }
 
-async function countLines(git: Git, since: string, untracked: string[]): Promise<{ added: number; removed: number }> {
+function isDirty({ edited, untracked }: Changes): boolean {
+  return edited.length + untracked.length > 0;
+}
+
+async function countLines(
+  git: Git,
+  since: string,
+  { edited, untracked }: Changes,
+  committed: string[] = [],
+): Promise<{ added: number; removed: number }> {
   let added = 0;
   let removed = 0;
+  const paths = [...new Set([...committed, ...edited.map(({ path }) => path)])];
   // `git diff` would take the index lock to refresh it, even without optional locks.
-  for (const row of await git.lines(['diff-index', '--numstat', '--find-renames', since, '--'])) {
+  const diff = ['--literal-pathspecs', 'diff-index', '--numstat', '--find-renames', since, '--'];
+  const rows = paths.length === 0 ? [] : await git.lines(paths.length > MAX_NAMED_FILES ? diff : [...diff, ...paths]);
+  for (const row of rows) {
     const [plus, minus] = row.split('\t');
     added += Number(plus) || 0;
     removed += Number(minus) || 0;

@@ -4,6 +4,7 @@ import { statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { readChanges, withScratchIndex } from './changes.ts';
 import type { Git } from './git.ts';
+import { changedFiles } from './trees.ts';
 
 async function fingerprint(path: string): Promise<string> {
   const stats = await statIfPresent(path);
@@ -17,8 +18,7 @@ async function fingerprint(path: string): Promise<string> {
  * gives the files that it could not.
  */
 export async function prepareTakeBack(project: Project, git: Git, commit: string): Promise<() => Promise<string[]>> {
-  const differing = (...filter: string[]): Promise<string[]> =>
-    git.fields(['diff-tree', '-r', '-z', '--name-only', ...filter, 'HEAD', commit]);
+  const differing = (...filter: string[]): Promise<string[]> => changedFiles(git, 'HEAD', commit, ...filter);
   const paths = await differing();
   const fingerprints = (): Promise<string[]> => Promise.all(paths.map((path) => fingerprint(join(git.cwd, path))));
   const before = await fingerprints();

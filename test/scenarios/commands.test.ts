@@ -52,6 +52,17 @@ test('ls reads git at that moment', async ({ box }) => {
   expect(await box.run('ls')).toMatch(/\ncounter +running +cat +worktree-counter +dirty ↑1 ↓1 \+4 −9 locked\n$/);
 });
 
+test('files with names like options or patterns are counted and merged as files', async ({ box }) => {
+  const names = ['--upload-pack=x', '-c', ':(exclude)*', 'HEAD', 'new\nline'];
+  await box.idle('odd');
+  for (const name of names) box.write(box.in('odd', name), 'one\n');
+  box.commit('Odd names', box.in('odd'));
+  for (const name of names) box.write(box.in('odd', name), 'one\ntwo\n');
+  expect(await box.session('odd')).toMatchObject({ problem: null, added: 10 });
+  await box.run('merge', 'odd');
+  expect(names.map((name) => box.read(name))).toEqual(names.map(() => 'one\ntwo\n'));
+});
+
 test('wrong usage exits 2 and points to the help', async ({ box }) => {
   const refused = async (args: string[], cause: string, next: string) =>
     expectRefusal(await box.attempt(args), cause, next, 2);

@@ -18,3 +18,7 @@ export async function mergeTrees(git: Git, ours: string, theirs: string): Promis
 export function treeOf(git: Git, commit: string): Promise<string> {
   return git.run(['rev-parse', '--verify', `${commit}^{tree}`]);
 }
+
+export function changedFiles(git: Git, from: string, to: string, ...options: string[]): Promise<string[]> {
+  return git.fields(['diff-tree', '-r', '-z', '--name-only', ...options, from, to, '--']);
+}
