@@ -34,6 +34,7 @@ export function summariseWork(work: Work): string {
 /** Every heading, and as many items under each as fit in about `maxLines`. */
 export function listWork(work: Work, maxLines: number): string[] {
   const groups = groupWork(work);
-  const room = Math.max(1, Math.floor(maxLines / Math.max(1, groups.length)) - 1);
-  return groups.flatMap(({ heading, items }) => [heading, ...abridged(items, room).map((item) => `  ${item}`)]);
+  const room = Math.floor(maxLines / groups.length) - 1;
+  const fitting = (items: string[]): string[] => (room >= Math.min(2, items.length) ? abridged(items, room) : []);
+  return groups.flatMap(({ heading, items }) => [heading, ...fitting(items).map((item) => `  ${item}`)]);
 }

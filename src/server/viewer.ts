@@ -21,6 +21,7 @@ interface Pane {
   size: Size;
   encoder: FrameEncoder;
   onOutput: () => void;
+  claimSize: () => void;
   changed: boolean;
   echoReads: number;
   /** When we first held a frame back for a synchronized update. */
@@ -71,7 +72,7 @@ export class Viewer {
   expectEcho(session: Session): void {
     const pane = this.panes.get(session.record.id);
     if (!pane) return;
-    session.resize(pane.size);
+    pane.claimSize();
     pane.echoReads = READS_PER_ECHO;
   }
 
@@ -97,13 +98,22 @@ export class Viewer {
       }
       if (pane.changed) this.schedule();
     };
-    const pane: Pane = { session, size, encoder: new FrameEncoder(id), onOutput, changed: true, echoReads: 0 };
-    session.on('output', onOutput);
+    const claimSize = (): void => session.resize(pane.size);
+    const pane: Pane = {
+      session,
+      size,
+      encoder: new FrameEncoder(id),
+      onOutput,
+      claimSize,
+      changed: true,
+      echoReads: 0,
+    };
+    session.on('output', onOutput).on('unviewed', claimSize);
     this.panes.set(id, pane);
   }
 
   private drop(id: string, pane: Pane): void {
-    pane.session.off('output', pane.onOutput);
+    pane.session.off('output', pane.onOutput).off('unviewed', pane.claimSize).emit('unviewed');
     this.panes.delete(id);
   }
 

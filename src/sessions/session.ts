@@ -14,6 +14,8 @@ const DEFAULT_SIZE: Size = { columns: 120, rows: 40 };
 interface SessionEvents {
   /** The screen may have changed. */
   output: [];
+  /** A client has stopped showing it, so the size that it gave no longer counts. */
+  unviewed: [];
   /** The program ended of its own accord. */
   exit: [code: number];
   /** The emulator failed on some output, and carries on with the next. */

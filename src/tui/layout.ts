@@ -90,6 +90,13 @@ export function insideOf({ x, y, columns, rows }: Rect): Rect {
   return { x: x + 1, y: y + 1, columns: columns - 1, rows: rows - 1 };
 }
 
+export function centred(within: Rect, wanted: Size): Rect {
+  const columns = Math.min(wanted.columns, within.columns);
+  const rows = Math.min(wanted.rows, within.rows);
+  const x = within.x + Math.floor((within.columns - columns) / 2);
+  return { x, y: within.y + Math.floor((within.rows - rows) / 2), columns, rows };
+}
+
 export type Direction = 'left' | 'right' | 'up' | 'down';
 
 /** The index of the session that lies that way. Past the edge of a page it is the nearest one on the next. */

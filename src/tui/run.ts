@@ -7,7 +7,8 @@ import { loadSettings, type Settings, userSettingsPath } from '../config/setting
 import { Display } from './display.ts';
 import { prefixKeys } from './input/key-names.ts';
 import { Keyboard } from './input/keyboard.ts';
-import { fromSaved, toSaved, type UiState, withOverview } from './state.ts';
+import { inputReader } from './input/reader.ts';
+import { fromSaved, toSaved, type UiState, withOverview, withSize } from './state.ts';
 import { coloursOf, requireTerminal, Terminal, terminalSize } from './terminal.ts';
 import { Ui } from './ui.ts';
 
@@ -63,6 +64,7 @@ async function attach(client: Client, { focus, subfolder }: Opening, keys: strin
     prefixKeys: keys,
     afterPrefix: false,
     dialog: null,
+    draft: null,
     message: null,
   };
   const ui = new Ui(blank, client, subfolder);
@@ -94,8 +96,8 @@ async function takeOverTerminal(ui: Ui, display: Display): Promise<void> {
   const { client } = ui;
   const keyboard = new Keyboard(ui);
   const terminal = new Terminal(
-    (bytes) => keyboard.feed(bytes),
-    () => ui.update({ size: terminalSize() }),
+    inputReader((input) => keyboard.route(input)),
+    () => ui.update(withSize(ui.state, terminalSize())),
     () => ui.emit('detach'),
   );
   const view = whenChanged((panes: ReturnType<Display['show']>) => client.tell('view', { panes }));

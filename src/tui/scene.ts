@@ -2,29 +2,30 @@ import type { ComponentType } from 'react';
 import { hasEnded, type SessionInfo } from '../protocol/model.ts';
 import type { Cursor } from '../protocol/screen.ts';
 import { ACTIONS, labelOf } from './actions.ts';
-import type { Dialog } from './dialogs/dialog.ts';
+import { dialogLayers } from './dialog-layers.ts';
 import type { Layer } from './draw/compositor.ts';
-import type { Grid } from './draw/grid.ts';
 import type { Regions } from './draw/regions.ts';
-import { insideOf, isTooSmall, type Layout, planSidebar, type Rect, SIDEBAR_HEADER_ROWS, type Tile } from './layout.ts';
+import {
+  centred,
+  insideOf,
+  isTooSmall,
+  type Layout,
+  planSidebar,
+  type Rect,
+  SIDEBAR_HEADER_ROWS,
+  type Tile,
+} from './layout.ts';
 import { focusIndex, layoutOf, type UiState } from './state.ts';
-import { HelpDialog } from './views/help.tsx';
 import type { Hint } from './views/key-hints.tsx';
-import { ConfirmDialog, ErrorDialog } from './views/messages.tsx';
-import { NewSessionDialog, presentForm } from './views/new-session.tsx';
 import { TooSmall, Welcome } from './views/placeholders.tsx';
 import { SidebarHeader, SidebarLine, SidebarOverflow } from './views/sidebar.tsx';
 import { linesOf } from './views/sidebar-lines.ts';
 import { StatusBar } from './views/status-bar.tsx';
 import { OFFER_ROWS, Offer, TileEdge, TileTitle } from './views/tile.tsx';
 
-const DIALOG_COLUMNS = 72;
 const WELCOME_SIZE = { columns: 40, rows: 6 };
-/** Rows that an error dialog needs for all but its details. */
-const ERROR_OVERHEAD_ROWS = 13;
 
 const HINTS = ACTIONS.flatMap((action): Hint[] => (action.hint ? [[labelOf(action), action.hint]] : []));
-const HELP = ACTIONS.map((action): Hint => [labelOf(action), action.description]);
 
 /** What goes where on the screen for one state. Ink draws all of it but the panes. */
 export class Scene {
@@ -47,7 +48,10 @@ export class Scene {
     if (layout.tiles.length === 0)
       this.add(centred(layout.stage, WELCOME_SIZE), Welcome, { prefix: state.prefixKeys[0] ?? '' });
     this.addStatusBar(layout);
-    if (state.dialog) this.addDialog(state.dialog);
+    if (!state.dialog) return;
+    const { layers, cursor } = dialogLayers(state.dialog, state, regions);
+    this.layers.push(...layers);
+    this.cursor = cursor;
   }
 
   private add<Props extends object>(rect: Rect, view: ComponentType<Props>, props: Props): void {
@@ -121,49 +125,4 @@ export class Scene {
     const grid = this.regions.draw(StatusBar, props, statusBar.columns);
     this.layers.push({ rect: { ...statusBar, y: statusBar.y + 1 - grid.rows, rows: grid.rows }, grid });
   }
-
-  private addDialog(dialog: Dialog): void {
-    const { size } = this.state;
-    const columns = Math.min(DIALOG_COLUMNS, size.columns);
-    const { grid, cursor } = this.drawDialog(dialog, columns);
-    const rect = centred({ x: 0, y: 0, columns: size.columns, rows: size.rows - 1 }, grid);
-    this.layers.push({ rect, grid });
-    this.cursor = cursor && cursor.y < rect.rows ? [rect.x + cursor.x, rect.y + cursor.y, 0] : null;
-  }
-
-  private drawDialog(dialog: Dialog, columns: number): { grid: Grid; cursor?: { x: number; y: number } } {
-    const { regions } = this;
-    const { size, prefixKeys } = this.state;
-    switch (dialog.kind) {
-      case 'new': {
-        const { props, cursor } = presentForm(dialog, columns);
-        return { grid: regions.draw(NewSessionDialog, props, columns), cursor };
-      }
-      case 'confirm':
-        return { grid: regions.draw(ConfirmDialog, { ...dialog, columns }, columns) };
-      case 'error':
-        return {
-          grid: regions.draw(
-            ErrorDialog,
-            { error: dialog.error, maxDetails: size.rows - ERROR_OVERHEAD_ROWS, columns },
-            columns,
-          ),
-        };
-      case 'help':
-        return {
-          grid: regions.draw(
-            HelpDialog,
-            { keys: HELP, prefixKeys, scroll: dialog.scroll, screenRows: size.rows, columns },
-            columns,
-          ),
-        };
-    }
-  }
-}
-
-function centred(within: Rect, wanted: { columns: number; rows: number }): Rect {
-  const columns = Math.min(wanted.columns, within.columns);
-  const rows = Math.min(wanted.rows, within.rows);
-  const x = within.x + Math.floor((within.columns - columns) / 2);
-  return { x, y: within.y + Math.floor((within.rows - rows) / 2), columns, rows };
 }

@@ -1,30 +1,33 @@
 import { reportOf } from '../base/errors.ts';
-import type { SessionInfo } from '../protocol/model.ts';
+import type { Inspection, SessionInfo } from '../protocol/model.ts';
 import { describeDiscard, describeMerge } from '../protocol/outcomes.ts';
-import { hasWork, listWork } from '../protocol/work.ts';
+import { hasWork } from '../protocol/work.ts';
 import type { Confirmation } from './dialogs/dialog.ts';
 import { blankForm, sizeOfNextPane } from './dialogs/new-session.ts';
 import type { Ui } from './ui.ts';
 
-/** Rows that a confirmation needs for all but its list. */
-const CONFIRMATION_OVERHEAD_ROWS = 12;
+type Question = Omit<Confirmation, 'kind'>;
 
-function confirm(ui: Ui, confirmation: Omit<Confirmation, 'kind'>): Confirmation {
-  const dialog: Confirmation = { kind: 'confirm', ...confirmation };
-  ui.update({ dialog });
-  return dialog;
+function confirm(ui: Ui, question: Question): void {
+  ui.update({ dialog: { kind: 'confirm', ...question } });
 }
 
-/** The dialog is up at once, and fills in when git has answered. */
-async function showWork(ui: Ui, dialog: Confirmation, lines: (maxLines: number) => Promise<string[]>): Promise<void> {
-  const found = await lines(ui.state.size.rows - CONFIRMATION_OVERHEAD_ROWS).catch((error: unknown) => [
-    reportOf(error).message,
-  ]);
-  if (ui.state.dialog === dialog) ui.update({ dialog: { ...dialog, lines: found } });
+/** The dialog is up at once, and fills in when git has said what the session holds. */
+async function confirmAbout(
+  ui: Ui,
+  question: Omit<Question, 'text'> & { session: string },
+  fill: (inspection: Inspection) => Partial<Question>,
+): Promise<void> {
+  confirm(ui, { ...question, text: 'Looking…' });
+  const asked = ui.state.dialog;
+  const found = await ui.client
+    .call('inspect', { session: question.session })
+    .then(fill, (error: unknown) => ({ text: reportOf(error).message }));
+  if (ui.state.dialog === asked) confirm(ui, { ...question, text: '', ...found });
 }
 
 export async function newSession(ui: Ui): Promise<void> {
-  ui.update({ dialog: blankForm() });
+  ui.update({ dialog: ui.state.draft ?? blankForm(), draft: null });
   const found = await ui.client.call('agents', {}).catch((error: unknown) => ({ error: reportOf(error) }));
   const { dialog } = ui.state;
   if (dialog?.kind === 'new') ui.update({ dialog: { ...dialog, ...found } });
@@ -34,55 +37,49 @@ export async function newSession(ui: Ui): Promise<void> {
 export async function shell(ui: Ui, beside?: SessionInfo): Promise<void> {
   const place = beside ? { in: beside.id } : { plain: true };
   const params = { ...place, agent: 'shell', subfolder: ui.subfolder, size: sizeOfNextPane(ui.state) };
-  ui.focus((await ui.during('Starting a shell…', ui.client.call('new', params))).id);
-  ui.update({ inSidebar: false });
+  await ui.openPane('Starting a shell…', ui.client.call('new', params));
 }
 
 export async function fork(ui: Ui, { id, name }: SessionInfo): Promise<void> {
-  const forked = await ui.during(`Forking ${name}…`, ui.client.call('fork', { session: id }));
-  ui.focus(forked.id);
+  const forked = await ui.openPane(`Forking ${name}…`, ui.client.call('fork', { session: id }));
   ui.say(`Forked ${name} into ${forked.name}.`);
 }
 
 export async function merge(ui: Ui, { id, name, target, isolated, pid }: SessionInfo): Promise<void> {
   if (!isolated) return ui.say(`${name} runs in the main checkout, so it has nothing to merge.`);
-  const dialog = confirm(ui, {
+  const question = {
+    session: id,
     title: `Merge ${name}${target ? ` into ${target}` : ''}?`,
-    lines: ['Looking…'],
-    note:
-      pid === null
-        ? 'Its worktree and branch are then removed.'
-        : 'It is still running. Once merged, it is stopped and cleaned up.',
+    warning: pid === null ? undefined : 'It is still running, and will be stopped.',
     verb: 'merge',
     onYes: async () =>
       ui.say(describeMerge(await ui.during(`Merging ${name}…`, ui.client.call('merge', { session: id })))),
-  });
-  await showWork(ui, dialog, async (maxLines) => {
-    const { work } = await ui.client.call('inspect', { session: id });
+  };
+  await confirmAbout(ui, question, ({ work }) => {
     const landing = work && { ...work, ignored: [] };
-    return landing && hasWork(landing) ? listWork(landing, maxLines) : ['It has no changes.'];
+    if (!landing || !hasWork(landing)) return { text: 'It has no changes.', warning: undefined };
+    return { work: landing, text: 'Its worktree and branch are then removed.' };
   });
 }
 
-export async function discard(ui: Ui, { id, name, pid }: SessionInfo): Promise<void> {
-  const dialog = confirm(ui, {
-    title: `Discard ${name}?`,
-    lines: ['Looking…'],
-    note: pid === null ? undefined : 'It is still running, and will be stopped.',
-    verb: 'discard',
-    onYes: async () => {
-      const result = await ui.during(
-        `Discarding ${name}…`,
-        ui.client.call('discard', { session: id, confirmed: true }),
-      );
+export async function discard(ui: Ui, session: SessionInfo): Promise<void> {
+  const { id, name, pid } = session;
+  const onYes = (confirmed: boolean) => async (): Promise<void> => {
+    try {
+      const result = await ui.during(`Discarding ${name}…`, ui.client.call('discard', { session: id, confirmed }));
       ui.say(describeDiscard(result, ui.keyHint('u')));
-    },
-  });
-  await showWork(ui, dialog, async (maxLines) => {
-    const { work, isLast } = await ui.client.call('inspect', { session: id });
-    if (!work || !isLast) return ['Only this pane closes. No files are touched.'];
-    if (!hasWork(work)) return ['Nothing would be lost: it has no unmerged work.'];
-    return [...listWork(work, maxLines), '', `These go to the trash, and ${ui.keyHint('u')} brings them back.`];
+    } catch (error) {
+      // The user was told that nothing would be lost, and that is no longer so.
+      if (reportOf(error).code !== 'has-work' || ui.state.dialog) throw error;
+      await discard(ui, session);
+    }
+  };
+  const warning = pid === null ? undefined : 'It is still running, and will be stopped.';
+  const question = { session: id, title: `Discard ${name}?`, warning, verb: 'discard', onYes: onYes(true) };
+  await confirmAbout(ui, question, ({ work, isLast }) => {
+    if (!work || !isLast) return { text: 'Only this pane closes. No files are touched.', onYes: onYes(false) };
+    if (!hasWork(work)) return { text: 'Nothing would be lost: it has no unmerged work.', onYes: onYes(false) };
+    return { work, text: `These go to the trash, and ${ui.keyHint('u')} brings them back.` };
   });
 }
 
@@ -92,8 +89,9 @@ export function stop(ui: Ui, { id, name, pid }: SessionInfo): void {
     return;
   }
   confirm(ui, {
+    session: id,
     title: `Stop ${name}?`,
-    lines: ['Its processes end. Its files and commits stay.'],
+    text: 'Its processes end. Its files and commits stay.',
     verb: 'stop',
     onYes: async () => void (await ui.during(`Stopping ${name}…`, ui.client.call('stop', { session: id }))),
   });
@@ -101,7 +99,7 @@ export function stop(ui: Ui, { id, name, pid }: SessionInfo): void {
 
 export async function resume(ui: Ui, { id, name, pid }: SessionInfo): Promise<void> {
   if (pid !== null) return ui.say(`${name} is running. ${ui.keyHint('q')} stops it.`);
-  await ui.during(`Starting ${name}…`, ui.client.call('resume', { session: id }));
+  await ui.openPane(`Starting ${name}…`, ui.client.call('resume', { session: id }));
 }
 
 export async function undo(ui: Ui): Promise<void> {
@@ -109,9 +107,8 @@ export async function undo(ui: Ui): Promise<void> {
   if (!entry) return ui.say('There is no discard to undo.');
   confirm(ui, {
     title: `Bring back ${entry.name}?`,
-    lines: [`Discarded ${new Date(entry.time).toLocaleString()}, with ${entry.summary}.`],
+    text: `Discarded ${new Date(entry.time).toLocaleString()}, with ${entry.summary}.`,
     verb: 'bring it back',
-    onYes: async () =>
-      ui.focus((await ui.during(`Restoring ${entry.name}…`, ui.client.call('undo', { id: entry.id }))).id),
+    onYes: async () => void (await ui.openPane(`Restoring ${entry.name}…`, ui.client.call('undo', { id: entry.id }))),
   });
 }

@@ -1,6 +1,6 @@
 import type { Overview, Size } from '../protocol/api.ts';
 import type { SavedLayout, SessionInfo } from '../protocol/model.ts';
-import type { Dialog } from './dialogs/dialog.ts';
+import type { Dialog, NewSessionForm } from './dialogs/dialog.ts';
 import { type Layout, layOut } from './layout.ts';
 
 /** All that the screen shows, apart from the panes' cells. */
@@ -16,6 +16,8 @@ export interface UiState extends Overview {
   prefixKeys: string[];
   afterPrefix: boolean;
   dialog: Dialog | null;
+  /** A form that was left unfinished. */
+  draft: NewSessionForm | null;
   message: string | null;
 }
 
@@ -34,9 +36,17 @@ export function layoutOf(state: UiState): Layout {
 
 /** When the focused session goes, focus passes to the one that takes its place. */
 export function withOverview(state: UiState, { project, sessions, pending }: Overview): Partial<UiState> {
-  if (sessions.some(({ id }) => id === state.focus)) return { project, sessions, pending };
+  const exists = (session?: string | null): boolean => sessions.some(({ id }) => id === session);
+  const isMoot = state.dialog?.kind === 'confirm' && state.dialog.session && !exists(state.dialog.session);
+  const changes = { project, sessions, pending, dialog: isMoot ? null : state.dialog };
+  if (exists(state.focus)) return changes;
   const heir = sessions[Math.min(Math.max(0, focusIndex(state)), sessions.length - 1)];
-  return { project, sessions, pending, focus: heir?.id ?? null, zoomed: false };
+  return { ...changes, focus: heir?.id ?? null, zoomed: false };
+}
+
+/** A sidebar that no longer fits gives up the keyboard. */
+export function withSize(state: UiState, size: Size): Partial<UiState> {
+  return { size, inSidebar: state.inSidebar && layoutOf({ ...state, size }).sidebar !== undefined };
 }
 
 export function toSaved({ focus, previousFocus, zoomed, withSidebar }: UiState): SavedLayout {

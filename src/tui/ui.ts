@@ -1,14 +1,25 @@
 import { EventEmitter } from 'node:events';
 import { type ErrorReport, reportOf } from '../base/errors.ts';
+import { abridged } from '../base/text.ts';
 import type { Client } from '../client/client.ts';
+import type { SessionInfo } from '../protocol/model.ts';
 import type { UiState } from './state.ts';
 
 /** Long enough to read: a base, and more for each character. */
 const MESSAGE_MS = 3000;
 const MESSAGE_MS_PER_CHARACTER = 40;
 
+interface UiEvents {
+  change: [];
+  detach: [];
+  /** A pane is on its way. The promise says whether it arrived and took the focus. */
+  opening: [opened: Promise<boolean>];
+}
+
 /** The UI's state, and the few ways in which keys and dialogs change it. */
-export class Ui extends EventEmitter<{ change: []; detach: [] }> {
+export class Ui extends EventEmitter<UiEvents> {
+  /** The pane that the user is waiting for. */
+  private awaited?: Promise<SessionInfo>;
   private messageTimer?: NodeJS.Timeout;
   /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */
   private readonly unshown: ErrorReport[] = [];
@@ -51,6 +62,40 @@ export class Ui extends EventEmitter<{ change: []; detach: [] }> {
     } finally {
       if (this.state.message === message) this.update({ message: null });
     }
+  }
+
+  /** Waits for a session's pane and gives it the focus, along with what was typed meanwhile. */
+  openPane(message: string, opening: Promise<SessionInfo>): Promise<SessionInfo> {
+    this.awaited = opening;
+    const shown = this.during(`${message} Esc carries on meanwhile.`, opening);
+    const takeFocus = ({ id }: SessionInfo): boolean => {
+      if (this.awaited !== opening) return false;
+      this.stopWaiting();
+      this.update({ inSidebar: false });
+      this.focus(id);
+      return this.state.focus === id;
+    };
+    this.emit(
+      'opening',
+      shown.then(takeFocus, () => false),
+    );
+    return shown;
+  }
+
+  stopWaiting(): void {
+    const { dialog } = this.state;
+    this.awaited = undefined;
+    if (dialog?.kind === 'new' && dialog.isStarting) this.update({ dialog: null });
+  }
+
+  /** Closes the dialog without losing it: a form comes back next time, and an error goes to the status bar. */
+  setDialogAside(): void {
+    const { dialog, draft } = this.state;
+    if (!dialog) return;
+    this.update({ dialog: null, draft: dialog.kind === 'new' ? dialog : draft });
+    if (dialog.kind !== 'error') return;
+    const { message, details = [], hint } = dialog.error;
+    this.say([message, abridged(details, 4).join(', '), hint].filter(Boolean).join(' '));
   }
 
   showError(error: ErrorReport): void {

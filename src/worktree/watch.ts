@@ -3,10 +3,11 @@ import watcher from '@parcel/watcher';
 import { statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
-import type { Git } from './git.ts';
+import { type Git, splitFields } from './git.ts';
 
 /** Used only where a watcher cannot start, as when the system's limit on watches is reached. */
-const FALLBACK_POLL_MS = 2000;
+const FALLBACK_POLL_MS = 1500;
+const RETRY_WATCH_MS = 60_000;
 /** Folders come in bursts, as in an install; one rescan covers a burst. */
 const RESCAN_DELAY_MS = 1000;
 /** Named, or the watcher would first run a shell to look for Watchman. */
@@ -14,6 +15,15 @@ const BACKEND = process.platform === 'darwin' ? 'fs-events' : 'inotify';
 
 /** Parts of the git folder that are busy, large, or both, and say nothing about status. */
 const GIT_NOISE = ['objects', 'logs', 'lfs', 'modules', 'hooks', 'spinney', 'refs/spinney'];
+
+async function ignoredFolders(git: Git): Promise<string[]> {
+  const listed = await git.fields(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
+  const folders = listed.filter((path) => path.endsWith('/')).map((path) => `./${path.slice(0, -1)}`);
+  if (folders.length === 0) return [];
+  // That also lists a folder which merely holds nothing else yet, and a file made there would be missed.
+  const { stdout } = await git.attempt(['check-ignore', '-z', '--stdin'], { input: folders.join('\0') });
+  return splitFields(stdout);
+}
 
 /** Reports changes under a folder, as paths relative to it; no paths means that anything may have changed. */
 export class FolderWatch {
@@ -33,18 +43,7 @@ export class FolderWatch {
 
   /** A checkout's files, less its ignored folders. */
   static ofCheckout(git: Git, onChange: () => void): FolderWatch {
-    const ignoredFolders = async (): Promise<string[]> => {
-      const ignored = await git.fields([
-        'ls-files',
-        '-z',
-        '--others',
-        '--ignored',
-        '--exclude-standard',
-        '--directory',
-      ]);
-      return ['.git', ...ignored.filter((path) => path.endsWith('/')).map((path) => path.slice(0, -1))];
-    };
-    return new FolderWatch(git.cwd, ignoredFolders, onChange);
+    return new FolderWatch(git.cwd, async () => ['.git', ...(await ignoredFolders(git))], onChange);
   }
 
   /** Refs, and each checkout's HEAD, index and lock. */
@@ -75,6 +74,7 @@ export class FolderWatch {
         this.subscription = await watcher.subscribe(this.folder, onEvents, { ignore, backend: BACKEND });
       } catch {
         this.poll = setInterval(() => this.onChange([]), FALLBACK_POLL_MS);
+        this.subscribeAgain(RETRY_WATCH_MS);
       }
       // Whatever changed while no one was watching.
       if (!this.closed) this.onChange([]);
@@ -84,11 +84,15 @@ export class FolderWatch {
   private async handle(error: Error | null, events: watcher.Event[]): Promise<void> {
     if (this.closed) return;
     this.onChange(error ? [] : events.map(({ path }) => relative(this.folder, path)));
-    if (this.rescan || !(error || (await this.changesWhatToWatch(events))) || this.rescan || this.closed) return;
-    this.rescan = setTimeout(() => {
+    if (!this.rescan && (error || (await this.changesWhatToWatch(events)))) this.subscribeAgain(RESCAN_DELAY_MS);
+  }
+
+  private subscribeAgain(afterMs: number): void {
+    if (this.closed) return;
+    this.rescan ??= setTimeout(() => {
       this.rescan = undefined;
       this.subscribe();
-    }, RESCAN_DELAY_MS);
+    }, afterMs);
   }
 
   /** A new folder may be ignored, and inotify misses subfolders made before its watch began, as by `mkdir -p`. */

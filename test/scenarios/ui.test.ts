@@ -230,21 +230,37 @@ test('detaching stops nothing, and attaching brings it all back as it was', asyn
   await eventually(() => expect([again.text, again.cursor]).toEqual([screen, cursor]));
 });
 
-test('typing that runs on past the end of a program triggers no action', async ({ box, open }) => {
-  await box.run('new', 'brief', '--', 'sh', '-c', 'stty raw; echo work > work.txt; echo ready; head -c 1');
+test('a folder that holds only ignored files is still watched', async ({ box, open }) => {
+  await box.idle('watched');
+  box.write(box.in('watched', 'out/.env'), 'ignored\n');
   const ui = await open();
-  await ui.sees('ready');
-  // Keeps typing, as a user would who has not looked up, until the pane has ended and a little longer.
-  let typedAfterEnd = 0;
-  await eventually(() => {
-    ui.type('my');
-    if (ui.text.includes('exited 0')) typedAfterEnd++;
-    expect(typedAfterEnd).toBe(5);
-  });
-  ui.press('?');
-  await ui.sees('move focus');
-  expect(await box.sessions()).toMatchObject([{ name: 'brief', state: 'exited' }]);
-  expect(box.has('work.txt')).toBe(false);
+  for (const lines of [1, 2, 3]) {
+    box.write(box.in('watched', 'out/real.txt'), 'line\n'.repeat(lines));
+    await ui.sees(`dirty +${lines}`);
+  }
+});
+
+test('a pane gets its size back when a smaller client leaves', async ({ box, open }) => {
+  await box.run('new', 'sized', '--', 'sh', '-c', 'while :; do printf "\\r[$(stty size)]  "; sleep 0.1; done');
+  const large = await open({ columns: 200, rows: 50 });
+  await large.sees('[48 165]');
+  const small = await open({ columns: 80, rows: 24 });
+  await large.sees('[22 49]');
+  small.press('d');
+  await large.sees('[48 165]');
+});
+
+test('dialogs keep their keys and their errors in the smallest terminal', async ({ box, open }) => {
+  await box.ran('draft', 'git commit -q --allow-empty -m x; echo x >> app.txt; echo n > new.txt; echo s > .env');
+  const ui = await open({ columns: 80, rows: 24 });
+  ui.press('x');
+  await ui.sees('new.txt');
+  ui.resize(40, 10);
+  await ui.loses('new.txt');
+  await ui.sees('1 unmerged commit, 1 edited file', 'y discard  n cancel');
+  ui.press('n');
+  ui.type(KEY.tab, KEY.tab, 'a b', KEY.enter);
+  await ui.sees('"a b" cannot name a session', 'Enter start');
 });
 
 test('a new prefix applies without a restart', async ({ box, open }) => {

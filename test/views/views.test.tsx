@@ -120,22 +120,47 @@ test('a narrow status bar drops hints but keeps help, and a long message wraps',
   expect(bar('Merged it. Its worktree stays: it changed during the merge.').join('')).toContain('during the merge.');
 });
 
-test('a confirmation lists what is at stake, and takes y or n', () => {
-  const lines = ['1 edited file', `  ${'deep/'.repeat(20)}`];
-  expect(
-    inFrame(<ConfirmDialog title="Discard it?" lines={lines} note="Running." verb="discard" columns={30} />),
-  ).toEqual(['Discard it?', '', '1 edited file', '  deep/deep/deep/deep/dee…', 'Running.', '', 'y discard  n cancel']);
+test('a confirmation lists what is at stake, or with little room counts it', () => {
+  const work = { commits: [], edited: ['deep/'.repeat(20)], untracked: ['a', 'b', 'c'], ignored: [], other: [] };
+  const dialog = (space) =>
+    inFrame(
+      <ConfirmDialog
+        title="Discard it?"
+        work={work}
+        warning="Running."
+        text="Undoable."
+        verb="discard"
+        space={space}
+      />,
+    );
+  expect(dialog({ columns: 30, listRows: 6, isTight: false })).toEqual([
+    'Discard it?',
+    '',
+    '1 edited file',
+    '  deep/deep/deep/deep/dee…',
+    '3 untracked files',
+    '  a',
+    '  … and 2 more',
+    '',
+    'Running.',
+    'Undoable.',
+    '',
+    'y discard  n cancel',
+  ]);
+  expect(dialog({ columns: 40, listRows: 0, isTight: true })).toEqual([
+    'Discard it?',
+    '1 edited file, 3 untracked files',
+    'Running.',
+    'Undoable.',
+    'y discard  n cancel',
+  ]);
 });
 
 test('an error gives its cause, as many files as fit, and the next step', () => {
   const error = { code: 'conflict', message: 'It conflicts.', details: ['a', 'b', 'c', 'd'], hint: 'Resolve it.' };
-  expect(inFrame(<ErrorDialog error={error} maxDetails={3} columns={40} />).slice(2, -2)).toEqual([
-    'It conflicts.',
-    '  a',
-    '  b',
-    '  … and 2 more',
-    'Resolve it.',
-  ]);
+  expect(
+    inFrame(<ErrorDialog error={error} space={{ columns: 40, listRows: 3, isTight: false }} />).slice(2, -2),
+  ).toEqual(['It conflicts.', '  a', '  b', '  … and 2 more', 'Resolve it.']);
 });
 
 test("the form's cursor is where the next letter will go", () => {
@@ -144,7 +169,10 @@ test("the form's cursor is where the next letter will go", () => {
     ['prompt', 'Fix'],
     ['name', 'amb'],
   ]) {
-    const { props, cursor } = presentForm({ ...form, active, name: { before: 'amb', after: 'er' } }, 60);
+    const { props, cursor } = presentForm(
+      { ...form, active, name: { before: 'amb', after: 'er' } },
+      { columns: 60, listRows: 5, isTight: active === 'name' },
+    );
     const lines = drawn(<NewSessionDialog {...props} />);
     expect(lines[cursor.y].slice(0, cursor.x).endsWith(after)).toBe(true);
     expect(lines.join('\n')).toContain('‹ claude ›  1 of 2');

@@ -1,5 +1,5 @@
 import type { ErrorReport } from '../../base/errors.ts';
-import type { Input } from '../input/decoder.ts';
+import type { Work } from '../../protocol/model.ts';
 import type { Field } from './field.ts';
 
 export interface NewSessionForm {
@@ -10,16 +10,18 @@ export interface NewSessionForm {
   /** Empty until the server has said which are installed. */
   agents: string[];
   agentIndex: number;
-  /** Set while the session is being made: what was typed meanwhile, which belongs to the new pane. */
-  held?: Input[];
+  isStarting?: boolean;
   error?: ErrorReport;
 }
 
 export interface Confirmation {
   kind: 'confirm';
   title: string;
-  lines: string[];
-  note?: string;
+  /** The session that it asks about. If that goes, so does the question. */
+  session?: string;
+  work?: Work;
+  text: string;
+  warning?: string;
   verb: string;
   onYes(): Promise<void>;
 }

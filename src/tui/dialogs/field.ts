@@ -87,7 +87,8 @@ export function viewField({ before, after }: Field, columns: number, rows: numbe
       x += width;
     }
   };
-  flow(before.slice(-WINDOW_CHARS));
+  // The window moves in steps, or each key would shift every line.
+  flow(before.slice(Math.max(0, Math.floor(before.length / WINDOW_CHARS) - 1) * WINDOW_CHARS));
   if (x >= columns) breakLine();
   const cursor = { x, y: lines.length - 1 };
   flow(after.slice(0, WINDOW_CHARS));

@@ -36,38 +36,31 @@ function edited(form: NewSessionForm, input: Input): NewSessionForm {
   return { ...form, agentIndex: byInitial === -1 ? Math.max(0, stepped) : byInitial };
 }
 
-export function formInput(ui: Ui, form: NewSessionForm, input: Input, replay: (held: Input[]) => void): void {
-  const key = 'key' in input ? nameOf(input.key) : '';
-  if (key === 'Esc' || key === 'Ctrl+c') ui.update({ dialog: null });
-  else if (form.held) form.held.push(input);
-  else if (key === 'Enter') void submit(ui, form, replay);
+export function formInput(ui: Ui, form: NewSessionForm, input: Input): void {
+  if ('key' in input && nameOf(input.key) === 'Enter') ui.attempt(() => submit(ui, form));
   else ui.update({ dialog: edited(form, input) });
 }
 
-async function submit(ui: Ui, form: NewSessionForm, replay: (held: Input[]) => void): Promise<void> {
-  const held: Input[] = [];
-  const isStillOpen = (): boolean => ui.state.dialog?.kind === 'new' && ui.state.dialog.held === held;
-  ui.update({ dialog: { ...form, held, error: undefined } });
+async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
+  const creating = ui.client.call('new', {
+    name: textIn(form.name).trim() || undefined,
+    prompt: textIn(form.prompt).trim() || undefined,
+    agent: form.agents[form.agentIndex],
+    subfolder: ui.subfolder,
+    size: sizeOfNextPane(ui.state),
+  });
+  ui.update({ dialog: { ...form, isStarting: true, error: undefined } });
   try {
-    const session = await ui.client.call('new', {
-      name: textIn(form.name).trim() || undefined,
-      prompt: textIn(form.prompt).trim() || undefined,
-      agent: form.agents[form.agentIndex],
-      subfolder: ui.subfolder,
-      size: sizeOfNextPane(ui.state),
-    });
-    // After Esc the user has moved on, and the session just appears.
-    if (!isStillOpen()) return;
-    ui.update({ dialog: null, inSidebar: false });
-    ui.focus(session.id);
-    // Were it over already, these keys would reach some other pane.
-    if (ui.state.focus === session.id) replay(held);
+    await ui.openPane('Starting…', creating);
   } catch (thrown) {
+    // The form is kept either way, so that the prompt is not lost.
     const error = reportOf(thrown);
     const { dialog } = ui.state;
-    if (!isStillOpen() || dialog?.kind !== 'new') return ui.showError(error);
-    // The form stays, so that the prompt is not lost.
+    if (dialog?.kind !== 'new' || !dialog.isStarting) {
+      ui.update({ draft: form });
+      throw thrown;
+    }
     const isAboutName = error.code === 'bad-name' || error.code === 'name-taken';
-    ui.update({ dialog: { ...dialog, held: undefined, error, active: isAboutName ? 'name' : form.active } });
+    ui.update({ dialog: { ...dialog, isStarting: false, error, active: isAboutName ? 'name' : form.active } });
   }
 }

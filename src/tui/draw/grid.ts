@@ -56,6 +56,12 @@ export class Grid {
     this.cells = blankCells(columns * rows);
   }
 
+  lastRows(rows: number): Grid {
+    const tail = new Grid(this.columns, rows);
+    tail.cells.set(this.cells.subarray(-tail.cells.length));
+    return tail;
+  }
+
   /** Returns the column after the run. What falls outside is dropped. */
   put(x: number, y: number, run: Run): number {
     const text = run[0];

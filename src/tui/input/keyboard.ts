@@ -1,98 +1,142 @@
-import { hasEnded } from '../../protocol/model.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
 import { actionFor } from '../actions.ts';
 import { dialogInput } from '../dialogs/dialog-input.ts';
+import { isTooSmall } from '../layout.ts';
 import { focusedSession } from '../state.ts';
 import type { Ui } from '../ui.ts';
-import { type Input, InputDecoder } from './decoder.ts';
+import { offersFor } from '../views/tile.tsx';
+import type { Input } from './decoder.ts';
 import { isText, nameOf } from './key-names.ts';
 
-/** How long the rest of an escape sequence may take. A lone Esc is late by this much. */
-const SEQUENCE_WAIT_MS = 15;
-/** A paste whose end never comes must not swallow the keyboard for good. */
-const PASTE_WAIT_MS = 5000;
-/** Text that follows text within this time is one run of typing. */
+/** Keys that follow text within this time are one run of typing. */
 const TYPING_GAP_MS = 700;
+/** How long a `y` waits to see whether it was only part of a word, such as "my". */
+const WORD_GAP_MS = 200;
 
-/** Decides where each key goes: to a dialog, to an action, or to the focused pane. */
+function takesKeys(session: SessionInfo | undefined): session is SessionInfo {
+  return session !== undefined && (session.pid !== null || !hasEnded(session.state));
+}
+
+/**
+ * Decides where each key goes: to a dialog, to an action, or to the focused pane. The screen can change while the
+ * user types without looking, and their words must then reach neither another agent nor an action.
+ */
 export class Keyboard {
-  private readonly decoder = new InputDecoder();
-  private timer?: NodeJS.Timeout;
-  private typedIntoPaneAt = Number.NEGATIVE_INFINITY;
+  /** The run of typing under way, and the pane that it began in. */
+  private run?: { pane: string | null; at: number };
+  /** Keys for a pane that is still being made. */
+  private held?: Input[];
+  /** The open confirmation came from a letter without the prefix, which may have been the start of a word. */
+  private askedByBareKey = false;
+  private pendingYes?: NodeJS.Timeout;
 
-  constructor(private readonly ui: Ui) {}
-
-  feed(bytes: Buffer): void {
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    this.routeAll(this.decoder.push(bytes));
-    const { awaiting } = this.decoder;
-    if (!awaiting) return;
-    const waitMs = awaiting === 'paste' ? PASTE_WAIT_MS : SEQUENCE_WAIT_MS;
-    // Timers run before reads. If we were busy meanwhile, the rest may be waiting, and gets its turn first.
-    const timer = setTimeout(() => setImmediate(() => timer === this.timer && this.flush()), waitMs);
-    this.timer = timer;
+  constructor(private readonly ui: Ui) {
+    ui.on('opening', (opened) => void this.holdUntil(opened));
   }
 
-  private flush(): void {
-    this.routeAll(this.decoder.flush());
-  }
-
-  private routeAll(inputs: Input[]): void {
-    for (const input of inputs) this.route(input);
-  }
-
-  private route(input: Input): void {
+  route(input: Input): void {
     const { ui } = this;
-    const { state } = ui;
-    if (state.dialog) {
-      dialogInput(ui, state.dialog, input, (held) => this.routeAll(held));
-      return;
-    }
-    const name = 'key' in input ? nameOf(input.key) : undefined;
-    const isPrefix = name !== undefined && state.prefixKeys.includes(name);
-    if (state.afterPrefix) {
-      ui.update({ afterPrefix: false });
-      if (name !== undefined && !isPrefix) {
-        this.act(name, false);
-        return;
-      }
-    } else if (isPrefix) {
-      this.typedIntoPaneAt = Number.NEGATIVE_INFINITY;
-      ui.update({ afterPrefix: true });
-      return;
-    }
-    this.routePlain(input, name);
+    const name = 'key' in input ? nameOf(input.key) : '';
+    if (this.run && performance.now() - this.run.at > TYPING_GAP_MS) this.run = undefined;
+    if (this.pendingYes) this.answer('key' in input && isText(input.key) ? 'n' : 'y');
+    if (this.held) this.hold(this.held, input, name);
+    else if (ui.state.afterPrefix) this.afterPrefix(input, name);
+    else if (ui.state.prefixKeys.includes(name)) this.arm();
+    else if (isTooSmall(ui.state.size)) return;
+    else if (ui.state.dialog) this.inDialog(input, name);
+    else if (ui.state.inSidebar) this.inSidebar(name);
+    else this.inPane(input, name);
   }
 
-  private routePlain(input: Input, name: string | undefined): void {
+  private async holdUntil(opened: Promise<boolean>): Promise<void> {
+    const held: Input[] = [];
+    this.held = held;
+    const hasFocus = await opened;
+    if (this.held !== held) return;
+    this.held = undefined;
+    // Without the new pane in focus, they would reach some other.
+    if (hasFocus) for (const input of held) this.route(input);
+    else if (held.length > 0) this.ignoreRun();
+  }
+
+  private hold(held: Input[], input: Input, name: string): void {
+    if (name !== 'Esc') {
+      held.push(input);
+      return;
+    }
+    this.held = undefined;
+    this.ui.stopWaiting();
+  }
+
+  private arm(): void {
+    this.run = undefined;
+    this.ui.setDialogAside();
+    this.ui.update({ afterPrefix: true });
+  }
+
+  private afterPrefix(input: Input, name: string): void {
+    const { ui } = this;
+    ui.update({ afterPrefix: false });
+    if ('paste' in input || ui.state.prefixKeys.includes(name)) this.inPane(input, name);
+    else if (isTooSmall(ui.state.size) && name !== 'd') return;
+    else if (!this.act(name, false) && name !== 'Esc')
+      ui.say(`Nothing is bound to that key. ${ui.keyHint('?')} lists them.`);
+  }
+
+  private inDialog(input: Input, name: string): void {
+    const { ui } = this;
+    const { dialog } = ui.state;
+    if (dialog?.kind === 'error' && (this.run || !['Enter', 'Esc'].includes(name))) {
+      // An error comes when it comes, and takes no key that was meant for a pane.
+      ui.setDialogAside();
+      this.route(input);
+    } else if (dialog?.kind === 'confirm' && this.askedByBareKey && name === 'y') {
+      this.pendingYes = setTimeout(() => this.answer('y'), WORD_GAP_MS);
+    } else {
+      dialogInput(ui, input);
+      if (dialog?.kind === 'confirm' && /^[^yn]$/i.test(name)) this.ignoreRun();
+    }
+  }
+
+  private answer(key: 'y' | 'n'): void {
+    clearTimeout(this.pendingYes);
+    this.pendingYes = undefined;
+    if (this.ui.state.dialog?.kind === 'confirm') dialogInput(this.ui, { key });
+    if (key === 'n') this.ignoreRun();
+  }
+
+  /** Drops what is typed from now until a pause. */
+  private ignoreRun(): void {
+    this.run = { pane: null, at: performance.now() };
+  }
+
+  private inSidebar(name: string): void {
+    if (name === 'Enter' || name === 'Esc') this.ui.update({ inSidebar: false });
+    else this.act(name, false);
+  }
+
+  private inPane(input: Input, name: string): void {
     const { state, client } = this.ui;
     const session = focusedSession(state);
-    const isLetter = 'key' in input && isText(input.key);
-    const now = performance.now();
-    if (session && !state.inSidebar && (session.pid !== null || !hasEnded(session.state))) {
+    let pane = this.run?.pane ?? null;
+    if (takesKeys(session) && (!this.run || pane === session.id)) {
+      pane = session.id;
       client.tell(
         'input',
-        'key' in input
-          ? { session: session.id, data: input.key }
-          : { session: session.id, data: input.paste, paste: true },
+        'key' in input ? { session: pane, data: input.key } : { session: pane, data: input.paste, paste: true },
       );
-      this.typedIntoPaneAt = isLetter ? now : Number.NEGATIVE_INFINITY;
-    } else if (isLetter && now - this.typedIntoPaneAt < TYPING_GAP_MS) {
-      // The program ended under the user's fingers. The rest of "my" must not merge it.
-      this.typedIntoPaneAt = now;
-    } else if (name !== undefined) {
+    } else if (!this.run && (session ? offersFor(session).some(([key]) => key === name) : name === 'n')) {
       this.act(name, true);
-    }
-  }
-
-  private act(name: string, isBare: boolean): void {
-    const { ui } = this;
-    if (ui.state.inSidebar && isBare && (name === 'Enter' || name === 'Esc')) {
-      ui.update({ inSidebar: false });
       return;
     }
+    const continues = 'paste' in input || isText(input.key) || name === 'Backspace';
+    this.run = continues ? { pane, at: performance.now() } : undefined;
+  }
+
+  private act(name: string, isBare: boolean): boolean {
     const action = actionFor(name);
-    if (action) ui.attempt(() => action.run(ui, name));
-    else if (!isBare && name !== 'Esc') ui.say(`Nothing is bound to that key. ${ui.keyHint('?')} lists the keys.`);
+    this.askedByBareKey = isBare;
+    if (action) this.ui.attempt(() => action.run(this.ui, name));
+    return action !== undefined;
   }
 }

@@ -7,6 +7,15 @@ import { ACCENT } from './state-look.ts';
 /** The border and padding on each side, and the rows above the content. */
 export const FRAME_INSET = { x: 2, y: 2 };
 
+/** The room that a dialog has. */
+export interface Space {
+  columns: number;
+  /** For a list of files or commits. */
+  listRows: number;
+  /** There is none to spare for blank rows. */
+  isTight: boolean;
+}
+
 export interface DialogFrameProps {
   title: string;
   hints: Hint[];

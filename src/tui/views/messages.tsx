@@ -2,34 +2,46 @@ import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import type { ErrorReport } from '../../base/errors.ts';
 import { abridged, printable } from '../../base/text.ts';
+import { listWork, summariseWork } from '../../protocol/work.ts';
 import type { Confirmation } from '../dialogs/dialog.ts';
 import { fit } from '../text.ts';
-import { DialogFrame, innerColumns } from './dialog-frame.tsx';
+import { DialogFrame, innerColumns, type Space } from './dialog-frame.tsx';
 
-/** Each is cut to the width, where a sentence would wrap. */
-function List({ lines, columns }: { lines: string[]; columns: number }): ReactElement {
-  return <Text>{lines.map((line) => (line.startsWith(' ') ? fit(line, columns) : printable(line))).join('\n')}</Text>;
+/** Each line is cut to the width, where a sentence would wrap. */
+function List({ lines, space }: { lines: string[]; space: Space }): ReactElement {
+  return <Text>{lines.map((line) => fit(line, innerColumns(space.columns))).join('\n')}</Text>;
 }
 
 export function ConfirmDialog({
   title,
-  lines,
-  note,
+  work,
+  text,
+  warning,
   verb,
-  columns,
-}: Omit<Confirmation, 'kind' | 'onYes'> & { columns: number }): ReactElement {
+  space,
+}: Omit<Confirmation, 'kind' | 'onYes'> & { space: Space }): ReactElement {
+  const gap = space.isTight ? 0 : 1;
   return (
     <DialogFrame
       title={title}
-      columns={columns}
+      columns={space.columns}
       hints={[
         ['y', verb],
         ['n', 'cancel'],
       ]}
     >
-      <Box flexDirection="column" marginY={1}>
-        <List lines={lines} columns={innerColumns(columns)} />
-        {note && <Text color="yellow">{note}</Text>}
+      <Box flexDirection="column" marginY={gap}>
+        {work && (
+          <Box marginBottom={gap}>
+            {space.isTight ? (
+              <Text>{printable(summariseWork(work))}</Text>
+            ) : (
+              <List lines={listWork(work, space.listRows)} space={space} />
+            )}
+          </Box>
+        )}
+        {warning && <Text color="yellow">{warning}</Text>}
+        <Text>{printable(text)}</Text>
       </Box>
     </DialogFrame>
   );
@@ -37,36 +49,26 @@ export function ConfirmDialog({
 
 export interface ErrorProps {
   error: ErrorReport;
-  maxDetails: number;
-  columns: number;
+  space: Space;
 }
 
-export function ErrorText({ error: { message, details = [], hint }, maxDetails, columns }: ErrorProps): ReactElement {
+export function ErrorText({ error: { message, details = [], hint }, space }: ErrorProps): ReactElement {
+  const shown = space.listRows > 1 ? abridged(details, space.listRows) : [details.join(', ')];
   return (
     <Box flexDirection="column">
       <Text color="red">{printable(message)}</Text>
-      {details.length > 0 && (
-        <Text>
-          {abridged(details, Math.max(1, maxDetails))
-            .map((line) => fit(`  ${line}`, columns))
-            .join('\n')}
-        </Text>
-      )}
+      {details.length > 0 && <List lines={shown.map((line) => `  ${line}`)} space={space} />}
       <Text>{printable(hint)}</Text>
     </Box>
   );
 }
 
-export function ErrorDialog({ error, maxDetails, columns }: ErrorProps): ReactElement {
+export function ErrorDialog({ error, space }: ErrorProps): ReactElement {
+  const title = error.code === 'conflict' ? 'Conflict' : 'Not done';
   return (
-    <DialogFrame
-      title={error.code === 'conflict' ? 'Conflict' : 'Not done'}
-      colour="red"
-      columns={columns}
-      hints={[['Enter', 'close']]}
-    >
-      <Box marginY={1}>
-        <ErrorText error={error} maxDetails={maxDetails} columns={innerColumns(columns)} />
+    <DialogFrame title={title} colour="red" columns={space.columns} hints={[['Enter', 'close']]}>
+      <Box marginY={space.isTight ? 0 : 1}>
+        <ErrorText error={error} space={space} />
       </Box>
     </DialogFrame>
   );

@@ -4,14 +4,16 @@ import type { ErrorReport } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
 import type { NewSessionForm } from '../dialogs/dialog.ts';
 import { textIn, viewField } from '../dialogs/field.ts';
-import { DialogFrame, FRAME_INSET, innerColumns } from './dialog-frame.tsx';
+import { DialogFrame, FRAME_INSET, innerColumns, type Space } from './dialog-frame.tsx';
 import type { Hint } from './key-hints.tsx';
 import { ErrorText } from './messages.tsx';
 import { ACCENT } from './state-look.ts';
 
 const LABEL_COLUMNS = 10;
-const PROMPT_ROWS = 3;
 const MAX_ERROR_DETAILS = 5;
+
+const promptRowsIn = ({ isTight }: Space): number => (isTight ? 1 : 3);
+const gapIn = ({ isTight }: Space): number => (isTight ? 0 : 1);
 
 export interface NewSessionProps {
   active: NewSessionForm['active'];
@@ -22,19 +24,20 @@ export interface NewSessionProps {
   agentIndex: number;
   starting: boolean;
   error?: ErrorReport;
-  columns: number;
+  space: Space;
 }
 
 /** What to draw for a form, and where in the dialog the terminal's own cursor belongs. */
 export function presentForm(
   form: NewSessionForm,
-  columns: number,
+  space: Space,
 ): { props: NewSessionProps; cursor?: { x: number; y: number } } {
-  const { active, agents, agentIndex, error, held } = form;
-  const fieldColumns = innerColumns(columns) - LABEL_COLUMNS;
-  const prompt = viewField(form.prompt, fieldColumns, PROMPT_ROWS);
+  const { active, agents, agentIndex, error, isStarting = false } = form;
+  const promptRows = promptRowsIn(space);
+  const fieldColumns = innerColumns(space.columns) - LABEL_COLUMNS;
+  const prompt = viewField(form.prompt, fieldColumns, promptRows);
   const name = viewField(form.name, fieldColumns, 1);
-  const inField = { prompt: prompt.cursor, name: { x: name.cursor.x, y: PROMPT_ROWS + 1 }, agent: undefined }[active];
+  const inField = { prompt: prompt.cursor, name: { x: name.cursor.x, y: promptRows + 1 }, agent: undefined }[active];
   return {
     props: {
       active,
@@ -42,12 +45,14 @@ export function presentForm(
       nameLine: textIn(form.name) ? name.lines.join('') : null,
       agents,
       agentIndex,
-      starting: held !== undefined,
+      starting: isStarting,
       error,
-      columns,
+      space,
     },
     cursor:
-      inField && !held ? { x: FRAME_INSET.x + LABEL_COLUMNS + inField.x, y: FRAME_INSET.y + 1 + inField.y } : undefined,
+      inField && !isStarting
+        ? { x: FRAME_INSET.x + LABEL_COLUMNS + inField.x, y: FRAME_INSET.y + gapIn(space) + inField.y }
+        : undefined,
   };
 }
 
@@ -88,7 +93,7 @@ export function NewSessionDialog({
   agentIndex,
   starting,
   error,
-  columns,
+  space,
 }: NewSessionProps): ReactElement {
   const hints: Hint[] = starting
     ? [['Esc', 'carry on meanwhile']]
@@ -99,9 +104,9 @@ export function NewSessionDialog({
         ['Esc', 'cancel'],
       ];
   return (
-    <DialogFrame title={starting ? 'Starting…' : 'New session'} columns={columns} hints={hints}>
-      <Box flexDirection="column" marginY={1}>
-        <Row label="Prompt" active={active === 'prompt'} rows={PROMPT_ROWS}>
+    <DialogFrame title={starting ? 'Starting…' : 'New session'} columns={space.columns} hints={hints}>
+      <Box flexDirection="column" marginY={gapIn(space)}>
+        <Row label="Prompt" active={active === 'prompt'} rows={promptRowsIn(space)}>
           {promptLines ? <Text>{promptLines.join('\n')}</Text> : <Placeholder text="what it should do (optional)" />}
         </Row>
         <Row label="Agent" active={active === 'agent'}>
@@ -116,8 +121,8 @@ export function NewSessionDialog({
           {nameLine ? <Text>{nameLine}</Text> : <Placeholder text="made from the prompt if left empty" />}
         </Row>
         {error && (
-          <Box marginTop={1}>
-            <ErrorText error={error} maxDetails={MAX_ERROR_DETAILS} columns={innerColumns(columns)} />
+          <Box marginTop={gapIn(space)}>
+            <ErrorText error={error} space={{ ...space, listRows: Math.min(space.listRows, MAX_ERROR_DETAILS) }} />
           </Box>
         )}
       </Box>

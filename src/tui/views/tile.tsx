@@ -43,7 +43,8 @@ function describeKept({ isolated, ahead, dirty, problem }: SessionInfo): string 
   return kept ? `Work kept: ${kept}.` : 'Worktree kept.';
 }
 
-function hintsFor({ isolated, state }: SessionInfo): Hint[] {
+/** These keys need no prefix on the pane of a session that has ended. */
+export function offersFor({ isolated, state }: SessionInfo): Hint[] {
   if (state === 'broken') return [['x', 'discard']];
   const restart: Hint = ['r', 'restart'];
   return isolated ? [['m', 'merge'], ['x', 'discard'], restart, ['t', 'shell']] : [['x', 'close'], restart];
@@ -71,7 +72,7 @@ export function Offer({
       </Text>
       <Text> {fit(pending ? '' : describeKept(session), columns - 1)}</Text>
       <Box paddingLeft={1}>
-        <KeyHints hints={hintsFor(session)} />
+        <KeyHints hints={offersFor(session)} />
       </Box>
     </Box>
   );

@@ -1,0 +1,69 @@
+import type { Cursor } from '../protocol/screen.ts';
+import { ACTIONS, labelOf } from './actions.ts';
+import type { Dialog } from './dialogs/dialog.ts';
+import type { Layer } from './draw/compositor.ts';
+import type { Grid } from './draw/grid.ts';
+import type { Regions } from './draw/regions.ts';
+import { centred } from './layout.ts';
+import type { UiState } from './state.ts';
+import type { Space } from './views/dialog-frame.tsx';
+import { HelpDialog } from './views/help.tsx';
+import type { Hint } from './views/key-hints.tsx';
+import { ConfirmDialog, ErrorDialog } from './views/messages.tsx';
+import { NewSessionDialog, presentForm } from './views/new-session.tsx';
+
+const MAX_COLUMNS = 72;
+/** Rows that a dialog usually needs for all but its list. */
+const OVERHEAD_ROWS = 11;
+/** The key hints and the bottom border, which are never cut. */
+const FOOT_ROWS = 2;
+
+const HELP = ACTIONS.map((action): Hint => [labelOf(action), action.description]);
+
+function draw(
+  dialog: Dialog,
+  state: UiState,
+  space: Space,
+  regions: Regions,
+): { grid: Grid; cursor?: { x: number; y: number } } {
+  const { columns } = space;
+  switch (dialog.kind) {
+    case 'new': {
+      const { props, cursor } = presentForm(dialog, space);
+      return { grid: regions.draw(NewSessionDialog, props, columns), cursor };
+    }
+    case 'confirm':
+      return { grid: regions.draw(ConfirmDialog, { ...dialog, space }, columns) };
+    case 'error':
+      return { grid: regions.draw(ErrorDialog, { error: dialog.error, space }, columns) };
+    case 'help': {
+      const props = {
+        keys: HELP,
+        prefixKeys: state.prefixKeys,
+        scroll: dialog.scroll,
+        screenRows: state.size.rows,
+        columns,
+      };
+      return { grid: regions.draw(HelpDialog, props, columns) };
+    }
+  }
+}
+
+/** A dialog that is too tall loses its blank rows and its list first, and then the end of its text. */
+export function dialogLayers(
+  dialog: Dialog,
+  state: UiState,
+  regions: Regions,
+): { layers: Layer[]; cursor: Cursor | null } {
+  const screen = { x: 0, y: 0, columns: state.size.columns, rows: state.size.rows - 1 };
+  const columns = Math.min(MAX_COLUMNS, screen.columns);
+  const roomy = draw(dialog, state, { columns, listRows: screen.rows - OVERHEAD_ROWS, isTight: false }, regions);
+  const { grid, cursor } =
+    roomy.grid.rows <= screen.rows ? roomy : draw(dialog, state, { columns, listRows: 0, isTight: true }, regions);
+  const rect = centred(screen, grid);
+  const foot = {
+    rect: { ...rect, y: rect.y + rect.rows - FOOT_ROWS, rows: FOOT_ROWS },
+    grid: grid.lastRows(FOOT_ROWS),
+  };
+  return { layers: [{ rect, grid }, foot], cursor: cursor ? [rect.x + cursor.x, rect.y + cursor.y, 0] : null };
+}
