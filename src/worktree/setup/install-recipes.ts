@@ -1,0 +1,148 @@
+export interface Recipe {
+  manager: string;
+  /** All of these must be in the folder. */
+  files: [string, ...string[]];
+  /** What the first file must hold, where its name alone does not tell. */
+  holding?: RegExp;
+  /** A manifest with no lockfile. In a subfolder that is usually a workspace member, which the top installs. */
+  topOnly?: boolean;
+  commands: string[][];
+  env?: Record<string, string>;
+}
+
+/** Some versions of Corepack would add a `packageManager` field to package.json. */
+const COREPACK = { COREPACK_ENABLE_AUTO_PIN: '0' };
+/** An environment that is active in the user's shell belongs to the main checkout, so it must not be used. */
+const PIPENV = { PIPENV_VENV_IN_PROJECT: '1', PIPENV_IGNORE_VIRTUALENVS: '1' };
+const POETRY = {
+  POETRY_VIRTUALENVS_CREATE: 'true',
+  POETRY_VIRTUALENVS_IN_PROJECT: 'true',
+  // Poetry has no switch to ignore an active environment, but does ignore one when conda's base is current.
+  CONDA_DEFAULT_ENV: 'base',
+};
+
+function pip(...args: string[]): string[][] {
+  return [
+    ['python3', '-m', 'venv', '.venv'],
+    ['.venv/bin/python', '-m', 'pip', 'install', ...args],
+  ];
+}
+
+/** In each ecosystem, the first recipe that fits a folder is used. None may write a lockfile. */
+export const RECIPES: Record<string, Recipe[]> = {
+  javascript: [
+    {
+      manager: 'pnpm',
+      files: ['pnpm-lock.yaml', 'pnpm-workspace.yaml'],
+      commands: [['pnpm', 'install', '--frozen-lockfile']],
+      env: COREPACK,
+    },
+    {
+      manager: 'pnpm',
+      files: ['pnpm-lock.yaml', 'package.json'],
+      // Otherwise pnpm installs the nearest workspace above, which can be the main checkout.
+      commands: [['pnpm', 'install', '--frozen-lockfile', '--ignore-workspace']],
+      env: COREPACK,
+    },
+    {
+      manager: 'yarn-berry',
+      files: ['yarn.lock', 'package.json'],
+      holding: /^__metadata:/m,
+      // If the yarn on PATH turns out to be classic, it ignores --immutable and would rewrite the lockfile.
+      commands: [['yarn', 'install', '--immutable', '--frozen-lockfile']],
+      env: COREPACK,
+    },
+    {
+      manager: 'yarn',
+      files: ['yarn.lock', 'package.json'],
+      commands: [['yarn', 'install', '--frozen-lockfile']],
+      env: COREPACK,
+    },
+    { manager: 'bun', files: ['bun.lock', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
+    { manager: 'bun', files: ['bun.lockb', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
+    { manager: 'npm', files: ['package-lock.json', 'package.json'], commands: [['npm', 'ci']] },
+    { manager: 'npm', files: ['npm-shrinkwrap.json', 'package.json'], commands: [['npm', 'ci']] },
+    {
+      manager: 'pnpm',
+      files: ['pnpm-workspace.yaml'],
+      topOnly: true,
+      commands: [['pnpm', 'install', '--no-lockfile']],
+      env: COREPACK,
+    },
+    { manager: 'npm', files: ['package.json'], topOnly: true, commands: [['npm', 'install', '--no-package-lock']] },
+    // The rest are reached only when package.json names them.
+    {
+      manager: 'pnpm',
+      files: ['package.json'],
+      topOnly: true,
+      commands: [['pnpm', 'install', '--no-lockfile', '--ignore-workspace']],
+    },
+    { manager: 'yarn', files: ['package.json'], topOnly: true, commands: [['yarn', 'install', '--no-lockfile']] },
+    { manager: 'bun', files: ['package.json'], topOnly: true, commands: [['bun', 'install', '--no-save']] },
+  ],
+  python: [
+    {
+      manager: 'uv',
+      files: ['uv.lock', 'pyproject.toml'],
+      commands: [['uv', 'sync', '--locked']],
+      env: { UV_PROJECT_ENVIRONMENT: '.venv' },
+    },
+    {
+      manager: 'poetry',
+      files: ['poetry.lock', 'pyproject.toml'],
+      commands: [['poetry', 'install', '--no-interaction']],
+      env: POETRY,
+    },
+    { manager: 'pipenv', files: ['Pipfile.lock', 'Pipfile'], commands: [['pipenv', 'sync', '--dev']], env: PIPENV },
+    { manager: 'pip', files: ['requirements.txt'], commands: pip('-r', 'requirements.txt') },
+    {
+      manager: 'pipenv',
+      files: ['Pipfile'],
+      topOnly: true,
+      commands: [['pipenv', 'install', '--dev', '--skip-lock']],
+      env: PIPENV,
+    },
+    // Many a pyproject.toml holds only a linter's settings.
+    { manager: 'pip', files: ['pyproject.toml'], holding: /^\[project\]/m, topOnly: true, commands: pip('-e', '.') },
+    { manager: 'pip', files: ['setup.py'], topOnly: true, commands: pip('-e', '.') },
+  ],
+  ruby: [
+    {
+      manager: 'bundler',
+      files: ['Gemfile.lock', 'Gemfile'],
+      commands: [['bundle', 'install']],
+      // The --frozen flag is deprecated, and saves itself in .bundle/config.
+      env: { BUNDLE_FROZEN: 'true' },
+    },
+  ],
+  php: [
+    {
+      manager: 'composer',
+      files: ['composer.lock', 'composer.json'],
+      commands: [['composer', 'install', '--no-interaction']],
+    },
+  ],
+  rust: [{ manager: 'cargo', files: ['Cargo.lock', 'Cargo.toml'], commands: [['cargo', 'fetch', '--locked']] }],
+  go: [
+    {
+      manager: 'go',
+      files: ['go.mod'],
+      // Listing downloads what the packages import, where `go mod download` may also write go.mod and go.sum.
+      commands: [['go', 'list', '-mod=readonly', '-e', '-deps', '-test', '-f', '{{""}}', './...']],
+      // In a workspace, go writes go.work.sum whatever -mod says.
+      env: { GOWORK: 'off' },
+    },
+  ],
+  elixir: [{ manager: 'mix', files: ['mix.lock', 'mix.exs'], commands: [['mix', 'deps.get', '--check-locked']] }],
+  swift: [
+    {
+      manager: 'swift',
+      files: ['Package.resolved', 'Package.swift'],
+      commands: [['swift', 'package', 'resolve', '--force-resolved-versions']],
+    },
+  ],
+  // After javascript, because a React Native Podfile reads node_modules.
+  cocoapods: [
+    { manager: 'cocoapods', files: ['Podfile.lock', 'Podfile'], commands: [['pod', 'install', '--deployment']] },
+  ],
+};

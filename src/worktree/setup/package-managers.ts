@@ -1,0 +1,75 @@
+import { readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { orAbsent } from '../../base/files.ts';
+import { RECIPES, type Recipe } from './install-recipes.ts';
+
+export interface Install {
+  manager: string;
+  /** Relative to the checkout; '' is its top. */
+  folder: string;
+  commands: string[][];
+  env?: Record<string, string>;
+}
+
+/** Reaches `frontend` and `services/api`. Deeper lockfiles are seldom needed to work on a project. */
+const MAX_DEPTH = 2;
+/** Folders whose projects are samples or other people's code. */
+const PASSED_OVER =
+  /^(\..*|_*(fixtures?|tests?)_*|test-?data|specs?|examples?|samples?|templates?|docs?|vendor|third[_-]?party|node_modules)$/i;
+const TELLING_FILES = new Set(Object.values(RECIPES).flatMap((recipes) => recipes.flatMap(({ files }) => files)));
+
+/** What to run in a fresh checkout, outer folders first. `files` are its tracked files, as git lists them. */
+export async function detectInstalls(checkout: string, files: string[]): Promise<Install[]> {
+  const installs: Install[] = [];
+  for (const [folder, names] of await projectFolders(checkout, files)) {
+    const read = (name: string): Promise<string> => readFile(join(checkout, folder, name), 'utf8');
+    const declared = names.has('package.json') ? declaredManager(await read('package.json')) : undefined;
+    for (const recipes of Object.values(RECIPES)) {
+      const possible = recipes.filter(
+        (recipe) => !(recipe.topOnly && folder) && recipe.files.every((name) => names.has(name)),
+      );
+      const recipe = recipes.some(({ manager }) => manager === declared)
+        ? possible.find(({ manager }) => manager === declared)
+        : await firstByContent(possible, read);
+      if (!recipe) continue;
+      const { manager, commands, env } = recipe;
+      installs.push({ manager, folder, commands, ...(env && { env }) });
+    }
+  }
+  return installs;
+}
+
+/** Each folder that may hold a project, with the manifests and lockfiles that are on disk there. */
+async function projectFolders(checkout: string, files: string[]): Promise<[string, Set<string>][]> {
+  const folders = new Map<string, Set<string>>();
+  for (const file of files) {
+    const parents = file.split('/');
+    const name = parents.pop() ?? '';
+    if (!TELLING_FILES.has(name) || parents.length > MAX_DEPTH) continue;
+    if (parents.some((parent) => PASSED_OVER.test(parent))) continue;
+    // A sparse checkout lists files that it does not have.
+    if (!(await orAbsent(stat(join(checkout, file))))?.isFile()) continue;
+    const folder = parents.join('/');
+    folders.set(folder, (folders.get(folder) ?? new Set<string>()).add(name));
+  }
+  return [...folders].sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+async function firstByContent(recipes: Recipe[], read: (name: string) => Promise<string>): Promise<Recipe | undefined> {
+  for (const recipe of recipes) {
+    if (!recipe.holding || recipe.holding.test(await read(recipe.files[0]))) return recipe;
+  }
+  return undefined;
+}
+
+/** The manager that a package.json names in its `packageManager` field, as in "pnpm@10.4.1". */
+function declaredManager(manifest: string): string | undefined {
+  try {
+    const field = String(JSON.parse(manifest.replace(/^\uFEFF/, '')).packageManager);
+    const [, name, major] = /^(npm|pnpm|yarn|bun)@(\d+)/.exec(field) ?? [];
+    return name === 'yarn' && Number(major) >= 2 ? 'yarn-berry' : name;
+  } catch {
+    // The manager itself reports a broken manifest, and better than we could.
+    return undefined;
+  }
+}
