@@ -48,8 +48,11 @@ export const RECIPES: Record<string, Recipe[]> = {
       manager: 'yarn-berry',
       files: ['yarn.lock', 'package.json'],
       holding: /^__metadata:/m,
-      // If the yarn on PATH turns out to be classic, it ignores --immutable and would rewrite the lockfile.
-      commands: [['yarn', 'install', '--immutable', '--frozen-lockfile']],
+      commands: [
+        // Fails if the yarn on PATH is classic, which would ignore --immutable and rewrite the lockfile.
+        ['yarn', 'plugin', 'runtime'],
+        ['yarn', 'install', '--immutable'],
+      ],
       env: COREPACK,
     },
     {
