@@ -1,0 +1,60 @@
+import { SpinneyError } from '../base/errors.ts';
+import { plural } from '../base/text.ts';
+import { problemWith } from './admin.ts';
+import { type Finding, passed } from './doctor/finding.ts';
+import { checkGitHooks } from './doctor/git-hooks.ts';
+import { checkTestRunners } from './doctor/test-runners.ts';
+import type { Git } from './git.ts';
+import type { Repository } from './repository.ts';
+
+export type { Finding } from './doctor/finding.ts';
+export { missingHooksFolder } from './doctor/git-hooks.ts';
+
+/** The first with `git merge-tree --write-tree`. */
+const OLDEST_GIT = { major: 2, minor: 38 };
+
+/** Changes nothing, and runs git in the main checkout only. */
+export async function examine(repository: Repository, worktreeDir: string): Promise<Finding[]> {
+  const worktrees = await checkWorktrees(repository);
+  if (!repository.project.hasGit) return worktrees;
+  const version = await checkGitVersion(repository.git);
+  const hooks = version.level === 'ok' ? [await checkGitHooks(repository)] : [];
+  return [version, ...worktrees, ...hooks, ...(await checkTestRunners(repository.project, worktreeDir))];
+}
+
+async function checkGitVersion(git: Git): Promise<Finding> {
+  const check = 'git';
+  const oldest = `${OLDEST_GIT.major}.${OLDEST_GIT.minor}`;
+  const fix = `Install git ${oldest} or newer, and put it on PATH.`;
+  try {
+    const [version, major, minor] = /(\d+)\.(\d+)\S*/.exec(await git.run(['version'])) ?? [];
+    if (!version) return { check, level: 'problem', message: 'git does not say which version it is.', fix };
+    return (Number(major) - OLDEST_GIT.major || Number(minor) - OLDEST_GIT.minor) >= 0
+      ? passed(check, `git ${version} is new enough.`)
+      : { check, level: 'problem', message: `git ${version} is older than ${oldest}.`, fix };
+  } catch (error) {
+    if (error instanceof SpinneyError) return { check, level: 'problem', message: error.message, fix };
+    throw error;
+  }
+}
+
+async function checkWorktrees({ project, ledger }: Repository): Promise<Finding[]> {
+  const check = 'worktrees';
+  const findings: Finding[] = [];
+  for (const worktree of ledger.worktrees) {
+    const problem = await problemWith(project, worktree);
+    if (!problem) continue;
+    const repair = project.hasGit
+      ? `With its folder in place, run "git worktree repair ${worktree.path}".`
+      : `Put its folder back at ${worktree.path}.`;
+    findings.push({
+      check,
+      level: 'problem',
+      message: `The worktree of ${worktree.name} is broken: ${problem}.`,
+      fix: `${repair} Or let go of it: spinney discard ${worktree.name}`,
+    });
+  }
+  return findings.length > 0
+    ? findings
+    : [passed(check, `${plural(ledger.worktrees.length, 'worktree')}, none broken.`)];
+}

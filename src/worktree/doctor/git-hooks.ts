@@ -1,0 +1,72 @@
+import { stat } from 'node:fs/promises';
+import { isAbsolute, join, relative, resolve } from 'node:path';
+import { exists, isWithin, orAbsent } from '../../base/files.ts';
+import { abridged } from '../../base/text.ts';
+import { problemWith } from '../admin.ts';
+import type { Git } from '../git.ts';
+import type { Repository } from '../repository.ts';
+import { type Finding, passed } from './finding.ts';
+
+const CHECK = 'git-hooks';
+const MAX_NAMES = 5;
+
+/** The relative core.hooksPath, if the main checkout has that folder and `checkout` does not. */
+export async function missingHooksFolder(git: Git, checkout: string): Promise<string | undefined> {
+  const folder = await relativeHooksFolder(git);
+  return folder && !(await hasFolder(checkout, folder)) ? folder : undefined;
+}
+
+/** Git resolves a relative core.hooksPath in each checkout, and says nothing when the folder is not there. */
+export async function checkGitHooks({ project, ledger, git }: Repository): Promise<Finding> {
+  const folder = await relativeHooksFolder(git);
+  if (!folder) return passed(CHECK, 'Worktrees run the same git hooks as the main checkout.');
+
+  const having: string[] = [];
+  const lacking: string[] = [];
+  for (const worktree of ledger.worktrees) {
+    if (worktree.adminId === null || (await problemWith(project, worktree))) continue;
+    ((await hasFolder(worktree.path, folder)) ? having : lacking).push(worktree.name);
+  }
+  // What exists is the best evidence: an install or setupCommand may make the folder.
+  if (having.length > 0 && lacking.length === 0) return passed(CHECK, `Every worktree has the git hooks in ${folder}.`);
+
+  const path = resolve(project.root, folder);
+  const outOfReach = project.bare || !isWithin(path, project.root) || isWithin(path, project.commonDir);
+  const remedy = outOfReach
+    ? `Make the path absolute: git config core.hooksPath "${path}"`
+    : await remedyForNewWorktrees(git, relative(project.root, path) || '.');
+  if (!remedy && lacking.length === 0) return passed(CHECK, `New worktrees get the git hooks in ${folder}.`);
+  const where = lacking.length > 0 ? abridged(lacking, MAX_NAMES).join(', ') : 'a new worktree';
+  return {
+    check: CHECK,
+    level: 'warning',
+    message: `core.hooksPath is ${folder}, which is missing from ${where}, so commits there skip the git hooks.`,
+    fix: remedy ?? `Copy ${folder} there from the main checkout. New worktrees get it already.`,
+  };
+}
+
+/** Nothing, if a checkout or .worktreeinclude already brings the folder. */
+async function remedyForNewWorktrees(git: Git, folder: string): Promise<string | undefined> {
+  const lists = async (...options: string[]): Promise<boolean> =>
+    (await git.fields(['ls-files', '-z', ...options, '--', `:(literal)${folder}`])).length > 0;
+  const orMakeIt = 'or have the install or "setupCommand" make it.';
+  if (await lists('--cached')) return undefined;
+  // .worktreeinclude copies only what git ignores.
+  if (!(await lists('--others', '--ignored', '--exclude-standard'))) {
+    return `Commit ${folder}, or ignore it and list it in .worktreeinclude, ${orMakeIt}`;
+  }
+  const includes = join(git.cwd, '.worktreeinclude');
+  if ((await exists(includes)) && (await lists('--others', '--ignored', `--exclude-from=${includes}`)))
+    return undefined;
+  return `Add the line /${folder}/ to .worktreeinclude, ${orMakeIt}`;
+}
+
+async function relativeHooksFolder(git: Git): Promise<string | undefined> {
+  // The type makes git expand a leading ~.
+  const folder = await git.ask(['config', '--type=path', '--get', 'core.hooksPath']);
+  return folder && !isAbsolute(folder) && (await hasFolder(git.cwd, folder)) ? folder : undefined;
+}
+
+async function hasFolder(checkout: string, folder: string): Promise<boolean> {
+  return (await orAbsent(stat(resolve(checkout, folder))))?.isDirectory() ?? false;
+}

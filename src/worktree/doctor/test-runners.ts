@@ -1,0 +1,205 @@
+import { join } from 'node:path';
+import { listIfPresent, readIfPresent } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
+import { placeInCheckout } from '../init.ts';
+import { holds, iniValues, names, reaches, scriptValues, withoutComments } from './config-text.ts';
+import { type Finding, passed } from './finding.ts';
+
+const CHECK = 'test-runners';
+
+/** The top of the main checkout, as a runner started there sees it. */
+interface Survey {
+  /** Where the worktrees are, from the top. */
+  folder: string;
+  /** Whether it lies in a dot-folder. */
+  hidden: boolean;
+  manifest: Record<string, unknown>;
+  scripts: string[];
+  /** The text of the files whose names match, if there are any. */
+  read(name: RegExp): Promise<string | undefined>;
+}
+
+interface Runner {
+  name: string;
+  collects(survey: Survey): Promise<boolean>;
+  /** Absent when only moving the worktrees helps. */
+  setting?(folder: string): string;
+}
+
+/** Mocha looks only in ./test, and `go test ./...` stops at a worktree's own go.mod, so neither is here. */
+const RUNNERS: Runner[] = [
+  {
+    // It enters dot-folders and does not read .gitignore.
+    name: 'Jest',
+    async collects(survey) {
+      const { folder } = survey;
+      const config = await configOf(survey, 'jest', /^jest\.config\.\w+$/);
+      if (config === undefined) return false;
+      const globs = scriptValues(config, 'testMatch');
+      return (
+        unsetOrSome(scriptValues(config, 'rootDir'), (path) => holds(path, folder)) &&
+        unsetOrSome(scriptValues(config, 'roots'), (path) => holds(path, folder)) &&
+        unsetOrSome(globs, (glob) => reaches(glob, folder)) &&
+        !scriptValues(config, '(?:module|test)PathIgnorePatterns').some((pattern) => names(pattern, folder))
+      );
+    },
+    // Unlike testPathIgnorePatterns, this also stops the clashes between copies of a package or a mock.
+    setting: (folder) =>
+      `Add ${JSON.stringify(`<rootDir>/${folder.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}/`)} to modulePathIgnorePatterns in Jest's config`,
+  },
+  {
+    // The same.
+    name: 'Vitest',
+    async collects(survey) {
+      const { folder } = survey;
+      const own = await configOf(survey, 'vitest', /^vitest\.config\.\w+$/);
+      if (own === undefined) return false;
+      const whole = own || withoutComments((await survey.read(/^vite\.config\.\w+$/)) ?? '');
+      // Plugins and coverage have an `include` and an `exclude` of their own.
+      const config = (/\btest["']?\s*:[\s\S]*/.exec(whole)?.[0] ?? '').replace(
+        /\b(coverage|typecheck|benchmark|optimizeDeps)["']?\s*:\s*\{([^{}]|\{[^{}]*\})*\}/g,
+        '',
+      );
+      return (
+        unsetOrSome(
+          scriptValues(config, 'dir|root|projects'),
+          (path) => holds(path, folder) || reaches(path, folder),
+        ) &&
+        unsetOrSome(scriptValues(config, 'include'), (glob) => reaches(glob, folder)) &&
+        !scriptValues(config, 'exclude').some((glob) => names(glob, folder))
+      );
+    },
+    setting: (folder) => `Set test.exclude to [...configDefaults.exclude, "${folder}/**"] in Vitest's config`,
+  },
+  {
+    // It obeys .gitignore, but only while testDir is unset.
+    name: 'Playwright',
+    async collects({ folder, read }) {
+      const config = withoutComments((await read(/^playwright\.config\.\w+$/)) ?? '');
+      return (
+        scriptValues(config, 'testDir').some((path) => holds(path, folder)) &&
+        !scriptValues(config, 'testIgnore').some((glob) => names(glob, folder))
+      );
+    },
+    setting: (folder) => `Set testDir to the folder that holds the tests, and not one above ${folder}`,
+  },
+  {
+    // Node 20 enters dot-folders. Later versions search by glob, which does not.
+    name: 'node --test',
+    collects: async ({ hidden, scripts }) =>
+      (!hidden || process.versions.node.startsWith('20.')) && runsWithoutPaths(scripts, /\bnode\b[^&|;]* --test(?!\S)/),
+    setting: () => 'Name the test files after "node --test" in package.json',
+  },
+  {
+    name: 'bun test',
+    async collects({ folder, hidden, scripts, read }) {
+      const roots = iniValues((await read(/^bunfig\.toml$/)) ?? '', 'root');
+      return !hidden && runsWithoutPaths(scripts, /\bbun test\b/) && unsetOrSome(roots, (path) => holds(path, folder));
+    },
+  },
+  {
+    name: 'AVA',
+    async collects(survey) {
+      const { folder, hidden } = survey;
+      const config = await configOf(survey, 'ava', /^ava\.config\.\w+$/);
+      if (hidden || config === undefined) return false;
+      const globs = scriptValues(config, 'files');
+      const excluded = globs.filter((glob) => glob.startsWith('!'));
+      const included = globs.filter((glob) => !glob.startsWith('!'));
+      return (
+        unsetOrSome(included, (glob) => reaches(glob, folder)) && !excluded.some((glob) => names(glob.slice(1), folder))
+      );
+    },
+    setting: (folder) => `Add "!${folder}/**" to files in AVA's config`,
+  },
+  {
+    // It skips dot-folders only through the default of norecursedirs, which setting that key replaces.
+    name: 'pytest',
+    async collects({ folder, read }) {
+      const own = await read(/^(\.?pytest\.(ini|toml)|conftest\.py)$/);
+      const shared = (await read(/^(pyproject\.toml|tox\.ini|setup\.cfg|requirements.*\.txt)$/)) ?? '';
+      if (own === undefined && !/\bpytest\b/.test(shared)) return false;
+      const config = `${own ?? ''}\n${shared}`;
+      const skipped = iniValues(config, 'norecursedirs');
+      const ignored = [
+        ...iniValues(config, 'addopts')
+          .join(' ')
+          .matchAll(/--ignore(?:-glob)?[= ](\S+)/g),
+      ];
+      return (
+        unsetOrSome(iniValues(config, 'testpaths'), (path) => holds(path, folder)) &&
+        !(skipped.length > 0 ? skipped : PYTEST_SKIPS).some((pattern) => names(pattern, folder)) &&
+        !ignored.some(([, path = '']) => names(path, folder))
+      );
+    },
+    setting: (folder) => `Add --ignore=${folder} to addopts in pytest's config`,
+  },
+];
+
+const PYTEST_SKIPS = ['.*', 'build', 'dist', 'node_modules', 'venv'];
+
+export async function checkTestRunners(project: Project, worktreeDir: string): Promise<Finding[]> {
+  const folder = await placeInCheckout(project, worktreeDir);
+  if (!folder) return [passed(CHECK, 'Worktrees lie outside the files of the main checkout.')];
+  const survey = await surveyOf(project.root, folder);
+  const move = '"worktreeDir" to a folder outside the repository.';
+  const findings: Finding[] = [];
+  for (const { name, collects, setting } of RUNNERS) {
+    if (!(await collects(survey))) continue;
+    findings.push({
+      check: CHECK,
+      level: 'warning',
+      message: `Run in the main checkout, ${name} also collects the tests of every worktree in ${folder}.`,
+      fix: setting ? `${setting(folder)}, or set ${move}` : `Set ${move}`,
+    });
+  }
+  return findings.length > 0 ? findings : [passed(CHECK, `No test runner was found that would search ${folder}.`)];
+}
+
+async function surveyOf(root: string, folder: string): Promise<Survey> {
+  const files = await listIfPresent(root);
+  const read = async (name: RegExp): Promise<string | undefined> => {
+    // A file that cannot be read, or is malformed, is for the runner to complain of.
+    const texts = files
+      .filter((file) => name.test(file))
+      .map((file) => readIfPresent(join(root, file)).catch(() => ''));
+    return texts.length > 0 ? (await Promise.all(texts)).join('\n') : undefined;
+  };
+  const manifest = parseManifest((await read(/^package\.json$/)) ?? '');
+  const scripts = Object.values(manifest.scripts ?? {}).map(String);
+  return { folder, hidden: `/${folder}`.includes('/.'), manifest, scripts, read };
+}
+
+function parseManifest(text: string): Record<string, unknown> {
+  try {
+    return Object(JSON.parse(text.replace(/^\ufeff/, '')));
+  } catch {
+    return {};
+  }
+}
+
+/** Empty for a runner on its defaults. Nothing if the project does not use it, or its scripts point it elsewhere. */
+async function configOf(
+  { manifest, scripts, read }: Survey,
+  program: string,
+  file: RegExp,
+): Promise<string | undefined> {
+  const uses = scripts.filter((script) => script.split(/[\s/]/).includes(program));
+  if (uses.length > 0 && uses.every((script) => / (-c|--(config|dir|root|roots|rootDir))[ =]/.test(script))) {
+    return undefined;
+  }
+  const text = await read(file);
+  if (text !== undefined) return withoutComments(text);
+  if (manifest[program]) return JSON.stringify(manifest[program]);
+  const installed = [manifest.dependencies, manifest.devDependencies].some((list) => program in Object(list));
+  return installed || uses.length > 0 ? '' : undefined;
+}
+
+function runsWithoutPaths(scripts: string[], command: RegExp): boolean {
+  const onlyOptions = new RegExp(`${command.source}(\\s+-\\S+)*\\s*($|[&|;])`);
+  return scripts.some((script) => onlyOptions.test(script));
+}
+
+function unsetOrSome(values: string[], test: (value: string) => boolean): boolean {
+  return values.length === 0 || values.some(test);
+}
