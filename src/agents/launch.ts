@@ -19,7 +19,7 @@ export interface LaunchRequest {
   prompt?: string;
 }
 
-async function isInstalled(program: string, env: Environment, cwd: string): Promise<boolean> {
+export async function isInstalled(program: string, env: Environment, cwd: string): Promise<boolean> {
   const name = program.includes('/') ? resolve(cwd, program) : program;
   // An empty path would make `which` search the server's own.
   return (await which(name, { path: env.PATH || '/usr/bin:/bin', nothrow: true })) !== null;
@@ -32,7 +32,7 @@ export async function requireProgram([program = '']: string[], env: Environment,
     ? new SpinneyError(
         'missing-program',
         `"${program}" is not an executable file in ${cwd}.`,
-        'Check the path and its execute permission. A new worktree holds committed files only.',
+        'Check the path and its execute permission. To have an ignored file in each worktree, list it in .worktreeinclude.',
       )
     : new SpinneyError(
         'missing-program',

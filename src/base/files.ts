@@ -1,5 +1,5 @@
-import type { Stats } from 'node:fs';
-import { lstat, readdir, readFile } from 'node:fs/promises';
+import { constants, type Stats } from 'node:fs';
+import { cp, lstat, readdir, readFile } from 'node:fs/promises';
 import { sep } from 'node:path';
 import { errnoOf } from './errors.ts';
 
@@ -32,4 +32,25 @@ export async function exists(path: string): Promise<boolean> {
 /** Whether `path` is `folder` or lies under it. Both must be absolute and normalised. */
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** A file that a person saved: UTF-8, or UTF-16 by its byte-order mark, which is dropped. Throws on anything else. */
+export function decodeText(bytes: Buffer): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+}
+
+/** Keeps modes, times and links, and shares the blocks where the file system can. */
+export function copyTree(from: string, to: string): Promise<void> {
+  const filter = async (path: string): Promise<boolean> => {
+    const stats = await lstat(path);
+    return !stats.isSocket() && !stats.isFIFO();
+  };
+  return cp(from, to, {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+    filter,
+  });
 }

@@ -7,4 +7,6 @@ export interface Project {
   /** Ours, inside `commonDir`, where `git clean` cannot reach. */
   stateDir: string;
   bare: boolean;
+  /** False under other version control. Then no git runs, and `commonDir` is just our state folder. */
+  hasGit: boolean;
 }

@@ -11,12 +11,16 @@ export class Invocation {
   private client?: Client;
 
   constructor(
-    private readonly folder: string,
+    readonly folder: string,
     readonly json: boolean,
   ) {}
 
   locate(): Promise<Location> {
-    this.location ??= locateProject(resolve(this.folder), process.env);
+    this.location ??= locateProject(resolve(this.folder), process.env).catch(async (error: unknown) => {
+      if (!['not-a-repository', 'no-git'].includes(reportOf(error).code)) throw error;
+      const { findPlainProject } = await import('../config/plain-project.ts');
+      return (await findPlainProject(resolve(this.folder), process.env)) ?? Promise.reject(error);
+    });
     return this.location;
   }
 

@@ -27,7 +27,7 @@ export function printJson(value: unknown): void {
 }
 
 /** The first failure decides the exit code. */
-export function noteFailure({ code }: ErrorReport): void {
+export function noteFailure({ code }: Pick<ErrorReport, 'code'>): void {
   process.exitCode ||= EXIT_CODES[code] ?? 1;
 }
 

@@ -15,6 +15,14 @@ const agentSchema = z.strictObject({
 });
 export type AgentSettings = z.infer<typeof agentSchema>;
 
+const hooksSchema = z.strictObject({
+  WorktreeCreate: word
+    .optional()
+    .describe("A shell command that makes a worktree, in git's place, and prints its path."),
+  WorktreeRemove: word.optional().describe('A shell command that deletes a worktree which WorktreeCreate made.'),
+  timeoutSeconds: z.number().positive().max(86_400).optional().describe('How long either may take.'),
+});
+
 export const settingsSchema = z.strictObject({
   $schema: z.string().optional(),
   agent: word.optional().describe('The default agent. Unset: the first known agent on PATH, else the shell.'),
@@ -26,6 +34,13 @@ export const settingsSchema = z.strictObject({
     .regex(/^(\w[\w./-]*)?$/, 'must start with a letter or digit, and hold only those and . / _ -')
     .optional()
     .describe("Put before a session's name to name its branch."),
+  envFiles: z
+    .enum(['link', 'copy', 'none'])
+    .optional()
+    .describe("How a new worktree gets the main checkout's ignored .env* files."),
+  install: z.boolean().optional().describe("Whether to install a new worktree's dependencies."),
+  setupCommand: word.optional().describe('A shell command that runs in each new worktree, after the installs.'),
+  hooks: hooksSchema.optional().describe('For version control other than git.'),
   scrollback: z.int().min(0).max(100_000).optional().describe('Lines of history kept for each pane.'),
   maxSessions: z.int().min(1).max(1000).optional().describe('How many sessions may run at once.'),
   trashDays: z.number().positive().optional().describe('How long a removed worktree can be brought back.'),
@@ -43,6 +58,8 @@ export type SettingsFile = z.infer<typeof settingsSchema>;
 export const DEFAULTS = {
   worktreeDir: '.spinney/worktrees',
   branchPrefix: 'worktree-',
+  envFiles: 'link' as NonNullable<SettingsFile['envFiles']>,
+  install: true,
   scrollback: 5000,
   maxSessions: 100,
   trashDays: 14,
@@ -51,4 +68,10 @@ export const DEFAULTS = {
 /** A repository must not decide what its user's keys do. */
 export const USER_ONLY_KEYS = ['prefix'] as const;
 
-export const KNOWN_KEYS = { top: Object.keys(settingsSchema.shape), agent: Object.keys(agentSchema.shape) };
+/** These make Spinney run a program, so in project.json they need the user's approval. */
+export const KEYS_THAT_RUN = ['agents', 'setupCommand', 'hooks'] as const;
+
+export function knownKeysUnder(key?: PropertyKey): string[] {
+  if (key === undefined) return Object.keys(settingsSchema.shape);
+  return Object.keys((key === 'hooks' ? hooksSchema : agentSchema).shape);
+}

@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { closest } from 'fastest-levenshtein';
 import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { reportOf, SpinneyError } from '../base/errors.ts';
-import { orAbsent } from '../base/files.ts';
-import { KNOWN_KEYS, type SettingsFile, settingsSchema } from './schema.ts';
+import { decodeText, orAbsent } from '../base/files.ts';
+import { knownKeysUnder, type SettingsFile, settingsSchema } from './schema.ts';
 
 export interface ParsedSettings {
   values: SettingsFile;
@@ -19,11 +19,9 @@ export async function readSettingsFile(path: string): Promise<ParsedSettings> {
   return parseSettings(bytes ? decode(bytes, path) : '', path);
 }
 
-/** The decoder drops a byte-order mark. */
 function decode(bytes: Buffer, path: string): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return decodeText(bytes);
   } catch {
     throw new SpinneyError('bad-settings', `${path} is not UTF-8 text.`, 'Save it as UTF-8, then try again.');
   }
@@ -50,7 +48,7 @@ function parseSettings(text: string, path: string): ParsedSettings {
       throw new SpinneyError('bad-settings', `${path}: ${where} is wrong: ${issue.message}.`, FIX_IT);
     }
     const holder = issue.path.reduce((node, key) => Reflect.get(node, key), json as object);
-    const known = issue.path.length === 0 ? KNOWN_KEYS.top : KNOWN_KEYS.agent;
+    const known = knownKeysUnder(issue.path[0]);
     for (const key of issue.keys) {
       const name = [...issue.path, key].join('.');
       warnings.push(`${path}: unknown key "${name}" is ignored. The nearest is "${closest(key, known)}".`);

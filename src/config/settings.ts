@@ -1,30 +1,27 @@
-import { homedir } from 'node:os';
-import { isAbsolute, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Project } from '../base/project.ts';
-import { type AgentSettings, DEFAULTS, type SettingsFile, USER_ONLY_KEYS } from './schema.ts';
+import { configHome, homeOf } from '../base/user-folders.ts';
+import { type AgentSettings, DEFAULTS, KEYS_THAT_RUN, type SettingsFile, USER_ONLY_KEYS } from './schema.ts';
 import { readSettingsFile } from './settings-file.ts';
 
-export interface Settings extends Omit<SettingsFile, keyof typeof DEFAULTS> {
-  /** Absolute. */
-  worktreeDir: string;
-  branchPrefix: string;
-  scrollback: number;
-  maxSessions: number;
-  trashDays: number;
+type Defaults = typeof DEFAULTS;
+
+/** `worktreeDir` is absolute here. */
+export interface Settings extends Omit<SettingsFile, keyof Defaults>, Defaults {
   agents: Record<string, AgentSettings>;
   /** What project.json asks us to run. It takes effect only once approved: see trust.ts. */
-  needsTrust: Pick<SettingsFile, 'agents'>;
+  needsTrust: Pick<SettingsFile, (typeof KEYS_THAT_RUN)[number]>;
   warnings: string[];
 }
 
 export function userSettingsPath(env: NodeJS.ProcessEnv): string {
-  const configured = env.XDG_CONFIG_HOME;
-  const folder = configured && isAbsolute(configured) ? configured : join(env.HOME ?? homedir(), '.config');
-  return join(folder, 'spinney', 'config.json');
+  return join(configHome(env), 'spinney', 'config.json');
 }
 
+export const PROJECT_SETTINGS = '.spinney/project.json';
+
 export function projectSettingsPath(project: Project): string {
-  return join(project.root, '.spinney', 'project.json');
+  return join(project.root, PROJECT_SETTINGS);
 }
 
 /** Read afresh for each operation, so that a change applies without a restart. */
@@ -37,12 +34,14 @@ export async function loadSettings(project: Project, env: NodeJS.ProcessEnv): Pr
     delete local.values[key];
   }
   const merged = { ...DEFAULTS, ...user.values, ...local.values };
-  const worktreeDir = merged.worktreeDir.replace(/^~(?=\/|$)/, () => env.HOME ?? homedir());
+  const worktreeDir = merged.worktreeDir.replace(/^~(?=\/|$)/, () => homeOf(env));
   return {
     ...merged,
     worktreeDir: resolve(project.root, worktreeDir),
     agents: { ...user.values.agents, ...local.values.agents },
-    needsTrust: local.values.agents ? { agents: local.values.agents } : {},
+    needsTrust: Object.fromEntries(
+      KEYS_THAT_RUN.filter((key) => key in local.values).map((key) => [key, local.values[key]]),
+    ),
     warnings,
   };
 }

@@ -7,6 +7,7 @@ import type {
   MergeResult,
   SavedLayout,
   SessionInfo,
+  SweepItem,
   WaitResult,
 } from './model.ts';
 import { SESSION_STATES } from './model.ts';
@@ -38,6 +39,8 @@ export const PARAMS = {
     prompt: prompt.optional(),
     command: z.array(text).min(1).optional(),
     from: text.optional(),
+    fetch: z.boolean().optional(),
+    noSetup: z.boolean().optional(),
     plain: z.boolean().optional(),
     in: session.optional(),
     /** If a session has this name, resume and return it. */
@@ -63,7 +66,13 @@ export const PARAMS = {
   history: z.strictObject({}),
   undo: z.strictObject({ id: z.string().optional() }),
   agents: z.strictObject({}),
-  trust: z.strictObject({}),
+  /** With `shown`, refused if the file no longer says what the user was shown. */
+  trust: z.strictObject({ shown: z.array(z.string()).optional() }),
+  sweep: z.strictObject({ dryRun: z.boolean().optional() }),
+  unlink: z.strictObject({ path: text }),
+  init: z.strictObject({}),
+  doctor: z.strictObject({}),
+  startPoints: z.strictObject({}),
   /** Starts `sessions` events. */
   attach: z.strictObject({}),
   /** The panes that this client shows. Starts `frames` events for them, and sizes their ptys. */
@@ -90,6 +99,12 @@ export interface Results {
   /** The agents that can start now, the default one first. */
   agents: { agents: string[] };
   trust: { approved: Record<string, unknown> };
+  sweep: { items: SweepItem[] };
+  unlink: { name: string; path: string };
+  init: { files: { path: string; outcome: string }[] };
+  doctor: { findings: { check: string; level: string; message: string; fix: string | null }[] };
+  /** Branches and tags, the most recently changed first. */
+  startPoints: { refs: { name: string; subject: string }[] };
   attach: Overview & { layout: SavedLayout };
   view: null;
   input: null;

@@ -20,7 +20,8 @@ export function hasEnded(state: SessionState): boolean {
 export interface CheckoutStatus {
   /** Null when HEAD is detached. */
   branch: string | null;
-  dirty: boolean;
+  /** Null where that cannot be known: in a folder that git does not manage. */
+  dirty: boolean | null;
   locked: boolean;
   ahead: number;
   behind: number;
@@ -50,6 +51,8 @@ export interface SessionInfo extends CheckoutStatus {
 export interface Work {
   /** Commits that the target lacks, newest first, as "abc1234 subject". */
   commits: string[];
+  /** Its commits' changes are in the target by a squash. If certainly so, `commits` is empty. */
+  squashed?: 'certainly' | 'probably';
   edited: string[];
   untracked: string[];
   /** Ignored files and folders, other than known caches. */
@@ -105,3 +108,12 @@ export interface HistoryEntry {
 
 /** A client's own arrangement. The server only keeps it for the next attach. */
 export type SavedLayout = Record<string, unknown>;
+
+export interface SweepItem {
+  name: string;
+  kind: 'worktree' | 'trash';
+  /** In a dry run, whether it would be. */
+  removed: boolean;
+  bytes: number;
+  reason: string;
+}

@@ -23,3 +23,12 @@ export function describeCounts({ ahead, behind, added, removed }: CheckoutStatus
     .map(([sign, count]) => sign + (count < 10_000 ? count : `${Math.round(count / 1000)}k`))
     .join(' ');
 }
+
+export function describeDirt({ dirty }: CheckoutStatus): 'dirty' | 'clean' | 'unchecked' {
+  if (dirty === null) return 'unchecked';
+  return dirty ? 'dirty' : 'clean';
+}
+
+export function describeBranch({ branch, dirty }: CheckoutStatus): string {
+  return branch || (dirty === null ? '(not git)' : '(detached)');
+}

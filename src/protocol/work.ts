@@ -10,7 +10,7 @@ function groupWork(work: Work): WorkGroup[] {
   const counted = (noun: string, items: string[]): WorkGroup[] =>
     items.length > 0 ? [{ heading: plural(items.length, noun), items }] : [];
   return [
-    ...counted('unmerged commit', work.commits),
+    ...counted(work.squashed ? 'probably merged commit' : 'unmerged commit', work.commits),
     ...counted('edited file', work.edited),
     ...counted('untracked file', work.untracked),
     ...counted('ignored file', work.ignored),

@@ -5,13 +5,13 @@ import type { Request } from './request.ts';
 import type { Workspace } from './workspace.ts';
 
 export function describe(workspace: Workspace, session: Session, status: CheckoutStatus): SessionInfo {
-  const { id, name, agent, state, exitCode, worktreeId } = session.record;
+  const { id, name, agent, exitCode, worktreeId } = session.record;
   const worktree = workspace.worktreeOf(session);
   return {
     name,
     host: null,
     agent,
-    state: worktree && status.problem ? 'broken' : state,
+    state: worktree && status.problem ? 'broken' : session.state,
     pid: session.pid,
     exitCode,
     isolated: worktreeId !== null,
@@ -19,7 +19,7 @@ export function describe(workspace: Workspace, session: Session, status: Checkou
     target: worktree?.target ?? null,
     ...status,
     conflictsWith: [],
-    port: null,
+    port: worktree?.port?.first ?? null,
     id,
   };
 }

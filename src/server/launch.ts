@@ -4,19 +4,20 @@ import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { isWithin, statIfPresent } from '../base/files.ts';
 import type { Settings } from '../config/settings.ts';
+import { requireTrust } from '../config/trust.ts';
 import type { Size } from '../protocol/api.ts';
 import { paneEnvironment } from '../sessions/pane-environment.ts';
+import type { Program } from '../sessions/pty.ts';
 import type { Session } from '../sessions/session.ts';
 import type { NewSession } from '../sessions/sessions.ts';
-import { requireHealthy } from '../worktree/admin.ts';
+import { amend, requireHealthy } from '../worktree/admin.ts';
 import type { Worktree } from '../worktree/records.ts';
 import { removeWorktree } from '../worktree/remove.ts';
+import { hideLinks } from '../worktree/setup/excludes.ts';
+import { planSetup, type Step } from '../worktree/setup/plan.ts';
+import { ensurePort } from '../worktree/setup/ports.ts';
 import type { Request } from './request.ts';
-
-export interface FirstRun {
-  promptArgs?: string[];
-  size?: Size;
-}
+import { SetupRun } from './setup.ts';
 
 export function requireRoom({ workspace }: Request, { maxSessions }: Settings): void {
   if (workspace.sessions.all.filter((session) => session.isRunning).length < maxSessions) return;
@@ -27,37 +28,66 @@ export function requireRoom({ workspace }: Request, { maxSessions }: Settings): 
   );
 }
 
-async function startProgram(request: Request, session: Session, { promptArgs = [], size }: FirstRun): Promise<void> {
+/** What is left of a worktree's setup, which falls to the session that it was made for. */
+async function stepsBefore(request: Request, session: Session, worktree: Worktree): Promise<Step[]> {
+  const { workspace, repository } = request;
+  const others = workspace.sessions.inWorktree(worktree.id).filter((other) => other !== session);
+  if (!worktree.pendingSetup || (others.length > 0 && session.record.name !== worktree.name)) return [];
+  const settings = await request.settings();
+  if (worktree.pendingSetup === 'all') await requireTrust(workspace.project, settings, 'setupCommand');
+  const steps = await planSetup(repository, worktree, settings);
+  if (steps.length === 0) await amend(repository, worktree, { pendingSetup: null });
+  return steps;
+}
+
+async function variablesFor({ repository }: Request, worktree: Worktree): Promise<Environment> {
+  return {
+    SPINNEY_WORKTREE: worktree.path,
+    SPINNEY_BRANCH: worktree.branch,
+    SPINNEY_PORT: `${await ensurePort(repository, worktree)}`,
+    ...(worktree.links.length > 0 ? await hideLinks(repository, worktree) : {}),
+  };
+}
+
+async function startProgram(request: Request, session: Session, size?: Size): Promise<void> {
   const { project, log } = request.workspace;
   const { name, command, prompt, subfolder } = session.record;
   const worktree = request.workspace.worktreeOf(session);
-  const own: Environment = prompt === null ? {} : { SPINNEY_PROMPT: prompt };
-  if (worktree) {
-    await requireHealthy(project, worktree);
-    own.SPINNEY_WORKTREE = worktree.path;
-    own.SPINNEY_BRANCH = worktree.branch;
+  if (worktree) await requireHealthy(project, worktree);
+  const steps = worktree ? await stepsBefore(request, session, worktree) : [];
+  const env = await paneEnvironment(project, request.env, {
+    ...(prompt === null ? {} : { SPINNEY_PROMPT: prompt }),
+    ...(worktree ? await variablesFor(request, worktree) : {}),
+  });
+
+  // Only after setup, which may make both the folder and the program.
+  const findProgram = async (): Promise<Program> => {
+    const top = worktree?.path ?? project.root;
+    const below = join(top, subfolder);
+    // A folder that git does not track is missing from a new worktree.
+    const cwd = isWithin(below, top) && (await statIfPresent(below))?.isDirectory() ? below : top;
+    await requireProgram(command, request.env, cwd);
+    return { command, cwd, env };
+  };
+  if (worktree && steps.length > 0) {
+    session.startAfter((pane) => new SetupRun(request, worktree, pane, env).through(steps).then(findProgram), size);
+  } else {
+    session.start(await findProgram(), size);
   }
-  const top = worktree?.path ?? project.root;
-  const below = join(top, subfolder);
-  // A folder that git does not track is missing from a new worktree.
-  const cwd = isWithin(below, top) && (await statIfPresent(below))?.isDirectory() ? below : top;
-  await requireProgram(command, request.env, cwd);
-  const env = await paneEnvironment(project, request.env, own);
-  session.start({ command: [...command, ...promptArgs], cwd, env }, size);
-  log.info(`${name} started as process ${session.pid}`);
+  log.info(`${name} started`);
 }
 
 /** Starts a new session. If it cannot start, the worktree `madeForIt` goes too. */
 export async function launchSession(
   request: Request,
   description: NewSession,
-  firstRun: FirstRun,
+  size?: Size,
   madeForIt?: Worktree,
 ): Promise<Session> {
   const { workspace } = request;
   const session = workspace.sessions.draft(description);
   try {
-    await startProgram(request, session, firstRun);
+    await startProgram(request, session, size);
   } catch (error) {
     if (madeForIt) await removeWorktree(request.repository, madeForIt, { cause: 'rollback' });
     throw error;
@@ -67,11 +97,11 @@ export async function launchSession(
   return session;
 }
 
-/** Starts an ended session's command again, where it ran before. The first prompt is not repeated. */
+/** Starts an ended session's command again, where it ran before. A first prompt that it got is not repeated. */
 export async function restartSession(request: Request, session: Session): Promise<void> {
   const { workspace } = request;
   requireRoom(request, await request.settings());
-  await startProgram(request, session, {});
+  await startProgram(request, session);
   await workspace.updateLock(session);
   await workspace.sessions.save();
 }

@@ -16,7 +16,7 @@ async function endProcesses(workspace: Workspace, session: Session): Promise<voi
 
 /** Its program is over, and no one has yet decided what becomes of it. */
 function isUnsettled(workspace: Workspace, session: Session): boolean {
-  return workspace.isOpen(session) && session.isRunning && session.pid === null;
+  return workspace.isOpen(session) && session.isRunning && !session.isAlive;
 }
 
 /** Leaves the pane and the work in place. Unlocks first, so that whoever waits for the end finds it so. */
@@ -97,6 +97,7 @@ export async function giveStoppedSession({ sessions }: Workspace, worktree: Work
     agent: 'shell',
     command: [process.env.SHELL || '/bin/sh'],
     prompt: null,
+    pendingArgs: [],
     worktreeId: worktree.id,
     subfolder: '',
     scrollback: DEFAULTS.scrollback,

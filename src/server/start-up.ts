@@ -1,11 +1,15 @@
 import type { Project } from '../base/project.ts';
+import { loadSettings } from '../config/settings.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
 import { Ledger } from '../worktree/ledger.ts';
 import { recoverWorktrees } from '../worktree/recover.ts';
+import { expireTrash } from '../worktree/trash.ts';
 import { afterExit, giveStoppedSession, stopSession } from './lifecycle.ts';
 import type { Log } from './log.ts';
 import { Workspace } from './workspace.ts';
+
+const EXPIRE_EVERY_MS = 60 * 60 * 1000;
 
 /** Loads the stored state and brings it into line with the repository, however the last server ended. */
 export async function openWorkspace(project: Project, log: Log): Promise<Workspace> {
@@ -19,6 +23,13 @@ export async function openWorkspace(project: Project, log: Log): Promise<Workspa
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(workspace, worktree).catch(report);
   }
   for (const session of sessions.all) await workspace.updateLock(session);
+
+  const expire = (): Promise<void> =>
+    workspace.queue
+      .run(async () => expireTrash(workspace.repository(), (await loadSettings(project, process.env)).trashDays))
+      .catch(report);
+  void expire();
+  setInterval(expire, EXPIRE_EVERY_MS).unref();
 
   sessions.on('exit', (session, code) => {
     afterExit(workspace, session, code).catch((error) => log.error('after exit', error));

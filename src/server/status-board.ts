@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Queue } from '../base/queue.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import type { Worktree } from '../worktree/records.ts';
+import { isOpaque, type Worktree } from '../worktree/records.ts';
 import { branchRef, currentBranch } from '../worktree/refs.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { StatusReader } from '../worktree/status.ts';
@@ -60,7 +60,7 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
     }
     for (const id of wanted) if (!this.tracked.has(id)) this.track(id);
 
-    if (isWatched) {
+    if (isWatched && this.repository.project.hasGit) {
       this.gitWatch ??= FolderWatch.ofGitFolder(this.repository.project, (paths) => this.gitChanged(paths));
     } else {
       this.gitWatch?.close();
@@ -83,7 +83,7 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
       this.emit('change');
     });
     const entry: Tracked = { worktree, refresh, refsChanged: true };
-    if (worktree || !project.bare) {
+    if (worktree ? !isOpaque(worktree) : project.hasGit && !project.bare) {
       entry.watch = FolderWatch.ofCheckout(git.at(worktree?.path ?? project.root), () => refresh.request());
     }
     this.tracked.set(id, entry);

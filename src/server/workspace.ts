@@ -1,7 +1,11 @@
+import { availableParallelism } from 'node:os';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
+import { Slots } from '../base/slots.ts';
+import { loadSettings } from '../config/settings.ts';
+import { requireTrust } from '../config/trust.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { hasOurAdmin, setLocked } from '../worktree/admin.ts';
@@ -11,10 +15,15 @@ import { type Repository, repositoryFor } from '../worktree/repository.ts';
 import type { Log } from './log.ts';
 import { StatusBoard } from './status-board.ts';
 
+const MAX_INSTALLS = 4;
+
 /** Everything that the server holds for its project. */
 export class Workspace {
   /** Whatever changes the repository or the set of sessions runs here, one at a time. */
   readonly queue = new Queue();
+  /** Fetches at the same time fail on each other's locks. */
+  readonly fetches = new Queue();
+  readonly installs = new Slots(Math.min(MAX_INSTALLS, Math.max(2, Math.floor(availableParallelism() / 2))));
   readonly board: StatusBoard;
   private readonly locking = new Queue();
 
@@ -29,7 +38,11 @@ export class Workspace {
 
   /** Without a client's environment, git runs in the server's own. */
   repository(env: Environment | NodeJS.ProcessEnv = process.env): Repository {
-    return repositoryFor(this.project, this.ledger, env);
+    return repositoryFor(this.project, this.ledger, env, async () => {
+      const settings = await loadSettings(this.project, env);
+      await requireTrust(this.project, settings, 'hooks');
+      return settings.hooks ?? {};
+    });
   }
 
   worktreeOf(session: Session): Worktree | undefined {
@@ -45,7 +58,7 @@ export class Workspace {
     const update = async (): Promise<void> => {
       const worktree = this.worktreeOf(session);
       if (!worktree || !(await hasOurAdmin(this.project, worktree))) return;
-      const inUse = this.sessions.inWorktree(worktree.id).some(({ pid }) => pid !== null);
+      const inUse = this.sessions.inWorktree(worktree.id).some((other) => other.isAlive);
       await setLocked(this.project, worktree, inUse);
     };
     return this.locking.run(update).catch((error) => this.log.error('lock', error));

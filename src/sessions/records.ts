@@ -9,6 +9,8 @@ export const sessionRecord = z.looseObject({
   agent: z.string(),
   command: z.array(z.string()),
   prompt: z.string().nullable(),
+  /** The arguments that carry the first prompt, until the program has started with them. */
+  pendingArgs: z.array(z.string()).default([]),
   /** Null for a plain session, which runs in the main checkout. */
   worktreeId: z.string().nullable(),
   /** Where the program starts, relative to its checkout. */

@@ -1,7 +1,9 @@
 import { EventEmitter } from 'node:events';
-import { SpinneyError } from '../base/errors.ts';
+import { reportOf, SpinneyError } from '../base/errors.ts';
 import { birthOf } from '../base/processes.ts';
+import { printable } from '../base/text.ts';
 import type { Size } from '../protocol/api.ts';
+import type { SessionState } from '../protocol/model.ts';
 import { Emulator } from './emulator.ts';
 import { endFamily } from './process-tree.ts';
 import { type Program, Pty } from './pty.ts';
@@ -10,22 +12,45 @@ import type { SavedScreens } from './saved-screens.ts';
 
 /** For a session that no client has shown yet. */
 const DEFAULT_SIZE: Size = { columns: 120, rows: 40 };
+const MAX_TYPED_AHEAD_CHARS = 1024 * 1024;
+const TONES = { plain: '0', heading: '1', warning: '33', error: '31' };
 
 interface SessionEvents {
   /** The screen may have changed. */
   output: [];
   /** A client has stopped showing it, so the size that it gave no longer counts. */
   unviewed: [];
+  /** Its setup has moved on. */
+  change: [];
   /** The program ended of its own accord. */
   exit: [code: number];
   /** The emulator failed on some output, and carries on with the next. */
   fault: [error: unknown];
 }
 
+/** The use of a pane before its program starts. Once the session is being stopped, `run` and `ask` reject. */
+export interface SetupPane {
+  signal: AbortSignal;
+  print(line: string, tone?: keyof typeof TONES): void;
+  /** Resolves with the exit code. */
+  run(program: Program): Promise<number>;
+  /** Waits for one of these letters. */
+  ask(letters: string): Promise<string>;
+}
+
+interface Setup {
+  abort: AbortController;
+  done: Promise<void>;
+  /** What was typed while no program was there to read it. */
+  typedAhead: string;
+  onKey?: (key: string) => void;
+}
+
 /** One program on a pty, and the terminal that it draws on. The terminal outlives the program. */
 export class Session extends EventEmitter<SessionEvents> {
   private pty?: Pty;
   private loaded?: Emulator;
+  private setup?: Setup;
   private stopping = false;
 
   constructor(
@@ -43,8 +68,19 @@ export class Session extends EventEmitter<SessionEvents> {
     return this.loaded;
   }
 
+  get state(): SessionState {
+    if (!this.setup) return this.record.state;
+    return this.setup.onKey ? 'needs-input' : 'setup';
+  }
+
+  /** Of its own program, never of a step of its setup. */
   get pid(): number | null {
-    return this.pty?.pid ?? null;
+    return (this.setup ? undefined : this.pty?.pid) ?? null;
+  }
+
+  /** Its program or its setup is under way. */
+  get isAlive(): boolean {
+    return this.pty !== undefined || this.setup !== undefined;
   }
 
   /** Stays true after the program ends, until the server has decided what becomes of the session. */
@@ -52,37 +88,40 @@ export class Session extends EventEmitter<SessionEvents> {
     return this.record.state === 'running';
   }
 
-  start(program: Program, size: Size = this.loaded?.size ?? DEFAULT_SIZE): void {
-    const emulator = new Emulator(size, this.record.scrollback);
-    const env = { ...program.env, SPINNEY_SESSION: this.record.name, SPINNEY_SESSION_ID: this.record.id };
-    const pty = new Pty({ ...program, env }, size, (output) => {
-      try {
-        emulator.write(output);
-      } catch (error) {
-        this.emit('fault', error);
-      }
-      this.emit('output');
-    });
-    emulator.onReply((reply) => {
-      if (!pty.isFull) pty.write(reply);
-    });
-    this.loaded?.dispose();
-    this.loaded = emulator;
-    this.pty = pty;
-    this.stopping = false;
+  start(program: Program, size?: Size): void {
+    this.clear(size);
+    this.launch(program);
     this.record.state = 'running';
-    this.record.exitCode = null;
-    this.record.leader = { pid: pty.pid, birth: birthOf(pty.pid) ?? null };
-    this.emit('output');
-    void pty.exited.then((code) => {
-      this.pty = undefined;
-      if (!this.stopping) this.emit('exit', code);
-    });
+  }
+
+  /** Lets `prepare` use the pane, and then starts the program that it returns. */
+  startAfter(prepare: (pane: SetupPane) => Promise<Program>, size?: Size): void {
+    this.clear(size);
+    this.record.state = 'running';
+    const setup: Setup = { abort: new AbortController(), done: Promise.resolve(), typedAhead: '' };
+    const pane = this.paneFor(setup);
+    this.setup = setup;
+    setup.done = (async () => {
+      try {
+        const program = await prepare(pane);
+        pane.signal.throwIfAborted();
+        this.launch(program).write(setup.typedAhead);
+        this.setup = undefined;
+        this.emit('change');
+      } catch (error) {
+        this.setup = undefined;
+        if (pane.signal.aborted) return;
+        const { message, hint } = reportOf(error);
+        pane.print(`${message} ${hint}`, 'error');
+        this.emit('exit', 1);
+      }
+    })();
   }
 
   /** Ends the program and all that it started. With `worktree`, daemons that it left working there end too. */
   async endProcesses(worktree?: string): Promise<void> {
     this.stopping = true;
+    this.setup?.abort.abort();
     const { id, name, leader } = this.record;
     const strays = worktree ? { variable: `SPINNEY_SESSION_ID=${id}`, folder: worktree } : undefined;
     const survivors = await endFamily({ leader: leader ?? undefined, strays });
@@ -95,14 +134,15 @@ export class Session extends EventEmitter<SessionEvents> {
       );
     }
     await this.pty?.exited;
+    await this.setup?.done;
   }
 
   type(key: string): void {
-    this.pty?.write(this.emulator.encodeKey(key));
+    this.input(this.emulator.encodeKey(key));
   }
 
   paste(text: string): void {
-    this.pty?.write(this.emulator.encodePaste(text));
+    this.input(this.emulator.encodePaste(text));
   }
 
   resize(size: Size): void {
@@ -121,5 +161,83 @@ export class Session extends EventEmitter<SessionEvents> {
     this.removeAllListeners();
     this.loaded?.dispose();
     this.loaded = undefined;
+  }
+
+  private input(data: string): void {
+    const { pty, setup } = this;
+    if (pty) pty.write(data);
+    else if (setup?.onKey) setup.onKey(data);
+    else if (setup && setup.typedAhead.length < MAX_TYPED_AHEAD_CHARS) setup.typedAhead += data;
+  }
+
+  private clear(size: Size = this.loaded?.size ?? DEFAULT_SIZE): void {
+    this.loaded?.dispose();
+    this.loaded = new Emulator(size, this.record.scrollback);
+    this.loaded.onReply((reply) => {
+      if (!this.pty?.isFull) this.pty?.write(reply);
+    });
+    this.stopping = false;
+    this.record.exitCode = null;
+    this.emit('output');
+  }
+
+  private show(output: string): void {
+    try {
+      this.emulator.write(output);
+    } catch (error) {
+      this.emit('fault', error);
+    }
+    this.emit('output');
+  }
+
+  private spawn(program: Program): Pty {
+    const env = { ...program.env, SPINNEY_SESSION: this.record.name, SPINNEY_SESSION_ID: this.record.id };
+    const pty = new Pty({ ...program, env }, this.emulator.size, (output) => this.show(output));
+    this.pty = pty;
+    this.record.leader = { pid: pty.pid, birth: birthOf(pty.pid) ?? null };
+    void pty.exited.then(() => {
+      this.pty = undefined;
+    });
+    return pty;
+  }
+
+  private launch(program: Program): Pty {
+    const pty = this.spawn({ ...program, command: [...program.command, ...this.record.pendingArgs] });
+    this.record.pendingArgs = [];
+    void pty.exited.then((code) => {
+      if (!this.stopping) this.emit('exit', code);
+    });
+    return pty;
+  }
+
+  private paneFor(setup: Setup): SetupPane {
+    const { signal } = setup.abort;
+    return {
+      signal,
+      print: (line, tone = 'plain') => {
+        const freshLine = this.emulator.cursor?.[0] === 0 ? '' : '\r\n';
+        this.show(`${freshLine}\x1b[0;${TONES[tone]}m${printable(line)}\x1b[m\r\n`);
+      },
+      run: async (program) => {
+        signal.throwIfAborted();
+        const { exited } = this.spawn(program);
+        this.emit('change');
+        const code = await exited;
+        signal.throwIfAborted();
+        return code;
+      },
+      ask: (letters) =>
+        new Promise((resolve, reject) => {
+          signal.throwIfAborted();
+          signal.addEventListener('abort', () => reject(signal.reason));
+          setup.onKey = (key) => {
+            if (key.length !== 1 || !letters.includes(key)) return;
+            setup.onKey = undefined;
+            this.emit('change');
+            resolve(key);
+          };
+          this.emit('change');
+        }),
+    };
   }
 }

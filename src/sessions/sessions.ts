@@ -13,7 +13,7 @@ const MAX_CLOSED = 200;
 
 export type NewSession = Pick<
   SessionRecord,
-  'name' | 'agent' | 'command' | 'prompt' | 'worktreeId' | 'subfolder' | 'scrollback'
+  'name' | 'agent' | 'command' | 'prompt' | 'pendingArgs' | 'worktreeId' | 'subfolder' | 'scrollback'
 >;
 
 interface SessionsEvents {
@@ -77,9 +77,14 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     return this.all.filter(({ record }) => record.worktreeId === worktreeId);
   }
 
+  /** How many sessions a worktree has or has had. */
+  haveUsed(worktreeId: string): number {
+    return this.inWorktree(worktreeId).length + this.closed.filter((record) => record.worktreeId === worktreeId).length;
+  }
+
   /** A stopped session that no one sees until it is added. */
-  draft({ name, agent, command, prompt, worktreeId, subfolder, scrollback }: NewSession): Session {
-    const given = { name, agent, command, prompt, worktreeId, subfolder, scrollback };
+  draft({ name, agent, command, prompt, pendingArgs, worktreeId, subfolder, scrollback }: NewSession): Session {
+    const given = { name, agent, command, prompt, pendingArgs, worktreeId, subfolder, scrollback };
     return new Session({ id: newId(), ...given, state: 'stopped', exitCode: null, leader: null }, this.screens);
   }
 
@@ -143,6 +148,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private watch(session: Session): void {
     this.open.set(session.record.id, session);
     session.on('exit', (code) => this.emit('exit', session, code));
+    session.on('change', () => this.save().catch((error: unknown) => this.emit('fault', session, error)));
     session.on('fault', (error) => this.emit('fault', session, error));
   }
 }

@@ -1,6 +1,6 @@
 import type { SessionInfo } from '../protocol/model.ts';
 import { type Direction, neighbour } from './layout.ts';
-import { discard, fork, merge, newSession, resume, shell, stop, undo } from './session-actions.ts';
+import { discard, fork, merge, newSession, newSessionFrom, resume, shell, stop, undo } from './session-actions.ts';
 import { focusedSession, focusIndex, layoutOf } from './state.ts';
 import type { Ui } from './ui.ts';
 
@@ -49,7 +49,8 @@ function focusSidebar(ui: Ui): void {
 
 /** The one table behind key dispatch, the status bar and help. A narrow status bar shows the earlier hints. */
 export const ACTIONS: Action[] = [
-  { keys: ['n'], description: 'new session in its own worktree', hint: 'new', run: newSession },
+  { keys: ['n'], description: 'new session in its own worktree', hint: 'new', run: (ui) => newSession(ui) },
+  { keys: ['N'], description: 'the same, from a branch that you pick', run: newSessionFrom },
   { keys: ['m'], description: 'merge its work, then clean up', hint: 'merge', run: onFocused(merge) },
   { keys: ['x'], description: 'discard it', hint: 'discard', run: onFocused(discard) },
   { keys: ['z'], description: 'zoom', hint: 'zoom', run: onFocused((ui) => ui.update({ zoomed: !ui.state.zoomed })) },
@@ -59,7 +60,7 @@ export const ACTIONS: Action[] = [
     hint: 'detach',
     run: (ui) => void ui.emit('detach'),
   },
-  { keys: ['u'], description: 'undo the last discard', run: undo },
+  { keys: ['u'], description: 'bring back a removed worktree', run: undo },
   { keys: ['f'], description: 'fork it, with its uncommitted work', hint: 'fork', run: onFocused(fork) },
   { keys: ['q'], description: 'stop it and keep its work', hint: 'stop', run: onFocused(stop) },
   { keys: ['r'], description: 'start it again', run: onFocused(resume) },

@@ -11,6 +11,7 @@ import { HelpDialog } from './views/help.tsx';
 import type { Hint } from './views/key-hints.tsx';
 import { ConfirmDialog, ErrorDialog } from './views/messages.tsx';
 import { NewSessionDialog, presentForm } from './views/new-session.tsx';
+import { PickerDialog, presentPicker } from './views/picker.tsx';
 
 const MAX_COLUMNS = 72;
 /** Rows that a dialog usually needs for all but its list. */
@@ -31,6 +32,10 @@ function draw(
     case 'new': {
       const { props, cursor } = presentForm(dialog, space);
       return { grid: regions.draw(NewSessionDialog, props, columns), cursor };
+    }
+    case 'pick': {
+      const { props, cursor } = presentPicker(dialog, space);
+      return { grid: regions.draw(PickerDialog, props, columns), cursor };
     }
     case 'confirm':
       return { grid: regions.draw(ConfirmDialog, { ...dialog, space }, columns) };

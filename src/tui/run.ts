@@ -4,6 +4,7 @@ import type { Project } from '../base/project.ts';
 import { plural } from '../base/text.ts';
 import { type Client, serverGone } from '../client/client.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../config/settings.ts';
+import { hasEnded } from '../protocol/model.ts';
 import { Display } from './display.ts';
 import { prefixKeys } from './input/key-names.ts';
 import { Keyboard } from './input/keyboard.ts';
@@ -46,7 +47,7 @@ export async function prepareUi(
     } finally {
       unwatchFile(path);
     }
-    const running = ui.state.sessions.filter(({ pid }) => pid !== null).length;
+    const running = ui.state.sessions.filter(({ state }) => !hasEnded(state)).length;
     return running > 0
       ? `Detached from ${plural(running, 'running session')}. "spinney" brings you back.`
       : 'Detached.';

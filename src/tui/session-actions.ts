@@ -1,8 +1,9 @@
 import { reportOf } from '../base/errors.ts';
-import type { Inspection, SessionInfo } from '../protocol/model.ts';
+import { hasEnded, type Inspection, type SessionInfo } from '../protocol/model.ts';
 import { describeDiscard, describeMerge } from '../protocol/outcomes.ts';
 import { hasWork } from '../protocol/work.ts';
 import type { Confirmation } from './dialogs/dialog.ts';
+import { EMPTY_FIELD } from './dialogs/field.ts';
 import { blankForm, sizeOfNextPane } from './dialogs/new-session.ts';
 import type { Ui } from './ui.ts';
 
@@ -26,8 +27,21 @@ async function confirmAbout(
   if (ui.state.dialog === asked) confirm(ui, { ...question, text: '', ...found });
 }
 
-export async function newSession(ui: Ui): Promise<void> {
-  ui.update({ dialog: ui.state.draft ?? blankForm(), draft: null });
+export async function newSessionFrom(ui: Ui): Promise<void> {
+  const picker = {
+    title: 'Start from which branch, tag or commit?',
+    takesAnyText: true,
+    onPick: (from: string) => newSession(ui, from),
+  };
+  ui.update({ dialog: { kind: 'pick', ...picker, choices: [], query: EMPTY_FIELD, index: 0 } });
+  const { refs } = await ui.client.call('startPoints', {});
+  const choices = refs.map(({ name, subject }) => ({ label: name, detail: subject, value: name }));
+  const { dialog } = ui.state;
+  if (dialog?.kind === 'pick' && dialog.onPick === picker.onPick) ui.update({ dialog: { ...dialog, choices } });
+}
+
+export async function newSession(ui: Ui, from?: string): Promise<void> {
+  ui.update({ dialog: { ...(ui.state.draft ?? blankForm()), from }, draft: null });
   const found = await ui.client.call('agents', {}).catch((error: unknown) => ({ error: reportOf(error) }));
   const { dialog } = ui.state;
   if (dialog?.kind === 'new') ui.update({ dialog: { ...dialog, ...found } });
@@ -45,12 +59,12 @@ export async function fork(ui: Ui, { id, name }: SessionInfo): Promise<void> {
   ui.say(`Forked ${name} into ${forked.name}.`);
 }
 
-export async function merge(ui: Ui, { id, name, target, isolated, pid }: SessionInfo): Promise<void> {
+export async function merge(ui: Ui, { id, name, target, isolated, state }: SessionInfo): Promise<void> {
   if (!isolated) return ui.say(`${name} runs in the main checkout, so it has nothing to merge.`);
   const question = {
     session: id,
     title: `Merge ${name}${target ? ` into ${target}` : ''}?`,
-    warning: pid === null ? undefined : 'It is still running, and will be stopped.',
+    warning: hasEnded(state) ? undefined : 'It is still running, and will be stopped.',
     verb: 'merge',
     onYes: async () =>
       ui.say(describeMerge(await ui.during(`Merging ${name}…`, ui.client.call('merge', { session: id })))),
@@ -63,7 +77,7 @@ export async function merge(ui: Ui, { id, name, target, isolated, pid }: Session
 }
 
 export async function discard(ui: Ui, session: SessionInfo): Promise<void> {
-  const { id, name, pid } = session;
+  const { id, name, state } = session;
   const onYes = (confirmed: boolean) => async (): Promise<void> => {
     try {
       const result = await ui.during(`Discarding ${name}…`, ui.client.call('discard', { session: id, confirmed }));
@@ -74,7 +88,7 @@ export async function discard(ui: Ui, session: SessionInfo): Promise<void> {
       await discard(ui, session);
     }
   };
-  const warning = pid === null ? undefined : 'It is still running, and will be stopped.';
+  const warning = hasEnded(state) ? undefined : 'It is still running, and will be stopped.';
   const question = { session: id, title: `Discard ${name}?`, warning, verb: 'discard', onYes: onYes(true) };
   await confirmAbout(ui, question, ({ work, isLast }) => {
     if (!work || !isLast) return { text: 'Only this pane closes. No files are touched.', onYes: onYes(false) };
@@ -83,8 +97,8 @@ export async function discard(ui: Ui, session: SessionInfo): Promise<void> {
   });
 }
 
-export function stop(ui: Ui, { id, name, pid }: SessionInfo): void {
-  if (pid === null) {
+export function stop(ui: Ui, { id, name, state }: SessionInfo): void {
+  if (hasEnded(state)) {
     ui.say(`${name} is not running.`);
     return;
   }
@@ -97,18 +111,33 @@ export function stop(ui: Ui, { id, name, pid }: SessionInfo): void {
   });
 }
 
-export async function resume(ui: Ui, { id, name, pid }: SessionInfo): Promise<void> {
-  if (pid !== null) return ui.say(`${name} is running. ${ui.keyHint('q')} stops it.`);
+export async function resume(ui: Ui, { id, name, state }: SessionInfo): Promise<void> {
+  if (!hasEnded(state)) return ui.say(`${name} is running. ${ui.keyHint('q')} stops it.`);
   await ui.openPane(`Starting ${name}…`, ui.client.call('resume', { session: id }));
 }
 
+const CAUSES: Record<string, string> = { discard: 'discarded', merge: 'merged', exit: 'exited', sweep: 'swept' };
+
 export async function undo(ui: Ui): Promise<void> {
-  const entry = (await ui.client.call('history', {})).entries.find(({ cause }) => cause === 'discard');
-  if (!entry) return ui.say('There is no discard to undo.');
-  confirm(ui, {
-    title: `Bring back ${entry.name}?`,
-    text: `Discarded ${new Date(entry.time).toLocaleString()}, with ${entry.summary}.`,
-    verb: 'bring it back',
-    onYes: async () => void (await ui.openPane(`Restoring ${entry.name}…`, ui.client.call('undo', { id: entry.id }))),
+  const { entries } = await ui.client.call('history', {});
+  if (entries.length === 0) return ui.say('There is nothing to bring back.');
+  const choices = entries.map(({ id, name, cause, time, summary }) => {
+    const when = new Date(time).toLocaleString(undefined, {
+      month: 'short',
+      day: 'numeric',
+      hour: 'numeric',
+      minute: '2-digit',
+    });
+    return { label: name, detail: `${CAUSES[cause] ?? cause} ${when}: ${summary}`, value: id };
+  });
+  // It opens on the last thing that the user threw away.
+  const index = Math.max(
+    0,
+    entries.findIndex(({ cause }) => cause === 'discard'),
+  );
+  const onPick = async (id: string): Promise<void> =>
+    void (await ui.openPane('Restoring…', ui.client.call('undo', { id })));
+  ui.update({
+    dialog: { kind: 'pick', title: 'Bring back which worktree?', choices, query: EMPTY_FIELD, index, onPick },
   });
 }

@@ -1,9 +1,11 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, listIfPresent, readIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import { type Worktree, worktreeRecord } from './records.ts';
+import { isOpaque, type Worktree, worktreeRecord } from './records.ts';
+import type { Repository } from './repository.ts';
 
 /** Git's own folder for a linked worktree holds its HEAD, index and lock, and this file, which says that it is ours. */
 const MARKER = 'spinney.json';
@@ -33,7 +35,20 @@ export async function adminNamedBy(path: string): Promise<string | undefined> {
 }
 
 export async function mark(project: Project, worktree: Worktree): Promise<void> {
-  await writeFile(join(adminDir(project, worktree), MARKER), JSON.stringify({ version: 1, worktree }));
+  // Atomic, since a reader who saw half of it would take the worktree for broken. The ledger is the durable copy.
+  await writeFileAtomic(join(adminDir(project, worktree), MARKER), JSON.stringify({ version: 1, worktree }), {
+    fsync: false,
+  });
+}
+
+/** Changes our record of a worktree, and the marker from which a lost record is rebuilt. */
+export async function amend(
+  { project, ledger }: Repository,
+  worktree: Worktree,
+  changes: Partial<Worktree>,
+): Promise<void> {
+  await ledger.amend(worktree, changes);
+  if (await hasOurAdmin(project, worktree)) await mark(project, worktree);
 }
 
 async function markOn(admin: string): Promise<Worktree | undefined> {
@@ -90,6 +105,7 @@ export async function problemWith(project: Project, worktree: Worktree): Promise
   ]);
   if (!folder) return place && (await exists(place)) ? `its folder is now ${place}` : 'its folder is gone';
   if (!folder.isDirectory()) return 'its folder has been replaced';
+  if (isOpaque(worktree)) return undefined;
   if (!named) return 'its .git file is gone';
   if (named !== adminDir(project, worktree)) return 'its .git file points elsewhere';
   return place === worktree.path ? undefined : 'git no longer lists it as the worktree that Spinney made';
@@ -102,6 +118,17 @@ export async function requireHealthy(project: Project, worktree: Worktree): Prom
     'broken',
     `The worktree of ${worktree.name} is broken: ${problem}.`,
     `With its folder in place, run "git worktree repair ${worktree.path}". Or let go of it: spinney discard ${worktree.name}`,
+  );
+}
+
+/** `verb` is what cannot be done without git. */
+export async function requireGitWorktree(project: Project, worktree: Worktree, verb: string): Promise<void> {
+  await requireHealthy(project, worktree);
+  if (!isOpaque(worktree)) return;
+  throw new SpinneyError(
+    'not-git',
+    `${worktree.name} is not a git worktree, so Spinney cannot ${verb} it.`,
+    `Use its own version control, in ${worktree.path}`,
   );
 }
 

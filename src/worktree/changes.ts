@@ -7,6 +7,7 @@ import { adminDir } from './admin.ts';
 import type { Git } from './git.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
+import { intactLinks } from './setup/links.ts';
 
 export interface Edit {
   path: string;
@@ -55,6 +56,19 @@ export async function readChanges(git: Git, withIgnored = false): Promise<Change
     }
   }
   return changes;
+}
+
+/** Our links to the main checkout's files are no one's change. */
+export async function withoutLinks(changes: Changes, worktree: Worktree): Promise<Changes> {
+  const links = await intactLinks(worktree);
+  const isOwn = (path: string): boolean => !links.includes(path);
+  const { edited, untracked, ignored } = changes;
+  return {
+    ...changes,
+    edited: edited.filter(({ path }) => isOwn(path)),
+    untracked: untracked.filter(isOwn),
+    ignored: ignored.filter(isOwn),
+  };
 }
 
 export function scratchFolder(project: Project): string {
@@ -107,15 +121,19 @@ export function readAllChanges(repository: Repository, worktree: Worktree): Prom
     }
     const changes = await readChanges(git, true);
     for (const edit of changes.edited) edit.hidden = edit.unstaged && hidden.includes(edit.path);
-    return changes;
+    return withoutLinks(changes, worktree);
   });
 }
 
-/** The worktree's files as a tree: what `git add -A` would stage. */
+/** The worktree's files as a tree: what `git add -A` would stage, less our links. */
 export function snapshotTree(repository: Repository, worktree: Worktree): Promise<string> {
   return withIndexCopy(repository, worktree, async (git) => {
     // Without --sparse, git leaves out a new file that lies outside a sparse checkout's folders.
     await git.run(['add', '--all', '--sparse']);
+    const links = await intactLinks(worktree);
+    // Even if they were committed: in the main checkout, each would replace its file with a link to itself.
+    if (links.length > 0)
+      await git.run(['update-index', '--force-remove', '-z', '--stdin'], { input: links.join('\0') });
     return git.run(['write-tree']);
   });
 }

@@ -1,14 +1,15 @@
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
-import { nonEmptyLines } from '../base/text.ts';
+import { nonEmptyLines, shortId } from '../base/text.ts';
 import { adminNamedBy, adminsFolder, lockOn, lockReason, mark } from './admin.ts';
 import { prepareHome } from './home.ts';
+import { runCreateHook } from './hooks.ts';
 import { entryFor } from './ledger.ts';
 import { sameName } from './names.ts';
-import type { Operation, Worktree } from './records.ts';
-import { listBranches } from './refs.ts';
+import { isOpaque, type Operation, type Worktree, worktreeRecord } from './records.ts';
+import { currentBranch, listBranches } from './refs.ts';
 import { removeWorktree } from './remove.ts';
 import type { Repository } from './repository.ts';
 import type { StartPoint } from './start-point.ts';
@@ -20,9 +21,11 @@ export interface Placement {
 
 /** Returns a test that says what stands in the way of a worktree with a given name. */
 export async function obstacles(
-  { git }: Repository,
+  { git, hooks }: Repository,
   { worktreeDir, branchPrefix }: Placement,
 ): Promise<(name: string) => Promise<string | undefined>> {
+  // A hook chooses its own places, and refuses a name itself.
+  if ((await hooks()).WorktreeCreate) return async () => undefined;
   const branches = await listBranches(git);
   const inTheWayOfAll = branches.find((branch) => branchPrefix.startsWith(`${branch}/`));
   if (inTheWayOfAll) {
@@ -40,43 +43,45 @@ export async function obstacles(
   };
 }
 
+export interface Order extends Placement {
+  name: string;
+  start: Pick<StartPoint, 'commit' | 'target' | 'isExact'>;
+  noSetup?: boolean;
+  /** For one that is made anew. */
+  id?: string;
+}
+
 /**
- * Makes a locked worktree on a new branch with no upstream. `fill` runs before it counts as made: if that fails,
- * or git does, or the server dies, the worktree is rolled back.
+ * Makes a worktree on a new branch with no upstream, or has the user's hook make one. `fill` runs before it counts as
+ * made: if that fails, or git does, or the server dies, the worktree is rolled back.
  */
 export async function createWorktree(
   repository: Repository,
-  { name, start, ...placement }: Placement & { name: string; start: Pick<StartPoint, 'commit' | 'target'> },
+  order: Order,
   fill?: (worktree: Worktree) => Promise<void>,
 ): Promise<Worktree> {
-  const { project, ledger, git } = repository;
-  const path = join(await prepareHome(repository, placement.worktreeDir), name);
-  const branch = placement.branchPrefix + name;
-  const planned: Worktree = {
-    id: newId(),
+  const { ledger } = repository;
+  const { name, start, id = newId() } = order;
+  const hooks = await repository.hooks();
+  const planned = worktreeRecord.parse({
+    id,
     name,
-    path,
-    branch,
+    path: hooks.WorktreeCreate ? '' : join(await prepareHome(repository, order.worktreeDir), name),
+    branch: order.branchPrefix + name,
     target: start.target,
     base: start.commit,
     adminId: null,
-  };
-  const creation: Operation = { ...entryFor(planned), kind: 'create' };
+    pendingSetup: order.noSetup ? null : 'all',
+  });
+  // Until a hook has answered, there is no folder to put in the journal.
+  const made = hooks.WorktreeCreate
+    ? await adopt(repository, planned, await runCreateHook(repository, hooks, planned))
+    : undefined;
+  const creation: Operation = { ...entryFor(made ?? planned), kind: 'create' };
   await ledger.commit({ record: creation });
   try {
-    const options = ['--quiet', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
-    const added = await git.attempt(['worktree', 'add', ...options, '--', path, start.commit], { runsHooks: true });
-    const admin = added.exitCode === 0 && (await adminNamedBy(path));
-    if (!admin) {
-      throw new SpinneyError(
-        'git-failed',
-        `git could not make a worktree for ${name}, so nothing was started.`,
-        'Put right what git reports, then try again. A post-checkout hook or a filter is the usual cause.',
-        nonEmptyLines(added.stderr),
-      );
-    }
-    const worktree = { ...planned, adminId: basename(admin) };
-    await mark(project, worktree);
+    const worktree = made ?? (await addWithGit(repository, planned));
+    if (made && start.isExact) await advanceTo(repository, made, start.commit);
     await fill?.(worktree);
     await ledger.commit({ own: worktree, forget: creation });
     return worktree;
@@ -85,6 +90,47 @@ export async function createWorktree(
     await rollBack(repository, creation).catch(() => {});
     throw error;
   }
+}
+
+async function addWithGit({ project, git }: Repository, planned: Worktree): Promise<Worktree> {
+  const { name, path, branch, base } = planned;
+  const options = ['--quiet', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
+  const added = await git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true });
+  const admin = added.exitCode === 0 && (await adminNamedBy(path));
+  if (!admin) {
+    throw new SpinneyError(
+      'git-failed',
+      `git could not make a worktree for ${name}, so nothing was started.`,
+      'Put right what git reports, then try again. A post-checkout hook or a filter is the usual cause.',
+      nonEmptyLines(added.stderr),
+    );
+  }
+  const worktree = { ...planned, adminId: basename(admin) };
+  await mark(project, worktree);
+  return worktree;
+}
+
+/** If what a hook made is a linked worktree of this repository, all that git can do works there too. */
+async function adopt({ project, git }: Repository, planned: Worktree, path: string): Promise<Worktree> {
+  const admin = await adminNamedBy(path);
+  if (!admin || dirname(admin) !== adminsFolder(project))
+    return { ...planned, path, hooked: true, branch: '', target: null };
+  const [branch, base = planned.base] = await Promise.all([currentBranch(git.at(path)), git.at(path).commitOf('HEAD')]);
+  const worktree = { ...planned, path, hooked: true, adminId: basename(admin), branch: branch ?? '', base };
+  await mark(project, worktree);
+  return worktree;
+}
+
+/** A hook is not told where to start. Only a fast-forward is safe, since its branch may not be new. */
+async function advanceTo({ git }: Repository, worktree: Worktree, commit: string): Promise<void> {
+  const inWorktree = git.at(worktree.path);
+  if (!isOpaque(worktree)) await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], { runsHooks: true });
+  if (!isOpaque(worktree) && (await inWorktree.commitOf('HEAD')) === commit) return;
+  throw new SpinneyError(
+    'hook-failed',
+    `What the WorktreeCreate hook made cannot be brought forward to ${shortId(commit)}.`,
+    'Have the hook start from an ancestor of that commit, or start the session without --from.',
+  );
 }
 
 /** Removes whatever a failed or interrupted creation got as far as making. */

@@ -5,13 +5,11 @@ import { type Finding, passed } from './doctor/finding.ts';
 import { checkGitHooks } from './doctor/git-hooks.ts';
 import { checkTestRunners } from './doctor/test-runners.ts';
 import type { Git } from './git.ts';
+import { requireNewEnough } from './git-version.ts';
 import type { Repository } from './repository.ts';
 
 export type { Finding } from './doctor/finding.ts';
 export { missingHooksFolder } from './doctor/git-hooks.ts';
-
-/** The first with `git merge-tree --write-tree`. */
-const OLDEST_GIT = { major: 2, minor: 38 };
 
 /** Changes nothing, and runs git in the main checkout only. */
 export async function examine(repository: Repository, worktreeDir: string): Promise<Finding[]> {
@@ -24,16 +22,10 @@ export async function examine(repository: Repository, worktreeDir: string): Prom
 
 async function checkGitVersion(git: Git): Promise<Finding> {
   const check = 'git';
-  const oldest = `${OLDEST_GIT.major}.${OLDEST_GIT.minor}`;
-  const fix = `Install git ${oldest} or newer, and put it on PATH.`;
   try {
-    const [version, major, minor] = /(\d+)\.(\d+)\S*/.exec(await git.run(['version'])) ?? [];
-    if (!version) return { check, level: 'problem', message: 'git does not say which version it is.', fix };
-    return (Number(major) - OLDEST_GIT.major || Number(minor) - OLDEST_GIT.minor) >= 0
-      ? passed(check, `git ${version} is new enough.`)
-      : { check, level: 'problem', message: `git ${version} is older than ${oldest}.`, fix };
+    return passed(check, `git ${await requireNewEnough(git)} is new enough.`);
   } catch (error) {
-    if (error instanceof SpinneyError) return { check, level: 'problem', message: error.message, fix };
+    if (error instanceof SpinneyError) return { check, level: 'problem', message: error.message, fix: error.hint };
     throw error;
   }
 }

@@ -1,9 +1,8 @@
-import { constants } from 'node:fs';
-import { copyFile, cp, rm } from 'node:fs/promises';
+import { copyFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
-import { orAbsent } from '../base/files.ts';
-import { adminDir, requireHealthy, unfinishedOperation } from './admin.ts';
+import { copyTree, orAbsent } from '../base/files.ts';
+import { adminDir, requireGitWorktree, unfinishedOperation } from './admin.ts';
 import { type Changes, readAllChanges, withIndexCopy } from './changes.ts';
 import { createWorktree, type Placement } from './create.ts';
 import type { Worktree } from './records.ts';
@@ -16,7 +15,7 @@ export async function forkWorktree(
   placement: Placement & { name: string },
 ): Promise<Worktree> {
   const { project } = repository;
-  await requireHealthy(project, original);
+  await requireGitWorktree(project, original, 'fork');
   const unfinished = await unfinishedOperation(project, original);
   if (unfinished) {
     throw new SpinneyError(
@@ -29,7 +28,7 @@ export async function forkWorktree(
     // A split index depends on a file in the original's admin folder.
     await git.run(['update-index', '--no-split-index']);
     const changes = await readAllChanges(repository, original);
-    const start = { commit: changes.head ?? original.base, target: original.target };
+    const start = { commit: changes.head ?? original.base, target: original.target, isExact: true };
     return createWorktree(repository, { ...placement, start }, async (fork) => {
       await copyChanges(changes, original.path, fork.path);
       await copyFile(indexFile, join(adminDir(project, fork), 'index'));
@@ -46,9 +45,8 @@ async function copyChanges({ edited, untracked }: Changes, from: string, to: str
   for (const path of [...edits.map(({ path }) => path), ...added].sort()) {
     await orAbsent(rm(join(to, path), { recursive: true, force: true }));
   }
-  const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
   for (const path of [...edits.filter(({ deleted }) => !deleted).map(({ path }) => path), ...added]) {
     // The agent is still at work, and may have deleted a file since it was listed.
-    await orAbsent(cp(join(from, path), join(to, path), options));
+    await orAbsent(copyTree(join(from, path), join(to, path)));
   }
 }

@@ -18,6 +18,8 @@ export interface GitOptions {
   input?: string;
   /** For commands that run the user's hooks. Their output must not be relied on to be complete. */
   runsHooks?: boolean;
+  /** Interrupts git, which then counts as failed. */
+  signal?: AbortSignal;
 }
 
 /** The one way to run git: argument arrays, no optional locks, and no inherited GIT_DIR. */
@@ -41,7 +43,7 @@ export class Git {
     return new Git(this.cwd, { ...this.env, ...variables });
   }
 
-  async attempt(args: string[], { input, runsHooks }: GitOptions = {}): Promise<GitResult> {
+  async attempt(args: string[], { input, runsHooks, signal }: GitOptions = {}): Promise<GitResult> {
     let result: GitResult | undefined;
     const git = simpleGit({
       baseDir: this.cwd,
@@ -51,6 +53,7 @@ export class Git {
       unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
       completion: { onClose: true, onExit: runsHooks ? HOOK_OUTPUT_GRACE_MS : false },
       input: () => input,
+      abort: signal,
       // By default, exit code 1 with nothing on stderr passes for success.
       errors: (_error, { exitCode, stdOut, stdErr }) => {
         result = { exitCode, stdout: Buffer.concat(stdOut).toString(), stderr: Buffer.concat(stdErr).toString() };
@@ -61,7 +64,11 @@ export class Git {
     git.outputHandler((_command, stdout) => queueMicrotask(() => stdout.emit('data', Buffer.alloc(0))));
     await git
       .env(runsHooks ? { ...this.env, [IN_HOOK_VARIABLE]: '1' } : this.env)
-      .raw(['--no-optional-locks', ...args]);
+      .raw(['--no-optional-locks', ...args])
+      .catch((error: unknown) => {
+        if (!signal?.aborted) throw error;
+      });
+    if (signal?.aborted) return { exitCode: null, stdout: '', stderr: '' };
     if (!result || (result.exitCode ?? 0) < 0) {
       throw new SpinneyError('no-git', 'git could not be started.', 'Install git 2.38 or newer, and put it on PATH.');
     }

@@ -10,6 +10,8 @@ import { findNested, findUnpushedSubmodules } from './nested.ts';
 import type { Worktree } from './records.ts';
 import { branchRef, landedCommits, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
+import { isAsMade } from './setup/made.ts';
+import { wasSquashed } from './squash.ts';
 
 export interface Inspection {
   work: Work;
@@ -21,12 +23,19 @@ export interface Inspection {
 export const NO_WORK: Work = { commits: [], edited: [], untracked: [], ignored: [], other: [] };
 
 /** The session's commits that its target lacks. With no folder to ask, only its branch can be looked at. */
-export async function unmergedCommits({ git }: Repository, worktree: Worktree, head?: string): Promise<string[]> {
+export async function unmergedCommits(
+  { git }: Repository,
+  worktree: Worktree,
+  head?: string,
+): Promise<Pick<Work, 'commits' | 'squashed'>> {
   const [tip, tips] = await Promise.all([git.commitOf(branchRef(worktree.branch)), tipsOf(git, worktree.target)]);
-  const own = [tip, head].filter((commit) => commit !== undefined);
-  if (own.length === 0) return [];
+  const own = [...new Set([tip, head])].filter((commit) => commit !== undefined);
+  const landed = landedCommits(tips, worktree.base);
   const format = ['--no-commit-header', '--format=%h %s'];
-  return git.lines(['rev-list', ...format, ...own, '--not', ...landedCommits(tips, worktree.base), '--']);
+  const commits = own.length > 0 ? await git.lines(['rev-list', ...format, ...own, '--not', ...landed, '--']) : [];
+  const [only] = own;
+  const squashed = only && own.length === 1 && commits.length > 0 ? await wasSquashed(git, only, landed) : 'no';
+  return squashed === 'no' ? { commits } : { commits: squashed === 'certainly' ? [] : commits, squashed };
 }
 
 /** Commits made on a detached HEAD and then left: only the worktree's own reflog knows of them. */
@@ -45,7 +54,7 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
   const git = repository.git.at(worktree.path);
   const admin = adminDir(project, worktree);
   const changes = await readAllChanges(repository, worktree);
-  const [commits, abandoned, unfinished, unpushedSubmodules, nested] = await Promise.all([
+  const [unmerged, abandoned, unfinished, unpushedSubmodules, nested] = await Promise.all([
     unmergedCommits(repository, worktree, changes.head),
     abandonedCommits(git, admin),
     unfinishedOperation(project, worktree),
@@ -55,17 +64,19 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
   const ignored = [...changes.ignored, ...nested.ignoredInSubmodules];
   const holds = (entry: string, folder: string): boolean => entry.endsWith('/') && folder.startsWith(entry);
   const caches = new Set<string>();
+  const made = new Set<string>();
   for (const entry of ignored) {
+    if (await isAsMade(worktree, entry)) made.add(entry);
     const holdsRepository = nested.repositories.some((folder) => holds(entry, folder));
     if (!holdsRepository && (await isCache(worktree.path, entry))) caches.add(entry);
   }
   const listed = [...ignored, ...changes.untracked];
   const unlisted = nested.repositories.filter((folder) => !listed.some((entry) => holds(entry, folder)));
   const work: Work = {
-    commits,
+    ...unmerged,
     edited: changes.edited.map(({ path }) => path),
     untracked: changes.untracked,
-    ignored: ignored.filter((entry) => !caches.has(entry)),
+    ignored: ignored.filter((entry) => !caches.has(entry) && !made.has(entry)),
     other: [
       ...(unfinished ? [`${unfinished} under way`] : []),
       ...(abandoned > 0 ? [`${plural(abandoned, 'commit')} on no branch`] : []),

@@ -37,13 +37,17 @@ export class Ledger {
 
   /** What can be brought back, oldest first. */
   get trashed(): Removal[] {
-    return this.journal.filter(
-      (entry): entry is Removal => entry.kind === 'remove' && entry.phase === 'trashed' && entry.keepsFiles,
-    );
+    return this.journal.filter((entry): entry is Removal => entry.kind === 'remove' && entry.phase === 'trashed');
   }
 
   find(id: string | null): Worktree | undefined {
     return this.worktrees.find((worktree) => worktree.id === id);
+  }
+
+  /** In place, since others hold the same record. */
+  async amend(worktree: Worktree, changes: Partial<Worktree>): Promise<void> {
+    Object.assign(worktree, changes);
+    await this.file.save();
   }
 
   /** All of the change reaches the disk, or none of it holds in memory either. */

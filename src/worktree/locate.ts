@@ -5,9 +5,7 @@ import { orAbsent, readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { Git } from './git.ts';
-
-/** `merge-tree --write-tree` arrived in this version. */
-const OLDEST_GIT = { major: 2, minor: 38 };
+import { oldGit, requireNewEnough } from './git-version.ts';
 
 export interface Location {
   project: Project;
@@ -30,7 +28,13 @@ export async function locateProject(folder: string, env: NodeJS.ProcessEnv): Pro
 
   const commonDir = await realpath(common);
   const checkout = gitDir === common && top ? { root: top, bare: false } : await mainCheckoutOf(git, commonDir);
-  const project = { ...checkout, root: await realpath(checkout.root), commonDir, stateDir: join(commonDir, 'spinney') };
+  const project = {
+    ...checkout,
+    root: await realpath(checkout.root),
+    commonDir,
+    hasGit: true,
+    stateDir: join(commonDir, 'spinney'),
+  };
   return { project, subfolder: prefix.replace(/\/$/, '') };
 }
 
@@ -57,17 +61,11 @@ function notARepository(folder: string, stderr: string): SpinneyError {
   );
 }
 
-function oldGit(): SpinneyError {
-  const { major, minor } = OLDEST_GIT;
-  return new SpinneyError('old-git', 'This git is too old for Spinney.', `Install git ${major}.${minor} or newer.`);
-}
-
 /** Checked before a server starts, so that a repository we cannot work in gets no files of ours. */
 export async function requireUsable(project: Project, env: NodeJS.ProcessEnv): Promise<void> {
+  if (!project.hasGit) return;
   const git = Git.around(project.root, env);
-  const [version, commit] = await Promise.all([git.run(['version']), git.run(['rev-list', '-1', '--all'])]);
-  const [major = 0, minor = 0] = (version.match(/\d+/g) ?? []).map(Number);
-  if (major * 1000 + minor < OLDEST_GIT.major * 1000 + OLDEST_GIT.minor) throw oldGit();
+  const [, commit] = await Promise.all([requireNewEnough(git), git.run(['rev-list', '-1', '--all'])]);
   if (commit) return;
   throw new SpinneyError(
     'no-commits',

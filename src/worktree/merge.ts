@@ -1,6 +1,6 @@
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines, plural } from '../base/text.ts';
-import { hasOurAdmin, mark, requireHealthy, unfinishedOperation } from './admin.ts';
+import { amend, requireGitWorktree, unfinishedOperation } from './admin.ts';
 import { readChanges, snapshotTree } from './changes.ts';
 import { type Git, splitFields } from './git.ts';
 import { entryFor } from './ledger.ts';
@@ -48,6 +48,7 @@ export async function mergeWorktree(
   options: MergeOptions,
 ): Promise<Landing> {
   const { git, ledger } = repository;
+  await requireGitWorktree(repository.project, worktree, 'merge');
   const target = chooseTarget(worktree, options.into);
   const snapshot = await takeSnapshot(repository, worktree, options.prompt);
 
@@ -90,17 +91,9 @@ export async function adoptSnapshot({ git }: Repository, worktree: Worktree, { h
 }
 
 /** Sessions that were to merge into a worktree's branch follow its work to where that landed. */
-export async function retargetDependants(
-  { project, ledger }: Repository,
-  { branch }: Worktree,
-  target: string,
-): Promise<void> {
-  for (const dependant of ledger.worktrees.filter((other) => other.target === branch && other.branch !== target)) {
-    // In place, since the sidebar holds this same record.
-    dependant.target = target;
-    await ledger.commit({ own: dependant });
-    if (await hasOurAdmin(project, dependant)) await mark(project, dependant);
-  }
+export async function retargetDependants(repository: Repository, { branch }: Worktree, target: string): Promise<void> {
+  const dependants = repository.ledger.worktrees.filter((other) => other.target === branch && other.branch !== target);
+  for (const dependant of dependants) await amend(repository, dependant, { target });
 }
 
 function chooseTarget({ name, branch, target }: Worktree, into?: string): string {
@@ -114,7 +107,6 @@ function chooseTarget({ name, branch, target }: Worktree, into?: string): string
 }
 
 async function takeSnapshot(repository: Repository, worktree: Worktree, prompt?: string): Promise<Snapshot> {
-  await requireHealthy(repository.project, worktree);
   const git = repository.git.at(worktree.path);
   const head = await requireMergeable(repository, worktree);
   const [tree, committed] = await Promise.all([snapshotTree(repository, worktree), treeOf(git, head)]);

@@ -20,8 +20,8 @@ const OPERATION_HEADS = [
   'rebase-apply/orig-head',
 ];
 
-/** The pin is bookkeeping, and must work for a user who has not told git who they are. */
-const IDENTITY = {
+/** For commits of our own, which must work for a user who has not told git who they are. */
+export const BOOKKEEPING = {
   GIT_AUTHOR_NAME: 'Spinney',
   GIT_AUTHOR_EMAIL: 'spinney@localhost',
   GIT_COMMITTER_NAME: 'Spinney',
@@ -68,7 +68,7 @@ export async function pin(repository: Repository, removal: Removal): Promise<voi
     : [await treeOf(git, tip), []];
   const parents = [...new Set([tip, ...visited])].flatMap((commit) => ['-p', commit]);
   const input = `Spinney trash: ${worktree.name}\n`;
-  const commit = await git.with(IDENTITY).run(['commit-tree', '--no-gpg-sign', ...parents, tree], { input });
+  const commit = await git.with(BOOKKEEPING).run(['commit-tree', '--no-gpg-sign', ...parents, tree], { input });
   await git.run(['update-ref', pinRef(removal), commit]);
 }
 

@@ -15,8 +15,22 @@ export const worktreeRecord = z.looseObject({
   base: z.string(),
   /** Its folder under `<common dir>/worktrees`, which git names as it likes. Null until git has made it. */
   adminId: z.string().nullable(),
+  /** Made by the user's create hook, so their remove hook removes it. */
+  hooked: z.boolean().default(false),
+  /** What its next session must do before its program starts. */
+  pendingSetup: z.enum(['all', 'installs']).nullable().default(null),
+  /** Paths in it that we linked to the main checkout's. */
+  links: z.array(z.string()).default([]),
+  /** A fingerprint of each ignored file or folder that setup made. */
+  made: z.record(z.string(), z.string()).default({}),
+  port: z.object({ first: z.int(), claim: z.string() }).nullable().default(null),
 });
 export type Worktree = z.infer<typeof worktreeRecord>;
+
+/** A hook made it, and not as a linked worktree, so git can tell us nothing about it. */
+export function isOpaque({ hooked, adminId }: Worktree): boolean {
+  return hooked && adminId === null;
+}
 
 const entry = { id, time: z.string(), worktree: worktreeRecord };
 
@@ -25,14 +39,15 @@ const creation = z.looseObject({ ...entry, kind: z.literal('create') });
 const removal = z.looseObject({
   ...entry,
   kind: z.literal('remove'),
-  cause: z.enum(['discard', 'merge', 'exit', 'rollback']),
+  cause: z.enum(['discard', 'merge', 'exit', 'sweep', 'rollback']),
   summary: z.string(),
   /** Where the branch stood; null when it was gone already or is left in place. */
   branchTip: z.string().nullable(),
-  /** False for a checkout with no changes, of which nothing is kept. */
+  /** False for a checkout with no changes, which an undo makes anew. */
   keepsFiles: z.boolean(),
-  /** `moving` and `restoring` are finished by the next server if this one dies. */
-  phase: z.enum(['moving', 'trashed', 'restoring']),
+  hadCaches: z.boolean().default(false),
+  /** All but `trashed` are finished by the next server if this one dies. */
+  phase: z.enum(['moving', 'trashed', 'restoring', 'purging']),
 });
 export type Removal = z.infer<typeof removal>;
 

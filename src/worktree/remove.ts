@@ -1,20 +1,22 @@
-import { exists, isWithin } from '../base/files.ts';
+import { isWithin } from '../base/files.ts';
 import type { Work } from '../protocol/model.ts';
 import { hasWork, summariseWork } from '../protocol/work.ts';
 import { folderOf, hasOurAdmin, lockOn, problemWith, release } from './admin.ts';
 import { snapshotTree } from './changes.ts';
+import { removeByHook } from './hook-removal.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
 import { entryFor } from './ledger.ts';
 import { pin } from './pins.ts';
-import type { Removal, Worktree } from './records.ts';
+import { isOpaque, type Removal, type Worktree } from './records.ts';
 import { branchRef, listCheckouts } from './refs.ts';
 import type { Repository } from './repository.ts';
-import { dropCaches, emptyFromTrash, moveToTrash, trashedFiles } from './trash.ts';
+import { releasePort } from './setup/ports.ts';
+import { dropCaches, moveToTrashOrNotAtAll } from './trash.ts';
 
 /** Why a worktree is to go, which decides what may go with it. */
 export type Occasion =
-  /** Its program ended: only if it holds no work. */
-  | { cause: 'exit' }
+  /** Its program has ended: only if it holds no work. */
+  | { cause: 'exit' | 'sweep' }
   /** The user asked. Without `confirmed`, only if it holds no work. */
   | { cause: 'discard'; confirmed: boolean }
   /** This HEAD and these files have landed: only if nothing has been added since. */
@@ -26,11 +28,23 @@ export type Outcome =
   /** `leftOut` is what went to the trash that a merge does not carry: ignored files and hidden edits. */
   { removed: true; undo: string | null; note: string | null; leftOut: string[] } | { removed: false; reason: string };
 
+const UNKNOWN_WORK: Work = { ...NO_WORK, other: ['files that Spinney cannot check for changes'] };
+
 /** What removing a worktree would take away. Of a damaged one, no more than its branch. */
 export async function workAtStake(repository: Repository, worktree: Worktree): Promise<Work> {
-  if (!(await problemWith(repository.project, worktree))) return (await inspect(repository, worktree)).work;
-  if (await folderOf(repository.project, worktree)) return NO_WORK;
-  return { ...NO_WORK, commits: await unmergedCommits(repository, worktree) };
+  const { project } = repository;
+  if (!(await problemWith(project, worktree)))
+    return isOpaque(worktree) ? UNKNOWN_WORK : (await inspect(repository, worktree)).work;
+  if (isOpaque(worktree) || (await folderOf(project, worktree))) return NO_WORK;
+  return { ...NO_WORK, ...(await unmergedCommits(repository, worktree)) };
+}
+
+/** Forgets a worktree and touches none of its files. */
+async function letGo({ project, ledger }: Repository, worktree: Worktree, note: string | null): Promise<Outcome> {
+  await release(project, worktree);
+  await ledger.commit({ disown: worktree });
+  await releasePort(project, worktree);
+  return { removed: true, undo: null, note, leftOut: [] };
 }
 
 /**
@@ -41,6 +55,7 @@ export async function workAtStake(repository: Repository, worktree: Worktree): P
  * 3. Inspect, and keep the worktree if it holds more than the occasion allows. An error here keeps it too.
  * 4. Journal the removal and pin the commits and the index.
  * 5. Move the folder and git's admin folder to the trash, whole. Only a checkout with no work is then deleted.
+ *    One that a hook made is copied there instead, and the remove hook deletes it.
  */
 export async function removeWorktree(
   repository: Repository,
@@ -49,31 +64,43 @@ export async function removeWorktree(
   stopProcesses?: () => Promise<void>,
 ): Promise<Outcome> {
   const { project, ledger, git } = repository;
-  const others = (await listCheckouts(git)).filter(({ path }) => path !== worktree.path);
+  const checkouts = project.hasGit ? await listCheckouts(git) : [];
+  const others = checkouts.filter(({ path }) => path !== worktree.path);
   const nested = others.find(({ path }) => isWithin(path, worktree.path));
   if (nested) return { removed: false, reason: `it holds another worktree, ${nested.path}` };
   if ((await hasOurAdmin(project, worktree)) && (await lockOn(project, worktree)) === 'foreign') {
     return { removed: false, reason: 'someone else has locked it with "git worktree lock"' };
   }
 
+  const hooks = worktree.hooked ? await repository.hooks() : undefined;
+
   await stopProcesses?.();
 
   const problem = await problemWith(project, worktree);
-  if (problem && (occasion.cause === 'exit' || occasion.cause === 'merge')) return { removed: false, reason: problem };
+  const isAskedFor = occasion.cause === 'discard' || occasion.cause === 'rollback';
+  if (problem && !isAskedFor) return { removed: false, reason: problem };
   const damagedFolder = problem && (await folderOf(project, worktree));
-  if (damagedFolder) {
-    // We cannot tell what is in that folder, or whose it is now.
-    await release(project, worktree);
-    await ledger.commit({ disown: worktree });
-    const note = `Its folder ${damagedFolder} and its branch are left as they are, because ${problem}.`;
-    return { removed: true, undo: null, note, leftOut: [] };
-  }
-  const inspection = problem ? undefined : await inspect(repository, worktree);
+  // We cannot tell what is in that folder, or whose it is now.
+  if (damagedFolder)
+    return letGo(
+      repository,
+      worktree,
+      `Its folder ${damagedFolder} and its branch are left as they are, because ${problem}.`,
+    );
+  if (problem && isOpaque(worktree)) return letGo(repository, worktree, null);
+  const inspection = problem || isOpaque(worktree) ? undefined : await inspect(repository, worktree);
   const work = inspection?.work ?? (await workAtStake(repository, worktree));
   const reason = await reasonToKeep(repository, worktree, occasion, work, inspection);
   if (reason) return { removed: false, reason };
 
-  const tip = await git.commitOf(branchRef(worktree.branch));
+  if (hooks && !hooks.WorktreeRemove) {
+    const why = 'a hook made it and there is no WorktreeRemove hook';
+    return isAskedFor
+      ? letGo(repository, worktree, `Its folder ${worktree.path} stays, because ${why}.`)
+      : { removed: false, reason: why };
+  }
+
+  const tip = isOpaque(worktree) ? undefined : await git.commitOf(branchRef(worktree.branch));
   const branchIsNeeded =
     others.some(({ branch }) => branch === worktree.branch) ||
     [worktree, ...ledger.worktrees].some(({ target }) => target === worktree.branch) ||
@@ -86,27 +113,20 @@ export async function removeWorktree(
     summary: summariseWork(work),
     branchTip: branchIsNeeded ? null : (tip ?? null),
     // A worktree whose folder is gone could not be inspected, and doubt means keep.
-    keepsFiles: problem ? occasion.cause === 'discard' : hasWork(work),
+    keepsFiles: problem ? occasion.cause === 'discard' : hasWork(work) || work.squashed !== undefined,
+    hadCaches: (inspection?.caches.length ?? 0) > 0,
     phase: 'moving',
   };
-  if (removal.keepsFiles) await pin(repository, removal);
+  if (removal.keepsFiles && !isOpaque(worktree)) await pin(repository, removal);
   await ledger.commit({ record: removal });
-  try {
-    await moveToTrash(repository, removal);
-  } catch (error) {
-    // If nothing has moved, the user keeps working there, and no later server may finish this removal.
-    if (ledger.find(worktree.id) && !(await trashedFiles(project, removal)) && (await exists(worktree.path))) {
-      await emptyFromTrash(repository, removal);
-    }
-    throw error;
-  }
+  await (hooks && !problem ? removeByHook(repository, removal, hooks) : moveToTrashOrNotAtAll(repository, removal));
   // They only take up space until the trash expires.
   await dropCaches(project, removal, inspection?.caches ?? []).catch(() => {});
   const note = tip && branchIsNeeded ? `Its branch ${worktree.branch} is still in use, and stays.` : null;
   const hiddenEdits = inspection?.changes.edited.filter(({ hidden }) => hidden).map(({ path }) => path) ?? [];
   return {
     removed: true,
-    undo: removal.keepsFiles ? removal.id : null,
+    undo: ledger.trashed.some(({ id }) => id === removal.id) ? removal.id : null,
     note,
     leftOut: [...hiddenEdits, ...work.ignored],
   };

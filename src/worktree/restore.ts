@@ -1,16 +1,17 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { SpinneyError } from '../base/errors.ts';
-import { exists } from '../base/files.ts';
-import { adminDir, adminsFolder, setLocked } from './admin.ts';
+import { errnoOf, SpinneyError } from '../base/errors.ts';
+import { copyTree, exists } from '../base/files.ts';
+import { adminDir, adminsFolder, hasOurAdmin, setLocked } from './admin.ts';
+import { createWorktree } from './create.ts';
 import { prepareHome } from './home.ts';
 import { numbered } from './names.ts';
-import type { Removal, Worktree } from './records.ts';
+import { isOpaque, type Removal, type Worktree } from './records.ts';
 import { branchRef } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { emptyFromTrash, trashedAdmin, trashedFiles } from './trash.ts';
 
-/** Brings a removed worktree back exactly as it was, less its caches. */
+/** Brings a removed worktree back exactly as it was. Its caches are installed again when it is resumed. */
 export async function restoreWorktree(repository: Repository, removal: Removal): Promise<Worktree> {
   const { project, ledger, git } = repository;
   const { name, path, branch } = removal.worktree;
@@ -25,15 +26,30 @@ export async function restoreWorktree(repository: Repository, removal: Removal):
       'Merge, discard or rename that one first. The removed one stays in the trash.',
     );
   }
+  if (!removal.keepsFiles) return makeAnew(repository, removal);
+
   // Git may have given the old admin folder's name to another worktree since.
-  let worktree = removal.worktree;
-  for (const adminId of numbered(worktree.adminId ?? worktree.id)) {
+  let worktree: Worktree = {
+    ...removal.worktree,
+    pendingSetup: removal.worktree.pendingSetup ?? (removal.hadCaches ? 'installs' : null),
+  };
+  for (const adminId of isOpaque(worktree) ? [] : numbered(worktree.adminId ?? worktree.id)) {
     worktree = { ...worktree, adminId };
     if (!(await exists(adminDir(project, worktree)))) break;
   }
   const restoring: Removal = { ...removal, worktree, phase: 'restoring' };
   await ledger.commit({ record: restoring });
   await moveOutOfTrash(repository, restoring);
+  return worktree;
+}
+
+async function makeAnew(repository: Repository, removal: Removal): Promise<Worktree> {
+  const { id, name, path, branch, target, base, hooked } = removal.worktree;
+  const placement = { worktreeDir: dirname(path), branchPrefix: branch.slice(0, -name.length) };
+  const start = { commit: removal.branchTip ?? base, target, isExact: !hooked };
+  const worktree = await createWorktree(repository, { ...placement, id, name, start });
+  await setLocked(repository.project, worktree, false);
+  await emptyFromTrash(repository, removal);
   return worktree;
 }
 
@@ -50,10 +66,20 @@ export async function moveOutOfTrash(repository: Repository, removal: Removal): 
     await rename(trashedAdmin(project, removal), admin);
   }
   const files = await trashedFiles(project, removal);
+  if (worktree.hooked) await mkdir(dirname(worktree.path), { recursive: true });
+  else await prepareHome(repository, dirname(worktree.path));
+  const link = (checkout: string): Promise<void> => writeFile(join(checkout, '.git'), `gitdir: ${admin}\n`);
   if (files) {
-    await prepareHome(repository, dirname(worktree.path));
-    await writeFile(join(files, '.git'), `gitdir: ${admin}\n`);
-    await rename(files, worktree.path);
+    if (!isOpaque(worktree)) await link(files);
+    await rename(files, worktree.path).catch((error: unknown) => {
+      if (errnoOf(error) !== 'EXDEV') throw error;
+      return copyTree(files, worktree.path);
+    });
+  } else if (!(await exists(worktree.path)) && (await hasOurAdmin(project, worktree))) {
+    // Its folder had been deleted by hand. The index is the last that was known of its files.
+    await mkdir(worktree.path);
+    await link(worktree.path);
+    await git.at(worktree.path).run(['checkout-index', '--all', '--index']);
   }
   await setLocked(project, worktree, false);
   await ledger.commit({ own: worktree });

@@ -1,4 +1,5 @@
 import { SpinneyError } from '../base/errors.ts';
+import { plural } from '../base/text.ts';
 import type { Git } from './git.ts';
 import { branchOf, branchRef, currentBranch, tipsOf } from './refs.ts';
 
@@ -7,6 +8,10 @@ export interface StartPoint {
   target: string | null;
   /** Where the commit came from, for the user. */
   source: string;
+  /** How it differs from the other of the target's two branches. */
+  difference?: string;
+  /** The user named it, so no other will do. */
+  isExact?: boolean;
 }
 
 async function defaultTarget(git: Git): Promise<string | null> {
@@ -19,10 +24,19 @@ async function defaultTarget(git: Git): Promise<string | null> {
 /** The target's remote branch, unless the local one has commits of its own, such as work just merged. */
 async function fromTarget(git: Git, target: string | null): Promise<StartPoint | undefined> {
   const { local, remote } = await tipsOf(git, target);
-  if (remote && (!local || local === remote.commit || (await git.isAncestor(local, remote.commit)))) {
-    return { commit: remote.commit, target, source: remote.name };
-  }
-  return local && target ? { commit: local, target, source: target } : undefined;
+  if (!remote) return local && target ? { commit: local, target, source: target } : undefined;
+  if (!local || local === remote.commit) return { commit: remote.commit, target, source: remote.name };
+  const counts = await git.run(['rev-list', '--left-right', '--count', `${local}...${remote.commit}`, '--']);
+  const [ahead = 0, behind = 0] = counts.split('\t').map(Number);
+  if (ahead === 0)
+    return {
+      commit: remote.commit,
+      target,
+      source: remote.name,
+      difference: `${plural(behind, 'commit')} ahead of ${target}`,
+    };
+  const difference = `${plural(ahead, 'commit')} ahead of ${remote.name}${behind > 0 ? ` and ${behind} behind` : ''}`;
+  return { commit: local, target, source: target ?? '', difference };
 }
 
 async function fromRevision(git: Git, revision: string, fallback: string | null): Promise<StartPoint> {
@@ -42,7 +56,7 @@ async function fromRevision(git: Git, revision: string, fallback: string | null)
     asBranch ? branchRef(revision) : revision,
   ]);
   const remoteBranch = /^refs\/remotes\/[^/]+\/(.+)$/.exec(ref)?.[1];
-  return { commit, target: branchOf(ref) ?? remoteBranch ?? fallback, source: revision };
+  return { commit, target: branchOf(ref) ?? remoteBranch ?? fallback, source: revision, isExact: true };
 }
 
 export async function chooseStartPoint(git: Git, setting?: string, from?: string): Promise<StartPoint> {
@@ -64,4 +78,18 @@ export async function chooseStartPoint(git: Git, setting?: string, from?: string
     `The branch ${target} has no commits yet, and a worktree starts from one.`,
     'Commit something first, or start from another branch with --from.',
   );
+}
+
+export async function listStartPoints(git: Git): Promise<{ name: string; subject: string }[]> {
+  const format = '--format=%(refname:strip=2)%00%(symref)%00%(subject)';
+  const rows = await git.lines([
+    'for-each-ref',
+    '--sort=-creatordate',
+    format,
+    'refs/heads',
+    'refs/remotes',
+    'refs/tags',
+  ]);
+  const refs = rows.map((row) => row.split('\0')).filter(([, symref]) => !symref);
+  return [...new Map(refs.map(([name = '', , subject = '']) => [name, { name, subject }])).values()];
 }

@@ -4,9 +4,9 @@ import { reportOf, SpinneyError } from '../base/errors.ts';
 import { statIfPresent } from '../base/files.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import { lockOn, problemWith } from './admin.ts';
-import { type Changes, readChanges } from './changes.ts';
+import { type Changes, readChanges, withoutLinks } from './changes.ts';
 import type { Git } from './git.ts';
-import type { Worktree } from './records.ts';
+import { isOpaque, type Worktree } from './records.ts';
 import { currentBranch, landedCommits, type TargetTips, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { changedFiles } from './trees.ts';
@@ -27,6 +27,8 @@ export const UNKNOWN_STATUS: CheckoutStatus = {
   removed: 0,
   problem: null,
 };
+
+const WITHOUT_GIT: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
 
 interface Divergence {
   ahead: number;
@@ -67,9 +69,10 @@ export class StatusReader {
     const { project } = this.repository;
     const problem = await problemWith(project, worktree);
     if (problem) return { ...UNKNOWN_STATUS, branch: worktree.branch, problem };
+    if (isOpaque(worktree)) return WITHOUT_GIT;
     const git = this.repository.git.at(worktree.path);
     const [changes, tips, lock] = await Promise.all([
-      readChanges(git),
+      readChanges(git).then((all) => withoutLinks(all, worktree)),
       this.tips ?? tipsOf(git, worktree.target),
       lockOn(project, worktree),
     ]);
@@ -105,6 +108,7 @@ export class StatusReader {
 }
 
 async function ofMainCheckout({ project, git }: Repository): Promise<CheckoutStatus> {
+  if (!project.hasGit) return WITHOUT_GIT;
   if (project.bare) return { ...UNKNOWN_STATUS, branch: await currentBranch(git) };
   const changes = await readChanges(git);
   const { head, branch } = changes;

@@ -5,14 +5,18 @@ import { exists } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from './admin.ts';
 import { tidyHome } from './home.ts';
+import type { Ledger } from './ledger.ts';
 import { unpin } from './pins.ts';
-import type { Removal } from './records.ts';
+import { isOpaque, type Removal } from './records.ts';
 import { branchRef } from './refs.ts';
 import type { Repository } from './repository.ts';
+import { releasePort } from './setup/ports.ts';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
+/** Entries for change-free worktrees cost no disk, but each save writes them all. */
+const MAX_ENTRIES_WITHOUT_FILES = 200;
 
-function trashFolder(project: Project, { id }: Removal): string {
+export function trashFolder(project: Project, { id }: Removal): string {
   return join(project.stateDir, 'trash', id);
 }
 
@@ -42,7 +46,7 @@ async function moveInto(folder: string, name: string, source: string): Promise<v
  * a removal that was cut off. The checkout goes first: from then on no one can write into it by its path.
  */
 export async function moveToTrash(repository: Repository, removal: Removal): Promise<void> {
-  const { project, ledger, git } = repository;
+  const { project, git } = repository;
   const { worktree, branchTip } = removal;
   const [folder, admin] = [trashFolder(project, removal), adminDir(project, worktree)];
   if (await hasOurAdmin(project, worktree)) {
@@ -56,10 +60,32 @@ export async function moveToTrash(repository: Repository, removal: Removal): Pro
   }
   // Deletes the branch only where we saw it. If it has moved since, it holds something new, and stays.
   if (branchTip) await git.attempt(['update-ref', '-d', branchRef(worktree.branch), branchTip]);
-  const trashed: Removal = { ...removal, phase: 'trashed' };
-  await ledger.commit({ disown: worktree, record: trashed });
-  if (!removal.keepsFiles) await emptyFromTrash(repository, trashed);
+  await settleInTrash(repository, removal);
   await tidyHome(dirname(worktree.path));
+}
+
+export async function moveToTrashOrNotAtAll(repository: Repository, removal: Removal): Promise<void> {
+  const { project, ledger } = repository;
+  const { id, path } = removal.worktree;
+  try {
+    await moveToTrash(repository, removal);
+  } catch (error) {
+    // If nothing has moved, the user keeps working there, and no later server may finish this removal.
+    if (ledger.find(id) && !(await trashedFiles(project, removal)) && (await exists(path)))
+      await emptyFromTrash(repository, removal);
+    throw error;
+  }
+}
+
+/** The last step of a removal. Of a checkout with no work only the entry stays, from which undo makes it anew. */
+export async function settleInTrash(repository: Repository, removal: Removal): Promise<void> {
+  const { project, ledger } = repository;
+  await ledger.commit({ disown: removal.worktree, record: { ...removal, phase: 'trashed' } });
+  if (removal.keepsFiles) return;
+  if (removal.cause === 'rollback' || !removal.branchTip) return emptyFromTrash(repository, removal);
+  // What cannot be deleted now gets another try when the entry expires.
+  await deleteFiles(project, removal).catch(() => {});
+  await releasePort(project, removal.worktree);
 }
 
 /** Frees the space of dependency folders and the like. Links are removed, never followed. */
@@ -78,31 +104,41 @@ async function makeWritable(folder: string): Promise<void> {
   }
 }
 
-/**
- * The only recursive delete of a checkout, and only ever inside the trash. What cannot be deleted now fails no
- * operation: it is no longer offered for undo, and each later server tries again.
- */
-export async function emptyFromTrash({ project, ledger, git }: Repository, removal: Removal): Promise<void> {
-  if (removal.keepsFiles || removal.phase !== 'trashed') {
-    await ledger.commit({ record: { ...removal, phase: 'trashed', keepsFiles: false } });
+/** The only recursive delete of a checkout, and only ever inside the trash. */
+async function deleteFiles(project: Project, removal: Removal): Promise<void> {
+  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
+    const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+    await remove().catch(() => makeWritable(folder).then(remove));
   }
+  await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
+}
+
+/** What cannot be deleted now fails no operation: it is no longer offered for undo, and each later server tries again. */
+export async function emptyFromTrash({ project, ledger, git }: Repository, removal: Removal): Promise<void> {
+  const { worktree } = removal;
+  await ledger.commit({ record: { ...removal, phase: 'purging' } });
   try {
-    await unpin(git, removal);
-    for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
-      const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
-      await remove().catch(() => makeWritable(folder).then(remove));
-    }
+    if (removal.keepsFiles && !isOpaque(worktree)) await unpin(git, removal);
+    await deleteFiles(project, removal);
   } catch {
     return;
   }
-  await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
   await ledger.commit({ forget: removal });
+  if (!ledger.find(worktree.id)) await releasePort(project, worktree);
+}
+
+function isOlderThan(days: number, { time }: { time: string }): boolean {
+  return Date.now() - Date.parse(time) > days * DAY_MS;
+}
+
+export function expiredTrash({ trashed }: Ledger, days: number): Removal[] {
+  const surplus = trashed.filter(({ keepsFiles }) => !keepsFiles).slice(0, -MAX_ENTRIES_WITHOUT_FILES);
+  return trashed.filter((entry) => isOlderThan(days, entry) || surplus.includes(entry));
 }
 
 export async function expireTrash(repository: Repository, days: number): Promise<void> {
   const { ledger } = repository;
-  for (const entry of ledger.journal.filter(({ time }) => Date.now() - Date.parse(time) > days * DAY_MS)) {
-    if (entry.kind === 'merge') await ledger.commit({ forget: entry });
-    if (entry.kind === 'remove' && entry.phase === 'trashed') await emptyFromTrash(repository, entry);
-  }
+  for (const entry of expiredTrash(ledger, days)) await emptyFromTrash(repository, entry);
+  for (const entry of ledger.journal)
+    if (entry.kind === 'merge' && isOlderThan(days, entry)) await ledger.commit({ forget: entry });
 }

@@ -91,7 +91,8 @@ test('work in a submodule outlives an exit, a merge and a discard', async ({ box
   box.commit('Add the library');
   await box.ran('reader', 'git submodule update -q --init');
   await box.ran('writer', 'git submodule update -q --init; git -C lib commit -q --allow-empty -m inner');
-  await box.ran('scribbler', 'echo precious > lib/new.c');
+  await box.run('new', 'scribbler', '--no-setup', '--', 'sh', '-c', 'echo precious > lib/new.c');
+  await box.run('wait', 'scribbler');
   await box.ran('configurer', 'git submodule update -q --init; echo secret > lib/.env');
   expect(await box.sessions()).toMatchObject([{ name: 'writer' }, { name: 'scribbler' }, { name: 'configurer' }]);
 
@@ -140,6 +141,7 @@ test('a worktree that was deleted by hand can be discarded, and its commits reco
   collectGarbage(box);
   await box.run('undo');
   expect(box.git('log', '-1', '--format=%s', 'worktree-gone')).toBe('precious');
+  expect(await box.session('gone')).toMatchObject({ state: 'stopped', dirty: false });
 });
 
 test("a worktree made by hand in our worktree's place is not ours to remove", async ({ box }) => {
@@ -157,8 +159,8 @@ test('the trash drops caches at once, and everything after trashDays', async ({ 
   expect(readdirSync(join(trashed, 'files')).sort()).toEqual(['.git', '.gitignore', 'app.txt', 'src', 'x.txt']);
 
   box.settings({ trashDays: 1e-9 });
+  await box.run('server', 'stop');
   await box.idle('next');
-  await box.run('discard', 'next');
   await eventually(() => expect(box.has(trashed)).toBe(false));
   expect(box.git('for-each-ref', 'refs/spinney')).toBe('');
 });

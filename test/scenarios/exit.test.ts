@@ -1,4 +1,5 @@
-import { rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { expectNoWorktrees, expectRefusal, isRunning, test } from '../support/scenario.ts';
@@ -8,7 +9,10 @@ test('a clean exit with no changes takes the worktree and branch with it', async
   expect(await box.sessions()).toEqual([]);
   expectNoWorktrees(box);
   expect(box.git('for-each-ref', 'refs/spinney')).toBe('');
-  expect(await box.json('history')).toEqual({ entries: [] });
+  expect(await box.json('history')).toMatchObject({
+    entries: [{ name: 'idle', cause: 'exit', summary: 'no changes' }],
+  });
+  expect(readdirSync(join(box.repo, '.git/spinney/trash'))).toEqual([]);
   expect(await box.json('wait', 'idle')).toEqual({ sessions: [{ name: 'idle', state: 'exited', exitCode: 0 }] });
   expect(await box.run('capture', 'idle')).toBe('the answer\n');
 });

@@ -133,7 +133,7 @@ test('ignored files of a merged worktree wait in the trash', async ({ box }) => 
   expect(await box.run('merge', 'noted')).toMatch(
     /Git ignores notes\/, so that is in the trash instead: spinney undo \w+\n/,
   );
-  expectRefusal(await box.attempt(['undo']), 'no discard to undo', 'spinney history');
+  expectRefusal(await box.attempt(['undo']), 'The last thing you did was to merge noted', 'spinney history');
 
   const { entries } = await box.json('history');
   expect(entries).toMatchObject([{ name: 'noted', cause: 'merge', summary: '1 ignored file' }]);

@@ -119,7 +119,7 @@ test("it starts from the remote's default branch, or from the local one once tha
   box.git('remote', 'set-head', 'origin', 'main');
 
   const { stderr } = await box.attempt(['new', 'one', '--', 'cat']);
-  expect(stderr).toContain(`one starts from origin/main (${newer.slice(0, 7)})`);
+  expect(stderr).toContain(`one starts from origin/main (${newer.slice(0, 7)}, 1 commit ahead of main)`);
   expect(await box.session('one')).toMatchObject({ ahead: 0, target: 'main' });
   expect(box.git('for-each-ref', '--format=%(upstream)', 'refs/heads/worktree-one')).toBe('');
 

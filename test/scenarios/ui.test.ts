@@ -109,8 +109,8 @@ test('x shows what would go; n keeps it, y discards it, and u brings it back', a
   expectNoWorktrees(box);
 
   ui.press('u');
-  await ui.sees('Bring back draft?');
-  ui.type('y');
+  await ui.sees('› draft  discarded');
+  ui.type(KEY.enter);
   await ui.sees('■ stopped', 'Work kept: 1 commit, uncommitted changes.');
 });
 

@@ -17,7 +17,7 @@ const MAY_IMPORT = {
   client: ['base', 'protocol'],
   tui: ['base', 'protocol', 'config', 'client'],
   // A command must find its project before it can find that project's server.
-  cli: ['base', 'protocol', 'client', 'tui', 'worktree/locate.ts'],
+  cli: ['base', 'protocol', 'client', 'tui', 'worktree/locate.ts', 'config/plain-project.ts'],
 };
 
 const ONLY_IN = {

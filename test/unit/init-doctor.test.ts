@@ -2,7 +2,7 @@ import { rmSync, symlinkSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { describe, expect } from 'vitest';
-import { DEFAULTS, KNOWN_KEYS, USER_ONLY_KEYS } from '../../src/config/schema.ts';
+import { DEFAULTS, knownKeysUnder, USER_ONLY_KEYS } from '../../src/config/schema.ts';
 import { readSettingsFile } from '../../src/config/settings-file.ts';
 import { mark } from '../../src/worktree/admin.ts';
 import { examine, missingHooksFolder } from '../../src/worktree/doctor.ts';
@@ -63,7 +63,7 @@ describe('init', () => {
     box.write('all.json', text);
     await readSettingsFile(join(box.repo, 'all.json'));
     const shown = parse(text);
-    const expected = KNOWN_KEYS.top.filter((key) => !['$schema', ...USER_ONLY_KEYS].includes(key));
+    const expected = knownKeysUnder().filter((key) => !['$schema', ...USER_ONLY_KEYS].includes(key));
     expect(Object.keys(shown)).toEqual(expect.arrayContaining(expected));
     for (const [key, value] of Object.entries(DEFAULTS)) if (key in shown) expect(shown[key]).toEqual(value);
   });

@@ -1,15 +1,15 @@
 import type { SessionInfo } from '../../protocol/model.ts';
-import { describeCounts } from '../../protocol/outcomes.ts';
+import { describeBranch, describeCounts, describeDirt } from '../../protocol/outcomes.ts';
 import type { CommandSpec } from '../command.ts';
 
 function rowOf(session: SessionInfo): string[] {
-  const { name, state, exitCode, agent, branch, isolated, dirty, locked, problem } = session;
-  const status = [dirty ? 'dirty' : 'clean', describeCounts(session), locked && 'locked'].filter(Boolean).join(' ');
+  const { name, state, exitCode, agent, isolated, locked, problem } = session;
+  const status = [describeDirt(session), describeCounts(session), locked && 'locked'].filter(Boolean).join(' ');
   return [
     name,
     state === 'exited' ? `${state} ${exitCode}` : state,
     agent,
-    `${branch ?? '(detached)'}${isolated ? '' : ' (main checkout)'}`,
+    `${describeBranch(session)}${isolated ? '' : ' (main checkout)'}`,
     problem ?? status,
   ];
 }

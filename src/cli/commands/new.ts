@@ -9,6 +9,9 @@ export interface SessionOptions {
   agent?: string;
   prompt?: string;
   from?: string;
+  fetch?: boolean;
+  /** False for `--no-setup`. */
+  setup?: boolean;
   in?: string;
   scrollback?: number;
   /** False for `--no-worktree`. */
@@ -20,6 +23,8 @@ export function sessionOptions(): Option[] {
     new Option('--agent <agent>', 'claude, codex, gemini, shell, or one from the settings'),
     new Option('--prompt <text>', "the agent's first prompt"),
     new Option('--from <ref>', 'start from this branch, tag or commit').conflicts('in'),
+    new Option('--fetch', 'fetch from origin first').conflicts('in'),
+    new Option('--no-setup', 'no copies, links, installs or setupCommand'),
     new Option('--in <session>', "share that session's worktree"),
     new Option('--scrollback <lines>', 'how much history the pane keeps').argParser(parseWholeNumber),
   ];
@@ -30,17 +35,18 @@ export async function sessionParams(
   name: string | undefined,
   { options, program }: Arguments<SessionOptions>,
 ): Promise<Params<'new'>> {
-  const { agent, prompt, from, scrollback } = options;
+  const { agent, prompt, from, fetch, scrollback } = options;
   if (agent !== undefined && program) {
     throw new SpinneyError('usage', '--agent and a command after "--" both say what to run.', 'Give one or the other.');
   }
   const { subfolder } = await invocation.locate();
+  const noSetup = options.setup === false || undefined;
   const plain = options.worktree === false || undefined;
-  return { name, agent, prompt, from, scrollback, subfolder, plain, in: options.in, command: program };
+  return { name, agent, prompt, from, fetch, noSetup, scrollback, subfolder, plain, in: options.in, command: program };
 }
 
 export function describeStart({ name, agent, isolated, branch, path }: SessionInfo): string {
-  return `Started ${name} (${agent})${isolated ? ` on ${branch}` : ''} in ${path}`;
+  return `Started ${name} (${agent})${isolated && branch ? ` on ${branch}` : ''} in ${path}`;
 }
 
 export const newCommand: CommandSpec<SessionOptions> = {

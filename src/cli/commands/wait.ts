@@ -2,8 +2,8 @@ import { Option } from 'commander';
 import type { SessionState } from '../../protocol/model.ts';
 import { type CommandSpec, parseSeconds } from '../command.ts';
 
-/** The states that the server can tell apart from a session's process alone. */
-const STATES: SessionState[] = ['exited', 'stopped', 'running'];
+/** The states that the server can tell apart. */
+const STATES: SessionState[] = ['exited', 'stopped', 'running', 'setup', 'needs-input'];
 
 export const wait: CommandSpec<{ for?: SessionState; timeout?: number }> = {
   usage: 'wait <name...>',

@@ -1,13 +1,18 @@
+import { isDeepStrictEqual } from 'node:util';
 import { availableAgents } from '../../agents/launch.ts';
-import { approve } from '../../config/trust.ts';
+import { SpinneyError } from '../../base/errors.ts';
+import { approve, describeTrust } from '../../config/trust.ts';
 import type { Handler } from '../request.ts';
 
 export const agents: Handler<'agents'> = async (request) => ({
   agents: await availableAgents(await request.settings(), request.env, request.workspace.project.root),
 });
 
-export const trust: Handler<'trust'> = async (request) => {
+export const trust: Handler<'trust'> = async (request, { shown }) => {
   const settings = await request.settings();
+  if (shown && !isDeepStrictEqual(shown, describeTrust(settings))) {
+    throw new SpinneyError('changed', 'project.json has changed since it was shown.', 'Try again, and read it anew.');
+  }
   await approve(request.workspace.project, settings);
   return { approved: settings.needsTrust };
 };

@@ -1,7 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { hasWork, summariseWork } from '../../protocol/work.ts';
 import { workAtStake } from '../../worktree/remove.ts';
-import { expireTrash } from '../../worktree/trash.ts';
 import { closePane, removeWithSessions } from '../lifecycle.ts';
 import type { Handler } from '../request.ts';
 
@@ -22,7 +21,6 @@ export const discard: Handler<'discard'> = (request, { session: nameOrId, confir
       const hint = `Merge it, or discard it anyway: spinney discard ${name} --yes`;
       throw new SpinneyError('has-work', `${name} holds ${summariseWork(work)}.`, hint);
     }
-    await expireTrash(repository, (await request.settings()).trashDays);
     const outcome = await removeWithSessions(workspace, repository, worktree, { cause: 'discard', confirmed });
     if (!outcome.removed) {
       throw new SpinneyError('kept', `${name} was kept: ${outcome.reason}.`, 'See to that, then discard it again.');

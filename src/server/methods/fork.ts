@@ -1,3 +1,4 @@
+import { requireTrust } from '../../config/trust.ts';
 import { forkWorktree } from '../../worktree/fork.ts';
 import { numbered } from '../../worktree/names.ts';
 import { describeNow } from '../describe.ts';
@@ -12,10 +13,11 @@ export const fork: Handler<'fork'> = async (request, params) => {
     const source = workspace.requireWorktree(original, 'fork');
     const settings = await request.settings();
     requireRoom(request, settings);
+    await requireTrust(workspace.project, settings, 'setupCommand');
     const name = await chooseName(request, params.name, numbered(original.record.name), settings);
     const worktree = await forkWorktree(repository, source, { ...settings, name });
-    const description = { ...original.record, name, worktreeId: worktree.id };
-    return launchSession(request, description, { size: original.emulator.size }, worktree);
+    const description = { ...original.record, name, pendingArgs: [], worktreeId: worktree.id };
+    return launchSession(request, description, original.emulator.size, worktree);
   });
   return describeNow(request, session);
 };

@@ -2,7 +2,6 @@ import { reportOf } from '../../base/errors.ts';
 import { adoptSnapshot, type Landing, mergeWorktree, retargetDependants } from '../../worktree/merge.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Outcome } from '../../worktree/remove.ts';
-import { expireTrash } from '../../worktree/trash.ts';
 import { removeWithSessions } from '../lifecycle.ts';
 import type { Handler, Request } from '../request.ts';
 
@@ -12,7 +11,6 @@ export const merge: Handler<'merge'> = (request, { session: nameOrId, into, mess
     const session = workspace.requireSession(nameOrId);
     const { name, prompt } = session.record;
     const worktree = workspace.requireWorktree(session, 'merge');
-    await expireTrash(repository, (await request.settings()).trashDays);
 
     const landing = await mergeWorktree(repository, worktree, { into, message, prompt: prompt ?? undefined });
     const { target, commit, files } = landing;
@@ -29,7 +27,7 @@ export const merge: Handler<'merge'> = (request, { session: nameOrId, into, mess
 
 /** The work has landed by now, so no failure here fails the merge. */
 async function cleanUp({ workspace, repository }: Request, worktree: Worktree, landing: Landing): Promise<Outcome> {
-  const isAtWork = workspace.sessions.inWorktree(worktree.id).some(({ pid }) => pid !== null);
+  const isAtWork = workspace.sessions.inWorktree(worktree.id).some((session) => session.isAlive);
   if (!landing.commit && isAtWork) return { removed: false, reason: 'it is still running' };
   try {
     await retargetDependants(repository, worktree, landing.target);

@@ -5,7 +5,7 @@ import type { SessionRecord } from '../../sessions/records.ts';
 import type { Handler } from '../request.ts';
 
 /** A session that was stopped will never exit, so waiting for its exit ends too. */
-function hasReached({ state }: SessionRecord, wanted: SessionState): boolean {
+function hasReached(state: SessionState, wanted: SessionState): boolean {
   return state === wanted || (wanted === 'exited' && hasEnded(state));
 }
 
@@ -15,13 +15,14 @@ export const wait: Handler<'wait'> = async ({ workspace, signal }, { sessions: n
   const records = names.map(
     (name) => sessions.find(name)?.record ?? sessions.findClosed(name) ?? workspace.requireSession(name).record,
   );
+  const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
   const givenUp = new AbortController();
   const giveUp = (): void => givenUp.abort();
   const timer = timeoutSeconds === undefined ? undefined : setTimeout(giveUp, timeoutSeconds * 1000);
   signal.addEventListener('abort', giveUp);
   try {
     for (;;) {
-      const waiting = records.filter((record) => !hasReached(record, state));
+      const waiting = records.filter((record) => !hasReached(stateOf(record), state));
       if (waiting.length === 0) break;
       const ended = waiting.find(
         (record) => !sessions.find(record.id) || (state !== 'running' && hasEnded(record.state)),
@@ -40,5 +41,7 @@ export const wait: Handler<'wait'> = async ({ workspace, signal }, { sessions: n
     clearTimeout(timer);
     signal.removeEventListener('abort', giveUp);
   }
-  return { sessions: records.map(({ name, state, exitCode }) => ({ name, state, exitCode })) };
+  return {
+    sessions: records.map((record) => ({ name: record.name, state: stateOf(record), exitCode: record.exitCode })),
+  };
 };

@@ -4,6 +4,7 @@ import { isText, nameOf } from '../input/key-names.ts';
 import type { Ui } from '../ui.ts';
 import { helpRows } from '../views/help.tsx';
 import { formInput } from './new-session.ts';
+import { pickerInput } from './picker.ts';
 
 const SCROLL: Record<string, number> = { Down: 1, j: 1, Up: -1, k: -1, PageDown: 10, ' ': 10, PageUp: -10 };
 
@@ -15,6 +16,8 @@ export function dialogInput(ui: Ui, input: Input): void {
     close();
   } else if (dialog?.kind === 'new') {
     formInput(ui, dialog, input);
+  } else if (dialog?.kind === 'pick') {
+    pickerInput(ui, dialog, input);
   } else if (dialog?.kind === 'confirm') {
     // Any other letter is a no, so that a word with a y in it is not a yes. A paste is neither.
     if ('key' in input && isText(input.key)) close();

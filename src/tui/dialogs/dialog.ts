@@ -10,6 +10,8 @@ export interface NewSessionForm {
   /** Empty until the server has said which are installed. */
   agents: string[];
   agentIndex: number;
+  /** The branch, tag or commit that was picked to start from. */
+  from?: string;
   isStarting?: boolean;
   error?: ErrorReport;
 }
@@ -26,5 +28,22 @@ export interface Confirmation {
   onYes(): Promise<void>;
 }
 
+export interface Choice {
+  label: string;
+  detail: string;
+  value: string;
+}
+
+export interface Picker {
+  kind: 'pick';
+  title: string;
+  choices: Choice[];
+  /** What was typed can be chosen too, as for a commit's id. */
+  takesAnyText?: boolean;
+  query: Field;
+  index: number;
+  onPick(value: string): void | Promise<void>;
+}
+
 export type Dialog =
-  NewSessionForm | Confirmation | { kind: 'error'; error: ErrorReport } | { kind: 'help'; scroll: number };
+  NewSessionForm | Confirmation | Picker | { kind: 'error'; error: ErrorReport } | { kind: 'help'; scroll: number };

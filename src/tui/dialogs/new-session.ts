@@ -7,6 +7,7 @@ import type { UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
 import type { NewSessionForm } from './dialog.ts';
 import { EMPTY_FIELD, edit, textIn } from './field.ts';
+import { askForTrust } from './trust.ts';
 
 const FIELDS = ['prompt', 'agent', 'name'] as const;
 const STEP_BETWEEN_FIELDS: Record<string, number> = { Tab: 1, Down: 1, 'Shift+Tab': -1, Up: -1 };
@@ -46,17 +47,23 @@ async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
     name: textIn(form.name).trim() || undefined,
     prompt: textIn(form.prompt).trim() || undefined,
     agent: form.agents[form.agentIndex],
+    from: form.from,
     subfolder: ui.subfolder,
     size: sizeOfNextPane(ui.state),
   });
-  ui.update({ dialog: { ...form, isStarting: true, error: undefined } });
+  ui.update({ dialog: { ...form, isStarting: true, error: undefined }, draft: null });
   try {
     await ui.openPane('Starting…', creating);
   } catch (thrown) {
     // The form is kept either way, so that the prompt is not lost.
     const error = reportOf(thrown);
     const { dialog } = ui.state;
-    if (dialog?.kind !== 'new' || !dialog.isStarting) {
+    const isStillOpen = dialog?.kind === 'new' && dialog.isStarting;
+    if (isStillOpen && error.code === 'untrusted') {
+      ui.update({ draft: form });
+      return askForTrust(ui, error, () => submit(ui, form));
+    }
+    if (!isStillOpen) {
       ui.update({ draft: form });
       throw thrown;
     }

@@ -38,7 +38,7 @@ export function HelpDialog({ keys, prefixKeys, scroll, screenRows, columns }: He
           </Text>
         ))}
         <Text dimColor wrap="truncate">
-          ● running ✓ exited ✗ failed ■ stopped ? broken ⌂ main checkout
+          ◌ setup ● running ! needs you ✓ exited ✗ failed ■ stopped ⌂ main
         </Text>
       </Box>
     </DialogFrame>

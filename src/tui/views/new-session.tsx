@@ -22,6 +22,7 @@ export interface NewSessionProps {
   nameLine: string | null;
   agents: string[];
   agentIndex: number;
+  from?: string;
   starting: boolean;
   error?: ErrorReport;
   space: Space;
@@ -45,6 +46,7 @@ export function presentForm(
       nameLine: textIn(form.name) ? name.lines.join('') : null,
       agents,
       agentIndex,
+      from: form.from,
       starting: isStarting,
       error,
       space,
@@ -91,6 +93,7 @@ export function NewSessionDialog({
   nameLine,
   agents,
   agentIndex,
+  from,
   starting,
   error,
   space,
@@ -104,7 +107,11 @@ export function NewSessionDialog({
         ['Esc', 'cancel'],
       ];
   return (
-    <DialogFrame title={starting ? 'Starting…' : 'New session'} columns={space.columns} hints={hints}>
+    <DialogFrame
+      title={starting ? 'Starting…' : `New session${from ? ` from ${from}` : ''}`}
+      columns={space.columns}
+      hints={hints}
+    >
       <Box flexDirection="column" marginY={gapIn(space)}>
         <Row label="Prompt" active={active === 'prompt'} rows={promptRowsIn(space)}>
           {promptLines ? <Text>{promptLines.join('\n')}</Text> : <Placeholder text="what it should do (optional)" />}

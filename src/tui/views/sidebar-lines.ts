@@ -1,5 +1,5 @@
 import type { SessionInfo } from '../../protocol/model.ts';
-import { describeCounts } from '../../protocol/outcomes.ts';
+import { describeBranch, describeCounts, describeDirt } from '../../protocol/outcomes.ts';
 import { fit, widthOf } from '../text.ts';
 import { ACCENT, lookOf } from './state-look.ts';
 
@@ -35,7 +35,7 @@ const INDENT: Word = { text: '  ' };
 function dirtOf({ session, pending }: Row): Word {
   if (pending) return { text: '…', dimColor: true };
   if (session.problem) return { text: 'unreadable', color: 'red' };
-  return session.dirty ? { text: 'dirty', color: 'yellow' } : { text: 'clean', dimColor: true };
+  return session.dirty ? { text: 'dirty', color: 'yellow' } : { text: describeDirt(session), dimColor: true };
 }
 
 /** One session's lines in the sidebar, cut to fit. */
@@ -64,7 +64,7 @@ export function linesOf(row: Row): Line[] {
   const branchLine = (right: Word[]): Line => {
     const left = session.isolated ? [INDENT] : [INDENT, { text: '⌂' }];
     // Branches share their start, so that is the part to lose.
-    const text = fit(session.branch ?? '(detached)', roomBeside(...left, ...right), 'start');
+    const text = fit(describeBranch(session), roomBeside(...left, ...right), 'start');
     return { left: [...left, { text, dimColor: true }], right };
   };
 

@@ -8,6 +8,8 @@ export interface StateLook {
 }
 
 const LOOKS: Partial<Record<SessionState, Omit<StateLook, 'word'>>> = {
+  setup: { glyph: '◌', colour: 'yellow' },
+  'needs-input': { glyph: '!', colour: 'yellow' },
   running: { glyph: '●', colour: 'green' },
   stopped: { glyph: '■' },
   broken: { glyph: '?', colour: 'red' },
@@ -15,7 +17,7 @@ const LOOKS: Partial<Record<SessionState, Omit<StateLook, 'word'>>> = {
 
 export function lookOf({ state, exitCode }: Pick<SessionInfo, 'state' | 'exitCode'>): StateLook {
   // A newer server may know more states than we do.
-  if (state !== 'exited') return { glyph: '●', ...LOOKS[state], word: state };
+  if (state !== 'exited') return { glyph: '●', ...LOOKS[state], word: state === 'needs-input' ? 'needs you' : state };
   return { glyph: exitCode ? '✗' : '✓', word: `exited ${exitCode ?? 0}`, colour: exitCode ? 'red' : 'blue' };
 }
 

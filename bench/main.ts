@@ -1,0 +1,88 @@
+// Runs Spinney beside tmux and beside plain git, in turns, and prints the ratios. See docs/performance.md.
+import { execFileSync } from 'node:child_process';
+import { availableParallelism } from 'node:os';
+import { parseArgs } from 'node:util';
+import which from 'which';
+import { formatTable } from '../src/cli/table.ts';
+import { spinney, tmux } from './contenders.ts';
+import { timeCreations } from './new-session.ts';
+import { type Figures, percentile, runRound } from './round.ts';
+
+/** `goal` is the most that Spinney may take, as a multiple of tmux. */
+const MEASURES: { key: keyof Figures; label: string; goal?: number }[] = [
+  { key: 'medianMs', label: 'Key to screen, median (ms)', goal: 4 },
+  { key: 'p95Ms', label: 'Key to screen, 95th percentile (ms)' },
+  { key: 'cpuPercent', label: 'CPU (% of a core)', goal: 3 },
+  { key: 'kilobytesPerSecond', label: 'Bytes to the terminal (KB/s)' },
+  { key: 'memoryMb', label: 'Memory (MB)' },
+];
+
+const CREATION_GOAL = 1.5;
+const CREATIONS = 11;
+
+const { values } = parseArgs({
+  options: {
+    rounds: { type: 'string', default: '3' },
+    seconds: { type: 'string', default: '20' },
+    only: { type: 'string' },
+  },
+});
+const [roundCount, seconds] = [Number(values.rounds), Number(values.seconds)];
+
+function refuse(cause: string, next: string): never {
+  console.error(`${cause}\n${next}`);
+  process.exit(2);
+}
+
+if (!(roundCount >= 1 && seconds > 0))
+  refuse('--rounds and --seconds take positive numbers.', 'For example: --rounds 3 --seconds 20');
+if (![undefined, 'panes', 'new'].includes(values.only))
+  refuse(`There is no part "${values.only}".`, 'Choose panes or new.');
+
+function rowOf(label: string, pairs: { ours: number; theirs: number }[], goal?: number): string[] {
+  const median = (numbers: number[]): string => percentile(numbers, 0.5).toFixed(2);
+  const ratios = pairs.map(({ ours, theirs }) => ours / theirs);
+  const isMet = goal === undefined || percentile(ratios, 0.5) <= goal;
+  if (!isMet) process.exitCode = 1;
+  return [
+    label,
+    median(pairs.map(({ ours }) => ours)),
+    median(pairs.map(({ theirs }) => theirs)),
+    median(ratios),
+    `${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)}`,
+    goal === undefined ? '' : `${goal}: ${isMet ? 'met' : 'MISSED'}`,
+  ];
+}
+
+function print(title: string, rival: string, versionFlag: string, rows: string[][]): void {
+  const version = execFileSync(rival, [versionFlag], { encoding: 'utf8' }).trim();
+  console.log(`${title}; ${version}, Node ${process.version}, ${availableParallelism()} cores`);
+  console.log(`${formatTable([['', 'Spinney', rival, 'Ratio', 'Spread', 'Goal'], ...rows]).join('\n')}\n`);
+}
+
+if (values.only !== 'new') {
+  if (process.platform !== 'linux')
+    refuse('The panes benchmark reads CPU times from /proc.', 'Run it on Linux, or add: --only new');
+  for (const program of ['tmux', 'python3']) {
+    if (!which.sync(program, { nothrow: true }))
+      refuse(`The benchmark needs ${program}.`, 'Install it, then run this again.');
+  }
+  const rounds: { ours: Figures; theirs: Figures }[] = [];
+  for (let round = 1; round <= roundCount; round++) {
+    console.error(`Round ${round} of ${roundCount}`);
+    rounds.push({ theirs: await runRound(tmux, seconds), ours: await runRound(spinney, seconds) });
+  }
+  const rows = MEASURES.map(({ key, label, goal }) =>
+    rowOf(
+      label,
+      rounds.map(({ ours, theirs }) => ({ ours: ours[key], theirs: theirs[key] })),
+      goal,
+    ),
+  );
+  print(`Ten panes, ${roundCount} rounds of ${seconds} s`, 'tmux', '-V', rows);
+}
+
+if (values.only !== 'panes') {
+  const row = rowOf('A new worktree (ms)', await timeCreations(CREATIONS), CREATION_GOAL);
+  print(`10,000 files, ${CREATIONS} pairs`, 'git', '--version', [row]);
+}

@@ -1,0 +1,28 @@
+import { relative } from 'node:path';
+import { SpinneyError } from '../../base/errors.ts';
+import { isWithin } from '../../base/files.ts';
+import { requireHealthy } from '../../worktree/admin.ts';
+import { hideLinks } from '../../worktree/setup/excludes.ts';
+import { unlink as replaceLink } from '../../worktree/setup/links.ts';
+import { recordAsMade } from '../../worktree/setup/made.ts';
+import type { Handler } from '../request.ts';
+
+export const unlink: Handler<'unlink'> = (request, { path }) => {
+  const { workspace, repository } = request;
+  return request.enqueue(async () => {
+    const worktree = workspace.ledger.worktrees.find((each) => isWithin(path, each.path));
+    if (!worktree) {
+      throw new SpinneyError(
+        'not-a-link',
+        `${path} is not in a session's worktree.`,
+        'Run this in the worktree, as in: spinney unlink .env',
+      );
+    }
+    await requireHealthy(workspace.project, worktree);
+    const inside = relative(worktree.path, path);
+    await replaceLink(repository, worktree, inside);
+    await hideLinks(repository, worktree);
+    await recordAsMade(repository, worktree, inside);
+    return { name: worktree.name, path };
+  });
+};

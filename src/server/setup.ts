@@ -1,0 +1,77 @@
+import { isInstalled } from '../agents/launch.ts';
+import type { Environment } from '../base/environment.ts';
+import { reportOf } from '../base/errors.ts';
+import type { SetupPane } from '../sessions/session.ts';
+import { amend } from '../worktree/admin.ts';
+import { isOpaque, type Worktree } from '../worktree/records.ts';
+import { watchForNewFolders, watchWhatIsMade } from '../worktree/setup/made.ts';
+import type { Step } from '../worktree/setup/plan.ts';
+import type { Request } from './request.ts';
+
+/** Takes a worktree through the slow steps of its setup, in its session's pane. */
+export class SetupRun {
+  constructor(
+    private readonly request: Request,
+    private readonly worktree: Worktree,
+    private readonly pane: SetupPane,
+    private readonly env: Environment,
+  ) {}
+
+  async through(steps: Step[]): Promise<void> {
+    const { pane } = this;
+    for (const step of steps) {
+      for (let failure = await this.attempt(step); failure; failure = await this.attempt(step)) {
+        pane.print(failure, 'error');
+        pane.print('Press r to retry, or c to carry on without it.', 'heading');
+        if ((await pane.ask('rc')) === 'c') break;
+      }
+    }
+    await amend(this.request.repository, this.worktree, { pendingSetup: null });
+  }
+
+  /** Returns what went wrong, if anything did. */
+  private async attempt(step: Step): Promise<string | undefined> {
+    const { pane } = this;
+    const { installs } = this.request.workspace;
+    pane.print(step.label, 'heading');
+    try {
+      if (step.kind !== 'install') return await this.recorded(step);
+      const program = step.commands[0]?.[0] ?? '';
+      if (!(await isInstalled(program, this.env, step.cwd)))
+        return void pane.print(`Skipped: ${program} is not on your PATH.`, 'warning');
+      if (installs.isFull) pane.print('Waiting for other installs to finish…');
+      return await installs.run(pane.signal, () => this.recorded(step));
+    } catch (error) {
+      pane.signal.throwIfAborted();
+      return reportOf(error).message;
+    }
+  }
+
+  private async recorded(step: Step): Promise<string | undefined> {
+    const { worktree } = this;
+    const { repository, workspace } = this.request;
+    if (isOpaque(worktree)) return this.perform(step);
+    const recordWhatIsMade = await watchWhatIsMade(repository, worktree);
+    const hideNewFolders =
+      step.kind === 'install' ? await watchForNewFolders(repository.git.at(worktree.path)) : undefined;
+    try {
+      return await this.perform(step);
+    } finally {
+      // With a second pane in the worktree, what appeared meanwhile may be the user's.
+      if (workspace.sessions.haveUsed(worktree.id) <= 1) {
+        await hideNewFolders?.();
+        await recordWhatIsMade();
+      }
+    }
+  }
+
+  private async perform(step: Step): Promise<string | undefined> {
+    const { pane } = this;
+    if (step.kind === 'copy') return void pane.print(await step.run(pane.signal));
+    for (const command of step.commands) {
+      const code = await pane.run({ command, cwd: step.cwd, env: { ...this.env, ...step.env } });
+      if (code !== 0) return `That failed with exit code ${code}.`;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,46 @@
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { copyTree, exists } from '../base/files.ts';
+import { adminDir, hasOurAdmin, setLocked } from './admin.ts';
+import { type Hooks, runRemoveHook } from './hooks.ts';
+import type { Removal } from './records.ts';
+import type { Repository } from './repository.ts';
+import { emptyFromTrash, settleInTrash, trashedAdmin, trashedFiles, trashFolder } from './trash.ts';
+
+/** Carries out a journalled removal by the user's hook. The hook deletes, so the trash gets a copy first. */
+export async function removeByHook(repository: Repository, removal: Removal, hooks: Hooks): Promise<void> {
+  const { project } = repository;
+  const { worktree } = removal;
+  try {
+    if (removal.keepsFiles) {
+      const folder = trashFolder(project, removal);
+      await mkdir(folder, { recursive: true });
+      if (await hasOurAdmin(project, worktree))
+        await copyTree(adminDir(project, worktree), trashedAdmin(project, removal));
+      await copyTree(worktree.path, join(folder, 'partial'));
+      await rename(join(folder, 'partial'), join(folder, 'files'));
+    }
+    await setLocked(project, worktree, false);
+    await runRemoveHook(repository, hooks, worktree);
+  } finally {
+    await settleHookRemoval(repository, removal);
+  }
+}
+
+/** Records how far a hook got, also after a crash. One that failed may have deleted a part, so a whole copy stays. */
+export async function settleHookRemoval(repository: Repository, removal: Removal): Promise<void> {
+  const { project, ledger } = repository;
+  const { worktree } = removal;
+  if (await exists(worktree.path)) {
+    if (await trashedFiles(project, removal)) await ledger.commit({ record: { ...removal, phase: 'trashed' } });
+    else await emptyFromTrash(repository, removal);
+    return;
+  }
+  // A hook that only deletes the folder leaves git's entry behind.
+  if (await hasOurAdmin(project, worktree)) {
+    await rm(trashedAdmin(project, removal), { recursive: true, force: true });
+    await mkdir(trashFolder(project, removal), { recursive: true });
+    await rename(adminDir(project, worktree), trashedAdmin(project, removal));
+  }
+  await settleInTrash(repository, removal);
+}

@@ -1,0 +1,100 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { realpath, stat } from 'node:fs/promises';
+import { isAbsolute } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { IN_HOOK_VARIABLE, unbound } from '../base/environment.ts';
+import { SpinneyError } from '../base/errors.ts';
+import { isWithin, orAbsent } from '../base/files.ts';
+import { signal } from '../base/processes.ts';
+import { nonEmptyLines } from '../base/text.ts';
+import type { Worktree } from './records.ts';
+import type { Repository } from './repository.ts';
+
+/** The user's replacements for git's part in making and removing worktrees. They follow Claude Code's contract. */
+export interface Hooks {
+  WorktreeCreate?: string;
+  WorktreeRemove?: string;
+  timeoutSeconds?: number;
+}
+
+type HookName = 'WorktreeCreate' | 'WorktreeRemove';
+
+const DEFAULT_TIMEOUT_SECONDS = 300;
+/** Only the end of a chatty hook's output matters. */
+const MAX_OUTPUT_CHARS = 16_000;
+const MAX_REPORTED_LINES = 10;
+/** A hook may leave a daemon holding its output open. */
+const OUTPUT_GRACE_MS = 1000;
+/** How long a hook that has run out of time gets to delete what it half made. */
+const CLEAN_UP_MS = 2000;
+
+function hookFailure(name: HookName, what: string, said: string[] = []): SpinneyError {
+  return new SpinneyError(
+    'hook-failed',
+    `The ${name} hook ${what}.`,
+    `Correct "hooks.${name}", then try again.`,
+    said.slice(-MAX_REPORTED_LINES),
+  );
+}
+
+/** Returns the lines that it printed. */
+async function runHook(
+  { project, env }: Repository,
+  hooks: Hooks,
+  name: HookName,
+  id: string,
+  fields: object,
+): Promise<string[]> {
+  const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = hooks;
+  // In a process group of its own, so that a time-out ends all that it started.
+  const child = spawn('/bin/sh', ['-c', hooks[name] ?? ''], {
+    cwd: project.root,
+    env: { ...unbound(env), [IN_HOOK_VARIABLE]: '1' },
+    detached: true,
+  });
+  const output = { stdout: '', stderr: '' };
+  for (const stream of ['stdout', 'stderr'] as const) {
+    child[stream].setEncoding('utf8').on('data', (text: string) => {
+      output[stream] = (output[stream] + text).slice(-MAX_OUTPUT_CHARS);
+    });
+  }
+  const payload = { session_id: id, transcript_path: null, cwd: project.root, hook_event_name: name, ...fields };
+  child.stdin.on('error', () => {}).end(`${JSON.stringify(payload)}\n`);
+  const signalGroup = (kind: NodeJS.Signals): void => void (child.pid && signal(-child.pid, kind));
+  let timedOut = false;
+  const timer = setTimeout(() => {
+    timedOut = true;
+    signalGroup('SIGTERM');
+    setTimeout(() => signalGroup('SIGKILL'), CLEAN_UP_MS);
+  }, timeoutSeconds * 1000);
+  const closed = once(child, 'close').catch(() => {});
+  const [code] = await once(child, 'exit').finally(() => clearTimeout(timer));
+  await Promise.race([closed, delay(OUTPUT_GRACE_MS)]);
+  if (code === 0 && !timedOut) return nonEmptyLines(output.stdout);
+  const what = timedOut ? `took more than ${timeoutSeconds} s, and was ended` : `failed with exit code ${code}`;
+  throw hookFailure(name, what, nonEmptyLines(output.stderr));
+}
+
+/** Returns the folder that the hook made. */
+export async function runCreateHook(repository: Repository, hooks: Hooks, { id, name }: Worktree): Promise<string> {
+  const { project, ledger } = repository;
+  const printed = (await runHook(repository, hooks, 'WorktreeCreate', id, { name })).at(-1)?.trim();
+  if (!printed) throw hookFailure('WorktreeCreate', "printed nothing, where its last line must be the worktree's path");
+  if (!isAbsolute(printed) || !(await orAbsent(stat(printed)))?.isDirectory()) {
+    throw hookFailure('WorktreeCreate', 'must end by printing the absolute path of a folder', [printed]);
+  }
+  const path = await realpath(printed);
+  const inUse = [project.root, project.commonDir, ...ledger.worktrees.map((other) => other.path)];
+  if (inUse.some((other) => isWithin(other, path)) || isWithin(path, project.commonDir)) {
+    throw hookFailure('WorktreeCreate', "gave a folder that is, or holds, the project or another session's worktree", [
+      path,
+    ]);
+  }
+  return path;
+}
+
+export async function runRemoveHook(repository: Repository, hooks: Hooks, { id, path }: Worktree): Promise<void> {
+  await runHook(repository, hooks, 'WorktreeRemove', id, { worktree_path: path });
+  if (await orAbsent(stat(path))) throw hookFailure('WorktreeRemove', `left ${path} in place`);
+}

@@ -1,0 +1,90 @@
+import { mkdir, readFile, realpath } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import ignore, { type Ignore } from 'ignore';
+import { SpinneyError } from '../../base/errors.ts';
+import { copyTree, decodeText, exists, isWithin, orAbsent } from '../../base/files.ts';
+import { walk } from '../../base/walk.ts';
+
+/** The patterns of a .worktreeinclude. */
+export class IncludeList {
+  private readonly files: Ignore;
+  private readonly namedFolders: Ignore;
+
+  private constructor(patterns: string[]) {
+    this.files = ignore({ ignorecase: false }).add(patterns);
+    // "config/*/key.pem" names the folder "config". A bare ".env" names none, and so stays out of node_modules.
+    const segments = patterns
+      .filter((pattern) => !pattern.startsWith('!'))
+      .flatMap((pattern) => pattern.split('/').slice(0, -1));
+    this.namedFolders = ignore({ ignorecase: false }).add(segments.filter((segment) => /[^*]/.test(segment)));
+  }
+
+  /** Undefined when there is no such file, or it has no patterns. */
+  static async of(root: string): Promise<IncludeList | undefined> {
+    const path = join(root, '.worktreeinclude');
+    const bytes = await orAbsent(readFile(path));
+    let text: string;
+    try {
+      text = bytes ? decodeText(bytes) : '';
+    } catch {
+      throw new SpinneyError('bad-settings', `${path} is not UTF-8 text.`, 'Save it as UTF-8, then try again.');
+    }
+    const patterns = text.split(/\r\n?|\n/).filter((line) => line.trim() !== '' && !line.startsWith('#'));
+    return patterns.length > 0 ? new IncludeList(patterns) : undefined;
+  }
+
+  /** A folder ends in a slash. */
+  matches(path: string): boolean {
+    return this.files.ignores(path);
+  }
+
+  /** Whether an ignored entry of the main checkout matches, or is a folder worth looking into. */
+  concerns(entry: string): boolean {
+    return this.matches(entry) || (entry.endsWith('/') && this.namedFolders.ignores(`${basename(entry)}/`));
+  }
+}
+
+/** Makes room for a new entry in a worktree. False if one is there, or a tracked link would lead the write outside. */
+export async function canPlace(worktree: string, path: string): Promise<boolean> {
+  if (await exists(join(worktree, path))) return false;
+  let parent = dirname(join(worktree, path));
+  while (!(await exists(parent))) parent = dirname(parent);
+  if (!isWithin((await orAbsent(realpath(parent))) ?? '', worktree)) return false;
+  return mkdir(dirname(join(worktree, path)), { recursive: true }).then(
+    () => true,
+    () => false,
+  );
+}
+
+export interface CopyPlan {
+  from: string;
+  to: string;
+  /** Ignored files and folders of `from`. */
+  entries: string[];
+  wanted(path: string): boolean;
+  /** Other checkouts, which are never entered. */
+  offLimits: string[];
+}
+
+export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPlan): AsyncGenerator<string> {
+  const enters = (folder: string): boolean => !offLimits.includes(join(from, folder));
+  for (const entry of entries) {
+    for await (const { path, stats } of walk(from, entry.replace(/\/$/, ''), enters)) {
+      // A linked node_modules would have every install here change the main checkout's.
+      const isCopyable = stats.isFile() || (stats.isSymbolicLink() && basename(path) !== 'node_modules');
+      if (isCopyable && wanted(path)) yield path;
+    }
+  }
+}
+
+/** Copies what is wanted and not there yet. Returns how many files that was. */
+export async function copyIgnored(plan: CopyPlan, signal: AbortSignal): Promise<number> {
+  let copied = 0;
+  for await (const path of filesToCopy(plan)) {
+    signal.throwIfAborted();
+    if (!(await canPlace(plan.to, path))) continue;
+    await copyTree(join(plan.from, path), join(plan.to, path));
+    copied++;
+  }
+  return copied;
+}

@@ -1,0 +1,80 @@
+import { readlink, realpath, rename, rm, symlink } from 'node:fs/promises';
+import { isAbsolute, join } from 'node:path';
+import { SpinneyError } from '../../base/errors.ts';
+import { copyTree, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
+import { newId } from '../../base/ids.ts';
+import { amend } from '../admin.ts';
+import type { Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
+import { canPlace } from './include.ts';
+
+/** What tells an agent how to work in a project, which people often keep out of git. */
+export const AGENT_FILES = ['CLAUDE.md', 'AGENTS.md', '.mcp.json', '.claude'];
+const CLAUDES_WORKTREES = '.claude/worktrees';
+
+/** The recorded links that are still as we made them. One that has become a file is the agent's own work. */
+export async function intactLinks({ path, links }: Worktree): Promise<string[]> {
+  const targets = await Promise.all(links.map((link) => readlink(join(path, link)).catch(() => '')));
+  // Not compared with the main checkout's path, which changes when the repository is moved.
+  return links.filter((link, index) => isAbsolute(targets[index] ?? '') && targets[index]?.endsWith(`/${link}`));
+}
+
+/**
+ * The main checkout's agent files that a worktree lacks and will not get as `copied`. Of a folder that it has a part
+ * of, or that holds checkouts, the other entries.
+ */
+export async function missingAgentFiles(
+  { project, git }: Repository,
+  worktree: Worktree,
+  checkouts: string[],
+  copied: string[],
+): Promise<string[]> {
+  const tracked = await git
+    .at(worktree.path)
+    .fields(['ls-tree', '-r', '-z', '--name-only', 'HEAD', '--', ...AGENT_FILES]);
+  const offLimits = [join(project.root, CLAUDES_WORKTREES), ...checkouts];
+  const visit = async (path: string): Promise<string[]> => {
+    const source = join(project.root, path);
+    const [theirs, ours] = await Promise.all([statIfPresent(source), statIfPresent(join(worktree.path, path))]);
+    if (!theirs || offLimits.includes(source) || tracked.includes(path) || copied.includes(path)) return [];
+    const entries = theirs.isDirectory() ? await listIfPresent(source) : [];
+    const holdsCheckout = entries.some((name) => offLimits.some((other) => isWithin(other, join(source, name))));
+    const isPartlyOurs = ours !== undefined || [...tracked, ...copied].some((file) => file.startsWith(`${path}/`));
+    if (!isPartlyOurs && !holdsCheckout) return [path];
+    if (ours && !ours.isDirectory()) return [];
+    return (await Promise.all(entries.map((name) => visit(`${path}/${name}`)))).flat();
+  };
+  return (await Promise.all(AGENT_FILES.map(visit))).flat();
+}
+
+/** Links these paths of a worktree to the main checkout's. */
+export async function makeLinks(repository: Repository, worktree: Worktree, paths: string[]): Promise<void> {
+  const fresh: string[] = [];
+  // An excludes file cannot name a path with a line break.
+  for (const path of paths) if (!/[\r\n]/.test(path) && (await canPlace(worktree.path, path))) fresh.push(path);
+  if (fresh.length === 0) return;
+  // Recorded first: a link that we did not know to be ours would be merged.
+  await amend(repository, worktree, { links: [...new Set([...worktree.links, ...fresh])] });
+  for (const path of fresh) await symlink(join(repository.project.root, path), join(worktree.path, path));
+}
+
+/** Replaces one of our links with a copy of what it points at. */
+export async function unlink(repository: Repository, worktree: Worktree, path: string): Promise<void> {
+  const links = await intactLinks(worktree);
+  if (!links.includes(path)) {
+    const hint =
+      links.length > 0 ? `The links in ${worktree.name} are: ${links.join(', ')}.` : `${worktree.name} has no links.`;
+    throw new SpinneyError('not-a-link', `${path} is not a link that Spinney made.`, hint);
+  }
+  const link = join(worktree.path, path);
+  const copy = `${link}.${newId()}`;
+  try {
+    await copyTree(await realpath(link), copy);
+    // A rename can put a file in a link's place, but not a folder.
+    if ((await statIfPresent(copy))?.isDirectory()) await rm(link);
+    await rename(copy, link);
+  } finally {
+    await rm(copy, { recursive: true, force: true });
+  }
+  await amend(repository, worktree, { links: worktree.links.filter((other) => other !== path) });
+}
