@@ -95,7 +95,9 @@ export async function createWorktree(
 async function addWithGit({ project, git }: Repository, planned: Worktree): Promise<Worktree> {
   const { name, path, branch, base } = planned;
   const options = ['--quiet', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
-  const added = await git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true });
+  // Git checks out on one core unless told otherwise. A user who has chosen, as for a spinning disk, is obeyed.
+  const parallel = (await git.ask(['config', 'checkout.workers'])) === undefined ? ['-c', 'checkout.workers=0'] : [];
+  const added = await git.attempt([...parallel, 'worktree', 'add', ...options, '--', path, base], { runsHooks: true });
   const admin = added.exitCode === 0 && (await adminNamedBy(path));
   if (!admin) {
     throw new SpinneyError(

@@ -65,14 +65,25 @@ export class StatusReader {
     }
   }
 
-  private async ofWorktree(worktree: Worktree): Promise<CheckoutStatus> {
+  /** For a worktree that git has only just checked out, whose files there is no need to read again. */
+  readUntouched(worktree: Worktree): Promise<CheckoutStatus> {
+    return this.ofWorktree(worktree, {
+      head: worktree.base,
+      branch: worktree.branch,
+      edited: [],
+      untracked: [],
+      ignored: [],
+    });
+  }
+
+  private async ofWorktree(worktree: Worktree, known?: Changes): Promise<CheckoutStatus> {
     const { project } = this.repository;
     const problem = await problemWith(project, worktree);
     if (problem) return { ...UNKNOWN_STATUS, branch: worktree.branch, problem };
     if (isOpaque(worktree)) return WITHOUT_GIT;
     const git = this.repository.git.at(worktree.path);
     const [changes, tips, lock] = await Promise.all([
-      readChanges(git).then((all) => withoutLinks(all, worktree)),
+      known ?? readChanges(git).then((all) => withoutLinks(all, worktree)),
       this.tips ?? tipsOf(git, worktree.target),
       lockOn(project, worktree),
     ]);

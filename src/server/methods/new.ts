@@ -11,7 +11,8 @@ import { fetchOrigin } from '../../worktree/fetch.ts';
 import { candidateNames, numbered } from '../../worktree/names.ts';
 import { isOpaque } from '../../worktree/records.ts';
 import { chooseStartPoint, type StartPoint } from '../../worktree/start-point.ts';
-import { describeNow } from '../describe.ts';
+import { StatusReader } from '../../worktree/status.ts';
+import { describe, describeNow } from '../describe.ts';
 import { launchSession, requireRoom, restartSession } from '../launch.ts';
 import { chooseName } from '../naming.ts';
 import type { Handler, Request } from '../request.ts';
@@ -24,7 +25,10 @@ export const newSession: Handler<'new'> = async (request, params) => {
     const existing = params.reopen && params.name ? workspace.sessions.find(params.name) : undefined;
     return existing ? reopen(request, existing, params) : create(request, params);
   });
-  return describeNow(request, session);
+  const worktree = workspace.worktreeOf(session);
+  const isUntouched = worktree && !worktree.hooked && !params.reopen && params.in === undefined;
+  if (!isUntouched) return describeNow(request, session);
+  return describe(workspace, session, await new StatusReader(request.repository).readUntouched(worktree));
 };
 
 async function reopen(request: Request, session: Session, params: Params<'new'>): Promise<Session> {
