@@ -17,7 +17,9 @@ export class Invocation {
 
   locate(): Promise<Location> {
     this.location ??= locateProject(resolve(this.folder), process.env).catch(async (error: unknown) => {
-      if (!['not-a-repository', 'no-git'].includes(reportOf(error).code)) throw error;
+      const { code, details } = reportOf(error);
+      // With details, there is a repository, and git has said why it will not open it.
+      if (!['not-a-repository', 'no-git'].includes(code) || details) throw error;
       const { findPlainProject } = await import('../config/plain-project.ts');
       return (await findPlainProject(resolve(this.folder), process.env)) ?? Promise.reject(error);
     });

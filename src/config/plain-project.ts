@@ -23,7 +23,7 @@ export async function findPlainProject(
 ): Promise<{ project: Project; subfolder: string } | undefined> {
   const folder = await realpath(given);
   const root = await rootAround(folder, env);
-  if (!root) return undefined;
+  if (!root || (await exists(join(root, '.git')))) return undefined;
   const stateDir = join(sharedStateDir(env), 'projects', createHash('sha256').update(root).digest('hex').slice(0, 16));
   const project = { root, stateDir, commonDir: stateDir, bare: false, hasGit: false };
   return { project, subfolder: isWithin(folder, root) ? relative(root, folder) : '' };

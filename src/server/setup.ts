@@ -1,7 +1,7 @@
 import { isInstalled } from '../agents/launch.ts';
 import type { Environment } from '../base/environment.ts';
 import { reportOf } from '../base/errors.ts';
-import type { SetupPane } from '../sessions/session.ts';
+import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend } from '../worktree/admin.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
 import { watchForNewFolders, watchWhatIsMade } from '../worktree/setup/made.ts';

@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { birthOf } from '../base/processes.ts';
-import { printable } from '../base/text.ts';
 import type { Size } from '../protocol/api.ts';
 import type { SessionState } from '../protocol/model.ts';
 import { Emulator } from './emulator.ts';
@@ -9,11 +8,10 @@ import { endFamily } from './process-tree.ts';
 import { type Program, Pty } from './pty.ts';
 import type { SessionRecord } from './records.ts';
 import type { SavedScreens } from './saved-screens.ts';
+import { SetupPane } from './setup-pane.ts';
 
 /** For a session that no client has shown yet. */
 const DEFAULT_SIZE: Size = { columns: 120, rows: 40 };
-const MAX_TYPED_AHEAD_CHARS = 1024 * 1024;
-const TONES = { plain: '0', heading: '1', warning: '33', error: '31' };
 
 interface SessionEvents {
   /** The screen may have changed. */
@@ -28,29 +26,12 @@ interface SessionEvents {
   fault: [error: unknown];
 }
 
-/** The use of a pane before its program starts. Once the session is being stopped, `run` and `ask` reject. */
-export interface SetupPane {
-  signal: AbortSignal;
-  print(line: string, tone?: keyof typeof TONES): void;
-  /** Resolves with the exit code. */
-  run(program: Program): Promise<number>;
-  /** Waits for one of these letters. */
-  ask(letters: string): Promise<string>;
-}
-
-interface Setup {
-  abort: AbortController;
-  done: Promise<void>;
-  /** What was typed while no program was there to read it. */
-  typedAhead: string;
-  onKey?: (key: string) => void;
-}
-
 /** One program on a pty, and the terminal that it draws on. The terminal outlives the program. */
 export class Session extends EventEmitter<SessionEvents> {
   private pty?: Pty;
   private loaded?: Emulator;
-  private setup?: Setup;
+  private setup?: SetupPane;
+  private setupEnded?: Promise<void>;
   private stopping = false;
 
   constructor(
@@ -70,7 +51,7 @@ export class Session extends EventEmitter<SessionEvents> {
 
   get state(): SessionState {
     if (!this.setup) return this.record.state;
-    return this.setup.onKey ? 'needs-input' : 'setup';
+    return this.setup.isAsking ? 'needs-input' : 'setup';
   }
 
   /** Of its own program, never of a step of its setup. */
@@ -98,14 +79,18 @@ export class Session extends EventEmitter<SessionEvents> {
   startAfter(prepare: (pane: SetupPane) => Promise<Program>, size?: Size): void {
     this.clear(size);
     this.record.state = 'running';
-    const setup: Setup = { abort: new AbortController(), done: Promise.resolve(), typedAhead: '' };
-    const pane = this.paneFor(setup);
-    this.setup = setup;
-    setup.done = (async () => {
+    const pane = new SetupPane({
+      show: (output) => this.show(output),
+      isAtLineStart: () => this.emulator.cursor?.[0] === 0,
+      spawn: (program) => this.spawn(program).exited,
+      onChange: () => this.emit('change'),
+    });
+    this.setup = pane;
+    this.setupEnded = (async () => {
       try {
         const program = await prepare(pane);
         pane.signal.throwIfAborted();
-        this.launch(program).write(setup.typedAhead);
+        this.launch(program).write(pane.typedAhead);
         this.setup = undefined;
         this.emit('change');
       } catch (error) {
@@ -121,7 +106,7 @@ export class Session extends EventEmitter<SessionEvents> {
   /** Ends the program and all that it started. With `worktree`, daemons that it left working there end too. */
   async endProcesses(worktree?: string): Promise<void> {
     this.stopping = true;
-    this.setup?.abort.abort();
+    this.setup?.abort();
     const { id, name, leader } = this.record;
     const strays = worktree ? { variable: `SPINNEY_SESSION_ID=${id}`, folder: worktree } : undefined;
     const survivors = await endFamily({ leader: leader ?? undefined, strays });
@@ -134,7 +119,7 @@ export class Session extends EventEmitter<SessionEvents> {
       );
     }
     await this.pty?.exited;
-    await this.setup?.done;
+    await this.setupEnded;
   }
 
   type(key: string): void {
@@ -164,10 +149,8 @@ export class Session extends EventEmitter<SessionEvents> {
   }
 
   private input(data: string): void {
-    const { pty, setup } = this;
-    if (pty) pty.write(data);
-    else if (setup?.onKey) setup.onKey(data);
-    else if (setup && setup.typedAhead.length < MAX_TYPED_AHEAD_CHARS) setup.typedAhead += data;
+    if (this.pty) this.pty.write(data);
+    else this.setup?.input(data);
   }
 
   private clear(size: Size = this.loaded?.size ?? DEFAULT_SIZE): void {
@@ -208,36 +191,5 @@ export class Session extends EventEmitter<SessionEvents> {
       if (!this.stopping) this.emit('exit', code);
     });
     return pty;
-  }
-
-  private paneFor(setup: Setup): SetupPane {
-    const { signal } = setup.abort;
-    return {
-      signal,
-      print: (line, tone = 'plain') => {
-        const freshLine = this.emulator.cursor?.[0] === 0 ? '' : '\r\n';
-        this.show(`${freshLine}\x1b[0;${TONES[tone]}m${printable(line)}\x1b[m\r\n`);
-      },
-      run: async (program) => {
-        signal.throwIfAborted();
-        const { exited } = this.spawn(program);
-        this.emit('change');
-        const code = await exited;
-        signal.throwIfAborted();
-        return code;
-      },
-      ask: (letters) =>
-        new Promise((resolve, reject) => {
-          signal.throwIfAborted();
-          signal.addEventListener('abort', () => reject(signal.reason));
-          setup.onKey = (key) => {
-            if (key.length !== 1 || !letters.includes(key)) return;
-            setup.onKey = undefined;
-            this.emit('change');
-            resolve(key);
-          };
-          this.emit('change');
-        }),
-    };
   }
 }

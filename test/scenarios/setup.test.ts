@@ -301,6 +301,9 @@ test('notes written by hand while setup waits are not taken for its own', async 
   box.settings({ setupCommand: 'test -e notes/mine.md' });
   await box.run('new', 'waiting', '--', 'sh', '-c', 'true');
   await box.run('wait', 'waiting', '--for', 'needs-input');
+  expect((await box.attempt(['wait', 'waiting', '--timeout', '0.1'])).stderr).toContain(
+    'waiting is waiting for an answer',
+  );
   box.write(box.in('waiting', 'notes/mine.md'), 'mine');
   await box.run('send', 'waiting', 'r');
   await box.run('wait', 'waiting');

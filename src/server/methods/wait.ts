@@ -9,13 +9,17 @@ function hasReached(state: SessionState, wanted: SessionState): boolean {
   return state === wanted || (wanted === 'exited' && hasEnded(state));
 }
 
-export const wait: Handler<'wait'> = async ({ workspace, signal }, { sessions: names, state, timeoutSeconds }) => {
+export const wait: Handler<'wait'> = async (
+  { workspace, signal, notify },
+  { sessions: names, state, timeoutSeconds },
+) => {
   const { sessions } = workspace;
   // A record stays the same object when its session is closed, and a new session of that name gets another.
   const records = names.map(
     (name) => sessions.find(name)?.record ?? sessions.findClosed(name) ?? workspace.requireSession(name).record,
   );
   const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
+  const warned = new Set<string>();
   const givenUp = new AbortController();
   const giveUp = (): void => givenUp.abort();
   const timer = timeoutSeconds === undefined ? undefined : setTimeout(giveUp, timeoutSeconds * 1000);
@@ -34,6 +38,12 @@ export const wait: Handler<'wait'> = async ({ workspace, signal }, { sessions: n
       if (givenUp.signal.aborted) {
         const message = `After ${timeoutSeconds} s, still not ${state}: ${waiting.map(({ name }) => name).join(', ')}.`;
         throw new SpinneyError('timeout', message, 'Wait again, or see what it is doing with "spinney capture".');
+      }
+      for (const { name } of waiting.filter(
+        (record) => stateOf(record) === 'needs-input' && !warned.has(record.name),
+      )) {
+        warned.add(name);
+        notify({ level: 'warning', text: `${name} is waiting for an answer. See why: spinney capture ${name}` });
       }
       await once(sessions, 'change', { signal: givenUp.signal }).catch(() => {});
     }
