@@ -4,6 +4,7 @@ import { reportOf } from '../base/errors.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend } from '../worktree/admin.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
+import { shieldEnvFiles } from '../worktree/setup/env-shield.ts';
 import { watchForNewFolders, watchWhatIsMade } from '../worktree/setup/made.ts';
 import type { Step } from '../worktree/setup/plan.ts';
 import type { Request } from './request.ts';
@@ -54,9 +55,12 @@ export class SetupRun {
     const recordWhatIsMade = await watchWhatIsMade(repository, worktree);
     const hideNewFolders =
       step.kind === 'install' ? await watchForNewFolders(repository.git.at(worktree.path)) : undefined;
+    const relink = step.kind === 'copy' ? undefined : await shieldEnvFiles(repository, worktree);
     try {
       return await this.perform(step);
     } finally {
+      for (const file of (await relink?.()) ?? [])
+        this.pane.print(`That changed ${file}, which is now this worktree's own.`, 'warning');
       // With a second pane in the worktree, what appeared meanwhile may be the user's.
       if (workspace.sessions.haveUsed(worktree.id) <= 1) {
         await hideNewFolders?.();

@@ -1,13 +1,13 @@
 import { copyFile, mkdir, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import { exists, orAbsent } from '../base/files.ts';
+import { exists, isWithin, orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import { adminDir } from './admin.ts';
 import type { Git } from './git.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import { intactLinks } from './setup/links.ts';
+import { borrowedPaths } from './setup/links.ts';
 
 export interface Edit {
   path: string;
@@ -36,9 +36,14 @@ export interface Changes {
 const STATUS = ['status', '--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames'];
 const SHOW_ALL = ['--untracked-files=all', '--ignore-submodules=none'];
 
-export async function readChanges(git: Git, withIgnored = false): Promise<Changes> {
+export async function readChanges(git: Git, withIgnored = false, config: string[] = []): Promise<Changes> {
   const changes: Changes = { branch: null, edited: [], untracked: [], ignored: [] };
-  for (const entry of await git.fields([...STATUS, ...SHOW_ALL, `--ignored=${withIgnored ? 'matching' : 'no'}`])) {
+  for (const entry of await git.fields([
+    ...config,
+    ...STATUS,
+    ...SHOW_ALL,
+    `--ignored=${withIgnored ? 'matching' : 'no'}`,
+  ])) {
     const fields = entry.split(' ');
     const [kind, second = '', third = ''] = fields;
     if (kind === '?') changes.untracked.push(entry.slice(2));
@@ -58,10 +63,10 @@ export async function readChanges(git: Git, withIgnored = false): Promise<Change
   return changes;
 }
 
-/** Our links to the main checkout's files are no one's change. */
-export async function withoutLinks(changes: Changes, worktree: Worktree): Promise<Changes> {
-  const links = await intactLinks(worktree);
-  const isOwn = (path: string): boolean => !links.includes(path);
+/** What we took from the main checkout is no one's change. */
+export async function withoutBorrowed(changes: Changes, worktree: Worktree): Promise<Changes> {
+  const borrowed = await borrowedPaths(worktree);
+  const isOwn = (path: string): boolean => !borrowed.some((top) => isWithin(path, top));
   const { edited, untracked, ignored } = changes;
   return {
     ...changes,
@@ -107,6 +112,13 @@ export function withIndexCopy<T>(
   });
 }
 
+/** Settings that have git see modes and letter case wherever the disk keeps them. Our `.git` file is the probe. */
+async function asTheDiskIs(checkout: string): Promise<string[]> {
+  const keepsModes = ((await stat(join(checkout, '.git'))).mode & 0o100) === 0;
+  const keepsCase = !(await exists(join(checkout, '.GIT')));
+  return [...(keepsModes ? ['-c', 'core.fileMode=true'] : []), ...(keepsCase ? ['-c', 'core.ignoreCase=false'] : [])];
+}
+
 /** Like `readChanges`, but also finds edits to files that are marked assume-unchanged or skip-worktree. */
 export function readAllChanges(repository: Repository, worktree: Worktree): Promise<Changes> {
   return withIndexCopy(repository, worktree, async (git) => {
@@ -119,9 +131,9 @@ export function readAllChanges(repository: Repository, worktree: Worktree): Prom
     for (const flag of hidden.length > 0 ? ['--no-assume-unchanged', '--no-skip-worktree'] : []) {
       await git.run(['update-index', flag, '-z', '--stdin'], { input: hidden.join('\0') });
     }
-    const changes = await readChanges(git, true);
+    const changes = await readChanges(git, true, await asTheDiskIs(worktree.path));
     for (const edit of changes.edited) edit.hidden = edit.unstaged && hidden.includes(edit.path);
-    return withoutLinks(changes, worktree);
+    return withoutBorrowed(changes, worktree);
   });
 }
 
@@ -130,10 +142,11 @@ export function snapshotTree(repository: Repository, worktree: Worktree): Promis
   return withIndexCopy(repository, worktree, async (git) => {
     // Without --sparse, git leaves out a new file that lies outside a sparse checkout's folders.
     await git.run(['add', '--all', '--sparse']);
-    const links = await intactLinks(worktree);
-    // Even if they were committed: in the main checkout, each would replace its file with a link to itself.
-    if (links.length > 0)
-      await git.run(['update-index', '--force-remove', '-z', '--stdin'], { input: links.join('\0') });
+    const input = (await borrowedPaths(worktree)).join('\0');
+    // Even if they were committed: in the main checkout, a link would replace its file with a link to itself.
+    const unstage = ['rm', '-r', '--cached', '--force', '--quiet', '--sparse', '--ignore-unmatch'];
+    if (input)
+      await git.run(['--literal-pathspecs', ...unstage, '--pathspec-from-file=-', '--pathspec-file-nul'], { input });
     return git.run(['write-tree']);
   });
 }

@@ -71,6 +71,7 @@ export async function createWorktree(
     target: start.target,
     base: start.commit,
     adminId: null,
+    noSetup: order.noSetup,
     pendingSetup: order.noSetup ? null : 'all',
   });
   // Until a hook has answered, there is no folder to put in the journal.

@@ -2,7 +2,7 @@ import { copyFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
 import { copyTree, orAbsent } from '../base/files.ts';
-import { adminDir, requireGitWorktree, unfinishedOperation } from './admin.ts';
+import { adminDir, amend, requireGitWorktree, unfinishedOperation } from './admin.ts';
 import { type Changes, readAllChanges, withIndexCopy } from './changes.ts';
 import { createWorktree, type Placement } from './create.ts';
 import type { Worktree } from './records.ts';
@@ -30,6 +30,8 @@ export async function forkWorktree(
     const changes = await readAllChanges(repository, original);
     const start = { commit: changes.head ?? original.base, target: original.target, isExact: true };
     return createWorktree(repository, { ...placement, start }, async (fork) => {
+      // Any that were committed are in the fork's checkout too.
+      await amend(repository, fork, { links: original.links });
       await copyChanges(changes, original.path, fork.path);
       await copyFile(indexFile, join(adminDir(project, fork), 'index'));
       // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.

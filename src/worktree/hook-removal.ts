@@ -1,6 +1,7 @@
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { copyTree, exists } from '../base/files.ts';
+import { copyTree, exists, statIfPresent } from '../base/files.ts';
+import { walk } from '../base/walk.ts';
 import { adminDir, hasOurAdmin, setLocked } from './admin.ts';
 import { type Hooks, runRemoveHook } from './hooks.ts';
 import type { Removal } from './records.ts';
@@ -27,12 +28,22 @@ export async function removeByHook(repository: Repository, removal: Removal, hoo
   }
 }
 
-/** Records how far a hook got, also after a crash. One that failed may have deleted a part, so a whole copy stays. */
+async function holdsAllOf(copy: string, folder: string): Promise<boolean> {
+  for await (const { path, stats } of walk(copy, '')) {
+    const original = await statIfPresent(join(folder, path));
+    if (!original || (stats.isFile() && stats.size !== original.size)) return false;
+  }
+  return true;
+}
+
+/** Records how far a hook got, also after a crash. If it failed after deleting a part, the copy stays. */
 export async function settleHookRemoval(repository: Repository, removal: Removal): Promise<void> {
   const { project, ledger } = repository;
   const { worktree } = removal;
   if (await exists(worktree.path)) {
-    if (await trashedFiles(project, removal)) await ledger.commit({ record: { ...removal, phase: 'trashed' } });
+    const copy = await trashedFiles(project, removal);
+    if (copy && !(await holdsAllOf(copy, worktree.path)))
+      await ledger.commit({ record: { ...removal, phase: 'trashed' } });
     else await emptyFromTrash(repository, removal);
     return;
   }

@@ -10,7 +10,7 @@ import { findNested, findUnpushedSubmodules } from './nested.ts';
 import type { Worktree } from './records.ts';
 import { branchRef, landedCommits, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
-import { isAsMade } from './setup/made.ts';
+import { isAsMade } from './setup/fingerprint.ts';
 import { wasSquashed } from './squash.ts';
 
 export interface Inspection {
@@ -18,6 +18,8 @@ export interface Inspection {
   changes: Changes;
   /** Ignored entries that can simply go. */
   caches: string[];
+  /** Ignored entries that are as setup left them. */
+  made: string[];
 }
 
 export const NO_WORK: Work = { commits: [], edited: [], untracked: [], ignored: [], other: [] };
@@ -72,6 +74,8 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
   }
   const listed = [...ignored, ...changes.untracked];
   const unlisted = nested.repositories.filter((folder) => !listed.some((entry) => holds(entry, folder)));
+  const isIdlyDetached =
+    changes.branch === null && worktree.branch !== '' && !unfinished && unmerged.commits.length === 0;
   const work: Work = {
     ...unmerged,
     edited: changes.edited.map(({ path }) => path),
@@ -79,11 +83,13 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
     ignored: ignored.filter((entry) => !caches.has(entry) && !made.has(entry)),
     other: [
       ...(unfinished ? [`${unfinished} under way`] : []),
+      ...(isIdlyDetached ? ['a detached HEAD'] : []),
       ...(abandoned > 0 ? [`${plural(abandoned, 'commit')} on no branch`] : []),
       ...unpushedSubmodules.map((name) => `unpushed commits in the submodule ${name}`),
+      ...nested.uncommittedSubmodules.map((folder) => `uncommitted files in the submodule ${folder}`),
       ...nested.filledSubmodules.map((folder) => `files in the uninitialised submodule ${folder}`),
       ...unlisted.map((folder) => `a git repository of its own in ${folder}`),
     ],
   };
-  return { work, changes, caches: [...caches] };
+  return { work, changes, caches: [...caches], made: [...made] };
 }

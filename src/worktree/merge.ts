@@ -7,7 +7,7 @@ import { entryFor } from './ledger.ts';
 import { moveTarget } from './move-target.ts';
 import { GITLINK_MODE } from './nested.ts';
 import type { Operation, Worktree } from './records.ts';
-import { branchRef, tipsOf } from './refs.ts';
+import { branchRef, landedCommits, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { changedFiles, mergeTrees, treeOf } from './trees.ts';
 
@@ -50,7 +50,7 @@ export async function mergeWorktree(
   const { git, ledger } = repository;
   await requireGitWorktree(repository.project, worktree, 'merge');
   const target = chooseTarget(worktree, options.into);
-  const snapshot = await takeSnapshot(repository, worktree, options.prompt);
+  const snapshot = await takeSnapshot(repository, worktree, target, options.prompt);
 
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const { local, remote } = await tipsOf(git, target);
@@ -106,12 +106,44 @@ function chooseTarget({ name, branch, target }: Worktree, into?: string): string
   );
 }
 
-async function takeSnapshot(repository: Repository, worktree: Worktree, prompt?: string): Promise<Snapshot> {
+async function takeSnapshot(
+  repository: Repository,
+  worktree: Worktree,
+  target: string,
+  prompt?: string,
+): Promise<Snapshot> {
   const git = repository.git.at(worktree.path);
   const head = await requireMergeable(repository, worktree);
   const [tree, committed] = await Promise.all([snapshotTree(repository, worktree), treeOf(git, head)]);
+  const landed = worktree.links.length > 0 ? landedCommits(await tipsOf(git, target), worktree.base) : [];
+  if (await hasCommittedLink(git, worktree, [head, '--not', ...landed])) {
+    // Checking out such a commit later would replace the user's file with a link to itself. So they land as one.
+    const messages = await git.run([
+      'rev-list',
+      '--reverse',
+      '--no-commit-header',
+      '--format=%B',
+      head,
+      '--not',
+      ...landed,
+      '--',
+    ]);
+    const forkPoint = await git.run(['merge-base', head, ...landed]);
+    return { head, tree, tip: await commitTree(git, tree, [forkPoint], messages.trim()) };
+  }
   if (tree === committed) return { head, tree, tip: head };
   return { head, tree, tip: await commitTree(git, tree, [head], describe(worktree, prompt)) };
+}
+
+async function hasCommittedLink(git: Git, { links }: Worktree, range: string[]): Promise<boolean> {
+  if (links.length === 0) return false;
+  const commits = await git.run(['rev-list', ...range, '--']);
+  const changes =
+    commits &&
+    (await git.run(['--literal-pathspecs', 'diff-tree', '--stdin', '-r', '-m', '--', ...links], {
+      input: `${commits}\n`,
+    }));
+  return /^:\d+ 120000 /m.test(changes);
 }
 
 /** Refuses a worktree whose files are not a finished piece of work. Returns its HEAD. */

@@ -13,6 +13,8 @@ export interface Nested {
   repositories: string[];
   /** Submodules that were never initialised, and have been written into all the same. */
   filledSubmodules: string[];
+  /** Submodules with untracked files, or files marked so that their edits would not show. */
+  uncommittedSubmodules: string[];
   ignoredInSubmodules: string[];
 }
 
@@ -33,7 +35,9 @@ async function addSubmodules(git: Git, prefix: string, found: Nested): Promise<v
     const [folder, shown] = [join(git.cwd, path), `${prefix}${path}/`];
     const files = await listIfPresent(folder);
     if (files.includes('.git')) {
-      const { ignored } = await readChanges(git.at(folder), true);
+      const { ignored, untracked } = await readChanges(git.at(folder), true);
+      const isMarked = (await git.at(folder).fields(['ls-files', '-z', '-v'])).some((file) => file.startsWith('h'));
+      if (untracked.length > 0 || isMarked) found.uncommittedSubmodules.push(shown);
       found.ignoredInSubmodules.push(...ignored.map((file) => shown + file));
       await addSubmodules(git.at(folder), shown, found);
     } else if (files.length > 0) {
@@ -46,6 +50,7 @@ export async function findNested(git: Git): Promise<Nested> {
   const found: Nested = {
     repositories: await findRepositories(git.cwd),
     filledSubmodules: [],
+    uncommittedSubmodules: [],
     ignoredInSubmodules: [],
   };
   await addSubmodules(git, '', found);
@@ -68,7 +73,7 @@ export async function findUnpushedSubmodules(git: Git, admin: string): Promise<s
   for (const gitDir of await submoduleGitDirs(modules)) {
     // Naming a work tree keeps git from looking for the submodule's own, which may be gone.
     const inSubmodule = git.with({ GIT_DIR: gitDir, GIT_WORK_TREE: git.cwd });
-    const commit = await inSubmodule.run(['rev-list', '-1', '--all', '--not', '--remotes']);
+    const commit = await inSubmodule.run(['rev-list', '-1', '--all', '--reflog', '--not', '--remotes']);
     if (commit) unpushed.push(relative(modules, gitDir));
   }
   return unpushed;

@@ -17,10 +17,14 @@ export const worktreeRecord = z.looseObject({
   adminId: z.string().nullable(),
   /** Made by the user's create hook, so their remove hook removes it. */
   hooked: z.boolean().default(false),
-  /** What its next session must do before its program starts. */
+  /** Made with `--no-setup`. */
+  noSetup: z.boolean().default(false),
+  /** What its next session must do before its program starts. `installs` is all but `setupCommand`. */
   pendingSetup: z.enum(['all', 'installs']).nullable().default(null),
   /** Paths in it that we linked to the main checkout's. */
   links: z.array(z.string()).default([]),
+  /** A fingerprint of each copy that `unlink` put in a link's place. */
+  unlinked: z.record(z.string(), z.string()).default({}),
   /** A fingerprint of each ignored file or folder that setup made. */
   made: z.record(z.string(), z.string()).default({}),
   port: z.object({ first: z.int(), claim: z.string() }).nullable().default(null),
@@ -45,6 +49,8 @@ const removal = z.looseObject({
   branchTip: z.string().nullable(),
   /** False for a checkout with no changes, which an undo makes anew. */
   keepsFiles: z.boolean(),
+  /** What setup seemed to make. The user may have written it just then, so it is kept even if the checkout is not. */
+  spared: z.array(z.string()).default([]),
   hadCaches: z.boolean().default(false),
   /** All but `trashed` are finished by the next server if this one dies. */
   phase: z.enum(['moving', 'trashed', 'restoring', 'purging']),

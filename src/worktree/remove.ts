@@ -10,6 +10,7 @@ import { pin } from './pins.ts';
 import { isOpaque, type Removal, type Worktree } from './records.ts';
 import { branchRef, listCheckouts } from './refs.ts';
 import type { Repository } from './repository.ts';
+import { isDependency } from './setup/made.ts';
 import { releasePort } from './setup/ports.ts';
 import { dropCaches, moveToTrashOrNotAtAll } from './trash.ts';
 
@@ -106,14 +107,17 @@ export async function removeWorktree(
     [worktree, ...ledger.worktrees].some(({ target }) => target === worktree.branch) ||
     // A branch that appeared under this name while we were making ours is not ours.
     (occasion.cause === 'rollback' && tip !== worktree.base);
+  const spared = inspection?.made.filter((entry) => !isDependency(entry)) ?? [];
+  const holdsSomething = hasWork(work) || work.squashed !== undefined || (worktree.hooked && spared.length > 0);
   const removal: Removal = {
     ...entryFor(worktree),
     kind: 'remove',
     cause: occasion.cause,
-    summary: summariseWork(work),
+    summary: work.squashed && !hasWork(work) ? 'commits that were squashed' : summariseWork(work),
     branchTip: branchIsNeeded ? null : (tip ?? null),
     // A worktree whose folder is gone could not be inspected, and doubt means keep.
-    keepsFiles: problem ? occasion.cause === 'discard' : hasWork(work) || work.squashed !== undefined,
+    keepsFiles: problem ? occasion.cause === 'discard' : holdsSomething,
+    spared,
     hadCaches: (inspection?.caches.length ?? 0) > 0,
     phase: 'moving',
   };

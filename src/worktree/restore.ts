@@ -2,14 +2,14 @@ import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { errnoOf, SpinneyError } from '../base/errors.ts';
 import { copyTree, exists } from '../base/files.ts';
-import { adminDir, adminsFolder, hasOurAdmin, setLocked } from './admin.ts';
+import { adminDir, adminsFolder, amend, hasOurAdmin, setLocked } from './admin.ts';
 import { createWorktree } from './create.ts';
 import { prepareHome } from './home.ts';
 import { numbered } from './names.ts';
 import { isOpaque, type Removal, type Worktree } from './records.ts';
 import { branchRef } from './refs.ts';
 import type { Repository } from './repository.ts';
-import { emptyFromTrash, trashedAdmin, trashedFiles } from './trash.ts';
+import { emptyFromTrash, moveEntries, trashedAdmin, trashedFiles } from './trash.ts';
 
 /** Brings a removed worktree back exactly as it was. Its caches are installed again when it is resumed. */
 export async function restoreWorktree(repository: Repository, removal: Removal): Promise<Worktree> {
@@ -18,7 +18,7 @@ export async function restoreWorktree(repository: Repository, removal: Removal):
   const tip = removal.branchTip && (await git.commitOf(branchRef(branch)));
   const obstacle = (await exists(path))
     ? `the folder ${path}`
-    : tip && tip !== removal.branchTip && `the branch ${branch}`;
+    : tip && (tip !== removal.branchTip || !removal.keepsFiles) && `the branch ${branch}`;
   if (obstacle) {
     throw new SpinneyError(
       'name-taken',
@@ -31,7 +31,7 @@ export async function restoreWorktree(repository: Repository, removal: Removal):
   // Git may have given the old admin folder's name to another worktree since.
   let worktree: Worktree = {
     ...removal.worktree,
-    pendingSetup: removal.worktree.pendingSetup ?? (removal.hadCaches ? 'installs' : null),
+    pendingSetup: removal.worktree.pendingSetup ?? (removal.hadCaches && !removal.worktree.noSetup ? 'installs' : null),
   };
   for (const adminId of isOpaque(worktree) ? [] : numbered(worktree.adminId ?? worktree.id)) {
     worktree = { ...worktree, adminId };
@@ -44,10 +44,13 @@ export async function restoreWorktree(repository: Repository, removal: Removal):
 }
 
 async function makeAnew(repository: Repository, removal: Removal): Promise<Worktree> {
-  const { id, name, path, branch, target, base, hooked } = removal.worktree;
+  const { id, name, path, branch, target, base, noSetup, made } = removal.worktree;
   const placement = { worktreeDir: dirname(path), branchPrefix: branch.slice(0, -name.length) };
-  const start = { commit: removal.branchTip ?? base, target, isExact: !hooked };
-  const worktree = await createWorktree(repository, { ...placement, id, name, start });
+  const start = { commit: removal.branchTip ?? base, target };
+  const worktree = await createWorktree(repository, { ...placement, id, name, start, noSetup });
+  const spared = await trashedFiles(repository.project, removal);
+  if (spared) await moveEntries(removal.spared, spared, worktree.path);
+  await amend(repository, worktree, { made });
   await setLocked(repository.project, worktree, false);
   await emptyFromTrash(repository, removal);
   return worktree;

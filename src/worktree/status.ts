@@ -4,7 +4,7 @@ import { reportOf, SpinneyError } from '../base/errors.ts';
 import { statIfPresent } from '../base/files.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import { lockOn, problemWith } from './admin.ts';
-import { type Changes, readChanges, withoutLinks } from './changes.ts';
+import { type Changes, readChanges, withoutBorrowed } from './changes.ts';
 import type { Git } from './git.ts';
 import { isOpaque, type Worktree } from './records.ts';
 import { currentBranch, landedCommits, type TargetTips, tipsOf } from './refs.ts';
@@ -83,7 +83,7 @@ export class StatusReader {
     if (isOpaque(worktree)) return WITHOUT_GIT;
     const git = this.repository.git.at(worktree.path);
     const [changes, tips, lock] = await Promise.all([
-      known ?? readChanges(git).then((all) => withoutLinks(all, worktree)),
+      known ?? readChanges(git).then((all) => withoutBorrowed(all, worktree)),
       this.tips ?? tipsOf(git, worktree.target),
       lockOn(project, worktree),
     ]);

@@ -1,5 +1,5 @@
 import { chmod, mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { errnoOf } from '../base/errors.ts';
 import { exists } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
@@ -82,9 +82,15 @@ export async function settleInTrash(repository: Repository, removal: Removal): P
   const { project, ledger } = repository;
   await ledger.commit({ disown: removal.worktree, record: { ...removal, phase: 'trashed' } });
   if (removal.keepsFiles) return;
-  if (removal.cause === 'rollback' || !removal.branchTip) return emptyFromTrash(repository, removal);
+  // A hook may not be able to make the same worktree twice.
+  const canBeMadeAnew = removal.cause !== 'rollback' && removal.branchTip !== null && !removal.worktree.hooked;
+  if (!canBeMadeAnew) return emptyFromTrash(repository, removal);
+  const files = await trashedFiles(project, removal);
   // What cannot be deleted now gets another try when the entry expires.
-  await deleteFiles(project, removal).catch(() => {});
+  await (files && removal.spared.length > 0
+    ? deleteAllBut(removal.spared, files)
+    : deleteFiles(project, removal)
+  ).catch(() => {});
   await releasePort(project, removal.worktree);
 }
 
@@ -104,7 +110,20 @@ async function makeWritable(folder: string): Promise<void> {
   }
 }
 
-/** The only recursive delete of a checkout, and only ever inside the trash. */
+export async function moveEntries(entries: string[], from: string, to: string): Promise<void> {
+  for (const path of entries.map((entry) => entry.replace(/\/$/, ''))) {
+    if (await exists(join(from, path))) await moveInto(dirname(join(to, path)), basename(path), join(from, path));
+  }
+}
+
+async function deleteAllBut(entries: string[], files: string): Promise<void> {
+  const rest = `${files}-rest`;
+  await rename(files, rest);
+  await moveEntries(entries, rest, files);
+  await rm(rest, { recursive: true, force: true });
+}
+
+/** Checkouts are only ever deleted inside the trash. */
 async function deleteFiles(project: Project, removal: Removal): Promise<void> {
   for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
     const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });

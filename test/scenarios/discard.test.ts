@@ -94,7 +94,12 @@ test('work in a submodule outlives an exit, a merge and a discard', async ({ box
   await box.run('new', 'scribbler', '--no-setup', '--', 'sh', '-c', 'echo precious > lib/new.c');
   await box.run('wait', 'scribbler');
   await box.ran('configurer', 'git submodule update -q --init; echo secret > lib/.env');
-  expect(await box.sessions()).toMatchObject([{ name: 'writer' }, { name: 'scribbler' }, { name: 'configurer' }]);
+  box.git('config', '--global', 'status.showUntrackedFiles', 'no');
+  await box.ran('adder', 'echo mine > lib/new.txt');
+  await box.ran('leaver', 'cd lib; git commit -q --allow-empty -m mine; git checkout -q HEAD~');
+  await box.ran('hider', 'cd lib; git update-index --assume-unchanged app.txt; echo mine >> app.txt');
+  const kept = (await box.sessions()).map(({ name }) => name);
+  expect(kept).toEqual(['writer', 'scribbler', 'configurer', 'adder', 'leaver', 'hider']);
 
   expect(await box.run('merge', 'writer')).toContain('stays: it holds unpushed commits in the submodule lib');
   await box.run('discard', 'writer', '--yes');

@@ -33,6 +33,9 @@ const WORK = {
   'a repository inside a cache': 'git init -q node_modules/lib; git -C node_modules/lib commit -q --allow-empty -m x',
   'a repository inside a tracked folder': 'git init -q src; git -C src commit -q --allow-empty -m x',
   'notes in a folder that is also a virtual environment': 'mkdir notes; echo > notes/pyvenv.cfg; echo > notes/plan',
+  'a detached HEAD': 'git checkout -q --detach',
+  'a mode change that a setting hides':
+    'git config core.fileMode false; node -e "fs.chmodSync(process.argv[1], 0o755)" app.txt',
   'a bisect under way': 'git bisect start',
   'a worktree nested in a cache': 'git worktree add -q --detach node_modules/inner',
 };

@@ -99,7 +99,13 @@ test('a remove hook that fails, or only claims to, leaves the session; with none
   box.settings({ hooks: { WorktreeCreate, WorktreeRemove: 'true' } });
   await box.ran('plain', 'echo work > work.txt');
   expectRefusal(await box.attempt(['discard', 'plain', '--yes']), 'in place', 'hooks.WorktreeRemove');
-  expect(await box.sessions()).toHaveLength(1);
+  expect([(await box.sessions()).length, await box.json('history')]).toEqual([1, { entries: [] }]);
+
+  box.write(join(box.home, 'plain/half.txt'), 'half');
+  box.settings({ hooks: { WorktreeCreate, WorktreeRemove: 'rm "$HOME/plain/half.txt"; exit 3' } });
+  expectRefusal(await box.attempt(['discard', 'plain', '--yes']), 'exit code 3', 'hooks.WorktreeRemove');
+  const [{ id }] = (await box.json('history')).entries;
+  expect(box.read(`.git/spinney/trash/${id}/files/half.txt`)).toBe('half');
 
   box.settings({ hooks: { WorktreeCreate } });
   expect(await box.run('discard', 'plain', '--yes')).toContain('there is no WorktreeRemove hook');

@@ -132,8 +132,13 @@ test("links are no change, `git add -A` skips them, and the user's own ignores s
 
 test('links never land, even when they were committed by force', async ({ box }) => {
   for (const file of ['.env', 'CLAUDE.md']) box.write(file, 'precious\n');
-  await box.ran('forceful', 'echo x > x.txt; git add --force .env CLAUDE.md x.txt; git commit -qm all');
-  await box.run('merge', 'forceful');
+  await box.ran('forceful', 'echo x > x.txt; git add --force .env CLAUDE.md x.txt; git commit -qm all || exit 1');
+  await box.run('fork', 'forceful', 'twin');
+  await box.run('stop', 'twin');
+  await box.run('merge', 'twin');
+  await box.run('discard', 'forceful', '--yes');
+  expect(box.git('log', '--format=%s', '--name-only', 'main~..main')).toBe('all\n\nx.txt');
+  expect(box.git('log', '--oneline', 'main', '--', '.env', 'CLAUDE.md')).toBe('');
   expect(box.git('ls-files')).toBe('.gitignore\napp.txt\nsrc/lib.txt\nx.txt');
   expect(filesIn(box.repo)).toMatchObject({ '.env': 'precious\n', 'CLAUDE.md': 'precious\n' });
   expectNoWorktrees(box);
@@ -167,7 +172,7 @@ test('of a partly tracked .claude only the missing entries are linked, and never
 test("unlink makes a link the worktree's own copy, which is work only once edited", async ({ box }) => {
   box.write('.env', 'A=1\n');
   box.write('.claude/rules.md', 'rules\n');
-  await box.ran('copier', 'spinney unlink .env && test ! -L .env');
+  await box.ran('copier', 'spinney unlink .env && spinney unlink .claude && test ! -L .env');
   expectNoWorktrees(box);
 
   await box.ran('changer', 'set -e; spinney unlink .env; spinney unlink .claude; echo B=2 >> .env; git status --short');
@@ -352,4 +357,57 @@ test('init writes starter files that change nothing by themselves', async ({ box
     stderr: expect.not.stringContaining('warning'),
   });
   expect((await box.attempt(['doctor'])).code).toBe(0);
+});
+
+test("a setup command that writes .env gets a copy of its own, and never the main checkout's", async ({ box }) => {
+  for (const file of ['.env', 'src/.env']) box.write(file, 'SECRET=real\n');
+  box.settings({ setupCommand: 'echo PORT=1 >> .env' });
+  await ready(box, 'ported');
+  expect(filesIn(box.in('ported'))).toMatchObject({
+    '.env': 'SECRET=real\nPORT=1\n',
+    'src/.env': `-> ${join(box.repo, 'src/.env')}`,
+  });
+  expect(box.read('.env')).toBe('SECRET=real\n');
+  await exitCleanly(box, 'ported');
+  expectNoWorktrees(box);
+});
+
+test('what the user writes while a step runs is never lost', async ({ box }) => {
+  box.script('pnpm', `echo > "$HOME/$SPINNEY_SESSION"; ${UNTIL_GO}`);
+  box.write('package.json', '{}');
+  box.write('pnpm-lock.yaml', '');
+  box.commit('pnpm');
+  for (const [name, file] of [
+    ['source', 'feature/new.ts'],
+    ['noted', 'notes/plan.md'],
+  ]) {
+    await box.run('new', name, '--', 'sh', '-c', 'true');
+    await eventually(() => box.read(join(box.home, name)));
+    box.write(box.in(name, file), 'mine');
+  }
+  go(box);
+  await box.run('wait', 'source', 'noted');
+  expect(box.gitIn('source', 'status', '--porcelain')).toBe('?? feature/');
+
+  const [entry] = (await box.json('history')).entries;
+  expect(filesIn(join(box.repo, '.git/spinney/trash', entry.id, 'files'))).toEqual({ 'notes/plan.md': 'mine' });
+  await box.run('undo', entry.id);
+  expect(box.read(box.in('noted', 'notes/plan.md'))).toBe('mine');
+});
+
+test('a pattern reaches an ignored folder through a wildcard, but not through **', async ({ box }) => {
+  box.write('config/base', '');
+  ignoring(box, 'config/prod/', 'node_modules/');
+  for (const file of ['config/prod/key.pem', 'config/node_modules/p/cert.pem']) box.write(file, 'x');
+  box.write('.worktreeinclude', 'config/p*/key.pem\nconfig/**/cert.pem\n');
+  await ready(box, 'wild');
+  expect(Object.keys(filesIn(box.in('wild', 'config'))).sort()).toEqual(['base', 'prod/key.pem']);
+});
+
+test('undo remembers --no-setup', async ({ box }) => {
+  box.settings({ setupCommand: 'echo > ran' });
+  await box.idle('bare', '--no-setup');
+  await box.run('discard', 'bare');
+  await box.run('undo');
+  expect(await box.json('resume', 'bare')).toMatchObject({ state: 'running', dirty: false });
 });

@@ -105,3 +105,22 @@ test('u lists what can come back, starting on the last discard', async ({ box, o
   ui.type(KEY.down, KEY.enter);
   await eventually(() => expect(ui.row('first')).toContain('stopped'));
 });
+
+test('a merge driver that keeps "ours" does not make commits look merged', async ({ box }) => {
+  box.write('.git/info/attributes', 'app.txt merge=ours\n');
+  await box.ran('driven', 'echo theirs > app.txt; git commit -qam theirs');
+  box.write('app.txt', 'ours\n');
+  box.commit('Ours');
+  for (const driver of ['exit 0', 'no-such-driver']) {
+    box.git('config', 'merge.ours.driver', driver);
+    expect(verdicts(await box.json('sweep'))).toEqual({ driven: 'stays: it holds 1 unmerged commit' });
+  }
+});
+
+test("undo leaves alone a branch that has taken its worktree's name", async ({ box }) => {
+  await box.idle('clean');
+  await box.run('discard', 'clean');
+  box.git('branch', 'worktree-clean');
+  expectRefusal(await box.attempt(['undo']), 'while the branch worktree-clean exists', 'stays in the trash');
+  expect(box.branches()).toContain('worktree-clean');
+});

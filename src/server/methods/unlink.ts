@@ -4,7 +4,6 @@ import { isWithin } from '../../base/files.ts';
 import { requireHealthy } from '../../worktree/admin.ts';
 import { hideLinks } from '../../worktree/setup/excludes.ts';
 import { unlink as replaceLink } from '../../worktree/setup/links.ts';
-import { recordAsMade } from '../../worktree/setup/made.ts';
 import type { Handler } from '../request.ts';
 
 export const unlink: Handler<'unlink'> = (request, { path }) => {
@@ -19,10 +18,8 @@ export const unlink: Handler<'unlink'> = (request, { path }) => {
       );
     }
     await requireHealthy(workspace.project, worktree);
-    const inside = relative(worktree.path, path);
-    await replaceLink(repository, worktree, inside);
+    await replaceLink(repository, worktree, relative(worktree.path, path));
     await hideLinks(repository, worktree);
-    await recordAsMade(repository, worktree, inside);
     return { name: worktree.name, path };
   });
 };

@@ -90,6 +90,9 @@ export class Keyboard {
       // An error comes when it comes, and takes no key that was meant for a pane.
       ui.setDialogAside();
       this.route(input);
+    } else if (dialog?.kind === 'confirm' && this.run) {
+      // It came up in the middle of the user's typing.
+      this.ignoreRun();
     } else if (dialog?.kind === 'confirm' && this.askedByBareKey && name === 'y') {
       this.pendingYes = setTimeout(() => this.answer('y'), WORD_GAP_MS);
     } else {

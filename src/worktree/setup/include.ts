@@ -10,9 +10,9 @@ export class IncludeList {
   private readonly files: Ignore;
   private readonly namedFolders: Ignore;
 
-  private constructor(patterns: string[]) {
+  private constructor(private readonly patterns: string[]) {
     this.files = ignore({ ignorecase: false }).add(patterns);
-    // "config/*/key.pem" names the folder "config". A bare ".env" names none, and so stays out of node_modules.
+    // "certs/*.pem" names the folder "certs". A bare ".env" names none, and so stays out of node_modules.
     const segments = patterns
       .filter((pattern) => !pattern.startsWith('!'))
       .flatMap((pattern) => pattern.split('/').slice(0, -1));
@@ -40,7 +40,24 @@ export class IncludeList {
 
   /** Whether an ignored entry of the main checkout matches, or is a folder worth looking into. */
   concerns(entry: string): boolean {
-    return this.matches(entry) || (entry.endsWith('/') && this.namedFolders.ignores(`${basename(entry)}/`));
+    if (this.matches(entry)) return true;
+    return entry.endsWith('/') && (this.namedFolders.ignores(`${basename(entry)}/`) || this.leadsThrough(entry));
+  }
+
+  /** Whether a pattern's first segments spell out this folder, wildcards allowed. */
+  private leadsThrough(folder: string): boolean {
+    const depth = folder.split('/').length - 1;
+    return this.patterns.some((pattern) => {
+      const segments = pattern.replace(/^\//, '').split('/');
+      const start = segments.slice(0, depth);
+      return (
+        segments.length > depth &&
+        !start.includes('**') &&
+        ignore({ ignorecase: false })
+          .add(`/${start.join('/')}/`)
+          .ignores(folder)
+      );
+    });
   }
 }
 

@@ -6,6 +6,7 @@ import { newId } from '../../base/ids.ts';
 import { amend } from '../admin.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { fingerprint } from './fingerprint.ts';
 import { canPlace } from './include.ts';
 
 /** What tells an agent how to work in a project, which people often keep out of git. */
@@ -17,6 +18,15 @@ export async function intactLinks({ path, links }: Worktree): Promise<string[]> 
   const targets = await Promise.all(links.map((link) => readlink(join(path, link)).catch(() => '')));
   // Not compared with the main checkout's path, which changes when the repository is moved.
   return links.filter((link, index) => isAbsolute(targets[index] ?? '') && targets[index]?.endsWith(`/${link}`));
+}
+
+/** What is really the main checkout's: our links, and the copies made of them until those are edited. */
+export async function borrowedPaths(worktree: Worktree): Promise<string[]> {
+  const paths = await intactLinks(worktree);
+  for (const [path, print] of Object.entries(worktree.unlinked)) {
+    if ((await fingerprint(worktree.path, path)) === print) paths.push(path);
+  }
+  return paths;
 }
 
 /**
@@ -66,7 +76,14 @@ export async function unlink(repository: Repository, worktree: Worktree, path: s
       links.length > 0 ? `The links in ${worktree.name} are: ${links.join(', ')}.` : `${worktree.name} has no links.`;
     throw new SpinneyError('not-a-link', `${path} is not a link that Spinney made.`, hint);
   }
-  const link = join(worktree.path, path);
+  await replaceWithCopy(join(worktree.path, path));
+  await amend(repository, worktree, {
+    links: worktree.links.filter((other) => other !== path),
+    unlinked: { ...worktree.unlinked, [path]: await fingerprint(worktree.path, path) },
+  });
+}
+
+export async function replaceWithCopy(link: string): Promise<void> {
   const copy = `${link}.${newId()}`;
   try {
     await copyTree(await realpath(link), copy);
@@ -76,5 +93,4 @@ export async function unlink(repository: Repository, worktree: Worktree, path: s
   } finally {
     await rm(copy, { recursive: true, force: true });
   }
-  await amend(repository, worktree, { links: worktree.links.filter((other) => other !== path) });
 }

@@ -85,7 +85,7 @@ async function filesNearTheTop(folder: string): Promise<string[]> {
 export async function planSetup(repository: Repository, worktree: Worktree, settings: SetupSettings): Promise<Step[]> {
   const { project, git } = repository;
   const isWhole = worktree.pendingSetup === 'all';
-  const hasSource = isWhole && !isOpaque(worktree) && !project.bare;
+  const hasSource = !isOpaque(worktree) && !project.bare;
   const [staged, copying] = await Promise.all([
     isOpaque(worktree) ? undefined : git.at(worktree.path).fields(['ls-files', '-z', '--stage']),
     hasSource ? shareFiles(repository, worktree, settings) : [],

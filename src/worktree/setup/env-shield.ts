@@ -1,0 +1,38 @@
+import { readFile, rm, symlink } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { statIfPresent } from '../../base/files.ts';
+import { amend } from '../admin.ts';
+import type { Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
+import { intactLinks, replaceWithCopy } from './links.ts';
+
+/**
+ * Setup commands often write `.env`, as in `cp .env.example .env`, and through a link that would overwrite the user's
+ * secrets. Call this before one: the links become copies. The function returned links again those that the command
+ * left alone, and gives the rest, which stay the worktree's own.
+ */
+export async function shieldEnvFiles(repository: Repository, worktree: Worktree): Promise<() => Promise<string[]>> {
+  const contents = new Map<string, Buffer>();
+  for (const link of (await intactLinks(worktree)).filter((path) => basename(path).startsWith('.env'))) {
+    const path = join(worktree.path, link);
+    const content = await readFile(path).catch(() => undefined);
+    if (!content) continue;
+    await replaceWithCopy(path);
+    contents.set(link, content);
+  }
+  return async () => {
+    const changed: string[] = [];
+    for (const [link, content] of contents) {
+      const path = join(worktree.path, link);
+      if ((await statIfPresent(path))?.isFile() && content.equals(await readFile(path))) {
+        await rm(path);
+        await symlink(join(repository.project.root, link), path);
+      } else {
+        changed.push(link);
+      }
+    }
+    if (changed.length > 0)
+      await amend(repository, worktree, { links: worktree.links.filter((link) => !changed.includes(link)) });
+    return changed;
+  };
+}
