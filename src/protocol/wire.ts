@@ -9,7 +9,7 @@ export const PROTOCOL = 1;
 export const OLDEST_PROTOCOL = 1;
 
 /** Far above the largest honest message, a pane's whole history. */
-export const MAX_MESSAGE_CHARS = 64 * 1024 * 1024;
+const MAX_MESSAGE_CHARS = 64 * 1024 * 1024;
 
 /** A call without an id gets no answer. */
 export interface Call {

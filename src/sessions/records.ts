@@ -3,7 +3,7 @@ import * as z from 'zod';
 const id = z.string().regex(/^[0-9a-f]+$/);
 
 /** Loose, so that fields added by a later release survive a visit from this one. */
-export const sessionRecord = z.looseObject({
+const sessionRecord = z.looseObject({
   id,
   name: z.string(),
   agent: z.string(),
