@@ -29,7 +29,7 @@ export async function exists(path: string): Promise<boolean> {
   return (await statIfPresent(path)) !== undefined;
 }
 
-/** Whether `path` is `folder` or lies under it. Both must be absolute and normalised. */
+/** Whether `path` is `folder` or lies under it. Both must be normalised, and relative to the same place if at all. */
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
@@ -53,4 +53,9 @@ export function copyTree(from: string, to: string): Promise<void> {
     mode: constants.COPYFILE_FICLONE,
     filter,
   });
+}
+
+/** Git lists a folder with a slash at its end, which given to the file system would reach through a link. */
+export function withoutSlash(entry: string): string {
+  return entry.replace(/\/$/, '');
 }

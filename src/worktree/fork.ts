@@ -1,7 +1,7 @@
 import { copyFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
-import { copyTree, orAbsent } from '../base/files.ts';
+import { copyTree, orAbsent, withoutSlash } from '../base/files.ts';
 import { adminDir, amend, requireGitWorktree, unfinishedOperation } from './admin.ts';
 import { type Changes, readAllChanges, withIndexCopy } from './changes.ts';
 import { createWorktree, type Placement } from './create.ts';
@@ -42,7 +42,7 @@ export async function forkWorktree(
 
 async function copyChanges({ edited, untracked }: Changes, from: string, to: string): Promise<void> {
   const edits = edited.filter(({ submodule }) => !submodule);
-  const added = untracked.map((path) => path.replace(/\/$/, ''));
+  const added = untracked.map(withoutSlash);
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
   for (const path of [...edits.map(({ path }) => path), ...added].sort()) {
     await orAbsent(rm(join(to, path), { recursive: true, force: true }));

@@ -1,7 +1,7 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
-import { orAbsent, readIfPresent } from '../base/files.ts';
+import { orAbsent, readIfPresent, withoutSlash } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { Git } from './git.ts';
@@ -35,7 +35,7 @@ export async function locateProject(folder: string, env: NodeJS.ProcessEnv): Pro
     hasGit: true,
     stateDir: join(commonDir, 'spinney'),
   };
-  return { project, subfolder: prefix.replace(/\/$/, '') };
+  return { project, subfolder: withoutSlash(prefix) };
 }
 
 async function mainCheckoutOf(git: Git, commonDir: string): Promise<Pick<Project, 'root' | 'bare'>> {

@@ -18,6 +18,16 @@ export interface Nested {
   ignoredInSubmodules: string[];
 }
 
+/** Every path in the index, and those of them that are submodules. */
+export async function readIndex(git: Git): Promise<{ paths: string[]; submodules: string[] }> {
+  const entries = await git.fields(['ls-files', '-z', '--stage']);
+  const pathOf = (entry: string): string => entry.slice(entry.indexOf('\t') + 1);
+  return {
+    paths: entries.map(pathOf),
+    submodules: entries.filter((entry) => entry.startsWith(GITLINK_MODE)).map(pathOf),
+  };
+}
+
 async function findRepositories(checkout: string, folder = ''): Promise<string[]> {
   const entries = await orAbsent(readdir(join(checkout, folder), { withFileTypes: true })).catch((error: unknown) => {
     // Such as a database's folder, made by a container. Git cannot see into it either, and lists it whole.
@@ -29,9 +39,7 @@ async function findRepositories(checkout: string, folder = ''): Promise<string[]
 }
 
 async function addSubmodules(git: Git, prefix: string, found: Nested): Promise<void> {
-  const entries = await git.fields(['ls-files', '-z', '--stage']);
-  for (const entry of entries.filter((each) => each.startsWith(GITLINK_MODE))) {
-    const path = entry.slice(entry.indexOf('\t') + 1);
+  for (const path of (await readIndex(git)).submodules) {
     const [folder, shown] = [join(git.cwd, path), `${prefix}${path}/`];
     const files = await listIfPresent(folder);
     if (files.includes('.git')) {

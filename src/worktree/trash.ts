@@ -1,7 +1,7 @@
 import { chmod, mkdir, readdir, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { errnoOf } from '../base/errors.ts';
-import { exists } from '../base/files.ts';
+import { exists, withoutSlash } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from './admin.ts';
 import { tidyHome } from './home.ts';
@@ -13,7 +13,7 @@ import type { Repository } from './repository.ts';
 import { releasePort } from './setup/ports.ts';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
-/** Entries for change-free worktrees cost no disk, but each save writes them all. */
+/** Entries for change-free worktrees cost little disk, but each save writes them all. */
 const MAX_ENTRIES_WITHOUT_FILES = 200;
 
 export function trashFolder(project: Project, { id }: Removal): string {
@@ -98,8 +98,7 @@ export async function settleInTrash(repository: Repository, removal: Removal): P
 export async function dropCaches(project: Project, removal: Removal, caches: string[]): Promise<void> {
   const files = await trashedFiles(project, removal);
   if (!files) return;
-  // A trailing slash would reach through a link.
-  for (const cache of caches) await rm(join(files, cache.replace(/\/$/, '')), { recursive: true, force: true });
+  for (const cache of caches) await rm(join(files, withoutSlash(cache)), { recursive: true, force: true });
 }
 
 /** Some tools, Go for one, make their folders read-only. */
@@ -111,7 +110,7 @@ async function makeWritable(folder: string): Promise<void> {
 }
 
 export async function moveEntries(entries: string[], from: string, to: string): Promise<void> {
-  for (const path of entries.map((entry) => entry.replace(/\/$/, ''))) {
+  for (const path of entries.map(withoutSlash)) {
     if (await exists(join(from, path))) await moveInto(dirname(join(to, path)), basename(path), join(from, path));
   }
 }

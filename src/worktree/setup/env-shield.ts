@@ -1,10 +1,10 @@
 import { readFile, rm, symlink } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { statIfPresent } from '../../base/files.ts';
 import { amend } from '../admin.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { intactLinks, replaceWithCopy } from './links.ts';
+import { intactLinks, isEnvFile, replaceWithCopy } from './links.ts';
 
 /**
  * Setup commands often write `.env`, as in `cp .env.example .env`, and through a link that would overwrite the user's
@@ -13,7 +13,7 @@ import { intactLinks, replaceWithCopy } from './links.ts';
  */
 export async function shieldEnvFiles(repository: Repository, worktree: Worktree): Promise<() => Promise<string[]>> {
   const contents = new Map<string, Buffer>();
-  for (const link of (await intactLinks(worktree)).filter((path) => basename(path).startsWith('.env'))) {
+  for (const link of (await intactLinks(worktree)).filter(isEnvFile)) {
     const path = join(worktree.path, link);
     const content = await readFile(path).catch(() => undefined);
     if (!content) continue;

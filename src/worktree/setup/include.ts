@@ -2,7 +2,7 @@ import { mkdir, readFile, realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { SpinneyError } from '../../base/errors.ts';
-import { copyTree, decodeText, exists, isWithin, orAbsent } from '../../base/files.ts';
+import { copyTree, decodeText, exists, isWithin, orAbsent, withoutSlash } from '../../base/files.ts';
 import { walk } from '../../base/walk.ts';
 
 /** The patterns of a .worktreeinclude. */
@@ -86,7 +86,7 @@ export interface CopyPlan {
 export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPlan): AsyncGenerator<string> {
   const enters = (folder: string): boolean => !offLimits.includes(join(from, folder));
   for (const entry of entries) {
-    for await (const { path, stats } of walk(from, entry.replace(/\/$/, ''), enters)) {
+    for await (const { path, stats } of walk(from, withoutSlash(entry), enters)) {
       // A linked node_modules would have every install here change the main checkout's.
       const isCopyable = stats.isFile() || (stats.isSymbolicLink() && basename(path) !== 'node_modules');
       if (isCopyable && wanted(path)) yield path;

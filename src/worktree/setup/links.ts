@@ -1,5 +1,5 @@
 import { readlink, realpath, rename, rm, symlink } from 'node:fs/promises';
-import { isAbsolute, join } from 'node:path';
+import { basename, isAbsolute, join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { copyTree, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
@@ -12,6 +12,10 @@ import { canPlace } from './include.ts';
 /** What tells an agent how to work in a project, which people often keep out of git. */
 export const AGENT_FILES = ['CLAUDE.md', 'AGENTS.md', '.mcp.json', '.claude'];
 const CLAUDES_WORKTREES = '.claude/worktrees';
+
+export function isEnvFile(entry: string): boolean {
+  return !entry.endsWith('/') && basename(entry).startsWith('.env');
+}
 
 /** The recorded links that are still as we made them. One that has become a file is the agent's own work. */
 export async function intactLinks({ path, links }: Worktree): Promise<string[]> {

@@ -1,15 +1,15 @@
-import { basename, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { exists, isWithin } from '../../base/files.ts';
 import { plural } from '../../base/text.ts';
 import { walk } from '../../base/walk.ts';
 import { readChanges } from '../changes.ts';
-import { GITLINK_MODE } from '../nested.ts';
+import { readIndex } from '../nested.ts';
 import { isOpaque, type Worktree } from '../records.ts';
 import { listCheckouts } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 import { copyIgnored, filesToCopy, IncludeList } from './include.ts';
-import { AGENT_FILES, makeLinks, missingAgentFiles } from './links.ts';
+import { AGENT_FILES, isEnvFile, makeLinks, missingAgentFiles } from './links.ts';
 import { detectInstalls } from './package-managers.ts';
 
 export interface SetupSettings {
@@ -26,8 +26,6 @@ export type Step =
 
 /** How deep package managers are looked for, with the file's own name. */
 const MAX_MANIFEST_DEPTH = 3;
-
-const isEnvFile = (entry: string): boolean => !entry.endsWith('/') && basename(entry).startsWith('.env');
 
 /** Makes the links, which takes no time, and returns the copying that is left. */
 async function shareFiles(repository: Repository, worktree: Worktree, settings: SetupSettings): Promise<Step[]> {
@@ -50,7 +48,7 @@ async function shareFiles(repository: Repository, worktree: Worktree, settings: 
   const amongAgentFiles = toCopy.filter((entry) => AGENT_FILES.includes(entry.split('/')[0] ?? ''));
   for await (const path of filesToCopy({ ...plan, entries: amongAgentFiles })) copied.push(path);
   const agentFiles = await missingAgentFiles(repository, worktree, offLimits, copied);
-  const isInAgentLink = (path: string): boolean => agentFiles.some((link) => `${path}/`.startsWith(`${link}/`));
+  const isInAgentLink = (path: string): boolean => agentFiles.some((link) => isWithin(path, link));
   await makeLinks(repository, worktree, [...agentFiles, ...envFiles.filter((path) => !isInAgentLink(path))]);
 
   const run = async (signal: AbortSignal): Promise<string> =>
@@ -59,10 +57,9 @@ async function shareFiles(repository: Repository, worktree: Worktree, settings: 
 }
 
 /** Those that the user has initialised in the main checkout. Doing so for others would change the shared config. */
-async function submoduleSteps({ project }: Repository, worktree: Worktree, staged: string[]): Promise<Step[]> {
+async function submoduleSteps({ project }: Repository, worktree: Worktree, submodules: string[]): Promise<Step[]> {
   const paths: string[] = [];
-  for (const entry of staged.filter((each) => each.startsWith(GITLINK_MODE))) {
-    const path = entry.slice(entry.indexOf('\t') + 1);
+  for (const path of submodules) {
     const [inMain, inWorktree, hasFolder] = await Promise.all(
       [join(project.root, path, '.git'), join(worktree.path, path, '.git'), join(worktree.path, path)].map(exists),
     );
@@ -84,31 +81,23 @@ async function filesNearTheTop(folder: string): Promise<string[]> {
 /** Does the quick part of a worktree's setup, and returns the rest. Doing it twice overwrites nothing. */
 export async function planSetup(repository: Repository, worktree: Worktree, settings: SetupSettings): Promise<Step[]> {
   const { project, git } = repository;
-  const isWhole = worktree.pendingSetup === 'all';
   const hasSource = !isOpaque(worktree) && !project.bare;
-  const [staged, copying] = await Promise.all([
-    isOpaque(worktree) ? undefined : git.at(worktree.path).fields(['ls-files', '-z', '--stage']),
+  const [index, copying] = await Promise.all([
+    isOpaque(worktree) ? undefined : readIndex(git.at(worktree.path)),
     hasSource ? shareFiles(repository, worktree, settings) : [],
   ]);
-  const files = staged?.map((entry) => entry.slice(entry.indexOf('\t') + 1)) ?? (await filesNearTheTop(worktree.path));
-  const installs = settings.install ? await detectInstalls(worktree.path, files) : [];
-  const { setupCommand } = settings;
-  return [
-    ...(hasSource ? await submoduleSteps(repository, worktree, staged ?? []) : []),
-    ...copying,
-    ...installs.map(({ manager, folder, commands, env }): Step => {
+  const steps = [...(hasSource ? await submoduleSteps(repository, worktree, index?.submodules ?? []) : []), ...copying];
+  if (settings.install) {
+    const files = index?.paths ?? (await filesNearTheTop(worktree.path));
+    for (const { manager, folder, commands, env } of await detectInstalls(worktree.path, files)) {
       const label = `Installing with ${manager}${folder && ` in ${folder}`}`;
-      return { kind: 'install', label, commands, env, cwd: join(worktree.path, folder) };
-    }),
-    ...(isWhole && setupCommand
-      ? [
-          {
-            kind: 'command',
-            label: `Running ${setupCommand}`,
-            commands: [['/bin/sh', '-c', setupCommand]],
-            cwd: worktree.path,
-          } satisfies Step,
-        ]
-      : []),
-  ];
+      steps.push({ kind: 'install', label, commands, env, cwd: join(worktree.path, folder) });
+    }
+  }
+  const { setupCommand } = settings;
+  if (setupCommand && worktree.pendingSetup === 'all') {
+    const commands = [['/bin/sh', '-c', setupCommand]];
+    steps.push({ kind: 'command', label: `Running ${setupCommand}`, commands, cwd: worktree.path });
+  }
+  return steps;
 }
