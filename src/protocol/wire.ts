@@ -1,11 +1,13 @@
 import type { Duplex } from 'node:stream';
+import { StringDecoder } from 'node:string_decoder';
+import { readDirectly, writeDirectly } from '../base/direct.ts';
 import type { ErrorReport } from '../base/errors.ts';
 
 /**
  * The protocol only grows: a release may add methods, events, parameters and result fields, and raises PROTOCOL
  * when it does. OLDEST_PROTOCOL is the oldest peer that it can still talk to.
  */
-export const PROTOCOL = 3;
+export const PROTOCOL = 4;
 export const OLDEST_PROTOCOL = 1;
 export const FIRST_PROTOCOL_WITH_ONCE = 3;
 
@@ -28,14 +30,15 @@ export type ServerMessage =
 
 /** Messages are JSON, one to a line, so that the same bytes can travel through any pipe. */
 export function writeMessage(stream: Duplex, message: Call | ServerMessage): void {
-  if (stream.writable) stream.write(`${JSON.stringify(message)}\n`);
+  if (stream.writable) writeDirectly(stream, `${JSON.stringify(message)}\n`);
 }
 
 /** A peer that sends anything but messages is cut off. `afterRead` runs once for all that arrived together. */
 export function readMessages(stream: Duplex, onMessage: (message: object) => void, afterRead?: () => void): void {
   let unfinished = '';
-  stream.setEncoding('utf8');
-  stream.on('data', (chunk: string) => {
+  const decoder = new StringDecoder();
+  readDirectly(stream, (bytes) => {
+    const chunk = decoder.write(bytes);
     let start = 0;
     for (let end = chunk.indexOf('\n'); end !== -1; end = chunk.indexOf('\n', start)) {
       const message = parseMessage(unfinished + chunk.slice(start, end));

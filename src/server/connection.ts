@@ -70,7 +70,7 @@ export class Connection {
       workspace,
       env,
       repository: workspace.repository(env),
-      viewer: new Viewer(this.socket, workspace),
+      viewer: new Viewer(this.socket, workspace, protocol),
       signal: this.gone.signal,
       emit,
       notify,

@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { Events, Overview, Size } from '../protocol/api.ts';
-import type { Frame } from '../protocol/screen.ts';
+import { FIRST_PROTOCOL_WITH_SCROLL, type Frame } from '../protocol/screen.ts';
 import { writeMessage } from '../protocol/wire.ts';
+import { onBeat } from '../sessions/beat.ts';
 import { FrameEncoder } from '../sessions/frame-encoder.ts';
 import type { Session } from '../sessions/session.ts';
 import { UNKNOWN_STATUS } from '../worktree/status.ts';
@@ -10,8 +11,6 @@ import type { Audience } from './audience.ts';
 import { describe } from './describe.ts';
 import type { Workspace } from './workspace.ts';
 
-/** Output that no key caused is batched to about 30 frames a second. */
-const FRAME_INTERVAL_MS = 33;
 /** An echo can take a few reads. This many after each key go out at once; more would let a flood skip the batching. */
 const READS_PER_ECHO = 3;
 /** A program that rings without end is heard this often. */
@@ -37,8 +36,6 @@ export class Viewer {
   private readonly panes = new Map<string, Pane>();
   private unsubscribe?: () => void;
   private overviewChanged = false;
-  private timer?: NodeJS.Timeout;
-  private lastBatch = 0;
   private lastBell = Number.NEGATIVE_INFINITY;
   /** Only the last is kept, since it would replace any other on the clipboard. */
   private copied?: string;
@@ -46,6 +43,7 @@ export class Viewer {
   constructor(
     private readonly socket: Duplex,
     private readonly workspace: Workspace,
+    private readonly protocol: number,
   ) {
     socket.on('drain', () => this.schedule());
   }
@@ -114,7 +112,6 @@ export class Viewer {
     this.audience.leave(this);
     this.unsubscribe?.();
     this.workspace.attention.off('alert', this.onAlert).look(this, null);
-    clearTimeout(this.timer);
   }
 
   private get audience(): Audience {
@@ -138,7 +135,7 @@ export class Viewer {
     const onDrawn = (): void => {
       if (pane.isHeld) this.sendFrames([pane]);
     };
-    const encoder = new FrameEncoder(id);
+    const encoder = new FrameEncoder(id, this.protocol >= FIRST_PROTOCOL_WITH_SCROLL);
     const pane: Pane = { session, size, encoder, onOutput, onDrawn, changed: true, echoReads: 0, isHeld: false };
     session.on('output', onOutput).on('drawn', onDrawn);
     this.panes.set(id, pane);
@@ -150,22 +147,16 @@ export class Viewer {
   }
 
   private schedule(): void {
-    this.timer ??= setTimeout(
-      () => this.sendBatch(),
-      Math.max(0, this.lastBatch + FRAME_INTERVAL_MS - performance.now()),
-    );
+    onBeat('send', this.sendBatch);
   }
 
-  private sendBatch(): void {
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    this.lastBatch = performance.now();
-    if (this.socket.writableNeedDrain) return;
+  private readonly sendBatch = (): void => {
+    if (this.socket.writableNeedDrain || !this.socket.writable) return;
     this.sendOverview();
     this.sendFrames(this.panes.values());
     if (this.copied !== undefined) this.emit('copy', { text: this.copied });
     this.copied = undefined;
-  }
+  };
 
   private sendFrames(panes: Iterable<Pane>): void {
     if (this.socket.writableNeedDrain) return;

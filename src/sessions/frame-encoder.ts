@@ -18,13 +18,18 @@ export class FrameEncoder {
   private rows = 0;
   private sent = new Uint32Array(0);
   /** What a cell's words don't show, by the cell's offset. */
-  private readonly sentExtras = new Map<number, string>();
+  private sentExtras = new Map<number, string>();
   private sentCursor = '';
   private sentModes: Pick<Frame, 'pointer' | 'title' | 'keypad'> = {};
   /** Each run of a program has its own, and numbers its links afresh. */
   private emulator?: Emulator;
+  /** The emulator's own lines at the last frame, which show how far it has scrolled since. */
+  private readonly lines: (Line | undefined)[] = [];
 
-  constructor(private readonly id: string) {}
+  constructor(
+    private readonly id: string,
+    private readonly mayScroll = true,
+  ) {}
 
   /** Undefined when the client is up to date. */
   next(emulator: Emulator): Frame | undefined {
@@ -37,10 +42,17 @@ export class FrameEncoder {
       // No real cell has these bits, so every cell counts as changed.
       this.sent = new Uint32Array(columns * rows * WORDS_PER_CELL).fill(0xffffffff);
       this.sentExtras.clear();
+      this.lines.length = 0;
       frame.size = [columns, rows];
+    }
+    const scroll = this.mayScroll ? this.lines.indexOf(emulator.line(0)) : 0;
+    if (scroll > 0) {
+      frame.scroll = scroll;
+      this.moveUp(scroll);
     }
     for (let y = 0; y < rows; y++) {
       const line = emulator.line(y);
+      this.lines[y] = line;
       const span = line && this.changedSpan(line, y);
       if (!span) continue;
       frame.spans.push(span);
@@ -55,7 +67,20 @@ export class FrameEncoder {
       this.sentModes = { pointer, title, keypad };
       return { ...frame, ...this.sentModes };
     }
-    return frame.spans.length > 0 || cursorMoved ? frame : undefined;
+    return frame.spans.length > 0 || scroll > 0 || cursorMoved ? frame : undefined;
+  }
+
+  /** As the client will. A wrong guess costs only bytes, since every row is compared afterwards. */
+  private moveUp(rows: number): void {
+    const words = rows * this.columns * WORDS_PER_CELL;
+    const firstKept = this.sent.length - words;
+    this.sent.copyWithin(0, words);
+    if (this.sentExtras.size === 0) return;
+    const extras = [...this.sentExtras];
+    this.sentExtras = new Map([
+      ...extras.filter(([at]) => at >= firstKept),
+      ...extras.filter(([at]) => at >= words).map(([at, text]): [number, string] => [at - words, text]),
+    ]);
   }
 
   private changedSpan(line: Line, y: number): Span | undefined {

@@ -1,8 +1,10 @@
 import { closeSync, constants, openSync, writeSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { type IPty, spawn } from 'node-pty';
 import type { Environment } from '../base/environment.ts';
 import { errnoOf, SpinneyError } from '../base/errors.ts';
 import type { Size } from '../protocol/api.ts';
+import { PtyReader } from './pty-reader.ts';
 
 /** How often to try again while a program is not reading its input. */
 const WRITE_RETRY_MS = 2;
@@ -16,7 +18,7 @@ const MAX_UNREAD_REPORTS = 10_000;
 interface UnixPty extends IPty {
   fd: number;
   ptsName: string;
-  _socket: { destroyed: boolean };
+  _socket: Socket;
 }
 
 export interface Program {
@@ -30,6 +32,7 @@ export class Pty {
   /** Resolves, after the last output, with the exit code as a shell would report it. */
   readonly exited: Promise<number>;
   private readonly pty: UnixPty;
+  private readonly reader: PtyReader;
   private readonly unread: Buffer[] = [];
   private unreadBytes = 0;
 
@@ -37,7 +40,7 @@ export class Pty {
     this.pty = spawn(program, args, { name: env.TERM, cols: size.columns, rows: size.rows, cwd, env }) as UnixPty;
     // When the last holder of the slave side closes it, the end of the output is often lost. So we hold it too.
     const slave = holdOpen(this.pty.ptsName);
-    this.pty.onData(onOutput);
+    this.reader = new PtyReader(this.pty._socket, onOutput);
     this.exited = new Promise((resolve) => {
       this.pty.onExit(({ exitCode, signal }) => {
         if (slave !== undefined) closeSync(slave);
@@ -61,6 +64,12 @@ export class Pty {
 
   resize({ columns, rows }: Size): void {
     if (this.isOpen) this.pty.resize(columns, rows);
+    this.reader.attend();
+  }
+
+  /** Output may wait a moment to be read. This reads it now. */
+  catchUp(): void {
+    this.reader.catchUp();
   }
 
   /** node-pty's own `write` takes a thread-pool round trip for each key, and spins while the program isn't reading. */
@@ -71,6 +80,7 @@ export class Pty {
     const bytes = Buffer.from(input);
     this.unreadBytes += bytes.length;
     if (this.unread.push(bytes) === 1) this.flush(WRITE_RETRY_MS);
+    this.reader.attend();
   }
 
   /** For answers and the mouse. A program that asks without end and never reads must leave room for keys. */

@@ -70,9 +70,9 @@ export class Display {
     const pane = this.panes.get(frame.id);
     // It was on its way when the pane was hidden.
     if (!pane) return;
-    pane.screen.apply(frame);
-    if (frame.size || topOf(pane) !== pane.top) this.stack();
-    for (const [y] of frame.spans) this.compositor?.damage(pane.rect.y + y - pane.top);
+    const { rect, top } = pane;
+    pane.screen.apply(frame, (y, from, to) => this.compositor?.damage(rect.y + y - top, rect.x + from, rect.x + to));
+    if (frame.size || topOf(pane) !== top) this.stack();
   }
 
   /** What to write to the terminal; empty when it is up to date. */

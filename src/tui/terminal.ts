@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { writeSync } from 'node:fs';
 import { onExit } from 'signal-exit';
+import { readDirectly, writeDirectly } from '../base/direct.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 import type { Size } from '../protocol/api.ts';
@@ -96,13 +97,14 @@ export class Terminal {
     this.forgetExitHandler = onExit(() => this.restore());
 
     process.stdin.setRawMode(true);
-    process.stdin.on('data', onInput).on('end', onHangUp).on('error', onHangUp);
+    readDirectly(process.stdin, onInput);
+    process.stdin.on('end', onHangUp).on('error', onHangUp);
     process.stdout.on('resize', onResize).on('error', onHangUp);
     this.write(ENTER);
   }
 
   write(output: string): void {
-    if (output !== '' && this.isOurs) process.stdout.write(output);
+    if (output !== '' && this.isOurs) writeDirectly(process.stdout, output);
   }
 
   /** Writes a drawing, along with whatever else has changed. */

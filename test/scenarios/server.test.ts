@@ -71,7 +71,7 @@ test('a newer client is served what this server knows, and told plainly what it 
   const { pid } = await box.idle('steady');
   const newer = new Client(await dial(box));
   const hello = { protocol: 7, oldestProtocol: 1, env: box.env, novelty: true };
-  expect(await newer.call('hello', hello)).toMatchObject({ protocol: 3 });
+  expect(await newer.call('hello', hello)).toMatchObject({ protocol: 4 });
   expect((await newer.call('list', {})).sessions).toHaveLength(1);
 
   const tooOld = { code: 'old-server', hint: expect.stringContaining('spinney server stop') };

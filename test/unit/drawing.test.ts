@@ -91,9 +91,9 @@ test("after any output, resizes and skipped frames, the outer terminal shows the
       if (!step.frame) continue;
       const rect = { x: 2, y: 1, ...emulator.size };
       const frame = encoder.next(emulator);
-      if (frame) pane.apply(JSON.parse(JSON.stringify(frame)));
+      const damage = (y, from, to) => compositor.damage(rect.y + y, rect.x + from, rect.x + to);
+      if (frame) pane.apply(JSON.parse(JSON.stringify(frame)), damage);
       if (frame?.size) compositor.setLayers([{ rect, grid: pane.grid }]);
-      for (const [y] of frame?.spans ?? []) compositor.damage(rect.y + y);
       coreOf(outer)._inputHandler.parse(paint());
 
       expect(cellsOf(outer, rect)).toEqual(cellsOf(emulator.terminal, { ...rect, x: 0, y: 0 }));

@@ -16,13 +16,21 @@ export interface Layer {
   grid: Grid;
 }
 
+/** The cells of a row from one column up to another. */
+interface Stretch {
+  y: number;
+  from: number;
+  to: number;
+}
+
 /** Knows what the terminal shows, and works out the least that must be written to bring it up to date. */
 export class Compositor {
   private readonly shown: Uint32Array;
   private readonly blankRow: Uint32Array;
   private readonly row: Uint32Array;
-  private readonly damaged: Uint8Array;
-  private layers: Layer[] = [];
+  private damaged: Stretch[] = [];
+  /** For each row, the layers that reach into it. */
+  private layers: Layer[][] = [];
   private pen: Style = PLAIN;
   /** The sequence that opened the link which the terminal is in. */
   private link = '';
@@ -41,31 +49,36 @@ export class Compositor {
     this.shown = blankCells(size.columns * size.rows);
     this.blankRow = blankCells(size.columns);
     this.row = blankCells(size.columns);
-    this.damaged = new Uint8Array(size.rows);
   }
 
   setLayers(layers: Layer[]): void {
-    this.layers = layers;
-    this.damaged.fill(1);
+    const { columns, rows } = this.size;
+    this.layers = Array.from({ length: rows }, () => []);
+    for (const layer of layers) {
+      const { rect, grid } = layer;
+      for (let y = 0; y < Math.min(rect.rows, grid.rows); y++) this.layers[rect.y + y]?.push(layer);
+    }
+    this.damaged = this.layers.map((_, y) => ({ y, from: 0, to: columns }));
   }
 
-  /** A layer's grid has changed in this row of the screen. */
-  damage(y: number): void {
-    this.damaged[y] = 1;
+  /** A layer's grid has changed in this stretch of the screen. */
+  damage(y: number, from: number, to: number): void {
+    this.damaged.push({ y, from, to: Math.min(to, this.size.columns) });
   }
 
   /** One synchronized update, or nothing if the terminal is up to date. Cursors are in screen coordinates. */
   paint(cursor: Cursor | null, hiddenCursor?: [x: number, y: number]): string {
     let output = '';
     let rowsDrawn = 0;
-    for (let y = 0; y < this.size.rows; y++) {
-      if (!this.damaged[y]) continue;
-      this.damaged[y] = 0;
-      this.compose(y);
-      const changes = this.drawChanges(y);
+    for (const stretch of this.damaged) {
+      const layers = this.layers[stretch.y];
+      if (!layers) continue;
+      this.compose(layers, stretch);
+      const changes = this.drawChanges(stretch);
       if (changes) rowsDrawn++;
       output += changes;
     }
+    this.damaged = [];
     if (this.link) output += this.changePen(PLAIN);
     // A terminal without synchronized updates would show the cursor darting about.
     if (this.cursorShown && (!cursor || rowsDrawn > 1)) {
@@ -88,18 +101,18 @@ export class Compositor {
     return output;
   }
 
-  private compose(y: number): void {
-    const { row } = this;
-    row.set(this.blankRow);
-    for (const { rect, grid } of this.layers) {
-      const gridY = y - rect.y;
-      if (gridY < 0 || gridY >= rect.rows || gridY >= grid.rows) continue;
-      const width = Math.min(rect.columns, grid.columns, this.size.columns - rect.x);
-      if (width <= 0) continue;
-      const from = gridY * grid.columns * CELL;
-      row.set(grid.cells.subarray(from, from + width * CELL), rect.x * CELL);
+  private compose(layers: Layer[], { y, from, to }: Stretch): void {
+    const { row, blankRow } = this;
+    for (let at = from * CELL; at < to * CELL; at++) row[at] = blankRow[at] ?? 0;
+    for (const { rect, grid } of layers) {
+      const right = Math.min(rect.x + Math.min(rect.columns, grid.columns), this.size.columns);
+      if (right <= rect.x || right < from || rect.x > to) continue;
+      const { cells } = grid;
+      const offset = ((y - rect.y) * grid.columns - rect.x) * CELL;
+      const end = Math.min(to, right) * CELL;
+      for (let at = Math.max(from, rect.x) * CELL; at < end; at++) row[at] = cells[offset + at] ?? 0;
       this.mendSeam(rect.x);
-      this.mendSeam(rect.x + width);
+      this.mendSeam(right);
     }
   }
 
@@ -110,11 +123,11 @@ export class Compositor {
     if (x < this.size.columns && row[x * CELL] === TAIL) row[x * CELL] = BLANK;
   }
 
-  private drawChanges(y: number): string {
+  private drawChanges({ y, from, to }: Stretch): string {
     const { row, shown } = this;
     const { columns } = this.size;
     let output = '';
-    for (let x = 0, at = 0, old = y * columns * CELL; x < columns; x++, at += CELL, old += CELL) {
+    for (let x = from, at = x * CELL, old = (y * columns + x) * CELL; x < to; x++, at += CELL, old += CELL) {
       const glyph = row[at] ?? BLANK;
       const foreground = row[at + 1] ?? 0;
       const background = row[at + 2] ?? 0;

@@ -66,6 +66,11 @@ export class Grid {
     return top > 0 ? new Grid(this.columns, this.rows - top, this.cells.subarray(top * this.columns * CELL)) : this;
   }
 
+  /** The rows at the bottom also stay as they were. */
+  moveUp(rows: number): void {
+    this.cells.copyWithin(0, rows * this.columns * CELL);
+  }
+
   /** Returns the column after the run. What falls outside is dropped. */
   put(x: number, y: number, run: Run): number {
     const text = run[0];

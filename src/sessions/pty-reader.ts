@@ -1,0 +1,95 @@
+import { readSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { StringDecoder } from 'node:string_decoder';
+import { handleOf } from '../base/direct.ts';
+import { onBeat } from './beat.ts';
+
+/** After input, a program's output may be an echo, or its next question to the terminal. */
+const ATTENTION_MS = 1000;
+/** A program that prints this much between two reads could soon fill its pty, and have to wait. */
+const BULK_BYTES = 1000;
+/** After this many beats without output, a pane costs nothing until it prints again. */
+const QUIET_BEATS = 6;
+/** More than a pty holds, in case a daemon goes on printing. */
+const MAX_READS_AT_ONCE = 256;
+
+const chunk = Buffer.allocUnsafeSlow(64 * 1024);
+
+/**
+ * Reads a pty. An echo or a flood is read as it comes. A trickle, such as a spinner, is read on the beat, so that
+ * ten busy panes wake the server no more often than one.
+ */
+export class PtyReader {
+  private readonly decoder = new StringDecoder();
+  private attentiveUntil = performance.now() + ATTENTION_MS;
+  private isOnBeat = false;
+  private quietBeats = 0;
+
+  constructor(
+    private readonly socket: Socket,
+    private readonly onOutput: (output: string) => void,
+  ) {
+    const [push, destroy] = [socket.push.bind(socket), socket.destroy.bind(socket)];
+    socket.push = (bytes: Buffer | null) => {
+      if (!bytes) return push(null);
+      if (bytes.length < BULK_BYTES && performance.now() > this.attentiveUntil) this.followBeat();
+      this.onOutput(this.decoder.write(bytes));
+      return true;
+    };
+    // node-pty closes it on a timer after the program's end, whatever is unread.
+    socket.destroy = (error) => {
+      this.catchUp();
+      return destroy(error);
+    };
+  }
+
+  /** The program has been given something to answer. */
+  attend(): void {
+    this.attentiveUntil = performance.now() + ATTENTION_MS;
+    this.leaveBeat();
+  }
+
+  /** Reads all that has been printed so far. */
+  catchUp(): void {
+    for (let reads = 0; reads < MAX_READS_AT_ONCE && this.read() > 0; reads++);
+  }
+
+  private followBeat(): void {
+    this.isOnBeat = true;
+    this.quietBeats = 0;
+    handleOf(this.socket)?.readStop();
+    onBeat('read', this.poll);
+  }
+
+  private leaveBeat(): void {
+    if (this.isOnBeat) handleOf(this.socket)?.readStart();
+    this.isOnBeat = false;
+  }
+
+  private readonly poll = (): void => {
+    if (!this.isOnBeat) return;
+    onBeat('read', this.poll);
+    const length = this.read();
+    this.quietBeats = length > 0 ? 0 : this.quietBeats + 1;
+    if (length >= BULK_BYTES || this.quietBeats >= QUIET_BEATS) this.leaveBeat();
+  };
+
+  private read(): number {
+    const length = readIfAny(handleOf(this.socket)?.fd);
+    if (length > 0) this.onOutput(this.decoder.write(chunk.subarray(0, length)));
+    return length;
+  }
+}
+
+function readIfAny(fd: number | undefined): number {
+  // Finding nothing is an error to Node, and its stack trace would cost more than the read.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return fd === undefined ? 0 : readSync(fd, chunk, 0, chunk.length, null);
+  } catch {
+    return 0;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
+  }
+}
