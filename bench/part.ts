@@ -1,0 +1,57 @@
+import { execFileSync } from 'node:child_process';
+import { placeOf, Sandbox } from '../test/support/sandbox.ts';
+import type { Row } from './report.ts';
+
+export interface Length {
+  rounds: number;
+  /** Of each round, where the work has no end of its own. */
+  seconds: number;
+}
+
+export interface Part {
+  /** For `--only`. */
+  name: string;
+  title: string;
+  /** Programs, beside git. */
+  needs?: string[];
+  readsProc?: boolean;
+  run(length: Length): Promise<Row[]>;
+}
+
+/** Every part runs in one of these, whose PATH holds none of the machine's agents. */
+export async function inSandbox<T>(job: (box: Sandbox) => Promise<T>): Promise<T> {
+  const box = new Sandbox();
+  try {
+    return await job(box);
+  } finally {
+    await box.dispose();
+  }
+}
+
+/** Gives each contender one turn in each round, so that a change in the machine's load falls on them all. */
+export async function inTurns<Contender, T>(
+  rounds: number,
+  contenders: Contender[],
+  turn: (contender: Contender, round: number) => T | Promise<T>,
+): Promise<T[][]> {
+  const results = contenders.map((): T[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, contender] of contenders.entries()) results[index].push(await turn(contender, round));
+  }
+  return results;
+}
+
+export async function millisecondsFor(job: () => unknown): Promise<number> {
+  const start = performance.now();
+  await job();
+  return performance.now() - start;
+}
+
+/** Runs Node to its end, and returns what it printed. */
+export function runNode(box: Sandbox, ...args: string[]): string {
+  return execFileSync(process.execPath, args, { cwd: box.repo, env: box.env, encoding: 'utf8' });
+}
+
+export function versionOf(program: string, flag: string): string {
+  return execFileSync(placeOf(program) ?? program, [flag], { env: {}, encoding: 'utf8' }).trim();
+}

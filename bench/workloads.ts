@@ -1,0 +1,52 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import type { Sandbox } from '../test/support/sandbox.ts';
+import type { Pane } from './multiplexers/multiplexer.ts';
+
+const FILES = 10_000;
+const FOLDERS = 200;
+
+let python: string | undefined;
+
+export function workload(name: 'probe' | 'busy' | 'still', ...args: string[]): string[] {
+  // The interpreter itself: a version manager's shim would not work in the sandbox's environment.
+  python ??= execFileSync('python3', ['-c', 'import sys; print(sys.executable)'], { encoding: 'utf8' }).trim();
+  return [python, fileURLToPath(new URL(`workloads/${name}.py`, import.meta.url)), ...args];
+}
+
+export const probePane = (): Pane => ({ name: 'probe', command: workload('probe') });
+
+export function busyPanes(count: number): Pane[] {
+  return Array.from({ length: count }, (_, index) => ({ name: `busy-${index}`, command: workload('busy') }));
+}
+
+/** The last line of a still pane. It has no space, which a multiplexer may draw as a move of the cursor. */
+export const endOf = ({ name }: Pick<Pane, 'name'>): string => `[${name}.END]`;
+
+/** Each prints some lines and then nothing more. */
+export function stillPanes(count: number, lines: number): Pane[] {
+  return Array.from({ length: count }, (_, index) => {
+    const name = `still-${index}`;
+    return { name, command: workload('still', `${lines}`, endOf({ name })) };
+  });
+}
+
+/** Commits 10,000 small files, with whatever else has been written. */
+export function makeLarge(box: Sandbox): void {
+  for (let file = 0; file < FILES; file++) {
+    box.write(`folder-${file % FOLDERS}/file-${file}.txt`, `Line of file ${file}\n`.repeat(20));
+  }
+  box.git('config', 'gc.auto', '0');
+  box.commit('Many files');
+  box.git('gc', '--quiet');
+}
+
+/** Leaves every session with an uncommitted file of its own, and every other one with a commit too. */
+export function doSomeWork(box: Sandbox, panes: Pane[]): void {
+  for (const [index, { name }] of panes.entries()) {
+    box.write(box.in(name, `${name}.txt`), `Added by ${name}\n`);
+    if (index % 2 === 1) continue;
+    box.commit(name, box.in(name));
+    box.write(box.in(name, `${name}.txt`), `Edited by ${name}\n`);
+  }
+}
