@@ -5,6 +5,7 @@ import { errnoOf } from '../base/errors.ts';
 import { signal } from '../base/processes.ts';
 import type { Host } from './host-list.ts';
 import { endWithUs } from './lifeline.ts';
+import { MarkedLines } from './marked-lines.ts';
 import { patiently } from './patience.ts';
 import { type Ask, askpassEnvironment, listenForQuestions, type Question } from './questions.ts';
 import {
@@ -17,24 +18,16 @@ import {
   stoppedAnswering,
   unanswered,
 } from './refusals.ts';
-import { MARK } from './scripts.ts';
 import { masterBirth, masterSocket, remoteCommand, retireMaster, sshArguments } from './ssh.ts';
+import { limitMs, TimeLimit } from './time-limit.ts';
 import { takeTurn } from './turn.ts';
 
-/** From the start of a call to the host's first word. It starts again when the user has answered a question. */
-const CONNECT_LIMIT_MS = 10_000;
-/** How long a host that has answered may then be silent. */
-const SILENCE_LIMIT_MS = 30_000;
-/** A master's link may have died unnoticed, as when a laptop sleeps. This leaves time to connect afresh. */
-const MASTER_LIMIT_MS = 4000;
 /** How long to wait for another client's master, so as not to log in twice. */
 const TURN_PATIENCE_MS = 3000;
 /** A proxy command may hold ssh's output open after it has ended. */
 const LAST_OUTPUT_MS = 200;
-/** A daemon that a login script started may keep ssh from ending, once the script has refused and said why. */
-const LAST_WORDS_MS = 1000;
 /** Of what a login script prints, only the end is kept. */
-const MAX_KEPT_BYTES = 64 * 1024;
+const MAX_STDERR_CHARS = 64 * 1024;
 
 /** Left to itself, ssh would then log in anew for this call, and again for each later one. */
 const MASTER_IS_FULL = /Session open refused by peer/;
@@ -63,17 +56,17 @@ export class Call {
   private readonly said: Said = new Map();
   private readonly questions: ReturnType<typeof listenForQuestions>;
   private readonly cutLifeline?: () => void;
-  private unread = Buffer.alloc(0);
+  private readonly lines = new MarkedLines();
+  private readonly limit: TimeLimit;
   private stderr = '';
   private failure?: Error;
   private wake?: () => void;
-  private timer?: NodeJS.Timeout;
   private isOver = false;
 
   /** Resolves once the script is running. */
   static async start(host: Host, script: string, args: string[], options: CallOptions): Promise<Call> {
     const { env, signal } = options;
-    const deadline = Date.now() + patiently(CONNECT_LIMIT_MS, env);
+    const deadline = Date.now() + limitMs('connect', env);
     const command = remoteCommand(script, args);
     const begin = async (doubtsMaster: boolean): Promise<Call> => {
       if (signal?.aborted) throw cancelled(host);
@@ -111,6 +104,7 @@ export class Call {
     private doubtsMaster: boolean,
   ) {
     const { env, ask, progress = () => {} } = options;
+    this.limit = new TimeLimit(env, () => this.onSilence());
     this.questions = listenForQuestions(env, (question) => this.put(question), progress);
     // Its messages are how we know why it failed and whether a master works, whatever level the user's config sets.
     const flags = ['-T', `-oLogLevel=${doubtsMaster ? 'DEBUG1' : 'INFO'}`, ...(ask ? [] : ['-oBatchMode=yes'])];
@@ -121,7 +115,7 @@ export class Call {
       detached: true,
     });
     // Left behind, it would answer each question with an empty password.
-    if (this.ssh.pid) this.cutLifeline = endWithUs(this.ssh.pid);
+    if (this.ssh.pid) this.cutLifeline = endWithUs(this.ssh.pid, this.questions.socket);
     this.ssh.on('error', (error) => this.fail(errnoOf(error) === 'ENOENT' ? noSsh() : error));
     this.ssh.on('exit', (code) => setTimeout(() => this.onEnd(code), LAST_OUTPUT_MS).unref());
     this.ssh.on('close', (code) => this.onEnd(code));
@@ -129,7 +123,8 @@ export class Call {
     this.ssh.stdout.on('data', this.onOutput);
     this.ssh.stderr.setEncoding('utf8').on('data', this.onStderr);
     options.signal?.addEventListener('abort', this.onAbort);
-    this.allow(doubtsMaster ? patiently(MASTER_LIMIT_MS, env) : deadline - Date.now());
+    if (doubtsMaster) this.limit.allow('master');
+    else this.limit.allowUntil(deadline);
   }
 
   get input(): Writable {
@@ -153,7 +148,7 @@ export class Call {
 
   /** The host has taken more input, so it is not silent. */
   noteProgress(): void {
-    this.allow(patiently(SILENCE_LIMIT_MS, this.options.env));
+    this.limit.allow('silence');
   }
 
   /** Lets ssh deliver the rest of its input and end by itself. */
@@ -174,22 +169,19 @@ export class Call {
   private readonly onAbort = (): void => this.fail(cancelled(this.host));
 
   private readonly onOutput = (chunk: Buffer): void => {
-    this.unread = Buffer.concat([this.unread, chunk]);
-    for (let end = this.unread.indexOf('\n'); end !== -1 && !this.isOver; end = this.unread.indexOf('\n')) {
-      const [mark, word = '', ...rest] = this.unread.toString('utf8', 0, end).split(' ');
-      this.unread = this.unread.subarray(end + 1);
-      if (mark === MARK) this.hear(word, rest.join(' '));
+    for (const [word, rest] of this.lines.take(chunk)) {
+      if (!this.isOver) this.hear(word, rest);
+      if (this.isOver) return;
     }
-    this.unread = this.unread.subarray(-MAX_KEPT_BYTES);
   };
 
   private readonly onStderr = (text: string): void => {
-    this.stderr = (this.stderr + text).slice(-MAX_KEPT_BYTES);
+    this.stderr = (this.stderr + text).slice(-MAX_STDERR_CHARS);
     if (!this.doubtsMaster) return;
     if (MASTER_IS_FULL.test(this.stderr)) this.fail(new UselessMaster());
     else if (MASTER_IS_CLEARED.test(this.stderr)) {
       this.doubtsMaster = false;
-      this.allow(this.deadline - Date.now());
+      this.limit.allowUntil(this.deadline);
     }
   };
 
@@ -206,7 +198,7 @@ export class Call {
         this.onHello();
         break;
       case 'refused':
-        this.allow(patiently(LAST_WORDS_MS, this.options.env));
+        this.limit.allow('lastWords');
         break;
       case 'done':
         this.settle();
@@ -214,25 +206,30 @@ export class Call {
         break;
       case 'ready':
         this.settle();
-        this.ssh.stdout.off('data', this.onOutput).pause().unshift(this.unread);
+        this.ssh.stdout.off('data', this.onOutput).pause().unshift(this.lines.unread);
     }
     this.wake?.();
   }
 
   private onHello(): void {
     this.doubtsMaster = false;
-    // From here on, the end of its input ends it.
-    this.cutLifeline?.();
+    this.endLogin();
     // Until now it held the login's banner and chatter.
     this.stderr = '';
   }
 
+  /** From here on ssh has no questions, and the end of its input ends it. */
+  private endLogin(): void {
+    this.questions.close();
+    this.cutLifeline?.();
+  }
+
   private onSilence(): void {
     const { host, options } = this;
-    const connectMs = patiently(CONNECT_LIMIT_MS, options.env);
+    const connectMs = limitMs('connect', options.env);
     if (this.doubtsMaster) this.fail(new UselessMaster());
     else if (this.said.has('refused')) this.onEnd(1);
-    else if (this.said.has('hello')) this.fail(stoppedAnswering(host, patiently(SILENCE_LIMIT_MS, options.env)));
+    else if (this.said.has('hello')) this.fail(stoppedAnswering(host, limitMs('silence', options.env)));
     // ssh makes its socket once it is logged in.
     else if (masterBirth(host, options.env)) this.fail(stoppedAnswering(host, connectMs));
     else this.fail(neverAnswered(host, connectMs, this.complaints));
@@ -251,18 +248,12 @@ export class Call {
     const { ask } = this.options;
     // BatchMode does not reach the ssh that goes to a jump host.
     if (!ask) return void this.fail(unanswered(this.host, question));
-    clearTimeout(this.timer);
+    this.limit.suspend();
     const answer = await ask(question).catch(() => undefined);
     // Left to itself, ssh would try an empty password and ask again.
     if (answer === undefined) this.onAbort();
-    else this.allow(patiently(CONNECT_LIMIT_MS, this.options.env));
+    else this.limit.allow('connect');
     return answer;
-  }
-
-  private allow(ms: number): void {
-    if (this.isOver) return;
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.onSilence(), ms);
   }
 
   private fail(error: Error): void {
@@ -275,9 +266,8 @@ export class Call {
 
   private settle(): void {
     this.isOver = true;
-    clearTimeout(this.timer);
-    this.questions.close();
-    this.cutLifeline?.();
+    this.limit.end();
+    this.endLogin();
     this.options.signal?.removeEventListener('abort', this.onAbort);
   }
 }

@@ -306,8 +306,10 @@ test('an ssh that is still logging in ends with the command that started it', as
   await eventually(() => expect(sshd.connections).toBe(1));
   const ssh = Number(box.read(pidFile));
   expect(isRunning(ssh)).toBe(true);
+  const askSockets = () => readdirSync(dirname(masterSocket(sshd.host, box.env))).filter((name) => /\.ask$/.test(name));
+  expect(askSockets()).toHaveLength(1);
   command.kill('SIGINT');
-  await eventually(() => expect(isRunning(ssh)).toBe(false));
+  await eventually(() => expect([isRunning(ssh), askSockets()]).toEqual([false, []]));
 });
 
 test("a login script's daemon that holds the output open delays no refusal, and keeps no ssh alive", async ({
