@@ -141,6 +141,15 @@ export const DENIED = {
     cd src && git clean -fdx
     git -c clean.requireForce=false clean -dx :/
   `,
+  '"git stash --all"': lines`
+    git stash -a
+    git stash push --all -m wip
+    git stash -qa -- .
+    git stash save -a before the upgrade
+  `,
+  '"git stash clear"': lines`
+    git stash clear
+  `,
   "off the session's branch": lines`
     git checkout main
     git checkout -q main --
@@ -329,6 +338,9 @@ export const PASSED = {
     git clean -fd
     git clean -fdx build
     git clean -f -e x
+    git stash -u -m all
+    git stash push -a -- build
+    git stash push -m clear
     git branch backup && git rebase main && git stash list
     git worktree list
     git worktree prune

@@ -9,7 +9,7 @@ const CHANGING = new Set(
 /** For these, `-n` is short for `--dry-run`. */
 const REHEARSABLE = new Set(['add', 'clean', 'mv', 'rm']);
 
-function stashVerb({ args }: GitCall): string | undefined {
+export function stashVerb({ args }: GitCall): string | undefined {
   return args.length === 0 || args[0]?.startsWith('-') ? 'push' : args[0];
 }
 

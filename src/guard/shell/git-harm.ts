@@ -1,10 +1,11 @@
-// The git commands that would destroy a session from inside its own worktree.
+// The git commands that would destroy work even when run in the session's own worktree.
 import { resolve } from 'node:path';
 import { isWithin } from '../../base/files.ts';
 import { entryAt, textAt } from '../disk.ts';
 import type { Denial } from '../findings.ts';
 import type { OwnWorktree } from '../layout.ts';
 import type { GitCall } from './git-call.ts';
+import { stashVerb } from './git-changes.ts';
 import { coversAll } from './judge-removal.ts';
 import { Options } from './options.ts';
 import { type Arg, known } from './state.ts';
@@ -16,6 +17,16 @@ const HARD_RESET: Denial = {
 const CLEAN_IGNORED: Denial = {
   reason: '"git clean -x" would delete the ignored files that this worktree needs, such as .env and its dependencies.',
   hint: 'Name what is to go, as in "git clean -fdx -- dist".',
+};
+const STASH_IGNORED: Denial = {
+  reason:
+    '"git stash --all" would move this worktree\'s .env and dependencies into the stash that all worktrees share.',
+  hint: 'Set work aside with a commit.',
+};
+const CLEAR_STASH: Denial = {
+  reason:
+    '"git stash clear" would delete what the user and other agents have stashed, since all worktrees share one stash.',
+  hint: 'Find your own entry with "git stash list", and remove it with "git stash drop ENTRY".',
 };
 const WHOLE_TREE: Denial = {
   reason: 'It acts on the whole tree, and would throw away all uncommitted work in this worktree.',
@@ -99,6 +110,16 @@ function harmOfClean(call: GitCall, setting: Setting): Denial | undefined {
   return options.operands.length === 0 || isWholeTree(options.operands, call, setting) ? CLEAN_IGNORED : undefined;
 }
 
+function harmOfStash(call: GitCall, setting: Setting): Denial | undefined {
+  const verb = stashVerb(call);
+  if (verb === 'clear') return CLEAR_STASH;
+  const options = new Options(call.args.slice(call.args[0] === verb ? 1 : 0), { valued: '-m --message' });
+  if (!options.has('-a --all') || options.has('--pathspec-from-file')) return undefined;
+  // What follows "save" is a message.
+  const pathspecs = verb === 'save' ? [] : options.operands;
+  return pathspecs.length === 0 || isWholeTree(pathspecs, call, setting) ? STASH_IGNORED : undefined;
+}
+
 /** The less usual ways to leave the branch, or to rename it. */
 function leavesBranch({ subcommand, args }: GitCall, { own }: Setting): boolean {
   const options = new Options(args, { valued: '--onto -x --exec -s --strategy -X --strategy-option' });
@@ -122,6 +143,8 @@ export async function harmToSession(call: GitCall, setting: Setting): Promise<De
       return options.has('-a --all') && options.has('-f --force') && !options.has('--prefix') ? WHOLE_TREE : undefined;
     case 'clean':
       return harmOfClean(call, setting);
+    case 'stash':
+      return harmOfStash(call, setting);
     case 'checkout':
       return harmOfCheckout(call, setting);
     case 'switch':
