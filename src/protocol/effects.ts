@@ -28,7 +28,7 @@ export const EFFECTS: { [M in Method]?: Effect } = {
   undo: { noun: 'undo', needs: 'merge' },
   sweep: { noun: 'sweep' },
   trust: { noun: 'approval', needs: 'trust' },
-  init: { noun: 'setup' },
+  init: { noun: 'setup', needs: 'merge' },
   unlink: { noun: 'unlinking' },
   run: { noun: 'run' },
   // Its tasks may run in the main checkout.

@@ -1,13 +1,11 @@
 import { SpinneyError } from '../base/errors.ts';
 import { isWithin } from '../base/files.ts';
-import type { Settings } from '../config/settings.ts';
 import type { Method, Params } from '../protocol/api.ts';
+import { EFFECTS, type Permission } from '../protocol/effects.ts';
 import type { Session } from '../sessions/session.ts';
-import { callingAgent } from './lineage.ts';
+import { callingAgent, lineageOf } from './lineage.ts';
 import type { Request } from './request.ts';
 import type { Workspace } from './workspace.ts';
-
-type Permission = NonNullable<Settings['agentsMay']>[number];
 
 /** What a call would need the user to have allowed, and how to say what it does. */
 type Needs = [Permission, deed: string][];
@@ -38,9 +36,9 @@ class Family {
     return [...landing, ...this.steering(nameOrId, 'merge', true)];
   }
 
-  /** What a session writes there is on the target without a merge. */
-  enteringMainCheckout(): Needs {
-    return this.workspace.worktreeOf(this.head) ? [['merge', 'start a session in the main checkout']] : [];
+  /** What is written there is on the target without a merge. */
+  inMainCheckout(deed: string): Needs {
+    return this.workspace.worktreeOf(this.head) ? [['merge', `${deed} in the main checkout`]] : [];
   }
 
   ownsPath(path: string): boolean {
@@ -79,7 +77,7 @@ const RULES: { [M in Method]?: (family: Family, params: Params<M>) => Needs } = 
   rename: steering('rename', true),
   new: (family, params) => [
     ...family.steering(params.in, 'start a session beside', true),
-    ...(params.plain && params.in === undefined ? family.enteringMainCheckout() : []),
+    ...(params.plain && params.in === undefined ? family.inMainCheckout('start a session') : []),
     ...family.steering(params.reopen ? params.name : undefined, 'resume'),
   ],
   merge: (family, { session, into }) => family.merging(session, into),
@@ -88,6 +86,7 @@ const RULES: { [M in Method]?: (family: Family, params: Params<M>) => Needs } = 
   cancelQueue: (family, { items }) => queued(family, items, 'cancel the merge of'),
   push: (family, { session }) => [['push', 'push'], ...family.steering(session, 'push', true)],
   unlink: (family, { path }) => (family.ownsPath(path) ? [] : [['steer', "change another session's links"]]),
+  init: (family) => family.inMainCheckout('write starter files'),
   trust: () => [['trust', 'approve what project.json runs']],
   fork: () => [['steer', 'fork a session']],
   undo: () => [
@@ -97,6 +96,14 @@ const RULES: { [M in Method]?: (family: Family, params: Params<M>) => Needs } = 
   sweep: (_, { dryRun }) => (dryRun ? [] : [['steer', "sweep away other sessions' worktrees"]]),
   mayStopServer: () => [['steer', 'stop the server, and every session with it']],
 };
+
+function notForAgents({ record: { name } }: Session, limit: string, lacking: Permission[]): SpinneyError {
+  return new SpinneyError(
+    'not-for-agents',
+    `${name} is an agent's session, so it may ${limit}.`,
+    `Leave that to the user, who can also allow it with "agentsMay": ${JSON.stringify(lacking)} in their own settings.`,
+  );
+}
 
 /**
  * Keeps an agent to its own children. It is a rail against mistakes: an agent that unsets its variables is not known
@@ -110,14 +117,39 @@ export function checkRails<M extends Method>(
   const rule = RULES[method];
   const caller = rule && callingAgent(request);
   const needs = caller ? rule(new Family(request.workspace, caller), params) : [];
-  if (needs.length === 0) return undefined;
+  if (!caller || needs.length === 0) return undefined;
   return request.settings().then(({ agentsMay = [] }) => {
     const [permission, deed] = needs.find(([needed]) => !agentsMay.includes(needed)) ?? [];
-    if (!permission) return;
-    throw new SpinneyError(
-      'not-for-agents',
-      `${caller?.record.name} is an agent's session, so it may not ${deed}.`,
-      `Leave that to the user, who can also allow it with "agentsMay": ["${permission}"] in their own settings.`,
-    );
+    if (permission) throw notForAgents(caller, `not ${deed}`, [permission]);
   });
+}
+
+/** These change something too, but can be done twice. */
+const STEERING: Method[] = ['input', 'mouse', 'cancelQueue'];
+const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
+
+function needsOnHost(method: Method, params: Record<string, unknown>): Permission[] {
+  if (params.dryRun || params.check) return [];
+  // What a session writes in a main checkout is on the target without a merge.
+  if (params.plain) return ['steer', 'merge'];
+  const effect = EFFECTS[method];
+  if (effect?.needs) return ['steer', effect.needs];
+  return effect || STEERING.includes(method) || params.stop || params.abandoned ? ['steer'] : [];
+}
+
+/** A host's server cannot tell an agent here from the user, and no session there is that agent's child. */
+export async function checkRailsToHost(
+  request: Request,
+  host: string,
+  method: Method,
+  params: Record<string, unknown>,
+): Promise<void> {
+  const caller = callingAgent(request);
+  const needs = needsOnHost(method, params);
+  if (!caller || needs.length === 0) return;
+  const settings = await request.settings();
+  const lacking = needs.filter((needed) => !settings.agentsMay?.includes(needed));
+  if (lacking.length > 0) throw notForAgents(caller, `only look at ${host}`, lacking);
+  // It refuses an agent that is nested too deep.
+  if (CREATING.includes(method)) lineageOf(request, settings);
 }

@@ -31,11 +31,7 @@ test('an agent steers only its descendants, and lands nothing, unless the user a
       ['sweep'],
       ['server', 'stop'],
     ],
-    merge: [
-      ['merge', 'lead'],
-      ['merge', 'child', '--into', 'main'],
-      ['new', '--no-worktree', '--', 'cat'],
-    ],
+    merge: [['merge', 'lead'], ['merge', 'child', '--into', 'main'], ['new', '--no-worktree', '--', 'cat'], ['init']],
     push: [['push', 'lead']],
     trust: [['trust']],
   };
