@@ -143,6 +143,13 @@ test('the worked example lands with --merge, within maxSessions, and a bad file 
   expect(box.has(join(box.home, 'ran'))).toBe(false);
 });
 
+test('a swarm says once that its agent may do nothing unasked', async ({ box }) => {
+  box.script('claude', 'true');
+  const tasks = ['one', 'two'].map((name) => ({ name, prompt: 'Edit.', isolation: 'none' }));
+  const { code, stderr } = await box.attempt(['swarm', swarmFile(box, tasks)]);
+  expect([code, stderr.match(/--permission-mode=acceptEdits/g)?.length]).toEqual([0, 1]);
+});
+
 test('Ctrl+C stops a swarm and keeps its work; a closed terminal does not stop it', async ({ box }) => {
   const plan = (name: string) => [
     { name, command: `echo x > x.txt; ${WAIT}` },

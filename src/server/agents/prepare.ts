@@ -43,16 +43,12 @@ function describeLoss({
   return `${name} ended too soon to tell whether it got its first prompt, which is not repeated: ${prompt.slice(0, 200)}`;
 }
 
-const warnedOf = new WeakMap<Request, Set<string>>();
-
-/** We never grant permissions, and without them a task would end having silently done nothing. Once is enough for a swarm. */
+/** We never grant permissions, and without them a task would end having silently done nothing. */
 function warnOfPermissions(request: Request, agent: string, { permissions }: Profile, command: string[]): void {
-  const warned = warnedOf.get(request) ?? new Set();
-  if (!permissions || warned.has(agent) || command.some((arg) => permissions.given.test(arg))) return;
-  warnedOf.set(request, warned.add(agent));
+  if (!permissions || command.some((arg) => permissions.given.test(arg))) return;
   const remedy = `"agents": { "${agent}": { "args": ["${permissions.example}"] } }`;
   request.notify({
-    level: 'info',
+    level: 'warning',
     text: `Headless, ${agent} can do only what its own settings allow unasked. To let it edit, set ${remedy}`,
   });
 }

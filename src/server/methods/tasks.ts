@@ -1,10 +1,11 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { callingAgent } from '../lineage.ts';
 import type { Handler, Request } from '../request.ts';
+import { quietly } from '../tasks/quietly.ts';
 import { runRace } from '../tasks/race.ts';
 import { Relay } from '../tasks/relay.ts';
 import { runTask } from '../tasks/run-task.ts';
-import { Swarm, withWarningsOnly } from '../tasks/swarm.ts';
+import { Swarm } from '../tasks/swarm.ts';
 
 const run: Handler<'run'> = async (request, { hasInput, isJoined, ...order }) => {
   const { errands } = request.workspace;
@@ -40,7 +41,7 @@ const swarm: Handler<'swarm'> = (request, { file, source, jobs, check, share }) 
     // Few servers ever need the YAML parser.
     const { planSwarm } = await import('../tasks/plan-swarm.ts');
     const plan = await planSwarm(request, file, source, share);
-    return { plan, tasks: check ? [] : await new Swarm(withWarningsOnly(request), plan, signal).run(jobs) };
+    return { plan, tasks: check ? [] : await new Swarm(quietly(request), plan, signal).run(jobs) };
   });
 
 const placeSwarm: Handler<'placeSwarm'> = async (_, { file, source, placement }) => ({
@@ -48,7 +49,7 @@ const placeSwarm: Handler<'placeSwarm'> = async (_, { file, source, placement })
 });
 
 const race: Handler<'race'> = (request, params) =>
-  request.workspace.errands.run(request, (signal) => runRace(withWarningsOnly(request), params, signal));
+  request.workspace.errands.run(request, (signal) => runRace(quietly(request), params, signal));
 
 const following = new WeakSet<Request>();
 

@@ -8,11 +8,6 @@ import type { Request } from '../request.ts';
 import { combine, handOver } from './handover.ts';
 import { runTask, unstartedTask } from './run-task.ts';
 
-/** Fifty lines on where each task starts would bury the progress. */
-export function withWarningsOnly(request: Request): Request {
-  return { ...request, notify: (notice) => notice.level === 'warning' && request.notify(notice) };
-}
-
 /** Runs a checked plan: each task once those that it needs have succeeded, and there is room. */
 export class Swarm {
   private readonly reports = new Map<string, TaskReport>();
