@@ -23,6 +23,7 @@ function reportFrom(payload: Payload): HookReport {
 
 async function withServer<T>(use: (client: Client, session: string) => Promise<T>): Promise<T> {
   const { SPINNEY_STATE_DIR: stateDir = '', SPINNEY_SESSION_ID: session = '' } = process.env;
+  // SPINNEY_MCP has the server use the environment of the agent's pane, and not what the agent left to its hooks.
   const client = stateDir
     ? await connectIfRunning(stateDir, { SPINNEY_MCP: '1', SPINNEY_SESSION_ID: session })
     : undefined;

@@ -1,7 +1,7 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { Attribute } from '../../src/protocol/screen.ts';
-import { HISTORY_METHODS } from '../../src/server/methods/history.ts';
+import * as scrollback from '../../src/server/methods/scrollback.ts';
 import { Emulator } from '../../src/sessions/emulator.ts';
 import { enterCopyMode, mouseOverPane, pasteCopied } from '../../src/tui/copy/enter.ts';
 import { CELL, type Grid, TAIL, textOf } from '../../src/tui/draw/grid.ts';
@@ -33,7 +33,7 @@ export class CopyPane {
   /** What has reached the program. */
   readonly received: { data: string; paste?: boolean }[] = [];
   readonly clientGone = new AbortController();
-  methods: Record<string, (request, params) => unknown> = HISTORY_METHODS;
+  methods: Record<string, (request, params) => unknown> = { ...scrollback };
   private size: { columns: number; rows: number };
   private link = Promise.resolve();
 

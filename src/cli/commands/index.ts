@@ -1,26 +1,35 @@
 import type { CommandSpec } from '../command.ts';
 import { activity } from './activity.ts';
 import { capture } from './capture.ts';
+import { collect } from './collect.ts';
 import { completion } from './completion.ts';
+import { conflicts } from './conflicts.ts';
+import { diff } from './diff.ts';
 import { discard } from './discard.ts';
 import { doctor } from './doctor.ts';
-import { FAMILY_COMMANDS } from './family.ts';
 import { fork } from './fork.ts';
 import { guard } from './guard.ts';
-import { HOST_COMMANDS } from './hosts.ts';
+import { history } from './history.ts';
+import { host } from './host.ts';
 import { init } from './init.ts';
-import { LANDING_COMMANDS } from './landing.ts';
 import { ls } from './ls.ts';
+import { mcp } from './mcp.ts';
+import { merge } from './merge.ts';
 import { newCommand } from './new.ts';
+import { push } from './push.ts';
+import { queue } from './queue.ts';
+import { race } from './race.ts';
 import { rename } from './rename.ts';
 import { resume } from './resume.ts';
-import { REVIEW_COMMANDS } from './review.ts';
+import { run } from './run.ts';
 import { send } from './send.ts';
 import { server } from './server.ts';
 import { stop } from './stop.ts';
+import { swarm } from './swarm.ts';
 import { sweep } from './sweep.ts';
-import { TASK_COMMANDS } from './tasks.ts';
+import { sync } from './sync.ts';
 import { trust } from './trust.ts';
+import { undo } from './undo.ts';
 import { unlink } from './unlink.ts';
 import { wait } from './wait.ts';
 
@@ -36,13 +45,22 @@ export const COMMANDS: CommandSpec[] = [
   stop,
   resume,
   rename,
-  ...TASK_COMMANDS,
-  ...FAMILY_COMMANDS,
-  ...REVIEW_COMMANDS,
-  ...LANDING_COMMANDS,
+  run,
+  swarm,
+  race,
+  collect,
+  mcp,
+  diff,
+  conflicts,
+  merge,
+  queue,
+  sync,
+  push,
+  undo,
+  history,
   discard,
   sweep,
-  ...HOST_COMMANDS,
+  host,
   unlink,
   init,
   doctor,

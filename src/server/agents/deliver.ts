@@ -3,8 +3,8 @@ import { SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import type { Session } from '../../sessions/session.ts';
 import type { Request } from '../request.ts';
+import { until } from '../until.ts';
 import { asPasted, PAUSE_BEFORE_ENTER_MS, submit } from './submit.ts';
-import { until } from './until.ts';
 import type { AgentWatch } from './watch.ts';
 
 /** An agent that has given no sign of its state by now is taken to be ready. */

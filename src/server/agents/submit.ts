@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Session } from '../../sessions/session.ts';
-import { until } from './until.ts';
+import { until } from '../until.ts';
 import type { AgentWatch } from './watch.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */

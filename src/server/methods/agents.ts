@@ -1,23 +1,12 @@
-import { isDeepStrictEqual } from 'node:util';
 import { availableAgents } from '../../agents/launch.ts';
-import { SpinneyError } from '../../base/errors.ts';
-import { approve, describeTrust } from '../../config/trust.ts';
 import { readActivity } from '../../guard/activity.ts';
 import { lend, takeBack } from '../agents/loans.ts';
+import { requireAnyRecord } from '../any-record.ts';
 import type { Handler } from '../request.ts';
 
 export const agents: Handler<'agents'> = async (request) => ({
   agents: await availableAgents(await request.settings(), request.env, request.workspace.project.root),
 });
-
-export const trust: Handler<'trust'> = async (request, { shown }) => {
-  const settings = await request.settings();
-  if (shown && !isDeepStrictEqual(shown, describeTrust(settings))) {
-    throw new SpinneyError('changed', 'project.json has changed since it was shown.', 'Try again, and read it anew.');
-  }
-  await approve(request.workspace.project, settings);
-  return { approved: settings.needsTrust };
-};
 
 export const hook: Handler<'hook'> = ({ workspace }, { session: id, report }) => {
   const session = workspace.sessions.find(id);
@@ -25,9 +14,8 @@ export const hook: Handler<'hook'> = ({ workspace }, { session: id, report }) =>
 };
 
 export const activity: Handler<'activity'> = async ({ workspace }, { session }) => {
-  const { sessions, project } = workspace;
-  const closed = sessions.find(session) ? undefined : sessions.findClosed(session);
-  const { id, name, worktreeId } = closed ?? workspace.requireSession(session).record;
+  const { project } = workspace;
+  const { id, name, worktreeId } = requireAnyRecord(workspace, session);
   const path = workspace.ledger.find(worktreeId)?.path ?? project.root;
   return { name, path, ...(await readActivity(project.stateDir, id)) };
 };

@@ -1,9 +1,9 @@
+import { requireAnyRecord } from '../any-record.ts';
 import type { Handler } from '../request.ts';
 
-export const capture: Handler<'capture'> = ({ workspace }, { session: name, history = false }) => {
+export const capture: Handler<'capture'> = ({ workspace }, { session: nameOrId, history = false }) => {
   const { sessions } = workspace;
-  const closed = !sessions.find(name) && sessions.findClosed(name);
-  if (closed) return { name: closed.name, text: sessions.lastOutputOf(closed, history) };
-  const session = workspace.requireSession(name);
-  return { name: session.record.name, text: session.emulator.text(history) };
+  const record = requireAnyRecord(workspace, nameOrId);
+  const text = sessions.find(record.id)?.emulator.text(history) ?? sessions.lastOutputOf(record, history);
+  return { name: record.name, text };
 };

@@ -3,29 +3,29 @@ import { latestClaim, logFile } from '../../protocol/claim.ts';
 import { checkRails, checkRailsToHost } from '../rails.ts';
 import type { Handler } from '../request.ts';
 
-const mayCallHost: Handler<'mayCallHost'> = async (request, { host, method, params }) => {
+export const mayCallHost: Handler<'mayCallHost'> = async (request, { host, method, params }) => {
   await checkRailsToHost(request, host, method as Method, params);
   return null;
 };
 
-const plainRemotes: Handler<'plainRemotes'> = ({ workspace: { sessions } }) => ({
+export const plainRemotes: Handler<'plainRemotes'> = ({ workspace: { sessions } }) => ({
   sessions: [...sessions.closed, ...sessions.all.map(({ record }) => record)].flatMap(
     ({ id, name, formerNames, host }) =>
       host ? { id, name, formerNames, host: host.name, isOpen: sessions.find(id) !== undefined } : [],
   ),
 });
 
-const recall: Handler<'recall'> = async (request, { once, heard }) => {
+export const recall: Handler<'recall'> = async (request, { once, heard }) => {
   const answer = request.workspace.errands.operations.recall(request, once, heard);
   return answer ? { hasArrived: true, result: await answer } : { hasArrived: false };
 };
 
-const forget: Handler<'forget'> = async (request, { once }) => {
+export const forget: Handler<'forget'> = async (request, { once }) => {
   await request.workspace.errands.operations.forget(request, once);
   return null;
 };
 
-const server: Handler<'server'> = async (request, { stop }) => {
+export const server: Handler<'server'> = async (request, { stop }) => {
   const { stateDir } = request.workspace.project;
   const { live } = await latestClaim(stateDir);
   if (stop) {
@@ -34,5 +34,3 @@ const server: Handler<'server'> = async (request, { stop }) => {
   }
   return { pid: process.pid, socket: live?.socket ?? null, log: logFile(stateDir) };
 };
-
-export const HOST_METHODS = { forget, mayCallHost, plainRemotes, recall, server };

@@ -1,45 +1,54 @@
 import type { Method } from '../../protocol/api.ts';
 import type { Handler } from '../request.ts';
-import { activity, agents, hook, lendWorktree, returnWorktree, trust } from './agents.ts';
+import { activity, agents, hook, lendWorktree, returnWorktree } from './agents.ts';
 import { capture } from './capture.ts';
+import { collect } from './collect.ts';
+import { comments } from './comments.ts';
+import { conflicts } from './conflicts.ts';
+import { diff, patch } from './diff.ts';
 import { discard } from './discard.ts';
-import { FAMILY_METHODS } from './family.ts';
 import { fork } from './fork.ts';
-import { HISTORY_METHODS } from './history.ts';
-import { HOST_METHODS } from './hosts.ts';
+import { forget, mayCallHost, plainRemotes, recall, server } from './hosts.ts';
 import { inspect } from './inspect.ts';
-import { LANDING_METHODS } from './landing.ts';
 import { list } from './list.ts';
+import { merge, mergeAll, mergeDefaults } from './merge.ts';
 import { newSession } from './new.ts';
-import { PANE_METHODS } from './panes.ts';
-import { doctor, init, startPoints } from './project.ts';
+import { mouse, presize, terminal } from './panes.ts';
+import { doctor, init, startPoints, trust } from './project.ts';
+import { push } from './push.ts';
+import { askToFix, cancelQueue, queue, queueOutput } from './queue.ts';
 import { rename } from './rename.ts';
 import { resume } from './resume.ts';
-import { REVIEW_METHODS } from './review.ts';
 import { attach, input, look, saveLayout, view } from './screen.ts';
+import { closeHistory, openHistory, readHistory } from './scrollback.ts';
 import { prompt, send } from './send.ts';
 import { stop } from './stop.ts';
 import { sweep } from './sweep.ts';
-import { TASK_METHODS } from './tasks.ts';
+import { sync } from './sync.ts';
+import { placeSwarm, race, races, run, stopTasks, swarm, taskInput, taskRead } from './tasks.ts';
+import { history, undo } from './undo.ts';
 import { unlink } from './unlink.ts';
 import { wait } from './wait.ts';
+import { waitForTurn } from './wait-for-turn.ts';
 
 /** Keys and commands alike come down to these. */
 export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
-  ...LANDING_METHODS,
-  ...REVIEW_METHODS,
-  ...FAMILY_METHODS,
-  ...TASK_METHODS,
-  ...PANE_METHODS,
-  ...HISTORY_METHODS,
-  ...HOST_METHODS,
   activity,
   agents,
+  askToFix,
   attach,
+  cancelQueue,
   capture,
+  closeHistory,
+  collect,
+  comments,
+  conflicts,
+  diff,
   discard,
   doctor,
+  forget,
   fork,
+  history,
   hook,
   init,
   input,
@@ -47,19 +56,46 @@ export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   lendWorktree,
   list,
   look,
+  mayCallHost,
   mayStopServer: () => null,
+  merge,
+  mergeAll,
+  mergeDefaults,
+  mouse,
   new: newSession,
+  openHistory,
+  patch,
+  placeSwarm,
+  plainRemotes,
+  presize,
   prompt,
+  push,
+  queue,
+  queueOutput,
+  race,
+  races,
+  readHistory,
+  recall,
   rename,
   resume,
   returnWorktree,
+  run,
   saveLayout,
   send,
+  server,
   startPoints,
   stop,
+  stopTasks,
+  swarm,
   sweep,
+  sync,
+  taskInput,
+  taskRead,
+  terminal,
   trust,
+  undo,
   unlink,
   view,
   wait,
+  waitForTurn,
 };

@@ -1,6 +1,6 @@
 import type { Handler } from '../request.ts';
 
-const mouse: Handler<'mouse'> = ({ workspace, viewer }, { session: id, event }) => {
+export const mouse: Handler<'mouse'> = ({ workspace, viewer }, { session: id, event }) => {
   // Events may still be on their way when a session closes.
   const session = workspace.sessions.find(id);
   if (!session) return null;
@@ -10,16 +10,14 @@ const mouse: Handler<'mouse'> = ({ workspace, viewer }, { session: id, event }) 
   return null;
 };
 
-const presize: Handler<'presize'> = ({ workspace }, { session: id, ...size }) => {
+export const presize: Handler<'presize'> = ({ workspace }, { session: id, ...size }) => {
   const session = workspace.sessions.find(id);
   if (session && !workspace.attention.audience.shows(session)) session.resize(size);
   return null;
 };
 
-const terminal: Handler<'terminal'> = ({ workspace, viewer }, { appearance }) => {
+export const terminal: Handler<'terminal'> = ({ workspace, viewer }, { appearance }) => {
   workspace.attention.audience.use(viewer);
   workspace.attention.audience.describe(appearance);
   return null;
 };
-
-export const PANE_METHODS = { mouse, presize, terminal };

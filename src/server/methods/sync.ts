@@ -49,11 +49,9 @@ async function bringInTarget(request: Request, session: Session, from?: string, 
     signal: workspace.merges.closing,
   });
   const merging = request.enqueue(async () => {
-    await requireGitWorktree(
-      workspace.project,
-      workspace.requireWorktree(workspace.requireSession(id), 'sync'),
-      'sync',
-    );
+    // It may have been removed while its hooks ran, or while this waited its turn.
+    const current = workspace.requireWorktree(workspace.requireSession(id), 'sync');
+    await requireGitWorktree(workspace.project, current, 'sync');
     return mergeTargetIn(repository, worktree, target);
   });
   const conflicts = await merging.catch((error: unknown) => {

@@ -7,7 +7,7 @@ import { Relay } from '../tasks/relay.ts';
 import { runTask } from '../tasks/run-task.ts';
 import { Swarm } from '../tasks/swarm.ts';
 
-const run: Handler<'run'> = async (request, { hasInput, isJoined, ...order }) => {
+export const run: Handler<'run'> = async (request, { hasInput, isJoined, ...order }) => {
   const { errands } = request.workspace;
   if (!order.command && !order.prompt?.trim()) {
     const hint = 'Give an agent a prompt with --prompt TEXT, or a command after "--".';
@@ -19,24 +19,24 @@ const run: Handler<'run'> = async (request, { hasInput, isJoined, ...order }) =>
   return (await errands.run(request, (signal) => runTask(request, order, { signal, relay }), relay)).report;
 };
 
-const taskInput: Handler<'taskInput'> = async (request, { base64, offset }) => {
+export const taskInput: Handler<'taskInput'> = async (request, { base64, offset }) => {
   const bytes = base64 === undefined ? undefined : Buffer.from(base64, 'base64');
   return { isOpen: (await request.workspace.errands.relayOf(request)?.write(bytes, offset)) ?? false };
 };
 
-const taskRead: Handler<'taskRead'> = (request, params) => {
+export const taskRead: Handler<'taskRead'> = (request, params) => {
   request.workspace.errands.relayOf(request)?.onRead(params);
   return null;
 };
 
-const stopTasks: Handler<'stopTasks'> = async (request, { abandoned }) => {
+export const stopTasks: Handler<'stopTasks'> = async (request, { abandoned }) => {
   const agent = callingAgent(request);
   // An agent may stop only what it started itself.
   const isAbandoned = (other: Request): boolean => other.signal.aborted && (!agent || callingAgent(other) === agent);
   return { stopped: await request.workspace.errands.stop(abandoned ? isAbandoned : (other) => other === request) };
 };
 
-const swarm: Handler<'swarm'> = (request, { file, source, jobs, check, share }) =>
+export const swarm: Handler<'swarm'> = (request, { file, source, jobs, check, share }) =>
   request.workspace.errands.run(request, async (signal) => {
     // Few servers ever need the YAML parser.
     const { planSwarm } = await import('../tasks/plan-swarm.ts');
@@ -44,16 +44,16 @@ const swarm: Handler<'swarm'> = (request, { file, source, jobs, check, share }) 
     return { plan, tasks: check ? [] : await new Swarm(quietly(request), plan, signal).run(jobs) };
   });
 
-const placeSwarm: Handler<'placeSwarm'> = async (_, { file, source, placement }) => ({
+export const placeSwarm: Handler<'placeSwarm'> = async (_, { file, source, placement }) => ({
   plan: (await import('../tasks/plan-swarm.ts')).placeTasks(file, source, placement),
 });
 
-const race: Handler<'race'> = (request, params) =>
+export const race: Handler<'race'> = (request, params) =>
   request.workspace.errands.run(request, (signal) => runRace(quietly(request), params, signal));
 
 const following = new WeakSet<Request>();
 
-const races: Handler<'races'> = (request) => {
+export const races: Handler<'races'> = (request) => {
   const book = request.workspace.races;
   if (!following.has(request)) {
     const send = (): void => request.emit('races', { races: book.open });
@@ -63,5 +63,3 @@ const races: Handler<'races'> = (request) => {
   }
   return { races: book.open };
 };
-
-export const TASK_METHODS = { placeSwarm, race, races, run, stopTasks, swarm, taskInput, taskRead };

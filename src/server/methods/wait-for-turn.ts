@@ -1,7 +1,8 @@
-import { once } from 'node:events';
 import { hasFinished, type Progress } from '../../protocol/family.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
+import { requireAnyRecord } from '../any-record.ts';
 import type { Handler } from '../request.ts';
+import { until } from '../until.ts';
 import type { Workspace } from '../workspace.ts';
 
 function progressOf({ sessions, agents }: Workspace, record: SessionRecord): Progress {
@@ -12,20 +13,13 @@ function progressOf({ sessions, agents }: Workspace, record: SessionRecord): Pro
 }
 
 export const waitForTurn: Handler<'waitForTurn'> = async ({ workspace, signal }, params) => {
-  const { sessions } = workspace;
-  const records = params.sessions.map(
-    (name) => (!sessions.find(name) && sessions.findClosed(name)) || workspace.requireSession(name).record,
-  );
+  const records = params.sessions.map((name) => requireAnyRecord(workspace, name));
+  const progress = (): Progress[] => records.map((record) => progressOf(workspace, record));
+  const isOver = (): boolean =>
+    progress().filter(({ state }) => hasFinished(state)).length >= (params.any ? 1 : records.length);
   const timeUp = new AbortController();
   const timer = setTimeout(() => timeUp.abort(), params.timeoutSeconds * 1000);
-  const over = AbortSignal.any([signal, timeUp.signal]);
-  for (;;) {
-    const progress = records.map((record) => progressOf(workspace, record));
-    const finished = progress.filter(({ state }) => hasFinished(state));
-    if (over.aborted || finished.length >= (params.any ? 1 : progress.length)) {
-      clearTimeout(timer);
-      return { sessions: progress };
-    }
-    await once(sessions, 'change', { signal: over }).catch(() => {});
-  }
+  await until(workspace.sessions, 'change', isOver, AbortSignal.any([signal, timeUp.signal]));
+  clearTimeout(timer);
+  return { sessions: progress() };
 };

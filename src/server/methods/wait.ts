@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { SpinneyError } from '../../base/errors.ts';
 import { hasEnded, type SessionState } from '../../protocol/model.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
+import { requireAnyRecord } from '../any-record.ts';
 import type { Handler } from '../request.ts';
 
 /** A session that was stopped will never exit, so waiting for its exit ends too. A program runs, whatever it is doing. */
@@ -14,10 +15,7 @@ export const wait: Handler<'wait'> = async (
   { sessions: names, state, timeoutSeconds },
 ) => {
   const { sessions } = workspace;
-  // A record stays the same object when its session is closed, and a new session of that name gets another.
-  const records = names.map(
-    (name) => sessions.find(name)?.record ?? sessions.findClosed(name) ?? workspace.requireSession(name).record,
-  );
+  const records = names.map((name) => requireAnyRecord(workspace, name));
   const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
   const warned = new Set<string>();
   const givenUp = new AbortController();

@@ -8,6 +8,7 @@ import type { StartPoint } from '../../worktree/start-point.ts';
 import { createSession } from '../create-session.ts';
 import { afterExit, endProcesses, lessWhatWasGiven } from '../lifecycle.ts';
 import type { Request } from '../request.ts';
+import { until } from '../until.ts';
 import type { Workspace } from '../workspace.ts';
 import { Headless } from './headless.ts';
 import type { Relay } from './relay.ts';
@@ -73,8 +74,7 @@ async function untilOver(
   const { sessions, log } = workspace;
   stop.addEventListener('abort', interrupt);
   if (stop.aborted) interrupt();
-  const { signal } = interrupter;
-  while (session.isRunning && !signal.aborted) await once(sessions, 'change', { signal }).catch(() => {});
+  await until(sessions, 'change', () => !session.isRunning, interrupter.signal);
   clearTimeout(timer);
   stop.removeEventListener('abort', interrupt);
 

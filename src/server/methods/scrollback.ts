@@ -11,7 +11,7 @@ function snapshotsOf({ signal }: Request): Snapshots {
   return snapshots;
 }
 
-const openHistory: Handler<'openHistory'> = (request, { session }) => {
+export const openHistory: Handler<'openHistory'> = (request, { session }) => {
   const snapshot = new Snapshot(request.workspace.requireSession(session).emulator);
   snapshotsOf(request).keep(session, snapshot);
   const { pageStarts, screen } = snapshot.outline;
@@ -20,15 +20,13 @@ const openHistory: Handler<'openHistory'> = (request, { session }) => {
   return { ...snapshot.outline, lastPages: near.flatMap((page) => snapshot.page(page) ?? []) };
 };
 
-const readHistory: Handler<'readHistory'> = (request, { session, page }) => {
+export const readHistory: Handler<'readHistory'> = (request, { session, page }) => {
   const found = snapshotsOf(request).get(session)?.page(page);
   if (found) return found;
   throw new SpinneyError('no-history', 'The server no longer holds that part of the history.', 'Open copy mode again.');
 };
 
-const closeHistory: Handler<'closeHistory'> = (request, { session }) => {
+export const closeHistory: Handler<'closeHistory'> = (request, { session }) => {
   snapshotsOf(request).free(session);
   return null;
 };
-
-export const HISTORY_METHODS = { openHistory, readHistory, closeHistory };

@@ -4,7 +4,7 @@ import type { CommandSpec } from '../command.ts';
 /** The operands that each action takes. */
 const ACTIONS = { add: ['NAME', 'DESTINATION:PATH'], ls: [], check: ['NAME'], rm: ['NAME'] };
 
-const host: CommandSpec = {
+export const host: CommandSpec = {
   usage: 'host <add|ls|check|rm> [name] [destination:path]',
   summary: 'add a folder on a machine that ssh reaches, list such hosts, log in to one and check it, or forget one',
   example: 'spinney host add box me@server:/srv/shop',
@@ -26,5 +26,3 @@ const host: CommandSpec = {
     return actions[known](invocation, name, address);
   },
 };
-
-export const HOST_COMMANDS: CommandSpec[] = [host];
