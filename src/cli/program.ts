@@ -2,16 +2,28 @@ import { Command, CommanderError } from 'commander';
 import { SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
 import type { CommandSpec } from './command.ts';
-import { COMMANDS } from './commands/index.ts';
+import { COMMAND_GROUPS } from './commands/index.ts';
 import { open } from './commands/open.ts';
 import { complete } from './completion/complete.ts';
 import { COMPLETE } from './completion/shells.ts';
 import { Invocation } from './invocation.ts';
 
+/** Two swapped letters count as two. */
+const MAX_TYPOS = 2;
+
 /** Commander does not say which operands followed `--`. */
 export function splitAtCommand(args: string[]): { own: string[]; program?: string[] } {
   const at = args.indexOf('--');
   return at === -1 ? { own: args } : { own: args.slice(0, at), program: args.slice(at + 1) };
+}
+
+/** Commander suggests a command only where the program itself takes no operands. */
+async function noSuchCommand(root: Command, typed: string): Promise<string> {
+  const { closest, distance } = await import('fastest-levenshtein');
+  const names = root.commands.map((command) => command.name());
+  const nearest = closest(typed, names);
+  const isNear = distance(typed, nearest) <= Math.min(MAX_TYPOS, typed.length / 2);
+  return `There is no command "${typed}".${isNear ? ` Did you mean "${nearest}"?` : ''}`;
 }
 
 function configure(command: Command, spec: CommandSpec, afterDashes?: string[]): void {
@@ -34,11 +46,11 @@ function configure(command: Command, spec: CommandSpec, afterDashes?: string[]):
       const program = spec.takesProgram && afterDashes?.length ? afterDashes : undefined;
       const operands = command.args.slice(0, command.args.length - (program?.length ?? 0));
       if (spec.takesProgram && operands.length > command.registeredArguments.length) {
-        const extra = operands[command.registeredArguments.length];
+        const extra = operands[command.registeredArguments.length] ?? '';
         throw usageError(
           command.parent
             ? `Unexpected "${extra}". A program to run goes after "--".`
-            : `There is no command "${extra}".`,
+            : await noSuchCommand(command, extra),
         );
       }
       const options = command.opts();
@@ -53,8 +65,13 @@ function configure(command: Command, spec: CommandSpec, afterDashes?: string[]):
 
 /** `program` is what followed `--`. */
 export function commandTree(program?: string[]): Command {
-  const root = new Command('spinney').version(VERSION).enablePositionalOptions().helpCommand(true);
-  for (const spec of COMMANDS) configure(root.command(spec.usage), spec, program);
+  const root = new Command('spinney').version(VERSION).enablePositionalOptions();
+  for (const [heading, specs] of Object.entries(COMMAND_GROUPS)) {
+    root.commandsGroup(`${heading}:`);
+    for (const spec of specs) configure(root.command(spec.usage), spec, program);
+  }
+  // With their operands, the names would leave the summaries no room in 80 columns.
+  root.helpCommand(true).configureHelp({ subcommandTerm: (command) => command.name() });
   configure(root, open, program);
   // `spinney --prompt x new` would otherwise start a session without its prompt.
   root.hook('preSubcommand', (_, command) => {

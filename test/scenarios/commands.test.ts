@@ -67,6 +67,7 @@ test('wrong usage exits 2 and points to the help', async ({ box }) => {
   const refused = async (args: string[], cause: string, next: string) =>
     expectRefusal(await box.attempt(args), cause, next, 2);
   await refused(['frobnicate'], 'no command "frobnicate"', 'spinney --help');
+  await refused(['mrege', 'x'], 'Did you mean "merge"?', 'spinney --help');
   await refused(['new', '--promt', 'x'], "Unknown option '--promt'", 'spinney new --help');
   await refused(['new', 'name', 'vim'], 'goes after "--"', 'spinney new --help');
   await refused(['merge'], 'Missing required argument', 'spinney merge --help');
@@ -93,7 +94,8 @@ test('under --json an error is the only output', async ({ box }) => {
 
 test('every command has help with an example', async ({ box }) => {
   const overview = await box.run('--help');
-  const commands = [...overview.split('Commands:')[1].matchAll(/^ {2}([a-z]+) \[options\]/gm)].map((match) => match[1]);
+  expect(overview.split('\n').filter(({ length }) => length > 80)).toEqual([]);
+  const commands = [...overview.matchAll(/^ {2}(?!help)([a-z]+) {2}/gm)].map((match) => match[1]);
   expect(commands).toEqual(
     expect.arrayContaining(['new', 'ls', 'send', 'capture', 'wait', 'fork', 'stop', 'merge', 'discard', 'server']),
   );

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { BUILT_IN, SHELL } from '../../src/agents/profiles.ts';
-import { COMMANDS } from '../../src/cli/commands/index.ts';
+import { COMMAND_GROUPS } from '../../src/cli/commands/index.ts';
 import { expectationAt } from '../../src/cli/completion/expect.ts';
 import { BUILT_IN_AGENTS } from '../../src/cli/completion/look-up.ts';
 import { SHELLS } from '../../src/cli/completion/shells.ts';
@@ -43,7 +43,7 @@ test.each([
 });
 
 test('every command, option and built-in agent is offered', () => {
-  for (const { usage, options = [] } of COMMANDS) {
+  for (const { usage, options = [] } of Object.values(COMMAND_GROUPS).flat()) {
     const [name] = usage.split(' ');
     for (const line of ['', 'help ', '-C stop ']) expect(wanted(line)).toContain(name);
     const flags = options.map(({ long, short }) => long ?? short);

@@ -6,7 +6,7 @@ const ACTIONS = { add: ['NAME', 'DESTINATION:PATH'], ls: [], check: ['NAME'], rm
 
 export const host: CommandSpec = {
   usage: 'host <add|ls|check|rm> [name] [destination:path]',
-  summary: 'add a folder on a machine that ssh reaches, list such hosts, log in to one and check it, or forget one',
+  summary: 'add, list, check or forget a folder on a machine that ssh reaches',
   example: 'spinney host add box me@server:/srv/shop',
   async run(invocation, { operands: [action = '', ...operands] }) {
     const [name = '', address = ''] = operands;

@@ -33,39 +33,10 @@ import { undo } from './undo.ts';
 import { unlink } from './unlink.ts';
 import { wait } from './wait.ts';
 
-/** In the order of `--help`. */
-export const COMMANDS: CommandSpec[] = [
-  newCommand,
-  ls,
-  send,
-  capture,
-  wait,
-  activity,
-  fork,
-  stop,
-  resume,
-  rename,
-  run,
-  swarm,
-  race,
-  collect,
-  mcp,
-  diff,
-  conflicts,
-  merge,
-  queue,
-  sync,
-  push,
-  undo,
-  history,
-  discard,
-  sweep,
-  host,
-  unlink,
-  init,
-  doctor,
-  trust,
-  completion,
-  guard,
-  server,
-];
+/** Under their headings in `--help`. */
+export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
+  Sessions: [newCommand, ls, send, capture, wait, activity, fork, stop, resume, rename],
+  Tasks: [run, swarm, race, collect, mcp],
+  Landing: [diff, conflicts, merge, queue, sync, push, undo, history, discard, sweep],
+  Setup: [host, unlink, init, doctor, trust, completion, guard, server],
+};

@@ -3,6 +3,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { CommandSpec } from '../command.ts';
+import { printProgress } from '../output.ts';
 import { hostOption, type OnHost } from './host-option.ts';
 import { describeStart } from './new.ts';
 
@@ -28,6 +29,7 @@ export const resume: CommandSpec<{ all?: boolean; prompt?: string } & OnHost> = 
     }
     const listed = all ? (await client.call('list', {}, { host: host ?? null })).sessions : [];
     const stopped = listed.filter(({ state }) => state === 'stopped');
+    if (all && stopped.length === 0 && !invocation.json) printProgress('No session is stopped.');
     await invocation.forEach([...operands, ...stopped.map(fullName)], 'sessions', resumeOne, describeStart);
   },
 };
