@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { reportOf, SpinneyError } from '../base/errors.ts';
+import { SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
 import { runningServer } from '../client/connect.ts';
 import { relay } from '../client/relay.ts';
@@ -12,7 +12,7 @@ import { type Survey, survey } from '../hosts/survey.ts';
 import { ourNodeSuits } from '../hosts/upload.ts';
 import { requireUsable } from '../worktree/locate.ts';
 import { askInTerminal } from './ask.ts';
-import { Invocation } from './invocation.ts';
+import { Invocation, meansNoRepository } from './invocation.ts';
 import { printProgress } from './output.ts';
 
 /** The code may live only on the host, so any folder will do as the project. */
@@ -20,8 +20,7 @@ async function projectOf(invocation: Invocation): Promise<Project> {
   try {
     return (await invocation.locate()).project;
   } catch (error) {
-    const { code, details } = reportOf(error);
-    if (!['not-a-repository', 'no-git'].includes(code) || details) throw error;
+    if (!meansNoRepository(error)) throw error;
     return plainProjectAt(resolve(invocation.folder), process.env);
   }
 }

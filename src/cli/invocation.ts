@@ -13,6 +13,12 @@ async function askUser(question: HostQuestion): Promise<void> {
   question.answer(await askInTerminal?.(question));
 }
 
+export function meansNoRepository(error: unknown): boolean {
+  const { code, details } = reportOf(error);
+  // With details, there is a repository, and git has said why it will not open it.
+  return ['not-a-repository', 'no-git'].includes(code) && !details;
+}
+
 /** One run of a command: its project, its connection, and the form of its output. */
 export class Invocation {
   private location?: Promise<Location>;
@@ -25,9 +31,7 @@ export class Invocation {
 
   locate(): Promise<Location> {
     this.location ??= locateProject(resolve(this.folder), process.env).catch(async (error: unknown) => {
-      const { code, details } = reportOf(error);
-      // With details, there is a repository, and git has said why it will not open it.
-      if (!['not-a-repository', 'no-git'].includes(code) || details) throw error;
+      if (!meansNoRepository(error)) throw error;
       const { findPlainProject } = await import('../config/plain-project.ts');
       return (await findPlainProject(resolve(this.folder), process.env)) ?? Promise.reject(error);
     });

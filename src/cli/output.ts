@@ -15,8 +15,12 @@ export function printProgress(...lines: string[]): void {
   write(process.stderr, lines);
 }
 
+export function printWarning(text: string, ...more: string[]): void {
+  printProgress(`spinney: warning: ${text}`, ...more);
+}
+
 export function printNotice({ level, text }: { level: string; text: string }): void {
-  printProgress(level === 'warning' ? `spinney: warning: ${text}` : text);
+  (level === 'warning' ? printWarning : printProgress)(text);
 }
 
 /** For a pane's text, which the emulator has already cleared of control characters. */

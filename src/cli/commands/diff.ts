@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { type CommandSpec, parseWholeNumber } from '../command.ts';
-import { printProgress, printScreen } from '../output.ts';
+import { printProgress, printScreen, printWarning } from '../output.ts';
 
 interface Options {
   stat?: boolean;
@@ -28,7 +28,7 @@ export const diff: CommandSpec<Options> = {
     const { describeLeftOut, describeNoChanges } = await import('../../tui/review/labels.ts');
     if (!stat && !color && !process.stdout.isTTY) {
       const { base64, leftOut } = await client.call('patch', range);
-      printProgress(...leftOut.map((each) => `spinney: warning: ${describeLeftOut(each)}`));
+      for (const each of leftOut) printWarning(describeLeftOut(each));
       process.stdout.write(Buffer.from(base64, 'base64'));
       return;
     }

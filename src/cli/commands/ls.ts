@@ -3,7 +3,7 @@ import { fullName, qualify } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/outcomes.ts';
 import type { CommandSpec } from '../command.ts';
-import { printNotice } from '../output.ts';
+import { printWarning } from '../output.ts';
 import { hostOption, type OnHost } from './host-option.ts';
 
 function rowOf(session: SessionInfo): string[] {
@@ -33,7 +33,7 @@ export const ls: CommandSpec<OnHost> = {
     const client = await invocation.connect();
     const result: Listing = await client.call('list', {}, { host });
     for (const { name, detail } of result.hosts?.filter(({ state }) => state === 'offline') ?? [])
-      printNotice({ level: 'warning', text: `${name} is offline. ${detail} To try longer: spinney ls --host ${name}` });
+      printWarning(`${name} is offline. ${detail} To try longer: spinney ls --host ${name}`);
     if (invocation.json || result.sessions.length === 0) {
       return invocation.report(result, 'No sessions. Start one with: spinney new');
     }

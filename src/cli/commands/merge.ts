@@ -4,6 +4,7 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { QueueItem, Strategy } from '../../protocol/landing.ts';
 import { describeMerge, summariseQueue } from '../../protocol/outcomes.ts';
 import type { CommandSpec } from '../command.ts';
+import { mergeAll } from '../merge-all.ts';
 import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
 
 interface Options {
@@ -34,17 +35,10 @@ export const merge: CommandSpec<Options> = {
   ],
   async run(invocation, { operands: sessions, options: { strategy, into, message, keep, check } }) {
     const client = await invocation.connect();
-    const own = new Set<string>();
-    client.on('mergeProgress', (item) => {
-      own.add(item.id);
+    const params = { sessions, strategy, into, message, keep, noCheck: !check };
+    const items = await mergeAll(client, params, (item) => {
       if (!invocation.json) printTurn(item);
     });
-    // Ctrl+C cancels. If the terminal merely closes, the queue goes on.
-    const cancel = (): void => void client.call('cancelQueue', { items: [...own] }).catch(() => {});
-    process.once('SIGINT', cancel);
-    const { items } = await client
-      .call('mergeAll', { sessions, strategy, into, message, keep, noCheck: !check })
-      .finally(() => process.off('SIGINT', cancel));
 
     const failed = items.flatMap(({ name, host, error }) => (error ? [{ name, host, error }] : []));
     if (failed[0]) noteFailure(failed[0].error);

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { describePush } from '../../protocol/outcomes.ts';
 import type { CommandSpec } from '../command.ts';
-import { printProgress } from '../output.ts';
+import { printWarning } from '../output.ts';
 
 export const push: CommandSpec<{ pr?: boolean; commit?: boolean; message?: string; force?: boolean }> = {
   usage: 'push <name>',
@@ -15,7 +15,7 @@ export const push: CommandSpec<{ pr?: boolean; commit?: boolean; message?: strin
   ],
   async run(invocation, { operands: [session = ''], options: { pr, commit, message, force } }) {
     const result = await (await invocation.connect()).call('push', { session, pr, commit, message, force });
-    if (result.dirty) printProgress('spinney: warning: Its uncommitted work was not pushed. --commit includes it.');
+    if (result.dirty) printWarning('Its uncommitted work was not pushed. --commit includes it.');
     invocation.report(result, describePush(result));
   },
 };

@@ -6,7 +6,7 @@ import type { UndoResult } from '../../protocol/landing.ts';
 import { hasEnded } from '../../protocol/model.ts';
 import { describeUndo } from '../../protocol/outcomes.ts';
 import type { CommandSpec } from '../command.ts';
-import { printProgress } from '../output.ts';
+import { printWarning } from '../output.ts';
 import { hostOption, type OnHost } from './host-option.ts';
 
 /** A worktree that is asked for by its id comes back even if its merge has to stay. */
@@ -18,7 +18,7 @@ async function takeBack(client: Client, id: string | undefined, aim: OnHost): Pr
     if (code === 'old-server') return client.call('undo', { id }, aim);
     if (code !== 'target-moved' || !id) throw error;
     const result = await client.call('undo', { id, merge: 'leave' }, aim).catch(() => Promise.reject(error));
-    printProgress(`spinney: warning: ${message}`, hint);
+    printWarning(message, hint);
     return result;
   }
 }

@@ -6,6 +6,7 @@ import type { QueueItem } from '../../protocol/landing.ts';
 import { describeMerge, summariseQueue } from '../../protocol/outcomes.ts';
 import type { TaskReport } from '../../protocol/tasks.ts';
 import type { Invocation } from '../invocation.ts';
+import { mergeAll } from '../merge-all.ts';
 import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
 import { withProgress } from './progress.ts';
 import { placeSwarm, runShares } from './shares.ts';
@@ -40,18 +41,14 @@ export async function runSwarm(
 }
 
 async function land(client: Client, tasks: TaskReport[], isQuiet: boolean): Promise<Landing[]> {
-  const own = new Set<string>();
-  client.on('mergeProgress', (item) => {
-    const { id, step, result, error } = item;
-    own.add(id);
+  const printTurn = (item: QueueItem): void => {
+    const { step, result, error } = item;
     if (result) printProgress(describeMerge(result));
     else if (error && !isQuiet) printError(errorFrom(error), false);
     else if (step) printProgress(`${fullName(item)}: ${step}…`);
-  });
-  const cancel = (): void => void client.call('cancelQueue', { items: [...own] }).catch(() => {});
-  process.once('SIGINT', cancel);
+  };
   try {
-    const { items } = await client.call('mergeAll', { sessions: tasks.map(({ id, name }) => id ?? name) });
+    const items = await mergeAll(client, { sessions: tasks.map(({ id, name }) => id ?? name) }, printTurn);
     for (const { error } of items) if (error) noteFailure(error);
     printProgress(summariseQueue(items));
     return items;
@@ -61,7 +58,5 @@ async function land(client: Client, tasks: TaskReport[], isQuiet: boolean): Prom
     if (isQuiet) noteFailure(error);
     else printError(thrown, false);
     return tasks.map(({ name, host }) => ({ name, host, result: null, error }));
-  } finally {
-    process.off('SIGINT', cancel);
   }
 }
