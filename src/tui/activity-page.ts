@@ -1,7 +1,7 @@
 import { type ActivityLine, describeActivity } from '../protocol/activity-words.ts';
 import { fullName } from '../protocol/host-names.ts';
 import { hasEnded, type SessionInfo } from '../protocol/model.ts';
-import { type Drawing, type Page, readingHints, scrollFor } from './dialogs/page.ts';
+import { type Drawing, leavesPage, type Page, readingHints, scrollFor } from './dialogs/page.ts';
 import type { Regions } from './draw/regions.ts';
 import { PLAIN, type Style } from './draw/sgr.ts';
 import { BOLD, DIM, glyphsOf, styled } from './draw/spans.ts';
@@ -68,7 +68,7 @@ class ActivityPage implements Page {
   input(input: Input): void {
     const name = nameIn(input);
     this.top += scrollFor(name, this.rows) ?? 0;
-    this.ui.update(['Esc', 'q', 'Ctrl+c'].includes(name) ? { dialog: null } : {});
+    this.ui.update(leavesPage(name) ? { dialog: null } : {});
   }
 
   draw(screen: Rect, regions: Regions): Drawing {

@@ -20,6 +20,10 @@ export interface Page {
   draw(screen: Rect, regions: Regions): Drawing;
 }
 
+export function leavesPage(keyName: string): boolean {
+  return keyName === 'Esc' || keyName === 'q' || keyName === 'Ctrl+c';
+}
+
 /** How many lines a key scrolls a page that shows `rows` of them. */
 export function scrollFor(name: string, rows: number): number | undefined {
   const steps: [string[], number][] = [

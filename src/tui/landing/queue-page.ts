@@ -1,7 +1,7 @@
 import { reportOf } from '../../base/errors.ts';
 import type { LandingEvents, QueueItem } from '../../protocol/landing.ts';
 import { isFixable } from '../../protocol/outcomes.ts';
-import type { Drawing, Page } from '../dialogs/page.ts';
+import { type Drawing, leavesPage, type Page } from '../dialogs/page.ts';
 import type { Regions } from '../draw/regions.ts';
 import type { Rect } from '../geometry.ts';
 import type { Input } from '../input/decoder.ts';
@@ -124,7 +124,7 @@ class QueuePage implements Page {
     } else if (SCROLLS[name]) {
       this.linesFromEnd = Math.max(0, this.linesFromEnd + SCROLLS[name] * this.outputRows);
     }
-    ui.update(['Esc', 'q', 'Ctrl+c'].includes(name) ? { dialog: null } : {});
+    ui.update(leavesPage(name) ? { dialog: null } : {});
   }
 
   reopen(): void {

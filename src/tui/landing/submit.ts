@@ -5,11 +5,9 @@ import { describeMerge, isFixable } from '../../protocol/outcomes.ts';
 import { askForTrust } from '../dialogs/trust.ts';
 import type { Ui } from '../ui.ts';
 import type { Hint } from '../views/key-hints.tsx';
+import { forDialog, hasOutput } from './failure.ts';
 import { hintFor, isQueueOpen } from './queue.ts';
 import { openQueue } from './queue-page.ts';
-
-/** Of a program's output, a dialog shows the end. The queue's page has the rest. */
-const MAX_OUTPUT_LINES = 8;
 
 /** Puts sessions in the merge queue. How a single one ends is told here, and how several do by `followQueue`. */
 export async function submit(
@@ -38,12 +36,10 @@ function report(ui: Ui, item: QueueItem): void {
   const { state, result, error } = item;
   if (result) ui.say(describeMerge(result));
   if (!error) return;
-  const isOutput = ['check-failed', 'hook-refused', 'message-refused'].includes(error.code);
-  const details = isOutput ? error.details?.slice(-MAX_OUTPUT_LINES) : error.details;
   const offers: Hint[] = [
     [ui.keyHint('fix'), 'ask its agent'],
-    [ui.keyHint('queue'), isOutput ? 'all output' : 'queue'],
+    [ui.keyHint('queue'), hasOutput(error) ? 'all output' : 'queue'],
   ];
   if (state === 'cancelled') ui.say(error.message);
-  else ui.showError({ ...error, details, hint: hintFor(item, ui.keyHint('fix')) }, isFixable(item) ? offers : []);
+  else ui.showError(forDialog(error, hintFor(item, ui.keyHint('fix'))), isFixable(item) ? offers : []);
 }

@@ -3,12 +3,12 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { Diff } from '../../protocol/review.ts';
 import type { Contender, Race } from '../../protocol/tasks.ts';
-import type { Drawing, Page } from '../dialogs/page.ts';
+import { actOn } from '../act-on.ts';
+import { type Drawing, leavesPage, type Page } from '../dialogs/page.ts';
 import type { Regions } from '../draw/regions.ts';
 import type { Rect } from '../geometry.ts';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
-import { actOn } from '../review/leave.ts';
 import { type Row, rowsOf } from '../review/rows.ts';
 import type { Ui } from '../ui.ts';
 import { drawRace } from './draw.ts';
@@ -17,7 +17,6 @@ import { confirmWinner } from './winner.ts';
 const CHOOSE: Record<string, number> = { j: 1, Down: 1, l: 1, Right: 1, k: -1, Up: -1, h: -1, Left: -1 };
 const SCROLL_SCREENS: Record<string, number> = { ' ': 1, PageDown: 1, b: -1, PageUp: -1 };
 const SCROLL_ROWS: Record<string, number> = { J: 1, K: -1 };
-const LEAVE = ['q', 'Esc', 'Ctrl+c'];
 
 /** A contender's changes, as they were when its session looked like `basis`. */
 export interface Changes {
@@ -91,7 +90,7 @@ export class RacePage implements Page {
   input(input: Input): void {
     const { ui, race, chosen, races = [] } = this;
     const key = nameIn(input);
-    if (LEAVE.includes(key)) ui.update({ dialog: null });
+    if (leavesPage(key)) ui.update({ dialog: null });
     if (!race || !chosen) return;
     const { contenders } = race;
     const place = this.scroll.get(chosen.name);

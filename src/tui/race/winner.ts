@@ -5,11 +5,11 @@ import { fullName } from '../../protocol/host-names.ts';
 import { describeMerge } from '../../protocol/outcomes.ts';
 import type { Contender, Race } from '../../protocol/tasks.ts';
 import { askForTrust } from '../dialogs/trust.ts';
+import { forDialog } from '../landing/failure.ts';
 import { confirm } from '../session-actions.ts';
 import type { Ui } from '../ui.ts';
 
 const MAX_NAMED = 6;
-const MAX_OUTPUT_LINES = 8;
 
 interface Entrant {
   id: string;
@@ -49,12 +49,7 @@ async function crown(ui: Ui, winner: Entrant, others: Entrant[]): Promise<void> 
   if (error?.code === 'untrusted' && !ui.state.dialog) return askForTrust(ui, error, () => crown(ui, winner, others));
   if (error) {
     const hint = `The others are kept. ${ui.keyHint('race')} compares them again, and ${ui.keyHint('queue')} shows the queue.`;
-    const isOutput = error.code === 'check-failed';
-    return ui.showError({
-      ...error,
-      details: isOutput ? error.details?.slice(-MAX_OUTPUT_LINES) : error.details,
-      hint,
-    });
+    return ui.showError(forDialog(error, hint));
   }
   if (!result) return;
   const hasLanded = result.commit !== null || (isCollection(result) && result.files.length > 0);

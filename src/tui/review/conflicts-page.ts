@@ -5,7 +5,8 @@ import { describeStep, type Forecast } from '../../protocol/forecast.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import { withFullNames } from '../../protocol/outcomes.ts';
 import type { Run } from '../../protocol/screen.ts';
-import type { Drawing, Page } from '../dialogs/page.ts';
+import { actOn } from '../act-on.ts';
+import { type Drawing, leavesPage, type Page } from '../dialogs/page.ts';
 import type { Regions } from '../draw/regions.ts';
 import { BOLD, DIM, glyphsOf, type Span, spread, styled } from '../draw/spans.ts';
 import type { Rect } from '../geometry.ts';
@@ -15,7 +16,6 @@ import { fit } from '../text.ts';
 import type { Ui } from '../ui.ts';
 import type { Hint } from '../views/key-hints.tsx';
 import { CURSOR, PageFrame, windowOf } from './frame.ts';
-import { actOn } from './leave.ts';
 
 const STEPS: Record<string, number> = { j: 1, Down: 1, k: -1, Up: -1 };
 const ACTION_KEYS: Record<string, ActionName> = { Enter: 'review', v: 'review', m: 'merge', x: 'discard' };
@@ -59,7 +59,7 @@ export class ConflictsPage implements Page {
       this.chosen = order[order.findIndex((step) => step.name === this.chosen) + STEPS[name]]?.name ?? this.chosen;
     if (ACTION_KEYS[name] && session) actOn(ui, session.id, ACTION_KEYS[name]);
     if (name === 'r') this.basis = undefined;
-    ui.update(['q', 'Esc', 'Ctrl+c'].includes(name) ? { dialog: null } : {});
+    ui.update(leavesPage(name) ? { dialog: null } : {});
   }
 
   draw(screen: Rect, regions: Regions): Drawing {

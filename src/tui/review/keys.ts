@@ -1,8 +1,8 @@
+import { actOn } from '../act-on.ts';
 import { EMPTY_FIELD } from '../dialogs/field.ts';
 import { type Span, styled } from '../draw/spans.ts';
 import { deleteComment, offerToSend, restoreComments, startComment } from './commenting.ts';
 import { openEditor } from './editor.ts';
-import { actOn } from './leave.ts';
 import { changeContext, jump, move, nextList, pan, type Step, toggleFold, toMatch } from './moves.ts';
 import { lineNear } from './placing.ts';
 import type { Review } from './review.ts';

@@ -1,6 +1,6 @@
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
-import type { Page } from '../dialogs/page.ts';
+import { leavesPage, type Page } from '../dialogs/page.ts';
 import type { Input } from '../input/decoder.ts';
 import { nameOf } from '../input/key-names.ts';
 import type { Ui } from '../ui.ts';
@@ -31,7 +31,7 @@ export async function openReview(ui: Ui, session: SessionInfo): Promise<void> {
     reopen: () => openReview(ui, session),
     draw: (screen, regions) => drawReview(review, screen, regions),
     input(input) {
-      const leavesAtOnce = early?.length === 0 && 'key' in input && ['Esc', 'q', 'Ctrl+c'].includes(nameOf(input.key));
+      const leavesAtOnce = early?.length === 0 && 'key' in input && leavesPage(nameOf(input.key));
       if (leavesAtOnce) return ui.update({ dialog: null });
       if (early) early.push(input);
       else reviewInput(review, input);

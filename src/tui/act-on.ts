@@ -1,6 +1,6 @@
-import type { ActionName } from '../../config/keys.ts';
-import { perform } from '../actions.ts';
-import type { Ui } from '../ui.ts';
+import type { ActionName } from './../config/keys.ts';
+import { perform } from './actions.ts';
+import type { Ui } from './ui.ts';
 
 /** Runs one of the main actions on this session, and on no other: focus moves on when a session goes. */
 export function actOn(ui: Ui, id: string, action: ActionName): void {
