@@ -3,6 +3,7 @@ import { closest } from 'fastest-levenshtein';
 import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { decodeText, orAbsent } from '../base/files.ts';
+import { plainComplaint } from './complaints.ts';
 import { knownKeysUnder, type SettingsFile, settingsSchema } from './schema.ts';
 
 export interface ParsedSettings {
@@ -39,13 +40,13 @@ function parseJson(text: string, path: string): unknown {
   throw new SpinneyError('bad-settings', `${path}, line ${line}: ${reason}.`, FIX_IT);
 }
 
-function parseSettings(text: string, path: string): ParsedSettings {
+export function parseSettings(text: string, path: string): ParsedSettings {
   const json = parseJson(text, path);
   const warnings: string[] = [];
-  for (const issue of settingsSchema.safeParse(json).error?.issues ?? []) {
+  for (const issue of settingsSchema.safeParse(json, { error: plainComplaint }).error?.issues ?? []) {
     if (issue.code !== 'unrecognized_keys') {
       const where = issue.path.length > 0 ? `"${issue.path.join('.')}"` : 'the file as a whole';
-      throw new SpinneyError('bad-settings', `${path}: ${where} is wrong: ${issue.message}.`, FIX_IT);
+      throw new SpinneyError('bad-settings', `${path}: ${where} is wrong: it ${issue.message}.`, FIX_IT);
     }
     const holder = issue.path.reduce((node, key) => Reflect.get(node, key), json as object);
     const known = knownKeysUnder(issue.path);
