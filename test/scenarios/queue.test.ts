@@ -6,7 +6,7 @@ import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting, wasTold } from '../support/landing.ts';
 import { type Sandbox, SPINNEY } from '../support/sandbox.ts';
-import { isRunning, stateOf, test } from '../support/scenario.ts';
+import { expectNoWorktrees, isRunning, stateOf, test } from '../support/scenario.ts';
 
 /** Sessions that have each left a file of their name. */
 const withFiles = (box: Sandbox, ...names: string[]) =>
@@ -83,6 +83,9 @@ test('the scratch worktree is reused, clean for each run, and set up again when 
   await box.run('merge', 'd');
   expect(box.git('worktree', 'list').split('\n')).toHaveLength(2);
   expect(box.git('status', '--porcelain')).toBe('');
+
+  expect(await box.run('sweep')).toMatch(/^removed +\.check-\w+ .*nothing left to merge\n$/);
+  expectNoWorktrees(box);
 });
 
 test('a long check holds nothing up, outlives its client, and runs again if the target moves', async ({ box }) => {

@@ -1,8 +1,10 @@
+import { basename } from 'node:path';
 import { reportOf } from '../../base/errors.ts';
 import { bytesUnder } from '../../base/walk.ts';
 import type { SweepItem } from '../../protocol/model.ts';
 import { hasWork, summariseWork } from '../../protocol/work.ts';
 import { lockOn, problemWith } from '../../worktree/admin.ts';
+import { Scratch } from '../../worktree/merge/scratch.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import { workAtStake } from '../../worktree/remove.ts';
 import { emptyFromTrash, expiredTrash, trashedFiles } from '../../worktree/trash.ts';
@@ -36,9 +38,21 @@ export const sweep: Handler<'sweep'> = (request, { dryRun = false }) => {
       }));
       items.push({ name: worktree.name, kind: 'worktree', bytes, ...verdict });
     }
-    return { items };
+    const isLast = items.every(({ kind, removed }) => kind !== 'worktree' || removed);
+    return { items: [...items, ...(isLast ? await sweepScratch(request, dryRun) : [])] };
   });
 };
+
+/** Its installs save the next check time, so it goes only when there is nothing left to merge. */
+async function sweepScratch({ workspace }: Request, dryRun: boolean): Promise<SweepItem[]> {
+  const scratch = await Scratch.open(workspace.project);
+  const path = scratch.lastPath;
+  if (!path || !workspace.merges.isIdle) return [];
+  const bytes = await bytesUnder(path);
+  if (!dryRun) await scratch.remove();
+  const reason = 'checks ran there, and there is nothing left to merge';
+  return [{ name: basename(path), kind: 'worktree', removed: true, bytes, reason }];
+}
 
 async function sweepOne(
   { workspace, repository }: Request,

@@ -9,12 +9,13 @@ import { StateFile } from '../../base/state-file.ts';
 import { walk } from '../../base/walk.ts';
 import { adminDir, adminNamedBy, adminsFolder } from '../admin.ts';
 import type { Git } from '../git.ts';
-import { prepareHome } from '../home.ts';
+import { prepareHome, tidyHome } from '../home.ts';
 import { GITLINK_MODE } from '../nested.ts';
 import { type Worktree, worktreeRecord } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { fingerprint, isAsMade } from '../setup/fingerprint.ts';
 import { TELLING_FILES } from '../setup/package-managers.ts';
+import { releasePort } from '../setup/ports.ts';
 import { deleteTree } from '../trash.ts';
 
 /** A session's name cannot start with a dot, so such a folder is never one's worktree. */
@@ -52,8 +53,7 @@ export class Scratch {
     const old = file.data.worktree;
     if (old && dirname(old.path) === home && (await this.isIntact(old))) return old;
 
-    const oldName = basename(old?.path ?? '');
-    await this.clearAway(oldName.startsWith(PREFIX) ? join(home, oldName) : null);
+    await this.clearAway(home);
     const path = join(home, PREFIX + newId());
     const fresh = { id: old?.id ?? newId(), name: 'check', path, branch: '', target: null, base: '', adminId: null };
     const worktree = worktreeRecord.parse({ ...fresh, port: old?.port, pendingSetup: 'all' });
@@ -72,7 +72,28 @@ export class Scratch {
     return (await adminNamedBy(worktree.path)) === admin && (await exists(join(admin, 'HEAD')));
   }
 
-  private async clearAway(folder: string | null): Promise<void> {
+  /** Frees its space. The next check makes it again, and installs afresh. */
+  async remove(): Promise<void> {
+    const { worktree } = this.file.data;
+    if (!worktree) return;
+    // So that it counts as half made if this is cut off.
+    worktree.adminId = null;
+    await this.file.save();
+    await this.clearAway(dirname(worktree.path));
+    await tidyHome(dirname(worktree.path));
+    await releasePort(this.project, worktree);
+    Object.assign(this.file.data, { worktree: null, setUp: null });
+    await this.file.save();
+  }
+
+  /** Half of an admin folder can fail every git command that lists worktrees. */
+  async removeIfHalfMade(): Promise<void> {
+    if (this.file.data.worktree?.adminId === null) await this.remove();
+  }
+
+  private async clearAway(home: string): Promise<void> {
+    const name = basename(this.lastPath ?? '');
+    const folder = name.startsWith(PREFIX) ? join(home, name) : null;
     const admins = adminsFolder(this.project);
     const named = folder && (await adminNamedBy(folder));
     // In a copy of a repository, the folder on record may still serve the original.
