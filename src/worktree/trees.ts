@@ -5,6 +5,14 @@ export interface MergedTree {
   conflicts?: string[];
 }
 
+/** How a conflict's path ends when git has moved a file out of the way of a folder or a link. */
+export const MOVED_ASIDE = /~[0-9a-f]{40,}$/;
+
+/** The conflicts' paths as the user knows them. */
+export function plainPaths(conflicts: string[]): string[] {
+  return [...new Set(conflicts.map((path) => path.replace(MOVED_ASIDE, '')))];
+}
+
 const MERGE_TREE = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z'];
 
 /** A real merge of two commits that touches no index, file or ref. */

@@ -108,6 +108,13 @@ test('collecting keeps an ignored file and a write that comes just then, and can
   expectRefusal(await box.attempt(['collect', 'kid']), 'overwrite 1 file of lead', 'Move them aside');
   box.gitIn('kid', 'rm', '--quiet', '--force', 'notes/plan');
 
+  box.write(box.in('kid', 'both'), 'a file\n');
+  box.write(box.in('lead', 'both/inside'), 'in a folder\n');
+  const clash = await box.attempt(['collect', 'kid', '--markers']);
+  expectRefusal(clash, 'has a folder', 'Rename or delete', 3);
+  expect(clash.stderr).toMatch(/^ +both$/m);
+  for (const name of ['kid', 'lead']) rmSync(box.in(name, 'both'), { recursive: true });
+
   // A filter runs while git is replacing the files: first one that fails, then one that writes as the parent might.
   box.write('.git/info/attributes', '*.slow filter=slow\n');
   box.git('config', 'filter.slow.clean', 'cat');

@@ -8,6 +8,7 @@ import { BOOKKEEPING } from '../pins.ts';
 import type { Collection, Worktree } from '../records.ts';
 import { surviving, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
+import { MOVED_ASIDE, plainPaths } from '../trees.ts';
 import type { Parent } from './current-work.ts';
 import { othersCommits } from './inherited.ts';
 import { type MergedFiles, mergeIntoFiles } from './merge-into-files.ts';
@@ -46,6 +47,8 @@ export async function collectWork(
     ],
     async approve({ before, tree, conflicts }) {
       if (conflicts.length === 0) return requireFitToLand(git, child, before, tree);
+      const clashes = conflicts.filter((path) => MOVED_ASIDE.test(path));
+      if (clashes.length > 0) throw clashOf(child, parent, clashes);
       if (!markers) throw conflictOf(child, parent, conflicts);
     },
   });
@@ -76,6 +79,16 @@ function conflictOf({ name }: Worktree, parent: Parent, files: string[]): Spinne
   );
 }
 
+/** Markers cannot show such a conflict. */
+function clashOf({ name }: Worktree, parent: Parent, paths: string[]): SpinneyError {
+  return new SpinneyError(
+    'conflict',
+    `Where one of ${name} and ${parent.name} has a file, the other has a folder or a link, so nothing was changed.`,
+    'Rename or delete one of each pair, then collect again.',
+    plainPaths(paths),
+  );
+}
+
 /** Takes a child's last collection out of its parent's files again. Whatever else has changed there stays. */
 export async function takeCollectionBack(repository: Repository, collection: Collection, id: string): Promise<void> {
   const { git, ledger } = repository;
@@ -100,7 +113,7 @@ export async function takeCollectionBack(repository: Repository, collection: Col
       async approve({ conflicts }) {
         if (conflicts.length === 0) return;
         const message = `${into.name} has built on that work in ${plural(conflicts.length, 'file')}, so nothing was changed.`;
-        throw new SpinneyError('conflict', message, hint, conflicts);
+        throw new SpinneyError('conflict', message, hint, plainPaths(conflicts));
       },
     },
   );

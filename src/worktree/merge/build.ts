@@ -5,7 +5,7 @@ import { stowaways } from '../family/inherited.ts';
 import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { mergeTrees, treeOf } from '../trees.ts';
+import { mergeTrees, plainPaths, treeOf } from '../trees.ts';
 import { type Commit, type Committer, commitsUpTo } from './commits.ts';
 import { requireFitToLand } from './guards.ts';
 import { asIfMerged, copiedInto } from './landed.ts';
@@ -96,7 +96,7 @@ export async function buildLanding(repository: Repository, order: BuildOrder): P
       'conflict',
       `${worktree.name} conflicts with ${target.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
       `Run "${syncCommand(worktree, target.name)}" and resolve them in its worktree, or add --ask to have its agent do it.`,
-      conflicts,
+      plainPaths(conflicts),
     );
   }
   await requireFitToLand(git, worktree, onto, tree);
@@ -131,7 +131,7 @@ async function takeUpstream(
       'target-diverged',
       `${worktree.name} has commits of ${remote} that conflict with ${target.name}, so nothing was changed.`,
       `Merge ${remote} into ${target.name} first, then merge again.`,
-      conflicts,
+      plainPaths(conflicts),
     );
   }
   const message = `Merge remote-tracking branch '${remote}' into ${target.name}`;
