@@ -8,6 +8,7 @@ import { expireTrash } from '../worktree/trash.ts';
 import { afterExit, giveStoppedSession, stopSession } from './lifecycle.ts';
 import type { Log } from './log.ts';
 import { endAbandonedCheck } from './merging/proving-ground.ts';
+import { succeedLastServer } from './succession.ts';
 import { Workspace } from './workspace.ts';
 
 const EXPIRE_EVERY_MS = 60 * 60 * 1000;
@@ -20,7 +21,8 @@ export async function openWorkspace(project: Project, log: Log): Promise<Workspa
 
   const steps = [workspace.merges.load(), workspace.races.load(), endAbandonedCheck(project)];
   await Promise.all(steps.map((step) => step.catch(report)));
-  await recoverWorktrees(workspace.repository(), report);
+  const wasKilled = await succeedLastServer(project, log).catch(report);
+  await recoverWorktrees(workspace.repository(), wasKilled ?? false, report);
   await Promise.all(sessions.all.map((session) => recoverSession(workspace, session).catch(report)));
   for (const worktree of ledger.worktrees) {
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(workspace, worktree).catch(report);

@@ -1,9 +1,11 @@
+import { rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
-import { exists, listIfPresent } from '../base/files.ts';
+import { exists, listIfPresent, orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
+import type { Project } from '../base/project.ts';
 import { nonEmptyLines, shortId } from '../base/text.ts';
-import { adminNamedBy, adminsFolder, lockOn, lockReason, mark } from './admin.ts';
+import { adminDir, adminNamedBy, adminsFolder, lockOn, lockReason, mark } from './admin.ts';
 import { inheritanceOf } from './family/inherited.ts';
 import { prepareHome } from './home.ts';
 import { runCreateHook } from './hooks.ts';
@@ -138,14 +140,25 @@ async function advanceTo({ git }: Repository, worktree: Worktree, commit: string
   );
 }
 
+/** Until it has begun the checkout, git's own files may be half written, and one of them can fail every git command. */
+async function clearIfBare(project: Project, worktree: Worktree): Promise<boolean> {
+  const { path, hooked } = worktree;
+  if (hooked || (await listIfPresent(path)).some((entry) => entry !== '.git')) return false;
+  await rm(join(path, '.git'), { force: true });
+  await orAbsent(rmdir(path));
+  await rm(adminDir(project, worktree), { recursive: true, force: true });
+  return true;
+}
+
 /** Removes whatever a failed or interrupted creation got as far as making. */
 export async function rollBack(repository: Repository, creation: Operation): Promise<void> {
   const { project, ledger } = repository;
   let { worktree } = creation;
   // Git writes the lock first, so its reason identifies our admin folder from the very start.
   for (const adminId of await listIfPresent(adminsFolder(project))) {
-    if ((await lockOn(project, { ...worktree, adminId })) !== 'ours') continue;
-    worktree = { ...worktree, adminId };
+    const found = { ...worktree, adminId };
+    if ((await lockOn(project, found)) !== 'ours' || (await clearIfBare(project, found))) continue;
+    worktree = found;
     await mark(project, worktree);
   }
   await removeWorktree(repository, worktree, { cause: 'rollback' });

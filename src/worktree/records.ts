@@ -95,6 +95,8 @@ const landing = z.looseObject({
   dependants: z.array(id).optional(),
   /** The id that the user knows it by: that of its worktree's removal, which has since been undone. */
   knownAs: id.optional(),
+  /** Set while the target is being moved, for this merge or to undo it. `revert` is the commit that takes it out. */
+  underWay: z.object({ step: z.enum(['merge', 'take-back', 'revert']), revert: id.optional() }).optional(),
 });
 export type Landing = z.infer<typeof landing>;
 

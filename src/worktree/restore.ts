@@ -49,19 +49,25 @@ export async function restoreWorktree(repository: Repository, removal: Removal):
 }
 
 async function makeAnew(repository: Repository, removal: Removal): Promise<Worktree> {
-  const { id, name, path, hooked, branch, target, base, noSetup, made, inherited, collected } = removal.worktree;
+  const { id, name, path, hooked, branch, target, base, noSetup, inherited } = removal.worktree;
   // The folder and the branch come from the name that it was made under, which a rename leaves alone.
   const firstName = hooked ? name : basename(path);
   const placement = { name: firstName, worktreeDir: dirname(path), branchPrefix: branch.slice(0, -firstName.length) };
   const start = { commit: removal.branchTip ?? base, target, inherited };
   const worktree = await createWorktree(repository, { ...placement, id, start, noSetup });
+  await finishMakingAnew(repository, removal, worktree);
+  return worktree;
+}
+
+/** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
+export async function finishMakingAnew(repository: Repository, removal: Removal, worktree: Worktree): Promise<void> {
+  const { name, made, collected } = removal.worktree;
   const spared = await trashedFiles(repository.project, removal);
   if (spared) await moveEntries(removal.spared, spared, worktree.path);
   await amend(repository, worktree, { name, made, collected });
   await reclaimChildren(repository, removal);
   await setLocked(repository.project, worktree, false);
   await emptyFromTrash(repository, removal);
-  return worktree;
 }
 
 /** Carries out a journalled restore. Like `moveToTrash`, it can be run again after being cut off at any step. */

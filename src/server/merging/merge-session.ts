@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { CollectResult } from '../../protocol/family.ts';
-import { requireGitWorktree } from '../../worktree/admin.ts';
+import { problemWith, requireGitWorktree } from '../../worktree/admin.ts';
 import { parentAmong } from '../../worktree/family/inherited.ts';
 import { adoptEarlierLandings } from '../../worktree/merge/adopt.ts';
 import { type BuildOrder, type Built, buildLanding } from '../../worktree/merge/build.ts';
@@ -15,6 +15,7 @@ import { takeSnapshot } from '../../worktree/merge/snapshot.ts';
 import { chooseTarget, readTarget, type Target } from '../../worktree/merge/target.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import { collectChild } from '../family/collect.ts';
+import type { Workspace } from '../workspace.ts';
 import type { Landed } from './clean-up.ts';
 import { ProvingGround } from './proving-ground.ts';
 import type { Turn } from './turn.ts';
@@ -28,10 +29,35 @@ const MAX_ATTEMPTS = 5;
  * A child's work goes to its parent's files instead, and is checked when the parent lands.
  */
 export async function mergeSession(turn: Turn): Promise<Landed | CollectResult> {
-  const { request, options, settings } = turn;
-  const { workspace, repository } = request;
+  const { workspace } = turn.request;
+  // A session outlasts its worktree by a moment, in which it would pass for one that never had any.
+  if (!workspace.worktreeOf(workspace.requireSession(turn.session))) await workspace.queue.run(async () => {});
   const session = workspace.requireSession(turn.session);
   const worktree = workspace.requireWorktree(session, 'merge');
+  try {
+    return await mergeWorktree(turn, worktree, session.record.prompt ?? undefined);
+  } catch (error) {
+    // Git fails in many ways when a worktree is taken from under it, and none of them says so.
+    if (!turn.signal.aborted && (await problemWith(workspace.project, worktree)))
+      await workspace.queue.run(async () => {});
+    requireStillThere(workspace, worktree);
+    throw error;
+  }
+}
+
+/** One that has been to the trash and back has a new record, and what was read of it on the way cannot be trusted. */
+function requireStillThere({ ledger }: Workspace, worktree: Worktree): void {
+  if (ledger.find(worktree.id) === worktree) return;
+  throw new SpinneyError(
+    'unknown-session',
+    `${worktree.name} was removed during its merge, so nothing was merged.`,
+    'Find it with "spinney history" or "spinney ls", bring it back if need be, and merge again.',
+  );
+}
+
+async function mergeWorktree(turn: Turn, worktree: Worktree, prompt?: string): Promise<Landed | CollectResult> {
+  const { request, options, settings } = turn;
+  const { workspace, repository } = request;
   await requireGitWorktree(workspace.project, worktree, 'merge');
   const hasParent = (): boolean => options.into === undefined && !!parentAmong(workspace.ledger.worktrees, worktree);
   const collected =
@@ -47,8 +73,11 @@ export async function mergeSession(turn: Turn): Promise<Landed | CollectResult> 
   if (!options.noCheck) await requireTrust(workspace.project, settings, 'checkCommand');
   const check = options.noCheck ? undefined : settings.checkCommand;
   const ground = new ProvingGround(turn, worktree);
+  const earlier = workspace.ledger.landings;
+  const wasAnyUndone = (): boolean =>
+    earlier.some(({ id }) => !workspace.ledger.journal.some((each) => each.id === id));
   await adoptEarlierLandings(repository, worktree);
-  const work = await gatherWork(turn, ground, worktree, name, session.record.prompt ?? undefined);
+  const work = await gatherWork(turn, ground, worktree, name, prompt);
 
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const order = { ...work, target: await lookAtTarget() };
@@ -59,8 +88,10 @@ export async function mergeSession(turn: Turn): Promise<Landed | CollectResult> 
     const failure = built && check ? await ground.check(check, built.after, name) : undefined;
     if (failure && (await lookAtTarget()).commit === order.target.commit) throw failure;
     if (failure) continue;
-    const landed = await workspace.queue.run(() => moveTargetFor(turn, order, built));
+    const landed = await workspace.queue.run(async () => !wasAnyUndone() && moveTargetFor(turn, order, built));
     if (landed) return landed;
+    // A revert gives commits new ids. Under the old ones, the work that it took out would pass for merged.
+    if (wasAnyUndone()) return mergeWorktree(turn, worktree, prompt);
   }
   throw new SpinneyError('target-busy', `${name} keeps moving, so nothing was merged.`, 'Merge again in a moment.');
 }
@@ -93,7 +124,7 @@ async function moveTargetFor(turn: Turn, order: BuildOrder, built?: Built): Prom
   const { workspace, repository } = turn.request;
   const { worktree, target } = order;
   turn.signal.throwIfAborted();
-  // It may have been discarded meanwhile.
+  requireStillThere(workspace, worktree);
   const { name } = workspace.requireSession(turn.session).record;
   const landing = built && (await land(repository, order, built, turn.item));
   if (built && !landing) return undefined;

@@ -3,7 +3,7 @@ import type { Params } from '../../protocol/api.ts';
 import type { UndoResult } from '../../protocol/landing.ts';
 import { forgetCollection, takeCollectionBack } from '../../worktree/family/collect.ts';
 import { type Undoable, undoables } from '../../worktree/history.ts';
-import { forgetMerge, reopenWork, revertMerge, takeMergeBack } from '../../worktree/merge/unmerge.ts';
+import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/merge/unmerge.ts';
 import type { Collection, Landing, Removal, Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { requireRestorable, restoreWorktree } from '../../worktree/restore.ts';
@@ -109,12 +109,10 @@ async function undoMerge(
   landing: Landing,
   how: 'take-back' | 'revert',
 ): Promise<Undone> {
-  const place = await placeOf(repository, entry);
+  await requirePlaceFor(repository, landing);
   const commit = how === 'revert' ? await revertMerge(repository, landing, entry.id) : null;
   const warning = how === 'take-back' ? await takeMergeBack(repository, landing, entry.id) : undefined;
-  const worktree = 'kept' in place ? place.kept : await restoreWorktree(repository, place.removal);
-  const reopened = how === 'revert' ? await reopenWork(repository, landing) : [];
-  await forgetMerge(repository, landing);
+  const { worktree, reopened } = await finishUndo(repository, landing, how);
   const renewed = reopened.filter(({ id }) => id !== worktree.id).map(({ name }) => name);
   const outcome = how === 'revert' ? 'reverted' : 'taken-back';
   return {
@@ -122,24 +120,4 @@ async function undoMerge(
     warning,
     merge: { target: landing.target, outcome, commit, ...(renewed.length > 0 && { renewed }) },
   };
-}
-
-/** Where the work will be once the target no longer has it. A worktree that the merge kept may have gone since. */
-async function placeOf(
-  repository: Repository,
-  { worktree, removal: own }: Undoable,
-): Promise<{ kept: Worktree } | { removal: Removal }> {
-  const { ledger } = repository;
-  const kept = ledger.find(worktree.id);
-  if (kept) return { kept };
-  const removal = own ?? ledger.trashed.findLast((each) => each.worktree.id === worktree.id);
-  if (!removal) {
-    throw new SpinneyError(
-      'nothing-to-undo',
-      `The worktree of ${worktree.name} is gone for good, so its work would have nowhere to go.`,
-      'Take it out with "git revert", which keeps it in the history.',
-    );
-  }
-  await requireRestorable(repository, removal);
-  return { removal };
 }

@@ -32,14 +32,17 @@ export async function land(
   };
   // Afterwards there is no telling these from sessions that got the commits from the target.
   landing.sharers = snapshot.head === target.commit ? [] : (await holdersOf(repository, landing)).map(({ id }) => id);
-  await ledger.commit({ record: landing });
+  await ledger.commit({ record: { ...landing, underWay: { step: 'merge' } } });
   let moved = false;
   try {
     moved = await moveTarget(repository, target.name, target.local, after);
   } finally {
     if (!moved) await ledger.commit({ forget: landing });
   }
-  return moved ? landing : undefined;
+  if (!moved) return undefined;
+  // The work has landed, so a full disk must not fail the merge now. The next server would settle this entry.
+  await ledger.commit({ record: landing }).catch(() => {});
+  return landing;
 }
 
 /** Sessions that were to merge into a worktree's branch follow its work to where that landed. */

@@ -1,12 +1,14 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
+import { unfinishedIn } from '../admin.ts';
 import { readChanges } from '../changes.ts';
 import type { Git, GitResult } from '../git.ts';
 import { branchRef, listCheckouts } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 import { changedFiles } from '../trees.ts';
-import { prepareTakeBack } from './take-back.ts';
+import { forgetMove, type MoveRecord, recordedMove, recordMove } from './move-record.ts';
+import { prepareTakeBack, takeBack } from './take-back.ts';
 
 /** Each of these overrides a default or a setting that would overwrite a file, use the stash, or not move at all. */
 export const CAREFUL_MERGE = ['--no-overwrite-ignore', '--no-autostash', '--no-squash', '--quiet'];
@@ -15,16 +17,14 @@ const CAREFUL_SWITCH = ['--no-overwrite-ignore', '--no-recurse-submodules', '--n
 /** Unlike update-ref, a fetch from ourselves refuses a branch that some worktree is rebasing. */
 const PLAIN_FETCH = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
 
-interface Move {
-  target: string;
-  expected: string | undefined;
-  commit: string;
+type Course = Pick<MoveRecord, 'target' | 'expected' | 'commit' | 'isBack'>;
+
+interface Move extends Course {
   /** What the user asked for. */
   verb: 'merge' | 'undo';
   /** The git commands for a target that is checked out, and for one that is not. */
   inCheckout: string[];
   elsewhere: string[];
-  hasArrived(now: string): Promise<boolean>;
 }
 
 /**
@@ -45,37 +45,73 @@ export function moveTarget(
     verb,
     inCheckout: ['merge', '--ff-only', ...CAREFUL_MERGE, commit],
     elsewhere: ['fetch', ...PLAIN_FETCH, '--no-prune', '.', `${commit}:${branchRef(target)}`],
-    hasArrived: (now) => repository.git.isAncestor(commit, now),
+    isBack: false,
   });
 }
 
 /** The same, back to an earlier commit. */
-export async function moveTargetBack(
+export function moveTargetBack(
   repository: Repository,
   target: string,
   expected: string,
   commit: string,
 ): Promise<boolean> {
-  const { git } = repository;
-  const moved = await move(repository, {
+  return move(repository, {
     target,
     expected,
     commit,
     verb: 'undo',
     inCheckout: ['switch', ...CAREFUL_SWITCH, `--force-create=${target}`, commit],
     elsewhere: ['fetch', ...PLAIN_FETCH, '--no-prune', '.', `+${commit}:${branchRef(target)}`],
-    hasArrived: async (now) => !(await git.isAncestor(expected, now)),
+    isBack: true,
   });
-  // Neither command compares before it swaps, so a commit made in that instant is put back.
-  const overtaken = moved && (await commitJustLeft(git, target, expected));
-  if (!overtaken) return moved;
-  await moveTarget(repository, target, commit, overtaken, 'undo');
-  return false;
 }
 
-async function commitJustLeft(git: Git, target: string, expected: string): Promise<string | undefined> {
+async function hasArrived(git: Git, { expected, commit, isBack }: Course, now: string | undefined): Promise<boolean> {
+  if (!now || now === commit) return now === commit;
+  return isBack && expected ? !(await git.isAncestor(expected, now)) : git.isAncestor(commit, now);
+}
+
+/** Neither command that moves back compares before it swaps, so a commit made in that instant is put back. */
+async function putBackOvertaken(
+  repository: Repository,
+  { target, expected, commit, isBack }: Course,
+): Promise<boolean> {
+  const { git } = repository;
+  if (!isBack || !expected) return false;
   const [, left] = await git.lines(['rev-list', '--walk-reflogs', '--max-count=2', branchRef(target), '--']);
-  return left && left !== expected && (await git.isAncestor(expected, left)) ? left : undefined;
+  if (!left || left === expected || !(await git.isAncestor(expected, left))) return false;
+  await moveTarget(repository, target, commit, left, 'undo');
+  return true;
+}
+
+/** Leaves a checkout as it was before a move that was cut off, unless git got as far as moving the branch. */
+export async function settleCutOffMove(repository: Repository): Promise<void> {
+  const { project, git } = repository;
+  const record = await recordedMove(project);
+  if (!record) return;
+  const { target, commit, files } = record;
+  const [now, survives] = await Promise.all([git.commitOf(branchRef(target)), git.commitOf(commit)]);
+  const checkout = await checkoutOf(git, target);
+  if (survives && (await hasArrived(git, record, now))) {
+    await putBackOvertaken(repository, record);
+  } else if (survives && checkout && (await exists(checkout))) {
+    const there = git.at(checkout);
+    // What a merge or a rebase of the user's has written since would look like ours.
+    const isBusy = await unfinishedIn(await there.run(['rev-parse', '--absolute-git-dir']));
+    const stillChanged = isBusy ? [] : await takeBack(project, there, commit, files);
+    if (stillChanged.length > 0) throw damaged(target, 'merge', checkout, stillChanged);
+  }
+  await forgetMove(project);
+}
+
+function damaged(target: string, verb: Move['verb'], checkout: string, files: string[], stderr = ''): SpinneyError {
+  return new SpinneyError(
+    'target-damaged',
+    `git failed while updating ${checkout}, and ${plural(files.length, 'file')} there could not be put back. ${target} has not moved.`,
+    `Put right what git reports, run "git restore" on those files, which held no edits of yours, and ${verb} again.`,
+    [...files, ...nonEmptyLines(stderr)],
+  );
 }
 
 async function checkoutOf(git: Git, target: string): Promise<string | undefined> {
@@ -110,8 +146,9 @@ function wouldOverwrite(verb: Move['verb'], checkout: string, files: string[]): 
   );
 }
 
-async function move({ project, git }: Repository, order: Move): Promise<boolean> {
-  const { target, expected, commit, verb } = order;
+async function move(repository: Repository, order: Move): Promise<boolean> {
+  const { project, git } = repository;
+  const { target, expected, commit, isBack, verb } = order;
   const ref = branchRef(target);
   const checkout = await checkoutOf(git, target);
   if (checkout && !(await exists(checkout))) {
@@ -121,26 +158,24 @@ async function move({ project, git }: Repository, order: Move): Promise<boolean>
       `Bring that folder back, or drop it with "git worktree remove", then ${verb} again.`,
     );
   }
-  const takeBack = checkout ? await prepareTakeBack(project, git.at(checkout), commit) : undefined;
-  if ((await git.commitOf(ref)) !== expected) return false;
-  const result = checkout
-    ? await git.at(checkout).attempt(order.inCheckout, { runsHooks: true })
-    : await git.attempt(order.elsewhere, { runsHooks: true });
+  const files = checkout ? await prepareTakeBack(git.at(checkout), commit) : [];
+  await recordMove(project, { target, expected, commit, isBack, files });
+  try {
+    if ((await git.commitOf(ref)) !== expected) return false;
+    const result = checkout
+      ? await git.at(checkout).attempt(order.inCheckout, { runsHooks: true })
+      : await git.attempt(order.elsewhere, { runsHooks: true });
 
-  // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
-  const now = await git.commitOf(ref);
-  if (now && (now === commit || (await order.hasArrived(now)))) return true;
-  const stillChanged = (await takeBack?.()) ?? [];
-  if (stillChanged.length > 0) {
-    throw new SpinneyError(
-      'target-damaged',
-      `git failed while updating ${checkout}, and ${plural(stillChanged.length, 'file')} there could not be put back. ${target} has not moved.`,
-      `Put right what git reports, run "git restore" on those files, which held no edits of yours, and ${verb} again.`,
-      [...stillChanged, ...nonEmptyLines(result.stderr)],
-    );
+    // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
+    const now = await git.commitOf(ref);
+    if (await hasArrived(git, order, now)) return !(await putBackOvertaken(repository, order));
+    const stillChanged = checkout ? await takeBack(project, git.at(checkout), commit, files) : [];
+    if (checkout && stillChanged.length > 0) throw damaged(target, verb, checkout, stillChanged, result.stderr);
+    if (now !== expected) return false;
+    throw refusal(order, checkout, result);
+  } finally {
+    await forgetMove(project);
   }
-  if (now !== expected) return false;
-  throw refusal(order, checkout, result);
 }
 
 function refusal({ target, verb }: Move, checkout: string | undefined, { stderr }: GitResult): SpinneyError {

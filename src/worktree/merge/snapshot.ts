@@ -1,5 +1,7 @@
+import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { problemWith, unfinishedOperation } from '../admin.ts';
+import { readIfPresent } from '../../base/files.ts';
+import { adminDir, problemWith, unfinishedOperation } from '../admin.ts';
 import { readChanges, snapshotTree, withIndexCopy } from '../changes.ts';
 import { othersCommits } from '../family/inherited.ts';
 import type { Git } from '../git.ts';
@@ -10,6 +12,9 @@ import { borrowedPaths } from '../setup/links.ts';
 import { changedFiles, treeOf } from '../trees.ts';
 import { type Committer, commitsUpTo } from './commits.ts';
 import { nestedRepository } from './guards.ts';
+
+/** In the reflog. The reset that follows adds an entry of its own. */
+const ADOPTED = 'spinney: commit';
 
 /** A worktree's work at one moment. */
 export interface Snapshot {
@@ -56,12 +61,20 @@ export async function adoptSnapshot(repository: Repository, worktree: Worktree, 
     return false;
   const git = repository.git.at(worktree.path);
   // Refused if the agent has committed meanwhile, and then its commit stands.
-  if ((await git.attempt(['update-ref', '-m', 'spinney: commit', 'HEAD', tip, head])).exitCode !== 0) return false;
+  if ((await git.attempt(['update-ref', '-m', ADOPTED, 'HEAD', tip, head])).exitCode !== 0) return false;
   await bringRewrites(repository, worktree, snapshot);
   if ((await git.attempt(['reset', '--quiet', '--mixed'])).exitCode === 0) return true;
   // The agent's own git holds the index. With the old index under the new HEAD, its next commit would revert the work.
   await git.attempt(['update-ref', '-m', 'spinney: index busy', 'HEAD', head, tip]);
   return false;
+}
+
+/** For a server that was killed between those two steps, and left the old index under the new HEAD. */
+export async function finishAdopting({ project, git }: Repository, worktree: Worktree): Promise<void> {
+  const log = await readIfPresent(join(adminDir(project, worktree), 'logs', 'HEAD'));
+  if (!log?.endsWith(`\t${ADOPTED}\n`)) return;
+  if ((await problemWith(project, worktree)) || (await unfinishedOperation(project, worktree))) return;
+  await git.at(worktree.path).run(['reset', '--quiet', '--mixed']);
 }
 
 /** Gives the worktree what a hook made of its files, as a commit there would have. A file written since is left. */

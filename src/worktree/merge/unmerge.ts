@@ -3,10 +3,11 @@ import { plural, shortId } from '../../base/text.ts';
 import { amend, problemWith } from '../admin.ts';
 import type { Git } from '../git.ts';
 import { landingPin } from '../pins.ts';
-import type { Landing, Worktree } from '../records.ts';
+import type { Landing, Removal, Worktree } from '../records.ts';
 import { branchRef } from '../refs.ts';
 import type { Repository } from '../repository.ts';
-import { mergeTrees, treeOf } from '../trees.ts';
+import { requireRestorable, restoreWorktree } from '../restore.ts';
+import { mergeTrees, plainPaths, treeOf } from '../trees.ts';
 import { commitsUpTo, standIn, writeCommit } from './commits.ts';
 import { holdersOf, othersOf } from './landed.ts';
 import { moveTarget, moveTargetBack } from './move-target.ts';
@@ -66,19 +67,37 @@ async function reasonToStay(git: Git, landing: Landing, target: Target): Promise
   return isPushed ? `has been pushed to ${target.remote?.name}` : undefined;
 }
 
+/** Journals the move that begins an undo, so that the next server finishes that undo if this one is killed. */
+async function beginUndo(
+  { ledger }: Repository,
+  landing: Landing,
+  underWay: Landing['underWay'],
+  move: () => Promise<boolean> = async () => true,
+): Promise<boolean> {
+  await ledger.commit({ record: { ...landing, underWay } });
+  let moved = false;
+  try {
+    moved = await move();
+  } finally {
+    if (!moved) await ledger.commit({ record: landing });
+  }
+  return moved;
+}
+
 /** Puts the target back where it was before a merge. `id` is what the user calls that merge. Gives any warning. */
 export async function takeMergeBack(repository: Repository, landing: Landing, id: string): Promise<string | undefined> {
   const { git } = repository;
   const { before, after, worktree } = landing;
   const target = await readTargetOf(git, landing, id);
-  // By hand, or by an undo that was cut off.
+  // By hand, or by an undo that failed later on.
   if (target.commit === before) return undefined;
   let reason = await reasonToStay(git, landing, target);
   if (!reason) {
     const warning = await requireNotPassedOn(repository, landing, id);
     // Until the worktree is back, nothing else may hold its commits.
     await git.run(['update-ref', landingPin(landing), after]);
-    if (await moveTargetBack(repository, target.name, after, before)) return warning;
+    const move = (): Promise<boolean> => moveTargetBack(repository, target.name, after, before);
+    if (await beginUndo(repository, landing, { step: 'take-back' }, move)) return warning;
     reason = 'has moved on';
   }
   throw new SpinneyError(
@@ -103,14 +122,18 @@ export async function revertMerge(repository: Repository, landing: Landing, id: 
       'conflict',
       `Later commits on ${target.name} build on ${worktree.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
       `Undo those first, or take it out by hand. "git diff ${shortId(before)} ${shortId(after)}" shows what it changed.`,
-      conflicts,
+      plainPaths(conflicts),
     );
   }
-  if (tree === (await treeOf(git, target.commit))) return null;
+  if (tree === (await treeOf(git, target.commit))) {
+    await beginUndo(repository, landing, { step: 'revert', revert: target.commit });
+    return null;
+  }
   const message = `Revert "${worktree.name}"\n\nThis reverts ${before}..${after}.`;
   // As with `git revert`, no commit hook runs.
   const commit = await writeCommit(git, { tree, parents: [target.commit], message });
-  if (await moveTarget(repository, target.name, target.local, commit, 'undo')) return commit;
+  const move = (): Promise<boolean> => moveTarget(repository, target.name, target.local, commit, 'undo');
+  if (await beginUndo(repository, landing, { step: 'revert', revert: commit }, move)) return commit;
   throw new SpinneyError('target-busy', `${target.name} has just moved, so nothing was changed.`, 'Undo again.');
 }
 
@@ -118,7 +141,7 @@ export async function revertMerge(repository: Repository, landing: Landing, id: 
  * After a revert, makes the work count as unmerged again in every worktree that has it as its own. One left with the
  * old ids would make them the merge base of the rest. No file or index is touched. Returns those whose branch changed.
  */
-export async function reopenWork(repository: Repository, landing: Landing): Promise<Worktree[]> {
+async function reopenWork(repository: Repository, landing: Landing): Promise<Worktree[]> {
   const { project, git } = repository;
   if (!(await git.commitOf(landing.after))) return [];
   const tips = new Map<Worktree, string>();
@@ -140,7 +163,7 @@ export async function reopenWork(repository: Repository, landing: Landing): Prom
 }
 
 /** The last step of an undo: sessions that were stacked on the worktree are so again, and the merge is forgotten. */
-export async function forgetMerge(repository: Repository, landing: Landing): Promise<void> {
+async function forgetMerge(repository: Repository, landing: Landing): Promise<void> {
   const { git, ledger } = repository;
   const isBack = ledger.find(landing.worktree.id) !== undefined;
   for (const id of isBack ? (landing.dependants ?? []) : []) {
@@ -149,4 +172,37 @@ export async function forgetMerge(repository: Repository, landing: Landing): Pro
   }
   await git.run(['update-ref', '-d', landingPin(landing)]);
   await ledger.commit({ forget: landing });
+}
+
+/** Where the work will be once the target no longer has it. A worktree that the merge kept may have gone since. */
+export async function requirePlaceFor(
+  repository: Repository,
+  { worktree }: Landing,
+): Promise<{ kept: Worktree } | { removal: Removal }> {
+  const { ledger } = repository;
+  const kept = ledger.find(worktree.id);
+  if (kept) return { kept };
+  const removal = ledger.trashed.findLast((each) => each.worktree.id === worktree.id && each.cause !== 'rollback');
+  if (!removal) {
+    throw new SpinneyError(
+      'nothing-to-undo',
+      `The worktree of ${worktree.name} is gone for good, so its work would have nowhere to go.`,
+      'Take it out with "git revert", which keeps it in the history.',
+    );
+  }
+  await requireRestorable(repository, removal);
+  return { removal };
+}
+
+/** All of an undo that follows the target's move. It can be run again after being cut off at any step. */
+export async function finishUndo(
+  repository: Repository,
+  landing: Landing,
+  how: 'take-back' | 'revert',
+): Promise<{ worktree: Worktree; reopened: Worktree[] }> {
+  const place = await requirePlaceFor(repository, landing);
+  const worktree = 'kept' in place ? place.kept : await restoreWorktree(repository, place.removal);
+  const reopened = how === 'revert' ? await reopenWork(repository, landing) : [];
+  await forgetMerge(repository, landing);
+  return { worktree, reopened };
 }

@@ -1,0 +1,104 @@
+import { readdir, rm } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
+import { birthOf, signal } from '../base/processes.ts';
+import type { Project } from '../base/project.ts';
+import { adminsFolder } from './admin.ts';
+import { type GitProcess, listGitProcesses } from './git-processes.ts';
+
+/** What the git commands of a killed server leave behind: themselves, or if they died with it, their locks. */
+
+/** How long such commands get to finish, and then to act on each signal. Clients wait 30 seconds for a server. */
+const STEPS: [NodeJS.Signals | undefined, patienceMs: number][] = [
+  [undefined, 10_000],
+  ['SIGTERM', 2000],
+  ['SIGKILL', 2000],
+];
+/** How long to wait for someone else's git, which may be the holder of a lock. */
+const HOLDER_PATIENCE_MS = 5000;
+/** A program that has git built in cannot be told by its name, but holds no lock for this long. */
+const MIN_LOCK_AGE_MS = 1000;
+/** File times lag the clock, and some file systems round them. */
+const CLOCK_SLACK_MS = 2000;
+const POLL_MS = 25;
+/** These take no lock, and stay for as long as an editor or a pager does. */
+const READERS = /^(cat-file|check-attr|check-ignore|log|show|diff|blame|grep|[a-z-]+--daemon)$/;
+
+async function haveEnded(processes: GitProcess[], patienceMs: number): Promise<boolean> {
+  const deadline = Date.now() + patienceMs;
+  while (processes.some(({ pid }) => birthOf(pid) !== undefined)) {
+    if (Date.now() > deadline) return false;
+    await delay(POLL_MS);
+  }
+  return true;
+}
+
+async function adminFolders(project: Project): Promise<string[]> {
+  return (await listIfPresent(adminsFolder(project))).map((adminId) => join(adminsFolder(project), adminId));
+}
+
+/** Those that work in any checkout of the project, or might. */
+async function gitsIn(project: Project): Promise<GitProcess[]> {
+  const places = [project.root, project.commonDir];
+  for (const admin of await adminFolders(project)) {
+    const link = (await readIfPresent(join(admin, 'gitdir')))?.trimEnd();
+    if (link) places.push(dirname(resolve(admin, link)));
+  }
+  return (await listGitProcesses()).filter(({ cwd }) => !cwd || places.some((place) => isWithin(cwd, place)));
+}
+
+/** Returns once no git of a dead server's process group can change the repository any more. */
+export async function outlastGit(project: Project, group: number): Promise<void> {
+  for (const [name, patienceMs] of STEPS) {
+    const orphans = (await gitsIn(project)).filter((each) => each.group === group);
+    if (orphans.length === 0) return;
+    // The whole group, since it is a hook or a filter that keeps git waiting.
+    if (name) signal(-group, name);
+    if (await haveEnded(orphans, patienceMs)) return;
+  }
+}
+
+async function lockFiles(project: Project): Promise<string[]> {
+  const { commonDir } = project;
+  const folders = [
+    commonDir,
+    join(commonDir, 'objects'),
+    join(commonDir, 'reftable'),
+    ...(await adminFolders(project)),
+  ];
+  const files = await Promise.all(
+    [...folders, join(commonDir, 'refs')].map(async (folder) => {
+      const entries = await orAbsent(readdir(folder, { recursive: !folders.includes(folder) }));
+      return entries?.map((entry) => join(folder, entry)) ?? [];
+    }),
+  );
+  return files.flat().filter((file) => file.endsWith('.lock') || file === join(commonDir, 'packed-refs.new'));
+}
+
+/**
+ * Removes the locks that were taken since `sinceMs` and that no one holds, and returns them. A lock does not name its
+ * holder, so it counts as stale only when it has outlasted every git that was at work in the project.
+ */
+export async function clearStaleLocks(project: Project, sinceMs: number): Promise<string[]> {
+  const takenAtMs = new Map<string, number>();
+  for (const file of await lockFiles(project)) {
+    const stats = await statIfPresent(file);
+    if (stats?.isFile() && stats.ctimeMs > sinceMs - CLOCK_SLACK_MS) takenAtMs.set(file, stats.ctimeMs);
+  }
+  if (takenAtMs.size === 0) return [];
+
+  const commandOf = ({ args }: GitProcess): string => args.slice(1).find((arg) => !/^-|[=/]/.test(arg)) ?? '';
+  const holders = (await gitsIn(project)).filter((each) => !READERS.test(commandOf(each)));
+  if (!(await haveEnded(holders, HOLDER_PATIENCE_MS))) return [];
+  const ageMs = Math.max(0, Date.now() - Math.max(...takenAtMs.values()));
+  await delay(Math.max(0, MIN_LOCK_AGE_MS - ageMs));
+
+  const cleared: string[] = [];
+  for (const [file, ctimeMs] of takenAtMs) {
+    if ((await statIfPresent(file))?.ctimeMs !== ctimeMs) continue;
+    await rm(file, { force: true });
+    cleared.push(file);
+  }
+  return cleared;
+}
