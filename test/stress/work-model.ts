@@ -1,0 +1,146 @@
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Sandbox } from '../support/sandbox.ts';
+
+/** The same name always gives the same throws. */
+export class Dice {
+  private thrown = 0;
+
+  constructor(private readonly name: string) {}
+
+  below(limit: number): number {
+    return (
+      createHash('sha1')
+        .update(`${this.name}/${this.thrown++}`)
+        .digest()
+        .readUInt32BE() % limit
+    );
+  }
+
+  oneIn(odds: number): boolean {
+    return this.below(odds) === 0;
+  }
+
+  pick<T>(items: readonly T[]): T {
+    return items[this.below(items.length)];
+  }
+
+  weighted<K extends string>(weights: Record<K, number>): K {
+    return this.pick(Object.entries<number>(weights).flatMap(([key, weight]) => Array(weight).fill(key)));
+  }
+}
+
+/** A line added to a file, or a file deleted. No two are alike, and none takes back another. */
+export interface Edit {
+  id: string;
+  kind: 'tracked' | 'untracked' | 'staged' | 'ignored' | 'deletion';
+  file: string;
+  /** A fork may have it too. */
+  isShared?: boolean;
+  /** So an undo of one session's merge may have taken it from the target, though the other's merge stands. */
+  mayBeTakenOut?: boolean;
+}
+
+/** Gives a file's text, or nothing if there is no such file. */
+export type Files = (file: string) => string | undefined;
+
+export function filesAt(checkout: string): Files {
+  return (file) => (existsSync(join(checkout, file)) ? readFileSync(join(checkout, file), 'utf8') : undefined);
+}
+
+export function missingFrom(files: Files, edits: Edit[]): string[] {
+  const isThere = ({ id, kind, file }: Edit) =>
+    kind === 'deletion' ? files(file) === undefined : files(file)?.split('\n').includes(id);
+  return edits.filter((edit) => !isThere(edit)).map(({ id, kind, file }) => `${id} (${kind}, ${file})`);
+}
+
+/** Few enough that sessions meet in them, and conflict. */
+export const SHARED_FILES = ['a.txt', 'b.slow', 'c.txt', 'd.txt', 'e.slow', 'f.txt', 'g.txt', 'h.txt'].map(
+  (name) => `shared/${name}`,
+);
+export const USERS_FILE = 'users.txt';
+const DELETABLE_FILES = 12;
+
+/** What has been done, and so what must never be lost. It knows nothing of how Spinney stores it. */
+export class Model {
+  readonly steps: string[] = [];
+  /** The sessions that are believed to be open. Clients race, so some are not. */
+  readonly open = new Set<string>();
+  /** The user's edits in the main checkout. */
+  readonly usersEdits: Edit[] = [];
+  /** Each merge that was reported as done, with the edits that its session had when it was asked for. */
+  readonly merges: { name: string; commit: string; edits: Edit[] }[] = [];
+  /** Every session that was asked for, with all that it was asked to do. */
+  private readonly asked = new Map<string, Edit[]>();
+  private readonly deletable = Array.from({ length: DELETABLE_FILES }, (_, index) => `old/${index}.txt`);
+  private lastId = 0;
+
+  constructor(private readonly box: Sandbox) {
+    for (const file of [...SHARED_FILES, USERS_FILE, ...this.deletable]) box.write(file, `${file}\n`);
+    box.commit('Files to work on');
+    box.write(join(box.home, 'done'), '');
+  }
+
+  get names(): string[] {
+    return [...this.asked.keys()];
+  }
+
+  newId(prefix: string): string {
+    return `${prefix}${++this.lastId}`;
+  }
+
+  newSession(): string {
+    const name = this.newId('s');
+    this.asked.set(name, []);
+    return name;
+  }
+
+  /** A fork has at least what its original had when it was asked for, less ignored files. */
+  newFork(original: string): string {
+    const name = this.newSession();
+    const copied = this.editsOf(original).filter(({ kind }) => kind !== 'ignored');
+    this.asked.set(name, copied);
+    return name;
+  }
+
+  /** Call it once a fork is over, since it may also have got edits that were made meanwhile. */
+  share(original: string): void {
+    for (const edit of this.asked.get(original)) edit.isShared = true;
+  }
+
+  noteUndo(): void {
+    for (const edit of [...this.asked.values()].flat()) edit.mayBeTakenOut ||= edit.isShared;
+  }
+
+  newEdit(name: string, dice: Dice): Edit {
+    const id = this.newId('e');
+    const kind = dice.weighted({
+      tracked: 3,
+      untracked: 3,
+      staged: 2,
+      ignored: 1,
+      deletion: this.deletable[0] ? 1 : 0,
+    });
+    const fileFor = {
+      tracked: () => dice.pick(SHARED_FILES),
+      untracked: () => `new/${id}.${dice.pick(['txt', 'slow'])}`,
+      staged: () => `staged/${id}.txt`,
+      ignored: () => `notes/${id}.txt`,
+      deletion: () => this.deletable.pop(),
+    };
+    const edit = { id, kind, file: fileFor[kind]() };
+    this.asked.get(name).push(edit);
+    return edit;
+  }
+
+  /** The ids of the steps that agents have finished. An agent that is stopped in time leaves one undone. */
+  get done(): Set<string> {
+    return new Set(this.box.read(join(this.box.home, 'done')).split('\n'));
+  }
+
+  editsOf(name: string): Edit[] {
+    const { done } = this;
+    return this.asked.get(name).filter(({ id }) => done.has(id));
+  }
+}

@@ -1,0 +1,179 @@
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { reportOf } from '../../src/base/errors.ts';
+import { signal } from '../../src/base/processes.ts';
+import type { Project } from '../../src/base/project.ts';
+import type { Client } from '../../src/client/client.ts';
+import { connect, runningServer } from '../../src/client/connect.ts';
+import { locateProject } from '../../src/worktree/locate.ts';
+import { eventually } from '../support/eventually.ts';
+import type { Sandbox } from '../support/sandbox.ts';
+import { isRunning, test } from '../support/scenario.ts';
+import { isFull, seed } from './plan.ts';
+import { type Fuse, Killer } from './work-killer.ts';
+import { Dice, Model } from './work-model.ts';
+import { Oracle } from './work-oracle.ts';
+import { Actor, AGENT, editMainCheckout } from './work-steps.ts';
+
+const REPOSITORIES = isFull ? 6 : 1;
+const ROUNDS = isFull ? 12 : 5;
+const CLIENTS = 3;
+/** If no fuse has blown by then, the first client to get this far kills the server under the others. */
+const MAX_STEPS_A_ROUND = 8;
+
+/** Where a fuse may be laid, and the highest count for it. Most git calls only read, so the others get their own. */
+const POINTS: [at: string, maxCount: number][] = [
+  ['*', 100],
+  ['*', 400],
+  ['inside:*', 25],
+  ['*:update-ref*', 9],
+  ['*:worktree*', 16],
+  ['inside:worktree:*', 6],
+  ['*:merge', 4],
+  ['inside:merge:*', 4],
+  ['*:switch*', 3],
+  ['*:reset*', 3],
+];
+
+/** One repository's life: rounds of work that each end in a kill, a recovery and the oracle's verdict. */
+class Run {
+  readonly model: Model;
+  private readonly killer: Killer;
+  private readonly oracle: Oracle;
+  private readonly dice: Dice;
+  /** Keeps the server from leaving between rounds. */
+  private client: Client;
+  private kills = 0;
+  private operations = 0;
+
+  constructor(
+    private readonly box: Sandbox,
+    private readonly project: Project,
+    private readonly seed: number,
+  ) {
+    this.dice = new Dice(`${seed}`);
+    this.model = new Model(box);
+    this.killer = new Killer(box);
+    this.oracle = new Oracle(box, this.model);
+    box.script('agent', AGENT);
+    // A worktree that a kill has left without a session gets a shell.
+    box.env.SHELL = join(box.bin, 'agent');
+    // With these, merges go through the scratch worktree, and sessions through a setup.
+    if (this.dice.oneIn(2)) box.settings({ checkCommand: 'test -f app.txt' });
+    if (this.dice.oneIn(2)) box.write('.env', 'KEY=1\n');
+  }
+
+  /** Gives a summary. */
+  async play(): Promise<string> {
+    this.client = await connect(this.project, this.box.env);
+    try {
+      for (let round = 1; round <= ROUNDS; round++) {
+        this.model.steps.push(`--- round ${round}`);
+        const dice = new Dice(`${this.seed}/${round}`);
+        await this.workUntilKilled(dice, round);
+        await this.recover(dice);
+      }
+      await this.finish();
+    } finally {
+      this.killer.disarm();
+      this.client.close();
+    }
+    return `${this.operations} operations, ${this.kills} kills`;
+  }
+
+  private fuse(dice: Dice, [at, maxCount] = dice.pick(POINTS)): Fuse {
+    return { at, count: 1 + dice.below(maxCount), gitLingersSeconds: dice.pick([undefined, undefined, 0, 1]) };
+  }
+
+  private async workUntilKilled(dice: Dice, round: number): Promise<void> {
+    const { box, model, killer } = this;
+    const { pid } = await runningServer(this.project);
+    const clients = await Promise.all(Array.from({ length: CLIENTS }, () => connect(this.project, box.env)));
+    const withGit = dice.oneIn(2);
+    const callOff = dice.oneIn(4) ? killer.killAtWrite(pid, 1 + dice.below(40), withGit) : killer.arm(this.fuse(dice));
+    const user = (own: Dice) =>
+      killer.betweenMoves((isSafe) => editMainCheckout(box, model, own, isSafe ? 'busy' : 'moving'));
+    const work = async (client: Client, index: number) => {
+      const own = new Dice(`${this.seed}/${round}/${index}`);
+      const actor = new Actor(`client ${index}`, box, model, client, own);
+      try {
+        for (let steps = 0; steps < MAX_STEPS_A_ROUND && client.isOpen; steps++, this.operations++) {
+          if (own.oneIn(4)) user(own);
+          await actor.step();
+        }
+      } finally {
+        if (client.isOpen) signal(withGit ? -pid : pid, 'SIGKILL');
+      }
+    };
+    const outcomes = await Promise.allSettled(clients.map(work));
+    if (callOff) callOff();
+    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+    await eventually(() => expect(isRunning(pid)).toBe(false));
+    user(dice);
+  }
+
+  private async recover(dice: Dice): Promise<void> {
+    const { box, model, killer } = this;
+    const blown = [killer.disarm()];
+    model.steps.push(`killed at ${blown[0]?.point ?? 'a write, or at the end of the round'}`);
+    if (dice.oneIn(2)) killer.arm(this.fuse(dice, ['*', 12]));
+    for (;;) {
+      const reached = await connect(this.project, box.env).catch(reportOf);
+      const again = killer.disarm();
+      if (again) model.steps.push(`killed in recovery at ${again.point}`);
+      if (again) blown.push(again);
+      else if ('code' in reached) throw new Error(reached.message);
+      if ('code' in reached) continue;
+      this.client = reached;
+      if (!again) break;
+      reached.close();
+    }
+    this.kills += blown.length;
+    for (const each of blown) await each?.gitEnded();
+
+    await this.check();
+    if (dice.oneIn(4)) this.collectGarbage();
+    editMainCheckout(box, model, dice, 'quiet');
+  }
+
+  private async check(): Promise<void> {
+    const open = await this.oracle.check(this.client);
+    this.model.open.clear();
+    for (const name of open) this.model.open.add(name);
+  }
+
+  /** Whatever Spinney still needs must survive this. */
+  private collectGarbage(): void {
+    this.model.steps.push('user: git gc');
+    this.box.git('reflog', 'expire', '--expire-unreachable=now', '--all');
+    this.box.git('gc', '--quiet', '--prune=now');
+  }
+
+  /** All that is in the history comes back, and then all that does not conflict lands. */
+  private async finish(): Promise<void> {
+    const { box, model, client } = this;
+    model.steps.push('--- the end');
+    this.collectGarbage();
+    box.git('commit', '--quiet', '--allow-empty', '-m', 'Out of the way', '--', 'shared');
+    await this.oracle.restoreAll(client);
+    const sessions = model.names.filter((name) => box.has(box.in(name)));
+    const { name } = await client.call('new', { name: model.newSession(), command: ['cat'] });
+    box.write(box.in(name, 'last.txt'), 'last\n');
+    await new Actor('last client', box, model, client, this.dice).mergeAll({ sessions: [...sessions, name] });
+    expect(box.read('last.txt')).toBe('last\n');
+    await this.check();
+    expect(model.done.size).toBeGreaterThan(1);
+  }
+}
+
+for (let own = seed; own < seed + REPOSITORIES; own++) {
+  test(`no work is lost, wherever the server is killed (SEED=${own})`, async ({ box, annotate }) => {
+    const run = new Run(box, (await locateProject(box.repo, box.env)).project, own);
+    const summary = await run.play().catch((error: unknown) => {
+      const log = box.read('.git/spinney/server.log').split('\n').slice(-30);
+      console.error([`SEED=${own}`, ...run.model.steps, '--- the log', ...log].join('\n'));
+      throw error;
+    });
+    await annotate(summary);
+  });
+}
