@@ -1,7 +1,7 @@
 import { readlink, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { listIfPresent, orAbsent } from '../base/files.ts';
-import { birthOf } from '../base/processes.ts';
+import { isStillRunning } from '../base/processes.ts';
 
 /**
  * A server's claim to a project: a symbolic link in the state folder whose text is this JSON, since a link is made
@@ -35,7 +35,7 @@ export async function folderIdOf(stateDir: string): Promise<string> {
 }
 
 export function isAlive(claim: Claim): boolean {
-  return birthOf(claim.pid) === claim.birth;
+  return isStillRunning(claim.pid, claim.birth);
 }
 
 /** The highest claim's number, and the claim itself if its server is running. */

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { closeSync, constants, openSync } from 'node:fs';
+import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -14,6 +14,7 @@ import type { Program } from './pty.ts';
 /** A daemon may hold the output open. How long to wait for the rest of it. */
 const OUTPUT_GRACE_MS = 1000;
 const READER_POLL_MS = 5;
+const READ_BYTES = 64 * 1024;
 const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
 
 /**
@@ -25,6 +26,7 @@ export class Pipes {
   readonly stderr: Readable;
   /** A pipe with no writer reads as ended, so we are one until the program is over. */
   private readonly held: number[] = [];
+  private readonly readers = new Map<Readable, number>();
   private isClosed = false;
 
   private constructor(private readonly folder: string) {
@@ -62,7 +64,9 @@ export class Pipes {
     for (const descriptor of this.held.splice(0)) closeSync(descriptor);
     const open = [this.stdout, this.stderr].filter(({ destroyed }) => !destroyed);
     const ended = Promise.all(open.map((stream) => new Promise((resolve) => stream.once('close', resolve))));
+    const looking = setInterval(() => this.lookForEnd(), READER_POLL_MS);
     await Promise.race([ended, delay(OUTPUT_GRACE_MS, undefined, { ref: false })]);
+    clearInterval(looking);
     for (const stream of open) stream.destroy();
     await rm(this.folder, { recursive: true, force: true });
   }
@@ -71,7 +75,23 @@ export class Pipes {
     const path = join(this.folder, stream);
     const fd = openSync(path, O_RDONLY | O_NONBLOCK);
     this.held.push(openSync(path, O_WRONLY | O_NONBLOCK));
-    return new Socket({ fd, readable: true, writable: false });
+    const reader = new Socket({ fd, readable: true, writable: false });
+    this.readers.set(reader, fd);
+    return reader;
+  }
+
+  /** macOS wakes no one when a named pipe's last writer leaves. Only a read finds that out. */
+  private lookForEnd(): void {
+    for (const [reader, fd] of this.readers) {
+      if (reader.destroyed || reader.isPaused()) continue;
+      try {
+        const bytes = Buffer.allocUnsafe(READ_BYTES);
+        const length = readSync(fd, bytes);
+        reader.push(length > 0 ? bytes.subarray(0, length) : null);
+      } catch {
+        // It is empty, and still has a writer.
+      }
+    }
   }
 
   /** Polls, because waiting in `open` for the reader would hold one of Node's four threads. */

@@ -2,7 +2,7 @@ import type { Isolation, Prepared, Profile } from '../../agents/profile.ts';
 import { type Reading, readScreen } from '../../agents/state/signals.ts';
 import { StateTracker } from '../../agents/state/tracker.ts';
 import type { Environment } from '../../base/environment.ts';
-import { birthOf, foregroundOf } from '../../base/processes.ts';
+import { foregroundOf, isRunning } from '../../base/processes.ts';
 import { Timers } from '../../base/timers.ts';
 import type { HookReport } from '../../protocol/hook.ts';
 import type { Session } from '../../sessions/session.ts';
@@ -123,7 +123,7 @@ export class AgentWatch {
 
   private look(): void {
     const { emulator, pid } = this.session;
-    if (this.reporter && foregroundOf(pid ?? 0) !== this.reporter && birthOf(this.reporter) === undefined) {
+    if (this.reporter && !isRunning(this.reporter) && foregroundOf(pid ?? 0) !== this.reporter) {
       // It was killed before it could say so.
       this.reporter = undefined;
       this.tracker.onStatus('state=clear');
