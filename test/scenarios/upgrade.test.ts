@@ -1,23 +1,17 @@
-import { mkdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
+import { connectIfRunning } from '../../src/client/connect.ts';
+import { fromSaved } from '../../src/tui/layout/arrangement.ts';
+import { eventually } from '../support/eventually.ts';
 import { Puppet } from '../support/puppet.ts';
 import { test } from '../support/scenario.ts';
+import { restore } from '../support/stored.ts';
 
-/** Every file of a repository as the first release left it, with a merge, a discard and two sessions behind it. */
-function restore(box, fixture: string): void {
-  const text = readFileSync(new URL(fixture, import.meta.url), 'utf8').replaceAll('<sandbox>', box.folder);
-  rmSync(box.repo, { recursive: true });
-  for (const [path, file] of Object.entries<string | { link?: string; base64?: string }>(JSON.parse(text))) {
-    mkdirSync(dirname(join(box.repo, path)), { recursive: true });
-    if (typeof file === 'string') box.write(path, file);
-    else if (file.link) symlinkSync(file.link, join(box.repo, path));
-    else box.write(path, Buffer.from(file.base64, 'base64'));
-  }
-}
+// A fixture is what a release left behind, and is never edited. scripts/record-state.ts makes one.
 
 test('what format 1 stored opens whole: sessions, screens, trust, trash and journal', async ({ box }) => {
-  restore(box, 'format-1.json');
+  restore(box, new URL('format-1.json', import.meta.url));
   expect(await box.sessions()).toMatchObject([
     { name: 'failed', state: 'exited', exitCode: 3, dirty: true, problem: null },
     { name: 'agent', agent: 'claude', state: 'stopped', problem: null },
@@ -37,4 +31,60 @@ test('what format 1 stored opens whole: sessions, screens, trust, trash and jour
   expect([box.has('merged.txt'), box.has(box.in('merged', 'merged.txt'))]).toEqual([false, true]);
   await box.run('merge', 'failed');
   expect(box.read('app.txt')).toMatch(/edit\n$/);
+});
+
+test('every kind of state file of protocol 3 opens whole', async ({ box }) => {
+  restore(box, new URL('protocol-3.json', import.meta.url));
+  const stateDir = join(box.repo, '.git/spinney');
+  const { port } = JSON.parse(box.read('.git/worktrees/agent/spinney.json')).worktree;
+  // With no ssh here, the host's session can only have come from the files.
+  const { sessions } = await box.json('ls');
+  const idOf = (name: string): string => sessions.find((session) => session.name === name).id;
+  expect(sessions).toMatchObject([
+    { name: 'agent', agent: 'claude', state: 'stopped', conversation: 'talk-1', problem: null },
+    { name: 'child', parent: 'agent', problem: null },
+    { name: 'answer-1', dirty: true, problem: null },
+    { name: 'answer-2', dirty: true, problem: null },
+    { name: 'renamed', branch: 'worktree-failed', state: 'exited', exitCode: 3, dirty: true, problem: null },
+    { name: 'once', branch: 'main' },
+    { name: 'far', host: 'box', offline: true },
+  ]);
+  expect(await box.pane('failed')).toContain('Last words');
+
+  const client = await connectIfRunning(stateDir, box.env);
+  expect(fromSaved((await client.call('attach', {})).layout)).toMatchObject({
+    focus: idOf('renamed'),
+    zoomed: true,
+    unsent: { first: 'Half a thought' },
+  });
+  const { items } = await client.call('queue', {});
+  expect(items).toMatchObject([{ state: 'merged' }, { state: 'failed', session: idOf('renamed') }]);
+  expect((await client.call('queueOutput', { item: items[1].id })).lines).toContain('bad');
+  const passed = { check: { state: 'passed' }, files: ['answer.txt'] };
+  expect((await client.call('races', {})).races).toMatchObject([{ contenders: [passed, passed] }]);
+  expect((await client.call('comments', { session: 'renamed' })).comments).toMatchObject([{ line: 11, text: 'Why?' }]);
+  expect((await client.call('activity', { session: 'agent' })).denials).toMatchObject([{ tool: 'Write' }]);
+  expect(await client.call('recall', { once: 'abcdef12', heard: 0 })).toMatchObject({ result: { id: idOf('once') } });
+  client.close();
+
+  Puppet.install(box, 'claude');
+  const agent = new Puppet(box, 'agent');
+  expect((await agent.start('resume', 'agent')).args.join(' ')).toContain('--resume talk-1');
+  expect([agent.variable('SPINNEY_PORT'), box.read(box.in('agent', '.env'))]).toEqual([`${port.first}`, 'SECRET=1\n']);
+  await agent.prints('\x1b]11;?\x07');
+  await eventually(() => expect(agent.input).toContain('rgb:1212/3434/5656'));
+
+  await box.run('undo');
+  expect(box.gitIn('trashed', 'log', '-1', '--format=%s')).toBe('One');
+  expect(box.read(box.in('trashed', 'notes/plan.md'))).toBe('plan\n');
+  await box.run('undo');
+  expect([box.has('merged.txt'), box.has(box.in('merged', 'merged.txt'))]).toEqual([false, true]);
+
+  // The check needs the old approval, and runs in the old scratch worktree.
+  const scratches = () => readdirSync(box.in('')).filter((name) => name.startsWith('.check-'));
+  const [scratch] = scratches();
+  await box.run('merge', 'answer-2');
+  expect([box.read('answer.txt'), scratches()]).toEqual(['answer-2\n', [scratch]]);
+  expect(readdirSync(stateDir).filter((name) => name.includes('damaged'))).toEqual([]);
+  box.git('fsck', '--no-dangling');
 });
