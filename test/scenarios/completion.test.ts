@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
 import { LastKnown } from '../../src/client/fleet/last-known.ts';
 import { hostsFile } from '../../src/hosts/host-list.ts';
@@ -20,6 +21,8 @@ test('bash, zsh and fish complete at a real prompt, start no server, and run no 
   skip,
 }) => {
   for (const shell of Object.keys(SHELLS)) need(box, shell, skip);
+  const hasCompopt = spawnSync('bash', ['-c', 'type compopt'], { env: box.env }).status === 0;
+  if (!hasCompopt) skip("macOS's bash 3.2 offers files wherever we offer nothing");
   const session = await box.idle('fix-login');
   await box.run('server', 'stop');
   const log = box.read('.git/spinney/server.log');

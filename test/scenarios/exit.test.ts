@@ -81,7 +81,7 @@ test('stop ends the whole process tree, however stubborn, and keeps the work', a
     'node -e "$0"; stubborn child.pid & exec cat',
     daemon,
   );
-  // Only Linux lets us find a daemon that has left both the process tree and the Unix session.
+  // macOS hides the environment of its own sh, by which we would find a daemon that has left the Unix session.
   const files = process.platform === 'linux' ? ['child.pid', 'daemon.pid'] : ['child.pid'];
   await eventually(() => files.map((file) => expect(box.read(box.in('busy', file))).toMatch(/\d\n/)));
   const pids = [pid, ...files.map((file) => Number(box.read(box.in('busy', file))))];

@@ -34,9 +34,9 @@ test('over MCP, children start from uncommitted work and are collected into it',
   const before = stateOf(box, box.in('lead'));
   const { call, refusal } = await connectMcp(box, box.home, stripped);
   const commands = {
-    a: 'sed -i s/e/E/ draft.txt; git commit -qam E; echo new > "odd name"',
-    b: 'sed -i s/five/FIVE/ app.txt; rm done.txt',
-    rival: 'sed -i s/five/5/ app.txt',
+    a: 'sed -i.old s/e/E/ draft.txt; rm *.old; git commit -qam E; echo new > "odd name"',
+    b: 'sed -i.old s/five/FIVE/ app.txt; rm done.txt *.old',
+    rival: 'sed -i.old s/five/5/ app.txt; rm *.old',
     asker: 'cat draft.txt notes/plan; ls src; true',
   };
   for (const [name, command] of Object.entries(commands)) await call('spawn', { name, command });
@@ -92,7 +92,7 @@ test('over MCP, children start from uncommitted work and are collected into it',
 
   await call('spawn', { name: 'beside', command: 'echo $LANG > here.txt', isolation: 'none' });
   await call('wait', { sessions: ['beside'] });
-  expect(box.read(box.in('lead', 'here.txt'))).toBe('C.UTF-8\n');
+  expect(box.read(box.in('lead', 'here.txt'))).toBe(`${box.env.LANG}\n`);
   expect(box.branches()).toEqual(['main', 'worktree-lead']);
 });
 

@@ -98,7 +98,7 @@ test('work is kept after Ctrl+C and a time-out', async ({ box }) => {
 test('a task waits for a reader that has stalled, and goes on to its end when its client is killed', async ({
   box,
 }) => {
-  const flood = 'seq 3000000; echo x > flooded.txt';
+  const flood = 'seq -f %.0f 3000000; echo x > flooded.txt';
   const { child } = start(box, 'run', '--name', 'loud', '--', 'sh', '-c', `${flood}; ${WAIT}; echo done`);
   let last = '';
   await eventually(async () => {

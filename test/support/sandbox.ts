@@ -60,7 +60,7 @@ export class Sandbox {
     PS1: '$ ',
     TERM: 'xterm-256color',
     COLORTERM: 'truecolor',
-    LANG: 'C.UTF-8',
+    LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_CEILING_DIRECTORIES: dirname(this.folder),
   };
