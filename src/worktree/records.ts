@@ -70,7 +70,7 @@ const removal = z.looseObject({
   hadCaches: z.boolean().default(false),
   /** The worktrees that took over its target. */
   children: z.array(id).optional(),
-  /** All but `trashed` are finished by the next server if this one dies. */
+  /** All but `trashed` are settled by the next server if this one dies. */
   phase: z.enum(['moving', 'trashed', 'restoring', 'purging']),
 });
 export type Removal = z.infer<typeof removal>;

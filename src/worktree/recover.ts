@@ -1,27 +1,31 @@
 import { rm } from 'node:fs/promises';
-import { markedWorktrees } from './admin.ts';
+import { markedWorktrees, problemWith } from './admin.ts';
 import { scratchFolder } from './changes.ts';
 import { rollBack } from './create.ts';
+import { restoreHalfWritten } from './family/write-files.ts';
 import { settleHookRemoval } from './hook-removal.ts';
 import { settleLanding } from './merge/cut-off.ts';
 import { settleCutOffMove } from './merge/move-target.ts';
 import { Scratch } from './merge/scratch.ts';
 import { finishAdopting } from './merge/snapshot.ts';
-import type { Operation } from './records.ts';
+import type { Removal } from './records.ts';
 import type { Repository } from './repository.ts';
 import { finishMakingAnew, moveOutOfTrash } from './restore.ts';
 import { emptyFromTrash, moveToTrash } from './trash.ts';
 
-async function settle(repository: Repository, entry: Operation): Promise<void> {
-  if (entry.kind === 'create') await rollBack(repository, entry);
-  if (entry.kind !== 'remove') return;
-  if (entry.phase === 'moving') await (entry.worktree.hooked ? settleHookRemoval : moveToTrash)(repository, entry);
-  else if (entry.phase === 'restoring') await moveOutOfTrash(repository, entry);
-  else if (entry.phase === 'purging') await emptyFromTrash(repository, entry);
-  else {
-    const remade = entry.keepsFiles ? undefined : repository.ledger.find(entry.worktree.id);
-    if (remade) await finishMakingAnew(repository, entry, remade);
+async function settleRemoval(repository: Repository, removal: Removal): Promise<void> {
+  const { project, ledger } = repository;
+  const { phase, worktree, keepsFiles } = removal;
+  if (phase === 'restoring') return moveOutOfTrash(repository, removal);
+  if (phase === 'purging') return emptyFromTrash(repository, removal);
+  if (phase === 'trashed') {
+    const remade = keepsFiles ? undefined : ledger.find(worktree.id);
+    return remade && finishMakingAnew(repository, removal, remade);
   }
+  if (worktree.hooked) return settleHookRemoval(repository, removal);
+  // One that is still in its place may have been worked in since it was inspected, so it stays.
+  const hasMoved = (await problemWith(project, worktree)) !== undefined;
+  return hasMoved ? moveToTrash(repository, removal) : emptyFromTrash(repository, removal);
 }
 
 /** Finishes or rolls back whatever the last server was doing when it ended. One failure does not stop the rest. */
@@ -31,11 +35,16 @@ export async function recoverWorktrees(
   onError: (error: unknown) => void,
 ): Promise<void> {
   const { project, ledger } = repository;
-  await rm(scratchFolder(project), { recursive: true, force: true });
+  await restoreHalfWritten(repository)
+    .then(() => rm(scratchFolder(project), { recursive: true, force: true }))
+    .catch(onError);
   await Scratch.open(project)
     .then((scratch) => scratch.removeIfHalfMade())
     .catch(onError);
-  for (const entry of ledger.journal) await settle(repository, entry).catch(onError);
+  // Removals first, since a rollback that was cut off has one of each.
+  for (const entry of ledger.journal)
+    if (entry.kind === 'remove') await settleRemoval(repository, entry).catch(onError);
+  for (const entry of ledger.journal) if (entry.kind === 'create') await rollBack(repository, entry).catch(onError);
 
   const unsettled = new Set(
     ledger.journal

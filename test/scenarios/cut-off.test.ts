@@ -4,8 +4,12 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { connect, runningServer } from '../../src/client/connect.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
+import { createWorktree } from '../../src/worktree/create.ts';
 import { clearStaleLocks } from '../../src/worktree/git-leftovers.ts';
+import { entryFor, Ledger } from '../../src/worktree/ledger.ts';
 import { locateProject } from '../../src/worktree/locate.ts';
+import { recoverWorktrees } from '../../src/worktree/recover.ts';
+import { repositoryFor } from '../../src/worktree/repository.ts';
 import { type Fuse, Killer } from '../stress/work-killer.ts';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting } from '../support/landing.ts';
@@ -85,6 +89,55 @@ test('a git that outlives the server is waited for, and what it half made is cle
   expect(() => box.git('worktree', 'list')).toThrow('commondir');
   await call('new', half);
   expect(box.gitIn('half', 'status', '--porcelain')).toBe('');
+});
+
+test("a collection that dies with one of the parent's files deleted gives that file back", async ({ box }) => {
+  const { call, cutOff } = await serverOf(box);
+  const { id } = await box.idle('lead');
+  box.write(box.in('lead', 'draft.slow'), 'uncommitted\n');
+  await box.attempt(['new', 'kid', '--', 'cat'], { env: { SPINNEY_SESSION_ID: id } });
+  box.write(box.in('kid', 'draft.slow'), 'uncommitted\nmore\n');
+
+  await cutOff({ at: 'inside:read-tree:file' }, 'collect', { session: 'kid' });
+  expect(box.has(box.in('lead', 'draft.slow'))).toBe(false);
+  await call('history', {});
+  expect(box.read(box.in('lead', 'draft.slow'))).toBe('uncommitted\n');
+  await call('collect', { session: 'kid' });
+  expect(box.read(box.in('lead', 'draft.slow'))).toBe('uncommitted\nmore\n');
+});
+
+/** A worktree with no work, and the entry that its removal starts with. No git call follows closely enough to die at. */
+async function aboutToBeSwept(box: Sandbox) {
+  const { project } = await locateProject(box.repo, box.env);
+  const repository = repositoryFor(project, await Ledger.load(project), box.env);
+  const start = { commit: box.git('rev-parse', 'HEAD'), target: 'main' };
+  box.write('.git/spinney/server.log', '');
+  const worktree = await createWorktree(repository, {
+    name: 'idle',
+    worktreeDir: box.in(''),
+    branchPrefix: 'w-',
+    start,
+  });
+  const facts = { summary: 'no changes', branchTip: start.commit, keepsFiles: false, spared: [], hadCaches: false };
+  const removal = { ...entryFor(worktree), ...facts, kind: 'remove', cause: 'sweep', phase: 'moving' } as const;
+  return { repository, removal, recover: () => recoverWorktrees(repository, true, (error) => expect.fail(`${error}`)) };
+}
+
+test('a removal that had moved nothing is dropped, since the user may have worked there since', async ({ box }) => {
+  const { repository, removal, recover } = await aboutToBeSwept(box);
+  await repository.ledger.commit({ record: removal });
+  box.write(box.in('idle', 'later.txt'), 'later\n');
+  await recover();
+  expect(box.gitIn('idle', 'status', '--porcelain')).toBe('?? later.txt');
+  expect(repository.ledger).toMatchObject({ worktrees: [{ name: 'idle' }], journal: [] });
+});
+
+test('a worktree that an undo had just made anew leaves the history', async ({ box }) => {
+  const { repository, removal, recover } = await aboutToBeSwept(box);
+  await repository.ledger.commit({ record: { ...removal, phase: 'trashed', spared: ['.env'] } });
+  box.write(`.git/spinney/trash/${removal.id}/files/.env`, 'KEY=1\n');
+  await recover();
+  expect([box.read(box.in('idle', '.env')), repository.ledger.journal]).toEqual(['KEY=1\n', []]);
 });
 
 test('a lock that is older than the last server, or that a running git holds, is left', async ({ box }) => {

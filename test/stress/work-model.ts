@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Sandbox } from '../support/sandbox.ts';
 
@@ -111,6 +111,16 @@ export class Model {
 
   noteUndo(): void {
     for (const edit of [...this.asked.values()].flat()) edit.mayBeTakenOut ||= edit.isShared;
+  }
+
+  /** Writes a new file into a worktree, as the user might while no server is running. */
+  editByHand(name: string): void {
+    const id = this.newId('e');
+    const file = `new/${id}.txt`;
+    this.box.write(this.box.in(name, file), `${id}\n`);
+    this.asked.get(name).push({ id, kind: 'untracked', file });
+    appendFileSync(join(this.box.home, 'done'), `${id}\n`);
+    this.steps.push(`user: adds ${file} to ${name}`);
   }
 
   newEdit(name: string, dice: Dice): Edit {

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { reportOf } from '../../src/base/errors.ts';
@@ -89,6 +90,9 @@ class Run {
     const { box, model, killer } = this;
     const { pid } = await runningServer(this.project);
     const clients = await Promise.all(Array.from({ length: CLIENTS }, () => connect(this.project, box.env)));
+    // Git makes this file anew for each checkout, so it tells a worktree from a half-made one in its place.
+    const birthOf = (name: string) => statSync(box.in(name, '.git'), { throwIfNoEntry: false })?.mtimeMs;
+    const births = [...model.open].map((name) => ({ name, birth: birthOf(name) }));
     const withGit = dice.oneIn(2);
     const callOff = dice.oneIn(4) ? killer.killAtWrite(pid, 1 + dice.below(40), withGit) : killer.arm(this.fuse(dice));
     const user = (own: Dice) =>
@@ -110,6 +114,7 @@ class Run {
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     await eventually(() => expect(isRunning(pid)).toBe(false));
     user(dice);
+    for (const { name, birth } of births) if (dice.oneIn(2) && birthOf(name) === birth) model.editByHand(name);
   }
 
   private async recover(dice: Dice): Promise<void> {

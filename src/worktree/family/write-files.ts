@@ -1,10 +1,11 @@
 import type { Stats } from 'node:fs';
 import { link, mkdir, rename, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { statIfPresent } from '../../base/files.ts';
+import { exists, listIfPresent, readIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
+import { parseOrNothing, writePrivately } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
-import { scratchFolder } from '../changes.ts';
+import { scratchFolder, withScratchIndex } from '../changes.ts';
 import type { Repository } from '../repository.ts';
 import { UNOBTRUSIVE } from '../review/snapshot.ts';
 import { changedFiles } from '../trees.ts';
@@ -13,6 +14,16 @@ import { type CurrentWork, type Parent, withCurrentWork } from './current-work.t
 /** Git refuses a file that has changed since it was read. Our hard links change the ctime, and a monitor may lag. */
 const WATCHFUL = ['-c', 'core.trustctime=false', '-c', 'core.fsmonitor=false'];
 const SWITCH_FILES = ['read-tree', '-m', '-u', '--no-sparse-checkout', '--no-recurse-submodules'];
+
+/** Beside the held files, for a server that is killed while git replaces them. */
+const REPLACING = 'replacing.json';
+
+interface Replacing {
+  checkout: string;
+  /** Trees. */
+  before: string;
+  after: string;
+}
 
 /** A second name for a file that is about to be replaced. */
 interface Held {
@@ -37,6 +48,8 @@ export async function writeFiles(
   const paths = await changedFiles(git, work.tree, tree);
   // Git looks at every file before it replaces the first. These catch a write that comes in between.
   const held = await hold(git.cwd, paths, folder);
+  const replacing: Replacing = { checkout: git.cwd, before: work.tree, after: tree };
+  await writePrivately(join(folder, REPLACING), JSON.stringify(replacing));
   const { exitCode, stderr } = await git.attempt([...UNOBTRUSIVE, ...WATCHFUL, ...SWITCH_FILES, work.tree, tree]);
   const written = await writtenSince(held);
   const isDone = exitCode === 0 && written.length === 0;
@@ -47,6 +60,27 @@ export async function writeFiles(
   // Not after an error, since a link may then hold the only copy of a write.
   await rm(folder, { recursive: true, force: true });
   return isDone ? undefined : [...written.map(({ path }) => `${path} was being written`), ...nonEmptyLines(stderr)];
+}
+
+/**
+ * Git deletes a file before it writes the new one, and a parent's may be in no commit. So this brings back any that a
+ * kill left missing or empty. Those that were replaced stay, and collecting again writes the rest.
+ */
+export async function restoreHalfWritten({ project, ledger, git: inRoot }: Repository): Promise<void> {
+  const checkouts = [project.root, ...ledger.worktrees.map(({ path }) => path)];
+  for (const entry of await listIfPresent(scratchFolder(project))) {
+    const note = parseOrNothing<Replacing>((await readIfPresent(join(scratchFolder(project), entry, REPLACING))) ?? '');
+    if (!note || !checkouts.includes(note.checkout) || !(await exists(note.checkout))) continue;
+    const { checkout, before, after } = note;
+    const lost: string[] = [];
+    for (const path of await changedFiles(inRoot, before, after, '--diff-filter=MT'))
+      if (!(await statIfPresent(join(checkout, path)))?.size) lost.push(path);
+    if (lost.length === 0) continue;
+    await withScratchIndex(project, inRoot.at(checkout), async (git) => {
+      await git.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', before]);
+      await git.run([...UNOBTRUSIVE, 'checkout-index', '--force', '-z', '--stdin'], { input: lost.join('\0') });
+    });
+  }
 }
 
 async function hold(checkout: string, paths: string[], folder: string): Promise<Held[]> {
