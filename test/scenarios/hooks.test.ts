@@ -33,7 +33,11 @@ test.for(Object.entries(OTHER_VCS))(
       { state: 'exited', dirty: null, isolated: true },
     ]);
     expectRefusal(await there('merge', 'task'), 'is not a git worktree', 'its own version control');
-    expectRefusal(await there('discard', 'task'), 'cannot check for changes', '--yes');
+    expectRefusal(
+      await there('discard', 'task'),
+      'cannot check for changes',
+      'To discard it anyway: spinney discard task --yes',
+    );
     expect((await there('sweep')).stdout).toMatch(/^kept/);
 
     const ui = await open({ cwd: root });

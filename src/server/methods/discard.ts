@@ -1,5 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { hasWork, summariseWork } from '../../protocol/work.ts';
+import { isOpaque } from '../../worktree/records.ts';
 import { workAtStake } from '../../worktree/remove.ts';
 import { closePane, removeWithSessions } from '../lifecycle.ts';
 import type { Handler } from '../request.ts';
@@ -18,7 +19,8 @@ export const discard: Handler<'discard'> = (request, { session: nameOrId, confir
     // The removal routine checks this too, but only after stopping the agent. A refusal should leave it running.
     const work = confirmed ? undefined : await workAtStake(repository, worktree);
     if (work && hasWork(work)) {
-      const hint = `Merge it, or discard it anyway: spinney discard ${name} --yes`;
+      const next = isOpaque(worktree) ? 'To discard it anyway' : 'Merge it, or discard it anyway';
+      const hint = `${next}: spinney discard ${name} --yes`;
       throw new SpinneyError('has-work', `${name} holds ${summariseWork(work)}.`, hint);
     }
     const outcome = await removeWithSessions(workspace, repository, worktree, { cause: 'discard', confirmed });
