@@ -10,7 +10,7 @@ export interface HostStatus {
 }
 
 /** It names a file on the server. */
-export const onceToken = z.string().regex(/^[0-9a-f-]{8,64}$/);
+const onceToken = z.string().regex(/^[0-9a-f-]{8,64}$/);
 
 /** What a client that has hosts asks of its own server, and of theirs. */
 export const HOST_PARAMS = {

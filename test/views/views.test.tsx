@@ -2,7 +2,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { cleanup, render } from 'ink-testing-library';
 import stringWidth from 'string-width';
 import { afterEach, expect, test } from 'vitest';
-import { blankForm } from '../../src/tui/dialogs/new-session.ts';
+import { blankForm } from '../../src/tui/dialogs/new-session-form.ts';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
 import { hintsFor } from '../../src/tui/status.ts';
 import { ConfirmDialog, ErrorDialog } from '../../src/tui/views/messages.tsx';

@@ -2,7 +2,7 @@ import type { ErrorReport } from '../../base/errors.ts';
 import type { Work } from '../../protocol/model.ts';
 import type { Hint } from '../views/key-hints.tsx';
 import type { Field } from './field.ts';
-import type { NewSessionForm } from './new-session.ts';
+import type { NewSessionForm } from './new-session-form.ts';
 import type { Page } from './page.ts';
 import type { TextEntry } from './text-entry.tsx';
 

@@ -10,8 +10,6 @@ import { EMPTY_FIELD, textIn } from './field.ts';
 import { agentOf, blankForm, edited, type NewSessionForm } from './new-session-form.ts';
 import { askForTrust } from './trust.ts';
 
-export { blankForm, type NewSessionForm } from './new-session-form.ts';
-
 /** That of the form that was left unfinished, or else of the focused session. With no repository here, a host. */
 function likelyHost({ state }: Ui): string | null {
   const lead = state.draft ?? focusedSession(state);

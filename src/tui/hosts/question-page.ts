@@ -90,13 +90,9 @@ export class QuestionPage implements Page {
   }
 
   private giveWay(input: Input): void {
-    const { client, state } = this.ui;
-    const { focus: session, inSidebar, covers } = state;
+    const { focus, inSidebar } = this.ui.state;
     this.close();
-    if (session === null || inSidebar) return;
-    if (covers[session]) covers[session].input(input);
-    else
-      client.tell('input', 'key' in input ? { session, data: input.key } : { session, data: input.paste, paste: true });
+    if (focus !== null && !inSidebar) this.ui.typeInto(focus, input);
   }
 
   private close(): void {
