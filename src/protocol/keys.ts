@@ -140,6 +140,11 @@ function parseCharacter(character: string, modifiers: number): Key | undefined {
   return { name, modifiers: modifiers | Modifier.ctrl };
 }
 
+/** One printable ASCII character, as most keys are. It is its own name and spelling, so it needs no parsing. */
+export function isPlainKey(text: string): boolean {
+  return text.length === 1 && text >= ' ' && text <= '~';
+}
+
 /** Reads the legacy, modifyOtherKeys and kitty encodings. Undefined for anything but one key that we know. */
 export function parseKey(text: string): Key | undefined {
   if (ONE_CHARACTER.test(text)) return parseCharacter(text, 0);

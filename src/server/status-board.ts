@@ -7,6 +7,7 @@ import { Forecaster, type Outlook } from '../worktree/forecast/forecaster.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
 import { branchRef, currentBranch } from '../worktree/refs.ts';
 import type { Repository } from '../worktree/repository.ts';
+import type { Spawner } from '../worktree/spawner.ts';
 import { StatusReader } from '../worktree/status.ts';
 import { FolderWatch } from '../worktree/watch.ts';
 import { conflictsIn } from './forecast.ts';
@@ -37,13 +38,18 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
   private outlooks: Outlook[] = [];
   /** In a queue of its own, so that trial merges never hold up a status. */
   private readonly lookAhead = new Throttle(new Queue(), () => this.updateOutlooks(), MAX_FORECAST_PAUSE_MS);
+  private readonly repository: Repository;
+  private readonly spawner: Spawner;
 
   constructor(
-    private readonly repository: Repository,
+    repository: Repository,
     private readonly sessions: Sessions,
   ) {
     super();
-    this.forecaster = new Forecaster(repository);
+    const [git, spawner] = repository.git.withSpawner();
+    this.repository = { ...repository, git };
+    this.spawner = spawner;
+    this.forecaster = new Forecaster(this.repository);
     this.setMaxListeners(0);
     sessions.on('change', () => this.update());
   }
@@ -88,8 +94,10 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
     for (const id of wanted) if (!this.tracked.has(id)) this.track(id);
 
     if (isWatched && this.repository.project.hasGit) {
+      this.spawner.open();
       this.gitWatch ??= FolderWatch.ofGitFolder(this.repository.project, (paths) => this.gitChanged(paths));
     } else {
+      this.spawner.close();
       this.gitWatch?.close();
       this.gitWatch = undefined;
     }

@@ -6,6 +6,7 @@ import {
   isAltOrEsc,
   isCharacter,
   isKittySequence,
+  isPlainKey,
   isTyping,
   type Key,
   keypadSequence,
@@ -35,8 +36,8 @@ function kittySequence(key: Key, flags: number): string {
   const sequence = functionSequence(key);
   if (sequence) return sequence.replace('\x1bO', '\x1b[');
   // These stay as they were, so that "reset" can be typed after a crash.
-  const isPlain = isTyping(key) || (!modifiers && name !== 'Esc');
-  if (isPlain && !(flags & Kitty.allKeys)) return legacySequence(key);
+  const isUnchanged = isTyping(key) || (!modifiers && name !== 'Esc');
+  if (isUnchanged && !(flags & Kitty.allKeys)) return legacySequence(key);
   const typed = characterOf(key).codePointAt(0);
   const shifted = flags & Kitty.alternateKeys && isCharacter(key) && typed !== codeOf(key) ? `:${typed}` : '';
   const fields = flags & Kitty.withText && isTyping(key) ? `${modified || ';'};${typed}` : modified;
@@ -54,6 +55,7 @@ function needsOtherKeys(key: Key, level: number): boolean {
 
 /** Encodes a key as a pane's program has asked. Anything but one key passes as it is. */
 export function encodeKey(text: string, modes: KeyModes): string {
+  if (isPlainKey(text) && !(modes.kitty & Kitty.allKeys)) return text;
   const key = parseKey(text);
   const speaksKitty = (modes.kitty & (Kitty.disambiguate | Kitty.allKeys)) !== 0;
   // Only that protocol has keys such as Menu and Volume Up, and a shell would type their numbers.

@@ -8,8 +8,8 @@ import { onBeat } from './beat.ts';
 const ATTENTION_MS = 1000;
 /** A program that prints this much between two reads could soon fill its pty, and have to wait. */
 const BULK_BYTES = 1000;
-/** After this many beats without output, a pane costs nothing until it prints again. */
-const QUIET_BEATS = 6;
+/** A trickle is this many small reads in a row, with no longer gap between them. Rarer output is cheaper to wait for. */
+const TRICKLE = { reads: 4, gapMs: 150 };
 /** More than a pty holds, in case a daemon goes on printing. */
 const MAX_READS_AT_ONCE = 256;
 
@@ -22,8 +22,9 @@ const chunk = Buffer.allocUnsafeSlow(64 * 1024);
 export class PtyReader {
   private readonly decoder = new StringDecoder();
   private attentiveUntil = performance.now() + ATTENTION_MS;
+  private lastOutputAt = 0;
+  private smallReads = 0;
   private isOnBeat = false;
-  private quietBeats = 0;
 
   constructor(
     private readonly socket: Socket,
@@ -32,8 +33,8 @@ export class PtyReader {
     const [push, destroy] = [socket.push.bind(socket), socket.destroy.bind(socket)];
     socket.push = (bytes: Buffer | null) => {
       if (!bytes) return push(null);
-      if (bytes.length < BULK_BYTES && performance.now() > this.attentiveUntil) this.followBeat();
       this.onOutput(this.decoder.write(bytes));
+      this.pace(bytes.length);
       return true;
     };
     // node-pty closes it on a timer after the program's end, whatever is unread.
@@ -46,7 +47,7 @@ export class PtyReader {
   /** The program has been given something to answer. */
   attend(): void {
     this.attentiveUntil = performance.now() + ATTENTION_MS;
-    this.leaveBeat();
+    this.followBeat(false);
   }
 
   /** Reads all that has been printed so far. */
@@ -54,24 +55,23 @@ export class PtyReader {
     for (let reads = 0; reads < MAX_READS_AT_ONCE && this.read() > 0; reads++);
   }
 
-  private followBeat(): void {
-    this.isOnBeat = true;
-    this.quietBeats = 0;
-    handleOf(this.socket)?.readStop();
-    onBeat('read', this.poll);
+  private pace(length: number): void {
+    const now = performance.now();
+    const goesOn = length < BULK_BYTES && now > this.attentiveUntil && now - this.lastOutputAt < TRICKLE.gapMs;
+    if (length > 0) this.lastOutputAt = now;
+    this.smallReads = goesOn ? this.smallReads + 1 : 0;
+    this.followBeat(this.smallReads >= TRICKLE.reads);
   }
 
-  private leaveBeat(): void {
-    if (this.isOnBeat) handleOf(this.socket)?.readStart();
-    this.isOnBeat = false;
+  private followBeat(follows: boolean): void {
+    if (follows) onBeat('read', this.poll);
+    if (follows === this.isOnBeat) return;
+    this.isOnBeat = follows;
+    handleOf(this.socket)?.[follows ? 'readStop' : 'readStart']();
   }
 
   private readonly poll = (): void => {
-    if (!this.isOnBeat) return;
-    onBeat('read', this.poll);
-    const length = this.read();
-    this.quietBeats = length > 0 ? 0 : this.quietBeats + 1;
-    if (length >= BULK_BYTES || this.quietBeats >= QUIET_BEATS) this.leaveBeat();
+    if (this.isOnBeat) this.pace(this.read());
   };
 
   private read(): number {

@@ -202,6 +202,12 @@ export class Session extends EventEmitter<SessionEvents> {
     this.isMute = false;
   }
 
+  /** What its program has printed until now, as plain text. */
+  text(withHistory: boolean): string {
+    this.pty?.catchUp();
+    return this.emulator.text(withHistory);
+  }
+
   async saveScreen(): Promise<void> {
     if (this.loaded) await this.screens.save(this.record.id, this.loaded);
   }

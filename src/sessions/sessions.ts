@@ -78,11 +78,10 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   }
 
   find(nameOrId: string): Session | undefined {
-    const { all } = this;
     return (
       this.open.get(nameOrId) ??
-      all.find(({ record }) => record.name === nameOrId) ??
-      all.find(({ record }) => record.formerNames.includes(nameOrId))
+      this.all.find(({ record }) => record.name === nameOrId) ??
+      this.all.find(({ record }) => record.formerNames.includes(nameOrId))
     );
   }
 

@@ -3,6 +3,7 @@ import { simpleGit } from 'simple-git';
 import { type Environment, IN_HOOK_VARIABLE, unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines } from '../base/text.ts';
+import { Spawner } from './spawner.ts';
 
 /** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
 const HOOK_OUTPUT_GRACE_MS = 1000;
@@ -28,6 +29,7 @@ export class Git {
     readonly cwd: string,
     private readonly env: Environment,
     private readonly pathspec: string[] = [],
+    private readonly spawner?: Spawner,
   ) {}
 
   /** Searches upwards from `cwd` for the repository, as the user's own git would. */
@@ -37,19 +39,34 @@ export class Git {
 
   /** Never searches upwards: in a nested worktree that lost its `.git`, git would find and change the main checkout. */
   at(checkout: string): Git {
-    return new Git(checkout, { ...this.env, GIT_CEILING_DIRECTORIES: dirname(checkout) });
+    return new Git(checkout, { ...this.env, GIT_CEILING_DIRECTORIES: dirname(checkout) }, [], this.spawner);
   }
 
   with(variables: Environment): Git {
-    return new Git(this.cwd, { ...this.env, ...variables }, this.pathspec);
+    return new Git(this.cwd, { ...this.env, ...variables }, this.pathspec, this.spawner);
   }
 
   /** Limits each command to these paths, taken as they are written. With none, it is not limited. */
   about(paths: string[]): Git {
-    return new Git(this.cwd, { ...this.env, GIT_LITERAL_PATHSPECS: '1' }, ['--', ...paths]);
+    return new Git(this.cwd, { ...this.env, GIT_LITERAL_PATHSPECS: '1' }, ['--', ...paths], this.spawner);
   }
 
-  async attempt(args: string[], { input, runsHooks, signal }: GitOptions = {}): Promise<GitResult> {
+  /** For many short commands that change nothing of the user's. While the spawner is open, they cost less. */
+  withSpawner(): [Git, Spawner] {
+    const spawner = new Spawner(this.env);
+    return [new Git(this.cwd, this.env, this.pathspec, spawner), spawner];
+  }
+
+  async attempt(given: string[], options: GitOptions = {}): Promise<GitResult> {
+    const args = ['--no-optional-locks', ...given, ...this.pathspec];
+    const { input, runsHooks, signal } = options;
+    if (!this.spawner || runsHooks || signal) return this.spawn(args, options);
+    return (
+      (await this.spawner.run({ args: ['-C', this.cwd, ...args], env: this.env, input })) ?? this.spawn(args, options)
+    );
+  }
+
+  private async spawn(args: string[], { input, runsHooks, signal }: GitOptions): Promise<GitResult> {
     let result: GitResult | undefined;
     const git = simpleGit({
       baseDir: this.cwd,
@@ -70,7 +87,7 @@ export class Git {
     git.outputHandler((_command, stdout) => queueMicrotask(() => stdout.emit('data', Buffer.alloc(0))));
     await git
       .env(runsHooks ? { ...this.env, [IN_HOOK_VARIABLE]: '1' } : this.env)
-      .raw(['--no-optional-locks', ...args, ...this.pathspec])
+      .raw(args)
       .catch((error: unknown) => {
         if (!signal?.aborted) throw error;
       });

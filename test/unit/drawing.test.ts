@@ -122,6 +122,17 @@ test("after any output, resizes and skipped frames, the outer terminal shows the
   fc.assert(fc.property(size, fc.array(step, { maxLength: 80, size: 'max' }), run), { seed: 1, numRuns: 600 });
 });
 
+test('a scroll is sent as one, with only the new row, but in full to a client that knows of none', () => {
+  const emulator = new Emulator({ columns: 10, rows: 4 }, 10);
+  const encoders = [new FrameEncoder('pane'), new FrameEncoder('pane', false)];
+  emulator.write('one\r\ntwo\r\nthree\r\nfour');
+  for (const encoder of encoders) encoder.next(emulator);
+  emulator.write('\r\nlast');
+  const [scrolled, whole] = encoders.map((encoder) => encoder.next(emulator));
+  expect(scrolled).toMatchObject({ scroll: 1, spans: [[3, 0, [['last', 0, 0, 0]]]] });
+  expect([whole.scroll, whole.spans.length]).toEqual([undefined, 4]);
+});
+
 test('a layer that cuts a wide character leaves blanks, not halves', () => {
   const [under, over] = [new Grid(6, 1), new Grid(2, 1)];
   [...'日本語'].reduce((x, glyph) => under.put(x, 0, [glyph, 0, 0, 0, 2]), 0);

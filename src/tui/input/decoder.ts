@@ -1,4 +1,4 @@
-import { asCanonical } from '../../protocol/keys.ts';
+import { asCanonical, isPlainKey } from '../../protocol/keys.ts';
 
 /** A key is in its legacy spelling, unless the terminal has told more than that would. */
 export type Input = { key: string } | { paste: string };
@@ -87,6 +87,7 @@ export class InputDecoder {
 
   push(bytes: Buffer): (Input | Reply)[] {
     let text = this.rest + bytes.toString('latin1');
+    if (isPlainKey(text) && !this.pasted && !this.timedOut && !this.wasPasteCut) return [{ key: text }];
     if (this.timedOut && STARTS_REPORT.test(this.timedOut + text)) text = this.timedOut + text;
     if (this.wasPasteCut && isRestOfPaste(text)) this.pasted = [];
     this.timedOut = '';

@@ -1,4 +1,12 @@
-import { characterOf, controlCodeOf, isCharacter, isTyping, Modifier, parseKey } from '../../protocol/keys.ts';
+import {
+  characterOf,
+  controlCodeOf,
+  isCharacter,
+  isPlainKey,
+  isTyping,
+  Modifier,
+  parseKey,
+} from '../../protocol/keys.ts';
 import type { Input } from './decoder.ts';
 
 const MODIFIER_NAMES = { Ctrl: Modifier.ctrl, Alt: Modifier.alt, Shift: Modifier.shift, Super: Modifier.super };
@@ -10,6 +18,7 @@ const SHARED_CODES: Record<number, string> = {
 
 /** As in "Enter", "Ctrl+Shift+Left", "Alt+H" or "n", in any encoding. A sequence that has no name is its own. */
 export function nameOf(text: string): string {
+  if (isPlainKey(text)) return text;
   const key = parseKey(text);
   // Hyper and Meta have no names here.
   if (!key || key.modifiers >= 2 * Modifier.super) return text;
@@ -28,7 +37,7 @@ export function nameIn(input: Input): string {
 }
 
 export function isText(key: string): boolean {
-  return !/^\p{Cc}/u.test(key);
+  return isPlainKey(key) || !/^\p{Cc}/u.test(key);
 }
 
 /** The keys that the `prefix` setting stands for. The first is the one that the screen names. */

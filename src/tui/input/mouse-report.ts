@@ -7,6 +7,7 @@ const Bit = { shift: 4, alt: 8, ctrl: 16, motion: 32, wheel: 64, sideButton: 128
 
 /** Undefined for anything but a report in the SGR encoding. */
 export function mouseEventIn(key: string): MouseEvent | undefined {
+  if (!key.startsWith('\x1b[<')) return undefined;
   const [, bits, column, row, end] = REPORT.exec(key) ?? [];
   if (!end) return undefined;
   const code = Number(bits);

@@ -2,7 +2,9 @@ import { join } from 'node:path';
 import { statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { uncommittedPaths } from '../review/snapshot.ts';
+import type { Standing } from '../status.ts';
 import type { Candidate } from './candidate.ts';
+import { Memo } from './memo.ts';
 
 const AS_COMMITTED = 'as committed';
 const NO_FILE = 'no file';
@@ -13,15 +15,27 @@ export interface Version {
   stamps: [path: string, stamp: string][];
 }
 
-async function versionFor({ worktree, standing: { head, changes } }: Candidate, paths: string[]): Promise<Version> {
+/** A file that changes brings a new reading of its worktree. Until then, one look serves every pair of sessions. */
+const looks = new WeakMap<Standing, Memo<string>>();
+
+function stampOnDisk({ worktree, standing }: Candidate, path: string): Promise<string> {
+  const known = looks.get(standing) ?? new Memo();
+  looks.set(standing, known);
+  return known.get(path, [], async () => {
+    const stats = await statIfPresent(join(worktree.path, path));
+    return stats && !stats.isDirectory() ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : NO_FILE;
+  });
+}
+
+async function versionFor(candidate: Candidate, paths: string[]): Promise<Version> {
+  const { head, changes } = candidate.standing;
   const uncommitted = new Set(uncommittedPaths(changes));
   const submodules = changes.edited.filter((edit) => edit.submodule).map(({ path }) => path);
   const stampOf = async (path: string): Promise<string> => {
     if (!uncommitted.has(path)) return AS_COMMITTED;
     // A name that is not UTF-8 cannot be looked up, and a submodule's folder does not show its commit.
     if (path.includes('\ufffd') || submodules.includes(path)) return newId();
-    const stats = await statIfPresent(join(worktree.path, path));
-    return stats && !stats.isDirectory() ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : NO_FILE;
+    return stampOnDisk(candidate, path);
   };
   const stamps = paths.toSorted().map(async (path): Promise<[string, string]> => [path, await stampOf(path)]);
   return { head, stamps: await Promise.all(stamps) };
@@ -34,8 +48,8 @@ export function versionOf(candidate: Candidate): Promise<Version> {
 
 /** Of what decides how it merges at these paths. If one of them is gone, any other file may be its new name. */
 export async function versionAt(candidate: Candidate, paths: string[]): Promise<Version> {
-  const stats = await Promise.all(paths.map((path) => statIfPresent(join(candidate.worktree.path, path))));
-  return stats.every((each) => each && !each.isDirectory()) ? versionFor(candidate, paths) : versionOf(candidate);
+  const stamps = await Promise.all(paths.map((path) => stampOnDisk(candidate, path)));
+  return stamps.includes(NO_FILE) ? versionOf(candidate) : versionFor(candidate, paths);
 }
 
 /** Whether a snapshot of the `whole` version will do for a merge that depends on the `wanted` one. */
