@@ -10,7 +10,7 @@ import { followHosts } from './hosts/follow.ts';
 import { prefixKeys } from './input/key-names.ts';
 import { keymapOf } from './input/keymap.ts';
 import { followQueue } from './landing/queue.ts';
-import { fromSaved } from './layout/arrangement.ts';
+import { fromSaved } from './saved.ts';
 import { blankState, type Chosen, withOverview } from './state.ts';
 import { takeOverTerminal } from './take-over.ts';
 import { requireTerminal, terminalSize } from './terminal.ts';

@@ -6,11 +6,11 @@ import type { Cover } from './cover.ts';
 import type { Dialog, NewSessionForm } from './dialogs/dialog.ts';
 import { EMPTY_FIELD, type Field } from './dialogs/field.ts';
 import type { Keymap } from './input/keymap.ts';
-import { type Arrangement, fromSaved } from './layout/arrangement.ts';
 import { hasRoomForSidebar, tileOrder } from './layout/screen.ts';
+import { fromSaved, type Kept } from './saved.ts';
 
 /** All that the screen shows, apart from the panes' cells. */
-export interface UiState extends Overview, Arrangement {
+export interface UiState extends Overview, Kept {
   size: Size;
   /** Session ids. */
   marked: string[];

@@ -8,8 +8,8 @@ import type { PointerMode } from '../protocol/screen.ts';
 import type { Cover } from './cover.ts';
 import type { Failure } from './dialogs/dialog.ts';
 import type { Input } from './input/decoder.ts';
-import type { Unsent } from './layout/arrangement.ts';
 import type { UiState } from './state.ts';
+import type { Unsent } from './unsent.ts';
 
 /** Long enough to read: a base, and more for each character. */
 const MESSAGE_MS = 3000;

@@ -2,7 +2,7 @@ import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { ACTION_NAMES } from '../../src/config/keys.ts';
 import { matchesIn } from '../../src/tui/dialogs/picker.ts';
-import { fromSaved, toSaved } from '../../src/tui/layout/arrangement.ts';
+import { fromSaved, toSaved } from '../../src/tui/saved.ts';
 import { withSize } from '../../src/tui/state.ts';
 import { Desk, PREFIX } from '../support/desk.ts';
 

@@ -2,9 +2,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { EMPTY_FIELD } from '../../src/tui/dialogs/field.ts';
 import { insideOf } from '../../src/tui/geometry.ts';
-import { fromSaved, toSaved } from '../../src/tui/layout/arrangement.ts';
 import { neighbour } from '../../src/tui/layout/neighbour.ts';
 import { layOut, paneSizes } from '../../src/tui/layout/screen.ts';
+import { fromSaved, toSaved } from '../../src/tui/saved.ts';
 import { planSidebar } from '../../src/tui/sidebar/plan.ts';
 
 const sessionsOf = (count: number, task = null) => Array.from({ length: count }, (_, n) => ({ id: `${n}`, task }));
