@@ -11,9 +11,13 @@ function ownUid(): number {
   return process.getuid?.() ?? userInfo().uid;
 }
 
+export function privateFolderIn(temporary: string): string {
+  return join(temporary, `spinney-${ownUid()}`);
+}
+
 /** Not under XDG_RUNTIME_DIR, which is emptied at logout while agents keep running. */
 export function newSocketPath(): string {
-  const under = (folder: string): string => join(folder, `spinney-${ownUid()}`, `${newId()}.sock`);
+  const under = (folder: string): string => join(privateFolderIn(folder), `${newId()}.sock`);
   const preferred = under(tmpdir());
   return isAbsolute(preferred) && Buffer.byteLength(preferred) <= MAX_SOCKET_PATH_BYTES ? preferred : under('/tmp');
 }

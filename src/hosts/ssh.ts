@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { preparePrivateFolder } from '../base/socket-path.ts';
+import { preparePrivateFolder, privateFolderIn } from '../base/socket-path.ts';
 import type { Host } from './host-list.ts';
 import { patiently } from './patience.ts';
 
@@ -31,7 +31,7 @@ const OPTIONS = {
 
 /** Whoever can reach a master's socket can run commands on its host. */
 function socketFolder({ TMPDIR = '' }: NodeJS.ProcessEnv): string {
-  const folder = join(USABLE_TMPDIR.test(TMPDIR) ? TMPDIR : '/tmp', `spinney-${process.getuid?.()}`);
+  const folder = privateFolderIn(USABLE_TMPDIR.test(TMPDIR) ? TMPDIR : '/tmp');
   preparePrivateFolder(folder);
   return folder;
 }
