@@ -127,7 +127,7 @@ export async function askpass(): Promise<void> {
   if (answer === '') process.exitCode = 1;
 }
 
-/** Without `mayStart`, the client is of another build, and must not be left with a new server of this one. */
+/** Without `mayStart`, the client only asks after the server, or is of another build and must not get one of this. */
 export function runRelay(folder: string, mayStart: boolean): Promise<void> {
   return relay(async () => {
     const location = await new Invocation(folder, false).locate();

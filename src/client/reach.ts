@@ -22,6 +22,8 @@ export interface ReachOptions extends CallOptions {
   project?: Project;
   /** Refuses with "not-installed" in place of an upload. */
   onlyIfInstalled?: boolean;
+  /** Refuses in the same way in place of starting a server. */
+  onlyIfRunning?: boolean;
 }
 
 export class HostClient extends Client {
@@ -50,7 +52,8 @@ function seenFromHere(host: Host, { code, message, hint, details }: ErrorReport)
  * call of ssh. The client closes when the link is lost or falls silent.
  */
 export async function reach(host: Host, options: ReachOptions): Promise<HostClient> {
-  const args = [host.path, buildName(), options.onlyIfInstalled ? 'any' : 'ours'];
+  const { onlyIfInstalled, onlyIfRunning } = options;
+  const args = [host.path, buildName(), onlyIfInstalled ? 'any' : 'ours', onlyIfRunning ? 'relay-if-running' : 'relay'];
   for (let hasUploaded = false; ; hasUploaded = true) {
     const call = await Call.start(host, START_RELAY, args, options);
     const said = await call.until('ready', 'done');
@@ -65,7 +68,7 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
     }
     const [failure] = said.get('failed') ?? [];
     if (failure) throw seenFromHere(host, JSON.parse(failure));
-    if (options.onlyIfInstalled) throw notInstalled(host);
+    if (onlyIfInstalled) throw notInstalled(host);
     if (hasUploaded) throw brokeOff(host, 1, '', said.get('build')?.[0]);
     await upload(host, said, options);
   }

@@ -89,8 +89,8 @@ say done
 `;
 
 /**
- * Takes the folder, the name of our build, and "any" if the relay of another build will do to reach a running server.
- * Becomes the relay, or says what must be uploaded first.
+ * Takes the folder, the name of our build, "any" if the relay of another build will do to reach a running server, and
+ * "relay" or "relay-if-running" for our own. Becomes the relay, or says what must be uploaded first.
  */
 export const START_RELAY = `${HELLO}${LOGIN}${REQUIRE_FOLDER}${FUNCTIONS}
 has git || refuse no-git
@@ -102,7 +102,7 @@ relay() {
   say starting "$1"
   exec "$node" "$1/bin/spinney.js" host "$2" "$folder"
 }
-relay "$build" relay
+relay "$build" "$4"
 is_project || { echo "$git_said" >&2; refuse not-a-repository "$folder"; }
 [ "$3" = any ] && relay "$latest" relay-if-running
 say platform "$platform"

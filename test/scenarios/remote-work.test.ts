@@ -89,6 +89,7 @@ test('a session lives its whole life on a host, with no repository here', async 
   expectRefusal(await box.attempt(['new', 'box:shell']), 'already a session called "box:shell"', 'another name');
 
   await box.run('server', 'stop', '--host', 'box');
+  expect(await box.json('server', 'status', '--host', 'box')).toMatchObject({ running: false, pid: null });
   expect((await latestClaim(join(remote.repo, '.git/spinney'))).live).toBeUndefined();
 });
 

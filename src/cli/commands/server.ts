@@ -19,10 +19,10 @@ async function requireAllowed(stateDir: string): Promise<void> {
   }
 }
 
-/** Reaching a host starts its server, so there is none only where Spinney has never been. */
 async function onHost(invocation: Invocation, host: string, stop: boolean): Promise<void> {
   const client = await invocation.connect();
   const found = await client.call('server', { stop }, { host }).catch((error: unknown) => {
+    // The relay says this too when it may start no server and finds none.
     if (reportOf(error).code !== 'not-installed') throw error;
   });
   const none = `No server is running on ${host}.`;

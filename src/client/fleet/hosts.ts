@@ -165,7 +165,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
     if (PARTS.includes(method) && link.hasCalls) return call.run();
     let client: Client;
     try {
-      client = await link.connect({ install: INSTALLING.includes(method) });
+      client = await link.connect({ install: INSTALLING.includes(method), onlyIfRunning: method === 'server' });
     } catch (error) {
       const { code, message } = reportOf(error);
       if (code === 'not-installed') return OF_NOTHING[method] ?? Promise.reject(nothingThere(link.name, method));

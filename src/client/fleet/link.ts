@@ -25,6 +25,8 @@ export function isFinal(error: unknown): boolean {
 export interface Need {
   /** Spinney is put there if it is missing. */
   install?: boolean;
+  /** No server is started for it. */
+  onlyIfRunning?: boolean;
   /** ssh gets no answer to its questions. */
   isSilent?: boolean;
   /** No one is waiting for it. */
@@ -159,7 +161,8 @@ export class Link extends EventEmitter<LinkEvents> {
     // Where it has had sessions, they may run on though its cache has been cleared.
     const onlyIfInstalled = !need.install && (await this.lastKnown.read()).length === 0;
     try {
-      const client = await this.access.reach(this.host, { ...this.attemptFor(need, over.signal), onlyIfInstalled });
+      const attempt = { ...this.attemptFor(need, over.signal), onlyIfInstalled, onlyIfRunning: need.onlyIfRunning };
+      const client = await this.access.reach(this.host, attempt);
       await this.takeUp(client).catch((error: unknown) => {
         client.close();
         throw error;
