@@ -170,7 +170,7 @@ test('Spinney is uploaded safely, reached in one call, and upgraded under runnin
   expect(remote.has(join(remote.home, 'ran'))).toBe(false);
 });
 
-test('a host without Node gets ours where that runs, and is otherwise told why not', async ({ box, serve }) => {
+test('a host without Node gets ours where that runs, and is otherwise told why not', async ({ box, serve, skip }) => {
   const sshd = await serve();
   const { remote, host } = sshd;
   const said: string[] = [];
@@ -197,6 +197,8 @@ test('a host without Node gets ours where that runs, and is otherwise told why n
     refusal('no-node', `not built for ${otherSystem}`, 'Install Node'),
   );
 
+  // As Homebrew's and conda-forge's do.
+  if (process.config.variables.node_shared_openssl) skip('this Node needs libraries that would stay behind');
   for (const program of readdirSync(remote.bin))
     if (!['sh', 'git'].includes(program)) rmSync(join(remote.bin, program));
   const client = await reach(host, options);
