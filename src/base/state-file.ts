@@ -1,9 +1,11 @@
-import { mkdir, rename } from 'node:fs/promises';
+import { EventEmitter } from 'node:events';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { z } from 'zod';
-import { SpinneyError } from './errors.ts';
-import { readIfPresent } from './files.ts';
+import { errnoOf, SpinneyError } from './errors.ts';
+import { orAbsent, readIfPresent } from './files.ts';
+import { Queue } from './queue.ts';
 
 export interface StateFormat<T> {
   version: number;
@@ -11,14 +13,27 @@ export interface StateFormat<T> {
   schema: z.ZodType<T>;
 }
 
-export async function writePrivately(path: string, text: string): Promise<void> {
-  await writeFileAtomic(path, text, { mode: 0o600 });
+/** Damage is found by whatever happens to use a file, which seldom has a user to tell. */
+export const damage = new EventEmitter<{ setAside: [path: string, aside: string, isKnown: boolean] }>();
+
+/** Replaces a file whole, or fails and leaves it as it was. */
+export async function replaceFile(
+  path: string,
+  text: string,
+  options: { mode?: number; fsync?: boolean },
+): Promise<void> {
+  // The library writes once and overlooks a short write, which is how a disk that is nearly full answers.
+  await writeFileAtomic(path, '', { ...options, tmpfileCreated: (temporary) => writeFile(temporary, text) });
+}
+
+export function writePrivately(path: string, text: string): Promise<void> {
+  return replaceFile(path, text, { mode: 0o600 });
 }
 
 /** For a file that is written afresh whenever it is needed, and so need not survive a crash. */
 export async function writeInFolder(path: string, text: string): Promise<void> {
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await writeFileAtomic(path, text, { mode: 0o600, fsync: false });
+  await replaceFile(path, text, { mode: 0o600, fsync: false });
 }
 
 export function parseOrNothing<T = { version?: unknown }>(text: string): T | undefined {
@@ -37,36 +52,61 @@ export function newerState(path: string, found: unknown, known: number): Spinney
   );
 }
 
-/** Returns where the damaged file is now. */
-export async function setAside(path: string): Promise<string> {
+/** Returns where the damaged file is now. With `isKnown`, all that it held is still in memory. */
+export async function setAside(path: string, isKnown = false): Promise<string> {
   const aside = `${path}.damaged-${Date.now()}`;
   await rename(path, aside);
+  damage.emit('setAside', path, aside, isKnown);
   return aside;
+}
+
+/** A folder in a file's place reads as a file that is empty, and so damaged. */
+function readState(path: string): Promise<string | undefined> {
+  return readIfPresent(path).catch((error: unknown) => (errnoOf(error) === 'EISDIR' ? '' : Promise.reject(error)));
+}
+
+/** A damaged file is set aside, never overwritten. One from a newer release is refused and left alone. */
+async function accept<T>(
+  path: string,
+  { version, schema }: StateFormat<T>,
+  text?: string,
+  isKnown = false,
+): Promise<T | undefined> {
+  if (text === undefined) return undefined;
+  const stored = parseOrNothing(text);
+  if (typeof stored?.version === 'number' && stored.version > version) throw newerState(path, stored.version, version);
+  const parsed = schema.safeParse(stored);
+  // Two readers may find the same damage.
+  if (!parsed.success) await orAbsent(setAside(path, isKnown));
+  return parsed.data;
 }
 
 /** A JSON file that carries its format version and is replaced atomically. Change `data`, then `save`. */
 export class StateFile<T extends object> {
+  private readonly saves = new Queue();
+
   private constructor(
     private readonly path: string,
-    private readonly version: number,
+    private readonly format: StateFormat<T>,
     readonly data: T,
+    /** What we last read or wrote. */
+    private text?: string,
   ) {}
 
-  /** A damaged file is set aside, never overwritten. One from a newer release is refused and left alone. */
-  static async open<T extends object>(path: string, { version, schema }: StateFormat<T>): Promise<StateFile<T>> {
-    const text = await readIfPresent(path);
-    if (text !== undefined) {
-      const stored = parseOrNothing(text);
-      if (typeof stored?.version === 'number' && stored.version > version)
-        throw newerState(path, stored.version, version);
-      const parsed = schema.safeParse(stored);
-      if (parsed.success) return new StateFile(path, version, parsed.data);
-      await setAside(path);
-    }
-    return new StateFile(path, version, schema.parse({}));
+  static async open<T extends object>(path: string, format: StateFormat<T>): Promise<StateFile<T>> {
+    const text = await readState(path);
+    const data = await accept(path, format, text);
+    return data ? new StateFile(path, format, data, text) : new StateFile(path, format, format.schema.parse({}));
   }
 
   save(): Promise<void> {
-    return writePrivately(this.path, `${JSON.stringify({ ...this.data, version: this.version }, null, 2)}\n`);
+    const text = `${JSON.stringify({ ...this.data, version: this.format.version }, null, 2)}\n`;
+    return this.saves.run(async () => {
+      const found = await readState(this.path);
+      if (found === text) return;
+      if (found !== this.text) await accept(this.path, this.format, found, true);
+      await writePrivately(this.path, text);
+      this.text = text;
+    });
   }
 }

@@ -1,10 +1,10 @@
 import { mkdir } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { type Environment, omitVariables, unbound } from '../base/environment.ts';
 import { readIfPresent } from '../base/files.ts';
 import { CLI_SCRIPT } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
+import { replaceFile } from '../base/state-file.ts';
 
 /** Programs choose their escape sequences by these, and the outer terminal is not the one that they talk to. */
 const OUTER_TERMINAL =
@@ -25,7 +25,7 @@ async function launcherFolder(project: Project): Promise<string> {
     const script = `#!/bin/sh\n${line}\n`;
     if ((await readIfPresent(join(folder, name))) === script) continue;
     await mkdir(folder, { recursive: true });
-    await writeFileAtomic(join(folder, name), script, { mode: 0o700 });
+    await replaceFile(join(folder, name), script, { mode: 0o700 });
   }
   return folder;
 }

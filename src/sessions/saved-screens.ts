@@ -1,8 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import * as z from 'zod';
 import { writePrivately } from '../base/state-file.ts';
+import { size } from '../protocol/fields.ts';
 import { Emulator } from './emulator.ts';
+
+const format = z.object({ size, output: z.string() });
 
 /** The last screens of ended sessions, so that an error can still be read after the server has left. */
 export class SavedScreens {
@@ -17,12 +21,12 @@ export class SavedScreens {
 
   load(id: string, scrollback: number): Emulator | undefined {
     try {
-      const { size, output } = JSON.parse(readFileSync(this.pathOf(id), 'utf8'));
-      const emulator = new Emulator(size, scrollback);
-      emulator.write(output);
+      const saved = format.parse(JSON.parse(readFileSync(this.pathOf(id), 'utf8')));
+      const emulator = new Emulator(saved.size, scrollback);
+      emulator.write(saved.output);
       return emulator;
     } catch {
-      // A server that was killed saved nothing. The pane is blank then.
+      // A server that was killed saved nothing. The pane is blank then, as it is if the file is damaged.
       return undefined;
     }
   }
