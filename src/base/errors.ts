@@ -24,8 +24,13 @@ export class SpinneyError extends Error {
   }
 }
 
+export const FREE_SPACE = 'Free some disk space, then try again.';
+/** Git's ways of saying it. A checkout gives no cause. */
+const OUT_OF_SPACE = /No space left on device|Out of diskspace|Dis[ck] quota exceeded|unable to write (file|new.index)/;
+
 const HINT_BY_ERRNO: Record<string, string> = {
-  ENOSPC: 'Free some disk space, then try again.',
+  ENOSPC: FREE_SPACE,
+  EDQUOT: FREE_SPACE,
   EACCES: 'Check the owner and permissions of that path.',
   EPERM: 'Check the owner and permissions of that path.',
   EROFS: 'Spinney needs to write there; use a repository on a writable disk.',
@@ -38,7 +43,10 @@ export function errnoOf(error: unknown): string | undefined {
 
 export function reportOf(error: unknown): ErrorReport {
   if (error instanceof SpinneyError) {
-    return { code: error.code, message: error.message, hint: error.hint, details: error.details };
+    const { code, message, hint, details } = error;
+    const isOutOfSpace =
+      ['git-failed', 'target-blocked'].includes(code) && details?.some((line) => OUT_OF_SPACE.test(line));
+    return { code, message, hint: isOutOfSpace ? FREE_SPACE : hint, details };
   }
   const message = error instanceof Error ? error.message : String(error);
   const hint = HINT_BY_ERRNO[errnoOf(error) ?? ''];

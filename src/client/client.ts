@@ -1,8 +1,8 @@
 import { EventEmitter } from 'node:events';
 import type { Duplex } from 'node:stream';
-import { errorFrom, SpinneyError } from '../base/errors.ts';
+import { errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import type { Events, Method, Params, Results } from '../protocol/api.ts';
-import { type Call, readMessages, type ServerMessage, writeMessage } from '../protocol/wire.ts';
+import { type Call, readMessages, type ServerMessage, writeWithinLimit } from '../protocol/wire.ts';
 
 /** What ssh wants to know before it reaches a host. */
 export interface HostQuestion {
@@ -90,12 +90,20 @@ class StreamClient extends EventEmitter<ClientEvents> implements Client {
     return new Promise((resolve, reject) => {
       const id = ++this.lastId;
       this.pending.set(id, { resolve, reject });
-      writeMessage(this.stream, { id, method, params, once, heard });
+      try {
+        writeWithinLimit(this.stream, { id, method, params, once, heard });
+      } catch (error) {
+        this.receive({ id, error: reportOf(error) });
+      }
     });
   }
 
   tell<M extends Method>(method: M, params: Params<M>): void {
-    writeMessage(this.stream, { method, params });
+    try {
+      writeWithinLimit(this.stream, { method, params });
+    } catch (error) {
+      this.receive({ event: 'failure', data: reportOf(error) });
+    }
   }
 
   close(): void {

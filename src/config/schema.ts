@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { MAX_SCROLLBACK_ROWS, MAX_SESSIONS } from '../base/limits.ts';
 import { ACTION_NAMES, type ActionName, isChord, spellKey } from './keys.ts';
 
 const word = z
@@ -85,8 +86,8 @@ export const settingsSchema = z.strictObject({
     .optional()
     .describe('How work lands, unless a merge says otherwise.'),
   hooks: hooksSchema.optional().describe('For version control other than git.'),
-  scrollback: z.int().min(0).max(100_000).optional().describe('Lines of history kept for each pane.'),
-  maxSessions: z.int().min(1).max(1000).optional().describe('How many sessions may run at once.'),
+  scrollback: z.int().min(0).max(MAX_SCROLLBACK_ROWS).optional().describe('Lines of history kept for each pane.'),
+  maxSessions: z.int().min(1).max(MAX_SESSIONS).optional().describe('How many sessions may run at once.'),
   maxDepth: z.int().min(0).max(10).optional().describe('How deep sessions that start sessions may nest.'),
   trashDays: z.number().positive().optional().describe('How long a removed worktree can be brought back.'),
   prefix: z

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
 import type { Activity } from './activity.ts';
 import type { FamilyResults } from './family.ts';
-import { prompt, session, size, text } from './fields.ts';
+import { prompt, scrollback, session, size, text } from './fields.ts';
 import { HISTORY_PARAMS, type HistoryResults } from './history.ts';
 import type { HookReport } from './hook.ts';
 import { HOST_PARAMS, type HostEvents, type HostResults, type HostStatus } from './hosts.ts';
@@ -16,6 +16,8 @@ import { TASK_PARAMS, type TaskEvents, type TaskResults } from './tasks.ts';
 
 const MAX_PATIENCE_SECONDS = 3600;
 const MAX_TIMEOUT_SECONDS = 2_000_000;
+/** A layout holds unsent prompts, and is stored with the sessions, which it must not keep from being saved. */
+const MAX_LAYOUT_CHARS = 16_000_000;
 
 export type Size = z.infer<typeof size>;
 /** Open, since an agent that is running reports through whichever release is installed now. */
@@ -67,7 +69,7 @@ export const PARAMS = {
     /** Makes it a child of the caller's session even if that is a shell. */
     asChild: z.boolean().optional(),
     subfolder: text.optional(),
-    scrollback: z.int().min(0).max(100_000).optional(),
+    scrollback: scrollback.optional(),
     size: size.optional(),
   }),
   fork: z.strictObject({ session, name: text.optional() }),
@@ -108,7 +110,11 @@ export const PARAMS = {
   returnWorktree: z.strictObject({ path: text }),
   /** Does nothing, unless it is refused. */
   mayStopServer: z.strictObject({}),
-  saveLayout: z.strictObject({ layout: z.record(z.string(), z.unknown()) }),
+  saveLayout: z.strictObject({
+    layout: z
+      .record(z.string(), z.unknown())
+      .refine((layout) => JSON.stringify(layout).length <= MAX_LAYOUT_CHARS, 'is too large to keep'),
+  }),
 };
 
 export interface Results

@@ -2,6 +2,7 @@ import type { Duplex } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { readDirectly, writeDirectly } from '../base/direct.ts';
 import type { ErrorReport } from '../base/errors.ts';
+import { MAX_MESSAGE_CHARS, tooLarge } from '../base/limits.ts';
 
 /**
  * The protocol only grows: a release may add methods, events, parameters and result fields, and raises PROTOCOL
@@ -10,9 +11,6 @@ import type { ErrorReport } from '../base/errors.ts';
 export const PROTOCOL = 4;
 export const OLDEST_PROTOCOL = 1;
 export const FIRST_PROTOCOL_WITH_ONCE = 3;
-
-/** Far above the largest honest message, a pane's whole history. */
-const MAX_MESSAGE_CHARS = 64 * 1024 * 1024;
 
 /** A call without an id gets no answer. */
 export interface Call {
@@ -31,6 +29,17 @@ export type ServerMessage =
 /** Messages are JSON, one to a line, so that the same bytes can travel through any pipe. */
 export function writeMessage(stream: Duplex, message: Call | ServerMessage): void {
   if (stream.writable) writeDirectly(stream, `${JSON.stringify(message)}\n`);
+}
+
+/** For a call or an answer, whose size is the user's doing. It throws on one for which the peer would cut us off. */
+export function writeWithinLimit(stream: Duplex, message: Call | ServerMessage): void {
+  const line = JSON.stringify(message);
+  if (line.length > MAX_MESSAGE_CHARS) {
+    throw 'method' in message
+      ? tooLarge('That text', MAX_MESSAGE_CHARS, 'Put it in a file, and name the file.')
+      : tooLarge('The answer', MAX_MESSAGE_CHARS, 'Ask for less at a time.');
+  }
+  if (stream.writable) stream.write(`${line}\n`);
 }
 
 /** A peer that sends anything but messages is cut off. `afterRead` runs once for all that arrived together. */

@@ -1,50 +1,101 @@
 import type { Duplex } from 'node:stream';
 import { IN_HOOK_VARIABLE } from '../base/environment.ts';
-import { reportOf, SpinneyError } from '../base/errors.ts';
+import { SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
 import { loadSettings } from '../config/settings.ts';
 import type { Params, Results } from '../protocol/api.ts';
-import { type Call, OLDEST_PROTOCOL, PROTOCOL, readMessages, writeMessage } from '../protocol/wire.ts';
+import { type Call, OLDEST_PROTOCOL, PROTOCOL, readMessages } from '../protocol/wire.ts';
 import { dispatch, parseParams, tooOld } from './dispatch.ts';
-import { environmentBehind } from './lineage.ts';
+import type { Health } from './health.ts';
+import { callingAgent, environmentBehind } from './lineage.ts';
 import type { Log } from './log.ts';
+import { Outbox } from './outbox.ts';
 import type { Request } from './request.ts';
 import { Viewer } from './viewer.ts';
 import type { Workspace } from './workspace.ts';
+
+function isCall(message: Partial<Call>): message is Call {
+  return typeof message.method === 'string' && (message.id === undefined || typeof message.id === 'number');
+}
 
 /** One client: checks its calls, runs them, and answers. No failure here reaches any other client or session. */
 export class Connection {
   private request?: Request;
   private readonly gone = new AbortController();
+  private readonly outbox: Outbox;
+  /** Calls that wait for the client to read its answers. The socket is paused meanwhile, so they are one read at most. */
+  private readonly held: Call[] = [];
+  private toldTrouble?: string;
 
   constructor(
     private readonly socket: Duplex,
     private readonly opening: Promise<Workspace>,
+    private readonly health: Health,
     private readonly log: Log,
   ) {
-    readMessages(socket, (message) => void this.answer(message as Call));
+    this.outbox = new Outbox(socket);
+    readMessages(socket, (message) => this.receive(message));
+    socket.on('drain', () => {
+      if (this.held.length === 0) return;
+      socket.resume();
+      for (const call of this.held.splice(0)) this.receive(call);
+    });
     socket.on('error', (error) => log.info(`client dropped: ${error.message}`));
     socket.on('close', () => {
       this.gone.abort();
       this.request?.viewer.dispose();
+      health.off('change', this.warn);
     });
+  }
+
+  private receive(message: object): void {
+    if (this.socket.destroyed) return;
+    if (!isCall(message)) {
+      this.socket.destroy(new Error('The peer sent something that is not a call.'));
+    } else if (this.held.length > 0 || this.outbox.isBehind) {
+      this.socket.pause();
+      this.held.push(message);
+    } else {
+      void this.answer(message);
+    }
   }
 
   private async answer(call: Call): Promise<void> {
     const { id, method } = call;
     try {
-      const result = await this.run(call);
+      const outcome = this.run(call);
+      // An answer that is ready is sent before the next call is taken, so that it counts as unread.
+      const result = outcome instanceof Promise ? await outcome : outcome;
       if (id === undefined) return;
+      if (method === 'attach') this.health.off('change', this.warn).on('change', this.warn);
+      // A client listens for events only once it has been greeted.
+      if (method !== 'hello') this.warn();
       this.request?.viewer.sendOverview();
-      writeMessage(this.socket, { id, result });
+      this.outbox.answer({ id, result });
     } catch (thrown) {
       if (this.gone.signal.aborted && (thrown as Error).name === 'AbortError') return;
-      const error = reportOf(thrown);
-      if (thrown instanceof SpinneyError) this.log.info(`${method} refused: ${error.message}`);
-      else this.log.error(`${method} failed`, thrown);
-      writeMessage(this.socket, id === undefined ? { event: 'failure', data: error } : { id, error });
+      await this.refuse(call, thrown);
     }
   }
+
+  private async refuse({ id, method }: Call, thrown: unknown): Promise<void> {
+    if (thrown instanceof SpinneyError) this.log.info(`${method} refused: ${thrown.message}`);
+    else this.log.error(`${method} failed`, thrown);
+    const error = await this.health.explain(thrown);
+    if (!this.health.displacement && method !== 'hello') this.warn();
+    if (id === undefined) this.outbox.emit('failure', error);
+    else this.outbox.answer({ id, error });
+  }
+
+  /** In one notice, since the UI shows one at a time. What is told only once is kept for the user, not for an agent. */
+  private readonly warn = (): void => {
+    const { request, health } = this;
+    if (!request || this.gone.signal.aborted) return;
+    const isUser = !request.env.SPINNEY_MCP && !callingAgent(request);
+    const texts = [health.trouble !== this.toldTrouble && health.trouble, ...(isUser ? health.takeNews() : [])];
+    this.toldTrouble = health.trouble;
+    if (texts.some(Boolean)) request.notify({ level: 'warning', text: texts.filter(Boolean).join(' ') });
+  };
 
   private run(call: Call): unknown {
     if (call.method === 'hello') return this.greet(parseParams('hello', call.params));
@@ -62,8 +113,9 @@ export class Connection {
       );
     }
     const workspace = await this.opening;
+    await this.health.requireInPlace();
     const env = environmentBehind(workspace, given);
-    const emit: Request['emit'] = (event, data) => writeMessage(this.socket, { event, data });
+    const emit: Request['emit'] = (event, data) => this.outbox.emit(event, data);
     const notify: Request['notify'] = (notice) => emit('notice', notice);
     const warned = new Set<string>();
     this.request ??= {
@@ -75,7 +127,8 @@ export class Connection {
       emit,
       notify,
       enqueue: (job) => {
-        if (!env[IN_HOOK_VARIABLE] || workspace.queue.isIdle) return workspace.queue.run(job);
+        if (!env[IN_HOOK_VARIABLE] || workspace.queue.isIdle)
+          return workspace.queue.run(() => this.health.prepare(workspace).then(job));
         const message = 'This was run by a git hook that Spinney is waiting for, so each would wait for the other.';
         throw new SpinneyError(
           'in-hook',

@@ -1,6 +1,7 @@
-import { mkdir, rm, symlink } from 'node:fs/promises';
+import { mkdir, readlink, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errnoOf } from '../base/errors.ts';
+import { orAbsent } from '../base/files.ts';
 import { birthOf } from '../base/processes.ts';
 import { type Claim, claimNumbers, claimsFolder, folderIdOf, latestClaim } from '../protocol/claim.ts';
 
@@ -30,4 +31,12 @@ export async function claimProject(stateDir: string, socket: string): Promise<bo
   if (Math.max(...numbers) !== ours) return false;
   for (const number of numbers) if (number < ours) await rm(pathOf(number), { force: true });
   return true;
+}
+
+/** Whose claim counts, whether or not that process lives. It is asked often, and so reads files only. */
+export async function claimant(stateDir: string): Promise<'us' | 'another' | undefined> {
+  const number = Math.max(0, ...(await claimNumbers(stateDir)));
+  const text = await orAbsent(readlink(join(claimsFolder(stateDir), `${number}`)));
+  if (text === undefined) return undefined;
+  return (JSON.parse(text) as Claim).pid === process.pid ? 'us' : 'another';
 }

@@ -5,7 +5,9 @@ import { VERSION } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { preparePrivateFolder } from '../base/socket-path.ts';
 import { logFile } from '../protocol/claim.ts';
+import { mendWorktrees } from '../worktree/mend.ts';
 import { Connection } from './connection.ts';
+import { Health } from './health.ts';
 import { stopSession } from './lifecycle.ts';
 import { Log } from './log.ts';
 import { openWorkspace } from './start-up.ts';
@@ -15,6 +17,7 @@ import type { Workspace } from './workspace.ts';
 const LINGER_MS = 2000;
 /** The client that started us may be slow to connect on a busy machine. */
 const FIRST_CLIENT_MS = 10_000;
+const SOCKET_CHECK_MS = 3000;
 
 /** Runs the server until it has nothing to run and no client, or is told to stop. */
 export async function serve(project: Project, socketPath: string): Promise<void> {
@@ -25,8 +28,13 @@ export async function serve(project: Project, socketPath: string): Promise<void>
   process.on('SIGHUP', () => {});
   log.info(`server ${VERSION} starting as process ${process.pid}`);
 
+  const health = new Health(project, socketPath, log);
   // If this fails we still listen, so that each client is told why.
-  const opening = openWorkspace(project, log);
+  const opening = openWorkspace(project, log).then(async (opened) => {
+    await mendWorktrees(opened.repository(), (error) => log.error('mending', error));
+    health.watch(opened);
+    return opened;
+  });
   const workspace = await opening.catch((error: unknown) => log.error('start-up', error));
   const clients = new Set<Socket>();
   let listener: Server | undefined;
@@ -48,7 +56,7 @@ export async function serve(project: Project, socketPath: string): Promise<void>
     leaving = true;
     log.info(`leaving: ${reason}`);
     listener?.close();
-    if (workspace) await windDown(workspace);
+    if (workspace) await windDown(workspace, health);
     rmSync(socketPath, { force: true });
     process.exit(0);
   };
@@ -56,7 +64,7 @@ export async function serve(project: Project, socketPath: string): Promise<void>
   const accept = (socket: Socket): void => {
     clients.add(socket);
     leaveWhenIdle(LINGER_MS);
-    new Connection(socket, opening, log);
+    new Connection(socket, opening, health, log);
     socket.on('close', () => {
       clients.delete(socket);
       leaveWhenIdle(LINGER_MS);
@@ -72,24 +80,28 @@ export async function serve(project: Project, socketPath: string): Promise<void>
 
   process.on('SIGTERM', () => void leave('told to stop'));
   process.on('SIGINT', () => void leave('told to stop'));
-  // A cleaner of temporary files may have taken the socket.
+  // A cleaner of temporary files may take the socket. A client that misses it signals, but an agent's hook cannot wait.
   process.on('SIGUSR2', listen);
+  setInterval(listen, SOCKET_CHECK_MS).unref();
   workspace?.sessions.on('change', () => leaveWhenIdle(LINGER_MS));
   leaveWhenIdle(FIRST_CLIENT_MS);
   listen();
 }
 
 /** Stops every session and keeps its work. Merges are cancelled, other operations finish, and clients get answers. */
-async function windDown(workspace: Workspace): Promise<void> {
-  const { queue, merges, errands, sessions, log } = workspace;
+async function windDown(workspace: Workspace, health: Health): Promise<void> {
+  const { queue, merges, errands, sessions, ledger, log } = workspace;
   const report = (error: unknown): void => log.error('leaving', error);
   const mergesEnded = merges.close().catch(report);
   // First, or a swarm would start its next tasks in place of those that are stopped.
   const errandsEnded = errands.close();
+  await health.check();
   // Twice, since one of those operations may start a session.
   for (let round = 0; round < 2; round++) {
     await Promise.all(sessions.all.map((session) => stopSession(workspace, session).catch(report)));
     await Promise.all([mergesEnded, errandsEnded]);
     await queue.run(() => sessions.save()).catch(report);
   }
+  // In case the file has been damaged since it was last saved.
+  if (!health.displacement) await ledger.commit({}).catch(report);
 }

@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { reportOf, SpinneyError } from '../base/errors.ts';
+import { MAX_PASTE_BYTES, tooLarge } from '../base/limits.ts';
 import { birthOf } from '../base/processes.ts';
 import type { Size } from '../protocol/api.ts';
 import type { AgentState, SessionState } from '../protocol/model.ts';
@@ -51,6 +52,11 @@ export interface Task {
   onTerminalOutput(output: string): void;
   /** Resolves when the pane has the last output of a program that is over. */
   finish(): Promise<void>;
+}
+
+function requirePastable(text: string): void {
+  if (Buffer.byteLength(text) > MAX_PASTE_BYTES)
+    throw tooLarge('That text', MAX_PASTE_BYTES, 'Put it in a file, and name the file.');
 }
 
 /** One program on a pty, and the terminal that it draws on. The terminal outlives the program. */
@@ -162,10 +168,12 @@ export class Session extends EventEmitter<SessionEvents> {
   }
 
   type(key: string): void {
+    requirePastable(key);
     this.input(this.emulator.encodeKey(key));
   }
 
   paste(text: string): void {
+    requirePastable(text);
     this.input(this.emulator.encodePaste(text));
   }
 

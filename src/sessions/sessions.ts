@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
+import { type ErrorReport, reportOf } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import { birthOf } from '../base/processes.ts';
 import { StateFile } from '../base/state-file.ts';
@@ -30,6 +31,10 @@ interface SessionsEvents {
 
 /** A project's sessions, in the order of their panes, and the file that remembers them. */
 export class Sessions extends EventEmitter<SessionsEvents> {
+  /** Why the last save failed, if it did. */
+  unsaved?: ErrorReport;
+  /** Cleared while the state folder's path may lead to another server's. */
+  maySave = true;
   private readonly open = new Map<string, Session>();
 
   private constructor(
@@ -126,13 +131,12 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   /** Records that a session's program is over; without an exit code, that we stopped it. Its pane stays. */
   async markEnded(session: Session, exitCode: number | null): Promise<void> {
     this.end(session, exitCode === null ? 'stopped' : 'exited', exitCode);
-    await Promise.all([session.saveScreen(), this.save()]);
+    await Promise.all([this.saveScreen(session), this.save()]);
   }
 
   /** Takes away the pane of a session whose program is over. */
   async close(session: Session, exitCode: number | null = session.record.exitCode): Promise<void> {
-    // On a full disk, losing the last screen is better than a pane that cannot be closed.
-    await session.saveScreen().catch((error: unknown) => this.emit('fault', session, error));
+    await this.saveScreen(session);
     if (!this.open.delete(session.record.id)) return;
     for (const { record } of this.open.values())
       if (record.parent === session.record.id) record.parent = session.record.parent;
@@ -161,10 +165,19 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     return text;
   }
 
+  /** A failure, as on a full disk, fails no operation: its programs have started or ended by now, whatever the file says. */
   async save(): Promise<void> {
     this.file.data.sessions = this.all.map(({ record }) => record);
     this.emit('change');
-    await this.file.save();
+    if (this.maySave) this.unsaved = await this.file.save().then(() => undefined, reportOf);
+  }
+
+  /** On a full disk, losing the last screen is better than a session that cannot be ended. */
+  private async saveScreen(session: Session): Promise<void> {
+    if (!this.maySave) return;
+    await session.saveScreen().catch((error: unknown) => {
+      if (reportOf(error).code !== 'system') this.emit('fault', session, error);
+    });
   }
 
   /** From now on, the name no longer leads to a session that had it before. */
@@ -188,7 +201,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private watch(session: Session): void {
     this.open.set(session.record.id, session);
     session.on('exit', (code) => this.emit('exit', session, code));
-    session.on('change', () => this.save().catch((error: unknown) => this.emit('fault', session, error)));
+    session.on('change', () => void this.save());
     session.on('state', () => this.emit('change'));
     session.on('fault', (error) => this.emit('fault', session, error));
   }

@@ -1,0 +1,19 @@
+import { SpinneyError } from './errors.ts';
+
+// docs/limits.md states these. Those of a diff are in worktree/review/diff.ts.
+
+const MB = 1024 * 1024;
+
+/** The most that the `maxSessions` setting allows. */
+export const MAX_SESSIONS = 1000;
+export const MAX_SCROLLBACK_ROWS = 100_000;
+/** Linux refuses a single argument or variable above 128 KiB. */
+export const MAX_PROMPT_BYTES = 120_000;
+/** As much as a pty keeps for a program that is slow to read. */
+export const MAX_PASTE_BYTES = 32 * MB;
+/** Far above the largest usual message, a pane's whole history. */
+export const MAX_MESSAGE_CHARS = 64 * MB;
+
+export function tooLarge(what: string, limit: number, hint: string): SpinneyError {
+  return new SpinneyError('too-large', `${what} is over the limit of ${limit / MB} MB, so none of it was sent.`, hint);
+}

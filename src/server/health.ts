@@ -1,0 +1,171 @@
+import { EventEmitter } from 'node:events';
+import { statfs } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError } from '../base/errors.ts';
+import type { Project } from '../base/project.ts';
+import { damage } from '../base/state-file.ts';
+import { folderIdOf } from '../protocol/claim.ts';
+import { claimant, claimProject } from './election.ts';
+import type { Log } from './log.ts';
+import { settleUnfinished } from './unfinished.ts';
+import type { Workspace } from './workspace.ts';
+
+/** A round is a few system calls. Nothing reports a full disk, or the move of a folder above ours. */
+const ROUND_MS = 3000;
+/** With less than this free, git fails at almost anything. */
+const FULL_BYTES = 1024 * 1024;
+const MAX_NEWS = 10;
+
+/** What goes with a file that the server finds damaged when it first reads it. */
+const LOSSES: Record<string, string> = {
+  'sessions.json': 'Each worktree is kept, with a shell in place of its agent.',
+  'worktrees.json': 'Worktrees and the trash are kept, but earlier merges cannot be undone.',
+  'trust.json': 'Approve project.json again: spinney trust',
+  'comments.json': 'It held the review comments that were not sent.',
+};
+
+function moved({ root }: Project): SpinneyError {
+  return new SpinneyError(
+    'moved',
+    `This repository was moved while its server was running. The server looks for it at ${root}.`,
+    'Move it back, or in its new place end the sessions and keep their work: spinney server stop',
+  );
+}
+
+function superseded(): SpinneyError {
+  return new SpinneyError(
+    'superseded',
+    "This server's state was deleted, and another server has taken over the project.",
+    'To have these sessions back, stop that one: spinney server stop',
+  );
+}
+
+/** Watches over what the server stands on, mends what it can, and has the words for the rest. */
+export class Health extends EventEmitter<{ change: [] }> {
+  /** Set while the project's paths do not lead to this server's own state. */
+  displacement?: SpinneyError;
+  /** What is wrong now, which every client should hear. */
+  trouble?: string;
+  /** The disk has been full since the repository was last put in order. */
+  private wasFull = false;
+  private isFull = false;
+  private news: string[] = [];
+  private workspace?: Workspace;
+  private readonly home: Promise<string | undefined>;
+
+  constructor(
+    private readonly project: Project,
+    private readonly socketPath: string,
+    private readonly log: Log,
+  ) {
+    super();
+    this.setMaxListeners(0);
+    this.home = this.findHome();
+    damage.on('setAside', (path, aside, isKnown) => {
+      const loss = isKnown ? 'Nothing was lost.' : (LOSSES[basename(path)] ?? 'No work was in it.');
+      const text = `${basename(path)} was damaged, and has been rebuilt. ${loss} The damaged file is now ${aside}.`;
+      log.info(text);
+      this.news = [...this.news, text].slice(-MAX_NEWS);
+      this.emit('change');
+    });
+  }
+
+  watch(workspace: Workspace): void {
+    this.workspace = workspace;
+    const round = (): void => {
+      this.mend(workspace)
+        .catch((error: unknown) => this.log.error('mending', error))
+        .finally(() => setTimeout(round, ROUND_MS).unref());
+    };
+    setTimeout(round, ROUND_MS).unref();
+  }
+
+  /** A failure as the user should hear it. */
+  async explain(thrown: unknown): Promise<ErrorReport> {
+    await this.check();
+    // Without its repository anything fails, each thing in its own misleading way.
+    const report = reportOf(this.displacement ?? thrown);
+    // Git often fails on a full disk without saying why.
+    if (!this.isFull || !['system', 'git-failed', 'target-blocked'].includes(report.code)) return report;
+    const isRestoring = this.workspace?.ledger.journal.some(
+      (each) => each.kind === 'remove' && each.phase === 'restoring',
+    );
+    // To try again would undo the operation before that one.
+    return {
+      ...report,
+      hint: isRestoring ? 'Free some disk space. Spinney then finishes the undo by itself.' : FREE_SPACE,
+    };
+  }
+
+  /** What has happened since the user was last told. */
+  takeNews(): string[] {
+    return this.news.splice(0);
+  }
+
+  async check(): Promise<void> {
+    const [displacement, isFull] = await Promise.all([this.findDisplacement(), this.isDiskFull()]);
+    Object.assign(this, { displacement, isFull });
+    this.wasFull ||= isFull;
+    if (this.workspace) this.workspace.sessions.maySave = !displacement;
+    const trouble = this.describeTrouble();
+    if (trouble === this.trouble) return;
+    this.trouble = trouble;
+    this.log.info(trouble ?? 'all is well again');
+    this.emit('change');
+  }
+
+  async requireInPlace(): Promise<void> {
+    await this.check();
+    if (this.displacement) throw this.displacement;
+  }
+
+  /** Call it in the workspace's queue, before a job that changes the repository. */
+  async prepare(workspace: Workspace): Promise<void> {
+    await this.requireInPlace();
+    if (!this.isFull) await settleUnfinished(workspace);
+  }
+
+  private async mend(workspace: Workspace): Promise<void> {
+    const { sessions, ledger, queue } = workspace;
+    // Clients find this server by its claim, which goes if the state folder is deleted.
+    const isUnclaimed = (await claimant(this.project.stateDir)) !== 'us' && (await this.isAtHome());
+    const isRenewed = isUnclaimed && (await claimProject(this.project.stateDir, this.socketPath));
+    await this.check();
+    if (isRenewed) await ledger.commit({});
+    if (isRenewed || sessions.unsaved) await sessions.save();
+    if (!this.wasFull || this.isFull || this.displacement || !queue.isIdle) return;
+    this.wasFull = false;
+    await queue.run(() => settleUnfinished(workspace));
+  }
+
+  private findHome(): Promise<string | undefined> {
+    const { hasGit, commonDir, root } = this.project;
+    return folderIdOf(hasGit ? commonDir : root).catch(() => undefined);
+  }
+
+  /** A new clone at the same path is another folder. Some file systems renumber theirs, so the claim is asked first. */
+  private async isAtHome(): Promise<boolean> {
+    return (await this.findHome()) === (await this.home);
+  }
+
+  private async findDisplacement(): Promise<SpinneyError | undefined> {
+    const holder = await claimant(this.project.stateDir).catch(() => 'us');
+    if (holder === 'us') return undefined;
+    if (!(await this.isAtHome())) return moved(this.project);
+    return holder ? superseded() : undefined;
+  }
+
+  private async isDiskFull(): Promise<boolean> {
+    const disk = await statfs(this.project.stateDir).catch(() => undefined);
+    // Some file systems report no size at all.
+    return disk !== undefined && disk.blocks > 0 && disk.bavail * disk.bsize < FULL_BYTES;
+  }
+
+  private describeTrouble(): string | undefined {
+    const { displacement, isFull, project } = this;
+    const unsaved = this.workspace?.sessions.unsaved;
+    if (displacement) return `${displacement.message} ${displacement.hint}`;
+    if (isFull) return `The disk that holds ${project.root} is full. Sessions keep running. Free some space.`;
+    return unsaved && `The list of sessions cannot be saved: ${unsaved.message}. ${unsaved.hint}`;
+  }
+}

@@ -1,0 +1,40 @@
+import { problemWith } from '../worktree/admin.ts';
+import { rollBack } from '../worktree/create.ts';
+import type { Ledger } from '../worktree/ledger.ts';
+import type { Operation } from '../worktree/records.ts';
+import type { Repository } from '../worktree/repository.ts';
+import { moveOutOfTrash } from '../worktree/restore.ts';
+import { emptyFromTrash, moveToTrash } from '../worktree/trash.ts';
+import { giveStoppedSession } from './lifecycle.ts';
+import type { Workspace } from './workspace.ts';
+
+/** With the queue idle, these failed halfway and could not take themselves back either, as on a full disk. */
+function unfinishedIn({ journal }: Ledger): Operation[] {
+  // A hook may do anything, so it is run again only when a server starts.
+  const ours = journal.filter(({ worktree }) => !worktree.hooked);
+  // Removals first, since a rollback has one of each.
+  return [
+    ...ours.filter((entry) => entry.kind === 'remove' && ['moving', 'restoring'].includes(entry.phase)),
+    ...ours.filter((entry) => entry.kind === 'create'),
+  ];
+}
+
+async function settle(repository: Repository, entry: Operation): Promise<void> {
+  if (entry.kind === 'create') return rollBack(repository, entry);
+  if (entry.kind !== 'remove') return;
+  if (entry.phase === 'restoring') return moveOutOfTrash(repository, entry);
+  // If nothing has moved, the user may have gone on working there.
+  const isInPlace = !(await problemWith(repository.project, entry.worktree));
+  return (isInPlace ? emptyFromTrash : moveToTrash)(repository, entry);
+}
+
+/** Does what the next server would, so that no agent need be stopped for it. Call it in the workspace's queue. */
+export async function settleUnfinished(workspace: Workspace): Promise<void> {
+  const { ledger, sessions, log } = workspace;
+  for (const entry of unfinishedIn(ledger)) {
+    await settle(workspace.repository(), entry).catch((error: unknown) => log.error('settling', error));
+    const [worktree, open] = [ledger.find(entry.worktree.id), sessions.inWorktree(entry.worktree.id)];
+    if (!worktree) for (const session of open) await sessions.close(session);
+    else if (open.length === 0) await giveStoppedSession(workspace, worktree);
+  }
+}
