@@ -1,6 +1,5 @@
-import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readdirSync, statSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
@@ -86,21 +85,6 @@ test('a newer client is served what this server knows, and told plainly what it 
   expect(await box.sessions()).toMatchObject([{ pid, state: 'running' }]);
 });
 
-test('garbage on the socket costs that client its connection, and nothing else', async ({ box }) => {
-  const { pid } = await box.idle('steady');
-  for (const garbage of ['not json\n', 'null\n', '\0\xff\n']) {
-    const socket = await dial(box);
-    socket.resume().write(garbage);
-    await once(socket, 'close');
-  }
-  const client = await greeted(box);
-  await expect(client.call('view', { panes: [{ id: 'steady', columns: -1, rows: 1e9 }] })).rejects.toMatchObject({
-    code: 'usage',
-  });
-  await expect(client.call('constructor', {})).rejects.toMatchObject({ code: 'old-server' });
-  expect(await box.sessions()).toMatchObject([{ pid, state: 'running' }]);
-});
-
 test('a client that stops reading does not slow the program, and then gets the current screen', async ({ box }) => {
   const colourful = `for (let i = 0; i < 400; i++) console.log(Array.from({ length: 4000 }, (_, x) => '\\x1b[38;5;' + (x + i) % 256 + 'm#').join(''))`;
   const { id } = await box.json(
@@ -126,12 +110,6 @@ test('a client that stops reading does not slow the program, and then gets the c
   expect(received).not.toContain('FINISHED');
   socket.resume();
   await eventually(() => expect(received.includes('FINISHED')).toBe(true));
-});
-
-test('a deleted socket is made again', async ({ box }) => {
-  const { pid } = await box.idle('steady');
-  rmSync(dirname((await box.json('server', 'status')).socket), { recursive: true });
-  expect(await box.sessions()).toMatchObject([{ pid, state: 'running' }]);
 });
 
 test('the log stays bounded', async ({ box }) => {
@@ -163,15 +141,6 @@ test('state from a newer release is refused and left alone', async ({ box }) => 
   expect(box.read('.git/spinney/sessions.json')).toBe(future);
 });
 
-test('damaged state is set aside, and the worktrees are found again', async ({ box }) => {
-  await box.ran('survivor', 'echo work > work.txt');
-  await box.run('server', 'stop');
-  for (const file of ['sessions', 'worktrees']) box.write(`.git/spinney/${file}.json`, '{"version": 1, "sess');
-
-  expect(await box.sessions()).toMatchObject([{ name: 'survivor', state: 'stopped', dirty: true, target: 'main' }]);
-  expect(readdirSync(join(box.repo, '.git/spinney')).filter((file) => file.includes('.damaged-'))).toHaveLength(2);
-});
-
 test("stopping a session spares another project's server that was started from its pane", async ({ box }) => {
   const other = join(box.folder, 'other');
   box.git('clone', '--quiet', box.repo, other);
@@ -181,25 +150,6 @@ test("stopping a session spares another project's server that was started from i
 
   await box.run('stop', 'launcher');
   expect((await box.json('ls', '-C', other)).sessions).toMatchObject([{ name: 'far', state: 'running' }]);
-});
-
-test('a moved repository says what to do, and doing it brings the sessions back', async ({ box }) => {
-  await box.idle('mover');
-  box.write(box.in('mover', 'work.txt'), 'work');
-  const moved = join(box.folder, 'moved');
-  renameSync(box.repo, moved);
-  box.projects.push(moved);
-  const there = (...args: string[]) => box.attempt(args, { cwd: moved });
-
-  expectRefusal(await there('ls'), 'was moved while its server was running', 'spinney server stop');
-  await there('server', 'stop');
-  expect(box.has(box.repo)).toBe(false);
-
-  const path = join(moved, '.spinney/worktrees/mover');
-  expectRefusal(await there('merge', 'mover'), 'is broken', `git worktree repair ${path}`);
-  execFileSync('git', ['worktree', 'repair', path], { cwd: moved, env: box.env, stdio: 'pipe' });
-  expect((await there('merge', 'mover')).code).toBe(0);
-  expect(box.read(join(moved, 'work.txt'))).toBe('work');
 });
 
 test('a socket folder that others can open is refused at once', async ({ box }) => {

@@ -1,0 +1,45 @@
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { statFields } from '../../src/base/processes.ts';
+
+/** What /proc says may be gone by the time it is read. */
+function orEmpty(read: () => string): string {
+  try {
+    return read();
+  } catch {
+    return '';
+  }
+}
+
+const read = (path: string): string => orEmpty(() => readFileSync(path, 'utf8'));
+
+export function residentMb(pid: number): number {
+  return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+}
+
+/** A process's threads and descriptors, each named by its kind. */
+export function holdingsOf(pid: number): string[] {
+  const kindOf = (fd: string): string => orEmpty(() => readlinkSync(`/proc/${pid}/fd/${fd}`)).replace(/\d+/g, 'N');
+  return [...readdirSync(`/proc/${pid}/fd`).map(kindOf), ...readdirSync(`/proc/${pid}/task`).map(() => 'thread')];
+}
+
+/** The inodes of the folders that a process watches. */
+export function watchedBy(pid: number): number[] {
+  return readdirSync(`/proc/${pid}/fdinfo`)
+    .flatMap((fd) => [...read(`/proc/${pid}/fdinfo/${fd}`).matchAll(/^inotify .*?ino:(\w+)/gm)])
+    .map(([, inode]) => Number.parseInt(inode, 16));
+}
+
+/** The name of every process with this home, however far it has strayed, and their zombies, which have no environment. */
+export function processesIn(home: string): string[] {
+  const all = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
+  const ours = all.filter((pid) => read(`/proc/${pid}/environ`).split('\0').includes(`HOME=${home}`));
+  const isOurs = (pid: string): boolean =>
+    ours.includes(pid) || ours.includes(statFields(read(`/proc/${pid}/stat`))[1]);
+  return all.filter(isOurs).map((pid) => read(`/proc/${pid}/comm`).trim());
+}
+
+/** What `now` has more of than `before` had. */
+export function surplus(now: string[], before: string[]): string[] {
+  const unmatched = [...before];
+  return now.filter((each) => !unmatched.includes(each) || !unmatched.splice(unmatched.indexOf(each), 1));
+}
