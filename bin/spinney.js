@@ -1,2 +1,4 @@
 #!/usr/bin/env node
-import '../dist/cli.js';
+// The package.json beside this file makes it CommonJS, which Node starts sooner. A copy without that works too.
+if (typeof require === 'function') require('../dist/cli.js');
+else import('../dist/cli.js');

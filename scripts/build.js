@@ -1,23 +1,17 @@
-// Bundles src/ into dist/. Each entry and each dynamic import is a chunk that loads only what it needs.
-import { readFile, rm, writeFile } from 'node:fs/promises';
+// Bundles src/ into dist/: two small entries, and the parts that they load as needed. See src/base/load-part.ts.
+import { execFileSync } from 'node:child_process';
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { setFlagsFromString } from 'node:v8';
-import { Script } from 'node:vm';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
+import { inkInScript } from './build/ink.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
-/** Ink can talk to React's developer tools, an optional package that a release never has. */
-const withoutDevtools = {
-  name: 'without-devtools',
-  setup(bundler) {
-    bundler.onLoad({ filter: /ink[\\/]build[\\/]devtools\.js$/ }, () => ({ contents: '' }));
-  },
-};
+const ENTRIES = { cli: 'src/cli/main.ts', server: 'src/server/main.ts' };
 
-/** src/base/load-part.ts loads these, and says why. A part that imports one of them loads it, and holds no copy. */
-const PARTS = {
+/** A part that imports one of these loads it, and holds no copy. */
+const COMMAND_PARTS = {
   commands: 'src/cli/run-command.ts',
   hook: 'src/cli/hook.ts',
   guard: 'src/guard/run.ts',
@@ -27,15 +21,15 @@ const PARTS = {
   'plain-project': 'src/config/plain-project.ts',
   'task-words': 'src/protocol/tasks.ts',
 };
+/** These run for long, so each holds all that it needs: an upgrade may replace the files under it. */
+const LASTING_PARTS = { ui: 'src/tui/run.ts', mcp: 'src/cli/mcp/serve.ts' };
 const SERVER_PARTS = { serve: 'src/server/serve.ts' };
-/** As in src/client/connect.ts, since V8 accepts a compiled form only under the flags that saved it. */
-const SERVER_FLAGS = '--max-semi-space-size=2';
 const NATIVE = ['node-pty', '@parcel/watcher'];
 
 const keptApart = {
   name: 'kept-apart',
   setup(bundler) {
-    const apart = Object.entries({ ...PARTS, apart: 'src/cli/apart.ts' });
+    const apart = Object.entries({ ...COMMAND_PARTS, ...LASTING_PARTS });
     const names = new Map(apart.map(([name, file]) => [join(root, file), name]));
     bundler.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir, kind }) => {
       const name = kind !== 'entry-point' && names.get(join(resolveDir, path));
@@ -55,14 +49,27 @@ const installedBeside = {
   },
 };
 
-async function saveCompiledForm(part) {
-  const file = `${root}dist/${part}.cjs`;
-  const source = await readFile(file, 'utf8');
-  // V8 would leave each function until its first call. It accepts the result only under the flags that saved it.
-  setFlagsFromString('--no-lazy');
-  const script = new Script(source, { filename: `dist/${part}.cjs` });
-  setFlagsFromString('--lazy');
-  await writeFile(`${file}.v8`, script.createCachedData());
+const quickWidth = {
+  name: 'quick-width',
+  setup(bundler) {
+    const path = join(root, 'scripts/build/quick-width.js');
+    // wrap-ansi has an older release of its own, which is quick to load.
+    bundler.onResolve({ filter: /^string-width$/ }, ({ importer }) =>
+      importer === path || importer.includes('/wrap-ansi/') ? undefined : { path },
+    );
+  },
+};
+
+const emit = (name, content) => writeFile(join(root, 'dist', name), content);
+
+async function importSource(file) {
+  const { code } = await transform(await readFile(join(root, file), 'utf8'), { loader: 'ts' });
+  return import(`data:text/javascript,${encodeURIComponent(code)}`);
+}
+
+function saveCompiled(parts, flags = []) {
+  const files = Object.keys(parts).map((name) => `dist/${name}.cjs`);
+  execFileSync(process.execPath, [...flags, 'scripts/build/save-compiled.js', ...files], { cwd: root });
 }
 
 const common = {
@@ -71,6 +78,8 @@ const common = {
   bundle: true,
   platform: 'node',
   target: 'node20',
+  // Node starts a CommonJS file much sooner than a module.
+  format: 'cjs',
   // jsonc-parser's CommonJS entry hides its requires from bundlers.
   mainFields: ['module', 'main'],
   minifySyntax: true,
@@ -79,36 +88,43 @@ const common = {
   logLevel: 'warning',
 };
 
-await rm(`${root}dist`, { recursive: true, force: true });
-await build({
+const asEntries = {
   ...common,
-  entryPoints: { cli: 'src/cli/main.ts', server: 'src/server/main.ts' },
-  splitting: true,
-  format: 'esm',
-  define: {
-    // React's development build leaks on every render. Fixing the value here keeps NODE_ENV out of panes.
-    'process.env.NODE_ENV': '"production"',
-    'process.env.DEV': '"false"',
-    // This and the banner give bundled CommonJS packages what they expect.
-    __filename: 'import.meta.filename',
-  },
+  define: { 'import.meta': 'importMeta' },
   banner: {
-    js: "const require = process.getBuiltinModule?.('node:module').createRequire(import.meta.url);",
+    js: `'use strict';
+const importMeta = {
+  filename: __filename,
+  dirname: __dirname,
+  get url() { return require('node:url').pathToFileURL(__filename).href; },
+};`,
   },
-  plugins: [withoutDevtools],
-});
+};
 
 const asParts = {
   ...common,
-  format: 'cjs',
   outExtension: { '.js': '.cjs' },
-  define: { 'import.meta': 'importMeta', __filename: 'importMeta.filename' },
+  define: {
+    'import.meta': 'importMeta',
+    __filename: 'importMeta.filename',
+    // React's development build leaks on every render. Fixing the value here keeps NODE_ENV out of panes.
+    'process.env.NODE_ENV': '"production"',
+  },
   supported: { 'dynamic-import': false },
   banner: { js: "(function (module, require, importMeta) { 'use strict';" },
   footer: { js: '})' },
 };
-await build({ ...asParts, entryPoints: PARTS, plugins: [keptApart] });
-await build({ ...asParts, entryPoints: SERVER_PARTS, plugins: [installedBeside] });
-for (const part of Object.keys(PARTS)) await saveCompiledForm(part);
-setFlagsFromString(SERVER_FLAGS);
-for (const part of Object.keys(SERVER_PARTS)) await saveCompiledForm(part);
+
+await rm(join(root, 'dist'), { recursive: true, force: true });
+await mkdir(join(root, 'dist'));
+await emit('package.json', '{ "type": "commonjs" }\n');
+await Promise.all([
+  build({ ...asEntries, entryPoints: ENTRIES }),
+  build({ ...asParts, entryPoints: COMMAND_PARTS, plugins: [keptApart, quickWidth] }),
+  build({ ...asParts, entryPoints: { ui: LASTING_PARTS.ui }, plugins: [inkInScript(emit), quickWidth] }),
+  // Told that zod has no side effects, esbuild would not start it before the SDK, since a lazy import has it too.
+  build({ ...asParts, entryPoints: { mcp: LASTING_PARTS.mcp }, ignoreAnnotations: true }),
+  build({ ...asParts, entryPoints: SERVER_PARTS, plugins: [installedBeside] }),
+]);
+saveCompiled({ ...COMMAND_PARTS, ...LASTING_PARTS });
+saveCompiled(SERVER_PARTS, (await importSource('src/base/v8-flags.ts')).SERVER_FLAGS);

@@ -1,4 +1,4 @@
-// What is too large to be part of every command. These stay ordinary modules, which main.ts hands to the script.
+// What is too large to be part of every command. The build makes each a script of its own.
 
 export const loadUi = (): Promise<typeof import('../tui/run.ts')> => import('../tui/run.ts');
 

@@ -1,6 +1,5 @@
 // Hooks run on every tool call of every agent, so this file loads nothing until it knows what is wanted.
 import { loadPart } from '../base/load-part.ts';
-import * as apart from './apart.ts';
 
 const args = process.argv.slice(2);
 
@@ -21,6 +20,6 @@ function refuseOldNode(): void {
 
 // The bundle reaches Node's modules through this function.
 if (!process.getBuiltinModule) refuseOldNode();
-else if (args[0] === 'guard' && args.length === 1) await guard();
-else if (args[0] === 'hook') await loadPart<typeof import('./hook.ts')>('hook').runHook();
-else await loadPart<typeof import('./run-command.ts')>('commands', { apart }).runCommand(args);
+else if (args[0] === 'guard' && args.length === 1) void guard();
+else if (args[0] === 'hook') void loadPart<typeof import('./hook.ts')>('hook').runHook();
+else void loadPart<typeof import('./run-command.ts')>('commands').runCommand(args);

@@ -10,15 +10,13 @@ import { SERVER_SCRIPT } from '../base/install.ts';
 import { signal } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
+import { SERVER_FLAGS } from '../base/v8-flags.ts';
 import { type Claim, isAlive, latestClaim, logFile } from '../protocol/claim.ts';
 import { OLDEST_PROTOCOL, PROTOCOL } from '../protocol/wire.ts';
 import { Client } from './client.ts';
 
 const PATIENCE_MS = 30_000;
 const RETRY_MS = 15;
-
-/** A small young generation keeps the server's memory low; almost all that it allocates dies at once. */
-const SERVER_NODE_FLAGS = ['--max-semi-space-size=2'];
 
 export async function runningServer(project: Project): Promise<Claim | undefined> {
   return (await latestClaim(project.stateDir)).live;
@@ -89,7 +87,7 @@ function startServer(project: Project, env: NodeJS.ProcessEnv): ChildProcess {
   mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
   const log = openSync(logFile(project.stateDir), 'a', 0o600);
   // In a Unix session of its own, so that closing the terminal does not reach it.
-  const server = spawn(process.execPath, [...SERVER_NODE_FLAGS, SERVER_SCRIPT, JSON.stringify(project)], {
+  const server = spawn(process.execPath, [...SERVER_FLAGS, SERVER_SCRIPT, JSON.stringify(project)], {
     cwd: '/',
     env: unbound(env),
     detached: true,

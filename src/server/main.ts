@@ -9,19 +9,19 @@ import { claimProject } from './election.ts';
 // Clients send this when the socket is missing. Unhandled, it would end a server that is still starting.
 process.on('SIGUSR2', () => {});
 
-try {
+async function start(): Promise<void> {
   const project: Project = JSON.parse(process.argv[2] ?? '');
   process.title = `${SERVER_TITLE} ${project.root}`;
   const socket = newSocketPath();
   preparePrivateFolder(dirname(socket));
-  if (await claimProject(project.stateDir, socket)) {
-    // Only now, so that the servers which lose the election cost little.
-    const { serve } = loadPart<typeof import('./serve.ts')>('serve');
-    await serve(project, socket);
-  }
-} catch (error) {
+  if (!(await claimProject(project.stateDir, socket))) return;
+  // Only now, so that the servers which lose the election cost little.
+  await loadPart<typeof import('./serve.ts')>('serve').serve(project, socket);
+}
+
+start().catch((error: unknown) => {
   // Our stderr is the log, and the client that started us shows its last line.
   const { message, hint } = reportOf(error);
   console.error(`${message.split('\n')[0]} ${hint}`);
   process.exit(1);
-}
+});

@@ -1,6 +1,8 @@
 import { unwatchFile, watchFile } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import type { Project } from '../base/project.ts';
 import { plural } from '../base/text.ts';
+import { UI_FLAGS } from '../base/v8-flags.ts';
 import type { Client } from '../client/client.ts';
 import type { ActionName } from '../config/keys.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../config/settings.ts';
@@ -44,6 +46,7 @@ export async function prepareUi(
   const settings = await loadSettings(project, env);
   return async (client, opening) => {
     const ui = await attach(client, opening, chosenIn(settings, env));
+    for (const flag of UI_FLAGS) setFlagsFromString(flag);
     const apply = (current: Settings): void => {
       ui.update(chosenIn(current, env));
       const warnings = [...current.warnings, ...ui.state.keymap.clashes];

@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
+import quickWidth, { ONE_COLUMN_EACH } from '../../scripts/build/quick-width.js';
+import { SERVER_FLAGS } from '../../src/base/v8-flags.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 
 const IS_REJECTED = `
@@ -9,10 +11,18 @@ const [source, cachedData] = ['', '.v8'].map((ending) => fs.readFileSync(process
 String(new vm.Script(source.toString(), { cachedData }).cachedDataRejected)`;
 
 // V8 passes over a compiled form in silence, and all that shows is a slower start.
-test("the server's compiled form is accepted under the flags that it is started with", () => {
-  const [, listed] = /SERVER_NODE_FLAGS = \[(.*?)\]/s.exec(
-    readFileSync(join(CHECKOUT, 'src/client/connect.ts'), 'utf8'),
-  );
-  const args = [...listed.match(/--[^']+/g), '-p', IS_REJECTED, join(CHECKOUT, 'dist/serve.cjs')];
+test.for([
+  { part: 'serve', flags: SERVER_FLAGS },
+  { part: 'ui', flags: [] },
+])('the compiled form of $part is accepted under the flags that it is started with', ({ part, flags }) => {
+  const args = [...flags, '-p', IS_REJECTED, join(CHECKOUT, `dist/${part}.cjs`)];
   expect(execFileSync(process.execPath, args, { env: {}, encoding: 'utf8' })).toBe('false\n');
+});
+
+test("the bundle's short cut gives the widths that string-width gives", () => {
+  const characters = Array.from({ length: 0x10000 }, (_, code) => String.fromCharCode(code));
+  const quick = characters.filter((character) => ONE_COLUMN_EACH.test(character));
+  expect(quick).toContain('━');
+  for (const text of [...quick, '', `\x1b[1;36m${quick.join('')}\x1b[m`])
+    expect(quickWidth(text)).toBe(stringWidth(text));
 });
