@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { placeOf } from '../test/support/sandbox.ts';
+import { cleanUpOnSignals } from './clean-up.ts';
 import { MULTIPLEXERS } from './multiplexers/installed.ts';
 import { zellij } from './multiplexers/zellij.ts';
 import { type Part, versionOf } from './part.ts';
@@ -66,6 +67,7 @@ console.log(`${versions.join(', ')}; ${availableParallelism()} cores`);
 if (needed.has('tmux') && !MULTIPLEXERS.includes(zellij))
   console.log('Zellij is not on PATH, so it is left out, and so is the goal that is set against it.');
 
+cleanUpOnSignals();
 const missed: string[] = [];
 for (const part of parts) {
   console.log(`\n${part.name}: ${part.title}`);

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { placeOf, Sandbox } from '../test/support/sandbox.ts';
+import { cleaningUp } from './clean-up.ts';
 import type { Row } from './report.ts';
 
 export interface Length {
@@ -19,13 +20,12 @@ export interface Part {
 }
 
 /** Every part runs in one of these, whose PATH holds none of the machine's agents. */
-export async function inSandbox<T>(job: (box: Sandbox) => Promise<T>): Promise<T> {
+export function inSandbox<T>(job: (box: Sandbox) => Promise<T>): Promise<T> {
   const box = new Sandbox();
-  try {
-    return await job(box);
-  } finally {
-    await box.dispose();
-  }
+  return cleaningUp(
+    () => box.dispose(),
+    () => job(box),
+  );
 }
 
 /** Gives each contender one turn in each round, so that a change in the machine's load falls on them all. */

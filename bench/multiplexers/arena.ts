@@ -1,15 +1,14 @@
+import { cleaningUp } from '../clean-up.ts';
 import { inSandbox } from '../part.ts';
 import type { Arena, Multiplexer, Pane } from './multiplexer.ts';
 
 /** Runs a job on a multiplexer that has just started, and ends it afterwards. */
 export function inArena<T>(multiplexer: Multiplexer, panes: Pane[], job: (arena: Arena) => Promise<T>): Promise<T> {
-  return inSandbox(async (box) => {
-    const arena = await multiplexer.start(box, panes);
-    try {
-      return await job(arena);
-    } finally {
-      await arena.close?.();
-    }
+  return inSandbox((box) => {
+    const starting = multiplexer.start(box, panes);
+    // One that fails to start has ended itself.
+    const close = async (): Promise<void> => (await starting.catch(() => undefined))?.close?.();
+    return cleaningUp(close, async () => job(await starting));
   });
 }
 

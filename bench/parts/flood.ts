@@ -18,7 +18,7 @@ const FLOOD_BYTES = 33_000_000;
 /** The most that a pane can keep. */
 const LONG_SCROLLBACK_LINES = 100_000;
 const WARM_UP_MS = 3000;
-/** Closer than anyone types, so that a flood of a second or two has a 95th percentile. */
+/** Faster than anyone types, so that a flood of a second or two has a 95th percentile. */
 const KEY_PAUSE_MS: [number, number] = [10, 20];
 /** Each ends one burst of a flood. Nothing else on the screen has these letters. */
 const END_MARKS = 'αβγδεζηθ';
