@@ -25,6 +25,8 @@ export class Connection {
   private readonly outbox: Outbox;
   /** Calls that wait for the client to read its answers. The socket is paused meanwhile, so they are one read at most. */
   private readonly held: Call[] = [];
+  /** A hook or an MCP server. */
+  private isAgentsTool = false;
   private toldTrouble?: string;
 
   constructor(
@@ -91,7 +93,7 @@ export class Connection {
   private readonly warn = (): void => {
     const { request, health } = this;
     if (!request || this.gone.signal.aborted) return;
-    const isUser = !request.env.SPINNEY_MCP && !callingAgent(request);
+    const isUser = !this.isAgentsTool && !callingAgent(request);
     const texts = [health.trouble !== this.toldTrouble && health.trouble, ...(isUser ? health.takeNews() : [])];
     this.toldTrouble = health.trouble;
     if (texts.some(Boolean)) request.notify({ level: 'warning', text: texts.filter(Boolean).join(' ') });
@@ -114,6 +116,7 @@ export class Connection {
     }
     const workspace = await this.opening;
     await this.health.requireInPlace();
+    this.isAgentsTool ||= !!given.SPINNEY_MCP;
     const env = environmentBehind(workspace, given);
     const emit: Request['emit'] = (event, data) => this.outbox.emit(event, data);
     const notify: Request['notify'] = (notice) => emit('notice', notice);

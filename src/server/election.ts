@@ -1,6 +1,6 @@
 import { mkdir, readlink, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { errnoOf } from '../base/errors.ts';
+import { errnoOf, FREE_SPACE, SpinneyError } from '../base/errors.ts';
 import { orAbsent } from '../base/files.ts';
 import { birthOf } from '../base/processes.ts';
 import { type Claim, claimNumbers, claimsFolder, folderIdOf, latestClaim } from '../protocol/claim.ts';
@@ -23,6 +23,8 @@ export async function claimProject(stateDir: string, socket: string): Promise<bo
     await symlink(JSON.stringify(claim), pathOf(ours));
   } catch (error) {
     if (errnoOf(error) === 'EEXIST') return false;
+    if (errnoOf(error) === 'ENOSPC')
+      throw new SpinneyError('system', `The disk that holds ${stateDir} is full.`, FREE_SPACE);
     throw error;
   }
 

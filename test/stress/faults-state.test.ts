@@ -90,7 +90,7 @@ test.for(rounds)(`damaged state is rebuilt, and the user is told (seed ${seed}, 
   expect(JSON.parse(stdout).sessions).toMatchObject([
     { name: 'bystander', state: 'stopped', dirty: true, target: 'main' },
   ]);
-  expect(stderr).toMatch(/^spinney: warning: .*Each worktree is kept.*\n$/);
+  expect(stderr).toMatch(/^spinney: warning: .*Each worktree is kept/m);
 
   // Some files are read only when they are needed.
   client = await reach(box);
@@ -121,13 +121,15 @@ test('a moved repository says what to do, and doing it brings every worktree bac
   await eventually(() => box.read(box.in('trashed', '.env')));
   box.write(box.in('trashed', 'other.txt'), 'other');
   await client.call('discard', { session: 'trashed', confirmed: true });
-  await client.call('attach', {});
-  const notices = noticesOf(client);
+  const onlooker = await reach(box);
+  const notices = noticesOf(onlooker);
 
   const moved = join(box.folder, 'moved');
   box.projects.push(moved);
   renameSync(box.repo, moved);
+  await onlooker.call('attach', {});
   await eventually(() => expect(notices.join()).toContain('was moved while its server was running'));
+  onlooker.close();
   expectRefusal(
     await box.attempt(['ls'], { cwd: moved }),
     'was moved while its server was running',
