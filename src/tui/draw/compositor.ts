@@ -102,15 +102,14 @@ export class Compositor {
   }
 
   private compose(layers: Layer[], { y, from, to }: Stretch): void {
-    const { row, blankRow } = this;
-    for (let at = from * CELL; at < to * CELL; at++) row[at] = blankRow[at] ?? 0;
+    const { row } = this;
+    row.set(this.blankRow);
     for (const { rect, grid } of layers) {
       const right = Math.min(rect.x + Math.min(rect.columns, grid.columns), this.size.columns);
       if (right <= rect.x || right < from || rect.x > to) continue;
-      const { cells } = grid;
       const offset = ((y - rect.y) * grid.columns - rect.x) * CELL;
-      const end = Math.min(to, right) * CELL;
-      for (let at = Math.max(from, rect.x) * CELL; at < end; at++) row[at] = cells[offset + at] ?? 0;
+      const start = Math.max(from, rect.x) * CELL;
+      row.set(grid.cells.subarray(offset + start, offset + Math.min(to, right) * CELL), start);
       this.mendSeam(rect.x);
       this.mendSeam(right);
     }
