@@ -1,6 +1,6 @@
 import type { Snapshot } from '../sessions/snapshot.ts';
 
-/** For one client, were every row copied. Beyond this its oldest snapshots go, though never its only one. */
+/** For one client, were every row unpacked. Beyond this its oldest snapshots go, though never its only one. */
 const MAX_BYTES = 512 * 1024 * 1024;
 
 /** The snapshots that one client is reading, by session. */
@@ -11,9 +11,7 @@ export class Snapshots {
     clientGone: AbortSignal,
     private readonly maxBytes = MAX_BYTES,
   ) {
-    clientGone.addEventListener('abort', () => {
-      for (const session of this.open.keys()) this.free(session);
-    });
+    clientGone.addEventListener('abort', () => this.open.clear());
   }
 
   get(session: string): Snapshot | undefined {
@@ -32,7 +30,6 @@ export class Snapshots {
   }
 
   free(session: string): void {
-    this.open.get(session)?.dispose();
     this.open.delete(session);
   }
 }

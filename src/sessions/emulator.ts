@@ -6,10 +6,11 @@ import type { Cursor, PointerMode } from '../protocol/screen.ts';
 import { cellSizeOf } from './appearance.ts';
 import { encodeKey } from './encode-key.ts';
 import { encodeMouse } from './encode-mouse.ts';
-import { watchHistory } from './history-watch.ts';
 import { InputModes } from './input-modes.ts';
 import { Links } from './links.ts';
+import type { PackedLine } from './packed-line.ts';
 import { answerQueries, schemeReport } from './queries.ts';
+import { packedLinesOf, packHistory, resizeAround } from './scrollback.ts';
 import { WIDTHS } from './widths.ts';
 import { type Core, coreOf, cursorShapeOf, type Line, mendFaults } from './xterm-internals.ts';
 
@@ -59,6 +60,7 @@ export class Emulator {
     this.terminal.unicode.activeVersion = WIDTHS.version;
     this.core = coreOf(this.terminal);
     mendFaults(this.terminal);
+    packHistory(this.core);
     this.terminal.onTitleChange((title) => {
       this.title = title.slice(0, MAX_TITLE_CHARS);
     });
@@ -148,7 +150,7 @@ export class Emulator {
   }
 
   resize({ columns, rows }: Size): void {
-    this.terminal.resize(columns, rows);
+    resizeAround(this.core, columns, () => this.terminal.resize(columns, rows));
   }
 
   line(y: number): Line | undefined {
@@ -156,15 +158,9 @@ export class Emulator {
     return buffer.lines.get(buffer.ybase + y);
   }
 
-  /** The history and the screen. The alternate screen has no history. */
-  get lineCount(): number {
-    return this.core.buffer.ybase + this.terminal.rows;
-  }
-
-  /** 0 is the oldest. */
-  lineAt(index: number): Line | undefined {
-    // xterm keeps them in a ring, where any index finds a line.
-    return index >= 0 && index < this.lineCount ? this.core.buffer.lines.get(index) : undefined;
+  /** The history and the screen, as they are now. The alternate screen has no history. */
+  allLines(): PackedLine[] {
+    return packedLinesOf(this.core, this.terminal.rows);
   }
 
   setAppearance(appearance: Appearance): void {
@@ -222,10 +218,6 @@ export class Emulator {
     const output = addon.serialize({ excludeModes: true });
     addon.dispose();
     return output;
-  }
-
-  watchHistory(beforeChange: (rows: number) => void): () => void {
-    return watchHistory(this.core.buffer, beforeChange);
   }
 
   dispose(): void {

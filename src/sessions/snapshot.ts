@@ -3,62 +3,50 @@ import type { Mark, Run } from '../protocol/screen.ts';
 import type { Emulator } from './emulator.ts';
 import { encodeMarks, encodeRuns } from './frame-encoder.ts';
 import type { Links } from './links.ts';
-import { type Line, WIDTH_SHIFT, WORDS_PER_CELL } from './xterm-internals.ts';
+import type { PackedLine } from './packed-line.ts';
+import { EMPTY_CELL, type Line, WIDTH_SHIFT, WORDS_PER_CELL } from './xterm-internals.ts';
 
 /** A page ends with the first line that takes it to this many rows. It takes a few milliseconds to encode. */
 const PAGE_ROWS = 500;
 /** A line that would take it beyond this many is cut. */
 const MAX_PAGE_ROWS = 1000;
 
-/** The content words of a cell that nothing was written to, and of one with a space. */
-const EMPTY = 1 << WIDTH_SHIFT;
-const SPACE = EMPTY | 0x20;
+const SPACE = EMPTY_CELL | 0x20;
 
 /** Up to the last cell that is not a plain blank. */
 function usedCells({ _data: cells }: Line, columns: number): number {
   let at = columns * WORDS_PER_CELL;
-  while (at > 0 && (cells[at - 3] === EMPTY || cells[at - 3] === SPACE) && !cells[at - 2] && !cells[at - 1])
+  while (at > 0 && (cells[at - 3] === EMPTY_CELL || cells[at - 3] === SPACE) && !cells[at - 2] && !cells[at - 1])
     at -= WORDS_PER_CELL;
   return at / WORDS_PER_CELL;
 }
 
-function copyOf({ _data, _combined, _extendedAttrs, isWrapped }: Line): Line {
-  return { _data: _data.slice(), _combined: { ..._combined }, _extendedAttrs: { ..._extendedAttrs }, isWrapped };
-}
-
 /**
  * A pane's history and screen, held as they were. So that it is quick however long the history is, it shares the
- * emulator's rows, copies one only when that is about to change, and encodes a page only when asked.
+ * emulator's packed rows, and encodes a page only when asked.
  */
 export class Snapshot {
   readonly outline: HistoryOutline;
-  /** The most that it comes to hold. */
+  /** Its size unpacked, which is well above what it holds. */
   readonly bytes: number;
-  readonly dispose: () => void;
   private readonly columns: number;
-  private readonly rows: Line[];
+  private readonly rows: PackedLine[];
   private readonly links: Links;
-  /** For each row, whether it goes on from the one before. */
-  private readonly wrapped: boolean[];
   private readonly pageRows: number[] = [];
 
   constructor(emulator: Emulator) {
-    const screenTop = emulator.lineCount - emulator.size.rows;
-    const { cursor } = emulator;
-    const rows = rowsOf(emulator, screenTop + (cursor?.[1] ?? 0));
-    this.columns = emulator.size.columns;
+    const { cursor, size } = emulator;
+    const rows = emulator.allLines();
+    const screenTop = rows.length - size.rows;
+    // The blank rows at the foot of the screen go, unless the cursor is among them.
+    const isNeeded = (row: PackedLine, y: number): boolean =>
+      y <= screenTop + (cursor?.[1] ?? 0) || usedCells(row.unpack(), size.columns) > 0;
+    rows.length = rows.findLastIndex(isNeeded) + 1;
+    this.columns = size.columns;
     this.rows = rows;
     this.links = emulator.links;
-    this.wrapped = rows.map(({ isWrapped }) => isWrapped);
     this.bytes = rows.length * this.columns * WORDS_PER_CELL * Uint32Array.BYTES_PER_ELEMENT;
     this.outline = this.paginate(screenTop, cursor ? screenTop + cursor[1] : rows.length - 1, cursor?.[0] ?? 0);
-    this.copy(screenTop, rows.length);
-    let firstShared = 0;
-    this.dispose = emulator.watchHistory((count) => {
-      const end = Math.min(firstShared + count, screenTop);
-      this.copy(firstShared, end);
-      firstShared = end;
-    });
   }
 
   /** Undefined if there is no such page. */
@@ -68,12 +56,13 @@ export class Snapshot {
     const lines: Run[][] = [];
     const marks: Record<number, Mark[]> = {};
     let cell = 0;
-    this.rows.slice(first, end).forEach((row, index) => {
-      if (index === 0 || !this.wrapped[first + index]) {
+    this.rows.slice(first, end).forEach((packed, index) => {
+      const row = packed.unpack(this.columns);
+      if (index === 0 || !row.isWrapped) {
         lines.push([]);
         cell = 0;
       }
-      const [line, cells] = [lines.length - 1, this.cellsIn(first + index)];
+      const [line, cells] = [lines.length - 1, this.cellsIn(first + index, row)];
       lines[line]?.push(...encodeRuns(row, 0, cells - 1, this.columns));
       for (const [x, ...rest] of encodeMarks(row, 0, cells - 1)) {
         marks[line] ??= [];
@@ -82,24 +71,19 @@ export class Snapshot {
       cell += cells;
     });
     const links = this.links.addressesIn(Object.values(marks).flat());
-    return { lines, isCut: this.wrapped[end] ?? false, marks, links };
-  }
-
-  private copy(first: number, end: number): void {
-    this.rows.slice(first, end).forEach((row, index) => {
-      this.rows[first + index] = copyOf(row);
-    });
+    return { lines, isCut: this.rows[end]?.isWrapped ?? false, marks, links };
   }
 
   /** How many of a row's cells belong to its line. */
-  private cellsIn(y: number): number {
+  private cellsIn(y: number, row = this.rows[y]?.unpack(this.columns)): number {
     const { columns } = this;
-    const [row, next] = [this.rows[y], this.rows[y + 1]];
+    const next = this.rows[y + 1];
     if (!row) return 0;
     // A row of blanks that a line wrapped onto keeps one, so that the line still takes as many rows.
-    if (!next || !this.wrapped[y + 1]) return Math.max(this.wrapped[y] ? 1 : 0, usedCells(row, columns));
+    if (!next?.isWrapped) return Math.max(row.isWrapped ? 1 : 0, usedCells(row, columns));
     // A wide glyph that did not fit has left a gap.
-    const isGap = row._data[(columns - 1) * WORDS_PER_CELL] === EMPTY && (next._data[0] ?? 0) >> WIDTH_SHIFT === 2;
+    const isGap =
+      row._data[(columns - 1) * WORDS_PER_CELL] === EMPTY_CELL && (next.unpack(1)._data[0] ?? 0) >> WIDTH_SHIFT === 2;
     return isGap ? columns - 1 : columns;
   }
 
@@ -113,7 +97,7 @@ export class Snapshot {
     };
     let screen: Position = { line: 0, cell: 0 };
     let cursor = screen;
-    this.wrapped.forEach((isWrapped, y) => {
+    this.rows.forEach(({ isWrapped }, y) => {
       const pageRows = y - (this.pageRows.at(-1) ?? Number.NEGATIVE_INFINITY);
       const startsPage = pageRows >= (isWrapped ? MAX_PAGE_ROWS : PAGE_ROWS);
       if (startsPage || !isWrapped) {
@@ -129,13 +113,4 @@ export class Snapshot {
     });
     return { lineCount: line + 1, pageStarts, screen, cursor };
   }
-}
-
-/** Without the blank rows at the foot of the screen, unless they are needed to reach `lastNeeded`. */
-function rowsOf(emulator: Emulator, lastNeeded: number): Line[] {
-  const rows: Line[] = [];
-  for (let row = emulator.lineAt(0); row; row = emulator.lineAt(rows.length)) rows.push(row);
-  const { columns } = emulator.size;
-  rows.length = rows.findLastIndex((row, y) => y <= lastNeeded || usedCells(row, columns) > 0) + 1;
-  return rows;
 }

@@ -38,16 +38,32 @@ export interface Core {
       sendFocus: boolean;
     };
   };
-  buffers: { alt: { lines: { maxLength: number } } };
+  buffers: Record<'normal' | 'alt', Core['buffer']>;
   buffer: {
     ybase: number;
     x: number;
     y: number;
     savedY: number;
     scrollTop: number;
-    lines: { get(index: number): Line | undefined; onTrim(listener: (count: number) => void): { dispose(): void } };
-    resize(columns: number, rows: number): void;
+    lines: Ring;
   };
+}
+
+/** A buffer's history and screen, from the oldest line on. Any index finds a line. */
+export interface Ring {
+  length: number;
+  maxLength: number;
+  get(this: Ring, index: number): XtermLine | undefined;
+  set(index: number, line: object): void;
+  /** Drops the oldest line, and returns it as the newest. */
+  recycle(this: Ring): XtermLine;
+}
+
+export interface XtermLine extends Line {
+  length: number;
+  getTrimmedLength(): number;
+  clone(this: XtermLine): XtermLine;
+  copyFrom(line: XtermLine): void;
 }
 
 export interface Line {
@@ -161,6 +177,8 @@ export const WORDS_PER_CELL = 3;
 export const CODE_POINT = 0x1fffff;
 export const IS_COMBINED = 0x200000;
 export const WIDTH_SHIFT = 22;
+/** The content of a cell that nothing was written to. */
+export const EMPTY_CELL = 1 << WIDTH_SHIFT;
 export const HAS_EXTENDED = 0x10000000;
 
 const COLOUR_MODE = 0x3000000;

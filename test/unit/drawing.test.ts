@@ -3,7 +3,7 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { Emulator } from '../../src/sessions/emulator.ts';
 import { FrameEncoder } from '../../src/sessions/frame-encoder.ts';
-import { coreOf, cursorShapeOf, HAS_EXTENDED } from '../../src/sessions/xterm-internals.ts';
+import { coreOf, cursorShapeOf, HAS_EXTENDED, IS_COMBINED, mendFaults } from '../../src/sessions/xterm-internals.ts';
 import { Compositor } from '../../src/tui/draw/compositor.ts';
 import { Grid } from '../../src/tui/draw/grid.ts';
 import { PaneScreen } from '../../src/tui/draw/pane-screen.ts';
@@ -120,6 +120,42 @@ test("after any output, resizes and skipped frames, the outer terminal shows the
     }
   };
   fc.assert(fc.property(size, fc.array(step, { maxLength: 80, size: 'max' }), run), { seed: 1, numRuns: 600 });
+});
+
+test('through any output and resizes, packed history holds what xterm alone would', () => {
+  const linesOf = (terminal) => {
+    const { lines, x, y, ybase } = coreOf(terminal).buffer;
+    const cellsIn = ({ _data, _combined, _extendedAttrs, isWrapped }) => [
+      isWrapped,
+      [..._data],
+      [..._data].map((word, at) => at % 3 === 0 && word & IS_COMBINED && _combined[at / 3]),
+      [..._data].map((word, at) => at % 3 === 2 && word & HAS_EXTENDED && _extendedAttrs[(at - 2) / 3]?._ext),
+    ];
+    return JSON.stringify([x, y, ybase, Array.from({ length: lines.length }, (_, index) => cellsIn(lines.get(index)))]);
+  };
+  let packed = 0;
+  const run = (first, steps) => {
+    const emulator = new Emulator(first, 10);
+    const plain = newTerminal(first.columns, first.rows);
+    plain.options.scrollback = 10;
+    mendFaults(plain);
+    for (const { output, size, frame } of steps) {
+      // On its own, xterm lets this erase unwrap a line of history.
+      if (output === '\x1b[1J') continue;
+      const text = frame ? 'é\r\n' : (output ?? '');
+      emulator.write(text);
+      coreOf(plain)._inputHandler.parse(text);
+      if (!size) continue;
+      emulator.resize(size);
+      plain.resize(size.columns, size.rows);
+    }
+    expect(linesOf(emulator.terminal)).toBe(linesOf(plain));
+    const history = emulator.allLines().slice(0, -emulator.size.rows);
+    expect(emulator.allLines().filter((line) => history.includes(line))).toHaveLength(history.length);
+    packed += history.length;
+  };
+  fc.assert(fc.property(size, fc.array(step, { maxLength: 200, size: 'max' }), run), { seed: 1, numRuns: 300 });
+  expect(packed).toBeGreaterThan(500);
 });
 
 test('a scroll is sent as one, with only the new row, but in full to a client that knows of none', () => {

@@ -170,9 +170,8 @@ test.for([
   const lines = Array.from({ length: 500 }, (_, index) => `line ${index}`);
   const { emulator } = paneAfter(`\x1b[5Hinput box\x1b[1;3r${lines.map((line) => `\x1b[3H${line}${scroll}`).join('')}`);
   expect(emulator.text(true).trim()).toBe(`${lines.join('\n')}\n\n\ninput box`);
-  expect(emulator.lineCount).toBe(505);
-  expect(encodeRuns(emulator.lineAt(2), 0, 5, 20)).toEqual([['line 0', 0, 0, 0]]);
-  expect(emulator.lineAt(505)).toBeUndefined();
+  expect(emulator.allLines()).toHaveLength(505);
+  expect(encodeRuns(emulator.allLines()[2].unpack(), 0, 5, 20)).toEqual([['line 0', 0, 0, 0]]);
 });
 
 test.for(['\n', '\x1b[S'])('a saved cursor keeps its row when %j scrolls the screen', (scroll) => {
