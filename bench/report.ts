@@ -71,7 +71,9 @@ export function formatRows(rows: Row[]): string {
   const cells = rows.map(({ label, ours, theirs, spread, goal }, index) => [
     ...(label === rows[index - 1]?.label ? ['', ''] : [label, digits(ours)]),
     ...(theirs ? [theirs.name, digits(theirs.figure), digits(theirs.ratio)] : ['', '', '']),
-    spread.length > 1 ? `${digits(Math.min(...spread))} to ${digits(Math.max(...spread))}` : '',
+    spread.length > 1 && spread.every(Number.isFinite)
+      ? `${digits(Math.min(...spread))} to ${digits(Math.max(...spread))}`
+      : '',
     goal ? `${goal.words}: ${goal.isMet ? 'met' : 'MISSED'}` : '',
   ]);
   return formatTable([['', 'Spinney', 'Beside', '', 'Ratio', 'Spread', 'Goal'], ...cells]).join('\n');
