@@ -4,6 +4,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, listIfPresent, readIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
+import { asOnDisk } from '../base/spelling.ts';
 import { isOpaque, type Worktree, worktreeRecord } from './records.ts';
 import type { Repository } from './repository.ts';
 
@@ -31,7 +32,7 @@ export function adminDir(project: Project, { adminId, id }: Worktree): string {
 export async function adminNamedBy(path: string): Promise<string | undefined> {
   const link = join(path, '.git');
   const text = (await statIfPresent(link))?.isFile() ? await readIfPresent(link) : undefined;
-  return text?.startsWith('gitdir: ') ? resolve(path, text.slice('gitdir: '.length).trimEnd()) : undefined;
+  return text?.startsWith('gitdir: ') ? asOnDisk(resolve(path, text.slice('gitdir: '.length).trimEnd())) : undefined;
 }
 
 export async function mark(project: Project, worktree: Worktree): Promise<void> {
@@ -85,7 +86,7 @@ export async function release(project: Project, worktree: Worktree): Promise<voi
 async function placeOnRecord(project: Project, worktree: Worktree): Promise<string | undefined> {
   const admin = adminDir(project, worktree);
   const link = (await hasOurAdmin(project, worktree)) ? await readIfPresent(join(admin, 'gitdir')) : undefined;
-  return link && dirname(resolve(admin, link.trimEnd()));
+  return link && asOnDisk(dirname(resolve(admin, link.trimEnd())));
 }
 
 /** The folder of a damaged worktree, if it still has one. */

@@ -1,3 +1,4 @@
+import { asOnDisk } from '../base/spelling.ts';
 import type { Git } from './git.ts';
 
 /** Always the full name: a tag of the same name would win over a short one. */
@@ -57,13 +58,14 @@ export interface Checkout {
 export async function listCheckouts(git: Git): Promise<Checkout[]> {
   const output = await git.run(['worktree', 'list', '--porcelain', '-z']);
   const entries = output.split('\0\0').filter((entry) => entry !== '');
-  return entries.map((entry, index) => {
+  const checkouts = entries.map(async (entry, index) => {
     const field = (name: string): string | undefined =>
       entry
         .split('\0')
         .find((line) => line.startsWith(`${name} `))
         ?.slice(name.length + 1);
     // For a submodule, git gives its git folder as the main checkout.
-    return { path: index === 0 ? git.cwd : (field('worktree') ?? ''), branch: branchOf(field('branch')) };
+    return { path: index === 0 ? git.cwd : await asOnDisk(field('worktree') ?? ''), branch: branchOf(field('branch')) };
   });
+  return Promise.all(checkouts);
 }

@@ -30,6 +30,11 @@ export class ChangeTracker {
   }
 }
 
+/** On macOS a watcher gives accents as they are stored, and git composes them. */
+function asGitSpells(path: string): string {
+  return process.platform === 'darwin' ? path.normalize() : path;
+}
+
 async function patch(git: Git, known: Changes, touched: string[]): Promise<Changes | undefined> {
   if (touched.length > MAX_TOUCHED_PATHS || touched.some((path) => REACHES_FURTHER.test(path))) return undefined;
   // Asked about a path inside another repository, git says nothing of that repository.
@@ -37,7 +42,8 @@ async function patch(git: Git, known: Changes, touched: string[]): Promise<Chang
     return undefined;
   const fresh = await readChanges(git.about(touched)).catch(() => undefined);
   if (!fresh || fresh.head !== known.head) return undefined;
-  const stands = (path: string): boolean => !touched.some((top) => isWithin(path, top));
+  const stands = (path: string): boolean =>
+    !touched.some((top) => isWithin(path, top) || isWithin(path, asGitSpells(top)));
   return {
     ...fresh,
     edited: [...known.edited.filter(({ path }) => stands(path)), ...fresh.edited],
