@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, watch, writeFileSync } from 'node:fs';
+import { existsSync, type FSWatcher, mkdirSync, readFileSync, renameSync, rmSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { signal } from '../../src/base/processes.ts';
@@ -51,6 +51,7 @@ exit $code`;
 export class Killer {
   private readonly folder: string;
   private readonly stateDir: string;
+  private watcher?: FSWatcher;
 
   constructor(box: Sandbox) {
     this.folder = join(box.folder, 'killer');
@@ -71,9 +72,20 @@ export class Killer {
     renameSync(join(this.folder, 'next'), join(this.folder, 'fuse'));
   }
 
+  /** For the steps between git calls: a fuse that blows just after the `count`th write of the journal. */
+  armAtWrite(server: number, count: number, withGit: boolean): void {
+    let left = count;
+    this.watcher = watch(this.stateDir, (_event, file) => {
+      if (file !== 'worktrees.json' || --left !== 0) return;
+      signal(withGit ? -server : server, 'SIGKILL');
+      writeFileSync(join(this.folder, 'blown'), `${server} write:${count}`);
+    });
+  }
+
   /** Gives the point at which the fuse blew, if it did, and a wait for the git call that was at that point. */
   disarm(): { point: string; gitEnded(): Promise<void> } | undefined {
     const blown = join(this.folder, 'blown');
+    this.watcher?.close();
     rmSync(join(this.folder, 'fuse'), { force: true });
     if (!existsSync(blown)) return undefined;
     const [call, point] = readFileSync(blown, 'utf8').trim().split(' ');
@@ -93,14 +105,5 @@ export class Killer {
     } finally {
       rmSync(user);
     }
-  }
-
-  /** For the steps between git calls: kills at the `count`th change to the stored state. Returns how to call it off. */
-  killAtWrite(server: number, count: number, withGit: boolean): () => void {
-    let left = count;
-    const watcher = watch(this.stateDir, (_event, file) => {
-      if (file?.endsWith('.json') && --left === 0) signal(withGit ? -server : server, 'SIGKILL');
-    });
-    return () => watcher.close();
   }
 }

@@ -4,6 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type ErrorReport, reportOf } from '../../src/base/errors.ts';
 import type { Client } from '../../src/client/client.ts';
 import type { Method, Params, Results } from '../../src/protocol/api.ts';
+import type { HistoryEntry } from '../../src/protocol/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { isRunning } from '../support/scenario.ts';
 import { type Dice, type Edit, filesAt, type Model, SHARED_FILES, USERS_FILE } from './work-model.ts';
@@ -101,7 +102,7 @@ export class Actor {
     const strategy = dice.pick(['merge', 'squash', 'rebase'] as const);
     await this.mergeAll({ sessions, strategy, keep: dice.oneIn(4) });
     // Later, the target has mostly moved on, and cannot be moved back.
-    if (dice.oneIn(3)) await this.undo();
+    if (dice.oneIn(3)) await this.undoEntry(undefined, dice.weighted({ 'take-back': 2, revert: 1 }));
   }
 
   async mergeAll(params: Params<'mergeAll'>): Promise<void> {
@@ -121,12 +122,18 @@ export class Actor {
   }
 
   async undo(): Promise<void> {
-    const { dice, model } = this;
+    const { dice } = this;
     const { entries = [] } = (await this.call('history', {})) ?? {};
     const entry = dice.oneIn(2)
       ? undefined
       : dice.pick(entries.filter(({ cause }) => cause !== 'rollback').slice(0, 4));
     const merge = dice.weighted({ 'take-back': 3, revert: entry?.merge === null ? 0 : 2, leave: 1 });
+    await this.undoEntry(entry, merge);
+  }
+
+  /** Without an entry, the last. */
+  private async undoEntry(entry: HistoryEntry | undefined, merge: Params<'undo'>['merge']): Promise<void> {
+    const { model } = this;
     const undone = await this.call('undo', { id: entry?.id, merge }, `${merge} ${entry?.name ?? 'the last'}`);
     if (merge !== 'leave') model.noteUndo();
     if (!undone) return;

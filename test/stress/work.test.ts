@@ -16,22 +16,23 @@ import { Dice, Model } from './work-model.ts';
 import { Oracle } from './work-oracle.ts';
 import { Actor, AGENT, editMainCheckout } from './work-steps.ts';
 
-const REPOSITORIES = isFull ? 6 : 1;
-const ROUNDS = isFull ? 12 : 5;
-const CLIENTS = 3;
-/** If no fuse has blown by then, the first client to get this far kills the server under the others. */
-const MAX_STEPS_A_ROUND = 8;
+const REPOSITORIES = isFull ? 5 : 1;
+const ROUNDS = isFull ? 10 : 4;
+/** Alone, a client gets further: no other's merge comes between its merge and its undo. */
+const CLIENTS = [1, 2, 3, 4];
+/** Of all clients together. If no fuse has blown by then, the server is killed under those still at work. */
+const MAX_STEPS_A_ROUND = isFull ? 24 : 16;
 
 /** Where a fuse may be laid, and the highest count for it. Most git calls only read, so the others get their own. */
 const POINTS: [at: string, maxCount: number][] = [
-  ['*', 100],
-  ['*', 400],
-  ['inside:*', 25],
-  ['*:update-ref*', 9],
-  ['*:worktree*', 16],
-  ['inside:worktree:*', 6],
+  ['*', 200],
+  ['*', 200],
+  ['inside:*', 12],
+  ['*:update-ref*', 6],
+  ['*:worktree*', 10],
+  ['inside:worktree:*', 5],
   ['*:merge', 4],
-  ['inside:merge:*', 4],
+  ['inside:merge:*', 3],
   ['*:switch*', 3],
   ['*:reset*', 3],
 ];
@@ -89,19 +90,23 @@ class Run {
   private async workUntilKilled(dice: Dice, round: number): Promise<void> {
     const { box, model, killer } = this;
     const { pid } = await runningServer(this.project);
-    const clients = await Promise.all(Array.from({ length: CLIENTS }, () => connect(this.project, box.env)));
+    const clients = await Promise.all(Array.from({ length: dice.pick(CLIENTS) }, () => connect(this.project, box.env)));
     // Git makes this file anew for each checkout, so it tells a worktree from a half-made one in its place.
     const birthOf = (name: string) => statSync(box.in(name, '.git'), { throwIfNoEntry: false })?.mtimeMs;
     const births = [...model.open].map((name) => ({ name, birth: birthOf(name) }));
-    const withGit = dice.oneIn(2);
-    const callOff = dice.oneIn(4) ? killer.killAtWrite(pid, 1 + dice.below(40), withGit) : killer.arm(this.fuse(dice));
     const user = (own: Dice) =>
       killer.betweenMoves((isSafe) => editMainCheckout(box, model, own, isSafe ? 'busy' : 'moving'));
+
+    const [armAtStep, withGit] = [dice.below(MAX_STEPS_A_ROUND / 2), dice.oneIn(2)];
+    const arm = () =>
+      dice.oneIn(4) ? killer.armAtWrite(pid, 1 + dice.below(12), withGit) : killer.arm(this.fuse(dice));
+    let steps = 0;
     const work = async (client: Client, index: number) => {
       const own = new Dice(`${this.seed}/${round}/${index}`);
       const actor = new Actor(`client ${index}`, box, model, client, own);
       try {
-        for (let steps = 0; steps < MAX_STEPS_A_ROUND && client.isOpen; steps++, this.operations++) {
+        while (client.isOpen && steps < MAX_STEPS_A_ROUND) {
+          if (steps++ === armAtStep) arm();
           if (own.oneIn(4)) user(own);
           await actor.step();
         }
@@ -110,9 +115,10 @@ class Run {
       }
     };
     const outcomes = await Promise.allSettled(clients.map(work));
-    if (callOff) callOff();
     for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
     await eventually(() => expect(isRunning(pid)).toBe(false));
+    this.operations += steps;
+
     user(dice);
     for (const { name, birth } of births) if (dice.oneIn(2) && birthOf(name) === birth) model.editByHand(name);
   }
@@ -120,7 +126,7 @@ class Run {
   private async recover(dice: Dice): Promise<void> {
     const { box, model, killer } = this;
     const blown = [killer.disarm()];
-    model.steps.push(`killed at ${blown[0]?.point ?? 'a write, or at the end of the round'}`);
+    model.steps.push(`killed at ${blown[0]?.point ?? 'the end of the round'}`);
     if (dice.oneIn(2)) killer.arm(this.fuse(dice, ['*', 12]));
     for (;;) {
       const reached = await connect(this.project, box.env).catch(reportOf);
