@@ -1,4 +1,4 @@
-import { rm, writeFile } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { SpinneyError } from '../base/errors.ts';
@@ -159,6 +159,7 @@ export async function lockOn(project: Project, worktree: Worktree): Promise<'our
 export async function setLocked(project: Project, worktree: Worktree, locked: boolean): Promise<void> {
   const file = join(adminDir(project, worktree), 'locked');
   const lock = await lockOn(project, worktree);
-  if (locked && !lock) await writeFile(file, `${lockReason(worktree)}\n`);
+  // Atomic, since an empty one would pass for someone else's, and keep the worktree for good.
+  if (locked && !lock) await writeFileAtomic(file, `${lockReason(worktree)}\n`, { fsync: false });
   if (!locked && lock === 'ours') await rm(file, { force: true });
 }

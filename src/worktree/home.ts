@@ -26,7 +26,8 @@ export async function prepareHome({ project, git }: Repository, configured: stri
       'Set "worktreeDir" to a folder of its own.',
     );
   }
-  if (existing === undefined) await writeFile(ignoreFile, IGNORE_ALL);
+  // An empty one was cut off by a kill or a full disk.
+  if (!existing) await writeFile(ignoreFile, IGNORE_ALL);
   return home;
 }
 

@@ -1,9 +1,13 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { expect } from 'vitest';
+import { reportOf } from '../../src/base/errors.ts';
 import { connect, runningServer } from '../../src/client/connect.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
+import { lockReason, setLocked } from '../../src/worktree/admin.ts';
 import { createWorktree } from '../../src/worktree/create.ts';
 import { clearStaleLocks } from '../../src/worktree/git-leftovers.ts';
 import { entryFor, Ledger } from '../../src/worktree/ledger.ts';
@@ -35,9 +39,7 @@ async function serverOf(box: Sandbox) {
   return { call, cutOff, history: async () => (await call('history', {})).entries };
 }
 
-test('a merge that dies halfway through the files is taken back, and one that dies later is finished', async ({
-  box,
-}) => {
+test('a merge or its undo is taken back if it dies before the target moves, and finished if after', async ({ box }) => {
   const { call, cutOff, history } = await serverOf(box);
   await box.ran('lander', 'echo more >> app.txt; echo new > b.txt; echo new > c.slow; rm src/lib.txt');
   box.write('mine.txt', 'mine\n');
@@ -57,19 +59,16 @@ test('a merge that dies halfway through the files is taken back, and one that di
   await cutOff({ at: 'after:merge' }, 'undo', { merge: 'revert' });
   expect(stateOf(box).files).toEqual(before.files);
   expect(await history()).toEqual([]);
+  const reverted = box.git('rev-parse', 'main');
   await call('merge', { session: 'lander' });
   expect(box.read('c.slow')).toBe('new\n');
-});
 
-test('a commit that an undo overtook is put back', async ({ box }) => {
-  const { call, cutOff, history } = await serverOf(box);
-  await box.ran('lander', 'echo work > work.txt; git add .; git commit -qm Work');
-  await call('merge', { session: 'lander' });
+  // A commit that an undo overtook is put back.
   await cutOff({ at: 'before:switch' }, 'undo', { merge: 'take-back' });
   // As if that git had lived on.
   box.write('late.txt', 'late\n');
   const late = box.commit('Late');
-  box.git('switch', '--force-create=main', 'main~2');
+  box.git('switch', '--force-create=main', reverted);
   expect(await history()).toMatchObject([{ name: 'lander' }]);
   expect([box.git('rev-parse', 'main'), box.read('late.txt')]).toEqual([late, 'late\n']);
 });
@@ -140,6 +139,22 @@ test('a worktree that an undo had just made anew leaves the history', async ({ b
   expect([box.read(box.in('idle', '.env')), repository.ledger.journal]).toEqual(['KEY=1\n', []]);
 });
 
+test('our lock is never half written, and a half-written ignore file is mended', async ({ box }) => {
+  box.write(box.in('.gitignore'), '');
+  const { repository, removal } = await aboutToBeSwept(box);
+  expect(box.git('status', '--porcelain')).toBe('');
+
+  const seen = new Set<string | undefined>();
+  for (let round = 0; round < 20; round++) {
+    await setLocked(repository.project, removal.worktree, false);
+    const locking = setLocked(repository.project, removal.worktree, true);
+    while (!box.has('.git/worktrees/idle/locked')) await setImmediate();
+    seen.add(box.read('.git/worktrees/idle/locked'));
+    await locking;
+  }
+  expect([...seen]).toEqual([`${lockReason(removal.worktree)}\n`]);
+});
+
 test('a lock that is older than the last server, or that a running git holds, is left', async ({ box }) => {
   const { project } = await locateProject(box.repo, box.env);
   box.write('.git/refs/heads/stale.lock', '');
@@ -156,27 +171,43 @@ test('a lock that is older than the last server, or that a running git holds, is
   expect(await clearStaleLocks(project, 0)).toEqual([join(box.repo, '.git/refs/heads/stale.lock')]);
 });
 
-test('a merge lands all of the work when an undo comes during its check, and none after a discard', async ({ box }) => {
-  const { call } = await serverOf(box);
+test('an undo or a discard that overtakes a merge leaves no work passing for merged', async ({ box }) => {
   await box.ran('lander', 'echo one > one.txt');
-  await call('merge', { session: 'lander', keep: true });
-  box.write(box.in('lander', 'two.txt'), 'two\n');
+  const client = await connect((await locateProject(box.repo, box.env)).project, box.env);
+  /** Merges, and holds that merge at a hook or a check until `meanwhile` has run. */
+  const mergeDuring = async (meanwhile: () => Promise<unknown>) => {
+    for (const file of ['go', 'waiting']) rmSync(join(box.home, file), { force: true });
+    const merged = client.call('merge', { session: 'lander', keep: true }).catch(reportOf);
+    await waiting(box);
+    await meanwhile();
+    letGo(box);
+    return merged;
+  };
+
+  box.hook('post-merge', WAIT);
+  let undone: Promise<unknown>;
+  await mergeDuring(() => {
+    undone = client.call('undo', { merge: 'revert' });
+    // Calls are taken in order, so after this one the undo is in the queue, ahead of the merge's last step.
+    return client.call('history', {});
+  });
+  await undone;
+  expect([box.has('one.txt'), box.gitIn('lander', 'status', '--porcelain')]).toEqual([false, '?? one.txt']);
+  rmSync(join(box.repo, '.git/hooks/post-merge'));
+  await client.call('merge', { session: 'lander', keep: true });
+  expect(box.has('one.txt')).toBe(true);
+
   box.settings({ checkCommand: WAIT });
-  const merged = call('merge', { session: 'lander', keep: true });
-  await waiting(box);
-  await call('undo', { merge: 'revert' });
-  letGo(box);
-  await merged;
+  box.write(box.in('lander', 'two.txt'), 'two\n');
+  await mergeDuring(() => client.call('undo', { merge: 'revert' }));
   expect([box.has('one.txt'), box.has('two.txt')]).toEqual([true, true]);
 
   box.write(box.in('lander', 'three.txt'), 'three\n');
-  box.settings({ checkCommand: `rm "$HOME/go"; ${WAIT}` });
-  box.write(join(box.home, 'waiting'), '');
-  const refused = expect(call('merge', { session: 'lander' })).rejects.toThrow('lander was removed during its merge');
-  await waiting(box);
-  await call('discard', { session: 'lander', confirmed: true });
-  await call('undo', {});
-  letGo(box);
-  await refused;
+  const refusal = await mergeDuring(async () => {
+    await client.call('discard', { session: 'lander', confirmed: true });
+    await client.call('undo', {});
+  });
+  expect(refusal).toMatchObject({ message: 'lander was removed during its merge, so nothing was merged.' });
   expect([box.has('three.txt'), box.has(box.in('lander', 'three.txt'))]).toEqual([false, true]);
+  client.close();
 });

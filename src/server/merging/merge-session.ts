@@ -3,7 +3,7 @@ import { requireTrust } from '../../config/trust.ts';
 import type { CollectResult } from '../../protocol/family.ts';
 import { problemWith, requireGitWorktree } from '../../worktree/admin.ts';
 import { parentAmong } from '../../worktree/family/inherited.ts';
-import { adoptEarlierLandings } from '../../worktree/merge/adopt.ts';
+import { adoptEarlierLandings, hasUnadopted } from '../../worktree/merge/adopt.ts';
 import { type BuildOrder, type Built, buildLanding } from '../../worktree/merge/build.ts';
 import { warningOfCarried } from '../../worktree/merge/carried.ts';
 import { CommitHooks } from '../../worktree/merge/commit-hooks.ts';
@@ -76,7 +76,7 @@ async function mergeWorktree(turn: Turn, worktree: Worktree, prompt?: string): P
   const earlier = workspace.ledger.landings;
   const wasAnyUndone = (): boolean =>
     earlier.some(({ id }) => !workspace.ledger.journal.some((each) => each.id === id));
-  await adoptEarlierLandings(repository, worktree);
+  if (hasUnadopted(repository, worktree)) await workspace.queue.run(() => adoptEarlierLandings(repository, worktree));
   const work = await gatherWork(turn, ground, worktree, name, prompt);
 
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {

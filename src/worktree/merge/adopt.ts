@@ -19,6 +19,8 @@ export async function adoptLanded(
   snapshot: Snapshot,
 ): Promise<boolean> {
   const { ledger } = repository;
+  // After an undo, that commit would make the work pass for merged.
+  if (!ledger.landings.some(({ id }) => id === landing.id)) return true;
   if (!(await adoptSnapshot(repository, worktree, snapshot)) && !(await joinTo(repository, worktree, snapshot)))
     return false;
   const record = ledger.landings.find(({ id }) => id === landing.id);
@@ -41,10 +43,14 @@ async function joinTo(repository: Repository, worktree: Worktree, { head, tip }:
   return (await git.attempt(['update-ref', '-m', 'spinney: landed', 'HEAD', joined, now])).exitCode === 0;
 }
 
-/** Does that for earlier merges which could not, as when the server was killed. Call it before the next snapshot. */
+export function hasUnadopted({ ledger }: Repository, worktree: Worktree): boolean {
+  return ledger.landings.some((landing) => landing.unadopted && landing.worktree.id === worktree.id);
+}
+
+/** Adopts what earlier merges could not, as when the server was killed. Call it before the next snapshot. */
 export async function adoptEarlierLandings(repository: Repository, worktree: Worktree): Promise<void> {
-  const { git, ledger } = repository;
-  if (!ledger.landings.some((landing) => landing.unadopted && landing.worktree.id === worktree.id)) return;
+  const { git } = repository;
+  if (!hasUnadopted(repository, worktree)) return;
   const { head } = await requireFinished(repository, worktree);
   for (const landing of await unadoptedBy(repository, worktree, head)) {
     const snapshot = { ...landing.unadopted, tree: await treeOf(git, landing.unadopted.tip) };

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
 import { amend, problemWith } from '../admin.ts';
@@ -144,6 +145,8 @@ export async function revertMerge(repository: Repository, landing: Landing, id: 
 async function reopenWork(repository: Repository, landing: Landing): Promise<Worktree[]> {
   const { project, git } = repository;
   if (!(await git.commitOf(landing.after))) return [];
+  // Within the same second, the next commit of the same uncommitted files would be the one that was reverted.
+  await delay(Math.max(0, Math.min(1000, Date.parse(landing.time) + 1000 - Date.now())));
   const tips = new Map<Worktree, string>();
   for (const worktree of kinOf(repository, landing)) {
     const tip = (await problemWith(project, worktree)) ? undefined : await git.commitOf(branchRef(worktree.branch));
