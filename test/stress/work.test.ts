@@ -16,6 +16,8 @@ import { Dice, Model } from './work-model.ts';
 import { Oracle } from './work-oracle.ts';
 import { Actor, AGENT, editMainCheckout } from './work-steps.ts';
 
+/** Only bounds a failure, on however busy a machine. */
+const TIMEOUT_MS = 20 * 60_000;
 const REPOSITORIES = isFull ? 5 : 1;
 const ROUNDS = isFull ? 10 : 4;
 /** Alone, a client gets further: no other's merge comes between its merge and its undo. */
@@ -178,7 +180,10 @@ class Run {
 }
 
 for (let own = seed; own < seed + REPOSITORIES; own++) {
-  test(`no work is lost, wherever the server is killed (SEED=${own})`, async ({ box, annotate }) => {
+  test(`no work is lost, wherever the server is killed (SEED=${own})`, { timeout: TIMEOUT_MS }, async ({
+    box,
+    annotate,
+  }) => {
     const run = new Run(box, (await locateProject(box.repo, box.env)).project, own);
     const summary = await run.play().catch((error: unknown) => {
       const log = box.read('.git/spinney/server.log').split('\n').slice(-30);
