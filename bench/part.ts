@@ -1,7 +1,10 @@
 import { execFileSync } from 'node:child_process';
+import { reportOf } from '../src/base/errors.ts';
 import { placeOf, Sandbox } from '../test/support/sandbox.ts';
 import { cleaningUp } from './clean-up.ts';
 import type { Row } from './report.ts';
+
+const STOP_TRIES = 5;
 
 export interface Length {
   rounds: number;
@@ -19,11 +22,19 @@ export interface Part {
   run(length: Length): Promise<Row[]>;
 }
 
+/** On a busy machine, 100 sessions can take longer to end than a command waits. */
+async function dispose(box: Sandbox, triesLeft = STOP_TRIES): Promise<void> {
+  await box.dispose().catch((error: unknown) => {
+    if (reportOf(error).code !== 'server-busy' || triesLeft === 1) throw error;
+    return dispose(box, triesLeft - 1);
+  });
+}
+
 /** Every part runs in one of these, whose PATH holds none of the machine's agents. */
 export function inSandbox<T>(job: (box: Sandbox) => Promise<T>): Promise<T> {
   const box = new Sandbox();
   return cleaningUp(
-    () => box.dispose(),
+    () => dispose(box),
     () => job(box),
   );
 }
