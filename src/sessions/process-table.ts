@@ -1,8 +1,7 @@
-import { execFile } from 'node:child_process';
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { promisify } from 'node:util';
 import { isWithin } from '../base/files.ts';
-import { PLAIN_ENVIRONMENT, PS, psColumns, SERVER_TITLE, statFields } from '../base/processes.ts';
+import { linesFrom, workingFolders } from '../base/listings.ts';
+import { PS, psColumns, SERVER_TITLE, statFields } from '../base/processes.ts';
 
 export interface Process {
   pid: number;
@@ -52,35 +51,7 @@ export const fromProc: ProcessTable = {
   },
 };
 
-/** A listing with every environment in it runs to megabytes. */
-const MAX_LISTING_BYTES = 256 * 1024 * 1024;
-/** lsof waits for ever on a network disk that has gone. */
-const LISTING_PATIENCE_MS = 10_000;
 const WITH_ENVIRONMENT = process.platform === 'darwin' ? '-E' : 'e';
-
-async function linesFrom(program: string, args: string[]): Promise<string[]> {
-  const env = { ...PLAIN_ENVIRONMENT, PATH: '/usr/sbin:/usr/bin' };
-  const options = { env, maxBuffer: MAX_LISTING_BYTES, timeout: LISTING_PATIENCE_MS };
-  return (await promisify(execFile)(program, args, options)).stdout.split('\n');
-}
-
-/** In the C locale, lsof writes each byte beyond ASCII as \xNN. */
-function unescaped(name: string): string {
-  const bytes = name.replace(/\\(?:x([0-9a-f]{2})|\\)/g, (_, hex = '5c') => String.fromCharCode(Number(`0x${hex}`)));
-  return Buffer.from(bytes, 'latin1').toString();
-}
-
-async function workingIn(folder: string, pids: number[]): Promise<number[]> {
-  // It fails if one of them has ended, and still reports on the others.
-  const lines = await linesFrom('lsof', ['-a', '-d', 'cwd', '-F', 'pn', '-p', pids.join()]).catch(
-    ({ stdout = '' }: { stdout?: string }) => stdout.split('\n'),
-  );
-  let pid = 0;
-  return lines.flatMap((line) => {
-    if (line.startsWith('p')) pid = Number(line.slice(1));
-    return line.startsWith('n') && isWithin(unescaped(line.slice(1)).normalize(), folder.normalize()) ? [pid] : [];
-  });
-}
 
 /** For macOS. It hides the environment of its own programs, so a stray /bin/sh is not found. */
 export const fromPs: ProcessTable = {
@@ -103,6 +74,7 @@ export const fromPs: ProcessTable = {
     const lines = await linesFrom(PS, ['-A', '-ww', WITH_ENVIRONMENT, ...psColumns('pid', 'command')]);
     const carriers = lines.filter((line) => `${line} `.includes(` ${plain}`)).map((line) => Number.parseInt(line, 10));
     const suspects = carriers.filter((pid) => among.includes(pid));
-    return suspects.length > 0 ? workingIn(folder, suspects) : [];
+    const folders = await workingFolders(suspects);
+    return suspects.filter((pid) => isWithin(folders.get(pid) ?? '', folder.normalize()));
   },
 };

@@ -2,7 +2,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
-import { birthOf, signal } from '../base/processes.ts';
+import { isRunning, signal } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { adminsFolder } from './admin.ts';
 import { type GitProcess, listGitProcesses } from './git-processes.ts';
@@ -27,7 +27,7 @@ const READERS = /^(cat-file|check-attr|check-ignore|log|show|diff|blame|grep|[a-
 
 async function haveEnded(processes: GitProcess[], patienceMs: number): Promise<boolean> {
   const deadline = Date.now() + patienceMs;
-  while (processes.some(({ pid }) => birthOf(pid) !== undefined)) {
+  while (processes.some(({ pid }) => isRunning(pid))) {
     if (Date.now() > deadline) return false;
     await delay(POLL_MS);
   }
@@ -45,7 +45,8 @@ async function gitsIn(project: Project): Promise<GitProcess[]> {
     const link = (await readIfPresent(join(admin, 'gitdir')))?.trimEnd();
     if (link) places.push(dirname(resolve(admin, link)));
   }
-  return (await listGitProcesses()).filter(({ cwd }) => !cwd || places.some((place) => isWithin(cwd, place)));
+  const isHere = (cwd: string): boolean => places.some((place) => isWithin(cwd.normalize(), place.normalize()));
+  return (await listGitProcesses()).filter(({ cwd }) => !cwd || isHere(cwd));
 }
 
 /** Returns once no git of a dead server's process group can change the repository any more. */

@@ -1,9 +1,8 @@
-import { execFile } from 'node:child_process';
 import { readFile, readlink } from 'node:fs/promises';
 import { basename } from 'node:path';
-import { promisify } from 'node:util';
 import { listIfPresent } from '../base/files.ts';
-import { HAS_PROC, statFields } from '../base/processes.ts';
+import { linesFrom, workingFolders } from '../base/listings.ts';
+import { HAS_PROC, PS, psColumns, statFields } from '../base/processes.ts';
 
 export interface GitProcess {
   pid: number;
@@ -32,15 +31,15 @@ function isGit(args: string[]): boolean {
 }
 
 /** Every git that is running on this machine. */
-export async function listGitProcesses(): Promise<GitProcess[]> {
-  if (HAS_PROC) {
+export async function listGitProcesses(hasProc = HAS_PROC): Promise<GitProcess[]> {
+  if (hasProc) {
     const pids = (await listIfPresent('/proc')).map(Number).filter(Number.isInteger);
     return (await Promise.all(pids.map(fromProc))).filter((each) => each !== undefined);
   }
-  const { stdout } = await promisify(execFile)('/bin/ps', ['-A', '-o', 'pid=,pgid=,args='], { maxBuffer: Infinity });
-  return stdout
-    .split('\n')
+  const gits = (await linesFrom(PS, ['-A', '-ww', ...psColumns('pid', 'pgid', 'command')]))
     .map((line) => line.trim().split(/\s+/))
     .map(([pid, group, ...args]) => ({ pid: Number(pid), group: Number(group), args }))
     .filter(({ args }) => isGit(args));
+  const folders = await workingFolders(gits.map(({ pid }) => pid));
+  return gits.map((each) => ({ ...each, cwd: folders.get(each.pid) }));
 }

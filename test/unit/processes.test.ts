@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { birthOf, foregroundOf, HAS_PROC, isStillRunning, signal } from '../../src/base/processes.ts';
 import { endFamily } from '../../src/sessions/process-tree.ts';
+import { listGitProcesses } from '../../src/worktree/git-processes.ts';
 import { eventually } from '../support/eventually.ts';
 import { isRunning, need, test } from '../support/scenario.ts';
 
@@ -20,6 +21,14 @@ describe.for(HAS_PROC ? ['/proc', 'ps'] : ['ps'])('by way of %s', (way) => {
     child.stdin.end();
     await once(child, 'exit');
     expect([birthOf(child.pid, hasProc), isStillRunning(child.pid, birth, hasProc)]).toEqual([undefined, false]);
+  });
+
+  test('a running git is found with its group and its folder', async ({ box, skip }) => {
+    if (!hasProc) for (const program of ['ps', 'lsof']) need(box, program, skip);
+    const git = spawn('git', ['cat-file', '--batch'], { cwd: box.repo, env: box.env, detached: true });
+    onTestFinished(() => void git.stdin.end());
+    const found = (await listGitProcesses(hasProc)).find(({ pid }) => pid === git.pid);
+    expect(found).toMatchObject({ group: git.pid, cwd: box.repo, args: expect.arrayContaining(['cat-file']) });
   });
 
   test("a shell's orphaned job and its daemons end with it, and no one else", async ({ box, terminal, skip }) => {
