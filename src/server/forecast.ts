@@ -4,7 +4,8 @@ import type { Sessions } from '../sessions/sessions.ts';
 import type { Outlook } from '../worktree/forecast/forecaster.ts';
 import { landingOrder } from '../worktree/forecast/landing-order.ts';
 import type { Worktree } from '../worktree/records.ts';
-import { StatusReader } from '../worktree/status.ts';
+import { MAX_SHELLS } from '../worktree/spawner.ts';
+import { StatusReader, UNKNOWN_STATUS } from '../worktree/status.ts';
 import type { Request } from './request.ts';
 
 /** The session that speaks for a worktree, if it still has any. */
@@ -61,11 +62,20 @@ export interface Checkout {
 
 /** Asks git now about every checkout that has a session. By worktree id; null is the main checkout. */
 export async function readCheckouts({ workspace, repository }: Request): Promise<Map<string | null, Checkout>> {
-  const ids = new Set(workspace.sessions.all.map(({ record }) => record.worktreeId));
-  const read = async (id: string | null): Promise<[string | null, Checkout]> => {
-    const worktree = workspace.ledger.find(id);
-    const reader = new StatusReader(repository, worktree);
-    return [id, { worktree, reader, status: await reader.read() }];
+  const [git, spawner] = repository.git.withSpawner();
+  const shared = { divergences: workspace.board.divergences, tips: new Map() };
+  const checkouts = new Map<string | null, Checkout>();
+  for (const { record } of workspace.sessions.all) {
+    const worktree = workspace.ledger.find(record.worktreeId);
+    const reader = new StatusReader({ ...repository, git }, worktree, shared);
+    checkouts.set(record.worktreeId, { worktree, reader, status: UNKNOWN_STATUS });
+  }
+  // As many at once as the spawner has shells.
+  const unread = checkouts.values();
+  const readOn = async (): Promise<void> => {
+    for (const checkout of unread) checkout.status = await checkout.reader.read();
   };
-  return new Map(await Promise.all([...ids].map(read)));
+  spawner.open();
+  await Promise.all(Array.from({ length: MAX_SHELLS }, readOn)).finally(() => spawner.close());
+  return checkouts;
 }

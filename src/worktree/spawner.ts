@@ -6,7 +6,7 @@ import type { Environment } from '../base/environment.ts';
 import type { GitResult } from './git.ts';
 
 /** Enough for a status and a forecast at once. */
-const MAX_SHELLS = 3;
+export const MAX_SHELLS = 3;
 /** A shell reads one byte at a time. */
 const MAX_REQUEST_CHARS = 8000;
 /** Beyond this, a status is the shell's own: git was not found, or was killed. */

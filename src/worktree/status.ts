@@ -43,6 +43,16 @@ interface Divergence {
   copied: string[];
 }
 
+/** Each worktree's last, with the commits that it holds for. Most changes are edits, which leave it as it was. */
+export type Divergences = WeakMap<Worktree, { commits: string; divergence: Divergence }>;
+
+/** What several readers may share, so that each asks git less. */
+interface Shared {
+  divergences?: Divergences;
+  /** By target. Only for readers that are all read once, at the same moment. */
+  tips?: Map<string | null, Promise<TargetTips>>;
+}
+
 /** What a reading found in a worktree, for whoever would otherwise have to ask git again. */
 export interface Standing {
   head: string;
@@ -63,13 +73,15 @@ export class StatusReader {
   standing?: Standing;
   private readonly tracker = new ChangeTracker();
   private tips?: TargetTips;
-  /** Most changes are edits, which leave this as it was. */
-  private known?: { commits: string; divergence: Divergence };
+  private readonly divergences: Divergences;
 
   constructor(
     private readonly repository: Repository,
     private readonly worktree?: Worktree,
-  ) {}
+    private readonly shared: Shared = {},
+  ) {
+    this.divergences = shared.divergences ?? new WeakMap();
+  }
 
   /**
    * Never fails: what went wrong is part of the status. `onlyFilesChanged` saves looking up the target again, and
@@ -85,7 +97,7 @@ export class StatusReader {
       return await this.ofWorktree(worktree, changesIn);
     } catch (error) {
       this.standing = undefined;
-      this.known = undefined;
+      if (worktree) this.divergences.delete(worktree);
       const problem = (error instanceof SpinneyError && error.details?.at(-1)) || reportOf(error).message;
       return { ...UNKNOWN_STATUS, branch: worktree?.branch ?? null, problem };
     }
@@ -108,13 +120,14 @@ export class StatusReader {
     const git = this.repository.git.at(worktree.path);
     const [changes, tips, lock] = await Promise.all([
       changesIn(git),
-      this.tips ?? tipsOf(git, worktree.target),
+      this.tips ?? this.readTips(worktree),
       lockOn(project, worktree),
     ]);
     this.tips = tips;
     const head = changes.head ?? worktree.base;
     const { ahead, behind, forkPoint, committed, copied } = await this.divergence(
       git,
+      worktree,
       head,
       await othersCommits(git, worktree, tips),
     );
@@ -124,11 +137,19 @@ export class StatusReader {
     return { ...UNKNOWN_STATUS, branch: changes.branch, dirty, locked: lock !== undefined, ahead, behind, ...lines };
   }
 
+  /** In the main checkout, so that one worktree's trouble is not shared too. */
+  private readTips({ target }: Worktree): Promise<TargetTips> {
+    const tips = this.shared.tips?.get(target) ?? tipsOf(this.repository.git, target);
+    this.shared.tips?.set(target, tips);
+    return tips;
+  }
+
   /** `others` starts with the target's own tip. */
-  private async divergence(git: Git, head: string, others: string[]): Promise<Divergence> {
+  private async divergence(git: Git, worktree: Worktree, head: string, others: string[]): Promise<Divergence> {
     const [tip = head] = others;
     const commits = [head, ...others, this.repository.ledger.landings.filter(({ copied }) => copied).length].join();
-    if (this.known?.commits === commits) return this.known.divergence;
+    const known = this.divergences.get(worktree);
+    if (known?.commits === commits) return known.divergence;
     let divergence: Divergence = { ahead: 0, behind: 0, forkPoint: head, committed: [], copied: [] };
     if (head !== tip) {
       const copied = await copiedInto(this.repository, tip, head);
@@ -141,7 +162,7 @@ export class StatusReader {
       const committed = forkPoint === head ? [] : await changedFiles(git, forkPoint, head);
       divergence = { ahead: Number(ahead), behind: Number(behind), forkPoint, committed, copied };
     }
-    this.known = { commits, divergence };
+    this.divergences.set(worktree, { commits, divergence });
     return divergence;
   }
 }
