@@ -7,6 +7,6 @@ const changedAt = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) run('npm', 'ci', '--include=dev');
 
-const sources = readdirSync('src', { recursive: true }).map((file) => join('src', file));
-const inputs = [...sources, 'package.json', 'scripts/build.js'];
+const filesUnder = (folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file));
+const inputs = [...filesUnder('src'), ...filesUnder('scripts'), 'package.json'];
 if (changedAt('dist/cli.js') < Math.max(...inputs.map(changedAt))) run(process.execPath, 'scripts/build.js');

@@ -39,7 +39,7 @@ export function writeWithinLimit(stream: Duplex, message: Call | ServerMessage):
       ? tooLarge('That text', MAX_MESSAGE_CHARS, 'Put it in a file, and name the file.')
       : tooLarge('The answer', MAX_MESSAGE_CHARS, 'Ask for less at a time.');
   }
-  if (stream.writable) stream.write(`${line}\n`);
+  if (stream.writable) writeDirectly(stream, `${line}\n`);
 }
 
 /** A peer that sends anything but messages is cut off. `afterRead` runs once for all that arrived together. */
