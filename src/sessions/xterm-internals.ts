@@ -54,7 +54,7 @@ export interface Ring {
   length: number;
   maxLength: number;
   get(this: Ring, index: number): XtermLine | undefined;
-  set(index: number, line: object): void;
+  set(this: Ring, index: number, line: object): void;
   /** Drops the oldest line, and returns it as the newest. */
   recycle(this: Ring): XtermLine;
 }
@@ -89,20 +89,38 @@ export function coreOf(terminal: Terminal): Core {
 
 interface LineMethods {
   addCodepointToCell(this: Line, x: number, code: number, width: number): void;
+  copyCellsFrom(this: Line, source: Line, from: number, to: number, count: number, isInReverse: boolean): void;
 }
 
 let areLinesMended = false;
 
-/** xterm adds marks to a glyph without limit, and lets one that is added to an empty cell fill that cell. */
 function mendLines(core: Core): void {
   if (areLinesMended) return;
   areLinesMended = true;
+  // Wrapping a full history anew, xterm puts the rows that do not fit before the ring's start, which is the screen.
+  const ring: Ring = Object.getPrototypeOf(core.buffer.lines);
+  const { set } = ring;
+  ring.set = function (index, line) {
+    if (index >= 0) set.call(this, index, line);
+  };
+  // It adds marks to a glyph without limit, and lets one that is added to an empty cell fill that cell.
   const methods: LineMethods = Object.getPrototypeOf(core.buffer.lines.get(0));
   const add = methods.addCodepointToCell;
   methods.addCodepointToCell = function (x, code, width) {
     const content = this._data[x * WORDS_PER_CELL] ?? 0;
     const isFull = content & IS_COMBINED && (this._combined[x]?.length ?? 0) >= MAX_GLYPH_LENGTH;
     if (content & (IS_COMBINED | CODE_POINT) && !isFull) add.call(this, x, code, width);
+  };
+  // Along with some cells it copies the glyphs of all that follow them, and over glyphs that it has yet to copy.
+  const copy = methods.copyCellsFrom;
+  methods.copyCellsFrom = function (source, from, to, count, isInReverse) {
+    const combined = { ...this._combined };
+    for (const [x, text] of Object.entries(source._combined)) {
+      const offset = Number(x) - from;
+      if (offset >= 0 && offset < count) combined[to + offset] = text;
+    }
+    copy.call(this, source, from, to, count, isInReverse);
+    this._combined = combined;
   };
 }
 
@@ -121,9 +139,12 @@ export function mendFaults(terminal: Terminal): void {
     core.coreService.isCursorHidden = false;
     return false;
   });
-  // It does not shrink the alternate screen while that is unused, and a later resize then loses some of its rows.
   terminal.onResize(({ rows }) => {
-    core.buffers.alt.lines.maxLength = rows;
+    const { normal, alt } = core.buffers;
+    // It does not shrink the alternate screen while that is unused, and a later resize then loses some of its rows.
+    alt.lines.maxLength = rows;
+    // Wrapping anew, it counts a row into the history even where none is kept.
+    normal.ybase = Math.min(normal.ybase, normal.lines.maxLength - rows);
   });
   // It counts a saved cursor's row from the start of the history, so that each scroll moves it up the screen.
   const scroll = core._bufferService.scroll.bind(core._bufferService);

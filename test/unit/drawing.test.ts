@@ -258,3 +258,29 @@ test('the alternate screen keeps all its rows in a pane that shrank before it wa
   emulator.resize({ columns: 2, rows: 4 });
   expect(new FrameEncoder('pane').next(emulator).spans).toHaveLength(4);
 });
+
+test('narrowing a pane whose history is full puts none of the oldest line on its screen', () => {
+  const emulator = new Emulator({ columns: 20, rows: 3 }, 4);
+  emulator.write(`gone\r\ngone\r\n${'x'.repeat(60)}\r\none\r\ntwo\r\nthree\r\nfour`);
+  emulator.resize({ columns: 5, rows: 3 });
+  expect(emulator.text(true)).toBe(`${'x'.repeat(15)}\none\ntwo\nthree\nfour`);
+});
+
+test('a pane that keeps no history shows what is printed after its lines are wrapped anew', () => {
+  const emulator = new Emulator({ columns: 6, rows: 3 }, 0);
+  emulator.write('abcdef\r\n');
+  emulator.resize({ columns: 2, rows: 3 });
+  emulator.write('$');
+  expect(emulator.text(true)).toBe('cdef\n$');
+});
+
+test('glyphs of several code points stay themselves through any changes of width', () => {
+  const glyphs = fc.array(fc.constantFrom('a', '日', 'e\u0301', 'o\u0308', '❤️', '⚠️'), { maxLength: 20, size: 'max' });
+  const run = (line, widths) => {
+    const emulator = new Emulator({ columns: 8, rows: 2 }, 100);
+    emulator.write(`${line.join('')}\r\n`);
+    for (const columns of widths) emulator.resize({ columns, rows: 2 });
+    expect(emulator.text(true)).toBe(line.join(''));
+  };
+  fc.assert(fc.property(glyphs, fc.array(fc.integer({ min: 2, max: 14 })), run), { seed: 1, numRuns: 200 });
+});
