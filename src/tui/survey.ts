@@ -7,8 +7,10 @@ const PARTING_MS = 500;
 const THEME_COLOURS = 16;
 const MAIN_COLOURS = { 10: 'foreground', 11: 'background', 12: 'cursor' } as const;
 const COLOUR_QUESTIONS = [...Object.keys(MAIN_COLOURS), ...Array.from({ length: THEME_COLOURS }, (_, at) => `4;${at}`)];
-/** The colours, the size of a cell, and last the device attributes, which every terminal gives. */
-const QUESTIONS = `${COLOUR_QUESTIONS.map((colour) => `\x1b]${colour};?\x1b\\`).join('')}\x1b[16t\x1b[c`;
+/** The colours, and the size of a cell. */
+const QUESTIONS = `${COLOUR_QUESTIONS.map((colour) => `\x1b]${colour};?\x1b\\`).join('')}\x1b[16t`;
+/** For the device attributes, which every terminal gives, and only after all that it had to send before. */
+const LAST_QUESTION = '\x1b[c';
 
 const COLOUR = /^\x1b\](?:(1[012])|4;(\d|1[0-5]));rgba?:((?:[\da-f]{1,4}\/){2}[\da-f]{1,4})(?:\/[\da-f]+)?[\x07\x1b]/i;
 const CELL_SIZE = /^\x1b\[6;([1-9]\d{0,2});([1-9]\d{0,2})t$/;
@@ -30,9 +32,9 @@ export class Survey {
     return performance.now() < this.dueUntil;
   }
 
-  ask(): void {
+  ask(questions = QUESTIONS): void {
     this.dueUntil = performance.now() + PATIENCE_MS;
-    this.write(QUESTIONS);
+    this.write(questions + LAST_QUESTION);
   }
 
   /** Answers that came after the terminal was given back would be typed into the user's shell. */

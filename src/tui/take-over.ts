@@ -17,6 +17,8 @@ import type { Ui } from './ui.ts';
 
 const FOCUS_IN = '\x1b[I';
 const FOCUS_OUT = '\x1b[O';
+/** A mouse that has been still for this long is taken to have no report on its way. */
+const MOUSE_REST_MS = 2000;
 
 function isHover(key: string): boolean {
   const event = mouseEventIn(key);
@@ -50,13 +52,15 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   const keyboard = new Keyboard(ui);
   const presence = new Presence(client, (questions) => terminal.write(questions));
   let isLeaving = false;
+  let mouseRestsAt = 0;
   const setInFront = (isInFront: boolean): void => {
     if (isInFront) presence.onUse();
     if (isInFront !== ui.state.isInFront) ui.update({ isInFront });
   };
   const onInput = (input: Input): void => {
-    if (isLeaving) return;
     const key = 'key' in input ? input.key : '';
+    if (mouseEventIn(key)) mouseRestsAt = performance.now() + MOUSE_REST_MS;
+    if (isLeaving) return;
     // A key shows that the user is here, even if the terminal never said so. A pointer passing over does not.
     if (!isHover(key)) setInFront(key !== FOCUS_OUT);
     if (key === FOCUS_IN || key === FOCUS_OUT) return;
@@ -121,6 +125,12 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
       process.once('uncaughtException', reject);
       redraw();
     });
+    // Reports that are on their way would be typed into the shell. An answer shows that the last has come.
+    if (performance.now() < mouseRestsAt) {
+      ui.update({ mouse: false });
+      paint();
+      survey.ask('');
+    }
     await survey.finish();
   } finally {
     terminal.restore();

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { SPINNEY } from '../support/sandbox.ts';
 import { expectRefusal, isRunning, test } from '../support/scenario.ts';
+import { KEY } from '../support/screen.ts';
 
 /** A shell that runs the UI, and afterwards reports the terminal's settings whenever it is asked. */
 const AROUND_THE_UI = `stty -g > "$HOME/before"; echo earlier
@@ -67,6 +68,27 @@ test.for(Object.entries(WAYS_OUT))(
     expect(await box.sessions()).toMatchObject([{ pid: session.pid, state: 'running' }]);
   },
 );
+
+test('what the mouse reports before the terminal hears of a detach stays out of the shell', async ({
+  box,
+  terminal,
+}) => {
+  const [WHEEL, ASKED, ANSWER] = ['\x1b[<65;1;1M', '\x1b[c', '\x1b[?62c'];
+  await box.idle('agent');
+  const ui = terminal(['sh', '-c', 'node "$1"; read -r line; echo "got [$line]"; cat', 'sh', SPINNEY]);
+  await ui.sees('agent');
+  // One more report is on its way when the terminal reads that the mouse is off.
+  const onItsWay = [WHEEL];
+  ui.pty.onData((output) => {
+    if (output.includes('\x1b[?1006l')) ui.type(...onItsWay.splice(0));
+    if (output.includes(ASKED)) ui.type(ANSWER);
+  });
+  ui.type(ANSWER, WHEEL, KEY.prefix, 'd');
+  await ui.sees('Detached');
+  ui.type('ls', KEY.enter);
+  await ui.sees(/got .*ls]/);
+  expect(ui.raw).toContain('got [ls]');
+});
 
 test('when the server dies, the terminal is restored and the user is told what to do', async ({ box, terminal }) => {
   const { ui } = await openInShell(box, terminal);
