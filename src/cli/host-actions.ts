@@ -135,5 +135,5 @@ export function runRelay(folder: string, mayStart: boolean): Promise<void> {
     if (!mayStart) throw new SpinneyError('not-installed', 'No server is running.', 'Upload the current build.');
     await requireUsable(location.project, process.env);
     return location;
-  });
+  }, mayStart);
 }
