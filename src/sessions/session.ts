@@ -195,6 +195,8 @@ export class Session extends EventEmitter<SessionEvents> {
   resize(size: Size): void {
     const current = this.emulator.size;
     if (size.columns === current.columns && size.rows === current.rows) return;
+    // What is unread was printed for the old size.
+    this.pty?.catchUp();
     this.emulator.resize(size);
     this.pty?.resize(size);
     this.emit('output');

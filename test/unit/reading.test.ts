@@ -1,9 +1,11 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createConnection, createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { readDirectly, writeDirectly } from '../../src/base/direct.ts';
 import { Pty } from '../../src/sessions/pty.ts';
+import { Session } from '../../src/sessions/session.ts';
 import { eventually } from '../support/eventually.ts';
 import { test } from '../support/scenario.ts';
 
@@ -51,4 +53,18 @@ test('a trickle is read on the beat, input ends that, and no output is lost betw
   await pty.exited;
   const [, glyphs, flood, count] = /^(日*)(x*)(\d+)$/.exec(output);
   expect([glyphs.length, flood.length]).toEqual([Number(count), 300_000]);
+});
+
+test('what waits for the beat is drawn at the width that it was printed for', async () => {
+  const session = new Session({ id: 'a', name: 'a', scrollback: 10 }, {});
+  const spin = "setInterval(() => process.stdout.write('\\r' + '#'.repeat(30)), 5)";
+  session.start({ command: [process.execPath, '-e', spin], cwd: '/', env: {} }, { columns: 40, rows: 5 });
+  const { pid, reader } = session.pty;
+  await eventually(() => expect(reader.isOnBeat).toBe(true));
+  process.kill(pid, 'SIGSTOP');
+  writeFileSync(session.pty.pty.ptsName, `\r${'#'.repeat(30)}`);
+  session.resize({ columns: 20, rows: 5 });
+  const text = session.text(false);
+  process.kill(pid, 'SIGKILL');
+  expect(text).toBe('#'.repeat(20));
 });
