@@ -20,6 +20,15 @@ function asXterms({ _data, _combined, _extendedAttrs, isWrapped }: Line): XtermL
   return Object.assign(line, { _data, _combined, _extendedAttrs, isWrapped, length: _data.length / WORDS_PER_CELL });
 }
 
+/** The serialiser asks for a line again at each change of colour in it. */
+let lastCopy: { of: PackedLine; line: XtermLine } | undefined;
+
+function copyOf(packed: PackedLine): XtermLine {
+  if (lastCopy?.of !== packed || lastCopy.line.length !== packed.length)
+    lastCopy = { of: packed, line: asXterms(packed.unpack()) };
+  return lastCopy.line;
+}
+
 /** xterm exports neither class, and makes a new ring at each reset. */
 function teachXterm(sample: Ring): void {
   const ring: Ring = Object.getPrototypeOf(sample);
@@ -28,7 +37,7 @@ function teachXterm(sample: Ring): void {
   stock = { get, blank: new (line.constructor as new (columns: number) => XtermLine)(0) };
   ring.get = function (index) {
     const entry = get.call(this, index);
-    return entry instanceof PackedLine && !isResizing ? asXterms(entry.unpack()) : entry;
+    return entry instanceof PackedLine && !isResizing ? copyOf(entry) : entry;
   };
   ring.recycle = function () {
     const oldest = recycle.call(this);

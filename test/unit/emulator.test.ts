@@ -1,7 +1,8 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { VERSION } from '../../src/base/install.ts';
 import { Emulator } from '../../src/sessions/emulator.ts';
 import { encodeRuns, FrameEncoder } from '../../src/sessions/frame-encoder.ts';
+import { PackedLine } from '../../src/sessions/packed-line.ts';
 import { Pty } from '../../src/sessions/pty.ts';
 import { eventually } from '../support/eventually.ts';
 
@@ -238,4 +239,13 @@ test("a frame says when the pane's title or modes have changed, and a saved titl
   });
   expect(after('\x1b[23;0t')).toMatchObject({ title: 'shell' });
   expect(after('\x1b[?25l')).toMatchObject({ cursor: null, hiddenCursor: [1, 0] });
+});
+
+test('saving a colourful history does not unpack a line for each of its colours', () => {
+  const line = Array.from({ length: 100 }, (_, x) => `\x1b[38;5;${x + 16}m#`).join('');
+  const { emulator } = paneAfter(`${line}\r\n`.repeat(50), { columns: 100, rows: 5 });
+  const unpack = vi.spyOn(PackedLine.prototype, 'unpack');
+  onTestFinished(() => unpack.mockRestore());
+  expect(emulator.serialise().split('\x1b[38;5;115m#')).toHaveLength(51);
+  expect(unpack.mock.calls.length).toBeLessThan(4 * 50);
 });
