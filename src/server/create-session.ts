@@ -81,6 +81,11 @@ async function placeAndLaunch(
   if (task) task.start = start;
   const name = await chooseName(request, params.name, candidateNames(params.prompt), settings);
   const worktree = await createWorktree(repository, { ...settings, name, start, noSetup: params.noSetup });
+  // First, or it would land anywhere among the lines of a task's setup.
+  if (!worktree.hooked) {
+    const detail = [shortId(start.commit), start.difference].filter(Boolean).join(', ');
+    request.notify({ level: 'info', text: `${name} starts from ${start.source} (${detail}).` });
+  }
   const session = await launchSession(
     request,
     { ...description, name, worktreeId: worktree.id },
@@ -88,10 +93,6 @@ async function placeAndLaunch(
     worktree,
     task,
   );
-  if (!worktree.hooked) {
-    const detail = [shortId(start.commit), start.difference].filter(Boolean).join(', ');
-    request.notify({ level: 'info', text: `${name} starts from ${start.source} (${detail}).` });
-  }
   // Setup may yet make that folder.
   const hooksFolder =
     session.state === 'running' && !isOpaque(worktree) && (await missingHooksFolder(repository.git, worktree.path));

@@ -69,6 +69,7 @@ test('an agent runs headless in a provisioned, locked worktree, and resumes as a
   box.settings({ setupCommand: 'echo broken; exit 3' });
   const failed = await box.attempt(['run', '--name', 'unready', '--', 'ls']);
   expect(failed).toMatchObject({ code: 1, stdout: '' });
+  expect(failed.stderr).toMatch(/^unready starts from main .*\nRunning echo broken/);
   expect(failed.stderr).toMatch(/\nbroken\nspinney: The setup of unready .* exit code 3\.\n.*--no-setup/);
   expect(box.has(box.in('unready'))).toBe(false);
   expectRefusal(await box.attempt(['run']), 'nothing to run', '--prompt', 2);
