@@ -14,6 +14,9 @@ import type { Request } from './request.ts';
 import { Viewer } from './viewer.ts';
 import type { Workspace } from './workspace.ts';
 
+/** These reach the workspace's queue through the merge queue, and not by `enqueue`. */
+const MERGING = new Set(['merge', 'mergeAll']);
+
 function isCall(message: Partial<Call>): message is Call {
   return typeof message.method === 'string' && (message.id === undefined || typeof message.id === 'number');
 }
@@ -28,6 +31,7 @@ export class Connection {
   /** A hook or an MCP server. */
   private isAgentsTool = false;
   private toldTrouble?: string;
+  private toldHoldUp?: string;
 
   constructor(
     private readonly socket: Duplex,
@@ -93,8 +97,7 @@ export class Connection {
   private readonly warn = (): void => {
     const { request, health } = this;
     if (!request || this.gone.signal.aborted) return;
-    const isUser = !this.isAgentsTool && !callingAgent(request);
-    const texts = [health.trouble !== this.toldTrouble && health.trouble, ...(isUser ? health.takeNews() : [])];
+    const texts = [health.trouble !== this.toldTrouble && health.trouble, ...(this.isUser ? health.takeNews() : [])];
     this.toldTrouble = health.trouble;
     if (texts.some(Boolean)) request.notify({ level: 'warning', text: texts.filter(Boolean).join(' ') });
   };
@@ -102,7 +105,28 @@ export class Connection {
   private run(call: Call): unknown {
     if (call.method === 'hello') return this.greet(parseParams('hello', call.params));
     if (!this.request) throw new SpinneyError('usage', 'The first call must be "hello".', 'See docs/architecture.md.');
-    return dispatch(this.request, call);
+    const { request, health } = this;
+    const run = (): unknown => dispatch(request, call);
+    if (!MERGING.has(call.method)) return run();
+    return this.explainingHoldUps(health.displacement ? health.requireInPlace().then(run) : run());
+  }
+
+  /** An agent would hear of a hold-up only once it was over. */
+  private async explainingHoldUps<T>(job: T | Promise<T>): Promise<T> {
+    const tell = (text: string): void => {
+      if (text !== this.toldHoldUp && this.isUser) this.request?.notify({ level: 'warning', text });
+      this.toldHoldUp = text;
+    };
+    this.health.on('holdUp', tell);
+    try {
+      return await job;
+    } finally {
+      this.health.off('holdUp', tell);
+    }
+  }
+
+  private get isUser(): boolean {
+    return !!this.request && !this.isAgentsTool && !callingAgent(this.request);
   }
 
   private async greet({ protocol, oldestProtocol, env: given }: Params<'hello'>): Promise<Results['hello']> {
@@ -131,7 +155,7 @@ export class Connection {
       notify,
       enqueue: (job) => {
         if (!env[IN_HOOK_VARIABLE] || workspace.queue.isIdle)
-          return workspace.queue.run(() => this.health.prepare(workspace).then(job));
+          return this.explainingHoldUps(workspace.queue.run(() => this.health.prepare(workspace).then(job)));
         const message = 'This was run by a git hook that Spinney is waiting for, so each would wait for the other.';
         throw new SpinneyError(
           'in-hook',

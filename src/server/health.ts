@@ -6,6 +6,7 @@ import type { Project } from '../base/project.ts';
 import { damage } from '../base/state-file.ts';
 import { folderIdOf } from '../protocol/claim.ts';
 import { claimant, claimProject } from './election.ts';
+import { HoldUp } from './hold-up.ts';
 import type { Log } from './log.ts';
 import { settleUnfinished } from './unfinished.ts';
 import type { Workspace } from './workspace.ts';
@@ -41,7 +42,7 @@ function superseded(): SpinneyError {
 }
 
 /** Watches over what the server stands on, mends what it can, and has the words for the rest. */
-export class Health extends EventEmitter<{ change: [] }> {
+export class Health extends EventEmitter<{ change: []; holdUp: [advice: string] }> {
   /** Set while the project's paths do not lead to this server's own state. */
   displacement?: SpinneyError;
   /** What is wrong now, which every client should hear. */
@@ -72,12 +73,13 @@ export class Health extends EventEmitter<{ change: [] }> {
 
   watch(workspace: Workspace): void {
     this.workspace = workspace;
-    const round = (): void => {
-      this.mend(workspace)
-        .catch((error: unknown) => this.log.error('mending', error))
-        .finally(() => setTimeout(round, ROUND_MS).unref());
-    };
-    setTimeout(round, ROUND_MS).unref();
+    const holdUp = new HoldUp();
+    this.eachRound(() => this.mend(workspace));
+    // Apart, since mending may be what is held up.
+    this.eachRound(async () => {
+      const advice = await holdUp.look(workspace.queue);
+      if (advice) this.emit('holdUp', advice);
+    });
   }
 
   /** A failure as the user should hear it. */
@@ -123,6 +125,15 @@ export class Health extends EventEmitter<{ change: [] }> {
   async prepare(workspace: Workspace): Promise<void> {
     await this.requireInPlace();
     if (!this.isFull) await settleUnfinished(workspace);
+  }
+
+  private eachRound(job: () => Promise<void>): void {
+    const round = (): void => {
+      job()
+        .catch((error: unknown) => this.log.error('mending', error))
+        .finally(() => this.eachRound(job));
+    };
+    setTimeout(round, ROUND_MS).unref();
   }
 
   private async mend(workspace: Workspace): Promise<void> {

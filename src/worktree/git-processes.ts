@@ -6,6 +6,7 @@ import { HAS_PROC, PS, psColumns, statFields } from '../base/processes.ts';
 
 export interface GitProcess {
   pid: number;
+  parent: number;
   /** Its process group. */
   group: number;
   args: string[];
@@ -13,33 +14,55 @@ export interface GitProcess {
   cwd?: string;
 }
 
-async function fromProc(pid: number): Promise<GitProcess | undefined> {
+async function fromProc(pid: number): Promise<GitProcess[]> {
   try {
     const args = (await readFile(`/proc/${pid}/cmdline`, 'utf8')).split('\0');
-    if (!isGit(args)) return undefined;
-    const group = Number(statFields(await readFile(`/proc/${pid}/stat`, 'utf8'))[2]);
-    return { pid, group, args, cwd: await readlink(`/proc/${pid}/cwd`).catch(() => undefined) };
+    const [state, parent, group] = statFields(await readFile(`/proc/${pid}/stat`, 'utf8'));
+    return state === 'Z' ? [] : [{ pid, parent: Number(parent), group: Number(group), args }];
   } catch {
     // It has ended since it was listed.
-    return undefined;
+    return [];
   }
 }
 
+async function listProcesses(hasProc: boolean): Promise<GitProcess[]> {
+  if (!hasProc) {
+    return (await linesFrom(PS, ['-A', '-ww', ...psColumns('pid', 'ppid', 'pgid', 'command')]))
+      .map((line) => line.trim().split(/\s+/))
+      .map(([pid, parent, group, ...args]) => ({
+        pid: Number(pid),
+        parent: Number(parent),
+        group: Number(group),
+        args,
+      }));
+  }
+  const found: GitProcess[] = [];
+  // One at a time, since a git that went unseen for want of descriptors would lose its lock.
+  for (const entry of await listIfPresent('/proc'))
+    if (/^\d+$/.test(entry)) found.push(...(await fromProc(Number(entry))));
+  return found;
+}
+
 /** The second place is for a script that stands in for git, which comes after its interpreter. */
-function isGit(args: string[]): boolean {
+function isGit({ args }: GitProcess): boolean {
   return args.slice(0, 2).some((arg) => /^git(-|$)/.test(basename(arg)));
 }
 
 /** Every git that is running on this machine. */
 export async function listGitProcesses(hasProc = HAS_PROC): Promise<GitProcess[]> {
-  if (hasProc) {
-    const pids = (await listIfPresent('/proc')).map(Number).filter(Number.isInteger);
-    return (await Promise.all(pids.map(fromProc))).filter((each) => each !== undefined);
-  }
-  const gits = (await linesFrom(PS, ['-A', '-ww', ...psColumns('pid', 'pgid', 'command')]))
-    .map((line) => line.trim().split(/\s+/))
-    .map(([pid, group, ...args]) => ({ pid: Number(pid), group: Number(group), args }))
-    .filter(({ args }) => isGit(args));
-  const folders = await workingFolders(gits.map(({ pid }) => pid));
-  return gits.map((each) => ({ ...each, cwd: folders.get(each.pid) }));
+  const gits = (await listProcesses(hasProc)).filter(isGit);
+  const folders = hasProc ? undefined : await workingFolders(gits.map(({ pid }) => pid));
+  for (const git of gits)
+    git.cwd = folders ? folders.get(git.pid) : await readlink(`/proc/${git.pid}/cwd`).catch(() => undefined);
+  return gits;
+}
+
+/** The hooks, filters and so on under a server's git commands, parents first. A pane's git has a group of its own. */
+export async function startedByGit(server: number, hasProc = HAS_PROC): Promise<GitProcess[]> {
+  const all = await listProcesses(hasProc);
+  const gits = all.filter((each) => each.parent === server && each.group === server && isGit(each));
+  const family = new Set(gits);
+  // A Set's iterator also visits what is added meanwhile.
+  for (const { pid } of family) for (const each of all) if (each.parent === pid) family.add(each);
+  return [...family].slice(gits.length);
 }

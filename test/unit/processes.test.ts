@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
 import { birthOf, foregroundOf, HAS_PROC, isStillRunning, signal } from '../../src/base/processes.ts';
 import { endFamily } from '../../src/sessions/process-tree.ts';
-import { listGitProcesses } from '../../src/worktree/git-processes.ts';
+import { listGitProcesses, startedByGit } from '../../src/worktree/git-processes.ts';
 import { eventually } from '../support/eventually.ts';
+import { letGo, WAIT, waiting } from '../support/landing.ts';
 import { isRunning, need, test } from '../support/scenario.ts';
 
 // Linux has `ps` and `lsof` too, so it runs the code for macOS beside its own.
@@ -29,6 +30,19 @@ describe.for(HAS_PROC ? ['/proc', 'ps'] : ['ps'])('by way of %s', (way) => {
     onTestFinished(() => void git.stdin.end());
     const found = (await listGitProcesses(hasProc)).find(({ pid }) => pid === git.pid);
     expect(found).toMatchObject({ group: git.pid, cwd: box.repo, args: expect.arrayContaining(['cat-file']) });
+  });
+
+  test("what a server's git has started is found, and nothing else of the server's", async ({ box, skip }) => {
+    if (!hasProc) need(box, 'ps', skip);
+    box.hook('pre-commit', WAIT);
+    const script = 'git commit --allow-empty -m Slow & cat; wait';
+    const server = spawn('sh', ['-c', script], { cwd: box.repo, env: box.env, detached: true });
+    const hook = await waiting(box);
+    const [first, ...rest] = await startedByGit(server.pid, hasProc);
+    letGo(box);
+    server.stdin.end();
+    await once(server, 'exit');
+    expect([first.pid, rest.filter(({ parent }) => parent !== hook)]).toEqual([hook, []]);
   });
 
   test("a shell's orphaned job and its daemons end with it, and no one else", async ({ box, terminal, skip }) => {
