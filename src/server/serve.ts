@@ -5,7 +5,6 @@ import { VERSION } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { preparePrivateFolder } from '../base/socket-path.ts';
 import { logFile } from '../protocol/claim.ts';
-import { mendWorktrees } from '../worktree/mend.ts';
 import { Connection } from './connection.ts';
 import { Health } from './health.ts';
 import { stopSession } from './lifecycle.ts';
@@ -30,8 +29,7 @@ export async function serve(project: Project, socketPath: string): Promise<void>
 
   const health = new Health(project, socketPath, log);
   // If this fails we still listen, so that each client is told why.
-  const opening = openWorkspace(project, log).then(async (opened) => {
-    await mendWorktrees(opened.repository(), (error) => log.error('mending', error));
+  const opening = openWorkspace(project, health, log).then((opened) => {
     health.watch(opened);
     return opened;
   });

@@ -3,8 +3,10 @@ import { loadSettings } from '../config/settings.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
 import { Ledger } from '../worktree/ledger.ts';
+import { mendWorktrees } from '../worktree/mend.ts';
 import { recoverWorktrees } from '../worktree/recover.ts';
 import { expireTrash } from '../worktree/trash.ts';
+import type { Health } from './health.ts';
 import { afterExit, giveStoppedSession, stopSession } from './lifecycle.ts';
 import type { Log } from './log.ts';
 import { endAbandonedCheck } from './merging/proving-ground.ts';
@@ -14,7 +16,7 @@ import { Workspace } from './workspace.ts';
 const EXPIRE_EVERY_MS = 60 * 60 * 1000;
 
 /** Loads the stored state and brings it into line with the repository, however the last server ended. */
-export async function openWorkspace(project: Project, log: Log): Promise<Workspace> {
+export async function openWorkspace(project: Project, health: Health, log: Log): Promise<Workspace> {
   const [sessions, ledger] = await Promise.all([Sessions.load(project.stateDir), Ledger.load(project)]);
   const workspace = new Workspace(project, sessions, ledger, log);
   const report = (error: unknown): void => log.error('recovery', error);
@@ -22,6 +24,8 @@ export async function openWorkspace(project: Project, log: Log): Promise<Workspa
   const steps = [workspace.merges.load(), workspace.races.load(), endAbandonedCheck(project)];
   await Promise.all(steps.map((step) => step.catch(report)));
   const wasKilled = await succeedLastServer(project, log).catch(report);
+  // First, since a worktree that has only moved would pass for one that was half removed.
+  await mendWorktrees(workspace.repository(), (error) => log.error('mending', error));
   await recoverWorktrees(workspace.repository(), wasKilled ?? false, report);
   await Promise.all(sessions.all.map((session) => recoverSession(workspace, session).catch(report)));
   for (const worktree of ledger.worktrees) {
@@ -31,7 +35,10 @@ export async function openWorkspace(project: Project, log: Log): Promise<Workspa
 
   const expire = (): Promise<void> =>
     workspace.queue
-      .run(async () => expireTrash(workspace.repository(), (await loadSettings(project, process.env)).trashDays))
+      .run(async () => {
+        await health.requireInPlace();
+        await expireTrash(workspace.repository(), (await loadSettings(project, process.env)).trashDays);
+      })
       .catch(report);
   void expire();
   setInterval(expire, EXPIRE_EVERY_MS).unref();

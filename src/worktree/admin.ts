@@ -1,8 +1,8 @@
-import { rm } from 'node:fs/promises';
+import { realpath, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { SpinneyError } from '../base/errors.ts';
-import { exists, listIfPresent, readIfPresent, statIfPresent } from '../base/files.ts';
+import { exists, isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { asOnDisk } from '../base/spelling.ts';
 import { isOpaque, type Worktree, worktreeRecord } from './records.ts';
@@ -33,6 +33,13 @@ export async function adminNamedBy(path: string): Promise<string | undefined> {
   const link = join(path, '.git');
   const text = (await statIfPresent(link))?.isFile() ? await readIfPresent(link) : undefined;
   return text?.startsWith('gitdir: ') ? asOnDisk(resolve(path, text.slice('gitdir: '.length).trimEnd())) : undefined;
+}
+
+/** The admin folder of a checkout that serves another repository. A copy of a repository lists the original's as its own. */
+export async function foreignAdminOf(project: Project, checkout: string): Promise<string | undefined> {
+  const named = await adminNamedBy(checkout);
+  const admin = named && (await orAbsent(realpath(named)));
+  return admin && !isWithin(admin, await realpath(project.commonDir)) ? admin : undefined;
 }
 
 export async function mark(project: Project, worktree: Worktree): Promise<void> {
@@ -112,13 +119,22 @@ export async function problemWith(project: Project, worktree: Worktree): Promise
   return place === worktree.path ? undefined : 'git no longer lists it as the worktree that Spinney made';
 }
 
+export async function adviceOnBroken(project: Project, { name, path }: Worktree): Promise<string> {
+  const letGo = `Or let go of it: spinney discard ${name}`;
+  if (!project.hasGit) return `Put its folder back at ${path}. ${letGo}`;
+  const foreign = await foreignAdminOf(project, path);
+  // In a copy of a repository, git's repair would take the original's worktrees from it.
+  if (foreign) return `It belongs to ${foreign}, so use it from that repository. ${letGo}`;
+  return `With its folder in place, run "git worktree repair ${path}". ${letGo}`;
+}
+
 export async function requireHealthy(project: Project, worktree: Worktree): Promise<void> {
   const problem = await problemWith(project, worktree);
   if (!problem) return;
   throw new SpinneyError(
     'broken',
     `The worktree of ${worktree.name} is broken: ${problem}.`,
-    `With its folder in place, run "git worktree repair ${worktree.path}". Or let go of it: spinney discard ${worktree.name}`,
+    await adviceOnBroken(project, worktree),
   );
 }
 

@@ -1,6 +1,6 @@
 import { SpinneyError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
-import { problemWith } from './admin.ts';
+import { adviceOnBroken, problemWith } from './admin.ts';
 import { type Finding, passed } from './doctor/finding.ts';
 import { checkGitHooks } from './doctor/git-hooks.ts';
 import { checkTestRunners } from './doctor/test-runners.ts';
@@ -36,14 +36,11 @@ async function checkWorktrees({ project, ledger }: Repository): Promise<Finding[
   for (const worktree of ledger.worktrees) {
     const problem = await problemWith(project, worktree);
     if (!problem) continue;
-    const repair = project.hasGit
-      ? `With its folder in place, run "git worktree repair ${worktree.path}".`
-      : `Put its folder back at ${worktree.path}.`;
     findings.push({
       check,
       level: 'problem',
       message: `The worktree of ${worktree.name} is broken: ${problem}.`,
-      fix: `${repair} Or let go of it: spinney discard ${worktree.name}`,
+      fix: await adviceOnBroken(project, worktree),
     });
   }
   return findings.length > 0

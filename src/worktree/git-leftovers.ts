@@ -38,6 +38,10 @@ async function adminFolders(project: Project): Promise<string[]> {
   return (await listIfPresent(adminsFolder(project))).map((adminId) => join(adminsFolder(project), adminId));
 }
 
+function gitDirIn(args: string[]): string {
+  return /\0--git-dir[=\0]([^\0]*)/.exec(args.join('\0'))?.[1] ?? '';
+}
+
 /** Those that work in any checkout of the project, or might. */
 async function gitsIn(project: Project): Promise<GitProcess[]> {
   const places = [project.root, project.commonDir];
@@ -46,18 +50,20 @@ async function gitsIn(project: Project): Promise<GitProcess[]> {
     if (link) places.push(dirname(resolve(admin, link)));
   }
   const isHere = (cwd: string): boolean => places.some((place) => isWithin(cwd.normalize(), place.normalize()));
-  return (await listGitProcesses()).filter(({ cwd }) => !cwd || isHere(cwd));
+  const mayBeHere = ({ cwd, args }: GitProcess): boolean => !cwd || isHere(cwd) || isHere(resolve(cwd, gitDirIn(args)));
+  return (await listGitProcesses()).filter(mayBeHere);
 }
 
-/** Returns once no git of a dead server's process group can change the repository any more. */
-export async function outlastGit(project: Project, group: number): Promise<void> {
+/** Returns once no git of a dead server's process group can change the repository any more, and whether there was any. */
+export async function outlastGit(project: Project, group: number): Promise<boolean> {
   for (const [name, patienceMs] of STEPS) {
     const orphans = (await gitsIn(project)).filter((each) => each.group === group);
-    if (orphans.length === 0) return;
+    if (orphans.length === 0) return name !== undefined;
     // The whole group, since it is a hook or a filter that keeps git waiting.
     if (name) signal(-group, name);
-    if (await haveEnded(orphans, patienceMs)) return;
+    if (await haveEnded(orphans, patienceMs)) break;
   }
+  return true;
 }
 
 async function lockFiles(project: Project): Promise<string[]> {
@@ -78,14 +84,15 @@ async function lockFiles(project: Project): Promise<string[]> {
 }
 
 /**
- * Removes the locks that were taken since `sinceMs` and that no one holds, and returns them. A lock does not name its
+ * Removes the locks that were taken between these times and that no one holds, and returns them. A lock does not name its
  * holder, so it counts as stale only when it has outlasted every git that was at work in the project.
  */
-export async function clearStaleLocks(project: Project, sinceMs: number): Promise<string[]> {
+export async function clearStaleLocks(project: Project, sinceMs: number, untilMs = Infinity): Promise<string[]> {
   const takenAtMs = new Map<string, number>();
   for (const file of await lockFiles(project)) {
     const stats = await statIfPresent(file);
-    if (stats?.isFile() && stats.ctimeMs > sinceMs - CLOCK_SLACK_MS) takenAtMs.set(file, stats.ctimeMs);
+    if (stats?.isFile() && stats.ctimeMs > sinceMs - CLOCK_SLACK_MS && stats.ctimeMs < untilMs)
+      takenAtMs.set(file, stats.ctimeMs);
   }
   if (takenAtMs.size === 0) return [];
 

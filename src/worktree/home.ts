@@ -26,8 +26,9 @@ export async function prepareHome({ project, git }: Repository, configured: stri
       'Set "worktreeDir" to a folder of its own.',
     );
   }
-  // An empty one was cut off by a kill or a full disk.
-  if (!existing) await writeFile(ignoreFile, IGNORE_ALL);
+  // An empty one was cut off by a kill or a full disk, unless the project tracks it to keep the folder.
+  const isCutOff = existing === '' && (await git.run(['ls-files', '--', `${inside}/.gitignore`])) === '';
+  if (existing === undefined || isCutOff) await writeFile(ignoreFile, IGNORE_ALL);
   return home;
 }
 

@@ -1,9 +1,9 @@
-import { readlink, rm, symlink } from 'node:fs/promises';
+import { readlink, realpath, rm, symlink } from 'node:fs/promises';
 import { basename, isAbsolute, join } from 'node:path';
-import { exists, listIfPresent, readIfPresent, statIfPresent } from '../base/files.ts';
+import { exists, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { parseOrNothing, replaceFile, setAside } from '../base/state-file.ts';
-import { adminDir, adminNamedBy, hasOurAdmin, mark } from './admin.ts';
+import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark } from './admin.ts';
 import { isOpaque, type Removal, type Worktree, worktreeRecord } from './records.ts';
 import type { Repository } from './repository.ts';
 import { trashedAdmin, trashedFiles } from './trash.ts';
@@ -28,7 +28,10 @@ async function relink({ root }: Project, { links }: Worktree, checkout: string):
   for (const path of links) {
     const [link, wanted] = [join(checkout, path), join(root, path)];
     const target = await readlink(link).catch(() => wanted);
-    if (target === wanted || !isAbsolute(target) || !target.endsWith(`/${path}`) || (await exists(target))) continue;
+    if (target === wanted || !isAbsolute(target) || !target.endsWith(`/${path}`)) continue;
+    // A link to the new place may have been left in the old.
+    const isElsewhere = (await orAbsent(realpath(target.slice(0, -path.length)))) !== root;
+    if (isElsewhere && (await exists(target))) continue;
     await rm(link);
     await symlink(wanted, link);
   }
@@ -47,7 +50,7 @@ async function pointAt(admin: string, { path }: Worktree): Promise<void> {
 async function followMove(project: Project, worktree: Worktree): Promise<void> {
   const [admin, named] = [adminDir(project, worktree), await adminNamedBy(worktree.path)];
   if (!named || named === admin || basename(named) !== worktree.adminId) return;
-  if ((await exists(named)) || !(await hasOurAdmin(project, worktree))) return;
+  if ((await foreignAdminOf(project, worktree.path)) || !(await hasOurAdmin(project, worktree))) return;
   await pointAt(admin, worktree);
   await mark(project, worktree);
   await relink(project, worktree, worktree.path);

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { cpSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect } from 'vitest';
@@ -105,6 +105,53 @@ test("a collection that dies with one of the parent's files deleted gives that f
   expect(box.read(box.in('lead', 'draft.slow'))).toBe('uncommitted\nmore\n');
 });
 
+test('what the user has since put in the place of a half-merged file is not overwritten', async ({ box }) => {
+  const { cutOff, history } = await serverOf(box);
+  await box.ran('lander', 'rm app.txt; mkdir app.txt; echo a > app.txt/a; echo more >> src/lib.txt; echo z > z.slow');
+  await cutOff({ at: 'inside:merge:file' }, 'merge', { session: 'lander' });
+  box.write('app.txt/mine.txt', 'mine\n');
+  rmSync(join(box.repo, 'src'), { recursive: true });
+  box.write('src', 'mine too\n');
+  await history();
+  expect([box.read('app.txt/mine.txt'), box.read('src')]).toEqual(['mine\n', 'mine too\n']);
+  expect(box.has('.git/spinney/move.json')).toBe(false);
+});
+
+test('a half-written collection is not put back over newer work, or from a copy of the repository', async ({ box }) => {
+  const { call, cutOff } = await serverOf(box);
+  const home = join(box.folder, 'trees');
+  box.settings({ worktreeDir: home });
+  const { id } = await box.idle('lead');
+  const drafts = ['a/draft.slow', 'b.slow'];
+  for (const file of drafts) box.write(join(home, 'lead', file), 'uncommitted\n');
+  await box.attempt(['new', 'kid', '--', 'cat'], { env: { SPINNEY_SESSION_ID: id } });
+  for (const file of drafts) box.write(join(home, 'kid', file), 'more\n');
+  await cutOff({ at: 'inside:read-tree:file' }, 'collect', { session: 'kid' });
+
+  const copy = join(box.folder, 'copy');
+  cpSync(box.repo, copy, { recursive: true, verbatimSymlinks: true });
+  box.projects.push(copy);
+  await box.run('-C', copy, 'history');
+  expect.soft(box.has(join(home, 'lead/a/draft.slow'))).toBe(false);
+
+  rmSync(join(home, 'lead/a'), { recursive: true, force: true });
+  box.write(join(home, 'lead/a'), 'mine\n');
+  box.write(join(home, 'lead/b.slow'), '');
+  await call('history', {});
+  expect(['a', 'b.slow'].map((file) => box.read(join(home, 'lead', file)))).toEqual(['mine\n', 'uncommitted\n']);
+});
+
+test('a lock that was taken after the server died is left, though no git can be seen to hold it', async ({ box }) => {
+  const { cutOff, history } = await serverOf(box);
+  await cutOff({ at: 'before:worktree' }, 'new', { name: 'half', command: ['cat'] });
+  const anHourAgo = new Date(Date.now() - 3_600_000);
+  utimesSync(join(box.repo, '.git/spinney/running.json'), anHourAgo, anHourAgo);
+  // As by an editor with git built in, or a git on the other side of a container.
+  box.write('.git/index.lock', '');
+  await history();
+  expect(box.has('.git/index.lock')).toBe(true);
+});
+
 /** A worktree with no work, and the entry that its removal starts with. No git call follows closely enough to die at. */
 async function aboutToBeSwept(box: Sandbox) {
   const { project } = await locateProject(box.repo, box.env);
@@ -129,6 +176,24 @@ test('a removal that had moved nothing is dropped, since the user may have worke
   await recover();
   expect(box.gitIn('idle', 'status', '--porcelain')).toBe('?? later.txt');
   expect(repository.ledger).toMatchObject({ worktrees: [{ name: 'idle' }], journal: [] });
+});
+
+test('such a removal is also dropped once the repository has been moved', async ({ box }) => {
+  const { repository, removal } = await aboutToBeSwept(box);
+  await repository.ledger.commit({ record: removal });
+  box.write(box.in('idle', 'later.txt'), 'later\n');
+  const moved = join(box.folder, 'moved');
+  renameSync(box.repo, moved);
+  box.projects.push(moved);
+  const { stdout } = await box.attempt(['ls', '--json'], { cwd: moved });
+  expect(JSON.parse(stdout).sessions).toMatchObject([{ name: 'idle', dirty: true }]);
+});
+
+test('an empty ignore file that the project tracks is not taken for a half-written one', async ({ box }) => {
+  box.write(box.in('.gitignore'), '');
+  box.commit('Keep the folder');
+  await aboutToBeSwept(box);
+  expect(box.read(box.in('.gitignore'))).toBe('');
 });
 
 test('a worktree that an undo had just made anew leaves the history', async ({ box }) => {
@@ -169,6 +234,17 @@ test('a lock that is older than the last server, or that a running git holds, is
   letGo(box);
   expect(await ended).toEqual([0, null]);
   expect(await clearStaleLocks(project, 0)).toEqual([join(box.repo, '.git/refs/heads/stale.lock')]);
+});
+
+test('a lock is left to a git that names the repository from outside it', async ({ box }) => {
+  const { project } = await locateProject(box.repo, box.env);
+  box.hook('reference-transaction', WAIT);
+  const args = ['--git-dir', project.commonDir, 'update-ref', 'refs/heads/slow', 'HEAD'];
+  const ended = once(spawn('git', args, { cwd: box.home, env: box.env, stdio: 'ignore' }), 'exit');
+  await waiting(box);
+  expect(await clearStaleLocks(project, 0)).toEqual([]);
+  letGo(box);
+  expect(await ended).toEqual([0, null]);
 });
 
 test('an undo or a discard that overtakes a merge leaves no work passing for merged', async ({ box }) => {

@@ -1,11 +1,13 @@
 import type { Stats } from 'node:fs';
 import { link, mkdir, rename, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { exists, listIfPresent, readIfPresent, statIfPresent } from '../../base/files.ts';
+import { listIfPresent, readIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { parseOrNothing, writePrivately } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
+import { problemWith } from '../admin.ts';
 import { scratchFolder, withScratchIndex } from '../changes.ts';
+import { isOccupied } from '../occupied.ts';
 import type { Repository } from '../repository.ts';
 import { UNOBTRUSIVE } from '../review/snapshot.ts';
 import { changedFiles } from '../trees.ts';
@@ -67,14 +69,16 @@ export async function writeFiles(
  * kill left missing or empty. Those that were replaced stay, and collecting again writes the rest.
  */
 export async function restoreHalfWritten({ project, ledger, git: inRoot }: Repository): Promise<void> {
-  const checkouts = [project.root, ...ledger.worktrees.map(({ path }) => path)];
   for (const entry of await listIfPresent(scratchFolder(project))) {
     const note = parseOrNothing<Replacing>((await readIfPresent(join(scratchFolder(project), entry, REPLACING))) ?? '');
-    if (!note || !checkouts.includes(note.checkout) || !(await exists(note.checkout))) continue;
+    if (!note) continue;
     const { checkout, before, after } = note;
+    const worktree = ledger.worktrees.find(({ path }) => path === checkout);
+    // In a copy of a repository, the folder on record may be the original's.
+    if (worktree ? await problemWith(project, worktree) : checkout !== project.root) continue;
     const lost: string[] = [];
     for (const path of await changedFiles(inRoot, before, after, '--diff-filter=MT'))
-      if (!(await statIfPresent(join(checkout, path)))?.size) lost.push(path);
+      if (!(await statIfPresent(join(checkout, path)))?.size && !(await isOccupied(checkout, path))) lost.push(path);
     if (lost.length === 0) continue;
     await withScratchIndex(project, inRoot.at(checkout), async (git) => {
       await git.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', before]);

@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
-import { unfinishedIn } from '../admin.ts';
+import { foreignAdminOf, unfinishedIn } from '../admin.ts';
 import { readChanges } from '../changes.ts';
 import type { Git, GitResult } from '../git.ts';
 import { branchRef, listCheckouts } from '../refs.ts';
@@ -95,7 +95,7 @@ export async function settleCutOffMove(repository: Repository): Promise<void> {
   const checkout = await checkoutOf(git, target);
   if (survives && (await hasArrived(git, record, now))) {
     await putBackOvertaken(repository, record);
-  } else if (survives && checkout && (await exists(checkout))) {
+  } else if (survives && checkout && (await exists(checkout)) && !(await foreignAdminOf(project, checkout))) {
     const there = git.at(checkout);
     // What a merge or a rebase of the user's has written since would look like ours.
     const isBusy = await unfinishedIn(await there.run(['rev-parse', '--absolute-git-dir']));
@@ -146,18 +146,29 @@ function wouldOverwrite(verb: Move['verb'], checkout: string, files: string[]): 
   );
 }
 
-async function move(repository: Repository, order: Move): Promise<boolean> {
-  const { project, git } = repository;
-  const { target, expected, commit, isBack, verb } = order;
-  const ref = branchRef(target);
-  const checkout = await checkoutOf(git, target);
-  if (checkout && !(await exists(checkout))) {
+async function requireUsable({ project }: Repository, { target, verb }: Move, checkout: string): Promise<void> {
+  if (!(await exists(checkout))) {
     throw new SpinneyError(
       'target-blocked',
       `${target} is checked out in ${checkout}, which is missing.`,
       `Bring that folder back, or drop it with "git worktree remove", then ${verb} again.`,
     );
   }
+  if (await foreignAdminOf(project, checkout)) {
+    throw new SpinneyError(
+      'target-blocked',
+      `${target} is checked out in ${checkout}, which belongs to another repository, so nothing was changed.`,
+      `If this is a copy of that one, ${verb} there.`,
+    );
+  }
+}
+
+async function move(repository: Repository, order: Move): Promise<boolean> {
+  const { project, git } = repository;
+  const { target, expected, commit, isBack, verb } = order;
+  const ref = branchRef(target);
+  const checkout = await checkoutOf(git, target);
+  if (checkout) await requireUsable(repository, order, checkout);
   const files = checkout ? await prepareTakeBack(git.at(checkout), commit) : [];
   await recordMove(project, { target, expected, commit, isBack, files });
   try {

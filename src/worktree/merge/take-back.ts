@@ -4,6 +4,7 @@ import { statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { readChanges, withScratchIndex } from '../changes.ts';
 import type { Git } from '../git.ts';
+import { isOccupied } from '../occupied.ts';
 import { changedFiles } from '../trees.ts';
 
 /** Each file that a move would write, and how it was before. */
@@ -56,10 +57,12 @@ export async function takeBack(project: Project, git: Git, commit: string, befor
   });
   for (const path of written.filter((each) => added.has(each)))
     await rm(join(git.cwd, path), { force: true }).catch(() => {});
+  const ours = new Set(written);
   // One at a time, since a filter that fails ends the whole command.
   for (const path of written.filter((each) => !added.has(each))) {
-    await git.attempt(['checkout-index', '--force', '--index', '--', path]);
+    if (await isOccupied(git.cwd, path)) ours.delete(path);
+    else await git.attempt(['checkout-index', '--force', '--index', '--', path]);
   }
   const { edited, untracked } = await readChanges(git);
-  return [...edited.map(({ path }) => path), ...untracked].filter((path) => written.includes(path));
+  return [...edited.map(({ path }) => path), ...untracked].filter((path) => ours.has(path));
 }

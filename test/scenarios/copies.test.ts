@@ -1,0 +1,58 @@
+import { cpSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { reach } from '../stress/faults-support.ts';
+import type { Sandbox } from '../support/sandbox.ts';
+import { expectRefusal, stateOf, test } from '../support/scenario.ts';
+
+function copyOf(box: Sandbox): string {
+  const copy = join(box.folder, 'copy');
+  cpSync(box.repo, copy, { recursive: true, verbatimSymlinks: true });
+  box.projects.push(copy);
+  return copy;
+}
+
+test("an undo in a copy does not move a branch in the original's worktree", async ({ box }) => {
+  const release = join(box.folder, 'release');
+  box.git('worktree', 'add', '--quiet', '-b', 'release', release);
+  await box.ran('lander', 'echo x > x.txt');
+  await box.run('merge', 'lander', '--into', 'release');
+  const before = stateOf(box, release);
+
+  const refusal = await box.attempt(['-C', copyOf(box), 'undo']);
+  expect(stateOf(box, release)).toEqual(before);
+  expectRefusal(refusal, `${release}, which belongs to another repository`, 'undo there');
+});
+
+test("a copy does not advise the repair that would take the original's worktree", async ({ box }) => {
+  await box.ran('original', 'echo x > x.txt');
+  const copy = copyOf(box);
+  expectRefusal(await box.attempt(['-C', copy, 'resume', 'original']), 'is broken', `belongs to ${box.repo}/.git`);
+  expect((await box.attempt(['-C', copy, 'doctor'])).stdout).not.toContain('worktree repair');
+});
+
+test('worktrees follow a repository that left a link in its old place', async ({ box }) => {
+  await box.ran('lander', 'echo x > x.txt');
+  await box.run('server', 'stop');
+  const moved = join(box.folder, 'moved');
+  renameSync(box.repo, moved);
+  symlinkSync(moved, box.repo);
+  expect(await box.sessions()).toMatchObject([{ problem: null, dirty: true }]);
+});
+
+test('a server whose repository was moved writes nothing of a merge into what took its place', async ({ box }) => {
+  await box.idle('lander');
+  const client = await reach(box);
+  const moved = join(box.folder, 'moved');
+  renameSync(box.repo, moved);
+  box.write('.git/spinney/server.log', '');
+  try {
+    expectRefusal(await box.attempt(['ls'], { cwd: moved }), 'was moved', 'spinney server stop');
+    await expect(client.call('mergeAll', { sessions: ['lander'] })).rejects.toMatchObject({ code: 'moved' });
+    expect(box.has('.git/spinney/queue.json')).toBe(false);
+  } finally {
+    client.close();
+    rmSync(box.repo, { recursive: true });
+    renameSync(moved, box.repo);
+  }
+});
