@@ -73,7 +73,7 @@ async function placeAndLaunch(
     const worktree = neighbour && workspace.worktreeOf(neighbour);
     const name = await chooseName(request, params.name, numbered(task ? 'task' : (worktree?.name ?? 'shell')));
     const placed = { ...description, name, worktreeId: worktree?.id ?? null };
-    return launchSession(request, placed, params.size, undefined, task);
+    return launchSession(request, placed, { size: params.size, task });
   }
 
   if (!params.noSetup) await requireTrust(workspace.project, settings, 'setupCommand');
@@ -81,18 +81,13 @@ async function placeAndLaunch(
   if (task) task.start = start;
   const name = await chooseName(request, params.name, candidateNames(params.prompt), settings);
   const worktree = await createWorktree(repository, { ...settings, name, start, noSetup: params.noSetup });
-  // First, or it would land anywhere among the lines of a task's setup.
-  if (!worktree.hooked) {
+  const onStart = (): void => {
+    if (worktree.hooked) return;
     const detail = [shortId(start.commit), start.difference].filter(Boolean).join(', ');
     request.notify({ level: 'info', text: `${name} starts from ${start.source} (${detail}).` });
-  }
-  const session = await launchSession(
-    request,
-    { ...description, name, worktreeId: worktree.id },
-    params.size,
-    worktree,
-    task,
-  );
+  };
+  const placed = { ...description, name, worktreeId: worktree.id };
+  const session = await launchSession(request, placed, { size: params.size, task, onStart, madeForIt: worktree });
   // Setup may yet make that folder.
   const hooksFolder =
     session.state === 'running' && !isOpaque(worktree) && (await missingHooksFolder(repository.git, worktree.path));

@@ -66,7 +66,14 @@ export async function folderOf(workspace: Workspace, session: Session): Promise<
   return isWithin(below, top) && (await statIfPresent(below))?.isDirectory() ? below : top;
 }
 
-async function startProgram(request: Request, session: Session, size?: Size, task?: Headless): Promise<void> {
+interface Start {
+  size?: Size;
+  task?: Headless;
+  /** Called once nothing can refuse the start, and before its setup or its program has printed anything. */
+  onStart?: () => void;
+}
+
+async function startProgram(request: Request, session: Session, { size, task, onStart }: Start = {}): Promise<void> {
   const { project, log } = request.workspace;
   const { name, command, prompt, host } = session.record;
   const worktree = request.workspace.worktreeOf(session);
@@ -95,9 +102,11 @@ async function startProgram(request: Request, session: Session, size?: Size, tas
     const setupEnv = { ...env, ...(worktree.links.length > 0 && (await hideLinks(request.repository, worktree))) };
     const setUp = (pane: SetupPane): Promise<void> =>
       new SetupRun(request, worktree, pane, setupEnv).through(steps, !task);
+    onStart?.();
     session.startAfter((pane) => setUp(pane).then(findProgram).catch(noteFailure), size);
   } else {
     session.start(await findProgram(), size);
+    onStart?.();
   }
   log.info(`${name} started`);
 }
@@ -106,14 +115,12 @@ async function startProgram(request: Request, session: Session, size?: Size, tas
 export async function launchSession(
   request: Request,
   description: NewSession,
-  size?: Size,
-  madeForIt?: Worktree,
-  task?: Headless,
+  { madeForIt, ...start }: Start & { madeForIt?: Worktree },
 ): Promise<Session> {
   const { workspace } = request;
   const session = workspace.sessions.draft(description);
   try {
-    await startProgram(request, session, size, task);
+    await startProgram(request, session, start);
   } catch (error) {
     if (madeForIt) await removeWorktree(request.repository, madeForIt, { cause: 'rollback' });
     throw error;

@@ -32,7 +32,7 @@ export const fork: Handler<'fork'> = async (request, params) => {
       subfolder,
       scrollback,
     };
-    return launchSession(request, description, original.emulator.size, worktree);
+    return launchSession(request, description, { size: original.emulator.size, madeForIt: worktree });
   });
   return describeNow(request, session);
 };
