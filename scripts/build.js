@@ -17,9 +17,8 @@ const COMMAND_PARTS = {
   guard: 'src/guard/run.ts',
   'guard-shell': 'src/guard/shell/inspect-shell.ts',
   router: 'src/client/fleet/router.ts',
-  // Few commands need these two, which bring zod with them.
+  // Few commands need this, and it brings zod with it.
   'plain-project': 'src/config/plain-project.ts',
-  'task-words': 'src/protocol/tasks.ts',
 };
 /** These run for long, so each holds all that it needs: an upgrade may replace the files under it. */
 const LASTING_PARTS = { ui: 'src/tui/run.ts', mcp: 'src/cli/mcp/serve.ts' };
@@ -110,6 +109,7 @@ const asParts = {
     // React's development build leaks on every render. Fixing the value here keeps NODE_ENV out of panes.
     'process.env.NODE_ENV': '"production"',
   },
+  inject: ['scripts/build/quick-segmenter.js'],
   supported: { 'dynamic-import': false },
   banner: { js: "(function (module, require, importMeta) { 'use strict';" },
   footer: { js: '})' },

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import { SpinneyError } from '../base/errors.ts';
 
 const KINDS: Record<string, string> = {
   string: 'text in quotes',
@@ -28,3 +29,10 @@ export const plainComplaint: z.core.$ZodErrorMap = (issue) => {
       return 'must be as the settings schema describes';
   }
 };
+
+export function badSettings(
+  message: string,
+  hint = 'Correct the file, then try again. No restart is needed.',
+): SpinneyError {
+  return new SpinneyError('bad-settings', message, hint);
+}

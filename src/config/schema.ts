@@ -122,24 +122,6 @@ export const settingsSchema = z.strictObject({
 });
 export type SettingsFile = z.infer<typeof settingsSchema>;
 
-export const DEFAULTS = {
-  worktreeDir: '.spinney/worktrees',
-  branchPrefix: 'worktree-',
-  envFiles: 'link' as NonNullable<SettingsFile['envFiles']>,
-  install: true,
-  mergeStrategy: 'merge' as NonNullable<SettingsFile['mergeStrategy']>,
-  scrollback: 5000,
-  maxSessions: 100,
-  maxDepth: 3,
-  trashDays: 14,
-};
-
-/** A repository must not decide what its user's keys do. */
-export const USER_ONLY_KEYS = ['prefix', 'keys', 'directKeys', 'mouse', 'notify', 'agentsMay'] as const;
-
-/** These make Spinney run a program, so in project.json they need the user's approval. */
-export const KEYS_THAT_RUN = ['agents', 'setupCommand', 'checkCommand', 'hooks'] as const;
-
 export function knownKeysUnder([key, , part]: PropertyKey[] = []): string[] {
   if (key === undefined) return Object.keys(settingsSchema.shape);
   if (key === 'notify') return ['command'];

@@ -1,60 +1,23 @@
 import { readFile } from 'node:fs/promises';
-import { closest } from 'fastest-levenshtein';
-import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { reportOf, SpinneyError } from '../base/errors.ts';
+import { reportOf } from '../base/errors.ts';
 import { decodeText, orAbsent } from '../base/files.ts';
-import { plainComplaint } from './complaints.ts';
-import { knownKeysUnder, type SettingsFile, settingsSchema } from './schema.ts';
-
-export interface ParsedSettings {
-  values: SettingsFile;
-  warnings: string[];
-}
-
-const FIX_IT = 'Correct the file, then try again. No restart is needed.';
+import { badSettings } from './complaints.ts';
+import type { ParsedSettings } from './parse-settings.ts';
 
 export async function readSettingsFile(path: string): Promise<ParsedSettings> {
   const bytes = await orAbsent(readFile(path)).catch((error: unknown) => {
-    throw new SpinneyError('bad-settings', `${path} cannot be read: ${reportOf(error).message}`, FIX_IT);
+    throw badSettings(`${path} cannot be read: ${reportOf(error).message}`);
   });
-  return parseSettings(bytes ? decode(bytes, path) : '', path);
+  if (!bytes) return { values: {}, warnings: [] };
+  // Loaded late, since building the schema is a good part of the UI's start.
+  const { parseSettings } = await import('./parse-settings.ts');
+  return parseSettings(decode(bytes, path), path);
 }
 
 function decode(bytes: Buffer, path: string): string {
   try {
     return decodeText(bytes);
   } catch {
-    throw new SpinneyError('bad-settings', `${path} is not UTF-8 text.`, 'Save it as UTF-8, then try again.');
+    throw badSettings(`${path} is not UTF-8 text.`, 'Save it as UTF-8, then try again.');
   }
-}
-
-function parseJson(text: string, path: string): unknown {
-  const errors: ParseError[] = [];
-  const tree = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [error] = errors;
-  if (!error) return tree ? getNodeValue(tree) : {};
-  const line = text.slice(0, error.offset).split(/\r\n?|\n/).length;
-  const reason = printParseErrorCode(error.error)
-    .replace(/\B[A-Z]/g, ' $&')
-    .toLowerCase();
-  throw new SpinneyError('bad-settings', `${path}, line ${line}: ${reason}.`, FIX_IT);
-}
-
-export function parseSettings(text: string, path: string): ParsedSettings {
-  const json = parseJson(text, path);
-  const warnings: string[] = [];
-  for (const issue of settingsSchema.safeParse(json, { error: plainComplaint }).error?.issues ?? []) {
-    if (issue.code !== 'unrecognized_keys') {
-      const where = issue.path.length > 0 ? `"${issue.path.join('.')}"` : 'the file as a whole';
-      throw new SpinneyError('bad-settings', `${path}: ${where} is wrong: it ${issue.message}.`, FIX_IT);
-    }
-    const holder = issue.path.reduce((node, key) => Reflect.get(node, key), json as object);
-    const known = knownKeysUnder(issue.path);
-    for (const key of issue.keys) {
-      const name = [...issue.path, key].join('.');
-      warnings.push(`${path}: unknown key "${name}" is ignored. The nearest is "${closest(key, known)}".`);
-      Reflect.deleteProperty(holder, key);
-    }
-  }
-  return { values: settingsSchema.parse(json), warnings };
 }

@@ -1,8 +1,26 @@
 import { join, resolve } from 'node:path';
 import type { Project } from '../base/project.ts';
 import { configHome, homeOf } from '../base/user-folders.ts';
-import { type AgentSettings, DEFAULTS, KEYS_THAT_RUN, type SettingsFile, USER_ONLY_KEYS } from './schema.ts';
+import type { AgentSettings, SettingsFile } from './schema.ts';
 import { readSettingsFile } from './settings-file.ts';
+
+export const DEFAULTS = {
+  worktreeDir: '.spinney/worktrees',
+  branchPrefix: 'worktree-',
+  envFiles: 'link' as NonNullable<SettingsFile['envFiles']>,
+  install: true,
+  mergeStrategy: 'merge' as NonNullable<SettingsFile['mergeStrategy']>,
+  scrollback: 5000,
+  maxSessions: 100,
+  maxDepth: 3,
+  trashDays: 14,
+};
+
+/** A repository must not decide what its user's keys do. */
+export const USER_ONLY_KEYS = ['prefix', 'keys', 'directKeys', 'mouse', 'notify', 'agentsMay'] as const;
+
+/** These make Spinney run a program, so in project.json they need the user's approval. */
+export const KEYS_THAT_RUN = ['agents', 'setupCommand', 'checkCommand', 'hooks'] as const;
 
 type Defaults = typeof DEFAULTS;
 

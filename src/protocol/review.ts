@@ -1,12 +1,8 @@
 import * as z from 'zod';
+import { MAX_CONTEXT } from './diff-range.ts';
 import { session, text } from './fields.ts';
 import type { Forecast } from './forecast.ts';
 import type { Hosted } from './host-names.ts';
-
-/** As `only`: what a session has not committed yet. */
-export const UNCOMMITTED = 'uncommitted';
-export const DEFAULT_CONTEXT = 3;
-export const MAX_CONTEXT = 1_000_000;
 
 /** Loose, since it is stored: fields from a later release survive this one. */
 export const comment = z.looseObject({

@@ -1,4 +1,4 @@
-import { DEFAULTS } from '../config/schema.ts';
+import { DEFAULTS } from '../config/settings.ts';
 import type { Session } from '../sessions/session.ts';
 import { problemWith } from '../worktree/admin.ts';
 import { numbered } from '../worktree/names.ts';

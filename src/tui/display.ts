@@ -4,7 +4,7 @@ import { Compositor } from './draw/compositor.ts';
 import { PaneScreen } from './draw/pane-screen.ts';
 import { Regions } from './draw/regions.ts';
 import type { Rect } from './geometry.ts';
-import { Scene } from './scene.ts';
+import { panesIn, Scene } from './scene.ts';
 import type { UiState } from './state.ts';
 
 export interface Colours {
@@ -48,22 +48,25 @@ export class Display {
     this.regions = new Regions(colours.inChrome);
   }
 
-  /** Returns the panes that the server should now send, with their sizes. */
-  show(state: UiState): Params<'view'>['panes'] {
+  /** `want` is given the panes that the server should now send. It comes first, so that the server works while Ink does. */
+  show(state: UiState, want: (panes: Params<'view'>['panes']) => void): void {
+    const tiles = panesIn(state);
+    want(
+      tiles.map(({ id, rect, glimpseOf }) => {
+        const { columns, rows } = glimpseOf ?? rect;
+        return { id, columns, rows };
+      }),
+    );
     // By identity: even a resize that ends at the old size may have scrambled the terminal.
     if (state.size !== this.size) this.compositor = new Compositor(state.size, this.colours.trueColour);
     this.size = state.size;
     this.scene = new Scene(state, this.regions);
-    const entries = this.scene.panes.map(({ id, rect, glimpseOf }): [string, Pane] => {
+    const entries = tiles.map(({ id, rect, glimpseOf }): [string, Pane] => {
       const screen = this.panes.get(id)?.screen ?? new PaneScreen();
       return [id, { rect, screen, isGlimpse: glimpseOf !== undefined, top: 0 }];
     });
     this.panes = new Map(entries);
     this.stack();
-    return this.scene.panes.map(({ id, rect, glimpseOf }) => {
-      const { columns, rows } = glimpseOf ?? rect;
-      return { id, columns, rows };
-    });
   }
 
   apply(frame: Frame): void {

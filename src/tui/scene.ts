@@ -24,9 +24,25 @@ const WELCOME: [ActionName, string][] = [
   ['detach', 'leave'],
 ];
 
-/** What goes where on the screen for one state. Ink draws all of it but the panes. */
+/** The pane of a session that has ended shrinks rather than being covered: its last lines say what went wrong. */
+function hasOffer({ state }: SessionInfo, inside: Rect): boolean {
+  return hasEnded(state) && inside.rows > OFFER_ROWS;
+}
+
+/** Where the panes go, which takes no drawing to tell. */
+export function panesIn(state: UiState): Tile[] {
+  if (isTooSmall(state.size) || state.dialog?.kind === 'page') return [];
+  return layOut(state).tiles.flatMap(({ id, rect, glimpseOf }) => {
+    const session = state.sessions.find((each) => each.id === id);
+    const inside = insideOf(rect);
+    if (!session || inside.rows === 0) return [];
+    const offerRows = !glimpseOf && hasOffer(session, inside) ? OFFER_ROWS : 0;
+    return [{ id, rect: { ...inside, rows: inside.rows - offerRows }, glimpseOf }];
+  });
+}
+
+/** All that is on the screen for one state but the panes, as Ink draws it. */
 export class Scene {
-  readonly panes: Tile[] = [];
   readonly layers: Layer[] = [];
   /** Whose cursor the terminal shows: a pane's, by id, or a dialog's. */
   cursor: string | Cursor | null = null;
@@ -79,24 +95,20 @@ export class Scene {
     this.add({ ...rect, rows: 1 }, TileTitle, { number: index + 1, ...title, focused, columns: rect.columns });
     if (inside.rows === 0) return;
     this.add({ ...inside, x: rect.x, columns: 1 }, TileEdge, { rows: inside.rows, focused });
-    if (glimpseOf) this.panes.push({ id, rect: inside, glimpseOf });
-    else this.addPane(session, inside);
+    if (!glimpseOf) this.addOverPane(session, inside);
   }
 
-  private addPane(session: SessionInfo, rect: Rect): void {
+  private addOverPane(session: SessionInfo, rect: Rect): void {
     const { state } = this;
     const { id } = session;
-    const isOver = hasEnded(session.state) && rect.rows > OFFER_ROWS;
-    // The pane shrinks rather than being covered: its last lines are the ones that say what went wrong.
-    const rows = isOver ? rect.rows - OFFER_ROWS : rect.rows;
-    this.panes.push({ id, rect: { ...rect, rows } });
+    const isOver = hasOffer(session, rect);
     const covering = state.covers[id]?.draw(rect, this.regions);
     if (covering) {
       this.layers.push(...covering.layers);
     } else if (isOver) {
       const hints = hintsFor(state, offersFor(session));
       const offer = { session, hints, pending: state.pending.includes(id), columns: rect.columns };
-      this.add({ ...rect, y: rect.y + rows, rows: OFFER_ROWS }, Offer, offer);
+      this.add({ ...rect, y: rect.y + rect.rows - OFFER_ROWS, rows: OFFER_ROWS }, Offer, offer);
     }
     const hasKeyboard = id === state.focus && !state.inSidebar && !state.isFiltering;
     if (hasKeyboard && (covering || !isOver)) this.cursor = covering ? covering.cursor : id;

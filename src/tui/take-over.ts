@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { serverGone } from '../client/client.ts';
+import type { Params } from '../protocol/api.ts';
 import { asLegacy } from '../protocol/keys.ts';
 import { alertSequence, lookedAt } from './attention.ts';
 import { setClipboard } from './copy/clipboard.ts';
@@ -78,7 +79,7 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   );
   survey.ask();
   const paint = (): void => terminal.update(display.paint(), wishesOf(ui.state, display));
-  const view = whenChanged((panes: ReturnType<Display['show']>) => client.tell('view', { panes }));
+  const view = whenChanged((panes: Params<'view'>['panes']) => client.tell('view', { panes }));
   const presize = presizer(ui);
   const saveLayout = whenChanged((layout: ReturnType<typeof toSaved>) => client.tell('saveLayout', { layout }));
   // A server from an older release would refuse it, and say so at every move.
@@ -88,9 +89,10 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   let isStale = false;
   const redraw = (): void => {
     isStale = false;
-    const panes = display.show(ui.state);
-    view(panes);
-    presize(panes);
+    display.show(ui.state, (panes) => {
+      view(panes);
+      presize(panes);
+    });
     saveLayout(toSaved(ui.state));
     look(lookedAt(ui.state));
     paint();

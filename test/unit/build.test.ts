@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
+import { QuickSegmenter } from '../../scripts/build/quick-segmenter.js';
 import quickWidth, { ONE_COLUMN_EACH } from '../../scripts/build/quick-width.js';
 import { SERVER_FLAGS } from '../../src/base/v8-flags.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
@@ -19,9 +20,20 @@ test.for([
   expect(execFileSync(process.execPath, args, { env: {}, encoding: 'utf8' })).toBe('false\n');
 });
 
+const characters = Array.from({ length: 0x10000 }, (_, code) => String.fromCharCode(code));
+const quick = characters.filter((character) => ONE_COLUMN_EACH.test(character));
+
+test("the bundle's short cut gives the segments that Intl gives", () => {
+  const beforeEachOther = quick.map((character) => `\x1b${quick.join(character)}`);
+  for (const text of [...beforeEachOther, '', 'e\u0301 👩‍👩‍👧 ●\ufe0f', 'a\r\nb']) {
+    const [ours, real] = [new QuickSegmenter(), new Intl.Segmenter()].map((segmenter) => segmenter.segment(text));
+    expect(JSON.stringify([...ours])).toBe(JSON.stringify([...real]));
+    for (const index of [-1, 1, text.length]) expect(ours.containing(index)).toEqual(real.containing(index));
+  }
+  expect([...new QuickSegmenter('en', { granularity: 'word' }).segment('two words')]).toHaveLength(3);
+});
+
 test("the bundle's short cut gives the widths that string-width gives", () => {
-  const characters = Array.from({ length: 0x10000 }, (_, code) => String.fromCharCode(code));
-  const quick = characters.filter((character) => ONE_COLUMN_EACH.test(character));
   expect(quick).toContain('━');
   for (const text of [...quick, '', `\x1b[1;36m${quick.join('')}\x1b[m`])
     expect(quickWidth(text)).toBe(stringWidth(text));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseSettings } from '../../src/config/settings-file.ts';
+import { parseSettings } from '../../src/config/parse-settings.ts';
 
 test.for([
   ['{"scrollback": "lots"}', '"scrollback" is wrong: it must be a number.'],

@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import { errorFrom, SpinneyError } from '../../base/errors.ts';
 import { fullName, hostOf } from '../../protocol/host-names.ts';
+import { describeSize } from '../../protocol/task-reports.ts';
 import type { TaskReport } from '../../protocol/tasks.ts';
 import { type CommandSpec, parseTimeLimit } from '../command.ts';
 import { printError, printJson, printProgress } from '../output.ts';
@@ -24,7 +25,6 @@ async function printEnd(report: TaskReport, timeout?: number): Promise<void> {
     printProgress(`spinney: ${name} was stopped after ${timeout} s. Allow more with --timeout.`);
   if (status === 'stopped') printProgress(`${name || 'The task'} was stopped.`);
   if (path === null) return;
-  const { describeSize } = await import('../../protocol/tasks.ts');
   printProgress(
     `Kept ${name}${files.length > 0 ? ` (${describeSize(report)})` : ''} in ${path}`,
     files.length > 0

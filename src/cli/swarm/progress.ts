@@ -1,14 +1,8 @@
 import { printable } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import {
-  type Contender,
-  describeCheck,
-  describeSeconds,
-  describeSize,
-  describeStatus,
-  type TaskReport,
-} from '../../protocol/tasks.ts';
+import { describeCheck, describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
+import type { Contender, TaskReport } from '../../protocol/tasks.ts';
 import { printProgress } from '../output.ts';
 
 const CLEAR_LINE = '\r\x1b[K';

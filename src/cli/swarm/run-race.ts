@@ -1,6 +1,7 @@
 import type { Params } from '../../protocol/api.ts';
 import { qualify } from '../../protocol/host-names.ts';
-import { type Contender, describeCheck } from '../../protocol/tasks.ts';
+import { describeCheck } from '../../protocol/task-reports.ts';
+import type { Contender } from '../../protocol/tasks.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printProgress } from '../output.ts';
 import { withProgress } from './progress.ts';

@@ -2,7 +2,8 @@ import { reportOf } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
 import type { Fleet } from '../../client/fleet/fleet.ts';
 import type { Params } from '../../protocol/api.ts';
-import { type PlannedTask, type TaskReport, waitingTask } from '../../protocol/tasks.ts';
+import { waitingTask } from '../../protocol/task-reports.ts';
+import type { PlannedTask, TaskReport } from '../../protocol/tasks.ts';
 import { stoppable } from './stopping.ts';
 
 /** A swarm, and what each machine is asked to do of it. */

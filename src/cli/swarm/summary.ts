@@ -2,7 +2,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { errorFrom } from '../../base/errors.ts';
 import { nonEmptyLines, printable } from '../../base/text.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
-import { describeSeconds, describeSize, describeStatus, type TaskReport } from '../../protocol/tasks.ts';
+import { describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
+import type { TaskReport } from '../../protocol/tasks.ts';
 import { noteFailure, printError } from '../output.ts';
 import { formatTable } from '../table.ts';
 

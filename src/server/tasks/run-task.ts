@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { reportOf } from '../../base/errors.ts';
-import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE, waitingTask } from '../../protocol/tasks.ts';
+import { waitingTask } from '../../protocol/task-reports.ts';
+import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE } from '../../protocol/tasks.ts';
 import type { Session } from '../../sessions/session.ts';
 import { isOpaque } from '../../worktree/records.ts';
 import { readDiff } from '../../worktree/review/diff.ts';

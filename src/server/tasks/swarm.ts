@@ -1,5 +1,6 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
-import { type PlannedTask, type TaskReport, waitingTask } from '../../protocol/tasks.ts';
+import { waitingTask } from '../../protocol/task-reports.ts';
+import type { PlannedTask, TaskReport } from '../../protocol/tasks.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
 import { startPointFor } from '../create-session.ts';
 import { roomLeft } from '../launch.ts';

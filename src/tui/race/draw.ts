@@ -2,14 +2,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { plural } from '../../base/text.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { Run } from '../../protocol/screen.ts';
-import {
-  type Contender,
-  describeCheck,
-  describeSeconds,
-  describeSize,
-  describeStatus,
-  type Race,
-} from '../../protocol/tasks.ts';
+import { describeCheck, describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
+import type { Contender, Race } from '../../protocol/tasks.ts';
 import type { Drawing } from '../dialogs/page.ts';
 import type { Regions } from '../draw/regions.ts';
 import { BOLD, DIM, glyphsOf, type Span, spread, styled } from '../draw/spans.ts';

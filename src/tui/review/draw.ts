@@ -1,7 +1,8 @@
 import { plural, shortId } from '../../base/text.ts';
 import type { Size } from '../../protocol/api.ts';
+import { UNCOMMITTED } from '../../protocol/diff-range.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import { type Diff, UNCOMMITTED } from '../../protocol/review.ts';
+import type { Diff } from '../../protocol/review.ts';
 import type { Cursor, Run } from '../../protocol/screen.ts';
 import { type Field, viewField } from '../dialogs/field.ts';
 import type { Drawing } from '../dialogs/page.ts';

@@ -1,5 +1,6 @@
 import { shortId } from '../../base/text.ts';
-import { type Diff, type FileChange, UNCOMMITTED } from '../../protocol/review.ts';
+import { UNCOMMITTED } from '../../protocol/diff-range.ts';
+import type { Diff, FileChange } from '../../protocol/review.ts';
 import type { Run } from '../../protocol/screen.ts';
 import { BOLD, columnsOf, DIM, glyphsOf, type Span, spread, styled } from '../draw/spans.ts';
 import type { Rect } from '../geometry.ts';

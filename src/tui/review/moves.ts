@@ -1,4 +1,4 @@
-import { DEFAULT_CONTEXT, MAX_CONTEXT } from '../../protocol/review.ts';
+import { DEFAULT_CONTEXT, MAX_CONTEXT } from '../../protocol/diff-range.ts';
 import type { Mode, Review } from './review.ts';
 import { capacityOf } from './row-lines.ts';
 import { type Row, textOf } from './rows.ts';

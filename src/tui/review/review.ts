@@ -1,6 +1,7 @@
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
+import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../protocol/diff-range.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
-import { type Comment, DEFAULT_CONTEXT, type Diff, UNCOMMITTED } from '../../protocol/review.ts';
+import type { Comment, Diff } from '../../protocol/review.ts';
 import type { Field } from '../dialogs/field.ts';
 import type { Span } from '../draw/spans.ts';
 import type { Ui } from '../ui.ts';

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { type LeftOut, UNCOMMITTED } from '../../protocol/review.ts';
+import { UNCOMMITTED } from '../../protocol/diff-range.ts';
+import type { LeftOut } from '../../protocol/review.ts';
 import { requireGitWorktree } from '../admin.ts';
 import { readChanges, withoutBorrowed } from '../changes.ts';
 import { othersCommits } from '../family/inherited.ts';

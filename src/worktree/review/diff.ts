@@ -1,7 +1,8 @@
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { SpinneyError } from '../../base/errors.ts';
-import { type Commit, DEFAULT_CONTEXT, type Diff, type LeftOut } from '../../protocol/review.ts';
+import { DEFAULT_CONTEXT } from '../../protocol/diff-range.ts';
+import type { Commit, Diff, LeftOut } from '../../protocol/review.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { type Comparison, withComparison } from './comparison.ts';
