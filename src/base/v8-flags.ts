@@ -5,9 +5,3 @@ export const SERVER_FLAGS = [
   // A small young generation keeps memory low; almost all that the server allocates dies at once.
   '--max-semi-space-size=2',
 ];
-
-/** No one starts the UI for us, so it sets these on itself once it has loaded. A heap's sizes are fixed by then. */
-export const UI_FLAGS = [
-  // The young generation stays as small as it is.
-  '--semi-space-growth-factor=1',
-];

@@ -1,8 +1,6 @@
 import { unwatchFile, watchFile } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import type { Project } from '../base/project.ts';
 import { plural } from '../base/text.ts';
-import { UI_FLAGS } from '../base/v8-flags.ts';
 import type { Client } from '../client/client.ts';
 import type { ActionName } from '../config/keys.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../config/settings.ts';
@@ -16,6 +14,7 @@ import { fromSaved } from './saved.ts';
 import { blankState, type Chosen, withOverview } from './state.ts';
 import { takeOverTerminal } from './take-over.ts';
 import { requireTerminal, terminalSize } from './terminal.ts';
+import { tuneEngine } from './tune-engine.ts';
 import { Ui } from './ui.ts';
 
 const SETTINGS_POLL_MS = 1000;
@@ -46,7 +45,7 @@ export async function prepareUi(
   const settings = await loadSettings(project, env);
   return async (client, opening) => {
     const ui = await attach(client, opening, chosenIn(settings, env));
-    for (const flag of UI_FLAGS) setFlagsFromString(flag);
+    tuneEngine();
     const apply = (current: Settings): void => {
       ui.update(chosenIn(current, env));
       const warnings = [...current.warnings, ...ui.state.keymap.clashes];
