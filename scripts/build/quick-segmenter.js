@@ -1,5 +1,5 @@
 // Stands in for Intl.Segmenter in the bundle. The first real one takes about 10 ms to make, and Ink has it walk every line.
-import { ONE_COLUMN_EACH } from './quick-width.js';
+import { isOneColumnEach } from '../../src/tui/one-column.ts';
 
 const { Segmenter } = Intl;
 
@@ -14,7 +14,7 @@ export class QuickSegmenter {
   segment(input) {
     const { locales, options } = this.#given;
     const isByGrapheme = (options?.granularity ?? 'grapheme') === 'grapheme';
-    if (isByGrapheme && ONE_COLUMN_EACH.test(input.replaceAll('\x1b', ''))) {
+    if (isByGrapheme && isOneColumnEach(input.replaceAll('\x1b', ''))) {
       const segments = input.split('').map((segment, index) => ({ segment, index, input }));
       return Object.assign(segments, { containing: (index) => segments[index] });
     }

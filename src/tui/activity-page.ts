@@ -2,13 +2,13 @@ import { type ActivityLine, describeActivity } from '../protocol/activity-words.
 import { fullName } from '../protocol/host-names.ts';
 import { hasEnded, type SessionInfo } from '../protocol/model.ts';
 import { type Drawing, leavesPage, type Page, readingHints, scrollFor } from './dialogs/page.ts';
+import { PageFrame } from './dialogs/page-frame.ts';
 import type { Regions } from './draw/regions.ts';
 import { PLAIN, type Style } from './draw/sgr.ts';
 import { BOLD, DIM, glyphsOf, styled } from './draw/spans.ts';
 import type { Rect } from './geometry.ts';
 import type { Input } from './input/decoder.ts';
 import { nameIn } from './input/key-names.ts';
-import { PageFrame } from './review/frame.ts';
 import { fit } from './text.ts';
 import type { Ui } from './ui.ts';
 

@@ -1,14 +1,10 @@
 import stringWidth from 'string-width';
 import { printable } from '../base/text.ts';
+import { isOneColumnEach } from './one-column.ts';
 
 const segmenter = new Intl.Segmenter();
 
-/** ASCII and the marks that we draw with. Nearly all of our text is only these, and measuring the rest is slow. */
-const ONE_COLUMN_EACH = /^[ -~·…−←↑→↓⌂⊘✓✗‹›\u2500-\u25a0●]*$/;
-
-export function isOneColumnEach(text: string): boolean {
-  return ONE_COLUMN_EACH.test(text);
-}
+export type Range = [start: number, end: number];
 
 export function widthOf(text: string): number {
   return isOneColumnEach(text) ? text.length : stringWidth(text);

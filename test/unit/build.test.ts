@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { QuickSegmenter } from '../../scripts/build/quick-segmenter.js';
-import quickWidth, { ONE_COLUMN_EACH } from '../../scripts/build/quick-width.js';
+import quickWidth from '../../scripts/build/quick-width.js';
 import { SERVER_FLAGS } from '../../src/base/v8-flags.ts';
+import { isOneColumnEach } from '../../src/tui/one-column.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 
 const IS_REJECTED = `
@@ -21,7 +22,7 @@ test.for([
 });
 
 const characters = Array.from({ length: 0x10000 }, (_, code) => String.fromCharCode(code));
-const quick = characters.filter((character) => ONE_COLUMN_EACH.test(character));
+const quick = characters.filter(isOneColumnEach);
 
 test("the bundle's short cut gives the segments that Intl gives", () => {
   const beforeEachOther = quick.map((character) => `\x1b${quick.join(character)}`);

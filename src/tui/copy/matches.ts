@@ -1,5 +1,5 @@
 import type { Position } from '../../protocol/history.ts';
-import { Search } from '../review/search.ts';
+import { TextSearch } from '../text-search.ts';
 import type { History, Page } from './history.ts';
 import type { Line } from './line.ts';
 import type { Direction } from './motions.ts';
@@ -10,14 +10,14 @@ const MAX_COUNTED = 9999;
 
 /** Where some text is in a history. */
 export class Matches {
-  private readonly search: Search;
+  private readonly search: TextSearch;
   private readonly counts = new Map<Page, number>();
 
   constructor(
     private readonly history: History,
     readonly text: string,
   ) {
-    this.search = new Search(text);
+    this.search = new TextSearch(text);
   }
 
   in(line: Line): Cells[] {

@@ -2,7 +2,7 @@ import { reportOf } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
 import type { Run } from '../../protocol/screen.ts';
 import { glyphsOf } from '../draw/spans.ts';
-import { isOneColumnEach } from '../text.ts';
+import { isOneColumnEach } from '../one-column.ts';
 import { History } from './history.ts';
 
 /** The server keeps its snapshot until `signal` fires, and nothing more is fetched after that. */

@@ -1,7 +1,8 @@
 import chalk from 'chalk';
 import { renderToString } from 'ink';
 import { type ComponentType, createElement } from 'react';
-import { graphemes, isOneColumnEach, widthOf } from '../text.ts';
+import { isOneColumnEach } from '../one-column.ts';
+import { graphemes, widthOf } from '../text.ts';
 import { Grid } from './grid.ts';
 import { applyCode, PLAIN } from './sgr.ts';
 

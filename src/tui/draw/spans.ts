@@ -1,6 +1,7 @@
 import { printable } from '../../base/text.ts';
 import { Attribute, PALETTE, type Run } from '../../protocol/screen.ts';
-import { graphemes, isOneColumnEach, widthOf } from '../text.ts';
+import { isOneColumnEach } from '../one-column.ts';
+import { graphemes, widthOf } from '../text.ts';
 import { Grid } from './grid.ts';
 import { PLAIN, type Style } from './sgr.ts';
 

@@ -1,12 +1,12 @@
 import type { HostQuestion } from '../../client/client.ts';
 import { EMPTY_FIELD, editLine, textIn } from '../dialogs/field.ts';
 import type { Drawing, Page } from '../dialogs/page.ts';
+import { PageFrame } from '../dialogs/page-frame.ts';
 import type { Regions } from '../draw/regions.ts';
 import { BOLD, columnsOf, DIM, glyphsOf, type Span, wrap } from '../draw/spans.ts';
 import type { Rect } from '../geometry.ts';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
-import { PageFrame } from '../review/frame.ts';
 import { fit, graphemes } from '../text.ts';
 import type { Ui } from '../ui.ts';
 import type { Hint } from '../views/key-hints.tsx';

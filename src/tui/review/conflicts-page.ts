@@ -7,6 +7,7 @@ import { withFullNames } from '../../protocol/outcomes.ts';
 import type { Run } from '../../protocol/screen.ts';
 import { actOn } from '../act-on.ts';
 import { type Drawing, leavesPage, type Page } from '../dialogs/page.ts';
+import { CURSOR, PageFrame, windowOf } from '../dialogs/page-frame.ts';
 import type { Regions } from '../draw/regions.ts';
 import { BOLD, DIM, glyphsOf, type Span, spread, styled } from '../draw/spans.ts';
 import type { Rect } from '../geometry.ts';
@@ -15,7 +16,6 @@ import { nameIn } from '../input/key-names.ts';
 import { fit } from '../text.ts';
 import type { Ui } from '../ui.ts';
 import type { Hint } from '../views/key-hints.tsx';
-import { CURSOR, PageFrame, windowOf } from './frame.ts';
 
 const STEPS: Record<string, number> = { j: 1, Down: 1, k: -1, Up: -1 };
 const ACTION_KEYS: Record<string, ActionName> = { Enter: 'review', v: 'review', m: 'merge', x: 'discard' };

@@ -2,10 +2,10 @@ import { shortId } from '../../base/text.ts';
 import { UNCOMMITTED } from '../../protocol/diff-range.ts';
 import type { Diff, FileChange } from '../../protocol/review.ts';
 import type { Run } from '../../protocol/screen.ts';
+import { CURSOR, windowOf } from '../dialogs/page-frame.ts';
 import { BOLD, columnsOf, DIM, glyphsOf, type Span, spread, styled } from '../draw/spans.ts';
 import type { Rect } from '../geometry.ts';
 import { fit } from '../text.ts';
-import { CURSOR, windowOf } from './frame.ts';
 import { countsOf, letterOf } from './labels.ts';
 import type { Review } from './review.ts';
 

@@ -1,8 +1,8 @@
 import { Attribute } from '../../protocol/screen.ts';
 import { PLAIN, type Style } from '../draw/sgr.ts';
 import { DIM, type Span, styled } from '../draw/spans.ts';
+import type { Range } from '../text.ts';
 import type { LineRow, Row } from './rows.ts';
-import type { Range } from './words.ts';
 
 /** Foregrounds only: no background would suit both a dark and a light theme. */
 export const LINE_STYLES: Record<LineRow['sign'], Style> = { '+': styled('green'), '-': styled('red'), ' ': PLAIN };

@@ -1,24 +1,9 @@
+import { TextSearch } from '../text-search.ts';
 import { type Row, textOf } from './rows.ts';
-import type { Range } from './words.ts';
 
-/** Looks for literal text, and minds its case only if it has a capital. */
-export class Search {
-  private readonly pattern: RegExp;
+/** Among the rows of a diff. */
+export class Search extends TextSearch {
   private known?: { rows: Row[]; hits: number[] };
-
-  constructor(readonly text: string) {
-    this.pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), /\p{Lu}/u.test(text) ? 'gu' : 'giu');
-  }
-
-  /** -1 if it is not there. */
-  firstIn(text: string): number {
-    return text.search(this.pattern);
-  }
-
-  rangesIn(text: string, from = 0, to = text.length): Range[] {
-    const found = text.slice(from, to).matchAll(this.pattern);
-    return Array.from(found, ({ 0: { length }, index }): Range => [from + index, from + index + length]);
-  }
 
   /** The indexes of the rows that have it. */
   hitsIn(rows: Row[]): number[] {

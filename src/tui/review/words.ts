@@ -1,7 +1,6 @@
 import { diffArrays } from 'diff';
+import type { Range } from '../text.ts';
 import type { Block, LineRow } from './rows.ts';
-
-export type Range = [start: number, end: number];
 
 /** Bounds that keep a screen of lines within a few milliseconds. Lines beyond them are not marked. */
 const MAX_CHARS = 2000;

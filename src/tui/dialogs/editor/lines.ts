@@ -1,5 +1,6 @@
 import { printable } from '../../../base/text.ts';
-import { graphemes, isOneColumnEach, widthOf } from '../../text.ts';
+import { isOneColumnEach } from '../../one-column.ts';
+import { graphemes, widthOf } from '../../text.ts';
 
 const TAB_COLUMNS = 4;
 /** A longer paragraph is wrapped in pieces of about this size, so that a key costs the same however much was pasted. */

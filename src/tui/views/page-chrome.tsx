@@ -1,8 +1,8 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { fit, widthOf } from '../text.ts';
-import { type Hint, hintsWithin, KeyHints } from '../views/key-hints.tsx';
-import { ACCENT } from '../views/state-look.ts';
+import { type Hint, hintsWithin, KeyHints } from './key-hints.tsx';
+import { ACCENT } from './state-look.ts';
 
 export interface TitleProps {
   label: string;

@@ -4,7 +4,7 @@ import type { Regions } from '../draw/regions.ts';
 import { glyphsOf, gridOf, type Span, styled, wrap } from '../draw/spans.ts';
 import type { Rect } from '../geometry.ts';
 import type { Hint } from '../views/key-hints.tsx';
-import { PageHints, PageTitle, type TitleProps } from './chrome.tsx';
+import { PageHints, PageTitle, type TitleProps } from '../views/page-chrome.tsx';
 
 export const CURSOR: Span = ['▌', styled('cyan')];
 
