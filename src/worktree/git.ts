@@ -67,35 +67,42 @@ export class Git {
   }
 
   private async spawn(args: string[], { input, runsHooks, signal }: GitOptions): Promise<GitResult> {
-    let result: GitResult | undefined;
+    let exitCode: number | null | undefined;
+    const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
+    let outputEnded: Promise<unknown> | undefined;
     const git = simpleGit({
       baseDir: this.cwd,
       // It is the user's own environment, and their identity, signing and filters depend on it.
       allowEnvironment: Object.keys(this.env),
       allowConfig: ['*'],
       unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
-      completion: { onClose: true, onExit: runsHooks ? HOOK_OUTPUT_GRACE_MS : false },
+      // With `false`, simple-git would wait for the output's end itself, but keep some memory of each call for good.
+      completion: { onClose: true, onExit: runsHooks ? HOOK_OUTPUT_GRACE_MS : true },
       input: () => input,
       abort: signal,
       // By default, exit code 1 with nothing on stderr passes for success.
-      errors: (_error, { exitCode, stdOut, stdErr }) => {
-        result = { exitCode, stdout: Buffer.concat(stdOut).toString(), stderr: Buffer.concat(stdErr).toString() };
+      errors: (_error, result) => {
+        exitCode = result.exitCode;
         return undefined;
       },
     });
-    // simple-git sleeps 50 ms after any command that printed nothing. An empty chunk counts as printing.
-    git.outputHandler((_command, stdout) => queueMicrotask(() => stdout.emit('data', Buffer.alloc(0))));
+    git.outputHandler((_command, out, errors) => {
+      outputEnded = Promise.all([collect(out, stdout), collect(errors, stderr)]);
+      // simple-git sleeps 50 ms after any command that printed nothing. An empty chunk counts as printing.
+      queueMicrotask(() => out.emit('data', Buffer.alloc(0)));
+    });
     await git
       .env(runsHooks ? { ...this.env, [IN_HOOK_VARIABLE]: '1' } : this.env)
       .raw(args)
       .catch((error: unknown) => {
         if (!signal?.aborted) throw error;
       });
+    if (!runsHooks) await outputEnded;
     if (signal?.aborted) return { exitCode: null, stdout: '', stderr: '' };
-    if (!result || (result.exitCode ?? 0) < 0) {
+    if (exitCode === undefined || (exitCode ?? 0) < 0) {
       throw new SpinneyError('no-git', 'git could not be started.', 'Install git 2.38 or newer, and put it on PATH.');
     }
-    return result;
+    return { exitCode, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() };
   }
 
   /** The output, less its final newline. */
@@ -129,6 +136,10 @@ export class Git {
   async isAncestor(ancestor: string, descendant: string): Promise<boolean> {
     return (await this.ask(['merge-base', '--is-ancestor', ancestor, descendant])) !== undefined;
   }
+}
+
+function collect(stream: NodeJS.ReadableStream, chunks: Buffer[]): Promise<void> {
+  return new Promise((resolve) => stream.on('data', (chunk: Buffer) => chunks.push(chunk)).on('close', resolve));
 }
 
 export function splitFields(output: string): string[] {
