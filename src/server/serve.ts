@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { createServer, type Server, type Socket } from 'node:net';
 import { dirname } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { VERSION } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { preparePrivateFolder } from '../base/socket-path.ts';
@@ -20,6 +21,8 @@ const SOCKET_CHECK_MS = 3000;
 
 /** Runs the server until it has nothing to run and no client, or is told to stop. */
 export async function serve(project: Project, socketPath: string): Promise<void> {
+  // V8 would let garbage pile up to three times what is in use. Set here, where a Node that lacks the flag still starts.
+  setFlagsFromString('--heap-growing-percent=50');
   const log = new Log(logFile(project.stateDir));
   // The server's death would end every agent.
   process.on('uncaughtException', (error) => log.error('uncaught', error));
