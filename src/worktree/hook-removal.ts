@@ -7,6 +7,7 @@ import { type Hooks, runRemoveHook } from './hooks.ts';
 import type { Removal } from './records.ts';
 import type { Repository } from './repository.ts';
 import { emptyFromTrash, settleInTrash, trashedAdmin, trashedFiles, trashFolder } from './trash.ts';
+import { FolderWatch } from './watch.ts';
 
 /** Carries out a journalled removal by the user's hook. The hook deletes, so the trash gets a copy first. */
 export async function removeByHook(repository: Repository, removal: Removal, hooks: Hooks): Promise<void> {
@@ -51,7 +52,8 @@ export async function settleHookRemoval(repository: Repository, removal: Removal
   if (await hasOurAdmin(project, worktree)) {
     await rm(trashedAdmin(project, removal), { recursive: true, force: true });
     await mkdir(trashFolder(project, removal), { recursive: true });
-    await rename(adminDir(project, worktree), trashedAdmin(project, removal));
+    const admin = adminDir(project, worktree);
+    await FolderWatch.pausedOn([admin], () => rename(admin, trashedAdmin(project, removal)));
   }
   await settleInTrash(repository, removal);
 }

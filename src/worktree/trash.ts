@@ -14,6 +14,7 @@ import { isOpaque, type Removal } from './records.ts';
 import { branchRef } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { releasePort } from './setup/ports.ts';
+import { FolderWatch } from './watch.ts';
 
 const DAY_MS = 24 * 60 * 60 * 1000;
 /** Entries for change-free worktrees cost little disk, but each save writes them all. */
@@ -53,13 +54,15 @@ export async function moveToTrash(repository: Repository, removal: Removal): Pro
   const { worktree, branchTip } = removal;
   const [folder, admin] = [trashFolder(project, removal), adminDir(project, worktree)];
   if (await hasOurAdmin(project, worktree)) {
-    if ((await adminNamedBy(worktree.path)) === admin) {
-      await moveInto(folder, 'files', worktree.path).catch((error: unknown) => {
-        if (errnoOf(error) !== 'EXDEV') throw error;
-        return moveInto(nearbyTrashFolder(removal), 'files', worktree.path);
-      });
-    }
-    await moveInto(folder, 'admin', admin);
+    await FolderWatch.pausedOn([worktree.path, admin], async () => {
+      if ((await adminNamedBy(worktree.path)) === admin) {
+        await moveInto(folder, 'files', worktree.path).catch((error: unknown) => {
+          if (errnoOf(error) !== 'EXDEV') throw error;
+          return moveInto(nearbyTrashFolder(removal), 'files', worktree.path);
+        });
+      }
+      await moveInto(folder, 'admin', admin);
+    });
   }
   // Deletes the branch only where we saw it. If it has moved since, it holds something new, and stays.
   if (branchTip) await git.attempt(['update-ref', '-d', branchRef(worktree.branch), branchTip]);

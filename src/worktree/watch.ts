@@ -1,6 +1,6 @@
 import { join, relative } from 'node:path';
 import type watcher from '@parcel/watcher';
-import { statIfPresent } from '../base/files.ts';
+import { isWithin, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
 import { type Git, splitFields } from './git.ts';
@@ -27,6 +27,7 @@ async function ignoredFolders(git: Git): Promise<string[]> {
 
 /** Reports changes under a folder, as paths relative to it; no paths means that anything may have changed. */
 export class FolderWatch {
+  private static readonly all = new Set<FolderWatch>();
   private readonly queue = new Queue();
   private subscription?: watcher.AsyncSubscription;
   private poll?: NodeJS.Timeout;
@@ -39,7 +40,22 @@ export class FolderWatch {
     private readonly skipped: () => Promise<string[]>,
     private readonly onChange: (paths: string[]) => void,
   ) {
+    FolderWatch.all.add(this);
     this.subscribe();
+  }
+
+  /**
+   * For a job that moves these folders away. The watcher cannot follow one: it would hold its inotify watches, and
+   * its listing of every file, for good.
+   */
+  static async pausedOn(folders: string[], job: () => Promise<void>): Promise<void> {
+    const concerned = [...FolderWatch.all].filter((watch) => folders.some((folder) => watch.mayWatch(folder)));
+    const resumptions = await Promise.all(concerned.map((watch) => watch.pause()));
+    try {
+      await job();
+    } finally {
+      for (const resume of resumptions) resume();
+    }
   }
 
   /** A checkout's files, less its ignored folders. */
@@ -67,7 +83,19 @@ export class FolderWatch {
   close(): void {
     this.closed = true;
     clearTimeout(this.rescan);
-    void this.queue.run(() => this.unsubscribe());
+    void this.queue.run(() => this.unsubscribe()).then(() => FolderWatch.all.delete(this));
+  }
+
+  private mayWatch(path: string): boolean {
+    return isWithin(path, this.folder) && !this.ignored.some((each) => isWithin(path, join(this.folder, each)));
+  }
+
+  /** Resolves once nothing is watched, with the function that starts again. */
+  private pause(): Promise<() => void> {
+    return new Promise((paused) => {
+      void this.queue.run(() => this.unsubscribe().then(() => new Promise<void>((resume) => paused(resume))));
+      this.subscribe();
+    });
   }
 
   private async unsubscribe(): Promise<void> {

@@ -157,8 +157,7 @@ test.runIf(HAS_PROC)(
     const { journal } = JSON.parse(box.read('.git/spinney/worktrees.json'));
     const withFiles = journal.filter(({ keepsFiles }) => keepsFiles).map(({ id }) => id);
     expect(list('.git/spinney/trash').sort()).toEqual(withFiles.sort());
-    // The watcher loses track of a folder that is moved, so the top few of each entry stay watched until it expires.
-    const inTrash = list('.git/spinney/trash', true).filter((path) => path.includes('/files/'));
+    const inTrash = list('.git/spinney/trash', true);
     const inodes = inTrash.map((path) => lstatSync(join(box.repo, '.git/spinney/trash', path)).ino);
     await eventually(() => expect(watchedBy(pids.server).filter((inode) => inodes.includes(inode))).toEqual([]));
     expect(readdirSync(join(box.home, '.local/state/spinney/ports'))).toHaveLength(BUSY_PANES + withFiles.length);
