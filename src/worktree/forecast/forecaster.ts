@@ -44,7 +44,7 @@ interface Entry {
  * footprints meet, and again only when a file at which they meet has changed.
  */
 export class Forecaster {
-  private readonly dossiers = new WeakMap<Worktree, Dossier>();
+  private readonly dossiers = new Map<Worktree, Dossier>();
   private readonly runs = new Queue();
   private trials?: Promise<Trials>;
 
@@ -53,6 +53,7 @@ export class Forecaster {
   /** An outlook for each subject that has work and a target. What goes wrong with one is part of its outlook. */
   forecast(subjects: Subject[]): Promise<Outlook[]> {
     return this.runs.run(async () => {
+      this.forgetRemoved();
       const outlooks: Outlook[] = [];
       const entries = await Promise.all(
         subjects.map(async (subject) => {
@@ -73,6 +74,12 @@ export class Forecaster {
       await this.tidy(outlooks);
       return outlooks;
     });
+  }
+
+  /** A weak map would not do, since the journal holds on to a removed worktree's record. */
+  private forgetRemoved(): void {
+    for (const worktree of this.dossiers.keys())
+      if (!this.repository.ledger.worktrees.includes(worktree)) this.dossiers.delete(worktree);
   }
 
   private async againstTarget(
