@@ -8,6 +8,7 @@ import { zellij } from './multiplexers/zellij.ts';
 import { type Part, versionOf } from './part.ts';
 import { attach } from './parts/attach.ts';
 import { flood } from './parts/flood.ts';
+import { floor } from './parts/floor.ts';
 import { forecast } from './parts/forecast.ts';
 import { guard } from './parts/guard.ts';
 import { idle } from './parts/idle.ts';
@@ -20,7 +21,21 @@ import { scale } from './parts/scale.ts';
 import { ssh } from './parts/ssh.ts';
 import { formatRows } from './report.ts';
 
-const PARTS: Part[] = [panes, flood, idle, attach, ls, scale, ssh, newWorktree, guard, landing, forecast, review];
+const PARTS: Part[] = [
+  panes,
+  floor,
+  flood,
+  idle,
+  attach,
+  ls,
+  scale,
+  ssh,
+  newWorktree,
+  guard,
+  landing,
+  forecast,
+  review,
+];
 
 function refuse(cause: string, next: string): never {
   console.error(`${cause}\n${next}`);
