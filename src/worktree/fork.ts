@@ -1,36 +1,60 @@
 import { copyFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../base/errors.ts';
-import { copyTree, orAbsent, withoutSlash } from '../base/files.ts';
+import { copyTree, orAbsent, statIfPresent, withoutSlash } from '../base/files.ts';
 import { adminDir, amend, requireGitWorktree, unfinishedOperation } from './admin.ts';
 import { type Changes, readAllChanges, withIndexCopy } from './changes.ts';
 import { createWorktree, type Placement } from './create.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 
+const MAX_READINGS = 10;
+const PAUSE_MS = 50;
+
+type ForkOrder = Placement & { name: string };
+
 /** Makes a worktree with the original's commits, index, edits and untracked files. The original is only read. */
-export async function forkWorktree(
-  repository: Repository,
-  original: Worktree,
-  placement: Placement & { name: string },
-): Promise<Worktree> {
+export async function forkWorktree(repository: Repository, original: Worktree, order: ForkOrder): Promise<Worktree> {
   const { project } = repository;
   await requireGitWorktree(project, original, 'fork');
-  const unfinished = await unfinishedOperation(project, original);
-  if (unfinished) {
-    throw new SpinneyError(
-      'unfinished',
-      `${original.name} is in the middle of ${unfinished}, which a fork could not carry on.`,
-      'Finish or abort it there, then fork.',
-    );
+  for (let reading = 0; reading < MAX_READINGS; reading++) {
+    const unfinished = await unfinishedOperation(project, original);
+    if (unfinished) {
+      throw new SpinneyError(
+        'unfinished',
+        `${original.name} is in the middle of ${unfinished}, which a fork could not carry on.`,
+        'Finish or abort it there, then fork.',
+      );
+    }
+    const fork = await forkUnlessCommitting(repository, original, order);
+    if (fork) return fork;
+    await delay(PAUSE_MS);
   }
+  throw new SpinneyError(
+    'busy',
+    `Another git command is at work in ${original.name}, so it could not be forked.`,
+    `Try again in a moment. If no git runs there, delete ${join(adminDir(project, original), 'index.lock')} first.`,
+  );
+}
+
+/** With an older index under a newer HEAD, the fork's next commit would take back the commits in between. */
+async function forkUnlessCommitting(
+  repository: Repository,
+  original: Worktree,
+  order: ForkOrder,
+): Promise<Worktree | undefined> {
+  const { project } = repository;
+  const head = await repository.git.at(original.path).commitOf('HEAD');
+  if (await isIndexBehindHead(adminDir(project, original))) return undefined;
   return withIndexCopy(repository, original, async (git, indexFile) => {
     // A split index depends on a file in the original's admin folder.
     await git.run(['update-index', '--no-split-index']);
     const changes = await readAllChanges(repository, original);
+    if (changes.head !== head) return undefined;
     const { target, inherited, collected } = original;
-    const start = { commit: changes.head ?? original.base, target, inherited, isExact: true };
-    return createWorktree(repository, { ...placement, start }, async (fork) => {
+    const start = { commit: head ?? original.base, target, inherited, isExact: true };
+    return createWorktree(repository, { ...order, start }, async (fork) => {
       // Any that were committed are in the fork's checkout too.
       await amend(repository, fork, {
         links: original.links,
@@ -42,6 +66,12 @@ export async function forkWorktree(
       await repository.git.at(fork.path).attempt(['update-index', '-q', '--refresh']);
     });
   });
+}
+
+/** `git commit -a` keeps the new index in its lock until after HEAD has moved. */
+async function isIndexBehindHead(admin: string): Promise<boolean> {
+  const [lock, reflog] = await Promise.all(['index.lock', 'logs/HEAD'].map((file) => statIfPresent(join(admin, file))));
+  return lock !== undefined && reflog !== undefined && reflog.mtimeMs >= lock.mtimeMs;
 }
 
 async function copyChanges({ edited, untracked }: Changes, from: string, to: string): Promise<void> {

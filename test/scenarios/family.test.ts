@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { expect } from 'vitest';
 import { addOrigin, change, subjects } from '../support/landing.ts';
+import { commitJustBefore } from '../support/late-commit.ts';
 import { connectMcp } from '../support/mcp.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectNoWorktrees, expectRefusal, filesIn, stateOf, test } from '../support/scenario.ts';
@@ -140,6 +141,14 @@ test('collecting keeps an ignored file and a write that comes just then, and can
   );
   expect(stateOf(box, box.in('lead')).index).toBe(before.index);
   expectRefusal(await box.attempt(['collect', 'lead']), 'no parent', 'spinney merge lead');
+});
+
+test('an ignored file that the parent commits as a child starts is not deleted in the child', async ({ box }) => {
+  const parent = await busyParent(box);
+  commitJustBefore(box, 'status', 'notes/plan');
+  await childOf(box, parent, 'kid');
+  expect(box.gitIn('lead', 'log', '-1', '--format=%s')).toBe('Late');
+  expect(box.gitIn('kid', 'log', '--format=', '--name-only', '--diff-filter=D')).toBe('src/lib.txt');
 });
 
 test('children of a merged parent land their own work', async ({ box }) => {

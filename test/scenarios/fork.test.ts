@@ -1,6 +1,33 @@
-import { chmodSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, existsSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { commitJustBefore } from '../support/late-commit.ts';
 import { expectRefusal, isRunning, stateOf, test } from '../support/scenario.ts';
+
+/** Runs "git commit -a", which stops in its hooks until it is asked for a later stage. */
+function heldCommit(box, cwd: string) {
+  const stageFile = join(box.folder, 'stage');
+  const stop = (stage: string) =>
+    `[ -z "$HELD" ] || { : > '${stageFile}-${stage}'; while [ -e '${stageFile}-${stage}' ]; do sleep 0.01; done; }`;
+  box.hook('pre-commit', stop('pre-commit'));
+  box.hook('reference-transaction', `[ $1 = committed ] && grep -q refs/heads/ || exit 0\n${stop('committed')}`);
+  const exit = once(spawn('git', ['commit', '-qam', 'Held'], { cwd, env: { ...box.env, HELD: '1' } }), 'exit');
+  let held: string | undefined;
+  return {
+    async reaches(stage: string) {
+      if (held) rmSync(held);
+      held = `${stageFile}-${stage}`;
+      await eventually(() => expect(existsSync(held)).toBe(true));
+    },
+    async ends() {
+      rmSync(held);
+      expect((await exit)[0]).toBe(0);
+    },
+  };
+}
 
 test('a fork has the commits, index, edits and untracked files, and the original runs on untouched', async ({
   box,
@@ -48,4 +75,32 @@ test('a fork takes a name, and is refused in the middle of an operation', async 
   box.gitIn('trunk', 'bisect', 'start');
   expectRefusal(await box.attempt(['fork', 'trunk']), 'in the middle of a bisect', 'Finish or abort');
   expect(box.branches()).toEqual(['main', 'worktree-trunk', 'worktree-twig']);
+});
+
+test('a commit that the agent makes during a fork is not taken back by the next one in the fork', async ({ box }) => {
+  await box.idle('trunk');
+  box.write(box.in('trunk', 'late.txt'), 'late\n');
+  commitJustBefore(box, 'update-index', 'late.txt');
+
+  await box.run('fork', 'trunk', 'twig');
+  expect(box.gitIn('trunk', 'log', '-1', '--format=%s')).toBe('Late');
+  expect(stateOf(box, box.in('twig'))).toEqual(stateOf(box, box.in('trunk')));
+});
+
+test('"git commit -a" holds up a fork only while HEAD has moved and the index has not', async ({ box }) => {
+  await box.idle('trunk');
+  box.write(box.in('trunk', 'app.txt'), 'edited\n');
+  const commit = heldCommit(box, box.in('trunk'));
+
+  await commit.reaches('pre-commit');
+  await box.run('fork', 'trunk', 'early');
+  expect(box.gitIn('early', 'diff', '--name-only')).toBe('app.txt');
+
+  await commit.reaches('committed');
+  expectRefusal(await box.attempt(['fork', 'trunk', 'midway']), 'at work in trunk', 'index.lock');
+
+  await commit.ends();
+  await box.run('fork', 'trunk', 'late');
+  expect(stateOf(box, box.in('late'))).toEqual(stateOf(box, box.in('trunk')));
+  expect(box.branches()).toEqual(['main', 'worktree-early', 'worktree-late', 'worktree-trunk']);
 });

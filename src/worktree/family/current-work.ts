@@ -28,7 +28,7 @@ export function adminOf({ project }: Repository, { worktree }: Parent): string {
 }
 
 /** Reads a parent's files as they are now, less links and nested repositories. It changes nothing and takes no lock. */
-export function withCurrentWork<T>(
+export async function withCurrentWork<T>(
   repository: Repository,
   parent: Parent,
   use: (work: CurrentWork) => Promise<T>,
@@ -36,11 +36,13 @@ export function withCurrentWork<T>(
   const { project } = repository;
   const { worktree } = parent;
   const inCheckout = repository.git.at(worktree?.path ?? project.root);
+  // Before the index: under a newer HEAD, an ignored file that was committed in between would count as deleted.
+  const head = await inCheckout.run(['rev-parse', '--verify', 'HEAD']);
   return withCopyOfIndex(project, inCheckout, join(adminOf(repository, parent), 'index'), async (git) => {
     const changes = await readChanges(git);
     const borrowed = worktree ? await borrowedPaths(worktree) : [];
     const tree = await stageAside(git, undefined, nestedRepositories(changes), borrowed);
-    return use({ git, head: changes.head ?? (await git.run(['rev-parse', '--verify', 'HEAD'])), tree });
+    return use({ git, head, tree });
   });
 }
 
