@@ -30,8 +30,10 @@ const PROGRAMS = 'git sh cat env ls mkdir rm sleep stty seq head wc tr sed uname
 /** Only bounds a failure, and is under a test's own limit so that the error names what was waited for. */
 const WAIT_SECONDS = 60;
 
+/** Where .ci/run puts the programs that Debian lacks, and the newest git. */
+export const CONDA_BIN = join(CHECKOUT, 'test/tools/conda/bin');
 /** Debian keeps daemons such as sshd off most users' PATH. */
-const SEARCHED = `${process.env.PATH}:/usr/sbin:/sbin`;
+const SEARCHED = `${process.env.PATH}:/usr/sbin:/sbin:${CONDA_BIN}`;
 const places = new Map<string, string | null>();
 
 /** Where the machine has a program, if it does. */
