@@ -18,9 +18,16 @@ interface Options {
   untrusted?: boolean;
   /** Gemini runs as a child of its own launcher, as it does for users. That loads it twice, so few tests ask for it. */
   relaunched?: boolean;
+  /** Claude Code runs every command in its sandbox, and asks about none. Codex's is on unless its arguments say otherwise. */
+  sandboxed?: boolean;
   /** More for the agent's own settings: JSON, or for Codex TOML. */
   config?: object | string;
 }
+
+const CLAUDE_SANDBOX = {
+  sandbox: { enabled: true, failIfUnavailable: true, allowUnsandboxedCommands: false },
+  permissions: { allow: ['Bash'] },
+};
 
 interface RealAgent {
   program: string;
@@ -36,7 +43,8 @@ export const AGENTS: Record<string, RealAgent> = {
     program: `@anthropic-ai/claude-code-${process.platform}-${process.arch}/claude`,
     asking: ['--permission-mode', 'manual'],
     automatic: ['--dangerously-skip-permissions'],
-    configure(box, url, { untrusted, config }) {
+    configure(box, url, { untrusted, sandboxed, config }) {
+      if (sandboxed) for (const program of ['bwrap', 'socat']) box.allow(program);
       const quiet = { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1', DISABLE_TELEMETRY: '1', DISABLE_AUTOUPDATER: '1' };
       Object.assign(box.env, { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY, ...quiet });
       const answers = {
@@ -47,7 +55,11 @@ export const AGENTS: Record<string, RealAgent> = {
       box.write(join(box.home, '.claude.json'), JSON.stringify(answers));
       box.write(
         join(box.home, '.claude/settings.json'),
-        JSON.stringify({ skipDangerousModePermissionPrompt: true, ...(config as object) }),
+        JSON.stringify({
+          skipDangerousModePermissionPrompt: true,
+          ...(sandboxed && CLAUDE_SANDBOX),
+          ...(config as object),
+        }),
       );
     },
   },
