@@ -16,7 +16,11 @@ export async function claimProject(stateDir: string, socket: string): Promise<bo
 
   const pathOf = (number: number): string => join(claimsFolder(stateDir), `${number}`);
   const ours = latest.number + 1;
-  await mkdir(claimsFolder(stateDir), { recursive: true, mode: 0o700 });
+  // Not recursive: a repository that has just been deleted must not come back.
+  for (const folder of [stateDir, claimsFolder(stateDir)])
+    await mkdir(folder, { mode: 0o700 }).catch(
+      (error: unknown) => errnoOf(error) === 'EEXIST' || Promise.reject(error),
+    );
   const birth = birthOf(process.pid) ?? '';
   const claim: Claim = { pid: process.pid, birth, socket, stateDir, folderId: await folderIdOf(stateDir) };
   try {

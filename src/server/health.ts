@@ -4,10 +4,10 @@ import { basename } from 'node:path';
 import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
 import { damage } from '../base/state-file.ts';
-import { folderIdOf } from '../protocol/claim.ts';
 import { claimant, claimProject } from './election.ts';
 import { HoldUp } from './hold-up.ts';
 import type { Log } from './log.ts';
+import { ProjectFolder } from './project-folder.ts';
 import { settleUnfinished } from './unfinished.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -33,6 +33,14 @@ function moved({ root }: Project): SpinneyError {
   );
 }
 
+function deleted({ root }: Project): SpinneyError {
+  return new SpinneyError(
+    'moved',
+    `The repository at ${root} was deleted, so its server is ending its sessions.`,
+    'If it is now somewhere else, run spinney there.',
+  );
+}
+
 function superseded(): SpinneyError {
   return new SpinneyError(
     'superseded',
@@ -42,7 +50,7 @@ function superseded(): SpinneyError {
 }
 
 /** Watches over what the server stands on, mends what it can, and has the words for the rest. */
-export class Health extends EventEmitter<{ change: []; holdUp: [advice: string] }> {
+export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [advice: string] }> {
   /** Set while the project's paths do not lead to this server's own state. */
   displacement?: SpinneyError;
   /** What is wrong now, which every client should hear. */
@@ -52,7 +60,7 @@ export class Health extends EventEmitter<{ change: []; holdUp: [advice: string] 
   private isFull = false;
   private news: string[] = [];
   private workspace?: Workspace;
-  private readonly home: Promise<string | undefined>;
+  private readonly folder: ProjectFolder;
 
   constructor(
     private readonly project: Project,
@@ -61,7 +69,7 @@ export class Health extends EventEmitter<{ change: []; holdUp: [advice: string] 
   ) {
     super();
     this.setMaxListeners(0);
-    this.home = this.findHome();
+    this.folder = new ProjectFolder(project);
     damage.on('setAside', (path, aside, isKnown) => {
       const loss = isKnown ? 'Nothing was lost.' : (LOSSES[basename(path)] ?? 'No work was in it.');
       const text = `${basename(path)} was damaged, and has been rebuilt. ${loss} The damaged file is now ${aside}.`;
@@ -138,8 +146,9 @@ export class Health extends EventEmitter<{ change: []; holdUp: [advice: string] 
 
   private async mend(workspace: Workspace): Promise<void> {
     const { sessions, ledger, queue } = workspace;
+    if (this.folder.whereabouts === 'deleted') return void this.emit('deleted');
     // Clients find this server by its claim, which goes if the state folder is deleted.
-    const isUnclaimed = (await claimant(this.project.stateDir)) !== 'us' && (await this.isAtHome());
+    const isUnclaimed = (await claimant(this.project.stateDir)) !== 'us' && this.folder.whereabouts === 'in-place';
     const isRenewed = isUnclaimed && (await claimProject(this.project.stateDir, this.socketPath));
     await this.check();
     if (isRenewed) await ledger.commit({});
@@ -149,20 +158,13 @@ export class Health extends EventEmitter<{ change: []; holdUp: [advice: string] 
     await queue.run(() => settleUnfinished(workspace));
   }
 
-  private findHome(): Promise<string | undefined> {
-    const { hasGit, commonDir, root } = this.project;
-    return folderIdOf(hasGit ? commonDir : root).catch(() => undefined);
-  }
-
-  /** A new clone at the same path is another folder. Some file systems renumber theirs, so the claim is asked first. */
-  private async isAtHome(): Promise<boolean> {
-    return (await this.findHome()) === (await this.home);
-  }
-
+  /** Some file systems renumber their folders, so a move counts only if the claim has gone too. */
   private async findDisplacement(): Promise<SpinneyError | undefined> {
+    const { whereabouts } = this.folder;
+    if (whereabouts === 'deleted') return deleted(this.project);
     const holder = await claimant(this.project.stateDir).catch(() => 'us');
     if (holder === 'us') return undefined;
-    if (!(await this.isAtHome())) return moved(this.project);
+    if (whereabouts === 'moved') return moved(this.project);
     return holder ? superseded() : undefined;
   }
 

@@ -81,6 +81,7 @@ export async function serve(project: Project, socketPath: string): Promise<void>
 
   process.on('SIGTERM', () => void leave('told to stop'));
   process.on('SIGINT', () => void leave('told to stop'));
+  health.on('deleted', () => void leave('the repository was deleted'));
   // A cleaner of temporary files may take the socket. A client that misses it signals, but an agent's hook cannot wait.
   process.on('SIGUSR2', listen);
   setInterval(listen, SOCKET_CHECK_MS).unref();

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { chmodSync, cpSync, mkdirSync, readdirSync, statSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
@@ -131,6 +131,24 @@ test("a copy of the repository gets its own server, and cannot touch the origina
   expect((await box.json('ls', '-C', copy)).sessions).toMatchObject([{ state: 'broken' }]);
   await box.run('-C', copy, 'discard', 'original', '--yes');
   expect(await box.sessions()).toMatchObject([{ pid, state: 'running', dirty: true, locked: true }]);
+});
+
+test('a server whose repository is deleted leaves with its sessions', async ({ box }) => {
+  const session = await box.idle('orphan');
+  const server = await box.json('server', 'status');
+  rmSync(box.repo, { recursive: true });
+  await eventually(() => expect([server.pid, session.pid].filter(isRunning)).toEqual([]));
+  expect(box.has(box.repo)).toBe(false);
+});
+
+test("a new repository in a deleted one's place gets nothing from the old server", async ({ box }) => {
+  await box.idle('orphan');
+  const { pid } = await box.json('server', 'status');
+  rmSync(box.repo, { recursive: true });
+  mkdirSync(box.repo);
+  box.git('init', '--quiet');
+  await eventually(() => expect(isRunning(pid)).toBe(false));
+  expect([box.has('.git/spinney'), box.has('.spinney')]).toEqual([false, false]);
 });
 
 test('state from a newer release is refused and left alone', async ({ box }) => {
