@@ -8,6 +8,7 @@ import { expectNoWorktrees, expectRefusal, isRunning, stateOf, test } from '../s
 async function killedDuring(box, args: string[], hook: string, condition = 'true'): Promise<void> {
   await box.idle('bystander', '--no-worktree');
   const { pid } = await box.json('server', 'status');
+  expect(pid).toBeGreaterThanOrEqual(2);
   box.hook(hook, `${condition} || exit 0; kill -9 -${pid}`);
   expectRefusal(await box.attempt(args), 'server has stopped', 'spinney ls');
   await eventually(() => expect(isRunning(pid)).toBe(false));

@@ -11,7 +11,9 @@ async function endHook(notices: string[], hook: string): Promise<void> {
     expect(notices.at(-1)).toContain(`.git/hooks/${hook}`);
     return notices.at(-1);
   });
-  for (const pid of advice.split(': kill ')[1].split(' ')) process.kill(Number(pid));
+  const pids = advice.split(': kill ')[1].split(' ').map(Number);
+  expect(Math.min(...pids)).toBeGreaterThanOrEqual(2);
+  for (const pid of pids) process.kill(pid);
 }
 
 test('whoever waits for a stuck git hook is told how to end it, and no session is lost', async ({ box }) => {

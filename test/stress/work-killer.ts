@@ -19,10 +19,13 @@ export interface Fuse {
   gitLingersSeconds?: number;
 }
 
-/** Shell text that defines `trip POINT`. It kills no process but the one that holds the project's claim. */
+/**
+ * Shell text that defines `trip POINT`. It kills no process but the one that holds the project's claim.
+ * An orphan's parent is 1, and `kill -9 -1` would end all that the user runs.
+ */
 const tripwire = (folder: string, claims: string) => `
 trip() {
-  [ -n "$SERVER" ] && read -r pattern count linger 2>/dev/null < '${folder}/fuse' || return 0
+  [ "$SERVER" -ge 2 ] 2>/dev/null && read -r pattern count linger 2>/dev/null < '${folder}/fuse' || return 0
   case $1 in $pattern) echo >> '${folder}/passed' ;; *) return 0 ;; esac
   while read -r _; do count=$((count - 1)); done < '${folder}/passed'
   [ $count -le 0 ] && ls -l '${claims}' | grep -q "pid.:$SERVER," && rm '${folder}/fuse' 2>/dev/null || return 0
@@ -74,6 +77,7 @@ export class Killer {
 
   /** For the steps between git calls: a fuse that blows just after the `count`th write of the journal. */
   armAtWrite(server: number, count: number, withGit: boolean): void {
+    expect(server).toBeGreaterThanOrEqual(2);
     let left = count;
     this.watcher = watch(this.stateDir, (_event, file) => {
       if (file !== 'worktrees.json' || --left !== 0) return;

@@ -52,7 +52,7 @@ test('what a line cannot carry, and whatever a shell fails at, is run in the usu
 });
 
 test('a shell that dies is replaced, and all leave when it closes', async ({ box }) => {
-  box.write('../stand-in/git', `#!/bin/sh\n[ "$1" = die ] && kill -9 $PPID\necho $PPID\n`, 0o755);
+  box.write('../stand-in/git', `#!/bin/sh\n[ "$1" = die ] && [ $PPID -ge 2 ] && kill -9 $PPID\necho $PPID\n`, 0o755);
   const env = { PATH: `${box.repo}/../stand-in` };
   const spawner = opened(env);
   const shell = async () => Number((await spawner.run({ args: ['live'], env })).stdout);
