@@ -31,6 +31,11 @@ jobs:
           check-latest: true
           cache: npm
 
+      - uses: mamba-org/setup-micromamba@v2
+        if: runner.os == 'Linux'
+        with:
+          init-shell: none
+
       - name: Everything, with the real agents
         if: runner.os == 'Linux'
         # The agents run in a user namespace with no network, which Ubuntu's AppArmor forbids by default.
