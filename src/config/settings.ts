@@ -7,7 +7,7 @@ import { readSettingsFile } from './settings-file.ts';
 export const DEFAULTS = {
   worktreeDir: '.spinney/worktrees',
   branchPrefix: 'worktree-',
-  envFiles: 'link' as NonNullable<SettingsFile['envFiles']>,
+  envFiles: 'copy' as NonNullable<SettingsFile['envFiles']>,
   install: true,
   mergeStrategy: 'merge' as NonNullable<SettingsFile['mergeStrategy']>,
   scrollback: 5000,

@@ -8,7 +8,7 @@ import { adminDir } from './admin.ts';
 import type { Git } from './git.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import { borrowedPaths } from './setup/links.ts';
+import { borrowedPaths, pathsThatNeverLand } from './setup/links.ts';
 
 export interface Edit {
   path: string;
@@ -64,7 +64,7 @@ export async function readChanges(git: Git, withIgnored = false, config: string[
   return changes;
 }
 
-/** What we took from the main checkout is no one's change. */
+/** What we took from the main checkout is no one's change. An edited copy counts as ignored, whatever git says. */
 export async function withoutBorrowed(changes: Changes, worktree: Worktree): Promise<Changes> {
   const borrowed = await borrowedPaths(worktree);
   const isOwn = (path: string): boolean => !borrowed.some((top) => isWithin(path, top));
@@ -78,11 +78,12 @@ export async function withoutBorrowed(changes: Changes, worktree: Worktree): Pro
   };
   const ignored: string[] = [];
   for (const entry of changes.ignored) if (await holdsOwn(entry)) ignored.push(entry);
+  const isCopy = (path: string): boolean => Object.hasOwn(worktree.copies, path);
   return {
     ...changes,
     edited: edited.filter(({ path }) => isOwn(path)),
-    untracked: untracked.filter(isOwn),
-    ignored,
+    untracked: untracked.filter((path) => isOwn(path) && !isCopy(path)),
+    ignored: [...ignored, ...untracked.filter((path) => isOwn(path) && isCopy(path))],
   };
 }
 
@@ -150,12 +151,12 @@ export function readAllChanges(repository: Repository, worktree: Worktree): Prom
   });
 }
 
-/** The worktree's files as a tree: what `git add -A` would stage, less our links. */
+/** The worktree's files as a tree: what `git add -A` would stage, less our links and copies. */
 export function snapshotTree(repository: Repository, worktree: Worktree): Promise<string> {
   return withIndexCopy(repository, worktree, async (git) => {
+    const input = (await pathsThatNeverLand(git, worktree)).join('\0');
     // Without --sparse, git leaves out a new file that lies outside a sparse checkout's folders.
     await git.run(['add', '--all', '--sparse']);
-    const input = (await borrowedPaths(worktree)).join('\0');
     // Even if they were committed: in the main checkout, a link would replace its file with a link to itself.
     const unstage = ['rm', '-r', '--cached', '--force', '--quiet', '--sparse', '--ignore-unmatch'];
     if (input)

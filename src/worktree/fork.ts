@@ -8,6 +8,7 @@ import { type Changes, readAllChanges, withIndexCopy } from './changes.ts';
 import { createWorktree, type Placement } from './create.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
+import { inheritCopies } from './setup/copies.ts';
 
 const MAX_READINGS = 10;
 const PAUSE_MS = 50;
@@ -60,6 +61,7 @@ async function forkUnlessCommitting(
         links: original.links,
         collected: collected && { ...collected, before: collected.after },
       });
+      await inheritCopies(repository, original, fork);
       await copyChanges(changes, original.path, fork.path);
       await copyFile(indexFile, join(adminDir(project, fork), 'index'));
       // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.

@@ -25,8 +25,8 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
   // Put before a session's name to name its branch.
   // "branchPrefix": "worktree-",
 
-  // How ignored .env* files reach a new worktree: "link", "copy" or "none".
-  // "envFiles": "link",
+  // How ignored .env* files reach a new worktree: "copy", "link" or "none".
+  // "envFiles": "copy",
 
   // Whether dependencies are installed in a new worktree.
   // "install": true,
@@ -59,7 +59,7 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
 
 const INCLUDES = `# Files to copy into each new worktree, in .gitignore syntax.
 # A file is copied if it matches a line here and git ignores it.
-# Ignored .env* files that are not listed here are linked instead.
+# Ignored .env* files and tools' configs, such as .npmrc, are copied without being listed.
 #
 # For example:
 # /config/local.yml

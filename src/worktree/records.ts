@@ -36,11 +36,15 @@ export const worktreeRecord = z.looseObject({
   pendingSetup: z.enum(['all', 'installs']).nullable().default(null),
   /** Paths in it that we linked to the main checkout's. */
   links: z.array(z.string()).default([]),
+  /** Its copies of the main checkout's local files: a fingerprint, and a stamp of the `original` while it is followed. */
+  copies: z.record(z.string(), z.looseObject({ print: z.string(), original: z.string().nullable() })).default({}),
   /** A fingerprint of each copy that `unlink` put in a link's place. */
   unlinked: z.record(z.string(), z.string()).default({}),
   /** A fingerprint of each ignored file or folder that setup made. */
   made: z.record(z.string(), z.string()).default({}),
   port: z.object({ first: z.int(), claim: z.string() }).nullable().default(null),
+  /** Its Docker Compose project. Without one, Compose chooses as it does anywhere. */
+  composeProject: z.string().optional(),
   /** Only a child has these: the commits of its parent's work that it started from, or was synced with. */
   inherited: z.array(id).optional(),
   collected: collection.optional(),

@@ -15,6 +15,7 @@ describe('a command line', () => {
     shop = new Sandbox();
     for (const file of ['deleted.txt', 'docs/guide.md']) shop.write(file, '');
     shop.commit('More');
+    shop.settings({ envFiles: 'link' });
     for (const file of ['.env', 'CLAUDE.md', '.claude/settings.json']) shop.write(file, '');
     shop.git('branch', 'docs');
     shop.git('config', 'alias.co', 'checkout');

@@ -9,6 +9,7 @@ const SILENT = { code: 0, stdout: '', stderr: '' };
 const NO_VARIABLES = { SPINNEY_WORKTREE: undefined, SPINNEY_PROJECT: undefined, SPINNEY_STATE_DIR: undefined };
 
 async function agentWithLinks(box: Sandbox): Promise<Caller> {
+  box.settings({ envFiles: 'link' });
   for (const file of ['CLAUDE.md', 'AGENTS.md', '.mcp.json', '.claude/settings.json', '.env']) box.write(file, '{}');
   const agent = await agentIn(box);
   await box.until('running', 'a');

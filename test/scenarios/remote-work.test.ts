@@ -1,4 +1,4 @@
-import { readdirSync, readlinkSync, rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import type { Client } from '../../src/client/client.ts';
@@ -46,7 +46,7 @@ test('a session lives its whole life on a host, with no repository here', async 
   const agent = new Puppet(remote, 'amber-2');
   await agent.reports('working');
   expect([agent.variable('HOME'), agent.variable('ONLY_HERE')]).toEqual([remote.home, undefined]);
-  expect(readlinkSync(remote.in('amber-2', '.env'))).toMatch(/\.env$/);
+  expect(remote.read(remote.in('amber-2', '.env'))).toBe('KEY=there\n');
   expect(remote.read(remote.in('amber-2', 'notes/plan.txt'))).toBe('plan\n');
   expectRefusal(await box.attempt(['new', 'box:amber']), 'On box: The name "amber" is taken', 'leftover');
 

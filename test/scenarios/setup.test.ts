@@ -23,6 +23,7 @@ async function exitCleanly(box, name: string): Promise<void> {
 }
 
 test('.worktreeinclude copies what matches and is ignored, with modes and links, and nothing else', async ({ box }) => {
+  box.settings({ envFiles: 'link' });
   ignoring(box, '.env*', 'secret/', 'certs/', 'node_modules/', '*.local');
   const files = [
     '.env',
@@ -170,6 +171,7 @@ test('of a partly tracked .claude only the missing entries are linked, and never
 });
 
 test("unlink makes a link the worktree's own copy, which is work only once edited", async ({ box }) => {
+  box.settings({ envFiles: 'link' });
   box.write('.env', 'A=1\n');
   box.write('.claude/rules.md', 'rules\n');
   await box.ran('copier', 'spinney unlink .env && spinney unlink .claude && test ! -L .env');
@@ -363,9 +365,11 @@ test('init writes starter files that change nothing by themselves', async ({ box
   expect((await box.attempt(['doctor'])).code).toBe(0);
 });
 
-test("a setup command that writes .env gets a copy of its own, and never the main checkout's", async ({ box }) => {
+test("a setup command that writes a linked .env gets a copy of its own, and never the main checkout's", async ({
+  box,
+}) => {
   for (const file of ['.env', 'src/.env']) box.write(file, 'SECRET=real\n');
-  box.settings({ setupCommand: 'echo PORT=1 >> .env' });
+  box.settings({ envFiles: 'link', setupCommand: 'echo PORT=1 >> .env' });
   await ready(box, 'ported');
   expect(filesIn(box.in('ported'))).toMatchObject({
     '.env': 'SECRET=real\nPORT=1\n',

@@ -114,6 +114,7 @@ test.for(rounds)(`damaged state is rebuilt, and the user is told (seed ${seed}, 
 });
 
 test('a moved repository says what to do, and doing it brings every worktree back', async ({ box }) => {
+  box.settings({ envFiles: 'link' });
   box.write('.env', 'SHARED=1');
   let client = await reach(box);
   const expectUnharmed = await bystander(client);

@@ -6,7 +6,7 @@ import { BOOKKEEPING } from '../pins.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { nestedRepositories, stageAside } from '../review/snapshot.ts';
-import { borrowedPaths } from '../setup/links.ts';
+import { pathsThatNeverLand } from '../setup/links.ts';
 import { treeOf } from '../trees.ts';
 
 /** Where a parent works. */
@@ -40,7 +40,7 @@ export async function withCurrentWork<T>(
   const head = await inCheckout.run(['rev-parse', '--verify', 'HEAD']);
   return withCopyOfIndex(project, inCheckout, join(adminOf(repository, parent), 'index'), async (git) => {
     const changes = await readChanges(git);
-    const borrowed = worktree ? await borrowedPaths(worktree) : [];
+    const borrowed = worktree ? await pathsThatNeverLand(git, worktree) : [];
     const tree = await stageAside(git, undefined, nestedRepositories(changes), borrowed);
     return use({ git, head, tree });
   });

@@ -86,7 +86,7 @@ export class Trials {
   private async snapshot(side: Side): Promise<string> {
     const { worktree, standing } = side;
     const { head, changes } = standing;
-    if (!isDirty(changes) && worktree.links.length === 0) return head;
+    if (!isDirty(changes) && worktree.links.length + Object.keys(worktree.copies).length === 0) return head;
     const version = await versionOf(side);
     const known = this.snapshots.get(worktree.id);
     if (known && serves(known.version, side.version, side)) return known.commit;

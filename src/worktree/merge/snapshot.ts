@@ -8,6 +8,7 @@ import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
 import { branchRef, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
+import { sortCopies } from '../setup/copies.ts';
 import { borrowedPaths } from '../setup/links.ts';
 import { changedFiles, treeOf } from '../trees.ts';
 import { type Committer, commitsUpTo } from './commits.ts';
@@ -42,9 +43,10 @@ export async function takeSnapshot(
   const committed = await treeOf(git, head);
   const mayDiffer = isDirty || (await borrowedPaths(worktree)).length > 0;
   const tree = mayDiffer ? await snapshotTree(repository, worktree) : committed;
-  const landed = worktree.links.length > 0 ? await othersCommits(git, worktree, await tipsOf(git, target)) : [];
-  if (await hasCommittedLink(git, worktree, [head, '--not', ...landed])) {
-    // Checking out such a commit later would replace the user's file with a link to itself. So they land as one.
+  const brought = [...worktree.links, ...(await sortCopies(worktree)).untouched];
+  const landed = brought.length > 0 ? await othersCommits(git, worktree, await tipsOf(git, target)) : [];
+  if (await hasCommitted(git, brought, [head, '--not', ...landed])) {
+    // Such a commit would publish a secret, or replace the user's file with a link to itself. So they land as one.
     const messages = (await commitsUpTo(git, head, landed)).map((each) => each.message);
     const forkPoint = await git.run(['merge-base', head, ...landed]);
     return { head, tree, tip: await commit({ tree, parents: [forkPoint], message: messages.join('\n\n') }) };
@@ -93,12 +95,12 @@ async function bringRewrites(repository: Repository, worktree: Worktree, { tree,
   });
 }
 
-async function hasCommittedLink(git: Git, { links }: Worktree, range: string[]): Promise<boolean> {
-  if (links.length === 0) return false;
+async function hasCommitted(git: Git, paths: string[], range: string[]): Promise<boolean> {
+  if (paths.length === 0) return false;
   const commits = await git.run(['rev-list', ...range, '--']);
   const changes =
     commits &&
-    (await git.run(['--literal-pathspecs', 'diff-tree', '--stdin', '-r', '-m', '--', ...links], {
+    (await git.run(['--literal-pathspecs', 'diff-tree', '--stdin', '-r', '-m', '--', ...paths], {
       input: `${commits}\n`,
     }));
   return /^:\d+ 120000 /m.test(changes);

@@ -6,7 +6,7 @@ import { type Changes, withIndexCopy } from '../changes.ts';
 import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { borrowedPaths } from '../setup/links.ts';
+import { pathsThatNeverLand } from '../setup/links.ts';
 
 /** A data set or a dependency folder that no one ignored would take seconds to read, at every look. */
 const MAX_FILE_MB = 50;
@@ -88,7 +88,7 @@ export async function snapshotCommit(
   changes: Changes,
   leftOut: LeftOut[],
 ): Promise<string> {
-  const borrowed = await borrowedPaths(worktree);
+  const borrowed = await pathsThatNeverLand(aside.git.at(worktree.path), worktree);
   const tree = await withIndexCopy(aside, worktree, (git) =>
     stageAside(git, uncommittedPaths(changes), leftOut, borrowed),
   );

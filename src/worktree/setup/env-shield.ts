@@ -1,10 +1,11 @@
-import { readFile, rm, symlink } from 'node:fs/promises';
+import { readFile, rm, stat, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { statIfPresent } from '../../base/files.ts';
+import { orAbsent, statIfPresent } from '../../base/files.ts';
 import { amend } from '../admin.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { intactLinks, isEnvFile, replaceWithCopy } from './links.ts';
+import { intactLinks, replaceWithCopy } from './links.ts';
+import { isEnvFile } from './local-files.ts';
 
 /**
  * Setup commands often write `.env`, as in `cp .env.example .env`, and through a link that would overwrite the user's
@@ -15,7 +16,8 @@ export async function shieldEnvFiles(repository: Repository, worktree: Worktree)
   const contents = new Map<string, Buffer>();
   for (const link of (await intactLinks(worktree)).filter(isEnvFile)) {
     const path = join(worktree.path, link);
-    const content = await readFile(path).catch(() => undefined);
+    // A password manager may serve it through a pipe, which a read would wait on.
+    const content = (await orAbsent(stat(path)))?.isFile() && (await readFile(path).catch(() => undefined));
     if (!content) continue;
     await replaceWithCopy(path);
     contents.set(link, content);

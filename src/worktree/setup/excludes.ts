@@ -21,7 +21,14 @@ export async function hideLinks({ project, git, env }: Repository, worktree: Wor
   const usersOwn = await readIfPresent(
     resolve(worktree.path, configured ?? join(configHome(env), 'git', 'ignore')),
   ).catch(() => '');
-  await writeFile(excludes, [usersOwn ?? '', ...worktree.links.map((link) => `/${literally(link)}`), ''].join('\n'));
+  await writeFile(
+    excludes,
+    [
+      usersOwn ?? '',
+      ...[...worktree.links, ...Object.keys(worktree.copies)].map((link) => `/${literally(link)}`),
+      '',
+    ].join('\n'),
+  );
   await writeFile(config, `[core]\n\texcludesFile = "${excludes.replace(/["\\]/g, '\\$&')}"\n`);
   const count = Number(env.GIT_CONFIG_COUNT) || 0;
   return {

@@ -2,8 +2,10 @@ import { mkdir, readFile, realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
 import { SpinneyError } from '../../base/errors.ts';
-import { copyTree, decodeText, exists, isWithin, orAbsent, withoutSlash } from '../../base/files.ts';
-import { walk } from '../../base/walk.ts';
+import { decodeText, exists, isWithin, orAbsent, withoutSlash } from '../../base/files.ts';
+import { type Entry, walk } from '../../base/walk.ts';
+import type { Relocate } from '../environment/relocate.ts';
+import { copyLink, copyRelocated } from './copy-in.ts';
 
 /** The patterns of a .worktreeinclude. */
 export class IncludeList {
@@ -36,6 +38,11 @@ export class IncludeList {
   /** A folder ends in a slash. */
   matches(path: string): boolean {
     return this.files.ignores(path);
+  }
+
+  /** Whether a line that starts with ! names it. */
+  excludes(path: string): boolean {
+    return this.files.test(path).unignored;
   }
 
   /** Whether an ignored entry of the main checkout matches, or is a folder worth looking into. */
@@ -81,15 +88,16 @@ export interface CopyPlan {
   wanted(path: string): boolean;
   /** Other checkouts, which are never entered. */
   offLimits: string[];
+  relocate: Relocate;
 }
 
-export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPlan): AsyncGenerator<string> {
+export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPlan): AsyncGenerator<Entry> {
   const enters = (folder: string): boolean => !offLimits.includes(join(from, folder));
   for (const entry of entries) {
     for await (const { path, stats } of walk(from, withoutSlash(entry), enters)) {
       // A linked node_modules would have every install here change the main checkout's.
       const isCopyable = stats.isFile() || (stats.isSymbolicLink() && basename(path) !== 'node_modules');
-      if (isCopyable && wanted(path)) yield path;
+      if (isCopyable && wanted(path)) yield { path, stats };
     }
   }
 }
@@ -97,10 +105,12 @@ export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPla
 /** Copies what is wanted and not there yet. Returns how many files that was. */
 export async function copyIgnored(plan: CopyPlan, signal: AbortSignal): Promise<number> {
   let copied = 0;
-  for await (const path of filesToCopy(plan)) {
+  for await (const { path, stats } of filesToCopy(plan)) {
     signal.throwIfAborted();
     if (!(await canPlace(plan.to, path))) continue;
-    await copyTree(join(plan.from, path), join(plan.to, path));
+    const to = join(plan.to, path);
+    if (stats.isSymbolicLink()) await copyLink(plan.from, path, to, plan.relocate);
+    else await copyRelocated(join(plan.from, path), to, plan.relocate);
     copied++;
   }
   return copied;

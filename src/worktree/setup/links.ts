@@ -1,21 +1,21 @@
 import { readlink, realpath, rename, rm, symlink } from 'node:fs/promises';
-import { basename, isAbsolute, join } from 'node:path';
+import { isAbsolute, join } from 'node:path';
+import { AGENT_FILES, isAgentFile } from '../../base/agent-files.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { copyTree, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { amend } from '../admin.ts';
+import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { makeCopies, sortCopies } from './copies.ts';
 import { fingerprint } from './fingerprint.ts';
 import { canPlace } from './include.ts';
+import { isEnvFile } from './local-files.ts';
 
-/** What tells an agent how to work in a project, which people often keep out of git. */
-export const AGENT_FILES = ['CLAUDE.md', 'AGENTS.md', '.mcp.json', '.claude'];
 const CLAUDES_WORKTREES = '.claude/worktrees';
-
-export function isEnvFile(entry: string): boolean {
-  return !entry.endsWith('/') && basename(entry).startsWith('.env');
-}
+/** Only their entries are linked: Codex's sandbox mounts over its folders, and Gemini's gets a file of ours. */
+const REAL_FOLDERS = ['.codex', '.agents', '.gemini'];
 
 /** The recorded links that are still as we made them. One that has become a file is the agent's own work. */
 export async function intactLinks({ path, links }: Worktree): Promise<string[]> {
@@ -24,13 +24,20 @@ export async function intactLinks({ path, links }: Worktree): Promise<string[]> 
   return links.filter((link, index) => isAbsolute(targets[index] ?? '') && targets[index]?.endsWith(`/${link}`));
 }
 
-/** What is really the main checkout's: our links, and the copies made of them until those are edited. */
+/** What is really the main checkout's: our links, and our copies until those are edited. */
 export async function borrowedPaths(worktree: Worktree): Promise<string[]> {
-  const paths = await intactLinks(worktree);
+  const paths = [...(await intactLinks(worktree)), ...(await sortCopies(worktree)).untouched];
   for (const [path, print] of Object.entries(worktree.unlinked)) {
     if ((await fingerprint(worktree.path, path)) === print) paths.push(path);
   }
   return paths;
+}
+
+/** What no commit of ours may hold. An edited copy still has the user's secrets, so it lands only if someone added it. */
+export async function pathsThatNeverLand(inWorktree: Git, worktree: Worktree): Promise<string[]> {
+  const [borrowed, { edited }] = await Promise.all([borrowedPaths(worktree), sortCopies(worktree)]);
+  const added = edited.length > 0 ? await inWorktree.about(edited).fields(['ls-files', '-z']) : [];
+  return [...borrowed, ...edited.filter((path) => !added.includes(path))];
 }
 
 /**
@@ -50,11 +57,12 @@ export async function missingAgentFiles(
   const visit = async (path: string): Promise<string[]> => {
     const source = join(project.root, path);
     const [theirs, ours] = await Promise.all([statIfPresent(source), statIfPresent(join(worktree.path, path))]);
-    if (!theirs || offLimits.includes(source) || tracked.includes(path) || copied.includes(path)) return [];
-    const entries = theirs.isDirectory() ? await listIfPresent(source) : [];
+    if (!theirs || !isAgentFile(path) || offLimits.includes(source)) return [];
+    if (tracked.includes(path) || copied.includes(path)) return [];
+    const entries = theirs.isDirectory() || REAL_FOLDERS.includes(path) ? await listIfPresent(source) : [];
     const holdsCheckout = entries.some((name) => offLimits.some((other) => isWithin(other, join(source, name))));
     const isPartlyOurs = ours !== undefined || [...tracked, ...copied].some((file) => file.startsWith(`${path}/`));
-    if (!isPartlyOurs && !holdsCheckout) return [path];
+    if (!isPartlyOurs && !holdsCheckout && !REAL_FOLDERS.includes(path)) return [path];
     if (ours && !ours.isDirectory()) return [];
     return (await Promise.all(entries.map((name) => visit(`${path}/${name}`)))).flat();
   };
@@ -72,9 +80,18 @@ export async function makeLinks(repository: Repository, worktree: Worktree, path
   for (const path of fresh) await symlink(join(repository.project.root, path), join(worktree.path, path));
 }
 
-/** Replaces one of our links with a copy of what it points at. */
+/** Replaces the links to .env files with copies. */
+export async function copyLinkedEnvFiles(repository: Repository, worktree: Worktree): Promise<void> {
+  const links = (await intactLinks(worktree)).filter(isEnvFile);
+  await makeCopies(repository, worktree, links, links);
+}
+
+/** Makes a file the worktree's own: a link becomes a copy, and a copy no longer follows its original. */
 export async function unlink(repository: Repository, worktree: Worktree, path: string): Promise<void> {
   const links = await intactLinks(worktree);
+  if (links.includes(path) && isEnvFile(path)) await makeCopies(repository, worktree, [path], links);
+  const copy = Object.hasOwn(worktree.copies, path) && worktree.copies[path];
+  if (copy) return amend(repository, worktree, { copies: { ...worktree.copies, [path]: { ...copy, original: null } } });
   if (!links.includes(path)) {
     const hint =
       links.length > 0 ? `The links in ${worktree.name} are: ${links.join(', ')}.` : `${worktree.name} has no links.`;

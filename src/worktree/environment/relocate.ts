@@ -1,0 +1,32 @@
+import { isWithin } from '../../base/files.ts';
+import { homeOf } from '../../base/user-folders.ts';
+import type { Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
+
+/** Has every path in a text that names another checkout name the same place in one worktree. */
+export type Relocate = (text: string) => string;
+
+const NAME_CHARACTER = '[\\p{L}\\p{N}_.~+@-]';
+
+function literally(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** The main checkout and every session's worktree. */
+export function checkoutsOf({ project, ledger }: Repository): string[] {
+  return [project.root, ...ledger.worktrees.map(({ path }) => path)];
+}
+
+/** `aliases` are further spellings of those checkouts, as through a link. */
+export function relocator(repository: Repository, worktree: Worktree, aliases: string[] = []): Relocate {
+  const { project, env } = repository;
+  // In a repository of dotfiles, nearly every path of the user's would pass for the project's.
+  if (isWithin(homeOf(env), project.root)) return (text) => text;
+  const staying = [worktree.path, project.commonDir];
+  // Checkouts nest, so the longest must be tried first.
+  const folders = [...staying, ...checkoutsOf(repository), ...aliases].sort((a, b) => b.length - a.length);
+  // A path may follow a compiler's option at once, as in -I/path.
+  const start = `(?<=^|(?!${NAME_CHARACTER}).|(?:^|\\s)-[A-Za-z])`;
+  const pattern = new RegExp(`${start}(?:${folders.map(literally).join('|')})(?!${NAME_CHARACTER})`, 'gsu');
+  return (text) => text.replace(pattern, (folder) => (staying.includes(folder) ? folder : worktree.path));
+}

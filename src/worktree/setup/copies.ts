@@ -1,0 +1,99 @@
+import { realpath, rename, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { exists } from '../../base/files.ts';
+import { newId } from '../../base/ids.ts';
+import { amend } from '../admin.ts';
+import { type Relocate, relocator } from '../environment/relocate.ts';
+import type { Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
+import { copyRelocated } from './copy-in.ts';
+import { fingerprint } from './fingerprint.ts';
+import { canPlace } from './include.ts';
+
+// Copies of the main checkout's .env files and tools' configs. Each follows its original until it is edited.
+
+/** Changes when a copy would. Undefined unless the original is a file, or a link to one. */
+async function stampOf({ project }: Repository, worktree: Worktree, path: string): Promise<string | undefined> {
+  const stats = await stat(join(project.root, path)).catch(() => undefined);
+  return stats?.isFile() ? [stats.ino, stats.size, stats.mtimeMs, stats.mode, worktree.path].join() : undefined;
+}
+
+function relocatorFor(repository: Repository, worktree: Worktree, path: string): Relocate {
+  const relocate = relocator(repository, worktree);
+  if (basename(path) !== 'go.work') return relocate;
+  // Its whole purpose is often to name a module beside the project.
+  const folder = join(repository.project.root, dirname(path));
+  return (text) => relocate(text.replace(/(?<=\s)\.\.\/\S+/g, (relative) => JSON.stringify(join(folder, relative))));
+}
+
+/** `expected` is the fingerprint of what the copy replaces. If that changes meanwhile, it stays. */
+async function writeCopy(repository: Repository, worktree: Worktree, path: string, expected: string): Promise<void> {
+  const original = await stampOf(repository, worktree, path);
+  const [place, draft] = [join(worktree.path, path), join(worktree.path, `${path}.${newId()}`)];
+  if (!original) return;
+  try {
+    // Never a link: a write would go through it to the user's own file.
+    const source = await realpath(join(repository.project.root, path));
+    await copyRelocated(source, draft, relocatorFor(repository, worktree, path));
+    const print = await fingerprint(worktree.path, path);
+    if (print !== expected) return;
+    await rename(draft, place);
+  } finally {
+    await rm(draft, { force: true });
+  }
+  worktree.copies = { ...worktree.copies, [path]: { print: await fingerprint(worktree.path, path), original } };
+}
+
+/** Copies those of these paths that the worktree lacks, or has only a link at that is `replaceable`. */
+export async function makeCopies(
+  repository: Repository,
+  worktree: Worktree,
+  paths: string[],
+  replaceable: string[] = [],
+): Promise<void> {
+  const fresh: string[] = [];
+  for (const path of paths) {
+    const isFile = (await stampOf(repository, worktree, path)) !== undefined;
+    if (isFile && (replaceable.includes(path) || (await canPlace(worktree.path, path)))) fresh.push(path);
+  }
+  if (fresh.length === 0) return;
+  // Recorded first: a secret that we did not know to be a copy could be merged.
+  const unwritten = Object.fromEntries(fresh.map((path) => [path, { print: '', original: null }]));
+  await amend(repository, worktree, { copies: { ...worktree.copies, ...unwritten } });
+  for (const path of fresh) await writeCopy(repository, worktree, path, await fingerprint(worktree.path, path));
+  await amend(repository, worktree, { links: worktree.links.filter((link) => !fresh.includes(link)) });
+}
+
+export async function sortCopies({ path: top, copies }: Worktree): Promise<{ untouched: string[]; edited: string[] }> {
+  const sorted: { untouched: string[]; edited: string[] } = { untouched: [], edited: [] };
+  for (const [path, { print }] of Object.entries(copies))
+    sorted[(await fingerprint(top, path)) === print ? 'untouched' : 'edited'].push(path);
+  return sorted;
+}
+
+/** Copies that were committed are in a fork's checkout too, and must not land from there either. */
+export async function inheritCopies(repository: Repository, original: Worktree, fork: Worktree): Promise<void> {
+  const copies: Worktree['copies'] = {};
+  for (const path of (await sortCopies(original)).untouched) {
+    if (await exists(join(fork.path, path)))
+      copies[path] = { print: await fingerprint(fork.path, path), original: null };
+  }
+  if (Object.keys(copies).length > 0) await amend(repository, fork, { copies });
+}
+
+/** The untouched copies whose originals have changed. One whose original is gone may be the last, and stays. */
+export async function staleCopies(repository: Repository, worktree: Worktree): Promise<string[]> {
+  const stale: string[] = [];
+  for (const path of (await sortCopies(worktree)).untouched) {
+    const [was, is] = [worktree.copies[path]?.original, await stampOf(repository, worktree, path)];
+    if (was && is && was !== is) stale.push(path);
+  }
+  return stale;
+}
+
+/** Call it in the workspace's queue, so that no removal sees a copy and its record disagree. */
+export async function refreshCopies(repository: Repository, worktree: Worktree): Promise<void> {
+  const stale = await staleCopies(repository, worktree);
+  for (const path of stale) await writeCopy(repository, worktree, path, worktree.copies[path]?.print ?? '');
+  if (stale.length > 0) await amend(repository, worktree, {});
+}
