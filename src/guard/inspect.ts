@@ -59,7 +59,7 @@ async function inspectCommand(call: ToolCall, env: NodeJS.ProcessEnv, layout: La
   const [folder = '.'] = textsIn(dir_path, workdir);
   // The parser is most of the guard's size, and only this needs it.
   const { inspectShell } = await import('./shell/inspect-shell.ts');
-  const findings = await inspectShell(command, resolve(call.cwd, folder), layout, env);
+  const findings = inspectShell(command, resolve(call.cwd, folder), layout, env);
   // A script that has run need not have taken every branch.
   return hasRun(call) ? { ...findings, writes: findings.writes.filter(entryAt) } : findings;
 }

@@ -17,6 +17,7 @@ export interface Checkout {
 
 export interface OwnWorktree extends Checkout {
   branch?: string;
+  target?: string;
   /** The paths in it that Spinney linked to the main checkout's. */
   links: string[];
 }
@@ -77,8 +78,15 @@ function sharedFolders(env: NodeJS.ProcessEnv, worktree?: string): Pick<Layout, 
 function ownWorktree(path: string, linked: Checkout[], records: Fields[]): OwnWorktree {
   const admin = linked.find((checkout) => checkout.path === path)?.admin ?? gitFolderOf(path);
   const marker = admin ? jsonAt(join(admin, MARKER)).worktree : undefined;
-  const { links, branch } = fieldsOf(marker ?? records.find((record) => record.path === path));
-  return { path, admin, isSession: true, links: textsIn(links), branch: textsIn(branch)[0] };
+  const { links, branch, target } = fieldsOf(marker ?? records.find((record) => record.path === path));
+  return {
+    path,
+    admin,
+    isSession: true,
+    links: textsIn(links),
+    branch: textsIn(branch)[0],
+    target: textsIn(target)[0],
+  };
 }
 
 /** Reads files only. Undefined when the call has nothing to do with Spinney. */

@@ -2,7 +2,7 @@
 // before a brace. $MAIN is the main checkout, which `up` links to, and `../b` is another session's worktree. $FAR is a
 // worktree that was made by hand, and $OTHER and `vendor/lib` are other repositories. `docs` is a folder and a branch.
 
-function lines({ raw: [text] }: TemplateStringsArray): string[] {
+export function lines({ raw: [text] }: TemplateStringsArray): string[] {
   const spelled = (line: string) => line.trim().replaceAll('⏎', '\n').replaceAll('§', '$').replaceAll('\\`', '`');
   return text.trim().split('\n').map(spelled);
 }
@@ -317,7 +317,6 @@ export const PASSED = {
     git switch worktree-a
     git rebase main
     git rebase --onto main HEAD~2
-    git branch -m docs manual
     git symbolic-ref --short HEAD
     gh pr view 12
     git switch --help

@@ -2,45 +2,47 @@ import { dirname, join } from 'node:path';
 import { isWithin } from '../../base/files.ts';
 import { checkoutAround, isFolder, realOrGiven } from '../disk.ts';
 import type { Layout } from '../layout.ts';
+import { askGit, Config } from './ask-git.ts';
 import { Options } from './options.ts';
-import { type Arg, located, type Run } from './state.ts';
+import { type Arg, known, located, type Run, type Shell } from './state.ts';
 
 const GLOBAL_VALUED = '-C -c --git-dir --work-tree --namespace --config-env --attr-source';
-const GIT_TIMEOUT_MS = 3000;
-const MAX_ALIAS_DEPTH = 5;
-
-/** No alias can replace one of git's own commands, so these need no look-up. */
-const COMMON = new Set(
-  `add am apply archive bisect blame branch cat-file check-ignore checkout cherry cherry-pick clean clone commit config
-  describe diff diff-tree fetch for-each-ref format-patch fsck grep help init log ls-files ls-remote ls-tree merge
-  merge-base merge-tree mv pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog
-  show show-ref stash status submodule switch symbolic-ref tag update-index update-ref version worktree`.split(/\s+/),
-);
 
 export interface GitCall {
   subcommand: Arg;
   args: Arg[];
+  input: Arg;
+  shell: Shell;
+  /** The options before the subcommand. */
+  globals: Arg[];
   /** Where it runs, after `-C`, resolved. */
   cwd: Arg;
   /** The checkouts whose files, index or HEAD it acts on. Empty when that cannot be told. */
   checkouts: string[];
-  /** Puts a question to git there. Only a rare command needs that, so the means are loaded late. */
-  ask(...args: string[]): Promise<Arg>;
+  /** The settings on its command line, as `KEY=VALUE`. */
+  overrides: string[];
+  /** All settings as it will see them. */
+  config: Config;
+  /** Puts a question to git there. */
+  ask(...args: string[]): Arg;
 }
 
-/** Repositories that earlier commands of the same script will have made. */
-export interface NewRepositories {
-  folders: string[];
-  /** A clone can put one in any folder that is still missing. */
+/** What earlier commands of the same script will have made. */
+export interface Fresh {
+  repositories: string[];
+  /** A clone can put a repository in any folder that is still missing. */
   anywhere: boolean;
+  refs: Set<string>;
+  /** More worktrees of the project, each with the branch that it was asked to check out. */
+  worktrees: Map<string, Arg>;
 }
 
-function checkoutFor(cwd: string, fresh: NewRepositories): string {
-  if (fresh.anywhere && !isFolder(cwd)) return cwd;
+function checkoutFor(cwd: string, fresh: Fresh): string {
   const found = checkoutAround(cwd) ?? '/';
-  return (
-    fresh.folders.find((folder) => isWithin(cwd, folder) && isWithin(folder, found)) ?? (found === '/' ? cwd : found)
+  const made = [...fresh.worktrees.keys(), ...fresh.repositories].find(
+    (folder) => isWithin(cwd, folder) && isWithin(folder, found),
   );
+  return made ?? (found === '/' || (fresh.anywhere && !isFolder(cwd)) ? cwd : found);
 }
 
 function ownerOf(gitDir: string, { own, others, commonDir, root }: Layout): string {
@@ -48,38 +50,14 @@ function ownerOf(gitDir: string, { own, others, commonDir, root }: Layout): stri
   return owner?.path ?? (gitDir === commonDir ? root : gitDir.endsWith('/.git') ? dirname(gitDir) : gitDir);
 }
 
-async function askGit(args: string[], cwd: Arg, env: NodeJS.ProcessEnv): Promise<Arg> {
-  const { spawnSync } = await import('node:child_process');
-  const { status, stdout } = spawnSync('git', args, { cwd, env, encoding: 'utf8', timeout: GIT_TIMEOUT_MS });
-  return status === 0 ? stdout.trimEnd() : undefined;
+function overridesOf(options: Options, { variables }: Shell): string[] {
+  const fromVariables = known(options.values('--config-env')).map((setting) =>
+    setting.replace(/[^=]*$/, (name) => variables.get(name) ?? ''),
+  );
+  return [...known(options.values('-c')), ...fromVariables];
 }
 
-async function withoutAliases(words: Arg[], settings: Arg[], ask: GitCall['ask']): Promise<Arg[]> {
-  let expanded = words;
-  for (let depth = 0; depth < MAX_ALIAS_DEPTH; depth++) {
-    const [name, ...rest] = expanded;
-    if (name === undefined || COMMON.has(name)) break;
-    const key = `alias.${name}`;
-    const inline = settings.findLast((setting) => setting?.startsWith(`${key}=`))?.slice(key.length + 1);
-    const alias = inline ?? (await ask('config', '--get', key));
-    if (!alias) break;
-    expanded = [
-      ...alias
-        .replace(/^!git /, '')
-        .trim()
-        .split(/\s+/),
-      ...rest,
-    ];
-  }
-  return expanded;
-}
-
-export async function gitCallOf(
-  { args, shell }: Run,
-  fresh: NewRepositories,
-  layout: Layout,
-  env: NodeJS.ProcessEnv,
-): Promise<GitCall> {
+export function gitCallOf({ args, shell, input }: Run, fresh: Fresh, layout: Layout, env: NodeJS.ProcessEnv): GitCall {
   const options = new Options(args, { valued: GLOBAL_VALUED, ordered: true });
   const real = (path: Arg): Arg => path && realOrGiven(path);
   const cwd = real(options.values('-C').reduce((from, to) => located(to, from), shell.cwd));
@@ -89,17 +67,35 @@ export async function gitCallOf(
   // Told only where its data is, git takes the current folder for the checkout.
   const workTree = named('--work-tree', 'GIT_WORK_TREE') ?? (gitDir && cwd);
   const owner = gitDir ? ownerOf(gitDir, layout) : cwd && checkoutFor(cwd, fresh);
-  const ask = (...question: string[]): Promise<Arg> =>
-    askGit(question, cwd && isFolder(cwd) ? cwd : layout.own?.path, env);
-  const words = options.has('-h --help --version') ? [] : options.operands;
-  const [subcommand, ...rest] = await withoutAliases(words, options.values('-c'), ask);
-  return { subcommand, args: rest, cwd, checkouts: [owner, workTree].filter((each) => each !== undefined), ask };
+  const folder = cwd && isFolder(cwd) ? cwd : layout.own?.path;
+  const there = { ...env, ...(gitDir && { GIT_DIR: gitDir }) };
+  const overrides = overridesOf(options, shell);
+  // A setting can name a program to run, so the command's own go only to a git that does nothing but list them.
+  const config = new Config(() =>
+    askGit([...overrides.flatMap((each) => ['-c', each]), 'config', '--list', '-z'], folder, {
+      ...there,
+      ...Object.fromEntries([...shell.variables].filter(([name]) => name.startsWith('GIT_CONFIG_'))),
+    }),
+  );
+  const [subcommand, ...rest] = options.has('-h --help --version') ? [] : options.operands;
+  return {
+    subcommand,
+    args: rest,
+    input,
+    shell,
+    globals: args.slice(0, args.length - options.operands.length),
+    cwd,
+    checkouts: known([owner, workTree]),
+    overrides,
+    config,
+    ask: (...question) => askGit(question, folder, there),
+  };
 }
 
-export function noteNewRepository({ subcommand, args, cwd }: GitCall, fresh: NewRepositories): void {
+export function noteNewRepository({ subcommand, args, cwd }: GitCall, fresh: Fresh): void {
   if (subcommand === 'clone' || subcommand === 'submodule' || subcommand === 'worktree') fresh.anywhere = true;
   if (subcommand !== 'init') return;
   const { operands } = new Options(args, { valued: '-b --initial-branch --template --separate-git-dir' });
   const folder = operands.length > 0 ? located(operands[0], cwd) : cwd;
-  if (folder) fresh.folders.push(realOrGiven(folder));
+  if (folder) fresh.repositories.push(realOrGiven(folder));
 }

@@ -1,7 +1,7 @@
 import type { GitCall } from './git-call.ts';
 import { Options } from './options.ts';
 
-/** Branches, tags, remotes and settings are not here: they are shared, whichever checkout git runs in. */
+/** Branches, remotes and settings are shared, whichever checkout git runs in: see judge-shared.ts. */
 const CHANGING = new Set(
   `add am checkout checkout-index cherry-pick clean commit filter-branch merge mv pull read-tree rebase reset restore
   revert rm stage switch update-index update-ref`.split(/\s+/),

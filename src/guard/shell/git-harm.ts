@@ -6,6 +6,7 @@ import type { Denial } from '../findings.ts';
 import type { OwnWorktree } from '../layout.ts';
 import type { GitCall } from './git-call.ts';
 import { stashVerb } from './git-changes.ts';
+import { REBASE_SYNTAX } from './git-refs.ts';
 import { coversAll } from './judge-removal.ts';
 import { Options } from './options.ts';
 import { type Arg, known } from './state.ts';
@@ -65,13 +66,13 @@ function staysOnBranch(target: Arg, { admin, branch }: OwnWorktree): boolean {
 }
 
 /** Only git can tell `git checkout FILE` from `git checkout BRANCH`, and where both exist it takes the branch. */
-async function namesOnlyFiles(name: Arg, { ask, cwd }: GitCall): Promise<boolean> {
+function namesOnlyFiles(name: Arg, { ask, cwd }: GitCall): boolean {
   if (name === undefined || name.startsWith('-')) return false;
-  if (await ask('rev-parse', '--verify', '--quiet', `${name}^{commit}`)) return false;
-  return Boolean((cwd && entryAt(resolve(cwd, name))) || (await ask('ls-files', '--', name)));
+  if (ask('rev-parse', '--verify', '--quiet', `${name}^{commit}`)) return false;
+  return Boolean((cwd && entryAt(resolve(cwd, name))) || ask('ls-files', '--', name));
 }
 
-async function harmOfCheckout(call: GitCall, setting: Setting): Promise<Denial | undefined> {
+function harmOfCheckout(call: GitCall, setting: Setting): Denial | undefined {
   const options = new Options(call.args, { valued: '-b -B --orphan --conflict --pathspec-from-file' });
   const { operands, dashesAt } = options;
   if (options.has('-b -B --orphan -d --detach -t --track')) return BRANCH_CHANGE;
@@ -81,7 +82,7 @@ async function harmOfCheckout(call: GitCall, setting: Setting): Promise<Denial |
   const [target] = operands;
   if (operands.length === 0 || staysOnBranch(target, setting.own))
     return options.has('-f --force') ? WHOLE_TREE : undefined;
-  return dashesAt === undefined && (await namesOnlyFiles(target, call)) ? undefined : BRANCH_CHANGE;
+  return dashesAt === undefined && namesOnlyFiles(target, call) ? undefined : BRANCH_CHANGE;
 }
 
 function harmOfSwitch({ args }: GitCall, { own }: Setting): Denial | undefined {
@@ -120,18 +121,21 @@ function harmOfStash(call: GitCall, setting: Setting): Denial | undefined {
   return pathspecs.length === 0 || isWholeTree(pathspecs, call, setting) ? STASH_IGNORED : undefined;
 }
 
-/** The less usual ways to leave the branch, or to rename it. */
+/** The less usual ways to leave the branch, or to rename or delete it. */
 function leavesBranch({ subcommand, args }: GitCall, { own }: Setting): boolean {
-  const options = new Options(args, { valued: '--onto -x --exec -s --strategy -X --strategy-option' });
+  const options = new Options(args, REBASE_SYNTAX);
   const [first, second] = options.operands;
   const count = options.operands.length;
   if (subcommand === 'rebase') return count === 2 && !staysOnBranch(second, own);
   if (subcommand === 'branch') return options.has('-m -M --move') && (count === 1 || first === own.branch);
   if (subcommand === 'stash') return first === 'branch';
-  return subcommand === 'symbolic-ref' && first === 'HEAD' && count === 2 && second !== `refs/heads/${own.branch}`;
+  const ownRef = `refs/heads/${own.branch}`;
+  if (first !== 'HEAD' && first !== ownRef) return false;
+  if (subcommand === 'update-ref') return options.has('-d') || (first === 'HEAD' && options.has('--no-deref'));
+  return subcommand === 'symbolic-ref' && count === 2 && second !== ownRef;
 }
 
-export async function harmToSession(call: GitCall, setting: Setting): Promise<Denial | undefined> {
+export function harmToSession(call: GitCall, setting: Setting): Denial | undefined {
   if (leavesBranch(call, setting)) return BRANCH_CHANGE;
   const options = new Options(call.args);
   switch (call.subcommand) {

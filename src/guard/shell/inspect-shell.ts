@@ -6,14 +6,18 @@ import { judgeWrite } from '../judge-write.ts';
 import { isIsolated, type Layout } from '../layout.ts';
 import { isOurCheckout } from '../zones.ts';
 import { type FileUse, fileUseOf } from './file-programs.ts';
-import { gitCallOf, type NewRepositories, noteNewRepository } from './git-call.ts';
+import { stepsBehindGit } from './git-aliases.ts';
+import { type Fresh, gitCallOf, noteNewRepository } from './git-call.ts';
 import { changesStash } from './git-changes.ts';
 import { judgeGit } from './judge-git.ts';
 import { judgeRemoval, judgeSweep } from './judge-removal.ts';
+import { SharedJudge } from './judge-shared.ts';
 import { TEMPORARY_NAME } from './output.ts';
-import { known, located, type Run, type Step } from './state.ts';
+import { known, located, newShell, type Run, type Step } from './state.ts';
 import { trace } from './trace.ts';
 
+/** An alias may call itself. */
+const MAX_ALIAS_DEPTH = 5;
 /** These are no files, and would resolve to the guard's own descriptors. */
 const DEVICE = /^\/(dev\/(null|zero|tty|std(in|out|err)|(fd|tcp|udp)\/.*)|proc\/self\/fd\/\d+)$/;
 
@@ -22,22 +26,26 @@ class Inspection {
   readonly findings: Findings = { writes: [], reads: [] };
   private readonly gone = new Set<string>();
   private readonly wiped: string[] = [];
-  private readonly fresh: NewRepositories = { folders: [], anywhere: false };
+  private readonly fresh: Fresh = { repositories: [], anywhere: false, refs: new Set(), worktrees: new Map() };
+  private readonly shared?: SharedJudge;
+  private aliasDepth = 0;
 
   constructor(
     private readonly script: string,
     private readonly layout: Layout,
     private readonly env: NodeJS.ProcessEnv,
-  ) {}
+  ) {
+    if (isIsolated(layout)) this.shared = new SharedJudge(layout, this.fresh, env);
+  }
 
-  async take(step: Step): Promise<void> {
+  take(step: Step): void {
     if (step.kind !== 'run') {
       const paths = known([located(step.path, step.shell.cwd)]);
       this.useFiles(step.kind === 'read' ? { reads: paths } : { writes: paths });
     } else if (step.program === 'git') {
-      await this.git(step);
-    } else if (step.program === 'gh' && step.args[0] === 'pr' && step.args[1] === 'checkout') {
-      await this.git({ ...step, program: 'git', args: ['switch', undefined] });
+      this.git(step);
+    } else if (step.program === 'gh' || step.program === 'glab') {
+      this.forge(step);
     } else if (step.program === 'spinney' && step.args[0] === 'unlink') {
       for (const path of known([located(step.args[1], step.shell.cwd)])) this.gone.add(this.endOf(path, true) ?? path);
     } else {
@@ -86,23 +94,31 @@ class Inspection {
     this.deny(judgeSweep(this.wiped, this.script, layout), run);
   }
 
-  private async git(run: Run): Promise<void> {
+  private forge(run: Run): void {
+    const [noun, verb] = run.args;
+    if (verb === 'checkout' && (noun === 'pr' || noun === 'mr'))
+      this.git({ ...run, program: 'git', args: ['switch', undefined] });
+    this.deny(this.shared?.forge(run, gitCallOf({ ...run, args: [] }, this.fresh, this.layout, this.env)), run);
+    this.fresh.anywhere ||= verb === 'clone';
+  }
+
+  private git(run: Run): void {
     const { layout, findings } = this;
-    const call = await gitCallOf(run, this.fresh, layout, this.env);
+    const call = gitCallOf(run, this.fresh, layout, this.env);
     const sharesStash = call.checkouts.slice(0, 1).every((top) => isOurCheckout(top, layout));
     findings.changesStash ||= sharesStash && changesStash(call);
-    if (isIsolated(layout) && !findings.denial) this.deny(await judgeGit(call, this.script, layout), run);
+    if (isIsolated(layout) && !findings.denial)
+      this.deny(judgeGit(call, this.script, layout) ?? this.shared?.git(call), run);
     noteNewRepository(call, this.fresh);
+    if (this.aliasDepth >= MAX_ALIAS_DEPTH) return;
+    this.aliasDepth++;
+    for (const step of stepsBehindGit(call, this.env)) this.take(step);
+    this.aliasDepth--;
   }
 }
 
-export async function inspectShell(
-  script: string,
-  cwd: string,
-  layout: Layout,
-  env: NodeJS.ProcessEnv,
-): Promise<Findings> {
+export function inspectShell(script: string, cwd: string, layout: Layout, env: NodeJS.ProcessEnv): Findings {
   const inspection = new Inspection(script, layout, env);
-  for (const step of trace(script, cwd, env)) await inspection.take(step);
+  for (const step of trace(script, newShell(cwd, env), env)) inspection.take(step);
   return inspection.findings;
 }

@@ -37,7 +37,7 @@ function judgeWorktreeCommand({ args, cwd, checkouts }: GitCall, bounds: Bounds)
   return { reason: `It would ${verb} another worktree (${hit.path}).`, hint };
 }
 
-export async function judgeGit(call: GitCall, script: string, bounds: Bounds): Promise<Denial | undefined> {
+export function judgeGit(call: GitCall, script: string, bounds: Bounds): Denial | undefined {
   const { subcommand, checkouts } = call;
   const { own } = bounds;
   if (asksForHelp(call)) return undefined;
@@ -50,7 +50,7 @@ export async function judgeGit(call: GitCall, script: string, bounds: Bounds): P
     };
   }
   if (checkouts.length > 0 && !checkouts.includes(own.path)) return undefined;
-  const harm = await harmToSession(call, { own, script });
+  const harm = harmToSession(call, { own, script });
   if (!harm || checkouts.length > 0) return harm;
   return { ...harm, hint: `${harm.hint} If it is meant for another repository, spell out that folder's path.` };
 }

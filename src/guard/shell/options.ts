@@ -9,7 +9,7 @@ export interface Syntax {
 
 /** Both git and the GNU tools take any start of a long option for the whole. */
 function isSpellingOf(given: string, names: string): boolean {
-  return names.split(' ').some((name) => (given.startsWith('--') ? name.startsWith(given) : name === given));
+  return names.split(/\s+/).some((name) => (given.startsWith('--') ? name.startsWith(given) : name === given));
 }
 
 /** A command line, read as getopt would. Options are asked for by all their names, as in `-r -R --recursive`. */

@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path';
 import { checkoutAround, realOrGiven } from '../disk.ts';
 import { commonDirOf } from '../layout.ts';
+import { askGit } from './ask-git.ts';
 import { visibleIn } from './glob.ts';
 import { Options } from './options.ts';
 import { type Arg, allKnown, located, type Run } from './state.ts';
@@ -15,13 +16,19 @@ function temporaryPath({ args, shell }: Run): Arg {
   return join(options.value('-p --tmpdir') ?? usual, TEMPORARY_NAME);
 }
 
-function gitPath(command: string, checkout: string | undefined): Arg {
+const CURRENT_BRANCH =
+  /^(branch --show-current|rev-parse --abbrev-ref (HEAD|@)|symbolic-ref( -q| --quiet| --short)* HEAD)$/;
+
+function gitOutput(args: string[], cwd: string, env: NodeJS.ProcessEnv): Arg {
+  const command = args.filter((arg) => !arg.startsWith('--path-format=')).join(' ');
+  if (CURRENT_BRANCH.test(command)) return askGit(command.split(' '), cwd, env);
+  const checkout = checkoutAround(realOrGiven(cwd));
   if (command === 'rev-parse --git-common-dir') return commonDirOf(checkout);
   return command === 'rev-parse --show-toplevel' ? checkout : undefined;
 }
 
-/** What the few programs that are used to spell a path or a command will print. */
-export function outputOf(run: Run, input: Arg): Arg {
+/** What the few programs that are used to spell a path, a branch or a command will print. */
+export function outputOf(run: Run, input: Arg, env: NodeJS.ProcessEnv): Arg {
   const { program, args, shell } = run;
   const { cwd } = shell;
   if (program === 'mktemp') return temporaryPath(run);
@@ -49,10 +56,7 @@ export function outputOf(run: Run, input: Arg): Arg {
       return path && (program === 'realpath' || options.has('-f -e -m')) ? realOrGiven(path) : undefined;
     }
     case 'git':
-      return (
-        cwd &&
-        gitPath(args.filter((arg) => !arg.startsWith('--path-format=')).join(' '), checkoutAround(realOrGiven(cwd)))
-      );
+      return cwd && gitOutput(args, cwd, env);
     default:
       return undefined;
   }

@@ -31,9 +31,16 @@ export interface Run {
   program: string;
   args: Arg[];
   shell: Shell;
+  /** What it gets on stdin. */
+  input?: Arg;
 }
 
 export type Step = ({ kind: 'run' } & Run) | { kind: 'write' | 'read'; path: Arg; shell: Shell };
+
+export function newShell(cwd: string, env: NodeJS.ProcessEnv): Shell {
+  const variables = new Map<string, Arg>([...Object.entries(env), ['OLDPWD', undefined]]);
+  return { cwd, stack: [], variables, parameters: [], functions: new Map() };
+}
 
 export function withVariables(shell: Shell, entries: [string, Arg][]): Shell {
   return entries.length === 0 ? shell : { ...shell, variables: new Map([...shell.variables, ...entries]) };

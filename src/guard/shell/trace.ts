@@ -11,7 +11,7 @@ import { commandsBehind, scriptBehind } from './wrappers.ts';
 
 /** Past this many commands a loop gets one more turn, with its variable unknown. */
 const MAX_UNROLLED = 2000;
-/** A hook that runs out of time lets the call through, so a script that would take too long is an error. */
+/** A script that would take too long to follow is an error at once, rather than at the hook's deadline. */
 const MAX_COMMANDS = 50_000;
 
 const MAKES_NO_FOLDER = /^(echo|printf|pwd|ls|cat|rm|test|\[|true|:|export|grep|head|tail|wc)$/;
@@ -25,6 +25,8 @@ class Tracer {
   private commands = 0;
   private diskIsAsSeen = true;
   private readonly functionsEntered = new Set<SyntaxNode>();
+
+  constructor(private readonly env: NodeJS.ProcessEnv) {}
 
   visit(node: SyntaxNode, shell: Shell, input?: Arg): Ending {
     switch (node.type) {
@@ -170,16 +172,15 @@ class Tracer {
     if (inner) return (/^(command|builtin)$/.test(program) && inner[0]) || { shell };
     const { script, parameters = [] } = scriptBehind(run, input) ?? {};
     if (script !== undefined) return { shell, output: this.visit(parse(script), { ...shell, parameters }).output };
-    this.steps.push({ kind: 'run', ...run });
+    this.steps.push({ kind: 'run', ...run, input });
     this.diskIsAsSeen &&= MAKES_NO_FOLDER.test(program);
-    return { shell, output: outputOf(run, input) };
+    return { shell, output: outputOf(run, input, this.env) };
   }
 }
 
 /** Of a script with a syntax error, as much as the parser recovers, since the shell runs the lines before it. */
-export function trace(script: string, cwd: string, env: NodeJS.ProcessEnv): Step[] {
-  const variables = new Map<string, Arg>([...Object.entries(env), ['OLDPWD', undefined]]);
-  const tracer = new Tracer();
-  tracer.visit(parse(script), { cwd, stack: [], variables, parameters: [], functions: new Map() });
+export function trace(script: string, shell: Shell, env: NodeJS.ProcessEnv): Step[] {
+  const tracer = new Tracer(env);
+  tracer.visit(parse(script), shell);
   return tracer.steps;
 }
