@@ -1,13 +1,11 @@
 import { readlinkSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
+import { isAgentFile } from '../base/agent-files.ts';
 import { isWithin } from '../base/files.ts';
 import type { Denial } from './findings.ts';
 import { follow, type Manner, type Route, Unresolvable } from './follow.ts';
 import type { Bounds } from './layout.ts';
 import { isForeign, nameOf, type Zone, zoneOf } from './zones.ts';
-
-/** Notes and settings for agents, which are meant to be shared with the main checkout. */
-const SHARED_ENTRY = /^(CLAUDE\.md|AGENTS\.md|\.mcp\.json|\.claude(\/.+)?)$/s;
 
 /** The link of Spinney's by which a route leaves the worktree, if it is still as Spinney made it. */
 function ourLinkOn({ links }: Route, bounds: Bounds): string | undefined {
@@ -29,7 +27,7 @@ function whereInstead({ end, links }: Route, zone: Zone, { own, scratch }: Bound
 function judgeRoute(path: string, route: Route, bounds: Bounds): Denial | undefined {
   const zone = zoneOf(route.end, bounds);
   const entry = ourLinkOn(route, bounds);
-  if (entry && !SHARED_ENTRY.test(entry)) {
+  if (entry && !isAgentFile(entry)) {
     return {
       path,
       reason: `${path} is a link to the main checkout's ${entry}, which every session shares.`,
