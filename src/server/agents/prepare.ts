@@ -2,6 +2,7 @@ import { join, relative } from 'node:path';
 import { isolationText } from '../../agents/isolation.ts';
 import type { Isolation, Place, Profile } from '../../agents/profile.ts';
 import type { Project } from '../../base/project.ts';
+import { newTicket } from '../../base/sandbox.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import type { Program } from '../../sessions/pty.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
@@ -66,7 +67,7 @@ export async function prepareAgent(
   const { profile, launcher, args } = agentOf(record);
   const worktree = workspace.worktreeOf(session);
   const isolation = worktree && (await isolate(project, session, worktree));
-  const env = { ...place.env, ...(isolation && { SPINNEY_INSTRUCTIONS: isolation.file }) };
+  const env = { ...place.env, ...newTicket(), ...(isolation && { SPINNEY_INSTRUCTIONS: isolation.file }) };
 
   const withMcp = record.profile?.mcp !== false;
   const { hooksFile } = profile;
