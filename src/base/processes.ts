@@ -8,6 +8,9 @@ export const HAS_PROC = process.platform === 'linux';
 /** How a server's name starts in a process listing. Linux shows 15 characters of it. */
 export const SERVER_TITLE = 'spinney-server';
 
+/** In the environment of the editor that review opens, which is the user's own wherever it goes from there. */
+export const EDITOR_MARK = 'SPINNEY_IN_EDITOR=1';
+
 export const PS = '/bin/ps';
 /** Any two runs spell a time and a name alike, whatever the user's settings. */
 export const PLAIN_ENVIRONMENT = { LC_ALL: 'C', TZ: 'UTC' };
@@ -83,7 +86,9 @@ export function isStillRunning(pid: number, birth: string, hasProc = HAS_PROC): 
   return found === birth || (found === undefined && birthOf(process.pid, hasProc) === undefined);
 }
 
+/** Refuses 0, which is our own process group, -1, which is all that we may signal, and 1, which is init. */
 export function signal(pid: number, name: NodeJS.Signals): void {
+  if (!Number.isInteger(pid) || Math.abs(pid) < 2) return;
   try {
     process.kill(pid, name);
   } catch {

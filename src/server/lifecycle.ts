@@ -1,19 +1,55 @@
 import { DEFAULTS } from '../config/settings.ts';
+import { hasWork, summariseWork } from '../protocol/work.ts';
+import { type Strays, takeCensus } from '../sessions/process-census.ts';
+import { endFamily } from '../sessions/process-tree.ts';
 import type { Session } from '../sessions/session.ts';
+import { describeSpared, listPrograms, type Spared } from '../sessions/users-programs.ts';
 import { problemWith } from '../worktree/admin.ts';
 import { numbered } from '../worktree/names.ts';
 import type { Worktree } from '../worktree/records.ts';
-import { type Occasion, type Outcome, removeWorktree } from '../worktree/remove.ts';
+import { type Occasion, type Outcome, removeWorktree, workAtStake } from '../worktree/remove.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { explainExit } from './remote-session.ts';
 import type { Workspace } from './workspace.ts';
 
-/** The session still counts as running, until the caller has settled what becomes of it. */
-export async function endProcesses(workspace: Workspace, session: Session): Promise<void> {
+/** In a copy of a repository, the folder on record may be the original's, and so is whatever runs there. */
+async function straysIn(workspace: Workspace, worktree: Worktree, variable: string): Promise<Strays | undefined> {
+  return (await problemWith(workspace.project, worktree)) ? undefined : { folder: worktree.path, variable };
+}
+
+/** Of every session that has run there, closed ones too. */
+function allStraysIn(workspace: Workspace, worktree: Worktree): Promise<Strays | undefined> {
+  return straysIn(workspace, worktree, `SPINNEY_WORKTREE=${worktree.path}`);
+}
+
+/**
+ * Ends a session's program and its strays, and returns what it left running for the user. The session still counts as
+ * running, until the caller has settled what becomes of it.
+ */
+export async function endProcesses(workspace: Workspace, session: Session): Promise<Spared[]> {
   const worktree = workspace.worktreeOf(session);
-  // In a copy of a repository, the folder on record may be the original's, and so is whatever runs there.
-  const isOurs = worktree !== undefined && !(await problemWith(workspace.project, worktree));
-  await session.endProcesses(isOurs ? worktree.path : undefined);
+  // What a plain session has sent to the background lives on, as in any terminal.
+  const strays = worktree
+    ? await straysIn(workspace, worktree, `SPINNEY_SESSION_ID=${session.record.id}`)
+    : { folder: workspace.project.root };
+  const spared = await session.endProcesses(strays);
+  const note = describeSpared(spared);
+  if (note && session.isRunning) session.remark(note);
+  return spared;
+}
+
+/** What keeps a worktree from going unasked, and whether its going would end anything. */
+export async function occupantsOf(
+  workspace: Workspace,
+  worktree: Worktree,
+): Promise<{ reasonToKeep?: string; isInUse: boolean }> {
+  const leaders = workspace.sessions.inWorktree(worktree.id).flatMap(({ record }) => record.leader ?? []);
+  const { ours, spared } = await takeCensus({ leaders, strays: await allStraysIn(workspace, worktree) });
+  const users = spared.filter(({ needsFolder }) => needsFolder);
+  return {
+    reasonToKeep: users.length > 0 ? `it is open in ${listPrograms(users)}` : undefined,
+    isInUse: ours.length > 0,
+  };
 }
 
 /** Its program is over, and no one has yet decided what becomes of it. */
@@ -28,18 +64,36 @@ async function markEnded(workspace: Workspace, session: Session, exitCode: numbe
 }
 
 /** Ends a session's processes and keeps its work. It does not use the queue: a slow merge must not delay a stop. */
-export async function stopSession(workspace: Workspace, session: Session): Promise<void> {
-  if (!session.isRunning) return;
-  await endProcesses(workspace, session);
+export async function stopSession(workspace: Workspace, session: Session): Promise<Spared[]> {
+  if (!session.isRunning) return [];
+  const spared = await endProcesses(workspace, session);
   await session.task?.finish();
   await markEnded(workspace, session, null);
+  return spared;
 }
 
-/** Takes away one pane and leaves its worktree, if it has one, to the other sessions there. */
+/** Takes away a pane whose program is over, and leaves its worktree, if it has one, to the other sessions there. */
 export async function closePane(workspace: Workspace, session: Session, exitCode?: number | null): Promise<void> {
-  await endProcesses(workspace, session);
   await workspace.updateLock(session);
   await workspace.sessions.close(session, exitCode);
+}
+
+/** Asked before anything is ended. Only a discard takes a worktree from under a program of the user's. */
+async function reasonToLeave(
+  workspace: Workspace,
+  repository: Repository,
+  worktree: Worktree,
+  { cause }: Occasion,
+): Promise<string | undefined> {
+  if (cause === 'discard') return undefined;
+  const { reasonToKeep, isInUse } = await occupantsOf(workspace, worktree);
+  // The removal routine would find the work too, but only after ending the strays.
+  const work = cause === 'exit' && (reasonToKeep || isInUse) ? await workAtStake(repository, worktree) : undefined;
+  if (work && hasWork(work)) return `it holds ${summariseWork(work)}`;
+  if (reasonToKeep && cause === 'exit')
+    for (const session of workspace.sessions.inWorktree(worktree.id))
+      session.remark(`This worktree stays: ${reasonToKeep}.`);
+  return reasonToKeep;
 }
 
 /** Removes a worktree along with its sessions. If it is kept, those that were ended for it stay, ended. */
@@ -52,9 +106,15 @@ export async function removeWithSessions(
 ): Promise<Outcome> {
   const sessions = workspace.sessions.inWorktree(worktree.id);
   try {
-    return await removeWorktree(repository, worktree, occasion, async () => {
-      await Promise.all(sessions.map((session) => endProcesses(workspace, session)));
+    const reason = await reasonToLeave(workspace, repository, worktree, occasion);
+    if (reason) return { removed: false, reason };
+    let spared: Spared[] = [];
+    const outcome = await removeWorktree(repository, worktree, occasion, async () => {
+      await Promise.all(sessions.filter(({ isRunning }) => isRunning).map((each) => endProcesses(workspace, each)));
+      ({ spared } = await endFamily({ strays: await allStraysIn(workspace, worktree) }));
     });
+    if (!outcome.removed) return outcome;
+    return { ...outcome, note: [outcome.note, describeSpared(spared)].filter(Boolean).join(' ') || null };
   } finally {
     for (const session of sessions) {
       if (workspace.worktreeOf(session)) await markEnded(workspace, session, exitCode ?? null);
@@ -74,8 +134,8 @@ export async function afterExit(workspace: Workspace, session: Session, code: nu
   const worktree = workspace.worktreeOf(session);
   const cleansUp = code === 0 || session.isTask;
   try {
-    // What a plain session started in the background lives on, as in any terminal.
-    if (worktree) await endProcesses(workspace, session);
+    // What a plain session started in the background lives on, as in any terminal. So do strays, while the worktree does.
+    if (worktree) await session.endProcesses();
     if (session.task) await session.task.finish();
     if (!worktree && cleansUp) await sessions.close(session, code);
     if (worktree && cleansUp) await queue.run(() => cleanUpAfter(workspace, session, worktree, code));

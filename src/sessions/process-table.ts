@@ -1,18 +1,22 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { isWithin } from '../base/files.ts';
 import { linesFrom, workingFolders } from '../base/listings.ts';
 import { PS, psColumns, SERVER_TITLE, statFields } from '../base/processes.ts';
 
 export interface Process {
   pid: number;
   parent: number;
-  /** Who leads its Unix session. Where only `ps` tells and it has no terminal, who leads its process group. */
+  /** Who leads its Unix session. Where only `ps` tells and it is an orphan with no terminal, who leads its process group. */
   leader: number;
+  /** Its controlling terminal, by a name that is only good for comparing. */
+  terminal?: string;
+  /** It is in the job that has that terminal. */
+  isForeground: boolean;
 }
 
-/** Daemons that left their Unix session: those that carry this variable and still work in this folder. */
-export interface Strays {
-  variable: string;
+export interface Details {
+  /** Its arguments, with spaces between them. */
+  command: string;
+  /** Where it works, in composed Unicode. Empty if we may not know. */
   folder: string;
 }
 
@@ -20,7 +24,13 @@ export interface Strays {
 export interface ProcessTable {
   /** Less any Spinney server: one that a command in a pane started has sessions of its own. */
   list(): Promise<Process[]>;
-  find(strays: Strays, among: number[]): Promise<number[]>;
+  /** Those that have `NAME=value` in their environment. */
+  carrying(variable: string, among: number[]): Promise<number[]>;
+  describe(pids: number[]): Promise<Map<number, Details>>;
+  /** Those that are connected to the desktop. */
+  withWindows(among: number[]): Promise<number[]>;
+  /** Those that have this device open. */
+  using(device: string): Promise<number[]>;
 }
 
 function attempt<T>(read: () => T): T | undefined {
@@ -32,49 +42,127 @@ function attempt<T>(read: () => T): T | undefined {
   }
 }
 
+function readProc(pid: number, file: string): string {
+  return attempt(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
+}
+
+function allPids(): number[] {
+  return readdirSync('/proc').map(Number).filter(Number.isInteger);
+}
+
+function openFiles(pid: number): string[] {
+  const descriptors = attempt(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
+  return descriptors.flatMap((fd) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? []);
+}
+
+/** A line of `ss` for the server's end of a connection to X11 or Wayland. It captures the client's inode. */
+const DISPLAY_CONNECTION = /\/(?:\.X11-unix\/X|wayland-)\d+\s+-?\d+\s+\S+\s+(-?\d+)/;
+const DISPLAY_LIBRARY = /\/lib(X11|xcb|wayland-client)\.so/;
+/** As ssh forwards it: over TCP. */
+const REMOTE_DISPLAY = /(^|\0)DISPLAY=[^:\0]+:/;
+const ANY_DISPLAY = /(^|\0)(WAYLAND_)?DISPLAY=[^\0]/;
+
+/** /proc does not say where a Unix socket leads. Undefined without `ss`. */
+async function socketsToDisplays(): Promise<Set<string> | undefined> {
+  const lines = await linesFrom('ss', ['-x', '-n']).catch(() => undefined);
+  const inodes = lines?.flatMap((line) => DISPLAY_CONNECTION.exec(line)?.[1] ?? []);
+  // Some releases print them as signed numbers.
+  return inodes && new Set(inodes.map((inode) => `socket:[${Number(inode) >>> 0}]`));
+}
+
 export const fromProc: ProcessTable = {
   async list() {
-    return readdirSync('/proc').flatMap((entry) => {
-      const stat = /^\d+$/.test(entry) && attempt(() => readFileSync(`/proc/${entry}/stat`, 'utf8'));
-      if (!stat || stat.startsWith(`${entry} (${SERVER_TITLE}`)) return [];
-      const fields = statFields(stat);
-      if (fields[0] === 'Z') return [];
-      return [{ pid: Number(entry), parent: Number(fields[1]), leader: Number(fields[3]) }];
+    return allPids().flatMap((pid) => {
+      const stat = readProc(pid, 'stat');
+      if (!stat || stat.startsWith(`${pid} (${SERVER_TITLE}`)) return [];
+      const [state, parent, group, leader, device, foreground] = statFields(stat);
+      if (state === 'Z') return [];
+      const terminal = device === '0' ? undefined : device;
+      return [{ pid, parent: Number(parent), leader: Number(leader), terminal, isForeground: group === foreground }];
     });
   },
 
-  async find({ variable, folder }, among) {
-    const isStray = (pid: number): boolean =>
-      isWithin(readlinkSync(`/proc/${pid}/cwd`), folder) &&
-      readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0').includes(variable);
-    return among.filter((pid) => attempt(() => isStray(pid)));
+  async carrying(variable, among) {
+    return among.filter((pid) => readProc(pid, 'environ').split('\0').includes(variable));
+  },
+
+  async describe(pids) {
+    const detailsOf = (pid: number): Details => ({
+      command: readProc(pid, 'cmdline').replaceAll('\0', ' ').trim(),
+      folder: attempt(() => readlinkSync(`/proc/${pid}/cwd`))?.normalize() ?? '',
+    });
+    return new Map(pids.map((pid) => [pid, detailsOf(pid)]));
+  },
+
+  async withWindows(among) {
+    const connected = among.filter((pid) => openFiles(pid).some((file) => file.startsWith('socket:')));
+    const displays = connected.length > 0 ? await socketsToDisplays() : undefined;
+    // Where the connection cannot be seen, the means to make one will do.
+    const seemsToHaveOne = (pid: number): boolean =>
+      (displays ? REMOTE_DISPLAY : ANY_DISPLAY).test(readProc(pid, 'environ')) &&
+      DISPLAY_LIBRARY.test(readProc(pid, 'maps'));
+    return connected.filter((pid) => openFiles(pid).some((file) => displays?.has(file)) || seemsToHaveOne(pid));
+  },
+
+  async using(device) {
+    return allPids().filter((pid) => openFiles(pid).includes(device));
   },
 };
 
 const WITH_ENVIRONMENT = process.platform === 'darwin' ? '-E' : 'e';
+/** A program in an application's bundle. Every Python from python.org or Homebrew runs from one. */
+const APPLICATION = /^\/(?:(?! [-/]).)*(?<!\/Python)\.app\/Contents\/MacOS\//;
+
+async function commandLines(...options: string[]): Promise<Map<number, string>> {
+  const lines = await linesFrom(PS, ['-A', '-ww', ...options, ...psColumns('pid', 'command')]);
+  return new Map(lines.map((line) => [Number.parseInt(line, 10), line.replace(/^\s*\d+\s+/, '')]));
+}
 
 /** For macOS. It hides the environment of its own programs, so a stray /bin/sh is not found. */
 export const fromPs: ProcessTable = {
   async list() {
     const lines = await linesFrom(PS, ['-A', '-ww', ...psColumns('pid', 'ppid', 'pgid', 'tty', 'stat', 'comm')]);
     const rows = lines.flatMap((line) => {
-      const [pid, parent, group, terminal = '', state = 'Z', name] = line.trim().split(/\s+/);
+      const [pid, parent, group, device = '', state = 'Z', name] = line.trim().split(/\s+/);
       if (state.startsWith('Z') || name === SERVER_TITLE) return [];
+      const terminal = device.startsWith('?') ? undefined : device;
       return [{ pid: Number(pid), parent: Number(parent), group: Number(group), terminal, state }];
     });
-    // Its `ps` names no Unix session, but a terminal belongs to just one, whose leader is marked.
-    const leaders = rows.filter(({ terminal, state }) => !terminal.startsWith('?') && state.includes('s'));
+    // Its `ps` names no Unix session, but marks each leader. A terminal belongs to just one, and a child to its parent's.
+    const leaders = rows.filter(({ terminal, state }) => terminal && state.includes('s'));
     const leaderOn = new Map(leaders.map(({ terminal, pid }) => [terminal, pid]));
-    return rows.map(({ pid, parent, group, terminal }) => ({ pid, parent, leader: leaderOn.get(terminal) ?? group }));
+    const byPid = new Map(rows.map((row) => [row.pid, row]));
+    const leaderOf = ({ pid, parent, group, terminal, state }: (typeof rows)[number]): number => {
+      if (state.includes('s')) return pid;
+      const above = parent > 1 ? byPid.get(parent) : undefined;
+      return leaderOn.get(terminal) ?? (above ? leaderOf(above) : group);
+    };
+    return rows.map((row) => ({ ...row, leader: leaderOf(row), isForeground: row.state.includes('+') }));
   },
 
-  async find({ variable, folder }, among) {
+  async carrying(variable, among) {
     // `ps` garbles whatever is not plain ASCII, so only what comes before that can be compared.
     const [plain = ''] = `${variable} `.split(/[^ -[\]-~]/);
-    const lines = await linesFrom(PS, ['-A', '-ww', WITH_ENVIRONMENT, ...psColumns('pid', 'command')]);
-    const carriers = lines.filter((line) => `${line} `.includes(` ${plain}`)).map((line) => Number.parseInt(line, 10));
-    const suspects = carriers.filter((pid) => among.includes(pid));
-    const folders = await workingFolders(suspects);
-    return suspects.filter((pid) => isWithin(folders.get(pid) ?? '', folder.normalize()));
+    const lines = await commandLines(WITH_ENVIRONMENT);
+    return among.filter((pid) => `${lines.get(pid)} `.includes(` ${plain}`));
+  },
+
+  async describe(pids) {
+    const [commands, folders] = await Promise.all([commandLines(), workingFolders(pids)]);
+    return new Map(pids.map((pid) => [pid, { command: commands.get(pid) ?? '', folder: folders.get(pid) ?? '' }]));
+  },
+
+  async withWindows(among) {
+    const commands = await commandLines();
+    return among.filter((pid) => APPLICATION.test(commands.get(pid) ?? ''));
+  },
+
+  async using(device) {
+    // It fails when it finds none.
+    return (await linesFrom('lsof', ['-t', '--', device]).catch(() => [])).filter(Boolean).map(Number);
   },
 };
+
+export function processTable(hasProc: boolean): ProcessTable {
+  return hasProc ? fromProc : fromPs;
+}

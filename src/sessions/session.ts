@@ -2,15 +2,18 @@ import { EventEmitter } from 'node:events';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { MAX_PASTE_BYTES, tooLarge } from '../base/limits.ts';
 import { birthOf } from '../base/processes.ts';
+import { printable } from '../base/text.ts';
 import type { Size } from '../protocol/api.ts';
 import type { AgentState, SessionState } from '../protocol/model.ts';
 import type { Appearance, MouseEvent } from '../protocol/panes.ts';
 import { Emulator } from './emulator.ts';
+import type { Strays } from './process-census.ts';
 import { endFamily } from './process-tree.ts';
 import { type Program, Pty } from './pty.ts';
 import type { SessionRecord } from './records.ts';
 import type { SavedScreens } from './saved-screens.ts';
 import { SetupPane } from './setup-pane.ts';
+import type { Spared } from './users-programs.ts';
 
 /** For a session that no client has shown yet. */
 const DEFAULT_SIZE: Size = { columns: 120, rows: 40 };
@@ -148,13 +151,12 @@ export class Session extends EventEmitter<SessionEvents> {
     })();
   }
 
-  /** Ends the program and all that it started. With `worktree`, daemons that it left working there end too. */
-  async endProcesses(worktree?: string): Promise<void> {
+  /** Ends the program's Unix session, and any `strays` of it. Returns what it left running for the user. */
+  async endProcesses(strays?: Strays): Promise<Spared[]> {
     this.stopping = true;
     this.setup?.abort();
-    const { id, name, leader } = this.record;
-    const strays = worktree ? { variable: `SPINNEY_SESSION_ID=${id}`, folder: worktree } : undefined;
-    const survivors = await endFamily({ leader: leader ?? undefined, strays });
+    const { name, leader } = this.record;
+    const { survivors, spared } = await endFamily({ leaders: leader ? [leader] : [], strays });
     if (survivors.length > 0) {
       this.stopping = false;
       throw new SpinneyError(
@@ -165,6 +167,12 @@ export class Session extends EventEmitter<SessionEvents> {
     }
     await this.pty?.exited;
     await this.setupEnded;
+    return spared;
+  }
+
+  /** Adds a line of ours under the last output of a program that is over. */
+  remark(text: string): void {
+    this.showPiped(`\n\x1b[0;33m${printable(text)}\x1b[m\n`);
   }
 
   type(key: string): void {

@@ -2,19 +2,16 @@ import { readdir, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
-import { isRunning, signal } from '../base/processes.ts';
+import { isRunning } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
+import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
 import { adminsFolder } from './admin.ts';
 import { type GitProcess, listGitProcesses } from './git-processes.ts';
 
 /** What the git commands of a killed server leave behind: themselves, or if they died with it, their locks. */
 
-/** How long such commands get to finish, and then to act on each signal. Clients wait 30 seconds for a server. */
-const STEPS: [NodeJS.Signals | undefined, patienceMs: number][] = [
-  [undefined, 10_000],
-  ['SIGTERM', 2000],
-  ['SIGKILL', 2000],
-];
+/** How long such commands get to finish. Clients wait 30 seconds for a server. */
+const ORPHAN_PATIENCE_MS = 10_000;
 /** How long to wait for someone else's git, which may be the holder of a lock. */
 const HOLDER_PATIENCE_MS = 5000;
 /** A program that has git built in cannot be told by its name, but holds no lock for this long. */
@@ -56,13 +53,11 @@ async function gitsIn(project: Project): Promise<GitProcess[]> {
 
 /** Returns once no git of a dead server's process group can change the repository any more, and whether there was any. */
 export async function outlastGit(project: Project, group: number): Promise<boolean> {
-  for (const [name, patienceMs] of STEPS) {
-    const orphans = (await gitsIn(project)).filter((each) => each.group === group);
-    if (orphans.length === 0) return name !== undefined;
-    // The whole group, since it is a hook or a filter that keeps git waiting.
-    if (name) signal(-group, name);
-    if (await haveEnded(orphans, patienceMs)) break;
-  }
+  const orphans = (await gitsIn(project)).filter((each) => each.group === group);
+  if (orphans.length === 0) return false;
+  // The server's whole Unix session, since it is a hook or a filter that keeps git waiting.
+  if (!(await haveEnded(orphans, ORPHAN_PATIENCE_MS)))
+    await endFamily({ leaders: [{ pid: group, birth: null }] }, { steps: TERMINATE });
   return true;
 }
 

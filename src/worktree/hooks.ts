@@ -6,8 +6,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { IN_HOOK_VARIABLE, unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { isWithin, orAbsent } from '../base/files.ts';
-import { signal } from '../base/processes.ts';
+import { birthOf } from '../base/processes.ts';
 import { nonEmptyLines } from '../base/text.ts';
+import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 
@@ -26,8 +27,6 @@ const MAX_OUTPUT_CHARS = 16_000;
 const MAX_REPORTED_LINES = 10;
 /** A hook may leave a daemon holding its output open. */
 const OUTPUT_GRACE_MS = 1000;
-/** How long a hook that has run out of time gets to delete what it half made. */
-const CLEAN_UP_MS = 2000;
 
 function hookFailure(name: HookName, what: string, said: string[] = []): SpinneyError {
   return new SpinneyError(
@@ -47,7 +46,7 @@ async function runHook(
   fields: object,
 ): Promise<string[]> {
   const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = hooks;
-  // In a process group of its own, so that a time-out ends all that it started.
+  // In a Unix session of its own, so that a time-out ends what it started.
   const child = spawn('/bin/sh', ['-c', hooks[name] ?? ''], {
     cwd: project.root,
     env: { ...unbound(env), [IN_HOOK_VARIABLE]: '1' },
@@ -61,12 +60,11 @@ async function runHook(
   }
   const payload = { session_id: id, transcript_path: null, cwd: project.root, hook_event_name: name, ...fields };
   child.stdin.on('error', () => {}).end(`${JSON.stringify(payload)}\n`);
-  const signalGroup = (kind: NodeJS.Signals): void => void (child.pid && signal(-child.pid, kind));
+  const leaders = child.pid === undefined ? [] : [{ pid: child.pid, birth: birthOf(child.pid) ?? null }];
   let timedOut = false;
   const timer = setTimeout(() => {
     timedOut = true;
-    signalGroup('SIGTERM');
-    setTimeout(() => signalGroup('SIGKILL'), CLEAN_UP_MS);
+    void endFamily({ leaders }, { steps: TERMINATE });
   }, timeoutSeconds * 1000);
   const closed = once(child, 'close').catch(() => {});
   const [code] = await once(child, 'exit').finally(() => clearTimeout(timer));

@@ -11,7 +11,8 @@ const MAY_IMPORT = {
   config: ['base', 'hosts/host-list.ts'],
   agents: ['base', 'protocol', 'config', 'guard/tools.ts'],
   sessions: ['base', 'protocol'],
-  worktree: ['base', 'protocol'],
+  // One rule decides which processes may be ended, for hooks as for panes.
+  worktree: ['base', 'protocol', 'sessions/process-tree.ts'],
   guard: ['base', 'protocol'],
   hosts: ['base', 'protocol'],
   server: ['base', 'protocol', 'config', 'agents', 'guard', 'sessions', 'worktree', 'hosts'],

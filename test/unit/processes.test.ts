@@ -2,9 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished } from 'vitest';
+import { describe, expect, onTestFinished, vi } from 'vitest';
 import { birthOf, foregroundOf, HAS_PROC, isStillRunning, signal } from '../../src/base/processes.ts';
+import { processTable } from '../../src/sessions/process-table.ts';
 import { endFamily } from '../../src/sessions/process-tree.ts';
+import { programName } from '../../src/sessions/users-programs.ts';
 import { listGitProcesses, startedByGit } from '../../src/worktree/git-processes.ts';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting } from '../support/landing.ts';
@@ -66,8 +68,71 @@ describe.for(HAS_PROC ? ['/proc', 'ps'] : ['ps'])('by way of %s', (way) => {
     const { pid } = shell.pty;
     await eventually(() => expect(foregroundOf(pid, hasProc)).toBe(front));
 
-    const family = { leader: { pid, birth: birthOf(pid, hasProc) }, strays: { variable: 'OWNER=me', folder } };
-    expect(await endFamily(family, hasProc)).toEqual([]);
+    const family = { leaders: [{ pid, birth: birthOf(pid, hasProc) }], strays: { variable: 'OWNER=me', folder } };
+    expect(await endFamily(family, { hasProc })).toEqual({ survivors: [], spared: [] });
     expect([pid, job, front, ours, elsewhere, anothers].filter(isRunning)).toEqual([elsewhere, anothers]);
   });
+
+  test('a stray that has terminals of its own is spared with all that runs in them', async ({
+    box,
+    terminal,
+    skip,
+  }) => {
+    for (const program of hasProc ? ['tmux'] : ['tmux', 'ps', 'lsof']) need(box, program, skip);
+    const tmux = ['-S', join(box.folder, 'tmux'), '-f', '/dev/null'];
+    const script = `tmux "$@" new -d -P -F 'started #{pid} #{pane_pid}.' cat; exec cat`;
+    const shell = terminal(['sh', '-c', script, 'sh', ...tmux], { env: { OWNER: 'me' } });
+    await shell.sees(/started [\d ]+\./);
+    const [server, window] = shell.text.match(/\d+/g).map(Number);
+    onTestFinished(() => signal(server, 'SIGTERM'));
+    const { pid } = shell.pty;
+
+    const leaders = [{ pid, birth: birthOf(pid, hasProc) }];
+    const { spared } = await endFamily({ leaders, strays: { variable: 'OWNER=me', folder: box.repo } }, { hasProc });
+    expect(spared).toEqual([{ pid: server, name: 'tmux', needsFolder: true }]);
+    expect([pid, server, window].filter(isRunning)).toEqual([server, window]);
+  });
+
+  test('a descendant is not followed out of the folder, nor are its children back in', async ({
+    box,
+    terminal,
+    skip,
+  }) => {
+    if (!hasProc) for (const program of ['ps', 'lsof']) need(box, program, skip);
+    const away = `(cd "$0" && exec sleep 600) & echo "started $$ $!."; wait`;
+    const start = `child_process.spawn('sh', ['-c', ...process.argv.slice(1)], { cwd: '/', detached: true, stdio: 'inherit' })`;
+    const shell = terminal(['node', '-e', start, away, box.repo], { env: { OWNER: 'me' } });
+    await shell.sees(/started [\d ]+\./);
+    const [left, child] = shell.text.match(/\d+/g).map(Number);
+    onTestFinished(() => signal(child, 'SIGTERM'));
+    const { pid } = shell.pty;
+
+    const leaders = [{ pid, birth: birthOf(pid, hasProc) }];
+    await endFamily({ leaders, strays: { variable: 'OWNER=me', folder: box.repo } }, { hasProc });
+    expect([pid, left, child].filter(isRunning)).toEqual([left, child]);
+  });
+
+  test('the programs that have a terminal open are found', async ({ box, terminal, skip }) => {
+    for (const program of hasProc ? ['tty'] : ['tty', 'lsof']) need(box, program, skip);
+    const shell = terminal(['sh', '-c', 'echo "$(tty)."; exec cat']);
+    await shell.sees('.');
+    expect(await processTable(hasProc).using(shell.lines[0].slice(0, -1))).toContain(shell.pty.pid);
+  });
+});
+
+test.for([0, 1, -1, -0, 2.5, Number.NaN, undefined, '0'])('no signal goes to %s', (pid) => {
+  const kill = vi.spyOn(process, 'kill').mockReturnValue(true);
+  onTestFinished(() => kill.mockRestore());
+  signal(pid as number, 'SIGCONT');
+  expect(kill).not.toHaveBeenCalled();
+});
+
+test.for([
+  ['ssh: /tmp/control [mux]', 'ssh'],
+  ['-bash', 'bash'],
+  ['/bin/sh /usr/bin/firefox https://example.com', 'firefox'],
+  ['sh -c firefox', 'sh'],
+  ['/Applications/Visual Studio Code.app/Contents/MacOS/Electron .', 'Visual Studio Code'],
+])('the program of "%s" is called %s', ([command, name]) => {
+  expect(programName(command)).toBe(name);
 });

@@ -5,6 +5,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type Environment, IN_HOOK_VARIABLE, unbound } from '../../base/environment.ts';
 import { birthOf } from '../../base/processes.ts';
 import { endFamily, type Family } from '../../sessions/process-tree.ts';
+import { describeSpared } from '../../sessions/users-programs.ts';
 import type { RunProgram } from '../../worktree/merge/programs.ts';
 import { Transcript } from './transcript.ts';
 
@@ -21,7 +22,7 @@ export interface Surroundings {
   strays?: Family['strays'];
 }
 
-/** Runs programs with no terminal and no input. When one is over, so is all that it started. */
+/** Runs programs with no terminal and no input. When one is over, so is its Unix session, and any `strays`. */
 export function programRunner({ env, signal, onOutput, strays }: Surroundings): RunProgram {
   return async (command, cwd, variables) => {
     signal.throwIfAborted();
@@ -31,15 +32,22 @@ export function programRunner({ env, signal, onOutput, strays }: Surroundings): 
       stdio: ['ignore', 'pipe', 'ignore'],
       detached: true,
     });
-    const leader = child.pid === undefined ? undefined : { pid: child.pid, birth: birthOf(child.pid) ?? null };
+    const leaders = child.pid === undefined ? [] : [{ pid: child.pid, birth: birthOf(child.pid) ?? null }];
     const transcript = new Transcript();
-    child.stdout.setEncoding('utf8').on('data', (text: string) => {
+    const print = (text: string): void => {
       transcript.add(text);
       onOutput?.(text);
-    });
+    };
+    const end = async (): Promise<void> => {
+      // One that is cut short takes along what is still at work for it.
+      const cutShort = signal.aborted ? { folder: cwd } : undefined;
+      const note = describeSpared((await endFamily({ leaders, strays: strays ?? cutShort })).spared);
+      if (note) print(`${note}\n`);
+    };
+    child.stdout.setEncoding('utf8').on('data', print);
     const closed = once(child, 'close').catch(() => {});
     try {
-      const [code, killer] = await once(child, 'exit', { signal }).finally(() => endFamily({ leader, strays }));
+      const [code, killer] = await once(child, 'exit', { signal }).finally(end);
       await Promise.race([closed, delay(OUTPUT_GRACE_MS)]);
       return { exitCode: code ?? 128 + constants.signals[killer as NodeJS.Signals], output: transcript.lines() };
     } finally {

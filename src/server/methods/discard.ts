@@ -1,8 +1,9 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { hasWork, summariseWork } from '../../protocol/work.ts';
+import { describeSpared } from '../../sessions/users-programs.ts';
 import { isOpaque } from '../../worktree/records.ts';
 import { workAtStake } from '../../worktree/remove.ts';
-import { closePane, removeWithSessions } from '../lifecycle.ts';
+import { closePane, endProcesses, removeWithSessions } from '../lifecycle.ts';
 import type { Handler } from '../request.ts';
 
 export const discard: Handler<'discard'> = (request, { session: nameOrId, confirmed }) => {
@@ -12,8 +13,9 @@ export const discard: Handler<'discard'> = (request, { session: nameOrId, confir
     const { name } = session.record;
     const worktree = workspace.worktreeOf(session);
     if (!worktree || !workspace.isLastInWorktree(session)) {
+      const spared = await endProcesses(workspace, session);
       await closePane(workspace, session);
-      return { name, undo: null, note: null };
+      return { name, undo: null, note: describeSpared(spared) ?? null };
     }
 
     // The removal routine checks this too, but only after stopping the agent. A refusal should leave it running.

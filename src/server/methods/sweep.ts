@@ -8,7 +8,7 @@ import { Scratch } from '../../worktree/merge/scratch.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import { workAtStake } from '../../worktree/remove.ts';
 import { emptyFromTrash, expiredTrash, trashedFiles } from '../../worktree/trash.ts';
-import { removeWithSessions } from '../lifecycle.ts';
+import { occupantsOf, removeWithSessions } from '../lifecycle.ts';
 import type { Handler, Request } from '../request.ts';
 
 /** Only worktrees in our own ledger are looked at, so one made by hand is never touched. */
@@ -69,6 +69,8 @@ async function sweepOne(
   if ((await lockOn(workspace.project, worktree)) === 'foreign') return kept('someone else has locked it');
   const work = await workAtStake(repository, worktree);
   if (hasWork(work)) return kept(`it holds ${summariseWork(work)}`);
+  const { reasonToKeep } = await occupantsOf(workspace, worktree);
+  if (reasonToKeep) return kept(reasonToKeep);
   const outcome = dryRun ? undefined : await removeWithSessions(workspace, repository, worktree, { cause: 'sweep' });
   if (outcome && !outcome.removed) return outcome;
   return {

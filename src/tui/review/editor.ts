@@ -1,10 +1,11 @@
 import { basename } from 'node:path';
+import { EDITOR_MARK } from '../../base/processes.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
 import type { Ui } from '../ui.ts';
 
 /** As for git, the variable is a piece of shell. The file's name is only ever an argument. */
-const RUN_EDITOR = `eval "\${VISUAL:-\${EDITOR:-vi}}" '"$@"'`;
+const RUN_EDITOR = `export ${EDITOR_MARK}; eval "\${VISUAL:-\${EDITOR:-vi}}" '"$@"'`;
 
 function argumentsFor(editor: string, path: string, line: number): string[] {
   // With the dot, no name can pass for an option or a command.
