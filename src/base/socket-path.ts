@@ -1,7 +1,9 @@
+import { once } from 'node:events';
 import { lstatSync, mkdirSync } from 'node:fs';
+import { createConnection } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
 import { isAbsolute, join } from 'node:path';
-import { SpinneyError } from './errors.ts';
+import { errnoOf, SpinneyError } from './errors.ts';
 import { newId } from './ids.ts';
 
 /** macOS allows 104 bytes, and Linux 108. */
@@ -20,6 +22,14 @@ export function newSocketPath(): string {
   const under = (folder: string): string => join(privateFolderIn(folder), `${newId()}.sock`);
   const preferred = under(tmpdir());
   return isAbsolute(preferred) && Buffer.byteLength(preferred) <= MAX_SOCKET_PATH_BYTES ? preferred : under('/tmp');
+}
+
+/** The reason why no connection can be made, or `listening`. A sandbox gives EPERM, whatever the path. */
+export function probeSocket(path: string): Promise<string | undefined> {
+  const socket = createConnection(path);
+  return once(socket, 'connect')
+    .then(() => 'listening', errnoOf)
+    .finally(() => socket.destroy());
 }
 
 /** Whoever can reach the socket can run commands as us. */

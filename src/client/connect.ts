@@ -1,39 +1,53 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync } from 'node:fs';
-import { createConnection } from 'node:net';
+import type { ChildProcess } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Environment, unbound } from '../base/environment.ts';
-import { errnoOf, SpinneyError } from '../base/errors.ts';
-import { SERVER_SCRIPT } from '../base/install.ts';
+import type { Environment } from '../base/environment.ts';
+import { SpinneyError } from '../base/errors.ts';
 import { signal } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
-import { nonEmptyLines } from '../base/text.ts';
-import { SERVER_FLAGS } from '../base/v8-flags.ts';
-import { type Claim, isAlive, latestClaim, logFile } from '../protocol/claim.ts';
+import { TICKET_VARIABLE } from '../base/sandbox.ts';
+import {
+  type Claim,
+  canSignal,
+  type LiveClaim,
+  latestClaim,
+  logFile,
+  SILENCE_MS,
+  SOCKET_CHECK_MS,
+} from '../protocol/claim.ts';
 import { OLDEST_PROTOCOL, PROTOCOL } from '../protocol/wire.ts';
 import { Client } from './client.ts';
+import { dial } from './dial.ts';
+import { couldNotStart, startServer } from './start-server.ts';
 
 const PATIENCE_MS = 30_000;
 const RETRY_MS = 15;
+/** Each look at a server in another namespace starts a program. */
+const DISTANT_RETRY_MS = 200;
 
-export async function runningServer(project: Project): Promise<Claim | undefined> {
+export async function runningServer(project: Project): Promise<LiveClaim | undefined> {
   return (await latestClaim(project.stateDir)).live;
 }
 
 /** Reaches the project's server, and starts one if there is none. Any number of clients may do this at once. */
 export async function connect(project: Project, env: NodeJS.ProcessEnv): Promise<Client> {
-  const deadline = Date.now() + PATIENCE_MS;
+  let deadline = Date.now() + PATIENCE_MS;
   let started: ChildProcess | undefined;
   while (Date.now() < deadline) {
     const claim = await runningServer(project);
+    if (claim && !claim.isNear) {
+      const client = await reachDistant(project.stateDir, claim, env);
+      if (client) return client;
+      deadline = Date.now() + PATIENCE_MS;
+      continue;
+    }
     if (claim && !existsSync(claim.stateDir)) throw movedWhileRunning(claim);
     const client = claim && (await greet(claim, env, deadline));
     if (client) return client;
     if (!claim && (started?.exitCode || started?.signalCode)) throw couldNotStart(project);
     // One that exits with 0 lost the election, to a server that may have left since.
-    if (!claim && (!started || started.exitCode === 0)) started = startServer(project, env);
+    if (!claim && (!started || started.exitCode === 0)) started = await startServer(project, env);
     await delay(RETRY_MS);
   }
   throw new SpinneyError(
@@ -49,6 +63,30 @@ export async function connectIfRunning(stateDir: string, env: NodeJS.ProcessEnv)
   return live && greet(live, env, Date.now() + PATIENCE_MS);
 }
 
+/** Reaches a server whose process cannot be seen from here, or says why not. Undefined once it proves to be gone. */
+async function reachDistant(stateDir: string, first: LiveClaim, env: NodeJS.ProcessEnv): Promise<Client | undefined> {
+  // Time for a deleted socket to be made again, or for a heartbeat to prove silent.
+  const deadline = Date.now() + SOCKET_CHECK_MS + 1000 + (first.beatMs === undefined ? 0 : SILENCE_MS);
+  for (let claim: LiveClaim | undefined = first; claim?.socket === first.socket; ) {
+    // Where the repository is mounted under another name, the server would misread our paths.
+    const client = claim.stateDir === stateDir && (await greet(claim, env, Date.now() + PATIENCE_MS));
+    if (client) return client;
+    const hasBeaten = claim.beatMs !== undefined && claim.beatMs !== first.beatMs;
+    if (hasBeaten || Date.now() > deadline) throw outOfReach(claim);
+    await delay(DISTANT_RETRY_MS);
+    claim = (await latestClaim(stateDir)).live;
+  }
+  return undefined;
+}
+
+function outOfReach({ stateDir }: Claim): SpinneyError {
+  return new SpinneyError(
+    'out-of-reach',
+    "This project's server is running, but a sandbox, a container or another machine puts it out of reach. Nothing was changed.",
+    `Run the command where that server was started. There, the repository is at ${dirname(stateDir)}.`,
+  );
+}
+
 function movedWhileRunning({ stateDir }: Claim): SpinneyError {
   return new SpinneyError(
     'moved',
@@ -57,57 +95,46 @@ function movedWhileRunning({ stateDir }: Claim): SpinneyError {
   );
 }
 
-function couldNotStart(project: Project): SpinneyError {
-  const log = logFile(project.stateDir);
-  const lastWords = nonEmptyLines(readFileSync(log, 'utf8')).slice(-1);
-  return new SpinneyError('no-server', 'The Spinney server could not start.', `Its log is ${log}.`, lastWords);
-}
-
 /** Undefined if the server is not listening yet, or is just leaving. */
-async function greet(claim: Claim, env: NodeJS.ProcessEnv, deadline: number): Promise<Client | undefined> {
-  const socket = createConnection(claim.socket);
-  const timer = setTimeout(() => socket.destroy(new Error('No answer.')), deadline - Date.now());
+async function greet(claim: LiveClaim, env: NodeJS.ProcessEnv, deadline: number): Promise<Client | undefined> {
+  const stream = await dial(claim.socket, !!env[TICKET_VARIABLE]);
+  if (!stream) {
+    // Asks it to make its socket again, in case that was deleted.
+    if (claim.isNear && !existsSync(claim.socket)) signal(claim.pid, 'SIGUSR2');
+    return undefined;
+  }
+  const timer = setTimeout(() => stream.destroy(), deadline - Date.now());
   try {
-    await once(socket, 'connect');
-    const client = new Client(socket);
+    const client = new Client(stream);
     await client.call('hello', { protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL, env: env as Environment });
     return client;
   } catch (error) {
-    socket.destroy();
+    stream.destroy();
     if (error instanceof SpinneyError && error.code !== 'server-gone') throw error;
-    // Asks it to make its socket again, in case that was deleted.
-    if (errnoOf(error) === 'ENOENT') signal(claim.pid, 'SIGUSR2');
     return undefined;
   } finally {
     clearTimeout(timer);
   }
 }
 
-function startServer(project: Project, env: NodeJS.ProcessEnv): ChildProcess {
-  mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
-  const log = openSync(logFile(project.stateDir), 'a', 0o600);
-  // In a Unix session of its own, so that closing the terminal does not reach it.
-  const server = spawn(process.execPath, [...SERVER_FLAGS, SERVER_SCRIPT, JSON.stringify(project)], {
-    cwd: '/',
-    env: unbound(env),
-    detached: true,
-    stdio: ['ignore', 'ignore', log],
-  });
-  closeSync(log);
-  server.unref();
-  return server;
-}
-
-/** By signal, not by a call, so that it works on a server of any version. */
-export async function stopServer(claim: Claim): Promise<void> {
-  signal(claim.pid, 'SIGTERM');
-  signal(claim.pid, 'SIGCONT');
-  for (const deadline = Date.now() + PATIENCE_MS; isAlive(claim); await delay(RETRY_MS)) {
+/** By signal, so that it works on a server of any version or one that is stuck. From another namespace it has to ask. */
+export async function stopServer(claim: LiveClaim, stateDir = claim.stateDir): Promise<void> {
+  const isNear = canSignal(claim);
+  if (isNear) {
+    signal(claim.pid, 'SIGTERM');
+    signal(claim.pid, 'SIGCONT');
+  } else {
+    const client = await reachDistant(stateDir, claim, process.env);
+    await client?.call('server', { stop: true }).finally(() => client.close());
+  }
+  const remains = async (): Promise<boolean> =>
+    isNear ? canSignal(claim) : (await latestClaim(stateDir)).live?.socket === claim.socket;
+  for (const deadline = Date.now() + PATIENCE_MS; await remains(); await delay(isNear ? RETRY_MS : DISTANT_RETRY_MS)) {
     if (Date.now() < deadline) continue;
     throw new SpinneyError(
       'server-busy',
       'The server is still finishing an operation, and will leave when that ends.',
-      `To end it now, run "kill -9 ${claim.pid}". The next server recovers what it was doing.`,
+      `To end it now, run "kill -9 ${claim.pid}"${isNear ? '' : ' where it was started, not here'}. The next server recovers what it was doing.`,
     );
   }
 }

@@ -7,7 +7,7 @@ import type { Params, Results } from '../protocol/api.ts';
 import { type Call, OLDEST_PROTOCOL, PROTOCOL, readMessages } from '../protocol/wire.ts';
 import { dispatch, parseParams, tooOld } from './dispatch.ts';
 import type { Health } from './health.ts';
-import { callingAgent, environmentBehind } from './lineage.ts';
+import { callingAgent, environmentBehind, requireTicket } from './lineage.ts';
 import type { Log } from './log.ts';
 import { Outbox } from './outbox.ts';
 import type { Request } from './request.ts';
@@ -38,6 +38,8 @@ export class Connection {
     private readonly opening: Promise<Workspace>,
     private readonly health: Health,
     private readonly log: Log,
+    /** It came from a sandbox, through pipes. */
+    private readonly isPiped: boolean,
   ) {
     this.outbox = new Outbox(socket);
     readMessages(socket, (message) => this.receive(message));
@@ -141,7 +143,8 @@ export class Connection {
     const workspace = await this.opening;
     await this.health.requireInPlace();
     this.isAgentsTool ||= !!given.SPINNEY_MCP;
-    const env = environmentBehind(workspace, given);
+    if (this.isPiped) requireTicket(workspace, given);
+    const env = environmentBehind(workspace, given, this.isPiped);
     const emit: Request['emit'] = (event, data) => this.outbox.emit(event, data);
     const notify: Request['notify'] = (notice) => emit('notice', notice);
     const warned = new Set<string>();

@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
 import { damage } from '../base/state-file.ts';
-import { claimant, claimProject } from './election.ts';
+import type { Candidate } from './election.ts';
 import { HoldUp } from './hold-up.ts';
 import type { Log } from './log.ts';
 import { ProjectFolder } from './project-folder.ts';
@@ -64,7 +64,7 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
 
   constructor(
     private readonly project: Project,
-    private readonly socketPath: string,
+    private readonly candidate: Candidate,
     private readonly log: Log,
   ) {
     super();
@@ -146,10 +146,10 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
 
   private async mend(workspace: Workspace): Promise<void> {
     const { sessions, ledger, queue } = workspace;
-    if (this.folder.whereabouts === 'deleted') return void this.emit('deleted');
+    if (this.isDeleted) return void this.emit('deleted');
     // Clients find this server by its claim, which goes if the state folder is deleted.
-    const isUnclaimed = (await claimant(this.project.stateDir)) !== 'us' && this.folder.whereabouts === 'in-place';
-    const isRenewed = isUnclaimed && (await claimProject(this.project.stateDir, this.socketPath));
+    const isUnclaimed = (await this.candidate.claimant()) !== 'us' && this.folder.whereabouts === 'in-place';
+    const isRenewed = isUnclaimed && (await this.candidate.claim());
     await this.check();
     if (isRenewed) await ledger.commit({});
     if (isRenewed || sessions.unsaved) await sessions.save();
@@ -158,13 +158,18 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     await queue.run(() => settleUnfinished(workspace));
   }
 
+  /** Not every file system shows that an open folder was deleted, but all show it of a file. */
+  private get isDeleted(): boolean {
+    const { whereabouts } = this.folder;
+    return whereabouts === 'deleted' || (whereabouts === 'moved' && this.candidate.isErased);
+  }
+
   /** Some file systems renumber their folders, so a move counts only if the claim has gone too. */
   private async findDisplacement(): Promise<SpinneyError | undefined> {
-    const { whereabouts } = this.folder;
-    if (whereabouts === 'deleted') return deleted(this.project);
-    const holder = await claimant(this.project.stateDir).catch(() => 'us');
+    if (this.isDeleted) return deleted(this.project);
+    const holder = await this.candidate.claimant().catch(() => 'us');
     if (holder === 'us') return undefined;
-    if (whereabouts === 'moved') return moved(this.project);
+    if (this.folder.whereabouts === 'moved') return moved(this.project);
     return holder ? superseded() : undefined;
   }
 

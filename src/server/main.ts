@@ -4,7 +4,7 @@ import { loadPart } from '../base/load-part.ts';
 import { SERVER_TITLE } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { newSocketPath, preparePrivateFolder } from '../base/socket-path.ts';
-import { claimProject } from './election.ts';
+import { Candidate } from './election.ts';
 
 // Clients send this when the socket is missing. Unhandled, it would end a server that is still starting.
 process.on('SIGUSR2', () => {});
@@ -14,9 +14,10 @@ async function start(): Promise<void> {
   process.title = `${SERVER_TITLE} ${project.root}`;
   const socket = newSocketPath();
   preparePrivateFolder(dirname(socket));
-  if (!(await claimProject(project.stateDir, socket))) return;
+  const candidate = new Candidate(project.stateDir, socket);
+  if (!(await candidate.claim())) return;
   // Only now, so that the servers which lose the election cost little.
-  await loadPart<typeof import('./serve.ts')>('serve').serve(project, socket);
+  await loadPart<typeof import('./serve.ts')>('serve').serve(project, candidate);
 }
 
 start().catch((error: unknown) => {

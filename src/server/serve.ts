@@ -1,12 +1,15 @@
 import { existsSync, rmSync } from 'node:fs';
-import { createServer, type Server, type Socket } from 'node:net';
+import { createServer, type Server } from 'node:net';
 import { dirname } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { setFlagsFromString } from 'node:v8';
 import { VERSION } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { preparePrivateFolder } from '../base/socket-path.ts';
-import { logFile } from '../protocol/claim.ts';
+import { logFile, SOCKET_CHECK_MS } from '../protocol/claim.ts';
 import { Connection } from './connection.ts';
+import { Door } from './door.ts';
+import type { Candidate } from './election.ts';
 import { Health } from './health.ts';
 import { stopSession } from './lifecycle.ts';
 import { Log } from './log.ts';
@@ -17,10 +20,10 @@ import type { Workspace } from './workspace.ts';
 const LINGER_MS = 2000;
 /** The client that started us may be slow to connect on a busy machine. */
 const FIRST_CLIENT_MS = 10_000;
-const SOCKET_CHECK_MS = 3000;
 
 /** Runs the server until it has nothing to run and no client, or is told to stop. */
-export async function serve(project: Project, socketPath: string): Promise<void> {
+export async function serve(project: Project, candidate: Candidate): Promise<void> {
+  const socketPath = candidate.socket;
   // V8 would let garbage pile up to three times what is in use. Set here, where a Node that lacks the flag still starts.
   setFlagsFromString('--heap-growing-percent=50');
   const log = new Log(logFile(project.stateDir));
@@ -30,14 +33,14 @@ export async function serve(project: Project, socketPath: string): Promise<void>
   process.on('SIGHUP', () => {});
   log.info(`server ${VERSION} starting as process ${process.pid}`);
 
-  const health = new Health(project, socketPath, log);
+  const health = new Health(project, candidate, log);
   // If this fails we still listen, so that each client is told why.
   const opening = openWorkspace(project, health, log).then((opened) => {
     health.watch(opened);
     return opened;
   });
   const workspace = await opening.catch((error: unknown) => log.error('start-up', error));
-  const clients = new Set<Socket>();
+  const clients = new Set<Duplex>();
   let listener: Server | undefined;
   let idleTimer: NodeJS.Timeout | undefined;
   let leaving = false;
@@ -59,24 +62,30 @@ export async function serve(project: Project, socketPath: string): Promise<void>
     listener?.close();
     if (workspace) await windDown(workspace, health);
     rmSync(socketPath, { force: true });
+    door.remove();
     process.exit(0);
   };
 
-  const accept = (socket: Socket): void => {
+  const accept = (socket: Duplex, isPiped = false): void => {
     clients.add(socket);
     leaveWhenIdle(LINGER_MS);
-    new Connection(socket, opening, health, log);
+    new Connection(socket, opening, health, log, isPiped);
     socket.on('close', () => {
       clients.delete(socket);
       leaveWhenIdle(LINGER_MS);
     });
   };
 
+  const door = new Door(socketPath, (pipes) => (leaving ? pipes.destroy() : accept(pipes, true)), log);
+
   const listen = (): void => {
-    if (leaving || existsSync(socketPath)) return;
-    preparePrivateFolder(dirname(socketPath));
-    listener?.close();
-    listener = createServer(accept).listen(socketPath);
+    if (leaving) return;
+    if (!existsSync(socketPath)) {
+      preparePrivateFolder(dirname(socketPath));
+      listener?.close();
+      listener = createServer(accept).listen(socketPath);
+    }
+    door.open().catch((error: unknown) => log.error('pipes', error));
   };
 
   process.on('SIGTERM', () => void leave('told to stop'));

@@ -38,7 +38,7 @@ async function onHost(invocation: Invocation, host: string, stop: boolean): Prom
   );
 }
 
-/** On this machine, neither action depends on the protocol or starts a server, so both work whatever version is running. */
+/** On this machine, neither action starts a server, and both work whatever version is running. */
 export const server: CommandSpec<OnHost> = {
   usage: 'server <status|stop>',
   summary: "show the project's server, or stop it and its sessions and keep their work",
@@ -53,16 +53,19 @@ export const server: CommandSpec<OnHost> = {
     const claim = await runningServer(project);
     if (action === 'stop') {
       if (claim && process.env.SPINNEY_SESSION_ID) await requireAllowed(project.stateDir);
-      if (claim) await stopServer(claim);
+      if (claim) await stopServer(claim, project.stateDir);
       return invocation.report(
         { stopped: !!claim },
         claim ? 'The server has stopped. All worktrees are kept.' : NOT_RUNNING,
       );
     }
     const log = logFile(project.stateDir);
+    const where = claim && !claim.isNear ? ' of another PID namespace' : '';
     invocation.report(
       { running: !!claim, pid: claim?.pid ?? null, socket: claim?.socket ?? null, log },
-      ...(claim ? [`Running as process ${claim.pid}`, `Socket: ${claim.socket}`, `Log: ${log}`] : [NOT_RUNNING]),
+      ...(claim
+        ? [`Running as process ${claim.pid}${where}`, `Socket: ${claim.socket}`, `Log: ${log}`]
+        : [NOT_RUNNING]),
     );
   },
 };
