@@ -1,7 +1,10 @@
 import { constants, type Stats } from 'node:fs';
-import { cp, lstat, readdir, readFile } from 'node:fs/promises';
-import { sep } from 'node:path';
+import { cp, lstat, mkdir, readdir, readFile, rm } from 'node:fs/promises';
+import { dirname, sep } from 'node:path';
 import { errnoOf } from './errors.ts';
+
+/** A smaller file is copied sooner than a program is started. */
+const MIN_CLONED_BYTES = 1024 * 1024;
 
 /** Only "it is not there" counts as absent; a path that we may not read is an error. */
 export async function orAbsent<T>(attempt: Promise<T>): Promise<T | undefined> {
@@ -40,8 +43,22 @@ export function decodeText(bytes: Buffer): string {
   return new TextDecoder(encoding, { fatal: true }).decode(bytes);
 }
 
+/** Node's copy does not clone on APFS. Leaves nothing behind if it fails, as it may on another file system. */
+async function cloneOnMac(from: string, to: string): Promise<boolean> {
+  // Into a folder that exists, cp would copy one level too deep.
+  if (await exists(to)) return false;
+  const stats = await lstat(from);
+  if (!stats.isDirectory() && stats.size < MIN_CLONED_BYTES) return false;
+  const { execFile } = process.getBuiltinModule('node:child_process');
+  await mkdir(dirname(to), { recursive: true });
+  const failure = await new Promise((done) => execFile('/bin/cp', ['-cRPp', '--', from, to], done));
+  if (failure) await rm(to, { recursive: true, force: true });
+  return !failure;
+}
+
 /** Keeps modes, times and links, and shares the blocks where the file system can. */
-export function copyTree(from: string, to: string): Promise<void> {
+export async function copyTree(from: string, to: string): Promise<void> {
+  if (process.platform === 'darwin' && (await cloneOnMac(from, to))) return;
   const filter = async (path: string): Promise<boolean> => {
     const stats = await lstat(path);
     return !stats.isSocket() && !stats.isFIFO();
