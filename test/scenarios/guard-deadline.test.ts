@@ -28,7 +28,8 @@ async function hook(box: Sandbox, agent: Caller, payload?: object, program = 'sp
   return { code, stdout, stderr };
 }
 
-const pidIn = (box: Sandbox, file: string) => eventually(() => Number(box.read(join(box.home, file))));
+const pidIn = (box: Sandbox, file: string) =>
+  eventually(() => Number(box.read(join(box.home, file))) || expect.fail(`${file} is empty`));
 
 /** A session whose hook has a clock that runs out when the test says so. */
 async function agentWithClock(box: Sandbox): Promise<[Caller, () => Promise<void>]> {
@@ -77,7 +78,7 @@ test('a guard that is too late is ended', async ({ box }) => {
   const [agent, runOut] = await agentWithClock(box);
   await Promise.all([hook(box, agent), runOut()]);
   const guard = await pidIn(box, 'guard');
-  await eventually(() => !isRunning(guard));
+  await eventually(() => expect(isRunning(guard)).toBe(false));
 });
 
 test('the agent gets its answer even if the guard cannot be ended', async ({ box }) => {
