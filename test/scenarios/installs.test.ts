@@ -22,6 +22,7 @@ const OFFLINE = {
   npm_config_manage_package_manager_versions: 'false',
   YARN_ENABLE_NETWORK: 'false',
   YARN_ENABLE_TELEMETRY: 'false',
+  UV_OFFLINE: '1',
   PIP_NO_INDEX: '1',
   PIP_DISABLE_PIP_VERSION_CHECK: '1',
 };
@@ -185,17 +186,67 @@ test('pnpm installs the worktree, not a workspace that only the main checkout ha
   expectUntouched(box, worktree);
 });
 
-test('cargo fetches a locked git dependency, and takes a path dependency from the worktree', async ({ box, skip }) => {
-  need(box, 'cargo', skip);
-  need(box, 'rustc', skip);
+test.for(MANAGERS)('%s installs a member with a lockfile of its own only once', async (manager, { box, skip }) => {
+  needManager(box, manager, skip);
+  writePackage(box, 'packages/ui', 'ui');
+  lock(box, manager, join(box.repo, 'packages/ui'));
+  writeWorkspace(box, manager);
+  lock(box, manager);
+  const worktree = addWorktree(box);
+
+  expect(await install(box, worktree)).toEqual([manager]);
+  expect(resolvePrices(box, manager, worktree)).toBe(join(worktree, 'packages/prices/index.js'));
+});
+
+/** Prints the names of the workspace's members. */
+const LIST_MEMBERS = {
+  npm: ['npm', 'pkg', 'get', 'name', '--workspaces'],
+  pnpm: ['pnpm', 'list', '--recursive', '--depth=-1', '--json'],
+  yarn: ['yarn', 'workspaces', 'info'],
+  'yarn-berry': ['yarn', 'workspaces', 'list', '--json'],
+};
+
+test.for(MANAGERS)('a negated folder is installed apart unless %s counts it in', async (manager, { box, skip }) => {
+  needManager(box, manager, skip);
+  writePackage(box, 'packages/legacy', 'legacy');
+  lock(box, manager, join(box.repo, 'packages/legacy'));
+  const workspaces = ['packages/*', '!packages/legacy'];
+  writeWorkspace(box, manager, { workspaces });
+  if (manager === 'pnpm') writeJson(box, 'pnpm-workspace.yaml', { packages: workspaces });
+  lock(box, manager);
+  const worktree = addWorktree(box);
+
+  const isMember = run(box, box.repo, LIST_MEMBERS[manager]).includes('"legacy"');
+  expect(await install(box, worktree)).toEqual(isMember ? [manager] : [manager, manager]);
+  expect(resolvePrices(box, manager, worktree)).toBe(join(worktree, 'packages/prices/index.js'));
+});
+
+function needCargo(box: Sandbox, skip: Skip): (folder: string, name: string, rest?: string) => void {
   for (const program of ['cargo', 'rustc']) {
+    need(box, program, skip);
     const path = ask('rustup', 'which', program);
     if (path) relink(box, program, path);
   }
-  const writeCrate = (folder: string, name: string, rest = '') => {
+  return (folder, name, rest = '') => {
     box.write(join(folder, 'Cargo.toml'), `[package]\nname = "${name}"\nversion = "1.0.0"\n${rest}`);
     box.write(join(folder, 'src/lib.rs'), '');
   };
+}
+
+test('cargo fetches for a workspace and for the crate that it excludes', async ({ box, skip }) => {
+  const writeCrate = needCargo(box, skip);
+  for (const name of ['core', 'fuzz']) {
+    writeCrate(`crates/${name}`, name, name === 'fuzz' ? '[workspace]\n' : '');
+    run(box, join(box.repo, 'crates', name), ['cargo', 'generate-lockfile']);
+  }
+  writeCrate('.', 'shop', '[workspace]\nmembers = [\n  "crates/*", # all\n]\nexclude = ["crates/fuzz"]\n');
+  run(box, box.repo, ['cargo', 'generate-lockfile']);
+
+  expect(await install(box, addWorktree(box))).toEqual(['cargo', 'cargo']);
+});
+
+test('cargo fetches a locked git dependency, and takes a path dependency from the worktree', async ({ box, skip }) => {
+  const writeCrate = needCargo(box, skip);
   const taxes = join(box.folder, 'taxes');
   writeCrate(taxes, 'taxes');
   box.git('-C', taxes, 'init', '--quiet');
@@ -226,9 +277,36 @@ def build_editable(wheel_directory, config_settings=None, metadata_directory=Non
     return name
 `;
 
-test("pip installs into a venv in the worktree's subfolder", async ({ box, skip }) => {
+function needPython(box: Sandbox, skip: Skip): void {
   const python = ask('python3', '-c', 'import ensurepip, sys; print(sys.executable)');
   box.allow('python3', python ?? missing('python3 with venv', skip));
+}
+
+test('uv installs a member with a lockfile of its own through its workspace', async ({ box, skip }) => {
+  need(box, 'uv', skip);
+  needPython(box, skip);
+  const project = (name: string) => `[project]\nname = "${name}"\nversion = "1.0"\nrequires-python = ">=3.8"\n`;
+  const build = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n';
+  box.write('libs/prices/pyproject.toml', project('prices') + build);
+  box.write('libs/prices/backend.py', BACKEND);
+  box.write('libs/prices/prices.py', '');
+  box.write('libs/apart/pyproject.toml', project('apart'));
+  for (const name of ['prices', 'apart']) run(box, join(box.repo, 'libs', name), ['uv', 'lock']);
+  box.write(
+    'pyproject.toml',
+    `${project('shop')}[tool.uv.workspace]\nmembers = ["libs/*"]\nexclude = ["libs/apart"]\n`,
+  );
+  run(box, box.repo, ['uv', 'lock']);
+  const worktree = addWorktree(box);
+
+  expect(await install(box, worktree)).toEqual(['uv', 'uv']);
+  const where = ['.venv/bin/python', '-c', 'import prices; print(prices.__file__)'];
+  expect(run(box, worktree, where)).toBe(join(worktree, 'libs/prices/prices.py'));
+  expect(box.has(join(worktree, 'libs/apart/.venv'))).toBe(true);
+});
+
+test("pip installs into a venv in the worktree's subfolder", async ({ box, skip }) => {
+  needPython(box, skip);
   box.write('services/api/requirements.txt', '-e ../../prices\n');
   box.write(
     'prices/pyproject.toml',

@@ -28,19 +28,29 @@ const naming = (packageManager: unknown) => ({ 'package.json': JSON.stringify({ 
 const BERRY = { 'yarn.lock': '# Generated\n\n__metadata:\n  version: 8\n' };
 const PIP = 'python3 -m venv .venv; .venv/bin/python -m pip install';
 const ROWS: [files: string, manager: string, commands: string, contents?: Record<string, string>][] = [
-  ['pnpm-workspace.yaml pnpm-lock.yaml', 'pnpm', 'pnpm install --frozen-lockfile'],
-  ['package.json pnpm-lock.yaml', 'pnpm', 'pnpm install --frozen-lockfile --ignore-workspace'],
+  ['pnpm-workspace.yaml pnpm-lock.yaml', 'pnpm', 'pnpm install --config.confirmModulesPurge=false --frozen-lockfile'],
+  [
+    'package.json pnpm-lock.yaml',
+    'pnpm',
+    'pnpm install --config.confirmModulesPurge=false --frozen-lockfile --ignore-workspace',
+  ],
   ['package.json yarn.lock', 'yarn-berry', 'yarn plugin runtime; yarn install --immutable', BERRY],
   ['package.json yarn.lock', 'yarn', 'yarn install --frozen-lockfile'],
   ['package.json bun.lock', 'bun', 'bun install --frozen-lockfile'],
   ['package.json bun.lockb', 'bun', 'bun install --frozen-lockfile'],
   ['package.json package-lock.json', 'npm', 'npm ci'],
   ['package.json npm-shrinkwrap.json', 'npm', 'npm ci'],
-  ['package.json pnpm-workspace.yaml', 'pnpm', 'pnpm install --no-lockfile'],
+  ['package.json pnpm-workspace.yaml', 'pnpm', 'pnpm install --config.confirmModulesPurge=false --no-lockfile'],
   ['package.json', 'npm', 'npm install --no-package-lock'],
-  ['package.json', 'pnpm', 'pnpm install --no-lockfile --ignore-workspace', naming('pnpm@10.0.0')],
+  [
+    'package.json',
+    'pnpm',
+    'pnpm install --config.confirmModulesPurge=false --no-lockfile --ignore-workspace',
+    naming('pnpm@10.0.0'),
+  ],
   ['package.json', 'yarn', 'yarn install --no-lockfile', naming('yarn@1.22.22')],
   ['package.json', 'bun', 'bun install --no-save', naming('bun@1.2.0')],
+  ['pyproject.toml uv.lock', 'uv', 'uv sync --locked --all-packages', { 'pyproject.toml': '[tool.uv.workspace]\n' }],
   ['pyproject.toml uv.lock', 'uv', 'uv sync --locked'],
   ['pyproject.toml poetry.lock', 'poetry', 'poetry install --no-interaction'],
   ['Pipfile Pipfile.lock', 'pipenv', 'pipenv sync --dev'],
@@ -131,6 +141,50 @@ test('a subfolder needs a lockfile of its own', async () => {
   const members = 'packages/ui/package.json crates/core/Cargo.toml lib/setup.py';
   const installs = await detect(`package.json yarn.lock ${members} site/package.json site/package-lock.json`);
   expect(places(installs)).toEqual([':yarn', 'site:npm']);
+});
+
+const NPM = (...folders: string[]) => folders.map((at) => `${at}package.json ${at}package-lock.json`).join(' ');
+const listing = (workspaces: unknown) => JSON.stringify({ workspaces });
+
+test.for([
+  [['./libs/a/'], [':npm', 'libs/b:npm']],
+  [['libs/{a,c}'], [':npm', 'libs/b:npm']],
+  [['libs/**'], [':npm']],
+  [['*'], [':npm', 'libs/a:npm', 'libs/b:npm']],
+  [
+    ['libs/*', '!**/b/**'],
+    [':npm', 'libs/b:npm'],
+  ],
+  [['libs/*', '!libs/b', 'libs/b'], [':npm']],
+  [{ packages: ['libs/*'] }, [':npm']],
+  [7, [':npm', 'libs/a:npm', 'libs/b:npm']],
+])('workspaces of %j leave %j to install', async ([workspaces, expected]) => {
+  expect(places(await detect(NPM('', 'libs/a/', 'libs/b/'), { 'package.json': listing(workspaces) }))).toEqual(
+    expected,
+  );
+});
+
+test('a workspace in a subfolder installs its members', async () => {
+  const installs = await detect(NPM('', 'web/', 'web/ui/', 'ui/'), { 'web/package.json': listing(['ui']) });
+  expect(places(installs)).toEqual([':npm', 'ui:npm', 'web:npm']);
+});
+
+test('a workspace with no lockfile is installed in place of a member that has one', async () => {
+  const installs = await detect(`web/package.json ${NPM('web/ui/')}`, { 'web/package.json': listing(['ui']) });
+  expect(places(installs)).toEqual(['web:npm']);
+});
+
+test.for([
+  ['package-lock.json', [':npm', 'web/ui:npm']],
+  ['yarn.lock', [':yarn-berry']],
+] as const)("under %s, a member's own member leaves %j to install", async ([lockfile, expected]) => {
+  const contents = { ...BERRY, 'package.json': listing(['web']), 'web/package.json': listing(['ui']) };
+  expect(places(await detect(`package.json ${lockfile} ${NPM('web/', 'web/ui/')}`, contents))).toEqual(expected);
+});
+
+test("a member's other ecosystems are still installed", async () => {
+  const installs = await detect(`${NPM('', 'api/')} api/go.mod`, { 'package.json': listing(['api']) });
+  expect(places(installs)).toEqual([':npm', 'api:go']);
 });
 
 test.for('fixtures __fixtures__ examples test Tests testdata vendor third_party docs node_modules .github'.split(' '))(

@@ -4,14 +4,18 @@ export interface Recipe {
   files: [string, ...string[]];
   /** What the first file must hold, where its name alone does not tell. */
   holding?: RegExp;
-  /** A manifest with no lockfile. In a subfolder that is usually a workspace member, which the top installs. */
+  /** A manifest with no lockfile. In a subfolder it counts only as the workspace of a member that has one. */
   topOnly?: boolean;
   commands: string[][];
   env?: Record<string, string>;
 }
 
-/** Some versions of Corepack would add a `packageManager` field to package.json. */
-const COREPACK = { COREPACK_ENABLE_AUTO_PIN: '0' };
+/** Corepack would ask before it fetches the project's manager, and some versions would add one to package.json. */
+const COREPACK = { COREPACK_ENABLE_DOWNLOAD_PROMPT: '0', COREPACK_ENABLE_AUTO_PIN: '0' };
+/** The spinner would wipe out a question of git's or ssh's. */
+const NPM = { ...COREPACK, npm_config_progress: 'false' };
+/** pnpm would ask before it replaces a node_modules that it cannot use. */
+const PNPM_INSTALL = ['pnpm', 'install', '--config.confirmModulesPurge=false'];
 /** An environment that is active in the user's shell belongs to the main checkout, so it must not be used. */
 const PIPENV = { PIPENV_VENV_IN_PROJECT: '1', PIPENV_IGNORE_VIRTUALENVS: '1' };
 const POETRY = {
@@ -34,14 +38,14 @@ export const RECIPES: Record<string, Recipe[]> = {
     {
       manager: 'pnpm',
       files: ['pnpm-lock.yaml', 'pnpm-workspace.yaml'],
-      commands: [['pnpm', 'install', '--frozen-lockfile']],
+      commands: [[...PNPM_INSTALL, '--frozen-lockfile']],
       env: COREPACK,
     },
     {
       manager: 'pnpm',
       files: ['pnpm-lock.yaml', 'package.json'],
       // Otherwise pnpm installs the nearest workspace above, which can be the main checkout.
-      commands: [['pnpm', 'install', '--frozen-lockfile', '--ignore-workspace']],
+      commands: [[...PNPM_INSTALL, '--frozen-lockfile', '--ignore-workspace']],
       env: COREPACK,
     },
     {
@@ -63,27 +67,48 @@ export const RECIPES: Record<string, Recipe[]> = {
     },
     { manager: 'bun', files: ['bun.lock', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
     { manager: 'bun', files: ['bun.lockb', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
-    { manager: 'npm', files: ['package-lock.json', 'package.json'], commands: [['npm', 'ci']] },
-    { manager: 'npm', files: ['npm-shrinkwrap.json', 'package.json'], commands: [['npm', 'ci']] },
+    { manager: 'npm', files: ['package-lock.json', 'package.json'], commands: [['npm', 'ci']], env: NPM },
+    { manager: 'npm', files: ['npm-shrinkwrap.json', 'package.json'], commands: [['npm', 'ci']], env: NPM },
     {
       manager: 'pnpm',
       files: ['pnpm-workspace.yaml'],
       topOnly: true,
-      commands: [['pnpm', 'install', '--no-lockfile']],
+      commands: [[...PNPM_INSTALL, '--no-lockfile']],
       env: COREPACK,
     },
-    { manager: 'npm', files: ['package.json'], topOnly: true, commands: [['npm', 'install', '--no-package-lock']] },
+    {
+      manager: 'npm',
+      files: ['package.json'],
+      topOnly: true,
+      commands: [['npm', 'install', '--no-package-lock']],
+      env: NPM,
+    },
     // The rest are reached only when package.json names them.
     {
       manager: 'pnpm',
       files: ['package.json'],
       topOnly: true,
-      commands: [['pnpm', 'install', '--no-lockfile', '--ignore-workspace']],
+      commands: [[...PNPM_INSTALL, '--no-lockfile', '--ignore-workspace']],
+      env: COREPACK,
     },
-    { manager: 'yarn', files: ['package.json'], topOnly: true, commands: [['yarn', 'install', '--no-lockfile']] },
+    {
+      manager: 'yarn',
+      files: ['package.json'],
+      topOnly: true,
+      commands: [['yarn', 'install', '--no-lockfile']],
+      env: COREPACK,
+    },
     { manager: 'bun', files: ['package.json'], topOnly: true, commands: [['bun', 'install', '--no-save']] },
   ],
   python: [
+    {
+      manager: 'uv',
+      files: ['pyproject.toml', 'uv.lock'],
+      holding: /^\s*\[tool\.uv\.workspace\]|^\s*(tool\.)?(uv\.)?workspace(\.members\s*=|\s*=\s*\{)/m,
+      // Otherwise uv leaves out the members that the top does not depend on.
+      commands: [['uv', 'sync', '--locked', '--all-packages']],
+      env: { UV_PROJECT_ENVIRONMENT: '.venv' },
+    },
     {
       manager: 'uv',
       files: ['uv.lock', 'pyproject.toml'],

@@ -2,6 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { orAbsent } from '../../base/files.ts';
 import { RECIPES, type Recipe } from './install-recipes.ts';
+import { isMember } from './workspaces.ts';
 
 export interface Install {
   manager: string;
@@ -20,25 +21,61 @@ export const TELLING_FILES = new Set(
   Object.values(RECIPES).flatMap((recipes) => recipes.flatMap(({ files }) => files)),
 );
 
+/** A folder's project in one ecosystem. */
+interface Candidate {
+  folder: string;
+  ecosystem: string;
+  recipe: Recipe;
+  read(name: string): Promise<string>;
+}
+
 /** What to run in a fresh checkout, outer folders first. `files` are its tracked files, as git lists them. */
 export async function detectInstalls(checkout: string, files: string[]): Promise<Install[]> {
-  const installs: Install[] = [];
+  const candidates = await candidatesIn(checkout, files);
+  const workspaces = new Map<Candidate, Candidate>();
+  for (const each of candidates) {
+    // Yarn berry alone also installs the members of a member.
+    const roots = candidates.filter(
+      (root) => !workspaces.has(root) || workspaces.get(root)?.recipe.manager === 'yarn-berry',
+    );
+    const root = await workspaceOf(each, roots);
+    if (root) workspaces.set(each, workspaces.get(root) ?? root);
+  }
+  const standsInForMember = (root: Candidate): boolean =>
+    candidates.some((each) => workspaces.get(each) === root && !each.recipe.topOnly);
+  return candidates
+    .filter((each) => !workspaces.has(each) && (!each.recipe.topOnly || !each.folder || standsInForMember(each)))
+    .map(({ folder, recipe: { manager, commands, env } }) => ({ manager, folder, commands, ...(env && { env }) }));
+}
+
+async function candidatesIn(checkout: string, files: string[]): Promise<Candidate[]> {
+  const candidates: Candidate[] = [];
   for (const [folder, names] of await projectFolders(checkout, files)) {
-    const read = (name: string): Promise<string> => readFile(join(checkout, folder, name), 'utf8');
+    const read = async (name: string): Promise<string> =>
+      (await readFile(join(checkout, folder, name), 'utf8')).replace(/^\uFEFF/, '');
     const declared = names.has('package.json') ? declaredManager(await read('package.json')) : undefined;
-    for (const recipes of Object.values(RECIPES)) {
-      const possible = recipes.filter(
-        (recipe) => !(recipe.topOnly && folder) && recipe.files.every((name) => names.has(name)),
-      );
+    for (const [ecosystem, recipes] of Object.entries(RECIPES)) {
+      const possible = recipes.filter((recipe) => recipe.files.every((name) => names.has(name)));
       const recipe = recipes.some(({ manager }) => manager === declared)
         ? possible.find(({ manager }) => manager === declared)
         : await firstByContent(possible, read);
-      if (!recipe) continue;
-      const { manager, commands, env } = recipe;
-      installs.push({ manager, folder, commands, ...(env && { env }) });
+      if (recipe) candidates.push({ folder, ecosystem, recipe, read });
     }
   }
-  return installs;
+  return candidates;
+}
+
+/** A manager that is run in a member acts on the whole workspace: `npm ci` there deletes the other members' packages. */
+async function workspaceOf(member: Candidate, roots: Candidate[]): Promise<Candidate | undefined> {
+  for (const root of roots) {
+    const prefix = root.folder && `${root.folder}/`;
+    if (root === member || root.ecosystem !== member.ecosystem || !member.folder.startsWith(prefix)) continue;
+    const isIn = (manager: string): Promise<boolean> =>
+      isMember(manager, root.read, member.folder.slice(prefix.length));
+    // npm looks upwards for its workspace, whichever manager that uses.
+    if ((await isIn(root.recipe.manager)) || (member.recipe.manager === 'npm' && (await isIn('npm')))) return root;
+  }
+  return undefined;
 }
 
 /** Each folder that may hold a project, with the manifests and lockfiles that are on disk there. */
@@ -67,7 +104,7 @@ async function firstByContent(recipes: Recipe[], read: (name: string) => Promise
 /** The manager that a package.json names in its `packageManager` field, as in "pnpm@10.4.1". */
 function declaredManager(manifest: string): string | undefined {
   try {
-    const field = String(JSON.parse(manifest.replace(/^\uFEFF/, '')).packageManager);
+    const field = String(JSON.parse(manifest).packageManager);
     const [, name, major] = /^(npm|pnpm|yarn|bun)@(\d+)/.exec(field) ?? [];
     return name === 'yarn' && Number(major) >= 2 ? 'yarn-berry' : name;
   } catch {
