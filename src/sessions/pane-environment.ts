@@ -2,6 +2,7 @@ import { delimiter, join } from 'node:path';
 import { type Environment, omitVariables, unbound } from '../base/environment.ts';
 import { CLI_SCRIPT } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
+import { withoutPrompts } from '../base/prompts.ts';
 import { HOOK_RUNNER, launcherFolder } from './launchers.ts';
 
 /** Programs choose their escape sequences by these, and the outer terminal is not the one that they talk to. */
@@ -12,7 +13,7 @@ export async function paneEnvironment(project: Project, client: Environment, own
   const launcher = await launcherFolder(project);
   const path = (client.PATH || '/usr/bin:/bin').split(delimiter).filter((folder) => folder !== launcher);
   return {
-    ...omitVariables(unbound(client), (name) => OUTER_TERMINAL.test(name)),
+    ...omitVariables(withoutPrompts(unbound(client)), (name) => OUTER_TERMINAL.test(name)),
     TERM: 'xterm-256color',
     COLORTERM: 'truecolor',
     PATH: [launcher, ...path].join(delimiter),

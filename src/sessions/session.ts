@@ -7,6 +7,7 @@ import type { Size } from '../protocol/api.ts';
 import type { AgentState, SessionState } from '../protocol/model.ts';
 import type { Appearance, MouseEvent } from '../protocol/panes.ts';
 import { Emulator } from './emulator.ts';
+import { onOwnTerminal } from './own-terminal.ts';
 import type { Strays } from './process-census.ts';
 import { endFamily } from './process-tree.ts';
 import { type Program, Pty } from './pty.ts';
@@ -279,7 +280,7 @@ export class Session extends EventEmitter<SessionEvents> {
 
   private spawn(program: Program): Pty {
     const env = { ...program.env, SPINNEY_SESSION: this.record.name, SPINNEY_SESSION_ID: this.record.id };
-    const pty = new Pty({ ...program, env }, this.emulator.size, (output) => this.show(output));
+    const pty = new Pty(onOwnTerminal({ ...program, env }), this.emulator.size, (output) => this.show(output));
     this.pty = pty;
     this.record.leader = { pid: pty.pid, birth: birthOf(pty.pid) ?? null };
     void pty.exited.then(() => {

@@ -45,7 +45,7 @@ export function isEditorOrMultiplexer(name: string): boolean {
 /** As in "tmux (process 4120), code (process 4188)". */
 export function listPrograms(programs: Spared[]): string {
   const names = programs.map(({ name, pid }) => `${name} (process ${pid})`);
-  return abridged(names, 4).join(', ');
+  return abridged(names, 10).join(', ');
 }
 
 export function describeSpared(programs: Spared[]): string | undefined {
