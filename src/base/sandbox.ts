@@ -6,8 +6,11 @@ import { randomUUID } from 'node:crypto';
  */
 export const TICKET_VARIABLE = 'SPINNEY_TICKET';
 
-/** What Claude Code and Codex set for a command that they confine. */
-const MARKS = ['SANDBOX_RUNTIME', 'CODEX_SANDBOX', 'CODEX_SANDBOX_NETWORK_DISABLED'];
+/**
+ * What Claude Code, and Codex on macOS, set for a command that they confine. CODEX_SANDBOX_NETWORK_DISABLED is no sign:
+ * a command that the user has let out of the sandbox has it too.
+ */
+const MARKS = ['SANDBOX_RUNTIME', 'CODEX_SANDBOX'];
 
 export function newTicket(): Record<string, string> {
   return { [TICKET_VARIABLE]: randomUUID() };

@@ -83,7 +83,7 @@ function outOfReach({ stateDir }: Claim): SpinneyError {
   return new SpinneyError(
     'out-of-reach',
     "This project's server is running, but a sandbox, a container or another machine puts it out of reach. Nothing was changed.",
-    `Run the command where that server was started. There, the repository is at ${dirname(stateDir)}.`,
+    `Run the command where that server was started. There, its state is in ${stateDir}.`,
   );
 }
 

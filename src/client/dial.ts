@@ -40,7 +40,7 @@ export async function dial(socketPath: string, mayUsePipes: boolean): Promise<Du
 }
 
 /** See protocol/pipes.ts. */
-async function dialByPipes(socketPath: string): Promise<Duplex | undefined> {
+export async function dialByPipes(socketPath: string): Promise<Duplex | undefined> {
   const door = openToWrite(doorBeside(socketPath));
   if (door === undefined) return undefined;
   const id = newId();

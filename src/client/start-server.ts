@@ -13,7 +13,7 @@ import { SERVER_FLAGS } from '../base/v8-flags.ts';
 import { logFile } from '../protocol/claim.ts';
 import { LEAVE_SANDBOX } from './dial.ts';
 
-/** With the network allowed, it sets no variable and forbids no socket. */
+/** On Linux no variable tells, and with the network allowed it forbids no socket either. */
 async function isUnderCodex(): Promise<boolean> {
   return (await readFile('/proc/1/cmdline', 'utf8').catch(() => '')).includes('codex-linux-sandbox');
 }
