@@ -1,3 +1,4 @@
+import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { agentIn, Caller } from '../support/guard.ts';
@@ -99,3 +100,14 @@ test('a setting on the command line runs no program inside the guard', async ({ 
   await agent.shell('git -c core.fsmonitor=monitor -c core.pager=monitor -c alias.x="checkout gone.txt" x');
   expect(box.has(join(box.home, 'ran'))).toBe(false);
 });
+
+test.for(['GEMINI.md', '.codex/config.toml', 'opencode.json', 'src/AGENTS.override.md'])(
+  'a write may go through the link to %s',
+  async (file, { box }) => {
+    box.write('.git/info/exclude', `${file}\n`);
+    box.write(file, '{}');
+    const agent = await agentIn(box);
+    expect(realpathSync(box.in('a', file))).toBe(join(box.repo, file));
+    expect(await agent.write(file)).toBeUndefined();
+  },
+);
