@@ -104,6 +104,11 @@ export class Session extends EventEmitter<SessionEvents> {
     return (this.setup ? undefined : this.pty?.pid) ?? null;
   }
 
+  /** Keys go to a program of its setup. */
+  get isInSetupStep(): boolean {
+    return this.setup !== undefined && this.pty !== undefined;
+  }
+
   /** Its program or its setup is under way. */
   get isAlive(): boolean {
     return this.pty !== undefined || this.setup !== undefined;
@@ -129,6 +134,7 @@ export class Session extends EventEmitter<SessionEvents> {
     this.clear(size);
     this.record.state = 'running';
     const pane = new SetupPane({
+      isTask: this.isTask,
       show: (output) => this.show(output),
       isAtLineStart: () => this.emulator.cursor?.[0] === 0,
       spawn: (program) => this.spawn(program).exited,
@@ -239,6 +245,7 @@ export class Session extends EventEmitter<SessionEvents> {
   }
 
   private input(data: string): void {
+    this.setup?.questions?.reset();
     if (this.pty) this.pty.write(data);
     else this.setup?.input(data);
     this.emit('input');
@@ -266,6 +273,7 @@ export class Session extends EventEmitter<SessionEvents> {
 
   private show(output: string): void {
     this.task?.onTerminalOutput(output);
+    this.setup?.questions?.take(output);
     this.draw(output);
   }
 

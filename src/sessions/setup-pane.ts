@@ -1,11 +1,15 @@
 import { printable } from '../base/text.ts';
 import type { Program } from './pty.ts';
+import { QuestionWatch } from './question-watch.ts';
+import { unattended } from './unattended.ts';
 
 const MAX_TYPED_AHEAD_CHARS = 1024 * 1024;
 const TONES = { plain: '0', heading: '1', warning: '33', error: '31' };
 
 /** What a session lends to its setup. */
 export interface PaneParts {
+  /** No one is at the keyboard. */
+  isTask: boolean;
   show(output: string): void;
   isAtLineStart(): boolean;
   /** Resolves with the exit code. */
@@ -19,6 +23,8 @@ export class SetupPane {
   typedAhead = '';
   private readonly aborter = new AbortController();
   private onKey?: (key: string) => void;
+  /** Set while a program runs that someone could answer. */
+  questions?: QuestionWatch;
 
   constructor(private readonly parts: PaneParts) {}
 
@@ -27,7 +33,7 @@ export class SetupPane {
   }
 
   get isAsking(): boolean {
-    return this.onKey !== undefined;
+    return this.onKey !== undefined || this.questions?.isAsking === true;
   }
 
   abort(): void {
@@ -46,9 +52,13 @@ export class SetupPane {
   /** Resolves with the exit code. */
   async run(program: Program): Promise<number> {
     this.signal.throwIfAborted();
-    const exited = this.parts.spawn(program);
-    this.parts.onChange();
+    const { isTask, spawn, onChange } = this.parts;
+    const exited = spawn(isTask ? unattended(program) : program);
+    if (!isTask) this.questions = new QuestionWatch(onChange);
+    onChange();
     const code = await exited;
+    this.questions?.reset();
+    this.questions = undefined;
     this.signal.throwIfAborted();
     return code;
   }

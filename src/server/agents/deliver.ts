@@ -26,9 +26,17 @@ function atDialog({ record: { name } }: Session, { reading }: AgentWatch): Spinn
   );
 }
 
+function atSetupQuestion({ record: { name } }: Session): SpinneyError {
+  return new SpinneyError(
+    'needs-input',
+    `The setup of ${name} is waiting for an answer, and this text could be taken for one.`,
+    `See what it asks with "spinney capture ${name}", answer it, then send this again.`,
+  );
+}
+
 async function typeText(session: Session, watch: AgentWatch | undefined, text: string, enter: boolean): Promise<void> {
   const dialog = session.state === 'needs-input' ? watch?.changes : undefined;
-  const isAnswerToSetup = session.pid === null;
+  const isAnswerToSetup = session.pid === null && !session.isInSetupStep;
   // Typed, several lines would be submitted one by one.
   if (text.includes('\r')) session.paste(text);
   else session.type(text);
@@ -41,8 +49,10 @@ async function typeText(session: Session, watch: AgentWatch | undefined, text: s
 async function untilReady({ workspace, signal }: Request, session: Session, as: Manner): Promise<void> {
   const { sessions, agents } = workspace;
   // The text is for the program, not for an installer.
+  const isEarly = session.state === 'setup';
   await until(sessions, 'change', () => session.state !== 'setup', signal);
   signal.throwIfAborted();
+  if (isEarly && session.isInSetupStep) throw atSetupQuestion(session);
   if (as !== 'keys') {
     const hasStarted = (): boolean =>
       !agents.of(session)?.launched.profile.hasHooks || session.state !== 'running' || session.isTask;

@@ -1,0 +1,36 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { QuestionWatch } from '../../src/sessions/question-watch.ts';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+function isAskingAfter(outputs: string[]): boolean {
+  const watch = new QuestionWatch(() => {});
+  for (const output of outputs) watch.take(output);
+  vi.runAllTimers();
+  return watch.isAsking;
+}
+
+test.for([
+  ['Need to install the following packages:\r\ncowsay@1.6.0\r\n', '\x1b[1G\x1b[0JOk to proceed? (y) \x1b[20G'],
+  ['User for pypi.example: '],
+  ['Are you sure you want to continue connecting (yes/no/[fingerprint])? '],
+  ["Enter passphrase for key '/home/me/.ssh/id': ", '\r\nProgress: resolved 9\r\n'],
+  ['Continue? ', '\x1b[1G\x1b[0K⠙'],
+  ['Overwrite the database [y/N]\r\n'],
+  ['Press any key to go on...'],
+  ['? Pick a template\r\n❯ blank\r\n  shop\r\n'],
+])('%j waits for an answer', (outputs) => {
+  expect(isAskingAfter(outputs)).toBe(true);
+});
+
+test.for([
+  ['Building wheel for lxml (setup.py) ... ', '-', '\b \b\\'],
+  ['Receiving objects:  45% (9/20)\r'],
+  ['Downloading https://files.example/a.tgz?token=1'],
+  ['Installing collected packages:\r\n'],
+  ['Continue? ', 'yes\r\nWorking\r\n'],
+  ['\x1b[1G\x1b[0K⠙'],
+])('%j is at work', (outputs) => {
+  expect(isAskingAfter(outputs)).toBe(false);
+});
