@@ -18,10 +18,13 @@ const GIT_LOCATION = [
 
 /** What tells a program which session it runs in. It must not be inherited by another session or a server. */
 const SESSION_IDENTITY =
-  /^SPINNEY_(SESSION|SESSION_ID|PROJECT|WORKTREE|BRANCH|PORT|PROMPT|IN_HOOK|STATE_DIR|INSTRUCTIONS|HOOK|MCP)$/;
+  /^SPINNEY_(SESSION|SESSION_ID|PROJECT|WORKTREE|BRANCH|PORT|PROMPT|IN_HOOK|IN_SETUP|IN_EDITOR|ADMIN_DIR|STATE_DIR|INSTRUCTIONS|HOOK|MCP)$/;
 
 /** Set for the git hooks that one of our operations runs. */
 export const IN_HOOK_VARIABLE = 'SPINNEY_IN_HOOK';
+
+/** Set for setup and checks, where bin/git-shim takes any interest in the shared hooks or config for an installer's. */
+export const IN_SETUP = { SPINNEY_IN_SETUP: '1' };
 
 export function omitVariables(env: NodeJS.ProcessEnv, drop: (name: string) => boolean): Environment {
   const entries = Object.entries(env).filter(([name, value]) => value !== undefined && !drop(name));

@@ -8,4 +8,5 @@ export const PACKAGE_FOLDER = fileURLToPath(import.meta.url).replace(/\/(dist|sr
 
 export const SERVER_SCRIPT = `${PACKAGE_FOLDER}/dist/server.js`;
 export const CLI_SCRIPT = `${PACKAGE_FOLDER}/dist/cli.js`;
+export const GIT_SHIM_SCRIPT = `${PACKAGE_FOLDER}/bin/git-shim`;
 export const ASKPASS_SCRIPT = `${PACKAGE_FOLDER}/bin/askpass`;

@@ -10,3 +10,8 @@ export interface Project {
   /** False under other version control. Then no git runs, and `commonDir` is just our state folder. */
   hasGit: boolean;
 }
+
+/** Where worktrees go that must not lie inside the main checkout. */
+export function folderBeside({ root }: Pick<Project, 'root'>): string {
+  return `${root}-worktrees`;
+}

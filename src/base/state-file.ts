@@ -19,7 +19,7 @@ export const damage = new EventEmitter<{ setAside: [path: string, aside: string,
 /** Replaces a file whole, or fails and leaves it as it was. */
 export async function replaceFile(
   path: string,
-  text: string,
+  text: string | Buffer,
   options: { mode?: number; fsync?: boolean },
 ): Promise<void> {
   // The library writes once and overlooks a short write, which is how a disk that is nearly full answers.

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
-import { SpinneyError } from '../base/errors.ts';
+import { reportOf, SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
+import { asksAboutCode } from '../protocol/trust.ts';
 import type { CommandSpec } from './command.ts';
 import { COMMAND_GROUPS } from './commands/index.ts';
 import { open } from './commands/open.ts';
@@ -24,6 +25,25 @@ async function noSuchCommand(root: Command, typed: string): Promise<string> {
   const nearest = closest(typed, names);
   const isNear = distance(typed, nearest) <= Math.min(MAX_TYPOS, typed.length / 2);
   return `There is no command "${typed}".${isNear ? ` Did you mean "${nearest}"?` : ''}`;
+}
+
+/** A command that is refused for want of trust has done nothing, so once the user agrees it is simply run again. */
+async function runSpec(
+  spec: CommandSpec,
+  invoke: () => Invocation,
+  args: Parameters<CommandSpec['run']>[1],
+): Promise<void> {
+  const invocation = invoke();
+  try {
+    return await spec.run(invocation, args);
+  } catch (error) {
+    const refusal = reportOf(error);
+    if (invocation.json || !asksAboutCode(refusal)) throw error;
+    if (!(await (await import('./ask-for-trust.ts')).askForTrust(invocation, refusal))) throw error;
+  } finally {
+    invocation.close();
+  }
+  return runSpec(spec, invoke, args);
 }
 
 function configure(command: Command, spec: CommandSpec, afterDashes?: string[]): void {
@@ -54,12 +74,9 @@ function configure(command: Command, spec: CommandSpec, afterDashes?: string[]):
         );
       }
       const options = command.opts();
-      const invocation = new Invocation(options.C ?? command.parent?.opts().C ?? '.', options.json ?? false);
-      try {
-        await spec.run(invocation, { operands, options, program });
-      } finally {
-        invocation.close();
-      }
+      const invoke = (): Invocation =>
+        new Invocation(options.C ?? command.parent?.opts().C ?? '.', options.json ?? false);
+      await runSpec(spec, invoke, { operands, options, program });
     });
 }
 

@@ -27,6 +27,8 @@ type Defaults = typeof DEFAULTS;
 /** `worktreeDir` is absolute here. */
 export interface Settings extends Omit<SettingsFile, keyof Defaults>, Defaults {
   agents: Record<string, AgentSettings>;
+  /** No file sets `worktreeDir`. */
+  mayLieBeside: boolean;
   /** What project.json asks us to run. It takes effect only once approved: see trust.ts. */
   needsTrust: Pick<SettingsFile, (typeof KEYS_THAT_RUN)[number]>;
   warnings: string[];
@@ -56,6 +58,7 @@ export async function loadSettings(project: Project, env: NodeJS.ProcessEnv): Pr
   return {
     ...merged,
     worktreeDir: resolve(project.root, worktreeDir),
+    mayLieBeside: (local.values.worktreeDir ?? user.values.worktreeDir) === undefined,
     agents: { ...user.values.agents, ...local.values.agents },
     needsTrust: Object.fromEntries(
       KEYS_THAT_RUN.filter((key) => key in local.values).map((key) => [key, local.values[key]]),

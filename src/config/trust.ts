@@ -6,13 +6,38 @@ import type { Project } from '../base/project.ts';
 import { StateFile } from '../base/state-file.ts';
 import { projectSettingsPath, type Settings } from './settings.ts';
 
-const schema = z.looseObject({ approved: z.record(z.string(), z.unknown()).default({}) });
+/** After this, `spinney trust` is not taken for the answer to a question that the user may have declined. */
+const QUESTION_LIFE_MS = 60 * 60 * 1000;
+const MAX_TRUSTED_COMMITS = 200;
 
-function open(project: Project): Promise<StateFile<z.infer<typeof schema>>> {
+const commits = z.array(z.string().regex(/^[0-9a-f]+$/));
+const schema = z.looseObject({
+  /** From project.json. */
+  approved: z.record(z.string(), z.unknown()).default({}),
+  /** The install scripts that came with the clone may run. */
+  clone: z.boolean().default(false),
+  /** So may those of other people's commits up to each of these. */
+  commits: commits.default([]),
+  /** The last question about other people's code. `shown` is how it was put. */
+  asked: z.object({ commits, shown: z.array(z.string()), atMs: z.number() }).optional(),
+});
+export type Trust = z.infer<typeof schema>;
+
+function open(project: Project): Promise<StateFile<Trust>> {
   return StateFile.open(join(project.stateDir, 'trust.json'), { version: 1, schema });
 }
 
-/** All that an approval would cover, a line to each setting. */
+export async function readTrust(project: Project): Promise<Trust> {
+  return (await open(project)).data;
+}
+
+export async function changeTrust(project: Project, changes: Partial<Trust>): Promise<void> {
+  const file = await open(project);
+  Object.assign(file.data, changes);
+  await file.save();
+}
+
+/** All that an approval of project.json would cover, a line to each setting. */
 export function describeTrust({ needsTrust }: Settings): string[] {
   return Object.entries(needsTrust).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
 }
@@ -24,7 +49,10 @@ export async function requireTrust(
   key: keyof Settings['needsTrust'],
 ): Promise<void> {
   const wanted = settings.needsTrust[key];
-  if (wanted === undefined || isDeepStrictEqual((await open(project)).data.approved[key], wanted)) return;
+  if (wanted === undefined) return;
+  const { approved, asked } = await readTrust(project);
+  if (isDeepStrictEqual(approved[key], wanted)) return;
+  if (asked) await changeTrust(project, { asked: undefined });
   throw new SpinneyError(
     'untrusted',
     `"${key}" in ${projectSettingsPath(project)} runs a program, and you have not approved that.`,
@@ -33,8 +61,31 @@ export async function requireTrust(
   );
 }
 
-export async function approve(project: Project, settings: Settings): Promise<void> {
-  const file = await open(project);
-  file.data.approved = settings.needsTrust;
-  await file.save();
+interface Approval {
+  /** What the user was shown. Then nothing else is approved. */
+  shown?: string[];
+  /** A commit to approve in place of the last question's. */
+  commit?: string;
+}
+
+/** Approves project.json, the clone, and what the last question was about. Returns the commits among that. */
+export async function approve(project: Project, settings: Settings, { shown, commit }: Approval): Promise<string[]> {
+  const before = await readTrust(project);
+  const isOpen = before.asked && Date.now() - before.asked.atMs < QUESTION_LIFE_MS;
+  const asked = (shown ? isDeepStrictEqual(shown, before.asked?.shown) : isOpen) ? before.asked : undefined;
+  const coversSettings = !shown || describeTrust(settings).every((line) => shown.includes(line));
+  if (!asked && !coversSettings)
+    throw new SpinneyError(
+      'changed',
+      'What needs approval has changed since it was shown.',
+      'Try again, and read it anew.',
+    );
+  const fresh = commit ? [commit] : (asked?.commits ?? []);
+  await changeTrust(project, {
+    approved: coversSettings ? settings.needsTrust : before.approved,
+    clone: before.clone || !shown || asked !== undefined,
+    commits: [...new Set([...before.commits, ...fresh])].slice(-MAX_TRUSTED_COMMITS),
+    asked: undefined,
+  });
+  return fresh;
 }

@@ -28,7 +28,13 @@ function read(folder: string, file: string, to = ''): BuildFile {
 
 function ownFiles(withCompiledForms: boolean): BuildFile[] {
   const built = filesUnder(join(PACKAGE_FOLDER, 'dist')).filter((file) => withCompiledForms || !file.endsWith('.v8'));
-  const files = ['package.json', 'bin/spinney.js', 'bin/askpass', ...built.map((file) => `dist/${file}`)];
+  const files = [
+    'package.json',
+    'bin/spinney.js',
+    'bin/askpass',
+    'bin/git-shim',
+    ...built.map((file) => `dist/${file}`),
+  ];
   return files.map((file) => read(PACKAGE_FOLDER, file));
 }
 

@@ -90,9 +90,13 @@ export const PARAMS = {
   discard: z.strictObject({ session, confirmed: z.boolean() }),
   agents: z.strictObject({}),
   /** With `shown`, refused if the file no longer says what the user was shown. */
-  trust: z.strictObject({ shown: z.array(z.string()).optional() }),
+  trust: z.strictObject({ shown: z.array(z.string()).optional(), from: text.optional() }),
   sweep: z.strictObject({ dryRun: z.boolean().optional() }),
   unlink: z.strictObject({ path: text }),
+  path: z.strictObject({ session }),
+  backups: z.strictObject({}),
+  /** `path` is from the top of the checkout. `back` counts versions, from the latest that differs. */
+  restore: z.strictObject({ path: text, back: z.int().min(1).optional() }),
   init: z.strictObject({}),
   doctor: z.strictObject({}),
   startPoints: z.strictObject({}),
@@ -140,9 +144,12 @@ export interface Results
   discard: DiscardResult;
   /** The agents that can start now, the default one first. */
   agents: { agents: string[] };
-  trust: { approved: Record<string, unknown> };
+  trust: { approved: Record<string, unknown>; commits: string[] };
   sweep: { items: SweepItem[] };
   unlink: { name: string; path: string };
+  path: { name: string; path: string };
+  backups: { files: { path: string; versions: string[]; isMissing: boolean }[] };
+  restore: { restored: string[] };
   init: { files: { path: string; outcome: string }[] };
   doctor: { findings: { check: string; level: string; message: string; fix: string | null }[] };
   /** Branches and tags, the most recently changed first. */

@@ -29,6 +29,7 @@ export const EFFECTS: { [M in Method]?: Effect } = {
   sweep: { noun: 'sweep' },
   trust: { noun: 'approval', needs: 'trust' },
   init: { noun: 'setup', needs: 'merge' },
+  restore: { noun: 'restore', needs: 'merge' },
   unlink: { noun: 'unlinking' },
   run: { noun: 'run' },
   // Its tasks may run in the main checkout.

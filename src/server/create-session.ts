@@ -1,5 +1,9 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { type Launch, planLaunch, requireProgram } from '../agents/launch.ts';
+import { SHELL } from '../agents/profiles.ts';
 import { SpinneyError } from '../base/errors.ts';
+import { exists, isWithin } from '../base/files.ts';
 import { printable, shortId } from '../base/text.ts';
 import type { Settings } from '../config/settings.ts';
 import { requireTrust } from '../config/trust.ts';
@@ -7,6 +11,7 @@ import type { Params } from '../protocol/api.ts';
 import type { Session } from '../sessions/session.ts';
 import { createWorktree } from '../worktree/create.ts';
 import { missingHooksFolder } from '../worktree/doctor.ts';
+import { chooseHome } from '../worktree/home.ts';
 import { candidateNames, numbered } from '../worktree/names.ts';
 import { isOpaque } from '../worktree/records.ts';
 import { chooseStartPoint, type StartPoint } from '../worktree/start-point.ts';
@@ -16,6 +21,7 @@ import { lineageOf } from './lineage.ts';
 import { chooseName } from './naming.ts';
 import type { HostLaunch } from './remote-session.ts';
 import type { Request } from './request.ts';
+import { requireTrustedCode, type Use } from './strangers-code.ts';
 import type { Headless } from './tasks/headless.ts';
 
 interface Purpose {
@@ -76,11 +82,16 @@ async function placeAndLaunch(
     return launchSession(request, placed, { size: params.size, task });
   }
 
-  if (!params.noSetup) await requireTrust(workspace.project, settings, 'setupCommand');
   const start = task?.start ?? (await chooseStart(request, settings, params.from, parent));
+  const runsAgent = choice.profile !== null && choice.agent !== SHELL;
+  await requireTrustedCode(request, settings, [
+    { ...originOf(request, start, parent), setsUp: !params.noSetup, runsAgent },
+  ]);
+  if (!params.noSetup) await requireTrust(workspace.project, settings, 'setupCommand');
   if (task) task.start = start;
   const name = await chooseName(request, params.name, candidateNames(params.prompt), settings);
   const worktree = await createWorktree(repository, { ...settings, name, start, noSetup: params.noSetup });
+  if (!worktree.hooked && !isWithin(worktree.path, settings.worktreeDir)) await explainPlace(request, settings);
   const onStart = (): void => {
     if (worktree.hooked) return;
     const detail = [shortId(start.commit), start.difference].filter(Boolean).join(', ');
@@ -97,6 +108,24 @@ async function placeAndLaunch(
       text: `${name} lacks ${hooksFolder}, so its commits skip your git hooks. See "spinney doctor".`,
     });
   return session;
+}
+
+/** Where a start's code came from. What a parent has committed since is its agent's own, under whatever name. */
+export function originOf({ workspace }: Request, start: StartPoint, parent?: Session): Pick<Use, 'commit' | 'source'> {
+  const parents = start.inherited && parent && workspace.worktreeOf(parent);
+  return { commit: parents?.base ?? start.commit, source: start.source };
+}
+
+/** The first time, says why worktrees do not lie where they usually do. */
+async function explainPlace({ workspace: { project }, notify }: Request, settings: Settings): Promise<void> {
+  const told = join(project.stateDir, 'told-of-place');
+  const { folder, clash } = (await exists(told))
+    ? { folder: '', clash: undefined }
+    : await chooseHome(project, settings);
+  if (!clash) return;
+  await writeFile(told, '');
+  const text = `Worktrees go in ${folder}, because ${clash} would mix up those inside the project with the project itself. The "worktreeDir" setting chooses another place.`;
+  notify({ level: 'info', text });
 }
 
 /** A child starts from its parent's work, unless told otherwise. */

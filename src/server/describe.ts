@@ -8,6 +8,10 @@ const TASK_CHARACTERS = 200;
 /** Git here knows nothing of a folder on a host. */
 const ON_A_HOST: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
 
+export function pathOf(workspace: Workspace, session: Session): string {
+  return session.record.host?.path ?? workspace.worktreeOf(session)?.path ?? workspace.project.root;
+}
+
 export function describe(
   workspace: Workspace,
   session: Session,
@@ -25,7 +29,7 @@ export function describe(
     pid: session.pid,
     exitCode,
     isolated: worktreeId !== null,
-    path: host?.path ?? worktree?.path ?? workspace.project.root,
+    path: pathOf(workspace, session),
     target: worktree?.target ?? null,
     ...(host ? ON_A_HOST : status),
     ...conflicts,

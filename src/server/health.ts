@@ -73,14 +73,13 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     damage.on('setAside', (path, aside, isKnown) => {
       const loss = isKnown ? 'Nothing was lost.' : (LOSSES[basename(path)] ?? 'No work was in it.');
       const text = `${basename(path)} was damaged, and has been rebuilt. ${loss} The damaged file is now ${aside}.`;
-      log.info(text);
-      this.news = [...this.news, text].slice(-MAX_NEWS);
-      this.emit('change');
+      this.tell(text);
     });
   }
 
   watch(workspace: Workspace): void {
     this.workspace = workspace;
+    workspace.shared.on('news', (text) => this.tell(text));
     const holdUp = new HoldUp();
     this.eachRound(() => this.mend(workspace));
     // Apart, since mending may be what is held up.
@@ -133,6 +132,12 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
   async prepare(workspace: Workspace): Promise<void> {
     await this.requireInPlace();
     if (!this.isFull) await settleUnfinished(workspace);
+  }
+
+  private tell(text: string): void {
+    this.log.info(text);
+    this.news = [...this.news, text].slice(-MAX_NEWS);
+    this.emit('change');
   }
 
   private eachRound(job: () => Promise<void>): void {

@@ -12,9 +12,12 @@ import type { Session } from '../sessions/session.ts';
 import type { NewSession } from '../sessions/sessions.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend, requireHealthy } from '../worktree/admin.ts';
+import { hasEnvironmentToLoad, worktreeEnvironment } from '../worktree/environment/environment.ts';
 import type { Worktree } from '../worktree/records.ts';
 import { removeWorktree } from '../worktree/remove.ts';
-import { hideLinks } from '../worktree/setup/excludes.ts';
+import { refreshCopies } from '../worktree/setup/copies.ts';
+import { copyLinkedEnvFiles } from '../worktree/setup/links.ts';
+import { isEnvFile } from '../worktree/setup/local-files.ts';
 import { planSetup, type Step } from '../worktree/setup/plan.ts';
 import { ensurePort } from '../worktree/setup/ports.ts';
 import { prepareAgent } from './agents/prepare.ts';
@@ -50,12 +53,13 @@ async function stepsBefore(request: Request, session: Session, worktree: Worktre
   return steps;
 }
 
-async function variablesFor({ repository }: Request, worktree: Worktree): Promise<Environment> {
-  return {
-    SPINNEY_WORKTREE: worktree.path,
-    SPINNEY_BRANCH: worktree.branch,
-    SPINNEY_PORT: `${await ensurePort(repository, worktree)}`,
-  };
+/** Brings what it has from the main checkout up to date, and saves what its links lead to. */
+async function refreshShared({ workspace, repository, settings }: Request, worktree: Worktree): Promise<void> {
+  await ensurePort(repository, worktree);
+  if (worktree.links.some(isEnvFile) && (await settings()).envFiles === 'copy')
+    await copyLinkedEnvFiles(repository, worktree);
+  await refreshCopies(repository, worktree);
+  await workspace.shared.look();
 }
 
 /** Where a session's program runs. */
@@ -79,16 +83,25 @@ async function startProgram(request: Request, session: Session, { size, task, on
   const worktree = request.workspace.worktreeOf(session);
   if (worktree) await requireHealthy(project, worktree);
   const steps = worktree ? await stepsBefore(request, session, worktree) : [];
-  const env = await paneEnvironment(project, request.env, {
-    ...(prompt === null ? {} : { SPINNEY_PROMPT: prompt }),
-    ...(worktree ? await variablesFor(request, worktree) : {}),
-  });
+  if (worktree) await refreshShared(request, worktree);
+  const adapt = (env: Environment): Promise<Environment> =>
+    paneEnvironment(project, env, prompt === null ? {} : { SPINNEY_PROMPT: prompt });
+  const warned = new Set<string>();
+  const environment = (pane?: SetupPane, cwd?: string): Promise<Environment> => {
+    const warn = (line: string): void => {
+      if (!warned.has(line)) pane?.print(line, 'warning');
+      warned.add(line);
+    };
+    const order = { adapt, cwd, warn, signal: pane?.signal };
+    return worktree ? worktreeEnvironment(request.repository, worktree, order) : adapt(request.env);
+  };
 
-  // Only after setup, which may make both the folder and the program.
-  const findProgram = async (): Promise<Program> => {
-    if (host) return prepareOnHost(request, session, host, env);
+  // Only after setup, which may make the folder, the program and a venv.
+  const findProgram = async (pane?: SetupPane): Promise<Program> => {
+    if (host) return prepareOnHost(request, session, host, await environment());
     const cwd = await folderOf(request.workspace, session);
-    await requireProgram(command, request.env, cwd);
+    const env = await environment(pane, cwd);
+    await requireProgram(command, env, cwd);
     const program = await prepareAgent(request, session, { cwd, env }, task !== undefined);
     return task?.wrap(program) ?? program;
   };
@@ -98,12 +111,13 @@ async function startProgram(request: Request, session: Session, { size, task, on
   };
   session.task = undefined;
   task?.attach(session);
-  if (worktree && steps.length > 0) {
-    const setupEnv = { ...env, ...(worktree.links.length > 0 && (await hideLinks(request.repository, worktree))) };
-    const setUp = (pane: SetupPane): Promise<void> =>
-      new SetupRun(request, worktree, pane, setupEnv).through(steps, !task);
+  if (worktree && (steps.length > 0 || (await hasEnvironmentToLoad(request.repository, worktree)))) {
+    const prepare = async (pane: SetupPane): Promise<Program> => {
+      if (steps.length > 0) await new SetupRun(request, worktree, pane, () => environment(pane)).through(steps, !task);
+      return findProgram(pane);
+    };
     onStart?.();
-    session.startAfter((pane) => setUp(pane).then(findProgram).catch(noteFailure), size);
+    session.startAfter((pane) => prepare(pane).catch(noteFailure), size);
   } else {
     session.start(await findProgram(), size);
     onStart?.();

@@ -87,7 +87,8 @@ const RULES: { [M in Method]?: (family: Family, params: Params<M>) => Needs } = 
   push: (family, { session }) => [['push', 'push'], ...family.steering(session, 'push', true)],
   unlink: (family, { path }) => (family.ownsPath(path) ? [] : [['steer', "change another session's links"]]),
   init: (family) => family.inMainCheckout('write starter files'),
-  trust: () => [['trust', 'approve what project.json runs']],
+  restore: (family) => family.inMainCheckout('restore files'),
+  trust: () => [['trust', "approve other people's programs"]],
   fork: () => [['steer', 'fork a session']],
   undo: () => [
     ['steer', 'undo'],

@@ -1,5 +1,5 @@
 import { isInstalled } from '../agents/launch.ts';
-import type { Environment } from '../base/environment.ts';
+import { type Environment, IN_SETUP } from '../base/environment.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend } from '../worktree/admin.ts';
@@ -15,7 +15,8 @@ export class SetupRun {
     private readonly request: Request,
     private readonly worktree: Worktree,
     private readonly pane: SetupPane,
-    private readonly env: Environment,
+    /** Asked for each step, since the one before may have made a venv or brought an .envrc. */
+    private readonly environment: () => Promise<Environment>,
   ) {}
 
   /** With no one to ask, a step that fails ends it. */
@@ -34,12 +35,13 @@ export class SetupRun {
   }
 
   private async wantsRetry(): Promise<boolean> {
-    const { pane, env } = this;
+    const { pane } = this;
     for (;;) {
       pane.print('Press r to retry, s for a shell here, or c to carry on without it.', 'heading');
       const answer = await pane.ask('rsc');
       if (answer !== 's') return answer === 'r';
       pane.print('Leave this shell to retry or carry on.');
+      const env = await this.environment();
       await pane.run({ command: [env.SHELL || '/bin/sh'], cwd: this.worktree.path, env });
     }
   }
@@ -50,28 +52,30 @@ export class SetupRun {
     const { installs } = this.request.workspace;
     pane.print(step.label, 'heading');
     try {
-      if (step.kind !== 'install') return await this.recorded(step);
+      const env = step.kind === 'copy' ? {} : await this.environment();
+      if (step.kind !== 'install') return await this.recorded(step, env);
       const program = step.commands[0]?.[0] ?? '';
-      if (!(await isInstalled(program, this.env, step.cwd)))
+      if (!(await isInstalled(program, env, step.cwd)))
         return void pane.print(`Skipped: ${program} is not on your PATH.`, 'warning');
       if (installs.isFull) pane.print('Waiting for other installs to finish…');
-      return await installs.run(pane.signal, () => this.recorded(step));
+      return await installs.run(pane.signal, () => this.recorded(step, env));
     } catch (error) {
       pane.signal.throwIfAborted();
       return reportOf(error).message;
     }
   }
 
-  private async recorded(step: Step): Promise<string | undefined> {
+  private async recorded(step: Step, env: Environment): Promise<string | undefined> {
     const { worktree } = this;
     const { repository, workspace } = this.request;
-    if (isOpaque(worktree)) return this.perform(step);
+    if (isOpaque(worktree)) return this.perform(step, env);
     const recordWhatIsMade = await watchWhatIsMade(repository, worktree);
     const hideNewFolders =
       step.kind === 'install' ? await watchForNewFolders(repository.git.at(worktree.path)) : undefined;
     const relink = step.kind === 'copy' ? undefined : await shieldEnvFiles(repository, worktree);
     try {
-      return await this.perform(step);
+      const say = (text: string): void => this.pane.print(text, 'warning');
+      return await workspace.shared.during(worktree, () => this.perform(step, env), say);
     } finally {
       for (const file of (await relink?.()) ?? [])
         this.pane.print(`That changed ${file}, which is now this worktree's own.`, 'warning');
@@ -83,11 +87,11 @@ export class SetupRun {
     }
   }
 
-  private async perform(step: Step): Promise<string | undefined> {
+  private async perform(step: Step, env: Environment): Promise<string | undefined> {
     const { pane } = this;
     if (step.kind === 'copy') return void pane.print(await step.run(pane.signal));
     for (const command of step.commands) {
-      const code = await pane.run({ command, cwd: step.cwd, env: { ...this.env, ...step.env } });
+      const code = await pane.run({ command, cwd: step.cwd, env: { ...env, ...IN_SETUP, ...step.env } });
       if (code !== 0) return `That failed with exit code ${code}.`;
     }
     return undefined;

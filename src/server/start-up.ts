@@ -33,6 +33,8 @@ export async function openWorkspace(project: Project, health: Health, log: Log):
   }
   for (const session of sessions.all) await workspace.updateLock(session);
 
+  await workspace.shared.look();
+
   const expire = (): Promise<void> =>
     workspace.queue
       .run(async () => {

@@ -16,6 +16,7 @@ import { Agents } from './agents/agents.ts';
 import { Attention } from './attention.ts';
 import type { Log } from './log.ts';
 import { MergeQueue } from './merging/merge-queue.ts';
+import { SharedFiles } from './shared-files.ts';
 import { StatusBoard } from './status-board.ts';
 import { Errands } from './tasks/errands.ts';
 import { RaceBook } from './tasks/race-book.ts';
@@ -35,6 +36,7 @@ export class Workspace {
   readonly merges: MergeQueue;
   readonly agents: Agents;
   readonly attention: Attention;
+  readonly shared: SharedFiles;
   private readonly locking = new Queue();
 
   constructor(
@@ -47,6 +49,12 @@ export class Workspace {
     this.merges = new MergeQueue(this);
     this.agents = new Agents(project, sessions, log);
     this.attention = new Attention(this);
+    this.shared = new SharedFiles({
+      repository: this.repository(),
+      queue: this.queue,
+      log,
+      isInPlace: () => sessions.maySave,
+    });
   }
 
   /** Without a client's environment, git runs in the server's own. */

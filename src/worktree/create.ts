@@ -4,32 +4,34 @@ import { SpinneyError } from '../base/errors.ts';
 import { exists, listIfPresent, orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
-import { nonEmptyLines, shortId } from '../base/text.ts';
-import { adminDir, adminNamedBy, adminsFolder, lockOn, lockReason, mark } from './admin.ts';
+import { shortId } from '../base/text.ts';
+import { addWorktree } from './add.ts';
+import { adminDir, adminNamedBy, adminsFolder, lockOn, mark } from './admin.ts';
+import { gitWithHooks } from './environment/environment.ts';
 import { inheritanceOf } from './family/inherited.ts';
-import { prepareHome } from './home.ts';
+import { chooseHome, type HomeSettings, prepareHome } from './home.ts';
 import { runCreateHook } from './hooks.ts';
 import { entryFor } from './ledger.ts';
-import { sameName } from './names.ts';
+import { composeProjectFor, sameName } from './names.ts';
 import { isOpaque, type Operation, type Worktree, worktreeRecord } from './records.ts';
 import { currentBranch, listBranches } from './refs.ts';
 import { removeWorktree } from './remove.ts';
 import type { Repository } from './repository.ts';
 import type { StartPoint } from './start-point.ts';
 
-export interface Placement {
-  worktreeDir: string;
+export interface Placement extends HomeSettings {
   branchPrefix: string;
 }
 
 /** Returns a test that says what stands in the way of a worktree with a given name. */
 export async function obstacles(
-  { git, hooks }: Repository,
-  { worktreeDir, branchPrefix }: Placement,
+  { project, git, hooks }: Repository,
+  placement: Placement,
 ): Promise<(name: string) => Promise<string | undefined>> {
   // A hook chooses its own places, and refuses a name itself.
   if ((await hooks()).WorktreeCreate) return async () => undefined;
-  const branches = await listBranches(git);
+  const { branchPrefix } = placement;
+  const [branches, { folder }] = await Promise.all([listBranches(git), chooseHome(project, placement)]);
   const inTheWayOfAll = branches.find((branch) => branchPrefix.startsWith(`${branch}/`));
   if (inTheWayOfAll) {
     throw new SpinneyError(
@@ -42,7 +44,7 @@ export async function obstacles(
     const wanted = branchPrefix + name;
     const clash = branches.find((branch) => sameName(branch, wanted) || branch.startsWith(`${wanted}/`));
     if (clash) return `the branch ${clash} exists`;
-    return (await exists(join(worktreeDir, name))) ? `the folder ${join(worktreeDir, name)} exists` : undefined;
+    return (await exists(join(folder, name))) ? `the folder ${join(folder, name)} exists` : undefined;
   };
 }
 
@@ -63,18 +65,20 @@ export async function createWorktree(
   order: Order,
   fill?: (worktree: Worktree) => Promise<void>,
 ): Promise<Worktree> {
-  const { ledger } = repository;
+  const { project, ledger } = repository;
   const { name, start, id = newId() } = order;
   const hooks = await repository.hooks();
+  const { folder } = await chooseHome(project, order);
   const planned = worktreeRecord.parse({
     id,
     name,
-    path: hooks.WorktreeCreate ? '' : join(await prepareHome(repository, order.worktreeDir), name),
+    path: hooks.WorktreeCreate ? '' : join(await prepareHome(repository, folder), name),
     branch: order.branchPrefix + name,
     target: start.target,
     base: start.commit,
     inherited: await inheritanceOf(repository, start),
     adminId: null,
+    composeProject: composeProjectFor(project, name, id),
     noSetup: order.noSetup,
     pendingSetup: order.noSetup ? null : 'all',
   });
@@ -85,7 +89,7 @@ export async function createWorktree(
   const creation: Operation = { ...entryFor(made ?? planned), kind: 'create' };
   await ledger.commit({ record: creation });
   try {
-    const worktree = made ?? (await addWithGit(repository, planned));
+    const worktree = made ?? (await addWorktree(repository, planned));
     if (made && start.isExact) await advanceTo(repository, made, start.commit);
     await fill?.(worktree);
     await ledger.commit({ own: worktree, forget: creation });
@@ -95,26 +99,6 @@ export async function createWorktree(
     await rollBack(repository, creation).catch(() => {});
     throw error;
   }
-}
-
-async function addWithGit({ project, git }: Repository, planned: Worktree): Promise<Worktree> {
-  const { name, path, branch, base } = planned;
-  const options = ['--quiet', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
-  // Git checks out on one core unless told otherwise. A user who has chosen, as for a spinning disk, is obeyed.
-  const parallel = (await git.ask(['config', 'checkout.workers'])) === undefined ? ['-c', 'checkout.workers=0'] : [];
-  const added = await git.attempt([...parallel, 'worktree', 'add', ...options, '--', path, base], { runsHooks: true });
-  const admin = added.exitCode === 0 && (await adminNamedBy(path));
-  if (!admin) {
-    throw new SpinneyError(
-      'git-failed',
-      `git could not make a worktree for ${name}, so nothing was started.`,
-      'Put right what git reports, then try again. A post-checkout hook or a filter is the usual cause.',
-      nonEmptyLines(added.stderr),
-    );
-  }
-  const worktree = { ...planned, adminId: basename(admin) };
-  await mark(project, worktree);
-  return worktree;
 }
 
 /** If what a hook made is a linked worktree of this repository, all that git can do works there too. */
@@ -129,8 +113,8 @@ async function adopt({ project, git }: Repository, planned: Worktree, path: stri
 }
 
 /** A hook is not told where to start. Only a fast-forward is safe, since its branch may not be new. */
-async function advanceTo({ git }: Repository, worktree: Worktree, commit: string): Promise<void> {
-  const inWorktree = git.at(worktree.path);
+async function advanceTo(repository: Repository, worktree: Worktree, commit: string): Promise<void> {
+  const inWorktree = await gitWithHooks(repository, worktree);
   if (!isOpaque(worktree)) await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], { runsHooks: true });
   if (!isOpaque(worktree) && (await inWorktree.commitOf('HEAD')) === commit) return;
   throw new SpinneyError(

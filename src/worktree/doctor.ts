@@ -1,23 +1,25 @@
 import { SpinneyError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
 import { adviceOnBroken, problemWith } from './admin.ts';
+import { checkClashes } from './doctor/clashes.ts';
 import { type Finding, passed } from './doctor/finding.ts';
 import { checkGitHooks } from './doctor/git-hooks.ts';
-import { checkTestRunners } from './doctor/test-runners.ts';
 import type { Git } from './git.ts';
 import { requireNewEnough } from './git-version.ts';
+import { chooseHome, type HomeSettings } from './home.ts';
 import type { Repository } from './repository.ts';
 
 export type { Finding } from './doctor/finding.ts';
 export { missingHooksFolder } from './doctor/git-hooks.ts';
 
 /** Changes nothing, and runs git in the main checkout only. */
-export async function examine(repository: Repository, worktreeDir: string): Promise<Finding[]> {
+export async function examine(repository: Repository, settings: HomeSettings): Promise<Finding[]> {
   const worktrees = await checkWorktrees(repository);
   if (!repository.project.hasGit) return worktrees;
   const version = await checkGitVersion(repository.git);
   const hooks = version.level === 'ok' ? [await checkGitHooks(repository)] : [];
-  return [version, ...worktrees, ...hooks, ...(await checkTestRunners(repository.project, worktreeDir))];
+  const { folder } = await chooseHome(repository.project, settings);
+  return [version, ...worktrees, ...hooks, ...(await checkClashes(repository.project, folder))];
 }
 
 async function checkGitVersion(git: Git): Promise<Finding> {

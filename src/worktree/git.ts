@@ -42,6 +42,11 @@ export class Git {
     return new Git(checkout, { ...this.env, GIT_CEILING_DIRECTORIES: dirname(checkout) }, [], this.spawner);
   }
 
+  /** In place of the client's. */
+  inEnvironment(env: Environment): Git {
+    return new Git(this.cwd, env, this.pathspec);
+  }
+
   with(variables: Environment): Git {
     return new Git(this.cwd, { ...this.env, ...variables }, this.pathspec, this.spawner);
   }

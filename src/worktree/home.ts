@@ -1,43 +1,107 @@
-import { mkdir, realpath, rm, rmdir, writeFile } from 'node:fs/promises';
-import { dirname, join, relative } from 'node:path';
+import { constants } from 'node:fs';
+import { access, appendFile, mkdir, readFile, realpath, rm, rmdir, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, join, relative } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
-import { isWithin, listIfPresent, readIfPresent } from '../base/files.ts';
+import { exists, isWithin, listIfPresent, orAbsent, readIfPresent } from '../base/files.ts';
+import { folderBeside, type Project } from '../base/project.ts';
+import { replaceFile } from '../base/state-file.ts';
+import { findClashes } from './doctor/clashes.ts';
+import { ignorePatternFor, placeInCheckout } from './init.ts';
 import type { Repository } from './repository.ts';
 
-/** A folder that ignores itself needs no change to the user's .gitignore or to the shared info/exclude. */
+/** A folder that ignores itself needs no change to the user's .gitignore, and tools other than git obey it too. */
 const IGNORE_ALL = "# Spinney's worktrees live here.\n*\n";
+
+export interface HomeSettings {
+  worktreeDir: string;
+  /** `worktreeDir` is only the default. */
+  mayLieBeside?: boolean;
+}
+
+export interface Home {
+  folder: string;
+  /** The tool of the project's that has it lie beside the main checkout, if one does. */
+  clash?: string;
+}
+
+/** Another file system is most often a container's own, which goes with the container, and its work with it. */
+async function isUsable({ root }: Project, folder: string): Promise<boolean> {
+  const nearest = (await exists(folder)) ? folder : dirname(folder);
+  try {
+    await access(nearest, constants.W_OK | constants.X_OK);
+    const [theirs, ours] = await Promise.all([stat(nearest), stat(root)]);
+    return theirs.isDirectory() && theirs.dev === ours.dev && !(await exists(join(folder, '.git')));
+  } catch {
+    return false;
+  }
+}
+
+/** Where a new worktree goes. */
+export async function chooseHome(project: Project, { worktreeDir, mayLieBeside }: HomeSettings): Promise<Home> {
+  const inside = mayLieBeside && project.hasGit ? await placeInCheckout(project, worktreeDir) : undefined;
+  const [clash] = inside ? await findClashes(project.root, inside) : [];
+  const folder = folderBeside(project);
+  return clash && (await isUsable(project, folder)) ? { folder, clash: clash.name } : { folder: worktreeDir };
+}
+
+function excludeFile({ commonDir }: Project): string {
+  return join(commonDir, 'info', 'exclude');
+}
+
+/** Our entry in info/exclude. In latin1, so that the user's own lines keep their bytes. */
+async function exclusionOf(project: Project, home: string): Promise<{ ours?: string; text: string }> {
+  const inside = await placeInCheckout(project, home);
+  const line = inside && ignorePatternFor(inside);
+  const text = (await orAbsent(readFile(excludeFile(project), 'latin1'))) ?? '';
+  return { text, ours: line && Buffer.from(`\n# Spinney's worktrees live here.\n${line}\n`).toString('latin1') };
+}
+
+/** `git clean -x` and `git stash --all` take the folder's own .gitignore away, and leave the worktrees. */
+export async function excludeHome(project: Project, home: string): Promise<void> {
+  const { ours, text } = await exclusionOf(project, home);
+  if (!ours || text.includes(ours)) return;
+  await mkdir(dirname(excludeFile(project)), { recursive: true });
+  await appendFile(excludeFile(project), ours, 'latin1');
+}
 
 /** Makes the folder that holds our worktrees, hidden from the main checkout's git. Returns it with links resolved. */
 export async function prepareHome({ project, git }: Repository, configured: string): Promise<string> {
-  await mkdir(configured, { recursive: true });
+  const isNew = (await mkdir(configured, { recursive: true })) !== undefined;
   const home = await realpath(configured);
   const ignoreFile = join(home, '.gitignore');
+  // The project may itself lie in a repository, as a submodule does.
+  if (isNew && home === folderBeside(project)) await writeFile(ignoreFile, IGNORE_ALL);
   if (project.bare || !isWithin(home, project.root) || isWithin(home, project.commonDir)) return home;
   const existing = await readIfPresent(ignoreFile);
-  if (existing === IGNORE_ALL) return home;
-
-  const inside = `:(literal)${relative(project.root, home) || '.'}`;
-  const visible = await git.fields(['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', inside]);
-  // A nested checkout, such as one of our own after `git clean -x`, is listed with a slash.
-  if (home === project.root || visible.some((path) => !path.endsWith('/') && !path.endsWith('/.gitignore'))) {
-    throw new SpinneyError(
-      'bad-settings',
-      `${home} holds files of the project, so it cannot hold worktrees.`,
-      'Set "worktreeDir" to a folder of its own.',
-    );
+  if (existing !== IGNORE_ALL) {
+    const inside = `:(literal)${relative(project.root, home) || '.'}`;
+    const visible = await git.fields(['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', inside]);
+    // A nested checkout, such as one of our own after `git clean -x`, is listed with a slash.
+    if (home === project.root || visible.some((path) => !path.endsWith('/') && !path.endsWith('/.gitignore'))) {
+      throw new SpinneyError(
+        'bad-settings',
+        `${home} holds files of the project, so it cannot hold worktrees.`,
+        'Set "worktreeDir" to a folder of its own.',
+      );
+    }
+    // An empty one was cut off by a kill or a full disk, unless the project tracks it to keep the folder.
+    const isCutOff = existing === '' && (await git.run(['ls-files', '--', `${inside}/.gitignore`])) === '';
+    if (existing === undefined || isCutOff) await writeFile(ignoreFile, IGNORE_ALL);
   }
-  // An empty one was cut off by a kill or a full disk, unless the project tracks it to keep the folder.
-  const isCutOff = existing === '' && (await git.run(['ls-files', '--', `${inside}/.gitignore`])) === '';
-  if (existing === undefined || isCutOff) await writeFile(ignoreFile, IGNORE_ALL);
+  await excludeHome(project, home);
   return home;
 }
 
-/** After the last worktree has gone, leaves no trace in the main checkout. */
-export async function tidyHome(home: string): Promise<void> {
+/** After the last worktree has gone, leaves no trace in the main checkout or beside it. */
+export async function tidyHome(project: Project, home: string): Promise<void> {
+  if ((await listIfPresent(home)).some((name) => name !== '.gitignore')) return;
+  const { ours, text } = await exclusionOf(project, home);
+  const wasExcluded = ours !== undefined && text.includes(ours);
+  if (wasExcluded) await replaceFile(excludeFile(project), Buffer.from(text.replace(ours, ''), 'latin1'), {});
   const ignoreFile = join(home, '.gitignore');
-  if ((await listIfPresent(home)).length !== 1 || (await readIfPresent(ignoreFile)) !== IGNORE_ALL) return;
-  await rm(ignoreFile);
-  const folders = dirname(home).endsWith('/.spinney') ? [home, dirname(home)] : [home];
+  if ((await readIfPresent(ignoreFile)) === IGNORE_ALL) await rm(ignoreFile);
+  else if (!wasExcluded) return;
+  const folders = basename(dirname(home)) === '.spinney' ? [home, dirname(home)] : [home];
   // Only an empty folder can be removed this way, which is the point.
   for (const folder of folders) await rmdir(folder).catch(() => {});
 }

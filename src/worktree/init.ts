@@ -19,7 +19,8 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
   // Where work merges (an example). Unset: the branch that origin/HEAD names, else the main checkout's.
   // "target": "main",
 
-  // Where worktrees go: absolute, under ~, or relative to the main checkout.
+  // Where worktrees go (an example): absolute, under ~, or relative to the main checkout.
+  // Unset: here, or beside the project if one of its tools would trip over them.
   // "worktreeDir": ".spinney/worktrees",
 
   // Put before a session's name to name its branch.
@@ -79,11 +80,15 @@ export async function initProject(
 
   files.push({ path: '.worktreeinclude', outcome: await create(join(root, '.worktreeinclude'), INCLUDES) });
   const folder = await placeInCheckout(project, worktreeDir);
-  // No pattern can hold a line break.
-  if (folder && !/[\r\n]/.test(folder)) {
-    files.push({ path: '.gitignore', outcome: await ignore(join(root, '.gitignore'), folder) });
-  }
+  const line = folder && ignorePatternFor(folder);
+  if (line) files.push({ path: '.gitignore', outcome: await ignore(join(root, '.gitignore'), line) });
   return files;
+}
+
+/** The line that has git ignore a folder of the checkout. No pattern can hold a line break. */
+export function ignorePatternFor(folder: string): string | undefined {
+  // The slashes also take the special meaning from a leading # or ! and from a trailing space.
+  return /[\r\n]/.test(folder) ? undefined : `/${folder.replace(/[\\*?[\]]/g, '\\$&')}/`;
 }
 
 /** The folder's path from the main checkout, if it lies among the checkout's files. It need not exist. */
@@ -106,10 +111,8 @@ async function create(path: string, content: string): Promise<Outcome> {
   }
 }
 
-async function ignore(file: string, folder: string): Promise<Outcome> {
-  const pattern = folder.replace(/[\\*?[\]]/g, '\\$&');
-  // The slashes also take the special meaning from a leading # or ! and from a trailing space.
-  const line = `/${pattern}/`;
+async function ignore(file: string, line: string): Promise<Outcome> {
+  const pattern = line.slice(1, -1);
   if ((await create(file, `${line}\n`)) === 'created') return 'created';
   // Git reads neither a linked .gitignore nor one in UTF-16, so a line added to those could only do harm.
   if (!(await statIfPresent(file))?.isFile()) return 'kept';

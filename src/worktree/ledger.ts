@@ -1,7 +1,7 @@
-import { join, relative } from 'node:path';
-import { isWithin } from '../base/files.ts';
+import { basename, dirname, join, relative } from 'node:path';
+import { exists, isWithin } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
-import type { Project } from '../base/project.ts';
+import { folderBeside, type Project } from '../base/project.ts';
 import { StateFile } from '../base/state-file.ts';
 import {
   type Landing,
@@ -27,8 +27,11 @@ export class Ledger {
   static async load({ root, stateDir }: Project): Promise<Ledger> {
     const file = await StateFile.open(join(stateDir, 'worktrees.json'), worktreesFormat);
     const { root: oldRoot = root, worktrees, journal } = file.data;
+    const oldBeside = folderBeside({ root: oldRoot });
+    const beside = oldRoot === root ? oldBeside : await findBeside(oldBeside, root);
     for (const worktree of [...worktrees, ...journal.map((entry) => entry.worktree)]) {
       if (isWithin(worktree.path, oldRoot)) worktree.path = join(root, relative(oldRoot, worktree.path));
+      else if (isWithin(worktree.path, oldBeside)) worktree.path = join(beside, relative(oldBeside, worktree.path));
     }
     file.data.root = root;
     return new Ledger(file);
@@ -75,6 +78,12 @@ export class Ledger {
       throw error;
     }
   }
+}
+
+/** The worktrees beside a repository that was moved may have stayed, or come along under either name. */
+async function findBeside(old: string, root: string): Promise<string> {
+  for (const folder of [old, join(dirname(root), basename(old))]) if (await exists(folder)) return folder;
+  return folderBeside({ root });
 }
 
 function replaced<T extends { id: string }>(items: T[], added?: T, removed?: T): T[] {

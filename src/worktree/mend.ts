@@ -1,9 +1,10 @@
 import { readlink, realpath, rm, symlink } from 'node:fs/promises';
-import { basename, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { exists, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { parseOrNothing, replaceFile, setAside } from '../base/state-file.ts';
 import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark } from './admin.ts';
+import { excludeHome } from './home.ts';
 import { isOpaque, type Removal, type Worktree, worktreeRecord } from './records.ts';
 import type { Repository } from './repository.ts';
 import { trashedAdmin, trashedFiles } from './trash.ts';
@@ -82,6 +83,8 @@ export async function mendWorktrees(repository: Repository, onError: (error: unk
   const mend = (worktree: Worktree): Promise<void> =>
     renewMarker(project, worktree).then(() => followMove(project, worktree));
   await Promise.all(ledger.worktrees.filter((each) => !isOpaque(each)).map((each) => mend(each).catch(onError)));
+  const homes = new Set(ledger.worktrees.filter(({ hooked }) => !hooked).map(({ path }) => dirname(path)));
+  for (const home of homes) await excludeHome(project, home).catch(onError);
   for (const id of await listIfPresent(trash)) {
     if (!ledger.journal.some((entry) => entry.id === id)) await rejournal(repository, join(trash, id)).catch(onError);
   }

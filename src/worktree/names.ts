@@ -1,4 +1,6 @@
+import { basename } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
+import type { Project } from '../base/project.ts';
 
 const MAX_NAME_LENGTH = 48;
 /** A name made from a prompt stays short enough for the sidebar. */
@@ -54,4 +56,12 @@ export function* candidateNames(prompt = ''): Generator<string, never> {
 /** macOS file systems tell neither letter case nor Unicode forms apart. */
 export function sameName(one: string, other: string): boolean {
   return one.normalize().toLowerCase() === other.normalize().toLowerCase();
+}
+
+/** Compose takes only lower-case ASCII, and would otherwise use the name of the folder that holds its file. */
+export function composeProjectFor({ root }: Project, name: string, id: string): string {
+  return `${basename(root)}-${name}-${id}`
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .replace(/^-/, '');
 }

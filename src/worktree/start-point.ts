@@ -18,7 +18,9 @@ export interface StartPoint {
   inherited?: string[];
 }
 
-async function defaultTarget(git: Git): Promise<string | null> {
+/** Where work merges, unless it started from another branch. */
+export async function projectTarget(git: Git, setting?: string): Promise<string | null> {
+  if (setting !== undefined) return setting;
   // This leaves out an origin/HEAD that dangles, as it does after the remote renames its default branch.
   const format = '--format=%(HEAD)%00%(refname)%00%(symref)';
   const rows = (await git.lines(['for-each-ref', format, 'refs/heads', ORIGIN_HEAD])).map((row) => row.split('\0'));
@@ -67,7 +69,7 @@ async function fromRevision(git: Git, revision: string, fallback: string | null)
 }
 
 export async function chooseStartPoint(git: Git, setting?: string, from?: string): Promise<StartPoint> {
-  const target = setting ?? (await defaultTarget(git));
+  const target = await projectTarget(git, setting);
   if (from !== undefined) return fromRevision(git, from, target);
   const start = await fromTarget(git, target);
   if (start) return start;

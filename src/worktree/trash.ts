@@ -67,7 +67,7 @@ export async function moveToTrash(repository: Repository, removal: Removal): Pro
   // Deletes the branch only where we saw it. If it has moved since, it holds something new, and stays.
   if (branchTip) await git.attempt(['update-ref', '-d', branchRef(worktree.branch), branchTip]);
   await settleInTrash(repository, removal);
-  await tidyHome(dirname(worktree.path));
+  await tidyHome(project, dirname(worktree.path));
 }
 
 export async function moveToTrashOrNotAtAll(repository: Repository, removal: Removal): Promise<void> {

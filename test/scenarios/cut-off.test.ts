@@ -83,7 +83,6 @@ test('a git that outlives the server is waited for, and what it half made is cle
 
   // As if git had died between making this file and filling it, where it has no hook.
   await cutOff({ at: 'after:worktree' }, 'new', half);
-  box.gitIn('half', 'rm', '-r', '--quiet', '.');
   box.write('.git/worktrees/half/commondir', '');
   expect(() => box.git('worktree', 'list')).toThrow('commondir');
   await call('new', half);

@@ -8,7 +8,8 @@ import { expectNoWorktrees, expectRefusal, stateOf, test } from '../support/scen
 const RECORD_ARGS = 'for arg; do printf "%s\\0" "$arg"; done > args; exit 9';
 
 test('a session gets a locked worktree on its own branch, unseen by the main checkout', async ({ box }) => {
-  const before = { ...stateOf(box), config: box.read('.git/config'), exclude: box.read('.git/info/exclude') };
+  const before = { ...stateOf(box), config: box.read('.git/config') };
+  const exclude = box.read('.git/info/exclude');
 
   expect(await box.idle('fix-login')).toMatchObject({
     name: 'fix-login',
@@ -28,7 +29,8 @@ test('a session gets a locked worktree on its own branch, unseen by the main che
   });
   expect(box.git('worktree', 'list')).toMatch(/fix-login .*\[worktree-fix-login\] locked/);
   box.git('add', '--all');
-  expect({ ...stateOf(box), config: box.read('.git/config'), exclude: box.read('.git/info/exclude') }).toEqual(before);
+  expect({ ...stateOf(box), config: box.read('.git/config') }).toEqual(before);
+  expect(box.read('.git/info/exclude')).toBe(`${exclude}\n# Spinney's worktrees live here.\n/.spinney/worktrees/\n`);
 });
 
 test('names come from the prompt, or else from a list of words', async ({ box }) => {

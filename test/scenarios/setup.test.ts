@@ -3,19 +3,10 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { expectNoWorktrees, expectRefusal, filesIn, isRunning, need, stateOf, test } from '../support/scenario.ts';
+import { ignoring, ready } from '../support/setting-up.ts';
 
 const UNTIL_GO = 'until [ -e "$HOME/go" ] || [ ! -e "$HOME" ]; do sleep 0.05; done';
 const go = (box) => box.write(join(box.home, 'go'), '');
-
-async function ready(box, name: string, ...options: string[]): Promise<void> {
-  await box.idle(name, ...options);
-  await box.until('running', name);
-}
-
-function ignoring(box, ...patterns: string[]): void {
-  box.write('.gitignore', `${patterns.join('\n')}\n`);
-  box.commit('Ignore');
-}
 
 async function exitCleanly(box, name: string): Promise<void> {
   await box.run('send', name, '\x04', '--no-enter');
@@ -61,7 +52,7 @@ test('.worktreeinclude copies what matches and is ignored, with modes and links,
     'certs/a.pem': 'certs/a.pem',
   });
   expect(['.env', 'secret/run.sh'].map((file) => statSync(box.in('full', file)).mode & 0o777)).toEqual([0o600, 0o755]);
-  expect(await box.pane('full')).toContain('Copied 6 files.');
+  expect(await box.pane('full')).toContain('Copied 4 files.');
 
   await exitCleanly(box, 'full');
   expectNoWorktrees(box);
@@ -128,6 +119,7 @@ test("links are no change, `git add -A` skips them, and the user's own ignores s
   await box.run('fork', 'adder');
   expect(await box.session('adder-2')).toMatchObject({ dirty: false });
   expect(readlinkSync(box.in('adder-2', 'CLAUDE.md'))).toBe(join(box.repo, 'CLAUDE.md'));
+  await box.run('discard', 'adder', 'adder-2', '--yes');
   expect({ ...stateOf(box), config: box.read('.git/config'), exclude: box.read('.git/info/exclude') }).toEqual(before);
 });
 
@@ -194,6 +186,8 @@ test("each worktree gets its own install, which is no change, and the main check
   skip,
 }) => {
   need(box, 'npm', skip);
+  // Where the main checkout's packages are a trap.
+  box.settings({ worktreeDir: '.spinney/worktrees' });
   box.write(join(box.home, '.npmrc'), 'offline=true\naudit=false\nfund=false\nupdate-notifier=false\n');
   box.write('package.json', '{"name": "shop", "workspaces": ["lib"]}');
   box.write('lib/package.json', '{"name": "lib", "version": "1.0.0"}');

@@ -42,7 +42,7 @@ async function addWorktree(box: Sandbox, { project, ledger }: Repository, name: 
 }
 
 async function findings(repository: Repository, check: string, folder = HOME) {
-  const all = await examine(repository, resolve(repository.project.root, folder));
+  const all = await examine(repository, { worktreeDir: resolve(repository.project.root, folder) });
   return all.filter((finding) => finding.check === check);
 }
 
@@ -114,7 +114,9 @@ describe('init', () => {
 describe('doctor', () => {
   test('gives one finding for each check that passes', async ({ box }) => {
     const summary = async (changes = {}) =>
-      (await examine(await open(box, changes), box.in(''))).map(({ check, level }) => `${check} ${level}`);
+      (await examine(await open(box, changes), { worktreeDir: box.in('') })).map(
+        ({ check, level }) => `${check} ${level}`,
+      );
     expect(await summary()).toEqual(['git ok', 'worktrees ok', 'git-hooks ok', 'test-runners ok']);
     expect(await summary({ hasGit: false })).toEqual(['worktrees ok']);
   });

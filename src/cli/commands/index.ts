@@ -16,10 +16,12 @@ import { ls } from './ls.ts';
 import { mcp } from './mcp.ts';
 import { merge } from './merge.ts';
 import { newCommand } from './new.ts';
+import { path } from './path.ts';
 import { push } from './push.ts';
 import { queue } from './queue.ts';
 import { race } from './race.ts';
 import { rename } from './rename.ts';
+import { restore } from './restore.ts';
 import { resume } from './resume.ts';
 import { run } from './run.ts';
 import { send } from './send.ts';
@@ -35,8 +37,8 @@ import { wait } from './wait.ts';
 
 /** Under their headings in `--help`. */
 export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
-  Sessions: [newCommand, ls, send, capture, wait, activity, fork, stop, resume, rename],
+  Sessions: [newCommand, ls, path, send, capture, wait, activity, fork, stop, resume, rename],
   Tasks: [run, swarm, race, collect, mcp],
   Landing: [diff, conflicts, merge, queue, sync, push, undo, history, discard, sweep],
-  Setup: [host, unlink, init, doctor, trust, completion, guard, server],
+  Setup: [host, unlink, restore, init, doctor, trust, completion, guard, server],
 };

@@ -1,14 +1,20 @@
+import { Option } from 'commander';
+import { shortId } from '../../base/text.ts';
 import type { CommandSpec } from '../command.ts';
 import { hostOption, type OnHost } from './host-option.ts';
 
-export const trust: CommandSpec<OnHost> = {
+export const trust: CommandSpec<OnHost & { from?: string }> = {
   usage: 'trust',
-  summary: 'approve the programs that .spinney/project.json runs',
+  summary: "approve this clone's installs, project.json, and the branch last asked about",
   example: 'spinney trust',
-  options: [hostOption()],
-  async run(invocation, { options: { host } }) {
-    const result = await (await invocation.connect()).call('trust', {}, { host });
-    const lines = Object.entries(result.approved).map(([key, value]) => `Approved ${key}: ${JSON.stringify(value)}`);
-    invocation.report(result, ...(lines.length > 0 ? lines : ['Nothing in project.json needs approval.']));
+  options: [new Option('--from <ref>', "approve this branch's code before being asked"), hostOption()],
+  async run(invocation, { options: { host, from } }) {
+    const result = await (await invocation.connect()).call('trust', { from }, { host });
+    invocation.report(
+      result,
+      "Approved this clone's install scripts.",
+      ...result.commits.map((commit) => `Approved other people's commits up to ${shortId(commit)}.`),
+      ...Object.entries(result.approved).map(([key, value]) => `Approved ${key}: ${JSON.stringify(value)}`),
+    );
   },
 };

@@ -1,12 +1,13 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isInstalled } from '../../agents/launch.ts';
-import type { Environment } from '../../base/environment.ts';
+import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { requireTrust } from '../../config/trust.ts';
 import { endFamily, type Family } from '../../sessions/process-tree.ts';
 import { adminDir } from '../../worktree/admin.ts';
+import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { Stage, WithStage } from '../../worktree/merge/commit-hooks.ts';
 import { lastWords, type Ran, type RunProgram } from '../../worktree/merge/programs.ts';
 import { Scratch } from '../../worktree/merge/scratch.ts';
@@ -14,6 +15,7 @@ import type { Worktree } from '../../worktree/records.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
 import { ensurePort } from '../../worktree/setup/ports.ts';
+import { requireTrustedCode } from '../strangers-code.ts';
 import { programRunner } from './run-program.ts';
 import type { Turn } from './turn.ts';
 
@@ -74,40 +76,58 @@ export class ProvingGround {
     const { request, settings } = this.turn;
     const { repository, workspace } = request;
     const { install, setupCommand, worktreeDir } = settings;
+    const { base, name } = this.session;
+    await requireTrustedCode(request, settings, [{ commit: base, source: name, setsUp: true, isChecked: true }]);
     await requireTrust(workspace.project, settings, 'setupCommand');
     this.turn.begin('setting up');
     const scratch = await Scratch.open(workspace.project);
     const worktree = await workspace.queue.run(() => scratch.ensure(repository, worktreeDir));
     const git = repository.git.at(worktree.path);
     const admin = adminDir(workspace.project, worktree);
-    const stage = { git, admin, index: join(admin, 'index'), run: await this.runnerIn(worktree) };
+    const stage = { git, admin, index: join(admin, 'index'), run: this.runnerIn(worktree) };
+    await ensurePort(repository, worktree);
 
     const hasInstalls = await scratch.show(git, worktree, head, tree, install);
     const steps = await this.shareFiles(worktree);
     if (!hasInstalls) {
       const record = await scratch.watchSetup(git, worktree, install);
-      const failure = await this.setUp(steps, stage.run);
+      const failure = await this.setUp(steps, worktree);
       if (failure) return { stage, failure };
       await record();
     }
     // It may make anything from any file, so nothing that it made for another commit can be trusted.
-    return { stage, failure: await this.setUp(setupCommand ? [commandStep(setupCommand, worktree)] : [], stage.run) };
+    return { stage, failure: await this.setUp(setupCommand ? [commandStep(setupCommand, worktree)] : [], worktree) };
   }
 
-  private async runnerIn(worktree: Worktree): Promise<RunProgram> {
+  private environmentIn(scratch: Worktree): Promise<Environment> {
     const { request, signal, print } = this.turn;
-    const { project } = request.workspace;
     const own: Environment = {
-      [SCRATCH_VARIABLE]: project.stateDir,
-      SPINNEY_PROJECT: project.root,
-      SPINNEY_WORKTREE: worktree.path,
-      SPINNEY_BRANCH: this.session.branch,
-      SPINNEY_PORT: `${await ensurePort(request.repository, worktree)}`,
-      // As for our own git: without its `.git`, the folder would pass for a part of the main checkout.
-      GIT_CEILING_DIRECTORIES: join(worktree.path, '..'),
+      ...IN_SETUP,
+      [SCRATCH_VARIABLE]: request.workspace.project.stateDir,
+      // As for our own git: without its `.git`, the folder would pass for a part of any repository above it.
+      GIT_CEILING_DIRECTORIES: join(scratch.path, '..'),
     };
-    const run = programRunner({ env: request.env, signal, onOutput: print, strays: straysIn(project, worktree.path) });
-    return (command, cwd, variables) => run(command, cwd, { ...own, ...variables });
+    const order = {
+      signal,
+      warn: (line: string) => print(`${line}\n`),
+      adapt: (env: Environment) => ({ ...env, ...own }),
+    };
+    return worktreeEnvironment(request.repository, { ...scratch, branch: this.session.branch }, order);
+  }
+
+  /** The environment is worked out for each program, since the one before may have made a venv. */
+  private runnerIn(scratch: Worktree): RunProgram {
+    const { request, signal, print } = this.turn;
+    const { project, shared } = request.workspace;
+    return async (command, cwd, variables) => {
+      const env = await this.environmentIn(scratch);
+      const run = programRunner({ env, signal, onOutput: print, strays: straysIn(project, scratch.path) });
+      return shared.during(
+        scratch,
+        () => run(command, cwd, { ...env, ...variables }),
+        (text) => print(`${text}\n`),
+      );
+    };
   }
 
   /** Nothing here is linked: a check could write through a link, and a hook could stage one. Returns the installs. */
@@ -120,12 +140,17 @@ export class ProvingGround {
     return steps;
   }
 
-  private async setUp(steps: Step[], run: RunProgram): Promise<SetupFailure | undefined> {
-    const { request, print } = this.turn;
+  private async setUp(steps: Step[], scratch: Worktree): Promise<SetupFailure | undefined> {
+    const { print } = this.turn;
+    const run = this.runnerIn(scratch);
     for (const step of steps) {
       if (step.kind === 'copy') continue;
       const { label, commands, cwd, env } = step;
-      if (step.kind === 'install' && !(await isInstalled(commands[0]?.[0] ?? '', request.env, cwd))) continue;
+      if (
+        step.kind === 'install' &&
+        !(await isInstalled(commands[0]?.[0] ?? '', await this.environmentIn(scratch), cwd))
+      )
+        continue;
       print(`${label}\n`);
       for (const command of commands) {
         const ran = await run(command, cwd, env);

@@ -14,10 +14,12 @@ import { list } from './list.ts';
 import { merge, mergeAll, mergeDefaults } from './merge.ts';
 import { newSession } from './new.ts';
 import { mouse, presize, terminal } from './panes.ts';
+import { path } from './path.ts';
 import { doctor, init, startPoints, trust } from './project.ts';
 import { push } from './push.ts';
 import { askToFix, cancelQueue, queue, queueOutput } from './queue.ts';
 import { rename } from './rename.ts';
+import { backups, restore } from './restore.ts';
 import { resume } from './resume.ts';
 import { attach, input, look, saveLayout, view } from './screen.ts';
 import { closeHistory, openHistory, readHistory } from './scrollback.ts';
@@ -37,6 +39,7 @@ export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   agents,
   askToFix,
   attach,
+  backups,
   cancelQueue,
   capture,
   closeHistory,
@@ -65,6 +68,7 @@ export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   new: newSession,
   openHistory,
   patch,
+  path,
   placeSwarm,
   plainRemotes,
   presize,
@@ -77,6 +81,7 @@ export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   readHistory,
   recall,
   rename,
+  restore,
   resume,
   returnWorktree,
   run,

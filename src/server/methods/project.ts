@@ -1,24 +1,21 @@
-import { isDeepStrictEqual } from 'node:util';
 import { availableAgents } from '../../agents/launch.ts';
 import { SHELL } from '../../agents/profiles.ts';
-import { SpinneyError } from '../../base/errors.ts';
-import { approve, describeTrust } from '../../config/trust.ts';
+import { approve } from '../../config/trust.ts';
 import { examine, type Finding } from '../../worktree/doctor.ts';
 import { initProject } from '../../worktree/init.ts';
 import { listStartPoints } from '../../worktree/start-point.ts';
+import { startPointFor } from '../create-session.ts';
 import type { Handler } from '../request.ts';
 
 export const init: Handler<'init'> = async (request) => ({
   files: await initProject(request.workspace.project, (await request.settings()).worktreeDir),
 });
 
-export const trust: Handler<'trust'> = async (request, { shown }) => {
+export const trust: Handler<'trust'> = async (request, { shown, from }) => {
   const settings = await request.settings();
-  if (shown && !isDeepStrictEqual(shown, describeTrust(settings))) {
-    throw new SpinneyError('changed', 'project.json has changed since it was shown.', 'Try again, and read it anew.');
-  }
-  await approve(request.workspace.project, settings);
-  return { approved: settings.needsTrust };
+  const commit = from === undefined ? undefined : (await startPointFor(request, settings, from)).commit;
+  const commits = await approve(request.workspace.project, settings, { shown, commit });
+  return { approved: settings.needsTrust, commits };
 };
 
 export const doctor: Handler<'doctor'> = async (request) => {
@@ -38,7 +35,7 @@ export const doctor: Handler<'doctor'> = async (request) => {
           message: 'No agent is on your PATH, so new sessions get a shell.',
           fix: 'Install claude, codex or gemini, or describe another in the "agents" setting.',
         };
-  return { findings: [found, ...(await examine(request.repository, settings.worktreeDir))] };
+  return { findings: [found, ...(await examine(request.repository, settings))] };
 };
 
 export const startPoints: Handler<'startPoints'> = async ({ workspace, repository }) => ({

@@ -2,6 +2,7 @@ import { isInstalled } from '../../agents/launch.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { PushResult } from '../../protocol/landing.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
+import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import { describeAsOne, describeUncommitted } from '../../worktree/merge/messages.ts';
 import { readOwnWork } from '../../worktree/merge/own-work.ts';
 import type { RunProgram } from '../../worktree/merge/programs.ts';
@@ -20,7 +21,7 @@ import type { Handler, Request } from '../request.ts';
 
 /** It changes nothing here that another operation reads, so a slow remote holds up no queue. */
 export const push: Handler<'push'> = async (request, { session: nameOrId, pr, commit, message, force = false }) => {
-  const { workspace, repository, env, signal } = request;
+  const { workspace, repository, signal } = request;
   const { git } = repository;
   const session = workspace.requireSession(nameOrId);
   const { name } = session.record;
@@ -33,7 +34,9 @@ export const push: Handler<'push'> = async (request, { session: nameOrId, pr, co
   await requireOnBranch(git, worktree);
   // A remote that never answers is given up with the client.
   const givenUp = AbortSignal.any([signal, workspace.merges.closing]);
-  const run = programRunner({ env, signal: givenUp });
+  const inWorktree = await worktreeEnvironment(repository, worktree, { signal: givenUp });
+  const runner = programRunner({ env: inWorktree, signal: givenUp });
+  const run: RunProgram = (command, cwd, variables) => runner(command, cwd, { ...inWorktree, ...variables });
 
   if (commit) {
     const order = { target: target ?? branch, message: message || describeUncommitted(name, prompt), signal: givenUp };

@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import { requireHealthy } from '../../worktree/admin.ts';
-import { hideLinks } from '../../worktree/setup/excludes.ts';
+import { writeGitConfig } from '../../worktree/environment/git-config.ts';
 import { unlink as replaceLink } from '../../worktree/setup/links.ts';
 import type { Handler } from '../request.ts';
 
@@ -19,7 +19,7 @@ export const unlink: Handler<'unlink'> = (request, { path }) => {
     }
     await requireHealthy(workspace.project, worktree);
     await replaceLink(repository, worktree, relative(worktree.path, path));
-    await hideLinks(repository, worktree);
+    await writeGitConfig(repository, worktree);
     return { name: worktree.name, path };
   });
 };

@@ -4,11 +4,12 @@ import { requireTrust } from '../../config/trust.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { Placement, PlannedTask } from '../../protocol/tasks.ts';
 import { obstacles } from '../../worktree/create.ts';
-import { chooseProgram, chooseStart, startPointFor } from '../create-session.ts';
+import { chooseProgram, chooseStart, originOf, startPointFor } from '../create-session.ts';
 import { requireRoom } from '../launch.ts';
 import { lineageOf } from '../lineage.ts';
 import { requireFreeName } from '../naming.ts';
 import type { Request } from '../request.ts';
+import { requireTrustedCode, type Use } from '../strangers-code.ts';
 import { inWords, readSwarmFile } from './swarm-file.ts';
 import type { Mistake } from './swarm-source.ts';
 
@@ -55,7 +56,14 @@ export async function planSwarm(
   requireFlawless(file, mistakes);
   requireRoom(request, settings);
   const { parent } = lineageOf(request, settings, true);
-  if (entries.some(({ task }) => !task.plain && !task.from)) await chooseStart(request, settings, undefined, parent);
+  const isolated = entries.map(({ task }) => task).filter(({ plain }) => !plain);
+  const uses: Use[] = [];
+  for (const from of new Set(isolated.map((task) => task.from))) {
+    const runsAgent = isolated.some((task) => task.from === from && !task.command);
+    const start = await chooseStart(request, settings, from, parent);
+    uses.push({ ...originOf(request, start, parent), setsUp: true, runsAgent });
+  }
+  await requireTrustedCode(request, settings, uses);
   if (isIsolated) await requireTrust(request.workspace.project, settings, 'setupCommand');
   return entries.map(({ task }) => task);
 }

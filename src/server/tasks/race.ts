@@ -11,12 +11,13 @@ import { standIn } from '../../worktree/merge/commits.ts';
 import { lastWords } from '../../worktree/merge/programs.ts';
 import { takeSnapshot } from '../../worktree/merge/snapshot.ts';
 import { candidateNames, numbered, requireValidName } from '../../worktree/names.ts';
-import { chooseProgram, chooseStart } from '../create-session.ts';
+import { chooseProgram, chooseStart, originOf } from '../create-session.ts';
 import { roomLeft } from '../launch.ts';
 import { lineageOf } from '../lineage.ts';
 import { ProvingGround } from '../merging/proving-ground.ts';
 import { isFree } from '../naming.ts';
 import type { Request } from '../request.ts';
+import { requireTrustedCode } from '../strangers-code.ts';
 import { runTask, unstartedTask } from './run-task.ts';
 
 /** Gives one prompt to several agents, all from the same commit, and checks what each makes of it. */
@@ -24,11 +25,14 @@ export async function runRace(request: Request, params: Params<'race'>, signal: 
   const { project, races } = request.workspace;
   const { prompt, from, subfolder, timeoutSeconds, noCheck } = params;
   const settings = await request.settings();
+  const { parent } = lineageOf(request, settings, true);
+  const start = await chooseStart(request, settings, from, parent);
+  const checkCommand = noCheck ? null : (settings.checkCommand ?? null);
+  const use = { ...originOf(request, start, parent), setsUp: true, runsAgent: true, isChecked: checkCommand !== null };
+  await requireTrustedCode(request, settings, [use]);
   if (!noCheck) await requireTrust(project, settings, 'checkCommand');
   await requireTrust(project, settings, 'setupCommand');
   const contenders = await lineUp(request, settings, params);
-  const start = await chooseStart(request, settings, from, lineageOf(request, settings, true).parent);
-  const checkCommand = noCheck ? null : (settings.checkCommand ?? null);
   const race: Race = { id: newId(), prompt, checkCommand, contenders };
   races.add(race);
 

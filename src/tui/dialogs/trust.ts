@@ -1,12 +1,13 @@
 import type { ErrorReport } from '../../base/errors.ts';
 import { hostBehind } from '../../protocol/host-names.ts';
+import { asksAboutCode } from '../../protocol/trust.ts';
 import type { Ui } from '../ui.ts';
 
 /** More than this might not all be on the screen, and no one should approve what they cannot read. */
 const CHARS_PER_SPARE_ROW = 30;
 const OVERHEAD_ROWS = 9;
 
-/** Shows what project.json would run. If the user approves it, `retry` does what was refused. */
+/** Shows what would run. If the user approves it, `retry` does what was refused. */
 export function askForTrust(ui: Ui, refusal: ErrorReport, retry: () => Promise<void>): void {
   const shown = refusal.details ?? [];
   const host = hostBehind(refusal);
@@ -19,8 +20,9 @@ export function askForTrust(ui: Ui, refusal: ErrorReport, retry: () => Promise<v
     await ui.client.call('trust', { shown }, { host });
     await retry();
   };
-  const title = `Trust .spinney/project.json${host ? ` on ${host}` : ''}?`;
-  const warning = 'This comes with the repository, and will run as you.';
+  const isCode = asksAboutCode(refusal);
+  const title = `Trust ${isCode ? 'this code' : '.spinney/project.json'}${host ? ` on ${host}` : ''}?`;
+  const warning = isCode ? refusal.message : 'This comes with the repository, and will run as you.';
   ui.update({
     dialog: { kind: 'confirm', title, warning, text, verb: 'trust it', onYes },
   });

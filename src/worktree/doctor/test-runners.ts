@@ -1,14 +1,7 @@
-import { join } from 'node:path';
-import { listIfPresent, readIfPresent } from '../../base/files.ts';
-import type { Project } from '../../base/project.ts';
-import { placeInCheckout } from '../init.ts';
 import { holds, iniValues, names, reaches, scriptValues, withoutComments } from './config-text.ts';
-import { type Finding, passed } from './finding.ts';
-
-const CHECK = 'test-runners';
 
 /** The top of the main checkout, as a runner started there sees it. */
-interface Survey {
+export interface Survey {
   /** Where the worktrees are, from the top. */
   folder: string;
   /** Whether it lies in a dot-folder. */
@@ -19,7 +12,7 @@ interface Survey {
   read(name: RegExp): Promise<string | undefined>;
 }
 
-interface Runner {
+export interface Tool {
   name: string;
   collects(survey: Survey): Promise<boolean>;
   /** Absent when only moving the worktrees helps. */
@@ -27,7 +20,7 @@ interface Runner {
 }
 
 /** Mocha looks only in ./test, and `go test ./...` stops at a worktree's own go.mod, so neither is here. */
-const RUNNERS: Runner[] = [
+export const RUNNERS: Tool[] = [
   {
     // It enters dot-folders and does not read .gitignore.
     name: 'Jest',
@@ -137,46 +130,6 @@ const RUNNERS: Runner[] = [
 ];
 
 const PYTEST_SKIPS = ['.*', 'build', 'dist', 'node_modules', 'venv'];
-
-export async function checkTestRunners(project: Project, worktreeDir: string): Promise<Finding[]> {
-  const folder = await placeInCheckout(project, worktreeDir);
-  if (!folder) return [passed(CHECK, 'Worktrees lie outside the files of the main checkout.')];
-  const survey = await surveyOf(project.root, folder);
-  const move = '"worktreeDir" to a folder outside the repository.';
-  const findings: Finding[] = [];
-  for (const { name, collects, setting } of RUNNERS) {
-    if (!(await collects(survey))) continue;
-    findings.push({
-      check: CHECK,
-      level: 'warning',
-      message: `Run in the main checkout, ${name} also collects the tests of every worktree in ${folder}.`,
-      fix: setting ? `${setting(folder)}, or set ${move}` : `Set ${move}`,
-    });
-  }
-  return findings.length > 0 ? findings : [passed(CHECK, `No test runner was found that would search ${folder}.`)];
-}
-
-async function surveyOf(root: string, folder: string): Promise<Survey> {
-  const files = await listIfPresent(root);
-  const read = async (name: RegExp): Promise<string | undefined> => {
-    // A file that cannot be read, or is malformed, is for the runner to complain of.
-    const texts = files
-      .filter((file) => name.test(file))
-      .map((file) => readIfPresent(join(root, file)).catch(() => ''));
-    return texts.length > 0 ? (await Promise.all(texts)).join('\n') : undefined;
-  };
-  const manifest = parseManifest((await read(/^package\.json$/)) ?? '');
-  const scripts = Object.values(manifest.scripts ?? {}).map(String);
-  return { folder, hidden: `/${folder}`.includes('/.'), manifest, scripts, read };
-}
-
-function parseManifest(text: string): Record<string, unknown> {
-  try {
-    return Object(JSON.parse(text.replace(/^\ufeff/, '')));
-  } catch {
-    return {};
-  }
-}
 
 /** Empty for a runner on its defaults. Nothing if the project does not use it, or its scripts point it elsewhere. */
 async function configOf(

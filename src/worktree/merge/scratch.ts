@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
@@ -7,19 +6,21 @@ import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
 import { walk } from '../../base/walk.ts';
+import { linkGitCryptKeys } from '../add.ts';
 import { adminDir, adminNamedBy, adminsFolder } from '../admin.ts';
+import { isCache } from '../caches.ts';
 import type { Git } from '../git.ts';
-import { prepareHome, tidyHome } from '../home.ts';
-import { GITLINK_MODE } from '../nested.ts';
+import { tidyHome } from '../home.ts';
+import { composeProjectFor } from '../names.ts';
 import { type Worktree, worktreeRecord } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { fingerprint, isAsMade } from '../setup/fingerprint.ts';
-import { TELLING_FILES } from '../setup/package-managers.ts';
+import { isDependency } from '../setup/made.ts';
 import { releasePort } from '../setup/ports.ts';
 import { deleteTree } from '../trash.ts';
+import { hashInstallInputs } from './install-inputs.ts';
+import { deleteOrphans, prepareScratchHome, SCRATCH_PREFIX } from './scratch-home.ts';
 
-/** A session's name cannot start with a dot, so such a folder is never one's worktree. */
-const PREFIX = '.check-';
 const LOCK_REASON = 'Spinney checks merges here';
 /** What a program that was cut short, or that used git here, may have left in the admin folder. */
 const GIT_LEFTOVERS = ['index.lock', 'HEAD.lock', 'MERGE_HEAD', 'CHERRY_PICK_HEAD', 'rebase-merge', 'rebase-apply'];
@@ -49,14 +50,16 @@ export class Scratch {
   /** Gives the checkout, made afresh if it is missing or damaged. Git cannot add two worktrees at once. */
   async ensure(repository: Repository, worktreeDir: string): Promise<Worktree> {
     const { file } = this;
-    const home = await prepareHome(repository, worktreeDir);
+    const home = await prepareScratchHome(repository, worktreeDir);
     const old = file.data.worktree;
     if (old && dirname(old.path) === home && (await this.isIntact(old))) return old;
 
-    await this.clearAway(home);
-    const path = join(home, PREFIX + newId());
+    await this.clearAway([worktreeDir]);
+    await deleteOrphans(home);
+    const path = join(home, SCRATCH_PREFIX + newId());
     const fresh = { id: old?.id ?? newId(), name: 'check', path, branch: '', target: null, base: '', adminId: null };
-    const worktree = worktreeRecord.parse({ ...fresh, port: old?.port, pendingSetup: 'all' });
+    const composeProject = composeProjectFor(this.project, fresh.name, fresh.id);
+    const worktree = worktreeRecord.parse({ ...fresh, composeProject, port: old?.port, pendingSetup: 'all' });
     Object.assign(file.data, { worktree, setUp: null });
     await file.save();
     const options = ['--quiet', '--detach', '--no-checkout', '--lock', '--reason', LOCK_REASON];
@@ -79,8 +82,7 @@ export class Scratch {
     // So that it counts as half made if this is cut off.
     worktree.adminId = null;
     await this.file.save();
-    await this.clearAway(dirname(worktree.path));
-    await tidyHome(dirname(worktree.path));
+    await this.clearAway();
     await releasePort(this.project, worktree);
     Object.assign(this.file.data, { worktree: null, setUp: null });
     await this.file.save();
@@ -91,13 +93,16 @@ export class Scratch {
     if (this.file.data.worktree?.adminId === null) await this.remove();
   }
 
-  private async clearAway(home: string): Promise<void> {
-    const name = basename(this.lastPath ?? '');
-    const folder = name.startsWith(PREFIX) ? join(home, name) : null;
-    const admins = adminsFolder(this.project);
-    const named = folder && (await adminNamedBy(folder));
-    // In a copy of a repository, the folder on record may still serve the original.
-    if (folder && (!named || dirname(named) === admins || !(await exists(named)))) await deleteTree(folder);
+  /** `homes` are where else it may be, if the repository has moved with it. */
+  private async clearAway(homes: string[] = []): Promise<void> {
+    const [name, admins] = [basename(this.lastPath ?? ''), adminsFolder(this.project)];
+    for (const home of name.startsWith(SCRATCH_PREFIX) ? [dirname(this.lastPath ?? ''), ...homes] : []) {
+      const named = await adminNamedBy(join(home, name));
+      // In a copy of a repository, the folder on record may still serve the original.
+      if (named && dirname(named) !== admins && (await exists(named))) continue;
+      await deleteTree(join(home, name));
+      await tidyHome(this.project, home);
+    }
     for (const adminId of await listIfPresent(admins)) {
       const lock = await readIfPresent(join(admins, adminId, 'locked'));
       if (lock?.trim() === LOCK_REASON) await deleteTree(join(admins, adminId));
@@ -108,13 +113,16 @@ export class Scratch {
   async show(git: Git, worktree: Worktree, head: string, tree: string, settings: unknown): Promise<boolean> {
     const admin = adminDir(this.project, worktree);
     for (const leftover of GIT_LEFTOVERS) await rm(join(admin, leftover), { recursive: true, force: true });
+    await linkGitCryptKeys(this.project, worktree);
     const isUnharmed = await this.restoreWhatWasMade(worktree);
     // Never a reset, which would move any branch that the last run switched to.
     await git.run(['update-ref', '--no-deref', 'HEAD', head]);
     await git.run(['read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
     const isWhole = await Promise.all(Object.keys(worktree.made).map((own) => exists(join(worktree.path, own))));
     const serves =
-      isUnharmed && isWhole.every(Boolean) && this.file.data.setUp?.recipe === (await recipeOf(git, settings));
+      isUnharmed &&
+      isWhole.every(Boolean) &&
+      this.file.data.setUp?.recipe === (await recipeOf(git, worktree, settings));
     if (!serves) await this.record(worktree, {}, null);
 
     const made = Object.keys(worktree.made);
@@ -149,10 +157,13 @@ export class Scratch {
   async watchSetup(git: Git, worktree: Worktree, settings: unknown): Promise<() => Promise<void>> {
     const fingerprints = async (): Promise<[string, string][]> =>
       Promise.all((await untrackedIn(git)).map(async (entry) => [entry, await fingerprint(worktree.path, entry)]));
-    const [copies, recipe] = [new Map(await fingerprints()), await recipeOf(git, settings)];
+    const copies = new Map(await fingerprints());
     return async () => {
-      const made = (await fingerprints()).filter(([entry, print]) => copies.get(entry) !== print);
-      await this.record(worktree, Object.fromEntries(made), { recipe, atMs: Date.now() });
+      const made = Object.fromEntries((await fingerprints()).filter(([entry, print]) => copies.get(entry) !== print));
+      // A tracked file that an install has written is put back for the next run, which would then lack what it wrote.
+      const hasEdited = (await git.run(['ls-files', '--modified'])) !== '';
+      const recipe = await recipeOf(git, { ...worktree, made }, settings);
+      await this.record(worktree, made, hasEdited ? null : { recipe, atMs: Date.now() });
     };
   }
 
@@ -172,14 +183,9 @@ async function untrackedIn(git: Git): Promise<string[]> {
   return (await git.fields(['ls-files', '-z', '--others', '--directory'])).map(withoutSlash);
 }
 
-/** What decides the installs: the settings, the manifests, lockfiles and patches, and the submodules' commits. */
-async function recipeOf(git: Git, settings: unknown): Promise<string> {
-  const tells = (entry: string): boolean =>
-    entry.startsWith(GITLINK_MODE) ||
-    /[\t/]patches\//.test(entry) ||
-    TELLING_FILES.has(basename(entry.slice(entry.indexOf('\t') + 1)));
-  const entries = (await git.fields(['ls-files', '-z', '--stage'])).filter(tells);
-  return createHash('sha1')
-    .update(JSON.stringify([settings, entries]))
-    .digest('base64');
+/** What the installs left outside dependency folders and caches, they have built from the sources. */
+async function recipeOf(git: Git, { path, made }: Worktree, settings: unknown): Promise<string> {
+  const isOutput = async (entry: string): Promise<boolean> =>
+    !isDependency(`${entry}/`) && !/(^|\/)\.(husky|pnp)\b/.test(entry) && !(await isCache(path, `${entry}/`));
+  return hashInstallInputs(git, settings, (await Promise.all(Object.keys(made).map(isOutput))).includes(true));
 }

@@ -4,6 +4,7 @@ import { exists, isWithin, statIfPresent, withoutSlash } from '../../base/files.
 import { nonEmptyLines, plural } from '../../base/text.ts';
 import { adminDir, amend } from '../admin.ts';
 import { readChanges, withoutBorrowed } from '../changes.ts';
+import { gitWithHooks } from '../environment/environment.ts';
 import { commitToCatchUpWith } from '../family/catch-up.ts';
 import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
@@ -38,9 +39,12 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   // A resolution that rerere staged would leave a merge that has stopped, and no file to name.
   const options = ['--ff', '--commit', '--no-edit', '--no-rerere-autoupdate', ...CAREFUL_MERGE, message];
   const wasMerging = await isMerging(repository, worktree);
-  const { exitCode, stderr } = await git.attempt([...hooks.gitOptions, 'merge', ...options, commit], {
-    runsHooks: true,
-  });
+  const { exitCode, stderr } = await (await gitWithHooks(repository, worktree)).attempt(
+    [...hooks.gitOptions, 'merge', ...options, commit],
+    {
+      runsHooks: true,
+    },
+  );
   if (exitCode === 0) return [];
   const conflicts = await unresolvedFiles(git);
   if (conflicts.length > 0) return conflicts;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { exists } from '../../base/files.ts';
 import { walk } from '../../base/walk.ts';
+import { basePython } from '../environment/python.ts';
 import { readIndex } from '../nested.ts';
 import { isOpaque, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -55,7 +56,12 @@ export async function planSetup(repository: Repository, worktree: Worktree, sett
   if (copy) steps.push({ kind: 'copy', label: 'Copying ignored files from the main checkout', run: copy });
   if (settings.install) {
     const files = index?.paths ?? (await filesNearTheTop(worktree.path));
-    for (const { manager, folder, commands, env } of await detectInstalls(worktree.path, files)) {
+    const python = await basePython(repository.env);
+    for (const { manager, folder, env, ...install } of await detectInstalls(worktree.path, files)) {
+      const commands = install.commands.map(([program = '', ...args]) => [
+        (program === 'python3' && python) || program,
+        ...args,
+      ]);
       const label = `Installing with ${manager}${folder && ` in ${folder}`}`;
       steps.push({ kind: 'install', label, commands, env, cwd: join(worktree.path, folder) });
     }

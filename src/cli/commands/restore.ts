@@ -1,0 +1,36 @@
+import { isAbsolute, join, relative } from 'node:path';
+import { Option } from 'commander';
+import { withoutSlash } from '../../base/files.ts';
+import { type CommandSpec, parseWholeNumber } from '../command.ts';
+import { formatTable } from '../table.ts';
+import { hostOption, type OnHost } from './host-option.ts';
+
+export const restore: CommandSpec<OnHost & { back?: number }> = {
+  usage: 'restore [path]',
+  summary: 'list or put back earlier versions of the files that worktrees link to',
+  example: 'spinney restore CLAUDE.md',
+  options: [
+    new Option('--back <n>', 'go this many versions back (default: 1)').argParser(parseWholeNumber),
+    hostOption(),
+  ],
+  async run(invocation, { operands: [given], options: { back, host } }) {
+    const client = await invocation.connect();
+    if (given === undefined) {
+      const result = await client.call('backups', {}, { host });
+      const rows = result.files.flatMap(({ path, versions, isMissing }) =>
+        versions.map((time, index) => [
+          isMissing ? `${path} (deleted)` : path,
+          `${index + 1}`,
+          new Date(time).toLocaleString(),
+        ]),
+      );
+      const lines =
+        rows.length > 0 ? formatTable([['FILE', 'BACK', 'SAVED'], ...rows]) : ['There are no earlier versions.'];
+      return invocation.report(result, ...lines);
+    }
+    const { project, subfolder } = await invocation.locate();
+    const path = withoutSlash(isAbsolute(given) ? relative(project.root, given) : join(subfolder, given));
+    const result = await client.call('restore', { path, back }, { host });
+    invocation.report(result, ...result.restored.map((each) => `Restored ${each}`));
+  },
+};

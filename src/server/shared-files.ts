@@ -1,0 +1,165 @@
+import { EventEmitter } from 'node:events';
+import { type FSWatcher, watch } from 'node:fs';
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { exists, isWithin } from '../base/files.ts';
+import { Queue } from '../base/queue.ts';
+import { abridged } from '../base/text.ts';
+import { problemWith } from '../worktree/admin.ts';
+import type { Worktree } from '../worktree/records.ts';
+import type { Repository } from '../worktree/repository.ts';
+import { refreshCopies, staleCopies } from '../worktree/setup/copies.ts';
+import { type ConfigState, keepConfig, readSharedConfig } from '../worktree/shared/config.ts';
+import { hooksFolder, keepHooks } from '../worktree/shared/hooks.ts';
+import { LinkedFiles } from '../worktree/shared/linked-files.ts';
+import type { Log } from './log.ts';
+
+/** An editor saves a file in several steps. */
+const SETTLE_MS = 100;
+const MAX_NAMED = 3;
+
+interface SetupStep {
+  worktree: Worktree;
+  sinceMs: number;
+  /** The hooks that were put back while it ran. */
+  hooks: Set<string>;
+}
+
+export interface Surroundings {
+  repository: Repository;
+  /** Whatever changes a worktree runs here. */
+  queue: Queue;
+  log: Log;
+  /** False while the repository is not where the server knows it. */
+  isInPlace(): boolean;
+}
+
+/**
+ * Watches what worktrees share with the main checkout. It has copies follow their originals, saves each version of a
+ * linked file, and takes back what a worktree does to git's hooks and config.
+ */
+export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
+  private readonly looks = new Queue();
+  private readonly linked: LinkedFiles;
+  private readonly steps = new Set<SetupStep>();
+  private config?: ConfigState;
+  private watchers: FSWatcher[] = [];
+  private timer?: NodeJS.Timeout;
+
+  constructor(private readonly surroundings: Surroundings) {
+    super();
+    this.linked = new LinkedFiles(surroundings.repository);
+  }
+
+  /** Call it once a worktree has new links or copies, and before its program starts. It never fails. */
+  look(): Promise<void> {
+    return this.looks.run(() => this.lookNow()).catch((error) => this.surroundings.log.error('shared files', error));
+  }
+
+  /** For a change that the user asked for, which is no news to them. */
+  change<T>(job: () => Promise<T>): Promise<T> {
+    return this.looks.run(async () => {
+      const result = await job();
+      await this.linked.look();
+      return result;
+    });
+  }
+
+  /** Runs a step of setup or a check. `say` is told of the hooks that it tried to change. */
+  async during<T>(worktree: Worktree, run: () => Promise<T>, say: (text: string) => void): Promise<T> {
+    const { repository, log } = this.surroundings;
+    if (worktree.adminId === null) return run();
+    await this.look();
+    const step = { worktree, sinceMs: Date.now(), hooks: new Set<string>() };
+    await this.looks.run(async () => {
+      if (this.steps.size === 0) this.config = await readSharedConfig(repository);
+      this.steps.add(step);
+    });
+    try {
+      return await run();
+    } finally {
+      await this.look();
+      await this.looks.run(() => this.end(step)).catch((error) => log.error('shared config', error));
+      if (step.hooks.size > 0) say(describeKeptHooks([...step.hooks]));
+    }
+  }
+
+  private async end(step: SetupStep): Promise<void> {
+    const { repository } = this.surroundings;
+    const worktrees = [...this.steps].map(({ worktree }) => worktree);
+    this.steps.delete(step);
+    if (this.config) await keepConfig(repository, this.config, worktrees);
+  }
+
+  private async lookNow(): Promise<void> {
+    const { repository, isInPlace } = this.surroundings;
+    const { hasGit, stateDir } = repository.project;
+    // Deleting the repository wakes the watchers too, and nothing of it may be made again.
+    if (!hasGit || !isInPlace() || !(await exists(stateDir))) return;
+    const { folders, lost } = await this.linked.look();
+    await this.watch(folders);
+    if (lost.length > 0) {
+      const [names, next] = [abridged(lost, MAX_NAMED).join(', '), lost.length > 1 ? '' : ` ${lost[0]}`];
+      this.emit('news', `Deleted or overwritten in the main checkout: ${names}. To undo that: spinney restore${next}`);
+    }
+    await this.restoreHooks();
+    for (const worktree of repository.ledger.worktrees)
+      if ((await staleCopies(repository, worktree)).length > 0) this.refresh(worktree);
+  }
+
+  private async restoreHooks(): Promise<void> {
+    const steps = [...this.steps];
+    const names = await keepHooks(this.surroundings.repository, Math.min(...steps.map(({ sinceMs }) => sinceMs)));
+    for (const { hooks } of steps) for (const name of names) hooks.add(name);
+    if (names.length > 0 && steps.length === 0) this.emit('news', describeKeptHooks(names));
+  }
+
+  /** Not awaited, since a look may be asked for from within the queue. */
+  private refresh(worktree: Worktree): void {
+    const { repository, queue, log } = this.surroundings;
+    const { project, ledger } = repository;
+    const job = async (): Promise<void> => {
+      if (ledger.find(worktree.id) === worktree && !(await problemWith(project, worktree)))
+        await refreshCopies(repository, worktree);
+    };
+    queue.run(job).catch((error) => log.error(`copying into ${worktree.name}`, error));
+  }
+
+  /** Afresh each time, since a folder that was replaced is no longer watched. */
+  private async watch(linkedFolders: string[]): Promise<void> {
+    const { project, ledger } = this.surroundings.repository;
+    const copied = ledger.worktrees.flatMap(({ copies }) => Object.keys(copies));
+    const files = [...new Set([...this.linked.paths, ...copied])].map((path) => join(project.root, path));
+    const reals = await Promise.all(files.map((file) => realpath(file).catch(() => file)));
+    /** The names that matter in each folder; null for all. */
+    const wanted = new Map<string, Set<string> | null>();
+    for (const file of [...files, ...reals, hooksFolder(project)]) {
+      for (let at = file; at === file || isWithin(dirname(at), project.root); at = dirname(at))
+        wanted.set(dirname(at), (wanted.get(dirname(at)) ?? new Set<string>()).add(basename(at)));
+    }
+    for (const folder of [...linkedFolders, hooksFolder(project)]) wanted.set(folder, null);
+    const old = this.watchers;
+    this.watchers = [...wanted].flatMap(([folder, names]) => this.watchFolder(folder, names));
+    for (const watcher of old) watcher.close();
+  }
+
+  private watchFolder(folder: string, names: Set<string> | null): FSWatcher[] {
+    const onChange = (_: unknown, name: string | null): void => {
+      if (name && names && !names.has(name)) return;
+      this.timer ??= setTimeout(() => {
+        this.timer = undefined;
+        void this.look();
+      }, SETTLE_MS).unref();
+    };
+    try {
+      return [watch(folder, { persistent: false }, onChange).on('error', () => {})];
+    } catch {
+      // It is missing, or the system has no watches left. There is still a look at each start of a program.
+      return [];
+    }
+  }
+}
+
+function describeKeptHooks(names: string[]): string {
+  return `A worktree's change to the git hooks was undone (${names.join(', ')}), since every checkout shares them. Install hooks from the main checkout.`;
+}

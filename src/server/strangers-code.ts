@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from 'node:util';
+import { SpinneyError } from '../base/errors.ts';
+import { abridged, plural } from '../base/text.ts';
+import type { Settings } from '../config/settings.ts';
+import { changeTrust, describeTrust, readTrust, type Trust } from '../config/trust.ts';
+import { RUNS_AS_YOU } from '../protocol/trust.ts';
+import { tipsOf } from '../worktree/refs.ts';
+import { projectTarget } from '../worktree/start-point.ts';
+import { changesThatAgentsRun, filesThatSetupRuns, isUsersOwnClone, strangersCommits } from '../worktree/strangers.ts';
+import type { Request } from './request.ts';
+
+const MAX_NAMED = 3;
+
+/** A commit, and what is to be done with it. */
+export interface Use {
+  commit: string;
+  /** How the user knows it. */
+  source: string;
+  setsUp: boolean;
+  runsAgent?: boolean;
+  /** Hooks or a check are to run on it, and those may run any of it. */
+  isChecked?: boolean;
+}
+
+interface Doubt {
+  message: string;
+  lines: string[];
+  /** None where it is the clone as a whole. */
+  commit?: string;
+}
+
+async function whatSetupRuns(
+  { repository }: Request,
+  settings: Settings,
+  commit: string,
+): Promise<[string[], string[]]> {
+  const { manifests, loaders } = await filesThatSetupRuns(repository.git, commit);
+  const installs =
+    settings.install && manifests.length > 0 ? [`the installs for ${abridged(manifests, MAX_NAMED).join(', ')}`] : [];
+  return [[...installs, ...(settings.setupCommand ? ['setupCommand'] : [])], loaders];
+}
+
+async function doubtAbout(request: Request, settings: Settings, trust: Trust, use: Use): Promise<Doubt | undefined> {
+  const { project, git } = request.repository;
+  const { commit, source, setsUp, runsAgent, isChecked } = use;
+  const target = await projectTarget(git, settings.target);
+  const { local, remote } = await tipsOf(git, target);
+  const tips = [local, remote?.commit].filter((tip) => tip !== undefined);
+  // With no target, there is only what the main checkout is on.
+  const trusted = [...(tips.length > 0 ? tips : ['HEAD']), ...trust.commits];
+  const theirs = trusted.includes(commit) ? [] : await strangersCommits(git, commit, trusted);
+  if (theirs.length > 0) {
+    const programs = [
+      ...(setsUp ? (await whatSetupRuns(request, settings, commit)).flat() : []),
+      ...(runsAgent ? await changesThatAgentsRun(git, commit, trusted) : []),
+      ...(isChecked ? ['your hooks and check'] : []),
+    ];
+    const message = `${source} has ${plural(theirs.length, 'commit')} by others that ${target ?? 'HEAD'} lacks, and their ${RUNS_AS_YOU}`;
+    const lines = [...abridged(theirs, MAX_NAMED), `It would run through ${abridged(programs, MAX_NAMED).join(', ')}.`];
+    if (programs.length > 0) return { message, lines, commit };
+  }
+  if (trust.clone || !setsUp) return undefined;
+  const [programs] = await whatSetupRuns(request, settings, commit);
+  // A setupCommand of the project's has an approval of its own.
+  if (programs.length === (settings.needsTrust.setupCommand ? 1 : 0)) return undefined;
+  if (await isUsersOwnClone(git, commit, !project.bare)) return void (await changeTrust(project, { clone: true }));
+  const message = `You have not built or committed in ${project.root}, and its ${RUNS_AS_YOU}`;
+  return { message, lines: [`It would run through ${programs.join(', ')}.`] };
+}
+
+/** No program of someone else's runs before the user has agreed once. All that is in doubt goes into one question. */
+export async function requireTrustedCode(request: Request, settings: Settings, uses: Use[]): Promise<void> {
+  const { project } = request.workspace;
+  if (!project.hasGit) return;
+  const trust = await readTrust(project);
+  const doubts: Doubt[] = [];
+  for (const use of uses) {
+    const doubt = (use.setsUp || use.runsAgent || use.isChecked) && (await doubtAbout(request, settings, trust, use));
+    if (doubt) doubts.push(doubt);
+  }
+  const [first, ...rest] = doubts;
+  if (!first) return;
+  const unapproved = isDeepStrictEqual(trust.approved, settings.needsTrust) ? [] : describeTrust(settings);
+  const shown = [...first.lines, ...rest.flatMap(({ message, lines }) => [message, ...lines]), ...unapproved];
+  const commits = doubts.flatMap(({ commit }) => commit ?? []);
+  await changeTrust(project, { asked: { commits, shown, atMs: Date.now() } });
+  throw new SpinneyError('untrusted', first.message, 'If you trust it, run this and try again: spinney trust', shown);
+}

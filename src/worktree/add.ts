@@ -1,0 +1,69 @@
+import { mkdir, symlink } from 'node:fs/promises';
+import { basename, join, relative } from 'node:path';
+import { SpinneyError } from '../base/errors.ts';
+import { exists, listIfPresent } from '../base/files.ts';
+import type { Project } from '../base/project.ts';
+import { nonEmptyLines } from '../base/text.ts';
+import { adminDir, adminNamedBy, lockReason, mark } from './admin.ts';
+import { gitWithHooks } from './environment/environment.ts';
+import { type GitResult, splitFields } from './git.ts';
+import type { Worktree } from './records.ts';
+import type { Repository } from './repository.ts';
+
+const GIT_CRYPT_KEYS = 'git-crypt/keys';
+const SETTINGS = '^(checkout\\.workers|core\\.hookspath|hook\\..*\\.event)$';
+
+/** git-crypt looks for its keys in each checkout's own git folder. One link each, so that a `lock` there deletes only those. */
+export async function linkGitCryptKeys(project: Project, worktree: Worktree): Promise<void> {
+  const [shared, own] = [join(project.commonDir, GIT_CRYPT_KEYS), join(adminDir(project, worktree), GIT_CRYPT_KEYS)];
+  for (const key of await listIfPresent(shared)) {
+    await mkdir(own, { recursive: true, mode: 0o700 });
+    if (!(await exists(join(own, key)))) await symlink(relative(own, join(shared, key)), join(own, key));
+  }
+}
+
+function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree): void {
+  if (exitCode === 0) return;
+  throw new SpinneyError(
+    'git-failed',
+    `git could not make a worktree for ${name}, so nothing was started.`,
+    'Put right what git reports, then try again. A post-checkout hook or a filter is the usual cause.',
+    nonEmptyLines(stdout + stderr),
+  );
+}
+
+/** `git worktree add` in its three steps, so that filters have their keys, and the hook has the worktree's environment. */
+export async function addWorktree(repository: Repository, planned: Worktree): Promise<Worktree> {
+  const { project, git } = repository;
+  const { path, branch, base } = planned;
+  const options = ['--quiet', '--no-checkout', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
+  const [added, found = ''] = await Promise.all([
+    git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true }),
+    git.ask(['config', '-z', '--name-only', '--get-regexp', SETTINGS]),
+  ]);
+  requireDone(added, planned);
+  const worktree = { ...planned, adminId: basename((await adminNamedBy(path)) ?? '') };
+  await mark(project, worktree);
+  await linkGitCryptKeys(project, worktree);
+
+  const settings = splitFields(found);
+  // Git checks out on one core unless told otherwise. A user who has chosen, as for a spinning disk, is obeyed.
+  const parallel = settings.includes('checkout.workers') ? [] : ['-c', 'checkout.workers=0'];
+  const checkOut = [...parallel, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
+  requireDone(await git.at(path).attempt(checkOut, { runsHooks: true }), planned);
+
+  const mayHaveHook = settings.some((key) => key !== 'checkout.workers');
+  if (mayHaveHook || (await exists(join(project.commonDir, 'hooks', 'post-checkout'))))
+    requireDone(await runPostCheckout(repository, worktree), planned);
+  return worktree;
+}
+
+/** As git does, it takes the main checkout's hook, and never one that came with the branch. */
+async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<GitResult> {
+  const folder = await repository.git.run(['rev-parse', '--path-format=absolute', '--git-path', 'hooks']);
+  const args = ['post-checkout', '--', '0'.repeat(worktree.base.length), worktree.base, '1'];
+  const git = await gitWithHooks(repository, worktree);
+  return git.attempt(['-c', `core.hooksPath=${folder}`, 'hook', 'run', '--ignore-missing', ...args], {
+    runsHooks: true,
+  });
+}

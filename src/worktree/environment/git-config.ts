@@ -1,0 +1,74 @@
+import { mkdir, readFile } from 'node:fs/promises';
+import { delimiter, join, resolve } from 'node:path';
+import type { Environment } from '../../base/environment.ts';
+import { readIfPresent } from '../../base/files.ts';
+import { GIT_SHIM_SCRIPT } from '../../base/install.ts';
+import type { Project } from '../../base/project.ts';
+import { replaceFile } from '../../base/state-file.ts';
+import { configHome } from '../../base/user-folders.ts';
+import { adminDir } from '../admin.ts';
+import type { Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
+
+// bin/git-shim knows these names too.
+const OWN_CONFIG = 'spinney-own-config';
+
+export function shimFolder({ stateDir }: Project): string {
+  return join(stateDir, 'spinney-git');
+}
+
+/** Holds the settings that were made in a worktree, and apply only there. */
+export function ownConfigFile(project: Project, worktree: Worktree): string {
+  return join(adminDir(project, worktree), OWN_CONFIG);
+}
+
+const literally = (path: string): string => path.replace(/[\\*?[\] ]/g, '\\$&');
+
+async function writeIfDifferent(path: string, text: string, mode?: number): Promise<void> {
+  if ((await readIfPresent(path)) !== text) await replaceFile(path, text, { mode, fsync: false });
+}
+
+/**
+ * Writes the config that git reads in a worktree's panes alone. It has `git add -A` pass over our links and copies.
+ * info/exclude would hide those in the main checkout too, so they are added to a copy of the user's global excludes.
+ */
+export async function writeGitConfig({ project, git, env }: Repository, worktree: Worktree): Promise<string> {
+  const admin = adminDir(project, worktree);
+  const [excludes, config] = [join(admin, 'spinney-excludes'), join(admin, 'spinney-config')];
+  // An excludes file cannot name a path with a line break.
+  const hidden = [...worktree.links, ...Object.keys(worktree.copies)].filter((path) => !/[\r\n]/.test(path));
+  let text = `[include]\n\tpath = ${OWN_CONFIG}\n`;
+  if (hidden.length > 0) {
+    const configured = await git.ask(['config', '--type=path', 'core.excludesFile']);
+    const file = resolve(worktree.path, configured ?? join(configHome(env), 'git', 'ignore'));
+    const usersOwn = (await readIfPresent(file).catch(() => '')) ?? '';
+    await writeIfDifferent(excludes, [usersOwn, ...hidden.map((path) => `/${literally(path)}`), ''].join('\n'));
+    text += `[core]\n\texcludesFile = "${excludes.replace(/["\\]/g, '\\$&')}"\n`;
+  }
+  await writeIfDifferent(config, text);
+  return config;
+}
+
+/** A copy, so that it outlasts an upgrade that moves Spinney while sessions run. */
+async function installShim(project: Project): Promise<string> {
+  const folder = shimFolder(project);
+  await mkdir(folder, { recursive: true });
+  await writeIfDifferent(join(folder, 'git'), await readFile(GIT_SHIM_SCRIPT, 'utf8'), 0o700);
+  return folder;
+}
+
+/** The variables that give a worktree a git config of its own, on top of the shared one. */
+export async function gitVariables(repository: Repository, worktree: Worktree, env: Environment): Promise<Environment> {
+  if (worktree.adminId === null) return {};
+  const admin = adminDir(repository.project, worktree);
+  const [config, shim] = await Promise.all([writeGitConfig(repository, worktree), installShim(repository.project)]);
+  const path = (env.PATH || '/usr/bin:/bin').split(delimiter).filter((folder) => folder !== shim);
+  const count = Number(env.GIT_CONFIG_COUNT) || 0;
+  return {
+    PATH: [shim, ...path].join(delimiter),
+    SPINNEY_ADMIN_DIR: admin,
+    GIT_CONFIG_COUNT: `${count + 1}`,
+    [`GIT_CONFIG_KEY_${count}`]: `includeIf.gitdir:${literally(admin)}.path`,
+    [`GIT_CONFIG_VALUE_${count}`]: config,
+  };
+}

@@ -1,0 +1,60 @@
+import { createHash } from 'node:crypto';
+import { basename, join } from 'node:path';
+import { readIfPresent } from '../../base/files.ts';
+import type { Git } from '../git.ts';
+import { GITLINK_MODE } from '../nested.ts';
+import { toolConfigsAt } from '../setup/local-files.ts';
+import { TELLING_FILES } from '../setup/package-managers.ts';
+
+/** These install scripts make nothing from the sources. */
+const IDLE_SCRIPT = '(husky( install)?|lefthook install|simple-git-hooks|patch-package)( \\|\\| true)?';
+
+/** What shows, in a file of each name, that an install runs the project's own code, or builds or copies some of it. */
+const USES_SOURCES: Record<string, RegExp> = {
+  'package.json': new RegExp(
+    `"((pre|post)?(install|prepare)|prepublish)"\\s*:\\s*"(?!${IDLE_SCRIPT}")|"file:|"injected"`,
+  ),
+  'binding.gyp': /^/,
+  'setup.py': /^/,
+  'requirements.txt': /^\s*(\.|-r|--requirement)|\bfile:/m,
+  'pyproject.toml': /maturin|scikit.build|mesonpy|[Cc]ython|ext-modules|\.build\.hooks|\bpath\s*=|\bfile:/,
+  Pipfile: /\bpath\s*=/,
+  'composer.json': /"(scripts|classmap|path)"/,
+  Gemfile: /\b(gemspec|path)\b/,
+  Podfile: /\b(path|p\w+_install)\b/,
+};
+
+function pathOf(entry: string): string {
+  return entry.slice(entry.indexOf('\t') + 1);
+}
+
+/** Dependencies' own install scripts read these. */
+function isReadByInstalls(entry: string): boolean {
+  const path = pathOf(entry);
+  return (
+    entry.startsWith(GITLINK_MODE) ||
+    /(^|\/)patches\/|\.prisma$/.test(path) ||
+    TELLING_FILES.has(basename(path)) ||
+    toolConfigsAt(path).length > 0
+  );
+}
+
+async function usesSources(checkout: string, entries: string[]): Promise<boolean> {
+  for (const path of entries.map(pathOf).filter((each) => Object.hasOwn(USES_SOURCES, basename(each)))) {
+    const text = await readIfPresent(join(checkout, path)).catch(() => undefined);
+    if (text !== undefined && USES_SOURCES[basename(path)]?.test(text)) return true;
+  }
+  return false;
+}
+
+/**
+ * A hash of all that decides what the installs make: the settings, the manifests and the like, and the submodules'
+ * commits. If they use the project's sources, or were seen to build something (`hasBuilt`), it is every file.
+ */
+export async function hashInstallInputs(git: Git, settings: unknown, hasBuilt: boolean): Promise<string> {
+  const all = await git.fields(['ls-files', '-z', '--stage']);
+  const inputs = hasBuilt || (await usesSources(git.cwd, all)) ? all : all.filter(isReadByInstalls);
+  return createHash('sha1')
+    .update(JSON.stringify([settings, inputs]))
+    .digest('base64');
+}

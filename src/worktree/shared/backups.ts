@@ -1,0 +1,99 @@
+import { chmod, mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { SpinneyError } from '../../base/errors.ts';
+import { isWithin, listIfPresent, orAbsent } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
+import { replaceFile } from '../../base/state-file.ts';
+import { walk } from '../../base/walk.ts';
+
+// Earlier versions of the main checkout's files that a session can reach. Each is backups/PATH/TIME in the state folder.
+
+const MAX_VERSIONS = 20;
+const MAX_FILE_BYTES = 4 * 1024 * 1024;
+
+export interface Backup {
+  path: string;
+  /** When each version that differs from the file as it is now was saved, the latest first. */
+  versions: string[];
+  isMissing: boolean;
+}
+
+function folderFor({ stateDir }: Project, path: string): string {
+  return join(stateDir, 'backups', path);
+}
+
+/** `.git/` stands for git's folder, wherever that is. */
+function placeOf({ root, commonDir }: Project, path: string): string {
+  return path.startsWith('.git/') ? join(commonDir, path.slice('.git/'.length)) : join(root, path);
+}
+
+/** The latest first. */
+async function versionFiles(project: Project, path: string): Promise<string[]> {
+  const names = (await listIfPresent(folderFor(project, path))).filter((name) => /^\d{13}$/.test(name));
+  return names
+    .sort()
+    .reverse()
+    .map((name) => join(folderFor(project, path), name));
+}
+
+async function readNow(project: Project, path: string): Promise<{ bytes: Buffer; mode: number } | undefined> {
+  const stats = await stat(placeOf(project, path)).catch(() => undefined);
+  const bytes = stats?.isFile() && stats.size <= MAX_FILE_BYTES && (await orAbsent(readFile(placeOf(project, path))));
+  return stats && bytes ? { bytes, mode: stats.mode } : undefined;
+}
+
+/** Saves a file as it is now. If that is a change, gives the text before and after it. */
+export async function backUp(project: Project, path: string): Promise<{ before: string; after: string } | undefined> {
+  const [now, files] = await Promise.all([readNow(project, path), versionFiles(project, path)]);
+  const last = files[0] === undefined ? undefined : await readFile(files[0]);
+  if (!now || last?.equals(now.bytes)) return undefined;
+  const time = Math.max(Date.now(), Number(basename(files[0] ?? '0')) + 1);
+  await mkdir(folderFor(project, path), { recursive: true, mode: 0o700 });
+  await replaceFile(join(folderFor(project, path), `${time}`), now.bytes, { mode: now.mode, fsync: false });
+  for (const file of files.slice(MAX_VERSIONS - 1)) await rm(file, { force: true });
+  return last && { before: last.toString(), after: now.bytes.toString() };
+}
+
+async function earlierVersions(project: Project, path: string): Promise<string[]> {
+  const now = await readNow(project, path);
+  const earlier: string[] = [];
+  for (const file of await versionFiles(project, path))
+    if (!now?.bytes.equals(await readFile(file))) earlier.push(file);
+  return earlier;
+}
+
+export async function listBackups(project: Project): Promise<Backup[]> {
+  const backups: Backup[] = [];
+  for await (const { path, stats } of walk(folderFor(project, ''), '')) {
+    const files = stats.isDirectory() ? await earlierVersions(project, path) : [];
+    if (files.length === 0) continue;
+    const versions = files.map((file) => new Date(Number(basename(file))).toISOString());
+    backups.push({ path, versions, isMissing: !(await orAbsent(stat(placeOf(project, path)))) });
+  }
+  return backups;
+}
+
+/** Puts back an earlier version of a file, or the files that are missing from a folder. What it replaces is saved too. */
+export async function restoreBackup(project: Project, path: string, back = 1): Promise<string[]> {
+  const known = await listBackups(project);
+  const wanted = known.filter((each) => each.path === path || (each.isMissing && isWithin(each.path, path)));
+  if (wanted.length === 0 || wanted.some(({ versions }) => versions.length < back)) {
+    const what = wanted.length === 0 ? 'no earlier version' : `fewer than ${back} earlier versions`;
+    throw new SpinneyError('no-backup', `Spinney has ${what} of ${path}.`, 'List what it has: spinney restore');
+  }
+  for (const each of wanted) {
+    const [version = ''] = (await earlierVersions(project, each.path)).slice(back - 1);
+    const [bytes, { mode }] = await Promise.all([readFile(version), stat(version)]);
+    const place = placeOf(project, each.path);
+    if (!each.isMissing && !(await readNow(project, each.path))) {
+      const message = `${each.path} is now too large, or not a file, so it cannot be saved first.`;
+      throw new SpinneyError('no-backup', message, 'Move it aside, then try again.');
+    }
+    await backUp(project, each.path);
+    await mkdir(dirname(place), { recursive: true });
+    // Not by a rename: it may be a link of the user's own.
+    await writeFile(place, bytes);
+    await chmod(place, mode);
+  }
+  return wanted.map((each) => each.path);
+}

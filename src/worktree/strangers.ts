@@ -1,0 +1,71 @@
+import { basename } from 'node:path';
+import { AGENT_FILES, isInstructions } from '../base/agent-files.ts';
+import { readChanges } from './changes.ts';
+import { MISE_CONFIGS } from './environment/mise.ts';
+import type { Git } from './git.ts';
+import { BOOKKEEPING } from './pins.ts';
+import { isDependency } from './setup/made.ts';
+import { TELLING_FILES } from './setup/package-managers.ts';
+
+// What tells the user's own code from someone else's, and which of it a new worktree would run.
+
+/** It commits what its user does on the web. */
+const FORGE = 'noreply@github.com';
+const MAX_REFLOG_ENTRIES = 200;
+/** As deep as installs are looked for. */
+const MAX_MANIFEST_DEPTH = 3;
+
+async function usersAddresses(git: Git): Promise<string[]> {
+  const idents = await Promise.all(['AUTHOR', 'COMMITTER'].map((role) => git.attempt(['var', `GIT_${role}_IDENT`])));
+  const addresses = idents.flatMap(({ stdout }) => /<(.+)>/.exec(stdout.toLowerCase())?.[1] ?? []);
+  return [...addresses, BOOKKEEPING.GIT_AUTHOR_EMAIL];
+}
+
+/** Other people's commits that lead to `commit` and to none of `trusted`, the latest first, a line each. */
+export async function strangersCommits(git: Git, commit: string, trusted: string[]): Promise<string[]> {
+  const format = ['--no-commit-header', '--ignore-missing', '--format=%ae%x00%ce%x00%h %s'];
+  const rows = await git.lines(['rev-list', ...format, commit, '--not', ...trusted, '--']);
+  const own = rows.length > 0 ? await usersAddresses(git) : [];
+  return rows.flatMap((row) => {
+    const [author = '', committer = '', title] = row.split('\0');
+    const stranger = [author, committer === FORGE ? author : committer].find((who) => !own.includes(who.toLowerCase()));
+    return stranger === undefined ? [] : [`${title} <${stranger}>`];
+  });
+}
+
+/** Whether the user has committed in this clone or installed its dependencies, or wrote all of `commit`'s history. */
+export async function isUsersOwnClone(git: Git, commit: string, hasCheckout: boolean): Promise<boolean> {
+  const reflog = ['--walk-reflogs', '--all', '--grep-reflog=^commit', `--max-count=${MAX_REFLOG_ENTRIES}`];
+  const [committers, own] = await Promise.all([
+    git.lines(['log', ...reflog, '--no-show-signature', '--format=%ce', '--']),
+    usersAddresses(git),
+  ]);
+  // A folder that came in an archive has its sender's reflog.
+  if (committers.some((who) => own.includes(who.toLowerCase()))) return true;
+  if (hasCheckout && (await readChanges(git, true)).ignored.some(isDependency)) return true;
+  return (await strangersCommits(git, commit, [])).length === 0;
+}
+
+/** The files of a commit that setup would act on: manifests for the installs, and what direnv and mise run. */
+export async function filesThatSetupRuns(
+  git: Git,
+  commit: string,
+): Promise<{ manifests: string[]; loaders: string[] }> {
+  const files = await git.fields(['ls-tree', '-r', '-z', '--name-only', commit]);
+  const isManifest = (path: string): boolean =>
+    TELLING_FILES.has(basename(path)) && path.split('/').length <= MAX_MANIFEST_DEPTH;
+  const isLoader = (path: string): boolean =>
+    ['.envrc', ...MISE_CONFIGS].some((name) => `/${path}`.endsWith(`/${name}`));
+  return { manifests: files.filter(isManifest), loaders: files.filter(isLoader) };
+}
+
+/** The changes since `trusted` to what an agent runs by itself: its hooks and MCP servers, and git's hooks. */
+export async function changesThatAgentsRun(git: Git, commit: string, trusted: string[]): Promise<string[]> {
+  const hooksPath = (await git.ask(['config', 'core.hooksPath'])) ?? '';
+  // Husky's folder is made by the install, and calls the scripts above it.
+  const hooks = /^[^/~]/.test(hooksPath) ? hooksPath.replace(/^\.\//, '').split('/', 1) : [];
+  const paths = [...AGENT_FILES.filter((path) => !isInstructions(path)), ...hooks.filter((top) => top !== '..')];
+  const list = ['log', '--ignore-missing', '--format=', '--name-only', '--no-show-signature', '-c', '-z'];
+  const changed = await git.about(paths).fields([...list, commit, '--not', ...trusted]);
+  return [...new Set(changed.map((path) => path.trim()).filter(Boolean))];
+}
