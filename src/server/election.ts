@@ -8,6 +8,9 @@ import { ownPidNamespace } from '../base/pid-namespace.ts';
 import { birthOf } from '../base/processes.ts';
 import { type Claim, claimNumbers, claimsFolder, folderIdOf, latestClaim, readClaim } from '../protocol/claim.ts';
 
+/** Not `.lock`, which people delete from a git folder as git's leftovers. */
+const LOCK_SUFFIX = '.held';
+
 /** This process's claim to be a project's one server. */
 export class Candidate {
   private lockFd?: number;
@@ -30,7 +33,7 @@ export class Candidate {
   async claim(): Promise<boolean> {
     const latest = await latestClaim(this.stateDir);
     if (latest.live) return false;
-    const [folder, ours, lock] = [claimsFolder(this.stateDir), latest.number + 1, `${newId()}.lock`];
+    const [folder, ours, lock] = [claimsFolder(this.stateDir), latest.number + 1, `${newId()}${LOCK_SUFFIX}`];
     try {
       await this.publish(ours, lock);
     } catch (error) {
@@ -44,7 +47,7 @@ export class Candidate {
     // Had we been slow enough, our number would have been free only because a later server had cleared it away.
     if (Math.max(...(await claimNumbers(this.stateDir))) !== ours) return false;
     for (const name of await readdir(folder)) {
-      if (Number(name) < ours || (name.endsWith('.lock') && name !== lock))
+      if (Number(name) < ours || (name.endsWith(LOCK_SUFFIX) && name !== lock))
         await rm(join(folder, name), { force: true });
     }
     return true;
