@@ -76,16 +76,6 @@ export function birthOf(pid: number, hasProc = HAS_PROC): string | undefined {
   }
 }
 
-/**
- * Whether the process with this birth still runs. An agent's sandbox on macOS refuses to run `ps`, and then the id
- * alone decides, or a command from there would take a live server for a dead one.
- */
-export function isStillRunning(pid: number, birth: string, hasProc = HAS_PROC): boolean {
-  if (!isRunning(pid, hasProc)) return false;
-  const found = birthOf(pid, hasProc);
-  return found === birth || (found === undefined && birthOf(process.pid, hasProc) === undefined);
-}
-
 /** Refuses 0, which is our own process group, -1, which is all that we may signal, and 1, which is init. */
 export function signal(pid: number, name: NodeJS.Signals): void {
   if (!Number.isInteger(pid) || Math.abs(pid) < 2) return;

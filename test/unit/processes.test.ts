@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, vi } from 'vitest';
-import { birthOf, foregroundOf, HAS_PROC, isStillRunning, signal } from '../../src/base/processes.ts';
+import { birthOf, foregroundOf, HAS_PROC, signal } from '../../src/base/processes.ts';
 import { processTable } from '../../src/sessions/process-table.ts';
 import { endFamily } from '../../src/sessions/process-tree.ts';
 import { programName } from '../../src/sessions/users-programs.ts';
@@ -16,14 +16,15 @@ import { isRunning, need, test } from '../support/scenario.ts';
 describe.for(HAS_PROC ? ['/proc', 'ps'] : ['ps'])('by way of %s', (way) => {
   const hasProc = way === '/proc';
 
-  test('a process is known by its id and its birth together', async ({ box, skip }) => {
+  test('a process has the same birth until it ends', async ({ box, skip }) => {
     if (!hasProc) need(box, 'ps', skip);
     const child = spawn('cat', { env: box.env });
     const birth = birthOf(child.pid, hasProc);
-    expect([birth, 'another'].map((each) => isStillRunning(child.pid, each, hasProc))).toEqual([true, false]);
+    expect(birth).toEqual(expect.stringMatching(/\d/));
+    expect(birthOf(child.pid, hasProc)).toBe(birth);
     child.stdin.end();
     await once(child, 'exit');
-    expect([birthOf(child.pid, hasProc), isStillRunning(child.pid, birth, hasProc)]).toEqual([undefined, false]);
+    expect(birthOf(child.pid, hasProc)).toBeUndefined();
   });
 
   test('a running git is found with its group and its folder', async ({ box, skip }) => {
