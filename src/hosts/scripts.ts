@@ -56,7 +56,10 @@ on_path() {
 }
 is_program() { [ -f "$1" ] && [ -x "$1" ]; }
 has() { case $1 in */*) is_program "$1";; *) on_path "$1" is_program;; esac; }
-is_project() { [ -e "$folder/.spinney/project.json" ] || git_said=$(LC_ALL=C git -C "$folder" rev-parse 2>&1); }
+is_project() {
+  [ -e "$folder/.spinney/project.json" ] || git_said=$(LC_ALL=C git -C "$folder" rev-parse 2>&1) ||
+    git --git-dir "$folder" rev-parse 2>/dev/null
+}
 is_usable() {
   [ -z "\${1%%/*}" ] && is_program "$1" && case $("$1" -v 2>/dev/null </dev/null) in
     v20.[2-9][0-9].* | v22.[3-9].* | v22.[1-9][0-9].* | v2[3-9].* | v[3-9][0-9].*) node=$1;;

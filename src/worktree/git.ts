@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { simpleGit } from 'simple-git';
 import { type Environment, IN_HOOK_VARIABLE, unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
+import type { Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { Spawner } from './spawner.ts';
 
@@ -28,6 +29,8 @@ export class Git {
   private constructor(
     readonly cwd: string,
     private readonly env: Environment,
+    /** A project's git folder. With `safe.bareRepository=explicit`, git works in it only when given its name. */
+    private readonly commonDir?: string,
     private readonly pathspec: string[] = [],
     private readonly spawner?: Spawner,
   ) {}
@@ -37,32 +40,50 @@ export class Git {
     return new Git(cwd, unbound(env));
   }
 
+  static of({ root, commonDir }: Project, env: NodeJS.ProcessEnv): Git {
+    return new Git(root, unbound(env), commonDir).at(root);
+  }
+
   /** Never searches upwards: in a nested worktree that lost its `.git`, git would find and change the main checkout. */
   at(checkout: string): Git {
-    return new Git(checkout, { ...this.env, GIT_CEILING_DIRECTORIES: dirname(checkout) }, [], this.spawner);
+    return new Git(
+      checkout,
+      { ...this.env, GIT_CEILING_DIRECTORIES: dirname(checkout) },
+      this.commonDir,
+      [],
+      this.spawner,
+    );
   }
 
   /** In place of the client's. */
   inEnvironment(env: Environment): Git {
-    return new Git(this.cwd, env, this.pathspec);
+    return new Git(this.cwd, env, this.commonDir, this.pathspec);
   }
 
   with(variables: Environment): Git {
-    return new Git(this.cwd, { ...this.env, ...variables }, this.pathspec, this.spawner);
+    return new Git(this.cwd, { ...this.env, ...variables }, this.commonDir, this.pathspec, this.spawner);
   }
 
   /** Limits each command to these paths, taken as they are written. With none, it is not limited. */
   about(paths: string[]): Git {
-    return new Git(this.cwd, { ...this.env, GIT_LITERAL_PATHSPECS: '1' }, ['--', ...paths], this.spawner);
+    return new Git(
+      this.cwd,
+      { ...this.env, GIT_LITERAL_PATHSPECS: '1' },
+      this.commonDir,
+      ['--', ...paths],
+      this.spawner,
+    );
   }
 
   /** For many short commands that change nothing of the user's. While the spawner is open, they cost less. */
   withSpawner(): [Git, Spawner] {
     const spawner = new Spawner(this.env);
-    return [new Git(this.cwd, this.env, this.pathspec, spawner), spawner];
+    return [new Git(this.cwd, this.env, this.commonDir, this.pathspec, spawner), spawner];
   }
 
   async attempt(given: string[], options: GitOptions = {}): Promise<GitResult> {
+    if (this.cwd === this.commonDir && !this.env.GIT_DIR)
+      return this.with({ GIT_DIR: this.cwd }).attempt(given, options);
     const args = ['--no-optional-locks', ...given, ...this.pathspec];
     const { input, runsHooks, signal } = options;
     if (!this.spawner || runsHooks || signal) return this.spawn(args, options);

@@ -7,6 +7,10 @@ import { nonEmptyLines } from '../base/text.ts';
 import { Git } from './git.ts';
 import { oldGit, requireNewEnough } from './git-version.ts';
 
+/** Git's messages are read only in this language. */
+const ENGLISH = { LC_ALL: 'C' };
+const NO_REPOSITORY = /not a git repository \(/;
+
 export interface Location {
   project: Project;
   /** Where the folder lies within its checkout; empty at the top. */
@@ -19,11 +23,17 @@ export async function locateProject(folder: string, env: NodeJS.ProcessEnv): Pro
     throw new SpinneyError('no-folder', `There is no folder ${folder}.`, 'Give -C a folder in a git repository.');
   }
   const git = Git.around(folder, env);
-  const paths = ['--path-format=absolute', '--git-common-dir', '--git-dir', '--show-prefix', '--show-toplevel'];
   // Outside a checkout only the last of these fails, and the others are still printed.
-  const { stdout, stderr } = await git.attempt(['rev-parse', ...paths]);
-  const [common, gitDir, prefix = '', top] = stdout.split('\n');
-  if (!common) throw notARepository(folder, stderr);
+  const { stdout, stderr } = await git.attempt([
+    'rev-parse',
+    '--path-format=absolute',
+    '--git-common-dir',
+    '--git-dir',
+    '--show-prefix',
+    '--show-toplevel',
+  ]);
+  const [found, gitDir, prefix = '', top] = stdout.split('\n');
+  const common = found || (await refusedBareRepository(git, env, stderr));
   if (common.startsWith('--')) throw oldGit();
 
   const commonDir = await realpath(common);
@@ -39,7 +49,8 @@ export async function locateProject(folder: string, env: NodeJS.ProcessEnv): Pro
 }
 
 async function mainCheckoutOf(git: Git, commonDir: string): Promise<Pick<Project, 'root' | 'bare'>> {
-  const setting = (...args: string[]): Promise<string | undefined> => git.at(commonDir).ask(['config', ...args]);
+  const setting = (...args: string[]): Promise<string | undefined> =>
+    git.with({ GIT_DIR: commonDir }).ask(['config', ...args]);
   const [bare, configured] = await Promise.all([setting('--bool', 'core.bare'), setting('core.worktree')]);
   // A submodule's git folder lies inside its parent's, and says where its checkout is.
   if (configured) return { root: resolve(commonDir, configured), bare: false };
@@ -51,8 +62,23 @@ async function mainCheckoutOf(git: Git, commonDir: string): Promise<Pick<Project
   return pointsHere ? { root: parent, bare: bare === 'true' } : { root: commonDir, bare: true };
 }
 
-function notARepository(folder: string, stderr: string): SpinneyError {
-  const said = /not a git repository \(/.test(stderr) ? undefined : nonEmptyLines(stderr);
+/**
+ * With `safe.bareRepository=explicit`, git opens a bare repository only by name. The setting guards against one that
+ * came inside a clone, with a stranger's config, so one that is tracked stays closed. Throws if there is none to open.
+ */
+async function refusedBareRepository(git: Git, env: NodeJS.ProcessEnv, complaint: string): Promise<string> {
+  const { stderr } = await git.with(ENGLISH).attempt(['rev-parse']);
+  if (NO_REPOSITORY.test(stderr)) throw notARepository(git.cwd);
+  const [, bare] = /cannot use bare repository '(.*)' \(safe\.bareRepository/s.exec(stderr) ?? [];
+  if (bare) {
+    const outside = Git.around(dirname(bare), env).with(ENGLISH);
+    const tracked = await outside.about([basename(bare)]).attempt(['ls-files']);
+    if (tracked.exitCode === 0 ? tracked.stdout === '' : NO_REPOSITORY.test(tracked.stderr)) return bare;
+  }
+  throw notARepository(git.cwd, nonEmptyLines(complaint));
+}
+
+function notARepository(folder: string, said?: string[]): SpinneyError {
   return new SpinneyError(
     'not-a-repository',
     said ? `git cannot open a repository at ${folder}.` : `${folder} is not in a git repository.`,
@@ -64,7 +90,7 @@ function notARepository(folder: string, stderr: string): SpinneyError {
 /** Checked before a server starts, so that a repository we cannot work in gets no files of ours. */
 export async function requireUsable(project: Project, env: NodeJS.ProcessEnv): Promise<void> {
   if (!project.hasGit) return;
-  const git = Git.around(project.root, env);
+  const git = Git.of(project, env);
   const [, commit] = await Promise.all([requireNewEnough(git), git.run(['rev-list', '-1', '--all'])]);
   if (commit) return;
   throw new SpinneyError(

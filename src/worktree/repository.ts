@@ -19,5 +19,5 @@ export function repositoryFor(
   env: NodeJS.ProcessEnv,
   hooks: Repository['hooks'] = async () => ({}),
 ): Repository {
-  return { project, ledger, env, hooks, git: Git.around(project.root, env).at(project.root) };
+  return { project, ledger, env, hooks, git: Git.of(project, env) };
 }
