@@ -6,6 +6,7 @@ import type { Project } from '../base/project.ts';
 import { walk } from '../base/walk.ts';
 import { adminDir } from './admin.ts';
 import type { Git } from './git.ts';
+import { placeholdersAmong, stagedPlaceholders } from './placeholders.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { borrowedPaths, pathsThatNeverLand } from './setup/links.ts';
@@ -64,9 +65,13 @@ export async function readChanges(git: Git, withIgnored = false, config: string[
   return changes;
 }
 
-/** What we took from the main checkout is no one's change. An edited copy counts as ignored, whatever git says. */
+/**
+ * What we took from the main checkout is no one's change, and nor is a sandbox's placeholder. An edited copy counts as
+ * ignored, whatever git says.
+ */
 export async function withoutBorrowed(changes: Changes, worktree: Worktree): Promise<Changes> {
-  const borrowed = await borrowedPaths(worktree);
+  const placeholders = await placeholdersAmong(worktree.path, [...changes.untracked, ...changes.ignored]);
+  const borrowed = [...(await borrowedPaths(worktree)), ...placeholders];
   const isOwn = (path: string): boolean => !borrowed.some((top) => isWithin(path, top));
   const { edited, untracked } = changes;
   // Git names an ignored folder as a whole, though it may hold nothing but our links.
@@ -151,12 +156,13 @@ export function readAllChanges(repository: Repository, worktree: Worktree): Prom
   });
 }
 
-/** The worktree's files as a tree: what `git add -A` would stage, less our links and copies. */
+/** The worktree's files as a tree: what `git add -A` would stage, less our links and copies, and placeholders. */
 export function snapshotTree(repository: Repository, worktree: Worktree): Promise<string> {
   return withIndexCopy(repository, worktree, async (git) => {
-    const input = (await pathsThatNeverLand(git, worktree)).join('\0');
+    const borrowed = await pathsThatNeverLand(git, worktree);
     // Without --sparse, git leaves out a new file that lies outside a sparse checkout's folders.
     await git.run(['add', '--all', '--sparse']);
+    const input = [...borrowed, ...(await stagedPlaceholders(git))].join('\0');
     // Even if they were committed: in the main checkout, a link would replace its file with a link to itself.
     const unstage = ['rm', '-r', '--cached', '--force', '--quiet', '--sparse', '--ignore-unmatch'];
     if (input)

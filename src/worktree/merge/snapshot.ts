@@ -5,6 +5,7 @@ import { adminDir, problemWith, unfinishedOperation } from '../admin.ts';
 import { readChanges, snapshotTree, withIndexCopy } from '../changes.ts';
 import { othersCommits } from '../family/inherited.ts';
 import type { Git } from '../git.ts';
+import { stagedPlaceholders } from '../placeholders.ts';
 import type { Worktree } from '../records.ts';
 import { branchRef, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
@@ -41,7 +42,7 @@ export async function takeSnapshot(
   const git = repository.git.at(worktree.path);
   const { head, isDirty } = await requireFinished(repository, worktree);
   const committed = await treeOf(git, head);
-  const mayDiffer = isDirty || (await borrowedPaths(worktree)).length > 0;
+  const mayDiffer = isDirty || [...(await borrowedPaths(worktree)), ...(await stagedPlaceholders(git))].length > 0;
   const tree = mayDiffer ? await snapshotTree(repository, worktree) : committed;
   const brought = [...worktree.links, ...(await sortCopies(worktree)).untouched];
   const landed = brought.length > 0 ? await othersCommits(git, worktree, await tipsOf(git, target)) : [];

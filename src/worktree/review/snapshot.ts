@@ -4,6 +4,7 @@ import type { LeftOut } from '../../protocol/review.ts';
 import { adminDir } from '../admin.ts';
 import { type Changes, withIndexCopy } from '../changes.ts';
 import type { Git } from '../git.ts';
+import { stagedPlaceholders } from '../placeholders.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { pathsThatNeverLand } from '../setup/links.ts';
@@ -74,9 +75,10 @@ export async function stageAside(
   const canName = paths && leftOut.length === 0 && paths.length <= MAX_NAMED_FILES;
   // Git gives up at a file that is no longer there, as when the agent deleted it a moment ago.
   await add(canName ? paths.map((path) => `:(literal)${path}`) : everything).catch(() => add(everything));
-  if (borrowed.length > 0) {
+  const notWork = [...borrowed, ...(await stagedPlaceholders(git))];
+  if (notWork.length > 0) {
     const unstage = ['--literal-pathspecs', 'rm', '-rfq', '--cached', '--sparse', '--ignore-unmatch'];
-    await git.run([...UNOBTRUSIVE, ...unstage, ...PATHS_ON_STDIN], { input: borrowed.join('\0') });
+    await git.run([...UNOBTRUSIVE, ...unstage, ...PATHS_ON_STDIN], { input: notWork.join('\0') });
   }
   return git.run([...UNOBTRUSIVE, 'write-tree']);
 }
