@@ -1,8 +1,9 @@
-import { basename, resolve } from 'node:path';
-import which from 'which';
+import { basename } from 'node:path';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
+import { expandPath } from '../base/shell-path.ts';
 import type { Settings } from '../config/settings.ts';
+import { findInShell, findProgram, isInstalled } from './find-program.ts';
 import { BUILT_IN, type Choice, resolveChoice, SHELL } from './profiles.ts';
 
 export interface Launch extends Choice {
@@ -15,12 +16,6 @@ export interface LaunchRequest {
   command?: string[];
   prompt?: string;
   isHeadless?: boolean;
-}
-
-export async function isInstalled(program: string, env: Environment, cwd: string): Promise<boolean> {
-  const name = program.includes('/') ? resolve(cwd, program) : program;
-  // An empty path would make `which` search the server's own.
-  return (await which(name, { path: env.PATH || '/usr/bin:/bin', nothrow: true })) !== null;
 }
 
 /** A pty reports a missing program only as output and an exit code, so look before starting one. */
@@ -54,13 +49,52 @@ function byPreference(found: string[], settings: Settings): string[] {
   return [...(settings.agent ? [settings.agent] : []), ...found.sort((one, other) => rank(one) - rank(other))];
 }
 
+/** A later word may be a script or a prompt, so it is expanded only if it is plainly a path, and not one of a session's. */
+const PATH_ARGUMENT = /^(~|\$\{?(?!SPINNEY_)\w+\}?)\/\S*$/;
+
+function expanded(command: string[], env: Environment): string[] {
+  const isPath = (word: string, at: number): boolean =>
+    at === 0 || (PATH_ARGUMENT.test(word) && command[at - 1] !== '-c');
+  return command.map((word, at) => (isPath(word, at) && expandPath(word, env)) || word);
+}
+
+interface Located extends Choice {
+  /** With `in-shell`, only the user's interactive shell can run it. */
+  state: 'found' | 'missing' | 'in-shell';
+}
+
+/** Each agent, with the command that starts it on this machine. `wanted` is the one that is about to start, if known. */
+async function locate(settings: Settings, env: Environment, cwd: string, wanted?: string): Promise<Located[]> {
+  const all: Located[] = [];
+  for (const choice of choices(settings, env)) {
+    const [name = '', ...args] = expanded(choice.command, env);
+    const program = await findProgram(name, env, cwd);
+    all.push({ ...choice, command: [program ?? name, ...args], state: program ? 'found' : 'missing' });
+  }
+  // A shell is slow to start, so it is asked only when nothing else has turned up.
+  const sought = all.filter(({ agent }) => (wanted ? agent === wanted : agent !== SHELL));
+  if (sought.length === 0 || sought.some(({ state }) => state === 'found')) return all;
+  const names = sought.map(({ command: [name = ''] }) => name).filter((name) => /^\w[\w.-]*$/.test(name));
+  const inShell = await findInShell(names, env, cwd);
+  return all.map((each) => {
+    const [name = '', ...args] = each.command;
+    const command = inShell.get(name);
+    if (command === undefined) return each;
+    return command ? { ...each, command: [...command, ...args], state: 'found' } : { ...each, state: 'in-shell' };
+  });
+}
+
+function foundAmong(located: Located[], settings: Settings): string[] {
+  const found = located.filter(({ agent, state }) => state === 'found' && agent !== settings.agent);
+  return byPreference(
+    found.map(({ agent }) => agent),
+    settings,
+  );
+}
+
 /** The agents that could start now, the default one first. */
 export async function availableAgents(settings: Settings, env: Environment, cwd: string): Promise<string[]> {
-  const found: string[] = [];
-  for (const { agent, command } of choices(settings, env)) {
-    if (agent !== settings.agent && (await isInstalled(command[0] ?? '', env, cwd))) found.push(agent);
-  }
-  return byPreference(found, settings);
+  return foundAmong(await locate(settings, env, cwd), settings);
 }
 
 /** The programs to look for on another machine. */
@@ -89,8 +123,30 @@ export async function planLaunch(
   env: Environment,
   cwd: string,
 ): Promise<Launch> {
-  const agent = request.agent ?? (request.command ? undefined : (await availableAgents(settings, env, cwd))[0]);
-  return launchOf(request, choices(settings, env), agent);
+  if (request.command) return launchOf(request, []);
+  const wanted = request.agent ?? settings.agent;
+  const located = await locate(settings, env, cwd, wanted);
+  const agent = wanted ?? foundAmong(located, settings)[0] ?? SHELL;
+  const isFallback = !wanted && agent === SHELL && !!request.prompt;
+  const unusable = located.find((each) => each.state === 'in-shell' && (isFallback || each.agent === agent));
+  if (unusable) {
+    throw new SpinneyError(
+      'missing-program',
+      `"${unusable.command[0]}" is a function or an alias that only your shell can run.`,
+      `Name the program that it starts in your settings: "agents": { "${unusable.agent}": { "command": ["~/path/to/it"] } }`,
+    );
+  }
+  return launchOf(
+    request,
+    located.map(({ state: _, ...choice }) => choice),
+    agent,
+  );
+}
+
+/** A prompt is meant for an agent, so the user has to hear if it goes to a shell. */
+export function whyPromptWaits({ agent, profile }: Choice, prompt?: string): string | undefined {
+  if (!prompt || agent !== SHELL || !profile || profile.promptArgs) return undefined;
+  return 'Started a shell, so no agent got the prompt. It is in $SPINNEY_PROMPT. To see which agents were found: spinney doctor';
 }
 
 function launchOf(request: LaunchRequest, known: Choice[], agent: string = SHELL): Launch {

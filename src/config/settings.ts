@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import type { Project } from '../base/project.ts';
-import { configHome, homeOf } from '../base/user-folders.ts';
+import { expandPath } from '../base/shell-path.ts';
+import { configHome } from '../base/user-folders.ts';
 import type { AgentSettings, SettingsFile } from './schema.ts';
 import { readSettingsFile } from './settings-file.ts';
 
@@ -54,11 +55,16 @@ export async function loadSettings(project: Project, env: NodeJS.ProcessEnv): Pr
     delete local.values[key];
   }
   const merged = { ...DEFAULTS, ...user.values, ...local.values };
-  const worktreeDir = merged.worktreeDir.replace(/^~(?=\/|$)/, () => homeOf(env));
+  const written = local.values.worktreeDir ?? user.values.worktreeDir;
+  const worktreeDir = written && expandPath(written, env);
+  if (written && !worktreeDir)
+    warnings.push(
+      `"worktreeDir" is ignored, because a variable in "${written}" is not set. Set it, or write the path out.`,
+    );
   return {
     ...merged,
-    worktreeDir: resolve(project.root, worktreeDir),
-    mayLieBeside: (local.values.worktreeDir ?? user.values.worktreeDir) === undefined,
+    worktreeDir: resolve(project.root, worktreeDir ?? DEFAULTS.worktreeDir),
+    mayLieBeside: worktreeDir === undefined,
     agents: { ...user.values.agents, ...local.values.agents },
     needsTrust: Object.fromEntries(
       KEYS_THAT_RUN.filter((key) => key in local.values).map((key) => [key, local.values[key]]),

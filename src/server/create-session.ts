@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Launch, planLaunch, requireProgram } from '../agents/launch.ts';
+import { type Launch, planLaunch, requireProgram, whyPromptWaits } from '../agents/launch.ts';
+import type { Choice } from '../agents/profiles.ts';
 import { SHELL } from '../agents/profiles.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, isWithin } from '../base/files.ts';
@@ -48,6 +49,8 @@ export function createOnHost(request: Request, params: Params<'new'>, onHost: Ho
 async function create(request: Request, params: Params<'new'>, purpose: Purpose): Promise<Session> {
   const session = await placeAndLaunch(request, params, purpose);
   if (params.notice) session.showPiped(`${params.notice.split('\n').map(printable).join('\n')}\n`);
+  const unheard = whyPromptWaits(session.record as Choice, params.prompt);
+  if (unheard) request.notify({ level: 'warning', text: unheard });
   return session;
 }
 

@@ -1,4 +1,4 @@
-import { isInstalled } from '../agents/launch.ts';
+import { isInstalled } from '../agents/find-program.ts';
 import { type Environment, IN_SETUP } from '../base/environment.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';

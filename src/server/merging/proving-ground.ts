@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isInstalled } from '../../agents/launch.ts';
+import { isInstalled } from '../../agents/find-program.ts';
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';

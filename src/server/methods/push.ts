@@ -1,4 +1,4 @@
-import { isInstalled } from '../../agents/launch.ts';
+import { isInstalled } from '../../agents/find-program.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { PushResult } from '../../protocol/landing.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
