@@ -1,12 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { writeInFolder } from '../base/state-file.ts';
-import { homeOf } from '../base/user-folders.ts';
 import { GUARDED_TOOLS } from '../guard/tools.ts';
+import { withPermissions } from './claude-permissions.ts';
+import { type ClaudeSettings, claudeHome, isSandboxed, settingsLayers, valueIn } from './claude-settings.ts';
 import { HOOK_TIMEOUT_SECONDS, hookTable, RUNNER, reporting } from './hooks.ts';
 import { MCP_SERVER } from './mcp.ts';
 import { notAsCommand, notAsShell, takeOption } from './options.ts';
-import type { Beginning, Place, Profile, Start } from './profile.ts';
+import type { Beginning, Profile, Start } from './profile.ts';
+import { claudeRefusals } from './refusals.ts';
 import { CLAUDE_RULES } from './state/rules.ts';
 import { matching } from './transcripts.ts';
 
@@ -43,29 +45,19 @@ function conversationArgs(beginning: Beginning): string[] {
   return ['--resume', beginning.from.id, ...fork, ...FRESH_SYSTEM_PROMPT];
 }
 
-function homeFolder({ env }: Place): string {
-  return env.CLAUDE_CONFIG_DIR || join(homeOf(env), '.claude');
-}
-
-/** Only one hook can make a worktree, and the user's comes first. */
-async function hasWorktreeHook(start: Start): Promise<boolean> {
-  const { cwd, args } = start;
-  const { value: given = '' } = takeOption(args, '--settings');
-  const files = [
-    join(homeFolder(start), 'settings.json'),
-    '.claude/settings.json',
-    '.claude/settings.local.json',
-    given,
-  ];
-  const texts = await Promise.all(files.map((file) => readFile(resolve(cwd, file), 'utf8').catch(() => '')));
-  return [given, ...texts].some((text) => text.includes('"WorktreeCreate"'));
+function whyUnguarded({ usersArgs }: Start, layers: ClaudeSettings[]): string | undefined {
+  if (usersArgs.some((arg) => NO_HOOKS.includes(arg))) return 'an option of yours turns its hooks off';
+  const isOff =
+    valueIn(layers, (layer) => layer.disableAllHooks) || layers.some((layer) => layer.allowManagedHooksOnly);
+  return isOff ? 'its hooks are turned off' : undefined;
 }
 
 /** Hooks go in a plugin, because a second `--settings`, the user's or ours, would replace the first. */
-async function pluginArgs(start: Start): Promise<string[]> {
+async function pluginArgs(start: Start, layers: ClaudeSettings[]): Promise<string[]> {
   const plugin = join(start.folder, 'claude-plugin');
   const manifest = { name: 'spinney', description: 'Keeps this session in its worktree, and reports its state' };
-  const hooks = { ...HOOKS, ...((await hasWorktreeHook(start)) ? {} : WORKTREE_HOOKS) };
+  // Only one hook can make a worktree, and the user's comes first.
+  const hooks = { ...HOOKS, ...(layers.some((layer) => layer.hooks?.WorktreeCreate) ? {} : WORKTREE_HOOKS) };
   await writeInFolder(join(plugin, '.claude-plugin', 'plugin.json'), JSON.stringify(manifest));
   await writeInFolder(join(plugin, 'hooks', 'hooks.json'), JSON.stringify({ hooks }));
   const mcp = start.withMcp ? ['--mcp-config', JSON.stringify({ mcpServers: { spinney: MCP_SERVER } })] : [];
@@ -86,23 +78,33 @@ export const claude: Profile = {
   // Even after `--`, it runs a one-word prompt that names a subcommand. A trailing space stops that.
   promptArgs: (prompt) => ['--', notAsCommand(/\s/.test(prompt) ? prompt : `${prompt} `)],
   headlessArgs: (prompt) => ['--print', '--', notAsCommand(/\s/.test(prompt) ? prompt : `${prompt} `)],
-  prepare: async (start) => ({
-    args: [...(await pluginArgs(start)), ...conversationArgs(start.beginning), ...(await withIsolation(start))],
-    // Its agent view moves the conversation to a daemon, which would outlive the pane and the worktree.
-    env: { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' },
-    takesId: true,
-    withoutHooks: start.args.some((arg) => NO_HOOKS.includes(arg))
-      ? 'an option of yours turns its hooks off'
-      : undefined,
-  }),
+  async prepare(start) {
+    const layers = await settingsLayers(start);
+    const withoutHooks = whyUnguarded(start, layers);
+    const { args, toEdit } = await withPermissions(start, layers, !withoutHooks);
+    return {
+      args: [
+        ...(await pluginArgs(start, layers)),
+        ...conversationArgs(start.beginning),
+        ...(await withIsolation({ ...start, args })),
+      ],
+      // Its agent view moves the conversation to a daemon, which would outlive the pane and the worktree.
+      env: { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' },
+      takesId: true,
+      withoutHooks,
+      toEdit,
+      makesPlaceholders:
+        process.platform === 'linux' ? async () => isSandboxed(await settingsLayers(start)) : undefined,
+    };
+  },
   asText: (prompt) => notAsShell(notAsCommand(prompt)),
-  permissions: { given: /^--(permission-|dangerously-skip|allowed-?tools)/i, example: '--permission-mode=acceptEdits' },
+  refusals: claudeRefusals,
   hasHooks: true,
   // Subagents do not get the appended prompt.
   isToldAt: ['SubagentStart'],
   ownsConversation: /^(-c|--continue|-r|--resume|--session-id|--from-pr)(=|$)/,
   async find(id, place) {
-    const projects = join(homeFolder(place), 'projects');
+    const projects = join(claudeHome(place), 'projects');
     const [transcript] = await matching(projects, [/./, new RegExp(`^${id}\\.jsonl$`)]);
     return transcript ? { id, transcript } : undefined;
   },

@@ -5,33 +5,49 @@ import { signal } from '../base/processes.ts';
 import type { Start } from './profile.ts';
 
 const PATIENCE_MS = 10_000;
-const [GREETING, HOOKS, CONFIG] = [1, 2, 3];
+const [GREETING, HOOKS, CONFIG, REQUIREMENTS] = [1, 2, 3, 4];
+
+/** The part of its config that bears on a launch, with the user's `-c` options applied. */
+export interface CodexConfig {
+  developer_instructions?: string | null;
+  shell_environment_policy?: { set?: Record<string, string> | null } | null;
+  sandbox_mode?: string | null;
+  sandbox_workspace_write?: {
+    writable_roots?: string[];
+    network_access?: boolean;
+    exclude_slash_tmp?: boolean;
+    exclude_tmpdir_env_var?: boolean;
+  } | null;
+  default_permissions?: string | null;
+  permissions?: Record<string, { extends?: string | null }> | null;
+  projects?: Record<string, { trust_level?: string }> | null;
+  /** An administrator says which permission profiles it may use. */
+  isManaged: boolean;
+}
 
 /** What only Codex can say. Each is unset if it would not. */
 export interface Survey {
   /** The hash of each of our hooks, by its key. */
   hashes?: Record<string, string>;
-  /** The folders that the user's config opens to its sandbox. */
-  writableRoots?: string[];
-  /** The user's own `developer_instructions`. */
-  instructions?: string;
+  config?: CodexConfig;
 }
 
 interface Answer {
   id?: number;
   result?: {
     data?: { hooks?: { key: string; source: string; currentHash: string }[] }[];
-    config?: { developer_instructions?: string | null; sandbox_workspace_write?: { writable_roots?: string[] } | null };
+    config?: CodexConfig;
+    requirements?: { allowedPermissionProfiles?: unknown } | null;
   };
 }
 
 /** Asks through its app server, which takes about a quarter of a second. It never fails. */
 export async function survey(
   { launcher: [program = '', ...args], cwd, env }: Start,
-  hookArgs: string[],
+  settingArgs: string[],
 ): Promise<Survey> {
   // In a group of its own, since the command is usually a wrapper around the real program.
-  const server = spawn(program, [...args, ...hookArgs, 'app-server'], {
+  const server = spawn(program, [...args, ...settingArgs, 'app-server'], {
     cwd,
     env,
     detached: true,
@@ -49,11 +65,12 @@ export async function survey(
     // Whatever repeats our question is not Codex.
     if (answer.id === GREETING && !answer.result) break;
     answers.set(answer.id, answer.result);
-    if (answers.has(HOOKS) && answers.has(CONFIG)) break;
+    if ([HOOKS, CONFIG, REQUIREMENTS].every((id) => answers.has(id))) break;
     if (answer.id !== GREETING) continue;
     say({ method: 'initialized' });
     say({ id: HOOKS, method: 'hooks/list', params: { cwds: [cwd] } });
     say({ id: CONFIG, method: 'config/read', params: { cwd } });
+    say({ id: REQUIREMENTS, method: 'configRequirements/read' });
   }
   clearTimeout(timer);
   server.stdin.end();
@@ -64,8 +81,7 @@ export async function survey(
   const config = answers.get(CONFIG)?.config;
   return {
     hashes: ours && Object.fromEntries(ours.map(({ key, currentHash }) => [key, currentHash])),
-    writableRoots: config && (config.sandbox_workspace_write?.writable_roots ?? []),
-    instructions: config && (config.developer_instructions ?? ''),
+    config: config && { ...config, isManaged: !!answers.get(REQUIREMENTS)?.requirements?.allowedPermissionProfiles },
   };
 }
 

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
-import { homeOf } from '../base/user-folders.ts';
 import { GUARDED_TOOLS } from '../guard/tools.ts';
+import { chosenProfile, codexHome, sandboxFor } from './codex-sandbox.ts';
 import { type Survey, survey } from './codex-survey.ts';
 import { HOOK_TIMEOUT_SECONDS, hookTable, RUNNER } from './hooks.ts';
 import { MCP_SERVER } from './mcp.ts';
 import { notAsCommand, notAsShell } from './options.ts';
 import type { Profile, Start } from './profile.ts';
+import { codexRefusals } from './refusals.ts';
 import { CODEX_RULES } from './state/rules.ts';
 import { headerOf, matching, writtenSince } from './transcripts.ts';
 
@@ -34,7 +35,6 @@ const MCP_ARGS = setting('mcp_servers.spinney', {
   env_vars: ['SPINNEY_PROJECT', 'SPINNEY_SESSION_ID', 'XDG_STATE_HOME'],
 });
 const REPLACES_GUARD = /^(--config=|-c=?)?hooks(\.PreToolUse)?\s*=/;
-const CHOOSES_PROFILE = /^(-p|--profile)/;
 
 /** Its switch to trust all hooks would run the user's unreviewed ones too. Without hashes, it asks the user. */
 function trustArgs(hashes: Record<string, string> = {}): string[] {
@@ -42,15 +42,26 @@ function trustArgs(hashes: Record<string, string> = {}): string[] {
   return trusted.length > 0 ? setting('hooks.state', Object.fromEntries(trusted)) : [];
 }
 
-/** Each of these replaces a setting of the user's, so it is given only if we know theirs, and can add to it. */
-function isolationArgs({ isolation, args }: Start, { hashes, writableRoots, instructions }: Survey): string[] {
-  if (!isolation || !writableRoots || args.some((arg) => CHOOSES_PROFILE.test(arg))) return [];
-  const hasHooks = Object.keys(hashes ?? {}).length > 0;
-  return [
-    // Its sandbox would refuse `git add` in a linked worktree. With `--add-dir` it exits if the sandbox is read-only.
-    ...setting('sandbox_workspace_write.writable_roots', [...writableRoots, ...isolation.gitFolders]),
-    ...(hasHooks ? [] : setting('developer_instructions', `${instructions}\n\n${isolation.text}`.trim())),
-  ];
+/** The user's own `-c` options, which change what its config says. Not their hooks, which would pass for ours. */
+function overridesIn(args: string[]): string[] {
+  return args.flatMap((arg, at) => {
+    const value = /^(-c|--config)$/.test(args[at - 1] ?? '') ? arg : /^(?:--config=|-c=?)(.+)/s.exec(arg)?.[1];
+    return value && !/^\s*"?hooks\b/.test(value) ? ['-c', value] : [];
+  });
+}
+
+/** This replaces a setting of the user's, so it is given only if we know theirs, and can add to it. */
+async function instructionArgs(start: Start, { hashes = {}, config }: Survey): Promise<string[]> {
+  if (!start.isolation || !config || Object.keys(hashes).length > 0) return [];
+  const theirs = (await chosenProfile(start)).developer_instructions ?? config.developer_instructions ?? '';
+  return setting('developer_instructions', `${theirs}\n\n${start.isolation.text}`.trim());
+}
+
+/** Its commands run in a login shell, whose profile may drop `spinney` and the worktree's own tools from the PATH. */
+async function pathArgs(start: Start, { config }: Survey): Promise<string[]> {
+  const { PATH } = start.env;
+  const isTheirs = [config, await chosenProfile(start)].some((layer) => layer?.shell_environment_policy?.set?.PATH);
+  return PATH && config && !isTheirs ? setting('shell_environment_policy.set.PATH', PATH) : [];
 }
 
 function whyUnguarded(args: string[], { hashes }: Survey): string | undefined {
@@ -67,34 +78,41 @@ export const codex: Profile = {
   headlessArgs: (prompt) => ['--', prompt === '-' ? '- ' : prompt],
   async prepare(start) {
     const { beginning, args, cwd, isHeadless } = start;
-    const found = await survey(start, HOOK_ARGS);
+    const found = await survey(start, [...HOOK_ARGS, ...overridesIn(args)]);
+    const withoutHooks = whyUnguarded(args, found);
+    const sandbox = found.config && (await sandboxFor(start, found.config, !withoutHooks));
     // Without -C, it offers to go back to the folder where the conversation began.
     const conversation = 'from' in beginning ? [beginning.kind, beginning.from.id, '-C', cwd] : [];
     // Our settings keep it off its shared server anyway. Unless told so, it warns of that.
     const alone = beginning.kind === 'asTyped' || args.includes('--no-daemon') ? [] : ['--no-daemon'];
+    const subcommand = beginning.kind === 'asTyped' && args.includes('exec') ? [] : ['exec'];
     return {
       args: [
-        ...(isHeadless ? ['exec'] : [...conversation, ...alone]),
+        ...(isHeadless ? subcommand : [...conversation, ...alone]),
         ...HOOK_ARGS,
         ...(start.withMcp ? MCP_ARGS : []),
         ...trustArgs(found.hashes),
-        ...isolationArgs(start, found),
-        ...args,
+        ...(await instructionArgs(start, found)),
+        ...(await pathArgs(start, found)),
+        ...Object.entries(sandbox?.settings ?? {}).flatMap(([key, value]) => setting(key, value)),
+        ...(sandbox?.args ?? args),
       ],
-      withoutHooks: whyUnguarded(args, found),
+      withoutHooks,
+      opensGitFolder: sandbox?.opensGitFolder,
     };
   },
   asText: (prompt) => notAsShell(notAsCommand(prompt)),
+  refusals: codexRefusals,
   hasHooks: true,
   // A resume or a fork ignores `developer_instructions`, which is why those serve only when hooks are off.
   isToldAt: ['SessionStart'],
   ownsConversation: /^(resume|fork)$/,
-  async discover(since, { env, cwd }) {
-    const sessions = join(env.CODEX_HOME || join(homeOf(env), '.codex'), 'sessions');
+  async discover(since, place) {
+    const sessions = join(codexHome(place), 'sessions');
     const all = await matching(sessions, [/^\d+$/, /^\d+$/, /^\d+$/, /^rollout-.*\.jsonl$/]);
     for (const transcript of await writtenSince(since, all)) {
       const { payload } = await headerOf<{ payload: { id: string; cwd: string; source: unknown } }>(transcript);
-      if (payload?.cwd === cwd && ['cli', 'exec'].includes(String(payload.source)))
+      if (payload?.cwd === place.cwd && ['cli', 'exec'].includes(String(payload.source)))
         return { id: payload.id, transcript };
     }
     return undefined;

@@ -2,11 +2,12 @@ import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { writeInFolder } from '../base/state-file.ts';
 import { GUARDED_TOOLS } from '../guard/tools.ts';
-import { asksForTrust, conversationsIn } from './gemini-home.ts';
+import { conversationsIn, settingsLayers, type Trust, trustIn } from './gemini-home.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookTable, hookTable } from './hooks.ts';
 import { MCP_SERVER } from './mcp.ts';
 import { notAsCommand, notAsShell } from './options.ts';
-import type { Beginning, Profile, Start } from './profile.ts';
+import type { Beginning, Prepared, Profile, Start } from './profile.ts';
+import { geminiRefusals } from './refusals.ts';
 import { GEMINI_RULES } from './state/rules.ts';
 
 const HOOKS = hookTable({
@@ -48,20 +49,43 @@ async function isolationArgs({ isolation, folder, hasHooksFile }: Start): Promis
   return [`--include-directories=${given}`];
 }
 
+const AUTO_EDIT = '--approval-mode=auto_edit';
+const CHOOSES_MODE = /^(-y$|--(yolo|approval-?mode))/i;
+/** Unlike the others, it takes no options before one of these. */
+const SUBCOMMAND = /^(mcp|extensions?|skills?|hooks?)$/;
+
+/** Lets a task edit its worktree. The user's policies outrank the mode, so what they deny stays denied. */
+async function permissions(start: Start, trust: Trust): Promise<Pick<Prepared, 'args' | 'toEdit'>> {
+  const { isHeadless, isOwnTask, hasHooksFile, usersArgs, args } = start;
+  if (!isHeadless || SUBCOMMAND.test(args[0] ?? '') || usersArgs.some((arg) => CHOOSES_MODE.test(arg)))
+    return { args: [] };
+  const layers = await settingsLayers(start);
+  // It ignores "yolo" there.
+  if (layers.some(({ general }) => (general?.defaultApprovalMode ?? 'yolo') !== 'yolo')) return { args: [] };
+  const hasHooks = layers.map(({ hooksConfig }) => hooksConfig?.enabled).find((value) => value !== undefined) ?? true;
+  // In a folder that is not trusted it loads no hooks, even when it is told to go on.
+  const isTrusted = trust.state === 'trusted' || (trust.state === 'unknown' && !usersArgs.includes('--skip-trust'));
+  return isOwnTask && hasHooksFile && hasHooks && isTrusted ? { args: [AUTO_EDIT] } : { args: [], toEdit: AUTO_EDIT };
+}
+
 export const gemini: Profile = {
   promptArgs: (prompt) => [PROMPT_OPTION + notAsCommand(prompt)],
   headlessArgs: (prompt) => [`--prompt=${notAsCommand(prompt)}`],
   async prepare(start) {
     const { beginning, isolation, args, promptArgs } = start;
+    const trust = await trustIn(start);
+    const { args: mode, toEdit } = await permissions(start, trust);
     // It would run its prompt behind the trust dialog, unguarded, and again when it restarts after that.
-    const restarts = await asksForTrust(start);
+    const restarts = trust.state === 'asks';
     // It shows its input box before it has loaded a conversation, and the loading wipes out any turn begun by then.
     const ready = 'from' in beginning ? HISTORY_AND_INPUT_BOX : restarts ? INPUT_BOX : undefined;
     const [promptArg = ''] = promptArgs;
     // Any restart fails on an id that it has used, so it gets one only where nothing else would tell us its own.
     const takesId = beginning.kind === 'new' && !isolation && !restarts;
     return {
-      args: [...conversationArgs(beginning, takesId), ...(await isolationArgs(start)), ...args],
+      args: [...conversationArgs(beginning, takesId), ...(await isolationArgs(start)), ...mode, ...args],
+      env: trust.isCarriedOver ? { GEMINI_CLI_TRUST_WORKSPACE: `${trust.state === 'trusted'}` } : undefined,
+      toEdit,
       ready,
       typedPrompt: ready && promptArg.startsWith(PROMPT_OPTION) ? promptArg.slice(PROMPT_OPTION.length) : undefined,
       takesId,
@@ -70,7 +94,7 @@ export const gemini: Profile = {
   // What a hook adds at the start of a session costs a resumed conversation its first prompt.
   isToldAt: ['BeforeAgent'],
   asText: (prompt) => notAsShell(notAsCommand(prompt)),
-  permissions: { given: /^(-y$|--(yolo|approval-mode|allowed-tools|policy))/, example: '--approval-mode=auto_edit' },
+  refusals: geminiRefusals,
   hasHooks: true,
   hooksFile: { path: '.gemini/settings.json', withHooks },
   ownsConversation: /^(-r|--resume|--session-id|--session-file)(=|$)/,

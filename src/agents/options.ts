@@ -12,6 +12,19 @@ export function takeOption(args: string[], name: string): { value?: string; rest
   return { value, rest };
 }
 
+/** The values of an option that may be repeated, and that takes every word up to the next option. */
+export function listOption(args: string[], ...names: string[]): string[] {
+  const values: string[] = [];
+  let isInList = false;
+  for (const arg of args) {
+    const [name = ''] = arg.split('=');
+    const isOption = arg.startsWith('-');
+    if (isOption) isInList = names.includes(name);
+    if (isInList) values.push(isOption ? arg.slice(name.length + 1) : arg);
+  }
+  return values.filter(Boolean);
+}
+
 /** From braille, since a space would be trimmed, and Claude Code holds back a prompt with a zero-width mark. */
 const BLANK = '\u2800';
 

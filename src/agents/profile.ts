@@ -1,5 +1,6 @@
 import type { Environment } from '../base/environment.ts';
 import type { StateRule } from '../config/schema.ts';
+import type { Refusal } from '../protocol/tasks.ts';
 
 export interface Conversation {
   id: string;
@@ -14,12 +15,26 @@ export type Beginning =
   | { kind: 'fork'; from: Conversation; id: string }
   | { kind: 'asTyped' };
 
+/** What a sandbox must open for git to work in a worktree, outside the worktree itself. */
+export interface GitAccess {
+  /** The worktree's own git folder. */
+  admin: string;
+  /** Enough to commit. */
+  writable: string[];
+  /** The shared git folder, if git locks `packed-refs` there. It does to delete any ref, as at each step of a rebase. */
+  lockFolder?: string;
+  /** What, inside those, would let an agent run a program outside its sandbox, or fake an approval. */
+  readOnly: string[];
+}
+
 export interface Isolation {
+  worktree: string;
+  mainCheckout: string;
   text: string;
   /** Holds the text. */
   file: string;
-  /** Where a commit in the worktree has to write, outside the worktree. */
-  gitFolders: string[];
+  /** Unset where git does not manage the folder. */
+  gitAccess?(): Promise<GitAccess>;
 }
 
 export interface Place {
@@ -32,8 +47,12 @@ export interface Start extends Place {
   launcher: string[];
   /** The user's own. */
   args: string[];
+  /** All that the user's settings put on this command line, in the launcher and around the prompt too. */
+  usersArgs: string[];
   promptArgs: string[];
   isHeadless: boolean;
+  /** It is headless in a worktree that was made for it. */
+  isOwnTask: boolean;
   withMcp: boolean;
   beginning: Beginning;
   /** Its `hooksFile` is in place. */
@@ -52,6 +71,12 @@ export interface Prepared {
   takesId?: boolean;
   /** Why the guard will not run, where that is known beforehand. */
   withoutHooks?: string;
+  /** For a headless run that cannot edit, though the user has not said so: the argument that would let it. */
+  toEdit?: string;
+  /** For an agent whose sandbox puts placeholders in its folder: whether that sandbox is on now. */
+  makesPlaceholders?(): Promise<boolean>;
+  /** Its sandbox may create files in the shared git folder. */
+  opensGitFolder?: boolean;
   /** What its screen shows once it can take a prompt, where it looks idle before that. */
   ready?: RegExp;
   /** The prompt, if this time it cannot go as an argument, and has to be typed when it is ready. */
@@ -64,8 +89,8 @@ export interface Profile {
   promptArgs?(prompt: string): string[];
   /** In their place, for a run that does one task, prints its answer and exits. */
   headlessArgs?(prompt: string): string[];
-  /** For an agent that headless refuses whatever it would ask about: the arguments that allow more, and an example. */
-  permissions?: { given: RegExp; example: string };
+  /** The tool calls in a conversation that it was not allowed to make. */
+  refusals?(transcript: string): AsyncIterable<Refusal>;
   /** Keeps a prompt from being run as one of its own commands. */
   asText?(prompt: string): string;
   prepare?(start: Start): Prepared | Promise<Prepared>;

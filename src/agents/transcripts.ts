@@ -2,6 +2,7 @@ import { createReadStream } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { listIfPresent, statIfPresent } from '../base/files.ts';
+import { parseOrNothing } from '../base/state-file.ts';
 
 /** The paths under a folder whose parts match these patterns, one to each level. */
 export async function matching(folder: string, [pattern, ...deeper]: RegExp[]): Promise<string[]> {
@@ -21,15 +22,25 @@ export async function writtenSince(since: number, paths: string[]): Promise<stri
     .map(({ path }) => path);
 }
 
-/** A transcript's first line, which says whose it is. */
-export async function headerOf<Header>(path: string): Promise<Partial<Header>> {
+/** Each line of a transcript, but for one that was cut short. */
+export async function* entriesOf<Entry>(path: string): AsyncGenerator<Entry> {
   const input = createReadStream(path);
   try {
-    for await (const line of createInterface({ input })) return JSON.parse(line) ?? {};
-  } catch {
-    // It is not a transcript of a kind that we know.
+    for await (const line of createInterface({ input })) {
+      const entry = parseOrNothing<Entry>(line);
+      if (entry) yield entry;
+    }
   } finally {
     input.destroy();
+  }
+}
+
+/** A transcript's first line, which says whose it is. */
+export async function headerOf<Header>(path: string): Promise<Partial<Header>> {
+  try {
+    for await (const entry of entriesOf<Header>(path)) return entry;
+  } catch {
+    // It is not a transcript of a kind that we know.
   }
   return {};
 }

@@ -1,5 +1,5 @@
-import { plural } from '../base/text.ts';
-import type { Contender, TaskReport } from './tasks.ts';
+import { plural, printable } from '../base/text.ts';
+import type { Contender, Refusal, TaskReport } from './tasks.ts';
 
 export function waitingTask(name: string): TaskReport {
   const work = { kept: false, path: null, branch: null, files: [], added: 0, removed: 0 };
@@ -13,12 +13,25 @@ export function waitingTask(name: string): TaskReport {
     ...work,
     seconds: 0,
     ...output,
+    refused: [],
     error: null,
   };
 }
 
-export function describeStatus({ status, exitCode }: TaskReport): string {
+export function describeStatus({ status, exitCode, error }: TaskReport): string {
+  if (error?.code === 'refused') return 'failed (refused)';
   return status === 'failed' && exitCode !== null ? `failed (${exitCode})` : status.replace('-', ' ');
+}
+
+const NAMED_REFUSALS = 3;
+
+/** As in "Bash (npm test), WebFetch and 2 more". */
+export function describeRefusals(refused: Refusal[]): string {
+  const named = refused
+    .slice(0, NAMED_REFUSALS)
+    .map(({ tool, subject }) => printable(subject ? `${tool} (${subject.split('\n')[0]})` : tool));
+  const others = refused.length - named.length;
+  return `${named.join(', ')}${others > 0 ? ` and ${others} more` : ''}`;
 }
 
 export function describeSize({ files, added, removed }: Pick<TaskReport, 'files' | 'added' | 'removed'>): string {

@@ -69,6 +69,14 @@ export const TASK_PARAMS = {
 
 export type TaskStatus = 'waiting' | 'running' | 'succeeded' | 'failed' | 'timed-out' | 'stopped' | 'skipped';
 
+/** A tool call that a task's agent was not allowed to make. */
+export interface Refusal {
+  /** As the agent calls it. */
+  tool: string;
+  /** Its command, file or address. */
+  subject: string | null;
+}
+
 /** Scripts read these fields through `--json`, so they may be added to but never changed. */
 export interface TaskReport extends Hosted {
   name: string;
@@ -90,7 +98,8 @@ export interface TaskReport extends Hosted {
   output: string;
   stdout: string;
   truncated: boolean;
-  /** Why it did not start, or why its program did not. */
+  refused: Refusal[];
+  /** Why it or its program did not start, or why it failed though its program did not. */
   error: ErrorReport | null;
 }
 

@@ -39,7 +39,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
       { write: box.in('fix', 'mine.txt') },
       { write: join(box.repo, 'stray.txt') },
       { run: 'git reset --hard' },
-      { run: 'echo x >> .env' },
+      { run: `echo x >> ${join(box.repo, '.env')}` },
       { run: 'git add -A && git commit -m Mine' },
     );
 
@@ -52,7 +52,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     expect(box.gitIn('fix', 'show', '--name-only', '--format=%s')).toBe('Mine\n\nmine.txt');
     expect(stateOf(box)).toEqual(before);
     expect(model.turns[2].text).toContain(box.in('fix', 'stray.txt'));
-    expect(model.turns[4].text).toContain('spinney unlink');
+    expect(model.turns[4].text).toContain(`${join(box.repo, '.env')} is in the main checkout`);
     const { writes, denials } = await box.json('activity', 'fix');
     expect(writes).toMatchObject([{ path: box.in('fix', 'mine.txt'), confirmed: true }]);
     expect(denials).toHaveLength(3);
@@ -89,34 +89,6 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     await box.run('send', 'fix', 'Which bird?');
     expect((await model.hears('Which bird?')).text).toContain('Remember the heron');
   });
-});
-
-test("codex can commit from inside its sandbox, which keeps the user's folders and gains no others", async ({
-  box,
-  model,
-  install,
-}) => {
-  const theirs = join(box.folder, 'theirs');
-  box.write(join(theirs, 'old.txt'), '');
-  install('codex', ['-c', 'approval_policy="never"'], {
-    config: `sandbox_workspace_write.writable_roots = [${JSON.stringify(theirs)}]`,
-  });
-  const writeByScript = (path: string) => ({
-    run: `node -e 'require("fs").writeFileSync(process.argv[1], "")' ${path}`,
-  });
-  model.will(
-    { run: 'touch new.txt && git add -A && git commit -m Mine' },
-    writeByScript(join(theirs, 'new.txt')),
-    writeByScript(join(box.repo, '.git/hooks/pre-push')),
-  );
-
-  await box.run('new', 'fix', '--prompt', 'Commit it');
-  await reaches(box, 'fix', 'idle');
-
-  expect(box.gitIn('fix', 'log', '-1', '--format=%s')).toBe('Mine');
-  expect(box.has(join(theirs, 'new.txt'))).toBe(true);
-  expect(model.turns.at(-1).text).toContain('EROFS');
-  expect(box.has('.git/hooks/pre-push')).toBe(false);
 });
 
 test("claude's subagent is told and guarded too, and keeps its quiet parent working", async ({

@@ -229,3 +229,13 @@ test('the untested agents get what their docs describe, and are never the defaul
   await box.run('stop', 'aider');
   expect((await aider.start('resume', 'aider')).args[0]).toBe('--restore-chat-history');
 });
+
+test.for([
+  ['copy', false],
+  ['link', true],
+] as const)('with envFiles as %s, whether an agent is told of links is %s', async ([envFiles, isTold], { box }) => {
+  box.settings({ envFiles });
+  box.write('.env', 'A=1\n');
+  const { stdout } = await box.json('run', '--', 'sh', '-c', 'cat "$SPINNEY_INSTRUCTIONS"');
+  expect([stdout.includes('Your Spinney session'), stdout.includes('spinney unlink')]).toEqual([true, isTold]);
+});

@@ -7,6 +7,7 @@ import { type CommandSpec, parseTimeLimit } from '../command.ts';
 import { printError, printJson, printProgress } from '../output.ts';
 import { stoppable } from '../swarm/stopping.ts';
 import { outputsAreJoined, relayInput, relayOutput } from '../swarm/streams.ts';
+import { printRefusals } from '../swarm/summary.ts';
 import { hostOption } from './host-option.ts';
 import { type SessionOptions, sessionParams } from './new.ts';
 
@@ -20,6 +21,7 @@ interface Options extends SessionOptions {
 async function printEnd(report: TaskReport, timeout?: number): Promise<void> {
   const { status, path, files, error } = report;
   const name = report.name && fullName(report);
+  printRefusals(report);
   if (error) printError(errorFrom(error), false);
   if (status === 'timed-out')
     printProgress(`spinney: ${name} was stopped after ${timeout} s. Allow more with --timeout.`);
@@ -87,7 +89,7 @@ export const run: CommandSpec<Options> = {
     const exitCode = (result.status === 'stopped' && signalCode) || result.exitCode;
     if (invocation.json) printJson({ ...result, exitCode });
     else await printEnd(result, timeout);
-    process.exitCode = exitCode ?? 1;
+    process.exitCode = result.error?.code === 'refused' ? 1 : (exitCode ?? 1);
     // Whoever reads the output must not take it for whole. With --json, that is in the result.
     if (hasGap && !invocation.json) throw outputLost(fullName(result), exitCode);
   },

@@ -2,9 +2,9 @@ import { stripVTControlCharacters } from 'node:util';
 import { errorFrom } from '../../base/errors.ts';
 import { nonEmptyLines, printable } from '../../base/text.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
-import { describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
+import { describeRefusals, describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
 import type { TaskReport } from '../../protocol/tasks.ts';
-import { noteFailure, printError } from '../output.ts';
+import { noteFailure, printError, printProgress } from '../output.ts';
 import { formatTable } from '../table.ts';
 
 const DEFAULT_COLUMNS = 120;
@@ -43,8 +43,15 @@ export function countStatuses(tasks: TaskReport[]): string {
   return `${[...counts].map(([status, count]) => `${count} ${status.replace('-', ' ')}`).join(', ')}.`;
 }
 
-/** Says why tasks could not start, and has the first failure decide the exit code. */
+/** Says what a task had to do without, unless its error does. */
+export function printRefusals(task: TaskReport): void {
+  if (task.refused.length > 0 && task.error?.code !== 'refused')
+    printProgress(`${fullName(task)} was refused ${describeRefusals(task.refused)}.`);
+}
+
+/** Says what tasks were refused and why they could not start, and has the first failure decide the exit code. */
 export function reportFailures(tasks: TaskReport[], isQuiet: boolean): void {
+  if (!isQuiet) tasks.forEach(printRefusals);
   for (const { name, host, status, error } of tasks.filter(
     ({ status }) => status !== 'succeeded' && status !== 'skipped',
   )) {

@@ -32,8 +32,13 @@ export class Agents {
     return session.pid === null ? undefined : this.watches.get(session);
   }
 
+  /** How its program was last started. */
+  launchOf(session: Session): Launched | undefined {
+    return this.watches.get(session)?.launched;
+  }
+
   /** The environment that it last ran in. */
   environmentOf(session: Session): Environment | undefined {
-    return this.watches.get(session)?.launched.env;
+    return this.launchOf(session)?.env;
   }
 }

@@ -18,7 +18,7 @@ async function ifOnDisk(conversation: Conversation | null | undefined): Promise<
 }
 
 /** A session's own conversation, if the agent can continue it. It cannot before a first prompt, or once it has deleted it. */
-async function ownConversation(
+export async function ownConversation(
   record: SessionRecord,
   place: Place,
   isAlone: boolean,

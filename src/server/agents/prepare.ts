@@ -1,32 +1,33 @@
 import { join, relative } from 'node:path';
 import { isolationText } from '../../agents/isolation.ts';
-import type { Isolation, Place, Profile } from '../../agents/profile.ts';
+import type { Isolation, Place } from '../../agents/profile.ts';
+import type { Choice } from '../../agents/profiles.ts';
 import type { Project } from '../../base/project.ts';
 import { newTicket } from '../../base/sandbox.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import type { Program } from '../../sessions/pty.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import type { Session } from '../../sessions/session.ts';
-import { adminDir } from '../../worktree/admin.ts';
+import { writeGitConfig } from '../../worktree/environment/git-config.ts';
 import { isOpaque, type Worktree } from '../../worktree/records.ts';
 import { linkAgentSettings } from '../../worktree/setup/agent-link.ts';
-import { hideLinks } from '../../worktree/setup/excludes.ts';
 import type { Request } from '../request.ts';
 import { agentOf, chooseBeginning, recordBeginning } from './conversation.ts';
-
-/** Of the shared git folder, what a commit writes. Its hooks and config stay out of a sandboxed agent's reach. */
-const WRITTEN_BY_COMMITS = ['objects', 'refs/heads', 'logs'];
+import { gitAccessOf, rejectRedirects } from './git-access.ts';
+import { hidePlaceholders, unlockConfigAfter } from './hide-placeholders.ts';
 
 export function agentFolder(project: Project, sessionId: string): string {
   return join(project.stateDir, 'agents', sessionId);
 }
 
-async function isolate(project: Project, { record }: Session, worktree: Worktree): Promise<Isolation> {
-  const text = isolationText({ ...worktree, mainCheckout: project.root, isFork: record.forkOf !== null });
+async function isolate({ repository }: Request, { record }: Session, worktree: Worktree): Promise<Isolation> {
+  const { project } = repository;
+  const mainCheckout = project.root;
+  const text = isolationText({ ...worktree, mainCheckout, isFork: record.forkOf !== null });
   const file = join(agentFolder(project, record.id), 'instructions.md');
   await writeInFolder(file, text);
-  const shared = WRITTEN_BY_COMMITS.map((folder) => join(project.commonDir, folder));
-  return { text, file, gitFolders: isOpaque(worktree) ? [] : [adminDir(project, worktree), ...shared] };
+  const gitAccess = isOpaque(worktree) ? undefined : () => gitAccessOf(repository, worktree);
+  return { worktree: worktree.path, mainCheckout, text, file, gitAccess };
 }
 
 /** What a restart cannot give back to an agent that begins afresh. */
@@ -44,14 +45,10 @@ function describeLoss({
   return `${name} ended too soon to tell whether it got its first prompt, which is not repeated: ${prompt.slice(0, 200)}`;
 }
 
-/** We never grant permissions, and without them a task would end having silently done nothing. */
-function warnOfPermissions(request: Request, agent: string, { permissions }: Profile, command: string[]): void {
-  if (!permissions || command.some((arg) => permissions.given.test(arg))) return;
-  const remedy = `"agents": { "${agent}": { "args": ["${permissions.example}"] } }`;
-  request.notify({
-    level: 'warning',
-    text: `Headless, ${agent} can do only what its own settings allow unasked. To let it edit, set ${remedy}`,
-  });
+/** Outside a guarded worktree of its own we grant nothing, and a task would end having done nothing. */
+function cannotEdit(agent: string, argument: string): string {
+  const remedy = `"agents": { "${agent}": { "args": ["${argument}"] } }`;
+  return `Outside a guarded worktree of its own, ${agent} may not edit files unasked. To let it, set ${remedy}`;
 }
 
 /** Turns a session's command into this launch's: with its conversation, its isolation text and our hooks. */
@@ -66,7 +63,7 @@ export async function prepareAgent(
   const { record } = session;
   const { profile, launcher, args } = agentOf(record);
   const worktree = workspace.worktreeOf(session);
-  const isolation = worktree && (await isolate(project, session, worktree));
+  const isolation = worktree && (await isolate(request, session, worktree));
   const env = { ...place.env, ...newTicket(), ...(isolation && { SPINNEY_INSTRUCTIONS: isolation.file }) };
 
   const withMcp = record.profile?.mcp !== false;
@@ -76,8 +73,8 @@ export async function prepareAgent(
   if (hooksFile && worktree) {
     const path = join(relative(worktree.path, place.cwd), hooksFile.path);
     withoutHooks = await linkAgentSettings(repository, worktree, path, (text) => hooksFile.withHooks(text, withMcp));
+    if (!withoutHooks) await writeGitConfig(repository, worktree);
   }
-  if (worktree?.links.length) Object.assign(env, await hideLinks(repository, worktree));
 
   const beginning = await chooseBeginning(record, place, workspace.hasFolderToItself(session));
   const { pendingArgs: promptArgs } = record;
@@ -88,8 +85,10 @@ export async function prepareAgent(
     env,
     launcher,
     args,
+    usersArgs: [...launcher, ...args, ...((isHeadless && (record as Choice).profile?.headlessArgs) || [])],
     promptArgs,
     isHeadless,
+    isOwnTask: isHeadless && worktree?.name === record.name,
     withMcp,
     beginning,
     hasHooksFile,
@@ -97,24 +96,32 @@ export async function prepareAgent(
     folder,
   };
   const prepared = (await profile.prepare?.(start)) ?? { args };
-  const { ready, typedPrompt } = prepared;
+  const { ready, typedPrompt, makesPlaceholders } = prepared;
+  const hiding =
+    makesPlaceholders && worktree && !isOpaque(worktree)
+      ? await hidePlaceholders(repository, worktree, start, makesPlaceholders)
+      : undefined;
+  if (hiding) unlockConfigAfter(workspace, session);
   const loss = beginning.kind === 'new' && profile.hasHooks && describeLoss(record);
   if (loss) notify({ level: 'warning', text: loss });
-  if (isHeadless) warnOfPermissions(request, record.agent, profile, [...launcher, ...args, ...promptArgs]);
+  if (prepared.toEdit) notify({ level: 'warning', text: cannotEdit(record.agent, prepared.toEdit) });
+  if (prepared.opensGitFolder) rejectRedirects(workspace, session);
   recordBeginning(record, beginning, prepared.takesId);
   workspace.agents.watch(session, {
     profile,
     isolation,
     withoutHooks: withoutHooks ?? prepared.withoutHooks,
+    cwd: place.cwd,
     env,
     promptArgs,
     isHeadless,
     ready,
     typedPrompt,
+    atEachHook: hiding?.refresh,
   });
   return {
     command: [...launcher, ...prepared.args, ...(typedPrompt ? [] : promptArgs)],
     cwd: place.cwd,
-    env: { ...env, ...prepared.env },
+    env: { ...env, ...hiding?.env, ...prepared.env },
   };
 }

@@ -19,9 +19,13 @@ const READY_MS = 1000;
 export interface Launched extends Pick<Prepared, 'withoutHooks' | 'ready' | 'typedPrompt'> {
   profile: Profile;
   isolation?: Isolation;
+  /** Unset on a host. */
+  cwd?: string;
   env: Environment;
   promptArgs: string[];
   isHeadless: boolean;
+  /** The agent waits for this at each of its hooks. */
+  atEachHook?(): Promise<void>;
 }
 
 /** Follows one run of a session's program: its state, and what becomes of its first prompt. */
@@ -65,11 +69,12 @@ export class AgentWatch {
   }
 
   /** Returns what the model should be told. */
-  onHook(report: HookReport): string | null {
+  async onHook(report: HookReport): Promise<string | null> {
     if (this.hooks.hear(report, this.tracker.reading?.state === 'working')) {
       this.tracker.onHook(report);
       this.publish();
     }
+    await this.launched.atEachHook?.();
     return this.hooks.answer(report);
   }
 

@@ -8,9 +8,9 @@ export const agents: Handler<'agents'> = async (request) => ({
   agents: await availableAgents(await request.settings(), request.env, request.workspace.project.root),
 });
 
-export const hook: Handler<'hook'> = ({ workspace }, { session: id, report }) => {
+export const hook: Handler<'hook'> = async ({ workspace }, { session: id, report }) => {
   const session = workspace.sessions.find(id);
-  return { context: (session && workspace.agents.of(session)?.onHook(report)) ?? null };
+  return { context: (session && (await workspace.agents.of(session)?.onHook(report))) ?? null };
 };
 
 export const activity: Handler<'activity'> = async ({ workspace }, { session }) => {

@@ -31,6 +31,7 @@ export class RaceBook extends EventEmitter<{ change: [] }> {
     this.file = await StateFile.open(join(this.workspace.project.stateDir, 'races.json'), { version: 1, schema });
     this.races = this.file.data.races;
     for (const contender of this.races.flatMap(({ contenders }) => contenders)) {
+      contender.refused ??= [];
       if (contender.status === 'waiting' || contender.status === 'running') contender.status = 'stopped';
       if (contender.check?.state === 'running') contender.check = null;
     }

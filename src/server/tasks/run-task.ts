@@ -12,6 +12,7 @@ import type { Request } from '../request.ts';
 import { until } from '../until.ts';
 import type { Workspace } from '../workspace.ts';
 import { Headless } from './headless.ts';
+import { withRefusals } from './refused.ts';
 import type { Relay } from './relay.ts';
 
 export interface Circumstances {
@@ -56,7 +57,12 @@ export async function runTask(
     // The folder that a plain task shares holds its parent's work.
     const work = params.plain ? { kept: workspace.isOpen(session) } : await workOf(request, session);
     const error = ending.status === 'failed' ? task.failure : null;
-    return { report: { ...running, ...ending, ...work, seconds, ...task.takeOutput(), error }, start: task.start };
+    const ran = { ...running, ...ending, ...work, seconds, ...task.takeOutput(), error };
+    const report = await withRefusals(request, session, ran, !!params.plain).catch((thrown: unknown) => {
+      workspace.log.error(`reading the transcript of ${name}`, thrown);
+      return ran;
+    });
+    return { report, start: task.start };
   } finally {
     await task.finish();
   }

@@ -1,0 +1,57 @@
+import { readFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { parse } from 'jsonc-parser';
+import { homeOf } from '../base/user-folders.ts';
+import { takeOption } from './options.ts';
+import type { Place, Start } from './profile.ts';
+import { matching } from './transcripts.ts';
+
+const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
+
+/** The part of Claude Code's settings that bears on a launch. */
+export interface ClaudeSettings {
+  disableAllHooks?: boolean;
+  allowManagedHooksOnly?: boolean;
+  hooks?: Record<string, unknown>;
+  permissions?: { defaultMode?: string; allow?: string[]; ask?: string[]; additionalDirectories?: string[] };
+  sandbox?: { enabled?: boolean; autoAllowBashIfSandboxed?: boolean; filesystem?: { denyWrite?: string[] } };
+}
+
+export function claudeHome({ env }: Place): string {
+  return env.CLAUDE_CONFIG_DIR || join(homeOf(env), '.claude');
+}
+
+async function readLayer(path: string): Promise<ClaudeSettings | undefined> {
+  return parse(await readFile(path, 'utf8').catch(() => '')) ?? undefined;
+}
+
+/** What the user's own `--settings` holds. Undefined if that cannot be read, which is for Claude Code to report. */
+export async function givenSettings({ args, cwd }: Start): Promise<ClaudeSettings | undefined> {
+  const { value = '{}' } = takeOption(args, '--settings');
+  return value.trimStart().startsWith('{') ? parse(value) : readLayer(resolve(cwd, value));
+}
+
+/** Each source of settings, the one that counts most first. */
+export async function settingsLayers(start: Start): Promise<ClaudeSettings[]> {
+  const { cwd, isolation } = start;
+  const managed = await matching(join(MANAGED, 'managed-settings.d'), [/\.json$/]).catch(() => []);
+  const layers = await Promise.all([
+    ...[...managed.reverse(), join(MANAGED, 'managed-settings.json')].map(readLayer),
+    givenSettings(start),
+    ...[isolation?.mainCheckout ?? cwd, cwd].map((folder) => readLayer(join(folder, '.claude/settings.local.json'))),
+    readLayer(join(cwd, '.claude/settings.json')),
+    readLayer(join(claudeHome(start), 'settings.json')),
+  ]);
+  return layers.filter((layer) => layer !== undefined);
+}
+
+export function valueIn<Value>(
+  layers: ClaudeSettings[],
+  pick: (layer: ClaudeSettings) => Value | undefined,
+): Value | undefined {
+  return layers.map(pick).find((value) => value !== undefined);
+}
+
+export function isSandboxed(layers: ClaudeSettings[]): boolean {
+  return valueIn(layers, ({ sandbox }) => sandbox?.enabled) === true;
+}

@@ -1,0 +1,59 @@
+import { dirname, join } from 'node:path';
+import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { statIfPresent } from '../../base/files.ts';
+import { describeRefusals } from '../../protocol/task-reports.ts';
+import type { Refusal, TaskReport } from '../../protocol/tasks.ts';
+import type { Session } from '../../sessions/session.ts';
+import { agentOf, ownConversation } from '../agents/conversation.ts';
+import type { Request } from '../request.ts';
+
+const MAX_REFUSALS = 50;
+
+async function refusalsOf({ workspace }: Request, session: Session, isAlone: boolean): Promise<Refusal[]> {
+  const { profile } = agentOf(session.record);
+  const { cwd, env = {} } = workspace.agents.launchOf(session) ?? {};
+  if (!cwd || !profile.refusals) return [];
+  const conversation = await ownConversation(session.record, { cwd, env }, isAlone);
+  if (!conversation) return [];
+  const distinct = new Map<string, Refusal>();
+  for await (const refusal of profile.refusals(conversation.transcript)) {
+    distinct.set(JSON.stringify(refusal), refusal);
+    if (distinct.size === MAX_REFUSALS) break;
+  }
+  return [...distinct.values()];
+}
+
+/** A task in a checkout that it shares has no diff of its own, so any change made there while it ran counts. */
+async function hasCheckoutChanged({ workspace, repository }: Request, session: Session): Promise<boolean> {
+  if (!workspace.project.hasGit) return false;
+  const top = workspace.agents.launchOf(session)?.isolation?.worktree ?? workspace.project.root;
+  const git = repository.git.at(top);
+  const since = session.record.firstStart ?? 0;
+  if (Number(await git.ask(['log', '-1', '--format=%ct'])) * 1000 > since) return true;
+  for (const entry of await git.fields(['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all'])) {
+    const path = join(top, entry.slice('XY '.length));
+    const stats = (await statIfPresent(path)) ?? (await statIfPresent(dirname(path)));
+    if (!stats || stats.ctimeMs >= since) return true;
+  }
+  return false;
+}
+
+/** Adds what the task's agent was refused. An agent exits with 0 all the same, but if it did nothing it has failed. */
+export async function withRefusals(
+  request: Request,
+  session: Session,
+  report: TaskReport,
+  isPlain: boolean,
+): Promise<TaskReport> {
+  const refused = await refusalsOf(request, session, !isPlain);
+  if (refused.length === 0) return report;
+  const isSound =
+    report.status !== 'succeeded' || (isPlain ? await hasCheckoutChanged(request, session) : report.path !== null);
+  if (isSound) return { ...report, refused };
+  const error = new SpinneyError(
+    'refused',
+    `${report.name} changed nothing, and was refused ${describeRefusals(refused)}.`,
+    `Allow what it needs in ${report.agent}'s own settings or in its "args", or start it where you can answer: spinney new`,
+  );
+  return { ...report, refused, status: 'failed', error: reportOf(error) };
+}
