@@ -7,6 +7,7 @@ import { Fleet } from '../client/fleet/fleet.ts';
 import { bare, hostOf } from '../protocol/host-names.ts';
 import { type Location, locateProject, requireUsable } from '../worktree/locate.ts';
 import { noteFailure, printError, printJson, printLines, printNotice, printProgress } from './output.ts';
+import { answerPrompts } from './prompts.ts';
 
 async function askUser(question: HostQuestion): Promise<void> {
   const { askInTerminal } = await import('./ask.ts');
@@ -52,6 +53,7 @@ export class Invocation {
     this.fleet = new Fleet(await this.connectLocally(), access, !!process.env.SPINNEY_SESSION_ID);
     this.fleet.on('notice', printNotice).on('hostProgress', ({ text }) => printProgress(text));
     this.fleet.on('hostQuestion', askUser);
+    answerPrompts(this.fleet);
     return this.fleet;
   }
 

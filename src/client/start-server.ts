@@ -6,6 +6,7 @@ import { SpinneyError } from '../base/errors.ts';
 import { SERVER_SCRIPT } from '../base/install.ts';
 import { ownPidNamespace } from '../base/pid-namespace.ts';
 import type { Project } from '../base/project.ts';
+import { withoutPrompts } from '../base/prompts.ts';
 import { isOfSandbox } from '../base/sandbox.ts';
 import { newSocketPath, probeSocket } from '../base/socket-path.ts';
 import { nonEmptyLines } from '../base/text.ts';
@@ -39,7 +40,7 @@ export async function startServer(project: Project, env: NodeJS.ProcessEnv): Pro
   // In a Unix session of its own, so that closing the terminal does not reach it.
   const server = spawn(process.execPath, [...SERVER_FLAGS, SERVER_SCRIPT, JSON.stringify(project)], {
     cwd: '/',
-    env: unbound(env),
+    env: withoutPrompts(unbound(env)),
     detached: true,
     stdio: ['ignore', 'ignore', log],
   });

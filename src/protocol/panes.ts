@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { session, size } from './fields.ts';
+import { session, size, text } from './fields.ts';
+import type { Frame } from './screen.ts';
 
 /** `x` and `y` count from zero. A wheel's notch is a press of one of its four buttons. */
 const mouseEvent = z.strictObject({
@@ -30,6 +31,9 @@ export const appearance = z
   .partial();
 export type Appearance = z.infer<typeof appearance>;
 
+/** Ctrl+C, which at a passphrase prompt ends the program that asks. */
+export const DECLINE = '\x03';
+
 export const PANE_PARAMS = {
   /** In the pane's own coordinates. */
   mouse: z.strictObject({ session, event: mouseEvent }),
@@ -37,12 +41,17 @@ export const PANE_PARAMS = {
   presize: size.extend({ session }),
   /** This client is the one in use, and its terminal looks like this. */
   terminal: z.strictObject({ appearance }),
+  /** This client can show the passphrase prompts of its operations, in this much room. */
+  offerTerminal: size,
+  promptInput: z.strictObject({ id: text, key: z.string() }),
 };
 
 export interface PaneResults {
   mouse: null;
   presize: null;
   terminal: null;
+  offerTerminal: null;
+  promptInput: null;
 }
 
 export interface PaneEvents {
@@ -51,4 +60,7 @@ export interface PaneEvents {
   /** A pane's program has copied this. Only the client in use is told. */
   copy: { text: string };
   bell: { session: string };
+  /** A program is asking the user something: as it wrote it, for a command, and as cells, for the UI. */
+  prompt: { id: string; output: string; frame?: Frame };
+  promptEnd: { id: string };
 }

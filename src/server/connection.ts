@@ -2,6 +2,7 @@ import type { Duplex } from 'node:stream';
 import { IN_HOOK_VARIABLE } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
+import { withoutPrompts } from '../base/prompts.ts';
 import { loadSettings } from '../config/settings.ts';
 import type { Params, Results } from '../protocol/api.ts';
 import { type Call, OLDEST_PROTOCOL, PROTOCOL, readMessages } from '../protocol/wire.ts';
@@ -116,6 +117,8 @@ export class Connection {
   /** An agent would hear of a hold-up only once it was over. */
   private async explainingHoldUps<T>(job: T | Promise<T>): Promise<T> {
     const tell = (text: string): void => {
+      // Then it is the user whom git is waiting for.
+      if (this.request?.viewer.prompts.isAsking) return;
       if (text !== this.toldHoldUp && this.isUser) this.request?.notify({ level: 'warning', text });
       this.toldHoldUp = text;
     };
@@ -144,7 +147,7 @@ export class Connection {
     await this.health.requireInPlace();
     this.isAgentsTool ||= !!given.SPINNEY_MCP;
     if (this.isPiped) requireTicket(workspace, given);
-    const env = environmentBehind(workspace, given, this.isPiped);
+    const env = environmentBehind(workspace, withoutPrompts(given), this.isPiped);
     const emit: Request['emit'] = (event, data) => this.outbox.emit(event, data);
     const notify: Request['notify'] = (notice) => emit('notice', notice);
     const warned = new Set<string>();

@@ -27,8 +27,9 @@ export function dispatch(request: Request, { method, params, once, heard }: Call
   const known = method as keyof typeof METHODS;
   const handler = METHODS[known] as (request: Request, params: unknown) => unknown;
   const parsed = parseParams(known, params);
-  const run = (asked: Request): unknown =>
-    checkRails(asked, known, parsed)?.then(() => handler(asked, parsed)) ?? handler(asked, parsed);
+  const handle = (asked: Request): unknown =>
+    request.viewer.prompts.around(request, asked, known, (lent) => handler(lent, parsed));
+  const run = (asked: Request): unknown => checkRails(asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
   if (once === undefined) return run(request);
   const { operations } = request.workspace.errands;
   const token = parseParams('recall', { once, heard: heard ?? 0 });

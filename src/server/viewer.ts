@@ -9,6 +9,7 @@ import type { Session } from '../sessions/session.ts';
 import { UNKNOWN_STATUS } from '../worktree/status.ts';
 import type { Audience } from './audience.ts';
 import { describe } from './describe.ts';
+import { Prompts } from './prompts.ts';
 import type { Workspace } from './workspace.ts';
 
 /** An echo can take a few reads. This many after each key go out at once; more would let a flood skip the batching. */
@@ -33,6 +34,7 @@ interface Pane {
  * changed, and when that drains it gets the present state. So a slow client never slows an agent.
  */
 export class Viewer {
+  readonly prompts = new Prompts();
   private readonly panes = new Map<string, Pane>();
   private unsubscribe?: () => void;
   private overviewChanged = false;

@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { type IPty, spawn } from 'node-pty';
+import * as nodePty from 'node-pty';
 import type { Environment } from '../base/environment.ts';
 import { errnoOf, SpinneyError } from '../base/errors.ts';
 import type { Size } from '../protocol/api.ts';
@@ -15,16 +15,47 @@ const MAX_UNREAD_BYTES = 32 * 1024 * 1024;
 const MAX_UNREAD_REPORTS = 10_000;
 
 /** What node-pty has on Unix beyond its declared interface, which is why its version is pinned. */
-interface UnixPty extends IPty {
+interface UnixPty extends nodePty.IPty {
   fd: number;
   ptsName: string;
   _socket: Socket;
+}
+
+interface Native {
+  open(columns: number, rows: number): { master: number; slave: number; pty: string };
 }
 
 export interface Program {
   command: string[];
   cwd: string;
   env: Environment;
+}
+
+const PTY_LIMIT = process.platform === 'darwin' ? 'kern.tty.ptmx_max=999' : 'kernel.pty.max=16384';
+export const MORE_PTYS = `Stop some sessions or close some terminals, or raise the limit: sudo sysctl -w ${PTY_LIMIT}`;
+
+export function requireFreePty(): void {
+  try {
+    closeSync(openSync('/dev/ptmx', constants.O_RDWR | constants.O_NOCTTY));
+  } catch (error) {
+    // Linux says that a disk is full, and macOS that there is no such device.
+    if (!['ENOSPC', 'ENXIO', 'EAGAIN'].includes(errnoOf(error) ?? '')) throw error;
+    throw new SpinneyError(
+      'no-pty',
+      'This machine has run out of ptys, and each running session needs one.',
+      MORE_PTYS,
+    );
+  }
+}
+
+function spawn({ command: [program = '', ...args], cwd, env }: Program, { columns, rows }: Size): UnixPty {
+  try {
+    return nodePty.spawn(program, args, { name: env.TERM, cols: columns, rows, cwd, env }) as UnixPty;
+  } catch (error) {
+    // node-pty gives no cause.
+    requireFreePty();
+    throw error;
+  }
 }
 
 /** A program on a pseudo-terminal. */
@@ -36,8 +67,8 @@ export class Pty {
   private readonly unread: Buffer[] = [];
   private unreadBytes = 0;
 
-  constructor({ command: [program = '', ...args], cwd, env }: Program, size: Size, onOutput: (output: string) => void) {
-    this.pty = spawn(program, args, { name: env.TERM, cols: size.columns, rows: size.rows, cwd, env }) as UnixPty;
+  constructor(program: Program, size: Size, onOutput: (output: string) => void) {
+    this.pty = spawn(program, size);
     // When the last holder of the slave side closes it, the end of the output is often lost. So we hold it too.
     const slave = holdOpen(this.pty.ptsName);
     this.reader = new PtyReader(this.pty._socket, onOutput);
@@ -106,6 +137,13 @@ export class Pty {
     this.unread.length = 0;
     this.unreadBytes = 0;
   }
+}
+
+/** A pty that nothing has open yet. Its master does not block. */
+export function openPty({ columns, rows }: Size): { master: number; device: string } {
+  const { master, slave, pty } = (nodePty as unknown as { native: Native }).native.open(columns, rows);
+  closeSync(slave);
+  return { master, device: pty };
 }
 
 function holdOpen(device: string): number | undefined {

@@ -7,6 +7,7 @@ import type { Dialog, NewSessionForm } from './dialogs/dialog.ts';
 import { EMPTY_FIELD, type Field } from './dialogs/field.ts';
 import type { Keymap } from './input/keymap.ts';
 import { hasRoomForSidebar, tileOrder } from './layout/screen.ts';
+import type { PromptPage } from './prompts/page.ts';
 import { fromSaved, type Kept } from './saved.ts';
 
 /** All that the screen shows, apart from the panes' cells. */
@@ -34,6 +35,8 @@ export interface UiState extends Overview, Kept {
   /** By session id. */
   covers: Record<string, Cover>;
   dialog: Dialog | null;
+  /** It lies over any dialog, so that nothing can take its place while a passphrase is typed. */
+  prompt: PromptPage | null;
   /** A form that was left unfinished. */
   draft: NewSessionForm | null;
   message: string | null;
@@ -58,6 +61,7 @@ export function blankState(size: Size, chosen: Chosen): UiState {
     afterPrefix: false,
     covers: {},
     dialog: null,
+    prompt: null,
     draft: null,
     message: null,
     isInFront: true,

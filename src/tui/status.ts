@@ -40,6 +40,7 @@ function modeOf(state: UiState): Pick<StatusBarProps, 'lead' | 'armed' | 'hints'
   const { prefixKeys, afterPrefix, inSidebar, isFiltering, message, dialog } = state;
   const usual = { lead: `${prefixKeys[0]} then`, armed: afterPrefix, hints: hintsFor(state, HINTED) };
   const cover = state.covers[state.focus ?? ''];
+  if (state.prompt) return { lead: 'Keys go only to this prompt', armed: false, hints: [] };
   if (afterPrefix || dialog) return usual;
   if (isFiltering) return { lead: 'Filter', armed: !message, hints: FILTER_HINTS };
   if (inSidebar) return { ...usual, lead: 'Esc leaves', armed: !message };

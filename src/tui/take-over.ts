@@ -11,6 +11,7 @@ import { mouseEventIn } from './input/mouse-report.ts';
 import { inputReader } from './input/reader.ts';
 import { presizer } from './layout/presize.ts';
 import { Presence } from './presence.ts';
+import { followPrompts } from './prompts/follow.ts';
 import { toSaved } from './saved.ts';
 import { focusedSession, type UiState, withSize } from './state.ts';
 import { coloursOf, Terminal, terminalSize, type Wishes } from './terminal.ts';
@@ -51,6 +52,7 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   const display = new Display(coloursOf(env));
   const { client } = ui;
   const keyboard = new Keyboard(ui);
+  followPrompts(ui, () => keyboard.lastKeyAt);
   const presence = new Presence(client, (questions) => terminal.write(questions));
   let isLeaving = false;
   let mouseRestsAt = 0;
@@ -89,12 +91,13 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   let isStale = false;
   const redraw = (): void => {
     isStale = false;
-    display.show(ui.state, (panes) => {
+    const shown = { ...ui.state, dialog: ui.state.prompt ?? ui.state.dialog };
+    display.show(shown, (panes) => {
       view(panes);
       presize(panes);
     });
     saveLayout(toSaved(ui.state));
-    look(lookedAt(ui.state));
+    look(lookedAt(shown));
     paint();
   };
   ui.on('change', () => {

@@ -23,7 +23,8 @@ export async function prepareToOpen(
   const runUi = await prepareUi(project, process.env);
   return async (opening) => {
     const client = await invocation.connect();
-    for (const event of ['notice', 'hostProgress', 'hostQuestion'] as const) client.removeAllListeners(event);
+    for (const event of ['notice', 'hostProgress', 'hostQuestion', 'prompt', 'promptEnd'] as const)
+      client.removeAllListeners(event);
     printProgress(await runUi(client, { ...opening, subfolder }));
   };
 }

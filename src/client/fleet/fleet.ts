@@ -24,6 +24,8 @@ import type { Router } from './router.ts';
 export class Fleet extends EventEmitter<ClientEvents> implements Client {
   /** Loaded by the first call that may concern a host, so that other commands start no slower for it. */
   private router?: Router;
+  /** A command's terminal, of which each host hears when it is reached. */
+  private offered?: Params<'offerTerminal'>;
 
   constructor(
     private readonly local: Client,
@@ -57,6 +59,7 @@ export class Fleet extends EventEmitter<ClientEvents> implements Client {
 
   /** What is told to a host that is not connected is dropped. */
   tell<M extends Method>(method: M, params: Params<M>, { host }: CallOptions = {}): void {
+    if (method === 'offerTerminal') this.offered = params as Params<'offerTerminal'>;
     const meant = host ?? hostNamedBy(params);
     if (this.router) this.router.tell(method, params, meant);
     else if (meant === null) this.local.tell(method, params);
@@ -74,7 +77,7 @@ export class Fleet extends EventEmitter<ClientEvents> implements Client {
 
   private async loadRouter(): Promise<Router> {
     const { Router } = await import('./router.ts');
-    this.router ??= new Router(this, this.local, this.access, this.isInPane);
+    this.router ??= new Router(this, this.local, this.access, this.isInPane, this.offered);
     return this.router;
   }
 }

@@ -32,6 +32,7 @@ const STANDING: { [M in Method]?: Share<M> } = {
   }),
   look: ({ session }, host) => ({ session: session !== null && hostOf(session) === host ? bare(session) : null }),
   terminal: (whole) => whole,
+  offerTerminal: (whole) => whole,
 };
 
 /** What an attached fleet adds: it keeps every host connected, and shows all servers as one. */

@@ -26,6 +26,7 @@ export class Router {
     private readonly local: Client,
     access: Access,
     isInPane: boolean,
+    private readonly offered?: Params<'offerTerminal'>,
   ) {
     this.hosts = new Hosts(access, local, fleet, isInPane);
     this.hosts.on('added', (link) => this.listenTo(link));
@@ -102,6 +103,8 @@ export class Router {
   private listenTo(link: Link): void {
     const { fleet } = this;
     link.on('event', (name, data) => this.pass(link.name, name, data));
+    // An attached fleet makes an offer of its own.
+    link.on('change', () => this.offered && !this.follower && link.client?.tell('offerTerminal', this.offered));
     link.on('caughtUp', () => fleet.emit('caughtUp'));
     link.on('progress', (text) => fleet.emit('hostProgress', { host: link.name, text }));
     link.on('question', (question) => {

@@ -99,6 +99,8 @@ const EVENTS: { [E in keyof Events]?: Translation<Events[E]> } = {
   queue,
   queueOutput: (output, host) => ({ ...output, item: qualify(host, output.item) }),
   mergeProgress: item,
+  prompt: (prompt, host) => ({ ...prompt, id: qualify(host, prompt.id) }),
+  promptEnd: ({ id }, host) => ({ id: qualify(host, id) }),
   taskProgress: task,
   races,
 };

@@ -16,6 +16,7 @@ import { newSession } from './new.ts';
 import { mouse, presize, terminal } from './panes.ts';
 import { path } from './path.ts';
 import { doctor, init, startPoints, trust } from './project.ts';
+import { offerTerminal, promptInput } from './prompts.ts';
 import { push } from './push.ts';
 import { askToFix, cancelQueue, queue, queueOutput } from './queue.ts';
 import { rename } from './rename.ts';
@@ -67,12 +68,14 @@ export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   mouse,
   new: newSession,
   openHistory,
+  offerTerminal,
   patch,
   path,
   placeSwarm,
   plainRemotes,
   presize,
   prompt,
+  promptInput,
   push,
   queue,
   queueOutput,

@@ -6,12 +6,15 @@ import { StatusReader } from '../../worktree/status.ts';
 import { createOnHost, createSession } from '../create-session.ts';
 import { describe, describeNow } from '../describe.ts';
 import { restartSession } from '../launch.ts';
+import { takeLoginWarnings } from '../machine.ts';
 import { planOnHost } from '../remote-session.ts';
 import type { Handler, Request } from '../request.ts';
 
 export const newSession: Handler<'new'> = async (request, params) => {
   const { workspace } = request;
-  const unfetched = params.fetch && (await workspace.fetches.run(() => fetchOrigin(request.repository.git)));
+  const fetch = (): Promise<string | undefined> =>
+    fetchOrigin(request.repository.git, () => request.viewer.prompts.isAsking);
+  const unfetched = params.fetch && (await workspace.fetches.run(fetch));
   if (unfetched) request.notify({ level: 'warning', text: `Starting without a fetch: ${unfetched}` });
   const onHost = await planOnHost(request, params);
   const session = await request.enqueue(async () => {
@@ -19,6 +22,7 @@ export const newSession: Handler<'new'> = async (request, params) => {
     if (existing) return reopen(request, existing, params);
     return onHost ? createOnHost(request, params, onHost) : createSession(request, params);
   });
+  for (const text of await takeLoginWarnings()) request.notify({ level: 'warning', text });
   const worktree = workspace.worktreeOf(session);
   const isUntouched = worktree && !worktree.hooked && !params.reopen && params.in === undefined;
   if (!isUntouched) return describeNow(request, session);

@@ -5,6 +5,7 @@ import { examine, type Finding } from '../../worktree/doctor.ts';
 import { initProject } from '../../worktree/init.ts';
 import { listStartPoints } from '../../worktree/start-point.ts';
 import { startPointFor } from '../create-session.ts';
+import { examineMachine } from '../machine.ts';
 import type { Handler } from '../request.ts';
 
 export const init: Handler<'init'> = async (request) => ({
@@ -35,7 +36,7 @@ export const doctor: Handler<'doctor'> = async (request) => {
           message: 'No agent is on your PATH, so new sessions get a shell.',
           fix: 'Install claude, codex or gemini, or describe another in the "agents" setting.',
         };
-  return { findings: [found, ...(await examine(request.repository, settings))] };
+  return { findings: [found, ...(await examineMachine()), ...(await examine(request.repository, settings))] };
 };
 
 export const startPoints: Handler<'startPoints'> = async ({ workspace, repository }) => ({

@@ -33,7 +33,8 @@ export const stopTasks: Handler<'stopTasks'> = async (request, { abandoned }) =>
   const agent = callingAgent(request);
   // An agent may stop only what it started itself.
   const isAbandoned = (other: Request): boolean => other.signal.aborted && (!agent || callingAgent(other) === agent);
-  return { stopped: await request.workspace.errands.stop(abandoned ? isAbandoned : (other) => other === request) };
+  const isOwn = (other: Request): boolean => other.signal === request.signal;
+  return { stopped: await request.workspace.errands.stop(abandoned ? isAbandoned : isOwn) };
 };
 
 export const swarm: Handler<'swarm'> = (request, { file, source, jobs, check, share }) =>

@@ -34,8 +34,8 @@ export class Errands {
   }
 
   relayOf(request: Request): Relay | undefined {
-    return [...this.all].find((errand) => connectionOf(errand.request) === connectionOf(request) && errand.relay)
-      ?.relay;
+    const { signal } = connectionOf(request);
+    return [...this.all].find((errand) => connectionOf(errand.request).signal === signal && errand.relay)?.relay;
   }
 
   /** Resolves, when they have ended, with how many there were. */

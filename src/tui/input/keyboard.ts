@@ -26,6 +26,8 @@ function takesKeys(session: SessionInfo | undefined): session is SessionInfo {
 
 /** Decides where each key goes: to a dialog, to an action, or to the focused pane. */
 export class Keyboard {
+  /** By `performance.now()`. */
+  lastKeyAt = Number.NEGATIVE_INFINITY;
   private readonly typing = new Typing();
   private readonly answers: Answers;
   private readonly mouse: Mouse;
@@ -46,12 +48,16 @@ export class Keyboard {
 
   route(input: Input): void {
     const event = 'key' in input ? mouseEventIn(input.key) : undefined;
-    if (event) this.point(event);
-    else this.press(input, nameIn(input));
+    const { prompt } = this.ui.state;
+    if (!event) this.lastKeyAt = performance.now();
+    if (prompt && !event) prompt.input(input);
+    else if (!event) this.press(input, nameIn(input));
+    else if (!prompt) this.point(event);
   }
 
   /** Copy mode and a question go with their session, while keys for them may already be on their way. */
-  private noteLosses({ focus, covers, dialog }: UiState): void {
+  private noteLosses({ focus, covers, dialog, prompt }: UiState): void {
+    if (prompt?.answer === 'none' && !this.ui.state.prompt) this.typing.drop();
     const isGone = (session: string): boolean => !this.ui.state.sessions.some(({ id }) => id === session);
     if (dialog?.kind === 'confirm' && dialog.session && isGone(dialog.session)) this.typing.drop(['y', 'Y', 'n']);
     else if (!dialog && focus && covers[focus] && isGone(focus)) this.typing.drop();
@@ -96,7 +102,7 @@ export class Keyboard {
     if (this.held !== held) return;
     this.held = undefined;
     // Otherwise they would reach some other pane.
-    if (isOpen) for (const input of held) this.route(input);
+    if (isOpen) for (const input of held) this.press(input, nameIn(input));
     else if (held.length > 0) this.typing.drop();
   }
 

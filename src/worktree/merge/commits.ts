@@ -21,6 +21,9 @@ export interface Commit extends Draft {
   committedAtSeconds: number;
 }
 
+export const SIGNING_HINT =
+  'Put right what git reports, then try again. If your key needs a passphrase, run this in a terminal, or unlock the key first.';
+
 const FIELDS = ['%H', '%T', '%P', '%an', '%ae', '%ad', '%ct', '%B'];
 
 /** The commits that lead to `tip` and to none of `others`, parents first. */
@@ -59,8 +62,8 @@ export async function writeCommit(git: Git, draft: Draft): Promise<string> {
   throw hasIdentity
     ? new SpinneyError(
         'git-failed',
-        'git could not make a commit, so nothing was changed.',
-        'Put right what git reports, then try again.',
+        `git could not make a ${signs ? 'signed ' : ''}commit, so nothing was changed.`,
+        signs ? SIGNING_HINT : 'Put right what git reports, then try again.',
         nonEmptyLines(stderr),
       )
     : new SpinneyError(

@@ -1,4 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { canAsk, NEVER_ASK } from '../../base/prompts.ts';
 import { holdsUncommittedInheritance } from '../family/inherited.ts';
 import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
@@ -7,13 +8,7 @@ import type { Repository } from '../repository.ts';
 import { CommitHooks } from './commit-hooks.ts';
 import { lastWords, type RunProgram } from './programs.ts';
 
-/** The server has no terminal, and a question on some other screen would wait for ever. Helpers and agents still work. */
-const NEVER_ASK = {
-  GIT_TERMINAL_PROMPT: '0',
-  GIT_ASKPASS: '',
-  SSH_ASKPASS_REQUIRE: 'never',
-  GCM_INTERACTIVE: 'never',
-};
+const NEEDS_TERMINAL = 'If it needs a password, push from a terminal, or use a credential helper or ssh-agent.';
 
 /** Where a plain `git push` would go, else where the target comes from. */
 export async function chooseRemote(git: Git, { name, branch, target }: Worktree): Promise<string> {
@@ -81,7 +76,9 @@ export async function pushBranch(
   const { gitOptions } = await CommitHooks.find(repository, worktree);
   const ref = branchRef(branch);
   const options = ['--porcelain', '--no-follow-tags', ...(force ? ['--force-with-lease', '--force-if-includes'] : [])];
-  const ran = await run(['git', ...gitOptions, 'push', ...options, '--', remote, `${ref}:${ref}`], path, NEVER_ASK);
+  const mayAsk = canAsk(repository.env);
+  const asking = mayAsk ? { GIT_TERMINAL_PROMPT: '0' } : NEVER_ASK;
+  const ran = await run(['git', ...gitOptions, 'push', ...options, '--', remote, `${ref}:${ref}`], path, asking);
   if (ran.exitCode === 0) return;
   const isBehind = ran.output.some((line) => line.startsWith('!') && line.includes('[rejected]'));
   throw new SpinneyError(
@@ -89,7 +86,7 @@ export async function pushBranch(
     isBehind ? `${branch} on ${remote} has commits that ${name} lacks.` : `git could not push ${name} to ${remote}.`,
     isBehind
       ? `Pull them into its worktree. If it has rewritten its own commits: spinney push ${name} --force`
-      : 'Put right what git reports, then push again. Spinney cannot ask for a password: use a credential helper or ssh-agent.',
+      : `Put right what git reports, then push again.${mayAsk ? '' : ` ${NEEDS_TERMINAL}`}`,
     lastWords(ran),
   );
 }

@@ -11,7 +11,7 @@ import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { changedFiles, mergeTrees, treeOf } from '../trees.ts';
 import { CommitHooks } from './commit-hooks.ts';
-import { writeCommit } from './commits.ts';
+import { SIGNING_HINT, writeCommit } from './commits.ts';
 import { copiedInto } from './landed.ts';
 import { describeMergeOf } from './messages.ts';
 import { CAREFUL_MERGE } from './move-target.ts';
@@ -65,7 +65,7 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   throw new SpinneyError(
     'git-failed',
     `git would not merge ${merge}.`,
-    'Put right what git reports, then sync again.',
+    wasRefused ? SIGNING_HINT : 'Put right what git reports, then sync again.',
     said,
   );
 }
