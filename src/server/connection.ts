@@ -3,6 +3,7 @@ import { IN_HOOK_VARIABLE } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
 import { withoutPrompts } from '../base/prompts.ts';
+import { isOfSandbox } from '../base/sandbox.ts';
 import { loadSettings } from '../config/settings.ts';
 import type { Params, Results } from '../protocol/api.ts';
 import { type Call, OLDEST_PROTOCOL, PROTOCOL, readMessages } from '../protocol/wire.ts';
@@ -147,13 +148,15 @@ export class Connection {
     await this.health.requireInPlace();
     this.isAgentsTool ||= !!given.SPINNEY_MCP;
     if (this.isPiped) requireTicket(workspace, given);
-    const env = environmentBehind(workspace, withoutPrompts(given), this.isPiped);
+    const isSandboxed = this.isPiped || isOfSandbox(given);
+    const env = environmentBehind(workspace, withoutPrompts(given), isSandboxed);
     const emit: Request['emit'] = (event, data) => this.outbox.emit(event, data);
     const notify: Request['notify'] = (notice) => emit('notice', notice);
     const warned = new Set<string>();
     this.request ??= {
       workspace,
       env,
+      isSandboxed,
       repository: workspace.repository(env),
       viewer: new Viewer(this.socket, workspace, protocol),
       signal: this.gone.signal,

@@ -1,6 +1,6 @@
 import { type Environment, omitVariables } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
-import { isOfSandbox, TICKET_VARIABLE } from '../base/sandbox.ts';
+import { TICKET_VARIABLE } from '../base/sandbox.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Session } from '../sessions/session.ts';
 import { agentOf } from './agents/conversation.ts';
@@ -12,11 +12,15 @@ const SET_FOR_TOOLS =
   /^(CLAUDE|CODEX_|GEMINI_CLI|GIT_|GH_P|GCM_|DBUS_)|^(AI_AGENT|PAGER|SSH_ASKPASS|DISPLAY|NO_COLOR)$/;
 
 /** Agents strip and add variables for their tools, hooks and MCP servers, so such a client stands for the agent's pane. */
-export function environmentBehind({ sessions, agents }: Workspace, env: Environment, isPiped: boolean): Environment {
+export function environmentBehind(
+  { sessions, agents }: Workspace,
+  env: Environment,
+  isSandboxed: boolean,
+): Environment {
   const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
   const pane = session && agents.environmentOf(session);
   // A sandbox's proxies and temporary folder would be of no use outside it.
-  const hasNoSay = env.SPINNEY_MCP || isPiped || isOfSandbox(env);
+  const hasNoSay = env.SPINNEY_MCP || isSandboxed;
   if (!pane || !(hasNoSay || agentOf(session.record).profile.hasHooks)) return env;
   const chosen = hasNoSay ? {} : omitVariables(env, (name) => SET_FOR_TOOLS.test(name));
   return { ...pane, ...chosen, SPINNEY_SESSION_ID: session.record.id };
@@ -39,10 +43,12 @@ export function callerOf({ workspace, env }: Request): Session | undefined {
   return env.SPINNEY_SESSION_ID ? workspace.sessions.find(env.SPINNEY_SESSION_ID) : undefined;
 }
 
-/** The same, unless that is a shell that the user started, where it is the user who types. */
+/** The same, unless that is a shell that the user started, where it is the user who types, and not in a sandbox. */
 export function callingAgent(request: Request): Session | undefined {
   const caller = callerOf(request);
-  return caller && (caller.record.depth > 0 || !agentOf(caller.record).isShell) ? caller : undefined;
+  return caller && (request.isSandboxed || caller.record.depth > 0 || !agentOf(caller.record).isShell)
+    ? caller
+    : undefined;
 }
 
 /** Where a new session belongs. A task is its caller's child even if the caller is the user's shell. */

@@ -10,6 +10,8 @@ export interface Request {
   workspace: Workspace;
   /** The client's environment, for the panes that it starts. */
   env: Environment;
+  /** The client runs in an agent's sandbox. */
+  isSandboxed: boolean;
   /** Runs git in the client's environment. */
   repository: Repository;
   viewer: Viewer;
