@@ -56,6 +56,10 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     return this.looks.run(() => this.lookNow()).catch((error) => this.surroundings.log.error('shared files', error));
   }
 
+  expireBackups(days: number): Promise<void> {
+    return this.looks.run(() => this.linked.expire(days));
+  }
+
   /** For a change that the user asked for, which is no news to them. */
   change<T>(job: () => Promise<T>): Promise<T> {
     return this.looks.run(async () => {

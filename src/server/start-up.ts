@@ -39,7 +39,9 @@ export async function openWorkspace(project: Project, health: Health, log: Log):
     workspace.queue
       .run(async () => {
         await health.requireInPlace();
-        await expireTrash(workspace.repository(), (await loadSettings(project, process.env)).trashDays);
+        const { trashDays } = await loadSettings(project, process.env);
+        await expireTrash(workspace.repository(), trashDays);
+        await workspace.shared.expireBackups(trashDays);
       })
       .catch(report);
   void expire();

@@ -16,7 +16,7 @@ import type { Repository } from './repository.ts';
 import { releasePort } from './setup/ports.ts';
 import { FolderWatch } from './watch.ts';
 
-const DAY_MS = 24 * 60 * 60 * 1000;
+export const DAY_MS = 24 * 60 * 60 * 1000;
 /** Entries for change-free worktrees cost little disk, but each save writes them all. */
 const MAX_ENTRIES_WITHOUT_FILES = 200;
 

@@ -1,5 +1,5 @@
 import { realpath } from 'node:fs/promises';
-import { delimiter, dirname } from 'node:path';
+import { delimiter, dirname, resolve } from 'node:path';
 import { type Environment, unbound } from '../../base/environment.ts';
 import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
@@ -30,7 +30,7 @@ async function aliasesIn(env: Environment, checkouts: string[]): Promise<string[
     for (let at = path; at.startsWith('/') && at !== dirname(at); at = dirname(at)) folders.add(at);
   }
   const places = await Promise.all([...folders].map((folder) => realpath(folder).catch(() => '')));
-  return [...folders].filter((folder, index) => !folder.endsWith('/') && checkouts.includes(places[index] ?? ''));
+  return [...folders].filter((folder, index) => resolve(folder) === folder && checkouts.includes(places[index] ?? ''));
 }
 
 function relocated(env: Environment, relocate: Relocate): Environment {

@@ -27,6 +27,8 @@ export function relocator(repository: Repository, worktree: Worktree, aliases: s
   const folders = [...staying, ...checkoutsOf(repository), ...aliases].sort((a, b) => b.length - a.length);
   // A path may follow a compiler's option at once, as in -I/path.
   const start = `(?<=^|(?!${NAME_CHARACTER}).|(?:^|\\s)-[A-Za-z])`;
-  const pattern = new RegExp(`${start}(?:${folders.map(literally).join('|')})(?!${NAME_CHARACTER})`, 'gsu');
+  // One that goes on with /.. names something beside the checkout.
+  const end = `(?!${NAME_CHARACTER}|/\\.\\.(?!${NAME_CHARACTER}))`;
+  const pattern = new RegExp(`${start}(?:${folders.map(literally).join('|')})${end}`, 'gsu');
   return (text) => text.replace(pattern, (folder) => (staying.includes(folder) ? folder : worktree.path));
 }

@@ -1,4 +1,4 @@
-import { chmod, mkdir, readFile, rm, stat, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, readFile, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin, listIfPresent, orAbsent } from '../../base/files.ts';
@@ -45,6 +45,8 @@ async function readNow(project: Project, path: string): Promise<{ bytes: Buffer;
 /** Saves a file as it is now. If that is a change, gives the text before and after it. */
 export async function backUp(project: Project, path: string): Promise<{ before: string; after: string } | undefined> {
   const [now, files] = await Promise.all([readNow(project, path), versionFiles(project, path)]);
+  // The folder's time says when the file was last seen, from which its versions expire.
+  if (files.length > 0) await utimes(folderFor(project, path), new Date(), new Date());
   const last = files[0] === undefined ? undefined : await readFile(files[0]);
   if (!now || last?.equals(now.bytes)) return undefined;
   const time = Math.max(Date.now(), Number(basename(files[0] ?? '0')) + 1);
@@ -60,6 +62,20 @@ async function earlierVersions(project: Project, path: string): Promise<string[]
   for (const file of await versionFiles(project, path))
     if (!now?.bytes.equals(await readFile(file))) earlier.push(file);
   return earlier;
+}
+
+/** Forgets the files that have been gone, or linked by no worktree, for this long. */
+export async function expireBackups(
+  project: Project,
+  maxAgeMs: number,
+  isInUse: (path: string) => boolean,
+): Promise<void> {
+  for await (const { path, stats } of walk(folderFor(project, ''), '')) {
+    if (!stats.isDirectory() || isInUse(path) || Date.now() - stats.mtimeMs <= maxAgeMs) continue;
+    for (const file of await versionFiles(project, path)) await rm(file, { force: true });
+    // It may hold the folders of other files.
+    await rmdir(folderFor(project, path)).catch(() => {});
+  }
 }
 
 export async function listBackups(project: Project): Promise<Backup[]> {

@@ -3,7 +3,8 @@ import { basename, join } from 'node:path';
 import { nonEmptyLines } from '../../base/text.ts';
 import { walk } from '../../base/walk.ts';
 import type { Repository } from '../repository.ts';
-import { backUp } from './backups.ts';
+import { DAY_MS } from '../trash.ts';
+import { backUp, expireBackups } from './backups.ts';
 
 /** A linked folder may hold an agent's whole history. */
 const MAX_FILES_PER_LINK = 2000;
@@ -27,6 +28,10 @@ export class LinkedFiles {
     return [...new Set(this.repository.ledger.worktrees.flatMap(({ links }) => links))];
   }
 
+  expire(days: number): Promise<void> {
+    return expireBackups(this.repository.project, days * DAY_MS, (path) => this.stamps.has(path));
+  }
+
   async look(): Promise<Look> {
     const { project } = this.repository;
     const { paths } = this;
@@ -46,7 +51,10 @@ export class LinkedFiles {
       if (change && this.stamps.has(path) && isReplaced(change.before, change.after)) look.lost.push(path);
     }
     const isLinked = (path: string): boolean => paths.some((link) => `${path}/`.startsWith(`${link}/`));
-    look.lost.push(...[...this.stamps.keys()].filter((path) => !stamps.has(path) && isLinked(path)));
+    for (const path of [...this.stamps.keys()].filter((each) => !stamps.has(each))) {
+      await backUp(project, path);
+      if (isLinked(path)) look.lost.push(path);
+    }
     this.stamps = stamps;
     return { ...look, lost: look.lost.filter((path) => WRITTEN_BY_PEOPLE.test(basename(path))) };
   }

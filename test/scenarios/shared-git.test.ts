@@ -1,0 +1,181 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { letGo, WAIT, waiting } from '../support/landing.ts';
+import { CONDA_BIN } from '../support/sandbox.ts';
+import { filesIn, need, test } from '../support/scenario.ts';
+import { ignoring, ready, said, sh } from '../support/setting-up.ts';
+
+const hooksOf = (box) => filesIn(join(box.repo, '.git/hooks'));
+const WRITE_HOOK = 'echo "#!/bin/sh" > "$(git rev-parse --git-path hooks)/pre-commit"';
+
+function usesPreCommit(box, skip): void {
+  need(box, 'pre-commit', skip);
+  box.write('.pre-commit-config.yaml', 'repos: []\n');
+  box.commit('Hooks');
+  box.hook('pre-commit', 'true "the user\'s own"');
+}
+
+describe('the shared hooks', () => {
+  test('are as they were after `pre-commit install` in setup', async ({ box, skip }) => {
+    usesPreCommit(box, skip);
+    const before = hooksOf(box);
+    box.settings({ setupCommand: 'pre-commit install --hook-type pre-commit --hook-type pre-push' });
+    await ready(box, 'a');
+    expect(hooksOf(box)).toEqual(before);
+  });
+
+  test('are put back after `pre-commit install` in a pane', async ({ box, skip }) => {
+    usesPreCommit(box, skip);
+    const before = hooksOf(box);
+    expect(await said(box, 'pre-commit install')).toContain('pre-commit installed');
+    await eventually(() => expect(hooksOf(box)).toEqual(before));
+  });
+
+  test("are as they were after lefthook's install in a check", async ({ box, skip }) => {
+    need(box, 'lefthook', skip);
+    box.write('lefthook.yml', 'pre-push:\n  commands:\n    lint:\n      run: "true"\n');
+    box.commit('Hooks');
+    const before = hooksOf(box);
+    box.settings({ checkCommand: 'lefthook install' });
+    box.write(join(await ready(box, 'a'), 'work.txt'), '');
+    await box.run('merge', 'a');
+    expect(hooksOf(box)).toEqual(before);
+  });
+
+  test('never go on naming a worktree, however they came to', async ({ box }) => {
+    const before = hooksOf(box);
+    await said(box, 'echo "exec $PWD/lint" > "$SPINNEY_PROJECT/.git/hooks/pre-commit"');
+    await eventually(() => expect(hooksOf(box)).toEqual(before));
+  });
+
+  test('are put back by the next server, if setup changed them after this one was killed', async ({ box }) => {
+    const before = hooksOf(box);
+    box.settings({ setupCommand: `trap '' HUP; ${WAIT}; ${WRITE_HOOK}; echo > "$HOME/done"` });
+    await box.idle('a');
+    await waiting(box);
+    process.kill((await box.json('server', 'status')).pid, 'SIGKILL');
+    letGo(box);
+    await eventually(() => box.read(join(box.home, 'done')));
+    await box.run('ls');
+    expect(hooksOf(box)).toEqual(before);
+  });
+
+  test('keep a hook that the user adds while setup runs', async ({ box }) => {
+    box.settings({ setupCommand: WAIT });
+    await box.idle('a');
+    await waiting(box);
+    box.hook('pre-push', 'true');
+    letGo(box);
+    await box.until('running', 'a');
+    expect(hooksOf(box)).toHaveProperty('pre-push');
+  });
+
+  test('the pane says that its change was undone', async ({ box }) => {
+    box.settings({ setupCommand: WRITE_HOOK });
+    await ready(box, 'a');
+    expect(await box.pane('a')).toContain('change to the git hooks was undone (pre-commit)');
+  });
+});
+
+describe('the shared config', () => {
+  const WRITES = [
+    'git config core.hooksPath .husky/_',
+    'git config --local --add shop.list one',
+    'git -C src config --bool shop.flag yes',
+    'git config shop.option --global',
+  ].join('; ');
+  const READS = 'git config core.hooksPath; git config --local shop.list; git config shop.flag; git config shop.option';
+
+  test('is as it was after setup, whose settings hold in its worktree', async ({ box }) => {
+    const before = box.read('.git/config');
+    box.settings({ setupCommand: `set -e; ${WRITES}` });
+    expect(await said(box, READS)).toBe('.husky/_\none\ntrue\n--global');
+    expect(box.read('.git/config')).toBe(before);
+  });
+
+  test.for(['the oldest', 'the newest'])(
+    'is as it was after a pane has set something, with %s git',
+    async (age, { box, skip }) => {
+      if (age === 'the newest') {
+        // They are installed together.
+        need(box, 'lefthook', skip);
+        rmSync(join(box.bin, 'git'));
+        box.allow('git', join(CONDA_BIN, 'git'));
+      }
+      const before = box.read('.git/config');
+      const set = age === 'the newest' ? 'git config set shop.size 3' : 'git config shop.size 3';
+      expect(await said(box, `${set}; git config shop.size`)).toBe('3');
+      expect(box.read('.git/config')).toBe(before);
+    },
+  );
+
+  test("a pane still sets another repository's config, and the user's own", async ({ box }) => {
+    await said(box, 'git init -q "$HOME/x"; git -C "$HOME/x" config shop.a 1; git config --global shop.b 2');
+    expect(sh(box, 'git config --local shop.a; git config shop.b', join(box.home, 'x'))).toBe('1\n2');
+  });
+
+  test('is as it was after setup has added a remote, which its worktree keeps', async ({ box }) => {
+    const before = box.read('.git/config');
+    box.settings({ setupCommand: 'git remote add twin "$SPINNEY_PROJECT" && git fetch -q twin' });
+    expect(await said(box, 'git config remote.twin.url')).toBe(box.repo);
+    expect(box.read('.git/config')).toBe(before);
+  });
+
+  test('is as it was after setup has initialised a submodule', async ({ box }) => {
+    sh(
+      box,
+      'git config --global protocol.file.allow always; git clone -q . ../lib; git submodule -q add "$PWD/../lib" lib',
+    );
+    box.commit('Submodule');
+    sh(box, 'git submodule -q deinit lib');
+    const before = box.read('.git/config');
+    box.settings({ setupCommand: 'git submodule update --init' });
+    expect(await said(box, 'cat lib/src/lib.txt')).toBe('lib');
+    expect(box.read('.git/config')).toBe(before);
+  });
+
+  test('keeps what the user sets while setup runs', async ({ box }) => {
+    box.settings({ setupCommand: `git config shop.theirs 1; git remote -v; ${WAIT}` });
+    await box.idle('a');
+    await waiting(box);
+    sh(box, 'git config shop.mine 1; git remote add mine /nowhere');
+    const wanted = box.read('.git/config');
+    letGo(box);
+    await box.until('running', 'a');
+    expect(box.read('.git/config')).toBe(wanted);
+  });
+});
+
+describe('in an unlocked git-crypt repository', () => {
+  function project(box, skip): void {
+    need(box, 'git-crypt', skip);
+    sh(box, 'git-crypt init; git-crypt init -k second');
+    box.write('.gitattributes', 'secret filter=git-crypt\nother filter=git-crypt-second\n');
+    for (const file of ['secret', 'other']) box.write(file, 'word\n');
+    ignoring(box, '.env');
+  }
+
+  test('a worktree is decrypted', async ({ box, skip }) => {
+    project(box, skip);
+    expect(await said(box, 'cat secret other; git status --short')).toBe('word\nword');
+  });
+
+  test('an edit is checked in the clear, and lands encrypted', async ({ box, skip }) => {
+    project(box, skip);
+    box.settings({ checkCommand: 'grep -q changed secret' });
+    await said(box, 'echo changed > secret');
+    await box.run('merge', 'task');
+    expect([box.read('secret'), box.git('cat-file', 'blob', 'main:secret').slice(1, 9)]).toEqual([
+      'changed\n',
+      'GITCRYPT',
+    ]);
+  });
+
+  test("a lock in a worktree leaves the main checkout's key", async ({ box, skip }) => {
+    project(box, skip);
+    await said(box, 'git-crypt lock || true');
+    expect(box.has('.git/git-crypt/keys/default')).toBe(true);
+  });
+});

@@ -1,0 +1,199 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect } from 'vitest';
+import { addOrigin } from '../support/landing.ts';
+import { SPINNEY } from '../support/sandbox.ts';
+import { expectNoWorktrees, expectRefusal, need, test } from '../support/scenario.ts';
+import { ready, said, sh } from '../support/setting-up.ts';
+
+const INSTALL = { 'package.json': '{"scripts": {"postinstall": "echo >> $HOME/ran"}}' };
+const STRANGER = 'GIT_AUTHOR_EMAIL=stranger@localhost GIT_COMMITTER_EMAIL=stranger@localhost';
+const hasRun = (box) => box.has(join(box.home, 'ran'));
+const tryNew = (box, ...options: string[]) => box.attempt(['new', 'a', ...options, '--', 'cat']);
+
+function withNpm(box, skip): void {
+  need(box, 'npm', skip);
+  box.write(join(box.home, '.npmrc'), 'offline=true\naudit=false\nfund=false\nupdate-notifier=false\n');
+}
+
+/** Pushes a commit to a branch of origin from another clone, and fetches it. */
+function push(box, branch: string, files: Record<string, string>, who = STRANGER): void {
+  const other = join(box.folder, 'other');
+  if (!box.has(other)) box.git('clone', '--quiet', addOrigin(box), other);
+  for (const [path, text] of Object.entries(files)) box.write(join(other, path), text);
+  sh(box, `git add -A; ${who} git commit -qm Theirs; git push -q origin HEAD:refs/heads/${branch}`, other);
+  box.git('fetch', '--quiet');
+}
+
+describe("another person's branch", () => {
+  test('is refused before anything is made or run', async ({ box, skip }) => {
+    withNpm(box, skip);
+    push(box, 'theirs', INSTALL);
+    const refusal = await tryNew(box, '--from', 'origin/theirs');
+    expectRefusal(refusal, 'origin/theirs has 1 commit by others that main lacks', 'spinney trust');
+    expect(refusal.stderr).toMatch(/Theirs <stranger@localhost>\n.*installs for package\.json/);
+    expectNoWorktrees(box);
+  });
+
+  test('is set up once `spinney trust` has answered', async ({ box, skip }) => {
+    withNpm(box, skip);
+    push(box, 'theirs', INSTALL);
+    await tryNew(box, '--from', 'origin/theirs');
+    await box.run('trust');
+    await ready(box, 'a', '--from', 'origin/theirs');
+    expect(hasRun(box)).toBe(true);
+  });
+
+  test('is asked about again when it has new commits', async ({ box }) => {
+    push(box, 'theirs', INSTALL);
+    await box.run('trust', '--from', 'origin/theirs');
+    await ready(box, 'first', '--from', 'origin/theirs');
+    push(box, 'theirs', { 'more.txt': '' });
+    expectRefusal(await tryNew(box, '--from', 'origin/theirs'), 'has 1 commit by others', 'spinney trust');
+  });
+
+  test('is not approved by a `spinney trust` that came before the question', async ({ box }) => {
+    push(box, 'theirs', INSTALL);
+    await box.run('trust');
+    expect((await tryNew(box, '--from', 'origin/theirs')).code).toBe(1);
+  });
+
+  test('is asked about together with project.json', async ({ box }) => {
+    push(box, 'theirs', INSTALL);
+    box.write('.spinney/project.json', '{"setupCommand": "echo set-up"}');
+    expect((await tryNew(box, '--from', 'origin/theirs')).stderr).toContain('setupCommand: "echo set-up"');
+    await box.run('trust');
+    expect((await tryNew(box, '--from', 'origin/theirs')).code).toBe(0);
+  });
+
+  test('is asked about in the terminal, and then started', async ({ box, terminal }) => {
+    push(box, 'theirs', INSTALL);
+    const screen = terminal([
+      'sh',
+      '-c',
+      '"$@"; cat',
+      'sh',
+      process.execPath,
+      SPINNEY,
+      'new',
+      'a',
+      '--from',
+      'origin/theirs',
+      '--',
+      'cat',
+    ]);
+    await screen.sees('Trust it? [y/N]');
+    screen.type('y\r');
+    await screen.sees('Started a');
+  });
+
+  test.for([
+    ['a setupCommand', { Makefile: '' }, { setupCommand: 'make' }],
+    ['an .envrc', { '.envrc': '' }, {}],
+    ["an agent's hooks", { '.claude/settings.json': '{}' }, {}],
+  ] as const)('is asked about if its code would run through %s', async ([, files, settings], { box }) => {
+    box.script('claude', 'cat');
+    box.settings(settings);
+    push(box, 'theirs', files);
+    expectRefusal(await box.attempt(['new', '--from', 'origin/theirs']), 'by others', 'spinney trust');
+  });
+
+  test('needs no question if nothing of it would run', async ({ box }) => {
+    push(box, 'theirs', { 'notes.txt': '' });
+    expect((await tryNew(box, '--from', 'origin/theirs')).code).toBe(0);
+  });
+
+  test('stops a swarm before any task has started', async ({ box }) => {
+    push(box, 'theirs', INSTALL);
+    box.write(
+      '../tasks.yaml',
+      'tasks:\n- name: mine\n  command: [ls]\n- name: theirs\n  from: origin/theirs\n  command: [ls]\n',
+    );
+    expectRefusal(await box.attempt(['swarm', '../tasks.yaml']), 'by others', 'spinney trust');
+  });
+
+  describe('that was opened with --no-setup', () => {
+    async function opened(box, skip) {
+      withNpm(box, skip);
+      push(box, 'theirs', INSTALL);
+      await ready(box, 'a', '--from', 'origin/theirs', '--no-setup');
+    }
+
+    test('is asked about by a fork', async ({ box, skip }) => {
+      await opened(box, skip);
+      expectRefusal(await box.attempt(['fork', 'a']), 'a has 1 commit by others', 'spinney trust');
+    });
+
+    test('is asked about by a check', async ({ box, skip }) => {
+      await opened(box, skip);
+      box.settings({ checkCommand: 'true' });
+      const { stderr } = await box.attempt(['merge', 'a', '--into', 'main']);
+      expect([stderr, hasRun(box)]).toEqual([expect.stringContaining('spinney trust'), false]);
+    });
+
+    test('is asked about by a child', async ({ box, skip }) => {
+      await opened(box, skip);
+      const env = { SPINNEY_SESSION_ID: (await box.session('a')).id };
+      expectRefusal(await box.attempt(['run', '--', 'ls'], { env }), 'by others', 'spinney trust');
+    });
+  });
+});
+
+describe('no question is asked', () => {
+  test("about the user's own branch from another machine", async ({ box }) => {
+    push(box, 'mine', INSTALL, '');
+    expect((await tryNew(box, '--from', 'origin/mine')).code).toBe(0);
+  });
+
+  test("about colleagues' commits that the target has", async ({ box }) => {
+    push(box, 'main', INSTALL);
+    expect((await tryNew(box)).code).toBe(0);
+  });
+
+  test('about what an agent has committed under a name of its own', async ({ box }) => {
+    box.write('package.json', '{}');
+    box.commit('Package');
+    await said(box, `${STRANGER} git commit -q --allow-empty -m Bot; spinney run -- ls`);
+    expect((await box.attempt(['fork', 'task'])).code).toBe(0);
+  });
+});
+
+describe('a fresh clone', () => {
+  const cloned = (box, who?: string) => {
+    push(box, 'main', INSTALL, who);
+    rmSync(box.repo, { recursive: true });
+    sh(box, 'git clone -q origin.git shop', box.folder);
+  };
+
+  test("of other people's work is asked about", async ({ box }) => {
+    cloned(box);
+    expectRefusal(await tryNew(box), 'You have not built or committed in', 'spinney trust');
+  });
+
+  test.for([
+    ['spinney trust', (box) => box.run('trust')],
+    ['a commit', (box) => box.commit('Mine')],
+    ['an install', (box) => box.write('node_modules/pad/index.js', '')],
+  ] as const)('is set up after %s', async ([, act], { box, skip }) => {
+    withNpm(box, skip);
+    cloned(box);
+    await act(box);
+    await ready(box, 'a');
+    expect(hasRun(box)).toBe(true);
+  });
+
+  test("of the user's own work is not asked about", async ({ box }) => {
+    cloned(box, '');
+    expect((await tryNew(box)).code).toBe(0);
+  });
+
+  test('is asked about in the UI, and then started', async ({ box, open }) => {
+    cloned(box);
+    const ui = await open();
+    ui.press('n');
+    ui.type('Trusting\r');
+    await ui.sees('Trust this code?', 'installs for package.json');
+    ui.type('y');
+    await ui.sees('┏ 1 trusting');
+  });
+});
