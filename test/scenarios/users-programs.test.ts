@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { expect, onTestFinished, type TestContext } from 'vitest';
 import { signal } from '../../src/base/processes.ts';
 import { eventually } from '../support/eventually.ts';
+import { test } from '../support/hosts.ts';
 import type { Sandbox } from '../support/sandbox.ts';
-import { expectNoWorktrees, isRunning, need, test } from '../support/scenario.ts';
+import { expectNoWorktrees, isRunning, need } from '../support/scenario.ts';
 
 /** Shell text that starts tmux in the current folder, and notes its process in `~/tmux`. */
 const TMUX = `tmux -S "$HOME/socket" -f /dev/null new -d -P -F '#{pid}' cat > "$HOME/tmux"`;
@@ -138,17 +139,29 @@ test.skipIf(process.platform !== 'linux')('a stray with a window is spared', asy
   expect([window, stray].filter(isRunning)).toEqual([window]);
 });
 
-test("an editor that review opened outlives its pane's worktree", async ({ box, open }) => {
-  box.script('editor', daemon(box, 'window'));
-  await box.ran('p', 'echo work > new.txt');
-  const ui = await open({ env: { EDITOR: 'editor' } });
-  ui.press('v');
-  await ui.sees('new.txt', 'work');
-  ui.type('e');
-  const editor = await noted(box, 'window');
-  await eventually(async () => expect(await box.sessions()).toHaveLength(1));
-  expect(await box.run('discard', 'p', '--yes')).toContain(`(process ${editor})`);
-  expect(isRunning(editor)).toBe(true);
+test.for(['as a daemon', 'in the background'])(
+  'an editor that review opened %s outlives the worktree',
+  async (how, { box, open }) => {
+    box.script('editor', how === 'as a daemon' ? daemon(box, 'window') : 'sleep 600 & echo $! > "$HOME/window"');
+    await box.ran('p', 'echo work > new.txt');
+    const ui = await open({ env: { EDITOR: 'editor' } });
+    ui.press('v');
+    await ui.sees('new.txt', 'work');
+    ui.type('e');
+    const editor = await noted(box, 'window');
+    await eventually(async () => expect(await box.sessions()).toHaveLength(1));
+    expect(await box.run('discard', 'p', '--yes')).toContain(`(process ${editor})`);
+    expect(isRunning(editor)).toBe(true);
+  },
+);
+
+test("ssh's ControlMaster outlives the session that started it", async ({ box, host }) => {
+  const { name } = await host();
+  const ssh = `ssh -S "$HOME/master" -o ControlMaster=auto -o ControlPersist=60 ${name}`;
+  await running(box, 'p', `${ssh} true; ${ssh} -O check 2>&1 | sed 's/.*=\\([0-9]*\\).*/\\1/' > "$HOME/ssh"`);
+  const master = await noted(box, 'ssh');
+  await box.run('discard', 'p');
+  expect(isRunning(master)).toBe(true);
 });
 
 test("git's credential cache outlives the hook that started it and ran out of time", async ({ box }) => {

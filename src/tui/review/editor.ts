@@ -4,8 +4,11 @@ import type { SessionInfo } from '../../protocol/model.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
 import type { Ui } from '../ui.ts';
 
-/** As for git, the variable is a piece of shell. The file's name is only ever an argument. */
-const RUN_EDITOR = `export ${EDITOR_MARK}; eval "\${VISUAL:-\${EDITOR:-vi}}" '"$@"'`;
+/**
+ * As for git, the variable is a piece of shell. The file's name is only ever an argument. A launcher may return at once,
+ * and the pane's hang-up must not reach the window that it has opened.
+ */
+const RUN_EDITOR = `export ${EDITOR_MARK}; trap '' HUP; eval "\${VISUAL:-\${EDITOR:-vi}}" '"$@"'`;
 
 function argumentsFor(editor: string, path: string, line: number): string[] {
   // With the dot, no name can pass for an option or a command.
