@@ -66,7 +66,11 @@ export const settingsSchema = z.strictObject({
   agent: word.optional().describe('The default agent. Unset: the first known agent on PATH, else the shell.'),
   agents: z.record(word, agentSchema).optional().describe('Added or changed agents, by name.'),
   target: word.optional().describe("The branch that work merges into. Unset: the repository's default branch."),
-  worktreeDir: word.optional().describe('Where worktrees go: absolute, under ~, or relative to the main checkout.'),
+  worktreeDir: word
+    .optional()
+    .describe(
+      'Where worktrees go: absolute, or relative to the main checkout. Unset: inside the project, or beside it.',
+    ),
   branchPrefix: z
     .string()
     .regex(/^(\w[\w./-]*)?$/, 'must start with a letter or digit, and hold only those and . / _ -')

@@ -107,7 +107,7 @@ describe("another person's branch", () => {
     push(box, 'theirs', INSTALL);
     box.write(
       '../tasks.yaml',
-      'tasks:\n- name: mine\n  command: [ls]\n- name: theirs\n  from: origin/theirs\n  command: [ls]\n',
+      'tasks:\n- name: mine\n  command: ls\n- name: theirs\n  from: origin/theirs\n  command: ls\n',
     );
     expectRefusal(await box.attempt(['swarm', '../tasks.yaml']), 'by others', 'spinney trust');
   });

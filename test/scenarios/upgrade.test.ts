@@ -33,58 +33,79 @@ test('what format 1 stored opens whole: sessions, screens, trust, trash and jour
   expect(box.read('app.txt')).toMatch(/edit\n$/);
 });
 
-test('every kind of state file of protocol 3 opens whole', async ({ box }) => {
-  restore(box, new URL('protocol-3.json', import.meta.url));
-  const stateDir = join(box.repo, '.git/spinney');
-  const { port } = JSON.parse(box.read('.git/worktrees/agent/spinney.json')).worktree;
-  // With no ssh here, the host's session can only have come from the files.
-  const { sessions } = await box.json('ls');
-  const idOf = (name: string): string => sessions.find((session) => session.name === name).id;
-  expect(sessions).toMatchObject([
-    { name: 'agent', agent: 'claude', state: 'stopped', conversation: 'talk-1', problem: null },
-    { name: 'child', parent: 'agent', problem: null },
-    { name: 'answer-1', dirty: true, problem: null },
-    { name: 'answer-2', dirty: true, problem: null },
-    { name: 'renamed', branch: 'worktree-failed', state: 'exited', exitCode: 3, dirty: true, problem: null },
-    { name: 'once', branch: 'main' },
-    { name: 'far', host: 'box', offline: true },
-  ]);
-  expect(await box.pane('failed')).toContain('Last words');
+test.for(['protocol-3.json', 'd3a19e3.json'])(
+  'every kind of state file in %s opens whole',
+  async (fixture, { box }) => {
+    restore(box, new URL(fixture, import.meta.url));
+    const stateDir = join(box.repo, '.git/spinney');
+    const { port } = JSON.parse(box.read('.git/worktrees/agent/spinney.json')).worktree;
+    // With no ssh here, the host's session can only have come from the files.
+    const { sessions } = await box.json('ls');
+    const idOf = (name: string): string => sessions.find((session) => session.name === name).id;
+    expect(sessions).toMatchObject([
+      { name: 'agent', agent: 'claude', state: 'stopped', conversation: 'talk-1', problem: null },
+      { name: 'child', parent: 'agent', problem: null },
+      { name: 'answer-1', dirty: true, problem: null },
+      { name: 'answer-2', dirty: true, problem: null },
+      { name: 'renamed', branch: 'worktree-failed', state: 'exited', exitCode: 3, dirty: true, problem: null },
+      { name: 'once', branch: 'main' },
+      { name: 'far', host: 'box', offline: true },
+    ]);
+    expect(await box.pane('failed')).toContain('Last words');
 
-  const client = await connectIfRunning(stateDir, box.env);
-  expect(fromSaved((await client.call('attach', {})).layout)).toMatchObject({
-    focus: idOf('renamed'),
-    zoomed: true,
-    unsent: { first: 'Half a thought' },
-  });
-  const { items } = await client.call('queue', {});
-  expect(items).toMatchObject([{ state: 'merged' }, { state: 'failed', session: idOf('renamed') }]);
-  expect((await client.call('queueOutput', { item: items[1].id })).lines).toContain('bad');
-  const passed = { check: { state: 'passed' }, files: ['answer.txt'] };
-  expect((await client.call('races', {})).races).toMatchObject([{ contenders: [passed, passed] }]);
-  expect((await client.call('comments', { session: 'renamed' })).comments).toMatchObject([{ line: 11, text: 'Why?' }]);
-  expect((await client.call('activity', { session: 'agent' })).denials).toMatchObject([{ tool: 'Write' }]);
-  expect(await client.call('recall', { once: 'abcdef12', heard: 0 })).toMatchObject({ result: { id: idOf('once') } });
-  client.close();
+    const client = await connectIfRunning(stateDir, box.env);
+    expect(fromSaved((await client.call('attach', {})).layout)).toMatchObject({
+      focus: idOf('renamed'),
+      zoomed: true,
+      unsent: { first: 'Half a thought' },
+    });
+    const { items } = await client.call('queue', {});
+    expect(items).toMatchObject([{ state: 'merged' }, { state: 'failed', session: idOf('renamed') }]);
+    expect((await client.call('queueOutput', { item: items[1].id })).lines).toContain('bad');
+    const passed = { check: { state: 'passed' }, files: ['answer.txt'] };
+    expect((await client.call('races', {})).races).toMatchObject([{ contenders: [passed, passed] }]);
+    expect((await client.call('comments', { session: 'renamed' })).comments).toMatchObject([
+      { line: 11, text: 'Why?' },
+    ]);
+    expect((await client.call('activity', { session: 'agent' })).denials).toMatchObject([{ tool: 'Write' }]);
+    expect(await client.call('recall', { once: 'abcdef12', heard: 0 })).toMatchObject({ result: { id: idOf('once') } });
+    client.close();
 
-  Puppet.install(box, 'claude');
-  const agent = new Puppet(box, 'agent');
-  expect((await agent.start('resume', 'agent')).args.join(' ')).toContain('--resume talk-1');
-  expect([agent.variable('SPINNEY_PORT'), box.read(box.in('agent', '.env'))]).toEqual([`${port.first}`, 'SECRET=1\n']);
-  await agent.prints('\x1b]11;?\x07');
-  await eventually(() => expect(agent.input).toContain('rgb:1212/3434/5656'));
+    Puppet.install(box, 'claude');
+    const agent = new Puppet(box, 'agent');
+    expect((await agent.start('resume', 'agent')).args.join(' ')).toContain('--resume talk-1');
+    expect([agent.variable('SPINNEY_PORT'), box.read(box.in('agent', '.env'))]).toEqual([
+      `${port.first}`,
+      'SECRET=1\n',
+    ]);
+    await agent.prints('\x1b]11;?\x07');
+    await eventually(() => expect(agent.input).toContain('rgb:1212/3434/5656'));
 
-  await box.run('undo');
-  expect(box.gitIn('trashed', 'log', '-1', '--format=%s')).toBe('One');
-  expect(box.read(box.in('trashed', 'notes/plan.md'))).toBe('plan\n');
-  await box.run('undo');
-  expect([box.has('merged.txt'), box.has(box.in('merged', 'merged.txt'))]).toEqual([false, true]);
+    await box.run('undo');
+    expect(box.gitIn('trashed', 'log', '-1', '--format=%s')).toBe('One');
+    expect(box.read(box.in('trashed', 'notes/plan.md'))).toBe('plan\n');
+    await box.run('undo');
+    expect([box.has('merged.txt'), box.has(box.in('merged', 'merged.txt'))]).toEqual([false, true]);
 
-  // The check needs the old approval, and runs in the old scratch worktree.
-  const scratches = () => readdirSync(box.in('')).filter((name) => name.startsWith('.check-'));
-  const [scratch] = scratches();
-  await box.run('merge', 'answer-2');
-  expect([box.read('answer.txt'), scratches()]).toEqual(['answer-2\n', [scratch]]);
-  expect(readdirSync(stateDir).filter((name) => name.includes('damaged'))).toEqual([]);
-  box.git('fsck', '--no-dangling');
+    // The check needs the old approval, and leaves no scratch worktree inside the project.
+    await box.run('merge', 'answer-2');
+    const scratches = readdirSync(box.in('')).filter((name) => name.startsWith('.check-'));
+    expect([box.read('answer.txt'), scratches]).toEqual(['answer-2\n', []]);
+    expect(readdirSync(stateDir).filter((name) => name.includes('damaged'))).toEqual([]);
+    box.git('fsck', '--no-dangling');
+  },
+);
+
+test("a worktree whose .env was a link no longer writes to the main checkout's", async ({ box }) => {
+  restore(box, new URL('d3a19e3.json', import.meta.url));
+  await box.run('new', 'writer', '--in', 'renamed', '--', 'sh', '-c', 'echo SECRET=example > .env; exit 1');
+  await box.until('exited', 'writer');
+  expect([box.read('.env'), box.read(box.in('failed', '.env'))]).toEqual(['SECRET=1\n', 'SECRET=example\n']);
+});
+
+test('the worktrees of an earlier release stay ignored after git clean', async ({ box }) => {
+  restore(box, new URL('d3a19e3.json', import.meta.url));
+  await box.run('ls');
+  box.git('clean', '-fdxq');
+  expect(box.git('status', '--short')).toBe('');
 });

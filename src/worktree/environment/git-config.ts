@@ -1,4 +1,4 @@
-import { mkdir, readFile } from 'node:fs/promises';
+import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { delimiter, join, resolve } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { readIfPresent } from '../../base/files.ts';
@@ -46,6 +46,8 @@ export async function writeGitConfig({ project, git, env }: Repository, worktree
     text += `[core]\n\texcludesFile = "${excludes.replace(/["\\]/g, '\\$&')}"\n`;
   }
   await writeIfDifferent(config, text);
+  // An agent's sandbox protects only files that exist.
+  await appendFile(ownConfigFile(project, worktree), '');
   return config;
 }
 
