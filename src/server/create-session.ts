@@ -5,6 +5,7 @@ import type { Choice } from '../agents/profiles.ts';
 import { SHELL } from '../agents/profiles.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, isWithin } from '../base/files.ts';
+import type { Project } from '../base/project.ts';
 import { printable, shortId } from '../base/text.ts';
 import type { Settings } from '../config/settings.ts';
 import { requireTrust } from '../config/trust.ts';
@@ -94,11 +95,12 @@ async function placeAndLaunch(
   if (task) task.start = start;
   const name = await chooseName(request, params.name, candidateNames(params.prompt), settings);
   const worktree = await createWorktree(repository, { ...settings, name, start, noSetup: params.noSetup });
-  if (!worktree.hooked && !isWithin(worktree.path, settings.worktreeDir)) await explainPlace(request, settings);
+  const isElsewhere = !worktree.hooked && !isWithin(worktree.path, settings.worktreeDir);
+  const why = isElsewhere ? await explainPlace(workspace.project, settings) : '';
   const onStart = (): void => {
     if (worktree.hooked) return;
     const detail = [shortId(start.commit), start.difference].filter(Boolean).join(', ');
-    request.notify({ level: 'info', text: `${name} starts from ${start.source} (${detail}).` });
+    request.notify({ level: 'info', text: `${name} starts from ${start.source} (${detail}).${why}` });
   };
   const placed = { ...description, name, worktreeId: worktree.id };
   const session = await launchSession(request, placed, { size: params.size, task, onStart, madeForIt: worktree });
@@ -119,16 +121,13 @@ export function originOf({ workspace }: Request, start: StartPoint, parent?: Ses
   return { commit: parents?.base ?? start.commit, source: start.source };
 }
 
-/** The first time, says why worktrees do not lie where they usually do. */
-async function explainPlace({ workspace: { project }, notify }: Request, settings: Settings): Promise<void> {
+/** The first time, why worktrees do not lie where they usually do. It joins another notice, since the UI shows one at a time. */
+async function explainPlace(project: Project, settings: Settings): Promise<string> {
   const told = join(project.stateDir, 'told-of-place');
-  const { folder, clash } = (await exists(told))
-    ? { folder: '', clash: undefined }
-    : await chooseHome(project, settings);
-  if (!clash) return;
+  const home = (await exists(told)) ? undefined : await chooseHome(project, settings);
+  if (!home?.clash) return '';
   await writeFile(told, '');
-  const text = `Worktrees go in ${folder}, because ${clash} would mix up those inside the project with the project itself. The "worktreeDir" setting chooses another place.`;
-  notify({ level: 'info', text });
+  return ` Worktrees go in ${home.folder}, because ${home.clash} would trip over them inside the project. To choose the place, set "worktreeDir".`;
 }
 
 /** A child starts from its parent's work, unless told otherwise. */

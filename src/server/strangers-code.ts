@@ -35,8 +35,7 @@ async function whatSetupRuns(
   commit: string,
 ): Promise<[string[], string[]]> {
   const { manifests, loaders } = await filesThatSetupRuns(repository.git, commit);
-  const installs =
-    settings.install && manifests.length > 0 ? [`the installs for ${abridged(manifests, MAX_NAMED).join(', ')}`] : [];
+  const installs = settings.install && manifests.length > 0 ? ['its install scripts'] : [];
   return [[...installs, ...(settings.setupCommand ? ['setupCommand'] : [])], loaders];
 }
 

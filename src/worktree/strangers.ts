@@ -1,19 +1,16 @@
-import { basename } from 'node:path';
 import { AGENT_FILES, isInstructions } from '../base/agent-files.ts';
 import { readChanges } from './changes.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
 import type { Git } from './git.ts';
 import { BOOKKEEPING } from './pins.ts';
 import { isDependency } from './setup/made.ts';
-import { TELLING_FILES } from './setup/package-managers.ts';
+import { mayLeadToInstall } from './setup/package-managers.ts';
 
 // What tells the user's own code from someone else's, and which of it a new worktree would run.
 
 /** It commits what its user does on the web. */
 const FORGE = 'noreply@github.com';
 const MAX_REFLOG_ENTRIES = 200;
-/** As deep as installs are looked for. */
-const MAX_MANIFEST_DEPTH = 3;
 
 async function usersAddresses(git: Git): Promise<string[]> {
   const idents = await Promise.all(['AUTHOR', 'COMMITTER'].map((role) => git.attempt(['var', `GIT_${role}_IDENT`])));
@@ -52,11 +49,9 @@ export async function filesThatSetupRuns(
   commit: string,
 ): Promise<{ manifests: string[]; loaders: string[] }> {
   const files = await git.fields(['ls-tree', '-r', '-z', '--name-only', commit]);
-  const isManifest = (path: string): boolean =>
-    TELLING_FILES.has(basename(path)) && path.split('/').length <= MAX_MANIFEST_DEPTH;
   const isLoader = (path: string): boolean =>
     ['.envrc', ...MISE_CONFIGS].some((name) => `/${path}`.endsWith(`/${name}`));
-  return { manifests: files.filter(isManifest), loaders: files.filter(isLoader) };
+  return { manifests: files.filter(mayLeadToInstall), loaders: files.filter(isLoader) };
 }
 
 /** The changes since `trusted` to what an agent runs by itself: its hooks and MCP servers, and git's hooks. */

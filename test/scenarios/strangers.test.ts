@@ -31,7 +31,7 @@ describe("another person's branch", () => {
     push(box, 'theirs', INSTALL);
     const refusal = await tryNew(box, '--from', 'origin/theirs');
     expectRefusal(refusal, 'origin/theirs has 1 commit by others that main lacks', 'spinney trust');
-    expect(refusal.stderr).toMatch(/Theirs <stranger@localhost>\n.*installs for package\.json/);
+    expect(refusal.stderr).toMatch(/Theirs <stranger@localhost>\n.*its install scripts/);
     expectNoWorktrees(box);
   });
 
@@ -192,7 +192,7 @@ describe('a fresh clone', () => {
     const ui = await open();
     ui.press('n');
     ui.type('Trusting\r');
-    await ui.sees('Trust this code?', 'installs for package.json');
+    await ui.sees('Trust this code?', 'its install scripts');
     ui.type('y');
     await ui.sees('┏ 1 trusting');
   });

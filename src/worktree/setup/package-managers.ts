@@ -78,14 +78,19 @@ async function workspaceOf(member: Candidate, roots: Candidate[]): Promise<Candi
   return undefined;
 }
 
+/** Whether a path is a manifest or a lockfile, in a place where installs are looked for. */
+export function mayLeadToInstall(path: string): boolean {
+  const parents = path.split('/');
+  const name = parents.pop() ?? '';
+  return TELLING_FILES.has(name) && parents.length <= MAX_DEPTH && !parents.some((parent) => PASSED_OVER.test(parent));
+}
+
 /** Each folder that may hold a project, with the manifests and lockfiles that are on disk there. */
 async function projectFolders(checkout: string, files: string[]): Promise<[string, Set<string>][]> {
   const folders = new Map<string, Set<string>>();
-  for (const file of files) {
+  for (const file of files.filter(mayLeadToInstall)) {
     const parents = file.split('/');
     const name = parents.pop() ?? '';
-    if (!TELLING_FILES.has(name) || parents.length > MAX_DEPTH) continue;
-    if (parents.some((parent) => PASSED_OVER.test(parent))) continue;
     // A sparse checkout lists files that it does not have.
     if (!(await orAbsent(stat(join(checkout, file))))?.isFile()) continue;
     const folder = parents.join('/');
