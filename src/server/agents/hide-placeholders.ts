@@ -7,12 +7,11 @@ import { writeInFolder } from '../../base/state-file.ts';
 import { configHome } from '../../base/user-folders.ts';
 import type { Session } from '../../sessions/session.ts';
 import { adminDir } from '../../worktree/admin.ts';
+import { excludesSetting, includeVariables, literally } from '../../worktree/environment/git-config.ts';
 import { isPlaceholder, PLACEHOLDER_NAMES } from '../../worktree/placeholders.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Workspace } from '../workspace.ts';
-
-const literally = (path: string): string => path.replace(/[\\*?[\] ]/g, '\\$&');
 
 export interface Hiding {
   env: Environment;
@@ -48,16 +47,8 @@ export async function hidePlaceholders(
     await writeInFolder(excludes, [...rules, (await readIfPresent(replaced).catch(() => '')) ?? ''].join('\n'));
   };
   await refresh();
-  await writeInFolder(config, `[core]\n\texcludesFile = "${excludes.replace(/["\\]/g, '\\$&')}"\n`);
-  const count = Number(env.GIT_CONFIG_COUNT) || 0;
-  return {
-    env: {
-      GIT_CONFIG_COUNT: `${count + 1}`,
-      [`GIT_CONFIG_KEY_${count}`]: `includeIf.gitdir:${literally(adminDir(project, worktree))}.path`,
-      [`GIT_CONFIG_VALUE_${count}`]: config,
-    },
-    refresh,
-  };
+  await writeInFolder(config, excludesSetting(excludes));
+  return { env: includeVariables(env, adminDir(project, worktree), config), refresh };
 }
 
 /** One of them is the shared config's lock. Left by a kill, it would fail each `git config` in the main checkout. */

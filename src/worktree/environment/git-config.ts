@@ -22,7 +22,21 @@ export function ownConfigFile(project: Project, worktree: Worktree): string {
   return join(adminDir(project, worktree), OWN_CONFIG);
 }
 
-const literally = (path: string): string => path.replace(/[\\*?[\] ]/g, '\\$&');
+export const literally = (path: string): string => path.replace(/[\\*?[\] ]/g, '\\$&');
+
+export function excludesSetting(file: string): string {
+  return `[core]\n\texcludesFile = "${file.replace(/["\\]/g, '\\$&')}"\n`;
+}
+
+/** The variables that, added to `env`, have git read one more config file in one worktree. */
+export function includeVariables(env: Environment, admin: string, config: string): Environment {
+  const count = Number(env.GIT_CONFIG_COUNT) || 0;
+  return {
+    GIT_CONFIG_COUNT: `${count + 1}`,
+    [`GIT_CONFIG_KEY_${count}`]: `includeIf.gitdir:${literally(admin)}.path`,
+    [`GIT_CONFIG_VALUE_${count}`]: config,
+  };
+}
 
 async function writeIfDifferent(path: string, text: string, mode?: number): Promise<void> {
   if ((await readIfPresent(path)) !== text) await replaceFile(path, text, { mode, fsync: false });
@@ -43,7 +57,7 @@ export async function writeGitConfig({ project, git, env }: Repository, worktree
     const file = resolve(worktree.path, configured ?? join(configHome(env), 'git', 'ignore'));
     const usersOwn = (await readIfPresent(file).catch(() => '')) ?? '';
     await writeIfDifferent(excludes, [usersOwn, ...hidden.map((path) => `/${literally(path)}`), ''].join('\n'));
-    text += `[core]\n\texcludesFile = "${excludes.replace(/["\\]/g, '\\$&')}"\n`;
+    text += excludesSetting(excludes);
   }
   await writeIfDifferent(config, text);
   // An agent's sandbox protects only files that exist.
@@ -65,12 +79,9 @@ export async function gitVariables(repository: Repository, worktree: Worktree, e
   const admin = adminDir(repository.project, worktree);
   const [config, shim] = await Promise.all([writeGitConfig(repository, worktree), installShim(repository.project)]);
   const path = (env.PATH || '/usr/bin:/bin').split(delimiter).filter((folder) => folder !== shim);
-  const count = Number(env.GIT_CONFIG_COUNT) || 0;
   return {
     PATH: [shim, ...path].join(delimiter),
     SPINNEY_ADMIN_DIR: admin,
-    GIT_CONFIG_COUNT: `${count + 1}`,
-    [`GIT_CONFIG_KEY_${count}`]: `includeIf.gitdir:${literally(admin)}.path`,
-    [`GIT_CONFIG_VALUE_${count}`]: config,
+    ...includeVariables(env, admin, config),
   };
 }
