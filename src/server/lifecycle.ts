@@ -107,7 +107,10 @@ export async function removeWithSessions(
   const sessions = workspace.sessions.inWorktree(worktree.id);
   try {
     const reason = await reasonToLeave(workspace, repository, worktree, occasion);
-    if (reason) return { removed: false, reason };
+    if (reason) {
+      await Promise.all(sessions.filter(({ isAlive }) => isAlive).map((session) => session.endProcesses()));
+      return { removed: false, reason };
+    }
     let spared: Spared[] = [];
     const outcome = await removeWorktree(repository, worktree, occasion, async () => {
       await Promise.all(sessions.filter(({ isRunning }) => isRunning).map((each) => endProcesses(workspace, each)));
