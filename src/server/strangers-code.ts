@@ -6,7 +6,13 @@ import { changeTrust, describeTrust, readTrust, type Trust } from '../config/tru
 import { RUNS_AS_YOU } from '../protocol/trust.ts';
 import { tipsOf } from '../worktree/refs.ts';
 import { projectTarget } from '../worktree/start-point.ts';
-import { changesThatAgentsRun, filesThatSetupRuns, isUsersOwnClone, strangersCommits } from '../worktree/strangers.ts';
+import {
+  changesThatAgentsRun,
+  filesThatSetupRuns,
+  isUsersOwnClone,
+  ownProgramsThatSetupRuns,
+  strangersCommits,
+} from '../worktree/strangers.ts';
 import type { Request } from './request.ts';
 
 const MAX_NAMED = 3;
@@ -51,6 +57,7 @@ async function doubtAbout(request: Request, settings: Settings, trust: Trust, us
   if (theirs.length > 0) {
     const programs = [
       ...(setsUp ? (await whatSetupRuns(request, settings, commit)).flat() : []),
+      ...(setsUp ? await ownProgramsThatSetupRuns(git, !project.bare) : []),
       ...(runsAgent ? await changesThatAgentsRun(git, commit, trusted) : []),
       ...(isChecked ? ['your hooks and check'] : []),
     ];

@@ -1,26 +1,17 @@
-import { mkdir, symlink } from 'node:fs/promises';
-import { basename, join, relative } from 'node:path';
+import { basename, join } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
-import { exists, listIfPresent } from '../base/files.ts';
-import type { Project } from '../base/project.ts';
+import { exists } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import { adminDir, adminNamedBy, lockReason, mark } from './admin.ts';
+import { adminNamedBy, lockReason, mark } from './admin.ts';
+import { forgetEnvrcs } from './environment/direnv.ts';
 import { gitWithHooks } from './environment/environment.ts';
 import { type GitResult, splitFields } from './git.ts';
+import { linkGitCryptKeys } from './git-crypt.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
+import { strangersCommits } from './strangers.ts';
 
-const GIT_CRYPT_KEYS = 'git-crypt/keys';
 const SETTINGS = '^(checkout\\.workers|core\\.hookspath|hook\\..*\\.event)$';
-
-/** git-crypt looks for its keys in each checkout's own git folder. One link each, so that a `lock` there deletes only those. */
-export async function linkGitCryptKeys(project: Project, worktree: Worktree): Promise<void> {
-  const [shared, own] = [join(project.commonDir, GIT_CRYPT_KEYS), join(adminDir(project, worktree), GIT_CRYPT_KEYS)];
-  for (const key of await listIfPresent(shared)) {
-    await mkdir(own, { recursive: true, mode: 0o700 });
-    if (!(await exists(join(own, key)))) await symlink(relative(own, join(shared, key)), join(own, key));
-  }
-}
 
 function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree): void {
   if (exitCode === 0) return;
@@ -51,19 +42,21 @@ export async function addWorktree(repository: Repository, planned: Worktree): Pr
   const parallel = settings.includes('checkout.workers') ? [] : ['-c', 'checkout.workers=0'];
   const checkOut = [...parallel, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
   requireDone(await git.at(path).attempt(checkOut, { runsHooks: true }), planned);
+  await forgetEnvrcs(repository, worktree);
 
   const mayHaveHook = settings.some((key) => key !== 'checkout.workers');
   if (mayHaveHook || (await exists(join(project.commonDir, 'hooks', 'post-checkout'))))
-    requireDone(await runPostCheckout(repository, worktree), planned);
+    await runPostCheckout(repository, worktree);
   return worktree;
 }
 
 /** As git does, it takes the main checkout's hook, and never one that came with the branch. */
-async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<GitResult> {
+async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<void> {
+  // A hook such as lefthook's runs what the checkout says, and with no setup no one was asked about that.
+  if (worktree.noSetup && (await strangersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
   const folder = await repository.git.run(['rev-parse', '--path-format=absolute', '--git-path', 'hooks']);
   const args = ['post-checkout', '--', '0'.repeat(worktree.base.length), worktree.base, '1'];
   const git = await gitWithHooks(repository, worktree);
-  return git.attempt(['-c', `core.hooksPath=${folder}`, 'hook', 'run', '--ignore-missing', ...args], {
-    runsHooks: true,
-  });
+  const run = ['-c', `core.hooksPath=${folder}`, 'hook', 'run', '--ignore-missing', ...args];
+  requireDone(await git.attempt(run, { runsHooks: true }), worktree);
 }

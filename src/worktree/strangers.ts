@@ -1,4 +1,5 @@
 import { AGENT_FILES, isInstructions } from '../base/agent-files.ts';
+import { exists } from '../base/files.ts';
 import { readChanges } from './changes.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
 import type { Git } from './git.ts';
@@ -43,15 +44,26 @@ export async function isUsersOwnClone(git: Git, commit: string, hasCheckout: boo
   return (await strangersCommits(git, commit, [])).length === 0;
 }
 
+function isLoader(path: string): boolean {
+  return ['.envrc', ...MISE_CONFIGS].some((name) => `/${path}`.endsWith(`/${name}`));
+}
+
 /** The files of a commit that setup would act on: manifests for the installs, and what direnv and mise run. */
 export async function filesThatSetupRuns(
   git: Git,
   commit: string,
 ): Promise<{ manifests: string[]; loaders: string[] }> {
   const files = await git.fields(['ls-tree', '-r', '-z', '--name-only', commit]);
-  const isLoader = (path: string): boolean =>
-    ['.envrc', ...MISE_CONFIGS].some((name) => `/${path}`.endsWith(`/${name}`));
   return { manifests: files.filter(mayLeadToInstall), loaders: files.filter(isLoader) };
+}
+
+/** What the main checkout runs in each new worktree. It is the user's own, but may run any of the code there. */
+export async function ownProgramsThatSetupRuns(git: Git, hasCheckout: boolean): Promise<string[]> {
+  const { ignored = [], untracked = [] } = hasCheckout ? await readChanges(git, true) : {};
+  const hook = await git.run(['rev-parse', '--path-format=absolute', '--git-path', 'hooks/post-checkout']);
+  const hasHook =
+    (await exists(hook)) || (await git.ask(['config', '--get-regexp', '^hook\\..*\\.event$', '^post-checkout$']));
+  return [...[...ignored, ...untracked].filter(isLoader), ...(hasHook ? ['your post-checkout hook'] : [])];
 }
 
 /** The changes since `trusted` to what an agent runs by itself: its hooks and MCP servers, and git's hooks. */

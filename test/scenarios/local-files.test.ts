@@ -106,6 +106,16 @@ describe('.env files', () => {
     expect(box.git('show', 'main:.npmrc')).toBe('save-exact=true');
   });
 
+  test.for([
+    ['is still there', 'true'],
+    ['was deleted again', 'git rm -q .env; git commit -qm Oops'],
+  ])('one that was committed and %s stays out of the history', async ([, then], { box }) => {
+    box.write('.env', 'KEY=real\n');
+    await said(box, `echo > work.txt; git add --force .env work.txt; git commit -qm Work; ${then}`);
+    await box.run('merge', 'task');
+    expect(box.git('log', '--format=', '--name-only', 'main', '--', '.env', 'work.txt')).toBe('work.txt');
+  });
+
   test('a link made under another setting becomes a copy when its session starts again', async ({ box }) => {
     box.write('.env', 'KEY=real\n');
     box.settings({ envFiles: 'link' });

@@ -98,6 +98,36 @@ describe("another person's branch", () => {
     expectRefusal(await box.attempt(['new', '--from', 'origin/theirs']), 'by others', 'spinney trust');
   });
 
+  test("is asked about if the user's own ignored .envrc would be loaded on it", async ({ box }) => {
+    box.write('.git/info/exclude', '.envrc\n');
+    box.write('.envrc', 'use flake\n');
+    push(box, 'theirs', { 'flake.nix': '' });
+    expectRefusal(await tryNew(box, '--from', 'origin/theirs'), 'by others', 'spinney trust');
+  });
+
+  describe("with lefthook's post-checkout hook", () => {
+    function hooked(box, skip): void {
+      need(box, 'lefthook', skip);
+      const config = (run: string) => `post-checkout:\n  commands:\n    a:\n      run: ${run}\n`;
+      box.write('lefthook.yml', config('echo >> $HOME/mine'));
+      box.commit('Hooks');
+      push(box, 'theirs', { 'lefthook.yml': config('echo >> $HOME/ran') });
+      sh(box, 'lefthook install');
+    }
+
+    test('is asked about', async ({ box, skip }) => {
+      hooked(box, skip);
+      expectRefusal(await tryNew(box, '--from', 'origin/theirs'), 'by others', 'spinney trust');
+    });
+
+    test("runs only the user's own code under --no-setup", async ({ box, skip }) => {
+      hooked(box, skip);
+      await ready(box, 'a', '--from', 'origin/theirs', '--no-setup');
+      await ready(box, 'b', '--no-setup');
+      expect([hasRun(box), box.has(join(box.home, 'mine'))]).toEqual([false, true]);
+    });
+  });
+
   test('needs no question if nothing of it would run', async ({ box }) => {
     push(box, 'theirs', { 'notes.txt': '' });
     expect((await tryNew(box, '--from', 'origin/theirs')).code).toBe(0);

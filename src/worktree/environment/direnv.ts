@@ -1,5 +1,6 @@
+import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Environment } from '../../base/environment.ts';
+import { type Environment, unbound } from '../../base/environment.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -29,6 +30,17 @@ async function verdictOn(envrc: string, env: Environment, loading: Loading): Pro
   // Since 2.33 it answers with a number.
   const [, answer = ''] = /^Found RC allowed (\w+)$/m.exec(stdout) ?? [];
   return ['true', '0'].includes(answer) ? 'allowed' : answer === '2' ? 'denied' : 'unknown';
+}
+
+/** direnv goes by path and content, so what was allowed in an earlier worktree would be in a new one of that name. */
+export async function forgetEnvrcs(repository: Repository, worktree: Worktree): Promise<void> {
+  for (const path of await findEnvrcs(repository, worktree)) {
+    const loading = { cwd: dirname(join(worktree.path, path)), signal: undefined, warn: () => {} };
+    const { stdout } = await ask(['direnv', 'status'], unbound(repository.env), loading);
+    // Not `direnv deny`, which newer versions remember.
+    const [, found, record] = /^Found RC path (.*)$[\s\S]*^Found RC allowPath (.*)$/m.exec(stdout) ?? [];
+    if (record && found === join(worktree.path, path)) await rm(record, { force: true });
+  }
 }
 
 /** Allows each .envrc that the user has allowed in the main checkout, and loads the one that applies. */

@@ -5,18 +5,21 @@ import { adminDir, problemWith, unfinishedOperation } from '../admin.ts';
 import { readChanges, snapshotTree, withIndexCopy } from '../changes.ts';
 import { othersCommits } from '../family/inherited.ts';
 import type { Git } from '../git.ts';
+import { requireGitCryptKeys } from '../git-crypt.ts';
 import { stagedPlaceholders } from '../placeholders.ts';
 import type { Worktree } from '../records.ts';
 import { branchRef, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
-import { sortCopies } from '../setup/copies.ts';
-import { borrowedPaths } from '../setup/links.ts';
+import { borrowedPaths, pathsThatNeverLand } from '../setup/links.ts';
 import { changedFiles, treeOf } from '../trees.ts';
 import { type Committer, commitsUpTo } from './commits.ts';
 import { nestedRepository } from './guards.ts';
 
 /** In the reflog. The reset that follows adds an entry of its own. */
 const ADOPTED = 'spinney: commit';
+/** What a commit made of a path, by its new mode in a raw diff. */
+const AS_A_LINK = /^:\d+ 120000 /m;
+const AS_ANYTHING = /^:\d+ 1/m;
 
 /** A worktree's work at one moment. */
 export interface Snapshot {
@@ -44,9 +47,11 @@ export async function takeSnapshot(
   const committed = await treeOf(git, head);
   const mayDiffer = isDirty || [...(await borrowedPaths(worktree)), ...(await stagedPlaceholders(git))].length > 0;
   const tree = mayDiffer ? await snapshotTree(repository, worktree) : committed;
-  const brought = [...worktree.links, ...(await sortCopies(worktree)).untouched];
-  const landed = brought.length > 0 ? await othersCommits(git, worktree, await tipsOf(git, target)) : [];
-  if (await hasCommitted(git, brought, [head, '--not', ...landed])) {
+  const { links } = worktree;
+  const copies = (await pathsThatNeverLand(git, worktree)).filter((path) => Object.hasOwn(worktree.copies, path));
+  const landed = links.length + copies.length > 0 ? await othersCommits(git, worktree, await tipsOf(git, target)) : [];
+  const range = [head, '--not', ...landed];
+  if ((await hasCommitted(git, links, range, AS_A_LINK)) || (await hasCommitted(git, copies, range, AS_ANYTHING))) {
     // Such a commit would publish a secret, or replace the user's file with a link to itself. So they land as one.
     const messages = (await commitsUpTo(git, head, landed)).map((each) => each.message);
     const forkPoint = await git.run(['merge-base', head, ...landed]);
@@ -96,7 +101,7 @@ async function bringRewrites(repository: Repository, worktree: Worktree, { tree,
   });
 }
 
-async function hasCommitted(git: Git, paths: string[], range: string[]): Promise<boolean> {
+async function hasCommitted(git: Git, paths: string[], range: string[], how: RegExp): Promise<boolean> {
   if (paths.length === 0) return false;
   const commits = await git.run(['rev-list', ...range, '--']);
   const changes =
@@ -104,7 +109,7 @@ async function hasCommitted(git: Git, paths: string[], range: string[]): Promise
     (await git.run(['--literal-pathspecs', 'diff-tree', '--stdin', '-r', '-m', '--', ...paths], {
       input: `${commits}\n`,
     }));
-  return /^:\d+ 120000 /m.test(changes);
+  return how.test(changes);
 }
 
 /** Refuses a worktree whose files are not a finished piece of work. */
@@ -113,6 +118,7 @@ export async function requireFinished(
   worktree: Worktree,
 ): Promise<{ head: string; isDirty: boolean }> {
   const { name, branch } = worktree;
+  await requireGitCryptKeys(project, worktree);
   const [{ head, edited, untracked }, unfinished, tip] = await Promise.all([
     readChanges(git.at(worktree.path)),
     unfinishedOperation(project, worktree),
