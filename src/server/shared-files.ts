@@ -9,6 +9,7 @@ import { problemWith } from '../worktree/admin.ts';
 import type { Worktree } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { refreshCopies, staleCopies } from '../worktree/setup/copies.ts';
+import { forgetAsking } from '../worktree/shared/blame.ts';
 import { type ConfigState, keepConfig, readSharedConfig } from '../worktree/shared/config.ts';
 import { hooksFolder, keepHooks } from '../worktree/shared/hooks.ts';
 import { LinkedFiles } from '../worktree/shared/linked-files.ts';
@@ -92,6 +93,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     const { repository } = this.surroundings;
     const worktrees = [...this.steps].map(({ worktree }) => worktree);
     this.steps.delete(step);
+    if (this.steps.size === 0) await forgetAsking(repository, 'hooks');
     if (this.config) await keepConfig(repository, this.config, worktrees);
   }
 

@@ -4,7 +4,7 @@ import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting } from '../support/landing.ts';
 import { CONDA_BIN } from '../support/sandbox.ts';
-import { filesIn, need, test } from '../support/scenario.ts';
+import { expectRefusal, filesIn, need, test } from '../support/scenario.ts';
 import { ignoring, ready, said, sh } from '../support/setting-up.ts';
 
 const hooksOf = (box) => filesIn(join(box.repo, '.git/hooks'));
@@ -69,6 +69,19 @@ describe('the shared hooks', () => {
     box.hook('pre-push', 'true');
     letGo(box);
     await box.until('running', 'a');
+    expect(hooksOf(box)).toHaveProperty('pre-push');
+  });
+
+  test.for([
+    ['setup has asked where they are', 'git rev-parse --git-path hooks', 'true'],
+    ["a pane's change was undone", 'true', WRITE_HOOK],
+  ])('keep a hook that the user adds just after %s', async ([, setupCommand, script], { box }) => {
+    const before = hooksOf(box);
+    box.settings({ setupCommand });
+    await said(box, script);
+    await eventually(() => expect(hooksOf(box)).toEqual(before));
+    box.hook('pre-push', 'true');
+    await ready(box, 'next');
     expect(hooksOf(box)).toHaveProperty('pre-push');
   });
 
@@ -148,6 +161,14 @@ describe('the shared config', () => {
   });
 });
 
+test('git works in a pane through a wrapper that runs the first other git on its PATH', async ({ box }) => {
+  const wrapper = `[ -z "$WRAPPED" ] || exit 9; IFS=:
+for each in $PATH; do [ -x "$each/git" ] && [ "$each/git" != "$0" ] && WRAPPED=$TELL exec "$each/git" "$@"; done`;
+  box.write('../wrapper/git', `#!/bin/sh\n${wrapper}\n`, 0o755);
+  box.env.PATH = `${box.folder}/wrapper:${box.env.PATH}`;
+  expect(await said(box, 'TELL=1 git branch --show-current')).toBe('worktree-task');
+});
+
 describe('in an unlocked git-crypt repository', () => {
   function project(box, skip): void {
     need(box, 'git-crypt', skip);
@@ -171,6 +192,13 @@ describe('in an unlocked git-crypt repository', () => {
       'changed\n',
       'GITCRYPT',
     ]);
+  });
+
+  test('a lock in the main checkout lets nothing land in the clear', async ({ box, skip }) => {
+    project(box, skip);
+    await said(box, 'echo changed > secret');
+    sh(box, 'git-crypt lock');
+    expectRefusal(await box.attempt(['merge', 'task']), 'has decrypted files', 'git-crypt unlock');
   });
 
   test("a lock in a worktree leaves the main checkout's key", async ({ box, skip }) => {

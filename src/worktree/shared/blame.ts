@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { statIfPresent } from '../../base/files.ts';
 import { shimFolder } from '../environment/git-config.ts';
@@ -9,10 +10,19 @@ import type { Repository } from '../repository.ts';
 /** File times come from a coarser clock than ours. */
 const CLOCK_SLACK_MS = 20;
 
+function noteAbout({ project }: Repository, subject: string): string {
+  return join(shimFolder(project), `asked-${subject}`);
+}
+
 /** Whether bin/git-shim has been asked about a subject since a time. */
-export async function wasAsked({ project }: Repository, subject: string, sinceMs: number): Promise<boolean> {
-  const note = await statIfPresent(join(shimFolder(project), `asked-${subject}`));
+export async function wasAsked(repository: Repository, subject: string, sinceMs: number): Promise<boolean> {
+  const note = await statIfPresent(noteAbout(repository, subject));
   return note !== undefined && note.mtimeMs >= sinceMs - CLOCK_SLACK_MS;
+}
+
+/** Once the asker has done its writing, so that the user's next change is not taken for its. */
+export function forgetAsking(repository: Repository, subject: string): Promise<void> {
+  return rm(noteAbout(repository, subject), { force: true });
 }
 
 /** Whether a text names a worktree of ours, and so would fail once that has gone. */

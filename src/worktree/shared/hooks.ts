@@ -6,7 +6,7 @@ import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
 import type { Repository } from '../repository.ts';
 import { backUp } from './backups.ts';
-import { namesWorktree, wasAsked } from './blame.ts';
+import { forgetAsking, namesWorktree, wasAsked } from './blame.ts';
 
 /** An installer writes its hook within this long of asking git where. */
 const ASKED_WITHIN_MS = 5000;
@@ -67,6 +67,7 @@ export async function keepHooks(repository: Repository, setupSinceMs: number, ma
     return keepHooks(repository, setupSinceMs, false);
   }
 
+  if (blamed.length > 0 && setupSinceMs === Infinity) await forgetAsking(repository, 'hooks');
   if (!isKnown) await mkdir(kept);
   for (const name of changed.filter((each) => !blamed.includes(each))) await mirror(shared, kept, name);
   for (const name of blamed) {
