@@ -10,6 +10,7 @@ const CACHE_FOLDERS = new Set([
   '.ruff_cache',
   '.tox',
   '.venv',
+  '.direnv',
   '.gradle',
   '.next',
   '.nuxt',

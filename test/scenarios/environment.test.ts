@@ -38,6 +38,11 @@ describe('variables that name the main checkout', () => {
     expect(box.read(join(path, 'seen'))).toBe(`${box.repo}-old/src ${box.repo}/.login ${box.repo}\n`);
   });
 
+  test('do not include a URL that only looks like it, as postgres://app does for /app', async ({ box }) => {
+    Object.assign(box.env, { A: `postgres:/${box.repo}`, B: `$(origin)${box.repo}` });
+    expect(await said(box, 'echo "$A $B"')).toBe(`${box.env.A} ${box.env.B}`);
+  });
+
   test("name a child's worktree, and not its parent's", async ({ box }) => {
     box.env.A = `${box.repo}/src`;
     expect(await said(box, `spinney run --name child -- sh -c 'echo "$A"'`)).toBe(box.in('child', 'src'));
@@ -119,6 +124,20 @@ describe('with an editable install', () => {
     },
   );
 
+  test('uv leaves alone the venv that UV_PROJECT_ENVIRONMENT names', async ({ box, skip }) => {
+    project(box, skip, '../outside');
+    box.env.UV_PROJECT_ENVIRONMENT = join(box.folder, 'outside');
+    const before = filesIn(box.env.UV_PROJECT_ENVIRONMENT);
+    await said(box, 'uv sync');
+    expect(filesIn(box.env.UV_PROJECT_ENVIRONMENT)).toEqual(before);
+  });
+
+  test("a Python that is only on the PATH imports the worktree's code", async ({ box, skip }) => {
+    project(box, skip, '../outside');
+    delete box.env.VIRTUAL_ENV;
+    expect(await said(box, WHERE)).toBe(box.in('task', 'src/shop/__init__.py'));
+  });
+
   test('the check fails broken work', async ({ box, skip }) => {
     project(box, skip);
     box.settings({ checkCommand: WHERE });
@@ -196,6 +215,19 @@ describe('with direnv', () => {
     project(box, skip);
     afterShell(box, 'direnv deny; eval "$(direnv export bash)" || true', 'bash');
     expect(await said(box, 'echo "[$NAME]"')).toBe('[]');
+  });
+
+  test('what was allowed in an earlier worktree of the same name is not allowed in the next', async ({ box, skip }) => {
+    project(box, skip);
+    await said(box, 'true');
+    expect(await said(box, 'echo "[$NAME]"', '--no-setup')).toBe('[]');
+  });
+
+  test('what direnv keeps in .direnv is not work', async ({ box, skip }) => {
+    ignoring(box, '.direnv/');
+    project(box, skip, 'mkdir -p "$(direnv_layout_dir)"; echo > "$(direnv_layout_dir)/profile"\n');
+    await said(box, 'test -e .direnv/profile');
+    expect(await box.sessions()).toEqual([]);
   });
 
   test('a slow .envrc holds up no other session', async ({ box, skip }) => {

@@ -1,5 +1,5 @@
 import { realpath } from 'node:fs/promises';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { type Environment, omitVariables } from '../../base/environment.ts';
 import { exists, isWithin, listIfPresent, readIfPresent } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
@@ -51,17 +51,25 @@ async function withOwnVenv(env: Environment, top: string, relocate: Relocate, cw
 
 /** Has Python import a worktree's code wherever it would import another checkout's. */
 export async function withOwnPython(
-  env: Environment,
+  client: Environment,
   { path }: Worktree,
   relocate: Relocate,
   cwd: string,
 ): Promise<Environment> {
+  const env = await withOwnVenv(client, path, relocate, cwd);
   // These hold the user's other tools too, so they stay, behind the worktree's own folders.
-  const shared = [env.CONDA_PREFIX, env.PYTHONUSERBASE || join(homeOf(env), '.local')].filter((prefix) => !!prefix);
-  const sources = (await Promise.all(shared.map((prefix) => editableSources(prefix ?? '')))).flat();
-  const own = sources.filter((source) => relocate(source) !== source).map(relocate);
+  const onPath = (env.PATH ?? '').split(delimiter).filter((bin) => isAbsolute(bin) && relocate(bin) === bin);
+  const shared = [env.CONDA_PREFIX, env.PYTHONUSERBASE || join(homeOf(env), '.local'), ...onPath.map(dirname)];
+  const sources = await Promise.all([...new Set(shared)].map((prefix) => (prefix ? editableSources(prefix) : [])));
+  const own = sources
+    .flat()
+    .filter((source) => relocate(source) !== source)
+    .map(relocate);
   const PYTHONPATH = [env.PYTHONPATH, ...own].filter(Boolean).join(delimiter);
-  return { ...(await withOwnVenv(env, path, relocate, cwd)), ...(own.length > 0 && { PYTHONPATH }) };
+  // uv would point that one venv at whichever checkout ran it last.
+  const uvs = env.UV_PROJECT_ENVIRONMENT;
+  const isUvsShared = uvs !== undefined && !isWithin(resolve(path, relocate(uvs)), path);
+  return { ...env, ...(own.length > 0 && { PYTHONPATH }), ...(isUvsShared && { UV_PROJECT_ENVIRONMENT: '.venv' }) };
 }
 
 /** The Python that the client's venv was made from, and so the one to make a worktree's from. */

@@ -25,8 +25,8 @@ export function relocator(repository: Repository, worktree: Worktree, aliases: s
   const staying = [worktree.path, project.commonDir];
   // Checkouts nest, so the longest must be tried first.
   const folders = [...staying, ...checkoutsOf(repository), ...aliases].sort((a, b) => b.length - a.length);
-  // A path may follow a compiler's option at once, as in -I/path.
-  const start = `(?<=^|(?!${NAME_CHARACTER}).|(?:^|\\s)-[A-Za-z])`;
+  // A path may follow a compiler's option at once, as in -I/path. But /app is not in postgres://app or $(base)/app.
+  const start = `(?<=^|(?!${NAME_CHARACTER}).|(?:^|\\s)-[A-Za-z])(?<!:/|[)}])`;
   // One that goes on with /.. names something beside the checkout.
   const end = `(?!${NAME_CHARACTER}|/\\.\\.(?!${NAME_CHARACTER}))`;
   const pattern = new RegExp(`${start}(?:${folders.map(literally).join('|')})${end}`, 'gsu');
