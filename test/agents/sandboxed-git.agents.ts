@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
@@ -175,6 +175,17 @@ test('a file from codex that would redirect the main checkout is set aside', asy
 
   await eventually(() => expect(wasWritten(box, '.git/spinney/rejected-commondir')).toBe(true));
   expect(box.has('.git/commondir')).toBe(false);
+});
+
+test('hooks that are a link stay closed to codex, which can still commit', async ({ box, model, install }) => {
+  install('codex', NEVER_ASKS);
+  const hooks = join(box.repo, '.git/hooks');
+  renameSync(hooks, join(box.folder, 'hooks'));
+  symlinkSync(join(box.folder, 'hooks'), hooks);
+
+  await runs(box, model, `node -e 'fs.unlinkSync("${hooks}")'; touch new.txt && git add -A && git commit -m Mine`);
+
+  expect([box.has(hooks), box.gitIn('fix', 'log', '-1', '--format=%s')]).toEqual([true, 'Mine']);
 });
 
 const REBASES = 'touch new.txt && git add -A && git commit -m Mine && git rebase --force-rebase HEAD~1';

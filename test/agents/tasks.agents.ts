@@ -76,6 +76,14 @@ test('a refused task that changed the main checkout has succeeded', async ({ box
   expect([code, stderr]).toEqual([0, expect.stringContaining('was refused Bash (node -e 1)')]);
 });
 
+test('a typed codex exec gets its prompt', async ({ box, model, install }) => {
+  install('codex', []);
+
+  await box.run('run', '--no-stdin', '--', 'codex', 'exec', 'Find the heron');
+
+  expect(model.turns[0].prompts).toContain('Find the heron');
+});
+
 test('codex edits a task in a project that it was never asked about', async ({ box, model, install }) => {
   install('codex', [], { untrusted: true });
   model.will({ write: 'new.txt' });

@@ -84,3 +84,12 @@ test.for(['', '.cc-writes/\n', '.claude/\n.idea\n'])(
     expect(made).toMatchObject({ status: 'succeeded', kept: false });
   },
 );
+
+test('the forecast sees no conflict between a placeholder and a real file', async ({ box }) => {
+  await withPlaceholders(box, 'fix');
+  box.write(box.in('fix', 'new.txt'), 'new\n');
+  await box.idle('real');
+  box.write(box.in('real', '.claude/skills/notes.md'), 'real\n');
+  box.write(box.in('real', '.bashrc'), 'real\n');
+  expect((await box.json('conflicts')).conflicts).toEqual([]);
+});

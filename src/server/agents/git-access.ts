@@ -1,11 +1,10 @@
 import { watch } from 'node:fs';
-import { appendFile, mkdir, readdir, rename } from 'node:fs/promises';
+import { mkdir, readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GitAccess } from '../../agents/profile.ts';
 import { orAbsent, statIfPresent } from '../../base/files.ts';
 import type { Session } from '../../sessions/session.ts';
 import { adminDir } from '../../worktree/admin.ts';
-import { ownConfigFile } from '../../worktree/environment/git-config.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Workspace } from '../workspace.ts';
@@ -36,7 +35,6 @@ export async function gitAccessOf({ project, git }: Repository, worktree: Worktr
   const hasRerere = (await git.ask(['config', '--type=bool', 'rerere.enabled'])) === 'true';
   const missing = [...MADE_LATE, ...(hasRerere ? ['rr-cache'] : [])];
   await Promise.all(missing.map((name) => orAbsent(mkdir(shared(name), { recursive: true }))));
-  await appendFile(ownConfigFile(project, worktree), '');
 
   const entries = await readdir(commonDir, { withFileTypes: true });
   const closed = entries.filter(({ name }) => !WRITTEN.includes(name) && !UNPROTECTED.test(name));
