@@ -43,8 +43,6 @@ function followLoan({ workspace, repository }: Request, borrower: Session, holde
     await queue.run(async () => {
       const worktree = workspace.worktreeOf(holder);
       if (!worktree || !holder.isRunning) return sessions.save();
-      // The rules of an exit apply only to a program that is over.
-      await holder.endProcesses();
       if (workspace.isLastInWorktree(holder))
         await removeWithSessions(workspace, repository, worktree, { cause: 'exit' });
       await stopSession(workspace, holder);
