@@ -1,10 +1,11 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, lstatSync, rmSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, type TestContext } from 'vitest';
 import { detectInstalls } from '../../src/worktree/setup/package-managers.ts';
 import { CHECKOUT, type Sandbox } from '../support/sandbox.ts';
 import { need, test } from '../support/scenario.ts';
+import { missing, needPython, needRust, relink } from '../support/tools.ts';
 
 type Skip = TestContext['skip'];
 
@@ -27,17 +28,6 @@ const OFFLINE = {
   PIP_DISABLE_PIP_VERSION_CHECK: '1',
 };
 
-function missing(what: string, skip: Skip): never {
-  if (process.env.SPINNEY_TEST_REQUIRE_ALL) throw new Error(`${what} is required, and is not installed.`);
-  return skip(`${what} is not installed`);
-}
-
-/** Replaces a program on the sandbox's PATH. */
-function relink(box: Sandbox, program: string, path: string): void {
-  rmSync(join(box.bin, program), { force: true });
-  box.allow(program, path);
-}
-
 function needManager(box: Sandbox, manager: string, skip: Skip): void {
   if (manager === 'npm') {
     need(box, 'npm', skip);
@@ -48,12 +38,6 @@ function needManager(box: Sandbox, manager: string, skip: Skip): void {
   if (!existsSync(path)) missing(`${manager} (npm ci --prefix test/tools)`, skip);
   relink(box, program, path);
   box.write(join(box.home, '.yarnrc'), 'disable-self-update-check true\n');
-}
-
-/** Asks one of the machine's programs where it really is: a version manager's shim fails in a private HOME. */
-function ask(program: string, ...args: string[]): string | undefined {
-  const { status, stdout } = spawnSync(program, args, { encoding: 'utf8' });
-  return status === 0 ? stdout.trim() : undefined;
 }
 
 function run(box: Sandbox, cwd: string, [program, ...args]: string[], env = {}): string {
@@ -222,11 +206,7 @@ test.for(MANAGERS)('a negated folder is installed apart unless %s counts it in',
 });
 
 function needCargo(box: Sandbox, skip: Skip): (folder: string, name: string, rest?: string) => void {
-  for (const program of ['cargo', 'rustc']) {
-    need(box, program, skip);
-    const path = ask('rustup', 'which', program);
-    if (path) relink(box, program, path);
-  }
+  needRust(box, skip);
   return (folder, name, rest = '') => {
     box.write(join(folder, 'Cargo.toml'), `[package]\nname = "${name}"\nversion = "1.0.0"\n${rest}`);
     box.write(join(folder, 'src/lib.rs'), '');
@@ -276,11 +256,6 @@ def build_editable(wheel_directory, config_settings=None, metadata_directory=Non
         wheel.writestr("prices-1.0.dist-info/RECORD", "")
     return name
 `;
-
-function needPython(box: Sandbox, skip: Skip): void {
-  const python = ask('python3', '-c', 'import ensurepip, sys; print(sys.executable)');
-  box.allow('python3', python ?? missing('python3 with venv', skip));
-}
 
 test('uv installs a member with a lockfile of its own through its workspace', async ({ box, skip }) => {
   need(box, 'uv', skip);

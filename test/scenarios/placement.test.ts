@@ -4,6 +4,7 @@ import { describe, expect } from 'vitest';
 import { CHECKOUT } from '../support/sandbox.ts';
 import { expectRefusal, need, test } from '../support/scenario.ts';
 import { ready, said, sh } from '../support/setting-up.ts';
+import { needRust } from '../support/tools.ts';
 
 const VITEST = { 'package.json': '{"devDependencies": {"vitest": "4"}}' };
 
@@ -62,9 +63,7 @@ describe('beside the project', () => {
   });
 
   test('the real Cargo reads an excluded crate', async ({ box, skip }) => {
-    need(box, 'cargo', skip);
-    rmSync(join(box.bin, 'cargo'));
-    box.allow('cargo', '/usr/bin/cargo');
+    needRust(box, skip);
     const crate = '[package]\nname = "fuzz"\nversion = "1.0.0"\n';
     project(box, {
       'Cargo.toml': '[workspace]\nexclude = ["fuzz"]\n',
