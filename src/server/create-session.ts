@@ -2,7 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Launch, planLaunch, requireProgram, whyPromptWaits } from '../agents/launch.ts';
 import type { Choice } from '../agents/profiles.ts';
-import { SHELL } from '../agents/profiles.ts';
+import { resolveChoice, SHELL } from '../agents/profiles.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, isWithin } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
@@ -164,6 +164,16 @@ async function requireTrustedAgent(
   if (isProjects) await requireTrust(workspace.project, settings, 'agents');
 }
 
+/** Sessions run outside the sandbox of whoever starts them. An agent has a sandbox of its own, and a command has none. */
+function requireNoEscape({ isSandboxed }: Request, launch: Launch): void {
+  if (!isSandboxed || (launch.profile !== null && !resolveChoice(launch).isShell)) return;
+  throw new SpinneyError(
+    'not-for-agents',
+    'From inside a sandbox only an agent can be started: a command or a shell would run outside the sandbox.',
+    'Start an agent with --prompt, run the command yourself, or ask to run this one outside the sandbox.',
+  );
+}
+
 export async function chooseProgram(
   request: Request,
   settings: Settings,
@@ -172,6 +182,7 @@ export async function chooseProgram(
 ): Promise<Launch> {
   const { project } = request.workspace;
   const launch = await planLaunch({ ...params, isHeadless }, settings, request.env, project.root);
+  requireNoEscape(request, launch);
   await requireTrustedAgent(request, settings, launch);
   // A path can be checked only in the worktree. A name can be now, before anything is made.
   if (!launch.command[0]?.includes('/')) await requireProgram(launch.command, request.env, project.root);

@@ -12,6 +12,8 @@ const test = base.extend<{ runs(agent: string, script: string, config?: string):
   runs: async ({ box, model, install }, use) => {
     await use(async (agent, script, config) => {
       install(agent, ARGS[agent], { sandboxed: true, config });
+      const scribe = { command: ['sh', '-c', 'echo "proxy=$HTTP_PROXY tmp=$TMPDIR" > kid.txt'] };
+      box.settings({ agents: { [agent]: { args: ARGS[agent] }, scribe } });
       model.will({ run: `${config ? 'true' : IS_CONFINED} && { ${script}; } > said.log 2>&1` });
       await box.run('new', 'fix', '--prompt', 'Run it');
       await reaches(box, 'fix', 'idle');
@@ -41,10 +43,14 @@ describe.for(Object.keys(ARGS))('from inside the sandbox of %s', (agent) => {
   });
 
   test("a child's work can be started, awaited and collected", async ({ box, runs }) => {
-    const script = `spinney new kid -- sh -c 'echo "proxy=$HTTP_PROXY tmp=$TMPDIR" > kid.txt'`;
-    await runs(agent, `${script} && spinney wait kid --for exited && spinney collect kid`);
+    await runs(agent, 'spinney new kid --agent scribe && spinney wait kid --for exited && spinney collect kid');
     // It runs outside the sandbox, where that one's proxy and temporary folder are of no use.
     expect(box.read(box.in('fix', 'kid.txt'))).toBe(`proxy= tmp=${box.env.TMPDIR}\n`);
+  });
+
+  test('no command can be run outside it through a new session', async ({ box, runs }) => {
+    const said = await runs(agent, 'spinney run -- touch "$HOME/escaped"; spinney new --agent shell');
+    expect([said.match(/only an agent can be started/g)?.length, box.has(`${box.home}/escaped`)]).toEqual([2, false]);
   });
 
   test('the rails hold, even without the variable that names the session', async ({ box, runs }) => {
