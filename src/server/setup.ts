@@ -40,8 +40,9 @@ export class SetupRun {
       pane.print('Press r to retry, s for a shell here, or c to carry on without it.', 'heading');
       const answer = await pane.ask('rsc');
       if (answer !== 's') return answer === 'r';
-      pane.print('Leave this shell to retry or carry on.');
       const env = await this.environment();
+      // Only now, since keys that come before the shell are dropped.
+      pane.print('Leave this shell to retry or carry on.');
       await pane.run({ command: [env.SHELL || '/bin/sh'], cwd: this.worktree.path, env });
     }
   }

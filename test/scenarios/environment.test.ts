@@ -1,6 +1,7 @@
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
 import { addOrigin } from '../support/landing.ts';
 import { filesIn, need, test } from '../support/scenario.ts';
 import { afterShell, ignoring, ready, said, sh } from '../support/setting-up.ts';
@@ -228,6 +229,18 @@ describe('with direnv', () => {
     project(box, skip, 'mkdir -p "$(direnv_layout_dir)"; echo > "$(direnv_layout_dir)/profile"\n');
     await said(box, 'test -e .direnv/profile');
     expect(await box.sessions()).toEqual([]);
+  });
+
+  test('the shell after a failed step is announced only once it can take keys', async ({ box, skip }) => {
+    project(box, skip, '[ ! -e "$HOME/armed" ] || spinney capture a > "$HOME/shown"\n');
+    box.settings({ setupCommand: 'false' });
+    await box.idle('a');
+    await box.until('needs-input', 'a');
+    box.write(join(box.home, 'armed'), '');
+    await box.run('send', 'a', 's');
+    await eventually(async () => expect(await box.pane('a')).toContain('Leave this shell'));
+    await eventually(() => expect(box.read(join(box.home, 'shown'))).toContain('Press r'));
+    expect(box.read(join(box.home, 'shown'))).not.toContain('Leave this shell');
   });
 
   test('a slow .envrc holds up no other session', async ({ box, skip }) => {
