@@ -23,9 +23,6 @@ const SESSION_IDENTITY =
 /** Set for the git hooks that one of our operations runs. */
 export const IN_HOOK_VARIABLE = 'SPINNEY_IN_HOOK';
 
-/** Set for setup and checks, where bin/git-shim takes any interest in the shared hooks or config for an installer's. */
-export const IN_SETUP = { SPINNEY_IN_SETUP: '1' };
-
 export function omitVariables(env: NodeJS.ProcessEnv, drop: (name: string) => boolean): Environment {
   const entries = Object.entries(env).filter(([name, value]) => value !== undefined && !drop(name));
   return Object.fromEntries(entries) as Environment;

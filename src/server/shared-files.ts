@@ -10,9 +10,10 @@ import type { Worktree } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { refreshCopies, staleCopies } from '../worktree/setup/copies.ts';
 import { forgetAsking } from '../worktree/shared/blame.ts';
-import { type ConfigState, keepConfig, readSharedConfig } from '../worktree/shared/config.ts';
+import { keepConfig, readSharedConfig } from '../worktree/shared/config.ts';
 import { hooksFolder, keepHooks } from '../worktree/shared/hooks.ts';
 import { LinkedFiles } from '../worktree/shared/linked-files.ts';
+import { clearTrace } from '../worktree/shared/setup-trace.ts';
 import type { Log } from './log.ts';
 
 /** An editor saves a file in several steps. */
@@ -43,7 +44,8 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   private readonly looks = new Queue();
   private readonly linked: LinkedFiles;
   private readonly steps = new Set<SetupStep>();
-  private config?: ConfigState;
+  /** The shared config as it was before the steps that are running. */
+  private config = '';
   private watchers: FSWatcher[] = [];
   private timer?: NodeJS.Timeout;
 
@@ -93,8 +95,8 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     const { repository } = this.surroundings;
     const worktrees = [...this.steps].map(({ worktree }) => worktree);
     this.steps.delete(step);
-    if (this.steps.size === 0) await forgetAsking(repository, 'hooks');
-    if (this.config) await keepConfig(repository, this.config, worktrees);
+    await keepConfig(repository, this.config, worktrees);
+    if (this.steps.size === 0) await Promise.all([forgetAsking(repository), clearTrace(repository.project)]);
   }
 
   private async lookNow(): Promise<void> {

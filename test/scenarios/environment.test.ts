@@ -1,10 +1,11 @@
-import { rmSync, symlinkSync } from 'node:fs';
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { addOrigin } from '../support/landing.ts';
 import { filesIn, need, test } from '../support/scenario.ts';
 import { afterShell, ignoring, ready, said, sh } from '../support/setting-up.ts';
+import { needPython } from '../support/tools.ts';
 
 describe('variables that name the main checkout', () => {
   test('name the worktree', async ({ box }) => {
@@ -85,9 +86,7 @@ describe('with an editable install', () => {
 
   function project(box, skip, venv = '.venv') {
     need(box, 'uv', skip);
-    need(box, 'python3', skip);
-    rmSync(join(box.bin, 'python3'));
-    box.allow('python3', '/usr/bin/python3');
+    needPython(box, skip);
     Object.assign(box.env, { UV_OFFLINE: '1', UV_PYTHON_DOWNLOADS: 'never', PYTHONDONTWRITEBYTECODE: '1' });
     box.write('src/shop/__init__.py', '');
     box.write(

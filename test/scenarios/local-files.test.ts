@@ -97,6 +97,13 @@ describe('.env files', () => {
     });
   });
 
+  test('a fork gets an edited copy', async ({ box }) => {
+    box.write('.env', 'KEY=1\n');
+    box.write(join(await ready(box, 'a'), '.env'), `DB=${box.in('a', 'dev.db')}\n`);
+    await box.run('fork', 'a', 'b');
+    expect(box.read(box.in('b', '.env'))).toBe(`DB=${box.in('b', 'dev.db')}\n`);
+  });
+
   test('an edited copy lands if it was added on purpose', async ({ box }) => {
     ignoring(box, '.npmrc');
     box.write('.npmrc', 'token=real\n');

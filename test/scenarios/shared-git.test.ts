@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
@@ -62,6 +62,22 @@ describe('the shared hooks', () => {
     expect(hooksOf(box)).toEqual(before);
   });
 
+  test("keep a hook of the user's that only mentions a worktree", async ({ box }) => {
+    await ready(box, 'a');
+    box.hook('pre-push', `[ "$PWD" != "${box.in('a')}" ]`);
+    await ready(box, 'b');
+    expect(hooksOf(box)).toHaveProperty('pre-push');
+  });
+
+  test("leave the main checkout's script alone where a hook is a link to it", async ({ box }) => {
+    box.write('lint', '#!/bin/sh\ntrue\n', 0o755);
+    box.commit('Lint');
+    symlinkSync('../../lint', join(box.repo, '.git/hooks/pre-commit'));
+    box.settings({ setupCommand: WRITE_HOOK });
+    await ready(box, 'a');
+    expect(box.read('lint')).toBe('#!/bin/sh\ntrue\n');
+  });
+
   test('keep a hook that the user adds while setup runs', async ({ box }) => {
     box.settings({ setupCommand: WAIT });
     await box.idle('a');
@@ -123,6 +139,21 @@ describe('the shared config', () => {
       expect(box.read('.git/config')).toBe(before);
     },
   );
+
+  test.for([
+    ['with another PATH', (box) => `PATH=${box.bin} git config shop.size 3`],
+    ['through an alias', () => `git -c 'alias.x=config shop.size 3' x`],
+    ['by its file', () => 'git config --file "$(git rev-parse --git-common-dir)/config" shop.size 3'],
+  ] as const)('is as it was after setup has written to it %s', async ([, command], { box }) => {
+    const before = box.read('.git/config');
+    box.settings({ setupCommand: command(box) });
+    expect([await said(box, 'git config shop.size'), box.read('.git/config')]).toEqual(['3', before]);
+  });
+
+  test('a pane cannot give a shared remote a second address', async ({ box }) => {
+    sh(box, 'git remote add origin /first');
+    expect(await said(box, 'git config remote.origin.url /second || git remote get-url --all origin')).toBe('/first');
+  });
 
   test("a pane still sets another repository's config, and the user's own", async ({ box }) => {
     await said(box, 'git init -q "$HOME/x"; git -C "$HOME/x" config shop.a 1; git config --global shop.b 2');

@@ -3,7 +3,7 @@ import type { CommandSpec } from '../command.ts';
 export const path: CommandSpec = {
   usage: 'path <name>',
   summary: "print a session's folder",
-  example: 'cd "$(spinney path fix-login)"',
+  example: 'spinney path fix-login',
   async run(invocation, { operands: [session = ''] }) {
     const result = await (await invocation.connect()).call('path', { session });
     // A script needs the very bytes. Only a terminal could take them for something else.

@@ -1,6 +1,6 @@
 import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { exists } from '../../base/files.ts';
+import { exists, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { amend } from '../admin.ts';
 import { type Relocate, relocator } from '../environment/relocate.ts';
@@ -71,12 +71,19 @@ export async function sortCopies({ path: top, copies }: Worktree): Promise<{ unt
   return sorted;
 }
 
-/** Copies that were committed are in a fork's checkout too, and must not land from there either. */
+/** A fork gets the edited copies. Those that were committed are in its checkout too, and must not land from there either. */
 export async function inheritCopies(repository: Repository, original: Worktree, fork: Worktree): Promise<void> {
+  const { untouched, edited } = await sortCopies(original);
   const copies: Worktree['copies'] = {};
-  for (const path of (await sortCopies(original)).untouched) {
+  for (const path of untouched) {
     if (await exists(join(fork.path, path)))
       copies[path] = { print: await fingerprint(fork.path, path), original: null };
+  }
+  for (const path of edited) {
+    const isFile = (await statIfPresent(join(original.path, path)))?.isFile();
+    if (!isFile || !(await canPlace(fork.path, path))) continue;
+    await copyRelocated(join(original.path, path), join(fork.path, path), relocator(repository, fork));
+    copies[path] = { print: '', original: null };
   }
   if (Object.keys(copies).length > 0) await amend(repository, fork, { copies });
 }

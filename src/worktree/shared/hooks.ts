@@ -1,12 +1,12 @@
-import { mkdir, readFile, readlink, rename, rm } from 'node:fs/promises';
+import { mkdir, readFile, readlink, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { copyTree, exists, listIfPresent, statIfPresent } from '../../base/files.ts';
+import { copyTree, exists, listIfPresent, orAbsent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
 import type { Repository } from '../repository.ts';
 import { backUp } from './backups.ts';
-import { forgetAsking, namesWorktree, wasAsked } from './blame.ts';
+import { forgetAsking, useOfWorktree, wasAskedForHooks } from './blame.ts';
 
 /** An installer writes its hook within this long of asking git where. */
 const ASKED_WITHIN_MS = 5000;
@@ -60,19 +60,47 @@ export async function keepHooks(repository: Repository, setupSinceMs: number, ma
   for (const name of isKnown ? changed : []) {
     const { text = '', changedAtMs = Date.now() } = now.get(name) ?? {};
     const sinceMs = Math.min(setupSinceMs, changedAtMs - ASKED_WITHIN_MS);
-    if ((await namesWorktree(repository, text)) || (await wasAsked(repository, 'hooks', sinceMs))) blamed.push(name);
+    const use = await useOfWorktree(repository, text);
+    const isSetups = use === 'names' && setupSinceMs !== Infinity;
+    if (use === 'runs' || isSetups || (await wasAskedForHooks(repository, sinceMs))) blamed.push(name);
   }
   if (mayWait && blamed.length > 0) {
     await delay(FINISHING_MS);
     return keepHooks(repository, setupSinceMs, false);
   }
 
-  if (blamed.length > 0 && setupSinceMs === Infinity) await forgetAsking(repository, 'hooks');
   if (!isKnown) await mkdir(kept);
   for (const name of changed.filter((each) => !blamed.includes(each))) await mirror(shared, kept, name);
   for (const name of blamed) {
     await backUp(project, `.git/hooks/${name}`);
     await mirror(kept, shared, name);
   }
+  blamed.push(...(await keepLinkedScripts(repository, setupSinceMs)));
+  if (blamed.length > 0 && setupSinceMs === Infinity) await forgetAsking(repository);
   return blamed;
+}
+
+/** A hook is often a link to a script of the main checkout's, and an installer's write goes through to that. */
+async function keepLinkedScripts(repository: Repository, setupSinceMs: number): Promise<string[]> {
+  const { project } = repository;
+  const restored: string[] = [];
+  for (const name of await listIfPresent(hooksFolder(project))) {
+    const hook = join(hooksFolder(project), name);
+    const stats = (await statIfPresent(hook))?.isSymbolicLink() ? await stat(hook).catch(() => undefined) : undefined;
+    if (!stats?.isFile()) continue;
+    // Git and editors put a new file in its place. Only a write through the link keeps the inode.
+    const [kept, inode] = [
+      join(project.stateDir, 'hooks', `${name}.linked.sample`),
+      `${stats.ino} ${stats.birthtimeMs}\n`,
+    ];
+    const [now, saved] = await Promise.all([readFile(hook), orAbsent(readFile(kept))]);
+    const before = saved?.toString('latin1').startsWith(inode) ? saved.subarray(inode.length) : undefined;
+    if (before?.equals(now)) continue;
+    if (before && (await wasAskedForHooks(repository, Math.min(setupSinceMs, stats.ctimeMs - ASKED_WITHIN_MS)))) {
+      await backUp(project, `.git/hooks/${name}`);
+      await writeFile(hook, before);
+      restored.push(name);
+    } else await writeFile(kept, Buffer.concat([Buffer.from(inode), now]));
+  }
+  return restored;
 }
