@@ -78,10 +78,13 @@ export async function takeCensus(family: Family, hasProc = HAS_PROC, known: numb
     (isOrphan(each) && each.terminal !== undefined) ||
     childrenOf(each).some(({ terminal }) => terminal !== undefined && terminal !== each.terminal);
   const isUsers = (each: Process): boolean => {
-    if (isAtTheKeyboard(each) || isAutomated(commandOf(each))) return false;
+    if (isAtTheKeyboard(each)) return false;
+    // Before its options are read: a multiplexer's command line holds that of its first window too.
+    if (!isInside(each) && hasTerminal(each)) return true;
+    if (isAutomated(commandOf(each))) return false;
     if (isSharedOne(each) || windowed.includes(each.pid)) return true;
     if (isOrphan(each) && fromEditor.includes(each.pid) && !known.includes(each.pid)) return true;
-    return !isInside(each) && (hasTerminal(each) || isEditorOrMultiplexer(programName(commandOf(each))));
+    return !isInside(each) && isEditorOrMultiplexer(programName(commandOf(each)));
   };
 
   const [ours, users]: [Process[], Process[]] = [[], []];

@@ -100,6 +100,14 @@ test.for(['stop', 'discard'])('%s names the tmux that it spares', async (command
   expect([code, isRunning(tmux)]).toEqual([0, true]);
 });
 
+test('tmux is spared though its first command names a batch mode', async ({ box, skip }) => {
+  need(box, 'tmux', skip);
+  await running(box, 'p', TMUX.replace(' cat ', " 'cat; mvn --batch-mode' "));
+  const tmux = await noted(box, 'tmux');
+  await box.run('stop', 'p');
+  expect(isRunning(tmux)).toBe(true);
+});
+
 const ENDINGS: Record<string, (box: Sandbox) => Promise<unknown>> = {
   "the server's stop": async (box) => {
     await running(box, 'p', TMUX);
