@@ -34,7 +34,8 @@ export function isPlaceholder(stats: Stats | undefined): boolean {
 export async function placeholdersAmong(checkout: string, entries: string[]): Promise<string[]> {
   const paths = entries
     .flatMap((entry) => (/(^|\/)\.claude\/$/.test(entry) ? IN_CLAUDES_FOLDER.map((name) => entry + name) : entry))
-    .filter((path) => CANDIDATE.test(path));
+    // A name that is not UTF-8 cannot be looked up, and would seem to have gone.
+    .filter((path) => CANDIDATE.test(path) && !path.includes('\ufffd'));
   const stats = await Promise.all(paths.map((path) => statIfPresent(join(checkout, path))));
   const found = paths.filter((_, at) => !stats[at] || isPlaceholder(stats[at]));
   for (const folder of entries.filter((entry) => SCRATCH_FOLDER.test(entry)))

@@ -33,6 +33,14 @@ test('a merge lands a real file with the name of a placeholder, even an empty on
   expect(landed(box)).toEqual(['A\t.gitkeep', 'A\t.profile', 'A\t.zshrc']);
 });
 
+test.skipIf(process.platform !== 'linux')(
+  'a real file in a folder whose name is not UTF-8 is work',
+  async ({ box }) => {
+    await box.ran('fix', String.raw`folder=$(printf 'caf\351'); mkdir "$folder"; echo real > "$folder/.bashrc"`);
+    expect(await box.sessions()).toMatchObject([{ dirty: true }]);
+  },
+);
+
 test('placeholders that were committed do not land', async ({ box }) => {
   await withPlaceholders(box, 'fix');
   box.write(box.in('fix', 'new.txt'), 'new\n');
