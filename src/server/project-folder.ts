@@ -1,4 +1,4 @@
-import { existsSync, fstatSync, openSync, statSync } from 'node:fs';
+import { fstatSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Project } from '../base/project.ts';
 
@@ -18,19 +18,22 @@ export class ProjectFolder {
     this.fd = openSync(this.path, 'r');
   }
 
-  /** A new clone at the same path is another folder. */
   get whereabouts(): Whereabouts {
     try {
-      const [held, found] = [
-        fstatSync(this.fd, { bigint: true }),
-        statSync(this.path, { bigint: true, throwIfNoEntry: false }),
-      ];
-      if (found?.dev !== held.dev || found.ino !== held.ino) return held.nlink === 0n ? 'deleted' : 'moved';
+      return this.look();
     } catch {
-      // As on a network disk that is away, and may come back.
+      // As on a network disk that is away, or in a folder that we may not read. Either may come back.
       return 'moved';
     }
-    const lacking = this.project.hasGit ? ESSENTIALS.filter((name) => !existsSync(join(this.path, name))) : [];
+  }
+
+  /** A new clone at the same path is another folder. */
+  private look(): Whereabouts {
+    const held = fstatSync(this.fd, { bigint: true });
+    const found = statSync(this.path, { bigint: true, throwIfNoEntry: false });
+    if (found?.dev !== held.dev || found.ino !== held.ino) return held.nlink === 0n ? 'deleted' : 'moved';
+    const isMissing = (name: string): boolean => !statSync(join(this.path, name), { throwIfNoEntry: false });
+    const lacking = this.project.hasGit ? ESSENTIALS.filter(isMissing) : [];
     if (lacking.length === 0) return 'in-place';
     return lacking.length === ESSENTIALS.length ? 'deleted' : 'partial';
   }

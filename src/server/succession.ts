@@ -44,6 +44,13 @@ export async function succeedLastServer(project: Project, log: Log): Promise<boo
   };
   await file.save().catch((error: unknown) => log.error('start-up', error));
   setInterval(() => utimes(path, new Date(), new Date()).catch(() => {}), HEARTBEAT_MS).unref();
-  process.on('exit', () => rmSync(path, { force: true }));
+  process.on('exit', () => {
+    try {
+      rmSync(path, { force: true });
+    } catch (error) {
+      // Thrown from here, it would call off the exit, and leave a server that no one can reach.
+      log.error('leaving', error);
+    }
+  });
   return wasKilled;
 }

@@ -1,9 +1,12 @@
 import { once } from 'node:events';
-import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
+import { signal } from '../../src/base/processes.ts';
+import type { Project } from '../../src/base/project.ts';
 import { Client } from '../../src/client/client.ts';
+import { ProjectFolder } from '../../src/server/project-folder.ts';
 import { eventually } from '../support/eventually.ts';
 import { expectRefusal, isRunning, test } from '../support/scenario.ts';
 
@@ -139,6 +142,27 @@ test('a server whose repository is deleted leaves with its sessions', async ({ b
   rmSync(box.repo, { recursive: true });
   await eventually(() => expect([server.pid, session.pid].filter(isRunning)).toEqual([]));
   expect(box.has(box.repo)).toBe(false);
+});
+
+/** As a lost permission or a failing disk would, but for root too. */
+function makeUnreadable(path: string): void {
+  renameSync(path, `${path}.aside`);
+  symlinkSync(path, path);
+}
+
+test('a repository that cannot be read does not count as deleted', ({ box }) => {
+  const commonDir = join(box.repo, '.git');
+  const folder = new ProjectFolder({ hasGit: true, commonDir } as Project);
+  for (const name of ['HEAD', 'objects', 'refs']) makeUnreadable(join(commonDir, name));
+  expect(folder.whereabouts).toBe('moved');
+});
+
+test('a server leaves when told to, though it cannot read its repository', async ({ box }) => {
+  const session = await box.idle('a');
+  const server = await box.json('server', 'status');
+  makeUnreadable(join(box.repo, '.git/spinney'));
+  signal(server.pid, 'SIGTERM');
+  await eventually(() => expect([server.pid, session.pid].filter(isRunning)).toEqual([]));
 });
 
 test("a new repository in a deleted one's place gets nothing from the old server", async ({ box }) => {
