@@ -6,10 +6,11 @@ const TAIL_CHARS = 1000;
 /** A list of choices may follow its question. */
 const MAX_CHOICES = 12;
 
-/** Git and ssh put these straight on the terminal, while the installer that started them may print on. */
-const LOGIN = /(\b(username|password|passphrase|PIN)\b[^\n]*:|\(yes\/no[^\n]*\?) ?$/i;
-/** With the cursor still behind it. */
-const PROMPT = /\?(\s|$)|[:>]\s*$|[^.…%\s] $|\b(press|enter|type)\b/i;
+/** Git, ssh and sudo put these straight on the terminal, while the installer that started them may print on. */
+const LOGIN =
+  /((Username|Password) for '[^\n]*':|Enter (passphrase|PIN) for [^\n]*:|@\S+('s password|\) Password):|\[sudo\] [^\n]*:|\(yes\/no[^\n]*\?) ?$/;
+/** With the cursor still behind it. A count or a bar is progress, and a verb is an order only where a sentence starts. */
+const PROMPT = /\?(\s|$)|[:>]\s*$|(?<![.…%\s\d]|[\s#=>.-]\]) $|(^\W*|[.,:] |please )(press|enter|type)\b/i;
 /** On a line of its own. */
 const QUESTION = /(\?|[[(]y(es)?\/no?[\])]:?)\s*$|^press\b/i;
 

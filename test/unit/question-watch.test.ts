@@ -19,6 +19,12 @@ test.for([
   ['Continue? ', '\x1b[1G\x1b[0K⠙'],
   ['Overwrite the database [y/N]\r\n'],
   ['Press any key to go on...'],
+  ['Done. Type yes to go on'],
+  ['Database password: '],
+  ["Username for 'https://forge.invalid': ", 'Progress: resolved 9\r\n'],
+  ["me@forge.invalid's password: ", 'Progress: resolved 9\r\n'],
+  ['(me@forge.invalid) Password: ', 'Progress: resolved 9\r\n'],
+  ['[sudo] password for me: ', 'Progress: resolved 9\r\n'],
   ['? Pick a template\r\n❯ blank\r\n  shop\r\n'],
 ])('%j waits for an answer', (outputs) => {
   expect(isAskingAfter(outputs)).toBe(true);
@@ -29,6 +35,11 @@ test.for([
   ['Receiving objects:  45% (9/20)\r'],
   ['Downloading https://files.example/a.tgz?token=1'],
   ['Installing collected packages:\r\n'],
+  ['Setting the database password: ', 'done\r\nBuilding\r\n'],
+  ['⠋ Generating type definitions'],
+  ['checking for type long... '],
+  ['Downloading 12/40 '],
+  ['[=====>     ] '],
   ['Continue? ', 'yes\r\nWorking\r\n'],
   ['\x1b[1G\x1b[0K⠙'],
 ])('%j is at work', (outputs) => {
