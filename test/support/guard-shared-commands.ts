@@ -159,6 +159,9 @@ export const DENIED = {
   "git's own data": lines`
     git config --file $MAIN/.git/config a.b c
     git config set -f "$(git rev-parse --git-common-dir)/config" a.b c
+    git config -f "$(git rev-parse --git-path config)" a.b c
+    echo exit > "$(git rev-parse --git-path hooks)/pre-commit"
+    cp /dev/null "$(git rev-parse --path-format=absolute --git-path refs/heads/main)"
     GIT_CONFIG=$MAIN/.git/config git -C $OTHER config a.b c
   `,
   'for the user to decide': lines`

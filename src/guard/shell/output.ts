@@ -18,10 +18,11 @@ function temporaryPath({ args, shell }: Run): Arg {
 
 const CURRENT_BRANCH =
   /^(branch --show-current|rev-parse --abbrev-ref (HEAD|@)|symbolic-ref( -q| --quiet| --short)* HEAD)$/;
+const SHARED_GIT_PATH = /^rev-parse --git-path (hooks|config|refs|packed-refs)(\/\S*)?$/;
 
 function gitOutput(args: string[], cwd: string, env: NodeJS.ProcessEnv): Arg {
   const command = args.filter((arg) => !arg.startsWith('--path-format=')).join(' ');
-  if (CURRENT_BRANCH.test(command)) return askGit(command.split(' '), cwd, env);
+  if (CURRENT_BRANCH.test(command) || SHARED_GIT_PATH.test(command)) return askGit(command.split(' '), cwd, env);
   const checkout = checkoutAround(realOrGiven(cwd));
   if (command === 'rev-parse --git-common-dir') return commonDirOf(checkout);
   return command === 'rev-parse --show-toplevel' ? checkout : undefined;
