@@ -88,9 +88,9 @@ async function placeAndLaunch(
 
   const start = task?.start ?? (await chooseStart(request, settings, params.from, parent));
   const runsAgent = choice.profile !== null && choice.agent !== SHELL;
-  await requireTrustedCode(request, settings, [
-    { ...originOf(request, start, parent), setsUp: !params.noSetup, runsAgent },
-  ]);
+  const use = { ...originOf(request, start, parent), setsUp: !params.noSetup, runsAgent };
+  // A start that a swarm or a race hands over was asked about before its first task.
+  if (!task?.start) await requireTrustedCode(request, settings, [use]);
   if (!params.noSetup) await requireTrust(workspace.project, settings, 'setupCommand');
   if (task) task.start = start;
   const name = await chooseName(request, params.name, candidateNames(params.prompt), settings);
@@ -116,9 +116,13 @@ async function placeAndLaunch(
 }
 
 /** Where a start's code came from. What a parent has committed since is its agent's own, under whatever name. */
-export function originOf({ workspace }: Request, start: StartPoint, parent?: Session): Pick<Use, 'commit' | 'source'> {
+export function originOf({ workspace }: Request, start: StartPoint, parent?: Session): Omit<Use, 'setsUp'> {
   const parents = start.inherited && parent && workspace.worktreeOf(parent);
-  return { commit: parents?.base ?? start.commit, source: start.source };
+  return {
+    commit: parents?.base ?? start.commit,
+    source: start.source,
+    isOnTarget: !start.isExact && !start.inherited,
+  };
 }
 
 /** The first time, why worktrees do not lie where they usually do. It joins another notice, since the UI shows one at a time. */

@@ -4,12 +4,14 @@ import { abridged, plural } from '../base/text.ts';
 import type { Settings } from '../config/settings.ts';
 import { changeTrust, describeTrust, readTrust, type Trust } from '../config/trust.ts';
 import { RUNS_AS_YOU } from '../protocol/trust.ts';
+import type { Git } from '../worktree/git.ts';
 import { tipsOf } from '../worktree/refs.ts';
 import { projectTarget } from '../worktree/start-point.ts';
 import {
   changesThatAgentsRun,
   filesThatSetupRuns,
-  isUsersOwnClone,
+  hasBuiltHere,
+  hasCommittedHere,
   ownProgramsThatSetupRuns,
   strangersCommits,
 } from '../worktree/strangers.ts';
@@ -22,6 +24,8 @@ export interface Use {
   commit: string;
   /** How the user knows it. */
   source: string;
+  /** It is known to be the target's own tip. */
+  isOnTarget?: boolean;
   setsUp: boolean;
   runsAgent?: boolean;
   /** Hooks or a check are to run on it, and those may run any of it. */
@@ -36,42 +40,65 @@ interface Doubt {
 }
 
 async function whatSetupRuns(
-  { repository }: Request,
-  settings: Settings,
+  git: Git,
+  { install }: Settings,
   commit: string,
-): Promise<[string[], string[]]> {
-  const { manifests, loaders } = await filesThatSetupRuns(repository.git, commit);
-  const installs = settings.install && manifests.length > 0 ? ['its install scripts'] : [];
-  return [[...installs, ...(settings.setupCommand ? ['setupCommand'] : [])], loaders];
+): Promise<{ installs: string[]; loaders: string[] }> {
+  const { manifests, loaders } = await filesThatSetupRuns(git, commit);
+  return { installs: install && manifests.length > 0 ? ['its install scripts'] : [], loaders };
 }
 
-async function doubtAbout(request: Request, settings: Settings, trust: Trust, use: Use): Promise<Doubt | undefined> {
+function describeWay(programs: string[]): string {
+  return `It would run through ${abridged(programs, MAX_NAMED).join(', ')}.`;
+}
+
+async function doubtAboutCommits(
+  request: Request,
+  settings: Settings,
+  trust: Trust,
+  use: Use,
+): Promise<Doubt | undefined> {
   const { project, git } = request.repository;
   const { commit, source, setsUp, runsAgent, isChecked } = use;
+  if (use.isOnTarget || !(setsUp || runsAgent || isChecked)) return undefined;
   const target = await projectTarget(git, settings.target);
   const { local, remote } = await tipsOf(git, target);
   const tips = [local, remote?.commit].filter((tip) => tip !== undefined);
   // With no target, there is only what the main checkout is on.
   const trusted = [...(tips.length > 0 ? tips : ['HEAD']), ...trust.commits];
   const theirs = trusted.includes(commit) ? [] : await strangersCommits(git, commit, trusted);
-  if (theirs.length > 0) {
-    const programs = [
-      ...(setsUp ? (await whatSetupRuns(request, settings, commit)).flat() : []),
-      ...(setsUp ? await ownProgramsThatSetupRuns(git, !project.bare) : []),
-      ...(runsAgent ? await changesThatAgentsRun(git, commit, trusted) : []),
-      ...(isChecked ? ['your hooks and check'] : []),
-    ];
-    const message = `${source} has ${plural(theirs.length, 'commit')} by others that ${target ?? 'HEAD'} lacks, and their ${RUNS_AS_YOU}`;
-    const lines = [...abridged(theirs, MAX_NAMED), `It would run through ${abridged(programs, MAX_NAMED).join(', ')}.`];
-    if (programs.length > 0) return { message, lines, commit };
+  if (theirs.length === 0) return undefined;
+  const { installs, loaders } = await whatSetupRuns(git, settings, commit);
+  const programs = [
+    ...(setsUp ? [...installs, ...loaders, ...(await ownProgramsThatSetupRuns(git, !project.bare))] : []),
+    ...(setsUp && settings.setupCommand ? ['setupCommand'] : []),
+    ...(runsAgent ? await changesThatAgentsRun(git, commit, trusted) : []),
+    ...(isChecked ? ['your hooks and check'] : []),
+  ];
+  if (programs.length === 0) return undefined;
+  const message = `${source} has ${plural(theirs.length, 'commit')} by others that ${target ?? 'HEAD'} lacks, and their ${RUNS_AS_YOU}`;
+  return { message, commit, lines: [...abridged(theirs, MAX_NAMED), describeWay(programs)] };
+}
+
+async function doubtAboutClone(
+  { repository }: Request,
+  settings: Settings,
+  commit: string,
+): Promise<Doubt | undefined> {
+  const { project, git } = repository;
+  // The quickest sign comes first, and a yes is kept, so that few creations pay for any of this.
+  if (!(await hasCommittedHere(git))) {
+    // A setupCommand of the project's has an approval of its own.
+    const command = settings.setupCommand && !settings.needsTrust.setupCommand ? ['setupCommand'] : [];
+    const programs = [...(await whatSetupRuns(git, settings, commit)).installs, ...command];
+    if (programs.length === 0) return undefined;
+    const isOwn =
+      (!project.bare && (await hasBuiltHere(git))) || (await strangersCommits(git, commit, [])).length === 0;
+    const message = `You have not built or committed in ${project.root}, and its ${RUNS_AS_YOU}`;
+    if (!isOwn) return { message, lines: [describeWay(programs)] };
   }
-  if (trust.clone || !setsUp) return undefined;
-  const [programs] = await whatSetupRuns(request, settings, commit);
-  // A setupCommand of the project's has an approval of its own.
-  if (programs.length === (settings.needsTrust.setupCommand ? 1 : 0)) return undefined;
-  if (await isUsersOwnClone(git, commit, !project.bare)) return void (await changeTrust(project, { clone: true }));
-  const message = `You have not built or committed in ${project.root}, and its ${RUNS_AS_YOU}`;
-  return { message, lines: [`It would run through ${programs.join(', ')}.`] };
+  await changeTrust(project, { clone: true });
+  return undefined;
 }
 
 /** No program of someone else's runs before the user has agreed once. All that is in doubt goes into one question. */
@@ -81,7 +108,9 @@ export async function requireTrustedCode(request: Request, settings: Settings, u
   const trust = await readTrust(project);
   const doubts: Doubt[] = [];
   for (const use of uses) {
-    const doubt = (use.setsUp || use.runsAgent || use.isChecked) && (await doubtAbout(request, settings, trust, use));
+    const doubt =
+      (await doubtAboutCommits(request, settings, trust, use)) ??
+      (use.setsUp && !trust.clone && (await doubtAboutClone(request, settings, use.commit)));
     if (doubt) doubts.push(doubt);
   }
   const [first, ...rest] = doubts;

@@ -31,17 +31,18 @@ export async function strangersCommits(git: Git, commit: string, trusted: string
   });
 }
 
-/** Whether the user has committed in this clone or installed its dependencies, or wrote all of `commit`'s history. */
-export async function isUsersOwnClone(git: Git, commit: string, hasCheckout: boolean): Promise<boolean> {
+export async function hasCommittedHere(git: Git): Promise<boolean> {
   const reflog = ['--walk-reflogs', '--all', '--grep-reflog=^commit', `--max-count=${MAX_REFLOG_ENTRIES}`];
   const [committers, own] = await Promise.all([
     git.lines(['log', ...reflog, '--no-show-signature', '--format=%ce', '--']),
     usersAddresses(git),
   ]);
   // A folder that came in an archive has its sender's reflog.
-  if (committers.some((who) => own.includes(who.toLowerCase()))) return true;
-  if (hasCheckout && (await readChanges(git, true)).ignored.some(isDependency)) return true;
-  return (await strangersCommits(git, commit, [])).length === 0;
+  return committers.some((who) => own.includes(who.toLowerCase()));
+}
+
+export async function hasBuiltHere(git: Git): Promise<boolean> {
+  return (await readChanges(git, true)).ignored.some(isDependency);
 }
 
 function isLoader(path: string): boolean {

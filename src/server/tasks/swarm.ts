@@ -6,6 +6,7 @@ import { startPointFor } from '../create-session.ts';
 import { roomLeft } from '../launch.ts';
 import { callerOf } from '../lineage.ts';
 import type { Request } from '../request.ts';
+import { requireTrustedCode } from '../strangers-code.ts';
 import { combine, handOver } from './handover.ts';
 import { runTask, unstartedTask } from './run-task.ts';
 
@@ -93,10 +94,20 @@ export class Swarm {
     this.running.delete(task.name);
   }
 
-  private async startOf({ name, from, plain }: PlannedTask, given: StartPoint[]): Promise<StartPoint | undefined> {
+  private async startOf(
+    { name, from, plain, command }: PlannedTask,
+    given: StartPoint[],
+  ): Promise<StartPoint | undefined> {
     const { request } = this;
     if (plain || given.length === 0) return undefined;
-    const own = from === undefined ? [] : [await startPointFor(request, await request.settings(), from)];
+    const settings = await request.settings();
+    const own = from === undefined ? [] : [await startPointFor(request, settings, from)];
+    // That branch may have moved since the swarm was planned.
+    await requireTrustedCode(
+      request,
+      settings,
+      own.map((start) => ({ ...start, setsUp: true, runsAgent: !command })),
+    );
     return combine(request.repository.git, name, [...own, ...given]);
   }
 
