@@ -1,4 +1,4 @@
-import { defineConfig, type Plugin } from 'vitest/config';
+import { configDefaults, defineConfig, type Plugin } from 'vitest/config';
 
 /** src/base/install.ts looks for the server beside itself, which is true only of its built copy. */
 const asBuilt: Plugin = {
@@ -16,10 +16,12 @@ export default defineConfig({
   oxc: { jsx: { runtime: 'automatic' } },
   test: {
     include: ['test/**/*.test.{ts,tsx}'],
+    // These are slow, and `npm run test:machine` runs them.
+    exclude: [...configDefaults.exclude, 'test/{machine,stress}/**'],
     // Generous, because they only bound a failure: a passing test waits on conditions.
     testTimeout: 120_000,
     hookTimeout: 60_000,
-    maxWorkers: 2,
+    maxWorkers: 3,
     // No test changes a module, and loading them all for each file is slow.
     isolate: false,
     // The default reporter does not name skipped tests.

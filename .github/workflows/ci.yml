@@ -52,6 +52,7 @@ jobs:
           npm ci --prefix test/tools --ignore-scripts
           npm run typecheck
           npm test
+          npm run test:machine
           npm run test:packed -- -t README
 
       - name: Installs from a git URL

@@ -3,5 +3,5 @@ import base from '../../vitest.config.ts';
 
 export default defineConfig({
   ...base,
-  test: { ...base.test, include: ['test/stress/*.test.ts'], testTimeout: 30 * 60_000 },
+  test: { ...base.test, include: ['test/stress/*.test.ts'], exclude: [], testTimeout: 30 * 60_000 },
 });
