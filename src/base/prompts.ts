@@ -1,6 +1,9 @@
 import { type Environment, omitVariables } from './environment.ts';
 import { ASKPASS_SCRIPT } from './install.ts';
 
+/** Ctrl+C, which at a passphrase prompt ends the program that asks. */
+export const DECLINE = '\x03';
+
 /** Has git and ssh fail where they would ask. Credential helpers and key agents still work. */
 export const NEVER_ASK = {
   GIT_TERMINAL_PROMPT: '0',

@@ -31,9 +31,6 @@ export const appearance = z
   .partial();
 export type Appearance = z.infer<typeof appearance>;
 
-/** Ctrl+C, which at a passphrase prompt ends the program that asks. */
-export const DECLINE = '\x03';
-
 export const PANE_PARAMS = {
   /** In the pane's own coordinates. */
   mouse: z.strictObject({ session, event: mouseEvent }),

@@ -1,7 +1,6 @@
 import { newId } from '../base/ids.ts';
-import { askingOn } from '../base/prompts.ts';
+import { askingOn, DECLINE } from '../base/prompts.ts';
 import type { Method, Size } from '../protocol/api.ts';
-import { DECLINE } from '../protocol/panes.ts';
 import { Emulator } from '../sessions/emulator.ts';
 import { FrameEncoder } from '../sessions/frame-encoder.ts';
 import { PromptTerminal } from '../sessions/prompt-terminal.ts';

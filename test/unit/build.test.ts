@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
@@ -19,6 +20,11 @@ test.for([
 ])('the compiled form of $part is accepted under the flags that it is started with', ({ part, flags }) => {
   const args = [...flags, '-p', IS_REJECTED, join(CHECKOUT, `dist/${part}.cjs`)];
   expect(execFileSync(process.execPath, args, { env: {}, encoding: 'utf8' })).toBe('false\n');
+});
+
+// One import of a constant from beside a schema is enough, and costs each run 15 ms.
+test.for(['commands', 'guard', 'hook'])('%s starts without zod', (part) => {
+  expect(readFileSync(join(CHECKOUT, `dist/${part}.cjs`), 'utf8').includes('ZodError')).toBe(false);
 });
 
 const characters = Array.from({ length: 0x10000 }, (_, code) => String.fromCharCode(code));

@@ -1,5 +1,5 @@
+import { DECLINE } from '../../base/prompts.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
-import { DECLINE } from '../../protocol/panes.ts';
 import type { Drawing, Page } from '../dialogs/page.ts';
 import { PageFrame } from '../dialogs/page-frame.ts';
 import { PaneScreen } from '../draw/pane-screen.ts';
