@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { CHECKOUT } from '../support/sandbox.ts';
@@ -136,7 +136,7 @@ describe('worktrees inside the project', () => {
     const own = Buffer.from('caf\xe9\n*.tmp', 'latin1');
     box.write('.git/info/exclude', own);
     await said(box, 'true');
-    expect(box.read('.git/info/exclude')).toBe(own.toString());
+    expect(readFileSync(join(box.repo, '.git/info/exclude'))).toEqual(own);
   });
 });
 

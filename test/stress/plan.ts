@@ -1,4 +1,4 @@
-/** `npm run stress` runs these tests at full length, from a new seed. `npm test` runs them briefly, from a fixed one. */
+/** `npm run stress` runs these tests at full length, from a new seed. `test:machine` runs them briefly, from a fixed one. */
 export const isFull = process.env.SPINNEY_STRESS === 'full';
 
 /** Put it in a test's name, so that `SEED=N npm run stress` can repeat a failure. */
