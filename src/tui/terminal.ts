@@ -98,7 +98,8 @@ export class Terminal {
 
     process.stdin.setRawMode(true);
     readDirectly(process.stdin, onInput);
-    process.stdin.on('end', onHangUp).on('error', onHangUp);
+    // A question before the UI opened has left it paused.
+    process.stdin.on('end', onHangUp).on('error', onHangUp).resume();
     process.stdout.on('resize', onResize).on('error', onHangUp);
     this.write(ENTER);
   }

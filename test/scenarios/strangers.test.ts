@@ -87,6 +87,16 @@ describe("another person's branch", () => {
     await screen.sees('Started a');
   });
 
+  test('is asked about before the UI opens, which then takes keys', async ({ box, terminal }) => {
+    push(box, 'theirs', INSTALL);
+    const screen = terminal([process.execPath, SPINNEY, '-w', 'a', '--from', 'origin/theirs', '--', 'cat']);
+    await screen.sees('Trust it? [y/N]');
+    screen.type('y\r');
+    await screen.sees('┏ 1 a', 'running');
+    screen.type('typed');
+    await screen.sees('┃typed');
+  });
+
   test.for([
     ['a setupCommand', { Makefile: '' }, { setupCommand: 'make' }],
     ['an .envrc', { '.envrc': '' }, {}],
