@@ -23,6 +23,12 @@ const SESSION_IDENTITY =
 /** Set for the git hooks that one of our operations runs. */
 export const IN_HOOK_VARIABLE = 'SPINNEY_IN_HOOK';
 
+/** Set for setup and checks. bin/git-shim takes any interest that those show in the hooks for an installer's. */
+export const IN_SETUP: Environment = { SPINNEY_IN_SETUP: '1' };
+
+/** In the state folder. With the slash, git makes no file of that name once the folder has gone. */
+export const GIT_TRACE_FOLDER = 'spinney-git/commands/';
+
 export function omitVariables(env: NodeJS.ProcessEnv, drop: (name: string) => boolean): Environment {
   const entries = Object.entries(env).filter(([name, value]) => value !== undefined && !drop(name));
   return Object.fromEntries(entries) as Environment;
@@ -30,5 +36,6 @@ export function omitVariables(env: NodeJS.ProcessEnv, drop: (name: string) => bo
 
 /** The environment, less whatever ties it to one checkout or one session. */
 export function unbound(env: NodeJS.ProcessEnv): Environment {
-  return omitVariables(env, (name) => GIT_LOCATION.includes(name) || SESSION_IDENTITY.test(name));
+  const tied = env.GIT_TRACE2?.endsWith(GIT_TRACE_FOLDER) ? [...GIT_LOCATION, 'GIT_TRACE2'] : GIT_LOCATION;
+  return omitVariables(env, (name) => tied.includes(name) || SESSION_IDENTITY.test(name));
 }

@@ -23,7 +23,7 @@ import { lineageOf } from './lineage.ts';
 import { chooseName } from './naming.ts';
 import type { HostLaunch } from './remote-session.ts';
 import type { Request } from './request.ts';
-import { requireTrustedCode, type Use } from './strangers-code.ts';
+import { codeOf, requireTrustedCode, type Use } from './strangers-code.ts';
 import type { Headless } from './tasks/headless.ts';
 
 interface Purpose {
@@ -115,14 +115,11 @@ async function placeAndLaunch(
   return session;
 }
 
-/** Where a start's code came from. What a parent has committed since is its agent's own, under whatever name. */
+/** Where a start's code came from. */
 export function originOf({ workspace }: Request, start: StartPoint, parent?: Session): Omit<Use, 'setsUp'> {
   const parents = start.inherited && parent && workspace.worktreeOf(parent);
-  return {
-    commit: parents?.base ?? start.commit,
-    source: start.source,
-    isOnTarget: !start.isExact && !start.inherited,
-  };
+  const { commit, source } = start;
+  return parents ? { ...codeOf(parents), source } : { commit, source, isOnTarget: !start.isExact && !start.inherited };
 }
 
 /** The first time, why worktrees do not lie where they usually do. It joins another notice, since the UI shows one at a time. */

@@ -138,7 +138,7 @@ export async function afterExit(workspace: Workspace, session: Session, code: nu
   const cleansUp = code === 0 || session.isTask;
   try {
     // What a plain session started in the background lives on, as in any terminal. So do strays, while the worktree does.
-    if (worktree) await session.endProcesses();
+    if (worktree) await Promise.all([session.endProcesses(), workspace.shared.settle()]);
     if (session.task) await session.task.finish();
     if (!worktree && cleansUp) await sessions.close(session, code);
     if (worktree && cleansUp) await queue.run(() => cleanUpAfter(workspace, session, worktree, code));

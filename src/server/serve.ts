@@ -113,6 +113,7 @@ async function windDown(workspace: Workspace, health: Health): Promise<void> {
     await Promise.all([mergesEnded, errandsEnded]);
     await queue.run(() => sessions.save()).catch(report);
   }
+  await workspace.shared.close().catch(report);
   // In case the file has been damaged since it was last saved.
   if (!health.displacement) await ledger.commit({}).catch(report);
 }

@@ -1,5 +1,5 @@
 import { isInstalled } from '../agents/find-program.ts';
-import type { Environment } from '../base/environment.ts';
+import { type Environment, IN_SETUP } from '../base/environment.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend } from '../worktree/admin.ts';
@@ -7,7 +7,6 @@ import { isOpaque, type Worktree } from '../worktree/records.ts';
 import { shieldEnvFiles } from '../worktree/setup/env-shield.ts';
 import { watchForNewFolders, watchWhatIsMade } from '../worktree/setup/made.ts';
 import type { Step } from '../worktree/setup/plan.ts';
-import { setupVariables } from '../worktree/shared/setup-trace.ts';
 import type { Request } from './request.ts';
 
 /** Takes a worktree through the slow steps of its setup, in its session's pane. */
@@ -96,7 +95,7 @@ export class SetupRun {
       const code = await pane.run({
         command,
         cwd: step.cwd,
-        env: { ...env, ...setupVariables(this.request.workspace.project), ...step.env },
+        env: { ...env, ...IN_SETUP, ...step.env },
       });
       if (code !== 0) return `That failed with exit code ${code}.`;
     }

@@ -6,18 +6,23 @@ import { exists, isWithin } from '../base/files.ts';
 import { Queue } from '../base/queue.ts';
 import { abridged } from '../base/text.ts';
 import { problemWith } from '../worktree/admin.ts';
+import { sharedConfigFile } from '../worktree/environment/git-config.ts';
+import { followGitCryptUnlock, stillLocked } from '../worktree/git-crypt.ts';
 import type { Worktree } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { refreshCopies, staleCopies } from '../worktree/setup/copies.ts';
 import { forgetAsking } from '../worktree/shared/blame.ts';
-import { keepConfig, readSharedConfig } from '../worktree/shared/config.ts';
+import { SharedConfig } from '../worktree/shared/config.ts';
+import { endTrace } from '../worktree/shared/git-trace.ts';
 import { hooksFolder, keepHooks } from '../worktree/shared/hooks.ts';
 import { LinkedFiles } from '../worktree/shared/linked-files.ts';
-import { clearTrace } from '../worktree/shared/setup-trace.ts';
 import type { Log } from './log.ts';
 
 /** An editor saves a file in several steps. */
 const SETTLE_MS = 100;
+/** A script writes the config several times in a row, and would fail on our lock. */
+const CONFIG_QUIET_MS = 500;
+const TRIM_EVERY_MS = 60_000;
 const MAX_NAMED = 3;
 
 interface SetupStep {
@@ -44,19 +49,30 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   private readonly looks = new Queue();
   private readonly linked: LinkedFiles;
   private readonly steps = new Set<SetupStep>();
-  /** The shared config as it was before the steps that are running. */
-  private config = '';
+  private readonly config: SharedConfig;
   private watchers: FSWatcher[] = [];
   private timer?: NodeJS.Timeout;
 
   constructor(private readonly surroundings: Surroundings) {
     super();
     this.linked = new LinkedFiles(surroundings.repository);
+    this.config = new SharedConfig(surroundings.repository);
+    setInterval(() => void this.inTurn(() => this.trim()), TRIM_EVERY_MS).unref();
   }
 
   /** Call it once a worktree has new links or copies, and before its program starts. It never fails. */
   look(): Promise<void> {
-    return this.looks.run(() => this.lookNow()).catch((error) => this.surroundings.log.error('shared files', error));
+    return this.inTurn(() => this.lookNow());
+  }
+
+  /** Call it when a program has ended, so that its last change to the config does not outlast it. It never fails. */
+  settle(): Promise<void> {
+    return this.inTurn(() => this.keepConfig(0));
+  }
+
+  async close(): Promise<void> {
+    await this.settle();
+    await endTrace(this.surroundings.repository.project);
   }
 
   expireBackups(days: number): Promise<void> {
@@ -74,14 +90,11 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   /** Runs a step of setup or a check. `say` is told of the hooks that it tried to change. */
   async during<T>(worktree: Worktree, run: () => Promise<T>, say: (text: string) => void): Promise<T> {
-    const { repository, log } = this.surroundings;
+    const { log } = this.surroundings;
     if (worktree.adminId === null) return run();
     await this.look();
     const step = { worktree, sinceMs: Date.now(), hooks: new Set<string>() };
-    await this.looks.run(async () => {
-      if (this.steps.size === 0) this.config = await readSharedConfig(repository);
-      this.steps.add(step);
-    });
+    await this.looks.run(async () => this.steps.add(step));
     try {
       return await run();
     } finally {
@@ -91,19 +104,43 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     }
   }
 
+  /** Deleting the repository wakes the watchers too, and nothing of it may be made again. */
+  private inTurn(job: () => Promise<void>): Promise<void> {
+    const { repository, isInPlace, log } = this.surroundings;
+    const { hasGit, stateDir } = repository.project;
+    const ifThere = async (): Promise<void> => {
+      if (hasGit && isInPlace() && (await exists(stateDir))) await job();
+    };
+    return this.looks.run(ifThere).catch((error) => log.error('shared files', error));
+  }
+
   private async end(step: SetupStep): Promise<void> {
-    const { repository } = this.surroundings;
-    const worktrees = [...this.steps].map(({ worktree }) => worktree);
+    const steps = [...this.steps];
     this.steps.delete(step);
-    await keepConfig(repository, this.config, worktrees);
-    if (this.steps.size === 0) await Promise.all([forgetAsking(repository), clearTrace(repository.project)]);
+    await this.config.sort(steps);
+    if (this.steps.size === 0) await forgetAsking(this.surroundings.repository);
+  }
+
+  /** While setup runs, this is left to the end of its step. */
+  private async keepConfig(quietMs: number): Promise<void> {
+    const writtenAtMs = await this.config.look();
+    if (writtenAtMs === undefined || this.steps.size > 0) return;
+    if (Math.abs(Date.now() - writtenAtMs) < quietMs) return this.lookSoon();
+    const remotes = (await this.config.sort([])).flatMap((key) => /^remote\.(.*)\.url$/.exec(key)?.[1] ?? []);
+    for (const name of remotes)
+      this.emit(
+        'news',
+        `Only the worktree that added the remote ${name} has it. To share it, add it in the main checkout.`,
+      );
+  }
+
+  private async trim(): Promise<void> {
+    await this.keepConfig(CONFIG_QUIET_MS);
+    await this.config.trimTrace();
   }
 
   private async lookNow(): Promise<void> {
-    const { repository, isInPlace } = this.surroundings;
-    const { hasGit, stateDir } = repository.project;
-    // Deleting the repository wakes the watchers too, and nothing of it may be made again.
-    if (!hasGit || !isInPlace() || !(await exists(stateDir))) return;
+    const { repository } = this.surroundings;
     const { folders, lost } = await this.linked.look();
     await this.watch(folders);
     if (lost.length > 0) {
@@ -111,8 +148,10 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
       this.emit('news', `Deleted or overwritten in the main checkout: ${names}. To undo that: spinney restore${next}`);
     }
     await this.restoreHooks();
+    await this.keepConfig(CONFIG_QUIET_MS);
     for (const worktree of repository.ledger.worktrees)
-      if ((await staleCopies(repository, worktree)).length > 0) this.refresh(worktree);
+      if ((await staleCopies(repository, worktree)).length > 0) this.update(worktree, refreshCopies);
+    for (const worktree of await stillLocked(repository)) this.update(worktree, followGitCryptUnlock);
   }
 
   private async restoreHooks(): Promise<void> {
@@ -123,14 +162,14 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   }
 
   /** Not awaited, since a look may be asked for from within the queue. */
-  private refresh(worktree: Worktree): void {
+  private update(worktree: Worktree, change: (repository: Repository, worktree: Worktree) => Promise<void>): void {
     const { repository, queue, log } = this.surroundings;
     const { project, ledger } = repository;
     const job = async (): Promise<void> => {
       if (ledger.find(worktree.id) === worktree && !(await problemWith(project, worktree)))
-        await refreshCopies(repository, worktree);
+        await change(repository, worktree);
     };
-    queue.run(job).catch((error) => log.error(`copying into ${worktree.name}`, error));
+    queue.run(job).catch((error) => log.error(`updating ${worktree.name}`, error));
   }
 
   /** Afresh each time, since a folder that was replaced is no longer watched. */
@@ -141,7 +180,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     const reals = await Promise.all(files.map((file) => realpath(file).catch(() => file)));
     /** The names that matter in each folder; null for all. */
     const wanted = new Map<string, Set<string> | null>();
-    for (const file of [...files, ...reals, hooksFolder(project)]) {
+    for (const file of [...files, ...reals, hooksFolder(project), sharedConfigFile(project)]) {
       for (let at = file; at === file || isWithin(dirname(at), project.root); at = dirname(at))
         wanted.set(dirname(at), (wanted.get(dirname(at)) ?? new Set<string>()).add(basename(at)));
     }
@@ -151,13 +190,16 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     for (const watcher of old) watcher.close();
   }
 
+  private lookSoon(): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      void this.look();
+    }, SETTLE_MS).unref();
+  }
+
   private watchFolder(folder: string, names: Set<string> | null): FSWatcher[] {
     const onChange = (_: unknown, name: string | null): void => {
-      if (name && names && !names.has(name)) return;
-      this.timer ??= setTimeout(() => {
-        this.timer = undefined;
-        void this.look();
-      }, SETTLE_MS).unref();
+      if (!name || !names || names.has(name)) this.lookSoon();
     };
     try {
       return [watch(folder, { persistent: false }, onChange).on('error', () => {})];

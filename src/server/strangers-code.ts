@@ -5,6 +5,8 @@ import type { Settings } from '../config/settings.ts';
 import { changeTrust, describeTrust, readTrust, type Trust } from '../config/trust.ts';
 import { RUNS_AS_YOU } from '../protocol/trust.ts';
 import type { Git } from '../worktree/git.ts';
+import { GitHooks } from '../worktree/git-hooks.ts';
+import type { Worktree } from '../worktree/records.ts';
 import { tipsOf } from '../worktree/refs.ts';
 import { projectTarget } from '../worktree/start-point.ts';
 import {
@@ -12,6 +14,7 @@ import {
   filesThatSetupRuns,
   hasBuiltHere,
   hasCommittedHere,
+  originsOf,
   ownProgramsThatSetupRuns,
   strangersCommits,
 } from '../worktree/strangers.ts';
@@ -24,12 +27,18 @@ export interface Use {
   commit: string;
   /** How the user knows it. */
   source: string;
+  /** It is this worktree's base, and more may have been merged in there since. */
+  baseOf?: Worktree;
   /** It is known to be the target's own tip. */
   isOnTarget?: boolean;
   setsUp: boolean;
   runsAgent?: boolean;
   /** Hooks or a check are to run on it, and those may run any of it. */
   isChecked?: boolean;
+}
+
+export function codeOf(worktree: Worktree): Pick<Use, 'commit' | 'source' | 'baseOf'> {
+  return { commit: worktree.base, source: worktree.name, baseOf: worktree };
 }
 
 interface Doubt {
@@ -108,10 +117,14 @@ export async function requireTrustedCode(request: Request, settings: Settings, u
   const trust = await readTrust(project);
   const doubts: Doubt[] = [];
   for (const use of uses) {
-    const doubt =
-      (await doubtAboutCommits(request, settings, trust, use)) ??
-      (use.setsUp && !trust.clone && (await doubtAboutClone(request, settings, use.commit)));
-    if (doubt) doubts.push(doubt);
+    const found: Doubt[] = [];
+    for (const commit of use.baseOf ? await originsOf(request.repository, use.baseOf) : [use.commit]) {
+      const doubt = await doubtAboutCommits(request, settings, trust, { ...use, commit });
+      if (doubt) found.push(doubt);
+    }
+    const aboutClone =
+      found.length === 0 && use.setsUp && !trust.clone && (await doubtAboutClone(request, settings, use.commit));
+    doubts.push(...(aboutClone ? [aboutClone] : found));
   }
   const [first, ...rest] = doubts;
   if (!first) return;
@@ -120,4 +133,12 @@ export async function requireTrustedCode(request: Request, settings: Settings, u
   const commits = doubts.flatMap(({ commit }) => commit ?? []);
   await changeTrust(project, { asked: { commits, shown, atMs: Date.now() } });
   throw new SpinneyError('untrusted', first.message, 'If you trust it, run this and try again: spinney trust', shown);
+}
+
+/** The hooks for a git command in a worktree. Those named may run any of the code there, which must then be trusted. */
+export async function trustedHooks(request: Request, worktree: Worktree, names: string[]): Promise<GitHooks> {
+  const hooks = await GitHooks.find(request.repository, worktree);
+  const use = { ...codeOf(worktree), setsUp: false, isChecked: true };
+  if (hooks.among(names).length > 0) await requireTrustedCode(request, await request.settings(), [use]);
+  return hooks;
 }

@@ -7,11 +7,13 @@ import { forgetEnvrcs } from './environment/direnv.ts';
 import { gitWithHooks } from './environment/environment.ts';
 import { type GitResult, splitFields } from './git.ts';
 import { linkGitCryptKeys } from './git-crypt.ts';
+import { GitHooks } from './git-hooks.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { strangersCommits } from './strangers.ts';
 
 const SETTINGS = '^(checkout\\.workers|core\\.hookspath|hook\\..*\\.event)$';
+const NO_HOOKS_FOLDER = ['-c', 'core.hooksPath=/dev/null'];
 
 function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree): void {
   if (exitCode === 0) return;
@@ -50,13 +52,16 @@ export async function addWorktree(repository: Repository, planned: Worktree): Pr
   return worktree;
 }
 
-/** As git does, it takes the main checkout's hook, and never one that came with the branch. */
+/** Only if the main checkout has that hook: no one was asked about one that came with the branch. */
 async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<void> {
   // A hook such as lefthook's runs what the checkout says, and with no setup no one was asked about that.
   if (worktree.noSetup && (await strangersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
-  const folder = await repository.git.run(['rev-parse', '--path-format=absolute', '--git-path', 'hooks']);
+  const hooks = await GitHooks.find(repository, worktree);
   const args = ['post-checkout', '--', '0'.repeat(worktree.base.length), worktree.base, '1'];
   const git = await gitWithHooks(repository, worktree);
-  const run = ['-c', `core.hooksPath=${folder}`, 'hook', 'run', '--ignore-missing', ...args];
-  requireDone(await git.attempt(run, { runsHooks: true }), worktree);
+  const run = (options: string[]): Promise<GitResult> =>
+    git.attempt([...options, 'hook', 'run', '--ignore-missing', ...args], { runsHooks: true });
+  // Newer gits also run hooks that are set in the config.
+  const ran = hooks.inMain.includes('post-checkout') ? hooks.runIn(worktree.path, run) : run(NO_HOOKS_FOLDER);
+  requireDone(await ran, worktree);
 }

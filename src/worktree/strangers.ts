@@ -4,6 +4,8 @@ import { readChanges } from './changes.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
 import type { Git } from './git.ts';
 import { BOOKKEEPING } from './pins.ts';
+import type { Worktree } from './records.ts';
+import type { Repository } from './repository.ts';
 import { isDependency } from './setup/made.ts';
 import { mayLeadToInstall } from './setup/package-managers.ts';
 
@@ -29,6 +31,23 @@ export async function strangersCommits(git: Git, commit: string, trusted: string
     const stranger = [author, committer === FORGE ? author : committer].find((who) => !own.includes(who.toLowerCase()));
     return stranger === undefined ? [] : [`${title} <${stranger}>`];
   });
+}
+
+/**
+ * Where a worktree's code came from: its base, and what has since been merged or checked out there from branches that
+ * are no session's. The commits made on top of those are its agent's own, under whatever name.
+ */
+export async function originsOf({ git, ledger }: Repository, { base, path }: Worktree): Promise<string[]> {
+  const head = await git.at(path).commitOf('HEAD');
+  if (!head || head === base) return [base];
+  const sessions = ledger.worktrees.map(({ branch }) => branch);
+  const elsewhere = [
+    ...[...sessions.map((branch) => `--exclude=${branch}`), '--branches'],
+    ...[...sessions.map((branch) => `--exclude=*/${branch}`), '--remotes'],
+  ];
+  const rows = await git.lines(['rev-list', '--boundary', head, '--not', base, ...elsewhere, '--']);
+  const met = rows.length > 0 ? rows.filter((row) => row.startsWith('-')).map((row) => row.slice(1)) : [head];
+  return git.lines(['merge-base', '--independent', base, ...met]);
 }
 
 export async function hasCommittedHere(git: Git): Promise<boolean> {

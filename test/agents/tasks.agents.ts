@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
+import { letGo, WAIT, waiting } from '../support/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { AGENTS, test } from './support/agents.ts';
 
@@ -55,6 +56,18 @@ describe.for(Object.keys(AGENTS))('as a task, %s', (agent) => {
       refused: [{ tool: WRITE_TOOL[agent], subject: box.in('job', 'new.txt') }],
     });
   });
+});
+
+test('a refused task has failed, though another pane keeps its worktree', async ({ box, model, install }) => {
+  install('claude', DEFAULT.claude, { config: FORBIDS_EDITS.claude });
+  model.will({ write: box.in('job', 'new.txt') });
+  box.settings({ ...JSON.parse(box.read(join(box.home, '.config/spinney/config.json'))), setupCommand: WAIT });
+  const running = run(box);
+  await waiting(box);
+  await box.idle('guest', '--in', 'job');
+  letGo(box);
+
+  expect(await running).toMatchObject({ kept: true, status: 'failed', error: { code: 'refused' } });
 });
 
 test.for(['claude', 'gemini'])('%s gets no leave to edit the main checkout', async (agent, { box, model, install }) => {

@@ -40,6 +40,12 @@ describe('variables that name the main checkout', () => {
     expect(box.read(join(path, 'seen'))).toBe(`${box.repo}-old/src ${box.repo}/.login ${box.repo}\n`);
   });
 
+  test('do not include a neighbour whose name goes on after a space', async ({ box }) => {
+    box.write('../shop copy/data', '');
+    Object.assign(box.env, { A: `${box.repo} copy/data`, B: `${box.repo} --verbose` });
+    expect(await said(box, 'echo "$A|$B"')).toBe(`${box.env.A}|${box.in('task')} --verbose`);
+  });
+
   test('do not include a URL that only looks like it, as postgres://app does for /app', async ({ box }) => {
     Object.assign(box.env, { A: `postgres:/${box.repo}`, B: `$(origin)${box.repo}` });
     expect(await said(box, 'echo "$A $B"')).toBe(`${box.env.A} ${box.env.B}`);

@@ -140,14 +140,77 @@ describe('the shared config', () => {
     },
   );
 
-  test.for([
+  describe.for([
     ['with another PATH', (box) => `PATH=${box.bin} git config shop.size 3`],
     ['through an alias', () => `git -c 'alias.x=config shop.size 3' x`],
     ['by its file', () => 'git config --file "$(git rev-parse --git-common-dir)/config" shop.size 3'],
-  ] as const)('is as it was after setup has written to it %s', async ([, command], { box }) => {
+  ] as const)('when it is written to %s', ([, command]) => {
+    test('is as it was after setup', async ({ box }) => {
+      const before = box.read('.git/config');
+      box.settings({ setupCommand: command(box) });
+      expect([await said(box, 'git config shop.size'), box.read('.git/config')]).toEqual(['3', before]);
+    });
+
+    test('is as it was after a task', async ({ box }) => {
+      const before = box.read('.git/config');
+      await said(box, command(box));
+      expect(box.read('.git/config')).toBe(before);
+    });
+
+    test('is put back while the pane runs, which keeps the setting', async ({ box }) => {
+      const before = box.read('.git/config');
+      await box.run('new', 'a', '--', 'sh', '-c', `${command(box)}; ${WAIT}; git config shop.size; cat`);
+      await waiting(box);
+      await eventually(() => expect(box.read('.git/config')).toBe(before));
+      letGo(box);
+      await eventually(async () => expect(await box.pane('a')).toBe('3'));
+    });
+  });
+
+  test('gets back a setting that a pane has removed', async ({ box }) => {
+    box.git('config', 'shop.size', "it's\nlarge");
+    await said(box, `PATH=${box.bin} git config --unset shop.size`);
+    expect(box.git('config', 'shop.size')).toBe("it's\nlarge");
+  });
+
+  test('keeps what the user sets right after a pane has set the same', async ({ box }) => {
+    await box.run('new', 'a', '--', 'sh', '-c', `git config shop.size 3; ${WAIT}`);
+    await waiting(box);
+    box.git('config', 'shop.size', '3');
+    letGo(box);
+    await box.until('exited', 'a');
+    expect(box.git('config', 'shop.size')).toBe('3');
+  });
+
+  test('is as it was after a pane has added a remote, which its worktree keeps', async ({ box }) => {
     const before = box.read('.git/config');
-    box.settings({ setupCommand: command(box) });
-    expect([await said(box, 'git config shop.size'), box.read('.git/config')]).toEqual(['3', before]);
+    const script = 'git remote add -f twin "$SPINNEY_PROJECT" >/dev/null; git fetch -q twin; git remote get-url twin';
+    expect([await said(box, script), box.read('.git/config')]).toEqual([box.repo, before]);
+  });
+
+  test('a pane can remove a remote that it has added', async ({ box }) => {
+    const script = 'git remote add -f twin "$SPINNEY_PROJECT" >/dev/null && git remote remove twin';
+    expect(await said(box, `${script} && git remote && git branch --remotes`)).toBe('');
+  });
+
+  test.for(['set-url origin /second', 'rename origin upstream', 'remove origin'])(
+    'a pane is refused `git remote %s`',
+    async (command, { box }) => {
+      sh(box, 'git remote add origin /first');
+      const before = box.read('.git/config');
+      expect([await said(box, `! git remote ${command} 2>&1`), box.read('.git/config')]).toEqual([
+        expect.stringContaining('run git in the main checkout'),
+        before,
+      ]);
+    },
+  );
+
+  test("git's log of a pane's commands goes with the server", async ({ box }) => {
+    await said(box, 'git status');
+    const logged = () => box.has('.git/spinney/spinney-git/commands');
+    const whileRunning = logged();
+    await box.run('server', 'stop');
+    expect([whileRunning, logged()]).toEqual([true, false]);
   });
 
   test('a pane cannot give a shared remote a second address', async ({ box }) => {
@@ -167,7 +230,7 @@ describe('the shared config', () => {
     expect(box.read('.git/config')).toBe(before);
   });
 
-  test('is as it was after setup has initialised a submodule', async ({ box }) => {
+  test.for(['setup', 'a pane'])('is as it was after %s has initialised a submodule', async (who, { box }) => {
     sh(
       box,
       'git config --global protocol.file.allow always; git clone -q . ../lib; git submodule -q add "$PWD/../lib" lib',
@@ -175,8 +238,9 @@ describe('the shared config', () => {
     box.commit('Submodule');
     sh(box, 'git submodule -q deinit lib');
     const before = box.read('.git/config');
-    box.settings({ setupCommand: 'git submodule update --init' });
-    expect(await said(box, 'cat lib/src/lib.txt')).toBe('lib');
+    const init = 'git submodule -q update --init';
+    if (who === 'setup') box.settings({ setupCommand: init });
+    expect(await said(box, `${who === 'setup' ? 'true' : init}; cat lib/src/lib.txt`)).toBe('lib');
     expect(box.read('.git/config')).toBe(before);
   });
 
@@ -230,6 +294,14 @@ describe('in an unlocked git-crypt repository', () => {
     await said(box, 'echo changed > secret');
     sh(box, 'git-crypt lock');
     expectRefusal(await box.attempt(['merge', 'task']), 'has decrypted files', 'git-crypt unlock');
+  });
+
+  test('a worktree that was made before the unlock is decrypted by it', async ({ box, skip }) => {
+    project(box, skip);
+    sh(box, 'git-crypt export-key ../key; git-crypt export-key -k second ../second; git-crypt lock --all');
+    await ready(box, 'a');
+    sh(box, 'git-crypt unlock ../key ../second');
+    await eventually(() => expect(sh(box, 'cat secret other; git status --short', box.in('a'))).toBe('word\nword'));
   });
 
   test("a lock in a worktree leaves the main checkout's key", async ({ box, skip }) => {

@@ -176,7 +176,27 @@ describe("another person's branch", () => {
       const env = { SPINNEY_SESSION_ID: (await box.session('a')).id };
       expectRefusal(await box.attempt(['run', '--', 'ls'], { env }), 'by others', 'spinney trust');
     });
+
+    test.for([
+      ['pre-push', ['push', 'a']],
+      ['post-merge', ['sync', 'a', '--from', 'main']],
+    ] as const)('is asked about before a %s hook runs on it', async ([hook, command], { box, skip }) => {
+      await opened(box, skip);
+      box.commit('Moved on');
+      box.hook(hook, 'npm run postinstall');
+      expectRefusal(await box.attempt([...command]), 'by others', 'spinney trust');
+    });
   });
+
+  test.for(['merge -q --no-ff --no-edit origin/theirs', 'reset -q --hard origin/theirs'])(
+    'is asked about by a fork of a session that ran `git %s`',
+    async (command, { box }) => {
+      push(box, 'theirs', INSTALL);
+      await ready(box, 'a');
+      box.gitIn('a', ...command.split(' '));
+      expectRefusal(await box.attempt(['fork', 'a']), 'a has 1 commit by others', 'spinney trust');
+    },
+  );
 });
 
 describe('no question is asked', () => {
@@ -194,6 +214,15 @@ describe('no question is asked', () => {
     box.write('package.json', '{}');
     box.commit('Package');
     await said(box, `${STRANGER} git commit -q --allow-empty -m Bot; spinney run -- ls`);
+    expect((await box.attempt(['fork', 'task'])).code).toBe(0);
+  });
+
+  test('about such commits once they are pushed', async ({ box }) => {
+    box.write('package.json', '{}');
+    box.commit('Package');
+    addOrigin(box);
+    await said(box, `${STRANGER} git commit -q --allow-empty -m Bot`);
+    await box.run('push', 'task');
     expect((await box.attempt(['fork', 'task'])).code).toBe(0);
   });
 });

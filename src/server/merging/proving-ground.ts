@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isInstalled } from '../../agents/find-program.ts';
-import type { Environment } from '../../base/environment.ts';
+import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { requireTrust } from '../../config/trust.ts';
@@ -15,8 +15,7 @@ import type { Worktree } from '../../worktree/records.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
 import { ensurePort } from '../../worktree/setup/ports.ts';
-import { setupVariables } from '../../worktree/shared/setup-trace.ts';
-import { requireTrustedCode } from '../strangers-code.ts';
+import { codeOf, requireTrustedCode } from '../strangers-code.ts';
 import { programRunner } from './run-program.ts';
 import type { Turn } from './turn.ts';
 
@@ -77,8 +76,7 @@ export class ProvingGround {
     const { request, settings } = this.turn;
     const { repository, workspace } = request;
     const { install, setupCommand, worktreeDir } = settings;
-    const { base, name } = this.session;
-    await requireTrustedCode(request, settings, [{ commit: base, source: name, setsUp: true, isChecked: true }]);
+    await requireTrustedCode(request, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
     await requireTrust(workspace.project, settings, 'setupCommand');
     this.turn.begin('setting up');
     const scratch = await Scratch.open(workspace.project);
@@ -103,7 +101,7 @@ export class ProvingGround {
   private environmentIn(scratch: Worktree): Promise<Environment> {
     const { request, signal, print } = this.turn;
     const own: Environment = {
-      ...setupVariables(request.workspace.project),
+      ...IN_SETUP,
       [SCRATCH_VARIABLE]: request.workspace.project.stateDir,
       // As for our own git: without its `.git`, the folder would pass for a part of any repository above it.
       GIT_CEILING_DIRECTORIES: join(scratch.path, '..'),

@@ -6,7 +6,7 @@ import { describeNow } from '../describe.ts';
 import { folderOf, launchSession, requireRoom } from '../launch.ts';
 import { chooseName } from '../naming.ts';
 import type { Handler } from '../request.ts';
-import { requireTrustedCode } from '../strangers-code.ts';
+import { codeOf, requireTrustedCode } from '../strangers-code.ts';
 
 export const fork: Handler<'fork'> = async (request, params) => {
   const { workspace, repository } = request;
@@ -15,7 +15,7 @@ export const fork: Handler<'fork'> = async (request, params) => {
     const source = workspace.requireWorktree(original, 'fork');
     const settings = await request.settings();
     requireRoom(request, settings);
-    await requireTrustedCode(request, settings, [{ commit: source.base, source: source.name, setsUp: true }]);
+    await requireTrustedCode(request, settings, [{ ...codeOf(source), setsUp: true }]);
     await requireTrust(workspace.project, settings, 'setupCommand');
     const name = await chooseName(request, params.name, numbered(original.record.name), settings);
     const place = { cwd: await folderOf(workspace, original), env: request.env };

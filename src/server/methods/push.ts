@@ -18,6 +18,7 @@ import type { Worktree } from '../../worktree/records.ts';
 import { commitWork } from '../merging/commit-work.ts';
 import { programRunner } from '../merging/run-program.ts';
 import type { Handler, Request } from '../request.ts';
+import { trustedHooks } from '../strangers-code.ts';
 
 /** It changes nothing here that another operation reads, so a slow remote holds up no queue. */
 export const push: Handler<'push'> = async (request, { session: nameOrId, pr, commit, message, force = false }) => {
@@ -32,6 +33,7 @@ export const push: Handler<'push'> = async (request, { session: nameOrId, pr, co
   const remote = await chooseRemote(git, worktree);
   await requireOwnBranch(git, worktree, remote);
   await requireOnBranch(git, worktree);
+  const hooks = await trustedHooks(request, worktree, ['pre-push']);
   // A remote that never answers is given up with the client.
   const givenUp = AbortSignal.any([signal, workspace.merges.closing]);
   const inWorktree = await worktreeEnvironment(repository, worktree, { signal: givenUp });
@@ -50,7 +52,7 @@ export const push: Handler<'push'> = async (request, { session: nameOrId, pr, co
       : 'Push it when it has done some work.';
     throw new SpinneyError('nothing-to-push', `${name} has no commits of its own to push.`, hint);
   }
-  await pushBranch(repository, worktree, remote, force, run);
+  await pushBranch(repository, worktree, remote, force, hooks, run);
   workspace.log.info(`pushed ${name} to ${remote}`);
   const proposed = pr ? await propose(request, worktree, remote, message || describeAsOne(name, own, prompt), run) : {};
   return { name, remote, branch, commit: tip.id, dirty, url: null, opened: false, ...proposed };

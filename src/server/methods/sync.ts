@@ -4,12 +4,14 @@ import { COMMITTED_FIRST, describeSync } from '../../protocol/outcomes.ts';
 import type { Session } from '../../sessions/session.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
 import { commitToCatchUpWith } from '../../worktree/family/catch-up.ts';
+import { MERGE_HOOKS } from '../../worktree/git-hooks.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { isMerging, mergeTargetIn, unresolvedFiles } from '../../worktree/merge/sync.ts';
 import { chooseTarget, readTarget } from '../../worktree/merge/target.ts';
 import { commitWork } from '../merging/commit-work.ts';
 import { resolvePrompt } from '../merging/prompts.ts';
 import type { Handler, Request } from '../request.ts';
+import { trustedHooks } from '../strangers-code.ts';
 import { prompt } from './send.ts';
 
 export const sync: Handler<'sync'> = async (request, { session: nameOrId, from, message, ask }) => {
@@ -43,6 +45,7 @@ async function bringInTarget(request: Request, session: Session, from?: string, 
   const commits = Number(await git.run(['rev-list', '--count', wanted, '^HEAD', '--']));
   if (commits === 0) return untouched;
 
+  const hooks = await trustedHooks(request, worktree, [...MERGE_HOOKS, 'post-merge']);
   const committed = await commitWork(request, worktree, {
     target: named,
     message: message || describeUncommitted(worktree.name, prompt ?? undefined),
@@ -52,7 +55,7 @@ async function bringInTarget(request: Request, session: Session, from?: string, 
     // It may have been removed while its hooks ran, or while this waited its turn.
     const current = workspace.requireWorktree(workspace.requireSession(id), 'sync');
     await requireGitWorktree(workspace.project, current, 'sync');
-    return mergeTargetIn(repository, worktree, target);
+    return mergeTargetIn(repository, worktree, target, hooks);
   });
   const conflicts = await merging.catch((error: unknown) => {
     if (!committed || !(error instanceof SpinneyError)) throw error;

@@ -3,8 +3,11 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { statIfPresent } from '../../base/files.ts';
 import { describeRefusals } from '../../protocol/task-reports.ts';
 import type { Refusal, TaskReport } from '../../protocol/tasks.ts';
+import { hasWork } from '../../protocol/work.ts';
 import type { Session } from '../../sessions/session.ts';
+import { workAtStake } from '../../worktree/remove.ts';
 import { agentOf, ownConversation } from '../agents/conversation.ts';
+import { lessWhatWasGiven } from '../lifecycle.ts';
 import type { Request } from '../request.ts';
 
 const MAX_REFUSALS = 50;
@@ -38,6 +41,12 @@ async function hasCheckoutChanged({ workspace, repository }: Request, session: S
   return false;
 }
 
+/** Its worktree may also have been kept for another reason, such as an editor that has it open. */
+async function hasOwnWork({ workspace, repository }: Request, session: Session): Promise<boolean> {
+  const worktree = workspace.worktreeOf(session);
+  return worktree !== undefined && hasWork(await workAtStake(repository, lessWhatWasGiven(worktree, session)));
+}
+
 /** Adds what the task's agent was refused. An agent exits with 0 all the same, but if it did nothing it has failed. */
 export async function withRefusals(
   request: Request,
@@ -48,7 +57,7 @@ export async function withRefusals(
   const refused = await refusalsOf(request, session, !isPlain);
   if (refused.length === 0) return report;
   const isSound =
-    report.status !== 'succeeded' || (isPlain ? await hasCheckoutChanged(request, session) : report.path !== null);
+    report.status !== 'succeeded' || (await (isPlain ? hasCheckoutChanged : hasOwnWork)(request, session));
   if (isSound) return { ...report, refused };
   const error = new SpinneyError(
     'refused',

@@ -1,7 +1,7 @@
 import { appendFile, mkdir, readFile } from 'node:fs/promises';
-import { delimiter, join, resolve } from 'node:path';
+import { delimiter, isAbsolute, join, relative, resolve } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
-import { readIfPresent } from '../../base/files.ts';
+import { exists, isWithin, readIfPresent } from '../../base/files.ts';
 import { GIT_SHIM_SCRIPT } from '../../base/install.ts';
 import type { Project } from '../../base/project.ts';
 import { replaceFile } from '../../base/state-file.ts';
@@ -9,6 +9,7 @@ import { configHome } from '../../base/user-folders.ts';
 import { adminDir } from '../admin.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { traceVariables } from '../shared/git-trace.ts';
 
 // bin/git-shim knows these names too.
 const OWN_CONFIG = 'spinney-own-config';
@@ -24,8 +25,36 @@ export function ownConfigFile(project: Project, worktree: Worktree): string {
 
 export const literally = (path: string): string => path.replace(/[\\*?[\] ]/g, '\\$&');
 
+function coreSetting(name: string, value: string): string {
+  return `[core]\n\t${name} = "${value.replace(/["\\]/g, '\\$&')}"\n`;
+}
+
 export function excludesSetting(file: string): string {
-  return `[core]\n\texcludesFile = "${file.replace(/["\\]/g, '\\$&')}"\n`;
+  return coreSetting('excludesFile', file);
+}
+
+export function sharedConfigFile({ commonDir }: Project): string {
+  return join(commonDir, 'config');
+}
+
+export async function readSharedConfig(project: Project): Promise<string> {
+  return (await readIfPresent(sharedConfigFile(project))) ?? '';
+}
+
+/** Where each checkout has the folder that core.hooksPath names, unless they all share it. */
+export function hooksPlace({ root, commonDir, bare }: Project, hooksPath: string): string | undefined {
+  const folder = resolve(root, hooksPath);
+  const isGits = bare ? isAbsolute(hooksPath) : isWithin(folder, commonDir);
+  return isWithin(folder, root) && folder !== root && !isGits ? relative(root, folder) : undefined;
+}
+
+/** Git would follow an absolute core.hooksPath into the main checkout. */
+async function ownHooksSetting({ project, git }: Repository, worktree: Worktree): Promise<string> {
+  // A quick look first, since few projects have one.
+  if (!/hooksPath\s*=\s*"?[/~]/i.test(await readSharedConfig(project))) return '';
+  const hooksPath = await git.ask(['config', '--type=path', 'core.hooksPath']);
+  const place = hooksPath && hooksPlace(project, hooksPath);
+  return place && (await exists(join(worktree.path, place))) ? coreSetting('hooksPath', place) : '';
 }
 
 /** The variables that, added to `env`, have git read one more config file in one worktree. */
@@ -46,12 +75,13 @@ async function writeIfDifferent(path: string, text: string, mode?: number): Prom
  * Writes the config that git reads in a worktree's panes alone. It has `git add -A` pass over our links and copies.
  * info/exclude would hide those in the main checkout too, so they are added to a copy of the user's global excludes.
  */
-export async function writeGitConfig({ project, git, env }: Repository, worktree: Worktree): Promise<string> {
+export async function writeGitConfig(repository: Repository, worktree: Worktree): Promise<string> {
+  const { project, git, env } = repository;
   const admin = adminDir(project, worktree);
   const [excludes, config] = [join(admin, 'spinney-excludes'), join(admin, 'spinney-config')];
   // An excludes file cannot name a path with a line break.
   const hidden = [...worktree.links, ...Object.keys(worktree.copies)].filter((path) => !/[\r\n]/.test(path));
-  let text = `[include]\n\tpath = ${OWN_CONFIG}\n`;
+  let text = `${await ownHooksSetting(repository, worktree)}[include]\n\tpath = ${OWN_CONFIG}\n`;
   if (hidden.length > 0) {
     const configured = await git.ask(['config', '--type=path', 'core.excludesFile']);
     const file = resolve(worktree.path, configured ?? join(configHome(env), 'git', 'ignore'));
@@ -83,5 +113,6 @@ export async function gitVariables(repository: Repository, worktree: Worktree, e
     PATH: [shim, ...path].join(delimiter),
     SPINNEY_ADMIN_DIR: admin,
     ...includeVariables(env, admin, config),
+    ...(!env.GIT_TRACE2 && (await traceVariables(repository.project))),
   };
 }

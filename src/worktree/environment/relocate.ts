@@ -1,3 +1,5 @@
+import { readdirSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
 import type { Worktree } from '../records.ts';
@@ -12,6 +14,16 @@ function literally(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
+/** Folders such as "shop copy" beside "shop". In a text, nothing else tells their paths from two words. */
+function namesakesOf(folder: string): string[] {
+  try {
+    const names = readdirSync(dirname(folder)).filter((name) => name.startsWith(basename(folder)));
+    return names.map((name) => join(dirname(folder), name));
+  } catch {
+    return [];
+  }
+}
+
 /** The main checkout and every session's worktree. */
 export function checkoutsOf({ project, ledger }: Repository): string[] {
   return [project.root, ...ledger.worktrees.map(({ path }) => path)];
@@ -22,9 +34,11 @@ export function relocator(repository: Repository, worktree: Worktree, aliases: s
   const { project, env } = repository;
   // In a repository of dotfiles, nearly every path of the user's would pass for the project's.
   if (isWithin(homeOf(env), project.root)) return (text) => text;
-  const staying = [worktree.path, project.commonDir];
+  const checkouts = [...checkoutsOf(repository), ...aliases];
+  const others = [project.root, ...aliases].flatMap(namesakesOf).filter((folder) => !checkouts.includes(folder));
+  const staying = [worktree.path, project.commonDir, ...others];
   // Checkouts nest, so the longest must be tried first.
-  const folders = [...staying, ...checkoutsOf(repository), ...aliases].sort((a, b) => b.length - a.length);
+  const folders = [...staying, ...checkouts].sort((a, b) => b.length - a.length);
   // A path may follow a compiler's option at once, as in -I/path. But /app is not in postgres://app or $(base)/app.
   const start = `(?<=^|(?!${NAME_CHARACTER}).|(?:^|\\s)-[A-Za-z])(?<!:/|[)}])`;
   // One that goes on with /.. names something beside the checkout.

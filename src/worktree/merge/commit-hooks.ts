@@ -1,17 +1,13 @@
-import { constants } from 'node:fs';
-import { access, readFile, rm, writeFile } from 'node:fs/promises';
-import { isAbsolute, join, resolve } from 'node:path';
+import { readFile, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { exists } from '../../base/files.ts';
 import type { Git } from '../git.ts';
+import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { treeOf } from '../trees.ts';
 import { type Committer, type Draft, writeCommit } from './commits.ts';
 import { lastWords, type RunProgram } from './programs.ts';
-
-const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
-const MERGE_HOOKS = ['pre-merge-commit', 'prepare-commit-msg', 'commit-msg'];
 
 /** A checkout whose HEAD is a draft's first parent, and whose index and files are its tree. */
 export interface Stage {
@@ -31,45 +27,22 @@ export class CommitHooks {
   private constructor(
     private readonly git: Git,
     private readonly worktree: Worktree,
-    private readonly folder: string,
-    /** Git would look for the folder in the stage, where an ignored one, such as husky's, is missing. */
-    private readonly isRelative: boolean,
-    private readonly names: string[],
+    private readonly hooks: GitHooks,
   ) {}
 
-  static async find({ project, git }: Repository, worktree: Worktree): Promise<CommitHooks> {
-    const setting = (await git.ask(['config', '--type=path', 'core.hooksPath'])) ?? join(project.commonDir, 'hooks');
-    const inMain = resolve(project.root, setting);
-    const folder = (await exists(inMain)) ? inMain : resolve(worktree.path, setting);
-    const names: string[] = [];
-    for (const name of new Set([...COMMIT_HOOKS, ...MERGE_HOOKS])) {
-      await access(join(folder, name), constants.X_OK).then(
-        () => names.push(name),
-        () => {},
-      );
-    }
-    return new CommitHooks(git, worktree, folder, !isAbsolute(setting), names);
-  }
-
-  /** Has a git command that runs in a worktree find the hooks. */
-  get gitOptions(): string[] {
-    return this.isRelative ? ['-c', `core.hooksPath=${this.folder}`] : [];
-  }
-
-  /** Those that judge a merge commit. */
-  get ofMerges(): string[] {
-    return MERGE_HOOKS.filter((name) => this.names.includes(name));
+  static async find(repository: Repository, worktree: Worktree): Promise<CommitHooks> {
+    return new CommitHooks(repository.git, worktree, await GitHooks.find(repository, worktree));
   }
 
   get judgeMessages(): boolean {
-    return this.names.includes('commit-msg');
+    return this.hooks.among(['commit-msg']).length > 0;
   }
 
   /** `withStage` is called only for a commit that some hook wants to see. */
   committer(withStage: WithStage): Committer {
     return async (draft) => {
       const [parent = '', merged] = draft.parents;
-      const hooks = (merged ? MERGE_HOOKS : COMMIT_HOOKS).filter((name) => this.names.includes(name));
+      const hooks = this.hooks.among(merged ? MERGE_HOOKS : COMMIT_HOOKS);
       const passed = hooks.length > 0 ? await withStage(draft, (stage) => this.judge(draft, hooks, stage)) : draft;
       const isEmptied = !merged && passed.tree !== draft.tree && passed.tree === (await treeOf(this.git, parent));
       return isEmptied ? parent : writeCommit(this.git, passed);
@@ -83,13 +56,13 @@ export class CommitHooks {
       'prepare-commit-msg': [messageFile, merged ? 'merge' : 'message'],
       'commit-msg': [messageFile],
     };
-    const runHook = ['git', ...this.gitOptions, 'hook', 'run'];
     const variables = { GIT_INDEX_FILE: index, GIT_EDITOR: ':' };
     await writeFile(messageFile, `${draft.message}\n`);
     if (merged) await writeFile(join(admin, 'MERGE_HEAD'), `${merged}\n`);
     try {
       for (const hook of hooks) {
-        const ran = await run([...runHook, hook, '--', ...(argumentsOf[hook] ?? [])], git.cwd, variables);
+        const args = ['hook', 'run', '--ignore-missing', hook, '--', ...(argumentsOf[hook] ?? [])];
+        const ran = await this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
         if (ran.exitCode !== 0) throw this.refusal(hook, lastWords(ran));
       }
       const message = (await readFile(messageFile, 'utf8')).trim();

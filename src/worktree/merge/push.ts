@@ -2,10 +2,10 @@ import { SpinneyError } from '../../base/errors.ts';
 import { canAsk, NEVER_ASK } from '../../base/prompts.ts';
 import { holdsUncommittedInheritance } from '../family/inherited.ts';
 import type { Git } from '../git.ts';
+import type { GitHooks } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import { branchOf, branchRef, currentBranch } from '../refs.ts';
 import type { Repository } from '../repository.ts';
-import { CommitHooks } from './commit-hooks.ts';
 import { lastWords, type RunProgram } from './programs.ts';
 
 const NEEDS_TERMINAL = 'If it needs a password, push from a terminal, or use a credential helper or ssh-agent.';
@@ -70,15 +70,16 @@ export async function pushBranch(
   worktree: Worktree,
   remote: string,
   force: boolean,
+  hooks: GitHooks,
   run: RunProgram,
 ): Promise<void> {
   const { name, branch, path } = worktree;
-  const { gitOptions } = await CommitHooks.find(repository, worktree);
   const ref = branchRef(branch);
   const options = ['--porcelain', '--no-follow-tags', ...(force ? ['--force-with-lease', '--force-if-includes'] : [])];
   const mayAsk = canAsk(repository.env);
   const asking = mayAsk ? { GIT_TERMINAL_PROMPT: '0' } : NEVER_ASK;
-  const ran = await run(['git', ...gitOptions, 'push', ...options, '--', remote, `${ref}:${ref}`], path, asking);
+  const args = ['push', ...options, '--', remote, `${ref}:${ref}`];
+  const ran = await hooks.runIn(path, (gitOptions) => run(['git', ...gitOptions, ...args], path, asking));
   if (ran.exitCode === 0) return;
   const isBehind = ran.output.some((line) => line.startsWith('!') && line.includes('[rejected]'));
   throw new SpinneyError(

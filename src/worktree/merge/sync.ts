@@ -7,10 +7,10 @@ import { readChanges, withoutBorrowed } from '../changes.ts';
 import { gitWithHooks } from '../environment/environment.ts';
 import { commitToCatchUpWith } from '../family/catch-up.ts';
 import type { Git } from '../git.ts';
+import { type GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { changedFiles, mergeTrees, treeOf } from '../trees.ts';
-import { CommitHooks } from './commit-hooks.ts';
 import { SIGNING_HINT, writeCommit } from './commits.ts';
 import { copiedInto } from './landed.ts';
 import { describeMergeOf } from './messages.ts';
@@ -26,7 +26,12 @@ export function isMerging({ project }: Repository, worktree: Worktree): Promise<
 }
 
 /** Merges a target into a worktree's branch. Returns the files that conflict, and leaves those to be resolved there. */
-export async function mergeTargetIn(repository: Repository, worktree: Worktree, target: Target): Promise<string[]> {
+export async function mergeTargetIn(
+  repository: Repository,
+  worktree: Worktree,
+  target: Target,
+  hooks: GitHooks,
+): Promise<string[]> {
   const git = repository.git.at(worktree.path);
   const theirs = await commitToCatchUpWith(repository, worktree, target);
   const commit = await withLandedWork(repository, worktree, { ...target, commit: theirs });
@@ -34,16 +39,13 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   // Recorded first, since the agent may be the one who finishes the merge.
   if (worktree.inherited && target.name === worktree.target)
     await amend(repository, worktree, { inherited: [...new Set([...worktree.inherited, theirs])] });
-  const hooks = await CommitHooks.find(repository, worktree);
   const message = `--message=${describeMergeOf(target.name, worktree.branch)}`;
   // A resolution that rerere staged would leave a merge that has stopped, and no file to name.
   const options = ['--ff', '--commit', '--no-edit', '--no-rerere-autoupdate', ...CAREFUL_MERGE, message];
   const wasMerging = await isMerging(repository, worktree);
-  const { exitCode, stderr } = await (await gitWithHooks(repository, worktree)).attempt(
-    [...hooks.gitOptions, 'merge', ...options, commit],
-    {
-      runsHooks: true,
-    },
+  const hooked = await gitWithHooks(repository, worktree);
+  const { exitCode, stderr } = await hooks.runIn(worktree.path, (gitOptions) =>
+    hooked.attempt([...gitOptions, 'merge', ...options, commit], { runsHooks: true }),
   );
   if (exitCode === 0) return [];
   const conflicts = await unresolvedFiles(git);
@@ -53,10 +55,11 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   if (wasRefused) await git.attempt(['merge', '--abort']);
   const said = nonEmptyLines(stderr);
   const merge = `${target.name} into ${worktree.name}`;
-  if (wasRefused && hooks.ofMerges.length > 0 && said.at(-1)?.includes('git commit')) {
+  const judges = hooks.among(MERGE_HOOKS);
+  if (wasRefused && judges.length > 0 && said.at(-1)?.includes('git commit')) {
     throw new SpinneyError(
       'hook-refused',
-      `Your ${hooks.ofMerges.join(' or ')} hook refused the merge of ${merge}.`,
+      `Your ${judges.join(' or ')} hook refused the merge of ${merge}.`,
       'Put right what it reports, then sync again.',
       // Git's last line tells the user to complete a merge that is no longer there.
       said.slice(0, -1),

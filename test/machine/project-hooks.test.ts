@@ -1,0 +1,99 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect } from 'vitest';
+import { addOrigin } from '../support/landing.ts';
+import { CHECKOUT } from '../support/sandbox.ts';
+import { test } from '../support/scenario.ts';
+import { ready, said, sh } from '../support/setting-up.ts';
+import { missing } from '../support/tools.ts';
+
+// Hooks that lie among a project's files, and find the project by their own path.
+
+const HUSKY = join(CHECKOUT, 'test/tools/node_modules/husky/bin.js');
+const TELL_WHERE = '#!/bin/sh\n[ "$(dirname "$0")/.." -ef . ] && echo own > "$HOME/ran" || echo "$0" > "$HOME/ran"\n';
+const ran = (box) => box.read(join(box.home, 'ran'));
+
+function needHusky(box, skip): string {
+  return box.has(HUSKY) ? `node '${HUSKY}'` : missing('husky', skip);
+}
+
+/** Each puts a hook in place. */
+const LAYOUTS = {
+  'a tracked folder': (box, hook) => {
+    box.write(`.githooks/${hook}`, TELL_WHERE, 0o755);
+    box.commit('Hook');
+    box.git('config', 'core.hooksPath', '.githooks');
+  },
+  'a folder named by its full path': (box, hook) => {
+    LAYOUTS['a tracked folder'](box, hook);
+    box.git('config', 'core.hooksPath', join(box.repo, '.githooks'));
+  },
+  'an ignored folder': (box, hook) => {
+    box.write(`notes/${hook}`, TELL_WHERE, 0o755);
+    box.git('config', 'core.hooksPath', 'notes');
+  },
+  husky: (box, hook, skip) => {
+    box.write(`.husky/${hook}`, TELL_WHERE);
+    box.commit('Hook');
+    sh(box, needHusky(box, skip));
+  },
+};
+
+describe.for(Object.entries(LAYOUTS))('from %s', ([, install]) => {
+  test.for([
+    ['post-checkout', (box) => ready(box, 'b')],
+    ['pre-commit', (box) => box.run('merge', 'a')],
+    ['pre-merge-commit', (box) => box.run('sync', 'a')],
+    ['pre-push', (box) => box.run('push', 'a', '--commit')],
+  ] as const)("%s finds the worktree's files, not the main checkout's", async ([hook, act], { box, skip }) => {
+    addOrigin(box);
+    install(box, hook, skip);
+    box.write(join(await ready(box, 'a'), 'work.txt'), '');
+    box.commit('Moved on');
+    box.write(join(box.home, 'ran'), 'never\n');
+    await act(box);
+    expect(ran(box)).toBe('own\n');
+  });
+});
+
+test("a pane's commit runs the worktree's hook, though the folder is named by its full path", async ({ box }) => {
+  LAYOUTS['a folder named by its full path'](box, 'pre-commit');
+  await said(box, 'git commit -q --allow-empty -m Work');
+  expect(ran(box)).toBe('own\n');
+});
+
+test("a merge runs the session's version of a hook, as a commit by hand would", async ({ box }) => {
+  LAYOUTS['a tracked folder'](box, 'pre-commit');
+  await said(box, `echo 'echo changed > "$HOME/ran"' >> .githooks/pre-commit`);
+  await box.run('merge', 'task');
+  expect(ran(box)).toBe('changed\n');
+});
+
+test('a hook that is newer than the session still judges its work', async ({ box }) => {
+  await said(box, 'echo > work.txt');
+  box.write('.githooks/pre-commit', '#!/bin/sh\nexit 1\n', 0o755);
+  box.commit('Hook');
+  box.git('config', 'core.hooksPath', '.githooks');
+  expect((await box.attempt(['merge', 'task'])).stderr).toContain('Your pre-commit hook refused');
+});
+
+test('a hook that only the main checkout has leaves nothing in the worktree', async ({ box }) => {
+  LAYOUTS['an ignored folder'](box, 'post-checkout');
+  expect(readdirSync(await ready(box, 'a')).sort()).toEqual(['.git', '.gitignore', 'app.txt', 'src']);
+});
+
+test('a post-checkout hook that only the branch has does not run', async ({ box }) => {
+  box.git('switch', '--quiet', '--create', 'other');
+  LAYOUTS['a tracked folder'](box, 'post-checkout');
+  box.git('-c', 'core.hooksPath=/dev/null', 'switch', '--quiet', 'main');
+  await ready(box, 'a', '--from', 'other');
+  expect(box.has(join(box.home, 'ran'))).toBe(false);
+});
+
+test('husky that only setup has installed judges a merge', async ({ box, skip }) => {
+  box.write('.husky/pre-commit', 'exit 1\n');
+  box.commit('Hook');
+  box.settings({ setupCommand: needHusky(box, skip) });
+  await said(box, 'echo > work.txt');
+  expect((await box.attempt(['merge', 'task'])).stderr).toContain('Your pre-commit hook refused');
+});
