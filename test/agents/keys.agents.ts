@@ -12,6 +12,11 @@ test.for(['claude', 'codex'])(
     await box.run('new', 'fix');
     const ui = await open();
     await reaches(box, 'fix', 'idle');
+    // Claude Code takes input before it has probed the terminal and asked for a keyboard protocol. A turn outlasts that.
+    await box.run('send', 'fix', 'Hello');
+    await ui.sees('Done.');
+    await reaches(box, 'fix', 'idle');
+    const earlier = [...model.turns];
     // Pasted, since Codex takes even a plain Enter for a new line when it closely follows fast typing.
     const lines = ['line0'];
     ui.paste('line0');
@@ -24,6 +29,6 @@ test.for(['claude', 'codex'])(
     await ui.sees(lines.at(-1));
     ui.type(KEY.enter);
     const turn = await model.hears(lines.join('\n'));
-    expect(model.turns).toEqual([turn]);
+    expect(model.turns).toEqual([...earlier, turn]);
   },
 );
