@@ -12,7 +12,7 @@ import type { Worktree } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { refreshCopies, staleCopies } from '../worktree/setup/copies.ts';
 import { forgetAsking } from '../worktree/shared/blame.ts';
-import { SharedConfig } from '../worktree/shared/config.ts';
+import { type Setup, SharedConfig } from '../worktree/shared/config.ts';
 import { endTrace } from '../worktree/shared/git-trace.ts';
 import { hooksFolder, keepHooks } from '../worktree/shared/hooks.ts';
 import { LinkedFiles } from '../worktree/shared/linked-files.ts';
@@ -25,9 +25,7 @@ const CONFIG_QUIET_MS = 500;
 const TRIM_EVERY_MS = 60_000;
 const MAX_NAMED = 3;
 
-interface SetupStep {
-  worktree: Worktree;
-  sinceMs: number;
+interface SetupStep extends Setup {
   /** The hooks that were put back while it ran. */
   hooks: Set<string>;
 }
@@ -52,6 +50,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   private readonly config: SharedConfig;
   private watchers: FSWatcher[] = [];
   private timer?: NodeJS.Timeout;
+  private configTimer?: NodeJS.Timeout;
 
   constructor(private readonly surroundings: Surroundings) {
     super();
@@ -117,7 +116,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   private async end(step: SetupStep): Promise<void> {
     const steps = [...this.steps];
     this.steps.delete(step);
-    await this.config.sort(steps);
+    await this.config.sortOut(steps);
     if (this.steps.size === 0) await forgetAsking(this.surroundings.repository);
   }
 
@@ -125,13 +124,9 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   private async keepConfig(quietMs: number): Promise<void> {
     const writtenAtMs = await this.config.look();
     if (writtenAtMs === undefined || this.steps.size > 0) return;
-    if (Math.abs(Date.now() - writtenAtMs) < quietMs) return this.lookSoon();
-    const remotes = (await this.config.sort([])).flatMap((key) => /^remote\.(.*)\.url$/.exec(key)?.[1] ?? []);
-    for (const name of remotes)
-      this.emit(
-        'news',
-        `Only the worktree that added the remote ${name} has it. To share it, add it in the main checkout.`,
-      );
+    if (Math.abs(Date.now() - writtenAtMs) >= quietMs) return this.config.sortOut([]);
+    clearTimeout(this.configTimer);
+    this.configTimer = setTimeout(() => void this.inTurn(() => this.keepConfig(quietMs)), quietMs).unref();
   }
 
   private async trim(): Promise<void> {

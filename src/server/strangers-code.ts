@@ -14,6 +14,7 @@ import {
   filesThatSetupRuns,
   hasBuiltHere,
   hasCommittedHere,
+  type Origins,
   originsOf,
   ownProgramsThatSetupRuns,
   strangersCommits,
@@ -37,7 +38,9 @@ export interface Use {
   isChecked?: boolean;
 }
 
-export function codeOf(worktree: Worktree): Pick<Use, 'commit' | 'source' | 'baseOf'> {
+type Code = Pick<Use, 'commit' | 'source' | 'baseOf'>;
+
+export function codeOf(worktree: Worktree): Code {
   return { commit: worktree.base, source: worktree.name, baseOf: worktree };
 }
 
@@ -66,6 +69,7 @@ async function doubtAboutCommits(
   settings: Settings,
   trust: Trust,
   use: Use,
+  madeHere?: Set<string>,
 ): Promise<Doubt | undefined> {
   const { project, git } = request.repository;
   const { commit, source, setsUp, runsAgent, isChecked } = use;
@@ -75,7 +79,7 @@ async function doubtAboutCommits(
   const tips = [local, remote?.commit].filter((tip) => tip !== undefined);
   // With no target, there is only what the main checkout is on.
   const trusted = [...(tips.length > 0 ? tips : ['HEAD']), ...trust.commits];
-  const theirs = trusted.includes(commit) ? [] : await strangersCommits(git, commit, trusted);
+  const theirs = trusted.includes(commit) ? [] : await strangersCommits(git, commit, trusted, madeHere);
   if (theirs.length === 0) return undefined;
   const { installs, loaders } = await whatSetupRuns(git, settings, commit);
   const programs = [
@@ -118,8 +122,11 @@ export async function requireTrustedCode(request: Request, settings: Settings, u
   const doubts: Doubt[] = [];
   for (const use of uses) {
     const found: Doubt[] = [];
-    for (const commit of use.baseOf ? await originsOf(request.repository, use.baseOf) : [use.commit]) {
-      const doubt = await doubtAboutCommits(request, settings, trust, { ...use, commit });
+    const { commits, madeHere }: Origins = use.baseOf
+      ? await originsOf(request.repository, use.baseOf)
+      : { commits: [use.commit] };
+    for (const commit of commits) {
+      const doubt = await doubtAboutCommits(request, settings, trust, { ...use, commit }, madeHere);
       if (doubt) found.push(doubt);
     }
     const aboutClone =
@@ -135,10 +142,18 @@ export async function requireTrustedCode(request: Request, settings: Settings, u
   throw new SpinneyError('untrusted', first.message, 'If you trust it, run this and try again: spinney trust', shown);
 }
 
-/** The hooks for a git command in a worktree. Those named may run any of the code there, which must then be trusted. */
-export async function trustedHooks(request: Request, worktree: Worktree, names: string[]): Promise<GitHooks> {
+/**
+ * The hooks for a git command in a worktree. Those named may run any of the code there and of what is `incoming`, and
+ * that code may bring hooks of its own. So it must be trusted.
+ */
+export async function trustedHooks(
+  request: Request,
+  worktree: Worktree,
+  names: string[],
+  incoming: Code[] = [],
+): Promise<GitHooks> {
   const hooks = await GitHooks.find(request.repository, worktree);
-  const use = { ...codeOf(worktree), setsUp: false, isChecked: true };
-  if (hooks.among(names).length > 0) await requireTrustedCode(request, await request.settings(), [use]);
+  const uses = [codeOf(worktree), ...incoming].map((code) => ({ ...code, setsUp: false, isChecked: true }));
+  if (hooks.place || hooks.among(names).length > 0) await requireTrustedCode(request, await request.settings(), uses);
   return hooks;
 }

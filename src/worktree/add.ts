@@ -42,8 +42,9 @@ export async function addWorktree(repository: Repository, planned: Worktree): Pr
   const settings = splitFields(found);
   // Git checks out on one core unless told otherwise. A user who has chosen, as for a spinning disk, is obeyed.
   const parallel = settings.includes('checkout.workers') ? [] : ['-c', 'checkout.workers=0'];
-  const checkOut = [...parallel, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
-  requireDone(await git.at(path).attempt(checkOut, { runsHooks: true }), planned);
+  const there = git.at(path);
+  const checkOut = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
+  requireDone(await there.attempt(checkOut, { runsHooks: true }), planned);
   await forgetEnvrcs(repository, worktree);
 
   const mayHaveHook = settings.some((key) => key !== 'checkout.workers');

@@ -4,7 +4,9 @@ import { SpinneyError } from '../base/errors.ts';
 import { listIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { adminDir } from './admin.ts';
+import { withIndexCopy } from './changes.ts';
 import { readSharedConfig } from './environment/git-config.ts';
+import type { Git } from './git.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 
@@ -54,27 +56,39 @@ async function isEncrypted(path: string): Promise<boolean> {
   return buffer.equals(ENCRYPTED);
 }
 
-/** With the key alone, git would encrypt the files a second time. */
-export async function followGitCryptUnlock({ project, git }: Repository, worktree: Worktree): Promise<void> {
-  const keys = await linkGitCryptKeys(project, worktree);
-  if (keys.length === 0) return;
-  const there = git.at(worktree.path);
-  try {
-    const filtered = await there.fields([
-      'ls-files',
-      '-z',
-      '--',
-      ...keys.map((key) => `:(attr:filter=${filterOf(key)})`),
-    ]);
-    const encrypted: string[] = [];
-    for (const path of filtered) if (await isEncrypted(join(worktree.path, path))) encrypted.push(path);
+/** Each file is decrypted from its own bytes, which may be another version than the index has. */
+async function decrypt(repository: Repository, worktree: Worktree, keys: string[]): Promise<void> {
+  const git = repository.git.at(worktree.path);
+  const pathspec = keys.map((key) => `:(attr:filter=${filterOf(key)})`);
+  const [unchanged, changed] = [new Set<string>(), new Map<string, string>()];
+  for (const entry of await git.fields(['ls-files', '-z', '--stage', '--', ...pathspec])) {
+    const [, mode, staged, stage, path = ''] = /^(\d+) (\w+) (\d)\t(.*)/s.exec(entry) ?? [];
+    if (!(await isEncrypted(join(worktree.path, path)))) continue;
+    const id = await git.run(['hash-object', '-w', '--no-filters', '--', path]);
+    if (id === staged && stage === '0') unchanged.add(path);
+    else changed.set(path, `${mode} ${id}\t${path}\0`);
     // Git passes over a file that looks unchanged.
-    for (const path of encrypted) await utimes(join(worktree.path, path), 1, 1);
-    const input = encrypted.join('\0');
-    if (input) await there.run(['checkout-index', '--force', '--index', '-z', '--stdin'], { input });
+    await utimes(join(worktree.path, path), 1, 1);
+  }
+  const checkOut = async (from: Git, paths: string[]): Promise<unknown> =>
+    paths.length > 0 &&
+    from.run(['checkout-index', '--force', '--index', '-z', '--stdin'], { input: paths.join('\0') });
+  await checkOut(git, [...unchanged]);
+  if (changed.size === 0) return;
+  await withIndexCopy(repository, worktree, async (copy) => {
+    await copy.run(['update-index', '-z', '--index-info'], { input: [...changed.values()].join('') });
+    await checkOut(copy, [...changed.keys()]);
+  });
+}
+
+/** With the key alone, git would encrypt the files a second time. */
+export async function followGitCryptUnlock(repository: Repository, worktree: Worktree): Promise<void> {
+  const keys = await linkGitCryptKeys(repository.project, worktree);
+  try {
+    if (keys.length > 0) await decrypt(repository, worktree, keys);
   } catch (error) {
     // So that the next look tries again.
-    for (const key of keys) await rm(join(keysFolder(project, worktree), key));
+    for (const key of keys) await rm(join(keysFolder(repository.project, worktree), key));
     throw error;
   }
 }

@@ -1,33 +1,21 @@
-import { constants } from 'node:fs';
-import { access, cp, realpath, rm, writeFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { isWithin, listIfPresent, orAbsent } from '../base/files.ts';
-import { newId } from '../base/ids.ts';
-import { hooksPlace, ownConfigFile } from './environment/git-config.ts';
+import type { Project } from '../base/project.ts';
+import { ownConfigFile } from './environment/git-config.ts';
+import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import { canPlace } from './setup/include.ts';
-
-const ASK_HOOKS_PATH = ['--type=path', 'core.hooksPath'];
 
 export const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
 export const MERGE_HOOKS = ['pre-merge-commit', 'prepare-commit-msg', 'commit-msg'];
 
-function allows(path: string, mode = constants.R_OK): Promise<boolean> {
-  return access(path, mode).then(
-    () => true,
-    () => false,
-  );
-}
-
-async function hooksIn(folder: string): Promise<string[]> {
-  const names = await listIfPresent(folder);
-  const runs = await Promise.all(names.map((name) => allows(join(folder, name), constants.X_OK)));
-  return names.filter((_, index) => runs[index]);
-}
-
-function copy(from: string, to: string): Promise<void> {
-  return cp(from, to, { recursive: true, dereference: true, filter: (path) => allows(path) });
+/** A value that an install has set for the worktree alone counts only where the user has no hooks for it to displace. */
+async function hooksPathFor({ project, git }: Repository, worktree: Worktree): Promise<string> {
+  const ask = (...scope: string[]): Promise<string | undefined> =>
+    git.ask(['config', ...scope, '--type=path', 'core.hooksPath']);
+  const [shared, own] = await Promise.all([ask(), ask('--file', ownConfigFile(project, worktree))]);
+  const usual = join(project.commonDir, 'hooks');
+  if (shared !== undefined || !own || (await hooksIn(usual)).length > 0) return shared ?? usual;
+  return hooksPlace(project, relative(worktree.path, resolve(worktree.path, own))) ?? usual;
 }
 
 /**
@@ -36,23 +24,20 @@ function copy(from: string, to: string): Promise<void> {
  */
 export class GitHooks {
   private constructor(
-    private readonly mainFolder: string,
-    private readonly place: string | undefined,
+    private readonly project: Project,
+    private readonly hooksPath: string,
+    /** Where each checkout has hooks of its own, if they do. */
+    readonly place: string | undefined,
     readonly inMain: string[],
     private readonly inWorktree: string[],
   ) {}
 
-  static async find({ project, git }: Repository, worktree: Worktree): Promise<GitHooks> {
-    // An install may have set it for the worktree alone.
-    const [shared, own] = await Promise.all([
-      git.ask(['config', ...ASK_HOOKS_PATH]),
-      git.ask(['config', '--file', ownConfigFile(project, worktree), ...ASK_HOOKS_PATH]),
-    ]);
-    const ownPlace = own && hooksPlace(project, relative(worktree.path, resolve(worktree.path, own)));
-    const setting = shared ?? (ownPlace || join(project.commonDir, 'hooks'));
-    const [folder, place] = [resolve(project.root, setting), hooksPlace(project, setting)];
-    const [inMain, inWorktree] = await Promise.all([hooksIn(folder), place ? hooksIn(join(worktree.path, place)) : []]);
-    return new GitHooks(folder, place, inMain, inWorktree);
+  static async find(repository: Repository, worktree: Worktree): Promise<GitHooks> {
+    const { project } = repository;
+    const hooksPath = await hooksPathFor(repository, worktree);
+    const place = hooksPlace(project, hooksPath);
+    const inWorktree = place ? await hooksIn(join(worktree.path, place)) : [];
+    return new GitHooks(project, hooksPath, place, await hooksIn(resolve(project.root, hooksPath)), inWorktree);
   }
 
   /** Those of these hooks that the main checkout or the worktree has. */
@@ -60,26 +45,10 @@ export class GitHooks {
     return names.filter((name) => this.inMain.includes(name) || this.inWorktree.includes(name));
   }
 
-  /** `use` gets the options with which git runs a checkout's own hooks, and the main checkout's for any that it lacks. */
-  async runIn<T>(checkout: string, use: (gitOptions: string[]) => Promise<T>): Promise<T> {
+  /** `use` gets the options with which git finds the hooks for a checkout. */
+  runIn<T>(checkout: string, use: (gitOptions: string[]) => Promise<T>): Promise<T> {
+    const { project, hooksPath, place } = this;
     const from = (folder: string): Promise<T> => use(['-c', `core.hooksPath=${folder}`]);
-    if (!this.place) return from(this.mainFolder);
-    const own = join(checkout, this.place);
-    const present = await hooksIn(own);
-    const isLinkedOut = !isWithin((await orAbsent(realpath(own))) ?? own, checkout);
-    if (!isLinkedOut && this.inMain.every((name) => present.includes(name))) return from(own);
-
-    // Beside their usual place, so that `..` leads where they expect.
-    const standIn = `${this.place}-${newId()}`;
-    if (!(await canPlace(checkout, standIn))) return from(this.mainFolder);
-    const folder = join(checkout, standIn);
-    try {
-      await copy(this.mainFolder, folder);
-      await writeFile(join(folder, '.gitignore'), '*\n');
-      for (const name of present) await copy(join(own, name), join(folder, name));
-      return await from(folder);
-    } finally {
-      await rm(folder, { recursive: true, force: true });
-    }
+    return place ? withAllHooks(project, checkout, place, from) : from(resolve(project.root, hooksPath));
   }
 }

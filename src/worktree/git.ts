@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { simpleGit } from 'simple-git';
 import { type Environment, IN_HOOK_VARIABLE, unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
@@ -29,8 +29,7 @@ export class Git {
   private constructor(
     readonly cwd: string,
     private readonly env: Environment,
-    /** A project's git folder. With `safe.bareRepository=explicit`, git works in it only when given its name. */
-    private readonly commonDir?: string,
+    private readonly project?: Project,
     private readonly pathspec: string[] = [],
     private readonly spawner?: Spawner,
   ) {}
@@ -40,8 +39,8 @@ export class Git {
     return new Git(cwd, unbound(env));
   }
 
-  static of({ root, commonDir }: Project, env: NodeJS.ProcessEnv): Git {
-    return new Git(root, unbound(env), commonDir).at(root);
+  static of(project: Project, env: NodeJS.ProcessEnv): Git {
+    return new Git(project.root, unbound(env), project).at(project.root);
   }
 
   /** Never searches upwards: in a nested worktree that lost its `.git`, git would find and change the main checkout. */
@@ -49,7 +48,7 @@ export class Git {
     return new Git(
       checkout,
       { ...this.env, GIT_CEILING_DIRECTORIES: dirname(checkout) },
-      this.commonDir,
+      this.project,
       [],
       this.spawner,
     );
@@ -57,39 +56,40 @@ export class Git {
 
   /** In place of the client's. */
   inEnvironment(env: Environment): Git {
-    return new Git(this.cwd, env, this.commonDir, this.pathspec);
+    return new Git(this.cwd, env, this.project, this.pathspec);
   }
 
   with(variables: Environment): Git {
-    return new Git(this.cwd, { ...this.env, ...variables }, this.commonDir, this.pathspec, this.spawner);
+    return new Git(this.cwd, { ...this.env, ...variables }, this.project, this.pathspec, this.spawner);
   }
 
   /** Limits each command to these paths, taken as they are written. With none, it is not limited. */
   about(paths: string[]): Git {
-    return new Git(
-      this.cwd,
-      { ...this.env, GIT_LITERAL_PATHSPECS: '1' },
-      this.commonDir,
-      ['--', ...paths],
-      this.spawner,
-    );
+    return new Git(this.cwd, { ...this.env, GIT_LITERAL_PATHSPECS: '1' }, this.project, ['--', ...paths], this.spawner);
   }
 
   /** For many short commands that change nothing of the user's. While the spawner is open, they cost less. */
   withSpawner(): [Git, Spawner] {
     const spawner = new Spawner(this.env);
-    return [new Git(this.cwd, this.env, this.commonDir, this.pathspec, spawner), spawner];
+    return [new Git(this.cwd, this.env, this.project, this.pathspec, spawner), spawner];
   }
 
   async attempt(given: string[], options: GitOptions = {}): Promise<GitResult> {
-    if (this.cwd === this.commonDir && !this.env.GIT_DIR)
+    // With `safe.bareRepository=explicit`, git works in a bare repository only when given its name.
+    if (this.cwd === this.project?.commonDir && !this.env.GIT_DIR)
       return this.with({ GIT_DIR: this.cwd }).attempt(given, options);
-    const args = ['--no-optional-locks', ...given, ...this.pathspec];
     const { input, runsHooks, signal } = options;
+    const args = ['--no-optional-locks', ...(runsHooks ? [] : this.withoutOwnHooks), ...given, ...this.pathspec];
     if (!this.spawner || runsHooks || signal) return this.spawn(args, options);
     return (
       (await this.spawner.run({ args: ['-C', this.cwd, ...args], env: this.env, input })) ?? this.spawn(args, options)
     );
+  }
+
+  /** Even writing the index runs a hook, and a worktree's hooks folder may have come with someone else's branch. */
+  get withoutOwnHooks(): string[] {
+    const { project, cwd } = this;
+    return project && cwd !== project.root ? ['-c', `core.hooksPath=${join(project.commonDir, 'hooks')}`] : [];
   }
 
   private async spawn(args: string[], { input, runsHooks, signal }: GitOptions): Promise<GitResult> {

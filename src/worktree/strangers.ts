@@ -14,6 +14,9 @@ import { mayLeadToInstall } from './setup/package-managers.ts';
 /** It commits what its user does on the web. */
 const FORGE = 'noreply@github.com';
 const MAX_REFLOG_ENTRIES = 200;
+/** Entries of a reflog, after their commit's id. Git writes them in English whatever the locale. */
+const PULLED = /^\w+ (pull\b|[^:]*FETCH_HEAD|reset: moving to FETCH_HEAD)/;
+const COMMITTED = /^\w+ (commit\b|[^:]*\((pick|continue)\):|[^:]*: Merge made by)/;
 
 async function usersAddresses(git: Git): Promise<string[]> {
   const idents = await Promise.all(['AUTHOR', 'COMMITTER'].map((role) => git.attempt(['var', `GIT_${role}_IDENT`])));
@@ -22,32 +25,47 @@ async function usersAddresses(git: Git): Promise<string[]> {
 }
 
 /** Other people's commits that lead to `commit` and to none of `trusted`, the latest first, a line each. */
-export async function strangersCommits(git: Git, commit: string, trusted: string[]): Promise<string[]> {
-  const format = ['--no-commit-header', '--ignore-missing', '--format=%ae%x00%ce%x00%h %s'];
+export async function strangersCommits(
+  git: Git,
+  commit: string,
+  trusted: string[],
+  madeHere = new Set<string>(),
+): Promise<string[]> {
+  const format = ['--no-commit-header', '--ignore-missing', '--format=%H%x00%ae%x00%ce%x00%h %s'];
   const rows = await git.lines(['rev-list', ...format, commit, '--not', ...trusted, '--']);
   const own = rows.length > 0 ? await usersAddresses(git) : [];
   return rows.flatMap((row) => {
-    const [author = '', committer = '', title] = row.split('\0');
+    const [id = '', author = '', committer = '', title] = row.split('\0');
     const stranger = [author, committer === FORGE ? author : committer].find((who) => !own.includes(who.toLowerCase()));
-    return stranger === undefined ? [] : [`${title} <${stranger}>`];
+    return stranger === undefined || madeHere.has(id) ? [] : [`${title} <${stranger}>`];
   });
 }
 
-/**
- * Where a worktree's code came from: its base, and what has since been merged or checked out there from branches that
- * are no session's. The commits made on top of those are its agent's own, under whatever name.
- */
-export async function originsOf({ git, ledger }: Repository, { base, path }: Worktree): Promise<string[]> {
+export interface Origins {
+  commits: string[];
+  /** Its agent's own commits, under whatever name. */
+  madeHere?: Set<string>;
+}
+
+/** Where a worktree's code came from: its base, what was pulled there, and what it has of branches that are no session's. */
+export async function originsOf({ git, ledger }: Repository, { base, path }: Worktree): Promise<Origins> {
   const head = await git.at(path).commitOf('HEAD');
-  if (!head || head === base) return [base];
+  if (!head || head === base) return { commits: [base] };
   const sessions = ledger.worktrees.map(({ branch }) => branch);
   const elsewhere = [
     ...[...sessions.map((branch) => `--exclude=${branch}`), '--branches'],
     ...[...sessions.map((branch) => `--exclude=*/${branch}`), '--remotes'],
   ];
-  const rows = await git.lines(['rev-list', '--boundary', head, '--not', base, ...elsewhere, '--']);
+  const [rows, reflog] = await Promise.all([
+    git.lines(['rev-list', '--boundary', head, '--not', base, ...elsewhere, '--']),
+    git.at(path).lines(['log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'HEAD', '--']),
+  ]);
+  const logged = (how: RegExp): string[] => reflog.filter((row) => how.test(row)).map((row) => row.replace(/ .*/s, ''));
+  // The commits at which it meets those branches are marked with a dash. With no rows, it is wholly on one of them.
   const met = rows.length > 0 ? rows.filter((row) => row.startsWith('-')).map((row) => row.slice(1)) : [head];
-  return git.lines(['merge-base', '--independent', base, ...met]);
+  const pulled = logged(PULLED).filter((commit) => rows.includes(commit));
+  const commits = await git.lines(['merge-base', '--independent', base, ...met, ...pulled]);
+  return { commits, madeHere: new Set(logged(COMMITTED)) };
 }
 
 export async function hasCommittedHere(git: Git): Promise<boolean> {

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { addOrigin } from '../support/landing.ts';
@@ -69,11 +69,48 @@ test("a merge runs the session's version of a hook, as a commit by hand would", 
   expect(ran(box)).toBe('changed\n');
 });
 
-test('a hook that is newer than the session still judges its work', async ({ box }) => {
-  await said(box, 'echo > work.txt');
-  box.write('.githooks/pre-commit', '#!/bin/sh\nexit 1\n', 0o755);
+test.for(['a tracked folder', 'husky'])(
+  'a hook in %s that is newer than the session still judges its work',
+  async (layout, { box, skip }) => {
+    LAYOUTS[layout](box, 'pre-push', skip);
+    await said(box, 'echo > work.txt');
+    LAYOUTS[layout](box, 'pre-commit', skip);
+    box.write(join(box.home, 'ran'), 'never\n');
+    await box.run('merge', 'task');
+    expect(ran(box)).toBe('own\n');
+  },
+);
+
+test("a pane's commit still runs a hook that only the main checkout has, by its full path", async ({ box }) => {
+  LAYOUTS['a folder named by its full path'](box, 'pre-push');
+  box.write('.githooks/pre-commit', TELL_WHERE, 0o755);
+  await said(box, 'git commit -q --allow-empty -m Work');
+  expect(ran(box)).toContain('pre-commit');
+});
+
+test("a hook that is a link leads to the worktree's script", async ({ box }) => {
+  box.write('scripts/lint', '#!/bin/sh\nnode -p "fs.realpathSync(process.argv[1])" "$0" > "$HOME/ran"\n', 0o755);
+  box.commit('Script');
+  sh(box, 'mkdir notes; git config core.hooksPath notes');
+  symlinkSync('../scripts/lint', join(box.repo, 'notes/post-checkout'));
+  await ready(box, 'a');
+  expect(ran(box)).toBe(`${box.in('a', 'scripts/lint')}\n`);
+});
+
+test('a hook finds an ignored file that lies beside it in the main checkout', async ({ box }) => {
+  box.write('.githooks/pre-commit', '#!/bin/sh\n. "$(dirname "$0")/.env"\n', 0o755);
   box.commit('Hook');
+  box.write('.githooks/.env', 'echo read > "$HOME/ran"\n');
   box.git('config', 'core.hooksPath', '.githooks');
+  box.settings({ envFiles: 'none' });
+  await said(box, 'echo > work.txt');
+  await box.run('merge', 'task');
+  expect(ran(box)).toBe('read\n');
+});
+
+test("a session's own core.hooksPath does not turn off the user's hooks for its merge", async ({ box }) => {
+  box.hook('pre-commit', 'exit 1');
+  await said(box, 'git config core.hooksPath no-hooks; echo > work.txt');
   expect((await box.attempt(['merge', 'task'])).stderr).toContain('Your pre-commit hook refused');
 });
 

@@ -182,28 +182,53 @@ describe('the shared config', () => {
     expect(box.git('config', 'shop.size')).toBe('3');
   });
 
-  test('is as it was after a pane has added a remote, which its worktree keeps', async ({ box }) => {
+  test.for([
+    ['set its global value', 'git config --global shop.size 3'],
+    ['set it in another file', 'git config --file sizes shop.size 3'],
+    ['read it', 'git config --get shop.size 3'],
+    ['named a folder like its section', 'mkdir shop; echo > shop/a; git add shop'],
+    ['set it to another value', 'PATH=$REAL git config shop.size 4'],
+  ])('keeps what the user sets just after a pane has %s', async ([, script], { box }) => {
+    box.env.REAL = box.bin;
+    await box.ran('a', `${script}; git -C "$SPINNEY_PROJECT" config shop.size 3; echo > work.txt`);
+    expect(box.git('config', '--local', 'shop.size')).toBe('3');
+  });
+
+  test('a pane that sets a value back, with another PATH, has that value', async ({ box }) => {
+    box.git('config', 'shop.size', '3');
     const before = box.read('.git/config');
-    const script = 'git remote add -f twin "$SPINNEY_PROJECT" >/dev/null; git fetch -q twin; git remote get-url twin';
-    expect([await said(box, script), box.read('.git/config')]).toEqual([box.repo, before]);
+    const hasOwn = () => box.read('.git/worktrees/a/spinney-own-config').includes('size');
+    await box.run(
+      'new',
+      'a',
+      '--',
+      'sh',
+      '-c',
+      `PATH=${box.bin}; git config shop.size 4; ${WAIT}; git config shop.size 3; cat`,
+    );
+    await eventually(() => expect([hasOwn(), box.read('.git/config')]).toEqual([true, before]));
+    letGo(box);
+    await eventually(() => expect(hasOwn()).toBe(false));
   });
 
-  test('a pane can remove a remote that it has added', async ({ box }) => {
-    const script = 'git remote add -f twin "$SPINNEY_PROJECT" >/dev/null && git remote remove twin';
-    expect(await said(box, `${script} && git remote && git branch --remotes`)).toBe('');
+  test('keeps a remote that is added in a pane, with the branches that track it', async ({ box }) => {
+    await said(box, 'git init -q --bare "$HOME/far"; git remote add far "$HOME/far"; git push -qu far main');
+    expect(box.git('pull')).toContain('up to date');
   });
 
-  test.for(['set-url origin /second', 'rename origin upstream', 'remove origin'])(
-    'a pane is refused `git remote %s`',
-    async (command, { box }) => {
-      sh(box, 'git remote add origin /first');
-      const before = box.read('.git/config');
-      expect([await said(box, `! git remote ${command} 2>&1`), box.read('.git/config')]).toEqual([
-        expect.stringContaining('run git in the main checkout'),
-        before,
-      ]);
-    },
-  );
+  test("a remote of setup's gives way to the user's of that name", async ({ box }) => {
+    box.settings({ setupCommand: 'git remote add backup /public' });
+    await ready(box, 'a');
+    box.git('remote', 'add', 'backup', '/private');
+    await eventually(() => expect(box.read('.git/worktrees/a/spinney-own-config')).not.toContain('/public'));
+  });
+
+  test("keeps a branch's upstream when setup renames its remote", async ({ box }) => {
+    sh(box, 'git remote add origin "$PWD"; git fetch -q; git branch -qu origin/main');
+    box.settings({ setupCommand: 'git remote rename origin upstream' });
+    await ready(box, 'a');
+    expect([box.git('remote'), box.git('config', 'branch.main.remote')]).toEqual(['origin', 'origin']);
+  });
 
   test("git's log of a pane's commands goes with the server", async ({ box }) => {
     await said(box, 'git status');
@@ -302,6 +327,17 @@ describe('in an unlocked git-crypt repository', () => {
     await ready(box, 'a');
     sh(box, 'git-crypt unlock ../key ../second');
     await eventually(() => expect(sh(box, 'cat secret other; git status --short', box.in('a'))).toBe('word\nword'));
+  });
+
+  test('the unlock keeps another version that such a worktree had restored', async ({ box, skip }) => {
+    project(box, skip);
+    box.write('secret', 'newer\n');
+    box.commit('Newer');
+    sh(box, 'git-crypt export-key ../key; git-crypt lock');
+    await ready(box, 'a');
+    box.gitIn('a', 'restore', '--source=HEAD~', 'secret');
+    sh(box, 'git-crypt unlock ../key');
+    await eventually(() => expect(sh(box, 'cat secret; git status --short', box.in('a'))).toBe('word\n M secret'));
   });
 
   test("a lock in a worktree leaves the main checkout's key", async ({ box, skip }) => {

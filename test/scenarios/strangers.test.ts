@@ -188,6 +188,46 @@ describe("another person's branch", () => {
     });
   });
 
+  describe('that brings git hooks of its own', () => {
+    function hooked(box): void {
+      const other = join(box.folder, 'other');
+      box.git('clone', '--quiet', addOrigin(box), other);
+      for (const hook of ['post-merge', 'post-index-change', 'reference-transaction'])
+        box.write(join(other, '.githooks', hook), '#!/bin/sh\necho >> "$HOME/ran"\n', 0o755);
+      push(box, 'theirs', {});
+      box.git('config', 'core.hooksPath', '.githooks');
+    }
+
+    test('runs none while it is only read', async ({ box }) => {
+      hooked(box);
+      box.write(join(await ready(box, 'a', '--from', 'origin/theirs', '--no-setup'), 'notes.txt'), '');
+      await box.run('diff', 'a');
+      await box.run('discard', 'a', '--yes');
+      await box.run('undo');
+      expect(hasRun(box)).toBe(false);
+    });
+
+    test('is asked about by a push', async ({ box }) => {
+      hooked(box);
+      await ready(box, 'a', '--from', 'origin/theirs', '--no-setup');
+      expectRefusal(await box.attempt(['push', 'a']), 'by others', 'spinney trust');
+    });
+
+    test('is asked about before a sync brings it in', async ({ box }) => {
+      hooked(box);
+      box.git('branch', 'theirs', 'origin/theirs');
+      await ready(box, 'a');
+      expectRefusal(await box.attempt(['sync', 'a', '--from', 'theirs']), 'by others', 'spinney trust');
+    });
+  });
+
+  test("is asked about by a fork once it is pulled from the session's own remote branch", async ({ box }) => {
+    push(box, 'worktree-a', INSTALL);
+    await ready(box, 'a');
+    box.gitIn('a', 'pull', '--quiet', 'origin', 'worktree-a');
+    expectRefusal(await box.attempt(['fork', 'a']), 'a has 1 commit by others', 'spinney trust');
+  });
+
   test.for(['merge -q --no-ff --no-edit origin/theirs', 'reset -q --hard origin/theirs'])(
     'is asked about by a fork of a session that ran `git %s`',
     async (command, { box }) => {
@@ -217,14 +257,17 @@ describe('no question is asked', () => {
     expect((await box.attempt(['fork', 'task'])).code).toBe(0);
   });
 
-  test('about such commits once they are pushed', async ({ box }) => {
-    box.write('package.json', '{}');
-    box.commit('Package');
-    addOrigin(box);
-    await said(box, `${STRANGER} git commit -q --allow-empty -m Bot`);
-    await box.run('push', 'task');
-    expect((await box.attempt(['fork', 'task'])).code).toBe(0);
-  });
+  test.for(['branch backup', 'push -q origin HEAD', 'push -q origin HEAD:other'])(
+    'about such commits after `git %s`',
+    async (command, { box }) => {
+      box.write('package.json', '{}');
+      box.commit('Package');
+      addOrigin(box);
+      await said(box, `${STRANGER} git commit -q --allow-empty -m Bot`);
+      box.gitIn('task', ...command.split(' '));
+      expect((await box.attempt(['fork', 'task'])).code).toBe(0);
+    },
+  );
 });
 
 describe('a fresh clone', () => {

@@ -11,7 +11,7 @@ import { chooseTarget, readTarget } from '../../worktree/merge/target.ts';
 import { commitWork } from '../merging/commit-work.ts';
 import { resolvePrompt } from '../merging/prompts.ts';
 import type { Handler, Request } from '../request.ts';
-import { trustedHooks } from '../strangers-code.ts';
+import { codeOf, trustedHooks } from '../strangers-code.ts';
 import { prompt } from './send.ts';
 
 export const sync: Handler<'sync'> = async (request, { session: nameOrId, from, message, ask }) => {
@@ -45,7 +45,9 @@ async function bringInTarget(request: Request, session: Session, from?: string, 
   const commits = Number(await git.run(['rev-list', '--count', wanted, '^HEAD', '--']));
   if (commits === 0) return untouched;
 
-  const hooks = await trustedHooks(request, worktree, [...MERGE_HOOKS, 'post-merge']);
+  const theirs = workspace.ledger.worktrees.find(({ branch }) => branch === named);
+  const incoming = theirs ? codeOf(theirs) : { commit: target.commit, source: named };
+  const hooks = await trustedHooks(request, worktree, [...MERGE_HOOKS, 'post-merge'], [incoming]);
   const committed = await commitWork(request, worktree, {
     target: named,
     message: message || describeUncommitted(worktree.name, prompt ?? undefined),

@@ -1,12 +1,13 @@
 import { appendFile, mkdir, readFile } from 'node:fs/promises';
-import { delimiter, isAbsolute, join, relative, resolve } from 'node:path';
+import { delimiter, join, resolve } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
-import { exists, isWithin, readIfPresent } from '../../base/files.ts';
+import { readIfPresent } from '../../base/files.ts';
 import { GIT_SHIM_SCRIPT } from '../../base/install.ts';
 import type { Project } from '../../base/project.ts';
 import { replaceFile } from '../../base/state-file.ts';
 import { configHome } from '../../base/user-folders.ts';
 import { adminDir } from '../admin.ts';
+import { hasAllHooks, hooksPlace } from '../hooks-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { traceVariables } from '../shared/git-trace.ts';
@@ -41,20 +42,13 @@ export async function readSharedConfig(project: Project): Promise<string> {
   return (await readIfPresent(sharedConfigFile(project))) ?? '';
 }
 
-/** Where each checkout has the folder that core.hooksPath names, unless they all share it. */
-export function hooksPlace({ root, commonDir, bare }: Project, hooksPath: string): string | undefined {
-  const folder = resolve(root, hooksPath);
-  const isGits = bare ? isAbsolute(hooksPath) : isWithin(folder, commonDir);
-  return isWithin(folder, root) && folder !== root && !isGits ? relative(root, folder) : undefined;
-}
-
-/** Git would follow an absolute core.hooksPath into the main checkout. */
+/** Git would follow an absolute core.hooksPath into the main checkout. That is still better than to skip a hook. */
 async function ownHooksSetting({ project, git }: Repository, worktree: Worktree): Promise<string> {
   // A quick look first, since few projects have one.
   if (!/hooksPath\s*=\s*"?[/~]/i.test(await readSharedConfig(project))) return '';
   const hooksPath = await git.ask(['config', '--type=path', 'core.hooksPath']);
   const place = hooksPath && hooksPlace(project, hooksPath);
-  return place && (await exists(join(worktree.path, place))) ? coreSetting('hooksPath', place) : '';
+  return place && (await hasAllHooks(project, worktree.path, place)) ? coreSetting('hooksPath', place) : '';
 }
 
 /** The variables that, added to `env`, have git read one more config file in one worktree. */

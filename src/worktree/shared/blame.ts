@@ -9,7 +9,7 @@ import { isDependency } from '../setup/made.ts';
 // Nothing says who changed a file. These signs tell a worktree's change to git's shared files from the user's own.
 
 /** File times come from a coarser clock than ours. */
-const CLOCK_SLACK_MS = 20;
+export const CLOCK_SLACK_MS = 20;
 /** What comes before a program's path in a script. */
 const BEFORE_A_PROGRAM = /(^|[;&|(]|\b(exec|source|(ba|z)?sh|node|ruby|python[\d.]*)\s)\s*["']?$/;
 

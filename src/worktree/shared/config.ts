@@ -5,19 +5,24 @@ import { ownConfigFile, readSharedConfig, sharedConfigFile } from '../environmen
 import { type Git, splitFields } from '../git.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { useOfWorktree } from './blame.ts';
-import { commandsSince, forgetCommands } from './git-trace.ts';
+import { CLOCK_SLACK_MS, useOfWorktree } from './blame.ts';
+import { accountsFor, configWriteOf, isSameKey } from './config-writes.ts';
+import { commandsSince, forgetCommands, type TracedCommand } from './git-trace.ts';
 
-/** What `git remote`, `git submodule` and `git maintenance` are told when they write the section of their own name. */
-const WRITING_VERB = /^(add|set-.*|remove|rm|rename|(--|de)?init|sync|register|start)$/;
 /** Git adds up the values of these, so a worktree's own could not replace the shared one. */
-const ADDS_UP = /^remote\..*\.(url|pushurl)$/;
+const ADDS_UP = /^(remote\..*)\.(url|pushurl)$/;
 /** A command that changed the config has logged something within this long of the change. */
 const LOGGED_WITHIN_MS = 2000;
 /** Longer than the time between two looks. */
 const TRACE_KEPT_MS = 90_000;
 
 type Values = Map<string, string[]>;
+type Command = TracedCommand & { worktree: Worktree; isSetups: boolean };
+
+export interface Setup {
+  worktree: Worktree;
+  sinceMs: number;
+}
 
 async function valuesIn(git: Git, text: string): Promise<Values> {
   const values: Values = new Map();
@@ -35,91 +40,117 @@ async function setValues(git: Git, file: string, key: string, [first, ...rest]: 
   for (const value of rest) await git.run(['config', '--file', file, '--add', '--', key, value]);
 }
 
-/** Whether a git command would have left a key with these values. */
-function writes(argv: string[], key: string, values: string[]): boolean {
-  const [section = '', ...rest] = key.split('.');
-  const words = argv.map((word) => word.toLowerCase());
-  if (!words.includes('config')) {
-    const isAboutIt =
-      [section, `${section}--helper`].some((name) => words.includes(name)) &&
-      (section !== 'remote' || argv.includes(rest.slice(0, -1).join('.')));
-    return isAboutIt && argv.some((word) => WRITING_VERB.test(word));
-  }
-  const at = words.findIndex((word) => `${key.toLowerCase()}.`.startsWith(`${word}.`));
-  const removes = words.some((word) => /^(--)?(unset|re\w+-section)/.test(word));
-  return at !== -1 && (removes || (values.length > 0 && at + 1 < argv.length));
-}
-
-/** To take back a change of remote under a running program would send its next push elsewhere. */
-function mustStay({ branch }: Worktree, argv: string[], key: string, old: string[]): boolean {
-  const changesRemote = key.startsWith('remote.') && (old.length > 0 || argv.includes('rename'));
-  return changesRemote || key.startsWith(`branch.${branch}.`);
+/**
+ * Whoever changes a remote in a pane means it for the repository. Git knows no remote of one worktree, and to take the
+ * change back would send their next push elsewhere. A branch's settings go with the branch.
+ */
+function isMeantForAll({ name, worktree, isSetups }: Command, key: string): boolean {
+  return !isSetups && (name === 'remote' || key.startsWith('remote.') || key.startsWith(`branch.${worktree.branch}.`));
 }
 
 /** Moves what worktrees write to the shared config into their own, and takes all else for the user's. */
 export class SharedConfig {
-  /** As the user last had it. It is parsed only once it has changed. */
-  private kept?: { text?: string; values?: Values };
-  /** When it first came to differ from that. */
+  /** The config as the user last had it. */
+  private kept?: { text: string; writtenAtMs: number };
+  /** When it was first written since. */
   private changedAtMs?: number;
   /** One may be removed between its write and our look. */
   private lastSeen: Worktree[] = [];
 
   constructor(private readonly repository: Repository) {}
 
-  /** When it was last written, if it has changes that are yet to be sorted. */
+  /** When it was last written, if that is yet to be sorted out. */
   async look(): Promise<number | undefined> {
     const { project, ledger } = this.repository;
-    const text = await readSharedConfig(project);
-    this.kept ??= { text };
-    if (text === this.kept.text) {
-      this.changedAtMs = undefined;
+    const writtenAtMs = (await statIfPresent(sharedConfigFile(project)))?.mtimeMs ?? 0;
+    this.kept ??= { text: await readSharedConfig(project), writtenAtMs };
+    if (writtenAtMs === this.kept.writtenAtMs) {
       this.lastSeen = [...ledger.worktrees];
       return undefined;
     }
-    const writtenAtMs = (await statIfPresent(sharedConfigFile(project)))?.mtimeMs ?? Date.now();
     this.changedAtMs ??= writtenAtMs;
     return writtenAtMs;
   }
 
-  /** Sorts the changes. Returns the keys that were put back as they were. */
-  async sort(setups: { worktree: Worktree; sinceMs: number }[]): Promise<string[]> {
-    if ((await this.look()) === undefined) return [];
-    const { repository, changedAtMs = 0 } = this;
-    const { project, git, ledger } = repository;
-    const text = await readSharedConfig(project);
-    const [was, is] = await Promise.all([
-      this.kept?.values ?? valuesIn(git, this.kept?.text ?? ''),
-      valuesIn(git, text),
-    ]);
-    const settingUp = setups.map(({ worktree }) => worktree);
-    const sinceMs = Math.min(changedAtMs - LOGGED_WITHIN_MS, ...setups.map((setup) => setup.sinceMs));
-    const commands = await commandsSince(project, sinceMs);
-    const candidates = [...settingUp, ...ledger.worktrees, ...this.lastSeen];
-    const undone: string[] = [];
-    for (const key of new Set([...was.keys(), ...is.keys()])) {
-      const [old = [], fresh = []] = [was.get(key), is.get(key)];
-      if (isDeepStrictEqual(old, fresh)) continue;
-      const writers = commands.flatMap(({ argv, checkout }) => {
-        const worktree = writes(argv, key, fresh) ? candidates.find(({ path }) => path === checkout) : undefined;
-        return worktree && (settingUp.includes(worktree) || !mustStay(worktree, argv, key, old)) ? [worktree] : [];
-      });
-      if (writers.length === 0 && (await useOfWorktree(repository, fresh.join()))) writers.push(...settingUp);
-      if (writers.length === 0) continue;
-      const added = old.length > 0 && ADDS_UP.test(key) ? [] : fresh.filter((value) => !old.includes(value));
-      for (const file of new Set(writers.map((worktree) => ownConfigFile(project, worktree))))
-        if (await exists(dirname(file))) await setValues(git, file, key, added);
-      await setValues(git, sharedConfigFile(project), key, old);
-      is.set(key, old);
-      undone.push(key);
-    }
-    this.kept = { text: undone.length > 0 ? undefined : text, values: is };
+  async sortOut(setups: Setup[]): Promise<void> {
+    const writtenAtMs = await this.look();
+    if (writtenAtMs === undefined) return;
+    const { project, git } = this.repository;
+    const [before = '', now] = [this.kept?.text, await readSharedConfig(project)];
+    const commands = await this.commandsOf(setups);
     this.changedAtMs = undefined;
-    return undone;
+    let isUndone = false;
+    if (now !== before || commands.some(configWriteOf)) {
+      const [was, is] = await Promise.all([valuesIn(git, before), valuesIn(git, now)]);
+      await this.dropOverrides(commands, was);
+      for (const key of new Set([...was.keys(), ...is.keys()])) {
+        const [old = [], fresh = []] = [was.get(key), is.get(key)];
+        if (isDeepStrictEqual(old, fresh)) continue;
+        const writers = await this.writersOf(key, old, fresh, commands, setups);
+        await (writers.length > 0 ? this.move(key, old, fresh, writers) : this.makeWayFor(key, old));
+        isUndone ||= writers.length > 0;
+      }
+    }
+    // After an undo, the next look takes up what is left: a write may have come meanwhile.
+    this.kept = { text: isUndone ? before : now, writtenAtMs };
   }
 
   trimTrace(): Promise<void> {
     const neededSinceMs = (this.changedAtMs ?? Infinity) - LOGGED_WITHIN_MS;
     return forgetCommands(this.repository.project, Math.min(neededSinceMs, Date.now() - TRACE_KEPT_MS));
+  }
+
+  private async commandsOf(setups: Setup[]): Promise<Command[]> {
+    const { project, ledger } = this.repository;
+    const recentMs = (this.changedAtMs ?? 0) - LOGGED_WITHIN_MS;
+    const traced = await commandsSince(project, Math.min(recentMs, ...setups.map(({ sinceMs }) => sinceMs)));
+    const worktrees = [...setups.map(({ worktree }) => worktree), ...ledger.worktrees, ...this.lastSeen];
+    return traced.flatMap((command) => {
+      const worktree = worktrees.find(({ path }) => path === command.checkout);
+      const isSetups = setups.some(
+        (setup) => setup.worktree === worktree && command.atMs >= setup.sinceMs - CLOCK_SLACK_MS,
+      );
+      return worktree && (isSetups || command.atMs >= recentMs) ? [{ ...command, worktree, isSetups }] : [];
+    });
+  }
+
+  private async writersOf(
+    key: string,
+    old: string[],
+    fresh: string[],
+    commands: Command[],
+    setups: Setup[],
+  ): Promise<Worktree[]> {
+    const writes = commands.filter((each) => accountsFor(each, key, old, fresh) && !isMeantForAll(each, key));
+    const isSetups = writes.length === 0 && setups.length > 0 && (await useOfWorktree(this.repository, fresh.join()));
+    return [...new Set((isSetups ? setups : writes).map(({ worktree }) => worktree))];
+  }
+
+  private async move(key: string, old: string[], fresh: string[], writers: Worktree[]): Promise<void> {
+    const { project, git } = this.repository;
+    const added = old.length > 0 && ADDS_UP.test(key) ? [] : fresh.filter((value) => !old.includes(value));
+    for (const file of writers.map((worktree) => ownConfigFile(project, worktree)))
+      if (await exists(dirname(file))) await setValues(git, file, key, added);
+    await setValues(git, sharedConfigFile(project), key, old);
+  }
+
+  /** A worktree that had a remote of the same name as the user's new one would push to both. */
+  private async makeWayFor(key: string, old: string[]): Promise<void> {
+    const { project, git, ledger } = this.repository;
+    const [, remote] = ADDS_UP.exec(key) ?? [];
+    for (const worktree of remote && old.length === 0 ? ledger.worktrees : [])
+      await git.attempt(['config', '--file', ownConfigFile(project, worktree), '--remove-section', '--', `${remote}`]);
+  }
+
+  /** A worktree that sets a key back to the shared value changes nothing there, and must lose its own value. */
+  private async dropOverrides(commands: Command[], shared: Values): Promise<void> {
+    const { project, git } = this.repository;
+    for (const command of commands) {
+      const { action, operands: [name, value] = [] } = configWriteOf(command) ?? {};
+      const [key, values] = [...shared].find(([each]) => isSameKey(each, name)) ?? [];
+      if (action !== 'set' || !key || !isDeepStrictEqual(values, [value])) continue;
+      const file = ownConfigFile(project, command.worktree);
+      if (((await statIfPresent(file))?.mtimeMs ?? Infinity) < command.atMs) await setValues(git, file, key, []);
+    }
   }
 }

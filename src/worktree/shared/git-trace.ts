@@ -11,8 +11,13 @@ const WORDS = "((?:'[^']*'|\\\\.|[^\\n'\\\\])*)";
 const [ARGUMENTS, CHECKOUT] = [new RegExp(`^start ${WORDS}`, 'm'), new RegExp(`^worktree ${WORDS}`, 'm')];
 
 export interface TracedCommand {
-  argv: string[];
+  /** Such as `config`, even if it was run through an alias. */
+  name: string;
+  args: string[];
   checkout: string;
+  failed: boolean;
+  /** When it last logged anything. */
+  atMs: number;
 }
 
 function traceFolder({ stateDir }: Project): string {
@@ -40,7 +45,11 @@ export async function commandsSince(project: Project, sinceMs: number): Promise<
   const commands: TracedCommand[] = [];
   for await (const { file, atMs } of tracesIn(project)) {
     const text = atMs >= sinceMs ? await readIfPresent(file) : undefined;
-    if (text) commands.push({ argv: wordsIn(text, ARGUMENTS), checkout: wordsIn(text, CHECKOUT)[0] ?? '' });
+    if (!text) continue;
+    const [argv, [checkout = '']] = [wordsIn(text, ARGUMENTS), wordsIn(text, CHECKOUT)];
+    const [, name = ''] = /^cmd_name (\S+)/m.exec(text) ?? [];
+    const failed = /^exit .* code:[1-9]/m.test(text);
+    commands.push({ name, args: argv.slice(argv.indexOf(name) + 1), checkout, failed, atMs });
   }
   return commands;
 }
