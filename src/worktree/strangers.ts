@@ -1,10 +1,11 @@
 import { AGENT_FILES, isInstructions } from '../base/agent-files.ts';
 import { exists } from '../base/files.ts';
+import { problemWith } from './admin.ts';
 import { readChanges } from './changes.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
 import type { Git } from './git.ts';
 import { BOOKKEEPING } from './pins.ts';
-import type { Worktree } from './records.ts';
+import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { isDependency } from './setup/made.ts';
 import { mayLeadToInstall } from './setup/package-managers.ts';
@@ -48,8 +49,10 @@ export interface Origins {
 }
 
 /** Where a worktree's code came from: its base, what was pulled there, and what it has of branches that are no session's. */
-export async function originsOf({ git, ledger }: Repository, { base, path }: Worktree): Promise<Origins> {
-  const head = await git.at(path).commitOf('HEAD');
+export async function originsOf({ project, git, ledger }: Repository, worktree: Worktree): Promise<Origins> {
+  const { base, path } = worktree;
+  const isReadable = !isOpaque(worktree) && !(await problemWith(project, worktree));
+  const head = isReadable && (await git.at(path).commitOf('HEAD'));
   if (!head || head === base) return { commits: [base] };
   const sessions = ledger.worktrees.map(({ branch }) => branch);
   const elsewhere = [
