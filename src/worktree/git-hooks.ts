@@ -1,4 +1,5 @@
 import { join, relative, resolve } from 'node:path';
+import { readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { ownConfigFile } from './environment/git-config.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
@@ -12,7 +13,9 @@ export const MERGE_HOOKS = ['pre-merge-commit', 'prepare-commit-msg', 'commit-ms
 async function hooksPathFor({ project, git }: Repository, worktree: Worktree): Promise<string> {
   const ask = (...scope: string[]): Promise<string | undefined> =>
     git.ask(['config', ...scope, '--type=path', 'core.hooksPath']);
-  const [shared, own] = await Promise.all([ask(), ask('--file', ownConfigFile(project, worktree))]);
+  const file = ownConfigFile(project, worktree);
+  // It is nearly always empty, and each git command slows a merge.
+  const [shared, own] = await Promise.all([ask(), (await readIfPresent(file)) && ask('--file', file)]);
   const usual = join(project.commonDir, 'hooks');
   if (shared !== undefined || !own || (await hooksIn(usual)).length > 0) return shared ?? usual;
   return hooksPlace(project, relative(worktree.path, resolve(worktree.path, own))) ?? usual;
