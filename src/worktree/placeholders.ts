@@ -22,7 +22,8 @@ export const PLACEHOLDER_NAMES = [
 const CANDIDATE = new RegExp(`(^|/)(${PLACEHOLDER_NAMES.join('|').replaceAll('.', '\\.')}|\\.claude/[^/]+)$`);
 /** It makes this folder for its own writes, has git ignore it, and leaves it empty. */
 const SCRATCH_FOLDER = /(^|\/)\.claude\/\.cc-writes\/$/;
-const PATHSPECS = [...PLACEHOLDER_NAMES, '.claude/*'].map((name) => `:(glob)**/${name}`);
+/** All hidden files and folders. With a pattern for each name, git takes three times as long. */
+const PATHSPECS = ['.*', '*/.*'];
 /** An entry of `ls-files -t --stage` for an empty file that is checked out, by SHA-1 or SHA-256. */
 const EMPTY_ENTRY = /^H 100644 (?:e69de29bb2d1d6434b8b|473a0f4c3be8a93681a2)\w+ 0\t(.*)$/s;
 
