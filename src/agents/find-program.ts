@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
-import { basename, isAbsolute, join, resolve } from 'node:path';
-import which from 'which';
+import { basename, isAbsolute, join } from 'node:path';
 import type { Environment } from '../base/environment.ts';
 import { signal } from '../base/processes.ts';
+import { isInstalled } from '../base/search-path.ts';
 import { expandPath } from '../base/shell-path.ts';
 import { homeOf } from '../base/user-folders.ts';
 
@@ -27,12 +27,6 @@ const QUESTIONS: Record<string, string[]> = {
 };
 /** A word in which a shell would do no more than drop the double quotes and expand a path. */
 const PLAIN_WORD = /"[^"`\\(]*"|[\p{L}\p{N}_@%+=:,./~${}-]+/gu;
-
-export async function isInstalled(program: string, env: Environment, cwd: string): Promise<boolean> {
-  const name = program.includes('/') ? resolve(cwd, program) : program;
-  // An empty path would make `which` search the server's own.
-  return (await which(name, { path: env.PATH || '/usr/bin:/bin', nothrow: true })) !== null;
-}
 
 /** How to name a program so that it starts: as it is, or by its path in one of the usual folders off PATH. */
 export async function findProgram(program: string, env: Environment, cwd: string): Promise<string | undefined> {

@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
+import { isInstalled } from '../base/search-path.ts';
 import { expandPath } from '../base/shell-path.ts';
 import type { Settings } from '../config/settings.ts';
-import { findInShell, findProgram, isInstalled } from './find-program.ts';
+import { findInShell, findProgram } from './find-program.ts';
 import { BUILT_IN, type Choice, resolveChoice, SHELL } from './profiles.ts';
 
 export interface Launch extends Choice {

@@ -57,3 +57,12 @@ export function reportOf(error: unknown): ErrorReport {
 export function errorFrom(report: ErrorReport): SpinneyError {
   return new SpinneyError(report.code, report.message, report.hint, report.details);
 }
+
+/** For a question that need not be answered. */
+export function unlessFailing<T>(attempt: () => T): T | undefined {
+  try {
+    return attempt();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,13 +1,6 @@
 import { readFileSync, readlinkSync } from 'node:fs';
+import { unlessFailing } from './errors.ts';
 import { HAS_PROC } from './processes.ts';
-
-function orNothing(read: () => string): string | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * Names the processes among which our ids have their meaning: one namespace, in one boot of one machine. Undefined if
@@ -16,15 +9,15 @@ function orNothing(read: () => string): string | undefined {
  */
 export function ownPidNamespace(): string | undefined {
   if (!HAS_PROC) return process.platform;
-  const status = orNothing(() => readFileSync('/proc/self/status', 'utf8')) ?? '';
+  const status = unlessFailing(() => readFileSync('/proc/self/status', 'utf8')) ?? '';
   // The second lists our id in each namespace, from that of /proc down to our own.
   if (!status.includes(`\nPid:\t${process.pid}\n`) || /^NSpid:\t\d+\t/m.test(status)) return undefined;
-  return `${ownBoot()}/${orNothing(() => readlinkSync('/proc/self/ns/pid'))}`;
+  return `${ownBoot()}/${unlessFailing(() => readlinkSync('/proc/self/ns/pid'))}`;
 }
 
 /** All containers on a machine share it. Empty where the system does not tell. */
 export function ownBoot(): string {
-  return orNothing(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'))?.trim() ?? '';
+  return unlessFailing(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'))?.trim() ?? '';
 }
 
 /** The boot in which a process with this birth ran. */

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+
 /** Where one repository keeps its parts. All paths are absolute, with links resolved. */
 export interface Project {
   /** The main checkout; in a bare layout, the folder that stands in for it. */
@@ -14,4 +16,9 @@ export interface Project {
 /** Where worktrees go that must not lie inside the main checkout. */
 export function folderBeside({ root }: Pick<Project, 'root'>): string {
   return `${root}-worktrees`;
+}
+
+/** Where git looks for the hooks of every checkout, unless core.hooksPath is set. */
+export function hooksFolder({ commonDir }: Project): string {
+  return join(commonDir, 'hooks');
 }

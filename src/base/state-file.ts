@@ -26,6 +26,14 @@ export async function replaceFile(
   await writeFileAtomic(path, '', { ...options, tmpfileCreated: (temporary) => writeFile(temporary, text) });
 }
 
+export async function replaceIfDifferent(
+  path: string,
+  text: string,
+  options: { mode?: number; fsync?: boolean },
+): Promise<void> {
+  if ((await readIfPresent(path)) !== text) await replaceFile(path, text, options);
+}
+
 export function writePrivately(path: string, text: string): Promise<void> {
   return replaceFile(path, text, { mode: 0o600 });
 }

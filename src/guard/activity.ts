@@ -1,10 +1,11 @@
 import { appendFileSync, mkdirSync, renameSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { unlessFailing } from '../base/errors.ts';
 import { readIfPresent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import type { Activity, CredentialRead, DeniedCall, WrittenFile } from '../protocol/activity.ts';
-import { entryAt, unlessFailing } from './disk.ts';
+import { entryAt } from './disk.ts';
 import { fieldsOf } from './payload.ts';
 
 const VERSION = 1;

@@ -1,7 +1,8 @@
 // The guard is a process of its own that answers one question, so it reads without the cost of the thread pool.
+
 import { lstatSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { errnoOf } from '../base/errors.ts';
+import { errnoOf, unlessFailing } from '../base/errors.ts';
 
 function unlessAbsent<T>(attempt: () => T): T | undefined {
   try {
@@ -9,15 +10,6 @@ function unlessAbsent<T>(attempt: () => T): T | undefined {
   } catch (error) {
     if (errnoOf(error) === 'ENOENT' || errnoOf(error) === 'ENOTDIR') return undefined;
     throw error;
-  }
-}
-
-/** For a question that need not be answered. */
-export function unlessFailing<T>(attempt: () => T): T | undefined {
-  try {
-    return attempt();
-  } catch {
-    return undefined;
   }
 }
 

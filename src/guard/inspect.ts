@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
+import { unlessFailing } from '../base/errors.ts';
 import { homeOf } from '../base/user-folders.ts';
-import { entryAt, realOrGiven, unlessFailing } from './disk.ts';
+import { entryAt, realOrGiven } from './disk.ts';
 import type { Denial, Findings } from './findings.ts';
 import { follow, under } from './follow.ts';
 import { judgeWrite } from './judge-write.ts';

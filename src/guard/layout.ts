@@ -1,6 +1,7 @@
 import { basename, dirname, join, resolve } from 'node:path';
+import { unlessFailing } from '../base/errors.ts';
 import { isWithin } from '../base/files.ts';
-import { ancestorsOf, entryAt, gitFolderOf, namesIn, realOrGiven, textAt, unlessFailing } from './disk.ts';
+import { ancestorsOf, entryAt, gitFolderOf, namesIn, realOrGiven, textAt } from './disk.ts';
 import { loanFor } from './loans.ts';
 import { type Fields, fieldsOf, type ToolCall, textsIn } from './payload.ts';
 

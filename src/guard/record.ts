@@ -1,6 +1,6 @@
+import { unlessFailing } from '../base/errors.ts';
 import { appendActivity, type Happening } from './activity.ts';
 import { isCredential } from './credentials.ts';
-import { unlessFailing } from './disk.ts';
 import type { Findings } from './findings.ts';
 import type { Layout } from './layout.ts';
 import { hasRun, type ToolCall } from './payload.ts';

@@ -1,9 +1,8 @@
 import { fstatSync, readSync } from 'node:fs';
-import { errnoOf } from '../base/errors.ts';
+import { errnoOf, unlessFailing } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 import { afterTool } from './after-tool.ts';
 import { beforeTool } from './before-tool.ts';
-import { unlessFailing } from './disk.ts';
 import { hasRun, toolCallOf } from './payload.ts';
 
 /** With a reason on stderr, the one failure that blocks a call in every agent. */

@@ -1,6 +1,6 @@
-import { isInstalled } from '../agents/find-program.ts';
 import { type Environment, IN_SETUP } from '../base/environment.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
+import { isInstalled } from '../base/search-path.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend } from '../worktree/admin.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';

@@ -3,6 +3,7 @@ import { type FSWatcher, watch } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { exists, isWithin } from '../base/files.ts';
+import { hooksFolder } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
 import { abridged } from '../base/text.ts';
 import { problemWith } from '../worktree/admin.ts';
@@ -14,7 +15,7 @@ import { refreshCopies, staleCopies } from '../worktree/setup/copies.ts';
 import { forgetAsking } from '../worktree/shared/blame.ts';
 import { type Setup, SharedConfig } from '../worktree/shared/config.ts';
 import { endTrace } from '../worktree/shared/git-trace.ts';
-import { hooksFolder, keepHooks } from '../worktree/shared/hooks.ts';
+import { keepHooks } from '../worktree/shared/hooks.ts';
 import { LinkedFiles } from '../worktree/shared/linked-files.ts';
 import type { Log } from './log.ts';
 

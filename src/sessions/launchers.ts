@@ -1,9 +1,9 @@
 // The scripts by which programs in a pane reach Spinney, however Spinney itself was started.
+
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import { replaceFile } from '../base/state-file.ts';
+import { replaceIfDifferent } from '../base/state-file.ts';
 
 export const HOOK_RUNNER = 'spinney-hook';
 /** Well under the 30 seconds that agents give a hook, after which some go ahead with the call. */
@@ -57,10 +57,8 @@ exec 3<&0
 /** Makes the folder that goes on a pane's PATH. */
 export async function launcherFolder(project: Project): Promise<string> {
   const folder = join(project.stateDir, 'bin');
-  for (const [name, script] of Object.entries({ spinney: SPINNEY, [HOOK_RUNNER]: HOOK })) {
-    if ((await readIfPresent(join(folder, name))) === script) continue;
-    await mkdir(folder, { recursive: true });
-    await replaceFile(join(folder, name), script, { mode: 0o700 });
-  }
+  await mkdir(folder, { recursive: true });
+  for (const [name, script] of Object.entries({ spinney: SPINNEY, [HOOK_RUNNER]: HOOK }))
+    await replaceIfDifferent(join(folder, name), script, { mode: 0o700 });
   return folder;
 }

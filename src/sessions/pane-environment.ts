@@ -1,8 +1,9 @@
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { type Environment, omitVariables, unbound } from '../base/environment.ts';
 import { CLI_SCRIPT } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { withoutPrompts } from '../base/prompts.ts';
+import { pathStartingWith } from '../base/search-path.ts';
 import { HOOK_RUNNER, launcherFolder } from './launchers.ts';
 
 /** Programs choose their escape sequences by these, and the outer terminal is not the one that they talk to. */
@@ -11,12 +12,11 @@ const OUTER_TERMINAL =
 
 export async function paneEnvironment(project: Project, client: Environment, own: Environment): Promise<Environment> {
   const launcher = await launcherFolder(project);
-  const path = (client.PATH || '/usr/bin:/bin').split(delimiter).filter((folder) => folder !== launcher);
   return {
     ...omitVariables(withoutPrompts(unbound(client)), (name) => OUTER_TERMINAL.test(name)),
     TERM: 'xterm-256color',
     COLORTERM: 'truecolor',
-    PATH: [launcher, ...path].join(delimiter),
+    PATH: pathStartingWith(launcher, client),
     SPINNEY_NODE: process.execPath,
     SPINNEY_CLI: CLI_SCRIPT,
     SPINNEY_PROJECT: project.root,

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { unlessFailing } from '../base/errors.ts';
 import { linesFrom, workingFolders } from '../base/listings.ts';
 import { PS, psColumns, SERVER_TITLE, statFields } from '../base/processes.ts';
 
@@ -33,17 +34,9 @@ export interface ProcessTable {
   using(device: string): Promise<number[]>;
 }
 
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    // The process has ended since it was listed, or is another user's.
-    return undefined;
-  }
-}
-
+/** Empty if the process has ended since it was listed, or is another user's. */
 function readProc(pid: number, file: string): string {
-  return attempt(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
+  return unlessFailing(() => readFileSync(`/proc/${pid}/${file}`, 'utf8')) ?? '';
 }
 
 function allPids(): number[] {
@@ -51,8 +44,8 @@ function allPids(): number[] {
 }
 
 function openFiles(pid: number): string[] {
-  const descriptors = attempt(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
-  return descriptors.flatMap((fd) => attempt(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? []);
+  const descriptors = unlessFailing(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
+  return descriptors.flatMap((fd) => unlessFailing(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? []);
 }
 
 /** A line of `ss` for the server's end of a connection to X11 or Wayland. It captures the client's inode. */
@@ -89,7 +82,7 @@ export const fromProc: ProcessTable = {
   async describe(pids) {
     const detailsOf = (pid: number): Details => ({
       command: readProc(pid, 'cmdline').replaceAll('\0', ' ').trim(),
-      folder: attempt(() => readlinkSync(`/proc/${pid}/cwd`))?.normalize() ?? '',
+      folder: unlessFailing(() => readlinkSync(`/proc/${pid}/cwd`))?.normalize() ?? '',
     });
     return new Map(pids.map((pid) => [pid, detailsOf(pid)]));
   },

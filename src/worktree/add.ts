@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
 import { exists } from '../base/files.ts';
+import { hooksFolder } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { adminNamedBy, lockReason, mark } from './admin.ts';
 import { forgetEnvrcs } from './environment/direnv.ts';
@@ -48,7 +49,7 @@ export async function addWorktree(repository: Repository, planned: Worktree): Pr
   await forgetEnvrcs(repository, worktree);
 
   const mayHaveHook = settings.some((key) => key !== 'checkout.workers');
-  if (mayHaveHook || (await exists(join(project.commonDir, 'hooks', 'post-checkout'))))
+  if (mayHaveHook || (await exists(join(hooksFolder(project), 'post-checkout'))))
     await runPostCheckout(repository, worktree);
   return worktree;
 }

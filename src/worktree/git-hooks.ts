@@ -1,6 +1,6 @@
 import { join, relative, resolve } from 'node:path';
 import { readIfPresent } from '../base/files.ts';
-import type { Project } from '../base/project.ts';
+import { hooksFolder, type Project } from '../base/project.ts';
 import { ownConfigFile } from './environment/git-config.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
 import type { Worktree } from './records.ts';
@@ -16,7 +16,7 @@ async function hooksPathFor({ project, git }: Repository, worktree: Worktree): P
   const file = ownConfigFile(project, worktree);
   // It is nearly always empty, and each git command slows a merge.
   const [shared, own] = await Promise.all([ask(), (await readIfPresent(file)) && ask('--file', file)]);
-  const usual = join(project.commonDir, 'hooks');
+  const usual = hooksFolder(project);
   if (shared !== undefined || !own || (await hooksIn(usual)).length > 0) return shared ?? usual;
   return hooksPlace(project, relative(worktree.path, resolve(worktree.path, own))) ?? usual;
 }

@@ -1,8 +1,8 @@
-import { dirname, join } from 'node:path';
+import { dirname } from 'node:path';
 import { simpleGit } from 'simple-git';
 import { type Environment, IN_HOOK_VARIABLE, unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
-import type { Project } from '../base/project.ts';
+import { hooksFolder, type Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { Spawner } from './spawner.ts';
 
@@ -89,7 +89,7 @@ export class Git {
   /** Even writing the index runs a hook, and a worktree's hooks folder may have come with someone else's branch. */
   get withoutOwnHooks(): string[] {
     const { project, cwd } = this;
-    return project && cwd !== project.root ? ['-c', `core.hooksPath=${join(project.commonDir, 'hooks')}`] : [];
+    return project && cwd !== project.root ? ['-c', `core.hooksPath=${hooksFolder(project)}`] : [];
   }
 
   private async spawn(args: string[], { input, runsHooks, signal }: GitOptions): Promise<GitResult> {

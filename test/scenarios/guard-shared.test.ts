@@ -3,13 +3,12 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect } from 'vitest';
 import { agentIn, Caller } from '../support/guard.ts';
 import { DENIED, PASSED } from '../support/guard-shared-commands.ts';
+import { addOrigin } from '../support/landing.ts';
 import { Sandbox } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
 
-function addOrigin(box: Sandbox): string {
-  const origin = join(box.folder, 'origin.git');
-  box.git('init', '--quiet', '--bare', origin);
-  box.git('remote', 'add', 'origin', origin);
+function addOriginWithDevelop(box: Sandbox): string {
+  const origin = addOrigin(box);
   box.git('push', '--quiet', '-u', 'origin', 'main', 'main:develop');
   return origin;
 }
@@ -21,7 +20,7 @@ describe('a command that reaches what all worktrees share', () => {
   // Nothing is run, so one project serves every row.
   beforeAll(async () => {
     shop = new Sandbox();
-    const origin = addOrigin(shop);
+    const origin = addOriginWithDevelop(shop);
     const [clone, other] = [join(shop.folder, 'clone'), join(shop.folder, 'other')];
     shop.git('-C', origin, 'branch', 'unseen', 'main');
     shop.git('remote', 'add', 'forge', 'git@forge.invalid:us/shop.git');
@@ -45,7 +44,7 @@ describe('a command that reaches what all worktrees share', () => {
 });
 
 test("a bare push is denied when the user's settings send it to the target", async ({ box }) => {
-  addOrigin(box);
+  addOriginWithDevelop(box);
   const agent = await agentIn(box);
   box.gitIn('a', 'branch', '--set-upstream-to', 'origin/main');
   box.git('config', '--global', 'push.default', 'upstream');
@@ -55,7 +54,7 @@ test("a bare push is denied when the user's settings send it to the target", asy
 });
 
 test('a branch that the session published under a new name stays its own', async ({ box }) => {
-  addOrigin(box);
+  addOriginWithDevelop(box);
   const agent = await agentIn(box);
   box.commit('Work', box.in('a'));
   expect(await agent.shell('git push origin HEAD:fix')).toContain('--force-with-lease=NAME: origin HEAD:NAME');
@@ -64,7 +63,7 @@ test('a branch that the session published under a new name stays its own', async
 });
 
 test('the push that a denial offers cannot move a branch that exists', async ({ box }) => {
-  addOrigin(box);
+  addOriginWithDevelop(box);
   box.commit('Work');
   expect(() => box.git('push', '--force-with-lease=develop:', 'origin', 'HEAD:develop')).toThrow('stale info');
 });

@@ -1,4 +1,5 @@
 import { errnoOf } from '../../base/errors.ts';
+import { configEntries } from '../../base/git-config-list.ts';
 import type { Arg } from './state.ts';
 
 const GIT_TIMEOUT_MS = 10_000;
@@ -43,10 +44,7 @@ export class Config {
   }
 
   private where(isWanted: (key: string) => boolean): string[] {
-    this.entries ??= (this.list() ?? '').split('\0').map((entry) => {
-      const at = entry.indexOf('\n');
-      return at === -1 ? [entry, 'true'] : [entry.slice(0, at), entry.slice(at + 1)];
-    });
+    this.entries ??= configEntries(this.list() ?? '');
     return this.entries.filter(([key]) => isWanted(key)).map(([, value]) => value);
   }
 }

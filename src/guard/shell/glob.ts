@@ -1,4 +1,5 @@
-import { entryAt, isFolder, namesIn, unlessFailing } from '../disk.ts';
+import { unlessFailing } from '../../base/errors.ts';
+import { entryAt, isFolder, namesIn } from '../disk.ts';
 import { type Arg, located } from './state.ts';
 
 /** Bounds the time that a pattern over a huge tree can take. Matches beyond it go unseen. */

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import { entryAt, realOrGiven, unlessFailing } from '../disk.ts';
+import { unlessFailing } from '../../base/errors.ts';
+import { entryAt, realOrGiven } from '../disk.ts';
 import type { Denial, Findings } from '../findings.ts';
 import { follow } from '../follow.ts';
 import { judgeWrite } from '../judge-write.ts';

@@ -1,13 +1,12 @@
 import { rm } from 'node:fs/promises';
-import { join, relative, resolve } from 'node:path';
+import { join, relative } from 'node:path';
 import type { Place } from '../../agents/profile.ts';
 import type { Environment } from '../../base/environment.ts';
 import { readIfPresent, statIfPresent } from '../../base/files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
-import { configHome } from '../../base/user-folders.ts';
 import type { Session } from '../../sessions/session.ts';
 import { adminDir } from '../../worktree/admin.ts';
-import { excludesSetting, includeVariables, literally } from '../../worktree/environment/git-config.ts';
+import { excludesFileOf, excludesSetting, includeVariables, literally } from '../../worktree/environment/git-config.ts';
 import { isPlaceholder, PLACEHOLDER_NAMES } from '../../worktree/placeholders.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -39,8 +38,7 @@ export async function hidePlaceholders(
 ): Promise<Hiding> {
   const [excludes, config] = [join(folder, 'git-excludes'), join(folder, 'git-config')];
   const panesConfig = Object.fromEntries(Object.entries(env).filter(([name]) => name.startsWith('GIT_CONFIG_')));
-  const configured = await git.at(worktree.path).with(panesConfig).ask(['config', '--type=path', 'core.excludesFile']);
-  const replaced = resolve(worktree.path, configured ?? join(configHome(env), 'git', 'ignore'));
+  const replaced = await excludesFileOf(git.at(worktree.path).with(panesConfig), worktree, env);
   const refresh = async (): Promise<void> => {
     const rules = await rulesFor(worktree.path, cwd, await isSandboxed());
     // Last, so that a folder which the user ignores stays ignored.

@@ -1,9 +1,9 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isInstalled } from '../../agents/find-program.ts';
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
+import { isInstalled } from '../../base/search-path.ts';
 import { requireTrust } from '../../config/trust.ts';
 import { endFamily, type Family } from '../../sessions/process-tree.ts';
 import { adminDir } from '../../worktree/admin.ts';
@@ -123,7 +123,7 @@ export class ProvingGround {
       const run = programRunner({ env, signal, onOutput: print, strays: straysIn(project, scratch.path) });
       return shared.during(
         scratch,
-        () => run(command, cwd, { ...env, ...variables }),
+        () => run(command, cwd, variables),
         (text) => print(`${text}\n`),
       );
     };

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Environment, IN_HOOK_VARIABLE, unbound } from '../../base/environment.ts';
+import { type Environment, IN_HOOK_VARIABLE } from '../../base/environment.ts';
 import { birthOf } from '../../base/processes.ts';
 import { endFamily, type Family } from '../../sessions/process-tree.ts';
 import { describeSpared } from '../../sessions/users-programs.ts';
@@ -15,6 +15,7 @@ const OUTPUT_GRACE_MS = 1000;
 const ONE_STREAM = ['-c', 'exec "$@" 2>&1', 'sh'];
 
 export interface Surroundings {
+  /** A worktree's own. */
   env: Environment;
   /** Ends the program, whose run then rejects. */
   signal: AbortSignal;
@@ -28,7 +29,7 @@ export function programRunner({ env, signal, onOutput, strays }: Surroundings): 
     signal.throwIfAborted();
     const child = spawn('/bin/sh', [...ONE_STREAM, ...command], {
       cwd,
-      env: { ...unbound(env), ...variables, [IN_HOOK_VARIABLE]: '1' },
+      env: { ...env, ...variables, [IN_HOOK_VARIABLE]: '1' },
       stdio: ['ignore', 'pipe', 'ignore'],
       detached: true,
     });

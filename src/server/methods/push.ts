@@ -1,5 +1,5 @@
-import { isInstalled } from '../../agents/find-program.ts';
 import { SpinneyError } from '../../base/errors.ts';
+import { isInstalled } from '../../base/search-path.ts';
 import type { PushResult } from '../../protocol/landing.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
@@ -36,9 +36,8 @@ export const push: Handler<'push'> = async (request, { session: nameOrId, pr, co
   const hooks = await trustedHooks(request, worktree, ['pre-push']);
   // A remote that never answers is given up with the client.
   const givenUp = AbortSignal.any([signal, workspace.merges.closing]);
-  const inWorktree = await worktreeEnvironment(repository, worktree, { signal: givenUp });
-  const runner = programRunner({ env: inWorktree, signal: givenUp });
-  const run: RunProgram = (command, cwd, variables) => runner(command, cwd, { ...inWorktree, ...variables });
+  const env = await worktreeEnvironment(repository, worktree, { signal: givenUp });
+  const run = programRunner({ env, signal: givenUp });
 
   if (commit) {
     const order = { target: target ?? branch, message: message || describeUncommitted(name, prompt), signal: givenUp };

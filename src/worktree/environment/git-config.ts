@@ -1,12 +1,14 @@
 import { appendFile, mkdir, readFile } from 'node:fs/promises';
-import { delimiter, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { readIfPresent } from '../../base/files.ts';
 import { GIT_SHIM_SCRIPT } from '../../base/install.ts';
 import type { Project } from '../../base/project.ts';
-import { replaceFile } from '../../base/state-file.ts';
+import { pathStartingWith } from '../../base/search-path.ts';
+import { replaceIfDifferent } from '../../base/state-file.ts';
 import { configHome } from '../../base/user-folders.ts';
 import { adminDir } from '../admin.ts';
+import type { Git } from '../git.ts';
 import { hasAllHooks, hooksPlace } from '../hooks-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -61,8 +63,10 @@ export function includeVariables(env: Environment, admin: string, config: string
   };
 }
 
-async function writeIfDifferent(path: string, text: string, mode?: number): Promise<void> {
-  if ((await readIfPresent(path)) !== text) await replaceFile(path, text, { mode, fsync: false });
+/** The file that core.excludesFile names for a worktree, or git's default one. */
+export async function excludesFileOf(git: Git, { path }: Worktree, env: NodeJS.ProcessEnv): Promise<string> {
+  const configured = await git.ask(['config', '--type=path', 'core.excludesFile']);
+  return resolve(path, configured ?? join(configHome(env), 'git', 'ignore'));
 }
 
 /**
@@ -77,13 +81,13 @@ export async function writeGitConfig(repository: Repository, worktree: Worktree)
   const hidden = [...worktree.links, ...Object.keys(worktree.copies)].filter((path) => !/[\r\n]/.test(path));
   let text = `${await ownHooksSetting(repository, worktree)}[include]\n\tpath = ${OWN_CONFIG}\n`;
   if (hidden.length > 0) {
-    const configured = await git.ask(['config', '--type=path', 'core.excludesFile']);
-    const file = resolve(worktree.path, configured ?? join(configHome(env), 'git', 'ignore'));
+    const file = await excludesFileOf(git, worktree, env);
     const usersOwn = (await readIfPresent(file).catch(() => '')) ?? '';
-    await writeIfDifferent(excludes, [usersOwn, ...hidden.map((path) => `/${literally(path)}`), ''].join('\n'));
+    const rules = [usersOwn, ...hidden.map((path) => `/${literally(path)}`), ''];
+    await replaceIfDifferent(excludes, rules.join('\n'), { fsync: false });
     text += excludesSetting(excludes);
   }
-  await writeIfDifferent(config, text);
+  await replaceIfDifferent(config, text, { fsync: false });
   // An agent's sandbox protects only files that exist.
   await appendFile(ownConfigFile(project, worktree), '');
   return config;
@@ -93,7 +97,7 @@ export async function writeGitConfig(repository: Repository, worktree: Worktree)
 async function installShim(project: Project): Promise<string> {
   const folder = shimFolder(project);
   await mkdir(folder, { recursive: true });
-  await writeIfDifferent(join(folder, 'git'), await readFile(GIT_SHIM_SCRIPT, 'utf8'), 0o700);
+  await replaceIfDifferent(join(folder, 'git'), await readFile(GIT_SHIM_SCRIPT, 'utf8'), { mode: 0o700, fsync: false });
   return folder;
 }
 
@@ -102,9 +106,8 @@ export async function gitVariables(repository: Repository, worktree: Worktree, e
   if (worktree.adminId === null) return {};
   const admin = adminDir(repository.project, worktree);
   const [config, shim] = await Promise.all([writeGitConfig(repository, worktree), installShim(repository.project)]);
-  const path = (env.PATH || '/usr/bin:/bin').split(delimiter).filter((folder) => folder !== shim);
   return {
-    PATH: [shim, ...path].join(delimiter),
+    PATH: pathStartingWith(shim, env),
     SPINNEY_ADMIN_DIR: admin,
     ...includeVariables(env, admin, config),
     ...(!env.GIT_TRACE2 && (await traceVariables(repository.project))),

@@ -1,8 +1,8 @@
 import { execFile } from 'node:child_process';
 import { basename, join } from 'node:path';
-import which from 'which';
 import { type Environment, omitVariables } from '../../base/environment.ts';
 import { exists, readIfPresent } from '../../base/files.ts';
+import { isInstalled } from '../../base/search-path.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Worktree } from '../records.ts';
@@ -53,7 +53,7 @@ export async function findConfigs(
   program: string,
   names: string[],
 ): Promise<string[]> {
-  if (!(await which(program, { path: env.PATH || '/usr/bin:/bin', nothrow: true }))) return [];
+  if (!(await isInstalled(program, env, worktree.path))) return [];
   const patterns = names.map((name) => `:(glob)**/${name}`);
   const tracked = worktree.adminId ? await git.at(worktree.path).fields(['ls-files', '-z', '--', ...patterns]) : [];
   const copied = Object.keys(worktree.copies).filter((path) => names.includes(basename(path)));

@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { unlessFailing } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
 import type { Worktree } from '../records.ts';
@@ -16,12 +17,8 @@ function literally(text: string): string {
 
 /** Folders such as "shop copy" beside "shop". In a text, nothing else tells their paths from two words. */
 function namesakesOf(folder: string): string[] {
-  try {
-    const names = readdirSync(dirname(folder)).filter((name) => name.startsWith(basename(folder)));
-    return names.map((name) => join(dirname(folder), name));
-  } catch {
-    return [];
-  }
+  const names = unlessFailing(() => readdirSync(dirname(folder))) ?? [];
+  return names.filter((name) => name.startsWith(basename(folder))).map((name) => join(dirname(folder), name));
 }
 
 /** The main checkout and every session's worktree. */

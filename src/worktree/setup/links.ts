@@ -26,7 +26,12 @@ export async function intactLinks({ path, links }: Worktree): Promise<string[]> 
 
 /** What is really the main checkout's: our links, and our copies until those are edited. */
 export async function borrowedPaths(worktree: Worktree): Promise<string[]> {
-  const paths = [...(await intactLinks(worktree)), ...(await sortCopies(worktree)).untouched];
+  return [...(await linkedPaths(worktree)), ...(await sortCopies(worktree)).untouched];
+}
+
+/** Our links, and what `unlink` made of them until that is edited. */
+async function linkedPaths(worktree: Worktree): Promise<string[]> {
+  const paths = await intactLinks(worktree);
   for (const [path, print] of Object.entries(worktree.unlinked)) {
     if ((await fingerprint(worktree.path, path)) === print) paths.push(path);
   }
@@ -35,9 +40,9 @@ export async function borrowedPaths(worktree: Worktree): Promise<string[]> {
 
 /** What no commit of ours may hold. An edited copy still has the user's secrets, so it lands only if someone added it. */
 export async function pathsThatNeverLand(inWorktree: Git, worktree: Worktree): Promise<string[]> {
-  const [borrowed, { edited }] = await Promise.all([borrowedPaths(worktree), sortCopies(worktree)]);
+  const [linked, { untouched, edited }] = await Promise.all([linkedPaths(worktree), sortCopies(worktree)]);
   const added = edited.length > 0 ? await inWorktree.about(edited).fields(['ls-files', '-z']) : [];
-  return [...borrowed, ...edited.filter((path) => !added.includes(path))];
+  return [...linked, ...untouched, ...edited.filter((path) => !added.includes(path))];
 }
 
 /**

@@ -1,8 +1,9 @@
 import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { exists, statIfPresent } from '../../base/files.ts';
+import { configEntries } from '../../base/git-config-list.ts';
 import { ownConfigFile, readSharedConfig, sharedConfigFile } from '../environment/git-config.ts';
-import { type Git, splitFields } from '../git.ts';
+import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { CLOCK_SLACK_MS, useOfWorktree } from './blame.ts';
@@ -26,10 +27,8 @@ export interface Setup {
 
 async function valuesIn(git: Git, text: string): Promise<Values> {
   const values: Values = new Map();
-  for (const entry of splitFields(await git.run(['config', '--file=-', '--list', '-z'], { input: text }))) {
-    const [key = '', ...lines] = entry.split('\n');
-    values.set(key, [...(values.get(key) ?? []), lines.length > 0 ? lines.join('\n') : 'true']);
-  }
+  for (const [key, value] of configEntries(await git.run(['config', '--file=-', '--list', '-z'], { input: text })))
+    values.set(key, [...(values.get(key) ?? []), value]);
   return values;
 }
 

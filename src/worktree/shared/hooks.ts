@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { copyTree, exists, listIfPresent, orAbsent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import type { Project } from '../../base/project.ts';
+import { hooksFolder } from '../../base/project.ts';
 import type { Repository } from '../repository.ts';
 import { backUp } from './backups.ts';
 import { forgetAsking, useOfWorktree, wasAskedForHooks } from './blame.ts';
@@ -18,10 +18,6 @@ interface Hook {
   text: string;
   mode: number;
   changedAtMs: number;
-}
-
-export function hooksFolder({ commonDir }: Project): string {
-  return join(commonDir, 'hooks');
 }
 
 async function readHooks(folder: string): Promise<Map<string, Hook>> {

@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { isWithin } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { walk } from '../../base/walk.ts';
 import type { Repository } from '../repository.ts';
@@ -50,7 +51,7 @@ export class LinkedFiles {
       const change = this.stamps.get(path) !== stamp && (await backUp(project, path));
       if (change && this.stamps.has(path) && isReplaced(change.before, change.after)) look.lost.push(path);
     }
-    const isLinked = (path: string): boolean => paths.some((link) => `${path}/`.startsWith(`${link}/`));
+    const isLinked = (path: string): boolean => paths.some((link) => isWithin(path, link));
     for (const path of [...this.stamps.keys()].filter((each) => !stamps.has(each))) {
       await backUp(project, path);
       if (isLinked(path)) look.lost.push(path);
