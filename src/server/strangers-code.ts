@@ -85,7 +85,7 @@ async function doubtAboutCommits(
   const programs = [
     ...(setsUp ? [...installs, ...loaders, ...(await ownProgramsThatSetupRuns(git, !project.bare))] : []),
     ...(setsUp && settings.setupCommand ? ['setupCommand'] : []),
-    ...(runsAgent ? await changesThatAgentsRun(git, commit, trusted) : []),
+    ...(runsAgent ? await changesThatAgentsRun(request.repository, commit, trusted) : []),
     ...(isChecked ? ['your hooks and check'] : []),
   ];
   if (programs.length === 0) return undefined;

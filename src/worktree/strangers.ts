@@ -4,6 +4,7 @@ import { problemWith } from './admin.ts';
 import { readChanges } from './changes.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
 import type { Git } from './git.ts';
+import { hooksPlace } from './hooks-folder.ts';
 import { BOOKKEEPING } from './pins.ts';
 import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
@@ -108,11 +109,17 @@ export async function ownProgramsThatSetupRuns(git: Git, hasCheckout: boolean): 
 }
 
 /** The changes since `trusted` to what an agent runs by itself: its hooks and MCP servers, and git's hooks. */
-export async function changesThatAgentsRun(git: Git, commit: string, trusted: string[]): Promise<string[]> {
-  const hooksPath = (await git.ask(['config', 'core.hooksPath'])) ?? '';
+export async function changesThatAgentsRun(
+  { project, git }: Repository,
+  commit: string,
+  trusted: string[],
+): Promise<string[]> {
+  const hooksPath = await git.ask(['config', '--type=path', 'core.hooksPath']);
+  // With a dot, the hooks lie at the top of each checkout.
+  const place = hooksPath === '.' ? hooksPath : hooksPath && hooksPlace(project, hooksPath);
   // Husky's folder is made by the install, and calls the scripts above it.
-  const hooks = /^[^/~]/.test(hooksPath) ? hooksPath.replace(/^\.\//, '').split('/', 1) : [];
-  const paths = [...AGENT_FILES.filter((path) => !isInstructions(path)), ...hooks.filter((top) => top !== '..')];
+  const hooks = place ? place.split('/', 1) : [];
+  const paths = [...AGENT_FILES.filter((path) => !isInstructions(path)), ...hooks];
   const list = ['log', '--ignore-missing', '--format=', '--name-only', '--no-show-signature', '-c', '-z'];
   const changed = await git.about(paths).fields([...list, commit, '--not', ...trusted]);
   return [...new Set(changed.map((path) => path.trim()).filter(Boolean))];

@@ -207,6 +207,16 @@ describe("another person's branch", () => {
       expect(hasRun(box)).toBe(false);
     });
 
+    test.for(['relative', 'absolute'])(
+      'is asked about before an agent starts, by their %s path',
+      async (how, { box }) => {
+        hooked(box);
+        box.script('claude', 'cat');
+        if (how === 'absolute') box.git('config', 'core.hooksPath', join(box.repo, '.githooks'));
+        expectRefusal(await box.attempt(['new', '--from', 'origin/theirs']), 'by others', 'spinney trust');
+      },
+    );
+
     test('is asked about by a push', async ({ box }) => {
       hooked(box);
       await ready(box, 'a', '--from', 'origin/theirs', '--no-setup');
