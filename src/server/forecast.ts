@@ -1,10 +1,10 @@
+import { MAX_SHELLS } from '../git/spawner.ts';
 import type { Clash, Forecast } from '../protocol/forecast.ts';
 import type { CheckoutStatus, Conflicts } from '../protocol/model.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { Outlook } from '../worktree/forecast/forecaster.ts';
 import { landingOrder } from '../worktree/forecast/landing-order.ts';
 import type { Worktree } from '../worktree/records.ts';
-import { MAX_SHELLS } from '../worktree/spawner.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../worktree/status.ts';
 import type { Request } from './request.ts';
 

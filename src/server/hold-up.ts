@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { Queue } from '../base/queue.ts';
-import { type GitProcess, startedByGit } from '../worktree/git-processes.ts';
+import type { GitProcess } from '../git/processes.ts';
+import { startedByGit } from '../git/processes.ts';
 
 /**
  * Finds the hook or filter that keeps the queue waiting. None has a time limit, since a slow one cannot be told from

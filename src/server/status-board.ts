@@ -1,13 +1,13 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import { Queue } from '../base/queue.ts';
+import { branchRef, currentBranch } from '../git/refs.ts';
+import type { Spawner } from '../git/spawner.ts';
 import type { CheckoutStatus, Conflicts } from '../protocol/model.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { Forecaster, type Outlook } from '../worktree/forecast/forecaster.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
-import { branchRef, currentBranch } from '../worktree/refs.ts';
 import type { Repository } from '../worktree/repository.ts';
-import type { Spawner } from '../worktree/spawner.ts';
 import { type Divergences, StatusReader } from '../worktree/status.ts';
 import { FolderWatch } from '../worktree/watch.ts';
 import { conflictsIn } from './forecast.ts';

@@ -3,11 +3,11 @@ import { SpinneyError } from '../base/errors.ts';
 import { abridged, plural } from '../base/text.ts';
 import type { Settings } from '../config/settings.ts';
 import { changeTrust, describeTrust, readTrust, type Trust } from '../config/trust.ts';
+import type { Git } from '../git/git.ts';
+import { tipsOf } from '../git/refs.ts';
 import { RUNS_AS_YOU } from '../protocol/trust.ts';
-import type { Git } from '../worktree/git.ts';
 import { GitHooks } from '../worktree/git-hooks.ts';
 import type { Worktree } from '../worktree/records.ts';
-import { tipsOf } from '../worktree/refs.ts';
 import { projectTarget } from '../worktree/start-point.ts';
 import {
   changesThatAgentsRun,

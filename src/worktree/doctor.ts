@@ -1,11 +1,11 @@
 import { SpinneyError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
+import type { Git } from '../git/git.ts';
+import { requireNewEnough } from '../git/version.ts';
 import { adviceOnBroken, problemWith } from './admin.ts';
 import { checkClashes } from './doctor/clashes.ts';
 import { type Finding, passed } from './doctor/finding.ts';
 import { checkGitHooks } from './doctor/git-hooks.ts';
-import type { Git } from './git.ts';
-import { requireNewEnough } from './git-version.ts';
 import { chooseHome, type HomeSettings } from './home.ts';
 import type { Repository } from './repository.ts';
 

@@ -3,10 +3,10 @@ import { join, relative } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
 import { listIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
+import type { Git } from '../git/git.ts';
 import { adminDir } from './admin.ts';
 import { withIndexCopy } from './changes.ts';
 import { readSharedConfig } from './environment/git-config.ts';
-import type { Git } from './git.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 

@@ -1,18 +1,18 @@
 import { join } from 'node:path';
 import { readIfPresent } from '../base/files.ts';
 import { plural } from '../base/text.ts';
+import type { Git } from '../git/git.ts';
+import { branchRef, tipsOf } from '../git/refs.ts';
+import { wasSquashed } from '../git/squash.ts';
 import type { Work } from '../protocol/model.ts';
 import { adminDir, unfinishedOperation } from './admin.ts';
 import { isCache } from './caches.ts';
 import { type Changes, readAllChanges } from './changes.ts';
 import { othersCommits } from './family/inherited.ts';
-import type { Git } from './git.ts';
 import { findNested, findUnpushedSubmodules } from './nested.ts';
 import type { Worktree } from './records.ts';
-import { branchRef, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { isAsMade } from './setup/fingerprint.ts';
-import { wasSquashed } from './squash.ts';
 
 export interface Inspection {
   work: Work;

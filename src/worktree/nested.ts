@@ -2,8 +2,8 @@ import { readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { errnoOf } from '../base/errors.ts';
 import { exists, listIfPresent, orAbsent } from '../base/files.ts';
+import type { Git } from '../git/git.ts';
 import { readChanges } from './changes.ts';
-import type { Git } from './git.ts';
 
 export const GITLINK_MODE = '160000';
 

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import { readIfPresent } from '../base/files.ts';
+import { BOOKKEEPING } from '../git/commits.ts';
+import type { Git } from '../git/git.ts';
+import { surviving } from '../git/refs.ts';
+import { treeOf } from '../git/trees.ts';
 import { adminDir, hasOurAdmin } from './admin.ts';
 import { withIndexCopy } from './changes.ts';
-import type { Git } from './git.ts';
 import type { Landing, Removal } from './records.ts';
-import { surviving } from './refs.ts';
 import type { Repository } from './repository.ts';
-import { treeOf } from './trees.ts';
 
 /** Files in the admin folder that name commits which an unfinished operation still needs. */
 const OPERATION_HEADS = [
@@ -20,14 +21,6 @@ const OPERATION_HEADS = [
   'rebase-apply/autostash',
   'rebase-apply/orig-head',
 ];
-
-/** For commits of our own, which must work for a user who has not told git who they are. */
-export const BOOKKEEPING = {
-  GIT_AUTHOR_NAME: 'Spinney',
-  GIT_AUTHOR_EMAIL: 'spinney@localhost',
-  GIT_COMMITTER_NAME: 'Spinney',
-  GIT_COMMITTER_EMAIL: 'spinney@localhost',
-};
 
 function pinRef({ id }: Removal): string {
   return `refs/spinney/trash/${id}`;

@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import { listIfPresent, statIfPresent } from '../base/files.ts';
-import type { Git } from './git.ts';
+import type { Git } from '../git/git.ts';
 
 /**
  * On Linux, Claude Code's sandbox keeps a command from creating these files by mounting over them, and a mount needs

@@ -1,4 +1,6 @@
 import { isWithin } from '../base/files.ts';
+import type { Checkout } from '../git/refs.ts';
+import { branchRef, listCheckouts } from '../git/refs.ts';
 import type { Work } from '../protocol/model.ts';
 import { hasWork, summariseWork } from '../protocol/work.ts';
 import { folderOf, hasOurAdmin, lockOn, problemWith, release } from './admin.ts';
@@ -10,7 +12,6 @@ import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts
 import { entryFor } from './ledger.ts';
 import { pin } from './pins.ts';
 import { isOpaque, type Removal, type Worktree } from './records.ts';
-import { branchRef, type Checkout, listCheckouts } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { isDependency } from './setup/made.ts';
 import { releasePort } from './setup/ports.ts';

@@ -1,5 +1,5 @@
 import type { Project } from '../base/project.ts';
-import { Git } from './git.ts';
+import { Git } from '../git/git.ts';
 import type { Hooks } from './hooks.ts';
 import type { Ledger } from './ledger.ts';
 

@@ -2,13 +2,13 @@ import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { errnoOf, SpinneyError } from '../base/errors.ts';
 import { copyTree, exists } from '../base/files.ts';
+import { branchRef } from '../git/refs.ts';
 import { adminDir, adminsFolder, amend, hasOurAdmin, setLocked } from './admin.ts';
 import { createWorktree } from './create.ts';
 import { reclaimChildren } from './family/hand-over.ts';
 import { prepareHome } from './home.ts';
 import { numbered } from './names.ts';
 import { isOpaque, type Removal, type Worktree } from './records.ts';
-import { branchRef } from './refs.ts';
 import type { Repository } from './repository.ts';
 import { emptyFromTrash, moveEntries, trashedAdmin, trashedFiles } from './trash.ts';
 

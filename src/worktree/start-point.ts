@@ -1,7 +1,7 @@
 import { SpinneyError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
-import type { Git } from './git.ts';
-import { branchOf, branchRef, currentBranch, tipsOf } from './refs.ts';
+import type { Git } from '../git/git.ts';
+import { branchOf, branchRef, currentBranch, tipsOf } from '../git/refs.ts';
 
 const ORIGIN_HEAD = 'refs/remotes/origin/HEAD';
 

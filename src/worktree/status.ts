@@ -2,17 +2,18 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { statIfPresent } from '../base/files.ts';
+import type { Git } from '../git/git.ts';
+import type { TargetTips } from '../git/refs.ts';
+import { currentBranch, tipsOf } from '../git/refs.ts';
+import { changedFiles } from '../git/trees.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import { lockOn, problemWith } from './admin.ts';
 import { type Changes, readChanges, withoutBorrowed } from './changes.ts';
 import { othersCommits } from './family/inherited.ts';
 import { ChangeTracker } from './forecast/change-tracker.ts';
-import type { Git } from './git.ts';
 import { copiedInto, forkPointOf } from './merge/landed.ts';
 import { isOpaque, type Worktree } from './records.ts';
-import { currentBranch, type TargetTips, tipsOf } from './refs.ts';
 import type { Repository } from './repository.ts';
-import { changedFiles } from './trees.ts';
 
 /** Bounds on counting the lines of untracked files, which may be a whole dependency folder that no one ignored. */
 const MAX_COUNTED_FILES = 500;

@@ -1,11 +1,11 @@
 import { AGENT_FILES, isInstructions } from '../base/agent-files.ts';
 import { exists } from '../base/files.ts';
+import { BOOKKEEPING } from '../git/commits.ts';
+import type { Git } from '../git/git.ts';
 import { problemWith } from './admin.ts';
 import { readChanges } from './changes.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
-import type { Git } from './git.ts';
 import { hooksPlace } from './hooks-folder.ts';
-import { BOOKKEEPING } from './pins.ts';
 import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { isDependency } from './setup/made.ts';

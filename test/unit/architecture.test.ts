@@ -11,11 +11,12 @@ const MAY_IMPORT = {
   config: ['base', 'hosts/host-list.ts'],
   agents: ['base', 'protocol', 'config', 'guard/tools.ts'],
   sessions: ['base', 'protocol'],
+  git: ['base'],
   // One rule decides which processes may be ended, for hooks as for panes.
-  worktree: ['base', 'protocol', 'sessions/process-tree.ts'],
+  worktree: ['base', 'protocol', 'git', 'sessions/process-tree.ts'],
   guard: ['base', 'protocol'],
   hosts: ['base', 'protocol'],
-  server: ['base', 'protocol', 'config', 'agents', 'guard', 'sessions', 'worktree', 'hosts'],
+  server: ['base', 'protocol', 'config', 'agents', 'guard', 'sessions', 'git', 'worktree', 'hosts'],
   client: ['base', 'protocol', 'hosts'],
   tui: ['base', 'protocol', 'config', 'client', 'hosts/host-list.ts'],
   // A command must find its project before it can find that project's server.
@@ -29,7 +30,7 @@ const ONLY_IN = {
   react: 'tui/',
   'node-pty': 'sessions/pty.ts',
   '@xterm/headless': 'sessions/',
-  'simple-git': 'worktree/git.ts',
+  'simple-git': 'git/git.ts',
   '@parcel/watcher': 'worktree/watch.ts',
 };
 

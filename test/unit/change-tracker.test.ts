@@ -1,9 +1,9 @@
 import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { Git } from '../../src/git/git.ts';
 import { type Changes, readChanges } from '../../src/worktree/changes.ts';
 import { ChangeTracker } from '../../src/worktree/forecast/change-tracker.ts';
-import { Git } from '../../src/worktree/git.ts';
 import { test } from '../support/scenario.ts';
 
 const listOf = ({ edited, untracked }: Changes) =>

@@ -1,6 +1,6 @@
 import { queryObjects } from 'node:v8';
 import { expect } from 'vitest';
-import { Git } from '../../src/worktree/git.ts';
+import { Git } from '../../src/git/git.ts';
 import { test } from '../support/scenario.ts';
 
 const CALLS = 40;

@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
-import { Git } from '../../src/worktree/git.ts';
-import { Spawner } from '../../src/worktree/spawner.ts';
+import { Git } from '../../src/git/git.ts';
+import { Spawner } from '../../src/git/spawner.ts';
 import { eventually } from '../support/eventually.ts';
 import { isRunning, test } from '../support/scenario.ts';
 

@@ -1,7 +1,7 @@
+import { currentBranch } from '../../git/refs.ts';
 import type { Session } from '../../sessions/session.ts';
 import { requireHealthy } from '../../worktree/admin.ts';
 import { commitCurrentWork } from '../../worktree/family/current-work.ts';
-import { currentBranch } from '../../worktree/refs.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
 import { agentOf } from '../agents/conversation.ts';
 import type { Request } from '../request.ts';

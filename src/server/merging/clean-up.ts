@@ -1,11 +1,11 @@
 import { reportOf } from '../../base/errors.ts';
+import { changedFiles } from '../../git/trees.ts';
 import type { CollectResult } from '../../protocol/family.ts';
 import type { MergeResult } from '../../protocol/landing.ts';
 import { adoptLanded } from '../../worktree/merge/adopt.ts';
 import type { BuildOrder } from '../../worktree/merge/build.ts';
 import type { Landing } from '../../worktree/records.ts';
 import { type Outcome, reasonToRefuse } from '../../worktree/remove.ts';
-import { changedFiles } from '../../worktree/trees.ts';
 import { endProcesses, removeWithSessions, stopSession } from '../lifecycle.ts';
 import type { Request } from '../request.ts';
 

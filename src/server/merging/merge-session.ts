@@ -1,5 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { requireTrust } from '../../config/trust.ts';
+import type { Committer } from '../../git/commits.ts';
+import { writeCommit } from '../../git/commits.ts';
 import type { CollectResult } from '../../protocol/family.ts';
 import { problemWith, requireGitWorktree } from '../../worktree/admin.ts';
 import { parentAmong } from '../../worktree/family/inherited.ts';
@@ -7,7 +9,6 @@ import { adoptEarlierLandings, hasUnadopted } from '../../worktree/merge/adopt.t
 import { type BuildOrder, type Built, buildLanding } from '../../worktree/merge/build.ts';
 import { warningOfCarried } from '../../worktree/merge/carried.ts';
 import { CommitHooks } from '../../worktree/merge/commit-hooks.ts';
-import { type Committer, writeCommit } from '../../worktree/merge/commits.ts';
 import { land, retargetDependants } from '../../worktree/merge/land.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { requireNoEditsInTheWay } from '../../worktree/merge/move-target.ts';

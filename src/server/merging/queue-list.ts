@@ -3,11 +3,11 @@ import * as z from 'zod';
 import type { ErrorReport } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
+import { changedFiles } from '../../git/trees.ts';
 import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/landing.ts';
 import { isFixable } from '../../protocol/outcomes.ts';
 import { undoables } from '../../worktree/history.ts';
 import { isInTarget } from '../../worktree/merge/landed.ts';
-import { changedFiles } from '../../worktree/trees.ts';
 import type { Workspace } from '../workspace.ts';
 
 /** Items are only shown again, so their other fields are taken as they were written. */

@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { fetchOrigin } from '../../git/fetch.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { Session } from '../../sessions/session.ts';
-import { fetchOrigin } from '../../worktree/fetch.ts';
 import { StatusReader } from '../../worktree/status.ts';
 import { createOnHost, createSession } from '../create-session.ts';
 import { describe, describeNow } from '../describe.ts';

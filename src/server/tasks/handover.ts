@@ -1,11 +1,11 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import { writeCommit } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { mergeTrees } from '../../git/trees.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
-import type { Git } from '../../worktree/git.ts';
-import { writeCommit } from '../../worktree/merge/commits.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
-import { mergeTrees } from '../../worktree/trees.ts';
 import { commitWork } from '../merging/commit-work.ts';
 import type { Request } from '../request.ts';
 import type { Ended } from './run-task.ts';

@@ -2,8 +2,8 @@ import { stat } from 'node:fs/promises';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { exists, isWithin, orAbsent } from '../../base/files.ts';
 import { abridged } from '../../base/text.ts';
+import type { Git } from '../../git/git.ts';
 import { problemWith } from '../admin.ts';
-import type { Git } from '../git.ts';
 import type { Repository } from '../repository.ts';
 import { type Finding, passed } from './finding.ts';
 

@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import { delimiter, dirname, resolve } from 'node:path';
 import { type Environment, unbound } from '../../base/environment.ts';
-import type { Git } from '../git.ts';
+import type { Git } from '../../git/git.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { findEnvrcs, loadDirenv, unloadDirenv } from './direnv.ts';

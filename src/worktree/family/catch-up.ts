@@ -1,9 +1,9 @@
+import { BOOKKEEPING } from '../../git/commits.ts';
+import { treeOf } from '../../git/trees.ts';
 import { problemWith } from '../admin.ts';
 import type { Target } from '../merge/target.ts';
-import { BOOKKEEPING } from '../pins.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { treeOf } from '../trees.ts';
 import { commitCurrentWork } from './current-work.ts';
 import { parentAmong, stowaways } from './inherited.ts';
 

@@ -1,14 +1,14 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import type { Committer } from '../../git/commits.ts';
+import { BOOKKEEPING, standIn, writeCommit } from '../../git/commits.ts';
+import { surviving, tipsOf } from '../../git/refs.ts';
+import { MOVED_ASIDE, plainPaths } from '../../git/trees.ts';
 import { amend, requireGitWorktree } from '../admin.ts';
-import { type Committer, standIn, writeCommit } from '../merge/commits.ts';
 import { requireFitToLand } from '../merge/guards.ts';
 import { type Snapshot, takeSnapshot } from '../merge/snapshot.ts';
-import { BOOKKEEPING } from '../pins.ts';
 import type { Collection, Worktree } from '../records.ts';
-import { surviving, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
-import { MOVED_ASIDE, plainPaths } from '../trees.ts';
 import type { Parent } from './current-work.ts';
 import { othersCommits } from './inherited.ts';
 import { type MergedFiles, mergeIntoFiles } from './merge-into-files.ts';

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
+import { BOOKKEEPING } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { treeOf } from '../../git/trees.ts';
 import { adminDir } from '../admin.ts';
 import { readChanges, withCopyOfIndex } from '../changes.ts';
-import type { Git } from '../git.ts';
-import { BOOKKEEPING } from '../pins.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { nestedRepositories, stageAside } from '../review/snapshot.ts';
 import { pathsThatNeverLand } from '../setup/links.ts';
-import { treeOf } from '../trees.ts';
 
 /** Where a parent works. */
 export interface Parent {

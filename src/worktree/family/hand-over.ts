@@ -1,8 +1,8 @@
 import { nonEmptyLines } from '../../base/text.ts';
+import { branchRef } from '../../git/refs.ts';
 import { amend } from '../admin.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Removal, Worktree } from '../records.ts';
-import { branchRef } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 
 export function childrenOf({ worktrees }: Ledger, { branch }: Worktree): Worktree[] {

@@ -1,7 +1,8 @@
-import type { Git } from '../git.ts';
-import { BOOKKEEPING } from '../pins.ts';
+import { BOOKKEEPING } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import type { TargetTips } from '../../git/refs.ts';
+import { branchRef, landedCommits, surviving } from '../../git/refs.ts';
 import type { Worktree } from '../records.ts';
-import { branchRef, landedCommits, surviving, type TargetTips } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 import type { StartPoint } from '../start-point.ts';
 

@@ -1,12 +1,12 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import { standIn } from '../../git/commits.ts';
+import { changedFiles, mergeTrees } from '../../git/trees.ts';
 import { requireGitWorktree, unfinishedIn } from '../admin.ts';
 import { readChanges } from '../changes.ts';
-import { standIn } from '../merge/commits.ts';
 import { takenAmong } from '../merge/sync.ts';
 import { GITLINK_MODE } from '../nested.ts';
 import type { Repository } from '../repository.ts';
-import { changedFiles, mergeTrees } from '../trees.ts';
 import { adminOf, type CurrentWork, type Parent, withCurrentWork } from './current-work.ts';
 import { writeFiles } from './write-files.ts';
 

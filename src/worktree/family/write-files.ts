@@ -5,12 +5,12 @@ import { listIfPresent, readIfPresent, statIfPresent } from '../../base/files.ts
 import { newId } from '../../base/ids.ts';
 import { parseOrNothing, writePrivately } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
+import { changedFiles } from '../../git/trees.ts';
 import { problemWith } from '../admin.ts';
 import { scratchFolder, withScratchIndex } from '../changes.ts';
 import { isOccupied } from '../occupied.ts';
 import type { Repository } from '../repository.ts';
 import { UNOBTRUSIVE } from '../review/snapshot.ts';
-import { changedFiles } from '../trees.ts';
 import { type CurrentWork, type Parent, withCurrentWork } from './current-work.ts';
 
 /** Git refuses a file that has changed since it was read. Our hard links change the ctime, and a monitor may lag. */

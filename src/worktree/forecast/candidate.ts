@@ -1,4 +1,4 @@
-import type { Git } from '../git.ts';
+import type { Git } from '../../git/git.ts';
 import { filesWithNewMarkers } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
 import { uncommittedPaths } from '../review/snapshot.ts';

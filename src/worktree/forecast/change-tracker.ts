@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { exists, isWithin } from '../../base/files.ts';
+import type { Git } from '../../git/git.ts';
 import { type Changes, readChanges } from '../changes.ts';
-import type { Git } from '../git.ts';
 
 const MAX_TOUCHED_PATHS = 100;
 /** So that whatever a watcher missed is put right. */

@@ -1,10 +1,10 @@
 import { Slots } from '../../base/slots.ts';
+import type { MergedTree } from '../../git/trees.ts';
 import { asIfMerged } from '../merge/landed.ts';
 import type { Repository } from '../repository.ts';
 import { SideStore } from '../review/side-store.ts';
 import { bulkIn, nestedRepositories, snapshotCommit, trialCommit } from '../review/snapshot.ts';
 import { isDirty } from '../status.ts';
-import type { MergedTree } from '../trees.ts';
 import { BatchMerger } from './batch-merger.ts';
 import type { Candidate } from './candidate.ts';
 import { pathsBetween } from './footprint.ts';

@@ -1,10 +1,10 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { writeCommit } from '../../git/commits.ts';
+import { currentBranch } from '../../git/refs.ts';
+import { treeOf } from '../../git/trees.ts';
 import { problemWith, unfinishedOperation } from '../admin.ts';
 import type { Landing, Worktree } from '../records.ts';
-import { currentBranch } from '../refs.ts';
 import type { Repository } from '../repository.ts';
-import { treeOf } from '../trees.ts';
-import { writeCommit } from './commits.ts';
 import { unadoptedBy } from './landed.ts';
 import { adoptSnapshot, requireFinished, type Snapshot } from './snapshot.ts';
 

@@ -1,12 +1,13 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import type { Commit, Committer } from '../../git/commits.ts';
+import { commitsUpTo } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
 import type { Strategy } from '../../protocol/landing.ts';
 import { stowaways } from '../family/inherited.ts';
-import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { mergeTrees, plainPaths, treeOf } from '../trees.ts';
-import { type Commit, type Committer, commitsUpTo } from './commits.ts';
 import { requireFitToLand } from './guards.ts';
 import { asIfMerged, copiedInto } from './landed.ts';
 import { describeAsOne, describeMergeOf } from './messages.ts';

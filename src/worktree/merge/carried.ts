@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import { landedCommits, tipsOf } from '../../git/refs.ts';
 import { stowaways } from '../family/inherited.ts';
-import { landedCommits, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 import type { BuildOrder } from './build.ts';
 import { copiedInto } from './landed.ts';

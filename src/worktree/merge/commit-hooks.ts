@@ -1,12 +1,13 @@
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import type { Git } from '../git.ts';
+import type { Committer, Draft } from '../../git/commits.ts';
+import { writeCommit } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { treeOf } from '../../git/trees.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { treeOf } from '../trees.ts';
-import { type Committer, type Draft, writeCommit } from './commits.ts';
 import { lastWords, type RunProgram } from './programs.ts';
 
 /** A checkout whose HEAD is a draft's first parent, and whose index and files are its tree. */

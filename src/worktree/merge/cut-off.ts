@@ -1,5 +1,5 @@
+import { branchRef, surviving } from '../../git/refs.ts';
 import type { Landing } from '../records.ts';
-import { branchRef, surviving } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 import { finishUndo } from './unmerge.ts';
 

@@ -1,9 +1,10 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { type Git, splitFields } from '../git.ts';
+import type { Git } from '../../git/git.ts';
+import { splitFields } from '../../git/git.ts';
+import { changedFiles } from '../../git/trees.ts';
 import { GITLINK_MODE } from '../nested.ts';
 import type { Worktree } from '../records.ts';
-import { changedFiles } from '../trees.ts';
 
 const MARKER_SIZE = 7;
 

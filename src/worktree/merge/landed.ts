@@ -1,9 +1,9 @@
-import type { Git } from '../git.ts';
+import { commitsUpTo, standIn } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { branchRef, surviving, tipsOf } from '../../git/refs.ts';
+import { mergeTrees } from '../../git/trees.ts';
 import type { Landing, Worktree } from '../records.ts';
-import { branchRef, surviving, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
-import { mergeTrees } from '../trees.ts';
-import { commitsUpTo, standIn } from './commits.ts';
 
 /** What has landed, where git's history alone gives the wrong answer. Merge, sync, review and forecast all ask here. */
 

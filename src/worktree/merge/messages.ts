@@ -1,5 +1,5 @@
 import { nonEmptyLines } from '../../base/text.ts';
-import type { Commit } from './commits.ts';
+import type { Commit } from '../../git/commits.ts';
 
 const MAX_SUBJECT_CHARS = 72;
 

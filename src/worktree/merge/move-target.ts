@@ -1,12 +1,12 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
+import type { Git, GitResult } from '../../git/git.ts';
+import { branchRef, listCheckouts } from '../../git/refs.ts';
+import { changedFiles } from '../../git/trees.ts';
 import { foreignAdminOf, unfinishedIn } from '../admin.ts';
 import { readChanges } from '../changes.ts';
-import type { Git, GitResult } from '../git.ts';
-import { branchRef, listCheckouts } from '../refs.ts';
 import type { Repository } from '../repository.ts';
-import { changedFiles } from '../trees.ts';
 import { forgetMove, type MoveRecord, recordedMove, recordMove } from './move-record.ts';
 import { prepareTakeBack, takeBack } from './take-back.ts';
 

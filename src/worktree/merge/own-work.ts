@@ -1,9 +1,10 @@
+import type { Commit } from '../../git/commits.ts';
+import { commitsUpTo } from '../../git/commits.ts';
+import { branchRef, tipsOf } from '../../git/refs.ts';
 import { readChanges, withoutBorrowed } from '../changes.ts';
 import { othersCommits } from '../family/inherited.ts';
 import type { Worktree } from '../records.ts';
-import { branchRef, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
-import { type Commit, commitsUpTo } from './commits.ts';
 
 /** The commits on a worktree's branch that its target lacks, oldest first, and whether there is more to commit. */
 export async function readOwnWork(

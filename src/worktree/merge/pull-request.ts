@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { nonEmptyLines } from '../../base/text.ts';
-import type { Git } from '../git.ts';
+import type { Git } from '../../git/git.ts';
 import { subjectOf } from './messages.ts';
 import { lastWords, type RunProgram } from './programs.ts';
 

@@ -1,10 +1,10 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { canAsk, NEVER_ASK } from '../../base/prompts.ts';
+import type { Git } from '../../git/git.ts';
+import { branchOf, branchRef, currentBranch } from '../../git/refs.ts';
 import { holdsUncommittedInheritance } from '../family/inherited.ts';
-import type { Git } from '../git.ts';
 import type { GitHooks } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
-import { branchOf, branchRef, currentBranch } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 import { lastWords, type RunProgram } from './programs.ts';
 

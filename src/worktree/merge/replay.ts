@@ -1,6 +1,7 @@
-import type { Git } from '../git.ts';
-import { mergeTrees, treeOf } from '../trees.ts';
-import { type Commit, commitsUpTo, standIn, writeCommit } from './commits.ts';
+import type { Commit } from '../../git/commits.ts';
+import { commitsUpTo, standIn, writeCommit } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { mergeTrees, treeOf } from '../../git/trees.ts';
 
 export interface Replayed {
   tip: string;

@@ -1,18 +1,19 @@
 import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { readIfPresent } from '../../base/files.ts';
+import type { Committer } from '../../git/commits.ts';
+import { commitsUpTo } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { branchRef, tipsOf } from '../../git/refs.ts';
+import { changedFiles, treeOf } from '../../git/trees.ts';
 import { adminDir, problemWith, unfinishedOperation } from '../admin.ts';
 import { readChanges, snapshotTree, withIndexCopy } from '../changes.ts';
 import { othersCommits } from '../family/inherited.ts';
-import type { Git } from '../git.ts';
 import { requireGitCryptKeys } from '../git-crypt.ts';
 import { stagedPlaceholders } from '../placeholders.ts';
 import type { Worktree } from '../records.ts';
-import { branchRef, tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 import { borrowedPaths, pathsThatNeverLand } from '../setup/links.ts';
-import { changedFiles, treeOf } from '../trees.ts';
-import { type Committer, commitsUpTo } from './commits.ts';
 import { nestedRepository } from './guards.ts';
 
 /** In the reflog. The reset that follows adds an entry of its own. */

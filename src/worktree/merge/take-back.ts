@@ -2,10 +2,10 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import type { Git } from '../../git/git.ts';
+import { changedFiles } from '../../git/trees.ts';
 import { readChanges, withScratchIndex } from '../changes.ts';
-import type { Git } from '../git.ts';
 import { isOccupied } from '../occupied.ts';
-import { changedFiles } from '../trees.ts';
 
 /** Each file that a move would write, and how it was before. */
 export type Fingerprints = [path: string, print: string][];

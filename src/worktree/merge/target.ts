@@ -1,7 +1,8 @@
 import { SpinneyError } from '../../base/errors.ts';
-import type { Git } from '../git.ts';
+import type { Git } from '../../git/git.ts';
+import type { TargetTips } from '../../git/refs.ts';
+import { tipsOf } from '../../git/refs.ts';
 import type { Worktree } from '../records.ts';
-import { type TargetTips, tipsOf } from '../refs.ts';
 
 /** A target branch at one moment. */
 export interface Target extends TargetTips {

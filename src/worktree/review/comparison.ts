@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
+import type { Git } from '../../git/git.ts';
+import { tipsOf } from '../../git/refs.ts';
 import { UNCOMMITTED } from '../../protocol/diff-range.ts';
 import type { LeftOut } from '../../protocol/review.ts';
 import { requireGitWorktree } from '../admin.ts';
 import { readChanges, withoutBorrowed } from '../changes.ts';
 import { othersCommits } from '../family/inherited.ts';
-import type { Git } from '../git.ts';
 import { asIfMerged, copiedInto, forkPointOf, unadoptedBy } from '../merge/landed.ts';
 import type { Worktree } from '../records.ts';
-import { tipsOf } from '../refs.ts';
 import type { Repository } from '../repository.ts';
 import { borrowedPaths } from '../setup/links.ts';
 import { isDirty } from '../status.ts';

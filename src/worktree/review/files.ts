@@ -1,5 +1,5 @@
+import type { Git } from '../../git/git.ts';
 import type { FileChange } from '../../protocol/review.ts';
-import type { Git } from '../git.ts';
 
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted', R: 'renamed' };
 

@@ -2,8 +2,8 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
+import { BOOKKEEPING } from '../../git/commits.ts';
 import { scratchFolder } from '../changes.ts';
-import { BOOKKEEPING } from '../pins.ts';
 import type { Repository } from '../repository.ts';
 
 /**

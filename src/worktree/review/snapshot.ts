@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { readIfPresent, statIfPresent, withoutSlash } from '../../base/files.ts';
+import type { Git } from '../../git/git.ts';
 import type { LeftOut } from '../../protocol/review.ts';
 import { adminDir } from '../admin.ts';
 import { type Changes, withIndexCopy } from '../changes.ts';
-import type { Git } from '../git.ts';
 import { stagedPlaceholders } from '../placeholders.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';

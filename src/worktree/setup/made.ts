@@ -1,9 +1,9 @@
 import { appendFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Git } from '../../git/git.ts';
 import { amend } from '../admin.ts';
 import { isCache } from '../caches.ts';
 import { readChanges, withoutBorrowed } from '../changes.ts';
-import type { Git } from '../git.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { fingerprint, isAsMade } from './fingerprint.ts';

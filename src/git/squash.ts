@@ -1,5 +1,5 @@
+import { BOOKKEEPING } from './commits.ts';
 import type { Git } from './git.ts';
-import { BOOKKEEPING } from './pins.ts';
 import { changedFiles, mergeTrees, treeOf } from './trees.ts';
 
 /** A merge driver of the user's, such as one that always keeps "ours", can make any change look merged. */

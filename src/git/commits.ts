@@ -1,8 +1,15 @@
-import type { Environment } from '../../base/environment.ts';
-import { SpinneyError } from '../../base/errors.ts';
-import { nonEmptyLines } from '../../base/text.ts';
-import type { Git } from '../git.ts';
-import { BOOKKEEPING } from '../pins.ts';
+import type { Environment } from '../base/environment.ts';
+import { SpinneyError } from '../base/errors.ts';
+import { nonEmptyLines } from '../base/text.ts';
+import type { Git } from './git.ts';
+
+/** For commits of our own, which must work for a user who has not told git who they are. */
+export const BOOKKEEPING = {
+  GIT_AUTHOR_NAME: 'Spinney',
+  GIT_AUTHOR_EMAIL: 'spinney@localhost',
+  GIT_COMMITTER_NAME: 'Spinney',
+  GIT_COMMITTER_EMAIL: 'spinney@localhost',
+};
 
 /** A commit that is yet to be made. */
 export interface Draft {
