@@ -1,6 +1,7 @@
 import { constants, type Stats } from 'node:fs';
 import { cp, lstat, mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, sep } from 'node:path';
+import { asBytes, fromBytes } from './bytes.ts';
 import { errnoOf } from './errors.ts';
 
 /** A smaller file is copied sooner than a program is started. */
@@ -17,15 +18,15 @@ export async function orAbsent<T>(attempt: Promise<T>): Promise<T | undefined> {
 }
 
 export function readIfPresent(path: string): Promise<string | undefined> {
-  return orAbsent(readFile(path, 'utf8'));
+  return orAbsent(readFile(asBytes(path), 'utf8'));
 }
 
 export function statIfPresent(path: string): Promise<Stats | undefined> {
-  return orAbsent(lstat(path));
+  return orAbsent(lstat(asBytes(path)));
 }
 
 export async function listIfPresent(folder: string): Promise<string[]> {
-  return (await orAbsent(readdir(folder))) ?? [];
+  return (await orAbsent(readdir(asBytes(folder), 'buffer')))?.map(fromBytes) ?? [];
 }
 
 export async function exists(path: string): Promise<boolean> {
@@ -35,6 +36,19 @@ export async function exists(path: string): Promise<boolean> {
 /** Whether `path` is `folder` or lies under it. Both must be normalised, and relative to the same place if at all. */
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** The folders above a relative path, the topmost first. */
+export function foldersOf(path: string): string[] {
+  const folders: string[] = [];
+  for (let at = path.indexOf('/'); at !== -1; at = path.indexOf('/', at + 1)) folders.push(path.slice(0, at));
+  return folders;
+}
+
+/** A test for whether a relative path is one of these or lies under one. Its cost does not grow with their number. */
+export function withinAny(entries: string[]): (path: string) => boolean {
+  const tops = new Set(entries.map(withoutSlash));
+  return (path) => tops.size > 0 && (tops.has(path) || foldersOf(path).some((folder) => tops.has(folder)));
 }
 
 /** A file that a person saved: UTF-8, or UTF-16 by its byte-order mark, which is dropped. Throws on anything else. */

@@ -10,3 +10,4 @@ export const SERVER_SCRIPT = `${PACKAGE_FOLDER}/dist/server.js`;
 export const CLI_SCRIPT = `${PACKAGE_FOLDER}/dist/cli.js`;
 export const GIT_SHIM_SCRIPT = `${PACKAGE_FOLDER}/bin/git-shim`;
 export const ASKPASS_SCRIPT = `${PACKAGE_FOLDER}/bin/askpass`;
+export const MOVE_GUARD_SCRIPT = `${PACKAGE_FOLDER}/bin/move-guard`;

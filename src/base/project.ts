@@ -22,3 +22,8 @@ export function folderBeside({ root }: Pick<Project, 'root'>): string {
 export function hooksFolder({ commonDir }: Project): string {
   return join(commonDir, 'hooks');
 }
+
+/** For files that last only as long as one operation. A starting server empties it. */
+export function scratchFolder({ stateDir }: Project): string {
+  return join(stateDir, 'scratch');
+}

@@ -1,7 +1,6 @@
 import type { Stats } from 'node:fs';
-import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { statIfPresent } from './files.ts';
+import { listIfPresent, statIfPresent } from './files.ts';
 
 export interface Entry {
   /** Relative to the root of the walk. */
@@ -20,12 +19,6 @@ export async function* walk(
   yield { path, stats };
   if (!stats.isDirectory()) return;
   // A folder that we may not read counts as empty.
-  const names = await readdir(join(root, path)).catch(() => []);
+  const names = await listIfPresent(join(root, path)).catch(() => []);
   for (const name of names.sort()) yield* walk(root, join(path, name), enters);
-}
-
-export async function bytesUnder(folder: string): Promise<number> {
-  let bytes = 0;
-  for await (const { stats } of walk(folder, '')) bytes += stats.blocks * 512;
-  return bytes;
 }

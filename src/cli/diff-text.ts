@@ -50,7 +50,7 @@ export function formatStat(diff: Diff, withColour: boolean): string {
       return [letterOf(file), [` ${title}${gap}`], ...counts];
     }),
     [[plural(files.length, 'file'), BOLD], ...countsOf(diff)],
-    ...leftOut.map((each): Span[] => [[describeLeftOut(each)]]),
+    ...describeLeftOut(leftOut).map((line): Span[] => [[line]]),
     ...(commits.length > 0 ? [[]] : []),
     ...commits.map(({ id, subject }): Span[] => [[shortId(id), styled('yellow')], [` ${subject}`]]),
   ];

@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
 import { type ErrorReport, reportOf } from '../base/errors.ts';
-import type { Client, HostQuestion } from '../client/client.ts';
+import type { CallOptions, Client, HostQuestion } from '../client/client.ts';
 import { connect, runningServer } from '../client/connect.ts';
 import { accessBySsh } from '../client/fleet/access.ts';
 import { Fleet } from '../client/fleet/fleet.ts';
+import type { Method, Params, Results } from '../protocol/api.ts';
 import { bare, hostOf } from '../protocol/host-names.ts';
 import { type Location, locateProject, requireUsable } from '../worktree/locate.ts';
 import { noteFailure, printError, printJson, printLines, printNotice, printProgress } from './output.ts';
@@ -24,6 +25,7 @@ export function meansNoRepository(error: unknown): boolean {
 export class Invocation {
   private location?: Promise<Location>;
   private fleet?: Fleet;
+  private wasInterrupted = false;
 
   constructor(
     readonly folder: string,
@@ -57,6 +59,23 @@ export class Invocation {
     return this.fleet;
   }
 
+  /** Makes a call that Ctrl+C cancels. A second Ctrl+C leaves at once. */
+  async callUntilInterrupted<M extends Method>(
+    method: M,
+    params: Params<M>,
+    options?: CallOptions,
+  ): Promise<Results[M]> {
+    const client = await this.connect();
+    const cancel = (): void => {
+      this.wasInterrupted = true;
+      // Nothing is there to cancel while a host is still being reached.
+      const leave = (): void => void process.kill(process.pid, 'SIGINT');
+      client.call('cancel', {}).then(({ cancelled }) => cancelled === 0 && leave(), leave);
+    };
+    process.once('SIGINT', cancel);
+    return client.call(method, params, options).finally(() => process.off('SIGINT', cancel));
+  }
+
   report(result: object, ...lines: string[]): void {
     if (this.json) printJson(result);
     else printLines(...lines);
@@ -75,6 +94,7 @@ export class Invocation {
     const results: T[] = [];
     const failed: { name: string; host?: string; error: ErrorReport }[] = [];
     for (const name of names) {
+      if (this.wasInterrupted) break;
       try {
         const result = await act(name);
         results.push(result);

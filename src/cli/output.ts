@@ -1,7 +1,14 @@
 import { type ErrorReport, reportOf } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 
-const EXIT_CODES: Record<string, number> = { usage: 2, 'bad-swarm': 2, conflict: 3, 'check-failed': 4, timeout: 124 };
+const EXIT_CODES: Record<string, number> = {
+  usage: 2,
+  'bad-swarm': 2,
+  conflict: 3,
+  'check-failed': 4,
+  timeout: 124,
+  interrupted: 130,
+};
 
 function write(stream: NodeJS.WriteStream, lines: string[]): void {
   if (lines.length > 0) stream.write(`${lines.map(printable).join('\n')}\n`);
@@ -31,7 +38,9 @@ export function printScreen(text: string): void {
 export function printJson(value: unknown): void {
   // JSON leaves these raw, and some terminals obey them.
   const escaped = (character: string): string => `\\u00${character.charCodeAt(0).toString(16)}`;
-  process.stdout.write(`${JSON.stringify(value, null, 2).replace(/[\x7f-\x9f]/g, escaped)}\n`);
+  // Some parsers refuse the lone surrogates that stand for a name's stray bytes.
+  const wellFormed = (_: string, each: unknown): unknown => (typeof each === 'string' ? each.toWellFormed() : each);
+  process.stdout.write(`${JSON.stringify(value, wellFormed, 2).replace(/[\x7f-\x9f]/g, escaped)}\n`);
 }
 
 /** The first failure decides the exit code. */

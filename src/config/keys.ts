@@ -22,6 +22,7 @@ export const DEFAULT_KEYS = {
   race: ['R'],
   discard: ['x'],
   undo: ['u'],
+  cancel: ['Ctrl+c'],
   copyMode: ['[', 'PageUp'],
   paste: [']'],
   palette: [':'],

@@ -94,6 +94,11 @@ export const settingsSchema = z.strictObject({
   maxSessions: z.int().min(1).max(MAX_SESSIONS).optional().describe('How many sessions may run at once.'),
   maxDepth: z.int().min(0).max(10).optional().describe('How deep sessions that start sessions may nest.'),
   trashDays: z.number().positive().optional().describe('How long a removed worktree can be brought back.'),
+  trashMegabytes: z
+    .number()
+    .positive()
+    .optional()
+    .describe('How large the trash may grow before its oldest entries go.'),
   prefix: z
     .string()
     .regex(

@@ -15,6 +15,7 @@ export const DEFAULTS = {
   maxSessions: 100,
   maxDepth: 3,
   trashDays: 14,
+  trashMegabytes: 5000,
 };
 
 /** A repository must not decide what its user's keys do. */

@@ -2,6 +2,8 @@ import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import type { Git } from './git.ts';
+import type { MergedTree } from './trees.ts';
+import { mergeTrees } from './trees.ts';
 
 /** For commits of our own, which must work for a user who has not told git who they are. */
 export const BOOKKEEPING = {
@@ -18,8 +20,8 @@ export interface Draft {
   message: string;
 }
 
-/** Makes a commit as the user's own git would, hooks included. They may change its files and its message. */
-export type Committer = (draft: Draft) => Promise<string>;
+/** Makes a commit as the user's own git would, hooks included. They see that branch, and may change the draft. */
+export type Committer = (draft: Draft, onBranch: string | null) => Promise<string>;
 
 export interface Commit extends Draft {
   id: string;
@@ -80,8 +82,17 @@ export async function writeCommit(git: Git, draft: Draft): Promise<string> {
       );
 }
 
+/** So that the same commits always give the same stand-in. It is late, since git expects no commit before its parents. */
+const TIMELESS = { GIT_AUTHOR_DATE: '@4000000000 +0000', GIT_COMMITTER_DATE: '@4000000000 +0000' };
+
 /** A commit that never lands. Git 2.38 takes no merge base but from history, so this is how we choose one. */
 export function standIn(git: Git, treeOfCommit: string, parents: string[]): Promise<string> {
-  const args = commitTreeArguments({ tree: `${treeOfCommit}^{tree}`, parents }, false);
-  return git.with(BOOKKEEPING).run(args, { input: 'Stand-in\n' });
+  const args = commitTreeArguments({ tree: `${treeOfCommit}^{tree}`, parents: [...new Set(parents)] }, false);
+  return git.with({ ...BOOKKEEPING, ...TIMELESS }).run(args, { input: 'Stand-in\n' });
+}
+
+/** Merges what `theirs` has changed since `base` into `ours`, whatever their histories are. */
+export async function mergeFrom(git: Git, base: string, ours: string, theirs: string): Promise<MergedTree> {
+  const root = await standIn(git, base, []);
+  return mergeTrees(git, ...(await Promise.all([standIn(git, ours, [root]), standIn(git, theirs, [root])])));
 }

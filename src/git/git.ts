@@ -1,9 +1,11 @@
 import { dirname } from 'node:path';
 import { simpleGit } from 'simple-git';
+import { asBytes, fromBytes, STRAY_BYTE } from '../base/bytes.ts';
 import { type Environment, IN_HOOK_VARIABLE, unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
+import { untilAborted } from './processes.ts';
 import { Spawner } from './spawner.ts';
 
 /** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
@@ -16,11 +18,13 @@ export interface GitResult {
   stderr: string;
 }
 
+const ENDED: GitResult = { exitCode: null, stdout: '', stderr: '' };
+
 export interface GitOptions {
   input?: string;
   /** For commands that run the user's hooks. Their output must not be relied on to be complete. */
   runsHooks?: boolean;
-  /** Interrupts git, which then counts as failed. */
+  /** Ends git and what it has started. It then counts as failed. */
   signal?: AbortSignal;
 }
 
@@ -65,7 +69,13 @@ export class Git {
 
   /** Limits each command to these paths, taken as they are written. With none, it is not limited. */
   about(paths: string[]): Git {
-    return new Git(this.cwd, { ...this.env, GIT_LITERAL_PATHSPECS: '1' }, this.project, ['--', ...paths], this.spawner);
+    return new Git(
+      this.cwd,
+      this.env,
+      this.project,
+      paths.length > 0 ? ['--', ...paths.map(pathspecFor)] : [],
+      this.spawner,
+    );
   }
 
   /** For many short commands that change nothing of the user's. While the spawner is open, they cost less. */
@@ -79,8 +89,10 @@ export class Git {
     if (this.cwd === this.project?.commonDir && !this.env.GIT_DIR)
       return this.with({ GIT_DIR: this.cwd }).attempt(given, options);
     const { input, runsHooks, signal } = options;
+    if (signal?.aborted) return ENDED;
     const args = ['--no-optional-locks', ...(runsHooks ? [] : this.withoutOwnHooks), ...given, ...this.pathspec];
-    if (!this.spawner || runsHooks || signal) return this.spawn(args, options);
+    if (signal) return untilAborted(signal, (mark) => this.spawn(args.toSpliced(1, 0, '-c', mark), options));
+    if (!this.spawner || runsHooks) return this.spawn(args, options);
     return (
       (await this.spawner.run({ args: ['-C', this.cwd, ...args], env: this.env, input })) ?? this.spawn(args, options)
     );
@@ -104,8 +116,7 @@ export class Git {
       unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
       // With `false`, simple-git would wait for the output's end itself, but keep some memory of each call for good.
       completion: { onClose: true, onExit: runsHooks ? HOOK_OUTPUT_GRACE_MS : true },
-      input: () => input,
-      abort: signal,
+      input: () => (input === undefined ? undefined : asBytes(input)),
       // By default, exit code 1 with nothing on stderr passes for success.
       errors: (_error, result) => {
         exitCode = result.exitCode;
@@ -117,30 +128,26 @@ export class Git {
       // simple-git sleeps 50 ms after any command that printed nothing. An empty chunk counts as printing.
       queueMicrotask(() => out.emit('data', Buffer.alloc(0)));
     });
-    await git
-      .env(runsHooks ? { ...this.env, [IN_HOOK_VARIABLE]: '1' } : this.env)
-      .raw(args)
-      .catch((error: unknown) => {
-        if (!signal?.aborted) throw error;
-      });
+    await git.env(runsHooks ? { ...this.env, [IN_HOOK_VARIABLE]: '1' } : this.env).raw(args);
+    if (signal?.aborted && exitCode !== 0) return ENDED;
     if (!runsHooks) await outputEnded;
-    if (signal?.aborted) return { exitCode: null, stdout: '', stderr: '' };
     if (exitCode === undefined || (exitCode ?? 0) < 0) {
       throw new SpinneyError('no-git', 'git could not be started.', 'Install git 2.38 or newer, and put it on PATH.');
     }
-    return { exitCode, stdout: Buffer.concat(stdout).toString(), stderr: Buffer.concat(stderr).toString() };
+    return { exitCode, stdout: fromBytes(Buffer.concat(stdout)), stderr: Buffer.concat(stderr).toString() };
   }
 
   /** The output, less its final newline. */
   async run(args: string[], options?: GitOptions): Promise<string> {
     const result = await this.attempt(args, options);
+    if (result.exitCode !== 0) options?.signal?.throwIfAborted();
     if (result.exitCode !== 0) throw gitFailure(args, result);
     return result.stdout.replace(/\n$/, '');
   }
 
   /** For commands given `-z`. */
-  async fields(args: string[]): Promise<string[]> {
-    return splitFields(await this.run(args));
+  async fields(args: string[], options?: GitOptions): Promise<string[]> {
+    return splitFields(await this.run(args, options));
   }
 
   async lines(args: string[], options?: GitOptions): Promise<string[]> {
@@ -162,6 +169,16 @@ export class Git {
   async isAncestor(ancestor: string, descendant: string): Promise<boolean> {
     return (await this.ask(['merge-base', '--is-ancestor', ancestor, descendant])) !== undefined;
   }
+}
+
+/** Matches a path as it is written. No argument can hold a stray byte, so any byte matches in its place. */
+export function pathspecFor(path: string): string {
+  return path.isWellFormed() ? `:(literal)${path}` : path.replace(/[\\*?[:]/g, '\\$&').replace(STRAY_BYTE, '?');
+}
+
+/** The input of a command given `-z --stdin`. */
+export function listed(entries: string[]): GitOptions {
+  return { input: entries.map((entry) => `${entry}\0`).join('') };
 }
 
 function collect(stream: NodeJS.ReadableStream, chunks: Buffer[]): Promise<void> {

@@ -1,8 +1,14 @@
 import { readFile, readlink } from 'node:fs/promises';
 import { basename } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 import { listIfPresent } from '../base/files.ts';
+import { newId } from '../base/ids.ts';
 import { linesFrom, workingFolders } from '../base/listings.ts';
-import { HAS_PROC, PS, psColumns, statFields } from '../base/processes.ts';
+import { HAS_PROC, isRunning, PS, psColumns, signal, statFields } from '../base/processes.ts';
+
+/** How long a hook gets to clean up after itself. */
+const GRACE_MS = 2000;
+const POLL_MS = 25;
 
 export interface GitProcess {
   pid: number;
@@ -57,12 +63,53 @@ export async function listGitProcesses(hasProc = HAS_PROC): Promise<GitProcess[]
   return gits;
 }
 
+function withDescendants(start: GitProcess[], all: GitProcess[]): GitProcess[] {
+  const family = new Set(start);
+  // A Set's iterator also visits what is added meanwhile.
+  for (const { pid } of family) for (const each of all) if (each.parent === pid) family.add(each);
+  return [...family];
+}
+
 /** The hooks, filters and so on under a server's git commands, parents first. A pane's git has a group of its own. */
 export async function startedByGit(server: number, hasProc = HAS_PROC): Promise<GitProcess[]> {
   const all = await listProcesses(hasProc);
   const gits = all.filter((each) => each.parent === server && each.group === server && isGit(each));
-  const family = new Set(gits);
-  // A Set's iterator also visits what is added meanwhile.
-  for (const { pid } of family) for (const each of all) if (each.parent === pid) family.add(each);
-  return [...family].slice(gits.length);
+  return withDescendants(gits, all).slice(gits.length);
+}
+
+async function endMarked(mark: string): Promise<void> {
+  const all = await listProcesses(HAS_PROC);
+  const gits = all.filter(({ parent, args }) => parent === process.pid && args.includes(mark));
+  // One that has left our group is a daemon, or a program of the user's.
+  const family = withDescendants(gits, all).filter(({ group }) => group === gits[0]?.group);
+  // Git removes its lock files at this signal.
+  for (const { pid } of family) signal(pid, 'SIGTERM');
+  const remaining = (): GitProcess[] => family.filter(({ pid }) => isRunning(pid));
+  for (const end = Date.now() + GRACE_MS; remaining().length > 0 && Date.now() < end; ) await delay(POLL_MS);
+  for (const { pid } of remaining()) signal(pid, 'SIGKILL');
+}
+
+/**
+ * Runs a git command, and at an abort ends it along with its hooks and filters. simple-git does not give its process
+ * id, so `run` must put the mark among its settings.
+ */
+export async function untilAborted<T>(aborted: AbortSignal, run: (mark: string) => Promise<T>): Promise<T> {
+  const mark = `spinney.call=${newId()}`;
+  let isOver = false;
+  let ending: Promise<void> | undefined;
+  const end = async (): Promise<void> => {
+    // It may not have started yet.
+    for (; !isOver; await delay(POLL_MS)) await endMarked(mark);
+  };
+  const onAbort = (): void => {
+    ending = end();
+  };
+  aborted.addEventListener('abort', onAbort);
+  try {
+    return await run(mark);
+  } finally {
+    isOver = true;
+    aborted.removeEventListener('abort', onAbort);
+    await ending;
+  }
 }

@@ -18,32 +18,6 @@ export async function listBranches(git: Git): Promise<string[]> {
   return git.lines(['for-each-ref', '--format=%(refname:strip=2)', 'refs/heads']);
 }
 
-export interface TargetTips {
-  local?: string;
-  /** The branch's upstream, else its namesake on origin. */
-  remote?: { name: string; commit: string };
-}
-
-export async function tipsOf(git: Git, branch: string | null): Promise<TargetTips> {
-  if (branch === null) return {};
-  const read = async (...refs: string[]): Promise<string[][]> =>
-    (await git.lines(['for-each-ref', '--format=%(refname) %(objectname) %(upstream)', ...refs])).map((line) =>
-      line.split(' '),
-    );
-  const onOrigin = `refs/remotes/origin/${branch}`;
-  const rows = await read(branchRef(branch), onOrigin);
-  const [, local, upstream] = rows.find(([ref]) => ref === branchRef(branch)) ?? [];
-  const remoteRef = upstream?.startsWith('refs/remotes/') ? upstream : onOrigin;
-  const commit = (remoteRef === onOrigin ? rows : await read(remoteRef)).find(([ref]) => ref === remoteRef)?.[1];
-  return { local, remote: commit ? { name: remoteRef.slice('refs/remotes/'.length), commit } : undefined };
-}
-
-/** The commits whose history is not a session's own work. */
-export function landedCommits({ local, remote }: TargetTips, base: string): string[] {
-  const tips = [local, remote?.commit].filter((commit) => commit !== undefined);
-  return tips.length > 0 ? tips : [base];
-}
-
 /** Those that `git gc` has left. One that it took was in no branch's history. */
 export async function surviving(git: Git, commits: string[]): Promise<string[]> {
   return commits.length === 0 ? [] : git.lines(['rev-list', '--no-walk', '--ignore-missing', ...commits, '--']);
@@ -54,10 +28,13 @@ export interface Checkout {
   branch: string | null;
 }
 
-/** The main checkout and every linked worktree, ours or not. */
+/** Locks the worktrees in which hooks and checks run. They name a branch only for a hook's sake. */
+export const SCRATCH_LOCK = 'Spinney checks merges here';
+
+/** The main checkout and every linked worktree, ours or not, but for the scratch worktrees. */
 export async function listCheckouts(git: Git): Promise<Checkout[]> {
   const output = await git.run(['worktree', 'list', '--porcelain', '-z']);
-  const entries = output.split('\0\0').filter((entry) => entry !== '');
+  const entries = output.split('\0\0').filter((entry) => entry !== '' && !entry.includes(`\0locked ${SCRATCH_LOCK}`));
   const checkouts = entries.map(async (entry, index) => {
     const field = (name: string): string | undefined =>
       entry
@@ -68,4 +45,10 @@ export async function listCheckouts(git: Git): Promise<Checkout[]> {
     return { path: index === 0 ? git.cwd : await asOnDisk(field('worktree') ?? ''), branch: branchOf(field('branch')) };
   });
   return Promise.all(checkouts);
+}
+
+/** The ids of those of these refs or objects that exist. */
+export async function existing(git: Git, names: string[]): Promise<string[]> {
+  const answers = await git.lines(['cat-file', '--batch-check=%(objectname)'], { input: `${names.join('\n')}\n` });
+  return answers.filter((line) => !line.includes(' '));
 }

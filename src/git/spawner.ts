@@ -1,6 +1,7 @@
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
+import { fromBytes } from '../base/bytes.ts';
 import { readDirectly, writeDirectly } from '../base/direct.ts';
 import type { Environment } from '../base/environment.ts';
 import type { GitResult } from './git.ts';
@@ -82,7 +83,7 @@ class Shell {
     this.chunks.push(bytes);
     this.tail = (this.tail + bytes.toString('latin1', Math.max(0, bytes.length - mark.length))).slice(-mark.length);
     if (this.tail !== mark) return;
-    const [stdout = '', trailer = '', after] = Buffer.concat(this.chunks).toString().split(mark);
+    const [stdout = '', trailer = '', after] = fromBytes(Buffer.concat(this.chunks)).split(mark);
     if (after === undefined) return;
     const exitCode = Number.parseInt(trailer, 10);
     const isGits = exitCode <= 1 || exitCode === GIT_FATAL;
@@ -122,7 +123,8 @@ export class Spawner {
     const changed = Object.keys(env).filter((name) => env[name] !== this.env[name]);
     const lines = [...changed.map((name) => `${name}=${env[name]}`), '--', ...args];
     const request = `${[lines.length, escaped(input), ...lines].join('\n')}\n`;
-    if (request.length > MAX_REQUEST_CHARS || /\p{Cc}/u.test(lines.join(''))) return undefined;
+    if (request.length > MAX_REQUEST_CHARS || !request.isWellFormed() || /\p{Cc}/u.test(lines.join('')))
+      return undefined;
     return this.freeShell()?.ask(request);
   }
 

@@ -1,34 +1,61 @@
-import { BOOKKEEPING } from './commits.ts';
+import { mergeFrom, standIn } from './commits.ts';
 import type { Git } from './git.ts';
-import { changedFiles, mergeTrees, treeOf } from './trees.ts';
+import { changedFiles, treeOf } from './trees.ts';
 
-/** A merge driver of the user's, such as one that always keeps "ours", can make any change look merged. */
-async function mayHideChanges(git: Git, base: string, tip: string, target: string): Promise<boolean> {
-  if ((await git.ask(['config', '--get-regexp', '^merge\\..*\\.driver$'])) === undefined) return false;
-  const stillDifferent = new Set(await changedFiles(git, tip, target));
-  return (await changedFiles(git, base, tip)).some((path) => stillDifferent.has(path));
-}
+/** How far back from a session's tip a squash is looked for, and how many merges that may cost. */
+const MAX_COMMITS = 100;
+const MAX_TRIALS = 10;
 
 /**
- * Whether commits that a target lacks have reached it all the same, by a squash. Only `certainly` may let them go: a
- * patch that matches could have been reverted since.
+ * Whether a target has all that `commit` changed since `base`, so that merging it would change nothing. A patch that
+ * merely matches could have been reverted since.
  */
-export async function wasSquashed(git: Git, tip: string, targets: string[]): Promise<'certainly' | 'probably' | 'no'> {
-  let verdict: 'probably' | 'no' = 'no';
-  for (const target of new Set(targets)) {
-    const base = await git.ask(['merge-base', target, tip]);
-    if (!base || base === target) continue;
-    const [tree, baseTree, targetTree] = await Promise.all([treeOf(git, tip), treeOf(git, base), treeOf(git, target)]);
-    // Commits that change nothing in sum would pass any test of content.
-    if (tree === baseTree) continue;
-    // A merge that cannot even be tried, as with a broken driver, must not stand in the way of a discard.
-    const merged = await mergeTrees(git, target, tip).catch(() => undefined);
-    if (merged && !merged.conflicts && merged.tree === targetTree && !(await mayHideChanges(git, base, tip, target)))
-      return 'certainly';
-    const whole = await git
-      .with(BOOKKEEPING)
-      .run(['commit-tree', '--no-gpg-sign', '-p', base, tree], { input: 'As one\n' });
-    if ((await git.run(['cherry', target, whole])).startsWith('-')) verdict = 'probably';
+export async function hasAllOf(git: Git, target: string, base: string, commit: string): Promise<boolean> {
+  // A merge that cannot even be tried, as with a broken driver, must not stand in the way of a discard.
+  const merged = await mergeFrom(git, base, target, commit).catch(() => undefined);
+  if (!merged || merged.conflicts || merged.tree !== (await treeOf(git, target))) return false;
+  // A merge driver of the user's, such as one that always keeps "ours", can make any change look merged.
+  if ((await git.ask(['config', '--get-regexp', '^merge\\..*\\.driver$'])) === undefined) return true;
+  const stillDifferent = new Set(await changedFiles(git, commit, target));
+  return !(await changedFiles(git, base, commit)).some((path) => stillDifferent.has(path));
+}
+
+/** The files in which each commit differs from `base`. */
+async function changedSince(git: Git, base: string, commits: string[]): Promise<Map<string, string[]>> {
+  const input = commits.map((commit) => `${commit} ${base}\n`).join('');
+  const fields = await git.fields(['diff-tree', '--stdin', '-r', '-z', '--raw', '--no-renames'], { input });
+  const changed = new Map<string, string[]>();
+  let files: string[] = [];
+  for (let at = 0; at < fields.length; at++) {
+    const field = fields[at] ?? '';
+    if (field.startsWith(':')) {
+      files.push(fields[++at] ?? '');
+    } else {
+      files = [];
+      changed.set(field, files);
+    }
   }
-  return verdict;
+  return changed;
+}
+
+/** The latest of a line of commits, newest first, whose work has reached a target under other ids, as by a squash. */
+export async function lastSquashed(
+  git: Git,
+  line: string[],
+  base: string,
+  target: string,
+): Promise<string | undefined> {
+  const recent = line.slice(0, MAX_COMMITS);
+  const changed = await changedSince(git, base, [target, ...recent]);
+  const inTarget = new Set(changed.get(target));
+  // Commits that change nothing in sum are not listed. They would pass any test of content.
+  const likely = recent.filter((commit) => changed.get(commit)?.every((path) => inTarget.has(path)));
+  for (const commit of likely.slice(0, MAX_TRIALS)) if (await hasAllOf(git, target, base, commit)) return commit;
+  return undefined;
+}
+
+/** Whether a commit of the target has the same patch as all the work since `base`. Later ones may have undone it. */
+export async function looksSquashed(git: Git, tip: string, base: string, target: string): Promise<boolean> {
+  if ((await changedFiles(git, base, tip)).length === 0) return false;
+  return (await git.run(['cherry', target, await standIn(git, tip, [base]), base])).startsWith('-');
 }

@@ -1,3 +1,5 @@
+import { asBytes } from '../base/bytes.ts';
+import { nonEmptyLines } from '../base/text.ts';
 import { type Git, gitFailure, splitFields } from './git.ts';
 
 export interface MergedTree {
@@ -42,4 +44,71 @@ export function treeOf(git: Git, commit: string): Promise<string> {
 
 export function changedFiles(git: Git, from: string, to: string, ...options: string[]): Promise<string[]> {
   return git.fields(['diff-tree', '-r', '-z', '--name-only', ...options, from, to, '--']);
+}
+
+export const GITLINK_MODE = '160000';
+
+/** A file in a tree or an index. Where there is none, the mode is all zeros. */
+export interface Entry {
+  mode: string;
+  id: string;
+}
+
+export interface Difference {
+  path: string;
+  /** Git's letter, such as A or U. */
+  status: string;
+  before: Entry;
+  after: Entry;
+}
+
+export function isAbsent({ mode }: Entry): boolean {
+  return Number(mode) === 0;
+}
+
+/** `command` is diff-tree or diff-index, with what it compares. */
+export async function readDifferences(git: Git, [command = '', ...args]: string[]): Promise<Difference[]> {
+  const fields = await git.fields([
+    command,
+    '-r',
+    '-z',
+    '--raw',
+    '--no-renames',
+    '--ignore-submodules=none',
+    ...args,
+    '--',
+  ]);
+  return Array.from({ length: fields.length / 2 }, (_, index) => {
+    const [oldMode = '', mode = '', oldId = '', id = '', status = ''] = fields[2 * index]?.slice(1).split(' ') ?? [];
+    return { path: fields[2 * index + 1] ?? '', status, before: { mode: oldMode, id: oldId }, after: { mode, id } };
+  });
+}
+
+/** The content of each blob, by its id. Those larger than `maxBytes` are left out. */
+export async function readBlobs(git: Git, ids: string[], maxBytes: number): Promise<Map<string, Buffer>> {
+  const blobs = new Map<string, Buffer>();
+  const ask = (how: string, about: string[]): Promise<string> =>
+    about.length === 0 ? Promise.resolve('') : git.run(['cat-file', how], { input: `${about.join('\n')}\n` });
+  const rows = nonEmptyLines(await ask('--batch-check', [...new Set(ids)])).map((row) => row.split(' '));
+  const small = rows.filter(([, type, size]) => type === 'blob' && Number(size) <= maxBytes);
+  const output = Buffer.from(
+    asBytes(
+      await ask(
+        '--batch',
+        small.map(([id = '']) => id),
+      ),
+    ),
+  );
+  let at = 0;
+  for (const [id = '', , size] of small) {
+    const start = output.indexOf('\n', at) + 1;
+    at = start + Number(size) + 1;
+    blobs.set(id, output.subarray(start, at - 1));
+  }
+  return blobs;
+}
+
+/** By SHA-1 or SHA-256. */
+export function isEmptyBlob(id: string): boolean {
+  return id.startsWith('e69de29bb2d1d6434b8b') || id.startsWith('473a0f4c3be8a93681a2');
 }

@@ -14,7 +14,7 @@ export const MAX_LOG_BYTES = 512 * 1024;
 const MAX_TEXT_CHARS = 1000;
 
 export type Happening =
-  | ({ kind: 'write' } & Pick<WrittenFile, 'path' | 'outside' | 'confirmed'>)
+  | ({ kind: 'write' } & Pick<WrittenFile, 'path' | 'outside' | 'confirmed' | 'deleted'>)
   | ({ kind: 'denial' } & Omit<DeniedCall, 'time'>)
   | ({ kind: 'read' } & Pick<CredentialRead, 'path' | 'tool'>)
   | { kind: 'gap' };
@@ -74,10 +74,13 @@ export async function readActivity(stateDir: string, sessionId: string): Promise
       const { path, tool, time } = line;
       update(reads, { path, tool, time, count: (reads.get(path)?.count ?? 0) + 1 });
     } else if (line.kind === 'write') {
-      const { path, outside, confirmed, time } = line;
+      const { path, outside, deleted, time } = line;
       const before = writes.get(path);
+      // Once `rm *.log` has run, its pattern names nothing. So the file's absence confirms it.
+      const confirmed = line.confirmed || (!!deleted && !entryAt(path));
       if (before?.confirmed && !confirmed) continue;
-      update(writes, { path, outside, confirmed, time, count: before?.confirmed === confirmed ? before.count + 1 : 1 });
+      const count = !deleted && !before?.deleted && before?.confirmed === confirmed ? before.count + 1 : 1;
+      update(writes, { path, outside, confirmed, time, count, ...(deleted && { deleted }) });
     }
   }
   const truncated = lines.some(({ kind }) => kind === 'gap');

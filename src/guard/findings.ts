@@ -12,6 +12,8 @@ export interface Findings {
   denial?: Denial;
   /** Where its writes land. */
   writes: string[];
+  /** What it deletes, or moves away. */
+  removes?: string[];
   reads: string[];
   changesStash?: boolean;
 }

@@ -30,8 +30,13 @@ function inspectWrites(files: PatchedFile[], call: ToolCall, env: NodeJS.Process
       const ofLinkItself = removed ? judgeWrite(reading, layout, { keepsLastLink: true }) : undefined;
       return ofLinkItself ?? judgeWrite(reading, layout);
     });
-  const writes = textsIn(files.map(({ path }) => unlessFailing(() => follow(resolve(call.cwd, path)).end)));
-  return { denial: files.flatMap(judge).find(Boolean), writes, reads: [] };
+  const endsOf = (keepsLastLink: boolean): string[] =>
+    textsIn(
+      files
+        .filter(({ removed }) => removed === keepsLastLink)
+        .map(({ path }) => unlessFailing(() => follow(resolve(call.cwd, path), { keepsLastLink }).end)),
+    );
+  return { denial: files.flatMap(judge).find(Boolean), writes: endsOf(false), removes: endsOf(true), reads: [] };
 }
 
 function pathsWritten({ input }: ToolCall): PatchedFile[] {
@@ -62,7 +67,12 @@ async function inspectCommand(call: ToolCall, env: NodeJS.ProcessEnv, layout: La
   const { inspectShell } = await import('./shell/inspect-shell.ts');
   const findings = inspectShell(command, resolve(call.cwd, folder), layout, env);
   // A script that has run need not have taken every branch.
-  return hasRun(call) ? { ...findings, writes: findings.writes.filter(entryAt) } : findings;
+  if (!hasRun(call)) return { ...findings, removes: findings.removes?.filter(entryAt) };
+  return {
+    ...findings,
+    writes: findings.writes.filter(entryAt),
+    removes: findings.removes?.filter((path) => !entryAt(path)),
+  };
 }
 
 export async function inspect(call: ToolCall, env: NodeJS.ProcessEnv, layout: Layout): Promise<Findings> {

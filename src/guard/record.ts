@@ -9,7 +9,7 @@ import { zoneOf } from './zones.ts';
 /** So that one sweeping command cannot push all else out of the log. */
 const MAX_FILES_PER_CALL = 200;
 
-function happeningsOf(call: ToolCall, { denial, writes, reads }: Findings, layout: Layout): Happening[] {
+function happeningsOf(call: ToolCall, { denial, writes, removes = [], reads }: Findings, layout: Layout): Happening[] {
   const { tool } = call;
   const confirmed = hasRun(call);
   if (denial && !confirmed) {
@@ -18,6 +18,9 @@ function happeningsOf(call: ToolCall, { denial, writes, reads }: Findings, layou
   const some = (paths: string[]): string[] => [...new Set(paths)].slice(0, MAX_FILES_PER_CALL);
   const isOutside = (path: string): boolean => zoneOf(path, layout).kind === 'outside';
   return [
+    ...some(removes).map(
+      (path): Happening => ({ kind: 'write', path, confirmed, outside: isOutside(path), deleted: true }),
+    ),
     ...some(writes).map((path): Happening => ({ kind: 'write', path, confirmed, outside: isOutside(path) })),
     ...some(confirmed ? [] : reads.filter(isCredential)).map((path): Happening => ({ kind: 'read', path, tool })),
   ];

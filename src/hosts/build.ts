@@ -33,6 +33,7 @@ function ownFiles(withCompiledForms: boolean): BuildFile[] {
     'bin/spinney.js',
     'bin/askpass',
     'bin/git-shim',
+    'bin/move-guard',
     ...built.map((file) => `dist/${file}`),
   ];
   return files.map((file) => read(PACKAGE_FOLDER, file));

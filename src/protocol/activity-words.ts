@@ -47,7 +47,12 @@ export function describeActivity(
     ),
     ...part(
       (count) => `Wrote ${plural(count, 'file')} outside the repository`,
-      writes.filter(({ outside }) => outside),
+      writes.filter(({ outside, deleted }) => outside && !deleted),
+      write,
+    ),
+    ...part(
+      (count) => `Deleted ${plural(count, 'file')}`,
+      writes.filter(({ deleted }) => deleted),
       write,
     ),
     ...part(
@@ -57,7 +62,7 @@ export function describeActivity(
     ),
     ...part(
       (count) => `Wrote ${plural(count, 'file')}`,
-      writes.filter(({ outside }) => !outside),
+      writes.filter(({ outside, deleted }) => !outside && !deleted),
       write,
     ),
     ...(truncated ? [{ text: 'Older records have been dropped.', tone: 'quiet' as const }] : []),

@@ -8,6 +8,8 @@ export interface WrittenFile {
   outside: boolean;
   /** False when the agent only asked, since the user may have declined. */
   confirmed: boolean;
+  /** The last that was done to it was to delete it, or move it away. */
+  deleted?: boolean;
 }
 
 /** It has a `path` or a `command`, unless the call named neither. */

@@ -42,7 +42,14 @@ export const PARAMS = {
   ...HISTORY_PARAMS,
   ...HOST_PARAMS,
   /** Merges a child's work into its parent's files. With `markers`, a conflict is written there and not refused. */
-  collect: z.strictObject({ session, keep: z.boolean().optional(), markers: z.boolean().optional() }),
+  collect: z.strictObject({
+    session,
+    keep: z.boolean().optional(),
+    markers: z.boolean().optional(),
+    withLarge: z.boolean().optional(),
+  }),
+  /** Ends this client's calls that are waiting for a hook, a check or a copy. Each then fails as `interrupted`. */
+  cancel: z.strictObject({}),
   /** Answers when all have finished, or with `any` one has, or when the time is up. That is no error. */
   waitForTurn: z.strictObject({
     sessions: z.array(session).min(1),
@@ -130,6 +137,7 @@ export interface Results
     HistoryResults,
     HostResults {
   hello: { protocol: number; version: string; pid: number };
+  cancel: { cancelled: number };
   list: { sessions: SessionInfo[] };
   new: SessionInfo;
   fork: SessionInfo;

@@ -36,3 +36,19 @@ export const EFFECTS: { [M in Method]?: Effect } = {
   swarm: { noun: 'swarm', needs: 'merge' },
   race: { noun: 'race' },
 };
+
+/** These may wait for a hook, a check or a large copy, and `cancel` ends them. */
+export const CANCELLABLE: Method[] = [
+  'new',
+  'fork',
+  'resume',
+  'discard',
+  'collect',
+  'merge',
+  'mergeAll',
+  'askToFix',
+  'sync',
+  'push',
+  'undo',
+  'sweep',
+];

@@ -14,8 +14,16 @@ export interface MergeResult extends Hosted {
   files: string[];
   /** Why the worktree is still there; null when it was removed. */
   kept: string | null;
-  /** Ignored files and hidden edits, which went to the trash and not into the target. */
+  /** All that did not land: `large`, `onlyStaged`, and the ignored files and hidden edits that went to the trash. */
   leftOut: string[];
+  /** What review leaves out for its size. It stays in the worktree. */
+  large?: string[];
+  /** Files whose staged content is neither committed nor in the file. */
+  onlyStaged?: string[];
+  /** Other branches on which the session has made commits. They stay. */
+  branches?: string[];
+  /** Those whose unpushed commits the main checkout has been given. */
+  submodules?: string[];
   /** The history entry that takes it back. */
   undo: string | null;
 }
@@ -49,6 +57,8 @@ export interface SyncResult extends Hosted {
   target: string;
   /** How many commits came in. */
   commits: number;
+  /** No commit came in, but changes went that the target no longer has. */
+  withdrawn?: boolean;
   /** Its uncommitted work was committed first. */
   committed: boolean;
   /** The files that are left to resolve in its worktree. */
@@ -64,6 +74,8 @@ export interface PushResult extends Hosted {
   commit: string;
   /** It has uncommitted work, which was not pushed. */
   dirty: boolean;
+  /** How many unpublished commits it started from. Its own were pushed as copies, without those. */
+  leftBehind?: number;
   /** The pull request, or without `gh` the page on which to open one. */
   url: string | null;
   opened: boolean;
@@ -75,7 +87,12 @@ export interface HistoryEntry extends Hosted {
   /** What removed the worktree, or `merge` for a merge that kept it. */
   cause: string;
   time: string;
+  /** What landed, or for a removal what it holds. */
   summary: string;
+  /** The merge kept its worktree, so the entry holds none. */
+  isKept?: boolean;
+  /** An agent asked for it, and not the user. */
+  byAgent?: boolean;
   /** The merge that undo would take back. */
   merge: { target: string; commit: string } | null;
 }
@@ -99,6 +116,7 @@ const mergeOptions = z.strictObject({
   keep: z.boolean().optional(),
   strategy: strategy.optional(),
   noCheck: z.boolean().optional(),
+  withLarge: z.boolean().optional(),
 });
 export type MergeOptions = z.infer<typeof mergeOptions>;
 
@@ -123,6 +141,7 @@ export const LANDING_PARAMS = {
     commit: z.boolean().optional(),
     message: text.optional(),
     force: z.boolean().optional(),
+    withBase: z.boolean().optional(),
   }),
   history: z.strictObject({}),
   /** Without `merge`, as from a client that does not know of it, no branch moves. */
@@ -132,7 +151,12 @@ export const LANDING_PARAMS = {
 export interface LandingResults {
   merge: MergeResult;
   mergeAll: { items: QueueItem[] };
-  mergeDefaults: { strategy: Strategy; checkCommand: string | null; messages: Record<Strategy, string> | null };
+  mergeDefaults: {
+    strategy: Strategy;
+    checkCommand: string | null;
+    messages: Record<Strategy, string> | null;
+    large?: string[];
+  };
   queue: QueueState;
   queueOutput: { lines: string[] };
   cancelQueue: QueueState;

@@ -86,6 +86,8 @@ export interface Work {
   ignored: string[];
   /** The rest, in words: a rebase under way, commits in a submodule. */
   other: string[];
+  /** Other branches on which it has made commits. They outlast the worktree. */
+  branches?: string[];
 }
 
 export interface Inspection {
@@ -98,7 +100,7 @@ export interface Inspection {
 
 export interface DiscardResult {
   name: string;
-  /** The history entry that brings it back; null when no worktree was removed. */
+  /** The history entry that brings it back; null when none can. */
   undo: string | null;
   /** What was left in place, and why. */
   note: string | null;

@@ -2,8 +2,9 @@ import { abridged, plural, printable, shortId } from '../base/text.ts';
 import { isCollection } from './family.ts';
 import type { Forecast } from './forecast.ts';
 import { fullName, type Hosted, qualify } from './host-names.ts';
-import type { MergeResult, PushResult, QueueItem, SyncResult, UndoResult } from './landing.ts';
+import type { HistoryEntry, MergeResult, PushResult, QueueItem, SyncResult, UndoResult } from './landing.ts';
 import type { CheckoutStatus, DiscardResult, SessionInfo } from './model.ts';
+import { describeOtherBranches } from './work.ts';
 
 /** The words for results, shared so that a key and its command say the same. */
 
@@ -18,10 +19,32 @@ function describeArrival(result: MergeResult): string {
   return `Collected ${name} into the files of ${target} (${plural(files.length, 'file')}, uncommitted).${rest}`;
 }
 
+/** A sentence for each kind of thing that did not land. */
+function describeRemains(result: MergeResult): string[] {
+  const { kept, leftOut, undo, large = [], onlyStaged = [], branches = [], submodules = [] } = result;
+  const named = (paths: string[]): string => abridged(paths, 4).join(', ');
+  const ignored = leftOut.slice(large.length + onlyStaged.length);
+  const trash = `in the trash instead: spinney undo ${undo} --worktree-only`;
+  const command = `spinney ${isCollection(result) ? 'collect' : 'merge'} ${fullName(result)} --with-large`;
+  return [
+    submodules.length > 0 && `Its commits in ${named(submodules)} came along, on a branch there. Push them from there.`,
+    branches.length > 0 && describeOtherBranches(branches),
+    onlyStaged.length > 0 &&
+      `What was only staged of ${named(onlyStaged)} ${kept ? 'is still staged.' : `is ${trash}`}`,
+    ignored.length > 0 && `Git ignores ${named(ignored)}, so that is ${trash}`,
+    large.length > 0 && `Left out: ${named(large)}. To land that too: ${command}`,
+  ].filter((sentence) => sentence !== false);
+}
+
 export function describeMerge(result: MergeResult): string {
-  const { kept, leftOut, undo } = result;
-  const trashed = ` Git ignores ${abridged(leftOut, 4).join(', ')}, so that is in the trash instead: spinney undo ${undo} --worktree-only`;
-  return `${describeArrival(result)} Its worktree ${kept ? `stays: ${kept}` : 'is cleaned up'}.${leftOut.length > 0 ? trashed : ''}`;
+  const fate = `Its worktree ${result.kept ? `stays: ${result.kept}` : 'is cleaned up'}.`;
+  return [describeArrival(result), fate, ...describeRemains(result)].join(' ');
+}
+
+/** The last merge or discard that the user asked for, or without one, that an agent did. Give the newest first. */
+export function lastDeedIn(entries: HistoryEntry[]): HistoryEntry | undefined {
+  const deeds = entries.filter(({ cause }) => cause === 'merge' || cause === 'discard');
+  return deeds.find(({ byAgent }) => !byAgent) ?? deeds[0];
 }
 
 /** What an agent can put right, by the code of the error, and the words for it in a list. */
@@ -71,13 +94,15 @@ export function describeSync(result: SyncResult): string {
     const next = asked ? ' Its agent has been asked to resolve them.' : '';
     return `${name} has conflicts with ${target} to resolve in ${plural(conflicts.length, 'file')}.${first}${next}`;
   }
+  if (result.withdrawn) return `What was taken off ${target} is now gone from ${name} too.${first}`;
   if (commits === 0) return `${name} already has all of ${target}.`;
   return `Merged ${plural(commits, 'commit')} of ${target} into ${name}.${first}`;
 }
 
-export function describePush({ remote, branch, commit, url, opened }: PushResult): string {
+export function describePush({ remote, branch, commit, leftBehind, url, opened }: PushResult): string {
+  const without = leftBehind ? `, without the ${plural(leftBehind, 'unpushed commit')} that it started from` : '';
   const next = url === null ? '' : ` ${opened ? 'Its pull request is' : 'Open a pull request at'} ${url}`;
-  return `Pushed ${branch} to ${remote} (${shortId(commit)}).${next}`;
+  return `Pushed ${branch} to ${remote} (${shortId(commit)})${without}.${next}`;
 }
 
 /** Says what became of the merge, if the entry was one. */

@@ -15,6 +15,7 @@ function groupWork(work: Work): WorkGroup[] {
     ...counted('untracked file', work.untracked),
     ...counted('ignored file', work.ignored),
     ...work.other.map((heading) => ({ heading, items: [] })),
+    ...(work.branches ?? []).map((branch) => ({ heading: `commits on the branch ${branch}`, items: [] })),
   ];
 }
 
@@ -37,4 +38,8 @@ export function listWork(work: Work, maxLines: number): string[] {
   const room = Math.floor(maxLines / groups.length) - 1;
   const fitting = (items: string[]): string[] => (room >= Math.min(2, items.length) ? abridged(items, room) : []);
   return groups.flatMap(({ heading, items }) => [heading, ...fitting(items).map((item) => `  ${item}`)]);
+}
+
+export function describeOtherBranches(branches: string[]): string {
+  return `The commits that it made on ${abridged(branches, 4).join(', ')} stay there, unmerged.`;
 }

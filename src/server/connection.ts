@@ -16,7 +16,7 @@ import type { Request } from './request.ts';
 import { Viewer } from './viewer.ts';
 import type { Workspace } from './workspace.ts';
 
-/** These reach the workspace's queue through the merge queue, and not by `enqueue`. */
+/** These reach the lock through the merge queue, and not by `withLock`. */
 const MERGING = new Set(['merge', 'mergeAll']);
 
 function isCall(message: Partial<Call>): message is Call {
@@ -162,9 +162,9 @@ export class Connection {
       signal: this.gone.signal,
       emit,
       notify,
-      enqueue: (job) => {
-        if (!env[IN_HOOK_VARIABLE] || workspace.queue.isIdle)
-          return this.explainingHoldUps(workspace.queue.run(() => this.health.prepare(workspace).then(job)));
+      admit: (job) => {
+        if (!env[IN_HOOK_VARIABLE] || workspace.lock.isIdle)
+          return this.explainingHoldUps(job(() => this.health.prepare(workspace)));
         const message = 'This was run by a git hook that Spinney is waiting for, so each would wait for the other.';
         throw new SpinneyError(
           'in-hook',
@@ -181,6 +181,7 @@ export class Connection {
         return settings;
       },
     };
+    this.request.repository.asker = callingAgent(this.request)?.record.id;
     return { protocol: PROTOCOL, version: VERSION, pid: process.pid };
   }
 }

@@ -23,6 +23,7 @@ import { lineageOf } from './lineage.ts';
 import { chooseName } from './naming.ts';
 import type { HostLaunch } from './remote-session.ts';
 import type { Request } from './request.ts';
+import { claimSession } from './request.ts';
 import { codeOf, requireTrustedCode, type Use } from './strangers-code.ts';
 import type { Headless } from './tasks/headless.ts';
 
@@ -32,7 +33,7 @@ interface Purpose {
   onHost?: HostLaunch;
 }
 
-/** Makes a session, and a worktree for it unless told otherwise. Call it in the workspace's queue. */
+/** Makes a session, and a worktree for it unless told otherwise. Call it with the lock held. */
 export function createSession(
   request: Request,
   params: Params<'new'>,
@@ -42,7 +43,7 @@ export function createSession(
   return create(request, params, { isTask, task });
 }
 
-/** Makes a plain session on a host. Call it in the workspace's queue. */
+/** Makes a plain session on a host. Call it with the lock held. */
 export function createOnHost(request: Request, params: Params<'new'>, onHost: HostLaunch): Promise<Session> {
   return create(request, params, { isTask: params.asChild, onHost });
 }
@@ -79,7 +80,8 @@ async function placeAndLaunch(
 
   if (params.plain || params.in !== undefined) {
     // A task without a worktree of its own must not take an isolated session's edits to the main checkout.
-    const neighbour = params.in === undefined ? task && parent : workspace.requireSession(params.in);
+    const beside = params.in ?? (task && parent?.record.id);
+    const neighbour = beside === undefined ? undefined : await claimSession(request, beside);
     const worktree = neighbour && workspace.worktreeOf(neighbour);
     const name = await chooseName(request, params.name, numbered(task ? 'task' : (worktree?.name ?? 'shell')));
     const placed = { ...description, name, worktreeId: worktree?.id ?? null };
@@ -93,6 +95,8 @@ async function placeAndLaunch(
   if (!task?.start) await requireTrustedCode(request, settings, [use]);
   if (!params.noSetup) await requireTrust(workspace.project, settings, 'setupCommand');
   if (task) task.start = start;
+  // Again, since others may have started while the parent's files were read.
+  requireRoom(request, settings);
   const name = await chooseName(request, params.name, candidateNames(params.prompt), settings);
   const worktree = await createWorktree(repository, { ...settings, name, start, noSetup: params.noSetup });
   const isElsewhere = !worktree.hooked && !isWithin(worktree.path, settings.worktreeDir);

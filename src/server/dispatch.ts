@@ -28,7 +28,9 @@ export function dispatch(request: Request, { method, params, once, heard }: Call
   const handler = METHODS[known] as (request: Request, params: unknown) => unknown;
   const parsed = parseParams(known, params);
   const handle = (asked: Request): unknown =>
-    request.viewer.prompts.around(request, asked, known, (lent) => handler(lent, parsed));
+    request.viewer.prompts.around(request, asked, known, (lent) =>
+      request.workspace.cancellations.around(lent, known, (own) => handler(own, parsed)),
+    );
   const run = (asked: Request): unknown => checkRails(asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
   if (once === undefined) return run(request);
   const { operations } = request.workspace.errands;

@@ -5,6 +5,7 @@ import type { Sessions } from '../sessions/sessions.ts';
 import type { Outlook } from '../worktree/forecast/forecaster.ts';
 import { landingOrder } from '../worktree/forecast/landing-order.ts';
 import type { Worktree } from '../worktree/records.ts';
+import type { SharedTargets } from '../worktree/status.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../worktree/status.ts';
 import type { Request } from './request.ts';
 
@@ -63,7 +64,7 @@ export interface Checkout {
 /** Asks git now about every checkout that has a session. By worktree id; null is the main checkout. */
 export async function readCheckouts({ workspace, repository }: Request): Promise<Map<string | null, Checkout>> {
   const [git, spawner] = repository.git.withSpawner();
-  const shared = { divergences: workspace.board.divergences, tips: new Map() };
+  const shared: SharedTargets = new Map();
   const checkouts = new Map<string | null, Checkout>();
   for (const { record } of workspace.sessions.all) {
     const worktree = workspace.ledger.find(record.worktreeId);

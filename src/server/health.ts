@@ -80,11 +80,12 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
   watch(workspace: Workspace): void {
     this.workspace = workspace;
     workspace.shared.on('news', (text) => this.tell(text));
+    workspace.housekeeping.on('news', (text) => this.tell(text));
     const holdUp = new HoldUp();
     this.eachRound(() => this.mend(workspace));
     // Apart, since mending may be what is held up.
     this.eachRound(async () => {
-      const advice = await holdUp.look(workspace.queue);
+      const advice = await holdUp.look(workspace.lock.isIdle && workspace.merges.isIdle);
       if (advice) this.emit('holdUp', advice);
     });
   }
@@ -128,7 +129,7 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     if (this.displacement) throw this.displacement;
   }
 
-  /** Call it in the workspace's queue, before a job that changes the repository. */
+  /** Call it with the lock held, before a job that changes the repository. */
   async prepare(workspace: Workspace): Promise<void> {
     await this.requireInPlace();
     if (!this.isFull) await settleUnfinished(workspace);
@@ -150,7 +151,7 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
   }
 
   private async mend(workspace: Workspace): Promise<void> {
-    const { sessions, ledger, queue } = workspace;
+    const { sessions, ledger, lock } = workspace;
     if (this.isDeleted) return void this.emit('deleted');
     // Clients find this server by its claim, which goes if the state folder is deleted.
     const isUnclaimed = (await this.candidate.claimant()) !== 'us' && this.folder.whereabouts === 'in-place';
@@ -158,9 +159,9 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     await this.check();
     if (isRenewed) await ledger.commit({});
     if (isRenewed || sessions.unsaved) await sessions.save();
-    if (!this.wasFull || this.isFull || this.displacement || !queue.isIdle) return;
+    if (!this.wasFull || this.isFull || this.displacement || !lock.isIdle) return;
     this.wasFull = false;
-    await queue.run(() => settleUnfinished(workspace));
+    await lock.run(workspace.repository(), () => settleUnfinished(workspace));
   }
 
   /** Not every file system shows that an open folder was deleted, but all show it of a file. */

@@ -21,6 +21,7 @@ import { isEnvFile } from '../worktree/setup/local-files.ts';
 import { planSetup, type Step } from '../worktree/setup/plan.ts';
 import { ensurePort } from '../worktree/setup/ports.ts';
 import { prepareAgent } from './agents/prepare.ts';
+import { NAME } from './claims.ts';
 import { prepareOnHost } from './remote-session.ts';
 import type { Request } from './request.ts';
 import { SetupRun } from './setup.ts';
@@ -29,7 +30,9 @@ import type { Workspace } from './workspace.ts';
 
 /** How many more sessions may run. */
 export function roomLeft({ workspace }: Request, { maxSessions }: Settings): number {
-  return maxSessions - workspace.sessions.all.filter((session) => session.isRunning).length;
+  const { sessions, lock } = workspace;
+  const awaited = lock.claimsOf(NAME).filter((key) => !sessions.find(key.slice(NAME.length)));
+  return maxSessions - sessions.all.filter((session) => session.isRunning).length - awaited.length;
 }
 
 export function requireRoom(request: Request, settings: Settings): void {
@@ -48,7 +51,7 @@ async function stepsBefore(request: Request, session: Session, worktree: Worktre
   if (!worktree.pendingSetup || (others.length > 0 && session.record.name !== worktree.name)) return [];
   const settings = await request.settings();
   if (worktree.pendingSetup === 'all') await requireTrust(workspace.project, settings, 'setupCommand');
-  const steps = await planSetup(repository, worktree, settings);
+  const steps = await repository.hold.unlocked(() => planSetup(repository, worktree, settings));
   if (steps.length === 0) await amend(repository, worktree, { pendingSetup: null });
   return steps;
 }

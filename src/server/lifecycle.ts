@@ -5,10 +5,10 @@ import { endFamily } from '../sessions/process-tree.ts';
 import type { Session } from '../sessions/session.ts';
 import { describeSpared, listPrograms, type Spared } from '../sessions/users-programs.ts';
 import { problemWith } from '../worktree/admin.ts';
-import { numbered } from '../worktree/names.ts';
 import type { Worktree } from '../worktree/records.ts';
 import { type Occasion, type Outcome, removeWorktree, workAtStake } from '../worktree/remove.ts';
 import type { Repository } from '../worktree/repository.ts';
+import { freeName } from './naming.ts';
 import { explainExit } from './remote-session.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -63,7 +63,7 @@ async function markEnded(workspace: Workspace, session: Session, exitCode: numbe
   if (isUnsettled(workspace, session)) await workspace.sessions.markEnded(session, exitCode);
 }
 
-/** Ends a session's processes and keeps its work. It does not use the queue: a slow merge must not delay a stop. */
+/** Ends a session's processes and keeps its work. It takes no lock: a slow merge must not delay a stop. */
 export async function stopSession(workspace: Workspace, session: Session): Promise<Spared[]> {
   if (!session.isRunning) return [];
   const spared = await endProcesses(workspace, session);
@@ -96,7 +96,10 @@ async function reasonToLeave(
   return reasonToKeep;
 }
 
-/** Removes a worktree along with its sessions. If it is kept, those that were ended for it stay, ended. */
+/**
+ * Removes a worktree along with its sessions. If it is kept, those that were ended for it stay, ended. Call it with
+ * the lock held and the worktree claimed.
+ */
 export async function removeWithSessions(
   workspace: Workspace,
   repository: Repository,
@@ -105,8 +108,9 @@ export async function removeWithSessions(
   exitCode: number | null | undefined = occasion.cause === 'exit' ? 0 : undefined,
 ): Promise<Outcome> {
   const sessions = workspace.sessions.inWorktree(worktree.id);
+  let undo: string | null = null;
   try {
-    const reason = await reasonToLeave(workspace, repository, worktree, occasion);
+    const reason = await repository.hold.unlocked(() => reasonToLeave(workspace, repository, worktree, occasion));
     if (reason) {
       await Promise.all(sessions.filter(({ isAlive }) => isAlive).map((session) => session.endProcesses()));
       return { removed: false, reason };
@@ -117,12 +121,14 @@ export async function removeWithSessions(
       ({ spared } = await endFamily({ strays: await allStraysIn(workspace, worktree) }));
     });
     if (!outcome.removed) return outcome;
+    undo = outcome.undo;
     return { ...outcome, note: [outcome.note, describeSpared(spared)].filter(Boolean).join(' ') || null };
   } finally {
     for (const session of sessions) {
       if (workspace.worktreeOf(session)) await markEnded(workspace, session, exitCode ?? null);
       else await workspace.sessions.close(session, exitCode);
     }
+    await workspace.housekeeping.afterRemoval(repository, undo);
   }
 }
 
@@ -131,7 +137,7 @@ export async function removeWithSessions(
  * stays to be read, but a task's output has gone to whoever ran it.
  */
 export async function afterExit(workspace: Workspace, session: Session, code: number | null): Promise<void> {
-  const { sessions, queue, log } = workspace;
+  const { sessions, lock, log } = workspace;
   log.info(`${session.record.name} exited with ${code}`);
   explainExit(session, code);
   const worktree = workspace.worktreeOf(session);
@@ -141,7 +147,10 @@ export async function afterExit(workspace: Workspace, session: Session, code: nu
     if (worktree) await Promise.all([session.endProcesses(), workspace.shared.settle()]);
     if (session.task) await session.task.finish();
     if (!worktree && cleansUp) await sessions.close(session, code);
-    if (worktree && cleansUp) await queue.run(() => cleanUpAfter(workspace, session, worktree, code));
+    if (worktree && cleansUp)
+      await lock.run(workspace.repository(), (repository) =>
+        cleanUpAfter(workspace, repository, session, worktree, code),
+      );
   } finally {
     await markEnded(workspace, session, code);
   }
@@ -154,14 +163,16 @@ export function lessWhatWasGiven(worktree: Worktree, { task }: Session): Worktre
 
 async function cleanUpAfter(
   workspace: Workspace,
+  repository: Repository,
   session: Session,
   worktree: Worktree,
   code: number | null,
 ): Promise<void> {
+  await repository.hold.claim(worktree.id);
   if (!isUnsettled(workspace, session)) return;
   if (workspace.isLastInWorktree(session)) {
     const own = lessWhatWasGiven(worktree, session);
-    const outcome = await removeWithSessions(workspace, workspace.repository(), own, { cause: 'exit' }, code);
+    const outcome = await removeWithSessions(workspace, repository, own, { cause: 'exit' }, code);
     if (!outcome.removed) workspace.log.info(`kept ${worktree.name}: ${outcome.reason}`);
     else if (own !== worktree) await recordAsItWas(workspace, worktree, outcome.undo);
   } else if (session.record.name !== worktree.name) {
@@ -176,9 +187,9 @@ async function recordAsItWas({ ledger }: Workspace, { inherited }: Worktree, und
 }
 
 /** For a worktree without a pane: brings back the session that it had, or else gives it a shell. */
-export async function giveStoppedSession({ sessions }: Workspace, worktree: Worktree): Promise<Session> {
-  let name = worktree.name;
-  for (name of numbered(worktree.name)) if (!sessions.find(name)) break;
+export async function giveStoppedSession(workspace: Workspace, worktree: Worktree): Promise<Session> {
+  const { sessions } = workspace;
+  const name = freeName(workspace, worktree.name);
   const own = sessions.closed.filter(({ worktreeId }) => worktreeId === worktree.id);
   const closed = own.findLast((record) => record.name === worktree.name) ?? own.at(-1);
   if (closed) return sessions.reopen(closed, name);

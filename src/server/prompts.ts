@@ -89,7 +89,11 @@ export class Prompts {
     this.open.set(id, prompt);
     try {
       const env = askingOn(terminal.device, request.env);
-      return await run({ ...request, env, repository: workspace.repository(env) });
+      return await run({
+        ...request,
+        env,
+        repository: { ...workspace.repository(env), asker: request.repository.asker },
+      });
     } finally {
       for (const parting of partings) parting.removeEventListener('abort', decline);
       this.open.delete(id);

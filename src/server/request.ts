@@ -1,6 +1,7 @@
 import type { Environment } from '../base/environment.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Events, Method, Params, Results } from '../protocol/api.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Repository } from '../worktree/repository.ts';
 import type { Viewer } from './viewer.ts';
 import type { Workspace } from './workspace.ts';
@@ -17,8 +18,8 @@ export interface Request {
   viewer: Viewer;
   /** Fires when the client goes away. Operations that change anything carry on regardless. */
   signal: AbortSignal;
-  /** Runs a job in the workspace's queue. */
-  enqueue<T>(job: () => Promise<T>): Promise<T>;
+  /** Runs a job once the repository is fit to be changed, and says what it waits for. Use `withLock`. */
+  admit<T>(job: (prepare: () => Promise<void>) => Promise<T>): Promise<T>;
   /** Reads the settings as they are now, and passes their warnings on. */
   settings(): Promise<Settings>;
   emit<E extends keyof Events>(event: E, data: Events[E]): void;
@@ -26,3 +27,25 @@ export interface Request {
 }
 
 export type Handler<M extends Method> = (request: Request, params: Params<M>) => Results[M] | Promise<Results[M]>;
+
+/** Runs a job that changes the repository. The request that it gets holds the lock. */
+export function withLock<T>(request: Request, job: (request: Request) => Promise<T>): Promise<T> {
+  return request.admit((prepare) =>
+    request.workspace.lock.run(request.repository, async (repository) => {
+      await prepare();
+      return job({ ...request, repository });
+    }),
+  );
+}
+
+/** A session, once no other operation is at work on its worktree. Call it with the lock held. */
+export async function claimSession(
+  { workspace, repository }: Request,
+  nameOrId: string,
+  ...more: (string | undefined)[]
+): Promise<Session> {
+  const { id, worktreeId } = workspace.requireSession(nameOrId).record;
+  await repository.hold.claim(worktreeId ?? id, ...more);
+  // It may have gone meanwhile, and another may have its name.
+  return workspace.requireSession(id);
+}

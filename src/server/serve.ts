@@ -21,6 +21,9 @@ const LINGER_MS = 2000;
 /** The client that started us may be slow to connect on a busy machine. */
 const FIRST_CLIENT_MS = 10_000;
 
+/** How long a server that is leaving waits before it cancels what is under way. */
+const LAST_OPERATIONS_MS = 3000;
+
 /** Runs the server until it has nothing to run and no client, or is told to stop. */
 export async function serve(project: Project, candidate: Candidate): Promise<void> {
   const socketPath = candidate.socket;
@@ -49,7 +52,7 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
     clearTimeout(idleTimer);
     if (clients.size > 0 || workspace?.sessions.all.some((session) => session.isRunning)) return;
     idleTimer = setTimeout(() => {
-      const work = workspace ? [workspace.queue, workspace.merges, workspace.errands] : [];
+      const work = workspace ? [workspace.lock, workspace.merges, workspace.errands, workspace.housekeeping] : [];
       if (work.some(({ isIdle }) => !isIdle)) leaveWhenIdle(LINGER_MS);
       else void leave('idle');
     }, afterMs);
@@ -99,10 +102,12 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
   listen();
 }
 
-/** Stops every session and keeps its work. Merges are cancelled, other operations finish, and clients get answers. */
+/** Stops every session and keeps its work. Merges are cancelled, other operations get a moment to finish, and clients get answers. */
 async function windDown(workspace: Workspace, health: Health): Promise<void> {
-  const { queue, merges, errands, sessions, ledger, log } = workspace;
+  const { lock, merges, errands, sessions, ledger, log } = workspace;
   const report = (error: unknown): void => log.error('leaving', error);
+  workspace.housekeeping.close();
+  setTimeout(() => workspace.cancellations.cancel(), LAST_OPERATIONS_MS).unref();
   const mergesEnded = merges.close().catch(report);
   // First, or a swarm would start its next tasks in place of those that are stopped.
   const errandsEnded = errands.close();
@@ -111,7 +116,8 @@ async function windDown(workspace: Workspace, health: Health): Promise<void> {
   for (let round = 0; round < 2; round++) {
     await Promise.all(sessions.all.map((session) => stopSession(workspace, session).catch(report)));
     await Promise.all([mergesEnded, errandsEnded]);
-    await queue.run(() => sessions.save()).catch(report);
+    await lock.settled();
+    await sessions.save();
   }
   await workspace.shared.close().catch(report);
   // In case the file has been damaged since it was last saved.

@@ -17,6 +17,7 @@ import { type Setup, SharedConfig } from '../worktree/shared/config.ts';
 import { endTrace } from '../worktree/shared/git-trace.ts';
 import { keepHooks } from '../worktree/shared/hooks.ts';
 import { LinkedFiles } from '../worktree/shared/linked-files.ts';
+import type { Lock } from './lock.ts';
 import type { Log } from './log.ts';
 
 /** An editor saves a file in several steps. */
@@ -34,7 +35,7 @@ interface SetupStep extends Setup {
 export interface Surroundings {
   repository: Repository;
   /** Whatever changes a worktree runs here. */
-  queue: Queue;
+  lock: Lock;
   log: Log;
   /** False while the repository is not where the server knows it. */
   isInPlace(): boolean;
@@ -157,15 +158,16 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     if (names.length > 0 && steps.length === 0) this.emit('news', describeKeptHooks(names));
   }
 
-  /** Not awaited, since a look may be asked for from within the queue. */
+  /** Not awaited, since a look may be asked for by an operation that has claimed that worktree. */
   private update(worktree: Worktree, change: (repository: Repository, worktree: Worktree) => Promise<void>): void {
-    const { repository, queue, log } = this.surroundings;
+    const { repository, lock, log } = this.surroundings;
     const { project, ledger } = repository;
-    const job = async (): Promise<void> => {
+    const job = async ({ hold }: Repository): Promise<void> => {
+      await hold.claim(worktree.id);
       if (ledger.find(worktree.id) === worktree && !(await problemWith(project, worktree)))
         await change(repository, worktree);
     };
-    queue.run(job).catch((error) => log.error(`updating ${worktree.name}`, error));
+    lock.run(repository, job).catch((error) => log.error(`updating ${worktree.name}`, error));
   }
 
   /** Afresh each time, since a folder that was replaced is no longer watched. */

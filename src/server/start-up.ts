@@ -1,19 +1,16 @@
 import type { Project } from '../base/project.ts';
-import { loadSettings } from '../config/settings.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
 import { Ledger } from '../worktree/ledger.ts';
 import { mendWorktrees } from '../worktree/mend.ts';
 import { recoverWorktrees } from '../worktree/recover.ts';
-import { expireTrash } from '../worktree/trash.ts';
+import { upgradeWorktrees } from '../worktree/upgrade.ts';
 import type { Health } from './health.ts';
 import { afterExit, giveStoppedSession, stopSession } from './lifecycle.ts';
 import type { Log } from './log.ts';
 import { endAbandonedCheck } from './merging/proving-ground.ts';
 import { succeedLastServer } from './succession.ts';
 import { Workspace } from './workspace.ts';
-
-const EXPIRE_EVERY_MS = 60 * 60 * 1000;
 
 /** Loads the stored state and brings it into line with the repository, however the last server ended. */
 export async function openWorkspace(project: Project, health: Health, log: Log): Promise<Workspace> {
@@ -27,6 +24,7 @@ export async function openWorkspace(project: Project, health: Health, log: Log):
   // First, since a worktree that has only moved would pass for one that was half removed.
   await mendWorktrees(workspace.repository(), (error) => log.error('mending', error));
   await recoverWorktrees(workspace.repository(), wasKilled ?? false, report);
+  await upgradeWorktrees(workspace.repository(), report).catch(report);
   await Promise.all(sessions.all.map((session) => recoverSession(workspace, session).catch(report)));
   for (const worktree of ledger.worktrees) {
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(workspace, worktree).catch(report);
@@ -35,17 +33,7 @@ export async function openWorkspace(project: Project, health: Health, log: Log):
 
   await workspace.shared.look();
 
-  const expire = (): Promise<void> =>
-    workspace.queue
-      .run(async () => {
-        await health.requireInPlace();
-        const { trashDays } = await loadSettings(project, process.env);
-        await expireTrash(workspace.repository(), trashDays);
-        await workspace.shared.expireBackups(trashDays);
-      })
-      .catch(report);
-  void expire();
-  setInterval(expire, EXPIRE_EVERY_MS).unref();
+  await workspace.housekeeping.start(health);
 
   sessions.on('exit', (session, code) => {
     afterExit(workspace, session, code).catch((error) => log.error('after exit', error));

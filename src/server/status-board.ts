@@ -8,7 +8,7 @@ import type { Sessions } from '../sessions/sessions.ts';
 import { Forecaster, type Outlook } from '../worktree/forecast/forecaster.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
-import { type Divergences, StatusReader } from '../worktree/status.ts';
+import { StatusReader } from '../worktree/status.ts';
 import { FolderWatch } from '../worktree/watch.ts';
 import { conflictsIn } from './forecast.ts';
 import { Throttle } from './throttle.ts';
@@ -30,8 +30,6 @@ interface Tracked {
 /** Keeps each checkout's status and conflicts current while someone is looking, and does nothing at all otherwise. */
 export class StatusBoard extends EventEmitter<{ change: [] }> {
   mainBranch: string | null = null;
-  /** Commands share these too. */
-  readonly divergences: Divergences = new WeakMap();
   /** By worktree id; null is the main checkout. */
   private readonly tracked = new Map<string | null, Tracked>();
   private readonly reads = new Queue();
@@ -111,7 +109,7 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
     const worktree = ledger.find(id);
     if (id !== null && !worktree) return;
     const inCheckout = git.at(worktree?.path ?? project.root);
-    const reader = new StatusReader(this.repository, worktree, { divergences: this.divergences });
+    const reader = new StatusReader(this.repository, worktree);
     const refresh = new Throttle(this.reads, async () => {
       const onlyFilesChanged = !entry.refsChanged;
       // A reading that found a problem may not have looked at the paths that it was given.

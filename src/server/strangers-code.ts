@@ -4,11 +4,10 @@ import { abridged, plural } from '../base/text.ts';
 import type { Settings } from '../config/settings.ts';
 import { changeTrust, describeTrust, readTrust, type Trust } from '../config/trust.ts';
 import type { Git } from '../git/git.ts';
-import { tipsOf } from '../git/refs.ts';
+import { projectTarget, tipsOf } from '../git/target.ts';
 import { RUNS_AS_YOU } from '../protocol/trust.ts';
 import { GitHooks } from '../worktree/git-hooks.ts';
 import type { Worktree } from '../worktree/records.ts';
-import { projectTarget } from '../worktree/start-point.ts';
 import {
   changesThatAgentsRun,
   filesThatSetupRuns,

@@ -3,12 +3,12 @@ import { rollBack } from '../worktree/create.ts';
 import type { Ledger } from '../worktree/ledger.ts';
 import type { Operation } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
-import { moveOutOfTrash } from '../worktree/restore.ts';
-import { emptyFromTrash, moveToTrash } from '../worktree/trash.ts';
+import { moveOutOfTrash } from '../worktree/trash/restore.ts';
+import { emptyFromTrash, moveToTrash } from '../worktree/trash/trash.ts';
 import { giveStoppedSession } from './lifecycle.ts';
 import type { Workspace } from './workspace.ts';
 
-/** With the queue idle, these failed halfway and could not take themselves back either, as on a full disk. */
+/** Unless an operation has claimed their worktrees, these failed halfway and could not take themselves back either, as on a full disk. */
 function unfinishedIn({ journal }: Ledger): Operation[] {
   // A hook may do anything, so it is run again only when a server starts.
   const ours = journal.filter(({ worktree }) => !worktree.hooked);
@@ -28,11 +28,13 @@ async function settle(repository: Repository, entry: Operation): Promise<void> {
   return (isInPlace ? emptyFromTrash : moveToTrash)(repository, entry);
 }
 
-/** Does what the next server would, so that no agent need be stopped for it. Call it in the workspace's queue. */
+/** Does what the next server would, so that no agent need be stopped for it. Call it with the lock held. */
 export async function settleUnfinished(workspace: Workspace): Promise<void> {
-  const { ledger, sessions, log } = workspace;
-  for (const entry of unfinishedIn(ledger)) {
-    await settle(workspace.repository(), entry).catch((error: unknown) => log.error('settling', error));
+  const { ledger, sessions, lock, log } = workspace;
+  // It keeps the lock throughout, so that operations still start in order.
+  const repository = workspace.repository();
+  for (const entry of unfinishedIn(ledger).filter(({ worktree }) => !lock.isClaimed(worktree.id))) {
+    await settle(repository, entry).catch((error: unknown) => log.error('settling', error));
     const [worktree, open] = [ledger.find(entry.worktree.id), sessions.inWorktree(entry.worktree.id)];
     if (!worktree) for (const session of open) await sessions.close(session);
     else if (open.length === 0) await giveStoppedSession(workspace, worktree);

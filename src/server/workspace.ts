@@ -14,8 +14,12 @@ import type { Worktree } from '../worktree/records.ts';
 import { type Repository, repositoryFor } from '../worktree/repository.ts';
 import { Agents } from './agents/agents.ts';
 import { Attention } from './attention.ts';
+import { Cancellations } from './cancellations.ts';
+import { Housekeeping } from './housekeeping.ts';
+import { Lock } from './lock.ts';
 import type { Log } from './log.ts';
 import { MergeQueue } from './merging/merge-queue.ts';
+import { Scratches } from './merging/scratches.ts';
 import { SharedFiles } from './shared-files.ts';
 import { StatusBoard } from './status-board.ts';
 import { Errands } from './tasks/errands.ts';
@@ -25,13 +29,18 @@ const MAX_INSTALLS = 4;
 
 /** Everything that the server holds for its project. */
 export class Workspace {
-  /** Whatever changes the repository or the set of sessions runs here, one at a time. */
-  readonly queue = new Queue();
+  /** Whatever changes the repository or the set of sessions runs here. */
+  readonly lock = new Lock();
+  readonly cancellations = new Cancellations();
+  readonly scratches = new Scratches();
+  readonly housekeeping: Housekeeping = new Housekeeping(this);
   /** Fetches at the same time fail on each other's locks. */
   readonly fetches = new Queue();
   readonly installs = new Slots(Math.min(MAX_INSTALLS, Math.max(2, Math.floor(availableParallelism() / 2))));
   readonly errands = new Errands();
   readonly races: RaceBook = new RaceBook(this);
+  /** How many merges have been taken back or reverted, which spoils any that was being built. */
+  undone = 0;
   readonly board: StatusBoard;
   readonly merges: MergeQueue;
   readonly agents: Agents;
@@ -51,7 +60,7 @@ export class Workspace {
     this.attention = new Attention(this);
     this.shared = new SharedFiles({
       repository: this.repository(),
-      queue: this.queue,
+      lock: this.lock,
       log,
       isInPlace: () => sessions.maySave,
     });

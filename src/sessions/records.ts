@@ -40,6 +40,8 @@ export const sessionRecord = z.looseObject({
   scrollback: z.int(),
   state: z.enum(['running', 'exited', 'stopped']),
   exitCode: z.int().nullable(),
+  /** When its pane alone was discarded, and by which session's agent, if not by the user. */
+  discarded: z.object({ time: z.string(), by: z.string().optional() }).optional(),
   /** Set while it runs, so that the next server can end what a killed one left behind. */
   leader: z.object({ pid: z.int().min(2), birth: z.string().nullable() }).nullable(),
 });

@@ -153,7 +153,14 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   async reopen(record: SessionRecord, name: string): Promise<Session> {
     this.file.data.closed = this.closed.filter((other) => other !== record);
     const formerNames = record.formerNames.filter((former) => !this.find(former));
-    const session = this.admit({ ...record, name, formerNames, state: 'stopped', exitCode: null });
+    const session = this.admit({
+      ...record,
+      name,
+      formerNames,
+      discarded: undefined,
+      state: 'stopped',
+      exitCode: null,
+    });
     await this.save();
     return session;
   }

@@ -18,7 +18,7 @@ import { RacePage } from './race/page.ts';
 import { ConflictsPage } from './review/conflicts-page.ts';
 import { openReview } from './review/page.ts';
 import { sendPrompt } from './send.ts';
-import { discard, fork, rename, resume, shell, stop } from './session-actions.ts';
+import { cancel, discard, fork, rename, resume, shell, stop } from './session-actions.ts';
 import { startFiltering } from './sidebar/filter.ts';
 import type { Ui } from './ui.ts';
 
@@ -48,6 +48,7 @@ const LANDING = {
   race: { description: 'compare a race, and pick its winner', run: (ui) => new RacePage(ui).open() },
   discard: { description: 'discard it', run: onFocused(discard) },
   undo: { description: 'undo a merge or a discard', run: (ui) => ui.openDialog(undo(ui)) },
+  cancel: { description: 'cancel what waits for a hook or a copy', run: cancel },
 } satisfies Actions;
 
 const GENERAL = {

@@ -104,3 +104,10 @@ export function rename(ui: Ui, session: SessionInfo): void {
     },
   });
 }
+
+/** Each operation then says for itself that it was cancelled. */
+export async function cancel(ui: Ui): Promise<void> {
+  const { cancelled } = await ui.client.call('cancel', {});
+  if (cancelled === 0)
+    ui.say(`Nothing that you started here is under way. ${ui.keyHint('queue')} shows the merge queue.`);
+}

@@ -146,6 +146,11 @@ export class Ui extends EventEmitter<UiEvents> {
   }
 
   showError(error: ErrorReport, offers?: Failure['offers']): void {
+    // The user asked for that, and need not dismiss it.
+    if (error.code === 'interrupted') {
+      this.say(error.message);
+      return;
+    }
     const { dialog } = this.state;
     const waiting = dialog?.kind === 'error' ? [dialog, ...this.unshown] : this.unshown;
     if (!waiting.some((each) => each.error.message === error.message))

@@ -27,32 +27,40 @@ function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree
   );
 }
 
-/** `git worktree add` in its three steps, so that filters have their keys, and the hook has the worktree's environment. */
-export async function addWorktree(repository: Repository, planned: Worktree): Promise<Worktree> {
-  const { project, git } = repository;
+// `git worktree add` in its three steps, so that filters have their keys, the hook has the worktree's environment, and
+// only the first step needs the lock.
+
+/** Makes the branch, and a folder with no files in it. Git cannot do two of these at once. */
+export async function addWorktree({ project, git, signal }: Repository, planned: Worktree): Promise<Worktree> {
   const { path, branch, base } = planned;
   const options = ['--quiet', '--no-checkout', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
-  const [added, found = ''] = await Promise.all([
-    git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true }),
-    git.ask(['config', '-z', '--name-only', '--get-regexp', SETTINGS]),
-  ]);
-  requireDone(added, planned);
+  requireDone(
+    await git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true, signal }),
+    planned,
+  );
   const worktree = { ...planned, adminId: basename((await adminNamedBy(path)) ?? '') };
   await mark(project, worktree);
-  await linkGitCryptKeys(project, worktree);
+  return worktree;
+}
 
+export async function checkOut(repository: Repository, worktree: Worktree): Promise<void> {
+  const { project, git, signal } = repository;
+  const [found = ''] = await Promise.all([
+    git.ask(['config', '-z', '--name-only', '--get-regexp', SETTINGS]),
+    linkGitCryptKeys(project, worktree),
+  ]);
   const settings = splitFields(found);
   // Git checks out on one core unless told otherwise. A user who has chosen, as for a spinning disk, is obeyed.
   const parallel = settings.includes('checkout.workers') ? [] : ['-c', 'checkout.workers=0'];
-  const there = git.at(path);
-  const checkOut = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
-  requireDone(await there.attempt(checkOut, { runsHooks: true }), planned);
+  const there = git.at(worktree.path);
+  const reset = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
+  requireDone(await there.attempt(reset, { runsHooks: true, signal }), worktree);
+  worktree.checkedOutAt = Date.now();
   await forgetEnvrcs(repository, worktree);
 
   const mayHaveHook = settings.some((key) => key !== 'checkout.workers');
   if (mayHaveHook || (await exists(join(hooksFolder(project), 'post-checkout'))))
     await runPostCheckout(repository, worktree);
-  return worktree;
 }
 
 /** Only if the main checkout has that hook: no one was asked about one that came with the branch. */
@@ -63,7 +71,10 @@ async function runPostCheckout(repository: Repository, worktree: Worktree): Prom
   const args = ['post-checkout', '--', '0'.repeat(worktree.base.length), worktree.base, '1'];
   const git = await gitWithHooks(repository, worktree);
   const run = (options: string[]): Promise<GitResult> =>
-    git.attempt([...options, 'hook', 'run', '--ignore-missing', ...args], { runsHooks: true });
+    git.attempt([...options, 'hook', 'run', '--ignore-missing', ...args], {
+      runsHooks: true,
+      signal: repository.signal,
+    });
   // Newer gits also run hooks that are set in the config.
   const ran = hooks.inMain.includes('post-checkout') ? hooks.runIn(worktree.path, run) : run(NO_HOOKS_FOLDER);
   requireDone(await ran, worktree);

@@ -5,6 +5,8 @@ import { SpinneyError } from '../base/errors.ts';
 import { exists, isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { asOnDisk } from '../base/spelling.ts';
+import type { Git } from '../git/git.ts';
+import { withCopyOfIndex } from '../git/index-file.ts';
 import { isOpaque, type Worktree, worktreeRecord } from './records.ts';
 import type { Repository } from './repository.ts';
 
@@ -15,10 +17,11 @@ const UNFINISHED: Record<string, string> = {
   'rebase-merge': 'a rebase',
   'rebase-apply': 'a rebase',
   MERGE_HEAD: 'a merge',
-  CHERRY_PICK_HEAD: 'a cherry-pick',
-  REVERT_HEAD: 'a revert',
   BISECT_LOG: 'a bisect',
 };
+
+/** These are refs, which need not be files. */
+const UNFINISHED_PICKS = { CHERRY_PICK_HEAD: 'a cherry-pick', REVERT_HEAD: 'a revert' };
 
 export function adminsFolder(project: Project): string {
   return join(project.commonDir, 'worktrees');
@@ -59,7 +62,7 @@ export async function amend(
   if (await hasOurAdmin(project, worktree)) await mark(project, worktree);
 }
 
-async function markOn(admin: string): Promise<Worktree | undefined> {
+export async function markOn(admin: string): Promise<Worktree | undefined> {
   const text = await readIfPresent(join(admin, MARKER));
   try {
     return worktreeRecord.parse(JSON.parse(text ?? '').worktree);
@@ -150,15 +153,27 @@ export async function requireGitWorktree(project: Project, worktree: Worktree, v
 }
 
 /** As in "a rebase". */
-export function unfinishedOperation(project: Project, worktree: Worktree): Promise<string | undefined> {
-  return unfinishedIn(adminDir(project, worktree));
+export function unfinishedOperation({ project, git }: Repository, worktree: Worktree): Promise<string | undefined> {
+  return unfinishedIn(git, adminDir(project, worktree));
 }
 
-export async function unfinishedIn(admin: string): Promise<string | undefined> {
-  for (const [file, operation] of Object.entries(UNFINISHED)) {
-    if (await exists(join(admin, file))) return operation;
-  }
+export async function unfinishedIn(git: Git, admin: string): Promise<string | undefined> {
+  const files = await listIfPresent(admin);
+  const [, operation] = Object.entries(UNFINISHED).find(([file]) => files.includes(file)) ?? [];
+  // A pick that stops leaves its message.
+  if (operation || !files.includes('MERGE_MSG')) return operation;
+  for (const [ref, pick] of Object.entries(UNFINISHED_PICKS))
+    if (await git.with({ GIT_DIR: admin }).commitOf(ref)) return pick;
   return undefined;
+}
+
+/** Runs git in a worktree against a copy of its index, so that the agent's own is never locked or changed. */
+export function withIndexCopy<T>(
+  { project, git }: Repository,
+  worktree: Worktree,
+  use: (git: Git, indexFile: string) => Promise<T>,
+): Promise<T> {
+  return withCopyOfIndex(project, git.at(worktree.path), join(adminDir(project, worktree), 'index'), use);
 }
 
 export function lockReason({ id }: Worktree): string {

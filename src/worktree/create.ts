@@ -6,7 +6,8 @@ import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import { shortId } from '../base/text.ts';
 import { currentBranch, listBranches } from '../git/refs.ts';
-import { addWorktree } from './add.ts';
+import { commitsOf, tipsOf } from '../git/target.ts';
+import { addWorktree, checkOut } from './add.ts';
 import { adminDir, adminNamedBy, adminsFolder, lockOn, mark } from './admin.ts';
 import { gitWithHooks } from './environment/environment.ts';
 import { inheritanceOf } from './family/inherited.ts';
@@ -18,6 +19,7 @@ import { isOpaque, type Operation, type Worktree, worktreeRecord } from './recor
 import { removeWorktree } from './remove.ts';
 import type { Repository } from './repository.ts';
 import type { StartPoint } from './start-point.ts';
+import { basesOf } from './start-point.ts';
 
 export interface Placement extends HomeSettings {
   branchPrefix: string;
@@ -50,7 +52,7 @@ export async function obstacles(
 
 export interface Order extends Placement {
   name: string;
-  start: Pick<StartPoint, 'commit' | 'target' | 'isExact' | 'inherited'>;
+  start: Omit<StartPoint, 'source'>;
   noSetup?: boolean;
   /** For one that is made anew. */
   id?: string;
@@ -58,15 +60,17 @@ export interface Order extends Placement {
 
 /**
  * Makes a worktree on a new branch with no upstream, or has the user's hook make one. `fill` runs before it counts as
- * made: if that fails, or git does, or the server dies, the worktree is rolled back.
+ * made: if that fails, or git does, or the user cancels, or the server dies, the worktree is rolled back. Only the
+ * making of its branch and its folder holds the lock.
  */
 export async function createWorktree(
   repository: Repository,
   order: Order,
   fill?: (worktree: Worktree) => Promise<void>,
 ): Promise<Worktree> {
-  const { project, ledger } = repository;
+  const { project, ledger, hold, signal } = repository;
   const { name, start, id = newId() } = order;
+  await hold.claim(id);
   const hooks = await repository.hooks();
   const { folder } = await chooseHome(project, order);
   const planned = worktreeRecord.parse({
@@ -76,6 +80,9 @@ export async function createWorktree(
     branch: order.branchPrefix + name,
     target: start.target,
     base: start.commit,
+    bases: start.bases ?? (start.commit ? [start.commit] : []),
+    localWas: start.localWas,
+    targetRemote: start.targetRemote,
     inherited: await inheritanceOf(repository, start),
     adminId: null,
     composeProject: composeProjectFor(project, name, id),
@@ -90,14 +97,18 @@ export async function createWorktree(
   await ledger.commit({ record: creation });
   try {
     const worktree = made ?? (await addWorktree(repository, planned));
-    if (made && start.isExact) await advanceTo(repository, made, start.commit);
-    await fill?.(worktree);
+    await hold.unlocked(async () => {
+      if (!made) await checkOut(repository, worktree);
+      if (made && start.isExact) await advanceTo(repository, made, start.commit);
+      await fill?.(worktree);
+    });
+    signal?.throwIfAborted();
     await ledger.commit({ own: worktree, forget: creation });
     return worktree;
   } catch (error) {
     // The first error is the one to report. If this fails too, the journal has the next server try again.
     await rollBack(repository, creation).catch(() => {});
-    throw error;
+    throw signal?.aborted ? signal.reason : error;
   }
 }
 
@@ -107,7 +118,9 @@ async function adopt({ project, git }: Repository, planned: Worktree, path: stri
   if (!admin || dirname(admin) !== adminsFolder(project))
     return { ...planned, path, hooked: true, branch: '', target: null };
   const [branch, base = planned.base] = await Promise.all([currentBranch(git.at(path)), git.at(path).commitOf('HEAD')]);
-  const worktree = { ...planned, path, hooked: true, adminId: basename(admin), branch: branch ?? '', base };
+  const shared = await basesOf(git, base, commitsOf(await tipsOf(git, planned.target)));
+  const bases = [...new Set([...(planned.bases ?? []), ...shared])];
+  const worktree = { ...planned, path, hooked: true, adminId: basename(admin), branch: branch ?? '', base, bases };
   await mark(project, worktree);
   return worktree;
 }
@@ -115,7 +128,8 @@ async function adopt({ project, git }: Repository, planned: Worktree, path: stri
 /** A hook is not told where to start. Only a fast-forward is safe, since its branch may not be new. */
 async function advanceTo(repository: Repository, worktree: Worktree, commit: string): Promise<void> {
   const inWorktree = await gitWithHooks(repository, worktree);
-  if (!isOpaque(worktree)) await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], { runsHooks: true });
+  const options = { runsHooks: true, signal: repository.signal };
+  if (!isOpaque(worktree)) await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], options);
   if (!isOpaque(worktree) && (await inWorktree.commitOf('HEAD')) === commit) return;
   throw new SpinneyError(
     'hook-failed',

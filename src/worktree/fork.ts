@@ -1,26 +1,69 @@
-import { copyFile, rm } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { copyAll, deleteAll, deleteEmptyFolders, statAll } from '../base/bulk.ts';
 import { SpinneyError } from '../base/errors.ts';
-import { copyTree, orAbsent, statIfPresent, withoutSlash } from '../base/files.ts';
-import { adminDir, amend, requireGitWorktree, unfinishedOperation } from './admin.ts';
-import { type Changes, readAllChanges, withIndexCopy } from './changes.ts';
-import { createWorktree, type Placement } from './create.ts';
+import { exists, foldersOf, isWithin, withinAny, withoutSlash } from '../base/files.ts';
+import { untrackedTops } from '../git/changes.ts';
+import type { Git } from '../git/git.ts';
+import type { Index } from '../git/index-file.ts';
+import { listCheckouts } from '../git/refs.ts';
+import { reconnectSubmodules } from '../git/submodules.ts';
+import { adminDir, amend, requireGitWorktree, unfinishedOperation, withIndexCopy } from './admin.ts';
+import { sortIgnored } from './caches.ts';
+import type { Placement } from './create.ts';
+import { createWorktree } from './create.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { inheritCopies } from './setup/copies.ts';
+import { broughtTo } from './setup/links.ts';
+import type { Standing } from './work.ts';
+import { thoroughSnapshotOf } from './work.ts';
 
 const MAX_READINGS = 10;
 const PAUSE_MS = 50;
 
-type ForkOrder = Placement & { name: string };
+interface Original {
+  standing: Standing & { index: Index };
+  indexFile: Buffer;
+}
 
-/** Makes a worktree with the original's commits, index, edits and untracked files. The original is only read. */
-export async function forkWorktree(repository: Repository, original: Worktree, order: ForkOrder): Promise<Worktree> {
-  const { project } = repository;
+/**
+ * Makes a worktree with all of the original's work: its commits, index, edits, untracked and ignored files, and
+ * submodules. The original is only read. `chooseName` is called with the lock held.
+ */
+export async function forkWorktree(
+  repository: Repository,
+  original: Worktree,
+  placement: Placement,
+  chooseName: () => Promise<string>,
+): Promise<Worktree> {
+  const { project, git, hold } = repository;
   await requireGitWorktree(project, original, 'fork');
+  const { standing, indexFile } = await hold.unlocked(() => readOriginal(repository, original));
+  const { target, inherited, collected, localWas, targetRemote, links, brought, landedAs } = original;
+  const bases = [...new Set([...(original.bases ?? []), ...standing.history.bounds])];
+  const start = { commit: standing.head, target, inherited, bases, localWas, targetRemote, isExact: true };
+  return createWorktree(repository, { ...placement, name: await chooseName(), start }, async (fork) => {
+    // Any that were committed are in the fork's checkout too.
+    await amend(repository, fork, {
+      links,
+      brought,
+      landedAs,
+      collected: collected && { ...collected, before: collected.after },
+    });
+    await inheritCopies(repository, original, fork);
+    await copyFiles(repository, standing, original, fork);
+    await writeFile(join(adminDir(project, fork), 'index'), indexFile);
+    await copySubmodules(repository, standing.index, original, fork);
+    // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.
+    await git.at(fork.path).attempt(['update-index', '-q', '--refresh']);
+  });
+}
+
+async function readOriginal(repository: Repository, original: Worktree): Promise<Original> {
   for (let reading = 0; reading < MAX_READINGS; reading++) {
-    const unfinished = await unfinishedOperation(project, original);
+    const unfinished = await unfinishedOperation(repository, original);
     if (unfinished) {
       throw new SpinneyError(
         'unfinished',
@@ -28,63 +71,109 @@ export async function forkWorktree(repository: Repository, original: Worktree, o
         'Finish or abort it there, then fork.',
       );
     }
-    const fork = await forkUnlessCommitting(repository, original, order);
-    if (fork) return fork;
+    const found = await readUnlessCommitting(repository, original);
+    if (found) return found;
     await delay(PAUSE_MS);
   }
   throw new SpinneyError(
     'busy',
     `Another git command is at work in ${original.name}, so it could not be forked.`,
-    `Try again in a moment. If no git runs there, delete ${join(adminDir(project, original), 'index.lock')} first.`,
+    `Try again in a moment. If no git runs there, delete ${join(adminDir(repository.project, original), 'index.lock')} first.`,
   );
 }
 
 /** With an older index under a newer HEAD, the fork's next commit would take back the commits in between. */
-async function forkUnlessCommitting(
-  repository: Repository,
-  original: Worktree,
-  order: ForkOrder,
-): Promise<Worktree | undefined> {
-  const { project } = repository;
+async function readUnlessCommitting(repository: Repository, original: Worktree): Promise<Original | undefined> {
   const head = await repository.git.at(original.path).commitOf('HEAD');
-  if (await isIndexBehindHead(adminDir(project, original))) return undefined;
-  return withIndexCopy(repository, original, async (git, indexFile) => {
+  if (head && (await isIndexBehind(repository, original, head))) return undefined;
+  const indexFile = await withIndexCopy(repository, original, async (git, file) => {
     // A split index depends on a file in the original's admin folder.
-    await git.run(['update-index', '--no-split-index']);
-    const changes = await readAllChanges(repository, original);
-    if (changes.head !== head) return undefined;
-    const { target, inherited, collected } = original;
-    const start = { commit: head ?? original.base, target, inherited, isExact: true };
-    return createWorktree(repository, { ...order, start }, async (fork) => {
-      // Any that were committed are in the fork's checkout too.
-      await amend(repository, fork, {
-        links: original.links,
-        collected: collected && { ...collected, before: collected.after },
-      });
-      await inheritCopies(repository, original, fork);
-      await copyChanges(changes, original.path, fork.path);
-      await copyFile(indexFile, join(adminDir(project, fork), 'index'));
-      // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.
-      await repository.git.at(fork.path).attempt(['update-index', '-q', '--refresh']);
-    });
+    await git.run(['update-index', '--no-split-index', '--force-write-index']);
+    return readFile(file);
   });
+  const standing = await thoroughSnapshotOf(repository, original);
+  return standing.changes.head === head ? { standing, indexFile } : undefined;
 }
 
 /** `git commit -a` keeps the new index in its lock until after HEAD has moved. */
-async function isIndexBehindHead(admin: string): Promise<boolean> {
-  const [lock, reflog] = await Promise.all(['index.lock', 'logs/HEAD'].map((file) => statIfPresent(join(admin, file))));
-  return lock !== undefined && reflog !== undefined && reflog.mtimeMs >= lock.mtimeMs;
+async function isIndexBehind({ project, git }: Repository, worktree: Worktree, head: string): Promise<boolean> {
+  const index = join(adminDir(project, worktree), 'index');
+  const stagedIn = (file: string): Promise<string[]> =>
+    git
+      .at(worktree.path)
+      .with({ GIT_INDEX_FILE: file })
+      .fields(['diff-index', '--cached', '--name-only', '-z', head, '--']);
+  // A lock that git has yet to fill is no index.
+  const next = (await exists(`${index}.lock`)) && (await stagedIn(`${index}.lock`).catch(() => undefined));
+  if (!next) return false;
+  const stillStaged = new Set(next);
+  return (await stagedIn(index)).some((path) => !stillStaged.has(path));
 }
 
-async function copyChanges({ edited, untracked }: Changes, from: string, to: string): Promise<void> {
+/** The ignored entries that are work. A venv or another checkout would go on serving the original. */
+async function ignoredWork(
+  { git }: Repository,
+  { changes, index }: Original['standing'],
+  original: Worktree,
+): Promise<string[]> {
+  const entries = changes.ignored.filter((entry) => !Object.hasOwn(original.copies, entry));
+  const { work } = await sortIgnored(original, entries, index);
+  const checkouts = work.length > 0 ? await listCheckouts(git) : [];
+  const marks = await statAll(
+    original.path,
+    work.map((entry) => `${entry}/pyvenv.cfg`),
+  );
+  return work.filter(
+    (entry, at) => !marks[at] && !checkouts.some(({ path }) => isWithin(`${path}/`, join(original.path, entry))),
+  );
+}
+
+/** Names each new folder that holds nothing else in place of its files, which is much quicker to copy. */
+async function byFolder(git: Git, untracked: string[], others: string[]): Promise<string[]> {
+  const mixed = new Set(others.flatMap(foldersOf));
+  const needed = new Set(
+    untracked.map((path) => path.slice(0, path.lastIndexOf('/'))).flatMap((folder) => foldersOf(`${folder}/`)),
+  );
+  const folders = (await untrackedTops(git)).map(withoutSlash).filter((top) => needed.has(top) && !mixed.has(top));
+  const isCovered = withinAny(folders);
+  return [...folders, ...untracked.map(withoutSlash).filter((path) => !isCovered(path))];
+}
+
+async function copyFiles(
+  repository: Repository,
+  standing: Original['standing'],
+  original: Worktree,
+  fork: Worktree,
+): Promise<void> {
+  const { edited, untracked, ignored } = standing.changes;
+  const { borrowed } = await broughtTo(original);
   const edits = edited.filter(({ submodule }) => !submodule);
-  const added = untracked.map(withoutSlash);
+  const added = await byFolder(repository.git.at(original.path), untracked, [...ignored, ...borrowed]);
+  const wanted = [
+    ...edits.filter(({ deleted }) => !deleted).map(({ path }) => path),
+    ...added,
+    ...(await ignoredWork(repository, standing, original)).map(withoutSlash),
+  ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
-  for (const path of [...edits.map(({ path }) => path), ...added].sort()) {
-    await orAbsent(rm(join(to, path), { recursive: true, force: true }));
-  }
-  for (const path of [...edits.filter(({ deleted }) => !deleted).map(({ path }) => path), ...added]) {
-    // The agent is still at work, and may have deleted a file since it was listed.
-    await orAbsent(copyTree(join(from, path), join(to, path)));
-  }
+  await deleteAll(fork.path, edits.map(({ path }) => path).sort());
+  await deleteEmptyFolders(
+    fork.path,
+    edits.map(({ path }) => path),
+  );
+  await copyAll(original.path, fork.path, [...new Set(wanted)], repository.signal);
+  // An ignored folder may have held some of our copies.
+  await amend(repository, fork, { brought: [...new Set([...fork.brought, ...Object.keys(original.copies)])] });
+}
+
+/** With their repositories, which may hold commits that no other has. */
+async function copySubmodules(
+  { project, git, signal }: Repository,
+  index: Index,
+  original: Worktree,
+  fork: Worktree,
+): Promise<void> {
+  if (index.submodules.length === 0) return;
+  await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
+  await copyAll(original.path, fork.path, index.submodules, signal);
+  await reconnectSubmodules(git.at(fork.path));
 }

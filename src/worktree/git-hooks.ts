@@ -1,6 +1,7 @@
 import { join, relative, resolve } from 'node:path';
 import { readIfPresent } from '../base/files.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
+import { readHookSettings } from '../git/hooks.ts';
 import { ownConfigFile } from './environment/git-config.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
 import type { Worktree } from './records.ts';
@@ -10,12 +11,11 @@ export const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
 export const MERGE_HOOKS = ['pre-merge-commit', 'prepare-commit-msg', 'commit-msg'];
 
 /** A value that an install has set for the worktree alone counts only where the user has no hooks for it to displace. */
-async function hooksPathFor({ project, git }: Repository, worktree: Worktree): Promise<string> {
-  const ask = (...scope: string[]): Promise<string | undefined> =>
-    git.ask(['config', ...scope, '--type=path', 'core.hooksPath']);
+async function hooksPathFor({ project, git }: Repository, worktree: Worktree, shared?: string): Promise<string> {
   const file = ownConfigFile(project, worktree);
   // It is nearly always empty, and each git command slows a merge.
-  const [shared, own] = await Promise.all([ask(), (await readIfPresent(file)) && ask('--file', file)]);
+  const own =
+    (await readIfPresent(file)) && (await git.ask(['config', '--file', file, '--type=path', 'core.hooksPath']));
   const usual = hooksFolder(project);
   if (shared !== undefined || !own || (await hooksIn(usual)).length > 0) return shared ?? usual;
   return hooksPlace(project, relative(worktree.path, resolve(worktree.path, own))) ?? usual;
@@ -32,20 +32,23 @@ export class GitHooks {
     /** Where each checkout has hooks of its own, if they do. */
     readonly place: string | undefined,
     readonly inMain: string[],
-    private readonly inWorktree: string[],
+    /** Those of the worktree's own folder, and those that are set in the config. */
+    private readonly others: string[],
   ) {}
 
   static async find(repository: Repository, worktree: Worktree): Promise<GitHooks> {
     const { project } = repository;
-    const hooksPath = await hooksPathFor(repository, worktree);
+    const settings = await readHookSettings(repository.git);
+    const hooksPath = await hooksPathFor(repository, worktree, settings.hooksPath);
     const place = hooksPlace(project, hooksPath);
     const inWorktree = place ? await hooksIn(join(worktree.path, place)) : [];
-    return new GitHooks(project, hooksPath, place, await hooksIn(resolve(project.root, hooksPath)), inWorktree);
+    const others = [...inWorktree, ...settings.configured.map(({ event }) => event)];
+    return new GitHooks(project, hooksPath, place, await hooksIn(resolve(project.root, hooksPath)), others);
   }
 
-  /** Those of these hooks that the main checkout or the worktree has. */
+  /** Those of these hooks that git may run. `git hook run` has the last word. */
   among(names: string[]): string[] {
-    return names.filter((name) => this.inMain.includes(name) || this.inWorktree.includes(name));
+    return names.filter((name) => this.inMain.includes(name) || this.others.includes(name));
   }
 
   /** `use` gets the options with which git finds the hooks for a checkout. */

@@ -1,12 +1,14 @@
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { copyTree, exists, statIfPresent } from '../base/files.ts';
+import { copyAll } from '../base/bulk.ts';
+import { copyTree, exists, listIfPresent, statIfPresent } from '../base/files.ts';
 import { walk } from '../base/walk.ts';
 import { adminDir, hasOurAdmin, setLocked } from './admin.ts';
 import { type Hooks, runRemoveHook } from './hooks.ts';
 import type { Removal } from './records.ts';
 import type { Repository } from './repository.ts';
-import { emptyFromTrash, settleInTrash, trashedAdmin, trashedFiles, trashFolder } from './trash.ts';
+import { trashedAdmin, trashedFiles, trashFolder } from './trash/places.ts';
+import { emptyFromTrash, settleInTrash } from './trash/trash.ts';
 import { FolderWatch } from './watch.ts';
 
 /** Carries out a journalled removal by the user's hook. The hook deletes, so the trash gets a copy first. */
@@ -14,14 +16,15 @@ export async function removeByHook(repository: Repository, removal: Removal, hoo
   const { project } = repository;
   const { worktree } = removal;
   try {
-    if (removal.keepsFiles) {
+    const keepCopy = async (): Promise<void> => {
       const folder = trashFolder(project, removal);
-      await mkdir(folder, { recursive: true });
+      await mkdir(join(folder, 'partial'), { recursive: true });
       if (await hasOurAdmin(project, worktree))
         await copyTree(adminDir(project, worktree), trashedAdmin(project, removal));
-      await copyTree(worktree.path, join(folder, 'partial'));
+      await copyAll(worktree.path, join(folder, 'partial'), await listIfPresent(worktree.path), repository.signal);
       await rename(join(folder, 'partial'), join(folder, 'files'));
-    }
+    };
+    if (removal.keepsFiles) await repository.hold.unlocked(keepCopy);
     await setLocked(project, worktree, false);
     await runRemoveHook(repository, hooks, worktree);
   } finally {

@@ -37,9 +37,14 @@ function hookFailure(name: HookName, what: string, said: string[] = []): Spinney
   );
 }
 
-/** Returns the lines that it printed. */
-async function runHook(
-  { project, env }: Repository,
+/** Returns the lines that it printed. They run one at a time, since what they call may not bear two at once. */
+async function runHook(...[repository, ...rest]: Parameters<typeof runToItsEnd>): Promise<string[]> {
+  await repository.hold.claim('worktree hooks');
+  return repository.hold.unlocked(() => runToItsEnd(repository, ...rest));
+}
+
+async function runToItsEnd(
+  { project, env, signal }: Repository,
   hooks: Hooks,
   name: HookName,
   id: string,
@@ -62,14 +67,20 @@ async function runHook(
   child.stdin.on('error', () => {}).end(`${JSON.stringify(payload)}\n`);
   const leaders = child.pid === undefined ? [] : [{ pid: child.pid, birth: birthOf(child.pid) ?? null }];
   let timedOut = false;
+  const end = (): void => void endFamily({ leaders }, { steps: TERMINATE });
   const timer = setTimeout(() => {
     timedOut = true;
-    void endFamily({ leaders }, { steps: TERMINATE });
+    end();
   }, timeoutSeconds * 1000);
+  signal?.addEventListener('abort', end);
   const closed = once(child, 'close').catch(() => {});
-  const [code] = await once(child, 'exit').finally(() => clearTimeout(timer));
+  const [code] = await once(child, 'exit').finally(() => {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', end);
+  });
   await Promise.race([closed, delay(OUTPUT_GRACE_MS)]);
   if (code === 0 && !timedOut) return nonEmptyLines(output.stdout);
+  signal?.throwIfAborted();
   const what = timedOut ? `took more than ${timeoutSeconds} s, and was ended` : `failed with exit code ${code}`;
   throw hookFailure(name, what, nonEmptyLines(output.stderr));
 }

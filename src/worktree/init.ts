@@ -16,7 +16,7 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
   // Added or changed agents (an example). Each may have command, args and promptArgs.
   // "agents": { "mine": { "command": ["my-agent"], "promptArgs": ["--task={prompt}"] } },
 
-  // Where work merges (an example). Unset: the branch that origin/HEAD names, else the main checkout's.
+  // Where work merges (an example). Unset: the remote's default branch, else the main checkout's.
   // "target": "main",
 
   // Where worktrees go (an example): absolute, under ~, or relative to the main checkout.
@@ -55,6 +55,9 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
 
   // For how many days a removed worktree can be brought back.
   // "trashDays": 14,
+
+  // How large the trash may grow before its oldest entries go.
+  // "trashMegabytes": 5000,
 }
 `;
 

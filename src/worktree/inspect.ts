@@ -1,97 +1,136 @@
-import { join } from 'node:path';
-import { readIfPresent } from '../base/files.ts';
+import { foldersOf, withinAny } from '../base/files.ts';
 import { plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
-import { branchRef, tipsOf } from '../git/refs.ts';
-import { wasSquashed } from '../git/squash.ts';
+import type { Index } from '../git/index-file.ts';
+import type { ReflogEntry } from '../git/reflog.ts';
+import { isNewCommit, readReflog } from '../git/reflog.ts';
+import { branchRef } from '../git/refs.ts';
+import { looksSquashed } from '../git/squash.ts';
+import { commitsOf } from '../git/target.ts';
 import type { Work } from '../protocol/model.ts';
 import { adminDir, unfinishedOperation } from './admin.ts';
-import { isCache } from './caches.ts';
-import { type Changes, readAllChanges } from './changes.ts';
-import { othersCommits } from './family/inherited.ts';
+import { sortIgnored } from './caches.ts';
 import { findNested, findUnpushedSubmodules } from './nested.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import { isAsMade } from './setup/fingerprint.ts';
+import type { Standing } from './work.ts';
+import { historyOf, targetOf, thoroughSnapshotOf } from './work.ts';
 
 export interface Inspection {
   work: Work;
-  changes: Changes;
+  standing: Standing & { index: Index };
   /** Ignored entries that can simply go. */
   caches: string[];
   /** Ignored entries that are as setup left them. */
   made: string[];
+  /** Whether its submodules hold anything that a fresh checkout of them would lack. */
+  hasSubmoduleWork: boolean;
+  /** The commits that its HEAD has stood on. */
+  reflog: ReflogEntry[];
 }
 
 export const NO_WORK: Work = { commits: [], edited: [], untracked: [], ignored: [], other: [] };
 
-/** The session's commits that its target lacks. With no folder to ask, only its branch can be looked at. */
+/** The session's commits that its target lacks, on its branch or at `head`. With no folder to ask, there is only the branch. */
 export async function unmergedCommits(
-  { git }: Repository,
+  repository: Repository,
   worktree: Worktree,
-  head?: string,
+  standing?: Standing,
 ): Promise<Pick<Work, 'commits' | 'squashed'>> {
-  const [tip, tips] = await Promise.all([git.commitOf(branchRef(worktree.branch)), tipsOf(git, worktree.target)]);
-  const own = [...new Set([tip, head])].filter((commit) => commit !== undefined);
-  const landed = await othersCommits(git, worktree, tips);
-  if (own.every((commit) => landed.includes(commit))) return { commits: [] };
-  const format = ['--no-commit-header', '--format=%h %s'];
-  const commits = await git.lines(['rev-list', ...format, ...own, '--not', ...landed, '--']);
-  const [only] = own;
-  const squashed = only && own.length === 1 && commits.length > 0 ? await wasSquashed(git, only, landed) : 'no';
-  return squashed === 'no' ? { commits } : { commits: squashed === 'certainly' ? [] : commits, squashed };
+  const { git } = repository;
+  const target = standing ? standing.target : await targetOf(git, worktree);
+  const tip = standing?.changes.branch === worktree.branch ? undefined : await git.commitOf(branchRef(worktree.branch));
+  const ofBranch = tip && tip !== standing?.head ? await historyOf(repository, worktree, [tip], target) : undefined;
+  const histories = [standing?.history, ofBranch].filter((history) => history !== undefined);
+  const ids = [...new Set(histories.flatMap(({ commits }) => commits))];
+  if (ids.length === 0)
+    return histories.some(({ isSquashed }) => isSquashed) ? { commits: [], squashed: 'certainly' } : { commits: [] };
+  const format = ['--no-walk=unsorted', '--no-commit-header', '--format=%h %s', '--stdin'];
+  const commits = await git.lines(['rev-list', ...format], { input: ids.join('\n') });
+  const [only] = histories.length === 1 ? histories : [];
+  const hasMoved = only?.base && target && only.base !== target.now;
+  const isLikely = hasMoved && (await looksSquashed(git, ids[0] ?? '', only.base ?? '', target.now));
+  return isLikely ? { commits, squashed: 'probably' } : { commits };
+}
+
+/** What HEAD has left, by git's words for it: a branch's name, or a detached commit's full id. */
+function placesLeft(reflog: ReflogEntry[]): string[] {
+  return [...new Set(reflog.flatMap(({ action }) => /^checkout: moving from (\S+) to /.exec(action)?.[1] ?? []))];
 }
 
 /** Commits made on a detached HEAD and then left: only the worktree's own reflog knows of them. */
-async function abandonedCommits(git: Git, admin: string): Promise<number> {
-  const log = (await readIfPresent(join(admin, 'logs', 'HEAD'))) ?? '';
-  // Git writes these messages in English whatever the locale. Leaving a detached HEAD names it by its full id.
-  const left = [...log.matchAll(/\tcheckout: moving from ([0-9a-f]{40,}) to /g)].map((match) => match[1] ?? '');
+async function abandonedCommits(git: Git, reflog: ReflogEntry[]): Promise<number> {
+  const left = placesLeft(reflog).filter((place) => /^[0-9a-f]{40,}$/.test(place));
   if (left.length === 0) return 0;
   const elsewhere = ['--not', '--branches', '--tags', '--remotes', 'HEAD'];
-  return Number(await git.run(['rev-list', '--count', '--ignore-missing', ...new Set(left), ...elsewhere, '--']));
+  return Number(await git.run(['rev-list', '--count', '--ignore-missing', ...left, ...elsewhere, '--']));
+}
+
+/** The other branches on which the session has made commits that neither it nor its target has. They outlast it. */
+export async function otherBranches(
+  git: Git,
+  worktree: Worktree,
+  { head, target }: Pick<Standing, 'head' | 'target'>,
+  reflog: ReflogEntry[],
+): Promise<string[]> {
+  const madeHere = new Set(reflog.filter(isNewCommit).map(({ commit }) => commit));
+  const names = placesLeft(reflog).filter((place) => place !== worktree.branch);
+  if (names.length === 0) return [];
+  const lacking = [head, ...commitsOf(target ?? {})].map((commit) => `--no-merged=${commit}`);
+  const format = '--format=%(objectname) %(refname:strip=2)';
+  const rows = (await git.lines(['for-each-ref', format, ...lacking, ...names.map(branchRef)])).map((row) =>
+    row.split(' '),
+  );
+  return rows.flatMap(([tip = '', name = '']) => (madeHere.has(tip) ? name : []));
 }
 
 /** Asks git, at this moment, what a healthy worktree holds that would be missed. */
 export async function inspect(repository: Repository, worktree: Worktree): Promise<Inspection> {
   const { project } = repository;
   const git = repository.git.at(worktree.path);
-  const admin = adminDir(project, worktree);
-  const changes = await readAllChanges(repository, worktree);
-  const [unmerged, abandoned, unfinished, unpushedSubmodules, nested] = await Promise.all([
-    unmergedCommits(repository, worktree, changes.head),
-    abandonedCommits(git, admin),
-    unfinishedOperation(project, worktree),
-    findUnpushedSubmodules(git, admin),
-    findNested(git),
+  const [standing, reflog] = await Promise.all([thoroughSnapshotOf(repository, worktree), readReflog(git)]);
+  const { changes, index } = standing;
+  const [unmerged, abandoned, branches, unfinished, unpushedSubmodules, nested] = await Promise.all([
+    unmergedCommits(repository, worktree, standing),
+    abandonedCommits(git, reflog),
+    otherBranches(git, worktree, standing, reflog),
+    unfinishedOperation(repository, worktree),
+    findUnpushedSubmodules(project, git, adminDir(project, worktree)),
+    findNested(git, index),
   ]);
   const ignored = [...changes.ignored, ...nested.ignoredInSubmodules];
-  const holds = (entry: string, folder: string): boolean => entry.endsWith('/') && folder.startsWith(entry);
-  const caches = new Set<string>();
-  const made = new Set<string>();
-  for (const entry of ignored) {
-    if (await isAsMade(worktree, entry)) made.add(entry);
-    const holdsRepository = nested.repositories.some((folder) => holds(entry, folder));
-    if (!holdsRepository && (await isCache(worktree.path, entry))) caches.add(entry);
-  }
-  const listed = [...ignored, ...changes.untracked];
-  const unlisted = nested.repositories.filter((folder) => !listed.some((entry) => holds(entry, folder)));
+  const sorted = await sortIgnored(worktree, ignored, index);
+  // A repository in a cache may hold someone's only commits.
+  const holders = new Set(nested.repositories.flatMap(foldersOf).map((folder) => `${folder}/`));
+  for (const entry of sorted.caches.filter((each) => holders.has(each))) sorted.work.push(entry);
+  const isListed = withinAny([...ignored, ...changes.untracked.filter((path) => path.endsWith('/'))]);
   const isIdlyDetached =
     changes.branch === null && worktree.branch !== '' && !unfinished && unmerged.commits.length === 0;
+  const inSubmodules = [
+    ...unpushedSubmodules.map((name) => `unpushed commits in the submodule ${name}`),
+    ...nested.uncommittedSubmodules.map((folder) => `uncommitted files in the submodule ${folder}`),
+    ...nested.filledSubmodules.map((folder) => `files in the uninitialised submodule ${folder}`),
+  ];
   const work: Work = {
     ...unmerged,
     edited: changes.edited.map(({ path }) => path),
     untracked: changes.untracked,
-    ignored: ignored.filter((entry) => !caches.has(entry) && !made.has(entry)),
+    ignored: sorted.work,
     other: [
       ...(unfinished ? [`${unfinished} under way`] : []),
       ...(isIdlyDetached ? ['a detached HEAD'] : []),
       ...(abandoned > 0 ? [`${plural(abandoned, 'commit')} on no branch`] : []),
-      ...unpushedSubmodules.map((name) => `unpushed commits in the submodule ${name}`),
-      ...nested.uncommittedSubmodules.map((folder) => `uncommitted files in the submodule ${folder}`),
-      ...nested.filledSubmodules.map((folder) => `files in the uninitialised submodule ${folder}`),
-      ...unlisted.map((folder) => `a git repository of its own in ${folder}`),
+      ...inSubmodules,
+      ...nested.repositories
+        .filter((folder) => !isListed(folder))
+        .map((folder) => `a git repository of its own in ${folder}`),
     ],
+    ...(branches.length > 0 && { branches }),
   };
-  return { work, changes, caches: [...caches], made: [...made] };
+  const isInSubmodule = withinAny(index.submodules);
+  const hasSubmoduleWork =
+    inSubmodules.length > 0 ||
+    [...work.edited, ...sorted.work, ...sorted.made, ...nested.repositories].some(isInSubmodule);
+  const caches = sorted.caches.filter((entry) => !holders.has(entry));
+  return { work, standing, caches, made: sorted.made, hasSubmoduleWork, reflog };
 }

@@ -2,7 +2,10 @@ import { basename, dirname, join, relative } from 'node:path';
 import { exists, isWithin } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import { folderBeside, type Project } from '../base/project.ts';
+import { Queue } from '../base/queue.ts';
 import { StateFile } from '../base/state-file.ts';
+import type { Page } from './archive.ts';
+import { Archive } from './archive.ts';
 import {
   type Landing,
   type Operation,
@@ -18,41 +21,54 @@ export interface Change {
   /** Added to the journal, or replacing the entry with its id. */
   record?: Operation;
   forget?: Operation;
+  /** The file's other facts. */
+  note?: Partial<Pick<StoredWorktrees, 'irreversible' | 'isComplete'>>;
 }
 
 /** The worktrees that we made, and the journal of what we are doing and have done to them. */
 export class Ledger {
-  private constructor(private readonly file: StateFile<StoredWorktrees>) {}
+  private readonly changes = new Queue();
+  private readonly archive: Archive;
 
-  static async load({ root, stateDir }: Project): Promise<Ledger> {
+  private constructor(
+    private readonly project: Project,
+    private readonly file: StateFile<StoredWorktrees>,
+  ) {
+    this.archive = new Archive(project);
+  }
+
+  static async load(project: Project): Promise<Ledger> {
+    const { root, stateDir } = project;
     const file = await StateFile.open(join(stateDir, 'worktrees.json'), worktreesFormat);
-    const { root: oldRoot = root, worktrees, journal } = file.data;
-    const oldBeside = folderBeside({ root: oldRoot });
-    const beside = oldRoot === root ? oldBeside : await findBeside(oldBeside, root);
-    for (const worktree of [...worktrees, ...journal.map((entry) => entry.worktree)]) {
-      if (isWithin(worktree.path, oldRoot)) worktree.path = join(root, relative(oldRoot, worktree.path));
-      else if (isWithin(worktree.path, oldBeside)) worktree.path = join(beside, relative(oldBeside, worktree.path));
-    }
-    file.data.root = root;
-    return new Ledger(file);
+    const { root: oldRoot = root, worktrees, journal, voidPages } = file.data;
+    await followMove([...worktrees, ...journal.map((entry) => entry.worktree)], oldRoot, root);
+    const ledger = new Ledger(project, file);
+    await ledger.archive.remove(voidPages);
+    Object.assign(file.data, { root, voidPages: [] });
+    return ledger;
+  }
+
+  get notes(): Pick<StoredWorktrees, 'irreversible' | 'isComplete'> {
+    return this.file.data;
   }
 
   get worktrees(): readonly Worktree[] {
     return this.file.data.worktrees;
   }
 
+  /** What is under way, the latest entries, and those that a worktree still depends on. */
   get journal(): readonly Operation[] {
     return this.file.data.journal;
   }
 
-  /** What can be brought back, oldest first. */
+  /** The journal's entries that can be brought back, oldest first. */
   get trashed(): Removal[] {
-    return this.journal.filter((entry): entry is Removal => entry.kind === 'remove' && entry.phase === 'trashed');
+    return this.journal.filter(isTrashed);
   }
 
-  /** The merges that can be taken back, oldest first. */
+  /** The journal's merges, oldest first. */
   get landings(): Landing[] {
-    return this.journal.filter((entry) => entry.kind === 'merge').sort((a, b) => a.time.localeCompare(b.time));
+    return this.journal.filter((entry) => entry.kind === 'merge').sort(byTime);
   }
 
   find(id: string | null): Worktree | undefined {
@@ -66,17 +82,102 @@ export class Ledger {
   }
 
   /** All of the change reaches the disk, or none of it holds in memory either. */
-  async commit({ own, disown, record, forget }: Change): Promise<void> {
+  commit({ own, disown, record, forget, note }: Change): Promise<void> {
+    return this.changes.run(() =>
+      this.replace({
+        worktrees: replaced(this.file.data.worktrees, own, disown),
+        journal: replaced(this.file.data.journal, record, forget),
+        ...note,
+      }),
+    );
+  }
+
+  /** Takes many entries out of the journal, and puts others in, with one save. */
+  rewrite(forgotten: Operation[], recorded: Operation[]): Promise<void> {
+    const ids = new Set([...forgotten, ...recorded].map(({ id }) => id));
+    return this.changes.run(() =>
+      this.replace({ journal: [...this.journal.filter(({ id }) => !ids.has(id)), ...recorded] }),
+    );
+  }
+
+  async pages(): Promise<Page[]> {
+    return (await this.archive.pages()).filter(({ name }) => !this.file.data.voidPages.includes(name));
+  }
+
+  /** The journal and the archive. An archived entry must be recalled before it is changed. */
+  everything(): Promise<Operation[]> {
+    return this.changes.run(async () => [...[...(await this.readPages()).values()].flat(), ...this.journal]);
+  }
+
+  /** Brings back into the journal each page that has a wanted entry. Only pages that pass `mayHold` are read. */
+  recall(isWanted: (entry: Operation) => boolean, mayHold?: (page: Page) => boolean): Promise<void> {
+    return this.changes.run(async () => {
+      const pages = [...(await this.readPages(mayHold))].filter(([, entries]) => entries.some(isWanted));
+      if (pages.length === 0) return;
+      const names = pages.map(([name]) => name);
+      const journal = [...pages.flatMap(([, entries]) => entries), ...this.journal].sort(byTime);
+      await this.replace({ journal, voidPages: [...this.file.data.voidPages, ...names] });
+      await this.archive.remove(names);
+    });
+  }
+
+  /** Moves these entries from the journal to the archive. */
+  putAway(entries: Operation[]): Promise<void> {
+    return this.changes.run(async () => {
+      const current = new Set(this.journal);
+      const leaving = new Set(entries.filter((entry) => current.has(entry)));
+      const pages = Archive.paginate([...leaving]);
+      await this.archive.remove(this.file.data.voidPages);
+      await this.replace({ voidPages: [...pages.keys()] });
+      for (const [name, page] of pages) await this.archive.write(name, page);
+      await this.replace({ journal: this.journal.filter((entry) => !leaving.has(entry)), voidPages: [] });
+    });
+  }
+
+  private async readPages(mayHold: (page: Page) => boolean = () => true): Promise<Map<string, Operation[]>> {
+    const pages = new Map<string, Operation[]>();
+    for (const { name } of (await this.pages()).filter(mayHold)) {
+      const page = await this.archive.read(name);
+      if (page)
+        await followMove(
+          page.entries.map(({ worktree }) => worktree),
+          page.root,
+          this.project.root,
+        );
+      if (page) pages.set(name, page.entries);
+      else await this.replace({ isComplete: false });
+    }
+    return pages;
+  }
+
+  private async replace(changes: Partial<StoredWorktrees>): Promise<void> {
     const { data } = this.file;
-    const before = { ...data };
-    data.worktrees = replaced(data.worktrees, own, disown);
-    data.journal = replaced(data.journal, record, forget);
+    const before = { irreversible: undefined, ...data };
+    Object.assign(data, changes);
     try {
       await this.file.save();
     } catch (error) {
       Object.assign(data, before);
       throw error;
     }
+  }
+}
+
+export function isTrashed(entry: Operation): entry is Removal {
+  return entry.kind === 'remove' && entry.phase === 'trashed';
+}
+
+export function byTime(one: { time: string }, other: { time: string }): number {
+  return Number(one.time > other.time) - Number(one.time < other.time);
+}
+
+async function followMove(worktrees: Worktree[], oldRoot: string, root: string): Promise<void> {
+  if (oldRoot === root) return;
+  const oldBeside = folderBeside({ root: oldRoot });
+  const beside = await findBeside(oldBeside, root);
+  for (const worktree of worktrees) {
+    if (isWithin(worktree.path, oldRoot)) worktree.path = join(root, relative(oldRoot, worktree.path));
+    else if (isWithin(worktree.path, oldBeside)) worktree.path = join(beside, relative(oldBeside, worktree.path));
   }
 }
 
@@ -91,6 +192,6 @@ function replaced<T extends { id: string }>(items: T[], added?: T, removed?: T):
   return added ? [...rest, added] : rest;
 }
 
-export function entryFor(worktree: Worktree): { id: string; time: string; worktree: Worktree } {
-  return { id: newId(), time: new Date().toISOString(), worktree };
+export function entryFor(worktree: Worktree, by?: string): Pick<Operation, 'id' | 'time' | 'worktree' | 'by'> {
+  return { id: newId(), time: new Date().toISOString(), worktree, by };
 }

@@ -1,31 +1,25 @@
 import { readlink, realpath, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join } from 'node:path';
-import { exists, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
+import { exists, orAbsent, readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import { parseOrNothing, replaceFile, setAside } from '../base/state-file.ts';
-import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark } from './admin.ts';
+import { replaceFile, setAside } from '../base/state-file.ts';
+import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark, markOn } from './admin.ts';
 import { excludeHome } from './home.ts';
-import { isOpaque, type Removal, type Worktree, worktreeRecord } from './records.ts';
+import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import { trashedAdmin, trashedFiles } from './trash.ts';
 
 const MARKER = 'spinney.json';
-
-async function markedAt(admin: string): Promise<Worktree | undefined> {
-  const marker = parseOrNothing<{ worktree?: unknown }>((await readIfPresent(join(admin, MARKER))) ?? '');
-  return worktreeRecord.safeParse(marker?.worktree).data;
-}
 
 /** The ledger says what a damaged marker did. One that is missing or another's means that the worktree is not ours. */
 async function renewMarker(project: Project, worktree: Worktree): Promise<void> {
   const admin = adminDir(project, worktree);
-  if ((await markedAt(admin)) || !(await exists(join(admin, MARKER)))) return;
+  if ((await markOn(admin)) || !(await exists(join(admin, MARKER)))) return;
   await setAside(join(admin, MARKER), true);
   await mark(project, worktree);
 }
 
 /** Points our links at the main checkout, if they lead to where it no longer is. */
-async function relink({ root }: Project, { links }: Worktree, checkout: string): Promise<void> {
+export async function relink({ root }: Project, { links }: Worktree, checkout: string): Promise<void> {
   for (const path of links) {
     const [link, wanted] = [join(checkout, path), join(root, path)];
     const target = await readlink(link).catch(() => wanted);
@@ -38,10 +32,11 @@ async function relink({ root }: Project, { links }: Worktree, checkout: string):
   }
 }
 
-async function pointAt(admin: string, { path }: Worktree): Promise<void> {
+/** A relative path is left as it is, unless `always`. */
+export async function pointAt(admin: string, { path }: Worktree, always = false): Promise<void> {
   const [file, text] = [join(admin, 'gitdir'), `${join(path, '.git')}\n`];
   const found = await readIfPresent(file);
-  if (found && isAbsolute(found) && found !== text) await replaceFile(file, text, {});
+  if (found && (always || isAbsolute(found)) && found !== text) await replaceFile(file, text, {});
 }
 
 /**
@@ -59,35 +54,12 @@ async function followMove(project: Project, worktree: Worktree): Promise<void> {
   await replaceFile(join(worktree.path, '.git'), `gitdir: ${admin}\n`, {});
 }
 
-async function followMoveInTrash(project: Project, removal: Removal): Promise<void> {
-  await pointAt(trashedAdmin(project, removal), removal.worktree);
-  const files = removal.worktree.links.length > 0 && (await trashedFiles(project, removal));
-  if (files) await relink(project, removal.worktree, files);
-}
-
-/** Makes a journal entry for a worktree in the trash that has lost its own, from its marker and its pin. */
-async function rejournal({ ledger, git }: Repository, folder: string): Promise<void> {
-  const id = basename(folder);
-  const [worktree, stats] = await Promise.all([markedAt(join(folder, 'admin')), statIfPresent(folder)]);
-  const branchTip = worktree && (await git.commitOf(`refs/spinney/trash/${id}^1`));
-  if (!worktree || !stats || !branchTip || ledger.find(worktree.id)) return;
-  const entry = { id, time: stats.mtime.toISOString(), worktree, summary: 'work that was found in the trash' };
-  const contents = { branchTip, keepsFiles: true, spared: [], hadCaches: true };
-  await ledger.commit({ record: { ...entry, ...contents, kind: 'remove', cause: 'discard', phase: 'trashed' } });
-}
-
 /** Puts right what a move of the repository or a damaged file has done. One failure does not stop the rest. */
 export async function mendWorktrees(repository: Repository, onError: (error: unknown) => void): Promise<void> {
   const { project, ledger } = repository;
-  const trash = join(project.stateDir, 'trash');
   const mend = (worktree: Worktree): Promise<void> =>
     renewMarker(project, worktree).then(() => followMove(project, worktree));
   await Promise.all(ledger.worktrees.filter((each) => !isOpaque(each)).map((each) => mend(each).catch(onError)));
   const homes = new Set(ledger.worktrees.filter(({ hooked }) => !hooked).map(({ path }) => dirname(path)));
   for (const home of homes) await excludeHome(project, home).catch(onError);
-  for (const id of await listIfPresent(trash)) {
-    if (!ledger.journal.some((entry) => entry.id === id)) await rejournal(repository, join(trash, id)).catch(onError);
-  }
-  for (const removal of ledger.trashed.filter(({ keepsFiles }) => keepsFiles))
-    await followMoveInTrash(project, removal).catch(onError);
 }

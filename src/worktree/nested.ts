@@ -1,11 +1,12 @@
 import { readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { errnoOf } from '../base/errors.ts';
+import { findFolders } from '../base/bulk.ts';
 import { exists, listIfPresent, orAbsent } from '../base/files.ts';
+import type { Project } from '../base/project.ts';
+import { readChanges } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
-import { readChanges } from './changes.ts';
-
-export const GITLINK_MODE = '160000';
+import type { Index } from '../git/index-file.ts';
+import { readIndex } from '../git/index-file.ts';
 
 /** What lies in a checkout that its `git status` does not show. Paths are relative, and folders end in a slash. */
 export interface Nested {
@@ -18,50 +19,36 @@ export interface Nested {
   ignoredInSubmodules: string[];
 }
 
-/** Every path in the index, and those of them that are submodules. */
-export async function readIndex(git: Git): Promise<{ paths: string[]; submodules: string[] }> {
-  const entries = await git.fields(['ls-files', '-z', '--stage']);
-  const pathOf = (entry: string): string => entry.slice(entry.indexOf('\t') + 1);
-  return {
-    paths: entries.map(pathOf),
-    submodules: entries.filter((entry) => entry.startsWith(GITLINK_MODE)).map(pathOf),
-  };
+/** A folder that we may not read, such as a database's, git cannot see into either, and lists whole. */
+async function findRepositories(checkout: string): Promise<string[]> {
+  return (await findFolders(checkout, '.git')).map((path) => path.slice(0, -'.git'.length)).filter(Boolean);
 }
 
-async function findRepositories(checkout: string, folder = ''): Promise<string[]> {
-  const entries = await orAbsent(readdir(join(checkout, folder), { withFileTypes: true })).catch((error: unknown) => {
-    // Such as a database's folder, made by a container. Git cannot see into it either, and lists it whole.
-    if (errnoOf(error) !== 'EACCES') throw error;
-  });
-  const folders = (entries ?? []).filter((entry) => entry.isDirectory()).map(({ name }) => name);
-  if (folder !== '' && folders.includes('.git')) return [folder];
-  return (await Promise.all(folders.map((name) => findRepositories(checkout, `${folder}${name}/`)))).flat();
-}
-
-async function addSubmodules(git: Git, prefix: string, found: Nested): Promise<void> {
-  for (const path of (await readIndex(git)).submodules) {
+async function addSubmodules(git: Git, { submodules }: Index, prefix: string, found: Nested): Promise<void> {
+  for (const path of submodules) {
     const [folder, shown] = [join(git.cwd, path), `${prefix}${path}/`];
     const files = await listIfPresent(folder);
     if (files.includes('.git')) {
       const { ignored, untracked } = await readChanges(git.at(folder), true);
-      const isMarked = (await git.at(folder).fields(['ls-files', '-z', '-v'])).some((file) => file.startsWith('h'));
+      const index = await readIndex(git.at(folder));
+      const isMarked = index.marked.some(({ tag }) => tag === 'h');
       if (untracked.length > 0 || isMarked) found.uncommittedSubmodules.push(shown);
       found.ignoredInSubmodules.push(...ignored.map((file) => shown + file));
-      await addSubmodules(git.at(folder), shown, found);
+      await addSubmodules(git.at(folder), index, shown, found);
     } else if (files.length > 0) {
       found.filledSubmodules.push(shown);
     }
   }
 }
 
-export async function findNested(git: Git): Promise<Nested> {
+export async function findNested(git: Git, index: Index): Promise<Nested> {
   const found: Nested = {
     repositories: await findRepositories(git.cwd),
     filledSubmodules: [],
     uncommittedSubmodules: [],
     ignoredInSubmodules: [],
   };
-  await addSubmodules(git, '', found);
+  await addSubmodules(git, index, '', found);
   return found;
 }
 
@@ -74,15 +61,19 @@ async function submoduleGitDirs(folder: string): Promise<string[]> {
   return (await Promise.all(below)).flat();
 }
 
-/** A submodule's objects live in the worktree's admin folder, and go with it. */
-export async function findUnpushedSubmodules(git: Git, admin: string): Promise<string[]> {
+/** Those with commits that neither a remote nor the main checkout has. They live in the admin folder, and go with it. */
+export async function findUnpushedSubmodules(project: Project, git: Git, admin: string): Promise<string[]> {
   const modules = join(admin, 'modules');
+  // Naming a work tree keeps git from looking for the submodule's own, which may be gone.
+  const inRepository = (gitDir: string): Git => git.with({ GIT_DIR: gitDir, GIT_WORK_TREE: git.cwd });
   const unpushed: string[] = [];
   for (const gitDir of await submoduleGitDirs(modules)) {
-    // Naming a work tree keeps git from looking for the submodule's own, which may be gone.
-    const inSubmodule = git.with({ GIT_DIR: gitDir, GIT_WORK_TREE: git.cwd });
-    const commit = await inSubmodule.run(['rev-list', '-1', '--all', '--reflog', '--not', '--remotes']);
-    if (commit) unpushed.push(relative(modules, gitDir));
+    const name = relative(modules, gitDir);
+    const input = await inRepository(gitDir).run(['rev-list', '--all', '--reflog', '--not', '--remotes']);
+    if (!input) continue;
+    const inMain = inRepository(join(project.commonDir, 'modules', name));
+    const { exitCode, stdout } = await inMain.attempt(['rev-list', '-1', '--stdin', '--not', '--all'], { input });
+    if (exitCode !== 0 || stdout !== '') unpushed.push(name);
   }
   return unpushed;
 }

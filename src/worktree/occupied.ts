@@ -1,6 +1,6 @@
-import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { statIfPresent } from '../base/files.ts';
+import { walk } from '../base/walk.ts';
 
 /** Whether a folder with files in it stands at a path, or a file in place of one of its folders. Git, if forced, deletes those. */
 export async function isOccupied(checkout: string, path: string): Promise<boolean> {
@@ -8,6 +8,6 @@ export async function isOccupied(checkout: string, path: string): Promise<boolea
     if ((await statIfPresent(join(checkout, folder)))?.isDirectory() === false) return true;
   }
   if (!(await statIfPresent(join(checkout, path)))?.isDirectory()) return false;
-  const entries = await readdir(join(checkout, path), { recursive: true, withFileTypes: true });
-  return entries.some((entry) => !entry.isDirectory());
+  for await (const { stats } of walk(checkout, path)) if (!stats.isDirectory()) return true;
+  return false;
 }

@@ -26,6 +26,20 @@ export const worktreeRecord = z.looseObject({
   target: z.string().nullable(),
   /** The commit that it started from. */
   base: z.string(),
+  /** Their history is not its work: what it shared with its target at the start, or with a session that it was stacked on. */
+  bases: z.array(id).optional(),
+  /** The target's commits that each sync brought, and its HEAD just before. */
+  takes: z.array(z.object({ commit: id, had: id })).default([]),
+  /** The target's local tip at its start or its last sync. */
+  localWas: id.optional(),
+  /** The remote whose branch it started from. */
+  targetRemote: z.string().optional(),
+  /** The commits as which its work has landed, by a squash or a rebase. */
+  landedAs: z.array(id).default([]),
+  /** The last push of copies of its commits: its HEAD then, and what the remote got. */
+  pushed: z.object({ head: id, commit: id }).optional(),
+  /** When git had written its files, in milliseconds. */
+  checkedOutAt: z.number().optional(),
   /** Its folder under `<common dir>/worktrees`, which git names as it likes. Null until git has made it. */
   adminId: z.string().nullable(),
   /** Made by the user's create hook, so their remove hook removes it. */
@@ -42,6 +56,8 @@ export const worktreeRecord = z.looseObject({
   unlinked: z.record(z.string(), z.string()).default({}),
   /** A fingerprint of each ignored file or folder that setup made. */
   made: z.record(z.string(), z.string()).default({}),
+  /** The files and folders that setup put there and git ignored, there or in the main checkout. */
+  brought: z.array(z.string()).default([]),
   port: z.object({ first: z.int(), claim: z.string() }).nullable().default(null),
   /** Its Docker Compose project. Without one, Compose chooses as it does anywhere. */
   composeProject: z.string().optional(),
@@ -56,11 +72,12 @@ export function isOpaque({ hooked, adminId }: Worktree): boolean {
   return hooked && adminId === null;
 }
 
-const entry = { id, time: z.string(), worktree: worktreeRecord };
+/** `by` is the session whose agent asked for it, if the user did not. */
+const entry = { id, time: z.string(), worktree: worktreeRecord, by: id.optional() };
 
 const creation = z.looseObject({ ...entry, kind: z.literal('create') });
 
-const removal = z.looseObject({
+export const removal = z.looseObject({
   ...entry,
   kind: z.literal('remove'),
   cause: z.enum(['discard', 'merge', 'exit', 'sweep', 'rollback']),
@@ -72,6 +89,16 @@ const removal = z.looseObject({
   /** What setup seemed to make. The user may have written it just then, so it is kept even if the checkout is not. */
   spared: z.array(z.string()).default([]),
   hadCaches: z.boolean().default(false),
+  /** Its submodules hold nothing that setup could not check out again. */
+  hasSpareSubmodules: z.boolean().optional(),
+  /** The ignored entries that a tool makes again, until they have been deleted. */
+  caches: z.array(z.string()).optional(),
+  /** The space that it takes. Unknown until all that can be made again has been deleted. */
+  bytes: z.number().optional(),
+  /** From format 1, which promised to keep it for `trashDays` whatever its size. */
+  isUnbounded: z.boolean().optional(),
+  /** While it comes back under another name. */
+  formerBranch: z.string().optional(),
   /** The worktrees that took over its target. */
   children: z.array(id).optional(),
   /** All but `trashed` are settled by the next server if this one dies. */
@@ -85,6 +112,8 @@ const landing = z.looseObject({
   target: z.string(),
   before: z.string(),
   after: z.string(),
+  /** What landed, in words. */
+  summary: z.string().optional(),
   /** The last commit of the target's remote branch that came along. */
   upstream: z.string().optional(),
   /** The session's commits that landed under other ids, by a squash or a rebase. */
@@ -104,17 +133,24 @@ const landing = z.looseObject({
 });
 export type Landing = z.infer<typeof landing>;
 
-const operation = z.discriminatedUnion('kind', [creation, removal, landing]);
+export const operation = z.discriminatedUnion('kind', [creation, removal, landing]);
 export type Operation = z.infer<typeof operation>;
 
 /** One file, so that a worktree and the journal's word on it change in one atomic step. */
 export const worktreesFormat = {
-  version: 1,
+  version: 2,
   schema: z.looseObject({
     /** Where the main checkout was, so that the paths below can follow when it is moved or copied. */
     root: z.string().optional(),
     worktrees: z.array(worktreeRecord).default([]),
+    /** Its older entries are in the archive. */
     journal: z.array(operation).default([]),
+    /** Pages of the archive whose entries are in the journal, and which therefore do not count. */
+    voidPages: z.array(z.string()).default([]),
+    /** The user's last discard or collection that no entry can take back, so that `undo` does not pass over it. */
+    irreversible: z.object({ time: z.string(), deed: z.string() }).optional(),
+    /** False until all that format 1 stored has been taken over, and what a lost file held has been looked for. */
+    isComplete: z.boolean().default(false),
   }),
 };
 export type StoredWorktrees = z.infer<typeof worktreesFormat.schema>;

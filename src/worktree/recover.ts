@@ -1,17 +1,17 @@
 import { rm } from 'node:fs/promises';
+import { scratchFolder } from '../base/project.ts';
 import { markedWorktrees, problemWith } from './admin.ts';
-import { scratchFolder } from './changes.ts';
 import { rollBack } from './create.ts';
 import { restoreHalfWritten } from './family/write-files.ts';
 import { settleHookRemoval } from './hook-removal.ts';
+import { finishAdopting } from './merge/adopt.ts';
 import { settleLanding } from './merge/cut-off.ts';
 import { settleCutOffMove } from './merge/move-target.ts';
 import { Scratch } from './merge/scratch.ts';
-import { finishAdopting } from './merge/snapshot.ts';
 import type { Removal } from './records.ts';
 import type { Repository } from './repository.ts';
-import { finishMakingAnew, moveOutOfTrash } from './restore.ts';
-import { emptyFromTrash, moveToTrash } from './trash.ts';
+import { finishMakingAnew, moveOutOfTrash } from './trash/restore.ts';
+import { emptyFromTrash, moveToTrash } from './trash/trash.ts';
 
 async function settleRemoval(repository: Repository, removal: Removal): Promise<void> {
   const { project, ledger } = repository;
@@ -38,9 +38,8 @@ export async function recoverWorktrees(
   await restoreHalfWritten(repository)
     .then(() => rm(scratchFolder(project), { recursive: true, force: true }))
     .catch(onError);
-  await Scratch.open(project)
-    .then((scratch) => scratch.removeIfHalfMade())
-    .catch(onError);
+  for (const scratch of await Scratch.all(project).catch(() => []))
+    await scratch.recover(repository.git).catch(onError);
   // Removals first, since a rollback that was cut off has one of each.
   for (const entry of ledger.journal)
     if (entry.kind === 'remove') await settleRemoval(repository, entry).catch(onError);

@@ -1,21 +1,23 @@
 import { isWithin } from '../base/files.ts';
+import { isDirty } from '../git/changes.ts';
 import type { Checkout } from '../git/refs.ts';
 import { branchRef, listCheckouts } from '../git/refs.ts';
+import { Store } from '../git/store.ts';
 import type { Work } from '../protocol/model.ts';
-import { hasWork, summariseWork } from '../protocol/work.ts';
+import { describeOtherBranches, hasWork, summariseWork } from '../protocol/work.ts';
 import { folderOf, hasOurAdmin, lockOn, problemWith, release } from './admin.ts';
-import { snapshotTree } from './changes.ts';
-import { childrenOf, describeHandOver, handOverChildren } from './family/hand-over.ts';
+import { describeHandOver, followersOf, handOverChildren } from './family/hand-over.ts';
 import { removeByHook } from './hook-removal.ts';
 import type { Hooks } from './hooks.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
 import { entryFor } from './ledger.ts';
-import { pin } from './pins.ts';
+import type { Committed } from './merge/commit-work.ts';
 import { isOpaque, type Removal, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { isDependency } from './setup/made.ts';
 import { releasePort } from './setup/ports.ts';
-import { dropCaches, moveToTrashOrNotAtAll } from './trash.ts';
+import { holdingsOf, keepObjects } from './trash/keep-objects.ts';
+import { deleteFiles, moveToTrashOrNotAtAll } from './trash/trash.ts';
 
 /** Why a worktree is to go, which decides what may go with it. */
 export type Occasion =
@@ -23,8 +25,8 @@ export type Occasion =
   | { cause: 'exit' | 'sweep' }
   /** The user asked. Without `confirmed`, only if it holds no work. */
   | { cause: 'discard'; confirmed: boolean }
-  /** This HEAD and these files have landed: only if nothing has been added since. */
-  | { cause: 'merge'; head: string; tree: string; tip: string }
+  /** This work has landed on top of `floor`: only if nothing has been added since. */
+  | { cause: 'merge'; work: Pick<Committed, 'head' | 'tree' | 'tip'>; floor?: string[] }
   /** It never finished being made. */
   | { cause: 'rollback' };
 
@@ -46,8 +48,14 @@ export async function workAtStake(repository: Repository, worktree: Worktree): P
 /** Forgets a worktree and touches none of its files. */
 async function letGo(repository: Repository, worktree: Worktree, note: string | null): Promise<Outcome> {
   const { project, ledger } = repository;
-  const handOver = describeHandOver(childrenOf(ledger, worktree), worktree);
-  await handOverChildren(repository, { worktree, cause: 'discard', branchTip: null });
+  const children = followersOf(ledger, worktree).filter(({ inherited }) => inherited);
+  const handOver = describeHandOver(children, worktree);
+  await handOverChildren(repository, {
+    worktree,
+    cause: 'discard',
+    branchTip: null,
+    children: children.map(({ id }) => id),
+  });
   await release(project, worktree);
   await ledger.commit({ disown: worktree });
   await releasePort(project, worktree);
@@ -64,10 +72,12 @@ function sentences(...parts: (string | null | undefined)[]): string | null {
  * 1. Refuse what is not ours to remove.
  * 2. Stop the processes, so that nothing changes after we have looked.
  * 3. Inspect, and keep the worktree if it holds more than the occasion allows. An error here keeps it too.
- * 4. Journal the removal and pin the commits and the index.
- * 5. Move the folder and git's admin folder to the trash, whole. Only a checkout with no work is then deleted.
- *    One that a hook made is copied there instead, and the remove hook deletes it.
- * 6. Give its target to its children.
+ * 4. Keep its commits and what it has staged in the store, and journal the removal.
+ * 5. Move the folder and git's admin folder to the trash, whole. One that a hook made is copied there instead, and
+ *    the remove hook deletes it.
+ * 6. Give its target to the sessions that built on it.
+ *
+ * Only the last two hold the lock, and the worktree is claimed throughout. The caller then has the entry compacted.
  */
 export async function removeWorktree(
   repository: Repository,
@@ -75,20 +85,23 @@ export async function removeWorktree(
   occasion: Occasion,
   stopProcesses?: () => Promise<void>,
 ): Promise<Outcome> {
-  const { project } = repository;
+  const { project, hold } = repository;
+  await hold.claim(worktree.id);
   const others = await otherCheckouts(repository, worktree);
   const refusal = await reasonToRefuse(repository, worktree, others);
   if (refusal) return { removed: false, reason: refusal };
   const hooks = worktree.hooked ? await repository.hooks() : undefined;
 
-  await stopProcesses?.();
+  if (stopProcesses) await hold.unlocked(stopProcesses);
 
   const problem = await problemWith(project, worktree);
   const leftAlone = problem && (await leaveDamaged(repository, worktree, occasion, problem));
   if (leftAlone) return leftAlone;
-  const inspection = problem || isOpaque(worktree) ? undefined : await inspect(repository, worktree);
-  const work = inspection?.work ?? (await workAtStake(repository, worktree));
-  const reason = await reasonToKeep(repository, worktree, occasion, work, inspection);
+  const { inspection, work, reason } = await hold.unlocked(async () => {
+    const found = problem || isOpaque(worktree) ? undefined : await inspect(repository, worktree);
+    const held = found?.work ?? (await workAtStake(repository, worktree));
+    return { inspection: found, work: held, reason: await reasonToKeep(occasion, held, found) };
+  });
   if (reason) return { removed: false, reason };
   if (hooks && !hooks.WorktreeRemove) return leaveHooked(repository, worktree, occasion);
 
@@ -148,72 +161,105 @@ async function leaveHooked(repository: Repository, worktree: Worktree, occasion:
     : { removed: false, reason: why };
 }
 
+/** Its children always. A stacked session needs its commits, so it follows only if those have landed. */
+async function followersLeaving(
+  { ledger, hold }: Repository,
+  worktree: Worktree,
+  { commits }: Work,
+): Promise<Worktree[]> {
+  const beingMade = ledger.journal.filter(
+    (entry) => entry.kind === 'create' && entry.worktree.target === worktree.branch,
+  );
+  await hold.claim(...beingMade.map((entry) => entry.worktree.id));
+  return followersOf(ledger, worktree).filter(
+    ({ inherited, branch }) => inherited || (commits.length === 0 && branch !== worktree.target),
+  );
+}
+
 async function trash(
   repository: Repository,
   worktree: Worktree,
-  { cause }: Occasion,
+  occasion: Occasion,
   { work, inspection, others, isGone }: Findings,
   hooks?: Hooks,
 ): Promise<Outcome> {
-  const { project, ledger, git } = repository;
-  const tip = isOpaque(worktree) ? undefined : await git.commitOf(branchRef(worktree.branch));
-  const children = childrenOf(ledger, worktree);
+  const { project, ledger, git, hold } = repository;
+  const { cause } = occasion;
+  const { changes, history, index } = inspection?.standing ?? {};
+  const isOnBranch = changes?.branch === worktree.branch;
+  const tip = isOpaque(worktree)
+    ? undefined
+    : isOnBranch
+      ? changes.head
+      : await git.commitOf(branchRef(worktree.branch));
+  const spared = inspection?.made.filter((entry) => !isDependency(entry)) ?? [];
+  // Undo cannot make anew what a hook made.
+  const isIrreplaceable = worktree.hooked && (spared.length > 0 || cause === 'merge');
+  // Nothing else may hold the commits that it gave its parent, or that the target has only as copies.
+  const hasLooseCommits =
+    worktree.collected !== undefined || ((history?.strays.length ?? 0) > 0 && cause !== 'rollback');
+  const entry = {
+    ...entryFor(worktree, repository.asker),
+    kind: 'remove',
+    cause,
+    summary: work.squashed && !hasWork(work) ? 'commits that were squashed' : summariseWork(work),
+    // A worktree whose folder is gone could not be inspected, and doubt means keep.
+    keepsFiles: isGone ? cause === 'discard' : hasWork(work) || hasLooseCommits || isIrreplaceable,
+    spared,
+    caches: inspection?.caches,
+    hadCaches: (inspection?.caches.length ?? 0) > 0,
+    hasSpareSubmodules: (index?.submodules.length ?? 0) > 0 && !inspection?.hasSubmoduleWork,
+    branchTip: tip ?? null,
+    phase: 'moving',
+  } satisfies Removal;
+  const keep = async (): Promise<void> => {
+    const holdings = await holdingsOf(repository, worktree, tip ?? changes?.head ?? worktree.base, inspection);
+    const floor = occasion.cause === 'merge' ? occasion.floor : undefined;
+    await keepObjects(repository, entry, { ...holdings, floor });
+  };
+  if (entry.keepsFiles && !isOpaque(worktree)) {
+    await hold.unlocked(keep).catch(async (error: unknown) => {
+      await Promise.all([new Store(project, git).drop(entry.id), deleteFiles(project, entry)]);
+      throw error;
+    });
+  }
+
+  const children = await followersLeaving(repository, worktree, work);
   const branchIsNeeded =
     others.some(({ branch }) => branch === worktree.branch) ||
     [worktree, ...ledger.worktrees].some((other) => other.target === worktree.branch && !children.includes(other)) ||
     // A branch that appeared under this name while we were making ours is not ours.
     (cause === 'rollback' && tip !== worktree.base);
-  const spared = inspection?.made.filter((entry) => !isDependency(entry)) ?? [];
-  // Undo cannot make anew what a hook made.
-  const isIrreplaceable = worktree.hooked && (spared.length > 0 || cause === 'merge');
-  // Nothing else may hold the commits that it gave its parent.
-  const wasCollected = worktree.collected !== undefined;
-  const holdsSomething = hasWork(work) || wasCollected || work.squashed !== undefined || isIrreplaceable;
   const removal: Removal = {
-    ...entryFor(worktree),
-    kind: 'remove',
-    cause,
-    summary: work.squashed && !hasWork(work) ? 'commits that were squashed' : summariseWork(work),
-    branchTip: branchIsNeeded ? null : (tip ?? null),
-    // A worktree whose folder is gone could not be inspected, and doubt means keep.
-    keepsFiles: isGone ? cause === 'discard' : holdsSomething,
-    spared,
-    hadCaches: (inspection?.caches.length ?? 0) > 0,
+    ...entry,
+    time: new Date().toISOString(),
+    branchTip: branchIsNeeded ? null : entry.branchTip,
     children: children.length > 0 ? children.map(({ id }) => id) : undefined,
-    phase: 'moving',
   };
-  if (removal.keepsFiles && !isOpaque(worktree)) await pin(repository, removal);
   await ledger.commit({ record: removal });
   await (hooks && !isGone ? removeByHook(repository, removal, hooks) : moveToTrashOrNotAtAll(repository, removal));
-  // They only take up space until the trash expires.
-  await dropCaches(project, removal, inspection?.caches ?? []).catch(() => {});
-  const hiddenEdits = inspection?.changes.edited.filter(({ hidden }) => hidden).map(({ path }) => path) ?? [];
+  const hiddenEdits = changes?.edited.filter(({ hidden }) => hidden).map(({ path }) => path) ?? [];
   return {
     removed: true,
     undo: ledger.trashed.some(({ id }) => id === removal.id) ? removal.id : null,
     note: sentences(
       tip && branchIsNeeded ? `Its branch ${worktree.branch} is still in use, and stays.` : null,
+      work.branches && describeOtherBranches(work.branches),
       describeHandOver(children, worktree),
     ),
     leftOut: [...hiddenEdits, ...work.ignored],
   };
 }
 
-async function reasonToKeep(
-  repository: Repository,
-  worktree: Worktree,
-  occasion: Occasion,
-  work: Work,
-  inspection?: Inspection,
-): Promise<string | undefined> {
+async function reasonToKeep(occasion: Occasion, work: Work, inspection?: Inspection): Promise<string | undefined> {
   if (occasion.cause === 'rollback' || (occasion.cause === 'discard' && occasion.confirmed)) return undefined;
   if (occasion.cause !== 'merge') return hasWork(work) ? `it holds ${summariseWork(work)}` : undefined;
   if (work.other.length > 0) return `it holds ${work.other.join(', ')}`;
-  const dirtySubmodule = inspection?.changes.edited.find(({ submodule }) => submodule?.dirty);
+  const dirtySubmodule = inspection?.standing.changes.edited.find(({ submodule }) => submodule?.dirty);
   if (dirtySubmodule) return `it holds uncommitted changes in the submodule ${dirtySubmodule.path}`;
-  const { head, edited = [], untracked = [] } = inspection?.changes ?? {};
-  const isStillClean = occasion.tip === head && edited.length + untracked.length === 0;
-  const isAsMerged =
-    head === occasion.head && (isStillClean || (await snapshotTree(repository, worktree)) === occasion.tree);
+  const { head, tip, tree } = occasion.work;
+  const now = inspection?.standing;
+  const isStillClean = now && tip === now.head && !isDirty(now.changes);
+  const isAsMerged = now?.changes.head === head && (isStillClean || (await now.write()).tree === tree);
   return isAsMerged ? undefined : 'it changed during the merge';
 }

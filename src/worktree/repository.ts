@@ -3,6 +3,17 @@ import { Git } from '../git/git.ts';
 import type { Hooks } from './hooks.ts';
 import type { Ledger } from './ledger.ts';
 
+/** How an operation that changes the repository shares it with the others. */
+export interface Hold {
+  /** Lets go of the lock for a slow step. What the operation has claimed stays its own. */
+  unlocked<T>(step: () => Promise<T>): Promise<T>;
+  /** Keeps other operations off these, such as worktrees by their ids, until this one ends. It may wait, unlocked. */
+  claim(...keys: (string | null | undefined)[]): Promise<void>;
+}
+
+/** For whatever runs alone, as recovery does, or only reads. */
+const NO_HOLD: Hold = { unlocked: (step) => step(), claim: async () => {} };
+
 /** What every operation on worktrees needs. `git` runs in the environment of the client that asked. */
 export interface Repository {
   project: Project;
@@ -11,6 +22,11 @@ export interface Repository {
   env: NodeJS.ProcessEnv;
   /** As the settings are now. It rejects if they need an approval that they lack. */
   hooks(): Promise<Hooks>;
+  hold: Hold;
+  /** Fires when the user cancels. Only the slow steps that can be given up safely heed it. */
+  signal?: AbortSignal;
+  /** The session whose agent is asking, if it is not the user. */
+  asker?: string;
 }
 
 export function repositoryFor(
@@ -19,5 +35,5 @@ export function repositoryFor(
   env: NodeJS.ProcessEnv,
   hooks: Repository['hooks'] = async () => ({}),
 ): Repository {
-  return { project, ledger, env, hooks, git: Git.of(project, env) };
+  return { project, ledger, env, hooks, hold: NO_HOLD, git: Git.of(project, env) };
 }

@@ -1,11 +1,12 @@
 import { SpinneyError } from '../base/errors.ts';
-import { plural } from '../base/text.ts';
+import { nonEmptyLines, plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
-import { branchOf, branchRef, currentBranch, tipsOf } from '../git/refs.ts';
+import { readReflog } from '../git/reflog.ts';
+import { branchOf, branchRef } from '../git/refs.ts';
+import { commitsOf, projectTarget, tipsOf } from '../git/target.ts';
+import type { Worktree } from './records.ts';
 
-const ORIGIN_HEAD = 'refs/remotes/origin/HEAD';
-
-export interface StartPoint {
+export interface StartPoint extends Pick<Worktree, 'bases' | 'localWas' | 'targetRemote'> {
   commit: string;
   target: string | null;
   /** Where the commit came from, for the user. */
@@ -18,54 +19,50 @@ export interface StartPoint {
   inherited?: string[];
 }
 
-/** Where work merges, unless it started from another branch. */
-export async function projectTarget(git: Git, setting?: string): Promise<string | null> {
-  if (setting !== undefined) return setting;
-  // This leaves out an origin/HEAD that dangles, as it does after the remote renames its default branch.
-  const format = '--format=%(HEAD)%00%(refname)%00%(symref)';
-  const rows = (await git.lines(['for-each-ref', format, 'refs/heads', ORIGIN_HEAD])).map((row) => row.split('\0'));
-  const remote = rows.find(([, ref]) => ref === ORIGIN_HEAD)?.[2];
-  if (remote) return remote.replace('refs/remotes/origin/', '');
-  // It also leaves out a branch with no commits.
-  return branchOf(rows.find(([mark]) => mark === '*')?.[1]) ?? currentBranch(git);
-}
-
 /** The target's remote branch, unless the local one has commits of its own, such as work just merged. */
 async function fromTarget(git: Git, target: string | null): Promise<StartPoint | undefined> {
   const { local, remote } = await tipsOf(git, target);
-  if (!remote) return local && target ? { commit: local, target, source: target } : undefined;
-  if (!local || local === remote.commit) return { commit: remote.commit, target, source: remote.name };
+  const at = (commit: string, source: string, difference?: string): StartPoint => ({
+    ...{ commit, target, source, difference },
+    ...{ bases: [commit], localWas: local },
+  });
+  if (!remote) return local && target ? at(local, target) : undefined;
+  if (!local || local === remote.commit) return at(remote.commit, remote.name);
   const counts = await git.run(['rev-list', '--left-right', '--count', `${local}...${remote.commit}`, '--']);
   const [ahead = 0, behind = 0] = counts.split('\t').map(Number);
-  if (ahead === 0)
-    return {
-      commit: remote.commit,
-      target,
-      source: remote.name,
-      difference: `${plural(behind, 'commit')} ahead of ${target}`,
-    };
+  if (ahead === 0) return at(remote.commit, remote.name, `${plural(behind, 'commit')} ahead of ${target}`);
   const difference = `${plural(ahead, 'commit')} ahead of ${remote.name}${behind > 0 ? ` and ${behind} behind` : ''}`;
-  return { commit: local, target, source: target ?? '', difference };
+  return at(local, target ?? '', difference);
+}
+
+/** What a commit shares with a target. Any other commits that the user starts from are a part of the session's work. */
+export async function basesOf(git: Git, commit: string, targetCommits: string[]): Promise<string[]> {
+  if (targetCommits.length === 0 || targetCommits.includes(commit)) return [commit];
+  return nonEmptyLines((await git.ask(['merge-base', '--all', commit, ...targetCommits])) ?? '');
+}
+
+/** The full name of what the user means: a branch first, then as git reads it, then a branch on a remote alone. */
+async function resolveRevision(git: Git, revision: string): Promise<{ commit: string; ref: string }> {
+  const asBranch = await git.commitOf(branchRef(revision));
+  if (asBranch) return { commit: asBranch, ref: branchRef(revision) };
+  const commit = revision.startsWith('-') ? undefined : await git.commitOf(revision);
+  if (commit) return { commit, ref: await git.run(['rev-parse', '--verify', '--symbolic-full-name', revision]) };
+  const { remote } = await tipsOf(git, revision);
+  if (remote) return { commit: remote.commit, ref: `refs/remotes/${remote.name}` };
+  throw new SpinneyError(
+    'unknown-ref',
+    `There is no branch, tag or commit "${revision}".`,
+    'List the branches with "git branch --all". For a new remote branch, add --fetch.',
+  );
 }
 
 async function fromRevision(git: Git, revision: string, fallback: string | null): Promise<StartPoint> {
-  const asBranch = await git.commitOf(branchRef(revision));
-  const commit = asBranch ?? (await git.commitOf(revision));
-  if (!commit || revision.startsWith('-')) {
-    throw new SpinneyError(
-      'unknown-ref',
-      `There is no branch, tag or commit "${revision}".`,
-      'List the branches with "git branch --all". A new remote branch needs "git fetch" first.',
-    );
-  }
-  const ref = await git.run([
-    'rev-parse',
-    '--verify',
-    '--symbolic-full-name',
-    asBranch ? branchRef(revision) : revision,
-  ]);
-  const remoteBranch = /^refs\/remotes\/[^/]+\/(.+)$/.exec(ref)?.[1];
-  return { commit, target: branchOf(ref) ?? remoteBranch ?? fallback, source: revision, isExact: true };
+  const { commit, ref } = await resolveRevision(git, revision);
+  const [, targetRemote, remoteBranch] = /^refs\/remotes\/([^/]+)\/(.+)$/.exec(ref) ?? [];
+  const target = branchOf(ref) ?? remoteBranch ?? fallback;
+  const tips = await tipsOf(git, target, targetRemote);
+  const bases = await basesOf(git, commit, commitsOf(tips));
+  return { commit, target, source: revision, isExact: true, bases, localWas: tips.local, targetRemote };
 }
 
 export async function chooseStartPoint(git: Git, setting?: string, from?: string): Promise<StartPoint> {
@@ -101,4 +98,17 @@ export async function listStartPoints(git: Git): Promise<{ name: string; subject
   ]);
   const refs = rows.map((row) => row.split('\0')).filter(([, symref]) => !symref);
   return [...new Map(refs.map(([name = '', , subject = '']) => [name, { name, subject }])).values()];
+}
+
+/**
+ * Format 1 recorded only the start commit, which for a fork is its own work. So its bases are what that shares with
+ * the target now, or with a commit that the user once made on the target.
+ */
+export async function basesOfFormat1(git: Git, { target, base }: Worktree): Promise<string[]> {
+  const tips = await tipsOf(git, target);
+  const log = target === null ? [] : await readReflog(git, branchRef(target), '--max-count=500');
+  const once = log.filter(({ action }) => action.startsWith('commit')).map(({ commit }) => commit);
+  const isThere = base !== '' && (await git.commitOf(base));
+  const known = commitsOf(tips);
+  return isThere ? basesOf(git, base, known.length > 0 ? [...known, ...once] : []) : [];
 }

@@ -1,19 +1,23 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { asBytes } from '../base/bytes.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { statIfPresent } from '../base/files.ts';
+import type { Changes } from '../git/changes.ts';
+import { isDirty, readChanges } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
-import type { TargetTips } from '../git/refs.ts';
-import { currentBranch, tipsOf } from '../git/refs.ts';
+import type { History } from '../git/history.ts';
+import { currentBranch } from '../git/refs.ts';
+import type { Target } from '../git/target.ts';
+import { partsOf } from '../git/target.ts';
 import { changedFiles } from '../git/trees.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import { lockOn, problemWith } from './admin.ts';
-import { type Changes, readChanges, withoutBorrowed } from './changes.ts';
-import { othersCommits } from './family/inherited.ts';
 import { ChangeTracker } from './forecast/change-tracker.ts';
-import { copiedInto, forkPointOf } from './merge/landed.ts';
 import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
+import type { Standing } from './work.ts';
+import { snapshotOf, targetOf } from './work.ts';
 
 /** Bounds on counting the lines of untracked files, which may be a whole dependency folder that no one ignored. */
 const MAX_COUNTED_FILES = 500;
@@ -35,35 +39,16 @@ export const UNKNOWN_STATUS: CheckoutStatus = {
 const WITHOUT_GIT: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
 
 interface Divergence {
-  ahead: number;
   behind: number;
-  /** Where the session's own work begins. */
-  forkPoint: string;
-  /** The files that its commits have changed since. */
+  /** The files that its own commits have changed. */
   committed: string[];
-  copied: string[];
 }
 
-/** Each worktree's last, with the commits that it holds for. Most changes are edits, which leave it as it was. */
-export type Divergences = WeakMap<Worktree, { commits: string; divergence: Divergence }>;
+/** Most changes are edits, which leave a worktree's history as it was. */
+const divergences = new WeakMap<History, Divergence>();
 
-/** What several readers may share, so that each asks git less. */
-interface Shared {
-  divergences?: Divergences;
-  /** By target. Only for readers that are all read once, at the same moment. */
-  tips?: Map<string | null, Promise<TargetTips>>;
-}
-
-/** What a reading found in a worktree, for whoever would otherwise have to ask git again. */
-export interface Standing {
-  head: string;
-  forkPoint: string;
-  /** The commit that a merge would build on. */
-  targetTip?: string;
-  /** Commits that the target has under other ids. */
-  copied: string[];
-  changes: Changes;
-}
+/** For readers that are all read once, at the same moment, so that each asks git less. */
+export type SharedTargets = Map<string, Promise<Target | undefined>>;
 
 /**
  * Reads the status of one checkout: a worktree, or without one the main checkout. It takes no lock, so that an
@@ -73,16 +58,13 @@ export class StatusReader {
   /** As of the last reading. There is none for the main checkout, or where git could not tell. */
   standing?: Standing;
   private readonly tracker = new ChangeTracker();
-  private tips?: TargetTips;
-  private readonly divergences: Divergences;
+  private target?: Promise<Target | undefined>;
 
   constructor(
     private readonly repository: Repository,
     private readonly worktree?: Worktree,
-    private readonly shared: Shared = {},
-  ) {
-    this.divergences = shared.divergences ?? new WeakMap();
-  }
+    private readonly shared?: SharedTargets,
+  ) {}
 
   /**
    * Never fails: what went wrong is part of the status. `onlyFilesChanged` saves looking up the target again, and
@@ -90,15 +72,13 @@ export class StatusReader {
    */
   async read(onlyFilesChanged = false, touched?: string[]): Promise<CheckoutStatus> {
     const { repository, worktree } = this;
-    if (!onlyFilesChanged) this.tips = undefined;
+    if (!onlyFilesChanged) this.target = undefined;
     try {
       if (!worktree) return await ofMainCheckout(repository);
-      const changesIn = async (git: Git): Promise<Changes> =>
-        withoutBorrowed(await this.tracker.read(git, onlyFilesChanged ? touched : undefined), worktree);
-      return await this.ofWorktree(worktree, changesIn);
+      return await this.ofWorktree(worktree, (git) => this.tracker.read(git, onlyFilesChanged ? touched : undefined));
     } catch (error) {
       this.standing = undefined;
-      if (worktree) this.divergences.delete(worktree);
+      this.target = undefined;
       const problem = (error instanceof SpinneyError && error.details?.at(-1)) || reportOf(error).message;
       return { ...UNKNOWN_STATUS, branch: worktree?.branch ?? null, problem };
     }
@@ -119,53 +99,42 @@ export class StatusReader {
     }
     if (isOpaque(worktree)) return WITHOUT_GIT;
     const git = this.repository.git.at(worktree.path);
-    const [changes, tips, lock] = await Promise.all([
-      changesIn(git),
-      this.tips ?? this.readTips(worktree),
-      lockOn(project, worktree),
-    ]);
-    this.tips = tips;
-    const head = changes.head ?? worktree.base;
-    const { ahead, behind, forkPoint, committed, copied } = await this.divergence(
-      git,
-      worktree,
-      head,
-      await othersCommits(git, worktree, tips),
-    );
-    this.standing = { head, forkPoint, copied, targetTip: tips.local ?? tips.remote?.commit, changes };
-    const dirty = isDirty(changes);
-    const lines = await countLines(git, forkPoint, changes, committed);
-    return { ...UNKNOWN_STATUS, branch: changes.branch, dirty, locked: lock !== undefined, ahead, behind, ...lines };
+    this.target ??= this.readTarget(worktree);
+    const { target } = this;
+    const [changes, lock] = await Promise.all([changesIn(git), lockOn(project, worktree), target]);
+    const standing = await snapshotOf(this.repository, worktree, { changes, target });
+    const { head, history, included } = standing;
+    const { behind, committed } = divergences.get(history) ?? (await readDivergence(git, standing));
+    this.standing = standing;
+    const lines = await countLines(git, history.base ?? head, included, committed);
+    const counts = { ahead: history.commits.length, behind, ...lines };
+    return {
+      ...UNKNOWN_STATUS,
+      branch: changes.branch,
+      dirty: isDirty(standing.changes),
+      locked: lock !== undefined,
+      ...counts,
+    };
   }
 
   /** In the main checkout, so that one worktree's trouble is not shared too. */
-  private readTips({ target }: Worktree): Promise<TargetTips> {
-    const tips = this.shared.tips?.get(target) ?? tipsOf(this.repository.git, target);
-    this.shared.tips?.set(target, tips);
-    return tips;
+  private readTarget(worktree: Worktree): Promise<Target | undefined> {
+    const key = JSON.stringify([worktree.target, worktree.targetRemote, worktree.localWas]);
+    const target = this.shared?.get(key) ?? targetOf(this.repository.git, worktree);
+    this.shared?.set(key, target);
+    return target;
   }
+}
 
-  /** `others` starts with the target's own tip. */
-  private async divergence(git: Git, worktree: Worktree, head: string, others: string[]): Promise<Divergence> {
-    const [tip = head] = others;
-    const commits = [head, ...others, this.repository.ledger.landings.filter(({ copied }) => copied).length].join();
-    const known = this.divergences.get(worktree);
-    if (known?.commits === commits) return known.divergence;
-    let divergence: Divergence = { ahead: 0, behind: 0, forkPoint: head, committed: [], copied: [] };
-    if (head !== tip) {
-      const copied = await copiedInto(this.repository, tip, head);
-      const landed = [...others, ...copied];
-      const [ahead, behind, forkPoint = head] = await Promise.all([
-        git.run(['rev-list', '--count', head, '--not', ...landed, '--']),
-        git.run(['rev-list', '--count', `${head}..${tip}`, '--']),
-        forkPointOf(git, head, landed),
-      ]);
-      const committed = forkPoint === head ? [] : await changedFiles(git, forkPoint, head);
-      divergence = { ahead: Number(ahead), behind: Number(behind), forkPoint, committed, copied };
-    }
-    this.divergences.set(worktree, { commits, divergence });
-    return divergence;
-  }
+async function readDivergence(git: Git, { head, history, target }: Standing): Promise<Divergence> {
+  const { base = head } = history;
+  const [behind, committed] = await Promise.all([
+    target && target.now !== head ? git.run(['rev-list', '--count', ...partsOf(target), '--not', head, '--']) : 0,
+    base === head ? [] : changedFiles(git, base, head),
+  ]);
+  const divergence = { behind: Number(behind), committed };
+  divergences.set(history, divergence);
+  return divergence;
 }
 
 async function ofMainCheckout({ project, git }: Repository): Promise<CheckoutStatus> {
@@ -174,10 +143,6 @@ async function ofMainCheckout({ project, git }: Repository): Promise<CheckoutSta
   const changes = await readChanges(git);
   const { head, branch } = changes;
   return { ...UNKNOWN_STATUS, branch, dirty: isDirty(changes), ...(head ? await countLines(git, head, changes) : {}) };
-}
-
-export function isDirty({ edited, untracked }: Changes): boolean {
-  return edited.length + untracked.length > 0;
 }
 
 async function countLines(
@@ -190,10 +155,14 @@ async function countLines(
   let removed = 0;
   const paths = [...new Set([...committed, ...edited.map(({ path }) => path)])];
   // `git diff` would take the index lock to refresh it, even without optional locks.
-  const diff = ['--literal-pathspecs', 'diff-index', '--numstat', '--find-renames', since, '--'];
-  const rows = paths.length === 0 ? [] : await git.lines(paths.length > MAX_NAMED_FILES ? diff : [...diff, ...paths]);
-  for (const row of rows) {
-    const [plus, minus] = row.split('\t');
+  const diff = ['diff-index', '--numstat', '--find-renames', '-z', since];
+  const fields = paths.length === 0 ? [] : await git.about(paths.length > MAX_NAMED_FILES ? [] : paths).fields(diff);
+  const isWork = new Set(paths);
+  for (let at = 0; at < fields.length; at++) {
+    const [, plus, minus, named] = /^(\S+)\t(\S+)\t(.*)/s.exec(fields[at] ?? '') ?? [];
+    // A renamed file's two paths follow its counts.
+    if (!named) at += 2;
+    if (!isWork.has(named || (fields[at] ?? ''))) continue;
     added += Number(plus) || 0;
     removed += Number(minus) || 0;
   }
@@ -204,7 +173,7 @@ async function countLines(
 async function linesIn(path: string): Promise<number> {
   const stats = await statIfPresent(path);
   if (!stats?.isFile() || stats.size === 0 || stats.size > MAX_COUNTED_BYTES) return 0;
-  const bytes = await readFile(path);
+  const bytes = await readFile(asBytes(path));
   if (bytes.includes(0)) return 0;
   let lines = bytes.at(-1) === 0x0a ? 0 : 1;
   for (let at = bytes.indexOf(0x0a); at !== -1; at = bytes.indexOf(0x0a, at + 1)) lines++;

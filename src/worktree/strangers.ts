@@ -1,9 +1,11 @@
 import { AGENT_FILES, isInstructions } from '../base/agent-files.ts';
 import { exists } from '../base/files.ts';
+import { readChanges } from '../git/changes.ts';
 import { BOOKKEEPING } from '../git/commits.ts';
 import type { Git } from '../git/git.ts';
+import type { ReflogEntry } from '../git/reflog.ts';
+import { isNewCommit, readReflog } from '../git/reflog.ts';
 import { problemWith } from './admin.ts';
-import { readChanges } from './changes.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
 import { hooksPlace } from './hooks-folder.ts';
 import { isOpaque, type Worktree } from './records.ts';
@@ -16,9 +18,7 @@ import { mayLeadToInstall } from './setup/package-managers.ts';
 /** It commits what its user does on the web. */
 const FORGE = 'noreply@github.com';
 const MAX_REFLOG_ENTRIES = 200;
-/** Entries of a reflog, after their commit's id. Git writes them in English whatever the locale. */
-const PULLED = /^\w+ (pull\b|[^:]*FETCH_HEAD|reset: moving to FETCH_HEAD)/;
-const COMMITTED = /^\w+ (commit\b|[^:]*\((pick|continue)\):|[^:]*: Merge made by)/;
+const PULLED = /^(pull\b|[^:]*FETCH_HEAD|reset: moving to FETCH_HEAD)/;
 
 async function usersAddresses(git: Git): Promise<string[]> {
   const idents = await Promise.all(['AUTHOR', 'COMMITTER'].map((role) => git.attempt(['var', `GIT_${role}_IDENT`])));
@@ -62,14 +62,14 @@ export async function originsOf({ project, git, ledger }: Repository, worktree: 
   ];
   const [rows, reflog] = await Promise.all([
     git.lines(['rev-list', '--boundary', head, '--not', base, ...elsewhere, '--']),
-    git.at(path).lines(['log', '--walk-reflogs', '--no-show-signature', '--format=%H %gs', 'HEAD', '--']),
+    readReflog(git.at(path)),
   ]);
-  const logged = (how: RegExp): string[] => reflog.filter((row) => how.test(row)).map((row) => row.replace(/ .*/s, ''));
+  const logged = (test: (entry: ReflogEntry) => boolean): string[] => reflog.filter(test).map(({ commit }) => commit);
   // The commits at which it meets those branches are marked with a dash. With no rows, it is wholly on one of them.
   const met = rows.length > 0 ? rows.filter((row) => row.startsWith('-')).map((row) => row.slice(1)) : [head];
-  const pulled = logged(PULLED).filter((commit) => rows.includes(commit));
+  const pulled = logged(({ action }) => PULLED.test(action)).filter((commit) => rows.includes(commit));
   const commits = await git.lines(['merge-base', '--independent', base, ...met, ...pulled]);
-  return { commits, madeHere: new Set(logged(COMMITTED)) };
+  return { commits, madeHere: new Set(logged(isNewCommit)) };
 }
 
 export async function hasCommittedHere(git: Git): Promise<boolean> {

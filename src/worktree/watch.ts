@@ -15,7 +15,7 @@ const RESCAN_DELAY_MS = 1000;
 const BACKEND = process.platform === 'darwin' ? 'fs-events' : 'inotify';
 
 /** Parts of the git folder that are busy, large, or both, and say nothing about status. */
-const GIT_NOISE = ['objects', 'logs', 'lfs', 'modules', 'hooks', 'spinney', 'refs/spinney'];
+const GIT_NOISE = ['objects', 'logs', 'lfs', 'modules', 'hooks', 'spinney'];
 
 async function ignoredFolders(git: Git): Promise<string[]> {
   const listed = await git.fields(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { Client } from '../../src/client/client.ts';
 import { merge } from '../../src/tui/landing/merge-dialog.ts';
 import { Ui } from '../../src/tui/ui.ts';
-import { pullRequestLink } from '../../src/worktree/merge/pull-request.ts';
+import { pullRequestLink } from '../../src/worktree/publish/pull-request.ts';
 import { Desk } from '../support/desk.ts';
 
 const session = (name: string, fields = {}) => ({

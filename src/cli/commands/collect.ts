@@ -3,21 +3,22 @@ import { describeMerge } from '../../protocol/outcomes.ts';
 import type { CommandSpec } from '../command.ts';
 import { noteFailure } from '../output.ts';
 
-export const collect: CommandSpec<{ keep?: boolean; markers?: boolean }> = {
+export const collect: CommandSpec<{ keep?: boolean; markers?: boolean; withLarge?: boolean }> = {
   usage: 'collect <name...>',
   summary: "merge children's work into the files of the session that started them, then clean up",
   example: 'spinney collect write-tests',
   options: [
     new Option('--keep', 'leave the child and its worktree'),
     new Option('--markers', "on a conflict, go ahead and leave conflict markers in the parent's files"),
+    new Option('--with-large', 'also take what review leaves out for its size'),
   ],
-  async run(invocation, { operands, options: { keep, markers } }) {
-    const client = await invocation.connect();
+  async run(invocation, { operands, options: { keep, markers, withLarge } }) {
+    await invocation.connect();
     await invocation.forEach(
       operands,
       'collected',
       async (session) => {
-        const result = await client.call('collect', { session, keep, markers });
+        const result = await invocation.callUntilInterrupted('collect', { session, keep, markers, withLarge });
         if (result.conflicts.length > 0) noteFailure({ code: 'conflict' });
         return result;
       },

@@ -28,7 +28,7 @@ export const diff: CommandSpec<Options> = {
     const { describeLeftOut, describeNoChanges } = await import('../../tui/review/labels.ts');
     if (!stat && !color && !process.stdout.isTTY) {
       const { base64, leftOut } = await client.call('patch', range);
-      for (const each of leftOut) printWarning(describeLeftOut(each));
+      for (const line of describeLeftOut(leftOut)) printWarning(line);
       process.stdout.write(Buffer.from(base64, 'base64'));
       return;
     }

@@ -41,7 +41,7 @@ export const discard: CommandSpec<{ yes?: boolean }> = {
       'discarded',
       async (session) => {
         const confirmed = yes || (!!canAsk && (await askIfNeeded(client, session)));
-        return client.call('discard', { session, confirmed });
+        return invocation.callUntilInterrupted('discard', { session, confirmed });
       },
       (result) => describeDiscard(result, `"spinney undo ${result.undo}"`),
     );

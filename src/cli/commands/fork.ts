@@ -6,7 +6,7 @@ export const fork: CommandSpec = {
   summary: "copy a session's commits, uncommitted work and conversation into a new one",
   example: 'spinney fork fix-login fix-login-oauth',
   async run(invocation, { operands: [session = '', name] }) {
-    const forked = await (await invocation.connect()).call('fork', { session, name });
+    const forked = await invocation.callUntilInterrupted('fork', { session, name });
     invocation.report(forked, describeStart(forked));
   },
 };

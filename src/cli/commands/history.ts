@@ -18,6 +18,6 @@ export const history: CommandSpec<OnHost> = {
       new Date(time).toLocaleString(),
       summary,
     ]);
-    invocation.report(result, ...formatTable([['ID', 'NAME', 'WHAT', 'WHEN', 'HOLDS'], ...rows]));
+    invocation.report(result, ...formatTable([['ID', 'NAME', 'WHAT', 'WHEN', 'CONTENT'], ...rows]));
   },
 };

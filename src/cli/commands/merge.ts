@@ -12,6 +12,7 @@ interface Options {
   into?: string;
   message?: string;
   keep?: boolean;
+  withLarge?: boolean;
   check: boolean;
 }
 
@@ -31,11 +32,12 @@ export const merge: CommandSpec<Options> = {
     new Option('--into <branch>', "merge into this branch, not the session's target"),
     new Option('-m, --message <text>', 'the message of the merge commit, or of the squash'),
     new Option('--keep', 'leave the session and its worktree'),
+    new Option('--with-large', 'also land what review leaves out for its size'),
     new Option('--no-check', 'do not run checkCommand'),
   ],
-  async run(invocation, { operands: sessions, options: { strategy, into, message, keep, check } }) {
+  async run(invocation, { operands: sessions, options: { strategy, into, message, keep, withLarge, check } }) {
     const client = await invocation.connect();
-    const params = { sessions, strategy, into, message, keep, noCheck: !check };
+    const params = { sessions, strategy, into, message, keep, withLarge, noCheck: !check };
     const items = await mergeAll(client, params, (item) => {
       if (!invocation.json) printTurn(item);
     });

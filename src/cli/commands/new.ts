@@ -25,7 +25,7 @@ export function sessionOptions(): Option[] {
     new Option('--agent <agent>', 'claude, codex, gemini, shell, or one from the settings'),
     new Option('--prompt <text>', "the agent's first prompt"),
     new Option('--from <ref>', 'start from this branch, tag or commit').conflicts('in'),
-    new Option('--fetch', 'fetch from origin first').conflicts('in'),
+    new Option('--fetch', 'fetch from the remote first').conflicts('in'),
     new Option('--no-setup', 'no copies, links, installs or setupCommand'),
     new Option('--in <session>', "share that session's worktree"),
     new Option('--scrollback <lines>', 'how much history the pane keeps').argParser(parseWholeNumber),
@@ -64,7 +64,7 @@ export const newCommand: CommandSpec<SessionOptions> = {
   takesProgram: true,
   async run(invocation, args) {
     const params = await sessionParams(invocation, args.operands[0], args);
-    const session = await (await invocation.connect()).call('new', params, { host: args.options.host });
+    const session = await invocation.callUntilInterrupted('new', params, { host: args.options.host });
     invocation.report(session, describeStart(session));
   },
 };

@@ -14,7 +14,7 @@ export const sweep: CommandSpec<{ dryRun?: boolean } & OnHost> = {
   example: 'spinney sweep --dry-run',
   options: [new Option('--dry-run', 'only say what would go'), hostOption()],
   async run(invocation, { options: { dryRun, host } }) {
-    const result = await (await invocation.connect()).call('sweep', { dryRun }, { host });
+    const result = await invocation.callUntilInterrupted('sweep', { dryRun }, { host });
     if (result.items.length === 0) return invocation.report(result, 'There is nothing to sweep.');
     const { formatTable } = await import('../table.ts');
     const went = dryRun ? 'would remove' : 'removed';

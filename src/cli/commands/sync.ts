@@ -15,7 +15,7 @@ export const sync: CommandSpec<{ from?: string; message?: string; ask?: boolean 
     new Option('-m, --message <text>', 'the message for its uncommitted work, which is committed first'),
   ],
   async run(invocation, { operands: [session = ''], options: { from, message, ask } }) {
-    const result = await (await invocation.connect()).call('sync', { session, from, message, ask });
+    const result = await invocation.callUntilInterrupted('sync', { session, from, message, ask });
     const { conflicts, asked } = result;
     const name = fullName(result);
     if (conflicts.length === 0) return invocation.report(result, describeSync(result));

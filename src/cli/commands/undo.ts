@@ -1,23 +1,25 @@
 import { Option } from 'commander';
 import { reportOf } from '../../base/errors.ts';
-import type { Client } from '../../client/client.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { UndoResult } from '../../protocol/landing.ts';
 import { hasEnded } from '../../protocol/model.ts';
 import { describeUndo } from '../../protocol/outcomes.ts';
 import type { CommandSpec } from '../command.ts';
+import type { Invocation } from '../invocation.ts';
 import { printWarning } from '../output.ts';
 import { hostOption, type OnHost } from './host-option.ts';
 
 /** A worktree that is asked for by its id comes back even if its merge has to stay. */
-async function takeBack(client: Client, id: string | undefined, aim: OnHost): Promise<UndoResult> {
+async function takeBack(invocation: Invocation, id: string | undefined, aim: OnHost): Promise<UndoResult> {
   try {
-    return await client.call('undo', { id, merge: 'take-back' }, aim);
+    return await invocation.callUntilInterrupted('undo', { id, merge: 'take-back' }, aim);
   } catch (error) {
     const { code, message, hint } = reportOf(error);
-    if (code === 'old-server') return client.call('undo', { id }, aim);
+    if (code === 'old-server') return invocation.callUntilInterrupted('undo', { id }, aim);
     if (code !== 'target-moved' || !id) throw error;
-    const result = await client.call('undo', { id, merge: 'leave' }, aim).catch(() => Promise.reject(error));
+    const result = await invocation
+      .callUntilInterrupted('undo', { id, merge: 'leave' }, aim)
+      .catch(() => Promise.reject(error));
     printWarning(message, hint);
     return result;
   }
@@ -33,11 +35,10 @@ export const undo: CommandSpec<{ revert?: boolean; worktreeOnly?: boolean } & On
     hostOption(),
   ],
   async run(invocation, { operands: [id], options: { revert, worktreeOnly, host } }) {
-    const client = await invocation.connect();
     const result =
       revert || worktreeOnly
-        ? await client.call('undo', { id, merge: revert ? 'revert' : 'leave' }, { host })
-        : await takeBack(client, id, { host });
+        ? await invocation.callUntilInterrupted('undo', { id, merge: revert ? 'revert' : 'leave' }, { host })
+        : await takeBack(invocation, id, { host });
     const { path, state } = result;
     const name = fullName(result);
     const lines = hasEnded(state)

@@ -3,8 +3,8 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Results } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { HostStatus } from '../../protocol/hosts.ts';
-import type { HistoryEntry } from '../../protocol/landing.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
+import { lastDeedIn } from '../../protocol/outcomes.ts';
 import type { Client } from '../client.ts';
 import type { Hosts } from './hosts.ts';
 import { asOffline } from './last-known.ts';
@@ -72,19 +72,15 @@ export async function listHost(local: Client, hosts: Hosts, host: string): Promi
   return { sessions: [...own.sessions.filter((session) => session.host === host), ...its.sessions] };
 }
 
-function lastDeedIn(entries: HistoryEntry[]): HistoryEntry | undefined {
-  const deeds = entries.filter(({ cause }) => cause === 'merge' || cause === 'discard');
-  return deeds.sort((one, other) => Date.parse(other.time) - Date.parse(one.time))[0];
-}
-
 /** Whoever has just merged on a host and types a bare `undo` does not mean an older merge here. */
 export async function requireLastDeedHere(fleet: Client, local: Client, hosts: Hosts): Promise<void> {
   const [own, others] = await Promise.all([
     local.call('history', {}),
     hosts.all().then((links) => Promise.all(links.map((link) => glanceAt(link, 'history')))),
   ]);
+  const all = [own, ...others.flatMap(({ result }) => result ?? [])].flatMap(({ entries }) => entries);
   const here = lastDeedIn(own.entries);
-  const last = lastDeedIn([own, ...others.flatMap(({ result }) => result ?? [])].flatMap(({ entries }) => entries));
+  const last = lastDeedIn(all.sort((one, other) => Date.parse(other.time) - Date.parse(one.time)));
   if (last?.host) {
     const orHere = here ? `, or the last one here, of ${here.name}, with "spinney undo ${here.id}"` : '';
     throw new SpinneyError(

@@ -10,7 +10,7 @@ import { Hosts } from './hosts.ts';
 import type { Link } from './link.ts';
 import { hostNamedBy, isBareUndo, namesIn, paramsFor } from './placing.ts';
 import { changeBy } from './remember.ts';
-import { cancelAcross, mergeAcross, waitAcross } from './spread.ts';
+import { cancelAcross, cancelEverywhere, mergeAcross, waitAcross } from './spread.ts';
 
 /** These mean something only to the connection that is there now, so none is made or waited for. */
 const FLEETING: Method[] = ['presize', 'openHistory', 'readHistory', 'closeHistory'];
@@ -90,6 +90,7 @@ export class Router {
       this.follower = new Follower(fleet, local, hosts);
       return this.follower.attach();
     }
+    if (method === 'cancel') return cancelEverywhere(local, hosts);
     if (method === 'list') return listAcross(local, hosts);
     if (isBareUndo(method, params))
       return requireLastDeedHere(fleet, local, hosts).then(() => local.call(method, params));

@@ -49,6 +49,13 @@ export async function cancelAcross(fleet: Client, ids: string[]): Promise<Result
   return { isRunning: states.some(({ isRunning }) => isRunning), items: states.flatMap(({ items }) => items) };
 }
 
+/** Only a host that is connected can have a call of this client's under way. */
+export async function cancelEverywhere(local: Client, { links }: Hosts): Promise<Results['cancel']> {
+  const clients = [local, ...links.flatMap(({ client }) => client ?? [])];
+  const answers = await Promise.all(clients.map((client) => client.call('cancel', {}).catch(() => ({ cancelled: 0 }))));
+  return { cancelled: answers.reduce((sum, { cancelled }) => sum + cancelled, 0) };
+}
+
 export async function waitAcross(fleet: Client, hosts: Hosts, params: Params<'wait'>): Promise<Results['wait']> {
   const { timeoutSeconds, state } = params;
   const findPlain = (name: string, host = hostOf(name)) => (host === null ? undefined : hosts.findPlain(host, name));

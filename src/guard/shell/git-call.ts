@@ -99,3 +99,11 @@ export function noteNewRepository({ subcommand, args, cwd }: GitCall, fresh: Fre
   const folder = operands.length > 0 ? located(operands[0], cwd) : cwd;
   if (folder) fresh.repositories.push(realOrGiven(folder));
 }
+
+/** The files that `git rm` or `git mv` takes from the working tree. */
+export function filesRemovedBy({ subcommand, args, cwd }: GitCall): string[] {
+  const options = new Options(args);
+  if ((subcommand !== 'rm' && subcommand !== 'mv') || options.has('--cached -n --dry-run')) return [];
+  const operands = subcommand === 'mv' ? options.operands.slice(0, -1) : options.operands;
+  return known(operands.map((path) => located(path, cwd)));
+}

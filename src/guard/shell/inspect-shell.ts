@@ -8,7 +8,7 @@ import { isIsolated, type Layout } from '../layout.ts';
 import { isOurCheckout } from '../zones.ts';
 import { type FileUse, fileUseOf } from './file-programs.ts';
 import { stepsBehindGit } from './git-aliases.ts';
-import { type Fresh, gitCallOf, noteNewRepository } from './git-call.ts';
+import { type Fresh, filesRemovedBy, gitCallOf, noteNewRepository } from './git-call.ts';
 import { changesStash } from './git-changes.ts';
 import { judgeGit } from './judge-git.ts';
 import { judgeRemoval, judgeSweep } from './judge-removal.ts';
@@ -80,7 +80,6 @@ class Inspection {
 
   private remove({ removes = [], recursive = false }: FileUse, run: Run): void {
     const { layout } = this;
-    if (removes.length === 0 || !isIsolated(layout)) return;
     const isMove = run.program === 'mv';
     const cwd = isMove ? undefined : run.shell.cwd && realOrGiven(run.shell.cwd);
     // What cannot be resolved cannot be removed either.
@@ -88,6 +87,8 @@ class Inspection {
       known([this.endOf(path, true)]).map((end) => ({ path, end, recursive })),
     );
     const ends = removals.map(({ end }) => end);
+    this.findings.removes = [...(this.findings.removes ?? []), ...ends];
+    if (removes.length === 0 || !isIsolated(layout)) return;
     for (const removal of removals) this.deny(judgeRemoval(removal, cwd, layout), run);
     for (const end of ends) this.gone.add(end);
     if (!recursive || isMove) return;
@@ -110,6 +111,10 @@ class Inspection {
     findings.changesStash ||= sharesStash && changesStash(call);
     if (isIsolated(layout) && !findings.denial)
       this.deny(judgeGit(call, this.script, layout) ?? this.shared?.git(call), run);
+    this.findings.removes = [
+      ...(this.findings.removes ?? []),
+      ...filesRemovedBy(call).flatMap((path) => this.endOf(path, true) ?? []),
+    ];
     noteNewRepository(call, this.fresh);
     if (this.aliasDepth >= MAX_ALIAS_DEPTH) return;
     this.aliasDepth++;

@@ -8,6 +8,7 @@ import { createSession } from '../create-session.ts';
 import { removeWithSessions, stopSession } from '../lifecycle.ts';
 import { callerOf } from '../lineage.ts';
 import type { Request } from '../request.ts';
+import { withLock } from '../request.ts';
 
 const SUBAGENT = 'subagent';
 /** Claude Code names a subagent's worktree so. Any other is for the conversation itself, and outlasts the turn. */
@@ -32,7 +33,7 @@ function requireCaller(request: Request): Session {
 
 /** Ends the loan when the borrower is done, which Claude Code often does not say. Then the usual rules of an exit apply. */
 function followLoan({ workspace, repository }: Request, borrower: Session, holder: Session, name: string): void {
-  const { project, sessions, queue, log } = workspace;
+  const { project, sessions, lock, log } = workspace;
   const end = async (): Promise<void> => {
     if (!loans.delete(holder)) return;
     sessions.off('change', endIfDone);
@@ -40,11 +41,11 @@ function followLoan({ workspace, repository }: Request, borrower: Session, holde
     const { agent, command, profile } = borrower.record;
     Object.assign(holder.record, { agent, command: profile ? command : command.slice(0, 1), profile });
     await rm(loanFile(project.stateDir, borrower.record.id, name), { force: true });
-    await queue.run(async () => {
+    await lock.run(repository, async (held) => {
+      await held.hold.claim(holder.record.worktreeId);
       const worktree = workspace.worktreeOf(holder);
       if (!worktree || !holder.isRunning) return sessions.save();
-      if (workspace.isLastInWorktree(holder))
-        await removeWithSessions(workspace, repository, worktree, { cause: 'exit' });
+      if (workspace.isLastInWorktree(holder)) await removeWithSessions(workspace, held, worktree, { cause: 'exit' });
       await stopSession(workspace, holder);
     });
   };
@@ -62,8 +63,8 @@ export async function lend(request: Request, name: string): Promise<string> {
   const borrower = requireCaller(request);
   // Only a subagent's name is sure to be free and well formed. Another serves as a prompt does, to make one from.
   const naming = SUBAGENT_NAME.test(name) ? { name } : { prompt: name };
-  const holder = await request.enqueue(() =>
-    createSession(request, { ...naming, command: PLACEHOLDER, asChild: true }),
+  const holder = await withLock(request, (held) =>
+    createSession(held, { ...naming, command: PLACEHOLDER, asChild: true }),
   );
   Object.assign(holder.record, { agent: SUBAGENT, prompt: null });
   const { path } = workspace.requireWorktree(holder, 'lend');

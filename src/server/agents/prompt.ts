@@ -2,6 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Session } from '../../sessions/session.ts';
 import { restartSession } from '../launch.ts';
 import type { Request } from '../request.ts';
+import { claimSession, withLock } from '../request.ts';
 import { agentOf } from './conversation.ts';
 import { deliver } from './deliver.ts';
 
@@ -29,11 +30,11 @@ export async function resumeWithPrompt(request: Request, session: Session, text:
 /** Gives an agent its next task, and resumes it for that if it has ended. */
 export async function promptAgent(request: Request, session: Session, text: string): Promise<void> {
   if (agentOf(session.record).isShell) throw noAgent(session, 'is a shell, which would run a prompt as commands');
-  const resume = async (): Promise<boolean> => {
+  const resume = async (held: Request): Promise<boolean> => {
     // It may have been resumed or removed while this waited its turn.
-    if (request.workspace.requireSession(session.record.id).isRunning) return false;
-    await resumeWithPrompt(request, session, text);
+    if ((await claimSession(held, session.record.id)).isRunning) return false;
+    await resumeWithPrompt(held, session, text);
     return true;
   };
-  if (session.isRunning || !(await request.enqueue(resume))) await deliver(request, session, text, 'prompt');
+  if (session.isRunning || !(await withLock(request, resume))) await deliver(request, session, text, 'prompt');
 }

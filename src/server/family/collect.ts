@@ -1,27 +1,43 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { CollectResult } from '../../protocol/family.ts';
 import type { Session } from '../../sessions/session.ts';
 import { collectWork } from '../../worktree/family/collect.ts';
 import type { Parent } from '../../worktree/family/current-work.ts';
 import { parentAmong } from '../../worktree/family/inherited.ts';
+import { adoptCommit } from '../../worktree/merge/adopt.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
-import { adoptSnapshot } from '../../worktree/merge/snapshot.ts';
+import { TARGETS } from '../../worktree/merge/move-target.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Outcome } from '../../worktree/remove.ts';
+import { DEED } from '../claims.ts';
+import { noteIrreversible } from '../deeds.ts';
 import { removeWithSessions } from '../lifecycle.ts';
+import { HOLDS_LARGE, remainsOf, withRemains } from '../merging/remains.ts';
 import type { Request } from '../request.ts';
+import { claimSession } from '../request.ts';
 import type { Workspace } from '../workspace.ts';
 
-/** Merges a child's work into its parent's files, and cleans it up. Call it in the workspace's queue. */
+/** Merges a child's work into its parent's files, and cleans it up. Call it with the lock held. */
 export async function collectChild(request: Request, params: Params<'collect'>): Promise<CollectResult> {
   const { workspace, repository } = request;
-  const session = workspace.requireSession(params.session);
+  const asked = workspace.requireSession(params.session);
+  const into = requireParent(workspace, asked, workspace.requireWorktree(asked, 'collect')).worktree;
+  // A merge into the main checkout's branch writes its files too.
+  const session = await claimSession(request, params.session, into?.id ?? TARGETS, DEED + newId());
   const { name, prompt } = session.record;
   const child = workspace.requireWorktree(session, 'collect');
   const parent = requireParent(workspace, session, child);
-  const order = { message: describeUncommitted(child.name, prompt ?? undefined), markers: params.markers };
-  const { snapshot, files, conflicts } = await collectWork(repository, child, parent, order);
+  const order = {
+    message: describeUncommitted(child.name, prompt ?? undefined),
+    markers: params.markers,
+    withLarge: params.withLarge,
+  };
+  const { work, files, conflicts } = await repository.hold.unlocked(() =>
+    collectWork(repository, child, parent, order),
+  );
+  const remains = await remainsOf(repository, child, work);
   workspace.log.info(`collected ${name} into ${parent.name}`);
 
   // The parent has the work by now, so no failure from here on fails the collection.
@@ -29,14 +45,19 @@ export async function collectChild(request: Request, params: Params<'collect'>):
     workspace.log.error(`cleaning up ${name}`, error);
     return { removed: false, reason: `it could not be removed (${reportOf(error).message})` };
   };
-  const reason = params.keep ? 'you asked to keep it' : reasonToKeep(workspace, child, files, conflicts);
+  const reason = params.keep
+    ? 'you asked to keep it'
+    : remains.large.length > 0
+      ? HOLDS_LARGE
+      : reasonToKeep(workspace, child, files, conflicts);
   const outcome: Outcome = reason
     ? { removed: false, reason }
-    : await removeWithSessions(workspace, repository, child, { cause: 'merge', ...snapshot }).catch(keep);
+    : await removeWithSessions(workspace, repository, child, { cause: 'merge', work }).catch(keep);
   const result = { name, target: parent.name, commit: null, files, collected: true, conflicts } as const;
-  if (outcome.removed) return { ...result, kept: null, leftOut: outcome.leftOut, undo: outcome.undo };
-  if (child.collected?.tip === snapshot.tip) await adoptSnapshot(repository, child, snapshot).catch(keep);
-  return { ...result, kept: outcome.reason, leftOut: [], undo: null };
+  if (outcome.removed) return { ...result, ...withRemains(remains, outcome.leftOut), kept: null, undo: outcome.undo };
+  if (child.collected?.tip === work.tip) await adoptCommit(repository, child, work).catch(keep);
+  if (files.length > 0) await noteIrreversible(request, `collect ${name} and keep its worktree`).catch(keep);
+  return { ...result, ...withRemains(remains), kept: outcome.reason, undo: null };
 }
 
 function reasonToKeep(

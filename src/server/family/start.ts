@@ -14,7 +14,7 @@ export async function startFromParent(request: Request, parent: Session): Promis
   if (worktree) await requireHealthy(workspace.project, worktree);
   const target = worktree ? worktree.branch : await branchOfMainCheckout(request, parent);
   if (!target) return undefined;
-  const commit = await commitCurrentWork(repository, { name, worktree });
+  const commit = await repository.hold.unlocked(() => commitCurrentWork(repository, { name, worktree }));
   return { commit, target, source: `the current work of ${name}`, isExact: true, inherited: [commit] };
 }
 

@@ -1,57 +1,77 @@
 import { reportOf } from '../../base/errors.ts';
-import { changedFiles } from '../../git/trees.ts';
 import type { CollectResult } from '../../protocol/family.ts';
 import type { MergeResult } from '../../protocol/landing.ts';
 import { adoptLanded } from '../../worktree/merge/adopt.ts';
 import type { BuildOrder } from '../../worktree/merge/build.ts';
-import type { Landing } from '../../worktree/records.ts';
-import { type Outcome, reasonToRefuse } from '../../worktree/remove.ts';
+import type { Landed } from '../../worktree/merge/land.ts';
+import { othersOf } from '../../worktree/merge/landed.ts';
+import type { Outcome } from '../../worktree/remove.ts';
+import { reasonToRefuse } from '../../worktree/remove.ts';
+import type { Repository } from '../../worktree/repository.ts';
 import { endProcesses, removeWithSessions, stopSession } from '../lifecycle.ts';
 import type { Request } from '../request.ts';
+import { remainsOf, withRemains } from './remains.ts';
 
-export interface Landed {
+/** A merge whose target has moved. It has no `landing` if the target already had it all. */
+export interface Merged extends Partial<Landed> {
   name: string;
   order: BuildOrder;
-  /** None if the target already had it all. */
-  landing?: Landing;
+  /** The submodules whose commits came along. */
+  submodules: string[];
   /** Why the worktree is not even to be stopped, if it is not. */
   reasonToKeep?: string;
 }
 
-/** The work has landed by now, so no failure here fails the merge. */
-export async function cleanUp(request: Request, landed: Landed | CollectResult): Promise<MergeResult> {
-  if ('collected' in landed) return landed;
+/** The work has landed by now, so no failure here fails the merge, and no cancel stops it. */
+export async function cleanUp(asked: Request, merged: Merged | CollectResult): Promise<MergeResult> {
+  if ('collected' in merged) return merged;
+  const request = { ...asked, repository: { ...asked.repository, signal: undefined } };
   const { workspace, repository } = request;
-  const { name, order, landing, reasonToKeep } = landed;
-  const { worktree, snapshot, target } = order;
+  const { name, order, landing, files = [], submodules, reasonToKeep } = merged;
+  const { worktree, work, target } = order;
   const report = (error: unknown): void => workspace.log.error(`cleaning up ${name}`, error);
   const keep = (error: unknown): Outcome => {
     report(error);
     return { removed: false, reason: `it could not be removed (${reportOf(error).message})` };
   };
-  const [files, outcome] = await Promise.all([
-    landing && changedFiles(repository.git, landing.before, landing.after).catch(report),
-    reasonToKeep ? ({ removed: false, reason: reasonToKeep } as const) : remove(request, landed).catch(keep),
-  ]);
-  const result = { name, target: target.name, commit: landing?.after ?? null, files: files ?? [] };
+  const remains = await remainsOf(repository, worktree, work);
+  const outcome: Outcome = reasonToKeep
+    ? { removed: false, reason: reasonToKeep }
+    : await remove(request, merged).catch(keep);
+  const result = {
+    name,
+    target: target.name,
+    commit: landing?.after ?? null,
+    files,
+    ...(submodules.length > 0 && { submodules }),
+  };
   const undo = landing?.id ?? null;
-  if (outcome.removed) return { ...result, kept: null, leftOut: outcome.leftOut, undo: outcome.undo ?? undo };
-  if (landing) await workspace.queue.run(() => adoptLanded(repository, worktree, landing, snapshot)).catch(report);
-  return { ...result, kept: outcome.reason, leftOut: [], undo };
+  if (outcome.removed)
+    return { ...result, ...withRemains(remains, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };
+  const adopt = async (held: Repository): Promise<unknown> => {
+    await held.hold.claim(worktree.id);
+    return landing && adoptLanded(held, worktree, landing, work);
+  };
+  await workspace.lock.run(repository, adopt).catch(report);
+  return { ...result, ...withRemains(remains), kept: outcome.reason, undo };
 }
 
-async function remove({ workspace, repository }: Request, { order, landing }: Landed): Promise<Outcome> {
-  const { ledger, queue } = workspace;
-  const { worktree, snapshot } = order;
+async function remove({ workspace, repository }: Request, { order, landing }: Merged): Promise<Outcome> {
+  const { ledger, lock } = workspace;
+  const { worktree, work } = order;
   const sessions = workspace.sessions.inWorktree(worktree.id);
   const refusal = sessions.some(({ isAlive }) => isAlive) && (await reasonToRefuse(repository, worktree));
   if (refusal) return { removed: false, reason: refusal };
-  // Programs take their time to end, and the next merge should not wait for that.
   await Promise.all(sessions.map((session) => endProcesses(workspace, session)));
-  return queue.run(async () => {
+  return lock.run(repository, async (held) => {
+    await held.hold.claim(worktree.id);
     if (!ledger.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
     if (!landing || ledger.landings.some(({ id }) => id === landing.id))
-      return removeWithSessions(workspace, repository, worktree, { cause: 'merge', ...snapshot });
+      return removeWithSessions(workspace, held, worktree, {
+        cause: 'merge',
+        work,
+        floor: landing && othersOf(landing),
+      });
     for (const session of sessions) await stopSession(workspace, session);
     return { removed: false, reason: 'the merge has been undone' };
   });

@@ -1,20 +1,30 @@
-import { EventEmitter } from 'node:events';
+import { EventEmitter, setMaxListeners } from 'node:events';
 import { IN_HOOK_VARIABLE } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing.ts';
+import { unlessAborted } from '../lock.ts';
 import type { Request } from '../request.ts';
 import type { Workspace } from '../workspace.ts';
 import { cleanUp } from './clean-up.ts';
 import { mergeSession } from './merge-session.ts';
+import { MoveHooks } from './move-hooks.ts';
 import { cancellation, QueueList } from './queue-list.ts';
 import { Transcript } from './transcript.ts';
 
 /** Live output is sent this often at most, and only about a screenful of it. */
 const OUTPUT_EVERY_MS = 200;
 const LIVE_OUTPUT_CHARS = 8000;
+
+/** The items that were asked for together. */
+interface Run {
+  request: Request;
+  settings: Promise<Settings>;
+  /** A session is cleaned up while the next takes its turn. They still end in order. */
+  endings: Queue;
+}
 
 /** An item that has yet to end. */
 interface Pending {
@@ -31,8 +41,9 @@ type Outcome = Pick<QueueItem, 'state'> & Partial<Pick<QueueItem, 'result' | 'er
 /** Merges sessions one at a time, each on top of those before it. One that fails is set aside, and the rest go on. */
 export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [LandingEvents['queueOutput']] }> {
   private readonly turns = new Queue();
-  /** A session is cleaned up while the next takes its turn. They still end in order. */
-  private readonly endings = new Queue();
+  private readonly hooks = new MoveHooks();
+  /** Each settles when an item has ended and that is on disk. */
+  private readonly endings = new Map<QueueItem, Promise<void>>();
   private readonly pending = new Map<string, Pending>();
   private readonly closer = new AbortController();
   private readonly list: QueueList;
@@ -59,7 +70,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
 
   /** Nothing runs, and the last run is on disk. */
   get isIdle(): boolean {
-    return this.turns.isIdle && this.endings.isIdle;
+    return this.turns.isIdle && this.endings.size === 0 && this.hooks.isIdle;
   }
 
   /** Resolves when each of these has had its turn. They go on if the client leaves. */
@@ -71,7 +82,9 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     // Each item reports it.
     settings.catch(() => {});
     const items = this.list.add(sessions, options, this.pending.size === 0);
-    const ended = items.map((item) => this.enqueue(item, request, settings));
+    const run = { request, settings, endings: new Queue() };
+    const ended = items.map((item) => this.enqueue(item, run));
+    request.repository.signal?.addEventListener('abort', () => void this.cancel(items.map(({ id }) => id)));
     for (const item of items) this.change(item, {});
     void this.list.save();
     await Promise.all(ended);
@@ -79,8 +92,9 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   }
 
   /** Resolves when they have ended. One whose target is already moving lands all the same. */
-  async cancel(ids: string[] = [...this.pending.keys()]): Promise<void> {
-    const cancelled = ids.flatMap((id) => this.pending.get(id) ?? []);
+  async cancel(ids?: string[]): Promise<void> {
+    if (!ids) this.hooks.cancel();
+    const cancelled = (ids ?? [...this.pending.keys()]).flatMap((id) => this.pending.get(id) ?? []);
     for (const { aborter } of cancelled) aborter.abort();
     for (const each of cancelled.filter(({ item }) => item.state === 'waiting'))
       this.end(each, { state: 'cancelled', error: cancellation(each.item.name) });
@@ -90,20 +104,8 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   async close(): Promise<void> {
     this.closer.abort();
     await this.cancel();
-    for (const queue of [this.turns, this.endings]) await queue.run(async () => {});
-  }
-
-  /** Lends the scratch worktree, which has one user at a time. An abort ends the wait for it. */
-  betweenTurns<T>(signal: AbortSignal, job: () => Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => {
-      const giveUp = (): void => reject(signal.reason);
-      signal.throwIfAborted();
-      signal.addEventListener('abort', giveUp);
-      void this.turns.run(async () => {
-        signal.removeEventListener('abort', giveUp);
-        if (!signal.aborted) await job().then(resolve, reject);
-      });
-    });
+    await this.turns.run(async () => {});
+    await Promise.all(this.endings.values());
   }
 
   requireItem(id: string): QueueItem {
@@ -131,7 +133,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   requireOpenTo({ env }: Request): void {
     if (this.closing.aborted)
       throw new SpinneyError('server-gone', 'The server is stopping.', 'Merge again in a moment.');
-    if (!env[IN_HOOK_VARIABLE] || (this.pending.size === 0 && this.workspace.queue.isIdle)) return;
+    if (!env[IN_HOOK_VARIABLE] || (this.pending.size === 0 && this.workspace.lock.isIdle)) return;
     throw new SpinneyError(
       'in-hook',
       'This was run by a hook or a check that Spinney is waiting for, so each would wait for the other.',
@@ -139,49 +141,70 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     );
   }
 
-  private enqueue(item: QueueItem, request: Request, settings: Promise<Settings>): Promise<void> {
+  private enqueue(item: QueueItem, run: Run): Promise<void> {
     return new Promise((end) => {
-      const pending = { item, request, aborter: new AbortController(), transcript: new Transcript(), end };
+      const pending = { item, request: run.request, aborter: new AbortController(), transcript: new Transcript(), end };
+      setMaxListeners(0, pending.aborter.signal);
       this.pending.set(item.id, pending);
       void this.turns.run(async () => {
-        if (this.isBeingCleanedUp(item)) await this.endings.run(async () => {});
-        const turn = item.state === 'waiting' ? await this.takeTurn(pending, settings) : undefined;
-        void this.endings.run(async () => {
+        const { signal } = pending.aborter;
+        await Promise.all([this.hooks.awaitedBy(run, signal), unlessAborted(this.cleanUpsOf(item), signal)]).catch(
+          () => {},
+        );
+        const turn = item.state === 'waiting' ? await this.takeTurn(pending, run) : undefined;
+        const ending = run.endings.run(async () => {
           if (turn) this.end(pending, await turn.outcome);
           const saved = this.list.save();
           if (this.pending.size === 0) await saved;
         });
+        this.endings.set(
+          item,
+          ending.finally(() => this.endings.delete(item)),
+        );
       });
     });
   }
 
-  /** For an item that was named twice, or that shares its worktree with the one before. */
-  private isBeingCleanedUp(item: QueueItem): boolean {
+  /** For an item that was named twice, or that shares its worktree with one before it. */
+  private cleanUpsOf(item: QueueItem): Promise<unknown> {
     const worktreeOf = ({ session }: QueueItem): unknown =>
       this.workspace.sessions.find(session ?? '')?.record.worktreeId;
-    return this.list.items.some((other) => other.state === 'running' && worktreeOf(other) === worktreeOf(item));
+    return Promise.all(
+      [...this.endings].flatMap(([other, ending]) =>
+        other.session === item.session || worktreeOf(other) === worktreeOf(item) ? ending : [],
+      ),
+    );
   }
 
   /** Resolves once the target has moved, or will not. */
-  private async takeTurn(
-    pending: Pending,
-    settings: Promise<Settings>,
-  ): Promise<{ outcome: Outcome | Promise<Outcome> }> {
+  private async takeTurn(pending: Pending, run: Run): Promise<{ outcome: Outcome | Promise<Outcome> }> {
     const { item, request, aborter } = pending;
     this.change(item, { state: 'running' });
     try {
       const landed = await mergeSession({
-        request,
+        request: { ...request, repository: { ...request.repository, signal: aborter.signal } },
         session: item.session ?? item.name,
         item: item.id,
         options: item.options,
-        settings: await settings,
+        settings: await run.settings,
         signal: aborter.signal,
         begin: (step) => this.change(item, { step }),
         print: (text) => this.print(pending, text),
       });
       if (item.step) this.change(item, { step: null });
-      return { outcome: cleanUp(request, landed).then((result) => ({ state: 'merged', result })) };
+      const runHook = 'runHook' in landed ? landed.runHook : undefined;
+      const onDelay = (): void =>
+        request.notify({
+          level: 'info',
+          text: 'Your post-merge hook will run when that of an earlier merge has ended.',
+        });
+      const hooked = runHook && this.hooks.run(run, runHook, aborter.signal, onDelay);
+      return {
+        outcome: Promise.resolve(hooked).then(async () => ({
+          state: 'merged',
+          result: await cleanUp(request, landed),
+        })),
+      };
     } catch (error) {
       if (aborter.signal.aborted) return { outcome: { state: 'cancelled', error: cancellation(item.name) } };
       if (error instanceof SpinneyError) this.workspace.log.info(`merge refused: ${error.message}`);

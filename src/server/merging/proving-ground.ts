@@ -28,8 +28,7 @@ function straysIn({ stateDir }: Project, folder: string): Family['strays'] {
 
 /** Ends a check that outlived a killed server. */
 export async function endAbandonedCheck(project: Project): Promise<void> {
-  const { lastPath } = await Scratch.open(project);
-  if (lastPath) await endFamily({ strays: straysIn(project, lastPath) });
+  for (const { lastPath = '' } of await Scratch.all(project)) await endFamily({ strays: straysIn(project, lastPath) });
 }
 
 interface SetupFailure {
@@ -37,26 +36,35 @@ interface SetupFailure {
   ran: Ran;
 }
 
-/** Tries one session's commits in the scratch worktree, outside the workspace's queue. */
+interface Prepared {
+  stage: Stage;
+  failure?: SetupFailure;
+}
+
+/** Tries one session's commits in a scratch worktree, without the lock. */
 export class ProvingGround {
+  /** Then time has passed, in which the target may have moved. */
+  wasUsed = false;
+
   constructor(
     private readonly turn: Omit<Turn, 'session' | 'options'>,
     private readonly session: Worktree,
   ) {}
 
   /** A hook may well not need what setup failed to make, so it gets to say. */
-  readonly withStage: WithStage = async (draft, use) => {
-    const { stage } = await this.prepare(draft.parents[0] ?? '', draft.tree);
-    this.turn.begin('running hooks');
-    return use(stage);
-  };
+  readonly withStage: WithStage = (draft, use) =>
+    this.inScratch(draft.parents[0] ?? '', draft.tree, ({ stage }) => {
+      this.turn.begin('running hooks');
+      return use(stage);
+    });
 
   /** Runs shell text on a commit. If a step of setup fails first, the outcome is that step's. */
-  async run(command: string, commit: string): Promise<{ ran: Ran; setupLabel?: string }> {
-    const { stage, failure } = await this.prepare(commit, commit);
-    if (failure) return { ran: failure.ran, setupLabel: failure.label };
-    this.turn.begin('checking');
-    return { ran: await stage.run(['/bin/sh', '-c', command], stage.git.cwd) };
+  run(command: string, commit: string): Promise<{ ran: Ran; setupLabel?: string }> {
+    return this.inScratch(commit, commit, async ({ stage, failure }) => {
+      if (failure) return { ran: failure.ran, setupLabel: failure.label };
+      this.turn.begin('checking');
+      return { ran: await stage.run(['/bin/sh', '-c', command], stage.git.cwd) };
+    });
   }
 
   /** Gives the reason why `commit` must not land, if there is one. */
@@ -72,21 +80,28 @@ export class ProvingGround {
     );
   }
 
-  private async prepare(head: string, tree: string): Promise<{ stage: Stage; failure?: SetupFailure }> {
+  private inScratch<T>(head: string, tree: string, use: (prepared: Prepared) => Promise<T>): Promise<T> {
+    const { request, signal } = this.turn;
+    this.wasUsed = true;
+    return request.workspace.scratches.lend(signal, async (slot) => use(await this.prepare(slot, head, tree)));
+  }
+
+  private async prepare(slot: number, head: string, tree: string): Promise<Prepared> {
     const { request, settings } = this.turn;
     const { repository, workspace } = request;
     const { install, setupCommand, worktreeDir } = settings;
     await requireTrustedCode(request, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
     await requireTrust(workspace.project, settings, 'setupCommand');
     this.turn.begin('setting up');
-    const scratch = await Scratch.open(workspace.project);
-    const worktree = await workspace.queue.run(() => scratch.ensure(repository, worktreeDir));
+    const scratch = await Scratch.open(workspace.project, slot);
+    const worktree = await workspace.lock.run(repository, () => scratch.ensure(repository, worktreeDir));
     const git = repository.git.at(worktree.path);
     const admin = adminDir(workspace.project, worktree);
-    const stage = { git, admin, index: join(admin, 'index'), run: this.runnerIn(worktree) };
+    const say = (text: string): void => request.notify({ level: 'info', text });
+    const stage = { git, admin, index: join(admin, 'index'), run: this.runnerIn(worktree), say };
     await ensurePort(repository, worktree);
 
-    const hasInstalls = await scratch.show(git, worktree, head, tree, install);
+    const hasInstalls = await scratch.show(repository.git, worktree, head, tree, install);
     const steps = await this.shareFiles(worktree);
     if (!hasInstalls) {
       const record = await scratch.watchSetup(git, worktree, install);

@@ -3,11 +3,10 @@ import * as z from 'zod';
 import type { ErrorReport } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
-import { changedFiles } from '../../git/trees.ts';
 import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/landing.ts';
 import { isFixable } from '../../protocol/outcomes.ts';
-import { undoables } from '../../worktree/history.ts';
-import { isInTarget } from '../../worktree/merge/landed.ts';
+import { isInTarget, landedFiles } from '../../worktree/merge/landed.ts';
+import { undoables } from '../../worktree/undoables.ts';
 import type { Workspace } from '../workspace.ts';
 
 /** Items are only shown again, so their other fields are taken as they were written. */
@@ -46,10 +45,10 @@ export class QueueList {
     const { git, ledger } = this.workspace.repository();
     const landing = ledger.landings.find(({ queueItem }) => queueItem === id);
     if (!landing || !(await isInTarget(git, landing))) return undefined;
-    const { target, before, after, worktree } = landing;
+    const { target, after, worktree } = landing;
     const kept = ledger.find(worktree.id) ? 'the server ended first' : null;
-    const undo = undoables(ledger).find((entry) => entry.landing === landing)?.id ?? null;
-    return { name, target, commit: after, files: await changedFiles(git, before, after), kept, leftOut: [], undo };
+    const undo = undoables(ledger.journal).find((entry) => entry.landing === landing)?.id ?? null;
+    return { name, target, commit: after, files: await landedFiles(git, landing), kept, leftOut: [], undo };
   }
 
   /** A summary that cannot be saved fails no merge. */

@@ -7,6 +7,7 @@ import { birthOf } from '../../base/processes.ts';
 import { endFamily, type Family } from '../../sessions/process-tree.ts';
 import { describeSpared } from '../../sessions/users-programs.ts';
 import type { RunProgram } from '../../worktree/merge/programs.ts';
+import { unlessAborted } from '../lock.ts';
 import { Transcript } from './transcript.ts';
 
 /** A daemon may hold the output open. How long to wait for the rest of it. */
@@ -48,7 +49,7 @@ export function programRunner({ env, signal, onOutput, strays }: Surroundings): 
     child.stdout.setEncoding('utf8').on('data', print);
     const closed = once(child, 'close').catch(() => {});
     try {
-      const [code, killer] = await once(child, 'exit', { signal }).finally(end);
+      const [code, killer] = await unlessAborted(once(child, 'exit'), signal).finally(end);
       await Promise.race([closed, delay(OUTPUT_GRACE_MS)]);
       return { exitCode: code ?? 128 + constants.signals[killer as NodeJS.Signals], output: transcript.lines() };
     } finally {

@@ -4,7 +4,7 @@ import type { Handler } from '../request.ts';
 function whyUnchecked({ worktree, status, reader }: Checkout): string | undefined {
   if (status.problem) return status.problem;
   if (!reader.standing) return 'it is not a git checkout';
-  if (reader.standing.targetTip) return undefined;
+  if (reader.standing.target) return undefined;
   return worktree?.target ? `its target, ${worktree.target}, is gone` : 'it has no target';
 }
 

@@ -6,24 +6,27 @@ import { describeNow } from '../describe.ts';
 import { folderOf, launchSession, requireRoom } from '../launch.ts';
 import { chooseName } from '../naming.ts';
 import type { Handler } from '../request.ts';
+import { claimSession, withLock } from '../request.ts';
 import { codeOf, requireTrustedCode } from '../strangers-code.ts';
 
-export const fork: Handler<'fork'> = async (request, params) => {
-  const { workspace, repository } = request;
-  const session = await request.enqueue(async () => {
-    const original = workspace.requireSession(params.session);
+export const fork: Handler<'fork'> = async (asked, params) => {
+  const session = await withLock(asked, async (request) => {
+    const { workspace, repository } = request;
+    const original = await claimSession(request, params.session);
     const source = workspace.requireWorktree(original, 'fork');
     const settings = await request.settings();
     requireRoom(request, settings);
     await requireTrustedCode(request, settings, [{ ...codeOf(source), setsUp: true }]);
     await requireTrust(workspace.project, settings, 'setupCommand');
-    const name = await chooseName(request, params.name, numbered(original.record.name), settings);
     const place = { cwd: await folderOf(workspace, original), env: request.env };
     const forkOf = await conversationToFork(original.record, place, workspace.hasFolderToItself(original));
-    const worktree = await forkWorktree(repository, source, { ...settings, name });
+    const worktree = await forkWorktree(repository, source, settings, () => {
+      requireRoom(request, settings);
+      return chooseName(request, params.name, numbered(original.record.name), settings);
+    });
     const { agent, command, profile, prompt, subfolder, scrollback } = original.record;
     const description = {
-      name,
+      name: worktree.name,
       agent,
       command,
       profile,
@@ -36,5 +39,5 @@ export const fork: Handler<'fork'> = async (request, params) => {
     };
     return launchSession(request, description, { size: original.emulator.size, madeForIt: worktree });
   });
-  return describeNow(request, session);
+  return describeNow(asked, session);
 };

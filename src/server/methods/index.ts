@@ -8,6 +8,7 @@ import { conflicts } from './conflicts.ts';
 import { diff, patch } from './diff.ts';
 import { discard } from './discard.ts';
 import { fork } from './fork.ts';
+import { history } from './history.ts';
 import { forget, mayCallHost, plainRemotes, recall, server } from './hosts.ts';
 import { inspect } from './inspect.ts';
 import { list } from './list.ts';
@@ -29,7 +30,7 @@ import { stop } from './stop.ts';
 import { sweep } from './sweep.ts';
 import { sync } from './sync.ts';
 import { placeSwarm, race, races, run, stopTasks, swarm, taskInput, taskRead } from './tasks.ts';
-import { history, undo } from './undo.ts';
+import { undo } from './undo.ts';
 import { unlink } from './unlink.ts';
 import { wait } from './wait.ts';
 import { waitForTurn } from './wait-for-turn.ts';
@@ -41,6 +42,7 @@ export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   askToFix,
   attach,
   backups,
+  cancel: (request) => ({ cancelled: request.workspace.cancellations.cancel(request) }),
   cancelQueue,
   capture,
   closeHistory,

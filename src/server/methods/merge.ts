@@ -1,7 +1,10 @@
 import { errorFrom, reportOf } from '../../base/errors.ts';
+import { isDirty } from '../../git/changes.ts';
+import { commitsUpTo } from '../../git/commits.ts';
+import { NESTED_REPOSITORY } from '../../git/left-out.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
 import { describeAsOne, describeMergeOf, describeUncommitted } from '../../worktree/merge/messages.ts';
-import { readOwnWork } from '../../worktree/merge/own-work.ts';
+import { snapshotOf } from '../../worktree/work.ts';
 import type { Handler } from '../request.ts';
 
 export const mergeAll: Handler<'mergeAll'> = async (request, { sessions, ...options }) => ({
@@ -23,9 +26,12 @@ export const mergeDefaults: Handler<'mergeDefaults'> = async (request, params) =
   await requireGitWorktree(workspace.project, worktree, 'merge');
   const { name, branch, target } = worktree;
   const prompt = session.record.prompt ?? undefined;
-  const { commits, isDirty } = await readOwnWork(repository, worktree);
+  const { head, history, included, leftOut } = await snapshotOf(repository, worktree);
+  const commits =
+    history.commits.length > 0 && history.base ? await commitsUpTo(repository.git, head, history.bounds) : [];
   const uncommitted = { message: describeUncommitted(name, prompt), parents: [] };
-  const squash = describeAsOne(name, isDirty ? [...commits, uncommitted] : commits, prompt);
+  const squash = describeAsOne(name, isDirty(included) ? [...commits, uncommitted] : commits, prompt);
   const messages = { merge: describeMergeOf(branch, target ?? ''), squash, rebase: uncommitted.message };
-  return { strategy, checkCommand, messages };
+  const large = leftOut.filter(({ reason }) => reason !== NESTED_REPOSITORY).map(({ path }) => path);
+  return { strategy, checkCommand, messages, large };
 };

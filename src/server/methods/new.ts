@@ -1,26 +1,35 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { fetchOrigin } from '../../git/fetch.ts';
+import { fetchStart } from '../../git/fetch.ts';
+import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { Session } from '../../sessions/session.ts';
 import { StatusReader } from '../../worktree/status.ts';
+import { NAME } from '../claims.ts';
 import { createOnHost, createSession } from '../create-session.ts';
 import { describe, describeNow } from '../describe.ts';
 import { restartSession } from '../launch.ts';
 import { takeLoginWarnings } from '../machine.ts';
 import { planOnHost } from '../remote-session.ts';
 import type { Handler, Request } from '../request.ts';
+import { claimSession, withLock } from '../request.ts';
 
 export const newSession: Handler<'new'> = async (request, params) => {
   const { workspace } = request;
-  const fetch = (): Promise<string | undefined> =>
-    fetchOrigin(request.repository.git, () => request.viewer.prompts.isAsking);
+  const fetch = async (): Promise<string | undefined> => {
+    const { git, signal = request.signal } = request.repository;
+    const target = await projectTarget(git, (await request.settings()).target);
+    return fetchStart(git, { target, from: params.from, signal, isAsking: () => request.viewer.prompts.isAsking });
+  };
   const unfetched = params.fetch && (await workspace.fetches.run(fetch));
   if (unfetched) request.notify({ level: 'warning', text: `Starting without a fetch: ${unfetched}` });
   const onHost = await planOnHost(request, params);
-  const session = await request.enqueue(async () => {
+  const session = await withLock(request, async (held) => {
+    // It may be on its way.
+    if (params.reopen)
+      await held.repository.hold.claim(...workspace.lock.claimsOf(NAME).filter((key) => key === NAME + params.name));
     const existing = params.reopen && params.name ? workspace.sessions.find(params.name) : undefined;
-    if (existing) return reopen(request, existing, params);
-    return onHost ? createOnHost(request, params, onHost) : createSession(request, params);
+    if (existing) return reopen(held, await claimSession(held, existing.record.id), params);
+    return onHost ? createOnHost(held, params, onHost) : createSession(held, params);
   });
   for (const text of await takeLoginWarnings()) request.notify({ level: 'warning', text });
   const worktree = workspace.worktreeOf(session);

@@ -1,77 +1,105 @@
-import { SpinneyError } from '../../base/errors.ts';
+import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { isInstalled } from '../../base/search-path.ts';
+import { isDirty } from '../../git/changes.ts';
+import { commitsUpTo } from '../../git/commits.ts';
+import { Remotes } from '../../git/remotes.ts';
 import type { PushResult } from '../../protocol/landing.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import { describeAsOne, describeUncommitted } from '../../worktree/merge/messages.ts';
-import { readOwnWork } from '../../worktree/merge/own-work.ts';
 import type { RunProgram } from '../../worktree/merge/programs.ts';
-import { linkFor, openPullRequest } from '../../worktree/merge/pull-request.ts';
-import {
-  chooseRemote,
-  pushBranch,
-  remoteNameOf,
-  requireOnBranch,
-  requireOwnBranch,
-} from '../../worktree/merge/push.ts';
+import { chooseOutgoing } from '../../worktree/publish/outgoing.ts';
+import { isOnGitHub, openPullRequest, pullRequestLink, siteOfRemote } from '../../worktree/publish/pull-request.ts';
+import { chooseRemote, pushBranch, requireOnBranch, requireOwnBranch } from '../../worktree/publish/push.ts';
 import type { Worktree } from '../../worktree/records.ts';
+import { snapshotOf } from '../../worktree/work.ts';
 import { commitWork } from '../merging/commit-work.ts';
 import { programRunner } from '../merging/run-program.ts';
 import type { Handler, Request } from '../request.ts';
 import { trustedHooks } from '../strangers-code.ts';
 
-/** It changes nothing here that another operation reads, so a slow remote holds up no queue. */
-export const push: Handler<'push'> = async (request, { session: nameOrId, pr, commit, message, force = false }) => {
+/** It changes nothing here that another operation reads, so a slow remote holds up no other. */
+export const push: Handler<'push'> = async (
+  request,
+  { session: nameOrId, pr, commit, message, force = false, withBase },
+) => {
   const { workspace, repository, signal } = request;
   const { git } = repository;
   const session = workspace.requireSession(nameOrId);
   const { name } = session.record;
   const prompt = session.record.prompt ?? undefined;
   const worktree = workspace.requireWorktree(session, 'push');
-  const { branch, target } = worktree;
+  const { branch } = worktree;
   await requireGitWorktree(workspace.project, worktree, 'push');
-  const remote = await chooseRemote(git, worktree);
-  await requireOwnBranch(git, worktree, remote);
+  const remotes = await Remotes.read(git);
+  const remote = chooseRemote(remotes, worktree);
+  await requireOwnBranch(git, remotes, worktree, remote);
   await requireOnBranch(git, worktree);
   const hooks = await trustedHooks(request, worktree, ['pre-push']);
   // A remote that never answers is given up with the client.
-  const givenUp = AbortSignal.any([signal, workspace.merges.closing]);
+  const givenUp = AbortSignal.any([signal, repository.signal ?? signal, workspace.merges.closing]);
   const env = await worktreeEnvironment(repository, worktree, { signal: givenUp });
   const run = programRunner({ env, signal: givenUp });
 
   if (commit) {
-    const order = { target: target ?? branch, message: message || describeUncommitted(name, prompt), signal: givenUp };
-    await commitWork(request, worktree, order);
+    const order = { message: message || describeUncommitted(name, prompt) };
+    await commitWork({ ...request, repository: { ...repository, signal: givenUp } }, worktree, order);
   }
-  const { commits: own, isDirty: dirty } = await readOwnWork(repository, worktree);
-  const tip = own.at(-1);
-  if (!tip) {
-    const hint = dirty
+  const work = await snapshotOf(repository, worktree);
+  const dirty = isDirty(work.changes);
+  if (work.history.commits.length === 0) {
+    const hint = isDirty(work.included)
       ? `To commit its work first: spinney push ${name} --commit`
       : 'Push it when it has done some work.';
     throw new SpinneyError('nothing-to-push', `${name} has no commits of its own to push.`, hint);
   }
-  await pushBranch(repository, worktree, remote, force, hooks, run);
+  const outgoing = await chooseOutgoing(repository, worktree, work, { withBase, prompt });
+  await pushBranch(repository, worktree, { remote, outgoing, force, hooks, run });
   workspace.log.info(`pushed ${name} to ${remote}`);
-  const proposed = pr ? await propose(request, worktree, remote, message || describeAsOne(name, own, prompt), run) : {};
-  return { name, remote, branch, commit: tip.id, dirty, url: null, opened: false, ...proposed };
+  const { leftBehind } = outgoing;
+  const result = {
+    name,
+    remote,
+    branch,
+    commit: outgoing.commit,
+    dirty,
+    url: null,
+    opened: false,
+    ...(leftBehind > 0 && { leftBehind }),
+  };
+  if (!pr) return result;
+  const description = message || describeAsOne(name, await commitsUpTo(git, work.head, work.history.bounds), prompt);
+  return { ...result, ...(await propose(request, worktree, { remotes, remote, description, run })) };
 };
 
 async function propose(
   { repository: { git }, env, notify }: Request,
-  { name, branch, target, path }: Worktree,
-  remote: string,
-  description: string,
-  run: RunProgram,
+  { name, branch, target, targetRemote, path }: Worktree,
+  { remotes, remote, description, run }: { remotes: Remotes; remote: string; description: string; run: RunProgram },
 ): Promise<Pick<PushResult, 'url' | 'opened'>> {
   if (target === null) {
     const message = `${branch} was pushed, but ${name} has no target for a pull request.`;
     throw new SpinneyError('no-target', message, `Open one yourself: gh pr create --head ${branch}`);
   }
-  const proposal = { branch, base: await remoteNameOf(git, target) };
-  const link = await linkFor(git, remote, proposal);
-  if (await isInstalled('gh', env, path))
-    return { url: await openPullRequest(proposal, { description, cwd: path, link }, run), opened: true };
-  if (!link) notify({ level: 'warning', text: `gh is not installed, and ${remote} has no web address to link to.` });
-  return { url: link ?? null, opened: false };
+  const source = remotes.sourceOf(target, targetRemote) ?? remote;
+  const [project, pushedTo] = await Promise.all([siteOfRemote(git, source), siteOfRemote(git, remote, '--push')]);
+  const site = project ?? pushedTo;
+  const fork = pushedTo && pushedTo.pathname !== site?.pathname ? pushedTo : undefined;
+  const proposal = { branch, base: remotes.nameThere(target), site, fork };
+  const link = { url: pullRequestLink(proposal) ?? null, opened: false };
+  if (isOnGitHub(proposal) === false || !(await isInstalled('gh', env, path))) {
+    if (!link.url)
+      notify({ level: 'warning', text: `gh is not installed, and ${remote} has no web address to link to.` });
+    return link;
+  }
+  try {
+    const order = { description, cwd: path, namesProject: remotes.names.length > 1 };
+    return { url: await openPullRequest(proposal, order, run), opened: true };
+  } catch (error) {
+    // A company's own server may be any forge.
+    const { code, details = [] } = reportOf(error);
+    if (code !== 'pr-failed' || !link.url || isOnGitHub(proposal)) throw error;
+    notify({ level: 'warning', text: `gh could not open it: ${details[0] ?? 'it failed'}` });
+    return link;
+  }
 }

@@ -5,13 +5,14 @@ import type { Worktree } from '../../worktree/records.ts';
 import { describeNow } from '../describe.ts';
 import { requireNameFor } from '../naming.ts';
 import type { Handler, Request } from '../request.ts';
+import { claimSession, withLock } from '../request.ts';
 import type { Workspace } from '../workspace.ts';
 
 /** The folder and the branch stay as they are, since a program may be running in them. */
 export const rename: Handler<'rename'> = async (request, { session: nameOrId, name }) => {
   const { workspace } = request;
-  const renamed = await request.enqueue(async () => {
-    const session = workspace.requireSession(nameOrId);
+  const renamed = await withLock(request, async (held) => {
+    const session = await claimSession(held, nameOrId);
     const old = session.record.name;
     if (name === old) return session;
     requireNoTask(session);

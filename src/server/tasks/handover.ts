@@ -24,13 +24,12 @@ export async function handOver(
   const session = workspace.requireSession(report.id ?? report.name);
   const worktree = workspace.requireWorktree(session, 'build on');
   await requireGitWorktree(workspace.project, worktree, 'build on');
-  await commitWork(request, worktree, {
-    target: worktree.target ?? worktree.branch,
-    message: describeUncommitted(worktree.name, session.record.prompt ?? undefined),
-    signal,
-  });
+  const message = describeUncommitted(worktree.name, session.record.prompt ?? undefined);
+  // The next task may need even what is too large to review. As a commit it is shown.
+  await commitWork({ ...request, repository: { ...repository, signal } }, worktree, { message, withLarge: true });
   const commit = await repository.git.at(worktree.path).run(['rev-parse', '--verify', 'HEAD']);
-  return { commit, target: worktree.target, source: report.name, isExact: true, inherited: worktree.inherited };
+  const { target, inherited, bases, localWas, targetRemote } = worktree;
+  return { commit, target, source: report.name, isExact: true, inherited, bases, localWas, targetRemote };
 }
 
 /** One start point that holds all of these. Its target is the first one's. */
@@ -45,7 +44,15 @@ async function join(git: Git, name: string, ours: StartPoint, theirs: StartPoint
   const inherited = (ours.inherited ?? theirs.inherited) && [
     ...new Set([ours, theirs].flatMap((each) => each.inherited ?? [])),
   ];
-  const joined = { target: ours.target, source: `${ours.source} + ${theirs.source}`, isExact: true, inherited };
+  const bases = [...new Set([ours, theirs].flatMap((each) => each.bases ?? []))];
+  const joined = {
+    ...ours,
+    bases,
+    difference: undefined,
+    source: `${ours.source} + ${theirs.source}`,
+    isExact: true,
+    inherited,
+  };
   if (await git.isAncestor(ours.commit, theirs.commit))
     return { ...joined, source: theirs.source, commit: theirs.commit };
   const { tree, conflicts } = await mergeTrees(git, ours.commit, theirs.commit);

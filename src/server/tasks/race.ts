@@ -1,5 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
+import { Slots } from '../../base/slots.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import { standIn } from '../../git/commits.ts';
@@ -8,8 +9,8 @@ import { waitingTask } from '../../protocol/task-reports.ts';
 import type { Check, Contender, Race } from '../../protocol/tasks.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
 import { obstacles } from '../../worktree/create.ts';
+import { commitAside } from '../../worktree/merge/commit-work.ts';
 import { lastWords } from '../../worktree/merge/programs.ts';
-import { takeSnapshot } from '../../worktree/merge/snapshot.ts';
 import { candidateNames, numbered, requireValidName } from '../../worktree/names.ts';
 import { chooseProgram, chooseStart, originOf } from '../create-session.ts';
 import { roomLeft } from '../launch.ts';
@@ -35,6 +36,8 @@ export async function runRace(request: Request, params: Params<'race'>, signal: 
   const contenders = await lineUp(request, settings, params);
   const race: Race = { id: newId(), prompt, checkCommand, contenders };
   races.add(race);
+  // One at a time, so that they share one scratch worktree and its installs.
+  const checks = new Slots(1);
 
   const compete = async (contender: Contender): Promise<void> => {
     const update = (changes: Partial<Contender>): void => {
@@ -49,7 +52,7 @@ export async function runRace(request: Request, params: Params<'race'>, signal: 
     );
     const command = report.files.length > 0 && !signal.aborted && checkCommand;
     update({ ...report, agent, check: command ? { state: 'running', output: [] } : null });
-    if (command) update({ check: await checkWork(request, settings, report.id ?? name, command, signal) });
+    if (command) update({ check: await checkWork(request, settings, report.id ?? name, command, { signal, checks }) });
   };
   for (const contender of contenders) request.emit('taskProgress', contender);
   await Promise.all(contenders.map(compete));
@@ -91,14 +94,13 @@ async function checkWork(
   settings: Settings,
   session: string,
   command: string,
-  signal: AbortSignal,
+  { signal, checks }: { signal: AbortSignal; checks: Slots },
 ): Promise<Check> {
   const { workspace, repository } = request;
   const check = async (): Promise<Check> => {
     const worktree = workspace.requireWorktree(workspace.requireSession(session), 'check');
     await requireGitWorktree(workspace.project, worktree, 'check');
-    const { tip } = await takeSnapshot(repository, worktree, {
-      target: worktree.target ?? worktree.branch,
+    const { tip } = await commitAside(repository, worktree, {
       message: '',
       commit: ({ tree, parents }) => standIn(repository.git, tree, parents),
     });
@@ -107,7 +109,7 @@ async function checkWork(
     const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...lastWords(ran)];
     return { state: ran.exitCode === 0 ? 'passed' : 'failed', output };
   };
-  return workspace.merges.betweenTurns(signal, check).catch((error: unknown) => ({
+  return checks.run(signal, check).catch((error: unknown) => ({
     state: 'unknown',
     output: [signal.aborted ? 'The race was stopped first.' : (error as Error).message],
   }));

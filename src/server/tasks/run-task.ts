@@ -9,6 +9,7 @@ import type { StartPoint } from '../../worktree/start-point.ts';
 import { createSession } from '../create-session.ts';
 import { afterExit, endProcesses, lessWhatWasGiven } from '../lifecycle.ts';
 import type { Request } from '../request.ts';
+import { withLock } from '../request.ts';
 import { until } from '../until.ts';
 import type { Workspace } from '../workspace.ts';
 import { Headless } from './headless.ts';
@@ -43,9 +44,11 @@ export async function runTask(
   const { workspace } = request;
   const task = new Headless(request, relay, start);
   try {
-    const session = await request.enqueue(async () =>
-      signal.aborted ? undefined : createSession(request, params, true, task),
-    );
+    const session = await withLock({ ...request, repository: { ...request.repository, signal } }, async (held) =>
+      signal.aborted ? undefined : createSession(held, params, true, task),
+    ).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
     if (!session) return { report: { ...waitingTask(params.name ?? ''), status: 'stopped', exitCode: STOPPED_CODE } };
     const { id, name, agent } = session.record;
     const running: TaskReport = { ...waitingTask(name), id, agent, status: 'running' };

@@ -107,12 +107,13 @@ export class Keyboard {
   }
 
   private hold(held: Input[], input: Input, name: string): void {
-    if (name !== 'Esc') {
+    if (name !== 'Esc' && name !== 'Ctrl+c') {
       held.push(input);
       return;
     }
     this.held = undefined;
-    this.ui.stopWaiting();
+    if (name === 'Esc') this.ui.stopWaiting();
+    else perform(this.ui, 'cancel');
   }
 
   /** A dialog that is typed into stays until an action comes, or the rest of its text would go to a pane. */

@@ -1,7 +1,9 @@
 import { reportOf } from '../../base/errors.ts';
-import { plural } from '../../base/text.ts';
+import { withinAny } from '../../base/files.ts';
+import { abridged, plural } from '../../base/text.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { LandingResults, MergeOptions, QueueItem, Strategy } from '../../protocol/landing.ts';
+import type { Work } from '../../protocol/model.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
 import { describeCounts } from '../../protocol/outcomes.ts';
 import { hasWork } from '../../protocol/work.ts';
@@ -43,6 +45,7 @@ class MergeDialog {
   /** The machines' settings name different strategies. */
   private isDivided = false;
   private found: Partial<Confirmation> = {};
+  private work?: Work;
 
   constructor(
     private readonly ui: Ui,
@@ -82,8 +85,9 @@ class MergeDialog {
       ]);
       this.unsentComments = review?.comments.length ?? 0;
       const work = inspection?.work ? { ...inspection.work, ignored: [] } : undefined;
+      this.work = work;
       this.defaults = defaults;
-      this.found = work && !hasWork(work) ? { text: 'It has no changes.', warning: undefined } : { work };
+      this.found = work && !hasWork(work) ? { text: 'It has no changes.', warning: undefined } : {};
     } catch (error) {
       this.found = { text: reportOf(error).message };
     }
@@ -96,10 +100,10 @@ class MergeDialog {
     const all = await Promise.all(
       this.hosts.map((host) => this.ui.client.call('mergeDefaults', { session }, { host })),
     );
-    const [{ strategy, messages }] = all as [LandingResults['mergeDefaults']];
+    const [{ strategy, messages, large }] = all as [LandingResults['mergeDefaults']];
     const checks = new Set(all.flatMap(({ checkCommand }) => checkCommand ?? []));
     this.isDivided = all.some((other) => other.strategy !== strategy);
-    return { strategy, messages, checkCommand: [...checks].join(', ') || null };
+    return { strategy, messages, large, checkCommand: [...checks].join(', ') || null };
   }
 
   private readonly onYes = async (): Promise<void> => {
@@ -133,18 +137,33 @@ class MergeDialog {
         items: isSingle ? undefined : sessions.map(rowOf),
         options: this.rows(),
         warning: this.warning(),
-        text: isSingle && this.options.keep ? 'Its worktree and branch stay.' : text,
+        text: isSingle && (this.options.keep || this.leftOut.length > 0) ? 'Its worktree and branch stay.' : text,
         verb: 'merge',
         onYes: this.onYes,
+        work: this.workToLand(),
         ...this.found,
       },
     });
   }
 
+  private get leftOut(): string[] {
+    return this.options.withLarge ? [] : (this.defaults?.large ?? []);
+  }
+
+  private workToLand(): Work | undefined {
+    const { work } = this;
+    const isLeftOut = withinAny(this.leftOut);
+    const landing = (paths: string[]): string[] => paths.filter((path) => !isLeftOut(path));
+    return work && hasWork(work)
+      ? { ...work, edited: landing(work.edited), untracked: landing(work.untracked) }
+      : undefined;
+  }
+
   private warning(): string | undefined {
     const { sessions, isSingle } = this;
     const working = sessions.filter(({ state }) => state === 'working');
-    const running = this.options.keep ? [] : sessions.filter(({ state }) => !hasEnded(state));
+    const running =
+      this.options.keep || this.leftOut.length > 0 ? [] : sessions.filter(({ state }) => !hasEnded(state));
     const conflicting = sessions.filter(({ conflictsWithTarget }) => conflictsWithTarget);
     const stopped = isSingle
       ? 'It is still running, and will be stopped.'
@@ -164,7 +183,8 @@ class MergeDialog {
 
   private rows(): Option[] {
     const { strategy, message, defaults } = this;
-    const { keep, noCheck } = this.options;
+    const { keep, noCheck, withLarge } = this.options;
+    const large = abridged(defaults?.large ?? [], 3).join(', ');
     const setting = (changes: MergeOptions) => (): void => {
       Object.assign(this.options, changes);
       this.show();
@@ -179,6 +199,12 @@ class MergeDialog {
       },
       this.isSingle && { key: 'e', label: 'edit message', value: subject, onKey: () => this.editMessage() },
       { key: 'k', label: 'keep worktree', value: keep ? 'yes' : 'no', onKey: setting({ keep: !keep }) },
+      large !== '' && {
+        key: 'l',
+        label: 'too large to review',
+        value: `${withLarge ? 'lands' : 'left out'}: ${large}`,
+        onKey: setting({ withLarge: !withLarge }),
+      },
       !!defaults?.checkCommand && {
         key: 'c',
         label: 'check',

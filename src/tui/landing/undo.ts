@@ -2,7 +2,7 @@ import { reportOf } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { HistoryEntry } from '../../protocol/landing.ts';
-import { describeUndo } from '../../protocol/outcomes.ts';
+import { describeUndo, lastDeedIn } from '../../protocol/outcomes.ts';
 import type { Choice } from '../dialogs/dialog.ts';
 import { EMPTY_FIELD } from '../dialogs/field.ts';
 import { confirm } from '../session-actions.ts';
@@ -18,7 +18,9 @@ function choiceFor(entry: HistoryEntry): Choice {
     hour: 'numeric',
     minute: '2-digit',
   });
-  const detail = merge ? `merged into ${merge.target} ${when}` : `${CAUSES[cause] ?? cause} ${when}: ${summary}`;
+  const detail = merge
+    ? `merged into ${merge.target} ${when}: ${summary}`
+    : `${CAUSES[cause] ?? cause} ${when}: ${summary}`;
   return { label: fullName(entry), detail, value: id };
 }
 
@@ -28,10 +30,7 @@ export async function undo(ui: Ui): Promise<void> {
   if (entries.length === 0)
     return ui.say(`There is nothing to undo${isPartial ? ', unless on a host that is offline' : ''}.`);
   // It opens on the last thing that the user did.
-  const index = Math.max(
-    0,
-    entries.findIndex(({ cause }) => cause === 'discard' || cause === 'merge'),
-  );
+  const index = Math.max(0, entries.indexOf(lastDeedIn(entries) as HistoryEntry));
   const onPick = async (id: string): Promise<void> => {
     const entry = entries.find((each) => each.id === id);
     if (entry?.merge) confirmTakingBack(ui, entry);

@@ -9,6 +9,7 @@ const LETTERS: Record<FileChange['status'], Span> = {
   modified: ['M', styled('yellow', 'bold')],
   renamed: ['R', styled('magenta', 'bold')],
 };
+const MAX_LEFT_OUT = 20;
 const KINDS: Record<string, string> = {
   '100644': 'file',
   '100755': 'executable file',
@@ -56,8 +57,9 @@ export function notesOn({ status, oldMode, newMode, omitted, bytes, patch }: Fil
   return notes;
 }
 
-export function describeLeftOut({ path, reason }: LeftOut): string {
-  return `Left out: ${path} is ${reason}.`;
+export function describeLeftOut(leftOut: LeftOut[]): string[] {
+  const lines = leftOut.slice(0, MAX_LEFT_OUT).map(({ path, reason }) => `Left out: ${path} is ${reason}.`);
+  return leftOut.length > MAX_LEFT_OUT ? [...lines, `Left out: ${leftOut.length - MAX_LEFT_OUT} more.`] : lines;
 }
 
 export function describeNoChanges(diff: Diff): string {

@@ -45,7 +45,7 @@ export function textOf(row: Row): string {
 
 /** With `commit`, its message comes first. */
 export function rowsOf({ files, leftOut }: Diff, commit?: Commit): Row[] {
-  const rows: Row[] = leftOut.map((each) => ({ kind: 'note', text: describeLeftOut(each) }));
+  const rows: Row[] = describeLeftOut(leftOut).map((text) => ({ kind: 'note', text }));
   if (commit) {
     const { id, author, time, subject, body } = commit;
     rows.push({ kind: 'note', text: `${shortId(id)} by ${author}, ${time.slice(0, 16).replace('T', ' ')}` });

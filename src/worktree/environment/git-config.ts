@@ -8,6 +8,7 @@ import { pathStartingWith } from '../../base/search-path.ts';
 import { replaceIfDifferent } from '../../base/state-file.ts';
 import { configHome } from '../../base/user-folders.ts';
 import type { Git } from '../../git/git.ts';
+import { settingVariables } from '../../git/hooks.ts';
 import { adminDir } from '../admin.ts';
 import { hasAllHooks, hooksPlace } from '../hooks-folder.ts';
 import type { Worktree } from '../records.ts';
@@ -55,12 +56,7 @@ async function ownHooksSetting({ project, git }: Repository, worktree: Worktree)
 
 /** The variables that, added to `env`, have git read one more config file in one worktree. */
 export function includeVariables(env: Environment, admin: string, config: string): Environment {
-  const count = Number(env.GIT_CONFIG_COUNT) || 0;
-  return {
-    GIT_CONFIG_COUNT: `${count + 1}`,
-    [`GIT_CONFIG_KEY_${count}`]: `includeIf.gitdir:${literally(admin)}.path`,
-    [`GIT_CONFIG_VALUE_${count}`]: config,
-  };
+  return settingVariables(env, [[`includeIf.gitdir:${literally(admin)}.path`, config]]);
 }
 
 /** The file that core.excludesFile names for a worktree, or git's default one. */
@@ -78,7 +74,9 @@ export async function writeGitConfig(repository: Repository, worktree: Worktree)
   const admin = adminDir(project, worktree);
   const [excludes, config] = [join(admin, 'spinney-excludes'), join(admin, 'spinney-config')];
   // An excludes file cannot name a path with a line break.
-  const hidden = [...worktree.links, ...Object.keys(worktree.copies)].filter((path) => !/[\r\n]/.test(path));
+  const hidden = [...worktree.links, ...Object.keys(worktree.copies), ...worktree.brought].filter(
+    (path) => !/[\r\n]/.test(path),
+  );
   let text = `${await ownHooksSetting(repository, worktree)}[include]\n\tpath = ${OWN_CONFIG}\n`;
   if (hidden.length > 0) {
     const file = await excludesFileOf(git, worktree, env);
@@ -93,11 +91,10 @@ export async function writeGitConfig(repository: Repository, worktree: Worktree)
   return config;
 }
 
-/** A copy, so that it outlasts an upgrade that moves Spinney while sessions run. */
-async function installShim(project: Project): Promise<string> {
-  const folder = shimFolder(project);
+/** A copy, so that it outlasts an upgrade that moves Spinney while sessions run. Returns the folder. */
+export async function installScript(script: string, folder: string, name: string): Promise<string> {
   await mkdir(folder, { recursive: true });
-  await replaceIfDifferent(join(folder, 'git'), await readFile(GIT_SHIM_SCRIPT, 'utf8'), { mode: 0o700, fsync: false });
+  await replaceIfDifferent(join(folder, name), await readFile(script, 'utf8'), { mode: 0o700, fsync: false });
   return folder;
 }
 
@@ -105,7 +102,10 @@ async function installShim(project: Project): Promise<string> {
 export async function gitVariables(repository: Repository, worktree: Worktree, env: Environment): Promise<Environment> {
   if (worktree.adminId === null) return {};
   const admin = adminDir(repository.project, worktree);
-  const [config, shim] = await Promise.all([writeGitConfig(repository, worktree), installShim(repository.project)]);
+  const [config, shim] = await Promise.all([
+    writeGitConfig(repository, worktree),
+    installScript(GIT_SHIM_SCRIPT, shimFolder(repository.project), 'git'),
+  ]);
   return {
     PATH: pathStartingWith(shim, env),
     SPINNEY_ADMIN_DIR: admin,

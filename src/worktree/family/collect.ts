@@ -2,15 +2,15 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import type { Committer } from '../../git/commits.ts';
 import { BOOKKEEPING, standIn, writeCommit } from '../../git/commits.ts';
-import { surviving, tipsOf } from '../../git/refs.ts';
+import { surviving } from '../../git/refs.ts';
 import { MOVED_ASIDE, plainPaths } from '../../git/trees.ts';
 import { amend, requireGitWorktree } from '../admin.ts';
+import type { Committed } from '../merge/commit-work.ts';
+import { commitAside } from '../merge/commit-work.ts';
 import { requireFitToLand } from '../merge/guards.ts';
-import { type Snapshot, takeSnapshot } from '../merge/snapshot.ts';
 import type { Collection, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { Parent } from './current-work.ts';
-import { othersCommits } from './inherited.ts';
 import { type MergedFiles, mergeIntoFiles } from './merge-into-files.ts';
 
 export interface CollectOrder {
@@ -18,6 +18,7 @@ export interface CollectOrder {
   message: string;
   /** Writes conflicts into the parent's files, where they would otherwise be refused. */
   markers?: boolean;
+  withLarge?: boolean;
 }
 
 /** Merges a child's own work, committed or not, into its parent's files. The child is only read. */
@@ -25,8 +26,8 @@ export async function collectWork(
   repository: Repository,
   child: Worktree,
   parent: Parent,
-  { message, markers }: CollectOrder,
-): Promise<MergedFiles & { snapshot: Snapshot }> {
+  { message, markers, withLarge }: CollectOrder,
+): Promise<MergedFiles & { work: Committed }> {
   const { project, git } = repository;
   await requireGitWorktree(project, child, 'collect');
   // The parent gets files and no commit, so this must not fail for want of a name.
@@ -35,18 +36,15 @@ export async function collectWork(
       if (reportOf(error).code !== 'no-identity') throw error;
       return writeCommit(git.with(BOOKKEEPING), draft);
     });
-  const snapshot = await takeSnapshot(repository, child, { target: child.target ?? child.branch, message, commit });
-  const { tip } = snapshot;
+  const work = await commitAside(repository, child, { message, commit, withLarge });
+  const { tip, history } = work;
   // What was collected before may never have been committed in the child.
   const given = await surviving(git, child.collected ? [child.collected.tip] : []);
   const merged = await mergeIntoFiles(repository, parent, {
     theirs: given.length > 0 ? await standIn(git, tip, [...new Set([tip, ...given])]) : tip,
-    bases: [
-      ...(await othersCommits(git, child, await tipsOf(git, child.target))),
-      ...(await collectedBy(repository, parent)),
-    ],
+    bases: [...history.bounds, ...given, ...(await collectedBy(repository, parent))],
     async approve({ before, tree, conflicts }) {
-      if (conflicts.length === 0) return requireFitToLand(git, child, before, tree);
+      if (conflicts.length === 0) return void (await requireFitToLand(git, child, before, tree));
       const clashes = conflicts.filter((path) => MOVED_ASIDE.test(path));
       if (clashes.length > 0) throw clashOf(child, parent, clashes);
       if (!markers) throw conflictOf(child, parent, conflicts);
@@ -57,7 +55,7 @@ export async function collectWork(
     const into = { name: parent.name, worktree: parent.worktree?.id ?? null };
     await amend(repository, child, { collected: { into, tip, before, after, earlier: given[0] } });
   }
-  return { ...merged, snapshot };
+  return { ...merged, work };
 }
 
 /** Git does not know that the parent has these, and would have a child that built on a sibling conflict with it. */

@@ -1,13 +1,12 @@
-import { join } from 'node:path';
 import { BOOKKEEPING } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
+import type { History } from '../../git/history.ts';
+import { snapshot } from '../../git/snapshot.ts';
 import { treeOf } from '../../git/trees.ts';
 import { adminDir } from '../admin.ts';
-import { readChanges, withCopyOfIndex } from '../changes.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { nestedRepositories, stageAside } from '../review/snapshot.ts';
-import { pathsThatNeverLand } from '../setup/links.ts';
+import { broughtTo } from '../setup/links.ts';
 
 /** Where a parent works. */
 export interface Parent {
@@ -35,15 +34,19 @@ export async function withCurrentWork<T>(
 ): Promise<T> {
   const { project } = repository;
   const { worktree } = parent;
-  const inCheckout = repository.git.at(worktree?.path ?? project.root);
-  // Before the index: under a newer HEAD, an ignored file that was committed in between would count as deleted.
-  const head = await inCheckout.run(['rev-parse', '--verify', 'HEAD']);
-  return withCopyOfIndex(project, inCheckout, join(adminOf(repository, parent), 'index'), async (git) => {
-    const changes = await readChanges(git);
-    const borrowed = worktree ? await pathsThatNeverLand(git, worktree) : [];
-    const tree = await stageAside(git, undefined, nestedRepositories(changes), borrowed);
-    return use({ git, head, tree });
+  const place = { project, git: repository.git.at(worktree?.path ?? project.root), admin: adminOf(repository, parent) };
+  const brought = worktree ? await broughtTo(worktree) : { borrowed: [], hidden: [] };
+  const start = await place.git.run(['rev-parse', '--verify', 'HEAD']);
+  // All of its files count here, wherever they came from.
+  const historyOf = async (heads: string[]): Promise<History> => ({
+    heads,
+    commits: [],
+    bounds: heads,
+    strays: [],
+    isSquashed: false,
   });
+  const work = await snapshot(place, { brought, historyOf, start, withLarge: true });
+  return work.withIndex((git, tree) => use({ git, head: work.head, tree }));
 }
 
 /** A parent's HEAD, or a commit on top of it that holds what is uncommitted. The same files give the same commit. */

@@ -5,38 +5,56 @@ import type { Ledger } from '../ledger.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 
-export function childrenOf({ worktrees }: Ledger, { branch }: Worktree): Worktree[] {
-  return worktrees.filter(({ inherited, target }) => inherited && target === branch);
+/** The worktrees whose work goes to this one's branch: its children, and those that are stacked on it. */
+export function followersOf({ worktrees }: Ledger, { id, branch }: Worktree): Worktree[] {
+  return worktrees.filter((other) => other.target === branch && other.id !== id);
 }
 
-/** Gives a departing parent's target to its children. Their files stay as they are, and only their own work lands. */
+/** Gives a follower another target. Its files stay as they are, and only its own work lands. */
+export async function retarget(
+  repository: Repository,
+  follower: Worktree,
+  leader: Worktree,
+  { target, tip }: { target: string | null; tip: string },
+): Promise<void> {
+  // Its agent may have merged later commits of the leader by itself.
+  const { stdout } = await repository.git.attempt(['merge-base', branchRef(follower.branch), tip]);
+  const withShared = (known: string[] = []): string[] => [...new Set([...nonEmptyLines(stdout), ...known])];
+  const { localWas, targetRemote } = target === leader.target ? leader : ({} as Partial<Worktree>);
+  const inherited = follower.inherited && withShared(follower.inherited);
+  await amend(repository, follower, { target, localWas, targetRemote, inherited, bases: withShared(follower.bases) });
+}
+
+/** Gives a departing worktree's target to the followers that its removal names. */
 export async function handOverChildren(
   repository: Repository,
-  { worktree, cause, branchTip }: Pick<Removal, 'worktree' | 'cause' | 'branchTip'>,
+  { worktree, cause, branchTip, children = [] }: Pick<Removal, 'worktree' | 'cause' | 'branchTip' | 'children'>,
 ): Promise<void> {
-  const { ledger, git } = repository;
+  const { ledger } = repository;
   const { target } = ledger.find(worktree.id) ?? worktree;
-  for (const child of childrenOf(ledger, worktree)) {
-    // Its agent may have merged later commits of the parent by itself.
-    const shared = await git.attempt(['merge-base', branchRef(child.branch), branchTip ?? branchRef(worktree.branch)]);
-    const inherited = [...new Set([...nonEmptyLines(shared.stdout), ...(child.inherited ?? [])])];
+  for (const follower of followersOf(ledger, worktree).filter(({ id }) => children.includes(id))) {
     // What a discarded parent had collected goes with it, and so is the child's own again.
-    const collected = cause === 'discard' ? undefined : child.collected;
-    await amend(repository, child, { target, inherited, collected });
+    if (cause === 'discard') follower.collected = undefined;
+    await retarget(repository, follower, worktree, { target, tip: branchTip ?? branchRef(worktree.branch) });
   }
 }
 
-export function describeHandOver(children: Worktree[], { target }: Worktree): string | undefined {
-  if (children.length === 0) return undefined;
-  const names = children.map(({ name }) => name).join(', ');
+export function describeHandOver(followers: Worktree[], { target }: Worktree): string | undefined {
+  if (followers.length === 0) return undefined;
+  const names = followers.map(({ name }) => name).join(', ');
   const destination = target ? `now goes to ${target}` : 'has no target now';
-  return `The work of ${names} ${destination}, without what was inherited.`;
+  return `The work of ${names} ${destination}${followers.some(({ inherited }) => inherited) ? ', without what was inherited' : ''}.`;
 }
 
-/** For a parent that has come back from the trash. */
-export async function reclaimChildren(repository: Repository, { worktree, children = [] }: Removal): Promise<void> {
-  for (const id of children) {
-    const child = repository.ledger.find(id);
-    if (child && child.target === worktree.target) await amend(repository, child, { target: worktree.branch });
+/** For a worktree that has come back from the trash: these follow it again, unless they have gone elsewhere since. */
+export async function reclaim(
+  repository: Repository,
+  worktree: Worktree,
+  ids: string[] = [],
+  from = worktree.target,
+): Promise<void> {
+  for (const id of ids) {
+    const follower = repository.ledger.find(id);
+    if (follower?.target === from) await amend(repository, follower, { target: worktree.branch, localWas: undefined });
   }
 }

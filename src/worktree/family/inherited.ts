@@ -1,7 +1,6 @@
 import { BOOKKEEPING } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import type { TargetTips } from '../../git/refs.ts';
-import { branchRef, landedCommits, surviving } from '../../git/refs.ts';
+import { branchRef, surviving } from '../../git/refs.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { StartPoint } from '../start-point.ts';
@@ -31,19 +30,9 @@ export async function inheritanceOf(
   return theirs.length > 0 ? [...new Set(theirs)] : undefined;
 }
 
-/** What a child got from its parent, and what it has given back. */
-function sharedCommits(git: Git, { inherited = [], collected }: Worktree): Promise<string[]> {
-  return surviving(git, collected ? [...inherited, collected.tip] : inherited);
-}
-
-/** The commits whose history is not a worktree's own work, its target's tip first. */
-export async function othersCommits(git: Git, worktree: Worktree, tips: TargetTips): Promise<string[]> {
-  return [...new Set([...landedCommits(tips, worktree.base), ...(await sharedCommits(git, worktree))])];
-}
-
-/** Those of its shared commits that would come along, unasked, if it were merged into `onto` as git would do it. */
-export async function stowaways(git: Git, worktree: Worktree, onto: string): Promise<string[]> {
-  const shared = await sharedCommits(git, worktree);
+/** Those of the commits that a child got from its parent, or has given back, which `onto` lacks. */
+export async function sharedBeyond(git: Git, { inherited = [], collected }: Worktree, onto: string): Promise<string[]> {
+  const shared = await surviving(git, collected ? [...inherited, collected.tip] : inherited);
   const areThere = await Promise.all(shared.map((commit) => git.isAncestor(commit, onto)));
   return shared.filter((_, index) => !areThere[index]);
 }

@@ -1,11 +1,10 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import { readChanges } from '../../git/changes.ts';
 import { standIn } from '../../git/commits.ts';
-import { changedFiles, mergeTrees } from '../../git/trees.ts';
+import { changedFiles, GITLINK_MODE, mergeTrees, readDifferences } from '../../git/trees.ts';
 import { requireGitWorktree, unfinishedIn } from '../admin.ts';
-import { readChanges } from '../changes.ts';
 import { takenAmong } from '../merge/sync.ts';
-import { GITLINK_MODE } from '../nested.ts';
 import type { Repository } from '../repository.ts';
 import { adminOf, type CurrentWork, type Parent, withCurrentWork } from './current-work.ts';
 import { writeFiles } from './write-files.ts';
@@ -59,7 +58,7 @@ export async function mergeIntoFiles(repository: Repository, parent: Parent, ord
 /** Aborting a merge or a rebase would take our edits with it. */
 async function requireSettled(repository: Repository, parent: Parent): Promise<void> {
   if (parent.worktree) await requireGitWorktree(repository.project, parent.worktree, 'collect into');
-  const unfinished = await unfinishedIn(adminOf(repository, parent));
+  const unfinished = await unfinishedIn(repository.git, adminOf(repository, parent));
   if (!unfinished) return;
   const message = `${parent.name} is in the middle of ${unfinished}, so nothing was changed.`;
   throw new SpinneyError('unfinished', message, 'Finish or abort that there, then try again.');
@@ -67,12 +66,14 @@ async function requireSettled(repository: Repository, parent: Parent): Promise<v
 
 /** Git would overwrite an ignored file, and pass over a submodule, without a word. */
 async function requireWritable({ name }: Parent, { git, tree: from }: CurrentWork, tree: string): Promise<void> {
-  const [raw, added, { ignored, untracked }] = await Promise.all([
-    git.fields(['diff-tree', '-r', '-z', '--ignore-submodules=none', from, tree]),
-    changedFiles(git, from, tree, '--diff-filter=AT'),
+  const [differences, { ignored, untracked }] = await Promise.all([
+    readDifferences(git, ['diff-tree', from, tree]),
     readChanges(git, true),
   ]);
-  const submodules = raw.filter((_, index) => index % 2 === 1 && raw[index - 1]?.slice(0, 14).includes(GITLINK_MODE));
+  const added = differences.filter(({ status }) => 'AT'.includes(status)).map(({ path }) => path);
+  const submodules = differences
+    .filter(({ before, after }) => [before.mode, after.mode].includes(GITLINK_MODE))
+    .map(({ path }) => path);
   if (submodules.length > 0) {
     throw new SpinneyError(
       'parent-blocked',

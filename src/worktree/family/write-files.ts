@@ -1,16 +1,17 @@
 import type { Stats } from 'node:fs';
 import { link, mkdir, rename, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { asBytes } from '../../base/bytes.ts';
 import { listIfPresent, readIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
+import { scratchFolder } from '../../base/project.ts';
 import { parseOrNothing, writePrivately } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
+import { UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
 import { changedFiles } from '../../git/trees.ts';
 import { problemWith } from '../admin.ts';
-import { scratchFolder, withScratchIndex } from '../changes.ts';
 import { isOccupied } from '../occupied.ts';
 import type { Repository } from '../repository.ts';
-import { UNOBTRUSIVE } from '../review/snapshot.ts';
 import { type CurrentWork, type Parent, withCurrentWork } from './current-work.ts';
 
 /** Git refuses a file that has changed since it was read. Our hard links change the ctime, and a monitor may lag. */
@@ -57,7 +58,7 @@ export async function writeFiles(
   const isDone = exitCode === 0 && written.length === 0;
   if (!isDone) {
     const restored = await putBack(repository, parent, work.tree, tree);
-    for (const { path, link } of written) if (restored.includes(path)) await rename(link, join(git.cwd, path));
+    for (const { path, link } of written) if (restored.includes(path)) await rename(link, asBytes(join(git.cwd, path)));
   }
   // Not after an error, since a link may then hold the only copy of a write.
   await rm(folder, { recursive: true, force: true });
@@ -94,7 +95,7 @@ async function hold(checkout: string, paths: string[], folder: string): Promise<
     if (!stats?.isFile()) continue;
     const entry = { path, stats, link: join(folder, `${index}`) };
     // Where links cannot be made, as across file systems, git's own look has to do.
-    await link(join(checkout, path), entry.link).then(
+    await link(asBytes(join(checkout, path)), entry.link).then(
       () => held.push(entry),
       () => {},
     );
@@ -116,7 +117,8 @@ function putBack(repository: Repository, parent: Parent, before: string, after: 
     for (const path of ours.toSorted().reverse()) {
       const file = join(git.cwd, path);
       const stats = await statIfPresent(file);
-      if (stats) await (stats.isDirectory() ? rmdir(file).catch(() => {}) : rm(file, { force: true }));
+      if (stats)
+        await (stats.isDirectory() ? rmdir(asBytes(file)).catch(() => {}) : rm(asBytes(file), { force: true }));
     }
     const added = new Set(await changedFiles(git, before, after, '--diff-filter=A'));
     const input = ours.filter((path) => !added.has(path)).join('\0');

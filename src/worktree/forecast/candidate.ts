@@ -1,8 +1,8 @@
 import type { Git } from '../../git/git.ts';
+import { uncommittedPaths } from '../../git/snapshot.ts';
 import { filesWithNewMarkers } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
-import { uncommittedPaths } from '../review/snapshot.ts';
-import type { Standing } from '../status.ts';
+import type { Standing } from '../work.ts';
 import { emptiedFolders, Footprint, pathsBetween } from './footprint.ts';
 import { Memo } from './memo.ts';
 
@@ -22,7 +22,7 @@ export interface Candidate {
   marked: string[];
 }
 
-interface History {
+interface Past {
   marked: string[];
   committed: string[];
   carried: string[];
@@ -31,16 +31,16 @@ interface History {
 
 /** Works out one worktree's footprints. An edit costs no git command here: only a commit or a deletion does. */
 export class CandidateReader {
-  private readonly history = new Memo<History>();
+  private readonly past = new Memo<Past>();
   private readonly emptied = new Memo<string[]>();
   private last?: Candidate;
 
   async read(git: Git, worktree: Worktree, standing: Standing, tip: string): Promise<Candidate> {
     if (this.last?.standing === standing) return this.last;
-    const { head, forkPoint, changes } = standing;
+    const { head, history, included: changes } = standing;
     const deleted = changes.edited.filter((edit) => edit.deleted).map(({ path }) => path);
     const [{ committed, carried, missed, marked }, emptied] = await Promise.all([
-      this.history.get('', [head, forkPoint, tip], () => readHistory(git.at(worktree.path), standing, tip)),
+      this.past.get('', [head, history.base, tip], () => readPast(git.at(worktree.path), standing, tip)),
       this.emptied.get('', [head, deleted], () => emptiedFolders(git, head, deleted)),
     ]);
     const uncommitted = uncommittedPaths(changes);
@@ -51,8 +51,10 @@ export class CandidateReader {
   }
 }
 
-async function readHistory(git: Git, { head, forkPoint }: Standing, tip: string): Promise<History> {
-  const base = forkPoint === tip ? tip : ((await git.ask(['merge-base', head, tip])) ?? forkPoint);
+async function readPast(git: Git, { head, history }: Standing, tip: string): Promise<Past> {
+  const { base: forkPoint = head, strays } = history;
+  const base =
+    forkPoint === tip || strays.length > 0 ? forkPoint : ((await git.ask(['merge-base', head, tip])) ?? forkPoint);
   const [committed, carried, missed, marked] = await Promise.all([
     pathsBetween(git, forkPoint, head),
     pathsBetween(git, base, forkPoint),

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import { exists, isWithin } from '../../base/files.ts';
+import type { Changes } from '../../git/changes.ts';
+import { readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { type Changes, readChanges } from '../changes.ts';
 
 const MAX_TOUCHED_PATHS = 100;
 /** So that whatever a watcher missed is put right. */
 const MAX_PATCHING_MS = 30_000;
-/** Git's own files change what other paths mean, and a name that is not UTF-8 cannot be given back to git. */
+/** Git's own files change what other paths mean, and the watcher garbles a name that is not UTF-8. */
 const REACHES_FURTHER = /(^|\/)\.git(ignore|attributes|modules|\/|$)|\ufffd|^$|^\.\.\//;
 
 /**

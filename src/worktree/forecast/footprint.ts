@@ -1,10 +1,5 @@
+import { foldersOf } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
-
-function foldersOf(path: string): string[] {
-  const folders: string[] = [];
-  for (let at = path.indexOf('/'); at !== -1; at = path.indexOf('/', at + 1)) folders.push(path.slice(0, at));
-  return folders;
-}
 
 /**
  * The paths that some work changes. A renamed file counts under both names, and a folder that is gone counts as a
@@ -49,16 +44,7 @@ export async function emptiedFolders(git: Git, commit: string, deleted: string[]
   const emptied = new Set(deleted.flatMap(foldersOf));
   if (emptied.size === 0) return [];
   const gone = new Set(deleted);
-  const tops = [...emptied].filter((folder) => !folder.includes('/'));
-  for (const path of await git.fields([
-    '--literal-pathspecs',
-    'ls-tree',
-    '-rz',
-    '--name-only',
-    commit,
-    '--',
-    ...tops,
-  ])) {
+  for (const path of await git.fields(['ls-tree', '-rz', '--name-only', commit])) {
     if (!gone.has(path)) for (const folder of foldersOf(path)) emptied.delete(folder);
   }
   return [...emptied];

@@ -1,9 +1,10 @@
 import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { parentAmong } from '../family/inherited.ts';
+import { unrelated } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import type { Standing } from '../status.ts';
+import type { Standing } from '../work.ts';
 import { type Candidate, CandidateReader } from './candidate.ts';
 import type { Footprint } from './footprint.ts';
 import { Memo } from './memo.ts';
@@ -87,25 +88,28 @@ export class Forecaster {
     outlook: Outlook,
     all: Subject[],
   ): Promise<Entry | undefined> {
-    if (!standing.targetTip) return undefined;
+    const { target, history } = standing;
+    if (!target) return undefined;
+    if (!history.base) throw unrelated(worktree, target);
     const dossier = this.dossiers.get(worktree) ?? new Dossier();
     this.dossiers.set(worktree, dossier);
     // What a child inherited never lands with it.
-    const start = worktree.inherited ? standing.forkPoint : standing.targetTip;
+    const start = worktree.inherited ? history.base : target.now;
     const candidate = await dossier.reader.read(this.repository.git, worktree, standing, start);
     const { own, landing, missed, tip } = candidate;
     if (own.paths.size === 0) return undefined;
+    outlook.problem = target.trouble;
     // A merge or rebase that it has begun and not resolved cannot land either.
     const unmerged = standing.changes.edited.filter((edit) => edit.unmerged).map(({ path }) => path);
     outlook.withTarget = [...unmerged, ...candidate.marked];
     if (worktree.inherited) {
-      const conflicts = await this.againstParent(candidate, dossier, all, standing.targetTip);
+      const conflicts = await this.againstParent(candidate, dossier, all, target.commit);
       outlook.withTarget = [...new Set([...outlook.withTarget, ...conflicts])];
     }
     if (!landing.meets(missed)) return { candidate, dossier, outlook };
 
     const side = await sideOf(candidate, landing, missed);
-    const basis = [tip, standing.copied, outlook.withTarget, side.version];
+    const basis = [tip, history.base, outlook.withTarget, side.version];
     const verdict = await dossier.target.get('', basis, () => this.attempt((trials) => trials.againstTarget(side)));
     outlook.withTarget = [...new Set([...outlook.withTarget, ...verdict.conflicts])];
     const renamed = verdict.changes.filter((path) => !landing.paths.has(path) && missed.touches(path));
@@ -126,7 +130,7 @@ export class Forecaster {
     const [one, other] = [first.candidate, second.candidate];
     if (one.worktree.target !== other.worktree.target) return;
     // What both took from the target's remote branch is no cause for conflict.
-    const part = one.standing.forkPoint === other.standing.forkPoint ? 'own' : 'landing';
+    const part = one.standing.history.base === other.standing.history.base ? 'own' : 'landing';
     if (!one[part].meets(other[part])) return;
 
     const canLand = first.outlook.withTarget.length + second.outlook.withTarget.length === 0;
@@ -137,7 +141,7 @@ export class Forecaster {
       if (!child.worktree.inherited) return canLand ? trials.inTurn(...sides) : trials.directly(...sides);
       return (await trials.ownWorkInto(child, rival)).filter((path) => rival.own.touches(path));
     };
-    const basis = [one.tip, other.tip, one.standing.copied, other.standing.copied, canLand, versions];
+    const basis = [one.tip, other.tip, one.standing.history.base, other.standing.history.base, canLand, versions];
     const files = await first.dossier.pairs.get(other.worktree.id, basis, () => this.attempt(trial));
     if (files.length === 0) return;
     first.outlook.withOthers.set(other.worktree.id, files);
@@ -152,7 +156,7 @@ export class Forecaster {
   /** Verdicts outlive the store. After a failure it goes too, in case `git gc` took an object that it relied on. */
   private async tidy(outlooks: Outlook[]): Promise<void> {
     const trials = await this.trials?.catch(() => undefined);
-    if (trials && !trials.isFull && !outlooks.some(({ problem }) => problem)) return;
+    if (trials && !outlooks.some(({ problem }) => problem) && !(await trials.isFull())) return;
     this.trials = undefined;
     await trials?.end().catch(() => {});
   }

@@ -1,18 +1,18 @@
 import { Slots } from '../../base/slots.ts';
+import { isDirty } from '../../git/changes.ts';
+import { standIn } from '../../git/commits.ts';
 import type { MergedTree } from '../../git/trees.ts';
-import { asIfMerged } from '../merge/landed.ts';
+import { plainPaths } from '../../git/trees.ts';
 import type { Repository } from '../repository.ts';
 import { SideStore } from '../review/side-store.ts';
-import { bulkIn, nestedRepositories, snapshotCommit, trialCommit } from '../review/snapshot.ts';
-import { isDirty } from '../status.ts';
 import { BatchMerger } from './batch-merger.ts';
 import type { Candidate } from './candidate.ts';
 import { pathsBetween } from './footprint.ts';
 import { Memo } from './memo.ts';
 import { serves, type Version, versionOf } from './version.ts';
 
-/** After this many snapshots and merges, the store is worth emptying. */
-const MAX_WRITES = 1000;
+/** Beyond this the store is emptied. */
+const MAX_STORE_KILOBYTES = 32 * 1024;
 /** Few, so that the agents keep their cores. */
 const JOBS_AT_ONCE = 2;
 
@@ -29,11 +29,11 @@ export interface TargetVerdict {
 
 /** Real merges of snapshots, in a store of their own. */
 export class Trials {
-  private readonly snapshots = new Map<string, { version: Version; commit: Promise<string> }>();
+  private readonly snapshots = new Map<string, { version: Version; parents: string; commit: Promise<string> }>();
   private readonly landings = new Memo<{ commit: string; conflicts: string[] }>();
   private readonly slots = new Slots(JOBS_AT_ONCE);
   private readonly merger: BatchMerger;
-  private writes = 0;
+  private hasGrown = false;
 
   private constructor(
     private readonly store: SideStore,
@@ -47,8 +47,11 @@ export class Trials {
     return new Trials(store, store.behind(repository));
   }
 
-  get isFull(): boolean {
-    return this.writes > MAX_WRITES;
+  async isFull(): Promise<boolean> {
+    if (!this.hasGrown) return false;
+    this.hasGrown = false;
+    const sizes = (await this.aside.git.run(['count-objects', '-v'])).matchAll(/^size(?:-pack)?: (\d+)/gm);
+    return [...sizes].reduce((sum, [, kilobytes]) => sum + Number(kilobytes), 0) > MAX_STORE_KILOBYTES;
   }
 
   end(): Promise<void> {
@@ -63,7 +66,7 @@ export class Trials {
   /** The files in conflict when `second` lands after `first`. */
   async inTurn(first: Side, second: Side): Promise<string[]> {
     const [{ commit }, snapshot] = await Promise.all([this.land(first), this.snapshot(second)]);
-    return (await this.merge(await this.withCopies(commit, second), snapshot)).conflicts;
+    return (await this.merge(await this.withStrays(commit, second), snapshot)).conflicts;
   }
 
   /** For two that cannot both land as they are. A conflict with the target's commits in one is not the pair's. */
@@ -78,44 +81,45 @@ export class Trials {
       this.snapshot(child),
       typeof other === 'string' ? other : this.snapshot(other),
     ]);
-    const parents = [...new Set([ours, child.standing.forkPoint])];
-    return (await this.merge(await this.commit(`${ours}^{tree}`, parents), theirs)).conflicts;
+    return (await this.merge(await this.commit(ours, [ours, baseOf(child)]), theirs)).conflicts;
   }
 
   /** An older one is used while it is right about the files that matter: agents mostly edit others. */
   private async snapshot(side: Side): Promise<string> {
     const { worktree, standing } = side;
-    const { head, changes } = standing;
-    if (!isDirty(changes) && worktree.links.length + Object.keys(worktree.copies).length === 0) return head;
+    const { head, history, included } = standing;
+    const parents = [...history.heads, ...(history.bounds.length > 1 ? [baseOf(side)] : [])];
+    const isPlain = parents.length === 1 && worktree.links.length + Object.keys(worktree.copies).length === 0;
+    if (isPlain && !isDirty(included)) return head;
     const version = await versionOf(side);
     const known = this.snapshots.get(worktree.id);
-    if (known && serves(known.version, side.version, side)) return known.commit;
-    this.writes++;
-    const commit = this.inSlot(async () => {
-      const bulk = await bulkIn(this.aside.git.at(worktree.path), changes);
-      return snapshotCommit(this.aside, worktree, changes, [...nestedRepositories(changes), ...bulk]);
-    });
-    this.snapshots.set(worktree.id, { version, commit });
+    if (known?.parents === parents.join() && serves(known.version, side.version, side)) return known.commit;
+    this.hasGrown = true;
+    const commit = this.inSlot(async () =>
+      standIn(this.aside.git, (await standing.write(this.aside.git)).tree, parents),
+    );
+    this.snapshots.set(worktree.id, { version, parents: parents.join(), commit });
     return commit;
   }
 
   /** What the target would become. */
   private async land(candidate: Side): Promise<{ commit: string; conflicts: string[] }> {
-    const { worktree, standing, tip } = candidate;
+    const { worktree, tip } = candidate;
     const snapshot = await this.snapshot(candidate);
-    if (standing.forkPoint === tip) return { commit: snapshot, conflicts: [] };
-    return this.landings.get(worktree.id, [tip, snapshot, standing.copied], async () => {
-      const { tree, conflicts } = await this.merge(await this.withCopies(tip, candidate), snapshot);
+    if (baseOf(candidate) === tip) return { commit: snapshot, conflicts: [] };
+    return this.landings.get(worktree.id, [tip, snapshot, baseOf(candidate)], async () => {
+      const { tree, conflicts } = await this.merge(await this.withStrays(tip, candidate), snapshot);
       return { commit: await this.commit(tree, [tip, snapshot]), conflicts };
     });
   }
 
-  private async withCopies(commit: string, { standing: { copied } }: Side): Promise<string> {
-    return copied.length === 0 ? commit : this.inSlot(() => asIfMerged(this.aside.git, commit, copied));
+  /** Stands for a commit as if it had all that the session has and does not land. */
+  private async withStrays(commit: string, side: Side): Promise<string> {
+    return side.standing.history.strays.length === 0 ? commit : this.commit(commit, [commit, baseOf(side)]);
   }
 
   private commit(tree: string, parents: string[]): Promise<string> {
-    return this.inSlot(() => trialCommit(this.aside.git, tree, parents));
+    return this.inSlot(() => standIn(this.aside.git, tree, parents));
   }
 
   private inSlot<T>(job: () => Promise<T>): Promise<T> {
@@ -123,9 +127,12 @@ export class Trials {
   }
 
   private async merge(ours: string, theirs: string): Promise<Required<MergedTree>> {
-    this.writes++;
+    this.hasGrown = true;
     const { tree, conflicts = [] } = await this.merger.merge(ours, theirs);
-    // Git moves a file that is in a folder's way to "name~commit".
-    return { tree, conflicts: [...new Set(conflicts.map((path) => path.replace(/~[0-9a-f]{40,}$/, '')))] };
+    return { tree, conflicts: plainPaths(conflicts) };
   }
+}
+
+function baseOf({ standing: { head, history } }: Side): string {
+  return history.base ?? head;
 }

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import { uncommittedPaths } from '../review/snapshot.ts';
-import type { Standing } from '../status.ts';
+import { uncommittedPaths } from '../../git/snapshot.ts';
+import type { Standing } from '../work.ts';
 import type { Candidate } from './candidate.ts';
 import { Memo } from './memo.ts';
 
@@ -28,13 +28,13 @@ function stampOnDisk({ worktree, standing }: Candidate, path: string): Promise<s
 }
 
 async function versionFor(candidate: Candidate, paths: string[]): Promise<Version> {
-  const { head, changes } = candidate.standing;
+  const { head, included: changes } = candidate.standing;
   const uncommitted = new Set(uncommittedPaths(changes));
   const submodules = changes.edited.filter((edit) => edit.submodule).map(({ path }) => path);
   const stampOf = async (path: string): Promise<string> => {
     if (!uncommitted.has(path)) return AS_COMMITTED;
-    // A name that is not UTF-8 cannot be looked up, and a submodule's folder does not show its commit.
-    if (path.includes('\ufffd') || submodules.includes(path)) return newId();
+    // A submodule's folder does not show its commit.
+    if (submodules.includes(path)) return newId();
     return stampOnDisk(candidate, path);
   };
   const stamps = paths.toSorted().map(async (path): Promise<[string, string]> => [path, await stampOf(path)]);
@@ -43,7 +43,7 @@ async function versionFor(candidate: Candidate, paths: string[]): Promise<Versio
 
 /** Of all its work. */
 export function versionOf(candidate: Candidate): Promise<Version> {
-  return versionFor(candidate, uncommittedPaths(candidate.standing.changes));
+  return versionFor(candidate, uncommittedPaths(candidate.standing.included));
 }
 
 /** Of what decides how it merges at these paths. If one of them is gone, any other file may be its new name. */
@@ -55,7 +55,7 @@ export async function versionAt(candidate: Candidate, paths: string[]): Promise<
 /** Whether a snapshot of the `whole` version will do for a merge that depends on the `wanted` one. */
 export function serves(whole: Version, wanted: Version, { standing }: Candidate): boolean {
   const stamps = new Map(whole.stamps);
-  const uncommitted = new Set(uncommittedPaths(standing.changes));
+  const uncommitted = new Set(uncommittedPaths(standing.included));
   return (
     whole.head === wanted.head &&
     wanted.stamps.every(([path, stamp]) => stamp === (stamps.get(path) ?? AS_COMMITTED)) &&

@@ -1,37 +1,127 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { withinAny } from '../../base/files.ts';
+import { readChanges } from '../../git/changes.ts';
 import { writeCommit } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { listed } from '../../git/git.ts';
+import { setEntries } from '../../git/index-file.ts';
+import { onlyStaged } from '../../git/only-staged.ts';
+import { readReflog } from '../../git/reflog.ts';
 import { currentBranch } from '../../git/refs.ts';
-import { treeOf } from '../../git/trees.ts';
-import { problemWith, unfinishedOperation } from '../admin.ts';
+import { changedFiles, readDifferences, treeOf } from '../../git/trees.ts';
+import { problemWith, unfinishedOperation, withIndexCopy } from '../admin.ts';
 import type { Landing, Worktree } from '../records.ts';
+import { isOpaque } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { snapshotOf } from '../work.ts';
+import type { Committed } from './commit-work.ts';
+import { requireFinished } from './commit-work.ts';
 import { unadoptedBy } from './landed.ts';
-import { adoptSnapshot, requireFinished, type Snapshot } from './snapshot.ts';
+
+/** In the reflog. The reset that follows adds an entry of its own. */
+const ADOPTED = 'spinney: commit';
+
+type Made = Pick<Committed, 'head' | 'tree' | 'tip'>;
+
+/** Makes a commit of a worktree's files its HEAD, so that they do not land twice. Returns whether it could. */
+export async function adoptCommit(repository: Repository, worktree: Worktree, made: Made): Promise<boolean> {
+  const { head, tip } = made;
+  if (tip === head) return true;
+  // A check may have taken long enough for the worktree to go, or for a merge to start there that a reset would end.
+  if ((await problemWith(repository.project, worktree)) || (await unfinishedOperation(repository, worktree)))
+    return false;
+  const git = repository.git.at(worktree.path);
+  const kept = await onlyInIndex(git, made);
+  // Refused if the agent has committed meanwhile, and then its commit stands.
+  if ((await git.attempt(['update-ref', '-m', ADOPTED, 'HEAD', tip, head])).exitCode !== 0) return false;
+  await bringRewrites(repository, worktree, made);
+  if (
+    await resetIndex(git, kept).then(
+      () => true,
+      () => false,
+    )
+  )
+    return true;
+  // The agent's own git holds the index. With the old index under the new HEAD, its next commit would revert the work.
+  await git.attempt(['update-ref', '-m', 'spinney: index busy', 'HEAD', head, tip]);
+  return false;
+}
+
+/** For a server that was killed between those two steps, and left the old index under the new HEAD. */
+export async function finishAdopting(repository: Repository, worktree: Worktree): Promise<void> {
+  if (isOpaque(worktree) || (await problemWith(repository.project, worktree))) return;
+  const git = repository.git.at(worktree.path);
+  const [last, before] = await readReflog(git, 'HEAD', '--max-count=2');
+  if (last?.action !== ADOPTED || (await unfinishedOperation(repository, worktree))) return;
+  await resetIndex(git, await onlyInIndex(git, { head: (before ?? last).commit, tree: last.commit }));
+}
+
+/** The paths whose staged content neither `head` nor `tree` has. */
+async function onlyInIndex(git: Git, { head, tree }: Pick<Made, 'head' | 'tree'>): Promise<Set<string>> {
+  const staged = await readDifferences(git, ['diff-index', '--cached', head]);
+  if (staged.length === 0) return new Set();
+  const stale = new Set((await readDifferences(git, ['diff-index', '--cached', tree])).map(({ path }) => path));
+  const entries = staged
+    .filter(({ path }) => stale.has(path))
+    .map(({ path, before, after }) => ({ path, committed: before, staged: after }));
+  return new Set((await onlyStaged(git, entries)).map(({ path }) => path));
+}
+
+/** Makes the index that of HEAD, but for these paths. */
+async function resetIndex(git: Git, kept: Set<string>): Promise<void> {
+  if (kept.size > 0) {
+    const stale = (await readDifferences(git, ['diff-index', '--cached', 'HEAD'])).filter(
+      ({ path }) => !kept.has(path),
+    );
+    await setEntries(
+      git,
+      stale.map(({ path, before }) => [path, before]),
+    );
+  }
+  await git.run(['reset', '--quiet', kept.size > 0 ? '--soft' : '--mixed']);
+}
+
+/** Gives the worktree what a hook made of its files, as a commit there would have. A file written since is left. */
+async function bringRewrites(repository: Repository, worktree: Worktree, { tree, tip }: Made): Promise<void> {
+  const rewritten = await changedFiles(repository.git, tree, tip, '--diff-filter=AM');
+  if (rewritten.length === 0) return;
+  await withIndexCopy(repository, worktree, async (git) => {
+    await git.run(['read-tree', '--reset', tree]);
+    const { edited, untracked, ignored } = await readChanges(git, true);
+    const isTheirs = withinAny([
+      ...edited.filter(({ unstaged }) => unstaged).map(({ path }) => path),
+      ...untracked,
+      ...ignored,
+    ]);
+    await git.run(['read-tree', '--reset', tip]);
+    const ours = rewritten.filter((path) => !isTheirs(path));
+    if (ours.length > 0) await git.attempt(['checkout-index', '--force', '-z', '--stdin'], listed(ours));
+  });
+}
 
 /**
- * Puts a snapshot that has landed into its worktree's history. Without it there, whatever the session has removed
+ * Puts a commit that has landed into its worktree's history. Without it there, whatever the session has removed
  * since would stay in the target. Returns whether that is settled.
  */
 export async function adoptLanded(
   repository: Repository,
   worktree: Worktree,
   landing: Landing,
-  snapshot: Snapshot,
+  made: Made,
 ): Promise<boolean> {
   const { ledger } = repository;
   // After an undo, that commit would make the work pass for merged.
   if (!ledger.landings.some(({ id }) => id === landing.id)) return true;
-  if (!(await adoptSnapshot(repository, worktree, snapshot)) && !(await joinTo(repository, worktree, snapshot)))
-    return false;
+  if (!(await adoptCommit(repository, worktree, made)) && !(await joinTo(repository, worktree, made))) return false;
   const record = ledger.landings.find(({ id }) => id === landing.id);
   if (record?.unadopted) await ledger.commit({ record: { ...record, unadopted: undefined } });
   return true;
 }
 
 /** For an agent that has committed meanwhile. Its files are the later ones, so they and its index stay as they are. */
-async function joinTo(repository: Repository, worktree: Worktree, { head, tip }: Snapshot): Promise<boolean> {
+async function joinTo(repository: Repository, worktree: Worktree, { head, tip }: Made): Promise<boolean> {
   const { project } = repository;
-  if ((await problemWith(project, worktree)) || (await unfinishedOperation(project, worktree))) return false;
+  if ((await problemWith(project, worktree)) || (await unfinishedOperation(repository, worktree))) return false;
   const git = repository.git.at(worktree.path);
   const now = await git.commitOf('HEAD');
   if (!now || now === head) return false;
@@ -51,10 +141,11 @@ export function hasUnadopted({ ledger }: Repository, worktree: Worktree): boolea
 export async function adoptEarlierLandings(repository: Repository, worktree: Worktree): Promise<void> {
   const { git } = repository;
   if (!hasUnadopted(repository, worktree)) return;
-  const { head } = await requireFinished(repository, worktree);
-  for (const landing of await unadoptedBy(repository, worktree, head)) {
-    const snapshot = { ...landing.unadopted, tree: await treeOf(git, landing.unadopted.tip) };
-    if (await adoptLanded(repository, worktree, landing, snapshot)) continue;
+  const work = await snapshotOf(repository, worktree);
+  await requireFinished(repository, worktree, work);
+  for (const landing of await unadoptedBy(repository, worktree, work.head)) {
+    const made = { ...landing.unadopted, tree: await treeOf(git, landing.unadopted.tip) };
+    if (await adoptLanded(repository, worktree, landing, made)) continue;
     throw new SpinneyError(
       'busy',
       `${worktree.name} could not be given the commit that its last merge made of its files.`,

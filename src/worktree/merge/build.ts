@@ -1,23 +1,25 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import type { Commit, Committer } from '../../git/commits.ts';
-import { commitsUpTo } from '../../git/commits.ts';
+import { commitsUpTo, mergeFrom } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
+import type { History } from '../../git/history.ts';
+import { hasAllOf } from '../../git/squash.ts';
+import type { Pointer } from '../../git/submodules.ts';
+import type { Target } from '../../git/target.ts';
 import { mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
 import type { Strategy } from '../../protocol/landing.ts';
-import { stowaways } from '../family/inherited.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { requireFitToLand } from './guards.ts';
-import { asIfMerged, copiedInto } from './landed.ts';
+import { historyOf } from '../work.ts';
+import type { Committed } from './commit-work.ts';
+import { requireFitToLand, unrelated } from './guards.ts';
 import { describeAsOne, describeMergeOf } from './messages.ts';
 import { replay } from './replay.ts';
-import type { Snapshot } from './snapshot.ts';
-import type { Target } from './target.ts';
 
 export interface BuildOrder {
   worktree: Worktree;
-  snapshot: Snapshot;
+  work: Committed;
   target: Target;
   strategy: Strategy;
   /** With `merge`, it asks for a merge commit even where a fast-forward would do. */
@@ -34,6 +36,10 @@ export interface Built {
   upstream?: string;
   /** The first of the session's commits, where they land under other ids. */
   firstCopied?: string;
+  /** How many commits of its own the target gets. */
+  count: number;
+  /** The submodules that it moves. */
+  pointers: Pointer[];
 }
 
 interface Ground extends BuildOrder {
@@ -47,73 +53,112 @@ interface Ground extends BuildOrder {
 
 /** Each gives the commit that holds the session's work on top of `onto`, or `onto` if that adds nothing. */
 const STRATEGIES: Record<Strategy, (ground: Ground) => Promise<string>> = {
-  async merge({ git, worktree, snapshot, target, message, commit, onto, own, tree }) {
-    const isOnlyUncommitted = own.length === 1 && snapshot.tip !== snapshot.head;
-    if (isOnlyUncommitted && tree === (await treeOf(git, onto))) return onto;
-    return commit({
+  async merge({ git, worktree, work, target, message, commit, onto, own, tree }) {
+    const isEmpty = own.every(({ id, parents }) => parents.length > 1 || (id === work.tip && id !== work.head));
+    if (isEmpty && tree === (await treeOf(git, onto))) return onto;
+    const draft = {
       tree,
-      parents: [onto, snapshot.tip],
+      parents: [onto, work.tip],
       message: message || describeMergeOf(worktree.branch, target.name),
-    });
+    };
+    return commit(draft, target.name);
   },
 
-  async squash({ git, worktree, message, prompt, commit, onto, own, tree }) {
+  async squash({ git, worktree, work, message, prompt, commit, onto, own, tree }) {
     if (tree === (await treeOf(git, onto))) return onto;
-    return commit({ tree, parents: [onto], message: message || describeAsOne(worktree.name, own, prompt) });
+    return commit(
+      { tree, parents: [onto], message: message || describeAsOne(worktree.name, own, prompt) },
+      work.changes.branch,
+    );
   },
 
-  async rebase({ git, worktree, message, prompt, commit, onto, own, tree }) {
+  async rebase({ git, worktree, work, message, prompt, commit, onto, own, tree }) {
     const { tip, tree: reached, rest } = await replay(git, own, onto);
     if (reached === tree) return tip;
     // The work as a whole merges, so a later commit resolved this conflict. Asking for that again would never end.
-    return commit({ tree, parents: [tip], message: message || describeAsOne(worktree.name, rest, prompt) });
+    return commit(
+      { tree, parents: [tip], message: message || describeAsOne(worktree.name, rest, prompt) },
+      work.changes.branch,
+    );
   },
 };
 
-/** Builds what a target would become, from git objects alone. Gives nothing if the target has it all. */
+/**
+ * Builds what a target would become, from git objects alone. It gets what the session has changed since its base, as
+ * review shows it, and no other commit but its own remote branch's. Gives nothing if the target has it all.
+ */
 export async function buildLanding(repository: Repository, order: BuildOrder): Promise<Built | undefined> {
   const { git } = repository;
-  const { worktree, target, message } = order;
-  const { tip } = order.snapshot;
-  const base = await git.ask(['merge-base', target.commit, tip]);
-  if (base === tip) return undefined;
-  const inherited = await stowaways(git, worktree, target.commit);
-  // A true merge of a child would bring its parent's commits along.
-  const strategy =
-    inherited.length > 0 && order.strategy === 'merge' ? (message ? 'squash' : 'rebase') : order.strategy;
-  const upstream = await upstreamIn(git, tip, target);
-  const onto = upstream ? await takeUpstream(git, { ...order, strategy }, upstream) : target.commit;
+  const { worktree, work, target, message } = order;
+  const { tip, head, isRewritten } = work;
+  const history = await historyOf(repository, worktree, [head], target);
+  const { base, bounds, strays } = history;
+  if (!base) throw unrelated(worktree, target);
+  const count = isRewritten ? Number(!bounds.includes(tip)) : history.commits.length + Number(tip !== head);
+  if (count === 0 && (strays.length > 0 || !target.upstream)) return undefined;
 
-  if (onto === tip) return { after: tip, upstream };
-  if (strategy === 'merge' && base === target.commit && !message) {
-    await requireFitToLand(git, worktree, onto, tip);
-    return { after: tip, upstream };
-  }
-  const history = await asIfMerged(git, onto, [...inherited, ...(await copiedInto(repository, onto, tip))]);
-  const own = await commitsUpTo(git, tip, [history]);
-  const { tree, conflicts } = await mergeTrees(git, history, tip);
-  if (conflicts) {
-    throw new SpinneyError(
-      'conflict',
-      `${worktree.name} conflicts with ${target.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
-      `Run "${syncCommand(worktree, target.name)}" and resolve them in its worktree, or add --ask to have its agent do it.`,
-      plainPaths(conflicts),
-    );
-  }
-  await requireFitToLand(git, worktree, onto, tree);
+  // A true merge would bring the strays along.
+  const strategy = strays.length > 0 && order.strategy === 'merge' ? (message ? 'squash' : 'rebase') : order.strategy;
+  const mergeInto = async (commit: string): Promise<string> => {
+    const { tree, conflicts } = await (strays.length > 0
+      ? mergeFrom(git, base, commit, tip)
+      : mergeTrees(git, commit, tip));
+    if (conflicts) throw conflictOf(worktree, target, conflicts);
+    return tree;
+  };
+  const upstream = await upstreamFor(git, tip, target, history);
+  // What the forecast says of the target now holds for a merge too.
+  if (target.now !== target.commit && upstream !== target.upstream) await mergeInto(target.now);
+  const onto = upstream ? await takeUpstream(git, { ...order, strategy }, upstream) : target.commit;
+  if (count === 0) return onto === target.commit ? undefined : { after: onto, upstream, count, pointers: [] };
+
+  // After a sync the target is only a second parent, and a fast-forward would swap its line of history for the session's.
+  const isAhead = bounds.length === 1 && bounds[0] === onto && (isRewritten || history.trunk === onto);
+  if (strategy === 'merge' && isAhead && !message)
+    return { after: tip, upstream, count, pointers: await requireFitToLand(git, worktree, onto, tip) };
+  const [own, tree] = await Promise.all([commitsUpTo(git, tip, bounds), mergeInto(onto)]);
+  const pointers = await requireFitToLand(git, worktree, onto, tree);
   const after = await STRATEGIES[strategy]({ ...order, git, onto, own, tree });
   if (after === target.commit) return undefined;
-  return { after, upstream, firstCopied: strategy === 'merge' ? undefined : own[0]?.id };
+  return {
+    after,
+    upstream,
+    pointers,
+    count: strategy === 'squash' ? 1 : count,
+    firstCopied: strategy === 'merge' ? undefined : own[0]?.id,
+  };
+}
+
+function conflictOf(worktree: Worktree, target: Target, conflicts: string[]): SpinneyError {
+  return new SpinneyError(
+    'conflict',
+    `${worktree.name} conflicts with ${target.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
+    `Run "${syncCommand(worktree, target.name)}" and resolve them in its worktree, or add --ask to have its agent do it.`,
+    plainPaths(conflicts),
+  );
 }
 
 function syncCommand({ name, target }: Worktree, chosen: string): string {
   return `spinney sync ${name}${chosen === target ? '' : ` --from ${chosen}`}`;
 }
 
-/** The last commit that the session has of the target's remote branch, if the local target lacks it. */
-async function upstreamIn(git: Git, tip: string, { commit, remote }: Target): Promise<string | undefined> {
-  const shared = remote && remote.commit !== commit ? await git.ask(['merge-base', tip, remote.commit]) : undefined;
-  return shared && !(await git.isAncestor(shared, commit)) ? shared : undefined;
+/**
+ * The last commit of the target's remote branch that must come along: the last that the session has, or its tip if
+ * the session builds on work that was squashed there.
+ */
+async function upstreamFor(
+  git: Git,
+  tip: string,
+  { commit, upstream }: Target,
+  { strays }: History,
+): Promise<string | undefined> {
+  const shared = upstream && (await git.ask(['merge-base', tip, upstream]));
+  if (!upstream || !shared) return undefined;
+  for (const stray of strays) {
+    const base = (await git.ask(['merge-base', stray, upstream])) ?? shared;
+    if ((await hasAllOf(git, upstream, base, stray)) && !(await hasAllOf(git, commit, base, stray))) return upstream;
+  }
+  return (await git.isAncestor(shared, commit)) ? undefined : shared;
 }
 
 /** The target with the remote's commits as they are, so that none of them is squashed or copied. */
@@ -136,5 +181,5 @@ async function takeUpstream(
     );
   }
   const message = `Merge remote-tracking branch '${remote}' into ${target.name}`;
-  return commit({ tree, parents: [target.commit, upstream], message });
+  return commit({ tree, parents: [target.commit, upstream], message }, target.name);
 }

@@ -1,13 +1,21 @@
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Environment } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
+import { withinAny } from '../../base/files.ts';
+import { abridged } from '../../base/text.ts';
+import { readChanges } from '../../git/changes.ts';
 import type { Committer, Draft } from '../../git/commits.ts';
-import { writeCommit } from '../../git/commits.ts';
+import { standIn, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { treeOf } from '../../git/trees.ts';
+import { listed } from '../../git/git.ts';
+import { setEntries } from '../../git/index-file.ts';
+import { branchRef } from '../../git/refs.ts';
+import { readDifferences, treeOf } from '../../git/trees.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import type { Ran } from './programs.ts';
 import { lastWords, type RunProgram } from './programs.ts';
 
 /** A checkout whose HEAD is a draft's first parent, and whose index and files are its tree. */
@@ -16,9 +24,14 @@ export interface Stage {
   admin: string;
   index: string;
   run: RunProgram;
+  /** Tells the user. */
+  say(text: string): void;
 }
 
 export type WithStage = (draft: Draft, use: (stage: Stage) => Promise<Draft>) => Promise<Draft>;
+
+/** Per-worktree, so that no other checkout sees a replacement. */
+const REPLACEMENTS = 'refs/worktree/spinney-replace/';
 
 /**
  * The user's hooks that judge a commit. We run them one by one, not through `git commit`, since that would also run
@@ -41,16 +54,18 @@ export class CommitHooks {
 
   /** `withStage` is called only for a commit that some hook wants to see. */
   committer(withStage: WithStage): Committer {
-    return async (draft) => {
+    return async (draft, onBranch) => {
       const [parent = '', merged] = draft.parents;
       const hooks = this.hooks.among(merged ? MERGE_HOOKS : COMMIT_HOOKS);
-      const passed = hooks.length > 0 ? await withStage(draft, (stage) => this.judge(draft, hooks, stage)) : draft;
+      const judge = (stage: Stage): Promise<Draft> =>
+        asIfOn(onBranch, parent, stage, (there) => this.judge(draft, hooks, there));
+      const passed = hooks.length > 0 ? await withStage(draft, judge) : draft;
       const isEmptied = !merged && passed.tree !== draft.tree && passed.tree === (await treeOf(this.git, parent));
       return isEmptied ? parent : writeCommit(this.git, passed);
     };
   }
 
-  private async judge(draft: Draft, hooks: string[], { git, admin, index, run }: Stage): Promise<Draft> {
+  private async judge(draft: Draft, hooks: string[], { git, admin, index, run, say }: Stage): Promise<Draft> {
     const [, merged] = draft.parents;
     const messageFile = join(admin, merged ? 'MERGE_MSG' : 'COMMIT_EDITMSG');
     const argumentsOf: Record<string, string[]> = {
@@ -60,15 +75,22 @@ export class CommitHooks {
     const variables = { GIT_INDEX_FILE: index, GIT_EDITOR: ':' };
     await writeFile(messageFile, `${draft.message}\n`);
     if (merged) await writeFile(join(admin, 'MERGE_HEAD'), `${merged}\n`);
+    const isSetups = withinAny(await git.fields(['ls-files', '-z', '--modified', '--others', '--directory']));
     try {
       for (const hook of hooks) {
         const args = ['hook', 'run', '--ignore-missing', hook, '--', ...(argumentsOf[hook] ?? [])];
-        const ran = await this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
+        const runHook = (): Promise<Ran> =>
+          this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
+        let ran = await runHook();
+        // A formatter often fails so that its fixes are added, and the commit is made again.
+        const fixed = ran.exitCode !== 0 && hook.startsWith('pre-') ? await stageFixes(git, isSetups) : [];
+        if (fixed.length > 0) ran = await runHook();
         if (ran.exitCode !== 0) throw this.refusal(hook, lastWords(ran));
+        if (fixed.length > 0) say(`Your ${hook} hook fixed ${abridged(fixed, 4).join(', ')}, and then passed.`);
       }
       const message = (await readFile(messageFile, 'utf8')).trim();
       if (message === '') throw this.refusal('commit-msg', ['It left the message empty.']);
-      return { ...draft, message, tree: await git.run(['write-tree']) };
+      return { ...draft, message, tree: await treeWithout(git, draft.tree, isSetups) };
     } finally {
       if (merged) await rm(join(admin, 'MERGE_HEAD'), { force: true });
     }
@@ -83,4 +105,48 @@ export class CommitHooks {
       said,
     );
   }
+}
+
+/** Has hooks find the branch that a commit by hand would be made on, with `parent`'s files under its name. */
+async function asIfOn(
+  branch: string | null,
+  parent: string,
+  stage: Stage,
+  use: (stage: Stage) => Promise<Draft>,
+): Promise<Draft> {
+  const { git, run } = stage;
+  const tip = branch ? await git.commitOf(branchRef(branch)) : undefined;
+  if (!branch || !tip) return use(stage);
+  try {
+    // A squash goes on top of the target, and hooks must see all that it adds there.
+    const parents = tip === parent ? undefined : await git.lines(['rev-parse', `${tip}^@`]);
+    if (parents) await git.run(['update-ref', REPLACEMENTS + tip, await standIn(git, parent, parents)]);
+    await git.run(['symbolic-ref', 'HEAD', branchRef(branch)]);
+    const replacing: Environment = parents ? { GIT_REPLACE_REF_BASE: REPLACEMENTS } : {};
+    return await use({ ...stage, run: (command, cwd, variables) => run(command, cwd, { ...variables, ...replacing }) });
+  } finally {
+    await git.attempt(['update-ref', '--no-deref', 'HEAD', parent]);
+    if (tip !== parent) await git.attempt(['update-ref', '-d', REPLACEMENTS + tip]);
+  }
+}
+
+/** Adds the tracked files that a hook has rewritten, and returns them. */
+async function stageFixes(git: Git, isSetups: (path: string) => boolean): Promise<string[]> {
+  const { edited } = await readChanges(git);
+  const fixed = edited
+    .filter(({ unstaged, deleted, submodule }) => unstaged && !deleted && !submodule)
+    .map(({ path }) => path)
+    .filter((path) => !isSetups(path));
+  if (fixed.length > 0) await git.run(['update-index', '-z', '--stdin'], listed(fixed));
+  return fixed;
+}
+
+/** The index as hooks have left it. One that runs `git add -A` also stages whatever setup put there. */
+async function treeWithout(git: Git, drafted: string, isSetups: (path: string) => boolean): Promise<string> {
+  const added = (await readDifferences(git, ['diff-index', '--cached', drafted])).filter(({ path }) => isSetups(path));
+  await setEntries(
+    git,
+    added.map(({ path, before }) => [path, before]),
+  );
+  return git.run(['write-tree']);
 }

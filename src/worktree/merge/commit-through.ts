@@ -1,24 +1,21 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { adoptCommit } from './adopt.ts';
 import { CommitHooks, type WithStage } from './commit-hooks.ts';
-import { adoptSnapshot, takeSnapshot } from './snapshot.ts';
+import type { CommitOrder, Committed } from './commit-work.ts';
+import { commitAside } from './commit-work.ts';
 
-interface CommitOrder {
-  target: string;
-  message: string;
-  withStage: WithStage;
-}
-
-/** Commits what is uncommitted, as `git add -A && git commit` there would, less our links. Returns whether any was. */
+/** Commits what review shows as uncommitted, as `git add -A && git commit` there would. */
 export async function commitThrough(
   repository: Repository,
   worktree: Worktree,
-  { target, message, withStage }: CommitOrder,
-): Promise<boolean> {
+  { withStage, ...order }: Omit<CommitOrder, 'commit'> & { withStage: WithStage },
+): Promise<Committed> {
   const commit = (await CommitHooks.find(repository, worktree)).committer(withStage);
-  const snapshot = await takeSnapshot(repository, worktree, { target, message, commit });
-  if (await adoptSnapshot(repository, worktree, snapshot)) return snapshot.tip !== snapshot.head;
+  const work = await commitAside(repository, worktree, { ...order, commit });
+  repository.signal?.throwIfAborted();
+  if (await adoptCommit(repository, worktree, work)) return work;
   throw new SpinneyError(
     'busy',
     `Another git command is at work in ${worktree.name}, so its files could not be committed.`,

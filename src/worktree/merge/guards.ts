@@ -1,21 +1,29 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { configEntries } from '../../base/git-config-list.ts';
 import { plural } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
-import { splitFields } from '../../git/git.ts';
-import { changedFiles } from '../../git/trees.ts';
-import { GITLINK_MODE } from '../nested.ts';
+import { listed } from '../../git/git.ts';
+import type { Pointer } from '../../git/submodules.ts';
+import type { Target } from '../../git/target.ts';
+import { changedFiles, GITLINK_MODE, readDifferences } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
 
 const MARKER_SIZE = 7;
 
-/** Refuses a result that adds to `onto` what must never land. */
-export async function requireFitToLand(git: Git, worktree: Worktree, onto: string, result: string): Promise<void> {
-  const [stray, marked] = await Promise.all([
-    strayGitlinks(git, onto, result),
+/** Refuses a result that adds to `onto` what must never land. Returns the submodules that it moves. */
+export async function requireFitToLand(git: Git, worktree: Worktree, onto: string, result: string): Promise<Pointer[]> {
+  const [differences, marked] = await Promise.all([
+    readDifferences(git, ['diff-tree', onto, result]),
     filesWithNewMarkers(git.at(worktree.path), onto, result),
   ]);
+  const gitlinks = differences.filter(({ after }) => after.mode === GITLINK_MODE);
+  const stray = await strayGitlinks(
+    git,
+    result,
+    gitlinks.filter(({ status }) => status !== 'M').map(({ path }) => path),
+  );
   if (stray.length > 0) throw nestedRepository(worktree.name, stray);
-  if (marked.length === 0) return;
+  if (marked.length === 0) return gitlinks.map(({ path, after }) => ({ path, id: after.id }));
   throw new SpinneyError(
     'conflict-markers',
     `${worktree.name} has conflict markers left in ${plural(marked.length, 'file')}, so nothing was changed.`,
@@ -34,12 +42,10 @@ export function nestedRepository(name: string, paths: string[]): SpinneyError {
 }
 
 /** `git add` records a nested repository as a bare pointer, and unless it is a submodule no one can follow that. */
-async function strayGitlinks(git: Git, before: string, after: string): Promise<string[]> {
-  const raw = await git.fields(['diff-tree', '-r', '-z', '--diff-filter=AT', before, after]);
-  const added = raw.filter((_, index) => index % 2 === 1 && raw[index - 1]?.split(' ')[1] === GITLINK_MODE);
+async function strayGitlinks(git: Git, after: string, added: string[]): Promise<string[]> {
   if (added.length === 0) return [];
   const { stdout } = await git.attempt(['config', '-z', '--blob', `${after}:.gitmodules`, '--get-regexp', '\\.path$']);
-  const submodules = splitFields(stdout).map((entry) => entry.slice(entry.indexOf('\n') + 1));
+  const submodules = configEntries(stdout).map(([, path]) => path);
   return added.filter((path) => !submodules.includes(path));
 }
 
@@ -51,11 +57,19 @@ export async function filesWithNewMarkers(git: Git, before: string, after: strin
   const suspects = await changedFiles(git, before, after, ...search);
   const marked: string[] = [];
   for (const path of suspects) {
-    const [, , size] = await git.fields(['check-attr', '-z', 'conflict-marker-size', '--', path]);
+    const [, , size] = await git.fields(['check-attr', '-z', '--stdin', 'conflict-marker-size'], listed([path]));
     const marker = new RegExp(`^(<{${Number(size) || MARKER_SIZE}}|>{${Number(size) || MARKER_SIZE}}) `, 'gm');
     const countIn = async (tree: string): Promise<number> =>
-      (await git.attempt(['cat-file', 'blob', `${tree}:${path}`])).stdout.match(marker)?.length ?? 0;
+      (await git.attempt(['cat-file', '--batch', '-z'], listed([`${tree}:${path}`]))).stdout.match(marker)?.length ?? 0;
     if ((await countIn(after)) > (await countIn(before))) marked.push(path);
   }
   return marked;
+}
+
+export function unrelated({ name }: Worktree, target: Target): SpinneyError {
+  return new SpinneyError(
+    'unrelated',
+    `${name} and ${target.name} share no history in this clone, so its work cannot be told apart.`,
+    'If the clone is shallow, run "git fetch --unshallow". Otherwise cherry-pick its commits onto that branch.',
+  );
 }

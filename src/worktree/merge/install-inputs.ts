@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
 import { readIfPresent } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
-import { GITLINK_MODE } from '../nested.ts';
+import { GITLINK_MODE } from '../../git/trees.ts';
 import { toolConfigsAt } from '../setup/local-files.ts';
 import { TELLING_FILES } from '../setup/package-managers.ts';
 

@@ -1,39 +1,57 @@
-import { amend } from '../admin.ts';
+import { SpinneyError } from '../../base/errors.ts';
+import { plural } from '../../base/text.ts';
+import { branchRef } from '../../git/refs.ts';
+import { carryCommits } from '../../git/submodules.ts';
+import { followersOf, retarget } from '../family/hand-over.ts';
 import { entryFor } from '../ledger.ts';
 import type { Landing, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { BuildOrder, Built } from './build.ts';
-import { holdersOf } from './landed.ts';
-import { moveTarget } from './move-target.ts';
+import { describeLanded, holdersOf, landedFiles } from './landed.ts';
+import type { Moved, MoveHook } from './move-target.ts';
+import { checkoutOf, moveTarget } from './move-target.ts';
 
-function dependantsOf({ ledger }: Repository, { branch }: Worktree, target: string): Worktree[] {
-  return ledger.worktrees.filter((other) => other.target === branch && other.branch !== target);
+export interface Landed {
+  landing: Landing;
+  /** The files that its own work changed. */
+  files: string[];
+  runHook?: MoveHook;
+}
+
+function dependantsOf({ ledger }: Repository, worktree: Worktree, target: string): Worktree[] {
+  return followersOf(ledger, worktree).filter(({ branch }) => branch !== target);
 }
 
 /** Journals what was built and moves the target to it. Gives nothing if someone else has moved the target first. */
 export async function land(
   repository: Repository,
-  { worktree, target, snapshot }: BuildOrder,
-  { after, upstream, firstCopied }: Built,
+  { worktree, target, work }: BuildOrder,
+  { after, upstream, firstCopied, count }: Built,
   queueItem?: string,
-): Promise<Landing | undefined> {
-  const { ledger } = repository;
+): Promise<Landed | undefined> {
+  const { git, ledger } = repository;
   const landing: Landing = {
-    ...entryFor(worktree),
+    ...entryFor(worktree, repository.asker),
     kind: 'merge',
     target: target.name,
     before: target.commit,
     after,
     upstream,
-    copied: firstCopied ? { first: firstCopied, last: snapshot.tip } : undefined,
-    unadopted: snapshot.tip === snapshot.head ? undefined : { head: snapshot.head, tip: snapshot.tip },
+    copied: firstCopied ? { first: firstCopied, last: work.tip } : undefined,
+    unadopted: work.tip === work.head ? undefined : { head: work.head, tip: work.tip },
     queueItem,
     dependants: dependantsOf(repository, worktree, target.name).map(({ id }) => id),
   };
-  // Afterwards there is no telling these from sessions that got the commits from the target.
-  landing.sharers = snapshot.head === target.commit ? [] : (await holdersOf(repository, landing)).map(({ id }) => id);
+  const [files, sharers] = await Promise.all([
+    landedFiles(git, landing),
+    // Afterwards there is no telling these from sessions that got the commits from the target.
+    work.history.commits.length === 0 ? [] : holdersOf(repository, landing),
+  ]);
+  Object.assign(landing, { summary: describeLanded(count, files), sharers: sharers.map(({ id }) => id) });
+  // These are saved with the entry.
+  for (const holder of firstCopied ? [worktree, ...sharers] : []) holder.landedAs = [...holder.landedAs, after];
   await ledger.commit({ record: { ...landing, underWay: { step: 'merge' } } });
-  let moved = false;
+  let moved: Moved | undefined;
   try {
     moved = await moveTarget(repository, target.name, target.local, after);
   } finally {
@@ -42,14 +60,36 @@ export async function land(
   if (!moved) return undefined;
   // The work has landed, so a full disk must not fail the merge now. The next server would settle this entry.
   await ledger.commit({ record: landing }).catch(() => {});
-  return landing;
+  return { landing, files, runHook: moved.runHook };
 }
 
 /** Sessions that were to merge into a worktree's branch follow its work to where that landed. */
 export async function retargetDependants(repository: Repository, worktree: Worktree, target: string): Promise<void> {
   for (const dependant of dependantsOf(repository, worktree, target)) {
     // What the worktree had inherited did not land, and is in their history too.
-    const inherited = dependant.inherited ?? worktree.inherited;
-    await amend(repository, dependant, { target, inherited });
+    dependant.inherited ??= worktree.inherited;
+    await retarget(repository, dependant, worktree, { target, tip: branchRef(worktree.branch) });
   }
+}
+
+/** Gives the checkouts that will need them the submodules' commits that only the worktree has. Returns those submodules. */
+export async function carrySubmodules(
+  repository: Repository,
+  { worktree, target }: BuildOrder,
+  { pointers }: Built,
+): Promise<string[]> {
+  const { project, git } = repository;
+  if (pointers.length === 0) return [];
+  const carry = (to: string): ReturnType<typeof carryCommits> =>
+    carryCommits(git.at(worktree.path), git.at(to), pointers, worktree.branch);
+  const { carried, stranded } = await carry(project.root);
+  const checkout = await checkoutOf(git, target.name);
+  if (checkout && checkout !== project.root) await carry(checkout);
+  if (stranded.length === 0) return carried;
+  throw new SpinneyError(
+    'unpushed-submodule',
+    `${worktree.name} points at commits that exist only in its own copy of ${plural(stranded.length, 'submodule')}, so nothing was changed.`,
+    'Push them from there, or check those submodules out in the main checkout. Then merge again.',
+    stranded,
+  );
 }

@@ -1,52 +1,11 @@
-import { commitsUpTo, standIn } from '../../git/commits.ts';
+import { abridged, plural } from '../../base/text.ts';
+import { commitsUpTo } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { branchRef, surviving, tipsOf } from '../../git/refs.ts';
-import { mergeTrees } from '../../git/trees.ts';
+import { branchRef, surviving } from '../../git/refs.ts';
+import { tipsOf } from '../../git/target.ts';
+import { changedFiles, mergeTrees } from '../../git/trees.ts';
 import type { Landing, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-
-/** What has landed, where git's history alone gives the wrong answer. Merge, sync, review and forecast all ask here. */
-
-/** So that the same commits always give the same stand-in, and asking again adds no object. */
-const TIMELESS = { GIT_AUTHOR_DATE: '@1000000000 +0000', GIT_COMMITTER_DATE: '@1000000000 +0000' };
-
-/**
- * Git does not know that a squash or a rebase has landed, and would have a kept, forked or stacked session conflict
- * with its own earlier work, or bring back what it has since removed. Gives the originals of what `onto` has as
- * copies, as far as they matter to `tip`.
- */
-export async function copiedInto({ git, ledger }: Repository, onto: string, tip: string): Promise<string[]> {
-  const { landings } = ledger;
-  if (tip === onto || !landings.some(({ copied }) => copied)) return [];
-  const lacking = new Set(await git.lines(['rev-list', tip, '--not', onto, '--']));
-  const originals: string[] = [];
-  for (const { copied, after } of landings) {
-    if (!copied || !lacking.has(copied.first)) continue;
-    if (!(await git.commitOf(after)) || !(await git.commitOf(copied.last))) continue;
-    if ((await git.isAncestor(after, onto)) && !(await git.isAncestor(after, tip))) originals.push(copied.last);
-  }
-  return originals;
-}
-
-/** Stands for `commit` as if these had been merged into it. */
-export async function asIfMerged(git: Git, commit: string, others: string[]): Promise<string> {
-  return others.length === 0 ? commit : standIn(git, commit, [...new Set([commit, ...others])]);
-}
-
-/**
- * Where the own work of `tip` begins. If it has met `landed` on two lines of history, that is their merge, which is
- * written through `keeper` so that it outlasts a side store.
- */
-export async function forkPointOf(git: Git, tip: string, landed: string[], keeper = git): Promise<string | undefined> {
-  const [first, ...rest] = (await git.ask(['merge-base', '--all', tip, ...landed]))?.split('\n') ?? [];
-  if (!first) return undefined;
-  let point = first;
-  for (const base of rest) {
-    const { tree, conflicts } = await mergeTrees(keeper, point, base);
-    if (!conflicts) point = await standIn(keeper.with(TIMELESS), tree, [point, base]);
-  }
-  return point;
-}
 
 export async function isInTarget(git: Git, { target, after }: Landing): Promise<boolean> {
   const { local } = await tipsOf(git, target);
@@ -72,14 +31,33 @@ export function othersOf({ before, upstream }: Landing): string[] {
   return upstream ? [before, upstream] : [before];
 }
 
-/** The other worktrees whose branches have any of the commits that a merge brought. */
+/** The other worktrees whose branches have any of the commits that a merge brought, or copied. */
 export async function holdersOf({ git, ledger }: Repository, landing: Landing): Promise<Worktree[]> {
   const others = ledger.worktrees.filter(({ id, branch }) => id !== landing.worktree.id && branch !== landing.target);
   const commits = others.length > 0 ? await commitsUpTo(git, landing.after, othersOf(landing)) : [];
   const ids = new Set(commits.map(({ id }) => id));
   const earliest = commits.filter(({ parents }) => !parents.some((parent) => ids.has(parent)));
   if (earliest.length === 0) return [];
-  const containing = earliest.map(({ id }) => `--contains=${id}`);
+  const containing = [...earliest.map(({ id }) => id), ...(landing.copied ? [landing.copied.first] : [])].map(
+    (id) => `--contains=${id}`,
+  );
   const refs = await git.lines(['for-each-ref', '--format=%(refname)', ...containing, 'refs/heads']);
   return others.filter(({ branch }) => refs.includes(branchRef(branch)));
+}
+
+/** The files that a merge changed, less those that only the remote's commits did. */
+export async function landedFiles(git: Git, landing: Landing): Promise<string[]> {
+  return changedFiles(git, await withoutWork(git, landing), landing.after);
+}
+
+/** The target as it would be without a merge's own work: the remote's commits that came along are not the session's. */
+export async function withoutWork(git: Git, { before, upstream }: Landing): Promise<string> {
+  const merged = upstream ? await mergeTrees(git, before, upstream) : undefined;
+  return merged && !merged.conflicts ? merged.tree : before;
+}
+
+/** As in "2 commits, 3 files: a.ts, b.ts, c.ts". */
+export function describeLanded(commits: number, files: string[]): string {
+  const named = files.length > 0 ? `: ${abridged(files, 4).join(', ')}` : '';
+  return `${plural(commits, 'commit')}, ${plural(files.length, 'file')}${named}`;
 }

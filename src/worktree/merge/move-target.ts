@@ -1,14 +1,23 @@
+import { join, resolve } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
+import { MOVE_GUARD_SCRIPT } from '../../base/install.ts';
+import { hooksFolder } from '../../base/project.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
+import { readChanges } from '../../git/changes.ts';
 import type { Git, GitResult } from '../../git/git.ts';
-import { branchRef, listCheckouts } from '../../git/refs.ts';
+import type { HookSettings } from '../../git/hooks.ts';
+import { readHookSettings, settingVariables } from '../../git/hooks.ts';
+import { branchRef, currentBranch, listCheckouts } from '../../git/refs.ts';
 import { changedFiles } from '../../git/trees.ts';
 import { foreignAdminOf, unfinishedIn } from '../admin.ts';
-import { readChanges } from '../changes.ts';
+import { installScript, shimFolder } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
 import { forgetMove, type MoveRecord, recordedMove, recordMove } from './move-record.ts';
 import { prepareTakeBack, takeBack } from './take-back.ts';
+
+/** To claim. There is one move at a time, and one record of it. */
+export const TARGETS = 'targets';
 
 /** Each of these overrides a default or a setting that would overwrite a file, use the stash, or not move at all. */
 export const CAREFUL_MERGE = ['--no-overwrite-ignore', '--no-autostash', '--no-squash', '--quiet'];
@@ -16,6 +25,16 @@ export const CAREFUL_MERGE = ['--no-overwrite-ignore', '--no-autostash', '--no-s
 const CAREFUL_SWITCH = ['--no-overwrite-ignore', '--no-recurse-submodules', '--no-track', '--quiet'];
 /** Unlike update-ref, a fetch from ourselves refuses a branch that some worktree is rebasing. */
 const PLAIN_FETCH = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
+
+/** A move that is cancelled still gets this long, since only one that is stuck is worth cutting off halfway. */
+const CANCEL_GRACE_MS = 2000;
+
+/** Runs the user's hook that follows a move. It changes nothing of ours, so it needs no lock. */
+export type MoveHook = (signal?: AbortSignal) => Promise<void>;
+
+export interface Moved {
+  runHook?: MoveHook;
+}
 
 type Course = Pick<MoveRecord, 'target' | 'expected' | 'commit' | 'isBack'>;
 
@@ -29,7 +48,8 @@ interface Move extends Course {
 
 /**
  * Moves a branch forward to `commit` in one step, along with the files where it is checked out. Changes nothing if
- * any of the user's files is in the way. Returns false if the branch has moved away from `expected` meanwhile.
+ * any of the user's files is in the way. Gives nothing if the branch has meanwhile moved away from `expected`, or its
+ * checkout has left it. Claim TARGETS first.
  */
 export function moveTarget(
   repository: Repository,
@@ -37,7 +57,7 @@ export function moveTarget(
   expected: string | undefined,
   commit: string,
   verb: Move['verb'] = 'merge',
-): Promise<boolean> {
+): Promise<Moved | undefined> {
   return move(repository, {
     target,
     expected,
@@ -55,7 +75,7 @@ export function moveTargetBack(
   target: string,
   expected: string,
   commit: string,
-): Promise<boolean> {
+): Promise<Moved | undefined> {
   return move(repository, {
     target,
     expected,
@@ -72,19 +92,6 @@ async function hasArrived(git: Git, { expected, commit, isBack }: Course, now: s
   return isBack && expected ? !(await git.isAncestor(expected, now)) : git.isAncestor(commit, now);
 }
 
-/** Neither command that moves back compares before it swaps, so a commit made in that instant is put back. */
-async function putBackOvertaken(
-  repository: Repository,
-  { target, expected, commit, isBack }: Course,
-): Promise<boolean> {
-  const { git } = repository;
-  if (!isBack || !expected) return false;
-  const [, left] = await git.lines(['rev-list', '--walk-reflogs', '--max-count=2', branchRef(target), '--']);
-  if (!left || left === expected || !(await git.isAncestor(expected, left))) return false;
-  await moveTarget(repository, target, commit, left, 'undo');
-  return true;
-}
-
 /** Leaves a checkout as it was before a move that was cut off, unless git got as far as moving the branch. */
 export async function settleCutOffMove(repository: Repository): Promise<void> {
   const { project, git } = repository;
@@ -93,12 +100,11 @@ export async function settleCutOffMove(repository: Repository): Promise<void> {
   const { target, commit, files } = record;
   const [now, survives] = await Promise.all([git.commitOf(branchRef(target)), git.commitOf(commit)]);
   const checkout = await checkoutOf(git, target);
-  if (survives && (await hasArrived(git, record, now))) {
-    await putBackOvertaken(repository, record);
-  } else if (survives && checkout && (await exists(checkout)) && !(await foreignAdminOf(project, checkout))) {
+  const isCutOff = survives && !(await hasArrived(git, record, now));
+  if (isCutOff && checkout && (await exists(checkout)) && !(await foreignAdminOf(project, checkout))) {
     const there = git.at(checkout);
     // What a merge or a rebase of the user's has written since would look like ours.
-    const isBusy = await unfinishedIn(await there.run(['rev-parse', '--absolute-git-dir']));
+    const isBusy = await unfinishedIn(git, await there.run(['rev-parse', '--absolute-git-dir']));
     const stillChanged = isBusy ? [] : await takeBack(project, there, commit, files);
     if (stillChanged.length > 0) throw damaged(target, 'merge', checkout, stillChanged);
   }
@@ -114,7 +120,7 @@ function damaged(target: string, verb: Move['verb'], checkout: string, files: st
   );
 }
 
-async function checkoutOf(git: Git, target: string): Promise<string | undefined> {
+export async function checkoutOf(git: Git, target: string): Promise<string | undefined> {
   return (await listCheckouts(git)).find(({ branch }) => branch === target)?.path;
 }
 
@@ -163,26 +169,80 @@ async function requireUsable({ project }: Repository, { target, verb }: Move, ch
   }
 }
 
-async function move(repository: Repository, order: Move): Promise<boolean> {
-  const { project, git } = repository;
+/** Runs the command of a move. bin/move-guard holds git to that very move, and the user's hooks wait until after it. */
+async function runGuarded(
+  { project, env, signal }: Repository,
+  git: Git,
+  { target, expected = '', commit }: Course,
+  { args, isHere, settings }: { args: string[]; isHere: boolean; settings: HookSettings },
+): Promise<GitResult> {
+  const guard = await installScript(MOVE_GUARD_SCRIPT, join(shimFolder(project), 'move'), 'reference-transaction');
+  const later = settings.configured.filter(({ event }) => event.startsWith('post-'));
+  const guarded = git.with({
+    ...settingVariables(
+      env,
+      later.map(({ name }) => [`hook.${name}.enabled`, 'false']),
+    ),
+    SPINNEY_MOVE_REF: branchRef(target),
+    SPINNEY_MOVE_FROM: expected,
+    SPINNEY_MOVE_TO: commit,
+    SPINNEY_MOVE_HERE: isHere ? '1' : '',
+    SPINNEY_MOVE_HOOKS: resolve(git.cwd, settings.hooksPath ?? hooksFolder(project)),
+  });
+  const stuck = new AbortController();
+  const giveUpSoon = (): void => void setTimeout(() => stuck.abort(), CANCEL_GRACE_MS).unref();
+  signal?.addEventListener('abort', giveUpSoon);
+  return guarded
+    .attempt(['-c', `core.hooksPath=${guard}`, ...args], { runsHooks: true, signal: stuck.signal })
+    .finally(() => signal?.removeEventListener('abort', giveUpSoon));
+}
+
+/** The hook that git would have run in the checkout, if the user has it. */
+async function hookAfter(
+  { project }: Repository,
+  git: Git,
+  { expected = '', commit, isBack }: Course,
+  settings: HookSettings,
+): Promise<MoveHook | undefined> {
+  const [event = '', ...args] = isBack ? ['post-checkout', expected, commit, '1'] : ['post-merge', '0'];
+  const file = join(resolve(git.cwd, settings.hooksPath ?? hooksFolder(project)), event);
+  if (!settings.configured.some((hook) => hook.event === event) && !(await exists(file))) return undefined;
+  return async (signal) => {
+    // It may have waited its turn, and such hooks ask what has changed since this.
+    if (!isBack) await git.attempt(['update-ref', 'ORIG_HEAD', expected]);
+    await git.attempt(['hook', 'run', '--ignore-missing', event, '--', ...args], { runsHooks: true, signal });
+  };
+}
+
+async function move(repository: Repository, order: Move): Promise<Moved | undefined> {
+  const { project, git, hold, signal } = repository;
   const { target, expected, commit, isBack, verb } = order;
   const ref = branchRef(target);
   const checkout = await checkoutOf(git, target);
   if (checkout) await requireUsable(repository, order, checkout);
-  const files = checkout ? await prepareTakeBack(git.at(checkout), commit) : [];
+  const there = checkout ? git.at(checkout) : git;
+  const [files, settings] = await Promise.all([
+    checkout ? prepareTakeBack(there, commit) : [],
+    readHookSettings(there),
+  ]);
   await recordMove(project, { target, expected, commit, isBack, files });
   try {
-    if ((await git.commitOf(ref)) !== expected) return false;
-    const result = checkout
-      ? await git.at(checkout).attempt(order.inCheckout, { runsHooks: true })
-      : await git.attempt(order.elsewhere, { runsHooks: true });
+    if ((await git.commitOf(ref)) !== expected) return undefined;
+    signal?.throwIfAborted();
+    const command = { args: checkout ? order.inCheckout : order.elsewhere, isHere: checkout !== undefined, settings };
+    const result = await hold.unlocked(() => runGuarded(repository, there, order, command));
 
     // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
     const now = await git.commitOf(ref);
-    if (await hasArrived(git, order, now)) return !(await putBackOvertaken(repository, order));
-    const stillChanged = checkout ? await takeBack(project, git.at(checkout), commit, files) : [];
+    if (await hasArrived(git, order, now))
+      return { runHook: checkout ? await hookAfter(repository, there, order, settings) : undefined };
+    const hasLeft = checkout !== undefined && (await currentBranch(there)) !== target;
+    // The guard stopped git after it had written the files of whatever the user has checked out or committed.
+    if (checkout && (hasLeft || now !== expected)) await there.attempt(['read-tree', '-m', '-u', commit, 'HEAD']);
+    const stillChanged = checkout && !hasLeft ? await hold.unlocked(() => takeBack(project, there, commit, files)) : [];
     if (checkout && stillChanged.length > 0) throw damaged(target, verb, checkout, stillChanged, result.stderr);
-    if (now !== expected) return false;
+    if (hasLeft || now !== expected || (await checkoutOf(git, target)) !== checkout) return undefined;
+    signal?.throwIfAborted();
     throw refusal(order, checkout, result);
   } finally {
     await forgetMove(project);

@@ -1,7 +1,7 @@
 import type { Commit } from '../../git/commits.ts';
-import { commitsUpTo, standIn, writeCommit } from '../../git/commits.ts';
+import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { mergeTrees, treeOf } from '../../git/trees.ts';
+import { treeOf } from '../../git/trees.ts';
 
 export interface Replayed {
   tip: string;
@@ -11,7 +11,7 @@ export interface Replayed {
 }
 
 /** Copies commits onto another as `git rebase` does, with their authors and without hooks, but in no checkout. */
-export async function replay(git: Git, commits: Commit[], onto: string): Promise<Replayed> {
+export async function replay(git: Git, commits: Commit[], onto: string, keepsDates = false): Promise<Replayed> {
   let [tip, tree] = [onto, await treeOf(git, onto)];
   const ordinary = commits.filter(({ parents }) => parents.length < 2);
   for (const [index, commit] of ordinary.entries()) {
@@ -20,12 +20,13 @@ export async function replay(git: Git, commits: Commit[], onto: string): Promise
       [tip, tree] = [commit.id, commit.tree];
       continue;
     }
-    const picked = parent && (await mergeTrees(git, await standIn(git, tip, [parent]), commit.id));
+    const picked = parent && (await mergeFrom(git, parent, tip, commit.id));
     if (!picked || picked.conflicts) return { tip, tree, rest: ordinary.slice(index) };
     const isThereAlready = picked.tree === tree && commit.tree !== (await treeOf(git, parent));
     if (isThereAlready) continue;
     tree = picked.tree;
-    tip = await writeCommit(git.with(commit.author), { tree, parents: [tip], message: commit.message });
+    const dated = keepsDates ? git.with({ GIT_COMMITTER_DATE: `@${commit.committedAtSeconds} +0000` }) : git;
+    tip = await writeCommit(dated.with(commit.author), { tree, parents: [tip], message: commit.message });
   }
   return { tip, tree, rest: [] };
 }

@@ -1,12 +1,12 @@
 import { mkdir, realpath } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { deleteTree } from '../../base/bulk.ts';
 import { exists, isWithin, listIfPresent } from '../../base/files.ts';
 import { preparePrivateFolder, privateFolderIn } from '../../base/socket-path.ts';
 import { sharedStateDir } from '../../base/user-folders.ts';
 import { adminNamedBy } from '../admin.ts';
 import type { Repository } from '../repository.ts';
-import { deleteTree } from '../trash.ts';
 
 /** A session's name cannot start with a dot, so such a folder is never one's worktree. */
 export const SCRATCH_PREFIX = '.check-';

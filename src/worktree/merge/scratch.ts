@@ -1,13 +1,17 @@
 import { rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
-import { exists, isWithin, listIfPresent, readIfPresent, withoutSlash } from '../../base/files.ts';
+import { deleteAll, deleteTree } from '../../base/bulk.ts';
+import { exists, listIfPresent, readIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
 import { walk } from '../../base/walk.ts';
+import { readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { adminDir, adminNamedBy, adminsFolder } from '../admin.ts';
+import { SCRATCH_LOCK } from '../../git/refs.ts';
+import { followPointers } from '../../git/submodules.ts';
+import { adminDir, adminNamedBy, adminsFolder, unfinishedIn } from '../admin.ts';
 import { isCache } from '../caches.ts';
 import { linkGitCryptKeys } from '../git-crypt.ts';
 import { tidyHome } from '../home.ts';
@@ -17,13 +21,13 @@ import type { Repository } from '../repository.ts';
 import { fingerprint, isAsMade } from '../setup/fingerprint.ts';
 import { isDependency } from '../setup/made.ts';
 import { releasePort } from '../setup/ports.ts';
-import { deleteTree } from '../trash.ts';
 import { hashInstallInputs } from './install-inputs.ts';
 import { deleteOrphans, prepareScratchHome, SCRATCH_PREFIX } from './scratch-home.ts';
 
-const LOCK_REASON = 'Spinney checks merges here';
+/** More than one is made only while a hook or a check is running in the others. */
+export const MAX_SCRATCHES = 4;
 /** What a program that was cut short, or that used git here, may have left in the admin folder. */
-const GIT_LEFTOVERS = ['index.lock', 'HEAD.lock', 'MERGE_HEAD', 'CHERRY_PICK_HEAD', 'rebase-merge', 'rebase-apply'];
+const GIT_LEFTOVERS = ['index.lock', 'HEAD.lock', 'MERGE_HEAD', 'sequencer', 'rebase-merge', 'rebase-apply'];
 
 const schema = z.looseObject({
   /** Setup takes it for a worktree like any other. It is in no ledger and has no marker, so nothing else does. */
@@ -32,15 +36,30 @@ const schema = z.looseObject({
   setUp: z.object({ recipe: z.string(), atMs: z.number() }).nullable().default(null),
 });
 
-/** The checkout in which hooks and checks see a commit before it lands. It holds no one's work. */
+/** A checkout in which hooks and checks see a commit before it lands. It holds no one's work. */
 export class Scratch {
   private constructor(
     private readonly project: Project,
     private readonly file: StateFile<z.infer<typeof schema>>,
+    readonly slot: number,
   ) {}
 
-  static async open(project: Project): Promise<Scratch> {
-    return new Scratch(project, await StateFile.open(join(project.stateDir, 'scratch.json'), { version: 1, schema }));
+  static async open(project: Project, slot: number): Promise<Scratch> {
+    const file = await StateFile.open(join(project.stateDir, slot === 0 ? 'scratch.json' : `scratch-${slot}.json`), {
+      version: 1,
+      schema,
+    });
+    return new Scratch(project, file, slot);
+  }
+
+  /** Those that have been made. */
+  static async all(project: Project): Promise<Scratch[]> {
+    const all = await Promise.all(Array.from({ length: MAX_SCRATCHES }, (_, slot) => Scratch.open(project, slot)));
+    return all.filter(({ lastPath }) => lastPath !== undefined);
+  }
+
+  private get lockReason(): string {
+    return this.slot === 0 ? SCRATCH_LOCK : `${SCRATCH_LOCK} (${this.slot})`;
   }
 
   get lastPath(): string | undefined {
@@ -62,7 +81,7 @@ export class Scratch {
     const worktree = worktreeRecord.parse({ ...fresh, composeProject, port: old?.port, pendingSetup: 'all' });
     Object.assign(file.data, { worktree, setUp: null });
     await file.save();
-    const options = ['--quiet', '--detach', '--no-checkout', '--lock', '--reason', LOCK_REASON];
+    const options = ['--quiet', '--detach', '--no-checkout', '--lock', '--reason', this.lockReason];
     const [anyCommit = 'HEAD'] = await repository.git.lines(['rev-list', '--max-count=1', '--branches']);
     await repository.git.run(['worktree', 'add', ...options, '--', path, anyCommit]);
     worktree.adminId = basename((await adminNamedBy(path)) ?? '');
@@ -88,9 +107,12 @@ export class Scratch {
     await this.file.save();
   }
 
-  /** Half of an admin folder can fail every git command that lists worktrees. */
-  async removeIfHalfMade(): Promise<void> {
-    if (this.file.data.worktree?.adminId === null) await this.remove();
+  /** After a kill. Half of an admin folder can fail every git command, and a branch named for a hook counts as in use. */
+  async recover(git: Git): Promise<void> {
+    const { worktree } = this.file.data;
+    if (worktree?.adminId === null) return this.remove();
+    if (worktree && (await this.isIntact(worktree)))
+      await git.at(worktree.path).attempt(['update-ref', '--no-deref', 'HEAD', 'HEAD']);
   }
 
   /** `homes` are where else it may be, if the repository has moved with it. */
@@ -105,14 +127,15 @@ export class Scratch {
     }
     for (const adminId of await listIfPresent(admins)) {
       const lock = await readIfPresent(join(admins, adminId, 'locked'));
-      if (lock?.trim() === LOCK_REASON) await deleteTree(join(admins, adminId));
+      if (lock?.trim() === this.lockReason) await deleteTree(join(admins, adminId));
     }
   }
 
   /** Leaves exactly `tree` on top of `head`, and what setup made. Returns whether that setup still serves. */
-  async show(git: Git, worktree: Worktree, head: string, tree: string, settings: unknown): Promise<boolean> {
-    const admin = adminDir(this.project, worktree);
+  async show(main: Git, worktree: Worktree, head: string, tree: string, settings: unknown): Promise<boolean> {
+    const [git, admin] = [main.at(worktree.path), adminDir(this.project, worktree)];
     for (const leftover of GIT_LEFTOVERS) await rm(join(admin, leftover), { recursive: true, force: true });
+    if (await unfinishedIn(git, admin)) await git.attempt(['cherry-pick', '--quit']);
     await linkGitCryptKeys(this.project, worktree);
     const isUnharmed = await this.restoreWhatWasMade(worktree);
     // Never a reset, which would move any branch that the last run switched to.
@@ -126,12 +149,20 @@ export class Scratch {
     if (!serves) await this.record(worktree, {}, null);
 
     const made = Object.keys(worktree.made);
-    for (const entry of await untrackedIn(git)) {
-      if (!made.some((own) => isWithin(entry, own))) await deleteTree(join(worktree.path, entry));
-    }
+    const isMade = withinAny(made);
+    await deleteAll(
+      worktree.path,
+      (await untrackedIn(git)).filter((entry) => !isMade(entry)),
+    );
     if (await exists(join(worktree.path, '.gitmodules'))) {
       for (const command of ['git reset --hard', 'git clean -ffd'])
         await git.run(['submodule', '--quiet', 'foreach', '--recursive', command]);
+      const moved = (await readChanges(git)).edited.filter(({ submodule, unstaged }) => submodule && unstaged);
+      await followPointers(
+        main,
+        git,
+        moved.map(({ path, staged }) => ({ path, id: staged.id })),
+      );
     }
     return serves;
   }
@@ -142,9 +173,10 @@ export class Scratch {
     if (!setUp) return false;
     for (const entry of Object.keys(worktree.made)) {
       if (await isAsMade(worktree, entry)) continue;
-      for await (const { path, stats } of walk(worktree.path, entry)) {
-        if (!stats.isDirectory() && stats.mtimeMs > setUp.atMs) await deleteTree(join(worktree.path, path));
-      }
+      const written: string[] = [];
+      for await (const { path, stats } of walk(worktree.path, entry))
+        if (!stats.isDirectory() && stats.mtimeMs > setUp.atMs) written.push(path);
+      await deleteAll(worktree.path, written);
       if (!(await isAsMade(worktree, entry))) return false;
     }
     return true;

@@ -1,21 +1,29 @@
 import { dirname, join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { exists, isWithin, statIfPresent, withoutSlash } from '../../base/files.ts';
+import { exists, foldersOf, statIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
+import type { Changes } from '../../git/changes.ts';
+import { readChanges } from '../../git/changes.ts';
 import { SIGNING_HINT, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { changedFiles, mergeTrees, treeOf } from '../../git/trees.ts';
+import { readHistory } from '../../git/history.ts';
+import { onlyStaged } from '../../git/only-staged.ts';
+import type { Pointer } from '../../git/submodules.ts';
+import { followPointers, inSubmodule } from '../../git/submodules.ts';
+import type { Target } from '../../git/target.ts';
+import { partsOf } from '../../git/target.ts';
+import type { Difference } from '../../git/trees.ts';
+import { changedFiles, GITLINK_MODE, mergeTrees, readDifferences, treeOf } from '../../git/trees.ts';
 import { adminDir, amend } from '../admin.ts';
-import { readChanges, withoutBorrowed } from '../changes.ts';
 import { gitWithHooks } from '../environment/environment.ts';
 import { commitToCatchUpWith } from '../family/catch-up.ts';
 import { type GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { copiedInto } from './landed.ts';
+import { readOwnChanges } from '../setup/links.ts';
+import { historyOf, provenanceOf } from '../work.ts';
 import { describeMergeOf } from './messages.ts';
 import { CAREFUL_MERGE } from './move-target.ts';
-import type { Target } from './target.ts';
 
 export async function unresolvedFiles(git: Git): Promise<string[]> {
   return (await readChanges(git)).edited.filter(({ unmerged }) => unmerged).map(({ path }) => path);
@@ -25,34 +33,108 @@ export function isMerging({ project }: Repository, worktree: Worktree): Promise<
   return exists(join(adminDir(project, worktree), 'MERGE_HEAD'));
 }
 
+/** What a sync would bring. */
+export interface Incoming {
+  /** Real commits: the target's tip, its remote branch's, or both. For a child, its parent's current work. */
+  tips: string[];
+  /** The files that those have together. */
+  files: string;
+  /** How many commits the worktree lacks. */
+  count: number;
+  /** It has changes that the target no longer has, and that are not its own. */
+  hasWithdrawn: boolean;
+  strays: string[];
+}
+
+export async function findIncoming(repository: Repository, worktree: Worktree, target: Target): Promise<Incoming> {
+  const git = repository.git.at(worktree.path);
+  const isOwn = target.name === worktree.target;
+  const ofParent = isOwn && worktree.inherited ? await commitToCatchUpWith(repository, worktree, target) : undefined;
+  const tips = ofParent ? [ofParent] : partsOf(target);
+  const heads = [await git.run(['rev-parse', '--verify', 'HEAD'])];
+  // Another branch adds to the worktree, and takes nothing of its own target's away.
+  const provenance = { ...provenanceOf(repository, worktree), bases: [], takes: [] };
+  const history = isOwn
+    ? await historyOf(repository, worktree, heads, target)
+    : await readHistory(git, { heads, target, provenance });
+  const areCaughtUp = await Promise.all(history.strays.map((stray) => ofParent && git.isAncestor(stray, ofParent)));
+  const strays = history.strays.filter((_, at) => !areCaughtUp[at]);
+  const files = ofParent ?? target.now;
+  const count = Number(await git.run(['rev-list', '--count', ...tips, '^HEAD', '--']));
+  const hasWithdrawn =
+    count === 0 && strays.length > 0 && (await changedFiles(git, history.base ?? files, files)).length > 0;
+  return { tips, files, count, hasWithdrawn, strays };
+}
+
+/** One commit for git to merge. With the strays among its parents, git merges from the right base, and drops them. */
+async function joined(
+  git: Git,
+  { name }: Worktree,
+  target: Target,
+  { tips, files, strays }: Incoming,
+): Promise<string> {
+  const [only] = tips.length + strays.length === 1 ? tips : [];
+  const message =
+    strays.length > 0
+      ? `Join the history of ${name} to ${target.name}`
+      : `Merge remote-tracking branch '${target.remote?.name}' into ${target.name}`;
+  return only ?? writeCommit(git, { tree: await treeOf(git, files), parents: [...tips, ...strays], message });
+}
+
+/** Recorded before the merge, since the agent may be the one who finishes it. */
+async function recordTaken(
+  repository: Repository,
+  worktree: Worktree,
+  target: Target,
+  incoming: Incoming,
+  commit: string,
+): Promise<void> {
+  if (target.name !== worktree.target) return;
+  const had = await repository.git.at(worktree.path).run(['rev-parse', '--verify', 'HEAD']);
+  const taken = [...incoming.tips, ...(incoming.strays.length > 0 ? [commit] : [])];
+  await amend(repository, worktree, {
+    ...(worktree.inherited
+      ? { inherited: [...new Set([...worktree.inherited, ...incoming.tips])] }
+      : { takes: [...worktree.takes, ...taken.map((each) => ({ commit: each, had }))] }),
+    // It is what tells that the remote still has commits which the user has taken off.
+    ...(!target.withdrawn && { localWas: target.local }),
+  });
+}
+
 /** Merges a target into a worktree's branch. Returns the files that conflict, and leaves those to be resolved there. */
 export async function mergeTargetIn(
   repository: Repository,
   worktree: Worktree,
-  target: Target,
-  hooks: GitHooks,
+  { target, incoming, hooks }: { target: Target; incoming: Incoming; hooks: GitHooks },
 ): Promise<string[]> {
+  const { signal } = repository;
   const git = repository.git.at(worktree.path);
-  const theirs = await commitToCatchUpWith(repository, worktree, target);
-  const commit = await withLandedWork(repository, worktree, { ...target, commit: theirs });
-  await requireNoIgnoredInTheWay(git, worktree, { ...target, commit });
-  // Recorded first, since the agent may be the one who finishes the merge.
-  if (worktree.inherited && target.name === worktree.target)
-    await amend(repository, worktree, { inherited: [...new Set([...worktree.inherited, theirs])] });
+  const commit = await joined(git, worktree, target, incoming);
+  const { tree } = await mergeTrees(git, 'HEAD', commit);
+  const differences = await readDifferences(git, ['diff-tree', 'HEAD', tree]);
+  const changes = await readOwnChanges(git, worktree);
+  await requireNoIgnoredInTheWay(worktree, target, changes, differences);
+  await recordTaken(repository, worktree, target, incoming, commit);
   const message = `--message=${describeMergeOf(target.name, worktree.branch)}`;
   // A resolution that rerere staged would leave a merge that has stopped, and no file to name.
   const options = ['--ff', '--commit', '--no-edit', '--no-rerere-autoupdate', ...CAREFUL_MERGE, message];
   const wasMerging = await isMerging(repository, worktree);
   const hooked = await gitWithHooks(repository, worktree);
   const { exitCode, stderr } = await hooks.runIn(worktree.path, (gitOptions) =>
-    hooked.attempt([...gitOptions, 'merge', ...options, commit], { runsHooks: true }),
+    hooked.attempt([...gitOptions, 'merge', ...options, commit], { runsHooks: true, signal }),
   );
-  if (exitCode === 0) return [];
-  const conflicts = await unresolvedFiles(git);
-  if (conflicts.length > 0) return conflicts;
+  const conflicts = exitCode === 0 ? [] : await unresolvedFiles(git);
+  // Cancelled in its post-merge hook, it has happened all the same.
+  if (exitCode === 0 || conflicts.length > 0 || (exitCode === null && (await git.isAncestor(commit, 'HEAD')))) {
+    if (conflicts.length === 0 && exitCode === null) await git.attempt(['merge', '--quit']);
+    await followSubmodules(repository, git, changes, differences);
+    return conflicts;
+  }
   // A hook or the signing refused the commit.
   const wasRefused = !wasMerging && (await isMerging(repository, worktree));
-  if (wasRefused) await git.attempt(['merge', '--abort']);
+  // Git runs pre-merge-commit with the result staged, and before it has noted that a merge is under way.
+  if (wasRefused || (exitCode === null && !wasMerging)) await git.attempt(['reset', '--quiet', '--merge']);
+  signal?.throwIfAborted();
   const said = nonEmptyLines(stderr);
   const merge = `${target.name} into ${worktree.name}`;
   const judges = hooks.among(MERGE_HOOKS);
@@ -73,22 +155,45 @@ export async function mergeTargetIn(
   );
 }
 
-/** The target, with the session's squashed or rebased commits as parents, so that git merges from the right base. */
-async function withLandedWork(repository: Repository, worktree: Worktree, { name, commit }: Target): Promise<string> {
-  const git = repository.git.at(worktree.path);
-  const head = await git.run(['rev-parse', '--verify', 'HEAD']);
-  const originals = await copiedInto(repository, commit, head);
-  if (originals.length === 0) return commit;
-  const parents = [commit, ...(await git.lines(['merge-base', '--all', head, ...originals]))];
-  const message = `Join the work of ${worktree.name} that has landed in ${name}`;
-  return writeCommit(git, { tree: await treeOf(git, commit), parents, message });
+/** Git leaves a submodule where it was, and the next commit of all files would then move it back. */
+async function followSubmodules(
+  { git: main, signal }: Repository,
+  git: Git,
+  before: Changes,
+  differences: Difference[],
+): Promise<void> {
+  const pointers: Pointer[] = [];
+  for (const { path, before: was, after } of differences.filter(({ after }) => after.mode === GITLINK_MODE)) {
+    const isUntouched = !before.edited.some((edit) => edit.path === path) && was.mode === GITLINK_MODE;
+    if (isUntouched && (await inSubmodule(git, path))) pointers.push({ path, id: after.id });
+  }
+  await followPointers(main, git, pointers, signal);
+}
+
+/** Git merges into no index that differs from HEAD, and to clear it would destroy what is only there. */
+export async function requireNothingOnlyStaged(git: Git, { name, path }: Worktree): Promise<void> {
+  const { edited } = await readChanges(git.at(path));
+  const entries = await onlyStaged(
+    git.at(path),
+    edited.filter(({ unstaged, unmerged }) => unstaged && !unmerged),
+  );
+  if (entries.length === 0) return;
+  throw new SpinneyError(
+    'sync-blocked',
+    `${name} has staged ${plural(entries.length, 'file')} with content that is nowhere else, so nothing was changed.`,
+    'In its worktree, keep that content with "git commit", or drop it with "git reset". Then sync again.',
+    entries.map((entry) => entry.path),
+  );
 }
 
 /** A true merge overwrites ignored files, whatever it is told. */
-async function requireNoIgnoredInTheWay(git: Git, worktree: Worktree, target: Target): Promise<void> {
-  const { tree } = await mergeTrees(git, 'HEAD', target.commit);
-  const added = await changedFiles(git, 'HEAD', tree, '--diff-filter=AT');
-  const { ignored } = await withoutBorrowed(await readChanges(git, true), worktree);
+async function requireNoIgnoredInTheWay(
+  worktree: Worktree,
+  target: Target,
+  { ignored }: Changes,
+  differences: Difference[],
+): Promise<void> {
+  const added = differences.filter(({ status }) => 'AT'.includes(status)).map(({ path }) => path);
   const inTheWay = await takenAmong(worktree.path, ignored, added);
   if (inTheWay.length === 0) return;
   throw new SpinneyError(
@@ -101,13 +206,11 @@ async function requireNoIgnoredInTheWay(git: Git, worktree: Worktree, target: Ta
 
 /** Those of the `added` paths that could not be written without destroying one of a checkout's `entries`. */
 export async function takenAmong(checkout: string, entries: string[], added: string[]): Promise<string[]> {
-  const taken = new Set<string>();
-  for (const entry of entries.map(withoutSlash)) {
-    for (const path of added.filter((each) => isWithin(each, entry) || isWithin(entry, each))) {
-      if (await isTaken(checkout, path)) taken.add(path);
-    }
-  }
-  return [...taken];
+  const [isInEntry, holders] = [withinAny(entries), new Set(entries.map(withoutSlash).flatMap(foldersOf))];
+  const taken: string[] = [];
+  for (const path of added)
+    if ((isInEntry(path) || holders.has(path)) && (await isTaken(checkout, path))) taken.push(path);
+  return taken;
 }
 
 /** Whether something is at this path, or other than a folder is where one of its folders must go. */

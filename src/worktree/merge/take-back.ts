@@ -1,23 +1,28 @@
+import type { Stats } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { statAll } from '../../base/bulk.ts';
+import { asBytes } from '../../base/bytes.ts';
 import { statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import { readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
+import { listed } from '../../git/git.ts';
+import { withScratchIndex } from '../../git/index-file.ts';
 import { changedFiles } from '../../git/trees.ts';
-import { readChanges, withScratchIndex } from '../changes.ts';
 import { isOccupied } from '../occupied.ts';
 
 /** Each file that a move would write, and how it was before. */
 export type Fingerprints = [path: string, print: string][];
 
-async function fingerprint(path: string): Promise<string> {
-  const stats = await statIfPresent(path);
+function fingerprint(stats?: Stats): string {
   // A folder's times change with whatever is done inside it.
   return !stats || stats.isDirectory() ? '' : [stats.ino, stats.size, stats.ctimeMs].join();
 }
 
-function fingerprintsOf(git: Git, paths: string[]): Promise<Fingerprints> {
-  return Promise.all(paths.map(async (path) => [path, await fingerprint(join(git.cwd, path))]));
+async function fingerprintsOf(git: Git, paths: string[]): Promise<Fingerprints> {
+  const stats = await statAll(git.cwd, paths);
+  return paths.map((path, at) => [path, fingerprint(stats[at])]);
 }
 
 /**
@@ -56,12 +61,12 @@ export async function takeBack(project: Project, git: Git, commit: string, befor
     input: written.join('\0'),
   });
   for (const path of written.filter((each) => added.has(each)))
-    await rm(join(git.cwd, path), { force: true }).catch(() => {});
+    await rm(asBytes(join(git.cwd, path)), { force: true }).catch(() => {});
   const ours = new Set(written);
   // One at a time, since a filter that fails ends the whole command.
   for (const path of written.filter((each) => !added.has(each))) {
     if (await isOccupied(git.cwd, path)) ours.delete(path);
-    else await git.attempt(['checkout-index', '--force', '--index', '--', path]);
+    else await git.attempt(['checkout-index', '--force', '--index', '-z', '--stdin'], listed([path]));
   }
   const { edited, untracked } = await readChanges(git);
   return [...edited.map(({ path }) => path), ...untracked].filter((path) => ours.has(path));

@@ -1,15 +1,8 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Git } from '../../git/git.ts';
-import type { TargetTips } from '../../git/refs.ts';
-import { tipsOf } from '../../git/refs.ts';
+import type { Target } from '../../git/target.ts';
 import type { Worktree } from '../records.ts';
-
-/** A target branch at one moment. */
-export interface Target extends TargetTips {
-  name: string;
-  /** The local branch's tip, or the remote's where there is no local one yet. */
-  commit: string;
-}
+import { targetOf } from '../work.ts';
 
 /** `naming` is the command, up to the option that names a branch. */
 export function chooseTarget({ name, branch, target }: Worktree, named: string | undefined, naming: string): string {
@@ -23,9 +16,8 @@ export function chooseTarget({ name, branch, target }: Worktree, named: string |
 }
 
 /** `hint` says what to do if there is no such branch. */
-export async function readTarget(git: Git, name: string, hint: string): Promise<Target> {
-  const tips = await tipsOf(git, name);
-  const commit = tips.local ?? tips.remote?.commit;
-  if (!commit) throw new SpinneyError('unknown-ref', `There is no branch "${name}".`, hint);
-  return { ...tips, name, commit };
+export async function readTarget(git: Git, worktree: Worktree, name: string, hint: string): Promise<Target> {
+  const target = await targetOf(git, worktree, name);
+  if (!target) throw new SpinneyError('unknown-ref', `There is no branch "${name}".`, hint);
+  return target;
 }

@@ -1,19 +1,24 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
-import { commitsUpTo, standIn, writeCommit } from '../../git/commits.ts';
+import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { branchRef } from '../../git/refs.ts';
-import { mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
+import { Store } from '../../git/store.ts';
+import type { Target } from '../../git/target.ts';
+import { plainPaths, treeOf } from '../../git/trees.ts';
 import { amend, problemWith } from '../admin.ts';
-import { landingPin } from '../pins.ts';
+import { reclaim } from '../family/hand-over.ts';
 import type { Landing, Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { requireRestorable, restoreWorktree } from '../restore.ts';
-import { holdersOf, othersOf } from './landed.ts';
+import { basesOf } from '../start-point.ts';
+import type { NameTest, Restored } from '../trash/restore.ts';
+import { restoreWorktree } from '../trash/restore.ts';
+import { holdersOf, othersOf, withoutWork } from './landed.ts';
+import type { Moved } from './move-target.ts';
 import { moveTarget, moveTargetBack } from './move-target.ts';
 import { renew } from './replay.ts';
-import { readTarget, type Target } from './target.ts';
+import { readTarget } from './target.ts';
 
 /** The worktrees that have a merge's work as their own, and not from the target: its forks, and what is stacked on any. */
 function kinOf(
@@ -29,29 +34,33 @@ function kinOf(
 }
 
 /**
- * A session that got the work from the target would land it again, unannounced, once the target has moved back. A merge
- * recorded without `sharers` cannot tell that session from a fork, so it gives a warning in place of the refusal.
+ * Keeps each session that got the work from the target from landing it again. A merge recorded without `sharers`
+ * cannot tell such a session from a fork, whose work it is too. Gives the words for either.
  */
-async function requireNotPassedOn(repository: Repository, landing: Landing, id: string): Promise<string | undefined> {
+async function disownInOthers(repository: Repository, landing: Landing): Promise<string | undefined> {
   const kin = kinOf(repository, landing);
-  const carriers = (await holdersOf(repository, landing)).filter((each) => !kin.includes(each) && !each.inherited);
+  const carriers = (await holdersOf(repository, { ...landing, copied: undefined })).filter(
+    (each) => !kin.includes(each),
+  );
   if (carriers.length === 0) return undefined;
-  const { target, worktree, sharers } = landing;
+  const { worktree, sharers, after } = landing;
   const names = carriers.map(({ name }) => name).join(', ');
   if (!sharers) return `The work of ${worktree.name} is also in ${names}, and would land again from there.`;
-  throw new SpinneyError(
-    'target-moved',
-    `${names} got the work of ${worktree.name} from ${target} and would land it again, so ${target} was not moved back.`,
-    revertHint(id),
-  );
+  for (const carrier of carriers) {
+    const got = await basesOf(repository.git, await repository.git.run(['rev-parse', branchRef(carrier.branch)]), [
+      after,
+    ]);
+    await amend(repository, carrier, { bases: [...new Set([...(carrier.bases ?? []), ...got])] });
+  }
+  return `The files of ${names} hold the work of ${worktree.name} until the next sync, but it will not land from there.`;
 }
 
 function revertHint(id: string): string {
   return `To take that work out with a new commit: spinney undo ${id} --revert`;
 }
 
-function readTargetOf(git: Git, { target }: Landing, id: string): Promise<Target> {
-  return readTarget(git, target, `To bring back just its worktree: spinney undo ${id} --worktree-only`);
+function readTargetOf(git: Git, { worktree, target }: Landing, id: string): Promise<Target> {
+  return readTarget(git, worktree, target, `To bring back just its worktree: spinney undo ${id} --worktree-only`);
 }
 
 /** Why moving the target back would lose a commit or rewrite what others have, if it would. */
@@ -73,10 +82,10 @@ async function beginUndo(
   { ledger }: Repository,
   landing: Landing,
   underWay: Landing['underWay'],
-  move: () => Promise<boolean> = async () => true,
-): Promise<boolean> {
+  move: () => Promise<Moved | undefined> = async () => ({}),
+): Promise<Moved | undefined> {
   await ledger.commit({ record: { ...landing, underWay } });
-  let moved = false;
+  let moved: Moved | undefined;
   try {
     moved = await move();
   } finally {
@@ -85,20 +94,25 @@ async function beginUndo(
   return moved;
 }
 
-/** Puts the target back where it was before a merge. `id` is what the user calls that merge. Gives any warning. */
-export async function takeMergeBack(repository: Repository, landing: Landing, id: string): Promise<string | undefined> {
-  const { git } = repository;
+/** Puts the target back where it was before a merge. `id` is what the user calls that merge. */
+export async function takeMergeBack(
+  repository: Repository,
+  landing: Landing,
+  id: string,
+): Promise<Moved & { warning?: string }> {
+  const { project, git } = repository;
   const { before, after, worktree } = landing;
   const target = await readTargetOf(git, landing, id);
   // By hand, or by an undo that failed later on.
-  if (target.commit === before) return undefined;
+  if (target.commit === before) return {};
   let reason = await reasonToStay(git, landing, target);
   if (!reason) {
-    const warning = await requireNotPassedOn(repository, landing, id);
+    const warning = await disownInOthers(repository, landing);
     // Until the worktree is back, nothing else may hold its commits.
-    await git.run(['update-ref', landingPin(landing), after]);
-    const move = (): Promise<boolean> => moveTargetBack(repository, target.name, after, before);
-    if (await beginUndo(repository, landing, { step: 'take-back' }, move)) return warning;
+    await repository.hold.unlocked(() => new Store(project, git).keep(landing.id, [after], othersOf(landing)));
+    const move = (): Promise<Moved | undefined> => moveTargetBack(repository, target.name, after, before);
+    const moved = await beginUndo(repository, landing, { step: 'take-back' }, move);
+    if (moved) return { ...moved, warning };
     reason = 'has moved on';
   }
   throw new SpinneyError(
@@ -108,16 +122,16 @@ export async function takeMergeBack(repository: Repository, landing: Landing, id
   );
 }
 
-/** Adds a commit to the target that takes out a merge's changes. Returns it, or null if they are gone already. */
-export async function revertMerge(repository: Repository, landing: Landing, id: string): Promise<string | null> {
+/** Adds a commit to the target that takes out a merge's changes. It is null if they are gone already. */
+export async function revertMerge(
+  repository: Repository,
+  landing: Landing,
+  id: string,
+): Promise<Moved & { commit: string | null }> {
   const { git } = repository;
-  const { before, after, upstream, worktree } = landing;
+  const { before, after, worktree } = landing;
   const target = await readTargetOf(git, landing, id);
-  // The remote's commits that came along are not the session's, and stay.
-  const withUpstream = upstream ? await mergeTrees(git, before, upstream) : undefined;
-  const without = withUpstream && !withUpstream.conflicts ? withUpstream.tree : before;
-  const [ours, theirs] = await Promise.all([standIn(git, target.commit, [after]), standIn(git, without, [after])]);
-  const { tree, conflicts } = await mergeTrees(git, ours, theirs);
+  const { tree, conflicts } = await mergeFrom(git, after, target.commit, await withoutWork(git, landing));
   if (conflicts) {
     throw new SpinneyError(
       'conflict',
@@ -128,13 +142,14 @@ export async function revertMerge(repository: Repository, landing: Landing, id: 
   }
   if (tree === (await treeOf(git, target.commit))) {
     await beginUndo(repository, landing, { step: 'revert', revert: target.commit });
-    return null;
+    return { commit: null };
   }
   const message = `Revert "${worktree.name}"\n\nThis reverts ${before}..${after}.`;
   // As with `git revert`, no commit hook runs.
   const commit = await writeCommit(git, { tree, parents: [target.commit], message });
-  const move = (): Promise<boolean> => moveTarget(repository, target.name, target.local, commit, 'undo');
-  if (await beginUndo(repository, landing, { step: 'revert', revert: commit }, move)) return commit;
+  const move = (): Promise<Moved | undefined> => moveTarget(repository, target.name, target.local, commit, 'undo');
+  const moved = await beginUndo(repository, landing, { step: 'revert', revert: commit }, move);
+  if (moved) return { ...moved, commit };
   throw new SpinneyError('target-busy', `${target.name} has just moved, so nothing was changed.`, 'Undo again.');
 }
 
@@ -167,22 +182,18 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
 
 /** The last step of an undo: sessions that were stacked on the worktree are so again, and the merge is forgotten. */
 async function forgetMerge(repository: Repository, landing: Landing): Promise<void> {
-  const { git, ledger } = repository;
-  const isBack = ledger.find(landing.worktree.id) !== undefined;
-  for (const id of isBack ? (landing.dependants ?? []) : []) {
-    const dependant = ledger.find(id);
-    if (dependant?.target === landing.target) await amend(repository, dependant, { target: landing.worktree.branch });
-  }
-  await git.run(['update-ref', '-d', landingPin(landing)]);
+  const { project, git, ledger } = repository;
+  const worktree = ledger.find(landing.worktree.id);
+  if (worktree) await reclaim(repository, worktree, landing.dependants, landing.target);
+  await new Store(project, git).drop(landing.id);
   await ledger.commit({ forget: landing });
 }
 
 /** Where the work will be once the target no longer has it. A worktree that the merge kept may have gone since. */
-export async function requirePlaceFor(
-  repository: Repository,
+export function requirePlaceFor(
+  { ledger }: Repository,
   { worktree }: Landing,
-): Promise<{ kept: Worktree } | { removal: Removal }> {
-  const { ledger } = repository;
+): { kept: Worktree } | { removal: Removal } {
   const kept = ledger.find(worktree.id);
   if (kept) return { kept };
   const removal = ledger.trashed.findLast((each) => each.worktree.id === worktree.id && each.cause !== 'rollback');
@@ -193,7 +204,6 @@ export async function requirePlaceFor(
       'Take it out with "git revert", which keeps it in the history.',
     );
   }
-  await requireRestorable(repository, removal);
   return { removal };
 }
 
@@ -202,10 +212,17 @@ export async function finishUndo(
   repository: Repository,
   landing: Landing,
   how: 'take-back' | 'revert',
-): Promise<{ worktree: Worktree; reopened: Worktree[] }> {
-  const place = await requirePlaceFor(repository, landing);
-  const worktree = 'kept' in place ? place.kept : await restoreWorktree(repository, place.removal);
+  isTaken?: NameTest,
+): Promise<Restored & { reopened: Worktree[] }> {
+  const { project, git } = repository;
+  const place = requirePlaceFor(repository, landing);
+  if (!(await git.commitOf(landing.after))) await new Store(project, git).bringBack(landing.id);
+  // The target has moved by now, so there is no going back.
+  const restored =
+    'kept' in place
+      ? { worktree: place.kept }
+      : await restoreWorktree({ ...repository, signal: undefined }, place.removal, isTaken);
   const reopened = how === 'revert' ? await reopenWork(repository, landing) : [];
   await forgetMerge(repository, landing);
-  return { worktree, reopened };
+  return { ...restored, reopened };
 }

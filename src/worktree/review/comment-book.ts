@@ -20,7 +20,8 @@ export class CommentBook {
 
   static async open(project: Project, ledger: Ledger): Promise<CommentBook> {
     const file = await StateFile.open(join(project.stateDir, 'comments.json'), format);
-    const known = new Set([...ledger.worktrees, ...ledger.journal.map(({ worktree }) => worktree)].map(({ id }) => id));
+    const entries = Object.keys(file.data.byWorktree).every((id) => ledger.find(id)) ? [] : await ledger.everything();
+    const known = new Set([...ledger.worktrees, ...entries.map(({ worktree }) => worktree)].map(({ id }) => id));
     file.data.byWorktree = Object.fromEntries(Object.entries(file.data.byWorktree).filter(([id]) => known.has(id)));
     return new CommentBook(file);
   }

@@ -1,19 +1,15 @@
 import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
+import { isDirty } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { tipsOf } from '../../git/refs.ts';
 import { UNCOMMITTED } from '../../protocol/diff-range.ts';
 import type { LeftOut } from '../../protocol/review.ts';
 import { requireGitWorktree } from '../admin.ts';
-import { readChanges, withoutBorrowed } from '../changes.ts';
-import { othersCommits } from '../family/inherited.ts';
-import { asIfMerged, copiedInto, forkPointOf, unadoptedBy } from '../merge/landed.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { borrowedPaths } from '../setup/links.ts';
-import { isDirty } from '../status.ts';
+import { broughtTo } from '../setup/links.ts';
+import { snapshotOf } from '../work.ts';
 import { SideStore } from './side-store.ts';
-import { bulkIn, excluding, nestedRepositories, snapshotCommit } from './snapshot.ts';
 
 /** Plumbing ignores most of the user's diff settings. These are the rest. */
 const SETTINGS = ['-c', 'diff.suppressBlankEmpty=false', '-c', 'core.quotePath=true'];
@@ -30,7 +26,7 @@ export interface Scope {
 export interface Comparison {
   git: Git;
   base: string;
-  /** For rev-list: the session's own commits. */
+  /** The session's own commits, newest first. */
   ownCommits: string[];
   dirty: boolean;
   leftOut: LeftOut[];
@@ -40,7 +36,7 @@ export interface Comparison {
   writePatch(options: string[], settings?: string[]): Promise<string>;
 }
 
-/** Compares a worktree as it is now with the point where it left its target. It changes nothing and takes no lock. */
+/** Compares a worktree as it is now with the point where its own work begins. It changes nothing and takes no lock. */
 export async function withComparison<T>(
   repository: Repository,
   worktree: Worktree,
@@ -48,46 +44,38 @@ export async function withComparison<T>(
   use: (comparison: Comparison) => Promise<T>,
 ): Promise<T> {
   await requireGitWorktree(repository.project, worktree, 'review');
-  const inWorktree = repository.git.at(worktree.path);
-  const [changes, tips, borrowed] = await Promise.all([
-    readChanges(inWorktree).then((all) => withoutBorrowed(all, worktree)),
-    tipsOf(repository.git, worktree.target),
-    borrowedPaths(worktree),
-  ]);
-  const head = changes.head ?? worktree.base;
-  const others = await othersCommits(repository.git, worktree, tips);
-  const dirty = isDirty(changes);
+  const work = await snapshotOf(repository, worktree, { withLarge: withBulk });
+  const { head, history, changes } = work;
   const isOneCommit = only !== undefined && only !== UNCOMMITTED;
-  const leftOut = isOneCommit
-    ? []
-    : [...nestedRepositories(changes), ...(withBulk ? [] : await bulkIn(inWorktree, changes))];
+  // The tree of all its work has none of these, but one of its commits may.
+  const borrowed = only ? (await broughtTo(worktree)).borrowed.filter((path) => path.isWellFormed()) : [];
 
   const store = await SideStore.create(repository.project);
   try {
-    const aside = store.behind(repository);
     // That variable would override the number of context lines.
-    const git = aside.git.with({ GIT_DIFF_OPTS: '' });
-    const unadopted = (await unadoptedBy(repository, worktree, head)).map((landing) => landing.unadopted.tip);
-    const copied = await copiedInto(aside, others[0] ?? head, await asIfMerged(git, head, unadopted));
-    const landed = [...others, ...copied];
-    const ends = async (): Promise<[string, string]> => {
-      if (isOneCommit) return endsOfCommit(git, inWorktree, only, worktree.name);
-      const tip = dirty ? await snapshotCommit(aside, worktree, changes, leftOut) : head;
-      if (only) return [head, tip];
-      const forkPoint = await forkPointOf(git, await asIfMerged(git, tip, unadopted), landed, repository.git);
-      return [forkPoint ?? worktree.base, tip];
-    };
-    const [base, tip] = await ends();
+    const git = store.behind(repository).git.with({ GIT_DIFF_OPTS: '' });
+    const [base, tip] = isOneCommit
+      ? await endsOfCommit(git, repository.git.at(worktree.path), only, worktree.name)
+      : [only ? head : (history.base ?? worktree.base), (await work.write(git)).tree];
     const diffTree = (...options: string[]): string[] => [
       ...SETTINGS,
-      ...['diff-tree', ...OPTIONS, ...options, base, tip, '--', ...excluding(borrowed)],
+      ...['diff-tree', ...OPTIONS, ...options, base, tip, '--', ...borrowed.map((path) => `:(exclude,literal)${path}`)],
     ];
     const writePatch = async (options: string[], settings: string[] = []): Promise<string> => {
       const file = join(store.folder, 'patch');
       await git.run([...settings, ...diffTree('--patch', ...options, `--output=${file}`)]);
       return file;
     };
-    return await use({ git, base, ownCommits: [head, '--not', ...landed], dirty, leftOut, diffTree, writePatch });
+    const leftOut = isOneCommit ? [] : work.leftOut;
+    return await use({
+      git,
+      base,
+      ownCommits: history.commits,
+      dirty: isDirty(changes),
+      leftOut,
+      diffTree,
+      writePatch,
+    });
   } finally {
     await store.remove();
   }

@@ -72,7 +72,9 @@ export function readPatch(
 
 async function readCommits({ git, ownCommits }: Comparison): Promise<Commit[]> {
   const format = ['--no-commit-header', '--encoding=UTF-8', '--format=%x00%H%n%an%n%aI%n%s%n%b'];
-  const entries = await git.fields(['rev-list', '--topo-order', `-${MAX_COMMITS}`, ...format, ...ownCommits, '--']);
+  const shown = ownCommits.slice(0, MAX_COMMITS);
+  const entries =
+    shown.length > 0 ? await git.fields(['rev-list', '--no-walk=unsorted', ...format, ...shown, '--']) : [];
   return entries.map((entry) => {
     const [id = '', author = '', time = '', subject = '', ...body] = entry.split('\n');
     return { id, author, time, subject, body: body.join('\n').trimEnd() };

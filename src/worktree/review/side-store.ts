@@ -1,9 +1,10 @@
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { deleteTree } from '../../base/bulk.ts';
 import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
+import { scratchFolder } from '../../base/project.ts';
 import { BOOKKEEPING } from '../../git/commits.ts';
-import { scratchFolder } from '../changes.ts';
 import type { Repository } from '../repository.ts';
 
 /**
@@ -27,6 +28,6 @@ export class SideStore {
   }
 
   remove(): Promise<void> {
-    return rm(this.folder, { recursive: true, force: true });
+    return deleteTree(this.folder);
   }
 }

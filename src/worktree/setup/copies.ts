@@ -98,7 +98,7 @@ export async function staleCopies(repository: Repository, worktree: Worktree): P
   return stale;
 }
 
-/** Call it in the workspace's queue, so that no removal sees a copy and its record disagree. */
+/** Claim the worktree first, so that no removal sees a copy and its record disagree. */
 export async function refreshCopies(repository: Repository, worktree: Worktree): Promise<void> {
   const stale = await staleCopies(repository, worktree);
   for (const path of stale) await writeCopy(repository, worktree, path, worktree.copies[path]?.print ?? '');

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { chmod, lstat, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
+import { chmod, copyFile, lstat, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { asBytes, fromBytes } from '../../base/bytes.ts';
 import { copyTree, isWithin } from '../../base/files.ts';
 import type { Relocate } from '../environment/relocate.ts';
 
@@ -9,19 +10,20 @@ const MAX_RELOCATED_BYTES = 1024 * 1024;
 
 /** Copies a file so that where it named the main checkout, it names the worktree. */
 export async function copyRelocated(from: string, to: string, relocate: Relocate): Promise<void> {
-  const { size, mode } = await lstat(from);
-  const bytes = size <= MAX_RELOCATED_BYTES ? await readFile(from) : undefined;
+  const { size, mode } = await lstat(asBytes(from));
+  const bytes = size <= MAX_RELOCATED_BYTES ? await readFile(asBytes(from)) : undefined;
   const text = bytes && isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : '';
   const relocated = relocate(text);
-  if (relocated === text) return copyTree(from, to);
-  await writeFile(to, relocated, { mode, flag: 'wx' });
-  await chmod(to, mode);
+  // Node's own copy takes only names that are UTF-8.
+  if (relocated === text) return from.isWellFormed() ? copyTree(from, to) : copyFile(asBytes(from), asBytes(to));
+  await writeFile(asBytes(to), relocated, { mode, flag: 'wx' });
+  await chmod(asBytes(to), mode);
 }
 
 /** Copies a link of the main checkout's, so that it leads to the same place in the worktree, or outside both. */
 export async function copyLink(root: string, path: string, to: string, relocate: Relocate): Promise<void> {
-  const target = await readlink(join(root, path));
+  const target = fromBytes(await readlink(asBytes(join(root, path)), 'buffer'));
   const end = resolve(root, dirname(path), target);
   const staysInside = !isAbsolute(target) && !join(dirname(path), target).startsWith('../') && isWithin(end, root);
-  await symlink(staysInside ? target : relocate(end), to);
+  await symlink(asBytes(staysInside ? target : relocate(end)), asBytes(to));
 }

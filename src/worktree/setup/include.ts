@@ -1,11 +1,16 @@
 import { mkdir, readFile, realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import ignore, { type Ignore } from 'ignore';
+import { asBytes } from '../../base/bytes.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { decodeText, exists, isWithin, orAbsent, withoutSlash } from '../../base/files.ts';
 import { type Entry, walk } from '../../base/walk.ts';
+import { amend } from '../admin.ts';
 import type { Relocate } from '../environment/relocate.ts';
+import type { Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
 import { copyLink, copyRelocated } from './copy-in.ts';
+import { fingerprint } from './fingerprint.ts';
 
 /** The patterns of a .worktreeinclude. */
 export class IncludeList {
@@ -73,8 +78,8 @@ export async function canPlace(worktree: string, path: string): Promise<boolean>
   if (await exists(join(worktree, path))) return false;
   let parent = dirname(join(worktree, path));
   while (!(await exists(parent))) parent = dirname(parent);
-  if (!isWithin((await orAbsent(realpath(parent))) ?? '', worktree)) return false;
-  return mkdir(dirname(join(worktree, path)), { recursive: true }).then(
+  if (!isWithin((await orAbsent(realpath(asBytes(parent)))) ?? '', worktree)) return false;
+  return mkdir(asBytes(dirname(join(worktree, path))), { recursive: true }).then(
     () => true,
     () => false,
   );
@@ -102,16 +107,52 @@ export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPla
   }
 }
 
+/** Each one with a record of its own is looked at for every status. */
+const MAX_RECORDED_FILES = 200;
+
 /** Copies what is wanted and not there yet. Returns how many files that was. */
-export async function copyIgnored(plan: CopyPlan, signal: AbortSignal): Promise<number> {
+export async function copyIgnored(
+  repository: Repository,
+  worktree: Worktree,
+  plan: CopyPlan,
+  signal: AbortSignal,
+): Promise<number> {
+  const lacking: Entry[][] = [];
+  for (const entry of plan.entries) {
+    const files: Entry[] = [];
+    for await (const file of filesToCopy({ ...plan, entries: [entry] })) {
+      signal.throwIfAborted();
+      if (!(await exists(join(plan.to, file.path)))) files.push(file);
+    }
+    lacking.push(files);
+  }
+  const byFile: string[] = [];
+  const byEntry: string[] = [];
+  // The smallest first, since keys and settings are few.
+  for (const [at, files] of [...lacking.entries()].sort(([, one], [, other]) => one.length - other.length)) {
+    if (byFile.length + files.length <= MAX_RECORDED_FILES) byFile.push(...files.map(({ path }) => path));
+    else byEntry.push(plan.entries[at] ?? '');
+  }
+  const record = (prints: [string, string][]): Promise<void> => {
+    const copies = Object.fromEntries(prints.map(([path, print]) => [path, { print, original: null }]));
+    const brought = [...new Set([...worktree.brought, ...byEntry])];
+    return amend(repository, worktree, { copies: { ...worktree.copies, ...copies }, brought });
+  };
+  // First, since a secret that we did not know to be a copy could be merged.
+  await record(byFile.map((path) => [path, '']));
+
   let copied = 0;
-  for await (const { path, stats } of filesToCopy(plan)) {
-    signal.throwIfAborted();
-    if (!(await canPlace(plan.to, path))) continue;
-    const to = join(plan.to, path);
-    if (stats.isSymbolicLink()) await copyLink(plan.from, path, to, plan.relocate);
-    else await copyRelocated(join(plan.from, path), to, plan.relocate);
-    copied++;
+  try {
+    for (const { path, stats } of lacking.flat()) {
+      signal.throwIfAborted();
+      if (!(await canPlace(plan.to, path))) continue;
+      const to = join(plan.to, path);
+      if (stats.isSymbolicLink()) await copyLink(plan.from, path, to, plan.relocate);
+      else await copyRelocated(join(plan.from, path), to, plan.relocate);
+      copied++;
+    }
+  } finally {
+    await record(await Promise.all(byFile.map(async (path) => [path, await fingerprint(plan.to, path)])));
   }
   return copied;
 }

@@ -4,7 +4,11 @@ import { AGENT_FILES, isAgentFile } from '../../base/agent-files.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { copyTree, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
+import type { Changes } from '../../git/changes.ts';
+import { readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
+import type { Brought } from '../../git/snapshot.ts';
+import { withoutBrought } from '../../git/snapshot.ts';
 import { amend } from '../admin.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -24,9 +28,15 @@ export async function intactLinks({ path, links }: Worktree): Promise<string[]> 
   return links.filter((link, index) => isAbsolute(targets[index] ?? '') && targets[index]?.endsWith(`/${link}`));
 }
 
-/** What is really the main checkout's: our links, and our copies until those are edited. */
-export async function borrowedPaths(worktree: Worktree): Promise<string[]> {
-  return [...(await linkedPaths(worktree)), ...(await sortCopies(worktree)).untouched];
+/** Our links and untouched copies are really the main checkout's. An edited copy still has the user's secrets. */
+export async function broughtTo(worktree: Worktree): Promise<Brought> {
+  const [linked, { untouched, edited }] = await Promise.all([linkedPaths(worktree), sortCopies(worktree)]);
+  return { borrowed: [...linked, ...untouched], hidden: [...edited, ...worktree.brought] };
+}
+
+/** A worktree's uncommitted and ignored files, less what is the main checkout's. */
+export async function readOwnChanges(git: Git, worktree: Worktree): Promise<Changes> {
+  return withoutBrought(worktree.path, await readChanges(git.at(worktree.path), true), await broughtTo(worktree));
 }
 
 /** Our links, and what `unlink` made of them until that is edited. */
@@ -36,13 +46,6 @@ async function linkedPaths(worktree: Worktree): Promise<string[]> {
     if ((await fingerprint(worktree.path, path)) === print) paths.push(path);
   }
   return paths;
-}
-
-/** What no commit of ours may hold. An edited copy still has the user's secrets, so it lands only if someone added it. */
-export async function pathsThatNeverLand(inWorktree: Git, worktree: Worktree): Promise<string[]> {
-  const [linked, { untouched, edited }] = await Promise.all([linkedPaths(worktree), sortCopies(worktree)]);
-  const added = edited.length > 0 ? await inWorktree.about(edited).fields(['ls-files', '-z']) : [];
-  return [...linked, ...untouched, ...edited.filter((path) => !added.includes(path))];
 }
 
 /**

@@ -1,12 +1,15 @@
 import { appendFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { foldersOf, withinAny } from '../../base/files.ts';
+import { untrackedTops } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
+import { listed, splitFields } from '../../git/git.ts';
 import { amend } from '../admin.ts';
 import { isCache } from '../caches.ts';
-import { readChanges, withoutBorrowed } from '../changes.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { fingerprint, isAsMade } from './fingerprint.ts';
+import { readOwnChanges } from './links.ts';
 
 /** Where package managers put what they fetch and build. */
 const DEPENDENCY_FOLDER =
@@ -16,22 +19,46 @@ export function isDependency(entry: string): boolean {
   return DEPENDENCY_FOLDER.test(entry);
 }
 
+/** Those of a worktree's untracked entries that the main checkout's rules would have git ignore. */
+export async function ignoredInMain({ project, git }: Repository, entries: string[]): Promise<string[]> {
+  if (project.bare || entries.length === 0) return [];
+  // With its dot, no path is taken for a pathspec's magic.
+  const { stdout } = await git.attempt(['check-ignore', '-z', '--stdin'], listed(entries.map((entry) => `./${entry}`)));
+  return splitFields(stdout).map((path) => path.slice('./'.length));
+}
+
 /**
- * Call this before a step of setup. The function returned records the ignored files that the step made, which then do
- * not count as work until they change. Whatever was there before and was not setup's own stays work.
+ * Call this before a step of setup. The function returned records the ignored files that the step made, which never
+ * land, and do not count as work until they change. Whatever was there before and was not setup's own stays work.
+ * So does a file that neither checkout ignores: the user may have written it just then, and review shows it.
  */
 export async function watchWhatIsMade(repository: Repository, worktree: Worktree): Promise<() => Promise<void>> {
-  const ignored = async (): Promise<string[]> =>
-    (await withoutBorrowed(await readChanges(repository.git.at(worktree.path), true), worktree)).ignored;
-  const notOurs = new Set<string>();
-  for (const entry of await ignored()) if (!(await isAsMade(worktree, entry))) notOurs.add(entry);
+  const { git } = repository;
+  const before = await readOwnChanges(git, worktree);
+  const notOurs = new Set(before.untracked);
+  for (const entry of before.ignored) if (!(await isAsMade(worktree, entry))) notOurs.add(entry);
   return async () => {
+    const { ignored, untracked } = await readOwnChanges(git, worktree);
+    const fresh = untracked.filter((path) => !notOurs.has(path));
+    const holdsOld = new Set(before.untracked.flatMap(foldersOf).map((folder) => `${folder}/`));
+    const tops = fresh.length > 0 ? await untrackedTops(git.at(worktree.path)) : [];
+    const folders = await ignoredInMain(
+      repository,
+      tops.filter((top) => top.endsWith('/') && !holdsOld.has(top)),
+    );
+    const isInFolder = withinAny(folders);
+    const files = await ignoredInMain(
+      repository,
+      fresh.filter((path) => !isInFolder(path)),
+    );
+    const entries = [...ignored.filter((entry) => !notOurs.has(entry)), ...folders, ...files];
     const made: [string, string][] = [];
-    for (const entry of await ignored()) {
-      if (!notOurs.has(entry) && !(await isCache(worktree.path, entry)))
-        made.push([entry, await fingerprint(worktree.path, entry)]);
-    }
-    await amend(repository, worktree, { made: Object.fromEntries(made) });
+    for (const entry of entries)
+      if (!(await isCache(worktree.path, entry))) made.push([entry, await fingerprint(worktree.path, entry)]);
+    await amend(repository, worktree, {
+      made: Object.fromEntries(made),
+      brought: [...new Set([...worktree.brought, ...entries])],
+    });
   };
 }
 

@@ -1,9 +1,12 @@
 import { join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { exists } from '../../base/files.ts';
+import { plural } from '../../base/text.ts';
 import { walk } from '../../base/walk.ts';
+import { readIndex } from '../../git/index-file.ts';
+import type { Pointer } from '../../git/submodules.ts';
+import { checkOutUnpublished, isUnpublished } from '../../git/submodules.ts';
 import { basePython } from '../environment/python.ts';
-import { readIndex } from '../nested.ts';
 import { isOpaque, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { detectInstalls } from './package-managers.ts';
@@ -23,7 +26,7 @@ export type Step =
 const MAX_MANIFEST_DEPTH = 3;
 
 /** Those that the user has initialised in the main checkout. Doing so for others would change the shared config. */
-async function submoduleSteps({ project }: Repository, worktree: Worktree, submodules: string[]): Promise<Step[]> {
+async function submoduleSteps({ project, git }: Repository, worktree: Worktree, submodules: string[]): Promise<Step[]> {
   const paths: string[] = [];
   for (const path of submodules) {
     const [inMain, inWorktree, hasFolder] = await Promise.all(
@@ -33,7 +36,17 @@ async function submoduleSteps({ project }: Repository, worktree: Worktree, submo
   }
   if (paths.length === 0 || !(await exists(join(worktree.path, '.gitmodules')))) return [];
   const commands = [['git', '--literal-pathspecs', 'submodule', 'update', '--init', '--recursive', '--', ...paths]];
-  return [{ kind: 'command', label: 'Checking out submodules', commands, cwd: worktree.path }];
+  const steps: Step[] = [{ kind: 'command', label: 'Checking out submodules', commands, cwd: worktree.path }];
+  const there = git.at(worktree.path);
+  const unpublished: Pointer[] = [];
+  for (const path of paths) {
+    const id = await there.run(['rev-parse', '--verify', '--end-of-options', `:0:${path}`]);
+    if (await isUnpublished(git.at(join(project.root, path)), id)) unpublished.push({ path, id });
+  }
+  const run = (): Promise<string> =>
+    checkOutUnpublished(git, there, unpublished).then(() => `Copied ${plural(unpublished.length, 'submodule')}.`);
+  const label = 'Copying submodules with unpushed commits from the main checkout';
+  return unpublished.length > 0 ? [{ kind: 'copy', label, run }, ...steps] : steps;
 }
 
 async function filesNearTheTop(folder: string): Promise<string[]> {

@@ -71,7 +71,11 @@ export async function ensurePort(repository: Repository, worktree: Worktree): Pr
       return first;
     }
   }
-  throw new SpinneyError('no-ports', 'Every block of ports belongs to a worktree.', 'Remove some: spinney sweep');
+  throw new SpinneyError(
+    'no-ports',
+    'Every block of ports belongs to a worktree.',
+    'Merge or discard some, here or in your other projects. "spinney sweep" removes those that hold no work.',
+  );
 }
 
 export async function releasePort(project: Project, worktree: Worktree): Promise<void> {

@@ -3,8 +3,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { AGENT_FILES, isInstructions } from '../../base/agent-files.ts';
 import { exists, isWithin } from '../../base/files.ts';
 import { plural } from '../../base/text.ts';
+import { readChanges } from '../../git/changes.ts';
 import { listCheckouts } from '../../git/refs.ts';
-import { readChanges } from '../changes.ts';
 import { relocator } from '../environment/relocate.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -69,6 +69,6 @@ export async function shareFiles(
   await makeLinks(repository, worktree, [...agentFiles, ...[...nested, ...linked].filter(isApart)]);
   await makeCopies(repository, worktree, copies.filter(isApart));
   return entries.length > 0
-    ? async (signal) => `Copied ${plural(await copyIgnored(plan, signal), 'file')}.`
+    ? async (signal) => `Copied ${plural(await copyIgnored(repository, worktree, plan, signal), 'file')}.`
     : undefined;
 }

@@ -34,7 +34,10 @@ export async function useOfWorktree(
   text: string,
 ): Promise<'runs' | 'names' | undefined> {
   const worktrees = [...ledger.worktrees, ...ledger.journal.map(({ worktree }) => worktree)];
-  const paths = [...worktrees.map(({ path }) => path), (await Scratch.open(project)).lastPath ?? ''];
+  const paths = [
+    ...worktrees.map(({ path }) => path),
+    ...(await Scratch.all(project)).map(({ lastPath }) => lastPath ?? ''),
+  ];
   const mentions = paths
     .filter((path) => path !== '' && text.includes(path))
     .flatMap((path) => text.split('\n').map((line) => line.split(path)))

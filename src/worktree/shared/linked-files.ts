@@ -4,7 +4,7 @@ import { isWithin } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { walk } from '../../base/walk.ts';
 import type { Repository } from '../repository.ts';
-import { DAY_MS } from '../trash.ts';
+import { DAY_MS } from '../trash/expire.ts';
 import { backUp, expireBackups } from './backups.ts';
 
 /** A linked folder may hold an agent's whole history. */

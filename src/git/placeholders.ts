@@ -1,7 +1,9 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
-import { listIfPresent, statIfPresent } from '../base/files.ts';
+import { listIfPresent, statIfPresent, withinAny } from '../base/files.ts';
 import type { Git } from '../git/git.ts';
+import { pathspecFor } from './git.ts';
+import { isEmptyBlob } from './trees.ts';
 
 /**
  * On Linux, Claude Code's sandbox keeps a command from creating these files by mounting over them, and a mount needs
@@ -24,8 +26,8 @@ const CANDIDATE = new RegExp(`(^|/)(${PLACEHOLDER_NAMES.join('|').replaceAll('.'
 const SCRATCH_FOLDER = /(^|\/)\.claude\/\.cc-writes\/$/;
 /** All hidden files and folders. With a pattern for each name, git takes three times as long. */
 const PATHSPECS = ['.*', '*/.*'];
-/** An entry of `ls-files -t --stage` for an empty file that is checked out, by SHA-1 or SHA-256. */
-const EMPTY_ENTRY = /^H 100644 (?:e69de29bb2d1d6434b8b|473a0f4c3be8a93681a2)\w+ 0\t(.*)$/s;
+/** An entry of `ls-files -t --stage` for a plain file that is checked out. */
+const PLAIN_ENTRY = /^H 100644 (\w+) 0\t(.*)$/s;
 
 export function isPlaceholder(stats: Stats | undefined): boolean {
   return !!stats?.isFile() && stats.size === 0 && (stats.mode & 0o222) === 0;
@@ -33,22 +35,24 @@ export function isPlaceholder(stats: Stats | undefined): boolean {
 
 /** Of the files and folders that git has listed, the placeholders. One that has gone since was a placeholder too. */
 export async function placeholdersAmong(checkout: string, entries: string[]): Promise<string[]> {
-  const paths = entries
+  const hidden = entries.filter((entry) => entry.startsWith('.') || entry.includes('/.'));
+  const paths = hidden
     .flatMap((entry) => (/(^|\/)\.claude\/$/.test(entry) ? IN_CLAUDES_FOLDER.map((name) => entry + name) : entry))
-    // A name that is not UTF-8 cannot be looked up, and would seem to have gone.
-    .filter((path) => CANDIDATE.test(path) && !path.includes('\ufffd'));
+    .filter((path) => CANDIDATE.test(path));
   const stats = await Promise.all(paths.map((path) => statIfPresent(join(checkout, path))));
   const found = paths.filter((_, at) => !stats[at] || isPlaceholder(stats[at]));
-  for (const folder of entries.filter((entry) => SCRATCH_FOLDER.test(entry)))
+  for (const folder of hidden.filter((entry) => SCRATCH_FOLDER.test(entry)))
     if ((await listIfPresent(join(checkout, folder))).length === 0) found.push(folder);
   return found;
 }
 
-/** The placeholders that `git add` has put in an index. */
-export async function stagedPlaceholders(git: Git): Promise<string[]> {
-  const entries = await git.fields(['ls-files', '-z', '-t', '--stage', '--', ...PATHSPECS]);
-  return placeholdersAmong(
-    git.cwd,
-    entries.flatMap((entry) => EMPTY_ENTRY.exec(entry)?.[1] ?? []),
-  );
+/** What `git add` has put in an index of the placeholders, and of the files at or under these other paths. */
+export async function trackedNonWork(git: Git, others: string[]): Promise<string[]> {
+  const entries = await git.fields(['ls-files', '-z', '-t', '--stage', '--', ...PATHSPECS, ...others.map(pathspecFor)]);
+  const empty = entries.flatMap((entry) => {
+    const [, id = '', path = ''] = PLAIN_ENTRY.exec(entry) ?? [];
+    return isEmptyBlob(id) ? path : [];
+  });
+  const paths = entries.map((entry) => entry.slice(entry.indexOf('\t') + 1));
+  return [...(await placeholdersAmong(git.cwd, empty)), ...paths.filter(withinAny(others))];
 }

@@ -1,0 +1,107 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import type { Stats } from 'node:fs';
+import { lstatSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { setImmediate } from 'node:timers/promises';
+import { asBytes, fromBytes } from './bytes.ts';
+import { SpinneyError, unlessFailing } from './errors.ts';
+import { copyTree, exists, foldersOf, orAbsent } from './files.ts';
+import { signal as sendSignal } from './processes.ts';
+import { systemEnvironment } from './system-tool.ts';
+import { nonEmptyLines } from './text.ts';
+
+// Work on many files at once. The system's own programs are several times as quick as Node, and do not run on the
+// thread that carries keys.
+
+const STATS_PER_TURN = 500;
+
+interface ToolOrder {
+  cwd?: string;
+  /** Given to `xargs -0`, which passes their bytes on as arguments. */
+  paths?: string[];
+  signal?: AbortSignal;
+}
+
+async function runTool(
+  command: string[],
+  { cwd = '/', paths, signal }: ToolOrder = {},
+): Promise<{ isDone: boolean; stdout: string; stderr: string }> {
+  if (paths?.length === 0) return { isDone: true, stdout: '', stderr: '' };
+  const [program = '', ...args] = paths ? ['xargs', '-0', ...command] : command;
+  // In a group of its own, so that a cancel also reaches what xargs has started.
+  const child = spawn(program, args, { cwd, env: systemEnvironment(), detached: signal !== undefined });
+  const cancel = (): void => void (child.pid && sendSignal(-child.pid, 'SIGTERM'));
+  signal?.addEventListener('abort', cancel);
+  child.stdin.on('error', () => {}).end(asBytes(paths?.join('\0') ?? ''));
+  const output = Promise.all([child.stdout, child.stderr].map(async (stream) => fromBytes(await buffer(stream))));
+  const [code] = await once(child, 'close').finally(() => signal?.removeEventListener('abort', cancel));
+  signal?.throwIfAborted();
+  const [stdout = '', stderr = ''] = await output;
+  return { isDone: code === 0, stdout, stderr };
+}
+
+/** Undefined for a path that is not there. Links are not followed. */
+export async function statAll(folder: string, paths: string[]): Promise<(Stats | undefined)[]> {
+  const found: (Stats | undefined)[] = [];
+  for (const path of paths) {
+    if (found.length % STATS_PER_TURN === STATS_PER_TURN - 1) await setImmediate();
+    found.push(unlessFailing(() => lstatSync(asBytes(`${folder}/${path}`), { throwIfNoEntry: false })));
+  }
+  return found;
+}
+
+/** The disk space that these files and folders take. One that is missing or may not be read takes none. */
+export async function bytesUnder(paths: string[], signal?: AbortSignal): Promise<number> {
+  const { stdout } = await runTool(['du', '-skc', '--', ...paths], { signal });
+  return (Number.parseInt(nonEmptyLines(stdout).at(-1) ?? '', 10) || 0) * 1024;
+}
+
+/** The folders of this name at any depth, by their paths from `top`. It does not look inside them. */
+export async function findFolders(top: string, name: string): Promise<string[]> {
+  const { stdout } = await runTool(['find', '.', '-name', name, '-type', 'd', '-prune', '-print0'], { cwd: top });
+  return stdout.split('\0').flatMap((path) => (path ? [path.slice('./'.length)] : []));
+}
+
+/** Copies files and folders to the same places under `to`, with their modes and times. One that has gone is passed over. */
+export async function copyAll(from: string, to: string, paths: string[], signal?: AbortSignal): Promise<void> {
+  if (process.platform === 'darwin') {
+    // Its cp has no --parents.
+    for (const path of paths) if (!signal?.aborted) await orAbsent(copyTree(join(from, path), join(to, path)));
+    return signal?.throwIfAborted();
+  }
+  const cp = ['cp', '-a', '--parents', '--remove-destination', '--reflink=auto', '-t', to, '--'];
+  const { stderr } = await runTool(cp, { cwd: from, paths, signal });
+  const failures = nonEmptyLines(stderr).filter((line) => !line.endsWith('No such file or directory'));
+  if (failures.length > 0)
+    throw new SpinneyError('system', 'Some files could not be copied.', 'Put that right, then try again.', failures);
+}
+
+/** Links are removed, never followed. */
+export async function deleteAll(folder: string, paths: string[]): Promise<void> {
+  const remove = (): ReturnType<typeof runTool> => runTool(['rm', '-rf', '--'], { cwd: folder, paths });
+  if ((await remove()).isDone) return;
+  // Some tools, Go for one, make their folders read-only.
+  const unlock = ['-prune', '-type', 'd', '-exec', 'chmod', '-R', 'u+rwX', '{}', '+'];
+  for (const path of paths)
+    if (await exists(join(folder, path))) await runTool(['find', join(folder, path), ...unlock]);
+  const { isDone, stderr } = await remove();
+  if (!isDone)
+    throw new SpinneyError(
+      'system',
+      'Some files could not be deleted.',
+      'Delete them yourself.',
+      nonEmptyLines(stderr),
+    );
+}
+
+export async function deleteTree(path: string): Promise<void> {
+  if (await exists(path)) await deleteAll(dirname(path), [basename(path)]);
+}
+
+/** Removes those of the folders above these paths that are empty. */
+export async function deleteEmptyFolders(folder: string, below: string[]): Promise<void> {
+  const paths = [...new Set(below.flatMap(foldersOf))].sort().reverse();
+  await runTool(['rmdir', '--'], { cwd: folder, paths });
+}

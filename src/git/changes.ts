@@ -1,0 +1,117 @@
+import { stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { statAll } from '../base/bulk.ts';
+import { exists } from '../base/files.ts';
+import type { Git } from './git.ts';
+import { listed } from './git.ts';
+import type { Index } from './index-file.ts';
+import { UNOBTRUSIVE } from './index-file.ts';
+import { withSameBytes } from './same-bytes.ts';
+import type { Entry } from './trees.ts';
+
+export interface Edit {
+  path: string;
+  /** There is no tracked file at this path any more. */
+  deleted: boolean;
+  unmerged: boolean;
+  /** The file differs from the index. */
+  unstaged: boolean;
+  /** As HEAD has it, and as the index does. For a conflict, both are our side's. */
+  committed: Entry;
+  staged: Entry;
+  /** Marked assume-unchanged or skip-worktree, so that `git add` passes over it. */
+  hidden?: boolean;
+  /** For a submodule: whether the files inside it differ from its own HEAD. */
+  submodule?: { dirty: boolean };
+}
+
+export interface Changes {
+  /** Undefined on a branch with no commits. */
+  head?: string;
+  branch: string | null;
+  edited: Edit[];
+  /** A nested repository is one entry that ends in a slash. */
+  untracked: string[];
+  ignored: string[];
+}
+
+/** Every choice is spelled out, so that none of the user's settings can hide a change. */
+const STATUS = ['status', '--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames'];
+const SHOW_ALL = ['--untracked-files=all', '--ignore-submodules=none'];
+
+export function isDirty({ edited, untracked }: Changes): boolean {
+  return edited.length + untracked.length > 0;
+}
+
+export function isStaged({ committed, staged }: Edit): boolean {
+  return committed.id !== staged.id || committed.mode !== staged.mode;
+}
+
+function parseEdit(fields: string[]): Edit {
+  const [kind, letters = '', submodule = ''] = fields;
+  const entryAt = (mode: number, id: number): Entry => ({ mode: fields[mode] ?? '', id: fields[id] ?? '' });
+  const unmerged = kind === 'u';
+  return {
+    path: fields.slice(unmerged ? 10 : 8).join(' '),
+    deleted: letters.includes('D'),
+    unmerged,
+    unstaged: !letters.endsWith('.'),
+    committed: unmerged ? entryAt(4, 8) : entryAt(3, 6),
+    staged: unmerged ? entryAt(4, 8) : entryAt(4, 7),
+    submodule: submodule.startsWith('S') ? { dirty: /[MU]/.test(submodule) } : undefined,
+  };
+}
+
+export async function readChanges(git: Git, withIgnored = false, config: string[] = []): Promise<Changes> {
+  const changes: Changes = { branch: null, edited: [], untracked: [], ignored: [] };
+  const rewritten: Edit[] = [];
+  const ignored = `--ignored=${withIgnored ? 'matching' : 'no'}`;
+  for (const entry of await git.fields([...config, ...STATUS, ...SHOW_ALL, ignored])) {
+    if (entry.startsWith('?') || entry.startsWith('!')) {
+      changes[entry.startsWith('?') ? 'untracked' : 'ignored'].push(entry.slice(2));
+      continue;
+    }
+    const fields = entry.split(' ');
+    const [kind, second = '', third = '', , indexMode, fileMode] = fields;
+    if (second === 'branch.oid' && third !== '(initial)') changes.head = third;
+    if (second === 'branch.head' && third !== '(detached)') changes.branch = third;
+    if (kind === '#') continue;
+    const edit = parseEdit(fields);
+    changes.edited.push(edit);
+    if (kind === '1' && second.endsWith('M') && indexMode === fileMode && indexMode?.startsWith('100'))
+      rewritten.push(edit);
+  }
+  for (const edit of await withSameBytes(git.about([]), rewritten)) edit.unstaged = false;
+  return { ...changes, edited: changes.edited.filter((edit) => edit.unstaged || isStaged(edit)) };
+}
+
+/** Settings that have git see modes and letter case wherever the disk keeps them. Our `.git` file is the probe. */
+export async function asTheDiskIs(checkout: string): Promise<string[]> {
+  const keepsModes = ((await stat(join(checkout, '.git'))).mode & 0o100) === 0;
+  const keepsCase = !(await exists(join(checkout, '.GIT')));
+  return [...(keepsModes ? ['-c', 'core.fileMode=true'] : []), ...(keepsCase ? ['-c', 'core.ignoreCase=false'] : [])];
+}
+
+/**
+ * Like `readChanges`, but also finds ignored files, and edits to those that are marked assume-unchanged or
+ * skip-worktree. It changes the index, so give it a copy.
+ */
+export async function readAllChanges(git: Git, { marked }: Index): Promise<Changes> {
+  const stats = await statAll(
+    git.cwd,
+    marked.map(({ path }) => path),
+  );
+  // A skip-worktree file that is absent is just outside a sparse checkout.
+  const hidden = marked.filter(({ tag }, at) => tag === 'h' || (/s/i.test(tag) && stats[at])).map(({ path }) => path);
+  for (const flag of hidden.length > 0 ? ['--no-assume-unchanged', '--no-skip-worktree'] : [])
+    await git.run([...UNOBTRUSIVE, 'update-index', flag, '-z', '--stdin'], listed(hidden));
+  const changes = await readChanges(git, true, await asTheDiskIs(git.cwd));
+  const isHidden = new Set(hidden);
+  for (const edit of changes.edited) edit.hidden = edit.unstaged && isHidden.has(edit.path);
+  return changes;
+}
+
+/** The untracked folders that hold no tracked file, and the untracked files outside them. */
+export function untrackedTops(git: Git): Promise<string[]> {
+  return git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--directory']);
+}

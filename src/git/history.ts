@@ -1,0 +1,195 @@
+import { standIn } from './commits.ts';
+import type { Git } from './git.ts';
+import type { ReflogEntry } from './reflog.ts';
+import { branchRef, surviving } from './refs.ts';
+import { lastSquashed } from './squash.ts';
+import type { Target } from './target.ts';
+import { mergeTrees } from './trees.ts';
+
+/** A commit of the target that came into a session later on, and where the session stood just before. */
+export interface Take {
+  commit: string;
+  had: string;
+}
+
+/** What is on record about where a session's commits came from. */
+export interface Provenance {
+  /** Their history is not the session's work, whatever has become of the target since. */
+  bases: string[];
+  takes: Take[];
+  /** Commits from `first` to `last` that have landed under other ids, the last of which is `after`. */
+  copies: { first: string; last: string; after: string }[];
+  /** Commits that hold the session's own work under other ids, whether or not the target still has them. */
+  landedAs: string[];
+}
+
+/** A session's own commits. */
+export interface History {
+  /** The commits whose history this is. */
+  heads: string[];
+  /** Newest first. */
+  commits: string[];
+  /** The latest commits in its history that are not its own. There are none if it is unrelated to its target. */
+  bounds: string[];
+  /** Its work is what it has changed since this: its one bound, or a stand-in for the merge of several. */
+  base?: string;
+  /** The first commit that is not its own, along first parents. */
+  trunk?: string;
+  /**
+   * The latest commits in its history that are neither its own nor the target's, such as one that the user has taken
+   * off the target. A merge as git does it would bring them along.
+   */
+  strays: string[];
+  /** The target has its first commits, or all of them, by a squash that Spinney did not make. */
+  isSquashed: boolean;
+}
+
+/** Each commit's parents, newest first. */
+type Graph = Map<string, string[]>;
+
+async function graphOf(git: Git, tips: string[], not: string[]): Promise<Graph> {
+  const input = [...tips, ...not.map((commit) => `^${commit}`)].map((line) => `${line}\n`).join('');
+  const rows = await git.lines(['rev-list', '--parents', '--topo-order', '--ignore-missing', '--stdin'], { input });
+  return new Map(rows.map((row) => row.split(' ')).map(([commit = '', ...parents]) => [commit, parents]));
+}
+
+function outside(graph: Graph, heads: string[]): string[] {
+  return [...new Set([...heads, ...[...graph.values()].flat()])].filter((commit) => !graph.has(commit));
+}
+
+/** What the session's agent has merged of the target, or rebased onto, by itself. Oldest first. */
+function takesIn(reflog: ReflogEntry[], { name, remote }: Target): Take[] {
+  const names = [name, branchRef(name), ...(remote ? [remote.name, `refs/remotes/${remote.name}`] : [])];
+  const pulled = [`. ${name}`, remote?.name.replace('/', ' ')];
+  const takes = reflog.flatMap(({ commit, parents, action }, at): Take[] => {
+    const named =
+      /^(?:merge|rebase \(start\): checkout|reset: moving to|commit \(merge\): Merge [a-z -]+) '?([^\s:']+)/.exec(
+        action,
+      );
+    const pull = /^pull .*?(\S+ \S+?)(?::| \(start\):)/.exec(action);
+    if (!names.includes(named?.[1] ?? '') && !(pull && pulled.includes(pull[1]))) return [];
+    const taken = /^commit|: Merge made by/.test(action) ? parents[1] : commit;
+    const had = reflog[at + 1]?.commit;
+    return taken && had ? [{ commit: taken, had }] : [];
+  });
+  return takes.reverse();
+}
+
+/**
+ * Those takes that the target has lost since. One that also holds the session's own work, because that had landed and
+ * was then taken back, is passed over: better to show too much than to hide work.
+ */
+async function lostTakes(git: Git, takes: Take[], known: string[], landedAs: string[]): Promise<string[]> {
+  const unknown = await graphOf(
+    git,
+    takes.map(({ commit }) => commit),
+    known,
+  );
+  const lost: string[] = [];
+  for (const { commit, had } of takes.filter((take) => unknown.has(take.commit))) {
+    const others = [...known, ...lost];
+    const [all, fresh] = await Promise.all([graphOf(git, [commit], others), graphOf(git, [commit], [...others, had])]);
+    if (all.size === fresh.size && !landedAs.some((own) => all.has(own))) lost.push(commit);
+  }
+  return lost;
+}
+
+/**
+ * Git does not know that a squash or a rebase has landed, and would have a kept, forked or stacked session conflict
+ * with its own earlier work, or bring back what it has since removed.
+ */
+async function landedOriginals(
+  git: Git,
+  copies: Provenance['copies'],
+  heads: string[],
+  held: string[],
+): Promise<string[]> {
+  if (copies.length === 0) return [];
+  const alive = await surviving(
+    git,
+    copies.map(({ after }) => after),
+  );
+  const [lost, lacked] = await Promise.all([graphOf(git, alive, held), graphOf(git, alive, heads)]);
+  return copies.filter(({ after }) => !lost.has(after) && lacked.has(after)).map(({ last }) => last);
+}
+
+async function mergeOf(git: Git, [first, ...rest]: string[]): Promise<string | undefined> {
+  let merged = first;
+  for (const next of rest) {
+    const result = merged && (await mergeTrees(git, merged, next).catch(() => undefined));
+    if (merged && result && !result.conflicts) merged = await standIn(git, result.tree, [merged, next]);
+  }
+  return merged;
+}
+
+function firstParents(graph: Graph, head?: string): string[] {
+  const line: string[] = [];
+  for (let at = head; at !== undefined && graph.has(at); at = graph.get(at)?.[0]) line.push(at);
+  return line;
+}
+
+async function describe(git: Git, heads: string[], own: Graph, lacked: Graph): Promise<History> {
+  const met = outside(own, heads);
+  const bounds = met.length > 1 ? await git.lines(['merge-base', '--independent', ...met]) : met;
+  const foreign = [...lacked].filter(([commit]) => !own.has(commit));
+  const earlier = new Set(foreign.flatMap(([, parents]) => parents));
+  const oldest = firstParents(own, heads[0]).at(-1);
+  return {
+    heads,
+    commits: [...own.keys()],
+    bounds,
+    // Where they conflict, the target's own comes first and wins.
+    base: await mergeOf(
+      git,
+      bounds.toSorted((one, other) => Number(lacked.has(one)) - Number(lacked.has(other))),
+    ),
+    trunk: oldest ? own.get(oldest)?.[0] : heads[0],
+    strays: foreign.map(([commit]) => commit).filter((commit) => !earlier.has(commit)),
+    isSquashed: false,
+  };
+}
+
+export interface HistoryOrder {
+  /** The session's HEAD, and any other commits whose changes its files hold. */
+  heads: string[];
+  /** Undefined if it has none, or that is gone. */
+  target?: Target;
+  provenance: Provenance;
+  /** Gives the log of its HEAD, if it still has one. */
+  reflog?(): Promise<ReflogEntry[]>;
+}
+
+/** Sorts a session's history into its own commits, its target's, and those that it got and its target lacks. */
+export async function readHistory(git: Git, { heads, target, provenance, reflog }: HistoryOrder): Promise<History> {
+  const held = target ? [target.commit, target.upstream ?? target.commit] : provenance.bases;
+  const lacked: Graph = heads.every((head) => held.includes(head)) ? new Map() : await graphOf(git, heads, held);
+  if (lacked.size === 0) return describe(git, heads, lacked, lacked);
+
+  const inTarget = new Set([...held, ...outside(lacked, heads)]);
+  const isDoubtful = (commit: string): boolean => !inTarget.has(commit);
+  const withdrawn = target?.withdrawn ? [target.withdrawn] : [];
+  const [landed, logged] = await Promise.all([
+    landedOriginals(
+      git,
+      provenance.copies.filter(({ first }) => lacked.has(first)),
+      heads,
+      held,
+    ),
+    target && reflog ? reflog().then((entries) => takesIn(entries, target)) : [],
+  ]);
+  const others = [...provenance.bases, ...withdrawn, ...landed].filter(isDoubtful);
+  const takes = [...provenance.takes, ...logged].filter(({ commit }) => isDoubtful(commit));
+  if (takes.length > 0) others.push(...(await lostTakes(git, takes, [...held, ...others], provenance.landedAs)));
+
+  const own = others.length > 0 ? await graphOf(git, heads, [...held, ...others]) : lacked;
+  const history = await describe(git, heads, own, lacked);
+  const { base } = history;
+  const line = firstParents(own, heads[0]);
+  const squashed =
+    target && base && base !== target.now && line.length > 0 && (await lastSquashed(git, line, base, target.now));
+  if (!squashed) return history;
+  return {
+    ...(await describe(git, heads, await graphOf(git, heads, [...held, ...others, squashed]), lacked)),
+    isSquashed: true,
+  };
+}

@@ -1,0 +1,75 @@
+import { copyFile, mkdir, rm, stat, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import { orAbsent } from '../base/files.ts';
+import { newId } from '../base/ids.ts';
+import type { Project } from '../base/project.ts';
+import { scratchFolder } from '../base/project.ts';
+import type { Git } from './git.ts';
+import { listed } from './git.ts';
+import type { Entry } from './trees.ts';
+import { GITLINK_MODE } from './trees.ts';
+
+/** A split index would put its shared half in the worktree's admin folder, and a hook might act on our copy. */
+export const UNOBTRUSIVE = [
+  '-c',
+  'core.splitIndex=false',
+  '-c',
+  'core.hooksPath=/dev/null',
+  '-c',
+  'core.safecrlf=false',
+];
+
+type IndexUse<T> = (git: Git, indexFile: string) => Promise<T>;
+
+/** Runs git against an index of our own, which starts empty. */
+export async function withScratchIndex<T>(project: Project, git: Git, use: IndexUse<T>): Promise<T> {
+  const file = join(scratchFolder(project), newId());
+  await mkdir(scratchFolder(project), { recursive: true });
+  try {
+    return await use(git.with({ GIT_INDEX_FILE: file }), file);
+  } finally {
+    await rm(file, { force: true });
+  }
+}
+
+/** Runs git against a copy of an index, so that its owner's is never locked or changed. */
+export function withCopyOfIndex<T>(project: Project, git: Git, original: string, use: IndexUse<T>): Promise<T> {
+  return withScratchIndex(project, git, async (scratch, copy) => {
+    const times = await orAbsent(stat(original));
+    if (times) {
+      await copyFile(original, copy);
+      // Git rereads a file that is as new as the index. A copy with a fresh time would hide a quick edit.
+      await utimes(copy, times.atime, Math.floor(times.mtimeMs / 1000));
+    }
+    return use(scratch, copy);
+  });
+}
+
+export interface Index {
+  paths: string[];
+  submodules: string[];
+  /** Marked assume-unchanged or skip-worktree, or in conflict. `tag` is as in `git ls-files -v`. */
+  marked: { path: string; tag: string }[];
+}
+
+export async function readIndex(git: Git): Promise<Index> {
+  const index: Index = { paths: [], submodules: [], marked: [] };
+  for (const entry of await git.fields(['ls-files', '-z', '-v', '--stage'])) {
+    const path = entry.slice(entry.indexOf('\t') + 1);
+    index.paths.push(path);
+    if (entry.startsWith(GITLINK_MODE, 2)) index.submodules.push(path);
+    if (!entry.startsWith('H')) index.marked.push({ path, tag: entry.charAt(0) });
+  }
+  return index;
+}
+
+/** Puts these entries in the index, and takes out those that are absent. No file is read or written. */
+export async function setEntries(git: Git, entries: [path: string, entry: Entry][]): Promise<void> {
+  const lines = entries.map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
+  if (lines.length > 0) await git.run([...UNOBTRUSIVE, 'update-index', '-z', '--index-info'], listed(lines));
+}
+
+/** Whether a file in a git folder is the shared half of a split index. */
+export function isSharedIndex(name: string): boolean {
+  return name.startsWith('sharedindex.');
+}

@@ -1,0 +1,87 @@
+import { statAll } from '../base/bulk.ts';
+import { foldersOf, withinAny } from '../base/files.ts';
+import type { Changes } from './changes.ts';
+import { untrackedTops } from './changes.ts';
+import type { Git } from './git.ts';
+
+// A data set or a dependency folder that no one ignored would take seconds to read at every look, and could not be
+// reviewed. docs/limits.md states these limits.
+
+const MAX_FILE_MB = 50;
+const MAX_FILES_IN_NEW_FOLDER = 2000;
+const MAX_UNTRACKED_FILES = 20_000;
+
+/** Something uncommitted that is not read, and so neither shown nor landed. A folder ends in a slash. */
+export interface LeftOut {
+  path: string;
+  reason: string;
+}
+
+export const NESTED_REPOSITORY = 'a repository of its own';
+
+/** How many of these files each new folder holds. A file outside any stands for itself. */
+async function countByTop(git: Git, files: string[]): Promise<Map<string, number>> {
+  const folders = new Set((await untrackedTops(git)).filter((path) => path.endsWith('/')));
+  const counts = new Map<string, number>();
+  let top = '';
+  for (const path of files) {
+    // They are sorted, so most lie in the same folder as the one before.
+    if (!top.endsWith('/') || !path.startsWith(top))
+      top =
+        foldersOf(path)
+          .map((folder) => `${folder}/`)
+          .find((folder) => folders.has(folder)) ?? path;
+    counts.set(top, (counts.get(top) ?? 0) + 1);
+  }
+  return counts;
+}
+
+/** The largest folders go first, then all new folders, and only then the files beside tracked ones. */
+async function tooManyAmong(git: Git, files: string[]): Promise<{ leftOut: LeftOut[]; rest: string[] }> {
+  if (files.length <= MAX_FILES_IN_NEW_FOLDER) return { leftOut: [], rest: files };
+  const leftOut: LeftOut[] = [];
+  const counts = await countByTop(git, files);
+  let remaining = files.length;
+  const leave = (isMeant: (path: string, count: number) => boolean, reason: (count: number) => string): void => {
+    for (const [path, count] of counts) {
+      if (!isMeant(path, count)) continue;
+      leftOut.push({ path, reason: reason(count) });
+      counts.delete(path);
+      remaining -= count;
+    }
+  };
+  const amongMany = (): string => `untracked, among over ${MAX_UNTRACKED_FILES} such files`;
+  leave(
+    (_, count) => count > MAX_FILES_IN_NEW_FOLDER,
+    (count) => `an untracked folder of ${count} files`,
+  );
+  if (remaining > MAX_UNTRACKED_FILES) leave((path) => path.endsWith('/'), amongMany);
+  if (remaining > MAX_UNTRACKED_FILES) leave(() => true, amongMany);
+  return { leftOut, rest: remaining === 0 ? [] : files.filter(withinAny([...counts.keys()])) };
+}
+
+/** Sorts out what is too large to read, unless `withLarge`, and what git cannot hold. Returns the rest too. */
+export async function leaveOut(
+  git: Git,
+  changes: Changes,
+  withLarge = false,
+): Promise<{ leftOut: LeftOut[]; rest: Changes }> {
+  const nested = changes.untracked
+    .filter((path) => path.endsWith('/'))
+    .map((path) => ({ path, reason: NESTED_REPOSITORY }));
+  const files = changes.untracked.filter((path) => !path.endsWith('/'));
+  if (withLarge) return { leftOut: nested, rest: { ...changes, untracked: files } };
+  const many = await tooManyAmong(git, files);
+  const paths = [...changes.edited.map(({ path }) => path), ...many.rest];
+  const stats = await statAll(git.cwd, paths);
+  const huge = new Set(paths.filter((_, at) => (stats[at]?.size ?? 0) > MAX_FILE_MB * 1024 * 1024));
+  const reason = `uncommitted, and over ${MAX_FILE_MB} MB`;
+  return {
+    leftOut: [...nested, ...many.leftOut, ...[...huge].map((path) => ({ path, reason }))],
+    rest: {
+      ...changes,
+      edited: changes.edited.filter(({ path }) => !huge.has(path)),
+      untracked: many.rest.filter((path) => !huge.has(path)),
+    },
+  };
+}

@@ -1,0 +1,58 @@
+import { configEntries } from '../base/git-config-list.ts';
+import type { Git } from './git.ts';
+import { branchOf } from './refs.ts';
+
+/** With no word from the user, these are the ones that work comes from, in this order. */
+export const USUAL_REMOTES = ['origin', 'upstream'];
+
+export function usualAmong(remotes: string[]): string | undefined {
+  return USUAL_REMOTES.find((name) => remotes.includes(name)) ?? (remotes.length === 1 ? remotes[0] : undefined);
+}
+
+/** A repository's remotes, and the one place that says which of them work comes from and which it goes to. */
+export class Remotes {
+  private constructor(
+    readonly names: string[],
+    private readonly settings: Map<string, string>,
+  ) {}
+
+  static async read(git: Git): Promise<Remotes> {
+    const [names, found = ''] = await Promise.all([
+      git.lines(['remote']),
+      git.ask(['config', '-z', '--get-regexp', '^(remote|branch)\\.']),
+    ]);
+    return new Remotes(names, new Map(configEntries(found)));
+  }
+
+  /** Where a branch is fetched from, and where pull requests for it go. */
+  sourceOf(branch: string | null, chosen?: string): string | undefined {
+    return this.firstOf(this.settings.get(`branch.${branch}.remote`), chosen) ?? usualAmong(this.names);
+  }
+
+  /** Where a session's branch is pushed. In a fork, the target comes from upstream, and origin is the user's own. */
+  destinationOf(branch: string, target: string | null, chosen?: string): string | undefined {
+    const keys = [`branch.${branch}.pushremote`, 'remote.pushdefault', `branch.${target}.pushremote`];
+    return this.firstOf(...keys.map((key) => this.settings.get(key)), 'origin') ?? this.sourceOf(target, chosen);
+  }
+
+  /** What a branch is called on its remote. */
+  nameThere(branch: string): string {
+    const isRemote = this.firstOf(this.settings.get(`branch.${branch}.remote`)) !== undefined;
+    return (isRemote && branchOf(this.settings.get(`branch.${branch}.merge`))) || branch;
+  }
+
+  /** False for a clone of a single branch, as a shallow one is. */
+  fetchesAll(remote: string): boolean {
+    return this.settings.get(`remote.${remote}.fetch`)?.includes('*') ?? false;
+  }
+
+  /** The remote and the branch that a name such as "origin/main" stands for. */
+  split(name: string): { remote: string; branch: string } | undefined {
+    const remote = this.names.findLast((each) => name.startsWith(`${each}/`));
+    return remote === undefined ? undefined : { remote, branch: name.slice(remote.length + 1) };
+  }
+
+  private firstOf(...candidates: (string | undefined)[]): string | undefined {
+    return candidates.find((name) => name !== undefined && this.names.includes(name));
+  }
+}

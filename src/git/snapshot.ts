@@ -1,0 +1,162 @@
+import { join } from 'node:path';
+import { exists, foldersOf, withinAny, withoutSlash } from '../base/files.ts';
+import type { Project } from '../base/project.ts';
+import { walk } from '../base/walk.ts';
+import type { Changes, Edit } from './changes.ts';
+import { isDirty, readChanges } from './changes.ts';
+import type { Git } from './git.ts';
+import { listed } from './git.ts';
+import type { History } from './history.ts';
+import { setEntries, UNOBTRUSIVE, withCopyOfIndex } from './index-file.ts';
+import type { LeftOut } from './left-out.ts';
+import { leaveOut } from './left-out.ts';
+import { placeholdersAmong, trackedNonWork } from './placeholders.ts';
+import { existing } from './refs.ts';
+import type { Entry } from './trees.ts';
+import { treeOf } from './trees.ts';
+
+/** A checkout whose work is to be read. */
+export interface Place {
+  project: Project;
+  /** Runs there. */
+  git: Git;
+  /** Git's own folder for it, which holds its index. */
+  admin: string;
+}
+
+/** What setup has put in a checkout. A folder stands for all under it. */
+export interface Brought {
+  /** Still as it came. It is no one's work, and is taken out even if it was committed. */
+  borrowed: string[];
+  /** It counts as ignored, whatever the rules have become. It is work only if someone has added it to git. */
+  hidden: string[];
+}
+
+export interface SnapshotOrder {
+  brought: Brought;
+  /** Its own commits, given those whose changes its files hold. */
+  historyOf(heads: string[]): Promise<History>;
+  /** Stands for HEAD on a branch with no commits. */
+  start: string;
+  /** In place of `readChanges`, for a caller that has asked git in its own way. */
+  changes?: Changes;
+  /** Reads even what is very large. */
+  withLarge?: boolean;
+}
+
+/**
+ * A session's work at one moment: its changes since `history.base`, without what setup brought. Status, review,
+ * forecast, merge, push, fork, collect and the trash all take it from here, so they cannot disagree.
+ */
+export interface Snapshot {
+  head: string;
+  history: History;
+  /** All that is uncommitted. */
+  changes: Changes;
+  /** The part of that which is shown and lands, and the rest. */
+  included: Changes;
+  leftOut: LeftOut[];
+  /**
+   * Writes its files as a tree, and touches neither them nor its index. `writer` may be a git that puts its objects
+   * elsewhere. `isAsCommitted` says that the tree is HEAD's.
+   */
+  write(writer?: Git, signal?: AbortSignal): Promise<{ tree: string; isAsCommitted: boolean }>;
+  /** Lends a git whose index, a copy, holds that tree. */
+  withIndex<T>(use: TreeUse<T>): Promise<T>;
+}
+
+type TreeUse<T> = (git: Git, tree: string) => Promise<T>;
+
+export async function withoutBrought(checkout: string, changes: Changes, brought: Brought): Promise<Changes> {
+  const placeholders = await placeholdersAmong(checkout, changes.untracked.concat(changes.ignored));
+  const borrowed = [...brought.borrowed, ...placeholders];
+  const [isBorrowed, isHidden] = [withinAny(borrowed), withinAny(brought.hidden)];
+  const holders = new Set(borrowed.flatMap(foldersOf));
+  // Git names an ignored folder as a whole, though it may hold nothing but our links.
+  const holdsOwn = async (entry: string): Promise<boolean> => {
+    if (!holders.has(withoutSlash(entry))) return !isBorrowed(entry);
+    for await (const { path, stats } of walk(checkout, entry))
+      if (!stats.isDirectory() && !isBorrowed(path)) return true;
+    return false;
+  };
+  const ignored: string[] = [];
+  for (const entry of changes.ignored) if (await holdsOwn(entry)) ignored.push(entry);
+  const untracked = changes.untracked.filter((path) => !isBorrowed(path));
+  const uncovered = untracked.filter(isHidden);
+  // As git does, it names such a folder as a whole.
+  const folders = new Set(brought.hidden);
+  const names = uncovered.map(
+    (path) =>
+      foldersOf(path)
+        .map((top) => `${top}/`)
+        .find((top) => folders.has(top)) ?? path,
+  );
+  return {
+    ...changes,
+    edited: changes.edited.filter(({ path }) => !isBorrowed(path)),
+    untracked: uncovered.length > 0 ? untracked.filter((path) => !isHidden(path)) : untracked,
+    ignored: [...new Set([...ignored, ...names])],
+  };
+}
+
+/** What is uncommitted, as git's index would have it after `git add`. Naming each file keeps this linear. */
+async function stage(git: Git, { edited, untracked }: Changes, signal?: AbortSignal): Promise<void> {
+  const isGone = ({ deleted, unmerged }: Edit): boolean => deleted && !unmerged;
+  const update = (flags: string[], paths: string[]): unknown =>
+    paths.length > 0 &&
+    git.run([...UNOBTRUSIVE, 'update-index', ...flags, '-z', '--stdin'], { ...listed(paths), signal });
+  // Apart, since git will not even look at a path whose folder has become a link.
+  await update(
+    ['--force-remove'],
+    edited.filter((edit) => isGone(edit) && !edit.hidden).map(({ path }) => path),
+  );
+  const present = edited.filter((edit) => edit.unstaged && !edit.hidden && !isGone(edit)).map(({ path }) => path);
+  // The agent may have deleted a file since it was listed.
+  await update(['--add', '--remove', '--replace'], [...present, ...untracked]);
+}
+
+/** Reads a checkout. It changes nothing, and takes no lock. */
+export async function snapshot({ project, git, admin }: Place, order: SnapshotOrder): Promise<Snapshot> {
+  const [all, isMerging] = await Promise.all([order.changes ?? readChanges(git), exists(join(admin, 'MERGE_HEAD'))]);
+  const head = all.head ?? order.start;
+  // In the middle of a merge, its files hold the other side's changes too.
+  const heads = [head, ...(isMerging ? await existing(git, ['MERGE_HEAD']) : [])];
+  const changes = await withoutBrought(git.cwd, all, order.brought);
+  const [history, { leftOut, rest: included }] = await Promise.all([
+    order.historyOf(heads),
+    leaveOut(git, changes, order.withLarge),
+  ]);
+
+  const inIndex = <T>(there: Git, nonWork: string[], signal: AbortSignal | undefined, use: TreeUse<T>): Promise<T> =>
+    withCopyOfIndex(project, there, join(admin, 'index'), async (copy) => {
+      await stage(copy, included, signal);
+      const isLeftOut = withinAny(leftOut.map(({ path }) => path));
+      const absent = { mode: '0', id: '0'.repeat(head.length) };
+      await setEntries(copy, [
+        ...changes.edited
+          .filter(({ path }) => isLeftOut(path))
+          .map(({ path, committed }): [string, Entry] => [path, committed]),
+        // Even if they were committed: in the main checkout, a link would replace its file with a link to itself.
+        ...nonWork.map((path): [string, Entry] => [path, absent]),
+      ]);
+      return use(copy, await copy.run([...UNOBTRUSIVE, 'write-tree']));
+    });
+  return {
+    ...{ head, history, changes, included, leftOut },
+    async write(writer = git, signal = undefined) {
+      const there = writer.at(git.cwd);
+      const [nonWork, committed] = await Promise.all([
+        trackedNonWork(there, order.brought.borrowed),
+        treeOf(there, head),
+      ]);
+      const mayDiffer = isDirty(included) || nonWork.length > 0;
+      const tree = mayDiffer ? await inIndex(there, nonWork, signal, async (_, written) => written) : committed;
+      return { tree, isAsCommitted: tree === committed };
+    },
+    withIndex: async (use) => inIndex(git, await trackedNonWork(git, order.brought.borrowed), undefined, use),
+  };
+}
+
+export function uncommittedPaths({ edited, untracked }: Changes): string[] {
+  return [...edited.map(({ path }) => path), ...untracked.map(withoutSlash)];
+}

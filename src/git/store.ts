@@ -1,0 +1,83 @@
+import { copyFile, mkdir, rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { listIfPresent } from '../base/files.ts';
+import { newId } from '../base/ids.ts';
+import type { Project } from '../base/project.ts';
+import type { Git } from './git.ts';
+import { existing } from './refs.ts';
+
+/** What is still kept of the history that the repository has too, in case the user rewrites its latest commits. */
+const MARGIN_COMMITS = 10;
+const MAX_MARGIN_BYTES = 256 * 1024;
+/** In a partial clone, git would otherwise fetch what it lacks. */
+const AS_IT_IS = '--missing=allow-any';
+
+/**
+ * Spinney's own store of git objects. Each key has a pack, which holds only what the repository's lasting history
+ * lacks. No ref names them, so they are never pushed or logged, and they lie where `git gc` does not look.
+ */
+export class Store {
+  constructor(
+    private readonly project: Project,
+    private readonly git: Git,
+  ) {}
+
+  folderOf(key: string): string {
+    return join(this.project.stateDir, 'store', key);
+  }
+
+  /** Keeps these commits and blobs with all that they need, down to the history of the `floor` commits. */
+  async keep(key: string, objects: string[], floor: string[], signal?: AbortSignal): Promise<void> {
+    await mkdir(this.folderOf(key), { recursive: true, mode: 0o700 });
+    const input = [...new Set(objects), ...floor.map((commit) => `^${commit}`)].map((line) => `${line}\n`).join('');
+    const quickly = ['--window=0', '--compression=1', '--no-use-bitmap-index'];
+    const options = ['--revs', '--quiet', '--non-empty', AS_IT_IS, ...quickly];
+    await this.git.run(['pack-objects', ...options, join(this.folderOf(key), 'pack')], { input, signal });
+  }
+
+  /** A floor some way below `lasting`, or at it, if what lies between that and `floor` is small. Else `floor`. */
+  async withMargin(floor: string[], lasting: string[]): Promise<string[]> {
+    if (floor.length === 0) return lasting;
+    const earlier = await existing(
+      this.git,
+      lasting.map((commit) => `${commit}~${MARGIN_COMMITS}`),
+    );
+    for (const lower of [earlier, lasting]) {
+      const size = ['rev-list', '--objects', '--disk-usage', AS_IT_IS, ...floor, '--not', ...lower, '--'];
+      if (Number(await this.git.run(size)) <= MAX_MARGIN_BYTES) return lower;
+    }
+    return floor;
+  }
+
+  /** Gives the repository a key's objects again. They stay there only if a ref or an index comes to name them. */
+  async bringBack(key: string): Promise<void> {
+    const packs = join(this.project.commonDir, 'objects', 'pack');
+    const files = await listIfPresent(this.folderOf(key));
+    await mkdir(packs, { recursive: true });
+    // Git takes a pack for whole once its index is there.
+    for (const name of ['.pack', '.idx'].flatMap((ending) => files.filter((file) => file.endsWith(ending)))) {
+      const draft = join(packs, `tmp_${newId()}`);
+      await copyFile(join(this.folderOf(key), name), draft);
+      await rename(draft, join(packs, name));
+    }
+  }
+
+  drop(key: string): Promise<void> {
+    return rm(this.folderOf(key), { recursive: true, force: true });
+  }
+}
+
+/** Whether the repository has these commits and all that they need. */
+export async function isWhole(git: Git, commits: string[]): Promise<boolean> {
+  const check = [
+    'rev-list',
+    '--objects',
+    '--quiet',
+    '--missing=allow-promisor',
+    ...commits,
+    '--not',
+    '--branches',
+    '--',
+  ];
+  return (await git.attempt(check)).exitCode === 0;
+}

@@ -1,0 +1,121 @@
+import { realpath, writeFile } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { exists, isWithin, orAbsent, statIfPresent } from '../base/files.ts';
+import { configEntries } from '../base/git-config-list.ts';
+import { shortId } from '../base/text.ts';
+import type { Git } from './git.ts';
+import { branchRef } from './refs.ts';
+import { GITLINK_MODE } from './trees.ts';
+
+/** Both repositories are the user's own, on this disk. */
+const FROM_DISK = ['-c', 'protocol.file.allow=always'];
+const PLAIN_FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
+
+/** A submodule's path, and the commit that is recorded for it. */
+export interface Pointer {
+  path: string;
+  id: string;
+}
+
+/** Git in a submodule, if that is checked out. */
+export async function inSubmodule(git: Git, path: string): Promise<Git | undefined> {
+  return (await exists(join(git.cwd, path, '.git'))) ? git.at(join(git.cwd, path)) : undefined;
+}
+
+export async function pointersIn(git: Git, commit: string): Promise<Pointer[]> {
+  const entries = await git.fields(['ls-tree', '-r', '-z', commit]);
+  return entries.flatMap((entry) => {
+    const [, id, path] = entry.startsWith(GITLINK_MODE) ? (/(\w+)\t(.*)/s.exec(entry) ?? []) : [];
+    return id && path ? [{ path, id }] : [];
+  });
+}
+
+/** Whether a submodule has this commit and, as far as it knows, its remotes do not. */
+export async function isUnpublished(submodule: Git, id: string): Promise<boolean> {
+  const { stdout } = await submodule.attempt(['rev-list', '--max-count=1', id, '--not', '--remotes', '--']);
+  return stdout !== '';
+}
+
+/**
+ * Gives another checkout's submodules the commits that only this one's have, on a branch that starts with `branch`.
+ * Returns the submodules that got any, and those that could not, because that checkout lacks them.
+ */
+export async function carryCommits(
+  from: Git,
+  to: Git,
+  pointers: Pointer[],
+  branch: string,
+): Promise<{ carried: string[]; stranded: string[] }> {
+  const outcome: { carried: string[]; stranded: string[] } = { carried: [], stranded: [] };
+  for (const { path, id } of pointers) {
+    const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
+    if (!source || !(await source.commitOf(id))) continue;
+    if (await isUnpublished(source, id)) {
+      outcome[destination ? 'carried' : 'stranded'].push(path);
+      const refspec = `${id}:${branchRef(`${branch}-${shortId(id)}`)}`;
+      await destination?.run([...FROM_DISK, ...PLAIN_FETCH, '--', source.cwd, refspec]);
+    }
+    const below = await carryCommits(source, to.at(join(to.cwd, path)), await pointersIn(source, id), branch);
+    for (const kind of ['carried', 'stranded'] as const)
+      outcome[kind].push(...below[kind].map((each) => `${path}/${each}`));
+  }
+  return outcome;
+}
+
+/** Checks out these commits where another checkout's submodules have them and no remote does. */
+export async function checkOutUnpublished(from: Git, to: Git, pointers: Pointer[]): Promise<void> {
+  for (const { path, id } of pointers) {
+    const source = await inSubmodule(from, path);
+    if (!source || !(await isUnpublished(source, id))) continue;
+    const submodule = to.at(join(to.cwd, path));
+    if (await inSubmodule(to, path)) {
+      await submodule.run([...FROM_DISK, ...PLAIN_FETCH, '--', source.cwd, id]);
+    } else {
+      await to.run([...FROM_DISK, 'clone', '--quiet', '--origin=origin', '--', source.cwd, submodule.cwd]);
+      // From here on it is a clone of the real remote.
+      await submodule.run([
+        ...FROM_DISK,
+        ...PLAIN_FETCH,
+        '--prune',
+        '--',
+        source.cwd,
+        '+refs/remotes/*:refs/remotes/*',
+      ]);
+      const url = await source.ask(['config', 'remote.origin.url']);
+      if (url) await submodule.run(['config', '--', 'remote.origin.url', url]);
+      await to.about([path]).run(['submodule', '--quiet', 'absorbgitdirs']);
+    }
+    await submodule.run(['checkout', '--quiet', '--detach', '--no-overwrite-ignore', id]);
+    await checkOutUnpublished(source, submodule, await pointersIn(submodule, id));
+  }
+}
+
+/** Brings submodules that are checked out to these commits. Git leaves one alone whose edits are in the way. */
+export async function followPointers(main: Git, git: Git, pointers: Pointer[], signal?: AbortSignal): Promise<void> {
+  if (pointers.length === 0) return;
+  await checkOutUnpublished(main, git, pointers).catch(() => {});
+  const update = ['submodule', '--quiet', 'update', '--checkout', '--recursive'];
+  await git.about(pointers.map(({ path }) => path)).attempt(update, { signal });
+}
+
+/** Joins a checkout's submodules to their repositories in its own git folder, after either was moved or copied. */
+export async function reconnectSubmodules(git: Git): Promise<void> {
+  if (!(await exists(join(git.cwd, '.gitmodules')))) return;
+  const [gitDir, found = ''] = await Promise.all([
+    git.run(['rev-parse', '--absolute-git-dir']),
+    git.ask(['config', '-z', '--file', '.gitmodules', '--get-regexp', '^submodule\\..*\\.path$']),
+  ]);
+  for (const [key, path] of configEntries(found)) {
+    const [folder, own] = [
+      join(git.cwd, path),
+      join(gitDir, 'modules', key.slice('submodule.'.length, -'.path'.length)),
+    ];
+    // That file is the project's, and could name any path.
+    const isInside =
+      isWithin((await orAbsent(realpath(folder))) ?? '', `${git.cwd}/`) && isWithin(own, join(gitDir, 'modules/'));
+    if (!isInside || !(await exists(own)) || !(await statIfPresent(join(folder, '.git')))?.isFile()) continue;
+    await writeFile(join(folder, '.git'), `gitdir: ${relative(folder, own)}\n`);
+    await git.run(['config', '--file', join(own, 'config'), 'core.worktree', relative(own, folder)]);
+    await reconnectSubmodules(git.at(folder));
+  }
+}

@@ -1,0 +1,35 @@
+import { onlyStaged } from '../../git/only-staged.ts';
+import { readReflog } from '../../git/reflog.ts';
+import type { MergeResult } from '../../protocol/landing.ts';
+import { otherBranches } from '../../worktree/inspect.ts';
+import type { Committed } from '../../worktree/merge/commit-work.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
+
+export const HOLDS_LARGE = 'it holds files that review left out';
+
+type Remains = Required<Pick<MergeResult, 'large' | 'onlyStaged' | 'branches'>>;
+
+/** What a session holds that did not land with its work. It has landed by now, so this never fails. */
+export async function remainsOf({ git }: Repository, worktree: Worktree, work: Committed): Promise<Remains> {
+  const there = git.at(worktree.path);
+  const [staged, branches] = await Promise.all([
+    onlyStaged(
+      there,
+      work.included.edited.filter(({ unstaged }) => unstaged),
+    ).catch(() => []),
+    readReflog(there)
+      .then((reflog) => otherBranches(git, worktree, { ...work, head: work.tip }, reflog))
+      .catch(() => []),
+  ]);
+  return { large: work.leftOut.map(({ path }) => path), onlyStaged: staged.map(({ path }) => path), branches };
+}
+
+/** Those fields of a result. `trashed` is what went to the trash with the worktree. */
+export function withRemains(
+  { large, onlyStaged: staged, branches }: Remains,
+  trashed: string[] = [],
+): Pick<MergeResult, 'leftOut' | keyof Remains> {
+  const named = Object.entries({ large, onlyStaged: staged, branches }).filter(([, names]) => names.length > 0);
+  return { leftOut: [...large, ...staged, ...trashed], ...Object.fromEntries(named) };
+}

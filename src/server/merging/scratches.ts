@@ -1,0 +1,26 @@
+import { Slots } from '../../base/slots.ts';
+import { MAX_SCRATCHES } from '../../worktree/merge/scratch.ts';
+
+/** Lends each scratch worktree to one user at a time. The first is preferred, since it has its installs. */
+export class Scratches {
+  private readonly slots = new Slots(MAX_SCRATCHES);
+  private readonly inUse = new Set<number>();
+
+  get isIdle(): boolean {
+    return this.inUse.size === 0;
+  }
+
+  lend<T>(signal: AbortSignal, use: (slot: number) => Promise<T>): Promise<T> {
+    return this.slots.run(signal, async () => {
+      let slot = 0;
+      while (this.inUse.has(slot)) slot++;
+      return this.hold(slot, () => use(slot));
+    });
+  }
+
+  /** Keeps others off one that is not in use. */
+  hold<T>(slot: number, job: () => Promise<T>): Promise<T> {
+    this.inUse.add(slot);
+    return job().finally(() => this.inUse.delete(slot));
+  }
+}

@@ -1,0 +1,96 @@
+import { SpinneyError } from '../../base/errors.ts';
+import type { Committer } from '../../git/commits.ts';
+import { commitsUpTo } from '../../git/commits.ts';
+import type { History } from '../../git/history.ts';
+import { branchRef } from '../../git/refs.ts';
+import type { Snapshot } from '../../git/snapshot.ts';
+import { unfinishedOperation } from '../admin.ts';
+import { requireGitCryptKeys } from '../git-crypt.ts';
+import type { Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
+import { sortCopies } from '../setup/copies.ts';
+import type { Standing, WorkOrder } from '../work.ts';
+import { snapshotOf } from '../work.ts';
+import { nestedRepository } from './guards.ts';
+
+/** What a commit made of a path, by its new mode in a raw diff. */
+const AS_A_LINK = /^:\d+ 120000 /m;
+const AS_ANYTHING = /^:\d+ 1/m;
+
+/** A worktree's work, as a commit. */
+export interface Committed extends Standing {
+  tree: string;
+  /** HEAD, or a commit that also holds what was uncommitted, as hooks left it. No ref points at that one. */
+  tip: string;
+  /** That commit stands in place of all the session's own, and not on top of them. */
+  isRewritten: boolean;
+}
+
+export interface CommitOrder extends WorkOrder {
+  /** For what is uncommitted. */
+  message: string;
+  commit: Committer;
+}
+
+/** Makes a commit of all that review shows of a worktree, and touches neither its files, its index nor its branch. */
+export async function commitAside(repository: Repository, worktree: Worktree, order: CommitOrder): Promise<Committed> {
+  const { git, signal } = repository;
+  const work = await snapshotOf(repository, worktree, order);
+  await requireFinished(repository, worktree, work);
+  const { head, history, changes } = work;
+  const [{ tree, isAsCommitted }, isRewritten] = await Promise.all([
+    work.write(git, signal),
+    hasCommittedBrought(repository, worktree, history),
+  ]);
+  const commit = (parents: string[], message: string): Promise<string> =>
+    order.commit({ tree, parents, message }, changes.branch);
+  if (!isRewritten)
+    return { ...work, tree, isRewritten, tip: isAsCommitted ? head : await commit([head], order.message) };
+  // Such a commit would publish a secret, or replace the user's file with a link to itself. So they land as one.
+  const messages = (await commitsUpTo(git, head, history.bounds)).map((each) => each.message);
+  return { ...work, tree, isRewritten, tip: await commit(history.bounds, messages.join('\n\n')) };
+}
+
+/** Whether any of a session's commits holds one of our links, or a copy that no one has edited and added on purpose. */
+export async function hasCommittedBrought(
+  { git }: Repository,
+  worktree: Worktree,
+  { commits }: History,
+): Promise<boolean> {
+  const has = async (paths: string[], how: RegExp): Promise<boolean> =>
+    paths.length > 0 &&
+    how.test(await git.about(paths).run(['diff-tree', '--stdin', '-r', '-m'], { input: `${commits.join('\n')}\n` }));
+  if (commits.length === 0) return false;
+  const { untouched, edited } = await sortCopies(worktree);
+  const added = edited.length > 0 ? await git.at(worktree.path).about(edited).fields(['ls-files', '-z']) : [];
+  const copies = [...untouched, ...edited.filter((path) => !added.includes(path))];
+  return (await has(worktree.links, AS_A_LINK)) || has(copies, AS_ANYTHING);
+}
+
+/** Refuses a worktree whose files are not a finished piece of work. */
+export async function requireFinished(
+  repository: Repository,
+  worktree: Worktree,
+  { changes }: Pick<Snapshot, 'changes'>,
+): Promise<void> {
+  const { project, git } = repository;
+  const { name, branch } = worktree;
+  const { head, edited, untracked } = changes;
+  await requireGitCryptKeys(project, worktree);
+  const unfinished = await unfinishedOperation(repository, worktree);
+  const unmerged = edited.filter((edit) => edit.unmerged).map(({ path }) => path);
+  if (unfinished || unmerged.length > 0) {
+    const message = `${name} ${unfinished ? `is in the middle of ${unfinished}` : 'has unresolved conflicts'}.`;
+    throw new SpinneyError('unfinished', message, 'Finish or abort that in its worktree, then try again.', unmerged);
+  }
+  const tip = changes.branch === branch ? head : await git.commitOf(branchRef(branch));
+  if (!head || (tip && tip !== head && !(await git.isAncestor(tip, head)))) {
+    throw new SpinneyError(
+      'off-branch',
+      `${name} has left its branch, and what it has checked out lacks commits of ${branch}.`,
+      `Switch back to ${branch} in its worktree, then try again.`,
+    );
+  }
+  const nested = untracked.filter((path) => path.endsWith('/'));
+  if (nested.length > 0) throw nestedRepository(name, nested);
+}

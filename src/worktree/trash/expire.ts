@@ -1,0 +1,127 @@
+import { branchRef } from '../../git/refs.ts';
+import { Store } from '../../git/store.ts';
+import { commitsOf, projectTarget, tipsOf } from '../../git/target.ts';
+import { bytesOf } from '../archive.ts';
+import type { Ledger } from '../ledger.ts';
+import { byTime, isTrashed } from '../ledger.ts';
+import type { Landing, Operation, Removal } from '../records.ts';
+import type { Repository } from '../repository.ts';
+import { deleteFiles } from './trash.ts';
+
+export const DAY_MS = 24 * 60 * 60 * 1000;
+const MB = 1024 * 1024;
+/** Each save writes the whole journal. Beyond the first number of spare entries, all but the second go to the archive. */
+const MAX_SPARE_ENTRIES = 48;
+const RECENT_ENTRIES = 16;
+
+export interface TrashLimits {
+  trashDays: number;
+  trashMegabytes: number;
+}
+
+export interface Expiry {
+  entry: Removal | Landing;
+  /** It goes early, to make room. */
+  isEvicted: boolean;
+}
+
+function isSettled(entry: Operation): entry is Removal | Landing {
+  return isTrashed(entry) || (entry.kind === 'merge' && !entry.underWay);
+}
+
+/** Work that has landed goes before work that has not, and the older first. The latest entry always stays. */
+function evictable(entries: Operation[], excessBytes: number): Removal[] {
+  const removals = entries
+    .filter(isTrashed)
+    .sort(byTime)
+    .slice(0, -1)
+    .filter(({ bytes, isUnbounded }) => bytes && !isUnbounded);
+  let left = excessBytes;
+  const isWork = ({ cause }: Removal): number => Number(cause === 'discard');
+  return removals
+    .sort((one, other) => isWork(one) - isWork(other))
+    .filter(({ bytes = 0 }) => {
+      left -= bytes;
+      return left + bytes > 0;
+    });
+}
+
+/** What is past the trash's limits. Those entries are then in the journal. */
+export async function findExpired(ledger: Ledger, { trashDays, trashMegabytes }: TrashLimits): Promise<Expiry[]> {
+  const sinceMs = Date.now() - trashDays * DAY_MS;
+  const isOld = (entry: Operation): boolean => isSettled(entry) && Date.parse(entry.time) < sinceMs;
+  await ledger.recall(isOld, ({ oldestMs }) => oldestMs < sinceMs);
+  const archived = (await ledger.pages()).reduce((sum, { bytes }) => sum + bytes, 0);
+  const excess = archived + bytesOf(ledger.journal.filter((entry) => !isOld(entry))) - trashMegabytes * MB;
+  const evicted = new Set(
+    excess > 0
+      ? evictable(
+          (await ledger.everything()).filter((entry) => !isOld(entry)),
+          excess,
+        ).map(({ id }) => id)
+      : [],
+  );
+  if (evicted.size > 0) await ledger.recall(({ id }) => evicted.has(id));
+  return ledger.journal
+    .filter(isSettled)
+    .filter((entry) => isOld(entry) || evicted.has(entry.id))
+    .map((entry) => ({ entry, isEvicted: !isOld(entry) }));
+}
+
+/** Deletes these for good. An entry that an undo has taken or changed meanwhile is passed over. */
+export async function expire(repository: Repository, entries: (Removal | Landing)[]): Promise<void> {
+  const { project, ledger, git, hold } = repository;
+  await hold.claim(
+    ...entries
+      .filter(isTrashed)
+      .map(({ worktree }) => worktree.id)
+      .filter((id) => !ledger.find(id)),
+  );
+  const current = new Set(ledger.journal);
+  const going = entries.filter((entry) => current.has(entry));
+  if (going.length === 0) return;
+  await ledger.rewrite(
+    going,
+    going.filter(isTrashed).map((entry) => ({ ...entry, phase: 'purging' })),
+  );
+  const gone = await hold.unlocked(async () => {
+    const deleted: Operation[] = [];
+    for (const entry of going) {
+      const deleting = Promise.all([
+        new Store(project, git).drop(entry.id),
+        isTrashed(entry) && deleteFiles(project, entry),
+      ]);
+      // What cannot be deleted now, each later server tries again.
+      await deleting.then(
+        () => deleted.push(entry),
+        () => {},
+      );
+    }
+    return deleted;
+  });
+  await ledger.rewrite(gone, []);
+}
+
+/** Moves to the archive the older entries that no worktree depends on. */
+export async function archiveOld({ project, git, ledger }: Repository, isBusy: (id: string) => boolean): Promise<void> {
+  if (ledger.journal.length <= MAX_SPARE_ENTRIES) return;
+  const isLive = (id?: string | null): boolean => !!id && (ledger.find(id) !== undefined || isBusy(id));
+  const hasChildren = ledger.worktrees.some(({ inherited }) => inherited);
+  const spare = ledger.journal.filter(isSettled).filter((entry) => {
+    const { id, collected } = entry.worktree;
+    if (isLive(id) || isLive(collected?.into.worktree) || (collected?.into.worktree === null && hasChildren))
+      return false;
+    return entry.kind === 'merge' || entry.bytes !== undefined;
+  });
+  if (spare.length <= MAX_SPARE_ENTRIES) return;
+  // A session that has the originals of a squash needs its entry, to know that they have landed.
+  const branches = project.hasGit ? ledger.worktrees.map(({ branch }) => branchRef(branch)) : [];
+  const lasting = branches.length > 0 ? commitsOf(await tipsOf(git, await projectTarget(git))) : [];
+  const held = new Set(
+    branches.length > 0
+      ? await git.lines(['rev-list', '--ignore-missing', ...branches, '--not', ...lasting, '--'])
+      : [],
+  );
+  const old = spare.sort(byTime).slice(0, -RECENT_ENTRIES);
+  await ledger.putAway(old.filter((entry) => entry.kind !== 'merge' || !held.has(entry.copied?.first ?? '')));
+}

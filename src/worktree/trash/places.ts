@@ -1,0 +1,24 @@
+import { dirname, join } from 'node:path';
+import { exists } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
+import type { Removal } from '../records.ts';
+
+export function trashFolder(project: Project, { id }: Pick<Removal, 'id'>): string {
+  return join(project.stateDir, 'trash', id);
+}
+
+/** For a worktree on another file system than the repository: a rename cannot cross, and a copy could be cut short. */
+export function nearbyTrashFolder({ id, worktree }: Removal): string {
+  return join(dirname(worktree.path), '.trash', id);
+}
+
+export function trashedAdmin(project: Project, removal: Removal): string {
+  return join(trashFolder(project, removal), 'admin');
+}
+
+export async function trashedFiles(project: Project, removal: Removal): Promise<string | undefined> {
+  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
+    if (await exists(join(folder, 'files'))) return join(folder, 'files');
+  }
+  return undefined;
+}

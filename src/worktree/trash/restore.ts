@@ -1,0 +1,226 @@
+import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { copyAll, deleteAll } from '../../base/bulk.ts';
+import { errnoOf, SpinneyError } from '../../base/errors.ts';
+import { copyTree, exists, listIfPresent, readIfPresent } from '../../base/files.ts';
+import { setEntries } from '../../git/index-file.ts';
+import { branchRef, currentBranch, existing, listBranches } from '../../git/refs.ts';
+import { isWhole, Store } from '../../git/store.ts';
+import { reconnectSubmodules } from '../../git/submodules.ts';
+import { commitsOf, tipsOf } from '../../git/target.ts';
+import { isAbsent } from '../../git/trees.ts';
+import { adminDir, adminsFolder, amend, hasOurAdmin, mark, setLocked } from '../admin.ts';
+import { createWorktree } from '../create.ts';
+import { reclaim } from '../family/hand-over.ts';
+import { prepareHome } from '../home.ts';
+import { pointAt, relink } from '../mend.ts';
+import { numbered, sameName } from '../names.ts';
+import type { Removal, Worktree } from '../records.ts';
+import { isOpaque } from '../records.ts';
+import type { Repository } from '../repository.ts';
+import { basesOfFormat1, chooseStartPoint } from '../start-point.ts';
+import { expand, giveSpared } from './compact.ts';
+import { openContents } from './contents.ts';
+import { trashedAdmin, trashedFiles, trashFolder } from './places.ts';
+import { emptyFromTrash } from './trash.ts';
+
+/** Whether a session has a name. */
+export type NameTest = (name: string) => boolean;
+
+export interface Restored {
+  worktree: Worktree;
+  /** What could not be brought back as it was. */
+  loss?: string;
+}
+
+/** The files in which git notes the branch that an unfinished rebase is to move. */
+const REBASED_BRANCH = ['rebase-merge/head-name', 'rebase-apply/head-name'];
+
+/** Its old folder and branch, or if others have taken either since, those of the first free name. */
+async function freePlace(
+  { git, ledger }: Repository,
+  { worktree, branchTip, keepsFiles }: Removal,
+  isTaken: NameTest,
+): Promise<Worktree> {
+  const branches = isOpaque(worktree) ? [] : await listBranches(git);
+  const isBranchFree = async (branch: string): Promise<boolean> => {
+    if (ledger.worktrees.some((other) => other.branch === branch && branch !== '')) return false;
+    if (!branches.some((other) => sameName(other, branch) || other.startsWith(`${branch}/`))) return true;
+    // It stayed, or could not be deleted.
+    return (
+      keepsFiles && branch === worktree.branch && (!branchTip || (await git.commitOf(branchRef(branch))) === branchTip)
+    );
+  };
+  const [folder, isOwnBranchFree] = [basename(worktree.path), await isBranchFree(worktree.branch)];
+  if (isOwnBranchFree && !(await exists(worktree.path))) return worktree;
+  for (const name of numbered(folder)) {
+    const path = join(dirname(worktree.path), name);
+    const renamed = worktree.branch.endsWith(folder)
+      ? worktree.branch.slice(0, -folder.length) + name
+      : `${worktree.branch}-${name}`;
+    const branch = isOwnBranchFree && (!branchTip || isOpaque(worktree)) ? worktree.branch : renamed;
+    if (name === folder || isTaken(name) || (await exists(path)) || !(await isBranchFree(branch))) continue;
+    // A session that was renamed keeps the name that the user gave it.
+    return { ...worktree, name: worktree.name === folder ? name : worktree.name, path, branch, pushed: undefined };
+  }
+  throw new Error('There is no end to the names.');
+}
+
+/** Brings a removed worktree back as it was. Its caches are installed again when it is resumed. */
+export async function restoreWorktree(
+  repository: Repository,
+  entry: Removal,
+  isTaken: NameTest = () => false,
+): Promise<Restored> {
+  const { project, ledger, git, hold } = repository;
+  const { id, name } = entry.worktree;
+  // As when a remove hook failed halfway.
+  if (ledger.find(id)) {
+    const hint = `Merge or discard it first, or copy what you need from ${trashFolder(project, entry)}`;
+    throw new SpinneyError('name-taken', `${name} cannot come back while it is still here.`, hint);
+  }
+  const { tip, head } = (await openContents(project, entry)).data;
+  const commits = [entry.branchTip, tip, head].filter((commit) => typeof commit === 'string');
+  const isIntact = await hold.unlocked(async () => {
+    if (commits.length === 0) return true;
+    await new Store(project, git).bringBack(entry.id);
+    const files = entry.keepsFiles && (await trashedFiles(project, entry));
+    if (!(await isWhole(git, commits))) return false;
+    if (files) await expand(repository, entry, files);
+    return true;
+  });
+  const bases = entry.worktree.bases ?? (isOpaque(entry.worktree) ? [] : await basesOfFormat1(git, entry.worktree));
+  const place = { ...(await freePlace(repository, entry, isTaken)), bases };
+  if (!entry.keepsFiles || !isIntact) return makeAnew(repository, entry, place, isIntact);
+
+  // Git may have given the old admin folder's name to another worktree since.
+  const needsInstalls = (entry.hadCaches || entry.hasSpareSubmodules) && !place.noSetup;
+  let worktree: Worktree = { ...place, pendingSetup: place.pendingSetup ?? (needsInstalls ? 'installs' : null) };
+  for (const adminId of isOpaque(worktree) ? [] : numbered(worktree.adminId ?? worktree.id)) {
+    worktree = { ...worktree, adminId };
+    if (!(await exists(adminDir(project, worktree)))) break;
+  }
+  const formerBranch = worktree.branch === entry.worktree.branch ? undefined : entry.worktree.branch;
+  const restoring: Removal = {
+    ...entry,
+    worktree,
+    formerBranch,
+    branchTip: entry.branchTip ?? tip ?? null,
+    phase: 'restoring',
+  };
+  await ledger.commit({ record: restoring });
+  await moveOutOfTrash(repository, restoring);
+  return { worktree };
+}
+
+/** For a checkout that held no work, and for one whose commits rest on history that has been rewritten and collected. */
+async function makeAnew(repository: Repository, entry: Removal, place: Worktree, isIntact: boolean): Promise<Restored> {
+  const { id, name, path, hooked, branch, target, base, noSetup, inherited, bases, localWas, targetRemote } = place;
+  // The folder and the branch come from the name that it was made under, which a rename leaves alone.
+  const firstName = hooked ? name : basename(path);
+  const placement = { name: firstName, worktreeDir: dirname(path), branchPrefix: branch.slice(0, -firstName.length) };
+  const start = isIntact
+    ? { commit: entry.branchTip ?? base, target, inherited, bases, localWas, targetRemote }
+    : await chooseStartPoint(
+        repository.git,
+        commitsOf(await tipsOf(repository.git, target)).length > 0 ? (target ?? undefined) : undefined,
+      );
+  const fill = entry.keepsFiles ? (made: Worktree) => salvage(repository, entry, made) : undefined;
+  const worktree = await createWorktree(repository, { ...placement, id, start, noSetup }, fill);
+  await finishMakingAnew(repository, { ...entry, worktree: place }, worktree);
+  const loss = `The commits that ${name} started from were rewritten, and git has deleted them. It now starts from ${start.target}, with its work uncommitted. Review it before you merge it.`;
+  return { worktree, loss: isIntact ? undefined : loss };
+}
+
+/** Writes the files that a worktree's commits and edits had changed over a fresh checkout. */
+async function salvage(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
+  const { project } = repository;
+  const git = repository.git.at(worktree.path);
+  const { links, copies, brought } = entry.worktree;
+  await amend(repository, worktree, { links, copies, brought });
+  const { committed, staged, apart = [] } = (await openContents(project, entry)).data;
+  const changed = [...new Map([...committed, ...staged])];
+  const present = new Set(
+    await existing(
+      git,
+      changed.map(([, { id }]) => id),
+    ),
+  );
+  await setEntries(
+    git,
+    changed.filter(([, each]) => isAbsent(each) || present.has(each.id)),
+  );
+  await git.run(['checkout-index', '--all', '--force', '--index']);
+  const files = await trashedFiles(project, entry);
+  const deleted = changed.filter(([, each]) => isAbsent(each)).map(([path]) => path);
+  await deleteAll(worktree.path, [...deleted, ...(files ? apart : [])].sort());
+  if (files)
+    await copyAll(
+      files,
+      worktree.path,
+      (await listIfPresent(files)).filter((name) => name !== '.git'),
+    );
+}
+
+/** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
+export async function finishMakingAnew(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
+  const { name, made, brought, collected, takes, landedAs, pushed } = entry.worktree;
+  if (!entry.keepsFiles) await giveSpared(repository, entry, worktree);
+  await amend(repository, worktree, { name, made, brought, collected, takes, landedAs, pushed });
+  await reclaim(repository, worktree, entry.children);
+  await setLocked(repository.project, worktree, false);
+  await emptyFromTrash(repository, entry);
+}
+
+/** Has a worktree that comes back under another name stand on its new branch. */
+async function renameBranchIn({ git }: Repository, admin: string, from: string, to: string): Promise<void> {
+  const there = git.with({ GIT_DIR: admin });
+  if ((await currentBranch(there)) === from) await there.run(['symbolic-ref', 'HEAD', branchRef(to)]);
+  for (const file of REBASED_BRANCH.map((name) => join(admin, name)))
+    if ((await readIfPresent(file))?.trim() === branchRef(from)) await writeFile(file, `${branchRef(to)}\n`);
+}
+
+/** Carries out a journalled restore. Like `moveToTrash`, it can be run again after being cut off at any step. */
+export async function moveOutOfTrash(repository: Repository, entry: Removal): Promise<void> {
+  const { project, ledger, git } = repository;
+  const { worktree, branchTip, formerBranch } = entry;
+  const ref = branchRef(worktree.branch);
+  if (branchTip && worktree.branch !== '' && !(await git.commitOf(ref))) {
+    // After a kill, `git gc` may have run.
+    if (!(await git.commitOf(branchTip))) await new Store(project, git).bringBack(entry.id);
+    await git.run(['update-ref', ref, branchTip, '']);
+  }
+
+  const admin = adminDir(project, worktree);
+  if (await exists(trashedAdmin(project, entry))) {
+    await pointAt(trashedAdmin(project, entry), worktree, true);
+    await mkdir(adminsFolder(project), { recursive: true });
+    await rename(trashedAdmin(project, entry), admin);
+  }
+  const hasAdmin = await hasOurAdmin(project, worktree);
+  if (hasAdmin) await mark(project, worktree);
+  if (hasAdmin && formerBranch) await renameBranchIn(repository, admin, formerBranch, worktree.branch);
+  const files = await trashedFiles(project, entry);
+  if (worktree.hooked) await mkdir(dirname(worktree.path), { recursive: true });
+  else await prepareHome(repository, dirname(worktree.path));
+  const link = (checkout: string): Promise<void> => writeFile(join(checkout, '.git'), `gitdir: ${admin}\n`);
+  if (files) {
+    if (!isOpaque(worktree)) await link(files);
+    // The repository may have been moved meanwhile.
+    await relink(project, worktree, files);
+    await rename(files, worktree.path).catch((error: unknown) => {
+      if (errnoOf(error) !== 'EXDEV') throw error;
+      return copyTree(files, worktree.path);
+    });
+  } else if (!(await exists(worktree.path)) && hasAdmin) {
+    // Its folder had been deleted by hand. The index is the last that was known of its files.
+    await mkdir(worktree.path);
+    await link(worktree.path);
+    await git.at(worktree.path).run(['checkout-index', '--all', '--index']);
+  }
+  if (hasAdmin) await reconnectSubmodules(git.at(worktree.path));
+  await setLocked(project, worktree, false);
+  await ledger.commit({ own: worktree });
+  await reclaim(repository, worktree, entry.children);
+  await emptyFromTrash(repository, entry);
+}

@@ -1,0 +1,89 @@
+import { mkdir, rename, rmdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { deleteTree } from '../../base/bulk.ts';
+import { errnoOf } from '../../base/errors.ts';
+import { exists } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
+import { branchRef } from '../../git/refs.ts';
+import { Store } from '../../git/store.ts';
+import { adminDir, adminNamedBy, hasOurAdmin } from '../admin.ts';
+import { handOverChildren } from '../family/hand-over.ts';
+import { tidyHome } from '../home.ts';
+import type { Removal } from '../records.ts';
+import type { Repository } from '../repository.ts';
+import { releasePort } from '../setup/ports.ts';
+import { FolderWatch } from '../watch.ts';
+import { nearbyTrashFolder, trashedFiles, trashFolder } from './places.ts';
+
+async function moveInto(folder: string, name: string, source: string): Promise<void> {
+  await mkdir(folder, { recursive: true });
+  await rename(source, join(folder, name));
+}
+
+/**
+ * Carries out a journalled removal. Each step is atomic and is skipped when already done, so the same code finishes
+ * a removal that was cut off. The checkout goes first: from then on no one can write into it by its path.
+ */
+export async function moveToTrash(repository: Repository, removal: Removal): Promise<void> {
+  const { project, git } = repository;
+  const { worktree, branchTip } = removal;
+  const [folder, admin] = [trashFolder(project, removal), adminDir(project, worktree)];
+  if (await hasOurAdmin(project, worktree)) {
+    await FolderWatch.pausedOn([worktree.path, admin], async () => {
+      if ((await adminNamedBy(worktree.path)) === admin) {
+        await moveInto(folder, 'files', worktree.path).catch((error: unknown) => {
+          if (errnoOf(error) !== 'EXDEV') throw error;
+          return moveInto(nearbyTrashFolder(removal), 'files', worktree.path);
+        });
+      }
+      await moveInto(folder, 'admin', admin);
+    });
+  }
+  // Deletes the branch only where we saw it. If it has moved since, it holds something new, and stays.
+  if (branchTip) await git.attempt(['update-ref', '-d', branchRef(worktree.branch), branchTip]);
+  await settleInTrash(repository, removal);
+  await tidyHome(project, dirname(worktree.path));
+}
+
+export async function moveToTrashOrNotAtAll(repository: Repository, removal: Removal): Promise<void> {
+  const { project, ledger } = repository;
+  const { id, path } = removal.worktree;
+  try {
+    await moveToTrash(repository, removal);
+  } catch (error) {
+    // If nothing has moved, the user keeps working there, and no later server may finish this removal.
+    if (ledger.find(id) && !(await trashedFiles(project, removal)) && (await exists(path)))
+      await emptyFromTrash(repository, removal);
+    throw error;
+  }
+}
+
+/** The last step of a removal. `compact` then frees its space. */
+export async function settleInTrash(repository: Repository, removal: Removal): Promise<void> {
+  const { project, ledger } = repository;
+  await handOverChildren(repository, removal);
+  await ledger.commit({ disown: removal.worktree, record: { ...removal, phase: 'trashed' } });
+  await releasePort(project, removal.worktree);
+  // A hook may not be able to make the same worktree twice.
+  const canBeMadeAnew = removal.cause !== 'rollback' && removal.branchTip !== null && !removal.worktree.hooked;
+  if (!removal.keepsFiles && !canBeMadeAnew) await emptyFromTrash(repository, removal);
+}
+
+/** Sessions' checkouts are only ever deleted inside the trash. */
+export async function deleteFiles(project: Project, removal: Removal): Promise<void> {
+  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) await deleteTree(folder);
+  await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
+}
+
+/** What cannot be deleted now fails no operation: it is no longer offered for undo, and each later server tries again. */
+export async function emptyFromTrash({ project, ledger, git, hold }: Repository, removal: Removal): Promise<void> {
+  const { worktree } = removal;
+  await ledger.commit({ record: { ...removal, phase: 'purging' } });
+  try {
+    await hold.unlocked(() => Promise.all([new Store(project, git).drop(removal.id), deleteFiles(project, removal)]));
+  } catch {
+    return;
+  }
+  await ledger.commit({ forget: removal });
+  if (!ledger.find(worktree.id)) await releasePort(project, worktree);
+}

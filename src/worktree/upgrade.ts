@@ -1,0 +1,128 @@
+import { basename, join } from 'node:path';
+import { statAll } from '../base/bulk.ts';
+import { listIfPresent, statIfPresent } from '../base/files.ts';
+import { readChanges } from '../git/changes.ts';
+import { branchRef, surviving } from '../git/refs.ts';
+import { Store } from '../git/store.ts';
+import { commitsOf, tipsOf } from '../git/target.ts';
+import { amend, markOn, problemWith } from './admin.ts';
+import { retarget } from './family/hand-over.ts';
+import { unmergedCommits } from './inspect.ts';
+import { othersOf } from './merge/landed.ts';
+import type { Landing, Removal, Worktree } from './records.ts';
+import { isOpaque } from './records.ts';
+import type { Repository } from './repository.ts';
+import { IncludeList } from './setup/include.ts';
+import { ignoredInMain } from './setup/made.ts';
+import { basesOf, basesOfFormat1 } from './start-point.ts';
+import { openContents } from './trash/contents.ts';
+import { keepObjects } from './trash/keep-objects.ts';
+import { trashedAdmin, trashFolder } from './trash/places.ts';
+
+// Takes over what format 1 stored, and finds again what a damaged file held. Each step can be run again.
+
+const PINS = 'refs/spinney/';
+
+/** Format 1 had no record of what .worktreeinclude copied. */
+async function recordBrought(repository: Repository, worktree: Worktree): Promise<void> {
+  const { project, git } = repository;
+  const include =
+    project.bare || (await problemWith(project, worktree))
+      ? undefined
+      : await IncludeList.of(project.root).catch(() => undefined);
+  const { untracked = [], ignored = [] } = include ? await readChanges(git.at(worktree.path), true) : {};
+  const listedThere = [...untracked, ...ignored].filter((entry) => include?.matches(entry));
+  const inMain = await statAll(project.root, listedThere);
+  const copied = await ignoredInMain(
+    repository,
+    listedThere.filter((_, at) => inMain[at]),
+  );
+  worktree.brought = [...new Set([...worktree.brought, ...Object.keys(worktree.made), ...copied])];
+}
+
+/** Format 1 left a stacked session on the branch of one that had been swept away. */
+async function leaveDeadTarget(repository: Repository, worktree: Worktree): Promise<void> {
+  const { git, ledger } = repository;
+  const { target } = worktree;
+  if (target === null || ledger.worktrees.some(({ branch }) => branch === target)) return;
+  const gone = ledger.trashed.findLast((entry) => entry.worktree.branch === target);
+  const tip = gone && gone.cause !== 'discard' && (await git.commitOf(branchRef(target)));
+  if (!tip || (await unmergedCommits(repository, gone.worktree)).commits.length > 0) return;
+  await retarget(repository, worktree, gone.worktree, { target: gone.worktree.target, tip });
+}
+
+/** Makes a journal entry for a worktree in the trash that has lost its own. */
+async function rejournal({ project, ledger, git }: Repository, id: string): Promise<void> {
+  const folder = trashFolder(project, { id });
+  const { removal: known } = (await openContents(project, { id })).data;
+  const [worktree, stats] = await Promise.all([markOn(join(folder, 'admin')), statIfPresent(folder)]);
+  const branchTip = known ? known.branchTip : await git.commitOf(`${PINS}trash/${id}^1`);
+  if (!worktree || !stats || branchTip === undefined || ledger.find(worktree.id)) return;
+  const entry = {
+    id,
+    time: stats.mtime.toISOString(),
+    summary: 'work that was found in the trash',
+    cause: 'discard' as const,
+  };
+  const contents = { branchTip, keepsFiles: true, spared: [], hadCaches: true };
+  await ledger.commit({ record: { ...entry, ...contents, ...known, worktree, kind: 'remove', phase: 'trashed' } });
+}
+
+/** Format 1 kept an entry's objects under a ref: a commit of its index, whose parents are its branch and all it had stood on. */
+export async function takeOverPin(repository: Repository, entry: Removal | Landing): Promise<void> {
+  const { project, git } = repository;
+  const ref = `${PINS}${entry.kind === 'merge' ? 'merges' : 'trash'}/${entry.id}`;
+  const pin = await git.commitOf(ref);
+  if (!pin) return;
+  if (entry.kind === 'merge') {
+    await new Store(project, git).keep(entry.id, [pin], await surviving(git, othersOf(entry)));
+  } else {
+    const tip = await git.run(['rev-parse', '--verify', `${pin}^1`]);
+    const [base] = await basesOf(git, tip, commitsOf(await tipsOf(git, entry.worktree.target)));
+    await keepObjects(repository, entry, {
+      admin: trashedAdmin(project, entry),
+      tip,
+      head: pin,
+      base,
+      others: [],
+      isIndexPlain: true,
+      keepsIndex: true,
+    });
+  }
+  await git.run(['update-ref', '-d', ref, pin]);
+}
+
+/** The part that every command depends on. It costs a few git commands for each worktree that exists. */
+export async function upgradeWorktrees(repository: Repository, onError: (error: unknown) => void): Promise<void> {
+  const { project, ledger } = repository;
+  if (ledger.notes.isComplete || !project.hasGit) return;
+  for (const entry of ledger.journal) if (entry.kind === 'remove' && !entry.worktree.bases) entry.isUnbounded = true;
+  const known = new Set((await ledger.everything()).map(({ id }) => id));
+  for (const id of await listIfPresent(join(project.stateDir, 'trash')))
+    if (!known.has(id)) await rejournal(repository, id).catch(onError);
+  for (const worktree of ledger.worktrees.filter((each) => !each.bases))
+    await upgradeRecord(repository, worktree).catch(onError);
+}
+
+/** For a worktree that format 1 made. */
+export async function upgradeRecord(repository: Repository, worktree: Worktree): Promise<void> {
+  if (isOpaque(worktree)) return;
+  await recordBrought(repository, worktree);
+  await amend(repository, worktree, { bases: worktree.bases ?? (await basesOfFormat1(repository.git, worktree)) });
+  await leaveDeadTarget(repository, worktree);
+}
+
+/** The entries whose objects still lie under refs. A ref with no entry holds nothing that can be brought back. */
+export async function findPinned({ project, git, ledger }: Repository): Promise<(Removal | Landing)[]> {
+  const refs = project.hasGit
+    ? await git.lines(['for-each-ref', '--format=%(refname)', `${PINS}trash`, `${PINS}merges`])
+    : [];
+  const entries = new Map(ledger.journal.map((entry) => [entry.id, entry]));
+  const pinned: (Removal | Landing)[] = [];
+  for (const ref of refs) {
+    const entry = entries.get(basename(ref));
+    if (entry?.kind === 'merge' || (entry?.kind === 'remove' && entry.phase !== 'purging')) pinned.push(entry);
+    else await git.run(['update-ref', '-d', ref]);
+  }
+  return pinned;
+}

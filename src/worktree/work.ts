@@ -1,0 +1,103 @@
+import { readAllChanges } from '../git/changes.ts';
+import type { Git } from '../git/git.ts';
+import type { History, Provenance } from '../git/history.ts';
+import { readHistory } from '../git/history.ts';
+import type { Index } from '../git/index-file.ts';
+import { readIndex } from '../git/index-file.ts';
+import type { ReflogEntry } from '../git/reflog.ts';
+import { readReflog } from '../git/reflog.ts';
+import type { Snapshot, SnapshotOrder } from '../git/snapshot.ts';
+import { snapshot } from '../git/snapshot.ts';
+import type { Target } from '../git/target.ts';
+import { commitsOf, targetNow, tipsOf } from '../git/target.ts';
+import { adminDir, withIndexCopy } from './admin.ts';
+import { othersOf, unadoptedBy } from './merge/landed.ts';
+import type { Worktree } from './records.ts';
+import type { Repository } from './repository.ts';
+import { broughtTo } from './setup/links.ts';
+
+/** A worktree's work, and the target that it is measured against. There is none if that branch is gone. */
+export interface Standing extends Snapshot {
+  target?: Target;
+}
+
+/** Each worktree's last, with all that it follows from. Most changes are edits, which leave it as it was. */
+const histories = new WeakMap<Worktree, { basis: string; history: History }>();
+
+/** A worktree's own target as it is now, or else the branch that is named. */
+export async function targetOf(git: Git, worktree: Worktree, name = worktree.target): Promise<Target | undefined> {
+  if (name === null) return undefined;
+  const { targetRemote: remote, localWas } = name === worktree.target ? worktree : ({} as Partial<Worktree>);
+  return targetNow(git, { name, remote, localWas });
+}
+
+export function provenanceOf({ ledger }: Repository, worktree: Worktree): Provenance {
+  const { bases = [], inherited = [], collected, takes, landedAs } = worktree;
+  const copies = ledger.landings.flatMap(({ copied, after }) => (copied ? [{ ...copied, after }] : []));
+  return { bases: [...bases, ...inherited, ...(collected ? [collected.tip] : [])], takes, landedAs, copies };
+}
+
+/** On the way into another branch, what its own target has stays behind, but for what this worktree landed there. */
+async function basesFor({ git, ledger }: Repository, worktree: Worktree, target?: Target): Promise<string[]> {
+  if (!target) return worktree.bases ? [] : [worktree.base];
+  if (target.name === worktree.target) return [];
+  const landing = ledger.landings.find((each) => each.worktree.id === worktree.id && each.target === worktree.target);
+  return landing ? othersOf(landing) : commitsOf(await tipsOf(git, worktree.target, worktree.targetRemote));
+}
+
+/** A worktree's own commits. `heads` are its HEAD, and any other commits whose changes its files hold. */
+export async function historyOf(
+  repository: Repository,
+  worktree: Worktree,
+  heads: string[],
+  target?: Target,
+): Promise<History> {
+  const { git } = repository;
+  const provenance = provenanceOf(repository, worktree);
+  provenance.bases.push(...(await basesFor(repository, worktree, target)));
+  const basis = JSON.stringify([heads, target, provenance]);
+  const known = histories.get(worktree);
+  if (known?.basis === basis) return known.history;
+  const reflog = (): Promise<ReflogEntry[]> =>
+    readReflog(git.with({ GIT_DIR: adminDir(repository.project, worktree) }));
+  const history = await readHistory(git, { heads, target, provenance, reflog });
+  // A stand-in may not outlast the next `git gc`.
+  if (history.bounds.length < 2) histories.set(worktree, { basis, history });
+  return history;
+}
+
+export interface WorkOrder extends Pick<SnapshotOrder, 'changes' | 'withLarge'> {
+  /** In place of its own target as it is now. */
+  target?: Promise<Target | undefined>;
+}
+
+/** A worktree's work, committed or not. */
+export async function snapshotOf(repository: Repository, worktree: Worktree, order: WorkOrder = {}): Promise<Standing> {
+  const { project, git } = repository;
+  const place = { project, git: git.at(worktree.path), admin: adminDir(project, worktree) };
+  const target = order.target ?? targetOf(git, worktree);
+  const ownCommits = async (heads: string[]): Promise<History> => {
+    const unadopted = await unadoptedBy(repository, worktree, heads[0] ?? worktree.base);
+    return historyOf(repository, worktree, [...heads, ...unadopted.map((each) => each.unadopted.tip)], await target);
+  };
+  const reading = broughtTo(worktree).then((brought) =>
+    snapshot(place, { ...order, brought, historyOf: ownCommits, start: worktree.base }),
+  );
+  const [work, now] = await Promise.all([reading, target]);
+  return { ...work, target: now };
+}
+
+/** The same, with all that a removal or a fork must know of too: ignored files, hidden edits and the index. */
+export function thoroughSnapshotOf(
+  repository: Repository,
+  worktree: Worktree,
+  withLarge = true,
+): Promise<Standing & { index: Index }> {
+  return withIndexCopy(repository, worktree, async (git) => {
+    const index = await readIndex(git);
+    return {
+      ...(await snapshotOf(repository, worktree, { changes: await readAllChanges(git, index), withLarge })),
+      index,
+    };
+  });
+}
