@@ -11,9 +11,11 @@ import { flood } from './parts/flood.ts';
 import { floor } from './parts/floor.ts';
 import { forecast } from './parts/forecast.ts';
 import { guard } from './parts/guard.ts';
+import { history } from './parts/history.ts';
 import { idle } from './parts/idle.ts';
 import { landing } from './parts/landing.ts';
 import { ls } from './parts/ls.ts';
+import { manyFiles } from './parts/many-files.ts';
 import { newWorktree } from './parts/new.ts';
 import { panes } from './parts/panes.ts';
 import { review } from './parts/review.ts';
@@ -33,6 +35,8 @@ const PARTS: Part[] = [
   newWorktree,
   guard,
   landing,
+  history,
+  manyFiles,
   forecast,
   review,
 ];

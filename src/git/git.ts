@@ -116,7 +116,8 @@ export class Git {
       unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
       // With `false`, simple-git would wait for the output's end itself, but keep some memory of each call for good.
       completion: { onClose: true, onExit: runsHooks ? HOOK_OUTPUT_GRACE_MS : true },
-      input: () => (input === undefined ? undefined : asBytes(input)),
+      // Given an empty string, simple-git would leave git waiting for its input.
+      input: () => (input === undefined ? undefined : Buffer.from(asBytes(input))),
       // By default, exit code 1 with nothing on stderr passes for success.
       errors: (_error, result) => {
         exitCode = result.exitCode;

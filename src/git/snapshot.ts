@@ -13,7 +13,7 @@ import { leaveOut } from './left-out.ts';
 import { placeholdersAmong, trackedNonWork } from './placeholders.ts';
 import { existing } from './refs.ts';
 import type { Entry } from './trees.ts';
-import { treeOf } from './trees.ts';
+import { isAbsent, treeOf } from './trees.ts';
 
 /** A checkout whose work is to be read. */
 export interface Place {
@@ -93,7 +93,10 @@ export async function withoutBrought(checkout: string, changes: Changes, brought
   );
   return {
     ...changes,
-    edited: changes.edited.filter(({ path }) => !isBorrowed(path)),
+    // To take such a path out of git is a change all the same.
+    edited: changes.edited.filter(
+      ({ path, staged, committed }) => !isBorrowed(path) || (isAbsent(staged) && !isAbsent(committed)),
+    ),
     untracked: uncovered.length > 0 ? untracked.filter((path) => !isHidden(path)) : untracked,
     ignored: [...new Set([...ignored, ...names])],
   };
@@ -101,6 +104,7 @@ export async function withoutBrought(checkout: string, changes: Changes, brought
 
 /** What is uncommitted, as git's index would have it after `git add`. Naming each file keeps this linear. */
 async function stage(git: Git, { edited, untracked }: Changes, signal?: AbortSignal): Promise<void> {
+  const unstaged = edited.filter((edit) => edit.unstaged && !edit.hidden);
   const isGone = ({ deleted, unmerged }: Edit): boolean => deleted && !unmerged;
   const update = (flags: string[], paths: string[]): unknown =>
     paths.length > 0 &&
@@ -108,9 +112,9 @@ async function stage(git: Git, { edited, untracked }: Changes, signal?: AbortSig
   // Apart, since git will not even look at a path whose folder has become a link.
   await update(
     ['--force-remove'],
-    edited.filter((edit) => isGone(edit) && !edit.hidden).map(({ path }) => path),
+    unstaged.filter(isGone).map(({ path }) => path),
   );
-  const present = edited.filter((edit) => edit.unstaged && !edit.hidden && !isGone(edit)).map(({ path }) => path);
+  const present = unstaged.filter((edit) => !isGone(edit)).map(({ path }) => path);
   // The agent may have deleted a file since it was listed.
   await update(['--add', '--remove', '--replace'], [...present, ...untracked]);
 }
@@ -153,7 +157,11 @@ export async function snapshot({ project, git, admin }: Place, order: SnapshotOr
       const tree = mayDiffer ? await inIndex(there, nonWork, signal, async (_, written) => written) : committed;
       return { tree, isAsCommitted: tree === committed };
     },
-    withIndex: async (use) => inIndex(git, await trackedNonWork(git, order.brought.borrowed), undefined, use),
+    withIndex: async (use) =>
+      inIndex(git, await trackedNonWork(git, order.brought.borrowed), undefined, async (copy, tree) => {
+        await copy.attempt([...UNOBTRUSIVE, 'update-index', '-q', '--refresh']);
+        return use(copy, tree);
+      }),
   };
 }
 

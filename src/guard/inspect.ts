@@ -68,11 +68,9 @@ async function inspectCommand(call: ToolCall, env: NodeJS.ProcessEnv, layout: La
   const findings = inspectShell(command, resolve(call.cwd, folder), layout, env);
   // A script that has run need not have taken every branch.
   if (!hasRun(call)) return { ...findings, removes: findings.removes?.filter(entryAt) };
-  return {
-    ...findings,
-    writes: findings.writes.filter(entryAt),
-    removes: findings.removes?.filter((path) => !entryAt(path)),
-  };
+  // A pattern or `rm -f` may have named nothing. What they did name was recorded before the run.
+  const removes = /[*?[]|\s(-\w*f|--force)/.test(command) ? [] : findings.removes?.filter((path) => !entryAt(path));
+  return { ...findings, writes: findings.writes.filter(entryAt), removes };
 }
 
 export async function inspect(call: ToolCall, env: NodeJS.ProcessEnv, layout: Layout): Promise<Findings> {

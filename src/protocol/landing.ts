@@ -117,6 +117,7 @@ const mergeOptions = z.strictObject({
   strategy: strategy.optional(),
   noCheck: z.boolean().optional(),
   withLarge: z.boolean().optional(),
+  withBase: z.boolean().optional(),
 });
 export type MergeOptions = z.infer<typeof mergeOptions>;
 

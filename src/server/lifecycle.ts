@@ -108,7 +108,6 @@ export async function removeWithSessions(
   exitCode: number | null | undefined = occasion.cause === 'exit' ? 0 : undefined,
 ): Promise<Outcome> {
   const sessions = workspace.sessions.inWorktree(worktree.id);
-  let undo: string | null = null;
   try {
     const reason = await repository.hold.unlocked(() => reasonToLeave(workspace, repository, worktree, occasion));
     if (reason) {
@@ -121,14 +120,13 @@ export async function removeWithSessions(
       ({ spared } = await endFamily({ strays: await allStraysIn(workspace, worktree) }));
     });
     if (!outcome.removed) return outcome;
-    undo = outcome.undo;
+    await workspace.housekeeping.afterRemoval(repository, outcome.undo);
     return { ...outcome, note: [outcome.note, describeSpared(spared)].filter(Boolean).join(' ') || null };
   } finally {
     for (const session of sessions) {
       if (workspace.worktreeOf(session)) await markEnded(workspace, session, exitCode ?? null);
       else await workspace.sessions.close(session, exitCode);
     }
-    await workspace.housekeeping.afterRemoval(repository, undo);
   }
 }
 

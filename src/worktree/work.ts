@@ -37,6 +37,11 @@ export function provenanceOf({ ledger }: Repository, worktree: Worktree): Proven
   return { bases: [...bases, ...inherited, ...(collected ? [collected.tip] : [])], takes, landedAs, copies };
 }
 
+/** Counts all that a worktree started from or was synced with as its own, but for a parent's files. */
+export function withoutBases(provenance: Provenance, { inherited = [] }: Worktree): Provenance {
+  return { ...provenance, bases: inherited, takes: [] };
+}
+
 /** On the way into another branch, what its own target has stays behind, but for what this worktree landed there. */
 async function basesFor({ git, ledger }: Repository, worktree: Worktree, target?: Target): Promise<string[]> {
   if (!target) return worktree.bases ? [] : [worktree.base];
@@ -51,9 +56,11 @@ export async function historyOf(
   worktree: Worktree,
   heads: string[],
   target?: Target,
+  withBase = false,
 ): Promise<History> {
   const { git } = repository;
   const provenance = provenanceOf(repository, worktree);
+  if (withBase) return readHistory(git, { heads, target, provenance: withoutBases(provenance, worktree) });
   provenance.bases.push(...(await basesFor(repository, worktree, target)));
   const basis = JSON.stringify([heads, target, provenance]);
   const known = histories.get(worktree);
@@ -69,6 +76,8 @@ export async function historyOf(
 export interface WorkOrder extends Pick<SnapshotOrder, 'changes' | 'withLarge'> {
   /** In place of its own target as it is now. */
   target?: Promise<Target | undefined>;
+  /** Takes in the commits that it started from, where the target lacks them. */
+  withBase?: boolean;
 }
 
 /** A worktree's work, committed or not. */
@@ -78,7 +87,13 @@ export async function snapshotOf(repository: Repository, worktree: Worktree, ord
   const target = order.target ?? targetOf(git, worktree);
   const ownCommits = async (heads: string[]): Promise<History> => {
     const unadopted = await unadoptedBy(repository, worktree, heads[0] ?? worktree.base);
-    return historyOf(repository, worktree, [...heads, ...unadopted.map((each) => each.unadopted.tip)], await target);
+    return historyOf(
+      repository,
+      worktree,
+      [...heads, ...unadopted.map((each) => each.unadopted.tip)],
+      await target,
+      order.withBase,
+    );
   };
   const reading = broughtTo(worktree).then((brought) =>
     snapshot(place, { ...order, brought, historyOf: ownCommits, start: worktree.base }),

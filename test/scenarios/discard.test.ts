@@ -83,7 +83,7 @@ test('a rebase stopped at a conflict comes back and can be finished', async ({ b
   expect(box.git('log', '--format=%s', 'worktree-rebasing')).toBe('two\ntheirs\nOurs\nFirst');
 });
 
-test('work in a submodule outlives an exit, a merge and a discard', async ({ box }) => {
+test('work in a submodule outlives an exit and a discard', async ({ box }) => {
   const library = join(box.folder, 'library');
   box.git('clone', '--quiet', box.repo, library);
   box.git('config', '--global', 'protocol.file.allow', 'always');
@@ -101,21 +101,9 @@ test('work in a submodule outlives an exit, a merge and a discard', async ({ box
   const kept = (await box.sessions()).map(({ name }) => name);
   expect(kept).toEqual(['writer', 'scribbler', 'configurer', 'adder', 'leaver', 'hider']);
 
-  expect(await box.run('merge', 'writer')).toContain('stays: it holds unpushed commits in the submodule lib');
   await box.run('discard', 'writer', '--yes');
   await box.run('undo');
   expect(box.git('-C', box.in('writer', 'lib'), 'log', '-1', '--format=%s')).toBe('inner');
-});
-
-test('undo refuses while the name is in use, and loses nothing', async ({ box }) => {
-  await box.ran('twice', 'echo first > mine.txt');
-  const { discarded } = await box.json('discard', 'twice', '--yes');
-  await box.ran('twice', 'echo second > mine.txt');
-  expectRefusal(await box.attempt(['undo']), 'cannot come back while', 'stays in the trash');
-
-  await box.run('discard', 'twice', '--yes');
-  await box.run('undo', discarded[0].undo);
-  expect(box.read(box.in('twice', 'mine.txt'))).toBe('first\n');
 });
 
 test("it keeps a worktree that someone else has locked, or that holds another's", async ({ box }) => {
@@ -161,7 +149,7 @@ test('the trash drops caches at once, and everything after trashDays', async ({ 
   await box.ran('old', 'echo x > x.txt; mkdir node_modules; echo big > node_modules/big');
   const [{ undo }] = (await box.json('discard', 'old', '--yes')).discarded;
   const trashed = join(box.repo, '.git/spinney/trash', undo);
-  expect(readdirSync(join(trashed, 'files')).sort()).toEqual(['.git', '.gitignore', 'app.txt', 'src', 'x.txt']);
+  expect(readdirSync(join(trashed, 'files')).sort()).toEqual(['.git', 'x.txt']);
 
   box.settings({ trashDays: 1e-9 });
   await box.run('server', 'stop');

@@ -145,7 +145,7 @@ test('collecting keeps an ignored file and a write that comes just then, and can
 
 test('an ignored file that the parent commits as a child starts is not deleted in the child', async ({ box }) => {
   const parent = await busyParent(box);
-  commitJustBefore(box, 'status', 'notes/plan');
+  commitJustBefore(box, 'update-index', 'notes/plan');
   await childOf(box, parent, 'kid');
   expect(box.gitIn('lead', 'log', '-1', '--format=%s')).toBe('Late');
   expect(box.gitIn('kid', 'log', '--format=', '--name-only', '--diff-filter=D')).toBe('src/lib.txt');

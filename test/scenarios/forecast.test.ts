@@ -68,7 +68,7 @@ test('a merge is tried again only when a shared file has changed', async ({ box 
   const trials = async () => {
     box.write(log, '');
     const found = await clashes(box);
-    return { found, tried: readFileSync(log, 'utf8').match(/ merge-tree | add --all/g)?.length ?? 0 };
+    return { found, tried: readFileSync(log, 'utf8').match(/ merge-tree | write-tree$/gm)?.length ?? 0 };
   };
   await start(box, 'a', 'b', 'c');
   change(box, box.in('a', 'app.txt'), 'one', 'A');

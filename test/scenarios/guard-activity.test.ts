@@ -5,6 +5,7 @@ import { appendActivity, deleteActivity, MAX_LOG_BYTES, readActivity } from '../
 import { afterTool } from '../../src/guard/after-tool.ts';
 import { agentIn, Caller, patchOf, SESSION_ID } from '../support/guard.ts';
 import { test } from '../support/scenario.ts';
+import { sh } from '../support/setting-up.ts';
 
 const AFTER = { hook_event_name: 'PostToolUse' };
 const NOTHING = { writes: [], denials: [], credentialReads: [], truncated: false };
@@ -36,7 +37,7 @@ test('writes are listed as asked for, then as confirmed, and flagged outside the
   expect((await activityOf(agent)).writes).toEqual([
     { path: box.in('a', 'app.txt'), count: 2, confirmed: true, outside: false, time },
     { path: join(box.home, 'declined'), count: 1, confirmed: false, outside: true, time },
-    { path: box.in('a', 'old'), count: 1, confirmed: true, outside: false, time },
+    { path: box.in('a', 'old'), count: 1, confirmed: true, deleted: true, outside: false, time },
     { path: box.in('a', 'not-made'), count: 1, confirmed: false, outside: false, time },
     { path: box.in('a', 'made'), count: 1, confirmed: true, outside: false, time },
   ]);
@@ -149,4 +150,27 @@ test('the model is warned after a command that changes the shared stash', async 
       hookSpecificOutput: { hookEventName, additionalContext: expect.stringContaining('git stash list') },
     });
   }
+});
+
+test.for([
+  ['rm app.txt src/lib.txt', ['app.txt', 'src/lib.txt']],
+  ['rm *.txt', ['app.txt']],
+  ['rm -r src', ['src']],
+  ['git rm -q app.txt', ['app.txt']],
+])('what "%s" deletes is listed', async ([command, files]: [string, string[]], { box }) => {
+  const agent = await agentIn(box);
+  await agent.shell(command);
+  sh(box, command, box.in('a'));
+  await ran(agent, 'Bash', { command });
+  expect((await activityOf(agent)).writes).toMatchObject(
+    files.map((file) => ({ path: box.in('a', file), deleted: true, confirmed: true })),
+  );
+});
+
+test('a deletion that did not happen is not confirmed', async ({ box }) => {
+  const agent = await agentIn(box);
+  const command = 'false && rm app.txt';
+  await agent.shell(command);
+  await ran(agent, 'Bash', { command });
+  expect((await activityOf(agent)).writes).toMatchObject([{ deleted: true, confirmed: false }]);
 });

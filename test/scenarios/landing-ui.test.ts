@@ -74,6 +74,7 @@ test('one key syncs a session that conflicts and asks its agent, and another pus
 
   box.gitIn('late', 'commit', '--quiet', '--all', '-m', 'Resolve');
   await ui.loses('dirty');
+  box.git('push', '--quiet');
   ui.press('Py');
   await ui.sees('Pushed worktree-late to origin');
   expect(box.git('-C', origin, 'log', '-1', '--format=%s', 'worktree-late')).toBe('Resolve');

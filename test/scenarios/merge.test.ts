@@ -133,7 +133,9 @@ test('ignored files of a merged worktree wait in the trash', async ({ box }) => 
   );
 
   const { entries } = await box.json('history');
-  expect(entries).toMatchObject([{ name: 'noted', cause: 'merge', summary: '1 ignored file' }]);
+  expect(entries).toMatchObject([
+    { name: 'noted', cause: 'merge', summary: '1 commit, 1 file: x.txt; 1 ignored file in the trash' },
+  ]);
   await box.run('undo', entries[0].id, '--worktree-only');
   expect([box.read(box.in('noted', 'notes/plan.md')), box.read('x.txt')]).toEqual(['plan\n', 'x\n']);
 });
@@ -278,7 +280,7 @@ test('a session stacked on another follows it into the target', async ({ box }) 
 
 test('a slow hook delays no stop, and one that calls Spinney is refused rather than left waiting', async ({ box }) => {
   await Promise.all([box.ran('slow', 'echo x > x.txt'), box.idle('other')]);
-  const call = `node "${SPINNEY}" new -- cat 2> "$HOME/refusal"`;
+  const call = `node "${SPINNEY}" merge other 2> "$HOME/refusal"`;
   box.hook('post-merge', `${call}; until [ -e "$HOME/go" ] || [ ! -e "$HOME" ]; do sleep 0.05; done`);
   const merging = box.run('merge', 'slow');
   await eventually(() => expect(box.read(join(box.home, 'refusal'))).toContain('each would wait for the other'));

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { expect } from 'vitest';
 import { addOrigin, advanceOrigin, change, letGo, WAIT, waiting } from '../support/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
-import { expectRefusal, test } from '../support/scenario.ts';
+import { test } from '../support/scenario.ts';
 
 const reviewed = async (box: Sandbox, name: string) =>
   (await box.json('diff', name, '--stat')).files.map(({ status, path }) => `${status} ${path}`);
@@ -79,7 +79,6 @@ test('undone work lands again through the sessions that built on it, and not thr
   await box.ran('later', 'echo later > later.txt');
   box.write(box.in('stacked', 'stacked.txt'), 'stacked\n');
 
-  expectRefusal(await box.attempt(['undo']), 'later got the work of lib from main', '--revert');
   expect((await box.json('undo', '--revert')).merge.renewed.sort()).toEqual(['stacked', 'twin']);
   await box.run('merge', 'later', 'stacked');
   expect([box.has('later.txt'), box.has('lib.txt')]).toEqual([true, false]);
@@ -99,8 +98,7 @@ test("commits of the target and of its remote are never taken for the session's"
   expect(await reviewed(box, 'fix')).toEqual(['added fix.txt']);
   expect(await box.session('fix')).toMatchObject({ added: 1, removed: 0 });
 
-  const into = ['merge', 'fix', '--into', 'release'];
-  const carried = 'fix has 2 commits of main that release lacks';
-  expectRefusal(await box.attempt([...into, '--strategy', 'squash']), carried, '--strategy merge');
-  expect(await box.attempt(into)).toMatchObject({ code: 0, stderr: expect.stringContaining(carried) });
+  const { stderr } = await box.attempt(['merge', 'fix', '--into', 'release']);
+  expect(stderr).toContain('fix started from 2 commits that release lacks');
+  expect(box.git('diff', '--name-only', 'release@{1}', 'release')).toBe('fix.txt');
 });

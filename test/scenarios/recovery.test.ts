@@ -13,7 +13,10 @@ async function killedDuring(box, args: string[], hook: string, condition = 'true
   expectRefusal(await box.attempt(args), 'server has stopped', 'spinney ls');
   await eventually(() => expect(isRunning(pid)).toBe(false));
   rmSync(join(box.repo, '.git/hooks', hook));
-  await box.run('discard', 'bystander');
+  // It ends by itself, since an undo would take back a discard.
+  await box.run('resume', 'bystander');
+  await box.run('send', 'bystander', '\x04', '--no-enter');
+  await box.until('exited', 'bystander');
 }
 
 const refChanged = (pattern: string) => `[ "$1" = committed ] && grep -q '${pattern}'`;

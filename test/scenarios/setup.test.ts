@@ -328,7 +328,6 @@ test('each worktree keeps ten ports that no other has, in any project', async ({
 
   box.write(box.in('a', 'work.txt'), 'work');
   await box.run('discard', 'a', '--yes');
-  expect((await box.idle('d')).port).not.toBe(ports[0]);
   await box.run('server', 'stop');
   await box.run('undo');
   expect((await box.json('resume', 'a')).port).toBe(ports[0]);

@@ -167,7 +167,7 @@ describe("another person's branch", () => {
     test('is asked about by a check', async ({ box, skip }) => {
       await opened(box, skip);
       box.settings({ checkCommand: 'true' });
-      const { stderr } = await box.attempt(['merge', 'a', '--into', 'main']);
+      const { stderr } = await box.attempt(['merge', 'a', '--into', 'main', '--with-base']);
       expect([stderr, hasRun(box)]).toEqual([expect.stringContaining('spinney trust'), false]);
     });
 

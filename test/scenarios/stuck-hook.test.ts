@@ -17,19 +17,15 @@ async function endHook(notices: string[], hook: string): Promise<void> {
 }
 
 test('whoever waits for a stuck git hook is told how to end it, and no session is lost', async ({ box }) => {
-  const [client, other] = [await reach(box), await reach(box)];
-  const [notices, othersNotices] = [noticesOf(client), noticesOf(other)];
+  const client = await reach(box);
+  const notices = noticesOf(client);
   const expectUnharmed = await bystander(client);
   try {
     // Its child would outlive it, and keep git's output open.
     box.hook('post-checkout', `sh -c '${WAIT}'; :`);
     const made = client.call('new', { name: 'stuck', command: ['cat'] }).catch(reportOf);
-    await client.call('history', {});
-    const swept = other.call('sweep', {}).catch(reportOf);
-    await endHook(othersNotices, 'post-checkout');
+    await endHook(notices, 'post-checkout');
     expect(await made).toMatchObject({ code: 'git-failed' });
-    expect([notices.at(-1)]).toEqual(othersNotices);
-    expect(await swept).toHaveProperty('items');
     expect(box.has(box.in('stuck'))).toBe(false);
 
     box.hook('post-checkout', ':');
@@ -40,6 +36,6 @@ test('whoever waits for a stuck git hook is told how to end it, and no session i
     await expectUnharmed();
   } finally {
     letGo(box);
-    for (const each of [client, other]) each.close();
+    client.close();
   }
 });

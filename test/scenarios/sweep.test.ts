@@ -40,7 +40,7 @@ test('sweep removes what is unchanged or merged, says why, and touches nothing e
     followed: 'stays: it holds 1 untracked file',
     reworked: 'stays: it holds 2 probably merged commits',
     reverted: 'stays: it holds 2 probably merged commits',
-    extended: 'stays: it holds 3 unmerged commits',
+    extended: 'stays: it holds 1 unmerged commit',
     detached: 'stays: it holds 1 unmerged commit',
     locked: 'stays: someone else has locked it',
     live: 'stays: a session is running there',
@@ -121,6 +121,6 @@ test("undo leaves alone a branch that has taken its worktree's name", async ({ b
   await box.idle('clean');
   await box.run('discard', 'clean');
   box.git('branch', 'worktree-clean');
-  expectRefusal(await box.attempt(['undo']), 'while the branch worktree-clean exists', 'stays in the trash');
-  expect(box.branches()).toContain('worktree-clean');
+  await box.run('undo');
+  expect(box.branches()).toEqual(['main', 'worktree-clean', 'worktree-clean-2']);
 });

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { connectIfRunning } from '../../src/client/connect.ts';
 import { fromSaved } from '../../src/tui/saved.ts';
 import { eventually } from '../support/eventually.ts';
+import { collectAllGarbage, reviewed } from '../support/landing.ts';
 import { Puppet } from '../support/puppet.ts';
 import { test } from '../support/scenario.ts';
 import { restore } from '../support/stored.ts';
@@ -108,4 +109,38 @@ test('the worktrees of an earlier release stay ignored after git clean', async (
   await box.run('ls');
   box.git('clean', '-fdxq');
   expect(box.git('status', '--short')).toBe('');
+});
+
+test("the trash of format 1 leaves the repository's refs, and still survives a gc", async ({ box }) => {
+  restore(box, new URL('d3a19e3.json', import.meta.url));
+  expect(box.git('for-each-ref', 'refs/spinney')).not.toBe('');
+  await box.run('ls');
+  expect(box.git('for-each-ref', 'refs/spinney')).toBe('');
+  await box.run('server', 'stop');
+  collectAllGarbage(box);
+  await box.run('undo');
+  expect([await reviewed(box, 'trashed'), box.gitIn('trashed', 'status', '--porcelain')]).toEqual([['one.txt'], '']);
+});
+
+test('the trash of format 1 is cut down to what differs', async ({ box }) => {
+  restore(box, new URL('d3a19e3.json', import.meta.url));
+  const { entries } = await box.json('history');
+  expect(entries.filter(({ id }) => box.has(`.git/spinney/trash/${id}/files/app.txt`))).toEqual([]);
+});
+
+test('the history of format 1 says what landed', async ({ box }) => {
+  restore(box, new URL('d3a19e3.json', import.meta.url));
+  expect(await box.run('history')).toContain('1 commit, 1 file: merged.txt');
+});
+
+test('the work of a merge in format 1 can be taken back and landed again', async ({ box }) => {
+  restore(box, new URL('d3a19e3.json', import.meta.url));
+  await box.run('undo', (await box.json('history')).entries.find(({ merge }) => merge).id);
+  expect((await box.json('merge', 'merged', '--no-check')).merged[0].files).toEqual(['merged.txt']);
+});
+
+test('a worktree of format 1 does not bring back a commit that was taken off its target', async ({ box }) => {
+  restore(box, new URL('d3a19e3.json', import.meta.url));
+  box.git('reset', '--quiet', '--hard', box.git('rev-list', '--max-parents=0', 'main'));
+  expect((await box.json('merge', 'answer-1', '--no-check')).merged[0].files).toEqual(['answer.txt']);
 });

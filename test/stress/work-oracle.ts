@@ -23,9 +23,7 @@ const mustLand = (edits: Edit[]): Edit[] => edits.filter((edit) => edit.kind !==
 
 /** The entry that brings a session back. A rollback's is of a worktree that never was one. */
 function entryOf(entries: HistoryEntry[], name: string): HistoryEntry | undefined {
-  return entries.find(
-    (entry) => entry.name === name && entry.cause !== 'rollback' && entry.summary !== 'only the merge',
-  );
+  return entries.find((entry) => entry.name === name && entry.cause !== 'rollback' && !entry.isKept);
 }
 
 /** Judges a repository at rest by what its user can see: files, git, the list of sessions and the history. */

@@ -1,7 +1,9 @@
+import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from './eventually.ts';
-import type { Sandbox } from './sandbox.ts';
+import { placeOf, type Sandbox } from './sandbox.ts';
+import { sh } from './setting-up.ts';
 
 /** Replaces a word of app.txt, in a session's worktree or else in the main checkout. */
 export function change(box: Sandbox, name: string | null, from: string, to: string): void {
@@ -53,4 +55,44 @@ export async function wasTold(box: Sandbox, name: string, ...texts: string[]): P
     const screen = (await box.pane(name, { history: true })).replaceAll('\n', '');
     for (const text of texts) expect(screen).toContain(text);
   });
+}
+
+/** The paths that review shows. */
+export async function reviewed(box: Sandbox, name: string): Promise<string[]> {
+  return (await box.json('diff', name, '--stat')).files.map(({ path }) => path);
+}
+
+/** Every path that any commit in a branch's history has. `repository` is where to look. */
+export function everIn(box: Sandbox, branch = 'main', repository = box.repo): string[] {
+  return [
+    ...new Set(box.git('-C', repository, 'log', '-m', '--format=', '--name-only', branch, '--').split('\n')),
+  ].filter(Boolean);
+}
+
+/** Commits a file in the main checkout, or in a session's worktree. */
+export function commitFile(box: Sandbox, file: string, name?: string, text = `${file}\n`): string {
+  box.write(name ? box.in(name, file) : file, text);
+  return box.commit(`Add ${file}`, name ? box.in(name) : box.repo);
+}
+
+/** Runs shell text in another clone of `origin`, as a colleague or the forge would. It then pushes, and the project fetches. */
+export function onTheForge(box: Sandbox, script: string, remote = 'origin'): void {
+  const clone = mkdtempSync(join(box.folder, 'forge-'));
+  box.git('clone', '--quiet', box.git('remote', 'get-url', remote), clone);
+  sh(box, `${script}; git push -q --force origin HEAD`, clone);
+  box.git('fetch', '--quiet', '--prune', remote);
+}
+
+/** Runs shell text just before the server's first git command whose arguments match a shell pattern. */
+export function justBefore(box: Sandbox, pattern: string, script: string): void {
+  rmSync(join(box.bin, 'git'));
+  const git = `git() { '${placeOf('git')}' "$@"; }`;
+  const once = `mkdir "$HOME/once" 2>/dev/null && (for name in $(env | sed -n 's/^\\(GIT_[A-Z_0-9]*\\)=.*/\\1/p'); do unset $name; done; ${git}; cd '${box.repo}'; ${script}) >&2`;
+  box.script('git', `case " $* " in ' --no-optional-locks '${pattern}) ${once};; esac\nexec '${placeOf('git')}' "$@"`);
+}
+
+/** Leaves nothing that no ref names. */
+export function collectAllGarbage(box: Sandbox): void {
+  box.git('reflog', 'expire', '--expire=now', '--all');
+  box.git('gc', '--quiet', '--prune=now');
 }

@@ -34,7 +34,10 @@ const WAIT_SECONDS = 60;
 export const CONDA_BIN = join(CHECKOUT, 'test/tools/conda/bin');
 /** Debian keeps daemons such as sshd off most users' PATH. */
 const SEARCHED = `${process.env.PATH}:/usr/sbin:/sbin:${CONDA_BIN}`;
-const places = new Map<string, string | null>();
+/** Set by `npm run test:newest-git`. New repositories then keep their refs in reftable, and have SHA-256 ids. */
+export const WITH_NEWEST_GIT = !!process.env.SPINNEY_TEST_NEWEST_GIT;
+const NEWEST_FORMATS = 'defaultRefFormat = reftable\ndefaultObjectFormat = sha256\n';
+const places = new Map<string, string | null>(WITH_NEWEST_GIT ? [['git', join(CONDA_BIN, 'git')]] : []);
 
 /** Where the machine has a program, if it does. */
 export function placeOf(program: string): string | null {
@@ -75,7 +78,7 @@ export class Sandbox {
     for (const program of PROGRAMS) this.allow(program);
     this.write(
       join(this.home, '.gitconfig'),
-      '[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n',
+      `[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n${WITH_NEWEST_GIT ? NEWEST_FORMATS : ''}`,
     );
     this.write('app.txt', 'one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n');
     this.write('src/lib.txt', 'lib\n');

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { Client } from '../../src/client/client.ts';
 import { merge } from '../../src/tui/landing/merge-dialog.ts';
 import { Ui } from '../../src/tui/ui.ts';
-import { pullRequestLink } from '../../src/worktree/publish/pull-request.ts';
+import { pullRequestLink, siteOf } from '../../src/worktree/publish/pull-request.ts';
 import { Desk } from '../support/desk.ts';
 
 const session = (name: string, fields = {}) => ({
@@ -54,5 +54,5 @@ test.for([
   ['/srv/shop.git', undefined],
   ['file:///srv/shop.git', undefined],
 ])('the link for a pull request to %s', ([remote, link]) => {
-  expect(pullRequestLink(remote, { branch: 'fix/#1', base: 'main' })).toBe(link);
+  expect(pullRequestLink({ branch: 'fix/#1', base: 'main', site: siteOf(remote) })).toBe(link);
 });

@@ -13,6 +13,7 @@ interface Options {
   message?: string;
   keep?: boolean;
   withLarge?: boolean;
+  withBase?: boolean;
   check: boolean;
 }
 
@@ -33,11 +34,15 @@ export const merge: CommandSpec<Options> = {
     new Option('-m, --message <text>', 'the message of the merge commit, or of the squash'),
     new Option('--keep', 'leave the session and its worktree'),
     new Option('--with-large', 'also land what review leaves out for its size'),
+    new Option('--with-base', 'also land the commits that it started from, where that branch lacks them'),
     new Option('--no-check', 'do not run checkCommand'),
   ],
-  async run(invocation, { operands: sessions, options: { strategy, into, message, keep, withLarge, check } }) {
+  async run(
+    invocation,
+    { operands: sessions, options: { strategy, into, message, keep, withLarge, withBase, check } },
+  ) {
     const client = await invocation.connect();
-    const params = { sessions, strategy, into, message, keep, withLarge, noCheck: !check };
+    const params = { sessions, strategy, into, message, keep, withLarge, withBase, noCheck: !check };
     const items = await mergeAll(client, params, (item) => {
       if (!invocation.json) printTurn(item);
     });

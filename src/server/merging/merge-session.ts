@@ -1,4 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { plural } from '../../base/text.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Committer } from '../../git/commits.ts';
 import { writeCommit } from '../../git/commits.ts';
@@ -101,6 +102,7 @@ async function mergeWorktree(turn: Turn, worktree: Worktree, prompt?: string): P
   }
   const first = lookAtTarget();
   const work = await gatherWork(turn, ground, worktree, first, prompt);
+  if (name !== worktree.target) await tellOfBase(request, work, await first);
 
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const order = { ...work, target: await (attempt === 0 && !ground.wasUsed ? first : lookAtTarget()) };
@@ -122,6 +124,19 @@ async function mergeWorktree(turn: Turn, worktree: Worktree, prompt?: string): P
   throw new SpinneyError('target-busy', `${name} keeps moving, so nothing was merged.`, 'Merge again in a moment.');
 }
 
+/** Into another branch, the user may have meant all that the session has. */
+async function tellOfBase(
+  { repository, notify }: Request,
+  { worktree, work }: Omit<BuildOrder, 'target'>,
+  target: Target,
+): Promise<void> {
+  const { strays } = work.history;
+  if (strays.length === 0 || worktree.inherited) return;
+  const count = Number(await repository.git.run(['rev-list', '--count', ...strays, '--not', target.commit, '--']));
+  const text = `${worktree.name} started from ${plural(count, 'commit')} that ${target.name} lacks. Only its own work lands there, unless you add --with-base.`;
+  notify({ level: 'warning', text });
+}
+
 /** The part of a merge that does not depend on where the target stands. */
 async function gatherWork(
   { request: { repository }, options, settings }: Turn,
@@ -130,7 +145,7 @@ async function gatherWork(
   target: Promise<Target>,
   prompt?: string,
 ): Promise<Omit<BuildOrder, 'target'>> {
-  const { message, withLarge, strategy = settings.mergeStrategy } = options;
+  const { message, withLarge, withBase, strategy = settings.mergeStrategy } = options;
   const [hooks] = await Promise.all([CommitHooks.find(repository, worktree), target]);
   const commit = hooks.committer(ground.withStage);
   // A squash makes one commit of it all, and that is the one for hooks to see.
@@ -140,10 +155,11 @@ async function gatherWork(
   const work = await commitAside(repository, worktree, {
     target,
     withLarge,
+    withBase,
     message: (usesMessage && message) || describeUncommitted(worktree.name, prompt),
     commit: strategy === 'squash' ? unhooked : commit,
   });
-  return { worktree, work, strategy, message, prompt, commit };
+  return { worktree, work, withBase, strategy, message, prompt, commit };
 }
 
 /** Gives nothing if the target has moved since this was built. */

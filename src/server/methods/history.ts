@@ -39,10 +39,11 @@ async function describeDeed(git: Git, deed: Deed, mayLookUp: boolean): Promise<H
   const landed = landing
     ? await summaryOf(git, landing, mayLookUp)
     : collection && `its work, given to ${collection.into.name}`;
+  const [ignored] = /\d+ ignored files?/.exec(removal?.summary ?? '') ?? [];
   return {
     ...common,
     name: worktree.name,
-    summary: landed ?? removal?.summary ?? '',
+    summary: landed ? [landed, ...(ignored ? [`${ignored} in the trash`] : [])].join('; ') : (removal?.summary ?? ''),
     merge: landing ? { target: landing.target, commit: landing.after } : collected,
     ...(!removal && { isKept: true }),
   };

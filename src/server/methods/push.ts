@@ -93,13 +93,11 @@ async function propose(
     return link;
   }
   try {
-    const order = { description, cwd: path, namesProject: remotes.names.length > 1 };
+    const order = { description, cwd: path, namesProject: remotes.names.length > 1 && isOnGitHub(proposal) === true };
     return { url: await openPullRequest(proposal, order, run), opened: true };
   } catch (error) {
     // A company's own server may be any forge.
-    const { code, details = [] } = reportOf(error);
-    if (code !== 'pr-failed' || !link.url || isOnGitHub(proposal)) throw error;
-    notify({ level: 'warning', text: `gh could not open it: ${details[0] ?? 'it failed'}` });
+    if (!link.url || !reportOf(error).details?.some((line) => line.includes('known GitHub host'))) throw error;
     return link;
   }
 }

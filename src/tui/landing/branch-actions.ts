@@ -32,7 +32,7 @@ export function sync(ui: Ui, session: SessionInfo, ask = session.agent !== 'shel
   });
 }
 
-export function push(ui: Ui, session: SessionInfo, choices = { pr: false, commit: true }): void {
+export function push(ui: Ui, session: SessionInfo, choices = { pr: false, commit: true, withBase: false }): void {
   const { id, host, branch, isolated, dirty, state } = session;
   const name = fullName(session);
   if (!isolated) {
@@ -46,11 +46,15 @@ export function push(ui: Ui, session: SessionInfo, choices = { pr: false, commit
     onKey: () => push(ui, session, { ...choices, [choice]: !choices[choice] }),
   });
   // Only what the user was shown is committed.
-  const params = { session: id, pr: choices.pr, commit: choices.commit && dirty === true };
+  const params = { session: id, pr: choices.pr, withBase: choices.withBase, commit: choices.commit && dirty === true };
   confirm(ui, {
     session: id,
     title: `Push ${branch ?? name}${host ? ` from ${host}` : ''}?`,
-    options: [toggle('p', 'pull request', 'pr'), ...(dirty ? [toggle('c', 'commit first', 'commit')] : [])],
+    options: [
+      toggle('p', 'pull request', 'pr'),
+      ...(dirty ? [toggle('c', 'commit first', 'commit')] : []),
+      toggle('b', 'with its unpushed base', 'withBase'),
+    ],
     warning: state === 'working' ? 'It is still working, so its work may be half done.' : undefined,
     text: 'Only that branch changes on the remote.',
     verb: 'push',

@@ -22,6 +22,7 @@ export interface BuildOrder {
   work: Committed;
   target: Target;
   strategy: Strategy;
+  withBase?: boolean;
   /** With `merge`, it asks for a merge commit even where a fast-forward would do. */
   message?: string;
   /** What the session was asked to do. */
@@ -91,7 +92,7 @@ export async function buildLanding(repository: Repository, order: BuildOrder): P
   const { git } = repository;
   const { worktree, work, target, message } = order;
   const { tip, head, isRewritten } = work;
-  const history = await historyOf(repository, worktree, [head], target);
+  const history = await historyOf(repository, worktree, [head], target, order.withBase);
   const { base, bounds, strays } = history;
   if (!base) throw unrelated(worktree, target);
   const count = isRewritten ? Number(!bounds.includes(tip)) : history.commits.length + Number(tip !== head);

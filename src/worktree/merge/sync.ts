@@ -21,7 +21,7 @@ import { type GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { readOwnChanges } from '../setup/links.ts';
-import { historyOf, provenanceOf } from '../work.ts';
+import { historyOf, provenanceOf, withoutBases } from '../work.ts';
 import { describeMergeOf } from './messages.ts';
 import { CAREFUL_MERGE } from './move-target.ts';
 
@@ -53,7 +53,7 @@ export async function findIncoming(repository: Repository, worktree: Worktree, t
   const tips = ofParent ? [ofParent] : partsOf(target);
   const heads = [await git.run(['rev-parse', '--verify', 'HEAD'])];
   // Another branch adds to the worktree, and takes nothing of its own target's away.
-  const provenance = { ...provenanceOf(repository, worktree), bases: [], takes: [] };
+  const provenance = withoutBases(provenanceOf(repository, worktree), { ...worktree, inherited: [] });
   const history = isOwn
     ? await historyOf(repository, worktree, heads, target)
     : await readHistory(git, { heads, target, provenance });

@@ -1,0 +1,21 @@
+import { existsSync } from 'node:fs';
+import { defineConfig } from 'vitest/config';
+import main from '../vitest.config.ts';
+
+if (!existsSync(new URL('tools/conda/bin/git', import.meta.url)))
+  throw new Error('The newest git is not in test/tools/conda. Run .ci/run, which installs it.');
+
+const LIFE_CYCLE = [
+  ...['new', 'start-point', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'family'],
+  ...['merge', 'strategies', 'own-work', 'what-lands', 'where-it-lands', 'commit-hooks', 'submodules', 'cancel'],
+  ...['sync-push', 'remotes', 'unmerge', 'undo'],
+];
+
+export default defineConfig({
+  ...main,
+  test: {
+    ...main.test,
+    include: LIFE_CYCLE.map((name) => `test/scenarios/${name}.test.ts`),
+    env: { SPINNEY_TEST_NEWEST_GIT: '1' },
+  },
+});

@@ -1,0 +1,202 @@
+import { randomBytes } from 'node:crypto';
+import { readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { collectAllGarbage, commitFile, reviewed } from '../support/landing.ts';
+import type { Sandbox } from '../support/sandbox.ts';
+import { stateOf, test } from '../support/scenario.ts';
+import { sh } from '../support/setting-up.ts';
+
+const WORK =
+  'echo c > c.txt; git add .; git commit -qm Committed; echo s > s.txt; git add .; echo u > u.txt; rm src/lib.txt';
+const kilobytesKept = (box: Sandbox): number =>
+  readdirSync(join(box.repo, '.git/spinney'), { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .reduce((sum, entry) => sum + statSync(join(entry.parentPath, entry.name)).size / 1024, 0);
+
+async function discarded(box: Sandbox, script = WORK) {
+  await box.ran('p', script);
+  const before = stateOf(box, box.in('p'));
+  await box.run('discard', 'p', '--yes');
+  return before;
+}
+
+test('nothing that is kept is under a ref, so no mirror or log has it', async ({ box }) => {
+  await discarded(box);
+  sh(box, 'git init -q --bare ../mirror.git; git push -q --mirror ../mirror.git');
+  expect(box.git('-C', '../mirror.git', 'rev-list', '--all', '--objects')).toBe(
+    box.git('rev-list', 'main', '--objects'),
+  );
+});
+
+test.for([
+  ['commits, staged and untracked files, and a deletion', WORK],
+  ['a file that is only meant to be added', 'echo x > x.txt; git add -N x.txt'],
+  ['a hidden edit', 'git update-index --assume-unchanged app.txt; echo hidden >> app.txt'],
+  ['a sparse checkout', 'git sparse-checkout set --no-cone /app.txt; echo x >> app.txt'],
+  ['a split index', 'git update-index --split-index; echo x > x.txt; git add .'],
+  ['a folder that has become a file', 'rm -r src; echo file > src'],
+  ['a file that has become a folder', 'rm app.txt; mkdir app.txt; echo x > app.txt/x'],
+  ['a file that was taken out of git', 'git rm -q --cached app.txt'],
+])('a worktree with %s comes back the same after a gc', async ([, script], { box }) => {
+  const before = await discarded(box, script);
+  collectAllGarbage(box);
+  await box.run('undo');
+  expect(stateOf(box, box.in('p'))).toEqual(before);
+});
+
+test('a folder that has become a link does not lead the trash to delete what is behind it', async ({ box }) => {
+  await box.idle('p');
+  rmSync(box.in('p', 'src'), { recursive: true });
+  symlinkSync(join(box.repo, 'src'), box.in('p', 'src'));
+  await box.run('discard', 'p', '--yes');
+  expect(box.read('src/lib.txt')).toBe('lib\n');
+});
+
+test('what a filter hides from git is kept', async ({ box }) => {
+  box.git('config', 'filter.strip.clean', 'sed /output/d');
+  box.write('.git/info/attributes', 'app.txt filter=strip\n');
+  await discarded(box, 'echo output >> app.txt; git add app.txt; echo x > x.txt');
+  await box.run('undo');
+  expect(box.read(box.in('p', 'app.txt'))).toContain('output');
+});
+
+test('a worktree comes back whole though its base was amended and collected', async ({ box }) => {
+  commitFile(box, 'base.txt');
+  const before = await discarded(box);
+  sh(box, 'echo other > base.txt; git commit -qa --amend -m Amended');
+  collectAllGarbage(box);
+  await box.run('undo');
+  expect(stateOf(box, box.in('p'))).toEqual(before);
+});
+
+test('a worktree comes back whole though the branch that it started from was deleted and collected', async ({
+  box,
+}) => {
+  sh(box, 'git switch -qc feature; echo f > f.txt; git add .; git commit -qm Feature; git switch -q main');
+  await box.idle('p', '--from', 'feature');
+  sh(box, WORK, box.in('p'));
+  const before = stateOf(box, box.in('p'));
+  await box.run('discard', 'p', '--yes');
+  box.git('branch', '-D', 'feature');
+  collectAllGarbage(box);
+  await box.run('undo');
+  expect(stateOf(box, box.in('p'))).toEqual(before);
+});
+
+test('after a large file was purged from the history, the work comes back on the new history', async ({ box }) => {
+  box.write('large.bin', randomBytes(1 << 20));
+  box.commit('Large');
+  await discarded(box);
+  box.git('reset', '--quiet', '--hard', 'HEAD~');
+  collectAllGarbage(box);
+  expect((await box.attempt(['undo'])).stderr).toContain('with its work uncommitted');
+  expect(await reviewed(box, 'p')).toEqual(['c.txt', 's.txt', 'src/lib.txt', 'u.txt']);
+});
+
+test.for([
+  ['merge', 'p'],
+  ['discard', 'p', '--yes'],
+])('a %s keeps only what differs', async (command, { box }) => {
+  box.write('large.bin', randomBytes(2 << 20));
+  for (let index = 0; index < 2000; index++) box.write(`many/${index}.txt`, `${index}\n`);
+  box.commit('Large');
+  await box.ran('p', WORK);
+  await box.run(...command);
+  expect(kilobytesKept(box)).toBeLessThan(64);
+});
+
+test('a worktree in the trash holds no ports', async ({ box }) => {
+  await discarded(box);
+  expect(readdirSync(join(box.home, '.local/state/spinney/ports'))).toEqual([]);
+});
+
+describe('over trashMegabytes', () => {
+  async function removed(box: Sandbox, name: string, ...command: string[]): Promise<void> {
+    await box.idle(name);
+    box.write(box.in(name, `${name}.txt`), 'x\n');
+    box.write(box.in(name, 'notes/data'), randomBytes(2 << 20));
+    await box.run(...command);
+  }
+  const restorable = async (box: Sandbox) =>
+    (await box.json('history')).entries.flatMap(({ name, isKept }) => (isKept ? [] : name));
+
+  test('what has landed goes before what has not', async ({ box }) => {
+    box.settings({ trashMegabytes: 5 });
+    await removed(box, 'old', 'discard', 'old', '--yes');
+    await removed(box, 'landed', 'merge', 'landed');
+    await removed(box, 'new', 'discard', 'new', '--yes');
+    await eventually(async () => expect(await restorable(box)).toEqual(['new', 'old']));
+  });
+
+  test('the latest entry stays, however large', async ({ box }) => {
+    box.settings({ trashMegabytes: 1 });
+    await removed(box, 'old', 'discard', 'old', '--yes');
+    await removed(box, 'new', 'discard', 'new', '--yes');
+    await eventually(async () => expect(await restorable(box)).toEqual(['new']));
+  });
+});
+
+describe('a long history', () => {
+  const journalOf = (box: Sandbox) => JSON.parse(box.read('.git/spinney/worktrees.json')).journal;
+
+  /** One real discard, and then 200 later merges. */
+  async function lengthened(box: Sandbox) {
+    const before = await discarded(box);
+    await box.run('server', 'stop');
+    const state = JSON.parse(box.read('.git/spinney/worktrees.json'));
+    const [{ id, worktree }] = state.journal;
+    const commit = box.git('rev-parse', 'main');
+    for (let index = 1; index <= 200; index++) {
+      const merge = { kind: 'merge', target: 'main', before: commit, after: commit, summary: 'nothing' };
+      const time = new Date(Date.now() + index).toISOString();
+      state.journal.push({ ...merge, id: `a${index}`, time, worktree: { ...worktree, id: `b${index}` } });
+    }
+    box.write('.git/spinney/worktrees.json', JSON.stringify(state));
+    await box.idle('up', '--no-worktree');
+    await eventually(() => expect(journalOf(box).length).toBeLessThan(20));
+    return { id, before };
+  }
+
+  test('is listed whole, though only its latest entries are saved each time', async ({ box }) => {
+    await lengthened(box);
+    expect((await box.json('history')).entries).toHaveLength(201);
+  });
+
+  test('can be undone from its start', async ({ box }) => {
+    const { id, before } = await lengthened(box);
+    await box.run('undo', id);
+    await box.run('server', 'stop');
+    expect([stateOf(box, box.in('p')), (await box.json('history')).entries.length]).toEqual([before, 200]);
+  });
+
+  test('expires', async ({ box }) => {
+    await lengthened(box);
+    box.settings({ trashDays: 1e-9 });
+    await box.run('sweep');
+    const kept = ['history', 'trash', 'store'].flatMap((folder) => readdirSync(join(box.repo, '.git/spinney', folder)));
+    expect([kept, journalOf(box)]).toEqual([[], []]);
+  });
+
+  test('keeps its trash when a page is damaged', async ({ box }) => {
+    const { id, before } = await lengthened(box);
+    await box.run('server', 'stop');
+    const folder = join(box.repo, '.git/spinney/history');
+    for (const page of readdirSync(folder)) writeFileSync(join(folder, page), '{');
+    await box.run('history');
+    await box.run('server', 'stop');
+    await box.run('undo', id);
+    expect(stateOf(box, box.in('p'))).toEqual(before);
+  });
+});
+
+test("the forecast's store stays small while sessions rewrite a large file", async ({ box }) => {
+  for (const name of ['a', 'b']) await box.idle(name);
+  box.write(box.in('b', 'dev.db'), '\0b');
+  for (let round = 0; round < 6; round++) {
+    box.write(box.in('a', 'dev.db'), randomBytes(10 << 20));
+    await box.run('conflicts');
+  }
+  expect(kilobytesKept(box)).toBeLessThan(33 * 1024);
+});
