@@ -3,11 +3,10 @@ import { plural } from '../../base/text.ts';
 import type { Commit, Committer } from '../../git/commits.ts';
 import { commitsUpTo, mergeFrom } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import type { History } from '../../git/history.ts';
-import { hasAllOf } from '../../git/squash.ts';
 import type { Pointer } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
-import { mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
+import type { MergedTree } from '../../git/trees.ts';
+import { changedFiles, mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
 import type { Strategy } from '../../protocol/landing.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -100,16 +99,21 @@ export async function buildLanding(repository: Repository, order: BuildOrder): P
 
   // A true merge would bring the strays along.
   const strategy = strays.length > 0 && order.strategy === 'merge' ? (message ? 'squash' : 'rebase') : order.strategy;
+  const tryOn = (commit: string): Promise<MergedTree> =>
+    strays.length > 0 ? mergeFrom(git, base, commit, tip) : mergeTrees(git, commit, tip);
   const mergeInto = async (commit: string): Promise<string> => {
-    const { tree, conflicts } = await (strays.length > 0
-      ? mergeFrom(git, base, commit, tip)
-      : mergeTrees(git, commit, tip));
+    const { tree, conflicts } = await tryOn(commit);
     if (conflicts) throw conflictOf(worktree, target, conflicts);
     return tree;
   };
-  const upstream = await upstreamFor(git, tip, target, history);
-  // What the forecast says of the target now holds for a merge too.
-  if (target.now !== target.commit && upstream !== target.upstream) await mergeInto(target.now);
+  let upstream = await upstreamIn(git, tip, target);
+  // A merge agrees with the forecast, which is of the target now. The rest of the remote's commits come only if needed.
+  if (count > 0 && target.now !== target.commit && upstream !== target.upstream) {
+    await mergeInto(target.now);
+    const isNeeded =
+      strays.length > 0 && ((await buildsOnRemote(git, base, target)) || (await tryOn(target.commit)).conflicts);
+    if (isNeeded) upstream = target.upstream;
+  }
   const onto = upstream ? await takeUpstream(git, { ...order, strategy }, upstream) : target.commit;
   if (count === 0) return onto === target.commit ? undefined : { after: onto, upstream, count, pointers: [] };
 
@@ -143,23 +147,17 @@ function syncCommand({ name, target }: Worktree, chosen: string): string {
   return `spinney sync ${name}${chosen === target ? '' : ` --from ${chosen}`}`;
 }
 
-/**
- * The last commit of the target's remote branch that must come along: the last that the session has, or its tip if
- * the session builds on work that was squashed there.
- */
-async function upstreamFor(
-  git: Git,
-  tip: string,
-  { commit, upstream }: Target,
-  { strays }: History,
-): Promise<string | undefined> {
+/** The last commit that the session has of the target's remote branch, if the local target lacks it. */
+async function upstreamIn(git: Git, tip: string, { commit, upstream }: Target): Promise<string | undefined> {
   const shared = upstream && (await git.ask(['merge-base', tip, upstream]));
-  if (!upstream || !shared) return undefined;
-  for (const stray of strays) {
-    const base = (await git.ask(['merge-base', stray, upstream])) ?? shared;
-    if ((await hasAllOf(git, upstream, base, stray)) && !(await hasAllOf(git, commit, base, stray))) return upstream;
-  }
-  return (await git.isAncestor(shared, commit)) ? undefined : shared;
+  return shared && !(await git.isAncestor(shared, commit)) ? shared : undefined;
+}
+
+/** Whether the session builds on work that the remote branch has as a squash, and the local target lacks. */
+async function buildsOnRemote(git: Git, base: string, { commit, now }: Target): Promise<boolean> {
+  const [here, there] = await Promise.all([changedFiles(git, base, commit), changedFiles(git, base, now)]);
+  const differsThere = new Set(there);
+  return here.some((path) => !differsThere.has(path));
 }
 
 /** The target with the remote's commits as they are, so that none of them is squashed or copied. */

@@ -1,6 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
+import { changedFiles } from '../../git/trees.ts';
 import { hasCommittedBrought } from '../merge/commit-work.ts';
 import { describeAsOne } from '../merge/messages.ts';
 import { replay } from '../merge/replay.ts';
@@ -50,14 +51,15 @@ export async function chooseOutgoing(
   if (leftBehind === 0) return asItIs;
   if (!published) throw carriesOthers(worktree, leftBehind, 'no remote has');
 
-  const own = await commitsUpTo(git, head, bounds);
+  const [own, files] = await Promise.all([commitsUpTo(git, head, bounds), changedFiles(git, base, head)]);
   // The first gives the same copies each time. The second may have, as a squash, what the work builds on.
   for (const onto of new Set([(await git.ask(['merge-base', head, published])) ?? published, published])) {
     const { tree, conflicts } = await mergeFrom(git, base, onto, head);
-    if (conflicts) continue;
+    // The deletion of a file that only those commits have would vanish without a conflict.
+    if (conflicts || (await changedFiles(git, onto, tree)).length < files.length) continue;
     const { tip, tree: reached, rest } = await replay(git, own, onto, true);
     const draft = { tree, parents: [tip], message: describeAsOne(worktree.name, rest, prompt) };
     return { head, commit: reached === tree ? tip : await writeCommit(git, draft), leftBehind };
   }
-  throw carriesOthers(worktree, leftBehind, `${target?.remote?.name} lacks, and conflicts without them`);
+  throw carriesOthers(worktree, leftBehind, `${target?.remote?.name} lacks, and its work does not apply without them`);
 }
