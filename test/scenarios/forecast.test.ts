@@ -1,9 +1,9 @@
 import { readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import which from 'which';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
+import { placeOf } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
 import { KEY } from '../support/screen.ts';
 
@@ -64,7 +64,7 @@ test('it sees conflicts between different paths: a file and a folder, a renamed 
 test('a merge is tried again only when a shared file has changed', async ({ box }) => {
   const log = join(box.folder, 'git.log');
   rmSync(join(box.bin, 'git'));
-  box.script('git', `echo "$*" >> '${log}'; exec '${which.sync('git')}' "$@"`);
+  box.script('git', `echo "$*" >> '${log}'; exec '${placeOf('git')}' "$@"`);
   const trials = async () => {
     box.write(log, '');
     const found = await clashes(box);
@@ -87,7 +87,7 @@ test('a merge is tried again only when a shared file has changed', async ({ box 
   // One snapshot, and one git for both of its merges.
   change(box, box.in('c', 'app.txt'), 'ten', 'C');
   expect(await trials()).toEqual({ found: ['b c: app.txt'], tried: 2 });
-  box.script('git', `case "$*" in *merge-tree*--stdin) exit 129;; esac; exec '${which.sync('git')}' "$@"`);
+  box.script('git', `case "$*" in *merge-tree*--stdin) exit 129;; esac; exec '${placeOf('git')}' "$@"`);
   change(box, box.in('c', 'app.txt'), 'one', 'C');
   expect(await clashes(box)).toEqual(['a c: app.txt', 'b c: app.txt']);
 });

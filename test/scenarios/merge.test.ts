@@ -3,8 +3,10 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { change } from '../support/landing.ts';
-import { SPINNEY } from '../support/sandbox.ts';
+import { SPINNEY, WITH_NEWEST_GIT } from '../support/sandbox.ts';
 import { expectNoWorktrees, expectRefusal, isRunning, need, stateOf, test } from '../support/scenario.ts';
+
+const LOCK_ON_MAIN = WITH_NEWEST_GIT ? '.git/reftable/tables.list.lock' : '.git/refs/heads/main.lock';
 
 test('commits, edits, deletions and untracked files all land, and then the session is cleaned up', async ({ box }) => {
   const { pid } = await box.idle('feature', '--prompt', 'Add the feature');
@@ -233,10 +235,10 @@ test('a fast-forward that git fails halfway is taken back', async ({ box }) => {
   box.write('src/lib.txt', 'my own edit\n');
   const before = stateOf(box);
 
-  box.write('.git/refs/heads/main.lock', '');
+  box.write(LOCK_ON_MAIN, '');
   expectRefusal(await box.attempt(['merge', 'halfway']), 'nothing was changed', 'merge again');
   expect(stateOf(box)).toEqual(before);
-  rmSync(join(box.repo, '.git/refs/heads/main.lock'));
+  rmSync(join(box.repo, LOCK_ON_MAIN));
 
   box.write('.git/info/attributes', '*.bin filter=vault\n');
   for (const [key, value] of Object.entries({ clean: 'cat', smudge: 'exit 1', required: 'true' }))
