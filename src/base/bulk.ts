@@ -7,7 +7,7 @@ import { buffer } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
 import { asBytes, fromBytes } from './bytes.ts';
 import { SpinneyError, unlessFailing } from './errors.ts';
-import { copyTree, exists, foldersOf, orAbsent } from './files.ts';
+import { copyTree, exists, orAbsent } from './files.ts';
 import { signal as sendSignal } from './processes.ts';
 import { systemEnvironment } from './system-tool.ts';
 import { nonEmptyLines } from './text.ts';
@@ -100,8 +100,7 @@ export async function deleteTree(path: string): Promise<void> {
   if (await exists(path)) await deleteAll(dirname(path), [basename(path)]);
 }
 
-/** Removes those of the folders above these paths that are empty. */
-export async function deleteEmptyFolders(folder: string, below: string[]): Promise<void> {
-  const paths = [...new Set(below.flatMap(foldersOf))].sort().reverse();
-  await runTool(['rmdir', '--'], { cwd: folder, paths });
+/** Removes those of these folders that are empty, the deepest first. */
+export async function deleteEmptyFolders(top: string, folders: string[]): Promise<void> {
+  await runTool(['rmdir', '--'], { cwd: top, paths: folders.toSorted().reverse() });
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { statAll } from '../base/bulk.ts';
 import { exists } from '../base/files.ts';
 import type { Git } from './git.ts';
-import { listed } from './git.ts';
+import { listed, splitFields } from './git.ts';
 import type { Index } from './index-file.ts';
 import { UNOBTRUSIVE } from './index-file.ts';
 import { withSameBytes } from './same-bytes.ts';
@@ -92,17 +92,21 @@ export async function asTheDiskIs(checkout: string): Promise<string[]> {
   return [...(keepsModes ? ['-c', 'core.fileMode=true'] : []), ...(keepsCase ? ['-c', 'core.ignoreCase=false'] : [])];
 }
 
+/** The files whose edits git would not show. A skip-worktree file that is absent is just outside a sparse checkout. */
+export async function markedAndPresent(checkout: string, { marked }: Index): Promise<string[]> {
+  const stats = await statAll(
+    checkout,
+    marked.map(({ path }) => path),
+  );
+  return marked.filter(({ tag }, at) => tag === 'h' || (/s/i.test(tag) && stats[at])).map(({ path }) => path);
+}
+
 /**
  * Like `readChanges`, but also finds ignored files, and edits to those that are marked assume-unchanged or
  * skip-worktree. It changes the index, so give it a copy.
  */
-export async function readAllChanges(git: Git, { marked }: Index): Promise<Changes> {
-  const stats = await statAll(
-    git.cwd,
-    marked.map(({ path }) => path),
-  );
-  // A skip-worktree file that is absent is just outside a sparse checkout.
-  const hidden = marked.filter(({ tag }, at) => tag === 'h' || (/s/i.test(tag) && stats[at])).map(({ path }) => path);
+export async function readAllChanges(git: Git, index: Index): Promise<Changes> {
+  const hidden = await markedAndPresent(git.cwd, index);
   for (const flag of hidden.length > 0 ? ['--no-assume-unchanged', '--no-skip-worktree'] : [])
     await git.run([...UNOBTRUSIVE, 'update-index', flag, '-z', '--stdin'], listed(hidden));
   const changes = await readChanges(git, true, await asTheDiskIs(git.cwd));
@@ -114,4 +118,12 @@ export async function readAllChanges(git: Git, { marked }: Index): Promise<Chang
 /** The untracked folders that hold no tracked file, and the untracked files outside them. */
 export function untrackedTops(git: Git): Promise<string[]> {
   return git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--directory']);
+}
+
+/** Those of these entries that a checkout's rules would have git ignore. A folder ends in a slash. */
+export async function ignoredAmong(git: Git, entries: string[]): Promise<string[]> {
+  if (entries.length === 0) return [];
+  // With its dot, no path is taken for a pathspec's magic.
+  const { stdout } = await git.attempt(['check-ignore', '-z', '--stdin'], listed(entries.map((entry) => `./${entry}`)));
+  return splitFields(stdout).map((path) => path.slice('./'.length));
 }

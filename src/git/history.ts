@@ -1,16 +1,14 @@
 import { standIn } from './commits.ts';
 import type { Git } from './git.ts';
+import type { Graph } from './graph.ts';
+import { graphOf } from './graph.ts';
 import type { ReflogEntry } from './reflog.ts';
-import { branchRef, surviving } from './refs.ts';
+import { surviving } from './refs.ts';
 import { lastSquashed } from './squash.ts';
+import type { Take } from './takes.ts';
+import { lostTakes, takesIn } from './takes.ts';
 import type { Target } from './target.ts';
 import { mergeTrees } from './trees.ts';
-
-/** A commit of the target that came into a session later on, and where the session stood just before. */
-export interface Take {
-  commit: string;
-  had: string;
-}
 
 /** What is on record about where a session's commits came from. */
 export interface Provenance {
@@ -21,6 +19,8 @@ export interface Provenance {
   copies: { first: string; last: string; after: string }[];
   /** Commits that hold the session's own work under other ids, whether or not the target still has them. */
   landedAs: string[];
+  /** Its HEAD when Spinney last pushed it. */
+  pushed?: string;
 }
 
 /** A session's own commits. */
@@ -44,54 +44,8 @@ export interface History {
   isSquashed: boolean;
 }
 
-/** Each commit's parents, newest first. */
-type Graph = Map<string, string[]>;
-
-async function graphOf(git: Git, tips: string[], not: string[]): Promise<Graph> {
-  const input = [...tips, ...not.map((commit) => `^${commit}`)].map((line) => `${line}\n`).join('');
-  const rows = await git.lines(['rev-list', '--parents', '--topo-order', '--ignore-missing', '--stdin'], { input });
-  return new Map(rows.map((row) => row.split(' ')).map(([commit = '', ...parents]) => [commit, parents]));
-}
-
 function outside(graph: Graph, heads: string[]): string[] {
   return [...new Set([...heads, ...[...graph.values()].flat()])].filter((commit) => !graph.has(commit));
-}
-
-/** What the session's agent has merged of the target, or rebased onto, by itself. Oldest first. */
-function takesIn(reflog: ReflogEntry[], { name, remote }: Target): Take[] {
-  const names = [name, branchRef(name), ...(remote ? [remote.name, `refs/remotes/${remote.name}`] : [])];
-  const pulled = [`. ${name}`, remote?.name.replace('/', ' ')];
-  const takes = reflog.flatMap(({ commit, parents, action }, at): Take[] => {
-    const named =
-      /^(?:merge|rebase \(start\): checkout|reset: moving to|commit \(merge\): Merge [a-z -]+) '?([^\s:']+)/.exec(
-        action,
-      );
-    const pull = /^pull .*?(\S+ \S+?)(?::| \(start\):)/.exec(action);
-    if (!names.includes(named?.[1] ?? '') && !(pull && pulled.includes(pull[1]))) return [];
-    const taken = /^commit|: Merge made by/.test(action) ? parents[1] : commit;
-    const had = reflog[at + 1]?.commit;
-    return taken && had ? [{ commit: taken, had }] : [];
-  });
-  return takes.reverse();
-}
-
-/**
- * Those takes that the target has lost since. One that also holds the session's own work, because that had landed and
- * was then taken back, is passed over: better to show too much than to hide work.
- */
-async function lostTakes(git: Git, takes: Take[], known: string[], landedAs: string[]): Promise<string[]> {
-  const unknown = await graphOf(
-    git,
-    takes.map(({ commit }) => commit),
-    known,
-  );
-  const lost: string[] = [];
-  for (const { commit, had } of takes.filter((take) => unknown.has(take.commit))) {
-    const others = [...known, ...lost];
-    const [all, fresh] = await Promise.all([graphOf(git, [commit], others), graphOf(git, [commit], [...others, had])]);
-    if (all.size === fresh.size && !landedAs.some((own) => all.has(own))) lost.push(commit);
-  }
-  return lost;
 }
 
 /**
@@ -175,7 +129,7 @@ export async function readHistory(git: Git, { heads, target, provenance, reflog 
       heads,
       held,
     ),
-    target && reflog ? reflog().then((entries) => takesIn(entries, target)) : [],
+    target && reflog ? reflog().then((entries) => takesIn(git, entries, target)) : [],
   ]);
   const others = [...provenance.bases, ...withdrawn, ...landed].filter(isDoubtful);
   const takes = [...provenance.takes, ...logged].filter(({ commit }) => isDoubtful(commit));
@@ -186,7 +140,11 @@ export async function readHistory(git: Git, { heads, target, provenance, reflog 
   const { base } = history;
   const line = firstParents(own, heads[0]);
   const squashed =
-    target && base && base !== target.now && line.length > 0 && (await lastSquashed(git, line, base, target.now));
+    target &&
+    base &&
+    base !== target.now &&
+    line.length > 0 &&
+    (await lastSquashed(git, line, base, target.now, provenance.pushed));
   if (!squashed) return history;
   return {
     ...(await describe(git, heads, await graphOf(git, heads, [...held, ...others, squashed]), lacked)),

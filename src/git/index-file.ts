@@ -47,18 +47,22 @@ export function withCopyOfIndex<T>(project: Project, git: Git, original: string,
 
 export interface Index {
   paths: string[];
+  /** One for each path. */
+  entries: Entry[];
   submodules: string[];
   /** Marked assume-unchanged or skip-worktree, or in conflict. `tag` is as in `git ls-files -v`. */
   marked: { path: string; tag: string }[];
 }
 
 export async function readIndex(git: Git): Promise<Index> {
-  const index: Index = { paths: [], submodules: [], marked: [] };
-  for (const entry of await git.fields(['ls-files', '-z', '-v', '--stage'])) {
-    const path = entry.slice(entry.indexOf('\t') + 1);
+  const index: Index = { paths: [], entries: [], submodules: [], marked: [] };
+  for (const row of await git.fields(['ls-files', '-z', '-v', '--stage'])) {
+    const [tag = '', mode = '', id = ''] = row.split(' ', 3);
+    const path = row.slice(row.indexOf('\t') + 1);
     index.paths.push(path);
-    if (entry.startsWith(GITLINK_MODE, 2)) index.submodules.push(path);
-    if (!entry.startsWith('H')) index.marked.push({ path, tag: entry.charAt(0) });
+    index.entries.push({ mode, id });
+    if (mode === GITLINK_MODE) index.submodules.push(path);
+    if (tag !== 'H') index.marked.push({ path, tag });
   }
   return index;
 }

@@ -1,6 +1,7 @@
+import { basename } from 'node:path';
 import { statAll } from '../base/bulk.ts';
 import { foldersOf, withinAny } from '../base/files.ts';
-import type { Changes } from './changes.ts';
+import type { Changes, Edit } from './changes.ts';
 import { untrackedTops } from './changes.ts';
 import type { Git } from './git.ts';
 
@@ -36,12 +37,19 @@ async function countByTop(git: Git, files: string[]): Promise<Map<string, number
   return counts;
 }
 
-/** The largest folders go first, then all new folders, and only then the files beside tracked ones. */
-async function tooManyAmong(git: Git, files: string[]): Promise<{ leftOut: LeftOut[]; rest: string[] }> {
-  if (files.length <= MAX_FILES_IN_NEW_FOLDER) return { leftOut: [], rest: files };
+/**
+ * The largest folders go first, then all new folders, and only then the files beside tracked ones. As many as were
+ * `deleted` do not count: they may have been moved, and half of a move must not land.
+ */
+async function tooManyAmong(
+  git: Git,
+  files: string[],
+  deleted: number,
+): Promise<{ leftOut: LeftOut[]; rest: string[] }> {
+  if (files.length - deleted <= MAX_FILES_IN_NEW_FOLDER) return { leftOut: [], rest: files };
   const leftOut: LeftOut[] = [];
   const counts = await countByTop(git, files);
-  let remaining = files.length;
+  let remaining = files.length - deleted;
   const leave = (isMeant: (path: string, count: number) => boolean, reason: (count: number) => string): void => {
     for (const [path, count] of counts) {
       if (!isMeant(path, count)) continue;
@@ -52,12 +60,25 @@ async function tooManyAmong(git: Git, files: string[]): Promise<{ leftOut: LeftO
   };
   const amongMany = (): string => `untracked, among over ${MAX_UNTRACKED_FILES} such files`;
   leave(
-    (_, count) => count > MAX_FILES_IN_NEW_FOLDER,
+    (_, count) => count - deleted > MAX_FILES_IN_NEW_FOLDER,
     (count) => `an untracked folder of ${count} files`,
   );
   if (remaining > MAX_UNTRACKED_FILES) leave((path) => path.endsWith('/'), amongMany);
   if (remaining > MAX_UNTRACKED_FILES) leave(() => true, amongMany);
-  return { leftOut, rest: remaining === 0 ? [] : files.filter(withinAny([...counts.keys()])) };
+  return { leftOut, rest: counts.size === 0 ? [] : files.filter(withinAny([...counts.keys()])) };
+}
+
+/** One with the name or the size of a deleted file is taken for that file, moved. */
+async function tooLargeAmong(git: Git, paths: string[], deleted: Edit[]): Promise<string[]> {
+  const stats = await statAll(git.cwd, paths);
+  const huge = paths
+    .map((path, at) => ({ path, size: stats[at]?.size ?? 0 }))
+    .filter(({ size }) => size > MAX_FILE_MB * 1024 * 1024);
+  if (huge.length === 0) return [];
+  const input = deleted.map(({ committed }) => `${committed.id}\n`).join('');
+  const sizes = new Set((await git.lines(['cat-file', '--batch-check=%(objectsize)'], { input })).map(Number));
+  const names = new Set(deleted.map(({ path }) => basename(path)));
+  return huge.filter(({ path, size }) => !sizes.has(size) && !names.has(basename(path))).map(({ path }) => path);
 }
 
 /** Sorts out what is too large to read, unless `withLarge`, and what git cannot hold. Returns the rest too. */
@@ -71,10 +92,10 @@ export async function leaveOut(
     .map((path) => ({ path, reason: NESTED_REPOSITORY }));
   const files = changes.untracked.filter((path) => !path.endsWith('/'));
   if (withLarge) return { leftOut: nested, rest: { ...changes, untracked: files } };
-  const many = await tooManyAmong(git, files);
+  const deleted = changes.edited.filter((edit) => edit.deleted);
+  const many = await tooManyAmong(git, files, deleted.length);
   const paths = [...changes.edited.map(({ path }) => path), ...many.rest];
-  const stats = await statAll(git.cwd, paths);
-  const huge = new Set(paths.filter((_, at) => (stats[at]?.size ?? 0) > MAX_FILE_MB * 1024 * 1024));
+  const huge = new Set(await tooLargeAmong(git, paths, deleted));
   const reason = `uncommitted, and over ${MAX_FILE_MB} MB`;
   return {
     leftOut: [...nested, ...many.leftOut, ...[...huge].map((path) => ({ path, reason }))],

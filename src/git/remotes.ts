@@ -31,8 +31,13 @@ export class Remotes {
 
   /** Where a session's branch is pushed. In a fork, the target comes from upstream, and origin is the user's own. */
   destinationOf(branch: string, target: string | null, chosen?: string): string | undefined {
-    const keys = [`branch.${branch}.pushremote`, 'remote.pushdefault', `branch.${target}.pushremote`];
-    return this.firstOf(...keys.map((key) => this.settings.get(key)), 'origin') ?? this.sourceOf(target, chosen);
+    return this.setToPush(branch, target) ?? this.firstOf('origin') ?? this.sourceOf(target, chosen);
+  }
+
+  /** Whether that is only a guess: the target's own remote may be a private one, and not what origin was forked from. */
+  isDestinationInDoubt(branch: string, target: string | null, chosen?: string): boolean {
+    const source = this.sourceOf(target, chosen) ?? 'origin';
+    return this.names.includes('origin') && !USUAL_REMOTES.includes(source) && !this.setToPush(branch, target);
   }
 
   /** What a branch is called on its remote. */
@@ -50,6 +55,11 @@ export class Remotes {
   split(name: string): { remote: string; branch: string } | undefined {
     const remote = this.names.findLast((each) => name.startsWith(`${each}/`));
     return remote === undefined ? undefined : { remote, branch: name.slice(remote.length + 1) };
+  }
+
+  private setToPush(branch: string, target: string | null): string | undefined {
+    const keys = [`branch.${branch}.pushremote`, 'remote.pushdefault', `branch.${target}.pushremote`];
+    return this.firstOf(...keys.map((key) => this.settings.get(key)));
   }
 
   private firstOf(...candidates: (string | undefined)[]): string | undefined {

@@ -16,6 +16,12 @@ function quoted(path: string): string {
   return `"${path.replace(/["\\\r\n]/g, (each) => `\\${each.charCodeAt(0).toString(8).padStart(3, '0')}`)}"`;
 }
 
+/** The ids of files as they are, with no conversion. It stops at one that has gone. */
+export async function rawIdsOf(git: Git, paths: string[]): Promise<string[]> {
+  const input = paths.map((path) => `${quoted(path)}\n`).join('');
+  return nonEmptyLines((await git.attempt(['hash-object', '--no-filters', '--stdin-paths'], { input })).stdout);
+}
+
 /** The attributes that have git convert each of these files, where there are any. */
 async function conversionsOf(git: Git, paths: string[]): Promise<Map<string, string[]>> {
   const fields = (await git.run(['check-attr', '-z', '--stdin', ...CONVERTING], listed(paths))).split('\0');
@@ -40,9 +46,10 @@ export async function withSameBytes(git: Git, edits: Edit[]): Promise<Edit[]> {
   );
   const converted = edits.filter(({ path }) => conversions.has(path));
   if (converted.length === 0) return [];
-  const input = converted.map(({ path }) => `${quoted(path)}\n`).join('');
-  // It stops at a file that has gone since, and the rest then count as changed.
-  const ids = nonEmptyLines((await git.attempt(['hash-object', '--no-filters', '--stdin-paths'], { input })).stdout);
+  const ids = await rawIdsOf(
+    git,
+    converted.map(({ path }) => path),
+  );
   const same = converted.filter(({ staged }, at) => staged.id === ids[at]);
 
   // A checkout evens out mixed line endings.

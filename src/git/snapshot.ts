@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { statAll } from '../base/bulk.ts';
 import { exists, foldersOf, withinAny, withoutSlash } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { walk } from '../base/walk.ts';
@@ -13,7 +14,7 @@ import { leaveOut } from './left-out.ts';
 import { placeholdersAmong, trackedNonWork } from './placeholders.ts';
 import { existing } from './refs.ts';
 import type { Entry } from './trees.ts';
-import { isAbsent, treeOf } from './trees.ts';
+import { absentLike, isAbsent, lackedBy, treeOf } from './trees.ts';
 
 /** A checkout whose work is to be read. */
 export interface Place {
@@ -30,6 +31,8 @@ export interface Brought {
   borrowed: string[];
   /** It counts as ignored, whatever the rules have become. It is work only if someone has added it to git. */
   hidden: string[];
+  /** When setup had filled each hidden folder. A file that was made there later is not setup's. */
+  filledAt?: Record<string, number>;
 }
 
 export interface SnapshotOrder {
@@ -67,10 +70,30 @@ export interface Snapshot {
 
 type TreeUse<T> = (git: Git, tree: string) => Promise<T>;
 
+/** The hidden ones among some untracked files, each with its name: as git would, a folder is named as a whole. */
+async function hiddenAmong(
+  checkout: string,
+  untracked: string[],
+  { hidden, filledAt = {} }: Brought,
+): Promise<Map<string, string>> {
+  const paths = untracked.filter(withinAny(hidden));
+  const [entries, stats] = [new Set(hidden), await statAll(checkout, paths)];
+  return new Map(
+    paths.flatMap((path, at): [string, string][] => {
+      const folder = foldersOf(path)
+        .map((top) => `${top}/`)
+        .find((top) => entries.has(top));
+      const { birthtimeMs = 0, mtimeMs = 0 } = stats[at] ?? {};
+      const isLater = Math.min(birthtimeMs || mtimeMs, mtimeMs) > (filledAt[folder ?? ''] ?? Number.POSITIVE_INFINITY);
+      return isLater && !entries.has(path) ? [] : [[path, folder ?? path]];
+    }),
+  );
+}
+
 export async function withoutBrought(checkout: string, changes: Changes, brought: Brought): Promise<Changes> {
   const placeholders = await placeholdersAmong(checkout, changes.untracked.concat(changes.ignored));
   const borrowed = [...brought.borrowed, ...placeholders];
-  const [isBorrowed, isHidden] = [withinAny(borrowed), withinAny(brought.hidden)];
+  const isBorrowed = withinAny(borrowed);
   const holders = new Set(borrowed.flatMap(foldersOf));
   // Git names an ignored folder as a whole, though it may hold nothing but our links.
   const holdsOwn = async (entry: string): Promise<boolean> => {
@@ -82,23 +105,15 @@ export async function withoutBrought(checkout: string, changes: Changes, brought
   const ignored: string[] = [];
   for (const entry of changes.ignored) if (await holdsOwn(entry)) ignored.push(entry);
   const untracked = changes.untracked.filter((path) => !isBorrowed(path));
-  const uncovered = untracked.filter(isHidden);
-  // As git does, it names such a folder as a whole.
-  const folders = new Set(brought.hidden);
-  const names = uncovered.map(
-    (path) =>
-      foldersOf(path)
-        .map((top) => `${top}/`)
-        .find((top) => folders.has(top)) ?? path,
-  );
+  const hidden = await hiddenAmong(checkout, untracked, brought);
   return {
     ...changes,
     // To take such a path out of git is a change all the same.
     edited: changes.edited.filter(
       ({ path, staged, committed }) => !isBorrowed(path) || (isAbsent(staged) && !isAbsent(committed)),
     ),
-    untracked: uncovered.length > 0 ? untracked.filter((path) => !isHidden(path)) : untracked,
-    ignored: [...new Set([...ignored, ...names])],
+    untracked: hidden.size > 0 ? untracked.filter((path) => !hidden.has(path)) : untracked,
+    ignored: [...new Set([...ignored, ...hidden.values()])],
   };
 }
 
@@ -131,17 +146,19 @@ export async function snapshot({ project, git, admin }: Place, order: SnapshotOr
     leaveOut(git, changes, order.withLarge),
   ]);
 
+  // If the target has come to track such a path, that file is the project's.
+  const nonWorkIn = async (there: Git): Promise<string[]> =>
+    lackedBy(there, history.base, await trackedNonWork(there, order.brought.borrowed));
   const inIndex = <T>(there: Git, nonWork: string[], signal: AbortSignal | undefined, use: TreeUse<T>): Promise<T> =>
     withCopyOfIndex(project, there, join(admin, 'index'), async (copy) => {
       await stage(copy, included, signal);
       const isLeftOut = withinAny(leftOut.map(({ path }) => path));
-      const absent = { mode: '0', id: '0'.repeat(head.length) };
       await setEntries(copy, [
         ...changes.edited
           .filter(({ path }) => isLeftOut(path))
           .map(({ path, committed }): [string, Entry] => [path, committed]),
         // Even if they were committed: in the main checkout, a link would replace its file with a link to itself.
-        ...nonWork.map((path): [string, Entry] => [path, absent]),
+        ...nonWork.map((path): [string, Entry] => [path, absentLike(head)]),
       ]);
       return use(copy, await copy.run([...UNOBTRUSIVE, 'write-tree']));
     });
@@ -149,16 +166,13 @@ export async function snapshot({ project, git, admin }: Place, order: SnapshotOr
     ...{ head, history, changes, included, leftOut },
     async write(writer = git, signal = undefined) {
       const there = writer.at(git.cwd);
-      const [nonWork, committed] = await Promise.all([
-        trackedNonWork(there, order.brought.borrowed),
-        treeOf(there, head),
-      ]);
+      const [nonWork, committed] = await Promise.all([nonWorkIn(there), treeOf(there, head)]);
       const mayDiffer = isDirty(included) || nonWork.length > 0;
       const tree = mayDiffer ? await inIndex(there, nonWork, signal, async (_, written) => written) : committed;
       return { tree, isAsCommitted: tree === committed };
     },
     withIndex: async (use) =>
-      inIndex(git, await trackedNonWork(git, order.brought.borrowed), undefined, async (copy, tree) => {
+      inIndex(git, await nonWorkIn(git), undefined, async (copy, tree) => {
         await copy.attempt([...UNOBTRUSIVE, 'update-index', '-q', '--refresh']);
         return use(copy, tree);
       }),

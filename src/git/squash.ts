@@ -38,19 +38,44 @@ async function changedSince(git: Git, base: string, commits: string[]): Promise<
   return changed;
 }
 
+/**
+ * Another session may have landed the same change as a commit which this one has since taken back. To count that
+ * commit as squashed would have this one take it off the target too, so there must be a sign that it was sent there.
+ */
+async function couldBeChance(
+  git: Git,
+  commit: string,
+  { head, base, target, pushed }: { head: string; base: string; target: string; pushed?: string },
+): Promise<boolean> {
+  if (head === commit || (await git.run(['for-each-ref', '--count=1', `--contains=${commit}`, 'refs/remotes'])))
+    return false;
+  if (pushed && (await git.commitOf(pushed)) && (await git.isAncestor(commit, pushed))) return false;
+  const [asGit, asSquashed] = await Promise.all([
+    mergeFrom(git, base, target, head),
+    mergeFrom(git, commit, target, head),
+  ]);
+  return !asGit.conflicts && asGit.tree !== asSquashed.tree;
+}
+
 /** The latest of a line of commits, newest first, whose work has reached a target under other ids, as by a squash. */
 export async function lastSquashed(
   git: Git,
   line: string[],
   base: string,
   target: string,
+  pushed?: string,
 ): Promise<string | undefined> {
   const recent = line.slice(0, MAX_COMMITS);
   const changed = await changedSince(git, base, [target, ...recent]);
   const inTarget = new Set(changed.get(target));
   // Commits that change nothing in sum are not listed. They would pass any test of content.
   const likely = recent.filter((commit) => changed.get(commit)?.every((path) => inTarget.has(path)));
-  for (const commit of likely.slice(0, MAX_TRIALS)) if (await hasAllOf(git, target, base, commit)) return commit;
+  for (const commit of likely.slice(0, MAX_TRIALS))
+    if (
+      (await hasAllOf(git, target, base, commit)) &&
+      !(await couldBeChance(git, commit, { head: line[0] ?? commit, base, target, pushed }))
+    )
+      return commit;
   return undefined;
 }
 

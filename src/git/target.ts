@@ -79,6 +79,12 @@ export interface TargetOrder {
   localWas?: string;
 }
 
+/** A topic branch that was made from origin/main has that as its upstream, but it is the local main that follows it. */
+async function isOthersUpstream(git: Git, name: string, upstream: string): Promise<boolean> {
+  const there = upstream.slice(upstream.indexOf('/') + 1);
+  return !upstream.endsWith(`/${name}`) && (await git.commitOf(branchRef(there))) !== undefined;
+}
+
 /** Undefined if there is no such branch, here or on a remote. */
 export async function targetNow(
   git: Git,
@@ -99,11 +105,9 @@ export async function targetNow(
   if (shared === upstream) return target;
   // A commit that the user took off the branch is still on the remote until they force a push.
   if (localWas && localWas !== commit && (await hasLost([localWas]))) return { ...target, withdrawn: upstream };
+  if (await isOthersUpstream(git, name, remote.name)) return { ...target, upstream };
   if (shared === commit) return { ...target, upstream, now: upstream };
-
-  // A branch made from origin/main has that as its upstream, and has parted from it on purpose.
-  const isApart = !remote.name.endsWith(`/${name}`) || (await hasLost(['--fork-point', branchRef(name)]));
-  if (isApart) return { ...target, upstream };
+  if (await hasLost(['--fork-point', branchRef(name)])) return { ...target, upstream };
   if (!shared)
     return { ...target, withdrawn: upstream, trouble: `${name} and ${remote.name} share no history in this clone` };
   const { tree, conflicts } = await mergeTrees(git, commit, upstream);

@@ -1,5 +1,6 @@
 import { asBytes } from '../base/bytes.ts';
 import { nonEmptyLines } from '../base/text.ts';
+import type { GitOptions } from './git.ts';
 import { type Git, gitFailure, splitFields } from './git.ts';
 
 export interface MergedTree {
@@ -46,6 +47,13 @@ export function changedFiles(git: Git, from: string, to: string, ...options: str
   return git.fields(['diff-tree', '-r', '-z', '--name-only', ...options, from, to, '--']);
 }
 
+/** Those of these paths that a commit does not have. */
+export async function lackedBy(git: Git, commit: string | undefined, paths: string[]): Promise<string[]> {
+  if (!commit || paths.length === 0) return paths;
+  const had = new Set(await git.fields(['ls-tree', '-r', '-z', '--name-only', commit]));
+  return paths.filter((path) => !had.has(path));
+}
+
 export const GITLINK_MODE = '160000';
 
 /** A file in a tree or an index. Where there is none, the mode is all zeros. */
@@ -62,22 +70,25 @@ export interface Difference {
   after: Entry;
 }
 
+/** Git wants an id of the repository's length even for no file, so give any. */
+export function absentLike(id: string): Entry {
+  return { mode: '0', id: '0'.repeat(id.length) };
+}
+
 export function isAbsent({ mode }: Entry): boolean {
   return Number(mode) === 0;
 }
 
 /** `command` is diff-tree or diff-index, with what it compares. */
-export async function readDifferences(git: Git, [command = '', ...args]: string[]): Promise<Difference[]> {
-  const fields = await git.fields([
-    command,
-    '-r',
-    '-z',
-    '--raw',
-    '--no-renames',
-    '--ignore-submodules=none',
-    ...args,
-    '--',
-  ]);
+export async function readDifferences(
+  git: Git,
+  [command = '', ...args]: string[],
+  options?: GitOptions,
+): Promise<Difference[]> {
+  const fields = await git.fields(
+    [command, '-r', '-z', '--raw', '--no-renames', '--ignore-submodules=none', ...args, '--'],
+    options,
+  );
   return Array.from({ length: fields.length / 2 }, (_, index) => {
     const [oldMode = '', mode = '', oldId = '', id = '', status = ''] = fields[2 * index]?.slice(1).split(' ') ?? [];
     return { path: fields[2 * index + 1] ?? '', status, before: { mode: oldMode, id: oldId }, after: { mode, id } };

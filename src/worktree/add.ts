@@ -12,6 +12,7 @@ import { linkGitCryptKeys } from './git-crypt.ts';
 import { GitHooks } from './git-hooks.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
+import { unlockedIfStuck } from './repository.ts';
 import { strangersCommits } from './strangers.ts';
 
 const SETTINGS = '^(checkout\\.workers|core\\.hookspath|hook\\..*\\.event)$';
@@ -31,13 +32,11 @@ function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree
 // only the first step needs the lock.
 
 /** Makes the branch, and a folder with no files in it. Git cannot do two of these at once. */
-export async function addWorktree({ project, git, signal }: Repository, planned: Worktree): Promise<Worktree> {
+export async function addWorktree({ project, git, hold, signal }: Repository, planned: Worktree): Promise<Worktree> {
   const { path, branch, base } = planned;
   const options = ['--quiet', '--no-checkout', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
-  requireDone(
-    await git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true, signal }),
-    planned,
-  );
+  const adding = git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true, signal });
+  requireDone(await unlockedIfStuck(hold, adding), planned);
   const worktree = { ...planned, adminId: basename((await adminNamedBy(path)) ?? '') };
   await mark(project, worktree);
   return worktree;
@@ -54,8 +53,9 @@ export async function checkOut(repository: Repository, worktree: Worktree): Prom
   const parallel = settings.includes('checkout.workers') ? [] : ['-c', 'checkout.workers=0'];
   const there = git.at(worktree.path);
   const reset = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
+  const fromMs = Date.now();
   requireDone(await there.attempt(reset, { runsHooks: true, signal }), worktree);
-  worktree.checkedOutAt = Date.now();
+  worktree.checkedOut = { fromMs, toMs: Date.now() };
   await forgetEnvrcs(repository, worktree);
 
   const mayHaveHook = settings.some((key) => key !== 'checkout.workers');

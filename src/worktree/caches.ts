@@ -81,16 +81,11 @@ export async function sortIgnored(
   { paths }: Index,
 ): Promise<Record<'caches' | 'made' | 'work', string[]>> {
   const sorted: Record<'caches' | 'made' | 'work', string[]> = { caches: [], made: [], work: [] };
-  const answers = new Map<string, boolean>();
+  let holders: Set<string> | undefined;
   const holdsTracked = (folder: string): boolean => {
-    const start = `${folder}/`;
-    // A lone .gitignore or .gitkeep only keeps the folder.
-    if (!answers.has(folder))
-      answers.set(
-        folder,
-        paths.some((path) => path.startsWith(start) && !path.startsWith('.git', start.length)),
-      );
-    return answers.get(folder) ?? false;
+    // A lone .gitignore or .gitkeep only keeps its folder.
+    holders ??= new Set(paths.filter((path) => !basename(path).startsWith('.git')).flatMap(foldersOf));
+    return holders.has(folder);
   };
   for (const entry of entries) {
     if (await isCache(worktree.path, entry, holdsTracked)) sorted.caches.push(entry);

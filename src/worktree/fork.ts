@@ -41,7 +41,7 @@ export async function forkWorktree(
   const { project, git, hold } = repository;
   await requireGitWorktree(project, original, 'fork');
   const { standing, indexFile } = await hold.unlocked(() => readOriginal(repository, original));
-  const { target, inherited, collected, localWas, targetRemote, links, brought, landedAs } = original;
+  const { target, inherited, collected, localWas, targetRemote, links, brought, filledAt, landedAs } = original;
   const bases = [...new Set([...(original.bases ?? []), ...standing.history.bounds])];
   const start = { commit: standing.head, target, inherited, bases, localWas, targetRemote, isExact: true };
   return createWorktree(repository, { ...placement, name: await chooseName(), start }, async (fork) => {
@@ -49,6 +49,7 @@ export async function forkWorktree(
     await amend(repository, fork, {
       links,
       brought,
+      filledAt,
       landedAs,
       collected: collected && { ...collected, before: collected.after },
     });
@@ -156,10 +157,7 @@ async function copyFiles(
   ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
   await deleteAll(fork.path, edits.map(({ path }) => path).sort());
-  await deleteEmptyFolders(
-    fork.path,
-    edits.map(({ path }) => path),
-  );
+  await deleteEmptyFolders(fork.path, [...new Set(edits.map(({ path }) => path).flatMap(foldersOf))]);
   await copyAll(original.path, fork.path, [...new Set(wanted)], repository.signal);
   // An ignored folder may have held some of our copies.
   await amend(repository, fork, { brought: [...new Set([...fork.brought, ...Object.keys(original.copies)])] });

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { findFolders } from '../base/bulk.ts';
 import { exists, listIfPresent, orAbsent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import { readChanges } from '../git/changes.ts';
+import { markedAndPresent, readChanges } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
 import type { Index } from '../git/index-file.ts';
 import { readIndex } from '../git/index-file.ts';
@@ -31,7 +31,7 @@ async function addSubmodules(git: Git, { submodules }: Index, prefix: string, fo
     if (files.includes('.git')) {
       const { ignored, untracked } = await readChanges(git.at(folder), true);
       const index = await readIndex(git.at(folder));
-      const isMarked = index.marked.some(({ tag }) => tag === 'h');
+      const isMarked = (await markedAndPresent(folder, index)).length > 0;
       if (untracked.length > 0 || isMarked) found.uncommittedSubmodules.push(shown);
       found.ignoredInSubmodules.push(...ignored.map((file) => shown + file));
       await addSubmodules(git.at(folder), index, shown, found);

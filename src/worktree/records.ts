@@ -36,10 +36,10 @@ export const worktreeRecord = z.looseObject({
   targetRemote: z.string().optional(),
   /** The commits as which its work has landed, by a squash or a rebase. */
   landedAs: z.array(id).default([]),
-  /** The last push of copies of its commits: its HEAD then, and what the remote got. */
+  /** Its last push: its HEAD then, and what the remote got, which may be a copy. */
   pushed: z.object({ head: id, commit: id }).optional(),
-  /** When git had written its files, in milliseconds. */
-  checkedOutAt: z.number().optional(),
+  /** From when until when git wrote its files. */
+  checkedOut: z.object({ fromMs: z.number(), toMs: z.number() }).optional(),
   /** Its folder under `<common dir>/worktrees`, which git names as it likes. Null until git has made it. */
   adminId: z.string().nullable(),
   /** Made by the user's create hook, so their remove hook removes it. */
@@ -50,14 +50,18 @@ export const worktreeRecord = z.looseObject({
   pendingSetup: z.enum(['all', 'installs']).nullable().default(null),
   /** Paths in it that we linked to the main checkout's. */
   links: z.array(z.string()).default([]),
-  /** Its copies of the main checkout's local files: a fingerprint, and a stamp of the `original` while it is followed. */
-  copies: z.record(z.string(), z.looseObject({ print: z.string(), original: z.string().nullable() })).default({}),
+  /** Its copies of the main checkout's local files: the marks of each, and a stamp of the `original` while it is followed. */
+  copies: z
+    .record(z.string(), z.looseObject({ print: z.string(), blob: id.optional(), original: z.string().nullable() }))
+    .default({}),
   /** A fingerprint of each copy that `unlink` put in a link's place. */
   unlinked: z.record(z.string(), z.string()).default({}),
   /** A fingerprint of each ignored file or folder that setup made. */
   made: z.record(z.string(), z.string()).default({}),
   /** The files and folders that setup put there and git ignored, there or in the main checkout. */
   brought: z.array(z.string()).default([]),
+  /** When setup had filled each folder among those, in milliseconds. */
+  filledAt: z.record(z.string(), z.number()).default({}),
   port: z.object({ first: z.int(), claim: z.string() }).nullable().default(null),
   /** Its Docker Compose project. Without one, Compose chooses as it does anywhere. */
   composeProject: z.string().optional(),
@@ -154,3 +158,12 @@ export const worktreesFormat = {
   }),
 };
 export type StoredWorktrees = z.infer<typeof worktreesFormat.schema>;
+
+/** The fields that record these entries as brought by setup, just now. */
+export function withBrought(
+  { brought, filledAt }: Worktree,
+  entries: string[],
+): Pick<Worktree, 'brought' | 'filledAt'> {
+  const folders = entries.filter((entry) => entry.endsWith('/')).map((folder) => [folder, Date.now()]);
+  return { brought: [...new Set([...brought, ...entries])], filledAt: { ...Object.fromEntries(folders), ...filledAt } };
+}

@@ -1,5 +1,9 @@
 import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { deleteTree } from '../base/bulk.ts';
+import { listIfPresent } from '../base/files.ts';
 import { scratchFolder } from '../base/project.ts';
+import { Store } from '../git/store.ts';
 import { markedWorktrees, problemWith } from './admin.ts';
 import { rollBack } from './create.ts';
 import { restoreHalfWritten } from './family/write-files.ts';
@@ -10,6 +14,7 @@ import { settleCutOffMove } from './merge/move-target.ts';
 import { Scratch } from './merge/scratch.ts';
 import type { Removal } from './records.ts';
 import type { Repository } from './repository.ts';
+import { trashFolder } from './trash/places.ts';
 import { finishMakingAnew, moveOutOfTrash } from './trash/restore.ts';
 import { emptyFromTrash, moveToTrash } from './trash/trash.ts';
 
@@ -26,6 +31,17 @@ async function settleRemoval(repository: Repository, removal: Removal): Promise<
   // One that is still in its place may have been worked in since it was inspected, so it stays.
   const hasMoved = (await problemWith(project, worktree)) !== undefined;
   return hasMoved ? moveToTrash(repository, removal) : emptyFromTrash(repository, removal);
+}
+
+/** A removal keeps its objects before it is journalled. */
+async function dropUnjournalled({ project, ledger, git }: Repository): Promise<void> {
+  const known = new Set((await ledger.everything()).map(({ id }) => id));
+  for (const id of await listIfPresent(join(project.stateDir, 'trash'))) {
+    const folder = trashFolder(project, { id });
+    if (known.has(id) || (await listIfPresent(folder)).some((name) => name === 'files' || name === 'admin')) continue;
+    await new Store(project, git).drop(id);
+    await deleteTree(folder);
+  }
 }
 
 /** Finishes or rolls back whatever the last server was doing when it ended. One failure does not stop the rest. */
@@ -54,6 +70,7 @@ export async function recoverWorktrees(
     if (!ledger.find(worktree.id) && !unsettled.has(worktree.id)) await ledger.commit({ own: worktree });
   }
 
+  if (wasKilled && ledger.notes.isComplete) await dropUnjournalled(repository).catch(onError);
   await settleCutOffMove(repository).catch(onError);
   for (const landing of ledger.landings) await settleLanding(repository, landing).catch(onError);
   for (const worktree of wasKilled ? ledger.worktrees : []) await finishAdopting(repository, worktree).catch(onError);

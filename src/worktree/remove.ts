@@ -26,7 +26,7 @@ export type Occasion =
   /** The user asked. Without `confirmed`, only if it holds no work. */
   | { cause: 'discard'; confirmed: boolean }
   /** This work has landed on top of `floor`: only if nothing has been added since. */
-  | { cause: 'merge'; work: Pick<Committed, 'head' | 'tree' | 'tip'>; floor?: string[] }
+  | { cause: 'merge'; work: Pick<Committed, 'head' | 'tree' | 'tip' | 'history'>; floor?: string[] }
   /** It never finished being made. */
   | { cause: 'rollback' };
 
@@ -165,14 +165,14 @@ async function leaveHooked(repository: Repository, worktree: Worktree, occasion:
 async function followersLeaving(
   { ledger, hold }: Repository,
   worktree: Worktree,
-  { commits }: Work,
+  { commits, squashed }: Work,
 ): Promise<Worktree[]> {
   const beingMade = ledger.journal.filter(
     (entry) => entry.kind === 'create' && entry.worktree.target === worktree.branch,
   );
   await hold.claim(...beingMade.map((entry) => entry.worktree.id));
   return followersOf(ledger, worktree).filter(
-    ({ inherited, branch }) => inherited || (commits.length === 0 && branch !== worktree.target),
+    ({ inherited, branch }) => inherited || ((commits.length === 0 || !!squashed) && branch !== worktree.target),
   );
 }
 
@@ -195,9 +195,10 @@ async function trash(
   const spared = inspection?.made.filter((entry) => !isDependency(entry)) ?? [];
   // Undo cannot make anew what a hook made.
   const isIrreplaceable = worktree.hooked && (spared.length > 0 || cause === 'merge');
-  // Nothing else may hold the commits that it gave its parent, or that the target has only as copies.
+  const landed = occasion.cause === 'merge' && occasion.floor ? occasion : undefined;
+  // Nothing else may hold the commits that it gave its parent, or that the target has as copies, or loses later.
   const hasLooseCommits =
-    worktree.collected !== undefined || ((history?.strays.length ?? 0) > 0 && cause !== 'rollback');
+    !!landed || worktree.collected !== undefined || ((history?.strays.length ?? 0) > 0 && cause !== 'rollback');
   const entry = {
     ...entryFor(worktree, repository.asker),
     kind: 'remove',
@@ -214,8 +215,8 @@ async function trash(
   } satisfies Removal;
   const keep = async (): Promise<void> => {
     const holdings = await holdingsOf(repository, worktree, tip ?? changes?.head ?? worktree.base, inspection);
-    const floor = occasion.cause === 'merge' ? occasion.floor : undefined;
-    await keepObjects(repository, entry, { ...holdings, floor });
+    const base = landed ? landed.work.history.base : holdings.base;
+    await keepObjects(repository, entry, { ...holdings, base, floor: landed?.floor });
   };
   if (entry.keepsFiles && !isOpaque(worktree)) {
     await hold.unlocked(keep).catch(async (error: unknown) => {

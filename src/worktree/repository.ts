@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import type { Project } from '../base/project.ts';
 import { Git } from '../git/git.ts';
 import type { Hooks } from './hooks.ts';
@@ -13,6 +14,14 @@ export interface Hold {
 
 /** For whatever runs alone, as recovery does, or only reads. */
 const NO_HOLD: Hold = { unlocked: (step) => step(), claim: async () => {} };
+
+const MAX_HELD_MS = 2000;
+
+/** For a step that needs the lock, and is quick unless a hook hangs. Then other operations go on without it. */
+export async function unlockedIfStuck<T>(hold: Hold, step: Promise<T>): Promise<T> {
+  const isStuck = await Promise.race([step.then(() => false), delay(MAX_HELD_MS, true, { ref: false })]);
+  return isStuck ? hold.unlocked(() => step) : step;
+}
 
 /** What every operation on worktrees needs. `git` runs in the environment of the client that asked. */
 export interface Repository {

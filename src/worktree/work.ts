@@ -34,7 +34,13 @@ export async function targetOf(git: Git, worktree: Worktree, name = worktree.tar
 export function provenanceOf({ ledger }: Repository, worktree: Worktree): Provenance {
   const { bases = [], inherited = [], collected, takes, landedAs } = worktree;
   const copies = ledger.landings.flatMap(({ copied, after }) => (copied ? [{ ...copied, after }] : []));
-  return { bases: [...bases, ...inherited, ...(collected ? [collected.tip] : [])], takes, landedAs, copies };
+  return {
+    bases: [...bases, ...inherited, ...(collected ? [collected.tip] : [])],
+    takes,
+    landedAs,
+    copies,
+    pushed: worktree.pushed?.head,
+  };
 }
 
 /** Counts all that a worktree started from or was synced with as its own, but for a parent's files. */

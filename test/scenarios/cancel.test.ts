@@ -10,23 +10,26 @@ const HANG = `mkdir "$HOME/hung" 2>/dev/null || exit 0; ${WAIT}`;
 
 interface Stall {
   command: string[];
-  arrange(box: Sandbox): void;
+  arrange(box: Sandbox): unknown;
 }
 
 const hook = (name: string) => (box: Sandbox) => box.hook(name, HANG);
+
+const FILTER = (box: Sandbox) => {
+  box.script('smudge', `(${HANG}); exec cat`);
+  box.write('.git/info/attributes', 'app.txt filter=slow\n');
+  box.git('config', 'filter.slow.smudge', 'smudge');
+};
+/** It hangs once the ref has changed, when git holds no lock of its own. */
+const REF_HOOK = (box: Sandbox) =>
+  box.hook('reference-transaction', `[ "$1" = committed ] && grep -q worktree- || exit 0; ${HANG}`);
 
 /** `p` has uncommitted work and is behind main. */
 const STALLS: Record<string, Stall> = {
   'post-checkout in a creation': { command: ['new', 'q', '--', 'cat'], arrange: hook('post-checkout') },
   'post-checkout in a fork': { command: ['fork', 'p', 'q'], arrange: hook('post-checkout') },
-  'a filter in a creation': {
-    command: ['new', 'q', '--', 'cat'],
-    arrange(box) {
-      box.script('smudge', `(${HANG}); exec cat`);
-      box.write('.git/info/attributes', 'app.txt filter=slow\n');
-      box.git('config', 'filter.slow.smudge', 'smudge');
-    },
-  },
+  'a filter in a creation': { command: ['new', 'q', '--', 'cat'], arrange: FILTER },
+  'reference-transaction in a creation': { command: ['new', 'q', '--', 'cat'], arrange: REF_HOOK },
   'pre-commit in a sync': { command: ['sync', 'p'], arrange: hook('pre-commit') },
   'pre-merge-commit in a sync': { command: ['sync', 'p'], arrange: hook('pre-merge-commit') },
   'pre-push': { command: ['push', 'p', '--commit'], arrange: hook('pre-push') },
@@ -36,7 +39,7 @@ async function stalled(box: Sandbox, { command, arrange }: Stall) {
   addOrigin(box);
   for (const name of ['p', 'other']) await box.ran(name, `echo x > ${name}.txt`);
   commitFile(box, 'main.txt');
-  arrange(box);
+  await arrange(box);
   const child = spawn(process.execPath, [SPINNEY, ...command], { cwd: box.repo, env: box.env, stdio: 'ignore' });
   const ended = once(child, 'exit').then(([code]) => code);
   return { child, ended, hook: await waiting(box) };
@@ -74,6 +77,43 @@ test('Ctrl+C ends a post-merge hook, and the merge stands', async ({ box }) => {
   const { child, ended, hook } = await stalled(box, POST_MERGE);
   child.kill('SIGINT');
   expect([await ended, isRunning(hook), box.has('p.txt')]).toEqual([0, false, true]);
+});
+
+const UNDO = {
+  command: ['undo'],
+  async arrange(box: Sandbox) {
+    await box.run('merge', 'p');
+    FILTER(box);
+  },
+};
+const DISCARD = { command: ['discard', 'p', '--yes'], arrange: REF_HOOK };
+
+test.for(Object.entries({ 'a filter in an undo': UNDO, 'a hook in a discard': DISCARD }))(
+  'a hang of %s holds up no creation or merge',
+  async ([, stall], { box }) => {
+    const { ended } = await stalled(box, stall);
+    await box.idle('fresh');
+    await box.run('merge', 'other');
+    letGo(box);
+    await ended;
+    expect(box.has('other.txt')).toBe(true);
+  },
+);
+
+test('Ctrl+C ends an undo before the target moves, and it can be done again', async ({ box }) => {
+  const { child, ended, hook } = await stalled(box, UNDO);
+  child.kill('SIGINT');
+  expect([await ended, isRunning(hook), box.has('p.txt')]).toEqual([130, false, true]);
+  await box.run('undo');
+  expect([await reviewed(box, 'p'), box.has('p.txt')]).toEqual([['p.txt'], false]);
+});
+
+test('Ctrl+C ends a hook in a discard, which can still be undone', async ({ box }) => {
+  const { child, ended, hook } = await stalled(box, DISCARD);
+  child.kill('SIGINT');
+  await ended;
+  await box.run('undo');
+  expect([await reviewed(box, 'p'), isRunning(hook)]).toEqual([['p.txt'], false]);
 });
 
 test('a name that is being made is not given twice', async ({ box }) => {

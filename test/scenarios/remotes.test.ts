@@ -289,3 +289,64 @@ describe('a push from a target that has unpushed commits', () => {
     expectRefusal(await box.attempt(['push', 'b']), 'b builds on 1 commit that no remote has', 'Push worktree-a first');
   });
 });
+
+test("a private remote's history is not pushed to origin on a guess", async ({ box }) => {
+  addRemote(box, 'origin');
+  commitFile(box, 'private.txt');
+  addRemote(box, 'work');
+  box.git('branch', '--quiet', '--set-upstream-to', 'work/main');
+  await box.ran('p', COMMIT);
+  expectRefusal(await box.attempt(['push', 'p']), 'from work that origin lacks', 'git config remote.pushDefault work');
+});
+
+test('a push to an empty remote goes without a commit that was taken off the target', async ({ box }) => {
+  sh(box, 'git init -q --bare ../empty.git; git remote add origin "$PWD/../empty.git"');
+  commitFile(box, 'key.pem');
+  await box.ran('p', COMMIT);
+  box.git('reset', '--quiet', '--hard', 'HEAD~');
+  await box.run('push', 'p');
+  expect(everIn(box, 'origin/worktree-p')).not.toContain('key.pem');
+});
+
+describe('a later push adds to the branch on the remote', () => {
+  async function expectAdded(box: Sandbox): Promise<void> {
+    const before = box.git('rev-parse', 'origin/worktree-p');
+    commitFile(box, 'later.txt', 'p');
+    await box.run('push', 'p');
+    expect(box.git('diff', '--name-only', before, 'origin/worktree-p')).toBe('later.txt');
+  }
+
+  test('after a merge that kept the session', async ({ box }) => {
+    addOrigin(box);
+    await box.ran('p', COMMIT);
+    await box.run('push', 'p');
+    await box.run('merge', 'p', '--keep');
+    await expectAdded(box);
+  });
+
+  test('after a squash on the forge that kept the branch', async ({ box }) => {
+    addOrigin(box);
+    await box.ran('p', COMMIT);
+    await box.run('push', 'p');
+    onTheForge(box, 'git merge -q --squash origin/worktree-p; git commit -qm Squashed');
+    await expectAdded(box);
+  });
+
+  test("after a pull of a colleague's commit on top of its copies", async ({ box }) => {
+    addOrigin(box);
+    commitFile(box, 'unpushed.txt');
+    await box.ran('p', COMMIT);
+    await box.run('push', 'p');
+    onTheForge(box, 'git switch -q worktree-p; echo fix > fix.txt; git add .; git commit -qm Fix');
+    sh(box, 'git pull -q --no-rebase --no-edit origin worktree-p', box.in('p'));
+    await expectAdded(box);
+  });
+});
+
+test('a topic branch that was made from origin/main does not get its later commits', async ({ box }) => {
+  addOrigin(box);
+  box.git('branch', '--quiet', 'topic', 'origin/main');
+  await box.idle('p', '--from', 'topic');
+  onTheForge(box, COMMIT);
+  expect((await box.json('sync', 'p')).commits).toBe(0);
+});

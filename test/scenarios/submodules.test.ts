@@ -99,3 +99,15 @@ test('an untouched submodule is not kept in the trash, and is checked out again 
   await box.until('running', 'p');
   expect(box.has(box.in('p', 'lib/app.txt'))).toBe(true);
 });
+
+test('an edit that a submodule hides from git comes back from the trash', async ({ box }) => {
+  withLibrary(box);
+  sh(
+    box,
+    'git -C lib update-index --skip-worktree app.txt; echo mine > lib/app.txt; echo x > x.txt',
+    await ready(box, 'p'),
+  );
+  await box.run('discard', 'p', '--yes');
+  await box.run('undo');
+  expect(box.read(box.in('p', 'lib/app.txt'))).toBe('mine\n');
+});

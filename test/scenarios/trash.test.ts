@@ -6,7 +6,7 @@ import { eventually } from '../support/eventually.ts';
 import { collectAllGarbage, commitFile, reviewed } from '../support/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { stateOf, test } from '../support/scenario.ts';
-import { sh } from '../support/setting-up.ts';
+import { ready, sh } from '../support/setting-up.ts';
 
 const WORK =
   'echo c > c.txt; git add .; git commit -qm Committed; echo s > s.txt; git add .; echo u > u.txt; rm src/lib.txt';
@@ -16,7 +16,7 @@ const kilobytesKept = (box: Sandbox): number =>
     .reduce((sum, entry) => sum + statSync(join(entry.parentPath, entry.name)).size / 1024, 0);
 
 async function discarded(box: Sandbox, script = WORK) {
-  await box.ran('p', script);
+  sh(box, script, await ready(box, 'p'));
   const before = stateOf(box, box.in('p'));
   await box.run('discard', 'p', '--yes');
   return before;
@@ -44,6 +44,65 @@ test.for([
   collectAllGarbage(box);
   await box.run('undo');
   expect(stateOf(box, box.in('p'))).toEqual(before);
+});
+
+test.for([
+  [
+    'line endings that git evens out',
+    'echo "* text=auto" > .gitattributes',
+    'sed -i.old "s/$/\\r/" wide.txt; git add wide.txt',
+  ],
+  [
+    'an edited $Id',
+    'echo "* ident" > .gitattributes; echo "\\$Id\\$" >> wide.txt',
+    'sed -i.old "s/Id[^$]*/Id: mine /" wide.txt',
+  ],
+  ['a new attribute', '', 'echo "* text eol=crlf" > .gitattributes'],
+  [
+    'a new attribute that is committed',
+    '',
+    'echo "* text eol=crlf" > .gitattributes; git add .gitattributes; git commit -qm Rule',
+  ],
+  ['a filter that no longer applies', 'echo "wide.txt filter=shift" > .gitattributes', 'git rm -q .gitattributes'],
+])('a worktree with %s comes back with the same bytes', async ([, before, script], { box }) => {
+  box.git('config', 'filter.shift.clean', 'tr 0-8 1-9');
+  box.git('config', 'filter.shift.smudge', 'tr 1-9 0-8');
+  box.write('wide.txt', '012345\n'.repeat(10_000));
+  sh(box, before || 'true');
+  box.commit('Wide');
+  const { files } = await discarded(box, `${script}; echo x > x.txt`);
+  await box.run('undo');
+  expect(stateOf(box, box.in('p')).files).toEqual(files);
+});
+
+test('a private file and folder come back private', async ({ box }) => {
+  box.allow('chmod');
+  await discarded(box, 'chmod 600 app.txt; chmod 700 src; echo x > x.txt');
+  await box.run('undo');
+  expect(['app.txt', 'src'].map((path) => statSync(box.in('p', path)).mode & 0o777)).toEqual([0o600, 0o700]);
+});
+
+test('a file comes back though the filter that stored its content has dropped that', async ({ box }) => {
+  box.git('config', 'filter.outside.clean', 'cat > "$HOME/content"; echo pointer');
+  box.git('config', 'filter.outside.smudge', 'cat "$HOME/content"');
+  box.git('config', 'filter.outside.required', 'true');
+  box.write('.git/info/attributes', 'model.bin filter=outside\n');
+  await box.ran('p', 'echo weights > model.bin; git add .; git commit -qm Model');
+  await box.run('fork', 'p', 'q');
+  await box.run('discard', 'q', '--yes');
+  rmSync(join(box.home, 'content'));
+  await box.run('undo');
+  expect(box.read(box.in('q', 'model.bin'))).toBe('weights\n');
+});
+
+test.for([
+  ['a tree that its index has cached', ': > src/empty; echo x > src/x; git add .; git write-tree'],
+  ['a ref of its own', 'echo x > x.txt; git update-ref refs/worktree/keep "$(git commit-tree -m Kept HEAD^{tree})"'],
+])('git finds nothing missing once a worktree with %s has come back', async ([, script], { box }) => {
+  await discarded(box, script);
+  collectAllGarbage(box);
+  await box.run('undo');
+  expect(box.git('-C', box.in('p'), 'fsck', '--no-dangling')).toBe('');
 });
 
 test('a folder that has become a link does not lead the trash to delete what is behind it', async ({ box }) => {
@@ -85,14 +144,63 @@ test('a worktree comes back whole though the branch that it started from was del
   expect(stateOf(box, box.in('p'))).toEqual(before);
 });
 
-test('after a large file was purged from the history, the work comes back on the new history', async ({ box }) => {
-  box.write('large.bin', randomBytes(1 << 20));
-  box.commit('Large');
-  await discarded(box);
+test('a stacked session comes back whole though the one below it was discarded and collected', async ({ box }) => {
+  await box.idle('below');
+  box.write(box.in('below', 'large.bin'), randomBytes(1 << 20));
+  sh(box, 'git add .; git commit -qm Large', box.in('below'));
+  await box.idle('p', '--from', 'worktree-below');
+  sh(box, WORK, box.in('p'));
+  const before = stateOf(box, box.in('p'));
+  const { discarded } = await box.json('discard', 'p', 'below', '--yes');
+  collectAllGarbage(box);
+  await box.run('undo', discarded[0].undo);
+  expect(stateOf(box, box.in('p'))).toEqual(before);
+});
+
+test('merged commits come back though their target was reset and collected', async ({ box }) => {
+  await box.ran('p', 'echo c > c.txt; git add .; git commit -qm Committed');
+  const before = stateOf(box, box.in('p'));
+  await box.run('merge', 'p');
   box.git('reset', '--quiet', '--hard', 'HEAD~');
   collectAllGarbage(box);
-  expect((await box.attempt(['undo'])).stderr).toContain('with its work uncommitted');
-  expect(await reviewed(box, 'p')).toEqual(['c.txt', 's.txt', 'src/lib.txt', 'u.txt']);
+  await box.run('undo');
+  expect(stateOf(box, box.in('p'))).toEqual(before);
+});
+
+describe('after a large file was purged from the history', () => {
+  const edit = (from: string, to: string) => `sed s/${from}/${to}/ lines.txt > new; cat new > lines.txt; rm new`;
+
+  async function purged(box: Sandbox, script: string, meanwhile = 'true') {
+    commitFile(box, 'lines.txt', undefined, 'one\n2\n3\n4\n5\nsix\n');
+    box.write('large.bin', randomBytes(1 << 20));
+    sh(box, edit('3', 'three'));
+    box.commit('Large');
+    await discarded(box, script);
+    sh(box, `git rm -q large.bin; ${meanwhile}; git commit -qa --amend --allow-empty -m Purged`);
+    collectAllGarbage(box);
+    return box.attempt(['undo']);
+  }
+
+  test('the work comes back on the new history', async ({ box }) => {
+    expect((await purged(box, WORK)).stderr).toContain('with its work uncommitted');
+    expect(await reviewed(box, 'p')).toEqual(['c.txt', 's.txt', 'src/lib.txt', 'u.txt']);
+  });
+
+  test.for([
+    ['a commit', `${edit('six', 'mine')}; git commit -qam Mine`],
+    ['an edit', edit('six', 'mine')],
+  ])("%s of a file undoes none of the target's changes to it", async ([, script], { box }) => {
+    await purged(box, script, edit('one', 'theirs'));
+    await box.run('merge', 'p');
+    expect(box.read('lines.txt')).toBe('theirs\n2\nthree\n4\n5\nmine\n');
+  });
+
+  test('nothing is deleted through a link', async ({ box }) => {
+    box.write(join(box.home, 'shared/lib.txt'), 'precious\n');
+    box.allow('ln');
+    await purged(box, 'git rm -rq src; ln -s "$HOME/shared" src; git add .; git commit -qm Link');
+    expect(box.read(join(box.home, 'shared/lib.txt'))).toBe('precious\n');
+  });
 });
 
 test.for([
@@ -135,6 +243,22 @@ describe('over trashMegabytes', () => {
     await removed(box, 'old', 'discard', 'old', '--yes');
     await removed(box, 'new', 'discard', 'new', '--yes');
     await eventually(async () => expect(await restorable(box)).toEqual(['new']));
+  });
+
+  test('no entry goes for one that can never fit', async ({ box }) => {
+    box.settings({ trashMegabytes: 1 });
+    await discarded(box);
+    await removed(box, 'huge', 'discard', 'huge', '--yes');
+    await box.run('sweep');
+    expect(await restorable(box)).toEqual(['huge', 'p']);
+  });
+
+  test('one large discard goes before many small ones', async ({ box }) => {
+    box.settings({ trashMegabytes: 3 });
+    await discarded(box);
+    await removed(box, 'large', 'discard', 'large', '--yes');
+    await removed(box, 'new', 'discard', 'new', '--yes');
+    await eventually(async () => expect(await restorable(box)).toEqual(['new', 'p']));
   });
 });
 

@@ -1,4 +1,4 @@
-import { rmSync, truncateSync, utimesSync } from 'node:fs';
+import { renameSync, rmSync, truncateSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { addOrigin, commitFile, everIn, onTheForge, reviewed } from '../support/landing.ts';
@@ -21,6 +21,7 @@ describe('what setup brought', () => {
     ['edited', 'echo more >> dev.pem'],
     ['staged', 'git add dev.pem'],
     ['committed', 'git add -A; git commit -qm All'],
+    ['stashed and staged', 'git stash -qu; git stash pop -q; git add -A'],
     ['committed and then taken out of the index', 'git add -A; git commit -qm All; git rm -q --cached dev.pem'],
   ])('does not land from a branch that does not ignore it: %s', async ([, script], { box }) => {
     withKey(box);
@@ -35,6 +36,36 @@ describe('what setup brought', () => {
     for (let index = 0; index < 250; index++) box.write(`certs/${index}.crt`, 'PRIVATE\n');
     sh(box, ': > .gitignore', await ready(box, 'p'));
     expect((await box.json('merge', 'p')).merged[0].files).toEqual(['.gitignore']);
+  });
+
+  test('does not land in the history of a file that then lost its secret', async ({ box }) => {
+    withKey(box);
+    const script = 'git add -A; git commit -qm All; echo sample > dev.pem; git commit -qam Scrub';
+    sh(box, script, await ready(box, 'p', '--from', 'release'));
+    await box.run('merge', 'p');
+    expect(box.git('log', '-p', 'release')).not.toContain('PRIVATE');
+  });
+
+  test('does not land from a large folder that was staged', async ({ box }) => {
+    withKey(box);
+    for (let index = 0; index < 250; index++) box.write(`certs/${index}.crt`, 'PRIVATE\n');
+    sh(box, 'echo work > work.txt; git add -A', await ready(box, 'p', '--from', 'release'));
+    expect((await box.json('merge', 'p')).merged[0].files).toEqual(['work.txt']);
+  });
+
+  test('stays on a target that has come to track it', async ({ box }) => {
+    withKey(box);
+    const path = await ready(box, 'p');
+    sh(box, 'git add -f dev.pem; git commit -qm Track');
+    sh(box, 'git rebase -q main; echo work > work.txt', path);
+    expect((await box.json('merge', 'p')).merged[0].files).toEqual(['work.txt']);
+  });
+
+  test("does not include the session's own file in a folder that setup made", async ({ box }) => {
+    commitFile(box, '.gitignore', undefined, 'gen/\n');
+    box.settings({ setupCommand: 'mkdir gen; echo x > gen/out' });
+    sh(box, ': > .gitignore; echo mine > gen/mine.sh', await ready(box, 'p'));
+    expect((await box.json('merge', 'p')).merged[0].files).toEqual(['.gitignore', 'gen/mine.sh']);
   });
 
   test('includes what setupCommand copied, if the main checkout ignores it', async ({ box }) => {
@@ -181,6 +212,57 @@ describe('a commit that was taken off the target', () => {
     drop(box);
     expect(await reviewed(box, 'p')).toEqual(['one.txt']);
   });
+});
+
+test.for([
+  ['a squash', 'git merge -q --squash worktree-p; git commit -qm Squashed'],
+  ['a cherry-pick', 'git cherry-pick -x worktree-p'],
+])("a session's work stays its own when the target loses %s of it", async ([, copy], { box }) => {
+  await box.ran('p', 'echo work > work.txt; git add .; git commit -qm Work');
+  sh(box, copy);
+  await box.run('sync', 'p');
+  box.git('reset', '--quiet', '--hard', 'HEAD~');
+  await box.run('sync', 'p');
+  expect(await reviewed(box, 'p')).toEqual(['work.txt']);
+});
+
+test("a session's work stays its own when the merge of its fork is undone", async ({ box }) => {
+  await box.ran('p', 'echo work > work.txt');
+  await box.run('fork', 'p', 'q');
+  await box.until('exited', 'q');
+  box.write(box.in('q', 'q.txt'), 'q\n');
+  await box.run('merge', 'q');
+  await box.run('sync', 'p');
+  await box.run('undo');
+  await box.run('sync', 'p');
+  expect(await reviewed(box, 'p')).toContain('work.txt');
+});
+
+test('a change that a session made and took back stays on the target once another has landed it', async ({ box }) => {
+  const fix = 'echo fix > fix.txt; git add .; git commit -qm';
+  await box.ran('a', `${fix} Fix`);
+  await box.ran('b', `${fix} Same; git revert --no-edit HEAD; echo b > b.txt; git add .; git commit -qm B`);
+  await box.run('merge', 'a', 'b');
+  expect(box.has('fix.txt')).toBe(true);
+});
+
+test('a large folder that was moved lands as a move', async ({ box }) => {
+  for (let index = 0; index < 2100; index++) box.write(`old/${index}.txt`, `${index}\n`);
+  box.commit('Many');
+  await box.idle('p');
+  renameSync(box.in('p', 'old'), box.in('p', 'new'));
+  await box.run('merge', 'p');
+  expect([box.has('old'), box.has('new/2099.txt')]).toEqual([false, true]);
+});
+
+test('a large file that was renamed lands under its new name', async ({ box }) => {
+  box.write('old.bin', '');
+  truncateSync(join(box.repo, 'old.bin'), 51 << 20);
+  box.commit('Large');
+  await box.idle('p');
+  renameSync(box.in('p', 'old.bin'), box.in('p', 'new.dat'));
+  await box.run('merge', 'p');
+  expect([box.has('old.bin'), box.has('new.dat')]).toEqual([false, true]);
 });
 
 test('commits that the user chose to start from land with the work', async ({ box }) => {

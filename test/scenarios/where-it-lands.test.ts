@@ -96,6 +96,33 @@ describe('a session that is stacked on one that was squashed on the forge', () =
   });
 });
 
+describe('a session that is stacked on one that was discarded', () => {
+  async function stacked(box: Sandbox): Promise<void> {
+    await box.ran('a', 'echo a > a.txt; git add .; git commit -qm A');
+    await box.idle('b', '--from', 'worktree-a');
+    box.write(box.in('b', 'b.txt'), 'b\n');
+  }
+
+  test('goes to the target if that had a squash of it, though changed since', async ({ box }) => {
+    await stacked(box);
+    sh(box, 'git merge -q --squash worktree-a; git commit -qm Squashed; echo more >> a.txt; git commit -qam More');
+    await box.run('discard', 'a', '--yes');
+    expect((await box.json('merge', 'b')).merged[0]).toMatchObject({ target: 'main', files: ['b.txt'] });
+  });
+
+  test('does not land on the dead branch unasked', async ({ box }) => {
+    await stacked(box);
+    await box.run('discard', 'a', '--yes');
+    expectRefusal(await box.attempt(['merge', 'b']), 'which was discarded', 'spinney merge b --into main');
+  });
+
+  test('lands only its own work as advised', async ({ box }) => {
+    await stacked(box);
+    await box.run('discard', 'a', '--yes');
+    expect((await box.json('merge', 'b', '--into', 'main')).merged[0].files).toEqual(['b.txt']);
+  });
+});
+
 test.for(['spinney', 'git'])('after a sync by %s, the target keeps its own first parents', async (how, { box }) => {
   await box.idle('p');
   commitFile(box, 'p.txt', 'p');

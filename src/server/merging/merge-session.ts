@@ -15,7 +15,7 @@ import { commitAside } from '../../worktree/merge/commit-work.ts';
 import { carrySubmodules, land, retargetDependants } from '../../worktree/merge/land.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { requireNoEditsInTheWay, TARGETS } from '../../worktree/merge/move-target.ts';
-import { chooseTarget, readTarget } from '../../worktree/merge/target.ts';
+import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/target.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import { collectChild } from '../family/collect.ts';
 import type { Request } from '../request.ts';
@@ -86,6 +86,7 @@ async function mergeWorktree(turn: Turn, worktree: Worktree, prompt?: string): P
       );
     }));
   if (collected) return collected;
+  if (!options.into) requireLivingTarget(repository, worktree);
   const name = chooseTarget(worktree, options.into, `spinney merge ${worktree.name} --into`);
   const lookAtTarget = (): Promise<Target> =>
     readTarget(repository.git, worktree, name, 'Name another with --into BRANCH.');

@@ -53,7 +53,7 @@ export const push: Handler<'push'> = async (
       : 'Push it when it has done some work.';
     throw new SpinneyError('nothing-to-push', `${name} has no commits of its own to push.`, hint);
   }
-  const outgoing = await chooseOutgoing(repository, worktree, work, { withBase, prompt });
+  const outgoing = await chooseOutgoing(repository, worktree, work, { remotes, remote, withBase, prompt });
   await pushBranch(repository, worktree, { remote, outgoing, force, hooks, run });
   workspace.log.info(`pushed ${name} to ${remote}`);
   const { leftBehind } = outgoing;

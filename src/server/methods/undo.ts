@@ -5,12 +5,13 @@ import type { UndoResult } from '../../protocol/landing.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import type { Session } from '../../sessions/session.ts';
 import { forgetCollection, takeCollectionBack } from '../../worktree/family/collect.ts';
+import { isInTarget } from '../../worktree/merge/landed.ts';
 import type { Moved } from '../../worktree/merge/move-target.ts';
 import { TARGETS } from '../../worktree/merge/move-target.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/merge/unmerge.ts';
 import type { Collection, Landing, Operation, Removal, Worktree } from '../../worktree/records.ts';
 import type { NameTest, Restored } from '../../worktree/trash/restore.ts';
-import { restoreWorktree } from '../../worktree/trash/restore.ts';
+import { prepareRestore, restoreWorktree } from '../../worktree/trash/restore.ts';
 import type { Undoable } from '../../worktree/undoables.ts';
 import { takeOverPin, upgradeRecord } from '../../worktree/upgrade.ts';
 import { DEED, UNDO } from '../claims.ts';
@@ -39,7 +40,13 @@ export const undo: Handler<'undo'> = async (asked, params) => {
   return { ...(await describeNow(asked, session)), merge };
 };
 
-/** Chooses what to undo, and claims all that this may touch. */
+/** What must be claimed to take work back out of its target. */
+function placesOf({ workspace }: Request, { landing, collection }: Partial<Undoable>): (string | null | undefined)[] {
+  const holder = workspace.ledger.worktrees.find(({ branch }) => branch === landing?.target)?.id;
+  return landing || collection ? [holder ?? collection?.into.worktree, TARGETS] : [];
+}
+
+/** Chooses what to undo, and claims its worktree. */
 async function claimDeed(request: Request, params: Params<'undo'>): Promise<Deed> {
   const { ledger, lock } = request.workspace;
   const { hold } = request.repository;
@@ -54,10 +61,9 @@ async function claimDeed(request: Request, params: Params<'undo'>): Promise<Deed
       await ledger.recall(isRelated);
       return deedsAmong(request.workspace, ledger.journal).find((each) => each.id === deed.id) ?? deed;
     }
-    const { landing, collection } = 'pane' in deed ? ({} as Partial<Undoable>) : deed;
-    const holder = ledger.worktrees.find(({ branch }) => branch === landing?.target)?.id ?? collection?.into.worktree;
+    const { removal, ...rest } = 'pane' in deed ? ({} as Partial<Undoable>) : deed;
     // While this waits, the entry may be replaced, as when its merge is cleaned up.
-    await hold.claim(id, holder, landing || collection ? TARGETS : undefined);
+    await hold.claim(id, ...(removal ? [] : placesOf(request, rest)));
     claimed = id ?? deed.id;
   }
 }
@@ -130,11 +136,21 @@ async function restore(request: Request, removal: Removal): Promise<Restored> {
   return restoreWorktree(repository, removal, takenNames(request));
 }
 
-function undoEntry(request: Request, entry: Undoable, how: Params<'undo'>['merge'] = 'leave'): Promise<Undone> {
+async function undoEntry(request: Request, entry: Undoable, how: Params<'undo'>['merge'] = 'leave'): Promise<Undone> {
+  const { workspace, repository } = request;
   const { id, removal, landing, collection } = entry;
-  if (how !== 'leave' && landing) return undoMerge(request, entry, landing, how);
-  if (how !== 'leave' && collection && removal) return undoCollection(request, removal, collection, id);
-  return restoreOnly(request, entry);
+  try {
+    // First, since once the target has moved there is no cancelling, and merges wait.
+    if (removal && !workspace.ledger.notes.isComplete) await takeOverPin(repository, removal);
+    if (removal) await prepareRestore(repository, removal);
+    if (how !== 'leave') await repository.hold.claim(...placesOf(request, entry));
+    if (how !== 'leave' && landing) return await undoMerge(request, entry, landing, how);
+    if (how !== 'leave' && collection && removal) return await undoCollection(request, removal, collection, id);
+    return await restoreOnly(request, entry);
+  } catch (error) {
+    await workspace.housekeeping.afterRemoval({ ...repository, signal: undefined }, removal?.id ?? null);
+    throw error;
+  }
 }
 
 async function undoCollection(request: Request, removal: Removal, collection: Collection, id: string): Promise<Undone> {
@@ -159,7 +175,8 @@ async function restoreOnly(
   }
   const restored = await restore(request, removal);
   if (landing) await request.repository.ledger.commit({ record: { ...landing, knownAs: id } });
-  const target = landing?.target ?? collection?.into.name;
+  const target =
+    landing && (await isInTarget(request.repository.git, landing)) ? landing.target : collection?.into.name;
   return { ...restored, merge: target ? { target, outcome: 'left', commit: null } : null };
 }
 

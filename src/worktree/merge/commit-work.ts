@@ -1,21 +1,21 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { withinAny } from '../../base/files.ts';
 import type { Committer } from '../../git/commits.ts';
 import { commitsUpTo } from '../../git/commits.ts';
 import type { History } from '../../git/history.ts';
 import { branchRef } from '../../git/refs.ts';
 import type { Snapshot } from '../../git/snapshot.ts';
+import { lackedBy, readDifferences } from '../../git/trees.ts';
 import { unfinishedOperation } from '../admin.ts';
 import { requireGitCryptKeys } from '../git-crypt.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { sortCopies } from '../setup/copies.ts';
+import { broughtTo } from '../setup/links.ts';
 import type { Standing, WorkOrder } from '../work.ts';
 import { snapshotOf } from '../work.ts';
 import { nestedRepository } from './guards.ts';
 
-/** What a commit made of a path, by its new mode in a raw diff. */
-const AS_A_LINK = /^:\d+ 120000 /m;
-const AS_ANYTHING = /^:\d+ 1/m;
+const LINK_MODE = '120000';
 
 /** A worktree's work, as a commit. */
 export interface Committed extends Standing {
@@ -51,20 +51,38 @@ export async function commitAside(repository: Repository, worktree: Worktree, or
   return { ...work, tree, isRewritten, tip: await commit(history.bounds, messages.join('\n\n')) };
 }
 
-/** Whether any of a session's commits holds one of our links, or a copy that no one has edited and added on purpose. */
+/** Whether any of a session's commits holds one of our links, or a copy other than as edited and added on purpose. */
 export async function hasCommittedBrought(
   { git }: Repository,
   worktree: Worktree,
-  { commits }: History,
+  { commits, base }: History,
 ): Promise<boolean> {
-  const has = async (paths: string[], how: RegExp): Promise<boolean> =>
-    paths.length > 0 &&
-    how.test(await git.about(paths).run(['diff-tree', '--stdin', '-r', '-m'], { input: `${commits.join('\n')}\n` }));
-  if (commits.length === 0) return false;
-  const { untouched, edited } = await sortCopies(worktree);
-  const added = edited.length > 0 ? await git.at(worktree.path).about(edited).fields(['ls-files', '-z']) : [];
-  const copies = [...untouched, ...edited.filter((path) => !added.includes(path))];
-  return (await has(worktree.links, AS_A_LINK)) || has(copies, AS_ANYTHING);
+  const { links, copies, unlinked } = worktree;
+  const known = [...links, ...Object.keys(copies), ...Object.keys(unlinked)];
+  if (commits.length === 0 || known.length === 0) return false;
+  const input = `${commits.join('\n')}\n`;
+  const written = await readDifferences(git, ['diff-tree', '--stdin', '--no-commit-id', '-m', '--diff-filter=d'], {
+    input,
+  });
+  const isKnown = withinAny(known);
+  const found = written.filter(({ path }) => isKnown(path));
+  if (found.length === 0) return false;
+
+  const paths = new Set(
+    await lackedBy(
+      git,
+      base,
+      found.map(({ path }) => path),
+    ),
+  );
+  const isBorrowed = withinAny((await broughtTo(worktree)).borrowed);
+  const tracked = new Set(await git.at(worktree.path).fields(['ls-files', '-z']));
+  return found.some(({ path, after }) => {
+    if (!paths.has(path)) return false;
+    if (links.includes(path)) return after.mode === LINK_MODE;
+    const copy = Object.hasOwn(copies, path) ? copies[path] : undefined;
+    return isBorrowed(path) || (copy !== undefined && (!tracked.has(path) || after.id === copy.blob));
+  });
 }
 
 /** Refuses a worktree whose files are not a finished piece of work. */

@@ -2,6 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Git } from '../../git/git.ts';
 import type { Target } from '../../git/target.ts';
 import type { Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
 import { targetOf } from '../work.ts';
 
 /** `naming` is the command, up to the option that names a branch. */
@@ -12,6 +13,19 @@ export function chooseTarget({ name, branch, target }: Worktree, named: string |
     'no-target',
     chosen ? `${chosen} is the branch of ${name} itself.` : `${name} has no target: it started from a detached HEAD.`,
     `Name the branch: ${naming} BRANCH`,
+  );
+}
+
+/** Work that lands on the branch of a discarded session would be out of sight, and go no further. */
+export function requireLivingTarget({ ledger }: Repository, { name, target }: Worktree): void {
+  const gone = ledger.trashed.findLast(
+    ({ worktree, cause, branchTip }) => cause === 'discard' && !branchTip && worktree.branch === target,
+  )?.worktree;
+  if (!gone?.target || ledger.worktrees.some(({ branch }) => branch === target)) return;
+  throw new SpinneyError(
+    'no-target',
+    `${name} is stacked on ${gone.name}, which was discarded, so nothing was changed.`,
+    `To land its own work: spinney merge ${name} --into ${gone.target}. Add --with-base to land that of ${gone.name} too.`,
   );
 }
 

@@ -7,13 +7,13 @@ import { branchRef } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import type { Target } from '../../git/target.ts';
 import { plainPaths, treeOf } from '../../git/trees.ts';
-import { amend, problemWith } from '../admin.ts';
+import { problemWith } from '../admin.ts';
 import { reclaim } from '../family/hand-over.ts';
 import type { Landing, Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { basesOf } from '../start-point.ts';
 import type { NameTest, Restored } from '../trash/restore.ts';
 import { restoreWorktree } from '../trash/restore.ts';
+import { historyOf, targetOf } from '../work.ts';
 import { holdersOf, othersOf, withoutWork } from './landed.ts';
 import type { Moved } from './move-target.ts';
 import { moveTarget, moveTargetBack } from './move-target.ts';
@@ -33,26 +33,25 @@ function kinOf(
   return [...kin].filter(({ id, inherited }) => id === worktree.id || !inherited);
 }
 
-/**
- * Keeps each session that got the work from the target from landing it again. A merge recorded without `sharers`
- * cannot tell such a session from a fork, whose work it is too. Gives the words for either.
- */
-async function disownInOthers(repository: Repository, landing: Landing): Promise<string | undefined> {
+/** What the user should know of the sessions that got the work from the target, once that no longer has it. */
+async function describeCarriers(repository: Repository, landing: Landing): Promise<string | undefined> {
+  const { git } = repository;
   const kin = kinOf(repository, landing);
-  const carriers = (await holdersOf(repository, { ...landing, copied: undefined })).filter(
-    (each) => !kin.includes(each),
-  );
-  if (carriers.length === 0) return undefined;
-  const { worktree, sharers, after } = landing;
-  const names = carriers.map(({ name }) => name).join(', ');
-  if (!sharers) return `The work of ${worktree.name} is also in ${names}, and would land again from there.`;
-  for (const carrier of carriers) {
-    const got = await basesOf(repository.git, await repository.git.run(['rev-parse', branchRef(carrier.branch)]), [
-      after,
-    ]);
-    await amend(repository, carrier, { bases: [...new Set([...(carrier.bases ?? []), ...got])] });
+  const holders = await holdersOf(repository, { ...landing, copied: undefined });
+  const landed = new Set((await commitsUpTo(git, landing.after, othersOf(landing))).map(({ id }) => id));
+  const [asOwn, asBase]: [string[], string[]] = [[], []];
+  for (const carrier of holders.filter((each) => !kin.includes(each))) {
+    const tip = await git.run(['rev-parse', branchRef(carrier.branch)]);
+    const { commits } = await historyOf(repository, carrier, [tip], await targetOf(git, carrier));
+    (commits.some((commit) => landed.has(commit)) ? asOwn : asBase).push(carrier.name);
   }
-  return `The files of ${names} hold the work of ${worktree.name} until the next sync, but it will not land from there.`;
+  const { name } = landing.worktree;
+  const sentences = [
+    asOwn.length > 0 && `The work of ${name} is also in ${asOwn.join(', ')}, and would land again from there.`,
+    asBase.length > 0 &&
+      `The files of ${asBase.join(', ')} hold the work of ${name} until the next sync, but it will not land from there.`,
+  ];
+  return sentences.filter(Boolean).join(' ') || undefined;
 }
 
 function revertHint(id: string): string {
@@ -107,12 +106,11 @@ export async function takeMergeBack(
   if (target.commit === before) return {};
   let reason = await reasonToStay(git, landing, target);
   if (!reason) {
-    const warning = await disownInOthers(repository, landing);
     // Until the worktree is back, nothing else may hold its commits.
     await repository.hold.unlocked(() => new Store(project, git).keep(landing.id, [after], othersOf(landing)));
     const move = (): Promise<Moved | undefined> => moveTargetBack(repository, target.name, after, before);
     const moved = await beginUndo(repository, landing, { step: 'take-back' }, move);
-    if (moved) return { ...moved, warning };
+    if (moved) return { ...moved, warning: await describeCarriers(repository, landing).catch(() => undefined) };
     reason = 'has moved on';
   }
   throw new SpinneyError(

@@ -1,6 +1,9 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import type { History } from '../../git/history.ts';
+import type { Remotes } from '../../git/remotes.ts';
 import { changedFiles } from '../../git/trees.ts';
 import { hasCommittedBrought } from '../merge/commit-work.ts';
 import { describeAsOne } from '../merge/messages.ts';
@@ -26,12 +29,55 @@ function carriesOthers({ name, target }: Worktree, count: number, why: string): 
   );
 }
 
+export interface OutgoingOrder {
+  remotes: Remotes;
+  remote: string;
+  withBase?: boolean;
+  prompt?: string;
+}
+
+function countOf(git: Git, commits: string[], not: (string | undefined)[]): Promise<number> {
+  return git
+    .run(['rev-list', '--count', ...commits, '--not', ...not.filter((each) => each !== undefined), '--'])
+    .then(Number);
+}
+
+/** Refuses to publish one remote's history on another that the user has not chosen. */
+async function requireChosenRemote(
+  git: Git,
+  worktree: Worktree,
+  { bounds }: History,
+  { remotes, remote }: OutgoingOrder,
+): Promise<void> {
+  const { name, branch, target, targetRemote } = worktree;
+  if (!remotes.isDestinationInDoubt(branch, target, targetRemote)) return;
+  const source = remotes.sourceOf(target, targetRemote);
+  const there = `--remotes=${remote}`;
+  const count = (await countOf(git, bounds, [there])) - (await countOf(git, bounds, [there, `--remotes=${source}`]));
+  if (count === 0) return;
+  throw new SpinneyError(
+    'no-remote',
+    `${name} builds on ${plural(count, 'commit')} from ${source} that ${remote} lacks, so nothing was pushed.`,
+    `Say where to push: git config remote.pushDefault ${source} (or ${remote})`,
+  );
+}
+
+/** Where its branch stands on the remote, as far as is known here. */
+async function pushedTip(
+  git: Git,
+  { branch, pushed }: Worktree,
+  { remotes, remote }: OutgoingOrder,
+): Promise<string | undefined> {
+  const tracked = await git.commitOf(`refs/remotes/${remote}/${branch}`);
+  return tracked ?? (pushed && !remotes.fetchesAll(remote) ? git.commitOf(pushed.commit) : undefined);
+}
+
 /** A pull request for it then holds just what review shows. With `withBase`, its branch goes as it is. */
 export async function chooseOutgoing(
   repository: Repository,
   worktree: Worktree,
   { head, history, target }: Standing,
-  { withBase, prompt }: { withBase?: boolean; prompt?: string },
+  order: OutgoingOrder,
 ): Promise<Outgoing> {
   const { git } = repository;
   if (await hasCommittedBrought(repository, worktree, history)) {
@@ -43,23 +89,36 @@ export async function chooseOutgoing(
   }
   const { base, bounds } = history;
   const asItIs = { head, commit: head, leftBehind: 0 };
-  if (withBase || !base) return asItIs;
-  const published = target?.remote?.commit;
-  // Where nothing is known of any remote, it may be empty, and then all of the history has to go.
-  if (!published && !(await git.run(['rev-list', '-1', '--remotes']))) return asItIs;
-  const leftBehind = Number(await git.run(['rev-list', '--count', ...bounds, '--not', published ?? '--remotes', '--']));
+  if (!base) return asItIs;
+  await requireChosenRemote(git, worktree, history, order);
+  if (order.withBase) return asItIs;
+  // Where nothing is known of any remote, it may be empty, and then the target's history has to go.
+  const published =
+    target?.remote?.commit ?? ((await git.run(['rev-list', '-1', '--remotes'])) ? undefined : (target?.commit ?? head));
+  const there = await pushedTip(git, worktree, order);
+  const leftBehind = await countOf(git, bounds, [published ?? '--remotes', there]);
   if (leftBehind === 0) return asItIs;
   if (!published) throw carriesOthers(worktree, leftBehind, 'no remote has');
 
-  const [own, files] = await Promise.all([commitsUpTo(git, head, bounds), changedFiles(git, base, head)]);
+  // Once the session has all of its branch on the remote, as after a pull, new copies go on top of that.
+  const pulled = there && (await git.isAncestor(there, head)) ? there : undefined;
+  const [own, files] = await Promise.all([
+    commitsUpTo(git, head, pulled ? [...bounds, pulled] : bounds),
+    changedFiles(git, base, head),
+  ]);
   // The first gives the same copies each time. The second may have, as a squash, what the work builds on.
   for (const onto of new Set([(await git.ask(['merge-base', head, published])) ?? published, published])) {
     const { tree, conflicts } = await mergeFrom(git, base, onto, head);
     // The deletion of a file that only those commits have would vanish without a conflict.
     if (conflicts || (await changedFiles(git, onto, tree)).length < files.length) continue;
-    const { tip, tree: reached, rest } = await replay(git, own, onto, true);
-    const draft = { tree, parents: [tip], message: describeAsOne(worktree.name, rest, prompt) };
-    return { head, commit: reached === tree ? tip : await writeCommit(git, draft), leftBehind };
+    const { tip, tree: reached, rest } = await replay(git, own, pulled ?? onto, true);
+    const parents = (await git.isAncestor(onto, tip)) ? [tip] : [tip, onto];
+    const draft = { tree, parents, message: describeAsOne(worktree.name, rest, order.prompt) };
+    return { head, commit: reached === tree && parents.length === 1 ? tip : await writeCommit(git, draft), leftBehind };
   }
-  throw carriesOthers(worktree, leftBehind, `${target?.remote?.name} lacks, and its work does not apply without them`);
+  throw carriesOthers(
+    worktree,
+    leftBehind,
+    `${target?.remote?.name ?? target?.name} lacks, and its work does not apply without them`,
+  );
 }

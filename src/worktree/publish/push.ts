@@ -83,7 +83,10 @@ async function leaseFor(
   if (!force) {
     // Our own copies of its commits make way for new copies, or for the commits themselves.
     const replacesCopies =
-      pushed && (await has(pushed.head, outgoing.head)) && !(await has(pushed.commit, outgoing.commit));
+      pushed &&
+      pushed.commit !== pushed.head &&
+      (await has(pushed.head, outgoing.head)) &&
+      !(await has(pushed.commit, outgoing.commit));
     return replacesCopies ? [`--force-with-lease=${ref}:${pushed.commit}`] : [];
   }
   // A clone of one branch keeps no record of the others, so the remote is asked.
@@ -119,8 +122,7 @@ export async function pushBranch(repository: Repository, worktree: Worktree, ord
   ]);
   if (ran.exitCode === 0) {
     const { head, commit } = outgoing;
-    if (isCopy || worktree.pushed) await amend(repository, worktree, { pushed: isCopy ? { head, commit } : undefined });
-    return;
+    return amend(repository, worktree, { pushed: { head, commit } });
   }
   const isBehind = ran.output.some((line) => line.startsWith('!') && line.includes('[rejected]'));
   throw new SpinneyError(

@@ -7,7 +7,7 @@ import { type Relocate, relocator } from '../environment/relocate.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { copyRelocated } from './copy-in.ts';
-import { fingerprint } from './fingerprint.ts';
+import { blobIdOf, fingerprint, marksOf } from './fingerprint.ts';
 import { canPlace } from './include.ts';
 
 // Copies of the main checkout's .env files and tools' configs. Each follows its original until it is edited.
@@ -41,7 +41,7 @@ async function writeCopy(repository: Repository, worktree: Worktree, path: strin
   } finally {
     await rm(draft, { force: true });
   }
-  worktree.copies = { ...worktree.copies, [path]: { print: await fingerprint(worktree.path, path), original } };
+  worktree.copies = { ...worktree.copies, [path]: { ...(await marksOf(worktree, path)), original } };
 }
 
 /** Copies those of these paths that the worktree lacks, or has only a link at that is `replaceable`. */
@@ -64,10 +64,13 @@ export async function makeCopies(
   await amend(repository, worktree, { links: worktree.links.filter((link) => !fresh.includes(link)) });
 }
 
-export async function sortCopies({ path: top, copies }: Worktree): Promise<{ untouched: string[]; edited: string[] }> {
+export async function sortCopies(worktree: Worktree): Promise<{ untouched: string[]; edited: string[] }> {
   const sorted: { untouched: string[]; edited: string[] } = { untouched: [], edited: [] };
-  for (const [path, { print }] of Object.entries(copies))
-    sorted[(await fingerprint(top, path)) === print ? 'untouched' : 'edited'].push(path);
+  for (const [path, { print, blob }] of Object.entries(worktree.copies)) {
+    const isSame =
+      (await fingerprint(worktree.path, path)) === print || (blob && (await blobIdOf(worktree, path)) === blob);
+    sorted[isSame ? 'untouched' : 'edited'].push(path);
+  }
   return sorted;
 }
 
@@ -76,14 +79,13 @@ export async function inheritCopies(repository: Repository, original: Worktree, 
   const { untouched, edited } = await sortCopies(original);
   const copies: Worktree['copies'] = {};
   for (const path of untouched) {
-    if (await exists(join(fork.path, path)))
-      copies[path] = { print: await fingerprint(fork.path, path), original: null };
+    if (await exists(join(fork.path, path))) copies[path] = { ...(await marksOf(fork, path)), original: null };
   }
   for (const path of edited) {
     const isFile = (await statIfPresent(join(original.path, path)))?.isFile();
     if (!isFile || !(await canPlace(fork.path, path))) continue;
     await copyRelocated(join(original.path, path), join(fork.path, path), relocator(repository, fork));
-    copies[path] = { print: '', original: null };
+    copies[path] = { print: '', blob: original.copies[path]?.blob, original: null };
   }
   if (Object.keys(copies).length > 0) await amend(repository, fork, { copies });
 }
@@ -91,9 +93,9 @@ export async function inheritCopies(repository: Repository, original: Worktree, 
 /** The untouched copies whose originals have changed. One whose original is gone may be the last, and stays. */
 export async function staleCopies(repository: Repository, worktree: Worktree): Promise<string[]> {
   const stale: string[] = [];
-  for (const path of (await sortCopies(worktree)).untouched) {
-    const [was, is] = [worktree.copies[path]?.original, await stampOf(repository, worktree, path)];
-    if (was && is && was !== is) stale.push(path);
+  for (const [path, { print, original: was }] of Object.entries(worktree.copies)) {
+    const is = was && (await stampOf(repository, worktree, path));
+    if (is && is !== was && (await fingerprint(worktree.path, path)) === print) stale.push(path);
   }
   return stale;
 }

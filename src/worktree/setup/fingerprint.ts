@@ -1,5 +1,8 @@
 import { createHash } from 'node:crypto';
-import { withoutSlash } from '../../base/files.ts';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { asBytes } from '../../base/bytes.ts';
+import { orAbsent, statIfPresent, withoutSlash } from '../../base/files.ts';
 import { walk } from '../../base/walk.ts';
 import type { Worktree } from '../records.ts';
 
@@ -9,6 +12,27 @@ export async function fingerprint(checkout: string, entry: string): Promise<stri
     if (!stats.isDirectory()) hash.update(`${path}\0${stats.size}\0${stats.mtimeMs}\0${stats.mode}\0`);
   }
   return hash.digest('base64');
+}
+
+const MAX_DIGESTED_BYTES = 1024 * 1024;
+
+/** The id that git would give a small file's bytes. It outlasts a rewrite, as by a stash or a rebase. */
+export async function blobIdOf({ path: top, base }: Worktree, path: string): Promise<string | undefined> {
+  const stats = await statIfPresent(join(top, path));
+  if (!stats?.isFile() || stats.size > MAX_DIGESTED_BYTES) return undefined;
+  const bytes = await orAbsent(readFile(asBytes(join(top, path))));
+  return (
+    bytes &&
+    createHash(base.length > 40 ? 'sha256' : 'sha1')
+      .update(`blob ${bytes.length}\0`)
+      .update(bytes)
+      .digest('hex')
+  );
+}
+
+/** What tells later whether a copy is still as it came. */
+export async function marksOf(worktree: Worktree, path: string): Promise<{ print: string; blob?: string }> {
+  return { print: await fingerprint(worktree.path, path), blob: await blobIdOf(worktree, path) };
 }
 
 /** Whether an ignored entry is just as setup left it, so that setup could make it again. */

@@ -5,12 +5,15 @@ import { asBytes } from '../../base/bytes.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { decodeText, exists, isWithin, orAbsent, withoutSlash } from '../../base/files.ts';
 import { type Entry, walk } from '../../base/walk.ts';
+import { ignoredAmong } from '../../git/changes.ts';
+import type { Git } from '../../git/git.ts';
 import { amend } from '../admin.ts';
 import type { Relocate } from '../environment/relocate.ts';
 import type { Worktree } from '../records.ts';
+import { withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { copyLink, copyRelocated } from './copy-in.ts';
-import { fingerprint } from './fingerprint.ts';
+import { marksOf } from './fingerprint.ts';
 
 /** The patterns of a .worktreeinclude. */
 export class IncludeList {
@@ -110,6 +113,26 @@ export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPla
 /** Each one with a record of its own is looked at for every status. */
 const MAX_RECORDED_FILES = 200;
 
+/** A large folder gets one record for all its files, if git ignores it. `files` are those of each entry. */
+async function chooseRecords(
+  git: Git,
+  entries: string[],
+  files: Entry[][],
+): Promise<Record<'byFile' | 'byEntry', string[]>> {
+  const [byFile, large]: [string[][], Map<string, string[]>] = [[], new Map()];
+  let count = 0;
+  // The smallest first, since keys and settings are few.
+  for (const [at, each] of [...files.entries()].sort(([, one], [, other]) => one.length - other.length)) {
+    const paths = each.map(({ path }) => path);
+    count += paths.length;
+    if (count <= MAX_RECORDED_FILES) byFile.push(paths);
+    else large.set(entries[at] ?? '', paths);
+  }
+  const byEntry = await ignoredAmong(git, [...large.keys()]);
+  for (const entry of byEntry) large.delete(entry);
+  return { byFile: [...byFile, ...large.values()].flat(), byEntry };
+}
+
 /** Copies what is wanted and not there yet. Returns how many files that was. */
 export async function copyIgnored(
   repository: Repository,
@@ -126,20 +149,13 @@ export async function copyIgnored(
     }
     lacking.push(files);
   }
-  const byFile: string[] = [];
-  const byEntry: string[] = [];
-  // The smallest first, since keys and settings are few.
-  for (const [at, files] of [...lacking.entries()].sort(([, one], [, other]) => one.length - other.length)) {
-    if (byFile.length + files.length <= MAX_RECORDED_FILES) byFile.push(...files.map(({ path }) => path));
-    else byEntry.push(plan.entries[at] ?? '');
-  }
-  const record = (prints: [string, string][]): Promise<void> => {
-    const copies = Object.fromEntries(prints.map(([path, print]) => [path, { print, original: null }]));
-    const brought = [...new Set([...worktree.brought, ...byEntry])];
-    return amend(repository, worktree, { copies: { ...worktree.copies, ...copies }, brought });
-  };
+  const { byFile, byEntry } = await chooseRecords(repository.git.at(plan.to), plan.entries, lacking);
   // First, since a secret that we did not know to be a copy could be merged.
-  await record(byFile.map((path) => [path, '']));
+  const unwritten = Object.fromEntries(byFile.map((path) => [path, { print: '', original: null }]));
+  await amend(repository, worktree, {
+    copies: { ...worktree.copies, ...unwritten },
+    brought: [...new Set([...worktree.brought, ...byEntry])],
+  });
 
   let copied = 0;
   try {
@@ -152,7 +168,9 @@ export async function copyIgnored(
       copied++;
     }
   } finally {
-    await record(await Promise.all(byFile.map(async (path) => [path, await fingerprint(plan.to, path)])));
+    const copies = { ...worktree.copies };
+    for (const path of byFile) copies[path] = { ...(await marksOf(worktree, path)), original: null };
+    await amend(repository, worktree, { copies, ...withBrought(worktree, byEntry) });
   }
   return copied;
 }

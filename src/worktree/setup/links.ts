@@ -31,7 +31,7 @@ export async function intactLinks({ path, links }: Worktree): Promise<string[]> 
 /** Our links and untouched copies are really the main checkout's. An edited copy still has the user's secrets. */
 export async function broughtTo(worktree: Worktree): Promise<Brought> {
   const [linked, { untouched, edited }] = await Promise.all([linkedPaths(worktree), sortCopies(worktree)]);
-  return { borrowed: [...linked, ...untouched], hidden: [...edited, ...worktree.brought] };
+  return { borrowed: [...linked, ...untouched], hidden: [...edited, ...worktree.brought], filledAt: worktree.filledAt };
 }
 
 /** A worktree's uncommitted and ignored files, less what is the main checkout's. */

@@ -1,12 +1,12 @@
 import { appendFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { foldersOf, withinAny } from '../../base/files.ts';
-import { untrackedTops } from '../../git/changes.ts';
+import { ignoredAmong, untrackedTops } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { listed, splitFields } from '../../git/git.ts';
 import { amend } from '../admin.ts';
 import { isCache } from '../caches.ts';
 import type { Worktree } from '../records.ts';
+import { withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { fingerprint, isAsMade } from './fingerprint.ts';
 import { readOwnChanges } from './links.ts';
@@ -21,10 +21,7 @@ export function isDependency(entry: string): boolean {
 
 /** Those of a worktree's untracked entries that the main checkout's rules would have git ignore. */
 export async function ignoredInMain({ project, git }: Repository, entries: string[]): Promise<string[]> {
-  if (project.bare || entries.length === 0) return [];
-  // With its dot, no path is taken for a pathspec's magic.
-  const { stdout } = await git.attempt(['check-ignore', '-z', '--stdin'], listed(entries.map((entry) => `./${entry}`)));
-  return splitFields(stdout).map((path) => path.slice('./'.length));
+  return project.bare ? [] : ignoredAmong(git, entries);
 }
 
 /**
@@ -57,7 +54,7 @@ export async function watchWhatIsMade(repository: Repository, worktree: Worktree
       if (!(await isCache(worktree.path, entry))) made.push([entry, await fingerprint(worktree.path, entry)]);
     await amend(repository, worktree, {
       made: Object.fromEntries(made),
-      brought: [...new Set([...worktree.brought, ...entries])],
+      ...withBrought(worktree, entries),
     });
   };
 }

@@ -2,35 +2,97 @@ import { mkdir, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { bytesUnder, deleteAll, deleteEmptyFolders, deleteTree, statAll } from '../../base/bulk.ts';
 import { asBytes } from '../../base/bytes.ts';
-import { exists, listIfPresent, withoutSlash } from '../../base/files.ts';
-import { asTheDiskIs } from '../../git/changes.ts';
+import { SpinneyError } from '../../base/errors.ts';
+import { exists, foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
+import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import { listed } from '../../git/git.ts';
+import { settingVariables } from '../../git/hooks.ts';
+import type { Index } from '../../git/index-file.ts';
 import { isSharedIndex, readIndex, setEntries, UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
+import { existing } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
+import { isAbsent, readDifferences } from '../../git/trees.ts';
 import type { Removal, Worktree } from '../records.ts';
 import { isOpaque } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { releasePort } from '../setup/ports.ts';
+import type { Contents } from './contents.ts';
 import { openContents } from './contents.ts';
 import { nearbyTrashFolder, trashedAdmin, trashedFiles, trashFolder } from './places.ts';
 import { deleteFiles } from './trash.ts';
+import { findUnchanged, hasUsualMode } from './unchanged.ts';
 
 // A worktree goes to the trash whole, in one rename. Only then is all that can be made again deleted from it.
 
+const MAX_ORIGIN_BYTES = 1024 * 1024;
+
 /** Git for the files of a worktree in the trash, whose own git folder is out of service. */
-function inTrash({ project, git }: Repository, files: string): Git {
-  return git.at(files).with({ GIT_DIR: project.commonDir, GIT_WORK_TREE: files });
+function inTrash({ project, git, env }: Repository, files: string): Git {
+  const settings = settingVariables(env, [['core.fsmonitor', 'false']]);
+  return git.at(files).with({ ...settings, GIT_DIR: project.commonDir, GIT_WORK_TREE: files });
 }
 
-/** Those that a filter converts and that were written after the checkout: git cannot tell what a filter hides. */
-async function filteredSince(git: Git, checkedOutAt = 0): Promise<string[]> {
-  const paths = await git.fields(['ls-files', '-z', '--', '.', ':(exclude,attr:!filter)']);
-  const stats = await statAll(git.cwd, paths);
-  return paths.filter((_, at) => (stats[at]?.ctimeMs ?? Number.POSITIVE_INFINITY) > checkedOutAt);
+/** Keeps the earlier versions of the files that it has changed, so that its work can be merged onto a new history. */
+async function keepOrigins(
+  repository: Repository,
+  entry: Removal,
+  files: string,
+  changed: Contents['origins'],
+): Promise<void> {
+  const { project, git } = repository;
+  const stats = await statAll(
+    files,
+    changed.map(([path]) => path),
+  );
+  const small = changed.filter(
+    ([, origin], at) => !isAbsent(origin) && (stats[at]?.size ?? 0) <= MAX_ORIGIN_BYTES && stats[at]?.isFile(),
+  );
+  const blobs =
+    small.length > 0
+      ? await existing(
+          git,
+          small.map(([, { id }]) => id),
+        )
+      : [];
+  if (blobs.length > 0) await new Store(project, git).keep(entry.id, blobs, []);
 }
 
-/** Deletes each file that is provably as the index has it, and the index too if that follows from HEAD. */
+/** Decides which tracked files stay, and notes all that it takes to do without the rest. */
+async function noteWhatStays(
+  repository: Repository,
+  entry: Removal,
+  git: Git,
+  index: Index,
+  contents: Contents,
+): Promise<void> {
+  const differences = await readDifferences(git, ['diff-files', '--ignore-submodules=all']);
+  const own = contents.origins.map(([path]) => path);
+  const unchanged = await findUnchanged(git, { index, differences, own, checkedOut: entry.worktree.checkedOut });
+  const dropped = new Set([...unchanged, ...(entry.hasSpareSubmodules ? index.submodules : [])]);
+  const absent = new Set(index.marked.filter(({ tag }) => /s/i.test(tag)).map(({ path }) => path));
+  const apart = index.paths.flatMap((path, at): Contents['origins'] => {
+    const staged = index.entries[at];
+    return staged && !dropped.has(path) ? [[path, staged]] : [];
+  });
+  const origins = [...new Map([...apart.filter(([path]) => !absent.has(path)), ...contents.origins])];
+  const changed = new Set([...own, ...differences.map(({ path }) => path)]);
+  if (entry.cause === 'discard')
+    await keepOrigins(
+      repository,
+      entry,
+      git.cwd,
+      origins.filter(([path]) => changed.has(path)),
+    );
+  Object.assign(contents, {
+    origins,
+    apart: [...new Set(apart.map(([path]) => path))],
+    deleted: differences.filter(({ status }) => status === 'D').map(({ path }) => path),
+    keepsIndex: contents.keepsIndex || index.marked.length > 0,
+  });
+}
+
+/** Deletes each file that a checkout would write again, and the index too if that follows from HEAD. */
 async function dropUnchanged(repository: Repository, entry: Removal, files: string): Promise<void> {
   const { project } = repository;
   const admin = trashedAdmin(project, entry);
@@ -38,38 +100,25 @@ async function dropUnchanged(repository: Repository, entry: Removal, files: stri
   const names = await listIfPresent(admin);
   if (!contents.data.head || !names.includes('index') || names.some(isSharedIndex)) return;
   const git = inTrash(repository, files).with({ GIT_INDEX_FILE: join(admin, 'index') });
-  const careful = [
-    ...UNOBTRUSIVE,
-    '-c',
-    'core.fsmonitor=false',
-    '-c',
-    'diff.autoRefreshIndex=true',
-    ...(await asTheDiskIs(files)),
-  ];
-  const [index, differing, filtered] = await Promise.all([
-    readIndex(git),
-    git.fields([...careful, 'diff', '--name-only', '-z', '--no-renames', '--no-relative', '--ignore-submodules=all']),
-    filteredSince(git, entry.worktree.checkedOutAt),
-  ]);
-  const spare = entry.hasSpareSubmodules ? index.submodules : [];
-  // After a kill, what was deleted last time looks like a change.
-  const apart = contents.data.apart ?? [
-    ...differing,
-    ...filtered,
-    ...index.marked.map(({ path }) => path),
-    ...(entry.hasSpareSubmodules ? [] : index.submodules),
-  ];
-  Object.assign(contents.data, {
-    apart: [...new Set(apart)],
-    keepsIndex: contents.data.keepsIndex || index.marked.length > 0,
-  });
+  const index = await readIndex(git);
+  // After a kill, what was deleted last time would look like a change.
+  if (!contents.data.apart) await noteWhatStays(repository, entry, git, index, contents.data);
+  contents.data.expanded = undefined;
   await contents.save();
 
-  const isApart = new Set(apart);
+  const isApart = new Set(contents.data.apart);
   const unchanged = index.paths.filter((path) => !isApart.has(path));
   await deleteAll(files, unchanged);
-  await deleteEmptyFolders(files, unchanged);
-  await deleteAll(admin, [...(spare.length > 0 ? ['modules'] : []), ...(contents.data.keepsIndex ? [] : ['index'])]);
+  const folders = [...new Set(unchanged.flatMap(foldersOf))];
+  const stats = await statAll(files, folders);
+  await deleteEmptyFolders(
+    files,
+    folders.filter((_, at) => stats[at] && hasUsualMode(stats[at], true)),
+  );
+  await deleteAll(admin, [
+    ...(entry.hasSpareSubmodules ? ['modules'] : []),
+    ...(contents.data.keepsIndex ? [] : ['index']),
+  ]);
 }
 
 async function moveEntries(entries: string[], from: string, to: string): Promise<void> {
@@ -82,10 +131,16 @@ async function moveEntries(entries: string[], from: string, to: string): Promise
 
 /** Of a checkout with no work, only what setup seemed to make is kept. */
 async function dropCheckout({ project }: Repository, entry: Removal, files: string): Promise<void> {
-  const rest = `${files}-rest`;
-  await rename(files, rest);
-  await moveEntries(entry.spared, rest, files);
-  await deleteTree(rest);
+  const spared = entry.spared.map(withoutSlash);
+  const holders = new Set(spared.flatMap(foldersOf));
+  const isSpared = withinAny(spared);
+  for (const folder of ['', ...holders]) {
+    const paths = (await listIfPresent(join(files, folder))).map((name) => join(folder, name));
+    await deleteAll(
+      files,
+      paths.filter((path) => !holders.has(path) && !isSpared(path)),
+    );
+  }
   await deleteTree(trashedAdmin(project, entry));
 }
 
@@ -109,8 +164,8 @@ export async function compact(repository: Repository, entry: Removal): Promise<v
 export async function expand(repository: Repository, entry: Removal, files: string): Promise<void> {
   const { project, signal } = repository;
   const contents = await openContents(project, entry);
-  const { head, staged, apart } = contents.data;
-  if (!head || !apart) return;
+  const { head, staged, apart, expanded } = contents.data;
+  if (!head || !apart || expanded) return;
   const indexFile = join(trashedAdmin(project, entry), 'index');
   // If this is cut off, the next look at the trash compacts it again.
   await repository.ledger.commit({ record: Object.assign(entry, { bytes: undefined }) });
@@ -123,11 +178,21 @@ export async function expand(repository: Repository, entry: Removal, files: stri
   }
   const git = inTrash(repository, files).with({ GIT_INDEX_FILE: indexFile });
   const isApart = new Set(apart);
-  const dropped = (await readIndex(git)).paths.filter((path) => !isApart.has(path));
-  await git.run([...UNOBTRUSIVE, 'checkout-index', '--force', '--index', '-z', '--stdin'], {
-    ...listed(dropped),
-    signal,
-  });
+  const dropped = listed((await readIndex(git)).paths.filter((path) => !isApart.has(path)));
+  const fromMs = Date.now();
+  const write = [...UNOBTRUSIVE, 'checkout-index', '--force', '--index', '-z', '--stdin'];
+  const { exitCode, stderr } = await git.attempt(write, { ...dropped, signal });
+  signal?.throwIfAborted();
+  if (exitCode !== 0) {
+    throw new SpinneyError(
+      'git-failed',
+      `git could not write the files of ${entry.worktree.name}, so it stays in the trash.`,
+      `Put right what git reports, then undo again. The files that it had changed are in ${files}`,
+      nonEmptyLines(stderr),
+    );
+  }
+  contents.data.expanded = { fromMs, toMs: Date.now() };
+  await contents.save();
 }
 
 /** Puts what a checkout with no work kept into the one that was made in its place. */

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
 import type { Removal } from '../records.ts';
-import { removal } from '../records.ts';
+import { removal, worktreeRecord } from '../records.ts';
 import { trashFolder } from './places.ts';
 
 const entries = z.array(z.tuple([z.string(), z.object({ mode: z.string(), id: z.string() })])).default([]);
@@ -20,8 +20,14 @@ const schema = z.looseObject({
   keepsIndex: z.boolean().default(false),
   /** What its own commits changed, for when the history below them has been rewritten and collected. */
   committed: entries,
-  /** Set once files have been dropped: the tracked paths that were not, because they differ or had been deleted. */
+  /** How each path that it changed or keeps was before that, for the same case. */
+  origins: entries,
+  /** Set once files have been dropped: the tracked paths that were not. */
   apart: z.array(z.string()).optional(),
+  /** Those of them that it had deleted. */
+  deleted: z.array(z.string()).default([]),
+  /** The dropped files have been written again, at this time. */
+  expanded: worktreeRecord.shape.checkedOut,
 });
 
 /** What it takes to make a worktree in the trash whole again. */

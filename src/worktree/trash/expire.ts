@@ -29,21 +29,25 @@ function isSettled(entry: Operation): entry is Removal | Landing {
   return isTrashed(entry) || (entry.kind === 'merge' && !entry.underWay);
 }
 
-/** Work that has landed goes before work that has not, and the older first. The latest entry always stays. */
-function evictable(entries: Operation[], excessBytes: number): Removal[] {
+/**
+ * Work that has landed goes first, the oldest of it first. Of work that has not, the largest goes first, so that
+ * little of it is lost. The latest entry always stays, and none goes for the sake of one that can never fit.
+ */
+function evictable(entries: Operation[], limitBytes: number): Removal[] {
   const removals = entries
     .filter(isTrashed)
-    .sort(byTime)
-    .slice(0, -1)
-    .filter(({ bytes, isUnbounded }) => bytes && !isUnbounded);
-  let left = excessBytes;
-  const isWork = ({ cause }: Removal): number => Number(cause === 'discard');
-  return removals
-    .sort((one, other) => isWork(one) - isWork(other))
-    .filter(({ bytes = 0 }) => {
-      left -= bytes;
-      return left + bytes > 0;
-    });
+    .filter(({ bytes, isUnbounded }) => bytes && !isUnbounded)
+    .sort(byTime);
+  const latestBytes = removals.pop()?.bytes ?? 0;
+  let excess = bytesOf(removals) + (latestBytes > limitBytes ? 0 : latestBytes) - limitBytes;
+  const discards = removals.filter(({ cause }) => cause === 'discard');
+  return [
+    ...removals.filter(({ cause }) => cause !== 'discard'),
+    ...discards.sort((one, other) => (other.bytes ?? 0) - (one.bytes ?? 0)),
+  ].filter(({ bytes = 0 }) => {
+    excess -= bytes;
+    return excess + bytes > 0;
+  });
 }
 
 /** What is past the trash's limits. Those entries are then in the journal. */
@@ -52,15 +56,10 @@ export async function findExpired(ledger: Ledger, { trashDays, trashMegabytes }:
   const isOld = (entry: Operation): boolean => isSettled(entry) && Date.parse(entry.time) < sinceMs;
   await ledger.recall(isOld, ({ oldestMs }) => oldestMs < sinceMs);
   const archived = (await ledger.pages()).reduce((sum, { bytes }) => sum + bytes, 0);
-  const excess = archived + bytesOf(ledger.journal.filter((entry) => !isOld(entry))) - trashMegabytes * MB;
-  const evicted = new Set(
-    excess > 0
-      ? evictable(
-          (await ledger.everything()).filter((entry) => !isOld(entry)),
-          excess,
-        ).map(({ id }) => id)
-      : [],
-  );
+  const limitBytes = trashMegabytes * MB;
+  const isOver = archived + bytesOf(ledger.journal) > limitBytes;
+  const current = isOver ? (await ledger.everything()).filter((entry) => !isOld(entry)) : [];
+  const evicted = new Set(evictable(current, limitBytes).map(({ id }) => id));
   if (evicted.size > 0) await ledger.recall(({ id }) => evicted.has(id));
   return ledger.journal
     .filter(isSettled)

@@ -4,12 +4,13 @@ import { deleteAll } from '../../base/bulk.ts';
 import { exists, listIfPresent, readIfPresent } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { isStaged } from '../../git/changes.ts';
+import type { Git } from '../../git/git.ts';
 import { isSharedIndex, UNOBTRUSIVE } from '../../git/index-file.ts';
 import { readReflog } from '../../git/reflog.ts';
 import { existing, surviving } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import { commitsOf, projectTarget, tipsOf } from '../../git/target.ts';
-import type { Difference, Entry } from '../../git/trees.ts';
+import type { Difference } from '../../git/trees.ts';
 import { isAbsent, isEmptyBlob, readDifferences } from '../../git/trees.ts';
 import { adminDir, hasOurAdmin, unfinishedIn } from '../admin.ts';
 import type { Inspection } from '../inspect.ts';
@@ -21,6 +22,8 @@ import { trashFolder } from './places.ts';
 
 /** What names the commits that an unfinished operation still needs: refs, and a rebase's own notes. */
 const OPERATION_REFS = ['MERGE_HEAD', 'MERGE_AUTOSTASH', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'REBASE_HEAD'];
+/** Each worktree has refs of its own under these. */
+const OWN_REFS = ['refs/worktree', 'refs/bisect', 'refs/rewritten'];
 const REBASE_NOTES = ['rebase-merge', 'rebase-apply'].flatMap((folder) =>
   ['autostash', 'orig-head', 'onto'].map((file) => join(folder, file)),
 );
@@ -61,22 +64,33 @@ export async function holdingsOf(
   const named = (await unfinishedIn(git, admin))
     ? await existing(git, [...OPERATION_REFS, ...nonEmptyLines(notes.join('\n'))])
     : [];
+  const ownRefs = await git.lines(['for-each-ref', '--format=%(objectname)', ...OWN_REFS]);
   return {
     ...{ admin, tip, head, base: standing?.history.base },
-    others: [...reflog.map(({ commit }) => commit), ...named, ...given],
+    others: [...reflog.map(({ commit }) => commit), ...named, ...ownRefs, ...given],
     isIndexPlain:
       standing?.changes.edited.every((edit) => !isStaged(edit) && !edit.unmerged && !isAbsent(edit.staged)) &&
       worktree.links.length + Object.keys(worktree.copies).length === 0,
   };
 }
 
-/** The target's history stays in the repository, unless it is a passing branch or the user rewrites its latest commits. */
-async function floorFor({ project, git }: Repository, { target, targetRemote }: Worktree): Promise<string[]> {
-  const [own, lasting] = await Promise.all([
-    tipsOf(git, target, targetRemote),
-    projectTarget(git).then((name) => tipsOf(git, name)),
-  ]);
-  return new Store(project, git).withMargin(commitsOf(own), commitsOf(lasting));
+/**
+ * The target's history stays in the repository, unless the user deletes that branch or rewrites its latest commits.
+ * Another session's branch is sure to go.
+ */
+async function floorFor({ project, git, ledger }: Repository, worktree: Worktree, known?: string[]): Promise<string[]> {
+  const { target, targetRemote } = worktree;
+  const isStacked = ledger.worktrees.some(({ branch }) => branch === target);
+  if (known && !isStacked) return known;
+  const lasting = commitsOf(await tipsOf(git, await projectTarget(git)));
+  const floor = isStacked ? lasting : commitsOf(await tipsOf(git, target, targetRemote));
+  return new Store(project, git).withMargin(floor, lasting);
+}
+
+/** What an index names beyond a commit's tree: staged files, the sides of conflicts, and trees that it has cached. */
+function objectsIn(index: Git, head: string): Promise<string[]> {
+  const options = ['--objects', '--no-object-names', '--missing=allow-any', '--single-worktree', '--indexed-objects'];
+  return index.lines(['rev-list', ...options, `^${head}^{tree}`, '--']);
 }
 
 /** Keeps what a worktree refers to from `git gc`, once its branch and its admin folder have left git's sight. */
@@ -88,7 +102,7 @@ export async function keepObjects(repository: Repository, entry: Removal, holdin
   const [staged, committed, floor] = await Promise.all([
     isPlain ? [] : readDifferences(index, ['diff-index', '--cached', head]),
     base === head ? [] : readDifferences(git, ['diff-tree', base, head]),
-    holdings.floor ?? floorFor(repository, entry.worktree),
+    floorFor(repository, entry.worktree, holdings.floor),
   ]);
   // Its shared half would be out of git's reach in the trash.
   const halves = (await listIfPresent(admin)).filter(isSharedIndex);
@@ -96,23 +110,15 @@ export async function keepObjects(repository: Repository, entry: Removal, holdin
     await index.run([...UNOBTRUSIVE, 'update-index', '--no-split-index']);
     await deleteAll(admin, halves);
   }
-  const hasConflicts = staged.some(({ status }) => status === 'U');
-  const stages = hasConflicts ? await index.fields(['ls-files', '-z', '--unmerged']) : [];
-  const isBlob = ({ mode }: Entry): boolean => mode.startsWith('10') || mode.startsWith('12');
-  const entries = [
-    ...staged.map(({ after }) => after),
-    ...stages.map((row) => row.split(' ')).map(([mode = '', id = '']) => ({ mode, id })),
-  ];
-  // A file that is only meant to be added looks like an empty one, whose blob need not exist.
-  const blobs = entries.filter(isBlob).map(({ id }) => id);
-  const present = blobs.length > 0 ? await existing(git, blobs) : [];
-  const objects = [tip, head, ...others, ...present];
+  // So that a kill leaves no pack without a folder, by which the next server finds it.
+  await mkdir(trashFolder(project, entry), { recursive: true });
+  const objects = [tip, head, ...others, ...(isPlain ? [] : await objectsIn(index, head))];
   if (objects.some((id) => !floor.includes(id))) await new Store(project, git).keep(entry.id, objects, floor, signal);
 
   const asEntries = (list: Difference[]): Contents['staged'] => list.map(({ path, after }) => [path, after]);
-  await mkdir(trashFolder(project, entry), { recursive: true });
   const contents = await openContents(project, entry);
-  const keepsIndex = holdings.keepsIndex || hasConflicts || blobs.some(isEmptyBlob);
+  // A file that is only meant to be added looks like an empty one.
+  const keepsIndex = holdings.keepsIndex || staged.some(({ status, after }) => status === 'U' || isEmptyBlob(after.id));
   Object.assign(contents.data, {
     removal: entry,
     tip,
@@ -120,6 +126,7 @@ export async function keepObjects(repository: Repository, entry: Removal, holdin
     staged: asEntries(staged),
     keepsIndex,
     committed: asEntries(committed),
+    origins: [...new Map([...staged, ...committed].map(({ path, before }) => [path, before]))],
   });
   await contents.save();
 }

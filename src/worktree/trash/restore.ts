@@ -1,14 +1,10 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { copyAll, deleteAll } from '../../base/bulk.ts';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
-import { copyTree, exists, listIfPresent, readIfPresent } from '../../base/files.ts';
-import { setEntries } from '../../git/index-file.ts';
-import { branchRef, currentBranch, existing, listBranches } from '../../git/refs.ts';
+import { copyTree, exists, readIfPresent } from '../../base/files.ts';
+import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
 import { isWhole, Store } from '../../git/store.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
-import { commitsOf, tipsOf } from '../../git/target.ts';
-import { isAbsent } from '../../git/trees.ts';
 import { adminDir, adminsFolder, amend, hasOurAdmin, mark, setLocked } from '../admin.ts';
 import { createWorktree } from '../create.ts';
 import { reclaim } from '../family/hand-over.ts';
@@ -18,10 +14,12 @@ import { numbered, sameName } from '../names.ts';
 import type { Removal, Worktree } from '../records.ts';
 import { isOpaque } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { basesOfFormat1, chooseStartPoint } from '../start-point.ts';
+import { unlockedIfStuck } from '../repository.ts';
+import { basesOfFormat1 } from '../start-point.ts';
 import { expand, giveSpared } from './compact.ts';
 import { openContents } from './contents.ts';
 import { trashedAdmin, trashedFiles, trashFolder } from './places.ts';
+import { newStartFor, salvage } from './salvage.ts';
 import { emptyFromTrash } from './trash.ts';
 
 /** Whether a session has a name. */
@@ -66,36 +64,45 @@ async function freePlace(
   throw new Error('There is no end to the names.');
 }
 
-/** Brings a removed worktree back as it was. Its caches are installed again when it is resumed. */
-export async function restoreWorktree(
-  repository: Repository,
-  entry: Removal,
-  isTaken: NameTest = () => false,
-): Promise<Restored> {
-  const { project, ledger, git, hold } = repository;
-  const { id, name } = entry.worktree;
-  // As when a remove hook failed halfway.
-  if (ledger.find(id)) {
-    const hint = `Merge or discard it first, or copy what you need from ${trashFolder(project, entry)}`;
-    throw new SpinneyError('name-taken', `${name} cannot come back while it is still here.`, hint);
-  }
-  const { tip, head } = (await openContents(project, entry)).data;
-  const commits = [entry.branchTip, tip, head].filter((commit) => typeof commit === 'string');
-  const isIntact = await hold.unlocked(async () => {
+/** The slow part of a restore, which changes nothing outside the trash. False if history that it needs is gone. */
+export function prepareRestore(repository: Repository, entry: Removal): Promise<boolean> {
+  const { project, git, hold } = repository;
+  return hold.unlocked(async () => {
+    const { tip, head, expanded } = (await openContents(project, entry)).data;
+    const commits = [entry.branchTip, tip, head].filter((commit) => typeof commit === 'string');
     if (commits.length === 0) return true;
+    if (expanded && (await isWhole(git, commits))) return true;
     await new Store(project, git).bringBack(entry.id);
     const files = entry.keepsFiles && (await trashedFiles(project, entry));
     if (!(await isWhole(git, commits))) return false;
     if (files) await expand(repository, entry, files);
     return true;
   });
+}
+
+/** Brings a removed worktree back as it was. Its caches are installed again when it is resumed. */
+export async function restoreWorktree(
+  repository: Repository,
+  entry: Removal,
+  isTaken: NameTest = () => false,
+): Promise<Restored> {
+  const { project, ledger, git } = repository;
+  const { id, name } = entry.worktree;
+  // As when a remove hook failed halfway.
+  if (ledger.find(id)) {
+    const hint = `Merge or discard it first, or copy what you need from ${trashFolder(project, entry)}`;
+    throw new SpinneyError('name-taken', `${name} cannot come back while it is still here.`, hint);
+  }
+  const isIntact = await prepareRestore(repository, entry);
+  const { tip, expanded } = (await openContents(project, entry)).data;
   const bases = entry.worktree.bases ?? (isOpaque(entry.worktree) ? [] : await basesOfFormat1(git, entry.worktree));
   const place = { ...(await freePlace(repository, entry, isTaken)), bases };
   if (!entry.keepsFiles || !isIntact) return makeAnew(repository, entry, place, isIntact);
 
   // Git may have given the old admin folder's name to another worktree since.
   const needsInstalls = (entry.hadCaches || entry.hasSpareSubmodules) && !place.noSetup;
-  let worktree: Worktree = { ...place, pendingSetup: place.pendingSetup ?? (needsInstalls ? 'installs' : null) };
+  const pendingSetup = place.pendingSetup ?? (needsInstalls ? 'installs' : null);
+  let worktree: Worktree = { ...place, pendingSetup, checkedOut: expanded };
   for (const adminId of isOpaque(worktree) ? [] : numbered(worktree.adminId ?? worktree.id)) {
     worktree = { ...worktree, adminId };
     if (!(await exists(adminDir(project, worktree)))) break;
@@ -109,6 +116,10 @@ export async function restoreWorktree(
     phase: 'restoring',
   };
   await ledger.commit({ record: restoring });
+  await restoreBranch(repository, restoring).catch(async (error: unknown) => {
+    await ledger.commit({ record: entry });
+    throw error;
+  });
   await moveOutOfTrash(repository, restoring);
   return { worktree };
 }
@@ -121,52 +132,19 @@ async function makeAnew(repository: Repository, entry: Removal, place: Worktree,
   const placement = { name: firstName, worktreeDir: dirname(path), branchPrefix: branch.slice(0, -firstName.length) };
   const start = isIntact
     ? { commit: entry.branchTip ?? base, target, inherited, bases, localWas, targetRemote }
-    : await chooseStartPoint(
-        repository.git,
-        commitsOf(await tipsOf(repository.git, target)).length > 0 ? (target ?? undefined) : undefined,
-      );
+    : await newStartFor(repository, entry);
   const fill = entry.keepsFiles ? (made: Worktree) => salvage(repository, entry, made) : undefined;
   const worktree = await createWorktree(repository, { ...placement, id, start, noSetup }, fill);
   await finishMakingAnew(repository, { ...entry, worktree: place }, worktree);
-  const loss = `The commits that ${name} started from were rewritten, and git has deleted them. It now starts from ${start.target}, with its work uncommitted. Review it before you merge it.`;
-  return { worktree, loss: isIntact ? undefined : loss };
-}
-
-/** Writes the files that a worktree's commits and edits had changed over a fresh checkout. */
-async function salvage(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
-  const { project } = repository;
-  const git = repository.git.at(worktree.path);
-  const { links, copies, brought } = entry.worktree;
-  await amend(repository, worktree, { links, copies, brought });
-  const { committed, staged, apart = [] } = (await openContents(project, entry)).data;
-  const changed = [...new Map([...committed, ...staged])];
-  const present = new Set(
-    await existing(
-      git,
-      changed.map(([, { id }]) => id),
-    ),
-  );
-  await setEntries(
-    git,
-    changed.filter(([, each]) => isAbsent(each) || present.has(each.id)),
-  );
-  await git.run(['checkout-index', '--all', '--force', '--index']);
-  const files = await trashedFiles(project, entry);
-  const deleted = changed.filter(([, each]) => isAbsent(each)).map(([path]) => path);
-  await deleteAll(worktree.path, [...deleted, ...(files ? apart : [])].sort());
-  if (files)
-    await copyAll(
-      files,
-      worktree.path,
-      (await listIfPresent(files)).filter((name) => name !== '.git'),
-    );
+  const loss = `Git has deleted the commits that ${name} started from, so it now starts from ${start.target}`;
+  return { worktree, loss: isIntact ? undefined : `${loss}${fill ? ', with its work uncommitted' : ''}.` };
 }
 
 /** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
 export async function finishMakingAnew(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
-  const { name, made, brought, collected, takes, landedAs, pushed } = entry.worktree;
+  const { name, made, brought, filledAt, collected, takes, landedAs, pushed } = entry.worktree;
   if (!entry.keepsFiles) await giveSpared(repository, entry, worktree);
-  await amend(repository, worktree, { name, made, brought, collected, takes, landedAs, pushed });
+  await amend(repository, worktree, { name, made, brought, filledAt, collected, takes, landedAs, pushed });
   await reclaim(repository, worktree, entry.children);
   await setLocked(repository.project, worktree, false);
   await emptyFromTrash(repository, entry);
@@ -180,16 +158,22 @@ async function renameBranchIn({ git }: Repository, admin: string, from: string, 
     if ((await readIfPresent(file))?.trim() === branchRef(from)) await writeFile(file, `${branchRef(to)}\n`);
 }
 
+async function restoreBranch(
+  { project, git, hold, signal }: Repository,
+  { id, worktree, branchTip }: Removal,
+): Promise<void> {
+  const ref = branchRef(worktree.branch);
+  if (!branchTip || worktree.branch === '' || (await git.commitOf(ref))) return;
+  // After a kill, `git gc` may have run.
+  if (!(await git.commitOf(branchTip))) await new Store(project, git).bringBack(id);
+  await unlockedIfStuck(hold, git.run(['update-ref', ref, branchTip, ''], { signal }));
+}
+
 /** Carries out a journalled restore. Like `moveToTrash`, it can be run again after being cut off at any step. */
 export async function moveOutOfTrash(repository: Repository, entry: Removal): Promise<void> {
   const { project, ledger, git } = repository;
-  const { worktree, branchTip, formerBranch } = entry;
-  const ref = branchRef(worktree.branch);
-  if (branchTip && worktree.branch !== '' && !(await git.commitOf(ref))) {
-    // After a kill, `git gc` may have run.
-    if (!(await git.commitOf(branchTip))) await new Store(project, git).bringBack(entry.id);
-    await git.run(['update-ref', ref, branchTip, '']);
-  }
+  const { worktree, formerBranch } = entry;
+  await restoreBranch(repository, entry);
 
   const admin = adminDir(project, worktree);
   if (await exists(trashedAdmin(project, entry))) {

@@ -4,6 +4,7 @@ import { deleteTree } from '../../base/bulk.ts';
 import { errnoOf } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import { UNOBTRUSIVE } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from '../admin.ts';
@@ -11,6 +12,7 @@ import { handOverChildren } from '../family/hand-over.ts';
 import { tidyHome } from '../home.ts';
 import type { Removal } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { unlockedIfStuck } from '../repository.ts';
 import { releasePort } from '../setup/ports.ts';
 import { FolderWatch } from '../watch.ts';
 import { nearbyTrashFolder, trashedFiles, trashFolder } from './places.ts';
@@ -20,13 +22,22 @@ async function moveInto(folder: string, name: string, source: string): Promise<v
   await rename(source, join(folder, name));
 }
 
+/** Only where we saw it. If it has moved since, it holds something new, and stays. */
+async function deleteBranch({ git, hold, signal }: Repository, { worktree, branchTip }: Removal): Promise<void> {
+  if (!branchTip) return;
+  const deletion = ['update-ref', '-d', branchRef(worktree.branch), branchTip];
+  await unlockedIfStuck(hold, git.attempt(deletion, { signal }));
+  // What the user has cancelled may be this very hook.
+  if (signal?.aborted) await git.attempt([...UNOBTRUSIVE, ...deletion]);
+}
+
 /**
  * Carries out a journalled removal. Each step is atomic and is skipped when already done, so the same code finishes
  * a removal that was cut off. The checkout goes first: from then on no one can write into it by its path.
  */
 export async function moveToTrash(repository: Repository, removal: Removal): Promise<void> {
-  const { project, git } = repository;
-  const { worktree, branchTip } = removal;
+  const { project } = repository;
+  const { worktree } = removal;
   const [folder, admin] = [trashFolder(project, removal), adminDir(project, worktree)];
   if (await hasOurAdmin(project, worktree)) {
     await FolderWatch.pausedOn([worktree.path, admin], async () => {
@@ -39,8 +50,7 @@ export async function moveToTrash(repository: Repository, removal: Removal): Pro
       await moveInto(folder, 'admin', admin);
     });
   }
-  // Deletes the branch only where we saw it. If it has moved since, it holds something new, and stays.
-  if (branchTip) await git.attempt(['update-ref', '-d', branchRef(worktree.branch), branchTip]);
+  await deleteBranch(repository, removal);
   await settleInTrash(repository, removal);
   await tidyHome(project, dirname(worktree.path));
 }

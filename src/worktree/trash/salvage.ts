@@ -1,0 +1,81 @@
+import { copyAll, statAll } from '../../base/bulk.ts';
+import { listIfPresent } from '../../base/files.ts';
+import { standIn } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { setEntries, UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
+import { existing } from '../../git/refs.ts';
+import { commitsOf, tipsOf } from '../../git/target.ts';
+import type { Entry } from '../../git/trees.ts';
+import { absentLike, treeOf } from '../../git/trees.ts';
+import { amend } from '../admin.ts';
+import type { Removal, Worktree } from '../records.ts';
+import type { Repository } from '../repository.ts';
+import type { StartPoint } from '../start-point.ts';
+import { chooseStartPoint } from '../start-point.ts';
+import type { Contents } from './contents.ts';
+import { openContents } from './contents.ts';
+import { trashedFiles } from './places.ts';
+
+// For a worktree in the trash whose commits rest on history that has been rewritten and collected.
+
+/** Of these entries, those whose content is gone count as absent. */
+async function stillThere(git: Git, entries: Contents['origins']): Promise<Contents['origins']> {
+  const present = new Set(
+    await existing(
+      git,
+      entries.map(([, { id }]) => id),
+    ),
+  );
+  return entries.map(([path, entry]) => [path, present.has(entry.id) ? entry : absentLike(entry.id)]);
+}
+
+function treeWith({ project, git }: Repository, commit: string, entries: Contents['origins']): Promise<string> {
+  return withScratchIndex(project, git, async (scratch) => {
+    await scratch.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', commit]);
+    await setEntries(scratch, entries);
+    return scratch.run([...UNOBTRUSIVE, 'write-tree']);
+  });
+}
+
+/**
+ * The target, but with each file that the worktree will replace as it was before its work. So a merge brings only
+ * that work, and undoes nothing that others have done to the same files since.
+ */
+export async function newStartFor(repository: Repository, entry: Removal): Promise<Omit<StartPoint, 'source'>> {
+  const { project, git } = repository;
+  const { target } = entry.worktree;
+  const isThere = commitsOf(await tipsOf(git, target)).length > 0;
+  const start = await chooseStartPoint(git, isThere ? (target ?? undefined) : undefined);
+  const files = await trashedFiles(project, entry);
+  if (!entry.keepsFiles) return start;
+
+  const paths = files ? await git.fields(['ls-tree', '-r', '-z', '--name-only', start.commit]) : [];
+  const stats = await statAll(files ?? '', paths);
+  const replaced = paths.filter((_, at) => stats[at]).map((path): [string, Entry] => [path, absentLike(start.commit)]);
+  const origins = await stillThere(git, (await openContents(project, entry)).data.origins);
+  const tree = await treeWith(repository, start.commit, [...new Map([...replaced, ...origins])]);
+  if (tree === (await treeOf(git, start.commit))) return start;
+  const commit = await standIn(git, tree, [start.commit]);
+  return { ...start, commit, bases: [commit] };
+}
+
+/** Writes the files that its commits and edits had changed over a fresh checkout of that start. */
+export async function salvage(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
+  const { project, git } = repository;
+  const { links, copies, brought, filledAt } = entry.worktree;
+  await amend(repository, worktree, { links, copies, brought, filledAt });
+  const { committed, staged, deleted } = (await openContents(project, entry)).data;
+  const changed = await stillThere(git, [...committed, ...staged]);
+  const gone = deleted.map((path): [string, Entry] => [path, absentLike(worktree.base)]);
+  const tree = await treeWith(repository, worktree.base, [...new Map([...changed, ...gone])]);
+  // Unlike rm, git deletes nothing through a link.
+  await git.at(worktree.path).run(['read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
+  const files = await trashedFiles(project, entry);
+  const names = files ? await listIfPresent(files) : [];
+  if (files)
+    await copyAll(
+      files,
+      worktree.path,
+      names.filter((name) => name !== '.git'),
+    );
+}
