@@ -90,8 +90,12 @@ test('a merge that an older release recorded is taken back, with a warning of wh
   for (const entry of stored.journal) entry.sharers = undefined;
   box.write('.git/spinney/worktrees.json', JSON.stringify(stored));
 
-  expect(await box.attempt(['undo'])).toMatchObject({ code: 0, stderr: expect.stringContaining('is also in later') });
-  expect(box.has('x.txt')).toBe(false);
+  expect(await box.attempt(['undo'])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('files of later hold'),
+  });
+  await box.run('merge', 'later');
+  expect([box.has('x.txt'), box.has('y.txt')]).toEqual([false, true]);
 });
 
 test("an older client's merge is checked, and its undo moves no branch", async ({ box }) => {
