@@ -98,6 +98,7 @@ test('with git in German, a push behind the remote is known for one', async ({ b
   speakGerman(box, skip);
   const [origin] = LAYOUTS.alone(box);
   box.git('remote', 'add', 'origin', origin);
+  box.git('push', '--quiet', 'origin', 'main');
   await box.ran('a', 'echo new > new.txt; git add -A; git commit -qm Work');
   box.git(
     'push',

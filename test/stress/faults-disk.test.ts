@@ -119,7 +119,7 @@ test(`a disk that fills at any point loses nothing, and all goes on once there i
       expect(error.hint, `${method} with ${blocks}: ${error.message} ${error.details}`).toMatch(
         /^Free some disk space/,
       );
-    expect([stored('sessions').version, stored('worktrees').version]).toEqual([1, 1]);
+    expect([stored('sessions').version, stored('worktrees').version]).toEqual([1, 2]);
     disk.free();
     return error;
   };

@@ -155,12 +155,15 @@ test.runIf(HAS_PROC)(
     for (const folder of ['screens', 'agents', 'activity'])
       expect(list(`.git/spinney/${folder}`).length).toBeLessThanOrEqual(REMEMBERED_SESSIONS + BUSY_PANES);
     const { journal } = JSON.parse(box.read('.git/spinney/worktrees.json'));
-    const withFiles = journal.filter(({ keepsFiles }) => keepsFiles).map(({ id }) => id);
+    const archived = list('.git/spinney/history').flatMap(
+      (page) => JSON.parse(box.read(`.git/spinney/history/${page}`)).entries,
+    );
+    const withFiles = [...archived, ...journal].filter(({ keepsFiles }) => keepsFiles).map(({ id }) => id);
     expect(list('.git/spinney/trash').sort()).toEqual(withFiles.sort());
     const inTrash = list('.git/spinney/trash', true);
     const inodes = inTrash.map((path) => lstatSync(join(box.repo, '.git/spinney/trash', path)).ino);
     await eventually(() => expect(watchedBy(pids.server).filter((inode) => inodes.includes(inode))).toEqual([]));
-    expect(readdirSync(join(box.home, '.local/state/spinney/ports'))).toHaveLength(BUSY_PANES + withFiles.length);
+    expect(readdirSync(join(box.home, '.local/state/spinney/ports'))).toHaveLength(BUSY_PANES);
 
     await screen.dispose();
     await box.run('server', 'stop');
