@@ -86,7 +86,7 @@ export async function readChanges(git: Git, withIgnored = false, config: string[
 }
 
 /** Settings that have git see modes and letter case wherever the disk keeps them. Our `.git` file is the probe. */
-export async function asTheDiskIs(checkout: string): Promise<string[]> {
+async function asTheDiskIs(checkout: string): Promise<string[]> {
   const keepsModes = ((await stat(join(checkout, '.git'))).mode & 0o100) === 0;
   const keepsCase = !(await exists(join(checkout, '.GIT')));
   return [...(keepsModes ? ['-c', 'core.fileMode=true'] : []), ...(keepsCase ? ['-c', 'core.ignoreCase=false'] : [])];

@@ -10,7 +10,7 @@ const MAX_TRIALS = 10;
  * Whether a target has all that `commit` changed since `base`, so that merging it would change nothing. A patch that
  * merely matches could have been reverted since.
  */
-export async function hasAllOf(git: Git, target: string, base: string, commit: string): Promise<boolean> {
+async function hasAllOf(git: Git, target: string, base: string, commit: string): Promise<boolean> {
   // A merge that cannot even be tried, as with a broken driver, must not stand in the way of a discard.
   const merged = await mergeFrom(git, base, target, commit).catch(() => undefined);
   if (!merged || merged.conflicts || merged.tree !== (await treeOf(git, target))) return false;

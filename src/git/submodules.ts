@@ -22,7 +22,7 @@ export async function inSubmodule(git: Git, path: string): Promise<Git | undefin
   return (await exists(join(git.cwd, path, '.git'))) ? git.at(join(git.cwd, path)) : undefined;
 }
 
-export async function pointersIn(git: Git, commit: string): Promise<Pointer[]> {
+async function pointersIn(git: Git, commit: string): Promise<Pointer[]> {
   const entries = await git.fields(['ls-tree', '-r', '-z', commit]);
   return entries.flatMap((entry) => {
     const [, id, path] = entry.startsWith(GITLINK_MODE) ? (/(\w+)\t(.*)/s.exec(entry) ?? []) : [];

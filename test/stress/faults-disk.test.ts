@@ -151,7 +151,7 @@ test(`a disk that fills at any point loses nothing, and all goes on once there i
     expect(filesIn(worktree)).toEqual(work);
 
     await withRoom(blocks, 'merge', { session });
-    // Any job in the queue waits for what was half done to be settled.
+    // Whatever takes the lock waits for what was half done to be settled.
     await client.call('sweep', { dryRun: true });
     if ((await names()).includes(session)) await client.call('merge', { session });
     expect(filesIn('.')).toEqual(work);

@@ -10,7 +10,7 @@ function noAgent({ record: { name } }: Session, why: string): SpinneyError {
   return new SpinneyError('no-agent', `${name} ${why}.`, `Start an agent beside it: spinney new --in ${name}`);
 }
 
-/** For a session that has ended. Call it in the workspace's queue. */
+/** For a session that has ended. Call it with the lock held. */
 export async function resumeWithPrompt(request: Request, session: Session, text: string): Promise<void> {
   const { record } = session;
   const { profile, runsAsTyped } = agentOf(record);

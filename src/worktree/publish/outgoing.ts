@@ -1,5 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import type { Commit } from '../../git/commits.ts';
 import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { History } from '../../git/history.ts';
@@ -72,6 +73,32 @@ async function pushedTip(
   return tracked ?? (pushed && !remotes.fetchesAll(remote) ? git.commitOf(pushed.commit) : undefined);
 }
 
+/** Copies a session's commits onto what is `published`, or onto its branch `there`. Gives nothing if they do not apply. */
+async function copyOnto(
+  git: Git,
+  { head, base, bounds }: { head: string; base: string; bounds: string[] },
+  { published, there }: { published: string; there?: string },
+  message: (commits: Commit[]) => string,
+): Promise<string | undefined> {
+  // Once the session has all of its branch on the remote, as after a pull, new copies go on top of that.
+  const pulled = there && (await git.isAncestor(there, head)) ? there : undefined;
+  const [own, files] = await Promise.all([
+    commitsUpTo(git, head, pulled ? [...bounds, pulled] : bounds),
+    changedFiles(git, base, head),
+  ]);
+  // The first gives the same copies each time. The second may have, as a squash, what the work builds on.
+  for (const onto of new Set([(await git.ask(['merge-base', head, published])) ?? published, published])) {
+    const { tree, conflicts } = await mergeFrom(git, base, onto, head);
+    // The deletion of a file that only those commits have would vanish without a conflict.
+    if (conflicts || (await changedFiles(git, onto, tree)).length < files.length) continue;
+    const { tip, tree: reached, rest } = await replay(git, own, pulled ?? onto, true);
+    const parents = (await git.isAncestor(onto, tip)) ? [tip] : [tip, onto];
+    const draft = { tree, parents, message: message(rest) };
+    return reached === tree && parents.length === 1 ? tip : writeCommit(git, draft);
+  }
+  return undefined;
+}
+
 /** A pull request for it then holds just what review shows. With `withBase`, its branch goes as it is. */
 export async function chooseOutgoing(
   repository: Repository,
@@ -100,22 +127,9 @@ export async function chooseOutgoing(
   if (leftBehind === 0) return asItIs;
   if (!published) throw carriesOthers(worktree, leftBehind, 'no remote has');
 
-  // Once the session has all of its branch on the remote, as after a pull, new copies go on top of that.
-  const pulled = there && (await git.isAncestor(there, head)) ? there : undefined;
-  const [own, files] = await Promise.all([
-    commitsUpTo(git, head, pulled ? [...bounds, pulled] : bounds),
-    changedFiles(git, base, head),
-  ]);
-  // The first gives the same copies each time. The second may have, as a squash, what the work builds on.
-  for (const onto of new Set([(await git.ask(['merge-base', head, published])) ?? published, published])) {
-    const { tree, conflicts } = await mergeFrom(git, base, onto, head);
-    // The deletion of a file that only those commits have would vanish without a conflict.
-    if (conflicts || (await changedFiles(git, onto, tree)).length < files.length) continue;
-    const { tip, tree: reached, rest } = await replay(git, own, pulled ?? onto, true);
-    const parents = (await git.isAncestor(onto, tip)) ? [tip] : [tip, onto];
-    const draft = { tree, parents, message: describeAsOne(worktree.name, rest, order.prompt) };
-    return { head, commit: reached === tree && parents.length === 1 ? tip : await writeCommit(git, draft), leftBehind };
-  }
+  const message = (commits: Commit[]): string => describeAsOne(worktree.name, commits, order.prompt);
+  const commit = await copyOnto(git, { head, base, bounds }, { published, there }, message);
+  if (commit) return { head, commit, leftBehind };
   throw carriesOthers(
     worktree,
     leftBehind,

@@ -1,37 +1,25 @@
-import { mkdir, rename } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { bytesUnder, deleteAll, deleteEmptyFolders, deleteTree, statAll } from '../../base/bulk.ts';
-import { asBytes } from '../../base/bytes.ts';
-import { SpinneyError } from '../../base/errors.ts';
-import { exists, foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
-import { nonEmptyLines } from '../../base/text.ts';
+import { foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
-import { listed } from '../../git/git.ts';
-import { settingVariables } from '../../git/hooks.ts';
 import type { Index } from '../../git/index-file.ts';
-import { isSharedIndex, readIndex, setEntries, UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
+import { isSharedIndex, readIndex } from '../../git/index-file.ts';
 import { existing } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import { isAbsent, readDifferences } from '../../git/trees.ts';
-import type { Removal, Worktree } from '../records.ts';
+import type { Removal } from '../records.ts';
 import { isOpaque } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { releasePort } from '../setup/ports.ts';
 import type { Contents } from './contents.ts';
 import { openContents } from './contents.ts';
-import { nearbyTrashFolder, trashedAdmin, trashedFiles, trashFolder } from './places.ts';
+import { inTrash, nearbyTrashFolder, trashedAdmin, trashedFiles, trashFolder } from './places.ts';
 import { deleteFiles } from './trash.ts';
 import { findUnchanged, hasUsualMode } from './unchanged.ts';
 
 // A worktree goes to the trash whole, in one rename. Only then is all that can be made again deleted from it.
 
 const MAX_ORIGIN_BYTES = 1024 * 1024;
-
-/** Git for the files of a worktree in the trash, whose own git folder is out of service. */
-function inTrash({ project, git, env }: Repository, files: string): Git {
-  const settings = settingVariables(env, [['core.fsmonitor', 'false']]);
-  return git.at(files).with({ ...settings, GIT_DIR: project.commonDir, GIT_WORK_TREE: files });
-}
 
 /** Keeps the earlier versions of the files that it has changed, so that its work can be merged onto a new history. */
 async function keepOrigins(
@@ -41,20 +29,10 @@ async function keepOrigins(
   changed: Contents['origins'],
 ): Promise<void> {
   const { project, git } = repository;
-  const stats = await statAll(
-    files,
-    changed.map(([path]) => path),
-  );
-  const small = changed.filter(
-    ([, origin], at) => !isAbsent(origin) && (stats[at]?.size ?? 0) <= MAX_ORIGIN_BYTES && stats[at]?.isFile(),
-  );
-  const blobs =
-    small.length > 0
-      ? await existing(
-          git,
-          small.map(([, { id }]) => id),
-        )
-      : [];
+  const paths = changed.map(([path]) => path);
+  const areSmall = (await statAll(files, paths)).map((stats) => stats?.isFile() && stats.size <= MAX_ORIGIN_BYTES);
+  const ids = changed.flatMap(([, origin], at) => (areSmall[at] && !isAbsent(origin) ? origin.id : []));
+  const blobs = ids.length > 0 ? await existing(git, ids) : [];
   if (blobs.length > 0) await new Store(project, git).keep(entry.id, blobs, []);
 }
 
@@ -70,20 +48,16 @@ async function noteWhatStays(
   const own = contents.origins.map(([path]) => path);
   const unchanged = await findUnchanged(git, { index, differences, own, checkedOut: entry.worktree.checkedOut });
   const dropped = new Set([...unchanged, ...(entry.hasSpareSubmodules ? index.submodules : [])]);
-  const absent = new Set(index.marked.filter(({ tag }) => /s/i.test(tag)).map(({ path }) => path));
+  // Most of those lie outside a sparse checkout, and there may be very many.
+  const skipped = new Set(index.marked.filter(({ tag }) => /s/i.test(tag)).map(({ path }) => path));
   const apart = index.paths.flatMap((path, at): Contents['origins'] => {
     const staged = index.entries[at];
     return staged && !dropped.has(path) ? [[path, staged]] : [];
   });
-  const origins = [...new Map([...apart.filter(([path]) => !absent.has(path)), ...contents.origins])];
+  const origins = [...new Map([...apart.filter(([path]) => !skipped.has(path)), ...contents.origins])];
   const changed = new Set([...own, ...differences.map(({ path }) => path)]);
-  if (entry.cause === 'discard')
-    await keepOrigins(
-      repository,
-      entry,
-      git.cwd,
-      origins.filter(([path]) => changed.has(path)),
-    );
+  const ofChanged = origins.filter(([path]) => changed.has(path));
+  if (entry.cause === 'discard') await keepOrigins(repository, entry, git.cwd, ofChanged);
   Object.assign(contents, {
     origins,
     apart: [...new Set(apart.map(([path]) => path))],
@@ -121,14 +95,6 @@ async function dropUnchanged(repository: Repository, entry: Removal, files: stri
   ]);
 }
 
-async function moveEntries(entries: string[], from: string, to: string): Promise<void> {
-  for (const path of entries.map(withoutSlash)) {
-    if (!(await exists(join(from, path)))) continue;
-    await mkdir(asBytes(dirname(join(to, path))), { recursive: true });
-    await rename(asBytes(join(from, path)), asBytes(join(to, path)));
-  }
-}
-
 /** Of a checkout with no work, only what setup seemed to make is kept. */
 async function dropCheckout({ project }: Repository, entry: Removal, files: string): Promise<void> {
   const spared = entry.spared.map(withoutSlash);
@@ -158,45 +124,4 @@ export async function compact(repository: Repository, entry: Removal): Promise<v
   // The next save takes this along. Until then, to do it all again does no harm.
   Object.assign(entry, { caches: undefined, bytes: isKept ? await bytesUnder(folders) : 0 });
   if (!ledger.find(entry.worktree.id)) await releasePort(project, entry.worktree);
-}
-
-/** The reverse: writes the index and the files that were dropped, while the worktree is still in the trash. */
-export async function expand(repository: Repository, entry: Removal, files: string): Promise<void> {
-  const { project, signal } = repository;
-  const contents = await openContents(project, entry);
-  const { head, staged, apart, expanded } = contents.data;
-  if (!head || !apart || expanded) return;
-  const indexFile = join(trashedAdmin(project, entry), 'index');
-  // If this is cut off, the next look at the trash compacts it again.
-  await repository.ledger.commit({ record: Object.assign(entry, { bytes: undefined }) });
-  if (!(await exists(indexFile))) {
-    await withScratchIndex(project, inTrash(repository, files), async (git, draft) => {
-      await git.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', head]);
-      await setEntries(git, staged);
-      await rename(draft, indexFile);
-    });
-  }
-  const git = inTrash(repository, files).with({ GIT_INDEX_FILE: indexFile });
-  const isApart = new Set(apart);
-  const dropped = listed((await readIndex(git)).paths.filter((path) => !isApart.has(path)));
-  const fromMs = Date.now();
-  const write = [...UNOBTRUSIVE, 'checkout-index', '--force', '--index', '-z', '--stdin'];
-  const { exitCode, stderr } = await git.attempt(write, { ...dropped, signal });
-  signal?.throwIfAborted();
-  if (exitCode !== 0) {
-    throw new SpinneyError(
-      'git-failed',
-      `git could not write the files of ${entry.worktree.name}, so it stays in the trash.`,
-      `Put right what git reports, then undo again. The files that it had changed are in ${files}`,
-      nonEmptyLines(stderr),
-    );
-  }
-  contents.data.expanded = { fromMs, toMs: Date.now() };
-  await contents.save();
-}
-
-/** Puts what a checkout with no work kept into the one that was made in its place. */
-export async function giveSpared({ project }: Repository, entry: Removal, worktree: Worktree): Promise<void> {
-  const files = await trashedFiles(project, entry);
-  if (files) await moveEntries(entry.spared, files, worktree.path);
 }

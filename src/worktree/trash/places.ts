@@ -1,7 +1,10 @@
 import { dirname, join } from 'node:path';
 import { exists } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import type { Git } from '../../git/git.ts';
+import { settingVariables } from '../../git/hooks.ts';
 import type { Removal } from '../records.ts';
+import type { Repository } from '../repository.ts';
 
 export function trashFolder(project: Project, { id }: Pick<Removal, 'id'>): string {
   return join(project.stateDir, 'trash', id);
@@ -21,4 +24,10 @@ export async function trashedFiles(project: Project, removal: Removal): Promise<
     if (await exists(join(folder, 'files'))) return join(folder, 'files');
   }
   return undefined;
+}
+
+/** Git for the files of a worktree in the trash, whose own git folder is out of service. */
+export function inTrash({ project, git, env }: Repository, files: string): Git {
+  const settings = settingVariables(env, [['core.fsmonitor', 'false']]);
+  return git.at(files).with({ ...settings, GIT_DIR: project.commonDir, GIT_WORK_TREE: files });
 }
