@@ -21,8 +21,8 @@ export interface Edit {
   staged: Entry;
   /** Marked assume-unchanged or skip-worktree, so that `git add` passes over it. */
   hidden?: boolean;
-  /** For a submodule: whether the files inside it differ from its own HEAD. */
-  submodule?: { dirty: boolean };
+  /** For a submodule: whether the files inside it differ from its own HEAD, and whether that is not the recorded commit. */
+  submodule?: { dirty: boolean; moved: boolean };
 }
 
 export interface Changes {
@@ -58,7 +58,9 @@ function parseEdit(fields: string[]): Edit {
     unstaged: !letters.endsWith('.'),
     committed: unmerged ? entryAt(4, 8) : entryAt(3, 6),
     staged: unmerged ? entryAt(4, 8) : entryAt(4, 7),
-    submodule: submodule.startsWith('S') ? { dirty: /[MU]/.test(submodule) } : undefined,
+    submodule: submodule.startsWith('S')
+      ? { dirty: /[MU]/.test(submodule), moved: submodule.includes('C') }
+      : undefined,
   };
 }
 

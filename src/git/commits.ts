@@ -57,7 +57,15 @@ export async function commitsUpTo(git: Git, tip: string, others: string[]): Prom
 }
 
 function commitTreeArguments({ tree, parents }: Omit<Draft, 'message'>, signs: boolean): string[] {
-  return ['commit-tree', signs ? '-S' : '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), tree];
+  // Our messages are UTF-8, whatever the user types theirs in.
+  return [
+    '-c',
+    'i18n.commitEncoding=UTF-8',
+    'commit-tree',
+    signs ? '-S' : '--no-gpg-sign',
+    ...parents.flatMap((parent) => ['-p', parent]),
+    tree,
+  ];
 }
 
 /** With the user's identity and signature. It runs no hook and moves no ref. */

@@ -55,7 +55,10 @@ export async function fetchStart(
     const isFound = !named && ((await git.commitOf(branch)) || (await tipsOf(git, branch)).remote);
     const unasked = (named ? [named.remote] : wanted).filter((remote) => !remotes.fetchesAll(remote));
     for (const remote of [...unasked, ...(named || isFound ? [] : others)])
-      if ((await fetch(remote, `+${branchRef(branch)}:refs/remotes/${remote}/${branch}`)).exitCode === 0) break;
+      if ((await fetch(remote, `+${branchRef(branch)}:refs/remotes/${remote}/${branch}`)).exitCode === 0)
+        return undefined;
+    // Git fetches a tag unasked only if it is on a branch.
+    if (!named && !isFound) await fetch(wanted[0] ?? '', 'tag', branch);
     return undefined;
   } finally {
     clearInterval(clock);

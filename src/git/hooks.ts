@@ -6,22 +6,19 @@ export interface HookSettings {
   hooksPath?: string;
   /** Newer gits also run hooks that are set in the config. */
   configured: { name: string; event: string }[];
+  /** Their events and commands. */
+  entries: [key: string, value: string][];
 }
 
+const HOOK_KEYS = '^(core\\.hookspath|hook\\..*\\.(event|command))$';
+
 export async function readHookSettings(git: Git): Promise<HookSettings> {
-  const found = await git.ask([
-    'config',
-    '-z',
-    '--type=path',
-    '--get-regexp',
-    '^(core\\.hookspath|hook\\..*\\.event)$',
-  ]);
-  const settings: HookSettings = { configured: [] };
-  for (const [key, value] of configEntries(found ?? '')) {
-    if (key.startsWith('core.')) settings.hooksPath = value;
-    else settings.configured.push({ name: key.slice('hook.'.length, -'.event'.length), event: value });
-  }
-  return settings;
+  const all = configEntries((await git.ask(['config', '-z', '--type=path', '--get-regexp', HOOK_KEYS])) ?? '');
+  const entries = all.filter(([key]) => key.startsWith('hook.'));
+  const configured = entries
+    .filter(([key]) => key.endsWith('.event'))
+    .map(([key, event]) => ({ name: key.slice('hook.'.length, -'.event'.length), event }));
+  return { hooksPath: all.findLast(([key]) => key.startsWith('core.'))?.[1], configured, entries };
 }
 
 /** The variables that, added to `env`, give git these settings. Unlike `-c`, they take any key. */

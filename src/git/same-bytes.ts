@@ -23,8 +23,8 @@ export async function rawIdsOf(git: Git, paths: string[]): Promise<string[]> {
 }
 
 /** The attributes that have git convert each of these files, where there are any. */
-async function conversionsOf(git: Git, paths: string[]): Promise<Map<string, string[]>> {
-  const fields = (await git.run(['check-attr', '-z', '--stdin', ...CONVERTING], listed(paths))).split('\0');
+export async function conversionsOf(git: Git, paths: string[], ...options: string[]): Promise<Map<string, string[]>> {
+  const fields = (await git.run(['check-attr', ...options, '-z', '--stdin', ...CONVERTING], listed(paths))).split('\0');
   const found = new Map<string, string[]>();
   for (let at = 0; at + 2 < fields.length; at += 3) {
     const [path = '', name, value = ''] = fields.slice(at, at + 3);

@@ -13,6 +13,7 @@ import type { LeftOut } from './left-out.ts';
 import { leaveOut } from './left-out.ts';
 import { placeholdersAmong, trackedNonWork } from './placeholders.ts';
 import { existing } from './refs.ts';
+import { withoutLags } from './submodules.ts';
 import type { Entry } from './trees.ts';
 import { absentLike, isAbsent, lackedBy, treeOf } from './trees.ts';
 
@@ -140,7 +141,7 @@ export async function snapshot({ project, git, admin }: Place, order: SnapshotOr
   const head = all.head ?? order.start;
   // In the middle of a merge, its files hold the other side's changes too.
   const heads = [head, ...(isMerging ? await existing(git, ['MERGE_HEAD']) : [])];
-  const changes = await withoutBrought(git.cwd, all, order.brought);
+  const changes = await withoutLags(git, await withoutBrought(git.cwd, all, order.brought));
   const [history, { leftOut, rest: included }] = await Promise.all([
     order.historyOf(heads),
     leaveOut(git, changes, order.withLarge),

@@ -1,6 +1,6 @@
-import { copyFile, mkdir, rename, rm } from 'node:fs/promises';
-import { join } from 'node:path';
-import { listIfPresent } from '../base/files.ts';
+import { copyFile, link, mkdir, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { exists, listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import type { Git } from './git.ts';
@@ -11,6 +11,12 @@ const MARGIN_COMMITS = 10;
 const MAX_MARGIN_BYTES = 256 * 1024;
 /** In a partial clone, git would otherwise fetch what it lacks. */
 const AS_IT_IS = '--missing=allow-any';
+
+async function linkIfLacking(from: string, to: string): Promise<void> {
+  if (!(await exists(from)) || (await exists(to))) return;
+  await mkdir(dirname(to), { recursive: true });
+  await link(from, to).catch(() => copyFile(from, to));
+}
 
 /**
  * Spinney's own store of git objects. Each key has a pack, which holds only what the repository's lasting history
@@ -33,6 +39,27 @@ export class Store {
     const quickly = ['--window=0', '--compression=1', '--no-use-bitmap-index'];
     const options = ['--revs', '--quiet', '--non-empty', AS_IT_IS, ...quickly];
     await this.git.run(['pack-objects', ...options, join(this.folderOf(key), 'pack')], { input, signal });
+  }
+
+  /** Keeps the Git LFS content of the commits since `base`, which `git lfs prune` deletes once no ref leads to them. */
+  async keepLargeFiles(key: string, tips: string[], base: string): Promise<void> {
+    if (!(await exists(this.lfsPath('')))) return;
+    const plain = [
+      '--format=',
+      '--patch',
+      '--text',
+      '--no-textconv',
+      '--no-ext-diff',
+      '--no-color',
+      '--no-show-signature',
+    ];
+    const patches = await this.git.run(['log', ...plain, '-G^oid sha256:', ...tips, `^${base}`, '--']);
+    for (const [, id = ''] of patches.matchAll(/^\+oid sha256:([0-9a-f]{64})$/gm))
+      await linkIfLacking(this.lfsPath(id), join(this.folderOf(key), 'lfs', id));
+  }
+
+  private lfsPath(id: string): string {
+    return join(this.project.commonDir, 'lfs', 'objects', id.slice(0, 2), id.slice(2, 4), id);
   }
 
   /** A floor some way below `lasting`, or at it, if what lies between that and `floor` is small. Else `floor`. */
@@ -60,6 +87,8 @@ export class Store {
       await copyFile(join(this.folderOf(key), name), draft);
       await rename(draft, join(packs, name));
     }
+    for (const id of await listIfPresent(join(this.folderOf(key), 'lfs')))
+      await linkIfLacking(join(this.folderOf(key), 'lfs', id), this.lfsPath(id));
   }
 
   drop(key: string): Promise<void> {

@@ -3,9 +3,12 @@ import { join, relative } from 'node:path';
 import { exists, isWithin, orAbsent, statIfPresent } from '../base/files.ts';
 import { configEntries } from '../base/git-config-list.ts';
 import { shortId } from '../base/text.ts';
+import type { Changes, Edit } from './changes.ts';
+import { isStaged } from './changes.ts';
 import type { Git } from './git.ts';
+import { readReflog } from './reflog.ts';
 import { branchRef } from './refs.ts';
-import { GITLINK_MODE } from './trees.ts';
+import { GITLINK_MODE, readDifferences } from './trees.ts';
 
 /** Both repositories are the user's own, on this disk. */
 const FROM_DISK = ['-c', 'protocol.file.allow=always'];
@@ -28,6 +31,29 @@ async function pointersIn(git: Git, commit: string): Promise<Pointer[]> {
     const [, id, path] = entry.startsWith(GITLINK_MODE) ? (/(\w+)\t(.*)/s.exec(entry) ?? []) : [];
     return id && path ? [{ path, id }] : [];
   });
+}
+
+/** A merge or a rebase records a submodule's new commit, and leaves its checkout on an earlier one. */
+async function isLagging(git: Git, { path, staged, submodule, unmerged }: Edit): Promise<boolean> {
+  const inside = submodule?.moved && !unmerged && (await inSubmodule(git, path));
+  if (!inside) return false;
+  const [head, visited] = await Promise.all([inside.commitOf('HEAD'), readReflog(inside)]);
+  if (!head || visited.some(({ commit }) => commit === staged.id)) return false;
+  const earlier = ['rev-list', '--max-count=100', 'HEAD'];
+  const input = `${await git.about([path]).run(earlier)}\n`;
+  const moves = await readDifferences(git, ['diff-tree', '--stdin', '--no-commit-id', '-m'], { input });
+  return moves.some((move) => move.path === path && move.before.id === head);
+}
+
+/** No one has moved such a submodule back, so that is no change. */
+export async function withoutLags(git: Git, changes: Changes): Promise<Changes> {
+  const edited: Edit[] = [];
+  for (const edit of changes.edited) {
+    if (!edit.submodule || !(await isLagging(git, edit))) edited.push(edit);
+    else if (edit.submodule.dirty || isStaged(edit))
+      edited.push({ ...edit, unstaged: false, submodule: { ...edit.submodule, moved: false } });
+  }
+  return { ...changes, edited };
 }
 
 /** Whether a submodule has this commit and, as far as it knows, its remotes do not. */
@@ -60,6 +86,14 @@ export async function carryCommits(
       outcome[kind].push(...below[kind].map((each) => `${path}/${each}`));
   }
   return outcome;
+}
+
+/** Gives a checkout's submodules those of these commits that another's have. */
+export async function fetchPointers(from: Git, to: Git, pointers: Pointer[]): Promise<void> {
+  for (const { path, id } of pointers) {
+    const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
+    if (source) await destination?.attempt([...FROM_DISK, ...PLAIN_FETCH, '--', source.cwd, id]);
+  }
 }
 
 /** Checks out these commits where another checkout's submodules have them and no remote does. */

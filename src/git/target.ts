@@ -8,6 +8,8 @@ const REMOTES = 'refs/remotes/';
 
 export interface Tips {
   local?: string;
+  /** The branch that this is only another name for, as master may be for main. */
+  standsFor?: string;
   /** The branch's upstream, else its namesake on the usual remote. `name` is as in "origin/main". */
   remote?: { name: string; commit: string };
 }
@@ -15,10 +17,10 @@ export interface Tips {
 /** `chosen` is the remote to look on first, for a branch that has no upstream. */
 export async function tipsOf(git: Git, branch: string | null, chosen?: string): Promise<Tips> {
   if (branch === null) return {};
-  const format = '--format=%(refname) %(objectname) %(upstream)';
+  const format = '--format=%(refname) %(objectname) %(upstream) %(symref)';
   const listing = await git.lines(['for-each-ref', format, branchRef(branch), `${REMOTES}*/${branch}`]);
   const rows = listing.map((line) => line.split(' '));
-  const [, local, upstream] = rows.find(([ref]) => ref === branchRef(branch)) ?? [];
+  const [, local, upstream, symref] = rows.find(([ref]) => ref === branchRef(branch)) ?? [];
   const having = rows.flatMap(([ref = '']) =>
     ref.startsWith(REMOTES) ? [ref.slice(REMOTES.length, -branch.length - 1)] : [],
   );
@@ -30,7 +32,11 @@ export async function tipsOf(git: Git, branch: string | null, chosen?: string): 
   };
   const ref = upstream?.startsWith(REMOTES) ? upstream : await namesake();
   const commit = ref && (rows.find(([name]) => name === ref)?.[1] ?? (await git.commitOf(ref)));
-  return { local, remote: ref && commit ? { name: ref.slice(REMOTES.length), commit } : undefined };
+  return {
+    local,
+    standsFor: branchOf(symref) ?? undefined,
+    remote: ref && commit ? { name: ref.slice(REMOTES.length), commit } : undefined,
+  };
 }
 
 export function commitsOf({ local, remote }: Tips): string[] {
@@ -91,7 +97,8 @@ export async function targetNow(
   { name, remote: chosen, localWas }: TargetOrder,
 ): Promise<Target | undefined> {
   const tips = await tipsOf(git, name, chosen);
-  const { local, remote } = tips;
+  const { local, remote, standsFor } = tips;
+  if (standsFor) return targetNow(git, { name: standsFor, remote: chosen, localWas });
   const commit = local ?? remote?.commit;
   if (!commit) return undefined;
   const target = { ...tips, name, commit, now: commit };

@@ -44,7 +44,7 @@ export function treeOf(git: Git, commit: string): Promise<string> {
 }
 
 export function changedFiles(git: Git, from: string, to: string, ...options: string[]): Promise<string[]> {
-  return git.fields(['diff-tree', '-r', '-z', '--name-only', ...options, from, to, '--']);
+  return git.fields(['diff-tree', '-r', '-z', '--name-only', '--ignore-submodules=none', ...options, from, to, '--']);
 }
 
 /** Those of these paths that a commit does not have. */

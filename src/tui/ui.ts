@@ -101,6 +101,11 @@ export class Ui extends EventEmitter<UiEvents> {
     }
   }
 
+  /** The same, for work that may wait for a hook or a check. */
+  duringSlow<T>(message: string, work: Promise<T>): Promise<T> {
+    return this.during(`${message} ${this.keyHint('cancel')} cancels.`, work);
+  }
+
   /** Waits for a session's pane and gives it the focus, along with what was typed meanwhile. */
   openPane(message: string, opening: Promise<SessionInfo>): Promise<SessionInfo> {
     this.awaited = opening;

@@ -194,3 +194,8 @@ export async function setLocked(project: Project, worktree: Worktree, locked: bo
   if (locked && !lock) await writeFileAtomic(file, `${lockReason(worktree)}\n`, { fsync: false });
   if (!locked && lock === 'ours') await rm(file, { force: true });
 }
+
+/** A git that has the settings which apply in a worktree. It must not be used for any files. */
+export async function configuredFor({ project, git }: Repository, worktree: Worktree): Promise<Git> {
+  return (await hasOurAdmin(project, worktree)) ? git.with({ GIT_DIR: adminDir(project, worktree) }) : git;
+}

@@ -153,6 +153,7 @@ async function copyFiles(
   const wanted = [
     ...edits.filter(({ deleted }) => !deleted).map(({ path }) => path),
     ...added,
+    ...(await filteredSinceCheckout(repository.git.at(original.path), original)),
     ...(await ignoredWork(repository, standing, original)).map(withoutSlash),
   ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
@@ -174,4 +175,11 @@ async function copySubmodules(
   await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
   await copyAll(original.path, fork.path, index.submodules, signal);
   await reconnectSubmodules(git.at(fork.path));
+}
+
+/** A filter may hide their edits from git, as one does that strips a notebook's outputs. */
+async function filteredSinceCheckout(git: Git, { checkedOut }: Worktree): Promise<string[]> {
+  const paths = await git.fields(['ls-files', '-z', '--', '.', ':(exclude,attr:!filter)']);
+  const stats = await statAll(git.cwd, paths);
+  return paths.filter((_, at) => stats[at]?.isFile() && stats[at].mtimeMs > (checkedOut?.toMs ?? 0));
 }

@@ -1,7 +1,9 @@
 import { join, relative, resolve } from 'node:path';
 import { readIfPresent } from '../base/files.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
+import type { HookSettings } from '../git/hooks.ts';
 import { readHookSettings } from '../git/hooks.ts';
+import { configuredFor } from './admin.ts';
 import { ownConfigFile } from './environment/git-config.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
 import type { Worktree } from './records.ts';
@@ -34,16 +36,23 @@ export class GitHooks {
     readonly inMain: string[],
     /** Those of the worktree's own folder, and those that are set in the config. */
     private readonly others: string[],
+    /** The settings of hooks that only this worktree has. */
+    private readonly own: HookSettings['entries'],
   ) {}
 
   static async find(repository: Repository, worktree: Worktree): Promise<GitHooks> {
     const { project } = repository;
-    const settings = await readHookSettings(repository.git);
-    const hooksPath = await hooksPathFor(repository, worktree, settings.hooksPath);
+    // A setting may be for one worktree, or for the branches that match a pattern.
+    const [shared, its] = await Promise.all([
+      readHookSettings(repository.git),
+      configuredFor(repository, worktree).then(readHookSettings),
+    ]);
+    const hooksPath = await hooksPathFor(repository, worktree, its.hooksPath ?? shared.hooksPath);
     const place = hooksPlace(project, hooksPath);
     const inWorktree = place ? await hooksIn(join(worktree.path, place)) : [];
-    const others = [...inWorktree, ...settings.configured.map(({ event }) => event)];
-    return new GitHooks(project, hooksPath, place, await hooksIn(resolve(project.root, hooksPath)), others);
+    const others = [...inWorktree, ...[...shared.configured, ...its.configured].map(({ event }) => event)];
+    const own = its.entries.filter((entry) => !shared.entries.some((other) => other.join() === entry.join()));
+    return new GitHooks(project, hooksPath, place, await hooksIn(resolve(project.root, hooksPath)), others, own);
   }
 
   /** Those of these hooks that git may run. `git hook run` has the last word. */
@@ -54,7 +63,8 @@ export class GitHooks {
   /** `use` gets the options with which git finds the hooks for a checkout. */
   runIn<T>(checkout: string, use: (gitOptions: string[]) => Promise<T>): Promise<T> {
     const { project, hooksPath, place } = this;
-    const from = (folder: string): Promise<T> => use(['-c', `core.hooksPath=${folder}`]);
+    const own = this.own.flatMap(([key, value]) => ['-c', `${key}=${value}`]);
+    const from = (folder: string): Promise<T> => use([...own, '-c', `core.hooksPath=${folder}`]);
     return place ? withAllHooks(project, checkout, place, from) : from(resolve(project.root, hooksPath));
   }
 }

@@ -3,6 +3,7 @@ import { nonEmptyLines, plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
 import { readReflog } from '../git/reflog.ts';
 import { branchOf, branchRef } from '../git/refs.ts';
+import { Remotes } from '../git/remotes.ts';
 import { commitsOf, projectTarget, tipsOf } from '../git/target.ts';
 import type { Worktree } from './records.ts';
 
@@ -44,9 +45,9 @@ export async function basesOf(git: Git, commit: string, targetCommits: string[])
 /** The full name of what the user means: a branch first, then as git reads it, then a branch on a remote alone. */
 async function resolveRevision(git: Git, revision: string): Promise<{ commit: string; ref: string }> {
   const asBranch = await git.commitOf(branchRef(revision));
-  if (asBranch) return { commit: asBranch, ref: branchRef(revision) };
-  const commit = revision.startsWith('-') ? undefined : await git.commitOf(revision);
-  if (commit) return { commit, ref: await git.run(['rev-parse', '--verify', '--symbolic-full-name', revision]) };
+  const commit = asBranch ?? (revision.startsWith('-') ? undefined : await git.commitOf(revision));
+  const name = asBranch ? branchRef(revision) : revision;
+  if (commit) return { commit, ref: await git.run(['rev-parse', '--verify', '--symbolic-full-name', name]) };
   const { remote } = await tipsOf(git, revision);
   if (remote) return { commit: remote.commit, ref: `refs/remotes/${remote.name}` };
   throw new SpinneyError(
@@ -58,11 +59,19 @@ async function resolveRevision(git: Git, revision: string): Promise<{ commit: st
 
 async function fromRevision(git: Git, revision: string, fallback: string | null): Promise<StartPoint> {
   const { commit, ref } = await resolveRevision(git, revision);
-  const [, targetRemote, remoteBranch] = /^refs\/remotes\/([^/]+)\/(.+)$/.exec(ref) ?? [];
+  const remoteName = /^refs\/remotes\/(.+)$/.exec(ref)?.[1];
+  const { remote: targetRemote, branch: remoteBranch } =
+    (remoteName && (await Remotes.read(git)).split(remoteName)) || {};
   const target = branchOf(ref) ?? remoteBranch ?? fallback;
   const tips = await tipsOf(git, target, targetRemote);
   const bases = await basesOf(git, commit, commitsOf(tips));
-  return { commit, target, source: revision, isExact: true, bases, localWas: tips.local, targetRemote };
+  const remote = branchOf(ref) ? tips.remote : undefined;
+  const behind =
+    remote && remote.commit !== commit
+      ? Number(await git.run(['rev-list', '--count', `${commit}..${remote.commit}`, '--']))
+      : 0;
+  const difference = behind > 0 ? `${plural(behind, 'commit')} behind ${remote?.name}` : undefined;
+  return { commit, target, source: revision, difference, isExact: true, bases, localWas: tips.local, targetRemote };
 }
 
 export async function chooseStartPoint(git: Git, setting?: string, from?: string): Promise<StartPoint> {

@@ -57,7 +57,7 @@ describe('a hook that asks', () => {
 
   test('leaves that branch checked out nowhere else', async ({ box }) => {
     await seenBy(box, 'pre-merge-commit', 'merge');
-    expect(box.git('worktree', 'list', '--porcelain').match(/^branch .*/gm)).toEqual(['branch refs/heads/main']);
+    expect(box.git('worktree', 'list', '--porcelain').match(/^branch .*\/main$/gm)).toEqual(['branch refs/heads/main']);
   });
 });
 
@@ -87,4 +87,61 @@ test("the next of a command's merges waits for the post-merge hook of the one be
   box.hook('post-merge', 'git diff --name-only ORIG_HEAD HEAD >> "$HOME/seen"; ls *.txt >> "$HOME/seen"');
   await box.run('merge', 'a', 'b');
   expect(box.read(join(box.home, 'seen')).split('\n').join(' ')).toBe('a.txt a.txt app.txt b.txt a.txt app.txt b.txt ');
+});
+
+test.for([
+  ['makes a file', '[ -e made.txt ] || { echo x > made.txt; exit 1; }', ['junk.txt', 'made.txt']],
+  ['deletes a file', '[ ! -e junk.txt ] || { rm junk.txt; echo x > kept.txt; exit 1; }', ['kept.txt']],
+  ['needs two passes', '[ "$(wc -l < junk.txt)" -ge 3 ] || { echo x >> junk.txt; exit 1; }', ['junk.txt']],
+] as const)('a hook that %s and fails passes in the end', async ([, script, files], { box }) => {
+  await box.ran('p', 'echo x > junk.txt');
+  box.hook('pre-commit', script);
+  expect((await box.json('merge', 'p')).merged[0].files).toEqual(files);
+});
+
+describe('a pre-merge-commit hook', () => {
+  async function diverged(box: Sandbox): Promise<void> {
+    await box.ran('p', 'echo x > x.txt; git add .; git commit -qm Work');
+    commitFile(box, 'main.txt');
+  }
+
+  test('may stash', async ({ box }) => {
+    await diverged(box);
+    box.hook('pre-merge-commit', 'git stash -q --keep-index; git stash pop -q; exit 0');
+    expect((await box.json('merge', 'p')).merged[0].files).toEqual(['x.txt']);
+  });
+
+  test("finds the other hooks as git's sample does", async ({ box }) => {
+    await diverged(box);
+    box.hook('pre-commit', 'exit 1');
+    box.hook('pre-merge-commit', 'hook=$(git rev-parse --git-dir)/hooks/pre-commit; [ ! -x "$hook" ] || exec "$hook"');
+    expect((await box.attempt(['merge', 'p'])).stderr).toContain('pre-merge-commit hook refused');
+  });
+});
+
+describe("a setting that applies only on sessions' branches", () => {
+  async function withSetting(box: Sandbox, text: string): Promise<void> {
+    box.write(join(box.home, 'sessions.config'), text);
+    box.git('config', 'includeIf.onbranch:worktree-*.path', join(box.home, 'sessions.config'));
+    await box.ran('p', 'echo x > x.txt');
+  }
+
+  test('chooses the hooks', async ({ box }) => {
+    box.script('pre-commit', 'exit 1');
+    await withSetting(box, `[core]\nhooksPath = ${box.bin}\n`);
+    expect((await box.attempt(['merge', 'p'])).stderr).toContain('pre-commit hook refused');
+  });
+
+  test('chooses the author', async ({ box }) => {
+    await withSetting(box, '[user]\nemail = agents@localhost\n');
+    await box.run('merge', 'p');
+    expect(box.git('log', '-1', '--format=%ae')).toBe('agents@localhost');
+  });
+});
+
+test('a message keeps its accents under another i18n.commitEncoding', async ({ box }) => {
+  box.git('config', 'i18n.commitEncoding', 'ISO-8859-1');
+  await box.ran('p', 'echo x > x.txt');
+  await box.run('merge', 'p', '-m', 'café');
+  expect(box.git('log', '-1', '--encoding=UTF-8', '--format=%s')).toBe('café');
 });

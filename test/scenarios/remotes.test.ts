@@ -350,3 +350,26 @@ test('a topic branch that was made from origin/main does not get its later commi
   onTheForge(box, COMMIT);
   expect((await box.json('sync', 'p')).commits).toBe(0);
 });
+
+test('a remote with a slash in its name gives the right target', async ({ box }) => {
+  box.git('remote', 'add', 'team/core', box.repo);
+  box.git('update-ref', 'refs/remotes/team/core/feature', 'main');
+  await box.idle('p', '--from', 'team/core/feature');
+  expect((await box.session('p')).target).toBe('feature');
+});
+
+test('--fetch finds a tag that is on no branch', async ({ box }) => {
+  addOrigin(box);
+  const commit = box.git('commit-tree', '-m', 'Release', '-p', 'main', 'main^{tree}');
+  box.git('push', '--quiet', 'origin', `${commit}:refs/tags/v9`);
+  await box.run('new', 'p', '--fetch', '--from', 'v9', '--', 'cat');
+  expect(box.gitIn('p', 'rev-parse', 'HEAD')).toBe(commit);
+});
+
+test("a push says how to get past an earlier session's branch of the same name", async ({ box }) => {
+  addOrigin(box);
+  const commit = box.git('commit-tree', '-m', 'Earlier', '-p', 'main', 'main^{tree}');
+  box.git('push', '--quiet', 'origin', `${commit}:refs/heads/worktree-p`);
+  await box.ran('p', COMMIT);
+  expectRefusal(await box.attempt(['push', 'p']), 'has commits that p lacks', 'git push origin --delete worktree-p');
+});

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { addOrigin, reviewed } from '../support/landing.ts';
-import type { Sandbox } from '../support/sandbox.ts';
+import { addOrigin, commitFile, reviewed } from '../support/landing.ts';
+import { type Sandbox, SPINNEY } from '../support/sandbox.ts';
 import { expectNoWorktrees, expectRefusal, test } from '../support/scenario.ts';
 import { ready, sh } from '../support/setting-up.ts';
 
@@ -110,4 +110,32 @@ test('an edit that a submodule hides from git comes back from the trash', async 
   await box.run('discard', 'p', '--yes');
   await box.run('undo');
   expect(box.read(box.in('p', 'lib/app.txt'))).toBe('mine\n');
+});
+
+test.for([
+  ['a sync, with a file of its own in there', 'echo x > lib/build.out; spinney sync p'],
+  ['a rebase of its own', 'git rebase -q main'],
+])("a session does not take back the target's move of a submodule after %s", async ([, script], { box }) => {
+  withLibrary(box);
+  const path = await ready(box, 'p');
+  commitFile(box, 'work.txt', 'p');
+  sh(box, 'git -C lib commit -q --allow-empty -m Newer; git commit -qam Bump');
+  box.script('spinney', `exec '${process.execPath}' '${SPINNEY}' "$@"`);
+  sh(box, script, path);
+  expect((await box.json('merge', 'p')).merged[0].files).toEqual(['work.txt']);
+});
+
+test('a submodule that the session has moved back on purpose lands so', async ({ box }) => {
+  withLibrary(box);
+  sh(box, 'git -C lib commit -q --allow-empty -m Newer; git commit -qam Bump');
+  sh(box, 'git -C lib checkout -q HEAD~', await ready(box, 'p'));
+  expect((await box.json('merge', 'p')).merged[0].files).toEqual(['lib']);
+});
+
+test("a conflict in a submodule comes with the other side's commit", async ({ box }) => {
+  await withCommitInside(box);
+  sh(box, 'git -C lib commit -q --allow-empty -m Rival; git commit -qam Rival', await ready(box, 'q'));
+  await box.run('merge', 'p');
+  await box.attempt(['sync', 'q']);
+  expect(sh(box, 'git -C lib log -1 --format=%s "$(git rev-parse main:lib)"', box.in('q'))).toBe('Inner');
 });

@@ -3,9 +3,9 @@ import { readdirSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
-import { collectAllGarbage, commitFile, reviewed } from '../support/landing.ts';
+import { addOrigin, collectAllGarbage, commitFile, reviewed } from '../support/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
-import { stateOf, test } from '../support/scenario.ts';
+import { need, stateOf, test } from '../support/scenario.ts';
 import { ready, sh } from '../support/setting-up.ts';
 
 const WORK =
@@ -28,6 +28,14 @@ test('nothing that is kept is under a ref, so no mirror or log has it', async ({
   expect(box.git('-C', '../mirror.git', 'rev-list', '--all', '--objects')).toBe(
     box.git('rev-list', 'main', '--objects'),
   );
+});
+
+test('work that failed its check and was discarded is in no log', async ({ box }) => {
+  box.settings({ checkCommand: 'exit 1' });
+  await box.ran('p', WORK);
+  await box.attempt(['merge', 'p']);
+  await box.run('discard', 'p', '--yes');
+  expect(box.git('rev-list', '--all')).toBe(box.git('rev-list', 'main'));
 });
 
 test.for([
@@ -195,6 +203,16 @@ describe('after a large file was purged from the history', () => {
     expect(box.read('lines.txt')).toBe('theirs\n2\nthree\n4\n5\nmine\n');
   });
 
+  test('content that was only staged is kept', async ({ box }) => {
+    await purged(box, 'echo staged > s.txt; git add .; rm s.txt');
+    expect(box.read(box.in('p', 's.txt'))).toBe('staged\n');
+  });
+
+  test('a deletion of a file that the target has changed since is a conflict', async ({ box }) => {
+    await purged(box, 'rm lines.txt', edit('one', 'theirs'));
+    expect((await box.attempt(['merge', 'p'])).code).toBe(3);
+  });
+
   test('nothing is deleted through a link', async ({ box }) => {
     box.write(join(box.home, 'shared/lib.txt'), 'precious\n');
     box.allow('ln');
@@ -213,6 +231,26 @@ test.for([
   await box.ran('p', WORK);
   await box.run(...command);
   expect(kilobytesKept(box)).toBeLessThan(64);
+});
+
+test.for([
+  ['an ignored', 'mkdir notes; echo "* text" > notes/.gitattributes'],
+  ['a new', 'echo "*.png binary" > .gitattributes'],
+])('%s .gitattributes does not keep the whole checkout', async ([, script], { box }) => {
+  box.write('large.bin', randomBytes(2 << 20));
+  box.commit('Large');
+  await discarded(box, script);
+  expect(kilobytesKept(box)).toBeLessThan(64);
+});
+
+test("earlier versions of a session's LFS files outlast a prune", async ({ box, skip }) => {
+  need(box, 'git-lfs', skip);
+  sh(box, 'git lfs install; git lfs track "*.bin"; git add .; git commit -qm Track');
+  addOrigin(box);
+  await discarded(box, 'for text in one two; do echo $text > model.bin; git add .; git commit -qm $text; done');
+  box.git('lfs', 'prune');
+  await box.run('undo');
+  expect(box.gitIn('p', 'cat-file', '--filters', 'HEAD~:model.bin')).toBe('one');
 });
 
 test('a worktree in the trash holds no ports', async ({ box }) => {

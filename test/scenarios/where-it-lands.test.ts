@@ -232,3 +232,19 @@ test('a cherry-pick that has stopped refuses a merge', async ({ box }) => {
   sh(box, `git cherry-pick ${theirs} || git add .`, box.in('p'));
   expectRefusal(await box.attempt(['merge', 'p']), 'in the middle of a cherry-pick', 'Finish or abort');
 });
+
+test('a merge into another name for the checked-out branch updates its files', async ({ box }) => {
+  box.git('symbolic-ref', 'refs/heads/master', 'refs/heads/main');
+  await box.ran('p', 'echo x > x.txt');
+  await box.run('merge', 'p', '--into', 'master');
+  expect([box.has('x.txt'), box.git('status', '--porcelain')]).toEqual([true, '']);
+});
+
+test('a fork has the edits that a filter hides from git', async ({ box }) => {
+  box.git('config', 'filter.strip.clean', 'sed /output/d');
+  box.write('.git/info/attributes', 'app.txt filter=strip\n');
+  await box.idle('p');
+  sh(box, 'echo output >> app.txt; git add app.txt', box.in('p'));
+  await box.run('fork', 'p', 'q');
+  expect(box.read(box.in('q', 'app.txt'))).toContain('output');
+});

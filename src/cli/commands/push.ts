@@ -22,7 +22,7 @@ export const push: CommandSpec<{
   ],
   async run(invocation, { operands: [session = ''], options: { pr, commit, message, force, withBase } }) {
     const result = await invocation.callUntilInterrupted('push', { session, pr, commit, message, force, withBase });
-    if (result.dirty) printWarning('Its uncommitted work was not pushed. --commit includes it.');
+    if (result.dirty && !commit) printWarning('Its uncommitted work was not pushed. --commit includes it.');
     invocation.report(result, describePush(result));
   },
 };

@@ -83,17 +83,23 @@ export class ProvingGround {
   private inScratch<T>(head: string, tree: string, use: (prepared: Prepared) => Promise<T>): Promise<T> {
     const { request, signal } = this.turn;
     this.wasUsed = true;
-    return request.workspace.scratches.lend(signal, async (slot) => use(await this.prepare(slot, head, tree)));
+    return request.workspace.scratches.lend(signal, async (slot) => {
+      const scratch = await Scratch.open(request.workspace.project, slot);
+      try {
+        return await use(await this.prepare(scratch, head, tree));
+      } finally {
+        await scratch.park(request.repository.git).catch(() => {});
+      }
+    });
   }
 
-  private async prepare(slot: number, head: string, tree: string): Promise<Prepared> {
+  private async prepare(scratch: Scratch, head: string, tree: string): Promise<Prepared> {
     const { request, settings } = this.turn;
     const { repository, workspace } = request;
     const { install, setupCommand, worktreeDir } = settings;
     await requireTrustedCode(request, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
     await requireTrust(workspace.project, settings, 'setupCommand');
     this.turn.begin('setting up');
-    const scratch = await Scratch.open(workspace.project, slot);
     const worktree = await workspace.lock.run(repository, () => scratch.ensure(repository, worktreeDir));
     const git = repository.git.at(worktree.path);
     const admin = adminDir(workspace.project, worktree);

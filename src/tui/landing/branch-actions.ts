@@ -23,7 +23,7 @@ export function sync(ui: Ui, session: SessionInfo, ask = session.agent !== 'shel
     text: dirty ? 'Its uncommitted work is committed first.' : `${target ?? 'The target'} does not change.`,
     verb: 'sync',
     async onYes() {
-      const result = await ui.during(`Syncing ${name}…`, ui.client.call('sync', { session: id, ask }));
+      const result = await ui.duringSlow(`Syncing ${name}…`, ui.client.call('sync', { session: id, ask }));
       const { conflicts: details, asked } = result;
       const hint = `Resolve them and commit. ${ui.keyHint('shellHere')} opens a shell there.`;
       if (details.length === 0 || asked) ui.say(describeSync(result));
@@ -53,11 +53,11 @@ export function push(ui: Ui, session: SessionInfo, choices = { pr: false, commit
     options: [
       toggle('p', 'pull request', 'pr'),
       ...(dirty ? [toggle('c', 'commit first', 'commit')] : []),
-      toggle('b', 'with its unpushed base', 'withBase'),
+      toggle('b', 'unpushed base', 'withBase'),
     ],
     warning: state === 'working' ? 'It is still working, so its work may be half done.' : undefined,
     text: 'Only that branch changes on the remote.',
     verb: 'push',
-    onYes: async () => ui.say(describePush(await ui.during(`Pushing ${name}…`, ui.client.call('push', params)))),
+    onYes: async () => ui.say(describePush(await ui.duringSlow(`Pushing ${name}…`, ui.client.call('push', params)))),
   });
 }

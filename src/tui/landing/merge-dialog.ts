@@ -201,7 +201,7 @@ class MergeDialog {
       { key: 'k', label: 'keep worktree', value: keep ? 'yes' : 'no', onKey: setting({ keep: !keep }) },
       large !== '' && {
         key: 'l',
-        label: 'too large to review',
+        label: 'large files',
         value: `${withLarge ? 'lands' : 'left out'}: ${large}`,
         onKey: setting({ withLarge: !withLarge }),
       },

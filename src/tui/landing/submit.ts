@@ -18,7 +18,7 @@ export async function submit(
   const [only] = sessions.length === 1 ? sessions : [];
   const merging = ui.client.call('mergeAll', { sessions: sessions.map(({ id }) => id), ...options });
   if (!only) openQueue(ui);
-  const { items } = await (only && !isQueueOpen(ui) ? ui.during(`Merging ${fullName(only)}…`, merging) : merging);
+  const { items } = await (only && !isQueueOpen(ui) ? ui.duringSlow(`Merging ${fullName(only)}…`, merging) : merging);
   for (const { session, result } of items) if (session && result) ui.messages.delete(session);
 
   const unapproved = items.filter(({ error }) => error?.code === 'untrusted');

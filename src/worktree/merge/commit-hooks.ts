@@ -12,6 +12,7 @@ import { listed } from '../../git/git.ts';
 import { setEntries } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
 import { readDifferences, treeOf } from '../../git/trees.ts';
+import { configuredFor } from '../admin.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -33,6 +34,8 @@ export type WithStage = (draft: Draft, use: (stage: Stage) => Promise<Draft>) =>
 /** Per-worktree, so that no other checkout sees a replacement. */
 const REPLACEMENTS = 'refs/worktree/spinney-replace/';
 
+const MAX_RUNS = 3;
+
 /**
  * The user's hooks that judge a commit. We run them one by one, not through `git commit`, since that would also run
  * the hooks that announce a commit, and this one may never land.
@@ -40,12 +43,15 @@ const REPLACEMENTS = 'refs/worktree/spinney-replace/';
 export class CommitHooks {
   private constructor(
     private readonly git: Git,
+    /** With the worktree's own settings, such as who commits there. */
+    private readonly asInWorktree: Git,
     private readonly worktree: Worktree,
     private readonly hooks: GitHooks,
   ) {}
 
   static async find(repository: Repository, worktree: Worktree): Promise<CommitHooks> {
-    return new CommitHooks(repository.git, worktree, await GitHooks.find(repository, worktree));
+    const [own, hooks] = await Promise.all([configuredFor(repository, worktree), GitHooks.find(repository, worktree)]);
+    return new CommitHooks(repository.git, own, worktree, hooks);
   }
 
   get judgeMessages(): boolean {
@@ -61,7 +67,7 @@ export class CommitHooks {
         asIfOn(onBranch, parent, stage, (there) => this.judge(draft, hooks, there));
       const passed = hooks.length > 0 ? await withStage(draft, judge) : draft;
       const isEmptied = !merged && passed.tree !== draft.tree && passed.tree === (await treeOf(this.git, parent));
-      return isEmptied ? parent : writeCommit(this.git, passed);
+      return isEmptied ? parent : writeCommit(merged ? this.git : this.asInWorktree, passed);
     };
   }
 
@@ -73,26 +79,42 @@ export class CommitHooks {
       'commit-msg': [messageFile],
     };
     const variables = { GIT_INDEX_FILE: index, GIT_EDITOR: ':' };
-    await writeFile(messageFile, `${draft.message}\n`);
-    if (merged) await writeFile(join(admin, 'MERGE_HEAD'), `${merged}\n`);
     const isSetups = withinAny(await git.fields(['ls-files', '-z', '--modified', '--others', '--directory']));
+    const runHook = (hook: string): Promise<Ran> => {
+      const args = ['hook', 'run', '--ignore-missing', hook, '--', ...(argumentsOf[hook] ?? [])];
+      return this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
+    };
     try {
-      for (const hook of hooks) {
-        const args = ['hook', 'run', '--ignore-missing', hook, '--', ...(argumentsOf[hook] ?? [])];
-        const runHook = (): Promise<Ran> =>
-          this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
-        let ran = await runHook();
-        // A formatter often fails so that its fixes are added, and the commit is made again.
-        const fixed = ran.exitCode !== 0 && hook.startsWith('pre-') ? await stageFixes(git, isSetups) : [];
-        if (fixed.length > 0) ran = await runHook();
-        if (ran.exitCode !== 0) throw this.refusal(hook, lastWords(ran));
+      for (const hook of hooks.filter((name) => !argumentsOf[name])) {
+        const fixed = await this.untilPassed(hook, runHook, () => stageFixes(git, isSetups));
         if (fixed.length > 0) say(`Your ${hook} hook fixed ${abridged(fixed, 4).join(', ')}, and then passed.`);
       }
+      // Only now, as git does: a hook that stashes would delete these.
+      await writeFile(messageFile, `${draft.message}\n`);
+      if (merged) await writeFile(join(admin, 'MERGE_HEAD'), `${merged}\n`);
+      for (const hook of hooks.filter((name) => argumentsOf[name]))
+        await this.untilPassed(hook, runHook, async () => []);
       const message = (await readFile(messageFile, 'utf8')).trim();
       if (message === '') throw this.refusal('commit-msg', ['It left the message empty.']);
       return { ...draft, message, tree: await treeWithout(git, draft.tree, isSetups) };
     } finally {
       if (merged) await rm(join(admin, 'MERGE_HEAD'), { force: true });
+    }
+  }
+
+  /** A formatter often fails so that its fixes are added, and the commit is made again. Returns what it fixed. */
+  private async untilPassed(
+    hook: string,
+    runHook: (hook: string) => Promise<Ran>,
+    addFixes: () => Promise<string[]>,
+  ): Promise<string[]> {
+    const fixed = new Set<string>();
+    for (let runs = 1; ; runs++) {
+      const ran = await runHook(hook);
+      if (ran.exitCode === 0) return [...fixed];
+      const paths = runs < MAX_RUNS ? await addFixes() : [];
+      if (paths.length === 0) throw this.refusal(hook, lastWords(ran));
+      for (const path of paths) fixed.add(path);
     }
   }
 
@@ -130,14 +152,12 @@ async function asIfOn(
   }
 }
 
-/** Adds the tracked files that a hook has rewritten, and returns them. */
+/** Adds what a hook has rewritten, made or deleted, and returns those files. */
 async function stageFixes(git: Git, isSetups: (path: string) => boolean): Promise<string[]> {
-  const { edited } = await readChanges(git);
-  const fixed = edited
-    .filter(({ unstaged, deleted, submodule }) => unstaged && !deleted && !submodule)
-    .map(({ path }) => path)
-    .filter((path) => !isSetups(path));
-  if (fixed.length > 0) await git.run(['update-index', '-z', '--stdin'], listed(fixed));
+  const { edited, untracked } = await readChanges(git);
+  const changed = edited.filter(({ unstaged, submodule }) => unstaged && !submodule).map(({ path }) => path);
+  const fixed = [...changed, ...untracked].filter((path) => !isSetups(path) && !path.endsWith('/'));
+  if (fixed.length > 0) await git.run(['update-index', '--add', '--remove', '-z', '--stdin'], listed(fixed));
   return fixed;
 }
 

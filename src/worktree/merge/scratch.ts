@@ -1,4 +1,4 @@
-import { rm } from 'node:fs/promises';
+import { rm, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { deleteAll, deleteTree } from '../../base/bulk.ts';
@@ -9,7 +9,7 @@ import { StateFile } from '../../base/state-file.ts';
 import { walk } from '../../base/walk.ts';
 import { readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { SCRATCH_LOCK } from '../../git/refs.ts';
+import { branchRef, SCRATCH_LOCK } from '../../git/refs.ts';
 import { followPointers } from '../../git/submodules.ts';
 import { adminDir, adminNamedBy, adminsFolder, unfinishedIn } from '../admin.ts';
 import { isCache } from '../caches.ts';
@@ -109,10 +109,15 @@ export class Scratch {
 
   /** After a kill. Half of an admin folder can fail every git command, and a branch named for a hook counts as in use. */
   async recover(git: Git): Promise<void> {
+    if (this.file.data.worktree?.adminId === null) return this.remove();
+    await this.park(git);
+  }
+
+  /** Leaves it on a branch that does not exist, or `git log --all` would show work that never landed. */
+  async park(git: Git): Promise<void> {
     const { worktree } = this.file.data;
-    if (worktree?.adminId === null) return this.remove();
     if (worktree && (await this.isIntact(worktree)))
-      await git.at(worktree.path).attempt(['update-ref', '--no-deref', 'HEAD', 'HEAD']);
+      await git.at(worktree.path).attempt(['symbolic-ref', 'HEAD', branchRef(`spinney-idle-${worktree.id}`)]);
   }
 
   /** `homes` are where else it may be, if the repository has moved with it. */
@@ -136,6 +141,8 @@ export class Scratch {
     const [git, admin] = [main.at(worktree.path), adminDir(this.project, worktree)];
     for (const leftover of GIT_LEFTOVERS) await rm(join(admin, leftover), { recursive: true, force: true });
     if (await unfinishedIn(git, admin)) await git.attempt(['cherry-pick', '--quit']);
+    // Git's sample pre-merge-commit looks for the other hooks here.
+    if (!(await exists(join(admin, 'hooks')))) await symlink('../../hooks', join(admin, 'hooks'));
     await linkGitCryptKeys(this.project, worktree);
     const isUnharmed = await this.restoreWhatWasMade(worktree);
     // Never a reset, which would move any branch that the last run switched to.

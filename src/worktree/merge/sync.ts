@@ -9,7 +9,7 @@ import type { Git } from '../../git/git.ts';
 import { readHistory } from '../../git/history.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
 import type { Pointer } from '../../git/submodules.ts';
-import { followPointers, inSubmodule } from '../../git/submodules.ts';
+import { fetchPointers, followPointers, inSubmodule } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { partsOf } from '../../git/target.ts';
 import type { Difference } from '../../git/trees.ts';
@@ -110,6 +110,7 @@ export async function mergeTargetIn(
   const { signal } = repository;
   const git = repository.git.at(worktree.path);
   const commit = await joined(git, worktree, target, incoming);
+  await fetchSubmodules(repository, git, commit);
   const { tree } = await mergeTrees(git, 'HEAD', commit);
   const differences = await readDifferences(git, ['diff-tree', 'HEAD', tree]);
   const changes = await readOwnChanges(git, worktree);
@@ -155,6 +156,19 @@ export async function mergeTargetIn(
   );
 }
 
+/** To merge a submodule, or resolve its conflict, takes the other side's commit. No remote need have that. */
+async function fetchSubmodules({ git: main }: Repository, git: Git, commit: string): Promise<void> {
+  if (!(await exists(join(git.cwd, '.gitmodules')))) return;
+  const moved = (await readDifferences(git, ['diff-tree', 'HEAD', commit])).filter(
+    ({ after }) => after.mode === GITLINK_MODE,
+  );
+  await fetchPointers(
+    main,
+    git,
+    moved.map(({ path, after }) => ({ path, id: after.id })),
+  );
+}
+
 /** Git leaves a submodule where it was, and the next commit of all files would then move it back. */
 async function followSubmodules(
   { git: main, signal }: Repository,
@@ -164,7 +178,8 @@ async function followSubmodules(
 ): Promise<void> {
   const pointers: Pointer[] = [];
   for (const { path, before: was, after } of differences.filter(({ after }) => after.mode === GITLINK_MODE)) {
-    const isUntouched = !before.edited.some((edit) => edit.path === path) && was.mode === GITLINK_MODE;
+    const isUntouched =
+      !before.edited.some((edit) => edit.path === path && edit.submodule?.moved) && was.mode === GITLINK_MODE;
     if (isUntouched && (await inSubmodule(git, path))) pointers.push({ path, id: after.id });
   }
   await followPointers(main, git, pointers, signal);

@@ -99,10 +99,18 @@ async function leaseFor(
     : [];
 }
 
+function adviceWhenBehind({ name, branch, pushed }: Worktree, { remote, force }: PushOrder): string {
+  const reused = pushed
+    ? ''
+    : ` If they are left from an earlier session, run "git push ${remote} --delete ${branch}".`;
+  const rewritten = force ? '' : ` If it has rewritten its own commits: spinney push ${name} --force`;
+  return `Pull them into its worktree, then push again.${reused}${rewritten}`;
+}
+
 /** Both sides of the push are spelled out, so that no upstream and no push setting can lead it to another branch. */
 export async function pushBranch(repository: Repository, worktree: Worktree, order: PushOrder): Promise<void> {
   const { name, branch, path } = worktree;
-  const { remote, outgoing, force, hooks, run } = order;
+  const { remote, outgoing, hooks, run } = order;
   const mayAsk = canAsk(repository.env);
   const asking = mayAsk ? { GIT_TERMINAL_PROMPT: '0' } : NEVER_ASK;
   const runGit = (args: string[]): Promise<Ran> =>
@@ -129,7 +137,7 @@ export async function pushBranch(repository: Repository, worktree: Worktree, ord
     'push-failed',
     isBehind ? `${branch} on ${remote} has commits that ${name} lacks.` : `git could not push ${name} to ${remote}.`,
     isBehind
-      ? `Pull them into its worktree${force ? ', then push again.' : `. If it has rewritten its own commits: spinney push ${name} --force`}`
+      ? adviceWhenBehind(worktree, order)
       : `Put right what git reports, then push again.${mayAsk ? '' : ` ${NEEDS_TERMINAL}`}`,
     lastWords(ran),
   );

@@ -4,9 +4,8 @@ import { foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/fi
 import type { Git } from '../../git/git.ts';
 import type { Index } from '../../git/index-file.ts';
 import { isSharedIndex, readIndex } from '../../git/index-file.ts';
-import { existing } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
-import { isAbsent, readDifferences } from '../../git/trees.ts';
+import { readDifferences } from '../../git/trees.ts';
 import type { Removal } from '../records.ts';
 import { isOpaque } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -19,21 +18,20 @@ import { findUnchanged, hasUsualMode } from './unchanged.ts';
 
 // A worktree goes to the trash whole, in one rename. Only then is all that can be made again deleted from it.
 
-const MAX_ORIGIN_BYTES = 1024 * 1024;
+const MAX_ORIGIN_BYTES = 2 * 1024 * 1024;
 
 /** Keeps the earlier versions of the files that it has changed, so that its work can be merged onto a new history. */
-async function keepOrigins(
-  repository: Repository,
-  entry: Removal,
-  files: string,
-  changed: Contents['origins'],
-): Promise<void> {
-  const { project, git } = repository;
-  const paths = changed.map(([path]) => path);
-  const areSmall = (await statAll(files, paths)).map((stats) => stats?.isFile() && stats.size <= MAX_ORIGIN_BYTES);
-  const ids = changed.flatMap(([, origin], at) => (areSmall[at] && !isAbsent(origin) ? origin.id : []));
-  const blobs = ids.length > 0 ? await existing(git, ids) : [];
-  if (blobs.length > 0) await new Store(project, git).keep(entry.id, blobs, []);
+async function keepOrigins({ project, git }: Repository, entry: Removal, changed: Contents['origins']): Promise<void> {
+  const input = changed.map(([, { id }]) => `${id}\n`).join('');
+  const rows = changed.length > 0 ? await git.lines(['cat-file', '--batch-check'], { input }) : [];
+  const blobs = rows.map((row) => row.split(' ')).filter(([, type]) => type === 'blob');
+  const kept: string[] = [];
+  let bytes = 0;
+  for (const [id = '', , size] of blobs.sort((one, other) => Number(one[2]) - Number(other[2]))) {
+    bytes += Number(size);
+    if (bytes <= MAX_ORIGIN_BYTES) kept.push(id);
+  }
+  if (kept.length > 0) await new Store(project, git).keep(entry.id, kept, []);
 }
 
 /** Decides which tracked files stay, and notes all that it takes to do without the rest. */
@@ -57,7 +55,7 @@ async function noteWhatStays(
   const origins = [...new Map([...apart.filter(([path]) => !skipped.has(path)), ...contents.origins])];
   const changed = new Set([...own, ...differences.map(({ path }) => path)]);
   const ofChanged = origins.filter(([path]) => changed.has(path));
-  if (entry.cause === 'discard') await keepOrigins(repository, entry, git.cwd, ofChanged);
+  if (entry.cause === 'discard') await keepOrigins(repository, entry, ofChanged);
   Object.assign(contents, {
     origins,
     apart: [...new Set(apart.map(([path]) => path))],

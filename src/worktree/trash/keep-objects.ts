@@ -114,6 +114,7 @@ export async function keepObjects(repository: Repository, entry: Removal, holdin
   await mkdir(trashFolder(project, entry), { recursive: true });
   const objects = [tip, head, ...others, ...(isPlain ? [] : await objectsIn(index, head))];
   if (objects.some((id) => !floor.includes(id))) await new Store(project, git).keep(entry.id, objects, floor, signal);
+  if (entry.cause === 'discard') await new Store(project, git).keepLargeFiles(entry.id, [tip, head], base);
 
   const asEntries = (list: Difference[]): Contents['staged'] => list.map(({ path, after }) => [path, after]);
   const contents = await openContents(project, entry);

@@ -65,9 +65,10 @@ export async function salvage(repository: Repository, entry: Removal, worktree: 
   const { links, copies, brought, filledAt } = entry.worktree;
   await amend(repository, worktree, { links, copies, brought, filledAt });
   const { committed, staged, deleted } = (await openContents(project, entry)).data;
-  const changed = await stillThere(git, [...committed, ...staged]);
   const gone = deleted.map((path): [string, Entry] => [path, absentLike(worktree.base)]);
-  const tree = await treeWith(repository, worktree.base, [...new Map([...changed, ...gone])]);
+  // What was staged may be nowhere else, so it stays even if its file was deleted.
+  const changed = await stillThere(git, [...new Map([...committed, ...gone, ...staged])]);
+  const tree = await treeWith(repository, worktree.base, changed);
   // Unlike rm, git deletes nothing through a link.
   await git.at(worktree.path).run(['read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
   const files = await trashedFiles(project, entry);

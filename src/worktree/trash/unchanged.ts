@@ -4,7 +4,7 @@ import { statAll } from '../../base/bulk.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import type { Index } from '../../git/index-file.ts';
-import { rawIdsOf } from '../../git/same-bytes.ts';
+import { conversionsOf, rawIdsOf } from '../../git/same-bytes.ts';
 import type { Difference } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
 
@@ -29,12 +29,13 @@ export function hasUsualMode({ mode }: Stats, isExecutable: boolean): boolean {
   return (mode & 0o777) === ((isExecutable ? 0o777 : 0o666) & ~process.umask());
 }
 
-/** The files that a checkout writes just as they are stored. */
-async function unconverted(git: Git): Promise<Set<string>> {
+/** Those of these files that a checkout writes just as they are stored, by the rules on disk and by those in the index. */
+async function unconverted(git: Git, paths: string[]): Promise<Set<string>> {
   const settings = await git.ask(['config', '--get-regexp', '^core\\.(autocrlf|eol)$']);
   if (nonEmptyLines(settings ?? '').some((line) => !/ (false|input|lf|native)$/.test(line))) return new Set();
-  const plain = [':(attr:!filter !ident !working-tree-encoding)', ':(exclude,attr:eol=crlf)'];
-  return new Set(await git.fields(['ls-files', '-z', '--', ...plain]));
+  const rules = await Promise.all([conversionsOf(git, paths), conversionsOf(git, paths, '--cached')]);
+  const isHarmless = (rule: string): boolean => rule === 'text=set' || rule === 'eol=lf';
+  return new Set(paths.filter((path) => rules.every((each) => each.get(path)?.every(isHarmless) ?? true)));
 }
 
 /**
@@ -42,11 +43,10 @@ async function unconverted(git: Git): Promise<Set<string>> {
  * a filter can hide one, and git knows few modes. So a file must be untouched since it was checked out, or be compared.
  */
 export async function findUnchanged(git: Git, { index, differences, own, checkedOut }: Clues): Promise<string[]> {
-  const [stats, unsettledRules] = await Promise.all([
+  const [stats, newRules] = await Promise.all([
     statAll(git.cwd, index.paths),
-    git.run(['ls-files', '--others', '--modified', '--', `:(glob)**/${ATTRIBUTES}`]),
+    git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--', `:(glob)**/${ATTRIBUTES}`]),
   ]);
-  if (unsettledRules) return [];
   const gone = differences.filter(({ status }) => status !== 'M');
   const excluded = new Set([...gone, ...index.marked].map(({ path }) => path).concat(index.submodules));
   const files = index.paths.flatMap((path, at) => {
@@ -58,7 +58,7 @@ export async function findUnchanged(git: Git, { index, differences, own, checked
   const { fromMs = 0, toMs = 0 } = checkedOut ?? {};
   for (const { path, stats } of files)
     if (stats.ctimeMs < fromMs - CLOCK_LAG_MS || stats.ctimeMs > toMs) touched.add(path);
-  const hasNewRules = [...touched].some((path) => basename(path) === ATTRIBUTES);
+  const hasNewRules = [...touched, ...newRules].some((path) => basename(path) === ATTRIBUTES);
   const untouched = hasNewRules ? [] : files.filter(({ path }) => !touched.has(path)).map(({ path }) => path);
   const doubtful = files.filter(
     ({ path, entry, stats }) =>
@@ -66,7 +66,10 @@ export async function findUnchanged(git: Git, { index, differences, own, checked
   );
   if (doubtful.reduce((sum, { stats }) => sum + stats.blocks * BLOCK_BYTES, 0) < MIN_COMPARED_BYTES) return untouched;
 
-  const plain = await unconverted(git);
+  const plain = await unconverted(
+    git,
+    doubtful.map(({ path }) => path),
+  );
   const compared = doubtful.filter(({ path }) => plain.has(path));
   const ids = await rawIdsOf(
     git,
