@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import type { Stats } from 'node:fs';
 import { lstatSync } from 'node:fs';
+import { rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
@@ -58,10 +59,41 @@ export async function bytesUnder(paths: string[], signal?: AbortSignal): Promise
   return (Number.parseInt(nonEmptyLines(stdout).at(-1) ?? '', 10) || 0) * 1024;
 }
 
+function pathsIn(found: string): string[] {
+  return found.split('\0').flatMap((path) => (path ? [path.slice('./'.length)] : []));
+}
+
 /** The folders of this name at any depth, by their paths from `top`. It does not look inside them. */
 export async function findFolders(top: string, name: string): Promise<string[]> {
   const { stdout } = await runTool(['find', '.', '-name', name, '-type', 'd', '-prune', '-print0'], { cwd: top });
-  return stdout.split('\0').flatMap((path) => (path ? [path.slice('./'.length)] : []));
+  return pathsIn(stdout);
+}
+
+/**
+ * The files under `top` that were last changed before or after a span of time. It uses two files in `spare`, a folder
+ * on the same disk. Undefined if it cannot tell, as where the disk keeps only whole seconds.
+ */
+export async function findChangedOutside(
+  top: string,
+  [fromMs, toMs]: [number, number],
+  spare: string,
+): Promise<string[] | undefined> {
+  const [from, to] = [join(spare, 'from'), join(spare, 'to')];
+  try {
+    for (const [mark, ms] of [
+      [from, fromMs],
+      [to, toMs],
+    ] as const) {
+      await writeFile(mark, '');
+      await utimes(mark, ms / 1000, ms / 1000);
+      if (Math.abs((await stat(mark)).mtimeMs - ms) > 1) return undefined;
+    }
+    const test = ['!', '-type', 'd', '(', '-cnewer', to, '-o', '!', '-cnewer', from, ')'];
+    const { isDone, stdout } = await runTool(['find', '.', ...test, '-print0'], { cwd: top });
+    return isDone ? pathsIn(stdout) : undefined;
+  } finally {
+    await Promise.all([from, to].map((mark) => rm(mark, { force: true })));
+  }
 }
 
 /** Copies files and folders to the same places under `to`, with their modes and times. One that has gone is passed over. */

@@ -1,14 +1,17 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { statAll } from '../base/bulk.ts';
 import { asBytes } from '../base/bytes.ts';
 import { orAbsent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import type { Edit } from './changes.ts';
 import type { Git } from './git.ts';
 import { listed } from './git.ts';
-import { readBlobs } from './trees.ts';
+import { blobId, readBlobs } from './trees.ts';
 
 const CONVERTING = ['text', 'eol', 'crlf', 'filter', 'ident', 'working-tree-encoding'];
+const MAX_GLANCED_FILES = 8;
+const MAX_GLANCED_BYTES = 64 * 1024;
 const MAX_TEXT_BYTES = 8 * 1024 * 1024;
 
 /** For `--stdin-paths`, which takes a path a line. */
@@ -34,12 +37,27 @@ export async function conversionsOf(git: Git, paths: string[], ...options: strin
   return found;
 }
 
+/** Spares the usual status, with a few small edits, a git command. */
+async function areSurelyChanged(checkout: string, edits: Edit[]): Promise<boolean> {
+  if (edits.length > MAX_GLANCED_FILES) return false;
+  const stats = await statAll(
+    checkout,
+    edits.map(({ path }) => path),
+  );
+  if (stats.some((each) => !each?.isFile() || each.size > MAX_GLANCED_BYTES)) return false;
+  for (const { path, staged } of edits) {
+    const bytes = await readFile(asBytes(join(checkout, path))).catch(() => undefined);
+    if (!bytes || bytes.includes('\r\n') || blobId(bytes, staged.id) === staged.id) return false;
+  }
+  return true;
+}
+
 /**
  * Of the files that git calls modified, those that are just as it checked them out. A file that was committed before
  * its attribute was, such as `text` or LFS's filter, would now be stored differently, though no one has changed it.
  */
 export async function withSameBytes(git: Git, edits: Edit[]): Promise<Edit[]> {
-  if (edits.length === 0) return [];
+  if (await areSurelyChanged(git.cwd, edits)) return [];
   const conversions = await conversionsOf(
     git,
     edits.map(({ path }) => path),

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { asBytes } from '../base/bytes.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import type { GitOptions } from './git.ts';
@@ -117,6 +118,14 @@ export async function readBlobs(git: Git, ids: string[], maxBytes: number): Prom
     blobs.set(id, output.subarray(start, at - 1));
   }
   return blobs;
+}
+
+/** The id that these bytes have as a blob, in a repository whose ids are `like` this one. */
+export function blobId(bytes: Buffer, like: string): string {
+  return createHash(like.length > 40 ? 'sha256' : 'sha1')
+    .update(`blob ${bytes.length}\0`)
+    .update(bytes)
+    .digest('hex');
 }
 
 /** By SHA-1 or SHA-256. */

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { asBytes } from '../../base/bytes.ts';
 import { orAbsent, statIfPresent, withoutSlash } from '../../base/files.ts';
 import { walk } from '../../base/walk.ts';
+import { blobId } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
 
 export async function fingerprint(checkout: string, entry: string): Promise<string> {
@@ -21,13 +22,7 @@ export async function blobIdOf({ path: top, base }: Worktree, path: string): Pro
   const stats = await statIfPresent(join(top, path));
   if (!stats?.isFile() || stats.size > MAX_DIGESTED_BYTES) return undefined;
   const bytes = await orAbsent(readFile(asBytes(join(top, path))));
-  return (
-    bytes &&
-    createHash(base.length > 40 ? 'sha256' : 'sha1')
-      .update(`blob ${bytes.length}\0`)
-      .update(bytes)
-      .digest('hex')
-  );
+  return bytes && blobId(bytes, base);
 }
 
 /** What tells later whether a copy is still as it came. */

@@ -1,10 +1,13 @@
+import { utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bytesUnder, deleteAll, deleteEmptyFolders, deleteTree, statAll } from '../../base/bulk.ts';
 import { foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
 import type { Git } from '../../git/git.ts';
 import type { Index } from '../../git/index-file.ts';
-import { isSharedIndex, readIndex } from '../../git/index-file.ts';
+import { isSharedIndex, readIndex, withCopyOfIndex } from '../../git/index-file.ts';
 import { Store } from '../../git/store.ts';
+import type { Difference } from '../../git/trees.ts';
 import { readDifferences } from '../../git/trees.ts';
 import type { Removal } from '../records.ts';
 import { isOpaque } from '../records.ts';
@@ -34,6 +37,15 @@ async function keepOrigins({ project, git }: Repository, entry: Removal, changed
   if (kept.length > 0) await new Store(project, git).keep(entry.id, kept, []);
 }
 
+/** Git reads and filters each file that is as new as its index, so it gets a copy that seems newer than all. */
+function differencesByStat(project: Project, git: Git, indexFile: string): Promise<Difference[]> {
+  return withCopyOfIndex(project, git, indexFile, async (there, copy) => {
+    const later = new Date(Date.now() + 2000);
+    await utimes(copy, later, later);
+    return readDifferences(there, ['diff-files', '--ignore-submodules=all']);
+  });
+}
+
 /** Decides which tracked files stay, and notes all that it takes to do without the rest. */
 async function noteWhatStays(
   repository: Repository,
@@ -42,7 +54,11 @@ async function noteWhatStays(
   index: Index,
   contents: Contents,
 ): Promise<void> {
-  const differences = await readDifferences(git, ['diff-files', '--ignore-submodules=all']);
+  const differences = await differencesByStat(
+    repository.project,
+    git,
+    join(trashedAdmin(repository.project, entry), 'index'),
+  );
   const own = contents.origins.map(([path]) => path);
   const unchanged = await findUnchanged(git, { index, differences, own, checkedOut: entry.worktree.checkedOut });
   const dropped = new Set([...unchanged, ...(entry.hasSpareSubmodules ? index.submodules : [])]);

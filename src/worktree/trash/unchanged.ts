@@ -1,11 +1,11 @@
 import type { Stats } from 'node:fs';
-import { basename } from 'node:path';
-import { statAll } from '../../base/bulk.ts';
+import { basename, dirname } from 'node:path';
+import { findChangedOutside, statAll } from '../../base/bulk.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import type { Index } from '../../git/index-file.ts';
 import { conversionsOf, rawIdsOf } from '../../git/same-bytes.ts';
-import type { Difference } from '../../git/trees.ts';
+import type { Difference, Entry } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
 
 const ATTRIBUTES = '.gitattributes';
@@ -43,27 +43,33 @@ async function unconverted(git: Git, paths: string[]): Promise<Set<string>> {
  * a filter can hide one, and git knows few modes. So a file must be untouched since it was checked out, or be compared.
  */
 export async function findUnchanged(git: Git, { index, differences, own, checkedOut }: Clues): Promise<string[]> {
-  const [stats, newRules] = await Promise.all([
-    statAll(git.cwd, index.paths),
+  const [outside, newRules] = await Promise.all([
+    checkedOut && findChangedOutside(git.cwd, [checkedOut.fromMs - CLOCK_LAG_MS, checkedOut.toMs], dirname(git.cwd)),
     git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--', `:(glob)**/${ATTRIBUTES}`]),
   ]);
   const gone = differences.filter(({ status }) => status !== 'M');
   const excluded = new Set([...gone, ...index.marked].map(({ path }) => path).concat(index.submodules));
-  const files = index.paths.flatMap((path, at) => {
-    const [entry, found] = [index.entries[at], stats[at]];
-    return entry && found && !excluded.has(path) ? { path, entry, stats: found } : [];
-  });
+  const touched = new Set([...own, ...differences.map(({ path }) => path), ...(outside ?? [])]);
+  const hasNewRules =
+    newRules.length > 0 ||
+    [...own, ...index.paths.filter((path) => touched.has(path))].some((path) => basename(path) === ATTRIBUTES);
+  const untouched: string[] = [];
+  const others: { path: string; entry: Entry }[] = [];
+  for (const [at, path] of index.paths.entries()) {
+    const entry = index.entries[at];
+    if (!entry || excluded.has(path)) continue;
+    if (outside && !hasNewRules && !touched.has(path)) untouched.push(path);
+    else others.push({ path, entry });
+  }
 
-  const touched = new Set([...own, ...differences.map(({ path }) => path)]);
-  const { fromMs = 0, toMs = 0 } = checkedOut ?? {};
-  for (const { path, stats } of files)
-    if (stats.ctimeMs < fromMs - CLOCK_LAG_MS || stats.ctimeMs > toMs) touched.add(path);
-  const hasNewRules = [...touched, ...newRules].some((path) => basename(path) === ATTRIBUTES);
-  const untouched = hasNewRules ? [] : files.filter(({ path }) => !touched.has(path)).map(({ path }) => path);
-  const doubtful = files.filter(
-    ({ path, entry, stats }) =>
-      (hasNewRules || touched.has(path)) && stats.isFile() && hasUsualMode(stats, entry.mode.endsWith('755')),
+  const found = await statAll(
+    git.cwd,
+    others.map(({ path }) => path),
   );
+  const doubtful = others.flatMap((file, at) => {
+    const stats = found[at];
+    return stats?.isFile() && hasUsualMode(stats, file.entry.mode.endsWith('755')) ? { ...file, stats } : [];
+  });
   if (doubtful.reduce((sum, { stats }) => sum + stats.blocks * BLOCK_BYTES, 0) < MIN_COMPARED_BYTES) return untouched;
 
   const plain = await unconverted(
