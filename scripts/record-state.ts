@@ -30,6 +30,16 @@ async function endSessions(box: Sandbox): Promise<void> {
   await box.run('rename', 'failed', 'renamed');
 }
 
+/** Enough for the oldest entries to move to a page of their own. */
+async function lengthenHistory(box: Sandbox): Promise<void> {
+  await box.ran('oldest', 'echo old > old.txt');
+  await box.run('discard', 'oldest', '--yes');
+  for (let index = 0; !box.has('.git/spinney/history'); index++) {
+    await box.idle(`empty-${index}`, '--no-setup');
+    await box.run('discard', `empty-${index}`);
+  }
+}
+
 /** What only a UI, or a client on another machine, would ask for. */
 async function callServer(box: Sandbox): Promise<void> {
   const client = await connectIfRunning(join(box.repo, '.git/spinney'), box.env);
@@ -49,6 +59,7 @@ try {
   box.write('.spinney/project.json', JSON.stringify({ setupCommand: 'true', checkCommand: '! cat bad.txt' }));
   box.commit('Settings');
   await box.run('trust');
+  await lengthenHistory(box);
   await startAgent(box);
   box.script('racer', 'echo "$SPINNEY_SESSION" > answer.txt');
   box.settings({ agents: { racer: { promptArgs: ['{prompt}'] } } });

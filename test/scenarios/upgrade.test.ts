@@ -34,7 +34,7 @@ test('what format 1 stored opens whole: sessions, screens, trust, trash and jour
   expect(box.read('app.txt')).toMatch(/edit\n$/);
 });
 
-test.for(['protocol-3.json', 'd3a19e3.json', '1aa62b4.json'])(
+test.for(['protocol-3.json', 'd3a19e3.json', '1aa62b4.json', '78678bf.json'])(
   'every kind of state file in %s opens whole',
   async (fixture, { box }) => {
     restore(box, new URL(fixture, import.meta.url));
@@ -143,4 +143,11 @@ test('a worktree of format 1 does not bring back a commit that was taken off its
   restore(box, new URL('d3a19e3.json', import.meta.url));
   box.git('reset', '--quiet', '--hard', box.git('rev-list', '--max-parents=0', 'main'));
   expect((await box.json('merge', 'answer-1', '--no-check')).merged[0].files).toEqual(['answer.txt']);
+});
+
+test('an entry in the older history of format 2 can be undone', async ({ box }) => {
+  restore(box, new URL('78678bf.json', import.meta.url));
+  const { id } = (await box.json('history')).entries.at(-1);
+  await box.run('undo', id);
+  expect(box.read(box.in('oldest', 'old.txt'))).toBe('old\n');
 });
