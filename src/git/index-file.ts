@@ -47,22 +47,25 @@ export function withCopyOfIndex<T>(project: Project, git: Git, original: string,
 
 export interface Index {
   paths: string[];
-  /** One for each path. */
-  entries: Entry[];
+  /** The entry of the path at that position. */
+  entryAt(at: number): Entry;
   submodules: string[];
   /** Marked assume-unchanged or skip-worktree, or in conflict. `tag` is as in `git ls-files -v`. */
   marked: { path: string; tag: string }[];
 }
 
 export async function readIndex(git: Git): Promise<Index> {
-  const index: Index = { paths: [], entries: [], submodules: [], marked: [] };
-  for (const row of await git.fields(['ls-files', '-z', '-v', '--stage'])) {
-    const [tag = '', mode = '', id = ''] = row.split(' ', 3);
+  const rows = await git.fields(['ls-files', '-z', '-v', '--stage']);
+  const entryAt = (at: number): Entry => {
+    const [, mode = '', id = ''] = rows[at]?.split(' ') ?? [];
+    return { mode, id };
+  };
+  const index: Index = { paths: [], entryAt, submodules: [], marked: [] };
+  for (const row of rows) {
     const path = row.slice(row.indexOf('\t') + 1);
     index.paths.push(path);
-    index.entries.push({ mode, id });
-    if (mode === GITLINK_MODE) index.submodules.push(path);
-    if (tag !== 'H') index.marked.push({ path, tag });
+    if (row.startsWith(GITLINK_MODE, 2)) index.submodules.push(path);
+    if (!row.startsWith('H')) index.marked.push({ path, tag: row.charAt(0) });
   }
   return index;
 }

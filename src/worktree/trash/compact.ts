@@ -1,4 +1,4 @@
-import { utimes } from 'node:fs/promises';
+import { rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bytesUnder, deleteAll, deleteEmptyFolders, deleteTree, statAll } from '../../base/bulk.ts';
 import { foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
@@ -64,10 +64,9 @@ async function noteWhatStays(
   const dropped = new Set([...unchanged, ...(entry.hasSpareSubmodules ? index.submodules : [])]);
   // Most of those lie outside a sparse checkout, and there may be very many.
   const skipped = new Set(index.marked.filter(({ tag }) => /s/i.test(tag)).map(({ path }) => path));
-  const apart = index.paths.flatMap((path, at): Contents['origins'] => {
-    const staged = index.entries[at];
-    return staged && !dropped.has(path) ? [[path, staged]] : [];
-  });
+  const apart = index.paths.flatMap((path, at): Contents['origins'] =>
+    dropped.has(path) ? [] : [[path, index.entryAt(at)]],
+  );
   const origins = [...new Map([...apart.filter(([path]) => !skipped.has(path)), ...contents.origins])];
   const changed = new Set([...own, ...differences.map(({ path }) => path)]);
   const ofChanged = origins.filter(([path]) => changed.has(path));
@@ -103,10 +102,8 @@ async function dropUnchanged(repository: Repository, entry: Removal, files: stri
     files,
     folders.filter((_, at) => stats[at] && hasUsualMode(stats[at], true)),
   );
-  await deleteAll(admin, [
-    ...(entry.hasSpareSubmodules ? ['modules'] : []),
-    ...(contents.data.keepsIndex ? [] : ['index']),
-  ]);
+  if (entry.hasSpareSubmodules) await deleteTree(join(admin, 'modules'));
+  if (!contents.data.keepsIndex) await rm(join(admin, 'index'));
 }
 
 /** Of a checkout with no work, only what setup seemed to make is kept. */

@@ -1,6 +1,7 @@
 import type { Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { findChangedOutside, statAll } from '../../base/bulk.ts';
+import { withinAny } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import type { Index } from '../../git/index-file.ts';
@@ -43,23 +44,19 @@ async function unconverted(git: Git, paths: string[]): Promise<Set<string>> {
  * a filter can hide one, and git knows few modes. So a file must be untouched since it was checked out, or be compared.
  */
 export async function findUnchanged(git: Git, { index, differences, own, checkedOut }: Clues): Promise<string[]> {
-  const [outside, newRules] = await Promise.all([
-    checkedOut && findChangedOutside(git.cwd, [checkedOut.fromMs - CLOCK_LAG_MS, checkedOut.toMs], dirname(git.cwd)),
-    git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--', `:(glob)**/${ATTRIBUTES}`]),
-  ]);
+  const span = checkedOut && ([checkedOut.fromMs - CLOCK_LAG_MS, checkedOut.toMs] satisfies [number, number]);
+  const outside = span && (await findChangedOutside(git.cwd, span, dirname(git.cwd)));
   const gone = differences.filter(({ status }) => status !== 'M');
   const excluded = new Set([...gone, ...index.marked].map(({ path }) => path).concat(index.submodules));
   const touched = new Set([...own, ...differences.map(({ path }) => path), ...(outside ?? [])]);
-  const hasNewRules =
-    newRules.length > 0 ||
-    [...own, ...index.paths.filter((path) => touched.has(path))].some((path) => basename(path) === ATTRIBUTES);
+  const ruled = [...touched].filter((path) => basename(path) === ATTRIBUTES).map(dirname);
+  const hasNewRules = ruled.includes('.') || index.paths.some(withinAny(ruled));
   const untouched: string[] = [];
   const others: { path: string; entry: Entry }[] = [];
   for (const [at, path] of index.paths.entries()) {
-    const entry = index.entries[at];
-    if (!entry || excluded.has(path)) continue;
+    if (excluded.has(path)) continue;
     if (outside && !hasNewRules && !touched.has(path)) untouched.push(path);
-    else others.push({ path, entry });
+    else others.push({ path, entry: index.entryAt(at) });
   }
 
   const found = await statAll(
