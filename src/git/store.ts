@@ -108,5 +108,6 @@ export async function isWhole(git: Git, commits: string[]): Promise<boolean> {
     '--branches',
     '--',
   ];
-  return (await git.attempt(check)).exitCode === 0;
+  // With that option, newer gits pass over a commit that is itself missing.
+  return (await existing(git, commits)).length === commits.length && (await git.attempt(check)).exitCode === 0;
 }

@@ -91,12 +91,17 @@ test("the next of a command's merges waits for the post-merge hook of the one be
 
 test.for([
   ['makes a file', '[ -e made.txt ] || { echo x > made.txt; exit 1; }', ['junk.txt', 'made.txt']],
-  ['deletes a file', '[ ! -e junk.txt ] || { rm junk.txt; echo x > kept.txt; exit 1; }', ['kept.txt']],
   ['needs two passes', '[ "$(wc -l < junk.txt)" -ge 3 ] || { echo x >> junk.txt; exit 1; }', ['junk.txt']],
 ] as const)('a hook that %s and fails passes in the end', async ([, script, files], { box }) => {
   await box.ran('p', 'echo x > junk.txt');
   box.hook('pre-commit', script);
   expect((await box.json('merge', 'p')).merged[0].files).toEqual(files);
+});
+
+test('a hook that deletes a file and fails refuses, whatever else it fixed', async ({ box }) => {
+  await box.ran('p', 'echo x > bad.txt; echo x > other.txt');
+  box.hook('pre-commit', '[ ! -e bad.txt ] || { rm bad.txt; echo fixed > other.txt; exit 1; }');
+  expect((await box.attempt(['merge', 'p'])).stderr).toContain('pre-commit hook refused');
 });
 
 describe('a pre-merge-commit hook', () => {

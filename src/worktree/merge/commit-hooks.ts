@@ -11,7 +11,7 @@ import type { Git } from '../../git/git.ts';
 import { listed } from '../../git/git.ts';
 import { setEntries } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
-import { readDifferences, treeOf } from '../../git/trees.ts';
+import { isAbsent, readDifferences, treeOf } from '../../git/trees.ts';
 import { configuredFor } from '../admin.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
@@ -84,14 +84,18 @@ export class CommitHooks {
       const args = ['hook', 'run', '--ignore-missing', hook, '--', ...(argumentsOf[hook] ?? [])];
       return this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
     };
+    const describe = async (): Promise<void> => {
+      await writeFile(messageFile, `${draft.message}\n`);
+      if (merged) await writeFile(join(admin, 'MERGE_HEAD'), `${merged}\n`);
+    };
     try {
+      await describe();
       for (const hook of hooks.filter((name) => !argumentsOf[name])) {
         const fixed = await this.untilPassed(hook, runHook, () => stageFixes(git, isSetups));
         if (fixed.length > 0) say(`Your ${hook} hook fixed ${abridged(fixed, 4).join(', ')}, and then passed.`);
       }
-      // Only now, as git does: a hook that stashes would delete these.
-      await writeFile(messageFile, `${draft.message}\n`);
-      if (merged) await writeFile(join(admin, 'MERGE_HEAD'), `${merged}\n`);
+      // Again, since a hook that stashes deletes those files.
+      await describe();
       for (const hook of hooks.filter((name) => argumentsOf[name]))
         await this.untilPassed(hook, runHook, async () => []);
       const message = (await readFile(messageFile, 'utf8')).trim();
@@ -152,12 +156,13 @@ async function asIfOn(
   }
 }
 
-/** Adds what a hook has rewritten, made or deleted, and returns those files. */
+/** Adds what a hook has rewritten or made, and returns those files. To delete someone's work is no fix. */
 async function stageFixes(git: Git, isSetups: (path: string) => boolean): Promise<string[]> {
   const { edited, untracked } = await readChanges(git);
+  if (edited.some(({ unstaged, deleted, staged }) => unstaged && deleted && !isAbsent(staged))) return [];
   const changed = edited.filter(({ unstaged, submodule }) => unstaged && !submodule).map(({ path }) => path);
   const fixed = [...changed, ...untracked].filter((path) => !isSetups(path) && !path.endsWith('/'));
-  if (fixed.length > 0) await git.run(['update-index', '--add', '--remove', '-z', '--stdin'], listed(fixed));
+  if (fixed.length > 0) await git.run(['update-index', '--add', '-z', '--stdin'], listed(fixed));
   return fixed;
 }
 
