@@ -68,9 +68,12 @@ export async function submit(session: Session, watch: AgentWatch, given: string)
   watch.inBox = 'nothing';
   const hasBegun = (): boolean => watch.changes !== changes || reading?.state === 'working' || session.pid === null;
   const mustBegin = hasHooks && !isCommand;
+  const screen = session.emulator.text(false);
   for (let round = 0; round < (mustBegin ? UPTAKE_ROUNDS : 1); round++) {
     if (round === 0 || dropsEnter) session.type('\r');
     if (await until(session, 'state', hasBegun, AbortSignal.timeout(UPTAKE_MS))) return;
+    // With its hooks off, a short turn can begin and end between two looks at its screen.
+    if (watch.unguarded && session.emulator.text(false) !== screen) return;
   }
   if (mustBegin) throw notSubmitted(session, 'no turn has begun');
 }
