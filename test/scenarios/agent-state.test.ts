@@ -59,6 +59,20 @@ test('OSC 7501 outranks hooks and titles', async ({ box }) => {
   expect((await box.session('one')).state).toBe('working');
 });
 
+test.for([
+  ['claude', 'UserPromptSubmit', '\x1b]7501;state=idle\x07'],
+  ['gemini', 'BeforeAgent', '\x1b]0;◇  Ready\x07'],
+])(
+  '%s is working when the hook of its first prompt overtakes its first "idle"',
+  async ([agent, event, idle], { box }) => {
+    const [puppet] = await puppets(box, agent, 'one');
+    await puppet.hook(event);
+    await puppet.prints(`${idle}read this far`);
+    await eventually(async () => expect(await box.pane('one')).toContain('read this far'));
+    expect((await box.session('one')).state).toBe('working');
+  },
+);
+
 test('a quiet parent is working while its children are, and being idle removes nothing', async ({ box }) => {
   const [byHook, byStatus] = await puppets(box, 'claude', 'one', 'two');
   await byHook.hook('Stop', { background_tasks: [{ type: 'subagent' }] });

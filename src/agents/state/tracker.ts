@@ -12,6 +12,8 @@ export class StateTracker {
   private readonly status = new ProgramStatus();
   private byHook?: Reading;
   private byScreen?: AgentState;
+  private statusReports = 0;
+  private hasSeenScreen = false;
 
   /** Undefined when nothing is known. */
   get reading(): Reading | undefined {
@@ -19,6 +21,7 @@ export class StateTracker {
     // An agent that has no turn under way may call itself idle behind a dialog.
     if (this.byScreen === 'needs-input' && !this.hasWorked && reading?.state !== 'needs-input')
       return { state: 'needs-input' };
+    if (this.statusReports === 1 && this.isOvertaken(reading?.state)) return this.byHook;
     return reading ?? this.byHook ?? (this.byScreen && { state: this.byScreen });
   }
 
@@ -27,6 +30,7 @@ export class StateTracker {
   }
 
   onStatus(report: string): void {
+    this.statusReports++;
     this.status.take(report);
     this.hasWorked ||= this.status.reading?.state === 'working';
   }
@@ -40,11 +44,18 @@ export class StateTracker {
 
   onScreen(verdict: AgentState | undefined): void {
     if (verdict === this.byScreen) return;
+    const isStale = !this.hasSeenScreen && this.isOvertaken(verdict);
+    this.hasSeenScreen = true;
     const dialogClosed = this.byScreen === 'needs-input' && this.byHook?.state === 'needs-input';
     // A screen that no rule knows says nothing against a hook.
-    if (verdict ? verdict !== this.byHook?.state : dialogClosed) this.byHook = undefined;
+    if (verdict ? verdict !== this.byHook?.state && !isStale : dialogClosed) this.byHook = undefined;
     // A spinner may only mean that it is starting, so by the screen alone a turn counts once it is over.
     this.hasWorked ||= this.byScreen === 'working' && !this.status.reading;
     this.byScreen = verdict;
+  }
+
+  /** Hooks come by a socket, so that of the first prompt can overtake the "idle" with which the terminal starts. */
+  private isOvertaken(firstWord: AgentState | undefined): boolean {
+    return firstWord === 'idle' && this.byHook?.state === 'working';
   }
 }
