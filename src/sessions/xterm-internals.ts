@@ -25,7 +25,10 @@ export interface Core {
   _oscLinkService: { registerLink(link: { id?: string; uri: string }): number };
   coreMouseService: { activeProtocol: MouseModes['tracking']; activeEncoding: MouseModes['encoding']; reset(): void };
   /** Unlike the public one, it passes the very parameters that xterm's own handler gets next. */
-  registerCsiHandler(id: { final: string }, handler: (parameters: { params: Int32Array }) => boolean): void;
+  registerCsiHandler(
+    id: { prefix?: string; final: string },
+    handler: (parameters: { params: Int32Array }) => boolean,
+  ): void;
   coreService: {
     isCursorHidden: boolean;
     decPrivateModes: {
@@ -161,8 +164,8 @@ export function mendFaults(terminal: Terminal): void {
     return true;
   });
   // The handler that is registered last runs first.
-  const mend = (final: string, mended: (parameter: number) => number): void =>
-    core.registerCsiHandler({ final }, ({ params }) => {
+  const mend = (final: string, mended: (parameter: number) => number, prefix?: string): void =>
+    core.registerCsiHandler({ prefix, final }, ({ params }) => {
       params[0] = mended(params[0] ?? 0);
       return false;
     });
@@ -170,9 +173,9 @@ export function mendFaults(terminal: Terminal): void {
   for (const final of 'STLM') mend(final, (count) => Math.min(count, terminal.rows));
   for (const final of 'IZ') mend(final, (count) => Math.min(count, terminal.cols));
   mend('b', (count) => Math.min(count, terminal.cols * terminal.rows));
-  // Erasing up to the very last cell throws. It is the same as erasing all.
+  // Erasing up to the very last cell throws, in the selective form too. It is the same as erasing all.
   const isAtLastCell = (): boolean => core.buffer.x >= terminal.cols - 1 && core.buffer.y === terminal.rows - 1;
-  mend('J', (part) => (part === 1 && isAtLastCell() ? 2 : part));
+  for (const prefix of [undefined, '?']) mend('J', (part) => (part === 1 && isAtLastCell() ? 2 : part), prefix);
 }
 
 /** Listens for "CSI > n ; ? m", which is how Gemini CLI asks about modifyOtherKeys. */

@@ -249,6 +249,12 @@ test.for([...'STLMIZb'])('a huge count for CSI %s is as quick as a screenful', (
   expect(emulator.text(false)).toBe('alive');
 });
 
+test.for(['1J', '?1J'])('CSI %s in the very last cell erases the screen', (erase) => {
+  const emulator = new Emulator({ columns: 4, rows: 2 }, 100);
+  emulator.write(`ab\r\ncdef\x1b[${erase}`);
+  expect(emulator.text(true)).toBe('');
+});
+
 test('the alternate screen keeps all its rows in a pane that shrank before it was used', () => {
   const emulator = new Emulator({ columns: 2, rows: 3 }, 10);
   emulator.resize({ columns: 2, rows: 2 });
