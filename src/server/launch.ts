@@ -12,9 +12,9 @@ import type { Session } from '../sessions/session.ts';
 import type { NewSession } from '../sessions/sessions.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend, requireHealthy } from '../worktree/admin.ts';
+import { takeBackWorktree } from '../worktree/create.ts';
 import { hasEnvironmentToLoad, worktreeEnvironment } from '../worktree/environment/environment.ts';
 import type { Worktree } from '../worktree/records.ts';
-import { removeWorktree } from '../worktree/remove.ts';
 import { refreshCopies } from '../worktree/setup/copies.ts';
 import { copyLinkedEnvFiles } from '../worktree/setup/links.ts';
 import { isEnvFile } from '../worktree/setup/local-files.ts';
@@ -139,7 +139,7 @@ export async function launchSession(
   try {
     await startProgram(request, session, start);
   } catch (error) {
-    if (madeForIt) await removeWorktree(request.repository, madeForIt, { cause: 'rollback' });
+    if (madeForIt) await takeBackWorktree(request.repository, madeForIt);
     throw error;
   }
   await workspace.sessions.add(session);

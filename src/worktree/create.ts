@@ -162,3 +162,10 @@ export async function rollBack(repository: Repository, creation: Operation): Pro
   await removeWorktree(repository, worktree, { cause: 'rollback' });
   await ledger.commit({ forget: creation });
 }
+
+/** Takes back a worktree whose session could not start. If that fails too, it is settled as any failed creation. */
+export async function takeBackWorktree(repository: Repository, worktree: Worktree): Promise<void> {
+  await removeWorktree(repository, worktree, { cause: 'rollback' })
+    .catch(() => repository.ledger.abandon(worktree))
+    .catch(() => {});
+}

@@ -92,6 +92,16 @@ export class Ledger {
     );
   }
 
+  /** Makes a worktree an unfinished creation again. That holds in memory even if the disk is too full to save it. */
+  abandon(worktree: Worktree): Promise<void> {
+    return this.changes.run(() => {
+      const { data } = this.file;
+      data.worktrees = replaced(data.worktrees, undefined, worktree);
+      data.journal = replaced(data.journal, { ...entryFor(worktree), kind: 'create' });
+      return this.file.save();
+    });
+  }
+
   /** Takes many entries out of the journal, and puts others in, with one save. */
   rewrite(forgotten: Operation[], recorded: Operation[]): Promise<void> {
     const ids = new Set([...forgotten, ...recorded].map(({ id }) => id));

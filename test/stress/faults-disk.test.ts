@@ -179,3 +179,43 @@ test(`a disk that fills at any point loses nothing, and all goes on once there i
   await eventually(() => expect(disk.read('.git/spinney/server.log')).toMatch(/all is well again\n$/));
   await expectUnharmed();
 });
+
+async function serverOn(box: Sandbox, disk: Disk): Promise<Client> {
+  expect(disk.spinney('new', 'plain', '--no-worktree', '--', 'cat').status).toBe(0);
+  return greet(box, await dial(box, disk.repo));
+}
+
+test('a start that fails leaves its name free, though the disk is too full to take it back at once', async ({
+  box,
+  disk,
+}) => {
+  const client = await serverOn(box, disk);
+  // Each round makes the ledger longer, so that in one of them the rollback needs a block more than the creation did.
+  for (let round = 0; round < 4; round++) {
+    await client.call('new', { name: 'one', command: ['cat'] });
+    await client.call('discard', { session: 'one', confirmed: true });
+    for (let blocks = 13; blocks < 19; blocks++) {
+      disk.fill(blocks + disk.blocksOf('.git/spinney/worktrees.json'));
+      await expect(client.call('new', { name: 'one', command: ['./missing'] })).rejects.toThrow();
+      disk.free();
+      await client.call('sweep', { dryRun: true });
+      expect(disk.git('branch', '--format=%(refname:short)')).toBe('main');
+    }
+  }
+});
+
+test('a branch that a full disk kept git from deleting goes once there is room', async ({ box, disk }) => {
+  const client = await serverOn(box, disk);
+  await client.call('new', { name: 'one', command: ['cat'] });
+  // To delete a packed branch, git writes all of the others anew.
+  const head = disk.git('rev-parse', 'HEAD');
+  disk.write('.git/packed-refs', Array.from({ length: 5000 }, (_, n) => `${head} refs/tags/v${n}\n`).join(''));
+  disk.git('pack-refs', '--all');
+
+  disk.fill(MOST_BLOCKS);
+  await client.call('discard', { session: 'one', confirmed: true }).catch(() => {});
+  disk.free();
+  await client.call('sweep', { dryRun: true });
+
+  expect(disk.git('branch', '--format=%(refname:short)')).toBe('main');
+});

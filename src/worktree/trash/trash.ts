@@ -1,9 +1,10 @@
 import { mkdir, rename, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { deleteTree } from '../../base/bulk.ts';
-import { errnoOf } from '../../base/errors.ts';
+import { errnoOf, FREE_SPACE, reportOf } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import { gitFailure } from '../../git/git.ts';
 import { UNOBTRUSIVE } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
@@ -26,7 +27,10 @@ async function moveInto(folder: string, name: string, source: string): Promise<v
 async function deleteBranch({ git, hold, signal }: Repository, { worktree, branchTip }: Removal): Promise<void> {
   if (!branchTip) return;
   const deletion = ['update-ref', '-d', branchRef(worktree.branch), branchTip];
-  await unlockedIfStuck(hold, git.attempt(deletion, { signal }));
+  const result = await unlockedIfStuck(hold, git.attempt(deletion, { signal }));
+  const failure = result.exitCode !== 0 && gitFailure(deletion, result);
+  // The removal then stays in the journal, and is finished once there is room.
+  if (failure && reportOf(failure).hint === FREE_SPACE) throw failure;
   // What the user has cancelled may be this very hook.
   if (signal?.aborted) await git.attempt([...UNOBTRUSIVE, ...deletion]);
 }
