@@ -57,7 +57,10 @@ describe('a hook that asks', () => {
 
   test('leaves that branch checked out nowhere else', async ({ box }) => {
     await seenBy(box, 'pre-merge-commit', 'merge');
-    expect(box.git('worktree', 'list', '--porcelain').match(/^branch .*\/main$/gm)).toEqual(['branch refs/heads/main']);
+    expect(box.git('worktree', 'list', '--porcelain').match(/^branch .*/gm)).toEqual([
+      'branch refs/heads/main',
+      expect.stringMatching(/^branch refs\/heads\/spinney-idle-\w+$/),
+    ]);
   });
 });
 
