@@ -153,3 +153,35 @@ test('a message keeps its accents under another i18n.commitEncoding', async ({ b
   await box.run('merge', 'p', '-m', 'café');
   expect(box.git('log', '-1', '--encoding=UTF-8', '--format=%s')).toBe('café');
 });
+
+describe('a hook that makes a commit of its own', () => {
+  const COMMITS = 'echo x > hook.txt; git add hook.txt; git commit -qn -m Hook';
+
+  test.for([
+    ['pre-commit', 'merge'],
+    ['pre-commit', 'squash'],
+    ['pre-merge-commit', 'merge'],
+  ])('as %s in a %s moves no branch', async ([hook, strategy], { box }) => {
+    await box.ran('p', 'echo x > x.txt');
+    commitFile(box, 'main.txt');
+    const before = box.git('rev-parse', 'main', 'worktree-p');
+    box.hook(hook, `${COMMITS}; exit 1`);
+    await box.attempt(['merge', 'p', '--strategy', strategy]);
+    expect(box.git('rev-parse', 'main', 'worktree-p')).toBe(before);
+  });
+
+  test('has its changes land in the one commit', async ({ box }) => {
+    await box.ran('p', 'echo x > x.txt');
+    box.hook('pre-commit', COMMITS);
+    expect((await box.json('merge', 'p')).merged[0].files).toEqual(['hook.txt', 'x.txt']);
+  });
+
+  test("leaves the user's commit of that moment on the target", async ({ box }) => {
+    await box.ran('p', 'echo x > x.txt');
+    commitFile(box, 'main.txt');
+    const meanwhile = `(unset GIT_DIR GIT_INDEX_FILE; git -C '${box.repo}' commit -qn --allow-empty -m Mine)`;
+    box.hook('pre-merge-commit', `${meanwhile}; ${COMMITS}; exit 1`);
+    await box.attempt(['merge', 'p']);
+    expect(box.git('log', '-1', '--format=%s')).toBe('Mine');
+  });
+});

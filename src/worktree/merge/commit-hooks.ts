@@ -10,6 +10,7 @@ import { standIn, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { listed } from '../../git/git.ts';
 import { setEntries } from '../../git/index-file.ts';
+import { isNewCommit, readReflog } from '../../git/reflog.ts';
 import { branchRef } from '../../git/refs.ts';
 import { isAbsent, readDifferences, treeOf } from '../../git/trees.ts';
 import { configuredFor } from '../admin.ts';
@@ -153,7 +154,19 @@ async function asIfOn(
   } finally {
     await git.attempt(['update-ref', '--no-deref', 'HEAD', parent]);
     if (tip !== parent) await git.attempt(['update-ref', '-d', REPLACEMENTS + tip]);
+    await takeBackCommits(git, branch, tip);
   }
+}
+
+/** A hook that commits moves the real branch. The log of this checkout's HEAD tells its commits from anyone else's. */
+async function takeBackCommits(git: Git, branch: string, tip: string): Promise<void> {
+  const ref = branchRef(branch);
+  const now = await git.commitOf(ref);
+  if (!now || now === tip) return;
+  const [ofHead, ofBranch] = await Promise.all([readReflog(git), readReflog(git, ref)]);
+  const byHooks = new Set(ofHead.filter(isNewCommit).map(({ commit }) => commit));
+  const before = ofBranch.find(({ commit }) => !byHooks.has(commit))?.commit ?? tip;
+  if (byHooks.has(now)) await git.run(['update-ref', ref, before, now]);
 }
 
 /** Adds what a hook has rewritten or made, and returns those files. To delete someone's work is no fix. */
