@@ -41,11 +41,14 @@ export function errnoOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
+export function saysOutOfSpace(gitOutput: string): boolean {
+  return OUT_OF_SPACE.test(gitOutput);
+}
+
 export function reportOf(error: unknown): ErrorReport {
   if (error instanceof SpinneyError) {
     const { code, message, hint, details } = error;
-    const isOutOfSpace =
-      ['git-failed', 'target-blocked'].includes(code) && details?.some((line) => OUT_OF_SPACE.test(line));
+    const isOutOfSpace = ['git-failed', 'target-blocked'].includes(code) && details?.some(saysOutOfSpace);
     return { code, message, hint: isOutOfSpace ? FREE_SPACE : hint, details };
   }
   const message = error instanceof Error ? error.message : String(error);

@@ -8,3 +8,8 @@ export async function graphOf(git: Git, tips: string[], not: string[]): Promise<
   const rows = await git.lines(['rev-list', '--parents', '--topo-order', '--ignore-missing', '--stdin'], { input });
   return new Map(rows.map((row) => row.split(' ')).map(([commit = '', ...parents]) => [commit, parents]));
 }
+
+/** `range` is as `git rev-list` takes it. */
+export async function countCommits(git: Git, ...range: string[]): Promise<number> {
+  return Number(await git.run(['rev-list', '--count', ...range, '--']));
+}

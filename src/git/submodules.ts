@@ -8,6 +8,7 @@ import { isStaged } from './changes.ts';
 import type { Git } from './git.ts';
 import { readReflog } from './reflog.ts';
 import { branchRef } from './refs.ts';
+import type { Difference } from './trees.ts';
 import { GITLINK_MODE, readDifferences } from './trees.ts';
 
 /** Both repositories are the user's own, on this disk. */
@@ -31,6 +32,13 @@ async function pointersIn(git: Git, commit: string): Promise<Pointer[]> {
     const [, id, path] = entry.startsWith(GITLINK_MODE) ? (/(\w+)\t(.*)/s.exec(entry) ?? []) : [];
     return id && path ? [{ path, id }] : [];
   });
+}
+
+/** Where the submodules among these differences point afterwards. */
+export function pointersAfter(differences: Difference[]): Pointer[] {
+  return differences
+    .filter(({ after }) => after.mode === GITLINK_MODE)
+    .map(({ path, after }) => ({ path, id: after.id }));
 }
 
 /** A merge or a rebase records a submodule's new commit, and leaves its checkout on an earlier one. */

@@ -1,6 +1,7 @@
 import { foldersOf, withinAny } from '../base/files.ts';
 import { plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
+import { countCommits } from '../git/graph.ts';
 import type { Index } from '../git/index-file.ts';
 import type { ReflogEntry } from '../git/reflog.ts';
 import { isNewCommit, readReflog } from '../git/reflog.ts';
@@ -63,7 +64,7 @@ async function abandonedCommits(git: Git, reflog: ReflogEntry[]): Promise<number
   const left = placesLeft(reflog).filter((place) => /^[0-9a-f]{40,}$/.test(place));
   if (left.length === 0) return 0;
   const elsewhere = ['--not', '--branches', '--tags', '--remotes', 'HEAD'];
-  return Number(await git.run(['rev-list', '--count', '--ignore-missing', ...left, ...elsewhere, '--']));
+  return countCommits(git, '--ignore-missing', ...left, ...elsewhere);
 }
 
 /** The other branches on which the session has made commits that neither it nor its target has. They outlast it. */

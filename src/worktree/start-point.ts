@@ -1,6 +1,7 @@
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines, plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
+import { countCommits } from '../git/graph.ts';
 import { readReflog } from '../git/reflog.ts';
 import { branchOf, branchRef } from '../git/refs.ts';
 import { Remotes } from '../git/remotes.ts';
@@ -66,10 +67,7 @@ async function fromRevision(git: Git, revision: string, fallback: string | null)
   const tips = await tipsOf(git, target, targetRemote);
   const bases = await basesOf(git, commit, commitsOf(tips));
   const remote = branchOf(ref) ? tips.remote : undefined;
-  const behind =
-    remote && remote.commit !== commit
-      ? Number(await git.run(['rev-list', '--count', `${commit}..${remote.commit}`, '--']))
-      : 0;
+  const behind = remote && remote.commit !== commit ? await countCommits(git, `${commit}..${remote.commit}`) : 0;
   const difference = behind > 0 ? `${plural(behind, 'commit')} behind ${remote?.name}` : undefined;
   return { commit, target, source: revision, difference, isExact: true, bases, localWas: tips.local, targetRemote };
 }

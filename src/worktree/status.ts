@@ -6,6 +6,7 @@ import { statIfPresent } from '../base/files.ts';
 import type { Changes } from '../git/changes.ts';
 import { isDirty, readChanges } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
+import { countCommits } from '../git/graph.ts';
 import type { History } from '../git/history.ts';
 import { currentBranch } from '../git/refs.ts';
 import type { Target } from '../git/target.ts';
@@ -129,10 +130,10 @@ export class StatusReader {
 async function readDivergence(git: Git, { head, history, target }: Standing): Promise<Divergence> {
   const { base = head } = history;
   const [behind, committed] = await Promise.all([
-    target && target.now !== head ? git.run(['rev-list', '--count', ...partsOf(target), '--not', head, '--']) : 0,
+    target && target.now !== head ? countCommits(git, ...partsOf(target), '--not', head) : 0,
     base === head ? [] : changedFiles(git, base, head),
   ]);
-  const divergence = { behind: Number(behind), committed };
+  const divergence = { behind, committed };
   divergences.set(history, divergence);
   return divergence;
 }

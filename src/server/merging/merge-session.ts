@@ -3,6 +3,7 @@ import { plural } from '../../base/text.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Committer } from '../../git/commits.ts';
 import { writeCommit } from '../../git/commits.ts';
+import { countCommits } from '../../git/graph.ts';
 import type { Target } from '../../git/target.ts';
 import type { CollectResult } from '../../protocol/family.ts';
 import type { Session } from '../../sessions/session.ts';
@@ -133,7 +134,7 @@ async function tellOfBase(
 ): Promise<void> {
   const { strays } = work.history;
   if (strays.length === 0 || worktree.inherited) return;
-  const count = Number(await repository.git.run(['rev-list', '--count', ...strays, '--not', target.commit, '--']));
+  const count = await countCommits(repository.git, ...strays, '--not', target.commit);
   const text = `${worktree.name} started from ${plural(count, 'commit')} that ${target.name} lacks. Only its own work lands there, unless you add --with-base.`;
   notify({ level: 'warning', text });
 }

@@ -1,5 +1,6 @@
 import { shortId } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
+import { countCommits } from '../../git/graph.ts';
 import type { HistoryEntry } from '../../protocol/landing.ts';
 import { describeLanded, landedFiles, othersOf } from '../../worktree/merge/landed.ts';
 import type { Landing } from '../../worktree/records.ts';
@@ -12,16 +13,8 @@ const MAX_LOOKED_UP = 20;
 
 async function summaryOf(git: Git, landing: Landing, mayLookUp: boolean): Promise<string> {
   const lookUp = async (): Promise<string> => {
-    const count = await git.run([
-      'rev-list',
-      '--count',
-      '--no-merges',
-      landing.after,
-      '--not',
-      ...othersOf(landing),
-      '--',
-    ]);
-    return describeLanded(Number(count), await landedFiles(git, landing));
+    const count = await countCommits(git, '--no-merges', landing.after, '--not', ...othersOf(landing));
+    return describeLanded(count, await landedFiles(git, landing));
   };
   return (
     landing.summary ??

@@ -4,6 +4,7 @@ import { plural } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import { listed } from '../../git/git.ts';
 import type { Pointer } from '../../git/submodules.ts';
+import { pointersAfter } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { changedFiles, GITLINK_MODE, readDifferences } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
@@ -23,7 +24,7 @@ export async function requireFitToLand(git: Git, worktree: Worktree, onto: strin
     gitlinks.filter(({ status }) => status !== 'M').map(({ path }) => path),
   );
   if (stray.length > 0) throw nestedRepository(worktree.name, stray);
-  if (marked.length === 0) return gitlinks.map(({ path, after }) => ({ path, id: after.id }));
+  if (marked.length === 0) return pointersAfter(gitlinks);
   throw new SpinneyError(
     'conflict-markers',
     `${worktree.name} has conflict markers left in ${plural(marked.length, 'file')}, so nothing was changed.`,

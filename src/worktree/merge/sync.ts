@@ -6,10 +6,11 @@ import type { Changes } from '../../git/changes.ts';
 import { readChanges } from '../../git/changes.ts';
 import { SIGNING_HINT, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
+import { countCommits } from '../../git/graph.ts';
 import { readHistory } from '../../git/history.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
 import type { Pointer } from '../../git/submodules.ts';
-import { fetchPointers, followPointers, inSubmodule } from '../../git/submodules.ts';
+import { fetchPointers, followPointers, inSubmodule, pointersAfter } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { partsOf } from '../../git/target.ts';
 import type { Difference } from '../../git/trees.ts';
@@ -60,7 +61,7 @@ export async function findIncoming(repository: Repository, worktree: Worktree, t
   const areCaughtUp = await Promise.all(history.strays.map((stray) => ofParent && git.isAncestor(stray, ofParent)));
   const strays = history.strays.filter((_, at) => !areCaughtUp[at]);
   const files = ofParent ?? target.now;
-  const count = Number(await git.run(['rev-list', '--count', ...tips, '^HEAD', '--']));
+  const count = await countCommits(git, ...tips, '^HEAD');
   const hasWithdrawn =
     count === 0 && strays.length > 0 && (await changedFiles(git, history.base ?? files, files)).length > 0;
   return { tips, files, count, hasWithdrawn, strays };
@@ -159,14 +160,7 @@ export async function mergeTargetIn(
 /** To merge a submodule, or resolve its conflict, takes the other side's commit. No remote need have that. */
 async function fetchSubmodules({ git: main }: Repository, git: Git, commit: string): Promise<void> {
   if (!(await exists(join(git.cwd, '.gitmodules')))) return;
-  const moved = (await readDifferences(git, ['diff-tree', 'HEAD', commit])).filter(
-    ({ after }) => after.mode === GITLINK_MODE,
-  );
-  await fetchPointers(
-    main,
-    git,
-    moved.map(({ path, after }) => ({ path, id: after.id })),
-  );
+  await fetchPointers(main, git, pointersAfter(await readDifferences(git, ['diff-tree', 'HEAD', commit])));
 }
 
 /** Git leaves a submodule where it was, and the next commit of all files would then move it back. */

@@ -3,6 +3,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
 import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
+import { countCommits } from '../../git/graph.ts';
 import { branchRef } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import type { Target } from '../../git/target.ts';
@@ -64,15 +65,16 @@ function readTargetOf(git: Git, { worktree, target }: Landing, id: string): Prom
 
 /** Why moving the target back would lose a commit or rewrite what others have, if it would. */
 async function reasonToStay(git: Git, landing: Landing, target: Target): Promise<string | undefined> {
-  const count = async (...range: string[]): Promise<number> =>
-    Number(await git.run(['rev-list', '--count', ...range, '--']));
   const { after } = landing;
   if (target.commit !== after) {
     const grew = (await git.commitOf(after)) && (await git.isAncestor(after, target.commit));
-    return grew ? `has moved on by ${plural(await count(target.commit, `^${after}`), 'commit')}` : 'has been rewritten';
+    return grew
+      ? `has moved on by ${plural(await countCommits(git, target.commit, `^${after}`), 'commit')}`
+      : 'has been rewritten';
   }
   const landed = [after, '--not', ...othersOf(landing)];
-  const isPushed = target.remote && (await count(...landed, target.remote.commit)) < (await count(...landed));
+  const isPushed =
+    target.remote && (await countCommits(git, ...landed, target.remote.commit)) < (await countCommits(git, ...landed));
   return isPushed ? `has been pushed to ${target.remote?.name}` : undefined;
 }
 

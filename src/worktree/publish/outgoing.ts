@@ -3,6 +3,7 @@ import { plural } from '../../base/text.ts';
 import type { Commit } from '../../git/commits.ts';
 import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
+import { countCommits } from '../../git/graph.ts';
 import type { History } from '../../git/history.ts';
 import type { Remotes } from '../../git/remotes.ts';
 import { changedFiles } from '../../git/trees.ts';
@@ -38,9 +39,7 @@ export interface OutgoingOrder {
 }
 
 function countOf(git: Git, commits: string[], not: (string | undefined)[]): Promise<number> {
-  return git
-    .run(['rev-list', '--count', ...commits, '--not', ...not.filter((each) => each !== undefined), '--'])
-    .then(Number);
+  return countCommits(git, ...commits, '--not', ...not.filter((each) => each !== undefined));
 }
 
 /** Refuses to publish one remote's history on another that the user has not chosen. */

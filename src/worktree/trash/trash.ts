@@ -1,7 +1,7 @@
 import { mkdir, rename, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { deleteTree } from '../../base/bulk.ts';
-import { errnoOf, FREE_SPACE, reportOf } from '../../base/errors.ts';
+import { errnoOf, saysOutOfSpace } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { gitFailure } from '../../git/git.ts';
@@ -28,9 +28,8 @@ async function deleteBranch({ git, hold, signal }: Repository, { worktree, branc
   if (!branchTip) return;
   const deletion = ['update-ref', '-d', branchRef(worktree.branch), branchTip];
   const result = await unlockedIfStuck(hold, git.attempt(deletion, { signal }));
-  const failure = result.exitCode !== 0 && gitFailure(deletion, result);
   // The removal then stays in the journal, and is finished once there is room.
-  if (failure && reportOf(failure).hint === FREE_SPACE) throw failure;
+  if (result.exitCode !== 0 && saysOutOfSpace(result.stderr)) throw gitFailure(deletion, result);
   // What the user has cancelled may be this very hook.
   if (signal?.aborted) await git.attempt([...UNOBTRUSIVE, ...deletion]);
 }
