@@ -1,16 +1,9 @@
-import { cpSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { reach } from '../stress/faults-support.ts';
-import type { Sandbox } from '../support/sandbox.ts';
+import { copyRepository, deleteRepository } from '../support/live-repository.ts';
 import { expectRefusal, stateOf, test } from '../support/scenario.ts';
-
-function copyOf(box: Sandbox): string {
-  const copy = join(box.folder, 'copy');
-  cpSync(box.repo, copy, { recursive: true, verbatimSymlinks: true });
-  box.projects.push(copy);
-  return copy;
-}
 
 test("an undo in a copy does not move a branch in the original's worktree", async ({ box }) => {
   const release = join(box.folder, 'release');
@@ -19,14 +12,14 @@ test("an undo in a copy does not move a branch in the original's worktree", asyn
   await box.run('merge', 'lander', '--into', 'release');
   const before = stateOf(box, release);
 
-  const refusal = await box.attempt(['-C', copyOf(box), 'undo']);
+  const refusal = await box.attempt(['-C', await copyRepository(box), 'undo']);
   expect(stateOf(box, release)).toEqual(before);
   expectRefusal(refusal, `${release}, which belongs to another repository`, 'undo there');
 });
 
 test("a copy does not advise the repair that would take the original's worktree", async ({ box }) => {
   await box.ran('original', 'echo x > x.txt');
-  const copy = copyOf(box);
+  const copy = await copyRepository(box);
   expectRefusal(await box.attempt(['-C', copy, 'resume', 'original']), 'is broken', `belongs to ${box.repo}/.git`);
   expect((await box.attempt(['-C', copy, 'doctor'])).stdout).not.toContain('worktree repair');
 });
@@ -52,7 +45,7 @@ test('a server whose repository was moved writes nothing of a merge into what to
     expect(box.has('.git/spinney/queue.json')).toBe(false);
   } finally {
     client.close();
-    rmSync(box.repo, { recursive: true });
+    await deleteRepository(box);
     renameSync(moved, box.repo);
   }
 });

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, renameSync, rmSync, utimesSync } from 'node:fs';
+import { renameSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect } from 'vitest';
@@ -17,6 +17,7 @@ import { repositoryFor } from '../../src/worktree/repository.ts';
 import { type Fuse, Killer } from '../stress/work-killer.ts';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting } from '../support/landing.ts';
+import { copyRepository } from '../support/live-repository.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectNoWorktrees, isRunning, stateOf, test } from '../support/scenario.ts';
 
@@ -121,9 +122,7 @@ test('a half-written collection is not put back over newer work, or from a copy 
   for (const file of drafts) box.write(join(home, 'kid', file), 'more\n');
   await cutOff({ at: 'inside:read-tree:file' }, 'collect', { session: 'kid' });
 
-  const copy = join(box.folder, 'copy');
-  cpSync(box.repo, copy, { recursive: true, verbatimSymlinks: true });
-  box.projects.push(copy);
+  const copy = await copyRepository(box);
   await box.run('-C', copy, 'history');
   expect.soft(box.has(join(home, 'lead/a/draft.slow'))).toBe(false);
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { chmodSync, cpSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, renameSync, statSync, symlinkSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
@@ -8,6 +8,7 @@ import type { Project } from '../../src/base/project.ts';
 import { Client } from '../../src/client/client.ts';
 import { ProjectFolder } from '../../src/server/project-folder.ts';
 import { eventually } from '../support/eventually.ts';
+import { copyRepository, deleteRepository } from '../support/live-repository.ts';
 import { expectRefusal, isRunning, test } from '../support/scenario.ts';
 
 async function dial(box) {
@@ -127,9 +128,7 @@ test('the log stays bounded', async ({ box }) => {
 test("a copy of the repository gets its own server, and cannot touch the original's sessions", async ({ box }) => {
   const { pid } = await box.idle('original');
   box.write(box.in('original', 'work.txt'), 'work');
-  const copy = join(box.folder, 'copy');
-  cpSync(box.repo, copy, { recursive: true, verbatimSymlinks: true });
-  box.projects.push(copy);
+  const copy = await copyRepository(box);
 
   expect((await box.json('ls', '-C', copy)).sessions).toMatchObject([{ state: 'broken' }]);
   await box.run('-C', copy, 'discard', 'original', '--yes');
@@ -139,7 +138,7 @@ test("a copy of the repository gets its own server, and cannot touch the origina
 test('a server whose repository is deleted leaves with its sessions', async ({ box }) => {
   const session = await box.idle('orphan');
   const server = await box.json('server', 'status');
-  rmSync(box.repo, { recursive: true });
+  await deleteRepository(box);
   await eventually(() => expect([server.pid, session.pid].filter(isRunning)).toEqual([]));
   expect(box.has(box.repo)).toBe(false);
 });
@@ -168,7 +167,7 @@ test('a server leaves when told to, though it cannot read its repository', async
 test("a new repository in a deleted one's place gets nothing from the old server", async ({ box }) => {
   await box.idle('orphan');
   const { pid } = await box.json('server', 'status');
-  rmSync(box.repo, { recursive: true });
+  await deleteRepository(box);
   mkdirSync(box.repo);
   box.git('init', '--quiet');
   await eventually(() => expect(isRunning(pid)).toBe(false));

@@ -1,8 +1,8 @@
-import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting } from '../support/landing.ts';
+import { gitFolderOf } from '../support/live-repository.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 import { expectNoWorktrees, expectRefusal, stateOf, test } from '../support/scenario.ts';
 import { start, swarmFile } from '../support/tasks.ts';
@@ -48,9 +48,7 @@ test('50 tasks that change nothing leave no folder, branch or lock', ON_A_BUSY_M
   const { tasks } = await box.json('swarm', file, '--jobs', '10');
   expect(tasks).toMatchObject(FIFTY.map((name) => ({ name, exitCode: 0, kept: false, stdout: `${name}\n` })));
   expectNoWorktrees(box);
-  expect(readdirSync(join(box.repo, '.git'), { recursive: true }).filter((path) => /lock(ed)?$/.test(path))).toEqual(
-    [],
-  );
+  expect((await gitFolderOf(box.repo)).filter((path) => /lock(ed)?$/.test(path))).toEqual([]);
   expect(box.git('for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
   expect(await box.sessions()).toEqual([]);
 });

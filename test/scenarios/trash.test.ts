@@ -4,16 +4,13 @@ import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { addOrigin, collectAllGarbage, commitFile, reviewed } from '../support/landing.ts';
+import { kilobytesKept } from '../support/live-repository.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { need, stateOf, test } from '../support/scenario.ts';
 import { ready, sh } from '../support/setting-up.ts';
 
 const WORK =
   'echo c > c.txt; git add .; git commit -qm Committed; echo s > s.txt; git add .; echo u > u.txt; rm src/lib.txt';
-const kilobytesKept = (box: Sandbox): number =>
-  readdirSync(join(box.repo, '.git/spinney'), { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .reduce((sum, entry) => sum + statSync(join(entry.parentPath, entry.name)).size / 1024, 0);
 
 async function discarded(box: Sandbox, script = WORK) {
   sh(box, script, await ready(box, 'p'));
@@ -230,7 +227,7 @@ test.for([
   box.commit('Large');
   await box.ran('p', WORK);
   await box.run(...command);
-  expect(kilobytesKept(box)).toBeLessThan(64);
+  expect(await kilobytesKept(box)).toBeLessThan(64);
 });
 
 test.for([
@@ -240,7 +237,7 @@ test.for([
   box.write('large.bin', randomBytes(2 << 20));
   box.commit('Large');
   await discarded(box, script);
-  expect(kilobytesKept(box)).toBeLessThan(64);
+  expect(await kilobytesKept(box)).toBeLessThan(64);
 });
 
 test("earlier versions of a session's LFS files outlast a prune", async ({ box, skip }) => {
@@ -360,5 +357,5 @@ test("the forecast's store stays small while sessions rewrite a large file", asy
     box.write(box.in('a', 'dev.db'), randomBytes(10 << 20));
     await box.run('conflicts');
   }
-  expect(kilobytesKept(box)).toBeLessThan(33 * 1024);
+  expect(await kilobytesKept(box)).toBeLessThan(33 * 1024);
 });

@@ -159,7 +159,10 @@ test(`a disk that fills at any point loses nothing, and all goes on once there i
     expect(await names()).toEqual(['plain', 'bystander']);
   }
   expect(disk.git('branch', '--format=%(refname:short)')).toBe('main\nworktree-bystander');
-  expect(readdirSync(`${disk.repo}/.git`, { recursive: true }).join('\n')).not.toMatch(/\.lock$|\.json\.\d+$/m);
+  // A save may be under way, with a temporary file of its own.
+  await eventually(() =>
+    expect(readdirSync(`${disk.repo}/.git`, { recursive: true }).join('\n')).not.toMatch(/\.lock$|\.json\.\d+$/m),
+  );
   disk.git('fsck', '--no-dangling');
 
   // What has happened is not reported as a failure, and is saved later. The log has more to write than its last block holds.

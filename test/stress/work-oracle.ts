@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename } from 'node:path';
 import { expect } from 'vitest';
 import type { Client } from '../../src/client/client.ts';
 import type { HistoryEntry } from '../../src/protocol/landing.ts';
+import { gitFolderOf } from '../support/live-repository.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { type Edit, type Files, filesAt, type Model, missingFrom } from './work-model.ts';
 
@@ -42,7 +43,7 @@ export class Oracle {
     const { entries } = await client.call('history', {});
     const open = sessions.map(({ name }) => name).sort();
     expect(sessions.filter(({ problem }) => problem).map(({ name, problem }) => `${name}: ${problem}`)).toEqual([]);
-    this.checkNothingIsHalfMade(open);
+    await this.checkNothingIsHalfMade(open);
     this.checkMainCheckout();
     this.checkEdits(open, entries);
     this.checkMerges(entries);
@@ -63,11 +64,11 @@ export class Oracle {
     }
   }
 
-  private checkNothingIsHalfMade(open: string[]): void {
+  private async checkNothingIsHalfMade(open: string[]): Promise<void> {
     const { box } = this;
     const isSession = (name: string) => !/^(\.gitignore|[.-]check-.*)$/.test(name);
     const checkouts = box.git('worktree', 'list', '--porcelain').match(/(?<=^worktree ).*/gm);
-    const everything = readdirSync(join(box.repo, '.git'), { recursive: true, encoding: 'utf8' });
+    const everything = await gitFolderOf(box.repo);
     expect({
       folders: listed(box.in('')).filter(isSession),
       checkouts: checkouts
