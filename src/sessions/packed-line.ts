@@ -1,4 +1,4 @@
-import { EMPTY_CELL, HAS_EXTENDED, IS_COMBINED, type Line, WIDTH_SHIFT, WORDS_PER_CELL } from './xterm-internals.ts';
+import { EMPTY_CELL, HAS_EXTENDED, IS_COMBINED, type Line, WORDS_PER_CELL } from './xterm-internals.ts';
 
 /** Most cells pack into one byte, their character. Bytes that no such character has stand before anything else. */
 const Tag = { foreground: 1, background: 2, content: 3 } as const;
@@ -56,8 +56,7 @@ export class PackedLine {
     }
     this.isWrapped = isWrapped;
     this.length = cells.length / WORDS_PER_CELL;
-    // A resize can leave a wide character without its second half.
-    this.used = end / WORDS_PER_CELL + ((cells[end - WORDS_PER_CELL] ?? 0) >> WIDTH_SHIFT === 2 ? 1 : 0);
+    this.used = end / WORDS_PER_CELL;
     this.bytes = scratch.toString('latin1', 0, size);
     this.extras = hasExtras ? { _combined: { ..._combined }, _extendedAttrs: { ..._extendedAttrs } } : undefined;
   }

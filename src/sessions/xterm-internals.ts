@@ -93,6 +93,8 @@ export function coreOf(terminal: Terminal): Core {
 interface LineMethods {
   addCodepointToCell(this: Line, x: number, code: number, width: number): void;
   copyCellsFrom(this: Line, source: Line, from: number, to: number, count: number, isInReverse: boolean): void;
+  resize(this: Line, columns: number, blank: unknown): boolean;
+  setCell(this: Line, x: number, cell: unknown): void;
 }
 
 let areLinesMended = false;
@@ -124,6 +126,14 @@ function mendLines(core: Core): void {
     }
     copy.call(this, source, from, to, count, isInReverse);
     this._combined = combined;
+  };
+  // Narrowing can leave half of a wide character at the edge, and wrapping that line anew then throws.
+  const { resize, setCell } = methods;
+  methods.resize = function (columns, blank) {
+    const hasSpareMemory = resize.call(this, columns, blank);
+    const last = columns - 1;
+    if ((this._data[last * WORDS_PER_CELL] ?? 0) >> WIDTH_SHIFT === 2) setCell.call(this, last, blank);
+    return hasSpareMemory;
   };
 }
 

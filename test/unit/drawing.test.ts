@@ -255,6 +255,16 @@ test.for(['1J', '?1J'])('CSI %s in the very last cell erases the screen', (erase
   expect(emulator.text(true)).toBe('');
 });
 
+test('a pane widens again after narrowing cut a wide character in half', () => {
+  const emulator = new Emulator({ columns: 80, rows: 24 }, 100);
+  emulator.write('界'.repeat(80));
+  // The cursor's own rows are cut and not wrapped anew, which takes one character from each.
+  emulator.resize({ columns: 79, rows: 24 });
+  emulator.write('\r\nnext');
+  emulator.resize({ columns: 80, rows: 24 });
+  expect(emulator.text(true)).toBe(`${'界'.repeat(78)}\nnext`);
+});
+
 test('the alternate screen keeps all its rows in a pane that shrank before it was used', () => {
   const emulator = new Emulator({ columns: 2, rows: 3 }, 10);
   emulator.resize({ columns: 2, rows: 2 });
