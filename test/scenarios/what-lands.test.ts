@@ -329,9 +329,9 @@ describe('what review leaves out', () => {
     await withBulk(box);
     const ui = await open();
     ui.press('m');
-    await ui.sees('left out: venv/, dump.bin');
+    await ui.sees('left out: venv/, dump.bin', /keep worktree +yes, for the large files/);
     ui.type('l');
-    await ui.sees('lands: venv/, dump.bin');
+    await ui.sees('lands: venv/, dump.bin', /keep worktree +no/);
     ui.type('y');
     await ui.sees('Merged p into main');
     expect(box.has('dump.bin')).toBe(true);

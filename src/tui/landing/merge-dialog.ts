@@ -137,7 +137,7 @@ class MergeDialog {
         items: isSingle ? undefined : sessions.map(rowOf),
         options: this.rows(),
         warning: this.warning(),
-        text: isSingle && (this.options.keep || this.leftOut.length > 0) ? 'Its worktree and branch stay.' : text,
+        text: isSingle && this.keepsWorktree ? 'Its worktree and branch stay.' : text,
         verb: 'merge',
         onYes: this.onYes,
         work: this.workToLand(),
@@ -148,6 +148,10 @@ class MergeDialog {
 
   private get leftOut(): string[] {
     return this.options.withLarge ? [] : (this.defaults?.large ?? []);
+  }
+
+  private get keepsWorktree(): boolean {
+    return this.options.keep || this.leftOut.length > 0;
   }
 
   private workToLand(): Work | undefined {
@@ -162,8 +166,7 @@ class MergeDialog {
   private warning(): string | undefined {
     const { sessions, isSingle } = this;
     const working = sessions.filter(({ state }) => state === 'working');
-    const running =
-      this.options.keep || this.leftOut.length > 0 ? [] : sessions.filter(({ state }) => !hasEnded(state));
+    const running = this.keepsWorktree ? [] : sessions.filter(({ state }) => !hasEnded(state));
     const conflicting = sessions.filter(({ conflictsWithTarget }) => conflictsWithTarget);
     const stopped = isSingle
       ? 'It is still running, and will be stopped.'
@@ -190,6 +193,7 @@ class MergeDialog {
       this.show();
     };
     const [subject = ''] = (message ?? this.standardMessage()).split('\n');
+    const unasked = this.keepsWorktree ? 'yes, for the large files' : 'no';
     const rows = [
       {
         key: 's',
@@ -198,7 +202,7 @@ class MergeDialog {
         onKey: setting({ strategy: NEXT_STRATEGY[strategy] }),
       },
       this.isSingle && { key: 'e', label: 'edit message', value: subject, onKey: () => this.editMessage() },
-      { key: 'k', label: 'keep worktree', value: keep ? 'yes' : 'no', onKey: setting({ keep: !keep }) },
+      { key: 'k', label: 'keep worktree', value: keep ? 'yes' : unasked, onKey: setting({ keep: !keep }) },
       large !== '' && {
         key: 'l',
         label: 'large files',
