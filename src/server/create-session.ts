@@ -6,7 +6,7 @@ import { resolveChoice, SHELL } from '../agents/profiles.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, isWithin } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import { printable, shortId } from '../base/text.ts';
+import { shortId } from '../base/text.ts';
 import type { Settings } from '../config/settings.ts';
 import { requireTrust } from '../config/trust.ts';
 import type { Params } from '../protocol/api.ts';
@@ -50,7 +50,6 @@ export function createOnHost(request: Request, params: Params<'new'>, onHost: Ho
 
 async function create(request: Request, params: Params<'new'>, purpose: Purpose): Promise<Session> {
   const session = await placeAndLaunch(request, params, purpose);
-  if (params.notice) session.showPiped(`${params.notice.split('\n').map(printable).join('\n')}\n`);
   const unheard = whyPromptWaits(session.record as Choice, params.prompt);
   if (unheard) request.notify({ level: 'warning', text: unheard });
   return session;
@@ -78,6 +77,7 @@ async function placeAndLaunch(
     scrollback: params.scrollback ?? settings.scrollback,
   };
 
+  const { size, notice } = params;
   if (params.plain || params.in !== undefined) {
     // A task without a worktree of its own must not take an isolated session's edits to the main checkout.
     const beside = params.in ?? (task && parent?.record.id);
@@ -85,7 +85,7 @@ async function placeAndLaunch(
     const worktree = neighbour && workspace.worktreeOf(neighbour);
     const name = await chooseName(request, params.name, numbered(task ? 'task' : (worktree?.name ?? 'shell')));
     const placed = { ...description, name, worktreeId: worktree?.id ?? null };
-    return launchSession(request, placed, { size: params.size, task });
+    return launchSession(request, placed, { size, notice, task });
   }
 
   const start = task?.start ?? (await chooseStart(request, settings, params.from, parent));
@@ -107,7 +107,7 @@ async function placeAndLaunch(
     request.notify({ level: 'info', text: `${name} starts from ${start.source} (${detail}).${why}` });
   };
   const placed = { ...description, name, worktreeId: worktree.id };
-  const session = await launchSession(request, placed, { size: params.size, task, onStart, madeForIt: worktree });
+  const session = await launchSession(request, placed, { size, notice, task, onStart, madeForIt: worktree });
   // Setup may yet make that folder.
   const hooksFolder =
     session.state === 'running' && !isOpaque(worktree) && (await missingHooksFolder(repository.git, worktree.path));

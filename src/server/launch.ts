@@ -3,6 +3,7 @@ import { requireProgram } from '../agents/launch.ts';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { isWithin, statIfPresent } from '../base/files.ts';
+import { printable } from '../base/text.ts';
 import type { Settings } from '../config/settings.ts';
 import { requireTrust } from '../config/trust.ts';
 import type { Size } from '../protocol/api.ts';
@@ -75,12 +76,15 @@ export async function folderOf(workspace: Workspace, session: Session): Promise<
 
 interface Start {
   size?: Size;
+  /** Text for the top of its pane. */
+  notice?: string;
   task?: Headless;
   /** Called once nothing can refuse the start, and before its setup or its program has printed anything. */
   onStart?: () => void;
 }
 
-async function startProgram(request: Request, session: Session, { size, task, onStart }: Start = {}): Promise<void> {
+async function startProgram(request: Request, session: Session, start: Start = {}): Promise<void> {
+  const { size, notice, task, onStart } = start;
   const { project, log } = request.workspace;
   const { name, command, prompt, host } = session.record;
   const worktree = request.workspace.worktreeOf(session);
@@ -125,6 +129,8 @@ async function startProgram(request: Request, session: Session, { size, task, on
     session.start(await findProgram(), size);
     onStart?.();
   }
+  // Before anything is awaited, or the program could print first.
+  if (notice) session.showPiped(`${notice.split('\n').map(printable).join('\n')}\n`);
   log.info(`${name} started`);
 }
 
