@@ -10,6 +10,7 @@ import {
   underlineOf,
   WIDTH_SHIFT,
   WORDS_PER_CELL,
+  widthAt,
 } from './xterm-internals.ts';
 
 /** Remembers what one client last got of one pane, so that any number of missed frames costs one frame. */
@@ -131,10 +132,6 @@ export function encodeMarks(line: Line, first: number, last: number): Mark[] {
     else marks.push([x, 1, style, colour, link]);
   }
   return marks;
-}
-
-function widthAt(cells: Uint32Array, x: number): number {
-  return (cells[x * WORDS_PER_CELL] ?? 0) >> WIDTH_SHIFT;
 }
 
 /** The cells from `first` to `last`, both included, of a line in a pane that is `columns` wide. */

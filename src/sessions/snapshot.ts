@@ -4,7 +4,7 @@ import type { Emulator } from './emulator.ts';
 import { encodeMarks, encodeRuns } from './frame-encoder.ts';
 import type { Links } from './links.ts';
 import type { PackedLine } from './packed-line.ts';
-import { EMPTY_CELL, type Line, WIDTH_SHIFT, WORDS_PER_CELL } from './xterm-internals.ts';
+import { EMPTY_CELL, type Line, WORDS_PER_CELL, widthAt } from './xterm-internals.ts';
 
 /** A page ends with the first line that takes it to this many rows. It takes a few milliseconds to encode. */
 const PAGE_ROWS = 500;
@@ -82,8 +82,7 @@ export class Snapshot {
     // A row of blanks that a line wrapped onto keeps one, so that the line still takes as many rows.
     if (!next?.isWrapped) return Math.max(row.isWrapped ? 1 : 0, usedCells(row, columns));
     // A wide glyph that did not fit has left a gap.
-    const isGap =
-      row._data[(columns - 1) * WORDS_PER_CELL] === EMPTY_CELL && (next.unpack(1)._data[0] ?? 0) >> WIDTH_SHIFT === 2;
+    const isGap = row._data[(columns - 1) * WORDS_PER_CELL] === EMPTY_CELL && widthAt(next.unpack(1)._data, 0) === 2;
     return isGap ? columns - 1 : columns;
   }
 

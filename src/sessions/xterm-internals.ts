@@ -132,7 +132,7 @@ function mendLines(core: Core): void {
   methods.resize = function (columns, blank) {
     const hasSpareMemory = resize.call(this, columns, blank);
     const last = columns - 1;
-    if ((this._data[last * WORDS_PER_CELL] ?? 0) >> WIDTH_SHIFT === 2) setCell.call(this, last, blank);
+    if (widthAt(this._data, last) === 2) setCell.call(this, last, blank);
     return hasSpareMemory;
   };
 }
@@ -214,6 +214,10 @@ export const WIDTH_SHIFT = 22;
 /** The content of a cell that nothing was written to. */
 export const EMPTY_CELL = 1 << WIDTH_SHIFT;
 export const HAS_EXTENDED = 0x10000000;
+
+export function widthAt(cells: Uint32Array, x: number): number {
+  return (cells[x * WORDS_PER_CELL] ?? 0) >> WIDTH_SHIFT;
+}
 
 const COLOUR_MODE = 0x3000000;
 
