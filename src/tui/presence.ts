@@ -1,12 +1,9 @@
-import { reportOf } from '../base/errors.ts';
 import type { Client } from '../client/client.ts';
 import { Survey } from './survey.ts';
 
 /** Tells the server when this client is the one in use, and what its terminal looks like. */
 export class Presence {
   readonly survey: Survey;
-  /** It would pass an extended key on as it is, to a program that has not asked for any. */
-  isServerOld = false;
   private isOvertaken = false;
   private isNewsQueued = false;
 
@@ -37,8 +34,6 @@ export class Presence {
 
   private announce(): void {
     this.isOvertaken = false;
-    this.client.call('terminal', { appearance: this.survey.appearance }).catch((error: unknown) => {
-      this.isServerOld = reportOf(error).code === 'old-server';
-    });
+    this.client.tell('terminal', { appearance: this.survey.appearance });
   }
 }

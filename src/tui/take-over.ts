@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { serverGone } from '../client/client.ts';
 import type { Params } from '../protocol/api.ts';
-import { asLegacy } from '../protocol/keys.ts';
 import { alertSequence, lookedAt } from './attention.ts';
 import { setClipboard } from './copy/clipboard.ts';
 import { Display } from './display.ts';
@@ -66,9 +65,7 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
     if (isLeaving) return;
     // A key shows that the user is here, even if the terminal never said so. A pointer passing over does not.
     if (!isHover(key)) setInFront(key !== FOCUS_OUT);
-    if (key === FOCUS_IN || key === FOCUS_OUT) return;
-    if (!key || !presence.isServerOld) keyboard.route(input);
-    else if (asLegacy(key)) keyboard.route({ key: asLegacy(key) });
+    if (key !== FOCUS_IN && key !== FOCUS_OUT) keyboard.route(input);
   };
   const { survey } = presence;
   const terminal: Terminal = new Terminal(
@@ -84,8 +81,7 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   const view = whenChanged((panes: Params<'view'>['panes']) => client.tell('view', { panes }));
   const presize = presizer(ui);
   const saveLayout = whenChanged((layout: ReturnType<typeof toSaved>) => client.tell('saveLayout', { layout }));
-  // A server from an older release would refuse it, and say so at every move.
-  const look = whenChanged((session: string | null) => void client.call('look', { session }).catch(() => {}));
+  const look = whenChanged((session: string | null) => client.tell('look', { session }));
 
   // However many changes one read brings, they are drawn once.
   let isStale = false;

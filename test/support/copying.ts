@@ -151,7 +151,7 @@ export class CopyPane {
 
   async call(method: string, params: object): Promise<unknown> {
     this.calls.push(method);
-    if (!this.methods[method]) throw new SpinneyError('old-server', 'The server is too old.', 'Restart it.');
+    if (!this.methods[method]) throw new SpinneyError('internal', 'It failed.', 'Try again.');
     const request = { signal: this.clientGone.signal, workspace: { requireSession: () => this } };
     const result = JSON.stringify(this.methods[method](request, params));
     await this.link;

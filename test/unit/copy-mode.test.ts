@@ -360,14 +360,6 @@ describe('the snapshot', () => {
     expect(pane.ui.state.dialog.kind).toBe('error');
     expect([pane.cover, pane.received]).toEqual([undefined, []]);
   });
-
-  test('a server of an earlier release gives plain text', async () => {
-    const pane = new CopyPane(`日本 first\n${numbered(20)}$`);
-    pane.methods = { capture: (_, { history }) => ({ text: pane.emulator.text(history) }) };
-    await pane.enter();
-    expect(pane.rows).toEqual(pane.emulator.text(false).split('\n'));
-    expect(await pane.copies('glv$y')).toBe('本 first');
-  });
 });
 
 describe('the mouse', () => {

@@ -14,9 +14,8 @@ import { setClipboard } from './clipboard.ts';
 import { drawReader } from './draw.ts';
 import { DOUBLE_CLICK_MS, type Gesture, type Gestures } from './gestures.ts';
 import { HINTS } from './hints.ts';
-import { type History, NotLoaded } from './history.ts';
+import { type History, NotLoaded, openHistory } from './history.ts';
 import { press } from './keys.ts';
-import { openHistory } from './open-history.ts';
 import { Pointer } from './pointer.ts';
 import { Reader, type Search } from './reader.ts';
 

@@ -1,3 +1,4 @@
+import type { Client } from '../../client/client.ts';
 import type { HistoryOutline, HistoryPage, Position } from '../../protocol/history.ts';
 import { decorationOf } from '../draw/decorations.ts';
 import { type Decorated, Line } from './line.ts';
@@ -114,4 +115,15 @@ export class History {
   private pageOf(line: number): number {
     return partAt(this.outline.pageStarts, line);
   }
+}
+
+/** The server keeps its snapshot until `signal` fires, and nothing more is fetched after that. */
+export async function openHistory(client: Client, session: string, signal: AbortSignal): Promise<History> {
+  // It fails only where there is nothing left to free.
+  signal.addEventListener('abort', () => void client.call('closeHistory', { session }).catch(() => {}));
+  const { lastPages, ...outline } = await client.call('openHistory', { session });
+  return new History(session, outline, lastPages, async (page) => {
+    signal.throwIfAborted();
+    return client.call('readHistory', { session, page });
+  });
 }

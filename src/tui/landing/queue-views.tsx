@@ -42,7 +42,7 @@ export interface QueueRowProps extends Pick<QueueItem, 'name' | 'state'> {
 }
 
 export function QueueRow({ name, state, word, note, isSelected, nameColumns, columns }: QueueRowProps): ReactElement {
-  const { glyph, colour } = LOOKS[state] ?? LOOKS.waiting;
+  const { glyph, colour } = LOOKS[state];
   return (
     <Text wrap="truncate">
       <Text color={ACCENT}>{isSelected ? '▌' : ' '}</Text>

@@ -26,12 +26,11 @@ export function followQueue(ui: Ui): void {
     if (hasEnded && thisRun(queue).length > 1 && !isQueueOpen(ui))
       ui.say(`${summariseQueue(queue.items)} ${ui.keyHint('queue')} shows the queue.`);
   });
-  ui.client.call('queue', { follow: true }).then(
+  ui.attempt(async () => {
+    const queue = await ui.client.call('queue', { follow: true });
     // An event that came with the answer is newer than it.
-    (queue) => ui.update({ queue: ui.state.queue ?? queue }),
-    // An older server has no queue, and all else works with it.
-    () => {},
-  );
+    ui.update({ queue: ui.state.queue ?? queue });
+  });
 }
 
 /** Failures that are still the user's to deal with. */

@@ -24,8 +24,7 @@ export function presizer(ui: Ui): (shown: { id: string }[]) => void {
     for (const { id, state: now, offline } of state.sessions) {
       const size = sizes.get(id);
       if (!size || onScreen.includes(id) || offline || hasEnded(now)) sizes.delete(id);
-      // A server from an older release refuses it, and sizes the pane when that is shown.
-      else if (!isDeepStrictEqual(size, sent.get(id))) client.call('presize', { session: id, ...size }).catch(() => {});
+      else if (!isDeepStrictEqual(size, sent.get(id))) client.tell('presize', { session: id, ...size });
     }
     sent = sizes;
   };

@@ -43,8 +43,7 @@ export function followPrompts(ui: Ui, lastKeyAt: () => number): void {
     const { size } = ui.state;
     if (size === offered) return;
     offered = size;
-    // Without an answer, a program that would ask fails, and says so.
-    ui.client.call('offerTerminal', { ...size, rows: Math.max(1, size.rows - CHROME_ROWS) }).catch(() => {});
+    ui.client.tell('offerTerminal', { ...size, rows: Math.max(1, size.rows - CHROME_ROWS) });
   };
   ui.on('change', offer);
   offer();

@@ -18,7 +18,7 @@ const KINDS: Record<string, string> = {
 };
 
 export function letterOf({ status }: FileChange): Span {
-  return LETTERS[status] ?? LETTERS.modified;
+  return LETTERS[status];
 }
 
 export function titleOf({ path, oldPath }: FileChange): string {

@@ -32,7 +32,6 @@ export function lookOf({
   // An idle agent has a detail only when its turn failed.
   if (state === 'idle' && detail) return { glyph: '✗', word: 'failed', colour: 'red' };
   if (state === 'idle' && unseen) return { glyph: '◆', word: 'done', colour: 'magenta' };
-  // A newer server may know more states than we do.
   return { glyph: '●', word: state, ...LOOKS[state] };
 }
 
