@@ -1,16 +1,12 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import type { Stats } from 'node:fs';
 import { lstatSync } from 'node:fs';
 import { rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { setImmediate } from 'node:timers/promises';
-import { asBytes, fromBytes } from './bytes.ts';
+import { type RunResult, run } from '../os/run.ts';
+import { asBytes } from './bytes.ts';
 import { SpinneyError, unlessFailing } from './errors.ts';
 import { copyTree, exists, orAbsent } from './files.ts';
-import { signal as sendSignal } from './processes.ts';
-import { systemEnvironment } from './system-tool.ts';
 import { nonEmptyLines } from './text.ts';
 
 // Work on many files at once. The system's own programs are several times as quick as Node, and do not run on the
@@ -25,22 +21,11 @@ interface ToolOrder {
   signal?: AbortSignal;
 }
 
-async function runTool(
-  command: string[],
-  { cwd = '/', paths, signal }: ToolOrder = {},
-): Promise<{ isDone: boolean; stdout: string; stderr: string }> {
-  if (paths?.length === 0) return { isDone: true, stdout: '', stderr: '' };
-  const [program = '', ...args] = paths ? ['xargs', '-0', ...command] : command;
-  // In a group of its own, so that a cancel also reaches what xargs has started.
-  const child = spawn(program, args, { cwd, env: systemEnvironment(), detached: signal !== undefined });
-  const cancel = (): void => void (child.pid && sendSignal(-child.pid, 'SIGTERM'));
-  signal?.addEventListener('abort', cancel);
-  child.stdin.on('error', () => {}).end(asBytes(paths?.join('\0') ?? ''));
-  const output = Promise.all([child.stdout, child.stderr].map(async (stream) => fromBytes(await buffer(stream))));
-  const [code] = await once(child, 'close').finally(() => signal?.removeEventListener('abort', cancel));
-  signal?.throwIfAborted();
-  const [stdout = '', stderr = ''] = await output;
-  return { isDone: code === 0, stdout, stderr };
+async function runTool(command: string[], { cwd, paths, signal }: ToolOrder = {}): Promise<RunResult> {
+  if (paths?.length === 0) return { code: 0, stdout: '', stderr: '' };
+  // Detached, so that a cancel also reaches what xargs has started.
+  const options = { cwd, input: paths?.join('\0'), signal, detached: signal !== undefined };
+  return run(paths ? ['xargs', '-0', ...command] : command, options);
 }
 
 /** Undefined for a path that is not there. Links are not followed. */
@@ -89,8 +74,8 @@ export async function findChangedOutside(
       if (Math.abs((await stat(mark)).mtimeMs - ms) > 1) return undefined;
     }
     const test = ['!', '-type', 'd', '(', '-cnewer', to, '-o', '!', '-cnewer', from, ')'];
-    const { isDone, stdout } = await runTool(['find', '.', ...test, '-print0'], { cwd: top });
-    return isDone ? pathsIn(stdout) : undefined;
+    const { code, stdout } = await runTool(['find', '.', ...test, '-print0'], { cwd: top });
+    return code === 0 ? pathsIn(stdout) : undefined;
   } finally {
     await Promise.all([from, to].map((mark) => rm(mark, { force: true })));
   }
@@ -112,14 +97,14 @@ export async function copyAll(from: string, to: string, paths: string[], signal?
 
 /** Links are removed, never followed. */
 export async function deleteAll(folder: string, paths: string[]): Promise<void> {
-  const remove = (): ReturnType<typeof runTool> => runTool(['rm', '-rf', '--'], { cwd: folder, paths });
-  if ((await remove()).isDone) return;
+  const remove = (): Promise<RunResult> => runTool(['rm', '-rf', '--'], { cwd: folder, paths });
+  if ((await remove()).code === 0) return;
   // Some tools, Go for one, make their folders read-only.
   const unlock = ['-prune', '-type', 'd', '-exec', 'chmod', '-R', 'u+rwX', '{}', '+'];
   for (const path of paths)
     if (await exists(join(folder, path))) await runTool(['find', join(folder, path), ...unlock]);
-  const { isDone, stderr } = await remove();
-  if (!isDone)
+  const { code, stderr } = await remove();
+  if (code !== 0)
     throw new SpinneyError(
       'system',
       'Some files could not be deleted.',

@@ -1,6 +1,7 @@
 import { constants, type Stats } from 'node:fs';
 import { cp, lstat, mkdir, readdir, readFile, rm } from 'node:fs/promises';
 import { dirname, sep } from 'node:path';
+import { run } from '../os/run.ts';
 import { asBytes, fromBytes } from './bytes.ts';
 import { errnoOf } from './errors.ts';
 
@@ -63,11 +64,10 @@ async function cloneOnMac(from: string, to: string): Promise<boolean> {
   if (await exists(to)) return false;
   const stats = await lstat(from);
   if (!stats.isDirectory() && stats.size < MIN_CLONED_BYTES) return false;
-  const { execFile } = process.getBuiltinModule('node:child_process');
   await mkdir(dirname(to), { recursive: true });
-  const failure = await new Promise((done) => execFile('/bin/cp', ['-cRPp', '--', from, to], done));
-  if (failure) await rm(to, { recursive: true, force: true });
-  return !failure;
+  const { code } = await run(['/bin/cp', '-cRPp', '--', from, to]);
+  if (code !== 0) await rm(to, { recursive: true, force: true });
+  return code === 0;
 }
 
 /** Keeps modes, times and links, and shares the blocks where the file system can. */

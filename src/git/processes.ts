@@ -1,52 +1,24 @@
-import { readFile, readlink } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
-import { linesFrom, workingFolders } from '../base/listings.ts';
-import { HAS_PROC, isRunning, PS, psColumns, signal, statFields } from '../base/processes.ts';
+import { HAS_PROC, isRunning, signal } from '../base/processes.ts';
+import { type Process, processTable, withDescendants } from '../sessions/process-table.ts';
 
 /** How long a hook gets to clean up after itself. */
 const GRACE_MS = 2000;
 const POLL_MS = 25;
 
-export interface GitProcess {
-  pid: number;
-  parent: number;
-  /** Its process group. */
-  group: number;
+export interface GitProcess extends Process {
   args: string[];
   /** Where it works, if the system tells us. */
   cwd?: string;
 }
 
-async function fromProc(pid: number): Promise<GitProcess[]> {
-  try {
-    const args = (await readFile(`/proc/${pid}/cmdline`, 'utf8')).split('\0');
-    const [state, parent, group] = statFields(await readFile(`/proc/${pid}/stat`, 'utf8'));
-    return state === 'Z' ? [] : [{ pid, parent: Number(parent), group: Number(group), args }];
-  } catch {
-    // It has ended since it was listed.
-    return [];
-  }
-}
-
 async function listProcesses(hasProc: boolean): Promise<GitProcess[]> {
-  if (!hasProc) {
-    return (await linesFrom(PS, ['-A', '-ww', ...psColumns('pid', 'ppid', 'pgid', 'command')]))
-      .map((line) => line.trim().split(/\s+/))
-      .map(([pid, parent, group, ...args]) => ({
-        pid: Number(pid),
-        parent: Number(parent),
-        group: Number(group),
-        args,
-      }));
-  }
-  const found: GitProcess[] = [];
-  // One at a time, since a git that went unseen for want of descriptors would lose its lock.
-  for (const entry of await listIfPresent('/proc'))
-    if (/^\d+$/.test(entry)) found.push(...(await fromProc(Number(entry))));
-  return found;
+  const table = processTable(hasProc);
+  const all = await table.list();
+  const args = await table.arguments(all.map(({ pid }) => pid));
+  return all.map((each) => ({ ...each, args: args.get(each.pid) ?? [] }));
 }
 
 /** The second place is for a script that stands in for git, which comes after its interpreter. */
@@ -57,17 +29,8 @@ function isGit({ args }: GitProcess): boolean {
 /** Every git that is running on this machine. */
 export async function listGitProcesses(hasProc = HAS_PROC): Promise<GitProcess[]> {
   const gits = (await listProcesses(hasProc)).filter(isGit);
-  const folders = hasProc ? undefined : await workingFolders(gits.map(({ pid }) => pid));
-  for (const git of gits)
-    git.cwd = folders ? folders.get(git.pid) : await readlink(`/proc/${git.pid}/cwd`).catch(() => undefined);
-  return gits;
-}
-
-function withDescendants(start: GitProcess[], all: GitProcess[]): GitProcess[] {
-  const family = new Set(start);
-  // A Set's iterator also visits what is added meanwhile.
-  for (const { pid } of family) for (const each of all) if (each.parent === pid) family.add(each);
-  return [...family];
+  const folders = await processTable(hasProc).folders(gits.map(({ pid }) => pid));
+  return gits.map((git) => ({ ...git, cwd: folders.get(git.pid) }));
 }
 
 /** The hooks, filters and so on under a server's git commands, parents first. A pane's git has a group of its own. */

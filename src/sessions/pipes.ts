@@ -1,4 +1,3 @@
-import { execFile } from 'node:child_process';
 import { closeSync, constants, openSync, readSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { Socket } from 'node:net';
@@ -6,8 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import { promisify } from 'node:util';
 import { errnoOf } from '../base/errors.ts';
+import { makePipes } from '../os/named-pipes.ts';
 import type { Stream } from '../protocol/tasks.ts';
 import type { Program } from './pty.ts';
 
@@ -36,9 +35,8 @@ export class Pipes {
 
   static async open(): Promise<Pipes> {
     const cwd = await mkdtemp(join(tmpdir(), 'spinney-task-'));
-    const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
     try {
-      await promisify(execFile)('mkfifo', ['stdin', 'stdout', 'stderr'], { cwd, env });
+      await makePipes(['stdin', 'stdout', 'stderr'].map((name) => join(cwd, name)));
       return new Pipes(cwd);
     } catch (error) {
       await rm(cwd, { recursive: true, force: true });

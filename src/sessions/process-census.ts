@@ -1,6 +1,6 @@
 import { isWithin } from '../base/files.ts';
 import { birthOf, EDITOR_MARK, HAS_PROC } from '../base/processes.ts';
-import { type Process, processTable } from './process-table.ts';
+import { type Process, processTable, withDescendants } from './process-table.ts';
 import { isAutomated, isEditorOrMultiplexer, isShared, programName, type Spared } from './users-programs.ts';
 
 /** A program that we started, which leads a Unix session. */
@@ -25,13 +25,6 @@ export interface Census {
   /** Those that we may end. */
   ours: number[];
   spared: Spared[];
-}
-
-/** A Set's iterator also visits what is added meanwhile. */
-function withDescendants(start: Process[], all: Process[]): Process[] {
-  const found = new Set(start);
-  for (const { pid } of found) for (const each of all) if (each.parent === pid) found.add(each);
-  return [...found];
 }
 
 /** An id is not reused while it still names a Unix session, so a different process under it means that ours is over. */
@@ -60,14 +53,15 @@ export async function takeCensus(family: Family, hasProc = HAS_PROC, known: numb
   const pids = related.map(({ pid }) => pid);
   if (related.every(isAtTheKeyboard)) return { ours: pids, spared: [] };
 
-  const [details, windowed, fromEditor] = await Promise.all([
-    table.describe(pids),
+  const [args, folders, windowed, fromEditor] = await Promise.all([
+    table.arguments(pids),
+    table.folders(pids),
     table.withWindows(pids),
     table.carrying(EDITOR_MARK, pids),
   ]);
-  const commandOf = ({ pid }: Process): string => details.get(pid)?.command ?? '';
+  const commandOf = ({ pid }: Process): string => args.get(pid)?.join(' ').trim() ?? '';
   const folder = strays?.folder.normalize();
-  const worksHere = ({ pid }: Process): boolean => !!folder && isWithin(details.get(pid)?.folder ?? '', folder);
+  const worksHere = ({ pid }: Process): boolean => !!folder && isWithin(folders.get(pid)?.normalize() ?? '', folder);
   const wasGivenIt = (each: Process): boolean =>
     !!folder && [' ', '/'].some((end) => `${commandOf(each)} `.includes(` ${folder}${end}`));
   const childrenOf = ({ pid }: Process): Process[] => related.filter(({ parent }) => parent === pid);

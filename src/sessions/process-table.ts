@@ -1,11 +1,16 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { unlessFailing } from '../base/errors.ts';
-import { linesFrom, workingFolders } from '../base/listings.ts';
-import { PS, psColumns, SERVER_TITLE, statFields } from '../base/processes.ts';
+import { PLAIN_ENVIRONMENT, PS, psColumns, SERVER_TITLE, statFields } from '../base/processes.ts';
+import { run } from '../os/run.ts';
+
+/** lsof waits for ever on a network disk that has gone. */
+const LISTING_PATIENCE_MS = 10_000;
 
 export interface Process {
   pid: number;
   parent: number;
+  /** Its process group. */
+  group: number;
   /** Who leads its Unix session. Where only `ps` tells and it is an orphan with no terminal, who leads its process group. */
   leader: number;
   /** Its controlling terminal, by a name that is only good for comparing. */
@@ -14,24 +19,28 @@ export interface Process {
   isForeground: boolean;
 }
 
-export interface Details {
-  /** Its arguments, with spaces between them. */
-  command: string;
-  /** Where it works, in composed Unicode. Empty if we may not know. */
-  folder: string;
-}
-
 /** What runs on this machine. */
 export interface ProcessTable {
   /** Less any Spinney server: one that a command in a pane started has sessions of its own. */
   list(): Promise<Process[]>;
   /** Those that have `NAME=value` in their environment. */
   carrying(variable: string, among: number[]): Promise<number[]>;
-  describe(pids: number[]): Promise<Map<number, Details>>;
+  /** Their command lines. Where only `ps` tells, every space starts a new argument. */
+  arguments(pids: number[]): Promise<Map<number, string[]>>;
+  /** Where they work, as far as we may know. */
+  folders(pids: number[]): Promise<Map<number, string | undefined>>;
   /** Those that are connected to the desktop. */
   withWindows(among: number[]): Promise<number[]>;
   /** Those that have this device open. */
   using(device: string): Promise<number[]>;
+}
+
+/** lsof fails when it finds nothing, and when one of several processes has ended. Its other lines still hold. */
+async function linesFrom(program: string, args: string[]): Promise<string[]> {
+  const env = { ...PLAIN_ENVIRONMENT, PATH: '/usr/sbin:/usr/bin' };
+  const { code, stdout, stderr } = await run([program, ...args], { env, timeoutMs: LISTING_PATIENCE_MS });
+  if (code !== 0 && program !== 'lsof') throw new Error(`${program} failed. ${stderr}`);
+  return stdout.split('\n');
 }
 
 /** Empty if the process has ended since it was listed, or is another user's. */
@@ -63,7 +72,7 @@ async function socketsToDisplays(): Promise<Set<string> | undefined> {
   return inodes && new Set(inodes.map((inode) => `socket:[${Number(inode) >>> 0}]`));
 }
 
-export const fromProc: ProcessTable = {
+const fromProc: ProcessTable = {
   async list() {
     return allPids().flatMap((pid) => {
       const stat = readProc(pid, 'stat');
@@ -71,7 +80,8 @@ export const fromProc: ProcessTable = {
       const [state, parent, group, leader, device, foreground] = statFields(stat);
       if (state === 'Z') return [];
       const terminal = device === '0' ? undefined : device;
-      return [{ pid, parent: Number(parent), leader: Number(leader), terminal, isForeground: group === foreground }];
+      const ids = { pid, parent: Number(parent), group: Number(group), leader: Number(leader) };
+      return [{ ...ids, terminal, isForeground: group === foreground }];
     });
   },
 
@@ -79,12 +89,12 @@ export const fromProc: ProcessTable = {
     return among.filter((pid) => readProc(pid, 'environ').split('\0').includes(variable));
   },
 
-  async describe(pids) {
-    const detailsOf = (pid: number): Details => ({
-      command: readProc(pid, 'cmdline').replaceAll('\0', ' ').trim(),
-      folder: unlessFailing(() => readlinkSync(`/proc/${pid}/cwd`))?.normalize() ?? '',
-    });
-    return new Map(pids.map((pid) => [pid, detailsOf(pid)]));
+  async arguments(pids) {
+    return new Map(pids.map((pid) => [pid, readProc(pid, 'cmdline').split('\0')]));
+  },
+
+  async folders(pids) {
+    return new Map(pids.map((pid) => [pid, unlessFailing(() => readlinkSync(`/proc/${pid}/cwd`))]));
   },
 
   async withWindows(among) {
@@ -111,8 +121,14 @@ async function commandLines(...options: string[]): Promise<Map<number, string>> 
   return new Map(lines.map((line) => [Number.parseInt(line, 10), line.replace(/^\s*\d+\s+/, '')]));
 }
 
+/** In the C locale, lsof writes each byte beyond ASCII as \xNN. */
+function unescaped(name: string): string {
+  const bytes = name.replace(/\\(?:x([0-9a-f]{2})|\\)/g, (_, hex = '5c') => String.fromCharCode(Number(`0x${hex}`)));
+  return Buffer.from(bytes, 'latin1').toString();
+}
+
 /** For macOS. It hides the environment of its own programs, so a stray /bin/sh is not found. */
-export const fromPs: ProcessTable = {
+const fromPs: ProcessTable = {
   async list() {
     const lines = await linesFrom(PS, ['-A', '-ww', ...psColumns('pid', 'ppid', 'pgid', 'tty', 'stat', 'comm')]);
     const rows = lines.flatMap((line) => {
@@ -140,9 +156,20 @@ export const fromPs: ProcessTable = {
     return among.filter((pid) => `${lines.get(pid)} `.includes(` ${plain}`));
   },
 
-  async describe(pids) {
-    const [commands, folders] = await Promise.all([commandLines(), workingFolders(pids)]);
-    return new Map(pids.map((pid) => [pid, { command: commands.get(pid) ?? '', folder: folders.get(pid) ?? '' }]));
+  async arguments(pids) {
+    const commands = await commandLines();
+    return new Map(pids.map((pid) => [pid, commands.get(pid)?.split(' ') ?? []]));
+  },
+
+  async folders(pids) {
+    const folders = new Map<number, string>();
+    if (pids.length === 0) return folders;
+    let pid = 0;
+    for (const line of await linesFrom('lsof', ['-a', '-d', 'cwd', '-F', 'pn', '-p', pids.join()])) {
+      if (line.startsWith('p')) pid = Number(line.slice(1));
+      if (line.startsWith('n')) folders.set(pid, unescaped(line.slice(1)).normalize());
+    }
+    return folders;
   },
 
   async withWindows(among) {
@@ -151,10 +178,17 @@ export const fromPs: ProcessTable = {
   },
 
   async using(device) {
-    // It fails when it finds none.
-    return (await linesFrom('lsof', ['-t', '--', device]).catch(() => [])).filter(Boolean).map(Number);
+    return (await linesFrom('lsof', ['-t', '--', device])).filter(Boolean).map(Number);
   },
 };
+
+/** These processes and all below them, parents first. */
+export function withDescendants<P extends Process>(start: P[], all: P[]): P[] {
+  const found = new Set(start);
+  // A Set's iterator also visits what is added meanwhile.
+  for (const { pid } of found) for (const each of all) if (each.parent === pid) found.add(each);
+  return [...found];
+}
 
 export function processTable(hasProc: boolean): ProcessTable {
   return hasProc ? fromProc : fromPs;

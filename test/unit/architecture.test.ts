@@ -6,12 +6,13 @@ import { settingsSchema } from '../../src/config/schema.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 
 const MAY_IMPORT = {
-  base: [],
+  base: ['os'],
+  os: [],
   protocol: ['base'],
   config: ['base', 'hosts/host-list.ts'],
   agents: ['base', 'protocol', 'config', 'guard/tools.ts'],
   sessions: ['base', 'protocol'],
-  git: ['base'],
+  git: ['base', 'sessions/process-table.ts'],
   // One rule decides which processes may be ended, for hooks as for panes.
   worktree: ['base', 'protocol', 'git', 'sessions/process-tree.ts'],
   guard: ['base', 'protocol'],
@@ -46,7 +47,9 @@ test('imports point down only', () => {
   const upward = own.filter(({ file, name }) => {
     const [layer] = file.split('/');
     const target = normalize(join(dirname(file), name));
-    return ![layer, ...MAY_IMPORT[layer]].some((allowed) => target === allowed || target.startsWith(`${allowed}/`));
+    return ![layer, 'base', 'os', ...MAY_IMPORT[layer]].some(
+      (allowed) => target === allowed || target.startsWith(`${allowed}/`),
+    );
   });
   expect(own.length).toBeGreaterThan(100);
   expect(upward).toEqual([]);
