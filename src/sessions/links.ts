@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { type Addresses, isSafeLink, MAX_LINK_CHARS, type Mark } from '../protocol/screen.ts';
 
 /** Beyond this many, the link that was printed longest ago becomes plain text. */
@@ -6,8 +7,13 @@ const MAX_ID_CHARS = 250;
 
 /** A pane's hyperlinks, by the numbers that its cells hold. */
 export class Links {
-  private readonly numbers = new Map<string, number>();
   private readonly addresses = new Map<number, string>();
+  // By size, since `max` would set aside room for them all in every pane.
+  private readonly numbers = new LRUCache<string, number>({
+    maxSize: MAX_LINKS,
+    sizeCalculation: () => 1,
+    dispose: (number) => this.addresses.delete(number),
+  });
   private lastNumber = 0;
 
   /** 0 for an address that is not safe. A link that is printed again keeps its number, so a redraw changes no cell. */
@@ -20,15 +26,8 @@ export class Links {
     if (!isSafeLink(address)) return 0;
     const key = [address, id.slice(0, MAX_ID_CHARS)].join(' ');
     const number = this.numbers.get(key) ?? ++this.lastNumber;
-    // A Map keeps the order of insertion, so its first key is the one least recently used.
-    this.numbers.delete(key);
     this.numbers.set(key, number);
     this.addresses.set(number, address);
-    for (const [oldKey, oldNumber] of this.numbers) {
-      if (this.numbers.size <= MAX_LINKS) break;
-      this.numbers.delete(oldKey);
-      this.addresses.delete(oldNumber);
-    }
     return number;
   }
 
