@@ -1,4 +1,4 @@
-// Runs Spinney beside tmux, Zellij, plain git and a bare Node, and prints the ratios. See docs/performance.md.
+// Runs Spinney beside tmux, Zellij, plain git and a bare Node, and prints the ratios. See docs/reference/performance.md.
 import { availableParallelism } from 'node:os';
 import { parseArgs } from 'node:util';
 import { placeOf } from '../test/support/sandbox.ts';

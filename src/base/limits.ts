@@ -1,6 +1,6 @@
 import { SpinneyError } from './errors.ts';
 
-// docs/limits.md states these. Those of a diff are in worktree/review/diff.ts.
+// docs/reference/limits.md states these. Those of a diff are in worktree/review/diff.ts.
 
 const MB = 1024 * 1024;
 

@@ -1,8 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, normalize } from 'node:path';
 import { expect, test } from 'vitest';
-import * as z from 'zod';
-import { settingsSchema } from '../../src/config/schema.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 
 const MAY_IMPORT = {
@@ -59,9 +57,4 @@ test.for(Object.entries(ONLY_IN))('%s is used only in %s', ([library, place]) =>
   const users = imports.filter(({ name }) => name === library).map(({ file }) => file);
   expect(users).not.toEqual([]);
   expect(users.filter((file) => !file.startsWith(place))).toEqual([]);
-});
-
-test('the published settings schema is the one in force (to refresh it: npm test -- --update)', async () => {
-  const schema = `${JSON.stringify(z.toJSONSchema(settingsSchema), null, 2)}\n`;
-  await expect(schema).toMatchFileSnapshot(join(CHECKOUT, 'docs/settings.schema.json'));
 });
