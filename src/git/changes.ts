@@ -2,10 +2,8 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { statAll } from '../base/bulk.ts';
 import { exists } from '../base/files.ts';
-import type { Git } from './git.ts';
-import { listed, splitFields } from './git.ts';
-import type { Index } from './index-file.ts';
-import { UNOBTRUSIVE } from './index-file.ts';
+import { type Git, listed, splitFields } from './git.ts';
+import { type Index, UNOBTRUSIVE } from './index-file.ts';
 import { withSameBytes } from './same-bytes.ts';
 import type { Entry } from './trees.ts';
 

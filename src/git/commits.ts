@@ -2,8 +2,7 @@ import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import type { Git } from './git.ts';
-import type { MergedTree } from './trees.ts';
-import { mergeTrees } from './trees.ts';
+import { type MergedTree, mergeTrees } from './trees.ts';
 
 /** For commits of our own, which must work for a user who has not told git who they are. */
 export const BOOKKEEPING = {

@@ -1,12 +1,10 @@
 import { standIn } from './commits.ts';
 import type { Git } from './git.ts';
-import type { Graph } from './graph.ts';
-import { graphOf } from './graph.ts';
+import { type Graph, graphOf } from './graph.ts';
 import type { ReflogEntry } from './reflog.ts';
 import { surviving } from './refs.ts';
 import { lastSquashed } from './squash.ts';
-import type { Take } from './takes.ts';
-import { lostTakes, takesIn } from './takes.ts';
+import { lostTakes, type Take, takesIn } from './takes.ts';
 import type { Target } from './target.ts';
 import { mergeTrees } from './trees.ts';
 

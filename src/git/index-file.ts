@@ -2,12 +2,9 @@ import { copyFile, mkdir, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
-import type { Project } from '../base/project.ts';
-import { scratchFolder } from '../base/project.ts';
-import type { Git } from './git.ts';
-import { listed } from './git.ts';
-import type { Entry } from './trees.ts';
-import { GITLINK_MODE } from './trees.ts';
+import { type Project, scratchFolder } from '../base/project.ts';
+import { type Git, listed } from './git.ts';
+import { type Entry, GITLINK_MODE } from './trees.ts';
 
 /** A split index would put its shared half in the worktree's admin folder, and a hook might act on our copy. */
 export const UNOBTRUSIVE = [

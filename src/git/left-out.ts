@@ -1,8 +1,7 @@
 import { basename } from 'node:path';
 import { statAll } from '../base/bulk.ts';
 import { foldersOf, withinAny } from '../base/files.ts';
-import type { Changes, Edit } from './changes.ts';
-import { untrackedTops } from './changes.ts';
+import { type Changes, type Edit, untrackedTops } from './changes.ts';
 import type { Git } from './git.ts';
 
 // A data set or a dependency folder that no one ignored would take seconds to read at every look, and could not be

@@ -5,8 +5,7 @@ import { asBytes } from '../base/bytes.ts';
 import { orAbsent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import type { Edit } from './changes.ts';
-import type { Git } from './git.ts';
-import { listed } from './git.ts';
+import { type Git, listed } from './git.ts';
 import { blobId, readBlobs } from './trees.ts';
 
 const CONVERTING = ['text', 'eol', 'crlf', 'filter', 'ident', 'working-tree-encoding'];

@@ -3,19 +3,15 @@ import { statAll } from '../base/bulk.ts';
 import { exists, foldersOf, withinAny, withoutSlash } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { walk } from '../base/walk.ts';
-import type { Changes, Edit } from './changes.ts';
-import { isDirty, readChanges } from './changes.ts';
-import type { Git } from './git.ts';
-import { listed } from './git.ts';
+import { type Changes, type Edit, isDirty, readChanges } from './changes.ts';
+import { type Git, listed } from './git.ts';
 import type { History } from './history.ts';
 import { setEntries, UNOBTRUSIVE, withCopyOfIndex } from './index-file.ts';
-import type { LeftOut } from './left-out.ts';
-import { leaveOut } from './left-out.ts';
+import { type LeftOut, leaveOut } from './left-out.ts';
 import { placeholdersAmong, trackedNonWork } from './placeholders.ts';
 import { existing } from './refs.ts';
 import { withoutLags } from './submodules.ts';
-import type { Entry } from './trees.ts';
-import { absentLike, isAbsent, lackedBy, treeOf } from './trees.ts';
+import { absentLike, type Entry, isAbsent, lackedBy, treeOf } from './trees.ts';
 
 /** A checkout whose work is to be read. */
 export interface Place {

@@ -3,13 +3,11 @@ import { join, relative } from 'node:path';
 import { exists, isWithin, orAbsent, statIfPresent } from '../base/files.ts';
 import { configEntries } from '../base/git-config-list.ts';
 import { shortId } from '../base/text.ts';
-import type { Changes, Edit } from './changes.ts';
-import { isStaged } from './changes.ts';
+import { type Changes, type Edit, isStaged } from './changes.ts';
 import type { Git } from './git.ts';
 import { readReflog } from './reflog.ts';
 import { branchRef } from './refs.ts';
-import type { Difference } from './trees.ts';
-import { GITLINK_MODE, readDifferences } from './trees.ts';
+import { type Difference, GITLINK_MODE, readDifferences } from './trees.ts';
 
 /** Both repositories are the user's own, on this disk. */
 const FROM_DISK = ['-c', 'protocol.file.allow=always'];

@@ -1,8 +1,6 @@
 import type { Git } from './git.ts';
-import type { Graph } from './graph.ts';
-import { graphOf } from './graph.ts';
-import type { ReflogEntry } from './reflog.ts';
-import { readReflog } from './reflog.ts';
+import { type Graph, graphOf } from './graph.ts';
+import { type ReflogEntry, readReflog } from './reflog.ts';
 import { branchRef } from './refs.ts';
 import type { Target } from './target.ts';
 import { changedFiles, mergeTrees } from './trees.ts';

@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import { asBytes } from '../base/bytes.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import type { GitOptions } from './git.ts';
-import { type Git, gitFailure, splitFields } from './git.ts';
+import { type Git, type GitOptions, gitFailure, splitFields } from './git.ts';
 
 export interface MergedTree {
   tree: string;

@@ -3,16 +3,14 @@ import { SpinneyError } from '../base/errors.ts';
 import { exists } from '../base/files.ts';
 import { hooksFolder } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import type { GitResult } from '../git/git.ts';
-import { splitFields } from '../git/git.ts';
+import { type GitResult, splitFields } from '../git/git.ts';
 import { adminNamedBy, lockReason, mark } from './admin.ts';
 import { forgetEnvrcs } from './environment/direnv.ts';
 import { gitWithHooks } from './environment/environment.ts';
 import { linkGitCryptKeys } from './git-crypt.ts';
 import { GitHooks } from './git-hooks.ts';
 import type { Worktree } from './records.ts';
-import type { Repository } from './repository.ts';
-import { unlockedIfStuck } from './repository.ts';
+import { type Repository, unlockedIfStuck } from './repository.ts';
 import { strangersCommits } from './strangers.ts';
 
 const SETTINGS = '^(checkout\\.workers|core\\.hookspath|hook\\..*\\.event)$';

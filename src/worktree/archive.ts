@@ -5,8 +5,7 @@ import { listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import { StateFile, writePrivately } from '../base/state-file.ts';
-import type { Operation } from './records.ts';
-import { operation } from './records.ts';
+import { type Operation, operation } from './records.ts';
 
 const PAGE_NAME = /^(\d+)-(\d+)-\w+\.json$/;
 const MAX_PAGE_ENTRIES = 500;

@@ -18,8 +18,7 @@ import { composeProjectFor, sameName } from './names.ts';
 import { isOpaque, type Operation, type Worktree, worktreeRecord } from './records.ts';
 import { removeWorktree } from './remove.ts';
 import type { Repository } from './repository.ts';
-import type { StartPoint } from './start-point.ts';
-import { basesOf } from './start-point.ts';
+import { basesOf, type StartPoint } from './start-point.ts';
 
 export interface Placement extends HomeSettings {
   branchPrefix: string;

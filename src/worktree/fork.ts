@@ -11,14 +11,12 @@ import { listCheckouts } from '../git/refs.ts';
 import { reconnectSubmodules } from '../git/submodules.ts';
 import { adminDir, amend, requireGitWorktree, unfinishedOperation, withIndexCopy } from './admin.ts';
 import { sortIgnored } from './caches.ts';
-import type { Placement } from './create.ts';
-import { createWorktree } from './create.ts';
+import { createWorktree, type Placement } from './create.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { inheritCopies } from './setup/copies.ts';
 import { broughtTo } from './setup/links.ts';
-import type { Standing } from './work.ts';
-import { thoroughSnapshotOf } from './work.ts';
+import { type Standing, thoroughSnapshotOf } from './work.ts';
 
 const MAX_READINGS = 10;
 const PAUSE_MS = 50;

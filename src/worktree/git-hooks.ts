@@ -1,8 +1,7 @@
 import { join, relative, resolve } from 'node:path';
 import { readIfPresent } from '../base/files.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
-import type { HookSettings } from '../git/hooks.ts';
-import { readHookSettings } from '../git/hooks.ts';
+import { type HookSettings, readHookSettings } from '../git/hooks.ts';
 import { configuredFor } from './admin.ts';
 import { ownConfigFile } from './environment/git-config.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';

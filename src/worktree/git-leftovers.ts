@@ -4,8 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
 import { isRunning } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
-import type { GitProcess } from '../git/processes.ts';
-import { listGitProcesses } from '../git/processes.ts';
+import { type GitProcess, listGitProcesses } from '../git/processes.ts';
 import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
 import { adminsFolder } from './admin.ts';
 

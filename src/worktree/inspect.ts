@@ -3,8 +3,7 @@ import { plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
 import { countCommits } from '../git/graph.ts';
 import type { Index } from '../git/index-file.ts';
-import type { ReflogEntry } from '../git/reflog.ts';
-import { isNewCommit, readReflog } from '../git/reflog.ts';
+import { isNewCommit, type ReflogEntry, readReflog } from '../git/reflog.ts';
 import { branchRef } from '../git/refs.ts';
 import { looksSquashed } from '../git/squash.ts';
 import { commitsOf } from '../git/target.ts';
@@ -14,8 +13,7 @@ import { sortIgnored } from './caches.ts';
 import { findNested, findUnpushedSubmodules } from './nested.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import type { Standing } from './work.ts';
-import { historyOf, targetOf, thoroughSnapshotOf } from './work.ts';
+import { historyOf, type Standing, targetOf, thoroughSnapshotOf } from './work.ts';
 
 export interface Inspection {
   work: Work;

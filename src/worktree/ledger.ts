@@ -4,8 +4,7 @@ import { newId } from '../base/ids.ts';
 import { folderBeside, type Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
 import { StateFile } from '../base/state-file.ts';
-import type { Page } from './archive.ts';
-import { Archive } from './archive.ts';
+import { Archive, type Page } from './archive.ts';
 import {
   type Landing,
   type Operation,

@@ -5,8 +5,7 @@ import { exists, listIfPresent, orAbsent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { markedAndPresent, readChanges } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
-import type { Index } from '../git/index-file.ts';
-import { readIndex } from '../git/index-file.ts';
+import { type Index, readIndex } from '../git/index-file.ts';
 
 /** What lies in a checkout that its `git status` does not show. Paths are relative, and folders end in a slash. */
 export interface Nested {

@@ -1,7 +1,6 @@
 import { isWithin } from '../base/files.ts';
 import { isDirty } from '../git/changes.ts';
-import type { Checkout } from '../git/refs.ts';
-import { branchRef, listCheckouts } from '../git/refs.ts';
+import { branchRef, type Checkout, listCheckouts } from '../git/refs.ts';
 import { Store } from '../git/store.ts';
 import type { Work } from '../protocol/model.ts';
 import { describeOtherBranches, hasWork, summariseWork } from '../protocol/work.ts';

@@ -3,22 +3,19 @@ import { join } from 'node:path';
 import { asBytes } from '../base/bytes.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { statIfPresent } from '../base/files.ts';
-import type { Changes } from '../git/changes.ts';
-import { isDirty, readChanges } from '../git/changes.ts';
+import { type Changes, isDirty, readChanges } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
 import { countCommits } from '../git/graph.ts';
 import type { History } from '../git/history.ts';
 import { currentBranch } from '../git/refs.ts';
-import type { Target } from '../git/target.ts';
-import { partsOf } from '../git/target.ts';
+import { partsOf, type Target } from '../git/target.ts';
 import { changedFiles } from '../git/trees.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import { lockOn, problemWith } from './admin.ts';
 import { ChangeTracker } from './forecast/change-tracker.ts';
 import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import type { Standing } from './work.ts';
-import { snapshotOf, targetOf } from './work.ts';
+import { type Standing, snapshotOf, targetOf } from './work.ts';
 
 /** Bounds on counting the lines of untracked files, which may be a whole dependency folder that no one ignored. */
 const MAX_COUNTED_FILES = 500;

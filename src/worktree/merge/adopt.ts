@@ -2,20 +2,17 @@ import { SpinneyError } from '../../base/errors.ts';
 import { withinAny } from '../../base/files.ts';
 import { readChanges } from '../../git/changes.ts';
 import { writeCommit } from '../../git/commits.ts';
-import type { Git } from '../../git/git.ts';
-import { listed } from '../../git/git.ts';
+import { type Git, listed } from '../../git/git.ts';
 import { setEntries } from '../../git/index-file.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
 import { readReflog } from '../../git/reflog.ts';
 import { currentBranch } from '../../git/refs.ts';
 import { changedFiles, readDifferences, treeOf } from '../../git/trees.ts';
 import { problemWith, unfinishedOperation, withIndexCopy } from '../admin.ts';
-import type { Landing, Worktree } from '../records.ts';
-import { isOpaque } from '../records.ts';
+import { isOpaque, type Landing, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { snapshotOf } from '../work.ts';
-import type { Committed } from './commit-work.ts';
-import { requireFinished } from './commit-work.ts';
+import { type Committed, requireFinished } from './commit-work.ts';
 import { unadoptedBy } from './landed.ts';
 
 /** In the reflog. The reset that follows adds an entry of its own. */

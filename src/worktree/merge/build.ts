@@ -1,12 +1,10 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import type { Commit, Committer } from '../../git/commits.ts';
-import { commitsUpTo, mergeFrom } from '../../git/commits.ts';
+import { type Commit, type Committer, commitsUpTo, mergeFrom } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { Pointer } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
-import type { MergedTree } from '../../git/trees.ts';
-import { changedFiles, mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
+import { changedFiles, type MergedTree, mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
 import type { Strategy } from '../../protocol/landing.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';

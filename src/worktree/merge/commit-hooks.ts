@@ -5,10 +5,8 @@ import { SpinneyError } from '../../base/errors.ts';
 import { withinAny } from '../../base/files.ts';
 import { abridged } from '../../base/text.ts';
 import { readChanges } from '../../git/changes.ts';
-import type { Committer, Draft } from '../../git/commits.ts';
-import { standIn, writeCommit } from '../../git/commits.ts';
-import type { Git } from '../../git/git.ts';
-import { listed } from '../../git/git.ts';
+import { type Committer, type Draft, standIn, writeCommit } from '../../git/commits.ts';
+import { type Git, listed } from '../../git/git.ts';
 import { setEntries } from '../../git/index-file.ts';
 import { isNewCommit, readReflog } from '../../git/reflog.ts';
 import { branchRef } from '../../git/refs.ts';
@@ -17,8 +15,7 @@ import { configuredFor } from '../admin.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import type { Ran } from './programs.ts';
-import { lastWords, type RunProgram } from './programs.ts';
+import { lastWords, type Ran, type RunProgram } from './programs.ts';
 
 /** A checkout whose HEAD is a draft's first parent, and whose index and files are its tree. */
 export interface Stage {

@@ -3,8 +3,7 @@ import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { adoptCommit } from './adopt.ts';
 import { CommitHooks, type WithStage } from './commit-hooks.ts';
-import type { CommitOrder, Committed } from './commit-work.ts';
-import { commitAside } from './commit-work.ts';
+import { type CommitOrder, type Committed, commitAside } from './commit-work.ts';
 
 /** Commits what review shows as uncommitted, as `git add -A && git commit` there would. */
 export async function commitThrough(

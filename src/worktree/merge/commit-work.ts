@@ -1,7 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { withinAny } from '../../base/files.ts';
-import type { Committer } from '../../git/commits.ts';
-import { commitsUpTo } from '../../git/commits.ts';
+import { type Committer, commitsUpTo } from '../../git/commits.ts';
 import type { History } from '../../git/history.ts';
 import { branchRef } from '../../git/refs.ts';
 import type { Snapshot } from '../../git/snapshot.ts';
@@ -11,8 +10,7 @@ import { requireGitCryptKeys } from '../git-crypt.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
-import type { Standing, WorkOrder } from '../work.ts';
-import { snapshotOf } from '../work.ts';
+import { type Standing, snapshotOf, type WorkOrder } from '../work.ts';
 import { nestedRepository } from './guards.ts';
 
 const LINK_MODE = '120000';

@@ -1,10 +1,8 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { configEntries } from '../../base/git-config-list.ts';
 import { plural } from '../../base/text.ts';
-import type { Git } from '../../git/git.ts';
-import { listed } from '../../git/git.ts';
-import type { Pointer } from '../../git/submodules.ts';
-import { pointersAfter } from '../../git/submodules.ts';
+import { type Git, listed } from '../../git/git.ts';
+import { type Pointer, pointersAfter } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { changedFiles, GITLINK_MODE, readDifferences } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';

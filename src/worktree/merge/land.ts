@@ -8,8 +8,7 @@ import type { Landing, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { BuildOrder, Built } from './build.ts';
 import { describeLanded, holdersOf, landedFiles } from './landed.ts';
-import type { Moved, MoveHook } from './move-target.ts';
-import { checkoutOf, moveTarget } from './move-target.ts';
+import { checkoutOf, type Moved, type MoveHook, moveTarget } from './move-target.ts';
 
 export interface Landed {
   landing: Landing;

@@ -1,5 +1,4 @@
-import type { Commit } from '../../git/commits.ts';
-import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
+import { type Commit, commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { treeOf } from '../../git/trees.ts';
 

@@ -12,12 +12,10 @@ import { problemWith } from '../admin.ts';
 import { reclaim } from '../family/hand-over.ts';
 import type { Landing, Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import type { NameTest, Restored } from '../trash/restore.ts';
-import { restoreWorktree } from '../trash/restore.ts';
+import { type NameTest, type Restored, restoreWorktree } from '../trash/restore.ts';
 import { historyOf, targetOf } from '../work.ts';
 import { holdersOf, othersOf, withoutWork } from './landed.ts';
-import type { Moved } from './move-target.ts';
-import { moveTarget, moveTargetBack } from './move-target.ts';
+import { type Moved, moveTarget, moveTargetBack } from './move-target.ts';
 import { renew } from './replay.ts';
 import { readTarget } from './target.ts';
 

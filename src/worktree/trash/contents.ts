@@ -2,8 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
-import type { Removal } from '../records.ts';
-import { removal, worktreeRecord } from '../records.ts';
+import { type Removal, removal, worktreeRecord } from '../records.ts';
 import { trashFolder } from './places.ts';
 
 const entries = z.array(z.tuple([z.string(), z.object({ mode: z.string(), id: z.string() })])).default([]);

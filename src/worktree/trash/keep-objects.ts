@@ -10,14 +10,12 @@ import { readReflog } from '../../git/reflog.ts';
 import { existing, surviving } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import { commitsOf, projectTarget, tipsOf } from '../../git/target.ts';
-import type { Difference } from '../../git/trees.ts';
-import { isAbsent, isEmptyBlob, readDifferences } from '../../git/trees.ts';
+import { type Difference, isAbsent, isEmptyBlob, readDifferences } from '../../git/trees.ts';
 import { adminDir, hasOurAdmin, unfinishedIn } from '../admin.ts';
 import type { Inspection } from '../inspect.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import type { Contents } from './contents.ts';
-import { openContents } from './contents.ts';
+import { type Contents, openContents } from './contents.ts';
 import { trashFolder } from './places.ts';
 
 /** What names the commits that an unfinished operation still needs: refs, and a rebase's own notes. */

@@ -5,15 +5,12 @@ import type { Git } from '../../git/git.ts';
 import { setEntries, UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
 import { existing } from '../../git/refs.ts';
 import { commitsOf, tipsOf } from '../../git/target.ts';
-import type { Entry } from '../../git/trees.ts';
-import { absentLike, treeOf } from '../../git/trees.ts';
+import { absentLike, type Entry, treeOf } from '../../git/trees.ts';
 import { amend } from '../admin.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import type { StartPoint } from '../start-point.ts';
-import { chooseStartPoint } from '../start-point.ts';
-import type { Contents } from './contents.ts';
-import { openContents } from './contents.ts';
+import { chooseStartPoint, type StartPoint } from '../start-point.ts';
+import { type Contents, openContents } from './contents.ts';
 import { trashedFiles } from './places.ts';
 
 // For a worktree in the trash whose commits rest on history that has been rewritten and collected.
