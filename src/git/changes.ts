@@ -1,11 +1,12 @@
 import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { statAll } from '../base/bulk.ts';
-import { exists } from '../base/files.ts';
-import { type Git, listed, splitFields } from './git.ts';
+import { exists, foldersOf } from '../base/files.ts';
+import { type Git, listed } from './git.ts';
 import { type Index, UNOBTRUSIVE } from './index-file.ts';
+import { splitFields } from './result.ts';
 import { withSameBytes } from './same-bytes.ts';
-import type { Entry } from './trees.ts';
+import { type Entry, pathsOf } from './trees.ts';
 
 export interface Edit {
   path: string;
@@ -94,10 +95,7 @@ async function asTheDiskIs(checkout: string): Promise<string[]> {
 
 /** The files whose edits git would not show. A skip-worktree file that is absent is just outside a sparse checkout. */
 export async function markedAndPresent(checkout: string, { marked }: Index): Promise<string[]> {
-  const stats = await statAll(
-    checkout,
-    marked.map(({ path }) => path),
-  );
+  const stats = await statAll(checkout, pathsOf(marked));
   return marked.filter(({ tag }, at) => tag === 'h' || (/s/i.test(tag) && stats[at])).map(({ path }) => path);
 }
 
@@ -118,6 +116,12 @@ export async function readAllChanges(git: Git, index: Index): Promise<Changes> {
 /** The untracked folders that hold no tracked file, and the untracked files outside them. */
 export function untrackedTops(git: Git): Promise<string[]> {
   return git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--directory']);
+}
+
+/** The topmost of these folders, which end in a slash, that holds a path. */
+export function topmostAmong(folders: Set<string>, path: string): string | undefined {
+  const found = foldersOf(path).find((folder) => folders.has(`${folder}/`));
+  return found && `${found}/`;
 }
 
 /** Those of these entries that a checkout's rules would have git ignore. A folder ends in a slash. */

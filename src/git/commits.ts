@@ -1,7 +1,8 @@
+import { chunk, uniq } from 'es-toolkit';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import type { Git } from './git.ts';
+import type { Git, GitOptions } from './git.ts';
 import { type MergedTree, mergeTrees } from './trees.ts';
 
 /** For commits of our own, which must work for a user who has not told git who they are. */
@@ -38,12 +39,9 @@ const FIELDS = ['%H', '%T', '%P', '%an', '%ae', '%ad', '%ct', '%B'];
 export async function commitsUpTo(git: Git, tip: string, others: string[]): Promise<Commit[]> {
   const format = ['--no-commit-header', '--date=raw', '--encoding=UTF-8', `--format=${FIELDS.join('%x00')}%x00`];
   const output = await git.run(['rev-list', '--reverse', '--topo-order', ...format, tip, '--not', ...others, '--']);
-  const fields = output.split('\0');
-  return Array.from({ length: Math.floor(fields.length / FIELDS.length) }, (_, index) => {
-    const [id = '', tree = '', parents = '', name = '', email = '', date = '', seconds, message = ''] = fields.slice(
-      index * FIELDS.length,
-      (index + 1) * FIELDS.length,
-    );
+  // Each field ends in a NUL, so an empty one follows the last.
+  return chunk(output.split('\0').slice(0, -1), FIELDS.length).map((fields) => {
+    const [id = '', tree = '', parents = '', name = '', email = '', date = '', seconds, message = ''] = fields;
     return {
       id: id.trim(),
       tree,
@@ -55,27 +53,20 @@ export async function commitsUpTo(git: Git, tip: string, others: string[]): Prom
   });
 }
 
-function commitTreeArguments({ tree, parents }: Omit<Draft, 'message'>, signs: boolean): string[] {
+/** The arguments and the input that make a commit. */
+function commitTree({ tree, parents, message }: Draft, signs: boolean): [string[], GitOptions] {
+  const options = [signs ? '-S' : '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent])];
   // Our messages are UTF-8, whatever the user types theirs in.
-  return [
-    '-c',
-    'i18n.commitEncoding=UTF-8',
-    'commit-tree',
-    signs ? '-S' : '--no-gpg-sign',
-    ...parents.flatMap((parent) => ['-p', parent]),
-    tree,
-  ];
+  return [['-c', 'i18n.commitEncoding=UTF-8', 'commit-tree', ...options, tree], { input: `${message}\n` }];
 }
 
 /** With the user's identity and signature. It runs no hook and moves no ref. */
 export async function writeCommit(git: Git, draft: Draft): Promise<string> {
   // Unlike `git commit`, commit-tree ignores this setting.
   const signs = (await git.ask(['config', '--bool', 'commit.gpgSign'])) === 'true';
-  const input = `${draft.message}\n`;
-  const { exitCode, stdout, stderr } = await git.attempt(commitTreeArguments(draft, signs), { input });
+  const { exitCode, stdout, stderr } = await git.attempt(...commitTree(draft, signs));
   if (exitCode === 0) return stdout.trim();
-  const hasIdentity = (await git.attempt(['var', 'GIT_COMMITTER_IDENT'])).exitCode === 0;
-  throw hasIdentity
+  throw (await git.succeeds(['var', 'GIT_COMMITTER_IDENT']))
     ? new SpinneyError(
         'git-failed',
         `git could not make a ${signs ? 'signed ' : ''}commit, so nothing was changed.`,
@@ -89,13 +80,20 @@ export async function writeCommit(git: Git, draft: Draft): Promise<string> {
       );
 }
 
-/** So that the same commits always give the same stand-in. It is late, since git expects no commit before its parents. */
-const TIMELESS = { GIT_AUTHOR_DATE: '@4000000000 +0000', GIT_COMMITTER_DATE: '@4000000000 +0000' };
+/** Unsigned and in Spinney's name. With a time, in seconds, the same draft always gives the same commit. */
+export function writeInternalCommit(git: Git, draft: Draft, atSeconds?: number): Promise<string> {
+  const date = `@${atSeconds} +0000`;
+  const dates: Environment = atSeconds === undefined ? {} : { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
+  return git.with({ ...BOOKKEEPING, ...dates }).run(...commitTree(draft, false));
+}
+
+/** Late, since git expects no commit before its parents. */
+const STAND_IN_SECONDS = 4_000_000_000;
 
 /** A commit that never lands. Git 2.38 takes no merge base but from history, so this is how we choose one. */
 export function standIn(git: Git, treeOfCommit: string, parents: string[]): Promise<string> {
-  const args = commitTreeArguments({ tree: `${treeOfCommit}^{tree}`, parents: [...new Set(parents)] }, false);
-  return git.with({ ...BOOKKEEPING, ...TIMELESS }).run(args, { input: 'Stand-in\n' });
+  const draft = { tree: `${treeOfCommit}^{tree}`, parents: uniq(parents), message: 'Stand-in' };
+  return writeInternalCommit(git, draft, STAND_IN_SECONDS);
 }
 
 /** Merges what `theirs` has changed since `base` into `ours`, whatever their histories are. */

@@ -1,12 +1,17 @@
+import { uniq } from 'es-toolkit';
 import { NEVER_ASK } from '../base/prompts.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import type { Git, GitResult } from './git.ts';
+import type { Git } from './git.ts';
 import { branchRef } from './refs.ts';
 import { Remotes, USUAL_REMOTES } from './remotes.ts';
+import type { GitResult } from './result.ts';
 import { tipsOf } from './target.ts';
 
 const FETCH_LIMIT_MS = 20_000;
 const TICK_MS = 250;
+
+/** For a fetch from this disk, which brings what it names and no more. */
+export const PLAIN_FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
 
 export interface FetchOrder {
   target: string | null;
@@ -25,7 +30,7 @@ export async function fetchStart(
   const remotes = await Remotes.read(git);
   const named = from === undefined ? undefined : remotes.split(from);
   const sources = [named?.remote, remotes.sourceOf(from ?? target), remotes.sourceOf(target)];
-  const wanted = [...new Set(sources)].filter((remote) => remote !== undefined);
+  const wanted = uniq(sources).filter((remote) => remote !== undefined);
   if (wanted.length === 0) return 'there is no remote that it is known to come from';
 
   const limit = new AbortController();

@@ -6,17 +6,11 @@ import { SpinneyError } from '../base/errors.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { untilAborted } from './processes.ts';
+import { type GitResult, gitFailure, splitFields } from './result.ts';
 import { Spawner } from './spawner.ts';
 
 /** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
 const HOOK_OUTPUT_GRACE_MS = 1000;
-
-export interface GitResult {
-  /** Null when a signal ended git. */
-  exitCode: number | null;
-  stdout: string;
-  stderr: string;
-}
 
 const ENDED: GitResult = { exitCode: null, stdout: '', stderr: '' };
 
@@ -28,90 +22,87 @@ export interface GitOptions {
   signal?: AbortSignal;
 }
 
+interface Context {
+  cwd: string;
+  env: Environment;
+  project?: Project;
+  /** Follows the arguments of each command. */
+  pathspec?: string[];
+  spawner?: Spawner;
+}
+
 /** The one way to run git: argument arrays, no optional locks, and no inherited GIT_DIR. */
 export class Git {
-  private constructor(
-    readonly cwd: string,
-    private readonly env: Environment,
-    private readonly project?: Project,
-    private readonly pathspec: string[] = [],
-    private readonly spawner?: Spawner,
-  ) {}
+  private constructor(private readonly context: Context) {}
 
   /** Searches upwards from `cwd` for the repository, as the user's own git would. */
   static around(cwd: string, env: NodeJS.ProcessEnv): Git {
-    return new Git(cwd, unbound(env));
+    return new Git({ cwd, env: unbound(env) });
   }
 
   static of(project: Project, env: NodeJS.ProcessEnv): Git {
-    return new Git(project.root, unbound(env), project).at(project.root);
+    return new Git({ cwd: project.root, env: unbound(env), project }).at(project.root);
+  }
+
+  get cwd(): string {
+    return this.context.cwd;
   }
 
   /** Never searches upwards: in a nested worktree that lost its `.git`, git would find and change the main checkout. */
   at(checkout: string): Git {
-    return new Git(
-      checkout,
-      { ...this.env, GIT_CEILING_DIRECTORIES: dirname(checkout) },
-      this.project,
-      [],
-      this.spawner,
-    );
+    return new Git({ ...this.context, cwd: checkout, pathspec: [] }).with({
+      GIT_CEILING_DIRECTORIES: dirname(checkout),
+    });
   }
 
   /** In place of the client's. */
   inEnvironment(env: Environment): Git {
-    return new Git(this.cwd, env, this.project, this.pathspec);
+    return new Git({ ...this.context, env, spawner: undefined });
   }
 
   with(variables: Environment): Git {
-    return new Git(this.cwd, { ...this.env, ...variables }, this.project, this.pathspec, this.spawner);
+    return new Git({ ...this.context, env: { ...this.context.env, ...variables } });
   }
 
   /** Limits each command to these paths, taken as they are written. With none, it is not limited. */
   about(paths: string[]): Git {
-    return new Git(
-      this.cwd,
-      this.env,
-      this.project,
-      paths.length > 0 ? ['--', ...paths.map(pathspecFor)] : [],
-      this.spawner,
-    );
+    return new Git({ ...this.context, pathspec: paths.length > 0 ? ['--', ...paths.map(pathspecFor)] : [] });
   }
 
   /** For many short commands that change nothing of the user's. While the spawner is open, they cost less. */
   withSpawner(): [Git, Spawner] {
-    const spawner = new Spawner(this.env);
-    return [new Git(this.cwd, this.env, this.project, this.pathspec, spawner), spawner];
+    const spawner = new Spawner(this.context.env);
+    return [new Git({ ...this.context, spawner }), spawner];
   }
 
+  /** Runs a command, and leaves its exit code to the caller. */
   async attempt(given: string[], options: GitOptions = {}): Promise<GitResult> {
+    const { cwd, env, project, pathspec = [], spawner } = this.context;
     // With `safe.bareRepository=explicit`, git works in a bare repository only when given its name.
-    if (this.cwd === this.project?.commonDir && !this.env.GIT_DIR)
-      return this.with({ GIT_DIR: this.cwd }).attempt(given, options);
+    if (cwd === project?.commonDir && !env.GIT_DIR) return this.with({ GIT_DIR: cwd }).attempt(given, options);
     const { input, runsHooks, signal } = options;
     if (signal?.aborted) return ENDED;
-    const args = ['--no-optional-locks', ...(runsHooks ? [] : this.withoutOwnHooks), ...given, ...this.pathspec];
+    const args = ['--no-optional-locks', ...(runsHooks ? [] : this.withoutOwnHooks), ...given, ...pathspec];
     if (signal) return untilAborted(signal, (mark) => this.spawn(args.toSpliced(1, 0, '-c', mark), options));
-    if (!this.spawner || runsHooks) return this.spawn(args, options);
-    return (
-      (await this.spawner.run({ args: ['-C', this.cwd, ...args], env: this.env, input })) ?? this.spawn(args, options)
-    );
+    if (!spawner || runsHooks) return this.spawn(args, options);
+    return (await spawner.run({ args: ['-C', cwd, ...args], env, input })) ?? this.spawn(args, options);
   }
 
   /** Even writing the index runs a hook, and a worktree's hooks folder may have come with someone else's branch. */
   get withoutOwnHooks(): string[] {
-    const { project, cwd } = this;
+    const { project, cwd } = this.context;
     return project && cwd !== project.root ? ['-c', `core.hooksPath=${hooksFolder(project)}`] : [];
   }
 
   private async spawn(args: string[], { input, runsHooks, signal }: GitOptions): Promise<GitResult> {
+    const { cwd, env } = this.context;
     let exitCode: number | null | undefined;
     const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
     let outputEnded: Promise<unknown> | undefined;
     const git = simpleGit({
-      baseDir: this.cwd,
+      baseDir: cwd,
       // It is the user's own environment, and their identity, signing and filters depend on it.
-      allowEnvironment: Object.keys(this.env),
+      allowEnvironment: Object.keys(env),
       allowConfig: ['*'],
       unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
       // With `false`, simple-git would wait for the output's end itself, but keep some memory of each call for good.
@@ -129,7 +120,7 @@ export class Git {
       // simple-git sleeps 50 ms after any command that printed nothing. An empty chunk counts as printing.
       queueMicrotask(() => out.emit('data', Buffer.alloc(0)));
     });
-    await git.env(runsHooks ? { ...this.env, [IN_HOOK_VARIABLE]: '1' } : this.env).raw(args);
+    await git.env(runsHooks ? { ...env, [IN_HOOK_VARIABLE]: '1' } : env).raw(args);
     if (signal?.aborted && exitCode !== 0) return ENDED;
     if (!runsHooks) await outputEnded;
     if (exitCode === undefined || (exitCode ?? 0) < 0) {
@@ -155,6 +146,15 @@ export class Git {
     return nonEmptyLines(await this.run(args, options));
   }
 
+  /** Each line, split into its columns. */
+  async rows(args: string[], separator = ' ', options?: GitOptions): Promise<string[][]> {
+    return (await this.lines(args, options)).map((line) => line.split(separator));
+  }
+
+  async succeeds(args: string[], options?: GitOptions): Promise<boolean> {
+    return (await this.attempt(args, options)).exitCode === 0;
+  }
+
   /** For commands that say "no" with exit code 1. Any other failure is an error, never a "no". */
   async ask(args: string[]): Promise<string | undefined> {
     const result = await this.attempt(args);
@@ -163,6 +163,12 @@ export class Git {
     return result.stdout.replace(/\n$/, '');
   }
 
+  /** The id of something that must exist. */
+  idOf(revision: string): Promise<string> {
+    return this.run(['rev-parse', '--verify', '--end-of-options', revision]);
+  }
+
+  /** Undefined if there is no such commit. */
   commitOf(revision: string): Promise<string | undefined> {
     return this.ask(['rev-parse', '--quiet', '--verify', '--end-of-options', `${revision}^{commit}`]);
   }
@@ -182,19 +188,11 @@ export function listed(entries: string[]): GitOptions {
   return { input: entries.map((entry) => `${entry}\0`).join('') };
 }
 
+/** The input of a command that reads a line at a time. */
+export function lineInput(lines: string[]): GitOptions {
+  return { input: lines.map((line) => `${line}\n`).join('') };
+}
+
 function collect(stream: NodeJS.ReadableStream, chunks: Buffer[]): Promise<void> {
   return new Promise((resolve) => stream.on('data', (chunk: Buffer) => chunks.push(chunk)).on('close', resolve));
-}
-
-export function splitFields(output: string): string[] {
-  return output.split('\0').filter((field) => field !== '');
-}
-
-export function gitFailure(args: string[], { exitCode, stderr }: GitResult): SpinneyError {
-  return new SpinneyError(
-    'git-failed',
-    `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'))} failed (${exitCode === null ? 'killed' : `exit code ${exitCode}`}).`,
-    'Put right what git reports, then try again.',
-    nonEmptyLines(stderr),
-  );
 }

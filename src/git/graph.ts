@@ -1,12 +1,12 @@
-import type { Git } from './git.ts';
+import { type Git, lineInput } from './git.ts';
 
 /** Each commit's parents, newest first. */
 export type Graph = Map<string, string[]>;
 
 export async function graphOf(git: Git, tips: string[], not: string[]): Promise<Graph> {
-  const input = [...tips, ...not.map((commit) => `^${commit}`)].map((line) => `${line}\n`).join('');
-  const rows = await git.lines(['rev-list', '--parents', '--topo-order', '--ignore-missing', '--stdin'], { input });
-  return new Map(rows.map((row) => row.split(' ')).map(([commit = '', ...parents]) => [commit, parents]));
+  const input = lineInput([...tips, ...not.map((commit) => `^${commit}`)]);
+  const rows = await git.rows(['rev-list', '--parents', '--topo-order', '--ignore-missing', '--stdin'], ' ', input);
+  return new Map(rows.map(([commit = '', ...parents]) => [commit, parents]));
 }
 
 /** `range` is as `git rev-list` takes it. */

@@ -1,3 +1,4 @@
+import { partition, uniq } from 'es-toolkit';
 import { standIn } from './commits.ts';
 import type { Git } from './git.ts';
 import { type Graph, graphOf } from './graph.ts';
@@ -43,7 +44,7 @@ export interface History {
 }
 
 function outside(graph: Graph, heads: string[]): string[] {
-  return [...new Set([...heads, ...[...graph.values()].flat()])].filter((commit) => !graph.has(commit));
+  return uniq([...heads, ...[...graph.values()].flat()]).filter((commit) => !graph.has(commit));
 }
 
 /**
@@ -57,10 +58,8 @@ async function landedOriginals(
   held: string[],
 ): Promise<string[]> {
   if (copies.length === 0) return [];
-  const alive = await surviving(
-    git,
-    copies.map(({ after }) => after),
-  );
+  const landedAs = copies.map(({ after }) => after);
+  const alive = await surviving(git, landedAs);
   const [lost, lacked] = await Promise.all([graphOf(git, alive, held), graphOf(git, alive, heads)]);
   return copies.filter(({ after }) => !lost.has(after) && lacked.has(after)).map(({ last }) => last);
 }
@@ -85,16 +84,14 @@ async function describe(git: Git, heads: string[], own: Graph, lacked: Graph): P
   const bounds = met.length > 1 ? await git.lines(['merge-base', '--independent', ...met]) : met;
   const foreign = [...lacked].filter(([commit]) => !own.has(commit));
   const earlier = new Set(foreign.flatMap(([, parents]) => parents));
+  // Where they conflict, the target's own comes first and wins.
+  const [lackedBounds, heldBounds] = partition(bounds, (commit) => lacked.has(commit));
   const oldest = firstParents(own, heads[0]).at(-1);
   return {
     heads,
     commits: [...own.keys()],
     bounds,
-    // Where they conflict, the target's own comes first and wins.
-    base: await mergeOf(
-      git,
-      bounds.toSorted((one, other) => Number(lacked.has(one)) - Number(lacked.has(other))),
-    ),
+    base: await mergeOf(git, [...heldBounds, ...lackedBounds]),
     trunk: oldest ? own.get(oldest)?.[0] : heads[0],
     strays: foreign.map(([commit]) => commit).filter((commit) => !earlier.has(commit)),
     isSquashed: false,
@@ -120,13 +117,9 @@ export async function readHistory(git: Git, { heads, target, provenance, reflog 
   const inTarget = new Set([...held, ...outside(lacked, heads)]);
   const isDoubtful = (commit: string): boolean => !inTarget.has(commit);
   const withdrawn = target?.withdrawn ? [target.withdrawn] : [];
+  const copies = provenance.copies.filter(({ first }) => lacked.has(first));
   const [landed, logged] = await Promise.all([
-    landedOriginals(
-      git,
-      provenance.copies.filter(({ first }) => lacked.has(first)),
-      heads,
-      held,
-    ),
+    landedOriginals(git, copies, heads, held),
     target && reflog ? reflog().then((entries) => takesIn(git, entries, target)) : [],
   ]);
   const others = [...provenance.bases, ...withdrawn, ...landed].filter(isDoubtful);
@@ -137,15 +130,9 @@ export async function readHistory(git: Git, { heads, target, provenance, reflog 
   const history = await describe(git, heads, own, lacked);
   const { base } = history;
   const line = firstParents(own, heads[0]);
-  const squashed =
-    target &&
-    base &&
-    base !== target.now &&
-    line.length > 0 &&
-    (await lastSquashed(git, line, base, target.now, provenance.pushed));
+  if (!target || !base || base === target.now || line.length === 0) return history;
+  const squashed = await lastSquashed(git, line, base, target.now, provenance.pushed);
   if (!squashed) return history;
-  return {
-    ...(await describe(git, heads, await graphOf(git, heads, [...held, ...others, squashed]), lacked)),
-    isSquashed: true,
-  };
+  const unsquashed = await graphOf(git, heads, [...held, ...others, squashed]);
+  return { ...(await describe(git, heads, unsquashed, lacked)), isSquashed: true };
 }

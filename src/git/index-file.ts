@@ -4,7 +4,7 @@ import { orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import { type Project, scratchFolder } from '../base/project.ts';
 import { type Git, listed } from './git.ts';
-import { type Entry, GITLINK_MODE } from './trees.ts';
+import { type Difference, type Entry, GITLINK_MODE, type PathEntry } from './trees.ts';
 
 /** A split index would put its shared half in the worktree's admin folder, and a hook might act on our copy. */
 export const UNOBTRUSIVE = [
@@ -27,6 +27,14 @@ export async function withScratchIndex<T>(project: Project, git: Git, use: Index
   } finally {
     await rm(file, { force: true });
   }
+}
+
+/** Runs git against an index of our own that holds all of a tree, whatever a sparse checkout leaves out. */
+export function withIndexOf<T>(project: Project, git: Git, tree: string, use: IndexUse<T>): Promise<T> {
+  return withScratchIndex(project, git, async (scratch, file) => {
+    await scratch.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', tree]);
+    return use(scratch, file);
+  });
 }
 
 /** Runs git against a copy of an index, so that its owner's is never locked or changed. */
@@ -68,9 +76,19 @@ export async function readIndex(git: Git): Promise<Index> {
 }
 
 /** Puts these entries in the index, and takes out those that are absent. No file is read or written. */
-export async function setEntries(git: Git, entries: [path: string, entry: Entry][]): Promise<void> {
+export async function setEntries(git: Git, entries: PathEntry[]): Promise<void> {
   const lines = entries.map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
   if (lines.length > 0) await git.run([...UNOBTRUSIVE, 'update-index', '-z', '--index-info'], listed(lines));
+}
+
+/** Takes these differences back out of the index. */
+export function unstage(git: Git, differences: Difference[]): Promise<void> {
+  const entries = differences.map(({ path, before }): PathEntry => [path, before]);
+  return setEntries(git, entries);
+}
+
+export function writeTree(git: Git): Promise<string> {
+  return git.run([...UNOBTRUSIVE, 'write-tree']);
 }
 
 /** Whether a file in a git folder is the shared half of a split index. */

@@ -1,8 +1,11 @@
 import { basename } from 'node:path';
+import { partition } from 'es-toolkit';
 import { statAll } from '../base/bulk.ts';
-import { foldersOf, withinAny } from '../base/files.ts';
-import { type Changes, type Edit, untrackedTops } from './changes.ts';
+import { withinAny } from '../base/files.ts';
+import { blobSizes } from './blobs.ts';
+import { type Changes, type Edit, topmostAmong, untrackedTops } from './changes.ts';
 import type { Git } from './git.ts';
+import { pathsOf } from './trees.ts';
 
 // A data set or a dependency folder that no one ignored would take seconds to read at every look, and could not be
 // reviewed. docs/limits.md states these limits.
@@ -26,11 +29,7 @@ async function countByTop(git: Git, files: string[]): Promise<Map<string, number
   let top = '';
   for (const path of files) {
     // They are sorted, so most lie in the same folder as the one before.
-    if (!top.endsWith('/') || !path.startsWith(top))
-      top =
-        foldersOf(path)
-          .map((folder) => `${folder}/`)
-          .find((folder) => folders.has(folder)) ?? path;
+    if (!top.endsWith('/') || !path.startsWith(top)) top = topmostAmong(folders, path) ?? path;
     counts.set(top, (counts.get(top) ?? 0) + 1);
   }
   return counts;
@@ -74,8 +73,8 @@ async function tooLargeAmong(git: Git, paths: string[], deleted: Edit[]): Promis
     .map((path, at) => ({ path, size: stats[at]?.size ?? 0 }))
     .filter(({ size }) => size > MAX_FILE_MB * 1024 * 1024);
   if (huge.length === 0) return [];
-  const input = deleted.map(({ committed }) => `${committed.id}\n`).join('');
-  const sizes = new Set((await git.lines(['cat-file', '--batch-check=%(objectsize)'], { input })).map(Number));
+  const deletedIds = deleted.map(({ committed }) => committed.id);
+  const sizes = new Set((await blobSizes(git, deletedIds)).values());
   const names = new Set(deleted.map(({ path }) => basename(path)));
   return huge.filter(({ path, size }) => !sizes.has(size) && !names.has(basename(path))).map(({ path }) => path);
 }
@@ -86,14 +85,12 @@ export async function leaveOut(
   changes: Changes,
   withLarge = false,
 ): Promise<{ leftOut: LeftOut[]; rest: Changes }> {
-  const nested = changes.untracked
-    .filter((path) => path.endsWith('/'))
-    .map((path) => ({ path, reason: NESTED_REPOSITORY }));
-  const files = changes.untracked.filter((path) => !path.endsWith('/'));
+  const [folders, files] = partition(changes.untracked, (path) => path.endsWith('/'));
+  const nested = folders.map((path) => ({ path, reason: NESTED_REPOSITORY }));
   if (withLarge) return { leftOut: nested, rest: { ...changes, untracked: files } };
   const deleted = changes.edited.filter((edit) => edit.deleted);
   const many = await tooManyAmong(git, files, deleted.length);
-  const paths = [...changes.edited.map(({ path }) => path), ...many.rest];
+  const paths = [...pathsOf(changes.edited), ...many.rest];
   const huge = new Set(await tooLargeAmong(git, paths, deleted));
   const reason = `uncommitted, and over ${MAX_FILE_MB} MB`;
   return {

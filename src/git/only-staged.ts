@@ -1,11 +1,7 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { statAll } from '../base/bulk.ts';
-import { asBytes } from '../base/bytes.ts';
-import { orAbsent } from '../base/files.ts';
+import { readBlobs, readSmallFile } from './blobs.ts';
 import type { Edit } from './changes.ts';
 import type { Git } from './git.ts';
-import { GITLINK_MODE, isAbsent, readBlobs } from './trees.ts';
+import { GITLINK_MODE, isAbsent } from './trees.ts';
 
 const MAX_TEXT_BYTES = 1024 * 1024;
 
@@ -22,17 +18,10 @@ export async function onlyStaged(git: Git, entries: Staged[]): Promise<Staged[]>
     ({ staged, committed }) => !isAbsent(staged) && staged.mode !== GITLINK_MODE && staged.id !== committed.id,
   );
   const ids = suspects.flatMap(({ staged, committed }) => [staged.id, committed.id]);
-  const [blobs, stats] = await Promise.all([
-    readBlobs(git, ids, MAX_TEXT_BYTES),
-    statAll(
-      git.cwd,
-      suspects.map(({ path }) => path),
-    ),
-  ]);
+  const blobs = await readBlobs(git, ids, MAX_TEXT_BYTES);
   const found: Staged[] = [];
-  for (const [at, edit] of suspects.entries()) {
-    const isReadable = stats[at]?.isFile() && stats[at].size <= MAX_TEXT_BYTES;
-    const file = isReadable ? await orAbsent(readFile(asBytes(join(git.cwd, edit.path)))) : undefined;
+  for (const edit of suspects) {
+    const file = await readSmallFile(git.cwd, edit.path, MAX_TEXT_BYTES);
     const elsewhere = new Set(['', ...linesOf(file), ...linesOf(blobs.get(edit.committed.id))]);
     const staged = blobs.get(edit.staged.id);
     if (!staged || linesOf(staged).some((line) => !elsewhere.has(line) && !elsewhere.has(`${line}\r`)))

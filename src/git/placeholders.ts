@@ -1,9 +1,8 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
 import { listIfPresent, statIfPresent, withinAny } from '../base/files.ts';
-import type { Git } from '../git/git.ts';
-import { pathspecFor } from './git.ts';
-import { isEmptyBlob } from './trees.ts';
+import { isEmptyBlob } from './blobs.ts';
+import { type Git, pathspecFor } from './git.ts';
 
 /**
  * On Linux, Claude Code's sandbox keeps a command from creating these files by mounting over them, and a mount needs

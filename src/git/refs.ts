@@ -1,5 +1,5 @@
 import { asOnDisk } from '../base/spelling.ts';
-import type { Git } from './git.ts';
+import { type Git, lineInput } from './git.ts';
 
 /** Always the full name: a tag of the same name would win over a short one. */
 export function branchRef(branch: string): string {
@@ -23,6 +23,11 @@ export async function surviving(git: Git, commits: string[]): Promise<string[]> 
   return commits.length === 0 ? [] : git.lines(['rev-list', '--no-walk', '--ignore-missing', ...commits, '--']);
 }
 
+/** Whether a commit, which `git gc` may have taken, is in the history of `tip`. */
+export async function isInHistory(git: Git, commit: string, tip: string): Promise<boolean> {
+  return (await surviving(git, [commit])).length > 0 && git.isAncestor(commit, tip);
+}
+
 export interface Checkout {
   path: string;
   branch: string | null;
@@ -36,11 +41,7 @@ export async function listCheckouts(git: Git): Promise<Checkout[]> {
   const output = await git.run(['worktree', 'list', '--porcelain', '-z']);
   const entries = output.split('\0\0').filter((entry) => entry !== '' && !entry.includes(`\0locked ${SCRATCH_LOCK}`));
   const checkouts = entries.map(async (entry, index) => {
-    const field = (name: string): string | undefined =>
-      entry
-        .split('\0')
-        .find((line) => line.startsWith(`${name} `))
-        ?.slice(name.length + 1);
+    const field = (name: string): string | undefined => new RegExp(`(?:^|\0)${name} ([^\0]*)`).exec(entry)?.[1];
     // For a submodule, git gives its git folder as the main checkout.
     return { path: index === 0 ? git.cwd : await asOnDisk(field('worktree') ?? ''), branch: branchOf(field('branch')) };
   });
@@ -49,6 +50,6 @@ export async function listCheckouts(git: Git): Promise<Checkout[]> {
 
 /** The ids of those of these refs or objects that exist. */
 export async function existing(git: Git, names: string[]): Promise<string[]> {
-  const answers = await git.lines(['cat-file', '--batch-check=%(objectname)'], { input: `${names.join('\n')}\n` });
+  const answers = await git.lines(['cat-file', '--batch-check=%(objectname)'], lineInput(names));
   return answers.filter((line) => !line.includes(' '));
 }

@@ -1,5 +1,5 @@
-import { configEntries } from '../base/git-config-list.ts';
 import type { Git } from './git.ts';
+import { readConfig } from './hooks.ts';
 import { branchOf } from './refs.ts';
 
 /** With no word from the user, these are the ones that work comes from, in this order. */
@@ -17,11 +17,8 @@ export class Remotes {
   ) {}
 
   static async read(git: Git): Promise<Remotes> {
-    const [names, found = ''] = await Promise.all([
-      git.lines(['remote']),
-      git.ask(['config', '-z', '--get-regexp', '^(remote|branch)\\.']),
-    ]);
-    return new Remotes(names, new Map(configEntries(found)));
+    const [names, settings] = await Promise.all([git.lines(['remote']), readConfig(git, '^(remote|branch)\\.')]);
+    return new Remotes(names, new Map(settings));
   }
 
   /** Where a branch is fetched from, and where pull requests for it go. */

@@ -1,17 +1,18 @@
 import { join } from 'node:path';
+import { partition, uniq } from 'es-toolkit';
 import { statAll } from '../base/bulk.ts';
 import { exists, foldersOf, withinAny, withoutSlash } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { walk } from '../base/walk.ts';
-import { type Changes, type Edit, isDirty, readChanges } from './changes.ts';
+import { type Changes, isDirty, readChanges, topmostAmong } from './changes.ts';
 import { type Git, listed } from './git.ts';
 import type { History } from './history.ts';
-import { setEntries, UNOBTRUSIVE, withCopyOfIndex } from './index-file.ts';
+import { setEntries, UNOBTRUSIVE, withCopyOfIndex, writeTree } from './index-file.ts';
 import { type LeftOut, leaveOut } from './left-out.ts';
 import { placeholdersAmong, trackedNonWork } from './placeholders.ts';
 import { existing } from './refs.ts';
 import { withoutLags } from './submodules.ts';
-import { absentLike, type Entry, isAbsent, lackedBy, treeOf } from './trees.ts';
+import { absentEntries, isAbsent, lackedBy, type PathEntry, pathsOf, treeOf } from './trees.ts';
 
 /** A checkout whose work is to be read. */
 export interface Place {
@@ -77,9 +78,7 @@ async function hiddenAmong(
   const [entries, stats] = [new Set(hidden), await statAll(checkout, paths)];
   return new Map(
     paths.flatMap((path, at): [string, string][] => {
-      const folder = foldersOf(path)
-        .map((top) => `${top}/`)
-        .find((top) => entries.has(top));
+      const folder = topmostAmong(entries, path);
       const { birthtimeMs = 0, mtimeMs = 0 } = stats[at] ?? {};
       const isLater = Math.min(birthtimeMs || mtimeMs, mtimeMs) > (filledAt[folder ?? ''] ?? Number.POSITIVE_INFINITY);
       return isLater && !entries.has(path) ? [] : [[path, folder ?? path]];
@@ -110,25 +109,21 @@ export async function withoutBrought(checkout: string, changes: Changes, brought
       ({ path, staged, committed }) => !isBorrowed(path) || (isAbsent(staged) && !isAbsent(committed)),
     ),
     untracked: hidden.size > 0 ? untracked.filter((path) => !hidden.has(path)) : untracked,
-    ignored: [...new Set([...ignored, ...hidden.values()])],
+    ignored: uniq([...ignored, ...hidden.values()]),
   };
 }
 
 /** What is uncommitted, as git's index would have it after `git add`. Naming each file keeps this linear. */
 async function stage(git: Git, { edited, untracked }: Changes, signal?: AbortSignal): Promise<void> {
   const unstaged = edited.filter((edit) => edit.unstaged && !edit.hidden);
-  const isGone = ({ deleted, unmerged }: Edit): boolean => deleted && !unmerged;
+  const [gone, present] = partition(unstaged, ({ deleted, unmerged }) => deleted && !unmerged);
   const update = (flags: string[], paths: string[]): unknown =>
     paths.length > 0 &&
     git.run([...UNOBTRUSIVE, 'update-index', ...flags, '-z', '--stdin'], { ...listed(paths), signal });
   // Apart, since git will not even look at a path whose folder has become a link.
-  await update(
-    ['--force-remove'],
-    unstaged.filter(isGone).map(({ path }) => path),
-  );
-  const present = unstaged.filter((edit) => !isGone(edit)).map(({ path }) => path);
+  await update(['--force-remove'], pathsOf(gone));
   // The agent may have deleted a file since it was listed.
-  await update(['--add', '--remove', '--replace'], [...present, ...untracked]);
+  await update(['--add', '--remove', '--replace'], [...pathsOf(present), ...untracked]);
 }
 
 /** Reads a checkout. It changes nothing, and takes no lock. */
@@ -149,15 +144,14 @@ export async function snapshot({ project, git, admin }: Place, order: SnapshotOr
   const inIndex = <T>(there: Git, nonWork: string[], signal: AbortSignal | undefined, use: TreeUse<T>): Promise<T> =>
     withCopyOfIndex(project, there, join(admin, 'index'), async (copy) => {
       await stage(copy, included, signal);
-      const isLeftOut = withinAny(leftOut.map(({ path }) => path));
+      const isLeftOut = withinAny(pathsOf(leftOut));
+      const unread = changes.edited.filter(({ path }) => isLeftOut(path));
       await setEntries(copy, [
-        ...changes.edited
-          .filter(({ path }) => isLeftOut(path))
-          .map(({ path, committed }): [string, Entry] => [path, committed]),
+        ...unread.map(({ path, committed }): PathEntry => [path, committed]),
         // Even if they were committed: in the main checkout, a link would replace its file with a link to itself.
-        ...nonWork.map((path): [string, Entry] => [path, absentLike(head)]),
+        ...absentEntries(nonWork, head),
       ]);
-      return use(copy, await copy.run([...UNOBTRUSIVE, 'write-tree']));
+      return use(copy, await writeTree(copy));
     });
   return {
     ...{ head, history, changes, included, leftOut },
@@ -177,5 +171,5 @@ export async function snapshot({ project, git, admin }: Place, order: SnapshotOr
 }
 
 export function uncommittedPaths({ edited, untracked }: Changes): string[] {
-  return [...edited.map(({ path }) => path), ...untracked.map(withoutSlash)];
+  return [...pathsOf(edited), ...untracked.map(withoutSlash)];
 }

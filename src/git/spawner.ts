@@ -4,7 +4,7 @@ import type { Readable, Writable } from 'node:stream';
 import { fromBytes } from '../base/bytes.ts';
 import { readDirectly, writeDirectly } from '../base/direct.ts';
 import type { Environment } from '../base/environment.ts';
-import type { GitResult } from './git.ts';
+import type { GitResult } from './result.ts';
 
 /** Enough for a status and a forecast at once. */
 export const MAX_SHELLS = 3;

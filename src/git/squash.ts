@@ -1,5 +1,6 @@
 import { mergeFrom, standIn } from './commits.ts';
-import type { Git } from './git.ts';
+import { type Git, lineInput } from './git.ts';
+import { readConfig } from './hooks.ts';
 import { changedFiles, treeOf } from './trees.ts';
 
 /** How far back from a session's tip a squash is looked for, and how many merges that may cost. */
@@ -15,15 +16,15 @@ async function hasAllOf(git: Git, target: string, base: string, commit: string):
   const merged = await mergeFrom(git, base, target, commit).catch(() => undefined);
   if (!merged || merged.conflicts || merged.tree !== (await treeOf(git, target))) return false;
   // A merge driver of the user's, such as one that always keeps "ours", can make any change look merged.
-  if ((await git.ask(['config', '--get-regexp', '^merge\\..*\\.driver$'])) === undefined) return true;
+  if ((await readConfig(git, '^merge\\..*\\.driver$')).length === 0) return true;
   const stillDifferent = new Set(await changedFiles(git, commit, target));
   return !(await changedFiles(git, base, commit)).some((path) => stillDifferent.has(path));
 }
 
 /** The files in which each commit differs from `base`. */
 async function changedSince(git: Git, base: string, commits: string[]): Promise<Map<string, string[]>> {
-  const input = commits.map((commit) => `${commit} ${base}\n`).join('');
-  const fields = await git.fields(['diff-tree', '--stdin', '-r', '-z', '--raw', '--no-renames'], { input });
+  const input = lineInput(commits.map((commit) => `${commit} ${base}`));
+  const fields = await git.fields(['diff-tree', '--stdin', '-r', '-z', '--raw', '--no-renames'], input);
   const changed = new Map<string, string[]>();
   let files: string[] = [];
   for (let at = 0; at < fields.length; at++) {

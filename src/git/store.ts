@@ -1,9 +1,10 @@
 import { copyFile, link, mkdir, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { exists, listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
-import type { Git } from './git.ts';
+import { type Git, lineInput } from './git.ts';
 import { existing } from './refs.ts';
 
 /** What is still kept of the history that the repository has too, in case the user rewrites its latest commits. */
@@ -35,25 +36,18 @@ export class Store {
   /** Keeps these commits and blobs with all that they need, down to the history of the `floor` commits. */
   async keep(key: string, objects: string[], floor: string[], signal?: AbortSignal): Promise<void> {
     await mkdir(this.folderOf(key), { recursive: true, mode: 0o700 });
-    const input = [...new Set(objects), ...floor.map((commit) => `^${commit}`)].map((line) => `${line}\n`).join('');
+    const input = lineInput([...uniq(objects), ...floor.map((commit) => `^${commit}`)]);
     const quickly = ['--window=0', '--compression=1', '--no-use-bitmap-index'];
     const options = ['--revs', '--quiet', '--non-empty', AS_IT_IS, ...quickly];
-    await this.git.run(['pack-objects', ...options, join(this.folderOf(key), 'pack')], { input, signal });
+    await this.git.run(['pack-objects', ...options, join(this.folderOf(key), 'pack')], { ...input, signal });
   }
 
   /** Keeps the Git LFS content of the commits since `base`, which `git lfs prune` deletes once no ref leads to them. */
   async keepLargeFiles(key: string, tips: string[], base: string): Promise<void> {
     if (!(await exists(this.lfsPath('')))) return;
-    const plain = [
-      '--format=',
-      '--patch',
-      '--text',
-      '--no-textconv',
-      '--no-ext-diff',
-      '--no-color',
-      '--no-show-signature',
-    ];
-    const patches = await this.git.run(['log', ...plain, '-G^oid sha256:', ...tips, `^${base}`, '--']);
+    const plain = ['--text', '--no-textconv', '--no-ext-diff', '--no-color', '--no-show-signature'];
+    const log = ['log', '--format=', '--patch', ...plain, '-G^oid sha256:'];
+    const patches = await this.git.run([...log, ...tips, `^${base}`, '--']);
     for (const [, id = ''] of patches.matchAll(/^\+oid sha256:([0-9a-f]{64})$/gm))
       await linkIfLacking(this.lfsPath(id), join(this.folderOf(key), 'lfs', id));
   }
@@ -65,10 +59,8 @@ export class Store {
   /** A floor some way below `lasting`, or at it, if what lies between that and `floor` is small. Else `floor`. */
   async withMargin(floor: string[], lasting: string[]): Promise<string[]> {
     if (floor.length === 0) return lasting;
-    const earlier = await existing(
-      this.git,
-      lasting.map((commit) => `${commit}~${MARGIN_COMMITS}`),
-    );
+    const below = lasting.map((commit) => `${commit}~${MARGIN_COMMITS}`);
+    const earlier = await existing(this.git, below);
     for (const lower of [earlier, lasting]) {
       const size = ['rev-list', '--objects', '--disk-usage', AS_IT_IS, ...floor, '--not', ...lower, '--'];
       if (Number(await this.git.run(size)) <= MAX_MARGIN_BYTES) return lower;
@@ -98,16 +90,7 @@ export class Store {
 
 /** Whether the repository has these commits and all that they need. */
 export async function isWhole(git: Git, commits: string[]): Promise<boolean> {
-  const check = [
-    'rev-list',
-    '--objects',
-    '--quiet',
-    '--missing=allow-promisor',
-    ...commits,
-    '--not',
-    '--branches',
-    '--',
-  ];
+  const check = ['rev-list', '--objects', '--quiet', '--missing=allow-promisor', ...commits, '--not', '--branches'];
   // With that option, newer gits pass over a commit that is itself missing.
-  return (await existing(git, commits)).length === commits.length && (await git.attempt(check)).exitCode === 0;
+  return (await existing(git, commits)).length === commits.length && git.succeeds([...check, '--']);
 }

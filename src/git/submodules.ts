@@ -1,17 +1,18 @@
 import { realpath, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { exists, isWithin, orAbsent, statIfPresent } from '../base/files.ts';
-import { configEntries } from '../base/git-config-list.ts';
 import { shortId } from '../base/text.ts';
 import { type Changes, type Edit, isStaged } from './changes.ts';
+import { PLAIN_FETCH } from './fetch.ts';
 import type { Git } from './git.ts';
+import { readConfig } from './hooks.ts';
 import { readReflog } from './reflog.ts';
 import { branchRef } from './refs.ts';
-import { type Difference, GITLINK_MODE, readDifferences } from './trees.ts';
+import { type Difference, diffCommits, GITLINK_MODE, pathsOf } from './trees.ts';
 
 /** Both repositories are the user's own, on this disk. */
 const FROM_DISK = ['-c', 'protocol.file.allow=always'];
-const PLAIN_FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
+const FETCH_FROM_DISK = [...FROM_DISK, ...PLAIN_FETCH];
 
 /** A submodule's path, and the commit that is recorded for it. */
 export interface Pointer {
@@ -45,9 +46,7 @@ async function isLagging(git: Git, { path, staged, submodule, unmerged }: Edit):
   if (!inside) return false;
   const [head, visited] = await Promise.all([inside.commitOf('HEAD'), readReflog(inside)]);
   if (!head || visited.some(({ commit }) => commit === staged.id)) return false;
-  const earlier = ['rev-list', '--max-count=100', 'HEAD'];
-  const input = `${await git.about([path]).run(earlier)}\n`;
-  const moves = await readDifferences(git, ['diff-tree', '--stdin', '--no-commit-id', '-m'], { input });
+  const moves = await diffCommits(git, await git.about([path]).lines(['rev-list', '--max-count=100', 'HEAD']));
   return moves.some((move) => move.path === path && move.before.id === head);
 }
 
@@ -68,24 +67,23 @@ export async function isUnpublished(submodule: Git, id: string): Promise<boolean
   return stdout !== '';
 }
 
-/**
- * Gives another checkout's submodules the commits that only this one's have, on a branch that starts with `branch`.
- * Returns the submodules that got any, and those that could not, because that checkout lacks them.
- */
-export async function carryCommits(
-  from: Git,
-  to: Git,
-  pointers: Pointer[],
-  branch: string,
-): Promise<{ carried: string[]; stranded: string[] }> {
-  const outcome: { carried: string[]; stranded: string[] } = { carried: [], stranded: [] };
+interface Carried {
+  /** The submodules that got any commits. */
+  carried: string[];
+  /** Those that could not, because the other checkout lacks them. */
+  stranded: string[];
+}
+
+/** Gives another checkout's submodules the commits that only this one's have, on a branch that starts with `branch`. */
+export async function carryCommits(from: Git, to: Git, pointers: Pointer[], branch: string): Promise<Carried> {
+  const outcome: Carried = { carried: [], stranded: [] };
   for (const { path, id } of pointers) {
     const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
     if (!source || !(await source.commitOf(id))) continue;
     if (await isUnpublished(source, id)) {
       outcome[destination ? 'carried' : 'stranded'].push(path);
       const refspec = `${id}:${branchRef(`${branch}-${shortId(id)}`)}`;
-      await destination?.run([...FROM_DISK, ...PLAIN_FETCH, '--', source.cwd, refspec]);
+      await destination?.run([...FETCH_FROM_DISK, '--', source.cwd, refspec]);
     }
     const below = await carryCommits(source, to.at(join(to.cwd, path)), await pointersIn(source, id), branch);
     for (const kind of ['carried', 'stranded'] as const)
@@ -98,7 +96,7 @@ export async function carryCommits(
 export async function fetchPointers(from: Git, to: Git, pointers: Pointer[]): Promise<void> {
   for (const { path, id } of pointers) {
     const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
-    if (source) await destination?.attempt([...FROM_DISK, ...PLAIN_FETCH, '--', source.cwd, id]);
+    if (source) await destination?.attempt([...FETCH_FROM_DISK, '--', source.cwd, id]);
   }
 }
 
@@ -109,18 +107,11 @@ export async function checkOutUnpublished(from: Git, to: Git, pointers: Pointer[
     if (!source || !(await isUnpublished(source, id))) continue;
     const submodule = to.at(join(to.cwd, path));
     if (await inSubmodule(to, path)) {
-      await submodule.run([...FROM_DISK, ...PLAIN_FETCH, '--', source.cwd, id]);
+      await submodule.run([...FETCH_FROM_DISK, '--', source.cwd, id]);
     } else {
       await to.run([...FROM_DISK, 'clone', '--quiet', '--origin=origin', '--', source.cwd, submodule.cwd]);
       // From here on it is a clone of the real remote.
-      await submodule.run([
-        ...FROM_DISK,
-        ...PLAIN_FETCH,
-        '--prune',
-        '--',
-        source.cwd,
-        '+refs/remotes/*:refs/remotes/*',
-      ]);
+      await submodule.run([...FETCH_FROM_DISK, '--prune', '--', source.cwd, '+refs/remotes/*:refs/remotes/*']);
       const url = await source.ask(['config', 'remote.origin.url']);
       if (url) await submodule.run(['config', '--', 'remote.origin.url', url]);
       await to.about([path]).run(['submodule', '--quiet', 'absorbgitdirs']);
@@ -135,21 +126,19 @@ export async function followPointers(main: Git, git: Git, pointers: Pointer[], s
   if (pointers.length === 0) return;
   await checkOutUnpublished(main, git, pointers).catch(() => {});
   const update = ['submodule', '--quiet', 'update', '--checkout', '--recursive'];
-  await git.about(pointers.map(({ path }) => path)).attempt(update, { signal });
+  await git.about(pathsOf(pointers)).attempt(update, { signal });
 }
 
 /** Joins a checkout's submodules to their repositories in its own git folder, after either was moved or copied. */
 export async function reconnectSubmodules(git: Git): Promise<void> {
   if (!(await exists(join(git.cwd, '.gitmodules')))) return;
-  const [gitDir, found = ''] = await Promise.all([
+  const [gitDir, paths] = await Promise.all([
     git.run(['rev-parse', '--absolute-git-dir']),
-    git.ask(['config', '-z', '--file', '.gitmodules', '--get-regexp', '^submodule\\..*\\.path$']),
+    readConfig(git, '^submodule\\..*\\.path$', '--file', '.gitmodules'),
   ]);
-  for (const [key, path] of configEntries(found)) {
-    const [folder, own] = [
-      join(git.cwd, path),
-      join(gitDir, 'modules', key.slice('submodule.'.length, -'.path'.length)),
-    ];
+  for (const [key, path] of paths) {
+    const folder = join(git.cwd, path);
+    const own = join(gitDir, 'modules', key.slice('submodule.'.length, -'.path'.length));
     // That file is the project's, and could name any path.
     const isInside =
       isWithin((await orAbsent(realpath(folder))) ?? '', `${git.cwd}/`) && isWithin(own, join(gitDir, 'modules/'));

@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit';
 import type { Git } from './git.ts';
 import { type Graph, graphOf } from './graph.ts';
 import { type ReflogEntry, readReflog } from './reflog.ts';
@@ -38,11 +39,8 @@ export async function takesIn(git: Git, reflog: ReflogEntry[], { name, remote }:
 /** How many lines differ in each file. A binary file counts as one. */
 async function linesChanged(git: Git, from: string, to: string): Promise<Map<string, number>> {
   const rows = await git.fields(['diff-tree', '-r', '-z', '--numstat', from, to, '--']);
-  return new Map(
-    rows
-      .map((row) => row.split('\t'))
-      .map(([added, removed, ...path]) => [path.join('\t'), Number(added) + Number(removed) || 1]),
-  );
+  const columns = rows.map((row) => row.split('\t'));
+  return new Map(columns.map(([added, removed, ...path]) => [path.join('\t'), Number(added) + Number(removed) || 1]));
 }
 
 /** How many lines of a session's work, as it `had` it, a commit has a copy of. Merged with it, those no longer differ. */
@@ -54,7 +52,7 @@ async function linesCopied(git: Git, commit: string, had: string): Promise<numbe
   // A file that the take has renamed has its lines under the new name.
   const moved = new Set(await changedFiles(git, had, commit, '--diff-filter=D'));
   const kept = [...before].filter(([path]) => !moved.has(path));
-  return kept.reduce((sum, [path, lines]) => sum + Math.max(0, lines - (after.get(path) ?? 0)), 0);
+  return sumBy(kept, ([path, lines]) => Math.max(0, lines - (after.get(path) ?? 0)));
 }
 
 /** Whether the commits that the target has `lost` of a take held a copy of any of the session's work. */
@@ -71,11 +69,8 @@ async function losesOwnWork(git: Git, take: Take, lost: Graph): Promise<boolean>
  * was then taken back, is passed over: better to show too much than to hide work.
  */
 export async function lostTakes(git: Git, takes: Take[], known: string[], landedAs: string[]): Promise<string[]> {
-  const unknown = await graphOf(
-    git,
-    takes.map(({ commit }) => commit),
-    known,
-  );
+  const taken = takes.map(({ commit }) => commit);
+  const unknown = await graphOf(git, taken, known);
   const lost: string[] = [];
   for (const take of takes.filter(({ commit }) => unknown.has(commit))) {
     const { commit, had } = take;

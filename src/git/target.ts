@@ -1,3 +1,4 @@
+import { uniq } from 'es-toolkit';
 import { standIn } from './commits.ts';
 import type { Git } from './git.ts';
 import { branchOf, branchRef, currentBranch } from './refs.ts';
@@ -18,8 +19,7 @@ export interface Tips {
 export async function tipsOf(git: Git, branch: string | null, chosen?: string): Promise<Tips> {
   if (branch === null) return {};
   const format = '--format=%(refname) %(objectname) %(upstream) %(symref)';
-  const listing = await git.lines(['for-each-ref', format, branchRef(branch), `${REMOTES}*/${branch}`]);
-  const rows = listing.map((line) => line.split(' '));
+  const rows = await git.rows(['for-each-ref', format, branchRef(branch), `${REMOTES}*/${branch}`]);
   const [, local, upstream, symref] = rows.find(([ref]) => ref === branchRef(branch)) ?? [];
   const having = rows.flatMap(([ref = '']) =>
     ref.startsWith(REMOTES) ? [ref.slice(REMOTES.length, -branch.length - 1)] : [],
@@ -40,7 +40,12 @@ export async function tipsOf(git: Git, branch: string | null, chosen?: string): 
 }
 
 export function commitsOf({ local, remote }: Tips): string[] {
-  return [...new Set([local, remote?.commit])].filter((commit) => commit !== undefined);
+  return uniq([local, remote?.commit]).filter((commit) => commit !== undefined);
+}
+
+/** Where a branch stands, here and on its remote. */
+export async function tipCommits(git: Git, branch: string | null, chosen?: string): Promise<string[]> {
+  return commitsOf(await tipsOf(git, branch, chosen));
 }
 
 /** Where work merges, unless it started from another branch. */
@@ -48,9 +53,7 @@ export async function projectTarget(git: Git, setting?: string): Promise<string 
   if (setting !== undefined) return setting;
   // This leaves out a remote's HEAD that dangles, as it does after the remote renames its default branch.
   const format = '--format=%(HEAD)%00%(refname)%00%(symref)';
-  const rows = (await git.lines(['for-each-ref', format, 'refs/heads', `${REMOTES}*/HEAD`])).map((row) =>
-    row.split('\0'),
-  );
+  const rows = await git.rows(['for-each-ref', format, 'refs/heads', `${REMOTES}*/HEAD`], '\0');
   const defaults = new Map<string, string>();
   for (const [, ref = '', leadsTo = ''] of rows) {
     const folder = ref.slice(0, -'HEAD'.length);

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
-import { asBytes } from '../base/bytes.ts';
-import { nonEmptyLines } from '../base/text.ts';
-import { type Git, type GitOptions, gitFailure, splitFields } from './git.ts';
+import { chunk, uniq } from 'es-toolkit';
+import { type Git, type GitOptions, lineInput } from './git.ts';
+import { gitFailure, splitFields } from './result.ts';
 
 export interface MergedTree {
   tree: string;
@@ -13,7 +12,7 @@ export const MOVED_ASIDE = /~[0-9a-f]{40,}$/;
 
 /** The conflicts' paths as the user knows them. */
 export function plainPaths(conflicts: string[]): string[] {
-  return [...new Set(conflicts.map((path) => path.replace(MOVED_ASIDE, '')))];
+  return uniq(conflicts.map((path) => path.replace(MOVED_ASIDE, '')));
 }
 
 const MERGE_TREE = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z'];
@@ -30,8 +29,8 @@ export async function mergeTrees(git: Git, ours: string, theirs: string): Promis
 
 /** The same for several pairs of commit ids, in one process. Gives nothing if any fails, or before git 2.39. */
 export async function mergeTreesAtOnce(git: Git, pairs: [string, string][]): Promise<MergedTree[] | undefined> {
-  const input = pairs.map((pair) => `${pair.join(' ')}\n`).join('');
-  const { exitCode, stdout } = await git.attempt([...MERGE_TREE, '--stdin'], { input });
+  const input = lineInput(pairs.map((pair) => pair.join(' ')));
+  const { exitCode, stdout } = await git.attempt([...MERGE_TREE, '--stdin'], input);
   const records = stdout.split('\0\0').slice(0, -1);
   if (exitCode !== 0 || records.length !== pairs.length) return undefined;
   return records
@@ -40,17 +39,21 @@ export async function mergeTreesAtOnce(git: Git, pairs: [string, string][]): Pro
 }
 
 export function treeOf(git: Git, commit: string): Promise<string> {
-  return git.run(['rev-parse', '--verify', `${commit}^{tree}`]);
+  return git.idOf(`${commit}^{tree}`);
 }
 
 export function changedFiles(git: Git, from: string, to: string, ...options: string[]): Promise<string[]> {
   return git.fields(['diff-tree', '-r', '-z', '--name-only', '--ignore-submodules=none', ...options, from, to, '--']);
 }
 
+export function filesIn(git: Git, commit: string): Promise<string[]> {
+  return git.fields(['ls-tree', '-r', '-z', '--name-only', commit]);
+}
+
 /** Those of these paths that a commit does not have. */
 export async function lackedBy(git: Git, commit: string | undefined, paths: string[]): Promise<string[]> {
   if (!commit || paths.length === 0) return paths;
-  const had = new Set(await git.fields(['ls-tree', '-r', '-z', '--name-only', commit]));
+  const had = new Set(await filesIn(git, commit));
   return paths.filter((path) => !had.has(path));
 }
 
@@ -62,6 +65,8 @@ export interface Entry {
   id: string;
 }
 
+export type PathEntry = [path: string, entry: Entry];
+
 export interface Difference {
   path: string;
   /** Git's letter, such as A or U. */
@@ -70,9 +75,17 @@ export interface Difference {
   after: Entry;
 }
 
+export function pathsOf(files: readonly { path: string }[]): string[] {
+  return files.map(({ path }) => path);
+}
+
 /** Git wants an id of the repository's length even for no file, so give any. */
 export function absentLike(id: string): Entry {
   return { mode: '0', id: '0'.repeat(id.length) };
+}
+
+export function absentEntries(paths: string[], like: string): PathEntry[] {
+  return paths.map((path) => [path, absentLike(like)]);
 }
 
 export function isAbsent({ mode }: Entry): boolean {
@@ -89,45 +102,24 @@ export async function readDifferences(
     [command, '-r', '-z', '--raw', '--no-renames', '--ignore-submodules=none', ...args, '--'],
     options,
   );
-  return Array.from({ length: fields.length / 2 }, (_, index) => {
-    const [oldMode = '', mode = '', oldId = '', id = '', status = ''] = fields[2 * index]?.slice(1).split(' ') ?? [];
-    return { path: fields[2 * index + 1] ?? '', status, before: { mode: oldMode, id: oldId }, after: { mode, id } };
+  return chunk(fields, 2).map(([change = '', path = '']) => {
+    const [oldMode = '', mode = '', oldId = '', id = '', status = ''] = change.slice(1).split(' ');
+    return { path, status, before: { mode: oldMode, id: oldId }, after: { mode, id } };
   });
 }
 
-/** The content of each blob, by its id. Those larger than `maxBytes` are left out. */
-export async function readBlobs(git: Git, ids: string[], maxBytes: number): Promise<Map<string, Buffer>> {
-  const blobs = new Map<string, Buffer>();
-  const ask = (how: string, about: string[]): Promise<string> =>
-    about.length === 0 ? Promise.resolve('') : git.run(['cat-file', how], { input: `${about.join('\n')}\n` });
-  const rows = nonEmptyLines(await ask('--batch-check', [...new Set(ids)])).map((row) => row.split(' '));
-  const small = rows.filter(([, type, size]) => type === 'blob' && Number(size) <= maxBytes);
-  const output = Buffer.from(
-    asBytes(
-      await ask(
-        '--batch',
-        small.map(([id = '']) => id),
-      ),
-    ),
-  );
-  let at = 0;
-  for (const [id = '', , size] of small) {
-    const start = output.indexOf('\n', at) + 1;
-    at = start + Number(size) + 1;
-    blobs.set(id, output.subarray(start, at - 1));
-  }
-  return blobs;
+export function diffTrees(git: Git, from: string, to: string): Promise<Difference[]> {
+  return readDifferences(git, ['diff-tree', from, to]);
 }
 
-/** The id that these bytes have as a blob, in a repository whose ids are `like` this one. */
-export function blobId(bytes: Buffer, like: string): string {
-  return createHash(like.length > 40 ? 'sha256' : 'sha1')
-    .update(`blob ${bytes.length}\0`)
-    .update(bytes)
-    .digest('hex');
+/** How the index differs from a commit or a tree. */
+export function diffIndex(git: Git, from: string): Promise<Difference[]> {
+  return readDifferences(git, ['diff-index', '--cached', from]);
 }
 
-/** By SHA-1 or SHA-256. */
-export function isEmptyBlob(id: string): boolean {
-  return id.startsWith('e69de29bb2d1d6434b8b') || id.startsWith('473a0f4c3be8a93681a2');
+/** How each commit differs from each of its parents. */
+export function diffCommits(git: Git, commits: string[], ...options: string[]): Promise<Difference[]> {
+  return readDifferences(git, ['diff-tree', '--stdin', '--no-commit-id', '-m', ...options], lineInput(commits));
 }
+
+export { blobId } from './blobs.ts';

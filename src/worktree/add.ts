@@ -3,7 +3,7 @@ import { SpinneyError } from '../base/errors.ts';
 import { exists } from '../base/files.ts';
 import { hooksFolder } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import { type GitResult, splitFields } from '../git/git.ts';
+import { type GitResult, splitFields } from '../git/result.ts';
 import { adminNamedBy, lockReason, mark } from './admin.ts';
 import { forgetEnvrcs } from './environment/direnv.ts';
 import { gitWithHooks } from './environment/environment.ts';

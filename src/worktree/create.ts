@@ -1,12 +1,13 @@
 import { rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, listIfPresent, orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import { shortId } from '../base/text.ts';
 import { currentBranch, listBranches } from '../git/refs.ts';
-import { commitsOf, tipsOf } from '../git/target.ts';
+import { tipCommits } from '../git/target.ts';
 import { addWorktree, checkOut } from './add.ts';
 import { adminDir, adminNamedBy, adminsFolder, lockOn, mark } from './admin.ts';
 import { gitWithHooks } from './environment/environment.ts';
@@ -117,8 +118,8 @@ async function adopt({ project, git }: Repository, planned: Worktree, path: stri
   if (!admin || dirname(admin) !== adminsFolder(project))
     return { ...planned, path, hooked: true, branch: '', target: null };
   const [branch, base = planned.base] = await Promise.all([currentBranch(git.at(path)), git.at(path).commitOf('HEAD')]);
-  const shared = await basesOf(git, base, commitsOf(await tipsOf(git, planned.target)));
-  const bases = [...new Set([...(planned.bases ?? []), ...shared])];
+  const shared = await basesOf(git, base, await tipCommits(git, planned.target));
+  const bases = uniq([...(planned.bases ?? []), ...shared]);
   const worktree = { ...planned, path, hooked: true, adminId: basename(admin), branch: branch ?? '', base, bases };
   await mark(project, worktree);
   return worktree;

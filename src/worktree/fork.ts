@@ -1,6 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { uniq } from 'es-toolkit';
 import { copyAll, deleteAll, deleteEmptyFolders, statAll } from '../base/bulk.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, foldersOf, isWithin, withinAny, withoutSlash } from '../base/files.ts';
@@ -9,6 +10,7 @@ import type { Git } from '../git/git.ts';
 import type { Index } from '../git/index-file.ts';
 import { listCheckouts } from '../git/refs.ts';
 import { reconnectSubmodules } from '../git/submodules.ts';
+import { pathsOf } from '../git/trees.ts';
 import { adminDir, amend, requireGitWorktree, unfinishedOperation, withIndexCopy } from './admin.ts';
 import { sortIgnored } from './caches.ts';
 import { createWorktree, type Placement } from './create.ts';
@@ -40,7 +42,7 @@ export async function forkWorktree(
   await requireGitWorktree(project, original, 'fork');
   const { standing, indexFile } = await hold.unlocked(() => readOriginal(repository, original));
   const { target, inherited, collected, localWas, targetRemote, links, brought, filledAt, landedAs } = original;
-  const bases = [...new Set([...(original.bases ?? []), ...standing.history.bounds])];
+  const bases = uniq([...(original.bases ?? []), ...standing.history.bounds]);
   const start = { commit: standing.head, target, inherited, bases, localWas, targetRemote, isExact: true };
   return createWorktree(repository, { ...placement, name: await chooseName(), start }, async (fork) => {
     // Any that were committed are in the fork's checkout too.
@@ -155,11 +157,11 @@ async function copyFiles(
     ...(await ignoredWork(repository, standing, original)).map(withoutSlash),
   ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
-  await deleteAll(fork.path, edits.map(({ path }) => path).sort());
-  await deleteEmptyFolders(fork.path, [...new Set(edits.map(({ path }) => path).flatMap(foldersOf))]);
-  await copyAll(original.path, fork.path, [...new Set(wanted)], repository.signal);
+  await deleteAll(fork.path, pathsOf(edits).sort());
+  await deleteEmptyFolders(fork.path, uniq(pathsOf(edits).flatMap(foldersOf)));
+  await copyAll(original.path, fork.path, uniq(wanted), repository.signal);
   // An ignored folder may have held some of our copies.
-  await amend(repository, fork, { brought: [...new Set([...fork.brought, ...Object.keys(original.copies)])] });
+  await amend(repository, fork, { brought: uniq([...fork.brought, ...Object.keys(original.copies)]) });
 }
 
 /** With their repositories, which may hold commits that no other has. */

@@ -1,3 +1,4 @@
+import { uniq } from 'es-toolkit';
 import { foldersOf, withinAny } from '../base/files.ts';
 import { plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
@@ -7,6 +8,7 @@ import { isNewCommit, type ReflogEntry, readReflog } from '../git/reflog.ts';
 import { branchRef } from '../git/refs.ts';
 import { looksSquashed } from '../git/squash.ts';
 import { commitsOf } from '../git/target.ts';
+import { pathsOf } from '../git/trees.ts';
 import type { Work } from '../protocol/model.ts';
 import { adminDir, unfinishedOperation } from './admin.ts';
 import { sortIgnored } from './caches.ts';
@@ -41,7 +43,7 @@ export async function unmergedCommits(
   const tip = standing?.changes.branch === worktree.branch ? undefined : await git.commitOf(branchRef(worktree.branch));
   const ofBranch = tip && tip !== standing?.head ? await historyOf(repository, worktree, [tip], target) : undefined;
   const histories = [standing?.history, ofBranch].filter((history) => history !== undefined);
-  const ids = [...new Set(histories.flatMap(({ commits }) => commits))];
+  const ids = uniq(histories.flatMap(({ commits }) => commits));
   if (ids.length === 0)
     return histories.some(({ isSquashed }) => isSquashed) ? { commits: [], squashed: 'certainly' } : { commits: [] };
   const format = ['--no-walk=unsorted', '--no-commit-header', '--format=%h %s', '--stdin'];
@@ -54,7 +56,7 @@ export async function unmergedCommits(
 
 /** What HEAD has left, by git's words for it: a branch's name, or a detached commit's full id. */
 function placesLeft(reflog: ReflogEntry[]): string[] {
-  return [...new Set(reflog.flatMap(({ action }) => /^checkout: moving from (\S+) to /.exec(action)?.[1] ?? []))];
+  return uniq(reflog.flatMap(({ action }) => /^checkout: moving from (\S+) to /.exec(action)?.[1] ?? []));
 }
 
 /** Commits made on a detached HEAD and then left: only the worktree's own reflog knows of them. */
@@ -112,7 +114,7 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
   ];
   const work: Work = {
     ...unmerged,
-    edited: changes.edited.map(({ path }) => path),
+    edited: pathsOf(changes.edited),
     untracked: changes.untracked,
     ignored: sorted.work,
     other: [

@@ -1,3 +1,4 @@
+import { union } from 'es-toolkit';
 import * as z from 'zod';
 
 /** Ids become parts of paths and ref names. */
@@ -165,5 +166,5 @@ export function withBrought(
   entries: string[],
 ): Pick<Worktree, 'brought' | 'filledAt'> {
   const folders = entries.filter((entry) => entry.endsWith('/')).map((folder) => [folder, Date.now()]);
-  return { brought: [...new Set([...brought, ...entries])], filledAt: { ...Object.fromEntries(folders), ...filledAt } };
+  return { brought: union(brought, entries), filledAt: { ...Object.fromEntries(folders), ...filledAt } };
 }

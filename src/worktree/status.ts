@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { asBytes } from '../base/bytes.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { statIfPresent } from '../base/files.ts';
@@ -9,7 +10,7 @@ import { countCommits } from '../git/graph.ts';
 import type { History } from '../git/history.ts';
 import { currentBranch } from '../git/refs.ts';
 import { partsOf, type Target } from '../git/target.ts';
-import { changedFiles } from '../git/trees.ts';
+import { changedFiles, pathsOf } from '../git/trees.ts';
 import type { CheckoutStatus } from '../protocol/model.ts';
 import { lockOn, problemWith } from './admin.ts';
 import { ChangeTracker } from './forecast/change-tracker.ts';
@@ -151,7 +152,7 @@ async function countLines(
 ): Promise<{ added: number; removed: number }> {
   let added = 0;
   let removed = 0;
-  const paths = [...new Set([...committed, ...edited.map(({ path }) => path)])];
+  const paths = uniq([...committed, ...pathsOf(edited)]);
   // `git diff` would take the index lock to refresh it, even without optional locks.
   const diff = ['diff-index', '--numstat', '--find-renames', '-z', since];
   const fields = paths.length === 0 ? [] : await git.about(paths.length > MAX_NAMED_FILES ? [] : paths).fields(diff);

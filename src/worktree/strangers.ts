@@ -1,9 +1,11 @@
+import { uniq } from 'es-toolkit';
 import { AGENT_FILES, isInstructions } from '../base/agent-files.ts';
 import { exists } from '../base/files.ts';
 import { readChanges } from '../git/changes.ts';
 import { BOOKKEEPING } from '../git/commits.ts';
 import type { Git } from '../git/git.ts';
 import { isNewCommit, type ReflogEntry, readReflog } from '../git/reflog.ts';
+import { filesIn } from '../git/trees.ts';
 import { problemWith } from './admin.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
 import { hooksPlace } from './hooks-folder.ts';
@@ -94,7 +96,7 @@ export async function filesThatSetupRuns(
   git: Git,
   commit: string,
 ): Promise<{ manifests: string[]; loaders: string[] }> {
-  const files = await git.fields(['ls-tree', '-r', '-z', '--name-only', commit]);
+  const files = await filesIn(git, commit);
   return { manifests: files.filter(mayLeadToInstall), loaders: files.filter(isLoader) };
 }
 
@@ -121,5 +123,5 @@ export async function changesThatAgentsRun(
   const paths = [...AGENT_FILES.filter((path) => !isInstructions(path)), ...hooks];
   const list = ['log', '--ignore-missing', '--format=', '--name-only', '--no-show-signature', '-c', '-z'];
   const changed = await git.about(paths).fields([...list, commit, '--not', ...trusted]);
-  return [...new Set(changed.map((path) => path.trim()).filter(Boolean))];
+  return uniq(changed.map((path) => path.trim()).filter(Boolean));
 }

@@ -1,10 +1,11 @@
 import { basename, join } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { statAll } from '../base/bulk.ts';
 import { listIfPresent, statIfPresent } from '../base/files.ts';
 import { readChanges } from '../git/changes.ts';
 import { branchRef, surviving } from '../git/refs.ts';
 import { Store } from '../git/store.ts';
-import { commitsOf, tipsOf } from '../git/target.ts';
+import { tipCommits } from '../git/target.ts';
 import { amend, markOn, problemWith } from './admin.ts';
 import { retarget } from './family/hand-over.ts';
 import { unmergedCommits } from './inspect.ts';
@@ -36,7 +37,7 @@ async function recordBrought(repository: Repository, worktree: Worktree): Promis
     repository,
     listedThere.filter((_, at) => inMain[at]),
   );
-  worktree.brought = [...new Set([...worktree.brought, ...Object.keys(worktree.made), ...copied])];
+  worktree.brought = uniq([...worktree.brought, ...Object.keys(worktree.made), ...copied]);
 }
 
 /** Format 1 left a stacked session on the branch of one that had been swept away. */
@@ -77,7 +78,7 @@ export async function takeOverPin(repository: Repository, entry: Removal | Landi
     await new Store(project, git).keep(entry.id, [pin], await surviving(git, othersOf(entry)));
   } else {
     const tip = await git.run(['rev-parse', '--verify', `${pin}^1`]);
-    const [base] = await basesOf(git, tip, commitsOf(await tipsOf(git, entry.worktree.target)));
+    const [base] = await basesOf(git, tip, await tipCommits(git, entry.worktree.target));
     await keepObjects(repository, entry, {
       admin: trashedAdmin(project, entry),
       tip,

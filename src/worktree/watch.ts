@@ -3,7 +3,8 @@ import type watcher from '@parcel/watcher';
 import { isWithin, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
-import { type Git, splitFields } from '../git/git.ts';
+import type { Git } from '../git/git.ts';
+import { splitFields } from '../git/result.ts';
 
 /** Used only where a watcher cannot start, as when the system's limit on watches is reached. */
 const FALLBACK_POLL_MS = 1500;

@@ -4,7 +4,7 @@ import { type History, type Provenance, readHistory } from '../git/history.ts';
 import { type Index, readIndex } from '../git/index-file.ts';
 import { type ReflogEntry, readReflog } from '../git/reflog.ts';
 import { type Snapshot, type SnapshotOrder, snapshot } from '../git/snapshot.ts';
-import { commitsOf, type Target, targetNow, tipsOf } from '../git/target.ts';
+import { type Target, targetNow, tipCommits } from '../git/target.ts';
 import { adminDir, withIndexCopy } from './admin.ts';
 import { othersOf, unadoptedBy } from './merge/landed.ts';
 import type { Worktree } from './records.ts';
@@ -48,7 +48,7 @@ async function basesFor({ git, ledger }: Repository, worktree: Worktree, target?
   if (!target) return worktree.bases ? [] : [worktree.base];
   if (target.name === worktree.target) return [];
   const landing = ledger.landings.find((each) => each.worktree.id === worktree.id && each.target === worktree.target);
-  return landing ? othersOf(landing) : commitsOf(await tipsOf(git, worktree.target, worktree.targetRemote));
+  return landing ? othersOf(landing) : tipCommits(git, worktree.target, worktree.targetRemote);
 }
 
 /** A worktree's own commits. `heads` are its HEAD, and any other commits whose changes its files hold. */

@@ -7,7 +7,7 @@ import { setEntries } from '../../git/index-file.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
 import { readReflog } from '../../git/reflog.ts';
 import { currentBranch } from '../../git/refs.ts';
-import { changedFiles, readDifferences, treeOf } from '../../git/trees.ts';
+import { changedFiles, diffIndex, treeOf } from '../../git/trees.ts';
 import { problemWith, unfinishedOperation, withIndexCopy } from '../admin.ts';
 import { isOpaque, type Landing, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -55,9 +55,9 @@ export async function finishAdopting(repository: Repository, worktree: Worktree)
 
 /** The paths whose staged content neither `head` nor `tree` has. */
 async function onlyInIndex(git: Git, { head, tree }: Pick<Made, 'head' | 'tree'>): Promise<Set<string>> {
-  const staged = await readDifferences(git, ['diff-index', '--cached', head]);
+  const staged = await diffIndex(git, head);
   if (staged.length === 0) return new Set();
-  const stale = new Set((await readDifferences(git, ['diff-index', '--cached', tree])).map(({ path }) => path));
+  const stale = new Set((await diffIndex(git, tree)).map(({ path }) => path));
   const entries = staged
     .filter(({ path }) => stale.has(path))
     .map(({ path, before, after }) => ({ path, committed: before, staged: after }));
@@ -67,9 +67,7 @@ async function onlyInIndex(git: Git, { head, tree }: Pick<Made, 'head' | 'tree'>
 /** Makes the index that of HEAD, but for these paths. */
 async function resetIndex(git: Git, kept: Set<string>): Promise<void> {
   if (kept.size > 0) {
-    const stale = (await readDifferences(git, ['diff-index', '--cached', 'HEAD'])).filter(
-      ({ path }) => !kept.has(path),
-    );
+    const stale = (await diffIndex(git, 'HEAD')).filter(({ path }) => !kept.has(path));
     await setEntries(
       git,
       stale.map(({ path, before }) => [path, before]),

@@ -10,7 +10,7 @@ import { type Git, listed } from '../../git/git.ts';
 import { setEntries } from '../../git/index-file.ts';
 import { isNewCommit, readReflog } from '../../git/reflog.ts';
 import { branchRef } from '../../git/refs.ts';
-import { isAbsent, readDifferences, treeOf } from '../../git/trees.ts';
+import { diffIndex, isAbsent, treeOf } from '../../git/trees.ts';
 import { configuredFor } from '../admin.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
@@ -178,7 +178,7 @@ async function stageFixes(git: Git, isSetups: (path: string) => boolean): Promis
 
 /** The index as hooks have left it. One that runs `git add -A` also stages whatever setup put there. */
 async function treeWithout(git: Git, drafted: string, isSetups: (path: string) => boolean): Promise<string> {
-  const added = (await readDifferences(git, ['diff-index', '--cached', drafted])).filter(({ path }) => isSetups(path));
+  const added = (await diffIndex(git, drafted)).filter(({ path }) => isSetups(path));
   await setEntries(
     git,
     added.map(({ path, before }) => [path, before]),

@@ -4,7 +4,7 @@ import { type Committer, commitsUpTo } from '../../git/commits.ts';
 import type { History } from '../../git/history.ts';
 import { branchRef } from '../../git/refs.ts';
 import type { Snapshot } from '../../git/snapshot.ts';
-import { lackedBy, readDifferences } from '../../git/trees.ts';
+import { lackedBy, pathsOf, readDifferences } from '../../git/trees.ts';
 import { unfinishedOperation } from '../admin.ts';
 import { requireGitCryptKeys } from '../git-crypt.ts';
 import type { Worktree } from '../records.ts';
@@ -66,13 +66,7 @@ export async function hasCommittedBrought(
   const found = written.filter(({ path }) => isKnown(path));
   if (found.length === 0) return false;
 
-  const paths = new Set(
-    await lackedBy(
-      git,
-      base,
-      found.map(({ path }) => path),
-    ),
-  );
+  const paths = new Set(await lackedBy(git, base, pathsOf(found)));
   const isBorrowed = withinAny((await broughtTo(worktree)).borrowed);
   const tracked = new Set(await git.at(worktree.path).fields(['ls-files', '-z']));
   return found.some(({ path, after }) => {

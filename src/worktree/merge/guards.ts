@@ -4,7 +4,7 @@ import { plural } from '../../base/text.ts';
 import { type Git, listed } from '../../git/git.ts';
 import { type Pointer, pointersAfter } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
-import { changedFiles, GITLINK_MODE, readDifferences } from '../../git/trees.ts';
+import { changedFiles, diffTrees, GITLINK_MODE } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
 
 const MARKER_SIZE = 7;
@@ -12,7 +12,7 @@ const MARKER_SIZE = 7;
 /** Refuses a result that adds to `onto` what must never land. Returns the submodules that it moves. */
 export async function requireFitToLand(git: Git, worktree: Worktree, onto: string, result: string): Promise<Pointer[]> {
   const [differences, marked] = await Promise.all([
-    readDifferences(git, ['diff-tree', onto, result]),
+    diffTrees(git, onto, result),
     filesWithNewMarkers(git.at(worktree.path), onto, result),
   ]);
   const gitlinks = differences.filter(({ after }) => after.mode === GITLINK_MODE);

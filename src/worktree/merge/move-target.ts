@@ -5,10 +5,11 @@ import { MOVE_GUARD_SCRIPT } from '../../base/install.ts';
 import { hooksFolder } from '../../base/project.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
 import { readChanges } from '../../git/changes.ts';
-import type { Git, GitResult } from '../../git/git.ts';
+import type { Git } from '../../git/git.ts';
 import { type HookSettings, readHookSettings, settingVariables } from '../../git/hooks.ts';
 import { branchRef, currentBranch, listCheckouts } from '../../git/refs.ts';
-import { changedFiles } from '../../git/trees.ts';
+import type { GitResult } from '../../git/result.ts';
+import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { foreignAdminOf, unfinishedIn } from '../admin.ts';
 import { installScript, shimFolder } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
@@ -137,7 +138,7 @@ export async function requireNoEditsInTheWay(
     changedFiles(git, from, to),
   ]);
   const edits = edited.filter(({ unstaged, deleted, submodule }) => unstaged && !deleted && !submodule);
-  const usersOwn = new Set([...edits.map(({ path }) => path), ...untracked]);
+  const usersOwn = new Set([...pathsOf(edits), ...untracked]);
   const inTheWay = changing.filter((path) => usersOwn.has(path));
   if (inTheWay.length > 0) throw wouldOverwrite('merge', checkout, inTheWay);
 }

@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path';
+import { union } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists, foldersOf, statIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
@@ -10,7 +11,7 @@ import { readHistory } from '../../git/history.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
 import { fetchPointers, followPointers, inSubmodule, type Pointer, pointersAfter } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
-import { changedFiles, type Difference, GITLINK_MODE, mergeTrees, readDifferences, treeOf } from '../../git/trees.ts';
+import { changedFiles, type Difference, diffTrees, GITLINK_MODE, mergeTrees, treeOf } from '../../git/trees.ts';
 import { adminDir, amend } from '../admin.ts';
 import { gitWithHooks } from '../environment/environment.ts';
 import { commitToCatchUpWith } from '../family/catch-up.ts';
@@ -48,7 +49,7 @@ export async function findIncoming(repository: Repository, worktree: Worktree, t
   const isOwn = target.name === worktree.target;
   const ofParent = isOwn && worktree.inherited ? await commitToCatchUpWith(repository, worktree, target) : undefined;
   const tips = ofParent ? [ofParent] : partsOf(target);
-  const heads = [await git.run(['rev-parse', '--verify', 'HEAD'])];
+  const heads = [await git.idOf('HEAD')];
   // Another branch adds to the worktree, and takes nothing of its own target's away.
   const provenance = withoutBases(provenanceOf(repository, worktree), { ...worktree, inherited: [] });
   const history = isOwn
@@ -87,11 +88,11 @@ async function recordTaken(
   commit: string,
 ): Promise<void> {
   if (target.name !== worktree.target) return;
-  const had = await repository.git.at(worktree.path).run(['rev-parse', '--verify', 'HEAD']);
+  const had = await repository.git.at(worktree.path).idOf('HEAD');
   const taken = [...incoming.tips, ...(incoming.strays.length > 0 ? [commit] : [])];
   await amend(repository, worktree, {
     ...(worktree.inherited
-      ? { inherited: [...new Set([...worktree.inherited, ...incoming.tips])] }
+      ? { inherited: union(worktree.inherited, incoming.tips) }
       : { takes: [...worktree.takes, ...taken.map((each) => ({ commit: each, had }))] }),
     // It is what tells that the remote still has commits which the user has taken off.
     ...(!target.withdrawn && { localWas: target.local }),
@@ -109,7 +110,7 @@ export async function mergeTargetIn(
   const commit = await joined(git, worktree, target, incoming);
   await fetchSubmodules(repository, git, commit);
   const { tree } = await mergeTrees(git, 'HEAD', commit);
-  const differences = await readDifferences(git, ['diff-tree', 'HEAD', tree]);
+  const differences = await diffTrees(git, 'HEAD', tree);
   const changes = await readOwnChanges(git, worktree);
   await requireNoIgnoredInTheWay(worktree, target, changes, differences);
   await recordTaken(repository, worktree, target, incoming, commit);
@@ -156,7 +157,7 @@ export async function mergeTargetIn(
 /** To merge a submodule, or resolve its conflict, takes the other side's commit. No remote need have that. */
 async function fetchSubmodules({ git: main }: Repository, git: Git, commit: string): Promise<void> {
   if (!(await exists(join(git.cwd, '.gitmodules')))) return;
-  await fetchPointers(main, git, pointersAfter(await readDifferences(git, ['diff-tree', 'HEAD', commit])));
+  await fetchPointers(main, git, pointersAfter(await diffTrees(git, 'HEAD', commit)));
 }
 
 /** Git leaves a submodule where it was, and the next commit of all files would then move it back. */

@@ -8,7 +8,7 @@ import type { Project } from '../../base/project.ts';
 import { readChanges } from '../../git/changes.ts';
 import { type Git, listed } from '../../git/git.ts';
 import { withScratchIndex } from '../../git/index-file.ts';
-import { changedFiles } from '../../git/trees.ts';
+import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { isOccupied } from '../occupied.ts';
 
 /** Each file that a move would write, and how it was before. */
@@ -68,5 +68,5 @@ export async function takeBack(project: Project, git: Git, commit: string, befor
     else await git.attempt(['checkout-index', '--force', '--index', '-z', '--stdin'], listed([path]));
   }
   const { edited, untracked } = await readChanges(git);
-  return [...edited.map(({ path }) => path), ...untracked].filter((path) => ours.has(path));
+  return [...pathsOf(edited), ...untracked].filter((path) => ours.has(path));
 }

@@ -1,12 +1,13 @@
 import { rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { bytesUnder, deleteAll, deleteEmptyFolders, deleteTree, statAll } from '../../base/bulk.ts';
 import { foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import type { Git } from '../../git/git.ts';
 import { type Index, isSharedIndex, readIndex, withCopyOfIndex } from '../../git/index-file.ts';
 import { Store } from '../../git/store.ts';
-import { type Difference, readDifferences } from '../../git/trees.ts';
+import { type Difference, pathsOf, readDifferences } from '../../git/trees.ts';
 import { isOpaque, type Removal } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { releasePort } from '../setup/ports.ts';
@@ -64,12 +65,12 @@ async function noteWhatStays(
     dropped.has(path) ? [] : [[path, index.entryAt(at)]],
   );
   const origins = [...new Map([...apart.filter(([path]) => !skipped.has(path)), ...contents.origins])];
-  const changed = new Set([...own, ...differences.map(({ path }) => path)]);
+  const changed = new Set([...own, ...pathsOf(differences)]);
   const ofChanged = origins.filter(([path]) => changed.has(path));
   if (entry.cause === 'discard') await keepOrigins(repository, entry, ofChanged);
   Object.assign(contents, {
     origins,
-    apart: [...new Set(apart.map(([path]) => path))],
+    apart: uniq(apart.map(([path]) => path)),
     deleted: differences.filter(({ status }) => status === 'D').map(({ path }) => path),
     keepsIndex: contents.keepsIndex || index.marked.length > 0,
   });
@@ -92,7 +93,7 @@ async function dropUnchanged(repository: Repository, entry: Removal, files: stri
   const isApart = new Set(contents.data.apart);
   const unchanged = index.paths.filter((path) => !isApart.has(path));
   await deleteAll(files, unchanged);
-  const folders = [...new Set(unchanged.flatMap(foldersOf))];
+  const folders = uniq(unchanged.flatMap(foldersOf));
   const stats = await statAll(files, folders);
   await deleteEmptyFolders(
     files,

@@ -1,6 +1,6 @@
 import { branchRef } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
-import { commitsOf, projectTarget, tipsOf } from '../../git/target.ts';
+import { projectTarget, tipCommits } from '../../git/target.ts';
 import { bytesOf } from '../archive.ts';
 import { byTime, isTrashed, type Ledger } from '../ledger.ts';
 import type { Landing, Operation, Removal } from '../records.ts';
@@ -114,7 +114,7 @@ export async function archiveOld({ project, git, ledger }: Repository, isBusy: (
   if (spare.length <= MAX_SPARE_ENTRIES) return;
   // A session that has the originals of a squash needs its entry, to know that they have landed.
   const branches = project.hasGit ? ledger.worktrees.map(({ branch }) => branchRef(branch)) : [];
-  const lasting = branches.length > 0 ? commitsOf(await tipsOf(git, await projectTarget(git))) : [];
+  const lasting = branches.length > 0 ? await tipCommits(git, await projectTarget(git)) : [];
   const held = new Set(
     branches.length > 0
       ? await git.lines(['rev-list', '--ignore-missing', ...branches, '--not', ...lasting, '--'])

@@ -3,14 +3,15 @@ import { join } from 'node:path';
 import { deleteAll } from '../../base/bulk.ts';
 import { exists, listIfPresent, readIfPresent } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
+import { isEmptyBlob } from '../../git/blobs.ts';
 import { isStaged } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import { isSharedIndex, UNOBTRUSIVE } from '../../git/index-file.ts';
 import { readReflog } from '../../git/reflog.ts';
 import { existing, surviving } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
-import { commitsOf, projectTarget, tipsOf } from '../../git/target.ts';
-import { type Difference, isAbsent, isEmptyBlob, readDifferences } from '../../git/trees.ts';
+import { projectTarget, tipCommits } from '../../git/target.ts';
+import { type Difference, diffIndex, diffTrees, isAbsent } from '../../git/trees.ts';
 import { adminDir, hasOurAdmin, unfinishedIn } from '../admin.ts';
 import type { Inspection } from '../inspect.ts';
 import type { Removal, Worktree } from '../records.ts';
@@ -80,8 +81,8 @@ async function floorFor({ project, git, ledger }: Repository, worktree: Worktree
   const { target, targetRemote } = worktree;
   const isStacked = ledger.worktrees.some(({ branch }) => branch === target);
   if (known && !isStacked) return known;
-  const lasting = commitsOf(await tipsOf(git, await projectTarget(git)));
-  const floor = isStacked ? lasting : commitsOf(await tipsOf(git, target, targetRemote));
+  const lasting = await tipCommits(git, await projectTarget(git));
+  const floor = isStacked ? lasting : await tipCommits(git, target, targetRemote);
   return new Store(project, git).withMargin(floor, lasting);
 }
 
@@ -98,8 +99,8 @@ export async function keepObjects(repository: Repository, entry: Removal, holdin
   const index = git.with({ GIT_DIR: admin });
   const isPlain = holdings.isIndexPlain || !(await exists(join(admin, 'index')));
   const [staged, committed, floor] = await Promise.all([
-    isPlain ? [] : readDifferences(index, ['diff-index', '--cached', head]),
-    base === head ? [] : readDifferences(git, ['diff-tree', base, head]),
+    isPlain ? [] : diffIndex(index, head),
+    base === head ? [] : diffTrees(git, base, head),
     floorFor(repository, entry.worktree, holdings.floor),
   ]);
   // Its shared half would be out of git's reach in the trash.

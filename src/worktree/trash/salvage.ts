@@ -4,8 +4,8 @@ import { standIn } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { setEntries, UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
 import { existing } from '../../git/refs.ts';
-import { commitsOf, tipsOf } from '../../git/target.ts';
-import { absentLike, type Entry, treeOf } from '../../git/trees.ts';
+import { tipCommits } from '../../git/target.ts';
+import { absentLike, type Entry, filesIn, treeOf } from '../../git/trees.ts';
 import { amend } from '../admin.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -41,12 +41,12 @@ function treeWith({ project, git }: Repository, commit: string, entries: Content
 export async function newStartFor(repository: Repository, entry: Removal): Promise<Omit<StartPoint, 'source'>> {
   const { project, git } = repository;
   const { target } = entry.worktree;
-  const isThere = commitsOf(await tipsOf(git, target)).length > 0;
+  const isThere = (await tipCommits(git, target)).length > 0;
   const start = await chooseStartPoint(git, isThere ? (target ?? undefined) : undefined);
   const files = await trashedFiles(project, entry);
   if (!entry.keepsFiles) return start;
 
-  const paths = files ? await git.fields(['ls-tree', '-r', '-z', '--name-only', start.commit]) : [];
+  const paths = files ? await filesIn(git, start.commit) : [];
   const stats = await statAll(files ?? '', paths);
   const replaced = paths.filter((_, at) => stats[at]).map((path): [string, Entry] => [path, absentLike(start.commit)]);
   const origins = await stillThere(git, (await openContents(project, entry)).data.origins);

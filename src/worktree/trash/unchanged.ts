@@ -3,10 +3,11 @@ import { basename, dirname } from 'node:path';
 import { findChangedOutside, statAll } from '../../base/bulk.ts';
 import { withinAny } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
+import { rawIdsOf } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 import type { Index } from '../../git/index-file.ts';
-import { conversionsOf, rawIdsOf } from '../../git/same-bytes.ts';
-import type { Difference, Entry } from '../../git/trees.ts';
+import { conversionsOf } from '../../git/same-bytes.ts';
+import { type Difference, type Entry, pathsOf } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
 
 const ATTRIBUTES = '.gitattributes';
@@ -48,7 +49,7 @@ export async function findUnchanged(git: Git, { index, differences, own, checked
   const outside = span && (await findChangedOutside(git.cwd, span, dirname(git.cwd)));
   const gone = differences.filter(({ status }) => status !== 'M');
   const excluded = new Set([...gone, ...index.marked].map(({ path }) => path).concat(index.submodules));
-  const touched = new Set([...own, ...differences.map(({ path }) => path), ...(outside ?? [])]);
+  const touched = new Set([...own, ...pathsOf(differences), ...(outside ?? [])]);
   const ruled = [...touched].filter((path) => basename(path) === ATTRIBUTES).map(dirname);
   const hasNewRules = ruled.includes('.') || index.paths.some(withinAny(ruled));
   const untouched: string[] = [];
@@ -59,24 +60,15 @@ export async function findUnchanged(git: Git, { index, differences, own, checked
     else others.push({ path, entry: index.entryAt(at) });
   }
 
-  const found = await statAll(
-    git.cwd,
-    others.map(({ path }) => path),
-  );
+  const found = await statAll(git.cwd, pathsOf(others));
   const doubtful = others.flatMap((file, at) => {
     const stats = found[at];
     return stats?.isFile() && hasUsualMode(stats, file.entry.mode.endsWith('755')) ? { ...file, stats } : [];
   });
   if (doubtful.reduce((sum, { stats }) => sum + stats.blocks * BLOCK_BYTES, 0) < MIN_COMPARED_BYTES) return untouched;
 
-  const plain = await unconverted(
-    git,
-    doubtful.map(({ path }) => path),
-  );
+  const plain = await unconverted(git, pathsOf(doubtful));
   const compared = doubtful.filter(({ path }) => plain.has(path));
-  const ids = await rawIdsOf(
-    git,
-    compared.map(({ path }) => path),
-  );
+  const ids = await rawIdsOf(git, pathsOf(compared));
   return [...untouched, ...compared.filter(({ entry }, at) => entry.id === ids[at]).map(({ path }) => path)];
 }

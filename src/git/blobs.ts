@@ -1,0 +1,60 @@
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { uniq } from 'es-toolkit';
+import { statAll } from '../base/bulk.ts';
+import { asBytes } from '../base/bytes.ts';
+import { orAbsent } from '../base/files.ts';
+import { nonEmptyLines } from '../base/text.ts';
+import { type Git, lineInput } from './git.ts';
+
+/** The size of each of these objects that is a blob in the repository, by its id. */
+export async function blobSizes(git: Git, ids: string[]): Promise<Map<string, number>> {
+  const rows = ids.length === 0 ? [] : await git.rows(['cat-file', '--batch-check'], ' ', lineInput(uniq(ids)));
+  return new Map(rows.filter(([, type]) => type === 'blob').map(([id = '', , size]) => [id, Number(size)]));
+}
+
+/** The content of each blob, by its id. Those larger than `maxBytes` are left out. */
+export async function readBlobs(git: Git, ids: string[], maxBytes: number): Promise<Map<string, Buffer>> {
+  const blobs = new Map<string, Buffer>();
+  const small = [...(await blobSizes(git, ids))].filter(([, size]) => size <= maxBytes);
+  if (small.length === 0) return blobs;
+  const output = Buffer.from(asBytes(await git.run(['cat-file', '--batch'], lineInput(small.map(([id]) => id)))));
+  let at = 0;
+  for (const [id, size] of small) {
+    const start = output.indexOf('\n', at) + 1;
+    at = start + size + 1;
+    blobs.set(id, output.subarray(start, at - 1));
+  }
+  return blobs;
+}
+
+/** The bytes of a plain file in a checkout. Undefined for anything else, and for one larger than `maxBytes`. */
+export async function readSmallFile(checkout: string, path: string, maxBytes: number): Promise<Buffer | undefined> {
+  const [stats] = await statAll(checkout, [path]);
+  return stats?.isFile() && stats.size <= maxBytes ? orAbsent(readFile(asBytes(join(checkout, path)))) : undefined;
+}
+
+/** The id that these bytes have as a blob, in a repository whose ids are `like` this one. */
+export function blobId(bytes: Buffer, like: string): string {
+  return createHash(like.length > 40 ? 'sha256' : 'sha1')
+    .update(`blob ${bytes.length}\0`)
+    .update(bytes)
+    .digest('hex');
+}
+
+/** By SHA-1 or SHA-256. */
+export function isEmptyBlob(id: string): boolean {
+  return id.startsWith('e69de29bb2d1d6434b8b') || id.startsWith('473a0f4c3be8a93681a2');
+}
+
+/** For `--stdin-paths`, which takes a path a line. */
+function quoted(path: string): string {
+  return `"${path.replace(/["\\\r\n]/g, (each) => `\\${each.charCodeAt(0).toString(8).padStart(3, '0')}`)}"`;
+}
+
+/** The ids of files as they are, with no conversion. It stops at one that has gone. */
+export async function rawIdsOf(git: Git, paths: string[]): Promise<string[]> {
+  const { stdout } = await git.attempt(['hash-object', '--no-filters', '--stdin-paths'], lineInput(paths.map(quoted)));
+  return nonEmptyLines(stdout);
+}
