@@ -1,22 +1,61 @@
+import { unlessFailing } from '../base/errors.ts';
+import { printable } from '../base/text.ts';
+import { appendActivity, type Happening } from './activity.ts';
+import { isCredential } from './credentials.ts';
+import type { Findings } from './findings.ts';
 import { inspect } from './inspect.ts';
-import { findLayout } from './layout.ts';
-import { hasRun, toolCallOf } from './payload.ts';
-import { record } from './record.ts';
+import { findLayout, type Layout } from './layout.ts';
+import { hasRun, type ToolCall, toolCallOf } from './payload.ts';
+import { zoneOf } from './zones.ts';
+
+/** So that one sweeping command cannot push all else out of the log. */
+const MAX_FILES_PER_CALL = 200;
 
 const STASH_WARNING =
   'All worktrees of this repository share one git stash, and other agents are at work in them: the newest entry ' +
   'may be theirs, and they may take yours. Check "git stash list", take back only an entry made on your branch, ' +
   'and from now on set work aside with a commit.';
 
+function happeningsOf(call: ToolCall, findings: Findings, layout: Layout): Happening[] {
+  const { denial, writes = [], removes = [], reads = [] } = findings;
+  const { tool } = call;
+  const confirmed = hasRun(call);
+  if (denial && !confirmed) {
+    return [{ kind: 'denial', tool, path: denial.path, command: denial.command, reason: denial.reason }];
+  }
+  const some = (paths: string[]): string[] => [...new Set(paths)].slice(0, MAX_FILES_PER_CALL);
+  const write = (path: string): Happening => {
+    return { kind: 'write', path, confirmed, outside: zoneOf(path, layout).kind === 'outside' };
+  };
+  return [
+    ...some(removes).map((path) => ({ ...write(path), deleted: true as const })),
+    ...some(writes).map(write),
+    ...some(confirmed ? [] : reads.filter(isCredential)).map((path): Happening => ({ kind: 'read', path, tool })),
+  ];
+}
+
+async function inspectAndLog(call: ToolCall, env: NodeJS.ProcessEnv): Promise<Findings> {
+  const layout = findLayout(call, env);
+  if (!layout) return {};
+  const findings = await inspect(call, env, layout);
+  const { SPINNEY_SESSION_ID: sessionId, SPINNEY_STATE_DIR: stateDir } = env;
+  // A full disk must not change a decision.
+  if (sessionId && !(hasRun(call) && call.failed))
+    unlessFailing(() => appendActivity(stateDir || layout.stateDir, sessionId, happeningsOf(call, findings, layout)));
+  return findings;
+}
+
+/** Decides on a call and logs it. Returns what to tell the model if it is denied. */
+export async function beforeTool(call: ToolCall, env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const { denial } = await inspectAndLog(call, env);
+  return denial && printable(`Spinney denied this. ${denial.reason} ${denial.hint}`);
+}
+
 /** Confirms the writes of a tool that has run. Returns a warning for the model, if one is due. Never throws. */
 export async function afterTool(payload: unknown, env: NodeJS.ProcessEnv): Promise<string | undefined> {
   try {
     const call = toolCallOf(payload);
-    const layout = hasRun(call) ? findLayout(call, env) : undefined;
-    if (!layout) return undefined;
-    const findings = await inspect(call, env, layout);
-    if (!call.failed) record(call, findings, env, layout);
-    return findings.changesStash ? STASH_WARNING : undefined;
+    return hasRun(call) && (await inspectAndLog(call, env)).changesStash ? STASH_WARNING : undefined;
   } catch {
     // The tool has run, so there is nothing left to protect.
     return undefined;

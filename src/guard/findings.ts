@@ -11,9 +11,9 @@ export interface Denial {
 export interface Findings {
   denial?: Denial;
   /** Where its writes land. */
-  writes: string[];
+  writes?: string[];
   /** What it deletes, or moves away. */
   removes?: string[];
-  reads: string[];
+  reads?: string[];
   changesStash?: boolean;
 }

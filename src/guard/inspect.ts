@@ -5,15 +5,15 @@ import { entryAt, realOrGiven } from './disk.ts';
 import type { Denial, Findings } from './findings.ts';
 import { follow, under } from './follow.ts';
 import { judgeWrite } from './judge-write.ts';
-import { isIsolated, type Layout } from './layout.ts';
+import { type Bounds, isIsolated, type Layout } from './layout.ts';
 import { filesInPatch, type PatchedFile } from './patch.ts';
 import { fieldsOf, hasRun, type ToolCall, textsIn } from './payload.ts';
 import { kindOf } from './tools.ts';
 
 function malformed({ tool }: ToolCall, lack: string, layout: Layout): Findings {
-  if (!isIsolated(layout)) return { writes: [], reads: [] };
+  if (!isIsolated(layout)) return {};
   const hint = `Send it again in full, for files under ${layout.own.path}.`;
-  return { writes: [], reads: [], denial: { reason: `This ${tool} call ${lack}.`, hint } };
+  return { denial: { reason: `This ${tool} call ${lack}.`, hint } };
 }
 
 /** Claude Code and Codex fold `..` before the file system sees a path, and some agents expand `~`. */
@@ -22,21 +22,28 @@ function readingsOf(path: string, cwd: string, env: NodeJS.ProcessEnv): string[]
   return [...new Set([resolve(cwd, path), resolve(realOrGiven(cwd), path), under(cwd, path), ...atHome])];
 }
 
+function judgeFile(
+  file: PatchedFile,
+  { cwd }: ToolCall,
+  env: NodeJS.ProcessEnv,
+  bounds: Bounds,
+): (Denial | undefined)[] {
+  return readingsOf(file.path, cwd, env).map((path) => {
+    const ofLinkItself = file.removed ? judgeWrite(path, bounds, { keepsLastLink: true }) : undefined;
+    return ofLinkItself ?? judgeWrite(path, bounds);
+  });
+}
+
 function inspectWrites(files: PatchedFile[], call: ToolCall, env: NodeJS.ProcessEnv, layout: Layout): Findings {
   if (files.length === 0 || files.some(({ path }) => path === '')) return malformed(call, 'names no file', layout);
-  const judge = ({ path, removed }: PatchedFile): (Denial | undefined)[] =>
-    readingsOf(path, call.cwd, env).map((reading) => {
-      if (!isIsolated(layout)) return undefined;
-      const ofLinkItself = removed ? judgeWrite(reading, layout, { keepsLastLink: true }) : undefined;
-      return ofLinkItself ?? judgeWrite(reading, layout);
-    });
   const endsOf = (keepsLastLink: boolean): string[] =>
     textsIn(
       files
         .filter(({ removed }) => removed === keepsLastLink)
         .map(({ path }) => unlessFailing(() => follow(resolve(call.cwd, path), { keepsLastLink }).end)),
     );
-  return { denial: files.flatMap(judge).find(Boolean), writes: endsOf(false), removes: endsOf(true), reads: [] };
+  const denials = isIsolated(layout) ? files.flatMap((file) => judgeFile(file, call, env, layout)) : [];
+  return { denial: denials.find(Boolean), writes: endsOf(false), removes: endsOf(true) };
 }
 
 function pathsWritten({ input }: ToolCall): PatchedFile[] {
@@ -46,11 +53,8 @@ function pathsWritten({ input }: ToolCall): PatchedFile[] {
 }
 
 function pathsRead({ input, cwd }: ToolCall, env: NodeJS.ProcessEnv): string[] {
-  const absolute = (path: string): string =>
-    resolve(
-      cwd,
-      path.replace(/^~(?=\/|$)/, () => homeOf(env)),
-    );
+  const withHome = (path: string): string => path.replace(/^~(?=\/|$)/, () => homeOf(env));
+  const absolute = (path: string): string => resolve(cwd, withHome(path));
   const [folder] = textsIn(input.path, input.dir_path).map(absolute);
   const patterns = textsIn(input.glob, input.include, input.include_pattern);
   return [
@@ -70,7 +74,7 @@ async function inspectCommand(call: ToolCall, env: NodeJS.ProcessEnv, layout: La
   if (!hasRun(call)) return { ...findings, removes: findings.removes?.filter(entryAt) };
   // A pattern or `rm -f` may have named nothing. What they did name was recorded before the run.
   const removes = /[*?[]|\s(-\w*f|--force)/.test(command) ? [] : findings.removes?.filter((path) => !entryAt(path));
-  return { ...findings, writes: findings.writes.filter(entryAt), removes };
+  return { ...findings, writes: findings.writes?.filter(entryAt), removes };
 }
 
 export async function inspect(call: ToolCall, env: NodeJS.ProcessEnv, layout: Layout): Promise<Findings> {
@@ -83,8 +87,8 @@ export async function inspect(call: ToolCall, env: NodeJS.ProcessEnv, layout: La
     case 'shell':
       return inspectCommand(call, env, layout);
     case 'read':
-      return { writes: [], reads: pathsRead(call, env) };
+      return { reads: pathsRead(call, env) };
     default:
-      return { writes: [], reads: [] };
+      return {};
   }
 }

@@ -1,8 +1,7 @@
 import { fstatSync, readSync } from 'node:fs';
 import { errnoOf, unlessFailing } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
-import { afterTool } from './after-tool.ts';
-import { beforeTool } from './before-tool.ts';
+import { afterTool, beforeTool } from './after-tool.ts';
 import { hasRun, toolCallOf } from './payload.ts';
 
 /** With a reason on stderr, the one failure that blocks a call in every agent. */

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { beforeTool } from '../../src/guard/before-tool.ts';
+import { beforeTool } from '../../src/guard/after-tool.ts';
 import { toolCallOf } from '../../src/guard/payload.ts';
 import { type Result, type Sandbox, SPINNEY } from './sandbox.ts';
 

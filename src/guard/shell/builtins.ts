@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { isFolder, realOrGiven } from '../disk.ts';
 import { Options } from './options.ts';
-import { type Arg, type Ending, known, located, type Run, type Shell, withVariables } from './state.ts';
+import { type Arg, type Ending, located, type Run, type Shell, withAll, withVariables } from './state.ts';
 
 function arrival(shell: Shell, target: Arg, isPhysical: boolean): Arg {
   const path = located(target, shell.cwd);
@@ -22,13 +22,6 @@ function changeFolder({ program, args, shell }: Run, diskIsAsSeen: boolean): End
     shell: withVariables({ ...shell, cwd, stack }, [['OLDPWD', shell.cwd]]),
     failure: fails ? shell : undefined,
   };
-}
-
-function withAll(shell: Shell, names: Arg[], value: Arg): Shell {
-  return withVariables(
-    shell,
-    known(names).map((name) => [name, value]),
-  );
 }
 
 /**

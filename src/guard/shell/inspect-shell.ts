@@ -24,7 +24,11 @@ const DEVICE = /^\/(dev\/(null|zero|tty|std(in|out|err)|(fd|tcp|udp)\/.*)|proc\/
 
 /** Takes a script's steps in order, since one can clear the way for the next. */
 class Inspection {
-  readonly findings: Findings = { writes: [], reads: [] };
+  readonly findings: Findings & Record<'writes' | 'removes' | 'reads', string[]> = {
+    writes: [],
+    removes: [],
+    reads: [],
+  };
   private readonly gone = new Set<string>();
   private readonly wiped: string[] = [];
   private readonly fresh: Fresh = { repositories: [], anywhere: false, refs: new Set(), worktrees: new Map() };
@@ -87,7 +91,7 @@ class Inspection {
       known([this.endOf(path, true)]).map((end) => ({ path, end, recursive })),
     );
     const ends = removals.map(({ end }) => end);
-    this.findings.removes = [...(this.findings.removes ?? []), ...ends];
+    this.findings.removes = this.findings.removes.concat(ends);
     if (removes.length === 0 || !isIsolated(layout)) return;
     for (const removal of removals) this.deny(judgeRemoval(removal, cwd, layout), run);
     for (const end of ends) this.gone.add(end);
@@ -111,10 +115,7 @@ class Inspection {
     findings.changesStash ||= sharesStash && changesStash(call);
     if (isIsolated(layout) && !findings.denial)
       this.deny(judgeGit(call, this.script, layout) ?? this.shared?.git(call), run);
-    this.findings.removes = [
-      ...(this.findings.removes ?? []),
-      ...filesRemovedBy(call).flatMap((path) => this.endOf(path, true) ?? []),
-    ];
+    findings.removes = findings.removes.concat(filesRemovedBy(call).flatMap((path) => this.endOf(path, true) ?? []));
     noteNewRepository(call, this.fresh);
     if (this.aliasDepth >= MAX_ALIAS_DEPTH) return;
     this.aliasDepth++;

@@ -29,8 +29,8 @@ function gitOutput(args: string[], cwd: string, env: NodeJS.ProcessEnv): Arg {
 }
 
 /** What the few programs that are used to spell a path, a branch or a command will print. */
-export function outputOf(run: Run, input: Arg, env: NodeJS.ProcessEnv): Arg {
-  const { program, args, shell } = run;
+export function outputOf(run: Run, env: NodeJS.ProcessEnv): Arg {
+  const { program, args, shell, input } = run;
   const { cwd } = shell;
   if (program === 'mktemp') return temporaryPath(run);
   if (!allKnown(args)) return undefined;

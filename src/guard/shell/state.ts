@@ -46,15 +46,17 @@ export function withVariables(shell: Shell, entries: [string, Arg][]): Shell {
   return entries.length === 0 ? shell : { ...shell, variables: new Map([...shell.variables, ...entries]) };
 }
 
+/** Gives each of these variables the same value. */
+export function withAll(shell: Shell, names: Arg[], value: Arg): Shell {
+  const entries = known(names).map((name): [string, Arg] => [name, value]);
+  return withVariables(shell, entries);
+}
+
 /** After a branch, only what both ways agree on is known. */
 export function merged(a: Shell, b: Shell): Shell {
   const names = a.variables === b.variables ? [] : [...a.variables.keys(), ...b.variables.keys()];
   const disputed = names.filter((name) => a.variables.get(name) !== b.variables.get(name));
-  const shell = { ...a, cwd: a.cwd === b.cwd ? a.cwd : undefined };
-  return withVariables(
-    shell,
-    disputed.map((name) => [name, undefined]),
-  );
+  return withAll({ ...a, cwd: a.cwd === b.cwd ? a.cwd : undefined }, disputed, undefined);
 }
 
 /** `path` as seen from `folder`, with its `..` left for the file system to read. */

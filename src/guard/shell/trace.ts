@@ -151,15 +151,15 @@ class Tracer {
     if (++this.commands > MAX_COMMANDS) throw new Error('the command is too long to follow; split it up');
     const body = name === undefined ? undefined : shell.functions.get(name);
     if (!body || this.functionsEntered.has(body))
-      return this.execute({ program: basename(name ?? ''), args, shell }, input);
+      return this.execute({ program: basename(name ?? ''), args, shell, input });
     this.functionsEntered.add(body);
     const after = settled(this.visit(body, { ...shell, parameters: args }, input));
     this.functionsEntered.delete(body);
     return { shell: { ...after, parameters: shell.parameters } };
   }
 
-  private execute(run: Run, input: Arg): Ending {
-    const { program, args, shell } = run;
+  private execute(run: Run): Ending {
+    const { program, args, shell, input } = run;
     const builtin = runBuiltin(run, this.diskIsAsSeen);
     if (builtin) return builtin;
     if (program === 'eval' && allKnown(args)) return this.visit(parse(args.join(' ')), shell, input);
@@ -168,13 +168,13 @@ class Tracer {
       this.visit(parse(args[0] ?? ''), { ...shell, cwd: undefined });
       return { shell };
     }
-    const inner = commandsBehind(run, input)?.map((each) => this.call(each.words, each.shell, input));
+    const inner = commandsBehind(run)?.map((each) => this.call(each.words, each.shell, input));
     if (inner) return (/^(command|builtin)$/.test(program) && inner[0]) || { shell };
-    const { script, parameters = [] } = scriptBehind(run, input) ?? {};
+    const { script, parameters = [] } = scriptBehind(run) ?? {};
     if (script !== undefined) return { shell, output: this.visit(parse(script), { ...shell, parameters }).output };
-    this.steps.push({ kind: 'run', ...run, input });
+    this.steps.push({ kind: 'run', ...run });
     this.diskIsAsSeen &&= MAKES_NO_FOLDER.test(program);
-    return { shell, output: outputOf(run, input, this.env) };
+    return { shell, output: outputOf(run, this.env) };
   }
 }
 

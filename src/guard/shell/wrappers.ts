@@ -32,7 +32,7 @@ const WRAPPERS = new Map<string, Wrapper>(
 
 const ASSIGNMENT = /^(\w+)=(.*)$/s;
 
-export interface Inner {
+interface Inner {
   words: Arg[];
   shell: Shell;
 }
@@ -58,7 +58,7 @@ function behindWrapper({ program, args, shell }: Run, { valued, chdir, skips }: 
   ];
 }
 
-function behindXargs({ args, shell }: Run, input: Arg): Inner[] {
+function behindXargs({ args, shell, input }: Run): Inner[] {
   const valued = '-I -n -P -L -d -a -s -E --max-args --max-procs --delimiter --arg-file';
   const options = new Options(args, { valued, ordered: true });
   const placeholder = options.value('-I') ?? (options.has('-i --replace') ? '{}' : undefined);
@@ -86,15 +86,15 @@ function behindFind({ args, shell }: Run): Inner[] {
 }
 
 /** The commands that a program such as `sudo` or `xargs` runs. Undefined for any other program. */
-export function commandsBehind(run: Run, input: Arg): Inner[] | undefined {
-  if (run.program === 'xargs') return behindXargs(run, input);
+export function commandsBehind(run: Run): Inner[] | undefined {
+  if (run.program === 'xargs') return behindXargs(run);
   if (run.program === 'find') return behindFind(run);
   const wrapper = WRAPPERS.get(run.program);
   return wrapper && behindWrapper(run, wrapper);
 }
 
 /** The script that a shell is given, by `-c` or on its input, and its `$1` and on. */
-export function scriptBehind({ program, args }: Run, input: Arg): { script: Arg; parameters: Arg[] } | undefined {
+export function scriptBehind({ program, args, input }: Run): { script: Arg; parameters: Arg[] } | undefined {
   if (!/^(ba|da|z|k|a)?sh$/.test(program)) return undefined;
   const options = new Options(
     args.map((arg) => arg?.replace(/^\+(?=[a-zA-Z]+$)/, '-')),
