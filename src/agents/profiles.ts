@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import type { AgentSettings } from '../config/schema.ts';
-import { claude } from './claude.ts';
-import { codex } from './codex.ts';
+import { claude } from './claude/profile.ts';
+import { codex } from './codex/profile.ts';
 import { customised } from './custom.ts';
-import { gemini } from './gemini.ts';
+import { gemini } from './gemini/profile.ts';
 import type { Profile } from './profile.ts';
 import { aider, opencode } from './untested.ts';
 

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
-import { GUARDED_TOOLS } from '../guard/tools.ts';
-import { chosenProfile, codexHome, sandboxFor } from './codex-sandbox.ts';
-import { type Survey, survey } from './codex-survey.ts';
-import { HOOK_TIMEOUT_SECONDS, hookTable, RUNNER } from './hooks.ts';
-import { MCP_SERVER } from './mcp.ts';
-import { notAsCommand, notAsShell } from './options.ts';
-import type { Profile, Start } from './profile.ts';
-import { codexRefusals } from './refusals.ts';
-import { CODEX_RULES } from './state/rules.ts';
-import { headerOf, matching, writtenSince } from './transcripts.ts';
+import { GUARDED_TOOLS } from '../../guard/tools.ts';
+import { notAsCommand, notAsShell } from '../arguments.ts';
+import { HOOK_TIMEOUT_SECONDS, hookTable, RUNNER } from '../hooks.ts';
+import { MCP_SERVER } from '../mcp.ts';
+import type { Profile, Start } from '../profile.ts';
+import { codexRefusals } from '../refusals.ts';
+import { CODEX_RULES } from '../state/rules.ts';
+import { headerOf, matching, writtenSince } from '../transcripts.ts';
+import { type Survey, survey } from './app-server.ts';
+import { chosenProfile, codexHome, sandboxFor } from './sandbox.ts';
 
 const HOOKS = hookTable({
   runner: RUNNER,

@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { VERSION } from '../base/install.ts';
-import { signal } from '../base/processes.ts';
-import type { Start } from './profile.ts';
+import { VERSION } from '../../base/install.ts';
+import { signal } from '../../base/processes.ts';
+import type { Start } from '../profile.ts';
 
 const PATIENCE_MS = 10_000;
 const [GREETING, HOOKS, CONFIG, REQUIREMENTS] = [1, 2, 3, 4];

@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { parse } from 'smol-toml';
-import { isWithin } from '../base/files.ts';
-import { homeOf } from '../base/user-folders.ts';
-import type { CodexConfig } from './codex-survey.ts';
-import { takeOption } from './options.ts';
-import type { GitAccess, Isolation, Place, Start } from './profile.ts';
+import { isWithin } from '../../base/files.ts';
+import { homeOf } from '../../base/user-folders.ts';
+import { takeOption } from '../arguments.ts';
+import type { GitAccess, Isolation, Place, Start } from '../profile.ts';
+import type { CodexConfig } from './app-server.ts';
 
 const WORKSPACE = ':workspace';
 const WORKSPACE_MODE = 'workspace-write';

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { writeInFolder } from '../base/state-file.ts';
-import { GUARDED_TOOLS } from '../guard/tools.ts';
-import { conversationsIn, settingsLayers, type Trust, trustIn } from './gemini-home.ts';
-import { HOOK_TIMEOUT_SECONDS, type HookTable, hookTable } from './hooks.ts';
-import { MCP_SERVER } from './mcp.ts';
-import { notAsCommand, notAsShell } from './options.ts';
-import type { Beginning, Prepared, Profile, Start } from './profile.ts';
-import { geminiRefusals } from './refusals.ts';
-import { GEMINI_RULES } from './state/rules.ts';
+import { writeInFolder } from '../../base/state-file.ts';
+import { GUARDED_TOOLS } from '../../guard/tools.ts';
+import { notAsCommand, notAsShell } from '../arguments.ts';
+import { HOOK_TIMEOUT_SECONDS, type HookTable, hookTable } from '../hooks.ts';
+import { MCP_SERVER } from '../mcp.ts';
+import type { Beginning, Prepared, Profile, Start } from '../profile.ts';
+import { geminiRefusals } from '../refusals.ts';
+import { GEMINI_RULES } from '../state/rules.ts';
+import { conversationsIn, settingsLayers, type Trust, trustIn } from './home.ts';
 
 const HOOKS = hookTable({
   // Gemini would paste a plain variable's value into the command. The default is for a run outside Spinney.

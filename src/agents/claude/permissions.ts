@@ -1,10 +1,10 @@
 import { join, resolve } from 'node:path';
-import { isWithin } from '../base/files.ts';
-import { expandPath } from '../base/shell-path.ts';
-import { writeInFolder } from '../base/state-file.ts';
-import { type ClaudeSettings, givenSettings, isSandboxed, valueIn } from './claude-settings.ts';
-import { listOption, takeOption } from './options.ts';
-import type { Prepared, Start } from './profile.ts';
+import { isWithin } from '../../base/files.ts';
+import { expandPath } from '../../base/shell-path.ts';
+import { writeInFolder } from '../../base/state-file.ts';
+import { listOption, takeOption } from '../arguments.ts';
+import type { Prepared, Start } from '../profile.ts';
+import { type ClaudeSettings, givenSettings, isSandboxed, valueIn } from './settings.ts';
 
 const ACCEPT_EDITS = '--permission-mode=acceptEdits';
 const CHOOSES_MODE = /^--(permission-|dangerously-skip-permissions)/;

@@ -1,16 +1,16 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { writeInFolder } from '../base/state-file.ts';
-import { GUARDED_TOOLS } from '../guard/tools.ts';
-import { withPermissions } from './claude-permissions.ts';
-import { type ClaudeSettings, claudeHome, isSandboxed, settingsLayers, valueIn } from './claude-settings.ts';
-import { HOOK_TIMEOUT_SECONDS, hookTable, RUNNER, reporting } from './hooks.ts';
-import { MCP_SERVER } from './mcp.ts';
-import { notAsCommand, notAsShell, takeOption } from './options.ts';
-import type { Beginning, Profile, Start } from './profile.ts';
-import { claudeRefusals } from './refusals.ts';
-import { CLAUDE_RULES } from './state/rules.ts';
-import { matching } from './transcripts.ts';
+import { writeInFolder } from '../../base/state-file.ts';
+import { GUARDED_TOOLS } from '../../guard/tools.ts';
+import { notAsCommand, notAsShell, takeOption } from '../arguments.ts';
+import { HOOK_TIMEOUT_SECONDS, hookTable, RUNNER, reporting } from '../hooks.ts';
+import { MCP_SERVER } from '../mcp.ts';
+import type { Beginning, Profile, Start } from '../profile.ts';
+import { claudeRefusals } from '../refusals.ts';
+import { CLAUDE_RULES } from '../state/rules.ts';
+import { matching } from '../transcripts.ts';
+import { withPermissions } from './permissions.ts';
+import { type ClaudeSettings, claudeHome, isSandboxed, settingsLayers, valueIn } from './settings.ts';
 
 const HOOKS = hookTable({
   runner: RUNNER,

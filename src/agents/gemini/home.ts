@@ -1,10 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { isWithin, readIfPresent } from '../base/files.ts';
-import { homeOf } from '../base/user-folders.ts';
-import type { Conversation, Place, Start } from './profile.ts';
-import { headerOf, matching, writtenSince } from './transcripts.ts';
+import { isWithin, readIfPresent } from '../../base/files.ts';
+import { homeOf } from '../../base/user-folders.ts';
+import type { Conversation, Place, Start } from '../profile.ts';
+import { headerOf, matching, writtenSince } from '../transcripts.ts';
 
 function homeFile({ env }: Place, ...parts: string[]): string {
   return join(env.GEMINI_CLI_HOME || homeOf(env), '.gemini', ...parts);

@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { homeOf } from '../base/user-folders.ts';
-import { takeOption } from './options.ts';
-import type { Place, Start } from './profile.ts';
-import { matching } from './transcripts.ts';
+import { homeOf } from '../../base/user-folders.ts';
+import { takeOption } from '../arguments.ts';
+import type { Place, Start } from '../profile.ts';
+import { matching } from '../transcripts.ts';
 
 const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
