@@ -37,3 +37,7 @@ export function notAsCommand(prompt: string): string {
 export function notAsShell(prompt: string): string {
   return prompt.startsWith('!') ? `${BLANK}${prompt}` : prompt;
 }
+
+export function asText(prompt: string): string {
+  return notAsShell(notAsCommand(prompt));
+}

@@ -1,7 +1,12 @@
+import { CLI_SCRIPT } from '../base/install.ts';
+
+/** How an agent starts Spinney's MCP server. */
+export const MCP_SERVER = { command: process.execPath, args: [CLI_SCRIPT, 'mcp'] };
+
 /** The hooks that Claude Code, Codex and Gemini CLI take all have this shape. */
 export type HookTable = Record<string, { matcher?: string; hooks: Record<string, string | number>[] }[]>;
 
-export interface HookPlan {
+interface HookPlan {
   /** Shell text for the program that SPINNEY_HOOK names. A path here would have to be quoted for an unknown shell. */
   runner: string;
   /** The events before and after a tool, and the tools that the guard looks at. */

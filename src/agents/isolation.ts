@@ -1,4 +1,4 @@
-export interface Surroundings {
+interface Surroundings {
   path: string;
   /** Empty where git does not manage the folder. */
   branch: string;

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { compact, partition, uniq } from 'es-toolkit';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { isInstalled } from '../base/search-path.ts';
@@ -12,7 +13,7 @@ export interface Launch extends Choice {
   promptArgs: string[];
 }
 
-export interface LaunchRequest {
+interface LaunchRequest {
   agent?: string;
   command?: string[];
   prompt?: string;
@@ -37,17 +38,18 @@ export async function requireProgram([program = '']: string[], env: Environment,
 
 /** The built-in agents, changed and added to by the `agents` setting. */
 function choices({ agents }: Settings, env: Environment): Choice[] {
-  return [...new Set([...BUILT_IN.keys(), SHELL, ...Object.keys(agents)])].map((agent) => {
+  return uniq([...BUILT_IN.keys(), SHELL, ...Object.keys(agents)]).map((agent) => {
     const profile = (Object.hasOwn(agents, agent) && agents[agent]) || {};
     const { command = [agent === SHELL ? env.SHELL || '/bin/sh' : (profile.base ?? agent)], args = [] } = profile;
     return { agent, command: [...command, ...args], profile };
   });
 }
 
-/** An untested agent is the default only by the user's choice. */
-function byPreference(found: string[], settings: Settings): string[] {
-  const rank = (agent: string): number => (BUILT_IN.get(agent)?.isUntested ? 1 : 0);
-  return [...(settings.agent ? [settings.agent] : []), ...found.sort((one, other) => rank(one) - rank(other))];
+/** The default one first. An untested agent is the default only by the user's choice. */
+function byPreference(found: Choice[], { agent: preferred }: Settings): string[] {
+  const names = found.map(({ agent }) => agent).filter((agent) => agent !== preferred);
+  const [untested, tested] = partition(names, (agent) => !!BUILT_IN.get(agent)?.isUntested);
+  return compact([preferred, ...tested, ...untested]);
 }
 
 /** A later word may be a script or a prompt, so it is expanded only if it is plainly a path, and not one of a session's. */
@@ -64,6 +66,8 @@ interface Located extends Choice {
   state: 'found' | 'missing' | 'in-shell';
 }
 
+const isFound = ({ state }: Located): boolean => state === 'found';
+
 /** Each agent, with the command that starts it on this machine. `wanted` is the one that is about to start, if known. */
 async function locate(settings: Settings, env: Environment, cwd: string, wanted?: string): Promise<Located[]> {
   const all: Located[] = [];
@@ -74,7 +78,7 @@ async function locate(settings: Settings, env: Environment, cwd: string, wanted?
   }
   // A shell is slow to start, so it is asked only when nothing else has turned up.
   const sought = all.filter(({ agent }) => (wanted ? agent === wanted : agent !== SHELL));
-  if (sought.length === 0 || sought.some(({ state }) => state === 'found')) return all;
+  if (sought.length === 0 || sought.some(isFound)) return all;
   const names = sought.map(({ command: [name = ''] }) => name).filter((name) => /^\w[\w.-]*$/.test(name));
   const inShell = await findInShell(names, env, cwd);
   return all.map((each) => {
@@ -85,17 +89,9 @@ async function locate(settings: Settings, env: Environment, cwd: string, wanted?
   });
 }
 
-function foundAmong(located: Located[], settings: Settings): string[] {
-  const found = located.filter(({ agent, state }) => state === 'found' && agent !== settings.agent);
-  return byPreference(
-    found.map(({ agent }) => agent),
-    settings,
-  );
-}
-
 /** The agents that could start now, the default one first. */
 export async function availableAgents(settings: Settings, env: Environment, cwd: string): Promise<string[]> {
-  return foundAmong(await locate(settings, env, cwd), settings);
+  return byPreference((await locate(settings, env, cwd)).filter(isFound), settings);
 }
 
 /** The programs to look for on another machine. */
@@ -111,11 +107,7 @@ export function planLaunchElsewhere(
 ): Launch {
   const known = choices(settings, { SHELL: shell });
   const found = known.filter(({ command: [program = ''] }) => program === shell || programs.includes(program));
-  const [preferred] = byPreference(
-    found.map(({ agent }) => agent),
-    settings,
-  );
-  return launchOf(request, known, request.agent ?? preferred);
+  return launchOf(request, known, request.agent ?? byPreference(found, settings)[0]);
 }
 
 export async function planLaunch(
@@ -127,7 +119,7 @@ export async function planLaunch(
   if (request.command) return launchOf(request, []);
   const wanted = request.agent ?? settings.agent;
   const located = await locate(settings, env, cwd, wanted);
-  const agent = wanted ?? foundAmong(located, settings)[0] ?? SHELL;
+  const agent = wanted ?? byPreference(located.filter(isFound), settings)[0] ?? SHELL;
   const isFallback = !wanted && agent === SHELL && !!request.prompt;
   const unusable = located.find((each) => each.state === 'in-shell' && (isFallback || each.agent === agent));
   if (unusable) {
@@ -137,11 +129,7 @@ export async function planLaunch(
       `Name the program that it starts in your settings: "agents": { "${unusable.agent}": { "command": ["~/path/to/it"] } }`,
     );
   }
-  return launchOf(
-    request,
-    located.map(({ state: _, ...choice }) => choice),
-    agent,
-  );
+  return launchOf(request, located, agent);
 }
 
 /** A prompt is meant for an agent, so the user has to hear if it goes to a shell. */
@@ -169,5 +157,6 @@ function launchOf(request: LaunchRequest, known: Choice[], agent: string = SHELL
       'Choose claude, codex or gemini, give it "headlessArgs" in the settings, or run a command.',
     );
   }
-  return { ...choice, promptArgs: (prompt && (request.isHeadless ? headlessArgs : promptArgs)?.(prompt)) || [] };
+  const args = (prompt && (request.isHeadless ? headlessArgs : promptArgs)?.(prompt)) || [];
+  return { agent, command: choice.command, profile: choice.profile, promptArgs: args };
 }

@@ -1,5 +1,5 @@
 import type { Environment } from '../base/environment.ts';
-import type { StateRule } from '../config/schema.ts';
+import type { AgentSettings, StateRule } from '../config/schema.ts';
 import type { Refusal } from '../protocol/tasks.ts';
 
 export interface Conversation {
@@ -89,7 +89,7 @@ export interface Profile {
   promptArgs?(prompt: string): string[];
   /** In their place, for a run that does one task, prints its answer and exits. */
   headlessArgs?(prompt: string): string[];
-  /** The tool calls in a conversation that it was not allowed to make. */
+  /** The tool calls that it was not allowed to make. No hook reports them all, but its transcript does. */
   refusals?(transcript: string): AsyncIterable<Refusal>;
   /** Keeps a prompt from being run as one of its own commands. */
   asText?(prompt: string): string;
@@ -102,11 +102,16 @@ export interface Profile {
   isToldAt?: string[];
   /** The user's arguments that choose a conversation, after which we must not. */
   ownsConversation?: RegExp;
+  /** How it starts and resumes on a host, where Spinney cannot look at its files. */
+  onHost?: Pick<AgentSettings, 'startArgs' | 'resumeArgs'>;
   /** Finds a conversation's transcript, when no hook has named it. */
   find?(id: string, place: Place): Promise<Conversation | undefined>;
   /** Finds the last conversation in a folder since a time, when no hook has given even its id. */
   discover?(since: number, place: Place): Promise<Conversation | undefined>;
-  /** The first that matches counts. */
+  /**
+   * How its title and screen give its state away, for when it does not say. The first that matches counts. Patterns are
+   * regular expressions, with ^ and $ at each line, and blind to case.
+   */
   rules?: StateRule[];
   /** For an agent that puts an interrupted prompt back in its input box: the key that empties the box. */
   clearKey?: string;

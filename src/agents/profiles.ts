@@ -1,11 +1,12 @@
 import { basename } from 'node:path';
 import type { AgentSettings } from '../config/schema.ts';
+import { aider } from './aider.ts';
 import { claude } from './claude/profile.ts';
 import { codex } from './codex/profile.ts';
 import { customised } from './custom.ts';
 import { gemini } from './gemini/profile.ts';
+import { opencode } from './opencode.ts';
 import type { Profile } from './profile.ts';
-import { aider, opencode } from './untested.ts';
 
 export const SHELL = 'shell';
 

@@ -1,25 +1,27 @@
 import { createReadStream } from 'node:fs';
-import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { listIfPresent, statIfPresent } from '../base/files.ts';
+import { mapAsync, orderBy } from 'es-toolkit';
+import { glob } from 'tinyglobby';
+import { statIfPresent } from '../base/files.ts';
 import { parseOrNothing } from '../base/state-file.ts';
+import type { Refusal } from '../protocol/tasks.ts';
 
-/** The paths under a folder whose parts match these patterns, one to each level. */
-export async function matching(folder: string, [pattern, ...deeper]: RegExp[]): Promise<string[]> {
-  if (!pattern) return [folder];
-  const names = (await listIfPresent(folder)).filter((name) => pattern.test(name));
-  return (await Promise.all(names.map((name) => matching(join(folder, name), deeper)))).flat();
+const MAX_SUBJECT_CHARS = 200;
+
+export async function findFiles(folder: string, pattern: string): Promise<string[]> {
+  return (await glob(pattern, { cwd: folder, absolute: true, dot: true, expandDirectories: false })).sort();
 }
 
-/** Those that were written to since a time, the latest first. */
-export async function writtenSince(since: number, paths: string[]): Promise<string[]> {
-  const dated = await Promise.all(
-    paths.map(async (path) => ({ path, time: (await statIfPresent(path))?.mtimeMs ?? 0 })),
-  );
-  return dated
-    .filter(({ time }) => time >= since)
-    .sort((one, other) => other.time - one.time)
-    .map(({ path }) => path);
+/** The transcripts that were written to since a time, the latest first, each with the line that says whose it is. */
+export async function* transcriptsSince<Header>(
+  since: number,
+  folder: string,
+  pattern: string,
+): AsyncGenerator<{ transcript: string; header: Partial<Header> }> {
+  const timeOf = async (path: string): Promise<number> => (await statIfPresent(path))?.mtimeMs ?? 0;
+  const all = await mapAsync(await findFiles(folder, pattern), async (path) => ({ path, time: await timeOf(path) }));
+  for (const { path, time } of orderBy(all, ['time'], ['desc']))
+    if (time >= since) yield { transcript: path, header: await headerOf<Header>(path) };
 }
 
 /** Each line of a transcript, but for one that was cut short. */
@@ -35,12 +37,23 @@ export async function* entriesOf<Entry>(path: string): AsyncGenerator<Entry> {
   }
 }
 
-/** A transcript's first line, which says whose it is. */
-export async function headerOf<Header>(path: string): Promise<Partial<Header>> {
+async function headerOf<Header>(path: string): Promise<Partial<Header>> {
   try {
     for await (const entry of entriesOf<Header>(path)) return entry;
   } catch {
     // It is not a transcript of a kind that we know.
   }
   return {};
+}
+
+export interface ToolInput {
+  command?: unknown;
+  file_path?: unknown;
+  notebook_path?: unknown;
+  url?: unknown;
+}
+
+export function refusal(tool: string, { command, file_path, notebook_path, url }: ToolInput = {}): Refusal {
+  const subject = command ?? file_path ?? notebook_path ?? url;
+  return { tool, subject: typeof subject === 'string' ? subject.slice(0, MAX_SUBJECT_CHARS) : null };
 }

@@ -4,7 +4,8 @@ import { expandPath } from '../../base/shell-path.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { listOption, takeOption } from '../arguments.ts';
 import type { Prepared, Start } from '../profile.ts';
-import { type ClaudeSettings, givenSettings, isSandboxed, valueIn } from './settings.ts';
+import { valueIn } from '../settings.ts';
+import { type ClaudeSettings, givenSettings, isSandboxed } from './settings.ts';
 
 const ACCEPT_EDITS = '--permission-mode=acceptEdits';
 const CHOOSES_MODE = /^--(permission-|dangerously-skip-permissions)/;

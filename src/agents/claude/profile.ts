@@ -2,15 +2,14 @@ import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { writeInFolder } from '../../base/state-file.ts';
 import { GUARDED_TOOLS } from '../../guard/tools.ts';
-import { notAsCommand, notAsShell, takeOption } from '../arguments.ts';
-import { HOOK_TIMEOUT_SECONDS, hookTable, RUNNER, reporting } from '../hooks.ts';
-import { MCP_SERVER } from '../mcp.ts';
+import { asText, notAsCommand, takeOption } from '../arguments.ts';
+import { HOOK_TIMEOUT_SECONDS, hookTable, MCP_SERVER, RUNNER, reporting } from '../hooks.ts';
 import type { Beginning, Profile, Start } from '../profile.ts';
-import { claudeRefusals } from '../refusals.ts';
-import { CLAUDE_RULES } from '../state/rules.ts';
-import { matching } from '../transcripts.ts';
+import { valueIn } from '../settings.ts';
+import { findFiles } from '../transcripts.ts';
 import { withPermissions } from './permissions.ts';
-import { type ClaudeSettings, claudeHome, isSandboxed, settingsLayers, valueIn } from './settings.ts';
+import { claudeRefusals } from './refusals.ts';
+import { type ClaudeSettings, claudeHome, isSandboxed, settingsLayers } from './settings.ts';
 
 const HOOKS = hookTable({
   runner: RUNNER,
@@ -74,10 +73,14 @@ async function withIsolation({ args, isolation, cwd }: Start): Promise<string[]>
   return ['--append-system-prompt', parts.filter(Boolean).join('\n\n'), ...rest];
 }
 
+/** Even after `--`, it runs a one-word prompt that names a subcommand. A trailing space stops that. */
+function promptArgs(prompt: string): string[] {
+  return ['--', notAsCommand(/\s/.test(prompt) ? prompt : `${prompt} `)];
+}
+
 export const claude: Profile = {
-  // Even after `--`, it runs a one-word prompt that names a subcommand. A trailing space stops that.
-  promptArgs: (prompt) => ['--', notAsCommand(/\s/.test(prompt) ? prompt : `${prompt} `)],
-  headlessArgs: (prompt) => ['--print', '--', notAsCommand(/\s/.test(prompt) ? prompt : `${prompt} `)],
+  promptArgs,
+  headlessArgs: (prompt) => ['--print', ...promptArgs(prompt)],
   async prepare(start) {
     const layers = await settingsLayers(start);
     const withoutHooks = whyUnguarded(start, layers);
@@ -97,17 +100,24 @@ export const claude: Profile = {
         process.platform === 'linux' ? async () => isSandboxed(await settingsLayers(start)) : undefined,
     };
   },
-  asText: (prompt) => notAsShell(notAsCommand(prompt)),
+  asText,
   refusals: claudeRefusals,
   hasHooks: true,
   // Subagents do not get the appended prompt.
   isToldAt: ['SubagentStart'],
   ownsConversation: /^(-c|--continue|-r|--resume|--session-id|--from-pr)(=|$)/,
+  onHost: { startArgs: ['--session-id', '{id}'], resumeArgs: ['--resume', '{id}'] },
   async find(id, place) {
-    const projects = join(claudeHome(place), 'projects');
-    const [transcript] = await matching(projects, [/./, new RegExp(`^${id}\\.jsonl$`)]);
+    const [transcript] = await findFiles(join(claudeHome(place), 'projects'), `*/${id}.jsonl`);
     return transcript ? { id, transcript } : undefined;
   },
-  rules: CLAUDE_RULES,
+  rules: [
+    {
+      state: 'needs-input',
+      screen: '^\\s*(enter to (confirm|select)|tab to amend|esc to cancel|press enter to continue)',
+    },
+    { state: 'working', title: '^[◐◑◒◓\\u2800-\\u28ff] ' },
+    { state: 'idle', title: '^✳ ' },
+  ],
   clearKey: '\x03',
 };

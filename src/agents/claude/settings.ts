@@ -1,10 +1,10 @@
-import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { homeOf } from '../../base/user-folders.ts';
 import { takeOption } from '../arguments.ts';
 import type { Place, Start } from '../profile.ts';
-import { matching } from '../transcripts.ts';
+import { readJsonc, valueIn } from '../settings.ts';
+import { findFiles } from '../transcripts.ts';
 
 const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
@@ -21,9 +21,7 @@ export function claudeHome({ env }: Place): string {
   return env.CLAUDE_CONFIG_DIR || join(homeOf(env), '.claude');
 }
 
-async function readLayer(path: string): Promise<ClaudeSettings | undefined> {
-  return parse(await readFile(path, 'utf8').catch(() => '')) ?? undefined;
-}
+const readLayer = readJsonc<ClaudeSettings>;
 
 /** What the user's own `--settings` holds. Undefined if that cannot be read, which is for Claude Code to report. */
 export async function givenSettings({ args, cwd }: Start): Promise<ClaudeSettings | undefined> {
@@ -34,7 +32,7 @@ export async function givenSettings({ args, cwd }: Start): Promise<ClaudeSetting
 /** Each source of settings, the one that counts most first. */
 export async function settingsLayers(start: Start): Promise<ClaudeSettings[]> {
   const { cwd, isolation } = start;
-  const managed = await matching(join(MANAGED, 'managed-settings.d'), [/\.json$/]).catch(() => []);
+  const managed = await findFiles(MANAGED, 'managed-settings.d/*.json');
   const layers = await Promise.all([
     ...[...managed.reverse(), join(MANAGED, 'managed-settings.json')].map(readLayer),
     givenSettings(start),
@@ -43,13 +41,6 @@ export async function settingsLayers(start: Start): Promise<ClaudeSettings[]> {
     readLayer(join(claudeHome(start), 'settings.json')),
   ]);
   return layers.filter((layer) => layer !== undefined);
-}
-
-export function valueIn<Value>(
-  layers: ClaudeSettings[],
-  pick: (layer: ClaudeSettings) => Value | undefined,
-): Value | undefined {
-  return layers.map(pick).find((value) => value !== undefined);
 }
 
 export function isSandboxed(layers: ClaudeSettings[]): boolean {

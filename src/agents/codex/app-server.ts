@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { VERSION } from '../../base/install.ts';
 import { signal } from '../../base/processes.ts';
+import { parseOrNothing } from '../../base/state-file.ts';
 import type { Start } from '../profile.ts';
 
 const PATIENCE_MS = 10_000;
@@ -25,14 +26,16 @@ export interface CodexConfig {
   isManaged: boolean;
 }
 
+export type ConfigLayer = Partial<CodexConfig>;
+
 /** What only Codex can say. Each is unset if it would not. */
-export interface Survey {
+export interface Answers {
   /** The hash of each of our hooks, by its key. */
   hashes?: Record<string, string>;
   config?: CodexConfig;
 }
 
-interface Answer {
+interface Reply {
   id?: number;
   result?: {
     data?: { hooks?: { key: string; source: string; currentHash: string }[] }[];
@@ -42,10 +45,10 @@ interface Answer {
 }
 
 /** Asks through its app server, which takes about a quarter of a second. It never fails. */
-export async function survey(
+export async function askAppServer(
   { launcher: [program = '', ...args], cwd, env }: Start,
   settingArgs: string[],
-): Promise<Survey> {
+): Promise<Answers> {
   // In a group of its own, since the command is usually a wrapper around the real program.
   const server = spawn(program, [...args, ...settingArgs, 'app-server'], {
     cwd,
@@ -58,10 +61,10 @@ export async function survey(
   const timer = setTimeout(giveUp, PATIENCE_MS);
   server.on('error', giveUp).stdin.on('error', giveUp);
   const say = (message: object): boolean => server.stdin.write(`${JSON.stringify(message)}\n`);
-  const answers = new Map<number | undefined, Answer['result']>();
+  const answers = new Map<number | undefined, Reply['result']>();
   say({ id: GREETING, method: 'initialize', params: { clientInfo: { name: 'spinney', version: VERSION } } });
   for await (const line of lines) {
-    const answer = answerIn(line);
+    const answer = parseOrNothing<Reply>(line) ?? {};
     // Whatever repeats our question is not Codex.
     if (answer.id === GREETING && !answer.result) break;
     answers.set(answer.id, answer.result);
@@ -83,12 +86,4 @@ export async function survey(
     hashes: ours && Object.fromEntries(ours.map(({ key, currentHash }) => [key, currentHash])),
     config: config && { ...config, isManaged: !!answers.get(REQUIREMENTS)?.requirements?.allowedPermissionProfiles },
   };
-}
-
-function answerIn(line: string): Answer {
-  try {
-    return JSON.parse(line) ?? {};
-  } catch {
-    return {};
-  }
 }

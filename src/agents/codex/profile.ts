@@ -1,13 +1,11 @@
 import { join } from 'node:path';
 import { GUARDED_TOOLS } from '../../guard/tools.ts';
-import { notAsCommand, notAsShell } from '../arguments.ts';
-import { HOOK_TIMEOUT_SECONDS, hookTable, RUNNER } from '../hooks.ts';
-import { MCP_SERVER } from '../mcp.ts';
+import { asText, notAsShell } from '../arguments.ts';
+import { HOOK_TIMEOUT_SECONDS, hookTable, MCP_SERVER, RUNNER } from '../hooks.ts';
 import type { Profile, Start } from '../profile.ts';
-import { codexRefusals } from '../refusals.ts';
-import { CODEX_RULES } from '../state/rules.ts';
-import { headerOf, matching, writtenSince } from '../transcripts.ts';
-import { type Survey, survey } from './app-server.ts';
+import { transcriptsSince } from '../transcripts.ts';
+import { type Answers, askAppServer, type ConfigLayer } from './app-server.ts';
+import { codexRefusals } from './refusals.ts';
 import { chosenProfile, codexHome, sandboxFor } from './sandbox.ts';
 
 const HOOKS = hookTable({
@@ -19,6 +17,10 @@ const HOOKS = hookTable({
   timeout: HOOK_TIMEOUT_SECONDS,
   guardOptions: { onFailure: 'block' },
 });
+
+interface Header {
+  payload: { id: string; cwd: string; source: unknown };
+}
 
 /** JSON's strings and numbers are TOML's too. */
 function toml(value: unknown): string {
@@ -51,20 +53,19 @@ function overridesIn(args: string[]): string[] {
 }
 
 /** This replaces a setting of the user's, so it is given only if we know theirs, and can add to it. */
-async function instructionArgs(start: Start, { hashes = {}, config }: Survey): Promise<string[]> {
-  if (!start.isolation || !config || Object.keys(hashes).length > 0) return [];
-  const theirs = (await chosenProfile(start)).developer_instructions ?? config.developer_instructions ?? '';
-  return setting('developer_instructions', `${theirs}\n\n${start.isolation.text}`.trim());
+function instructionArgs({ isolation }: Start, { hashes = {}, config }: Answers, chosen: ConfigLayer): string[] {
+  if (!isolation || !config || Object.keys(hashes).length > 0) return [];
+  const theirs = chosen.developer_instructions ?? config.developer_instructions ?? '';
+  return setting('developer_instructions', `${theirs}\n\n${isolation.text}`.trim());
 }
 
 /** Its commands run in a login shell, whose profile may drop `spinney` and the worktree's own tools from the PATH. */
-async function pathArgs(start: Start, { config }: Survey): Promise<string[]> {
-  const { PATH } = start.env;
-  const isTheirs = [config, await chosenProfile(start)].some((layer) => layer?.shell_environment_policy?.set?.PATH);
+function pathArgs({ env: { PATH } }: Start, { config }: Answers, chosen: ConfigLayer): string[] {
+  const isTheirs = [config, chosen].some((layer) => layer?.shell_environment_policy?.set?.PATH);
   return PATH && config && !isTheirs ? setting('shell_environment_policy.set.PATH', PATH) : [];
 }
 
-function whyUnguarded(args: string[], { hashes }: Survey): string | undefined {
+function whyUnguarded(args: string[], { hashes }: Answers): string | undefined {
   if (args.some((arg) => REPLACES_GUARD.test(arg))) return 'a -c option of yours replaces its hooks';
   const isOff =
     /--disable[= ]hooks\b|features\.hooks ?= ?false/.test(args.join(' ')) ||
@@ -78,9 +79,10 @@ export const codex: Profile = {
   headlessArgs: (prompt) => ['--', prompt === '-' ? '- ' : prompt],
   async prepare(start) {
     const { beginning, args, cwd, isHeadless } = start;
-    const found = await survey(start, [...HOOK_ARGS, ...overridesIn(args)]);
+    const found = await askAppServer(start, [...HOOK_ARGS, ...overridesIn(args)]);
+    const chosen = await chosenProfile(start);
     const withoutHooks = whyUnguarded(args, found);
-    const sandbox = found.config && (await sandboxFor(start, found.config, !withoutHooks));
+    const sandbox = found.config && (await sandboxFor(start, found.config, chosen, !withoutHooks));
     // Without -C, it offers to go back to the folder where the conversation began.
     const conversation = 'from' in beginning ? [beginning.kind, beginning.from.id, '-C', cwd] : [];
     // Our settings keep it off its shared server anyway. Unless told so, it warns of that.
@@ -92,8 +94,8 @@ export const codex: Profile = {
         ...HOOK_ARGS,
         ...(start.withMcp ? MCP_ARGS : []),
         ...trustArgs(found.hashes),
-        ...(await instructionArgs(start, found)),
-        ...(await pathArgs(start, found)),
+        ...instructionArgs(start, found, chosen),
+        ...pathArgs(start, found, chosen),
         ...Object.entries(sandbox?.settings ?? {}).flatMap(([key, value]) => setting(key, value)),
         ...(sandbox?.args ?? args),
       ],
@@ -101,7 +103,7 @@ export const codex: Profile = {
       opensGitFolder: sandbox?.opensGitFolder,
     };
   },
-  asText: (prompt) => notAsShell(notAsCommand(prompt)),
+  asText,
   refusals: codexRefusals,
   hasHooks: true,
   // A resume or a fork ignores `developer_instructions`, which is why those serve only when hooks are off.
@@ -109,13 +111,18 @@ export const codex: Profile = {
   ownsConversation: /^(resume|fork)$/,
   async discover(since, place) {
     const sessions = join(codexHome(place), 'sessions');
-    const all = await matching(sessions, [/^\d+$/, /^\d+$/, /^\d+$/, /^rollout-.*\.jsonl$/]);
-    for (const transcript of await writtenSince(since, all)) {
-      const { payload } = await headerOf<{ payload: { id: string; cwd: string; source: unknown } }>(transcript);
+    for await (const { transcript, header } of transcriptsSince<Header>(since, sessions, '*/*/*/rollout-*.jsonl')) {
+      const { payload } = header;
       if (payload?.cwd === place.cwd && ['cli', 'exec'].includes(String(payload.source)))
         return { id: payload.id, transcript };
     }
     return undefined;
   },
-  rules: CODEX_RULES,
+  rules: [
+    { state: 'needs-input', title: '^\\[ . \\] Action Required' },
+    { state: 'needs-input', screen: '^\\s*(Press )?enter (to )?(continue|confirm)' },
+    // Its title spins while its MCP servers start, too.
+    { state: 'working', title: '^[\\u2800-\\u28ff] ', screen: '^\\W+(?!\\w+ MCP)\\w.*esc to interrupt' },
+    { state: 'idle', title: '^[^\\u2800-\\u28ff]', screen: '^› ' },
+  ],
 };

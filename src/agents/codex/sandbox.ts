@@ -5,13 +5,13 @@ import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
 import { takeOption } from '../arguments.ts';
 import type { GitAccess, Isolation, Place, Start } from '../profile.ts';
-import type { CodexConfig } from './app-server.ts';
+import type { CodexConfig, ConfigLayer } from './app-server.ts';
 
 const WORKSPACE = ':workspace';
 const WORKSPACE_MODE = 'workspace-write';
 const OUR_PROFILE = 'spinney';
 
-export interface Sandbox {
+interface Sandbox {
   /** Config keys and their values. */
   settings: Record<string, unknown>;
   /** The user's arguments, less one that the settings replace. */
@@ -30,14 +30,14 @@ function takeEither(args: string[], long: string, short: string): ReturnType<typ
 }
 
 /** A file that is faulty is for Codex to report. */
-async function readConfig(path: string): Promise<Partial<CodexConfig>> {
+async function readConfig(path: string): Promise<ConfigLayer> {
   return readFile(path, 'utf8')
     .then(parse)
     .catch(() => ({}));
 }
 
 /** What `--profile` lays over the config, which Codex's app server will not read for us. */
-export async function chosenProfile(start: Start): Promise<Partial<CodexConfig>> {
+export async function chosenProfile(start: Start): Promise<ConfigLayer> {
   const { value: name } = takeEither(start.args, '--profile', '-p');
   return name ? readConfig(join(codexHome(start), `${name}.config.toml`)) : {};
 }
@@ -72,18 +72,22 @@ function permissionProfile(base: string, access: GitAccess, config: CodexConfig)
 }
 
 /** Lets git work in a sandbox that may write the worktree. A read-only sandbox, or none, stays as the user has it. */
-export async function sandboxFor(start: Start, surveyed: CodexConfig, isGuarded: boolean): Promise<Sandbox> {
+export async function sandboxFor(
+  start: Start,
+  reported: CodexConfig,
+  chosen: ConfigLayer,
+  isGuarded: boolean,
+): Promise<Sandbox> {
   const { isolation, args, cwd } = start;
   const access = await isolation?.gitAccess?.();
   if (!isolation || !access) return { settings: {}, args };
-  const trust = trustOf(start, isolation, surveyed);
-  const chosen = await chosenProfile(start);
+  const trust = trustOf(start, isolation, reported);
   // It reads a project's config only once the user has trusted it, which may be in a moment.
   const project = trust ? {} : await readConfig(join(cwd, '.codex/config.toml'));
-  const older = { ...surveyed.sandbox_workspace_write, ...chosen.sandbox_workspace_write };
+  const older = { ...reported.sandbox_workspace_write, ...chosen.sandbox_workspace_write };
   const config = {
-    ...surveyed,
-    sandbox_mode: surveyed.sandbox_mode ?? chosen.sandbox_mode,
+    ...reported,
+    sandbox_mode: reported.sandbox_mode ?? chosen.sandbox_mode,
     sandbox_workspace_write: older,
   };
   const mayBeOverruled = [chosen, project].some(

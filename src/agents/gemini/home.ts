@@ -1,17 +1,13 @@
 import { realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
-import { parse } from 'jsonc-parser';
-import { isWithin, readIfPresent } from '../../base/files.ts';
+import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
 import type { Conversation, Place, Start } from '../profile.ts';
-import { headerOf, matching, writtenSince } from '../transcripts.ts';
+import { readJsonc } from '../settings.ts';
+import { transcriptsSince } from '../transcripts.ts';
 
 function homeFile({ env }: Place, ...parts: string[]): string {
   return join(env.GEMINI_CLI_HOME || homeOf(env), '.gemini', ...parts);
-}
-
-async function readJson<Value>(path: string): Promise<Value | undefined> {
-  return parse((await readIfPresent(path).catch(() => undefined)) ?? '');
 }
 
 const SYSTEM = process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
@@ -32,7 +28,7 @@ export async function settingsLayers(place: Place): Promise<GeminiSettings[]> {
     homeFile(place, 'settings.json'),
     env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || join(SYSTEM, 'system-defaults.json'),
   ];
-  return (await Promise.all(files.map(readJson<GeminiSettings>))).filter((layer) => !!layer);
+  return (await Promise.all(files.map(readJsonc<GeminiSettings>))).filter((layer) => !!layer);
 }
 
 interface TrustRule {
@@ -43,7 +39,7 @@ interface TrustRule {
 /** The user's answers, in the order in which it weighs them: the longest path first. */
 async function trustRules(place: Place): Promise<TrustRule[]> {
   const file = place.env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || homeFile(place, 'trustedFolders.json');
-  const answers = Object.entries((await readJson<object>(file)) ?? {});
+  const answers = Object.entries((await readJsonc<object>(file)) ?? {});
   answers.sort(([one], [other]) => other.length - one.length);
   return Promise.all(
     answers.map(async ([path, answer]) => {
@@ -65,7 +61,7 @@ export async function trustIn(start: Start): Promise<Trust> {
   const { env, cwd, isolation } = start;
   if (env.GEMINI_RESTRICTED_MODE === 'true' || env.GEMINI_CLI_TRUST_WORKSPACE === 'false')
     return { state: 'distrusted' };
-  const settings = await readJson<GeminiSettings>(homeFile(start, 'settings.json'));
+  const settings = await readJsonc<GeminiSettings>(homeFile(start, 'settings.json'));
   if (settings?.security?.folderTrust?.enabled === false || env.GEMINI_CLI_TRUST_WORKSPACE === 'true')
     return { state: 'trusted' };
   const rules = await trustRules(start);
@@ -80,13 +76,11 @@ export async function trustIn(start: Start): Promise<Trust> {
 
 /** The conversations held in a folder, the latest first. */
 export async function* conversationsIn(since: number, place: Place): AsyncGenerator<Conversation> {
-  const slug = (await readJson<{ projects?: Record<string, unknown> }>(homeFile(place, 'projects.json')))?.projects?.[
-    place.cwd
-  ];
-  const all =
-    typeof slug === 'string' ? await matching(homeFile(place, 'tmp', slug, 'chats'), [/^session-.*\.jsonl$/]) : [];
-  for (const transcript of await writtenSince(since, all)) {
-    const { sessionId } = await headerOf<{ sessionId: string }>(transcript);
-    if (sessionId) yield { id: sessionId, transcript };
-  }
+  const { projects } =
+    (await readJsonc<{ projects?: Record<string, unknown> }>(homeFile(place, 'projects.json'))) ?? {};
+  const slug = projects?.[place.cwd];
+  if (typeof slug !== 'string') return;
+  const chats = homeFile(place, 'tmp', slug, 'chats');
+  for await (const { transcript, header } of transcriptsSince<{ sessionId: string }>(since, chats, 'session-*.jsonl'))
+    if (header.sessionId) yield { id: header.sessionId, transcript };
 }

@@ -2,13 +2,12 @@ import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { writeInFolder } from '../../base/state-file.ts';
 import { GUARDED_TOOLS } from '../../guard/tools.ts';
-import { notAsCommand, notAsShell } from '../arguments.ts';
-import { HOOK_TIMEOUT_SECONDS, type HookTable, hookTable } from '../hooks.ts';
-import { MCP_SERVER } from '../mcp.ts';
+import { asText, notAsCommand } from '../arguments.ts';
+import { HOOK_TIMEOUT_SECONDS, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';
 import type { Beginning, Prepared, Profile, Start } from '../profile.ts';
-import { geminiRefusals } from '../refusals.ts';
-import { GEMINI_RULES } from '../state/rules.ts';
+import { valueIn } from '../settings.ts';
 import { conversationsIn, settingsLayers, type Trust, trustIn } from './home.ts';
+import { geminiRefusals } from './refusals.ts';
 
 const HOOKS = hookTable({
   // Gemini would paste a plain variable's value into the command. The default is for a run outside Spinney.
@@ -28,7 +27,8 @@ function withHooks(text: string, withMcp: boolean): string {
     const theirs = Array.isArray(hooks[event]) ? hooks[event] : [];
     hooks[event] = [...theirs.filter((group) => !JSON.stringify(group).includes('SPINNEY_HOOK')), ...ours];
   }
-  return `${JSON.stringify({ ...settings, hooks, mcpServers: { ...settings.mcpServers, spinney: withMcp ? MCP_SERVER : undefined } }, null, 2)}\n`;
+  const mcpServers = { ...settings.mcpServers, spinney: withMcp ? MCP_SERVER : undefined };
+  return `${JSON.stringify({ ...settings, hooks, mcpServers }, null, 2)}\n`;
 }
 
 const PROMPT_OPTION = '--prompt-interactive=';
@@ -62,7 +62,7 @@ async function permissions(start: Start, trust: Trust): Promise<Pick<Prepared, '
   const layers = await settingsLayers(start);
   // It ignores "yolo" there.
   if (layers.some(({ general }) => (general?.defaultApprovalMode ?? 'yolo') !== 'yolo')) return { args: [] };
-  const hasHooks = layers.map(({ hooksConfig }) => hooksConfig?.enabled).find((value) => value !== undefined) ?? true;
+  const hasHooks = valueIn(layers, ({ hooksConfig }) => hooksConfig?.enabled) ?? true;
   // In a folder that is not trusted it loads no hooks, even when it is told to go on.
   const isTrusted = trust.state === 'trusted' || (trust.state === 'unknown' && !usersArgs.includes('--skip-trust'));
   return isOwnTask && hasHooksFile && hasHooks && isTrusted ? { args: [AUTO_EDIT] } : { args: [], toEdit: AUTO_EDIT };
@@ -93,7 +93,7 @@ export const gemini: Profile = {
   },
   // What a hook adds at the start of a session costs a resumed conversation its first prompt.
   isToldAt: ['BeforeAgent'],
-  asText: (prompt) => notAsShell(notAsCommand(prompt)),
+  asText,
   refusals: geminiRefusals,
   hasHooks: true,
   hooksFile: { path: '.gemini/settings.json', withHooks },
@@ -103,6 +103,12 @@ export const gemini: Profile = {
     return undefined;
   },
   discover: async (since, place) => (await conversationsIn(since, place).next()).value,
-  rules: GEMINI_RULES,
+  rules: [
+    { state: 'needs-input', title: '^✋' },
+    { state: 'working', title: '^[✦⏲]' },
+    // A dialog takes the place of the input box and the footer, so the screen ends with its border.
+    { state: 'needs-input', screen: '─╯(?![\\s\\S])' },
+    { state: 'idle', title: '^◇' },
+  ],
   dropsEnter: true,
 };

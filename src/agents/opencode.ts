@@ -1,0 +1,14 @@
+import { parse } from 'jsonc-parser';
+import type { Profile } from './profile.ts';
+
+/** For its first generation. It cannot be resumed: its `--continue` may take another worktree's conversation. */
+export const opencode: Profile = {
+  promptArgs: (prompt) => [`--prompt=${prompt}`],
+  prepare({ args, isolation, env }) {
+    if (!isolation) return { args };
+    const config: { instructions?: string[] } = { ...parse(env.OPENCODE_CONFIG_CONTENT ?? '') };
+    const instructions = [...(config.instructions ?? []), isolation.file];
+    return { args, env: { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...config, instructions }) } };
+  },
+  isUntested: true,
+};
