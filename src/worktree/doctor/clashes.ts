@@ -1,6 +1,8 @@
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { listIfPresent, readIfPresent } from '../../base/files.ts';
+import { listIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import { parseOrNothing } from '../../base/state-file.ts';
 import { placeInCheckout } from '../init.ts';
 import { iniValues, names, scriptValues, withoutComments } from './config-text.ts';
 import { type Finding, passed } from './finding.ts';
@@ -9,7 +11,7 @@ import { RUNNERS, type Survey, type Tool } from './test-runners.ts';
 const CHECK = 'test-runners';
 
 /** A tool that takes a worktree inside the main checkout for a part of it. */
-export interface Clash {
+interface Clash {
   name: string;
   message: string;
   /** Absent when only moving the worktrees helps. */
@@ -94,20 +96,14 @@ async function surveyOf(root: string, folder: string): Promise<Survey> {
   const files = await listIfPresent(root);
   const read = async (name: RegExp): Promise<string | undefined> => {
     // A file that cannot be read, or is malformed, is for the runner to complain of.
-    const texts = files
-      .filter((file) => name.test(file))
-      .map((file) => readIfPresent(join(root, file)).catch(() => ''));
+    const texts = files.filter((file) => name.test(file)).map((file) => textOf(join(root, file)).catch(() => ''));
     return texts.length > 0 ? (await Promise.all(texts)).join('\n') : undefined;
   };
-  const manifest = parseManifest((await read(/^package\.json$/)) ?? '');
+  const manifest: Record<string, unknown> = Object(parseOrNothing((await read(/^package\.json$/)) ?? ''));
   const scripts = Object.values(manifest.scripts ?? {}).map(String);
   return { folder, hidden: `/${folder}`.includes('/.'), manifest, scripts, read };
 }
 
-function parseManifest(text: string): Record<string, unknown> {
-  try {
-    return Object(JSON.parse(text.replace(/^\ufeff/, '')));
-  } catch {
-    return {};
-  }
+async function textOf(path: string): Promise<string> {
+  return new TextDecoder().decode(await readFile(path));
 }

@@ -1,3 +1,4 @@
+import { escapeRegExp, partition } from 'es-toolkit';
 import { holds, iniValues, names, reaches, scriptValues, withoutComments } from './config-text.ts';
 
 /** The top of the main checkout, as a runner started there sees it. */
@@ -38,7 +39,7 @@ export const RUNNERS: Tool[] = [
     },
     // Unlike testPathIgnorePatterns, this also stops the clashes between copies of a package or a mock.
     setting: (folder) =>
-      `Add ${JSON.stringify(`<rootDir>/${folder.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')}/`)} to modulePathIgnorePatterns in Jest's config`,
+      `Add ${JSON.stringify(`<rootDir>/${escapeRegExp(folder)}/`)} to modulePathIgnorePatterns in Jest's config`,
   },
   {
     // The same.
@@ -97,8 +98,7 @@ export const RUNNERS: Tool[] = [
       const config = await configOf(survey, 'ava', /^ava\.config\.\w+$/);
       if (hidden || config === undefined) return false;
       const globs = scriptValues(config, 'files');
-      const excluded = globs.filter((glob) => glob.startsWith('!'));
-      const included = globs.filter((glob) => !glob.startsWith('!'));
+      const [excluded, included] = partition(globs, (glob) => glob.startsWith('!'));
       return (
         unsetOrSome(included, (glob) => reaches(glob, folder)) && !excluded.some((glob) => names(glob.slice(1), folder))
       );

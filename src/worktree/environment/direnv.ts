@@ -4,9 +4,10 @@ import { type Environment, unbound } from '../../base/environment.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { ask, findConfigs, isSameAsInMain, type Loading, withChanges } from './loader.ts';
+import { findConfigs, isSameAsInMain, type Loading, runLoader, withChanges } from './loader.ts';
 import type { Relocate } from './relocate.ts';
 
+const STATUS = ['direnv', 'status'];
 const EXPORT = ['direnv', 'export', 'json'];
 
 export function findEnvrcs(repository: Repository, worktree: Worktree): Promise<string[]> {
@@ -26,7 +27,7 @@ export async function unloadDirenv(
 }
 
 async function verdictOn(envrc: string, env: Environment, loading: Loading): Promise<'allowed' | 'denied' | 'unknown'> {
-  const { stdout } = await ask(['direnv', 'status'], env, { ...loading, cwd: dirname(envrc) });
+  const { stdout } = await runLoader(STATUS, env, dirname(envrc), loading.signal);
   // Since 2.33 it answers with a number.
   const [, answer = ''] = /^Found RC allowed (\w+)$/m.exec(stdout) ?? [];
   return ['true', '0'].includes(answer) ? 'allowed' : answer === '2' ? 'denied' : 'unknown';
@@ -35,8 +36,7 @@ async function verdictOn(envrc: string, env: Environment, loading: Loading): Pro
 /** direnv goes by path and content, so what was allowed in an earlier worktree would be in a new one of that name. */
 export async function forgetEnvrcs(repository: Repository, worktree: Worktree): Promise<void> {
   for (const path of await findEnvrcs(repository, worktree)) {
-    const loading = { cwd: dirname(join(worktree.path, path)), signal: undefined, warn: () => {} };
-    const { stdout } = await ask(['direnv', 'status'], unbound(repository.env), loading);
+    const { stdout } = await runLoader(STATUS, unbound(repository.env), dirname(join(worktree.path, path)));
     // Not `direnv deny`, which newer versions remember.
     const [, found, record] = /^Found RC path (.*)$[\s\S]*^Found RC allowPath (.*)$/m.exec(stdout) ?? [];
     if (record && found === join(worktree.path, path)) await rm(record, { force: true });
@@ -44,24 +44,19 @@ export async function forgetEnvrcs(repository: Repository, worktree: Worktree): 
 }
 
 /** Allows each .envrc that the user has allowed in the main checkout, and loads the one that applies. */
-export async function loadDirenv(
-  repository: Repository,
-  worktree: Worktree,
-  envrcs: string[],
-  env: Environment,
-  loading: Loading,
-): Promise<Environment> {
+export async function loadDirenv(envrcs: string[], env: Environment, loading: Loading): Promise<Environment> {
+  const { repository, worktree, cwd, signal } = loading;
   let applies: { folder: string; path: string; isAllowed: boolean } | undefined;
   for (const path of envrcs) {
     const [ours, theirs] = [join(worktree.path, path), join(repository.project.root, path)];
     const verdict = await verdictOn(ours, env, loading);
     const inherits =
       verdict === 'unknown' &&
-      (await isSameAsInMain(repository, worktree, path)) &&
+      (await isSameAsInMain(loading, path)) &&
       (await verdictOn(theirs, env, loading)) === 'allowed';
-    if (inherits) await ask(['direnv', 'allow', ours], env, loading);
+    if (inherits) await runLoader(['direnv', 'allow', ours], env, cwd, signal);
     const folder = dirname(ours);
-    if (isWithin(loading.cwd, folder) && isWithin(folder, applies?.folder ?? '/'))
+    if (isWithin(cwd, folder) && isWithin(folder, applies?.folder ?? '/'))
       applies = { folder, path, isAllowed: inherits || verdict === 'allowed' };
   }
   if (applies?.isAllowed) return withChanges(EXPORT, env, loading);

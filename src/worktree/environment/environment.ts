@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { delimiter, dirname, resolve } from 'node:path';
+import { mapValues } from 'es-toolkit';
 import { type Environment, unbound } from '../../base/environment.ts';
 import type { Git } from '../../git/git.ts';
 import type { Worktree } from '../records.ts';
@@ -18,7 +19,7 @@ const NEVER_RELOCATED =
 /** These installers find the shared hooks without asking git, so nothing else would tell that it was them. */
 const NO_HOOK_INSTALLS = { SKIP_INSTALL_SIMPLE_GIT_HOOKS: '1', YORKIE_SKIP_INSTALL: '1', HUSKY_SKIP_INSTALL: '1' };
 
-export interface EnvironmentOrder extends Partial<Loading> {
+interface EnvironmentOptions extends Partial<Pick<Loading, 'cwd' | 'signal' | 'warn'>> {
   /** Adds the caller's own variables, early enough for an .envrc to use them. */
   adapt?(env: Environment): Environment | Promise<Environment>;
 }
@@ -34,11 +35,7 @@ async function aliasesIn(env: Environment, checkouts: string[]): Promise<string[
 }
 
 function relocated(env: Environment, relocate: Relocate): Environment {
-  const entries = Object.entries(env).map(([name, value]) => [
-    name,
-    NEVER_RELOCATED.test(name) ? value : relocate(value),
-  ]);
-  return Object.fromEntries(entries);
+  return mapValues(env, (value, name) => (NEVER_RELOCATED.test(name) ? value : relocate(value)));
 }
 
 /** Whether working out its environment runs a program of the project's, which may take any time. */
@@ -54,9 +51,9 @@ export async function hasEnvironmentToLoad(repository: Repository, worktree: Wor
 export async function worktreeEnvironment(
   repository: Repository,
   worktree: Worktree,
-  { adapt = (env) => env, cwd = worktree.path, signal, warn = () => {} }: EnvironmentOrder = {},
+  { adapt = (env) => env, cwd = worktree.path, signal, warn = () => {} }: EnvironmentOptions = {},
 ): Promise<Environment> {
-  const loading = { cwd, signal, warn };
+  const loading = { repository, worktree, cwd, signal, warn };
   const client = unbound(repository.env);
   const [aliases, envrcs, miseConfigs] = await Promise.all([
     aliasesIn(client, checkoutsOf(repository)),
@@ -75,8 +72,8 @@ export async function worktreeEnvironment(
   let env = await unloadDirenv(client, envrcs, relocate, loading);
   env = relocated(await withOwnPython(env, worktree, relocate, cwd), relocate);
   env = { ...NO_HOOK_INSTALLS, ...own, ...(await adapt(env)) };
-  env = await loadMise(repository, worktree, miseConfigs, env, loading);
-  env = await loadDirenv(repository, worktree, envrcs, env, loading);
+  env = await loadMise(miseConfigs, env, loading);
+  env = await loadDirenv(envrcs, env, loading);
   // Again, since those files may spell out the main checkout's path, or one Compose project for everyone.
   env = { ...relocated(env, relocate), ...own };
   return { ...env, ...(await gitVariables(repository, worktree, env)) };

@@ -2,7 +2,7 @@ import { delimiter, dirname, join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { ask, findConfigs, isSameAsInMain, type Loading, withChanges } from './loader.ts';
+import { findConfigs, isSameAsInMain, type Loading, runLoader, withChanges } from './loader.ts';
 
 export const MISE_CONFIGS = [
   ...['mise.toml', 'mise.local.toml'].flatMap((name) => [name, `.${name}`, `.config/${name}`]),
@@ -17,18 +17,13 @@ export function findMiseConfigs(repository: Repository, worktree: Worktree): Pro
  * Trusts each config that the user trusts in the main checkout, and if their shell uses mise, loads them.
  * It is done by a variable: `mise trust` goes by path, and would hold for the next worktree of that name too.
  */
-export async function loadMise(
-  repository: Repository,
-  worktree: Worktree,
-  configs: string[],
-  env: Environment,
-  loading: Loading,
-): Promise<Environment> {
+export async function loadMise(configs: string[], env: Environment, loading: Loading): Promise<Environment> {
+  const { repository, worktree, signal } = loading;
   const trusted: string[] = [];
   for (const path of configs) {
-    if (!(await isSameAsInMain(repository, worktree, path))) continue;
+    if (!(await isSameAsInMain(loading, path))) continue;
     const cwd = dirname(join(repository.project.root, path));
-    const { stdout } = await ask(['mise', 'trust', '--show'], env, { ...loading, cwd });
+    const { stdout } = await runLoader(['mise', 'trust', '--show'], env, cwd, signal);
     if (/: trusted$/m.test(stdout) && !/: untrusted$/m.test(stdout)) trusted.push(join(worktree.path, path));
   }
   if (trusted.length === 0) return env;

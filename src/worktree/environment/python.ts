@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { compact, filterAsync, flatMapAsync, uniq } from 'es-toolkit';
 import { type Environment, omitVariables } from '../../base/environment.ts';
 import { exists, isWithin, listIfPresent, readIfPresent } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
@@ -33,8 +34,7 @@ async function withOwnVenv(env: Environment, top: string, relocate: Relocate, cw
   const twin = relocate(active);
   const isProjects = isWithin(twin, top);
   const places = [...(isProjects ? [twin, join(dirname(twin), '.venv')] : []), join(cwd, '.venv'), join(top, '.venv')];
-  const isVenv = await Promise.all(places.map((place) => exists(join(place, 'pyvenv.cfg'))));
-  const own = places.find((_, index) => isVenv[index]);
+  const [own] = await filterAsync(places, (place) => exists(join(place, 'pyvenv.cfg')));
   const importsProject = (await editableSources(active)).some((source) => relocate(source) !== source);
   if (!own && !isProjects && !importsProject) return env;
   // Setup may yet make it.
@@ -60,11 +60,8 @@ export async function withOwnPython(
   // These hold the user's other tools too, so they stay, behind the worktree's own folders.
   const onPath = (env.PATH ?? '').split(delimiter).filter((bin) => isAbsolute(bin) && relocate(bin) === bin);
   const shared = [env.CONDA_PREFIX, env.PYTHONUSERBASE || join(homeOf(env), '.local'), ...onPath.map(dirname)];
-  const sources = await Promise.all([...new Set(shared)].map((prefix) => (prefix ? editableSources(prefix) : [])));
-  const own = sources
-    .flat()
-    .filter((source) => relocate(source) !== source)
-    .map(relocate);
+  const sources = await flatMapAsync(uniq(compact(shared)), editableSources);
+  const own = sources.filter((source) => relocate(source) !== source).map(relocate);
   const PYTHONPATH = [env.PYTHONPATH, ...own].filter(Boolean).join(delimiter);
   // uv would point that one venv at whichever checkout ran it last.
   const uvs = env.UV_PROJECT_ENVIRONMENT;

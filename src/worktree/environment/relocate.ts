@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { escapeRegExp } from 'es-toolkit';
 import { unlessFailing } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
@@ -10,10 +11,6 @@ import type { Repository } from '../repository.ts';
 export type Relocate = (text: string) => string;
 
 const NAME_CHARACTER = '[\\p{L}\\p{N}_.~+@-]';
-
-function literally(text: string): string {
-  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
 
 /** Folders such as "shop copy" beside "shop". In a text, nothing else tells their paths from two words. */
 function namesakesOf(folder: string): string[] {
@@ -40,6 +37,6 @@ export function relocator(repository: Repository, worktree: Worktree, aliases: s
   const start = `(?<=^|(?!${NAME_CHARACTER}).|(?:^|\\s)-[A-Za-z])(?<!:/|[)}])`;
   // One that goes on with /.. names something beside the checkout.
   const end = `(?!${NAME_CHARACTER}|/\\.\\.(?!${NAME_CHARACTER}))`;
-  const pattern = new RegExp(`${start}(?:${folders.map(literally).join('|')})${end}`, 'gsu');
+  const pattern = new RegExp(`${start}(?:${folders.map(escapeRegExp).join('|')})${end}`, 'gsu');
   return (text) => text.replace(pattern, (folder) => (staying.includes(folder) ? folder : worktree.path));
 }
