@@ -50,7 +50,7 @@ export async function runGuard(): Promise<void> {
     const cause = printable(error instanceof Error ? error.message : String(error));
     process.stderr.write(
       `spinney: The guard cannot check this call, so it is blocked: ${cause}.\n` +
-        'Try it again. If this repeats, tell the user; docs/guard.md in Spinney gives the contract.\n',
+        'Try it again. If this repeats, tell the user; docs/reference/guard.md in Spinney gives the contract.\n',
     );
     process.exitCode = EXIT_BLOCK;
   }

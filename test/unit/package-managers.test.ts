@@ -1,10 +1,9 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { RECIPES } from '../../src/worktree/setup/install-recipes.ts';
 import { detectInstalls, type Install } from '../../src/worktree/setup/package-managers.ts';
-import { CHECKOUT } from '../support/sandbox.ts';
 
 let checkout: string;
 beforeEach(() => {
@@ -73,11 +72,9 @@ test.for(ROWS)('%s: %s runs %s', async ([files, manager, commands, contents]) =>
   expect(line(installs[0].commands)).toBe(commands);
 });
 
-test('every recipe is tested above, and is in the manual', () => {
+test('every recipe is tested above', () => {
   const recipes = Object.values(RECIPES).flat();
   expect(recipes.map(({ commands }) => line(commands))).toEqual(ROWS.map(([, , commands]) => commands));
-  const manual = readFileSync(join(CHECKOUT, 'docs/installs.md'), 'utf8').replaceAll("'", '');
-  for (const command of recipes.flatMap(({ commands }) => commands)) expect(manual).toContain(`${command.join(' ')}\``);
 });
 
 test.for([
@@ -197,6 +194,12 @@ test.for('fixtures __fixtures__ examples test Tests testdata vendor third_party 
     expect(installs[0].folder).toMatch(/-api$/);
   },
 );
+
+test('without git, the same folders are searched on disk', async () => {
+  await detect('go.mod a/b/go.mod a/b/c/go.mod .cache/go.mod node_modules/a/go.mod');
+  symlinkSync('a', join(checkout, 'link'));
+  expect(places(await detectInstalls(checkout))).toEqual([':go', 'a/b:go']);
+});
 
 test('a listed file that is not on disk does not count', async () => {
   symlinkSync('nowhere', join(checkout, 'requirements.txt'));

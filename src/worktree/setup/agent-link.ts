@@ -1,11 +1,13 @@
 import { readFile, readlink, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { decodeText, exists, orAbsent } from '../../base/files.ts';
+import { union } from 'es-toolkit';
+import { decodeText } from '../../base/decode.ts';
+import { exists, orAbsent } from '../../base/files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { adminDir, amend } from '../admin.ts';
 import { isOpaque, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { canPlace } from './include.ts';
+import { canPlace } from './copy-in.ts';
 
 const OUR_FOLDER = 'spinney-agent';
 
@@ -31,7 +33,7 @@ export async function linkAgentSettings(
   const file = join(adminDir(project, worktree), OUR_FOLDER, path);
   const before = (await orAbsent(readFile(join(project.root, path)))) ?? (await orAbsent(readFile(file)));
   await writeInFolder(file, rewrite(before ? decodeText(before) : ''));
-  await amend(repository, worktree, { links: [...new Set([...worktree.links, path])] });
+  await amend(repository, worktree, { links: union(worktree.links, [path]) });
   // After an undo or a move, the admin folder is somewhere else.
   await rm(link, { force: true });
   await symlink(file, link);

@@ -6,9 +6,8 @@ import { amend } from '../admin.ts';
 import { type Relocate, relocator } from '../environment/relocate.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { copyRelocated } from './copy-in.ts';
+import { canPlace, copyRelocated } from './copy-in.ts';
 import { blobIdOf, fingerprint, marksOf } from './fingerprint.ts';
-import { canPlace } from './include.ts';
 
 // Copies of the main checkout's .env files and tools' configs. Each follows its original until it is edited.
 
@@ -35,8 +34,7 @@ async function writeCopy(repository: Repository, worktree: Worktree, path: strin
     // Never a link: a write would go through it to the user's own file.
     const source = await realpath(join(repository.project.root, path));
     await copyRelocated(source, draft, relocatorFor(repository, worktree, path));
-    const print = await fingerprint(worktree.path, path);
-    if (print !== expected) return;
+    if ((await fingerprint(worktree.path, path)) !== expected) return;
     await rename(draft, place);
   } finally {
     await rm(draft, { force: true });

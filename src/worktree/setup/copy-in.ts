@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { chmod, copyFile, lstat, readFile, readlink, symlink, writeFile } from 'node:fs/promises';
+import { chmod, copyFile, lstat, mkdir, readFile, readlink, realpath, symlink, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { asBytes, fromBytes } from '../../base/bytes.ts';
-import { copyTree, isWithin } from '../../base/files.ts';
+import { copyTree, exists, isWithin, orAbsent } from '../../base/files.ts';
 import type { Relocate } from '../environment/relocate.ts';
 
 /** Settings, scripts and a venv's launchers are small. A larger file is data, and is copied as it is. */
@@ -26,4 +26,16 @@ export async function copyLink(root: string, path: string, to: string, relocate:
   const end = resolve(root, dirname(path), target);
   const staysInside = !isAbsolute(target) && !join(dirname(path), target).startsWith('../') && isWithin(end, root);
   await symlink(asBytes(staysInside ? target : relocate(end)), asBytes(to));
+}
+
+/** Makes room for a new entry in a worktree. False if one is there, or a tracked link would lead the write outside. */
+export async function canPlace(worktree: string, path: string): Promise<boolean> {
+  if (await exists(join(worktree, path))) return false;
+  let parent = dirname(join(worktree, path));
+  while (!(await exists(parent))) parent = dirname(parent);
+  if (!isWithin((await orAbsent(realpath(asBytes(parent)))) ?? '', worktree)) return false;
+  return mkdir(asBytes(dirname(join(worktree, path))), { recursive: true }).then(
+    () => true,
+    () => false,
+  );
 }

@@ -1,19 +1,25 @@
-import { mkdir, readFile, realpath } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { readFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { union } from 'es-toolkit';
 import ignore, { type Ignore } from 'ignore';
-import { asBytes } from '../../base/bytes.ts';
-import { SpinneyError } from '../../base/errors.ts';
-import { decodeText, exists, isWithin, orAbsent, withoutSlash } from '../../base/files.ts';
+import { decodeText } from '../../base/decode.ts';
+import { SpinneyError, unlessFailing } from '../../base/errors.ts';
+import { exists, orAbsent, withoutSlash } from '../../base/files.ts';
 import { type Entry, walk } from '../../base/walk.ts';
 import { ignoredAmong } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import { amend } from '../admin.ts';
 import type { Relocate } from '../environment/relocate.ts';
-import type { Worktree } from '../records.ts';
-import { withBrought } from '../records.ts';
+import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { copyLink, copyRelocated } from './copy-in.ts';
+import { canPlace, copyLink, copyRelocated } from './copy-in.ts';
 import { marksOf } from './fingerprint.ts';
+
+export { canPlace };
+
+function matcher(patterns: string | string[]): Ignore {
+  return ignore({ ignorecase: false }).add(patterns);
+}
 
 /** The patterns of a .worktreeinclude. */
 export class IncludeList {
@@ -21,24 +27,21 @@ export class IncludeList {
   private readonly namedFolders: Ignore;
 
   private constructor(private readonly patterns: string[]) {
-    this.files = ignore({ ignorecase: false }).add(patterns);
+    this.files = matcher(patterns);
     // "certs/*.pem" names the folder "certs". A bare ".env" names none, and so stays out of node_modules.
     const segments = patterns
       .filter((pattern) => !pattern.startsWith('!'))
       .flatMap((pattern) => pattern.split('/').slice(0, -1));
-    this.namedFolders = ignore({ ignorecase: false }).add(segments.filter((segment) => /[^*]/.test(segment)));
+    this.namedFolders = matcher(segments.filter((segment) => /[^*]/.test(segment)));
   }
 
   /** Undefined when there is no such file, or it has no patterns. */
   static async of(root: string): Promise<IncludeList | undefined> {
     const path = join(root, '.worktreeinclude');
     const bytes = await orAbsent(readFile(path));
-    let text: string;
-    try {
-      text = bytes ? decodeText(bytes) : '';
-    } catch {
+    const text = bytes ? unlessFailing(() => decodeText(bytes)) : '';
+    if (text === undefined)
       throw new SpinneyError('bad-settings', `${path} is not UTF-8 text.`, 'Save it as UTF-8, then try again.');
-    }
     const patterns = text.split(/\r\n?|\n/).filter((line) => line.trim() !== '' && !line.startsWith('#'));
     return patterns.length > 0 ? new IncludeList(patterns) : undefined;
   }
@@ -65,30 +68,12 @@ export class IncludeList {
     return this.patterns.some((pattern) => {
       const segments = pattern.replace(/^\//, '').split('/');
       const start = segments.slice(0, depth);
-      return (
-        segments.length > depth &&
-        !start.includes('**') &&
-        ignore({ ignorecase: false })
-          .add(`/${start.join('/')}/`)
-          .ignores(folder)
-      );
+      return segments.length > depth && !start.includes('**') && matcher(`/${start.join('/')}/`).ignores(folder);
     });
   }
 }
 
-/** Makes room for a new entry in a worktree. False if one is there, or a tracked link would lead the write outside. */
-export async function canPlace(worktree: string, path: string): Promise<boolean> {
-  if (await exists(join(worktree, path))) return false;
-  let parent = dirname(join(worktree, path));
-  while (!(await exists(parent))) parent = dirname(parent);
-  if (!isWithin((await orAbsent(realpath(asBytes(parent)))) ?? '', worktree)) return false;
-  return mkdir(asBytes(dirname(join(worktree, path))), { recursive: true }).then(
-    () => true,
-    () => false,
-  );
-}
-
-export interface CopyPlan {
+interface CopyPlan {
   from: string;
   to: string;
   /** Ignored files and folders of `from`. */
@@ -154,7 +139,7 @@ export async function copyIgnored(
   const unwritten = Object.fromEntries(byFile.map((path) => [path, { print: '', original: null }]));
   await amend(repository, worktree, {
     copies: { ...worktree.copies, ...unwritten },
-    brought: [...new Set([...worktree.brought, ...byEntry])],
+    brought: union(worktree.brought, byEntry),
   });
 
   let copied = 0;

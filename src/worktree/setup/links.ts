@@ -1,11 +1,11 @@
 import { readlink, realpath, rename, rm, symlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
+import { union } from 'es-toolkit';
 import { AGENT_FILES, isAgentFile } from '../../base/agent-files.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { copyTree, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import type { Changes } from '../../git/changes.ts';
-import { readChanges } from '../../git/changes.ts';
+import { type Changes, readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import type { Brought } from '../../git/snapshot.ts';
 import { withoutBrought } from '../../git/snapshot.ts';
@@ -13,8 +13,8 @@ import { amend } from '../admin.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { makeCopies, sortCopies } from './copies.ts';
+import { canPlace } from './copy-in.ts';
 import { fingerprint } from './fingerprint.ts';
-import { canPlace } from './include.ts';
 import { isEnvFile } from './local-files.ts';
 
 const CLAUDES_WORKTREES = '.claude/worktrees';
@@ -84,7 +84,7 @@ export async function makeLinks(repository: Repository, worktree: Worktree, path
   for (const path of paths) if (!/[\r\n]/.test(path) && (await canPlace(worktree.path, path))) fresh.push(path);
   if (fresh.length === 0) return;
   // Recorded first: a link that we did not know to be ours would be merged.
-  await amend(repository, worktree, { links: [...new Set([...worktree.links, ...fresh])] });
+  await amend(repository, worktree, { links: union(worktree.links, fresh) });
   for (const path of fresh) await symlink(join(repository.project.root, path), join(worktree.path, path));
 }
 

@@ -1,11 +1,10 @@
 import { basename } from 'node:path';
+import { MANAGER_CONFIGS } from './install-recipes.ts';
 
 /** What a tool reads beside a project, and people keep out of git. Without it, the tool silently uses its defaults. */
 const TOOL_CONFIGS = [
-  ...['.npmrc', '.yarnrc', '.yarnrc.yml', '.pnpmfile.cjs', 'bunfig.toml', '.nvmrc', '.node-version', '.dev.vars'],
-  ...['pip.conf', 'uv.toml', 'poetry.toml', 'pdm.toml', '.python-version', '.flaskenv'],
-  ...['.bundle/config', '.ruby-version', 'auth.json', 'go.work', 'go.work.sum'],
-  ...['.cargo/config.toml', '.cargo/config', 'rust-toolchain.toml', 'rust-toolchain'],
+  ...MANAGER_CONFIGS,
+  ...['.dev.vars', '.flaskenv'],
   ...['gradle.properties', 'local.properties', '.mvn/maven.config', '.mvn/settings.xml'],
   ...['nuget.config', 'NuGet.config', 'NuGet.Config', 'CMakeUserPresets.json', 'user.bazelrc', '.bazelrc.user'],
   ...['.tool-versions', 'mise.toml', '.mise.toml', 'mise.local.toml', '.mise.local.toml', 'lefthook-local.yml'],

@@ -1,19 +1,16 @@
 import { appendFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { negate } from 'es-toolkit';
 import { foldersOf, withinAny } from '../../base/files.ts';
 import { ignoredAmong, untrackedTops } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import { amend } from '../admin.ts';
 import { isCache } from '../caches.ts';
-import type { Worktree } from '../records.ts';
-import { withBrought } from '../records.ts';
+import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { fingerprint, isAsMade } from './fingerprint.ts';
+import { DEPENDENCY_FOLDER } from './install-recipes.ts';
 import { readOwnChanges } from './links.ts';
-
-/** Where package managers put what they fetch and build. */
-const DEPENDENCY_FOLDER =
-  /(^|\/)(node_modules|\.venv|\.yarn|\.bundle|vendor|deps|_build|\.build|Pods|target|[^/]+\.egg-info)\//;
 
 export function isDependency(entry: string): boolean {
   return DEPENDENCY_FOLDER.test(entry);
@@ -39,23 +36,14 @@ export async function watchWhatIsMade(repository: Repository, worktree: Worktree
     const fresh = untracked.filter((path) => !notOurs.has(path));
     const holdsOld = new Set(before.untracked.flatMap(foldersOf).map((folder) => `${folder}/`));
     const tops = fresh.length > 0 ? await untrackedTops(git.at(worktree.path)) : [];
-    const folders = await ignoredInMain(
-      repository,
-      tops.filter((top) => top.endsWith('/') && !holdsOld.has(top)),
-    );
-    const isInFolder = withinAny(folders);
-    const files = await ignoredInMain(
-      repository,
-      fresh.filter((path) => !isInFolder(path)),
-    );
+    const newFolders = tops.filter((top) => top.endsWith('/') && !holdsOld.has(top));
+    const folders = await ignoredInMain(repository, newFolders);
+    const files = await ignoredInMain(repository, fresh.filter(negate(withinAny(folders))));
     const entries = [...ignored.filter((entry) => !notOurs.has(entry)), ...folders, ...files];
     const made: [string, string][] = [];
     for (const entry of entries)
       if (!(await isCache(worktree.path, entry))) made.push([entry, await fingerprint(worktree.path, entry)]);
-    await amend(repository, worktree, {
-      made: Object.fromEntries(made),
-      ...withBrought(worktree, entries),
-    });
+    await amend(repository, worktree, { made: Object.fromEntries(made), ...withBrought(worktree, entries) });
   };
 }
 
@@ -65,10 +53,7 @@ export async function watchForNewFolders(git: Git): Promise<() => Promise<void>>
     git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--directory', '--no-empty-directory']);
   const before = new Set(await untracked());
   return async () => {
-    for (const folder of (await untracked()).filter(
-      (path) => path.endsWith('/') && isDependency(path) && !before.has(path),
-    )) {
-      await appendFile(join(git.cwd, folder, '.gitignore'), '\n*\n');
-    }
+    const folders = (await untracked()).filter((path) => path.endsWith('/') && isDependency(path) && !before.has(path));
+    for (const folder of folders) await appendFile(join(git.cwd, folder, '.gitignore'), '\n*\n');
   };
 }

@@ -1,6 +1,8 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
+import { glob } from 'tinyglobby';
 import { orAbsent } from '../../base/files.ts';
+import { parseOrNothing } from '../../base/state-file.ts';
 import { RECIPES, type Recipe } from './install-recipes.ts';
 import { isMember } from './workspaces.ts';
 
@@ -29,9 +31,10 @@ interface Candidate {
   read(name: string): Promise<string>;
 }
 
-/** What to run in a fresh checkout, outer folders first. `files` are its tracked files, as git lists them. */
-export async function detectInstalls(checkout: string, files: string[]): Promise<Install[]> {
-  const candidates = await candidatesIn(checkout, files);
+/** What to run in a fresh checkout, outer folders first. `tracked` are its files, if git manages it. */
+export async function detectInstalls(checkout: string, tracked?: string[]): Promise<Install[]> {
+  const nearTheTop = { cwd: checkout, deep: MAX_DEPTH, ignore: '**/node_modules', followSymbolicLinks: false };
+  const candidates = await candidatesIn(checkout, tracked ?? (await glob('**', nearTheTop)));
   const workspaces = new Map<Candidate, Candidate>();
   for (const each of candidates) {
     // Yarn berry alone also installs the members of a member.
@@ -52,7 +55,7 @@ async function candidatesIn(checkout: string, files: string[]): Promise<Candidat
   const candidates: Candidate[] = [];
   for (const [folder, names] of await projectFolders(checkout, files)) {
     const read = async (name: string): Promise<string> =>
-      (await readFile(join(checkout, folder, name), 'utf8')).replace(/^\uFEFF/, '');
+      new TextDecoder().decode(await readFile(join(checkout, folder, name)));
     const declared = names.has('package.json') ? declaredManager(await read('package.json')) : undefined;
     for (const [ecosystem, recipes] of Object.entries(RECIPES)) {
       const possible = recipes.filter((recipe) => recipe.files.every((name) => names.has(name)));
@@ -108,12 +111,8 @@ async function firstByContent(recipes: Recipe[], read: (name: string) => Promise
 
 /** The manager that a package.json names in its `packageManager` field, as in "pnpm@10.4.1". */
 function declaredManager(manifest: string): string | undefined {
-  try {
-    const field = String(JSON.parse(manifest).packageManager);
-    const [, name, major] = /^(npm|pnpm|yarn|bun)@(\d+)/.exec(field) ?? [];
-    return name === 'yarn' && Number(major) >= 2 ? 'yarn-berry' : name;
-  } catch {
-    // The manager itself reports a broken manifest, and better than we could.
-    return undefined;
-  }
+  // The manager itself reports a broken manifest, and better than we could.
+  const field = parseOrNothing<{ packageManager?: unknown }>(manifest)?.packageManager;
+  const [, name, major] = /^(npm|pnpm|yarn|bun)@(\d+)/.exec(typeof field === 'string' ? field : '') ?? [];
+  return name === 'yarn' && Number(major) >= 2 ? 'yarn-berry' : name;
 }

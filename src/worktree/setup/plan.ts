@@ -2,17 +2,15 @@ import { join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import { exists } from '../../base/files.ts';
 import { plural } from '../../base/text.ts';
-import { walk } from '../../base/walk.ts';
 import { readIndex } from '../../git/index-file.ts';
-import type { Pointer } from '../../git/submodules.ts';
-import { checkOutUnpublished, isUnpublished } from '../../git/submodules.ts';
+import { checkOutUnpublished, isUnpublished, type Pointer } from '../../git/submodules.ts';
 import { basePython } from '../environment/python.ts';
 import { isOpaque, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { detectInstalls } from './package-managers.ts';
 import { type ShareSettings, shareFiles } from './share.ts';
 
-export interface SetupSettings extends ShareSettings {
+interface SetupSettings extends ShareSettings {
   install: boolean;
   setupCommand?: string;
 }
@@ -21,9 +19,6 @@ export interface SetupSettings extends ShareSettings {
 export type Step =
   | { kind: 'copy'; label: string; run(signal: AbortSignal): Promise<string> }
   | { kind: 'install' | 'command'; label: string; commands: string[][]; cwd: string; env?: Environment };
-
-/** How deep package managers are looked for, with the file's own name. */
-const MAX_MANIFEST_DEPTH = 3;
 
 /** Those that the user has initialised in the main checkout. Doing so for others would change the shared config. */
 async function submoduleSteps({ project, git }: Repository, worktree: Worktree, submodules: string[]): Promise<Step[]> {
@@ -49,14 +44,6 @@ async function submoduleSteps({ project, git }: Repository, worktree: Worktree, 
   return unpublished.length > 0 ? [{ kind: 'copy', label, run }, ...steps] : steps;
 }
 
-async function filesNearTheTop(folder: string): Promise<string[]> {
-  const files: string[] = [];
-  const enters = (path: string): boolean =>
-    path.split('/').length < MAX_MANIFEST_DEPTH && !/(^|\/)(\.|node_modules$)/.test(path);
-  for await (const { path, stats } of walk(folder, '', enters)) if (stats.isFile()) files.push(path);
-  return files;
-}
-
 /** Does the quick part of a worktree's setup, and returns the rest. Doing it twice overwrites nothing. */
 export async function planSetup(repository: Repository, worktree: Worktree, settings: SetupSettings): Promise<Step[]> {
   const { project, git } = repository;
@@ -68,9 +55,8 @@ export async function planSetup(repository: Repository, worktree: Worktree, sett
   const steps = hasSource ? await submoduleSteps(repository, worktree, index?.submodules ?? []) : [];
   if (copy) steps.push({ kind: 'copy', label: 'Copying ignored files from the main checkout', run: copy });
   if (settings.install) {
-    const files = index?.paths ?? (await filesNearTheTop(worktree.path));
     const python = await basePython(repository.env);
-    for (const { manager, folder, env, ...install } of await detectInstalls(worktree.path, files)) {
+    for (const { manager, folder, env, ...install } of await detectInstalls(worktree.path, index?.paths)) {
       const commands = install.commands.map(([program = '', ...args]) => [
         (program === 'python3' && python) || program,
         ...args,

@@ -1,5 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
+import { filterAsync } from 'es-toolkit';
 import { AGENT_FILES, isInstructions } from '../../base/agent-files.ts';
 import { exists, isWithin } from '../../base/files.ts';
 import { plural } from '../../base/text.ts';
@@ -18,11 +19,6 @@ export interface ShareSettings {
   worktreeDir: string;
 }
 
-async function filter(paths: string[], test: (path: string) => Promise<boolean | undefined>): Promise<string[]> {
-  const verdicts = await Promise.all(paths.map(test));
-  return paths.filter((_, index) => verdicts[index]);
-}
-
 /**
  * Gives a worktree the main checkout's files that git does not. The links and the small copies take no time, and are
  * made at once. If .worktreeinclude asks for more, the function returned copies that, and says how it went.
@@ -36,14 +32,14 @@ export async function shareFiles(
   const inMain = (path: string): string => join(project.root, path);
   const [changes, include] = await Promise.all([readChanges(git, true), IncludeList.of(project.root)]);
   const ignored = changes.ignored.filter((entry) => !isWithin(inMain(entry), worktreeDir));
-  const hasAgentFiles = (await filter(AGENT_FILES, (path) => exists(inMain(path)))).length > 0;
+  const hasAgentFiles = (await filterAsync(AGENT_FILES, (path) => exists(inMain(path)))).length > 0;
   if (ignored.length + changes.untracked.length === 0 && !hasAgentFiles) return undefined;
 
   // What is untracked in a new folder of the user's is a part of their uncommitted work.
   const fitsIn = (path: string): Promise<boolean> => exists(join(worktree.path, dirname(path)));
   const isLocal = (path: string): boolean =>
     basename(path) === '.envrc' || isInstructions(path) || toolConfigsAt(path).includes(path);
-  const untracked = await filter(changes.untracked.filter(isLocal), fitsIn);
+  const untracked = await filterAsync(changes.untracked.filter(isLocal), fitsIn);
   const local = [...ignored, ...untracked];
 
   const checkouts = await listCheckouts(git);
@@ -51,9 +47,9 @@ export async function shareFiles(
   const wanted = (path: string): boolean => !!include?.matches(path);
   const envs = local.filter((entry) => isEnvFile(entry) && (envFiles !== 'none' || wanted(entry)));
   // A password manager may serve one through a pipe, which cannot be copied, nor overwritten.
-  const isPipe = async (path: string): Promise<boolean | undefined> =>
-    (await stat(inMain(path)).catch(() => undefined))?.isFIFO();
-  const linked = await filter(envs, async (path) => (envFiles === 'link' && !wanted(path)) || isPipe(path));
+  const isPipe = async (path: string): Promise<boolean> =>
+    !!(await stat(inMain(path)).catch(() => undefined))?.isFIFO();
+  const linked = await filterAsync(envs, async (path) => (envFiles === 'link' && !wanted(path)) || isPipe(path));
   const configs = local.flatMap(toolConfigsAt).filter((path) => !include?.excludes(path));
   const copies = [...envs.filter((path) => !linked.includes(path)), ...configs];
 

@@ -1,4 +1,5 @@
 // Which subfolders a package manager counts as members of the workspace in a folder.
+import { partition } from 'es-toolkit';
 import picomatch from 'picomatch';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
@@ -24,10 +25,8 @@ function listedIn(manifest: string): string[] {
 }
 
 function withNegations(patterns: string[]): Members {
-  return {
-    include: patterns.filter((pattern) => !pattern.startsWith('!')),
-    exclude: patterns.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1)),
-  };
+  const [negated, include] = partition(patterns, (pattern) => pattern.startsWith('!'));
+  return { include, exclude: negated.map((pattern) => pattern.slice(1)) };
 }
 
 function matches(path: string, patterns: string[]): boolean {
