@@ -1,6 +1,7 @@
 // Bundles src/ into dist/: two small entries, and the parts that they load as needed. See src/base/load-part.ts.
 import { execFileSync } from 'node:child_process';
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, transform } from 'esbuild';
@@ -71,6 +72,25 @@ function saveCompiled(parts, flags = []) {
   execFileSync(process.execPath, [...flags, 'scripts/build/save-compiled.js', ...files], { cwd: root });
 }
 
+/** Stands for the build's id until the files that it is a hash of are written. */
+const UNSTAMPED = 'build-id-to-come';
+/** As a `define`, the id might be wrapped over two lines. */
+const PROLOGUE = `'use strict'; const BUNDLED_BUILD = '${UNSTAMPED}';`;
+
+/** See BUILD in src/base/install.ts. */
+async function stampBuildId() {
+  const inFolder = async (folder) => (await readdir(join(root, folder))).sort().map((name) => `${folder}/${name}`);
+  const paths = ['package.json', ...(await inFolder('bin')), ...(await inFolder('dist'))];
+  const files = await Promise.all(paths.map(async (path) => ({ path, content: await readFile(join(root, path)) })));
+  const hash = createHash('sha256');
+  for (const { path, content } of files) hash.update(`${path}\0${content.length}\0`).update(content);
+  const id = `${JSON.parse(files[0].content).version}-${hash.digest('hex').slice(0, 12)}`;
+  for (const { path, content } of files) {
+    if (content.includes(UNSTAMPED)) await writeFile(join(root, path), `${content}`.replaceAll(UNSTAMPED, id));
+  }
+  await emit('build-id', id);
+}
+
 const common = {
   absWorkingDir: root,
   outdir: 'dist',
@@ -91,7 +111,7 @@ const asEntries = {
   ...common,
   define: { 'import.meta': 'importMeta' },
   banner: {
-    js: `'use strict';
+    js: `${PROLOGUE}
 const importMeta = {
   filename: __filename,
   dirname: __dirname,
@@ -111,7 +131,7 @@ const asParts = {
   },
   inject: ['scripts/build/quick-segmenter.js'],
   supported: { 'dynamic-import': false },
-  banner: { js: "(function (module, require, importMeta) { 'use strict';" },
+  banner: { js: `(function (module, require, importMeta) { ${PROLOGUE}` },
   footer: { js: '})' },
 };
 
@@ -126,5 +146,6 @@ await Promise.all([
   build({ ...asParts, entryPoints: { mcp: LASTING_PARTS.mcp }, ignoreAnnotations: true }),
   build({ ...asParts, entryPoints: SERVER_PARTS, plugins: [installedBeside] }),
 ]);
+await stampBuildId();
 saveCompiled({ ...COMMAND_PARTS, ...LASTING_PARTS });
 saveCompiled(SERVER_PARTS, (await importSource('src/base/v8-flags.ts')).SERVER_FLAGS);

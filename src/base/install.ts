@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { version } from '../../package.json';
+import { unlessFailing } from './errors.ts';
 
 export const VERSION: string = version;
 
@@ -11,3 +13,14 @@ export const CLI_SCRIPT = `${PACKAGE_FOLDER}/dist/cli.js`;
 export const GIT_SHIM_SCRIPT = `${PACKAGE_FOLDER}/bin/git-shim`;
 export const ASKPASS_SCRIPT = `${PACKAGE_FOLDER}/bin/askpass`;
 export const MOVE_GUARD_SCRIPT = `${PACKAGE_FOLDER}/bin/move-guard`;
+
+/** The build that is on disk now. Undefined in the middle of an upgrade. */
+export function installedBuild(): string | undefined {
+  return unlessFailing(() => readFileSync(`${PACKAGE_FOLDER}/dist/build-id`, 'utf8'));
+}
+
+/** Set by scripts/build.js, so that a process keeps its own when its files are replaced. Tests import the source. */
+declare const BUNDLED_BUILD: string | undefined;
+
+/** The build that this process runs: the version, and a hash of the files. */
+export const BUILD: string = typeof BUNDLED_BUILD === 'string' ? BUNDLED_BUILD : (installedBuild() ?? VERSION);

@@ -127,13 +127,13 @@ export async function askpass(): Promise<void> {
   if (answer === '') process.exitCode = 1;
 }
 
-/** Without `mayStart`, the client only asks after the server, or is of another build and must not get one of this. */
-export function runRelay(folder: string, mayStart: boolean): Promise<void> {
+/** Without `mayStart`, the client only asks after the server. */
+export function runRelay(folder: string, clientsBuild: string, mayStart: boolean): Promise<void> {
   return relay(async () => {
     const location = await new Invocation(folder, false).locate();
     if (await runningServer(location.project)) return location;
     if (!mayStart) throw new SpinneyError('not-installed', 'No server is running.', 'Upload the current build.');
     await requireUsable(location.project, process.env);
     return location;
-  }, mayStart);
+  }, clientsBuild);
 }

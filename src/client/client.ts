@@ -1,7 +1,9 @@
 import { EventEmitter } from 'node:events';
 import type { Duplex } from 'node:stream';
 import { errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
+import { BUILD } from '../base/install.ts';
 import type { Events, Method, Params, Results } from '../protocol/api.ts';
+import { mayCall, serverOfOtherBuild } from '../protocol/builds.ts';
 import { type Call, readMessages, type ServerMessage, writeWithinLimit } from '../protocol/wire.ts';
 
 /** What ssh wants to know before it reaches a host. */
@@ -38,7 +40,7 @@ export interface CallOptions extends Pick<Call, 'once' | 'heard'> {
   host?: string | null;
 }
 
-/** A server, or a fleet of them. Events that this release does not know are passed over. */
+/** A server, or a fleet of them. */
 export interface Client extends EventEmitter<ClientEvents> {
   readonly isOpen: boolean;
   call<M extends Method>(method: M, params: Params<M>, options?: CallOptions): Promise<Results[M]>;
@@ -61,7 +63,10 @@ export function serverGone(): SpinneyError {
   );
 }
 
+/** Calls one server over any stream of bytes. */
 class StreamClient extends EventEmitter<ClientEvents> implements Client {
+  /** From its answer to `hello`. */
+  serverBuild: string | undefined = BUILD;
   private readonly pending = new Map<number, Pending>();
   private lastId = 0;
 
@@ -91,7 +96,7 @@ class StreamClient extends EventEmitter<ClientEvents> implements Client {
       const id = ++this.lastId;
       this.pending.set(id, { resolve, reject });
       try {
-        writeWithinLimit(this.stream, { id, method, params, once, heard });
+        this.send({ id, method, params, once, heard });
       } catch (error) {
         this.receive({ id, error: reportOf(error) });
       }
@@ -100,7 +105,7 @@ class StreamClient extends EventEmitter<ClientEvents> implements Client {
 
   tell<M extends Method>(method: M, params: Params<M>): void {
     try {
-      writeWithinLimit(this.stream, { method, params });
+      this.send({ method, params });
     } catch (error) {
       this.receive({ event: 'failure', data: reportOf(error) });
     }
@@ -108,6 +113,11 @@ class StreamClient extends EventEmitter<ClientEvents> implements Client {
 
   close(): void {
     this.stream.end(() => this.stream.destroy());
+  }
+
+  private send(call: Call): void {
+    if (!mayCall(call.method, this.serverBuild)) throw serverOfOtherBuild();
+    writeWithinLimit(this.stream, call);
   }
 
   private receive(message: ServerMessage): void {
@@ -123,5 +133,4 @@ class StreamClient extends EventEmitter<ClientEvents> implements Client {
   }
 }
 
-/** Calls one server over any stream of bytes. */
-export const Client: new (stream: Duplex) => Client = StreamClient;
+export const Client = StreamClient;

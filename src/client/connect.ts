@@ -2,11 +2,11 @@ import type { ChildProcess } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { signal } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { TICKET_VARIABLE } from '../base/sandbox.ts';
+import { hello } from '../protocol/builds.ts';
 import {
   type Claim,
   canSignal,
@@ -16,7 +16,6 @@ import {
   SILENCE_MS,
   SOCKET_CHECK_MS,
 } from '../protocol/claim.ts';
-import { OLDEST_PROTOCOL, PROTOCOL } from '../protocol/wire.ts';
 import { Client } from './client.ts';
 import { dial } from './dial.ts';
 import { couldNotStart, startServer } from './start-server.ts';
@@ -106,7 +105,7 @@ async function greet(claim: LiveClaim, env: NodeJS.ProcessEnv, deadline: number)
   const timer = setTimeout(() => stream.destroy(), deadline - Date.now());
   try {
     const client = new Client(stream);
-    await client.call('hello', { protocol: PROTOCOL, oldestProtocol: OLDEST_PROTOCOL, env: env as Environment });
+    client.serverBuild = (await client.call('hello', hello(env))).build;
     return client;
   } catch (error) {
     stream.destroy();
@@ -117,7 +116,7 @@ async function greet(claim: LiveClaim, env: NodeJS.ProcessEnv, deadline: number)
   }
 }
 
-/** By signal, so that it works on a server of any version or one that is stuck. From another namespace it has to ask. */
+/** By signal, so that it works on a server of any build or one that is stuck. From another namespace it has to ask. */
 export async function stopServer(claim: LiveClaim, stateDir = claim.stateDir): Promise<void> {
   const isNear = canSignal(claim);
   if (isNear) {

@@ -1,6 +1,6 @@
 import { type ErrorReport, SpinneyError } from '../base/errors.ts';
+import { BUILD } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
-import { buildName } from '../hosts/build.ts';
 import { Call, type CallOptions } from '../hosts/call.ts';
 import type { Host } from '../hosts/host-list.ts';
 import { Link } from '../hosts/link.ts';
@@ -20,7 +20,7 @@ const BEAT_MS = 30_000;
 
 export interface ReachOptions extends CallOptions {
   project?: Project;
-  /** Refuses with "not-installed" in place of an upload. */
+  /** Refuses with "not-installed" in place of an upload to a host that has no build of Spinney. */
   onlyIfInstalled?: boolean;
   /** Refuses in the same way in place of starting a server. */
   onlyIfRunning?: boolean;
@@ -32,6 +32,7 @@ export class HostClient extends Client {
     readonly farEnd: FarEnd,
   ) {
     super(link);
+    this.serverBuild = farEnd.build;
   }
 }
 
@@ -53,7 +54,7 @@ function seenFromHere(host: Host, { code, message, hint, details }: ErrorReport)
  */
 export async function reach(host: Host, options: ReachOptions): Promise<HostClient> {
   const { onlyIfInstalled, onlyIfRunning } = options;
-  const args = [host.path, buildName(), onlyIfInstalled ? 'any' : 'ours', onlyIfRunning ? 'relay-if-running' : 'relay'];
+  const args = [host.path, BUILD, onlyIfRunning ? 'relay-if-running' : 'relay'];
   for (let hasUploaded = false; ; hasUploaded = true) {
     const call = await Call.start(host, START_RELAY, args, options);
     const said = await call.until('ready', 'done');
@@ -68,7 +69,7 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
     }
     const [failure] = said.get('failed') ?? [];
     if (failure) throw seenFromHere(host, JSON.parse(failure));
-    if (onlyIfInstalled) throw notInstalled(host);
+    if (onlyIfInstalled && !said.has('other-build')) throw notInstalled(host);
     if (hasUploaded) throw brokeOff(host, 1, '', said.get('build')?.[0]);
     await upload(host, said, options);
   }

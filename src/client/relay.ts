@@ -8,25 +8,20 @@ import { LAST_BEAT, Link } from '../hosts/link.ts';
 import { MARK } from '../hosts/scripts.ts';
 import { socketFor } from '../hosts/ssh.ts';
 import type { Params, Results } from '../protocol/api.ts';
-import { OLDEST_PROTOCOL, PROTOCOL, writeMessage } from '../protocol/wire.ts';
+import { hello } from '../protocol/builds.ts';
+import { writeMessage } from '../protocol/wire.ts';
 import type { Client } from './client.ts';
 import { connect, runningServer } from './connect.ts';
 
 const BEAT_MS = 4000;
 /** sshd may take hours to notice that a laptop has gone, and until then its panes would keep that screen's size. */
 const SILENCE_MS = 120_000;
-/** That of the first release with hosts. A client of another build may know no later one. */
-const FIRST_RELAYED_PROTOCOL = 3;
 
 /** The server that a relay has reached, and where the host's path lies in its project. */
 export type FarEnd = Results['hello'] & { root: string; subfolder: string };
 
 function say(word: string, value: unknown = null): void {
   process.stdout.write(`\n${MARK} ${word} ${JSON.stringify(value)}\n`);
-}
-
-function greeting(env: Environment, protocol = PROTOCOL): Params<'hello'> {
-  return { protocol, oldestProtocol: OLDEST_PROTOCOL, env };
 }
 
 /** A forwarded ssh agent has a new socket with each connection. Panes outlive those, so they get a link to the latest. */
@@ -52,19 +47,21 @@ async function greetedSocket(path: string, params: Params<'hello'>): Promise<[So
 /** Runs on a host, and joins the client at the other end of ssh to the server of the project that `locate` finds. */
 export async function relay(
   locate: () => Promise<{ project: Project; subfolder: string }>,
-  isClientsBuild: boolean,
+  clientsBuild: string,
 ): Promise<void> {
   let watchman: Client | undefined;
   try {
     const { project, subfolder } = await locate();
     const env = loginEnvironment(project);
     watchman = await connect(project, env);
-    const params = greeting(env, isClientsBuild ? PROTOCOL : FIRST_RELAYED_PROTOCOL);
-    const [socket, hello] = await greetedSocket((await runningServer(project))?.socket ?? '', params);
-    say('ready', { ...hello, root: project.root, subfolder } satisfies FarEnd);
+    const [socket, answer] = await greetedSocket(
+      (await runningServer(project))?.socket ?? '',
+      hello(env, clientsBuild),
+    );
+    say('ready', { ...answer, root: project.root, subfolder } satisfies FarEnd);
 
     // A beat vouches for the server too, so that one which hangs looks like a lost link.
-    const check = async (): Promise<unknown> => watchman?.call('hello', greeting({}));
+    const check = async (): Promise<unknown> => watchman?.call('hello', hello({}));
     const link = new Link(process.stdin, process.stdout, { beatMs: BEAT_MS, silenceMs: SILENCE_MS, check });
     link.on('error', () => {}).pipe(socket);
     socket.on('error', () => link.end()).pipe(link);

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { CLI_SCRIPT, PACKAGE_FOLDER, VERSION } from '../base/install.ts';
+import { BUILD, installedBuild, PACKAGE_FOLDER } from '../base/install.ts';
+import { upgradedMeanwhile } from '../protocol/builds.ts';
 
 export interface BuildFile {
   /** Within the package. */
@@ -56,21 +56,9 @@ function addPackages(names: string[], from: string, found = new Map<string, stri
   return found;
 }
 
-let named: { builtAt: number; name: string } | undefined;
-
-/** Differs between any two builds, so that one never replaces the files of another. */
-export function buildName(): string {
-  // Spinney may be upgraded under an open UI, and what that uploads is what is on disk.
-  const builtAt = statSync(CLI_SCRIPT).ctimeMs;
-  if (named?.builtAt === builtAt) return named.name;
-  const hash = createHash('sha256');
-  for (const { path, content } of ownFiles(false)) hash.update(`${path}\0${content.length}\0`).update(content);
-  named = { builtAt, name: `${VERSION}-${hash.digest('hex').slice(0, 12)}` };
-  return named.name;
-}
-
 /** All that Spinney needs on a platform such as "linux-arm64". Undefined if we have no terminal library for it. */
 export function buildFor(platform: string): BuildFile[] | undefined {
+  if (installedBuild() !== BUILD) throw upgradedMeanwhile();
   const isOurs = platform === `${process.platform}-${process.arch}`;
   const suits = (file: string): boolean =>
     file.startsWith('prebuilds/') ? file.startsWith(`prebuilds/${platform}/`) : isOurs || !file.startsWith('build/');

@@ -3,9 +3,6 @@
 
 export const MARK = '@spinney';
 
-/** Counts changes to how a client starts a relay and talks to it. A client can use any relay with the same number. */
-const RELAY_FORMAT = 1;
-
 const HELLO = String.raw`
 say() { printf '\n${MARK} %s\n' "$*"; }
 refuse() { say refused "$@"; exit 1; }
@@ -92,26 +89,22 @@ say done
 `;
 
 /**
- * Takes the folder, the name of our build, "any" if the relay of another build will do to reach a running server, and
- * "relay" or "relay-if-running" for our own. Becomes the relay, or says what must be uploaded first.
+ * Takes the folder, our build's id, and "relay" or "relay-if-running". Becomes the relay, or says what must be
+ * uploaded first.
  */
 export const START_RELAY = `${HELLO}${LOGIN}${REQUIRE_FOLDER}${FUNCTIONS}
 has git || refuse no-git
 build=$cache/$2-$platform
-latest=$cache/relay-${RELAY_FORMAT}-$platform
 find_node
-relay() {
-  [ -n "$node" ] && [ -f "$1/bin/spinney.js" ] && [ -f "$1/dist/cli.js" ] || return
-  say starting "$1"
-  exec "$node" "$1/bin/spinney.js" host "$2" "$folder"
-}
-relay "$build" "$4"
+if [ -n "$node" ] && [ -f "$build/bin/spinney.js" ] && [ -f "$build/dist/cli.js" ]; then
+  say starting "$build"
+  exec "$node" "$build/bin/spinney.js" host "$3" "$folder" "$2"
+fi
 is_project || { echo "$git_said" >&2; refuse not-a-repository "$folder"; }
-[ "$3" = any ] && relay "$latest" relay-if-running
+for each in "$cache"/[0-9]*-"$platform"; do [ -d "$each" ] && say other-build; done
 say platform "$platform"
 say cache "$cache"
 say build "$build"
-say latest "$latest"
 [ -z "$node" ] || say node "$node"
 has gzip && say gzip
 ldd --version 2>&1 | { read -r line; case $line in musl*) say musl;; esac; }
@@ -151,8 +144,8 @@ say done
  * once terminals are known to work. Without a watcher that loads there, the server polls.
  */
 const UNPACK = String.raw`
-const fs = require('fs'), { dirname, basename, join } = require('path');
-const [build, latest] = process.argv.slice(1), part = build + '.part-' + process.pid;
+const fs = require('fs'), { dirname, join } = require('path');
+const [build] = process.argv.slice(1), part = build + '.part-' + process.pid;
 const say = (text) => fs.writeSync(1, '\n${MARK} ' + text + '\n');
 const chunks = [];
 let received = 0;
@@ -173,8 +166,6 @@ process.stdin.on('end', () => {
       for (const { path } of files) if (!fs.existsSync(join(build, path))) fs.renameSync(join(part, path), place(build, path));
     }
     fs.rmSync(part, { recursive: true, force: true });
-    fs.symlinkSync(basename(build), part);
-    fs.renameSync(part, latest);
     say('done');
   } catch (error) {
     console.error(error.message);
@@ -184,7 +175,7 @@ process.stdin.on('end', () => {
 });
 `;
 
-/** Takes the host's Node, the folder to make, and the link to point at it. */
-export function receiveBuild(node: string, build: string, latest: string): [script: string, args: string[]] {
-  return [`${HELLO}${LOGIN}exec "$@"`, [node, '-e', UNPACK, build, latest]];
+/** Takes the host's Node, and the folder to make. */
+export function receiveBuild(node: string, build: string): [script: string, args: string[]] {
+  return [`${HELLO}${LOGIN}exec "$@"`, [node, '-e', UNPACK, build]];
 }

@@ -76,7 +76,7 @@ export async function upload(host: Host, found: Said, options: CallOptions): Pro
 
   const archive = await pack(files);
   const report = reporter(options, `Spinney to ${host.name}`, archive.length);
-  const call = await Call.start(host, ...receiveBuild(node, fact('build'), fact('latest')), options);
+  const call = await Call.start(host, ...receiveBuild(node, fact('build')), options);
   call.onSaid = (word, bytes) => word === 'received' && report(Number(bytes));
   call.input.end(archive);
   await call.until('done');

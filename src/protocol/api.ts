@@ -29,12 +29,9 @@ const hookReport: z.ZodType<HookReport> = z.object({
   hasLiveChildren: z.boolean().optional(),
 });
 
-/**
- * Parameters are strict: a server that ignored an option from a newer client would do something other than what
- * the user asked for. `hello` alone is open, since every release must get as far as comparing versions.
- */
+/** Each method's parameters. builds.ts lists the few that must never change. */
 export const PARAMS = {
-  hello: z.object({ protocol: z.int(), oldestProtocol: z.int(), env: z.record(z.string(), z.string()) }),
+  hello: z.looseObject({ build: z.string().optional(), env: z.record(z.string(), z.string()) }),
   ...LANDING_PARAMS,
   ...REVIEW_PARAMS,
   ...TASK_PARAMS,
@@ -136,7 +133,7 @@ export interface Results
     PaneResults,
     HistoryResults,
     HostResults {
-  hello: { protocol: number; version: string; pid: number };
+  hello: { build?: string; pid: number };
   cancel: { cancelled: number };
   list: { sessions: SessionInfo[] };
   new: SessionInfo;

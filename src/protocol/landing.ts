@@ -145,7 +145,7 @@ export const LANDING_PARAMS = {
     withBase: z.boolean().optional(),
   }),
   history: z.strictObject({}),
-  /** Without `merge`, as from a client that does not know of it, no branch moves. */
+  /** `merge` says what becomes of the merge, if the entry is one. */
   undo: z.strictObject({ id: z.string().optional(), merge: z.enum(['take-back', 'revert', 'leave']).optional() }),
 };
 

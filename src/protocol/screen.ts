@@ -52,8 +52,6 @@ export type Span = [y: number, x: number, runs: Run[], marks?: Mark[]];
 /** `shape` is the parameter of DECSCUSR; 0 is the terminal's own. */
 export type Cursor = [x: number, y: number, shape: number];
 
-export const FIRST_PROTOCOL_WITH_SCROLL = 4;
-
 /** What changed in a pane since the last frame sent to this client. A frame with `size` starts from blank. */
 export interface Frame {
   id: string;

@@ -4,14 +4,6 @@ import { readDirectly, writeDirectly } from '../base/direct.ts';
 import type { ErrorReport } from '../base/errors.ts';
 import { MAX_MESSAGE_CHARS, tooLarge } from '../base/limits.ts';
 
-/**
- * The protocol only grows: a release may add methods, events, parameters and result fields, and raises PROTOCOL
- * when it does. OLDEST_PROTOCOL is the oldest peer that it can still talk to.
- */
-export const PROTOCOL = 4;
-export const OLDEST_PROTOCOL = 1;
-export const FIRST_PROTOCOL_WITH_ONCE = 3;
-
 /** A call without an id gets no answer. */
 export interface Call {
   id?: number;

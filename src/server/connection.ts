@@ -1,13 +1,14 @@
 import type { Duplex } from 'node:stream';
 import { IN_HOOK_VARIABLE } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
-import { VERSION } from '../base/install.ts';
+import { BUILD } from '../base/install.ts';
 import { withoutPrompts } from '../base/prompts.ts';
 import { isOfSandbox } from '../base/sandbox.ts';
 import { loadSettings } from '../config/settings.ts';
 import type { Params, Results } from '../protocol/api.ts';
-import { type Call, OLDEST_PROTOCOL, PROTOCOL, readMessages } from '../protocol/wire.ts';
-import { dispatch, parseParams, tooOld } from './dispatch.ts';
+import { clientOfOtherBuild, mayCall } from '../protocol/builds.ts';
+import { type Call, readMessages } from '../protocol/wire.ts';
+import { dispatch, parseParams } from './dispatch.ts';
 import type { Health } from './health.ts';
 import { callingAgent, environmentBehind, requireTicket } from './lineage.ts';
 import type { Log } from './log.ts';
@@ -26,6 +27,7 @@ function isCall(message: Partial<Call>): message is Call {
 /** One client: checks its calls, runs them, and answers. No failure here reaches any other client or session. */
 export class Connection {
   private request?: Request;
+  private clientsBuild?: string;
   private readonly gone = new AbortController();
   private readonly outbox: Outbox;
   /** Calls that wait for the client to read its answers. The socket is paused meanwhile, so they are one read at most. */
@@ -109,6 +111,7 @@ export class Connection {
   private run(call: Call): unknown {
     if (call.method === 'hello') return this.greet(parseParams('hello', call.params));
     if (!this.request) throw new SpinneyError('usage', 'The first call must be "hello".', 'See docs/architecture.md.');
+    if (!mayCall(call.method, this.clientsBuild)) throw clientOfOtherBuild();
     const { request, health } = this;
     const run = (): unknown => dispatch(request, call);
     if (!MERGING.has(call.method)) return run();
@@ -135,15 +138,8 @@ export class Connection {
     return !!this.request && !this.isAgentsTool && !callingAgent(this.request);
   }
 
-  private async greet({ protocol, oldestProtocol, env: given }: Params<'hello'>): Promise<Results['hello']> {
-    if (oldestProtocol > PROTOCOL) throw tooOld('this version of Spinney');
-    if (protocol < OLDEST_PROTOCOL) {
-      throw new SpinneyError(
-        'old-client',
-        `This Spinney is too old for the running server (${VERSION}).`,
-        'Upgrade it.',
-      );
-    }
+  private async greet({ build, env: given }: Params<'hello'>): Promise<Results['hello']> {
+    this.clientsBuild = build;
     const workspace = await this.opening;
     await this.health.requireInPlace();
     this.isAgentsTool ||= !!given.SPINNEY_MCP;
@@ -158,7 +154,7 @@ export class Connection {
       env,
       isSandboxed,
       repository: workspace.repository(env),
-      viewer: new Viewer(this.socket, workspace, protocol),
+      viewer: new Viewer(this.socket, workspace),
       signal: this.gone.signal,
       emit,
       notify,
@@ -182,6 +178,6 @@ export class Connection {
       },
     };
     this.request.repository.asker = callingAgent(this.request)?.record.id;
-    return { protocol: PROTOCOL, version: VERSION, pid: process.pid };
+    return { build: BUILD, pid: process.pid };
   }
 }

@@ -1,29 +1,21 @@
 import { SpinneyError } from '../base/errors.ts';
-import { VERSION } from '../base/install.ts';
 import { type Method, PARAMS, type Params } from '../protocol/api.ts';
 import type { Call } from '../protocol/wire.ts';
 import { METHODS } from './methods/index.ts';
 import { checkRails } from './rails.ts';
 import type { Request } from './request.ts';
 
-const RESTART_HINT =
-  'Its agents are unharmed. When they can be stopped, run "spinney server stop", which keeps their work, and try again.';
-
-export function tooOld(what: string): SpinneyError {
-  return new SpinneyError('old-server', `The running server (${VERSION}) is too old for ${what}.`, RESTART_HINT);
-}
-
 export function parseParams<M extends Method>(method: M, params: unknown): Params<M> {
   const parsed = PARAMS[method].safeParse(params ?? {});
   if (parsed.success) return parsed.data as Params<M>;
   const [issue] = parsed.error.issues;
-  if (issue?.code === 'unrecognized_keys') throw tooOld(`the option "${issue.keys[0]}" of "${method}"`);
   throw new SpinneyError('usage', `"${issue?.path.join('.')}": ${issue?.message}.`, 'Correct it, then try again.');
 }
 
 /** Checks a call, and runs it. */
 export function dispatch(request: Request, { method, params, once, heard }: Call): unknown {
-  if (!Object.hasOwn(METHODS, method)) throw tooOld(`"${method}"`);
+  if (!Object.hasOwn(METHODS, method))
+    throw new SpinneyError('usage', `There is no method "${method}".`, 'See docs/architecture.md.');
   const known = method as keyof typeof METHODS;
   const handler = METHODS[known] as (request: Request, params: unknown) => unknown;
   const parsed = parseParams(known, params);

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { Events, Overview, Size } from '../protocol/api.ts';
-import { FIRST_PROTOCOL_WITH_SCROLL, type Frame } from '../protocol/screen.ts';
+import type { Frame } from '../protocol/screen.ts';
 import { writeMessage } from '../protocol/wire.ts';
 import { onBeat } from '../sessions/beat.ts';
 import { FrameEncoder } from '../sessions/frame-encoder.ts';
@@ -45,7 +45,6 @@ export class Viewer {
   constructor(
     private readonly socket: Duplex,
     private readonly workspace: Workspace,
-    private readonly protocol: number,
   ) {
     socket.on('drain', () => this.schedule());
   }
@@ -137,7 +136,7 @@ export class Viewer {
     const onDrawn = (): void => {
       if (pane.isHeld) this.sendFrames([pane]);
     };
-    const encoder = new FrameEncoder(id, this.protocol >= FIRST_PROTOCOL_WITH_SCROLL);
+    const encoder = new FrameEncoder(id);
     const pane: Pane = { session, size, encoder, onOutput, onDrawn, changed: true, echoReads: 0, isHeld: false };
     session.on('output', onOutput).on('drawn', onDrawn);
     this.panes.set(id, pane);

@@ -27,10 +27,7 @@ export class FrameEncoder {
   /** The emulator's own lines at the last frame, which show how far it has scrolled since. */
   private readonly lines: (Line | undefined)[] = [];
 
-  constructor(
-    private readonly id: string,
-    private readonly mayScroll = true,
-  ) {}
+  constructor(private readonly id: string) {}
 
   /** Undefined when the client is up to date. */
   next(emulator: Emulator): Frame | undefined {
@@ -46,7 +43,7 @@ export class FrameEncoder {
       this.lines.length = 0;
       frame.size = [columns, rows];
     }
-    const scroll = this.mayScroll ? this.lines.indexOf(emulator.line(0)) : 0;
+    const scroll = this.lines.indexOf(emulator.line(0));
     if (scroll > 0) {
       frame.scroll = scroll;
       this.moveUp(scroll);

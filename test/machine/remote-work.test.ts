@@ -8,6 +8,7 @@ import { locateProject } from '../../src/worktree/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import { test } from '../support/hosts.ts';
 import { change, letGo, subjects, WAIT, waiting } from '../support/landing.ts';
+import { OtherBuild } from '../support/other-build.ts';
 import { Puppet } from '../support/puppet.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectNoWorktrees, expectRefusal } from '../support/scenario.ts';
@@ -226,4 +227,20 @@ test('a token makes a call once, and one that the server died in is not made aga
   const next = await dial();
   await expect(create(next, 'bbbbbbbb', 1)).rejects.toMatchObject({ code: 'cut-off' });
   next.close();
+});
+
+test("a host's server of another build is left alone until the user stops it", async ({ box, host }) => {
+  await host();
+  const other = new OtherBuild(box);
+  for (const name of ['near', 'box:steady']) await other.run('new', name, '--', 'cat');
+  const stop = 'spinney server stop --host box';
+  expect(await box.json('server', 'status', '--host', 'box')).toMatchObject({ running: true, pid: expect.any(Number) });
+  expectRefusal(await box.attempt(['ls']), 'The running server is of another build', '"spinney server stop"');
+  await box.run('server', 'stop');
+  expectRefusal(await box.attempt(['stop', 'box:steady']), 'On box: The running server is of another build', stop);
+  expect((await box.json('ls')).hosts).toMatchObject([{ state: 'offline', detail: expect.stringContaining(stop) }]);
+
+  expect(await box.json('server', 'stop', '--host', 'box')).toEqual({ stopped: true, host: 'box' });
+  await box.run('resume', '--all', '--host', 'box');
+  expect((await box.json('ls')).sessions).toMatchObject([{ name: 'near' }, { name: 'steady', state: 'running' }]);
 });

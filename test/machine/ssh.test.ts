@@ -1,18 +1,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import {
-  appendFileSync,
-  mkdirSync,
-  readdirSync,
-  readlinkSync,
-  renameSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-} from 'node:fs';
+import { appendFileSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, vi } from 'vitest';
 import which from 'which';
+import { BUILD } from '../../src/base/install.ts';
 import { connectIfRunning } from '../../src/client/connect.ts';
 import { ensureMaster, reach } from '../../src/client/reach.ts';
 import { masterSocket } from '../../src/hosts/ssh.ts';
@@ -100,11 +92,7 @@ test('hosts are checked, added, listed and forgotten, also where there is no rep
   await eventually(() => expect(isRunning(master)).toBe(false));
 });
 
-test('Spinney is uploaded safely, reached in one call, and upgraded under running agents', async ({
-  box,
-  serve,
-  skip,
-}) => {
+test('Spinney is uploaded safely, and then reached in one call', async ({ box, serve, skip }) => {
   need(box, 'zsh', skip);
   const sshd = await serve({ shell: which.sync('zsh') });
   const { remote } = sshd;
@@ -136,13 +124,12 @@ test('Spinney is uploaded safely, reached in one call, and upgraded under runnin
   const [first, second] = await Promise.all([reach(host, options), reach(host, options)]);
   expect(sshd.connections).toBe(before + 1);
   expect(said[0]).toMatch(/^Uploading Spinney to box \([\d.]+ MB\)$/);
-  const [build, latest, ...others] = readdirSync(cacheOf(sshd)).sort();
-  expect([readlinkSync(join(cacheOf(sshd), latest)), others]).toEqual([build, []]);
+  expect(readdirSync(cacheOf(sshd))).toEqual([expect.stringContaining(BUILD)]);
   expect(first.farEnd).toMatchObject({ root: repo, subfolder: 'src', pid: second.farEnd.pid });
   second.close();
 
   const script = 'echo "$WHERE, $ONLY_HERE."; cat';
-  const { pid, path } = await first.call('new', { name: 'amber', command: ['sh', '-c', script] });
+  const { path } = await first.call('new', { name: 'amber', command: ['sh', '-c', script] });
   expect(path).toBe(join(repo, '.spinney/worktrees/amber'));
   sshd.cut();
   await once(first, 'close');
@@ -153,20 +140,6 @@ test('Spinney is uploaded safely, reached in one call, and upgraded under runnin
   expect(box.read(calls)).toBe('\n');
   await eventually(async () => expect((await again.call('capture', { session: 'amber' })).text).toBe('the\nhost, .'));
   again.close();
-
-  // As if what is there had come from an earlier release.
-  renameSync(join(cacheOf(sshd), build), join(cacheOf(sshd), 'earlier'));
-  rmSync(join(cacheOf(sshd), latest));
-  symlinkSync('earlier', join(cacheOf(sshd), latest));
-  for (const [how, builds] of [
-    [ifInstalled, ['earlier']],
-    [options, [build, 'earlier']],
-  ] as const) {
-    const client = await reach(host, how);
-    expect((await client.call('list', {})).sessions).toMatchObject([{ name: 'amber', pid, state: 'running' }]);
-    expect(readdirSync(cacheOf(sshd)).sort()).toEqual([...builds, latest]);
-    client.close();
-  }
   expect(remote.has(join(remote.home, 'ran'))).toBe(false);
 });
 

@@ -273,7 +273,7 @@ test('an undo or a discard that overtakes a merge leaves no work passing for mer
   box.write(box.in('lander', 'three.txt'), 'three\n');
   const refusal = await mergeDuring(async () => {
     await client.call('discard', { session: 'lander', confirmed: true });
-    await client.call('undo', {});
+    await client.call('undo', { merge: 'leave' });
   });
   expect(refusal).toMatchObject({ message: 'lander was removed during its merge, so nothing was merged.' });
   expect([box.has('three.txt'), box.has(box.in('lander', 'three.txt'))]).toEqual([false, true]);

@@ -2,8 +2,8 @@ import { appendFileSync, rmSync, statSync } from 'node:fs';
 import { expect } from 'vitest';
 import { Client } from '../../src/client/client.ts';
 import { dialByPipes } from '../../src/client/dial.ts';
+import { hello } from '../../src/protocol/builds.ts';
 import { doorBeside } from '../../src/protocol/pipes.ts';
-import { PROTOCOL } from '../../src/protocol/wire.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { isRunning, test } from '../support/scenario.ts';
@@ -19,7 +19,7 @@ async function startShell(box: Sandbox) {
 
 async function greet(socket: string, env: Record<string, string>): Promise<Client> {
   const client = await eventually(async () => new Client(await dialByPipes(socket)));
-  await client.call('hello', { protocol: PROTOCOL, oldestProtocol: 1, env });
+  await client.call('hello', hello(env));
   return client;
 }
 

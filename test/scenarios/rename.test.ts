@@ -52,7 +52,11 @@ test('a renamed session keeps its folder, its branch, its program and its family
 
   // It held nothing, so an undo makes it anew. Its name has been taken again meanwhile.
   await rename(user, 'kid', 'child');
-  expect(await user.call('undo', {})).toMatchObject({ name: 'child-2', branch: 'worktree-other', path: other.path });
+  expect(await user.call('undo', { merge: 'leave' })).toMatchObject({
+    name: 'child-2',
+    branch: 'worktree-other',
+    path: other.path,
+  });
   await user.call('discard', { session: 'child-2', confirmed: false });
   expect((await user.call('history', {})).entries).toMatchObject([{ name: 'child-2' }]);
 

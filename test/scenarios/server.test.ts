@@ -6,6 +6,7 @@ import { expect } from 'vitest';
 import { signal } from '../../src/base/processes.ts';
 import type { Project } from '../../src/base/project.ts';
 import { Client } from '../../src/client/client.ts';
+import { hello } from '../../src/protocol/builds.ts';
 import { ProjectFolder } from '../../src/server/project-folder.ts';
 import { eventually } from '../support/eventually.ts';
 import { copyRepository, deleteRepository } from '../support/live-repository.ts';
@@ -19,7 +20,7 @@ async function dial(box) {
 
 async function greeted(box, socket?) {
   const client = new Client(socket ?? (await dial(box)));
-  await client.call('hello', { protocol: 1, oldestProtocol: 1, env: box.env });
+  await client.call('hello', hello(box.env));
   return client;
 }
 
@@ -68,25 +69,6 @@ test('server stop ends the sessions and keeps their work, and resume --all start
     { name: 'one', state: 'running', dirty: true },
     { name: 'two', state: 'running' },
   ]);
-});
-
-test('a newer client is served what this server knows, and told plainly what it does not', async ({ box }) => {
-  const { pid } = await box.idle('steady');
-  const newer = new Client(await dial(box));
-  const hello = { protocol: 7, oldestProtocol: 1, env: box.env, novelty: true };
-  expect(await newer.call('hello', hello)).toMatchObject({ protocol: 4 });
-  expect((await newer.call('list', {})).sessions).toHaveLength(1);
-
-  const tooOld = { code: 'old-server', hint: expect.stringContaining('spinney server stop') };
-  await expect(newer.call('teleport', {})).rejects.toMatchObject(tooOld);
-  await expect(newer.call('discard', { session: 'steady', confirmed: true, dryRun: true })).rejects.toMatchObject(
-    tooOld,
-  );
-
-  const alien = new Client(await dial(box));
-  await expect(alien.call('hello', { ...hello, oldestProtocol: 7 })).rejects.toMatchObject(tooOld);
-  await expect(alien.call('stop', { session: 'steady' })).rejects.toMatchObject({ code: 'usage' });
-  expect(await box.sessions()).toMatchObject([{ pid, state: 'running' }]);
 });
 
 test('a client that stops reading does not slow the program, and then gets the current screen', async ({ box }) => {

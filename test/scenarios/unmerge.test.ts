@@ -1,8 +1,6 @@
 import { rmSync } from 'node:fs';
-import { createConnection } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { Client } from '../../src/client/client.ts';
 import { addOrigin, advanceOrigin, change, subjects } from '../support/landing.ts';
 import { expectRefusal, stateOf, test } from '../support/scenario.ts';
 
@@ -96,20 +94,4 @@ test('a merge that an older release recorded is taken back, with a warning of wh
   });
   await box.run('merge', 'later');
   expect([box.has('x.txt'), box.has('y.txt')]).toEqual([false, true]);
-});
-
-test("an older client's merge is checked, and its undo moves no branch", async ({ box }) => {
-  await box.idle('old');
-  box.write(box.in('old', 'x.txt'), 'x\n');
-  const client = new Client(createConnection((await box.json('server', 'status')).socket));
-  await client.call('hello', { protocol: 1, oldestProtocol: 1, env: box.env });
-  box.settings({ checkCommand: 'exit 1' });
-  await expect(client.call('merge', { session: 'old' })).rejects.toMatchObject({ code: 'check-failed' });
-  box.settings({});
-  const { undo, commit } = await client.call('merge', { session: 'old' });
-
-  await expect(client.call('undo', {})).rejects.toMatchObject({ code: 'nothing-to-undo' });
-  expect(await client.call('undo', { id: undo })).toMatchObject({ name: 'old', state: 'stopped' });
-  expect(box.git('rev-parse', 'main')).toBe(commit);
-  client.close();
 });

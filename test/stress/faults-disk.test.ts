@@ -146,7 +146,8 @@ test(`a disk that fills at any point loses nothing, and all goes on once there i
       .call('discard', { session, confirmed: true })
       .catch(({ code }) => expect(code).toBe('unknown-session'));
 
-    if ((await withRoom(blocks, 'undo', {}))?.hint.includes('try again')) await client.call('undo', {});
+    if ((await withRoom(blocks, 'undo', { merge: 'leave' }))?.hint.includes('try again'))
+      await client.call('undo', { merge: 'leave' });
     await eventually(async () => expect(await names()).toContain(session));
     expect(filesIn(worktree)).toEqual(work);
 

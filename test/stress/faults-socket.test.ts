@@ -104,7 +104,7 @@ test(`nothing on the socket, or done to it, harms a session (seed ${seed})`, asy
   await expect(client.call('view', { panes: [{ id: 'bystander', columns: -1, rows: 1e9 }] })).rejects.toMatchObject({
     code: 'usage',
   });
-  await expect(client.call('constructor', {})).rejects.toMatchObject({ code: 'old-server' });
+  await expect(client.call('constructor', {})).rejects.toMatchObject({ code: 'usage' });
 
   // A client that asks without reading is served no further until it reads, and then loses nothing.
   const socket = await dial(box);

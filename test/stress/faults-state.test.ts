@@ -102,7 +102,7 @@ test.for(rounds)(`damaged state is rebuilt, and the user is told (seed ${seed}, 
     expect(setAsideIn(state, file).at(-1)).toEqual(late[index]);
     expect([stderr, ...notices].join().split(`${file} was damaged`)).toHaveLength(2);
   }
-  await client.call('undo', {});
+  await client.call('undo', { merge: 'leave' });
   expect(box.read(box.in('trashed', 'work.txt'))).toBe('trashed');
 
   // Without its state folder, no client could find the server.
@@ -152,7 +152,7 @@ test('a moved repository says what to do, and doing it brings every worktree bac
 
   box.write(join(moved, '.git/worktrees/bystander/spinney.json'), '{"version": 1, "work');
   client = await reach(box, moved);
-  await client.call('undo', {});
+  await client.call('undo', { merge: 'leave' });
   for (const name of ['bystander', 'trashed']) {
     expect(box.read(join(moved, '.spinney/worktrees', name, '.env'))).toBe('SHARED=1');
     expect(await client.call('merge', { session: name })).toMatchObject({ kept: null });

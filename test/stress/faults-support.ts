@@ -5,8 +5,8 @@ import { expect } from 'vitest';
 import { Client } from '../../src/client/client.ts';
 import { connect } from '../../src/client/connect.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
+import { hello } from '../../src/protocol/builds.ts';
 import { type Claim, latestClaim } from '../../src/protocol/claim.ts';
-import { PROTOCOL } from '../../src/protocol/wire.ts';
 import { locateProject } from '../../src/worktree/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
@@ -30,7 +30,7 @@ export async function dial(box: Sandbox, repo = box.repo): Promise<Socket> {
 
 export async function greet(box: Sandbox, socket: Socket): Promise<Client> {
   const client = new Client(socket);
-  await client.call('hello', { protocol: PROTOCOL, oldestProtocol: 1, env: box.env });
+  await client.call('hello', hello(box.env));
   return client;
 }
 

@@ -4,12 +4,17 @@ import { expect, onTestFinished } from 'vitest';
 import { type Sandbox, SPINNEY } from './sandbox.ts';
 
 /** The SDK's own client, talking to `spinney mcp`. */
-export async function connectMcp(box: Sandbox, cwd = box.repo, variables: Record<string, string> = {}) {
+export async function connectMcp(
+  box: Sandbox,
+  cwd = box.repo,
+  variables: Record<string, string> = {},
+  program = SPINNEY,
+) {
   const client = new Client({ name: 'test', version: '1' });
   const env = { ...box.env, ...variables };
   const transport = new StdioClientTransport({
     command: process.execPath,
-    args: [SPINNEY, 'mcp'],
+    args: [program, 'mcp'],
     cwd,
     env,
     stderr: 'ignore',

@@ -158,15 +158,13 @@ test('through any output and resizes, packed history holds what xterm alone woul
   expect(packed).toBeGreaterThan(500);
 });
 
-test('a scroll is sent as one, with only the new row, but in full to a client that knows of none', () => {
+test('a scroll is sent as one, with only the new row', () => {
   const emulator = new Emulator({ columns: 10, rows: 4 }, 10);
-  const encoders = [new FrameEncoder('pane'), new FrameEncoder('pane', false)];
+  const encoder = new FrameEncoder('pane');
   emulator.write('one\r\ntwo\r\nthree\r\nfour');
-  for (const encoder of encoders) encoder.next(emulator);
+  encoder.next(emulator);
   emulator.write('\r\nlast');
-  const [scrolled, whole] = encoders.map((encoder) => encoder.next(emulator));
-  expect(scrolled).toMatchObject({ scroll: 1, spans: [[3, 0, [['last', 0, 0, 0]]]] });
-  expect([whole.scroll, whole.spans.length]).toEqual([undefined, 4]);
+  expect(encoder.next(emulator)).toMatchObject({ scroll: 1, spans: [[3, 0, [['last', 0, 0, 0]]]] });
 });
 
 test('a layer that cuts a wide character leaves blanks, not halves', () => {

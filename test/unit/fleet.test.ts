@@ -61,7 +61,7 @@ beforeEach(() => {
 const EMPTY = { attach: { project: {}, sessions: [], pending: [] }, queue: { isRunning: false, items: [] } };
 
 /** The far end of a client, which answers the methods in `results` and leaves the rest to the test. */
-function scripted(results: object = {}, protocol = 3) {
+function scripted(results: object = {}) {
   const answers = { ...EMPTY, plainRemotes: { sessions: [] }, ...results };
   const calls = [];
   const send = (message: object) => stream.push(`${JSON.stringify(message)}\n`);
@@ -70,11 +70,11 @@ function scripted(results: object = {}, protocol = 3) {
     write(line, _, done) {
       const call = JSON.parse(line);
       calls.push(call);
-      if (call.method in answers) send({ id: call.id, result: answers[call.method] });
+      if (call.id && call.method in answers) send({ id: call.id, result: answers[call.method] });
       done();
     },
   });
-  const client = Object.assign(new Client(stream), { farEnd: { subfolder: 'web', protocol } });
+  const client = Object.assign(new Client(stream), { farEnd: { subfolder: 'web' } });
   const called = (wanted: string) =>
     eventually(() => calls.find(({ method }) => method === wanted) ?? expect.unreachable(`No "${wanted}" yet.`));
   return { client, answers, calls, called, send, cut: () => stream.destroy() };
@@ -122,19 +122,6 @@ withFleet('a creation that was given up says what is known, and its outcome is t
   await eventually(() => expect(notices).toContain('box is back, and the creation that was cut off is done.'));
   expect(second.calls.map(({ method }) => method)).toEqual(['attach', 'view', 'queue', 'recall', 'forget']);
   expect(second.calls[1].params).toEqual({ panes: [{ id: '1', columns: 9, rows: 9 }] });
-});
-
-withFleet('a change is not sent again to a server that would make it twice', async ({ fleet, ends }) => {
-  const [first, second] = [scripted({}, 2), scripted({}, 2)];
-  ends.push(first, second);
-  const forking = fleet.call('fork', { session: 'box:a' });
-  await first.called('fork');
-  first.cut();
-  await expect(forking).rejects.toMatchObject({
-    code: 'link-lost',
-    message: expect.stringContaining('If the request'),
-  });
-  expect([ends, second.calls]).toEqual([[], []]);
 });
 
 withFleet('a task goes ahead of its input, and its events come once, with any gap told', async ({ fleet, ends }) => {

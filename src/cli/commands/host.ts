@@ -13,7 +13,7 @@ export const host: CommandSpec = {
     const actions = await import('../host-actions.ts');
     // Spinney runs these itself: one for ssh, and the others on a host.
     if (action === 'askpass') return actions.askpass();
-    if (action === 'relay' || action === 'relay-if-running') return actions.runRelay(name, action === 'relay');
+    if (action === 'relay' || action === 'relay-if-running') return actions.runRelay(name, address, action === 'relay');
 
     if (!Object.hasOwn(ACTIONS, action)) {
       throw new SpinneyError('usage', `"spinney host" cannot "${action}".`, 'Use "add", "ls", "check" or "rm".');

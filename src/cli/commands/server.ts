@@ -7,7 +7,7 @@ import { hostOption, type OnHost } from './host-option.ts';
 
 const NOT_RUNNING = 'No server is running for this project.';
 
-/** Only a plain refusal counts. A server that is too old to be asked can still be stopped. */
+/** Only a plain refusal counts. A server that cannot answer can still be stopped. */
 async function requireAllowed(stateDir: string): Promise<void> {
   const client = await connectIfRunning(stateDir, process.env).catch(() => undefined);
   try {
@@ -38,7 +38,7 @@ async function onHost(invocation: Invocation, host: string, stop: boolean): Prom
   );
 }
 
-/** On this machine, neither action starts a server, and both work whatever version is running. */
+/** On this machine, neither action starts a server, and both work whatever build is running. */
 export const server: CommandSpec<OnHost> = {
   usage: 'server <status|stop>',
   summary: "show the project's server, or stop it and its sessions and keep their work",

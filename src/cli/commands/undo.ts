@@ -15,7 +15,6 @@ async function takeBack(invocation: Invocation, id: string | undefined, aim: OnH
     return await invocation.callUntilInterrupted('undo', { id, merge: 'take-back' }, aim);
   } catch (error) {
     const { code, message, hint } = reportOf(error);
-    if (code === 'old-server') return invocation.callUntilInterrupted('undo', { id }, aim);
     if (code !== 'target-moved' || !id) throw error;
     const result = await invocation
       .callUntilInterrupted('undo', { id, merge: 'leave' }, aim)

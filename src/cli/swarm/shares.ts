@@ -18,11 +18,7 @@ export async function placeSwarm(fleet: Fleet, params: Params<'swarm'>, fallback
   const placement = { hosts: await fleet.hostNames(fallback), fallback: fallback ?? null };
   if (placement.hosts.length === 0) return whole;
   const { file, source } = params;
-  const { plan } = await fleet.call('placeSwarm', { file, source, placement }).catch((error: unknown) => {
-    // An older server still runs a file that names no host, and refuses one that does.
-    if (fallback === undefined && reportOf(error).code === 'old-server') return { plan: [] };
-    throw error;
-  });
+  const { plan } = await fleet.call('placeSwarm', { file, source, placement });
   const hosts = [...new Set(plan.map(({ host }) => host ?? null))];
   if (hosts.every((host) => host === null)) return whole;
   return { plan, shares: new Map(hosts.map((here) => [here, { ...params, share: { ...placement, here } }])) };

@@ -24,8 +24,7 @@ export async function relayInput(client: Client, host: string | null): Promise<v
   let sent = 0;
   try {
     for await (const bytes of process.stdin) {
-      // Only over a link is anything sent twice, and an older server here would refuse the option.
-      const params = { base64: bytes.toString('base64'), offset: host === null ? undefined : sent };
+      const params = { base64: bytes.toString('base64'), offset: sent };
       if (!(await client.call('taskInput', params, { host })).isOpen) return;
       sent += bytes.length;
     }

@@ -6,7 +6,7 @@ import type { ReachOptions } from '../reach.ts';
 export type Attempt = Omit<ReachOptions, 'env' | 'project'>;
 
 /** `subfolder` is where the host's path lies in its checkout. */
-export type Reached = Client & { farEnd: { subfolder: string; protocol: number } };
+export type Reached = Client & { farEnd: { subfolder: string } };
 
 /** The way to a project's hosts. */
 export interface Access {

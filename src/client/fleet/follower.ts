@@ -89,7 +89,7 @@ export class Follower {
     const shareOf = STANDING[method];
     if (!shareOf) return undefined;
     this.standing.set(method, (host) => shareOf(params, host));
-    for (const { name, client } of this.hosts.links) client?.call(method, shareOf(params, name)).catch(() => {});
+    for (const { name, client } of this.hosts.links) client?.tell(method, shareOf(params, name));
     return shareOf(params, null);
   }
 
@@ -143,15 +143,15 @@ export class Follower {
     this.announce();
   }
 
-  /** A server from an older release refuses what it does not know, and all else works with it. */
   private brief(host: string, client: Client): void {
-    for (const [method, shareOf] of this.standing) client.call(method, shareOf(host)).catch(() => {});
+    for (const [method, shareOf] of this.standing) client.tell(method, shareOf(host));
     let isStale = false;
     client.once('queue', () => {
       isStale = true;
     });
     client.call('queue', { follow: true }).then(
       (queue) => isStale || this.take(host, 'queue', resultFrom(host, 'queue', queue)),
+      // The link was lost, and the next one is briefed again.
       () => {},
     );
   }

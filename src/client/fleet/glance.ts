@@ -8,7 +8,7 @@ import { lastDeedIn } from '../../protocol/outcomes.ts';
 import type { Client } from '../client.ts';
 import type { Hosts } from './hosts.ts';
 import { asOffline } from './last-known.ts';
-import type { Link } from './link.ts';
+import { type Link, whyOffline } from './link.ts';
 import type { Listing } from './spread.ts';
 import { resultFrom } from './translate.ts';
 import { withinPatience } from './within.ts';
@@ -43,7 +43,7 @@ async function glanceAt<M extends 'list' | 'history'>(link: Link, method: M): Pr
     if (result) return { result: resultFrom(name, method, result), status: link.status };
   } catch (error) {
     if (reportOf(error).code === 'not-installed') return { status: link.status };
-    detail = link.status.detail ?? reportOf(error).message;
+    detail = link.status.detail ?? whyOffline(name, error);
   }
   return { status: { name, state: 'offline', detail } };
 }

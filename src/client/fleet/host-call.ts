@@ -4,7 +4,6 @@ import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
 import { EFFECTS } from '../../protocol/effects.ts';
 import type { OperationEvent } from '../../protocol/hosts.ts';
-import { FIRST_PROTOCOL_WITH_ONCE } from '../../protocol/wire.ts';
 import type { Client } from '../client.ts';
 import { reportFrom } from './hints.ts';
 import type { Link } from './link.ts';
@@ -86,8 +85,7 @@ export class HostCall<M extends Method> {
   }
 
   private forget(client: Client): void {
-    // A server from an older release has kept nothing.
-    if (this.once) client.call('forget', { once: this.once }).catch(() => {});
+    if (this.once) client.tell('forget', { once: this.once });
   }
 
   private async nextClient(): Promise<Client> {
@@ -100,8 +98,7 @@ export class HostCall<M extends Method> {
       : withinPatience(leftMs, link.reconnect(givenUp.signal, MAX_PAUSE_MS));
     const client = await reconnecting.catch(() => undefined);
     givenUp.abort();
-    // An older server would do it again.
-    if (!client || (this.once && link.protocol < FIRST_PROTOCOL_WITH_ONCE)) throw this.cutOff();
+    if (!client) throw this.cutOff();
     // The call that this is part of goes first, and takes its task back.
     if (PARTS.includes(method)) await setImmediate();
     return client;

@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { readHosts, requireHost } from '../../hosts/host-list.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import { EFFECTS } from '../../protocol/effects.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { Client } from '../client.ts';
@@ -45,6 +44,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
   /** In the order of their file. */
   links: Link[] = [];
   private reading?: Promise<void>;
+  private isClosed = false;
   /** By host: settles when the task that was last ordered there has been sent, or refused. */
   private readonly orders = new Map<string, Promise<void>>();
 
@@ -68,6 +68,8 @@ export class Hosts extends EventEmitter<HostsEvents> {
 
   reread(): Promise<void> {
     this.reading = readHosts(this.access.project).then((hosts) => {
+      // A link that no one closes would keep the process alive.
+      if (this.isClosed) return;
       const before = this.links;
       this.links = hosts.map(
         (host) => before.find((link) => isDeepStrictEqual(link.host, host)) ?? new Link(host, this.access),
@@ -105,6 +107,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
   }
 
   close(): void {
+    this.isClosed = true;
     for (const link of this.links) link.close();
   }
 
@@ -190,9 +193,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
   private async checkRails({ name: host }: Link, method: Method, params: object): Promise<void> {
     if (!this.isInPane) return;
     const switches = Object.fromEntries(Object.entries(params).filter(([, value]) => value === true));
-    await this.local.call('mayCallHost', { host, method, params: switches }).catch((error: unknown) => {
-      if (EFFECTS[method] || reportOf(error).code === 'not-for-agents') throw error;
-    });
+    await this.local.call('mayCallHost', { host, method, params: switches });
   }
 }
 

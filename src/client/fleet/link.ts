@@ -13,13 +13,22 @@ import { withinPatience } from './within.ts';
 const FIRST_PAUSE_MS = 250;
 const MAX_PAUSE_MS = 15_000;
 /** Trying again unasked would put the same question again, or get the user locked out. */
-const FINAL_CODES = ['login-refused', 'host-key', 'host-key-changed', 'cancelled', 'not-installed'];
+const FINAL_CODES = ['login-refused', 'host-key', 'host-key-changed', 'cancelled', 'not-installed', 'upgraded'];
 const STOP_PATIENCE_MS = 30_000;
 /** A host that is meant for plain sessions alone may lack any of what a server needs. */
 const SERVERLESS_CODES = ['not-installed', 'not-a-repository', 'no-commits', 'no-git', 'no-node', 'unsupported-host'];
 
 export function isFinal(error: unknown): boolean {
   return FINAL_CODES.includes(reportOf(error).code);
+}
+
+/** It is shown after the host's name, in little room. */
+export function whyOffline(host: string, error: unknown): string {
+  const { code, message } = reportOf(error);
+  if (code === 'cancelled') return 'It needs you to log in.';
+  if (code === 'other-build')
+    return `Its server is of another build. To move over, run "spinney server stop --host ${host}".`;
+  return message.replace(`${host} cannot be reached: `, '');
 }
 
 export interface Need {
@@ -52,8 +61,6 @@ export class Link extends EventEmitter<LinkEvents> {
   status: HostStatus;
   /** Where the host's path lies in its checkout. */
   subfolder = '';
-  /** Its server's. */
-  protocol = 0;
   /** When its server last sent a message, by `performance.now()`. */
   heardAt = 0;
   /** Runs on each new connection, before anyone else gets it. */
@@ -178,9 +185,7 @@ export class Link extends EventEmitter<LinkEvents> {
         this.report('online', null);
         throw new SpinneyError('not-installed', message, hint);
       }
-      // It is shown after the host's name, in little room.
-      const reason = message.replace(`${this.name} cannot be reached: `, '');
-      this.report('offline', code === 'cancelled' ? 'It needs you to log in.' : reason);
+      this.report('offline', whyOffline(this.name, error));
       throw error;
     } finally {
       over.abort();
@@ -209,7 +214,6 @@ export class Link extends EventEmitter<LinkEvents> {
   private async takeUp(client: Reached): Promise<void> {
     this.closed.throwIfAborted();
     this.subfolder = client.farEnd.subfolder;
-    this.protocol = client.farEnd.protocol;
     client.on('event', (name, data) => {
       if (name === 'operation') this.emit('operation', data as OperationEvent);
       else this.emit('event', name, eventFrom(this.name, name, data));

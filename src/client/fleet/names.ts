@@ -12,8 +12,7 @@ export interface PlainMatch {
 }
 
 async function plainsOn(local: Client, host: string): Promise<PlainRemote[]> {
-  // An older server has none.
-  const { sessions } = await local.call('plainRemotes', {}).catch(() => ({ sessions: [] }));
+  const { sessions } = await local.call('plainRemotes', {});
   return sessions.filter((session) => session.host === host);
 }
 
