@@ -1,3 +1,4 @@
+import type { ToolKind } from '../base/agent-files.ts';
 import { CLI_SCRIPT } from '../base/install.ts';
 
 /** How an agent starts Spinney's MCP server. */
@@ -12,7 +13,7 @@ interface HookPlan {
   /** The events before and after a tool, and the tools that the guard looks at. */
   before: string;
   after: string;
-  tools: readonly string[];
+  tools: Record<string, ToolKind>;
   /** The other events to report. */
   reported: string[];
   /** In the agent's own unit. */
@@ -30,7 +31,7 @@ export function reporting(runner: string, events: string[], timeout: number, mat
 }
 
 export function hookTable({ runner, before, after, tools, reported, timeout, guardOptions }: HookPlan): HookTable {
-  const matcher = `^(${tools.join('|')})$`;
+  const matcher = `^(${Object.keys(tools).join('|')})$`;
   return {
     [before]: [{ matcher, hooks: [{ type: 'command', command: `${runner} guard`, timeout, ...guardOptions }] }],
     ...reporting(runner, [after], timeout, matcher),

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { AGENT_NAMES, type AgentName } from '../base/agent-files.ts';
 import type { AgentSettings } from '../config/schema.ts';
 import { aider } from './aider.ts';
 import { claude } from './claude/profile.ts';
@@ -10,8 +11,8 @@ import type { Profile } from './profile.ts';
 
 export const SHELL = 'shell';
 
-/** Each is named for its program, in the order in which the default agent is looked for. */
-export const BUILT_IN = new Map(Object.entries({ claude, codex, gemini, opencode, aider }));
+const PROFILES: Record<AgentName, Profile> = { claude, codex, gemini, opencode, aider };
+export const BUILT_IN = new Map<string, Profile>(AGENT_NAMES.map((name) => [name, PROFILES[name]]));
 
 const SHELLS = /^(a|ba|da|k|mk|z|c|tc|fi)?sh$|^(nu|pwsh|xonsh|elvish)$/;
 

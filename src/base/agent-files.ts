@@ -1,26 +1,80 @@
+// The plain facts about each built-in agent, which the guard, setup, the settings and completion all need. How each is
+// started is in src/agents.
 import { basename } from 'node:path';
 
-/** Agents read these in any folder. */
-const INSTRUCTIONS = ['CLAUDE.md', 'CLAUDE.local.md', 'AGENTS.md', 'AGENTS.override.md', 'GEMINI.md'];
+export type ToolKind = 'write' | 'patch' | 'shell' | 'read';
 
-/** What tells an agent how to work in a project, which people often keep out of git. From the top of a checkout. */
+interface KnownAgent {
+  /** The files that it reads in any folder. */
+  instructions?: string[];
+  /** What else tells it how to work in a project, which people often keep out of git. From the top of a checkout. */
+  files?: string[];
+  /** The same for folders that cannot be links, so that only their entries are. */
+  realFolders?: string[];
+  /** Each worktree has one of its own, since it carries the guard. */
+  hooksFile?: string;
+  /** Names the folder that holds its login. */
+  homeVariable?: string;
+  /** The tools that the guard looks at. It lets any other pass, so a hook need not call it for those. */
+  tools?: Record<string, ToolKind>;
+}
+
+/** Each is named for its program, in the order in which the default agent is looked for. */
+export const KNOWN_AGENTS = {
+  claude: {
+    instructions: ['CLAUDE.md', 'CLAUDE.local.md'],
+    files: ['.mcp.json', '.claude'],
+    homeVariable: 'CLAUDE_CONFIG_DIR',
+    tools: {
+      Write: 'write',
+      Edit: 'write',
+      MultiEdit: 'write',
+      NotebookEdit: 'write',
+      Bash: 'shell',
+      Read: 'read',
+      Grep: 'read',
+    },
+  },
+  codex: {
+    instructions: ['AGENTS.md', 'AGENTS.override.md'],
+    // Its sandbox mounts over them.
+    realFolders: ['.codex', '.agents'],
+    homeVariable: 'CODEX_HOME',
+    tools: { apply_patch: 'patch', Bash: 'shell' },
+  },
+  gemini: {
+    instructions: ['GEMINI.md'],
+    files: ['.geminiignore'],
+    realFolders: ['.gemini'],
+    hooksFile: '.gemini/settings.json',
+    homeVariable: 'GEMINI_CLI_HOME',
+    tools: {
+      write_file: 'write',
+      replace: 'write',
+      run_shell_command: 'shell',
+      read_file: 'read',
+      read_many_files: 'read',
+      grep_search: 'read',
+      search_file_content: 'read',
+    },
+  },
+  opencode: { files: ['.opencode', 'opencode.json', 'opencode.jsonc'] },
+  aider: { files: ['.aider.conf.yml', '.aiderignore'] },
+} satisfies Record<string, KnownAgent>;
+
+export type AgentName = keyof typeof KNOWN_AGENTS;
+export const AGENT_NAMES = Object.keys(KNOWN_AGENTS) as AgentName[];
+
+const ALL: KnownAgent[] = Object.values(KNOWN_AGENTS);
+const INSTRUCTIONS = ALL.flatMap(({ instructions = [] }) => instructions);
+
 export const AGENT_FILES = [
   ...INSTRUCTIONS,
-  '.mcp.json',
-  '.claude',
-  '.codex',
-  '.agents',
-  '.gemini',
-  '.geminiignore',
-  '.opencode',
-  'opencode.json',
-  'opencode.jsonc',
-  '.aider.conf.yml',
-  '.aiderignore',
+  ...ALL.flatMap(({ realFolders = [], files = [] }) => [...realFolders, ...files]),
 ];
-
-/** Each worktree has one of its own, since it carries the guard. */
-export const GEMINI_SETTINGS = '.gemini/settings.json';
+export const REAL_FOLDERS = ALL.flatMap(({ realFolders = [] }) => realFolders);
+export const HOME_VARIABLES = ALL.flatMap(({ homeVariable = [] }) => homeVariable);
+export const TOOL_KINDS = new Map(ALL.flatMap(({ tools = {} }) => Object.entries(tools)));
 
 export function isInstructions(path: string): boolean {
   return INSTRUCTIONS.includes(basename(path));
@@ -28,5 +82,6 @@ export function isInstructions(path: string): boolean {
 
 /** Whether a path in a checkout is one that worktrees share with the main checkout on purpose. */
 export function isAgentFile(path: string): boolean {
-  return path !== GEMINI_SETTINGS && (isInstructions(path) || AGENT_FILES.includes(path.split('/')[0] ?? ''));
+  if (ALL.some(({ hooksFile }) => path === hooksFile)) return false;
+  return isInstructions(path) || AGENT_FILES.includes(path.split('/')[0] ?? '');
 }

@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { TOOL_KINDS } from '../base/agent-files.ts';
 import { unlessFailing } from '../base/errors.ts';
 import { homeOf } from '../base/user-folders.ts';
 import { entryAt, realOrGiven } from './disk.ts';
@@ -8,7 +9,6 @@ import { judgeWrite } from './judge-write.ts';
 import { type Bounds, isIsolated, type Layout } from './layout.ts';
 import { filesInPatch, type PatchedFile } from './patch.ts';
 import { fieldsOf, hasRun, type ToolCall, textsIn } from './payload.ts';
-import { kindOf } from './tools.ts';
 
 function malformed({ tool }: ToolCall, lack: string, layout: Layout): Findings {
   if (!isIsolated(layout)) return {};
@@ -79,7 +79,7 @@ async function inspectCommand(call: ToolCall, env: NodeJS.ProcessEnv, layout: La
 
 export async function inspect(call: ToolCall, env: NodeJS.ProcessEnv, layout: Layout): Promise<Findings> {
   const { input } = call;
-  switch (kindOf(call.tool)) {
+  switch (TOOL_KINDS.get(call.tool)) {
     case 'write':
       return inspectWrites(pathsWritten(call), call, env, layout);
     case 'patch':

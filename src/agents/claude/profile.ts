@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
-import { GUARDED_TOOLS } from '../../guard/tools.ts';
 import { asText, notAsCommand, takeOption } from '../arguments.ts';
 import { HOOK_TIMEOUT_SECONDS, hookTable, MCP_SERVER, RUNNER, reporting } from '../hooks.ts';
 import type { Beginning, Profile, Start } from '../profile.ts';
@@ -15,7 +15,7 @@ const HOOKS = hookTable({
   runner: RUNNER,
   before: 'PreToolUse',
   after: 'PostToolUse',
-  tools: GUARDED_TOOLS.claude,
+  tools: KNOWN_AGENTS.claude.tools,
   reported: [
     'SessionStart',
     'UserPromptSubmit',

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { GUARDED_TOOLS } from '../../guard/tools.ts';
+import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { asText, notAsShell } from '../arguments.ts';
 import { HOOK_TIMEOUT_SECONDS, hookTable, MCP_SERVER, RUNNER } from '../hooks.ts';
 import type { Profile, Start } from '../profile.ts';
@@ -12,7 +12,7 @@ const HOOKS = hookTable({
   runner: RUNNER,
   before: 'PreToolUse',
   after: 'PostToolUse',
-  tools: GUARDED_TOOLS.codex,
+  tools: KNOWN_AGENTS.codex.tools,
   reported: ['SessionStart', 'UserPromptSubmit', 'PermissionRequest', 'Stop'],
   timeout: HOOK_TIMEOUT_SECONDS,
   guardOptions: { onFailure: 'block' },

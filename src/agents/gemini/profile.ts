@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
+import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
-import { GUARDED_TOOLS } from '../../guard/tools.ts';
 import { asText, notAsCommand } from '../arguments.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';
 import type { Beginning, Prepared, Profile, Start } from '../profile.ts';
@@ -15,7 +15,7 @@ const HOOKS = hookTable({
   runner: '"${SPINNEY_HOOK-true}"',
   before: 'BeforeTool',
   after: 'AfterTool',
-  tools: GUARDED_TOOLS.gemini,
+  tools: KNOWN_AGENTS.gemini.tools,
   reported: ['SessionStart', 'BeforeAgent', 'Notification', 'AfterAgent'],
   timeout: HOOK_TIMEOUT_SECONDS * 1000,
 });
@@ -96,7 +96,7 @@ export const gemini: Profile = {
   asText,
   refusals: geminiRefusals,
   hasHooks: true,
-  hooksFile: { path: '.gemini/settings.json', withHooks },
+  hooksFile: { path: KNOWN_AGENTS.gemini.hooksFile, withHooks },
   ownsConversation: /^(-r|--resume|--session-id|--session-file)(=|$)/,
   async find(id, place) {
     for await (const conversation of conversationsIn(0, place)) if (conversation.id === id) return conversation;

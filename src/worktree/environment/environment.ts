@@ -1,6 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import { delimiter, dirname, resolve } from 'node:path';
 import { mapValues } from 'es-toolkit';
+import { HOME_VARIABLES } from '../../base/agent-files.ts';
 import { type Environment, unbound } from '../../base/environment.ts';
 import type { Git } from '../../git/git.ts';
 import type { Worktree } from '../records.ts';
@@ -14,7 +15,7 @@ import { checkoutsOf, type Relocate, relocator } from './relocate.ts';
 
 /** These name what is the user's and not the project's, such as a login, even where that lies in a checkout. */
 const NEVER_RELOCATED =
-  /^(SPINNEY_|XDG_|DIRENV_|GIT_CONFIG)|^(HOME|SHELL|TMPDIR|GNUPGHOME|SSH_AUTH_SOCK|GIT_CEILING_DIRECTORIES|CLAUDE_CONFIG_DIR|CODEX_HOME|GEMINI_CLI_HOME|MISE_TRUSTED_CONFIG_PATHS)$/;
+  /^(SPINNEY_|XDG_|DIRENV_|GIT_CONFIG)|^(HOME|SHELL|TMPDIR|GNUPGHOME|SSH_AUTH_SOCK|GIT_CEILING_DIRECTORIES|MISE_TRUSTED_CONFIG_PATHS)$/;
 
 /** These installers find the shared hooks without asking git, so nothing else would tell that it was them. */
 const NO_HOOK_INSTALLS = { SKIP_INSTALL_SIMPLE_GIT_HOOKS: '1', YORKIE_SKIP_INSTALL: '1', HUSKY_SKIP_INSTALL: '1' };
@@ -35,7 +36,8 @@ async function aliasesIn(env: Environment, checkouts: string[]): Promise<string[
 }
 
 function relocated(env: Environment, relocate: Relocate): Environment {
-  return mapValues(env, (value, name) => (NEVER_RELOCATED.test(name) ? value : relocate(value)));
+  const stays = (name: string): boolean => NEVER_RELOCATED.test(name) || HOME_VARIABLES.includes(name);
+  return mapValues(env, (value, name) => (stays(name) ? value : relocate(value)));
 }
 
 /** Whether working out its environment runs a program of the project's, which may take any time. */

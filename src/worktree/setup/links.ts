@@ -1,7 +1,7 @@
 import { readlink, realpath, rename, rm, symlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { union } from 'es-toolkit';
-import { AGENT_FILES, isAgentFile } from '../../base/agent-files.ts';
+import { AGENT_FILES, isAgentFile, REAL_FOLDERS } from '../../base/agent-files.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { copyTree, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
@@ -18,8 +18,6 @@ import { fingerprint } from './fingerprint.ts';
 import { isEnvFile } from './local-files.ts';
 
 const CLAUDES_WORKTREES = '.claude/worktrees';
-/** Only their entries are linked: Codex's sandbox mounts over its folders, and Gemini's gets a file of ours. */
-const REAL_FOLDERS = ['.codex', '.agents', '.gemini'];
 
 /** The recorded links that are still as we made them. One that has become a file is the agent's own work. */
 export async function intactLinks({ path, links }: Worktree): Promise<string[]> {
