@@ -1,4 +1,4 @@
-import { BOOKKEEPING } from '../../git/commits.ts';
+import { writeInternalCommit } from '../../git/commits.ts';
 import type { Target } from '../../git/target.ts';
 import { treeOf } from '../../git/trees.ts';
 import { problemWith } from '../admin.ts';
@@ -26,7 +26,6 @@ export async function commitToCatchUpWith(repository: Repository, worktree: Work
   const last = worktree.inherited?.at(-1) ?? now;
   const isKnown = shared.includes(last) && (await sharedBeyond(git, worktree, last)).length === 0;
   if (isKnown && tree === (await treeOf(git, last)) && (await git.isAncestor(now, last))) return last;
-  const parents = [now, ...shared].flatMap((commit) => ['-p', commit]);
-  const input = `Current work of ${parent?.name ?? target.name}\n`;
-  return git.with(BOOKKEEPING).run(['commit-tree', '--no-gpg-sign', ...parents, tree], { input });
+  const message = `Current work of ${parent?.name ?? target.name}`;
+  return writeInternalCommit(git, { tree, parents: [now, ...shared], message });
 }

@@ -1,19 +1,17 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import type { Committer } from '../../git/commits.ts';
-import { BOOKKEEPING, standIn, writeCommit } from '../../git/commits.ts';
+import { BOOKKEEPING, type Committer, standIn, writeCommit } from '../../git/commits.ts';
 import { surviving } from '../../git/refs.ts';
 import { MOVED_ASIDE, plainPaths } from '../../git/trees.ts';
 import { amend, requireGitWorktree } from '../admin.ts';
-import type { Committed } from '../merge/commit-work.ts';
-import { commitAside } from '../merge/commit-work.ts';
+import { type Committed, commitAside } from '../merge/commit-work.ts';
 import { requireFitToLand } from '../merge/guards.ts';
 import type { Collection, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { Parent } from './current-work.ts';
 import { type MergedFiles, mergeIntoFiles } from './merge-into-files.ts';
 
-export interface CollectOrder {
+interface CollectOptions {
   /** For what the child has not committed. */
   message: string;
   /** Writes conflicts into the parent's files, where they would otherwise be refused. */
@@ -26,7 +24,7 @@ export async function collectWork(
   repository: Repository,
   child: Worktree,
   parent: Parent,
-  { message, markers, withLarge }: CollectOrder,
+  { message, markers, withLarge }: CollectOptions,
 ): Promise<MergedFiles & { work: Committed }> {
   const { project, git } = repository;
   await requireGitWorktree(project, child, 'collect');
@@ -40,9 +38,12 @@ export async function collectWork(
   const { tip, history } = work;
   // What was collected before may never have been committed in the child.
   const given = await surviving(git, child.collected ? [child.collected.tip] : []);
+  const into = { name: parent.name, worktree: parent.worktree?.id ?? null };
+  // Git does not know that the parent has these, and would have a child that built on a sibling conflict with it.
+  const siblings = collectionsInto(repository, into.worktree).map(({ tip }) => tip);
   const merged = await mergeIntoFiles(repository, parent, {
-    theirs: given.length > 0 ? await standIn(git, tip, [...new Set([tip, ...given])]) : tip,
-    bases: [...history.bounds, ...given, ...(await collectedBy(repository, parent))],
+    theirs: given.length > 0 ? await standIn(git, tip, [tip, ...given]) : tip,
+    bases: [...history.bounds, ...given, ...(await surviving(git, siblings))],
     async approve({ before, tree, conflicts }) {
       if (conflicts.length === 0) return void (await requireFitToLand(git, child, before, tree));
       const clashes = conflicts.filter((path) => MOVED_ASIDE.test(path));
@@ -51,21 +52,15 @@ export async function collectWork(
     },
   });
   const { before, after, files, conflicts } = merged;
-  if (files.length + conflicts.length > 0) {
-    const into = { name: parent.name, worktree: parent.worktree?.id ?? null };
+  if (files.length + conflicts.length > 0)
     await amend(repository, child, { collected: { into, tip, before, after, earlier: given[0] } });
-  }
   return { ...merged, work };
 }
 
-/** Git does not know that the parent has these, and would have a child that built on a sibling conflict with it. */
-function collectedBy({ ledger, git }: Repository, parent: Parent): Promise<string[]> {
-  const id = parent.worktree?.id ?? null;
+/** The last collection of each child, in the trash too, that went to this worktree or, with null, the main checkout. */
+function collectionsInto({ ledger }: Repository, id: string | null): { name: string; tip: string }[] {
   const all = [...ledger.worktrees, ...ledger.trashed.map(({ worktree }) => worktree)];
-  return surviving(
-    git,
-    all.flatMap(({ collected }) => (collected?.into.worktree === id ? [collected.tip] : [])),
-  );
+  return all.flatMap(({ name, collected }) => (collected?.into.worktree === id ? [{ name, tip: collected.tip }] : []));
 }
 
 function conflictOf({ name }: Worktree, parent: Parent, files: string[]): SpinneyError {
@@ -96,25 +91,21 @@ export async function takeCollectionBack(repository: Repository, collection: Col
   if (into.worktree !== null && !worktree)
     throw new SpinneyError('target-moved', `${into.name}, which took that work, has gone since.`, hint);
   // The parent would still count as having this work, so no later collection could bring it back.
-  for (const { name, collected } of [...ledger.worktrees, ...ledger.trashed.map((each) => each.worktree)]) {
-    if (collected?.into.worktree !== into.worktree || collected.tip === collection.tip) continue;
-    if (!(await git.isAncestor(collection.tip, collected.tip))) continue;
+  for (const { name, tip } of collectionsInto(repository, into.worktree)) {
+    if (tip === collection.tip || !(await git.isAncestor(collection.tip, tip))) continue;
     const message = `${name} builds on that work and is in the files of ${into.name} too, so nothing was changed.`;
     throw new SpinneyError('conflict', message, `Undo the collection of ${name} first. ${hint}`);
   }
-  await mergeIntoFiles(
-    repository,
-    { name: into.name, worktree },
-    {
-      theirs: await standIn(git, before, [after]),
-      bases: [after],
-      async approve({ conflicts }) {
-        if (conflicts.length === 0) return;
-        const message = `${into.name} has built on that work in ${plural(conflicts.length, 'file')}, so nothing was changed.`;
-        throw new SpinneyError('conflict', message, hint, plainPaths(conflicts));
-      },
+  const parent = { name: into.name, worktree };
+  await mergeIntoFiles(repository, parent, {
+    theirs: await standIn(git, before, [after]),
+    bases: [after],
+    async approve({ conflicts }) {
+      if (conflicts.length === 0) return;
+      const message = `${into.name} has built on that work in ${plural(conflicts.length, 'file')}, so nothing was changed.`;
+      throw new SpinneyError('conflict', message, hint, plainPaths(conflicts));
     },
-  );
+  });
 }
 
 /** Makes what was taken back the child's own work again. What it gave before that stays given. */

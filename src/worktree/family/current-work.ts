@@ -1,4 +1,4 @@
-import { BOOKKEEPING } from '../../git/commits.ts';
+import { writeInternalCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { History } from '../../git/history.ts';
 import { snapshot } from '../../git/snapshot.ts';
@@ -36,7 +36,7 @@ export async function withCurrentWork<T>(
   const { worktree } = parent;
   const place = { project, git: repository.git.at(worktree?.path ?? project.root), admin: adminOf(repository, parent) };
   const brought = worktree ? await broughtTo(worktree) : { borrowed: [], hidden: [] };
-  const start = await place.git.run(['rev-parse', '--verify', 'HEAD']);
+  const start = await place.git.idOf('HEAD');
   // All of its files count here, wherever they came from.
   const historyOf = async (heads: string[]): Promise<History> => ({
     heads,
@@ -53,10 +53,11 @@ export async function withCurrentWork<T>(
 export function commitCurrentWork(repository: Repository, parent: Parent): Promise<string> {
   return withCurrentWork(repository, parent, async ({ git, head, tree }) => {
     if (tree === (await treeOf(git, head))) return head;
-    const date = `@${await git.run(['rev-list', '--no-commit-header', '--max-count=1', '--format=%ct', head, '--'])} +0000`;
-    const input = `Uncommitted work of ${parent.name}\n`;
-    return git
-      .with({ ...BOOKKEEPING, GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date })
-      .run(['commit-tree', '--no-gpg-sign', '-p', head, tree], { input });
+    const seconds = await git.run(['rev-list', '--no-commit-header', '--max-count=1', '--format=%ct', head, '--']);
+    return writeInternalCommit(
+      git,
+      { tree, parents: [head], message: `Uncommitted work of ${parent.name}` },
+      Number(seconds),
+    );
   });
 }

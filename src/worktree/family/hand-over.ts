@@ -1,3 +1,4 @@
+import { union } from 'es-toolkit';
 import { nonEmptyLines } from '../../base/text.ts';
 import { branchRef } from '../../git/refs.ts';
 import { amend } from '../admin.ts';
@@ -19,7 +20,7 @@ export async function retarget(
 ): Promise<void> {
   // Its agent may have merged later commits of the leader by itself.
   const { stdout } = await repository.git.attempt(['merge-base', branchRef(follower.branch), tip]);
-  const withShared = (known: string[] = []): string[] => [...new Set([...nonEmptyLines(stdout), ...known])];
+  const withShared = (known: string[] = []): string[] => union(nonEmptyLines(stdout), known);
   const { localWas, targetRemote } = target === leader.target ? leader : ({} as Partial<Worktree>);
   const inherited = follower.inherited && withShared(follower.inherited);
   await amend(repository, follower, { target, localWas, targetRemote, inherited, bases: withShared(follower.bases) });

@@ -1,3 +1,4 @@
+import { filterAsync, uniq } from 'es-toolkit';
 import { BOOKKEEPING } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { branchRef, surviving } from '../../git/refs.ts';
@@ -19,22 +20,16 @@ export async function inheritanceOf(
   if (inherited || !isExact || siblings.length === 0) return inherited;
   const unmerged =
     target !== null && (await git.commitOf(branchRef(target))) ? [`--no-merged=${branchRef(target)}`] : [];
-  const builtOn = await git.lines([
-    'for-each-ref',
-    '--format=%(refname)',
-    `--merged=${commit}`,
-    ...unmerged,
-    'refs/heads',
-  ]);
+  const filters = [`--merged=${commit}`, ...unmerged];
+  const builtOn = await git.lines(['for-each-ref', '--format=%(refname)', ...filters, 'refs/heads']);
   const theirs = siblings.flatMap((each) => (builtOn.includes(branchRef(each.branch)) && each.inherited) || []);
-  return theirs.length > 0 ? [...new Set(theirs)] : undefined;
+  return theirs.length > 0 ? uniq(theirs) : undefined;
 }
 
 /** Those of the commits that a child got from its parent, or has given back, which `onto` lacks. */
 export async function sharedBeyond(git: Git, { inherited = [], collected }: Worktree, onto: string): Promise<string[]> {
   const shared = await surviving(git, collected ? [...inherited, collected.tip] : inherited);
-  const areThere = await Promise.all(shared.map((commit) => git.isAncestor(commit, onto)));
-  return shared.filter((_, index) => !areThere[index]);
+  return filterAsync(shared, async (commit) => !(await git.isAncestor(commit, onto)));
 }
 
 /** Whether its branch has a commit that we made of its parent's files. */

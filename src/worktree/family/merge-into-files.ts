@@ -2,7 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { readChanges } from '../../git/changes.ts';
 import { standIn } from '../../git/commits.ts';
-import { changedFiles, GITLINK_MODE, mergeTrees, readDifferences } from '../../git/trees.ts';
+import { changedFiles, diffTrees, GITLINK_MODE, mergeTrees, pathsOf } from '../../git/trees.ts';
 import { requireGitWorktree, unfinishedIn } from '../admin.ts';
 import { takenAmong } from '../merge/sync.ts';
 import type { Repository } from '../repository.ts';
@@ -12,7 +12,7 @@ import { writeFiles } from './write-files.ts';
 /** How often to start again because the parent wrote one of the files just then. */
 const MAX_ATTEMPTS = 4;
 
-export interface FileMerge {
+interface FileMerge {
   theirs: string;
   /** The parent counts as having these, so only what `theirs` adds to them is merged. */
   bases: string[];
@@ -36,7 +36,7 @@ export async function mergeIntoFiles(repository: Repository, parent: Parent, ord
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const merged = await withCurrentWork(repository, parent, async (work) => {
       const { git } = work;
-      const before = await standIn(git, work.tree, [...new Set([work.head, ...order.bases])]);
+      const before = await standIn(git, work.tree, [work.head, ...order.bases]);
       first ??= before;
       const { tree, conflicts = [] } = await mergeTrees(git, before, order.theirs);
       await order.approve({ before, tree, conflicts });
@@ -66,14 +66,11 @@ async function requireSettled(repository: Repository, parent: Parent): Promise<v
 
 /** Git would overwrite an ignored file, and pass over a submodule, without a word. */
 async function requireWritable({ name }: Parent, { git, tree: from }: CurrentWork, tree: string): Promise<void> {
-  const [differences, { ignored, untracked }] = await Promise.all([
-    readDifferences(git, ['diff-tree', from, tree]),
-    readChanges(git, true),
-  ]);
-  const added = differences.filter(({ status }) => 'AT'.includes(status)).map(({ path }) => path);
-  const submodules = differences
-    .filter(({ before, after }) => [before.mode, after.mode].includes(GITLINK_MODE))
-    .map(({ path }) => path);
+  const [differences, { ignored, untracked }] = await Promise.all([diffTrees(git, from, tree), readChanges(git, true)]);
+  const added = pathsOf(differences.filter(({ status }) => 'AT'.includes(status)));
+  const submodules = pathsOf(
+    differences.filter(({ before, after }) => [before.mode, after.mode].includes(GITLINK_MODE)),
+  );
   if (submodules.length > 0) {
     throw new SpinneyError(
       'parent-blocked',

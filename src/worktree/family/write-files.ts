@@ -7,7 +7,8 @@ import { newId } from '../../base/ids.ts';
 import { scratchFolder } from '../../base/project.ts';
 import { parseOrNothing, writePrivately } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
-import { UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
+import { listed } from '../../git/git.ts';
+import { UNOBTRUSIVE, withIndexOf } from '../../git/index-file.ts';
 import { changedFiles } from '../../git/trees.ts';
 import { problemWith } from '../admin.ts';
 import { isOccupied } from '../occupied.ts';
@@ -81,10 +82,9 @@ export async function restoreHalfWritten({ project, ledger, git: inRoot }: Repos
     for (const path of await changedFiles(inRoot, before, after, '--diff-filter=MT'))
       if (!(await statIfPresent(join(checkout, path)))?.size && !(await isOccupied(checkout, path))) lost.push(path);
     if (lost.length === 0) continue;
-    await withScratchIndex(project, inRoot.at(checkout), async (git) => {
-      await git.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', before]);
-      await git.run([...UNOBTRUSIVE, 'checkout-index', '--force', '-z', '--stdin'], { input: lost.join('\0') });
-    });
+    await withIndexOf(project, inRoot.at(checkout), before, (git) =>
+      git.run([...UNOBTRUSIVE, 'checkout-index', '--force', '-z', '--stdin'], listed(lost)),
+    );
   }
 }
 

@@ -1,8 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Queue } from '../../base/queue.ts';
 import type { Git } from '../../git/git.ts';
-import type { MergedTree } from '../../git/trees.ts';
-import { mergeTrees, mergeTreesAtOnce } from '../../git/trees.ts';
+import { type MergedTree, mergeTrees, mergeTreesAtOnce } from '../../git/trees.ts';
 
 interface Batch {
   pairs: [ours: string, theirs: string][];

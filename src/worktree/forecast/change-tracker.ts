@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { exists, isWithin } from '../../base/files.ts';
-import type { Changes } from '../../git/changes.ts';
-import { readChanges } from '../../git/changes.ts';
+import { type Changes, readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 
 const MAX_TOUCHED_PATHS = 100;

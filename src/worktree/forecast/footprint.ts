@@ -1,5 +1,6 @@
 import { foldersOf } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
+import { filesIn } from '../../git/trees.ts';
 
 /**
  * The paths that some work changes. A renamed file counts under both names, and a folder that is gone counts as a
@@ -44,7 +45,7 @@ export async function emptiedFolders(git: Git, commit: string, deleted: string[]
   const emptied = new Set(deleted.flatMap(foldersOf));
   if (emptied.size === 0) return [];
   const gone = new Set(deleted);
-  for (const path of await git.fields(['ls-tree', '-rz', '--name-only', commit])) {
+  for (const path of await filesIn(git, commit)) {
     if (!gone.has(path)) for (const folder of foldersOf(path)) emptied.delete(folder);
   }
   return [...emptied];

@@ -1,9 +1,12 @@
+import { union } from 'es-toolkit';
 import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
+import { pathsOf } from '../../git/trees.ts';
 import { parentAmong } from '../family/inherited.ts';
 import { unrelated } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { SideStore } from '../review/side-store.ts';
 import type { Standing } from '../work.ts';
 import { type Candidate, CandidateReader } from './candidate.ts';
 import type { Footprint } from './footprint.ts';
@@ -11,7 +14,7 @@ import { Memo } from './memo.ts';
 import { type Side, type TargetVerdict, Trials } from './trials.ts';
 import { versionAt } from './version.ts';
 
-export interface Subject {
+interface Subject {
   worktree: Worktree;
   standing: Standing;
 }
@@ -55,22 +58,18 @@ export class Forecaster {
   forecast(subjects: Subject[]): Promise<Outlook[]> {
     return this.runs.run(async () => {
       this.forgetRemoved();
-      const outlooks: Outlook[] = [];
-      const entries = await Promise.all(
-        subjects.map(async (subject) => {
-          const outlook: Outlook = { worktree: subject.worktree, withTarget: [], withOthers: new Map() };
-          const entry = await this.againstTarget(subject, outlook, subjects).catch(blame(outlook));
-          return { outlook, entry };
-        }),
+      const all = subjects.map(async (subject) => {
+        const outlook: Outlook = { worktree: subject.worktree, withTarget: [], withOthers: new Map() };
+        return { outlook, entry: await this.againstTarget(subject, outlook, subjects).catch(blame(outlook)) };
+      });
+      const results = await Promise.all(all);
+      const entries = results.flatMap(({ entry }) => entry ?? []);
+      const outlooks = results.flatMap(({ outlook, entry }) => (entry || outlook.problem ? [outlook] : []));
+      const comparisons = entries.flatMap((entry, at) =>
+        entries
+          .slice(0, at)
+          .map((earlier) => this.compare(earlier, entry).catch(blame(earlier.outlook, entry.outlook))),
       );
-      const earlier: Entry[] = [];
-      const comparisons: Promise<void>[] = [];
-      for (const { outlook, entry } of entries) {
-        if (entry || outlook.problem) outlooks.push(outlook);
-        if (!entry) continue;
-        comparisons.push(...earlier.map((other) => this.compare(other, entry).catch(blame(other.outlook, outlook))));
-        earlier.push(entry);
-      }
       await Promise.all(comparisons);
       await this.tidy(outlooks);
       return outlooks;
@@ -100,18 +99,16 @@ export class Forecaster {
     if (own.paths.size === 0) return undefined;
     outlook.problem = target.trouble;
     // A merge or rebase that it has begun and not resolved cannot land either.
-    const unmerged = standing.changes.edited.filter((edit) => edit.unmerged).map(({ path }) => path);
+    const unmerged = pathsOf(standing.changes.edited.filter((edit) => edit.unmerged));
     outlook.withTarget = [...unmerged, ...candidate.marked];
-    if (worktree.inherited) {
-      const conflicts = await this.againstParent(candidate, dossier, all, target.commit);
-      outlook.withTarget = [...new Set([...outlook.withTarget, ...conflicts])];
-    }
+    if (worktree.inherited)
+      outlook.withTarget = union(outlook.withTarget, await this.againstParent(candidate, dossier, all, target.commit));
     if (!landing.meets(missed)) return { candidate, dossier, outlook };
 
     const side = await sideOf(candidate, landing, missed);
     const basis = [tip, history.base, outlook.withTarget, side.version];
     const verdict = await dossier.target.get('', basis, () => this.attempt((trials) => trials.againstTarget(side)));
-    outlook.withTarget = [...new Set([...outlook.withTarget, ...verdict.conflicts])];
+    outlook.withTarget = union(outlook.withTarget, verdict.conflicts);
     const renamed = verdict.changes.filter((path) => !landing.paths.has(path) && missed.touches(path));
     return { candidate: { ...candidate, own: own.with(renamed), landing: landing.with(renamed) }, dossier, outlook };
   }
@@ -149,7 +146,7 @@ export class Forecaster {
   }
 
   private async attempt<T>(trial: (trials: Trials) => Promise<T>): Promise<T> {
-    this.trials ??= Trials.start(this.repository);
+    this.trials ??= SideStore.create(this.repository).then((store) => new Trials(store));
     return trial(await this.trials);
   }
 

@@ -1,10 +1,10 @@
-import { Slots } from '../../base/slots.ts';
+import { sumBy } from 'es-toolkit';
+import { Queue } from '../../base/queue.ts';
 import { isDirty } from '../../git/changes.ts';
 import { standIn } from '../../git/commits.ts';
-import type { MergedTree } from '../../git/trees.ts';
-import { plainPaths } from '../../git/trees.ts';
-import type { Repository } from '../repository.ts';
-import { SideStore } from '../review/side-store.ts';
+import type { Git } from '../../git/git.ts';
+import { type MergedTree, plainPaths } from '../../git/trees.ts';
+import type { SideStore } from '../review/side-store.ts';
 import { BatchMerger } from './batch-merger.ts';
 import type { Candidate } from './candidate.ts';
 import { pathsBetween } from './footprint.ts';
@@ -31,27 +31,21 @@ export interface TargetVerdict {
 export class Trials {
   private readonly snapshots = new Map<string, { version: Version; parents: string; commit: Promise<string> }>();
   private readonly landings = new Memo<{ commit: string; conflicts: string[] }>();
-  private readonly slots = new Slots(JOBS_AT_ONCE);
+  private readonly jobs = new Queue(JOBS_AT_ONCE);
+  private readonly git: Git;
   private readonly merger: BatchMerger;
   private hasGrown = false;
 
-  private constructor(
-    private readonly store: SideStore,
-    private readonly aside: Repository,
-  ) {
-    this.merger = new BatchMerger(aside.git);
-  }
-
-  static async start(repository: Repository): Promise<Trials> {
-    const store = await SideStore.create(repository.project);
-    return new Trials(store, store.behind(repository));
+  constructor(private readonly store: SideStore) {
+    this.git = store.git;
+    this.merger = new BatchMerger(store.git);
   }
 
   async isFull(): Promise<boolean> {
     if (!this.hasGrown) return false;
     this.hasGrown = false;
-    const sizes = (await this.aside.git.run(['count-objects', '-v'])).matchAll(/^size(?:-pack)?: (\d+)/gm);
-    return [...sizes].reduce((sum, [, kilobytes]) => sum + Number(kilobytes), 0) > MAX_STORE_KILOBYTES;
+    const sizes = (await this.git.run(['count-objects', '-v'])).matchAll(/^size(?:-pack)?: (\d+)/gm);
+    return sumBy([...sizes], ([, kilobytes]) => Number(kilobytes)) > MAX_STORE_KILOBYTES;
   }
 
   end(): Promise<void> {
@@ -60,7 +54,7 @@ export class Trials {
 
   async againstTarget(candidate: Side): Promise<TargetVerdict> {
     const { commit, conflicts } = await this.land(candidate);
-    return { conflicts, changes: await this.inSlot(() => pathsBetween(this.aside.git, candidate.tip, commit)) };
+    return { conflicts, changes: await this.jobs.run(() => pathsBetween(this.git, candidate.tip, commit)) };
   }
 
   /** The files in conflict when `second` lands after `first`. */
@@ -95,9 +89,7 @@ export class Trials {
     const known = this.snapshots.get(worktree.id);
     if (known?.parents === parents.join() && serves(known.version, side.version, side)) return known.commit;
     this.hasGrown = true;
-    const commit = this.inSlot(async () =>
-      standIn(this.aside.git, (await standing.write(this.aside.git)).tree, parents),
-    );
+    const commit = this.jobs.run(async () => standIn(this.git, (await standing.write(this.git)).tree, parents));
     this.snapshots.set(worktree.id, { version, parents: parents.join(), commit });
     return commit;
   }
@@ -119,11 +111,7 @@ export class Trials {
   }
 
   private commit(tree: string, parents: string[]): Promise<string> {
-    return this.inSlot(() => standIn(this.aside.git, tree, parents));
-  }
-
-  private inSlot<T>(job: () => Promise<T>): Promise<T> {
-    return this.slots.run(new AbortController().signal, job);
+    return this.jobs.run(() => standIn(this.git, tree, parents));
   }
 
   private async merge(ours: string, theirs: string): Promise<Required<MergedTree>> {

@@ -1,7 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import type { Commit } from '../../git/commits.ts';
-import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
+import { type Commit, commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { countCommits } from '../../git/graph.ts';
 import type { History } from '../../git/history.ts';
@@ -31,7 +30,7 @@ function carriesOthers({ name, target }: Worktree, count: number, why: string): 
   );
 }
 
-export interface OutgoingOrder {
+interface OutgoingOptions {
   remotes: Remotes;
   remote: string;
   withBase?: boolean;
@@ -47,7 +46,7 @@ async function requireChosenRemote(
   git: Git,
   worktree: Worktree,
   { bounds }: History,
-  { remotes, remote }: OutgoingOrder,
+  { remotes, remote }: OutgoingOptions,
 ): Promise<void> {
   const { name, branch, target, targetRemote } = worktree;
   if (!remotes.isDestinationInDoubt(branch, target, targetRemote)) return;
@@ -66,7 +65,7 @@ async function requireChosenRemote(
 async function pushedTip(
   git: Git,
   { branch, pushed }: Worktree,
-  { remotes, remote }: OutgoingOrder,
+  { remotes, remote }: OutgoingOptions,
 ): Promise<string | undefined> {
   const tracked = await git.commitOf(`refs/remotes/${remote}/${branch}`);
   return tracked ?? (pushed && !remotes.fetchesAll(remote) ? git.commitOf(pushed.commit) : undefined);
@@ -103,7 +102,7 @@ export async function chooseOutgoing(
   repository: Repository,
   worktree: Worktree,
   { head, history, target }: Standing,
-  order: OutgoingOrder,
+  order: OutgoingOptions,
 ): Promise<Outgoing> {
   const { git } = repository;
   if (await hasCommittedBrought(repository, worktree, history)) {
@@ -129,9 +128,6 @@ export async function chooseOutgoing(
   const message = (commits: Commit[]): string => describeAsOne(worktree.name, commits, order.prompt);
   const commit = await copyOnto(git, { head, base, bounds }, { published, there }, message);
   if (commit) return { head, commit, leftBehind };
-  throw carriesOthers(
-    worktree,
-    leftBehind,
-    `${target?.remote?.name ?? target?.name} lacks, and its work does not apply without them`,
-  );
+  const name = target?.remote?.name ?? target?.name;
+  throw carriesOthers(worktree, leftBehind, `${name} lacks, and its work does not apply without them`);
 }

@@ -2,14 +2,13 @@ import { SpinneyError } from '../../base/errors.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import { subjectOf } from '../merge/messages.ts';
-import type { RunProgram } from '../merge/programs.ts';
-import { lastWords } from '../merge/programs.ts';
+import { lastWords, type RunProgram } from '../merge/programs.ts';
 
 /** GitHub takes 65,536, and one argument can hold about twice as many bytes. */
 const MAX_BODY_CHARS = 30_000;
 const OTHER_FORGES = /gitlab|bitbucket|codeberg|gitea|forgejo|sr\.ht|azure/;
 
-export interface Proposal {
+interface Proposal {
   branch: string;
   base: string;
   /** The project that it is for, and the fork that holds the branch, if that is another. */
@@ -75,13 +74,11 @@ export async function openPullRequest(
   const project = site && namesProject ? [`--repo=${host}${site.pathname.slice(1)}`] : [];
   const options = [...project, `--head=${headOf(proposal)}`, `--base=${base}`, `--title=${title}`, `--body=${body}`];
   const ran = await run(['gh', 'pr', 'create', ...options], cwd, { GH_PROMPT_DISABLED: '1', GIT_TERMINAL_PROMPT: '0' });
+  const output = ran.output.join('\n');
   // It fails if there is one already, and names that.
-  const url = ran.output
-    .join('\n')
-    .match(/https?:\/\/\S+\/pull\/\d+/g)
-    ?.at(-1);
+  const url = output.match(/https?:\/\/\S+\/pull\/\d+/g)?.at(-1);
   if (url) return url;
-  if (ran.exitCode === 0) return nonEmptyLines(ran.output.join('\n')).at(-1) ?? '';
+  if (ran.exitCode === 0) return nonEmptyLines(output).at(-1) ?? '';
   throw new SpinneyError(
     'pr-failed',
     `${branch} was pushed, but gh could not open a pull request.`,

@@ -7,8 +7,7 @@ import type { Remotes } from '../../git/remotes.ts';
 import { amend } from '../admin.ts';
 import { holdsUncommittedInheritance } from '../family/inherited.ts';
 import type { GitHooks } from '../git-hooks.ts';
-import type { Ran, RunProgram } from '../merge/programs.ts';
-import { lastWords } from '../merge/programs.ts';
+import { lastWords, type Ran, type RunProgram } from '../merge/programs.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { Outgoing } from './outgoing.ts';
@@ -59,7 +58,7 @@ export async function requireOnBranch(git: Git, { name, branch, path }: Worktree
   );
 }
 
-export interface PushOrder {
+interface PushOptions {
   remote: string;
   outgoing: Outgoing;
   force: boolean;
@@ -71,15 +70,15 @@ export interface PushOrder {
 async function leaseFor(
   { git }: Repository,
   worktree: Worktree,
-  { remote, outgoing, force }: PushOrder,
+  { remote, outgoing, force }: PushOptions,
   ask: (args: string[]) => Promise<Ran>,
 ): Promise<string[]> {
   const { branch, pushed } = worktree;
   const ref = branchRef(branch);
-  const has = async (commit: string, ...tips: string[]): Promise<boolean> =>
-    await git
-      .attempt(['rev-list', '-1', commit, '--not', ...tips, '--'])
-      .then(({ exitCode, stdout }) => exitCode === 0 && stdout === '');
+  const has = async (commit: string, ...tips: string[]): Promise<boolean> => {
+    const { exitCode, stdout } = await git.attempt(['rev-list', '-1', commit, '--not', ...tips, '--']);
+    return exitCode === 0 && stdout === '';
+  };
   if (!force) {
     // Our own copies of its commits make way for new copies, or for the commits themselves.
     const replacesCopies =
@@ -99,7 +98,7 @@ async function leaseFor(
     : [];
 }
 
-function adviceWhenBehind({ name, branch, pushed }: Worktree, { remote, force }: PushOrder): string {
+function adviceWhenBehind({ name, branch, pushed }: Worktree, { remote, force }: PushOptions): string {
   const reused = pushed
     ? ''
     : ` If they are left from an earlier session, run "git push ${remote} --delete ${branch}".`;
@@ -108,7 +107,7 @@ function adviceWhenBehind({ name, branch, pushed }: Worktree, { remote, force }:
 }
 
 /** Both sides of the push are spelled out, so that no upstream and no push setting can lead it to another branch. */
-export async function pushBranch(repository: Repository, worktree: Worktree, order: PushOrder): Promise<void> {
+export async function pushBranch(repository: Repository, worktree: Worktree, order: PushOptions): Promise<void> {
   const { name, branch, path } = worktree;
   const { remote, outgoing, hooks, run } = order;
   const mayAsk = canAsk(repository.env);
@@ -120,14 +119,8 @@ export async function pushBranch(repository: Repository, worktree: Worktree, ord
   const options = ['--porcelain', '--no-follow-tags', ...(isChosen ? [] : ['--recurse-submodules=check'])];
   const isCopy = outgoing.commit !== outgoing.head;
   const refspec = `${isCopy ? outgoing.commit : branchRef(branch)}:${branchRef(branch)}`;
-  const ran = await runGit([
-    'push',
-    ...options,
-    ...(await leaseFor(repository, worktree, order, runGit)),
-    '--',
-    remote,
-    refspec,
-  ]);
+  const lease = await leaseFor(repository, worktree, order, runGit);
+  const ran = await runGit(['push', ...options, ...lease, '--', remote, refspec]);
   if (ran.exitCode === 0) {
     const { head, commit } = outgoing;
     return amend(repository, worktree, { pushed: { head, commit } });

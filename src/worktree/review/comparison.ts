@@ -15,11 +15,11 @@ import { SideStore } from './side-store.ts';
 const SETTINGS = ['-c', 'diff.suppressBlankEmpty=false', '-c', 'core.quotePath=true'];
 const OPTIONS = ['-r', '--find-renames', '-l1000', '--indent-heuristic', '--ignore-submodules=none'];
 
-export interface Scope {
+interface Scope {
   /** One commit, or UNCOMMITTED. */
   only?: string;
   /** Reads even what is very large. */
-  withBulk?: boolean;
+  withLarge?: boolean;
 }
 
 /** Two states of a worktree's files, for as long as the objects behind them last. */
@@ -40,20 +40,20 @@ export interface Comparison {
 export async function withComparison<T>(
   repository: Repository,
   worktree: Worktree,
-  { only, withBulk }: Scope,
+  { only, withLarge }: Scope,
   use: (comparison: Comparison) => Promise<T>,
 ): Promise<T> {
   await requireGitWorktree(repository.project, worktree, 'review');
-  const work = await snapshotOf(repository, worktree, { withLarge: withBulk });
+  const work = await snapshotOf(repository, worktree, { withLarge });
   const { head, history, changes } = work;
   const isOneCommit = only !== undefined && only !== UNCOMMITTED;
   // The tree of all its work has none of these, but one of its commits may.
   const borrowed = only ? (await broughtTo(worktree)).borrowed.filter((path) => path.isWellFormed()) : [];
 
-  const store = await SideStore.create(repository.project);
+  const store = await SideStore.create(repository);
   try {
     // That variable would override the number of context lines.
-    const git = store.behind(repository).git.with({ GIT_DIFF_OPTS: '' });
+    const git = store.git.with({ GIT_DIFF_OPTS: '' });
     const [base, tip] = isOneCommit
       ? await endsOfCommit(git, repository.git.at(worktree.path), only, worktree.name)
       : [only ? head : (history.base ?? worktree.base), (await work.write(git)).tree];
@@ -67,15 +67,8 @@ export async function withComparison<T>(
       return file;
     };
     const leftOut = isOneCommit ? [] : work.leftOut;
-    return await use({
-      git,
-      base,
-      ownCommits: history.commits,
-      dirty: isDirty(changes),
-      leftOut,
-      diffTree,
-      writePatch,
-    });
+    const dirty = isDirty(changes);
+    return await use({ git, base, ownCommits: history.commits, dirty, leftOut, diffTree, writePatch });
   } finally {
     await store.remove();
   }

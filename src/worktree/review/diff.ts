@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
+import { sumBy } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { DEFAULT_CONTEXT } from '../../protocol/diff-range.ts';
 import type { Commit, Diff, LeftOut } from '../../protocol/review.ts';
@@ -19,7 +20,7 @@ const MAX_COMMITS = 500;
 
 const SKIP_LARGE = ['-c', `core.bigFileThreshold=${MAX_FILE_BYTES}`];
 
-export interface DiffOptions {
+interface DiffOptions {
   only?: string;
   context?: number;
   /** Leaves out the hunks. */
@@ -47,8 +48,7 @@ export function readDiff(
       addPatches(listed, start, start.length > MAX_READ_BYTES, MAX_SHOWN_BYTES);
     }
     const files = listed.map(({ file }) => file);
-    const total = (count: 'added' | 'removed'): number => files.reduce((sum, file) => sum + file[count], 0);
-    const counts = { added: total('added'), removed: total('removed') };
+    const counts = { added: sumBy(files, ({ added }) => added), removed: sumBy(files, ({ removed }) => removed) };
     return { target: worktree.target, base, dirty, ...counts, files, commits, leftOut };
   });
 }
@@ -59,7 +59,7 @@ export function readPatch(
   worktree: Worktree,
   { only, context = DEFAULT_CONTEXT }: DiffOptions = {},
 ): Promise<{ bytes: Buffer; leftOut: LeftOut[] }> {
-  return withComparison(repository, worktree, { only, withBulk: true }, async ({ base, leftOut, writePatch }) => {
+  return withComparison(repository, worktree, { only, withLarge: true }, async ({ base, leftOut, writePatch }) => {
     const file = await writePatch(['--binary', '--full-index', `--unified=${context}`]);
     if ((await stat(file)).size <= MAX_PATCH_BYTES) return { bytes: await readFile(file), leftOut };
     throw new SpinneyError(

@@ -1,9 +1,10 @@
+import { blobSizes } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 import type { FileChange } from '../../protocol/review.ts';
 
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted', R: 'renamed' };
 
-export interface Listed {
+interface Listed {
   file: FileChange;
   blobs: [old: string, new: string];
   /** In a patch, a file that became a link, or the reverse, is a removal and then an addition. */
@@ -38,14 +39,12 @@ export function parseListing(fields: string[]): Listed[] {
 /** Gives each file without lines its sizes. Git calls any file over `maxBytes` binary, and those are told apart. */
 export async function addSizes(git: Git, listed: Listed[], maxBytes: number): Promise<void> {
   const unread = listed.filter(({ file }) => file.omitted);
-  if (unread.length === 0) return;
-  const input = `${unread.flatMap(({ blobs }) => blobs).join('\n')}\n`;
-  const answers = await git.lines(['cat-file', '--batch-check=%(objectsize)'], { input });
-  const sizeAt = (index: number): number => Number(answers[index]) || 0;
-  unread.forEach(({ file }, index) => {
-    file.bytes = { old: sizeAt(2 * index), new: sizeAt(2 * index + 1) };
+  const ids = unread.flatMap(({ blobs }) => blobs);
+  const sizes = await blobSizes(git, ids);
+  for (const { file, blobs } of unread) {
+    file.bytes = { old: sizes.get(blobs[0]) ?? 0, new: sizes.get(blobs[1]) ?? 0 };
     if (Math.max(file.bytes.old, file.bytes.new) > maxBytes) file.omitted = 'too-large';
-  });
+  }
 }
 
 /** Every line of content starts with a sign, so none can pass for a header. */

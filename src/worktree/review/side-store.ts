@@ -2,9 +2,9 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { deleteTree } from '../../base/bulk.ts';
 import { newId } from '../../base/ids.ts';
-import type { Project } from '../../base/project.ts';
 import { scratchFolder } from '../../base/project.ts';
 import { BOOKKEEPING } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
 import type { Repository } from '../repository.ts';
 
 /**
@@ -12,19 +12,18 @@ import type { Repository } from '../repository.ts';
  * agents' edits would leave the user thousands of unreachable objects.
  */
 export class SideStore {
-  private constructor(readonly folder: string) {}
+  private constructor(
+    readonly folder: string,
+    /** Writes its objects here. No ref may ever name one of them. */
+    readonly git: Git,
+  ) {}
 
-  static async create(project: Project): Promise<SideStore> {
+  static async create({ project, git }: Repository): Promise<SideStore> {
     const folder = join(scratchFolder(project), `objects-${newId()}`);
     await mkdir(join(folder, 'info'), { recursive: true });
     // Relative, so that no character in the repository's path needs quoting.
     await writeFile(join(folder, 'info/alternates'), `${relative(folder, join(project.commonDir, 'objects'))}\n`);
-    return new SideStore(folder);
-  }
-
-  /** The repository, with a git that writes its objects here. No ref may ever name one of them. */
-  behind(repository: Repository): Repository {
-    return { ...repository, git: repository.git.with({ ...BOOKKEEPING, GIT_OBJECT_DIRECTORY: this.folder }) };
+    return new SideStore(folder, git.with({ ...BOOKKEEPING, GIT_OBJECT_DIRECTORY: folder }));
   }
 
   remove(): Promise<void> {

@@ -1,10 +1,7 @@
 import { createHash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { asBytes } from '../../base/bytes.ts';
-import { orAbsent, statIfPresent, withoutSlash } from '../../base/files.ts';
+import { withoutSlash } from '../../base/files.ts';
 import { walk } from '../../base/walk.ts';
-import { blobId } from '../../git/trees.ts';
+import { blobId, readSmallFile } from '../../git/blobs.ts';
 import type { Worktree } from '../records.ts';
 
 export async function fingerprint(checkout: string, entry: string): Promise<string> {
@@ -19,9 +16,7 @@ const MAX_DIGESTED_BYTES = 1024 * 1024;
 
 /** The id that git would give a small file's bytes. It outlasts a rewrite, as by a stash or a rebase. */
 export async function blobIdOf({ path: top, base }: Worktree, path: string): Promise<string | undefined> {
-  const stats = await statIfPresent(join(top, path));
-  if (!stats?.isFile() || stats.size > MAX_DIGESTED_BYTES) return undefined;
-  const bytes = await orAbsent(readFile(asBytes(join(top, path))));
+  const bytes = await readSmallFile(top, path, MAX_DIGESTED_BYTES);
   return bytes && blobId(bytes, base);
 }
 

@@ -8,6 +8,7 @@ import { exists, orAbsent, withoutSlash } from '../../base/files.ts';
 import { type Entry, walk } from '../../base/walk.ts';
 import { ignoredAmong } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
+import { pathsOf } from '../../git/trees.ts';
 import { amend } from '../admin.ts';
 import type { Relocate } from '../environment/relocate.ts';
 import { type Worktree, withBrought } from '../records.ts';
@@ -108,7 +109,7 @@ async function chooseRecords(
   let count = 0;
   // The smallest first, since keys and settings are few.
   for (const [at, each] of [...files.entries()].sort(([, one], [, other]) => one.length - other.length)) {
-    const paths = each.map(({ path }) => path);
+    const paths = pathsOf(each);
     count += paths.length;
     if (count <= MAX_RECORDED_FILES) byFile.push(paths);
     else large.set(entries[at] ?? '', paths);

@@ -35,7 +35,7 @@ async function submoduleSteps({ project, git }: Repository, worktree: Worktree, 
   const there = git.at(worktree.path);
   const unpublished: Pointer[] = [];
   for (const path of paths) {
-    const id = await there.run(['rev-parse', '--verify', '--end-of-options', `:0:${path}`]);
+    const id = await there.idOf(`:0:${path}`);
     if (await isUnpublished(git.at(join(project.root, path)), id)) unpublished.push({ path, id });
   }
   const run = (): Promise<string> =>

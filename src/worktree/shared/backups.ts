@@ -11,7 +11,7 @@ import { walk } from '../../base/walk.ts';
 const MAX_VERSIONS = 20;
 const MAX_FILE_BYTES = 4 * 1024 * 1024;
 
-export interface Backup {
+interface Backup {
   path: string;
   /** When each version that differs from the file as it is now was saved, the latest first. */
   versions: string[];
@@ -30,10 +30,8 @@ function placeOf({ root, commonDir }: Project, path: string): string {
 /** The latest first. */
 async function versionFiles(project: Project, path: string): Promise<string[]> {
   const names = (await listIfPresent(folderFor(project, path))).filter((name) => /^\d{13}$/.test(name));
-  return names
-    .sort()
-    .reverse()
-    .map((name) => join(folderFor(project, path), name));
+  names.sort().reverse();
+  return names.map((name) => join(folderFor(project, path), name));
 }
 
 async function readNow(project: Project, path: string): Promise<{ bytes: Buffer; mode: number } | undefined> {

@@ -18,7 +18,7 @@ const SECTION_OF: Record<string, string> = {
   maintenance: 'maintenance',
 };
 
-export interface ConfigWrite {
+interface ConfigWrite {
   action: string;
   /** A key and a value, or for a whole section its old and new names. */
   operands: string[];

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { difference, union, uniq } from 'es-toolkit';
 import { exists, statIfPresent } from '../../base/files.ts';
 import { configEntries } from '../../base/git-config-list.ts';
 import type { Git } from '../../git/git.ts';
@@ -82,7 +83,7 @@ export class SharedConfig {
     if (now !== before || commands.some(configWriteOf)) {
       const [was, is] = await Promise.all([valuesIn(git, before), valuesIn(git, now)]);
       await this.dropOverrides(commands, was);
-      for (const key of new Set([...was.keys(), ...is.keys()])) {
+      for (const key of union([...was.keys()], [...is.keys()])) {
         const [old = [], fresh = []] = [was.get(key), is.get(key)];
         if (isDeepStrictEqual(old, fresh)) continue;
         const writers = await this.writersOf(key, old, fresh, commands, setups);
@@ -122,12 +123,12 @@ export class SharedConfig {
   ): Promise<Worktree[]> {
     const writes = commands.filter((each) => accountsFor(each, key, old, fresh) && !isMeantForAll(each, key));
     const isSetups = writes.length === 0 && setups.length > 0 && (await useOfWorktree(this.repository, fresh.join()));
-    return [...new Set((isSetups ? setups : writes).map(({ worktree }) => worktree))];
+    return uniq((isSetups ? setups : writes).map(({ worktree }) => worktree));
   }
 
   private async move(key: string, old: string[], fresh: string[], writers: Worktree[]): Promise<void> {
     const { project, git } = this.repository;
-    const added = old.length > 0 && ADDS_UP.test(key) ? [] : fresh.filter((value) => !old.includes(value));
+    const added = old.length > 0 && ADDS_UP.test(key) ? [] : difference(fresh, old);
     for (const file of writers.map((worktree) => ownConfigFile(project, worktree)))
       if (await exists(dirname(file))) await setValues(git, file, key, added);
     await setValues(git, sharedConfigFile(project), key, old);

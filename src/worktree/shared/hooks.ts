@@ -1,6 +1,7 @@
 import { mkdir, readFile, readlink, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { difference, union } from 'es-toolkit';
 import { copyTree, exists, listIfPresent, orAbsent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { hooksFolder } from '../../base/project.ts';
@@ -51,7 +52,7 @@ export async function keepHooks(repository: Repository, setupSinceMs: number, ma
   const [now, before, isKnown] = await Promise.all([readHooks(shared), readHooks(kept), exists(kept)]);
   const differs = (name: string): boolean =>
     now.get(name)?.text !== before.get(name)?.text || now.get(name)?.mode !== before.get(name)?.mode;
-  const changed = [...new Set([...now.keys(), ...before.keys()])].filter(differs);
+  const changed = union([...now.keys()], [...before.keys()]).filter(differs);
   const blamed: string[] = [];
   for (const name of isKnown ? changed : []) {
     const { text = '', changedAtMs = Date.now() } = now.get(name) ?? {};
@@ -66,7 +67,7 @@ export async function keepHooks(repository: Repository, setupSinceMs: number, ma
   }
 
   if (!isKnown) await mkdir(kept);
-  for (const name of changed.filter((each) => !blamed.includes(each))) await mirror(shared, kept, name);
+  for (const name of difference(changed, blamed)) await mirror(shared, kept, name);
   for (const name of blamed) {
     await backUp(project, `.git/hooks/${name}`);
     await mirror(kept, shared, name);
@@ -85,10 +86,8 @@ async function keepLinkedScripts(repository: Repository, setupSinceMs: number): 
     const stats = (await statIfPresent(hook))?.isSymbolicLink() ? await stat(hook).catch(() => undefined) : undefined;
     if (!stats?.isFile()) continue;
     // Git and editors put a new file in its place. Only a write through the link keeps the inode.
-    const [kept, inode] = [
-      join(project.stateDir, 'hooks', `${name}.linked.sample`),
-      `${stats.ino} ${stats.birthtimeMs}\n`,
-    ];
+    const kept = join(project.stateDir, 'hooks', `${name}.linked.sample`);
+    const inode = `${stats.ino} ${stats.birthtimeMs}\n`;
     const [now, saved] = await Promise.all([readFile(hook), orAbsent(readFile(kept))]);
     const before = saved?.toString('latin1').startsWith(inode) ? saved.subarray(inode.length) : undefined;
     if (before?.equals(now)) continue;

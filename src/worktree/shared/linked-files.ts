@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { isWithin } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { walk } from '../../base/walk.ts';
@@ -12,7 +13,7 @@ const MAX_FILES_PER_LINK = 2000;
 /** Locks, logs and editors' files come and go, which is no news. */
 const WRITTEN_BY_PEOPLE = /\.(md|jsonc?|toml|ya?ml)$|^\.env/;
 
-export interface Look {
+interface Look {
   /** The folders that were entered, with links resolved. */
   folders: string[];
   /** The files that have been deleted since the last look, or replaced by something else altogether. */
@@ -26,7 +27,7 @@ export class LinkedFiles {
   constructor(private readonly repository: Repository) {}
 
   get paths(): string[] {
-    return [...new Set(this.repository.ledger.worktrees.flatMap(({ links }) => links))];
+    return uniq(this.repository.ledger.worktrees.flatMap(({ links }) => links));
   }
 
   expire(days: number): Promise<void> {
