@@ -20,9 +20,9 @@ const argumentsFor = (description: string): z.ZodOptional<z.ZodArray<z.ZodString
   z.array(z.string()).optional().describe(description);
 
 const ruleSchema = z.strictObject({
-  state: z.enum(['working', 'needs-input', 'idle']),
+  state: z.enum(['working', 'needs-input', 'idle']).describe('The state to show when the rule matches.'),
   title: pattern.describe("A regular expression that the pane's title must match."),
-  screen: pattern.describe('One that its screen must match, with ^ and $ at each line.'),
+  screen: pattern.describe("A regular expression that the pane's screen must match. `^` and `$` match at each line."),
 });
 export type StateRule = z.infer<typeof ruleSchema>;
 
@@ -31,25 +31,32 @@ const agentSchema = z.strictObject({
     .enum(['claude', 'codex', 'gemini', 'opencode', 'aider'])
     .optional()
     .describe('The built-in agent that this is a variant of.'),
-  command: z.array(word).min(1).optional().describe('The program and its arguments.'),
-  args: argumentsFor('More arguments, placed after the command.'),
-  promptArgs: argumentsFor('Arguments added when there is a first prompt; {prompt} stands for it.'),
-  headlessArgs: argumentsFor('Added in their place for a task that runs to its end and exits.'),
-  isolationArgs: argumentsFor('Added in a worktree; {text} is the isolation text, and {file} holds it.'),
-  startArgs: argumentsFor('Added for a new conversation; {id} is a UUID for it.'),
-  resumeArgs: argumentsFor('Added in their place by a resume; {id} is the same UUID.'),
-  forkArgs: argumentsFor("Added in their place by a fork; {from} is the original's UUID, and {id} a new one."),
-  mcp: z.boolean().optional().describe("Whether a built-in agent is offered Spinney's MCP server. Unset: it is."),
-  rules: z.array(ruleSchema).optional().describe('How to tell its state. The first that matches counts.'),
+  command: z
+    .array(word)
+    .min(1)
+    .optional()
+    .describe("The program and its arguments. Default: the base, or else the entry's name."),
+  args: argumentsFor("Extra arguments, placed after Spinney's own."),
+  promptArgs: argumentsFor('Arguments that pass the first prompt, written as `{prompt}`.'),
+  headlessArgs: argumentsFor('Used instead of `promptArgs` in a task, where the agent must finish and exit.'),
+  isolationArgs: argumentsFor(
+    "Arguments that pass Spinney's instructions about the worktree, as `{text}` or in `{file}`.",
+  ),
+  startArgs: argumentsFor('Arguments that start a new conversation. `{id}` is a UUID for it.'),
+  resumeArgs: argumentsFor('Arguments that resume the conversation `{id}`.'),
+  forkArgs: argumentsFor('Arguments that copy the conversation `{from}` to a new one, `{id}`.'),
+  mcp: z.boolean().optional().describe("Whether a built-in agent gets Spinney's MCP server. Default: `true`."),
+  rules: z
+    .array(ruleSchema)
+    .optional()
+    .describe("How to recognise the agent's state. The first rule that matches wins."),
 });
 export type AgentSettings = z.infer<typeof agentSchema>;
 
 const hooksSchema = z.strictObject({
-  WorktreeCreate: word
-    .optional()
-    .describe("A shell command that makes a worktree, in git's place, and prints its path."),
-  WorktreeRemove: word.optional().describe('A shell command that deletes a worktree which WorktreeCreate made.'),
-  timeoutSeconds: z.number().positive().max(86_400).optional().describe('How long either may take.'),
+  WorktreeCreate: word.optional().describe('A shell command that creates a checkout and prints its path.'),
+  WorktreeRemove: word.optional().describe('A shell command that deletes a checkout made by `WorktreeCreate`.'),
+  timeoutSeconds: z.number().positive().max(86_400).optional().describe('How long each hook may run. Default: `300`.'),
 });
 
 type Binding = z.ZodOptional<z.ZodType<string | string[] | null>>;
@@ -63,42 +70,55 @@ function bindings(accepts: (key: string) => boolean, form: string): z.ZodObject<
 
 export const settingsSchema = z.strictObject({
   $schema: z.string().optional(),
-  agent: word.optional().describe('The default agent. Unset: the first known agent on PATH, else the shell.'),
-  agents: z.record(word, agentSchema).optional().describe('Added or changed agents, by name.'),
-  target: word.optional().describe("The branch that work merges into. Unset: the repository's default branch."),
+  agent: word
+    .optional()
+    .describe(
+      'The agent for new sessions. Default: the first of `claude`, `codex` and `gemini` that is installed, or else `shell`.',
+    ),
+  agents: z
+    .record(word, agentSchema)
+    .optional()
+    .describe('Your own agents, and changes to the built-in ones, by name.'),
+  target: word
+    .optional()
+    .describe(
+      "The branch that work merges into. Default: the remote's default branch, or else the main checkout's branch.",
+    ),
   worktreeDir: word
     .optional()
     .describe(
-      'Where worktrees go: absolute, or relative to the main checkout. Unset: inside the project, or beside it.',
+      'The folder for worktrees, absolute or relative to the main checkout. It may use `~` and `$NAME`. Default: inside the project, or beside it.',
     ),
   branchPrefix: z
     .string()
     .regex(/^(\w[\w./-]*)?$/, 'must start with a letter or digit, and hold only those and . / _ -')
     .optional()
-    .describe("Put before a session's name to name its branch."),
+    .describe("A session's branch is this prefix followed by its name."),
   envFiles: z
     .enum(['link', 'copy', 'none'])
     .optional()
-    .describe("How a new worktree gets the main checkout's ignored .env* files."),
+    .describe("How a new worktree gets the main checkout's ignored `.env*` files."),
   install: z.boolean().optional().describe("Whether to install a new worktree's dependencies."),
-  setupCommand: word.optional().describe('A shell command that runs in each new worktree, after the installs.'),
-  checkCommand: word
+  setupCommand: word
     .optional()
-    .describe('A shell command that must pass on the merged result before the target moves.'),
+    .describe('A shell command that runs in each new worktree, after dependencies are installed.'),
+  checkCommand: word.optional().describe('A shell command that must pass on the merged result, or nothing is merged.'),
   mergeStrategy: z
     .enum(['merge', 'squash', 'rebase'])
     .optional()
-    .describe('How work lands, unless a merge says otherwise.'),
-  hooks: hooksSchema.optional().describe('For version control other than git.'),
+    .describe('How to merge, unless you choose another strategy for one merge.'),
+  hooks: hooksSchema
+    .optional()
+    .describe('Commands that create and delete checkouts, for version control other than git.'),
   scrollback: z.int().min(0).max(MAX_SCROLLBACK_ROWS).optional().describe('Lines of history kept for each pane.'),
   maxSessions: z.int().min(1).max(MAX_SESSIONS).optional().describe('How many sessions may run at once.'),
-  maxDepth: z.int().min(0).max(10).optional().describe('How deep sessions that start sessions may nest.'),
-  trashDays: z.number().positive().optional().describe('How long a removed worktree can be brought back.'),
+  maxDepth: z.int().min(0).max(10).optional().describe('How many levels of child sessions agents may start.'),
+  trashDays: z.number().positive().optional().describe('How many days a removed worktree stays in the trash.'),
   trashMegabytes: z
     .number()
     .positive()
     .optional()
-    .describe('How large the trash may grow before its oldest entries go.'),
+    .describe('How large the trash may grow before entries are deleted early.'),
   prefix: z
     .string()
     .regex(
@@ -106,28 +126,25 @@ export const settingsSchema = z.strictObject({
       'must look like "Ctrl+a" (h, i, j and m are other keys to a terminal)',
     )
     .optional()
-    .describe("The prefix key, in the user's file only. Unset: Ctrl+b and Ctrl+q."),
+    .describe('The prefix key, such as `Ctrl+a`. Default: both `Ctrl+b` and `Ctrl+q`.'),
   keys: bindings((key) => key !== '', 'a key such as "g", "Space" or "Ctrl+Left"')
     .optional()
-    .describe("An action's keys after the prefix, in place of its usual ones, in the user's file only."),
+    .describe('Keys to press after the prefix, by action name. They replace the default keys of that action.'),
   directKeys: bindings(isChord, 'a key with Ctrl or Alt, or a function key, such as "Alt+h" or "F2"')
     .optional()
-    .describe("Keys that act without the prefix, in the user's file only."),
-  mouse: z
-    .boolean()
-    .optional()
-    .describe("Whether Spinney takes the mouse from the terminal, in the user's file only. Unset: it does."),
+    .describe('Keys that work without the prefix, by action name.'),
+  mouse: z.boolean().optional().describe('Whether Spinney handles the mouse. Default: `true`.'),
   agentsMay: z
     .array(z.enum(['merge', 'push', 'trust', 'steer']))
     .optional()
-    .describe("What commands from an agent's pane may do beyond its own children, in the user's file only."),
+    .describe('What agents may do beyond controlling their own child sessions. Default: nothing.'),
   notify: z
     .union(
       [z.enum(['bell', 'osc9', 'osc777', 'none']), z.strictObject({ command: word })],
       'must be "bell", "osc9", "osc777", "none" or { "command": "…" }',
     )
     .optional()
-    .describe("How you hear that a session needs you or has finished, in the user's file only. Unset: the bell."),
+    .describe('How Spinney tells you that a session needs you or has finished. Default: `"bell"`.'),
 });
 export type SettingsFile = z.infer<typeof settingsSchema>;
 
