@@ -4,7 +4,7 @@ import type { CommandSpec } from '../command.ts';
 
 export const activity: CommandSpec = {
   usage: 'activity <name>',
-  summary: 'list what an agent wrote, what the guard denied, and the credentials that it read',
+  summary: "list an agent's writes, denied calls and credential reads",
   example: 'spinney activity fix-login',
   async run(invocation, { operands: [session = ''] }) {
     const result = await (await invocation.connect()).call('activity', { session });

@@ -6,7 +6,7 @@ export const capture: CommandSpec<{ history?: boolean }> = {
   usage: 'capture <name>',
   summary: "print a session's screen as text",
   example: 'spinney capture fix-login --history',
-  options: [new Option('--history', 'include what has scrolled off')],
+  options: [new Option('--history', 'include the scrollback')],
   async run(invocation, { operands: [session = ''], options: { history } }) {
     const result = await (await invocation.connect()).call('capture', { session, history });
     if (invocation.json) invocation.report(result);

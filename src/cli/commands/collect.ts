@@ -5,12 +5,12 @@ import { noteFailure } from '../output.ts';
 
 export const collect: CommandSpec<{ keep?: boolean; markers?: boolean; withLarge?: boolean }> = {
   usage: 'collect <name...>',
-  summary: "merge children's work into the files of the session that started them, then clean up",
+  summary: "merge child sessions' work into their parent's files, then clean up",
   example: 'spinney collect write-tests',
   options: [
-    new Option('--keep', 'leave the child and its worktree'),
+    new Option('--keep', 'keep the session and its worktree'),
     new Option('--markers', "on a conflict, go ahead and leave conflict markers in the parent's files"),
-    new Option('--with-large', 'also take what review leaves out for its size'),
+    new Option('--with-large', 'include files and folders that are too large for review'),
   ],
   async run(invocation, { operands, options: { keep, markers, withLarge } }) {
     await invocation.connect();

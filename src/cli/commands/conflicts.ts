@@ -20,7 +20,7 @@ function linesOf({ conflicts, order, unchecked }: Forecast): string[] {
 
 export const conflicts: CommandSpec<{ exitCode?: boolean } & OnHost> = {
   usage: 'conflicts',
-  summary: 'foresee which sessions would conflict, and suggest an order to land them in',
+  summary: 'predict merge conflicts and suggest a merge order',
   example: 'spinney conflicts --json',
   options: [new Option('--exit-code', 'exit with 3 if there is a conflict'), hostOption()],
   async run(invocation, { options: { exitCode, host } }) {

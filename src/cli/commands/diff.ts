@@ -12,14 +12,14 @@ interface Options {
 
 export const diff: CommandSpec<Options> = {
   usage: 'diff <name>',
-  summary: 'show what a session changed, committed or not; piped, it is a patch',
+  summary: "show a session's changes, committed or not (as a patch when piped)",
   example: 'spinney diff fix-login --stat',
   options: [
-    new Option('--stat', 'list the files with their counts, and the commits'),
+    new Option('--stat', 'list only the changed files and the commits'),
     new Option('--commit <commit>', 'only this commit').conflicts('uncommitted'),
     new Option('--uncommitted', 'only what it has not committed'),
     new Option('-U, --unified <lines>', 'lines of context (default: 3)').argParser(parseWholeNumber),
-    new Option('--color', 'print it as for a terminal even into a pipe, such as to "less -R"'),
+    new Option('--color', 'use colour even in a pipe'),
   ],
   async run(invocation, { operands: [session = ''], options: { stat, commit, uncommitted, unified, color } }) {
     const client = await invocation.connect();

@@ -4,6 +4,6 @@ export interface OnHost {
   host?: string;
 }
 
-export function hostOption(description = 'on that host, not on this machine'): Option {
+export function hostOption(description = 'act on this host instead of the local machine'): Option {
   return new Option('--host <host>', description);
 }

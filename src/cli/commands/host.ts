@@ -6,7 +6,7 @@ const ACTIONS = { add: ['NAME', 'DESTINATION:PATH'], ls: [], check: ['NAME'], rm
 
 export const host: CommandSpec = {
   usage: 'host <add|ls|check|rm> [name] [destination:path]',
-  summary: 'add, list, check or forget a folder on a machine that ssh reaches',
+  summary: 'add, list, check or remove a remote host',
   example: 'spinney host add box me@server:/srv/shop',
   async run(invocation, { operands: [action = '', ...operands] }) {
     const [name = '', address = ''] = operands;

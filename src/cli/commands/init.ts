@@ -3,7 +3,7 @@ import { hostOption, type OnHost } from './host-option.ts';
 
 export const init: CommandSpec<OnHost> = {
   usage: 'init',
-  summary: 'write a commented project.json, a starter .worktreeinclude and the .gitignore line',
+  summary: 'create a starter project.json and .worktreeinclude, and update .gitignore',
   example: 'spinney init',
   options: [hostOption()],
   async run(invocation, { options: { host } }) {

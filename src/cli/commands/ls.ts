@@ -28,7 +28,7 @@ export const ls: CommandSpec<OnHost> = {
   usage: 'ls',
   summary: 'list the sessions, with their branch and git status',
   example: 'spinney ls --json',
-  options: [hostOption("only that host's, however long it takes to answer")],
+  options: [hostOption("list only this host's sessions, and wait for it to answer")],
   async run(invocation, { options: { host } }) {
     const client = await invocation.connect();
     const result: Listing = await client.call('list', {}, { host });

@@ -3,7 +3,7 @@ import type { CommandSpec } from '../command.ts';
 
 export const mcp: CommandSpec = {
   usage: 'mcp',
-  summary: 'serve MCP on stdio, so that an agent can start other sessions and collect their work',
+  summary: 'run the MCP server with which an agent starts and manages child sessions',
   example: 'spinney mcp -C ~/code/shop',
   async run({ folder }) {
     const { serve } = await loadMcp();

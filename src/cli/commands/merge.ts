@@ -26,15 +26,19 @@ function printTurn(item: QueueItem): void {
 
 export const merge: CommandSpec<Options> = {
   usage: 'merge <name...>',
-  summary: "check and land sessions' work, committed or not, then clean up",
+  summary: "check and merge sessions' work, committed or not, then clean up",
   example: 'spinney merge fix-login api-tests --strategy squash',
   options: [
-    new Option('--strategy <how>', 'default: the mergeStrategy setting').choices(['merge', 'squash', 'rebase']),
+    new Option('--strategy <how>', 'how to merge (default: the mergeStrategy setting)').choices([
+      'merge',
+      'squash',
+      'rebase',
+    ]),
     new Option('--into <branch>', "merge into this branch, not the session's target"),
     new Option('-m, --message <text>', 'the message of the merge commit, or of the squash'),
-    new Option('--keep', 'leave the session and its worktree'),
-    new Option('--with-large', 'also land what review leaves out for its size'),
-    new Option('--with-base', 'also land the commits that it started from, where that branch lacks them'),
+    new Option('--keep', 'keep the session and its worktree'),
+    new Option('--with-large', 'include files and folders that are too large for review'),
+    new Option('--with-base', 'also merge the commits that the session started from'),
     new Option('--no-check', 'do not run checkCommand'),
   ],
   async run(

@@ -26,9 +26,9 @@ export function sessionOptions(): Option[] {
     new Option('--prompt <text>', "the agent's first prompt"),
     new Option('--from <ref>', 'start from this branch, tag or commit').conflicts('in'),
     new Option('--fetch', 'fetch from the remote first').conflicts('in'),
-    new Option('--no-setup', 'no copies, links, installs or setupCommand'),
+    new Option('--no-setup', 'skip copying files, installing dependencies and setupCommand'),
     new Option('--in <session>', "share that session's worktree"),
-    new Option('--scrollback <lines>', 'how much history the pane keeps').argParser(parseWholeNumber),
+    new Option('--scrollback <lines>', 'lines of history to keep').argParser(parseWholeNumber),
     hostOption('start it on that host'),
   ];
 }
@@ -59,7 +59,7 @@ export const newCommand: CommandSpec<SessionOptions> = {
   example: 'spinney new fix-login --agent claude --prompt "Fix the login redirect"',
   options: [
     ...sessionOptions(),
-    new Option('--no-worktree', 'run in the main checkout, or with --host in its folder').conflicts(['from', 'in']),
+    new Option('--no-worktree', 'run in the main checkout, without a worktree').conflicts(['from', 'in']),
   ],
   takesProgram: true,
   async run(invocation, args) {

@@ -34,7 +34,7 @@ export const open: CommandSpec<SessionOptions> = {
   summary: 'A terminal multiplexer for coding agents. With no command, opens the UI or attaches to it again.',
   example: 'spinney -w fix-login --prompt "Fix the login redirect"',
   options: [
-    new Option('-w, --worktree [name]', 'create or reopen that worktree, and open the UI on it'),
+    new Option('-w, --worktree [name]', 'create or resume this session, and open the UI on it'),
     ...sessionOptions(),
   ],
   takesProgram: true,

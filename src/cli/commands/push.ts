@@ -14,10 +14,10 @@ export const push: CommandSpec<{
   summary: "push a session's own branch",
   example: 'spinney push fix-login --commit --pr',
   options: [
-    new Option('--pr', 'open a pull request with gh, or without it print the link'),
+    new Option('--pr', 'open a pull request with gh, or print a link to open one'),
     new Option('--commit', 'commit its uncommitted work first'),
     new Option('-m, --message <text>', 'the message of that commit, and the text of the pull request'),
-    new Option('--force', 'replace what it pushed before, but no commit that it has never had'),
+    new Option('--force', "overwrite commits that the session has rewritten, but nobody else's"),
     new Option('--with-base', 'also publish the unpushed commits that it started from'),
   ],
   async run(invocation, { operands: [session = ''], options: { pr, commit, message, force, withBase } }) {

@@ -45,11 +45,11 @@ async function askAgent(invocation: Invocation, client: Client, item: QueueItem)
 
 export const queue: CommandSpec<{ wait?: boolean; cancel?: boolean; ask?: boolean } & OnHost> = {
   usage: 'queue [name]',
-  summary: "show the merge queue, or one session's output there",
+  summary: "show the merge queue, or the output of one session's merge",
   example: 'spinney queue api-tests --ask',
   options: [
-    new Option('--wait', 'wait for its end, and exit as the merge would'),
-    new Option('--cancel', 'cancel what has not landed yet'),
+    new Option('--wait', 'wait for the queue to finish, and exit as "merge" would'),
+    new Option('--cancel', "cancel this session's merge, or all unfinished merges"),
     new Option('--ask', "send that session's conflict or failure to its agent").conflicts('cancel'),
     hostOption(),
   ],

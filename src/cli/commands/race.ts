@@ -24,14 +24,19 @@ export const race: CommandSpec<Options> = {
   summary: 'give one prompt to several agents, and compare their work',
   example: 'spinney race --prompt "Speed up the search" --agent claude --agent codex -n 4 --ui',
   options: [
-    new Option('--prompt <text>', 'what each is to do').makeOptionMandatory(),
-    new Option('--agent <agent>', 'repeat it for each agent').argParser<string[]>((agent, all = []) => [...all, agent]),
-    new Option('-n <count>', `how many run (default: one of each agent, or ${DEFAULT_COUNT})`).argParser(parseCount),
+    new Option('--prompt <text>', 'the task for every agent').makeOptionMandatory(),
+    new Option('--agent <agent>', 'an agent to enter; repeat it for several').argParser<string[]>((agent, all = []) => [
+      ...all,
+      agent,
+    ]),
+    new Option('-n <count>', `how many sessions to start (default: one per agent, or ${DEFAULT_COUNT})`).argParser(
+      parseCount,
+    ),
     new Option('--name <stem>', 'call them STEM-1, STEM-2 and so on'),
     new Option('--from <ref>', 'start from this branch, tag or commit'),
     new Option('--timeout <seconds>', 'stop each after this long').argParser(parseTimeLimit),
     new Option('--no-check', 'do not run checkCommand'),
-    new Option('--ui', 'then open the comparison').conflicts('json'),
+    new Option('--ui', 'open the comparison in the UI afterwards').conflicts('json'),
     hostOption('run them on that host'),
   ],
   async run(invocation, { options: { prompt, agent: agents = [], n, name, from, timeout, check, ui, host } }) {

@@ -3,7 +3,7 @@ import type { CommandSpec } from '../command.ts';
 
 export const rename: CommandSpec = {
   usage: 'rename <name> <new>',
-  summary: 'give a session another name; its folder and branch stay',
+  summary: 'rename a session, keeping its folder and branch',
   example: 'spinney rename amber fix-login',
   async run(invocation, { operands: [session = '', name = ''] }) {
     const renamed = await (await invocation.connect()).call('rename', { session, name });

@@ -7,7 +7,7 @@ import { hostOption, type OnHost } from './host-option.ts';
 
 export const restore: CommandSpec<OnHost & { back?: number }> = {
   usage: 'restore [path]',
-  summary: 'list or put back earlier versions of the files that worktrees link to',
+  summary: 'list or restore earlier versions of linked files, such as CLAUDE.md',
   example: 'spinney restore CLAUDE.md',
   options: [
     new Option('--back <n>', 'go this many versions back (default: 1)').argParser(parseWholeNumber),

@@ -9,10 +9,10 @@ import { describeStart } from './new.ts';
 
 export const resume: CommandSpec<{ all?: boolean; prompt?: string } & OnHost> = {
   usage: 'resume [name...]',
-  summary: 'start an ended session again, in its worktree and its conversation',
+  summary: 'restart an ended session and continue its conversation',
   example: 'spinney resume --all',
   options: [
-    new Option('--all', 'every stopped session'),
+    new Option('--all', 'resume every stopped session'),
     new Option('--prompt <text>', "the agent's next prompt"),
     hostOption(),
   ],

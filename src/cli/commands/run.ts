@@ -45,19 +45,19 @@ function outputLost(name: string, exitCode: number | null): SpinneyError {
 
 export const run: CommandSpec<Options> = {
   usage: 'run',
-  summary: 'run a command or a prompt to its end, in a temporary worktree',
+  summary: 'run a command or a prompt to completion in a temporary worktree',
   example: 'spinney run --agent claude --prompt "Add tests for src/cart.ts" --json',
   options: [
-    new Option('--isolation <kind>', "none runs in the main checkout, or from a pane in that pane's")
+    new Option('--isolation <kind>', '"none" runs in the current checkout, without a new worktree')
       .choices(['worktree', 'none'])
       .default('worktree'),
     new Option('--name <name>', "the session's name"),
     new Option('--agent <agent>', 'claude, codex, gemini, or one from the settings'),
-    new Option('--prompt <text>', 'what the agent is to do'),
+    new Option('--prompt <text>', "the agent's task"),
     new Option('--from <ref>', 'start from this branch, tag or commit'),
     new Option('--timeout <seconds>', 'stop it after this long, with exit code 124').argParser(parseTimeLimit),
-    new Option('--no-setup', 'no copies, links, installs or setupCommand'),
-    new Option('--stdin', 'pass stdin on (default: to a command, unless it is a terminal)'),
+    new Option('--no-setup', 'skip copying files, installing dependencies and setupCommand'),
+    new Option('--stdin', 'pass stdin to the task (the default for a command, unless stdin is a terminal)'),
     new Option('--no-stdin', 'leave stdin unread'),
     hostOption('run it on that host'),
   ],

@@ -41,9 +41,9 @@ async function onHost(invocation: Invocation, host: string, stop: boolean): Prom
 /** On this machine, neither action starts a server, and both work whatever build is running. */
 export const server: CommandSpec<OnHost> = {
   usage: 'server <status|stop>',
-  summary: "show the project's server, or stop it and its sessions and keep their work",
+  summary: "show the server's status, or stop it and its sessions (their work is kept)",
   example: 'spinney server status',
-  options: [hostOption("that host's server")],
+  options: [hostOption("act on this host's server")],
   async run(invocation, { operands: [action], options: { host } }) {
     if (action !== 'status' && action !== 'stop') {
       throw new SpinneyError('usage', `"spinney server" cannot "${action}".`, 'Use "status" or "stop".');

@@ -3,7 +3,7 @@ import type { CommandSpec } from '../command.ts';
 
 export const stop: CommandSpec = {
   usage: 'stop <name>',
-  summary: "end a session's processes and keep its work",
+  summary: "stop a session's processes and keep its work",
   example: 'spinney stop fix-login',
   async run(invocation, { operands: [session = ''] }) {
     const stopped = await (await invocation.connect()).call('stop', { session });

@@ -32,16 +32,19 @@ async function stopAbandoned(invocation: Invocation, host?: string): Promise<voi
 
 export const swarm: CommandSpec<{ jobs: number; merge?: boolean; check?: boolean; stop?: boolean } & OnHost> = {
   usage: 'swarm [file]',
-  summary: 'run the tasks of a YAML or JSON file side by side',
+  summary: 'run the tasks in a YAML or JSON file in parallel',
   example: 'spinney swarm tasks.yaml --jobs 10 --merge',
   options: [
-    new Option('-j, --jobs <count>', 'how many run at once on each machine')
+    new Option('-j, --jobs <count>', 'how many tasks run at once on each machine')
       .argParser(parseCount)
       .default(DEFAULT_JOBS),
-    new Option('--merge', 'then put those that succeeded in the merge queue'),
-    new Option('--check', 'only check the file').conflicts('merge'),
-    new Option('--stop', 'stop the swarms, races and runs whose command has gone').conflicts(['merge', 'check']),
-    hostOption('run there the tasks that name no host'),
+    new Option('--merge', 'merge the tasks that succeed'),
+    new Option('--check', 'validate the file and run nothing').conflicts('merge'),
+    new Option('--stop', 'stop runs, swarms and races whose spinney command is no longer running').conflicts([
+      'merge',
+      'check',
+    ]),
+    hostOption('the host for tasks that do not name one'),
   ],
   async run(invocation, { operands: [path], options: { jobs, merge = false, check, stop, host } }) {
     if (stop && path === undefined) return stopAbandoned(invocation, host);

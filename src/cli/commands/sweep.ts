@@ -10,9 +10,9 @@ function formatBytes(bytes: number): string {
 
 export const sweep: CommandSpec<{ dryRun?: boolean } & OnHost> = {
   usage: 'sweep',
-  summary: 'remove ended worktrees that hold no work, and expired trash',
+  summary: 'remove unused worktrees that hold no work, and delete expired trash',
   example: 'spinney sweep --dry-run',
-  options: [new Option('--dry-run', 'only say what would go'), hostOption()],
+  options: [new Option('--dry-run', 'list what would be removed, and change nothing'), hostOption()],
   async run(invocation, { options: { dryRun, host } }) {
     const result = await invocation.callUntilInterrupted('sweep', { dryRun }, { host });
     if (result.items.length === 0) return invocation.report(result, 'There is nothing to sweep.');

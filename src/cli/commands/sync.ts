@@ -7,7 +7,7 @@ import { noteFailure, printJson } from '../output.ts';
 
 export const sync: CommandSpec<{ from?: string; message?: string; ask?: boolean }> = {
   usage: 'sync <name>',
-  summary: "merge the target into a session's worktree",
+  summary: "merge the target branch into a session's worktree",
   example: 'spinney sync fix-login --ask',
   options: [
     new Option('--ask', 'on a conflict, ask its agent to resolve it'),

@@ -5,9 +5,9 @@ import { hostOption, type OnHost } from './host-option.ts';
 
 export const trust: CommandSpec<OnHost & { from?: string }> = {
   usage: 'trust',
-  summary: "approve this clone's installs, project.json, and the branch last asked about",
+  summary: "allow other people's code to run: project.json, a fresh clone, or the branch last asked about",
   example: 'spinney trust',
-  options: [new Option('--from <ref>', "approve this branch's code before being asked"), hostOption()],
+  options: [new Option('--from <ref>', 'approve this branch in advance'), hostOption()],
   async run(invocation, { options: { host, from } }) {
     const result = await (await invocation.connect()).call('trust', { from }, { host });
     invocation.report(

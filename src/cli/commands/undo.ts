@@ -26,11 +26,11 @@ async function takeBack(invocation: Invocation, id: string | undefined, aim: OnH
 
 export const undo: CommandSpec<{ revert?: boolean; worktreeOnly?: boolean } & OnHost> = {
   usage: 'undo [id]',
-  summary: 'take back the last merge or discard, or one from the history',
+  summary: 'undo the last merge or discard, or an entry from "spinney history"',
   example: 'spinney undo',
   options: [
-    new Option('--revert', 'take a merge out with a new commit, and move no branch back'),
-    new Option('--worktree-only', "bring back a merged session's worktree, and leave the merge").conflicts('revert'),
+    new Option('--revert', 'add a commit that reverts the merge, instead of moving the branch back'),
+    new Option('--worktree-only', 'restore the worktree and leave the merge in place').conflicts('revert'),
     hostOption(),
   ],
   async run(invocation, { operands: [id], options: { revert, worktreeOnly, host } }) {

@@ -5,7 +5,7 @@ import type { CommandSpec } from '../command.ts';
 
 export const unlink: CommandSpec = {
   usage: 'unlink <path>',
-  summary: "turn a link to the main checkout into this worktree's own copy",
+  summary: 'replace a linked file in this worktree with a copy of its own',
   example: 'spinney unlink .env',
   async run(invocation, { operands: [given = ''] }) {
     const absolute = resolve(invocation.folder, given);

@@ -8,7 +8,7 @@ const STATES: SessionState[] = ['exited', 'stopped', 'running', 'setup', 'workin
 
 export const wait: CommandSpec<{ for?: SessionState; timeout?: number }> = {
   usage: 'wait <name...>',
-  summary: 'wait until sessions have ended, or are in some state',
+  summary: 'wait until sessions exit or reach a given state',
   example: 'spinney wait fix-login api-tests --timeout 600',
   options: [
     new Option('--for <state>', 'wait for this state (default: exited)').choices(STATES),
