@@ -19,10 +19,11 @@ leaveNpm();
 
 const scratch = mkdtempSync(join(tmpdir(), 'spinney-demo-'));
 const repository = join(scratch, 'shop');
-// Its own settings and git identity, so that the demo neither reads the user's nor starts a real agent by default.
+// Its own settings, state and git identity, so that the demo touches none of the user's and starts no real agent.
 const env = {
   ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_'))),
   XDG_CONFIG_HOME: scratch,
+  XDG_STATE_HOME: join(scratch, 'state'),
   GIT_CONFIG_GLOBAL: join(scratch, 'gitconfig'),
 };
 const spinney = (args, stdio = ['ignore', 'ignore', 'pipe']) =>

@@ -11,6 +11,7 @@ import { Invocation } from './invocation.ts';
 
 /** Two swapped letters count as two. */
 const MAX_TYPOS = 2;
+const HELP_USAGE = 'help [command]';
 
 /** Commander does not say which operands followed `--`. */
 export function splitAtCommand(args: string[]): { own: string[]; program?: string[] } {
@@ -46,10 +47,12 @@ async function runSpec(
   return runSpec(spec, invoke, args);
 }
 
-function configure(command: Command, spec: CommandSpec, afterDashes?: string[]): void {
+function usageError(command: Command, message: string): SpinneyError {
   const fullName = command.parent ? `spinney ${command.name()}` : 'spinney';
-  const usageError = (message: string): SpinneyError =>
-    new SpinneyError('usage', message, `For how to use it, run: ${fullName} --help`);
+  return new SpinneyError('usage', message, `For how to use it, run: ${fullName} --help`);
+}
+
+function configure(command: Command, spec: CommandSpec, afterDashes?: string[]): void {
   command.description(spec.summary).option('-C <dir>', 'the project (default: the one around the current folder)');
   for (const option of spec.options ?? []) command.addOption(option);
   if (command.parent) command.option('--json', 'print the result as JSON');
@@ -60,7 +63,12 @@ function configure(command: Command, spec: CommandSpec, afterDashes?: string[]):
     .configureOutput({ outputError: () => {} })
     .exitOverride((error) => {
       const message = error.message.replace(/^error: /, '').replace(/\n/g, ' ');
-      throw error.exitCode === 0 ? error : usageError(message.replace(/^./, (first) => first.toUpperCase()));
+      throw error.exitCode === 0
+        ? error
+        : usageError(
+            command,
+            message.replace(/^./, (first) => first.toUpperCase()),
+          );
     })
     .action(async () => {
       const program = spec.takesProgram && afterDashes?.length ? afterDashes : undefined;
@@ -68,6 +76,7 @@ function configure(command: Command, spec: CommandSpec, afterDashes?: string[]):
       if (spec.takesProgram && operands.length > command.registeredArguments.length) {
         const extra = operands[command.registeredArguments.length] ?? '';
         throw usageError(
+          command,
           command.parent
             ? `Unexpected "${extra}". A program to run goes after "--".`
             : await noSuchCommand(command, extra),
@@ -80,6 +89,20 @@ function configure(command: Command, spec: CommandSpec, afterDashes?: string[]):
     });
 }
 
+/** Commander's own takes no `--help`, and answers an unknown name with no word of what is wrong. */
+function help(root: Command): CommandSpec {
+  return {
+    usage: HELP_USAGE,
+    summary: 'show the help for a command',
+    example: 'spinney help merge',
+    async run(_, { operands: [name] }) {
+      const command = name === undefined ? root : root.commands.find((each) => each.name() === name);
+      if (!command) throw usageError(root, await noSuchCommand(root, name ?? ''));
+      command.outputHelp();
+    },
+  };
+}
+
 /** `program` is what followed `--`. */
 export function commandTree(program?: string[]): Command {
   const root = new Command('spinney').version(VERSION).enablePositionalOptions();
@@ -87,8 +110,9 @@ export function commandTree(program?: string[]): Command {
     root.commandsGroup(`${heading}:`);
     for (const spec of specs) configure(root.command(spec.usage), spec, program);
   }
+  configure(root.command(HELP_USAGE), help(root));
   // With their operands, the names would leave the summaries no room in 80 columns.
-  root.helpCommand(true).configureHelp({ subcommandTerm: (command) => command.name() });
+  root.helpCommand(false).configureHelp({ subcommandTerm: (command) => command.name() });
   configure(root, open, program);
   // `spinney --prompt x new` would otherwise start a session without its prompt.
   root.hook('preSubcommand', (_, command) => {

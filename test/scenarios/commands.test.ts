@@ -68,6 +68,7 @@ test('wrong usage exits 2 and points to the help', async ({ box }) => {
     expectRefusal(await box.attempt(args), cause, next, 2);
   await refused(['frobnicate'], 'no command "frobnicate"', 'spinney --help');
   await refused(['mrege', 'x'], 'Did you mean "merge"?', 'spinney --help');
+  await refused(['help', 'mrege'], 'Did you mean "merge"?', 'spinney --help');
   await refused(['new', '--promt', 'x'], "Unknown option '--promt'", 'spinney new --help');
   await refused(['new', 'name', 'vim'], 'goes after "--"', 'spinney new --help');
   await refused(['merge'], 'Missing required argument', 'spinney merge --help');
@@ -92,10 +93,15 @@ test('under --json an error is the only output', async ({ box }) => {
   });
 });
 
+test('-w takes --no-worktree, as new does', async ({ box, open }) => {
+  await open({ args: ['-w', 'here', '--no-worktree', '--', 'cat'] });
+  expect(await box.sessions()).toMatchObject([{ name: 'here', isolated: false }]);
+});
+
 test('every command has help with an example', async ({ box }) => {
   const overview = await box.run('--help');
   expect(overview.split('\n').filter(({ length }) => length > 80)).toEqual([]);
-  const commands = [...overview.matchAll(/^ {2}(?!help)([a-z]+) {2}/gm)].map((match) => match[1]);
+  const commands = [...overview.matchAll(/^ {2}([a-z]+) {2}/gm)].map((match) => match[1]);
   expect(commands).toEqual(
     expect.arrayContaining(['new', 'ls', 'send', 'capture', 'wait', 'fork', 'stop', 'merge', 'discard', 'server']),
   );

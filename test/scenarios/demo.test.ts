@@ -24,4 +24,5 @@ test('the demo runs ten labelled stand-ins whose work merges, and leaves nothing
 
   expect(await demo.exited).toMatchObject({ exitCode: 0 });
   expect(readdirSync(box.folder).filter((name) => name.startsWith('spinney-demo'))).toEqual([]);
+  expect(readdirSync(box.home)).toEqual(['.gitconfig']);
 });

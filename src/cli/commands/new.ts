@@ -17,7 +17,7 @@ export interface SessionOptions extends OnHost {
   in?: string;
   scrollback?: number;
   /** False for `--no-worktree`. */
-  worktree?: boolean | string;
+  worktree?: boolean;
 }
 
 export function sessionOptions(): Option[] {
@@ -30,6 +30,7 @@ export function sessionOptions(): Option[] {
     new Option('--in <session>', "share that session's worktree"),
     new Option('--scrollback <lines>', 'lines of history to keep').argParser(parseWholeNumber),
     hostOption('start it on that host'),
+    new Option('--no-worktree', 'run in the main checkout, without a worktree').conflicts(['from', 'in']),
   ];
 }
 
@@ -57,10 +58,7 @@ export const newCommand: CommandSpec<SessionOptions> = {
   usage: 'new [name]',
   summary: 'start an agent or a command in a new worktree',
   example: 'spinney new fix-login --agent claude --prompt "Fix the login redirect"',
-  options: [
-    ...sessionOptions(),
-    new Option('--no-worktree', 'run in the main checkout, without a worktree').conflicts(['from', 'in']),
-  ],
+  options: sessionOptions(),
   takesProgram: true,
   async run(invocation, args) {
     const params = await sessionParams(invocation, args.operands[0], args);

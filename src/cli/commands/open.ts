@@ -29,27 +29,34 @@ export async function prepareToOpen(
   };
 }
 
-export const open: CommandSpec<SessionOptions> = {
+/** Commander would store it together with `--no-worktree`. */
+class OpenOption extends Option {
+  override attributeName(): string {
+    return 'open';
+  }
+}
+
+export const open: CommandSpec<SessionOptions & { open?: string | true }> = {
   usage: '',
   summary: 'A terminal multiplexer for coding agents. With no command, opens the UI or attaches to it again.',
   example: 'spinney -w fix-login --prompt "Fix the login redirect"',
   options: [
-    new Option('-w, --worktree [name]', 'create or resume this session, and open the UI on it'),
+    new OpenOption('-w, --worktree [name]', 'create or resume this session, and open the UI on it'),
     ...sessionOptions(),
   ],
   takesProgram: true,
   async run(invocation, args) {
-    const { worktree, host } = args.options;
-    const params = await sessionParams(invocation, typeof worktree === 'string' ? worktree : undefined, args);
+    const { open, host } = args.options;
+    const params = await sessionParams(invocation, open === true ? undefined : open, args);
     if (
-      !worktree &&
+      !open &&
       Object.entries({ ...params, host }).some(([key, value]) => key !== 'subfolder' && value !== undefined)
     ) {
       throw new SpinneyError('usage', 'Those options describe a new session.', 'Add -w, or use: spinney new');
     }
     const openUi = await prepareToOpen(invocation);
     const client = await invocation.connect();
-    const focus = worktree ? (await client.call('new', { ...params, reopen: true }, { host })).id : undefined;
+    const focus = open ? (await client.call('new', { ...params, reopen: true }, { host })).id : undefined;
     await openUi({ focus });
   },
 };

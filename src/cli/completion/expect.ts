@@ -100,8 +100,7 @@ export function expectationAt(root: Command, words: string[]): Expectation {
     const { option, lead } = optionIn(command, typed);
     return option && lead ? { folder, lead, wants: valuesOf(option) } : { wants: flagsOf(command) };
   }
-  if (command.commands.length > 0)
-    return { wants: ['', 'help'].includes(operands.join(' ')) ? commandsOf(command) : [] };
+  if (command === root || command.name() === 'help') return { wants: operands.length === 0 ? commandsOf(root) : [] };
   const last = command.registeredArguments.at(-1);
   const argument = command.registeredArguments[operands.length] ?? (last?.variadic ? last : undefined);
   return { folder, given: operands, wants: argument ? operandsOf(command, argument, operands) : [] };
