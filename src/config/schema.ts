@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { AGENT_NAMES } from '../base/agent-files.ts';
 import { MAX_SCROLLBACK_ROWS, MAX_SESSIONS } from '../base/limits.ts';
 import { ACTION_NAMES, type ActionName, isChord, spellKey } from './keys.ts';
 
@@ -27,10 +28,7 @@ const ruleSchema = z.strictObject({
 export type StateRule = z.infer<typeof ruleSchema>;
 
 const agentSchema = z.strictObject({
-  base: z
-    .enum(['claude', 'codex', 'gemini', 'opencode', 'aider'])
-    .optional()
-    .describe('The built-in agent that this is a variant of.'),
+  base: z.enum(AGENT_NAMES).optional().describe('The built-in agent that this is a variant of.'),
   command: z
     .array(word)
     .min(1)
