@@ -46,6 +46,10 @@ export function isStaged({ committed, staged }: Edit): boolean {
   return committed.id !== staged.id || committed.mode !== staged.mode;
 }
 
+export function unmergedPaths({ edited }: Changes): string[] {
+  return pathsOf(edited.filter(({ unmerged }) => unmerged));
+}
+
 function parseEdit(fields: string[]): Edit {
   const [kind, letters = '', submodule = ''] = fields;
   const entryAt = (mode: number, id: number): Entry => ({ mode: fields[mode] ?? '', id: fields[id] ?? '' });
@@ -96,7 +100,7 @@ async function asTheDiskIs(checkout: string): Promise<string[]> {
 /** The files whose edits git would not show. A skip-worktree file that is absent is just outside a sparse checkout. */
 export async function markedAndPresent(checkout: string, { marked }: Index): Promise<string[]> {
   const stats = await statAll(checkout, pathsOf(marked));
-  return marked.filter(({ tag }, at) => tag === 'h' || (/s/i.test(tag) && stats[at])).map(({ path }) => path);
+  return pathsOf(marked.filter(({ tag }, at) => tag === 'h' || (/s/i.test(tag) && stats[at])));
 }
 
 /**

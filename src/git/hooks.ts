@@ -28,6 +28,11 @@ export async function readHookSettings(git: Git): Promise<HookSettings> {
   return { hooksPath: all.findLast(([key]) => key.startsWith('core.'))?.[1], configured, entries };
 }
 
+/** The git command that runs a hook, if there is one. */
+export function hookCommand(event: string, args: string[] = []): string[] {
+  return ['hook', 'run', '--ignore-missing', event, '--', ...args];
+}
+
 /** The variables that, added to `env`, give git these settings. Unlike `-c`, they take any key. */
 export function settingVariables(env: NodeJS.ProcessEnv, settings: Setting[]): Environment {
   const count = Number(env.GIT_CONFIG_COUNT) || 0;

@@ -8,7 +8,7 @@ import type { Git } from './git.ts';
 import { pathsOf } from './trees.ts';
 
 // A data set or a dependency folder that no one ignored would take seconds to read at every look, and could not be
-// reviewed. docs/limits.md states these limits.
+// reviewed. docs/reference/limits.md states these limits.
 
 const MAX_FILE_MB = 50;
 const MAX_FILES_IN_NEW_FOLDER = 2000;

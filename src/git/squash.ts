@@ -1,3 +1,4 @@
+import { intersection } from 'es-toolkit';
 import { mergeFrom, standIn } from './commits.ts';
 import { type Git, lineInput } from './git.ts';
 import { readConfig } from './hooks.ts';
@@ -17,8 +18,7 @@ async function hasAllOf(git: Git, target: string, base: string, commit: string):
   if (!merged || merged.conflicts || merged.tree !== (await treeOf(git, target))) return false;
   // A merge driver of the user's, such as one that always keeps "ours", can make any change look merged.
   if ((await readConfig(git, '^merge\\..*\\.driver$')).length === 0) return true;
-  const stillDifferent = new Set(await changedFiles(git, commit, target));
-  return !(await changedFiles(git, base, commit)).some((path) => stillDifferent.has(path));
+  return intersection(await changedFiles(git, base, commit), await changedFiles(git, commit, target)).length === 0;
 }
 
 /** The files in which each commit differs from `base`. */

@@ -67,7 +67,7 @@ export async function isUnpublished(submodule: Git, id: string): Promise<boolean
   return stdout !== '';
 }
 
-interface Carried {
+export interface Carried {
   /** The submodules that got any commits. */
   carried: string[];
   /** Those that could not, because the other checkout lacks them. */

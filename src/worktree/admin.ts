@@ -1,10 +1,11 @@
 import { realpath, rm } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { asOnDisk } from '../base/spelling.ts';
+import { parseOrNothing, setAside } from '../base/state-file.ts';
 import type { Git } from '../git/git.ts';
 import { withCopyOfIndex } from '../git/index-file.ts';
 import { isOpaque, type Worktree, worktreeRecord } from './records.ts';
@@ -27,6 +28,11 @@ export function adminsFolder(project: Project): string {
   return join(project.commonDir, 'worktrees');
 }
 
+/** Those of all linked worktrees, ours or not. */
+export async function listAdmins(project: Project): Promise<string[]> {
+  return (await listIfPresent(adminsFolder(project))).map((adminId) => join(adminsFolder(project), adminId));
+}
+
 export function adminDir(project: Project, { adminId, id }: Worktree): string {
   return join(adminsFolder(project), adminId ?? id);
 }
@@ -36,6 +42,12 @@ export async function adminNamedBy(path: string): Promise<string | undefined> {
   const link = join(path, '.git');
   const text = (await statIfPresent(link))?.isFile() ? await readIfPresent(link) : undefined;
   return text?.startsWith('gitdir: ') ? asOnDisk(resolve(path, text.slice('gitdir: '.length).trimEnd())) : undefined;
+}
+
+/** The checkout that an admin folder names. */
+export async function checkoutNamedBy(admin: string): Promise<string | undefined> {
+  const link = (await readIfPresent(join(admin, 'gitdir')))?.trimEnd();
+  return link ? asOnDisk(dirname(resolve(admin, link))) : undefined;
 }
 
 /** The admin folder of a checkout that serves another repository. A copy of a repository lists the original's as its own. */
@@ -64,19 +76,23 @@ export async function amend(
 
 export async function markOn(admin: string): Promise<Worktree | undefined> {
   const text = await readIfPresent(join(admin, MARKER));
-  try {
-    return worktreeRecord.parse(JSON.parse(text ?? '').worktree);
-  } catch {
-    return undefined;
-  }
+  return worktreeRecord.safeParse(parseOrNothing<{ worktree?: unknown }>(text ?? '')?.worktree).data;
+}
+
+/** The ledger says what a damaged marker did. One that is missing or another's means that the worktree is not ours. */
+export async function renewMarker(project: Project, worktree: Worktree): Promise<void> {
+  const admin = adminDir(project, worktree);
+  if ((await markOn(admin)) || !(await exists(join(admin, MARKER)))) return;
+  await setAside(join(admin, MARKER), true);
+  await mark(project, worktree);
 }
 
 /** Every worktree that carries our marker, from which a lost ledger is rebuilt. */
 export async function markedWorktrees(project: Project): Promise<Worktree[]> {
   const marked: Worktree[] = [];
-  for (const adminId of await listIfPresent(adminsFolder(project))) {
-    const worktree = await markOn(join(adminsFolder(project), adminId));
-    if (worktree) marked.push({ ...worktree, adminId });
+  for (const admin of await listAdmins(project)) {
+    const worktree = await markOn(admin);
+    if (worktree) marked.push({ ...worktree, adminId: basename(admin) });
   }
   return marked;
 }
@@ -94,9 +110,7 @@ export async function release(project: Project, worktree: Worktree): Promise<voi
 
 /** Where git has our worktree, which after `git worktree move` is not where we made it. */
 async function placeOnRecord(project: Project, worktree: Worktree): Promise<string | undefined> {
-  const admin = adminDir(project, worktree);
-  const link = (await hasOurAdmin(project, worktree)) ? await readIfPresent(join(admin, 'gitdir')) : undefined;
-  return link && asOnDisk(dirname(resolve(admin, link.trimEnd())));
+  return (await hasOurAdmin(project, worktree)) ? checkoutNamedBy(adminDir(project, worktree)) : undefined;
 }
 
 /** The folder of a damaged worktree, if it still has one. */
@@ -122,7 +136,7 @@ export async function problemWith(project: Project, worktree: Worktree): Promise
   return place === worktree.path ? undefined : 'git no longer lists it as the worktree that Spinney made';
 }
 
-export async function adviceOnBroken(project: Project, { name, path }: Worktree): Promise<string> {
+async function adviceOnBroken(project: Project, { name, path }: Worktree): Promise<string> {
   const letGo = `Or let go of it: spinney discard ${name}`;
   if (!project.hasGit) return `Put its folder back at ${path}. ${letGo}`;
   const foreign = await foreignAdminOf(project, path);
@@ -131,14 +145,17 @@ export async function adviceOnBroken(project: Project, { name, path }: Worktree)
   return `With its folder in place, run "git worktree repair ${path}". ${letGo}`;
 }
 
-export async function requireHealthy(project: Project, worktree: Worktree): Promise<void> {
+/** Undefined for a healthy worktree. */
+export async function brokenError(project: Project, worktree: Worktree): Promise<SpinneyError | undefined> {
   const problem = await problemWith(project, worktree);
-  if (!problem) return;
-  throw new SpinneyError(
-    'broken',
-    `The worktree of ${worktree.name} is broken: ${problem}.`,
-    await adviceOnBroken(project, worktree),
-  );
+  if (!problem) return undefined;
+  const message = `The worktree of ${worktree.name} is broken: ${problem}.`;
+  return new SpinneyError('broken', message, await adviceOnBroken(project, worktree));
+}
+
+export async function requireHealthy(project: Project, worktree: Worktree): Promise<void> {
+  const error = await brokenError(project, worktree);
+  if (error) throw error;
 }
 
 /** `verb` is what cannot be done without git. */

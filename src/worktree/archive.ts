@@ -1,5 +1,6 @@
 import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { chunk, sumBy } from 'es-toolkit';
 import * as z from 'zod';
 import { listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
@@ -24,7 +25,7 @@ export interface Page {
 }
 
 export function bytesOf(entries: readonly Operation[]): number {
-  return entries.reduce((sum, entry) => sum + (entry.kind === 'remove' ? (entry.bytes ?? 0) : 0), 0);
+  return sumBy(entries, (entry) => (entry.kind === 'remove' ? (entry.bytes ?? 0) : 0));
 }
 
 /** The journal's older entries, in files that are written once. So no save costs more as the history grows. */
@@ -38,8 +39,7 @@ export class Archive {
   /** Names the pages that would hold these entries. */
   static paginate(entries: Operation[]): Map<string, Operation[]> {
     const pages = new Map<string, Operation[]>();
-    for (let at = 0; at < entries.length; at += MAX_PAGE_ENTRIES) {
-      const page = entries.slice(at, at + MAX_PAGE_ENTRIES);
+    for (const page of chunk(entries, MAX_PAGE_ENTRIES)) {
       const oldestMs = Math.min(...page.map(({ time }) => Date.parse(time) || 0));
       pages.set(`${oldestMs}-${bytesOf(page)}-${newId()}.json`, page);
     }

@@ -74,13 +74,11 @@ export async function isCache(
   return exists(join(checkout, entry, CACHE_MARK));
 }
 
-/** Sorts a worktree's ignored entries into caches, what is as setup left it, and the rest, which is work. */
-export async function sortIgnored(
-  worktree: Worktree,
-  entries: string[],
-  { paths }: Index,
-): Promise<Record<'caches' | 'made' | 'work', string[]>> {
-  const sorted: Record<'caches' | 'made' | 'work', string[]> = { caches: [], made: [], work: [] };
+/** A worktree's ignored entries: caches, what is as setup left it, and the rest, which is work. */
+type Ignored = Record<'caches' | 'made' | 'work', string[]>;
+
+export async function sortIgnored(worktree: Worktree, entries: string[], { paths }: Index): Promise<Ignored> {
+  const sorted: Ignored = { caches: [], made: [], work: [] };
   let holders: Set<string> | undefined;
   const holdsTracked = (folder: string): boolean => {
     // A lone .gitignore or .gitkeep only keeps its folder.

@@ -1,25 +1,31 @@
 import { rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { uniq } from 'es-toolkit';
+import { partition, uniq } from 'es-toolkit';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, listIfPresent, orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
-import type { Project } from '../base/project.ts';
-import { shortId } from '../base/text.ts';
+import { hooksFolder, type Project } from '../base/project.ts';
+import { nonEmptyLines, shortId } from '../base/text.ts';
+import { HOOK_KEYS, hookCommand, readConfig } from '../git/hooks.ts';
 import { currentBranch, listBranches } from '../git/refs.ts';
+import type { GitResult } from '../git/result.ts';
 import { tipCommits } from '../git/target.ts';
-import { addWorktree, checkOut } from './add.ts';
-import { adminDir, adminNamedBy, adminsFolder, lockOn, mark } from './admin.ts';
+import { absentLike } from '../git/trees.ts';
+import { adminDir, adminNamedBy, adminsFolder, listAdmins, lockOn, lockReason, mark } from './admin.ts';
+import { forgetEnvrcs } from './environment/direnv.ts';
 import { gitWithHooks } from './environment/environment.ts';
 import { inheritanceOf } from './family/inherited.ts';
+import { linkGitCryptKeys } from './git-crypt.ts';
+import { GitHooks } from './git-hooks.ts';
 import { chooseHome, type HomeSettings, prepareHome } from './home.ts';
 import { runCreateHook } from './hooks.ts';
 import { entryFor } from './ledger.ts';
 import { composeProjectFor, sameName } from './names.ts';
 import { isOpaque, type Operation, type Worktree, worktreeRecord } from './records.ts';
 import { removeWorktree } from './remove.ts';
-import type { Repository } from './repository.ts';
+import { type Repository, unlockedIfStuck } from './repository.ts';
 import { basesOf, type StartPoint } from './start-point.ts';
+import { strangersCommits } from './strangers.ts';
 
 export interface Placement extends HomeSettings {
   branchPrefix: string;
@@ -112,6 +118,66 @@ export async function createWorktree(
   }
 }
 
+function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree): void {
+  if (exitCode === 0) return;
+  throw new SpinneyError(
+    'git-failed',
+    `git could not make a worktree for ${name}, so nothing was started.`,
+    'Put right what git reports, then try again. A post-checkout hook or a filter is the usual cause.',
+    nonEmptyLines(stdout + stderr),
+  );
+}
+
+// `git worktree add` in its three steps, so that filters have their keys, the hook has the worktree's environment, and
+// only the first step needs the lock.
+
+/** Makes the branch, and a folder with no files in it. Git cannot do two of these at once. */
+async function addWorktree({ project, git, hold, signal }: Repository, planned: Worktree): Promise<Worktree> {
+  const { path, branch, base } = planned;
+  const options = ['--quiet', '--no-checkout', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
+  const adding = git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true, signal });
+  requireDone(await unlockedIfStuck(hold, adding), planned);
+  const worktree = { ...planned, adminId: basename((await adminNamedBy(path)) ?? '') };
+  await mark(project, worktree);
+  return worktree;
+}
+
+async function checkOut(repository: Repository, worktree: Worktree): Promise<void> {
+  const { project, git, signal } = repository;
+  const [settings] = await Promise.all([
+    readConfig(git, `^checkout\\.workers$|${HOOK_KEYS}`),
+    linkGitCryptKeys(project, worktree),
+  ]);
+  const [workers, hookSettings] = partition(settings, ([key]) => key === 'checkout.workers');
+  // Git checks out on one core unless told otherwise. A user who has chosen, as for a spinning disk, is obeyed.
+  const parallel = workers.length > 0 ? [] : ['-c', 'checkout.workers=0'];
+  const there = git.at(worktree.path);
+  const reset = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
+  const fromMs = Date.now();
+  requireDone(await there.attempt(reset, { runsHooks: true, signal }), worktree);
+  worktree.checkedOut = { fromMs, toMs: Date.now() };
+  await forgetEnvrcs(repository, worktree);
+
+  if (hookSettings.length > 0 || (await exists(join(hooksFolder(project), 'post-checkout'))))
+    await runPostCheckout(repository, worktree);
+}
+
+/** Only if the main checkout has that hook: no one was asked about one that came with the branch. */
+async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<void> {
+  // A hook such as lefthook's runs what the checkout says, and with no setup no one was asked about that.
+  if (worktree.noSetup && (await strangersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
+  const hooks = await GitHooks.find(repository, worktree);
+  const command = hookCommand('post-checkout', [absentLike(worktree.base).id, worktree.base, '1']);
+  const git = await gitWithHooks(repository, worktree);
+  const run = (options: string[]): Promise<GitResult> =>
+    git.attempt([...options, ...command], { runsHooks: true, signal: repository.signal });
+  // Newer gits also run hooks that are set in the config.
+  const ran = hooks.inMain.includes('post-checkout')
+    ? hooks.runIn(worktree.path, run)
+    : run(['-c', 'core.hooksPath=/dev/null']);
+  requireDone(await ran, worktree);
+}
+
 /** If what a hook made is a linked worktree of this repository, all that git can do works there too. */
 async function adopt({ project, git }: Repository, planned: Worktree, path: string): Promise<Worktree> {
   const admin = await adminNamedBy(path);
@@ -128,9 +194,10 @@ async function adopt({ project, git }: Repository, planned: Worktree, path: stri
 /** A hook is not told where to start. Only a fast-forward is safe, since its branch may not be new. */
 async function advanceTo(repository: Repository, worktree: Worktree, commit: string): Promise<void> {
   const inWorktree = await gitWithHooks(repository, worktree);
-  const options = { runsHooks: true, signal: repository.signal };
-  if (!isOpaque(worktree)) await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], options);
-  if (!isOpaque(worktree) && (await inWorktree.commitOf('HEAD')) === commit) return;
+  if (!isOpaque(worktree)) {
+    await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], { runsHooks: true, signal: repository.signal });
+    if ((await inWorktree.commitOf('HEAD')) === commit) return;
+  }
   throw new SpinneyError(
     'hook-failed',
     `What the WorktreeCreate hook made cannot be brought forward to ${shortId(commit)}.`,
@@ -153,8 +220,8 @@ export async function rollBack(repository: Repository, creation: Operation): Pro
   const { project, ledger } = repository;
   let { worktree } = creation;
   // Git writes the lock first, so its reason identifies our admin folder from the very start.
-  for (const adminId of await listIfPresent(adminsFolder(project))) {
-    const found = { ...worktree, adminId };
+  for (const admin of await listAdmins(project)) {
+    const found = { ...worktree, adminId: basename(admin) };
     if ((await lockOn(project, found)) !== 'ours' || (await clearIfBare(project, found))) continue;
     worktree = found;
     await mark(project, worktree);

@@ -2,7 +2,7 @@ import { SpinneyError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
 import { requireNewEnough } from '../git/version.ts';
-import { adviceOnBroken, problemWith } from './admin.ts';
+import { brokenError } from './admin.ts';
 import { checkClashes } from './doctor/clashes.ts';
 import { type Finding, passed } from './doctor/finding.ts';
 import { checkGitHooks } from './doctor/git-hooks.ts';
@@ -22,30 +22,23 @@ export async function examine(repository: Repository, settings: HomeSettings): P
   return [version, ...worktrees, ...hooks, ...(await checkClashes(repository.project, folder))];
 }
 
+function failed(check: string, { message, hint }: SpinneyError): Finding {
+  return { check, level: 'problem', message, fix: hint };
+}
+
 async function checkGitVersion(git: Git): Promise<Finding> {
-  const check = 'git';
   try {
-    return passed(check, `git ${await requireNewEnough(git)} is new enough.`);
+    return passed('git', `git ${await requireNewEnough(git)} is new enough.`);
   } catch (error) {
-    if (error instanceof SpinneyError) return { check, level: 'problem', message: error.message, fix: error.hint };
+    if (error instanceof SpinneyError) return failed('git', error);
     throw error;
   }
 }
 
-async function checkWorktrees({ project, ledger }: Repository): Promise<Finding[]> {
-  const check = 'worktrees';
-  const findings: Finding[] = [];
-  for (const worktree of ledger.worktrees) {
-    const problem = await problemWith(project, worktree);
-    if (!problem) continue;
-    findings.push({
-      check,
-      level: 'problem',
-      message: `The worktree of ${worktree.name} is broken: ${problem}.`,
-      fix: await adviceOnBroken(project, worktree),
-    });
-  }
+async function checkWorktrees({ project, ledger: { worktrees } }: Repository): Promise<Finding[]> {
+  const errors = await Promise.all(worktrees.map((worktree) => brokenError(project, worktree)));
+  const findings = errors.flatMap((error) => (error ? failed('worktrees', error) : []));
   return findings.length > 0
     ? findings
-    : [passed(check, `${plural(ledger.worktrees.length, 'worktree')}, none broken.`)];
+    : [passed('worktrees', `${plural(worktrees.length, 'worktree')}, none broken.`)];
 }

@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { uniq } from 'es-toolkit';
+import { difference, union, uniq } from 'es-toolkit';
 import { copyAll, deleteAll, deleteEmptyFolders, statAll } from '../base/bulk.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, foldersOf, isWithin, withinAny, withoutSlash } from '../base/files.ts';
@@ -18,13 +18,13 @@ import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { inheritCopies } from './setup/copies.ts';
 import { broughtTo } from './setup/links.ts';
-import { type Standing, thoroughSnapshotOf } from './work.ts';
+import { type ThoroughSnapshot, thoroughSnapshotOf } from './work.ts';
 
 const MAX_READINGS = 10;
 const PAUSE_MS = 50;
 
 interface Original {
-  standing: Standing & { index: Index };
+  standing: ThoroughSnapshot;
   indexFile: Buffer;
 }
 
@@ -41,18 +41,13 @@ export async function forkWorktree(
   const { project, git, hold } = repository;
   await requireGitWorktree(project, original, 'fork');
   const { standing, indexFile } = await hold.unlocked(() => readOriginal(repository, original));
-  const { target, inherited, collected, localWas, targetRemote, links, brought, filledAt, landedAs } = original;
+  const { target, inherited, localWas, targetRemote, links, brought, filledAt, landedAs } = original;
   const bases = uniq([...(original.bases ?? []), ...standing.history.bounds]);
   const start = { commit: standing.head, target, inherited, bases, localWas, targetRemote, isExact: true };
+  const collected = original.collected && { ...original.collected, before: original.collected.after };
   return createWorktree(repository, { ...placement, name: await chooseName(), start }, async (fork) => {
     // Any that were committed are in the fork's checkout too.
-    await amend(repository, fork, {
-      links,
-      brought,
-      filledAt,
-      landedAs,
-      collected: collected && { ...collected, before: collected.after },
-    });
+    await amend(repository, fork, { links, brought, filledAt, landedAs, collected });
     await inheritCopies(repository, original, fork);
     await copyFiles(repository, standing, original, fork);
     await writeFile(join(adminDir(project, fork), 'index'), indexFile);
@@ -106,24 +101,20 @@ async function isIndexBehind({ project, git }: Repository, worktree: Worktree, h
       .fields(['diff-index', '--cached', '--name-only', '-z', head, '--']);
   // A lock that git has yet to fill is no index.
   const next = (await exists(`${index}.lock`)) && (await stagedIn(`${index}.lock`).catch(() => undefined));
-  if (!next) return false;
-  const stillStaged = new Set(next);
-  return (await stagedIn(index)).some((path) => !stillStaged.has(path));
+  return !!next && difference(await stagedIn(index), next).length > 0;
 }
 
 /** The ignored entries that are work. A venv or another checkout would go on serving the original. */
 async function ignoredWork(
   { git }: Repository,
-  { changes, index }: Original['standing'],
+  { changes, index }: ThoroughSnapshot,
   original: Worktree,
 ): Promise<string[]> {
   const entries = changes.ignored.filter((entry) => !Object.hasOwn(original.copies, entry));
   const { work } = await sortIgnored(original, entries, index);
   const checkouts = work.length > 0 ? await listCheckouts(git) : [];
-  const marks = await statAll(
-    original.path,
-    work.map((entry) => `${entry}/pyvenv.cfg`),
-  );
+  const venvMarks = work.map((entry) => `${entry}/pyvenv.cfg`);
+  const marks = await statAll(original.path, venvMarks);
   return work.filter(
     (entry, at) => !marks[at] && !checkouts.some(({ path }) => isWithin(`${path}/`, join(original.path, entry))),
   );
@@ -142,7 +133,7 @@ async function byFolder(git: Git, untracked: string[], others: string[]): Promis
 
 async function copyFiles(
   repository: Repository,
-  standing: Original['standing'],
+  standing: ThoroughSnapshot,
   original: Worktree,
   fork: Worktree,
 ): Promise<void> {
@@ -151,7 +142,7 @@ async function copyFiles(
   const edits = edited.filter(({ submodule }) => !submodule);
   const added = await byFolder(repository.git.at(original.path), untracked, [...ignored, ...borrowed]);
   const wanted = [
-    ...edits.filter(({ deleted }) => !deleted).map(({ path }) => path),
+    ...pathsOf(edits.filter(({ deleted }) => !deleted)),
     ...added,
     ...(await filteredSinceCheckout(repository.git.at(original.path), original)),
     ...(await ignoredWork(repository, standing, original)).map(withoutSlash),
@@ -161,7 +152,7 @@ async function copyFiles(
   await deleteEmptyFolders(fork.path, uniq(pathsOf(edits).flatMap(foldersOf)));
   await copyAll(original.path, fork.path, uniq(wanted), repository.signal);
   // An ignored folder may have held some of our copies.
-  await amend(repository, fork, { brought: uniq([...fork.brought, ...Object.keys(original.copies)]) });
+  await amend(repository, fork, { brought: union(fork.brought, Object.keys(original.copies)) });
 }
 
 /** With their repositories, which may hold commits that no other has. */

@@ -1,9 +1,12 @@
 import { mkdir, open, rm, symlink, utimes } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import { difference } from 'es-toolkit';
 import { SpinneyError } from '../base/errors.ts';
 import { listIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import type { Git } from '../git/git.ts';
+import { type Git, listed } from '../git/git.ts';
+import { setEntries } from '../git/index-file.ts';
+import type { Entry } from '../git/trees.ts';
 import { adminDir, withIndexCopy } from './admin.ts';
 import { readSharedConfig } from './environment/git-config.ts';
 import type { Worktree } from './records.ts';
@@ -19,7 +22,7 @@ function keysFolder(project: Project, worktree?: Worktree): string {
 async function keysMissingFrom(project: Project, worktree: Worktree): Promise<string[]> {
   const shared = await listIfPresent(keysFolder(project));
   const own = shared.length > 0 ? await listIfPresent(keysFolder(project, worktree)) : [];
-  return shared.filter((key) => !own.includes(key));
+  return difference(shared, own);
 }
 
 const filterOf = (key: string): string => (key === 'default' ? 'git-crypt' : `git-crypt-${key}`);
@@ -59,23 +62,22 @@ async function isEncrypted(path: string): Promise<boolean> {
 async function decrypt(repository: Repository, worktree: Worktree, keys: string[]): Promise<void> {
   const git = repository.git.at(worktree.path);
   const pathspec = keys.map((key) => `:(attr:filter=${filterOf(key)})`);
-  const [unchanged, changed] = [new Set<string>(), new Map<string, string>()];
+  const [unchanged, changed] = [new Set<string>(), new Map<string, Entry>()];
   for (const entry of await git.fields(['ls-files', '-z', '--stage', '--', ...pathspec])) {
-    const [, mode, staged, stage, path = ''] = /^(\d+) (\w+) (\d)\t(.*)/s.exec(entry) ?? [];
+    const [, mode = '', staged, stage, path = ''] = /^(\d+) (\w+) (\d)\t(.*)/s.exec(entry) ?? [];
     if (!(await isEncrypted(join(worktree.path, path)))) continue;
     const id = await git.run(['hash-object', '-w', '--no-filters', '--', path]);
     if (id === staged && stage === '0') unchanged.add(path);
-    else changed.set(path, `${mode} ${id}\t${path}\0`);
+    else changed.set(path, { mode, id });
     // Git passes over a file that looks unchanged.
     await utimes(join(worktree.path, path), 1, 1);
   }
   const checkOut = async (from: Git, paths: string[]): Promise<unknown> =>
-    paths.length > 0 &&
-    from.run(['checkout-index', '--force', '--index', '-z', '--stdin'], { input: paths.join('\0') });
+    paths.length > 0 && from.run(['checkout-index', '--force', '--index', '-z', '--stdin'], listed(paths));
   await checkOut(git, [...unchanged]);
   if (changed.size === 0) return;
   await withIndexCopy(repository, worktree, async (copy) => {
-    await copy.run(['update-index', '-z', '--index-info'], { input: [...changed.values()].join('') });
+    await setEntries(copy, [...changed]);
     await checkOut(copy, [...changed.keys()]);
   });
 }

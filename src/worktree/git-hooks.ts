@@ -1,7 +1,8 @@
 import { join, relative, resolve } from 'node:path';
+import { differenceBy } from 'es-toolkit';
 import { readIfPresent } from '../base/files.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
-import { type HookSettings, readHookSettings } from '../git/hooks.ts';
+import { readHookSettings, type Setting } from '../git/hooks.ts';
 import { configuredFor } from './admin.ts';
 import { ownConfigFile } from './environment/git-config.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
@@ -36,7 +37,7 @@ export class GitHooks {
     /** Those of the worktree's own folder, and those that are set in the config. */
     private readonly others: string[],
     /** The settings of hooks that only this worktree has. */
-    private readonly own: HookSettings['entries'],
+    private readonly own: Setting[],
   ) {}
 
   static async find(repository: Repository, worktree: Worktree): Promise<GitHooks> {
@@ -50,7 +51,7 @@ export class GitHooks {
     const place = hooksPlace(project, hooksPath);
     const inWorktree = place ? await hooksIn(join(worktree.path, place)) : [];
     const others = [...inWorktree, ...[...shared.configured, ...its.configured].map(({ event }) => event)];
-    const own = its.entries.filter((entry) => !shared.entries.some((other) => other.join() === entry.join()));
+    const own = differenceBy(its.entries, shared.entries, (entry) => entry.join());
     return new GitHooks(project, hooksPath, place, await hooksIn(resolve(project.root, hooksPath)), others, own);
   }
 

@@ -1,14 +1,14 @@
 import { readdir, rm } from 'node:fs/promises';
-import { dirname, join, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
+import { isWithin, orAbsent, statIfPresent } from '../base/files.ts';
 import { isRunning } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { type GitProcess, listGitProcesses } from '../git/processes.ts';
 import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
-import { adminsFolder } from './admin.ts';
+import { checkoutNamedBy, listAdmins } from './admin.ts';
 
-/** What the git commands of a killed server leave behind: themselves, or if they died with it, their locks. */
+// What the git commands of a killed server leave behind: themselves, or if they died with it, their locks.
 
 /** How long such commands get to finish. Clients wait 30 seconds for a server. */
 const ORPHAN_PATIENCE_MS = 10_000;
@@ -31,10 +31,6 @@ async function haveEnded(processes: GitProcess[], patienceMs: number): Promise<b
   return true;
 }
 
-async function adminFolders(project: Project): Promise<string[]> {
-  return (await listIfPresent(adminsFolder(project))).map((adminId) => join(adminsFolder(project), adminId));
-}
-
 function gitDirIn(args: string[]): string {
   return /\0--git-dir[=\0]([^\0]*)/.exec(args.join('\0'))?.[1] ?? '';
 }
@@ -42,9 +38,9 @@ function gitDirIn(args: string[]): string {
 /** Those that work in any checkout of the project, or might. */
 async function gitsIn(project: Project): Promise<GitProcess[]> {
   const places = [project.root, project.commonDir];
-  for (const admin of await adminFolders(project)) {
-    const link = (await readIfPresent(join(admin, 'gitdir')))?.trimEnd();
-    if (link) places.push(dirname(resolve(admin, link)));
+  for (const admin of await listAdmins(project)) {
+    const checkout = await checkoutNamedBy(admin);
+    if (checkout) places.push(checkout);
   }
   const isHere = (cwd: string): boolean => places.some((place) => isWithin(cwd.normalize(), place.normalize()));
   const mayBeHere = ({ cwd, args }: GitProcess): boolean => !cwd || isHere(cwd) || isHere(resolve(cwd, gitDirIn(args)));
@@ -63,18 +59,10 @@ export async function outlastGit(project: Project, group: number): Promise<boole
 
 async function lockFiles(project: Project): Promise<string[]> {
   const { commonDir } = project;
-  const folders = [
-    commonDir,
-    join(commonDir, 'objects'),
-    join(commonDir, 'reftable'),
-    ...(await adminFolders(project)),
-  ];
-  const files = await Promise.all(
-    [...folders, join(commonDir, 'refs')].map(async (folder) => {
-      const entries = await orAbsent(readdir(folder, { recursive: !folders.includes(folder) }));
-      return entries?.map((entry) => join(folder, entry)) ?? [];
-    }),
-  );
+  const folders = [commonDir, join(commonDir, 'objects'), join(commonDir, 'reftable'), ...(await listAdmins(project))];
+  const list = async (folder: string, recursive = false): Promise<string[]> =>
+    (await orAbsent(readdir(folder, { recursive })))?.map((entry) => join(folder, entry)) ?? [];
+  const files = await Promise.all([...folders.map((folder) => list(folder)), list(join(commonDir, 'refs'), true)]);
   return files.flat().filter((file) => file.endsWith('.lock') || file === join(commonDir, 'packed-refs.new'));
 }
 

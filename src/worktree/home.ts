@@ -9,8 +9,9 @@ import { findClashes } from './doctor/clashes.ts';
 import { ignorePatternFor, placeInCheckout } from './init.ts';
 import type { Repository } from './repository.ts';
 
+const COMMENT = "# Spinney's worktrees live here.";
 /** A folder that ignores itself needs no change to the user's .gitignore, and tools other than git obey it too. */
-const IGNORE_ALL = "# Spinney's worktrees live here.\n*\n";
+const IGNORE_ALL = `${COMMENT}\n*\n`;
 
 export interface HomeSettings {
   worktreeDir: string;
@@ -53,7 +54,7 @@ async function exclusionOf(project: Project, home: string): Promise<{ ours?: str
   const inside = await placeInCheckout(project, home);
   const line = inside && ignorePatternFor(inside);
   const text = (await orAbsent(readFile(excludeFile(project), 'latin1'))) ?? '';
-  return { text, ours: line && Buffer.from(`\n# Spinney's worktrees live here.\n${line}\n`).toString('latin1') };
+  return { text, ours: line && Buffer.from(`\n${COMMENT}\n${line}\n`).toString('latin1') };
 }
 
 /** `git clean -x` and `git stash --all` take the folder's own .gitignore away, and leave the worktrees. */

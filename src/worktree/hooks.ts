@@ -10,14 +10,7 @@ import { birthOf } from '../base/processes.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
 import type { Worktree } from './records.ts';
-import type { Repository } from './repository.ts';
-
-/** The user's replacements for git's part in making and removing worktrees. They follow Claude Code's contract. */
-export interface Hooks {
-  WorktreeCreate?: string;
-  WorktreeRemove?: string;
-  timeoutSeconds?: number;
-}
+import type { Hooks, Repository } from './repository.ts';
 
 type HookName = 'WorktreeCreate' | 'WorktreeRemove';
 

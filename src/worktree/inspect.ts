@@ -1,9 +1,8 @@
-import { uniq } from 'es-toolkit';
+import { partition, uniq } from 'es-toolkit';
 import { foldersOf, withinAny } from '../base/files.ts';
 import { plural } from '../base/text.ts';
-import type { Git } from '../git/git.ts';
+import { type Git, lineInput } from '../git/git.ts';
 import { countCommits } from '../git/graph.ts';
-import type { Index } from '../git/index-file.ts';
 import { isNewCommit, type ReflogEntry, readReflog } from '../git/reflog.ts';
 import { branchRef } from '../git/refs.ts';
 import { looksSquashed } from '../git/squash.ts';
@@ -15,11 +14,11 @@ import { sortIgnored } from './caches.ts';
 import { findNested, findUnpushedSubmodules } from './nested.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import { historyOf, type Standing, targetOf, thoroughSnapshotOf } from './work.ts';
+import { historyOf, type Standing, type ThoroughSnapshot, targetOf, thoroughSnapshotOf } from './work.ts';
 
 export interface Inspection {
   work: Work;
-  standing: Standing & { index: Index };
+  standing: ThoroughSnapshot;
   /** Ignored entries that can simply go. */
   caches: string[];
   /** Ignored entries that are as setup left them. */
@@ -47,7 +46,7 @@ export async function unmergedCommits(
   if (ids.length === 0)
     return histories.some(({ isSquashed }) => isSquashed) ? { commits: [], squashed: 'certainly' } : { commits: [] };
   const format = ['--no-walk=unsorted', '--no-commit-header', '--format=%h %s', '--stdin'];
-  const commits = await git.lines(['rev-list', ...format], { input: ids.join('\n') });
+  const commits = await git.lines(['rev-list', ...format], lineInput(ids));
   const [only] = histories.length === 1 ? histories : [];
   const hasMoved = only?.base && target && only.base !== target.now;
   const isLikely = hasMoved && (await looksSquashed(git, ids[0] ?? '', only.base ?? '', target.now));
@@ -79,9 +78,7 @@ export async function otherBranches(
   if (names.length === 0) return [];
   const lacking = [head, ...commitsOf(target ?? {})].map((commit) => `--no-merged=${commit}`);
   const format = '--format=%(objectname) %(refname:strip=2)';
-  const rows = (await git.lines(['for-each-ref', format, ...lacking, ...names.map(branchRef)])).map((row) =>
-    row.split(' '),
-  );
+  const rows = await git.rows(['for-each-ref', format, ...lacking, ...names.map(branchRef)]);
   return rows.flatMap(([tip = '', name = '']) => (madeHere.has(tip) ? name : []));
 }
 
@@ -103,7 +100,8 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
   const sorted = await sortIgnored(worktree, ignored, index);
   // A repository in a cache may hold someone's only commits.
   const holders = new Set(nested.repositories.flatMap(foldersOf).map((folder) => `${folder}/`));
-  for (const entry of sorted.caches.filter((each) => holders.has(each))) sorted.work.push(entry);
+  const [withRepository, caches] = partition(sorted.caches, (entry) => holders.has(entry));
+  sorted.work.push(...withRepository);
   const isListed = withinAny([...ignored, ...changes.untracked.filter((path) => path.endsWith('/'))]);
   const isIdlyDetached =
     changes.branch === null && worktree.branch !== '' && !unfinished && unmerged.commits.length === 0;
@@ -132,6 +130,5 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
   const hasSubmoduleWork =
     inSubmodules.length > 0 ||
     [...work.edited, ...sorted.work, ...sorted.made, ...nested.repositories].some(isInSubmodule);
-  const caches = sorted.caches.filter((entry) => !holders.has(entry));
   return { work, standing, caches, made: sorted.made, hasSubmoduleWork, reflog };
 }

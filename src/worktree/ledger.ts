@@ -14,14 +14,16 @@ import {
   worktreesFormat,
 } from './records.ts';
 
+/** The file's other facts. */
+type Notes = Pick<StoredWorktrees, 'irreversible' | 'isComplete'>;
+
 export interface Change {
   own?: Worktree;
   disown?: Worktree;
   /** Added to the journal, or replacing the entry with its id. */
   record?: Operation;
   forget?: Operation;
-  /** The file's other facts. */
-  note?: Partial<Pick<StoredWorktrees, 'irreversible' | 'isComplete'>>;
+  note?: Partial<Notes>;
 }
 
 /** The worktrees that we made, and the journal of what we are doing and have done to them. */
@@ -40,14 +42,14 @@ export class Ledger {
     const { root, stateDir } = project;
     const file = await StateFile.open(join(stateDir, 'worktrees.json'), worktreesFormat);
     const { root: oldRoot = root, worktrees, journal, voidPages } = file.data;
-    await followMove([...worktrees, ...journal.map((entry) => entry.worktree)], oldRoot, root);
+    await followMove([...worktrees, ...worktreesIn(journal)], oldRoot, root);
     const ledger = new Ledger(project, file);
     await ledger.archive.remove(voidPages);
     Object.assign(file.data, { root, voidPages: [] });
     return ledger;
   }
 
-  get notes(): Pick<StoredWorktrees, 'irreversible' | 'isComplete'> {
+  get notes(): Notes {
     return this.file.data;
   }
 
@@ -147,14 +149,10 @@ export class Ledger {
     const pages = new Map<string, Operation[]>();
     for (const { name } of (await this.pages()).filter(mayHold)) {
       const page = await this.archive.read(name);
-      if (page)
-        await followMove(
-          page.entries.map(({ worktree }) => worktree),
-          page.root,
-          this.project.root,
-        );
-      if (page) pages.set(name, page.entries);
-      else await this.replace({ isComplete: false });
+      if (page) {
+        await followMove(worktreesIn(page.entries), page.root, this.project.root);
+        pages.set(name, page.entries);
+      } else await this.replace({ isComplete: false });
     }
     return pages;
   }
@@ -178,6 +176,10 @@ export function isTrashed(entry: Operation): entry is Removal {
 
 export function byTime(one: { time: string }, other: { time: string }): number {
   return Number(one.time > other.time) - Number(one.time < other.time);
+}
+
+function worktreesIn(entries: Operation[]): Worktree[] {
+  return entries.map(({ worktree }) => worktree);
 }
 
 async function followMove(worktrees: Worktree[], oldRoot: string, root: string): Promise<void> {

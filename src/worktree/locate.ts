@@ -24,27 +24,16 @@ export async function locateProject(folder: string, env: NodeJS.ProcessEnv): Pro
   }
   const git = Git.around(folder, env);
   // Outside a checkout only the last of these fails, and the others are still printed.
-  const { stdout, stderr } = await git.attempt([
-    'rev-parse',
-    '--path-format=absolute',
-    '--git-common-dir',
-    '--git-dir',
-    '--show-prefix',
-    '--show-toplevel',
-  ]);
+  const questions = ['--git-common-dir', '--git-dir', '--show-prefix', '--show-toplevel'];
+  const { stdout, stderr } = await git.attempt(['rev-parse', '--path-format=absolute', ...questions]);
   const [found, gitDir, prefix = '', top] = stdout.split('\n');
   const common = found || (await refusedBareRepository(git, env, stderr));
   if (common.startsWith('--')) throw oldGit();
 
   const commonDir = await realpath(common);
   const checkout = gitDir === common && top ? { root: top, bare: false } : await mainCheckoutOf(git, commonDir);
-  const project = {
-    ...checkout,
-    root: await realpath(checkout.root),
-    commonDir,
-    hasGit: true,
-    stateDir: join(commonDir, 'spinney'),
-  };
+  const root = await realpath(checkout.root);
+  const project = { ...checkout, root, commonDir, hasGit: true, stateDir: join(commonDir, 'spinney') };
   return { project, subfolder: withoutSlash(prefix) };
 }
 

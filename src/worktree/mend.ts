@@ -2,21 +2,11 @@ import { readlink, realpath, rm, symlink } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import { exists, orAbsent, readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import { replaceFile, setAside } from '../base/state-file.ts';
-import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark, markOn } from './admin.ts';
+import { replaceFile } from '../base/state-file.ts';
+import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark, renewMarker } from './admin.ts';
 import { excludeHome } from './home.ts';
 import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-
-const MARKER = 'spinney.json';
-
-/** The ledger says what a damaged marker did. One that is missing or another's means that the worktree is not ours. */
-async function renewMarker(project: Project, worktree: Worktree): Promise<void> {
-  const admin = adminDir(project, worktree);
-  if ((await markOn(admin)) || !(await exists(join(admin, MARKER)))) return;
-  await setAside(join(admin, MARKER), true);
-  await mark(project, worktree);
-}
 
 /** Points our links at the main checkout, if they lead to where it no longer is. */
 export async function relink({ root }: Project, { links }: Worktree, checkout: string): Promise<void> {

@@ -1,24 +1,25 @@
 import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { deleteTree } from '../base/bulk.ts';
 import { listIfPresent } from '../base/files.ts';
 import { scratchFolder } from '../base/project.ts';
+import { branchRef, isInHistory } from '../git/refs.ts';
 import { Store } from '../git/store.ts';
 import { markedWorktrees, problemWith } from './admin.ts';
 import { rollBack } from './create.ts';
 import { restoreHalfWritten } from './family/write-files.ts';
 import { settleHookRemoval } from './hook-removal.ts';
 import { finishAdopting } from './merge/adopt.ts';
-import { settleLanding } from './merge/cut-off.ts';
 import { settleCutOffMove } from './merge/move-target.ts';
 import { Scratch } from './merge/scratch.ts';
-import type { Removal } from './records.ts';
+import { finishUndo } from './merge/unmerge.ts';
+import type { Landing, Removal } from './records.ts';
 import type { Repository } from './repository.ts';
-import { trashFolder } from './trash/places.ts';
+import { trashFolder, unjournalledIds } from './trash/places.ts';
 import { finishMakingAnew, moveOutOfTrash } from './trash/restore.ts';
 import { emptyFromTrash, moveToTrash } from './trash/trash.ts';
 
-async function settleRemoval(repository: Repository, removal: Removal): Promise<void> {
+/** Finishes a removal or a restore that was cut off, or takes it back. */
+export async function settleRemoval(repository: Repository, removal: Removal): Promise<void> {
   const { project, ledger } = repository;
   const { phase, worktree, keepsFiles } = removal;
   if (phase === 'restoring') return moveOutOfTrash(repository, removal);
@@ -33,12 +34,34 @@ async function settleRemoval(repository: Repository, removal: Removal): Promise<
   return hasMoved ? moveToTrash(repository, removal) : emptyFromTrash(repository, removal);
 }
 
+async function hasTargetMoved({ git }: Repository, { target, after, underWay }: Landing): Promise<boolean> {
+  const tip = await git.commitOf(branchRef(target));
+  if (!tip) return false;
+  if (underWay?.step === 'take-back') return !(await isInHistory(git, after, tip));
+  return isInHistory(git, underWay?.revert ?? after, tip);
+}
+
+/** Settles a merge, or the undo of one, that was cut off. It has happened if the target has moved, and else not at all. */
+async function settleLanding(repository: Repository, landing: Landing): Promise<void> {
+  const { ledger } = repository;
+  const step = landing.underWay?.step;
+  if (!step) return;
+  const moved = await hasTargetMoved(repository, landing);
+  if (step === 'merge' && !moved) return ledger.commit({ forget: landing });
+  try {
+    if (step !== 'merge' && moved) await finishUndo(repository, landing, step);
+  } finally {
+    // After a failure the user can undo again, and no later server does so out of the blue.
+    if (ledger.landings.includes(landing)) await ledger.commit({ record: { ...landing, underWay: undefined } });
+  }
+}
+
 /** A removal keeps its objects before it is journalled. */
-async function dropUnjournalled({ project, ledger, git }: Repository): Promise<void> {
-  const known = new Set((await ledger.everything()).map(({ id }) => id));
-  for (const id of await listIfPresent(join(project.stateDir, 'trash'))) {
+async function dropUnjournalled(repository: Repository): Promise<void> {
+  const { project, git } = repository;
+  for (const id of await unjournalledIds(repository)) {
     const folder = trashFolder(project, { id });
-    if (known.has(id) || (await listIfPresent(folder)).some((name) => name === 'files' || name === 'admin')) continue;
+    if ((await listIfPresent(folder)).some((name) => name === 'files' || name === 'admin')) continue;
     await new Store(project, git).drop(id);
     await deleteTree(folder);
   }

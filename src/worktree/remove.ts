@@ -1,22 +1,21 @@
 import { isWithin } from '../base/files.ts';
 import { isDirty } from '../git/changes.ts';
 import { branchRef, type Checkout, listCheckouts } from '../git/refs.ts';
-import { Store } from '../git/store.ts';
+import { pathsOf } from '../git/trees.ts';
 import type { Work } from '../protocol/model.ts';
 import { describeOtherBranches, hasWork, summariseWork } from '../protocol/work.ts';
 import { folderOf, hasOurAdmin, lockOn, problemWith, release } from './admin.ts';
 import { describeHandOver, followersOf, handOverChildren } from './family/hand-over.ts';
 import { removeByHook } from './hook-removal.ts';
-import type { Hooks } from './hooks.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
 import { entryFor } from './ledger.ts';
 import type { Committed } from './merge/commit-work.ts';
 import { isOpaque, type Removal, type Worktree } from './records.ts';
-import type { Repository } from './repository.ts';
+import type { Hooks, Repository } from './repository.ts';
 import { isDependency } from './setup/made.ts';
 import { releasePort } from './setup/ports.ts';
 import { holdingsOf, keepObjects } from './trash/keep-objects.ts';
-import { deleteFiles, moveToTrashOrNotAtAll } from './trash/trash.ts';
+import { deleteKept, moveToTrashOrNotAtAll } from './trash/trash.ts';
 
 /** Why a worktree is to go, which decides what may go with it. */
 export type Occasion =
@@ -49,12 +48,8 @@ async function letGo(repository: Repository, worktree: Worktree, note: string | 
   const { project, ledger } = repository;
   const children = followersOf(ledger, worktree).filter(({ inherited }) => inherited);
   const handOver = describeHandOver(children, worktree);
-  await handOverChildren(repository, {
-    worktree,
-    cause: 'discard',
-    branchTip: null,
-    children: children.map(({ id }) => id),
-  });
+  const ids = children.map(({ id }) => id);
+  await handOverChildren(repository, { worktree, cause: 'discard', branchTip: null, children: ids });
   await release(project, worktree);
   await ledger.commit({ disown: worktree });
   await releasePort(project, worktree);
@@ -182,7 +177,7 @@ async function trash(
   { work, inspection, others, isGone }: Findings,
   hooks?: Hooks,
 ): Promise<Outcome> {
-  const { project, ledger, git, hold } = repository;
+  const { ledger, git, hold } = repository;
   const { cause } = occasion;
   const { changes, history, index } = inspection?.standing ?? {};
   const isOnBranch = changes?.branch === worktree.branch;
@@ -219,7 +214,7 @@ async function trash(
   };
   if (entry.keepsFiles && !isOpaque(worktree)) {
     await hold.unlocked(keep).catch(async (error: unknown) => {
-      await Promise.all([new Store(project, git).drop(entry.id), deleteFiles(project, entry)]);
+      await deleteKept(repository, entry);
       throw error;
     });
   }
@@ -238,7 +233,7 @@ async function trash(
   };
   await ledger.commit({ record: removal });
   await (hooks && !isGone ? removeByHook(repository, removal, hooks) : moveToTrashOrNotAtAll(repository, removal));
-  const hiddenEdits = changes?.edited.filter(({ hidden }) => hidden).map(({ path }) => path) ?? [];
+  const hiddenEdits = pathsOf(changes?.edited.filter(({ hidden }) => hidden) ?? []);
   return {
     removed: true,
     undo: ledger.trashed.some(({ id }) => id === removal.id) ? removal.id : null,

@@ -1,7 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Project } from '../base/project.ts';
 import { Git } from '../git/git.ts';
-import type { Hooks } from './hooks.ts';
 import type { Ledger } from './ledger.ts';
 
 /** How an operation that changes the repository shares it with the others. */
@@ -21,6 +20,13 @@ const MAX_HELD_MS = 2000;
 export async function unlockedIfStuck<T>(hold: Hold, step: Promise<T>): Promise<T> {
   const isStuck = await Promise.race([step.then(() => false), delay(MAX_HELD_MS, true, { ref: false })]);
   return isStuck ? hold.unlocked(() => step) : step;
+}
+
+/** The user's replacements for git's part in making and removing worktrees. They follow Claude Code's contract. */
+export interface Hooks {
+  WorktreeCreate?: string;
+  WorktreeRemove?: string;
+  timeoutSeconds?: number;
 }
 
 /** What every operation on worktrees needs. `git` runs in the environment of the client that asked. */

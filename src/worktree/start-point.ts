@@ -2,7 +2,6 @@ import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines, plural } from '../base/text.ts';
 import type { Git } from '../git/git.ts';
 import { countCommits } from '../git/graph.ts';
-import { readReflog } from '../git/reflog.ts';
 import { branchOf, branchRef } from '../git/refs.ts';
 import { Remotes } from '../git/remotes.ts';
 import { commitsOf, projectTarget, tipsOf } from '../git/target.ts';
@@ -95,27 +94,8 @@ export async function chooseStartPoint(git: Git, setting?: string, from?: string
 
 export async function listStartPoints(git: Git): Promise<{ name: string; subject: string }[]> {
   const format = '--format=%(refname:strip=2)%00%(symref)%00%(subject)';
-  const rows = await git.lines([
-    'for-each-ref',
-    '--sort=-creatordate',
-    format,
-    'refs/heads',
-    'refs/remotes',
-    'refs/tags',
-  ]);
-  const refs = rows.map((row) => row.split('\0')).filter(([, symref]) => !symref);
+  const kinds = ['refs/heads', 'refs/remotes', 'refs/tags'];
+  const rows = await git.rows(['for-each-ref', '--sort=-creatordate', format, ...kinds], '\0');
+  const refs = rows.filter(([, symref]) => !symref);
   return [...new Map(refs.map(([name = '', , subject = '']) => [name, { name, subject }])).values()];
-}
-
-/**
- * Format 1 recorded only the start commit, which for a fork is its own work. So its bases are what that shares with
- * the target now, or with a commit that the user once made on the target.
- */
-export async function basesOfFormat1(git: Git, { target, base }: Worktree): Promise<string[]> {
-  const tips = await tipsOf(git, target);
-  const log = target === null ? [] : await readReflog(git, branchRef(target), '--max-count=500');
-  const once = log.filter(({ action }) => action.startsWith('commit')).map(({ commit }) => commit);
-  const isThere = base !== '' && (await git.commitOf(base));
-  const known = commitsOf(tips);
-  return isThere ? basesOf(git, base, known.length > 0 ? [...known, ...once] : []) : [];
 }

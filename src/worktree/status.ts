@@ -1,9 +1,6 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import { uniq } from 'es-toolkit';
-import { asBytes } from '../base/bytes.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
-import { statIfPresent } from '../base/files.ts';
+import { readSmallFile } from '../git/blobs.ts';
 import { type Changes, isDirty, readChanges } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
 import { countCommits } from '../git/graph.ts';
@@ -107,13 +104,7 @@ export class StatusReader {
     this.standing = standing;
     const lines = await countLines(git, history.base ?? head, included, committed);
     const counts = { ahead: history.commits.length, behind, ...lines };
-    return {
-      ...UNKNOWN_STATUS,
-      branch: changes.branch,
-      dirty: isDirty(standing.changes),
-      locked: lock !== undefined,
-      ...counts,
-    };
+    return { branch: changes.branch, dirty: isDirty(standing.changes), locked: !!lock, ...counts, problem: null };
   }
 
   /** In the main checkout, so that one worktree's trouble is not shared too. */
@@ -165,15 +156,13 @@ async function countLines(
     added += Number(plus) || 0;
     removed += Number(minus) || 0;
   }
-  for (const path of untracked.slice(0, MAX_COUNTED_FILES)) added += await linesIn(join(git.cwd, path)).catch(() => 0);
+  for (const path of untracked.slice(0, MAX_COUNTED_FILES)) added += await linesIn(git.cwd, path).catch(() => 0);
   return { added, removed };
 }
 
-async function linesIn(path: string): Promise<number> {
-  const stats = await statIfPresent(path);
-  if (!stats?.isFile() || stats.size === 0 || stats.size > MAX_COUNTED_BYTES) return 0;
-  const bytes = await readFile(asBytes(path));
-  if (bytes.includes(0)) return 0;
+async function linesIn(checkout: string, path: string): Promise<number> {
+  const bytes = await readSmallFile(checkout, path, MAX_COUNTED_BYTES);
+  if (!bytes?.length || bytes.includes(0)) return 0;
   let lines = bytes.at(-1) === 0x0a ? 0 : 1;
   for (let at = bytes.indexOf(0x0a); at !== -1; at = bytes.indexOf(0x0a, at + 1)) lines++;
   return lines;

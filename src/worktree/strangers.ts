@@ -35,10 +35,9 @@ export async function strangersCommits(
   madeHere = new Set<string>(),
 ): Promise<string[]> {
   const format = ['--no-commit-header', '--ignore-missing', '--format=%H%x00%ae%x00%ce%x00%h %s'];
-  const rows = await git.lines(['rev-list', ...format, commit, '--not', ...trusted, '--']);
+  const rows = await git.rows(['rev-list', ...format, commit, '--not', ...trusted, '--'], '\0');
   const own = rows.length > 0 ? await usersAddresses(git) : [];
-  return rows.flatMap((row) => {
-    const [id = '', author = '', committer = '', title] = row.split('\0');
+  return rows.flatMap(([id = '', author = '', committer = '', title]) => {
     const stranger = [author, committer === FORGE ? author : committer].find((who) => !own.includes(who.toLowerCase()));
     return stranger === undefined || madeHere.has(id) ? [] : [`${title} <${stranger}>`];
   });

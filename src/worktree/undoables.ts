@@ -1,3 +1,4 @@
+import { groupBy } from 'es-toolkit';
 import { byTime, isTrashed } from './ledger.ts';
 import type { Collection, Landing, Operation, Removal, Worktree } from './records.ts';
 
@@ -18,12 +19,10 @@ export interface Undoable {
 /** Newest first. */
 export function undoables(entries: readonly Operation[]): Undoable[] {
   const landings = entries.filter((entry) => entry.kind === 'merge').sort(byTime);
-  const landingsOf = new Map<string, Landing[]>();
-  for (const landing of landings)
-    landingsOf.set(landing.worktree.id, [...(landingsOf.get(landing.worktree.id) ?? []), landing]);
+  const landingsOf = groupBy(landings, ({ worktree }) => worktree.id);
   const removals = entries.filter(isTrashed).map((removal): Undoable => {
     const { id, time, cause, worktree, by } = removal;
-    const landing = cause === 'merge' ? landingsOf.get(worktree.id)?.findLast((each) => each.time <= time) : undefined;
+    const landing = cause === 'merge' ? landingsOf[worktree.id]?.findLast((each) => each.time <= time) : undefined;
     const collection = cause === 'merge' && !landing ? worktree.collected : undefined;
     // Merges are undone in the order in which they landed, which need not be that of their clean-ups.
     return { id, time: landing?.time ?? time, cause, worktree, by, removal, landing, collection };

@@ -1,8 +1,10 @@
 import { basename, join } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { statAll } from '../base/bulk.ts';
-import { listIfPresent, statIfPresent } from '../base/files.ts';
+import { statIfPresent } from '../base/files.ts';
 import { readChanges } from '../git/changes.ts';
+import type { Git } from '../git/git.ts';
+import { readReflog } from '../git/reflog.ts';
 import { branchRef, surviving } from '../git/refs.ts';
 import { Store } from '../git/store.ts';
 import { tipCommits } from '../git/target.ts';
@@ -14,29 +16,37 @@ import { isOpaque, type Landing, type Removal, type Worktree } from './records.t
 import type { Repository } from './repository.ts';
 import { IncludeList } from './setup/include.ts';
 import { ignoredInMain } from './setup/made.ts';
-import { basesOf, basesOfFormat1 } from './start-point.ts';
+import { basesOf } from './start-point.ts';
 import { openContents } from './trash/contents.ts';
 import { keepObjects } from './trash/keep-objects.ts';
-import { trashedAdmin, trashFolder } from './trash/places.ts';
+import { trashedAdmin, trashFolder, unjournalledIds } from './trash/places.ts';
 
 // Takes over what format 1 stored, and finds again what a damaged file held. Each step can be run again.
 
 const PINS = 'refs/spinney/';
 
+/**
+ * Format 1 recorded only the start commit, which for a fork is its own work. So its bases are what that shares with
+ * the target now, or with a commit that the user once made on the target.
+ */
+export async function basesOfFormat1(git: Git, { target, base }: Worktree): Promise<string[]> {
+  const known = await tipCommits(git, target);
+  const log = target === null ? [] : await readReflog(git, branchRef(target), '--max-count=500');
+  const once = log.filter(({ action }) => action.startsWith('commit')).map(({ commit }) => commit);
+  const isThere = base !== '' && (await git.commitOf(base));
+  return isThere ? basesOf(git, base, known.length > 0 ? [...known, ...once] : []) : [];
+}
+
 /** Format 1 had no record of what .worktreeinclude copied. */
 async function recordBrought(repository: Repository, worktree: Worktree): Promise<void> {
   const { project, git } = repository;
-  const include =
-    project.bare || (await problemWith(project, worktree))
-      ? undefined
-      : await IncludeList.of(project.root).catch(() => undefined);
+  const isReadable = !project.bare && !(await problemWith(project, worktree));
+  const include = isReadable ? await IncludeList.of(project.root).catch(() => undefined) : undefined;
   const { untracked = [], ignored = [] } = include ? await readChanges(git.at(worktree.path), true) : {};
   const listedThere = [...untracked, ...ignored].filter((entry) => include?.matches(entry));
   const inMain = await statAll(project.root, listedThere);
-  const copied = await ignoredInMain(
-    repository,
-    listedThere.filter((_, at) => inMain[at]),
-  );
+  const inBoth = listedThere.filter((_, at) => inMain[at]);
+  const copied = await ignoredInMain(repository, inBoth);
   worktree.brought = uniq([...worktree.brought, ...Object.keys(worktree.made), ...copied]);
 }
 
@@ -77,7 +87,7 @@ export async function takeOverPin(repository: Repository, entry: Removal | Landi
   if (entry.kind === 'merge') {
     await new Store(project, git).keep(entry.id, [pin], await surviving(git, othersOf(entry)));
   } else {
-    const tip = await git.run(['rev-parse', '--verify', `${pin}^1`]);
+    const tip = await git.idOf(`${pin}^1`);
     const [base] = await basesOf(git, tip, await tipCommits(git, entry.worktree.target));
     await keepObjects(repository, entry, {
       admin: trashedAdmin(project, entry),
@@ -97,9 +107,7 @@ export async function upgradeWorktrees(repository: Repository, onError: (error: 
   const { project, ledger } = repository;
   if (ledger.notes.isComplete || !project.hasGit) return;
   for (const entry of ledger.journal) if (entry.kind === 'remove' && !entry.worktree.bases) entry.isUnbounded = true;
-  const known = new Set((await ledger.everything()).map(({ id }) => id));
-  for (const id of await listIfPresent(join(project.stateDir, 'trash')))
-    if (!known.has(id)) await rejournal(repository, id).catch(onError);
+  for (const id of await unjournalledIds(repository)) await rejournal(repository, id).catch(onError);
   for (const worktree of ledger.worktrees.filter((each) => !each.bases))
     await upgradeRecord(repository, worktree).catch(onError);
 }

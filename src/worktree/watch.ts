@@ -1,10 +1,10 @@
 import { join, relative } from 'node:path';
 import type watcher from '@parcel/watcher';
-import { isWithin, statIfPresent } from '../base/files.ts';
+import { isWithin, statIfPresent, withoutSlash } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
+import { ignoredAmong } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
-import { splitFields } from '../git/result.ts';
 
 /** Used only where a watcher cannot start, as when the system's limit on watches is reached. */
 const FALLBACK_POLL_MS = 1500;
@@ -19,11 +19,9 @@ const GIT_NOISE = ['objects', 'logs', 'lfs', 'modules', 'hooks', 'spinney'];
 
 async function ignoredFolders(git: Git): Promise<string[]> {
   const listed = await git.fields(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']);
-  const folders = listed.filter((path) => path.endsWith('/')).map((path) => `./${path.slice(0, -1)}`);
-  if (folders.length === 0) return [];
+  const folders = listed.filter((path) => path.endsWith('/')).map(withoutSlash);
   // That also lists a folder which merely holds nothing else yet, and a file made there would be missed.
-  const { stdout } = await git.attempt(['check-ignore', '-z', '--stdin'], { input: folders.join('\0') });
-  return splitFields(stdout);
+  return ignoredAmong(git, folders);
 }
 
 /** Reports changes under a folder, as paths relative to it; no paths means that anything may have changed. */
@@ -72,13 +70,9 @@ export class FolderWatch {
   /** Call this when a checkout's index may have changed: a file added by force makes an ignored folder matter. */
   async heedTrackedFiles(git: Git): Promise<void> {
     const folders = this.ignored.filter((path) => path !== '.git');
-    const tracked =
-      folders.length > 0 &&
-      (await git
-        .about(folders)
-        .run(['ls-files'])
-        .catch(() => ''));
-    if (tracked) this.subscribeAgain(RESCAN_DELAY_MS);
+    if (folders.length === 0) return;
+    const listing = git.about(folders).run(['ls-files']);
+    if (await listing.catch(() => '')) this.subscribeAgain(RESCAN_DELAY_MS);
   }
 
   close(): void {

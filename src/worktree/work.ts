@@ -16,26 +16,26 @@ export interface Standing extends Snapshot {
   target?: Target;
 }
 
+/** With all that a removal or a fork must know of too: ignored files, hidden edits and the index. */
+export interface ThoroughSnapshot extends Standing {
+  index: Index;
+}
+
 /** Each worktree's last, with all that it follows from. Most changes are edits, which leave it as it was. */
 const histories = new WeakMap<Worktree, { basis: string; history: History }>();
 
 /** A worktree's own target as it is now, or else the branch that is named. */
 export async function targetOf(git: Git, worktree: Worktree, name = worktree.target): Promise<Target | undefined> {
   if (name === null) return undefined;
-  const { targetRemote: remote, localWas } = name === worktree.target ? worktree : ({} as Partial<Worktree>);
-  return targetNow(git, { name, remote, localWas });
+  const { targetRemote: remote, localWas } = worktree;
+  return targetNow(git, name === worktree.target ? { name, remote, localWas } : { name });
 }
 
 export function provenanceOf({ ledger }: Repository, worktree: Worktree): Provenance {
   const { bases = [], inherited = [], collected, takes, landedAs } = worktree;
   const copies = ledger.landings.flatMap(({ copied, after }) => (copied ? [{ ...copied, after }] : []));
-  return {
-    bases: [...bases, ...inherited, ...(collected ? [collected.tip] : [])],
-    takes,
-    landedAs,
-    copies,
-    pushed: worktree.pushed?.head,
-  };
+  const given = collected ? [collected.tip] : [];
+  return { bases: [...bases, ...inherited, ...given], takes, landedAs, copies, pushed: worktree.pushed?.head };
 }
 
 /** Counts all that a worktree started from or was synced with as its own, but for a parent's files. */
@@ -88,13 +88,8 @@ export async function snapshotOf(repository: Repository, worktree: Worktree, ord
   const target = order.target ?? targetOf(git, worktree);
   const ownCommits = async (heads: string[]): Promise<History> => {
     const unadopted = await unadoptedBy(repository, worktree, heads[0] ?? worktree.base);
-    return historyOf(
-      repository,
-      worktree,
-      [...heads, ...unadopted.map((each) => each.unadopted.tip)],
-      await target,
-      order.withBase,
-    );
+    const tips = unadopted.map((each) => each.unadopted.tip);
+    return historyOf(repository, worktree, [...heads, ...tips], await target, order.withBase);
   };
   const reading = broughtTo(worktree).then((brought) =>
     snapshot(place, { ...order, brought, historyOf: ownCommits, start: worktree.base }),
@@ -103,17 +98,10 @@ export async function snapshotOf(repository: Repository, worktree: Worktree, ord
   return { ...work, target: now };
 }
 
-/** The same, with all that a removal or a fork must know of too: ignored files, hidden edits and the index. */
-export function thoroughSnapshotOf(
-  repository: Repository,
-  worktree: Worktree,
-  withLarge = true,
-): Promise<Standing & { index: Index }> {
+export function thoroughSnapshotOf(repository: Repository, worktree: Worktree): Promise<ThoroughSnapshot> {
   return withIndexCopy(repository, worktree, async (git) => {
     const index = await readIndex(git);
-    return {
-      ...(await snapshotOf(repository, worktree, { changes: await readAllChanges(git, index), withLarge })),
-      index,
-    };
+    const changes = await readAllChanges(git, index);
+    return { ...(await snapshotOf(repository, worktree, { changes, withLarge: true })), index };
   });
 }

@@ -3,16 +3,17 @@ import { withinAny } from '../../base/files.ts';
 import { readChanges } from '../../git/changes.ts';
 import { writeCommit } from '../../git/commits.ts';
 import { type Git, listed } from '../../git/git.ts';
-import { setEntries } from '../../git/index-file.ts';
+import { unstage } from '../../git/index-file.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
 import { readReflog } from '../../git/reflog.ts';
 import { currentBranch } from '../../git/refs.ts';
-import { changedFiles, diffIndex, treeOf } from '../../git/trees.ts';
+import { changedFiles, diffIndex, pathsOf, treeOf } from '../../git/trees.ts';
 import { problemWith, unfinishedOperation, withIndexCopy } from '../admin.ts';
 import { isOpaque, type Landing, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { snapshotOf } from '../work.ts';
-import { type Committed, requireFinished } from './commit-work.ts';
+import { CommitHooks, type WithStage } from './commit-hooks.ts';
+import { type CommitOrder, type Committed, commitAside, requireFinished } from './commit-work.ts';
 import { unadoptedBy } from './landed.ts';
 
 /** In the reflog. The reset that follows adds an entry of its own. */
@@ -20,28 +21,51 @@ const ADOPTED = 'spinney: commit';
 
 type Made = Pick<Committed, 'head' | 'tree' | 'tip'>;
 
+/** Healthy, and in the middle of no merge, rebase or the like. */
+async function isAtRest(repository: Repository, worktree: Worktree): Promise<boolean> {
+  return !(await problemWith(repository.project, worktree)) && !(await unfinishedOperation(repository, worktree));
+}
+
+/** Git refuses if the agent has committed meanwhile, and then its commit stands. */
+function moveHead(git: Git, from: string, to: string, reason: string): Promise<boolean> {
+  return git.succeeds(['update-ref', '-m', reason, 'HEAD', to, from]);
+}
+
 /** Makes a commit of a worktree's files its HEAD, so that they do not land twice. Returns whether it could. */
 export async function adoptCommit(repository: Repository, worktree: Worktree, made: Made): Promise<boolean> {
   const { head, tip } = made;
   if (tip === head) return true;
   // A check may have taken long enough for the worktree to go, or for a merge to start there that a reset would end.
-  if ((await problemWith(repository.project, worktree)) || (await unfinishedOperation(repository, worktree)))
-    return false;
+  if (!(await isAtRest(repository, worktree))) return false;
   const git = repository.git.at(worktree.path);
   const kept = await onlyInIndex(git, made);
-  // Refused if the agent has committed meanwhile, and then its commit stands.
-  if ((await git.attempt(['update-ref', '-m', ADOPTED, 'HEAD', tip, head])).exitCode !== 0) return false;
+  if (!(await moveHead(git, head, tip, ADOPTED))) return false;
   await bringRewrites(repository, worktree, made);
-  if (
-    await resetIndex(git, kept).then(
-      () => true,
-      () => false,
-    )
-  )
+  try {
+    await resetIndex(git, kept);
     return true;
-  // The agent's own git holds the index. With the old index under the new HEAD, its next commit would revert the work.
-  await git.attempt(['update-ref', '-m', 'spinney: index busy', 'HEAD', head, tip]);
-  return false;
+  } catch {
+    // The agent's own git holds the index. With the old index under the new HEAD, its next commit would revert the work.
+    await moveHead(git, tip, head, 'spinney: index busy');
+    return false;
+  }
+}
+
+/** Commits what review shows as uncommitted, as `git add -A && git commit` there would. */
+export async function commitThrough(
+  repository: Repository,
+  worktree: Worktree,
+  { withStage, ...order }: Omit<CommitOrder, 'commit'> & { withStage: WithStage },
+): Promise<Committed> {
+  const commit = (await CommitHooks.find(repository, worktree)).committer(withStage);
+  const work = await commitAside(repository, worktree, { ...order, commit });
+  repository.signal?.throwIfAborted();
+  if (await adoptCommit(repository, worktree, work)) return work;
+  throw new SpinneyError(
+    'busy',
+    `Another git command is at work in ${worktree.name}, so its files could not be committed.`,
+    'Try again in a moment.',
+  );
 }
 
 /** For a server that was killed between those two steps, and left the old index under the new HEAD. */
@@ -57,21 +81,18 @@ export async function finishAdopting(repository: Repository, worktree: Worktree)
 async function onlyInIndex(git: Git, { head, tree }: Pick<Made, 'head' | 'tree'>): Promise<Set<string>> {
   const staged = await diffIndex(git, head);
   if (staged.length === 0) return new Set();
-  const stale = new Set((await diffIndex(git, tree)).map(({ path }) => path));
+  const stale = new Set(pathsOf(await diffIndex(git, tree)));
   const entries = staged
     .filter(({ path }) => stale.has(path))
     .map(({ path, before, after }) => ({ path, committed: before, staged: after }));
-  return new Set((await onlyStaged(git, entries)).map(({ path }) => path));
+  return new Set(pathsOf(await onlyStaged(git, entries)));
 }
 
 /** Makes the index that of HEAD, but for these paths. */
 async function resetIndex(git: Git, kept: Set<string>): Promise<void> {
   if (kept.size > 0) {
     const stale = (await diffIndex(git, 'HEAD')).filter(({ path }) => !kept.has(path));
-    await setEntries(
-      git,
-      stale.map(({ path, before }) => [path, before]),
-    );
+    await unstage(git, stale);
   }
   await git.run(['reset', '--quiet', kept.size > 0 ? '--soft' : '--mixed']);
 }
@@ -83,11 +104,7 @@ async function bringRewrites(repository: Repository, worktree: Worktree, { tree,
   await withIndexCopy(repository, worktree, async (git) => {
     await git.run(['read-tree', '--reset', tree]);
     const { edited, untracked, ignored } = await readChanges(git, true);
-    const isTheirs = withinAny([
-      ...edited.filter(({ unstaged }) => unstaged).map(({ path }) => path),
-      ...untracked,
-      ...ignored,
-    ]);
+    const isTheirs = withinAny([...pathsOf(edited.filter(({ unstaged }) => unstaged)), ...untracked, ...ignored]);
     await git.run(['read-tree', '--reset', tip]);
     const ours = rewritten.filter((path) => !isTheirs(path));
     if (ours.length > 0) await git.attempt(['checkout-index', '--force', '-z', '--stdin'], listed(ours));
@@ -115,8 +132,7 @@ export async function adoptLanded(
 
 /** For an agent that has committed meanwhile. Its files are the later ones, so they and its index stay as they are. */
 async function joinTo(repository: Repository, worktree: Worktree, { head, tip }: Made): Promise<boolean> {
-  const { project } = repository;
-  if ((await problemWith(project, worktree)) || (await unfinishedOperation(repository, worktree))) return false;
+  if (!(await isAtRest(repository, worktree))) return false;
   const git = repository.git.at(worktree.path);
   const now = await git.commitOf('HEAD');
   if (!now || now === head) return false;
@@ -125,7 +141,7 @@ async function joinTo(repository: Repository, worktree: Worktree, { head, tip }:
   if ((await currentBranch(git)) !== worktree.branch && !(await git.isAncestor(head, now))) return false;
   const message = `Join the work of ${worktree.name} that has landed`;
   const joined = await writeCommit(git, { tree: await treeOf(git, now), parents: [now, tip], message });
-  return (await git.attempt(['update-ref', '-m', 'spinney: landed', 'HEAD', joined, now])).exitCode === 0;
+  return moveHead(git, now, joined, 'spinney: landed');
 }
 
 export function hasUnadopted({ ledger }: Repository, worktree: Worktree): boolean {

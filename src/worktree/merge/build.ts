@@ -1,3 +1,4 @@
+import { difference } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { type Commit, type Committer, commitsUpTo, mergeFrom } from '../../git/commits.ts';
@@ -11,7 +12,7 @@ import type { Repository } from '../repository.ts';
 import { historyOf } from '../work.ts';
 import type { Committed } from './commit-work.ts';
 import { requireFitToLand, unrelated } from './guards.ts';
-import { describeAsOne, describeMergeOf } from './messages.ts';
+import { describeAsOne, describeMergeOf, describeMergeOfRemote } from './messages.ts';
 import { replay } from './replay.ts';
 
 export interface BuildOrder {
@@ -49,35 +50,30 @@ interface Ground extends BuildOrder {
   tree: string;
 }
 
+function commitAsOne(ground: Ground, commits: Commit[], parent: string): Promise<string> {
+  const { worktree, work, prompt, tree } = ground;
+  const message = ground.message || describeAsOne(worktree.name, commits, prompt);
+  return ground.commit({ tree, parents: [parent], message }, work.changes.branch);
+}
+
 /** Each gives the commit that holds the session's work on top of `onto`, or `onto` if that adds nothing. */
 const STRATEGIES: Record<Strategy, (ground: Ground) => Promise<string>> = {
   async merge({ git, worktree, work, target, message, commit, onto, own, tree }) {
     const isEmpty = own.every(({ id, parents }) => parents.length > 1 || (id === work.tip && id !== work.head));
     if (isEmpty && tree === (await treeOf(git, onto))) return onto;
-    const draft = {
-      tree,
-      parents: [onto, work.tip],
-      message: message || describeMergeOf(worktree.branch, target.name),
-    };
-    return commit(draft, target.name);
+    const parents = [onto, work.tip];
+    return commit({ tree, parents, message: message || describeMergeOf(worktree.branch, target.name) }, target.name);
   },
 
-  async squash({ git, worktree, work, message, prompt, commit, onto, own, tree }) {
-    if (tree === (await treeOf(git, onto))) return onto;
-    return commit(
-      { tree, parents: [onto], message: message || describeAsOne(worktree.name, own, prompt) },
-      work.changes.branch,
-    );
+  async squash(ground) {
+    const { git, onto, own, tree } = ground;
+    return tree === (await treeOf(git, onto)) ? onto : commitAsOne(ground, own, onto);
   },
 
-  async rebase({ git, worktree, work, message, prompt, commit, onto, own, tree }) {
-    const { tip, tree: reached, rest } = await replay(git, own, onto);
-    if (reached === tree) return tip;
-    // The work as a whole merges, so a later commit resolved this conflict. Asking for that again would never end.
-    return commit(
-      { tree, parents: [tip], message: message || describeAsOne(worktree.name, rest, prompt) },
-      work.changes.branch,
-    );
+  async rebase(ground) {
+    const { tip, tree, rest } = await replay(ground.git, ground.own, ground.onto);
+    // The work as a whole merges, so a later commit resolved any conflict. Asking for that again would never end.
+    return tree === ground.tree ? tip : commitAsOne(ground, rest, tip);
   },
 };
 
@@ -123,26 +119,18 @@ export async function buildLanding(repository: Repository, order: BuildOrder): P
   const pointers = await requireFitToLand(git, worktree, onto, tree);
   const after = await STRATEGIES[strategy]({ ...order, git, onto, own, tree });
   if (after === target.commit) return undefined;
-  return {
-    after,
-    upstream,
-    pointers,
-    count: strategy === 'squash' ? 1 : count,
-    firstCopied: strategy === 'merge' ? undefined : own[0]?.id,
-  };
+  const firstCopied = strategy === 'merge' ? undefined : own[0]?.id;
+  return { after, upstream, pointers, count: strategy === 'squash' ? 1 : count, firstCopied };
 }
 
 function conflictOf(worktree: Worktree, target: Target, conflicts: string[]): SpinneyError {
+  const from = target.name === worktree.target ? '' : ` --from ${target.name}`;
   return new SpinneyError(
     'conflict',
     `${worktree.name} conflicts with ${target.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
-    `Run "${syncCommand(worktree, target.name)}" and resolve them in its worktree, or add --ask to have its agent do it.`,
+    `Run "spinney sync ${worktree.name}${from}" and resolve them in its worktree, or add --ask to have its agent do it.`,
     plainPaths(conflicts),
   );
-}
-
-function syncCommand({ name, target }: Worktree, chosen: string): string {
-  return `spinney sync ${name}${chosen === target ? '' : ` --from ${chosen}`}`;
 }
 
 /** The last commit that the session has of the target's remote branch, if the local target lacks it. */
@@ -154,8 +142,7 @@ async function upstreamIn(git: Git, tip: string, { commit, upstream }: Target): 
 /** Whether the session builds on work that the remote branch has as a squash, and the local target lacks. */
 async function buildsOnRemote(git: Git, base: string, { commit, now }: Target): Promise<boolean> {
   const [here, there] = await Promise.all([changedFiles(git, base, commit), changedFiles(git, base, now)]);
-  const differsThere = new Set(there);
-  return here.some((path) => !differsThere.has(path));
+  return difference(here, there).length > 0;
 }
 
 /** The target with the remote's commits as they are, so that none of them is squashed or copied. */
@@ -177,6 +164,5 @@ async function takeUpstream(
       plainPaths(conflicts),
     );
   }
-  const message = `Merge remote-tracking branch '${remote}' into ${target.name}`;
-  return commit({ tree, parents: [target.commit, upstream], message }, target.name);
+  return commit({ tree, parents: [target.commit, upstream], message: describeMergeOfRemote(target) }, target.name);
 }

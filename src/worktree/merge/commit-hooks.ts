@@ -7,10 +7,11 @@ import { abridged } from '../../base/text.ts';
 import { readChanges } from '../../git/changes.ts';
 import { type Committer, type Draft, standIn, writeCommit } from '../../git/commits.ts';
 import { type Git, listed } from '../../git/git.ts';
-import { setEntries } from '../../git/index-file.ts';
+import { hookCommand } from '../../git/hooks.ts';
+import { unstage } from '../../git/index-file.ts';
 import { isNewCommit, readReflog } from '../../git/reflog.ts';
 import { branchRef } from '../../git/refs.ts';
-import { diffIndex, isAbsent, treeOf } from '../../git/trees.ts';
+import { diffIndex, isAbsent, pathsOf, treeOf } from '../../git/trees.ts';
 import { configuredFor } from '../admin.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
@@ -79,7 +80,7 @@ export class CommitHooks {
     const variables = { GIT_INDEX_FILE: index, GIT_EDITOR: ':' };
     const isSetups = withinAny(await git.fields(['ls-files', '-z', '--modified', '--others', '--directory']));
     const runHook = (hook: string): Promise<Ran> => {
-      const args = ['hook', 'run', '--ignore-missing', hook, '--', ...(argumentsOf[hook] ?? [])];
+      const args = hookCommand(hook, argumentsOf[hook]);
       return this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
     };
     const describe = async (): Promise<void> => {
@@ -170,7 +171,7 @@ async function takeBackCommits(git: Git, branch: string, tip: string): Promise<v
 async function stageFixes(git: Git, isSetups: (path: string) => boolean): Promise<string[]> {
   const { edited, untracked } = await readChanges(git);
   if (edited.some(({ unstaged, deleted, staged }) => unstaged && deleted && !isAbsent(staged))) return [];
-  const changed = edited.filter(({ unstaged, submodule }) => unstaged && !submodule).map(({ path }) => path);
+  const changed = pathsOf(edited.filter(({ unstaged, submodule }) => unstaged && !submodule));
   const fixed = [...changed, ...untracked].filter((path) => !isSetups(path) && !path.endsWith('/'));
   if (fixed.length > 0) await git.run(['update-index', '--add', '-z', '--stdin'], listed(fixed));
   return fixed;
@@ -179,9 +180,6 @@ async function stageFixes(git: Git, isSetups: (path: string) => boolean): Promis
 /** The index as hooks have left it. One that runs `git add -A` also stages whatever setup put there. */
 async function treeWithout(git: Git, drafted: string, isSetups: (path: string) => boolean): Promise<string> {
   const added = (await diffIndex(git, drafted)).filter(({ path }) => isSetups(path));
-  await setEntries(
-    git,
-    added.map(({ path, before }) => [path, before]),
-  );
+  await unstage(git, added);
   return git.run(['write-tree']);
 }

@@ -1,10 +1,11 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { withinAny } from '../../base/files.ts';
+import { unmergedPaths } from '../../git/changes.ts';
 import { type Committer, commitsUpTo } from '../../git/commits.ts';
 import type { History } from '../../git/history.ts';
 import { branchRef } from '../../git/refs.ts';
 import type { Snapshot } from '../../git/snapshot.ts';
-import { lackedBy, pathsOf, readDifferences } from '../../git/trees.ts';
+import { diffCommits, lackedBy, pathsOf } from '../../git/trees.ts';
 import { unfinishedOperation } from '../admin.ts';
 import { requireGitCryptKeys } from '../git-crypt.ts';
 import type { Worktree } from '../records.ts';
@@ -58,10 +59,7 @@ export async function hasCommittedBrought(
   const { links, copies, unlinked } = worktree;
   const known = [...links, ...Object.keys(copies), ...Object.keys(unlinked)];
   if (commits.length === 0 || known.length === 0) return false;
-  const input = `${commits.join('\n')}\n`;
-  const written = await readDifferences(git, ['diff-tree', '--stdin', '--no-commit-id', '-m', '--diff-filter=d'], {
-    input,
-  });
+  const written = await diffCommits(git, commits, '--diff-filter=d');
   const isKnown = withinAny(known);
   const found = written.filter(({ path }) => isKnown(path));
   if (found.length === 0) return false;
@@ -85,10 +83,10 @@ export async function requireFinished(
 ): Promise<void> {
   const { project, git } = repository;
   const { name, branch } = worktree;
-  const { head, edited, untracked } = changes;
+  const { head, untracked } = changes;
   await requireGitCryptKeys(project, worktree);
   const unfinished = await unfinishedOperation(repository, worktree);
-  const unmerged = edited.filter((edit) => edit.unmerged).map(({ path }) => path);
+  const unmerged = unmergedPaths(changes);
   if (unfinished || unmerged.length > 0) {
     const message = `${name} ${unfinished ? `is in the middle of ${unfinished}` : 'has unresolved conflicts'}.`;
     throw new SpinneyError('unfinished', message, 'Finish or abort that in its worktree, then try again.', unmerged);

@@ -1,10 +1,11 @@
+import { difference } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { configEntries } from '../../base/git-config-list.ts';
 import { plural } from '../../base/text.ts';
 import { type Git, listed } from '../../git/git.ts';
 import { type Pointer, pointersAfter } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
-import { changedFiles, diffTrees, GITLINK_MODE } from '../../git/trees.ts';
+import { changedFiles, diffTrees, GITLINK_MODE, pathsOf } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
 
 const MARKER_SIZE = 7;
@@ -16,11 +17,7 @@ export async function requireFitToLand(git: Git, worktree: Worktree, onto: strin
     filesWithNewMarkers(git.at(worktree.path), onto, result),
   ]);
   const gitlinks = differences.filter(({ after }) => after.mode === GITLINK_MODE);
-  const stray = await strayGitlinks(
-    git,
-    result,
-    gitlinks.filter(({ status }) => status !== 'M').map(({ path }) => path),
-  );
+  const stray = await strayGitlinks(git, result, pathsOf(gitlinks.filter(({ status }) => status !== 'M')));
   if (stray.length > 0) throw nestedRepository(worktree.name, stray);
   if (marked.length === 0) return pointersAfter(gitlinks);
   throw new SpinneyError(
@@ -45,7 +42,7 @@ async function strayGitlinks(git: Git, after: string, added: string[]): Promise<
   if (added.length === 0) return [];
   const { stdout } = await git.attempt(['config', '-z', '--blob', `${after}:.gitmodules`, '--get-regexp', '\\.path$']);
   const submodules = configEntries(stdout).map(([, path]) => path);
-  return added.filter((path) => !submodules.includes(path));
+  return difference(added, submodules);
 }
 
 /** Once a file is added, git no longer knows that it had a conflict. A line of "=" alone may be a heading's. */

@@ -3,7 +3,10 @@ import { basename, join } from 'node:path';
 import { readIfPresent } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
 import { GITLINK_MODE } from '../../git/trees.ts';
+import { isCache } from '../caches.ts';
+import type { Worktree } from '../records.ts';
 import { toolConfigsAt } from '../setup/local-files.ts';
+import { isDependency } from '../setup/made.ts';
 import { TELLING_FILES } from '../setup/package-managers.ts';
 
 /** These install scripts make nothing from the sources. */
@@ -47,13 +50,20 @@ async function usesSources(checkout: string, entries: string[]): Promise<boolean
   return false;
 }
 
+/** What the installs left outside dependency folders and caches, they have built from the sources. */
+async function hasBuilt({ path, made }: Worktree): Promise<boolean> {
+  const isOutput = async (entry: string): Promise<boolean> =>
+    !isDependency(`${entry}/`) && !/(^|\/)\.(husky|pnp)\b/.test(entry) && !(await isCache(path, `${entry}/`));
+  return (await Promise.all(Object.keys(made).map(isOutput))).includes(true);
+}
+
 /**
  * A hash of all that decides what the installs make: the settings, the manifests and the like, and the submodules'
- * commits. If they use the project's sources, or were seen to build something (`hasBuilt`), it is every file.
+ * commits. If they use the project's sources, or were seen to build something, it is every file.
  */
-export async function hashInstallInputs(git: Git, settings: unknown, hasBuilt: boolean): Promise<string> {
+export async function hashInstallInputs(git: Git, worktree: Worktree, settings: unknown): Promise<string> {
   const all = await git.fields(['ls-files', '-z', '--stage']);
-  const inputs = hasBuilt || (await usesSources(git.cwd, all)) ? all : all.filter(isReadByInstalls);
+  const inputs = (await hasBuilt(worktree)) || (await usesSources(git.cwd, all)) ? all : all.filter(isReadByInstalls);
   return createHash('sha1')
     .update(JSON.stringify([settings, inputs]))
     .digest('base64');

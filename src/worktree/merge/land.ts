@@ -1,14 +1,14 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { branchRef } from '../../git/refs.ts';
-import { carryCommits } from '../../git/submodules.ts';
+import { type Carried, carryCommits } from '../../git/submodules.ts';
 import { followersOf, retarget } from '../family/hand-over.ts';
 import { entryFor } from '../ledger.ts';
 import type { Landing, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { BuildOrder, Built } from './build.ts';
 import { describeLanded, holdersOf, landedFiles } from './landed.ts';
-import { checkoutOf, type Moved, type MoveHook, moveTarget } from './move-target.ts';
+import { checkoutOf, type Move, type Moved, type MoveHook, moveTarget } from './move-target.ts';
 
 export interface Landed {
   landing: Landing;
@@ -50,9 +50,10 @@ export async function land(
   // These are saved with the entry.
   for (const holder of firstCopied ? [worktree, ...sharers] : []) holder.landedAs = [...holder.landedAs, after];
   await ledger.commit({ record: { ...landing, underWay: { step: 'merge' } } });
+  const move: Move = { target: target.name, expected: target.local, commit: after, isBack: false, verb: 'merge' };
   let moved: Moved | undefined;
   try {
-    moved = await moveTarget(repository, target.name, target.local, after);
+    moved = await moveTarget(repository, move);
   } finally {
     if (!moved) await ledger.commit({ forget: landing });
   }
@@ -79,7 +80,7 @@ export async function carrySubmodules(
 ): Promise<string[]> {
   const { project, git } = repository;
   if (pointers.length === 0) return [];
-  const carry = (to: string): ReturnType<typeof carryCommits> =>
+  const carry = (to: string): Promise<Carried> =>
     carryCommits(git.at(worktree.path), git.at(to), pointers, worktree.branch);
   const { carried, stranded } = await carry(project.root);
   const checkout = await checkoutOf(git, target.name);

@@ -1,15 +1,14 @@
 import { abridged, plural } from '../../base/text.ts';
 import { commitsUpTo } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { branchRef, surviving } from '../../git/refs.ts';
-import { tipsOf } from '../../git/target.ts';
+import { branchRef, isInHistory } from '../../git/refs.ts';
 import { changedFiles, mergeTrees } from '../../git/trees.ts';
 import type { Landing, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 
 export async function isInTarget(git: Git, { target, after }: Landing): Promise<boolean> {
-  const { local } = await tipsOf(git, target);
-  return local !== undefined && (await surviving(git, [after])).length > 0 && git.isAncestor(after, local);
+  const tip = await git.commitOf(branchRef(target));
+  return tip !== undefined && isInHistory(git, after, tip);
 }
 
 export type Unadopted = Landing & Required<Pick<Landing, 'unadopted'>>;
@@ -38,9 +37,8 @@ export async function holdersOf({ git, ledger }: Repository, landing: Landing): 
   const ids = new Set(commits.map(({ id }) => id));
   const earliest = commits.filter(({ parents }) => !parents.some((parent) => ids.has(parent)));
   if (earliest.length === 0) return [];
-  const containing = [...earliest.map(({ id }) => id), ...(landing.copied ? [landing.copied.first] : [])].map(
-    (id) => `--contains=${id}`,
-  );
+  const firsts = [...earliest.map(({ id }) => id), ...(landing.copied ? [landing.copied.first] : [])];
+  const containing = firsts.map((id) => `--contains=${id}`);
   const refs = await git.lines(['for-each-ref', '--format=%(refname)', ...containing, 'refs/heads']);
   return others.filter(({ branch }) => refs.includes(branchRef(branch)));
 }

@@ -1,5 +1,6 @@
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Commit } from '../../git/commits.ts';
+import type { Target } from '../../git/target.ts';
 
 const MAX_SUBJECT_CHARS = 72;
 
@@ -15,6 +16,10 @@ function fromPrompt(fallback: string, prompt = ''): string {
 
 export function describeMergeOf(branch: string, target: string): string {
   return `Merge branch '${branch}' into ${target}`;
+}
+
+export function describeMergeOfRemote({ name, remote }: Target): string {
+  return `Merge remote-tracking branch '${remote?.name}' into ${name}`;
 }
 
 export function describeUncommitted(name: string, prompt?: string): string {

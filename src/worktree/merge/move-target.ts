@@ -5,16 +5,16 @@ import { MOVE_GUARD_SCRIPT } from '../../base/install.ts';
 import { hooksFolder } from '../../base/project.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
 import { readChanges } from '../../git/changes.ts';
+import { PLAIN_FETCH } from '../../git/fetch.ts';
 import type { Git } from '../../git/git.ts';
-import { type HookSettings, readHookSettings, settingVariables } from '../../git/hooks.ts';
+import { type HookSettings, hookCommand, readHookSettings, type Setting, settingVariables } from '../../git/hooks.ts';
 import { branchRef, currentBranch, listCheckouts } from '../../git/refs.ts';
 import type { GitResult } from '../../git/result.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { foreignAdminOf, unfinishedIn } from '../admin.ts';
 import { installScript, shimFolder } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
-import { forgetMove, type MoveRecord, recordedMove, recordMove } from './move-record.ts';
-import { prepareTakeBack, takeBack } from './take-back.ts';
+import { forgetMove, type MoveRecord, prepareTakeBack, recordedMove, recordMove, takeBack } from './take-back.ts';
 
 /** To claim. There is one move at a time, and one record of it. */
 export const TARGETS = 'targets';
@@ -23,8 +23,6 @@ export const TARGETS = 'targets';
 export const CAREFUL_MERGE = ['--no-overwrite-ignore', '--no-autostash', '--no-squash', '--quiet'];
 /** Like a fast-forward, it keeps unrelated edits and refuses to overwrite any. A reset would take ignored files. */
 const CAREFUL_SWITCH = ['--no-overwrite-ignore', '--no-recurse-submodules', '--no-track', '--quiet'];
-/** Unlike update-ref, a fetch from ourselves refuses a branch that some worktree is rebasing. */
-const PLAIN_FETCH = ['--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-auto-gc'];
 
 /** A move that is cancelled still gets this long, since only one that is stuck is worth cutting off halfway. */
 const CANCEL_GRACE_MS = 2000;
@@ -38,53 +36,19 @@ export interface Moved {
 
 type Course = Pick<MoveRecord, 'target' | 'expected' | 'commit' | 'isBack'>;
 
-interface Move extends Course {
+export interface Move extends Course {
   /** What the user asked for. */
   verb: 'merge' | 'undo';
-  /** The git commands for a target that is checked out, and for one that is not. */
-  inCheckout: string[];
-  elsewhere: string[];
 }
 
-/**
- * Moves a branch forward to `commit` in one step, along with the files where it is checked out. Changes nothing if
- * any of the user's files is in the way. Gives nothing if the branch has meanwhile moved away from `expected`, or its
- * checkout has left it. Claim TARGETS first.
- */
-export function moveTarget(
-  repository: Repository,
-  target: string,
-  expected: string | undefined,
-  commit: string,
-  verb: Move['verb'] = 'merge',
-): Promise<Moved | undefined> {
-  return move(repository, {
-    target,
-    expected,
-    commit,
-    verb,
-    inCheckout: ['merge', '--ff-only', ...CAREFUL_MERGE, commit],
-    elsewhere: ['fetch', ...PLAIN_FETCH, '--no-prune', '.', `${commit}:${branchRef(target)}`],
-    isBack: false,
-  });
-}
-
-/** The same, back to an earlier commit. */
-export function moveTargetBack(
-  repository: Repository,
-  target: string,
-  expected: string,
-  commit: string,
-): Promise<Moved | undefined> {
-  return move(repository, {
-    target,
-    expected,
-    commit,
-    verb: 'undo',
-    inCheckout: ['switch', ...CAREFUL_SWITCH, `--force-create=${target}`, commit],
-    elsewhere: ['fetch', ...PLAIN_FETCH, '--no-prune', '.', `+${commit}:${branchRef(target)}`],
-    isBack: true,
-  });
+function commandFor({ target, commit, isBack }: Course, isCheckedOut: boolean): string[] {
+  if (!isCheckedOut) {
+    // Unlike update-ref, a fetch from ourselves refuses a branch that some worktree is rebasing.
+    return [...PLAIN_FETCH, '--no-auto-gc', '--no-prune', '.', `${isBack ? '+' : ''}${commit}:${branchRef(target)}`];
+  }
+  return isBack
+    ? ['switch', ...CAREFUL_SWITCH, `--force-create=${target}`, commit]
+    : ['merge', '--ff-only', ...CAREFUL_MERGE, commit];
 }
 
 async function hasArrived(git: Git, { expected, commit, isBack }: Course, now: string | undefined): Promise<boolean> {
@@ -173,22 +137,23 @@ async function requireUsable({ project }: Repository, { target, verb }: Move, ch
 async function runGuarded(
   { project, env, signal }: Repository,
   git: Git,
-  { target, expected = '', commit }: Course,
-  { args, isHere, settings }: { args: string[]; isHere: boolean; settings: HookSettings },
+  course: Course,
+  isHere: boolean,
+  settings: HookSettings,
 ): Promise<GitResult> {
+  const { target, expected = '', commit } = course;
   const guard = await installScript(MOVE_GUARD_SCRIPT, join(shimFolder(project), 'move'), 'reference-transaction');
   const later = settings.configured.filter(({ event }) => event.startsWith('post-'));
+  const disabled = later.map(({ name }): Setting => [`hook.${name}.enabled`, 'false']);
   const guarded = git.with({
-    ...settingVariables(
-      env,
-      later.map(({ name }) => [`hook.${name}.enabled`, 'false']),
-    ),
+    ...settingVariables(env, disabled),
     SPINNEY_MOVE_REF: branchRef(target),
     SPINNEY_MOVE_FROM: expected,
     SPINNEY_MOVE_TO: commit,
     SPINNEY_MOVE_HERE: isHere ? '1' : '',
     SPINNEY_MOVE_HOOKS: resolve(git.cwd, settings.hooksPath ?? hooksFolder(project)),
   });
+  const args = commandFor(course, isHere);
   const stuck = new AbortController();
   const giveUpSoon = (): void => void setTimeout(() => stuck.abort(), CANCEL_GRACE_MS).unref();
   signal?.addEventListener('abort', giveUpSoon);
@@ -210,11 +175,16 @@ async function hookAfter(
   return async (signal) => {
     // It may have waited its turn, and such hooks ask what has changed since this.
     if (!isBack) await git.attempt(['update-ref', 'ORIG_HEAD', expected]);
-    await git.attempt(['hook', 'run', '--ignore-missing', event, '--', ...args], { runsHooks: true, signal });
+    await git.attempt(hookCommand(event, args), { runsHooks: true, signal });
   };
 }
 
-async function move(repository: Repository, order: Move): Promise<Moved | undefined> {
+/**
+ * Moves a branch to `commit` in one step, along with the files where it is checked out. Changes nothing if any of the
+ * user's files is in the way. Gives nothing if the branch has meanwhile moved away from `expected`, or its checkout has
+ * left it. Claim TARGETS first.
+ */
+export async function moveTarget(repository: Repository, order: Move): Promise<Moved | undefined> {
   const { project, git, hold, signal } = repository;
   const { target, expected, commit, isBack, verb } = order;
   const ref = branchRef(target);
@@ -229,8 +199,7 @@ async function move(repository: Repository, order: Move): Promise<Moved | undefi
   try {
     if ((await git.commitOf(ref)) !== expected) return undefined;
     signal?.throwIfAborted();
-    const command = { args: checkout ? order.inCheckout : order.elsewhere, isHere: checkout !== undefined, settings };
-    const result = await hold.unlocked(() => runGuarded(repository, there, order, command));
+    const result = await hold.unlocked(() => runGuarded(repository, there, order, checkout !== undefined, settings));
 
     // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
     const now = await git.commitOf(ref);
@@ -253,12 +222,7 @@ function refusal({ target, verb }: Move, checkout: string | undefined, { stderr 
   const said = nonEmptyLines(stderr);
   // In any language, git indents the files that are in its way with a tab.
   const files = said.filter((line) => line.startsWith('\t')).map((line) => line.slice(1));
-  return checkout && files.length > 0
-    ? wouldOverwrite(verb, checkout, files)
-    : new SpinneyError(
-        'target-blocked',
-        `git would not move ${target}, so nothing was changed.`,
-        `Put right what git reports, then ${verb} again.`,
-        said,
-      );
+  if (checkout && files.length > 0) return wouldOverwrite(verb, checkout, files);
+  const message = `git would not move ${target}, so nothing was changed.`;
+  return new SpinneyError('target-blocked', message, `Put right what git reports, then ${verb} again.`, said);
 }

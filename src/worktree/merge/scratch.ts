@@ -1,31 +1,33 @@
-import { rm, symlink } from 'node:fs/promises';
+import { mkdir, realpath, rm, symlink } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { deleteAll, deleteTree } from '../../base/bulk.ts';
-import { exists, listIfPresent, readIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
+import { exists, isWithin, listIfPresent, readIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
+import { preparePrivateFolder, privateFolderIn } from '../../base/socket-path.ts';
 import { StateFile } from '../../base/state-file.ts';
+import { sharedStateDir } from '../../base/user-folders.ts';
 import { walk } from '../../base/walk.ts';
 import { readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import { branchRef, SCRATCH_LOCK } from '../../git/refs.ts';
 import { followPointers } from '../../git/submodules.ts';
-import { adminDir, adminNamedBy, adminsFolder, unfinishedIn } from '../admin.ts';
-import { isCache } from '../caches.ts';
+import { adminDir, adminNamedBy, adminsFolder, listAdmins, unfinishedIn } from '../admin.ts';
 import { linkGitCryptKeys } from '../git-crypt.ts';
 import { tidyHome } from '../home.ts';
 import { composeProjectFor } from '../names.ts';
 import { type Worktree, worktreeRecord } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { fingerprint, isAsMade } from '../setup/fingerprint.ts';
-import { isDependency } from '../setup/made.ts';
 import { releasePort } from '../setup/ports.ts';
 import { hashInstallInputs } from './install-inputs.ts';
-import { deleteOrphans, prepareScratchHome, SCRATCH_PREFIX } from './scratch-home.ts';
 
 /** More than one is made only while a hook or a check is running in the others. */
 export const MAX_SCRATCHES = 4;
+/** A session's name cannot start with a dot, so such a folder is never one's worktree. */
+const SCRATCH_PREFIX = '.check-';
 /** What a program that was cut short, or that used git here, may have left in the admin folder. */
 const GIT_LEFTOVERS = ['index.lock', 'HEAD.lock', 'MERGE_HEAD', 'sequencer', 'rebase-merge', 'rebase-apply'];
 
@@ -36,20 +38,19 @@ const schema = z.looseObject({
   setUp: z.object({ recipe: z.string(), atMs: z.number() }).nullable().default(null),
 });
 
+type Stored = z.infer<typeof schema>;
+
 /** A checkout in which hooks and checks see a commit before it lands. It holds no one's work. */
 export class Scratch {
   private constructor(
     private readonly project: Project,
-    private readonly file: StateFile<z.infer<typeof schema>>,
+    private readonly file: StateFile<Stored>,
     readonly slot: number,
   ) {}
 
   static async open(project: Project, slot: number): Promise<Scratch> {
-    const file = await StateFile.open(join(project.stateDir, slot === 0 ? 'scratch.json' : `scratch-${slot}.json`), {
-      version: 1,
-      schema,
-    });
-    return new Scratch(project, file, slot);
+    const name = slot === 0 ? 'scratch.json' : `scratch-${slot}.json`;
+    return new Scratch(project, await StateFile.open(join(project.stateDir, name), { version: 1, schema }), slot);
   }
 
   /** Those that have been made. */
@@ -130,10 +131,8 @@ export class Scratch {
       await deleteTree(join(home, name));
       await tidyHome(this.project, home);
     }
-    for (const adminId of await listIfPresent(admins)) {
-      const lock = await readIfPresent(join(admins, adminId, 'locked'));
-      if (lock?.trim() === this.lockReason) await deleteTree(join(admins, adminId));
-    }
+    for (const admin of await listAdmins(this.project))
+      if ((await readIfPresent(join(admin, 'locked')))?.trim() === this.lockReason) await deleteTree(admin);
   }
 
   /** Leaves exactly `tree` on top of `head`, and what setup made. Returns whether that setup still serves. */
@@ -152,25 +151,13 @@ export class Scratch {
     const serves =
       isUnharmed &&
       isWhole.every(Boolean) &&
-      this.file.data.setUp?.recipe === (await recipeOf(git, worktree, settings));
+      this.file.data.setUp?.recipe === (await hashInstallInputs(git, worktree, settings));
     if (!serves) await this.record(worktree, {}, null);
 
-    const made = Object.keys(worktree.made);
-    const isMade = withinAny(made);
-    await deleteAll(
-      worktree.path,
-      (await untrackedIn(git)).filter((entry) => !isMade(entry)),
-    );
-    if (await exists(join(worktree.path, '.gitmodules'))) {
-      for (const command of ['git reset --hard', 'git clean -ffd'])
-        await git.run(['submodule', '--quiet', 'foreach', '--recursive', command]);
-      const moved = (await readChanges(git)).edited.filter(({ submodule, unstaged }) => submodule && unstaged);
-      await followPointers(
-        main,
-        git,
-        moved.map(({ path, staged }) => ({ path, id: staged.id })),
-      );
-    }
+    const isMade = withinAny(Object.keys(worktree.made));
+    const leftBehind = (await untrackedIn(git)).filter((entry) => !isMade(entry));
+    await deleteAll(worktree.path, leftBehind);
+    if (await exists(join(worktree.path, '.gitmodules'))) await resetSubmodules(main, git);
     return serves;
   }
 
@@ -201,19 +188,35 @@ export class Scratch {
       const made = Object.fromEntries((await fingerprints()).filter(([entry, print]) => copies.get(entry) !== print));
       // A tracked file that an install has written is put back for the next run, which would then lack what it wrote.
       const hasEdited = (await git.run(['ls-files', '--modified'])) !== '';
-      const recipe = await recipeOf(git, { ...worktree, made }, settings);
+      const recipe = await hashInstallInputs(git, { ...worktree, made }, settings);
       await this.record(worktree, made, hasEdited ? null : { recipe, atMs: Date.now() });
     };
   }
 
-  private async record(
-    worktree: Worktree,
-    made: Worktree['made'],
-    setUp: z.infer<typeof schema>['setUp'],
-  ): Promise<void> {
+  private async record(worktree: Worktree, made: Worktree['made'], setUp: Stored['setUp']): Promise<void> {
     worktree.made = made;
     this.file.data.setUp = setUp;
     await this.file.save();
+  }
+}
+
+/** Outside the project: tools that search the folders above would find the main checkout's packages and configs. */
+async function prepareScratchHome({ project, env }: Repository, worktreeDir: string): Promise<string> {
+  for (const folder of [worktreeDir, join(sharedStateDir(env), 'checks')]) {
+    if (isWithin(folder, project.root)) continue;
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    const real = await realpath(folder);
+    if (!isWithin(real, project.root)) return real;
+  }
+  preparePrivateFolder(privateFolderIn(tmpdir()));
+  return realpath(privateFolderIn(tmpdir()));
+}
+
+/** Those of repositories that were deleted hold no work, but they do hold installs and copies of secrets. */
+async function deleteOrphans(home: string): Promise<void> {
+  for (const name of (await listIfPresent(home)).filter((each) => each.startsWith(SCRATCH_PREFIX))) {
+    const admin = await adminNamedBy(join(home, name));
+    if (admin && !(await exists(admin))) await deleteTree(join(home, name));
   }
 }
 
@@ -222,9 +225,10 @@ async function untrackedIn(git: Git): Promise<string[]> {
   return (await git.fields(['ls-files', '-z', '--others', '--directory'])).map(withoutSlash);
 }
 
-/** What the installs left outside dependency folders and caches, they have built from the sources. */
-async function recipeOf(git: Git, { path, made }: Worktree, settings: unknown): Promise<string> {
-  const isOutput = async (entry: string): Promise<boolean> =>
-    !isDependency(`${entry}/`) && !/(^|\/)\.(husky|pnp)\b/.test(entry) && !(await isCache(path, `${entry}/`));
-  return hashInstallInputs(git, settings, (await Promise.all(Object.keys(made).map(isOutput))).includes(true));
+async function resetSubmodules(main: Git, git: Git): Promise<void> {
+  for (const command of ['git reset --hard', 'git clean -ffd'])
+    await git.run(['submodule', '--quiet', 'foreach', '--recursive', command]);
+  const moved = (await readChanges(git)).edited.filter(({ submodule, unstaged }) => submodule && unstaged);
+  const pointers = moved.map(({ path, staged }) => ({ path, id: staged.id }));
+  await followPointers(main, git, pointers);
 }

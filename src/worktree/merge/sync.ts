@@ -1,9 +1,9 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { union } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import { exists, foldersOf, statIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
+import { exists } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
-import { type Changes, readChanges } from '../../git/changes.ts';
+import { type Changes, readChanges, unmergedPaths } from '../../git/changes.ts';
 import { SIGNING_HINT, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { countCommits } from '../../git/graph.ts';
@@ -11,20 +11,29 @@ import { readHistory } from '../../git/history.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
 import { fetchPointers, followPointers, inSubmodule, type Pointer, pointersAfter } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
-import { changedFiles, type Difference, diffTrees, GITLINK_MODE, mergeTrees, treeOf } from '../../git/trees.ts';
+import {
+  changedFiles,
+  type Difference,
+  diffTrees,
+  GITLINK_MODE,
+  mergeTrees,
+  pathsOf,
+  treeOf,
+} from '../../git/trees.ts';
 import { adminDir, amend } from '../admin.ts';
 import { gitWithHooks } from '../environment/environment.ts';
 import { commitToCatchUpWith } from '../family/catch-up.ts';
 import { type GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
+import { takenAmong } from '../occupied.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { readOwnChanges } from '../setup/links.ts';
 import { historyOf, provenanceOf, withoutBases } from '../work.ts';
-import { describeMergeOf } from './messages.ts';
+import { describeMergeOf, describeMergeOfRemote } from './messages.ts';
 import { CAREFUL_MERGE } from './move-target.ts';
 
 export async function unresolvedFiles(git: Git): Promise<string[]> {
-  return (await readChanges(git)).edited.filter(({ unmerged }) => unmerged).map(({ path }) => path);
+  return unmergedPaths(await readChanges(git));
 }
 
 export function isMerging({ project }: Repository, worktree: Worktree): Promise<boolean> {
@@ -72,10 +81,7 @@ async function joined(
   { tips, files, strays }: Incoming,
 ): Promise<string> {
   const [only] = tips.length + strays.length === 1 ? tips : [];
-  const message =
-    strays.length > 0
-      ? `Join the history of ${name} to ${target.name}`
-      : `Merge remote-tracking branch '${target.remote?.name}' into ${target.name}`;
+  const message = strays.length > 0 ? `Join the history of ${name} to ${target.name}` : describeMergeOfRemote(target);
   return only ?? writeCommit(git, { tree: await treeOf(git, files), parents: [...tips, ...strays], message });
 }
 
@@ -178,17 +184,14 @@ async function followSubmodules(
 
 /** Git merges into no index that differs from HEAD, and to clear it would destroy what is only there. */
 export async function requireNothingOnlyStaged(git: Git, { name, path }: Worktree): Promise<void> {
-  const { edited } = await readChanges(git.at(path));
-  const entries = await onlyStaged(
-    git.at(path),
-    edited.filter(({ unstaged, unmerged }) => unstaged && !unmerged),
-  );
+  const unstaged = (await readChanges(git.at(path))).edited.filter((edit) => edit.unstaged && !edit.unmerged);
+  const entries = await onlyStaged(git.at(path), unstaged);
   if (entries.length === 0) return;
   throw new SpinneyError(
     'sync-blocked',
     `${name} has staged ${plural(entries.length, 'file')} with content that is nowhere else, so nothing was changed.`,
     'In its worktree, keep that content with "git commit", or drop it with "git reset". Then sync again.',
-    entries.map((entry) => entry.path),
+    pathsOf(entries),
   );
 }
 
@@ -199,7 +202,7 @@ async function requireNoIgnoredInTheWay(
   { ignored }: Changes,
   differences: Difference[],
 ): Promise<void> {
-  const added = differences.filter(({ status }) => 'AT'.includes(status)).map(({ path }) => path);
+  const added = pathsOf(differences.filter(({ status }) => 'AT'.includes(status)));
   const inTheWay = await takenAmong(worktree.path, ignored, added);
   if (inTheWay.length === 0) return;
   throw new SpinneyError(
@@ -210,19 +213,4 @@ async function requireNoIgnoredInTheWay(
   );
 }
 
-/** Those of the `added` paths that could not be written without destroying one of a checkout's `entries`. */
-export async function takenAmong(checkout: string, entries: string[], added: string[]): Promise<string[]> {
-  const [isInEntry, holders] = [withinAny(entries), new Set(entries.map(withoutSlash).flatMap(foldersOf))];
-  const taken: string[] = [];
-  for (const path of added)
-    if ((isInEntry(path) || holders.has(path)) && (await isTaken(checkout, path))) taken.push(path);
-  return taken;
-}
-
-/** Whether something is at this path, or other than a folder is where one of its folders must go. */
-async function isTaken(checkout: string, path: string): Promise<boolean> {
-  for (let folder = dirname(path); folder !== '.'; folder = dirname(folder)) {
-    if ((await statIfPresent(join(checkout, folder)))?.isDirectory() === false) return true;
-  }
-  return exists(join(checkout, path));
-}
+export { takenAmong } from '../occupied.ts';

@@ -1,18 +1,54 @@
 import type { Stats } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import * as z from 'zod';
 import { statAll } from '../../base/bulk.ts';
 import { asBytes } from '../../base/bytes.ts';
 import { statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import { StateFile } from '../../base/state-file.ts';
 import { readChanges } from '../../git/changes.ts';
 import { type Git, listed } from '../../git/git.ts';
 import { withScratchIndex } from '../../git/index-file.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { isOccupied } from '../occupied.ts';
 
-/** Each file that a move would write, and how it was before. */
-export type Fingerprints = [path: string, print: string][];
+// A fast-forward writes the files first and the branch last, so a locked ref, a failing filter, a full disk or a kill
+// leaves the checkout half merged. This file notes what a move will write, and puts that back.
+
+const moveRecord = z.looseObject({
+  target: z.string(),
+  expected: z.string().optional(),
+  commit: z.string(),
+  isBack: z.boolean(),
+  /** Each file that it is to write in the target's checkout, and how that was before. */
+  files: z.array(z.tuple([z.string(), z.string()])),
+});
+
+/** The move of a target that git is making, kept on disk in case the server is killed. There is one at a time. */
+export type MoveRecord = z.infer<typeof moveRecord>;
+
+const format = { version: 1, schema: z.looseObject({ move: moveRecord.optional() }) };
+
+function pathIn({ stateDir }: Project): string {
+  return join(stateDir, 'move.json');
+}
+
+export async function recordedMove(project: Project): Promise<MoveRecord | undefined> {
+  return (await StateFile.open(pathIn(project), format)).data.move;
+}
+
+export async function recordMove(project: Project, move: MoveRecord): Promise<void> {
+  const file = await StateFile.open(pathIn(project), format);
+  file.data.move = move;
+  await file.save();
+}
+
+export function forgetMove(project: Project): Promise<void> {
+  return rm(pathIn(project), { force: true });
+}
+
+type Fingerprints = MoveRecord['files'];
 
 function fingerprint(stats?: Stats): string {
   // A folder's times change with whatever is done inside it.
@@ -24,10 +60,7 @@ async function fingerprintsOf(git: Git, paths: string[]): Promise<Fingerprints> 
   return paths.map((path, at) => [path, fingerprint(stats[at])]);
 }
 
-/**
- * A fast-forward writes the files first and the branch last, so a locked ref, a failing filter, a full disk or a kill
- * leaves the checkout half merged. Call this before one, for `takeBack`.
- */
+/** Call this before a move, for `takeBack`. */
 export async function prepareTakeBack(git: Git, commit: string): Promise<Fingerprints> {
   return fingerprintsOf(git, await changedFiles(git, 'HEAD', commit));
 }
@@ -43,7 +76,7 @@ export async function takeBack(project: Project, git: Git, commit: string, befor
   // saved by the user meanwhile, and is theirs. Git makes a file before it fills it, so an empty one is not.
   const notAsMerged = await withScratchIndex(project, git, async (scratch) => {
     await scratch.run(['read-tree', commit]);
-    return new Set((await readChanges(scratch)).edited.filter((edit) => edit.unstaged).map(({ path }) => path));
+    return new Set(pathsOf((await readChanges(scratch)).edited.filter((edit) => edit.unstaged)));
   });
   const differing = async (filter: string): Promise<Set<string>> =>
     new Set(await changedFiles(git, 'HEAD', commit, `--diff-filter=${filter}`));
@@ -56,9 +89,7 @@ export async function takeBack(project: Project, git: Git, commit: string, befor
   if (written.length === 0) return [];
 
   const literal = git.with({ GIT_LITERAL_PATHSPECS: '1' });
-  await literal.attempt(['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', 'HEAD'], {
-    input: written.join('\0'),
-  });
+  await literal.attempt(['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', 'HEAD'], listed(written));
   for (const path of written.filter((each) => added.has(each)))
     await rm(asBytes(join(git.cwd, path)), { force: true }).catch(() => {});
   const ours = new Set(written);

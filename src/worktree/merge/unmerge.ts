@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
-import { commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
+import { mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { countCommits } from '../../git/graph.ts';
 import { branchRef } from '../../git/refs.ts';
@@ -15,7 +15,7 @@ import type { Repository } from '../repository.ts';
 import { type NameTest, type Restored, restoreWorktree } from '../trash/restore.ts';
 import { historyOf, targetOf } from '../work.ts';
 import { holdersOf, othersOf, withoutWork } from './landed.ts';
-import { type Moved, moveTarget, moveTargetBack } from './move-target.ts';
+import { type Move, type Moved, moveTarget } from './move-target.ts';
 import { renew } from './replay.ts';
 import { readTarget } from './target.ts';
 
@@ -32,15 +32,19 @@ function kinOf(
   return [...kin].filter(({ id, inherited }) => id === worktree.id || !inherited);
 }
 
+async function landedCommits(git: Git, landing: Landing): Promise<Set<string>> {
+  return new Set(await git.lines(['rev-list', landing.after, '--not', ...othersOf(landing), '--']));
+}
+
 /** What the user should know of the sessions that got the work from the target, once that no longer has it. */
 async function describeCarriers(repository: Repository, landing: Landing): Promise<string | undefined> {
   const { git } = repository;
   const kin = kinOf(repository, landing);
   const holders = await holdersOf(repository, { ...landing, copied: undefined });
-  const landed = new Set((await commitsUpTo(git, landing.after, othersOf(landing))).map(({ id }) => id));
+  const landed = await landedCommits(git, landing);
   const [asOwn, asBase]: [string[], string[]] = [[], []];
   for (const carrier of holders.filter((each) => !kin.includes(each))) {
-    const tip = await git.run(['rev-parse', branchRef(carrier.branch)]);
+    const tip = await git.idOf(branchRef(carrier.branch));
     const { commits } = await historyOf(repository, carrier, [tip], await targetOf(git, carrier));
     (commits.some((commit) => landed.has(commit)) ? asOwn : asBase).push(carrier.name);
   }
@@ -51,10 +55,6 @@ async function describeCarriers(repository: Repository, landing: Landing): Promi
       `The files of ${asBase.join(', ')} hold the work of ${name} until the next sync, but it will not land from there.`,
   ];
   return sentences.filter(Boolean).join(' ') || undefined;
-}
-
-function revertHint(id: string): string {
-  return `To take that work out with a new commit: spinney undo ${id} --revert`;
 }
 
 function readTargetOf(git: Git, { worktree, target }: Landing, id: string): Promise<Target> {
@@ -78,15 +78,16 @@ async function reasonToStay(git: Git, landing: Landing, target: Target): Promise
 
 /** Journals the move that begins an undo, so that the next server finishes that undo if this one is killed. */
 async function beginUndo(
-  { ledger }: Repository,
+  repository: Repository,
   landing: Landing,
   underWay: Landing['underWay'],
-  move: () => Promise<Moved | undefined> = async () => ({}),
+  move?: Omit<Move, 'verb'>,
 ): Promise<Moved | undefined> {
+  const { ledger } = repository;
   await ledger.commit({ record: { ...landing, underWay } });
   let moved: Moved | undefined;
   try {
-    moved = await move();
+    moved = move ? await moveTarget(repository, { ...move, verb: 'undo' }) : {};
   } finally {
     if (!moved) await ledger.commit({ record: landing });
   }
@@ -108,7 +109,7 @@ export async function takeMergeBack(
   if (!reason) {
     // Until the worktree is back, nothing else may hold its commits.
     await repository.hold.unlocked(() => new Store(project, git).keep(landing.id, [after], othersOf(landing)));
-    const move = (): Promise<Moved | undefined> => moveTargetBack(repository, target.name, after, before);
+    const move = { target: target.name, expected: after, commit: before, isBack: true };
     const moved = await beginUndo(repository, landing, { step: 'take-back' }, move);
     if (moved) return { ...moved, warning: await describeCarriers(repository, landing).catch(() => undefined) };
     reason = 'has moved on';
@@ -116,7 +117,7 @@ export async function takeMergeBack(
   throw new SpinneyError(
     'target-moved',
     `${target.name} ${reason} since ${worktree.name} was merged, so it was not moved back.`,
-    revertHint(id),
+    `To take that work out with a new commit: spinney undo ${id} --revert`,
   );
 }
 
@@ -145,7 +146,7 @@ export async function revertMerge(
   const message = `Revert "${worktree.name}"\n\nThis reverts ${before}..${after}.`;
   // As with `git revert`, no commit hook runs.
   const commit = await writeCommit(git, { tree, parents: [target.commit], message });
-  const move = (): Promise<Moved | undefined> => moveTarget(repository, target.name, target.local, commit, 'undo');
+  const move = { target: target.name, expected: target.local, commit, isBack: false };
   const moved = await beginUndo(repository, landing, { step: 'revert', revert: commit }, move);
   if (moved) return { ...moved, commit };
   throw new SpinneyError('target-busy', `${target.name} has just moved, so nothing was changed.`, 'Undo again.');
@@ -165,9 +166,7 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
     const tip = (await problemWith(project, worktree)) ? undefined : await git.commitOf(branchRef(worktree.branch));
     if (tip) tips.set(worktree, tip);
   }
-  const others = othersOf(landing);
-  const landed = new Set((await commitsUpTo(git, landing.after, others)).map(({ id }) => id));
-  const copies = await renew(git, landed, [...tips.values()], others);
+  const copies = await renew(git, await landedCommits(git, landing), [...tips.values()], othersOf(landing));
   const renewed: Worktree[] = [];
   for (const [worktree, tip] of tips) {
     const copy = copies.get(tip);

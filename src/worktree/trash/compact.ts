@@ -1,13 +1,14 @@
 import { rm, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import { uniq } from 'es-toolkit';
+import { difference, uniq } from 'es-toolkit';
 import { bytesUnder, deleteAll, deleteEmptyFolders, deleteTree, statAll } from '../../base/bulk.ts';
 import { foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import { blobSizes } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 import { type Index, isSharedIndex, readIndex, withCopyOfIndex } from '../../git/index-file.ts';
 import { Store } from '../../git/store.ts';
-import { type Difference, pathsOf, readDifferences } from '../../git/trees.ts';
+import { type Difference, type PathEntry, pathsOf, readDifferences } from '../../git/trees.ts';
 import { isOpaque, type Removal } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { releasePort } from '../setup/ports.ts';
@@ -21,14 +22,12 @@ import { findUnchanged, hasUsualMode } from './unchanged.ts';
 const MAX_ORIGIN_BYTES = 2 * 1024 * 1024;
 
 /** Keeps the earlier versions of the files that it has changed, so that its work can be merged onto a new history. */
-async function keepOrigins({ project, git }: Repository, entry: Removal, changed: Contents['origins']): Promise<void> {
-  const input = changed.map(([, { id }]) => `${id}\n`).join('');
-  const rows = changed.length > 0 ? await git.lines(['cat-file', '--batch-check'], { input }) : [];
-  const blobs = rows.map((row) => row.split(' ')).filter(([, type]) => type === 'blob');
+async function keepOrigins({ project, git }: Repository, entry: Removal, changed: PathEntry[]): Promise<void> {
+  const ids = changed.map(([, { id }]) => id);
   const kept: string[] = [];
   let bytes = 0;
-  for (const [id = '', , size] of blobs.sort((one, other) => Number(one[2]) - Number(other[2]))) {
-    bytes += Number(size);
+  for (const [id, size] of [...(await blobSizes(git, ids))].sort(([, one], [, other]) => one - other)) {
+    bytes += size;
     if (bytes <= MAX_ORIGIN_BYTES) kept.push(id);
   }
   if (kept.length > 0) await new Store(project, git).keep(entry.id, kept, []);
@@ -51,19 +50,14 @@ async function noteWhatStays(
   index: Index,
   contents: Contents,
 ): Promise<void> {
-  const differences = await differencesByStat(
-    repository.project,
-    git,
-    join(trashedAdmin(repository.project, entry), 'index'),
-  );
+  const { project } = repository;
+  const differences = await differencesByStat(project, git, join(trashedAdmin(project, entry), 'index'));
   const own = contents.origins.map(([path]) => path);
   const unchanged = await findUnchanged(git, { index, differences, own, checkedOut: entry.worktree.checkedOut });
   const dropped = new Set([...unchanged, ...(entry.hasSpareSubmodules ? index.submodules : [])]);
   // Most of those lie outside a sparse checkout, and there may be very many.
-  const skipped = new Set(index.marked.filter(({ tag }) => /s/i.test(tag)).map(({ path }) => path));
-  const apart = index.paths.flatMap((path, at): Contents['origins'] =>
-    dropped.has(path) ? [] : [[path, index.entryAt(at)]],
-  );
+  const skipped = new Set(pathsOf(index.marked.filter(({ tag }) => /s/i.test(tag))));
+  const apart = index.paths.flatMap((path, at): PathEntry[] => (dropped.has(path) ? [] : [[path, index.entryAt(at)]]));
   const origins = [...new Map([...apart.filter(([path]) => !skipped.has(path)), ...contents.origins])];
   const changed = new Set([...own, ...pathsOf(differences)]);
   const ofChanged = origins.filter(([path]) => changed.has(path));
@@ -71,7 +65,7 @@ async function noteWhatStays(
   Object.assign(contents, {
     origins,
     apart: uniq(apart.map(([path]) => path)),
-    deleted: differences.filter(({ status }) => status === 'D').map(({ path }) => path),
+    deleted: pathsOf(differences.filter(({ status }) => status === 'D')),
     keepsIndex: contents.keepsIndex || index.marked.length > 0,
   });
 }
@@ -90,15 +84,12 @@ async function dropUnchanged(repository: Repository, entry: Removal, files: stri
   contents.data.expanded = undefined;
   await contents.save();
 
-  const isApart = new Set(contents.data.apart);
-  const unchanged = index.paths.filter((path) => !isApart.has(path));
+  const unchanged = difference(index.paths, contents.data.apart ?? []);
   await deleteAll(files, unchanged);
   const folders = uniq(unchanged.flatMap(foldersOf));
   const stats = await statAll(files, folders);
-  await deleteEmptyFolders(
-    files,
-    folders.filter((_, at) => stats[at] && hasUsualMode(stats[at], true)),
-  );
+  const usual = folders.filter((_, at) => stats[at] && hasUsualMode(stats[at], true));
+  await deleteEmptyFolders(files, usual);
   if (entry.hasSpareSubmodules) await deleteTree(join(admin, 'modules'));
   if (!contents.data.keepsIndex) await rm(join(admin, 'index'));
 }
@@ -110,10 +101,8 @@ async function dropCheckout({ project }: Repository, entry: Removal, files: stri
   const isSpared = withinAny(spared);
   for (const folder of ['', ...holders]) {
     const paths = (await listIfPresent(join(files, folder))).map((name) => join(folder, name));
-    await deleteAll(
-      files,
-      paths.filter((path) => !holders.has(path) && !isSpared(path)),
-    );
+    const unwanted = paths.filter((path) => !holders.has(path) && !isSpared(path));
+    await deleteAll(files, unwanted);
   }
   await deleteTree(trashedAdmin(project, entry));
 }

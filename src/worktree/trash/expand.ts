@@ -1,15 +1,15 @@
-import { mkdir, rename } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { asBytes } from '../../base/bytes.ts';
+import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { difference } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import { exists, withoutSlash } from '../../base/files.ts';
+import { exists } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { listed } from '../../git/git.ts';
-import { readIndex, setEntries, UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
-import type { Removal, Worktree } from '../records.ts';
+import { readIndex, setEntries, UNOBTRUSIVE, withIndexOf } from '../../git/index-file.ts';
+import type { Removal } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { openContents } from './contents.ts';
-import { inTrash, trashedAdmin, trashedFiles } from './places.ts';
+import { inTrash, trashedAdmin } from './places.ts';
 
 /** Writes the index and the files that `compact` dropped, while the worktree is still in the trash. */
 export async function expand(repository: Repository, entry: Removal, files: string): Promise<void> {
@@ -21,15 +21,13 @@ export async function expand(repository: Repository, entry: Removal, files: stri
   // If this is cut off, the next look at the trash compacts it again.
   await repository.ledger.commit({ record: Object.assign(entry, { bytes: undefined }) });
   if (!(await exists(indexFile))) {
-    await withScratchIndex(project, inTrash(repository, files), async (git, draft) => {
-      await git.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', head]);
+    await withIndexOf(project, inTrash(repository, files), head, async (git, draft) => {
       await setEntries(git, staged);
       await rename(draft, indexFile);
     });
   }
   const git = inTrash(repository, files).with({ GIT_INDEX_FILE: indexFile });
-  const isApart = new Set(apart);
-  const dropped = listed((await readIndex(git)).paths.filter((path) => !isApart.has(path)));
+  const dropped = listed(difference((await readIndex(git)).paths, apart));
   const fromMs = Date.now();
   const write = [...UNOBTRUSIVE, 'checkout-index', '--force', '--index', '-z', '--stdin'];
   const { exitCode, stderr } = await git.attempt(write, { ...dropped, signal });
@@ -44,15 +42,4 @@ export async function expand(repository: Repository, entry: Removal, files: stri
   }
   contents.data.expanded = { fromMs, toMs: Date.now() };
   await contents.save();
-}
-
-/** Puts what a checkout with no work kept into the one that was made in its place. */
-export async function giveSpared({ project }: Repository, entry: Removal, worktree: Worktree): Promise<void> {
-  const files = await trashedFiles(project, entry);
-  if (!files) return;
-  for (const path of entry.spared.map(withoutSlash)) {
-    if (!(await exists(join(files, path)))) continue;
-    await mkdir(asBytes(dirname(join(worktree.path, path))), { recursive: true });
-    await rename(asBytes(join(files, path)), asBytes(join(worktree.path, path)));
-  }
 }

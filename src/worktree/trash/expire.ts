@@ -1,3 +1,5 @@
+import { partition, sumBy } from 'es-toolkit';
+import type { Git } from '../../git/git.ts';
 import { branchRef } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import { projectTarget, tipCommits } from '../../git/target.ts';
@@ -5,7 +7,7 @@ import { bytesOf } from '../archive.ts';
 import { byTime, isTrashed, type Ledger } from '../ledger.ts';
 import type { Landing, Operation, Removal } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { deleteFiles } from './trash.ts';
+import { deleteKept } from './trash.ts';
 
 export const DAY_MS = 24 * 60 * 60 * 1000;
 const MB = 1024 * 1024;
@@ -39,11 +41,9 @@ function evictable(entries: Operation[], limitBytes: number): Removal[] {
     .sort(byTime);
   const latestBytes = removals.pop()?.bytes ?? 0;
   let excess = bytesOf(removals) + (latestBytes > limitBytes ? 0 : latestBytes) - limitBytes;
-  const discards = removals.filter(({ cause }) => cause === 'discard');
-  return [
-    ...removals.filter(({ cause }) => cause !== 'discard'),
-    ...discards.sort((one, other) => (other.bytes ?? 0) - (one.bytes ?? 0)),
-  ].filter(({ bytes = 0 }) => {
+  const [discards, landed] = partition(removals, ({ cause }) => cause === 'discard');
+  discards.sort((one, other) => (other.bytes ?? 0) - (one.bytes ?? 0));
+  return [...landed, ...discards].filter(({ bytes = 0 }) => {
     excess -= bytes;
     return excess + bytes > 0;
   });
@@ -54,7 +54,7 @@ export async function findExpired(ledger: Ledger, { trashDays, trashMegabytes }:
   const sinceMs = Date.now() - trashDays * DAY_MS;
   const isOld = (entry: Operation): boolean => isSettled(entry) && Date.parse(entry.time) < sinceMs;
   await ledger.recall(isOld, ({ oldestMs }) => oldestMs < sinceMs);
-  const archived = (await ledger.pages()).reduce((sum, { bytes }) => sum + bytes, 0);
+  const archived = sumBy(await ledger.pages(), ({ bytes }) => bytes);
   const limitBytes = trashMegabytes * MB;
   const isOver = archived + bytesOf(ledger.journal) > limitBytes;
   const current = isOver ? (await ledger.everything()).filter((entry) => !isOld(entry)) : [];
@@ -69,35 +69,30 @@ export async function findExpired(ledger: Ledger, { trashDays, trashMegabytes }:
 /** Deletes these for good. An entry that an undo has taken or changed meanwhile is passed over. */
 export async function expire(repository: Repository, entries: (Removal | Landing)[]): Promise<void> {
   const { project, ledger, git, hold } = repository;
-  await hold.claim(
-    ...entries
-      .filter(isTrashed)
-      .map(({ worktree }) => worktree.id)
-      .filter((id) => !ledger.find(id)),
-  );
+  const worktreeIds = entries.filter(isTrashed).map(({ worktree }) => worktree.id);
+  await hold.claim(...worktreeIds.filter((id) => !ledger.find(id)));
   const current = new Set(ledger.journal);
   const going = entries.filter((entry) => current.has(entry));
   if (going.length === 0) return;
-  await ledger.rewrite(
-    going,
-    going.filter(isTrashed).map((entry) => ({ ...entry, phase: 'purging' })),
-  );
-  const gone = await hold.unlocked(async () => {
-    const deleted: Operation[] = [];
+  const purging = going.filter(isTrashed).map((entry): Removal => ({ ...entry, phase: 'purging' }));
+  await ledger.rewrite(going, purging);
+  const gone: Operation[] = [];
+  await hold.unlocked(async () => {
     for (const entry of going) {
-      const deleting = Promise.all([
-        new Store(project, git).drop(entry.id),
-        isTrashed(entry) && deleteFiles(project, entry),
-      ]);
+      const deleting = isTrashed(entry) ? deleteKept(repository, entry) : new Store(project, git).drop(entry.id);
       // What cannot be deleted now, each later server tries again.
-      await deleting.then(
-        () => deleted.push(entry),
-        () => {},
-      );
+      await deleting.then(() => gone.push(entry)).catch(() => {});
     }
-    return deleted;
   });
   await ledger.rewrite(gone, []);
+}
+
+/** The commits on sessions' branches that the project's target lacks. */
+async function sessionsCommits(git: Git, { worktrees }: Ledger): Promise<string[]> {
+  if (worktrees.length === 0) return [];
+  const branches = worktrees.map(({ branch }) => branchRef(branch));
+  const lasting = await tipCommits(git, await projectTarget(git));
+  return git.lines(['rev-list', '--ignore-missing', ...branches, '--not', ...lasting, '--']);
 }
 
 /** Moves to the archive the older entries that no worktree depends on. */
@@ -113,13 +108,7 @@ export async function archiveOld({ project, git, ledger }: Repository, isBusy: (
   });
   if (spare.length <= MAX_SPARE_ENTRIES) return;
   // A session that has the originals of a squash needs its entry, to know that they have landed.
-  const branches = project.hasGit ? ledger.worktrees.map(({ branch }) => branchRef(branch)) : [];
-  const lasting = branches.length > 0 ? await tipCommits(git, await projectTarget(git)) : [];
-  const held = new Set(
-    branches.length > 0
-      ? await git.lines(['rev-list', '--ignore-missing', ...branches, '--not', ...lasting, '--'])
-      : [],
-  );
+  const held = new Set(project.hasGit ? await sessionsCommits(git, ledger) : []);
   const old = spare.sort(byTime).slice(0, -RECENT_ENTRIES);
   await ledger.putAway(old.filter((entry) => entry.kind !== 'merge' || !held.has(entry.copied?.first ?? '')));
 }

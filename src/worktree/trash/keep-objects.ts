@@ -11,12 +11,12 @@ import { readReflog } from '../../git/reflog.ts';
 import { existing, surviving } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import { projectTarget, tipCommits } from '../../git/target.ts';
-import { type Difference, diffIndex, diffTrees, isAbsent } from '../../git/trees.ts';
+import { type Difference, diffIndex, diffTrees, isAbsent, type PathEntry } from '../../git/trees.ts';
 import { adminDir, hasOurAdmin, unfinishedIn } from '../admin.ts';
 import type { Inspection } from '../inspect.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { type Contents, openContents } from './contents.ts';
+import { openContents } from './contents.ts';
 import { trashFolder } from './places.ts';
 
 /** What names the commits that an unfinished operation still needs: refs, and a rebase's own notes. */
@@ -115,7 +115,7 @@ export async function keepObjects(repository: Repository, entry: Removal, holdin
   if (objects.some((id) => !floor.includes(id))) await new Store(project, git).keep(entry.id, objects, floor, signal);
   if (entry.cause === 'discard') await new Store(project, git).keepLargeFiles(entry.id, [tip, head], base);
 
-  const asEntries = (list: Difference[]): Contents['staged'] => list.map(({ path, after }) => [path, after]);
+  const asEntries = (list: Difference[]): PathEntry[] => list.map(({ path, after }) => [path, after]);
   const contents = await openContents(project, entry);
   // A file that is only meant to be added looks like an empty one.
   const keepsIndex = holdings.keepsIndex || staged.some(({ status, after }) => status === 'U' || isEmptyBlob(after.id));

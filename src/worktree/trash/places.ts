@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
-import { exists } from '../../base/files.ts';
+import { difference } from 'es-toolkit';
+import { exists, listIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import type { Git } from '../../git/git.ts';
 import { settingVariables } from '../../git/hooks.ts';
@@ -8,6 +9,12 @@ import type { Repository } from '../repository.ts';
 
 export function trashFolder(project: Project, { id }: Pick<Removal, 'id'>): string {
   return join(project.stateDir, 'trash', id);
+}
+
+/** The folders in the trash for which there is no entry in the journal. */
+export async function unjournalledIds({ project, ledger }: Repository): Promise<string[]> {
+  const known = (await ledger.everything()).map(({ id }) => id);
+  return difference(await listIfPresent(join(project.stateDir, 'trash')), known);
 }
 
 /** For a worktree on another file system than the repository: a rename cannot cross, and a copy could be cut short. */

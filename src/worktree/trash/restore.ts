@@ -1,7 +1,8 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { asBytes } from '../../base/bytes.ts';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
-import { copyTree, exists, readIfPresent } from '../../base/files.ts';
+import { copyTree, exists, readIfPresent, withoutSlash } from '../../base/files.ts';
 import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
 import { isWhole, Store } from '../../git/store.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
@@ -13,9 +14,9 @@ import { pointAt, relink } from '../mend.ts';
 import { numbered, sameName } from '../names.ts';
 import { isOpaque, type Removal, type Worktree } from '../records.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
-import { basesOfFormat1 } from '../start-point.ts';
+import { basesOfFormat1 } from '../upgrade.ts';
 import { openContents } from './contents.ts';
-import { expand, giveSpared } from './expand.ts';
+import { expand } from './expand.ts';
 import { trashedAdmin, trashedFiles, trashFolder } from './places.ts';
 import { newStartFor, salvage } from './salvage.ts';
 import { emptyFromTrash } from './trash.ts';
@@ -97,22 +98,17 @@ export async function restoreWorktree(
   const place = { ...(await freePlace(repository, entry, isTaken)), bases };
   if (!entry.keepsFiles || !isIntact) return makeAnew(repository, entry, place, isIntact);
 
-  // Git may have given the old admin folder's name to another worktree since.
   const needsInstalls = (entry.hadCaches || entry.hasSpareSubmodules) && !place.noSetup;
   const pendingSetup = place.pendingSetup ?? (needsInstalls ? 'installs' : null);
   let worktree: Worktree = { ...place, pendingSetup, checkedOut: expanded };
+  // Git may have given the old admin folder's name to another worktree since.
   for (const adminId of isOpaque(worktree) ? [] : numbered(worktree.adminId ?? worktree.id)) {
     worktree = { ...worktree, adminId };
     if (!(await exists(adminDir(project, worktree)))) break;
   }
   const formerBranch = worktree.branch === entry.worktree.branch ? undefined : entry.worktree.branch;
-  const restoring: Removal = {
-    ...entry,
-    worktree,
-    formerBranch,
-    branchTip: entry.branchTip ?? tip ?? null,
-    phase: 'restoring',
-  };
+  const branchTip = entry.branchTip ?? tip ?? null;
+  const restoring: Removal = { ...entry, worktree, formerBranch, branchTip, phase: 'restoring' };
   await ledger.commit({ record: restoring });
   await restoreBranch(repository, restoring).catch(async (error: unknown) => {
     await ledger.commit({ record: entry });
@@ -136,6 +132,17 @@ async function makeAnew(repository: Repository, entry: Removal, place: Worktree,
   await finishMakingAnew(repository, { ...entry, worktree: place }, worktree);
   const loss = `Git has deleted the commits that ${name} started from, so it now starts from ${start.target}`;
   return { worktree, loss: isIntact ? undefined : `${loss}${fill ? ', with its work uncommitted' : ''}.` };
+}
+
+/** Puts what a checkout with no work kept into the one that was made in its place. */
+async function giveSpared({ project }: Repository, entry: Removal, worktree: Worktree): Promise<void> {
+  const files = await trashedFiles(project, entry);
+  if (!files) return;
+  for (const path of entry.spared.map(withoutSlash)) {
+    if (!(await exists(join(files, path)))) continue;
+    await mkdir(asBytes(dirname(join(worktree.path, path))), { recursive: true });
+    await rename(asBytes(join(files, path)), asBytes(join(worktree.path, path)));
+  }
 }
 
 /** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */

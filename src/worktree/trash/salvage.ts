@@ -1,36 +1,32 @@
+import { without } from 'es-toolkit';
 import { copyAll, statAll } from '../../base/bulk.ts';
 import { listIfPresent } from '../../base/files.ts';
 import { standIn } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { setEntries, UNOBTRUSIVE, withScratchIndex } from '../../git/index-file.ts';
+import { setEntries, withIndexOf, writeTree } from '../../git/index-file.ts';
 import { existing } from '../../git/refs.ts';
 import { tipCommits } from '../../git/target.ts';
-import { absentLike, type Entry, filesIn, treeOf } from '../../git/trees.ts';
+import { absentEntries, absentLike, filesIn, type PathEntry, treeOf } from '../../git/trees.ts';
 import { amend } from '../admin.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { chooseStartPoint, type StartPoint } from '../start-point.ts';
-import { type Contents, openContents } from './contents.ts';
+import { openContents } from './contents.ts';
 import { trashedFiles } from './places.ts';
 
 // For a worktree in the trash whose commits rest on history that has been rewritten and collected.
 
 /** Of these entries, those whose content is gone count as absent. */
-async function stillThere(git: Git, entries: Contents['origins']): Promise<Contents['origins']> {
-  const present = new Set(
-    await existing(
-      git,
-      entries.map(([, { id }]) => id),
-    ),
-  );
+async function stillThere(git: Git, entries: PathEntry[]): Promise<PathEntry[]> {
+  const ids = entries.map(([, { id }]) => id);
+  const present = new Set(await existing(git, ids));
   return entries.map(([path, entry]) => [path, present.has(entry.id) ? entry : absentLike(entry.id)]);
 }
 
-function treeWith({ project, git }: Repository, commit: string, entries: Contents['origins']): Promise<string> {
-  return withScratchIndex(project, git, async (scratch) => {
-    await scratch.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', commit]);
+function treeWith({ project, git }: Repository, commit: string, entries: PathEntry[]): Promise<string> {
+  return withIndexOf(project, git, commit, async (scratch) => {
     await setEntries(scratch, entries);
-    return scratch.run([...UNOBTRUSIVE, 'write-tree']);
+    return writeTree(scratch);
   });
 }
 
@@ -48,7 +44,8 @@ export async function newStartFor(repository: Repository, entry: Removal): Promi
 
   const paths = files ? await filesIn(git, start.commit) : [];
   const stats = await statAll(files ?? '', paths);
-  const replaced = paths.filter((_, at) => stats[at]).map((path): [string, Entry] => [path, absentLike(start.commit)]);
+  const present = paths.filter((_, at) => stats[at]);
+  const replaced = absentEntries(present, start.commit);
   const origins = await stillThere(git, (await openContents(project, entry)).data.origins);
   const tree = await treeWith(repository, start.commit, [...new Map([...replaced, ...origins])]);
   if (tree === (await treeOf(git, start.commit))) return start;
@@ -62,18 +59,12 @@ export async function salvage(repository: Repository, entry: Removal, worktree: 
   const { links, copies, brought, filledAt } = entry.worktree;
   await amend(repository, worktree, { links, copies, brought, filledAt });
   const { committed, staged, deleted } = (await openContents(project, entry)).data;
-  const gone = deleted.map((path): [string, Entry] => [path, absentLike(worktree.base)]);
+  const gone = absentEntries(deleted, worktree.base);
   // What was staged may be nowhere else, so it stays even if its file was deleted.
   const changed = await stillThere(git, [...new Map([...committed, ...gone, ...staged])]);
   const tree = await treeWith(repository, worktree.base, changed);
   // Unlike rm, git deletes nothing through a link.
   await git.at(worktree.path).run(['read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
   const files = await trashedFiles(project, entry);
-  const names = files ? await listIfPresent(files) : [];
-  if (files)
-    await copyAll(
-      files,
-      worktree.path,
-      names.filter((name) => name !== '.git'),
-    );
+  if (files) await copyAll(files, worktree.path, without(await listIfPresent(files), '.git'));
 }

@@ -87,12 +87,18 @@ export async function deleteFiles(project: Project, removal: Removal): Promise<v
   await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
 }
 
+/** All that is kept for a removal: its files, and its objects in the store. */
+export async function deleteKept({ project, git }: Repository, removal: Removal): Promise<void> {
+  await Promise.all([new Store(project, git).drop(removal.id), deleteFiles(project, removal)]);
+}
+
 /** What cannot be deleted now fails no operation: it is no longer offered for undo, and each later server tries again. */
-export async function emptyFromTrash({ project, ledger, git, hold }: Repository, removal: Removal): Promise<void> {
+export async function emptyFromTrash(repository: Repository, removal: Removal): Promise<void> {
+  const { project, ledger, hold } = repository;
   const { worktree } = removal;
   await ledger.commit({ record: { ...removal, phase: 'purging' } });
   try {
-    await hold.unlocked(() => Promise.all([new Store(project, git).drop(removal.id), deleteFiles(project, removal)]));
+    await hold.unlocked(() => deleteKept(repository, removal));
   } catch {
     return;
   }

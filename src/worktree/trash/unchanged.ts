@@ -1,10 +1,11 @@
 import type { Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
+import { sumBy } from 'es-toolkit';
 import { findChangedOutside, statAll } from '../../base/bulk.ts';
 import { withinAny } from '../../base/files.ts';
-import { nonEmptyLines } from '../../base/text.ts';
 import { rawIdsOf } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
+import { readConfig } from '../../git/hooks.ts';
 import type { Index } from '../../git/index-file.ts';
 import { conversionsOf } from '../../git/same-bytes.ts';
 import { type Difference, type Entry, pathsOf } from '../../git/trees.ts';
@@ -33,8 +34,8 @@ export function hasUsualMode({ mode }: Stats, isExecutable: boolean): boolean {
 
 /** Those of these files that a checkout writes just as they are stored, by the rules on disk and by those in the index. */
 async function unconverted(git: Git, paths: string[]): Promise<Set<string>> {
-  const settings = await git.ask(['config', '--get-regexp', '^core\\.(autocrlf|eol)$']);
-  if (nonEmptyLines(settings ?? '').some((line) => !/ (false|input|lf|native)$/.test(line))) return new Set();
+  const settings = await readConfig(git, '^core\\.(autocrlf|eol)$');
+  if (settings.some(([, value]) => !['false', 'input', 'lf', 'native'].includes(value))) return new Set();
   const rules = await Promise.all([conversionsOf(git, paths), conversionsOf(git, paths, '--cached')]);
   const isHarmless = (rule: string): boolean => rule === 'text=set' || rule === 'eol=lf';
   return new Set(paths.filter((path) => rules.every((each) => each.get(path)?.every(isHarmless) ?? true)));
@@ -48,7 +49,7 @@ export async function findUnchanged(git: Git, { index, differences, own, checked
   const span = checkedOut && ([checkedOut.fromMs - CLOCK_LAG_MS, checkedOut.toMs] satisfies [number, number]);
   const outside = span && (await findChangedOutside(git.cwd, span, dirname(git.cwd)));
   const gone = differences.filter(({ status }) => status !== 'M');
-  const excluded = new Set([...gone, ...index.marked].map(({ path }) => path).concat(index.submodules));
+  const excluded = new Set([...pathsOf(gone), ...pathsOf(index.marked), ...index.submodules]);
   const touched = new Set([...own, ...pathsOf(differences), ...(outside ?? [])]);
   const ruled = [...touched].filter((path) => basename(path) === ATTRIBUTES).map(dirname);
   const hasNewRules = ruled.includes('.') || index.paths.some(withinAny(ruled));
@@ -65,10 +66,10 @@ export async function findUnchanged(git: Git, { index, differences, own, checked
     const stats = found[at];
     return stats?.isFile() && hasUsualMode(stats, file.entry.mode.endsWith('755')) ? { ...file, stats } : [];
   });
-  if (doubtful.reduce((sum, { stats }) => sum + stats.blocks * BLOCK_BYTES, 0) < MIN_COMPARED_BYTES) return untouched;
+  if (sumBy(doubtful, ({ stats }) => stats.blocks * BLOCK_BYTES) < MIN_COMPARED_BYTES) return untouched;
 
   const plain = await unconverted(git, pathsOf(doubtful));
   const compared = doubtful.filter(({ path }) => plain.has(path));
   const ids = await rawIdsOf(git, pathsOf(compared));
-  return [...untouched, ...compared.filter(({ entry }, at) => entry.id === ids[at]).map(({ path }) => path)];
+  return [...untouched, ...pathsOf(compared.filter(({ entry }, at) => entry.id === ids[at]))];
 }
