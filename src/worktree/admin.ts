@@ -1,112 +1,12 @@
-import { realpath, rm } from 'node:fs/promises';
-import { basename, dirname, join, resolve } from 'node:path';
-import writeFileAtomic from 'write-file-atomic';
 import { SpinneyError } from '../base/errors.ts';
-import { exists, isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../base/files.ts';
+import { exists, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import { asOnDisk } from '../base/spelling.ts';
-import { parseOrNothing, setAside } from '../base/state-file.ts';
-import type { Git } from '../git/git.ts';
-import { withCopyOfIndex } from '../git/index-file.ts';
-import { isOpaque, type Worktree, worktreeRecord } from './records.ts';
+import { unfinishedIn } from '../git/unfinished.ts';
+import { adminDir, adminNamedBy, checkoutNamedBy, foreignAdminOf, hasOurAdmin } from './admin-folder.ts';
+import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 
-/** Git's own folder for a linked worktree holds its HEAD, index and lock, and this file, which says that it is ours. */
-const MARKER = 'spinney.json';
-
-const UNFINISHED: Record<string, string> = {
-  'rebase-merge': 'a rebase',
-  'rebase-apply': 'a rebase',
-  MERGE_HEAD: 'a merge',
-  BISECT_LOG: 'a bisect',
-};
-
-/** These are refs, which need not be files. */
-const UNFINISHED_PICKS = { CHERRY_PICK_HEAD: 'a cherry-pick', REVERT_HEAD: 'a revert' };
-
-export function adminsFolder(project: Project): string {
-  return join(project.commonDir, 'worktrees');
-}
-
-/** Those of all linked worktrees, ours or not. */
-export async function listAdmins(project: Project): Promise<string[]> {
-  return (await listIfPresent(adminsFolder(project))).map((adminId) => join(adminsFolder(project), adminId));
-}
-
-export function adminDir(project: Project, { adminId, id }: Worktree): string {
-  return join(adminsFolder(project), adminId ?? id);
-}
-
-/** The admin folder that a checkout's `.git` file names. */
-export async function adminNamedBy(path: string): Promise<string | undefined> {
-  const link = join(path, '.git');
-  const text = (await statIfPresent(link))?.isFile() ? await readIfPresent(link) : undefined;
-  return text?.startsWith('gitdir: ') ? asOnDisk(resolve(path, text.slice('gitdir: '.length).trimEnd())) : undefined;
-}
-
-/** The checkout that an admin folder names. */
-export async function checkoutNamedBy(admin: string): Promise<string | undefined> {
-  const link = (await readIfPresent(join(admin, 'gitdir')))?.trimEnd();
-  return link ? asOnDisk(dirname(resolve(admin, link))) : undefined;
-}
-
-/** The admin folder of a checkout that serves another repository. A copy of a repository lists the original's as its own. */
-export async function foreignAdminOf(project: Project, checkout: string): Promise<string | undefined> {
-  const named = await adminNamedBy(checkout);
-  const admin = named && (await orAbsent(realpath(named)));
-  return admin && !isWithin(admin, await realpath(project.commonDir)) ? admin : undefined;
-}
-
-export async function mark(project: Project, worktree: Worktree): Promise<void> {
-  // Atomic, since a reader who saw half of it would take the worktree for broken. The ledger is the durable copy.
-  await writeFileAtomic(join(adminDir(project, worktree), MARKER), JSON.stringify({ version: 1, worktree }), {
-    fsync: false,
-  });
-}
-
-/** Changes our record of a worktree, and the marker from which a lost record is rebuilt. */
-export async function amend(
-  { project, ledger }: Repository,
-  worktree: Worktree,
-  changes: Partial<Worktree>,
-): Promise<void> {
-  await ledger.amend(worktree, changes);
-  if (await hasOurAdmin(project, worktree)) await mark(project, worktree);
-}
-
-export async function markOn(admin: string): Promise<Worktree | undefined> {
-  const text = await readIfPresent(join(admin, MARKER));
-  return worktreeRecord.safeParse(parseOrNothing<{ worktree?: unknown }>(text ?? '')?.worktree).data;
-}
-
-/** The ledger says what a damaged marker did. One that is missing or another's means that the worktree is not ours. */
-export async function renewMarker(project: Project, worktree: Worktree): Promise<void> {
-  const admin = adminDir(project, worktree);
-  if ((await markOn(admin)) || !(await exists(join(admin, MARKER)))) return;
-  await setAside(join(admin, MARKER), true);
-  await mark(project, worktree);
-}
-
-/** Every worktree that carries our marker, from which a lost ledger is rebuilt. */
-export async function markedWorktrees(project: Project): Promise<Worktree[]> {
-  const marked: Worktree[] = [];
-  for (const admin of await listAdmins(project)) {
-    const worktree = await markOn(admin);
-    if (worktree) marked.push({ ...worktree, adminId: basename(admin) });
-  }
-  return marked;
-}
-
-export async function hasOurAdmin(project: Project, worktree: Worktree): Promise<boolean> {
-  return (await markOn(adminDir(project, worktree)))?.id === worktree.id;
-}
-
-/** Takes our marker and our lock off a worktree that is to stay without us. */
-export async function release(project: Project, worktree: Worktree): Promise<void> {
-  if (!(await hasOurAdmin(project, worktree))) return;
-  await setLocked(project, worktree, false);
-  await rm(join(adminDir(project, worktree), MARKER));
-}
+// Whether a worktree is still what our record says. Git must not run in one that is not.
 
 /** Where git has our worktree, which after `git worktree move` is not where we made it. */
 async function placeOnRecord(project: Project, worktree: Worktree): Promise<string | undefined> {
@@ -174,45 +74,5 @@ export function unfinishedOperation({ project, git }: Repository, worktree: Work
   return unfinishedIn(git, adminDir(project, worktree));
 }
 
-export async function unfinishedIn(git: Git, admin: string): Promise<string | undefined> {
-  const files = await listIfPresent(admin);
-  const [, operation] = Object.entries(UNFINISHED).find(([file]) => files.includes(file)) ?? [];
-  // A pick that stops leaves its message.
-  if (operation || !files.includes('MERGE_MSG')) return operation;
-  for (const [ref, pick] of Object.entries(UNFINISHED_PICKS))
-    if (await git.with({ GIT_DIR: admin }).commitOf(ref)) return pick;
-  return undefined;
-}
-
-/** Runs git in a worktree against a copy of its index, so that the agent's own is never locked or changed. */
-export function withIndexCopy<T>(
-  { project, git }: Repository,
-  worktree: Worktree,
-  use: (git: Git, indexFile: string) => Promise<T>,
-): Promise<T> {
-  return withCopyOfIndex(project, git.at(worktree.path), join(adminDir(project, worktree), 'index'), use);
-}
-
-export function lockReason({ id }: Worktree): string {
-  return `A Spinney session is running here (${id})`;
-}
-
-export async function lockOn(project: Project, worktree: Worktree): Promise<'ours' | 'foreign' | undefined> {
-  const reason = await readIfPresent(join(adminDir(project, worktree), 'locked'));
-  if (reason === undefined) return undefined;
-  return reason.trim() === lockReason(worktree) ? 'ours' : 'foreign';
-}
-
-/** Writes git's documented lock file. Someone else's lock is neither replaced nor lifted. */
-export async function setLocked(project: Project, worktree: Worktree, locked: boolean): Promise<void> {
-  const file = join(adminDir(project, worktree), 'locked');
-  const lock = await lockOn(project, worktree);
-  // Atomic, since an empty one would pass for someone else's, and keep the worktree for good.
-  if (locked && !lock) await writeFileAtomic(file, `${lockReason(worktree)}\n`, { fsync: false });
-  if (!locked && lock === 'ours') await rm(file, { force: true });
-}
-
-/** A git that has the settings which apply in a worktree. It must not be used for any files. */
-export async function configuredFor({ project, git }: Repository, worktree: Worktree): Promise<Git> {
-  return (await hasOurAdmin(project, worktree)) ? git.with({ GIT_DIR: adminDir(project, worktree) }) : git;
-}
+export { unfinishedIn } from '../git/unfinished.ts';
+export { adminDir, amend, hasOurAdmin, lockOn, lockReason, mark, setLocked } from './admin-folder.ts';

@@ -11,7 +11,7 @@ import { currentBranch, listBranches } from '../git/refs.ts';
 import type { GitResult } from '../git/result.ts';
 import { tipCommits } from '../git/target.ts';
 import { absentLike } from '../git/trees.ts';
-import { adminDir, adminNamedBy, adminsFolder, listAdmins, lockOn, lockReason, mark } from './admin.ts';
+import { adminDir, adminNamedBy, adminsFolder, listAdmins, lockOn, lockReason, mark } from './admin-folder.ts';
 import { forgetEnvrcs } from './environment/direnv.ts';
 import { gitWithHooks } from './environment/environment.ts';
 import { inheritanceOf } from './family/inherited.ts';

@@ -7,7 +7,7 @@ import type { Project } from '../base/project.ts';
 import { type Git, listed } from '../git/git.ts';
 import { setEntries } from '../git/index-file.ts';
 import type { Entry } from '../git/trees.ts';
-import { adminDir, withIndexCopy } from './admin.ts';
+import { adminDir, withIndexCopy } from './admin-folder.ts';
 import { readSharedConfig } from './environment/git-config.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';

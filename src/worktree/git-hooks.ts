@@ -3,7 +3,7 @@ import { differenceBy } from 'es-toolkit';
 import { readIfPresent } from '../base/files.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
 import { readHookSettings, type Setting } from '../git/hooks.ts';
-import { configuredFor } from './admin.ts';
+import { configuredFor } from './admin-folder.ts';
 import { ownConfigFile } from './environment/git-config.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
 import type { Worktree } from './records.ts';

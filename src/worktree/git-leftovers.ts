@@ -6,7 +6,7 @@ import { isRunning } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { type GitProcess, listGitProcesses } from '../git/processes.ts';
 import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
-import { checkoutNamedBy, listAdmins } from './admin.ts';
+import { checkoutNamedBy, listAdmins } from './admin-folder.ts';
 
 // What the git commands of a killed server leave behind: themselves, or if they died with it, their locks.
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { copyAll } from '../base/bulk.ts';
 import { copyTree, exists, listIfPresent, statIfPresent } from '../base/files.ts';
 import { walk } from '../base/walk.ts';
-import { adminDir, hasOurAdmin, setLocked } from './admin.ts';
+import { adminDir, hasOurAdmin, setLocked } from './admin-folder.ts';
 import { runRemoveHook } from './hooks.ts';
 import type { Removal } from './records.ts';
 import type { Hooks, Repository } from './repository.ts';

@@ -3,7 +3,7 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 import { exists, orAbsent, readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { replaceFile } from '../base/state-file.ts';
-import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark, renewMarker } from './admin.ts';
+import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark, renewMarker } from './admin-folder.ts';
 import { excludeHome } from './home.ts';
 import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';

@@ -5,7 +5,7 @@ import { type Index, readIndex } from '../git/index-file.ts';
 import { type ReflogEntry, readReflog } from '../git/reflog.ts';
 import { type Snapshot, type SnapshotOrder, snapshot } from '../git/snapshot.ts';
 import { type Target, targetNow, tipCommits } from '../git/target.ts';
-import { adminDir, withIndexCopy } from './admin.ts';
+import { adminDir, withIndexCopy } from './admin-folder.ts';
 import { othersOf, unadoptedBy } from './merge/landed.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';

@@ -7,7 +7,7 @@ import { expect } from 'vitest';
 import { reportOf } from '../../src/base/errors.ts';
 import { connect, runningServer } from '../../src/client/connect.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
-import { lockReason, setLocked } from '../../src/worktree/admin.ts';
+import { lockReason, setLocked } from '../../src/worktree/admin-folder.ts';
 import { createWorktree } from '../../src/worktree/create.ts';
 import { clearStaleLocks } from '../../src/worktree/git-leftovers.ts';
 import { entryFor, Ledger } from '../../src/worktree/ledger.ts';

@@ -12,7 +12,7 @@ import { unstage } from '../../git/index-file.ts';
 import { isNewCommit, readReflog } from '../../git/reflog.ts';
 import { branchRef } from '../../git/refs.ts';
 import { diffIndex, isAbsent, pathsOf, treeOf } from '../../git/trees.ts';
-import { configuredFor } from '../admin.ts';
+import { configuredFor } from '../admin-folder.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';

@@ -11,7 +11,8 @@ import { type HookSettings, hookCommand, readHookSettings, type Setting, setting
 import { branchRef, currentBranch, listCheckouts } from '../../git/refs.ts';
 import type { GitResult } from '../../git/result.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
-import { foreignAdminOf, unfinishedIn } from '../admin.ts';
+import { unfinishedIn } from '../../git/unfinished.ts';
+import { foreignAdminOf } from '../admin-folder.ts';
 import { installScript, shimFolder } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
 import { forgetMove, type MoveRecord, prepareTakeBack, recordedMove, recordMove, takeBack } from './take-back.ts';

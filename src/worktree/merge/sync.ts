@@ -20,7 +20,7 @@ import {
   pathsOf,
   treeOf,
 } from '../../git/trees.ts';
-import { adminDir, amend } from '../admin.ts';
+import { adminDir, amend } from '../admin-folder.ts';
 import { gitWithHooks } from '../environment/environment.ts';
 import { commitToCatchUpWith } from '../family/catch-up.ts';
 import { type GitHooks, MERGE_HOOKS } from '../git-hooks.ts';

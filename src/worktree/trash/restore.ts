@@ -6,7 +6,7 @@ import { copyTree, exists, readIfPresent, withoutSlash } from '../../base/files.
 import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
 import { isWhole, Store } from '../../git/store.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
-import { adminDir, adminsFolder, amend, hasOurAdmin, mark, setLocked } from '../admin.ts';
+import { adminDir, adminsFolder, amend, hasOurAdmin, mark, setLocked } from '../admin-folder.ts';
 import { createWorktree } from '../create.ts';
 import { reclaim } from '../family/hand-over.ts';
 import { prepareHome } from '../home.ts';

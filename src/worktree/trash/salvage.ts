@@ -7,7 +7,7 @@ import { setEntries, withIndexOf, writeTree } from '../../git/index-file.ts';
 import { existing } from '../../git/refs.ts';
 import { tipCommits } from '../../git/target.ts';
 import { absentEntries, absentLike, filesIn, type PathEntry, treeOf } from '../../git/trees.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { chooseStartPoint, type StartPoint } from '../start-point.ts';

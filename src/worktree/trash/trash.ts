@@ -8,7 +8,7 @@ import { UNOBTRUSIVE } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
 import { gitFailure } from '../../git/result.ts';
 import { Store } from '../../git/store.ts';
-import { adminDir, adminNamedBy, hasOurAdmin } from '../admin.ts';
+import { adminDir, adminNamedBy, hasOurAdmin } from '../admin-folder.ts';
 import { handOverChildren } from '../family/hand-over.ts';
 import { tidyHome } from '../home.ts';
 import type { Removal } from '../records.ts';
