@@ -7,15 +7,13 @@ export const MCP_SERVER = { command: process.execPath, args: [CLI_SCRIPT, 'mcp']
 /** The hooks that Claude Code, Codex and Gemini CLI take all have this shape. */
 export type HookTable = Record<string, { matcher?: string; hooks: Record<string, string | number>[] }[]>;
 
-interface HookPlan {
+/** How an agent wants its hooks written. */
+export interface HookDialect {
   /** Shell text for the program that SPINNEY_HOOK names. A path here would have to be quoted for an unknown shell. */
   runner: string;
-  /** The events before and after a tool, and the tools that the guard looks at. */
+  /** The events before and after a tool. */
   before: string;
   after: string;
-  tools: Record<string, ToolKind>;
-  /** The other events to report. */
-  reported: string[];
   /** In the agent's own unit. */
   timeout: number;
   guardOptions?: Record<string, string>;
@@ -23,18 +21,27 @@ interface HookPlan {
 
 export const HOOK_TIMEOUT_SECONDS = 30;
 
-export const RUNNER = '"$SPINNEY_HOOK"';
+/** Claude Code's, which Codex shares. */
+export const USUAL_DIALECT: HookDialect = {
+  runner: '"$SPINNEY_HOOK"',
+  before: 'PreToolUse',
+  after: 'PostToolUse',
+  timeout: HOOK_TIMEOUT_SECONDS,
+  guardOptions: { onFailure: 'block' },
+};
 
-export function reporting(runner: string, events: string[], timeout: number, matcher?: string): HookTable {
+export function reporting({ runner, timeout }: HookDialect, events: string[], matcher?: string): HookTable {
   const group = { ...(matcher && { matcher }), hooks: [{ type: 'command', command: `${runner} hook`, timeout }] };
   return Object.fromEntries(events.map((event) => [event, [group]]));
 }
 
-export function hookTable({ runner, before, after, tools, reported, timeout, guardOptions }: HookPlan): HookTable {
+/** Runs the guard around these tools, and reports these other events. */
+export function hookTable(dialect: HookDialect, tools: Record<string, ToolKind>, reported: string[]): HookTable {
+  const { runner, before, after, timeout, guardOptions } = dialect;
   const matcher = `^(${Object.keys(tools).join('|')})$`;
   return {
     [before]: [{ matcher, hooks: [{ type: 'command', command: `${runner} guard`, timeout, ...guardOptions }] }],
-    ...reporting(runner, [after], timeout, matcher),
-    ...reporting(runner, reported, timeout),
+    ...reporting(dialect, [after], matcher),
+    ...reporting(dialect, reported),
   };
 }

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { asText, notAsCommand, takeOption } from '../arguments.ts';
-import { HOOK_TIMEOUT_SECONDS, hookTable, MCP_SERVER, RUNNER, reporting } from '../hooks.ts';
+import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT } from '../hooks.ts';
 import type { Beginning, Profile, Start } from '../profile.ts';
 import { valueIn } from '../settings.ts';
 import { findFiles } from '../transcripts.ts';
@@ -11,26 +11,18 @@ import { withPermissions } from './permissions.ts';
 import { claudeRefusals } from './refusals.ts';
 import { type ClaudeSettings, claudeHome, isSandboxed, settingsLayers } from './settings.ts';
 
-const HOOKS = hookTable({
-  runner: RUNNER,
-  before: 'PreToolUse',
-  after: 'PostToolUse',
-  tools: KNOWN_AGENTS.claude.tools,
-  reported: [
-    'SessionStart',
-    'UserPromptSubmit',
-    'PermissionRequest',
-    'PostToolUseFailure',
-    'SubagentStart',
-    'Stop',
-    'StopFailure',
-  ],
-  timeout: HOOK_TIMEOUT_SECONDS,
-  guardOptions: { onFailure: 'block' },
-});
+const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.claude.tools, [
+  'SessionStart',
+  'UserPromptSubmit',
+  'PermissionRequest',
+  'PostToolUseFailure',
+  'SubagentStart',
+  'Stop',
+  'StopFailure',
+]);
 
 /** The first waits for the worktree's installs. */
-const WORKTREE_HOOKS = reporting(RUNNER, ['WorktreeCreate', 'WorktreeRemove'], 30 * 60);
+const WORKTREE_HOOKS = reporting({ ...USUAL_DIALECT, timeout: 30 * 60 }, ['WorktreeCreate', 'WorktreeRemove']);
 
 const NO_HOOKS = ['--safe-mode', '--bare'];
 

@@ -1,22 +1,15 @@
 import { join } from 'node:path';
 import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { asText, notAsShell } from '../arguments.ts';
-import { HOOK_TIMEOUT_SECONDS, hookTable, MCP_SERVER, RUNNER } from '../hooks.ts';
+import { hookTable, MCP_SERVER, USUAL_DIALECT } from '../hooks.ts';
 import type { Profile, Start } from '../profile.ts';
 import { transcriptsSince } from '../transcripts.ts';
 import { type Answers, askAppServer, type ConfigLayer } from './app-server.ts';
 import { codexRefusals } from './refusals.ts';
 import { chosenProfile, codexHome, sandboxFor } from './sandbox.ts';
 
-const HOOKS = hookTable({
-  runner: RUNNER,
-  before: 'PreToolUse',
-  after: 'PostToolUse',
-  tools: KNOWN_AGENTS.codex.tools,
-  reported: ['SessionStart', 'UserPromptSubmit', 'PermissionRequest', 'Stop'],
-  timeout: HOOK_TIMEOUT_SECONDS,
-  guardOptions: { onFailure: 'block' },
-});
+const EVENTS = ['SessionStart', 'UserPromptSubmit', 'PermissionRequest', 'Stop'];
+const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.codex.tools, EVENTS);
 
 interface Header {
   payload: { id: string; cwd: string; source: unknown };

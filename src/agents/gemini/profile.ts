@@ -3,22 +3,22 @@ import { parse } from 'jsonc-parser';
 import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { asText, notAsCommand } from '../arguments.ts';
-import { HOOK_TIMEOUT_SECONDS, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';
+import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';
 import type { Beginning, Prepared, Profile, Start } from '../profile.ts';
 import { valueIn } from '../settings.ts';
 import { conversationsIn, settingsLayers, type Trust, trustIn } from './home.ts';
 import { geminiRefusals } from './refusals.ts';
 
-const HOOKS = hookTable({
+const DIALECT: HookDialect = {
   // Gemini would paste a plain variable's value into the command. The default is for a run outside Spinney.
   // biome-ignore lint/suspicious/noTemplateCurlyInString: this is the shell's syntax
   runner: '"${SPINNEY_HOOK-true}"',
   before: 'BeforeTool',
   after: 'AfterTool',
-  tools: KNOWN_AGENTS.gemini.tools,
-  reported: ['SessionStart', 'BeforeAgent', 'Notification', 'AfterAgent'],
   timeout: HOOK_TIMEOUT_SECONDS * 1000,
-});
+};
+const EVENTS = ['SessionStart', 'BeforeAgent', 'Notification', 'AfterAgent'];
+const HOOKS = hookTable(DIALECT, KNOWN_AGENTS.gemini.tools, EVENTS);
 
 function withHooks(text: string, withMcp: boolean): string {
   const settings: { hooks?: HookTable; mcpServers?: object } = { ...parse(text) };

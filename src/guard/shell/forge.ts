@@ -14,7 +14,7 @@ const MOVES_BRANCH: Denial = {
   hint: 'Push your own branch and open a pull request, then tell the user that it is ready.',
 };
 
-export interface ForgeCall {
+interface ForgeCall {
   denial: Denial;
   /** As in `OWNER/NAME`, if it names one. Otherwise it acts on the repository that it runs in. */
   repository?: string;

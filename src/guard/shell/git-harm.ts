@@ -41,7 +41,7 @@ const BRANCH_CHANGE: Denial = {
 const EXCLUDING = /^:(\/?[!^]|\([^)]*exclude)/;
 const FROM_TOP = /^:(\/|\([^)]*top[^)]*\))/;
 
-export interface Setting {
+interface Setting {
   own: OwnWorktree;
   /** The whole command line. */
   script: string;

@@ -7,7 +7,7 @@ import type { Bounds } from '../layout.ts';
 import { isForeign, nameOf, type Zone, zoneOf } from '../zones.ts';
 import { visibleIn } from './glob.ts';
 
-export interface Removal {
+interface Removal {
   /** As given, made absolute. */
   path: string;
   /** The entry that goes. */
