@@ -4,9 +4,9 @@ import { appendActivity, type Happening } from './activity.ts';
 import { isCredential } from './credentials.ts';
 import type { Findings } from './findings.ts';
 import { inspect } from './inspect.ts';
-import { findLayout, type Layout } from './layout.ts';
+import { zoneOf } from './owner.ts';
 import { hasRun, type ToolCall, toolCallOf } from './payload.ts';
-import { zoneOf } from './zones.ts';
+import { findLayout, type Layout } from './project-paths.ts';
 
 /** So that one sweeping command cannot push all else out of the log. */
 const MAX_FILES_PER_CALL = 200;

@@ -4,11 +4,11 @@ import { unlessFailing } from '../base/errors.ts';
 import { homeOf } from '../base/user-folders.ts';
 import { entryAt, realOrGiven } from './disk.ts';
 import type { Denial, Findings } from './findings.ts';
-import { follow, under } from './follow.ts';
+import { follow, under } from './follow-links.ts';
 import { judgeWrite } from './judge-write.ts';
-import { type Bounds, isIsolated, type Layout } from './layout.ts';
 import { filesInPatch, type PatchedFile } from './patch.ts';
 import { fieldsOf, hasRun, type ToolCall, textsIn } from './payload.ts';
+import { type Bounds, isIsolated, type Layout } from './project-paths.ts';
 
 function malformed({ tool }: ToolCall, lack: string, layout: Layout): Findings {
   if (!isIsolated(layout)) return {};

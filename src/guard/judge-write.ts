@@ -3,9 +3,9 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { isAgentFile } from '../base/agent-files.ts';
 import { isWithin } from '../base/files.ts';
 import type { Denial } from './findings.ts';
-import { follow, type Manner, type Route, Unresolvable } from './follow.ts';
-import type { Bounds } from './layout.ts';
-import { isForeign, nameOf, type Zone, zoneOf } from './zones.ts';
+import { follow, type Manner, type Route, Unresolvable } from './follow-links.ts';
+import { isForeign, nameOf, type Zone, zoneOf } from './owner.ts';
+import type { Bounds } from './project-paths.ts';
 
 /** The link of Spinney's by which a route leaves the worktree, if it is still as Spinney made it. */
 function ourLinkOn({ links }: Route, bounds: Bounds): string | undefined {

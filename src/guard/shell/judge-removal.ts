@@ -3,8 +3,8 @@ import { isWithin } from '../../base/files.ts';
 import { entryAt } from '../disk.ts';
 import type { Denial } from '../findings.ts';
 import { judgeWrite } from '../judge-write.ts';
-import type { Bounds } from '../layout.ts';
-import { isForeign, nameOf, type Zone, zoneOf } from '../zones.ts';
+import { isForeign, nameOf, type Zone, zoneOf } from '../owner.ts';
+import type { Bounds } from '../project-paths.ts';
 import { visibleIn } from './glob.ts';
 
 interface Removal {

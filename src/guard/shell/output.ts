@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { checkoutAround, realOrGiven } from '../disk.ts';
-import { commonDirOf } from '../layout.ts';
-import { askGit } from './ask-git.ts';
+import { commonDirOf } from '../project-paths.ts';
+import { askGit } from './git/ask.ts';
 import { visibleIn } from './glob.ts';
 import { Options } from './options.ts';
 import { type Arg, allKnown, located, type Run } from './state.ts';

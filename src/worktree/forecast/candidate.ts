@@ -3,7 +3,7 @@ import { uncommittedPaths } from '../../git/snapshot.ts';
 import { filesWithNewMarkers } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
 import type { Standing } from '../work.ts';
-import { emptiedFolders, Footprint, pathsBetween } from './footprint.ts';
+import { emptiedFolders, Footprint, pathsBetween } from './changed-paths.ts';
 import { Memo } from './memo.ts';
 
 /** A worktree that has work to land, and the paths that decide what it could conflict with. */

@@ -6,13 +6,13 @@ import { parentAmong } from '../family/inherited.ts';
 import { unrelated } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { SideStore } from '../review/side-store.ts';
+import { SideStore } from '../review/temporary-store.ts';
 import type { Standing } from '../work.ts';
 import { type Candidate, CandidateReader } from './candidate.ts';
-import type { Footprint } from './footprint.ts';
+import type { Footprint } from './changed-paths.ts';
+import { versionAt } from './file-versions.ts';
 import { Memo } from './memo.ts';
-import { type Side, type TargetVerdict, Trials } from './trials.ts';
-import { versionAt } from './version.ts';
+import { type Side, type TargetVerdict, Trials } from './trial-merges.ts';
 
 interface Subject {
   worktree: Worktree;

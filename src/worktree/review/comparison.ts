@@ -9,7 +9,7 @@ import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
 import { snapshotOf } from '../work.ts';
-import { SideStore } from './side-store.ts';
+import { SideStore } from './temporary-store.ts';
 
 /** Plumbing ignores most of the user's diff settings. These are the rest. */
 const SETTINGS = ['-c', 'diff.suppressBlankEmpty=false', '-c', 'core.quotePath=true'];

@@ -7,8 +7,8 @@ import { checkOutUnpublished, isUnpublished, type Pointer } from '../../git/subm
 import { basePython } from '../environment/python.ts';
 import { isOpaque, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { type ShareSettings, shareFiles } from './link-and-copy.ts';
 import { detectInstalls } from './package-managers.ts';
-import { type ShareSettings, shareFiles } from './share.ts';
 
 interface SetupSettings extends ShareSettings {
   install: boolean;

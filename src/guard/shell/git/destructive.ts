@@ -1,15 +1,15 @@
 // The git commands that would destroy work even when run in the session's own worktree.
 import { resolve } from 'node:path';
-import { isWithin } from '../../base/files.ts';
-import { entryAt, textAt } from '../disk.ts';
-import type { Denial } from '../findings.ts';
-import type { OwnWorktree } from '../layout.ts';
-import type { GitCall } from './git-call.ts';
-import { stashVerb } from './git-changes.ts';
-import { REBASE_SYNTAX } from './git-refs.ts';
-import { coversAll } from './judge-removal.ts';
-import { Options } from './options.ts';
-import { type Arg, known } from './state.ts';
+import { isWithin } from '../../../base/files.ts';
+import { entryAt, textAt } from '../../disk.ts';
+import type { Denial } from '../../findings.ts';
+import type { OwnWorktree } from '../../project-paths.ts';
+import { coversAll } from '../judge-removal.ts';
+import { Options } from '../options.ts';
+import { type Arg, known } from '../state.ts';
+import type { GitCall } from './call.ts';
+import { stashVerb } from './changes.ts';
+import { REBASE_SYNTAX } from './refs.ts';
 
 const HARD_RESET: Denial = {
   reason: '"git reset --hard" would throw away all uncommitted work in this worktree.',

@@ -1,10 +1,10 @@
 import { dirname, join } from 'node:path';
-import { isWithin } from '../../base/files.ts';
-import { checkoutAround, isFolder, realOrGiven } from '../disk.ts';
-import type { Layout } from '../layout.ts';
-import { askGit, Config } from './ask-git.ts';
-import { Options } from './options.ts';
-import { type Arg, known, located, type Run, type Shell } from './state.ts';
+import { isWithin } from '../../../base/files.ts';
+import { checkoutAround, isFolder, realOrGiven } from '../../disk.ts';
+import type { Layout } from '../../project-paths.ts';
+import { Options } from '../options.ts';
+import { type Arg, known, located, type Run, type Shell } from '../state.ts';
+import { askGit, Config } from './ask.ts';
 
 const GLOBAL_VALUED = '-C -c --git-dir --work-tree --namespace --config-env --attr-source';
 

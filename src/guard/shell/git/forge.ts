@@ -1,8 +1,8 @@
 // What the command lines of GitHub and GitLab can do to branches and to git's settings.
-import type { Denial } from '../findings.ts';
-import { REPOSITORY_SETTINGS, USER_SETTINGS } from './git-settings.ts';
-import { Options } from './options.ts';
-import type { Run } from './state.ts';
+import type { Denial } from '../../findings.ts';
+import { Options } from '../options.ts';
+import type { Run } from '../state.ts';
+import { REPOSITORY_SETTINGS, USER_SETTINGS } from './judge-settings.ts';
 
 const VALUED = '-R --repo -X --method -f --raw-field -F --field -H --header --input -q --jq --hostname';
 const BRANCH_ENDPOINT =

@@ -4,12 +4,12 @@ import { isDirty } from '../../git/changes.ts';
 import { standIn } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { type MergedTree, plainPaths } from '../../git/trees.ts';
-import type { SideStore } from '../review/side-store.ts';
+import type { SideStore } from '../review/temporary-store.ts';
 import { BatchMerger } from './batch-merger.ts';
 import type { Candidate } from './candidate.ts';
-import { pathsBetween } from './footprint.ts';
+import { pathsBetween } from './changed-paths.ts';
+import { serves, type Version, versionOf } from './file-versions.ts';
 import { Memo } from './memo.ts';
-import { serves, type Version, versionOf } from './version.ts';
 
 /** Beyond this the store is emptied. */
 const MAX_STORE_KILOBYTES = 32 * 1024;

@@ -1,7 +1,8 @@
 // Which of the repository's own refs a git command would write, beside the branch that it runs on.
-import type { GitCall } from './git-call.ts';
-import { Options, type Syntax } from './options.ts';
-import { type Arg, known } from './state.ts';
+
+import { Options, type Syntax } from '../options.ts';
+import { type Arg, known } from '../state.ts';
+import type { GitCall } from './call.ts';
 
 export interface RefChange {
   /** In full. It may hold a `*`. */

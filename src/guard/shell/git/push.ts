@@ -1,8 +1,9 @@
 // Which refs of a remote a push would write. The rules are those of git-push(1), under "<refspec>" and push.default.
-import type { Fresh, GitCall } from './git-call.ts';
-import { EVERY_BRANCH, fullName } from './git-refs.ts';
-import { Options } from './options.ts';
-import { type Arg, known } from './state.ts';
+
+import { Options } from '../options.ts';
+import { type Arg, known } from '../state.ts';
+import type { Fresh, GitCall } from './call.ts';
+import { EVERY_BRANCH, fullName } from './refs.ts';
 
 const VALUED = '--repo --receive-pack --exec -o --push-option --recurse-submodules -P --prefix';
 

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
-import { entryAt, realOrGiven } from '../disk.ts';
-import type { Denial } from '../findings.ts';
-import type { Bounds, Checkout } from '../layout.ts';
-import { isForeign, isOurCheckout, nameOf, zoneOf } from '../zones.ts';
-import type { GitCall } from './git-call.ts';
-import { asksForHelp, changesCheckout } from './git-changes.ts';
-import { harmToSession } from './git-harm.ts';
-import { Options } from './options.ts';
-import { located } from './state.ts';
+import { entryAt, realOrGiven } from '../../disk.ts';
+import type { Denial } from '../../findings.ts';
+import { isForeign, isOurCheckout, nameOf, zoneOf } from '../../owner.ts';
+import type { Bounds, Checkout } from '../../project-paths.ts';
+import { Options } from '../options.ts';
+import { located } from '../state.ts';
+import type { GitCall } from './call.ts';
+import { asksForHelp, changesCheckout } from './changes.ts';
+import { harmToSession } from './destructive.ts';
 
 const LEAVE_IT = 'Leave that to the user, who has "spinney merge" and "spinney discard".';
 

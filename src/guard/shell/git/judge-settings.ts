@@ -1,14 +1,14 @@
 // The git commands that write settings which the main checkout reads too.
 import { join } from 'node:path';
-import { homeOf } from '../../base/user-folders.ts';
-import { realOrGiven } from '../disk.ts';
-import type { Denial } from '../findings.ts';
-import { judgeWrite } from '../judge-write.ts';
-import type { Bounds } from '../layout.ts';
-import type { GitCall } from './git-call.ts';
-import { BRANCH_SYNTAX } from './git-refs.ts';
-import { Options } from './options.ts';
-import { known, located } from './state.ts';
+import { homeOf } from '../../../base/user-folders.ts';
+import { realOrGiven } from '../../disk.ts';
+import type { Denial } from '../../findings.ts';
+import { judgeWrite } from '../../judge-write.ts';
+import type { Bounds } from '../../project-paths.ts';
+import { Options } from '../options.ts';
+import { known, located } from '../state.ts';
+import type { GitCall } from './call.ts';
+import { BRANCH_SYNTAX } from './refs.ts';
 
 const FOR_ONE_COMMAND = 'Set it for one command, as in "git -c KEY=VALUE …", or ask the user to change it.';
 const SHARED = "It would change git's settings for the main checkout and every other worktree.";

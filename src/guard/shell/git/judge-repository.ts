@@ -1,17 +1,17 @@
 // All worktrees share the repository's branches, remotes and settings. A session may change only its own branch.
-import { isFolder, realOrGiven } from '../disk.ts';
-import type { Denial } from '../findings.ts';
-import { type Bounds, commonDirOf } from '../layout.ts';
-import { isOurCheckout } from '../zones.ts';
-import { askGit, Config } from './ask-git.ts';
+import { isFolder, realOrGiven } from '../../disk.ts';
+import type { Denial } from '../../findings.ts';
+import { isOurCheckout } from '../../owner.ts';
+import { type Bounds, commonDirOf } from '../../project-paths.ts';
+import { Options } from '../options.ts';
+import { type Arg, located, type Run } from '../state.ts';
+import { askGit, Config } from './ask.ts';
+import type { Fresh, GitCall } from './call.ts';
+import { asksForHelp } from './changes.ts';
 import { forgeCallOf } from './forge.ts';
-import type { Fresh, GitCall } from './git-call.ts';
-import { asksForHelp } from './git-changes.ts';
-import { type Push, pushOf } from './git-push.ts';
-import { fullName, type RefChange, refChangesOf, WORKTREE_SYNTAX } from './git-refs.ts';
-import { judgeSettings } from './git-settings.ts';
-import { Options } from './options.ts';
-import { type Arg, located, type Run } from './state.ts';
+import { judgeSettings } from './judge-settings.ts';
+import { type Push, pushOf } from './push.ts';
+import { fullName, type RefChange, refChangesOf, WORKTREE_SYNTAX } from './refs.ts';
 
 const HEADS = 'refs/heads/';
 const TAGS = 'refs/tags/';

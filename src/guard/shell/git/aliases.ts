@@ -1,9 +1,10 @@
 // The commands that a git command stands for, or runs.
-import type { GitCall } from './git-call.ts';
-import { REBASE_SYNTAX } from './git-refs.ts';
-import { Options } from './options.ts';
-import { type Arg, known, type Step, withVariables } from './state.ts';
-import { trace } from './trace.ts';
+
+import { trace } from '../interpreter.ts';
+import { Options } from '../options.ts';
+import { type Arg, known, type Step, withVariables } from '../state.ts';
+import type { GitCall } from './call.ts';
+import { REBASE_SYNTAX } from './refs.ts';
 
 /** No alias can replace one of git's own commands, so these need no look-up. */
 const COMMON = new Set(

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { isWithin } from '../base/files.ts';
 import { ancestorsOf, entryAt, gitFolderOf } from './disk.ts';
-import type { Layout } from './layout.ts';
+import type { Layout } from './project-paths.ts';
 
 export interface Zone {
   kind: 'own' | 'main' | 'git' | 'other' | 'outside';

@@ -1,6 +1,6 @@
-import { errnoOf } from '../../base/errors.ts';
-import { configEntries } from '../../base/git-config-list.ts';
-import type { Arg } from './state.ts';
+import { errnoOf } from '../../../base/errors.ts';
+import { configEntries } from '../../../base/git-config-list.ts';
+import type { Arg } from '../state.ts';
 
 const GIT_TIMEOUT_MS = 10_000;
 

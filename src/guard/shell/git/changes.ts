@@ -1,5 +1,5 @@
-import type { GitCall } from './git-call.ts';
-import { Options } from './options.ts';
+import { Options } from '../options.ts';
+import type { GitCall } from './call.ts';
 
 /** Branches, remotes and settings are shared, whichever checkout git runs in: see judge-shared.ts. */
 const CHANGING = new Set(
