@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Choice, resolveChoice } from './profiles.ts';
 
-interface BareStart {
+interface HostStart {
   /** Up to the prompt. */
   command: string[];
   /** The id by which it can be resumed. */
@@ -12,7 +12,7 @@ interface BareStart {
  * How to start an agent where Spinney is not installed, and so with no hooks and no MCP server.
  * `earlier` is the conversation of its last run, and whether it was seen at work in it.
  */
-export function startBare(choice: Choice, earlier?: { id: string; hasConversed: boolean }): BareStart {
+export function startBare(choice: Choice, earlier?: { id: string; hasConversed: boolean }): HostStart {
   const { command } = choice;
   const { profile, runsAsTyped } = resolveChoice(choice);
   const { startArgs = [], resumeArgs } = { ...profile.onHost, ...choice.profile };

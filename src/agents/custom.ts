@@ -34,11 +34,11 @@ export function customised(base: Profile, settings: AgentSettings): Profile {
     ...base,
     promptArgs: promptArgs ? (prompt) => fill(promptArgs, { prompt }) : base.promptArgs,
     headlessArgs: headlessArgs ? (prompt) => fill(headlessArgs, { prompt }) : base.headlessArgs,
-    async prepare(start) {
-      const { isolation, beginning } = start;
+    async prepare(context) {
+      const { isolation, beginning } = context;
       const told = isolation ? fill(isolationArgs, { text: isolation.text, file: isolation.file }) : [];
-      const args = [...start.args, ...conversationArgs(settings, beginning), ...told];
-      return (await base.prepare?.({ ...start, args })) ?? { args, takesId: !!(resumeArgs ?? forkArgs) };
+      const args = [...context.args, ...conversationArgs(settings, beginning), ...told];
+      return (await base.prepare?.({ ...context, args })) ?? { args, takesId: !!(resumeArgs ?? forkArgs) };
     },
     // We cannot see whether it has a conversation, so it is taken to.
     find: base.find ?? ((resumeArgs ?? forkArgs) && (async (id) => ({ id, transcript: '' }))),

@@ -1,4 +1,4 @@
-interface Surroundings {
+interface WorktreeFacts {
   path: string;
   /** Empty where git does not manage the folder. */
   branch: string;
@@ -11,7 +11,7 @@ interface Surroundings {
 }
 
 /** What an isolated agent is told. Names are quoted as JSON, so that none can pass for a line of its own. */
-export function isolationText({ path, branch, target, mainCheckout, isFork, links }: Surroundings): string {
+export function isolationText({ path, branch, target, mainCheckout, isFork, links }: WorktreeFacts): string {
   const quoted = JSON.stringify;
   const where = branch ? `a git worktree of your own, on the branch ${quoted(branch)}` : 'a checkout of your own';
   const destination = target ? quoted(target) : 'the default branch';

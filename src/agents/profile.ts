@@ -42,7 +42,7 @@ export interface Place {
   env: Environment;
 }
 
-export interface Start extends Place {
+export interface LaunchContext extends Place {
   /** What runs the agent, as in `codex` or `npx @openai/codex`. */
   launcher: string[];
   /** The user's own. */
@@ -93,7 +93,7 @@ export interface Profile {
   refusals?(transcript: string): AsyncIterable<Refusal>;
   /** Keeps a prompt from being run as one of its own commands. */
   asText?(prompt: string): string;
-  prepare?(start: Start): Prepared | Promise<Prepared>;
+  prepare?(context: LaunchContext): Prepared | Promise<Prepared>;
   /** It runs the guard before each tool, and `spinney hook` as it goes. */
   hasHooks?: boolean;
   /** For an agent that takes hooks only from a file in its folder. `withHooks` adds ours to what the file holds. */

@@ -13,30 +13,30 @@ const VERSION = 1;
 export const MAX_LOG_BYTES = 512 * 1024;
 const MAX_TEXT_CHARS = 1000;
 
-export type Happening =
+export type LogEvent =
   | ({ kind: 'write' } & Pick<WrittenFile, 'path' | 'outside' | 'confirmed' | 'deleted'>)
   | ({ kind: 'denial' } & Omit<DeniedCall, 'time'>)
   | ({ kind: 'read' } & Pick<CredentialRead, 'path' | 'tool'>)
   | { kind: 'gap' };
 
-type Line = Happening & { time: string };
+type Line = LogEvent & { time: string };
 
 function logsOf(stateDir: string, sessionId: string): [older: string, current: string] {
   const current = join(stateDir, 'activity', `${encodeURIComponent(sessionId)}.jsonl`);
   return [`${current}.1`, current];
 }
 
-function lineFor(happening: Happening): string {
+function lineFor(event: LogEvent): string {
   const shorten = (_: string, value: unknown): unknown =>
     typeof value === 'string' && value.length > MAX_TEXT_CHARS ? `${value.slice(0, MAX_TEXT_CHARS)}…` : value;
-  return JSON.stringify({ version: VERSION, time: new Date().toISOString(), ...happening }, shorten);
+  return JSON.stringify({ version: VERSION, time: new Date().toISOString(), ...event }, shorten);
 }
 
 /** One append, so that the hooks of parallel calls need no lock. */
-export function appendActivity(stateDir: string, sessionId: string, happenings: Happening[]): void {
-  if (happenings.length === 0) return;
+export function appendActivity(stateDir: string, sessionId: string, events: LogEvent[]): void {
+  if (events.length === 0) return;
   const [older, current] = logsOf(stateDir, sessionId);
-  const lines = happenings.map(lineFor);
+  const lines = events.map(lineFor);
   // Not recursive: a project that has been deleted must not come back.
   unlessFailing(() => mkdirSync(dirname(current), { mode: 0o700 }));
   if ((entryAt(current)?.size ?? 0) >= MAX_LOG_BYTES) {

@@ -1,12 +1,12 @@
 import { unlessFailing } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
-import { appendActivity, type Happening } from './activity.ts';
+import { appendActivity, type LogEvent } from './activity.ts';
 import { isCredential } from './credentials.ts';
 import type { Findings } from './findings.ts';
 import { inspect } from './inspect.ts';
-import { zoneOf } from './owner.ts';
+import { ownerOf } from './owner.ts';
 import { hasRun, type ToolCall, toolCallOf } from './payload.ts';
-import { findLayout, type Layout } from './project-paths.ts';
+import { findProjectPaths, type ProjectPaths } from './project-paths.ts';
 
 /** So that one sweeping command cannot push all else out of the log. */
 const MAX_FILES_PER_CALL = 200;
@@ -16,7 +16,7 @@ const STASH_WARNING =
   'may be theirs, and they may take yours. Check "git stash list", take back only an entry made on your branch, ' +
   'and from now on set work aside with a commit.';
 
-function happeningsOf(call: ToolCall, findings: Findings, layout: Layout): Happening[] {
+function eventsOf(call: ToolCall, findings: Findings, project: ProjectPaths): LogEvent[] {
   const { denial, writes = [], removes = [], reads = [] } = findings;
   const { tool } = call;
   const confirmed = hasRun(call);
@@ -24,24 +24,24 @@ function happeningsOf(call: ToolCall, findings: Findings, layout: Layout): Happe
     return [{ kind: 'denial', tool, path: denial.path, command: denial.command, reason: denial.reason }];
   }
   const some = (paths: string[]): string[] => [...new Set(paths)].slice(0, MAX_FILES_PER_CALL);
-  const write = (path: string): Happening => {
-    return { kind: 'write', path, confirmed, outside: zoneOf(path, layout).kind === 'outside' };
+  const write = (path: string): LogEvent => {
+    return { kind: 'write', path, confirmed, outside: ownerOf(path, project).kind === 'outside' };
   };
   return [
     ...some(removes).map((path) => ({ ...write(path), deleted: true as const })),
     ...some(writes).map(write),
-    ...some(confirmed ? [] : reads.filter(isCredential)).map((path): Happening => ({ kind: 'read', path, tool })),
+    ...some(confirmed ? [] : reads.filter(isCredential)).map((path): LogEvent => ({ kind: 'read', path, tool })),
   ];
 }
 
 async function inspectAndLog(call: ToolCall, env: NodeJS.ProcessEnv): Promise<Findings> {
-  const layout = findLayout(call, env);
-  if (!layout) return {};
-  const findings = await inspect(call, env, layout);
+  const project = findProjectPaths(call, env);
+  if (!project) return {};
+  const findings = await inspect(call, env, project);
   const { SPINNEY_SESSION_ID: sessionId, SPINNEY_STATE_DIR: stateDir } = env;
   // A full disk must not change a decision.
   if (sessionId && !(hasRun(call) && call.failed))
-    unlessFailing(() => appendActivity(stateDir || layout.stateDir, sessionId, happeningsOf(call, findings, layout)));
+    unlessFailing(() => appendActivity(stateDir || project.stateDir, sessionId, eventsOf(call, findings, project)));
   return findings;
 }
 

@@ -21,7 +21,7 @@ export function isFolder(path: string): boolean {
   return unlessFailing(() => statSync(path).isDirectory()) ?? false;
 }
 
-/** Throws if the file is there and cannot be read, since bounds that are half known must not be relied on. */
+/** Throws if the file is there and cannot be read, since a project that is half known must not be relied on. */
 export function textAt(path: string): string | undefined {
   return unlessAbsent(() => readFileSync(path, 'utf8'));
 }

@@ -16,7 +16,7 @@ export interface Route {
   links: string[];
 }
 
-export interface Manner {
+export interface FollowOptions {
   /** A link at the end is itself what is meant, as for `rm`. */
   keepsLastLink?: boolean;
   /** Entries that will have been removed by then. */
@@ -29,7 +29,7 @@ export function under(folder: string, path: string): string {
 }
 
 /** Walks an absolute path as the file system does. Folders that are missing are taken to be made on the way. */
-export function follow(path: string, { keepsLastLink, gone }: Manner = {}): Route {
+export function follow(path: string, { keepsLastLink, gone }: FollowOptions = {}): Route {
   const links: string[] = [];
   let hops = 0;
   let isAtFile = false;

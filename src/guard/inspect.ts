@@ -8,11 +8,11 @@ import { follow, under } from './follow-links.ts';
 import { judgeWrite } from './judge-write.ts';
 import { filesInPatch, type PatchedFile } from './patch.ts';
 import { fieldsOf, hasRun, type ToolCall, textsIn } from './payload.ts';
-import { type Bounds, isIsolated, type Layout } from './project-paths.ts';
+import { type IsolatedPaths, isIsolated, type ProjectPaths } from './project-paths.ts';
 
-function malformed({ tool }: ToolCall, lack: string, layout: Layout): Findings {
-  if (!isIsolated(layout)) return {};
-  const hint = `Send it again in full, for files under ${layout.own.path}.`;
+function malformed({ tool }: ToolCall, lack: string, project: ProjectPaths): Findings {
+  if (!isIsolated(project)) return {};
+  const hint = `Send it again in full, for files under ${project.own.path}.`;
   return { denial: { reason: `This ${tool} call ${lack}.`, hint } };
 }
 
@@ -26,23 +26,23 @@ function judgeFile(
   file: PatchedFile,
   { cwd }: ToolCall,
   env: NodeJS.ProcessEnv,
-  bounds: Bounds,
+  project: IsolatedPaths,
 ): (Denial | undefined)[] {
   return readingsOf(file.path, cwd, env).map((path) => {
-    const ofLinkItself = file.removed ? judgeWrite(path, bounds, { keepsLastLink: true }) : undefined;
-    return ofLinkItself ?? judgeWrite(path, bounds);
+    const ofLinkItself = file.removed ? judgeWrite(path, project, { keepsLastLink: true }) : undefined;
+    return ofLinkItself ?? judgeWrite(path, project);
   });
 }
 
-function inspectWrites(files: PatchedFile[], call: ToolCall, env: NodeJS.ProcessEnv, layout: Layout): Findings {
-  if (files.length === 0 || files.some(({ path }) => path === '')) return malformed(call, 'names no file', layout);
+function inspectWrites(files: PatchedFile[], call: ToolCall, env: NodeJS.ProcessEnv, project: ProjectPaths): Findings {
+  if (files.length === 0 || files.some(({ path }) => path === '')) return malformed(call, 'names no file', project);
   const endsOf = (keepsLastLink: boolean): string[] =>
     textsIn(
       files
         .filter(({ removed }) => removed === keepsLastLink)
         .map(({ path }) => unlessFailing(() => follow(resolve(call.cwd, path), { keepsLastLink }).end)),
     );
-  const denials = isIsolated(layout) ? files.flatMap((file) => judgeFile(file, call, env, layout)) : [];
+  const denials = isIsolated(project) ? files.flatMap((file) => judgeFile(file, call, env, project)) : [];
   return { denial: denials.find(Boolean), writes: endsOf(false), removes: endsOf(true) };
 }
 
@@ -63,13 +63,13 @@ function pathsRead({ input, cwd }: ToolCall, env: NodeJS.ProcessEnv): string[] {
   ];
 }
 
-async function inspectCommand(call: ToolCall, env: NodeJS.ProcessEnv, layout: Layout): Promise<Findings> {
+async function inspectCommand(call: ToolCall, env: NodeJS.ProcessEnv, project: ProjectPaths): Promise<Findings> {
   const { command, dir_path, workdir } = call.input;
-  if (typeof command !== 'string') return malformed(call, 'has no command', layout);
+  if (typeof command !== 'string') return malformed(call, 'has no command', project);
   const [folder = '.'] = textsIn(dir_path, workdir);
   // The parser is most of the guard's size, and only this needs it.
   const { inspectShell } = await import('./shell/inspect-shell.ts');
-  const findings = inspectShell(command, resolve(call.cwd, folder), layout, env);
+  const findings = inspectShell(command, resolve(call.cwd, folder), project, env);
   // A script that has run need not have taken every branch.
   if (!hasRun(call)) return { ...findings, removes: findings.removes?.filter(entryAt) };
   // A pattern or `rm -f` may have named nothing. What they did name was recorded before the run.
@@ -77,15 +77,15 @@ async function inspectCommand(call: ToolCall, env: NodeJS.ProcessEnv, layout: La
   return { ...findings, writes: findings.writes?.filter(entryAt), removes };
 }
 
-export async function inspect(call: ToolCall, env: NodeJS.ProcessEnv, layout: Layout): Promise<Findings> {
+export async function inspect(call: ToolCall, env: NodeJS.ProcessEnv, project: ProjectPaths): Promise<Findings> {
   const { input } = call;
   switch (TOOL_KINDS.get(call.tool)) {
     case 'write':
-      return inspectWrites(pathsWritten(call), call, env, layout);
+      return inspectWrites(pathsWritten(call), call, env, project);
     case 'patch':
-      return inspectWrites(textsIn(input.command, input.input, input.patch).flatMap(filesInPatch), call, env, layout);
+      return inspectWrites(textsIn(input.command, input.input, input.patch).flatMap(filesInPatch), call, env, project);
     case 'shell':
-      return inspectCommand(call, env, layout);
+      return inspectCommand(call, env, project);
     case 'read':
       return { reads: pathsRead(call, env) };
     default:

@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
 import { isWithin } from '../base/files.ts';
 import { ancestorsOf, entryAt, gitFolderOf, namesIn, realOrGiven, textAt } from './disk.ts';
-import { loanFor } from './loans.ts';
+import { subagentWorktreeFor } from './loans.ts';
 import { type Fields, fieldsOf, type ToolCall, textsIn } from './payload.ts';
 
 const MARKER = 'spinney.json';
@@ -24,21 +24,21 @@ export interface OwnWorktree extends Checkout {
 }
 
 /** A project as one tool call finds it. All paths have their links resolved. */
-export interface Layout {
+export interface ProjectPaths {
   root: string;
   commonDir: string;
   stateDir: string;
   /** Absent for a plain session, which is denied nothing. */
   own?: OwnWorktree;
-  /** A second worktree that the caller is working in: one that Claude Code made for it, or one on loan. */
-  scratch?: string;
+  /** The caller is working in this too. Claude Code made it for a subagent, or had Spinney make it. */
+  secondWorktree?: string;
   others: Checkout[];
 }
 
-export type Bounds = Layout & { own: OwnWorktree };
+export type IsolatedPaths = ProjectPaths & { own: OwnWorktree };
 
-export function isIsolated(layout: Layout): layout is Bounds {
-  return layout.own !== undefined;
+export function isIsolated(project: ProjectPaths): project is IsolatedPaths {
+  return project.own !== undefined;
 }
 
 /** A damaged file says nothing. Each of the two that are read here stands in for the other. */
@@ -65,7 +65,7 @@ function linkedWorktrees(commonDir: string): Checkout[] {
   });
 }
 
-function sharedFolders(env: NodeJS.ProcessEnv, worktree?: string): Pick<Layout, 'commonDir' | 'stateDir'> | undefined {
+function sharedFolders(env: NodeJS.ProcessEnv, worktree?: string): { commonDir: string; stateDir: string } | undefined {
   if (env.SPINNEY_STATE_DIR) {
     const stateDir = realOrGiven(env.SPINNEY_STATE_DIR);
     return { stateDir, commonDir: basename(stateDir) === 'spinney' ? dirname(stateDir) : stateDir };
@@ -91,7 +91,7 @@ function ownWorktree(path: string, linked: Checkout[], records: Fields[]): OwnWo
 }
 
 /** Reads files only. Undefined when the call has nothing to do with Spinney. */
-export function findLayout({ cwd, subagent }: ToolCall, env: NodeJS.ProcessEnv): Layout | undefined {
+export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.ProcessEnv): ProjectPaths | undefined {
   const here = realOrGiven(cwd);
   const home = env.SPINNEY_WORKTREE
     ? realOrGiven(env.SPINNEY_WORKTREE)
@@ -103,8 +103,9 @@ export function findLayout({ cwd, subagent }: ToolCall, env: NodeJS.ProcessEnv):
   if (!folders) return undefined;
 
   const { commonDir, stateDir } = folders;
-  const loan = env.SPINNEY_SESSION_ID ? loanFor(stateDir, env.SPINNEY_SESSION_ID, here, subagent) : undefined;
-  const worktree = loan?.isOwn ? loan.path : home;
+  const { SPINNEY_SESSION_ID: sessionId } = env;
+  const granted = sessionId ? subagentWorktreeFor(stateDir, sessionId, here, subagent) : undefined;
+  const worktree = granted?.isOwn ? granted.path : home;
   const ledger = jsonAt(join(stateDir, 'worktrees.json'));
   const records = [ledger.worktrees].flat().map(fieldsOf);
   const usualRoot = basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
@@ -114,14 +115,14 @@ export function findLayout({ cwd, subagent }: ToolCall, env: NodeJS.ProcessEnv):
     .map(realOrGiven)
     .filter((path) => !linked.some((checkout) => checkout.path === path))
     .map((path) => ({ path, isSession: true }));
-  const isScratch = ({ path, isSession }: Checkout): boolean =>
+  const isSubagents = ({ path, isSession }: Checkout): boolean =>
     subagent !== undefined && !isSession && SUBAGENT_WORKTREE.test(path) && isWithin(here, path);
-  const scratch = linked.find(isScratch)?.path ?? (loan?.path === worktree ? undefined : loan?.path);
+  const secondWorktree = linked.find(isSubagents)?.path ?? (granted?.path === worktree ? undefined : granted?.path);
   return {
     ...folders,
     root: realOrGiven(root),
     own: worktree === undefined ? undefined : ownWorktree(worktree, linked, records),
-    scratch,
-    others: [...linked, ...unknownToGit].filter(({ path }) => path !== worktree && path !== scratch),
+    secondWorktree,
+    others: [...linked, ...unknownToGit].filter(({ path }) => path !== worktree && path !== secondWorktree),
   };
 }

@@ -3,7 +3,7 @@ import { isWithin } from '../../base/files.ts';
 import { expandPath } from '../../base/shell-path.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { listOption, takeOption } from '../arguments.ts';
-import type { Prepared, Start } from '../profile.ts';
+import type { LaunchContext, Prepared } from '../profile.ts';
 import { valueIn } from '../settings.ts';
 import { type ClaudeSettings, givenSettings, isSandboxed } from './settings.ts';
 
@@ -17,24 +17,24 @@ const FILE_COMMANDS: Record<string, string[]> = {
   sed: ['sed -i*', 'sed * -i*', 'sed *--in-place*'],
 };
 
-function allowRules({ usersArgs }: Start, layers: ClaudeSettings[]): string[] {
+function allowRules({ usersArgs }: LaunchContext, layers: ClaudeSettings[]): string[] {
   const given = listOption(usersArgs, '--allowedTools', '--allowed-tools');
   return [...given, ...layers.flatMap(({ permissions }) => permissions?.allow ?? [])];
 }
 
 /** The user has chosen a mode, or which files it may edit. */
-function hasDecided(start: Start, layers: ClaudeSettings[]): boolean {
+function hasDecided(context: LaunchContext, layers: ClaudeSettings[]): boolean {
   return (
-    start.usersArgs.some((arg) => CHOOSES_MODE.test(arg)) ||
+    context.usersArgs.some((arg) => CHOOSES_MODE.test(arg)) ||
     layers.some(({ permissions }) => permissions?.defaultMode) ||
-    allowRules(start, layers).some((rule) => EDIT_RULE.test(rule))
+    allowRules(context, layers).some((rule) => EDIT_RULE.test(rule))
   );
 }
 
 /** Rules that take back what the mode allows beyond edits in the worktree. One would override an allowance of the user's. */
-function beyondEdits(start: Start, layers: ClaudeSettings[]): string[] {
-  const { usersArgs, cwd, env } = start;
-  const rules = allowRules(start, layers);
+function beyondEdits(context: LaunchContext, layers: ClaudeSettings[]): string[] {
+  const { usersArgs, cwd, env } = context;
+  const rules = allowRules(context, layers);
   const runsAnything =
     isSandboxed(layers) && valueIn(layers, ({ sandbox }) => sandbox?.autoAllowBashIfSandboxed) !== false;
   const isAllowed = (name: string): boolean =>
@@ -45,21 +45,21 @@ function beyondEdits(start: Start, layers: ClaudeSettings[]): string[] {
     ...layers.flatMap(({ permissions }) => permissions?.additionalDirectories ?? []),
   ]
     .map((folder) => resolve(cwd, expandPath(folder, env) ?? folder))
-    .filter((folder) => !isWithin(cwd, folder) && !isWithin(folder, start.isolation?.worktree ?? cwd));
+    .filter((folder) => !isWithin(cwd, folder) && !isWithin(folder, context.isolation?.worktree ?? cwd));
   return [...commands.map((use) => `Bash(${use})`), ...folders.map((folder) => `Edit(/${folder}/**)`)];
 }
 
 /** Its sandbox opens all of the shared git folder but the hooks, the config and other worktrees, so our state too. */
-async function closedToSandbox({ isolation }: Start, layers: ClaudeSettings[]): Promise<string[]> {
+async function closedToSandbox({ isolation }: LaunchContext, layers: ClaudeSettings[]): Promise<string[]> {
   const access = isSandboxed(layers) ? await isolation?.gitAccess?.() : undefined;
   // It cannot open a folder inside one that we close.
   return access?.readOnly.filter((path) => !access.writable.some((folder) => isWithin(folder, path))) ?? [];
 }
 
 /** A second `--settings` replaces the first, so the user's and ours go as one. */
-async function withSettings(start: Start, ask: string[], denyWrite: string[]): Promise<string[]> {
-  const given = ask.length + denyWrite.length > 0 && (await givenSettings(start));
-  if (!given) return start.args;
+async function withSettings(context: LaunchContext, ask: string[], denyWrite: string[]): Promise<string[]> {
+  const given = ask.length + denyWrite.length > 0 && (await givenSettings(context));
+  if (!given) return context.args;
   const { permissions, sandbox } = given;
   const filesystem = { ...sandbox?.filesystem, denyWrite: [...(sandbox?.filesystem?.denyWrite ?? []), ...denyWrite] };
   const settings: ClaudeSettings = {
@@ -67,23 +67,23 @@ async function withSettings(start: Start, ask: string[], denyWrite: string[]): P
     permissions: { ...permissions, ask: [...(permissions?.ask ?? []), ...ask] },
     sandbox: { ...sandbox, filesystem },
   };
-  const file = join(start.folder, 'claude-settings.json');
+  const file = join(context.folder, 'claude-settings.json');
   await writeInFolder(file, JSON.stringify(settings));
-  return ['--settings', file, ...takeOption(start.args, '--settings').rest];
+  return ['--settings', file, ...takeOption(context.args, '--settings').rest];
 }
 
 /** The user's arguments, with leave for a task to edit its worktree, and with what the sandbox must keep closed. */
 export async function withPermissions(
-  start: Start,
+  context: LaunchContext,
   layers: ClaudeSettings[],
   isGuarded: boolean,
 ): Promise<Pick<Prepared, 'args' | 'toEdit'>> {
-  const cannotEdit = start.isHeadless && !hasDecided(start, layers);
-  const grants = cannotEdit && start.isOwnTask && isGuarded;
+  const cannotEdit = context.isHeadless && !hasDecided(context, layers);
+  const grants = cannotEdit && context.isOwnTask && isGuarded;
   const args = await withSettings(
-    start,
-    grants ? beyondEdits(start, layers) : [],
-    await closedToSandbox(start, layers),
+    context,
+    grants ? beyondEdits(context, layers) : [],
+    await closedToSandbox(context, layers),
   );
   return grants ? { args: [ACCEPT_EDITS, ...args] } : { args, toEdit: cannotEdit ? ACCEPT_EDITS : undefined };
 }

@@ -4,7 +4,7 @@ import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { asText, notAsCommand, takeOption } from '../arguments.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT } from '../hooks.ts';
-import type { Beginning, Profile, Start } from '../profile.ts';
+import type { Beginning, LaunchContext, Profile } from '../profile.ts';
 import { valueIn } from '../settings.ts';
 import { findFiles } from '../transcripts.ts';
 import { withPermissions } from './permissions.ts';
@@ -36,7 +36,7 @@ function conversationArgs(beginning: Beginning): string[] {
   return ['--resume', beginning.from.id, ...fork, ...FRESH_SYSTEM_PROMPT];
 }
 
-function whyUnguarded({ usersArgs }: Start, layers: ClaudeSettings[]): string | undefined {
+function whyUnguarded({ usersArgs }: LaunchContext, layers: ClaudeSettings[]): string | undefined {
   if (usersArgs.some((arg) => NO_HOOKS.includes(arg))) return 'an option of yours turns its hooks off';
   const isOff =
     valueIn(layers, (layer) => layer.disableAllHooks) || layers.some((layer) => layer.allowManagedHooksOnly);
@@ -44,20 +44,20 @@ function whyUnguarded({ usersArgs }: Start, layers: ClaudeSettings[]): string | 
 }
 
 /** Hooks go in a plugin, because a second `--settings`, the user's or ours, would replace the first. */
-async function pluginArgs(start: Start, layers: ClaudeSettings[]): Promise<string[]> {
-  const plugin = join(start.folder, 'claude-plugin');
+async function pluginArgs(context: LaunchContext, layers: ClaudeSettings[]): Promise<string[]> {
+  const plugin = join(context.folder, 'claude-plugin');
   const manifest = { name: 'spinney', description: 'Keeps this session in its worktree, and reports its state' };
   // Only one hook can make a worktree, and the user's comes first.
   const hooks = { ...HOOKS, ...(layers.some((layer) => layer.hooks?.WorktreeCreate) ? {} : WORKTREE_HOOKS) };
   await writeInFolder(join(plugin, '.claude-plugin', 'plugin.json'), JSON.stringify(manifest));
   await writeInFolder(join(plugin, 'hooks', 'hooks.json'), JSON.stringify({ hooks }));
-  const mcp = start.withMcp ? ['--mcp-config', JSON.stringify({ mcpServers: { spinney: MCP_SERVER } })] : [];
+  const mcp = context.withMcp ? ['--mcp-config', JSON.stringify({ mcpServers: { spinney: MCP_SERVER } })] : [];
   // In this order, since the first takes every word up to the next option.
   return [...mcp, '--plugin-dir', plugin];
 }
 
 /** Only one appended prompt counts, so the user's and ours go as one. */
-async function withIsolation({ args, isolation, cwd }: Start): Promise<string[]> {
+async function withIsolation({ args, isolation, cwd }: LaunchContext): Promise<string[]> {
   if (!isolation) return args;
   const inline = takeOption(args, '--append-system-prompt');
   const { value: file, rest } = takeOption(inline.rest, '--append-system-prompt-file');
@@ -73,15 +73,15 @@ function promptArgs(prompt: string): string[] {
 export const claude: Profile = {
   promptArgs,
   headlessArgs: (prompt) => ['--print', ...promptArgs(prompt)],
-  async prepare(start) {
-    const layers = await settingsLayers(start);
-    const withoutHooks = whyUnguarded(start, layers);
-    const { args, toEdit } = await withPermissions(start, layers, !withoutHooks);
+  async prepare(context) {
+    const layers = await settingsLayers(context);
+    const withoutHooks = whyUnguarded(context, layers);
+    const { args, toEdit } = await withPermissions(context, layers, !withoutHooks);
     return {
       args: [
-        ...(await pluginArgs(start, layers)),
-        ...conversationArgs(start.beginning),
-        ...(await withIsolation({ ...start, args })),
+        ...(await pluginArgs(context, layers)),
+        ...conversationArgs(context.beginning),
+        ...(await withIsolation({ ...context, args })),
       ],
       // Its agent view moves the conversation to a daemon, which would outlive the pane and the worktree.
       env: { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' },
@@ -89,7 +89,7 @@ export const claude: Profile = {
       withoutHooks,
       toEdit,
       makesPlaceholders:
-        process.platform === 'linux' ? async () => isSandboxed(await settingsLayers(start)) : undefined,
+        process.platform === 'linux' ? async () => isSandboxed(await settingsLayers(context)) : undefined,
     };
   },
   asText,

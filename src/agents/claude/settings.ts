@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { homeOf } from '../../base/user-folders.ts';
 import { takeOption } from '../arguments.ts';
-import type { Place, Start } from '../profile.ts';
+import type { LaunchContext, Place } from '../profile.ts';
 import { readJsonc, valueIn } from '../settings.ts';
 import { findFiles } from '../transcripts.ts';
 
@@ -24,21 +24,21 @@ export function claudeHome({ env }: Place): string {
 const readLayer = readJsonc<ClaudeSettings>;
 
 /** What the user's own `--settings` holds. Undefined if that cannot be read, which is for Claude Code to report. */
-export async function givenSettings({ args, cwd }: Start): Promise<ClaudeSettings | undefined> {
+export async function givenSettings({ args, cwd }: LaunchContext): Promise<ClaudeSettings | undefined> {
   const { value = '{}' } = takeOption(args, '--settings');
   return value.trimStart().startsWith('{') ? parse(value) : readLayer(resolve(cwd, value));
 }
 
 /** Each source of settings, the one that counts most first. */
-export async function settingsLayers(start: Start): Promise<ClaudeSettings[]> {
-  const { cwd, isolation } = start;
+export async function settingsLayers(context: LaunchContext): Promise<ClaudeSettings[]> {
+  const { cwd, isolation } = context;
   const managed = await findFiles(MANAGED, 'managed-settings.d/*.json');
   const layers = await Promise.all([
     ...[...managed.reverse(), join(MANAGED, 'managed-settings.json')].map(readLayer),
-    givenSettings(start),
+    givenSettings(context),
     ...[isolation?.mainCheckout ?? cwd, cwd].map((folder) => readLayer(join(folder, '.claude/settings.local.json'))),
     readLayer(join(cwd, '.claude/settings.json')),
-    readLayer(join(claudeHome(start), 'settings.json')),
+    readLayer(join(claudeHome(context), 'settings.json')),
   ]);
   return layers.filter((layer) => layer !== undefined);
 }

@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import { VERSION } from '../../base/install.ts';
 import { signal } from '../../base/processes.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
-import type { Start } from '../profile.ts';
+import type { LaunchContext } from '../profile.ts';
 
 const PATIENCE_MS = 10_000;
 const [GREETING, HOOKS, CONFIG, REQUIREMENTS] = [1, 2, 3, 4];
@@ -46,7 +46,7 @@ interface Reply {
 
 /** Asks through its app server, which takes about a quarter of a second. It never fails. */
 export async function askAppServer(
-  { launcher: [program = '', ...args], cwd, env }: Start,
+  { launcher: [program = '', ...args], cwd, env }: LaunchContext,
   settingArgs: string[],
 ): Promise<Answers> {
   // In a group of its own, since the command is usually a wrapper around the real program.

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { asText, notAsShell } from '../arguments.ts';
 import { hookTable, MCP_SERVER, USUAL_DIALECT } from '../hooks.ts';
-import type { Profile, Start } from '../profile.ts';
+import type { LaunchContext, Profile } from '../profile.ts';
 import { transcriptsSince } from '../transcripts.ts';
 import { type Answers, askAppServer, type ConfigLayer } from './app-server.ts';
 import { codexRefusals } from './refusals.ts';
@@ -46,14 +46,18 @@ function overridesIn(args: string[]): string[] {
 }
 
 /** This replaces a setting of the user's, so it is given only if we know theirs, and can add to it. */
-function instructionArgs({ isolation }: Start, { hashes = {}, config }: Answers, chosen: ConfigLayer): string[] {
+function instructionArgs(
+  { isolation }: LaunchContext,
+  { hashes = {}, config }: Answers,
+  chosen: ConfigLayer,
+): string[] {
   if (!isolation || !config || Object.keys(hashes).length > 0) return [];
   const theirs = chosen.developer_instructions ?? config.developer_instructions ?? '';
   return setting('developer_instructions', `${theirs}\n\n${isolation.text}`.trim());
 }
 
 /** Its commands run in a login shell, whose profile may drop `spinney` and the worktree's own tools from the PATH. */
-function pathArgs({ env: { PATH } }: Start, { config }: Answers, chosen: ConfigLayer): string[] {
+function pathArgs({ env: { PATH } }: LaunchContext, { config }: Answers, chosen: ConfigLayer): string[] {
   const isTheirs = [config, chosen].some((layer) => layer?.shell_environment_policy?.set?.PATH);
   return PATH && config && !isTheirs ? setting('shell_environment_policy.set.PATH', PATH) : [];
 }
@@ -70,12 +74,12 @@ export const codex: Profile = {
   promptArgs: (prompt) => ['--', notAsShell(prompt)],
   // A lone dash would mean its standard input.
   headlessArgs: (prompt) => ['--', prompt === '-' ? '- ' : prompt],
-  async prepare(start) {
-    const { beginning, args, cwd, isHeadless } = start;
-    const found = await askAppServer(start, [...HOOK_ARGS, ...overridesIn(args)]);
-    const chosen = await chosenProfile(start);
+  async prepare(context) {
+    const { beginning, args, cwd, isHeadless } = context;
+    const found = await askAppServer(context, [...HOOK_ARGS, ...overridesIn(args)]);
+    const chosen = await chosenProfile(context);
     const withoutHooks = whyUnguarded(args, found);
-    const sandbox = found.config && (await sandboxFor(start, found.config, chosen, !withoutHooks));
+    const sandbox = found.config && (await sandboxFor(context, found.config, chosen, !withoutHooks));
     // Without -C, it offers to go back to the folder where the conversation began.
     const conversation = 'from' in beginning ? [beginning.kind, beginning.from.id, '-C', cwd] : [];
     // Our settings keep it off its shared server anyway. Unless told so, it warns of that.
@@ -85,10 +89,10 @@ export const codex: Profile = {
       args: [
         ...(isHeadless ? subcommand : [...conversation, ...alone]),
         ...HOOK_ARGS,
-        ...(start.withMcp ? MCP_ARGS : []),
+        ...(context.withMcp ? MCP_ARGS : []),
         ...trustArgs(found.hashes),
-        ...instructionArgs(start, found, chosen),
-        ...pathArgs(start, found, chosen),
+        ...instructionArgs(context, found, chosen),
+        ...pathArgs(context, found, chosen),
         ...Object.entries(sandbox?.settings ?? {}).flatMap(([key, value]) => setting(key, value)),
         ...(sandbox?.args ?? args),
       ],

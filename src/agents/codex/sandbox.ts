@@ -4,7 +4,7 @@ import { parse } from 'smol-toml';
 import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
 import { takeOption } from '../arguments.ts';
-import type { GitAccess, Isolation, Place, Start } from '../profile.ts';
+import type { GitAccess, Isolation, LaunchContext, Place } from '../profile.ts';
 import type { CodexConfig, ConfigLayer } from './app-server.ts';
 
 const WORKSPACE = ':workspace';
@@ -37,12 +37,16 @@ async function readConfig(path: string): Promise<ConfigLayer> {
 }
 
 /** What `--profile` lays over the config, which Codex's app server will not read for us. */
-export async function chosenProfile(start: Start): Promise<ConfigLayer> {
-  const { value: name } = takeEither(start.args, '--profile', '-p');
-  return name ? readConfig(join(codexHome(start), `${name}.config.toml`)) : {};
+export async function chosenProfile(context: LaunchContext): Promise<ConfigLayer> {
+  const { value: name } = takeEither(context.args, '--profile', '-p');
+  return name ? readConfig(join(codexHome(context), `${name}.config.toml`)) : {};
 }
 
-function trustOf({ cwd }: Start, { worktree, mainCheckout }: Isolation, config: CodexConfig): string | undefined {
+function trustOf(
+  { cwd }: LaunchContext,
+  { worktree, mainCheckout }: Isolation,
+  config: CodexConfig,
+): string | undefined {
   return [cwd, worktree, mainCheckout].map((path) => config.projects?.[path]?.trust_level).find(Boolean);
 }
 
@@ -73,15 +77,15 @@ function permissionProfile(base: string, access: GitAccess, config: CodexConfig)
 
 /** Lets git work in a sandbox that may write the worktree. A read-only sandbox, or none, stays as the user has it. */
 export async function sandboxFor(
-  start: Start,
+  context: LaunchContext,
   reported: CodexConfig,
   chosen: ConfigLayer,
   isGuarded: boolean,
 ): Promise<Sandbox> {
-  const { isolation, args, cwd } = start;
+  const { isolation, args, cwd } = context;
   const access = await isolation?.gitAccess?.();
   if (!isolation || !access) return { settings: {}, args };
-  const trust = trustOf(start, isolation, reported);
+  const trust = trustOf(context, isolation, reported);
   // It reads a project's config only once the user has trusted it, which may be in a moment.
   const project = trust ? {} : await readConfig(join(cwd, '.codex/config.toml'));
   const older = { ...reported.sandbox_workspace_write, ...chosen.sandbox_workspace_write };
@@ -98,7 +102,7 @@ export async function sandboxFor(
   const named = flag ? undefined : config.default_permissions;
   const mode = flag ?? config.sandbox_mode;
   // Where trust is still open, the terminal asks first. A headless run would be read-only.
-  const writesByDefault = trust ? trust === 'trusted' : !start.isHeadless || (start.isOwnTask && isGuarded);
+  const writesByDefault = trust ? trust === 'trusted' : !context.isHeadless || (context.isOwnTask && isGuarded);
   const writes = named ? writesWorkspace(named, config) : mode ? mode === WORKSPACE_MODE : writesByDefault;
   // These count where the profile does not, as after the user has chosen another mode in the session.
   const roots = [...(config.sandbox_workspace_write?.writable_roots ?? []), ...access.writable];

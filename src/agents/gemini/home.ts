@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
-import type { Conversation, Place, Start } from '../profile.ts';
+import type { Conversation, LaunchContext, Place } from '../profile.ts';
 import { readJsonc } from '../settings.ts';
 import { transcriptsSince } from '../transcripts.ts';
 
@@ -57,14 +57,14 @@ export interface Trust {
 }
 
 /** Its trust goes by path. A worktree outside the main checkout gets the answer that one inside would. */
-export async function trustIn(start: Start): Promise<Trust> {
-  const { env, cwd, isolation } = start;
+export async function trustIn(context: LaunchContext): Promise<Trust> {
+  const { env, cwd, isolation } = context;
   if (env.GEMINI_RESTRICTED_MODE === 'true' || env.GEMINI_CLI_TRUST_WORKSPACE === 'false')
     return { state: 'distrusted' };
-  const settings = await readJsonc<GeminiSettings>(homeFile(start, 'settings.json'));
+  const settings = await readJsonc<GeminiSettings>(homeFile(context, 'settings.json'));
   if (settings?.security?.folderTrust?.enabled === false || env.GEMINI_CLI_TRUST_WORKSPACE === 'true')
     return { state: 'trusted' };
-  const rules = await trustRules(start);
+  const rules = await trustRules(context);
   const ruleFor = (path: string): TrustRule | undefined => rules.find(({ folder }) => isWithin(path, folder));
   const own = ruleFor(cwd);
   // An answer that was given for the worktrees, and not for a folder above both, stands.

@@ -4,7 +4,7 @@ import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { asText, notAsCommand } from '../arguments.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';
-import type { Beginning, Prepared, Profile, Start } from '../profile.ts';
+import type { Beginning, LaunchContext, Prepared, Profile } from '../profile.ts';
 import { valueIn } from '../settings.ts';
 import { conversationsIn, settingsLayers, type Trust, trustIn } from './home.ts';
 import { geminiRefusals } from './refusals.ts';
@@ -42,7 +42,7 @@ function conversationArgs(beginning: Beginning, takesId: boolean): string[] {
 }
 
 /** Without hooks to tell it, it reads GEMINI.md in each folder that it is given. */
-async function isolationArgs({ isolation, folder, hasHooksFile }: Start): Promise<string[]> {
+async function isolationArgs({ isolation, folder, hasHooksFile }: LaunchContext): Promise<string[]> {
   if (!isolation || hasHooksFile) return [];
   const given = join(folder, 'spinney');
   await writeInFolder(join(given, 'GEMINI.md'), isolation.text);
@@ -55,11 +55,11 @@ const CHOOSES_MODE = /^(-y$|--(yolo|approval-?mode))/i;
 const SUBCOMMAND = /^(mcp|extensions?|skills?|hooks?)$/;
 
 /** Lets a task edit its worktree. The user's policies outrank the mode, so what they deny stays denied. */
-async function permissions(start: Start, trust: Trust): Promise<Pick<Prepared, 'args' | 'toEdit'>> {
-  const { isHeadless, isOwnTask, hasHooksFile, usersArgs, args } = start;
+async function permissions(context: LaunchContext, trust: Trust): Promise<Pick<Prepared, 'args' | 'toEdit'>> {
+  const { isHeadless, isOwnTask, hasHooksFile, usersArgs, args } = context;
   if (!isHeadless || SUBCOMMAND.test(args[0] ?? '') || usersArgs.some((arg) => CHOOSES_MODE.test(arg)))
     return { args: [] };
-  const layers = await settingsLayers(start);
+  const layers = await settingsLayers(context);
   // It ignores "yolo" there.
   if (layers.some(({ general }) => (general?.defaultApprovalMode ?? 'yolo') !== 'yolo')) return { args: [] };
   const hasHooks = valueIn(layers, ({ hooksConfig }) => hooksConfig?.enabled) ?? true;
@@ -71,10 +71,10 @@ async function permissions(start: Start, trust: Trust): Promise<Pick<Prepared, '
 export const gemini: Profile = {
   promptArgs: (prompt) => [PROMPT_OPTION + notAsCommand(prompt)],
   headlessArgs: (prompt) => [`--prompt=${notAsCommand(prompt)}`],
-  async prepare(start) {
-    const { beginning, isolation, args, promptArgs } = start;
-    const trust = await trustIn(start);
-    const { args: mode, toEdit } = await permissions(start, trust);
+  async prepare(context) {
+    const { beginning, isolation, args, promptArgs } = context;
+    const trust = await trustIn(context);
+    const { args: mode, toEdit } = await permissions(context, trust);
     // It would run its prompt behind the trust dialog, unguarded, and again when it restarts after that.
     const restarts = trust.state === 'asks';
     // It shows its input box before it has loaded a conversation, and the loading wipes out any turn begun by then.
@@ -83,7 +83,7 @@ export const gemini: Profile = {
     // Any restart fails on an id that it has used, so it gets one only where nothing else would tell us its own.
     const takesId = beginning.kind === 'new' && !isolation && !restarts;
     return {
-      args: [...conversationArgs(beginning, takesId), ...(await isolationArgs(start)), ...mode, ...args],
+      args: [...conversationArgs(beginning, takesId), ...(await isolationArgs(context)), ...mode, ...args],
       env: trust.isCarriedOver ? { GEMINI_CLI_TRUST_WORKSPACE: `${trust.state === 'trusted'}` } : undefined,
       toEdit,
       ready,

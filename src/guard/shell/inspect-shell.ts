@@ -5,15 +5,15 @@ import type { Denial, Findings } from '../findings.ts';
 import { follow } from '../follow-links.ts';
 import { judgeWrite } from '../judge-write.ts';
 import { isOurCheckout } from '../owner.ts';
-import { isIsolated, type Layout } from '../project-paths.ts';
+import { isIsolated, type ProjectPaths } from '../project-paths.ts';
 import { type FileUse, fileUseOf } from './file-programs.ts';
 import { stepsBehindGit } from './git/aliases.ts';
-import { type Fresh, filesRemovedBy, gitCallOf, noteNewRepository } from './git/call.ts';
+import { type Created, filesRemovedBy, gitCallOf, noteNewRepository } from './git/call.ts';
 import { changesStash } from './git/changes.ts';
-import { judgeGit } from './git/judge-checkout.ts';
-import { SharedJudge } from './git/judge-repository.ts';
-import { trace } from './interpreter.ts';
-import { judgeRemoval, judgeSweep } from './judge-removal.ts';
+import { judgeCheckout } from './git/judge-checkout.ts';
+import { RepositoryJudge } from './git/judge-repository.ts';
+import { stepsOf } from './interpreter.ts';
+import { judgeRemoval, judgeRemovalOfAll } from './judge-removal.ts';
 import { TEMPORARY_NAME } from './output.ts';
 import { known, located, newShell, type Run, type Step } from './state.ts';
 
@@ -31,16 +31,16 @@ class Inspection {
   };
   private readonly gone = new Set<string>();
   private readonly wiped: string[] = [];
-  private readonly fresh: Fresh = { repositories: [], anywhere: false, refs: new Set(), worktrees: new Map() };
-  private readonly shared?: SharedJudge;
+  private readonly created: Created = { repositories: [], anywhere: false, refs: new Set(), worktrees: new Map() };
+  private readonly repository?: RepositoryJudge;
   private aliasDepth = 0;
 
   constructor(
     private readonly script: string,
-    private readonly layout: Layout,
+    private readonly project: ProjectPaths,
     private readonly env: NodeJS.ProcessEnv,
   ) {
-    if (isIsolated(layout)) this.shared = new SharedJudge(layout, this.fresh, env);
+    if (isIsolated(project)) this.repository = new RepositoryJudge(project, this.created, env);
   }
 
   take(step: Step): void {
@@ -57,7 +57,7 @@ class Inspection {
       const use = fileUseOf(step);
       this.remove(use, step);
       this.useFiles(use);
-      this.fresh.anywhere ||= step.args.includes('clone');
+      this.created.anywhere ||= step.args.includes('clone');
     }
   }
 
@@ -71,11 +71,11 @@ class Inspection {
   }
 
   private useFiles({ reads = [], writes = [], replaces = [] }: FileUse): void {
-    const { findings, layout, gone } = this;
+    const { findings, project, gone } = this;
     findings.reads.push(...reads.filter(entryAt).map((path) => resolve(path)));
     for (const path of [...writes, ...replaces].filter((each) => !DEVICE.test(each))) {
       const keepsLastLink = replaces.includes(path);
-      if (isIsolated(layout)) findings.denial ??= judgeWrite(path, layout, { keepsLastLink, gone });
+      if (isIsolated(project)) findings.denial ??= judgeWrite(path, project, { keepsLastLink, gone });
       const end = this.endOf(path, keepsLastLink);
       if (end && !end.includes(TEMPORARY_NAME)) findings.writes.push(end);
       if (end && keepsLastLink) gone.add(end);
@@ -83,7 +83,7 @@ class Inspection {
   }
 
   private remove({ removes = [], recursive = false }: FileUse, run: Run): void {
-    const { layout } = this;
+    const { project } = this;
     const isMove = run.program === 'mv';
     const cwd = isMove ? undefined : run.shell.cwd && realOrGiven(run.shell.cwd);
     // What cannot be resolved cannot be removed either.
@@ -92,31 +92,31 @@ class Inspection {
     );
     const ends = removals.map(({ end }) => end);
     this.findings.removes = this.findings.removes.concat(ends);
-    if (removes.length === 0 || !isIsolated(layout)) return;
-    for (const removal of removals) this.deny(judgeRemoval(removal, cwd, layout), run);
+    if (removes.length === 0 || !isIsolated(project)) return;
+    for (const removal of removals) this.deny(judgeRemoval(removal, cwd, project), run);
     for (const end of ends) this.gone.add(end);
     if (!recursive || isMove) return;
     this.wiped.push(...ends);
-    this.deny(judgeSweep(this.wiped, this.script, layout), run);
+    this.deny(judgeRemovalOfAll(this.wiped, this.script, project), run);
   }
 
   private forge(run: Run): void {
     const [noun, verb] = run.args;
     if (verb === 'checkout' && (noun === 'pr' || noun === 'mr'))
       this.git({ ...run, program: 'git', args: ['switch', undefined] });
-    this.deny(this.shared?.forge(run, gitCallOf({ ...run, args: [] }, this.fresh, this.layout, this.env)), run);
-    this.fresh.anywhere ||= verb === 'clone';
+    this.deny(this.repository?.forge(run, gitCallOf({ ...run, args: [] }, this.created, this.project, this.env)), run);
+    this.created.anywhere ||= verb === 'clone';
   }
 
   private git(run: Run): void {
-    const { layout, findings } = this;
-    const call = gitCallOf(run, this.fresh, layout, this.env);
-    const sharesStash = call.checkouts.slice(0, 1).every((top) => isOurCheckout(top, layout));
+    const { project, findings } = this;
+    const call = gitCallOf(run, this.created, project, this.env);
+    const sharesStash = call.checkouts.slice(0, 1).every((top) => isOurCheckout(top, project));
     findings.changesStash ||= sharesStash && changesStash(call);
-    if (isIsolated(layout) && !findings.denial)
-      this.deny(judgeGit(call, this.script, layout) ?? this.shared?.git(call), run);
+    if (isIsolated(project) && !findings.denial)
+      this.deny(judgeCheckout(call, this.script, project) ?? this.repository?.git(call), run);
     findings.removes = findings.removes.concat(filesRemovedBy(call).flatMap((path) => this.endOf(path, true) ?? []));
-    noteNewRepository(call, this.fresh);
+    noteNewRepository(call, this.created);
     if (this.aliasDepth >= MAX_ALIAS_DEPTH) return;
     this.aliasDepth++;
     for (const step of stepsBehindGit(call, this.env)) this.take(step);
@@ -124,8 +124,8 @@ class Inspection {
   }
 }
 
-export function inspectShell(script: string, cwd: string, layout: Layout, env: NodeJS.ProcessEnv): Findings {
-  const inspection = new Inspection(script, layout, env);
-  for (const step of trace(script, newShell(cwd, env), env)) inspection.take(step);
+export function inspectShell(script: string, cwd: string, project: ProjectPaths, env: NodeJS.ProcessEnv): Findings {
+  const inspection = new Inspection(script, project, env);
+  for (const step of stepsOf(script, newShell(cwd, env), env)) inspection.take(step);
   return inspection.findings;
 }

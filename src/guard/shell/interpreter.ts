@@ -20,7 +20,7 @@ function settled({ shell, failure }: Ending): Shell {
   return failure ?? shell;
 }
 
-class Tracer {
+class Interpreter {
   readonly steps: Step[] = [];
   private commands = 0;
   private diskIsAsSeen = true;
@@ -179,8 +179,8 @@ class Tracer {
 }
 
 /** Of a script with a syntax error, as much as the parser recovers, since the shell runs the lines before it. */
-export function trace(script: string, shell: Shell, env: NodeJS.ProcessEnv): Step[] {
-  const tracer = new Tracer(env);
-  tracer.visit(parse(script), shell);
-  return tracer.steps;
+export function stepsOf(script: string, shell: Shell, env: NodeJS.ProcessEnv): Step[] {
+  const interpreter = new Interpreter(env);
+  interpreter.visit(parse(script), shell);
+  return interpreter.steps;
 }

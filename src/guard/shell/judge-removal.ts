@@ -3,8 +3,8 @@ import { isWithin } from '../../base/files.ts';
 import { entryAt } from '../disk.ts';
 import type { Denial } from '../findings.ts';
 import { judgeWrite } from '../judge-write.ts';
-import { isForeign, nameOf, type Zone, zoneOf } from '../owner.ts';
-import type { Bounds } from '../project-paths.ts';
+import { isForeign, nameOf, type Owner, ownerOf } from '../owner.ts';
+import type { IsolatedPaths } from '../project-paths.ts';
 import { visibleIn } from './glob.ts';
 
 interface Removal {
@@ -24,36 +24,38 @@ export function coversAll(paths: string[], folder: string, script: string): bool
   return entries.length > (script.includes('*') ? 0 : 1) && entries.every((name) => given.has(join(folder, name)));
 }
 
-export function judgeSweep(ends: string[], script: string, { own }: Bounds): Denial | undefined {
+export function judgeRemovalOfAll(ends: string[], script: string, { own }: IsolatedPaths): Denial | undefined {
   if (!coversAll(ends, own.path, script)) return undefined;
   return { reason: `It would remove everything in this session's worktree (${own.path}).`, hint: NAME_THEM };
 }
 
-function foreignPartOf(folder: string, bounds: Bounds): Zone | undefined {
-  const tops = [bounds.root, bounds.commonDir, ...bounds.others.map(({ path }) => path)];
+function foreignPartOf(folder: string, project: IsolatedPaths): Owner | undefined {
+  const tops = [project.root, project.commonDir, ...project.others.map(({ path }) => path)];
   const held = tops.find((top) => isWithin(top, folder) && entryAt(top));
-  return [zoneOf(folder, bounds), zoneOf(held ?? folder, bounds)].find(isForeign);
+  return [ownerOf(folder, project), ownerOf(held ?? folder, project)].find(isForeign);
 }
 
 /** `cwd` is the resolved folder that the command runs in. */
-export function judgeRemoval(removal: Removal, cwd: string | undefined, bounds: Bounds): Denial | undefined {
+export function judgeRemoval(removal: Removal, cwd: string | undefined, project: IsolatedPaths): Denial | undefined {
   const { path, end, recursive } = removal;
-  const { own } = bounds;
+  const { own } = project;
   if (recursive && isWithin(own.path, end)) {
     return { reason: `It would remove ${end}, and so this session's worktree with all its work.`, hint: NAME_THEM };
   }
-  if (recursive && cwd && isWithin(cwd, end) && zoneOf(cwd, bounds).kind === 'own') {
+  if (recursive && cwd && isWithin(cwd, end) && ownerOf(cwd, project).kind === 'own') {
     return {
       reason: `It would remove ${end}, and so the current folder.`,
       hint: `If that is meant, remove it by name from ${own.path}.`,
     };
   }
   // One shared agent file may go as it may be written, but not a folder of them.
-  const zone = recursive || judgeWrite(path, bounds, { keepsLastLink: true }) ? foreignPartOf(end, bounds) : undefined;
-  if (!zone) return undefined;
-  const forScratch = zone.kind === 'other' ? ' For a worktree that you added yourself, use "git worktree remove".' : '';
+  const owner =
+    recursive || judgeWrite(path, project, { keepsLastLink: true }) ? foreignPartOf(end, project) : undefined;
+  if (!owner) return undefined;
+  const forScratch =
+    owner.kind === 'other' ? ' For a worktree that you added yourself, use "git worktree remove".' : '';
   return {
-    reason: `Removing ${end} would take from ${nameOf(zone)}, which this session may not change.`,
+    reason: `Removing ${end} would take from ${nameOf(owner)}, which this session may not change.`,
     hint: `Remove only your own files, under ${own.path}.${forScratch}`,
   };
 }

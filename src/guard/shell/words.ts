@@ -4,7 +4,7 @@ import { type Arg, allKnown, type Shell } from './state.ts';
 
 export interface Scope {
   shell: Shell;
-  /** Traces the commands in a node as a subshell's, and gives what they print. */
+  /** Follows the commands in a node as a subshell's, and gives what they print. */
   substitute(node: SyntaxNode): Arg;
 }
 

@@ -6,7 +6,7 @@ import { parseOrNothing } from '../../base/state-file.ts';
 import { placeInCheckout } from '../init.ts';
 import { iniValues, names, scriptValues, withoutComments } from './config-text.ts';
 import { type Finding, passed } from './finding.ts';
-import { RUNNERS, type Survey, type Tool } from './test-runners.ts';
+import { type ProjectFiles, RUNNERS, type Tool } from './test-runners.ts';
 
 const CHECK = 'test-runners';
 
@@ -45,7 +45,7 @@ const FORMATTERS: Tool[] = [
 ];
 
 /** These search upwards from a worktree, and come to the main checkout's files. */
-const CLIMBERS: Record<string, (survey: Survey) => Promise<boolean>> = {
+const UPWARD_SEARCHERS: Record<string, (files: ProjectFiles) => Promise<boolean>> = {
   // A crate that its own workspace excludes is claimed by the next one above.
   Cargo: async ({ read }) => {
     const [workspace = ''] =
@@ -62,17 +62,17 @@ const CLIMBERS: Record<string, (survey: Survey) => Promise<boolean>> = {
 
 /** The project's tools that would be misled by worktrees in `folder`, a path from its top. */
 export async function findClashes(root: string, folder: string): Promise<Clash[]> {
-  const survey = await surveyOf(root, folder);
+  const files = await projectFilesOf(root, folder);
   const clashes: Clash[] = [];
   for (const tool of [...RUNNERS, ...FORMATTERS]) {
-    if (!(await tool.collects(survey))) continue;
-    const deed = RUNNERS.includes(tool) ? 'collects the tests' : 'works on the files';
-    const message = `Run in the main checkout, ${tool.name} also ${deed} of every worktree in ${folder}.`;
+    if (!(await tool.collects(files))) continue;
+    const does = RUNNERS.includes(tool) ? 'collects the tests' : 'works on the files';
+    const message = `Run in the main checkout, ${tool.name} also ${does} of every worktree in ${folder}.`;
     clashes.push({ name: tool.name, message, setting: tool.setting?.(folder) });
   }
-  for (const [name, climbs] of Object.entries(CLIMBERS)) {
+  for (const [name, searchesUp] of Object.entries(UPWARD_SEARCHERS)) {
     const message = `Run in a worktree in ${folder}, ${name} also finds the main checkout's files above it.`;
-    if (await climbs(survey)) clashes.push({ name, message });
+    if (await searchesUp(files)) clashes.push({ name, message });
   }
   return clashes;
 }
@@ -92,7 +92,7 @@ export async function checkClashes(project: Project, home: string): Promise<Find
   return findings.length > 0 ? findings : [passed(CHECK, `No test runner was found that would search ${folder}.`)];
 }
 
-async function surveyOf(root: string, folder: string): Promise<Survey> {
+async function projectFilesOf(root: string, folder: string): Promise<ProjectFiles> {
   const files = await listIfPresent(root);
   const read = async (name: RegExp): Promise<string | undefined> => {
     // A file that cannot be read, or is malformed, is for the runner to complain of.

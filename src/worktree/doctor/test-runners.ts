@@ -2,7 +2,7 @@ import { escapeRegExp, partition } from 'es-toolkit';
 import { holds, iniValues, names, reaches, scriptValues, withoutComments } from './config-text.ts';
 
 /** The top of the main checkout, as a runner started there sees it. */
-export interface Survey {
+export interface ProjectFiles {
   /** Where the worktrees are, from the top. */
   folder: string;
   /** Whether it lies in a dot-folder. */
@@ -15,7 +15,7 @@ export interface Survey {
 
 export interface Tool {
   name: string;
-  collects(survey: Survey): Promise<boolean>;
+  collects(files: ProjectFiles): Promise<boolean>;
   /** Absent when only moving the worktrees helps. */
   setting?(folder: string): string;
 }
@@ -25,9 +25,9 @@ export const RUNNERS: Tool[] = [
   {
     // It enters dot-folders and does not read .gitignore.
     name: 'Jest',
-    async collects(survey) {
-      const { folder } = survey;
-      const config = await configOf(survey, 'jest', /^jest\.config\.\w+$/);
+    async collects(files) {
+      const { folder } = files;
+      const config = await configOf(files, 'jest', /^jest\.config\.\w+$/);
       if (config === undefined) return false;
       const globs = scriptValues(config, 'testMatch');
       return (
@@ -42,13 +42,13 @@ export const RUNNERS: Tool[] = [
       `Add ${JSON.stringify(`<rootDir>/${escapeRegExp(folder)}/`)} to modulePathIgnorePatterns in Jest's config`,
   },
   {
-    // The same.
+    // It too enters dot-folders and does not read .gitignore.
     name: 'Vitest',
-    async collects(survey) {
-      const { folder } = survey;
-      const own = await configOf(survey, 'vitest', /^vitest\.config\.\w+$/);
+    async collects(files) {
+      const { folder } = files;
+      const own = await configOf(files, 'vitest', /^vitest\.config\.\w+$/);
       if (own === undefined) return false;
-      const whole = own || withoutComments((await survey.read(/^vite\.config\.\w+$/)) ?? '');
+      const whole = own || withoutComments((await files.read(/^vite\.config\.\w+$/)) ?? '');
       // Plugins and coverage have an `include` and an `exclude` of their own.
       const config = (/\btest["']?\s*:[\s\S]*/.exec(whole)?.[0] ?? '').replace(
         /\b(coverage|typecheck|benchmark|optimizeDeps)["']?\s*:\s*\{([^{}]|\{[^{}]*\})*\}/g,
@@ -93,9 +93,9 @@ export const RUNNERS: Tool[] = [
   },
   {
     name: 'AVA',
-    async collects(survey) {
-      const { folder, hidden } = survey;
-      const config = await configOf(survey, 'ava', /^ava\.config\.\w+$/);
+    async collects(files) {
+      const { folder, hidden } = files;
+      const config = await configOf(files, 'ava', /^ava\.config\.\w+$/);
       if (hidden || config === undefined) return false;
       const globs = scriptValues(config, 'files');
       const [excluded, included] = partition(globs, (glob) => glob.startsWith('!'));
@@ -133,7 +133,7 @@ const PYTEST_SKIPS = ['.*', 'build', 'dist', 'node_modules', 'venv'];
 
 /** Empty for a runner on its defaults. Nothing if the project does not use it, or its scripts point it elsewhere. */
 async function configOf(
-  { manifest, scripts, read }: Survey,
+  { manifest, scripts, read }: ProjectFiles,
   program: string,
   file: RegExp,
 ): Promise<string | undefined> {

@@ -4,7 +4,7 @@ import { type Environment, unbound } from '../../base/environment.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { findConfigs, isSameAsInMain, type Loading, runLoader, withChanges } from './loader.ts';
+import { findConfigs, isSameAsInMain, type LoaderContext, runLoader, withChanges } from './loader.ts';
 import type { Relocate } from './relocate.ts';
 
 const STATUS = ['direnv', 'status'];
@@ -19,15 +19,19 @@ export async function unloadDirenv(
   env: Environment,
   envrcs: string[],
   relocate: Relocate,
-  loading: Loading,
+  context: LoaderContext,
 ): Promise<Environment> {
   const loaded = env.DIRENV_DIR?.replace(/^-/, '');
   if (!loaded || (envrcs.length === 0 && relocate(loaded) === loaded)) return env;
-  return withChanges(EXPORT, env, { ...loading, cwd: '/' });
+  return withChanges(EXPORT, env, { ...context, cwd: '/' });
 }
 
-async function verdictOn(envrc: string, env: Environment, loading: Loading): Promise<'allowed' | 'denied' | 'unknown'> {
-  const { stdout } = await runLoader(STATUS, env, dirname(envrc), loading.signal);
+async function verdictOn(
+  envrc: string,
+  env: Environment,
+  context: LoaderContext,
+): Promise<'allowed' | 'denied' | 'unknown'> {
+  const { stdout } = await runLoader(STATUS, env, dirname(envrc), context.signal);
   // Since 2.33 it answers with a number.
   const [, answer = ''] = /^Found RC allowed (\w+)$/m.exec(stdout) ?? [];
   return ['true', '0'].includes(answer) ? 'allowed' : answer === '2' ? 'denied' : 'unknown';
@@ -44,24 +48,24 @@ export async function forgetEnvrcs(repository: Repository, worktree: Worktree): 
 }
 
 /** Allows each .envrc that the user has allowed in the main checkout, and loads the one that applies. */
-export async function loadDirenv(envrcs: string[], env: Environment, loading: Loading): Promise<Environment> {
-  const { repository, worktree, cwd, signal } = loading;
+export async function loadDirenv(envrcs: string[], env: Environment, context: LoaderContext): Promise<Environment> {
+  const { repository, worktree, cwd, signal } = context;
   let applies: { folder: string; path: string; isAllowed: boolean } | undefined;
   for (const path of envrcs) {
     const [ours, theirs] = [join(worktree.path, path), join(repository.project.root, path)];
-    const verdict = await verdictOn(ours, env, loading);
+    const verdict = await verdictOn(ours, env, context);
     const inherits =
       verdict === 'unknown' &&
-      (await isSameAsInMain(loading, path)) &&
-      (await verdictOn(theirs, env, loading)) === 'allowed';
+      (await isSameAsInMain(context, path)) &&
+      (await verdictOn(theirs, env, context)) === 'allowed';
     if (inherits) await runLoader(['direnv', 'allow', ours], env, cwd, signal);
     const folder = dirname(ours);
     if (isWithin(cwd, folder) && isWithin(folder, applies?.folder ?? '/'))
       applies = { folder, path, isAllowed: inherits || verdict === 'allowed' };
   }
-  if (applies?.isAllowed) return withChanges(EXPORT, env, loading);
+  if (applies?.isAllowed) return withChanges(EXPORT, env, context);
   if (applies && repository.env.DIRENV_DIR)
-    loading.warn(
+    context.warn(
       `${applies.path} is not loaded: you have not allowed it as it is here. Read it, then run: direnv allow`,
     );
   return env;

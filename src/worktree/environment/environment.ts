@@ -8,7 +8,7 @@ import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { findEnvrcs, loadDirenv, unloadDirenv } from './direnv.ts';
 import { gitVariables } from './git-config.ts';
-import type { Loading } from './loader.ts';
+import type { LoaderContext } from './loader.ts';
 import { findMiseConfigs, loadMise } from './mise.ts';
 import { withOwnPython } from './python.ts';
 import { checkoutsOf, type Relocate, relocator } from './relocate.ts';
@@ -20,7 +20,7 @@ const NEVER_RELOCATED =
 /** These installers find the shared hooks without asking git, so nothing else would tell that it was them. */
 const NO_HOOK_INSTALLS = { SKIP_INSTALL_SIMPLE_GIT_HOOKS: '1', YORKIE_SKIP_INSTALL: '1', HUSKY_SKIP_INSTALL: '1' };
 
-interface EnvironmentOptions extends Partial<Pick<Loading, 'cwd' | 'signal' | 'warn'>> {
+interface EnvironmentOptions extends Partial<Pick<LoaderContext, 'cwd' | 'signal' | 'warn'>> {
   /** Adds the caller's own variables, early enough for an .envrc to use them. */
   adapt?(env: Environment): Environment | Promise<Environment>;
 }
@@ -55,7 +55,7 @@ export async function worktreeEnvironment(
   worktree: Worktree,
   { adapt = (env) => env, cwd = worktree.path, signal, warn = () => {} }: EnvironmentOptions = {},
 ): Promise<Environment> {
-  const loading = { repository, worktree, cwd, signal, warn };
+  const context = { repository, worktree, cwd, signal, warn };
   const client = unbound(repository.env);
   const [aliases, envrcs, miseConfigs] = await Promise.all([
     aliasesIn(client, checkoutsOf(repository)),
@@ -71,11 +71,11 @@ export async function worktreeEnvironment(
     ...(worktree.composeProject && { COMPOSE_PROJECT_NAME: worktree.composeProject }),
   };
 
-  let env = await unloadDirenv(client, envrcs, relocate, loading);
+  let env = await unloadDirenv(client, envrcs, relocate, context);
   env = relocated(await withOwnPython(env, worktree, relocate, cwd), relocate);
   env = { ...NO_HOOK_INSTALLS, ...own, ...(await adapt(env)) };
-  env = await loadMise(miseConfigs, env, loading);
-  env = await loadDirenv(envrcs, env, loading);
+  env = await loadMise(miseConfigs, env, context);
+  env = await loadDirenv(envrcs, env, context);
   // Again, since those files may spell out the main checkout's path, or one Compose project for everyone.
   env = { ...relocated(env, relocate), ...own };
   return { ...env, ...(await gitVariables(repository, worktree, env)) };

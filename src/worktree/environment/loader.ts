@@ -14,7 +14,7 @@ import { relocator } from './relocate.ts';
 
 const MAX_WARNING_LINES = 10;
 
-export interface Loading {
+export interface LoaderContext {
   repository: Repository;
   worktree: Worktree;
   /** The folder whose variables are wanted. */
@@ -29,9 +29,9 @@ export function runLoader(command: string[], env: Environment, cwd: string, sign
 }
 
 /** Runs a loader that prints changes to the environment as JSON, and makes them. */
-export async function withChanges(command: string[], env: Environment, loading: Loading): Promise<Environment> {
-  const { code, stdout, stderr } = await runLoader(command, env, loading.cwd, loading.signal);
-  if (code !== 0) for (const line of nonEmptyLines(stderr).slice(-MAX_WARNING_LINES)) loading.warn(line);
+export async function withChanges(command: string[], env: Environment, context: LoaderContext): Promise<Environment> {
+  const { code, stdout, stderr } = await runLoader(command, env, context.cwd, context.signal);
+  if (code !== 0) for (const line of nonEmptyLines(stderr).slice(-MAX_WARNING_LINES)) context.warn(line);
   const changed = { ...env, ...parseOrNothing<NodeJS.ProcessEnv>(stdout) };
   return omitVariables(changed, (name) => changed[name] === null);
 }
@@ -51,7 +51,7 @@ export async function findConfigs(
 }
 
 /** Whether the user's word on the main checkout's file holds for the worktree's. Never where they asked for no setup. */
-export async function isSameAsInMain({ repository, worktree }: Loading, path: string): Promise<boolean> {
+export async function isSameAsInMain({ repository, worktree }: LoaderContext, path: string): Promise<boolean> {
   const read = (top: string): Promise<string | undefined> => readIfPresent(join(top, path)).catch(() => undefined);
   const [theirs, ours] = await Promise.all([repository.project.root, worktree.path].map(read));
   if (theirs === undefined || worktree.noSetup) return false;

@@ -2,7 +2,7 @@ import { delimiter, dirname, join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { findConfigs, isSameAsInMain, type Loading, runLoader, withChanges } from './loader.ts';
+import { findConfigs, isSameAsInMain, type LoaderContext, runLoader, withChanges } from './loader.ts';
 
 export const MISE_CONFIGS = [
   ...['mise.toml', 'mise.local.toml'].flatMap((name) => [name, `.${name}`, `.config/${name}`]),
@@ -17,11 +17,11 @@ export function findMiseConfigs(repository: Repository, worktree: Worktree): Pro
  * Trusts each config that the user trusts in the main checkout, and if their shell uses mise, loads them.
  * It is done by a variable: `mise trust` goes by path, and would hold for the next worktree of that name too.
  */
-export async function loadMise(configs: string[], env: Environment, loading: Loading): Promise<Environment> {
-  const { repository, worktree, signal } = loading;
+export async function loadMise(configs: string[], env: Environment, context: LoaderContext): Promise<Environment> {
+  const { repository, worktree, signal } = context;
   const trusted: string[] = [];
   for (const path of configs) {
-    if (!(await isSameAsInMain(loading, path))) continue;
+    if (!(await isSameAsInMain(context, path))) continue;
     const cwd = dirname(join(repository.project.root, path));
     const { stdout } = await runLoader(['mise', 'trust', '--show'], env, cwd, signal);
     if (/: trusted$/m.test(stdout) && !/: untrusted$/m.test(stdout)) trusted.push(join(worktree.path, path));
@@ -29,5 +29,5 @@ export async function loadMise(configs: string[], env: Environment, loading: Loa
   if (trusted.length === 0) return env;
   const MISE_TRUSTED_CONFIG_PATHS = [env.MISE_TRUSTED_CONFIG_PATHS, ...trusted].filter(Boolean).join(delimiter);
   const trusting = { ...env, MISE_TRUSTED_CONFIG_PATHS };
-  return env.MISE_SHELL ? withChanges(['mise', 'env', '--json'], trusting, loading) : trusting;
+  return env.MISE_SHELL ? withChanges(['mise', 'env', '--json'], trusting, context) : trusting;
 }

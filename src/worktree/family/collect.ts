@@ -47,7 +47,7 @@ export async function collectWork(
     async approve({ before, tree, conflicts }) {
       if (conflicts.length === 0) return void (await requireFitToLand(git, child, before, tree));
       const clashes = conflicts.filter((path) => MOVED_ASIDE.test(path));
-      if (clashes.length > 0) throw clashOf(child, parent, clashes);
+      if (clashes.length > 0) throw fileOrFolderConflictOf(child, parent, clashes);
       if (!markers) throw conflictOf(child, parent, conflicts);
     },
   });
@@ -73,7 +73,7 @@ function conflictOf({ name }: Worktree, parent: Parent, files: string[]): Spinne
 }
 
 /** Markers cannot show such a conflict. */
-function clashOf({ name }: Worktree, parent: Parent, paths: string[]): SpinneyError {
+function fileOrFolderConflictOf({ name }: Worktree, parent: Parent, paths: string[]): SpinneyError {
   return new SpinneyError(
     'conflict',
     `Where one of ${name} and ${parent.name} has a file, the other has a folder or a link, so nothing was changed.`,

@@ -3,7 +3,7 @@ import { uncommittedPaths } from '../../git/snapshot.ts';
 import { filesWithNewMarkers } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
 import type { Standing } from '../work.ts';
-import { emptiedFolders, Footprint, pathsBetween } from './changed-paths.ts';
+import { ChangedPaths, emptiedFolders, pathsBetween } from './changed-paths.ts';
 import { Memo } from './memo.ts';
 
 /** A worktree that has work to land, and the paths that decide what it could conflict with. */
@@ -13,11 +13,11 @@ export interface Candidate {
   /** The target's commit. */
   tip: string;
   /** Its own work. */
-  own: Footprint;
+  own: ChangedPaths;
   /** That, and the commits of the target's remote branch that would land with it. */
-  landing: Footprint;
+  landing: ChangedPaths;
   /** What the target has changed meanwhile. */
-  missed: Footprint;
+  missed: ChangedPaths;
   /** The files that it committed with conflict markers, and has not edited since. */
   marked: string[];
 }
@@ -26,10 +26,10 @@ interface Past {
   marked: string[];
   committed: string[];
   carried: string[];
-  missed: Footprint;
+  missed: ChangedPaths;
 }
 
-/** Works out one worktree's footprints. An edit costs no git command here: only a commit or a deletion does. */
+/** Works out one worktree's changed paths. An edit costs no git command here: only a commit or a deletion does. */
 export class CandidateReader {
   private readonly past = new Memo<Past>();
   private readonly emptied = new Memo<string[]>();
@@ -44,7 +44,7 @@ export class CandidateReader {
       this.emptied.get('', [head, deleted], () => emptiedFolders(git, head, deleted)),
     ]);
     const uncommitted = uncommittedPaths(changes);
-    const own = new Footprint([...committed, ...uncommitted, ...emptied]);
+    const own = new ChangedPaths([...committed, ...uncommitted, ...emptied]);
     const stillMarked = marked.filter((path) => !uncommitted.includes(path));
     this.last = { worktree, standing, tip, own, landing: own.with(carried), missed, marked: stillMarked };
     return this.last;
@@ -61,5 +61,5 @@ async function readPast(git: Git, { head, history }: Standing, tip: string): Pro
     pathsBetween(git, base, tip),
     forkPoint === head ? [] : filesWithNewMarkers(git, forkPoint, head),
   ]);
-  return { committed, carried, missed: new Footprint(missed), marked };
+  return { committed, carried, missed: new ChangedPaths(missed), marked };
 }

@@ -4,9 +4,9 @@ import { filesIn } from '../../git/trees.ts';
 
 /**
  * The paths that some work changes. A renamed file counts under both names, and a folder that is gone counts as a
- * path, since git may take it for renamed. Work whose footprints do not meet cannot conflict.
+ * path, since git may take it for renamed. Work whose paths do not meet cannot conflict.
  */
-export class Footprint {
+export class ChangedPaths {
   readonly paths: Set<string>;
   private readonly folders: Set<string>;
 
@@ -20,20 +20,20 @@ export class Footprint {
     return this.paths.has(path) || this.folders.has(path) || foldersOf(path).some((folder) => this.paths.has(folder));
   }
 
-  meets(other: Footprint): boolean {
+  meets(other: ChangedPaths): boolean {
     return this.paths.size > other.paths.size ? other.meets(this) : this.sharedWith(other).length > 0;
   }
 
-  sharedWith(other: Footprint): string[] {
+  sharedWith(other: ChangedPaths): string[] {
     return [...this.paths].filter((path) => other.touches(path));
   }
 
-  with(paths: string[]): Footprint {
-    return paths.length === 0 ? this : new Footprint([...this.paths, ...paths]);
+  with(paths: string[]): ChangedPaths {
+    return paths.length === 0 ? this : new ChangedPaths([...this.paths, ...paths]);
   }
 }
 
-/** The paths for the footprint of what changed between two commits or trees. */
+/** The paths that changed between two commits or trees. */
 export async function pathsBetween(git: Git, from: string, to: string): Promise<string[]> {
   if (from === to) return [];
   const raw = await git.fields(['diff-tree', '-r', '-t', '-z', '--ignore-submodules=none', from, to, '--']);

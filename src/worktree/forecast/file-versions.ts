@@ -10,24 +10,24 @@ const AS_COMMITTED = 'as committed';
 const NO_FILE = 'no file';
 
 /** Plain data that changes whenever a candidate's files at some paths do. */
-export interface Version {
+export interface FileVersions {
   head: string;
   stamps: [path: string, stamp: string][];
 }
 
 /** A file that changes brings a new reading of its worktree. Until then, one look serves every pair of sessions. */
-const looks = new WeakMap<Standing, Memo<string>>();
+const stampCache = new WeakMap<Standing, Memo<string>>();
 
 function stampOnDisk({ worktree, standing }: Candidate, path: string): Promise<string> {
-  const known = looks.get(standing) ?? new Memo();
-  looks.set(standing, known);
+  const known = stampCache.get(standing) ?? new Memo();
+  stampCache.set(standing, known);
   return known.get(path, [], async () => {
     const stats = await statIfPresent(join(worktree.path, path));
     return stats && !stats.isDirectory() ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : NO_FILE;
   });
 }
 
-async function versionFor(candidate: Candidate, paths: string[]): Promise<Version> {
+async function versionFor(candidate: Candidate, paths: string[]): Promise<FileVersions> {
   const { head, included: changes } = candidate.standing;
   const uncommitted = new Set(uncommittedPaths(changes));
   const submodules = changes.edited.filter((edit) => edit.submodule).map(({ path }) => path);
@@ -42,18 +42,18 @@ async function versionFor(candidate: Candidate, paths: string[]): Promise<Versio
 }
 
 /** Of all its work. */
-export function versionOf(candidate: Candidate): Promise<Version> {
+export function versionOf(candidate: Candidate): Promise<FileVersions> {
   return versionFor(candidate, uncommittedPaths(candidate.standing.included));
 }
 
 /** Of what decides how it merges at these paths. If one of them is gone, any other file may be its new name. */
-export async function versionAt(candidate: Candidate, paths: string[]): Promise<Version> {
+export async function versionAt(candidate: Candidate, paths: string[]): Promise<FileVersions> {
   const stamps = await Promise.all(paths.map((path) => stampOnDisk(candidate, path)));
   return stamps.includes(NO_FILE) ? versionOf(candidate) : versionFor(candidate, paths);
 }
 
 /** Whether a snapshot of the `whole` version will do for a merge that depends on the `wanted` one. */
-export function serves(whole: Version, wanted: Version, { standing }: Candidate): boolean {
+export function serves(whole: FileVersions, wanted: FileVersions, { standing }: Candidate): boolean {
   const stamps = new Map(whole.stamps);
   const uncommitted = new Set(uncommittedPaths(standing.included));
   return (

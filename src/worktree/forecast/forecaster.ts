@@ -6,13 +6,13 @@ import { parentAmong } from '../family/inherited.ts';
 import { unrelated } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { SideStore } from '../review/temporary-store.ts';
+import { TemporaryStore } from '../review/temporary-store.ts';
 import type { Standing } from '../work.ts';
 import { type Candidate, CandidateReader } from './candidate.ts';
-import type { Footprint } from './changed-paths.ts';
+import type { ChangedPaths } from './changed-paths.ts';
 import { versionAt } from './file-versions.ts';
 import { Memo } from './memo.ts';
-import { type Side, type TargetVerdict, Trials } from './trial-merges.ts';
+import { type Side, type TargetVerdict, TrialMerges } from './trial-merges.ts';
 
 interface Subject {
   worktree: Worktree;
@@ -31,7 +31,7 @@ export interface Outlook {
 }
 
 /** All that is remembered of one worktree, so that it goes when the worktree does. */
-class Dossier {
+class WorktreeCache {
   readonly reader = new CandidateReader();
   readonly target = new Memo<TargetVerdict>();
   readonly pairs = new Memo<string[]>();
@@ -39,18 +39,18 @@ class Dossier {
 
 interface Entry {
   candidate: Candidate;
-  dossier: Dossier;
+  cache: WorktreeCache;
   outlook: Outlook;
 }
 
 /**
- * Says which worktrees would conflict with their target and with each other. A merge is tried only where two
- * footprints meet, and again only when a file at which they meet has changed.
+ * Says which worktrees would conflict with their target and with each other. A merge is tried only where their
+ * changed paths meet, and again only when a file at which they meet has changed.
  */
 export class Forecaster {
-  private readonly dossiers = new Map<Worktree, Dossier>();
+  private readonly caches = new Map<Worktree, WorktreeCache>();
   private readonly runs = new Queue();
-  private trials?: Promise<Trials>;
+  private trials?: Promise<TrialMerges>;
 
   constructor(private readonly repository: Repository) {}
 
@@ -60,7 +60,7 @@ export class Forecaster {
       this.forgetRemoved();
       const all = subjects.map(async (subject) => {
         const outlook: Outlook = { worktree: subject.worktree, withTarget: [], withOthers: new Map() };
-        return { outlook, entry: await this.againstTarget(subject, outlook, subjects).catch(blame(outlook)) };
+        return { outlook, entry: await this.againstTarget(subject, outlook, subjects).catch(noteProblem(outlook)) };
       });
       const results = await Promise.all(all);
       const entries = results.flatMap(({ entry }) => entry ?? []);
@@ -68,7 +68,7 @@ export class Forecaster {
       const comparisons = entries.flatMap((entry, at) =>
         entries
           .slice(0, at)
-          .map((earlier) => this.compare(earlier, entry).catch(blame(earlier.outlook, entry.outlook))),
+          .map((earlier) => this.compare(earlier, entry).catch(noteProblem(earlier.outlook, entry.outlook))),
       );
       await Promise.all(comparisons);
       await this.tidy(outlooks);
@@ -78,8 +78,8 @@ export class Forecaster {
 
   /** A weak map would not do, since the journal holds on to a removed worktree's record. */
   private forgetRemoved(): void {
-    for (const worktree of this.dossiers.keys())
-      if (!this.repository.ledger.worktrees.includes(worktree)) this.dossiers.delete(worktree);
+    for (const worktree of this.caches.keys())
+      if (!this.repository.ledger.worktrees.includes(worktree)) this.caches.delete(worktree);
   }
 
   private async againstTarget(
@@ -90,11 +90,11 @@ export class Forecaster {
     const { target, history } = standing;
     if (!target) return undefined;
     if (!history.base) throw unrelated(worktree, target);
-    const dossier = this.dossiers.get(worktree) ?? new Dossier();
-    this.dossiers.set(worktree, dossier);
+    const cache = this.caches.get(worktree) ?? new WorktreeCache();
+    this.caches.set(worktree, cache);
     // What a child inherited never lands with it.
     const start = worktree.inherited ? history.base : target.now;
-    const candidate = await dossier.reader.read(this.repository.git, worktree, standing, start);
+    const candidate = await cache.reader.read(this.repository.git, worktree, standing, start);
     const { own, landing, missed, tip } = candidate;
     if (own.paths.size === 0) return undefined;
     outlook.problem = target.trouble;
@@ -102,25 +102,25 @@ export class Forecaster {
     const unmerged = pathsOf(standing.changes.edited.filter((edit) => edit.unmerged));
     outlook.withTarget = [...unmerged, ...candidate.marked];
     if (worktree.inherited)
-      outlook.withTarget = union(outlook.withTarget, await this.againstParent(candidate, dossier, all, target.commit));
-    if (!landing.meets(missed)) return { candidate, dossier, outlook };
+      outlook.withTarget = union(outlook.withTarget, await this.againstParent(candidate, cache, all, target.commit));
+    if (!landing.meets(missed)) return { candidate, cache, outlook };
 
     const side = await sideOf(candidate, landing, missed);
     const basis = [tip, history.base, outlook.withTarget, side.version];
-    const verdict = await dossier.target.get('', basis, () => this.attempt((trials) => trials.againstTarget(side)));
+    const verdict = await cache.target.get('', basis, () => this.attempt((trials) => trials.againstTarget(side)));
     outlook.withTarget = union(outlook.withTarget, verdict.conflicts);
     const renamed = verdict.changes.filter((path) => !landing.paths.has(path) && missed.touches(path));
-    return { candidate: { ...candidate, own: own.with(renamed), landing: landing.with(renamed) }, dossier, outlook };
+    return { candidate: { ...candidate, own: own.with(renamed), landing: landing.with(renamed) }, cache, outlook };
   }
 
   /** A child's work goes to its parent's files as they are, or without a parent to its target. */
-  private async againstParent(child: Candidate, dossier: Dossier, all: Subject[], tip: string): Promise<string[]> {
+  private async againstParent(child: Candidate, cache: WorktreeCache, all: Subject[], tip: string): Promise<string[]> {
     const worktree = parentAmong(this.repository.ledger.worktrees, child.worktree);
     const parent = all.find((subject) => subject.worktree === worktree);
     const side = await sideOf(child, child.own, child.own);
     const other = parent ? await sideOf({ ...child, ...parent }, child.own, child.own) : tip;
     const basis = [child.tip, side.version, typeof other === 'string' ? other : other.version];
-    return dossier.pairs.get('', basis, () => this.attempt((trials) => trials.ownWorkInto(side, other)));
+    return cache.pairs.get('', basis, () => this.attempt((trials) => trials.ownWorkInto(side, other)));
   }
 
   private async compare(first: Entry, second: Entry): Promise<void> {
@@ -133,20 +133,20 @@ export class Forecaster {
     const canLand = first.outlook.withTarget.length + second.outlook.withTarget.length === 0;
     const sides = await Promise.all([sideOf(one, one[part], other[part]), sideOf(other, other[part], one[part])]);
     const versions = sides.map(({ version }) => version);
-    const trial = async (trials: Trials): Promise<string[]> => {
+    const trial = async (trials: TrialMerges): Promise<string[]> => {
       const [child, rival] = other.worktree.inherited ? [sides[1], sides[0]] : sides;
       if (!child.worktree.inherited) return canLand ? trials.inTurn(...sides) : trials.directly(...sides);
       return (await trials.ownWorkInto(child, rival)).filter((path) => rival.own.touches(path));
     };
     const basis = [one.tip, other.tip, one.standing.history.base, other.standing.history.base, canLand, versions];
-    const files = await first.dossier.pairs.get(other.worktree.id, basis, () => this.attempt(trial));
+    const files = await first.cache.pairs.get(other.worktree.id, basis, () => this.attempt(trial));
     if (files.length === 0) return;
     first.outlook.withOthers.set(other.worktree.id, files);
     second.outlook.withOthers.set(one.worktree.id, files);
   }
 
-  private async attempt<T>(trial: (trials: Trials) => Promise<T>): Promise<T> {
-    this.trials ??= SideStore.create(this.repository).then((store) => new Trials(store));
+  private async attempt<T>(trial: (trials: TrialMerges) => Promise<T>): Promise<T> {
+    this.trials ??= TemporaryStore.create(this.repository).then((store) => new TrialMerges(store));
     return trial(await this.trials);
   }
 
@@ -159,11 +159,11 @@ export class Forecaster {
   }
 }
 
-async function sideOf(candidate: Candidate, ours: Footprint, theirs: Footprint): Promise<Side> {
+async function sideOf(candidate: Candidate, ours: ChangedPaths, theirs: ChangedPaths): Promise<Side> {
   return { ...candidate, version: await versionAt(candidate, ours.sharedWith(theirs)) };
 }
 
-function blame(...outlooks: Outlook[]): (error: unknown) => undefined {
+function noteProblem(...outlooks: Outlook[]): (error: unknown) => undefined {
   return (error) => {
     const { message, details } = reportOf(error);
     for (const outlook of outlooks) outlook.problem = details?.at(-1) ?? message;

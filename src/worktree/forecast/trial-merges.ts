@@ -4,11 +4,11 @@ import { isDirty } from '../../git/changes.ts';
 import { standIn } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { type MergedTree, plainPaths } from '../../git/trees.ts';
-import type { SideStore } from '../review/temporary-store.ts';
+import type { TemporaryStore } from '../review/temporary-store.ts';
 import { BatchMerger } from './batch-merger.ts';
 import type { Candidate } from './candidate.ts';
 import { pathsBetween } from './changed-paths.ts';
-import { serves, type Version, versionOf } from './file-versions.ts';
+import { type FileVersions, serves, versionOf } from './file-versions.ts';
 import { Memo } from './memo.ts';
 
 /** Beyond this the store is emptied. */
@@ -18,7 +18,7 @@ const JOBS_AT_ONCE = 2;
 
 /** One side of a merge, and the version of its files that the result depends on. */
 export interface Side extends Candidate {
-  version: Version;
+  version: FileVersions;
 }
 
 export interface TargetVerdict {
@@ -28,15 +28,15 @@ export interface TargetVerdict {
 }
 
 /** Real merges of snapshots, in a store of their own. */
-export class Trials {
-  private readonly snapshots = new Map<string, { version: Version; parents: string; commit: Promise<string> }>();
+export class TrialMerges {
+  private readonly snapshots = new Map<string, { version: FileVersions; parents: string; commit: Promise<string> }>();
   private readonly landings = new Memo<{ commit: string; conflicts: string[] }>();
   private readonly jobs = new Queue(JOBS_AT_ONCE);
   private readonly git: Git;
   private readonly merger: BatchMerger;
   private hasGrown = false;
 
-  constructor(private readonly store: SideStore) {
+  constructor(private readonly store: TemporaryStore) {
     this.git = store.git;
     this.merger = new BatchMerger(store.git);
   }

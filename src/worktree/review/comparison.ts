@@ -9,7 +9,7 @@ import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
 import { snapshotOf } from '../work.ts';
-import { SideStore } from './temporary-store.ts';
+import { TemporaryStore } from './temporary-store.ts';
 
 /** Plumbing ignores most of the user's diff settings. These are the rest. */
 const SETTINGS = ['-c', 'diff.suppressBlankEmpty=false', '-c', 'core.quotePath=true'];
@@ -50,7 +50,7 @@ export async function withComparison<T>(
   // The tree of all its work has none of these, but one of its commits may.
   const borrowed = only ? (await broughtTo(worktree)).borrowed.filter((path) => path.isWellFormed()) : [];
 
-  const store = await SideStore.create(repository);
+  const store = await TemporaryStore.create(repository);
   try {
     // That variable would override the number of context lines.
     const git = store.git.with({ GIT_DIFF_OPTS: '' });

@@ -11,19 +11,19 @@ import type { Repository } from '../repository.ts';
  * An object store of our own, which can read the repository's. Snapshots and trial merges go here, or a day of
  * agents' edits would leave the user thousands of unreachable objects.
  */
-export class SideStore {
+export class TemporaryStore {
   private constructor(
     readonly folder: string,
     /** Writes its objects here. No ref may ever name one of them. */
     readonly git: Git,
   ) {}
 
-  static async create({ project, git }: Repository): Promise<SideStore> {
+  static async create({ project, git }: Repository): Promise<TemporaryStore> {
     const folder = join(scratchFolder(project), `objects-${newId()}`);
     await mkdir(join(folder, 'info'), { recursive: true });
     // Relative, so that no character in the repository's path needs quoting.
     await writeFile(join(folder, 'info/alternates'), `${relative(folder, join(project.commonDir, 'objects'))}\n`);
-    return new SideStore(folder, git.with({ ...BOOKKEEPING, GIT_OBJECT_DIRECTORY: folder }));
+    return new TemporaryStore(folder, git.with({ ...BOOKKEEPING, GIT_OBJECT_DIRECTORY: folder }));
   }
 
   remove(): Promise<void> {

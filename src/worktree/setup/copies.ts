@@ -7,7 +7,7 @@ import { type Relocate, relocator } from '../environment/relocate.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { canPlace, copyRelocated } from './copy-in.ts';
-import { blobIdOf, fingerprint, marksOf } from './fingerprint.ts';
+import { blobIdOf, fingerprint, fingerprintsOf } from './fingerprint.ts';
 
 // Copies of the main checkout's .env files and tools' configs. Each follows its original until it is edited.
 
@@ -39,7 +39,7 @@ async function writeCopy(repository: Repository, worktree: Worktree, path: strin
   } finally {
     await rm(draft, { force: true });
   }
-  worktree.copies = { ...worktree.copies, [path]: { ...(await marksOf(worktree, path)), original } };
+  worktree.copies = { ...worktree.copies, [path]: { ...(await fingerprintsOf(worktree, path)), original } };
 }
 
 /** Copies those of these paths that the worktree lacks, or has only a link at that is `replaceable`. */
@@ -77,7 +77,7 @@ export async function inheritCopies(repository: Repository, original: Worktree, 
   const { untouched, edited } = await sortCopies(original);
   const copies: Worktree['copies'] = {};
   for (const path of untouched) {
-    if (await exists(join(fork.path, path))) copies[path] = { ...(await marksOf(fork, path)), original: null };
+    if (await exists(join(fork.path, path))) copies[path] = { ...(await fingerprintsOf(fork, path)), original: null };
   }
   for (const path of edited) {
     const isFile = (await statIfPresent(join(original.path, path)))?.isFile();

@@ -21,7 +21,7 @@ export async function blobIdOf({ path: top, base }: Worktree, path: string): Pro
 }
 
 /** What tells later whether a copy is still as it came. */
-export async function marksOf(worktree: Worktree, path: string): Promise<{ print: string; blob?: string }> {
+export async function fingerprintsOf(worktree: Worktree, path: string): Promise<{ print: string; blob?: string }> {
   return { print: await fingerprint(worktree.path, path), blob: await blobIdOf(worktree, path) };
 }
 

@@ -14,7 +14,7 @@ import type { Relocate } from '../environment/relocate.ts';
 import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { canPlace, copyLink, copyRelocated } from './copy-in.ts';
-import { marksOf } from './fingerprint.ts';
+import { fingerprintsOf } from './fingerprint.ts';
 
 export { canPlace };
 
@@ -155,7 +155,7 @@ export async function copyIgnored(
     }
   } finally {
     const copies = { ...worktree.copies };
-    for (const path of byFile) copies[path] = { ...(await marksOf(worktree, path)), original: null };
+    for (const path of byFile) copies[path] = { ...(await fingerprintsOf(worktree, path)), original: null };
     await amend(repository, worktree, { copies, ...withBrought(worktree, byEntry) });
   }
   return copied;

@@ -14,7 +14,7 @@ import { copyIgnored, filesToCopy, IncludeList } from './include.ts';
 import { makeLinks, missingAgentFiles } from './links.ts';
 import { isEnvFile, toolConfigsAt } from './local-files.ts';
 
-export interface ShareSettings {
+export interface FileSettings {
   envFiles: 'link' | 'copy' | 'none';
   worktreeDir: string;
 }
@@ -23,10 +23,10 @@ export interface ShareSettings {
  * Gives a worktree the main checkout's files that git does not. The links and the small copies take no time, and are
  * made at once. If .worktreeinclude asks for more, the function returned copies that, and says how it went.
  */
-export async function shareFiles(
+export async function linkAndCopyFiles(
   repository: Repository,
   worktree: Worktree,
-  { envFiles, worktreeDir }: ShareSettings,
+  { envFiles, worktreeDir }: FileSettings,
 ): Promise<((signal: AbortSignal) => Promise<string>) | undefined> {
   const { project, git } = repository;
   const inMain = (path: string): string => join(project.root, path);

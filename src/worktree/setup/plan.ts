@@ -7,10 +7,10 @@ import { checkOutUnpublished, isUnpublished, type Pointer } from '../../git/subm
 import { basePython } from '../environment/python.ts';
 import { isOpaque, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { type ShareSettings, shareFiles } from './link-and-copy.ts';
+import { type FileSettings, linkAndCopyFiles } from './link-and-copy.ts';
 import { detectInstalls } from './package-managers.ts';
 
-interface SetupSettings extends ShareSettings {
+interface SetupSettings extends FileSettings {
   install: boolean;
   setupCommand?: string;
 }
@@ -50,7 +50,7 @@ export async function planSetup(repository: Repository, worktree: Worktree, sett
   const hasSource = !isOpaque(worktree) && !project.bare;
   const [index, copy] = await Promise.all([
     isOpaque(worktree) ? undefined : readIndex(git.at(worktree.path)),
-    hasSource ? shareFiles(repository, worktree, settings) : undefined,
+    hasSource ? linkAndCopyFiles(repository, worktree, settings) : undefined,
   ]);
   const steps = hasSource ? await submoduleSteps(repository, worktree, index?.submodules ?? []) : [];
   if (copy) steps.push({ kind: 'copy', label: 'Copying ignored files from the main checkout', run: copy });

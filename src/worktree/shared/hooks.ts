@@ -53,28 +53,28 @@ export async function keepHooks(repository: Repository, setupSinceMs: number, ma
   const differs = (name: string): boolean =>
     now.get(name)?.text !== before.get(name)?.text || now.get(name)?.mode !== before.get(name)?.mode;
   const changed = union([...now.keys()], [...before.keys()]).filter(differs);
-  const blamed: string[] = [];
+  const byWorktrees: string[] = [];
   for (const name of isKnown ? changed : []) {
     const { text = '', changedAtMs = Date.now() } = now.get(name) ?? {};
     const sinceMs = Math.min(setupSinceMs, changedAtMs - ASKED_WITHIN_MS);
     const use = await useOfWorktree(repository, text);
     const isSetups = use === 'names' && setupSinceMs !== Infinity;
-    if (use === 'runs' || isSetups || (await wasAskedForHooks(repository, sinceMs))) blamed.push(name);
+    if (use === 'runs' || isSetups || (await wasAskedForHooks(repository, sinceMs))) byWorktrees.push(name);
   }
-  if (mayWait && blamed.length > 0) {
+  if (mayWait && byWorktrees.length > 0) {
     await delay(FINISHING_MS);
     return keepHooks(repository, setupSinceMs, false);
   }
 
   if (!isKnown) await mkdir(kept);
-  for (const name of difference(changed, blamed)) await mirror(shared, kept, name);
-  for (const name of blamed) {
+  for (const name of difference(changed, byWorktrees)) await mirror(shared, kept, name);
+  for (const name of byWorktrees) {
     await backUp(project, `.git/hooks/${name}`);
     await mirror(kept, shared, name);
   }
-  blamed.push(...(await keepLinkedScripts(repository, setupSinceMs)));
-  if (blamed.length > 0 && setupSinceMs === Infinity) await forgetAsking(repository);
-  return blamed;
+  byWorktrees.push(...(await keepLinkedScripts(repository, setupSinceMs)));
+  if (byWorktrees.length > 0 && setupSinceMs === Infinity) await forgetAsking(repository);
+  return byWorktrees;
 }
 
 /** A hook is often a link to a script of the main checkout's, and an installer's write goes through to that. */

@@ -13,7 +13,7 @@ const MAX_FILES_PER_LINK = 2000;
 /** Locks, logs and editors' files come and go, which is no news. */
 const WRITTEN_BY_PEOPLE = /\.(md|jsonc?|toml|ya?ml)$|^\.env/;
 
-interface Look {
+interface Scan {
   /** The folders that were entered, with links resolved. */
   folders: string[];
   /** The files that have been deleted since the last look, or replaced by something else altogether. */
@@ -34,10 +34,10 @@ export class LinkedFiles {
     return expireBackups(this.repository.project, days * DAY_MS, (path) => this.stamps.has(path));
   }
 
-  async look(): Promise<Look> {
+  async look(): Promise<Scan> {
     const { project } = this.repository;
     const { paths } = this;
-    const look: Look = { folders: [], lost: [] };
+    const look: Scan = { folders: [], lost: [] };
     const stamps = new Map<string, string>();
     for (const link of paths) {
       const real = await realpath(join(project.root, link)).catch(() => undefined);

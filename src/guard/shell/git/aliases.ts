@@ -1,6 +1,6 @@
 // The commands that a git command stands for, or runs.
 
-import { trace } from '../interpreter.ts';
+import { stepsOf } from '../interpreter.ts';
 import { Options } from '../options.ts';
 import { type Arg, known, type Step, withVariables } from '../state.ts';
 import type { GitCall } from './call.ts';
@@ -19,7 +19,7 @@ const WORD = /(?:"[^"]*"|'[^']*'|\S)+/g;
 function stepsOfScript(script: string, parameters: Arg[], call: GitCall, env: NodeJS.ProcessEnv): Step[] {
   const quoted = call.overrides.map((each) => `'${each.replaceAll("'", "'\\''")}'`);
   const shell = withVariables(call.shell, quoted.length > 0 ? [['GIT_CONFIG_PARAMETERS', quoted.join(' ')]] : []);
-  return trace(script, { ...shell, cwd: call.checkouts.at(-1), parameters }, env);
+  return stepsOf(script, { ...shell, cwd: call.checkouts.at(-1), parameters }, env);
 }
 
 export function stepsBehindGit(call: GitCall, env: NodeJS.ProcessEnv): Step[] {

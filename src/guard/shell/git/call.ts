@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import { isWithin } from '../../../base/files.ts';
 import { checkoutAround, isFolder, realOrGiven } from '../../disk.ts';
-import type { Layout } from '../../project-paths.ts';
+import type { ProjectPaths } from '../../project-paths.ts';
 import { Options } from '../options.ts';
 import { type Arg, known, located, type Run, type Shell } from '../state.ts';
 import { askGit, Config } from './ask.ts';
@@ -28,7 +28,7 @@ export interface GitCall {
 }
 
 /** What earlier commands of the same script will have made. */
-export interface Fresh {
+export interface Created {
   repositories: string[];
   /** A clone can put a repository in any folder that is still missing. */
   anywhere: boolean;
@@ -37,15 +37,15 @@ export interface Fresh {
   worktrees: Map<string, Arg>;
 }
 
-function checkoutFor(cwd: string, fresh: Fresh): string {
+function checkoutFor(cwd: string, created: Created): string {
   const found = checkoutAround(cwd) ?? '/';
-  const made = [...fresh.worktrees.keys(), ...fresh.repositories].find(
+  const made = [...created.worktrees.keys(), ...created.repositories].find(
     (folder) => isWithin(cwd, folder) && isWithin(folder, found),
   );
-  return made ?? (found === '/' || (fresh.anywhere && !isFolder(cwd)) ? cwd : found);
+  return made ?? (found === '/' || (created.anywhere && !isFolder(cwd)) ? cwd : found);
 }
 
-function ownerOf(gitDir: string, { own, others, commonDir, root }: Layout): string {
+function checkoutOfGitDir(gitDir: string, { own, others, commonDir, root }: ProjectPaths): string {
   const owner = [own, ...others].find((each) => each && (gitDir === each.admin || gitDir === join(each.path, '.git')));
   return owner?.path ?? (gitDir === commonDir ? root : gitDir.endsWith('/.git') ? dirname(gitDir) : gitDir);
 }
@@ -57,7 +57,12 @@ function overridesOf(options: Options, { variables }: Shell): string[] {
   return [...known(options.values('-c')), ...fromVariables];
 }
 
-export function gitCallOf({ args, shell, input }: Run, fresh: Fresh, layout: Layout, env: NodeJS.ProcessEnv): GitCall {
+export function gitCallOf(
+  { args, shell, input }: Run,
+  created: Created,
+  project: ProjectPaths,
+  env: NodeJS.ProcessEnv,
+): GitCall {
   const options = new Options(args, { valued: GLOBAL_VALUED, ordered: true });
   const real = (path: Arg): Arg => path && realOrGiven(path);
   const cwd = real(options.values('-C').reduce((from, to) => located(to, from), shell.cwd));
@@ -66,8 +71,8 @@ export function gitCallOf({ args, shell, input }: Run, fresh: Fresh, layout: Lay
   const gitDir = named('--git-dir', 'GIT_DIR');
   // Told only where its data is, git takes the current folder for the checkout.
   const workTree = named('--work-tree', 'GIT_WORK_TREE') ?? (gitDir && cwd);
-  const owner = gitDir ? ownerOf(gitDir, layout) : cwd && checkoutFor(cwd, fresh);
-  const folder = cwd && isFolder(cwd) ? cwd : layout.own?.path;
+  const owner = gitDir ? checkoutOfGitDir(gitDir, project) : cwd && checkoutFor(cwd, created);
+  const folder = cwd && isFolder(cwd) ? cwd : project.own?.path;
   const there = { ...env, ...(gitDir && { GIT_DIR: gitDir }) };
   const overrides = overridesOf(options, shell);
   // A setting can name a program to run, so the command's own go only to a git that does nothing but list them.
@@ -92,12 +97,12 @@ export function gitCallOf({ args, shell, input }: Run, fresh: Fresh, layout: Lay
   };
 }
 
-export function noteNewRepository({ subcommand, args, cwd }: GitCall, fresh: Fresh): void {
-  if (subcommand === 'clone' || subcommand === 'submodule' || subcommand === 'worktree') fresh.anywhere = true;
+export function noteNewRepository({ subcommand, args, cwd }: GitCall, created: Created): void {
+  if (subcommand === 'clone' || subcommand === 'submodule' || subcommand === 'worktree') created.anywhere = true;
   if (subcommand !== 'init') return;
   const { operands } = new Options(args, { valued: '-b --initial-branch --template --separate-git-dir' });
   const folder = operands.length > 0 ? located(operands[0], cwd) : cwd;
-  if (folder) fresh.repositories.push(realOrGiven(folder));
+  if (folder) created.repositories.push(realOrGiven(folder));
 }
 
 /** The files that `git rm` or `git mv` takes from the working tree. */

@@ -1,13 +1,13 @@
 import { Options } from '../options.ts';
 import type { GitCall } from './call.ts';
 
-/** Branches, remotes and settings are shared, whichever checkout git runs in: see judge-shared.ts. */
+/** Branches, remotes and settings are shared, whichever checkout git runs in: see judge-repository.ts. */
 const CHANGING = new Set(
   `add am checkout checkout-index cherry-pick clean commit filter-branch merge mv pull read-tree rebase reset restore
   revert rm stage switch update-index update-ref`.split(/\s+/),
 );
 /** For these, `-n` is short for `--dry-run`. */
-const REHEARSABLE = new Set(['add', 'clean', 'mv', 'rm']);
+const HAS_DRY_RUN = new Set(['add', 'clean', 'mv', 'rm']);
 
 export function stashVerb({ args }: GitCall): string | undefined {
   return args.length === 0 || args[0]?.startsWith('-') ? 'push' : args[0];
@@ -40,7 +40,7 @@ export function changesCheckout(call: GitCall): boolean {
       return options.operands.length > 1;
     default:
       return (
-        CHANGING.has(subcommand) && !args.includes('--dry-run') && !(REHEARSABLE.has(subcommand) && options.has('-n'))
+        CHANGING.has(subcommand) && !args.includes('--dry-run') && !(HAS_DRY_RUN.has(subcommand) && options.has('-n'))
       );
   }
 }

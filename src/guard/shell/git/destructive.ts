@@ -41,13 +41,13 @@ const BRANCH_CHANGE: Denial = {
 const EXCLUDING = /^:(\/?[!^]|\([^)]*exclude)/;
 const FROM_TOP = /^:(\/|\([^)]*top[^)]*\))/;
 
-interface Setting {
+interface Context {
   own: OwnWorktree;
   /** The whole command line. */
   script: string;
 }
 
-function isWholeTree(pathspecs: Arg[], { cwd }: GitCall, { own, script }: Setting): boolean {
+function isWholeTree(pathspecs: Arg[], { cwd }: GitCall, { own, script }: Context): boolean {
   const from = cwd && isWithin(cwd, own.path) ? cwd : own.path;
   const included = pathspecs.filter((spec) => !EXCLUDING.test(spec ?? ''));
   // With nothing but exclusions, git starts from everything.
@@ -72,57 +72,57 @@ function namesOnlyFiles(name: Arg, { ask, cwd }: GitCall): boolean {
   return Boolean((cwd && entryAt(resolve(cwd, name))) || ask('ls-files', '--', name));
 }
 
-function harmOfCheckout(call: GitCall, setting: Setting): Denial | undefined {
+function harmOfCheckout(call: GitCall, context: Context): Denial | undefined {
   const options = new Options(call.args, { valued: '-b -B --orphan --conflict --pathspec-from-file' });
   const { operands, dashesAt } = options;
   if (options.has('-b -B --orphan -d --detach -t --track')) return BRANCH_CHANGE;
   if (options.has('-p --patch --pathspec-from-file')) return undefined;
-  if (isWholeTree(operands.slice(dashesAt), call, setting)) return WHOLE_TREE;
+  if (isWholeTree(operands.slice(dashesAt), call, context)) return WHOLE_TREE;
   if (operands.length > (dashesAt ?? 1)) return undefined;
   const [target] = operands;
-  if (operands.length === 0 || staysOnBranch(target, setting.own))
+  if (operands.length === 0 || staysOnBranch(target, context.own))
     return options.has('-f --force') ? WHOLE_TREE : undefined;
   return dashesAt === undefined && namesOnlyFiles(target, call) ? undefined : BRANCH_CHANGE;
 }
 
-function harmOfSwitch({ args }: GitCall, { own }: Setting): Denial | undefined {
+function harmOfSwitch({ args }: GitCall, { own }: Context): Denial | undefined {
   const options = new Options(args, { valued: '--conflict' });
   if (options.has('-f --discard-changes') || args.includes('--force')) return WHOLE_TREE;
   const leaves = options.has('-c -C --create --force-create --orphan -d --detach -t --track');
   return leaves || options.operands.some((target) => !staysOnBranch(target, own)) ? BRANCH_CHANGE : undefined;
 }
 
-function harmOfRestore(call: GitCall, setting: Setting): Denial | undefined {
+function harmOfRestore(call: GitCall, context: Context): Denial | undefined {
   const options = new Options(call.args, { valued: '-s --source --conflict --pathspec-from-file' });
   const onlyUnstages = options.has('-S --staged') && !options.has('-W --worktree');
   if (onlyUnstages || options.has('-p --patch')) return undefined;
-  return isWholeTree(options.operands, call, setting) ? WHOLE_TREE : undefined;
+  return isWholeTree(options.operands, call, context) ? WHOLE_TREE : undefined;
 }
 
-function harmOfRemove(call: GitCall, setting: Setting): Denial | undefined {
+function harmOfRemove(call: GitCall, context: Context): Denial | undefined {
   const options = new Options(call.args);
   if (!options.has('-f --force') || options.has('--cached -n --dry-run')) return undefined;
-  return isWholeTree(options.operands, call, setting) ? WHOLE_TREE : undefined;
+  return isWholeTree(options.operands, call, context) ? WHOLE_TREE : undefined;
 }
 
-function harmOfClean(call: GitCall, setting: Setting): Denial | undefined {
+function harmOfClean(call: GitCall, context: Context): Denial | undefined {
   const options = new Options(call.args, { valued: '-e --exclude' });
   if (!options.has('-x -X') || options.has('-n --dry-run')) return undefined;
-  return options.operands.length === 0 || isWholeTree(options.operands, call, setting) ? CLEAN_IGNORED : undefined;
+  return options.operands.length === 0 || isWholeTree(options.operands, call, context) ? CLEAN_IGNORED : undefined;
 }
 
-function harmOfStash(call: GitCall, setting: Setting): Denial | undefined {
+function harmOfStash(call: GitCall, context: Context): Denial | undefined {
   const verb = stashVerb(call);
   if (verb === 'clear') return CLEAR_STASH;
   const options = new Options(call.args.slice(call.args[0] === verb ? 1 : 0), { valued: '-m --message' });
   if (!options.has('-a --all') || options.has('--pathspec-from-file')) return undefined;
   // What follows "save" is a message.
   const pathspecs = verb === 'save' ? [] : options.operands;
-  return pathspecs.length === 0 || isWholeTree(pathspecs, call, setting) ? STASH_IGNORED : undefined;
+  return pathspecs.length === 0 || isWholeTree(pathspecs, call, context) ? STASH_IGNORED : undefined;
 }
 
 /** The less usual ways to leave the branch, or to rename or delete it. */
-function leavesBranch({ subcommand, args }: GitCall, { own }: Setting): boolean {
+function leavesBranch({ subcommand, args }: GitCall, { own }: Context): boolean {
   const options = new Options(args, REBASE_SYNTAX);
   const [first, second] = options.operands;
   const count = options.operands.length;
@@ -135,8 +135,8 @@ function leavesBranch({ subcommand, args }: GitCall, { own }: Setting): boolean 
   return subcommand === 'symbolic-ref' && count === 2 && second !== ownRef;
 }
 
-export function harmToSession(call: GitCall, setting: Setting): Denial | undefined {
-  if (leavesBranch(call, setting)) return BRANCH_CHANGE;
+export function judgeOwnWorktree(call: GitCall, context: Context): Denial | undefined {
+  if (leavesBranch(call, context)) return BRANCH_CHANGE;
   const options = new Options(call.args);
   switch (call.subcommand) {
     case 'reset':
@@ -146,17 +146,17 @@ export function harmToSession(call: GitCall, setting: Setting): Denial | undefin
     case 'checkout-index':
       return options.has('-a --all') && options.has('-f --force') && !options.has('--prefix') ? WHOLE_TREE : undefined;
     case 'clean':
-      return harmOfClean(call, setting);
+      return harmOfClean(call, context);
     case 'stash':
-      return harmOfStash(call, setting);
+      return harmOfStash(call, context);
     case 'checkout':
-      return harmOfCheckout(call, setting);
+      return harmOfCheckout(call, context);
     case 'switch':
-      return harmOfSwitch(call, setting);
+      return harmOfSwitch(call, context);
     case 'restore':
-      return harmOfRestore(call, setting);
+      return harmOfRestore(call, context);
     case 'rm':
-      return harmOfRemove(call, setting);
+      return harmOfRemove(call, context);
     default:
       return undefined;
   }

@@ -2,11 +2,11 @@
 import { isFolder, realOrGiven } from '../../disk.ts';
 import type { Denial } from '../../findings.ts';
 import { isOurCheckout } from '../../owner.ts';
-import { type Bounds, commonDirOf } from '../../project-paths.ts';
+import { commonDirOf, type IsolatedPaths } from '../../project-paths.ts';
 import { Options } from '../options.ts';
 import { type Arg, located, type Run } from '../state.ts';
 import { askGit, Config } from './ask.ts';
-import type { Fresh, GitCall } from './call.ts';
+import type { Created, GitCall } from './call.ts';
 import { asksForHelp } from './changes.ts';
 import { forgeCallOf } from './forge.ts';
 import { judgeSettings } from './judge-settings.ts';
@@ -20,7 +20,7 @@ const RESERVED = /^(refs\/(\*|replace\/|spinney\/)|main-worktree\/|worktrees\/)/
 const MOVES_HEAD = /^(am|cherry-pick|commit|merge|pull|rebase|reset|revert)$/;
 const REMOTE_URL = /^remote\..+\.(push)?url$/;
 
-const UNTOLD: Denial = {
+const UNKNOWN_BRANCH: Denial = {
   reason: "Only running it would tell which branch it changes, and that may not be this session's.",
   hint: "Spell out the branch's name.",
 };
@@ -40,19 +40,19 @@ function addressOf(url: string, from: string): string {
     .toLowerCase();
 }
 
-export class SharedJudge {
+export class RepositoryJudge {
   constructor(
-    private readonly bounds: Bounds,
-    private readonly fresh: Fresh,
+    private readonly project: IsolatedPaths,
+    private readonly created: Created,
     private readonly env: NodeJS.ProcessEnv,
   ) {}
 
   git(call: GitCall): Denial | undefined {
     if (asksForHelp(call)) return undefined;
     const isOurs = this.isOurs(call);
-    const push = pushOf(call, this.fresh);
+    const push = pushOf(call, this.created);
     if (push) return isOurs || this.reachesUs(push, call) ? this.judgePush(push, call) : undefined;
-    return (isOurs ? this.judgeRefs(call) : undefined) ?? judgeSettings(call, isOurs, this.bounds, this.env);
+    return (isOurs ? this.judgeRefs(call) : undefined) ?? judgeSettings(call, isOurs, this.project, this.env);
   }
 
   /** `place` is a git call in the same folder. */
@@ -65,16 +65,16 @@ export class SharedJudge {
   }
 
   private isOurs({ checkouts: [top] }: GitCall): boolean {
-    return top === undefined || this.fresh.worktrees.has(top) || isOurCheckout(top, this.bounds);
+    return top === undefined || this.created.worktrees.has(top) || isOurCheckout(top, this.project);
   }
 
   private ask(...args: string[]): Arg {
-    return askGit(args, this.bounds.own.path, this.env);
+    return askGit(args, this.project.own.path, this.env);
   }
 
   /** The project's repository, and its remotes. */
   private addresses(): string[] {
-    const { commonDir, root } = this.bounds;
+    const { commonDir, root } = this.project;
     const urls = new Config(() => this.ask('config', '--list', '-z')).matching(REMOTE_URL);
     return [commonDir, ...urls.map((url) => addressOf(url, root))];
   }
@@ -82,8 +82,8 @@ export class SharedJudge {
   /** A second clone is no unrelated repository when it pushes to the same place. */
   private reachesUs({ remote }: Push, { config, checkouts: [top] }: GitCall): boolean {
     if (!remote || !top) return false;
-    const isFresh = !isFolder(top) || this.fresh.repositories.includes(top);
-    const named = isFresh
+    const isNew = !isFolder(top) || this.created.repositories.includes(top);
+    const named = isNew
       ? undefined
       : (config.value(`remote.${remote}.pushurl`) ?? config.value(`remote.${remote}.url`));
     return this.addresses().includes(addressOf(named ?? remote, top));
@@ -91,10 +91,10 @@ export class SharedJudge {
 
   /** The user may have put the worktree on another branch, and a subagent's worktree has one of its own. */
   private isOwn(ref: string): boolean {
-    const { own, scratch } = this.bounds;
+    const { own, secondWorktree } = this.project;
     if (ref === fullName(own.branch)) return true;
     if (ref === fullName(own.target)) return false;
-    return ref === askGit(['symbolic-ref', '--quiet', 'HEAD'], scratch ?? own.path, this.env);
+    return ref === askGit(['symbolic-ref', '--quiet', 'HEAD'], secondWorktree ?? own.path, this.env);
   }
 
   private exists(ref: string): boolean {
@@ -103,18 +103,18 @@ export class SharedJudge {
 
   private mayWrite(ref: string, kind: RefChange['kind']): boolean {
     if (RESERVED.test(ref)) return false;
-    if (ref.startsWith(TAGS)) this.fresh.refs.add(ref);
-    if (!ref.startsWith(HEADS) || this.fresh.refs.has(ref)) return true;
+    if (ref.startsWith(TAGS)) this.created.refs.add(ref);
+    if (!ref.startsWith(HEADS) || this.created.refs.has(ref)) return true;
     if (ref.includes('*')) return false;
     if (kind === 'change') return this.isOwn(ref);
     if (this.exists(ref)) return kind === 'create' || this.isOwn(ref);
-    this.fresh.refs.add(ref);
+    this.created.refs.add(ref);
     return true;
   }
 
   /** A worktree that the script itself adds is not on disk yet, and its commits move the branch that it is on. */
-  private inFreshWorktree({ subcommand = '', args, cwd, checkouts: [top = ''] }: GitCall): RefChange[] {
-    const { worktrees } = this.fresh;
+  private inNewWorktree({ subcommand = '', args, cwd, checkouts: [top = ''] }: GitCall): RefChange[] {
+    const { worktrees } = this.created;
     const options = new Options(args, WORKTREE_SYNTAX);
     const [first, folder, start] = options.operands;
     const branch = (name: Arg): Arg => (options.has('-b -B -c -C -d --detach') ? undefined : name);
@@ -126,12 +126,12 @@ export class SharedJudge {
   }
 
   private judgeRefs(call: GitCall): Denial | undefined {
-    const changes = [...this.inFreshWorktree(call), ...refChangesOf(call)];
+    const changes = [...this.inNewWorktree(call), ...refChangesOf(call)];
     const refused = changes.find(({ ref, kind }) =>
       ref === undefined ? kind !== 'create' : !this.mayWrite(ref, kind),
     );
     if (!refused) return undefined;
-    if (refused.ref === undefined) return UNTOLD;
+    if (refused.ref === undefined) return UNKNOWN_BRANCH;
     const instead: Record<string, string> = {
       fetch: 'Run a plain "git fetch", and use the remote-tracking branch, such as origin/main.',
       rebase: 'Rebase only the branch that you are on, with --no-update-refs.',
@@ -146,7 +146,7 @@ export class SharedJudge {
 
   /** A remote branch under another name is the session's if it began at a commit that the session made. */
   private wasPublishedAs(ref: string, remote: Arg): boolean {
-    const { branch, target } = this.bounds.own;
+    const { branch, target } = this.project.own;
     if (ref === fullName(target) || this.exists(ref)) return false;
     const log = (of: string): string[] => this.ask('log', '-g', '--format=%H %gs', of, '--')?.split('\n') ?? [];
     const oldest = log(`refs/remotes/${remote}/${ref.slice(HEADS.length)}`).at(-1);
@@ -156,7 +156,7 @@ export class SharedJudge {
 
   private judgePush({ remote, refs }: Push, { subcommand }: GitCall): Denial | undefined {
     for (const ref of refs) {
-      if (ref === undefined) return UNTOLD;
+      if (ref === undefined) return UNKNOWN_BRANCH;
       if (!ref.startsWith(HEADS) && !RESERVED.test(ref)) continue;
       if (this.isOwn(ref) || this.wasPublishedAs(ref, remote)) continue;
       return {

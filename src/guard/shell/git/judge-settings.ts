@@ -4,7 +4,7 @@ import { homeOf } from '../../../base/user-folders.ts';
 import { realOrGiven } from '../../disk.ts';
 import type { Denial } from '../../findings.ts';
 import { judgeWrite } from '../../judge-write.ts';
-import type { Bounds } from '../../project-paths.ts';
+import type { IsolatedPaths } from '../../project-paths.ts';
 import { Options } from '../options.ts';
 import { known, located } from '../state.ts';
 import type { GitCall } from './call.ts';
@@ -48,7 +48,12 @@ function usersFiles(env: NodeJS.ProcessEnv): string[] {
   return known([env.GIT_CONFIG_GLOBAL, join(homeOf(env), '.gitconfig'), xdg, '/etc/gitconfig']).map(realOrGiven);
 }
 
-function judgeConfig(call: GitCall, isOurs: boolean, bounds: Bounds, env: NodeJS.ProcessEnv): Denial | undefined {
+function judgeConfig(
+  call: GitCall,
+  isOurs: boolean,
+  project: IsolatedPaths,
+  env: NodeJS.ProcessEnv,
+): Denial | undefined {
   const valued = '-f --file --blob -t --type --default --comment --value --url';
   const options = new Options(call.args, { valued });
   if (!writesConfig(options)) return undefined;
@@ -59,16 +64,16 @@ function judgeConfig(call: GitCall, isOurs: boolean, bounds: Bounds, env: NodeJS
     ? [variables.get('GIT_CONFIG_GLOBAL') || (home && join(home, '.gitconfig'))]
     : [...known([variables.get('GIT_CONFIG') || undefined]), ...options.values('-f --file')];
   if (files.length > 0) {
-    const path = located(files.at(-1), call.cwd ?? bounds.own.path);
+    const path = located(files.at(-1), call.cwd ?? project.own.path);
     if (!path) return undefined;
     if (usersFiles(env).includes(realOrGiven(path))) return USER_SETTINGS;
-    const denial = judgeWrite(path, bounds);
+    const denial = judgeWrite(path, project);
     return denial && { ...denial, hint: FOR_ONE_COMMAND };
   }
   // Without the extension, `--worktree` means the shared file.
   const isPrivate =
     options.has('--worktree') &&
-    call.checkouts.every((top) => top === bounds.own.path || top === bounds.scratch) &&
+    call.checkouts.every((top) => top === project.own.path || top === project.secondWorktree) &&
     call.config.isOn('extensions.worktreeconfig');
   return isOurs && !isPrivate ? SETTING : undefined;
 }
@@ -77,18 +82,18 @@ function judgeConfig(call: GitCall, isOurs: boolean, bounds: Bounds, env: NodeJS
 export function judgeSettings(
   call: GitCall,
   isOurs: boolean,
-  bounds: Bounds,
+  project: IsolatedPaths,
   env: NodeJS.ProcessEnv,
 ): Denial | undefined {
   const { subcommand = '', args } = call;
   const [verb = ''] = new Options(args).operands;
-  if (subcommand === 'config') return judgeConfig(call, isOurs, bounds, env);
+  if (subcommand === 'config') return judgeConfig(call, isOurs, project, env);
   if (subcommand === 'maintenance' && /^(start|stop|register|unregister)$/.test(verb)) return USER_SETTINGS;
   if (!isOurs) return undefined;
   if (subcommand === 'remote') return /^(add|rename|remove|rm|set-url|set-branches)$/.test(verb) ? REMOTE : undefined;
   if (subcommand === 'branch') {
     const upstreams = new Options(args, BRANCH_SYNTAX).values('-u --set-upstream-to');
-    return upstreams.every((upstream) => upstream?.endsWith(`/${bounds.own.branch}`)) ? undefined : UPSTREAM;
+    return upstreams.every((upstream) => upstream?.endsWith(`/${project.own.branch}`)) ? undefined : UPSTREAM;
   }
   return WRITING_VERBS.get(subcommand)?.test(verb) ? REPOSITORY_SETTINGS : undefined;
 }

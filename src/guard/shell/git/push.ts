@@ -2,7 +2,7 @@
 
 import { Options } from '../options.ts';
 import { type Arg, known } from '../state.ts';
-import type { Fresh, GitCall } from './call.ts';
+import type { Created, GitCall } from './call.ts';
 import { EVERY_BRANCH, fullName } from './refs.ts';
 
 const VALUED = '--repo --receive-pack --exec -o --push-option --recurse-submodules -P --prefix';
@@ -21,10 +21,10 @@ class Destinations {
   constructor(
     private readonly call: GitCall,
     private readonly options: Options,
-    private readonly fresh: Fresh,
+    private readonly created: Created,
   ) {
     const { config, ask } = call;
-    this.branch = fresh.worktrees.get(call.checkouts[0] ?? '') ?? (ask('branch', '--show-current') || undefined);
+    this.branch = created.worktrees.get(call.checkouts[0] ?? '') ?? (ask('branch', '--show-current') || undefined);
     const usual = known([
       options.value('--repo'),
       config.value(`branch.${this.branch}.pushremote`),
@@ -76,12 +76,13 @@ class Destinations {
     const name = text.slice(text.lastIndexOf(':') + 1);
     if (name === '') return EVERY_BRANCH;
     const tag = `refs/tags/${name}`;
-    const isTag = name === text && (this.fresh.refs.has(tag) || this.call.ask('rev-parse', '--verify', '--quiet', tag));
+    const isTag =
+      name === text && (this.created.refs.has(tag) || this.call.ask('rev-parse', '--verify', '--quiet', tag));
     return isTag ? tag : fullName(name);
   }
 }
 
-export function pushOf(call: GitCall, fresh: Fresh): Push | undefined {
+export function pushOf(call: GitCall, created: Created): Push | undefined {
   const { subcommand = '', args } = call;
   const options = new Options(args, { valued: VALUED });
   if (options.has('-n --dry-run')) return undefined;
@@ -90,7 +91,7 @@ export function pushOf(call: GitCall, fresh: Fresh): Push | undefined {
     return { remote, refs: [fullName(refspec?.split(':').at(-1))] };
   }
   if (!/^(push|send-pack|http-push)$/.test(subcommand)) return undefined;
-  const destinations = new Destinations(call, options, fresh);
+  const destinations = new Destinations(call, options, created);
   // An empty lease makes git refuse unless the branch is new. Any force overrides a lease.
   const isForced = args.some((arg) => arg === '--force' || arg?.startsWith('+')) || options.has('-f');
   const leases = isForced ? [] : known(options.values('--force-with-lease')).filter((lease) => lease.endsWith(':'));
