@@ -13,7 +13,7 @@ const TICK_MS = 250;
 /** For a fetch from this disk, which brings what it names and no more. */
 export const PLAIN_FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
 
-export interface FetchOrder {
+interface FetchOrder {
   target: string | null;
   /** What the user asked to start from. */
   from?: string;

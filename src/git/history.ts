@@ -98,7 +98,7 @@ async function describe(git: Git, heads: string[], own: Graph, lacked: Graph): P
   };
 }
 
-export interface HistoryOrder {
+interface HistoryOrder {
   /** The session's HEAD, and any other commits whose changes its files hold. */
   heads: string[];
   /** Undefined if it has none, or that is gone. */

@@ -15,7 +15,7 @@ import { withoutLags } from './submodules.ts';
 import { absentEntries, isAbsent, lackedBy, type PathEntry, pathsOf, treeOf } from './trees.ts';
 
 /** A checkout whose work is to be read. */
-export interface Place {
+interface Place {
   project: Project;
   /** Runs there. */
   git: Git;

@@ -33,7 +33,7 @@ const SCRIPT = `
     printf '%s%d %s%s' "$spinney_mark" $? "$spinney_errors" "$spinney_mark"
   done`;
 
-export interface Command {
+interface Command {
   args: string[];
   env: Environment;
   input?: string;

@@ -7,7 +7,7 @@ import { mergeTrees } from './trees.ts';
 
 const REMOTES = 'refs/remotes/';
 
-export interface Tips {
+interface Tips {
   local?: string;
   /** The branch that this is only another name for, as master may be for main. */
   standsFor?: string;
@@ -80,7 +80,7 @@ export interface Target extends Tips {
   trouble?: string;
 }
 
-export interface TargetOrder {
+interface TargetOrder {
   name: string;
   /** The remote that the session started from. */
   remote?: string;

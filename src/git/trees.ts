@@ -121,5 +121,3 @@ export function diffIndex(git: Git, from: string): Promise<Difference[]> {
 export function diffCommits(git: Git, commits: string[], ...options: string[]): Promise<Difference[]> {
   return readDifferences(git, ['diff-tree', '--stdin', '--no-commit-id', '-m', ...options], lineInput(commits));
 }
-
-export { blobId } from './blobs.ts';

@@ -56,7 +56,7 @@ export async function obstacles(
   };
 }
 
-export interface Order extends Placement {
+interface Order extends Placement {
   name: string;
   start: Omit<StartPoint, 'source'>;
   noSetup?: boolean;

@@ -19,7 +19,7 @@ export interface HomeSettings {
   mayLieBeside?: boolean;
 }
 
-export interface Home {
+interface Home {
   folder: string;
   /** The tool of the project's that has it lie beside the main checkout, if one does. */
   clash?: string;

@@ -5,7 +5,7 @@ import { copyTree, exists, isWithin, listIfPresent, orAbsent } from '../base/fil
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import { type Entry, walk } from '../base/walk.ts';
-import { canPlace } from './setup/include.ts';
+import { canPlace } from './setup/copy-in.ts';
 
 // A folder of git hooks among a project's files. Its "place" is its path from the top of each checkout.
 

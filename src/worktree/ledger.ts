@@ -17,7 +17,7 @@ import {
 /** The file's other facts. */
 type Notes = Pick<StoredWorktrees, 'irreversible' | 'isComplete'>;
 
-export interface Change {
+interface Change {
   own?: Worktree;
   disown?: Worktree;
   /** Added to the journal, or replacing the entry with its id. */

@@ -8,7 +8,7 @@ import type { Git } from '../git/git.ts';
 import { type Index, readIndex } from '../git/index-file.ts';
 
 /** What lies in a checkout that its `git status` does not show. Paths are relative, and folders end in a slash. */
-export interface Nested {
+interface Nested {
   /** Folders with a `.git` folder: whole repositories, whose history may exist nowhere else. */
   repositories: string[];
   /** Submodules that were never initialised, and have been written into all the same. */

@@ -5,27 +5,10 @@ import type { Git } from '../../git/git.ts';
 import { GITLINK_MODE } from '../../git/trees.ts';
 import { isCache } from '../caches.ts';
 import type { Worktree } from '../records.ts';
+import { USES_SOURCES } from '../setup/install-recipes.ts';
 import { toolConfigsAt } from '../setup/local-files.ts';
 import { isDependency } from '../setup/made.ts';
 import { TELLING_FILES } from '../setup/package-managers.ts';
-
-/** These install scripts make nothing from the sources. */
-const IDLE_SCRIPT = '(husky( install)?|lefthook install|simple-git-hooks|patch-package)( \\|\\| true)?';
-
-/** What shows, in a file of each name, that an install runs the project's own code, or builds or copies some of it. */
-const USES_SOURCES: Record<string, RegExp> = {
-  'package.json': new RegExp(
-    `"((pre|post)?(install|prepare)|prepublish)"\\s*:\\s*"(?!${IDLE_SCRIPT}")|"file:|"injected"`,
-  ),
-  'binding.gyp': /^/,
-  'setup.py': /^/,
-  'requirements.txt': /^\s*(\.|-r|--requirement)|\bfile:/m,
-  'pyproject.toml': /maturin|scikit.build|mesonpy|[Cc]ython|ext-modules|\.build\.hooks|\bpath\s*=|\bfile:/,
-  Pipfile: /\bpath\s*=/,
-  'composer.json': /"(scripts|classmap|path)"/,
-  Gemfile: /\b(gemspec|path)\b/,
-  Podfile: /\b(path|p\w+_install)\b/,
-};
 
 function pathOf(entry: string): string {
   return entry.slice(entry.indexOf('\t') + 1);

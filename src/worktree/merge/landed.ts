@@ -11,7 +11,7 @@ export async function isInTarget(git: Git, { target, after }: Landing): Promise<
   return tip !== undefined && isInHistory(git, after, tip);
 }
 
-export type Unadopted = Landing & Required<Pick<Landing, 'unadopted'>>;
+type Unadopted = Landing & Required<Pick<Landing, 'unadopted'>>;
 
 /** The merges that landed a worktree's uncommitted files as a commit which its `head` has yet to get. */
 export async function unadoptedBy({ git, ledger }: Repository, worktree: Worktree, head: string): Promise<Unadopted[]> {

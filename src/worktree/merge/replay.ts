@@ -2,7 +2,7 @@ import { type Commit, commitsUpTo, mergeFrom, writeCommit } from '../../git/comm
 import type { Git } from '../../git/git.ts';
 import { treeOf } from '../../git/trees.ts';
 
-export interface Replayed {
+interface Replayed {
   tip: string;
   tree: string;
   /** The first commit that conflicted, and those after it. */

@@ -41,7 +41,7 @@ export function isMerging({ project }: Repository, worktree: Worktree): Promise<
 }
 
 /** What a sync would bring. */
-export interface Incoming {
+interface Incoming {
   /** Real commits: the target's tip, its remote branch's, or both. For a child, its parent's current work. */
   tips: string[];
   /** The files that those have together. */

@@ -20,7 +20,7 @@ export interface TrashLimits {
   trashMegabytes: number;
 }
 
-export interface Expiry {
+interface Expiry {
   entry: Removal | Landing;
   /** It goes early, to make room. */
   isEvicted: boolean;

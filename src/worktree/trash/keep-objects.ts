@@ -28,7 +28,7 @@ const REBASE_NOTES = ['rebase-merge', 'rebase-apply'].flatMap((folder) =>
   ['autostash', 'orig-head', 'onto'].map((file) => join(folder, file)),
 );
 
-export interface Holdings {
+interface Holdings {
   /** Its git folder, which may be gone. */
   admin: string;
   tip: string;

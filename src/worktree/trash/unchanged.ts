@@ -19,7 +19,7 @@ const BLOCK_BYTES = 512;
 const CLOCK_LAG_MS = 20;
 
 /** What is known of a checkout in the trash. */
-export interface Clues {
+interface Clues {
   index: Index;
   /** The files that git finds changed by their size or time. */
   differences: Difference[];
