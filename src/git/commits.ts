@@ -88,12 +88,12 @@ export function writeInternalCommit(git: Git, draft: Draft, atSeconds?: number):
 }
 
 /** Late, since git expects no commit before its parents. */
-const STAND_IN_SECONDS = 4_000_000_000;
+const SYNTHETIC_COMMIT_SECONDS = 4_000_000_000;
 
 /** A commit that never lands. Git 2.38 takes no merge base but from history, so this is how we choose one. */
 export function standIn(git: Git, treeOfCommit: string, parents: string[]): Promise<string> {
   const draft = { tree: `${treeOfCommit}^{tree}`, parents: uniq(parents), message: 'Stand-in' };
-  return writeInternalCommit(git, draft, STAND_IN_SECONDS);
+  return writeInternalCommit(git, draft, SYNTHETIC_COMMIT_SECONDS);
 }
 
 /** Merges what `theirs` has changed since `base` into `ours`, whatever their histories are. */

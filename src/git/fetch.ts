@@ -13,7 +13,7 @@ const TICK_MS = 250;
 /** For a fetch from this disk, which brings what it names and no more. */
 export const PLAIN_FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
 
-interface FetchOrder {
+interface FetchOptions {
   target: string | null;
   /** What the user asked to start from. */
   from?: string;
@@ -25,7 +25,7 @@ interface FetchOrder {
 /** Brings up to date the remote branches that a session could start from. Returns why it could not, if so. */
 export async function fetchStart(
   git: Git,
-  { target, from, signal, isAsking }: FetchOrder,
+  { target, from, signal, isAsking }: FetchOptions,
 ): Promise<string | undefined> {
   const remotes = await Remotes.read(git);
   const named = from === undefined ? undefined : remotes.split(from);

@@ -5,7 +5,7 @@ import { type Graph, graphOf } from './graph.ts';
 import type { ReflogEntry } from './reflog.ts';
 import { surviving } from './refs.ts';
 import { lastSquashed } from './squash.ts';
-import { lostTakes, type Take, takesIn } from './takes.ts';
+import { droppedTargetMerges, type TargetMerge, targetMergesIn } from './takes.ts';
 import type { Target } from './target.ts';
 import { mergeTrees } from './trees.ts';
 
@@ -13,7 +13,7 @@ import { mergeTrees } from './trees.ts';
 export interface Provenance {
   /** Their history is not the session's work, whatever has become of the target since. */
   bases: string[];
-  takes: Take[];
+  takes: TargetMerge[];
   /** Commits from `first` to `last` that have landed under other ids, the last of which is `after`. */
   copies: { first: string; last: string; after: string }[];
   /** Commits that hold the session's own work under other ids, whether or not the target still has them. */
@@ -30,7 +30,7 @@ export interface History {
   commits: string[];
   /** The latest commits in its history that are not its own. There are none if it is unrelated to its target. */
   bounds: string[];
-  /** Its work is what it has changed since this: its one bound, or a stand-in for the merge of several. */
+  /** Its work is what it has changed since this: its one bound, or a synthetic commit that merges several. */
   base?: string;
   /** The first commit that is not its own, along first parents. */
   trunk?: string;
@@ -98,7 +98,7 @@ async function describe(git: Git, heads: string[], own: Graph, lacked: Graph): P
   };
 }
 
-interface HistoryOrder {
+interface HistoryOptions {
   /** The session's HEAD, and any other commits whose changes its files hold. */
   heads: string[];
   /** Undefined if it has none, or that is gone. */
@@ -109,7 +109,7 @@ interface HistoryOrder {
 }
 
 /** Sorts a session's history into its own commits, its target's, and those that it got and its target lacks. */
-export async function readHistory(git: Git, { heads, target, provenance, reflog }: HistoryOrder): Promise<History> {
+export async function readHistory(git: Git, { heads, target, provenance, reflog }: HistoryOptions): Promise<History> {
   const held = target ? [target.commit, target.upstream ?? target.commit] : provenance.bases;
   const lacked: Graph = heads.every((head) => held.includes(head)) ? new Map() : await graphOf(git, heads, held);
   if (lacked.size === 0) return describe(git, heads, lacked, lacked);
@@ -120,11 +120,12 @@ export async function readHistory(git: Git, { heads, target, provenance, reflog 
   const copies = provenance.copies.filter(({ first }) => lacked.has(first));
   const [landed, logged] = await Promise.all([
     landedOriginals(git, copies, heads, held),
-    target && reflog ? reflog().then((entries) => takesIn(git, entries, target)) : [],
+    target && reflog ? reflog().then((entries) => targetMergesIn(git, entries, target)) : [],
   ]);
   const others = [...provenance.bases, ...withdrawn, ...landed].filter(isDoubtful);
   const takes = [...provenance.takes, ...logged].filter(({ commit }) => isDoubtful(commit));
-  if (takes.length > 0) others.push(...(await lostTakes(git, takes, [...held, ...others], provenance.landedAs)));
+  if (takes.length > 0)
+    others.push(...(await droppedTargetMerges(git, takes, [...held, ...others], provenance.landedAs)));
 
   const own = others.length > 0 ? await graphOf(git, heads, [...held, ...others]) : lacked;
   const history = await describe(git, heads, own, lacked);

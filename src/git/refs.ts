@@ -49,7 +49,7 @@ export async function listCheckouts(git: Git): Promise<Checkout[]> {
 }
 
 /** The ids of those of these refs or objects that exist. */
-export async function existing(git: Git, names: string[]): Promise<string[]> {
+export async function existingIds(git: Git, names: string[]): Promise<string[]> {
   const answers = await git.lines(['cat-file', '--batch-check=%(objectname)'], lineInput(names));
   return answers.filter((line) => !line.includes(' '));
 }

@@ -8,8 +8,8 @@ import { type Git, listed } from './git.ts';
 import { type Entry, pathsOf } from './trees.ts';
 
 const CONVERTING = ['text', 'eol', 'crlf', 'filter', 'ident', 'working-tree-encoding'];
-const MAX_GLANCED_FILES = 8;
-const MAX_GLANCED_BYTES = 64 * 1024;
+const MAX_QUICK_CHECK_FILES = 8;
+const MAX_QUICK_CHECK_BYTES = 64 * 1024;
 const MAX_TEXT_BYTES = 8 * 1024 * 1024;
 
 interface Tracked {
@@ -30,10 +30,10 @@ export async function conversionsOf(git: Git, paths: string[], ...options: strin
 
 /** Spares the usual status, with a few small edits, a git command. */
 async function areSurelyChanged(checkout: string, edits: Tracked[]): Promise<boolean> {
-  if (edits.length > MAX_GLANCED_FILES) return false;
+  if (edits.length > MAX_QUICK_CHECK_FILES) return false;
 
   for (const { path, staged } of edits) {
-    const bytes = await readSmallFile(checkout, path, MAX_GLANCED_BYTES).catch(() => undefined);
+    const bytes = await readSmallFile(checkout, path, MAX_QUICK_CHECK_BYTES).catch(() => undefined);
     if (!bytes || bytes.includes('\r\n') || blobId(bytes, staged.id) === staged.id) return false;
   }
   return true;

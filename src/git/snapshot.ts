@@ -10,8 +10,8 @@ import type { History } from './history.ts';
 import { setEntries, UNOBTRUSIVE, withCopyOfIndex, writeTree } from './index-file.ts';
 import { type LeftOut, leaveOut } from './left-out.ts';
 import { placeholdersAmong, trackedNonWork } from './placeholders.ts';
-import { existing } from './refs.ts';
-import { withoutLags } from './submodules.ts';
+import { existingIds } from './refs.ts';
+import { withoutStaleSubmodules } from './submodules.ts';
 import { absentEntries, isAbsent, lackedBy, type PathEntry, pathsOf, treeOf } from './trees.ts';
 
 /** A checkout whose work is to be read. */
@@ -33,7 +33,7 @@ export interface Brought {
   filledAt?: Record<string, number>;
 }
 
-export interface SnapshotOrder {
+export interface SnapshotOptions {
   brought: Brought;
   /** Its own commits, given those whose changes its files hold. */
   historyOf(heads: string[]): Promise<History>;
@@ -127,20 +127,20 @@ async function stage(git: Git, { edited, untracked }: Changes, signal?: AbortSig
 }
 
 /** Reads a checkout. It changes nothing, and takes no lock. */
-export async function snapshot({ project, git, admin }: Place, order: SnapshotOrder): Promise<Snapshot> {
-  const [all, isMerging] = await Promise.all([order.changes ?? readChanges(git), exists(join(admin, 'MERGE_HEAD'))]);
-  const head = all.head ?? order.start;
+export async function snapshot({ project, git, admin }: Place, options: SnapshotOptions): Promise<Snapshot> {
+  const [all, isMerging] = await Promise.all([options.changes ?? readChanges(git), exists(join(admin, 'MERGE_HEAD'))]);
+  const head = all.head ?? options.start;
   // In the middle of a merge, its files hold the other side's changes too.
-  const heads = [head, ...(isMerging ? await existing(git, ['MERGE_HEAD']) : [])];
-  const changes = await withoutLags(git, await withoutBrought(git.cwd, all, order.brought));
+  const heads = [head, ...(isMerging ? await existingIds(git, ['MERGE_HEAD']) : [])];
+  const changes = await withoutStaleSubmodules(git, await withoutBrought(git.cwd, all, options.brought));
   const [history, { leftOut, rest: included }] = await Promise.all([
-    order.historyOf(heads),
-    leaveOut(git, changes, order.withLarge),
+    options.historyOf(heads),
+    leaveOut(git, changes, options.withLarge),
   ]);
 
   // If the target has come to track such a path, that file is the project's.
   const nonWorkIn = async (there: Git): Promise<string[]> =>
-    lackedBy(there, history.base, await trackedNonWork(there, order.brought.borrowed));
+    lackedBy(there, history.base, await trackedNonWork(there, options.brought.borrowed));
   const inIndex = <T>(there: Git, nonWork: string[], signal: AbortSignal | undefined, use: TreeUse<T>): Promise<T> =>
     withCopyOfIndex(project, there, join(admin, 'index'), async (copy) => {
       await stage(copy, included, signal);

@@ -5,7 +5,7 @@ import { exists, listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import { type Git, lineInput } from './git.ts';
-import { existing } from './refs.ts';
+import { existingIds } from './refs.ts';
 
 /** What is still kept of the history that the repository has too, in case the user rewrites its latest commits. */
 const MARGIN_COMMITS = 10;
@@ -60,7 +60,7 @@ export class Store {
   async withMargin(floor: string[], lasting: string[]): Promise<string[]> {
     if (floor.length === 0) return lasting;
     const below = lasting.map((commit) => `${commit}~${MARGIN_COMMITS}`);
-    const earlier = await existing(this.git, below);
+    const earlier = await existingIds(this.git, below);
     for (const lower of [earlier, lasting]) {
       const size = ['rev-list', '--objects', '--disk-usage', AS_IT_IS, ...floor, '--not', ...lower, '--'];
       if (Number(await this.git.run(size)) <= MAX_MARGIN_BYTES) return lower;
@@ -92,5 +92,5 @@ export class Store {
 export async function isWhole(git: Git, commits: string[]): Promise<boolean> {
   const check = ['rev-list', '--objects', '--quiet', '--missing=allow-promisor', ...commits, '--not', '--branches'];
   // With that option, newer gits pass over a commit that is itself missing.
-  return (await existing(git, commits)).length === commits.length && git.succeeds([...check, '--']);
+  return (await existingIds(git, commits)).length === commits.length && git.succeeds([...check, '--']);
 }

@@ -25,7 +25,7 @@ export async function inSubmodule(git: Git, path: string): Promise<Git | undefin
   return (await exists(join(git.cwd, path, '.git'))) ? git.at(join(git.cwd, path)) : undefined;
 }
 
-async function pointersIn(git: Git, commit: string): Promise<Pointer[]> {
+async function gitlinksIn(git: Git, commit: string): Promise<Pointer[]> {
   const entries = await git.fields(['ls-tree', '-r', '-z', commit]);
   return entries.flatMap((entry) => {
     const [, id, path] = entry.startsWith(GITLINK_MODE) ? (/(\w+)\t(.*)/s.exec(entry) ?? []) : [];
@@ -34,14 +34,14 @@ async function pointersIn(git: Git, commit: string): Promise<Pointer[]> {
 }
 
 /** Where the submodules among these differences point afterwards. */
-export function pointersAfter(differences: Difference[]): Pointer[] {
+export function gitlinksAfter(differences: Difference[]): Pointer[] {
   return differences
     .filter(({ after }) => after.mode === GITLINK_MODE)
     .map(({ path, after }) => ({ path, id: after.id }));
 }
 
 /** A merge or a rebase records a submodule's new commit, and leaves its checkout on an earlier one. */
-async function isLagging(git: Git, { path, staged, submodule, unmerged }: Edit): Promise<boolean> {
+async function isStale(git: Git, { path, staged, submodule, unmerged }: Edit): Promise<boolean> {
   const inside = submodule?.moved && !unmerged && (await inSubmodule(git, path));
   if (!inside) return false;
   const [head, visited] = await Promise.all([inside.commitOf('HEAD'), readReflog(inside)]);
@@ -51,10 +51,10 @@ async function isLagging(git: Git, { path, staged, submodule, unmerged }: Edit):
 }
 
 /** No one has moved such a submodule back, so that is no change. */
-export async function withoutLags(git: Git, changes: Changes): Promise<Changes> {
+export async function withoutStaleSubmodules(git: Git, changes: Changes): Promise<Changes> {
   const edited: Edit[] = [];
   for (const edit of changes.edited) {
-    if (!edit.submodule || !(await isLagging(git, edit))) edited.push(edit);
+    if (!edit.submodule || !(await isStale(git, edit))) edited.push(edit);
     else if (edit.submodule.dirty || isStaged(edit))
       edited.push({ ...edit, unstaged: false, submodule: { ...edit.submodule, moved: false } });
   }
@@ -75,9 +75,9 @@ export interface Carried {
 }
 
 /** Gives another checkout's submodules the commits that only this one's have, on a branch that starts with `branch`. */
-export async function carryCommits(from: Git, to: Git, pointers: Pointer[], branch: string): Promise<Carried> {
+export async function carryCommits(from: Git, to: Git, gitlinks: Pointer[], branch: string): Promise<Carried> {
   const outcome: Carried = { carried: [], stranded: [] };
-  for (const { path, id } of pointers) {
+  for (const { path, id } of gitlinks) {
     const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
     if (!source || !(await source.commitOf(id))) continue;
     if (await isUnpublished(source, id)) {
@@ -85,7 +85,7 @@ export async function carryCommits(from: Git, to: Git, pointers: Pointer[], bran
       const refspec = `${id}:${branchRef(`${branch}-${shortId(id)}`)}`;
       await destination?.run([...FETCH_FROM_DISK, '--', source.cwd, refspec]);
     }
-    const below = await carryCommits(source, to.at(join(to.cwd, path)), await pointersIn(source, id), branch);
+    const below = await carryCommits(source, to.at(join(to.cwd, path)), await gitlinksIn(source, id), branch);
     for (const kind of ['carried', 'stranded'] as const)
       outcome[kind].push(...below[kind].map((each) => `${path}/${each}`));
   }
@@ -93,16 +93,16 @@ export async function carryCommits(from: Git, to: Git, pointers: Pointer[], bran
 }
 
 /** Gives a checkout's submodules those of these commits that another's have. */
-export async function fetchPointers(from: Git, to: Git, pointers: Pointer[]): Promise<void> {
-  for (const { path, id } of pointers) {
+export async function fetchGitlinks(from: Git, to: Git, gitlinks: Pointer[]): Promise<void> {
+  for (const { path, id } of gitlinks) {
     const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
     if (source) await destination?.attempt([...FETCH_FROM_DISK, '--', source.cwd, id]);
   }
 }
 
 /** Checks out these commits where another checkout's submodules have them and no remote does. */
-export async function checkOutUnpublished(from: Git, to: Git, pointers: Pointer[]): Promise<void> {
-  for (const { path, id } of pointers) {
+export async function checkOutUnpublished(from: Git, to: Git, gitlinks: Pointer[]): Promise<void> {
+  for (const { path, id } of gitlinks) {
     const source = await inSubmodule(from, path);
     if (!source || !(await isUnpublished(source, id))) continue;
     const submodule = to.at(join(to.cwd, path));
@@ -117,16 +117,16 @@ export async function checkOutUnpublished(from: Git, to: Git, pointers: Pointer[
       await to.about([path]).run(['submodule', '--quiet', 'absorbgitdirs']);
     }
     await submodule.run(['checkout', '--quiet', '--detach', '--no-overwrite-ignore', id]);
-    await checkOutUnpublished(source, submodule, await pointersIn(submodule, id));
+    await checkOutUnpublished(source, submodule, await gitlinksIn(submodule, id));
   }
 }
 
 /** Brings submodules that are checked out to these commits. Git leaves one alone whose edits are in the way. */
-export async function followPointers(main: Git, git: Git, pointers: Pointer[], signal?: AbortSignal): Promise<void> {
-  if (pointers.length === 0) return;
-  await checkOutUnpublished(main, git, pointers).catch(() => {});
+export async function followGitlinks(main: Git, git: Git, gitlinks: Pointer[], signal?: AbortSignal): Promise<void> {
+  if (gitlinks.length === 0) return;
+  await checkOutUnpublished(main, git, gitlinks).catch(() => {});
   const update = ['submodule', '--quiet', 'update', '--checkout', '--recursive'];
-  await git.about(pathsOf(pointers)).attempt(update, { signal });
+  await git.about(pathsOf(gitlinks)).attempt(update, { signal });
 }
 
 /** Joins a checkout's submodules to their repositories in its own git folder, after either was moved or copied. */

@@ -7,7 +7,7 @@ import type { Target } from './target.ts';
 import { changedFiles, mergeTrees } from './trees.ts';
 
 /** A commit of the target that came into a session later on, and where the session stood just before. */
-export interface Take {
+export interface TargetMerge {
   commit: string;
   had: string;
 }
@@ -18,7 +18,11 @@ const PULLED = /^pull .*?(\S+ \S+?)(?::| \(start\):)/;
 const NAMELESS = /^([0-9a-f]{7,}|FETCH_HEAD)$/;
 
 /** What the session's agent has merged of the target, or rebased onto, by itself. Oldest first. */
-export async function takesIn(git: Git, reflog: ReflogEntry[], { name, remote }: Target): Promise<Take[]> {
+export async function targetMergesIn(
+  git: Git,
+  reflog: ReflogEntry[],
+  { name, remote }: Target,
+): Promise<TargetMerge[]> {
   const refs = [branchRef(name), ...(remote ? [`refs/remotes/${remote.name}`] : [])];
   const names = [...refs, name, `. ${name}`, ...(remote ? [remote.name, remote.name.replace('/', ' ')] : [])];
   const merges = reflog.flatMap(({ commit, parents, action }, at) => {
@@ -49,35 +53,40 @@ async function linesCopied(git: Git, commit: string, had: string): Promise<numbe
   if (!shared || shared === had) return 0;
   const { tree } = await mergeTrees(git, commit, had);
   const [before, after] = await Promise.all([linesChanged(git, shared, had), linesChanged(git, commit, tree)]);
-  // A file that the take has renamed has its lines under the new name.
+  // A file that the target has renamed has its lines under the new name.
   const moved = new Set(await changedFiles(git, had, commit, '--diff-filter=D'));
   const kept = [...before].filter(([path]) => !moved.has(path));
   return sumBy(kept, ([path, lines]) => Math.max(0, lines - (after.get(path) ?? 0)));
 }
 
-/** Whether the commits that the target has `lost` of a take held a copy of any of the session's work. */
-async function losesOwnWork(git: Git, take: Take, lost: Graph): Promise<boolean> {
+/** Whether the commits that the target has `lost` of a merge held a copy of any of the session's work. */
+async function losesOwnWork(git: Git, merge: TargetMerge, lost: Graph): Promise<boolean> {
   const parents = [...lost.values()].flat().filter((commit) => !lost.has(commit));
   const [copied, ...kept] = await Promise.all(
-    [take.commit, ...parents].map((commit) => linesCopied(git, commit, take.had)),
+    [merge.commit, ...parents].map((commit) => linesCopied(git, commit, merge.had)),
   );
   return (copied ?? 0) > Math.max(0, ...kept);
 }
 
 /**
- * Those takes that the target has lost since. One that also holds the session's own work, because that had landed and
- * was then taken back, is passed over: better to show too much than to hide work.
+ * The merged commits that the target has lost since. One that also holds the session's own work, because that had
+ * landed and was then taken back, is passed over: better to show too much than to hide work.
  */
-export async function lostTakes(git: Git, takes: Take[], known: string[], landedAs: string[]): Promise<string[]> {
-  const taken = takes.map(({ commit }) => commit);
+export async function droppedTargetMerges(
+  git: Git,
+  merges: TargetMerge[],
+  known: string[],
+  landedAs: string[],
+): Promise<string[]> {
+  const taken = merges.map(({ commit }) => commit);
   const unknown = await graphOf(git, taken, known);
   const lost: string[] = [];
-  for (const take of takes.filter(({ commit }) => unknown.has(commit))) {
-    const { commit, had } = take;
+  for (const merge of merges.filter(({ commit }) => unknown.has(commit))) {
+    const { commit, had } = merge;
     const others = [...known, ...lost];
     const [all, fresh] = await Promise.all([graphOf(git, [commit], others), graphOf(git, [commit], [...others, had])]);
     const hasOwnCommits = all.size > fresh.size || landedAs.some((own) => all.has(own));
-    if (!hasOwnCommits && !(await losesOwnWork(git, take, all))) lost.push(commit);
+    if (!hasOwnCommits && !(await losesOwnWork(git, merge, all))) lost.push(commit);
   }
   return lost;
 }

@@ -74,13 +74,13 @@ export interface Target extends Tips {
   upstream?: string;
   /** In its place, a tip whose commits must not come along with a session. */
   withdrawn?: string;
-  /** Has all that the target has, here and on its remote. Every view compares with it. It may be a stand-in. */
+  /** Has all that the target has, here and on its remote. Every view compares with it. It may be synthetic. */
   now: string;
   /** Why `now` lacks the remote's commits, though they belong to the target. */
   trouble?: string;
 }
 
-interface TargetOrder {
+interface TargetOptions {
   name: string;
   /** The remote that the session started from. */
   remote?: string;
@@ -97,7 +97,7 @@ async function isOthersUpstream(git: Git, name: string, upstream: string): Promi
 /** Undefined if there is no such branch, here or on a remote. */
 export async function targetNow(
   git: Git,
-  { name, remote: chosen, localWas }: TargetOrder,
+  { name, remote: chosen, localWas }: TargetOptions,
 ): Promise<Target | undefined> {
   const tips = await tipsOf(git, name, chosen);
   const { local, remote, standsFor } = tips;

@@ -49,7 +49,7 @@ export async function foreignAdminOf(project: Project, checkout: string): Promis
 }
 
 export async function mark(project: Project, worktree: Worktree): Promise<void> {
-  // Atomic, since a reader who saw half of it would take the worktree for broken. The ledger is the durable copy.
+  // Atomic, since a reader who saw half of it would take the worktree for broken. Our record is the durable copy.
   await writeFileAtomic(join(adminDir(project, worktree), MARKER), JSON.stringify({ version: 1, worktree }), {
     fsync: false,
   });
@@ -65,35 +65,35 @@ export async function amend(
   if (await hasOurAdmin(project, worktree)) await mark(project, worktree);
 }
 
-export async function markOn(admin: string): Promise<Worktree | undefined> {
+export async function readMarker(admin: string): Promise<Worktree | undefined> {
   const text = await readIfPresent(join(admin, MARKER));
   return worktreeRecord.safeParse(parseOrNothing<{ worktree?: unknown }>(text ?? '')?.worktree).data;
 }
 
-/** The ledger says what a damaged marker did. One that is missing or another's means that the worktree is not ours. */
+/** Our record says what a damaged marker did. One that is missing or another's means that the worktree is not ours. */
 export async function renewMarker(project: Project, worktree: Worktree): Promise<void> {
   const admin = adminDir(project, worktree);
-  if ((await markOn(admin)) || !(await exists(join(admin, MARKER)))) return;
+  if ((await readMarker(admin)) || !(await exists(join(admin, MARKER)))) return;
   await setAside(join(admin, MARKER), true);
   await mark(project, worktree);
 }
 
-/** Every worktree that carries our marker, from which a lost ledger is rebuilt. */
+/** Every worktree that carries our marker, from which a lost record is rebuilt. */
 export async function markedWorktrees(project: Project): Promise<Worktree[]> {
   const marked: Worktree[] = [];
   for (const admin of await listAdmins(project)) {
-    const worktree = await markOn(admin);
+    const worktree = await readMarker(admin);
     if (worktree) marked.push({ ...worktree, adminId: basename(admin) });
   }
   return marked;
 }
 
 export async function hasOurAdmin(project: Project, worktree: Worktree): Promise<boolean> {
-  return (await markOn(adminDir(project, worktree)))?.id === worktree.id;
+  return (await readMarker(adminDir(project, worktree)))?.id === worktree.id;
 }
 
 /** Takes our marker and our lock off a worktree that is to stay without us. */
-export async function release(project: Project, worktree: Worktree): Promise<void> {
+export async function releaseAdmin(project: Project, worktree: Worktree): Promise<void> {
   if (!(await hasOurAdmin(project, worktree))) return;
   await setLocked(project, worktree, false);
   await rm(join(adminDir(project, worktree), MARKER));

@@ -29,7 +29,7 @@ export function bytesOf(entries: readonly Operation[]): number {
 }
 
 /** The journal's older entries, in files that are written once. So no save costs more as the history grows. */
-export class Archive {
+export class JournalArchive {
   private readonly folder: string;
 
   constructor(private readonly project: Project) {

@@ -17,7 +17,7 @@ import { gitWithHooks } from './environment/environment.ts';
 import { inheritanceOf } from './family/inherited.ts';
 import { linkGitCryptKeys } from './git-crypt.ts';
 import { GitHooks } from './git-hooks.ts';
-import { chooseHome, type HomeSettings, prepareHome } from './home.ts';
+import { chooseHome, prepareWorktreeDir, type WorktreeDirSettings } from './home.ts';
 import { runCreateHook } from './hooks.ts';
 import { entryFor } from './ledger.ts';
 import { composeProjectFor, sameName } from './names.ts';
@@ -27,7 +27,7 @@ import { type Repository, unlockedIfStuck } from './repository.ts';
 import { basesOf, type StartPoint } from './start-point.ts';
 import { strangersCommits } from './strangers.ts';
 
-export interface Placement extends HomeSettings {
+export interface Placement extends WorktreeDirSettings {
   branchPrefix: string;
 }
 
@@ -56,7 +56,7 @@ export async function obstacles(
   };
 }
 
-interface Order extends Placement {
+interface CreateOptions extends Placement {
   name: string;
   start: Omit<StartPoint, 'source'>;
   noSetup?: boolean;
@@ -71,19 +71,19 @@ interface Order extends Placement {
  */
 export async function createWorktree(
   repository: Repository,
-  order: Order,
+  options: CreateOptions,
   fill?: (worktree: Worktree) => Promise<void>,
 ): Promise<Worktree> {
   const { project, ledger, hold, signal } = repository;
-  const { name, start, id = newId() } = order;
+  const { name, start, id = newId() } = options;
   await hold.claim(id);
   const hooks = await repository.hooks();
-  const { folder } = await chooseHome(project, order);
+  const { folder } = await chooseHome(project, options);
   const planned = worktreeRecord.parse({
     id,
     name,
-    path: hooks.WorktreeCreate ? '' : join(await prepareHome(repository, folder), name),
-    branch: order.branchPrefix + name,
+    path: hooks.WorktreeCreate ? '' : join(await prepareWorktreeDir(repository, folder), name),
+    branch: options.branchPrefix + name,
     target: start.target,
     base: start.commit,
     bases: start.bases ?? (start.commit ? [start.commit] : []),
@@ -92,12 +92,12 @@ export async function createWorktree(
     inherited: await inheritanceOf(repository, start),
     adminId: null,
     composeProject: composeProjectFor(project, name, id),
-    noSetup: order.noSetup,
-    pendingSetup: order.noSetup ? null : 'all',
+    noSetup: options.noSetup,
+    pendingSetup: options.noSetup ? null : 'all',
   });
   // Until a hook has answered, there is no folder to put in the journal.
   const made = hooks.WorktreeCreate
-    ? await adopt(repository, planned, await runCreateHook(repository, hooks, planned))
+    ? await recordHookWorktree(repository, planned, await runCreateHook(repository, hooks, planned))
     : undefined;
   const creation: Operation = { ...entryFor(made ?? planned), kind: 'create' };
   await ledger.commit({ record: creation });
@@ -179,7 +179,7 @@ async function runPostCheckout(repository: Repository, worktree: Worktree): Prom
 }
 
 /** If what a hook made is a linked worktree of this repository, all that git can do works there too. */
-async function adopt({ project, git }: Repository, planned: Worktree, path: string): Promise<Worktree> {
+async function recordHookWorktree({ project, git }: Repository, planned: Worktree, path: string): Promise<Worktree> {
   const admin = await adminNamedBy(path);
   if (!admin || dirname(admin) !== adminsFolder(project))
     return { ...planned, path, hooked: true, branch: '', target: null };

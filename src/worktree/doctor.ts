@@ -6,14 +6,14 @@ import { brokenError } from './admin.ts';
 import { checkClashes } from './doctor/clashes.ts';
 import { type Finding, passed } from './doctor/finding.ts';
 import { checkGitHooks } from './doctor/git-hooks.ts';
-import { chooseHome, type HomeSettings } from './home.ts';
+import { chooseHome, type WorktreeDirSettings } from './home.ts';
 import type { Repository } from './repository.ts';
 
 export type { Finding } from './doctor/finding.ts';
 export { missingHooksFolder } from './doctor/git-hooks.ts';
 
 /** Changes nothing, and runs git in the main checkout only. */
-export async function examine(repository: Repository, settings: HomeSettings): Promise<Finding[]> {
+export async function examine(repository: Repository, settings: WorktreeDirSettings): Promise<Finding[]> {
   const worktrees = await checkWorktrees(repository);
   if (!repository.project.hasGit) return worktrees;
   const version = await checkGitVersion(repository.git);

@@ -6,13 +6,13 @@ import { walk } from '../base/walk.ts';
 import { adminDir, hasOurAdmin, setLocked } from './admin-folder.ts';
 import { runRemoveHook } from './hooks.ts';
 import type { Removal } from './records.ts';
-import type { Hooks, Repository } from './repository.ts';
+import type { Repository, WorktreeHooks } from './repository.ts';
 import { trashedAdmin, trashedFiles, trashFolder } from './trash/places.ts';
 import { emptyFromTrash, settleInTrash } from './trash/trash.ts';
 import { FolderWatch } from './watch.ts';
 
 /** Carries out a journalled removal by the user's hook. The hook deletes, so the trash gets a copy first. */
-export async function removeByHook(repository: Repository, removal: Removal, hooks: Hooks): Promise<void> {
+export async function removeByHook(repository: Repository, removal: Removal, hooks: WorktreeHooks): Promise<void> {
   const { project } = repository;
   const { worktree } = removal;
   try {

@@ -55,10 +55,10 @@ export async function hasAllHooks({ root }: Project, checkout: string, place: st
 }
 
 /** A link stays one if it can lead to the checkout's own file. */
-async function bringIn(main: string, standIn: string, { path, stats }: Entry): Promise<void> {
-  const [from, to] = [join(main, path), join(standIn, path)];
+async function bringIn(main: string, overlay: string, { path, stats }: Entry): Promise<void> {
+  const [from, to] = [join(main, path), join(overlay, path)];
   const target = stats.isSymbolicLink() ? await readlink(from) : undefined;
-  if (!(await canPlace(standIn, path)) || !(await allows(from))) return;
+  if (!(await canPlace(overlay, path)) || !(await allows(from))) return;
   if (target && !isAbsolute(target) && (await allows(resolve(dirname(to), target)))) await symlink(target, to);
   else await cp(from, to, { recursive: true, dereference: true });
 }
@@ -80,14 +80,14 @@ export async function withAllHooks<T>(
   const name = `${top}-${newId()}`;
   // The folder above may be linked to the main checkout's on purpose, as .claude is.
   if (!(await canPlace(checkout, name))) return use(join(project.root, place));
-  const standIn = join(checkout, name);
+  const overlay = join(checkout, name);
   try {
-    await (own ? copyTree(own, standIn) : mkdir(standIn));
-    await rm(join(standIn, '.gitignore'), { force: true });
-    await writeFile(join(standIn, '.gitignore'), '*\n');
-    for (const entry of lacked) await bringIn(main, standIn, entry);
-    return await use(join(standIn, relative(top, place)));
+    await (own ? copyTree(own, overlay) : mkdir(overlay));
+    await rm(join(overlay, '.gitignore'), { force: true });
+    await writeFile(join(overlay, '.gitignore'), '*\n');
+    for (const entry of lacked) await bringIn(main, overlay, entry);
+    return await use(join(overlay, relative(top, place)));
   } finally {
-    await rm(standIn, { recursive: true, force: true });
+    await rm(overlay, { recursive: true, force: true });
   }
 }

@@ -10,7 +10,7 @@ import { birthOf } from '../base/processes.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
 import type { Worktree } from './records.ts';
-import type { Hooks, Repository } from './repository.ts';
+import type { Repository, WorktreeHooks } from './repository.ts';
 
 type HookName = 'WorktreeCreate' | 'WorktreeRemove';
 
@@ -38,7 +38,7 @@ async function runHook(...[repository, ...rest]: Parameters<typeof runToItsEnd>)
 
 async function runToItsEnd(
   { project, env, signal }: Repository,
-  hooks: Hooks,
+  hooks: WorktreeHooks,
   name: HookName,
   id: string,
   fields: object,
@@ -79,7 +79,11 @@ async function runToItsEnd(
 }
 
 /** Returns the folder that the hook made. */
-export async function runCreateHook(repository: Repository, hooks: Hooks, { id, name }: Worktree): Promise<string> {
+export async function runCreateHook(
+  repository: Repository,
+  hooks: WorktreeHooks,
+  { id, name }: Worktree,
+): Promise<string> {
   const { project, ledger } = repository;
   const printed = (await runHook(repository, hooks, 'WorktreeCreate', id, { name })).at(-1)?.trim();
   if (!printed) throw hookFailure('WorktreeCreate', "printed nothing, where its last line must be the worktree's path");
@@ -96,7 +100,11 @@ export async function runCreateHook(repository: Repository, hooks: Hooks, { id, 
   return path;
 }
 
-export async function runRemoveHook(repository: Repository, hooks: Hooks, { id, path }: Worktree): Promise<void> {
+export async function runRemoveHook(
+  repository: Repository,
+  hooks: WorktreeHooks,
+  { id, path }: Worktree,
+): Promise<void> {
   await runHook(repository, hooks, 'WorktreeRemove', id, { worktree_path: path });
   if (await orAbsent(stat(path))) throw hookFailure('WorktreeRemove', `left ${path} in place`);
 }

@@ -4,7 +4,7 @@ import { errnoOf } from '../base/errors.ts';
 import { isWithin, orAbsent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 
-type Outcome = 'created' | 'updated' | 'kept';
+type FileOutcome = 'created' | 'updated' | 'kept';
 
 const SETTINGS = `// Spinney's settings for this project. To set one, take the // off its line.
 // The values shown are the defaults, unless they are called examples.
@@ -74,7 +74,7 @@ const INCLUDES = `# Files to copy into each new worktree, in .gitignore syntax.
 export async function initProject(
   project: Project,
   worktreeDir: string,
-): Promise<{ path: string; outcome: Outcome }[]> {
+): Promise<{ path: string; outcome: FileOutcome }[]> {
   const { root } = project;
   await mkdir(join(root, '.spinney'), { recursive: true });
   const settings = '.spinney/project.json';
@@ -104,7 +104,7 @@ async function withLinksResolved(path: string): Promise<string> {
   return (await orAbsent(realpath(path))) ?? join(await withLinksResolved(dirname(path)), basename(path));
 }
 
-async function create(path: string, content: string): Promise<Outcome> {
+async function create(path: string, content: string): Promise<FileOutcome> {
   try {
     await writeFile(path, content, { flag: 'wx' });
     return 'created';
@@ -114,7 +114,7 @@ async function create(path: string, content: string): Promise<Outcome> {
   }
 }
 
-async function ignore(file: string, line: string): Promise<Outcome> {
+async function ignore(file: string, line: string): Promise<FileOutcome> {
   const pattern = line.slice(1, -1);
   if ((await create(file, `${line}\n`)) === 'created') return 'created';
   // Git reads neither a linked .gitignore nor one in UTF-16, so a line added to those could only do harm.

@@ -4,7 +4,7 @@ import { newId } from '../base/ids.ts';
 import { folderBeside, type Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
 import { StateFile } from '../base/state-file.ts';
-import { Archive, type Page } from './archive.ts';
+import { JournalArchive, type Page } from './archive.ts';
 import {
   type Landing,
   type Operation,
@@ -29,13 +29,13 @@ interface Change {
 /** The worktrees that we made, and the journal of what we are doing and have done to them. */
 export class Ledger {
   private readonly changes = new Queue();
-  private readonly archive: Archive;
+  private readonly archive: JournalArchive;
 
   private constructor(
     private readonly project: Project,
     private readonly file: StateFile<StoredWorktrees>,
   ) {
-    this.archive = new Archive(project);
+    this.archive = new JournalArchive(project);
   }
 
   static async load(project: Project): Promise<Ledger> {
@@ -137,7 +137,7 @@ export class Ledger {
     return this.changes.run(async () => {
       const current = new Set(this.journal);
       const leaving = new Set(entries.filter((entry) => current.has(entry)));
-      const pages = Archive.paginate([...leaving]);
+      const pages = JournalArchive.paginate([...leaving]);
       await this.archive.remove(this.file.data.voidPages);
       await this.replace({ voidPages: [...pages.keys()] });
       for (const [name, page] of pages) await this.archive.write(name, page);

@@ -4,7 +4,7 @@ import { exists, orAbsent, readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { replaceFile } from '../base/state-file.ts';
 import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark, renewMarker } from './admin-folder.ts';
-import { excludeHome } from './home.ts';
+import { excludeWorktreeDir } from './home.ts';
 import { isOpaque, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 
@@ -40,16 +40,16 @@ async function followMove(project: Project, worktree: Worktree): Promise<void> {
   await pointAt(admin, worktree);
   await mark(project, worktree);
   await relink(project, worktree, worktree.path);
-  // Last, so that a mending which is cut off is done again.
+  // Last, so that a repair which is cut off is done again.
   await replaceFile(join(worktree.path, '.git'), `gitdir: ${admin}\n`, {});
 }
 
 /** Puts right what a move of the repository or a damaged file has done. One failure does not stop the rest. */
 export async function mendWorktrees(repository: Repository, onError: (error: unknown) => void): Promise<void> {
   const { project, ledger } = repository;
-  const mend = (worktree: Worktree): Promise<void> =>
+  const repair = (worktree: Worktree): Promise<void> =>
     renewMarker(project, worktree).then(() => followMove(project, worktree));
-  await Promise.all(ledger.worktrees.filter((each) => !isOpaque(each)).map((each) => mend(each).catch(onError)));
-  const homes = new Set(ledger.worktrees.filter(({ hooked }) => !hooked).map(({ path }) => dirname(path)));
-  for (const home of homes) await excludeHome(project, home).catch(onError);
+  await Promise.all(ledger.worktrees.filter((each) => !isOpaque(each)).map((each) => repair(each).catch(onError)));
+  const dirs = new Set(ledger.worktrees.filter(({ hooked }) => !hooked).map(({ path }) => dirname(path)));
+  for (const dir of dirs) await excludeWorktreeDir(project, dir).catch(onError);
 }

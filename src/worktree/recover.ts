@@ -9,14 +9,14 @@ import { markedWorktrees } from './admin-folder.ts';
 import { rollBack } from './create.ts';
 import { restoreHalfWritten } from './family/write-files.ts';
 import { settleHookRemoval } from './hook-removal.ts';
-import { finishAdopting } from './merge/adopt.ts';
-import { settleCutOffMove } from './merge/move-target.ts';
+import { finishAdvancingHead } from './merge/adopt.ts';
+import { settleInterruptedMove } from './merge/move-target.ts';
 import { Scratch } from './merge/scratch.ts';
 import { finishUndo } from './merge/unmerge.ts';
 import type { Landing, Removal } from './records.ts';
 import type { Repository } from './repository.ts';
 import { trashFolder, unjournalledIds } from './trash/places.ts';
-import { finishMakingAnew, moveOutOfTrash } from './trash/restore.ts';
+import { finishRecreating, moveOutOfTrash } from './trash/restore.ts';
 import { emptyFromTrash, moveToTrash } from './trash/trash.ts';
 
 /** Finishes a removal or a restore that was cut off, or takes it back. */
@@ -27,7 +27,7 @@ export async function settleRemoval(repository: Repository, removal: Removal): P
   if (phase === 'purging') return emptyFromTrash(repository, removal);
   if (phase === 'trashed') {
     const remade = keepsFiles ? undefined : ledger.find(worktree.id);
-    return remade && finishMakingAnew(repository, removal, remade);
+    return remade && finishRecreating(repository, removal, remade);
   }
   if (worktree.hooked) return settleHookRemoval(repository, removal);
   // One that is still in its place may have been worked in since it was inspected, so it stays.
@@ -95,7 +95,8 @@ export async function recoverWorktrees(
   }
 
   if (wasKilled && ledger.notes.isComplete) await dropUnjournalled(repository).catch(onError);
-  await settleCutOffMove(repository).catch(onError);
+  await settleInterruptedMove(repository).catch(onError);
   for (const landing of ledger.landings) await settleLanding(repository, landing).catch(onError);
-  for (const worktree of wasKilled ? ledger.worktrees : []) await finishAdopting(repository, worktree).catch(onError);
+  for (const worktree of wasKilled ? ledger.worktrees : [])
+    await finishAdvancingHead(repository, worktree).catch(onError);
 }

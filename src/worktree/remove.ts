@@ -5,17 +5,17 @@ import { pathsOf } from '../git/trees.ts';
 import type { Work } from '../protocol/model.ts';
 import { describeOtherBranches, hasWork, summariseWork } from '../protocol/work.ts';
 import { folderOf, problemWith } from './admin.ts';
-import { hasOurAdmin, lockOn, release } from './admin-folder.ts';
+import { hasOurAdmin, lockOn, releaseAdmin } from './admin-folder.ts';
 import { describeHandOver, followersOf, handOverChildren } from './family/hand-over.ts';
 import { removeByHook } from './hook-removal.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
 import { entryFor } from './ledger.ts';
 import type { Committed } from './merge/commit-work.ts';
 import { isOpaque, type Removal, type Worktree } from './records.ts';
-import type { Hooks, Repository } from './repository.ts';
+import type { Repository, WorktreeHooks } from './repository.ts';
 import { isDependency } from './setup/made.ts';
 import { releasePort } from './setup/ports.ts';
-import { holdingsOf, keepObjects } from './trash/keep-objects.ts';
+import { keepObjects, referencesOf } from './trash/keep-objects.ts';
 import { deleteKept, moveToTrashOrNotAtAll } from './trash/trash.ts';
 
 /** Why a worktree is to go, which decides what may go with it. */
@@ -45,13 +45,13 @@ export async function workAtStake(repository: Repository, worktree: Worktree): P
 }
 
 /** Forgets a worktree and touches none of its files. */
-async function letGo(repository: Repository, worktree: Worktree, note: string | null): Promise<Outcome> {
+async function disown(repository: Repository, worktree: Worktree, note: string | null): Promise<Outcome> {
   const { project, ledger } = repository;
   const children = followersOf(ledger, worktree).filter(({ inherited }) => inherited);
   const handOver = describeHandOver(children, worktree);
   const ids = children.map(({ id }) => id);
   await handOverChildren(repository, { worktree, cause: 'discard', branchTip: null, children: ids });
-  await release(project, worktree);
+  await releaseAdmin(project, worktree);
   await ledger.commit({ disown: worktree });
   await releasePort(project, worktree);
   return { removed: true, undo: null, note: sentences(note, handOver), leftOut: [] };
@@ -67,7 +67,7 @@ function sentences(...parts: (string | null | undefined)[]): string | null {
  * 1. Refuse what is not ours to remove.
  * 2. Stop the processes, so that nothing changes after we have looked.
  * 3. Inspect, and keep the worktree if it holds more than the occasion allows. An error here keeps it too.
- * 4. Keep its commits and what it has staged in the store, and journal the removal.
+ * 4. Keep its commits and what it has staged in the object store, and journal the removal.
  * 5. Move the folder and git's admin folder to the trash, whole. One that a hook made is copied there instead, and
  *    the remove hook deletes it.
  * 6. Give its target to the sessions that built on it.
@@ -145,14 +145,18 @@ async function leaveDamaged(
   const folder = await folderOf(repository.project, worktree);
   // We cannot tell what is in that folder, or whose it is now.
   if (folder)
-    return letGo(repository, worktree, `Its folder ${folder} and its branch are left as they are, because ${problem}.`);
-  return isOpaque(worktree) ? letGo(repository, worktree, null) : undefined;
+    return disown(
+      repository,
+      worktree,
+      `Its folder ${folder} and its branch are left as they are, because ${problem}.`,
+    );
+  return isOpaque(worktree) ? disown(repository, worktree, null) : undefined;
 }
 
 async function leaveHooked(repository: Repository, worktree: Worktree, occasion: Occasion): Promise<Outcome> {
   const why = 'a hook made it and there is no WorktreeRemove hook';
   return isAskedFor(occasion)
-    ? letGo(repository, worktree, `Its folder ${worktree.path} stays, because ${why}.`)
+    ? disown(repository, worktree, `Its folder ${worktree.path} stays, because ${why}.`)
     : { removed: false, reason: why };
 }
 
@@ -176,7 +180,7 @@ async function trash(
   worktree: Worktree,
   occasion: Occasion,
   { work, inspection, others, isGone }: Findings,
-  hooks?: Hooks,
+  hooks?: WorktreeHooks,
 ): Promise<Outcome> {
   const { ledger, git, hold } = repository;
   const { cause } = occasion;
@@ -209,9 +213,9 @@ async function trash(
     phase: 'moving',
   } satisfies Removal;
   const keep = async (): Promise<void> => {
-    const holdings = await holdingsOf(repository, worktree, tip ?? changes?.head ?? worktree.base, inspection);
-    const base = landed ? landed.work.history.base : holdings.base;
-    await keepObjects(repository, entry, { ...holdings, base, floor: landed?.floor });
+    const references = await referencesOf(repository, worktree, tip ?? changes?.head ?? worktree.base, inspection);
+    const base = landed ? landed.work.history.base : references.base;
+    await keepObjects(repository, entry, { ...references, base, floor: landed?.floor });
   };
   if (entry.keepsFiles && !isOpaque(worktree)) {
     await hold.unlocked(keep).catch(async (error: unknown) => {

@@ -23,7 +23,7 @@ export async function unlockedIfStuck<T>(hold: Hold, step: Promise<T>): Promise<
 }
 
 /** The user's replacements for git's part in making and removing worktrees. They follow Claude Code's contract. */
-export interface Hooks {
+export interface WorktreeHooks {
   WorktreeCreate?: string;
   WorktreeRemove?: string;
   timeoutSeconds?: number;
@@ -36,7 +36,7 @@ export interface Repository {
   git: Git;
   env: NodeJS.ProcessEnv;
   /** As the settings are now. It rejects if they need an approval that they lack. */
-  hooks(): Promise<Hooks>;
+  hooks(): Promise<WorktreeHooks>;
   hold: Hold;
   /** Fires when the user cancels. Only the slow steps that can be given up safely heed it. */
   signal?: AbortSignal;

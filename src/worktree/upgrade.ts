@@ -9,7 +9,7 @@ import { branchRef, surviving } from '../git/refs.ts';
 import { Store } from '../git/store.ts';
 import { tipCommits } from '../git/target.ts';
 import { problemWith } from './admin.ts';
-import { amend, markOn } from './admin-folder.ts';
+import { amend, readMarker } from './admin-folder.ts';
 import { retarget } from './family/hand-over.ts';
 import { unmergedCommits } from './inspect.ts';
 import { othersOf } from './merge/landed.ts';
@@ -24,7 +24,7 @@ import { trashedAdmin, trashFolder, unjournalledIds } from './trash/places.ts';
 
 // Takes over what format 1 stored, and finds again what a damaged file held. Each step can be run again.
 
-const PINS = 'refs/spinney/';
+const FORMAT_1_REFS = 'refs/spinney/';
 
 /**
  * Format 1 recorded only the start commit, which for a fork is its own work. So its bases are what that shares with
@@ -66,8 +66,8 @@ async function leaveDeadTarget(repository: Repository, worktree: Worktree): Prom
 async function rejournal({ project, ledger, git }: Repository, id: string): Promise<void> {
   const folder = trashFolder(project, { id });
   const { removal: known } = (await openContents(project, { id })).data;
-  const [worktree, stats] = await Promise.all([markOn(join(folder, 'admin')), statIfPresent(folder)]);
-  const branchTip = known ? known.branchTip : await git.commitOf(`${PINS}trash/${id}^1`);
+  const [worktree, stats] = await Promise.all([readMarker(join(folder, 'admin')), statIfPresent(folder)]);
+  const branchTip = known ? known.branchTip : await git.commitOf(`${FORMAT_1_REFS}trash/${id}^1`);
   if (!worktree || !stats || branchTip === undefined || ledger.find(worktree.id)) return;
   const entry = {
     id,
@@ -82,7 +82,7 @@ async function rejournal({ project, ledger, git }: Repository, id: string): Prom
 /** Format 1 kept an entry's objects under a ref: a commit of its index, whose parents are its branch and all it had stood on. */
 export async function takeOverPin(repository: Repository, entry: Removal | Landing): Promise<void> {
   const { project, git } = repository;
-  const ref = `${PINS}${entry.kind === 'merge' ? 'merges' : 'trash'}/${entry.id}`;
+  const ref = `${FORMAT_1_REFS}${entry.kind === 'merge' ? 'merges' : 'trash'}/${entry.id}`;
   const pin = await git.commitOf(ref);
   if (!pin) return;
   if (entry.kind === 'merge') {
@@ -124,7 +124,7 @@ export async function upgradeRecord(repository: Repository, worktree: Worktree):
 /** The entries whose objects still lie under refs. A ref with no entry holds nothing that can be brought back. */
 export async function findPinned({ project, git, ledger }: Repository): Promise<(Removal | Landing)[]> {
   const refs = project.hasGit
-    ? await git.lines(['for-each-ref', '--format=%(refname)', `${PINS}trash`, `${PINS}merges`])
+    ? await git.lines(['for-each-ref', '--format=%(refname)', `${FORMAT_1_REFS}trash`, `${FORMAT_1_REFS}merges`])
     : [];
   const entries = new Map(ledger.journal.map((entry) => [entry.id, entry]));
   const pinned: (Removal | Landing)[] = [];

@@ -3,10 +3,10 @@ import type { Git } from '../git/git.ts';
 import { type History, type Provenance, readHistory } from '../git/history.ts';
 import { type Index, readIndex } from '../git/index-file.ts';
 import { type ReflogEntry, readReflog } from '../git/reflog.ts';
-import { type Snapshot, type SnapshotOrder, snapshot } from '../git/snapshot.ts';
+import { type Snapshot, type SnapshotOptions, snapshot } from '../git/snapshot.ts';
 import { type Target, targetNow, tipCommits } from '../git/target.ts';
 import { adminDir, withIndexCopy } from './admin-folder.ts';
-import { othersOf, unadoptedBy } from './merge/landed.ts';
+import { othersOf, pendingCommitsOf } from './merge/landed.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { broughtTo } from './setup/links.ts';
@@ -69,12 +69,12 @@ export async function historyOf(
   const reflog = (): Promise<ReflogEntry[]> =>
     readReflog(git.with({ GIT_DIR: adminDir(repository.project, worktree) }));
   const history = await readHistory(git, { heads, target, provenance, reflog });
-  // A stand-in may not outlast the next `git gc`.
+  // A synthetic commit may not outlast the next `git gc`.
   if (history.bounds.length < 2) histories.set(worktree, { basis, history });
   return history;
 }
 
-export interface WorkOrder extends Pick<SnapshotOrder, 'changes' | 'withLarge'> {
+export interface WorktreeSnapshotOptions extends Pick<SnapshotOptions, 'changes' | 'withLarge'> {
   /** In place of its own target as it is now. */
   target?: Promise<Target | undefined>;
   /** Takes in the commits that it started from, where the target lacks them. */
@@ -82,17 +82,21 @@ export interface WorkOrder extends Pick<SnapshotOrder, 'changes' | 'withLarge'> 
 }
 
 /** A worktree's work, committed or not. */
-export async function snapshotOf(repository: Repository, worktree: Worktree, order: WorkOrder = {}): Promise<Standing> {
+export async function snapshotOf(
+  repository: Repository,
+  worktree: Worktree,
+  options: WorktreeSnapshotOptions = {},
+): Promise<Standing> {
   const { project, git } = repository;
   const place = { project, git: git.at(worktree.path), admin: adminDir(project, worktree) };
-  const target = order.target ?? targetOf(git, worktree);
+  const target = options.target ?? targetOf(git, worktree);
   const ownCommits = async (heads: string[]): Promise<History> => {
-    const unadopted = await unadoptedBy(repository, worktree, heads[0] ?? worktree.base);
+    const unadopted = await pendingCommitsOf(repository, worktree, heads[0] ?? worktree.base);
     const tips = unadopted.map((each) => each.unadopted.tip);
-    return historyOf(repository, worktree, [...heads, ...tips], await target, order.withBase);
+    return historyOf(repository, worktree, [...heads, ...tips], await target, options.withBase);
   };
   const reading = broughtTo(worktree).then((brought) =>
-    snapshot(place, { ...order, brought, historyOf: ownCommits, start: worktree.base }),
+    snapshot(place, { ...options, brought, historyOf: ownCommits, start: worktree.base }),
   );
   const [work, now] = await Promise.all([reading, target]);
   return { ...work, target: now };

@@ -15,12 +15,12 @@ import type { Repository } from '../repository.ts';
 import { snapshotOf } from '../work.ts';
 import { CommitHooks, type WithStage } from './commit-hooks.ts';
 import { type CommitOrder, type Committed, commitAside, requireFinished } from './commit-work.ts';
-import { unadoptedBy } from './landed.ts';
+import { pendingCommitsOf } from './landed.ts';
 
 /** In the reflog. The reset that follows adds an entry of its own. */
-const ADOPTED = 'spinney: commit';
+const ADVANCED = 'spinney: commit';
 
-type Made = Pick<Committed, 'head' | 'tree' | 'tip'>;
+type WorkCommit = Pick<Committed, 'head' | 'tree' | 'tip'>;
 
 /** Healthy, and in the middle of no merge, rebase or the like. */
 async function isAtRest(repository: Repository, worktree: Worktree): Promise<boolean> {
@@ -33,14 +33,14 @@ function moveHead(git: Git, from: string, to: string, reason: string): Promise<b
 }
 
 /** Makes a commit of a worktree's files its HEAD, so that they do not land twice. Returns whether it could. */
-export async function adoptCommit(repository: Repository, worktree: Worktree, made: Made): Promise<boolean> {
+export async function adoptCommit(repository: Repository, worktree: Worktree, made: WorkCommit): Promise<boolean> {
   const { head, tip } = made;
   if (tip === head) return true;
   // A check may have taken long enough for the worktree to go, or for a merge to start there that a reset would end.
   if (!(await isAtRest(repository, worktree))) return false;
   const git = repository.git.at(worktree.path);
   const kept = await onlyInIndex(git, made);
-  if (!(await moveHead(git, head, tip, ADOPTED))) return false;
+  if (!(await moveHead(git, head, tip, ADVANCED))) return false;
   await bringRewrites(repository, worktree, made);
   try {
     await resetIndex(git, kept);
@@ -56,10 +56,10 @@ export async function adoptCommit(repository: Repository, worktree: Worktree, ma
 export async function commitThrough(
   repository: Repository,
   worktree: Worktree,
-  { withStage, ...order }: Omit<CommitOrder, 'commit'> & { withStage: WithStage },
+  { withStage, ...options }: Omit<CommitOrder, 'commit'> & { withStage: WithStage },
 ): Promise<Committed> {
   const commit = (await CommitHooks.find(repository, worktree)).committer(withStage);
-  const work = await commitAside(repository, worktree, { ...order, commit });
+  const work = await commitAside(repository, worktree, { ...options, commit });
   repository.signal?.throwIfAborted();
   if (await adoptCommit(repository, worktree, work)) return work;
   throw new SpinneyError(
@@ -70,16 +70,16 @@ export async function commitThrough(
 }
 
 /** For a server that was killed between those two steps, and left the old index under the new HEAD. */
-export async function finishAdopting(repository: Repository, worktree: Worktree): Promise<void> {
+export async function finishAdvancingHead(repository: Repository, worktree: Worktree): Promise<void> {
   if (isOpaque(worktree) || (await problemWith(repository.project, worktree))) return;
   const git = repository.git.at(worktree.path);
   const [last, before] = await readReflog(git, 'HEAD', '--max-count=2');
-  if (last?.action !== ADOPTED || (await unfinishedOperation(repository, worktree))) return;
+  if (last?.action !== ADVANCED || (await unfinishedOperation(repository, worktree))) return;
   await resetIndex(git, await onlyInIndex(git, { head: (before ?? last).commit, tree: last.commit }));
 }
 
 /** The paths whose staged content neither `head` nor `tree` has. */
-async function onlyInIndex(git: Git, { head, tree }: Pick<Made, 'head' | 'tree'>): Promise<Set<string>> {
+async function onlyInIndex(git: Git, { head, tree }: Pick<WorkCommit, 'head' | 'tree'>): Promise<Set<string>> {
   const staged = await diffIndex(git, head);
   if (staged.length === 0) return new Set();
   const stale = new Set(pathsOf(await diffIndex(git, tree)));
@@ -99,7 +99,7 @@ async function resetIndex(git: Git, kept: Set<string>): Promise<void> {
 }
 
 /** Gives the worktree what a hook made of its files, as a commit there would have. A file written since is left. */
-async function bringRewrites(repository: Repository, worktree: Worktree, { tree, tip }: Made): Promise<void> {
+async function bringRewrites(repository: Repository, worktree: Worktree, { tree, tip }: WorkCommit): Promise<void> {
   const rewritten = await changedFiles(repository.git, tree, tip, '--diff-filter=AM');
   if (rewritten.length === 0) return;
   await withIndexCopy(repository, worktree, async (git) => {
@@ -120,7 +120,7 @@ export async function adoptLanded(
   repository: Repository,
   worktree: Worktree,
   landing: Landing,
-  made: Made,
+  made: WorkCommit,
 ): Promise<boolean> {
   const { ledger } = repository;
   // After an undo, that commit would make the work pass for merged.
@@ -132,7 +132,7 @@ export async function adoptLanded(
 }
 
 /** For an agent that has committed meanwhile. Its files are the later ones, so they and its index stay as they are. */
-async function joinTo(repository: Repository, worktree: Worktree, { head, tip }: Made): Promise<boolean> {
+async function joinTo(repository: Repository, worktree: Worktree, { head, tip }: WorkCommit): Promise<boolean> {
   if (!(await isAtRest(repository, worktree))) return false;
   const git = repository.git.at(worktree.path);
   const now = await git.commitOf('HEAD');
@@ -149,13 +149,13 @@ export function hasUnadopted({ ledger }: Repository, worktree: Worktree): boolea
   return ledger.landings.some((landing) => landing.unadopted && landing.worktree.id === worktree.id);
 }
 
-/** Adopts what earlier merges could not, as when the server was killed. Call it before the next snapshot. */
+/** Applies the commits that earlier merges could not, as when the server was killed. Call it before the next snapshot. */
 export async function adoptEarlierLandings(repository: Repository, worktree: Worktree): Promise<void> {
   const { git } = repository;
   if (!hasUnadopted(repository, worktree)) return;
   const work = await snapshotOf(repository, worktree);
   await requireFinished(repository, worktree, work);
-  for (const landing of await unadoptedBy(repository, worktree, work.head)) {
+  for (const landing of await pendingCommitsOf(repository, worktree, work.head)) {
     const made = { ...landing.unadopted, tree: await treeOf(git, landing.unadopted.tip) };
     if (await adoptLanded(repository, worktree, landing, made)) continue;
     throw new SpinneyError(

@@ -38,10 +38,10 @@ export interface Built {
   /** How many commits of its own the target gets. */
   count: number;
   /** The submodules that it moves. */
-  pointers: Pointer[];
+  gitlinks: Pointer[];
 }
 
-interface Ground extends BuildOrder {
+interface StrategyInput extends BuildOrder {
   git: Git;
   onto: string;
   /** The session's commits that `onto` lacks. */
@@ -50,14 +50,14 @@ interface Ground extends BuildOrder {
   tree: string;
 }
 
-function commitAsOne(ground: Ground, commits: Commit[], parent: string): Promise<string> {
-  const { worktree, work, prompt, tree } = ground;
-  const message = ground.message || describeAsOne(worktree.name, commits, prompt);
-  return ground.commit({ tree, parents: [parent], message }, work.changes.branch);
+function commitAsOne(input: StrategyInput, commits: Commit[], parent: string): Promise<string> {
+  const { worktree, work, prompt, tree } = input;
+  const message = input.message || describeAsOne(worktree.name, commits, prompt);
+  return input.commit({ tree, parents: [parent], message }, work.changes.branch);
 }
 
 /** Each gives the commit that holds the session's work on top of `onto`, or `onto` if that adds nothing. */
-const STRATEGIES: Record<Strategy, (ground: Ground) => Promise<string>> = {
+const STRATEGIES: Record<Strategy, (input: StrategyInput) => Promise<string>> = {
   async merge({ git, worktree, work, target, message, commit, onto, own, tree }) {
     const isEmpty = own.every(({ id, parents }) => parents.length > 1 || (id === work.tip && id !== work.head));
     if (isEmpty && tree === (await treeOf(git, onto))) return onto;
@@ -65,15 +65,15 @@ const STRATEGIES: Record<Strategy, (ground: Ground) => Promise<string>> = {
     return commit({ tree, parents, message: message || describeMergeOf(worktree.branch, target.name) }, target.name);
   },
 
-  async squash(ground) {
-    const { git, onto, own, tree } = ground;
-    return tree === (await treeOf(git, onto)) ? onto : commitAsOne(ground, own, onto);
+  async squash(input) {
+    const { git, onto, own, tree } = input;
+    return tree === (await treeOf(git, onto)) ? onto : commitAsOne(input, own, onto);
   },
 
-  async rebase(ground) {
-    const { tip, tree, rest } = await replay(ground.git, ground.own, ground.onto);
+  async rebase(input) {
+    const { tip, tree, rest } = await replay(input.git, input.own, input.onto);
     // The work as a whole merges, so a later commit resolved any conflict. Asking for that again would never end.
-    return tree === ground.tree ? tip : commitAsOne(ground, rest, tip);
+    return tree === input.tree ? tip : commitAsOne(input, rest, tip);
   },
 };
 
@@ -81,18 +81,19 @@ const STRATEGIES: Record<Strategy, (ground: Ground) => Promise<string>> = {
  * Builds what a target would become, from git objects alone. It gets what the session has changed since its base, as
  * review shows it, and no other commit but its own remote branch's. Gives nothing if the target has it all.
  */
-export async function buildLanding(repository: Repository, order: BuildOrder): Promise<Built | undefined> {
+export async function buildLanding(repository: Repository, options: BuildOrder): Promise<Built | undefined> {
   const { git } = repository;
-  const { worktree, work, target, message } = order;
+  const { worktree, work, target, message } = options;
   const { tip, head, isRewritten } = work;
-  const history = await historyOf(repository, worktree, [head], target, order.withBase);
+  const history = await historyOf(repository, worktree, [head], target, options.withBase);
   const { base, bounds, strays } = history;
   if (!base) throw unrelated(worktree, target);
   const count = isRewritten ? Number(!bounds.includes(tip)) : history.commits.length + Number(tip !== head);
   if (count === 0 && (strays.length > 0 || !target.upstream)) return undefined;
 
   // A true merge would bring the strays along.
-  const strategy = strays.length > 0 && order.strategy === 'merge' ? (message ? 'squash' : 'rebase') : order.strategy;
+  const strategy =
+    strays.length > 0 && options.strategy === 'merge' ? (message ? 'squash' : 'rebase') : options.strategy;
   const tryOn = (commit: string): Promise<MergedTree> =>
     strays.length > 0 ? mergeFrom(git, base, commit, tip) : mergeTrees(git, commit, tip);
   const mergeInto = async (commit: string): Promise<string> => {
@@ -108,19 +109,19 @@ export async function buildLanding(repository: Repository, order: BuildOrder): P
       strays.length > 0 && ((await buildsOnRemote(git, base, target)) || (await tryOn(target.commit)).conflicts);
     if (isNeeded) upstream = target.upstream;
   }
-  const onto = upstream ? await takeUpstream(git, { ...order, strategy }, upstream) : target.commit;
-  if (count === 0) return onto === target.commit ? undefined : { after: onto, upstream, count, pointers: [] };
+  const onto = upstream ? await takeUpstream(git, { ...options, strategy }, upstream) : target.commit;
+  if (count === 0) return onto === target.commit ? undefined : { after: onto, upstream, count, gitlinks: [] };
 
   // After a sync the target is only a second parent, and a fast-forward would swap its line of history for the session's.
   const isAhead = bounds.length === 1 && bounds[0] === onto && (isRewritten || history.trunk === onto);
   if (strategy === 'merge' && isAhead && !message)
-    return { after: tip, upstream, count, pointers: await requireFitToLand(git, worktree, onto, tip) };
+    return { after: tip, upstream, count, gitlinks: await requireFitToLand(git, worktree, onto, tip) };
   const [own, tree] = await Promise.all([commitsUpTo(git, tip, bounds), mergeInto(onto)]);
-  const pointers = await requireFitToLand(git, worktree, onto, tree);
-  const after = await STRATEGIES[strategy]({ ...order, git, onto, own, tree });
+  const gitlinks = await requireFitToLand(git, worktree, onto, tree);
+  const after = await STRATEGIES[strategy]({ ...options, git, onto, own, tree });
   if (after === target.commit) return undefined;
   const firstCopied = strategy === 'merge' ? undefined : own[0]?.id;
-  return { after, upstream, pointers, count: strategy === 'squash' ? 1 : count, firstCopied };
+  return { after, upstream, gitlinks, count: strategy === 'squash' ? 1 : count, firstCopied };
 }
 
 function conflictOf(worktree: Worktree, target: Target, conflicts: string[]): SpinneyError {

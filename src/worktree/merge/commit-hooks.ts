@@ -152,12 +152,12 @@ async function asIfOn(
   } finally {
     await git.attempt(['update-ref', '--no-deref', 'HEAD', parent]);
     if (tip !== parent) await git.attempt(['update-ref', '-d', REPLACEMENTS + tip]);
-    await takeBackCommits(git, branch, tip);
+    await undoHookCommits(git, branch, tip);
   }
 }
 
 /** A hook that commits moves the real branch. The log of this checkout's HEAD tells its commits from anyone else's. */
-async function takeBackCommits(git: Git, branch: string, tip: string): Promise<void> {
+async function undoHookCommits(git: Git, branch: string, tip: string): Promise<void> {
   const ref = branchRef(branch);
   const now = await git.commitOf(ref);
   if (!now || now === tip) return;

@@ -11,7 +11,7 @@ import { requireGitCryptKeys } from '../git-crypt.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
-import { type Standing, snapshotOf, type WorkOrder } from '../work.ts';
+import { type Standing, snapshotOf, type WorktreeSnapshotOptions } from '../work.ts';
 import { nestedRepository } from './guards.ts';
 
 const LINK_MODE = '120000';
@@ -25,16 +25,20 @@ export interface Committed extends Standing {
   isRewritten: boolean;
 }
 
-export interface CommitOrder extends WorkOrder {
+export interface CommitOrder extends WorktreeSnapshotOptions {
   /** For what is uncommitted. */
   message: string;
   commit: Committer;
 }
 
 /** Makes a commit of all that review shows of a worktree, and touches neither its files, its index nor its branch. */
-export async function commitAside(repository: Repository, worktree: Worktree, order: CommitOrder): Promise<Committed> {
+export async function commitAside(
+  repository: Repository,
+  worktree: Worktree,
+  options: CommitOrder,
+): Promise<Committed> {
   const { git, signal } = repository;
-  const work = await snapshotOf(repository, worktree, order);
+  const work = await snapshotOf(repository, worktree, options);
   await requireFinished(repository, worktree, work);
   const { head, history, changes } = work;
   const [{ tree, isAsCommitted }, isRewritten] = await Promise.all([
@@ -42,9 +46,9 @@ export async function commitAside(repository: Repository, worktree: Worktree, or
     hasCommittedBrought(repository, worktree, history),
   ]);
   const commit = (parents: string[], message: string): Promise<string> =>
-    order.commit({ tree, parents, message }, changes.branch);
+    options.commit({ tree, parents, message }, changes.branch);
   if (!isRewritten)
-    return { ...work, tree, isRewritten, tip: isAsCommitted ? head : await commit([head], order.message) };
+    return { ...work, tree, isRewritten, tip: isAsCommitted ? head : await commit([head], options.message) };
   // Such a commit would publish a secret, or replace the user's file with a link to itself. So they land as one.
   const messages = (await commitsUpTo(git, head, history.bounds)).map((each) => each.message);
   return { ...work, tree, isRewritten, tip: await commit(history.bounds, messages.join('\n\n')) };

@@ -3,7 +3,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { configEntries } from '../../base/git-config-list.ts';
 import { plural } from '../../base/text.ts';
 import { type Git, listed } from '../../git/git.ts';
-import { type Pointer, pointersAfter } from '../../git/submodules.ts';
+import { gitlinksAfter, type Pointer } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { changedFiles, diffTrees, GITLINK_MODE, pathsOf } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
@@ -19,7 +19,7 @@ export async function requireFitToLand(git: Git, worktree: Worktree, onto: strin
   const gitlinks = differences.filter(({ after }) => after.mode === GITLINK_MODE);
   const stray = await strayGitlinks(git, result, pathsOf(gitlinks.filter(({ status }) => status !== 'M')));
   if (stray.length > 0) throw nestedRepository(worktree.name, stray);
-  if (marked.length === 0) return pointersAfter(gitlinks);
+  if (marked.length === 0) return gitlinksAfter(gitlinks);
   throw new SpinneyError(
     'conflict-markers',
     `${worktree.name} has conflict markers left in ${plural(marked.length, 'file')}, so nothing was changed.`,

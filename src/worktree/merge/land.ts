@@ -76,12 +76,12 @@ export async function retargetDependants(repository: Repository, worktree: Workt
 export async function carrySubmodules(
   repository: Repository,
   { worktree, target }: BuildOrder,
-  { pointers }: Built,
+  { gitlinks }: Built,
 ): Promise<string[]> {
   const { project, git } = repository;
-  if (pointers.length === 0) return [];
+  if (gitlinks.length === 0) return [];
   const carry = (to: string): Promise<Carried> =>
-    carryCommits(git.at(worktree.path), git.at(to), pointers, worktree.branch);
+    carryCommits(git.at(worktree.path), git.at(to), gitlinks, worktree.branch);
   const { carried, stranded } = await carry(project.root);
   const checkout = await checkoutOf(git, target.name);
   if (checkout && checkout !== project.root) await carry(checkout);

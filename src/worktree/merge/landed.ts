@@ -11,11 +11,15 @@ export async function isInTarget(git: Git, { target, after }: Landing): Promise<
   return tip !== undefined && isInHistory(git, after, tip);
 }
 
-type Unadopted = Landing & Required<Pick<Landing, 'unadopted'>>;
+type PendingCommit = Landing & Required<Pick<Landing, 'unadopted'>>;
 
 /** The merges that landed a worktree's uncommitted files as a commit which its `head` has yet to get. */
-export async function unadoptedBy({ git, ledger }: Repository, worktree: Worktree, head: string): Promise<Unadopted[]> {
-  const found: Unadopted[] = [];
+export async function pendingCommitsOf(
+  { git, ledger }: Repository,
+  worktree: Worktree,
+  head: string,
+): Promise<PendingCommit[]> {
+  const found: PendingCommit[] = [];
   for (const landing of ledger.landings) {
     const { unadopted, after } = landing;
     if (!unadopted || landing.worktree.id !== worktree.id) continue;

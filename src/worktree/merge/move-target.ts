@@ -15,7 +15,14 @@ import { unfinishedIn } from '../../git/unfinished.ts';
 import { foreignAdminOf } from '../admin-folder.ts';
 import { installScript, shimFolder } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
-import { forgetMove, type MoveRecord, prepareTakeBack, recordedMove, recordMove, takeBack } from './take-back.ts';
+import {
+  fingerprintsBeforeMove,
+  forgetMove,
+  type MoveRecord,
+  recordedMove,
+  recordMove,
+  rollBackMove,
+} from './take-back.ts';
 
 /** To claim. There is one move at a time, and one record of it. */
 export const TARGETS = 'targets';
@@ -35,14 +42,14 @@ export interface Moved {
   runHook?: MoveHook;
 }
 
-type Course = Pick<MoveRecord, 'target' | 'expected' | 'commit' | 'isBack'>;
+type MovePlan = Pick<MoveRecord, 'target' | 'expected' | 'commit' | 'isBack'>;
 
-export interface Move extends Course {
+export interface Move extends MovePlan {
   /** What the user asked for. */
   verb: 'merge' | 'undo';
 }
 
-function commandFor({ target, commit, isBack }: Course, isCheckedOut: boolean): string[] {
+function commandFor({ target, commit, isBack }: MovePlan, isCheckedOut: boolean): string[] {
   if (!isCheckedOut) {
     // Unlike update-ref, a fetch from ourselves refuses a branch that some worktree is rebasing.
     return [...PLAIN_FETCH, '--no-auto-gc', '--no-prune', '.', `${isBack ? '+' : ''}${commit}:${branchRef(target)}`];
@@ -52,25 +59,25 @@ function commandFor({ target, commit, isBack }: Course, isCheckedOut: boolean): 
     : ['merge', '--ff-only', ...CAREFUL_MERGE, commit];
 }
 
-async function hasArrived(git: Git, { expected, commit, isBack }: Course, now: string | undefined): Promise<boolean> {
+async function hasArrived(git: Git, { expected, commit, isBack }: MovePlan, now: string | undefined): Promise<boolean> {
   if (!now || now === commit) return now === commit;
   return isBack && expected ? !(await git.isAncestor(expected, now)) : git.isAncestor(commit, now);
 }
 
 /** Leaves a checkout as it was before a move that was cut off, unless git got as far as moving the branch. */
-export async function settleCutOffMove(repository: Repository): Promise<void> {
+export async function settleInterruptedMove(repository: Repository): Promise<void> {
   const { project, git } = repository;
   const record = await recordedMove(project);
   if (!record) return;
   const { target, commit, files } = record;
   const [now, survives] = await Promise.all([git.commitOf(branchRef(target)), git.commitOf(commit)]);
   const checkout = await checkoutOf(git, target);
-  const isCutOff = survives && !(await hasArrived(git, record, now));
-  if (isCutOff && checkout && (await exists(checkout)) && !(await foreignAdminOf(project, checkout))) {
+  const isInterrupted = survives && !(await hasArrived(git, record, now));
+  if (isInterrupted && checkout && (await exists(checkout)) && !(await foreignAdminOf(project, checkout))) {
     const there = git.at(checkout);
     // What a merge or a rebase of the user's has written since would look like ours.
     const isBusy = await unfinishedIn(git, await there.run(['rev-parse', '--absolute-git-dir']));
-    const stillChanged = isBusy ? [] : await takeBack(project, there, commit, files);
+    const stillChanged = isBusy ? [] : await rollBackMove(project, there, commit, files);
     if (stillChanged.length > 0) throw damaged(target, 'merge', checkout, stillChanged);
   }
   await forgetMove(project);
@@ -138,11 +145,11 @@ async function requireUsable({ project }: Repository, { target, verb }: Move, ch
 async function runGuarded(
   { project, env, signal }: Repository,
   git: Git,
-  course: Course,
+  plan: MovePlan,
   isHere: boolean,
   settings: HookSettings,
 ): Promise<GitResult> {
-  const { target, expected = '', commit } = course;
+  const { target, expected = '', commit } = plan;
   const guard = await installScript(MOVE_GUARD_SCRIPT, join(shimFolder(project), 'move'), 'reference-transaction');
   const later = settings.configured.filter(({ event }) => event.startsWith('post-'));
   const disabled = later.map(({ name }): Setting => [`hook.${name}.enabled`, 'false']);
@@ -154,7 +161,7 @@ async function runGuarded(
     SPINNEY_MOVE_HERE: isHere ? '1' : '',
     SPINNEY_MOVE_HOOKS: resolve(git.cwd, settings.hooksPath ?? hooksFolder(project)),
   });
-  const args = commandFor(course, isHere);
+  const args = commandFor(plan, isHere);
   const stuck = new AbortController();
   const giveUpSoon = (): void => void setTimeout(() => stuck.abort(), CANCEL_GRACE_MS).unref();
   signal?.addEventListener('abort', giveUpSoon);
@@ -167,7 +174,7 @@ async function runGuarded(
 async function hookAfter(
   { project }: Repository,
   git: Git,
-  { expected = '', commit, isBack }: Course,
+  { expected = '', commit, isBack }: MovePlan,
   settings: HookSettings,
 ): Promise<MoveHook | undefined> {
   const [event = '', ...args] = isBack ? ['post-checkout', expected, commit, '1'] : ['post-merge', '0'];
@@ -185,35 +192,36 @@ async function hookAfter(
  * user's files is in the way. Gives nothing if the branch has meanwhile moved away from `expected`, or its checkout has
  * left it. Claim TARGETS first.
  */
-export async function moveTarget(repository: Repository, order: Move): Promise<Moved | undefined> {
+export async function moveTarget(repository: Repository, move: Move): Promise<Moved | undefined> {
   const { project, git, hold, signal } = repository;
-  const { target, expected, commit, isBack, verb } = order;
+  const { target, expected, commit, isBack, verb } = move;
   const ref = branchRef(target);
   const checkout = await checkoutOf(git, target);
-  if (checkout) await requireUsable(repository, order, checkout);
+  if (checkout) await requireUsable(repository, move, checkout);
   const there = checkout ? git.at(checkout) : git;
   const [files, settings] = await Promise.all([
-    checkout ? prepareTakeBack(there, commit) : [],
+    checkout ? fingerprintsBeforeMove(there, commit) : [],
     readHookSettings(there),
   ]);
   await recordMove(project, { target, expected, commit, isBack, files });
   try {
     if ((await git.commitOf(ref)) !== expected) return undefined;
     signal?.throwIfAborted();
-    const result = await hold.unlocked(() => runGuarded(repository, there, order, checkout !== undefined, settings));
+    const result = await hold.unlocked(() => runGuarded(repository, there, move, checkout !== undefined, settings));
 
     // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
     const now = await git.commitOf(ref);
-    if (await hasArrived(git, order, now))
-      return { runHook: checkout ? await hookAfter(repository, there, order, settings) : undefined };
+    if (await hasArrived(git, move, now))
+      return { runHook: checkout ? await hookAfter(repository, there, move, settings) : undefined };
     const hasLeft = checkout !== undefined && (await currentBranch(there)) !== target;
     // The guard stopped git after it had written the files of whatever the user has checked out or committed.
     if (checkout && (hasLeft || now !== expected)) await there.attempt(['read-tree', '-m', '-u', commit, 'HEAD']);
-    const stillChanged = checkout && !hasLeft ? await hold.unlocked(() => takeBack(project, there, commit, files)) : [];
+    const stillChanged =
+      checkout && !hasLeft ? await hold.unlocked(() => rollBackMove(project, there, commit, files)) : [];
     if (checkout && stillChanged.length > 0) throw damaged(target, verb, checkout, stillChanged, result.stderr);
     if (hasLeft || now !== expected || (await checkoutOf(git, target)) !== checkout) return undefined;
     signal?.throwIfAborted();
-    throw refusal(order, checkout, result);
+    throw refusal(move, checkout, result);
   } finally {
     await forgetMove(project);
   }

@@ -34,7 +34,7 @@ export async function replay(git: Git, commits: Commit[], onto: string, keepsDat
  * Gives new ids to the `stale` commits and to all that lead from them to `tips`, and returns each new id by its old
  * one. After a revert the old ones still count as merged, so merging them again would bring nothing.
  */
-export async function renew(
+export async function recreateCommits(
   git: Git,
   stale: Set<string>,
   tips: string[],

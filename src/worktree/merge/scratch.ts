@@ -13,11 +13,11 @@ import { walk } from '../../base/walk.ts';
 import { readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import { branchRef, SCRATCH_LOCK } from '../../git/refs.ts';
-import { followPointers } from '../../git/submodules.ts';
+import { followGitlinks } from '../../git/submodules.ts';
 import { unfinishedIn } from '../../git/unfinished.ts';
 import { adminDir, adminNamedBy, adminsFolder, listAdmins } from '../admin-folder.ts';
 import { linkGitCryptKeys } from '../git-crypt.ts';
-import { tidyHome } from '../home.ts';
+import { tidyWorktreeDir } from '../home.ts';
 import { composeProjectFor } from '../names.ts';
 import { type Worktree, worktreeRecord } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -33,7 +33,7 @@ const SCRATCH_PREFIX = '.check-';
 const GIT_LEFTOVERS = ['index.lock', 'HEAD.lock', 'MERGE_HEAD', 'sequencer', 'rebase-merge', 'rebase-apply'];
 
 const schema = z.looseObject({
-  /** Setup takes it for a worktree like any other. It is in no ledger and has no marker, so nothing else does. */
+  /** Setup takes it for a worktree like any other. It is not on record and has no marker, so nothing else does. */
   worktree: worktreeRecord.nullable().default(null),
   /** What it was last set up for, and when. Null if that did not finish. */
   setUp: z.object({ recipe: z.string(), atMs: z.number() }).nullable().default(null),
@@ -71,13 +71,13 @@ export class Scratch {
   /** Gives the checkout, made afresh if it is missing or damaged. Git cannot add two worktrees at once. */
   async ensure(repository: Repository, worktreeDir: string): Promise<Worktree> {
     const { file } = this;
-    const home = await prepareScratchHome(repository, worktreeDir);
+    const dir = await prepareScratchDir(repository, worktreeDir);
     const old = file.data.worktree;
-    if (old && dirname(old.path) === home && (await this.isIntact(old))) return old;
+    if (old && dirname(old.path) === dir && (await this.isIntact(old))) return old;
 
     await this.clearAway([worktreeDir]);
-    await deleteOrphans(home);
-    const path = join(home, SCRATCH_PREFIX + newId());
+    await deleteOrphans(dir);
+    const path = join(dir, SCRATCH_PREFIX + newId());
     const fresh = { id: old?.id ?? newId(), name: 'check', path, branch: '', target: null, base: '', adminId: null };
     const composeProject = composeProjectFor(this.project, fresh.name, fresh.id);
     const worktree = worktreeRecord.parse({ ...fresh, composeProject, port: old?.port, pendingSetup: 'all' });
@@ -122,15 +122,15 @@ export class Scratch {
       await git.at(worktree.path).attempt(['symbolic-ref', 'HEAD', branchRef(`spinney-idle-${worktree.id}`)]);
   }
 
-  /** `homes` are where else it may be, if the repository has moved with it. */
-  private async clearAway(homes: string[] = []): Promise<void> {
+  /** `dirs` are where else it may be, if the repository has moved with it. */
+  private async clearAway(dirs: string[] = []): Promise<void> {
     const [name, admins] = [basename(this.lastPath ?? ''), adminsFolder(this.project)];
-    for (const home of name.startsWith(SCRATCH_PREFIX) ? [dirname(this.lastPath ?? ''), ...homes] : []) {
-      const named = await adminNamedBy(join(home, name));
+    for (const dir of name.startsWith(SCRATCH_PREFIX) ? [dirname(this.lastPath ?? ''), ...dirs] : []) {
+      const named = await adminNamedBy(join(dir, name));
       // In a copy of a repository, the folder on record may still serve the original.
       if (named && dirname(named) !== admins && (await exists(named))) continue;
-      await deleteTree(join(home, name));
-      await tidyHome(this.project, home);
+      await deleteTree(join(dir, name));
+      await tidyWorktreeDir(this.project, dir);
     }
     for (const admin of await listAdmins(this.project))
       if ((await readIfPresent(join(admin, 'locked')))?.trim() === this.lockReason) await deleteTree(admin);
@@ -202,7 +202,7 @@ export class Scratch {
 }
 
 /** Outside the project: tools that search the folders above would find the main checkout's packages and configs. */
-async function prepareScratchHome({ project, env }: Repository, worktreeDir: string): Promise<string> {
+async function prepareScratchDir({ project, env }: Repository, worktreeDir: string): Promise<string> {
   for (const folder of [worktreeDir, join(sharedStateDir(env), 'checks')]) {
     if (isWithin(folder, project.root)) continue;
     await mkdir(folder, { recursive: true, mode: 0o700 });
@@ -214,10 +214,10 @@ async function prepareScratchHome({ project, env }: Repository, worktreeDir: str
 }
 
 /** Those of repositories that were deleted hold no work, but they do hold installs and copies of secrets. */
-async function deleteOrphans(home: string): Promise<void> {
-  for (const name of (await listIfPresent(home)).filter((each) => each.startsWith(SCRATCH_PREFIX))) {
-    const admin = await adminNamedBy(join(home, name));
-    if (admin && !(await exists(admin))) await deleteTree(join(home, name));
+async function deleteOrphans(dir: string): Promise<void> {
+  for (const name of (await listIfPresent(dir)).filter((each) => each.startsWith(SCRATCH_PREFIX))) {
+    const admin = await adminNamedBy(join(dir, name));
+    if (admin && !(await exists(admin))) await deleteTree(join(dir, name));
   }
 }
 
@@ -230,6 +230,6 @@ async function resetSubmodules(main: Git, git: Git): Promise<void> {
   for (const command of ['git reset --hard', 'git clean -ffd'])
     await git.run(['submodule', '--quiet', 'foreach', '--recursive', command]);
   const moved = (await readChanges(git)).edited.filter(({ submodule, unstaged }) => submodule && unstaged);
-  const pointers = moved.map(({ path, staged }) => ({ path, id: staged.id }));
-  await followPointers(main, git, pointers);
+  const gitlinks = moved.map(({ path, staged }) => ({ path, id: staged.id }));
+  await followGitlinks(main, git, gitlinks);
 }

@@ -9,7 +9,7 @@ import type { Git } from '../../git/git.ts';
 import { countCommits } from '../../git/graph.ts';
 import { readHistory } from '../../git/history.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
-import { fetchPointers, followPointers, inSubmodule, type Pointer, pointersAfter } from '../../git/submodules.ts';
+import { fetchGitlinks, followGitlinks, gitlinksAfter, inSubmodule, type Pointer } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import {
   changedFiles,
@@ -163,7 +163,7 @@ export async function mergeTargetIn(
 /** To merge a submodule, or resolve its conflict, takes the other side's commit. No remote need have that. */
 async function fetchSubmodules({ git: main }: Repository, git: Git, commit: string): Promise<void> {
   if (!(await exists(join(git.cwd, '.gitmodules')))) return;
-  await fetchPointers(main, git, pointersAfter(await diffTrees(git, 'HEAD', commit)));
+  await fetchGitlinks(main, git, gitlinksAfter(await diffTrees(git, 'HEAD', commit)));
 }
 
 /** Git leaves a submodule where it was, and the next commit of all files would then move it back. */
@@ -173,13 +173,13 @@ async function followSubmodules(
   before: Changes,
   differences: Difference[],
 ): Promise<void> {
-  const pointers: Pointer[] = [];
+  const gitlinks: Pointer[] = [];
   for (const { path, before: was, after } of differences.filter(({ after }) => after.mode === GITLINK_MODE)) {
     const isUntouched =
       !before.edited.some((edit) => edit.path === path && edit.submodule?.moved) && was.mode === GITLINK_MODE;
-    if (isUntouched && (await inSubmodule(git, path))) pointers.push({ path, id: after.id });
+    if (isUntouched && (await inSubmodule(git, path))) gitlinks.push({ path, id: after.id });
   }
-  await followPointers(main, git, pointers, signal);
+  await followGitlinks(main, git, gitlinks, signal);
 }
 
 /** Git merges into no index that differs from HEAD, and to clear it would destroy what is only there. */

@@ -60,13 +60,18 @@ async function fingerprintsOf(git: Git, paths: string[]): Promise<Fingerprints> 
   return paths.map((path, at) => [path, fingerprint(stats[at])]);
 }
 
-/** Call this before a move, for `takeBack`. */
-export async function prepareTakeBack(git: Git, commit: string): Promise<Fingerprints> {
+/** Call this before a move, for `rollBackMove`. */
+export async function fingerprintsBeforeMove(git: Git, commit: string): Promise<Fingerprints> {
   return fingerprintsOf(git, await changedFiles(git, 'HEAD', commit));
 }
 
 /** Puts back what a move to `commit` wrote, and gives the files that it could not. */
-export async function takeBack(project: Project, git: Git, commit: string, before: Fingerprints): Promise<string[]> {
+export async function rollBackMove(
+  project: Project,
+  git: Git,
+  commit: string,
+  before: Fingerprints,
+): Promise<string[]> {
   const paths = before.map(([path]) => path);
   const now = new Map(await fingerprintsOf(git, paths));
   const touched = before.filter(([path, print]) => now.get(path) !== print).map(([path]) => path);

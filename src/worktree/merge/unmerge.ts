@@ -16,20 +16,20 @@ import { type NameTest, type Restored, restoreWorktree } from '../trash/restore.
 import { historyOf, targetOf } from '../work.ts';
 import { holdersOf, othersOf, withoutWork } from './landed.ts';
 import { type Move, type Moved, moveTarget } from './move-target.ts';
-import { renew } from './replay.ts';
+import { recreateCommits } from './replay.ts';
 import { readTarget } from './target.ts';
 
 /** The worktrees that have a merge's work as their own, and not from the target: its forks, and what is stacked on any. */
-function kinOf(
+function relatedWorktrees(
   { ledger: { worktrees } }: Repository,
   { worktree, sharers = [], dependants = [] }: Landing,
 ): Worktree[] {
   const ids = [worktree.id, ...sharers, ...dependants];
-  const kin = new Set(worktrees.filter(({ id }) => ids.includes(id)));
+  const related = new Set(worktrees.filter(({ id }) => ids.includes(id)));
   // A Set's iterator also visits what is added meanwhile.
-  for (const { branch } of kin) for (const other of worktrees) if (other.target === branch) kin.add(other);
+  for (const { branch } of related) for (const other of worktrees) if (other.target === branch) related.add(other);
   // What a child inherited never lands with it.
-  return [...kin].filter(({ id, inherited }) => id === worktree.id || !inherited);
+  return [...related].filter(({ id, inherited }) => id === worktree.id || !inherited);
 }
 
 async function landedCommits(git: Git, landing: Landing): Promise<Set<string>> {
@@ -39,11 +39,11 @@ async function landedCommits(git: Git, landing: Landing): Promise<Set<string>> {
 /** What the user should know of the sessions that got the work from the target, once that no longer has it. */
 async function describeCarriers(repository: Repository, landing: Landing): Promise<string | undefined> {
   const { git } = repository;
-  const kin = kinOf(repository, landing);
+  const related = relatedWorktrees(repository, landing);
   const holders = await holdersOf(repository, { ...landing, copied: undefined });
   const landed = await landedCommits(git, landing);
   const [asOwn, asBase]: [string[], string[]] = [[], []];
-  for (const carrier of holders.filter((each) => !kin.includes(each))) {
+  for (const carrier of holders.filter((each) => !related.includes(each))) {
     const tip = await git.idOf(branchRef(carrier.branch));
     const { commits } = await historyOf(repository, carrier, [tip], await targetOf(git, carrier));
     (commits.some((commit) => landed.has(commit)) ? asOwn : asBase).push(carrier.name);
@@ -162,11 +162,11 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
   // Within the same second, the next commit of the same uncommitted files would be the one that was reverted.
   await delay(Math.max(0, Math.min(1000, Date.parse(landing.time) + 1000 - Date.now())));
   const tips = new Map<Worktree, string>();
-  for (const worktree of kinOf(repository, landing)) {
+  for (const worktree of relatedWorktrees(repository, landing)) {
     const tip = (await problemWith(project, worktree)) ? undefined : await git.commitOf(branchRef(worktree.branch));
     if (tip) tips.set(worktree, tip);
   }
-  const copies = await renew(git, await landedCommits(git, landing), [...tips.values()], othersOf(landing));
+  const copies = await recreateCommits(git, await landedCommits(git, landing), [...tips.values()], othersOf(landing));
   const renewed: Worktree[] = [];
   for (const [worktree, tip] of tips) {
     const copy = copies.get(tip);

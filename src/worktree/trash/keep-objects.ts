@@ -8,7 +8,7 @@ import { isStaged } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import { isSharedIndex, UNOBTRUSIVE } from '../../git/index-file.ts';
 import { readReflog } from '../../git/reflog.ts';
-import { existing, surviving } from '../../git/refs.ts';
+import { existingIds, surviving } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import { projectTarget, tipCommits } from '../../git/target.ts';
 import { type Difference, diffIndex, diffTrees, isAbsent, type PathEntry } from '../../git/trees.ts';
@@ -28,7 +28,7 @@ const REBASE_NOTES = ['rebase-merge', 'rebase-apply'].flatMap((folder) =>
   ['autostash', 'orig-head', 'onto'].map((file) => join(folder, file)),
 );
 
-interface Holdings {
+interface References {
   /** Its git folder, which may be gone. */
   admin: string;
   tip: string;
@@ -45,12 +45,12 @@ interface Holdings {
 }
 
 /** What a worktree that is still in its place refers to. */
-export async function holdingsOf(
+export async function referencesOf(
   repository: Repository,
   worktree: Worktree,
   tip: string,
   inspection?: Inspection,
-): Promise<Holdings> {
+): Promise<References> {
   const { project } = repository;
   const admin = adminDir(project, worktree);
   const { collected } = worktree;
@@ -62,7 +62,7 @@ export async function holdingsOf(
   const head = (standing ? standing.changes.head : await git.commitOf('HEAD')) ?? tip;
   const notes = await Promise.all(REBASE_NOTES.map((file) => readIfPresent(join(admin, file))));
   const named = (await unfinishedIn(git, admin))
-    ? await existing(git, [...OPERATION_REFS, ...nonEmptyLines(notes.join('\n'))])
+    ? await existingIds(git, [...OPERATION_REFS, ...nonEmptyLines(notes.join('\n'))])
     : [];
   const ownRefs = await git.lines(['for-each-ref', '--format=%(objectname)', ...OWN_REFS]);
   return {
@@ -94,19 +94,19 @@ function objectsIn(index: Git, head: string): Promise<string[]> {
 }
 
 /** Keeps what a worktree refers to from `git gc`, once its branch and its admin folder have left git's sight. */
-export async function keepObjects(repository: Repository, entry: Removal, holdings: Holdings): Promise<void> {
+export async function keepObjects(repository: Repository, entry: Removal, references: References): Promise<void> {
   const { project, git, signal } = repository;
-  const { admin, tip, head, base = head, others } = holdings;
+  const { admin, tip, head, base = head, others } = references;
   const index = git.with({ GIT_DIR: admin });
-  const isPlain = holdings.isIndexPlain || !(await exists(join(admin, 'index')));
+  const isPlain = references.isIndexPlain || !(await exists(join(admin, 'index')));
   const [staged, committed, floor] = await Promise.all([
     isPlain ? [] : diffIndex(index, head),
     base === head ? [] : diffTrees(git, base, head),
-    floorFor(repository, entry.worktree, holdings.floor),
+    floorFor(repository, entry.worktree, references.floor),
   ]);
   // Its shared half would be out of git's reach in the trash.
   const halves = (await listIfPresent(admin)).filter(isSharedIndex);
-  if (halves.length > 0 && !holdings.keepsIndex) {
+  if (halves.length > 0 && !references.keepsIndex) {
     await index.run([...UNOBTRUSIVE, 'update-index', '--no-split-index']);
     await deleteAll(admin, halves);
   }
@@ -119,7 +119,8 @@ export async function keepObjects(repository: Repository, entry: Removal, holdin
   const asEntries = (list: Difference[]): PathEntry[] => list.map(({ path, after }) => [path, after]);
   const contents = await openContents(project, entry);
   // A file that is only meant to be added looks like an empty one.
-  const keepsIndex = holdings.keepsIndex || staged.some(({ status, after }) => status === 'U' || isEmptyBlob(after.id));
+  const keepsIndex =
+    references.keepsIndex || staged.some(({ status, after }) => status === 'U' || isEmptyBlob(after.id));
   Object.assign(contents.data, {
     removal: entry,
     tip,

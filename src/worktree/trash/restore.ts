@@ -9,7 +9,7 @@ import { reconnectSubmodules } from '../../git/submodules.ts';
 import { adminDir, adminsFolder, amend, hasOurAdmin, mark, setLocked } from '../admin-folder.ts';
 import { createWorktree } from '../create.ts';
 import { reclaim } from '../family/hand-over.ts';
-import { prepareHome } from '../home.ts';
+import { prepareWorktreeDir } from '../home.ts';
 import { pointAt, relink } from '../mend.ts';
 import { numbered, sameName } from '../names.ts';
 import { isOpaque, type Removal, type Worktree } from '../records.ts';
@@ -96,7 +96,7 @@ export async function restoreWorktree(
   const { tip, expanded } = (await openContents(project, entry)).data;
   const bases = entry.worktree.bases ?? (isOpaque(entry.worktree) ? [] : await basesOfFormat1(git, entry.worktree));
   const place = { ...(await freePlace(repository, entry, isTaken)), bases };
-  if (!entry.keepsFiles || !isIntact) return makeAnew(repository, entry, place, isIntact);
+  if (!entry.keepsFiles || !isIntact) return recreate(repository, entry, place, isIntact);
 
   const needsInstalls = (entry.hadCaches || entry.hasSpareSubmodules) && !place.noSetup;
   const pendingSetup = place.pendingSetup ?? (needsInstalls ? 'installs' : null);
@@ -119,7 +119,7 @@ export async function restoreWorktree(
 }
 
 /** For a checkout that held no work, and for one whose commits rest on history that has been rewritten and collected. */
-async function makeAnew(repository: Repository, entry: Removal, place: Worktree, isIntact: boolean): Promise<Restored> {
+async function recreate(repository: Repository, entry: Removal, place: Worktree, isIntact: boolean): Promise<Restored> {
   const { id, name, path, hooked, branch, target, base, noSetup, inherited, bases, localWas, targetRemote } = place;
   // The folder and the branch come from the name that it was made under, which a rename leaves alone.
   const firstName = hooked ? name : basename(path);
@@ -129,7 +129,7 @@ async function makeAnew(repository: Repository, entry: Removal, place: Worktree,
     : await newStartFor(repository, entry);
   const fill = entry.keepsFiles ? (made: Worktree) => salvage(repository, entry, made) : undefined;
   const worktree = await createWorktree(repository, { ...placement, id, start, noSetup }, fill);
-  await finishMakingAnew(repository, { ...entry, worktree: place }, worktree);
+  await finishRecreating(repository, { ...entry, worktree: place }, worktree);
   const loss = `Git has deleted the commits that ${name} started from, so it now starts from ${start.target}`;
   return { worktree, loss: isIntact ? undefined : `${loss}${fill ? ', with its work uncommitted' : ''}.` };
 }
@@ -146,7 +146,7 @@ async function giveSpared({ project }: Repository, entry: Removal, worktree: Wor
 }
 
 /** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
-export async function finishMakingAnew(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
+export async function finishRecreating(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
   const { name, made, brought, filledAt, collected, takes, landedAs, pushed } = entry.worktree;
   if (!entry.keepsFiles) await giveSpared(repository, entry, worktree);
   await amend(repository, worktree, { name, made, brought, filledAt, collected, takes, landedAs, pushed });
@@ -191,7 +191,7 @@ export async function moveOutOfTrash(repository: Repository, entry: Removal): Pr
   if (hasAdmin && formerBranch) await renameBranchIn(repository, admin, formerBranch, worktree.branch);
   const files = await trashedFiles(project, entry);
   if (worktree.hooked) await mkdir(dirname(worktree.path), { recursive: true });
-  else await prepareHome(repository, dirname(worktree.path));
+  else await prepareWorktreeDir(repository, dirname(worktree.path));
   const link = (checkout: string): Promise<void> => writeFile(join(checkout, '.git'), `gitdir: ${admin}\n`);
   if (files) {
     if (!isOpaque(worktree)) await link(files);

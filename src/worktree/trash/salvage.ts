@@ -4,7 +4,7 @@ import { listIfPresent } from '../../base/files.ts';
 import { standIn } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { setEntries, withIndexOf, writeTree } from '../../git/index-file.ts';
-import { existing } from '../../git/refs.ts';
+import { existingIds } from '../../git/refs.ts';
 import { tipCommits } from '../../git/target.ts';
 import { absentEntries, absentLike, filesIn, type PathEntry, treeOf } from '../../git/trees.ts';
 import { amend } from '../admin-folder.ts';
@@ -19,7 +19,7 @@ import { trashedFiles } from './places.ts';
 /** Of these entries, those whose content is gone count as absent. */
 async function stillThere(git: Git, entries: PathEntry[]): Promise<PathEntry[]> {
   const ids = entries.map(([, { id }]) => id);
-  const present = new Set(await existing(git, ids));
+  const present = new Set(await existingIds(git, ids));
   return entries.map(([path, entry]) => [path, present.has(entry.id) ? entry : absentLike(entry.id)]);
 }
 

@@ -10,7 +10,7 @@ import { gitFailure } from '../../git/result.ts';
 import { Store } from '../../git/store.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from '../admin-folder.ts';
 import { handOverChildren } from '../family/hand-over.ts';
-import { tidyHome } from '../home.ts';
+import { tidyWorktreeDir } from '../home.ts';
 import type { Removal } from '../records.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { releasePort } from '../setup/ports.ts';
@@ -54,7 +54,7 @@ export async function moveToTrash(repository: Repository, removal: Removal): Pro
   }
   await deleteBranch(repository, removal);
   await settleInTrash(repository, removal);
-  await tidyHome(project, dirname(worktree.path));
+  await tidyWorktreeDir(project, dirname(worktree.path));
 }
 
 export async function moveToTrashOrNotAtAll(repository: Repository, removal: Removal): Promise<void> {
@@ -77,8 +77,8 @@ export async function settleInTrash(repository: Repository, removal: Removal): P
   await ledger.commit({ disown: removal.worktree, record: { ...removal, phase: 'trashed' } });
   await releasePort(project, removal.worktree);
   // A hook may not be able to make the same worktree twice.
-  const canBeMadeAnew = removal.cause !== 'rollback' && removal.branchTip !== null && !removal.worktree.hooked;
-  if (!removal.keepsFiles && !canBeMadeAnew) await emptyFromTrash(repository, removal);
+  const canBeRecreated = removal.cause !== 'rollback' && removal.branchTip !== null && !removal.worktree.hooked;
+  if (!removal.keepsFiles && !canBeRecreated) await emptyFromTrash(repository, removal);
 }
 
 /** Sessions' checkouts are only ever deleted inside the trash. */
@@ -87,7 +87,7 @@ export async function deleteFiles(project: Project, removal: Removal): Promise<v
   await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
 }
 
-/** All that is kept for a removal: its files, and its objects in the store. */
+/** All that is kept for a removal: its files, and its git objects. */
 export async function deleteKept({ project, git }: Repository, removal: Removal): Promise<void> {
   await Promise.all([new Store(project, git).drop(removal.id), deleteFiles(project, removal)]);
 }

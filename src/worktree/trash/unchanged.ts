@@ -19,7 +19,7 @@ const BLOCK_BYTES = 512;
 const CLOCK_LAG_MS = 20;
 
 /** What is known of a checkout in the trash. */
-interface Clues {
+interface TrashedCheckout {
   index: Index;
   /** The files that git finds changed by their size or time. */
   differences: Difference[];
@@ -45,7 +45,10 @@ async function unconverted(git: Git, paths: string[]): Promise<Set<string>> {
  * The files that a checkout would write again with the same bytes and mode. It is not enough that git finds no change:
  * a filter can hide one, and git knows few modes. So a file must be untouched since it was checked out, or be compared.
  */
-export async function findUnchanged(git: Git, { index, differences, own, checkedOut }: Clues): Promise<string[]> {
+export async function findUnchanged(
+  git: Git,
+  { index, differences, own, checkedOut }: TrashedCheckout,
+): Promise<string[]> {
   const span = checkedOut && ([checkedOut.fromMs - CLOCK_LAG_MS, checkedOut.toMs] satisfies [number, number]);
   const outside = span && (await findChangedOutside(git.cwd, span, dirname(git.cwd)));
   const gone = differences.filter(({ status }) => status !== 'M');
