@@ -1,24 +1,26 @@
 import type { ActionName } from '../config/keys.ts';
 import { type Action, type Actions, onFocused } from './action.ts';
-import { showActivity } from './activity-page.ts';
 import { nextWaiting } from './attention.ts';
 import { enterCopyMode, pasteCopied } from './copy/enter.ts';
-import { newSession, newSessionFrom } from './dialogs/new-session.ts';
+import { discard } from './dialogs/discard.tsx';
+import { merge, openQueue } from './dialogs/merge.tsx';
+import { newSession, newSessionFrom } from './dialogs/new-session.tsx';
+import { push } from './dialogs/push.tsx';
+import { rename } from './dialogs/rename.tsx';
+import { sendPrompt } from './dialogs/send.tsx';
+import { sync } from './dialogs/sync.tsx';
+import { undo } from './dialogs/undo.tsx';
 import { focusSidebar, jump, moveFocus, stepFocus } from './focus.ts';
-import { HelpPage } from './help-page.ts';
-import { push, sync } from './landing/branch-actions.ts';
-import { merge } from './landing/merge-dialog.ts';
 import { askAboutLastFailure } from './landing/queue.ts';
-import { openQueue } from './landing/queue-page.ts';
-import { undo } from './landing/undo.ts';
 import { evenOut, hide, nextLayout, resize, showAll, swap, toggleSidebar, zoom } from './layout/arrange.ts';
 import { mark, markAll } from './marks.ts';
-import { findSession, openPalette } from './palette.ts';
-import { RacePage } from './race/page.ts';
-import { ConflictsPage } from './review/conflicts-page.ts';
-import { openReview } from './review/page.ts';
-import { sendPrompt } from './send.ts';
-import { cancel, discard, fork, rename, resume, shell, stop } from './session-actions.ts';
+import { openActivity } from './pages/activity.tsx';
+import { openConflicts } from './pages/conflicts.tsx';
+import { openHelp } from './pages/help.tsx';
+import { openRace } from './pages/race.tsx';
+import { findSession, openPalette } from './palette.tsx';
+import { openReview } from './review/page.tsx';
+import { cancel, fork, resume, shell, stop } from './session-actions.tsx';
 import { startFiltering } from './sidebar/filter.ts';
 import type { Ui } from './ui.ts';
 
@@ -28,27 +30,27 @@ const SESSIONS = {
   shell: { description: 'shell in the main checkout', run: (ui) => shell(ui) },
   shellHere: { description: 'shell in its worktree', run: onFocused(shell) },
   fork: { description: 'fork it, with its work and conversation', run: onFocused(fork) },
-  send: { description: 'send a prompt to it, or to the marked', run: onFocused(sendPrompt) },
+  send: { description: 'send a prompt to it, or to the marked ones', run: onFocused(sendPrompt) },
   mark: { description: 'mark it, or unmark it', run: onFocused(mark) },
   markAll: { description: 'mark all in the sidebar, or none', run: markAll },
   rename: { description: 'rename it', run: onFocused(rename) },
-  activity: { description: 'what it wrote, and what was denied', run: onFocused(showActivity) },
+  activity: { description: 'show what it wrote and what was denied', run: onFocused(openActivity) },
   stop: { description: 'stop it and keep its work', run: onFocused(stop) },
   resume: { description: 'resume it', run: onFocused(resume) },
 } satisfies Actions;
 
 const LANDING = {
   review: { description: 'review its changes', run: onFocused(openReview) },
-  conflicts: { description: 'conflicts, and the order to land in', run: (ui) => new ConflictsPage(ui).open() },
-  merge: { description: 'merge it, or the marked, and clean up', run: onFocused(merge) },
+  conflicts: { description: 'show conflicts and a merge order', run: openConflicts },
+  merge: { description: 'merge it, or the marked sessions', run: onFocused(merge) },
   queue: { description: 'the merge queue', run: openQueue },
   fix: { description: 'ask the agent to fix a failed merge', run: askAboutLastFailure },
   sync: { description: 'merge its target into its worktree', run: onFocused(sync) },
   push: { description: 'push its branch, or open a pull request', run: onFocused(push) },
-  race: { description: 'compare a race, and pick its winner', run: (ui) => new RacePage(ui).open() },
+  race: { description: 'compare a race, and pick its winner', run: (ui) => openRace(ui) },
   discard: { description: 'discard it', run: onFocused(discard) },
-  undo: { description: 'undo a merge or a discard', run: (ui) => ui.openDialog(undo(ui)) },
-  cancel: { description: 'cancel what waits for a hook or a copy', run: cancel },
+  undo: { description: 'undo a merge or a discard', run: (ui) => ui.awaitDialog(undo(ui)) },
+  cancel: { description: 'cancel an operation that is stuck', run: cancel },
 } satisfies Actions;
 
 const GENERAL = {
@@ -57,13 +59,13 @@ const GENERAL = {
     run: (ui, key) => onFocused((_, session) => enterCopyMode(ui, session, key))(ui, key),
   },
   paste: { description: 'paste what was copied', run: onFocused(pasteCopied) },
-  palette: { description: 'find a command', run: (ui) => openPalette(ui, ACTIONS) },
-  help: { description: 'help: all keys', run: (ui) => ui.update({ dialog: new HelpPage(ui, ACTION_GROUPS) }) },
+  palette: { description: 'find a command', run: (ui): void => openPalette(ui, ACTIONS) },
+  help: { description: 'help: all keys', run: (ui): void => openHelp(ui, ACTION_GROUPS) },
   detach: { description: 'detach; the sessions keep running', run: (ui) => void ui.emit('detach') },
 } satisfies Actions;
 
 const FOCUS = {
-  waiting: { description: 'go to the one that has waited longest', run: nextWaiting },
+  waiting: { description: 'go to the session that has waited longest', run: nextWaiting },
   left: { description: 'go left', run: moveFocus('left') },
   down: { description: 'go down', run: moveFocus('down') },
   up: { description: 'go up', run: moveFocus('up') },

@@ -1,7 +1,7 @@
 import { printable } from '../base/text.ts';
 import type { SettingsFile } from '../config/schema.ts';
 import type { SessionInfo } from '../protocol/model.ts';
-import type { UiState } from './state.ts';
+import { modalOnTop, type UiState } from './state.ts';
 import type { Ui } from './ui.ts';
 
 /** The longest first. */
@@ -28,8 +28,8 @@ export function nextWaiting(ui: Ui): void {
 }
 
 /** The session that the user can be taken to see. */
-export function lookedAt({ focus, dialog, isInFront }: UiState): string | null {
-  return isInFront && dialog?.kind !== 'page' ? focus : null;
+export function lookedAt(state: UiState): string | null {
+  return state.isInFront && modalOnTop(state)?.kind !== 'page' ? state.focus : null;
 }
 
 /** What to write to the terminal for an alert. A command is the server's to run. */

@@ -1,6 +1,5 @@
 import type { MouseEvent } from '../protocol/panes.ts';
-import type { Drawing } from './dialogs/page.ts';
-import type { Regions } from './draw/regions.ts';
+import type { Drawing } from './draw/compositor.ts';
 import type { Rect } from './geometry.ts';
 import type { Input } from './input/decoder.ts';
 import type { Hint } from './views/key-hints.tsx';
@@ -14,5 +13,7 @@ export interface Cover {
   /** In the pane's coordinates. A drag that began in the pane goes on being reported outside it. */
   mouse(event: MouseEvent): void;
   /** Undefined leaves the pane as it is, for a cover that has nothing to show yet. */
-  draw(pane: Rect, regions: Regions): Drawing | undefined;
+  draw(pane: Rect, withColour: boolean): Drawing | undefined;
+  /** Called when it is taken away, or its session goes. */
+  dispose(): void;
 }

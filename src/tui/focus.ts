@@ -2,7 +2,7 @@ import { spellKey } from '../config/keys.ts';
 import type { Direction } from './geometry.ts';
 import { neighbour } from './layout/neighbour.ts';
 import { hasRoomForSidebar } from './layout/screen.ts';
-import { findSession } from './palette.ts';
+import { findSession } from './palette.tsx';
 import { stepInSidebar } from './sidebar/filter.ts';
 import type { Ui } from './ui.ts';
 

@@ -2,15 +2,13 @@ import type { ComponentType } from 'react';
 import type { ActionName } from '../config/keys.ts';
 import { hasEnded, type SessionInfo } from '../protocol/model.ts';
 import type { Cursor } from '../protocol/screen.ts';
-import { dialogLayers } from './dialog-layers.ts';
-import type { Drawing } from './dialogs/page.ts';
-import type { Layer } from './draw/compositor.ts';
+import type { Drawing, Layer } from './draw/compositor.ts';
 import type { Regions } from './draw/regions.ts';
 import { centred, insideOf, isTooSmall, type Rect } from './geometry.ts';
 import { type Layout, layOut } from './layout/screen.ts';
 import type { Tile } from './layout/stage.ts';
 import { drawSidebar } from './sidebar/draw.ts';
-import type { UiState } from './state.ts';
+import { modalOnTop, sessionWith, type UiState } from './state.ts';
 import { hintsFor, statusOf } from './status.ts';
 import { TooSmall, Welcome } from './views/placeholders.tsx';
 import { StatusBar } from './views/status-bar.tsx';
@@ -31,9 +29,9 @@ function hasOffer({ state }: SessionInfo, inside: Rect): boolean {
 
 /** Where the panes go, which takes no drawing to tell. */
 export function panesIn(state: UiState): Tile[] {
-  if (isTooSmall(state.size) || state.dialog?.kind === 'page') return [];
+  if (isTooSmall(state.size) || modalOnTop(state)?.kind === 'page') return [];
   return layOut(state).tiles.flatMap(({ id, rect, glimpseOf }) => {
-    const session = state.sessions.find((each) => each.id === id);
+    const session = sessionWith(state, id);
     const inside = insideOf(rect);
     if (!session || inside.rows === 0) return [];
     const offerRows = !glimpseOf && hasOffer(session, inside) ? OFFER_ROWS : 0;
@@ -56,12 +54,11 @@ export class Scene {
       return;
     }
     const layout = layOut(state);
-    const { dialog } = state;
-    if (dialog?.kind === 'page')
-      this.show(dialog.draw({ ...layout.statusBar, y: 0, rows: layout.statusBar.y }, regions));
+    const dialog = modalOnTop(state);
+    if (dialog?.kind === 'page') this.show(dialog.draw(regions.withColour));
     else this.addSessions(layout);
     this.addStatusBar(layout);
-    if (dialog && dialog.kind !== 'page') this.show(dialogLayers(dialog, state, regions));
+    if (dialog && dialog.kind !== 'page') this.show(dialog.draw(regions.withColour));
   }
 
   private show({ layers, cursor }: Drawing): void {
@@ -102,7 +99,7 @@ export class Scene {
     const { state } = this;
     const { id } = session;
     const isOver = hasOffer(session, rect);
-    const covering = state.covers[id]?.draw(rect, this.regions);
+    const covering = state.covers[id]?.draw(rect, this.regions.withColour);
     if (covering) {
       this.layers.push(...covering.layers);
     } else if (isOver) {

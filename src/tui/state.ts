@@ -3,11 +3,11 @@ import type { Overview, Size } from '../protocol/api.ts';
 import type { QueueState } from '../protocol/landing.ts';
 import type { SessionInfo } from '../protocol/model.ts';
 import type { Cover } from './cover.ts';
-import type { Dialog, NewSessionForm } from './dialogs/dialog.ts';
 import { EMPTY_FIELD, type Field } from './dialogs/field.ts';
+import type { NewSessionForm } from './dialogs/new-session-form.ts';
 import type { Keymap } from './input/keymap.ts';
 import { hasRoomForSidebar, tileOrder } from './layout/screen.ts';
-import type { PromptPage } from './prompts/page.ts';
+import type { Modal } from './modal.tsx';
 import { fromSaved, type Kept } from './saved.ts';
 
 /** All that the screen shows, apart from the panes' cells. */
@@ -34,10 +34,11 @@ export interface UiState extends Overview, Kept {
   mouse: boolean;
   /** By session id. */
   covers: Record<string, Cover>;
-  dialog: Dialog | null;
+  /** The page or the dialog that is open. */
+  dialog: Modal | null;
   /** It lies over any dialog, so that nothing can take its place while a passphrase is typed. */
-  prompt: PromptPage | null;
-  /** A form that was left unfinished. */
+  prompt: Modal | null;
+  /** The new-session form, from its first key until it is sent or given up. */
   draft: NewSessionForm | null;
   message: string | null;
   /** The merge queue's current or last run. */
@@ -71,14 +72,22 @@ export function blankState(size: Size, chosen: Chosen): UiState {
   };
 }
 
-export function focusedSession({ sessions, focus }: UiState): SessionInfo | undefined {
-  return sessions.find(({ id }) => id === focus);
+export function modalOnTop({ prompt, dialog }: UiState): Modal | null {
+  return prompt ?? dialog;
+}
+
+export function sessionWith({ sessions }: UiState, id: string | null | undefined): SessionInfo | undefined {
+  return sessions.find((session) => session.id === id);
+}
+
+export function focusedSession(state: UiState): SessionInfo | undefined {
+  return sessionWith(state, state.focus);
 }
 
 /** When the focused session goes, focus passes to the one that takes its place. */
 export function withOverview(state: UiState, { project, sessions, pending, hosts }: Overview): Partial<UiState> {
   const exists = (session?: string | null): boolean => sessions.some(({ id }) => id === session);
-  const isMoot = state.dialog?.kind === 'confirm' && state.dialog.session && !exists(state.dialog.session);
+  const subject = state.dialog?.options.session;
   const changes = {
     project,
     sessions,
@@ -86,7 +95,7 @@ export function withOverview(state: UiState, { project, sessions, pending, hosts
     hosts,
     covers: Object.fromEntries(Object.entries(state.covers).filter(([id]) => exists(id))),
     marked: state.marked.filter(exists),
-    dialog: isMoot ? null : state.dialog,
+    dialog: subject && !exists(subject) ? null : state.dialog,
   };
   if (exists(state.focus)) return changes;
   const tiles = tileOrder({ ...state, sessions });

@@ -2,7 +2,7 @@ import type { ActionName } from '../config/keys.ts';
 import { waitingSummary } from './attention.ts';
 import { queueSummary } from './landing/queue.ts';
 import type { Layout } from './layout/screen.ts';
-import type { UiState } from './state.ts';
+import { modalOnTop, type UiState } from './state.ts';
 import type { Hint } from './views/key-hints.tsx';
 import type { StatusBarProps } from './views/status-bar.tsx';
 
@@ -47,8 +47,9 @@ function modeOf(state: UiState): Pick<StatusBarProps, 'lead' | 'armed' | 'hints'
   return cover ? { lead: cover.title, armed: !message, hints: cover.hints } : usual;
 }
 
-function placeOf({ sessions, hidden, focus, zoomed, dialog }: UiState, { page, pages }: Layout): string[] {
-  if (dialog?.kind === 'page') return [];
+function placeOf(state: UiState, { page, pages }: Layout): string[] {
+  const { sessions, hidden, focus, zoomed } = state;
+  if (modalOnTop(state)?.kind === 'page') return [];
   if (hidden.includes(focus ?? '')) return ['hidden'];
   const { length } = sessions.filter(({ id }) => hidden.includes(id));
   return [length > 0 ? `${length} hidden` : '', zoomed ? 'zoomed' : '', pages > 1 ? `page ${page + 1}/${pages}` : ''];

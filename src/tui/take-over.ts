@@ -2,15 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { serverGone } from '../client/client.ts';
 import type { Params } from '../protocol/api.ts';
 import { alertSequence, lookedAt } from './attention.ts';
-import { setClipboard } from './copy/clipboard.ts';
 import { Display } from './display.ts';
 import type { Input } from './input/decoder.ts';
 import { Keyboard } from './input/keyboard.ts';
 import { mouseEventIn } from './input/mouse-report.ts';
 import { inputReader } from './input/reader.ts';
 import { presizer } from './layout/presize.ts';
+import { followPrompts } from './pages/passphrase.tsx';
 import { Presence } from './presence.ts';
-import { followPrompts } from './prompts/follow.ts';
 import { toSaved } from './saved.ts';
 import { focusedSession, type UiState, withSize } from './state.ts';
 import { coloursOf, Terminal, terminalSize, type Wishes } from './terminal.ts';
@@ -51,7 +50,7 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   const display = new Display(coloursOf(env));
   const { client } = ui;
   const keyboard = new Keyboard(ui);
-  followPrompts(ui, () => keyboard.lastKeyAt);
+  followPrompts(ui, keyboard);
   const presence = new Presence(client, (questions) => terminal.write(questions));
   let isLeaving = false;
   let mouseRestsAt = 0;
@@ -87,13 +86,12 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   let isStale = false;
   const redraw = (): void => {
     isStale = false;
-    const shown = { ...ui.state, dialog: ui.state.prompt ?? ui.state.dialog };
-    display.show(shown, (panes) => {
+    display.show(ui.state, (panes) => {
       view(panes);
       presize(panes);
     });
     saveLayout(toSaved(ui.state));
-    look(lookedAt(shown));
+    look(lookedAt(ui.state));
     paint();
   };
   ui.on('change', () => {
@@ -111,7 +109,7 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   client.on('bell', ({ session }) => {
     if (isBellHeard(ui.state, session)) terminal.write('\x07');
   });
-  client.on('copy', ({ text }) => ui.attempt(async () => void (await setClipboard(ui, text))));
+  client.on('copy', ({ text }) => ui.attempt(() => ui.clipboard.copy(text)));
   client.on('caughtUp', paint);
 
   try {

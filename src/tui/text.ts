@@ -30,3 +30,9 @@ export function fit(text: string, columns: number, cut: 'start' | 'end' = 'end')
   );
   return cut === 'end' ? `${kept.join('')}…` : `…${kept.reverse().join('')}`;
 }
+
+/** Cut or filled to just that width. */
+export function padded(text: string, columns: number): string {
+  const fitted = fit(text, columns);
+  return fitted + ' '.repeat(columns - widthOf(fitted));
+}

@@ -1,68 +1,86 @@
-import { EventEmitter } from 'node:events';
+import type { ReactElement } from 'react';
 import { type ErrorReport, reportOf } from '../base/errors.ts';
 import { abridged } from '../base/text.ts';
 import type { Client } from '../client/client.ts';
-import type { ActionName } from '../config/keys.ts';
 import type { SessionInfo } from '../protocol/model.ts';
 import type { PointerMode } from '../protocol/screen.ts';
+import { Clipboard } from './copy/clipboard.ts';
+import { CopyMemory } from './copy/memory.ts';
 import type { Cover } from './cover.ts';
-import type { Failure } from './dialogs/dialog.ts';
+import { errorView } from './dialogs/error.tsx';
+import { createInkRoot } from './draw/ink-root.ts';
 import type { Input } from './input/decoder.ts';
+import { Modal, type ModalHost, type ModalKind, type ModalOptions } from './modal.tsx';
+import type { Review } from './review/review.ts';
 import type { UiState } from './state.ts';
-import type { Unsent } from './unsent.ts';
+import { Store } from './store.ts';
+import type { Hint } from './views/key-hints.tsx';
 
-/** Long enough to read: a base, and more for each character. */
-const MESSAGE_MS = 3000;
-const MESSAGE_MS_PER_CHARACTER = 40;
-
-interface UiEvents {
-  change: [];
-  detach: [];
-  /** A sequence for the user's terminal that draws nothing. */
-  write: [sequence: string];
-  /** A pane or a dialog is on its way. The promise says whether it arrived and took the keyboard. */
-  opening: [opened: Promise<boolean>];
-}
-
-/** The UI's state, and the few ways in which keys and dialogs change it. */
-export class Ui extends EventEmitter<UiEvents> {
-  /** The pane that the user is waiting for. */
-  private awaited?: Promise<SessionInfo>;
-  private messageTimer?: NodeJS.Timeout;
-  /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */
-  private readonly unshown: Failure[] = [];
+/** The store, and what it takes to call the server and to open pages, dialogs and panes. */
+export class Ui extends Store {
   /** Commit messages that the user has written, by session id, until they are used. */
-  readonly messages = new Map<string, string>();
+  readonly commitMessages = new Map<string, string>();
+  /** By session id, so that a review reopens where it was left. */
+  readonly reviews = new Map<string, Review>();
   /** By session id, for the panes on the screen. */
   readonly pointerModes = new Map<string, PointerMode>();
-  /** What was copied last, here or by a pane's program. */
-  copied?: string;
+  readonly clipboard = new Clipboard(this);
+  readonly copyMemory = new CopyMemory();
+  /** The pane that the user is waiting for. */
+  private awaited?: Promise<SessionInfo>;
+  /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */
+  private readonly unshown: Modal[] = [];
+  private readonly modalHost: ModalHost;
 
   constructor(
-    public state: UiState,
+    state: UiState,
     readonly client: Client,
     /** Where in the checkout the user started us, which is where new sessions start. */
     readonly subfolder: string,
+    createRoot = createInkRoot,
   ) {
-    super();
+    super(state);
+    this.modalHost = {
+      createRoot,
+      terminalSize: () => this.state.size,
+      isOpen: (modal) => modal === this.state.dialog || modal === this.state.prompt,
+      close: (modal) => this.close(modal),
+      attempt: (action) => this.attempt(action),
+      redraw: () => this.redraw(),
+    };
+    this.once('detach', () => {
+      for (const cover of Object.values(this.state.covers)) cover.dispose();
+    });
   }
 
-  update(changes: Partial<UiState>): void {
-    const { dialog } = this.state;
+  /** A page, a dialog or a pane's cover lives for as long as the state holds it. */
+  override update(changes: Partial<UiState>): void {
+    const { dialog, prompt, covers } = this.state;
     if (dialog?.kind === 'error' && changes.dialog && changes.dialog !== dialog) this.unshown.unshift(dialog);
-    this.state = { ...this.state, ...changes };
-    this.state.dialog ??= this.unshown.shift() ?? null;
-    this.emit('change');
+    const next = { ...this.state, ...changes };
+    this.state = { ...next, dialog: next.dialog ?? this.unshown.shift() ?? null };
+    if (dialog !== this.state.dialog) dialog?.dispose();
+    if (prompt !== next.prompt) prompt?.dispose();
+    for (const [id, cover] of Object.entries(covers)) if (cover !== next.covers[id]) cover.dispose();
+    this.redraw();
   }
 
-  focus(id: string | null | undefined): void {
-    const { focus, sessions } = this.state;
-    if (id !== focus && sessions.some((session) => session.id === id))
-      this.update({ focus: id, previousFocus: focus, sidebarScroll: undefined });
+  /** Shows a page or a dialog, in place of the one that is open. */
+  open(kind: ModalKind, view: ReactElement, options?: ModalOptions): Modal {
+    const dialog = new Modal(this.modalHost, kind, view, options);
+    this.update({ dialog });
+    if (this.state.dialog === dialog) dialog.render();
+    return dialog;
   }
 
-  keepUnsent(prompts: Partial<Unsent>): void {
-    this.update({ unsent: { ...this.state.unsent, ...prompts } });
+  /** Shows a page over whatever is open, which stays as it is beneath it. */
+  openPrompt(view: ReactElement): void {
+    this.update({ prompt: new Modal(this.modalHost, 'page', view), afterPrefix: false });
+  }
+
+  /** Does nothing if something else has taken its place. */
+  close(modal: Modal): void {
+    if (modal === this.state.dialog) this.update({ dialog: null });
   }
 
   /** Puts something over a session's pane, or with null takes it away. */
@@ -80,30 +98,6 @@ export class Ui extends EventEmitter<UiEvents> {
         session,
         ...('key' in input ? { data: input.key } : { data: input.paste, paste: true }),
       });
-  }
-
-  /** Shows a line in the status bar for a while. */
-  say(message: string): void {
-    clearTimeout(this.messageTimer);
-    this.update({ message });
-    const readingMs = MESSAGE_MS + message.length * MESSAGE_MS_PER_CHARACTER;
-    this.messageTimer = setTimeout(() => this.update({ message: null }), readingMs).unref();
-  }
-
-  /** Shows a line in the status bar for as long as some work takes. */
-  async during<T>(message: string, work: Promise<T>): Promise<T> {
-    clearTimeout(this.messageTimer);
-    this.update({ message });
-    try {
-      return await work;
-    } finally {
-      if (this.state.message === message) this.update({ message: null });
-    }
-  }
-
-  /** The same, for work that may wait for a hook or a check. */
-  duringSlow<T>(message: string, work: Promise<T>): Promise<T> {
-    return this.during(`${message} ${this.keyHint('cancel')} cancels.`, work);
   }
 
   /** Waits for a session's pane and gives it the focus, along with what was typed meanwhile. */
@@ -125,7 +119,7 @@ export class Ui extends EventEmitter<UiEvents> {
   }
 
   /** For a dialog that must first ask the server. What is typed meanwhile is for it, and not for the pane. */
-  openDialog(opening: Promise<void>): Promise<void> {
+  awaitDialog(opening: Promise<void>): Promise<void> {
     const isOpen = (): boolean => this.state.dialog !== null;
     this.emit(
       'opening',
@@ -135,48 +129,34 @@ export class Ui extends EventEmitter<UiEvents> {
   }
 
   stopWaiting(): void {
-    const { dialog } = this.state;
     this.awaited = undefined;
-    if (dialog?.kind === 'new' && dialog.isStarting) this.update({ dialog: null });
+    if (this.state.dialog?.kind === 'progress') this.update({ dialog: null });
   }
 
-  /** Closes the dialog without losing it: a form comes back next time, and an error goes to the status bar. */
+  /** Closes the dialog without losing it: a form has kept its text, and an error goes to the status bar. */
   setDialogAside(): void {
-    const { dialog, draft } = this.state;
-    if (!dialog) return;
-    this.update({ dialog: null, draft: dialog.kind === 'new' ? dialog : draft });
-    if (dialog.kind !== 'error') return;
-    const { message, details = [], hint } = dialog.error;
+    const { dialog } = this.state;
+    if (dialog) this.close(dialog);
+    if (!dialog?.options.error) return;
+    const { message, details = [], hint } = dialog.options.error;
     this.say([message, abridged(details, 4).join(', '), hint].filter(Boolean).join(' '));
   }
 
-  showError(error: ErrorReport, offers?: Failure['offers']): void {
+  /** `offers` are the keys that lead on from it. */
+  showError(error: ErrorReport, offers?: Hint[]): void {
     // The user asked for that, and need not dismiss it.
     if (error.code === 'interrupted') {
       this.say(error.message);
       return;
     }
-    const { dialog } = this.state;
-    const waiting = dialog?.kind === 'error' ? [dialog, ...this.unshown] : this.unshown;
-    if (!waiting.some((each) => each.error.message === error.message))
-      this.unshown.push({ kind: 'error', error, offers });
+    if ([this.state.dialog, ...this.unshown].some((each) => each?.options.error?.message === error.message)) return;
+    this.unshown.push(new Modal(this.modalHost, 'error', errorView(error, offers), { error }));
     this.update({});
   }
 
   /** Runs an action. If it fails, now or later, the user is told. */
-  attempt(action: () => void | Promise<void>): void {
-    const run = async (): Promise<void> => action();
+  attempt(action: () => unknown): void {
+    const run = async (): Promise<unknown> => action();
     run().catch((error: unknown) => this.showError(reportOf(error)));
-  }
-
-  /** As in "Ctrl+b u", or for an action without a key the way to it through the palette. */
-  keyHint(action: ActionName): string {
-    const { prefixKeys, keymap } = this.state;
-    const keysFor = (name: ActionName): string | undefined => {
-      const key = keymap.keys[name]?.[0];
-      return key ? `${prefixKeys[0]} ${key}` : keymap.direct[name]?.[0];
-    };
-    const palette = keysFor('palette');
-    return keysFor(action) ?? (palette ? `${palette} ${action}` : `"keys.${action}", once set,`);
   }
 }

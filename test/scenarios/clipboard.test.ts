@@ -1,5 +1,4 @@
 import { expect } from 'vitest';
-import { setClipboard } from '../../src/tui/copy/clipboard.ts';
 import { CopyPane } from '../support/copying.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
@@ -12,7 +11,7 @@ function clipboardIn(box: Sandbox) {
   ui.on('write', (sequence) => written.push(sequence));
   const tool = (name: string, ending = ''): void =>
     box.script(name, `echo "${name} $*" >> "$HOME/calls"; cat > "$HOME/clipboard"; ${ending}`);
-  const copy = (text: string, env: object) => setClipboard(ui, text, { ...box.env, ...env });
+  const copy = (text: string, env: object) => ui.clipboard.copy(text, { ...box.env, ...env });
   const read = (file: string) => box.read(`${box.home}/${file}`);
   return { ui, written, tool, copy, read };
 }
@@ -56,5 +55,5 @@ test('inside tmux the text goes through its buffer, and too much goes to no term
   await copy('two', { TMUX: 'none' });
   const huge = 'line\n'.repeat(200_000);
   expect(await copy(huge, {})).toBe('200000 lines kept: too much to send to the terminal. Ctrl+b ] pastes.');
-  expect([written, ui.copied === huge]).toEqual([[osc52('two')], true]);
+  expect([written, ui.clipboard.text === huge]).toEqual([[osc52('two')], true]);
 });

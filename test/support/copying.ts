@@ -86,7 +86,7 @@ export class CopyPane {
   }
 
   draw(withColour = true) {
-    return this.cover?.draw({ x: 0, y: 0, ...this.size }, { withColour });
+    return this.cover?.draw({ x: 0, y: 0, ...this.size }, withColour);
   }
 
   print(output: string): void {
@@ -132,10 +132,10 @@ export class CopyPane {
 
   /** Opens copy mode, types, and returns what was copied. */
   async copies(keys: string): Promise<string> {
-    this.ui.copied = undefined;
+    this.ui.clipboard.text = undefined;
     await this.enter();
     await this.type(keys);
-    return this.ui.copied;
+    return this.ui.clipboard.text;
   }
 
   /** The events arrive together, so that clicks are always quick enough to be double. */

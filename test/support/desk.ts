@@ -27,22 +27,27 @@ export class Desk {
   readonly typed: Record<string, string> = {};
   /** The methods called, in order. */
   readonly calls: string[] = [];
+  /** What each method was last called with. */
+  readonly params: Record<string, unknown> = {};
   /** A method that is not here never answers. */
   methods: Record<string, (params) => unknown> = {};
-  private readonly keyboard: Keyboard;
+  readonly keyboard: Keyboard;
 
-  constructor(count: number, { columns = 120, rows = 35, settings = {} } = {}) {
+  constructor(count: number, { columns = 120, rows = 35, settings = {}, createRoot = undefined } = {}) {
     const client = Object.assign(new EventEmitter(), {
       call: async (method: string, params) => {
         this.calls.push(method);
+        this.params[method] = params;
         return this.methods[method] ? this.methods[method](params) : new Promise(() => {});
       },
-      tell: (_method: string, { session, data = '' }) => {
-        this.typed[session] = (this.typed[session] ?? '') + data;
+      tell: (method: string, params) => {
+        const { session, data = '' } = params;
+        this.params[method] = params;
+        if (session) this.typed[session] = (this.typed[session] ?? '') + data;
       },
     });
     const chosen = { prefixKeys: ['Ctrl+b'], keymap: keymapOf(settings, ['Ctrl+b']), mouse: true };
-    this.ui = new Ui(blankState({ columns, rows }, chosen), client, '');
+    this.ui = new Ui(blankState({ columns, rows }, chosen), client, '', createRoot);
     this.keyboard = new Keyboard(this.ui);
     this.show(Array.from({ length: count }, (_, index) => sessionCalled(`s${index + 1}`)));
   }
@@ -51,11 +56,16 @@ export class Desk {
     return this.ui.state;
   }
 
+  /** Where the terminal's cursor is, as column and row, unless a pane has it. */
+  get cursor() {
+    return this.scene.cursor;
+  }
+
   /** All but the panes' own cells. */
   get lines(): string[] {
     const { columns, rows } = this.state.size;
     const screen = Array.from({ length: rows }, () => Array<string>(columns).fill(' '));
-    for (const { rect, grid } of new Scene(this.state, regions).layers) {
+    for (const { rect, grid } of this.scene.layers) {
       for (let y = 0; y < Math.min(rect.rows, grid.rows); y++) {
         for (let x = 0; x < Math.min(rect.columns, grid.columns); x++) {
           const glyph = grid.cells[(y * grid.columns + x) * CELL];
@@ -95,9 +105,20 @@ export class Desk {
     this.show(this.state.sessions.filter((session) => session.name !== name));
   }
 
-  /** Lets the answers to calls arrive. */
+  /** Lets the answers to calls arrive, and those to the calls that follow from them. */
   async settle(): Promise<void> {
     await turn();
+    this.state.dialog?.render();
+    await turn();
+  }
+
+  /** A session changes, by no doing of the user's. */
+  change(name: string, changes: object): void {
+    this.show(this.state.sessions.map((session) => (session.name === name ? { ...session, ...changes } : session)));
+  }
+
+  private get scene(): Scene {
+    return new Scene(this.state, regions);
   }
 
   private show(sessions): void {

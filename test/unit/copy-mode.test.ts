@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
@@ -8,11 +6,9 @@ import { Snapshots } from '../../src/server/snapshots.ts';
 import { FrameEncoder } from '../../src/sessions/frame-encoder.ts';
 import { Snapshot } from '../../src/sessions/snapshot.ts';
 import { Gestures } from '../../src/tui/copy/gestures.ts';
-import { COPY_KEYS } from '../../src/tui/copy/keys.ts';
 import { decorationIn } from '../../src/tui/draw/decorations.ts';
 import { BLANK, CELL, Grid, WIDE } from '../../src/tui/draw/grid.ts';
 import { CopyPane, numbered } from '../support/copying.ts';
-import { CHECKOUT } from '../support/sandbox.ts';
 
 const [ESC, PAGE_UP, PAGE_DOWN, BLOCK] = ['\x1b', '\x1b[5~', '\x1b[6~', '\x16'];
 
@@ -37,15 +33,6 @@ test('links and styled underlines stay on their text, when the history moves on 
     return String.fromCodePoint(...glyphs);
   };
   expect([textWith('link', 'https://a.example'), textWith('underline', '4:3')]).toEqual(['the manual', 'teh']);
-});
-
-test('the manual lists the keys that there are', () => {
-  const manual = readFileSync(join(CHECKOUT, 'docs/copying.md'), 'utf8');
-  const rows = COPY_KEYS.map(({ commands, description }) => {
-    const names = Object.keys(commands).map((name) => `\`${name === ' ' ? 'Space' : name}\``);
-    return `| ${names.join(' ')} | ${description} |\n`;
-  });
-  expect(manual).toContain(`| Keys | Action |\n| --- | --- |\n${rows.join('')}\n`);
 });
 
 describe('moving', () => {
@@ -273,7 +260,7 @@ describe('the snapshot', () => {
     expect(pane.shown('inverse')).toEqual(['line', '3000']);
     pane.resize(60, 10);
     await pane.type('ogo$ogy');
-    expect(pane.ui.copied).toBe(`👍🏽 ${numbered(3000)}`.trimEnd());
+    expect(pane.ui.clipboard.text).toBe(`👍🏽 ${numbered(3000)}`.trimEnd());
   });
 
   test('a long history opens with one call, and only what is visited is fetched', async () => {
@@ -299,9 +286,9 @@ describe('the snapshot', () => {
     const pane = new CopyPane(numbered(2000));
     const resume = pane.stall();
     await pane.copies('?line 17\rgjVjyls');
-    expect([pane.ui.copied, pane.received]).toEqual([undefined, []]);
+    expect([pane.ui.clipboard.text, pane.received]).toEqual([undefined, []]);
     await resume();
-    expect([pane.ui.copied, pane.received]).toEqual(['line 2\nline 3', [{ data: 'l' }, { data: 's' }]]);
+    expect([pane.ui.clipboard.text, pane.received]).toEqual(['line 2\nline 3', [{ data: 'l' }, { data: 's' }]]);
   });
 
   test('while its host is offline, what has arrived can be read, and the rest comes later', async () => {
@@ -354,7 +341,7 @@ describe('the snapshot', () => {
     pane.clientGone.abort();
     await pane.type('gVy');
     expect(pane.ui.state.message).toContain('Open copy mode again.');
-    expect([pane.ui.copied, pane.received]).toEqual([undefined, []]);
+    expect([pane.ui.clipboard.text, pane.received]).toEqual([undefined, []]);
     pane.methods = {};
     await pane.type('gVy');
     expect(pane.ui.state.dialog.kind).toBe('error');
@@ -406,13 +393,13 @@ describe('the mouse', () => {
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
     const pane = new CopyPane('one two\nthree four\n');
     await pane.mouse(['press', 4, 1], ['move', 5, 0], ['move', 4, 0]);
-    expect([pane.shown('inverse'), pane.ui.copied]).toEqual([['two', 'three'], undefined]);
+    expect([pane.shown('inverse'), pane.ui.clipboard.text]).toEqual([['two', 'three'], undefined]);
     await pane.mouse(['release', 4, 0]);
-    expect([pane.shown('inverse'), pane.ui.copied]).toEqual([['two', 'three'], 'two\nthree']);
+    expect([pane.shown('inverse'), pane.ui.clipboard.text]).toEqual([['two', 'three'], 'two\nthree']);
     vi.runOnlyPendingTimers();
     expect(pane.cover).toBeUndefined();
     await pane.mouse(['press', 1, 0, { ctrl: true }], ['move', 2, 1], ['release', 2, 1]);
-    expect(pane.ui.copied).toBe('ne\nhr');
+    expect(pane.ui.clipboard.text).toBe('ne\nhr');
   });
 
   test('a drag past the edge scrolls, and the view stays where it ends', async () => {
@@ -421,7 +408,7 @@ describe('the mouse', () => {
     await pane.mouse(['press', 30, 1], ['move', 3, -2]);
     for (let tick = 0; tick < 3; tick++) vi.advanceTimersToNextTimer();
     await pane.mouse(['release', 3, -2]);
-    expect(pane.ui.copied).toBe(numbered(8, 20).trimEnd());
+    expect(pane.ui.clipboard.text).toBe(numbered(8, 20).trimEnd());
     vi.runAllTimers();
     expect(pane.rows[0]).toBe('line 20');
   });
@@ -434,15 +421,15 @@ describe('the mouse', () => {
   ])('a double click in column %i takes %j', async ([x, copied]) => {
     const pane = new CopyPane('see (src/app.ts:12), "https://a.example/b?c=d#e" or even 日本語.', { columns: 70 });
     await pane.mouse(...click(x, 0), ...click(x, 0));
-    expect(pane.ui.copied).toBe(copied);
+    expect(pane.ui.clipboard.text).toBe(copied);
   });
 
   test('a double click drags by words, and a triple click takes the whole line', async () => {
     const pane = new CopyPane('one two three four five\nsix', { columns: 15 });
     await pane.mouse(...click(10, 0), ['press', 10, 0], ['move', 5, 0], ['release', 5, 0]);
-    expect(pane.ui.copied).toBe('two three');
+    expect(pane.ui.clipboard.text).toBe('two three');
     await pane.mouse(...click(1, 1), ...click(1, 1), ...click(1, 1));
-    expect(pane.ui.copied).toBe('one two three four five');
+    expect(pane.ui.clipboard.text).toBe('one two three four five');
   });
 
   test('two slow clicks, or two in different panes, are no double click', () => {

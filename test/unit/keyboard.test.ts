@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { ACTION_NAMES } from '../../src/config/keys.ts';
-import { matchesIn } from '../../src/tui/dialogs/picker.ts';
+import { ACTIONS } from '../../src/tui/actions.ts';
 import { fromSaved, toSaved } from '../../src/tui/saved.ts';
 import { withSize } from '../../src/tui/state.ts';
 import { Desk, PREFIX } from '../support/desk.ts';
@@ -52,7 +52,7 @@ test('the answer to a question that has just gone with its session reaches no ot
 
 test('keys for copy mode do not go on to the next pane when its session goes', () => {
   const desk = new Desk(2);
-  desk.ui.cover('s1', { input: () => {} });
+  desk.ui.cover('s1', { input: () => {}, dispose: () => {} });
   desk.type('kk');
   desk.lose('s1');
   desk.type('kky');
@@ -156,7 +156,7 @@ test('the form for a first session starts on a host only where there is no repos
     const desk = new Desk(0);
     desk.ui.update({ project: { name: 'shop', branch: null, hasGit }, hosts: [{ name: 'box', state: 'online' }] });
     desk.press('n');
-    return desk.state.dialog.host;
+    return desk.state.draft.host;
   };
   expect([hostOffered(true), hostOffered(false)]).toEqual([null, 'box']);
 });
@@ -186,9 +186,10 @@ test('prompts that are being written come back after a detach, until they are se
 test("an action's name finds that action first in the palette", () => {
   const desk = new Desk(1);
   desk.press(':');
-  const first = (before: string) => matchesIn({ ...desk.state.dialog, query: { before, after: '' } })[0].value;
-  const names = ACTION_NAMES.filter((name) => name !== 'palette');
-  expect(names.map(first)).toEqual(names);
+  for (const name of ACTION_NAMES.filter((each) => each !== 'palette')) {
+    desk.type('\x15', name);
+    expect(desk.text).toContain(`› ${ACTIONS[name].description}  `);
+  }
 });
 
 test('hidden tiles that have gone are not counted', () => {

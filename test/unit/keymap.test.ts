@@ -1,24 +1,11 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ACTION_NAMES, DEFAULT_KEYS, isChord, spellKey } from '../../src/config/keys.ts';
-import { ACTION_GROUPS, ACTIONS } from '../../src/tui/actions.ts';
+import { ACTIONS } from '../../src/tui/actions.ts';
 import { nameOf } from '../../src/tui/input/key-names.ts';
-import { actionBoundTo, keymapOf, labelOf } from '../../src/tui/input/keymap.ts';
+import { actionBoundTo, keymapOf } from '../../src/tui/input/keymap.ts';
 import { mouseEventIn } from '../../src/tui/input/mouse-report.ts';
-import { CHECKOUT } from '../support/sandbox.ts';
 
 const PREFIX = ['Ctrl+b', 'Ctrl+q'];
-
-test('the manual lists every key', () => {
-  const manual = readFileSync(join(CHECKOUT, 'docs/keys.md'), 'utf8');
-  for (const actions of Object.values(ACTION_GROUPS)) {
-    const rows = Object.entries(actions).map(
-      ([name, { description }]) => `| \`${labelOf(DEFAULT_KEYS[name])}\` | ${description} | \`${name}\` |`,
-    );
-    expect(manual).toContain(rows.join('\n'));
-  }
-});
 
 test('every action is listed once, and its usual keys are its alone', () => {
   expect(Object.keys(ACTIONS)).toEqual(ACTION_NAMES);

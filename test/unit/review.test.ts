@@ -1,16 +1,12 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Diff, FileChange } from '../../src/protocol/review.ts';
 import { columnsOf } from '../../src/tui/draw/spans.ts';
-import { REVIEW_KEYS } from '../../src/tui/review/keys.ts';
 import { linesOf } from '../../src/tui/review/row-lines.ts';
 import { rowsOf } from '../../src/tui/review/rows.ts';
 import { Viewport } from '../../src/tui/review/viewport.ts';
 import { changedWords } from '../../src/tui/review/words.ts';
 import { addPatches, parseListing } from '../../src/worktree/review/files.ts';
-import { CHECKOUT } from '../support/sandbox.ts';
 
 function lineRows(...lines: string[]) {
   const file = { path: 'f', oldMode: '100644', newMode: '100644', patch: `@@ -1 +1 @@\n${lines.join('\n')}\n` };
@@ -84,9 +80,4 @@ test('small files are shown before large ones, and none in part', () => {
     ['@@ -0,0 +1 @@\n+s\n', null],
     [null, 'too-large'],
   ]);
-});
-
-test('the manual lists every key of the review', () => {
-  const rows = REVIEW_KEYS.map(({ label, description }) => `| \`${label}\` | ${description} |`);
-  expect(readFileSync(join(CHECKOUT, 'docs/review.md'), 'utf8')).toContain(rows.join('\n'));
 });

@@ -2,11 +2,8 @@ import { stripVTControlCharacters } from 'node:util';
 import { cleanup, render } from 'ink-testing-library';
 import stringWidth from 'string-width';
 import { afterEach, expect, test } from 'vitest';
-import { blankForm } from '../../src/tui/dialogs/new-session-form.ts';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
 import { hintsFor } from '../../src/tui/status.ts';
-import { ConfirmDialog, ErrorDialog } from '../../src/tui/views/messages.tsx';
-import { NewSessionDialog, presentForm } from '../../src/tui/views/new-session.tsx';
 import { SidebarLine } from '../../src/tui/views/sidebar.tsx';
 import { linesOf } from '../../src/tui/views/sidebar-lines.ts';
 import { StatusBar } from '../../src/tui/views/status-bar.tsx';
@@ -19,11 +16,6 @@ const drawn = (element) =>
   stripVTControlCharacters(render(element).lastFrame())
     .split('\n')
     .map((line) => line.trimEnd());
-/** The title first. */
-const inFrame = (element) =>
-  drawn(element)
-    .slice(0, -1)
-    .map((line, y) => (y === 0 ? /^╭─ (.*) ─*╮$/.exec(line)[1] : line.slice(2, -1).trimEnd()));
 
 const SESSION = {
   name: 'fix-login',
@@ -122,63 +114,4 @@ test('a narrow status bar drops hints but keeps help, and a long message wraps',
     drawn(<StatusBar lead="Ctrl+b then" armed={false} hints={hints} message={message} place="page 1/2" columns={48} />);
   expect(bar(null)).toEqual([' Ctrl+b then  n new  m merge  ? help   page 1/2']);
   expect(bar('Merged it. Its worktree stays: it changed during the merge.').join('')).toContain('during the merge.');
-});
-
-test('a confirmation lists what is at stake, or with little room counts it', () => {
-  const work = { commits: [], edited: ['deep/'.repeat(20)], untracked: ['a', 'b', 'c'], ignored: [], other: [] };
-  const dialog = (space) =>
-    inFrame(
-      <ConfirmDialog
-        title="Discard it?"
-        work={work}
-        warning="Running."
-        text="Undoable."
-        verb="discard"
-        space={space}
-      />,
-    );
-  expect(dialog({ columns: 30, listRows: 6, isTight: false })).toEqual([
-    'Discard it?',
-    '',
-    '1 edited file',
-    '  deep/deep/deep/deep/dee…',
-    '3 untracked files',
-    '  a',
-    '  … and 2 more',
-    '',
-    'Running.',
-    'Undoable.',
-    '',
-    'y discard  n cancel',
-  ]);
-  expect(dialog({ columns: 40, listRows: 0, isTight: true })).toEqual([
-    'Discard it?',
-    '1 edited file, 3 untracked files',
-    'Running.',
-    'Undoable.',
-    'y discard  n cancel',
-  ]);
-});
-
-test('an error gives its cause, as many files as fit, and the next step', () => {
-  const error = { code: 'conflict', message: 'It conflicts.', details: ['a', 'b', 'c', 'd'], hint: 'Resolve it.' };
-  expect(
-    inFrame(<ErrorDialog error={error} space={{ columns: 40, listRows: 3, isTight: false }} />).slice(2, -2),
-  ).toEqual(['It conflicts.', '  a', '  b', '  … and 2 more', 'Resolve it.']);
-});
-
-test("the form's cursor is where the next letter will go", () => {
-  const form = { ...blankForm(), agents: ['claude', 'shell'], prompt: { before: 'Fix', after: '' } };
-  for (const [active, after] of [
-    ['prompt', 'Fix'],
-    ['name', 'amb'],
-  ]) {
-    const { props, cursor } = presentForm(
-      { ...form, active, name: { before: 'amb', after: 'er' } },
-      { columns: 60, listRows: 5, isTight: active === 'name' },
-    );
-    const lines = drawn(<NewSessionDialog {...props} />);
-    expect(lines[cursor.y].slice(0, cursor.x).endsWith(after)).toBe(true);
-    expect(lines.join('\n')).toContain('‹ claude ›  1 of 2');
-  }
 });

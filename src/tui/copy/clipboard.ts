@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { plural } from '../../base/text.ts';
+import type { Store } from '../store.ts';
 import { graphemes } from '../text.ts';
-import type { Ui } from '../ui.ts';
 
 /** A tool whose display has gone may wait for ever. */
 const TOOL_TIMEOUT_MS = 3000;
@@ -56,44 +56,48 @@ async function toPlatform(text: string, env: NodeJS.ProcessEnv): Promise<boolean
   return false;
 }
 
-/** No terminal says whether it took the text. */
-async function toTerminal(ui: Ui, text: string, env: NodeJS.ProcessEnv): Promise<boolean> {
-  if (Buffer.byteLength(text) > MAX_OSC_52_BYTES) return false;
-  if (!env.TMUX || !(await feed(TMUX, text, env)))
-    ui.emit('write', `\x1b]52;c;${Buffer.from(text).toString('base64')}\x07`);
-  return true;
-}
-
 function amountOf(text: string): string {
   const lines = text.trimEnd().split('\n').length;
   if (lines > 1 || text.length > MAX_SEGMENTED_CHARS) return plural(lines, 'line');
   return plural(graphemes(text).length, 'character');
 }
 
-async function deliver(ui: Ui, text: string, env: NodeJS.ProcessEnv): Promise<string> {
-  const [isSent, isCopied] = await Promise.all([toTerminal(ui, text, env), toPlatform(text, env)]);
-  const amount = amountOf(text);
-  if (isCopied) return `${amount} copied to the clipboard.`;
-  const outcome = isSent ? 'sent to the terminal to copy' : 'kept: too much to send to the terminal';
-  return `${amount} ${outcome}. ${ui.keyHint('paste')} pastes.`;
-}
+export class Clipboard {
+  /** What was copied last, here or by a pane's program. */
+  text?: string;
+  private lastDelivery = Promise.resolve('');
+  private isDeliveryWaiting = false;
 
-/** The delivery that is under way, and the one that waits for it. */
-const deliveries = new WeakMap<Ui, { last: Promise<string>; isWaiting: boolean }>();
+  constructor(private readonly store: Store) {}
 
-/**
- * Returns a sentence that says where the text went. One delivery runs at a time, and of the texts that come meanwhile
- * only the last follows it: so they cannot land out of order, and a program that copies in a loop starts few tools.
- */
-export function setClipboard(ui: Ui, text: string, env: NodeJS.ProcessEnv = process.env): Promise<string> {
-  ui.copied = text;
-  const state = deliveries.get(ui) ?? { last: Promise.resolve(''), isWaiting: false };
-  deliveries.set(ui, state);
-  if (state.isWaiting) return state.last;
-  state.isWaiting = true;
-  state.last = state.last.then(() => {
-    state.isWaiting = false;
-    return deliver(ui, ui.copied ?? text, env);
-  });
-  return state.last;
+  /**
+   * Returns a sentence that says where the text went. One delivery runs at a time, and of the texts that come meanwhile
+   * only the last follows it: so they cannot land out of order, and a program that copies in a loop starts few tools.
+   */
+  copy(text: string, env: NodeJS.ProcessEnv = process.env): Promise<string> {
+    this.text = text;
+    if (this.isDeliveryWaiting) return this.lastDelivery;
+    this.isDeliveryWaiting = true;
+    this.lastDelivery = this.lastDelivery.then(() => {
+      this.isDeliveryWaiting = false;
+      return this.deliver(this.text ?? text, env);
+    });
+    return this.lastDelivery;
+  }
+
+  private async deliver(text: string, env: NodeJS.ProcessEnv): Promise<string> {
+    const [isSent, isCopied] = await Promise.all([this.toTerminal(text, env), toPlatform(text, env)]);
+    const amount = amountOf(text);
+    if (isCopied) return `${amount} copied to the clipboard.`;
+    const outcome = isSent ? 'sent to the terminal to copy' : 'kept: too much to send to the terminal';
+    return `${amount} ${outcome}. ${this.store.keyHint('paste')} pastes.`;
+  }
+
+  /** No terminal says whether it took the text. */
+  private async toTerminal(text: string, env: NodeJS.ProcessEnv): Promise<boolean> {
+    if (Buffer.byteLength(text) > MAX_OSC_52_BYTES) return false;
+    if (!env.TMUX || !(await feed(TMUX, text, env)))
+      this.store.emit('write', `\x1b]52;c;${Buffer.from(text).toString('base64')}\x07`);
+    return true;
+  }
 }

@@ -3,21 +3,19 @@ import { Timers } from '../../base/timers.ts';
 import type { Size } from '../../protocol/api.ts';
 import type { MouseEvent } from '../../protocol/panes.ts';
 import type { Cover } from '../cover.ts';
-import type { Drawing } from '../dialogs/page.ts';
-import type { Regions } from '../draw/regions.ts';
+import type { Drawing } from '../draw/compositor.ts';
 import type { Rect } from '../geometry.ts';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
 import type { Ui } from '../ui.ts';
 import type { Hint } from '../views/key-hints.tsx';
-import { setClipboard } from './clipboard.ts';
 import { drawReader } from './draw.ts';
-import { DOUBLE_CLICK_MS, type Gesture, type Gestures } from './gestures.ts';
+import { DOUBLE_CLICK_MS, type Gesture } from './gestures.ts';
 import { HINTS } from './hints.ts';
 import { type History, NotLoaded, openHistory } from './history.ts';
 import { press } from './keys.ts';
 import { Pointer } from './pointer.ts';
-import { Reader, type Search } from './reader.ts';
+import { Reader } from './reader.ts';
 
 /** Keys that wait for a page. Any more are dropped. */
 const MAX_WAITING_STEPS = 2000;
@@ -30,12 +28,6 @@ const PROGRESS_MS = 100;
 
 /** The link to the pane's host is down, or has been, and the server's snapshot went with it. */
 const CUT_OFF_CODES = ['offline', 'no-history'];
-
-/** What one UI's copy modes have in common. */
-export interface Shared {
-  gestures: Gestures;
-  search?: Search;
-}
 
 interface Step {
   run(reader: Reader, pointer: Pointer): void;
@@ -60,8 +52,7 @@ export class CopyMode implements Cover {
 
   constructor(
     private readonly ui: Ui,
-    readonly session: string,
-    private readonly shared: Shared,
+    private readonly session: string,
     /** Only the mouse has opened it, so the keyboard still belongs to the program. */
     private isByMouse: boolean,
   ) {
@@ -90,7 +81,7 @@ export class CopyMode implements Cover {
   }
 
   mouse(event: MouseEvent): void {
-    const gesture = this.shared.gestures.of(this.session, event);
+    const gesture = this.ui.copyMemory.gestures.of(this.session, event);
     if (gesture) this.gesture(gesture);
   }
 
@@ -121,7 +112,7 @@ export class CopyMode implements Cover {
     });
   }
 
-  draw(pane: Rect, { withColour }: Regions): Drawing | undefined {
+  draw(pane: Rect, withColour: boolean): Drawing | undefined {
     this.size = pane;
     const reader = this.open?.reader;
     if (!reader) return undefined;
@@ -142,12 +133,12 @@ export class CopyMode implements Cover {
   private start(history: History): void {
     const { ui } = this;
     const around = {
-      copy: (text: string) => ui.attempt(async () => ui.say(await setClipboard(ui, text))),
+      copy: (text: string) => ui.attempt(async () => ui.say(await ui.clipboard.copy(text))),
       say: (message: string) => ui.say(message),
       leave: () => this.leave(),
       loadAll: () => this.loadAll(),
     };
-    const reader = new Reader(history, this.size, around, this.shared);
+    const reader = new Reader(history, this.size, around, this.ui.copyMemory);
     this.open = { reader, pointer: new Pointer(reader) };
     this.runSteps(READ_AHEAD_LINES);
   }
@@ -202,7 +193,7 @@ export class CopyMode implements Cover {
         this.inBackground(reader.history.load(thrown.line, reach).then(() => this.runSteps(reach * 2)));
       else this.fail(thrown);
     }
-    this.ui.update({});
+    this.ui.redraw();
   }
 
   private readAhead({ history, view }: Reader): void {
@@ -227,7 +218,7 @@ export class CopyMode implements Cover {
     if (this.isClosed) return;
     this.timers.after('progress', PROGRESS_MS, () => {
       this.open?.reader.preview();
-      this.ui.update({});
+      this.ui.redraw();
     });
   }
 

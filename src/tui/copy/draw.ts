@@ -1,6 +1,6 @@
 import { Attribute, type Cursor, type Run } from '../../protocol/screen.ts';
 import { viewField } from '../dialogs/field.ts';
-import type { Drawing } from '../dialogs/page.ts';
+import type { Drawing } from '../draw/compositor.ts';
 import { Grid } from '../draw/grid.ts';
 import type { Style } from '../draw/sgr.ts';
 import { columnsOf, glyphsOf, type Span, spread, styled } from '../draw/spans.ts';

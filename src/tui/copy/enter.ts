@@ -1,34 +1,9 @@
 import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
 import type { MouseEvent } from '../../protocol/panes.ts';
 import type { Ui } from '../ui.ts';
-import { CopyMode, type Shared } from './copy-mode.ts';
-import { Gestures } from './gestures.ts';
+import { CopyMode } from './copy-mode.ts';
 
 const PAGE_UP = '\x1b[5~';
-
-interface Copying extends Shared {
-  modes: Set<CopyMode>;
-}
-
-const byUi = new WeakMap<Ui, Copying>();
-
-function copyingOf(ui: Ui): Copying {
-  const known = byUi.get(ui);
-  if (known) return known;
-  const modes = new Set<CopyMode>();
-  const release = (isGone: (mode: CopyMode) => boolean): void => {
-    for (const mode of [...modes].filter(isGone)) {
-      modes.delete(mode);
-      mode.dispose();
-    }
-  };
-  // A cover is not told when its session goes.
-  ui.on('change', () => release((mode) => ui.state.covers[mode.session] !== mode));
-  ui.on('detach', () => release(() => true));
-  const copying = { modes, gestures: new Gestures() };
-  byUi.set(ui, copying);
-  return copying;
-}
 
 function modeOn(ui: Ui, { id }: SessionInfo): CopyMode | undefined {
   const cover = ui.state.covers[id];
@@ -36,10 +11,8 @@ function modeOn(ui: Ui, { id }: SessionInfo): CopyMode | undefined {
 }
 
 function open(ui: Ui, { id }: SessionInfo, isByMouse: boolean): CopyMode {
-  const copying = copyingOf(ui);
-  const mode = new CopyMode(ui, id, copying, isByMouse);
+  const mode = new CopyMode(ui, id, isByMouse);
   ui.cover(id, mode);
-  copying.modes.add(mode);
   return mode;
 }
 
@@ -53,7 +26,7 @@ export function enterCopyMode(ui: Ui, session: SessionInfo, key: string): void |
 
 /** For an event in a pane's coordinates that neither its program nor a cover takes. */
 export function mouseOverPane(ui: Ui, session: SessionInfo, event: MouseEvent): void {
-  const gesture = copyingOf(ui).gestures.of(session.id, event);
+  const gesture = ui.copyMemory.gestures.of(session.id, event);
   if (!gesture) return;
   const opens = gesture.kind === 'drag' || (gesture.kind === 'wheel' && gesture.rows < 0);
   (modeOn(ui, session) ?? (opens ? open(ui, session, true) : undefined))?.gesture(gesture);
@@ -63,9 +36,10 @@ export function pasteCopied(ui: Ui, session: SessionInfo): void | Promise<void> 
   const mode = modeOn(ui, session);
   // A key that copies may still be waiting for its lines.
   if (mode) mode.leaveThen(() => pasteCopied(ui, session));
-  else if (ui.copied === undefined) ui.say(`Nothing has been copied yet. ${ui.keyHint('copyMode')} opens copy mode.`);
+  else if (ui.clipboard.text === undefined)
+    ui.say(`Nothing has been copied yet. ${ui.keyHint('copyMode')} opens copy mode.`);
   else if (hasEnded(session.state) && session.pid === null)
     ui.say(`${session.name} has ended, so it takes no paste. ${ui.keyHint('resume')} resumes it.`);
   // A terminal pastes the end of a line as Enter.
-  else ui.typeInto(session.id, { paste: ui.copied.replace(/\r?\n/g, '\r') });
+  else ui.typeInto(session.id, { paste: ui.clipboard.text.replace(/\r?\n/g, '\r') });
 }

@@ -176,7 +176,7 @@ export const COPY_KEYS: CopyKeys[] = [
   keys("the line's start, its end", { Home: along('start'), End: along('last') }),
   keys('to the character typed next, forwards or back', { f: find(1, false), F: find(-1, false) }),
   keys('the same, stopping short of it', { t: find(1, true), T: find(-1, true) }),
-  keys('that again, and the other way', { ';': findAgain(1), ',': findAgain(-1) }),
+  keys('repeat the last f or t, and the other way', { ';': findAgain(1), ',': findAgain(-1) }),
   keys('previous, next blank line', { '{': byParagraph(-1), '}': byParagraph(1) }),
   keys('top, middle, bottom of the pane', {
     H: toRow((_, count) => count - 1),
@@ -190,7 +190,7 @@ export const COPY_KEYS: CopyKeys[] = [
   keys('the same; press a prefix twice', { 'Ctrl+b': page(-1, 'whole'), 'Ctrl+f': page(1, 'whole') }),
   keys('search up, down', { '?': (reader) => reader.openPrompt(-1), '/': (reader) => reader.openPrompt(1) }),
   keys('search up, down for the word at the cursor', { '#': searchWord(-1), '*': searchWord(1) }),
-  keys('next match, and the other way', {
+  keys('next, previous match', {
     n: (reader, count) => reader.searchAgain(1, count),
     N: (reader, count) => reader.searchAgain(-1, count),
   }),

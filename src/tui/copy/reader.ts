@@ -5,6 +5,7 @@ import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
 import { compare, type History, ifLoaded } from './history.ts';
 import { Matches } from './matches.ts';
+import type { CopyMemory, Search } from './memory.ts';
 import type { Direction, Find } from './motions.ts';
 import { type Selection, type Shape, selectedText } from './selection.ts';
 import { Viewport } from './viewport.ts';
@@ -19,11 +20,6 @@ export interface Surroundings {
   leave(): void;
   /** Fetches the rest of the history, without waiting for it. */
   loadAll(): void;
-}
-
-export interface Search {
-  text: string;
-  direction: Direction;
 }
 
 /** The search field, and where the user was when they opened it. */
@@ -56,8 +52,7 @@ export class Reader {
     readonly history: History,
     private pane: Size,
     readonly around: Surroundings,
-    /** It outlasts the mode, so that `n` goes on where the user left off. */
-    private readonly memory: { search?: Search },
+    private readonly memory: CopyMemory,
   ) {
     this.view = new Viewport(history, pane);
     // Another client may have made the screen larger than this pane.

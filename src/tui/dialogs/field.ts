@@ -1,22 +1,27 @@
 import type { Size } from '../../protocol/api.ts';
 import type { Input } from '../input/decoder.ts';
 import { isText, nameOf } from '../input/key-names.ts';
+import type { Key } from '../widgets/keys.ts';
 import { cut, erase, insert, redo, type, undo } from './editor/changes.ts';
 import { columnOf, offsetAt } from './editor/lines.ts';
 import * as to from './editor/places.ts';
 import { type Field, moved } from './editor/state.ts';
 import { linesIn, windowOn } from './editor/view.ts';
 
-export { EMPTY_FIELD, type Field, textIn } from './editor/state.ts';
-export { type FieldView, viewField } from './editor/view.ts';
+export { EMPTY_FIELD, type Field, fieldWith, textIn } from './editor/state.ts';
+export { viewField } from './editor/view.ts';
 
 type Command = (field: Field, box: Size) => Field;
 
 const UNWRAPPED: Size = { columns: Number.POSITIVE_INFINITY, rows: 1 };
-const NEW_LINE_KEYS = ['Shift+Enter', 'Alt+Enter', 'Ctrl+j'];
+const NEW_LINE_KEYS = ['Ctrl+j', 'Shift+Enter', 'Alt+Enter'];
 
 function moveTo(place: to.Place): Command {
   return (field) => moved(field, place(field));
+}
+
+function eraseTo(place: to.Place): Command {
+  return (field) => erase(field, place(field));
 }
 
 function cutTo(place: to.Place): Command {
@@ -31,32 +36,37 @@ function moveByLines(field: Field, box: Size, count: number): Field {
   return { ...moved(field, offsetAt(line, column)), column };
 }
 
-const COMMANDS: [keys: string[], command: Command][] = [
-  [NEW_LINE_KEYS, (field) => type(field, '\n')],
-  [['Left', 'Ctrl+b'], moveTo(to.glyphLeft)],
-  [['Right', 'Ctrl+f'], moveTo(to.glyphRight)],
-  [['Alt+b', 'Ctrl+Left', 'Alt+Left'], moveTo(to.wordLeft)],
-  [['Alt+f', 'Ctrl+Right', 'Alt+Right'], moveTo(to.wordRight)],
-  [['Home', 'Ctrl+a'], moveTo(to.lineStart)],
-  [['End', 'Ctrl+e'], moveTo(to.lineEnd)],
-  [['Ctrl+Home', 'Alt+<'], moveTo(to.textStart)],
-  [['Ctrl+End', 'Alt+>'], moveTo(to.textEnd)],
-  [['Up', 'Ctrl+p'], (field, box) => moveByLines(field, box, -1)],
-  [['Down', 'Ctrl+n'], (field, box) => moveByLines(field, box, 1)],
-  [['PageUp'], (field, box) => moveByLines(field, box, -box.rows)],
-  [['PageDown'], (field, box) => moveByLines(field, box, box.rows)],
-  [['Backspace', 'Shift+Backspace'], (field) => erase(field, to.glyphLeft(field))],
-  [['Delete', 'Ctrl+d'], (field) => erase(field, to.glyphRight(field))],
-  [['Alt+Backspace', 'Ctrl+Backspace'], cutTo(to.wordLeft)],
-  [['Alt+d', 'Alt+Delete', 'Ctrl+Delete'], cutTo(to.wordRight)],
-  [['Ctrl+w'], cutTo(to.spaceLeft)],
-  [['Ctrl+u'], cutTo(to.lineLeft)],
-  [['Ctrl+k'], cutTo(to.lineRight)],
-  [['Ctrl+l'], (field) => cut(moved(field, to.textEnd(field)), 0)],
-  [['Ctrl+y'], (field) => insert(field, field.cut ?? '')],
-  [['Ctrl+z', 'Ctrl+_', 'Ctrl+/'], undo],
-  [['Alt+z', 'Ctrl+Shift+z'], redo],
-];
+function key(keys: string[], description: string, command: Command, hint?: string): Key & { command: Command } {
+  return { keys, description, command, hint };
+}
+
+/** The keys of every text field. */
+export const EDITOR_KEYS = {
+  newLine: key(NEW_LINE_KEYS, 'new line', (field) => type(field, '\n'), 'new line'),
+  left: key(['Left', 'Ctrl+b'], 'a character left', moveTo(to.glyphLeft)),
+  right: key(['Right', 'Ctrl+f'], 'a character right', moveTo(to.glyphRight)),
+  wordLeft: key(['Alt+b', 'Ctrl+Left', 'Alt+Left'], 'a word left', moveTo(to.wordLeft)),
+  wordRight: key(['Alt+f', 'Ctrl+Right', 'Alt+Right'], 'a word right', moveTo(to.wordRight)),
+  lineStart: key(['Home', 'Ctrl+a'], 'to the start of the line', moveTo(to.lineStart)),
+  lineEnd: key(['End', 'Ctrl+e'], 'to the end of the line', moveTo(to.lineEnd)),
+  textStart: key(['Ctrl+Home', 'Alt+<'], 'to the start of the text', moveTo(to.textStart)),
+  textEnd: key(['Ctrl+End', 'Alt+>'], 'to the end of the text', moveTo(to.textEnd)),
+  up: key(['Up', 'Ctrl+p'], 'a line up', (field, box) => moveByLines(field, box, -1)),
+  down: key(['Down', 'Ctrl+n'], 'a line down', (field, box) => moveByLines(field, box, 1)),
+  pageUp: key(['PageUp'], 'a page up', (field, box) => moveByLines(field, box, -box.rows)),
+  pageDown: key(['PageDown'], 'a page down', (field, box) => moveByLines(field, box, box.rows)),
+  eraseLeft: key(['Backspace', 'Shift+Backspace'], 'delete the character before the cursor', eraseTo(to.glyphLeft)),
+  eraseRight: key(['Delete', 'Ctrl+d'], 'delete the character at the cursor', eraseTo(to.glyphRight)),
+  cutWordLeft: key(['Alt+Backspace', 'Ctrl+Backspace'], 'cut the word before the cursor', cutTo(to.wordLeft)),
+  cutWordRight: key(['Alt+d', 'Alt+Delete', 'Ctrl+Delete'], 'cut the word after the cursor', cutTo(to.wordRight)),
+  cutToSpace: key(['Ctrl+w'], 'cut back to a space', cutTo(to.spaceLeft)),
+  cutLineLeft: key(['Ctrl+u'], 'cut to the start of the line', cutTo(to.lineLeft)),
+  cutLineRight: key(['Ctrl+k'], 'cut to the end of the line', cutTo(to.lineRight)),
+  clear: key(['Ctrl+l'], 'cut everything', (field) => cut(moved(field, to.textEnd(field)), 0), 'clear'),
+  paste: key(['Ctrl+y'], 'put back what was cut', (field) => insert(field, field.cut ?? '')),
+  undo: key(['Ctrl+z', 'Ctrl+_', 'Ctrl+/'], 'undo', undo),
+  redo: key(['Alt+z', 'Ctrl+Shift+z'], 'redo', redo),
+};
 
 function changed(field: Field, input: Input, box: Size): Field {
   // A NUL can be in neither a program's argument nor a commit message.
@@ -64,7 +74,11 @@ function changed(field: Field, input: Input, box: Size): Field {
   const name = nameOf(input.key);
   // A letter may come as a sequence, and is then known by its name.
   if (isText(input.key) || /^\P{Cc}$/u.test(name)) return type(field, name);
-  return COMMANDS.find(([keys]) => keys.includes(name))?.[1](field, box) ?? field;
+  return (
+    Object.values(EDITOR_KEYS)
+      .find(({ keys }) => keys.includes(name))
+      ?.command(field, box) ?? field
+  );
 }
 
 /** `box` is what the field is shown in. Without it, Up and Down go by paragraph. */

@@ -1,14 +1,13 @@
-import type { ErrorReport } from '../../base/errors.ts';
 import type { Size } from '../../protocol/api.ts';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
+import { CANCEL, type KeyTable, stepOf } from '../widgets/keys.ts';
 import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward } from './field.ts';
 
 export type ChoiceRow = 'agent' | 'worktree' | 'host';
 export type FormRow = 'prompt' | 'name' | ChoiceRow;
 
 export interface NewSessionForm {
-  kind: 'new';
   active: FormRow;
   prompt: Field;
   name: Field;
@@ -22,8 +21,6 @@ export interface NewSessionForm {
   host: string | null;
   /** The branch, tag or commit that was picked to start from. */
   from?: string;
-  isStarting?: boolean;
-  error?: ErrorReport;
 }
 
 interface Choice {
@@ -32,12 +29,27 @@ interface Choice {
   choose(index: number): Partial<NewSessionForm>;
 }
 
-const STEP_BETWEEN_ROWS: Record<string, number> = { Tab: 1, Down: 1, 'Shift+Tab': -1, Up: -1 };
-const STEP_BETWEEN_CHOICES: Record<string, number> = { Right: 1, ' ': 1, Left: -1 };
+export const FORM_KEYS = {
+  start: { keys: ['Enter'], description: 'start the session', hint: 'start' },
+  row: {
+    keys: ['Tab', 'Down'],
+    back: ['Shift+Tab', 'Up'],
+    description: 'next, previous row',
+    label: 'Tab',
+    hint: 'next',
+  },
+  choose: {
+    keys: ['Right', 'Space'],
+    back: ['Left'],
+    description: "next, previous choice; or type a choice's first letter",
+    label: '← →',
+    hint: 'choose',
+  },
+  close: { ...CANCEL, description: 'close it, and keep the prompt for next time', hint: 'close' },
+} satisfies KeyTable;
 
 export function blankForm(): NewSessionForm {
   return {
-    kind: 'new',
     active: 'prompt',
     prompt: EMPTY_FIELD,
     name: EMPTY_FIELD,
@@ -71,7 +83,7 @@ export function choiceIn(form: NewSessionForm, row: ChoiceRow): Choice {
     return {
       labels: hosts.map((host) => host ?? 'this machine'),
       index: hosts.indexOf(form.host),
-      choose: (index) => ({ host: hosts[index] ?? null, agents: undefined, error: undefined }),
+      choose: (index) => ({ host: hosts[index] ?? null, agents: undefined }),
     };
   }
   const agent = agentOf(form);
@@ -84,7 +96,7 @@ export function choiceIn(form: NewSessionForm, row: ChoiceRow): Choice {
 export function edited(form: NewSessionForm, input: Input, box: Size): NewSessionForm {
   const key = nameIn(input);
   const { active } = form;
-  const step = STEP_BETWEEN_ROWS[key];
+  const step = stepOf(FORM_KEYS.row, input);
   const staysInPrompt = active === 'prompt' && step && !key.endsWith('Tab') && hasLineToward(form.prompt, step, box);
   if (step && !staysInPrompt) {
     const rows = rowsOf(form);
@@ -94,7 +106,7 @@ export function edited(form: NewSessionForm, input: Input, box: Size): NewSessio
   if (active === 'name') return { ...form, name: editLine(form.name, input) };
   const { labels, index, choose } = choiceIn(form, active);
   const byInitial = key.length === 1 ? labels.findIndex((label) => label.startsWith(key)) : -1;
-  const stepped = (index + (STEP_BETWEEN_CHOICES[key] ?? 0) + labels.length) % labels.length;
+  const stepped = (index + (stepOf(FORM_KEYS.choose, input) ?? 0) + labels.length) % labels.length;
   const chosen = byInitial === -1 ? stepped : byInitial;
   return chosen === index ? form : { ...form, ...choose(chosen) };
 }

@@ -16,6 +16,11 @@ export interface Layer {
   grid: Grid;
 }
 
+export interface Drawing {
+  layers: Layer[];
+  cursor: Cursor | null;
+}
+
 /** The cells of a row from one column up to another. */
 interface Stretch {
   y: number;

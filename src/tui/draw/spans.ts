@@ -22,6 +22,7 @@ export function styled(colour: keyof typeof COLOURS | null, ...attributes: (keyo
 
 export const BOLD = styled(null, 'bold');
 export const DIM = styled(null, 'dim');
+export const CHOSEN = styled(null, 'bold', 'inverse');
 
 /** One run for each glyph. Nothing stays invisible: a control character, or one without width, gets a sign. */
 export function glyphsOf(spans: Span[]): Run[] {
@@ -72,6 +73,16 @@ export function spread(left: Span[], right: Span[], columns: number, [filler, st
   const [start = []] = wrap(glyphsOf(left), columns - columnsOf(end));
   const gap = Math.max(0, columns - columnsOf(start) - columnsOf(end));
   return [...start, ...glyphsOf([[filler.repeat(gap), style]]), ...end];
+}
+
+/** A heading, with a line from it to the right edge. */
+export function ruled(left: Span[], right: Span[], columns: number): Run[] {
+  return spread(left, right, columns, ['─', DIM]);
+}
+
+/** Paragraphs, wrapped at words. */
+export function prose(paragraphs: Span[][], columns: number): Run[][] {
+  return paragraphs.flatMap((spans) => wrap(glyphsOf(spans), columns, true));
 }
 
 export function gridOf(lines: Run[][], columns: number, withColour: boolean): Grid {

@@ -1,7 +1,7 @@
-import type { Confirmation } from '../dialogs/dialog.ts';
-import { dialogInput } from '../dialogs/dialog-input.ts';
-import type { Page } from '../dialogs/page.ts';
-import type { Ui } from '../ui.ts';
+import { CONFIRM_KEYS } from '../dialogs/confirm.tsx';
+import type { Modal } from '../modal.tsx';
+import type { Store } from '../store.ts';
+import { stepOf } from '../widgets/keys.ts';
 import type { Input } from './decoder.ts';
 import { isText } from './key-names.ts';
 import { TYPING_GAP_MS, type Typing } from './typing.ts';
@@ -10,7 +10,7 @@ import { TYPING_GAP_MS, type Typing } from './typing.ts';
 const WORD_GAP_MS = 200;
 
 /** Where the key that may ask a question was pressed. */
-export type Origin = 'prefix' | 'sidebar' | 'ended pane' | Page;
+export type Origin = 'prefix' | 'sidebar' | 'ended pane' | Modal;
 
 /** For how long after a letter there an answer may be the next letter of a word. The sidebar's must feel instant. */
 function doubtMs(origin: Origin): number {
@@ -18,19 +18,20 @@ function doubtMs(origin: Origin): number {
   return origin === 'sidebar' ? TYPING_GAP_MS : Number.POSITIVE_INFINITY;
 }
 
-function isAnswer({ options = [] }: Confirmation, name: string): boolean {
-  return name.toLowerCase() === 'y' || options.some(({ key }) => key === name);
+/** A yes, or the key of an option. */
+function isAnswer(question: Modal, input: Input): boolean {
+  return !stepOf(CONFIRM_KEYS.no, input) && question.bindingFor(input) !== undefined;
 }
 
 /** Takes the keys for a confirmation, and tells an answer from typing that only happens to hold a y. */
 export class Answers {
   private doubtsUntil = 0;
   /** The page to go back to after a no. */
-  private page?: Page;
+  private page?: Modal;
   private pending?: { key: string; timer: NodeJS.Timeout };
 
   constructor(
-    private readonly ui: Ui,
+    private readonly store: Store,
     private readonly typing: Typing,
   ) {}
 
@@ -49,24 +50,26 @@ export class Answers {
     if (this.pending) this.give('key' in next && isText(next.key) ? 'n' : this.pending.key);
   }
 
-  take(question: Confirmation, input: Input, name: string): void {
-    const { ui, typing } = this;
+  take(question: Modal, input: Input, name: string): void {
+    const { typing } = this;
+    const answers = isAnswer(question, input);
     if (typing.isWords) {
       // It came up in the middle of the user's typing.
       typing.drop();
-    } else if (performance.now() < this.doubtsUntil && isAnswer(question, name)) {
+    } else if (performance.now() < this.doubtsUntil && answers) {
       this.pending = { key: name, timer: setTimeout(() => this.give(name), WORD_GAP_MS) };
     } else {
-      dialogInput(ui, input);
-      if (name === 'n' || name === 'Esc') ui.attempt(() => this.page?.reopen?.());
-      if (/^[^yn]$/i.test(name) && !isAnswer(question, name)) typing.drop();
+      question.input(input);
+      if (name === 'n' || name === 'Esc') this.page?.reopen();
+      if (/^[^yn]$/i.test(name) && !answers) typing.drop();
     }
   }
 
   private give(key: string): void {
     clearTimeout(this.pending?.timer);
     this.pending = undefined;
-    if (this.ui.state.dialog?.kind === 'confirm') dialogInput(this.ui, { key });
+    const { dialog } = this.store.state;
+    if (dialog?.kind === 'confirm') dialog.input({ key });
     if (key === 'n') this.typing.drop();
   }
 }

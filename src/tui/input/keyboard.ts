@@ -2,9 +2,8 @@ import type { ActionName } from '../../config/keys.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
 import type { MouseEvent } from '../../protocol/panes.ts';
 import { ACTIONS, perform } from '../actions.ts';
-import type { Dialog } from '../dialogs/dialog.ts';
-import { dialogInput } from '../dialogs/dialog-input.ts';
 import { isTooSmall } from '../geometry.ts';
+import type { Modal } from '../modal.tsx';
 import { filterInput } from '../sidebar/filter.ts';
 import { focusedSession, type UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
@@ -55,11 +54,15 @@ export class Keyboard {
     else if (!prompt) this.point(event);
   }
 
+  /** What is typed from now until a pause reaches nothing. */
+  dropTyping(): void {
+    this.typing.drop();
+  }
+
   /** Copy mode and a question go with their session, while keys for them may already be on their way. */
-  private noteLosses({ focus, covers, dialog, prompt }: UiState): void {
-    if (prompt?.answer === 'none' && !this.ui.state.prompt) this.typing.drop();
+  private noteLosses({ focus, covers, dialog }: UiState): void {
     const isGone = (session: string): boolean => !this.ui.state.sessions.some(({ id }) => id === session);
-    if (dialog?.kind === 'confirm' && dialog.session && isGone(dialog.session)) this.typing.drop(['y', 'Y', 'n']);
+    if (dialog?.options.session && isGone(dialog.options.session)) this.typing.drop(['y', 'Y', 'n']);
     else if (!dialog && focus && covers[focus] && isGone(focus)) this.typing.drop();
   }
 
@@ -148,7 +151,7 @@ export class Keyboard {
     else this.inTile(input, name);
   }
 
-  private inDialog(dialog: Dialog, input: Input, name: string): void {
+  private inDialog(dialog: Modal, input: Input, name: string): void {
     if (dialog.kind === 'confirm') {
       this.answers.take(dialog, input, name);
     } else if (dialog.kind === 'error' && (this.typing.isWords || !['Enter', 'Esc'].includes(name))) {
@@ -157,7 +160,7 @@ export class Keyboard {
       this.route(input);
     } else {
       if (dialog.kind === 'page') this.answers.expectFrom(dialog);
-      dialogInput(this.ui, input);
+      dialog.input(input);
     }
   }
 

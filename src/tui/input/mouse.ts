@@ -1,7 +1,7 @@
 import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
 import type { MouseEvent } from '../../protocol/panes.ts';
 import { mouseOverPane } from '../copy/enter.ts';
-import { dialogInput } from '../dialogs/dialog-input.ts';
+import { DOUBLE_CLICK_MS } from '../copy/gestures.ts';
 import { contains, insideOf, isTooSmall, type Rect } from '../geometry.ts';
 import { moveBorder, moveSidebarBorder, zoom } from '../layout/arrange.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
@@ -9,7 +9,6 @@ import type { Tile } from '../layout/stage.ts';
 import { planSidebar } from '../sidebar/plan.ts';
 import type { Ui } from '../ui.ts';
 
-const DOUBLE_CLICK_MS = 400;
 const WHEEL_STEPS: Partial<Record<MouseEvent['button'], number>> = { 'wheel-up': -1, 'wheel-down': 1 };
 
 type Taker = (event: MouseEvent) => void;
@@ -65,8 +64,9 @@ export class Mouse {
   /** Only lists scroll: in a form the arrows would change what was entered. */
   private overDialog({ button }: MouseEvent): void {
     const step = WHEEL_STEPS[button];
-    const kind = this.ui.state.dialog?.kind;
-    if (step && (kind === 'page' || kind === 'pick')) dialogInput(this.ui, { key: step < 0 ? '\x1b[A' : '\x1b[B' });
+    const { dialog } = this.ui.state;
+    if (step && (dialog?.kind === 'page' || dialog?.kind === 'list'))
+      dialog.input({ key: step < 0 ? '\x1b[A' : '\x1b[B' });
   }
 
   private overSidebar(sidebar: Rect, event: MouseEvent): void {

@@ -1,6 +1,6 @@
 import { fullName } from '../../protocol/host-names.ts';
 import type { QueueItem, QueueState } from '../../protocol/landing.ts';
-import { describeTurn, isFixable, summariseQueue } from '../../protocol/outcomes.ts';
+import { describeTurn, isFixable } from '../../protocol/outcomes.ts';
 import type { UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
 
@@ -13,24 +13,6 @@ export function thisRun(queue: QueueState | null): QueueItem[] {
 
 export function hasHadItsTurn({ state }: QueueItem): boolean {
   return state !== 'waiting' && state !== 'running';
-}
-
-export function isQueueOpen({ state: { dialog } }: Ui): boolean {
-  return dialog?.kind === 'page' && 'showsQueue' in dialog;
-}
-
-export function followQueue(ui: Ui): void {
-  ui.client.on('queue', (queue) => {
-    const hasEnded = ui.state.queue?.isRunning && !queue.isRunning;
-    ui.update({ queue });
-    if (hasEnded && thisRun(queue).length > 1 && !isQueueOpen(ui))
-      ui.say(`${summariseQueue(queue.items)} ${ui.keyHint('queue')} shows the queue.`);
-  });
-  ui.attempt(async () => {
-    const queue = await ui.client.call('queue', { follow: true });
-    // An event that came with the answer is newer than it.
-    ui.update({ queue: ui.state.queue ?? queue });
-  });
 }
 
 /** Failures that are still the user's to deal with. */

@@ -3,6 +3,8 @@ import { EDITOR_MARK } from '../../base/processes.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
 import type { Ui } from '../ui.ts';
+import { lineNear } from './placing.ts';
+import type { Review } from './review.ts';
 
 /**
  * As for git, the variable is a piece of shell. The file's name is only ever an argument. A launcher may return at once,
@@ -19,8 +21,18 @@ function argumentsFor(editor: string, path: string, line: number): string[] {
   return names.some((name) => /^(subl|zed|hx|helix)$/.test(name)) ? [`${file}:${line}`] : [`+${line}`, file];
 }
 
+/** Closes the review, and opens the line at its cursor. */
+export async function editAtCursor(ui: Ui, { session, row, rows, view }: Review, onClose: () => void): Promise<void> {
+  const file = row?.file;
+  if (!session) return ui.say('Its session is gone, so there is nothing to edit.');
+  if (!file) return ui.say('Put the cursor in a file first.');
+  if (file.status === 'deleted') return ui.say(`${file.path} was deleted, so there is nothing to edit.`);
+  ui.update({ dialog: null });
+  await openEditor(ui, session, { path: file.path, line: lineNear(rows, view.cursor) }, onClose);
+}
+
 /** Opens the user's editor in a pane of the worktree. `onClose` runs if that pane ends while they are in it. */
-export async function openEditor(
+async function openEditor(
   ui: Ui,
   session: SessionInfo,
   { path, line }: { path: string; line: number },

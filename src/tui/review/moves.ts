@@ -1,12 +1,10 @@
 import { DEFAULT_CONTEXT, MAX_CONTEXT } from '../../protocol/diff-range.ts';
-import type { Mode, Review } from './review.ts';
+import type { Step } from '../widgets/keys.ts';
+import type { Review } from './review.ts';
 import { capacityOf } from './row-lines.ts';
 import { type Row, textOf } from './rows.ts';
 
 const CONTEXTS = [0, DEFAULT_CONTEXT, 10, 30, MAX_CONTEXT];
-const LISTS: Mode[] = [{ kind: 'diff' }, { kind: 'files' }, { kind: 'commits' }];
-
-export type Step = 1 | -1;
 
 /** To the next or the last row of a kind. A file or a hunk comes to the top of the screen. */
 export function jump(review: Review, kind: Row['kind'], step: Step): void {
@@ -23,24 +21,15 @@ function toFileHeader({ rows, row, view }: Review): void {
   if (header !== -1) view.moveTo(header);
 }
 
-/** Up or down in whichever list has the keyboard. */
-export function move(review: Review, step: Step): void {
-  const { mode, scopes, only } = review;
-  if (mode.kind === 'files') {
-    toFileHeader(review);
-    jump(review, 'file', step);
-  } else if (mode.kind === 'commits') {
-    const index = scopes.indexOf(only) + step;
-    if (index >= 0 && index < scopes.length) void review.narrowTo(scopes[index]);
-  } else {
-    review.view.step(step);
-  }
+export function stepFile(review: Review, step: Step): void {
+  toFileHeader(review);
+  jump(review, 'file', step);
 }
 
-export function nextList(review: Review, step: Step): void {
-  const lists = LISTS.slice(0, review.scopes.length > 1 || review.only ? 3 : 2);
-  const { kind } = review.mode;
-  review.mode = lists.at((lists.findIndex((list) => list.kind === kind) + step) % lists.length) ?? review.mode;
+export function stepCommit(review: Review, step: Step): void {
+  const { scopes, only } = review;
+  const index = scopes.indexOf(only) + step;
+  if (index >= 0 && index < scopes.length) void review.narrowTo(scopes[index]);
 }
 
 export function pan(review: Review, step: Step): void {
@@ -71,6 +60,6 @@ export function toggleFold(review: Review): void {
 
 export function changeContext(review: Review, step: Step): void {
   review.context = CONTEXTS[CONTEXTS.indexOf(review.context) + step] ?? review.context;
-  review.ui.say(review.context === MAX_CONTEXT ? 'Whole files.' : `${review.context} lines of context.`);
+  review.store.say(review.context === MAX_CONTEXT ? 'Whole files.' : `${review.context} lines of context.`);
   void review.reload();
 }

@@ -1,10 +1,10 @@
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
+import type { Client } from '../../client/client.ts';
 import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../protocol/diff-range.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
-import type { Comment, Diff } from '../../protocol/review.ts';
-import type { Field } from '../dialogs/field.ts';
-import type { Span } from '../draw/spans.ts';
-import type { Ui } from '../ui.ts';
+import type { Diff } from '../../protocol/review.ts';
+import { sessionWith } from '../state.ts';
+import type { Store } from '../store.ts';
 import { Comments } from './comments.ts';
 import { type Bookmark, bookmarkAt, findBookmark, withComments } from './placing.ts';
 import { type Look, linesOf } from './row-lines.ts';
@@ -15,13 +15,6 @@ import { Viewport } from './viewport.ts';
 /** A longer line is shown a part at a time. */
 const MAX_LINES_PER_ROW = 20;
 
-/** What has the keyboard. */
-export type Mode =
-  | { kind: 'diff' | 'files' | 'commits' }
-  | { kind: 'comment'; comment: Comment; field: Field }
-  | { kind: 'search'; field: Field; origin: number }
-  | { kind: 'sheet'; title: string; lines: Span[][]; scroll: number; onEnter?: { verb: string; run(): void } };
-
 /** One session's review: what is shown, and where in it the user is. It outlasts its page. */
 export class Review {
   readonly comments: Comments;
@@ -30,7 +23,6 @@ export class Review {
     room: this.size.rows,
     heightOf: (index) => (this.rows[index] ? linesOf(this.rows[index], this.look).length : 0),
   }));
-  mode: Mode = { kind: 'diff' };
   diff?: Diff;
   failure?: ErrorReport;
   rows: Row[] = [];
@@ -44,7 +36,7 @@ export class Review {
   pan?: { row: Row; skip: number };
   /** The paths of files that show only their names. */
   readonly folded = new Set<string>();
-  /** Of the space for rows, as last drawn. */
+  /** Of the space for rows. The page keeps it current. */
   size = { columns: 80, rows: 20 };
   loading?: Promise<void>;
   isSending = false;
@@ -55,19 +47,21 @@ export class Review {
   private bookmark?: Bookmark;
 
   constructor(
-    readonly ui: Ui,
+    readonly store: Store,
+    private readonly client: Client,
     readonly id: string,
   ) {
-    this.comments = new Comments(ui.client, id, (error) => {
+    this.comments = new Comments(client, id, (error) => {
       const { offline, host } = this.session ?? {};
-      if (offline) ui.say(`${host} is offline. Comments are saved when it is back, if you do not detach before then.`);
+      if (offline)
+        store.say(`${host} is offline. Comments are saved when it is back, if you do not detach before then.`);
       else this.complain(error, 'Comments are not being saved.');
     });
   }
 
   /** Undefined once it has been cleaned up. */
   get session(): SessionInfo | undefined {
-    return this.ui.state.sessions.find(({ id }) => id === this.id);
+    return sessionWith(this.store.state, this.id);
   }
 
   get row(): Row | undefined {
@@ -101,15 +95,16 @@ export class Review {
   /** An error dialog would wait until the page had closed. */
   complain(error: unknown, lead = ''): void {
     const { message, hint } = reportOf(error);
-    this.ui.say(`${lead} ${message} ${hint}`.trim());
+    this.store.say(`${lead} ${message} ${hint}`.trim());
   }
 
   /** Reads everything afresh, and returns to the place that the user left. */
   async open(): Promise<void> {
     this.bookmark = bookmarkAt(this.rows, this.view.cursor) ?? this.bookmark;
-    Object.assign(this, { mode: { kind: 'diff' }, diff: undefined, failure: undefined, only: undefined, rows: [] });
+    Object.assign(this, { diff: undefined, failure: undefined, only: undefined, rows: [] });
     await Promise.all([this.comments.load().catch((error) => this.complain(error)), this.reload()]);
     this.arrange();
+    this.store.redraw();
   }
 
   /** Lets go of the diff, which may be large. */
@@ -123,7 +118,7 @@ export class Review {
     this.wantsReload = true;
     this.loading ??= this.read().finally(() => {
       this.loading = undefined;
-      this.ui.update({});
+      this.store.redraw();
     });
     return this.loading;
   }
@@ -149,7 +144,7 @@ export class Review {
       this.wantsReload = false;
       const { id, only, context, session } = this;
       try {
-        const diff = await this.ui.client.call('diff', { session: id, only, context });
+        const diff = await this.client.call('diff', { session: id, only, context });
         if (this.wantsReload) continue;
         this.countsWhenRead = session ? countsOf(session) : '';
         this.show(diff);
@@ -180,7 +175,7 @@ export class Review {
     this.only = only;
     await this.reload();
     this.view.moveTo(0);
-    this.ui.update({});
+    this.store.redraw();
   }
 }
 

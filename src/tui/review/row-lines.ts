@@ -1,7 +1,7 @@
 import type { FileChange } from '../../protocol/review.ts';
 import type { Run } from '../../protocol/screen.ts';
 import { PLAIN } from '../draw/sgr.ts';
-import { BOLD, columnsOf, DIM, glyphsOf, type Span, spread, styled, wrap } from '../draw/spans.ts';
+import { BOLD, columnsOf, DIM, glyphsOf, prose, type Span, spread, styled, wrap } from '../draw/spans.ts';
 import { fit } from '../text.ts';
 import { countsOf, letterOf, titleOf } from './labels.ts';
 import { hunkSpans, LINE_STYLES, marked, visibleText } from './row-spans.ts';
@@ -54,12 +54,12 @@ export function linesOf(row: Row, look: Look, emphasis: Emphasis = {}): Run[][] 
   if (row.kind === 'comment') return commentLines(row, look, indent);
   const text = row.text.slice(0, look.columns * look.maxLines);
   const spans = marked(text, row.kind === 'note' ? NOTE : PLAIN, [], look.search?.rangesIn(text) ?? []);
-  return prose([indent], [spans], look);
+  return indented([indent], [spans], look);
 }
 
-function prose(margin: Span[], paragraphs: Span[][], { columns, maxLines }: Look): Run[][] {
+function indented(margin: Span[], paragraphs: Span[][], { columns, maxLines }: Look): Run[][] {
   const start = glyphsOf(margin);
-  const lines = paragraphs.flatMap((spans) => wrap(glyphsOf(spans), columns - columnsOf(start), true));
+  const lines = prose(paragraphs, columns - columnsOf(start));
   if (lines.length > maxLines) lines.splice(maxLines - 1, lines.length, glyphsOf([['…', DIM]]));
   return lines.map((line) => [...start, ...line]);
 }
@@ -69,7 +69,7 @@ function commentLines({ comment, isAdrift, file }: CommentRow, look: Look, inden
   const paragraphs = lines.map((text) => marked(text, COMMENT, [], look.search?.rangesIn(text) ?? []));
   const place = [!file && comment.path, comment.line !== null && `line ${comment.line}`].filter(Boolean).join(', ');
   if (isAdrift) paragraphs.unshift([[`On ${place}, which is no longer in this diff:`, DIM]]);
-  return prose([indent, ['┃ ', COMMENT]], paragraphs, look);
+  return indented([indent, ['┃ ', COMMENT]], paragraphs, look);
 }
 
 function codeLines(row: LineRow, look: Look, { isSelected, skip = 0 }: Emphasis): Run[][] {

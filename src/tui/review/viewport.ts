@@ -53,7 +53,7 @@ export class Viewport {
 }
 
 /** How many rows from `start` on fit in `room` lines. */
-function fitting({ count, heightOf }: Measure, start: number, step: number, room: number): number {
+export function fitting({ count, heightOf }: Omit<Measure, 'room'>, start: number, step: number, room: number): number {
   let rows = 0;
   for (let at = start, used = 0; at >= 0 && at < count; at += step, rows++) {
     used += heightOf(at);

@@ -1,8 +1,7 @@
 import type { ComponentType } from 'react';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { textIn, viewField } from '../dialogs/field.ts';
-import type { Drawing } from '../dialogs/page.ts';
-import type { Layer } from '../draw/compositor.ts';
+import type { Drawing, Layer } from '../draw/compositor.ts';
 import type { Regions } from '../draw/regions.ts';
 import type { Rect } from '../geometry.ts';
 import type { UiState } from '../state.ts';

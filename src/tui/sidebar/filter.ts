@@ -1,14 +1,14 @@
 import type { SessionInfo } from '../../protocol/model.ts';
 import { EMPTY_FIELD, editLine, textIn } from '../dialogs/field.ts';
+import { PICKER_KEYS } from '../dialogs/picker.tsx';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
 import { hasRoomForSidebar } from '../layout/screen.ts';
-import { findSession } from '../palette.ts';
+import { findSession } from '../palette.tsx';
 import type { UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
 import { lookOf } from '../views/state-look.ts';
-
-const STEPS: Record<string, number> = { Down: 1, Tab: 1, 'Ctrl+n': 1, Up: -1, 'Shift+Tab': -1, 'Ctrl+p': -1 };
+import { stepOf } from '../widgets/keys.ts';
 
 function wordsAbout(session: SessionInfo): string {
   const { name, host, branch, agent, state, task, dirty, locked } = session;
@@ -35,7 +35,7 @@ export function startFiltering(ui: Ui): void {
 
 export function filterInput(ui: Ui, input: Input): void {
   const name = nameIn(input);
-  const step = STEPS[name];
+  const step = stepOf(PICKER_KEYS.move, input);
   if (step) {
     stepInSidebar(ui, step);
   } else if (name === 'Enter') {

@@ -24,6 +24,11 @@ export interface Step {
 
 export const EMPTY_FIELD: Field = { before: '', after: '' };
 
+/** With the cursor at the end. */
+export function fieldWith(text: string): Field {
+  return { before: text, after: '' };
+}
+
 export function textIn({ before, after }: Field): string {
   return before + after;
 }

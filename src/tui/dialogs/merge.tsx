@@ -1,0 +1,213 @@
+import { uniq, uniqWith } from 'es-toolkit';
+import { type ReactElement, useState } from 'react';
+import { withinAny } from '../../base/files.ts';
+import { abridged, plural } from '../../base/text.ts';
+import type { Client } from '../../client/client.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { LandingResults, MergeOptions, QueueItem, Strategy } from '../../protocol/landing.ts';
+import { hasEnded, type SessionInfo, type Work } from '../../protocol/model.ts';
+import { describeCounts } from '../../protocol/outcomes.ts';
+import { hasWork } from '../../protocol/work.ts';
+import { submit } from '../landing/submit.ts';
+import { markedSessions } from '../marks.ts';
+import { QueuePage } from '../pages/queue.tsx';
+import { sessionWith } from '../state.ts';
+import type { Ui } from '../ui.ts';
+import { useLoad } from '../widgets/use-load.ts';
+import { Confirm, type ConfirmProps } from './confirm.tsx';
+import { TextDialog } from './text-dialog.tsx';
+
+const NEXT_STRATEGY: Record<Strategy, Strategy> = { merge: 'squash', squash: 'rebase', rebase: 'merge' };
+const MESSAGE_USES: Record<Strategy, string> = {
+  merge: 'the merge commit',
+  squash: 'the squash',
+  rebase: 'its uncommitted work',
+};
+
+/** What the server says would land, and how. */
+type MergeFacts = LandingResults['mergeDefaults'] & {
+  /** The machines' settings name different strategies. */
+  isDivided: boolean;
+  work?: Work;
+  unsentComments: number;
+};
+
+interface MergeProps {
+  ui: Ui;
+  sessions: [SessionInfo, ...SessionInfo[]];
+  chosen?: MergeOptions;
+  /** From before the message was edited. */
+  known?: MergeFacts;
+}
+
+export function merge(ui: Ui, focused: SessionInfo): void {
+  // A page shows one session and hides the marks.
+  const marked = ui.state.dialog?.kind === 'page' ? [] : markedSessions(ui.state);
+  const meant = marked.length > 0 ? marked : [focused];
+  // Panes that share a worktree share its merge.
+  const worktrees = uniqWith(meant, (one, other) => one.host === other.host && one.path === other.path);
+  const [first, ...rest] = worktrees.filter(({ isolated }) => isolated);
+  if (first) openMerge({ ui, sessions: [first, ...rest] });
+  else ui.say(`${fullName(meant[0] ?? focused)} runs in the main checkout, so it has nothing to merge.`);
+}
+
+export function openQueue(ui: Ui): void {
+  // With the options that it failed with. It asks, since its agent may be halfway through a fix.
+  const mergeAgain = ({ session: id, options }: QueueItem): void => {
+    const session = sessionWith(ui.state, id);
+    if (session) openMerge({ ui, sessions: [session], chosen: options });
+  };
+  ui.update({ message: null });
+  ui.open('page', <QueuePage ui={ui} onRetry={mergeAgain} onReopen={() => openQueue(ui)} />);
+}
+
+function openMerge(props: MergeProps): void {
+  const [first, second] = props.sessions;
+  props.ui.open('confirm', <MergeDialog {...props} />, { session: second ? undefined : first.id });
+}
+
+/** The question before a merge. It is up at once, and fills in when the server has answered. */
+function MergeDialog({ ui, sessions, chosen = {}, known }: MergeProps): ReactElement {
+  const [first] = sessions;
+  const isSingle = sessions.length === 1;
+  const [options, setOptions] = useState(chosen);
+  const { value: facts = known, error } = useLoad(async () => known ?? readFacts(ui.client, sessions));
+  const { keep, noCheck, withLarge } = options;
+  const { large = [], work, checkCommand } = facts ?? {};
+  const strategy = options.strategy ?? facts?.strategy ?? 'merge';
+  const standardMessage = facts?.messages?.[strategy] ?? '';
+  const message = (isSingle && ui.commitMessages.get(first.id)?.trim()) || options.message;
+  const leftOut = withLarge ? [] : large;
+  const keepsWorktree = keep || leftOut.length > 0;
+  const isEmpty = work !== undefined && !hasWork(work);
+
+  const set = (changes: MergeOptions) => (): void => setOptions({ ...options, ...changes });
+  const editMessage = (): void => {
+    ui.open(
+      'form',
+      <TextDialog
+        title={`Message for ${MESSAGE_USES[strategy]}`}
+        text={message ?? standardMessage}
+        onChange={(text) => ui.commitMessages.set(first.id, text === standardMessage ? '' : text)}
+        onDone={() => openMerge({ ui, sessions, chosen: options, known: facts })}
+      />,
+    );
+  };
+  const [subject = ''] = (message ?? standardMessage).split('\n');
+  const rows: ConfirmProps['options'] = [
+    {
+      key: 's',
+      label: 'strategy',
+      value: facts?.isDivided && !options.strategy ? "each machine's own" : strategy,
+      onKey: set({ strategy: NEXT_STRATEGY[strategy] }),
+    },
+    isSingle && { key: 'e', label: 'edit message', value: subject, onKey: editMessage },
+    {
+      key: 'k',
+      label: 'keep worktree',
+      value: keep || (keepsWorktree && 'yes, for the large files'),
+      onKey: set({ keep: !keep }),
+    },
+    large.length > 0 && {
+      key: 'l',
+      label: 'large files',
+      value: `${withLarge ? 'lands' : 'left out'}: ${abridged(large, 3).join(', ')}`,
+      onKey: set({ withLarge: !withLarge }),
+    },
+    !!checkCommand && {
+      key: 'c',
+      label: 'check',
+      value: noCheck ? 'skipped' : checkCommand,
+      onKey: set({ noCheck: !noCheck }),
+    },
+  ];
+
+  const describe = (): string => {
+    if (error) return error.message;
+    const order =
+      hostsOf(sessions).length > 1 ? 'Each machine lands its own, in this order.' : 'They land in this order.';
+    if (!isSingle) return `${order} One that fails is set aside.`;
+    if (!facts) return 'Looking…';
+    if (isEmpty) return 'It has no changes.';
+    return keepsWorktree ? 'Its worktree and branch stay.' : 'Its worktree and branch are then removed.';
+  };
+  const onYes = (): Promise<void> => {
+    ui.update({ marked: ui.state.marked.filter((id) => isSingle && id !== first.id) });
+    return submit(ui, sessions, { ...options, message }, openQueue);
+  };
+  const target = options.into ?? (sessions.every((each) => each.target === first.target) && first.target);
+  return (
+    <Confirm
+      title={`Merge ${isSingle ? fullName(first) : plural(sessions.length, 'session')}${target ? ` into ${target}` : ''}?`}
+      work={work && !isEmpty ? without(work, leftOut) : undefined}
+      items={isSingle ? undefined : describeEach(sessions)}
+      options={rows}
+      warning={isEmpty ? undefined : warningFor(sessions, keepsWorktree, facts?.unsentComments)}
+      text={describe()}
+      verb="merge"
+      onYes={onYes}
+    />
+  );
+}
+
+function hostsOf(sessions: SessionInfo[]): (string | null)[] {
+  return uniq(sessions.map(({ host }) => host ?? null));
+}
+
+async function readFacts(client: Client, sessions: SessionInfo[]): Promise<MergeFacts> {
+  const session = sessions.length === 1 ? sessions[0]?.id : undefined;
+  const [defaults, inspection, review] = await Promise.all([
+    // Each machine has settings of its own.
+    Promise.all(hostsOf(sessions).map((host) => client.call('mergeDefaults', { session }, { host }))),
+    session ? client.call('inspect', { session }) : undefined,
+    session ? client.call('comments', { session }) : undefined,
+  ]);
+  const [first] = defaults as [LandingResults['mergeDefaults']];
+  return {
+    ...first,
+    checkCommand: uniq(defaults.flatMap(({ checkCommand }) => checkCommand ?? [])).join(', ') || null,
+    isDivided: defaults.some(({ strategy }) => strategy !== first.strategy),
+    work: inspection?.work ? { ...inspection.work, ignored: [] } : undefined,
+    unsentComments: review?.comments.length ?? 0,
+  };
+}
+
+function without(work: Work, leftOut: string[]): Work {
+  const isLeftOut = withinAny(leftOut);
+  const landing = (paths: string[]): string[] => paths.filter((path) => !isLeftOut(path));
+  return { ...work, edited: landing(work.edited), untracked: landing(work.untracked) };
+}
+
+function describeEach(sessions: SessionInfo[]): string[] {
+  const width = Math.max(...sessions.map((each) => fullName(each).length));
+  return sessions.map((each, index) => {
+    const rivals = sessions
+      .slice(0, index)
+      .filter((earlier) => earlier.host === each.host && each.conflictsWith.includes(earlier.name));
+    const forecast = rivals.length > 0 ? `  would conflict with ${rivals.map(fullName).join(', ')}` : '';
+    return `${fullName(each).padEnd(width)}  ${describeCounts(each)}${forecast}`;
+  });
+}
+
+function warningFor(sessions: SessionInfo[], keepsWorktree: boolean, unsentComments = 0): string {
+  const named = (some: SessionInfo[], singular: string, several: string): string | false =>
+    some.length > 0 && `${some.map(fullName).join(', ')} ${some.length > 1 ? several : singular}`;
+  const working = sessions.filter(({ state }) => state === 'working');
+  const running = keepsWorktree ? [] : sessions.filter(({ state }) => !hasEnded(state));
+  const conflicting = sessions.filter(({ conflictsWithTarget }) => conflictsWithTarget);
+  const stopped =
+    sessions.length === 1
+      ? 'It is still running, and will be stopped.'
+      : `${running.length} still running will be stopped.`;
+  const warnings = [
+    named(
+      working,
+      'is still working, so its work may be half done.',
+      'are still working, so their work may be half done.',
+    ),
+    running.length > 0 && stopped,
+    unsentComments > 0 && `You have ${plural(unsentComments, 'unsent comment')} on it.`,
+    named(conflicting, 'would conflict with its target.', 'would conflict with their targets.'),
+  ];
+  return warnings.filter(Boolean).join(' ');
+}

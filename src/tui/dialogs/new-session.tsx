@@ -1,0 +1,198 @@
+import { Box, Text } from 'ink';
+import { type ReactElement, useState } from 'react';
+import { type ErrorReport, reportOf } from '../../base/errors.ts';
+import { printable } from '../../base/text.ts';
+import type { Input } from '../input/decoder.ts';
+import { sizeOfNextPane } from '../layout/screen.ts';
+import { focusedSession, type UiState } from '../state.ts';
+import type { Ui } from '../ui.ts';
+import { ACCENT } from '../views/state-look.ts';
+import { DialogFrame, FAIR_FIELD_ROWS, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
+import { hintsOf, on } from '../widgets/keys.ts';
+import { useModal } from '../widgets/modal-context.ts';
+import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
+import { useLoad, useLoads } from '../widgets/use-load.ts';
+import { ErrorText } from './error.tsx';
+import { EDITOR_KEYS, fieldWith, textIn } from './field.ts';
+import {
+  agentOf,
+  blankForm,
+  choiceIn,
+  edited,
+  FORM_KEYS,
+  type FormRow,
+  type NewSessionForm,
+  rowsOf,
+} from './new-session-form.ts';
+import { type Choice, Picker } from './picker.tsx';
+import { askForTrust } from './trust.tsx';
+
+const LABELS: Record<FormRow, string> = {
+  prompt: 'Prompt',
+  agent: 'Agent',
+  name: 'Name',
+  worktree: 'Worktree',
+  host: 'Host',
+};
+const PLACEHOLDERS = { prompt: 'what it should do (optional)', name: 'made from the prompt if left empty' };
+const LABEL_COLUMNS = 11;
+const MAX_ERROR_DETAILS = 5;
+
+/** That of the form that was left unfinished, or else of the focused session. With no repository here, a host. */
+function likelyHost(state: UiState): string | null {
+  const lead = state.draft ?? focusedSession(state);
+  const host = lead || state.project.hasGit !== false ? lead?.host : state.hosts?.[0]?.name;
+  return state.hosts?.find(({ name }) => name === host)?.name ?? null;
+}
+
+export function newSession(ui: Ui, from?: string, host = likelyHost(ui.state)): void {
+  const { draft, unsent, hosts = [] } = ui.state;
+  const kept = draft ?? { ...blankForm(), prompt: fieldWith(unsent.first) };
+  const form: NewSessionForm = {
+    ...kept,
+    active: 'prompt',
+    agents: undefined,
+    from,
+    hosts: hosts.map(({ name }) => name),
+    host,
+  };
+  ui.update({ draft: form });
+  ui.open('form', <NewSessionDialog ui={ui} start={form} />);
+}
+
+export function newSessionFrom(ui: Ui): void {
+  ui.open('list', <StartPointPicker ui={ui} host={likelyHost(ui.state)} />);
+}
+
+function StartPointPicker({ ui, host }: { ui: Ui; host: string | null }): ReactElement {
+  const { value: choices = [] } = useLoad(() =>
+    ui.client.call('startPoints', {}, { host }).then(
+      ({ refs }) => refs.map(({ name, subject }): Choice => ({ label: name, detail: subject, value: name })),
+      (error: unknown) => void ui.showError(reportOf(error)),
+    ),
+  );
+  const title = `Start from which branch, tag or commit${host ? ` on ${host}` : ''}?`;
+  return <Picker title={title} choices={choices} takesAnyText onPick={(from) => newSession(ui, from, host)} />;
+}
+
+interface NewSessionProps {
+  ui: Ui;
+  start: NewSessionForm;
+  /** Why it did not start. */
+  refusal?: ErrorReport;
+  isStarting?: boolean;
+}
+
+function NewSessionDialog({ ui, start, refusal, isStarting = false }: NewSessionProps): ReactElement {
+  const { close, isTight } = useModal();
+  const [entered, setEntered] = useState(start);
+  const [lastRefusal, setLastRefusal] = useState(refusal);
+  const { host, active, from } = entered;
+  const asking = { key: host ?? '', load: () => ui.client.call('agents', {}, { host }) };
+  const found = useLoads(isStarting || entered.agents ? [] : [asking]).get(asking.key);
+  const form = { ...entered, agents: entered.agents ?? found?.value?.agents };
+  const error = lastRefusal ?? found?.error;
+
+  const { columns, listRows } = useDialogSpace();
+  const { rows, gap } = useFieldSpace(rowsOf(form).length - 1, error !== undefined);
+  const box = { columns: columns - LABEL_COLUMNS - MORE_COLUMNS, rows };
+
+  const type = (input: Input): void => {
+    const next = edited(form, input, box);
+    setEntered(next);
+    if (next.host !== host) setLastRefusal(undefined);
+    ui.update({ draft: next });
+    ui.keepUnsent({ first: textIn(next.prompt) });
+  };
+  const leave = (): void => {
+    close();
+    if (isStarting) return;
+    if (textIn(form.prompt).trim() === '') ui.update({ draft: null });
+    else ui.say(`${ui.keyHint('new')} brings the prompt back.`);
+  };
+  const keys = [!isStarting && on(FORM_KEYS.start, () => submit(ui, form)), on(FORM_KEYS.close, leave)];
+  const rowKeys =
+    active === 'prompt' ? [EDITOR_KEYS.newLine, EDITOR_KEYS.clear] : [active !== 'name' && FORM_KEYS.choose];
+  const hinted = isStarting
+    ? [{ ...FORM_KEYS.close, hint: 'carry on meanwhile' }]
+    : [FORM_KEYS.start, FORM_KEYS.row, ...rowKeys, FORM_KEYS.close];
+
+  const title = isStarting ? 'Starting…' : `New session${from ? ` from ${from}` : ''}`;
+  // On a small screen, an error needs the room.
+  const shown = rowsOf(form).filter((row) => !isTight || row === active || !['worktree', 'host'].includes(row));
+  return (
+    <DialogFrame title={title} keys={keys} hints={hintsOf(hinted)} onOther={isStarting ? undefined : type}>
+      <Box flexDirection="column" marginY={gap}>
+        {shown.map((row) => (
+          <Box key={row}>
+            <RowLabel text={LABELS[row]} isActive={row === active} />
+            {row === 'prompt' || row === 'name' ? (
+              <TextField
+                field={form[row]}
+                box={row === 'prompt' ? box : { ...box, rows: 1 }}
+                minRows={FAIR_FIELD_ROWS}
+                placeholder={PLACEHOLDERS[row]}
+                hasCursor={row === active && !isStarting}
+              />
+            ) : (
+              <ChoiceText {...choiceIn(form, row)} />
+            )}
+          </Box>
+        ))}
+        {error && (
+          <Box marginTop={gap}>
+            <ErrorText error={error} detailRows={Math.min(listRows, MAX_ERROR_DETAILS)} />
+          </Box>
+        )}
+      </Box>
+    </DialogFrame>
+  );
+}
+
+function RowLabel({ text, isActive }: { text: string; isActive: boolean }): ReactElement {
+  return (
+    <Box width={LABEL_COLUMNS} flexShrink={0}>
+      <Text bold={isActive} color={isActive ? ACCENT : undefined}>{`${isActive ? '›' : ' '} ${text}`}</Text>
+    </Box>
+  );
+}
+
+function ChoiceText({ labels, index }: { labels: string[]; index: number }): ReactElement {
+  const hasOthers = labels.length > 1;
+  return (
+    <Text wrap="truncate">
+      {hasOthers && '‹ '}
+      <Text bold>{printable(labels[index] ?? '')}</Text>
+      {hasOthers && ' ›'}
+      {hasOthers && <Text dimColor>{`  ${index + 1} of ${labels.length}`}</Text>}
+    </Text>
+  );
+}
+
+async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
+  const params = {
+    name: textIn(form.name).trim() || undefined,
+    prompt: textIn(form.prompt).trim() || undefined,
+    agent: agentOf(form),
+    plain: (form.isPlain && form.from === undefined) || undefined,
+    from: form.from,
+    subfolder: ui.subfolder,
+    size: sizeOfNextPane(ui.state),
+  };
+  const creating = ui.client.call('new', params, { host: form.host });
+  const progress = ui.open('progress', <NewSessionDialog ui={ui} start={form} isStarting />);
+  ui.update({ draft: null });
+  ui.keepUnsent({ first: '' });
+  try {
+    await ui.openPane('Starting…', creating);
+  } catch (thrown) {
+    // The form is kept either way, so that the prompt is not lost.
+    ui.update({ draft: form });
+    if (!ui.state.unsent.first) ui.keepUnsent({ first: textIn(form.prompt) });
+    if (ui.state.dialog !== progress) throw thrown;
+    const error = reportOf(thrown);
+    if (error.code === 'untrusted') return askForTrust(ui, error, () => submit(ui, form));
+    const active = error.code === 'bad-name' || error.code === 'name-taken' ? 'name' : form.active;
+    ui.open('form', <NewSessionDialog ui={ui} start={{ ...form, active }} refusal={error} />);
+  }
+}

@@ -1,0 +1,126 @@
+import { clamp } from 'es-toolkit';
+import fuzzysort from 'fuzzysort';
+import { Box, Text } from 'ink';
+import { type ReactElement, useMemo, useState } from 'react';
+import type { Run } from '../../protocol/screen.ts';
+import { DIM, glyphsOf, spread, styled } from '../draw/spans.ts';
+import type { Input } from '../input/decoder.ts';
+import { fit, widthOf } from '../text.ts';
+import { Lines } from '../widgets/cells.tsx';
+import { DialogFrame, useDialogSpace } from '../widgets/dialog-frame.tsx';
+import { CANCEL, type KeyTable, on } from '../widgets/keys.ts';
+import { List } from '../widgets/list.tsx';
+import { useModal } from '../widgets/modal-context.ts';
+import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
+import { EMPTY_FIELD, editLine, textIn } from './field.ts';
+
+const MAX_ROWS = 16;
+const MIN_ROWS = 3;
+const PAGE_ROWS = 10;
+/** One long label must not push every detail out. */
+const LABEL_SHARE = 0.6;
+const PROMPT = 'Find: ';
+
+export const PICKER_KEYS = {
+  choose: { keys: ['Enter'], description: 'choose', hint: 'choose' },
+  move: {
+    keys: ['Down', 'Tab', 'Ctrl+n'],
+    back: ['Up', 'Shift+Tab', 'Ctrl+p'],
+    description: 'down, up',
+    label: '↑ ↓',
+    hint: 'move',
+  },
+  page: { keys: ['PageDown'], back: ['PageUp'], description: 'ten down, up' },
+  cancel: CANCEL,
+} satisfies KeyTable;
+
+export interface Choice {
+  label: string;
+  detail: string;
+  /** What else finds it. */
+  words?: string;
+  value: string;
+}
+
+interface PickerProps {
+  title: string;
+  choices: Choice[];
+  /** The index of the choice that it opens on. */
+  start?: number;
+  /** What was typed can be chosen too, as for a commit's id. */
+  takesAnyText?: boolean;
+  /** The dialog has closed by then. */
+  onPick(value: string): unknown;
+}
+
+/** The choices that fit what has been typed, best first. */
+function matchesIn(choices: Choice[], typed: string, takesAnyText: boolean): Choice[] {
+  if (!typed) return choices;
+  const found = fuzzysort
+    .go(typed, choices, { keys: ['label', 'words'], limit: 200, threshold: 0 })
+    .map(({ obj }) => obj);
+  const isListed = found.some(({ value }) => value === typed);
+  return takesAnyText && !isListed ? [...found, { label: typed, detail: 'as typed', value: typed }] : found;
+}
+
+/** A list that typing narrows. Open it as a `list`. */
+export function Picker({ title, choices, start = 0, takesAnyText = false, onPick }: PickerProps): ReactElement {
+  const { close } = useModal();
+  const { columns, listRows, gap } = useDialogSpace();
+  const [query, setQuery] = useState(EMPTY_FIELD);
+  const [index, setIndex] = useState(start);
+  const typed = textIn(query).trim();
+  const matches = useMemo(() => matchesIn(choices, typed, takesAnyText), [choices, typed, takesAnyText]);
+
+  const moveBy = (places: number): void => setIndex(clamp(index + places, 0, Math.max(0, matches.length - 1)));
+  const choose = (): unknown => {
+    const chosen = matches[index];
+    if (chosen) close();
+    return chosen && onPick(chosen.value);
+  };
+  const keys = [
+    on(PICKER_KEYS.choose, choose),
+    on(PICKER_KEYS.move, moveBy),
+    on(PICKER_KEYS.page, (step) => moveBy(step * PAGE_ROWS)),
+    on(PICKER_KEYS.cancel, close),
+  ];
+  const type = (input: Input): void => {
+    setQuery(editLine(query, input));
+    setIndex(0);
+  };
+
+  // By all the choices, so that the dialog keeps its size as they narrow.
+  const rows = clamp(Math.min(takesAnyText ? MAX_ROWS : choices.length, listRows), MIN_ROWS, MAX_ROWS);
+  // Of the longest label, in view or not, so that the details stand in one column and keep still.
+  const longest = useMemo(() => matches.reduce((most, { label }) => Math.max(most, widthOf(label)), 0), [matches]);
+  const place = matches.length > 0 ? ` ${index + 1} of ${matches.length}` : '';
+  return (
+    <DialogFrame title={title} keys={keys} onOther={type}>
+      <Box>
+        <Text dimColor>{PROMPT}</Text>
+        <TextField field={query} box={{ columns: columns - PROMPT.length - MORE_COLUMNS, rows: 1 }} />
+      </Box>
+      <Lines height={1} lines={() => [glyphsOf([[place.padStart(columns, '─'), DIM]])]} />
+      <Box flexDirection="column" height={rows} marginBottom={gap}>
+        {matches.length === 0 && <Text dimColor>{'  Nothing matches.'}</Text>}
+        <List items={matches} current={index} row={(choice, isChosen) => rowOf(choice, isChosen, columns, longest)} />
+      </Box>
+    </DialogFrame>
+  );
+}
+
+function rowOf({ label, detail }: Choice, isChosen: boolean, columns: number, longest: number): Run[] {
+  const start = `${isChosen ? '›' : ' '} ${fit(label, columns - 2)}`;
+  const gap = 2 + Math.max(0, Math.min(longest, Math.floor(columns * LABEL_SHARE)) - widthOf(label));
+  const end = detail ? fit(' '.repeat(gap) + detail, columns - widthOf(start)) : '';
+  const [strong, weak] = isChosen ? [styled('cyan', 'inverse', 'bold'), styled('cyan', 'inverse')] : [undefined, DIM];
+  return spread(
+    [
+      [start, strong],
+      [end, weak],
+    ],
+    [],
+    columns,
+    [' ', weak],
+  );
+}

@@ -1,0 +1,68 @@
+import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
+import { plural } from '../../base/text.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { SessionInfo } from '../../protocol/model.ts';
+import { markedSessions } from '../marks.ts';
+import type { Ui } from '../ui.ts';
+import { TextDialog } from './text-dialog.tsx';
+
+function describe(sessions: SessionInfo[]): string {
+  const [only, second] = sessions;
+  return only && !second ? fullName(only) : plural(sessions.length, 'session');
+}
+
+function joined(...prompts: string[]): string {
+  return prompts.filter((prompt) => prompt.trim() !== '').join('\n\n');
+}
+
+/** If some refuse it, the text is kept and those alone stay marked, so that sending again reaches none twice. */
+async function deliver(ui: Ui, sessions: SessionInfo[], text: string): Promise<void> {
+  const errors = new Map<SessionInfo, ErrorReport>();
+  const sending = sessions.map((session) =>
+    ui.client
+      .call('prompt', { session: session.id, text })
+      .catch((error: unknown) => errors.set(session, reportOf(error))),
+  );
+  await ui.during(`Sending to ${describe(sessions)}…`, Promise.all(sending));
+  const failed = sessions.filter((session) => errors.has(session));
+  if (failed.length === 0) return ui.say(`Sent to ${describe(sessions)}.`);
+  const reached = sessions.filter((session) => !errors.has(session)).map(({ id }) => id);
+  ui.keepUnsent({ refused: joined(ui.state.unsent.refused, text) });
+  ui.update({ marked: ui.state.marked.filter((id) => !reached.includes(id)) });
+  const others = reached.length > 0 ? ` The other ${reached.length} got it, and lost the mark.` : '';
+  // A host may have taken it just before its link went.
+  const isUnsure = [...errors.values()].some(({ code }) => code === 'link-lost' || code === 'cut-off');
+  throw new SpinneyError(
+    'not-sent',
+    `The prompt ${isUnsure ? 'may not have reached' : 'did not reach'} ${describe(failed)}.${others}`,
+    `${isUnsure ? 'Look there before you send it again. ' : ''}${ui.keyHint('send')} brings the text back.`,
+    failed.map((session) => errors.get(session)?.message ?? ''),
+  );
+}
+
+export function sendPrompt(ui: Ui, focused: SessionInfo): void {
+  const marked = markedSessions(ui.state);
+  const sessions = marked.length > 0 ? marked : [focused];
+  const { next, refused } = ui.state.unsent;
+  const before = joined(next, refused);
+  ui.keepUnsent({ next: before, refused: '' });
+  const close = (): void => ui.update({ dialog: null });
+  const send = async (text: string): Promise<void> => {
+    if (text.trim() === '') return;
+    ui.keepUnsent({ next: '' });
+    close();
+    await deliver(ui, sessions, text.trim());
+  };
+  ui.open(
+    'form',
+    <TextDialog
+      title={`Send a prompt to ${describe(sessions)}`}
+      note={marked.length > 1 ? marked.map(fullName).join(', ') : undefined}
+      text={before}
+      verb="send"
+      onChange={(next) => ui.keepUnsent({ next })}
+      onDone={send}
+      onCancel={close}
+    />,
+  );
+}

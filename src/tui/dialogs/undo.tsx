@@ -1,0 +1,76 @@
+import { type ReactElement, useState } from 'react';
+import { reportOf } from '../../base/errors.ts';
+import type { Params } from '../../protocol/api.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { HistoryEntry } from '../../protocol/landing.ts';
+import { describeUndo, lastDeedIn } from '../../protocol/outcomes.ts';
+import type { Ui } from '../ui.ts';
+import { Confirm } from './confirm.tsx';
+import { type Choice, Picker } from './picker.tsx';
+
+const CAUSES: Record<string, string> = { discard: 'discarded', merge: 'merged', exit: 'exited', sweep: 'swept' };
+
+function choiceFor(entry: HistoryEntry): Choice {
+  const { id, cause, time, summary, merge } = entry;
+  const when = new Date(time).toLocaleString(undefined, {
+    month: 'short',
+    day: 'numeric',
+    hour: 'numeric',
+    minute: '2-digit',
+  });
+  const detail = merge
+    ? `merged into ${merge.target} ${when}: ${summary}`
+    : `${CAUSES[cause] ?? cause} ${when}: ${summary}`;
+  return { label: fullName(entry), detail, value: id };
+}
+
+export async function undo(ui: Ui): Promise<void> {
+  const { entries } = await ui.client.call('history', {});
+  const isPartial = ui.state.hosts?.some(({ state }) => state !== 'online');
+  if (entries.length === 0)
+    return ui.say(`There is nothing to undo${isPartial ? ', unless on a host that is offline' : ''}.`);
+  // It opens on the last thing that the user did.
+  const index = Math.max(0, entries.indexOf(lastDeedIn(entries) as HistoryEntry));
+  const onPick = async (id: string): Promise<void> => {
+    const entry = entries.find((each) => each.id === id);
+    if (entry?.merge) ui.open('confirm', <UndoMergeDialog ui={ui} entry={entry} />);
+    else await restore(ui, { id });
+  };
+  ui.open('list', <Picker title="Undo what?" choices={entries.map(choiceFor)} start={index} onPick={onPick} />);
+}
+
+async function restore(ui: Ui, params: Params<'undo'>): Promise<void> {
+  const undoing = ui.client.call('undo', params);
+  await ui.openPane('Restoring…', undoing);
+  const outcome = describeUndo(await undoing);
+  if (outcome) ui.say(outcome);
+}
+
+function UndoMergeDialog({ ui, entry }: { ui: Ui; entry: HistoryEntry }): ReactElement {
+  const { id, merge } = entry;
+  const name = fullName(entry);
+  const [worktreeOnly, setWorktreeOnly] = useState(false);
+  const offerToRevert = (error: unknown): void => {
+    const { code, message } = reportOf(error);
+    if (code !== 'target-moved' || ui.state.dialog) throw error;
+    ui.open(
+      'confirm',
+      <Confirm
+        title={`Revert ${name} instead?`}
+        warning={message}
+        text="A new commit takes its work out again. Every later commit stays."
+        verb="revert"
+        onYes={() => restore(ui, { id, merge: 'revert' })}
+      />,
+    );
+  };
+  return (
+    <Confirm
+      title={`Undo the merge of ${name}?`}
+      options={[{ key: 'w', label: 'worktree only', value: worktreeOnly, onKey: () => setWorktreeOnly(!worktreeOnly) }]}
+      text={`${merge?.target} ${worktreeOnly ? 'stays as it is' : 'goes back to where it was'}, and the work is in its worktree again.`}
+      verb="undo"
+      onYes={() => restore(ui, { id, merge: worktreeOnly ? 'leave' : 'take-back' }).catch(offerToRevert)}
+    />
+  );
+}

@@ -1,0 +1,37 @@
+import chalk from 'chalk';
+import { isOneColumnEach } from '../one-column.ts';
+import { graphemes, widthOf } from '../text.ts';
+import { Grid } from './grid.ts';
+import { applyCode, PLAIN } from './sgr.ts';
+
+// Ink draws to memory, so what it would guess from our stdout, or from CI being set, does not apply. Sixteen
+// colours are the ones that follow the user's theme.
+chalk.level = 1;
+
+/** Puts a line that Ink has styled into a grid. */
+export function putAnsi(grid: Grid, left: number, y: number, line: string, withColour: boolean): void {
+  const style = { ...PLAIN };
+  let x = left;
+  line.split(/\x1b\[([\d;]*)m/).forEach((part, index) => {
+    if (index % 2 === 1) {
+      for (const code of part.split(';')) applyCode(style, Number(code));
+      return;
+    }
+    const [foreground, background] = withColour ? [style.foreground, style.background] : [0, 0];
+    if (isOneColumnEach(part)) {
+      x = grid.put(x, y, [part, foreground, background, style.attributes]);
+      return;
+    }
+    for (const glyph of graphemes(part)) {
+      const width = Math.min(2, widthOf(glyph));
+      if (width > 0) x = grid.put(x, y, [glyph, foreground, background, style.attributes, width]);
+    }
+  });
+}
+
+export function gridOfAnsi(text: string, columns: number, withColour: boolean): Grid {
+  const lines = text.split('\n');
+  const grid = new Grid(columns, lines.length);
+  for (const [y, line] of lines.entries()) putAnsi(grid, 0, y, line, withColour);
+  return grid;
+}

@@ -1,0 +1,93 @@
+import { type ReactElement, useEffect, useMemo, useState } from 'react';
+import { reportOf } from '../../base/errors.ts';
+import { type ActivityLine, describeActivity } from '../../protocol/activity-words.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
+import type { Run } from '../../protocol/screen.ts';
+import { PLAIN, type Style } from '../draw/sgr.ts';
+import { BOLD, DIM, glyphsOf, styled } from '../draw/spans.ts';
+import { sessionWith } from '../state.ts';
+import { fit } from '../text.ts';
+import type { Ui } from '../ui.ts';
+import { Lines } from '../widgets/cells.tsx';
+import { on, PAGE_KEYS } from '../widgets/keys.ts';
+import { useModal } from '../widgets/modal-context.ts';
+import { PageFrame, usePageSize } from '../widgets/page-frame.tsx';
+import { ScrollView, useScroll } from '../widgets/scroll-view.tsx';
+import { useLoad } from '../widgets/use-load.ts';
+
+/** The guard writes its log without the server, so no event says that it has grown. */
+const REFRESH_MS = 1000;
+/** The guard's line and the gap under it, which do not scroll. */
+const GUARD_ROWS = 2;
+
+const TONES: Record<ActivityLine['tone'], Style> = {
+  heading: BOLD,
+  plain: PLAIN,
+  quiet: DIM,
+  flagged: styled('yellow'),
+  denied: styled('red'),
+};
+
+export function openActivity(ui: Ui, session: SessionInfo): void {
+  ui.open('page', <ActivityPage ui={ui} opened={session} />);
+}
+
+/** What a session wrote, and what the guard denied. */
+function ActivityPage({ ui, opened }: { ui: Ui; opened: SessionInfo }): ReactElement {
+  const { close } = useModal();
+  const { columns, rows } = usePageSize();
+  const session = sessionWith(ui.state, opened.id) ?? opened;
+  const [refreshes, setRefreshes] = useState(0);
+  const load = async (): Promise<ActivityLine[]> => {
+    try {
+      const activity = await ui.client.call('activity', { session: session.id });
+      return describeActivity(activity, activity.path);
+    } catch (error) {
+      if (!log) close();
+      ui.showError(reportOf(error));
+      throw error;
+    }
+  };
+  const { value: log, error } = useLoad<ActivityLine[]>(load, { basis: refreshes });
+
+  // What has been read stays while its host is offline.
+  const isFollowing = !error && !session.offline;
+  useEffect(() => {
+    if (!isFollowing) return;
+    const timer = setInterval(() => setRefreshes((count) => count + 1), REFRESH_MS).unref();
+    return () => clearInterval(timer);
+  }, [isFollowing]);
+
+  const lines = useMemo((): ActivityLine[] => {
+    if (log?.length) return log.flatMap((line) => wrapped(line, columns - 2));
+    return [{ text: log ? 'The guard has seen nothing yet.' : 'Looking…', tone: 'plain' }];
+  }, [log, columns]);
+  const scroll = useScroll(lines.length, rows - GUARD_ROWS);
+  return (
+    <PageFrame label="Activity" title={fullName(session)} keys={[...scroll.keys, on(PAGE_KEYS.close, close)]}>
+      <Lines marginX={1} height={GUARD_ROWS} lines={(size) => [lineOf(describeGuard(session), size.columns)]} />
+      <ScrollView marginX={1} scroll={scroll} items={lines} line={lineOf} />
+    </PageFrame>
+  );
+}
+
+function lineOf({ text, tone }: ActivityLine, columns: number): Run[] {
+  return glyphsOf([[fit(text, columns), TONES[tone]]]);
+}
+
+/** An indented line, which gives a reason, is wrapped to be read in full. The others are cut when they are drawn. */
+function wrapped(line: ActivityLine, columns: number): ActivityLine[] {
+  const indent = /^ {4,}/.exec(line.text)?.[0];
+  if (!indent) return [line];
+  const room = columns - indent.length;
+  const parts = line.text.match(new RegExp(`\\S.{0,${room - 1}}(?=\\s|$)|\\S{${room}}`, 'gs')) ?? [];
+  return parts.map((part) => ({ ...line, text: indent + part }));
+}
+
+function describeGuard({ agent, isolated, guarded, unguarded, state }: SessionInfo): ActivityLine {
+  if (hasEnded(state) || state === 'setup') return { text: 'It is not running.', tone: 'quiet' };
+  if (guarded) return { text: 'Guarded: its tools may not write elsewhere in the repository.', tone: 'quiet' };
+  const why = isolated ? `Spinney has no hooks for ${agent}` : 'it runs in the main checkout';
+  return { text: `Unguarded: ${unguarded ?? why}.`, tone: unguarded ? 'flagged' : 'quiet' };
+}

@@ -1,0 +1,111 @@
+import type { ReactElement } from 'react';
+import { DECLINE } from '../../base/prompts.ts';
+import type { Size } from '../../protocol/api.ts';
+import { bare, hostOf } from '../../protocol/host-names.ts';
+import { PaneScreen } from '../draw/pane-screen.ts';
+import type { Input } from '../input/decoder.ts';
+import { nameIn } from '../input/key-names.ts';
+import { TYPING_GAP_MS } from '../input/typing.ts';
+import type { Ui } from '../ui.ts';
+import { Cells } from '../widgets/cells.tsx';
+import { CANCEL, stepOf } from '../widgets/keys.ts';
+import { Notice, PAGE_FRAME_ROWS, PageFrame } from '../widgets/page-frame.tsx';
+
+/** A program on the server that is asking, and the terminal that it asks on. */
+interface Prompt {
+  id: string;
+  screen: PaneScreen;
+  /** How far the user has got with an answer. */
+  answer: 'none' | 'begun' | 'given';
+  /** The program no longer waits. The page stays for the rest of a passphrase that is half typed. */
+  isOver: boolean;
+}
+
+/** The terminal on which gpg, ssh or git asks for a passphrase. It takes every key, the prefix too. */
+function PassphrasePage({ prompt, onInput }: { prompt: Prompt; onInput(input: Input): void }): ReactElement {
+  const frame = { label: 'passphrase', keys: [], onOther: onInput };
+  const host = hostOf(prompt.id);
+  return prompt.isOver ? (
+    <PageFrame {...frame} title="The question has gone" hints={[['Enter', 'close']]}>
+      <Notice paragraphs={['What you type here goes nowhere.']} />
+    </PageFrame>
+  ) : (
+    <PageFrame
+      {...frame}
+      title={`git is waiting for you${host ? ` on ${host}` : ''}`}
+      hints={[
+        ['Enter', 'answer'],
+        ['Esc', 'cancel'],
+      ]}
+    >
+      <Cells paint={() => prompt.screen} />
+    </PageFrame>
+  );
+}
+
+/** Shows passphrase prompts one at a time, each in a pause in the typing, so that it takes no key meant for a pane. */
+export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number; dropTyping(): void }): void {
+  const prompts = new Map<string, Prompt>();
+  let shown: Prompt | undefined;
+  let timer: NodeJS.Timeout | undefined;
+
+  const showNext = (): void => {
+    clearTimeout(timer);
+    const [next] = prompts.values();
+    if (shown || !next) return;
+    const untilPauseMs = keyboard.lastKeyAt + TYPING_GAP_MS - performance.now();
+    if (untilPauseMs > 0) {
+      timer = setTimeout(showNext, untilPauseMs).unref();
+      return;
+    }
+    shown = next;
+    ui.openPrompt(<PassphrasePage prompt={next} onInput={(input) => type(next, input)} />);
+  };
+  const end = (prompt: Prompt): void => {
+    prompt.isOver = true;
+    if (prompt === shown && prompt.answer !== 'begun') {
+      // The user may be about to type a passphrase, which must reach no pane.
+      if (prompt.answer === 'none') keyboard.dropTyping();
+      shown = undefined;
+      ui.update({ prompt: null });
+    }
+    ui.redraw();
+    showNext();
+  };
+  const type = (prompt: Prompt, input: Input): void => {
+    const declines = stepOf(CANCEL, input);
+    const key = 'key' in input ? input.key : input.paste;
+    prompt.answer = declines || nameIn(input) === 'Enter' || /[\r\n]$/.test(key) ? 'given' : 'begun';
+    if (prompt.isOver) end(prompt);
+    else
+      ui.client.tell(
+        'promptInput',
+        { id: bare(prompt.id), key: declines ? DECLINE : key },
+        { host: hostOf(prompt.id) },
+      );
+  };
+
+  ui.client.on('prompt', ({ id, frame }) => {
+    const prompt = prompts.get(id) ?? { id, screen: new PaneScreen(), answer: 'none', isOver: false };
+    prompts.set(id, prompt);
+    if (frame) prompt.screen.apply(frame);
+    if (prompt === shown) ui.redraw();
+    else showNext();
+  });
+  ui.client.on('promptEnd', ({ id }) => {
+    const prompt = prompts.get(id);
+    prompts.delete(id);
+    if (prompt) end(prompt);
+  });
+
+  let offered: Size | undefined;
+  const offer = (): void => {
+    const { size } = ui.state;
+    if (size === offered) return;
+    offered = size;
+    // One more row is the status bar's.
+    ui.client.tell('offerTerminal', { ...size, rows: Math.max(1, size.rows - PAGE_FRAME_ROWS - 1) });
+  };
+  ui.on('change', offer);
+  offer();
+}

@@ -1,0 +1,215 @@
+import { clamp, noop } from 'es-toolkit';
+import { type ReactElement, useEffect, useState } from 'react';
+import { reportOf } from '../../base/errors.ts';
+import { plural, shortId } from '../../base/text.ts';
+import type { Client } from '../../client/client.ts';
+import type { Size } from '../../protocol/api.ts';
+import { isCollection } from '../../protocol/family.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { LandingEvents, QueueItem } from '../../protocol/landing.ts';
+import { countQueue, describeMerge, describeTurn, isFixable } from '../../protocol/outcomes.ts';
+import type { Run } from '../../protocol/screen.ts';
+import type { Style } from '../draw/sgr.ts';
+import { BOLD, DIM, glyphsOf, prose, ruled, type Span, styled, wrap } from '../draw/spans.ts';
+import { askToFix, hasHadItsTurn, hintFor, thisRun } from '../landing/queue.ts';
+import { sessionWith } from '../state.ts';
+import type { Store } from '../store.ts';
+import { fit, padded, widthOf } from '../text.ts';
+import type { Ui } from '../ui.ts';
+import { Lines } from '../widgets/cells.tsx';
+import { type KeyTable, labelFor, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.ts';
+import { cursorIf, itemAfter, List } from '../widgets/list.tsx';
+import { useModal } from '../widgets/modal-context.ts';
+import { PageFrame, usePageSize } from '../widgets/page-frame.tsx';
+
+const MAX_NAME_COLUMNS = 28;
+const WORD_COLUMNS = 14;
+
+const LOOKS: Record<QueueItem['state'], [glyph: string, colour?: Style]> = {
+  waiting: ['·'],
+  running: ['●', styled('yellow')],
+  merged: ['✓', styled('green')],
+  failed: ['✗', styled('red')],
+  cancelled: ['■'],
+};
+
+export const QUEUE_KEYS = {
+  fix: { keys: ['F'], description: "ask the chosen session's agent to fix its failed merge", hint: 'ask its agent' },
+  retry: { keys: ['m'], description: 'merge it again', hint: 'try again' },
+  cancel: { keys: ['c'], description: 'cancel its merge', hint: 'cancel it' },
+  cancelAll: { keys: ['C'], description: 'cancel every merge that has not finished', hint: 'cancel all' },
+  goTo: { keys: ['Enter'], description: 'go to its pane', hint: 'go to it' },
+} satisfies KeyTable;
+
+export function isQueueOpen({ state }: Store): boolean {
+  return state.dialog?.view.type === QueuePage;
+}
+
+interface QueuePageProps {
+  ui: Ui;
+  onRetry(item: QueueItem): void;
+  onReopen(): void;
+}
+
+/** The queue's sessions, and below them what became of one. */
+export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactElement {
+  const { close } = useModal();
+  const { columns, rows } = usePageSize();
+  const { items = [], isRunning = false } = ui.state.queue ?? {};
+  // Until the user has chosen an item, the page follows the run.
+  const [chosen, choose] = useState<string>();
+  const item = items.find(({ id }) => id === chosen) ?? mostUrgent(items);
+
+  const subject = `${item?.id} ${item?.state}`;
+  const [scrolled, setScrolled] = useState({ subject, linesFromEnd: 0 });
+  if (scrolled.subject !== subject) setScrolled({ subject, linesFromEnd: 0 });
+  const output = useOutput(ui.client, item?.id, subject, scrolled.linesFromEnd > 0);
+
+  const listRows = Math.min(items.length, Math.max(1, Math.floor((rows - 2) / 2)));
+  const verdict = item ? prose(verdictOn(item), columns - 2).slice(0, rows - listRows - 1) : [];
+  const isAboutFiles = !!item?.result || item?.error?.code.startsWith('conflict') || output.length === 0;
+  const lines = isAboutFiles ? (item?.result?.files ?? item?.error?.details ?? []) : output;
+  const outputRows = rows - listRows - 1 - verdict.length;
+  const furthest = Math.max(0, lines.length - Math.ceil(outputRows / 2));
+  const linesFromEnd = Math.min(scrolled.linesFromEnd, furthest);
+  const scrollBy = (by: number): void => setScrolled({ subject, linesFromEnd: clamp(linesFromEnd - by, 0, furthest) });
+
+  const act = (action: (item: QueueItem) => unknown) => async (): Promise<void> => {
+    choose(item?.id);
+    try {
+      if (item) await action(item);
+    } catch (error) {
+      // An error dialog would wait for the page to close.
+      const { message, hint } = reportOf(error);
+      ui.say(`${message} ${hint}`);
+    }
+  };
+  const goTo = (): void => {
+    close();
+    ui.focus(item?.session);
+  };
+  const hasPane = item !== undefined && sessionWith(ui.state, item.session) !== undefined;
+  const keys = [
+    hasPane &&
+      isFixable(item) &&
+      on(
+        QUEUE_KEYS.fix,
+        act((each) => askToFix(ui, each)),
+      ),
+    hasPane && item.error !== null && on(QUEUE_KEYS.retry, act(onRetry)),
+    item &&
+      !hasHadItsTurn(item) &&
+      on(
+        QUEUE_KEYS.cancel,
+        act(({ id }) => ui.client.call('cancelQueue', { items: [id] })),
+      ),
+    isRunning &&
+      on(
+        QUEUE_KEYS.cancelAll,
+        act(() => ui.client.call('cancelQueue', {})),
+      ),
+    hasPane && on(QUEUE_KEYS.goTo, goTo),
+    on(PAGE_KEYS.move, (step) => choose(item && itemAfter(items, item, step).id), 'move'),
+    ...scrollKeys(outputRows - 1, scrollBy, lines.length > outputRows ? 'scroll' : undefined),
+    on(PAGE_KEYS.close, close),
+  ];
+
+  const current = item ? items.indexOf(item) : 0;
+  const nameColumns = Math.min(MAX_NAME_COLUMNS, Math.max(...items.map((each) => widthOf(fullName(each)))));
+  const place = items.length > listRows ? `· ${current + 1} of ${items.length} ` : '';
+  const heading: Span[] = item
+    ? [
+        ['─', DIM],
+        [` ${fullName(item)} `, BOLD],
+        [place, DIM],
+      ]
+    : [];
+  return (
+    <PageFrame label="Merge queue" title={progressOf(ui)} keys={keys} keptHints={1} onReopen={onReopen}>
+      <List
+        height={listRows}
+        items={items}
+        current={current}
+        row={(each, isCurrent) => rowOf(each, isCurrent, nameColumns, columns)}
+      />
+      {item && <Lines height={1} lines={() => [ruled(heading, [], columns)]} />}
+      <Lines marginX={1} height={verdict.length} lines={() => verdict} />
+      <Lines marginX={1} lines={(size) => tailOf(lines.slice(0, lines.length - linesFromEnd), size)} />
+    </PageFrame>
+  );
+}
+
+/** What an item's check or hook has printed. It is read afresh for each `subject`, and held still for one who is reading. */
+function useOutput(client: Client, item: string | undefined, subject: string, isHeld: boolean): string[] {
+  const [output, setOutput] = useState({ subject, lines: [] as string[] });
+  useEffect(() => {
+    let isWanted = true;
+    // It fails when a new run has taken the item's place.
+    if (item !== undefined)
+      client.call('queueOutput', { item }).then(({ lines }) => isWanted && setOutput({ subject, lines }), noop);
+    return () => {
+      isWanted = false;
+    };
+  }, [client, item, subject]);
+  useEffect(() => {
+    const hear = (event: LandingEvents['queueOutput']): void => {
+      if (event.item === item && !isHeld) setOutput({ subject, lines: event.lines });
+    };
+    client.on('queueOutput', hear);
+    return () => void client.off('queueOutput', hear);
+  }, [client, item, subject, isHeld]);
+  return output.subject === subject ? output.lines : [];
+}
+
+function mostUrgent(items: QueueItem[]): QueueItem | undefined {
+  return (
+    items.findLast(({ state }) => state === 'running') ??
+    items.find(({ state }) => state === 'waiting') ??
+    items.find(({ state, earlier }) => state === 'failed' && !earlier) ??
+    items.at(-1)
+  );
+}
+
+function progressOf(store: Store): string {
+  const { queue } = store.state;
+  const items = thisRun(queue);
+  if (items.length === 0)
+    return `Empty. ${store.keyHint('mark')} marks sessions, and ${store.keyHint('merge')} merges them.`;
+  return queue?.isRunning ? `${items.filter(hasHadItsTurn).length} of ${items.length} done` : countQueue(items);
+}
+
+function rowOf(item: QueueItem, isCurrent: boolean, nameColumns: number, columns: number): Run[] {
+  const [glyph, colour] = LOOKS[item.state];
+  return glyphsOf([
+    cursorIf(isCurrent),
+    [` ${glyph} `, colour],
+    [padded(fullName(item), nameColumns), isCurrent ? BOLD : undefined],
+    [`  ${padded(describeTurn(item), WORD_COLUMNS)}`, colour ?? DIM],
+    [fit(noteOn(item), columns - nameColumns - WORD_COLUMNS - 7), DIM],
+  ]);
+}
+
+function noteOn({ result, error, asked, earlier }: QueueItem): string {
+  if (result?.commit)
+    return `${shortId(result.commit)}, ${plural(result.files.length, 'file')}${result.kept ? ', kept' : ''}`;
+  if (result && isCollection(result)) return plural(result.files.length, 'file');
+  const files = error?.code.startsWith('conflict') && error.details?.join(', ');
+  return [asked && 'agent asked', earlier && 'earlier run', files].filter(Boolean).join(' · ');
+}
+
+/** With a blank line after it. */
+function verdictOn(item: QueueItem): Span[][] {
+  const { result, error, asked } = item;
+  const paragraphs: Span[][] = result ? [[[describeMerge(result)]], []] : [];
+  if (!error) return paragraphs;
+  const hint = asked ? '' : hintFor(item, labelFor(QUEUE_KEYS.fix));
+  return [...paragraphs, [[error.message, styled('red')]], ...(hint ? [[[hint] satisfies Span]] : []), []];
+}
+
+/** Long lines wrap, and only those in view are measured. */
+function tailOf(lines: string[], { columns, rows }: Size): Run[][] {
+  return lines
+    .slice(-rows)
+    .flatMap((line) => wrap(glyphsOf([[line]]), columns))
+    .slice(-rows);
+}

@@ -1,0 +1,44 @@
+import { Box, type BoxProps, type DOMElement } from 'ink';
+import type { ReactElement } from 'react';
+import type { Size } from '../../protocol/api.ts';
+import type { Cursor, Run } from '../../protocol/screen.ts';
+import type { Drawing } from '../draw/compositor.ts';
+import type { Grid } from '../draw/grid.ts';
+import { gridOf } from '../draw/spans.ts';
+
+/** Called when the screen is drawn, with the size that the layout gave its box. The cursor is counted from that box. */
+type Painter = (size: Size, withColour: boolean) => { grid: Grid; cursor?: Cursor | null };
+
+const painters = new WeakMap<DOMElement, Painter>();
+
+/**
+ * A box that Ink places but does not fill. Bulk text and whatever the user types belong in one, since Ink is slow with
+ * much text and caches each string for ever. Without a height, it takes the room that is left.
+ */
+export function Cells({ paint, ...box }: BoxProps & { paint: Painter }): ReactElement {
+  const grows = box.height === undefined ? 1 : 0;
+  return <Box flexGrow={grows} flexShrink={0} {...box} ref={(node) => void (node && painters.set(node, paint))} />;
+}
+
+export function Lines({ lines, ...box }: BoxProps & { lines(size: Size): Run[][] }): ReactElement {
+  const paint: Painter = (size, withColour) => ({
+    grid: gridOf(lines(size).slice(0, size.rows), size.columns, withColour),
+  });
+  return <Cells paint={paint} {...box} />;
+}
+
+/** Fills the `Cells` in a tree that has been laid out, and whose top left corner is at `origin`. */
+export function drawCells(root: DOMElement, origin: { x: number; y: number }, withColour: boolean): Drawing {
+  const drawing: Drawing = { layers: [], cursor: null };
+  const visit = (node: DOMElement, parent: { x: number; y: number }): void => {
+    const { left = 0, top = 0, width = 0, height = 0 } = node.yogaNode?.getComputedLayout() ?? {};
+    const rect = { x: parent.x + left, y: parent.y + top, columns: width, rows: height };
+    const { grid, cursor } = (height > 0 && painters.get(node)?.(rect, withColour)) || {};
+    if (grid) drawing.layers.push({ rect, grid });
+    if (cursor && cursor[0] < width && cursor[1] < height)
+      drawing.cursor = [rect.x + cursor[0], rect.y + cursor[1], cursor[2]];
+    for (const child of node.childNodes) if (child.nodeName === 'ink-box') visit(child, rect);
+  };
+  visit(root, origin);
+  return drawing;
+}

@@ -1,0 +1,78 @@
+import { clamp } from 'es-toolkit';
+import { Box, Text } from 'ink';
+import type { ReactElement, ReactNode } from 'react';
+import { fit, widthOf } from '../text.ts';
+import { type Hint, hintsWithin, KeyHints } from '../views/key-hints.tsx';
+import { ACCENT } from '../views/state-look.ts';
+import { hintsOf } from './keys.ts';
+import { type KeyHandlers, useKeys, useModal } from './modal-context.ts';
+
+const MAX_COLUMNS = 72;
+/** The border and padding on both sides. */
+const FRAME_COLUMNS = 4;
+/** The borders and the key hints. */
+const FRAME_ROWS = 3;
+/** Rows that a dialog usually needs for all but its list. */
+const OVERHEAD_ROWS = 10;
+const MAX_FIELD_ROWS = 12;
+/** Blank rows go before a field gets fewer than this. */
+export const FAIR_FIELD_ROWS = 3;
+
+/** The room inside a dialog's frame. */
+export interface DialogSpace {
+  columns: number;
+  /** For a list of files or commits. */
+  listRows: number;
+  /** The blank rows between its parts. */
+  gap: number;
+}
+
+export function useDialogSpace(): DialogSpace {
+  const { screen, isTight } = useModal();
+  const columns = Math.min(MAX_COLUMNS, screen.columns) - FRAME_COLUMNS;
+  return isTight ? { columns, listRows: 0, gap: 0 } : { columns, listRows: screen.rows - OVERHEAD_ROWS, gap: 1 };
+}
+
+/** The rows that a field may grow to beside `otherRows`, and the blank rows above and below them all. */
+export function useFieldSpace(otherRows: number, hasError: boolean): { rows: number; gap: number } {
+  const { screen, isTight } = useModal();
+  if (isTight) return { rows: 1, gap: 0 };
+  const free = screen.rows - FRAME_ROWS - otherRows;
+  const gap = free - 2 >= FAIR_FIELD_ROWS ? 1 : 0;
+  return { rows: clamp(free - 2 * gap, 1, hasError ? FAIR_FIELD_ROWS : MAX_FIELD_ROWS), gap };
+}
+
+interface DialogFrameProps extends KeyHandlers {
+  title: string;
+  colour?: string;
+  /** In place of the hints of `keys`. */
+  hints?: Hint[];
+  children: ReactNode;
+}
+
+/** A dialog lies in the middle of the screen, over the tiles. */
+export function DialogFrame(props: DialogFrameProps): ReactElement {
+  const { title, colour = ACCENT, keys, hints = hintsOf(keys), children } = props;
+  useKeys(props);
+  const { columns } = useDialogSpace();
+  const shown = ` ${fit(title, columns - 2)} `;
+  return (
+    <Box flexDirection="column" width={columns + FRAME_COLUMNS}>
+      <Text>
+        <Text color={colour}>╭─</Text>
+        <Text bold>{shown}</Text>
+        <Text color={colour}>{`${'─'.repeat(columns + 1 - widthOf(shown))}╮`}</Text>
+      </Text>
+      <Box flexDirection="column" borderStyle="round" borderTop={false} borderColor={colour} paddingX={1}>
+        {children}
+        <KeyHints hints={hintsWithin(hints, columns)} />
+      </Box>
+    </Box>
+  );
+}
+
+/** Each line is cut to the width, where a sentence would wrap. */
+export function CutLines({ lines }: { lines: string[] }): ReactElement {
+  const { columns } = useDialogSpace();
+  return <Text>{lines.map((line) => fit(line, columns)).join('\n')}</Text>;
+}

@@ -1,0 +1,43 @@
+import { onTestFinished } from 'vitest';
+import { Desk } from './desk.ts';
+import { createTestingRoot } from './testing-root.tsx';
+
+export const [ENTER, ESC, TAB, UP, DOWN, RIGHT] = ['\r', '\x1b', '\t', '\x1b[A', '\x1b[B', '\x1b[C'];
+
+/** A desk of 80x24 whose pages and dialogs are mounted by ink-testing-library. `methods` answer for the server. */
+export function viewDesk(count: number, methods: Desk['methods'] = {}, options = {}): Desk {
+  const desk = new Desk(count, { columns: 80, rows: 24, createRoot: createTestingRoot, ...options });
+  desk.methods = methods;
+  onTestFinished(() => {
+    while (desk.state.dialog) desk.ui.update({ dialog: null });
+    desk.ui.update({ prompt: null });
+  });
+  return desk;
+}
+
+/** Presses the prefix and a key, and lets the server answer. */
+export async function opened(desk: Desk, key: string): Promise<Desk> {
+  desk.press(key);
+  await desk.settle();
+  return desk;
+}
+
+/** The lines inside the open dialog's frame, its title first. */
+export function inDialog({ lines }: Desk): string[] {
+  const title = lines.map((line) => /╭─ (.*) ─*╮/.exec(line)?.[1]).find(Boolean);
+  const [top, bottom] = ['╭', '╰'].map((corner) => lines.findIndex((line) => line.includes(corner)));
+  const [left, right] = ['╭', '╮'].map((corner) => lines[top].indexOf(corner));
+  return [title, ...lines.slice(top + 1, bottom).map((line) => line.slice(left + 2, right).trimEnd())];
+}
+
+export function times<T>(count: number, make: (number: number) => T): T[] {
+  return Array.from({ length: count }, (_, index) => make(index + 1));
+}
+
+/** The answer to `diff`: one new file, with lines from "NAME line 1" on. */
+export function diffOf(name: string, lines: number) {
+  const patch = `@@ -0,0 +1,${lines} @@\n${times(lines, (number) => `+${name} line ${number}\n`).join('')}`;
+  const counts = { added: lines, removed: 0 };
+  const file = { path: 'app.txt', oldPath: null, status: 'added', oldMode: null, newMode: '100644', patch, ...counts };
+  return { name, host: null, target: 'main', files: [file], commits: [], leftOut: [], dirty: true, ...counts };
+}
