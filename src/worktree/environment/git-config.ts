@@ -9,7 +9,7 @@ import { replaceIfDifferent } from '../../base/state-file.ts';
 import { configHome } from '../../base/user-folders.ts';
 import type { Git } from '../../git/git.ts';
 import { settingVariables } from '../../git/hooks.ts';
-import { adminDir } from '../admin.ts';
+import { adminDir } from '../admin-folder.ts';
 import { hasAllHooks, hooksPlace } from '../hooks-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';

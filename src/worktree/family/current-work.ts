@@ -3,7 +3,7 @@ import type { Git } from '../../git/git.ts';
 import type { History } from '../../git/history.ts';
 import { snapshot } from '../../git/snapshot.ts';
 import { treeOf } from '../../git/trees.ts';
-import { adminDir } from '../admin.ts';
+import { adminDir } from '../admin-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';

@@ -1,7 +1,7 @@
 import { union } from 'es-toolkit';
 import { nonEmptyLines } from '../../base/text.ts';
 import { branchRef } from '../../git/refs.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';

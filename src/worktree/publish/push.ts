@@ -4,7 +4,7 @@ import type { Git } from '../../git/git.ts';
 import { readReflog } from '../../git/reflog.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { Remotes } from '../../git/remotes.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import { holdsUncommittedInheritance } from '../family/inherited.ts';
 import type { GitHooks } from '../git-hooks.ts';
 import { lastWords, type Ran, type RunProgram } from '../merge/programs.ts';

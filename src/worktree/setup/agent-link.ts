@@ -4,7 +4,7 @@ import { union } from 'es-toolkit';
 import { decodeText } from '../../base/decode.ts';
 import { exists, orAbsent } from '../../base/files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
-import { adminDir, amend } from '../admin.ts';
+import { adminDir, amend } from '../admin-folder.ts';
 import { isOpaque, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { canPlace } from './copy-in.ts';

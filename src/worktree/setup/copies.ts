@@ -2,7 +2,7 @@ import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { exists, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import { type Relocate, relocator } from '../environment/relocate.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';

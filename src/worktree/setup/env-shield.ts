@@ -1,7 +1,7 @@
 import { readFile, rm, stat, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { orAbsent, statIfPresent } from '../../base/files.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { intactLinks, replaceWithCopy } from './links.ts';

@@ -9,7 +9,7 @@ import { type Entry, walk } from '../../base/walk.ts';
 import { ignoredAmong } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import type { Relocate } from '../environment/relocate.ts';
 import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';

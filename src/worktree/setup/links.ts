@@ -9,7 +9,7 @@ import { type Changes, readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import type { Brought } from '../../git/snapshot.ts';
 import { withoutBrought } from '../../git/snapshot.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { makeCopies, sortCopies } from './copies.ts';

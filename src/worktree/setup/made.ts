@@ -4,7 +4,7 @@ import { negate } from 'es-toolkit';
 import { foldersOf, withinAny } from '../../base/files.ts';
 import { ignoredAmong, untrackedTops } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import { isCache } from '../caches.ts';
 import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';

@@ -5,7 +5,7 @@ import { errnoOf, SpinneyError } from '../../base/errors.ts';
 import { listIfPresent, readIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { sharedStateDir } from '../../base/user-folders.ts';
-import { amend } from '../admin.ts';
+import { amend } from '../admin-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 
