@@ -15,11 +15,6 @@ export interface CollectResult extends MergeResult {
   conflicts: string[];
 }
 
-export interface FamilyResults {
-  collect: CollectResult;
-  waitForTurn: { sessions: Progress[] };
-}
-
 /** Nothing more will happen there until someone acts. */
 export function hasFinished(state: SessionState): boolean {
   return state !== 'setup' && state !== 'running' && state !== 'working';

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { MAX_PROMPT_BYTES, MAX_SCROLLBACK_ROWS } from '../base/limits.ts';
 
 export const text = z.string().refine((value) => !value.includes('\0'), 'must not contain a NUL character');
+export const flag = z.boolean().optional();
 export const prompt = text.refine(
   (value) => Buffer.byteLength(value) <= MAX_PROMPT_BYTES,
   `is over ${MAX_PROMPT_BYTES} bytes; put it in a file and name the file`,

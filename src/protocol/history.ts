@@ -1,12 +1,16 @@
 import * as z from 'zod';
 import { session } from './fields.ts';
+import { method } from './method.ts';
 import type { Addresses, Mark, Run } from './screen.ts';
 
-export const HISTORY_PARAMS = {
-  /** Takes a snapshot of a pane's history and screen, in place of any that this client has of it. */
-  openHistory: z.strictObject({ session }),
-  readHistory: z.strictObject({ session, page: z.int().min(0) }),
-  closeHistory: z.strictObject({ session }),
+export const SCROLLBACK_METHODS = {
+  /**
+   * Takes a snapshot of a pane's history and screen, in place of any that this client has of it. `lastPages` hold the
+   * screen and what is just above it.
+   */
+  openHistory: method({ session }).returns<HistoryOutline & { lastPages: HistoryPage[] }>(),
+  readHistory: method({ session, page: z.int().min(0) }).returns<HistoryPage>(),
+  closeHistory: method({ session }).returns<null>(),
 };
 
 /** A cell of a line, both counted from zero. A line is what the program printed, however the pane wrapped it. */
@@ -32,11 +36,4 @@ export interface HistoryOutline {
   /** The top left corner of the screen. */
   screen: Position;
   cursor: Position;
-}
-
-export interface HistoryResults {
-  /** `lastPages` hold the screen and what is just above it. */
-  openHistory: HistoryOutline & { lastPages: HistoryPage[] };
-  readHistory: HistoryPage;
-  closeHistory: null;
 }

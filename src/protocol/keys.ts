@@ -193,12 +193,6 @@ export function legacySequence(key: Key): string {
   return prefix + (code === undefined ? characterOf(key) : String.fromCharCode(code));
 }
 
-/** The key as a terminal without extended keys would have sent it. */
-export function asLegacy(text: string): string {
-  const key = text.length > 2 ? parseKey(text) : undefined;
-  return key ? legacySequence(key) : text;
-}
-
 /** In the legacy encoding an Alt chord is Esc and the key, as two quick keys are too. */
 export function isAltOrEsc(text: string): boolean {
   return text.startsWith(ESC) && ONE_CHARACTER.test(text.slice(1));

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
-import { session, text } from './fields.ts';
+import { flag, session, text } from './fields.ts';
 import type { Hosted } from './host-names.ts';
+import { method } from './method.ts';
 import type { SessionInfo } from './model.ts';
 
 export type Strategy = z.infer<typeof strategy>;
@@ -51,6 +52,15 @@ export interface QueueState {
   isRunning: boolean;
   items: QueueItem[];
 }
+
+export interface MergeDefaults {
+  strategy: Strategy;
+  checkCommand: string | null;
+  messages: Record<Strategy, string> | null;
+  large?: string[];
+}
+
+export type LandingResults = { mergeDefaults: MergeDefaults };
 
 export interface SyncResult extends Hosted {
   name: string;
@@ -113,60 +123,44 @@ const strategy = z.enum(['merge', 'squash', 'rebase']);
 const mergeOptions = z.strictObject({
   into: text.optional(),
   message: text.optional(),
-  keep: z.boolean().optional(),
+  keep: flag,
   strategy: strategy.optional(),
-  noCheck: z.boolean().optional(),
-  withLarge: z.boolean().optional(),
-  withBase: z.boolean().optional(),
+  noCheck: flag,
+  withLarge: flag,
+  withBase: flag,
 });
 export type MergeOptions = z.infer<typeof mergeOptions>;
 
-export const LANDING_PARAMS = {
+export const LANDING_METHODS = {
   /** A queue of one, whose failure is the call's. */
-  merge: mergeOptions.extend({ session }),
+  merge: method({ ...mergeOptions.shape, session }).returns<MergeResult>(),
   /** Answers when each has had its turn, and sends `mergeProgress` until then. */
-  mergeAll: mergeOptions.extend({ sessions: z.array(session).min(1) }),
+  mergeAll: method({ ...mergeOptions.shape, sessions: z.array(session).min(1) }).returns<{ items: QueueItem[] }>(),
   /** What a merge would do unless told otherwise. With a session, the messages that it would write too. */
-  mergeDefaults: z.strictObject({ session: session.optional() }),
+  mergeDefaults: method({ session: session.optional() }).returns<MergeDefaults>(),
   /** With `follow`, starts `queue` and `queueOutput` events. With `wait`, answers when the run is over. */
-  queue: z.strictObject({ follow: z.boolean().optional(), wait: z.boolean().optional() }),
-  queueOutput: z.strictObject({ item: z.string() }),
+  queue: method({ follow: flag, wait: flag }).returns<QueueState>(),
+  queueOutput: method({ item: z.string() }).returns<{ lines: string[] }>(),
   /** Without `items`, all that have not landed yet. */
-  cancelQueue: z.strictObject({ items: z.array(z.string()).optional() }),
+  cancelQueue: method({ items: z.array(z.string()).optional() }).returns<QueueState>(),
   /** Hands a failure to the session's agent: a conflict after a sync, anything else with its output. */
-  askToFix: z.strictObject({ item: z.string() }),
-  sync: z.strictObject({ session, from: text.optional(), message: text.optional(), ask: z.boolean().optional() }),
-  push: z.strictObject({
+  askToFix: method({ item: z.string() }).returns<{ name: string; asked: boolean }>(),
+  sync: method({ session, from: text.optional(), message: text.optional(), ask: flag }).returns<SyncResult>(),
+  push: method({
     session,
-    pr: z.boolean().optional(),
-    commit: z.boolean().optional(),
+    pr: flag,
+    commit: flag,
     message: text.optional(),
-    force: z.boolean().optional(),
-    withBase: z.boolean().optional(),
-  }),
-  history: z.strictObject({}),
+    force: flag,
+    withBase: flag,
+  }).returns<PushResult>(),
+  history: method().returns<{ entries: HistoryEntry[] }>(),
   /** `merge` says what becomes of the merge, if the entry is one. */
-  undo: z.strictObject({ id: z.string().optional(), merge: z.enum(['take-back', 'revert', 'leave']).optional() }),
+  undo: method({
+    id: z.string().optional(),
+    merge: z.enum(['take-back', 'revert', 'leave']).optional(),
+  }).returns<UndoResult>(),
 };
-
-export interface LandingResults {
-  merge: MergeResult;
-  mergeAll: { items: QueueItem[] };
-  mergeDefaults: {
-    strategy: Strategy;
-    checkCommand: string | null;
-    messages: Record<Strategy, string> | null;
-    large?: string[];
-  };
-  queue: QueueState;
-  queueOutput: { lines: string[] };
-  cancelQueue: QueueState;
-  askToFix: { name: string; asked: boolean };
-  sync: SyncResult;
-  push: PushResult;
-  history: { entries: HistoryEntry[] };
-  undo: UndoResult;
-}
 
 export interface LandingEvents {
   queue: QueueState;

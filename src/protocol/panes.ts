@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { session, size, text } from './fields.ts';
+import { flag, session, size, text } from './fields.ts';
+import { method } from './method.ts';
 import type { Frame } from './screen.ts';
 
 /** `x` and `y` count from zero. A wheel's notch is a press of one of its four buttons. */
@@ -31,27 +32,25 @@ export const appearance = z
   .partial();
 export type Appearance = z.infer<typeof appearance>;
 
-export const PANE_PARAMS = {
+export const PANE_METHODS = {
+  /** The panes that this client shows. Starts `frames` events for them, and sizes their ptys. */
+  view: method({ panes: z.array(size.extend({ id: session })) }).returns<null>(),
+  /** The pane that the user is looking at, if any. */
+  look: method({ session: session.nullable() }).returns<null>(),
+  input: method({ session, data: z.string(), paste: flag }).returns<null>(),
   /** In the pane's own coordinates. */
-  mouse: z.strictObject({ session, event: mouseEvent }),
+  mouse: method({ session, event: mouseEvent }).returns<null>(),
   /** Sizes a pane that no client shows. */
-  presize: size.extend({ session }),
+  presize: method({ ...size.shape, session }).returns<null>(),
   /** This client is the one in use, and its terminal looks like this. */
-  terminal: z.strictObject({ appearance }),
+  terminal: method({ appearance }).returns<null>(),
   /** This client can show the passphrase prompts of its operations, in this much room. */
-  offerTerminal: size,
-  promptInput: z.strictObject({ id: text, key: z.string() }),
+  offerTerminal: method(size.shape).returns<null>(),
+  promptInput: method({ id: text, key: z.string() }).returns<null>(),
 };
 
-export interface PaneResults {
-  mouse: null;
-  presize: null;
-  terminal: null;
-  offerTerminal: null;
-  promptInput: null;
-}
-
 export interface PaneEvents {
+  frames: Frame[];
   /** Another client has been used since this one. It should call `terminal` when it is next used. */
   overtaken: null;
   /** A pane's program has copied this. Only the client in use is told. */

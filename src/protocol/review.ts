@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { MAX_CONTEXT } from './diff-range.ts';
-import { session, text } from './fields.ts';
+import { flag, session, text } from './fields.ts';
 import type { Forecast } from './forecast.ts';
 import type { Hosted } from './host-names.ts';
+import { method } from './method.ts';
 
 /** Loose, since it is stored: fields from a later release survive this one. */
 export const comment = z.looseObject({
@@ -24,14 +25,16 @@ const range = {
   context: z.int().min(0).max(MAX_CONTEXT).optional(),
 };
 
-export const REVIEW_PARAMS = {
+export const REVIEW_METHODS = {
   /** With `stat`, no file has its `patch`. */
-  diff: z.strictObject({ ...range, stat: z.boolean().optional() }),
+  diff: method({ ...range, stat: flag }).returns<Diff>(),
   /** The same changes, whole and byte for byte, for `git apply`. */
-  patch: z.strictObject(range),
-  conflicts: z.strictObject({}),
+  patch: method(range).returns<{ base64: string; leftOut: LeftOut[] }>(),
+  conflicts: method().returns<Forecast>(),
   /** Saves and drops the unsent comments on a session's worktree, by id, and returns those that it then has. */
-  comments: z.strictObject({ session, save: z.array(comment).optional(), drop: z.array(z.string()).optional() }),
+  comments: method({ session, save: z.array(comment).optional(), drop: z.array(z.string()).optional() }).returns<{
+    comments: Comment[];
+  }>(),
 };
 
 export interface FileChange {
@@ -79,11 +82,4 @@ export interface Diff extends Hosted {
   /** Newest first. */
   commits: Commit[];
   leftOut: LeftOut[];
-}
-
-export interface ReviewResults {
-  diff: Diff;
-  patch: { base64: string; leftOut: LeftOut[] };
-  conflicts: Forecast;
-  comments: { comments: Comment[] };
 }

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
-import { prompt, text } from './fields.ts';
+import { flag, prompt, text } from './fields.ts';
 import type { Hosted } from './host-names.ts';
+import { method } from './method.ts';
 
 /** Node's timers overflow soon after. */
 export const MAX_TASK_SECONDS = 2_000_000;
@@ -17,8 +18,8 @@ const order = z.strictObject({
   prompt: prompt.optional(),
   command: z.array(text).min(1).optional(),
   from: text.optional(),
-  plain: z.boolean().optional(),
-  noSetup: z.boolean().optional(),
+  plain: flag,
+  noSetup: flag,
   subfolder: text.optional(),
   timeoutSeconds: z.number().positive().max(MAX_TASK_SECONDS).optional(),
 });
@@ -30,41 +31,49 @@ const placement = z.strictObject({ hosts: z.array(text), fallback: text.nullable
 export type Placement = z.infer<typeof placement>;
 
 /** `run`, `swarm` and `race` answer when all is over, and carry on if the client leaves. */
-export const TASK_PARAMS = {
+export const TASK_METHODS = {
   /** One at a time on a connection. Sends `taskOutput`, and pauses the task while too much of that is unread. */
-  run: order.extend({
+  run: method({
+    ...order.shape,
     /** Its stdin comes by `taskInput`. Otherwise it is empty. */
-    hasInput: z.boolean().optional(),
+    hasInput: flag,
     /** Its stderr goes to its stdout, which keeps the two in order. */
-    isJoined: z.boolean().optional(),
-  }),
+    isJoined: flag,
+  }).returns<TaskReport>(),
   /**
    * Answers when the task has room for more. Without `base64`, ends its input. `offset` counts the bytes before these,
    * so that they can be sent again.
    */
-  taskInput: z.strictObject({ base64: z.base64().optional(), offset: z.int().min(0).optional() }),
+  taskInput: method({ base64: z.base64().optional(), offset: z.int().min(0).optional() }).returns<{
+    isOpen: boolean;
+  }>(),
   /** That much output has been passed on, or was `lost` since no one reads that stream any more. */
-  taskRead: z.strictObject({ bytes: z.int().min(0), lost: stream.optional() }),
+  taskRead: method({ bytes: z.int().min(0), lost: stream.optional() }).returns<null>(),
   /** Stops the tasks of this connection, or with `abandoned` those whose client has left. */
-  stopTasks: z.strictObject({ abandoned: z.boolean().optional() }),
-  /** `file` only names the `source` in messages. Sends `taskProgress`. With `check`, starts nothing. */
-  swarm: swarmFile.extend({
+  stopTasks: method({ abandoned: flag }).returns<{ stopped: number }>(),
+  /**
+   * `file` only names the `source` in messages. Sends `taskProgress`. With `check`, starts nothing. The results are in
+   * the file's order, but with each task after those that it needs.
+   */
+  swarm: method({
+    ...swarmFile.shape,
     jobs: z.int().min(1),
-    check: z.boolean().optional(),
+    check: flag,
     /** Takes only the tasks that go to the host `here`, which is this server's, or with null to none. */
     share: placement.extend({ here: text.nullable() }).optional(),
-  }),
+  }).returns<{ plan: PlannedTask[]; tasks: TaskReport[] }>(),
   /** Checks what the text alone can show, and says where each task goes. */
-  placeSwarm: swarmFile.extend({ placement }),
+  placeSwarm: method({ ...swarmFile.shape, placement }).returns<{ plan: PlannedTask[] }>(),
   /** The agents take turns until there are `count` contenders. Sends `taskProgress`. */
-  race: order.pick({ name: true, from: true, subfolder: true, timeoutSeconds: true }).extend({
+  race: method({
+    ...order.pick({ name: true, from: true, subfolder: true, timeoutSeconds: true }).shape,
     prompt,
     agents: z.array(text),
     count: z.int().min(1),
-    noCheck: z.boolean().optional(),
-  }),
+    noCheck: flag,
+  }).returns<Race>(),
   /** Those that still have a contender, the newest first. Starts `races` events. */
-  races: z.strictObject({}),
+  races: method().returns<{ races: Race[] }>(),
 };
 
 export type TaskStatus = 'waiting' | 'running' | 'succeeded' | 'failed' | 'timed-out' | 'stopped' | 'skipped';
@@ -126,18 +135,6 @@ export interface Race {
   checkCommand: string | null;
   /** The best first, once the race is over. */
   contenders: Contender[];
-}
-
-export interface TaskResults {
-  run: TaskReport;
-  taskInput: { isOpen: boolean };
-  taskRead: null;
-  stopTasks: { stopped: number };
-  /** Both are in the file's order, but with each task after those that it needs. */
-  swarm: { plan: PlannedTask[]; tasks: TaskReport[] };
-  placeSwarm: { plan: PlannedTask[] };
-  race: Race;
-  races: { races: Race[] };
 }
 
 export interface TaskEvents {

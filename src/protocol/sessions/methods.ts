@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import type { CollectResult, Progress } from '../family.ts';
+import { flag, prompt, scrollback, session, size, text } from '../fields.ts';
+import { method } from '../method.ts';
+import { type DiscardResult, type Inspection, SESSION_STATES, type SessionInfo, type WaitResult } from '../model.ts';
+
+const MAX_TURN_WAIT_SECONDS = 3600;
+const MAX_WAIT_SECONDS = 2_000_000;
+
+export const SESSION_METHODS = {
+  list: method().returns<{ sessions: SessionInfo[] }>(),
+  new: method({
+    name: text.optional(),
+    agent: text.optional(),
+    prompt: prompt.optional(),
+    command: z.array(text).min(1).optional(),
+    from: text.optional(),
+    fetch: flag,
+    noSetup: flag,
+    plain: flag,
+    /** With `plain`: the program runs on this host, through ssh, and `in` names another session that does. */
+    host: text.optional(),
+    /** Shown in the pane as text, ahead of the program's output. */
+    notice: prompt.optional(),
+    in: session.optional(),
+    /** If a session has this name, resume and return it. */
+    reopen: flag,
+    /** Makes it a child of the caller's session even if that is a shell. */
+    asChild: flag,
+    subfolder: text.optional(),
+    scrollback: scrollback.optional(),
+    size: size.optional(),
+  }).returns<SessionInfo>(),
+  fork: method({ session, name: text.optional() }).returns<SessionInfo>(),
+  rename: method({ session, name: text }).returns<SessionInfo>(),
+  stop: method({ session }).returns<SessionInfo>(),
+  resume: method({ session, prompt: prompt.optional() }).returns<SessionInfo>(),
+  send: method({ session, text: z.string(), enter: z.boolean() }).returns<null>(),
+  /** Gives an agent its next task. Unlike `send` it never types into a shell, and it resumes an agent that has ended. */
+  prompt: method({ session, text: prompt }).returns<null>(),
+  capture: method({ session, history: flag }).returns<{ name: string; text: string }>(),
+  path: method({ session }).returns<{ name: string; path: string }>(),
+  wait: method({
+    sessions: z.array(session),
+    state: z.enum(SESSION_STATES),
+    timeoutSeconds: z.number().min(0).max(MAX_WAIT_SECONDS).optional(),
+  }).returns<{ sessions: WaitResult[] }>(),
+  /** Answers when all have finished, or with `any` one has, or when the time is up. That is no error. */
+  waitForTurn: method({
+    sessions: z.array(session).min(1),
+    any: flag,
+    timeoutSeconds: z.number().min(0).max(MAX_TURN_WAIT_SECONDS),
+  }).returns<{ sessions: Progress[] }>(),
+  /** Merges a child's work into its parent's files. With `markers`, a conflict is written there and not refused. */
+  collect: method({ session, keep: flag, markers: flag, withLarge: flag }).returns<CollectResult>(),
+  inspect: method({ session }).returns<Inspection>(),
+  /** Without `confirmed`, a worktree that holds work is refused. */
+  discard: method({ session, confirmed: z.boolean() }).returns<DiscardResult>(),
+};
