@@ -13,7 +13,7 @@ const ENTRIES = { cli: 'src/cli/main.ts', server: 'src/server/main.ts' };
 
 /** A part that imports one of these loads it, and holds no copy. */
 const COMMAND_PARTS = {
-  commands: 'src/cli/run-command.ts',
+  commands: 'src/cli/program.ts',
   hook: 'src/cli/hook.ts',
   guard: 'src/guard/run.ts',
   'guard-shell': 'src/guard/shell/inspect-shell.ts',

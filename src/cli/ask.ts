@@ -30,7 +30,12 @@ function askOne({ text, isSecret }: Question): Promise<string | undefined> {
   });
 }
 
-/** Puts ssh's questions to the user of a command. Undefined without a terminal. */
+/** Puts a question to the user of a command. Undefined without a terminal. */
 export const askInTerminal: Ask | undefined = [0, 2].every((fd) => isatty(fd))
   ? (question) => turns.run(() => askOne(question))
   : undefined;
+
+/** False without a terminal. */
+export async function confirm(text: string): Promise<boolean> {
+  return /^\s*y(es)?\s*$/i.test((await askInTerminal?.({ text, isSecret: false })) ?? '');
+}

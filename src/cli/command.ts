@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Option, type OptionValues } from 'commander';
+import { InvalidArgumentError, Option, type OptionValues } from 'commander';
 import type { Invocation } from './invocation.ts';
 
 export interface Arguments<Options> {
@@ -17,6 +17,14 @@ export interface CommandSpec<Options = OptionValues> {
   options?: Option[];
   takesProgram?: boolean;
   run(invocation: Invocation, args: Arguments<Options>): Promise<void>;
+}
+
+export interface OnHost {
+  host?: string;
+}
+
+export function hostOption(description = 'act on this host instead of the local machine'): Option {
+  return new Option('--host <host>', description);
 }
 
 export function parseWholeNumber(text: string): number {

@@ -14,6 +14,7 @@ import { requireUsable } from '../worktree/locate.ts';
 import { askInTerminal } from './ask.ts';
 import { Invocation, meansNoRepository } from './invocation.ts';
 import { printProgress } from './output.ts';
+import { formatTable } from './table.ts';
 
 /** The code may live only on the host, so any folder will do as the project. */
 async function projectOf(invocation: Invocation): Promise<Project> {
@@ -98,7 +99,6 @@ export async function check(invocation: Invocation, name: string): Promise<void>
 
 export async function ls(invocation: Invocation): Promise<void> {
   const hosts = await readHosts(await projectOf(invocation));
-  const { formatTable } = await import('./table.ts');
   const table = formatTable([['NAME', 'ADDRESS'], ...hosts.map((host) => [host.name, addressOf(host)])]);
   invocation.report(
     { hosts },

@@ -59,6 +59,10 @@ export class Invocation {
     return this.fleet;
   }
 
+  async call<M extends Method>(method: M, params: Params<M>, options?: CallOptions): Promise<Results[M]> {
+    return (await this.connect()).call(method, params, options);
+  }
+
   /** Makes a call that Ctrl+C cancels. A second Ctrl+C leaves at once. */
   async callUntilInterrupted<M extends Method>(
     method: M,
@@ -79,6 +83,12 @@ export class Invocation {
   report(result: object, ...lines: string[]): void {
     if (this.json) printJson(result);
     else printLines(...lines);
+  }
+
+  /** For a failure that does not end the command. As JSON, it is the caller's to put in the result. */
+  reportFailure(error: ErrorReport): void {
+    if (this.json) noteFailure(error);
+    else printError(error);
   }
 
   /**
@@ -102,8 +112,7 @@ export class Invocation {
       } catch (thrown) {
         const error = reportOf(thrown);
         failed.push({ name: bare(name), host: hostOf(name) ?? undefined, error });
-        if (this.json) noteFailure(error);
-        else printError(thrown, false);
+        this.reportFailure(error);
       }
     }
     if (this.json) printJson({ [key]: results, failed, error: failed[0]?.error });

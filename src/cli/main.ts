@@ -22,4 +22,4 @@ function refuseOldNode(): void {
 if (!process.getBuiltinModule) refuseOldNode();
 else if (args[0] === 'guard' && args.length === 1) void guard();
 else if (args[0] === 'hook') void loadPart<typeof import('./hook.ts')>('hook').runHook();
-else void loadPart<typeof import('./run-command.ts')>('commands').runCommand(args);
+else void loadPart<typeof import('./program.ts')>('commands').runProgram(args);

@@ -1,4 +1,4 @@
-import { type ErrorReport, reportOf } from '../base/errors.ts';
+import type { ErrorReport } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 
 const EXIT_CODES: Record<string, number> = {
@@ -48,9 +48,7 @@ export function noteFailure({ code }: Pick<ErrorReport, 'code'>): void {
   process.exitCode ||= EXIT_CODES[code] ?? 1;
 }
 
-export function printError(thrown: unknown, asJson: boolean): void {
-  const error = reportOf(thrown);
+export function printError(error: ErrorReport): void {
   noteFailure(error);
-  if (asJson) printJson({ error });
-  else printProgress(`spinney: ${error.message}`, ...(error.details ?? []).map((line) => `    ${line}`), error.hint);
+  printProgress(`spinney: ${error.message}`, ...(error.details ?? []).map((line) => `    ${line}`), error.hint);
 }

@@ -1,20 +1,21 @@
 import { Command, CommanderError } from 'commander';
-import { reportOf, SpinneyError } from '../base/errors.ts';
+import { type ErrorReport, errnoOf, reportOf, SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
+import { hostBehind } from '../protocol/host-names.ts';
 import { asksAboutCode } from '../protocol/trust.ts';
 import type { CommandSpec } from './command.ts';
 import { COMMAND_GROUPS } from './commands/index.ts';
 import { open } from './commands/open.ts';
-import { complete } from './completion/complete.ts';
 import { COMPLETE } from './completion/shells.ts';
 import { Invocation } from './invocation.ts';
+import { noteFailure, printError, printJson } from './output.ts';
 
 /** Two swapped letters count as two. */
 const MAX_TYPOS = 2;
 const HELP_USAGE = 'help [command]';
 
 /** Commander does not say which operands followed `--`. */
-export function splitAtCommand(args: string[]): { own: string[]; program?: string[] } {
+function splitAtCommand(args: string[]): { own: string[]; program?: string[] } {
   const at = args.indexOf('--');
   return at === -1 ? { own: args } : { own: args.slice(0, at), program: args.slice(at + 1) };
 }
@@ -28,6 +29,16 @@ async function noSuchCommand(root: Command, typed: string): Promise<string> {
   return `There is no command "${typed}".${isNear ? ` Did you mean "${nearest}"?` : ''}`;
 }
 
+/** Puts a question about other people's code to the user, if there is one at the terminal. Returns whether they agreed. */
+async function askForTrust(invocation: Invocation, refusal: ErrorReport): Promise<boolean> {
+  const { confirm } = await import('./ask.ts');
+  const shown = refusal.details ?? [];
+  if (!(await confirm([refusal.message, ...shown.map((line) => `    ${line}`), 'Trust it? [y/N]'].join('\n'))))
+    return false;
+  await invocation.call('trust', { shown }, { host: hostBehind(refusal) ?? undefined });
+  return true;
+}
+
 /** A command that is refused for want of trust has done nothing, so once the user agrees it is simply run again. */
 async function runSpec(
   spec: CommandSpec,
@@ -39,8 +50,7 @@ async function runSpec(
     return await spec.run(invocation, args);
   } catch (error) {
     const refusal = reportOf(error);
-    if (invocation.json || !asksAboutCode(refusal)) throw error;
-    if (!(await (await import('./ask-for-trust.ts')).askForTrust(invocation, refusal))) throw error;
+    if (invocation.json || !asksAboutCode(refusal) || !(await askForTrust(invocation, refusal))) throw error;
   } finally {
     invocation.close();
   }
@@ -128,12 +138,21 @@ export function commandTree(program?: string[]): Command {
 }
 
 export async function runProgram(args: string[]): Promise<void> {
-  const root = commandTree(splitAtCommand(args).program);
-  if (args[0] === COMPLETE) return void process.stdout.write(`${(await complete(root, args.slice(1))).join('\n')}\n`);
+  // As in `spinney capture x | head -1`.
+  process.stdout.on('error', (error) => {
+    if (errnoOf(error) !== 'EPIPE') throw error;
+  });
+  const { own, program } = splitAtCommand(args);
+  const root = commandTree(program);
   try {
-    await root.parseAsync(args, { from: 'user' });
-  } catch (error) {
+    if (args[0] === COMPLETE) await (await import('./completion/complete.ts')).complete(root, args.slice(1));
+    else await root.parseAsync(args, { from: 'user' });
+  } catch (thrown) {
     // Help and the version end this way too.
-    if (!(error instanceof CommanderError)) throw error;
+    if (thrown instanceof CommanderError) return;
+    const error = reportOf(thrown);
+    if (!own.includes('--json')) return printError(error);
+    noteFailure(error);
+    printJson({ error });
   }
 }

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { reportOf } from '../base/errors.ts';
-import { decodeText, orAbsent } from '../base/files.ts';
+import { reportOf, unlessFailing } from '../base/errors.ts';
+import { orAbsent } from '../base/files.ts';
 import { badSettings } from './complaints.ts';
 import type { ParsedSettings } from './parse-settings.ts';
 
@@ -10,14 +10,11 @@ export async function readSettingsFile(path: string): Promise<ParsedSettings> {
   });
   if (!bytes) return { values: {}, warnings: [] };
   // Loaded late, since building the schema is a good part of the UI's start.
-  const { parseSettings } = await import('./parse-settings.ts');
-  return parseSettings(decode(bytes, path), path);
-}
-
-function decode(bytes: Buffer, path: string): string {
-  try {
-    return decodeText(bytes);
-  } catch {
-    throw badSettings(`${path} is not UTF-8 text.`, 'Save it as UTF-8, then try again.');
-  }
+  const [{ parseSettings }, { decodeText }] = await Promise.all([
+    import('./parse-settings.ts'),
+    import('../base/decode.ts'),
+  ]);
+  const text = unlessFailing(() => decodeText(bytes));
+  if (text === undefined) throw badSettings(`${path} is not UTF-8 text.`, 'Save it as UTF-8, then try again.');
+  return parseSettings(text, path);
 }

@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { pick } from 'es-toolkit';
 import type { Project } from '../base/project.ts';
 import { expandPath } from '../base/shell-path.ts';
 import { configHome } from '../base/user-folders.ts';
@@ -22,7 +23,7 @@ export const DEFAULTS = {
 export const USER_ONLY_KEYS = ['prefix', 'keys', 'directKeys', 'mouse', 'notify', 'agentsMay'] as const;
 
 /** These make Spinney run a program, so in project.json they need the user's approval. */
-export const KEYS_THAT_RUN = ['agents', 'setupCommand', 'checkCommand', 'hooks'] as const;
+const KEYS_THAT_RUN = ['agents', 'setupCommand', 'checkCommand', 'hooks'] as const;
 
 type Defaults = typeof DEFAULTS;
 
@@ -67,9 +68,7 @@ export async function loadSettings(project: Project, env: NodeJS.ProcessEnv): Pr
     worktreeDir: resolve(project.root, worktreeDir ?? DEFAULTS.worktreeDir),
     mayLieBeside: worktreeDir === undefined,
     agents: { ...user.values.agents, ...local.values.agents },
-    needsTrust: Object.fromEntries(
-      KEYS_THAT_RUN.filter((key) => key in local.values).map((key) => [key, local.values[key]]),
-    ),
+    needsTrust: pick(local.values, KEYS_THAT_RUN),
     warnings,
   };
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { uniq } from 'es-toolkit';
 import * as z from 'zod';
 import { SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
@@ -84,7 +85,7 @@ export async function approve(project: Project, settings: Settings, { shown, com
   await changeTrust(project, {
     approved: coversSettings ? settings.needsTrust : before.approved,
     clone: before.clone || !shown || asked !== undefined,
-    commits: [...new Set([...before.commits, ...fresh])].slice(-MAX_TRUSTED_COMMITS),
+    commits: uniq([...before.commits, ...fresh]).slice(-MAX_TRUSTED_COMMITS),
     asked: undefined,
   });
   return fresh;

@@ -1,8 +1,6 @@
 import { expect, test } from 'vitest';
-import { BUILT_IN, SHELL } from '../../src/agents/profiles.ts';
 import { COMMAND_GROUPS } from '../../src/cli/commands/index.ts';
 import { expectationAt } from '../../src/cli/completion/expect.ts';
-import { BUILT_IN_AGENTS } from '../../src/cli/completion/look-up.ts';
 import { SHELLS } from '../../src/cli/completion/shells.ts';
 import { commandTree } from '../../src/cli/program.ts';
 
@@ -49,7 +47,6 @@ test('every command, option and built-in agent is offered', () => {
     const flags = options.map(({ long, short }) => long ?? short);
     expect(wanted(`${name} -`)).toEqual(expect.arrayContaining([...flags, '-C', '--json', '--help']));
   }
-  expect(BUILT_IN_AGENTS).toEqual([...BUILT_IN.keys(), SHELL]);
 });
 
 test.each(['-C there stop ', 'stop -C there ', 'stop -Cthere ', '-C here stop -C there '])(

@@ -7,7 +7,7 @@ export const activity: CommandSpec = {
   summary: "list an agent's writes, denied calls and credential reads",
   example: 'spinney activity fix-login',
   async run(invocation, { operands: [session = ''] }) {
-    const result = await (await invocation.connect()).call('activity', { session });
+    const result = await invocation.call('activity', { session });
     const lines = describeActivity(result, result.path).map(({ text }) => text);
     invocation.report(result, ...(lines.length > 0 ? lines : [`The guard has seen nothing of ${fullName(result)}.`]));
   },

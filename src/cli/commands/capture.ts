@@ -8,7 +8,7 @@ export const capture: CommandSpec<{ history?: boolean }> = {
   example: 'spinney capture fix-login --history',
   options: [new Option('--history', 'include the scrollback')],
   async run(invocation, { operands: [session = ''], options: { history } }) {
-    const result = await (await invocation.connect()).call('capture', { session, history });
+    const result = await invocation.call('capture', { session, history });
     if (invocation.json) invocation.report(result);
     else printScreen(result.text);
   },

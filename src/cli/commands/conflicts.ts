@@ -1,9 +1,8 @@
 import { Option } from 'commander';
 import { describeClash, describeStep, type Forecast } from '../../protocol/forecast.ts';
 import { withFullNames } from '../../protocol/outcomes.ts';
-import type { CommandSpec } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { noteFailure } from '../output.ts';
-import { hostOption, type OnHost } from './host-option.ts';
 
 function linesOf({ conflicts, order, unchecked }: Forecast): string[] {
   const width = Math.max(...order.map(({ name }) => name.length));
@@ -24,7 +23,7 @@ export const conflicts: CommandSpec<{ exitCode?: boolean } & OnHost> = {
   example: 'spinney conflicts --json',
   options: [new Option('--exit-code', 'exit with 3 if there is a conflict'), hostOption()],
   async run(invocation, { options: { exitCode, host } }) {
-    const forecast = await (await invocation.connect()).call('conflicts', {}, { host });
+    const forecast = await invocation.call('conflicts', {}, { host });
     invocation.report(forecast, ...linesOf(withFullNames(forecast)));
     if (exitCode && forecast.conflicts.length > 0) noteFailure({ code: 'conflict' });
   },

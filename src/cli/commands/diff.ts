@@ -1,4 +1,5 @@
 import { Option } from 'commander';
+import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../protocol/diff-range.ts';
 import { type CommandSpec, parseWholeNumber } from '../command.ts';
 import { printProgress, printScreen, printWarning } from '../output.ts';
 
@@ -18,22 +19,21 @@ export const diff: CommandSpec<Options> = {
     new Option('--stat', 'list only the changed files and the commits'),
     new Option('--commit <commit>', 'only this commit').conflicts('uncommitted'),
     new Option('--uncommitted', 'only what it has not committed'),
-    new Option('-U, --unified <lines>', 'lines of context (default: 3)').argParser(parseWholeNumber),
+    new Option('-U, --unified <lines>', `lines of context (default: ${DEFAULT_CONTEXT})`).argParser(parseWholeNumber),
     new Option('--color', 'use colour even in a pipe'),
   ],
   async run(invocation, { operands: [session = ''], options: { stat, commit, uncommitted, unified, color } }) {
-    const client = await invocation.connect();
-    const range = { session, only: uncommitted ? 'uncommitted' : commit, context: unified };
-    if (invocation.json) return invocation.report(await client.call('diff', { ...range, stat }));
+    const range = { session, only: uncommitted ? UNCOMMITTED : commit, context: unified };
+    if (invocation.json) return invocation.report(await invocation.call('diff', { ...range, stat }));
     const { describeLeftOut, describeNoChanges } = await import('../../tui/review/labels.ts');
     if (!stat && !color && !process.stdout.isTTY) {
-      const { base64, leftOut } = await client.call('patch', range);
+      const { base64, leftOut } = await invocation.call('patch', range);
       for (const line of describeLeftOut(leftOut)) printWarning(line);
       process.stdout.write(Buffer.from(base64, 'base64'));
       return;
     }
     const [changes, { formatDiff, formatStat }] = await Promise.all([
-      client.call('diff', { ...range, stat }),
+      invocation.call('diff', { ...range, stat }),
       import('../diff-text.ts'),
     ]);
     const withColour = color ?? (process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb');

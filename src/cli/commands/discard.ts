@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline/promises';
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
@@ -20,11 +19,8 @@ async function askIfNeeded(client: Client, session: string): Promise<boolean> {
     `${name} holds work that is not merged:`,
     ...listWork(work, MAX_LISTED_LINES).map((line) => `  ${line}`),
   );
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  const closed = new Promise<string>((resolve) => prompt.once('close', () => resolve('')));
-  const answer = await Promise.race([prompt.question('Discard it? [y/n] ').catch(() => ''), closed]);
-  prompt.close();
-  if (/^y(es)?$/i.test(answer.trim())) return true;
+  const { confirm } = await import('../ask.ts');
+  if (await confirm('Discard it? [y/n]')) return true;
   throw new SpinneyError('declined', `${name} was not discarded.`, `To land its work instead: spinney merge ${name}`);
 }
 

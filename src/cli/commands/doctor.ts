@@ -1,6 +1,5 @@
-import type { CommandSpec } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { noteFailure } from '../output.ts';
-import { hostOption, type OnHost } from './host-option.ts';
 
 export const doctor: CommandSpec<OnHost> = {
   usage: 'doctor',
@@ -8,7 +7,7 @@ export const doctor: CommandSpec<OnHost> = {
   example: 'spinney doctor',
   options: [hostOption()],
   async run(invocation, { options: { host } }) {
-    const result = await (await invocation.connect()).call('doctor', {}, { host });
+    const result = await invocation.call('doctor', {}, { host });
     const lines = result.findings.flatMap(({ level, message, fix }) => [
       `${level.padEnd(8)} ${message}`,
       ...(fix ? [`         ${fix}`] : []),

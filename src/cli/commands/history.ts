@@ -1,6 +1,6 @@
 import { qualify } from '../../protocol/host-names.ts';
-import type { CommandSpec } from '../command.ts';
-import { hostOption, type OnHost } from './host-option.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
+import { formatTable } from '../table.ts';
 
 export const history: CommandSpec<OnHost> = {
   usage: 'history',
@@ -8,9 +8,8 @@ export const history: CommandSpec<OnHost> = {
   example: 'spinney history',
   options: [hostOption()],
   async run(invocation, { options: { host } }) {
-    const result = await (await invocation.connect()).call('history', {}, { host });
+    const result = await invocation.call('history', {}, { host });
     if (result.entries.length === 0) return invocation.report(result, 'The trash is empty.');
-    const { formatTable } = await import('../table.ts');
     const rows = result.entries.map(({ id, name, cause, time, summary, merge }) => [
       id,
       qualify(host, name),

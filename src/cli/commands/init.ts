@@ -1,5 +1,4 @@
-import type { CommandSpec } from '../command.ts';
-import { hostOption, type OnHost } from './host-option.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 
 export const init: CommandSpec<OnHost> = {
   usage: 'init',
@@ -7,7 +6,7 @@ export const init: CommandSpec<OnHost> = {
   example: 'spinney init',
   options: [hostOption()],
   async run(invocation, { options: { host } }) {
-    const result = await (await invocation.connect()).call('init', {}, { host });
+    const result = await invocation.call('init', {}, { host });
     invocation.report(result, ...result.files.map(({ path, outcome }) => `${outcome.padEnd(8)} ${path}`));
   },
 };

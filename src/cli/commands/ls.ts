@@ -2,9 +2,9 @@ import type { Listing } from '../../client/fleet/spread.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/outcomes.ts';
-import type { CommandSpec } from '../command.ts';
-import { printWarning } from '../output.ts';
-import { hostOption, type OnHost } from './host-option.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
+import { printLines, printWarning } from '../output.ts';
+import { formatTable } from '../table.ts';
 
 function rowOf(session: SessionInfo): string[] {
   const { host, state, exitCode, agent, isolated, locked, problem, offline } = session;
@@ -30,17 +30,11 @@ export const ls: CommandSpec<OnHost> = {
   example: 'spinney ls --json',
   options: [hostOption("list only this host's sessions, and wait for it to answer")],
   async run(invocation, { options: { host } }) {
-    const client = await invocation.connect();
-    const result: Listing = await client.call('list', {}, { host });
+    const result: Listing = await invocation.call('list', {}, { host });
     for (const { name, detail } of result.hosts?.filter(({ state }) => state === 'offline') ?? [])
       printWarning(`${name} is offline. ${detail} To try longer: spinney ls --host ${name}`);
-    if (invocation.json || result.sessions.length === 0) {
+    if (invocation.json || result.sessions.length === 0)
       return invocation.report(result, 'No sessions. Start one with: spinney new');
-    }
-    const { formatTable } = await import('../table.ts');
-    invocation.report(
-      result,
-      ...formatTable([['NAME', 'STATE', 'AGENT', 'BRANCH', 'STATUS'], ...result.sessions.map(rowOf)]),
-    );
+    printLines(...formatTable([['NAME', 'STATE', 'AGENT', 'BRANCH', 'STATUS'], ...result.sessions.map(rowOf)]));
   },
 };

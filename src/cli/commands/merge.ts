@@ -1,11 +1,9 @@
 import { Option } from 'commander';
-import { errorFrom } from '../../base/errors.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { QueueItem, Strategy } from '../../protocol/landing.ts';
-import { describeMerge, summariseQueue } from '../../protocol/outcomes.ts';
+import type { Strategy } from '../../protocol/landing.ts';
+import { summariseQueue } from '../../protocol/outcomes.ts';
 import type { CommandSpec } from '../command.ts';
-import { mergeAll } from '../merge-all.ts';
-import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
+import { mergeAll, printMergeProgress, splitLandings } from '../merge-all.ts';
+import { printJson, printLines, printProgress } from '../output.ts';
 
 interface Options {
   strategy?: Strategy;
@@ -15,13 +13,6 @@ interface Options {
   withLarge?: boolean;
   withBase?: boolean;
   check: boolean;
-}
-
-function printTurn(item: QueueItem): void {
-  const { step, result, error } = item;
-  if (result) printLines(describeMerge(result));
-  else if (error) printError(errorFrom(error), false);
-  else if (step) printProgress(`${fullName(item)}: ${step}…`);
 }
 
 export const merge: CommandSpec<Options> = {
@@ -41,20 +32,14 @@ export const merge: CommandSpec<Options> = {
     new Option('--with-base', 'also merge the commits that the session started from'),
     new Option('--no-check', 'do not run checkCommand'),
   ],
-  async run(
-    invocation,
-    { operands: sessions, options: { strategy, into, message, keep, withLarge, withBase, check } },
-  ) {
-    const client = await invocation.connect();
+  async run(invocation, { operands: sessions, options }) {
+    const { strategy, into, message, keep, withLarge, withBase, check } = options;
     const params = { sessions, strategy, into, message, keep, withLarge, withBase, noCheck: !check };
-    const items = await mergeAll(client, params, (item) => {
-      if (!invocation.json) printTurn(item);
+    const items = await mergeAll(await invocation.connect(), params, (item) => {
+      if (!invocation.json) printMergeProgress(item, printLines);
     });
-
-    const failed = items.flatMap(({ name, host, error }) => (error ? [{ name, host, error }] : []));
-    if (failed[0]) noteFailure(failed[0].error);
-    if (invocation.json)
-      printJson({ merged: items.flatMap(({ result }) => result ?? []), failed, error: failed[0]?.error });
+    const { merged, failed } = splitLandings(items);
+    if (invocation.json) printJson({ merged, failed, error: failed[0]?.error });
     else if (items.length > 1) printProgress(summariseQueue(items));
   },
 };

@@ -3,9 +3,8 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
-import { type Arguments, type CommandSpec, parseWholeNumber } from '../command.ts';
+import { type Arguments, type CommandSpec, hostOption, type OnHost, parseWholeNumber } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { hostOption, type OnHost } from './host-option.ts';
 
 export interface SessionOptions extends OnHost {
   agent?: string;

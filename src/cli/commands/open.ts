@@ -1,7 +1,6 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Opening } from '../../tui/run.ts';
-import { loadUi } from '../apart.ts';
 import type { CommandSpec } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProgress } from '../output.ts';
@@ -19,7 +18,7 @@ export async function prepareToOpen(
       'Use a command such as "spinney new" here, or open the UI in another terminal.',
     );
   }
-  const { prepareUi } = await loadUi();
+  const { prepareUi } = await import('../../tui/run.ts');
   const runUi = await prepareUi(project, process.env);
   return async (opening) => {
     const client = await invocation.connect();
@@ -55,8 +54,7 @@ export const open: CommandSpec<SessionOptions & { open?: string | true }> = {
       throw new SpinneyError('usage', 'Those options describe a new session.', 'Add -w, or use: spinney new');
     }
     const openUi = await prepareToOpen(invocation);
-    const client = await invocation.connect();
-    const focus = open ? (await client.call('new', { ...params, reopen: true }, { host })).id : undefined;
+    const focus = open ? (await invocation.call('new', { ...params, reopen: true }, { host })).id : undefined;
     await openUi({ focus });
   },
 };

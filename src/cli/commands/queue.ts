@@ -1,13 +1,12 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
-import type { Client } from '../../client/client.ts';
 import { bare, fullName, hostOf, qualify } from '../../protocol/host-names.ts';
 import type { QueueItem, QueueState } from '../../protocol/landing.ts';
 import { describeMerge, describeTurn, summariseQueue } from '../../protocol/outcomes.ts';
-import type { CommandSpec } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure } from '../output.ts';
-import { hostOption, type OnHost } from './host-option.ts';
+import { formatTable } from '../table.ts';
 
 function wordsFor({ result, error }: QueueItem): string {
   return result ? describeMerge(result) : (error?.message ?? '');
@@ -24,21 +23,20 @@ function requireItem({ items }: QueueState, name: string): QueueItem {
   );
 }
 
-async function showAll(invocation: Invocation, state: QueueState): Promise<void> {
-  if (state.items.length === 0) return invocation.report(state, 'Nothing has been queued.');
-  const { formatTable } = await import('../table.ts');
+function showAll(invocation: Invocation, state: QueueState): void {
   const table = formatTable(state.items.map((item) => [fullName(item), describeTurn(item), wordsFor(item)]));
-  invocation.report(state, ...table, ...(state.isRunning ? [] : [summariseQueue(state.items)]));
+  const lines = state.isRunning ? table : [...table, summariseQueue(state.items)];
+  invocation.report(state, ...(table.length > 0 ? lines : ['Nothing has been queued.']));
 }
 
-async function showOne(invocation: Invocation, client: Client, item: QueueItem): Promise<void> {
-  const { lines } = await client.call('queueOutput', { item: item.id });
+async function showOne(invocation: Invocation, item: QueueItem): Promise<void> {
+  const { lines } = await invocation.call('queueOutput', { item: item.id });
   const shown = lines.length > 0 ? lines : (item.error?.details ?? []);
   invocation.report({ ...item, output: lines }, ...shown, wordsFor(item) || `${fullName(item)}: ${describeTurn(item)}`);
 }
 
-async function askAgent(invocation: Invocation, client: Client, item: QueueItem): Promise<void> {
-  const result = await client.call('askToFix', { item: item.id });
+async function askAgent(invocation: Invocation, item: QueueItem): Promise<void> {
+  const result = await invocation.call('askToFix', { item: item.id });
   const name = fullName(item);
   invocation.report(result, result.asked ? `Asked the agent of ${name} to fix it.` : `${name} no longer conflicts.`);
 }
@@ -57,16 +55,15 @@ export const queue: CommandSpec<{ wait?: boolean; cancel?: boolean; ask?: boolea
     const host = hostOf(given ?? '') ?? options.host;
     const name = given && qualify(host, bare(given));
     if (ask && !name) throw new SpinneyError('usage', '--ask needs a session.', 'Name one: spinney queue NAME --ask');
-    const client = await invocation.connect();
     if (cancel) {
-      const items = name ? [requireItem(await client.call('queue', {}, { host }), name).id] : undefined;
-      await client.call('cancelQueue', { items }, { host });
+      const items = name ? [requireItem(await invocation.call('queue', {}, { host }), name).id] : undefined;
+      await invocation.call('cancelQueue', { items }, { host });
     }
-    const state = await client.call('queue', { wait }, { host });
+    const state = await invocation.call('queue', { wait }, { host });
     const item = name ? requireItem(state, name) : undefined;
-    if (item && ask) return askAgent(invocation, client, item);
+    if (item && ask) return askAgent(invocation, item);
     const failure = (item ?? state.items.find(({ error, earlier }) => error && !earlier))?.error;
     if (wait && failure) noteFailure(failure);
-    return item ? showOne(invocation, client, item) : showAll(invocation, state);
+    return item ? showOne(invocation, item) : showAll(invocation, state);
   },
 };

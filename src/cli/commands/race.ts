@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import { hostOf } from '../../protocol/host-names.ts';
-import { type CommandSpec, parseCount, parseTimeLimit } from '../command.ts';
-import { hostOption, type OnHost } from './host-option.ts';
+import { type CommandSpec, hostOption, type OnHost, parseCount, parseTimeLimit } from '../command.ts';
+import { runRace } from '../swarm/run-race.ts';
 import { prepareToOpen } from './open.ts';
 
 /** With one agent or none named. Otherwise each runs once. */
@@ -50,7 +50,6 @@ export const race: CommandSpec<Options> = {
       );
     const openUi = ui ? await prepareToOpen(invocation) : undefined;
     const { subfolder } = await invocation.locate();
-    const { runRace } = await import('../swarm/run-race.ts');
     const params = { prompt, agents, count, name, from, subfolder, timeoutSeconds: timeout, noCheck: !check };
     const best = await runRace(invocation, host ?? hostOf(name ?? ''), params);
     if (best) await openUi?.({ focus: best, action: 'race' });

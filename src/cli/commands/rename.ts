@@ -6,7 +6,7 @@ export const rename: CommandSpec = {
   summary: 'rename a session, keeping its folder and branch',
   example: 'spinney rename amber fix-login',
   async run(invocation, { operands: [session = '', name = ''] }) {
-    const renamed = await (await invocation.connect()).call('rename', { session, name });
+    const renamed = await invocation.call('rename', { session, name });
     const { isolated, branch, path } = renamed;
     const stays = isolated ? ` It stays${branch ? ` on ${branch}` : ''} in ${path}` : '';
     invocation.report(renamed, `Renamed ${session} to ${fullName(renamed)}.${stays}`);

@@ -1,9 +1,8 @@
 import { isAbsolute, join, relative } from 'node:path';
 import { Option } from 'commander';
 import { withoutSlash } from '../../base/files.ts';
-import { type CommandSpec, parseWholeNumber } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost, parseWholeNumber } from '../command.ts';
 import { formatTable } from '../table.ts';
-import { hostOption, type OnHost } from './host-option.ts';
 
 export const restore: CommandSpec<OnHost & { back?: number }> = {
   usage: 'restore [path]',
@@ -14,9 +13,8 @@ export const restore: CommandSpec<OnHost & { back?: number }> = {
     hostOption(),
   ],
   async run(invocation, { operands: [given], options: { back, host } }) {
-    const client = await invocation.connect();
     if (given === undefined) {
-      const result = await client.call('backups', {}, { host });
+      const result = await invocation.call('backups', {}, { host });
       const rows = result.files.flatMap(({ path, versions, isMissing }) =>
         versions.map((time, index) => [
           isMissing ? `${path} (deleted)` : path,
@@ -30,7 +28,7 @@ export const restore: CommandSpec<OnHost & { back?: number }> = {
     }
     const { project, subfolder } = await invocation.locate();
     const path = withoutSlash(isAbsolute(given) ? relative(project.root, given) : join(subfolder, given));
-    const result = await client.call('restore', { path, back }, { host });
+    const result = await invocation.call('restore', { path, back }, { host });
     invocation.report(result, ...result.restored.map((each) => `Restored ${each}`));
   },
 };

@@ -2,9 +2,8 @@ import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
-import type { CommandSpec } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { printProgress } from '../output.ts';
-import { hostOption, type OnHost } from './host-option.ts';
 import { describeStart } from './new.ts';
 
 export const resume: CommandSpec<{ all?: boolean; prompt?: string } & OnHost> = {

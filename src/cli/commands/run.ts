@@ -1,14 +1,13 @@
 import { Option } from 'commander';
-import { errorFrom, SpinneyError } from '../../base/errors.ts';
+import { SpinneyError } from '../../base/errors.ts';
 import { fullName, hostOf } from '../../protocol/host-names.ts';
 import { describeSize } from '../../protocol/task-reports.ts';
 import type { TaskReport } from '../../protocol/tasks.ts';
-import { type CommandSpec, parseTimeLimit } from '../command.ts';
+import { type CommandSpec, hostOption, parseTimeLimit } from '../command.ts';
 import { printError, printJson, printProgress } from '../output.ts';
 import { stoppable } from '../swarm/stopping.ts';
 import { outputsAreJoined, relayInput, relayOutput } from '../swarm/streams.ts';
 import { printRefusals } from '../swarm/summary.ts';
-import { hostOption } from './host-option.ts';
 import { type SessionOptions, sessionParams } from './new.ts';
 
 interface Options extends SessionOptions {
@@ -18,11 +17,11 @@ interface Options extends SessionOptions {
   stdin?: boolean;
 }
 
-async function printEnd(report: TaskReport, timeout?: number): Promise<void> {
+function printEnd(report: TaskReport, timeout?: number): void {
   const { status, path, files, error } = report;
   const name = report.name && fullName(report);
   printRefusals(report);
-  if (error) printError(errorFrom(error), false);
+  if (error) printError(error);
   if (status === 'timed-out')
     printProgress(`spinney: ${name} was stopped after ${timeout} s. Allow more with --timeout.`);
   if (status === 'stopped') printProgress(`${name || 'The task'} was stopped.`);
@@ -88,7 +87,7 @@ export const run: CommandSpec<Options> = {
 
     const exitCode = (result.status === 'stopped' && signalCode) || result.exitCode;
     if (invocation.json) printJson({ ...result, exitCode });
-    else await printEnd(result, timeout);
+    else printEnd(result, timeout);
     process.exitCode = result.error?.code === 'refused' ? 1 : (exitCode ?? 1);
     // Whoever reads the output must not take it for whole. With --json, that is in the result.
     if (hasGap && !invocation.json) throw outputLost(fullName(result), exitCode);

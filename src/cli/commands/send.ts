@@ -8,7 +8,7 @@ export const send: CommandSpec<{ enter?: boolean }> = {
   example: 'spinney send fix-login "Now add a test"',
   options: [new Option('--no-enter', 'do not press Enter')],
   async run(invocation, { operands: [session = '', text = ''], options: { enter = true } }) {
-    await (await invocation.connect()).call('send', { session, text, enter });
+    await invocation.call('send', { session, text, enter });
     invocation.report({ name: bare(session), host: hostOf(session) ?? undefined });
   },
 };

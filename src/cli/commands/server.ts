@@ -1,9 +1,8 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { connectIfRunning, runningServer, stopServer } from '../../client/connect.ts';
 import { logFile } from '../../protocol/claim.ts';
-import type { CommandSpec } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { hostOption, type OnHost } from './host-option.ts';
 
 const NOT_RUNNING = 'No server is running for this project.';
 
@@ -20,8 +19,7 @@ async function requireAllowed(stateDir: string): Promise<void> {
 }
 
 async function onHost(invocation: Invocation, host: string, stop: boolean): Promise<void> {
-  const client = await invocation.connect();
-  const found = await client.call('server', { stop }, { host }).catch((error: unknown) => {
+  const found = await invocation.call('server', { stop }, { host }).catch((error: unknown) => {
     // The relay says this too when it may start no server and finds none.
     if (reportOf(error).code !== 'not-installed') throw error;
   });

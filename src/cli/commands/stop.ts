@@ -6,7 +6,7 @@ export const stop: CommandSpec = {
   summary: "stop a session's processes and keep its work",
   example: 'spinney stop fix-login',
   async run(invocation, { operands: [session = ''] }) {
-    const stopped = await (await invocation.connect()).call('stop', { session });
+    const stopped = await invocation.call('stop', { session });
     invocation.report(stopped, `Stopped ${fullName(stopped)}. Its files are in ${stopped.path}`);
   },
 };

@@ -2,11 +2,11 @@ import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { Option } from 'commander';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
-import { decodeText } from '../../base/files.ts';
 import { plural } from '../../base/text.ts';
-import { type CommandSpec, parseCount } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost, parseCount } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { hostOption, type OnHost } from './host-option.ts';
+import { runSwarm } from '../swarm/run-swarm.ts';
+import { checkShares, placeSwarm } from '../swarm/shares.ts';
 
 const DEFAULT_JOBS = 4;
 const UNREADABLE: Record<string, string> = {
@@ -16,6 +16,7 @@ const UNREADABLE: Record<string, string> = {
 };
 
 async function readSwarm(file: string): Promise<string> {
+  const { decodeText } = await import('../../base/decode.ts');
   try {
     return decodeText(file === '-' ? await buffer(process.stdin) : await readFile(file));
   } catch (error) {
@@ -25,7 +26,7 @@ async function readSwarm(file: string): Promise<string> {
 }
 
 async function stopAbandoned(invocation: Invocation, host?: string): Promise<void> {
-  const result = await (await invocation.connect()).call('stopTasks', { abandoned: true }, { host });
+  const result = await invocation.call('stopTasks', { abandoned: true }, { host });
   const said = result.stopped > 0 ? `Stopped ${result.stopped}. All work is kept.` : 'Nothing was left running.';
   invocation.report(result, said);
 }
@@ -51,8 +52,7 @@ export const swarm: CommandSpec<{ jobs: number; merge?: boolean; check?: boolean
     if (stop || path === undefined)
       throw new SpinneyError('usage', 'Give either a file of tasks or --stop.', 'As in: spinney swarm tasks.yaml');
     const params = { file: path === '-' ? 'stdin' : path, source: await readSwarm(path), jobs };
-    if (!check) return (await import('../swarm/run-swarm.ts')).runSwarm(invocation, params, { merge, host });
-    const { checkShares, placeSwarm } = await import('../swarm/shares.ts');
+    if (!check) return runSwarm(invocation, params, { merge, host });
     const client = await invocation.connect();
     const plan = await checkShares(client, await placeSwarm(client, params, host));
     invocation.report({ plan }, `${params.file} is in order: ${plural(plan.length, 'task')}.`);

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { qualify } from '../../protocol/host-names.ts';
-import type { CommandSpec } from '../command.ts';
-import { hostOption, type OnHost } from './host-option.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
+import { formatTable } from '../table.ts';
 
 function formatBytes(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(1, bytes)) / 3));
@@ -16,7 +16,6 @@ export const sweep: CommandSpec<{ dryRun?: boolean } & OnHost> = {
   async run(invocation, { options: { dryRun, host } }) {
     const result = await invocation.callUntilInterrupted('sweep', { dryRun }, { host });
     if (result.items.length === 0) return invocation.report(result, 'There is nothing to sweep.');
-    const { formatTable } = await import('../table.ts');
     const went = dryRun ? 'would remove' : 'removed';
     const rows = result.items.map(({ name, removed, bytes, reason }) => [
       removed ? went : 'kept',

@@ -1,7 +1,6 @@
 import { Option } from 'commander';
 import { shortId } from '../../base/text.ts';
-import type { CommandSpec } from '../command.ts';
-import { hostOption, type OnHost } from './host-option.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 
 export const trust: CommandSpec<OnHost & { from?: string }> = {
   usage: 'trust',
@@ -9,7 +8,7 @@ export const trust: CommandSpec<OnHost & { from?: string }> = {
   example: 'spinney trust',
   options: [new Option('--from <ref>', 'approve this branch in advance'), hostOption()],
   async run(invocation, { options: { host, from } }) {
-    const result = await (await invocation.connect()).call('trust', { from }, { host });
+    const result = await invocation.call('trust', { from }, { host });
     invocation.report(
       result,
       "Approved this clone's install scripts.",

@@ -4,10 +4,9 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { UndoResult } from '../../protocol/landing.ts';
 import { hasEnded } from '../../protocol/model.ts';
 import { describeUndo } from '../../protocol/outcomes.ts';
-import type { CommandSpec } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printWarning } from '../output.ts';
-import { hostOption, type OnHost } from './host-option.ts';
 
 /** A worktree that is asked for by its id comes back even if its merge has to stay. */
 async function takeBack(invocation: Invocation, id: string | undefined, aim: OnHost): Promise<UndoResult> {

@@ -11,7 +11,7 @@ export const unlink: CommandSpec = {
     const absolute = resolve(invocation.folder, given);
     // Only the folder is resolved: the path itself is the link.
     const path = join((await orAbsent(realpath(dirname(absolute)))) ?? dirname(absolute), basename(absolute));
-    const result = await (await invocation.connect()).call('unlink', { path });
+    const result = await invocation.call('unlink', { path });
     invocation.report(result, `${given} is now ${result.name}'s own copy.`);
   },
 };

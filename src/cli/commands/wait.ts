@@ -15,7 +15,7 @@ export const wait: CommandSpec<{ for?: SessionState; timeout?: number }> = {
     new Option('--timeout <seconds>', 'give up after this long, with exit code 124').argParser(parseSeconds),
   ],
   async run(invocation, { operands: sessions, options: { for: state = 'exited', timeout } }) {
-    const result = await (await invocation.connect()).call('wait', { sessions, state, timeoutSeconds: timeout });
+    const result = await invocation.call('wait', { sessions, state, timeoutSeconds: timeout });
     const lines = result.sessions.map((each) => `${fullName(each)} ${each.state} ${each.exitCode ?? ''}`.trimEnd());
     invocation.report(result, ...lines);
   },

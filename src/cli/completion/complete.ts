@@ -22,11 +22,15 @@ async function candidatesFor(
 }
 
 /** The answer to a shell's script. A failure is an empty one, since an error would land in the line being typed. */
-export async function complete(root: Command, [name = '', ...args]: string[]): Promise<string[]> {
+async function answerTo(root: Command, [name = '', ...args]: string[]): Promise<string[]> {
   const shell = SHELLS.get(name);
   if (!shell) return [];
   const expectation = expectationAt(root, shell.wordsIn(args));
   const { wants } = expectation;
   if (wants === 'files' || wants === 'folders') return [wants];
   return ['words', ...shell.linesFor(await candidatesFor(wants, expectation).catch(() => []), args)];
+}
+
+export async function complete(root: Command, args: string[]): Promise<void> {
+  process.stdout.write(`${(await answerTo(root, args)).join('\n')}\n`);
 }

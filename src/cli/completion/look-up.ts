@@ -1,14 +1,16 @@
 // A Tab must be quick and must start no server. So these read what the server would, and check none of it.
-import { execFile } from 'node:child_process';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
+import { uniq } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
+import { AGENT_NAMES } from '../../base/agent-files.ts';
 import { unbound } from '../../base/environment.ts';
-import { readIfPresent } from '../../base/files.ts';
+import { orAbsent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { configHome } from '../../base/user-folders.ts';
 import { LastKnown } from '../../client/fleet/last-known.ts';
 import type { Host } from '../../hosts/host-list.ts';
+import { run } from '../../os/run.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { Candidate, Source } from './expect.ts';
@@ -18,11 +20,10 @@ export type Stored = Exclude<Source, 'files' | 'folders'>;
 
 type Named = Pick<SessionInfo, 'name' | 'agent' | 'host'>;
 
-export const BUILT_IN_AGENTS = ['claude', 'codex', 'gemini', 'opencode', 'aider', 'shell'];
 const MAX_REFS = 5000;
 
 async function readLoosely<T>(path: string): Promise<Partial<T>> {
-  return parse((await readIfPresent(path))?.replace(/^\ufeff/, '') ?? '') ?? {};
+  return parse(new TextDecoder().decode(await orAbsent(readFile(path)))) ?? {};
 }
 
 async function readHosts({ stateDir }: Project): Promise<Host[]> {
@@ -49,13 +50,13 @@ async function agents(project?: Project): Promise<Candidate[]> {
   if (project) paths.push(join(project.root, '.spinney/project.json'));
   const files = await Promise.all(paths.map(readLoosely<{ agents: object }>));
   const added = files.flatMap((settings) => Object.keys(settings.agents ?? {}));
-  return [...new Set([...BUILT_IN_AGENTS, ...added])].map((word) => ({ word }));
+  return uniq([...AGENT_NAMES, 'shell', ...added]).map((word) => ({ word }));
 }
 
 async function refs({ commonDir }: Project, ...kinds: string[]): Promise<Candidate[]> {
   const args = ['--git-dir', commonDir, 'for-each-ref', `--count=${MAX_REFS}`, '--format=%(refname:strip=2)', ...kinds];
-  const { stdout } = await promisify(execFile)('git', args, { env: unbound(process.env) });
-  return [...new Set(stdout.split('\n'))].map((word) => ({ word }));
+  const { stdout } = await run(['git', ...args], { env: unbound(process.env) });
+  return uniq(stdout.split('\n')).map((word) => ({ word }));
 }
 
 export async function lookUp(source: Stored, project?: Project): Promise<Candidate[]> {

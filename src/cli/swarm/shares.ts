@@ -1,3 +1,4 @@
+import { sortBy, uniq } from 'es-toolkit';
 import { reportOf } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
 import type { Fleet } from '../../client/fleet/fleet.ts';
@@ -7,7 +8,7 @@ import type { PlannedTask, TaskReport } from '../../protocol/tasks.ts';
 import { stoppable } from './stopping.ts';
 
 /** A swarm, and what each machine is asked to do of it. */
-export interface Placed {
+interface Placed {
   shares: Map<string | null, Params<'swarm'>>;
   /** Known beforehand only if some task may go to a host. */
   plan?: PlannedTask[];
@@ -19,7 +20,7 @@ export async function placeSwarm(fleet: Fleet, params: Params<'swarm'>, fallback
   if (placement.hosts.length === 0) return whole;
   const { file, source } = params;
   const { plan } = await fleet.call('placeSwarm', { file, source, placement });
-  const hosts = [...new Set(plan.map(({ host }) => host ?? null))];
+  const hosts = uniq(plan.map(({ host }) => host ?? null));
   if (hosts.every((host) => host === null)) return whole;
   return { plan, shares: new Map(hosts.map((here) => [here, { ...params, share: { ...placement, here } }])) };
 }
@@ -50,9 +51,7 @@ export async function runShares(
     }
   };
   const placeOf = ({ name }: TaskReport): number => plan.findIndex((task) => task.name === name);
-  const running = Promise.all([...shares].map(run)).then((all) =>
-    all.flat().sort((one, other) => placeOf(one) - placeOf(other)),
-  );
+  const running = Promise.all([...shares].map(run)).then((all) => sortBy(all.flat(), [placeOf]));
   return stoppable(client, [...shares.keys()], running);
 }
 

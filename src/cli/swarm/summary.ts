@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { errorFrom } from '../../base/errors.ts';
+import { countBy } from 'es-toolkit';
 import { nonEmptyLines, printable } from '../../base/text.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
 import { describeRefusals, describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
@@ -38,9 +38,8 @@ function changesOf(task: TaskReport): string {
 
 /** As in "3 succeeded, 1 failed, 2 skipped." */
 export function countStatuses(tasks: TaskReport[]): string {
-  const counts = new Map<string, number>();
-  for (const { status } of tasks) counts.set(status, (counts.get(status) ?? 0) + 1);
-  return `${[...counts].map(([status, count]) => `${count} ${status.replace('-', ' ')}`).join(', ')}.`;
+  const counts = Object.entries(countBy(tasks, ({ status }) => status));
+  return `${counts.map(([status, count]) => `${count} ${status.replace('-', ' ')}`).join(', ')}.`;
 }
 
 /** Says what a task had to do without, unless its error does. */
@@ -56,11 +55,9 @@ export function reportFailures(tasks: TaskReport[], isQuiet: boolean): void {
     ({ status }) => status !== 'succeeded' && status !== 'skipped',
   )) {
     noteFailure(error ?? { code: status === 'timed-out' ? 'timeout' : 'failed' });
-    const named = error && {
-      ...error,
-      message: error.message.includes(name) ? error.message : `${qualify(host, name)}: ${error.message}`,
-    };
-    if (named && !isQuiet) printError(errorFrom(named), false);
+    if (!error || isQuiet) continue;
+    const message = error.message.includes(name) ? error.message : `${qualify(host, name)}: ${error.message}`;
+    printError({ ...error, message });
   }
   if (tasks.some(({ status }) => status === 'skipped')) noteFailure({ code: 'skipped' });
 }
