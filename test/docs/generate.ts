@@ -9,6 +9,7 @@ import { COMMAND_GROUPS } from '../../src/cli/commands/index.ts';
 import { commandTree } from '../../src/cli/program.ts';
 import { settingsSchema } from '../../src/config/schema.ts';
 import { DEFAULTS, USER_ONLY_KEYS } from '../../src/config/settings.ts';
+import { KEY_REFERENCE } from '../../src/tui/key-reference.ts';
 import { RECIPES } from '../../src/worktree/setup/install-recipes.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
@@ -43,6 +44,20 @@ function commands(): string {
     }),
   ]);
   return [describeCommand('##', root, 'spinney'), ...groups].join('\n\n');
+}
+
+function keys(): string {
+  const list = (names: string[]): string => names.map(code).join(' ');
+  const sections = KEY_REFERENCE.map(({ title, rows }) => {
+    const isRebindable = rows.some(({ action }) => action);
+    const cells = rows.map(({ keys, back, description, action }) => [
+      back ? `${list(keys)} / ${list(back)}` : list(keys),
+      description,
+      ...(isRebindable ? [code(action)] : []),
+    ]);
+    return `## ${title}\n\n${table(['Keys', 'Action', ...(isRebindable ? ['Name'] : [])], cells)}`;
+  });
+  return sections.join('\n\n');
 }
 
 function valuesOf(schema: Schema): string {
@@ -83,6 +98,7 @@ const agent = (top.agents.additionalProperties as Schema).properties as Record<s
 
 const SECTIONS: Record<string, () => string> = {
   commands,
+  keys,
   installs,
   'general settings': () => settings(omit(top, ['$schema', ...USER_ONLY_KEYS]), DEFAULTS),
   'personal settings': () => settings(pick(top, USER_ONLY_KEYS), DEFAULTS),
