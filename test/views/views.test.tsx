@@ -7,7 +7,7 @@ import { hintsFor } from '../../src/tui/status.ts';
 import { SidebarLine } from '../../src/tui/views/sidebar.tsx';
 import { linesOf } from '../../src/tui/views/sidebar-lines.ts';
 import { StatusBar } from '../../src/tui/views/status-bar.tsx';
-import { Offer, offersFor, TileTitle } from '../../src/tui/views/tile.tsx';
+import { Offer, offersFor, TileTitle, titleOf } from '../../src/tui/views/tile.tsx';
 
 afterEach(cleanup);
 
@@ -91,6 +91,16 @@ test("a tile's title fills its width, and is heavy when focused", () => {
   const title = (props) => drawn(<TileTitle {...SESSION} number={2} columns={30} {...props} />);
   expect(title({ focused: true })).toEqual(['┏ 2 fix-login · claude ━━━━━━━']);
   expect(title({ focused: false, agent: '\x1b[2J' })).toEqual(['┌ 2 fix-login · ␛[2J ─────────']);
+});
+
+test('a title says "unguarded" only of an agent whose guard cannot run', () => {
+  const noteFor = (guard) =>
+    titleOf({ ...SESSION, pid: 1, guarded: false, unguarded: null, ...guard }, false).note?.text;
+  expect([{}, { guarded: true }, { unguarded: 'hooks are off' }].map(noteFor)).toEqual([
+    undefined,
+    'guarded',
+    'unguarded',
+  ]);
 });
 
 test('an ended pane says what was kept and offers merge or discard', () => {

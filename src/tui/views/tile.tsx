@@ -33,8 +33,9 @@ export function titleOf(
   };
   if (isGlimpse) return { ...title, note: task ? { text: task, beatsAgent: true } : undefined };
   if (!isolated) return { ...title, note: { text: session.host ? session.path : 'main checkout' } };
+  // A program that Spinney has no hooks for is called neither.
   const note = { text: guarded ? 'guarded' : 'unguarded', colour: unguarded ? 'yellow' : undefined };
-  return { ...title, note: pid === null ? undefined : note };
+  return { ...title, note: pid !== null && (guarded || unguarded) ? note : undefined };
 }
 
 /** The focused tile's lines are heavy as well as coloured. */
