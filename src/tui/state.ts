@@ -50,7 +50,7 @@ export type Chosen = Pick<UiState, 'prefixKeys' | 'keymap' | 'mouse' | 'notify'>
 
 export function blankState(size: Size, chosen: Chosen): UiState {
   return {
-    project: { name: '', branch: null },
+    project: { name: '', branch: null, hasGit: true },
     sessions: [],
     pending: [],
     size,

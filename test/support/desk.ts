@@ -122,6 +122,8 @@ export class Desk {
   }
 
   private show(sessions): void {
-    this.ui.update(withOverview(this.state, { project: { name: 'shop', branch: 'main' }, sessions, pending: [] }));
+    this.ui.update(
+      withOverview(this.state, { project: { name: 'shop', branch: 'main', hasGit: true }, sessions, pending: [] }),
+    );
   }
 }

@@ -1,5 +1,5 @@
-import { spawn } from 'node:child_process';
 import { plural } from '../../base/text.ts';
+import { run } from '../../os/run.ts';
 import type { Store } from '../store.ts';
 import { graphemes } from '../text.ts';
 
@@ -11,7 +11,7 @@ const MAX_OSC_52_BYTES = 750_000;
 const MAX_SEGMENTED_CHARS = 1000;
 
 interface Tool {
-  command: [string, ...string[]];
+  command: string[];
   encoding?: BufferEncoding;
   env?: NodeJS.ProcessEnv;
 }
@@ -32,23 +32,11 @@ function toolsFor(env: NodeJS.ProcessEnv): Tool[] {
   return tools;
 }
 
-function feed({ command: [program, ...args], encoding, env: own }: Tool, text: string, env: NodeJS.ProcessEnv) {
-  return new Promise<boolean>((resolve) => {
-    // Most leave a process behind to hold the text. It must not keep our folder, our output or our terminal.
-    const child = spawn(program, args, {
-      env: { ...env, ...own },
-      cwd: '/',
-      detached: true,
-      stdio: ['pipe', 'ignore', 'ignore'],
-    });
-    const timer = setTimeout(() => child.kill('SIGKILL'), TOOL_TIMEOUT_MS);
-    const finish = (code: unknown): void => {
-      clearTimeout(timer);
-      resolve(code === 0);
-    };
-    child.on('error', finish).on('exit', finish);
-    child.stdin.on('error', () => {}).end(Buffer.from(text, encoding));
-  }).catch(() => false);
+async function feed({ command, encoding, env: own }: Tool, text: string, env: NodeJS.ProcessEnv): Promise<boolean> {
+  // Most leave a process behind to hold the text. It must not keep our output or our terminal.
+  const apart = { ignoresOutput: true, detached: true, timeoutMs: TOOL_TIMEOUT_MS };
+  const { code } = await run(command, { ...apart, env: { ...env, ...own }, input: Buffer.from(text, encoding) });
+  return code === 0;
 }
 
 async function toPlatform(text: string, env: NodeJS.ProcessEnv): Promise<boolean> {

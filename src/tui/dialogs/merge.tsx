@@ -3,8 +3,9 @@ import { type ReactElement, useState } from 'react';
 import { withinAny } from '../../base/files.ts';
 import { abridged, plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
+import type { Results } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import type { LandingResults, MergeOptions, QueueItem, Strategy } from '../../protocol/landing.ts';
+import type { MergeOptions, QueueItem, Strategy } from '../../protocol/landing.ts';
 import { hasEnded, type SessionInfo, type Work } from '../../protocol/model.ts';
 import { describeCounts } from '../../protocol/outcomes.ts';
 import { hasWork } from '../../protocol/work.ts';
@@ -25,7 +26,7 @@ const MESSAGE_USES: Record<Strategy, string> = {
 };
 
 /** What the server says would land, and how. */
-type MergeFacts = LandingResults['mergeDefaults'] & {
+type MergeFacts = Results['mergeDefaults'] & {
   /** The machines' settings name different strategies. */
   isDivided: boolean;
   work?: Work;
@@ -162,7 +163,7 @@ async function readFacts(client: Client, sessions: SessionInfo[]): Promise<Merge
     session ? client.call('inspect', { session }) : undefined,
     session ? client.call('comments', { session }) : undefined,
   ]);
-  const [first] = defaults as [LandingResults['mergeDefaults']];
+  const [first] = defaults as [Results['mergeDefaults']];
   return {
     ...first,
     checkCommand: uniq(defaults.flatMap(({ checkCommand }) => checkCommand ?? [])).join(', ') || null,

@@ -41,7 +41,7 @@ const MAX_ERROR_DETAILS = 5;
 /** That of the form that was left unfinished, or else of the focused session. With no repository here, a host. */
 function likelyHost(state: UiState): string | null {
   const lead = state.draft ?? focusedSession(state);
-  const host = lead || state.project.hasGit !== false ? lead?.host : state.hosts?.[0]?.name;
+  const host = lead || state.project.hasGit ? lead?.host : state.hosts?.[0]?.name;
   return state.hosts?.find(({ name }) => name === host)?.name ?? null;
 }
 

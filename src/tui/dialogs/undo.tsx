@@ -34,7 +34,7 @@ export async function undo(ui: Ui): Promise<void> {
   const onPick = async (id: string): Promise<void> => {
     const entry = entries.find((each) => each.id === id);
     if (entry?.merge) ui.open('confirm', <UndoMergeDialog ui={ui} entry={entry} />);
-    else await restore(ui, { id });
+    else await restore(ui, { id, merge: 'leave' });
   };
   ui.open('list', <Picker title="Undo what?" choices={entries.map(choiceFor)} start={index} onPick={onPick} />);
 }
