@@ -64,7 +64,7 @@ export function serverGone(): SpinneyError {
 }
 
 /** Calls one server over any stream of bytes. */
-class StreamClient extends EventEmitter<ClientEvents> implements Client {
+export class StreamClient extends EventEmitter<ClientEvents> implements Client {
   /** From its answer to `hello`. */
   serverBuild: string | undefined = BUILD;
   private readonly pending = new Map<number, Pending>();
@@ -132,5 +132,3 @@ class StreamClient extends EventEmitter<ClientEvents> implements Client {
     else pending?.resolve(message.result);
   }
 }
-
-export const Client = StreamClient;

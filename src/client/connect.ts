@@ -16,7 +16,7 @@ import {
   SILENCE_MS,
   SOCKET_CHECK_MS,
 } from '../protocol/claim.ts';
-import { Client } from './client.ts';
+import { type Client, StreamClient } from './client.ts';
 import { dial } from './dial.ts';
 import { couldNotStart, startServer } from './start-server.ts';
 
@@ -104,7 +104,7 @@ async function greet(claim: LiveClaim, env: NodeJS.ProcessEnv, deadline: number)
   }
   const timer = setTimeout(() => stream.destroy(), deadline - Date.now());
   try {
-    const client = new Client(stream);
+    const client = new StreamClient(stream);
     client.serverBuild = (await client.call('hello', hello(env))).build;
     return client;
   } catch (error) {

@@ -1,51 +1,34 @@
 import { type ErrorReport, SpinneyError } from '../base/errors.ts';
 import { BUILD } from '../base/install.ts';
-import type { Project } from '../base/project.ts';
 import { Call, type CallOptions } from '../hosts/call.ts';
 import type { Host } from '../hosts/host-list.ts';
 import { Link } from '../hosts/link.ts';
-import { patiently } from '../hosts/patience.ts';
 import { brokeOff, notARepository, notInstalled } from '../hosts/refusals.ts';
 import { START_RELAY } from '../hosts/scripts.ts';
-import { logIn } from '../hosts/survey.ts';
+import { patiently } from '../hosts/time-limit.ts';
 import { upload } from '../hosts/upload.ts';
-import { Client } from './client.ts';
+import { saidOn } from '../protocol/host-names.ts';
+import { type Client, StreamClient } from './client.ts';
 import type { FarEnd } from './relay.ts';
-
-export type { Ask, Question } from '../hosts/questions.ts';
 
 /** Three of the relay's beats may go missing. */
 const SILENCE_MS = 13_000;
 const BEAT_MS = 30_000;
 
 export interface ReachOptions extends CallOptions {
-  project?: Project;
   /** Refuses with "not-installed" in place of an upload to a host that has no build of Spinney. */
   onlyIfInstalled?: boolean;
   /** Refuses in the same way in place of starting a server. */
   onlyIfRunning?: boolean;
 }
 
-export class HostClient extends Client {
-  constructor(
-    link: Link,
-    readonly farEnd: FarEnd,
-  ) {
-    super(link);
-    this.serverBuild = farEnd.build;
-  }
-}
-
-/** Before a plain session is asked for, since the server that starts it cannot put ssh's questions to anyone. */
-export async function ensureMaster(host: Host, options: ReachOptions): Promise<void> {
-  await logIn(host, options);
-}
+export type HostClient = Client & { farEnd: FarEnd };
 
 /** The relay speaks as if to a user on its own machine. */
 function seenFromHere(host: Host, { code, message, hint, details }: ErrorReport): SpinneyError {
   if (code === 'not-installed') return notInstalled(host);
   if (code === 'not-a-repository') return notARepository(host, host.path, details?.join('\n'));
-  return new SpinneyError(code, `On ${host.name}: ${message}`, hint, details);
+  return new SpinneyError(code, saidOn(host.name, message), hint, details);
 }
 
 /**
@@ -65,7 +48,8 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
         silenceMs: patiently(SILENCE_MS, options.env),
       });
       link.on('close', () => (link.writableFinished ? call.leave() : call.kill()));
-      return new HostClient(link, JSON.parse(ready));
+      const farEnd: FarEnd = JSON.parse(ready);
+      return Object.assign(new StreamClient(link), { farEnd, serverBuild: farEnd.build });
     }
     const [failure] = said.get('failed') ?? [];
     if (failure) throw seenFromHere(host, JSON.parse(failure));

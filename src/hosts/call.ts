@@ -6,7 +6,6 @@ import { signal } from '../base/processes.ts';
 import type { Host } from './host-list.ts';
 import { endWithUs } from './lifeline.ts';
 import { MarkedLines } from './marked-lines.ts';
-import { patiently } from './patience.ts';
 import { type Ask, askpassEnvironment, listenForQuestions, type Question } from './questions.ts';
 import {
   brokeOff,
@@ -19,7 +18,7 @@ import {
   unanswered,
 } from './refusals.ts';
 import { masterBirth, masterSocket, remoteCommand, retireMaster, sshArguments } from './ssh.ts';
-import { limitMs, TimeLimit } from './time-limit.ts';
+import { limitMs, patiently, TimeLimit } from './time-limit.ts';
 import { takeTurn } from './turn.ts';
 
 /** How long to wait for another client's master, so as not to log in twice. */

@@ -1,11 +1,11 @@
-import { execFile } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { preparePrivateFolder, privateFolderIn } from '../base/socket-path.ts';
+import { run } from '../os/run.ts';
 import type { Host } from './host-list.ts';
-import { patiently } from './patience.ts';
+import { patiently } from './time-limit.ts';
 
 /** A socket's path may have 104 bytes on macOS, and ssh adds 17 to ours while it binds. It also expands % and $. */
 const USABLE_TMPDIR = /^\/[\w./+-]{0,50}$/;
@@ -82,7 +82,9 @@ export function sshArguments(
 /** Has the master take no more calls. It keeps the sessions that it has, and ends with the last of them. */
 export async function retireMaster(host: Host, env: NodeJS.ProcessEnv): Promise<void> {
   const socket = masterSocket(host, env);
-  const args = ['-O', 'stop', '-S', socket, '--', host.destination];
-  await new Promise((done) => execFile('ssh', args, { env, timeout: patiently(CONTROL_PATIENCE_MS, env) }, done));
+  await run(['ssh', '-O', 'stop', '-S', socket, '--', host.destination], {
+    env,
+    timeoutMs: patiently(CONTROL_PATIENCE_MS, env),
+  });
   await rm(socket, { force: true });
 }

@@ -6,7 +6,7 @@ import { remoteCommand, sshArguments } from './ssh.ts';
 /** Linux refuses a single argument above 128 KiB, and ssh's command is one. */
 const MAX_COMMAND_BYTES = 128_000;
 
-export interface RemoteProgram {
+interface RemoteProgram {
   command: string[];
   /** Added to the login environment there. */
   variables: Record<string, string>;

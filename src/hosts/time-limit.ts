@@ -1,4 +1,25 @@
-import { patiently } from './patience.ts';
+import { TimeoutError, withTimeout } from 'es-toolkit';
+
+const MAX_FACTOR = 100;
+
+/** A limit on waiting for a host, as stretched by a user whose link, login or machine is slow. */
+export function patiently(ms: number, env = process.env): number {
+  const factor = Number(env.SPINNEY_HOST_PATIENCE);
+  return factor > 1 ? Math.round(ms * Math.min(factor, MAX_FACTOR)) : ms;
+}
+
+/** Undefined if the work takes longer than that. It is not stopped. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return withTimeout(() => work, ms).catch((error: unknown) => {
+    if (error instanceof TimeoutError) return undefined;
+    throw error;
+  });
+}
+
+/** As `within`, for a limit that the user may have stretched. */
+export function withinPatience<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return within(patiently(ms), work);
+}
 
 const LIMITS_MS = {
   /** From the start of a call to the host's first word. It starts again when the user has answered a question. */

@@ -1,17 +1,9 @@
 import { readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { errnoOf } from '../base/errors.ts';
+import { errnoOf, unlessFailing } from '../base/errors.ts';
 import { birthOf } from '../base/processes.ts';
 
 const RETRY_MS = 20;
-
-function holderOf(lock: string): number | undefined {
-  try {
-    return Number(readlinkSync(lock));
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * Lets processes do something one after another, and returns what ends the turn. It is a courtesy and no guarantee:
@@ -19,6 +11,7 @@ function holderOf(lock: string): number | undefined {
  */
 export async function takeTurn(lock: string, patienceMs: number, signal?: AbortSignal): Promise<() => void> {
   const release = (): void => rmSync(lock, { force: true });
+  const holderNow = (): number | undefined => unlessFailing(() => Number(readlinkSync(lock)));
   for (const deadline = Date.now() + patienceMs; Date.now() < deadline && !signal?.aborted; await delay(RETRY_MS)) {
     try {
       symlinkSync(`${process.pid}`, lock);
@@ -26,8 +19,8 @@ export async function takeTurn(lock: string, patienceMs: number, signal?: AbortS
     } catch (error) {
       if (errnoOf(error) !== 'EEXIST') throw error;
     }
-    const holder = holderOf(lock);
-    if (holder !== undefined && !birthOf(holder) && holderOf(lock) === holder) release();
+    const holder = holderNow();
+    if (holder !== undefined && !birthOf(holder) && holderNow() === holder) release();
   }
   return () => {};
 }

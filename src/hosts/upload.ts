@@ -15,7 +15,7 @@ const PROGRESS_STEP_PERCENT = 10;
 const PROGRESS_INTERVAL_MS = 500;
 
 /** From uname's words to Node's. */
-export function platformOf(uname: string): string {
+function platformOf(uname: string): string {
   return uname
     .toLowerCase()
     .replace(/(x86_64|amd64)$/, 'x64')

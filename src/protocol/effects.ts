@@ -2,7 +2,7 @@ import type { Method } from './api.ts';
 
 export type Permission = 'steer' | 'merge' | 'push' | 'trust';
 
-export interface Effect {
+interface Effect {
   /** Completes "during the". */
   noun: string;
   /** What an agent needs for it on another machine, beside `steer`. */

@@ -7,7 +7,7 @@ export interface Clash {
   files: string[];
 }
 
-export interface LandingStep {
+interface LandingStep {
   name: string;
   target: string;
   /** What it would conflict with when its turn came: its target, and sessions before it. Empty if it lands cleanly. */

@@ -76,7 +76,7 @@ export const TASK_METHODS = {
   races: method().returns<{ races: Race[] }>(),
 };
 
-export type TaskStatus = 'waiting' | 'running' | 'succeeded' | 'failed' | 'timed-out' | 'stopped' | 'skipped';
+type TaskStatus = 'waiting' | 'running' | 'succeeded' | 'failed' | 'timed-out' | 'stopped' | 'skipped';
 
 /** A tool call that a task's agent was not allowed to make. */
 export interface Refusal {

@@ -6,8 +6,9 @@ import { expect, vi } from 'vitest';
 import which from 'which';
 import { BUILD } from '../../src/base/install.ts';
 import { connectIfRunning } from '../../src/client/connect.ts';
-import { ensureMaster, reach } from '../../src/client/reach.ts';
+import { reach } from '../../src/client/reach.ts';
 import { masterSocket } from '../../src/hosts/ssh.ts';
+import { logIn } from '../../src/hosts/survey.ts';
 import { eventually } from '../support/eventually.ts';
 import { Puppet } from '../support/puppet.ts';
 import { type Sandbox, SPINNEY } from '../support/sandbox.ts';
@@ -86,7 +87,7 @@ test('hosts are checked, added, listed and forgotten, also where there is no rep
   expectRefusal(await host('rm', 'box'), 'no host called "box"', 'notes');
 
   sshd.restore();
-  await ensureMaster(notes, { env: box.env });
+  await logIn(notes, { env: box.env });
   const master = masterPid(box, sshd);
   await host('rm', 'notes');
   await eventually(() => expect(isRunning(master)).toBe(false));
@@ -188,8 +189,8 @@ test("ssh's questions are put to the user, and never asked of no one", async ({ 
   const { host } = sshd;
   const { env } = box;
   appendFileSync(join(box.folder, 'ssh_config'), 'LogLevel QUIET\n');
-  await expect(ensureMaster(host, { env })).rejects.toMatchObject(refusal('host-key', 'box', 'spinney host check box'));
-  await expect(ensureMaster(host, { env, ask: async () => undefined })).rejects.toMatchObject(refusal('cancelled'));
+  await expect(logIn(host, { env })).rejects.toMatchObject(refusal('host-key', 'box', 'spinney host check box'));
+  await expect(logIn(host, { env, ask: async () => undefined })).rejects.toMatchObject(refusal('cancelled'));
   expect(box.read(sshd.knownHosts)).toBe('');
 
   const screen = terminal([process.execPath, SPINNEY, 'host', 'add', 'box', sshd.address]);
@@ -199,15 +200,15 @@ test("ssh's questions are put to the user, and never asked of no one", async ({ 
   screen.type('open sesame\r');
   await screen.sees('Added box');
   expect([(await screen.exited).exitCode, screen.raw.includes('sesame')]).toEqual([0, false]);
-  await ensureMaster(host, { env });
+  await logIn(host, { env });
 
   const master = masterPid(box, sshd);
   process.kill(master, 'SIGKILL');
   await eventually(() => expect(isRunning(master)).toBe(false));
-  await expect(ensureMaster(host, { env })).rejects.toMatchObject(refusal('login-refused', 'box', 'ssh-add'));
+  await expect(logIn(host, { env })).rejects.toMatchObject(refusal('login-refused', 'box', 'ssh-add'));
   const otherKey = box.read(join(dirname(sshd.knownHosts), 'client_key.pub'));
   box.write(sshd.knownHosts, `[127.0.0.1]:${sshd.port} ${otherKey}`);
-  await expect(ensureMaster(host, { env })).rejects.toMatchObject(refusal('host-key-changed', 'not the one on record'));
+  await expect(logIn(host, { env })).rejects.toMatchObject(refusal('host-key-changed', 'not the one on record'));
 });
 
 test('a silent host is given up after 10 seconds, and only a master that hangs is replaced', async ({
@@ -231,7 +232,7 @@ test('a silent host is given up after 10 seconds, and only a master that hangs i
   const afterTheLimit = async ({ host }: Sshd, hasGotFarEnough = () => true) => {
     timers.mockClear();
     const outcome = vi.fn();
-    ensureMaster(host, { env }).then(outcome, outcome);
+    logIn(host, { env }).then(outcome, outcome);
     await eventually(() => expect(timers).toHaveBeenCalledWith(expect.anything(), 10_000));
     await eventually(() => expect(hasGotFarEnough()).toBe(true));
     await vi.advanceTimersByTimeAsync(9999);
@@ -244,23 +245,21 @@ test('a silent host is given up after 10 seconds, and only a master that hangs i
   expect(await afterTheLimit(mute, () => mute.connections > 0)).toMatchObject(
     refusal('unreachable', 'within 10 seconds'),
   );
-  await expect(ensureMaster(mute.host, { env, signal: AbortSignal.timeout(1) })).rejects.toMatchObject(
-    refusal('cancelled'),
-  );
+  await expect(logIn(mute.host, { env, signal: AbortSignal.timeout(1) })).rejects.toMatchObject(refusal('cancelled'));
 
   const stalled = refusal('host-stalled', 'let us in', 'login script');
   expect(await afterTheLimit(slow, () => masterPid(box, slow) > 0)).toMatchObject(stalled);
   expect(await afterTheLimit(slow)).toMatchObject(stalled);
   expect(slow.connections).toBe(1);
 
-  await ensureMaster(moved.host, { env });
+  await logIn(moved.host, { env });
   const hung = masterPid(box, moved);
   moved.stall();
   moved.restore({ forNewOnly: true });
   // The second gives the master up after the first has replaced it.
-  const first = ensureMaster(moved.host, { env });
+  const first = logIn(moved.host, { env });
   vi.advanceTimersByTime(2000);
-  const second = ensureMaster(moved.host, { env });
+  const second = logIn(moved.host, { env });
   for (const call of [first, second]) {
     vi.advanceTimersByTime(2000);
     await call;
@@ -295,7 +294,7 @@ test("a login script's daemon that holds the output open delays no refusal, and 
   const sshd = await serve({ config: [`ForceCommand ${daemon} exec /bin/sh -c "$SSH_ORIGINAL_COMMAND"`] });
   const pidFile = join(box.folder, 'pid');
   beforeSsh(box, `echo $$ > '${pidFile}'`);
-  await ensureMaster(sshd.host, { env: box.env });
+  await logIn(sshd.host, { env: box.env });
   await eventually(() => expect(isRunning(Number(box.read(pidFile)))).toBe(false));
   await expect(reach({ ...sshd.host, path: 'missing' }, { env: box.env })).rejects.toMatchObject(refusal('no-folder'));
 });

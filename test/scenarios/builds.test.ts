@@ -1,6 +1,6 @@
 import { createConnection } from 'node:net';
 import { expect } from 'vitest';
-import { Client } from '../../src/client/client.ts';
+import { StreamClient } from '../../src/client/client.ts';
 import { connectMcp } from '../support/mcp.ts';
 import { OtherBuild } from '../support/other-build.ts';
 import { Puppet } from '../support/puppet.ts';
@@ -18,7 +18,7 @@ test('a command leaves a server of another build alone, and the steps that it gi
 
 test('a server refuses a client that has no build id', async ({ box }) => {
   await box.idle('steady');
-  const client = new Client(createConnection((await box.json('server', 'status')).socket));
+  const client = new StreamClient(createConnection((await box.json('server', 'status')).socket));
   await client.call('hello', { protocol: 4, oldestProtocol: 1, env: box.env });
   await expect(client.call('stop', { session: 'steady' })).rejects.toMatchObject({ code: 'other-build' });
   client.close();

@@ -1,6 +1,6 @@
 import { appendFileSync, rmSync, statSync } from 'node:fs';
 import { expect } from 'vitest';
-import { Client } from '../../src/client/client.ts';
+import { type Client, StreamClient } from '../../src/client/client.ts';
 import { dialByPipes } from '../../src/client/dial.ts';
 import { hello } from '../../src/protocol/builds.ts';
 import { doorBeside } from '../../src/protocol/pipes.ts';
@@ -18,7 +18,7 @@ async function startShell(box: Sandbox) {
 }
 
 async function greet(socket: string, env: Record<string, string>): Promise<Client> {
-  const client = await eventually(async () => new Client(await dialByPipes(socket)));
+  const client = await eventually(async () => new StreamClient(await dialByPipes(socket)));
   await client.call('hello', hello(env));
   return client;
 }

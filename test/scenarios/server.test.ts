@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import { signal } from '../../src/base/processes.ts';
 import type { Project } from '../../src/base/project.ts';
-import { Client } from '../../src/client/client.ts';
+import { StreamClient } from '../../src/client/client.ts';
 import { hello } from '../../src/protocol/builds.ts';
 import { ProjectFolder } from '../../src/server/project-folder.ts';
 import { eventually } from '../support/eventually.ts';
@@ -19,7 +19,7 @@ async function dial(box) {
 }
 
 async function greeted(box, socket?) {
-  const client = new Client(socket ?? (await dial(box)));
+  const client = new StreamClient(socket ?? (await dial(box)));
   await client.call('hello', hello(box.env));
   return client;
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createConnection, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { Client } from '../../src/client/client.ts';
+import { type Client, StreamClient } from '../../src/client/client.ts';
 import { connect } from '../../src/client/connect.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
 import { hello } from '../../src/protocol/builds.ts';
@@ -29,7 +29,7 @@ export async function dial(box: Sandbox, repo = box.repo): Promise<Socket> {
 }
 
 export async function greet(box: Sandbox, socket: Socket): Promise<Client> {
-  const client = new Client(socket);
+  const client = new StreamClient(socket);
   await client.call('hello', hello(box.env));
   return client;
 }

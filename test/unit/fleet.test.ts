@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
-import { Client } from '../../src/client/client.ts';
+import { StreamClient } from '../../src/client/client.ts';
 import { Fleet } from '../../src/client/fleet/fleet.ts';
 import { aimCommands } from '../../src/client/fleet/hints.ts';
 import { Queues } from '../../src/client/fleet/queues.ts';
@@ -74,7 +74,7 @@ function scripted(results: object = {}) {
       done();
     },
   });
-  const client = Object.assign(new Client(stream), { farEnd: { subfolder: 'web' } });
+  const client = Object.assign(new StreamClient(stream), { farEnd: { subfolder: 'web' } });
   const called = (wanted: string) =>
     eventually(() => calls.find(({ method }) => method === wanted) ?? expect.unreachable(`No "${wanted}" yet.`));
   return { client, answers, calls, called, send, cut: () => stream.destroy() };
@@ -204,7 +204,7 @@ withFleet('a bare undo takes back nothing here when the last deed was on a host'
   expect(near.calls.filter(({ method }) => method === 'undo')).toHaveLength(1);
 });
 
-withFleet("a pane's history and size neither wait for a host nor log in to it", async ({ fleet, ends }) => {
+withFleet("a pane's history neither waits for a host nor logs in to it", async ({ fleet, ends }) => {
   const [first, second] = [scripted({ agents: { agents: [] } }), scripted()];
   ends.push(first, second);
   await fleet.call('agents', {}, { host: 'box' });
@@ -212,7 +212,7 @@ withFleet("a pane's history and size neither wait for a host nor log in to it", 
   expect((await first.called('readHistory')).params).toEqual({ session: '1', page: 0 });
   first.cut();
   await expect(reading).rejects.toMatchObject({ code: 'offline' });
-  for (const method of ['openHistory', 'closeHistory', 'presize'] as const)
+  for (const method of ['openHistory', 'closeHistory'] as const)
     await expect(fleet.call(method, { session: 'box:1' })).rejects.toMatchObject({ code: 'offline' });
   expect(ends).toEqual([second]);
 });

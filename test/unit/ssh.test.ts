@@ -9,9 +9,9 @@ import { startBare } from '../../src/agents/bare.ts';
 import { addressOf, parseHost } from '../../src/hosts/address.ts';
 import { buildFor } from '../../src/hosts/build.ts';
 import { Link, type Pulse } from '../../src/hosts/link.ts';
-import { patiently } from '../../src/hosts/patience.ts';
 import { couldNotLogIn } from '../../src/hosts/refusals.ts';
 import { masterSocket, remoteCommand } from '../../src/hosts/ssh.ts';
+import { patiently } from '../../src/hosts/time-limit.ts';
 import { eventually } from '../support/eventually.ts';
 import { need, test } from '../support/scenario.ts';
 

@@ -1,17 +1,13 @@
 import type { Project } from '../../base/project.ts';
 import type { Host } from '../../hosts/host-list.ts';
-import type { Client } from '../client.ts';
-import type { ReachOptions } from '../reach.ts';
+import type { HostClient, ReachOptions } from '../reach.ts';
 
-export type Attempt = Omit<ReachOptions, 'env' | 'project'>;
-
-/** `subfolder` is where the host's path lies in its checkout. */
-export type Reached = Client & { farEnd: { subfolder: string } };
+export type Attempt = Omit<ReachOptions, 'env'>;
 
 /** The way to a project's hosts. */
 export interface Access {
   project: Project;
-  reach(host: Host, attempt: Attempt): Promise<Reached>;
+  reach(host: Host, attempt: Attempt): Promise<HostClient>;
   logIn(host: Host, attempt: Attempt): Promise<void>;
 }
 
@@ -20,11 +16,11 @@ export function accessBySsh(project: Project, env: NodeJS.ProcessEnv): Access {
   // Told that no one can answer, ssh refuses with the real reason.
   const optionsFor = ({ ask, ...rest }: Attempt): ReachOptions => {
     const hasTerminal = process.stdin.isTTY && (process.stderr.isTTY || process.stdout.isTTY);
-    return { ...rest, project, env, ask: hasTerminal ? ask : undefined };
+    return { ...rest, env, ask: hasTerminal ? ask : undefined };
   };
   return {
     project,
     reach: async (host, attempt) => (await import('../reach.ts')).reach(host, optionsFor(attempt)),
-    logIn: async (host, attempt) => (await import('../reach.ts')).ensureMaster(host, optionsFor(attempt)),
+    logIn: async (host, attempt) => (await import('../../hosts/survey.ts')).logIn(host, optionsFor(attempt)),
   };
 }

@@ -1,17 +1,18 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { reportOf } from '../../base/errors.ts';
 import { hostsFile } from '../../hosts/host-list.ts';
+import { withinPatience } from '../../hosts/time-limit.ts';
 import type { Method, Overview, Params, Results } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { QueueState } from '../../protocol/landing.ts';
 import type { Race } from '../../protocol/tasks.ts';
 import type { Client } from '../client.ts';
+import { newestFirst } from './glance.ts';
 import { FILE_POLL_MS, HostView } from './host-view.ts';
 import type { Hosts } from './hosts.ts';
 import type { Link } from './link.ts';
 import { Queues } from './queues.ts';
 import { resultFrom } from './translate.ts';
-import { withinPatience } from './within.ts';
 
 /** Only a host that answered a moment ago is waited for, as after `-w`, whose session must be in the first frame. */
 const FIRST_FRAME_MS = 3000;
@@ -207,8 +208,7 @@ export class Follower {
       const text = `What was done on ${absent.join(', ')} is not listed, since it does not answer.`;
       this.fleet.emit('notice', { level: 'warning', text });
     }
-    if (answers.size > 1) entries.sort((one, other) => Date.parse(other.time) - Date.parse(one.time));
-    return { entries };
+    return { entries: answers.size > 1 ? newestFirst(entries) : entries };
   }
 
   private async gatherForecast(): Promise<Results['conflicts']> {

@@ -1,17 +1,19 @@
 // A command's look at every host. It puts no question to the user, and does not wait for a host that has stalled.
+
+import { orderBy } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { withinPatience } from '../../hosts/time-limit.ts';
 import type { Results } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { HostStatus } from '../../protocol/hosts.ts';
+import type { HistoryEntry } from '../../protocol/landing.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { lastDeedIn } from '../../protocol/outcomes.ts';
 import type { Client } from '../client.ts';
 import type { Hosts } from './hosts.ts';
 import { asOffline } from './last-known.ts';
 import { type Link, whyOffline } from './link.ts';
-import type { Listing } from './spread.ts';
 import { resultFrom } from './translate.ts';
-import { withinPatience } from './within.ts';
 
 /** For a host to show any sign of life. */
 const LIFE_PATIENCE_MS = 2500;
@@ -20,6 +22,12 @@ const SERVER_PATIENCE_MS = 3000;
 const ANSWER_PATIENCE_MS = 8000;
 /** Most hosts are reached by then, and are spared the second call. */
 const PROBE_AFTER_MS = 1000;
+
+export type Listing = Results['list'] & { hosts?: HostStatus[] };
+
+export function newestFirst(entries: HistoryEntry[]): HistoryEntry[] {
+  return orderBy(entries, [({ time }) => Date.parse(time)], ['desc']);
+}
 
 /** A host that is online and gives no result has no server. */
 type Glance<T> = { result?: T; status: HostStatus };
@@ -80,7 +88,7 @@ export async function requireLastDeedHere(fleet: Client, local: Client, hosts: H
   ]);
   const all = [own, ...others.flatMap(({ result }) => result ?? [])].flatMap(({ entries }) => entries);
   const here = lastDeedIn(own.entries);
-  const last = lastDeedIn(all.sort((one, other) => Date.parse(other.time) - Date.parse(one.time)));
+  const last = lastDeedIn(newestFirst(all));
   if (last?.host) {
     const orHere = here ? `, or the last one here, of ${here.name}, with "spinney undo ${here.id}"` : '';
     throw new SpinneyError(

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
+import { withinPatience } from '../../hosts/time-limit.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
 import { EFFECTS } from '../../protocol/effects.ts';
 import type { OperationEvent } from '../../protocol/hosts.ts';
@@ -9,7 +10,6 @@ import { reportFrom } from './hints.ts';
 import type { Link } from './link.ts';
 import { paramsFor } from './placing.ts';
 import { eventFrom, resultFrom } from './translate.ts';
-import { withinPatience } from './within.ts';
 
 /** From a host's last message until a call gives it up. */
 const PATIENCE_MS = 29_000;

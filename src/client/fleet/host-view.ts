@@ -20,7 +20,7 @@ const MAX_CUT_OFF = 50;
 
 type Rows = Pick<Overview, 'sessions' | 'pending'>;
 
-export interface Onlooker {
+interface Onlooker {
   /** Tells a new connection what the others have been told. */
   brief(client: Client): void;
   onChange(): void;

@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
+import { difference, pickBy } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { readHosts, requireHost } from '../../hosts/host-list.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
@@ -7,10 +8,16 @@ import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { Client } from '../client.ts';
 import type { Access } from './access.ts';
-import { createPlain, leaveShell } from './creation.ts';
 import { HostCall, PARTS } from './host-call.ts';
 import { Link } from './link.ts';
-import { findPlain, type PlainMatch, requireFreeOfIsolated, requireFreeOfPlain } from './names.ts';
+import {
+  createPlain,
+  findPlain,
+  leaveShell,
+  type PlainMatch,
+  requireFreeOfIsolated,
+  requireFreeOfPlain,
+} from './names.ts';
 import { paramsFor, placingOf } from './placing.ts';
 import { withHost } from './translate.ts';
 
@@ -36,7 +43,7 @@ interface HostsEvents {
   removed: [link: Link];
   /** The call has been given up, though it may be under way there. */
   cutOff: [link: Link, call: HostCall<Method>];
-  answered: [link: Link, method: Method, result: unknown];
+  answered: [link: Link, method: Method, result: Results[Method]];
 }
 
 /** A project's hosts, and how one call is made on one of them. */
@@ -74,11 +81,11 @@ export class Hosts extends EventEmitter<HostsEvents> {
       this.links = hosts.map(
         (host) => before.find((link) => isDeepStrictEqual(link.host, host)) ?? new Link(host, this.access),
       );
-      for (const link of before.filter((each) => !this.links.includes(each))) {
+      for (const link of difference(before, this.links)) {
         link.close();
         this.emit('removed', link);
       }
-      for (const link of this.links.filter((each) => !before.includes(each))) this.emit('added', link);
+      for (const link of difference(this.links, before)) this.emit('added', link);
     });
     return this.reading;
   }
@@ -190,9 +197,9 @@ export class Hosts extends EventEmitter<HostsEvents> {
   }
 
   /** Only this machine's server knows whether a pane is an agent's. */
-  private async checkRails({ name: host }: Link, method: Method, params: object): Promise<void> {
+  private async checkRails({ name: host }: Link, method: Method, params: Record<string, unknown>): Promise<void> {
     if (!this.isInPane) return;
-    const switches = Object.fromEntries(Object.entries(params).filter(([, value]) => value === true));
+    const switches = pickBy(params, (value) => value === true);
     await this.local.call('mayCallHost', { host, method, params: switches });
   }
 }

@@ -1,9 +1,48 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Host } from '../../hosts/host-list.ts';
+import type { Method, Results } from '../../protocol/api.ts';
+import type { MergeResult } from '../../protocol/landing.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 
 const VERSION = 1;
+
+type Change = (sessions: SessionInfo[]) => SessionInfo[];
+
+const having =
+  (session: SessionInfo): Change =>
+  (sessions) =>
+    sessions.some(({ id }) => id === session.id)
+      ? sessions.map((each) => (each.id === session.id ? session : each))
+      : [...sessions, session];
+
+const without =
+  (names: string[]): Change =>
+  (sessions) =>
+    sessions.filter(({ name }) => !names.includes(name));
+
+const merged = (results: (MergeResult | null)[]): Change =>
+  without(results.flatMap((result) => (result?.kept === null ? result.name : [])));
+
+/** Even no change tells a UI that the host now has a server. */
+const unchanged = (): Change => (sessions) => sessions;
+
+/** What a result says of the host's sessions. */
+const CHANGES: { [M in Method]?: (result: Results[M]) => Change } = {
+  list: (result) => () => result.sessions,
+  new: having,
+  fork: having,
+  rename: having,
+  stop: having,
+  resume: having,
+  undo: having,
+  discard: ({ name }) => without([name]),
+  collect: (result) => merged([result]),
+  mergeAll: ({ items }) => merged(items.map(({ result }) => result)),
+  run: unchanged,
+  swarm: unchanged,
+  race: unchanged,
+};
 
 /** A host's sessions as any client last saw them. It is only a cache, so no fault of its file is an error. */
 export class LastKnown {
@@ -28,9 +67,15 @@ export class LastKnown {
     }
   }
 
-  update(change: (sessions: SessionInfo[]) => SessionInfo[]): Promise<void> {
+  /** For a client that does not follow the sessions, and learns of them only from its own calls. */
+  note<M extends Method>(method: M, result: Results[M]): void {
+    const change = CHANGES[method]?.(result);
+    if (change) void this.update(change);
+  }
+
+  update(change: Change): Promise<void> {
     const save = async (): Promise<void> => {
-      // Every command loads this file, for completion, and that one takes 5 ms.
+      // It takes 5 ms to load, which Tab completion is spared.
       const { writeInFolder } = await import('../../base/state-file.ts');
       const sessions = change(await this.read());
       await writeInFolder(this.path, JSON.stringify({ version: VERSION, place: this.place, sessions }));

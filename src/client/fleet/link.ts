@@ -2,12 +2,13 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Host } from '../../hosts/host-list.ts';
+import { withinPatience } from '../../hosts/time-limit.ts';
 import type { HostStatus, OperationEvent } from '../../protocol/hosts.ts';
 import type { Client, HostQuestion } from '../client.ts';
-import type { Access, Attempt, Reached } from './access.ts';
+import type { HostClient } from '../reach.ts';
+import type { Access, Attempt } from './access.ts';
 import { LastKnown } from './last-known.ts';
 import { eventFrom } from './translate.ts';
-import { withinPatience } from './within.ts';
 
 /** The pause before each new attempt doubles, between these. */
 const FIRST_PAUSE_MS = 250;
@@ -31,7 +32,7 @@ export function whyOffline(host: string, error: unknown): string {
   return message.replace(`${host} cannot be reached: `, '');
 }
 
-export interface Need {
+interface Need {
   /** Spinney is put there if it is missing. */
   install?: boolean;
   /** No server is started for it. */
@@ -211,7 +212,7 @@ export class Link extends EventEmitter<LinkEvents> {
     return { ask: need.isSilent ? undefined : ask, progress, signal: this.closed };
   }
 
-  private async takeUp(client: Reached): Promise<void> {
+  private async takeUp(client: HostClient): Promise<void> {
     this.closed.throwIfAborted();
     this.subfolder = client.farEnd.subfolder;
     client.on('event', (name, data) => {

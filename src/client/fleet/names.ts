@@ -1,9 +1,13 @@
-// A host's plain sessions are named by this machine's server and the rest by its own, and neither knows of the other.
-import { SpinneyError } from '../../base/errors.ts';
-import { bare, qualify } from '../../protocol/host-names.ts';
+// A plain session on a host belongs to this machine's server, which runs ssh for it. The host's own server has the
+// isolated ones. Neither server knows of the other, so the client keeps their names apart.
+import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
+import type { Params } from '../../protocol/api.ts';
+import { bare, fullName, qualify } from '../../protocol/host-names.ts';
 import type { PlainRemote } from '../../protocol/hosts.ts';
+import type { SessionInfo } from '../../protocol/model.ts';
 import type { Client } from '../client.ts';
 import type { Link } from './link.ts';
+import { paramsFor } from './placing.ts';
 
 export interface PlainMatch {
   id: string;
@@ -62,4 +66,36 @@ export async function requireFreeOfIsolated(link: Link | undefined, params: obje
 
 function typedName({ name }: { name?: string }): string | undefined {
   return name && bare(name);
+}
+
+/** The host let us in and nothing was refused, but the work broke down. */
+const BREAKDOWNS = [
+  'host-failed',
+  'upload-failed',
+  'no-server',
+  'cut-off',
+  'git-failed',
+  'hook-failed',
+  'system',
+  'internal',
+];
+
+export async function createPlain(local: Client, link: Link, params: Params<'new'>): Promise<SessionInfo> {
+  await requireFreeOfIsolated(link, params);
+  await link.logIn();
+  return local.call('new', { ...paramsFor(link.name, params), subfolder: undefined, host: link.name });
+}
+
+/** After a breakdown, starts a shell on the host that shows the reason. Returns the error to report. */
+export async function leaveShell(
+  local: Client,
+  link: Link,
+  { size }: Params<'new'>,
+  thrown: unknown,
+): Promise<unknown> {
+  const report = reportOf(thrown);
+  if (!BREAKDOWNS.includes(report.code)) return thrown;
+  const notice = ['The session could not be made.', report.message, ...(report.details ?? []), report.hint].join('\n');
+  const shell = await createPlain(local, link, { plain: true, agent: 'shell', notice, size }).catch(() => undefined);
+  return shell ? errorFrom({ ...report, hint: `${report.hint} ${fullName(shell)} is a shell there.` }) : thrown;
 }

@@ -9,11 +9,10 @@ import { listAcross, listHost, requireLastDeedHere } from './glance.ts';
 import { Hosts } from './hosts.ts';
 import type { Link } from './link.ts';
 import { hostNamedBy, isBareUndo, namesIn, paramsFor } from './placing.ts';
-import { changeBy } from './remember.ts';
 import { cancelAcross, cancelEverywhere, mergeAcross, waitAcross } from './spread.ts';
 
 /** These mean something only to the connection that is there now, so none is made or waited for. */
-const FLEETING: Method[] = ['presize', 'openHistory', 'readHistory', 'closeHistory'];
+const FLEETING: Method[] = ['openHistory', 'readHistory', 'closeHistory'];
 
 /** Takes each of a fleet's calls to the servers that it concerns, and brings their events back. */
 export class Router {
@@ -31,8 +30,7 @@ export class Router {
     this.hosts = new Hosts(access, local, fleet, isInPane);
     this.hosts.on('added', (link) => this.listenTo(link));
     this.hosts.on('answered', ({ lastKnown }, method, result) => {
-      const change = !this.follower && changeBy(method, result as Results[Method]);
-      if (change) void lastKnown.update(change);
+      if (!this.follower) lastKnown.note(method, result);
     });
   }
 

@@ -1,24 +1,21 @@
+import { sumBy, uniq } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
-import { patiently } from '../../hosts/patience.ts';
+import { patiently, within } from '../../hosts/time-limit.ts';
 import type { Params, Results } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
-import type { HostStatus } from '../../protocol/hosts.ts';
 import type { QueueItem } from '../../protocol/landing.ts';
 import type { Client } from '../client.ts';
 import type { Hosts } from './hosts.ts';
-import { within } from './within.ts';
 
 // Calls that name things on several machines.
 
 /** A host that is there reports its own time-out, and says more. */
 const TIMEOUT_GRACE_MS = 1500;
 
-export type Listing = Results['list'] & { hosts?: HostStatus[] };
-
 /** Asks each server about its own names, all at once, and puts the answers in the order of the names. */
 async function byHost<T>(names: string[], ask: (own: string[], host: string | null) => Promise<T[]>): Promise<T[]> {
   const ownOf = (host: string | null): string[] => names.filter((name) => hostOf(name) === host);
-  const asked = [...new Set(names.map(hostOf))].map(async (host) => [host, await ask(ownOf(host), host)] as const);
+  const asked = uniq(names.map(hostOf)).map(async (host) => [host, await ask(ownOf(host), host)] as const);
   const answers = new Map(await Promise.all(asked));
   return names.flatMap((name) => answers.get(hostOf(name))?.shift() ?? []);
 }
@@ -42,7 +39,7 @@ export async function mergeAcross(fleet: Client, params: Params<'mergeAll'>): Pr
 
 export async function cancelAcross(fleet: Client, ids: string[]): Promise<Results['cancelQueue']> {
   const states = await Promise.all(
-    [...new Set(ids.map(hostOf))].map((host) =>
+    uniq(ids.map(hostOf)).map((host) =>
       fleet.call('cancelQueue', { items: ids.filter((id) => hostOf(id) === host) }, { host }),
     ),
   );
@@ -53,7 +50,7 @@ export async function cancelAcross(fleet: Client, ids: string[]): Promise<Result
 export async function cancelEverywhere(local: Client, { links }: Hosts): Promise<Results['cancel']> {
   const clients = [local, ...links.flatMap(({ client }) => client ?? [])];
   const answers = await Promise.all(clients.map((client) => client.call('cancel', {}).catch(() => ({ cancelled: 0 }))));
-  return { cancelled: answers.reduce((sum, { cancelled }) => sum + cancelled, 0) };
+  return { cancelled: sumBy(answers, ({ cancelled }) => cancelled) };
 }
 
 export async function waitAcross(fleet: Client, hosts: Hosts, params: Params<'wait'>): Promise<Results['wait']> {
@@ -72,7 +69,7 @@ export async function waitAcross(fleet: Client, hosts: Hosts, params: Params<'wa
     // A short time-out must not run out while the host is first being reached.
     await Promise.race([waiting, hosts.require(host).then((link) => link.connect().catch(() => {}))]);
     const leftMs = Math.max(0, startedAt + timeoutSeconds * 1000 - performance.now());
-    const result = await within(leftMs + patiently(TIMEOUT_GRACE_MS, process.env), waiting);
+    const result = await within(leftMs + patiently(TIMEOUT_GRACE_MS), waiting);
     if (result) return result.sessions;
     const message = `After ${timeoutSeconds} s, ${host} has not said that these are ${state}: ${own.join(', ')}.`;
     throw new SpinneyError('timeout', message, 'Its sessions carry on while it is offline. Wait again.');
