@@ -119,7 +119,7 @@ class Inspection {
     noteNewRepository(call, this.created);
     if (this.aliasDepth >= MAX_ALIAS_DEPTH) return;
     this.aliasDepth++;
-    for (const step of stepsBehindGit(call, this.env)) this.take(step);
+    for (const step of stepsBehindGit(call)) this.take(step);
     this.aliasDepth--;
   }
 }

@@ -42,6 +42,11 @@ async function writeCopy(repository: Repository, worktree: Worktree, path: strin
   worktree.copies = { ...worktree.copies, [path]: { ...(await fingerprintsOf(worktree, path)), original } };
 }
 
+/** To be saved before the files are written: a secret that we did not know to be a copy could be merged. */
+export function withUnwrittenCopies({ copies }: Worktree, paths: string[]): Worktree['copies'] {
+  return { ...copies, ...Object.fromEntries(paths.map((path) => [path, { print: '', original: null }])) };
+}
+
 /** Copies those of these paths that the worktree lacks, or has only a link at that is `replaceable`. */
 export async function makeCopies(
   repository: Repository,
@@ -55,9 +60,7 @@ export async function makeCopies(
     if (isFile && (replaceable.includes(path) || (await canPlace(worktree.path, path)))) fresh.push(path);
   }
   if (fresh.length === 0) return;
-  // Recorded first: a secret that we did not know to be a copy could be merged.
-  const unwritten = Object.fromEntries(fresh.map((path) => [path, { print: '', original: null }]));
-  await amend(repository, worktree, { copies: { ...worktree.copies, ...unwritten } });
+  await amend(repository, worktree, { copies: withUnwrittenCopies(worktree, fresh) });
   for (const path of fresh) await writeCopy(repository, worktree, path, await fingerprint(worktree.path, path));
   await amend(repository, worktree, { links: worktree.links.filter((link) => !fresh.includes(link)) });
 }

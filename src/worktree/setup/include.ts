@@ -13,10 +13,9 @@ import { amend } from '../admin-folder.ts';
 import type { Relocate } from '../environment/relocate.ts';
 import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { withUnwrittenCopies } from './copies.ts';
 import { canPlace, copyLink, copyRelocated } from './copy-in.ts';
 import { fingerprintsOf } from './fingerprint.ts';
-
-export { canPlace };
 
 function matcher(patterns: string | string[]): Ignore {
   return ignore({ ignorecase: false }).add(patterns);
@@ -96,16 +95,15 @@ export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPla
   }
 }
 
+type Records = Record<'byFile' | 'byEntry', string[]>;
+
 /** Each one with a record of its own is looked at for every status. */
 const MAX_RECORDED_FILES = 200;
 
 /** A large folder gets one record for all its files, if git ignores it. `files` are those of each entry. */
-async function chooseRecords(
-  git: Git,
-  entries: string[],
-  files: Entry[][],
-): Promise<Record<'byFile' | 'byEntry', string[]>> {
-  const [byFile, large]: [string[][], Map<string, string[]>] = [[], new Map()];
+async function chooseRecords(git: Git, entries: string[], files: Entry[][]): Promise<Records> {
+  const byFile: string[][] = [];
+  const large = new Map<string, string[]>();
   let count = 0;
   // The smallest first, since keys and settings are few.
   for (const [at, each] of [...files.entries()].sort(([, one], [, other]) => one.length - other.length)) {
@@ -136,12 +134,8 @@ export async function copyIgnored(
     lacking.push(files);
   }
   const { byFile, byEntry } = await chooseRecords(repository.git.at(plan.to), plan.entries, lacking);
-  // First, since a secret that we did not know to be a copy could be merged.
-  const unwritten = Object.fromEntries(byFile.map((path) => [path, { print: '', original: null }]));
-  await amend(repository, worktree, {
-    copies: { ...worktree.copies, ...unwritten },
-    brought: union(worktree.brought, byEntry),
-  });
+  const brought = union(worktree.brought, byEntry);
+  await amend(repository, worktree, { copies: withUnwrittenCopies(worktree, byFile), brought });
 
   let copied = 0;
   try {

@@ -16,22 +16,22 @@ const COMMON = new Set(
 const WORD = /(?:"[^"]*"|'[^']*'|\S)+/g;
 
 /** Git runs a script at the top of the checkout, and hands its own `-c` down to it. */
-function stepsOfScript(script: string, parameters: Arg[], call: GitCall, env: NodeJS.ProcessEnv): Step[] {
+function stepsOfScript(script: string, parameters: Arg[], call: GitCall): Step[] {
   const quoted = call.overrides.map((each) => `'${each.replaceAll("'", "'\\''")}'`);
   const shell = withVariables(call.shell, quoted.length > 0 ? [['GIT_CONFIG_PARAMETERS', quoted.join(' ')]] : []);
-  return stepsOf(script, { ...shell, cwd: call.checkouts.at(-1), parameters }, env);
+  return stepsOf(script, { ...shell, cwd: call.checkouts.at(-1), parameters }, call.env);
 }
 
-export function stepsBehindGit(call: GitCall, env: NodeJS.ProcessEnv): Step[] {
+export function stepsBehindGit(call: GitCall): Step[] {
   const { subcommand, args, globals, shell, input } = call;
   if (subcommand === 'rebase') {
     const scripts = known(new Options(args, REBASE_SYNTAX).values('-x --exec'));
-    return scripts.flatMap((script) => stepsOfScript(script, [], call, env));
+    return scripts.flatMap((script) => stepsOfScript(script, [], call));
   }
   if (subcommand === undefined || COMMON.has(subcommand)) return [];
   const alias = call.config.value(`alias.${subcommand.toLowerCase()}`);
   if (!alias) return [];
-  if (alias.startsWith('!')) return stepsOfScript(`${alias.slice(1)} "$@"`, args, call, env);
+  if (alias.startsWith('!')) return stepsOfScript(`${alias.slice(1)} "$@"`, args, call);
   const words = (alias.match(WORD) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
   return [{ kind: 'run', program: 'git', args: [...globals, ...words, ...args], shell, input }];
 }

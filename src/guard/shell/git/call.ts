@@ -13,6 +13,8 @@ export interface GitCall {
   args: Arg[];
   input: Arg;
   shell: Shell;
+  /** The guard's own, which the script has not changed. */
+  env: NodeJS.ProcessEnv;
   /** The options before the subcommand. */
   globals: Arg[];
   /** Where it runs, after `-C`, resolved. */
@@ -88,6 +90,7 @@ export function gitCallOf(
     args: rest,
     input,
     shell,
+    env,
     globals: args.slice(0, args.length - options.operands.length),
     cwd,
     checkouts: known([owner, workTree]),

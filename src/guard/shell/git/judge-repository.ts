@@ -52,7 +52,7 @@ export class RepositoryJudge {
     const isOurs = this.isOurs(call);
     const push = pushOf(call, this.created);
     if (push) return isOurs || this.reachesUs(push, call) ? this.judgePush(push, call) : undefined;
-    return (isOurs ? this.judgeRefs(call) : undefined) ?? judgeSettings(call, isOurs, this.project, this.env);
+    return (isOurs ? this.judgeRefs(call) : undefined) ?? judgeSettings(call, isOurs, this.project);
   }
 
   /** `place` is a git call in the same folder. */

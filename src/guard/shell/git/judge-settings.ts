@@ -48,12 +48,7 @@ function usersFiles(env: NodeJS.ProcessEnv): string[] {
   return known([env.GIT_CONFIG_GLOBAL, join(homeOf(env), '.gitconfig'), xdg, '/etc/gitconfig']).map(realOrGiven);
 }
 
-function judgeConfig(
-  call: GitCall,
-  isOurs: boolean,
-  project: IsolatedPaths,
-  env: NodeJS.ProcessEnv,
-): Denial | undefined {
+function judgeConfig(call: GitCall, isOurs: boolean, project: IsolatedPaths): Denial | undefined {
   const valued = '-f --file --blob -t --type --default --comment --value --url';
   const options = new Options(call.args, { valued });
   if (!writesConfig(options)) return undefined;
@@ -66,7 +61,7 @@ function judgeConfig(
   if (files.length > 0) {
     const path = located(files.at(-1), call.cwd ?? project.own.path);
     if (!path) return undefined;
-    if (usersFiles(env).includes(realOrGiven(path))) return USER_SETTINGS;
+    if (usersFiles(call.env).includes(realOrGiven(path))) return USER_SETTINGS;
     const denial = judgeWrite(path, project);
     return denial && { ...denial, hint: FOR_ONE_COMMAND };
   }
@@ -79,15 +74,10 @@ function judgeConfig(
 }
 
 /** `isOurs` says that the call runs in the project's repository. */
-export function judgeSettings(
-  call: GitCall,
-  isOurs: boolean,
-  project: IsolatedPaths,
-  env: NodeJS.ProcessEnv,
-): Denial | undefined {
+export function judgeSettings(call: GitCall, isOurs: boolean, project: IsolatedPaths): Denial | undefined {
   const { subcommand = '', args } = call;
   const [verb = ''] = new Options(args).operands;
-  if (subcommand === 'config') return judgeConfig(call, isOurs, project, env);
+  if (subcommand === 'config') return judgeConfig(call, isOurs, project);
   if (subcommand === 'maintenance' && /^(start|stop|register|unregister)$/.test(verb)) return USER_SETTINGS;
   if (!isOurs) return undefined;
   if (subcommand === 'remote') return /^(add|rename|remove|rm|set-url|set-branches)$/.test(verb) ? REMOTE : undefined;
