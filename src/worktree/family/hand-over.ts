@@ -11,40 +11,40 @@ export function followersOf({ worktrees }: Ledger, { id, branch }: Worktree): Wo
   return worktrees.filter((other) => other.target === branch && other.id !== id);
 }
 
-/** Gives a follower another target. Its files stay as they are, and only its own work lands. */
+/** Gives a dependent worktree another target. Its files stay as they are, and only its own work lands. */
 export async function retarget(
   repository: Repository,
-  follower: Worktree,
-  leader: Worktree,
+  dependent: Worktree,
+  base: Worktree,
   { target, tip }: { target: string | null; tip: string },
 ): Promise<void> {
-  // Its agent may have merged later commits of the leader by itself.
-  const { stdout } = await repository.git.attempt(['merge-base', branchRef(follower.branch), tip]);
+  // Its agent may have merged later commits of its base by itself.
+  const { stdout } = await repository.git.attempt(['merge-base', branchRef(dependent.branch), tip]);
   const withShared = (known: string[] = []): string[] => union(nonEmptyLines(stdout), known);
-  const { localWas, targetRemote } = target === leader.target ? leader : ({} as Partial<Worktree>);
-  const inherited = follower.inherited && withShared(follower.inherited);
-  await amend(repository, follower, { target, localWas, targetRemote, inherited, bases: withShared(follower.bases) });
+  const { localWas, targetRemote } = target === base.target ? base : ({} as Partial<Worktree>);
+  const inherited = dependent.inherited && withShared(dependent.inherited);
+  await amend(repository, dependent, { target, localWas, targetRemote, inherited, bases: withShared(dependent.bases) });
 }
 
-/** Gives a departing worktree's target to the followers that its removal names. */
+/** Gives a departing worktree's target to the dependents that its removal names. */
 export async function handOverChildren(
   repository: Repository,
   { worktree, cause, branchTip, children = [] }: Pick<Removal, 'worktree' | 'cause' | 'branchTip' | 'children'>,
 ): Promise<void> {
   const { ledger } = repository;
   const { target } = ledger.find(worktree.id) ?? worktree;
-  for (const follower of followersOf(ledger, worktree).filter(({ id }) => children.includes(id))) {
+  for (const dependent of followersOf(ledger, worktree).filter(({ id }) => children.includes(id))) {
     // What a discarded parent had collected goes with it, and so is the child's own again.
-    if (cause === 'discard') follower.collected = undefined;
-    await retarget(repository, follower, worktree, { target, tip: branchTip ?? branchRef(worktree.branch) });
+    if (cause === 'discard') dependent.collected = undefined;
+    await retarget(repository, dependent, worktree, { target, tip: branchTip ?? branchRef(worktree.branch) });
   }
 }
 
-export function describeHandOver(followers: Worktree[], { target }: Worktree): string | undefined {
-  if (followers.length === 0) return undefined;
-  const names = followers.map(({ name }) => name).join(', ');
+export function describeHandOver(dependents: Worktree[], { target }: Worktree): string | undefined {
+  if (dependents.length === 0) return undefined;
+  const names = dependents.map(({ name }) => name).join(', ');
   const destination = target ? `now goes to ${target}` : 'has no target now';
-  return `The work of ${names} ${destination}${followers.some(({ inherited }) => inherited) ? ', without what was inherited' : ''}.`;
+  return `The work of ${names} ${destination}${dependents.some(({ inherited }) => inherited) ? ', without what was inherited' : ''}.`;
 }
 
 /** For a worktree that has come back from the trash: these follow it again, unless they have gone elsewhere since. */
@@ -55,7 +55,8 @@ export async function reclaim(
   from = worktree.target,
 ): Promise<void> {
   for (const id of ids) {
-    const follower = repository.ledger.find(id);
-    if (follower?.target === from) await amend(repository, follower, { target: worktree.branch, localWas: undefined });
+    const dependent = repository.ledger.find(id);
+    if (dependent?.target === from)
+      await amend(repository, dependent, { target: worktree.branch, localWas: undefined });
   }
 }

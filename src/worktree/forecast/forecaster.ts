@@ -40,7 +40,7 @@ class WorktreeCache {
 interface Entry {
   candidate: Candidate;
   cache: WorktreeCache;
-  outlook: Outlook;
+  forecast: Outlook;
 }
 
 /**
@@ -54,25 +54,25 @@ export class Forecaster {
 
   constructor(private readonly repository: Repository) {}
 
-  /** An outlook for each subject that has work and a target. What goes wrong with one is part of its outlook. */
+  /** A forecast for each subject that has work and a target. What goes wrong with one is part of its forecast. */
   forecast(subjects: Subject[]): Promise<Outlook[]> {
     return this.runs.run(async () => {
       this.forgetRemoved();
       const all = subjects.map(async (subject) => {
-        const outlook: Outlook = { worktree: subject.worktree, withTarget: [], withOthers: new Map() };
-        return { outlook, entry: await this.againstTarget(subject, outlook, subjects).catch(noteProblem(outlook)) };
+        const forecast: Outlook = { worktree: subject.worktree, withTarget: [], withOthers: new Map() };
+        return { forecast, entry: await this.againstTarget(subject, forecast, subjects).catch(noteProblem(forecast)) };
       });
       const results = await Promise.all(all);
       const entries = results.flatMap(({ entry }) => entry ?? []);
-      const outlooks = results.flatMap(({ outlook, entry }) => (entry || outlook.problem ? [outlook] : []));
+      const forecasts = results.flatMap(({ forecast, entry }) => (entry || forecast.problem ? [forecast] : []));
       const comparisons = entries.flatMap((entry, at) =>
         entries
           .slice(0, at)
-          .map((earlier) => this.compare(earlier, entry).catch(noteProblem(earlier.outlook, entry.outlook))),
+          .map((earlier) => this.compare(earlier, entry).catch(noteProblem(earlier.forecast, entry.forecast))),
       );
       await Promise.all(comparisons);
-      await this.tidy(outlooks);
-      return outlooks;
+      await this.tidy(forecasts);
+      return forecasts;
     });
   }
 
@@ -84,7 +84,7 @@ export class Forecaster {
 
   private async againstTarget(
     { worktree, standing }: Subject,
-    outlook: Outlook,
+    forecast: Outlook,
     all: Subject[],
   ): Promise<Entry | undefined> {
     const { target, history } = standing;
@@ -97,20 +97,20 @@ export class Forecaster {
     const candidate = await cache.reader.read(this.repository.git, worktree, standing, start);
     const { own, landing, missed, tip } = candidate;
     if (own.paths.size === 0) return undefined;
-    outlook.problem = target.trouble;
+    forecast.problem = target.trouble;
     // A merge or rebase that it has begun and not resolved cannot land either.
     const unmerged = pathsOf(standing.changes.edited.filter((edit) => edit.unmerged));
-    outlook.withTarget = [...unmerged, ...candidate.marked];
+    forecast.withTarget = [...unmerged, ...candidate.marked];
     if (worktree.inherited)
-      outlook.withTarget = union(outlook.withTarget, await this.againstParent(candidate, cache, all, target.commit));
-    if (!landing.meets(missed)) return { candidate, cache, outlook };
+      forecast.withTarget = union(forecast.withTarget, await this.againstParent(candidate, cache, all, target.commit));
+    if (!landing.meets(missed)) return { candidate, cache, forecast };
 
     const side = await sideOf(candidate, landing, missed);
-    const basis = [tip, history.base, outlook.withTarget, side.version];
+    const basis = [tip, history.base, forecast.withTarget, side.version];
     const verdict = await cache.target.get('', basis, () => this.attempt((trials) => trials.againstTarget(side)));
-    outlook.withTarget = union(outlook.withTarget, verdict.conflicts);
+    forecast.withTarget = union(forecast.withTarget, verdict.conflicts);
     const renamed = verdict.changes.filter((path) => !landing.paths.has(path) && missed.touches(path));
-    return { candidate: { ...candidate, own: own.with(renamed), landing: landing.with(renamed) }, cache, outlook };
+    return { candidate: { ...candidate, own: own.with(renamed), landing: landing.with(renamed) }, cache, forecast };
   }
 
   /** A child's work goes to its parent's files as they are, or without a parent to its target. */
@@ -130,7 +130,7 @@ export class Forecaster {
     const part = one.standing.history.base === other.standing.history.base ? 'own' : 'landing';
     if (!one[part].meets(other[part])) return;
 
-    const canLand = first.outlook.withTarget.length + second.outlook.withTarget.length === 0;
+    const canLand = first.forecast.withTarget.length + second.forecast.withTarget.length === 0;
     const sides = await Promise.all([sideOf(one, one[part], other[part]), sideOf(other, other[part], one[part])]);
     const versions = sides.map(({ version }) => version);
     const trial = async (trials: TrialMerges): Promise<string[]> => {
@@ -141,8 +141,8 @@ export class Forecaster {
     const basis = [one.tip, other.tip, one.standing.history.base, other.standing.history.base, canLand, versions];
     const files = await first.cache.pairs.get(other.worktree.id, basis, () => this.attempt(trial));
     if (files.length === 0) return;
-    first.outlook.withOthers.set(other.worktree.id, files);
-    second.outlook.withOthers.set(one.worktree.id, files);
+    first.forecast.withOthers.set(other.worktree.id, files);
+    second.forecast.withOthers.set(one.worktree.id, files);
   }
 
   private async attempt<T>(trial: (trials: TrialMerges) => Promise<T>): Promise<T> {
@@ -151,9 +151,9 @@ export class Forecaster {
   }
 
   /** Verdicts outlive the store. After a failure it goes too, in case `git gc` took an object that it relied on. */
-  private async tidy(outlooks: Outlook[]): Promise<void> {
+  private async tidy(forecasts: Outlook[]): Promise<void> {
     const trials = await this.trials?.catch(() => undefined);
-    if (trials && !outlooks.some(({ problem }) => problem) && !(await trials.isFull())) return;
+    if (trials && !forecasts.some(({ problem }) => problem) && !(await trials.isFull())) return;
     this.trials = undefined;
     await trials?.end().catch(() => {});
   }
@@ -163,10 +163,10 @@ async function sideOf(candidate: Candidate, ours: ChangedPaths, theirs: ChangedP
   return { ...candidate, version: await versionAt(candidate, ours.sharedWith(theirs)) };
 }
 
-function noteProblem(...outlooks: Outlook[]): (error: unknown) => undefined {
+function noteProblem(...forecasts: Outlook[]): (error: unknown) => undefined {
   return (error) => {
     const { message, details } = reportOf(error);
-    for (const outlook of outlooks) outlook.problem = details?.at(-1) ?? message;
+    for (const forecast of forecasts) forecast.problem = details?.at(-1) ?? message;
     return undefined;
   };
 }
