@@ -3,19 +3,13 @@ import { EventEmitter } from 'node:events';
 import { unbound } from '../base/environment.ts';
 import { loadSettings } from '../config/settings.ts';
 import type { SessionState } from '../protocol/model.ts';
-import type { Session } from '../sessions/session.ts';
 import { Audience } from './audience.ts';
+import type { Session } from './sessions/session.ts';
 import type { Workspace } from './workspace.ts';
 
 /** A state that passes sooner than this, as between two queued prompts, is not worth a ring. */
 const SETTLE_MS = 400;
 const NOTIFY_LIMIT_MS = 30_000;
-
-interface Tracked {
-  state: SessionState;
-  since: string;
-  alert?: NodeJS.Timeout;
-}
 
 function callsForUser(before: SessionState, now: SessionState): boolean {
   return now === 'needs-input' || now === 'exited' || (now === 'idle' && before === 'working');
@@ -24,7 +18,6 @@ function callsForUser(before: SessionState, now: SessionState): boolean {
 /** Knows which sessions wait for the user, and says so once when one starts to. */
 export class Attention extends EventEmitter<{ alert: [text: string] }> {
   readonly audience: Audience;
-  private readonly tracked = new WeakMap<Session, Tracked>();
   /** The session that each client's user is looking at. */
   private readonly looks = new Map<object, string>();
 
@@ -35,11 +28,6 @@ export class Attention extends EventEmitter<{ alert: [text: string] }> {
     this.update();
     // First, so that whoever hears of a change finds it marked.
     workspace.sessions.prependListener('change', () => this.update());
-  }
-
-  waitingSince(session: Session): string | null {
-    const tracked = this.tracked.get(session);
-    return tracked?.state === 'needs-input' ? tracked.since : session.record.unseenSince;
   }
 
   look(client: object, id: string | null): void {
@@ -53,19 +41,17 @@ export class Attention extends EventEmitter<{ alert: [text: string] }> {
 
   private update(): void {
     for (const session of this.workspace.sessions.all) {
-      const { state, record } = session;
-      const before = this.tracked.get(session);
+      const { state, record, noticed: before } = session;
       if (before?.state === state) continue;
       clearTimeout(before?.alert);
-      const now: Tracked = { state, since: new Date().toISOString() };
-      this.tracked.set(session, now);
+      session.noticed = { state, since: new Date().toISOString() };
       // Being stopped, as at a reboot, does not make finished work seen.
       if (!before || state === 'stopped') continue;
       const isNews = callsForUser(before.state, state) && ![...this.looks.values()].includes(record.id);
       // Whoever waits for a task hears of its end, and a swarm would ring fifty times.
       if (isNews && !(session.task?.isAwaited && state !== 'needs-input'))
-        now.alert = setTimeout(() => this.alert(session), SETTLE_MS);
-      this.mark(session, isNews ? now.since : null);
+        session.noticed.alert = setTimeout(() => this.alert(session), SETTLE_MS);
+      this.mark(session, isNews ? session.noticed.since : null);
     }
   }
 
@@ -76,7 +62,7 @@ export class Attention extends EventEmitter<{ alert: [text: string] }> {
   }
 
   private alert(session: Session): void {
-    if (!this.workspace.isOpen(session) || !session.record.unseenSince) return;
+    if (!this.workspace.sessions.isOpen(session) || !session.record.unseenSince) return;
     const text = this.describe(session);
     this.emit('alert', text);
     this.runCommand(session, text).catch((error: unknown) => this.workspace.log.error('notify', error));
@@ -84,7 +70,7 @@ export class Attention extends EventEmitter<{ alert: [text: string] }> {
 
   private describe(session: Session): string {
     const { name, exitCode } = session.record;
-    const reading = this.workspace.agents.of(session)?.reading;
+    const reading = session.watch?.reading;
     const why = reading?.detail ? `: ${reading.detail}` : '';
     if (session.state === 'needs-input') return `${name} needs you${why}`;
     if (session.state === 'exited') return `${name} exited with ${exitCode}`;
@@ -93,8 +79,8 @@ export class Attention extends EventEmitter<{ alert: [text: string] }> {
 
   /** Here and not in a client, so that it runs once, and with none attached. */
   private async runCommand(session: Session, text: string): Promise<void> {
-    const { project, agents, log } = this.workspace;
-    const theirs = agents.environmentOf(session) ?? process.env;
+    const { project, log } = this.workspace;
+    const theirs = session.launched?.env ?? process.env;
     const { notify } = await loadSettings(project, theirs);
     if (typeof notify !== 'object') return;
     const about = { SPINNEY_PROJECT: project.root, SPINNEY_SESSION: session.record.name, SPINNEY_STATE: session.state };

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Queue } from '../base/queue.ts';
 import { writePrivately } from '../base/state-file.ts';
 import { type Appearance, appearance } from '../protocol/panes.ts';
-import type { Session } from '../sessions/session.ts';
+import type { Session } from './sessions/session.ts';
 import type { Viewer } from './viewer.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -16,15 +16,14 @@ export class Audience {
   /** The one used last comes last. */
   private viewers: Viewer[] = [];
   private appearance: Appearance;
-  private readonly followed = new WeakSet<Session>();
   private readonly saves = new Queue();
   private readonly path: string;
 
   constructor(private readonly workspace: Workspace) {
     this.path = join(workspace.project.stateDir, 'terminal.json');
     this.appearance = this.recall();
-    workspace.sessions.on('change', () => this.follow());
-    this.follow();
+    workspace.sessions.on('open', (session) => this.follow(session));
+    for (const session of workspace.sessions.all) this.follow(session);
   }
 
   /** A client that has just come counts as used. */
@@ -79,15 +78,11 @@ export class Audience {
     }
   }
 
-  private follow(): void {
-    for (const session of this.workspace.sessions.all) {
-      if (this.followed.has(session)) continue;
-      this.followed.add(session);
-      session.setAppearance(this.appearance);
-      session.on('copy', (text) => this.viewers.at(-1)?.copy(text));
-      session.on('bell', () => {
-        for (const viewer of this.viewers) viewer.ring(session);
-      });
-    }
+  private follow(session: Session): void {
+    session.setAppearance(this.appearance);
+    session.on('copy', (text) => this.viewers.at(-1)?.copy(text));
+    session.on('bell', () => {
+      for (const viewer of this.viewers) viewer.ring(session);
+    });
   }
 }

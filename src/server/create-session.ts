@@ -1,8 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Launch, planLaunch, requireProgram, whyPromptWaits } from '../agents/launch.ts';
-import type { Choice } from '../agents/profiles.ts';
-import { resolveChoice, SHELL } from '../agents/profiles.ts';
+import { type Choice, resolveChoice, SHELL } from '../agents/profiles.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { exists, isWithin } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
@@ -10,7 +9,6 @@ import { shortId } from '../base/text.ts';
 import type { Settings } from '../config/settings.ts';
 import { requireTrust } from '../config/trust.ts';
 import type { Params } from '../protocol/api.ts';
-import type { Session } from '../sessions/session.ts';
 import { createWorktree } from '../worktree/create.ts';
 import { missingHooksFolder } from '../worktree/doctor.ts';
 import { chooseHome } from '../worktree/home.ts';
@@ -23,7 +21,7 @@ import { lineageOf } from './lineage.ts';
 import { chooseName } from './naming.ts';
 import type { HostLaunch } from './remote-session.ts';
 import type { Request } from './request.ts';
-import { claimSession } from './request.ts';
+import type { Session } from './sessions/session.ts';
 import { codeOf, requireTrustedCode, type Use } from './strangers-code.ts';
 import type { Headless } from './tasks/headless.ts';
 
@@ -81,8 +79,9 @@ async function placeAndLaunch(
   if (params.plain || params.in !== undefined) {
     // A task without a worktree of its own must not take an isolated session's edits to the main checkout.
     const beside = params.in ?? (task && parent?.record.id);
-    const neighbour = beside === undefined ? undefined : await claimSession(request, beside);
-    const worktree = neighbour && workspace.worktreeOf(neighbour);
+    const neighbour =
+      beside === undefined ? undefined : await request.workspace.sessions.claim(request.repository, beside);
+    const worktree = neighbour?.worktree;
     const name = await chooseName(request, params.name, numbered(task ? 'task' : (worktree?.name ?? 'shell')));
     const placed = { ...description, name, worktreeId: worktree?.id ?? null };
     return launchSession(request, placed, { size, notice, task });
@@ -90,7 +89,7 @@ async function placeAndLaunch(
 
   const start = task?.start ?? (await chooseStart(request, settings, params.from, parent));
   const runsAgent = choice.profile !== null && choice.agent !== SHELL;
-  const use = { ...originOf(request, start, parent), setsUp: !params.noSetup, runsAgent };
+  const use = { ...originOf(start, parent), setsUp: !params.noSetup, runsAgent };
   // A start that a swarm or a race hands over was asked about before its first task.
   if (!task?.start) await requireTrustedCode(request, settings, [use]);
   if (!params.noSetup) await requireTrust(workspace.project, settings, 'setupCommand');
@@ -120,8 +119,8 @@ async function placeAndLaunch(
 }
 
 /** Where a start's code came from. */
-export function originOf({ workspace }: Request, start: StartPoint, parent?: Session): Omit<Use, 'setsUp'> {
-  const parents = start.inherited && parent && workspace.worktreeOf(parent);
+export function originOf(start: StartPoint, parent?: Session): Omit<Use, 'setsUp'> {
+  const parents = start.inherited && parent?.worktree;
   const { commit, source } = start;
   return parents ? { ...codeOf(parents), source } : { commit, source, isOnTarget: !start.isExact && !start.inherited };
 }

@@ -1,7 +1,7 @@
 import type { CheckoutStatus, Conflicts, SessionInfo } from '../protocol/model.ts';
-import type { Session } from '../sessions/session.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../worktree/status.ts';
 import type { Request } from './request.ts';
+import type { Session } from './sessions/session.ts';
 import type { Workspace } from './workspace.ts';
 
 const TASK_CHARACTERS = 200;
@@ -9,7 +9,7 @@ const TASK_CHARACTERS = 200;
 const ON_A_HOST: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
 
 export function pathOf(workspace: Workspace, session: Session): string {
-  return session.record.host?.path ?? workspace.worktreeOf(session)?.path ?? workspace.project.root;
+  return session.record.host?.path ?? session.worktree?.path ?? workspace.project.root;
 }
 
 export function describe(
@@ -19,8 +19,8 @@ export function describe(
   conflicts: Conflicts = workspace.board.conflictsOf(session.record.worktreeId),
 ): SessionInfo {
   const { id, name, agent, exitCode, worktreeId, unseenSince, conversation, prompt, host } = session.record;
-  const watch = workspace.agents.of(session);
-  const worktree = workspace.worktreeOf(session);
+  const watch = session.watch;
+  const { worktree } = session;
   return {
     name,
     host: host?.name ?? null,
@@ -39,7 +39,7 @@ export function describe(
     unguarded: watch?.unguarded ?? null,
     detail: watch?.reading?.detail ?? null,
     unseen: unseenSince !== null,
-    waitingSince: workspace.attention.waitingSince(session),
+    waitingSince: session.waitingSince,
     conversation: conversation?.id ?? null,
     task: prompt?.trimStart().slice(0, TASK_CHARACTERS).toWellFormed().replace(/\s+/g, ' ').trim() || null,
     id,
@@ -49,6 +49,6 @@ export function describe(
 /** Asks git now, not the sidebar's cache. */
 export async function describeNow({ workspace, repository }: Request, session: Session): Promise<SessionInfo> {
   if (session.record.host) return describe(workspace, session, ON_A_HOST);
-  const worktree = workspace.worktreeOf(session);
+  const { worktree } = session;
   return describe(workspace, session, await new StatusReader(repository, worktree).read());
 }

@@ -1,13 +1,12 @@
 import { MAX_SHELLS } from '../git/spawner.ts';
 import type { Clash, Forecast } from '../protocol/forecast.ts';
 import type { CheckoutStatus, Conflicts } from '../protocol/model.ts';
-import type { Sessions } from '../sessions/sessions.ts';
 import type { Outlook } from '../worktree/forecast/forecaster.ts';
 import { landingOrder } from '../worktree/forecast/landing-order.ts';
 import type { Worktree } from '../worktree/records.ts';
-import type { SharedTargets } from '../worktree/status.ts';
-import { StatusReader, UNKNOWN_STATUS } from '../worktree/status.ts';
+import { type SharedTargets, StatusReader, UNKNOWN_STATUS } from '../worktree/status.ts';
 import type { Request } from './request.ts';
+import type { Sessions } from './sessions/sessions.ts';
 
 /** The session that speaks for a worktree, if it still has any. */
 export function nameFor(sessions: Sessions, { id, name }: Worktree): string | undefined {

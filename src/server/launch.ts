@@ -9,8 +9,6 @@ import { requireTrust } from '../config/trust.ts';
 import type { Size } from '../protocol/api.ts';
 import { paneEnvironment } from '../sessions/pane-environment.ts';
 import type { Program } from '../sessions/pty.ts';
-import type { Session } from '../sessions/session.ts';
-import type { NewSession } from '../sessions/sessions.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend, requireHealthy } from '../worktree/admin.ts';
 import { takeBackWorktree } from '../worktree/create.ts';
@@ -25,6 +23,8 @@ import { prepareAgent } from './agents/prepare.ts';
 import { NAME } from './claims.ts';
 import { prepareOnHost } from './remote-session.ts';
 import type { Request } from './request.ts';
+import type { Session } from './sessions/session.ts';
+import type { NewSession } from './sessions/sessions.ts';
 import { SetupRun } from './setup.ts';
 import type { Headless } from './tasks/headless.ts';
 import type { Workspace } from './workspace.ts';
@@ -68,7 +68,7 @@ async function refreshShared({ workspace, repository, settings }: Request, workt
 
 /** Where a session's program runs. */
 export async function folderOf(workspace: Workspace, session: Session): Promise<string> {
-  const top = workspace.worktreeOf(session)?.path ?? workspace.project.root;
+  const top = session.worktree?.path ?? workspace.project.root;
   const below = join(top, session.record.subfolder);
   // A folder that git does not track is missing from a new worktree.
   return isWithin(below, top) && (await statIfPresent(below))?.isDirectory() ? below : top;
@@ -87,7 +87,7 @@ async function startProgram(request: Request, session: Session, start: Start = {
   const { size, notice, task, onStart } = start;
   const { project, log } = request.workspace;
   const { name, command, prompt, host } = session.record;
-  const worktree = request.workspace.worktreeOf(session);
+  const { worktree } = session;
   if (worktree) await requireHealthy(project, worktree);
   const steps = worktree ? await stepsBefore(request, session, worktree) : [];
   if (worktree) await refreshShared(request, worktree);

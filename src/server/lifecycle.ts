@@ -2,7 +2,6 @@ import { DEFAULTS } from '../config/settings.ts';
 import { hasWork, summariseWork } from '../protocol/work.ts';
 import { type Strays, takeCensus } from '../sessions/process-census.ts';
 import { endFamily } from '../sessions/process-tree.ts';
-import type { Session } from '../sessions/session.ts';
 import { describeSpared, listPrograms, type Spared } from '../sessions/users-programs.ts';
 import { problemWith } from '../worktree/admin.ts';
 import type { Worktree } from '../worktree/records.ts';
@@ -10,6 +9,7 @@ import { type Occasion, type Outcome, removeWorktree, workAtStake } from '../wor
 import type { Repository } from '../worktree/repository.ts';
 import { freeName } from './naming.ts';
 import { explainExit } from './remote-session.ts';
+import type { Session } from './sessions/session.ts';
 import type { Workspace } from './workspace.ts';
 
 /** In a copy of a repository, the folder on record may be the original's, and so is whatever runs there. */
@@ -27,7 +27,7 @@ function allStraysIn(workspace: Workspace, worktree: Worktree): Promise<Strays |
  * running, until the caller has settled what becomes of it.
  */
 export async function endProcesses(workspace: Workspace, session: Session): Promise<Spared[]> {
-  const worktree = workspace.worktreeOf(session);
+  const { worktree } = session;
   // What a plain session has sent to the background lives on, as in any terminal.
   const strays = worktree
     ? await straysIn(workspace, worktree, `SPINNEY_SESSION_ID=${session.record.id}`)
@@ -54,7 +54,7 @@ export async function occupantsOf(
 
 /** Its program is over, and no one has yet decided what becomes of it. */
 function isUnsettled(workspace: Workspace, session: Session): boolean {
-  return workspace.isOpen(session) && session.isRunning && !session.isAlive;
+  return workspace.sessions.isOpen(session) && session.isRunning && !session.isAlive;
 }
 
 /** Leaves the pane and the work in place. Unlocks first, so that whoever waits for the end finds it so. */
@@ -124,7 +124,7 @@ export async function removeWithSessions(
     return { ...outcome, note: [outcome.note, describeSpared(spared)].filter(Boolean).join(' ') || null };
   } finally {
     for (const session of sessions) {
-      if (workspace.worktreeOf(session)) await markEnded(workspace, session, exitCode ?? null);
+      if (session.worktree) await markEnded(workspace, session, exitCode ?? null);
       else await workspace.sessions.close(session, exitCode);
     }
   }
@@ -138,7 +138,7 @@ export async function afterExit(workspace: Workspace, session: Session, code: nu
   const { sessions, lock, log } = workspace;
   log.info(`${session.record.name} exited with ${code}`);
   explainExit(session, code);
-  const worktree = workspace.worktreeOf(session);
+  const { worktree } = session;
   const cleansUp = code === 0 || session.isTask;
   try {
     // What a plain session started in the background lives on, as in any terminal. So do strays, while the worktree does.
@@ -168,7 +168,7 @@ async function cleanUpAfter(
 ): Promise<void> {
   await repository.hold.claim(worktree.id);
   if (!isUnsettled(workspace, session)) return;
-  if (workspace.isLastInWorktree(session)) {
+  if (workspace.sessions.isLastInWorktree(session)) {
     const own = lessWhatWasGiven(worktree, session);
     const outcome = await removeWithSessions(workspace, repository, own, { cause: 'exit' }, code);
     if (!outcome.removed) workspace.log.info(`kept ${worktree.name}: ${outcome.reason}`);

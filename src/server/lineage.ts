@@ -2,9 +2,9 @@ import { type Environment, omitVariables } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { TICKET_VARIABLE } from '../base/sandbox.ts';
 import type { Settings } from '../config/settings.ts';
-import type { Session } from '../sessions/session.ts';
 import { agentOf } from './agents/conversation.ts';
 import type { Request } from './request.ts';
+import type { Session } from './sessions/session.ts';
 import type { Workspace } from './workspace.ts';
 
 /** What agents set for the commands that they run. It would tie a new agent to the old, or turn git's hooks off. */
@@ -12,13 +12,9 @@ const SET_FOR_TOOLS =
   /^(CLAUDE|CODEX_|GEMINI_CLI|GIT_|GH_P|GCM_|DBUS_)|^(AI_AGENT|PAGER|SSH_ASKPASS|DISPLAY|NO_COLOR)$/;
 
 /** Agents strip and add variables for their tools, hooks and MCP servers, so such a client stands for the agent's pane. */
-export function environmentBehind(
-  { sessions, agents }: Workspace,
-  env: Environment,
-  isSandboxed: boolean,
-): Environment {
+export function environmentBehind({ sessions }: Workspace, env: Environment, isSandboxed: boolean): Environment {
   const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
-  const pane = session && agents.environmentOf(session);
+  const pane = session?.launched?.env;
   // A sandbox's proxies and temporary folder would be of no use outside it.
   const hasNoSay = env.SPINNEY_MCP || isSandboxed;
   if (!pane || !(hasNoSay || agentOf(session.record).profile.hasHooks)) return env;
@@ -27,9 +23,9 @@ export function environmentBehind(
 }
 
 /** The pipes lead out of a sandbox, so they serve only our own sessions, and each under its own name. */
-export function requireTicket({ sessions, agents }: Workspace, env: Environment): void {
+export function requireTicket({ sessions }: Workspace, env: Environment): void {
   const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
-  const ticket = session && agents.environmentOf(session)?.[TICKET_VARIABLE];
+  const ticket = session?.launched?.env?.[TICKET_VARIABLE];
   if (ticket && ticket === env[TICKET_VARIABLE]) return;
   throw new SpinneyError(
     'out-of-reach',

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
-import type { Session } from '../sessions/session.ts';
 import { obstacles, type Placement } from '../worktree/create.ts';
 import { numbered, requireValidName, sameName } from '../worktree/names.ts';
 import { NAME } from './claims.ts';
 import type { Request } from './request.ts';
+import type { Session } from './sessions/session.ts';
 import type { Workspace } from './workspace.ts';
 
 type ObstacleTo = Awaited<ReturnType<typeof obstacles>>;

@@ -2,9 +2,9 @@ import { SpinneyError } from '../base/errors.ts';
 import { isWithin } from '../base/files.ts';
 import type { Method, Params } from '../protocol/api.ts';
 import { EFFECTS, type Permission } from '../protocol/effects.ts';
-import type { Session } from '../sessions/session.ts';
 import { callingAgent, lineageOf } from './lineage.ts';
 import type { Request } from './request.ts';
+import type { Session } from './sessions/session.ts';
 import type { Workspace } from './workspace.ts';
 
 /** What a call would need the user to have allowed, and how to say what it does. */
@@ -28,21 +28,19 @@ class Family {
   merging(nameOrId: string, into?: string): Needs {
     const { sessions } = this.workspace;
     const session = sessions.find(nameOrId);
-    const target = into ?? (session && this.workspace.worktreeOf(session)?.target);
-    const staysInFamily = sessions.all.some(
-      (each) => this.holds(each, true) && this.workspace.worktreeOf(each)?.branch === target,
-    );
+    const target = into ?? session?.worktree?.target;
+    const staysInFamily = sessions.all.some((each) => this.holds(each, true) && each.worktree?.branch === target);
     const landing: Needs = session && !staysInFamily ? [['merge', `merge into ${target ?? 'the target'}`]] : [];
     return [...landing, ...this.steering(nameOrId, 'merge', true)];
   }
 
   /** What is written there is on the target without a merge. */
   inMainCheckout(deed: string): Needs {
-    return this.workspace.worktreeOf(this.head) ? [['merge', `${deed} in the main checkout`]] : [];
+    return this.head.worktree ? [['merge', `${deed} in the main checkout`]] : [];
   }
 
   ownsPath(path: string): boolean {
-    const isThere = (session: Session): boolean => isWithin(path, this.workspace.worktreeOf(session)?.path ?? '\0');
+    const isThere = (session: Session): boolean => isWithin(path, session.worktree?.path ?? '\0');
     return (
       this.workspace.sessions.all.every((session) => !isThere(session)) ||
       this.workspace.sessions.all.some((session) => isThere(session) && this.holds(session, true))

@@ -1,4 +1,5 @@
 // A plain session on a host is one of ours whose program is ssh. It needs nothing installed there.
+
 import { startBare } from '../agents/bare.ts';
 import { type Launch, planLaunchElsewhere, programsOf, requireProgram } from '../agents/launch.ts';
 import type { Choice } from '../agents/profiles.ts';
@@ -9,9 +10,9 @@ import { logIn, survey } from '../hosts/survey.ts';
 import { inTerminalOn } from '../hosts/terminal.ts';
 import type { Params } from '../protocol/api.ts';
 import type { Program } from '../sessions/pty.ts';
-import type { Session } from '../sessions/session.ts';
 import { agentOf } from './agents/conversation.ts';
 import type { Request } from './request.ts';
+import type { Session } from './sessions/session.ts';
 
 /** What ssh exits with when it fails itself. */
 const SSH_FAILED = 255;
@@ -21,7 +22,7 @@ export type HostLaunch = Launch & { host: Host };
 
 /** Where a new session is to run, if not here. */
 async function hostFor({ workspace }: Request, params: Params<'new'>): Promise<Host | undefined> {
-  const neighbour = params.in === undefined ? undefined : workspace.requireSession(params.in).record;
+  const neighbour = params.in === undefined ? undefined : workspace.sessions.require(params.in).record;
   if (neighbour?.host || params.host === undefined) return neighbour?.host ?? undefined;
   if (!params.plain || neighbour) {
     throw new SpinneyError(
@@ -88,7 +89,7 @@ export async function prepareOnHost(
   }
   record.firstStart ??= Date.now();
   record.conversation = start.conversation ? { id: start.conversation, transcript: '' } : null;
-  request.workspace.agents.watch(session, { profile, env, promptArgs, isHeadless: false });
+  session.startWatching({ profile, env, promptArgs, isHeadless: false });
   return { command, cwd: '/', env };
 }
 

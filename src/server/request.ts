@@ -1,7 +1,6 @@
 import type { Environment } from '../base/environment.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Events, Method, Params, Results } from '../protocol/api.ts';
-import type { Session } from '../sessions/session.ts';
 import type { Repository } from '../worktree/repository.ts';
 import type { Viewer } from './viewer.ts';
 import type { Workspace } from './workspace.ts';
@@ -36,16 +35,4 @@ export function withLock<T>(request: Request, job: (request: Request) => Promise
       return job({ ...request, repository });
     }),
   );
-}
-
-/** A session, once no other operation is at work on its worktree. Call it with the lock held. */
-export async function claimSession(
-  { workspace, repository }: Request,
-  nameOrId: string,
-  ...more: (string | undefined)[]
-): Promise<Session> {
-  const { id, worktreeId } = workspace.requireSession(nameOrId).record;
-  await repository.hold.claim(worktreeId ?? id, ...more);
-  // It may have gone meanwhile, and another may have its name.
-  return workspace.requireSession(id);
 }

@@ -1,21 +1,26 @@
 import type { Project } from '../base/project.ts';
-import type { Session } from '../sessions/session.ts';
-import { Sessions } from '../sessions/sessions.ts';
 import { Ledger } from '../worktree/ledger.ts';
 import { mendWorktrees } from '../worktree/mend.ts';
 import { recoverWorktrees } from '../worktree/recover.ts';
 import { upgradeWorktrees } from '../worktree/upgrade.ts';
+import { deleteAgentFiles } from './agents/prepare.ts';
 import type { Health } from './health.ts';
 import { afterExit, giveStoppedSession, stopSession } from './lifecycle.ts';
+import { Lock } from './lock.ts';
 import type { Log } from './log.ts';
 import { endAbandonedCheck } from './merging/proving-ground.ts';
+import type { Session } from './sessions/session.ts';
+import { Sessions } from './sessions/sessions.ts';
 import { succeedLastServer } from './succession.ts';
 import { Workspace } from './workspace.ts';
 
 /** Loads the stored state and brings it into line with the repository, however the last server ended. */
 export async function openWorkspace(project: Project, health: Health, log: Log): Promise<Workspace> {
-  const [sessions, ledger] = await Promise.all([Sessions.load(project.stateDir), Ledger.load(project)]);
-  const workspace = new Workspace(project, sessions, ledger, log);
+  const lock = new Lock();
+  const ledger = await Ledger.load(project);
+  const sessions = await Sessions.load(project.stateDir, ledger, lock);
+  sessions.on('forgotten', (id) => deleteAgentFiles(project, id).catch((error) => log.error('tidying', error)));
+  const workspace = new Workspace(project, sessions, ledger, lock, log);
   const report = (error: unknown): void => log.error('recovery', error);
 
   const steps = [workspace.merges.load(), workspace.races.load(), endAbandonedCheck(project)];
@@ -45,5 +50,5 @@ export async function openWorkspace(project: Project, health: Health, log: Log):
 async function recoverSession(workspace: Workspace, session: Session): Promise<void> {
   const { record } = session;
   await stopSession(workspace, session);
-  if (record.worktreeId && !workspace.worktreeOf(session)) await workspace.sessions.close(session);
+  if (record.worktreeId && !session.worktree) await workspace.sessions.close(session);
 }

@@ -4,13 +4,13 @@ import { Queue } from '../base/queue.ts';
 import { branchRef, currentBranch } from '../git/refs.ts';
 import type { Spawner } from '../git/spawner.ts';
 import type { CheckoutStatus, Conflicts } from '../protocol/model.ts';
-import type { Sessions } from '../sessions/sessions.ts';
 import { Forecaster, type Outlook } from '../worktree/forecast/forecaster.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { StatusReader } from '../worktree/status.ts';
 import { FolderWatch } from '../worktree/watch.ts';
 import { conflictsIn } from './forecast.ts';
+import type { Sessions } from './sessions/sessions.ts';
 import { Throttle } from './throttle.ts';
 
 /** One slow round, such as the first, must not keep the next conflict from showing. */

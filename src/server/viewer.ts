@@ -5,11 +5,11 @@ import type { Frame } from '../protocol/screen.ts';
 import { writeMessage } from '../protocol/wire.ts';
 import { onBeat } from '../sessions/beat.ts';
 import { FrameEncoder } from '../sessions/frame-encoder.ts';
-import type { Session } from '../sessions/session.ts';
 import { UNKNOWN_STATUS } from '../worktree/status.ts';
 import type { Audience } from './audience.ts';
 import { describe } from './describe.ts';
 import { Prompts } from './prompts.ts';
+import type { Session } from './sessions/session.ts';
 import type { Workspace } from './workspace.ts';
 
 /** An echo can take a few reads. This many after each key go out at once; more would let a flood skip the batching. */
@@ -163,7 +163,7 @@ export class Viewer {
     if (this.socket.writableNeedDrain) return;
     const frames: Frame[] = [];
     for (const pane of panes) {
-      if (!pane.changed || !this.workspace.isOpen(pane.session)) continue;
+      if (!pane.changed || !this.workspace.sessions.isOpen(pane.session)) continue;
       const { emulator } = pane.session;
       pane.isHeld = emulator.isMidUpdate;
       if (pane.isHeld) {
@@ -188,7 +188,7 @@ export class Viewer {
     const sessions = workspace.sessions.all.map((session) => {
       const status = board.statusOf(session.record.worktreeId);
       if (!status) pending.push(session.record.id);
-      const branch = workspace.worktreeOf(session)?.branch ?? board.mainBranch;
+      const branch = session.worktree?.branch ?? board.mainBranch;
       return describe(workspace, session, status ?? { ...UNKNOWN_STATUS, branch });
     });
     return {

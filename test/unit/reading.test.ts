@@ -4,8 +4,8 @@ import { createConnection, createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { readDirectly, writeDirectly } from '../../src/base/direct.ts';
+import { Pane } from '../../src/sessions/pane.ts';
 import { Pty } from '../../src/sessions/pty.ts';
-import { Session } from '../../src/sessions/session.ts';
 import { eventually } from '../support/eventually.ts';
 import { test } from '../support/scenario.ts';
 
@@ -56,7 +56,7 @@ test('a trickle is read on the beat, input ends that, and no output is lost betw
 });
 
 test('what waits for the beat is drawn at the width that it was printed for', async () => {
-  const session = new Session({ id: 'a', name: 'a', scrollback: 10 }, {});
+  const session = new Pane({ id: 'a', name: 'a', scrollback: 10 }, {});
   const spin = "setInterval(() => process.stdout.write('\\r' + '#'.repeat(30)), 5)";
   session.start({ command: [process.execPath, '-e', spin], cwd: '/', env: {} }, { columns: 40, rows: 5 });
   const { pid, reader } = session.pty;

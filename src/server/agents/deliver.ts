@@ -1,8 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
-import { Queue } from '../../base/queue.ts';
-import type { Session } from '../../sessions/session.ts';
 import type { Request } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import { until } from '../until.ts';
 import { asPasted, PAUSE_BEFORE_ENTER_MS, submit } from './submit.ts';
 import type { AgentWatch } from './watch.ts';
@@ -11,9 +10,6 @@ import type { AgentWatch } from './watch.ts';
 const START_UP_MS = 30_000;
 /** Agents pass over keys that come just after a dialog opens, which were meant for what was there before. */
 const DIALOG_AGE_MS = 1500;
-
-/** Two texts for one session must not end up as one prompt. */
-const turns = new WeakMap<Session, Queue>();
 
 /** A `prompt` is never the answer to a dialog. */
 type Manner = 'keys' | 'line' | 'prompt';
@@ -47,7 +43,7 @@ async function typeText(session: Session, watch: AgentWatch | undefined, text: s
 }
 
 async function untilReady({ workspace, signal }: Request, session: Session, as: Manner): Promise<void> {
-  const { sessions, agents } = workspace;
+  const { sessions } = workspace;
   // The text is for the program, not for an installer.
   const isEarly = session.state === 'setup';
   await until(sessions, 'change', () => session.state !== 'setup', signal);
@@ -55,12 +51,12 @@ async function untilReady({ workspace, signal }: Request, session: Session, as: 
   if (isEarly && session.isInSetupStep) throw atSetupQuestion(session);
   if (as !== 'keys') {
     const hasStarted = (): boolean =>
-      !agents.of(session)?.launched.profile.hasHooks || session.state !== 'running' || session.isTask;
-    const leftMs = Math.max(0, (agents.of(session)?.startedAt ?? 0) + START_UP_MS - Date.now());
+      !session.watch?.launched.profile.hasHooks || session.state !== 'running' || session.isTask;
+    const leftMs = Math.max(0, (session.watch?.startedAt ?? 0) + START_UP_MS - Date.now());
     await until(sessions, 'change', hasStarted, AbortSignal.timeout(leftMs));
     signal.throwIfAborted();
   }
-  const dialog = session.state === 'needs-input' ? agents.of(session) : undefined;
+  const dialog = session.state === 'needs-input' ? session.watch : undefined;
   if (dialog?.launched.profile.hasHooks) await delay(Math.max(0, dialog.changedAt + DIALOG_AGE_MS - Date.now()));
 }
 
@@ -95,11 +91,9 @@ async function give(session: Session, watch: AgentWatch | undefined, given: stri
 
 /** Gives text to a session's program once that is ready for it. */
 export function deliver(request: Request, session: Session, text: string, as: Manner): Promise<void> {
-  const queue = turns.get(session) ?? new Queue();
-  turns.set(session, queue);
-  return queue.run(async () => {
+  return session.deliveries.run(async () => {
     await untilReady(request, session, as);
     requireListening(session, as);
-    return give(session, session.isTask ? undefined : request.workspace.agents.of(session), text, as);
+    return give(session, session.isTask ? undefined : session.watch, text, as);
   });
 }

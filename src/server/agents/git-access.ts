@@ -3,10 +3,10 @@ import { mkdir, readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GitAccess } from '../../agents/profile.ts';
 import { orAbsent, statIfPresent } from '../../base/files.ts';
-import type { Session } from '../../sessions/session.ts';
 import { adminDir } from '../../worktree/admin.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Workspace } from '../workspace.ts';
 
 /** Of the shared git folder, what a commit writes. */

@@ -5,11 +5,11 @@ import type { Environment } from '../../base/environment.ts';
 import { readIfPresent, statIfPresent } from '../../base/files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { isPlaceholder, PLACEHOLDER_NAMES } from '../../git/placeholders.ts';
-import type { Session } from '../../sessions/session.ts';
 import { adminDir } from '../../worktree/admin.ts';
 import { excludesFileOf, excludesSetting, includeVariables, literally } from '../../worktree/environment/git-config.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Workspace } from '../workspace.ts';
 
 export interface Hiding {

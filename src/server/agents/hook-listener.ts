@@ -1,9 +1,9 @@
 import { FOR_SUBAGENTS } from '../../agents/isolation.ts';
 import { Timers } from '../../base/timers.ts';
 import type { HookReport } from '../../protocol/hook.ts';
-import type { Session } from '../../sessions/session.ts';
+import type { Pane } from '../../sessions/pane.ts';
 import { followConversation } from './conversation.ts';
-import type { Launched } from './watch.ts';
+import type { Launched } from './launched.ts';
 
 /** Every turn begins with a hook. After this long without one, they are not running. */
 const AFTER_TURN_MS = 5000;
@@ -18,7 +18,7 @@ export class HookListener {
   private readonly strangers = new Set<string>();
 
   constructor(
-    private readonly session: Session,
+    private readonly session: Pane,
     private readonly launched: Launched,
   ) {}
 

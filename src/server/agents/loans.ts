@@ -3,12 +3,11 @@ import { mkdir, rm, symlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { loanFile } from '../../guard/loans.ts';
-import type { Session } from '../../sessions/session.ts';
 import { createSession } from '../create-session.ts';
 import { removeWithSessions, stopSession } from '../lifecycle.ts';
 import { callerOf } from '../lineage.ts';
-import type { Request } from '../request.ts';
-import { withLock } from '../request.ts';
+import { type Request, withLock } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 
 const SUBAGENT = 'subagent';
 /** Claude Code names a subagent's worktree so. Any other is for the conversation itself, and outlasts the turn. */
@@ -22,9 +21,6 @@ const PLACEHOLDER = [
   'Claude Code is working in this worktree, from its own pane. This one takes no input.',
 ];
 
-/** How to end each loan, by the session that holds its worktree. */
-const loans = new WeakMap<Session, () => Promise<void>>();
-
 function requireCaller(request: Request): Session {
   const caller = callerOf(request);
   if (caller) return caller;
@@ -35,7 +31,8 @@ function requireCaller(request: Request): Session {
 function followLoan({ workspace, repository }: Request, borrower: Session, holder: Session, name: string): void {
   const { project, sessions, lock, log } = workspace;
   const end = async (): Promise<void> => {
-    if (!loans.delete(holder)) return;
+    if (holder.releaseWorktree !== end) return;
+    holder.releaseWorktree = undefined;
     sessions.off('change', endIfDone);
     // If its work is kept, a resume starts a real agent on it.
     const { agent, command, profile } = borrower.record;
@@ -43,9 +40,10 @@ function followLoan({ workspace, repository }: Request, borrower: Session, holde
     await rm(loanFile(project.stateDir, borrower.record.id, name), { force: true });
     await lock.run(repository, async (held) => {
       await held.hold.claim(holder.record.worktreeId);
-      const worktree = workspace.worktreeOf(holder);
+      const { worktree } = holder;
       if (!worktree || !holder.isRunning) return sessions.save();
-      if (workspace.isLastInWorktree(holder)) await removeWithSessions(workspace, held, worktree, { cause: 'exit' });
+      if (workspace.sessions.isLastInWorktree(holder))
+        await removeWithSessions(workspace, held, worktree, { cause: 'exit' });
       await stopSession(workspace, holder);
     });
   };
@@ -53,7 +51,7 @@ function followLoan({ workspace, repository }: Request, borrower: Session, holde
     const isDone = !borrower.isAlive || !holder.isRunning || (SUBAGENT_NAME.test(name) && borrower.state === 'idle');
     if (isDone) end().catch((error: unknown) => log.error(`cleaning up ${name}`, error));
   };
-  loans.set(holder, end);
+  holder.releaseWorktree = end;
   sessions.on('change', endIfDone);
 }
 
@@ -67,7 +65,7 @@ export async function lend(request: Request, name: string): Promise<string> {
     createSession(held, { ...naming, command: PLACEHOLDER, asChild: true }),
   );
   Object.assign(holder.record, { agent: SUBAGENT, prompt: null });
-  const { path } = workspace.requireWorktree(holder, 'lend');
+  const { path } = holder.requireWorktree('lend');
   const loanName = holder.record.name;
   const file = loanFile(workspace.project.stateDir, borrower.record.id, loanName);
   await mkdir(dirname(file), { recursive: true });
@@ -85,6 +83,5 @@ export async function lend(request: Request, name: string): Promise<string> {
 }
 
 export async function takeBack({ workspace }: Request, path: string): Promise<void> {
-  for (const session of workspace.sessions.all)
-    if (workspace.worktreeOf(session)?.path === path) await loans.get(session)?.();
+  for (const session of workspace.sessions.all) if (session.worktree?.path === path) await session.releaseWorktree?.();
 }

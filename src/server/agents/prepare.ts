@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { isolationText } from '../../agents/isolation.ts';
 import type { Isolation, Place } from '../../agents/profile.ts';
@@ -5,19 +6,26 @@ import type { Choice } from '../../agents/profiles.ts';
 import type { Project } from '../../base/project.ts';
 import { newTicket } from '../../base/sandbox.ts';
 import { writeInFolder } from '../../base/state-file.ts';
+import { deleteActivity } from '../../guard/activity.ts';
 import type { Program } from '../../sessions/pty.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
-import type { Session } from '../../sessions/session.ts';
 import { writeGitConfig } from '../../worktree/environment/git-config.ts';
 import { isOpaque, type Worktree } from '../../worktree/records.ts';
 import { linkAgentSettings } from '../../worktree/setup/agent-link.ts';
 import type { Request } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import { agentOf, chooseBeginning, recordBeginning } from './conversation.ts';
 import { gitAccessOf, rejectRedirects } from './git-access.ts';
 import { hidePlaceholders, unlockConfigAfter } from './hide-placeholders.ts';
 
-export function agentFolder(project: Project, sessionId: string): string {
+function agentFolder(project: Project, sessionId: string): string {
   return join(project.stateDir, 'agents', sessionId);
+}
+
+/** What a session's agent has left with us. */
+export async function deleteAgentFiles(project: Project, sessionId: string): Promise<void> {
+  const folder = agentFolder(project, sessionId);
+  await Promise.all([rm(folder, { recursive: true, force: true }), deleteActivity(project.stateDir, sessionId)]);
 }
 
 async function isolate({ repository }: Request, { record }: Session, worktree: Worktree): Promise<Isolation> {
@@ -62,7 +70,7 @@ export async function prepareAgent(
   const { project } = workspace;
   const { record } = session;
   const { profile, launcher, args } = agentOf(record);
-  const worktree = workspace.worktreeOf(session);
+  const { worktree } = session;
   const isolation = worktree && (await isolate(request, session, worktree));
   const env = { ...place.env, ...newTicket(), ...(isolation && { SPINNEY_INSTRUCTIONS: isolation.file }) };
 
@@ -76,7 +84,7 @@ export async function prepareAgent(
     if (!withoutHooks) await writeGitConfig(repository, worktree);
   }
 
-  const beginning = await chooseBeginning(record, place, workspace.hasFolderToItself(session));
+  const beginning = await chooseBeginning(record, place, workspace.sessions.hasFolderToItself(session));
   const { pendingArgs: promptArgs } = record;
   const folder = agentFolder(project, record.id);
   const hasHooksFile = !!hooksFile && !!worktree && !withoutHooks;
@@ -107,7 +115,7 @@ export async function prepareAgent(
   if (prepared.toEdit) notify({ level: 'warning', text: cannotEdit(record.agent, prepared.toEdit) });
   if (prepared.opensGitFolder) rejectRedirects(workspace, session);
   recordBeginning(record, beginning, prepared.takesId);
-  workspace.agents.watch(session, {
+  session.startWatching({
     profile,
     isolation,
     withoutHooks: withoutHooks ?? prepared.withoutHooks,

@@ -1,8 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
-import type { Session } from '../../sessions/session.ts';
 import { restartSession } from '../launch.ts';
-import type { Request } from '../request.ts';
-import { claimSession, withLock } from '../request.ts';
+import { type Request, withLock } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import { agentOf } from './conversation.ts';
 import { deliver } from './deliver.ts';
 
@@ -32,7 +31,7 @@ export async function promptAgent(request: Request, session: Session, text: stri
   if (agentOf(session.record).isShell) throw noAgent(session, 'is a shell, which would run a prompt as commands');
   const resume = async (held: Request): Promise<boolean> => {
     // It may have been resumed or removed while this waited its turn.
-    if ((await claimSession(held, session.record.id)).isRunning) return false;
+    if ((await held.workspace.sessions.claim(held.repository, session.record.id)).isRunning) return false;
     await resumeWithPrompt(held, session, text);
     return true;
   };

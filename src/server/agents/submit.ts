@@ -1,8 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Reading } from '../../agents/state/signals.ts';
 import { SpinneyError } from '../../base/errors.ts';
-import type { Session } from '../../sessions/session.ts';
+import type { Pane } from '../../sessions/pane.ts';
 import { until } from '../until.ts';
-import type { AgentWatch } from './watch.ts';
+import type { Launched } from './launched.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
 export const PAUSE_BEFORE_ENTER_MS = 150;
@@ -12,13 +13,24 @@ const UPTAKE_MS = 2500;
 const UPTAKE_ROUNDS = 4;
 const PROBE_CHARS = 8;
 
+/** What is known of the agent that is to get a prompt. */
+export interface Recipient {
+  readonly launched: Launched;
+  readonly reading?: Reading;
+  /** Counts the changes of `reading`, so that one dialog can be told from the next. */
+  readonly changes: number;
+  readonly unguarded: string | null;
+  /** What its input box may hold: a prompt that it gave back, or what the user has typed. */
+  inBox: 'nothing' | 'leftovers' | 'draft';
+}
+
 /** A terminal sends a pasted line break as a carriage return. */
 export function asPasted(text: string): string {
   return text.replace(/\r?\n/g, '\r');
 }
 
 /** Pastes, and says whether that shows: as the end of the text, or as the note that stands for a long one. */
-async function pasteAndSee(session: Session, text: string): Promise<boolean> {
+async function pasteAndSee(session: Pane, text: string): Promise<boolean> {
   const lettersOf = (words: string): string => words.replace(/[^\p{L}\p{N}]/gu, '');
   const probe = lettersOf(text).slice(-PROBE_CHARS);
   const look = (): string[] => {
@@ -37,7 +49,7 @@ async function pasteAndSee(session: Session, text: string): Promise<boolean> {
   return !probe || until(session, 'output', isShown, AbortSignal.timeout(ECHO_MS));
 }
 
-function notSubmitted({ record: { name } }: Session, why: string): SpinneyError {
+function notSubmitted({ record: { name } }: Pane, why: string): SpinneyError {
   return new SpinneyError(
     'not-submitted',
     `${name} has not taken the text: ${why}.`,
@@ -46,7 +58,7 @@ function notSubmitted({ record: { name } }: Session, why: string): SpinneyError 
 }
 
 /** Submits a prompt to an agent that is idle or working, and if it was idle, waits until it has begun. */
-export async function submit(session: Session, watch: AgentWatch, given: string): Promise<void> {
+export async function submit(session: Pane, watch: Recipient, given: string): Promise<void> {
   const { clearKey, dropsEnter, hasHooks } = watch.launched.profile;
   // A command of the agent's own begins no turn, and may open a menu.
   const isCommand = /^[/!]/.test(given);

@@ -1,13 +1,12 @@
-import type { Isolation, Prepared, Profile } from '../../agents/profile.ts';
 import { type Reading, readScreen } from '../../agents/state/signals.ts';
 import { StateTracker } from '../../agents/state/tracker.ts';
-import type { Environment } from '../../base/environment.ts';
 import { foregroundOf, isRunning } from '../../base/processes.ts';
 import { Timers } from '../../base/timers.ts';
 import type { HookReport } from '../../protocol/hook.ts';
-import type { Session } from '../../sessions/session.ts';
+import type { Pane } from '../../sessions/pane.ts';
 import { HookListener } from './hook-listener.ts';
-import { submit } from './submit.ts';
+import type { Launched } from './launched.ts';
+import { type Recipient, submit } from './submit.ts';
 
 /** How often a screen that keeps changing is held against the rules. */
 const SCREEN_INTERVAL_MS = 200;
@@ -16,28 +15,14 @@ const START_MS = 15_000;
 /** Its input box may show for a moment before a dialog covers it. */
 const READY_MS = 1000;
 
-export interface Launched extends Pick<Prepared, 'withoutHooks' | 'ready' | 'typedPrompt'> {
-  profile: Profile;
-  isolation?: Isolation;
-  /** Unset on a host. */
-  cwd?: string;
-  env: Environment;
-  promptArgs: string[];
-  isHeadless: boolean;
-  /** The agent waits for this at each of its hooks. */
-  atEachHook?(): Promise<void>;
-}
-
 /** Follows one run of a session's program: its state, and what becomes of its first prompt. */
-export class AgentWatch {
+export class AgentWatch implements Recipient {
   readonly startedAt = Date.now();
   private readonly hooks: HookListener;
   reading?: Reading;
-  /** Counts the changes of `reading`, so that one dialog can be told from the next. */
   changes = 0;
   changedAt = 0;
-  /** What its input box may hold: a prompt that it gave back, or what the user has typed. */
-  inBox: 'nothing' | 'leftovers' | 'draft' = 'nothing';
+  inBox: Recipient['inBox'] = 'nothing';
   private readonly tracker = new StateTracker();
   private readonly timers = new Timers();
   private readonly cleanUps: (() => void)[] = [];
@@ -50,7 +35,7 @@ export class AgentWatch {
   private reporter?: number;
 
   constructor(
-    private readonly session: Session,
+    private readonly session: Pane,
     readonly launched: Launched,
   ) {
     this.hooks = new HookListener(session, launched);

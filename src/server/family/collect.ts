@@ -2,7 +2,6 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { CollectResult } from '../../protocol/family.ts';
-import type { Session } from '../../sessions/session.ts';
 import { collectWork } from '../../worktree/family/collect.ts';
 import type { Parent } from '../../worktree/family/current-work.ts';
 import { parentAmong } from '../../worktree/family/inherited.ts';
@@ -16,18 +15,23 @@ import { noteIrreversible } from '../deeds.ts';
 import { removeWithSessions } from '../lifecycle.ts';
 import { HOLDS_LARGE, remainsOf, withRemains } from '../merging/remains.ts';
 import type { Request } from '../request.ts';
-import { claimSession } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Workspace } from '../workspace.ts';
 
 /** Merges a child's work into its parent's files, and cleans it up. Call it with the lock held. */
 export async function collectChild(request: Request, params: Params<'collect'>): Promise<CollectResult> {
   const { workspace, repository } = request;
-  const asked = workspace.requireSession(params.session);
-  const into = requireParent(workspace, asked, workspace.requireWorktree(asked, 'collect')).worktree;
+  const asked = workspace.sessions.require(params.session);
+  const into = requireParent(workspace, asked, asked.requireWorktree('collect')).worktree;
   // A merge into the main checkout's branch writes its files too.
-  const session = await claimSession(request, params.session, into?.id ?? TARGETS, DEED + newId());
+  const session = await request.workspace.sessions.claim(
+    request.repository,
+    params.session,
+    into?.id ?? TARGETS,
+    DEED + newId(),
+  );
   const { name, prompt } = session.record;
-  const child = workspace.requireWorktree(session, 'collect');
+  const child = session.requireWorktree('collect');
   const parent = requireParent(workspace, session, child);
   const order = {
     message: describeUncommitted(child.name, prompt ?? undefined),
@@ -78,7 +82,7 @@ function requireParent(workspace: Workspace, session: Session, child: Worktree):
   const { name } = session.record;
   const origin = parentAmong(workspace.ledger.worktrees, child);
   const [starter] = workspace.sessions.ancestorsOf(session);
-  const worktree = starter && workspace.worktreeOf(starter);
+  const worktree = starter?.worktree;
   if (starter && worktree === child) {
     const message = `${name} works in the folder of ${starter.record.name}, so its changes are there already.`;
     throw new SpinneyError('not-isolated', message, `To close its pane: spinney discard ${name}`);

@@ -1,16 +1,16 @@
 import { currentBranch } from '../../git/refs.ts';
-import type { Session } from '../../sessions/session.ts';
 import { requireHealthy } from '../../worktree/admin.ts';
 import { commitCurrentWork } from '../../worktree/family/current-work.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
 import { agentOf } from '../agents/conversation.ts';
 import type { Request } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 
 /** The parent's current work, uncommitted files included. Undefined if its child is to start like any session. */
 export async function startFromParent(request: Request, parent: Session): Promise<StartPoint | undefined> {
   const { workspace, repository } = request;
   const { name } = parent.record;
-  const worktree = workspace.worktreeOf(parent);
+  const { worktree } = parent;
   if (worktree) await requireHealthy(workspace.project, worktree);
   const target = worktree ? worktree.branch : await branchOfMainCheckout(request, parent);
   if (!target) return undefined;

@@ -1,12 +1,10 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { requireTrust } from '../../config/trust.ts';
-import type { Committer } from '../../git/commits.ts';
-import { writeCommit } from '../../git/commits.ts';
+import { type Committer, writeCommit } from '../../git/commits.ts';
 import { countCommits } from '../../git/graph.ts';
 import type { Target } from '../../git/target.ts';
 import type { CollectResult } from '../../protocol/family.ts';
-import type { Session } from '../../sessions/session.ts';
 import { problemWith, requireGitWorktree } from '../../worktree/admin.ts';
 import { parentAmong } from '../../worktree/family/inherited.ts';
 import { adoptEarlierLandings, hasUnadopted } from '../../worktree/merge/adopt.ts';
@@ -20,7 +18,7 @@ import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/me
 import type { Worktree } from '../../worktree/records.ts';
 import { collectChild } from '../family/collect.ts';
 import type { Request } from '../request.ts';
-import { claimSession } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Workspace } from '../workspace.ts';
 import type { Merged } from './clean-up.ts';
 import { ProvingGround } from './proving-ground.ts';
@@ -39,7 +37,7 @@ export async function mergeSession(turn: Turn): Promise<Merged | CollectResult> 
   const { workspace } = turn.request;
   // A session outlasts its worktree by a moment, in which it would pass for one that never had any.
   const session = await untilLeftAlone(turn.request, turn.session);
-  const worktree = workspace.requireWorktree(session, 'merge');
+  const worktree = session.requireWorktree('merge');
   try {
     return await mergeWorktree(turn, worktree, session.record.prompt ?? undefined);
   } catch (error) {
@@ -54,7 +52,7 @@ export async function mergeSession(turn: Turn): Promise<Merged | CollectResult> 
 /** Waits for any other operation on a session's worktree. */
 function untilLeftAlone(request: Request, session: string): Promise<Session> {
   return request.workspace.lock.run(request.repository, (repository) =>
-    claimSession({ ...request, repository }, session),
+    request.workspace.sessions.claim(repository, session),
   );
 }
 
@@ -174,7 +172,7 @@ async function moveTargetFor(
   const { worktree, work, target } = order;
   turn.signal.throwIfAborted();
   requireStillThere(workspace, worktree);
-  const { name } = workspace.requireSession(turn.session).record;
+  const { name } = workspace.sessions.require(turn.session).record;
   const landed = built && (await land(repository, order, built, turn.item));
   if (built && !landed) return undefined;
   workspace.log.info(`merged ${name} into ${target.name}: ${landed?.landing.after ?? 'nothing new'}`);

@@ -1,7 +1,6 @@
 import { availableAgents } from '../../agents/launch.ts';
 import { readActivity } from '../../guard/activity.ts';
 import { lend, takeBack } from '../agents/loans.ts';
-import { requireAnyRecord } from '../any-record.ts';
 import type { Handler } from '../request.ts';
 
 export const agents: Handler<'agents'> = async (request) => ({
@@ -10,12 +9,12 @@ export const agents: Handler<'agents'> = async (request) => ({
 
 export const hook: Handler<'hook'> = async ({ workspace }, { session: id, report }) => {
   const session = workspace.sessions.find(id);
-  return { context: (session && (await workspace.agents.of(session)?.onHook(report))) ?? null };
+  return { context: (session && (await session.watch?.onHook(report))) ?? null };
 };
 
 export const activity: Handler<'activity'> = async ({ workspace }, { session }) => {
   const { project } = workspace;
-  const { id, name, worktreeId } = requireAnyRecord(workspace, session);
+  const { id, name, worktreeId } = workspace.sessions.requireRecord(session);
   const path = workspace.ledger.find(worktreeId)?.path ?? project.root;
   return { name, path, ...(await readActivity(project.stateDir, id)) };
 };

@@ -9,7 +9,7 @@ export const comments: Handler<'comments'> = async ({ workspace }, { session: na
   const { project, ledger, sessions } = workspace;
   // A session may be cleaned up while a comment on it is being typed, and an undo brings both back.
   const closed = sessions.find(nameOrId) ? undefined : sessions.findClosed(nameOrId);
-  const worktreeId = closed?.worktreeId ?? workspace.requireWorktree(workspace.requireSession(nameOrId), 'review').id;
+  const worktreeId = closed?.worktreeId ?? workspace.sessions.require(nameOrId).requireWorktree('review').id;
   const opening = books.get(workspace) ?? CommentBook.open(project, ledger);
   books.set(workspace, opening);
   const book = await opening.catch((error: unknown) => {

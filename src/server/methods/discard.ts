@@ -7,16 +7,15 @@ import { workAtStake } from '../../worktree/remove.ts';
 import { DEED } from '../claims.ts';
 import { noteIrreversible } from '../deeds.ts';
 import { closePane, endProcesses, removeWithSessions } from '../lifecycle.ts';
-import type { Handler } from '../request.ts';
-import { claimSession, withLock } from '../request.ts';
+import { type Handler, withLock } from '../request.ts';
 
 export const discard: Handler<'discard'> = (asked, { session: nameOrId, confirmed }) => {
   return withLock(asked, async (request) => {
     const { workspace, repository } = request;
-    const session = await claimSession(request, nameOrId, DEED + newId());
+    const session = await request.workspace.sessions.claim(request.repository, nameOrId, DEED + newId());
     const { name } = session.record;
-    const worktree = workspace.worktreeOf(session);
-    if (!worktree || !workspace.isLastInWorktree(session)) {
+    const { worktree } = session;
+    if (!worktree || !workspace.sessions.isLastInWorktree(session)) {
       const spared = await repository.hold.unlocked(() => endProcesses(workspace, session));
       session.record.discarded = { time: new Date().toISOString(), by: repository.asker };
       await closePane(workspace, session);

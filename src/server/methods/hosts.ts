@@ -9,9 +9,8 @@ export const mayCallHost: Handler<'mayCallHost'> = async (request, { host, metho
 };
 
 export const plainRemotes: Handler<'plainRemotes'> = ({ workspace: { sessions } }) => ({
-  sessions: [...sessions.closed, ...sessions.all.map(({ record }) => record)].flatMap(
-    ({ id, name, formerNames, host }) =>
-      host ? { id, name, formerNames, host: host.name, isOpen: sessions.find(id) !== undefined } : [],
+  sessions: sessions.records.flatMap(({ id, name, formerNames, host }) =>
+    host ? { id, name, formerNames, host: host.name, isOpen: sessions.find(id) !== undefined } : [],
   ),
 });
 

@@ -21,8 +21,8 @@ export const mergeDefaults: Handler<'mergeDefaults'> = async (request, params) =
   const { workspace, repository } = request;
   const { mergeStrategy: strategy, checkCommand = null } = await request.settings();
   if (params.session === undefined) return { strategy, checkCommand, messages: null };
-  const session = workspace.requireSession(params.session);
-  const worktree = workspace.requireWorktree(session, 'merge');
+  const session = workspace.sessions.require(params.session);
+  const worktree = session.requireWorktree('merge');
   await requireGitWorktree(workspace.project, worktree, 'merge');
   const { name, branch, target } = worktree;
   const prompt = session.record.prompt ?? undefined;

@@ -2,7 +2,6 @@ import { SpinneyError } from '../../base/errors.ts';
 import { fetchStart } from '../../git/fetch.ts';
 import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
-import type { Session } from '../../sessions/session.ts';
 import { StatusReader } from '../../worktree/status.ts';
 import { NAME } from '../claims.ts';
 import { createOnHost, createSession } from '../create-session.ts';
@@ -10,8 +9,8 @@ import { describe, describeNow } from '../describe.ts';
 import { restartSession } from '../launch.ts';
 import { takeLoginWarnings } from '../machine.ts';
 import { planOnHost } from '../remote-session.ts';
-import type { Handler, Request } from '../request.ts';
-import { claimSession, withLock } from '../request.ts';
+import { type Handler, type Request, withLock } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 
 export const newSession: Handler<'new'> = async (request, params) => {
   const { workspace } = request;
@@ -28,11 +27,11 @@ export const newSession: Handler<'new'> = async (request, params) => {
     if (params.reopen)
       await held.repository.hold.claim(...workspace.lock.claimsOf(NAME).filter((key) => key === NAME + params.name));
     const existing = params.reopen && params.name ? workspace.sessions.find(params.name) : undefined;
-    if (existing) return reopen(held, await claimSession(held, existing.record.id), params);
+    if (existing) return reopen(held, await held.workspace.sessions.claim(held.repository, existing.record.id), params);
     return onHost ? createOnHost(held, params, onHost) : createSession(held, params);
   });
   for (const text of await takeLoginWarnings()) request.notify({ level: 'warning', text });
-  const worktree = workspace.worktreeOf(session);
+  const { worktree } = session;
   const isUntouched = worktree && !worktree.hooked && !params.reopen && params.in === undefined;
   if (!isUntouched) return describeNow(request, session);
   return describe(workspace, session, await new StatusReader(request.repository).readUntouched(worktree));

@@ -1,7 +1,8 @@
 import { availableAgents } from '../../agents/launch.ts';
 import { SHELL } from '../../agents/profiles.ts';
 import { approve } from '../../config/trust.ts';
-import { examine, type Finding } from '../../worktree/doctor.ts';
+import type { Finding } from '../../worktree/doctor/finding.ts';
+import { examine } from '../../worktree/doctor.ts';
 import { initProject } from '../../worktree/init.ts';
 import { listStartPoints } from '../../worktree/start-point.ts';
 import { startPointFor } from '../create-session.ts';

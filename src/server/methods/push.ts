@@ -25,10 +25,10 @@ export const push: Handler<'push'> = async (
 ) => {
   const { workspace, repository, signal } = request;
   const { git } = repository;
-  const session = workspace.requireSession(nameOrId);
+  const session = workspace.sessions.require(nameOrId);
   const { name } = session.record;
   const prompt = session.record.prompt ?? undefined;
-  const worktree = workspace.requireWorktree(session, 'push');
+  const worktree = session.requireWorktree('push');
   const { branch } = worktree;
   await requireGitWorktree(workspace.project, worktree, 'push');
   const remotes = await Remotes.read(git);

@@ -1,25 +1,24 @@
 import { SpinneyError } from '../../base/errors.ts';
-import type { Session } from '../../sessions/session.ts';
 import { amend } from '../../worktree/admin.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import { describeNow } from '../describe.ts';
 import { requireNameFor } from '../naming.ts';
-import type { Handler, Request } from '../request.ts';
-import { claimSession, withLock } from '../request.ts';
+import { type Handler, type Request, withLock } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Workspace } from '../workspace.ts';
 
 /** The folder and the branch stay as they are, since a program may be running in them. */
 export const rename: Handler<'rename'> = async (request, { session: nameOrId, name }) => {
   const { workspace } = request;
   const renamed = await withLock(request, async (held) => {
-    const session = await claimSession(held, nameOrId);
+    const session = await held.workspace.sessions.claim(held.repository, nameOrId);
     const old = session.record.name;
     if (name === old) return session;
     requireNoTask(session);
     requireNameFor(request, session, name);
     // Messages, commits and the history call a worktree by its name, which is that of the session that it is for.
-    const worktree = workspace.worktreeOf(session);
-    const isOwn = worktree && (worktree.name === old || workspace.isLastInWorktree(session));
+    const { worktree } = session;
+    const isOwn = worktree && (worktree.name === old || workspace.sessions.isLastInWorktree(session));
     await Promise.all([
       isOwn && renameWorktree(request, worktree, name),
       workspace.sessions.rename(session, name),

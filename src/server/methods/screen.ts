@@ -15,7 +15,7 @@ export const input: Handler<'input'> = ({ workspace, viewer }, { session: id, da
   const session = workspace.sessions.find(id);
   if (!session) return null;
   viewer.expectEcho(session);
-  workspace.agents.of(session)?.onUserInput(data);
+  session.watch?.onUserInput(data);
   if (paste) session.paste(data);
   else session.type(data);
   return null;

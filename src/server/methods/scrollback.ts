@@ -12,7 +12,7 @@ function snapshotsOf({ signal }: Request): Snapshots {
 }
 
 export const openHistory: Handler<'openHistory'> = (request, { session }) => {
-  const snapshot = new Snapshot(request.workspace.requireSession(session).emulator);
+  const snapshot = new Snapshot(request.workspace.sessions.require(session).emulator);
   snapshotsOf(request).keep(session, snapshot);
   const { pageStarts, screen } = snapshot.outline;
   // The page before the screen's own lets the client scroll before it has to ask for more.

@@ -2,7 +2,6 @@ import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { partsOf } from '../../git/target.ts';
 import type { SyncResult } from '../../protocol/landing.ts';
 import { COMMITTED_FIRST, describeSync } from '../../protocol/outcomes.ts';
-import type { Session } from '../../sessions/session.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
 import { MERGE_HOOKS } from '../../worktree/git-hooks.ts';
 import { adoptEarlierLandings, hasUnadopted } from '../../worktree/merge/adopt.ts';
@@ -17,15 +16,15 @@ import {
 import { chooseTarget, readTarget } from '../../worktree/merge/target.ts';
 import { commitWork } from '../merging/commit-work.ts';
 import { resolvePrompt } from '../merging/prompts.ts';
-import type { Handler, Request } from '../request.ts';
-import { claimSession, withLock } from '../request.ts';
+import { type Handler, type Request, withLock } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import { codeOf, trustedHooks } from '../strangers-code.ts';
 import { prompt } from './send.ts';
 
 export const sync: Handler<'sync'> = async (request, { session: nameOrId, from, message, ask }) => {
-  const session = request.workspace.requireSession(nameOrId);
+  const session = request.workspace.sessions.require(nameOrId);
   const result = await withLock(request, async (held) => {
-    await claimSession(held, session.record.id);
+    await held.workspace.sessions.claim(held.repository, session.record.id);
     // It changes only that worktree.
     return held.repository.hold.unlocked(() => bringInTarget(held, session, from, message));
   });
@@ -43,7 +42,7 @@ export const sync: Handler<'sync'> = async (request, { session: nameOrId, from, 
 async function bringInTarget(request: Request, session: Session, from?: string, message?: string): Promise<SyncResult> {
   const { workspace, repository } = request;
   const { name, prompt } = session.record;
-  const worktree = workspace.requireWorktree(session, 'sync');
+  const worktree = session.requireWorktree('sync');
   await requireGitWorktree(workspace.project, worktree, 'sync');
   const git = repository.git.at(worktree.path);
   const named = chooseTarget(worktree, from, `spinney sync ${name} --from`);

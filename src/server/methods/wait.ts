@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { SpinneyError } from '../../base/errors.ts';
 import { hasEnded, type SessionState } from '../../protocol/model.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
-import { requireAnyRecord } from '../any-record.ts';
 import type { Handler } from '../request.ts';
 
 /** A session that was stopped will never exit, so waiting for its exit ends too. A program runs, whatever it is doing. */
@@ -15,7 +14,7 @@ export const wait: Handler<'wait'> = async (
   { sessions: names, state, timeoutSeconds },
 ) => {
   const { sessions } = workspace;
-  const records = names.map((name) => requireAnyRecord(workspace, name));
+  const records = names.map((name) => workspace.sessions.requireRecord(name));
   const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
   const warned = new Set<string>();
   const givenUp = new AbortController();

@@ -21,8 +21,8 @@ export async function handOver(
 ): Promise<StartPoint | undefined> {
   if (!report.kept || !start) return start;
   const { workspace, repository } = request;
-  const session = workspace.requireSession(report.id ?? report.name);
-  const worktree = workspace.requireWorktree(session, 'build on');
+  const session = workspace.sessions.require(report.id ?? report.name);
+  const worktree = session.requireWorktree('build on');
   await requireGitWorktree(workspace.project, worktree, 'build on');
   const message = describeUncommitted(worktree.name, session.record.prompt ?? undefined);
   // The next task may need even what is too large to review. As a commit it is shown.

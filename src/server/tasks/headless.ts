@@ -2,12 +2,13 @@ import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import type { Stream, TaskReport } from '../../protocol/tasks.ts';
+import type { Task } from '../../sessions/pane.ts';
 import { Pipes } from '../../sessions/pipes.ts';
 import type { Program } from '../../sessions/pty.ts';
-import type { Session, Task } from '../../sessions/session.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
 import { connectionOf } from '../once/operation.ts';
 import type { Request } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import type { Relay } from './relay.ts';
 import { Tail } from './tail.ts';
 

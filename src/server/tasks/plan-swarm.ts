@@ -61,7 +61,7 @@ export async function planSwarm(
   for (const from of new Set(isolated.map((task) => task.from))) {
     const runsAgent = isolated.some((task) => task.from === from && !task.command);
     const start = await chooseStart(request, settings, from, parent);
-    uses.push({ ...originOf(request, start, parent), setsUp: true, runsAgent });
+    uses.push({ ...originOf(start, parent), setsUp: true, runsAgent });
   }
   await requireTrustedCode(request, settings, uses);
   if (isIsolated) await requireTrust(request.workspace.project, settings, 'setupCommand');

@@ -29,7 +29,7 @@ export async function runRace(request: Request, params: Params<'race'>, signal: 
   const { parent } = lineageOf(request, settings, true);
   const start = await chooseStart(request, settings, from, parent);
   const checkCommand = noCheck ? null : (settings.checkCommand ?? null);
-  const use = { ...originOf(request, start, parent), setsUp: true, runsAgent: true, isChecked: checkCommand !== null };
+  const use = { ...originOf(start, parent), setsUp: true, runsAgent: true, isChecked: checkCommand !== null };
   await requireTrustedCode(request, settings, [use]);
   if (!noCheck) await requireTrust(project, settings, 'checkCommand');
   await requireTrust(project, settings, 'setupCommand');
@@ -98,7 +98,7 @@ async function checkWork(
 ): Promise<Check> {
   const { workspace, repository } = request;
   const check = async (): Promise<Check> => {
-    const worktree = workspace.requireWorktree(workspace.requireSession(session), 'check');
+    const worktree = workspace.sessions.require(session).requireWorktree('check');
     await requireGitWorktree(workspace.project, worktree, 'check');
     const { tip } = await commitAside(repository, worktree, {
       message: '',

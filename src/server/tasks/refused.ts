@@ -4,17 +4,17 @@ import { statIfPresent } from '../../base/files.ts';
 import { describeRefusals } from '../../protocol/task-reports.ts';
 import type { Refusal, TaskReport } from '../../protocol/tasks.ts';
 import { hasWork } from '../../protocol/work.ts';
-import type { Session } from '../../sessions/session.ts';
 import { workAtStake } from '../../worktree/remove.ts';
 import { agentOf, ownConversation } from '../agents/conversation.ts';
 import { lessWhatWasGiven } from '../lifecycle.ts';
 import type { Request } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 
 const MAX_REFUSALS = 50;
 
-async function refusalsOf({ workspace }: Request, session: Session, isAlone: boolean): Promise<Refusal[]> {
+async function refusalsOf(session: Session, isAlone: boolean): Promise<Refusal[]> {
   const { profile } = agentOf(session.record);
-  const { cwd, env = {} } = workspace.agents.launchOf(session) ?? {};
+  const { cwd, env = {} } = session.launched ?? {};
   if (!cwd || !profile.refusals) return [];
   const conversation = await ownConversation(session.record, { cwd, env }, isAlone);
   if (!conversation) return [];
@@ -29,7 +29,7 @@ async function refusalsOf({ workspace }: Request, session: Session, isAlone: boo
 /** A task in a checkout that it shares has no diff of its own, so any change made there while it ran counts. */
 async function hasCheckoutChanged({ workspace, repository }: Request, session: Session): Promise<boolean> {
   if (!workspace.project.hasGit) return false;
-  const top = workspace.agents.launchOf(session)?.isolation?.worktree ?? workspace.project.root;
+  const top = session.launched?.isolation?.worktree ?? workspace.project.root;
   const git = repository.git.at(top);
   const since = session.record.firstStart ?? 0;
   if (Number(await git.ask(['log', '-1', '--format=%ct'])) * 1000 > since) return true;
@@ -42,8 +42,8 @@ async function hasCheckoutChanged({ workspace, repository }: Request, session: S
 }
 
 /** Its worktree may also have been kept for another reason, such as an editor that has it open. */
-async function hasOwnWork({ workspace, repository }: Request, session: Session): Promise<boolean> {
-  const worktree = workspace.worktreeOf(session);
+async function hasOwnWork({ repository }: Request, session: Session): Promise<boolean> {
+  const { worktree } = session;
   return worktree !== undefined && hasWork(await workAtStake(repository, lessWhatWasGiven(worktree, session)));
 }
 
@@ -54,7 +54,7 @@ export async function withRefusals(
   report: TaskReport,
   isPlain: boolean,
 ): Promise<TaskReport> {
-  const refused = await refusalsOf(request, session, !isPlain);
+  const refused = await refusalsOf(session, !isPlain);
   if (refused.length === 0) return report;
   const isSound =
     report.status !== 'succeeded' || (await (isPlain ? hasCheckoutChanged : hasOwnWork)(request, session));

@@ -2,14 +2,13 @@ import { once } from 'node:events';
 import { reportOf } from '../../base/errors.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE } from '../../protocol/tasks.ts';
-import type { Session } from '../../sessions/session.ts';
 import { isOpaque } from '../../worktree/records.ts';
 import { readDiff } from '../../worktree/review/diff.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
 import { createSession } from '../create-session.ts';
 import { afterExit, endProcesses, lessWhatWasGiven } from '../lifecycle.ts';
-import type { Request } from '../request.ts';
-import { withLock } from '../request.ts';
+import { type Request, withLock } from '../request.ts';
+import type { Session } from '../sessions/session.ts';
 import { until } from '../until.ts';
 import type { Workspace } from '../workspace.ts';
 import { Headless } from './headless.ts';
@@ -58,7 +57,7 @@ export async function runTask(
     const seconds = Math.round(performance.now() - startedAt) / 1000;
     await task.finish();
     // The folder that a plain task shares holds its parent's work.
-    const work = params.plain ? { kept: workspace.isOpen(session) } : await workOf(request, session);
+    const work = params.plain ? { kept: workspace.sessions.isOpen(session) } : await workOf(request, session);
     const error = ending.status === 'failed' ? task.failure : null;
     const ran = { ...running, ...ending, ...work, seconds, ...task.takeOutput(), error };
     const report = await withRefusals(request, session, ran, !!params.plain).catch((thrown: unknown) => {
@@ -103,8 +102,8 @@ async function untilOver(
 }
 
 async function workOf({ workspace, repository }: Request, session: Session): Promise<Partial<TaskReport>> {
-  const worktree = workspace.worktreeOf(session);
-  const kept = workspace.isOpen(session);
+  const { worktree } = session;
+  const kept = workspace.sessions.isOpen(session);
   if (!worktree || !kept) return { kept };
   const place = { kept, path: worktree.path, branch: worktree.branch || null };
   if (isOpaque(worktree)) return place;

@@ -19,7 +19,7 @@ import type { Spared } from './users-programs.ts';
 /** For a session that no client has shown yet. */
 const DEFAULT_SIZE: Size = { columns: 120, rows: 40 };
 
-interface SessionEvents {
+interface PaneEvents {
   /** The screen may have changed. */
   output: [];
   /** Its program has finished a synchronized update, in the middle of some output. */
@@ -64,7 +64,7 @@ function requirePastable(text: string): void {
 }
 
 /** One program on a pty, and the terminal that it draws on. The terminal outlives the program. */
-export class Session extends EventEmitter<SessionEvents> {
+export class Pane extends EventEmitter<PaneEvents> {
   /** What its running program is doing, where that is known. */
   activity?: AgentState;
   /** Set if its current or last run is headless. */

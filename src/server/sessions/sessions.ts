@@ -1,12 +1,16 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
-import { type ErrorReport, reportOf } from '../base/errors.ts';
-import { newId } from '../base/ids.ts';
-import { birthOf } from '../base/processes.ts';
-import { StateFile } from '../base/state-file.ts';
-import type { SavedLayout } from '../protocol/model.ts';
-import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from './records.ts';
-import { SavedScreens } from './saved-screens.ts';
+import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
+import { birthOf } from '../../base/processes.ts';
+import { StateFile } from '../../base/state-file.ts';
+import type { SavedLayout } from '../../protocol/model.ts';
+import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from '../../sessions/records.ts';
+import { SavedScreens } from '../../sessions/saved-screens.ts';
+import type { Ledger } from '../../worktree/ledger.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { NAME } from '../claims.ts';
+import type { Lock } from '../lock.ts';
 import { Session } from './session.ts';
 
 /** How many cleaned-up sessions are remembered. Each costs a record and a saved screen. */
@@ -23,6 +27,8 @@ export type NewSession = Pick<
 interface SessionsEvents {
   /** A session came, went or changed state. */
   change: [];
+  /** It has been added or brought back. */
+  open: [session: Session];
   exit: [session: Session, code: number];
   fault: [session: Session, error: unknown];
   /** A closed session is no longer remembered, so its files can go. */
@@ -40,13 +46,15 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private constructor(
     private readonly file: StateFile<StoredSessions>,
     private readonly screens: SavedScreens,
+    private readonly ledger: Ledger,
+    private readonly lock: Lock,
   ) {
     super();
     this.setMaxListeners(0);
     for (const record of file.data.sessions) this.admit(record);
   }
 
-  static async load(stateDir: string): Promise<Sessions> {
+  static async load(stateDir: string, ledger: Ledger, lock: Lock): Promise<Sessions> {
     const file = await StateFile.open(join(stateDir, 'sessions.json'), sessionsFormat);
     for (const record of file.data.sessions) {
       // After a reboot or a long time, the id on record may be a stranger's.
@@ -55,7 +63,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       if (!isOurs) record.leader = null;
     }
     file.data.stateDir = stateDir;
-    return new Sessions(file, new SavedScreens(join(stateDir, 'screens')));
+    return new Sessions(file, new SavedScreens(join(stateDir, 'screens')), ledger, lock);
   }
 
   /** Each is followed by those that it started. */
@@ -71,6 +79,16 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   get closed(): readonly SessionRecord[] {
     return this.file.data.closed;
+  }
+
+  /** Of the closed sessions, then the open ones. */
+  get records(): SessionRecord[] {
+    return [...this.closed, ...this.all.map(({ record }) => record)];
+  }
+
+  /** The names that have been chosen for sessions which are being made. */
+  get reservedNames(): string[] {
+    return this.lock.claimsOf(NAME).map((key) => key.slice(NAME.length));
   }
 
   get layout(): SavedLayout {
@@ -94,6 +112,38 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     return this.closed.findLast((record) => [record.id, record.name, ...record.formerNames].includes(nameOrId));
   }
 
+  require(nameOrId: string): Session {
+    const session = this.find(nameOrId);
+    if (session) return session;
+    const closed = this.findClosed(nameOrId);
+    const names = this.all.map(({ record }) => record.name);
+    throw new SpinneyError(
+      'unknown-session',
+      closed ? `${closed.name} has ended and been cleaned up.` : `There is no session called "${nameOrId}".`,
+      names.length > 0 ? `The sessions are: ${names.join(', ')}.` : 'Start one with: spinney new',
+    );
+  }
+
+  /**
+   * Of an open session, or else of one that has been cleaned up. A record stays the same object when its session is
+   * closed, and a new session of that name gets another.
+   */
+  requireRecord(nameOrId: string): SessionRecord {
+    return this.find(nameOrId)?.record ?? this.findClosed(nameOrId) ?? this.require(nameOrId).record;
+  }
+
+  /** A session, once no other operation is at work on its worktree. Call it with the lock held. */
+  async claim({ hold }: Repository, nameOrId: string, ...alsoClaimed: string[]): Promise<Session> {
+    const { id, worktreeId } = this.require(nameOrId).record;
+    await hold.claim(worktreeId ?? id, ...alsoClaimed);
+    // It may have gone meanwhile, and another may have its name.
+    return this.require(id);
+  }
+
+  isOpen(session: Session): boolean {
+    return this.open.get(session.record.id) === session;
+  }
+
   /** Its parent first. */
   ancestorsOf({ record }: Session): Session[] {
     const parent = this.open.get(record.parent ?? '');
@@ -106,13 +156,24 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   /** How many sessions a worktree has or has had. */
   haveUsed(worktreeId: string): number {
-    return this.inWorktree(worktreeId).length + this.closed.filter((record) => record.worktreeId === worktreeId).length;
+    return this.records.filter((record) => record.worktreeId === worktreeId).length;
+  }
+
+  isLastInWorktree({ record: { worktreeId } }: Session): boolean {
+    return worktreeId !== null && this.inWorktree(worktreeId).length === 1;
+  }
+
+  /** No other session of its agent has worked there, so any conversation found there is its own. */
+  hasFolderToItself({ record }: Session): boolean {
+    const isRival = ({ id, worktreeId, agent }: SessionRecord): boolean =>
+      id !== record.id && worktreeId === record.worktreeId && agent === record.agent;
+    return record.worktreeId !== null && !this.records.some(isRival);
   }
 
   /** A stopped session that no one sees until it is added. */
   draft(description: NewSession): Session {
     const record = sessionRecord.parse({ id: newId(), ...description, state: 'stopped', exitCode: null, leader: null });
-    return new Session(record, this.screens);
+    return new Session(record, this.screens, this.ledger);
   }
 
   async add(session: Session): Promise<void> {
@@ -200,7 +261,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   }
 
   private admit(record: SessionRecord): Session {
-    const session = new Session(record, this.screens);
+    const session = new Session(record, this.screens, this.ledger);
     this.watch(session);
     return session;
   }
@@ -211,5 +272,6 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     session.on('change', () => void this.save());
     session.on('state', () => this.emit('change'));
     session.on('fault', (error) => this.emit('fault', session, error));
+    this.emit('open', session);
   }
 }

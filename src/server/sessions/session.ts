@@ -1,0 +1,65 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { Queue } from '../../base/queue.ts';
+import type { SessionState } from '../../protocol/model.ts';
+import { Pane } from '../../sessions/pane.ts';
+import type { SessionRecord } from '../../sessions/records.ts';
+import type { SavedScreens } from '../../sessions/saved-screens.ts';
+import type { Ledger } from '../../worktree/ledger.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import type { Launched } from '../agents/launched.ts';
+import { AgentWatch } from '../agents/watch.ts';
+
+/** All that the server knows of one session. Its `record` is the part that is stored. */
+export class Session extends Pane {
+  /** Two texts for its program must not end up as one prompt, so they take turns here. */
+  readonly deliveries = new Queue();
+  /** Its state when alerts last looked, since when it has had that, and the alert that is due for it. */
+  noticed?: { state: SessionState; since: string; alert?: NodeJS.Timeout };
+  /** Set while it holds a worktree for another agent's subagent. */
+  releaseWorktree?: () => Promise<void>;
+  private lastWatch?: AgentWatch;
+
+  constructor(
+    record: SessionRecord,
+    screens: SavedScreens,
+    private readonly ledger: Ledger,
+  ) {
+    super(record, screens);
+  }
+
+  get worktree(): Worktree | undefined {
+    return this.ledger.find(this.record.worktreeId);
+  }
+
+  /** Follows what its program does. Undefined unless that is running. */
+  get watch(): AgentWatch | undefined {
+    return this.pid === null ? undefined : this.lastWatch;
+  }
+
+  /** How its program was last started. */
+  get launched(): Launched | undefined {
+    return this.lastWatch?.launched;
+  }
+
+  /** Since when it has been unseen or in need of input. */
+  get waitingSince(): string | null {
+    return this.noticed?.state === 'needs-input' ? this.noticed.since : this.record.unseenSince;
+  }
+
+  /** Call this just before the program starts. */
+  startWatching(launched: Launched): void {
+    this.lastWatch?.dispose();
+    this.lastWatch = new AgentWatch(this, launched);
+  }
+
+  /** `verb` completes "has no worktree to". */
+  requireWorktree(verb: string): Worktree {
+    const { worktree } = this;
+    if (worktree) return worktree;
+    throw new SpinneyError(
+      'not-isolated',
+      `${this.record.name} runs in the main checkout and has no worktree to ${verb}.`,
+      'Start a session with its own worktree: spinney new',
+    );
+  }
+}
