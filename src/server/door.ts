@@ -2,7 +2,7 @@ import { closeSync, constants, existsSync, openSync, rmSync } from 'node:fs';
 import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import { runSystemTool } from '../base/system-tool.ts';
+import { makePipes } from '../os/named-pipes.ts';
 import {
   doorBeside,
   joinPipes,
@@ -17,11 +17,6 @@ import type { Log } from './log.ts';
 
 /** Each costs a program's start, so a flood at the door is passed over. */
 const MAX_ARRIVING = 64;
-
-async function makePipes(...paths: string[]): Promise<void> {
-  if ((await runSystemTool('mkfifo', ['-m', '600', ...paths])) !== 0)
-    throw new Error(`mkfifo could not make ${paths[0]}.`);
-}
 
 /** Lets in the clients that may not use the socket. See protocol/pipes.ts. */
 export class Door {
@@ -40,7 +35,7 @@ export class Door {
     const path = doorBeside(this.socketPath);
     if (this.isMaking || existsSync(path)) return;
     this.isMaking = true;
-    await makePipes(path);
+    await makePipes([path]);
     this.reader?.destroy();
     // Open for writing too, or it would end when its first client left.
     const fd = openSync(path, constants.O_RDWR | constants.O_NONBLOCK);
@@ -64,7 +59,7 @@ export class Door {
     let readFd: number | undefined;
     let writeFd: number | undefined;
     try {
-      await makePipes(calls, answers);
+      await makePipes([calls, answers]);
       readFd = openToRead(calls);
       // The client opens this one last.
       for (const deadline = Date.now() + PIPE_PATIENCE_MS; writeFd === undefined && Date.now() < deadline; ) {

@@ -1,3 +1,4 @@
+import { Queue } from '../base/queue.ts';
 import { MAX_SHELLS } from '../git/spawner.ts';
 import type { Clash, Forecast } from '../protocol/forecast.ts';
 import type { CheckoutStatus, Conflicts } from '../protocol/model.ts';
@@ -71,11 +72,11 @@ export async function readCheckouts({ workspace, repository }: Request): Promise
     checkouts.set(record.worktreeId, { worktree, reader, status: UNKNOWN_STATUS });
   }
   // As many at once as the spawner has shells.
-  const unread = checkouts.values();
-  const readOn = async (): Promise<void> => {
-    for (const checkout of unread) checkout.status = await checkout.reader.read();
+  const reads = new Queue(MAX_SHELLS);
+  const read = async (checkout: Checkout): Promise<void> => {
+    checkout.status = await reads.run(() => checkout.reader.read());
   };
   spawner.open();
-  await Promise.all(Array.from({ length: MAX_SHELLS }, readOn)).finally(() => spawner.close());
+  await Promise.all([...checkouts.values()].map(read)).finally(() => spawner.close());
   return checkouts;
 }

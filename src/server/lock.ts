@@ -1,5 +1,6 @@
 import { Queue } from '../base/queue.ts';
 import type { Hold, Repository } from '../worktree/repository.ts';
+import { unlessAborted } from './process/waiting.ts';
 
 /**
  * The one lock on the repository and the set of sessions. An operation holds it only for its quick steps. Meanwhile
@@ -73,14 +74,4 @@ export class Lock {
   private acquire(): Promise<() => void> {
     return new Promise((acquired) => void this.turns.run(() => new Promise<void>((release) => acquired(release))));
   }
-}
-
-/** Waits for some work, but no longer than until the signal. */
-export function unlessAborted<T>(work: Promise<T>, signal?: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => reject(signal?.reason);
-    signal?.throwIfAborted();
-    signal?.addEventListener('abort', giveUp);
-    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', giveUp));
-  });
 }

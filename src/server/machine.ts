@@ -1,9 +1,8 @@
-import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
-import { promisify } from 'node:util';
 import { reportOf } from '../base/errors.ts';
 import { listIfPresent } from '../base/files.ts';
+import { run } from '../os/run.ts';
 import { MORE_PTYS, requireFreePty } from '../sessions/pty.ts';
 import type { Finding } from '../worktree/doctor/finding.ts';
 
@@ -26,11 +25,10 @@ const THIS_MACHINE: Machine = {
   env: process.env,
   user: () => userInfo().username,
   read: (file) => readFile(file, 'utf8').catch(() => undefined),
-  ask: (program, args) =>
-    promisify(execFile)(program, args, { timeout: ANSWER_PATIENCE_MS }).then(
-      ({ stdout }) => stdout,
-      () => undefined,
-    ),
+  ask: async (program, args) => {
+    const { code, stdout } = await run([program, ...args], { env: process.env, timeoutMs: ANSWER_PATIENCE_MS });
+    return code === 0 ? stdout : undefined;
+  },
 };
 
 async function countPtys({ platform, read, ask }: Machine): Promise<[used: number, limit: number]> {

@@ -59,7 +59,7 @@ export class SetupRun {
       if (!(await isInstalled(program, env, step.cwd)))
         return void pane.print(`Skipped: ${program} is not on your PATH.`, 'warning');
       if (installs.isFull) pane.print('Waiting for other installs to finish…');
-      return await installs.run(pane.signal, () => this.recorded(step, env));
+      return await installs.run(() => this.recorded(step, env), pane.signal);
     } catch (error) {
       pane.signal.throwIfAborted();
       return reportOf(error).message;

@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit';
 import type { Snapshot } from '../sessions/snapshot.ts';
 
 /** For one client, were every row unpacked. Beyond this its oldest snapshots go, though never its only one. */
@@ -20,7 +21,7 @@ export class Snapshots {
 
   keep(session: string, snapshot: Snapshot): void {
     this.free(session);
-    let bytes = [...this.open.values(), snapshot].reduce((sum, each) => sum + each.bytes, 0);
+    let bytes = sumBy([...this.open.values(), snapshot], (each) => each.bytes);
     for (const [oldest, freed] of this.open) {
       if (bytes <= this.maxBytes) break;
       this.free(oldest);

@@ -2,7 +2,6 @@ import { availableParallelism } from 'node:os';
 import type { Environment } from '../base/environment.ts';
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
-import { Slots } from '../base/slots.ts';
 import { loadSettings } from '../config/settings.ts';
 import { requireTrust } from '../config/trust.ts';
 import { hasOurAdmin, setLocked } from '../worktree/admin.ts';
@@ -31,7 +30,7 @@ export class Workspace {
   readonly housekeeping: Housekeeping = new Housekeeping(this);
   /** Fetches at the same time fail on each other's locks. */
   readonly fetches = new Queue();
-  readonly installs = new Slots(Math.min(MAX_INSTALLS, Math.max(2, Math.floor(availableParallelism() / 2))));
+  readonly installs = new Queue(Math.min(MAX_INSTALLS, Math.max(2, Math.floor(availableParallelism() / 2))));
   readonly errands = new Errands();
   readonly races: RaceBook = new RaceBook(this);
   /** How many merges have been taken back or reverted, which spoils any that was being built. */

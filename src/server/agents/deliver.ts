@@ -1,8 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
+import { until } from '../process/waiting.ts';
 import type { Request } from '../request.ts';
 import type { Session } from '../sessions/session.ts';
-import { until } from '../until.ts';
 import { asPasted, PAUSE_BEFORE_ENTER_MS, submit } from './submit.ts';
 import type { AgentWatch } from './watch.ts';
 
@@ -46,14 +46,14 @@ async function untilReady({ workspace, signal }: Request, session: Session, as: 
   const { sessions } = workspace;
   // The text is for the program, not for an installer.
   const isEarly = session.state === 'setup';
-  await until(sessions, 'change', () => session.state !== 'setup', signal);
+  await until(sessions, 'change', () => session.state !== 'setup', { signal });
   signal.throwIfAborted();
   if (isEarly && session.isInSetupStep) throw atSetupQuestion(session);
   if (as !== 'keys') {
     const hasStarted = (): boolean =>
       !session.watch?.launched.profile.hasHooks || session.state !== 'running' || session.isTask;
     const leftMs = Math.max(0, (session.watch?.startedAt ?? 0) + START_UP_MS - Date.now());
-    await until(sessions, 'change', hasStarted, AbortSignal.timeout(leftMs));
+    await until(sessions, 'change', hasStarted, { timeoutMs: leftMs });
     signal.throwIfAborted();
   }
   const dialog = session.state === 'needs-input' ? session.watch : undefined;

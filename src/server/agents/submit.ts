@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Reading } from '../../agents/state/signals.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../../sessions/pane.ts';
-import { until } from '../until.ts';
+import { until } from '../process/waiting.ts';
 import type { Launched } from './launched.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
@@ -46,7 +46,7 @@ async function pasteAndSee(session: Pane, text: string): Promise<boolean> {
     const now = look();
     return now.length > before.length || now.some((sighting) => !before.includes(sighting));
   };
-  return !probe || until(session, 'output', isShown, AbortSignal.timeout(ECHO_MS));
+  return !probe || until(session, 'output', isShown, { timeoutMs: ECHO_MS });
 }
 
 function notSubmitted({ record: { name } }: Pane, why: string): SpinneyError {
@@ -83,7 +83,7 @@ export async function submit(session: Pane, watch: Recipient, given: string): Pr
   const screen = session.emulator.text(false);
   for (let round = 0; round < (mustBegin ? UPTAKE_ROUNDS : 1); round++) {
     if (round === 0 || dropsEnter) session.type('\r');
-    if (await until(session, 'state', hasBegun, AbortSignal.timeout(UPTAKE_MS))) return;
+    if (await until(session, 'state', hasBegun, { timeoutMs: UPTAKE_MS })) return;
     // With its hooks off, a short turn can begin and end between two looks at its screen.
     if (watch.unguarded && session.emulator.text(false) !== screen) return;
   }

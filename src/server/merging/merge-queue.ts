@@ -5,7 +5,7 @@ import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing.ts';
-import { unlessAborted } from '../lock.ts';
+import { unlessAborted, until } from '../process/waiting.ts';
 import type { Request } from '../request.ts';
 import type { Workspace } from '../workspace.ts';
 import { cleanUp } from './clean-up.ts';
@@ -98,7 +98,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     for (const { aborter } of cancelled) aborter.abort();
     for (const each of cancelled.filter(({ item }) => item.state === 'waiting'))
       this.end(each, { state: 'cancelled', error: cancellation(each.item.name) });
-    while (cancelled.some(({ item }) => this.pending.has(item.id))) await EventEmitter.once(this, 'change');
+    await until(this, 'change', () => cancelled.every(({ item }) => !this.pending.has(item.id)));
   }
 
   async close(): Promise<void> {

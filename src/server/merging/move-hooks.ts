@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Queue } from '../../base/queue.ts';
 import type { MoveHook } from '../../worktree/merge/move-target.ts';
-import { unlessAborted } from '../lock.ts';
+import { unlessAborted } from '../process/waiting.ts';
 
 /** How long a hook may hold up a merge that someone asked for apart. */
 const PATIENCE_MS = 3000;

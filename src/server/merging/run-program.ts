@@ -8,7 +8,7 @@ import type { Family } from '../../sessions/process-census.ts';
 import { endFamily } from '../../sessions/process-tree.ts';
 import { describeSpared } from '../../sessions/users-programs.ts';
 import type { RunProgram } from '../../worktree/merge/programs.ts';
-import { unlessAborted } from '../lock.ts';
+import { unlessAborted } from '../process/waiting.ts';
 import { Transcript } from './transcript.ts';
 
 /** A daemon may hold the output open. How long to wait for the rest of it. */

@@ -1,9 +1,9 @@
-import { Slots } from '../../base/slots.ts';
+import { Queue } from '../../base/queue.ts';
 import { MAX_SCRATCHES } from '../../worktree/merge/scratch.ts';
 
 /** Lends each scratch worktree to one user at a time. The first is preferred, since it has its installs. */
 export class Scratches {
-  private readonly slots = new Slots(MAX_SCRATCHES);
+  private readonly slots = new Queue(MAX_SCRATCHES);
   private readonly inUse = new Set<number>();
 
   get isIdle(): boolean {
@@ -11,11 +11,11 @@ export class Scratches {
   }
 
   lend<T>(signal: AbortSignal, use: (slot: number) => Promise<T>): Promise<T> {
-    return this.slots.run(signal, async () => {
+    return this.slots.run(async () => {
       let slot = 0;
       while (this.inUse.has(slot)) slot++;
       return this.hold(slot, () => use(slot));
-    });
+    }, signal);
   }
 
   /** Keeps others off one that is not in use. */

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { bytesUnder } from '../../base/bulk.ts';
 import { reportOf } from '../../base/errors.ts';
-import { Slots } from '../../base/slots.ts';
+import { Queue } from '../../base/queue.ts';
 import type { SweepItem } from '../../protocol/model.ts';
 import { hasWork, summariseWork } from '../../protocol/work.ts';
 import { lockOn, problemWith } from '../../worktree/admin.ts';
@@ -11,8 +11,7 @@ import { workAtStake } from '../../worktree/remove.ts';
 import { expire, findExpired } from '../../worktree/trash/expire.ts';
 import { trashedFiles } from '../../worktree/trash/places.ts';
 import { occupantsOf, removeWithSessions } from '../lifecycle.ts';
-import type { Handler, Request } from '../request.ts';
-import { withLock } from '../request.ts';
+import { type Handler, type Request, withLock } from '../request.ts';
 import type { Workspace } from '../workspace.ts';
 
 /** Few, so that the agents keep their cores. */
@@ -27,7 +26,7 @@ export const sweep: Handler<'sweep'> = async (request, { dryRun = false }) => {
   // It comes after all that was asked for before it.
   await withLock(request, async () => {});
   const trash = await sweepTrash(request, dryRun);
-  const slots = new Slots(WORKTREES_AT_ONCE);
+  const slots = new Queue(WORKTREES_AT_ONCE);
   const sweepWorktree = async (worktree: Worktree): Promise<SweepItem> => {
     const failed = (error: unknown): Verdict => ({ removed: false, reason: reportOf(error).message });
     const [bytes, verdict] = await Promise.all([
@@ -38,7 +37,7 @@ export const sweep: Handler<'sweep'> = async (request, { dryRun = false }) => {
     return { name: worktree.name, kind: 'worktree', bytes, ...(outcome && !outcome.removed ? outcome : verdict) };
   };
   const worktrees = await Promise.all(
-    workspace.ledger.worktrees.map((each) => slots.run(signal, () => sweepWorktree(each))),
+    workspace.ledger.worktrees.map((each) => slots.run(() => sweepWorktree(each), signal)),
   );
   const scratches = worktrees.every(({ removed }) => removed) ? await sweepScratches(request, dryRun) : [];
   return { items: [...trash, ...worktrees, ...scratches] };

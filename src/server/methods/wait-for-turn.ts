@@ -1,7 +1,7 @@
 import { hasFinished, type Progress } from '../../protocol/family.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
+import { until } from '../process/waiting.ts';
 import type { Handler } from '../request.ts';
-import { until } from '../until.ts';
 import type { Workspace } from '../workspace.ts';
 
 function progressOf({ sessions }: Workspace, record: SessionRecord): Progress {
@@ -16,9 +16,6 @@ export const waitForTurn: Handler<'waitForTurn'> = async ({ workspace, signal },
   const progress = (): Progress[] => records.map((record) => progressOf(workspace, record));
   const isOver = (): boolean =>
     progress().filter(({ state }) => hasFinished(state)).length >= (params.any ? 1 : records.length);
-  const timeUp = new AbortController();
-  const timer = setTimeout(() => timeUp.abort(), params.timeoutSeconds * 1000);
-  await until(workspace.sessions, 'change', isOver, AbortSignal.any([signal, timeUp.signal]));
-  clearTimeout(timer);
+  await until(workspace.sessions, 'change', isOver, { signal, timeoutMs: params.timeoutSeconds * 1000 });
   return { sessions: progress() };
 };

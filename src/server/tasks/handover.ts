@@ -1,3 +1,4 @@
+import { uniq } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { writeCommit } from '../../git/commits.ts';
@@ -41,10 +42,9 @@ export async function combine(git: Git, name: string, [first, ...rest]: StartPoi
 
 async function join(git: Git, name: string, ours: StartPoint, theirs: StartPoint): Promise<StartPoint> {
   if (theirs.commit === ours.commit || (await git.isAncestor(theirs.commit, ours.commit))) return ours;
-  const inherited = (ours.inherited ?? theirs.inherited) && [
-    ...new Set([ours, theirs].flatMap((each) => each.inherited ?? [])),
-  ];
-  const bases = [...new Set([ours, theirs].flatMap((each) => each.bases ?? []))];
+  const inherited =
+    (ours.inherited ?? theirs.inherited) && uniq([ours, theirs].flatMap((each) => each.inherited ?? []));
+  const bases = uniq([ours, theirs].flatMap((each) => each.bases ?? []));
   const joined = {
     ...ours,
     bases,

@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
-import { Slots } from '../../base/slots.ts';
+import { Queue } from '../../base/queue.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import { standIn } from '../../git/commits.ts';
@@ -37,7 +37,7 @@ export async function runRace(request: Request, params: Params<'race'>, signal: 
   const race: Race = { id: newId(), prompt, checkCommand, contenders };
   races.add(race);
   // One at a time, so that they share one scratch worktree and its installs.
-  const checks = new Slots(1);
+  const checks = new Queue();
 
   const compete = async (contender: Contender): Promise<void> => {
     const update = (changes: Partial<Contender>): void => {
@@ -94,7 +94,7 @@ async function checkWork(
   settings: Settings,
   session: string,
   command: string,
-  { signal, checks }: { signal: AbortSignal; checks: Slots },
+  { signal, checks }: { signal: AbortSignal; checks: Queue },
 ): Promise<Check> {
   const { workspace, repository } = request;
   const check = async (): Promise<Check> => {
@@ -109,7 +109,7 @@ async function checkWork(
     const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...lastWords(ran)];
     return { state: ran.exitCode === 0 ? 'passed' : 'failed', output };
   };
-  return checks.run(signal, check).catch((error: unknown) => ({
+  return checks.run(check, signal).catch((error: unknown) => ({
     state: 'unknown',
     output: [signal.aborted ? 'The race was stopped first.' : (error as Error).message],
   }));

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { reportOf } from '../../base/errors.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE } from '../../protocol/tasks.ts';
@@ -7,9 +6,9 @@ import { readDiff } from '../../worktree/review/diff.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
 import { createSession } from '../create-session.ts';
 import { afterExit, endProcesses, lessWhatWasGiven } from '../lifecycle.ts';
+import { until } from '../process/waiting.ts';
 import { type Request, withLock } from '../request.ts';
 import type { Session } from '../sessions/session.ts';
-import { until } from '../until.ts';
 import type { Workspace } from '../workspace.ts';
 import { Headless } from './headless.ts';
 import { withRefusals } from './refused.ts';
@@ -77,15 +76,9 @@ async function untilOver(
   stop: AbortSignal,
   timeoutSeconds?: number,
 ): Promise<Pick<TaskReport, 'status' | 'exitCode'>> {
-  const interrupter = new AbortController();
-  const interrupt = (): void => interrupter.abort();
-  const timer = timeoutSeconds === undefined ? undefined : setTimeout(interrupt, timeoutSeconds * 1000);
   const { sessions, log } = workspace;
-  stop.addEventListener('abort', interrupt);
-  if (stop.aborted) interrupt();
-  await until(sessions, 'change', () => !session.isRunning, interrupter.signal);
-  clearTimeout(timer);
-  stop.removeEventListener('abort', interrupt);
+  const isOver = (): boolean => !session.isRunning;
+  await until(sessions, 'change', isOver, { signal: stop, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 });
 
   // One that has just ended by itself keeps its own exit code.
   const isCutShort = session.isRunning && session.isAlive;
@@ -94,7 +87,7 @@ async function untilOver(
     await endProcesses(workspace, session);
     await afterExit(workspace, session, isLate ? TIMED_OUT_CODE : null).catch((error) => log.error('task', error));
   }
-  while (session.isRunning) await once(sessions, 'change');
+  await until(sessions, 'change', isOver);
   const { exitCode } = session.record;
   if (isLate) return { status: 'timed-out', exitCode: TIMED_OUT_CODE };
   if (exitCode === null) return { status: 'stopped', exitCode: STOPPED_CODE };
