@@ -159,8 +159,7 @@ export class Connection {
       emit,
       notify,
       admit: (job) => {
-        if (!env[IN_HOOK_VARIABLE] || workspace.lock.isIdle)
-          return this.explainingHoldUps(job(() => this.health.prepare(workspace)));
+        if (!env[IN_HOOK_VARIABLE] || workspace.lock.isIdle) return this.explainingHoldUps(job());
         const message = 'This was run by a git hook that Spinney is waiting for, so each would wait for the other.';
         throw new SpinneyError(
           'in-hook',

@@ -161,7 +161,8 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     if (isRenewed || sessions.unsaved) await sessions.save();
     if (!this.wasFull || this.isFull || this.displacement || !lock.isIdle) return;
     this.wasFull = false;
-    await lock.run(workspace.repository(), () => settleUnfinished(workspace));
+    // Taking the lock settles what the full disk left unfinished.
+    await lock.mutate(workspace.repository(), async () => {});
   }
 
   /** Not every file system shows that an open folder was deleted, but all show it of a file. */

@@ -6,8 +6,7 @@ import { loadSettings } from '../config/settings.ts';
 import type { Removal } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { compact } from '../worktree/trash/compact.ts';
-import type { TrashLimits } from '../worktree/trash/expire.ts';
-import { archiveOld, expire, findExpired } from '../worktree/trash/expire.ts';
+import { archiveOld, expire, findExpired, type TrashLimits } from '../worktree/trash/expire.ts';
 import { findPinned, takeOverPin } from '../worktree/upgrade.ts';
 import { UNDO } from './claims.ts';
 import type { Health } from './health.ts';
@@ -72,7 +71,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   private async compact(entry: Removal): Promise<void> {
     const { ledger, lock } = this.workspace;
     if (entry.bytes !== undefined || this.isClosed || lock.isClaimed(entry.worktree.id)) return;
-    await lock.run(this.workspace.repository(), async (repository) => {
+    await lock.mutate(this.workspace.repository(), async (repository) => {
       await repository.hold.claim(entry.worktree.id);
       if (ledger.journal.includes(entry)) await this.compactIn(repository, entry);
     });
@@ -83,7 +82,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
     const repository = this.workspace.repository();
     for (const entry of await findPinned(repository)) {
       if (this.isClosed) return;
-      await lock.run(repository, async (held) => {
+      await lock.mutate(repository, async (held) => {
         await held.hold.claim(entry.worktree.id);
         if (ledger.journal.includes(entry)) await held.hold.unlocked(() => takeOverPin(held, entry));
       });
@@ -96,7 +95,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
     const { ledger, lock } = this.workspace;
     const expired = await findExpired(ledger, limits);
     if (expired.length > 0)
-      await lock.run(this.workspace.repository(), (repository) =>
+      await lock.mutate(this.workspace.repository(), (repository) =>
         expire(
           repository,
           expired.map(({ entry }) => entry),
@@ -114,7 +113,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   private async archive(): Promise<void> {
     const { ledger, lock } = this.workspace;
     if (!ledger.notes.isComplete) return;
-    await lock.run(this.workspace.repository(), async (repository) => {
+    await lock.mutate(this.workspace.repository(), async (repository) => {
       // An undo may have recalled any entry.
       if (!lock.isClaimed(UNDO)) await archiveOld(repository, (id) => lock.isClaimed(id));
     });

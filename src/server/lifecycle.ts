@@ -146,7 +146,7 @@ export async function afterExit(workspace: Workspace, session: Session, code: nu
     if (session.task) await session.task.finish();
     if (!worktree && cleansUp) await sessions.close(session, code);
     if (worktree && cleansUp)
-      await lock.run(workspace.repository(), (repository) =>
+      await lock.mutate(workspace.repository(), (repository) =>
         cleanUpAfter(workspace, repository, session, worktree, code),
       );
   } finally {

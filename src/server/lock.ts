@@ -12,6 +12,9 @@ export class Lock {
   private readonly claims = new Map<string, Promise<void>>();
   private readonly operations = new Set<Promise<void>>();
 
+  /** `checkHealth` rejects if the repository is not fit to be changed. It runs with the lock held. */
+  constructor(private readonly checkHealth: () => Promise<void>) {}
+
   get isIdle(): boolean {
     return this.operations.size === 0;
   }
@@ -29,8 +32,8 @@ export class Lock {
     while (!this.isIdle) await Promise.all(this.operations);
   }
 
-  /** Operations start in the order given. Each gets a repository whose `hold` is its own. */
-  async run<T>(repository: Repository, job: (repository: Repository) => Promise<T>): Promise<T> {
+  /** The only way to take the lock. Operations start in the order given. Each gets a repository whose `hold` is its own. */
+  async mutate<T>(repository: Repository, job: (repository: Repository) => Promise<T>): Promise<T> {
     let end = (): void => {};
     const ended = new Promise<void>((resolve) => {
       end = resolve;
@@ -61,6 +64,7 @@ export class Lock {
     };
 
     try {
+      await this.checkHealth();
       return await job({ ...repository, hold: { unlocked, claim } });
     } finally {
       for (const [key, owner] of this.claims) if (owner === ended) this.claims.delete(key);

@@ -18,7 +18,7 @@ export interface Request {
   /** Fires when the client goes away. Operations that change anything carry on regardless. */
   signal: AbortSignal;
   /** Runs a job once the repository is fit to be changed, and says what it waits for. Use `withLock`. */
-  admit<T>(job: (prepare: () => Promise<void>) => Promise<T>): Promise<T>;
+  admit<T>(job: () => Promise<T>): Promise<T>;
   /** Reads the settings as they are now, and passes their warnings on. */
   settings(): Promise<Settings>;
   emit<E extends keyof Events>(event: E, data: Events[E]): void;
@@ -29,10 +29,7 @@ export type Handler<M extends Method> = (request: Request, params: Params<M>) =>
 
 /** Runs a job that changes the repository. The request that it gets holds the lock. */
 export function withLock<T>(request: Request, job: (request: Request) => Promise<T>): Promise<T> {
-  return request.admit((prepare) =>
-    request.workspace.lock.run(request.repository, async (repository) => {
-      await prepare();
-      return job({ ...request, repository });
-    }),
+  return request.admit(() =>
+    request.workspace.lock.mutate(request.repository, (repository) => job({ ...request, repository })),
   );
 }

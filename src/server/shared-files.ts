@@ -167,7 +167,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
       if (ledger.find(worktree.id) === worktree && !(await problemWith(project, worktree)))
         await change(repository, worktree);
     };
-    lock.run(repository, job).catch((error) => log.error(`updating ${worktree.name}`, error));
+    lock.mutate(repository, job).catch((error) => log.error(`updating ${worktree.name}`, error));
   }
 
   /** Afresh each time, since a folder that was replaced is no longer watched. */

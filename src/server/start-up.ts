@@ -16,11 +16,11 @@ import { Workspace } from './workspace.ts';
 
 /** Loads the stored state and brings it into line with the repository, however the last server ended. */
 export async function openWorkspace(project: Project, health: Health, log: Log): Promise<Workspace> {
-  const lock = new Lock();
+  const lock = new Lock(() => health.prepare(workspace));
   const ledger = await Ledger.load(project);
   const sessions = await Sessions.load(project.stateDir, ledger, lock);
   sessions.on('forgotten', (id) => deleteAgentFiles(project, id).catch((error) => log.error('tidying', error)));
-  const workspace = new Workspace(project, sessions, ledger, lock, log);
+  const workspace: Workspace = new Workspace(project, sessions, ledger, lock, log);
   const report = (error: unknown): void => log.error('recovery', error);
 
   const steps = [workspace.merges.load(), workspace.races.load(), endAbandonedCheck(project)];

@@ -38,7 +38,7 @@ function followLoan({ workspace, repository }: Request, borrower: Session, holde
     const { agent, command, profile } = borrower.record;
     Object.assign(holder.record, { agent, command: profile ? command : command.slice(0, 1), profile });
     await rm(loanFile(project.stateDir, borrower.record.id, name), { force: true });
-    await lock.run(repository, async (held) => {
+    await lock.mutate(repository, async (held) => {
       await held.hold.claim(holder.record.worktreeId);
       const { worktree } = holder;
       if (!worktree || !holder.isRunning) return sessions.save();

@@ -5,8 +5,7 @@ import { adoptLanded } from '../../worktree/merge/adopt.ts';
 import type { BuildOrder } from '../../worktree/merge/build.ts';
 import type { Landed } from '../../worktree/merge/land.ts';
 import { othersOf } from '../../worktree/merge/landed.ts';
-import type { Outcome } from '../../worktree/remove.ts';
-import { reasonToRefuse } from '../../worktree/remove.ts';
+import { type Outcome, reasonToRefuse } from '../../worktree/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { endProcesses, removeWithSessions, stopSession } from '../lifecycle.ts';
 import type { Request } from '../request.ts';
@@ -52,7 +51,7 @@ export async function cleanUp(asked: Request, merged: Merged | CollectResult): P
     await held.hold.claim(worktree.id);
     return landing && adoptLanded(held, worktree, landing, work);
   };
-  await workspace.lock.run(repository, adopt).catch(report);
+  await workspace.lock.mutate(repository, adopt).catch(report);
   return { ...result, ...withRemains(remains), kept: outcome.reason, undo };
 }
 
@@ -63,7 +62,7 @@ async function remove({ workspace, repository }: Request, { order, landing }: Me
   const refusal = sessions.some(({ isAlive }) => isAlive) && (await reasonToRefuse(repository, worktree));
   if (refusal) return { removed: false, reason: refusal };
   await Promise.all(sessions.map((session) => endProcesses(workspace, session)));
-  return lock.run(repository, async (held) => {
+  return lock.mutate(repository, async (held) => {
     await held.hold.claim(worktree.id);
     if (!ledger.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
     if (!landing || ledger.landings.some(({ id }) => id === landing.id))

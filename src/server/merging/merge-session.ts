@@ -51,7 +51,7 @@ export async function mergeSession(turn: Turn): Promise<Merged | CollectResult> 
 
 /** Waits for any other operation on a session's worktree. */
 function untilLeftAlone(request: Request, session: string): Promise<Session> {
-  return request.workspace.lock.run(request.repository, (repository) =>
+  return request.workspace.lock.mutate(request.repository, (repository) =>
     request.workspace.sessions.claim(repository, session),
   );
 }
@@ -73,7 +73,7 @@ async function mergeWorktree(turn: Turn, worktree: Worktree, prompt?: string): P
   const hasParent = (): boolean => options.into === undefined && !!parentAmong(workspace.ledger.worktrees, worktree);
   const collected =
     hasParent() &&
-    (await workspace.lock.run(repository, async (held) => {
+    (await workspace.lock.mutate(repository, async (held) => {
       turn.signal.throwIfAborted();
       // The parent may have gone while this waited.
       return (
@@ -95,7 +95,7 @@ async function mergeWorktree(turn: Turn, worktree: Worktree, prompt?: string): P
   const { undone } = workspace;
   const wasAnyUndone = (): boolean => workspace.undone !== undone;
   if (hasUnadopted(repository, worktree)) {
-    await workspace.lock.run(repository, async (held) => {
+    await workspace.lock.mutate(repository, async (held) => {
       await held.hold.claim(worktree.id);
       await adoptEarlierLandings(held, worktree);
     });
@@ -112,7 +112,7 @@ async function mergeWorktree(turn: Turn, worktree: Worktree, prompt?: string): P
     const failure = built && check ? await ground.check(check, built.after, name) : undefined;
     if (failure && (await lookAtTarget()).commit === order.target.commit) throw failure;
     if (failure) continue;
-    const merged = await workspace.lock.run(repository, async (held) => {
+    const merged = await workspace.lock.mutate(repository, async (held) => {
       const holder = workspace.ledger.worktrees.find(({ branch }) => branch === name);
       await held.hold.claim(worktree.id, holder?.id, TARGETS);
       return !wasAnyUndone() && moveTargetFor({ ...turn, request: { ...request, repository: held } }, order, built);

@@ -101,7 +101,7 @@ export class ProvingGround {
     await requireTrustedCode(request, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
     await requireTrust(workspace.project, settings, 'setupCommand');
     this.turn.begin('setting up');
-    const worktree = await workspace.lock.run(repository, () => scratch.ensure(repository, worktreeDir));
+    const worktree = await workspace.lock.mutate(repository, () => scratch.ensure(repository, worktreeDir));
     const git = repository.git.at(worktree.path);
     const admin = adminDir(workspace.project, worktree);
     const say = (text: string): void => request.notify({ level: 'info', text });
