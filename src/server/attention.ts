@@ -1,11 +1,12 @@
-import { spawn } from 'node:child_process';
 import { EventEmitter } from 'node:events';
 import { unbound } from '../base/environment.ts';
+import type { Project } from '../base/project.ts';
 import { loadSettings } from '../config/settings.ts';
+import { run } from '../os/run.ts';
 import type { SessionState } from '../protocol/model.ts';
-import { Audience } from './audience.ts';
+import type { Log } from './log.ts';
 import type { Session } from './sessions/session.ts';
-import type { Workspace } from './workspace.ts';
+import type { Sessions } from './sessions/sessions.ts';
 
 /** A state that passes sooner than this, as between two queued prompts, is not worth a ring. */
 const SETTLE_MS = 400;
@@ -16,31 +17,33 @@ function callsForUser(before: SessionState, now: SessionState): boolean {
 }
 
 /** Knows which sessions wait for the user, and says so once when one starts to. */
-export class Attention extends EventEmitter<{ alert: [text: string] }> {
-  readonly audience: Audience;
+export class Alerts extends EventEmitter<{ alert: [text: string] }> {
   /** The session that each client's user is looking at. */
   private readonly looks = new Map<object, string>();
 
-  constructor(private readonly workspace: Workspace) {
+  constructor(
+    private readonly project: Project,
+    private readonly sessions: Sessions,
+    private readonly log: Log,
+  ) {
     super();
     this.setMaxListeners(0);
-    this.audience = new Audience(workspace);
     this.update();
     // First, so that whoever hears of a change finds it marked.
-    workspace.sessions.prependListener('change', () => this.update());
+    sessions.prependListener('change', () => this.update());
   }
 
   look(client: object, id: string | null): void {
-    const session = id === null ? undefined : this.workspace.sessions.find(id);
+    const session = id === null ? undefined : this.sessions.find(id);
     if (session) this.looks.set(client, session.record.id);
     else this.looks.delete(client);
     const lookedAt = [...this.looks.values()];
-    for (const each of this.workspace.sessions.all) each.setFocus(lookedAt.includes(each.record.id));
+    for (const each of this.sessions.all) each.setFocus(lookedAt.includes(each.record.id));
     if (session) this.mark(session, null);
   }
 
   private update(): void {
-    for (const session of this.workspace.sessions.all) {
+    for (const session of this.sessions.all) {
       const { state, record, noticed: before } = session;
       if (before?.state === state) continue;
       clearTimeout(before?.alert);
@@ -62,10 +65,10 @@ export class Attention extends EventEmitter<{ alert: [text: string] }> {
   }
 
   private alert(session: Session): void {
-    if (!this.workspace.sessions.isOpen(session) || !session.record.unseenSince) return;
+    if (!this.sessions.isOpen(session) || !session.record.unseenSince) return;
     const text = this.describe(session);
     this.emit('alert', text);
-    this.runCommand(session, text).catch((error: unknown) => this.workspace.log.error('notify', error));
+    this.runCommand(session, text).catch((error: unknown) => this.log.error('notify', error));
   }
 
   private describe(session: Session): string {
@@ -79,14 +82,14 @@ export class Attention extends EventEmitter<{ alert: [text: string] }> {
 
   /** Here and not in a client, so that it runs once, and with none attached. */
   private async runCommand(session: Session, text: string): Promise<void> {
-    const { project, log } = this.workspace;
+    const { project, log } = this;
     const theirs = session.launched?.env ?? process.env;
     const { notify } = await loadSettings(project, theirs);
     if (typeof notify !== 'object') return;
     const about = { SPINNEY_PROJECT: project.root, SPINNEY_SESSION: session.record.name, SPINNEY_STATE: session.state };
     const env = { ...unbound(theirs), ...about, SPINNEY_MESSAGE: text.replaceAll('\0', '') };
-    spawn('/bin/sh', ['-c', notify.command], { cwd: project.root, env, stdio: 'ignore', timeout: NOTIFY_LIMIT_MS })
-      .on('error', (error) => log.error('notify', error))
-      .on('exit', (code) => code !== 0 && log.info(`the notify command ended with ${code}`));
+    const options = { cwd: project.root, env, ignoresOutput: true, timeoutMs: NOTIFY_LIMIT_MS };
+    const { code } = await run(['/bin/sh', '-c', notify.command], options);
+    if (code !== 0) log.info(`the notify command ended with ${code ?? null}`);
   }
 }

@@ -1,37 +1,53 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
 import { writePrivately } from '../base/state-file.ts';
+import type { Size } from '../protocol/api.ts';
 import { type Appearance, appearance } from '../protocol/panes.ts';
+import type { Log } from './log.ts';
 import type { Session } from './sessions/session.ts';
-import type { Viewer } from './viewer.ts';
-import type { Workspace } from './workspace.ts';
+import type { Sessions } from './sessions/sessions.ts';
+
+/** A client that shows panes. */
+export interface Screen {
+  /** Undefined unless it shows that session. */
+  sizeOf(session: Session): Size | undefined;
+  /** Another client is now the active one. */
+  tellOvertaken(): void;
+  copy(text: string): void;
+  ring(session: Session): void;
+}
 
 /**
  * The clients that show panes. Where only one of them can count, as for a pane's size, its colours and the clipboard,
  * it is the one that was used last.
  */
-export class Audience {
+export class ActiveClient {
   /** The one used last comes last. */
-  private viewers: Viewer[] = [];
+  private viewers: Screen[] = [];
   private appearance: Appearance;
   private readonly saves = new Queue();
   private readonly path: string;
 
-  constructor(private readonly workspace: Workspace) {
-    this.path = join(workspace.project.stateDir, 'terminal.json');
+  constructor(
+    project: Project,
+    private readonly sessions: Sessions,
+    private readonly log: Log,
+  ) {
+    this.path = join(project.stateDir, 'terminal.json');
     this.appearance = this.recall();
-    workspace.sessions.on('open', (session) => this.follow(session));
-    for (const session of workspace.sessions.all) this.follow(session);
+    sessions.on('open', (session) => this.follow(session));
+    for (const session of sessions.all) this.follow(session);
   }
 
   /** A client that has just come counts as used. */
-  join(viewer: Viewer): void {
+  join(viewer: Screen): void {
     if (!this.viewers.includes(viewer)) this.use(viewer);
   }
 
-  use(viewer: Viewer): void {
+  use(viewer: Screen): void {
     const last = this.viewers.at(-1);
     if (last === viewer) return;
     this.viewers = [...this.viewers.filter((each) => each !== viewer), viewer];
@@ -39,7 +55,7 @@ export class Audience {
     this.fit();
   }
 
-  leave(viewer: Viewer): void {
+  leave(viewer: Screen): void {
     if (!this.viewers.includes(viewer)) return;
     this.viewers = this.viewers.filter((each) => each !== viewer);
     this.fit();
@@ -51,7 +67,7 @@ export class Audience {
 
   /** Gives each pane that is shown its size. */
   fit(): void {
-    for (const session of this.workspace.sessions.all) {
+    for (const session of this.sessions.all) {
       const size = this.viewers.map((viewer) => viewer.sizeOf(session)).findLast(Boolean);
       if (size) session.resize(size);
     }
@@ -62,10 +78,10 @@ export class Audience {
     const merged = { ...this.appearance, ...told };
     if (isDeepStrictEqual(merged, this.appearance)) return;
     this.appearance = merged;
-    for (const session of this.workspace.sessions.all) session.setAppearance(merged);
+    for (const session of this.sessions.all) session.setAppearance(merged);
     this.saves
       .run(() => writePrivately(this.path, JSON.stringify({ version: 1, appearance: merged })))
-      .catch((error: unknown) => this.workspace.log.error('saving the colours of the terminal', error));
+      .catch((error: unknown) => this.log.error('saving the colours of the terminal', error));
   }
 
   /** An agent asks for the colours as it starts, which may be before any client has attached to this server. */

@@ -1,5 +1,5 @@
 import type { Duplex } from 'node:stream';
-import { IN_HOOK_VARIABLE } from '../base/environment.ts';
+import { type Environment, IN_HOOK_VARIABLE } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { BUILD } from '../base/install.ts';
 import { withoutPrompts } from '../base/prompts.ts';
@@ -10,12 +10,16 @@ import { clientOfOtherBuild, mayCall } from '../protocol/builds.ts';
 import { type Call, readMessages } from '../protocol/wire.ts';
 import { dispatch, parseParams } from './dispatch.ts';
 import type { Health } from './health.ts';
-import { callingAgent, environmentBehind, requireTicket } from './lineage.ts';
+import { environmentBehind, requireTicket } from './lineage.ts';
 import type { Log } from './log.ts';
 import { Outbox } from './outbox.ts';
-import type { Request } from './request.ts';
+import { openRepository } from './process/repository.ts';
+import { PassphrasePrompts } from './prompts.ts';
+import { callingAgent } from './rpc/caller.ts';
+import type { Request } from './rpc/handler.ts';
+import type { Services } from './services.ts';
+import { OpenHistories } from './snapshots.ts';
 import { Viewer } from './viewer.ts';
-import type { Workspace } from './workspace.ts';
 
 /** These reach the lock through the merge queue, and not by `withLock`. */
 const MERGING = new Set(['merge', 'mergeAll']);
@@ -26,6 +30,8 @@ function isCall(message: Partial<Call>): message is Call {
 
 /** One client: checks its calls, runs them, and answers. No failure here reaches any other client or session. */
 export class Connection {
+  /** Both are set by the greeting. */
+  private services?: Services;
   private request?: Request;
   private clientsBuild?: string;
   private readonly gone = new AbortController();
@@ -35,11 +41,11 @@ export class Connection {
   /** A hook or an MCP server. */
   private isAgentsTool = false;
   private toldTrouble?: string;
-  private toldHoldUp?: string;
+  private toldOfStuckHook?: string;
 
   constructor(
     private readonly socket: Duplex,
-    private readonly opening: Promise<Workspace>,
+    private readonly opening: Promise<Services>,
     private readonly health: Health,
     private readonly log: Log,
     /** It came from a sandbox, through pipes. */
@@ -110,27 +116,28 @@ export class Connection {
 
   private run(call: Call): unknown {
     if (call.method === 'hello') return this.greet(parseParams('hello', call.params));
-    if (!this.request) throw new SpinneyError('usage', 'The first call must be "hello".', 'See docs/architecture.md.');
+    const { services, request, health } = this;
+    if (!services || !request)
+      throw new SpinneyError('usage', 'The first call must be "hello".', 'See docs/architecture.md.');
     if (!mayCall(call.method, this.clientsBuild)) throw clientOfOtherBuild();
-    const { request, health } = this;
-    const run = (): unknown => dispatch(request, call);
+    const run = (): unknown => dispatch(services, request, call);
     if (!MERGING.has(call.method)) return run();
-    return this.explainingHoldUps(health.displacement ? health.requireInPlace().then(run) : run());
+    return this.tellingOfStuckHooks(health.displacement ? health.requireInPlace().then(run) : run());
   }
 
-  /** An agent would hear of a hold-up only once it was over. */
-  private async explainingHoldUps<T>(job: T | Promise<T>): Promise<T> {
+  /** An agent would hear of a stuck hook only once it was over. */
+  private async tellingOfStuckHooks<T>(job: T | Promise<T>): Promise<T> {
     const tell = (text: string): void => {
       // Then it is the user whom git is waiting for.
-      if (this.request?.viewer.prompts.isAsking) return;
-      if (text !== this.toldHoldUp && this.isUser) this.request?.notify({ level: 'warning', text });
-      this.toldHoldUp = text;
+      if (this.request?.passphrases.isAsking) return;
+      if (text !== this.toldOfStuckHook && this.isUser) this.request?.notify({ level: 'warning', text });
+      this.toldOfStuckHook = text;
     };
-    this.health.on('holdUp', tell);
+    this.services?.stuckHooks.on('stuck', tell);
     try {
       return await job;
     } finally {
-      this.health.off('holdUp', tell);
+      this.services?.stuckHooks.off('stuck', tell);
     }
   }
 
@@ -140,35 +147,44 @@ export class Connection {
 
   private async greet({ build, env: given }: Params<'hello'>): Promise<Results['hello']> {
     this.clientsBuild = build;
-    const workspace = await this.opening;
+    const services = await this.opening;
     await this.health.requireInPlace();
     this.isAgentsTool ||= !!given.SPINNEY_MCP;
-    if (this.isPiped) requireTicket(workspace, given);
+    if (this.isPiped) requireTicket(services.sessions, given);
     const isSandboxed = this.isPiped || isOfSandbox(given);
-    const env = environmentBehind(workspace, withoutPrompts(given), isSandboxed);
+    const env = environmentBehind(services.sessions, withoutPrompts(given), isSandboxed);
+    this.services = services;
+    this.request ??= this.newRequest(services, env, isSandboxed);
+    this.request.repository.asker = callingAgent(this.request)?.record.id;
+    return { build: BUILD, pid: process.pid };
+  }
+
+  private newRequest(services: Services, env: Environment, isSandboxed: boolean): Request {
+    const { project, sessions, lock, merges } = services;
+    const { signal } = this.gone;
     const emit: Request['emit'] = (event, data) => this.outbox.emit(event, data);
     const notify: Request['notify'] = (notice) => emit('notice', notice);
     const warned = new Set<string>();
-    this.request ??= {
-      workspace,
+    return {
       env,
       isSandboxed,
-      repository: workspace.repository(env),
-      viewer: new Viewer(this.socket, workspace),
-      signal: this.gone.signal,
+      repository: openRepository(project, services.repository.ledger, env),
+      signal,
+      viewer: new Viewer(this.socket, sessions, services.status, services.alerts, services.activeClient),
+      passphrases: new PassphrasePrompts(emit, [signal, merges.closing]),
+      histories: new OpenHistories(signal),
+      subscriptions: new Set(),
       emit,
       notify,
-      admit: (job) => {
-        if (!env[IN_HOOK_VARIABLE] || workspace.lock.isIdle) return this.explainingHoldUps(job());
+      session: () => (env.SPINNEY_SESSION_ID ? sessions.find(env.SPINNEY_SESSION_ID) : undefined),
+      mutate: (repository, job) => {
+        if (!env[IN_HOOK_VARIABLE] || lock.isIdle) return this.tellingOfStuckHooks(lock.mutate(repository, job));
         const message = 'This was run by a git hook that Spinney is waiting for, so each would wait for the other.';
-        throw new SpinneyError(
-          'in-hook',
-          message,
-          `Have the hook run it in the background, without ${IN_HOOK_VARIABLE}.`,
-        );
+        const hint = `Have the hook run it in the background, without ${IN_HOOK_VARIABLE}.`;
+        throw new SpinneyError('in-hook', message, hint);
       },
       settings: async () => {
-        const settings = await loadSettings(workspace.project, env);
+        const settings = await loadSettings(project, env);
         for (const text of settings.warnings.filter((warning) => !warned.has(warning))) {
           warned.add(text);
           notify({ level: 'warning', text });
@@ -176,7 +192,5 @@ export class Connection {
         return settings;
       },
     };
-    this.request.repository.asker = callingAgent(this.request)?.record.id;
-    return { build: BUILD, pid: process.pid };
   }
 }

@@ -2,10 +2,9 @@ import { SpinneyError } from '../base/errors.ts';
 import type { SessionRecord } from '../sessions/records.ts';
 import { byTime } from '../worktree/ledger.ts';
 import type { Operation } from '../worktree/records.ts';
-import type { Undoable } from '../worktree/undoables.ts';
-import { undoables } from '../worktree/undoables.ts';
-import type { Request } from './request.ts';
-import type { Workspace } from './workspace.ts';
+import type { Repository } from '../worktree/repository.ts';
+import { type Undoable, undoables } from '../worktree/undoables.ts';
+import type { Sessions } from './sessions/sessions.ts';
 
 /** A discarded pane whose worktree, if it had one, stayed for other sessions. */
 export interface ClosedPane {
@@ -19,7 +18,7 @@ export interface ClosedPane {
 export type Deed = Undoable | ClosedPane;
 
 /** All that can be undone among these entries and the closed panes, newest first. */
-export function deedsAmong({ sessions }: Workspace, entries: readonly Operation[]): Deed[] {
+export function deedsAmong(sessions: Sessions, entries: readonly Operation[]): Deed[] {
   const panes = sessions.closed.flatMap((pane): ClosedPane[] =>
     pane.discarded ? [{ id: pane.id, cause: 'discard', ...pane.discarded, pane }] : [],
   );
@@ -27,13 +26,13 @@ export function deedsAmong({ sessions }: Workspace, entries: readonly Operation[
 }
 
 /** So that a bare undo does not pass over what the user did last, and take back something older. */
-export async function noteIrreversible({ repository }: Request, deed: string): Promise<void> {
+export async function noteIrreversible(repository: Repository, deed: string): Promise<void> {
   if (!repository.asker)
     await repository.ledger.commit({ note: { irreversible: { time: new Date().toISOString(), deed } } });
 }
 
 /** Unasked, only what the asker did is undone: no automatic clean-up, and no agent's doing while the user has any. */
-export function lastDeedOf({ repository: { ledger, asker } }: Request, deeds: Deed[]): Deed {
+export function lastDeedOf({ ledger, asker }: Repository, deeds: Deed[]): Deed {
   const asked = deeds.filter(({ cause }) => cause === 'discard' || cause === 'merge');
   const last = asked.find(({ by }) => by === asker) ?? asked[0];
   const { irreversible } = ledger.notes;

@@ -1,9 +1,10 @@
 import { SpinneyError } from '../base/errors.ts';
 import { type Method, PARAMS, type Params } from '../protocol/api.ts';
 import type { Call } from '../protocol/wire.ts';
-import { METHODS } from './methods/index.ts';
-import { checkRails } from './rails.ts';
-import type { Request } from './request.ts';
+import { METHODS } from './methods.ts';
+import { checkPermission } from './rails.ts';
+import type { Request } from './rpc/handler.ts';
+import type { Services } from './services.ts';
 
 export function parseParams<M extends Method>(method: M, params: unknown): Params<M> {
   const parsed = PARAMS[method].safeParse(params ?? {});
@@ -13,20 +14,21 @@ export function parseParams<M extends Method>(method: M, params: unknown): Param
 }
 
 /** Checks a call, and runs it. */
-export function dispatch(request: Request, { method, params, once, heard }: Call): unknown {
+export function dispatch(services: Services, request: Request, { method, params, once, heard }: Call): unknown {
   if (!Object.hasOwn(METHODS, method))
     throw new SpinneyError('usage', `There is no method "${method}".`, 'See docs/architecture.md.');
   const known = method as keyof typeof METHODS;
-  const handler = METHODS[known] as (request: Request, params: unknown) => unknown;
+  const { sessions, merges, cancellations, idempotentCalls } = services;
+  const handler = METHODS[known] as (services: Services, request: Request, params: unknown) => unknown;
   const parsed = parseParams(known, params);
-  const handle = (asked: Request): unknown =>
-    request.viewer.prompts.around(request, asked, known, (lent) =>
-      request.workspace.cancellations.around(lent, known, (own) => handler(own, parsed)),
+  const handle = (allowed: Request): unknown =>
+    request.passphrases.around(allowed, known, (withTerminal) =>
+      cancellations.around(withTerminal, known, (cancellable) => handler(services, cancellable, parsed)),
     );
-  const run = (asked: Request): unknown => checkRails(asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
+  const run = (asked: Request): unknown =>
+    checkPermission(sessions, merges, asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
   if (once === undefined) return run(request);
-  const { operations } = request.workspace.errands;
   const token = parseParams('recall', { once, heard: heard ?? 0 });
-  const recalled = heard === undefined ? undefined : operations.recall(request, token.once, token.heard);
-  return recalled ?? operations.run(request, token.once, run);
+  const recalled = heard === undefined ? undefined : idempotentCalls.recall(request, token.once, token.heard);
+  return recalled ?? idempotentCalls.run(request, token.once, run);
 }

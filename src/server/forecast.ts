@@ -5,8 +5,8 @@ import type { CheckoutStatus, Conflicts } from '../protocol/model.ts';
 import type { Outlook } from '../worktree/forecast/forecaster.ts';
 import { landingOrder } from '../worktree/forecast/landing-order.ts';
 import type { Worktree } from '../worktree/records.ts';
+import type { Repository } from '../worktree/repository.ts';
 import { type SharedTargets, StatusReader, UNKNOWN_STATUS } from '../worktree/status.ts';
-import type { Request } from './request.ts';
 import type { Sessions } from './sessions/sessions.ts';
 
 /** The session that speaks for a worktree, if it still has any. */
@@ -62,12 +62,11 @@ export interface Checkout {
 }
 
 /** Asks git now about every checkout that has a session. By worktree id; null is the main checkout. */
-export async function readCheckouts({ workspace, repository }: Request): Promise<Map<string | null, Checkout>> {
+export async function readCheckouts(sessions: Sessions, repository: Repository): Promise<Map<string | null, Checkout>> {
   const [git, spawner] = repository.git.withSpawner();
   const shared: SharedTargets = new Map();
   const checkouts = new Map<string | null, Checkout>();
-  for (const { record } of workspace.sessions.all) {
-    const worktree = workspace.ledger.find(record.worktreeId);
+  for (const { record, worktree } of sessions.all) {
     const reader = new StatusReader({ ...repository, git }, worktree, shared);
     checkouts.set(record.worktreeId, { worktree, reader, status: UNKNOWN_STATUS });
   }

@@ -4,12 +4,14 @@ import { basename } from 'node:path';
 import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
 import { damage } from '../base/state-file.ts';
+import type { Ledger } from '../worktree/ledger.ts';
+import type { Repository } from '../worktree/repository.ts';
 import type { Candidate } from './election.ts';
-import { HoldUp } from './hold-up.ts';
+import type { Lock } from './lock.ts';
 import type { Log } from './log.ts';
+import { repeat } from './process/waiting.ts';
 import { ProjectFolder } from './project-folder.ts';
-import { settleUnfinished } from './unfinished.ts';
-import type { Workspace } from './workspace.ts';
+import type { Sessions } from './sessions/sessions.ts';
 
 /** A round is a few system calls. Nothing reports a full disk, or the move of a folder above ours. */
 const ROUND_MS = 3000;
@@ -50,16 +52,17 @@ function superseded(): SpinneyError {
 }
 
 /** Watches over what the server stands on, mends what it can, and has the words for the rest. */
-export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [advice: string] }> {
+export class Health extends EventEmitter<{ change: []; deleted: [] }> {
   /** Set while the project's paths do not lead to this server's own state. */
   displacement?: SpinneyError;
   /** What is wrong now, which every client should hear. */
   trouble?: string;
+  isFull = false;
   /** The disk has been full since the repository was last put in order. */
   private wasFull = false;
-  private isFull = false;
   private news: string[] = [];
-  private workspace?: Workspace;
+  private ledger?: Ledger;
+  private sessions?: Sessions;
   private readonly folder: ProjectFolder;
 
   constructor(
@@ -77,17 +80,11 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     });
   }
 
-  watch(workspace: Workspace): void {
-    this.workspace = workspace;
-    workspace.shared.on('news', (text) => this.tell(text));
-    workspace.housekeeping.on('news', (text) => this.tell(text));
-    const holdUp = new HoldUp();
-    this.eachRound(() => this.mend(workspace));
-    // Apart, since mending may be what is held up.
-    this.eachRound(async () => {
-      const advice = await holdUp.look(workspace.lock.isIdle && workspace.merges.isIdle);
-      if (advice) this.emit('holdUp', advice);
-    });
+  /** Starts the rounds, once the server has its state. */
+  watch(repository: Repository, sessions: Sessions, lock: Lock): void {
+    this.ledger = repository.ledger;
+    this.sessions = sessions;
+    repeat(ROUND_MS, () => this.mend(repository, sessions, lock).catch((error) => this.log.error('mending', error)));
   }
 
   /** A failure as the user should hear it. */
@@ -97,9 +94,7 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     const report = reportOf(this.displacement ?? thrown);
     // Git often fails on a full disk without saying why.
     if (!this.isFull || !['system', 'git-failed', 'target-blocked'].includes(report.code)) return report;
-    const isRestoring = this.workspace?.ledger.journal.some(
-      (each) => each.kind === 'remove' && each.phase === 'restoring',
-    );
+    const isRestoring = this.ledger?.journal.some((each) => each.kind === 'remove' && each.phase === 'restoring');
     // To try again would undo the operation before that one.
     return {
       ...report,
@@ -116,7 +111,7 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     const [displacement, isFull] = await Promise.all([this.findDisplacement(), this.isDiskFull()]);
     Object.assign(this, { displacement, isFull });
     this.wasFull ||= isFull;
-    if (this.workspace) this.workspace.sessions.maySave = !displacement;
+    if (this.sessions) this.sessions.maySave = !displacement;
     const trouble = this.describeTrouble();
     if (trouble === this.trouble) return;
     this.trouble = trouble;
@@ -129,40 +124,25 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
     if (this.displacement) throw this.displacement;
   }
 
-  /** Call it with the lock held, before a job that changes the repository. */
-  async prepare(workspace: Workspace): Promise<void> {
-    await this.requireInPlace();
-    if (!this.isFull) await settleUnfinished(workspace);
-  }
-
-  private tell(text: string): void {
+  /** Keeps this for the user, who hears it once. */
+  tell(text: string): void {
     this.log.info(text);
     this.news = [...this.news, text].slice(-MAX_NEWS);
     this.emit('change');
   }
 
-  private eachRound(job: () => Promise<void>): void {
-    const round = (): void => {
-      job()
-        .catch((error: unknown) => this.log.error('mending', error))
-        .finally(() => this.eachRound(job));
-    };
-    setTimeout(round, ROUND_MS).unref();
-  }
-
-  private async mend(workspace: Workspace): Promise<void> {
-    const { sessions, ledger, lock } = workspace;
+  private async mend(repository: Repository, sessions: Sessions, lock: Lock): Promise<void> {
     if (this.isDeleted) return void this.emit('deleted');
     // Clients find this server by its claim, which goes if the state folder is deleted.
     const isUnclaimed = (await this.candidate.claimant()) !== 'us' && this.folder.whereabouts === 'in-place';
     const isRenewed = isUnclaimed && (await this.candidate.claim());
     await this.check();
-    if (isRenewed) await ledger.commit({});
+    if (isRenewed) await repository.ledger.commit({});
     if (isRenewed || sessions.unsaved) await sessions.save();
     if (!this.wasFull || this.isFull || this.displacement || !lock.isIdle) return;
     this.wasFull = false;
     // Taking the lock settles what the full disk left unfinished.
-    await lock.mutate(workspace.repository(), async () => {});
+    await lock.mutate(repository, async () => {});
   }
 
   /** Not every file system shows that an open folder was deleted, but all show it of a file. */
@@ -188,7 +168,7 @@ export class Health extends EventEmitter<{ change: []; deleted: []; holdUp: [adv
 
   private describeTrouble(): string | undefined {
     const { displacement, isFull, project } = this;
-    const unsaved = this.workspace?.sessions.unsaved;
+    const unsaved = this.sessions?.unsaved;
     if (displacement) return `${displacement.message} ${displacement.hint}`;
     if (isFull) return `The disk that holds ${project.root} is full. Sessions keep running. Free some space.`;
     return unsaved && `The list of sessions cannot be saved: ${unsaved.message}. ${unsaved.hint}`;

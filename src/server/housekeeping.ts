@@ -3,14 +3,15 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Queue } from '../base/queue.ts';
 import { abridged } from '../base/text.ts';
 import { loadSettings } from '../config/settings.ts';
-import type { Removal } from '../worktree/records.ts';
+import type { Operation, Removal } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { compact } from '../worktree/trash/compact.ts';
 import { archiveOld, expire, findExpired, type TrashLimits } from '../worktree/trash/expire.ts';
 import { findPinned, takeOverPin } from '../worktree/upgrade.ts';
-import { UNDO } from './claims.ts';
 import type { Health } from './health.ts';
-import type { Workspace } from './workspace.ts';
+import { type Lock, UNDO } from './lock.ts';
+import type { Log } from './log.ts';
+import type { SharedFiles } from './shared-files.ts';
 
 const EVERY_MS = 60 * 60 * 1000;
 /** A smaller entry waits for the hourly look at the trash's size. */
@@ -23,7 +24,12 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   private readonly rounds = new Queue();
   private isClosed = false;
 
-  constructor(private readonly workspace: Workspace) {
+  constructor(
+    private readonly repository: Repository,
+    private readonly lock: Lock,
+    private readonly shared: SharedFiles,
+    private readonly log: Log,
+  ) {
     super();
   }
 
@@ -32,16 +38,16 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   }
 
   async start(health: Health): Promise<void> {
+    const { project, ledger } = this.repository;
     const round = (): Promise<void> =>
       this.inTurn(async () => {
         await health.requireInPlace();
-        const { ledger, shared } = this.workspace;
         for (const entry of ledger.trashed) await this.compact(entry);
-        const settings = await loadSettings(this.workspace.project, process.env);
+        const settings = await loadSettings(project, process.env);
         await this.trim(settings);
-        await shared.expireBackups(settings.trashDays);
+        await this.shared.expireBackups(settings.trashDays);
       });
-    const upgraded = this.workspace.ledger.notes.isComplete ? undefined : this.inTurn(() => this.upgrade());
+    const upgraded = ledger.notes.isComplete ? undefined : this.inTurn(() => this.upgrade());
     void round();
     setInterval(round, EVERY_MS).unref();
     await Promise.race([upgraded, delay(UPGRADE_PATIENCE_MS, undefined, { ref: false })]);
@@ -53,7 +59,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
 
   /** Frees the space of a worktree that has just gone to the trash. Call it in the operation that removed it. */
   async afterRemoval(repository: Repository, undo: string | null): Promise<void> {
-    const { project, ledger } = this.workspace;
+    const { project, ledger } = repository;
     const entry = ledger.trashed.find(({ id }) => id === undo);
     if (!entry) return;
     await this.compactIn(repository, entry);
@@ -65,42 +71,36 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   private async compactIn(repository: Repository, entry: Removal): Promise<void> {
     await repository.hold
       .unlocked(() => compact(repository, entry))
-      .catch((error) => this.workspace.log.error(`compacting ${entry.worktree.name}`, error));
+      .catch((error) => this.log.error(`compacting ${entry.worktree.name}`, error));
   }
 
   private async compact(entry: Removal): Promise<void> {
-    const { ledger, lock } = this.workspace;
-    if (entry.bytes !== undefined || this.isClosed || lock.isClaimed(entry.worktree.id)) return;
-    await lock.mutate(this.workspace.repository(), async (repository) => {
-      await repository.hold.claim(entry.worktree.id);
-      if (ledger.journal.includes(entry)) await this.compactIn(repository, entry);
+    if (entry.bytes !== undefined || this.isClosed || this.lock.isClaimed(entry.worktree.id)) return;
+    await this.withEntry(entry, (held) => this.compactIn(held, entry));
+  }
+
+  /** Runs a job on an entry of the journal, if that is still there once it has been claimed. */
+  private withEntry(entry: Operation, job: (held: Repository) => Promise<void>): Promise<void> {
+    return this.lock.mutate(this.repository, async (held) => {
+      await held.hold.claim(entry.worktree.id);
+      if (held.ledger.journal.includes(entry)) await job(held);
     });
   }
 
   private async upgrade(): Promise<void> {
-    const { ledger, lock } = this.workspace;
-    const repository = this.workspace.repository();
-    for (const entry of await findPinned(repository)) {
+    const { ledger } = this.repository;
+    for (const entry of await findPinned(this.repository)) {
       if (this.isClosed) return;
-      await lock.mutate(repository, async (held) => {
-        await held.hold.claim(entry.worktree.id);
-        if (ledger.journal.includes(entry)) await held.hold.unlocked(() => takeOverPin(held, entry));
-      });
+      await this.withEntry(entry, (held) => held.hold.unlocked(() => takeOverPin(held, entry)));
     }
     for (const entry of ledger.trashed) await this.compact(entry);
     await ledger.commit({ note: { isComplete: true } });
   }
 
   private async trim(limits: TrashLimits): Promise<void> {
-    const { ledger, lock } = this.workspace;
-    const expired = await findExpired(ledger, limits);
-    if (expired.length > 0)
-      await lock.mutate(this.workspace.repository(), (repository) =>
-        expire(
-          repository,
-          expired.map(({ entry }) => entry),
-        ),
-      );
+    const expired = await findExpired(this.repository.ledger, limits);
+    const entries = expired.map(({ entry }) => entry);
+    if (entries.length > 0) await this.lock.mutate(this.repository, (held) => expire(held, entries));
     const names = expired.filter(({ isEvicted }) => isEvicted).map(({ entry }) => entry.worktree.name);
     if (names.length > 0)
       this.emit(
@@ -111,11 +111,11 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   }
 
   private async archive(): Promise<void> {
-    const { ledger, lock } = this.workspace;
-    if (!ledger.notes.isComplete) return;
-    await lock.mutate(this.workspace.repository(), async (repository) => {
+    const { repository, lock } = this;
+    if (!repository.ledger.notes.isComplete) return;
+    await lock.mutate(repository, async (held) => {
       // An undo may have recalled any entry.
-      if (!lock.isClaimed(UNDO)) await archiveOld(repository, (id) => lock.isClaimed(id));
+      if (!lock.isClaimed(UNDO)) await archiveOld(held, (id) => lock.isClaimed(id));
     });
   }
 
@@ -123,7 +123,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
     const run = async (): Promise<unknown> => this.isClosed || job();
     return this.rounds.run(run).then(
       () => {},
-      (error) => this.workspace.log.error('recovery', error),
+      (error) => this.log.error('recovery', error),
     );
   }
 }

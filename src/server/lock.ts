@@ -2,6 +2,15 @@ import { Queue } from '../base/queue.ts';
 import type { Hold, Repository } from '../worktree/repository.ts';
 import { unlessAborted } from './process/waiting.ts';
 
+// What operations claim, beside worktrees by their ids.
+
+/** One undo at a time, so that two never choose the same entry. */
+export const UNDO = 'undo';
+/** Followed by any id: a discard or a collection under way, which a bare undo must wait for. */
+export const DEED = 'deed:';
+/** Followed by a name that has been chosen for a session which is not there yet. */
+export const NAME = 'name:';
+
 /**
  * The one lock on the repository and the set of sessions. An operation holds it only for its quick steps. Meanwhile
  * it claims what it works on, such as a worktree, so that a slow copy or a stuck hook holds up nothing else.

@@ -2,10 +2,10 @@ import { basename } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
 import { obstacles, type Placement } from '../worktree/create.ts';
 import { numbered, requireValidName, sameName } from '../worktree/names.ts';
-import { NAME } from './claims.ts';
-import type { Request } from './request.ts';
+import type { Repository } from '../worktree/repository.ts';
+import { NAME } from './lock.ts';
 import type { Session } from './sessions/session.ts';
-import type { Workspace } from './workspace.ts';
+import type { Sessions } from './sessions/sessions.ts';
 
 type ObstacleTo = Awaited<ReturnType<typeof obstacles>>;
 
@@ -14,44 +14,47 @@ type ObstacleTo = Awaited<ReturnType<typeof obstacles>>;
  * With `placement`, the name must be free as a branch and a folder too. It is claimed, so call this with the lock held.
  */
 export async function chooseName(
-  request: Request,
+  sessions: Sessions,
+  repository: Repository,
   typed: string | undefined,
   candidates: Generator<string, never>,
   placement?: Placement,
 ): Promise<string> {
   if (typed !== undefined) requireValidName(typed);
-  const obstacleTo = placement && (await obstacles(request.repository, placement));
+  const obstacleTo = placement && (await obstacles(repository, placement));
   let name = typed ?? candidates.next().value;
-  if (typed !== undefined) await requireFreeName(request, typed, obstacleTo);
-  else while (!(await isFree(request, name, obstacleTo))) name = candidates.next().value;
-  await request.repository.hold.claim(NAME + name);
+  if (typed !== undefined) await requireFreeName(sessions, repository, typed, obstacleTo);
+  else while (!(await isFree(sessions, name, obstacleTo))) name = candidates.next().value;
+  await repository.hold.claim(NAME + name);
   return name;
 }
 
 /** Or will be, once its worktree is made. */
-export function isSession({ sessions, lock }: Workspace, name: string): boolean {
-  const names = [
-    ...sessions.all.map(({ record }) => record.name),
-    ...lock.claimsOf(NAME).map((key) => key.slice(NAME.length)),
-  ];
+export function isSession(sessions: Sessions, name: string): boolean {
+  const names = [...sessions.all.map(({ record }) => record.name), ...sessions.reservedNames];
   return names.some((other) => sameName(other, name));
 }
 
 /** `stem`, or if a session has or had that, `stem-2` and so on. */
-export function freeName(workspace: Workspace, stem: string): string {
+export function freeName(sessions: Sessions, stem: string): string {
   const names = numbered(stem);
   let name = names.next().value;
-  while (workspace.sessions.find(name) || isSession(workspace, name)) name = names.next().value;
+  while (sessions.find(name) || isSession(sessions, name)) name = names.next().value;
   return name;
 }
 
 /** A session's former name is not given to another unasked. */
-export async function isFree(request: Request, name: string, obstacleTo?: ObstacleTo): Promise<boolean> {
-  return !isSession(request.workspace, name) && !request.workspace.sessions.find(name) && !(await obstacleTo?.(name));
+export async function isFree(sessions: Sessions, name: string, obstacleTo?: ObstacleTo): Promise<boolean> {
+  return !isSession(sessions, name) && !sessions.find(name) && !(await obstacleTo?.(name));
 }
 
-export async function requireFreeName(request: Request, typed: string, obstacleTo?: ObstacleTo): Promise<void> {
-  if (isSession(request.workspace, typed)) {
+export async function requireFreeName(
+  sessions: Sessions,
+  repository: Repository,
+  typed: string,
+  obstacleTo?: ObstacleTo,
+): Promise<void> {
+  if (isSession(sessions, typed)) {
     throw new SpinneyError(
       'name-taken',
       `There is already a session called "${typed}".`,
@@ -60,7 +63,7 @@ export async function requireFreeName(request: Request, typed: string, obstacleT
   }
   const obstacle = await obstacleTo?.(typed);
   if (!obstacle) return;
-  const renamed = request.workspace.ledger.worktrees.find(
+  const renamed = repository.ledger.worktrees.find(
     ({ name, path }) => sameName(basename(path), typed) && !sameName(name, typed),
   );
   if (renamed) {
@@ -78,13 +81,13 @@ export async function requireFreeName(request: Request, typed: string, obstacleT
 }
 
 /** No folder or branch is made for the new name, so only the names of other sessions and worktrees are in its way. */
-export function requireNameFor({ workspace }: Request, session: Session, name: string): void {
+export function requireNameFor(sessions: Sessions, { ledger }: Repository, session: Session, name: string): void {
   requireValidName(name);
-  const rival = workspace.sessions.all.find((other) => other !== session && sameName(other.record.name, name));
-  const worktree = workspace.ledger.worktrees.find(
+  const rival = sessions.all.find((other) => other !== session && sameName(other.record.name, name));
+  const worktree = ledger.worktrees.find(
     (other) => other.id !== session.record.worktreeId && sameName(other.name, name),
   );
-  const isAwaited = !sameName(session.record.name, name) && isSession(workspace, name);
+  const isAwaited = !sameName(session.record.name, name) && isSession(sessions, name);
   const taken =
     rival || isAwaited
       ? `session called "${rival?.record.name ?? name}"`

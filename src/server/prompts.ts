@@ -4,7 +4,8 @@ import type { Method, Size } from '../protocol/api.ts';
 import { Emulator } from '../sessions/emulator.ts';
 import { FrameEncoder } from '../sessions/frame-encoder.ts';
 import { PromptTerminal } from '../sessions/prompt-terminal.ts';
-import type { Request } from './request.ts';
+import { openRepository } from './process/repository.ts';
+import type { Caller } from './rpc/caller.ts';
 
 /** Those that may sign a commit or reach a remote, if only for a large file or a submodule. */
 const MAY_PROMPT: Method[] = [
@@ -41,20 +42,30 @@ function openTerminal(size: Size): PromptTerminal | undefined {
  * One client's passphrase prompts. Each operation gets a terminal of its own for them, which the client hears of only
  * when a program asks there. So a prompt shares neither screen nor keys with anything else.
  */
-export class Prompts {
+export class PassphrasePrompts {
   /** The room that the client has for one. Without it no one could answer, and a program that would ask fails. */
   size?: Size;
   private readonly open = new Map<string, Prompt>();
+
+  constructor(
+    private readonly emit: Caller['emit'],
+    /** Each declines what is being asked: the client's leaving, and the server's. */
+    private readonly partings: AbortSignal[],
+  ) {}
 
   get isAsking(): boolean {
     return [...this.open.values()].some(({ terminal }) => terminal.isAsking);
   }
 
-  /** Runs a call of `client`, which may have made `request` outlive it. */
-  around(client: Request, request: Request, method: Method, run: (request: Request) => unknown): unknown {
+  around<C extends Caller>(caller: C, method: Method, run: (caller: C) => unknown): unknown {
     const { size } = this;
     const terminal = size && MAY_PROMPT.includes(method) ? openTerminal(size) : undefined;
-    return size && terminal ? this.lend({ terminal }, size, client, request, run) : run(request);
+    if (!size || !terminal) return run(caller);
+    return this.whileOpen({ terminal }, size, () => {
+      const { project, ledger, asker } = caller.repository;
+      const env = askingOn(terminal.device, caller.env);
+      return run({ ...caller, env, repository: { ...openRepository(project, ledger, env), asker } });
+    });
   }
 
   input(id: string, key: string): void {
@@ -63,13 +74,8 @@ export class Prompts {
     else if (emulator) terminal?.write(emulator.encodeKey(key));
   }
 
-  private async lend(
-    prompt: Prompt,
-    size: Size,
-    { emit, signal, workspace }: Request,
-    request: Request,
-    run: (request: Request) => unknown,
-  ): Promise<unknown> {
+  private async whileOpen(prompt: Prompt, size: Size, run: () => unknown): Promise<unknown> {
+    const { emit, partings } = this;
     const { terminal } = prompt;
     const id = newId();
     const encoder = new FrameEncoder(id);
@@ -84,16 +90,10 @@ export class Prompts {
       emit('promptEnd', { id });
     });
     const decline = (): void => terminal.decline();
-    const partings = [signal, workspace.merges.closing];
     for (const parting of partings) parting.addEventListener('abort', decline);
     this.open.set(id, prompt);
     try {
-      const env = askingOn(terminal.device, request.env);
-      return await run({
-        ...request,
-        env,
-        repository: { ...workspace.repository(env), asker: request.repository.asker },
-      });
+      return await run();
     } finally {
       for (const parting of partings) parting.removeEventListener('abort', decline);
       this.open.delete(id);

@@ -5,14 +5,16 @@ import { type Launch, planLaunchElsewhere, programsOf, requireProgram } from '..
 import type { Choice } from '../agents/profiles.ts';
 import type { Environment } from '../base/environment.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
+import type { Project } from '../base/project.ts';
 import { type Host, readHosts, requireHost } from '../hosts/host-list.ts';
 import { logIn, survey } from '../hosts/survey.ts';
 import { inTerminalOn } from '../hosts/terminal.ts';
 import type { Params } from '../protocol/api.ts';
 import type { Program } from '../sessions/pty.ts';
 import { agentOf } from './agents/conversation.ts';
-import type { Request } from './request.ts';
+import type { Caller } from './rpc/caller.ts';
 import type { Session } from './sessions/session.ts';
+import type { Sessions } from './sessions/sessions.ts';
 
 /** What ssh exits with when it fails itself. */
 const SSH_FAILED = 255;
@@ -21,8 +23,8 @@ const SSH_FAILED = 255;
 export type HostLaunch = Launch & { host: Host };
 
 /** Where a new session is to run, if not here. */
-async function hostFor({ workspace }: Request, params: Params<'new'>): Promise<Host | undefined> {
-  const neighbour = params.in === undefined ? undefined : workspace.sessions.require(params.in).record;
+async function hostFor(sessions: Sessions, project: Project, params: Params<'new'>): Promise<Host | undefined> {
+  const neighbour = params.in === undefined ? undefined : sessions.require(params.in).record;
   if (neighbour?.host || params.host === undefined) return neighbour?.host ?? undefined;
   if (!params.plain || neighbour) {
     throw new SpinneyError(
@@ -33,18 +35,22 @@ async function hostFor({ workspace }: Request, params: Params<'new'>): Promise<H
       'Leave out the host, or start a plain session with --no-worktree.',
     );
   }
-  return requireHost(await readHosts(workspace.project), params.host);
+  return requireHost(await readHosts(project), params.host);
 }
 
 /**
- * Chooses the program by what the host has. Undefined for a session that runs here. Call it outside the workspace's
- * queue, which a stalled host must not hold up.
+ * Chooses the program by what the host has. Undefined for a session that runs here. Call it without the
+ * lock, which a stalled host must not hold up.
  */
-export async function planOnHost(request: Request, params: Params<'new'>): Promise<HostLaunch | undefined> {
-  const host = await hostFor(request, params);
+export async function planOnHost(
+  sessions: Sessions,
+  caller: Caller,
+  params: Params<'new'>,
+): Promise<HostLaunch | undefined> {
+  const host = await hostFor(sessions, caller.repository.project, params);
   if (!host) return undefined;
-  const { env, signal } = request;
-  const settings = await request.settings();
+  const { env, signal } = caller;
+  const settings = await caller.settings();
   const found = await survey(host, params.command?.slice(0, 1) ?? programsOf(settings), { env, signal });
   const launch = planLaunchElsewhere(params, settings, found);
   const [program = ''] = launch.command;
@@ -60,19 +66,14 @@ export async function planOnHost(request: Request, params: Params<'new'>): Promi
 }
 
 /** Refuses a host that does not answer. One that has a question will put it in the pane. */
-export async function requireReachable({ env, signal }: Request, host: Host): Promise<void> {
+export async function requireReachable({ env, signal }: Caller, host: Host): Promise<void> {
   await logIn(host, { env, signal }).catch((error: unknown) => {
     if (!['login-refused', 'host-key'].includes(reportOf(error).code)) throw error;
   });
 }
 
 /** In place of `prepareAgent`. */
-export async function prepareOnHost(
-  request: Request,
-  session: Session,
-  host: Host,
-  env: Environment,
-): Promise<Program> {
+export async function prepareOnHost(caller: Caller, session: Session, host: Host, env: Environment): Promise<Program> {
   const { record } = session;
   const { name, prompt, pendingArgs: promptArgs, conversation: earlier, hasConversed } = record;
   const { profile, isShell } = agentOf(record);
@@ -85,7 +86,7 @@ export async function prepareOnHost(
 
   if (hasConversed && !start.conversation) {
     const text = `${name} starts a new conversation. To continue the last one, use ${record.agent}'s own /resume.`;
-    request.notify({ level: 'warning', text });
+    caller.notify({ level: 'warning', text });
   }
   record.firstStart ??= Date.now();
   record.conversation = start.conversation ? { id: start.conversation, transcript: '' } : null;

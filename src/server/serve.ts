@@ -11,18 +11,14 @@ import { Connection } from './connection.ts';
 import { Door } from './door.ts';
 import type { Candidate } from './election.ts';
 import { Health } from './health.ts';
-import { stopSession } from './lifecycle.ts';
 import { Log } from './log.ts';
-import { openWorkspace } from './start-up.ts';
-import type { Workspace } from './workspace.ts';
+import { shutDown } from './process/shut-down.ts';
+import { startUp } from './start-up.ts';
 
 /** How long an idle server stays, so that a script's next command finds it. */
 const LINGER_MS = 2000;
 /** The client that started us may be slow to connect on a busy machine. */
 const FIRST_CLIENT_MS = 10_000;
-
-/** How long a server that is leaving waits before it cancels what is under way. */
-const LAST_OPERATIONS_MS = 3000;
 
 /** Runs the server until it has nothing to run and no client, or is told to stop. */
 export async function serve(project: Project, candidate: Candidate): Promise<void> {
@@ -38,11 +34,8 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
 
   const health = new Health(project, candidate, log);
   // If this fails we still listen, so that each client is told why.
-  const opening = openWorkspace(project, health, log).then((opened) => {
-    health.watch(opened);
-    return opened;
-  });
-  const workspace = await opening.catch((error: unknown) => log.error('start-up', error));
+  const opening = startUp(project, health, log);
+  const services = await opening.catch((error: unknown) => log.error('start-up', error));
   const clients = new Set<Duplex>();
   let listener: Server | undefined;
   let idleTimer: NodeJS.Timeout | undefined;
@@ -50,10 +43,9 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
 
   const leaveWhenIdle = (afterMs: number): void => {
     clearTimeout(idleTimer);
-    if (clients.size > 0 || workspace?.sessions.all.some((session) => session.isRunning)) return;
+    if (clients.size > 0 || services?.sessions.all.some((session) => session.isRunning)) return;
     idleTimer = setTimeout(() => {
-      const work = workspace ? [workspace.lock, workspace.merges, workspace.errands, workspace.housekeeping] : [];
-      if (work.some(({ isIdle }) => !isIdle)) leaveWhenIdle(LINGER_MS);
+      if (services && !services.isIdle) leaveWhenIdle(LINGER_MS);
       else void leave('idle');
     }, afterMs);
   };
@@ -63,7 +55,7 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
     leaving = true;
     log.info(`leaving: ${reason}`);
     listener?.close();
-    if (workspace) await windDown(workspace, health);
+    if (services) await shutDown(services, health);
     rmSync(socketPath, { force: true });
     door.remove();
     process.exit(0);
@@ -97,29 +89,7 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
   // A cleaner of temporary files may take the socket. A client that misses it signals, but an agent's hook cannot wait.
   process.on('SIGUSR2', listen);
   setInterval(listen, SOCKET_CHECK_MS).unref();
-  workspace?.sessions.on('change', () => leaveWhenIdle(LINGER_MS));
+  services?.sessions.on('change', () => leaveWhenIdle(LINGER_MS));
   leaveWhenIdle(FIRST_CLIENT_MS);
   listen();
-}
-
-/** Stops every session and keeps its work. Merges are cancelled, other operations get a moment to finish, and clients get answers. */
-async function windDown(workspace: Workspace, health: Health): Promise<void> {
-  const { lock, merges, errands, sessions, ledger, log } = workspace;
-  const report = (error: unknown): void => log.error('leaving', error);
-  workspace.housekeeping.close();
-  setTimeout(() => workspace.cancellations.cancel(), LAST_OPERATIONS_MS).unref();
-  const mergesEnded = merges.close().catch(report);
-  // First, or a swarm would start its next tasks in place of those that are stopped.
-  const errandsEnded = errands.close();
-  await health.check();
-  // Twice, since one of those operations may start a session.
-  for (let round = 0; round < 2; round++) {
-    await Promise.all(sessions.all.map((session) => stopSession(workspace, session).catch(report)));
-    await Promise.all([mergesEnded, errandsEnded]);
-    await lock.settled();
-    await sessions.save();
-  }
-  await workspace.shared.close().catch(report);
-  // In case the file has been damaged since it was last saved.
-  if (!health.displacement) await ledger.commit({}).catch(report);
 }

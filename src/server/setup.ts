@@ -1,18 +1,24 @@
 import { type Environment, IN_SETUP } from '../base/environment.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
+import type { Queue } from '../base/queue.ts';
 import { isInstalled } from '../base/search-path.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
-import { amend } from '../worktree/admin.ts';
+import { amend } from '../worktree/admin-folder.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
+import type { Repository } from '../worktree/repository.ts';
 import { shieldEnvFiles } from '../worktree/setup/env-shield.ts';
 import { watchForNewFolders, watchWhatIsMade } from '../worktree/setup/made.ts';
 import type { Step } from '../worktree/setup/plan.ts';
-import type { Request } from './request.ts';
+import type { Sessions } from './sessions/sessions.ts';
+import type { SharedFiles } from './shared-files.ts';
 
 /** Takes a worktree through the slow steps of its setup, in its session's pane. */
 export class SetupRun {
   constructor(
-    private readonly request: Request,
+    private readonly repository: Repository,
+    private readonly sessions: Sessions,
+    private readonly shared: SharedFiles,
+    private readonly installs: Queue,
     private readonly worktree: Worktree,
     private readonly pane: SetupPane,
     /** Asked for each step, since the one before may have made a venv or brought an .envrc. */
@@ -31,7 +37,7 @@ export class SetupRun {
         if (!(await this.wantsRetry())) break;
       }
     }
-    await amend(this.request.repository, this.worktree, { pendingSetup: null });
+    await amend(this.repository, this.worktree, { pendingSetup: null });
   }
 
   private async wantsRetry(): Promise<boolean> {
@@ -49,8 +55,7 @@ export class SetupRun {
 
   /** Returns what went wrong, if anything did. */
   private async attempt(step: Step): Promise<string | undefined> {
-    const { pane } = this;
-    const { installs } = this.request.workspace;
+    const { pane, installs } = this;
     pane.print(step.label, 'heading');
     try {
       const env = step.kind === 'copy' ? {} : await this.environment();
@@ -67,8 +72,7 @@ export class SetupRun {
   }
 
   private async recorded(step: Step, env: Environment): Promise<string | undefined> {
-    const { worktree } = this;
-    const { repository, workspace } = this.request;
+    const { repository, worktree } = this;
     if (isOpaque(worktree)) return this.perform(step, env);
     const recordWhatIsMade = await watchWhatIsMade(repository, worktree);
     const hideNewFolders =
@@ -76,12 +80,12 @@ export class SetupRun {
     const relink = step.kind === 'copy' ? undefined : await shieldEnvFiles(repository, worktree);
     try {
       const say = (text: string): void => this.pane.print(text, 'warning');
-      return await workspace.shared.during(worktree, () => this.perform(step, env), say);
+      return await this.shared.during(worktree, () => this.perform(step, env), say);
     } finally {
       for (const file of (await relink?.()) ?? [])
         this.pane.print(`That changed ${file}, which is now this worktree's own.`, 'warning');
       // With a second pane in the worktree, what appeared meanwhile may be the user's.
-      if (workspace.sessions.haveUsed(worktree.id) <= 1) {
+      if (this.sessions.haveUsed(worktree.id) <= 1) {
         await hideNewFolders?.();
         await recordWhatIsMade();
       }

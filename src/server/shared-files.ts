@@ -32,15 +32,6 @@ interface SetupStep extends Setup {
   hooks: Set<string>;
 }
 
-export interface Surroundings {
-  repository: Repository;
-  /** Whatever changes a worktree runs here. */
-  lock: Lock;
-  log: Log;
-  /** False while the repository is not where the server knows it. */
-  isInPlace(): boolean;
-}
-
 /**
  * Watches what worktrees share with the main checkout. It has copies follow their originals, saves each version of a
  * linked file, and takes back what a worktree does to git's hooks and config.
@@ -54,10 +45,16 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   private timer?: NodeJS.Timeout;
   private configTimer?: NodeJS.Timeout;
 
-  constructor(private readonly surroundings: Surroundings) {
+  constructor(
+    private readonly repository: Repository,
+    private readonly lock: Lock,
+    private readonly log: Log,
+    /** False while the repository is not where the server knows it. */
+    private readonly isInPlace: () => boolean,
+  ) {
     super();
-    this.linked = new LinkedFiles(surroundings.repository);
-    this.config = new SharedConfig(surroundings.repository);
+    this.linked = new LinkedFiles(repository);
+    this.config = new SharedConfig(repository);
     setInterval(() => void this.inTurn(() => this.trim()), TRIM_EVERY_MS).unref();
   }
 
@@ -73,7 +70,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   async close(): Promise<void> {
     await this.settle();
-    await endTrace(this.surroundings.repository.project);
+    await endTrace(this.repository.project);
   }
 
   expireBackups(days: number): Promise<void> {
@@ -91,7 +88,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   /** Runs a step of setup or a check. `say` is told of the hooks that it tried to change. */
   async during<T>(worktree: Worktree, run: () => Promise<T>, say: (text: string) => void): Promise<T> {
-    const { log } = this.surroundings;
+    const { log } = this;
     if (worktree.adminId === null) return run();
     await this.look();
     const step = { worktree, sinceMs: Date.now(), hooks: new Set<string>() };
@@ -107,7 +104,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   /** Deleting the repository wakes the watchers too, and nothing of it may be made again. */
   private inTurn(job: () => Promise<void>): Promise<void> {
-    const { repository, isInPlace, log } = this.surroundings;
+    const { repository, isInPlace, log } = this;
     const { hasGit, stateDir } = repository.project;
     const ifThere = async (): Promise<void> => {
       if (hasGit && isInPlace() && (await exists(stateDir))) await job();
@@ -119,7 +116,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     const steps = [...this.steps];
     this.steps.delete(step);
     await this.config.sortOut(steps);
-    if (this.steps.size === 0) await forgetAsking(this.surroundings.repository);
+    if (this.steps.size === 0) await forgetAsking(this.repository);
   }
 
   /** While setup runs, this is left to the end of its step. */
@@ -137,7 +134,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   }
 
   private async lookNow(): Promise<void> {
-    const { repository } = this.surroundings;
+    const { repository } = this;
     const { folders, lost } = await this.linked.look();
     await this.watch(folders);
     if (lost.length > 0) {
@@ -153,14 +150,14 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   private async restoreHooks(): Promise<void> {
     const steps = [...this.steps];
-    const names = await keepHooks(this.surroundings.repository, Math.min(...steps.map(({ sinceMs }) => sinceMs)));
+    const names = await keepHooks(this.repository, Math.min(...steps.map(({ sinceMs }) => sinceMs)));
     for (const { hooks } of steps) for (const name of names) hooks.add(name);
     if (names.length > 0 && steps.length === 0) this.emit('news', describeKeptHooks(names));
   }
 
   /** Not awaited, since a look may be asked for by an operation that has claimed that worktree. */
   private update(worktree: Worktree, change: (repository: Repository, worktree: Worktree) => Promise<void>): void {
-    const { repository, lock, log } = this.surroundings;
+    const { repository, lock, log } = this;
     const { project, ledger } = repository;
     const job = async ({ hold }: Repository): Promise<void> => {
       await hold.claim(worktree.id);
@@ -172,7 +169,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   /** Afresh each time, since a folder that was replaced is no longer watched. */
   private async watch(linkedFolders: string[]): Promise<void> {
-    const { project, ledger } = this.surroundings.repository;
+    const { project, ledger } = this.repository;
     const copied = ledger.worktrees.flatMap(({ copies }) => Object.keys(copies));
     const files = [...new Set([...this.linked.paths, ...copied])].map((path) => join(project.root, path));
     const reals = await Promise.all(files.map((file) => realpath(file).catch(() => file)));

@@ -5,7 +5,7 @@ import type { Snapshot } from '../sessions/snapshot.ts';
 const MAX_BYTES = 512 * 1024 * 1024;
 
 /** The snapshots that one client is reading, by session. */
-export class Snapshots {
+export class OpenHistories {
   private readonly open = new Map<string, Snapshot>();
 
   constructor(

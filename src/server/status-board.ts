@@ -1,15 +1,19 @@
 import { EventEmitter } from 'node:events';
+import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Queue } from '../base/queue.ts';
 import { branchRef, currentBranch } from '../git/refs.ts';
 import type { Spawner } from '../git/spawner.ts';
-import type { CheckoutStatus, Conflicts } from '../protocol/model.ts';
+import type { Overview } from '../protocol/api.ts';
+import type { CheckoutStatus, Conflicts, SessionInfo } from '../protocol/model.ts';
 import { Forecaster, type Outlook } from '../worktree/forecast/forecaster.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
-import { StatusReader } from '../worktree/status.ts';
+import { StatusReader, UNKNOWN_STATUS } from '../worktree/status.ts';
 import { FolderWatch } from '../worktree/watch.ts';
+import { describe } from './describe.ts';
 import { conflictsIn } from './forecast.ts';
+import type { Session } from './sessions/session.ts';
 import type { Sessions } from './sessions/sessions.ts';
 import { Throttle } from './throttle.ts';
 
@@ -28,8 +32,8 @@ interface Tracked {
 }
 
 /** Keeps each checkout's status and conflicts current while someone is looking, and does nothing at all otherwise. */
-export class StatusBoard extends EventEmitter<{ change: [] }> {
-  mainBranch: string | null = null;
+export class StatusMonitor extends EventEmitter<{ change: [] }> {
+  private mainBranch: string | null = null;
   /** By worktree id; null is the main checkout. */
   private readonly tracked = new Map<string | null, Tracked>();
   private readonly reads = new Queue();
@@ -54,12 +58,28 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
     sessions.on('change', () => this.update());
   }
 
-  statusOf(worktreeId: string | null): CheckoutStatus | undefined {
-    return this.tracked.get(worktreeId)?.status;
+  /** For the sidebar, from what was last read. */
+  overview(): Overview {
+    const { root, hasGit } = this.repository.project;
+    const pending: string[] = [];
+    const sessions = this.sessions.all.map((session) => {
+      const status = this.tracked.get(session.record.worktreeId)?.status;
+      if (!status) pending.push(session.record.id);
+      const branch = session.worktree?.branch ?? this.mainBranch;
+      return this.describe(session, status ?? { ...UNKNOWN_STATUS, branch });
+    });
+    return { project: { name: basename(root), branch: this.mainBranch, hasGit }, sessions, pending };
   }
 
-  conflictsOf(worktreeId: string | null): Conflicts {
-    return conflictsIn(this.sessions, this.outlooks, worktreeId);
+  describe(session: Session, status: CheckoutStatus, outlooks = this.outlooks): SessionInfo {
+    const conflicts = conflictsIn(this.sessions, outlooks, session.record.worktreeId);
+    return describe(this.repository.project, this.sessions, session, status, conflicts);
+  }
+
+  /** Asks git now, not the sidebar's cache. */
+  async describeNow(repository: Repository, session: Session): Promise<SessionInfo> {
+    if (session.record.host) return this.describe(session, UNKNOWN_STATUS);
+    return this.describe(session, await new StatusReader(repository, session.worktree).read());
   }
 
   /** For checkouts that have just been read. Commands and the sidebar share the verdicts that still hold. */
@@ -137,7 +157,8 @@ export class StatusBoard extends EventEmitter<{ change: [] }> {
 
   private async updateOutlooks(): Promise<void> {
     const outlooks = await this.forecast(this.tracked.values());
-    const shown = (): Conflicts[] => [...this.tracked.keys()].map((id) => this.conflictsOf(id));
+    const shown = (): Conflicts[] =>
+      [...this.tracked.keys()].map((id) => conflictsIn(this.sessions, this.outlooks, id));
     const before = shown();
     this.outlooks = outlooks.filter(({ worktree }) => this.tracked.has(worktree.id));
     if (!isDeepStrictEqual(shown(), before)) this.emit('change');

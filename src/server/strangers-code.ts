@@ -8,6 +8,7 @@ import { projectTarget, tipsOf } from '../git/target.ts';
 import { RUNS_AS_YOU } from '../protocol/trust.ts';
 import { GitHooks } from '../worktree/git-hooks.ts';
 import type { Worktree } from '../worktree/records.ts';
+import type { Repository } from '../worktree/repository.ts';
 import {
   changesThatAgentsRun,
   filesThatSetupRuns,
@@ -18,7 +19,7 @@ import {
   ownProgramsThatSetupRuns,
   strangersCommits,
 } from '../worktree/strangers.ts';
-import type { Request } from './request.ts';
+import type { Caller } from './rpc/caller.ts';
 
 const MAX_NAMED = 3;
 
@@ -64,13 +65,13 @@ function describeWay(programs: string[]): string {
 }
 
 async function doubtAboutCommits(
-  request: Request,
+  repository: Repository,
   settings: Settings,
   trust: Trust,
   use: Use,
   madeHere?: Set<string>,
 ): Promise<Doubt | undefined> {
-  const { project, git } = request.repository;
+  const { project, git } = repository;
   const { commit, source, setsUp, runsAgent, isChecked } = use;
   if (use.isOnTarget || !(setsUp || runsAgent || isChecked)) return undefined;
   const target = await projectTarget(git, settings.target);
@@ -84,7 +85,7 @@ async function doubtAboutCommits(
   const programs = [
     ...(setsUp ? [...installs, ...loaders, ...(await ownProgramsThatSetupRuns(git, !project.bare))] : []),
     ...(setsUp && settings.setupCommand ? ['setupCommand'] : []),
-    ...(runsAgent ? await changesThatAgentsRun(request.repository, commit, trusted) : []),
+    ...(runsAgent ? await changesThatAgentsRun(repository, commit, trusted) : []),
     ...(isChecked ? ['your hooks and check'] : []),
   ];
   if (programs.length === 0) return undefined;
@@ -92,11 +93,7 @@ async function doubtAboutCommits(
   return { message, commit, lines: [...abridged(theirs, MAX_NAMED), describeWay(programs)] };
 }
 
-async function doubtAboutClone(
-  { repository }: Request,
-  settings: Settings,
-  commit: string,
-): Promise<Doubt | undefined> {
+async function doubtAboutClone(repository: Repository, settings: Settings, commit: string): Promise<Doubt | undefined> {
   const { project, git } = repository;
   // The quickest sign comes first, and a yes is kept, so that few creations pay for any of this.
   if (!(await hasCommittedHere(git))) {
@@ -114,22 +111,22 @@ async function doubtAboutClone(
 }
 
 /** No program of someone else's runs before the user has agreed once. All that is in doubt goes into one question. */
-export async function requireTrustedCode(request: Request, settings: Settings, uses: Use[]): Promise<void> {
-  const { project } = request.workspace;
+export async function requireTrustedCode(repository: Repository, settings: Settings, uses: Use[]): Promise<void> {
+  const { project } = repository;
   if (!project.hasGit) return;
   const trust = await readTrust(project);
   const doubts: Doubt[] = [];
   for (const use of uses) {
     const found: Doubt[] = [];
     const { commits, madeHere }: Origins = use.baseOf
-      ? await originsOf(request.repository, use.baseOf)
+      ? await originsOf(repository, use.baseOf)
       : { commits: [use.commit] };
     for (const commit of commits) {
-      const doubt = await doubtAboutCommits(request, settings, trust, { ...use, commit }, madeHere);
+      const doubt = await doubtAboutCommits(repository, settings, trust, { ...use, commit }, madeHere);
       if (doubt) found.push(doubt);
     }
     const aboutClone =
-      found.length === 0 && use.setsUp && !trust.clone && (await doubtAboutClone(request, settings, use.commit));
+      found.length === 0 && use.setsUp && !trust.clone && (await doubtAboutClone(repository, settings, use.commit));
     doubts.push(...(aboutClone ? [aboutClone] : found));
   }
   const [first, ...rest] = doubts;
@@ -146,13 +143,13 @@ export async function requireTrustedCode(request: Request, settings: Settings, u
  * that code may bring hooks of its own. So it must be trusted.
  */
 export async function trustedHooks(
-  request: Request,
+  { repository, settings }: Caller,
   worktree: Worktree,
   names: string[],
   incoming: Code[] = [],
 ): Promise<GitHooks> {
-  const hooks = await GitHooks.find(request.repository, worktree);
+  const hooks = await GitHooks.find(repository, worktree);
   const uses = [codeOf(worktree), ...incoming].map((code) => ({ ...code, setsUp: false, isChecked: true }));
-  if (hooks.place || hooks.among(names).length > 0) await requireTrustedCode(request, await request.settings(), uses);
+  if (hooks.place || hooks.among(names).length > 0) await requireTrustedCode(repository, await settings(), uses);
   return hooks;
 }

@@ -19,7 +19,7 @@ const schema = z.looseObject({
  * Takes over from the last server, and returns whether that was killed: one that leaves in order removes its record.
  * Call this before running any git. The record is replaced last, so that a kill in between loses nothing.
  */
-export async function succeedLastServer(project: Project, log: Log): Promise<boolean> {
+export async function takeOverFromLastServer(project: Project, log: Log): Promise<boolean> {
   const path = heartbeatFile(project.stateDir);
   const file = await StateFile.open(path, { version: 1, schema });
   const last = file.data.server;

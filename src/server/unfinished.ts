@@ -5,8 +5,10 @@ import type { Operation } from '../worktree/records.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { moveOutOfTrash } from '../worktree/trash/restore.ts';
 import { emptyFromTrash, moveToTrash } from '../worktree/trash/trash.ts';
-import { giveStoppedSession } from './lifecycle.ts';
-import type { Workspace } from './workspace.ts';
+import type { Lock } from './lock.ts';
+import type { Log } from './log.ts';
+import type { Sessions } from './sessions/sessions.ts';
+import { giveStoppedSession } from './sessions/stopped-session.ts';
 
 /** Unless an operation has claimed their worktrees, these failed halfway and could not take themselves back either, as on a full disk. */
 function unfinishedIn({ journal }: Ledger): Operation[] {
@@ -28,15 +30,21 @@ async function settle(repository: Repository, entry: Operation): Promise<void> {
   return (isInPlace ? emptyFromTrash : moveToTrash)(repository, entry);
 }
 
-/** Does what the next server would, so that no agent need be stopped for it. Call it with the lock held. */
-export async function settleUnfinished(workspace: Workspace): Promise<void> {
-  const { ledger, sessions, lock, log } = workspace;
-  // It keeps the lock throughout, so that operations still start in order.
-  const repository = workspace.repository();
+/**
+ * Does what the next server would, so that no agent need be stopped for it. Call it with the lock held, and with the
+ * server's own `repository`: that keeps the lock throughout, so that operations still start in order.
+ */
+export async function settleUnfinished(
+  repository: Repository,
+  sessions: Sessions,
+  lock: Lock,
+  log: Log,
+): Promise<void> {
+  const { ledger } = repository;
   for (const entry of unfinishedIn(ledger).filter(({ worktree }) => !lock.isClaimed(worktree.id))) {
     await settle(repository, entry).catch((error: unknown) => log.error('settling', error));
     const [worktree, open] = [ledger.find(entry.worktree.id), sessions.inWorktree(entry.worktree.id)];
     if (!worktree) for (const session of open) await sessions.close(session);
-    else if (open.length === 0) await giveStoppedSession(workspace, worktree);
+    else if (open.length === 0) await giveStoppedSession(sessions, worktree);
   }
 }

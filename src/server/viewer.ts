@@ -1,23 +1,21 @@
-import { basename } from 'node:path';
 import type { Duplex } from 'node:stream';
 import type { Events, Overview, Size } from '../protocol/api.ts';
 import type { Frame } from '../protocol/screen.ts';
 import { writeMessage } from '../protocol/wire.ts';
 import { onBeat } from '../sessions/beat.ts';
 import { FrameEncoder } from '../sessions/frame-encoder.ts';
-import { UNKNOWN_STATUS } from '../worktree/status.ts';
-import type { Audience } from './audience.ts';
-import { describe } from './describe.ts';
-import { Prompts } from './prompts.ts';
+import type { Alerts } from './attention.ts';
+import type { ActiveClient, Screen } from './audience.ts';
 import type { Session } from './sessions/session.ts';
-import type { Workspace } from './workspace.ts';
+import type { Sessions } from './sessions/sessions.ts';
+import type { StatusMonitor } from './status-board.ts';
 
 /** An echo can take a few reads. This many after each key go out at once; more would let a flood skip the batching. */
 const READS_PER_ECHO = 3;
 /** A program that rings without end is heard this often. */
 const BELL_INTERVAL_MS = 250;
 
-interface Pane {
+interface ShownPane {
   session: Session;
   size: Size;
   encoder: FrameEncoder;
@@ -33,9 +31,8 @@ interface Pane {
  * Keeps one client's screen current. Nothing is ever queued for it: while its socket is full we only note what has
  * changed, and when that drains it gets the present state. So a slow client never slows an agent.
  */
-export class Viewer {
-  readonly prompts = new Prompts();
-  private readonly panes = new Map<string, Pane>();
+export class Viewer implements Screen {
+  private readonly panes = new Map<string, ShownPane>();
   private unsubscribe?: () => void;
   private overviewChanged = false;
   private lastBell = Number.NEGATIVE_INFINITY;
@@ -44,36 +41,38 @@ export class Viewer {
 
   constructor(
     private readonly socket: Duplex,
-    private readonly workspace: Workspace,
+    private readonly sessions: Sessions,
+    private readonly status: StatusMonitor,
+    private readonly alerts: Alerts,
+    private readonly activeClient: ActiveClient,
   ) {
     socket.on('drain', () => this.schedule());
   }
 
   attach(): Overview {
-    this.workspace.attention.off('alert', this.onAlert).on('alert', this.onAlert);
-    this.unsubscribe ??= this.workspace.board.subscribe(() => {
+    this.alerts.off('alert', this.onAlert).on('alert', this.onAlert);
+    this.unsubscribe ??= this.status.subscribe(() => {
       this.overviewChanged = true;
       this.schedule();
     });
-    return this.overview();
+    return this.status.overview();
   }
 
   show(wanted: (Size & { id: string })[]): void {
     for (const [id, pane] of this.panes) if (!wanted.some((other) => other.id === id)) this.drop(id, pane);
     for (const { id, columns, rows } of wanted) {
-      const session = this.workspace.sessions.find(id);
+      const session = this.sessions.find(id);
       if (!session) continue;
       const size = { columns, rows };
       const pane = this.panes.get(id);
       if (pane) pane.size = size;
       else this.add(id, session, size);
     }
-    this.audience.join(this);
-    this.audience.fit();
+    this.activeClient.join(this);
+    this.activeClient.fit();
     this.sendBatch();
   }
 
-  /** Undefined unless this client shows it. */
   sizeOf(session: Session): Size | undefined {
     return this.panes.get(session.record.id)?.size;
   }
@@ -82,7 +81,7 @@ export class Viewer {
   expectEcho(session: Session): void {
     const pane = this.panes.get(session.record.id);
     if (!pane) return;
-    this.audience.use(this);
+    this.activeClient.use(this);
     pane.echoReads = READS_PER_ECHO;
   }
 
@@ -105,18 +104,14 @@ export class Viewer {
   sendOverview(): void {
     if (!this.overviewChanged) return;
     this.overviewChanged = false;
-    this.emit('sessions', this.overview());
+    this.emit('sessions', this.status.overview());
   }
 
   dispose(): void {
     for (const [id, pane] of this.panes) this.drop(id, pane);
-    this.audience.leave(this);
+    this.activeClient.leave(this);
     this.unsubscribe?.();
-    this.workspace.attention.off('alert', this.onAlert).look(this, null);
-  }
-
-  private get audience(): Audience {
-    return this.workspace.attention.audience;
+    this.alerts.off('alert', this.onAlert).look(this, null);
   }
 
   private readonly onAlert = (text: string): void => {
@@ -137,12 +132,12 @@ export class Viewer {
       if (pane.isHeld) this.sendFrames([pane]);
     };
     const encoder = new FrameEncoder(id);
-    const pane: Pane = { session, size, encoder, onOutput, onDrawn, changed: true, echoReads: 0, isHeld: false };
+    const pane: ShownPane = { session, size, encoder, onOutput, onDrawn, changed: true, echoReads: 0, isHeld: false };
     session.on('output', onOutput).on('drawn', onDrawn);
     this.panes.set(id, pane);
   }
 
-  private drop(id: string, pane: Pane): void {
+  private drop(id: string, pane: ShownPane): void {
     pane.session.off('output', pane.onOutput).off('drawn', pane.onDrawn);
     this.panes.delete(id);
   }
@@ -159,11 +154,11 @@ export class Viewer {
     this.copied = undefined;
   };
 
-  private sendFrames(panes: Iterable<Pane>): void {
+  private sendFrames(panes: Iterable<ShownPane>): void {
     if (this.socket.writableNeedDrain) return;
     const frames: Frame[] = [];
     for (const pane of panes) {
-      if (!pane.changed || !this.workspace.sessions.isOpen(pane.session)) continue;
+      if (!pane.changed || !this.sessions.isOpen(pane.session)) continue;
       const { emulator } = pane.session;
       pane.isHeld = emulator.isMidUpdate;
       if (pane.isHeld) {
@@ -179,22 +174,5 @@ export class Viewer {
 
   private emit<E extends keyof Events>(event: E, data: Events[E]): void {
     writeMessage(this.socket, { event, data });
-  }
-
-  private overview(): Overview {
-    const { workspace } = this;
-    const { board, project } = workspace;
-    const pending: string[] = [];
-    const sessions = workspace.sessions.all.map((session) => {
-      const status = board.statusOf(session.record.worktreeId);
-      if (!status) pending.push(session.record.id);
-      const branch = session.worktree?.branch ?? board.mainBranch;
-      return describe(workspace, session, status ?? { ...UNKNOWN_STATUS, branch });
-    });
-    return {
-      project: { name: basename(project.root), branch: board.mainBranch, hasGit: project.hasGit },
-      sessions,
-      pending,
-    };
   }
 }

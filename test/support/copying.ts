@@ -2,6 +2,7 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { Attribute } from '../../src/protocol/screen.ts';
 import * as scrollback from '../../src/server/methods/scrollback.ts';
+import { OpenHistories } from '../../src/server/snapshots.ts';
 import { Emulator } from '../../src/sessions/emulator.ts';
 import { enterCopyMode, mouseOverPane, pasteCopied } from '../../src/tui/copy/enter.ts';
 import { CELL, type Grid, TAIL, textOf } from '../../src/tui/draw/grid.ts';
@@ -33,8 +34,9 @@ export class CopyPane {
   /** What has reached the program. */
   readonly received: { data: string; paste?: boolean }[] = [];
   readonly clientGone = new AbortController();
-  methods: Record<string, (request, params) => unknown> = { ...scrollback };
+  methods: Record<string, (services, request, params) => unknown> = { ...scrollback };
   private size: { columns: number; rows: number };
+  private readonly histories = new OpenHistories(this.clientGone.signal);
   private link = Promise.resolve();
 
   constructor(output: string, { columns = 40, rows = 6, scrollback = 100_000 } = {}) {
@@ -152,8 +154,8 @@ export class CopyPane {
   async call(method: string, params: object): Promise<unknown> {
     this.calls.push(method);
     if (!this.methods[method]) throw new SpinneyError('internal', 'It failed.', 'Try again.');
-    const request = { signal: this.clientGone.signal, workspace: { requireSession: () => this } };
-    const result = JSON.stringify(this.methods[method](request, params));
+    const services = { sessions: { require: () => this } };
+    const result = JSON.stringify(this.methods[method](services, { histories: this.histories }, params));
     await this.link;
     return JSON.parse(result);
   }

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { PALETTE } from '../../src/protocol/screen.ts';
-import { Snapshots } from '../../src/server/snapshots.ts';
+import { OpenHistories } from '../../src/server/snapshots.ts';
 import { FrameEncoder } from '../../src/sessions/frame-encoder.ts';
 import { Snapshot } from '../../src/sessions/snapshot.ts';
 import { Gestures } from '../../src/tui/copy/gestures.ts';
@@ -331,7 +331,7 @@ describe('the snapshot', () => {
 
   test("a client's oldest snapshots make room for a new one", () => {
     const snapshot = new Snapshot(new CopyPane(numbered(10)).emulator);
-    const snapshots = new Snapshots(new AbortController().signal, snapshot.bytes * 2);
+    const snapshots = new OpenHistories(new AbortController().signal, snapshot.bytes * 2);
     for (const session of ['a', 'b', 'b', 'c']) snapshots.keep(session, snapshot);
     expect(['a', 'b', 'c'].filter((session) => snapshots.get(session))).toEqual(['b', 'c']);
   });

@@ -1,8 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { until } from '../process/waiting.ts';
-import type { Request } from '../request.ts';
+import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 import { asPasted, PAUSE_BEFORE_ENTER_MS, submit } from './submit.ts';
 import type { AgentWatch } from './watch.ts';
 
@@ -42,8 +43,7 @@ async function typeText(session: Session, watch: AgentWatch | undefined, text: s
   if (dialog === undefined || dialog === watch?.changes) session.type('\r');
 }
 
-async function untilReady({ workspace, signal }: Request, session: Session, as: Manner): Promise<void> {
-  const { sessions } = workspace;
+async function untilReady(sessions: Sessions, signal: AbortSignal, session: Session, as: Manner): Promise<void> {
   // The text is for the program, not for an installer.
   const isEarly = session.state === 'setup';
   await until(sessions, 'change', () => session.state !== 'setup', { signal });
@@ -90,9 +90,15 @@ async function give(session: Session, watch: AgentWatch | undefined, given: stri
 }
 
 /** Gives text to a session's program once that is ready for it. */
-export function deliver(request: Request, session: Session, text: string, as: Manner): Promise<void> {
+export function deliver(
+  sessions: Sessions,
+  { signal }: Caller,
+  session: Session,
+  text: string,
+  as: Manner,
+): Promise<void> {
   return session.deliveries.run(async () => {
-    await untilReady(request, session, as);
+    await untilReady(sessions, signal, session, as);
     requireListening(session, as);
     return give(session, session.isTask ? undefined : session.watch, text, as);
   });

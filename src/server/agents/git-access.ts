@@ -3,11 +3,12 @@ import { mkdir, readdir, rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { GitAccess } from '../../agents/profile.ts';
 import { orAbsent, statIfPresent } from '../../base/files.ts';
-import { adminDir } from '../../worktree/admin.ts';
+import type { Project } from '../../base/project.ts';
+import { adminDir } from '../../worktree/admin-folder.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import type { Log } from '../log.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Workspace } from '../workspace.ts';
 
 /** Of the shared git folder, what a commit writes. */
 const WRITTEN = ['objects', 'refs/heads', 'reftable', 'logs', 'lfs', 'rr-cache'];
@@ -57,7 +58,7 @@ export async function gitAccessOf({ project, git }: Repository, worktree: Worktr
  * A `commondir` file in the shared git folder would lead git to a config that the agent wrote. No sandbox can forbid
  * that name, since its empty stand-in would break the main checkout. So one that appears is set aside.
  */
-export function rejectRedirects({ project, log }: Workspace, session: Session): void {
+export function rejectRedirects(project: Project, session: Session, log: Log): void {
   const file = join(project.commonDir, 'commondir');
   const reject = (): void =>
     void orAbsent(rename(file, join(project.stateDir, 'rejected-commondir'))).catch((error: unknown) =>

@@ -3,14 +3,15 @@ import { join, relative } from 'node:path';
 import type { Place } from '../../agents/profile.ts';
 import type { Environment } from '../../base/environment.ts';
 import { readIfPresent, statIfPresent } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { isPlaceholder, PLACEHOLDER_NAMES } from '../../git/placeholders.ts';
-import { adminDir } from '../../worktree/admin.ts';
+import { adminDir } from '../../worktree/admin-folder.ts';
 import { excludesFileOf, excludesSetting, includeVariables, literally } from '../../worktree/environment/git-config.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import type { Log } from '../log.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Workspace } from '../workspace.ts';
 
 export interface Hiding {
   env: Environment;
@@ -50,7 +51,7 @@ export async function hidePlaceholders(
 }
 
 /** One of them is the shared config's lock. Left by a kill, it would fail each `git config` in the main checkout. */
-export function unlockConfigAfter({ project, log }: Workspace, session: Session): void {
+export function unlockConfigAfter(project: Project, session: Session, log: Log): void {
   const lock = join(project.commonDir, 'config.lock');
   const unlock = async (): Promise<void> => {
     if (isPlaceholder(await statIfPresent(lock))) await rm(lock, { force: true });

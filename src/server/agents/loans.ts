@@ -3,10 +3,11 @@ import { mkdir, rm, symlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { loanFile } from '../../guard/loans.ts';
-import { createSession } from '../create-session.ts';
-import { removeWithSessions, stopSession } from '../lifecycle.ts';
-import { callerOf } from '../lineage.ts';
-import { type Request, withLock } from '../request.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { planSession } from '../create/plan.ts';
+import { withLock } from '../rpc/caller.ts';
+import type { Handler } from '../rpc/handler.ts';
+import type { Services } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 
 const SUBAGENT = 'subagent';
@@ -21,67 +22,69 @@ const PLACEHOLDER = [
   'Claude Code is working in this worktree, from its own pane. This one takes no input.',
 ];
 
-function requireCaller(request: Request): Session {
-  const caller = callerOf(request);
-  if (caller) return caller;
-  throw new SpinneyError('usage', 'Only an agent in one of our panes can ask for this.', 'Start it with: spinney new');
-}
+/** Makes a child session whose worktree the calling agent may use. Answers once that is set up. */
+export const lendWorktree: Handler<'lendWorktree'> = async (services, request, { name: wanted }) => {
+  const { project, sessions, launcher } = services;
+  const borrower = request.session();
+  if (!borrower)
+    throw new SpinneyError(
+      'usage',
+      'Only an agent in one of our panes can ask for this.',
+      'Start it with: spinney new',
+    );
+  // Only a subagent's name is sure to be free and well formed. Another serves as a prompt does, to make one from.
+  const params = {
+    ...(SUBAGENT_NAME.test(wanted) ? { name: wanted } : { prompt: wanted }),
+    command: PLACEHOLDER,
+    asChild: true,
+  };
+  const holder = await withLock(request, async (held) =>
+    launcher.create(held, await planSession(sessions, held, params)),
+  );
+  Object.assign(holder.record, { agent: SUBAGENT, prompt: null });
+  const { path } = holder.requireWorktree('lend');
+  const { name } = holder.record;
+  const file = loanFile(project.stateDir, borrower.record.id, name);
+  await mkdir(dirname(file), { recursive: true });
+  await rm(file, { force: true });
+  await symlink(path, file);
+  releaseWhenDone(services, request.repository, { borrower, holder, name, file });
+  await sessions.save();
+  while (holder.isAlive && holder.pid === null) await once(sessions, 'change', { signal: request.signal });
+  if (holder.isAlive) return { path };
+  throw new SpinneyError('not-running', `${name} ended before it was set up.`, `See why: spinney capture ${name}`);
+};
 
-/** Ends the loan when the borrower is done, which Claude Code often does not say. Then the usual rules of an exit apply. */
-function followLoan({ workspace, repository }: Request, borrower: Session, holder: Session, name: string): void {
-  const { project, sessions, lock, log } = workspace;
-  const end = async (): Promise<void> => {
-    if (holder.releaseWorktree !== end) return;
+export const returnWorktree: Handler<'returnWorktree'> = async ({ sessions }, _, { path }) => {
+  for (const session of sessions.all) if (session.worktree?.path === path) await session.releaseWorktree?.();
+  return null;
+};
+
+/** Claude Code often does not say when it is done with a worktree. Then the usual rules of an exit apply. */
+function releaseWhenDone(
+  { sessions, lock, lifecycle, log }: Services,
+  repository: Repository,
+  { borrower, holder, name, file }: { borrower: Session; holder: Session; name: string; file: string },
+): void {
+  const release = async (): Promise<void> => {
     holder.releaseWorktree = undefined;
-    sessions.off('change', endIfDone);
+    sessions.off('change', releaseIfDone);
     // If its work is kept, a resume starts a real agent on it.
     const { agent, command, profile } = borrower.record;
     Object.assign(holder.record, { agent, command: profile ? command : command.slice(0, 1), profile });
-    await rm(loanFile(project.stateDir, borrower.record.id, name), { force: true });
+    await rm(file, { force: true });
     await lock.mutate(repository, async (held) => {
       await held.hold.claim(holder.record.worktreeId);
       const { worktree } = holder;
       if (!worktree || !holder.isRunning) return sessions.save();
-      if (workspace.sessions.isLastInWorktree(holder))
-        await removeWithSessions(workspace, held, worktree, { cause: 'exit' });
-      await stopSession(workspace, holder);
+      if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' });
+      await lifecycle.stop(holder);
     });
   };
-  const endIfDone = (): void => {
+  const releaseIfDone = (): void => {
     const isDone = !borrower.isAlive || !holder.isRunning || (SUBAGENT_NAME.test(name) && borrower.state === 'idle');
-    if (isDone) end().catch((error: unknown) => log.error(`cleaning up ${name}`, error));
+    if (isDone) holder.releaseWorktree?.().catch((error: unknown) => log.error(`cleaning up ${name}`, error));
   };
-  holder.releaseWorktree = end;
-  sessions.on('change', endIfDone);
-}
-
-/** Makes a child session whose worktree the calling agent may use. Returns its path once it is set up. */
-export async function lend(request: Request, name: string): Promise<string> {
-  const { workspace, signal } = request;
-  const borrower = requireCaller(request);
-  // Only a subagent's name is sure to be free and well formed. Another serves as a prompt does, to make one from.
-  const naming = SUBAGENT_NAME.test(name) ? { name } : { prompt: name };
-  const holder = await withLock(request, (held) =>
-    createSession(held, { ...naming, command: PLACEHOLDER, asChild: true }),
-  );
-  Object.assign(holder.record, { agent: SUBAGENT, prompt: null });
-  const { path } = holder.requireWorktree('lend');
-  const loanName = holder.record.name;
-  const file = loanFile(workspace.project.stateDir, borrower.record.id, loanName);
-  await mkdir(dirname(file), { recursive: true });
-  await rm(file, { force: true });
-  await symlink(path, file);
-  followLoan(request, borrower, holder, loanName);
-  await workspace.sessions.save();
-  while (holder.isAlive && holder.pid === null) await once(workspace.sessions, 'change', { signal });
-  if (holder.isAlive) return path;
-  throw new SpinneyError(
-    'not-running',
-    `${loanName} ended before it was set up.`,
-    `See why: spinney capture ${loanName}`,
-  );
-}
-
-export async function takeBack({ workspace }: Request, path: string): Promise<void> {
-  for (const session of workspace.sessions.all) if (session.worktree?.path === path) await session.releaseWorktree?.();
+  holder.releaseWorktree = release;
+  sessions.on('change', releaseIfDone);
 }

@@ -11,9 +11,12 @@ import type { Program } from '../../sessions/pty.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { writeGitConfig } from '../../worktree/environment/git-config.ts';
 import { isOpaque, type Worktree } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
 import { linkAgentSettings } from '../../worktree/setup/agent-link.ts';
-import type { Request } from '../request.ts';
+import type { Log } from '../log.ts';
+import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf, chooseBeginning, recordBeginning } from './conversation.ts';
 import { gitAccessOf, rejectRedirects } from './git-access.ts';
 import { hidePlaceholders, unlockConfigAfter } from './hide-placeholders.ts';
@@ -28,7 +31,7 @@ export async function deleteAgentFiles(project: Project, sessionId: string): Pro
   await Promise.all([rm(folder, { recursive: true, force: true }), deleteActivity(project.stateDir, sessionId)]);
 }
 
-async function isolate({ repository }: Request, { record }: Session, worktree: Worktree): Promise<Isolation> {
+async function isolate(repository: Repository, { record }: Session, worktree: Worktree): Promise<Isolation> {
   const { project } = repository;
   const mainCheckout = project.root;
   const text = isolationText({ ...worktree, mainCheckout, isFork: record.forkOf !== null });
@@ -61,17 +64,16 @@ function cannotEdit(agent: string, argument: string): string {
 
 /** Turns a session's command into this launch's: with its conversation, its isolation text and our hooks. */
 export async function prepareAgent(
-  request: Request,
+  sessions: Sessions,
+  log: Log,
+  { repository, notify }: Caller,
   session: Session,
   place: Place,
-  isHeadless = false,
 ): Promise<Program> {
-  const { workspace, repository, notify } = request;
-  const { project } = workspace;
-  const { record } = session;
+  const { project } = repository;
+  const { record, worktree, isTask: isHeadless } = session;
   const { profile, launcher, args } = agentOf(record);
-  const { worktree } = session;
-  const isolation = worktree && (await isolate(request, session, worktree));
+  const isolation = worktree && (await isolate(repository, session, worktree));
   const env = { ...place.env, ...newTicket(), ...(isolation && { SPINNEY_INSTRUCTIONS: isolation.file }) };
 
   const withMcp = record.profile?.mcp !== false;
@@ -84,7 +86,7 @@ export async function prepareAgent(
     if (!withoutHooks) await writeGitConfig(repository, worktree);
   }
 
-  const beginning = await chooseBeginning(record, place, workspace.sessions.hasFolderToItself(session));
+  const beginning = await chooseBeginning(record, place, sessions.hasFolderToItself(session));
   const { pendingArgs: promptArgs } = record;
   const folder = agentFolder(project, record.id);
   const hasHooksFile = !!hooksFile && !!worktree && !withoutHooks;
@@ -109,11 +111,11 @@ export async function prepareAgent(
     makesPlaceholders && worktree && !isOpaque(worktree)
       ? await hidePlaceholders(repository, worktree, start, makesPlaceholders)
       : undefined;
-  if (hiding) unlockConfigAfter(workspace, session);
+  if (hiding) unlockConfigAfter(project, session, log);
   const loss = beginning.kind === 'new' && profile.hasHooks && describeLoss(record);
   if (loss) notify({ level: 'warning', text: loss });
   if (prepared.toEdit) notify({ level: 'warning', text: cannotEdit(record.agent, prepared.toEdit) });
-  if (prepared.opensGitFolder) rejectRedirects(workspace, session);
+  if (prepared.opensGitFolder) rejectRedirects(project, session, log);
   recordBeginning(record, beginning, prepared.takesId);
   session.startWatching({
     profile,

@@ -1,7 +1,8 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { restartSession } from '../launch.ts';
-import { type Request, withLock } from '../request.ts';
+import type { Launcher } from '../launch.ts';
+import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf } from './conversation.ts';
 import { deliver } from './deliver.ts';
 
@@ -10,7 +11,12 @@ function noAgent({ record: { name } }: Session, why: string): SpinneyError {
 }
 
 /** For a session that has ended. Call it with the lock held. */
-export async function resumeWithPrompt(request: Request, session: Session, text: string): Promise<void> {
+export async function resumeWithPrompt(
+  launcher: Launcher,
+  caller: Caller,
+  session: Session,
+  text: string,
+): Promise<void> {
   const { record } = session;
   const { profile, runsAsTyped } = agentOf(record);
   const { pendingArgs } = record;
@@ -20,20 +26,26 @@ export async function resumeWithPrompt(request: Request, session: Session, text:
   );
   if (!promptArgs || runsAsTyped) throw noAgent(session, 'is not running, and its command takes no prompt');
   record.pendingArgs = promptArgs;
-  await restartSession(request, session).catch((error: unknown) => {
+  await launcher.restart(caller, session).catch((error: unknown) => {
     record.pendingArgs = pendingArgs;
     throw error;
   });
 }
 
 /** Gives an agent its next task, and resumes it for that if it has ended. */
-export async function promptAgent(request: Request, session: Session, text: string): Promise<void> {
+export async function promptAgent(
+  sessions: Sessions,
+  launcher: Launcher,
+  caller: Caller,
+  session: Session,
+  text: string,
+): Promise<void> {
   if (agentOf(session.record).isShell) throw noAgent(session, 'is a shell, which would run a prompt as commands');
-  const resume = async (held: Request): Promise<boolean> => {
+  const resume = async (held: Caller): Promise<boolean> => {
     // It may have been resumed or removed while this waited its turn.
-    if ((await held.workspace.sessions.claim(held.repository, session.record.id)).isRunning) return false;
-    await resumeWithPrompt(held, session, text);
+    if ((await sessions.claim(held.repository, session.record.id)).isRunning) return false;
+    await resumeWithPrompt(launcher, held, session, text);
     return true;
   };
-  if (session.isRunning || !(await withLock(request, resume))) await deliver(request, session, text, 'prompt');
+  if (session.isRunning || !(await withLock(caller, resume))) await deliver(sessions, caller, session, text, 'prompt');
 }

@@ -5,13 +5,14 @@ import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing.ts';
+import type { Lock } from '../lock.ts';
+import type { Log } from '../log.ts';
 import { unlessAborted, until } from '../process/waiting.ts';
-import type { Request } from '../request.ts';
-import type { Workspace } from '../workspace.ts';
-import { cleanUp } from './clean-up.ts';
-import { mergeSession } from './merge-session.ts';
+import { type Caller, cancelledBy } from '../rpc/caller.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import type { Merger } from './merge-session.ts';
 import { MoveHooks } from './move-hooks.ts';
-import { cancellation, QueueList } from './queue-list.ts';
+import { cancellation, type QueueList } from './queue-list.ts';
 import { Transcript } from './transcript.ts';
 
 /** Live output is sent this often at most, and only about a screenful of it. */
@@ -20,7 +21,7 @@ const LIVE_OUTPUT_CHARS = 8000;
 
 /** The items that were asked for together. */
 interface Run {
-  request: Request;
+  caller: Caller;
   settings: Promise<Settings>;
   /** A session is cleaned up while the next takes its turn. They still end in order. */
   endings: Queue;
@@ -29,7 +30,7 @@ interface Run {
 /** An item that has yet to end. */
 interface Pending {
   item: QueueItem;
-  request: Request;
+  caller: Caller;
   aborter: AbortController;
   transcript: Transcript;
   outputTimer?: NodeJS.Timeout;
@@ -46,11 +47,15 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   private readonly endings = new Map<QueueItem, Promise<void>>();
   private readonly pending = new Map<string, Pending>();
   private readonly closer = new AbortController();
-  private readonly list: QueueList;
 
-  constructor(private readonly workspace: Workspace) {
+  constructor(
+    private readonly list: QueueList,
+    private readonly merger: Merger,
+    private readonly sessions: Sessions,
+    private readonly lock: Lock,
+    private readonly log: Log,
+  ) {
     super();
-    this.list = new QueueList(workspace);
     // Every UI listens.
     this.setMaxListeners(0);
   }
@@ -74,17 +79,17 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   }
 
   /** Resolves when each of these has had its turn. They go on if the client leaves. */
-  async submit(request: Request, sessions: string[], options: MergeOptions): Promise<QueueItem[]> {
-    this.requireOpenTo(request);
+  async submit(caller: Caller, sessions: string[], options: MergeOptions): Promise<QueueItem[]> {
+    this.requireOpenTo(caller);
     if (this.pending.size > 0)
-      request.notify({ level: 'info', text: `Queued behind ${plural(this.pending.size, 'merge')}.` });
-    const settings = request.settings();
+      caller.notify({ level: 'info', text: `Queued behind ${plural(this.pending.size, 'merge')}.` });
+    const settings = caller.settings();
     // Each item reports it.
     settings.catch(() => {});
     const items = this.list.add(sessions, options, this.pending.size === 0);
-    const run = { request, settings, endings: new Queue() };
+    const run = { caller, settings, endings: new Queue() };
     const ended = items.map((item) => this.enqueue(item, run));
-    request.repository.signal?.addEventListener('abort', () => void this.cancel(items.map(({ id }) => id)));
+    caller.repository.signal?.addEventListener('abort', () => void this.cancel(items.map(({ id }) => id)));
     for (const item of items) this.change(item, {});
     void this.list.save();
     await Promise.all(ended);
@@ -130,10 +135,10 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   }
 
   /** Refuses whoever would wait for a turn that can never come. */
-  requireOpenTo({ env }: Request): void {
+  requireOpenTo({ env }: Caller): void {
     if (this.closing.aborted)
       throw new SpinneyError('server-gone', 'The server is stopping.', 'Merge again in a moment.');
-    if (!env[IN_HOOK_VARIABLE] || (this.pending.size === 0 && this.workspace.lock.isIdle)) return;
+    if (!env[IN_HOOK_VARIABLE] || (this.pending.size === 0 && this.lock.isIdle)) return;
     throw new SpinneyError(
       'in-hook',
       'This was run by a hook or a check that Spinney is waiting for, so each would wait for the other.',
@@ -143,7 +148,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
 
   private enqueue(item: QueueItem, run: Run): Promise<void> {
     return new Promise((end) => {
-      const pending = { item, request: run.request, aborter: new AbortController(), transcript: new Transcript(), end };
+      const pending = { item, caller: run.caller, aborter: new AbortController(), transcript: new Transcript(), end };
       setMaxListeners(0, pending.aborter.signal);
       this.pending.set(item.id, pending);
       void this.turns.run(async () => {
@@ -167,8 +172,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
 
   /** For an item that was named twice, or that shares its worktree with one before it. */
   private cleanUpsOf(item: QueueItem): Promise<unknown> {
-    const worktreeOf = ({ session }: QueueItem): unknown =>
-      this.workspace.sessions.find(session ?? '')?.record.worktreeId;
+    const worktreeOf = ({ session }: QueueItem): unknown => this.sessions.find(session ?? '')?.record.worktreeId;
     return Promise.all(
       [...this.endings].flatMap(([other, ending]) =>
         other.session === item.session || worktreeOf(other) === worktreeOf(item) ? ending : [],
@@ -178,11 +182,11 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
 
   /** Resolves once the target has moved, or will not. */
   private async takeTurn(pending: Pending, run: Run): Promise<{ outcome: Outcome | Promise<Outcome> }> {
-    const { item, request, aborter } = pending;
+    const { item, caller, aborter } = pending;
     this.change(item, { state: 'running' });
     try {
-      const landed = await mergeSession({
-        request: { ...request, repository: { ...request.repository, signal: aborter.signal } },
+      const { runHook, cleanUp } = await this.merger.merge({
+        caller: cancelledBy(caller, aborter.signal),
         session: item.session ?? item.name,
         item: item.id,
         options: item.options,
@@ -192,23 +196,17 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
         print: (text) => this.print(pending, text),
       });
       if (item.step) this.change(item, { step: null });
-      const runHook = 'runHook' in landed ? landed.runHook : undefined;
       const onDelay = (): void =>
-        request.notify({
+        caller.notify({
           level: 'info',
           text: 'Your post-merge hook will run when that of an earlier merge has ended.',
         });
       const hooked = runHook && this.hooks.run(run, runHook, aborter.signal, onDelay);
-      return {
-        outcome: Promise.resolve(hooked).then(async () => ({
-          state: 'merged',
-          result: await cleanUp(request, landed),
-        })),
-      };
+      return { outcome: Promise.resolve(hooked).then(async () => ({ state: 'merged', result: await cleanUp() })) };
     } catch (error) {
       if (aborter.signal.aborted) return { outcome: { state: 'cancelled', error: cancellation(item.name) } };
-      if (error instanceof SpinneyError) this.workspace.log.info(`merge refused: ${error.message}`);
-      else this.workspace.log.error(`merging ${item.name}`, error);
+      if (error instanceof SpinneyError) this.log.info(`merge refused: ${error.message}`);
+      else this.log.error(`merging ${item.name}`, error);
       this.list.outputs[item.id] = pending.transcript.lines();
       return { outcome: { state: 'failed', error: reportOf(error) } };
     }
@@ -223,14 +221,14 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     }, OUTPUT_EVERY_MS);
   }
 
-  private end({ item, request, outputTimer, end }: Pending, outcome: Outcome): void {
+  private end({ item, caller, outputTimer, end }: Pending, outcome: Outcome): void {
     clearTimeout(outputTimer);
     this.pending.delete(item.id);
-    this.change(item, { ...outcome, step: null }, request);
+    this.change(item, { ...outcome, step: null }, caller);
     end();
   }
 
-  private change(item: QueueItem, changes: Partial<QueueItem>, asker = this.pending.get(item.id)?.request): void {
+  private change(item: QueueItem, changes: Partial<QueueItem>, asker = this.pending.get(item.id)?.caller): void {
     Object.assign(item, changes);
     if (asker && !asker.signal.aborted) asker.emit('mergeProgress', item);
     this.emit('change', this.state);

@@ -4,10 +4,11 @@ import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { isInstalled } from '../../base/search-path.ts';
+import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Family } from '../../sessions/process-census.ts';
 import { endFamily } from '../../sessions/process-tree.ts';
-import { adminDir } from '../../worktree/admin.ts';
+import { adminDir } from '../../worktree/admin-folder.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { Stage, WithStage } from '../../worktree/merge/commit-hooks.ts';
 import { lastWords, type Ran, type RunProgram } from '../../worktree/merge/programs.ts';
@@ -16,9 +17,12 @@ import type { Worktree } from '../../worktree/records.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
 import { ensurePort } from '../../worktree/setup/ports.ts';
+import type { Lock } from '../lock.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { SharedFiles } from '../shared-files.ts';
 import { codeOf, requireTrustedCode } from '../strangers-code.ts';
 import { programRunner } from './run-program.ts';
-import type { Turn } from './turn.ts';
+import type { Scratches } from './scratches.ts';
 
 /** Set for all that runs in the scratch worktree, which is how its daemons are found. */
 const SCRATCH_VARIABLE = 'SPINNEY_SCRATCH';
@@ -32,6 +36,18 @@ export async function endAbandonedCheck(project: Project): Promise<void> {
   for (const { lastPath = '' } of await Scratch.all(project)) await endFamily({ strays: straysIn(project, lastPath) });
 }
 
+/** Whom a check or a hook runs for. */
+export interface CheckJob {
+  caller: Caller;
+  settings: Settings;
+  signal: AbortSignal;
+  /** Says what is taking the time, as in "checking". */
+  begin?(step: string): void;
+  print?(text: string): void;
+}
+
+export type NewCheckRunner = (job: CheckJob, worktree: Worktree) => CheckRunner;
+
 interface SetupFailure {
   label: string;
   ran: Ran;
@@ -43,19 +59,22 @@ interface Prepared {
 }
 
 /** Tries one session's commits in a scratch worktree, without the lock. */
-export class ProvingGround {
+export class CheckRunner {
   /** Then time has passed, in which the target may have moved. */
   wasUsed = false;
 
   constructor(
-    private readonly turn: Omit<Turn, 'session' | 'options'>,
+    private readonly lock: Lock,
+    private readonly shared: SharedFiles,
+    private readonly scratches: Scratches,
+    private readonly job: CheckJob,
     private readonly session: Worktree,
   ) {}
 
   /** A hook may well not need what setup failed to make, so it gets to say. */
   readonly withStage: WithStage = (draft, use) =>
     this.inScratch(draft.parents[0] ?? '', draft.tree, ({ stage }) => {
-      this.turn.begin('running hooks');
+      this.job.begin?.('running hooks');
       return use(stage);
     });
 
@@ -63,7 +82,7 @@ export class ProvingGround {
   run(command: string, commit: string): Promise<{ ran: Ran; setupLabel?: string }> {
     return this.inScratch(commit, commit, async ({ stage, failure }) => {
       if (failure) return { ran: failure.ran, setupLabel: failure.label };
-      this.turn.begin('checking');
+      this.job.begin?.('checking');
       return { ran: await stage.run(['/bin/sh', '-c', command], stage.git.cwd) };
     });
   }
@@ -82,29 +101,29 @@ export class ProvingGround {
   }
 
   private inScratch<T>(head: string, tree: string, use: (prepared: Prepared) => Promise<T>): Promise<T> {
-    const { request, signal } = this.turn;
+    const { caller, signal } = this.job;
     this.wasUsed = true;
-    return request.workspace.scratches.lend(signal, async (slot) => {
-      const scratch = await Scratch.open(request.workspace.project, slot);
+    return this.scratches.lend(signal, async (slot) => {
+      const scratch = await Scratch.open(caller.repository.project, slot);
       try {
         return await use(await this.prepare(scratch, head, tree));
       } finally {
-        await scratch.park(request.repository.git).catch(() => {});
+        await scratch.park(caller.repository.git).catch(() => {});
       }
     });
   }
 
   private async prepare(scratch: Scratch, head: string, tree: string): Promise<Prepared> {
-    const { request, settings } = this.turn;
-    const { repository, workspace } = request;
+    const { caller, settings } = this.job;
+    const { repository } = caller;
     const { install, setupCommand, worktreeDir } = settings;
-    await requireTrustedCode(request, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
-    await requireTrust(workspace.project, settings, 'setupCommand');
-    this.turn.begin('setting up');
-    const worktree = await workspace.lock.mutate(repository, () => scratch.ensure(repository, worktreeDir));
+    await requireTrustedCode(repository, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
+    await requireTrust(repository.project, settings, 'setupCommand');
+    this.job.begin?.('setting up');
+    const worktree = await this.lock.mutate(repository, () => scratch.ensure(repository, worktreeDir));
     const git = repository.git.at(worktree.path);
-    const admin = adminDir(workspace.project, worktree);
-    const say = (text: string): void => request.notify({ level: 'info', text });
+    const admin = adminDir(repository.project, worktree);
+    const say = (text: string): void => caller.notify({ level: 'info', text });
     const stage = { git, admin, index: join(admin, 'index'), run: this.runnerIn(worktree), say };
     await ensurePort(repository, worktree);
 
@@ -121,48 +140,48 @@ export class ProvingGround {
   }
 
   private environmentIn(scratch: Worktree): Promise<Environment> {
-    const { request, signal, print } = this.turn;
+    const { caller, signal, print } = this.job;
     const own: Environment = {
       ...IN_SETUP,
-      [SCRATCH_VARIABLE]: request.workspace.project.stateDir,
+      [SCRATCH_VARIABLE]: caller.repository.project.stateDir,
       // As for our own git: without its `.git`, the folder would pass for a part of any repository above it.
       GIT_CEILING_DIRECTORIES: join(scratch.path, '..'),
     };
     const order = {
       signal,
-      warn: (line: string) => print(`${line}\n`),
+      warn: (line: string) => print?.(`${line}\n`),
       adapt: (env: Environment) => ({ ...env, ...own }),
     };
-    return worktreeEnvironment(request.repository, { ...scratch, branch: this.session.branch }, order);
+    return worktreeEnvironment(caller.repository, { ...scratch, branch: this.session.branch }, order);
   }
 
   /** The environment is worked out for each program, since the one before may have made a venv. */
   private runnerIn(scratch: Worktree): RunProgram {
-    const { request, signal, print } = this.turn;
-    const { project, shared } = request.workspace;
+    const { caller, signal, print } = this.job;
+    const { project } = caller.repository;
     return async (command, cwd, variables) => {
       const env = await this.environmentIn(scratch);
       const run = programRunner({ env, signal, onOutput: print, strays: straysIn(project, scratch.path) });
-      return shared.during(
+      return this.shared.during(
         scratch,
         () => run(command, cwd, variables),
-        (text) => print(`${text}\n`),
+        (text) => print?.(`${text}\n`),
       );
     };
   }
 
   /** Nothing here is linked: a check could write through a link, and a hook could stage one. Returns the installs. */
   private async shareFiles(worktree: Worktree): Promise<Step[]> {
-    const { request, settings, signal } = this.turn;
+    const { caller, settings, signal } = this.job;
     const envFiles = settings.envFiles === 'none' ? 'none' : 'copy';
-    const steps = await planSetup(request.repository, worktree, { ...settings, envFiles, setupCommand: undefined });
+    const steps = await planSetup(caller.repository, worktree, { ...settings, envFiles, setupCommand: undefined });
     for (const link of await intactLinks(worktree)) await rm(join(worktree.path, link));
     for (const step of steps) if (step.kind === 'copy') await step.run(signal);
     return steps;
   }
 
   private async setUp(steps: Step[], scratch: Worktree): Promise<SetupFailure | undefined> {
-    const { print } = this.turn;
+    const { print } = this.job;
     const run = this.runnerIn(scratch);
     for (const step of steps) {
       if (step.kind === 'copy') continue;
@@ -172,7 +191,7 @@ export class ProvingGround {
         !(await isInstalled(commands[0]?.[0] ?? '', await this.environmentIn(scratch), cwd))
       )
         continue;
-      print(`${label}\n`);
+      print?.(`${label}\n`);
       for (const command of commands) {
         const ran = await run(command, cwd, env);
         if (ran.exitCode !== 0) return { label, ran };

@@ -6,8 +6,10 @@ import { StateFile } from '../../base/state-file.ts';
 import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/landing.ts';
 import { isFixable } from '../../protocol/outcomes.ts';
 import { isInTarget, landedFiles } from '../../worktree/merge/landed.ts';
+import type { Repository } from '../../worktree/repository.ts';
 import { undoables } from '../../worktree/undoables.ts';
-import type { Workspace } from '../workspace.ts';
+import type { Log } from '../log.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 
 /** Items are only shown again, so their other fields are taken as they were written. */
 const storedItem = z.looseObject({ id: z.string(), name: z.string(), state: z.string(), options: z.looseObject({}) });
@@ -28,10 +30,14 @@ export class QueueList {
   outputs: Record<string, string[]> = {};
   private file?: StateFile<z.infer<typeof schema>>;
 
-  constructor(private readonly workspace: Workspace) {}
+  constructor(
+    private readonly repository: Repository,
+    private readonly sessions: Sessions,
+    private readonly log: Log,
+  ) {}
 
   async load(): Promise<void> {
-    this.file = await StateFile.open(join(this.workspace.project.stateDir, 'queue.json'), { version: 1, schema });
+    this.file = await StateFile.open(join(this.repository.project.stateDir, 'queue.json'), { version: 1, schema });
     ({ items: this.items, outputs: this.outputs } = this.file.data);
     for (const item of this.items.filter(({ state }) => state === 'waiting' || state === 'running')) {
       const result = await this.resultOf(item).catch(() => undefined);
@@ -42,7 +48,7 @@ export class QueueList {
 
   /** For an item that was cut off after its target had moved. */
   private async resultOf({ id, name }: QueueItem): Promise<MergeResult | undefined> {
-    const { git, ledger } = this.workspace.repository();
+    const { git, ledger } = this.repository;
     const landing = ledger.landings.find(({ queueItem }) => queueItem === id);
     if (!landing || !(await isInTarget(git, landing))) return undefined;
     const { target, after, worktree } = landing;
@@ -55,12 +61,12 @@ export class QueueList {
   async save(): Promise<void> {
     if (!this.file) return;
     Object.assign(this.file.data, { items: this.items, outputs: this.outputs });
-    await this.file.save().catch((error: unknown) => this.workspace.log.error('saving the queue', error));
+    await this.file.save().catch((error: unknown) => this.log.error('saving the queue', error));
   }
 
   /** A new run starts a new list, but keeps what an agent could still put right. */
   add(namesOrIds: string[], options: MergeOptions, isNewRun: boolean): QueueItem[] {
-    const { sessions } = this.workspace;
+    const { sessions } = this;
     const added = namesOrIds.map((nameOrId): QueueItem => {
       const { id: session = null, name = nameOrId } = sessions.find(nameOrId)?.record ?? {};
       const blank = { step: null, result: null, error: null, asked: false, earlier: false };

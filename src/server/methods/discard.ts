@@ -4,21 +4,20 @@ import { hasWork, summariseWork } from '../../protocol/work.ts';
 import { describeSpared } from '../../sessions/users-programs.ts';
 import { isOpaque } from '../../worktree/records.ts';
 import { workAtStake } from '../../worktree/remove.ts';
-import { DEED } from '../claims.ts';
 import { noteIrreversible } from '../deeds.ts';
-import { closePane, endProcesses, removeWithSessions } from '../lifecycle.ts';
-import { type Handler, withLock } from '../request.ts';
+import { DEED } from '../lock.ts';
+import { withLock } from '../rpc/caller.ts';
+import type { Handler } from '../rpc/handler.ts';
 
-export const discard: Handler<'discard'> = (asked, { session: nameOrId, confirmed }) => {
-  return withLock(asked, async (request) => {
-    const { workspace, repository } = request;
-    const session = await request.workspace.sessions.claim(request.repository, nameOrId, DEED + newId());
+export const discard: Handler<'discard'> = ({ sessions, lifecycle, log }, request, { session: nameOrId, confirmed }) =>
+  withLock(request, async ({ repository }) => {
+    const session = await sessions.claim(repository, nameOrId, DEED + newId());
     const { name } = session.record;
     const { worktree } = session;
-    if (!worktree || !workspace.sessions.isLastInWorktree(session)) {
-      const spared = await repository.hold.unlocked(() => endProcesses(workspace, session));
+    if (!worktree || !sessions.isLastInWorktree(session)) {
+      const spared = await repository.hold.unlocked(() => lifecycle.endProcesses(session));
       session.record.discarded = { time: new Date().toISOString(), by: repository.asker };
-      await closePane(workspace, session);
+      await lifecycle.closePane(session);
       return { name, undo: session.record.id, note: describeSpared(spared) ?? null };
     }
 
@@ -29,12 +28,11 @@ export const discard: Handler<'discard'> = (asked, { session: nameOrId, confirme
       const hint = `${next}: spinney discard ${name} --yes`;
       throw new SpinneyError('has-work', `${name} holds ${summariseWork(work)}.`, hint);
     }
-    const outcome = await removeWithSessions(workspace, repository, worktree, { cause: 'discard', confirmed });
+    const outcome = await lifecycle.remove(repository, worktree, { cause: 'discard', confirmed });
     if (!outcome.removed) {
       throw new SpinneyError('kept', `${name} was kept: ${outcome.reason}.`, 'See to that, then discard it again.');
     }
-    if (!outcome.undo) await noteIrreversible(request, `discard ${name}`);
-    workspace.log.info(`discarded ${name}`);
+    if (!outcome.undo) await noteIrreversible(repository, `discard ${name}`);
+    log.info(`discarded ${name}`);
     return { name, undo: outcome.undo, note: outcome.note };
   });
-};

@@ -4,9 +4,8 @@ import { countCommits } from '../../git/graph.ts';
 import type { HistoryEntry } from '../../protocol/landing.ts';
 import { describeLanded, landedFiles, othersOf } from '../../worktree/merge/landed.ts';
 import type { Landing } from '../../worktree/records.ts';
-import type { Deed } from '../deeds.ts';
-import { deedsAmong } from '../deeds.ts';
-import type { Handler } from '../request.ts';
+import { type Deed, deedsAmong } from '../deeds.ts';
+import type { Handler } from '../rpc/handler.ts';
 
 /** Format 1 did not record what landed, and asking git costs a command each. */
 const MAX_LOOKED_UP = 20;
@@ -42,9 +41,9 @@ async function describeDeed(git: Git, deed: Deed, mayLookUp: boolean): Promise<H
   };
 }
 
-export const history: Handler<'history'> = async ({ workspace, repository }) => {
+export const history: Handler<'history'> = async ({ sessions }, { repository }) => {
   const entries: HistoryEntry[] = [];
-  for (const deed of deedsAmong(workspace, await workspace.ledger.everything()))
+  for (const deed of deedsAmong(sessions, await repository.ledger.everything()))
     entries.push(await describeDeed(repository.git, deed, entries.length < MAX_LOOKED_UP));
   return { entries };
 };

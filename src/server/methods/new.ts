@@ -3,49 +3,65 @@ import { fetchStart } from '../../git/fetch.ts';
 import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
 import { StatusReader } from '../../worktree/status.ts';
-import { NAME } from '../claims.ts';
-import { createOnHost, createSession } from '../create-session.ts';
-import { describe, describeNow } from '../describe.ts';
-import { restartSession } from '../launch.ts';
+import { planSession } from '../create/plan.ts';
+import type { Launcher } from '../launch.ts';
+import { NAME } from '../lock.ts';
 import { takeLoginWarnings } from '../machine.ts';
 import { planOnHost } from '../remote-session.ts';
-import { type Handler, type Request, withLock } from '../request.ts';
+import { type Caller, withLock } from '../rpc/caller.ts';
+import type { Handler, Request } from '../rpc/handler.ts';
 import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 
-export const newSession: Handler<'new'> = async (request, params) => {
-  const { workspace } = request;
-  const fetch = async (): Promise<string | undefined> => {
-    const { git, signal = request.signal } = request.repository;
-    const target = await projectTarget(git, (await request.settings()).target);
-    return fetchStart(git, { target, from: params.from, signal, isAsking: () => request.viewer.prompts.isAsking });
-  };
-  const unfetched = params.fetch && (await workspace.fetches.run(fetch));
-  if (unfetched) request.notify({ level: 'warning', text: `Starting without a fetch: ${unfetched}` });
-  const onHost = await planOnHost(request, params);
+/** A session is planned (plan.ts), given a name and a worktree (provision.ts), and started (launcher.ts). */
+export const newSession: Handler<'new'> = async ({ sessions, launcher, status, fetches }, request, params) => {
+  const { repository, notify } = request;
+  const unfetched = params.fetch && (await fetches.run(() => fetchFor(request, params.from)));
+  if (unfetched) notify({ level: 'warning', text: `Starting without a fetch: ${unfetched}` });
+  const onHost = await planOnHost(sessions, request, params);
+
   const session = await withLock(request, async (held) => {
-    // It may be on its way.
-    if (params.reopen)
-      await held.repository.hold.claim(...workspace.lock.claimsOf(NAME).filter((key) => key === NAME + params.name));
-    const existing = params.reopen && params.name ? workspace.sessions.find(params.name) : undefined;
-    if (existing) return reopen(held, await held.workspace.sessions.claim(held.repository, existing.record.id), params);
-    return onHost ? createOnHost(held, params, onHost) : createSession(held, params);
+    const existing =
+      params.reopen && params.name ? await reopen(sessions, launcher, held, params.name, params) : undefined;
+    if (existing) return existing;
+    const plan = await planSession(sessions, held, params, onHost);
+    return launcher.create(held, plan, { size: params.size, notice: params.notice });
   });
-  for (const text of await takeLoginWarnings()) request.notify({ level: 'warning', text });
+
+  for (const text of await takeLoginWarnings()) notify({ level: 'warning', text });
   const { worktree } = session;
   const isUntouched = worktree && !worktree.hooked && !params.reopen && params.in === undefined;
-  if (!isUntouched) return describeNow(request, session);
-  return describe(workspace, session, await new StatusReader(request.repository).readUntouched(worktree));
+  if (!isUntouched) return status.describeNow(repository, session);
+  return status.describe(session, await new StatusReader(repository).readUntouched(worktree));
 };
 
-async function reopen(request: Request, session: Session, params: Params<'new'>): Promise<Session> {
-  const { name } = session.record;
+/** Returns why nothing was fetched, if it was not. */
+async function fetchFor(request: Request, from?: string): Promise<string | undefined> {
+  const { git, signal = request.signal } = request.repository;
+  const target = await projectTarget(git, (await request.settings()).target);
+  return fetchStart(git, { target, from, signal, isAsking: () => request.passphrases.isAsking });
+}
+
+/** The session of that name, running, if there is one. */
+async function reopen(
+  sessions: Sessions,
+  launcher: Launcher,
+  held: Caller,
+  name: string,
+  params: Params<'new'>,
+): Promise<Session | undefined> {
+  // It may be on its way.
+  if (sessions.reservedNames.includes(name)) await held.repository.hold.claim(NAME + name);
+  if (!sessions.find(name)) return undefined;
+  const session = await sessions.claim(held.repository, name);
+  const { record } = session;
   if (params.agent ?? params.command ?? params.prompt ?? params.from ?? params.plain ?? params.in) {
     throw new SpinneyError(
       'name-taken',
-      `${name} exists already, so the options for a new session would be lost.`,
-      `Reopen it with "spinney -w ${name}" alone, or choose another name.`,
+      `${record.name} exists already, so the options for a new session would be lost.`,
+      `Reopen it with "spinney -w ${record.name}" alone, or choose another name.`,
     );
   }
-  if (!session.isRunning) await restartSession(request, session);
+  if (!session.isRunning) await launcher.restart(held, session);
   return session;
 }

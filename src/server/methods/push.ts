@@ -4,7 +4,6 @@ import { isDirty } from '../../git/changes.ts';
 import { commitsUpTo } from '../../git/commits.ts';
 import { Remotes } from '../../git/remotes.ts';
 import type { PushResult } from '../../protocol/landing.ts';
-import { requireGitWorktree } from '../../worktree/admin.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import { describeAsOne, describeUncommitted } from '../../worktree/merge/messages.ts';
 import type { RunProgram } from '../../worktree/merge/programs.ts';
@@ -13,37 +12,37 @@ import { isOnGitHub, openPullRequest, pullRequestLink, siteOfRemote } from '../.
 import { chooseRemote, pushBranch, requireOnBranch, requireOwnBranch } from '../../worktree/publish/push.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import { snapshotOf } from '../../worktree/work.ts';
-import { commitWork } from '../merging/commit-work.ts';
 import { programRunner } from '../merging/run-program.ts';
-import type { Handler, Request } from '../request.ts';
+import { type Caller, cancelledBy } from '../rpc/caller.ts';
+import type { Handler } from '../rpc/handler.ts';
 import { trustedHooks } from '../strangers-code.ts';
 
 /** It changes nothing here that another operation reads, so a slow remote holds up no other. */
 export const push: Handler<'push'> = async (
+  { project, sessions, merges, committer, log },
   request,
   { session: nameOrId, pr, commit, message, force = false, withBase },
 ) => {
-  const { workspace, repository, signal } = request;
+  const { repository, signal } = request;
   const { git } = repository;
-  const session = workspace.sessions.require(nameOrId);
+  const session = sessions.require(nameOrId);
   const { name } = session.record;
   const prompt = session.record.prompt ?? undefined;
-  const worktree = session.requireWorktree('push');
+  const worktree = await session.requireGitWorktree(project, 'push');
   const { branch } = worktree;
-  await requireGitWorktree(workspace.project, worktree, 'push');
   const remotes = await Remotes.read(git);
   const remote = chooseRemote(remotes, worktree);
   await requireOwnBranch(git, remotes, worktree, remote);
   await requireOnBranch(git, worktree);
   const hooks = await trustedHooks(request, worktree, ['pre-push']);
   // A remote that never answers is given up with the client.
-  const givenUp = AbortSignal.any([signal, repository.signal ?? signal, workspace.merges.closing]);
+  const givenUp = AbortSignal.any([signal, repository.signal ?? signal, merges.closing]);
   const env = await worktreeEnvironment(repository, worktree, { signal: givenUp });
   const run = programRunner({ env, signal: givenUp });
 
   if (commit) {
     const order = { message: message || describeUncommitted(name, prompt) };
-    await commitWork({ ...request, repository: { ...repository, signal: givenUp } }, worktree, order);
+    await committer.commit(cancelledBy(request, givenUp), worktree, order);
   }
   const work = await snapshotOf(repository, worktree);
   const dirty = isDirty(work.changes);
@@ -55,7 +54,7 @@ export const push: Handler<'push'> = async (
   }
   const outgoing = await chooseOutgoing(repository, worktree, work, { remotes, remote, withBase, prompt });
   await pushBranch(repository, worktree, { remote, outgoing, force, hooks, run });
-  workspace.log.info(`pushed ${name} to ${remote}`);
+  log.info(`pushed ${name} to ${remote}`);
   const { leftBehind } = outgoing;
   const result = {
     name,
@@ -73,7 +72,7 @@ export const push: Handler<'push'> = async (
 };
 
 async function propose(
-  { repository: { git }, env, notify }: Request,
+  { repository: { git }, env, notify }: Caller,
   { name, branch, target, targetRemote, path }: Worktree,
   { remotes, remote, description, run }: { remotes: Remotes; remote: string; description: string; run: RunProgram },
 ): Promise<Pick<PushResult, 'url' | 'opened'>> {

@@ -8,16 +8,19 @@ import { isInTarget } from '../../worktree/merge/landed.ts';
 import { type Moved, TARGETS } from '../../worktree/merge/move-target.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/merge/unmerge.ts';
 import type { Collection, Landing, Operation, Removal, Worktree } from '../../worktree/records.ts';
-import { type NameTest, prepareRestore, type Restored, restoreWorktree } from '../../worktree/trash/restore.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/trash/restore.ts';
 import type { Undoable } from '../../worktree/undoables.ts';
 import { takeOverPin, upgradeRecord } from '../../worktree/upgrade.ts';
-import { DEED, UNDO } from '../claims.ts';
 import { type Deed, deedsAmong, lastDeedOf } from '../deeds.ts';
-import { describeNow } from '../describe.ts';
-import { giveStoppedSession } from '../lifecycle.ts';
+import { DEED, type Lock, UNDO } from '../lock.ts';
+import type { Merger } from '../merging/merge-session.ts';
 import { freeName, isSession } from '../naming.ts';
-import { type Handler, type Request, withLock } from '../request.ts';
+import { type Caller, withLock } from '../rpc/caller.ts';
+import type { Handler } from '../rpc/handler.ts';
 import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { giveStoppedSession } from '../sessions/stopped-session.ts';
 import { renameWorktree } from './rename.ts';
 
 interface Undone extends Restored, Moved {
@@ -25,47 +28,57 @@ interface Undone extends Restored, Moved {
   warning?: string;
 }
 
-export const undo: Handler<'undo'> = async (asked, params) => {
-  const { session, merge, runHook } = await withLock(asked, async (request) => {
-    const deed = await claimDeed(request, params);
-    if ('pane' in deed) return { session: await reopenPane(request, deed.pane), merge: null, runHook: undefined };
-    const undone = await undoEntry(request, deed, params.merge);
-    return { ...undone, session: await giveSession(request, deed.worktree, undone) };
+export const undo: Handler<'undo'> = async ({ sessions, lock, housekeeping, merger, status }, request, params) => {
+  const { session, merge, runHook } = await withLock(request, async (held) => {
+    const { repository } = held;
+    const deed = await claimDeed(sessions, lock, repository, params);
+    if ('pane' in deed)
+      return { session: await reopenPane(sessions, repository, deed.pane), merge: null, runHook: undefined };
+    const undone = await undoEntry(sessions, merger, repository, deed, params.merge).catch(async (error: unknown) => {
+      // It may have been made whole in the trash.
+      await housekeeping.afterRemoval({ ...repository, signal: undefined }, deed.removal?.id ?? null);
+      throw error;
+    });
+    return { ...undone, session: await giveSession(sessions, held, deed.worktree, undone) };
   });
-  await runHook?.(asked.repository.signal);
-  return { ...(await describeNow(asked, session)), merge };
+  await runHook?.(request.repository.signal);
+  return { ...(await status.describeNow(request.repository, session)), merge };
 };
 
 /** What must be claimed to take work back out of its target. */
-function placesOf({ workspace }: Request, { landing, collection }: Partial<Undoable>): (string | null | undefined)[] {
-  const holder = workspace.ledger.worktrees.find(({ branch }) => branch === landing?.target)?.id;
+function placesOf({ ledger }: Repository, { landing, collection }: Partial<Undoable>): (string | null | undefined)[] {
+  const holder = ledger.worktrees.find(({ branch }) => branch === landing?.target)?.id;
   return landing || collection ? [holder ?? collection?.into.worktree, TARGETS] : [];
 }
 
 /** Chooses what to undo, and claims its worktree. */
-async function claimDeed(request: Request, params: Params<'undo'>): Promise<Deed> {
-  const { ledger, lock } = request.workspace;
-  const { hold } = request.repository;
+async function claimDeed(
+  sessions: Sessions,
+  lock: Lock,
+  repository: Repository,
+  params: Params<'undo'>,
+): Promise<Deed> {
+  const { ledger, hold } = repository;
   await hold.claim(UNDO, ...lock.claimsOf(DEED));
   for (let claimed: string | undefined; ; ) {
-    const deed = choose(request, deedsAmong(request.workspace, await ledger.everything()), params);
+    const deed = choose(repository, deedsAmong(sessions, await ledger.everything()), params);
     const id = 'pane' in deed ? deed.pane.worktreeId : deed.worktree.id;
     if (claimed === (id ?? deed.id)) {
       // A squash's entry tells a session that comes back that its work has landed.
       const isRelated = (entry: Operation): boolean =>
         entry.worktree.id === id || (entry.kind === 'merge' && !!entry.copied && !!id && !!entry.sharers?.includes(id));
       await ledger.recall(isRelated);
-      return deedsAmong(request.workspace, ledger.journal).find((each) => each.id === deed.id) ?? deed;
+      return deedsAmong(sessions, ledger.journal).find((each) => each.id === deed.id) ?? deed;
     }
     const { removal, ...rest } = 'pane' in deed ? ({} as Partial<Undoable>) : deed;
     // While this waits, the entry may be replaced, as when its merge is cleaned up.
-    await hold.claim(id, ...(removal ? [] : placesOf(request, rest)));
+    await hold.claim(id, ...(removal ? [] : placesOf(repository, rest)));
     claimed = id ?? deed.id;
   }
 }
 
-function choose(request: Request, deeds: Deed[], { id, merge }: Params<'undo'>): Deed {
-  const deed = id ? deeds.find((each) => each.id === id) : lastDeedOf(request, deeds);
+function choose(repository: Repository, deeds: Deed[], { id, merge }: Params<'undo'>): Deed {
+  const deed = id ? deeds.find((each) => each.id === id) : lastDeedOf(repository, deeds);
   if (!deed) {
     const message = `There is nothing in the history with the id "${id}".`;
     throw new SpinneyError('nothing-to-undo', message, 'See what can be brought back: spinney history');
@@ -85,32 +98,27 @@ function choose(request: Request, deeds: Deed[], { id, merge }: Params<'undo'>):
   return deed;
 }
 
-function takenNames({ workspace }: Request): NameTest {
-  return (name) => isSession(workspace, name);
-}
-
 async function giveSession(
-  request: Request,
+  sessions: Sessions,
+  { repository, notify }: Caller,
   was: Worktree,
   { worktree, warning, loss }: Omit<Undone, 'merge'>,
 ): Promise<Session> {
-  const { workspace, repository } = request;
   if (!was.bases) await upgradeRecord(repository, worktree);
-  const [open] = workspace.sessions.inWorktree(worktree.id);
-  const session = open ?? (await giveStoppedSession(workspace, worktree));
+  const [open] = sessions.inWorktree(worktree.id);
+  const session = open ?? (await giveStoppedSession(sessions, worktree));
   // Another session may have taken its name meanwhile, and advice must not point at that one.
   const { name } = session.record;
   const renamed = !open && name !== was.name && `The name ${was.name} is taken, so it is now ${name}.`;
-  if (!open && name !== worktree.name) await renameWorktree(request, worktree, name);
+  if (!open && name !== worktree.name) await renameWorktree(repository, worktree, name);
   const text = [renamed, loss, warning].filter(Boolean).join(' ');
-  if (text) request.notify({ level: 'warning', text });
+  if (text) notify({ level: 'warning', text });
   return session;
 }
 
 /** Its worktree may have been cleaned up since, and then comes back too. */
-async function reopenPane(request: Request, pane: SessionRecord): Promise<Session> {
-  const { workspace } = request;
-  const { ledger, sessions } = workspace;
+async function reopenPane(sessions: Sessions, repository: Repository, pane: SessionRecord): Promise<Session> {
+  const { ledger } = repository;
   if (pane.worktreeId !== null && !ledger.find(pane.worktreeId)) {
     const removal = ledger.trashed.findLast(({ worktree }) => worktree.id === pane.worktreeId);
     if (!removal) {
@@ -121,78 +129,89 @@ async function reopenPane(request: Request, pane: SessionRecord): Promise<Sessio
         'To undo something else, name it by its id in: spinney history',
       );
     }
-    await restore(request, removal);
+    await restore(sessions, repository, removal);
   }
-  return sessions.reopen(pane, freeName(workspace, pane.name));
+  return sessions.reopen(pane, freeName(sessions, pane.name));
 }
 
-async function restore(request: Request, removal: Removal): Promise<Restored> {
-  const { repository } = request;
+async function restore(sessions: Sessions, repository: Repository, removal: Removal): Promise<Restored> {
+  await upgradeEntry(repository, removal);
+  return restoreWorktree(repository, removal, (name) => isSession(sessions, name));
+}
+
+/** One from format 1 may not have been taken over yet. */
+async function upgradeEntry(repository: Repository, removal: Removal): Promise<void> {
   if (!repository.ledger.notes.isComplete) await takeOverPin(repository, removal);
-  return restoreWorktree(repository, removal, takenNames(request));
 }
 
-async function undoEntry(request: Request, entry: Undoable, how: Params<'undo'>['merge'] = 'leave'): Promise<Undone> {
-  const { workspace, repository } = request;
+async function undoEntry(
+  sessions: Sessions,
+  merger: Merger,
+  repository: Repository,
+  entry: Undoable,
+  how: Params<'undo'>['merge'] = 'leave',
+): Promise<Undone> {
   const { id, removal, landing, collection } = entry;
-  try {
-    // First, since once the target has moved there is no cancelling, and merges wait.
-    if (removal && !workspace.ledger.notes.isComplete) await takeOverPin(repository, removal);
-    if (removal) await prepareRestore(repository, removal);
-    if (how !== 'leave') await repository.hold.claim(...placesOf(request, entry));
-    if (how !== 'leave' && landing) return await undoMerge(request, entry, landing, how);
-    if (how !== 'leave' && collection && removal) return await undoCollection(request, removal, collection, id);
-    return await restoreOnly(request, entry);
-  } catch (error) {
-    await workspace.housekeeping.afterRemoval({ ...repository, signal: undefined }, removal?.id ?? null);
-    throw error;
-  }
+  // First, since once the target has moved there is no cancelling, and merges wait.
+  if (removal) await upgradeEntry(repository, removal);
+  if (removal) await prepareRestore(repository, removal);
+  if (how === 'leave') return restoreOnly(sessions, repository, entry);
+  await repository.hold.claim(...placesOf(repository, entry));
+  if (landing) return undoMerge(sessions, merger, repository, entry, landing, how);
+  if (collection && removal)
+    return undoCollection(sessions, { ...repository, signal: undefined }, removal, collection, id);
+  return restoreOnly(sessions, repository, entry);
 }
 
-async function undoCollection(request: Request, removal: Removal, collection: Collection, id: string): Promise<Undone> {
-  const { project, git, hold } = request.repository;
-  const repository = { ...request.repository, signal: undefined };
-  await hold.unlocked(async () => {
-    await new Store(project, git).bringBack(removal.id);
+async function undoCollection(
+  sessions: Sessions,
+  repository: Repository,
+  removal: Removal,
+  collection: Collection,
+  id: string,
+): Promise<Undone> {
+  await repository.hold.unlocked(async () => {
+    await new Store(repository.project, repository.git).bringBack(removal.id);
     await takeCollectionBack(repository, collection, id);
   });
-  const restored = await restore({ ...request, repository }, removal);
+  const restored = await restore(sessions, repository, removal);
   await forgetCollection(repository, restored.worktree, collection);
   return { ...restored, merge: { target: collection.into.name, outcome: 'taken-back', commit: null } };
 }
 
 async function restoreOnly(
-  request: Request,
+  sessions: Sessions,
+  repository: Repository,
   { id, worktree, removal, landing, collection }: Undoable,
 ): Promise<Undone> {
   if (!removal) {
     const message = `The worktree of ${worktree.name} did not go to the trash with that merge.`;
     throw new SpinneyError('nothing-to-undo', message, `To take the merge back: spinney undo ${id}`);
   }
-  const restored = await restore(request, removal);
-  if (landing) await request.repository.ledger.commit({ record: { ...landing, knownAs: id } });
-  const target =
-    landing && (await isInTarget(request.repository.git, landing)) ? landing.target : collection?.into.name;
+  const restored = await restore(sessions, repository, removal);
+  if (landing) await repository.ledger.commit({ record: { ...landing, knownAs: id } });
+  const target = landing && (await isInTarget(repository.git, landing)) ? landing.target : collection?.into.name;
   return { ...restored, merge: target ? { target, outcome: 'left', commit: null } : null };
 }
 
 /** Whatever could refuse does so before the target moves. */
 async function undoMerge(
-  request: Request,
+  sessions: Sessions,
+  merger: Merger,
+  repository: Repository,
   entry: Undoable,
   landing: Landing,
   how: 'take-back' | 'revert',
 ): Promise<Undone> {
-  const { workspace, repository } = request;
   const place = requirePlaceFor(repository, landing);
-  if ('removal' in place && !workspace.ledger.notes.isComplete) await takeOverPin(repository, place.removal);
+  if ('removal' in place) await upgradeEntry(repository, place.removal);
   const moved =
     how === 'revert'
       ? await revertMerge(repository, landing, entry.id)
       : { commit: null, ...(await takeMergeBack(repository, landing, entry.id)) };
-  const { reopened, ...restored } = await finishUndo(repository, landing, how, takenNames(request)).finally(
-    () => workspace.undone++,
-  );
+  const { reopened, ...restored } = await finishUndo(repository, landing, how, (name) =>
+    isSession(sessions, name),
+  ).finally(() => merger.noteUndo());
   const renewed = reopened.filter(({ id }) => id !== restored.worktree.id).map(({ name }) => name);
   const outcome = how === 'revert' ? 'reverted' : 'taken-back';
   const merge = {

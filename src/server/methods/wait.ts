@@ -1,8 +1,10 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { hasFinished, type Progress } from '../../protocol/family.ts';
 import { hasEnded, type SessionState } from '../../protocol/model.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { until } from '../process/waiting.ts';
-import type { Handler } from '../request.ts';
+import type { Handler } from '../rpc/handler.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 
 /** A session that was stopped will never exit, so waiting for its exit ends too. A program runs, whatever it is doing. */
 function hasReached(state: SessionState, wanted: SessionState, hasProgram: boolean): boolean {
@@ -10,11 +12,11 @@ function hasReached(state: SessionState, wanted: SessionState, hasProgram: boole
 }
 
 export const wait: Handler<'wait'> = async (
-  { workspace, signal, notify },
+  { sessions },
+  { signal, notify },
   { sessions: names, state, timeoutSeconds },
 ) => {
-  const { sessions } = workspace;
-  const records = names.map((name) => workspace.sessions.requireRecord(name));
+  const records = names.map((name) => sessions.requireRecord(name));
   const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
   const warned = new Set<string>();
   const waiting = (): SessionRecord[] =>
@@ -40,4 +42,20 @@ export const wait: Handler<'wait'> = async (
   return {
     sessions: records.map((record) => ({ name: record.name, state: stateOf(record), exitCode: record.exitCode })),
   };
+};
+
+function progressOf(sessions: Sessions, record: SessionRecord): Progress {
+  const session = sessions.find(record.id);
+  const { name, exitCode, state } = session?.record ?? record;
+  const detail = session?.watch?.reading?.detail ?? null;
+  return { name, state: session?.state ?? state, exitCode, detail, removed: !session };
+}
+
+export const waitForTurn: Handler<'waitForTurn'> = async ({ sessions }, { signal }, params) => {
+  const records = params.sessions.map((name) => sessions.requireRecord(name));
+  const progress = (): Progress[] => records.map((record) => progressOf(sessions, record));
+  const isOver = (): boolean =>
+    progress().filter(({ state }) => hasFinished(state)).length >= (params.any ? 1 : records.length);
+  await until(sessions, 'change', isOver, { signal, timeoutMs: params.timeoutSeconds * 1000 });
+  return { sessions: progress() };
 };

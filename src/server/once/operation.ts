@@ -1,39 +1,21 @@
 import { EventEmitter } from 'node:events';
 import type { OperationEvent } from '../../protocol/hosts.ts';
-import type { Request } from '../request.ts';
+import type { Caller } from '../rpc/caller.ts';
 
 /** More than a task may have unread. Beyond it the oldest events go, and the client sees the gap in their numbers. */
 const MAX_BACKLOG_CHARS = 4_000_000;
 
-/** By signal, which is the one thing that every copy of a request shares. */
-const operations = new WeakMap<AbortSignal, Operation>();
-
-export function operationOf({ signal }: Request): Operation | undefined {
-  return operations.get(signal);
-}
-
-/** The request of the connection that is now behind this one. */
-export function connectionOf(request: Request): Request {
-  return operationOf(request)?.caller ?? request;
-}
-
 /** A call that can outlive its connection, and be taken up by another. */
-export class Operation extends EventEmitter<{ lost: []; found: [] }> {
-  /** For the method. Its client never seems to leave. */
-  readonly request: Request;
+export class ResumableCall extends EventEmitter<{ lost: []; found: [] }> {
   private readonly backlog: string[] = [];
   private backlogChars = 0;
   private count = 0;
 
   constructor(
     private readonly token: string,
-    public caller: Request,
+    public caller: Caller,
   ) {
     super();
-    const emit: Request['emit'] = (event, data) => this.tell({ event, data });
-    const { signal } = new AbortController();
-    this.request = { ...caller, signal, emit, notify: (notice) => emit('notice', notice) };
-    operations.set(signal, this);
     caller.signal.addEventListener('abort', this.onLost);
     this.tell({});
   }
@@ -42,8 +24,15 @@ export class Operation extends EventEmitter<{ lost: []; found: [] }> {
     return this.backlog.map((text) => JSON.parse(text));
   }
 
+  /** The caller for the method itself. It never seems to leave, and its events are kept until they are fetched. */
+  standInFor<C extends Caller>(caller: C): C {
+    const emit: Caller['emit'] = (event, data) => this.tell({ event, data });
+    const notify: Caller['notify'] = (notice) => emit('notice', notice);
+    return { ...caller, signal: new AbortController().signal, emit, notify, resumable: this };
+  }
+
   /** The connection before may be dead without our knowing it. */
-  handTo(caller: Request): void {
+  handTo(caller: Caller): void {
     this.release();
     this.caller = caller;
     caller.signal.addEventListener('abort', this.onLost);

@@ -10,11 +10,11 @@ const VERSION = 1;
 /** Only answers that no client has fetched pile up. The oldest go first. */
 const MAX_RECEIPTS = 100;
 
-export type Outcome = { result: unknown } | { error: ErrorReport };
+export type Answer = { result: unknown } | { error: ErrorReport };
 
 export interface Receipt {
   /** Absent if the server ended before the call did. */
-  outcome?: Outcome;
+  outcome?: Answer;
   events: OperationEvent[];
 }
 

@@ -1,9 +1,11 @@
 import { SpinneyError } from '../../base/errors.ts';
+import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import type { SessionState } from '../../protocol/model.ts';
 import { Pane } from '../../sessions/pane.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import type { SavedScreens } from '../../sessions/saved-screens.ts';
+import { requireGitWorktree } from '../../worktree/admin.ts';
 import type { Ledger } from '../../worktree/ledger.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Launched } from '../agents/launched.ts';
@@ -50,6 +52,18 @@ export class Session extends Pane {
   startWatching(launched: Launched): void {
     this.lastWatch?.dispose();
     this.lastWatch = new AgentWatch(this, launched);
+  }
+
+  /** Where its checkout is. */
+  pathIn({ root }: Project): string {
+    return this.record.host?.path ?? this.worktree?.path ?? root;
+  }
+
+  /** The same as `requireWorktree`, for what only git can do. */
+  async requireGitWorktree(project: Project, verb: string): Promise<Worktree> {
+    const worktree = this.requireWorktree(verb);
+    await requireGitWorktree(project, worktree, verb);
+    return worktree;
   }
 
   /** `verb` completes "has no worktree to". */

@@ -9,8 +9,7 @@ import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat 
 import { SavedScreens } from '../../sessions/saved-screens.ts';
 import type { Ledger } from '../../worktree/ledger.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { NAME } from '../claims.ts';
-import type { Lock } from '../lock.ts';
+import { type Lock, NAME } from '../lock.ts';
 import { Session } from './session.ts';
 
 /** How many cleaned-up sessions are remembered. Each costs a record and a saved screen. */
@@ -22,7 +21,7 @@ export type NewSession = Pick<
   SessionRecord,
   'name' | 'agent' | 'command' | 'prompt' | 'pendingArgs' | 'worktreeId' | 'subfolder' | 'scrollback'
 > &
-  Partial<Pick<SessionRecord, 'profile' | 'forkOf' | 'parent' | 'depth'>>;
+  Partial<Pick<SessionRecord, 'profile' | 'forkOf' | 'parent' | 'depth' | 'host'>>;
 
 interface SessionsEvents {
   /** A session came, went or changed state. */

@@ -4,11 +4,11 @@ import { plural } from '../../base/text.ts';
 import { writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { mergeTrees } from '../../git/trees.ts';
-import { requireGitWorktree } from '../../worktree/admin.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
-import { commitWork } from '../merging/commit-work.ts';
-import type { Request } from '../request.ts';
+import type { WorkCommitter } from '../merging/commit-work.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 import type { Ended } from './run-task.ts';
 
 /**
@@ -16,18 +16,18 @@ import type { Ended } from './run-task.ts';
  * committed on its own branch. As a commit of theirs alone, the same changes would later conflict with its own merge.
  */
 export async function handOver(
-  request: Request,
+  sessions: Sessions,
+  committer: WorkCommitter,
+  caller: Caller,
   { report, start }: Ended,
-  signal: AbortSignal,
 ): Promise<StartPoint | undefined> {
   if (!report.kept || !start) return start;
-  const { workspace, repository } = request;
-  const session = workspace.sessions.require(report.id ?? report.name);
-  const worktree = session.requireWorktree('build on');
-  await requireGitWorktree(workspace.project, worktree, 'build on');
+  const { repository } = caller;
+  const session = sessions.require(report.id ?? report.name);
+  const worktree = await session.requireGitWorktree(repository.project, 'build on');
   const message = describeUncommitted(worktree.name, session.record.prompt ?? undefined);
   // The next task may need even what is too large to review. As a commit it is shown.
-  await commitWork({ ...request, repository: { ...repository, signal } }, worktree, { message, withLarge: true });
+  await committer.commit(caller, worktree, { message, withLarge: true });
   const commit = await repository.git.at(worktree.path).run(['rev-parse', '--verify', 'HEAD']);
   const { target, inherited, bases, localWas, targetRemote } = worktree;
   return { commit, target, source: report.name, isExact: true, inherited, bases, localWas, targetRemote };

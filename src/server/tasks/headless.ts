@@ -6,8 +6,7 @@ import type { Task } from '../../sessions/pane.ts';
 import { Pipes } from '../../sessions/pipes.ts';
 import type { Program } from '../../sessions/pty.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
-import { connectionOf } from '../once/operation.ts';
-import type { Request } from '../request.ts';
+import { type Caller, connectionOf } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Relay } from './relay.ts';
 import { Tail } from './tail.ts';
@@ -21,8 +20,10 @@ const PANE_SHARE = 0.1;
 
 /** One headless run of a session: where it starts, and where its output goes. */
 export class Headless implements Task {
-  /** They carry the prompt. They are never stored, so no later start can repeat them. */
+  /** The arguments that carry its prompt. */
   args: string[] = [];
+  /** Where its worktree started, if it has one of its own. */
+  start?: StartPoint;
   /** Why its program did not start. */
   failure: ErrorReport | null = null;
   private session?: Session;
@@ -36,13 +37,12 @@ export class Headless implements Task {
   private readonly stdout = new Tail(REPORTED_BYTES);
 
   constructor(
-    private readonly request: Request,
+    private readonly caller: Caller,
     private readonly relay?: Relay,
-    public start?: StartPoint,
   ) {}
 
   get isAwaited(): boolean {
-    return !connectionOf(this.request).signal.aborted;
+    return !connectionOf(this.caller).signal.aborted;
   }
 
   get given(): string | undefined {

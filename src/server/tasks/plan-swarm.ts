@@ -4,11 +4,13 @@ import { requireTrust } from '../../config/trust.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { Placement, PlannedTask } from '../../protocol/tasks.ts';
 import { obstacles } from '../../worktree/create.ts';
-import { chooseProgram, chooseStart, originOf, startPointFor } from '../create-session.ts';
-import { requireRoom } from '../launch.ts';
-import { lineageOf } from '../lineage.ts';
+import { lineageOf } from '../create/lineage.ts';
+import { requireRoom } from '../create/plan.ts';
+import { chooseProgram } from '../create/program.ts';
+import { chooseStart, originOf, startPointFor } from '../create/start-point.ts';
 import { requireFreeName } from '../naming.ts';
-import type { Request } from '../request.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 import { requireTrustedCode, type Use } from '../strangers-code.ts';
 import { inWords, readSwarmFile } from './swarm-file.ts';
 import type { Mistake } from './swarm-source.ts';
@@ -31,16 +33,18 @@ export function placeTasks(file: string, source: string, placement: Placement): 
 
 /** Checks this server's share of a file against the project as it is now, and changes nothing. */
 export async function planSwarm(
-  request: Request,
+  sessions: Sessions,
+  caller: Caller,
   file: string,
   source: string,
   share?: Params<'swarm'>['share'],
 ): Promise<PlannedTask[]> {
   const { entries: all, mistakes } = readSwarmFile(source, share);
   const entries = all.filter(({ task }) => (task.host ?? null) === (share?.here ?? null));
-  const settings = await request.settings();
+  const { repository } = caller;
+  const settings = await caller.settings();
   const isIsolated = entries.some(({ task }) => !task.plain);
-  const obstacleTo = isIsolated ? await obstacles(request.repository, settings) : undefined;
+  const obstacleTo = isIsolated ? await obstacles(repository, settings) : undefined;
   for (const { task, complain } of entries) {
     const { name, plain, from, prompt, command } = task;
     const check = (key: string, checking: Promise<unknown>): Promise<unknown> =>
@@ -49,21 +53,21 @@ export async function planSwarm(
         if (error instanceof SpinneyError && error.code === 'untrusted') throw error;
         complain(inWords(error), key);
       });
-    if (name !== '') await check('name', requireFreeName(request, name, plain ? undefined : obstacleTo));
-    if (prompt && !command) await check('agent', chooseProgram(request, settings, task, true));
-    if (from && !plain) await check('from', startPointFor(request, settings, from));
+    if (name !== '') await check('name', requireFreeName(sessions, repository, name, plain ? undefined : obstacleTo));
+    if (prompt && !command) await check('agent', chooseProgram(caller, settings, { ...task, isHeadless: true }));
+    if (from && !plain) await check('from', startPointFor(repository, settings, from));
   }
   requireFlawless(file, mistakes);
-  requireRoom(request, settings);
-  const { parent } = lineageOf(request, settings, true);
+  requireRoom(sessions, settings);
+  const { parent } = lineageOf(caller, settings, true);
   const isolated = entries.map(({ task }) => task).filter(({ plain }) => !plain);
   const uses: Use[] = [];
   for (const from of new Set(isolated.map((task) => task.from))) {
     const runsAgent = isolated.some((task) => task.from === from && !task.command);
-    const start = await chooseStart(request, settings, from, parent);
+    const start = await chooseStart(repository, settings, from, parent);
     uses.push({ ...originOf(start, parent), setsUp: true, runsAgent });
   }
-  await requireTrustedCode(request, settings, uses);
-  if (isIsolated) await requireTrust(request.workspace.project, settings, 'setupCommand');
+  await requireTrustedCode(repository, settings, uses);
+  if (isIsolated) await requireTrust(repository.project, settings, 'setupCommand');
   return entries.map(({ task }) => task);
 }

@@ -7,112 +7,120 @@ import { standIn } from '../../git/commits.ts';
 import type { Params } from '../../protocol/api.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import type { Check, Contender, Race } from '../../protocol/tasks.ts';
-import { requireGitWorktree } from '../../worktree/admin.ts';
 import { obstacles } from '../../worktree/create.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
 import { lastWords } from '../../worktree/merge/programs.ts';
 import { candidateNames, numbered, requireValidName } from '../../worktree/names.ts';
-import { chooseProgram, chooseStart, originOf } from '../create-session.ts';
-import { roomLeft } from '../launch.ts';
-import { lineageOf } from '../lineage.ts';
-import { ProvingGround } from '../merging/proving-ground.ts';
+import { lineageOf } from '../create/lineage.ts';
+import { roomLeft } from '../create/plan.ts';
+import { chooseProgram } from '../create/program.ts';
+import { chooseStart, originOf } from '../create/start-point.ts';
+import type { CheckJob, NewCheckRunner } from '../merging/proving-ground.ts';
 import { isFree } from '../naming.ts';
-import type { Request } from '../request.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 import { requireTrustedCode } from '../strangers-code.ts';
-import { runTask, unstartedTask } from './run-task.ts';
+import type { RaceList } from './race-book.ts';
+import { type TaskRunner, unstartedTask } from './run-task.ts';
 
 /** Gives one prompt to several agents, all from the same commit, and checks what each makes of it. */
-export async function runRace(request: Request, params: Params<'race'>, signal: AbortSignal): Promise<Race> {
-  const { project, races } = request.workspace;
-  const { prompt, from, subfolder, timeoutSeconds, noCheck } = params;
-  const settings = await request.settings();
-  const { parent } = lineageOf(request, settings, true);
-  const start = await chooseStart(request, settings, from, parent);
-  const checkCommand = noCheck ? null : (settings.checkCommand ?? null);
-  const use = { ...originOf(start, parent), setsUp: true, runsAgent: true, isChecked: checkCommand !== null };
-  await requireTrustedCode(request, settings, [use]);
-  if (!noCheck) await requireTrust(project, settings, 'checkCommand');
-  await requireTrust(project, settings, 'setupCommand');
-  const contenders = await lineUp(request, settings, params);
-  const race: Race = { id: newId(), prompt, checkCommand, contenders };
-  races.add(race);
-  // One at a time, so that they share one scratch worktree and its installs.
-  const checks = new Queue();
+export class RaceRunner {
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly tasks: TaskRunner,
+    private readonly races: RaceList,
+    private readonly newCheckRunner: NewCheckRunner,
+  ) {}
 
-  const compete = async (contender: Contender): Promise<void> => {
-    const update = (changes: Partial<Contender>): void => {
-      request.emit('taskProgress', Object.assign(contender, changes));
-      void races.save();
+  async run(caller: Caller, params: Params<'race'>, signal: AbortSignal): Promise<Race> {
+    const { races } = this;
+    const { repository } = caller;
+    const { prompt, from, subfolder, timeoutSeconds, noCheck } = params;
+    const settings = await caller.settings();
+    const { parent } = lineageOf(caller, settings, true);
+    const start = await chooseStart(repository, settings, from, parent);
+    const checkCommand = noCheck ? null : (settings.checkCommand ?? null);
+    const use = { ...originOf(start, parent), setsUp: true, runsAgent: true, isChecked: checkCommand !== null };
+    await requireTrustedCode(repository, settings, [use]);
+    if (!noCheck) await requireTrust(repository.project, settings, 'checkCommand');
+    await requireTrust(repository.project, settings, 'setupCommand');
+    const contenders = await this.lineUp(caller, settings, params);
+    const race: Race = { id: newId(), prompt, checkCommand, contenders };
+    races.add(race);
+    // One at a time, so that they share one scratch worktree and its installs.
+    const checks = new Queue();
+
+    const compete = async (contender: Contender): Promise<void> => {
+      const update = (changes: Partial<Contender>): void => {
+        caller.emit('taskProgress', Object.assign(contender, changes));
+        void races.save();
+      };
+      const { name, agent } = contender;
+      const order = { name, agent: agent ?? undefined, prompt, subfolder, timeoutSeconds };
+      const report = await this.tasks.run(caller, order, { signal, start, onStart: update }).then(
+        (ended) => ended.report,
+        (error: unknown) => unstartedTask(name, error),
+      );
+      const command = report.files.length > 0 && !signal.aborted && checkCommand;
+      update({ ...report, agent, check: command ? { state: 'running', output: [] } : null });
+      if (command)
+        update({
+          check: await this.checkWork({ caller: caller, settings, signal }, report.id ?? name, command, checks),
+        });
     };
-    const { name, agent } = contender;
-    const order = { name, agent: agent ?? undefined, prompt, subfolder, timeoutSeconds };
-    const report = await runTask(request, order, { signal, start, onStart: update }).then(
-      (ended) => ended.report,
-      (error: unknown) => unstartedTask(name, error),
-    );
-    const command = report.files.length > 0 && !signal.aborted && checkCommand;
-    update({ ...report, agent, check: command ? { state: 'running', output: [] } : null });
-    if (command) update({ check: await checkWork(request, settings, report.id ?? name, command, { signal, checks }) });
-  };
-  for (const contender of contenders) request.emit('taskProgress', contender);
-  await Promise.all(contenders.map(compete));
-  contenders.sort(bestFirst);
-  await races.save();
-  return race;
-}
-
-async function lineUp(request: Request, settings: Settings, params: Params<'race'>): Promise<Contender[]> {
-  const { prompt, agents, count } = params;
-  const room = roomLeft(request, settings);
-  if (count > room) {
-    throw new SpinneyError(
-      'too-many-sessions',
-      `This race needs ${count} sessions at once, and the limit leaves room for ${Math.max(0, room)}.`,
-      'Race fewer with -n, or raise the "maxSessions" setting.',
-    );
+    for (const contender of contenders) caller.emit('taskProgress', contender);
+    await Promise.all(contenders.map(compete));
+    contenders.sort(bestFirst);
+    await races.save();
+    return race;
   }
-  if (params.name !== undefined) requireValidName(params.name);
-  const stem = params.name ?? candidateNames(prompt).next().value;
-  const obstacleTo = await obstacles(request.repository, settings);
-  const names = numbered(stem);
-  const contenders: Contender[] = [];
-  // The bare stem would look like the head of the family.
-  names.next();
-  for (let name = `${stem}-1`; contenders.length < count; name = names.next().value) {
-    requireValidName(name);
-    if (!(await isFree(request, name, obstacleTo))) continue;
-    const wanted = { prompt, agent: agents[contenders.length % agents.length] };
-    const { agent } = await chooseProgram(request, settings, wanted, true);
-    contenders.push({ ...waitingTask(name), agent, check: null });
-  }
-  return contenders;
-}
 
-/** Checks a copy of the work in the scratch worktree, so that whatever the check writes is no part of it. */
-async function checkWork(
-  request: Request,
-  settings: Settings,
-  session: string,
-  command: string,
-  { signal, checks }: { signal: AbortSignal; checks: Queue },
-): Promise<Check> {
-  const { workspace, repository } = request;
-  const check = async (): Promise<Check> => {
-    const worktree = workspace.sessions.require(session).requireWorktree('check');
-    await requireGitWorktree(workspace.project, worktree, 'check');
-    const { tip } = await commitAside(repository, worktree, {
-      message: '',
-      commit: ({ tree, parents }) => standIn(repository.git, tree, parents),
-    });
-    const turn = { request, session, options: {}, settings, signal, begin: () => {}, print: () => {} };
-    const { ran, setupLabel } = await new ProvingGround(turn, worktree).run(command, tip);
-    const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...lastWords(ran)];
-    return { state: ran.exitCode === 0 ? 'passed' : 'failed', output };
-  };
-  return checks.run(check, signal).catch((error: unknown) => ({
-    state: 'unknown',
-    output: [signal.aborted ? 'The race was stopped first.' : (error as Error).message],
-  }));
+  private async lineUp(caller: Caller, settings: Settings, params: Params<'race'>): Promise<Contender[]> {
+    const { prompt, agents, count } = params;
+    const room = roomLeft(this.sessions, settings);
+    if (count > room) {
+      throw new SpinneyError(
+        'too-many-sessions',
+        `This race needs ${count} sessions at once, and the limit leaves room for ${Math.max(0, room)}.`,
+        'Race fewer with -n, or raise the "maxSessions" setting.',
+      );
+    }
+    if (params.name !== undefined) requireValidName(params.name);
+    const stem = params.name ?? candidateNames(prompt).next().value;
+    const obstacleTo = await obstacles(caller.repository, settings);
+    const names = numbered(stem);
+    const contenders: Contender[] = [];
+    // The bare stem would look like the head of the family.
+    names.next();
+    for (let name = `${stem}-1`; contenders.length < count; name = names.next().value) {
+      requireValidName(name);
+      if (!(await isFree(this.sessions, name, obstacleTo))) continue;
+      const wanted = { prompt, agent: agents[contenders.length % agents.length], isHeadless: true };
+      const { agent } = await chooseProgram(caller, settings, wanted);
+      contenders.push({ ...waitingTask(name), agent, check: null });
+    }
+    return contenders;
+  }
+
+  /** Checks a copy of the work in the scratch worktree, so that whatever the check writes is no part of it. */
+  private async checkWork(job: CheckJob, session: string, command: string, checks: Queue): Promise<Check> {
+    const { caller, signal } = job;
+    const { repository } = caller;
+    const check = async (): Promise<Check> => {
+      const worktree = await this.sessions.require(session).requireGitWorktree(repository.project, 'check');
+      const { tip } = await commitAside(repository, worktree, {
+        message: '',
+        commit: ({ tree, parents }) => standIn(repository.git, tree, parents),
+      });
+      const { ran, setupLabel } = await this.newCheckRunner(job, worktree).run(command, tip);
+      const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...lastWords(ran)];
+      return { state: ran.exitCode === 0 ? 'passed' : 'failed', output };
+    };
+    return checks.run(check, signal).catch((error: unknown) => ({
+      state: 'unknown',
+      output: [signal.aborted ? 'The race was stopped first.' : (error as Error).message],
+    }));
+  }
 }
 
 /** A passed check, then a clean exit, then the smaller change. One that changed nothing comes last. */

@@ -5,9 +5,9 @@ import { describeRefusals } from '../../protocol/task-reports.ts';
 import type { Refusal, TaskReport } from '../../protocol/tasks.ts';
 import { hasWork } from '../../protocol/work.ts';
 import { workAtStake } from '../../worktree/remove.ts';
+import type { Repository } from '../../worktree/repository.ts';
 import { agentOf, ownConversation } from '../agents/conversation.ts';
 import { lessWhatWasGiven } from '../lifecycle.ts';
-import type { Request } from '../request.ts';
 import type { Session } from '../sessions/session.ts';
 
 const MAX_REFUSALS = 50;
@@ -27,9 +27,9 @@ async function refusalsOf(session: Session, isAlone: boolean): Promise<Refusal[]
 }
 
 /** A task in a checkout that it shares has no diff of its own, so any change made there while it ran counts. */
-async function hasCheckoutChanged({ workspace, repository }: Request, session: Session): Promise<boolean> {
-  if (!workspace.project.hasGit) return false;
-  const top = session.launched?.isolation?.worktree ?? workspace.project.root;
+async function hasCheckoutChanged(repository: Repository, session: Session): Promise<boolean> {
+  if (!repository.project.hasGit) return false;
+  const top = session.launched?.isolation?.worktree ?? repository.project.root;
   const git = repository.git.at(top);
   const since = session.record.firstStart ?? 0;
   if (Number(await git.ask(['log', '-1', '--format=%ct'])) * 1000 > since) return true;
@@ -42,14 +42,14 @@ async function hasCheckoutChanged({ workspace, repository }: Request, session: S
 }
 
 /** Its worktree may also have been kept for another reason, such as an editor that has it open. */
-async function hasOwnWork({ repository }: Request, session: Session): Promise<boolean> {
+async function hasOwnWork(repository: Repository, session: Session): Promise<boolean> {
   const { worktree } = session;
   return worktree !== undefined && hasWork(await workAtStake(repository, lessWhatWasGiven(worktree, session)));
 }
 
 /** Adds what the task's agent was refused. An agent exits with 0 all the same, but if it did nothing it has failed. */
 export async function withRefusals(
-  request: Request,
+  repository: Repository,
   session: Session,
   report: TaskReport,
   isPlain: boolean,
@@ -57,7 +57,7 @@ export async function withRefusals(
   const refused = await refusalsOf(session, !isPlain);
   if (refused.length === 0) return report;
   const isSound =
-    report.status !== 'succeeded' || (await (isPlain ? hasCheckoutChanged : hasOwnWork)(request, session));
+    report.status !== 'succeeded' || (await (isPlain ? hasCheckoutChanged : hasOwnWork)(repository, session));
   if (isSound) return { ...report, refused };
   const error = new SpinneyError(
     'refused',

@@ -1,8 +1,7 @@
 import { PassThrough, type Readable } from 'node:stream';
 import type { Params } from '../../protocol/api.ts';
 import type { Stream } from '../../protocol/tasks.ts';
-import { operationOf } from '../once/operation.ts';
-import type { Request } from '../request.ts';
+import type { Caller } from '../rpc/caller.ts';
 
 /** With this much output unread, the task waits for its reader, as it would on a pipe. */
 const WINDOW_BYTES = 1024 * 1024;
@@ -20,16 +19,16 @@ export class Relay {
   private readonly lost = new Set<Stream>();
 
   constructor(
-    private readonly request: Request,
+    private readonly caller: Caller,
     { hasInput, isJoined = false }: Pick<Params<'run'>, 'hasInput' | 'isJoined'>,
   ) {
     this.input = hasInput ? new PassThrough() : undefined;
     this.isJoined = isJoined;
-    request.signal.addEventListener('abort', () => {
+    caller.signal.addEventListener('abort', () => {
       this.input?.end();
       this.widen(Number.POSITIVE_INFINITY);
     });
-    operationOf(request)
+    caller.resumable
       ?.on('lost', () => {
         this.inputTimer = setTimeout(() => this.cutInputShort(), INPUT_GRACE_MS).unref();
         this.widen(Number.POSITIVE_INFINITY);
@@ -81,13 +80,13 @@ export class Relay {
     if (!this.input?.writable) return;
     this.input.end();
     const text = `The link was down for too long, so the task's input was ended after ${this.inputBytes} bytes.`;
-    this.request.notify({ level: 'warning', text });
+    this.caller.notify({ level: 'warning', text });
   }
 
   private emit(stream: Stream, bytes: Buffer): void {
-    if (this.request.signal.aborted) return;
+    if (this.caller.signal.aborted) return;
     this.room -= bytes.length;
-    this.request.emit('taskOutput', { stream, base64: bytes.toString('base64') });
+    this.caller.emit('taskOutput', { stream, base64: bytes.toString('base64') });
   }
 
   private widen(bytes: number): void {

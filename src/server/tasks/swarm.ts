@@ -2,13 +2,14 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import type { PlannedTask, TaskReport } from '../../protocol/tasks.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
-import { startPointFor } from '../create-session.ts';
-import { roomLeft } from '../launch.ts';
-import { callerOf } from '../lineage.ts';
-import type { Request } from '../request.ts';
+import { roomLeft } from '../create/plan.ts';
+import { startPointFor } from '../create/start-point.ts';
+import type { WorkCommitter } from '../merging/commit-work.ts';
+import { type Caller, cancelledBy } from '../rpc/caller.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 import { requireTrustedCode } from '../strangers-code.ts';
 import { combine, handOver } from './handover.ts';
-import { runTask, unstartedTask } from './run-task.ts';
+import { type TaskRunner, unstartedTask } from './run-task.ts';
 
 /** Runs a checked plan: each task once those that it needs have succeeded, and there is room. */
 export class Swarm {
@@ -19,21 +20,24 @@ export class Swarm {
   private readonly hasParent: boolean;
 
   constructor(
-    private readonly request: Request,
+    private readonly sessions: Sessions,
+    private readonly tasks: TaskRunner,
+    private readonly committer: WorkCommitter,
+    private readonly caller: Caller,
     private readonly plan: PlannedTask[],
     private readonly signal: AbortSignal,
   ) {
-    this.hasParent = callerOf(request) !== undefined;
+    this.hasParent = caller.session() !== undefined;
   }
 
   async run(jobs: number): Promise<TaskReport[]> {
-    let settings = await this.request.settings();
+    let settings = await this.caller.settings();
     for (const { name } of this.plan) this.report(waitingTask(name));
     const waiting = new Set(this.plan);
     for (;;) {
       // Those that have no session yet will soon count too.
       const starting = [...this.running.keys()].filter((name) => this.statusOf(name) === 'waiting').length;
-      let room = Math.min(jobs - this.running.size, roomLeft(this.request, settings) - starting);
+      let room = Math.min(jobs - this.running.size, roomLeft(this.sessions, settings) - starting);
       // With none of our own to wait for, a refusal is better than waiting on the user's sessions.
       if (this.running.size === 0) room = Math.max(1, room);
       for (const task of waiting) {
@@ -48,13 +52,13 @@ export class Swarm {
       if (this.running.size === 0) return [...this.reports.values()].map((report) => this.asItIsNow(report));
       await Promise.race(this.running.values());
       // A file that is being edited must not end the swarm.
-      settings = await this.request.settings().catch(() => settings);
+      settings = await this.caller.settings().catch(() => settings);
     }
   }
 
   /** The user may have merged or discarded one while the others ran, and then there is nothing left to land. */
   private asItIsNow(report: TaskReport): TaskReport {
-    const isGone = report.kept && !this.request.workspace.sessions.find(report.id ?? '');
+    const isGone = report.kept && !this.sessions.find(report.id ?? '');
     return isGone ? { ...report, kept: false, path: null, branch: null } : report;
   }
 
@@ -66,20 +70,20 @@ export class Swarm {
     const skip = (why: string): SpinneyError =>
       new SpinneyError('skipped', `${name} was not started: ${why}.`, 'To run it, put it in another swarm.');
     if (this.signal.aborted) return skip('the swarm was stopped');
-    if (this.hasParent && !callerOf(this.request)) return skip('the session that started the swarm is gone');
+    if (this.hasParent && !this.caller.session()) return skip('the session that started the swarm is gone');
     const failed = needs.find((need) => !['waiting', 'running', 'succeeded'].includes(this.statusOf(need) ?? ''));
     return failed === undefined ? undefined : skip(`it needs ${failed}, which did not succeed`);
   }
 
   private async perform(task: PlannedTask): Promise<void> {
-    const { request, signal } = this;
+    const { caller, signal } = this;
     const { needs, host: _, ...order } = task;
     try {
       const given = (await Promise.all(needs.map((need) => this.work.get(need) ?? []))).flat();
       const start = await this.startOf(task, given);
-      const ended = await runTask(request, order, { signal, start, onStart: (report) => this.report(report) });
+      const ended = await this.tasks.run(caller, order, { signal, start, onStart: (report) => this.report(report) });
       if (ended.report.status === 'succeeded' && this.plan.some((other) => other.needs.includes(task.name))) {
-        const work = handOver(request, ended, signal).then(
+        const work = handOver(this.sessions, this.committer, cancelledBy(caller, signal), ended).then(
           (own) => (own ? [own] : given),
           (error: unknown) => Promise.reject(notHandedOver(task.name, error)),
         );
@@ -98,22 +102,19 @@ export class Swarm {
     { name, from, plain, command }: PlannedTask,
     given: StartPoint[],
   ): Promise<StartPoint | undefined> {
-    const { request } = this;
+    const { repository } = this.caller;
     if (plain || given.length === 0) return undefined;
-    const settings = await request.settings();
-    const own = from === undefined ? [] : [await startPointFor(request, settings, from)];
+    const settings = await this.caller.settings();
+    const own = from === undefined ? [] : [await startPointFor(repository, settings, from)];
     // That branch may have moved since the swarm was planned.
-    await requireTrustedCode(
-      request,
-      settings,
-      own.map((start) => ({ ...start, setsUp: true, runsAgent: !command })),
-    );
-    return combine(request.repository.git, name, [...own, ...given]);
+    const uses = own.map((start) => ({ ...start, setsUp: true, runsAgent: !command }));
+    await requireTrustedCode(repository, settings, uses);
+    return combine(repository.git, name, [...own, ...given]);
   }
 
   private report(report: TaskReport): void {
     this.reports.set(report.name, report);
-    this.request.emit('taskProgress', report);
+    this.caller.emit('taskProgress', report);
   }
 }
 

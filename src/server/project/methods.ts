@@ -5,28 +5,24 @@ import type { Finding } from '../../worktree/doctor/finding.ts';
 import { examine } from '../../worktree/doctor.ts';
 import { initProject } from '../../worktree/init.ts';
 import { listStartPoints } from '../../worktree/start-point.ts';
-import { startPointFor } from '../create-session.ts';
+import { startPointFor } from '../create/start-point.ts';
 import { examineMachine } from '../machine.ts';
-import type { Handler } from '../request.ts';
+import type { Handler } from '../rpc/handler.ts';
 
-export const init: Handler<'init'> = async (request) => ({
-  files: await initProject(request.workspace.project, (await request.settings()).worktreeDir),
+export const init: Handler<'init'> = async ({ project }, request) => ({
+  files: await initProject(project, (await request.settings()).worktreeDir),
 });
 
-export const trust: Handler<'trust'> = async (request, { shown, from }) => {
+export const trust: Handler<'trust'> = async ({ project }, request, { shown, from }) => {
   const settings = await request.settings();
-  const commit = from === undefined ? undefined : (await startPointFor(request, settings, from)).commit;
-  const commits = await approve(request.workspace.project, settings, { shown, commit });
+  const commit = from === undefined ? undefined : (await startPointFor(request.repository, settings, from)).commit;
+  const commits = await approve(project, settings, { shown, commit });
   return { approved: settings.needsTrust, commits };
 };
 
-export const doctor: Handler<'doctor'> = async (request) => {
+export const doctor: Handler<'doctor'> = async ({ project }, request) => {
   const settings = await request.settings();
-  const installed = await availableAgents(
-    { ...settings, agent: undefined },
-    request.env,
-    request.workspace.project.root,
-  );
+  const installed = await availableAgents({ ...settings, agent: undefined }, request.env, project.root);
   const agents = installed.filter((name) => name !== SHELL);
   const found: Finding =
     agents.length > 0
@@ -40,6 +36,6 @@ export const doctor: Handler<'doctor'> = async (request) => {
   return { findings: [found, ...(await examineMachine()), ...(await examine(request.repository, settings))] };
 };
 
-export const startPoints: Handler<'startPoints'> = async ({ workspace, repository }) => ({
-  refs: workspace.project.hasGit ? await listStartPoints(repository.git) : [],
+export const startPoints: Handler<'startPoints'> = async ({ project }, { repository }) => ({
+  refs: project.hasGit ? await listStartPoints(repository.git) : [],
 });

@@ -1,0 +1,51 @@
+import type { EventEmitter } from 'node:events';
+import type { Environment } from '../../base/environment.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { Events } from '../../protocol/api.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { agentOf } from '../agents/conversation.ts';
+import type { Session } from '../sessions/session.ts';
+
+/** The client on whose behalf something is done. */
+export interface Caller {
+  /** Its environment, for the panes that it starts. */
+  env: Environment;
+  /** It runs in an agent's sandbox. */
+  isSandboxed: boolean;
+  /** Runs git in its environment. */
+  repository: Repository;
+  /** Fires when it goes away. Operations that change anything carry on regardless. */
+  signal: AbortSignal;
+  /** Set for a call that can outlive its connection. `caller` is the connection that is behind it now. */
+  resumable?: EventEmitter<{ lost: []; found: [] }> & { caller: Caller };
+  /** The session in whose pane it runs. */
+  session(): Session | undefined;
+  /** `Lock.mutate`, for a client that waits: it hears of a stuck hook, and a hook is refused. Use `withLock`. */
+  mutate<T>(repository: Repository, job: (repository: Repository) => Promise<T>): Promise<T>;
+  /** Reads the settings as they are now, and passes their warnings on. */
+  settings(): Promise<Settings>;
+  emit<E extends keyof Events>(event: E, data: Events[E]): void;
+  notify(notice: Events['notice']): void;
+}
+
+/** Runs a job that changes the repository. The caller that it gets holds the lock. */
+export function withLock<T>(caller: Caller, job: (held: Caller) => Promise<T>): Promise<T> {
+  return caller.mutate(caller.repository, (repository) => job({ ...caller, repository }));
+}
+
+/** The same caller, whose slow steps are cancelled by this signal, or without one by none. */
+export function cancelledBy<C extends Caller>(caller: C, signal: AbortSignal | undefined): C {
+  return { ...caller, repository: { ...caller.repository, signal } };
+}
+
+/** The connection that is now behind a call. */
+export function connectionOf(caller: Caller): Caller {
+  return caller.resumable?.caller ?? caller;
+}
+
+/** Its session, unless that is a shell that the user started, where it is the user who types, and not in a sandbox. */
+export function callingAgent(caller: Caller): Session | undefined {
+  const session = caller.session();
+  const isAgent = session && (caller.isSandboxed || session.record.depth > 0 || !agentOf(session.record).isShell);
+  return isAgent ? session : undefined;
+}

@@ -1,0 +1,44 @@
+// The methods that concern other calls, or the server itself.
+
+import type { Method } from '../../protocol/api.ts';
+import { latestClaim, logFile } from '../../protocol/claim.ts';
+import { checkPermission, checkPermissionOnHost } from '../rails.ts';
+import type { Handler } from './handler.ts';
+
+export const cancel: Handler<'cancel'> = ({ cancellations }, request) => ({ cancelled: cancellations.cancel(request) });
+
+export const recall: Handler<'recall'> = async ({ idempotentCalls }, request, { once, heard }) => {
+  const answer = idempotentCalls.recall(request, once, heard);
+  return answer ? { hasArrived: true, result: await answer } : { hasArrived: false };
+};
+
+export const forget: Handler<'forget'> = async ({ idempotentCalls }, _, { once }) => {
+  await idempotentCalls.forget(once);
+  return null;
+};
+
+export const offerTerminal: Handler<'offerTerminal'> = (_, { passphrases }, size) => {
+  passphrases.size = size;
+  return null;
+};
+
+export const promptInput: Handler<'promptInput'> = (_, { passphrases }, { id, key }) => {
+  passphrases.input(id, key);
+  return null;
+};
+
+export const mayCallHost: Handler<'mayCallHost'> = async (_, request, { host, method, params }) => {
+  await checkPermissionOnHost(request, host, method as Method, params);
+  return null;
+};
+
+export const mayStopServer: Handler<'mayStopServer'> = () => null;
+
+export const server: Handler<'server'> = async ({ project, sessions, merges }, request, { stop }) => {
+  const { live } = await latestClaim(project.stateDir);
+  if (stop) {
+    await checkPermission(sessions, merges, request, 'mayStopServer', {});
+    process.kill(process.pid, 'SIGTERM');
+  }
+  return { pid: process.pid, socket: live?.socket ?? null, log: logFile(project.stateDir) };
+};

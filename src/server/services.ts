@@ -1,0 +1,101 @@
+import type { Project } from '../base/project.ts';
+import { Queue } from '../base/queue.ts';
+import type { Repository } from '../worktree/repository.ts';
+import { CommentBook } from '../worktree/review/comment-book.ts';
+import { Alerts } from './attention.ts';
+import { ActiveClient } from './audience.ts';
+import { Cancellations } from './cancellations.ts';
+import { Collector } from './family/collect.ts';
+import { StuckHookWatch } from './hold-up.ts';
+import { Housekeeping } from './housekeeping.ts';
+import { Launcher } from './launch.ts';
+import { Lifecycle } from './lifecycle.ts';
+import type { Lock } from './lock.ts';
+import type { Log } from './log.ts';
+import { WorkCommitter } from './merging/commit-work.ts';
+import { MergeQueue } from './merging/merge-queue.ts';
+import { Merger } from './merging/merge-session.ts';
+import { CheckRunner, type NewCheckRunner } from './merging/proving-ground.ts';
+import { QueueList } from './merging/queue-list.ts';
+import { Scratches } from './merging/scratches.ts';
+import { IdempotentCalls } from './once/operations.ts';
+import { Receipts } from './once/receipts.ts';
+import type { Sessions } from './sessions/sessions.ts';
+import { SharedFiles } from './shared-files.ts';
+import { StatusMonitor } from './status-board.ts';
+import { RunningTasks } from './tasks/errands.ts';
+import { RaceRunner } from './tasks/race.ts';
+import { RaceList } from './tasks/race-book.ts';
+import { TaskRunner } from './tasks/run-task.ts';
+
+/** The server's parts, and how they are wired. Each gets those that it uses, and none gets this class. */
+export class Services {
+  readonly project: Project;
+  readonly cancellations = new Cancellations();
+  /** Fetches at the same time fail on each other's locks. */
+  readonly fetches = new Queue();
+  readonly scratches = new Scratches();
+  readonly runningTasks = new RunningTasks();
+  readonly idempotentCalls: IdempotentCalls;
+  readonly stuckHooks: StuckHookWatch;
+  readonly status: StatusMonitor;
+  readonly alerts: Alerts;
+  readonly activeClient: ActiveClient;
+  readonly shared: SharedFiles;
+  readonly housekeeping: Housekeeping;
+  readonly lifecycle: Lifecycle;
+  readonly launcher: Launcher;
+  readonly collector: Collector;
+  readonly merger: Merger;
+  readonly merges: MergeQueue;
+  readonly committer: WorkCommitter;
+  readonly tasks: TaskRunner;
+  readonly races: RaceList;
+  readonly raceRunner: RaceRunner;
+  private comments?: Promise<CommentBook>;
+
+  constructor(
+    /** Runs git in the server's own environment. */
+    readonly repository: Repository,
+    readonly sessions: Sessions,
+    readonly lock: Lock,
+    readonly log: Log,
+  ) {
+    const { project } = repository;
+    this.project = project;
+    this.idempotentCalls = new IdempotentCalls(new Receipts(project.stateDir), log);
+    this.stuckHooks = new StuckHookWatch(() => lock.isIdle && this.merges.isIdle, log);
+    this.status = new StatusMonitor(repository, sessions);
+    this.activeClient = new ActiveClient(project, sessions, log);
+    this.alerts = new Alerts(project, sessions, log);
+    this.shared = new SharedFiles(repository, lock, log, () => sessions.maySave);
+    this.housekeeping = new Housekeeping(repository, lock, this.shared, log);
+    this.lifecycle = new Lifecycle(repository, sessions, lock, this.shared, this.housekeeping, log);
+    this.launcher = new Launcher(sessions, this.lifecycle, this.shared, log);
+    this.collector = new Collector(sessions, this.lifecycle, log);
+    this.merger = new Merger(sessions, lock, this.lifecycle, this.collector, this.newCheckRunner, log);
+    this.merges = new MergeQueue(new QueueList(repository, sessions, log), this.merger, sessions, lock, log);
+    this.committer = new WorkCommitter(this.merges, this.newCheckRunner);
+    this.tasks = new TaskRunner(sessions, this.launcher, this.lifecycle, log);
+    this.races = new RaceList(project, sessions, log);
+    this.raceRunner = new RaceRunner(sessions, this.tasks, this.races, this.newCheckRunner);
+  }
+
+  /** No work is under way that the server would have to stay for. */
+  get isIdle(): boolean {
+    const work = [this.lock, this.merges, this.runningTasks, this.idempotentCalls, this.housekeeping];
+    return work.every(({ isIdle }) => isIdle);
+  }
+
+  readonly newCheckRunner: NewCheckRunner = (job, worktree) =>
+    new CheckRunner(this.lock, this.shared, this.scratches, job, worktree);
+
+  /** Opened on first use, so that a file from a newer release stands in the way of comments alone. */
+  openComments(): Promise<CommentBook> {
+    this.comments ??= CommentBook.open(this.project, this.repository.ledger).catch((error: unknown) => {
+      this.comments = undefined;
+      throw error;
+    });
+    return this.comments;
+  }
+}
