@@ -84,13 +84,6 @@ function choose(repository: Repository, deeds: Deed[], { id, merge }: Params<'un
     throw new SpinneyError('nothing-to-undo', message, 'See what can be brought back: spinney history');
   }
   const { name } = 'pane' in deed ? deed.pane : deed.worktree;
-  if (!id && !merge && deed.cause === 'merge') {
-    throw new SpinneyError(
-      'nothing-to-undo',
-      `The last thing you did was to merge ${name}, and this version of undo does not move a branch back.`,
-      `To bring back just its worktree, run "spinney undo ${deed.id}". For the others, see: spinney history`,
-    );
-  }
   if (merge === 'revert' && ('pane' in deed || (!deed.landing && !deed.collection))) {
     const message = `That entry of ${name} is not a merge, so there is nothing to revert.`;
     throw new SpinneyError('nothing-to-undo', message, 'Name a merge by its id in: spinney history');
