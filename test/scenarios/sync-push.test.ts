@@ -141,3 +141,11 @@ test('a remote that wants a password fails the push, and no one is asked', async
   expectRefusal(await box.attempt(['push', 'fix']), 'could not push fix', 'credential helper');
   expect(box.has(join(box.home, 'asked'))).toBe(false);
 });
+
+test('a conflict in a shell, which cannot be asked to resolve it, still exits as a conflict', async ({ box }) => {
+  await box.run('new', 'late', '--agent', 'shell');
+  change(box, 'late', 'five', 'theirs');
+  change(box, null, 'five', 'ours');
+  box.commit('Five');
+  expectRefusal(await box.attempt(['sync', 'late', '--ask']), 'No agent was asked', 'spinney new --in late', 3);
+});

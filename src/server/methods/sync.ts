@@ -36,8 +36,8 @@ export const sync: Handler<'sync'> = async (services, request, { session: nameOr
     await prompt(services, request, { session: session.record.id, text: resolvePrompt(result) });
   } catch (error) {
     // The worktree has changed by now, and the user must hear that too.
-    const { code, message: cause, hint } = reportOf(error);
-    throw new SpinneyError(code, `${describeSync(result)} No agent was asked: ${cause}`, hint, result.conflicts);
+    const { message: cause, hint } = reportOf(error);
+    throw new SpinneyError('conflict', `${describeSync(result)} No agent was asked: ${cause}`, hint, result.conflicts);
   }
   return { ...result, asked: true };
 };
