@@ -115,3 +115,13 @@ test('the example for agents is in order', () => {
   const tasks = tasksIn(readFileSync(join(CHECKOUT, 'examples/swarm/agents.yaml'), 'utf8'));
   expect(tasks.map(({ name }) => name)).toEqual(['api', 'pdf', 'download', 'tests', 'risks']);
 });
+
+test('a no-break space that spoils a file is named', () => {
+  expect(mistakesIn('tasks:\n\u00a0 - {name: a, command: make}\n')[0]).toBe(
+    '2: It holds a no-break space (U+00A0). Replace it with an ordinary space.',
+  );
+});
+
+test('a no-break space within a prompt is no mistake', () => {
+  expect(tasksIn('- {name: a, prompt: 10\u00a0kg}')).toMatchObject([{ prompt: '10\u00a0kg' }]);
+});

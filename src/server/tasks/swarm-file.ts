@@ -31,6 +31,22 @@ export function inWords(error: unknown): string {
 
 /** Finds every mistake that the text alone can show. */
 export function readSwarmFile(text: string, placement: Placement = { hosts: [], fallback: null }): SwarmFile {
+  const file = readEntries(text, placement);
+  if (file.mistakes.length > 0) file.mistakes.unshift(...findOddSpace(text));
+  return file;
+}
+
+/** Text from a web page may have these. YAML takes them for letters, and complains of something else. */
+function findOddSpace(source: string): Mistake[] {
+  const found = /(?! )\p{Zs}/u.exec(source);
+  if (!found) return [];
+  const code = found[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+  const what = code === '00A0' ? 'a no-break space' : 'an unusual space';
+  const line = source.slice(0, found.index).split(/\r\n?|\n/).length;
+  return [{ line, text: `It holds ${what} (U+${code}). Replace it with an ordinary space.` }];
+}
+
+function readEntries(text: string, placement: Placement): SwarmFile {
   const { value, mistakes, lineOf } = readSource(text);
   if (mistakes.length > 0) return { entries: [], mistakes };
   const complainAt =
