@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { memoize } from 'es-toolkit';
 import { type Environment, IN_HOOK_VARIABLE } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { BUILD } from '../base/install.ts';
@@ -164,7 +165,7 @@ export class Connection {
     const { signal } = this.gone;
     const emit: Request['emit'] = (event, data) => this.outbox.emit(event, data);
     const notify: Request['notify'] = (notice) => emit('notice', notice);
-    const warned = new Set<string>();
+    const warnOnce = memoize((text: string) => notify({ level: 'warning', text }));
     return {
       env,
       isSandboxed,
@@ -185,10 +186,7 @@ export class Connection {
       },
       settings: async () => {
         const settings = await loadSettings(project, env);
-        for (const text of settings.warnings.filter((warning) => !warned.has(warning))) {
-          warned.add(text);
-          notify({ level: 'warning', text });
-        }
+        for (const text of settings.warnings) warnOnce(text);
         return settings;
       },
     };

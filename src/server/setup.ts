@@ -1,7 +1,6 @@
 import { type Environment, IN_SETUP } from '../base/environment.ts';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import type { Queue } from '../base/queue.ts';
-import { isInstalled } from '../base/search-path.ts';
 import type { SetupPane } from '../sessions/setup-pane.ts';
 import { amend } from '../worktree/admin-folder.ts';
 import { isOpaque, type Worktree } from '../worktree/records.ts';
@@ -9,6 +8,7 @@ import type { Repository } from '../worktree/repository.ts';
 import { shieldEnvFiles } from '../worktree/setup/env-shield.ts';
 import { watchForNewFolders, watchWhatIsMade } from '../worktree/setup/made.ts';
 import type { Step } from '../worktree/setup/plan.ts';
+import { missingInstaller, runCommands } from './create/setup-steps.ts';
 import type { Sessions } from './sessions/sessions.ts';
 import type { SharedFiles } from './shared-files.ts';
 
@@ -60,9 +60,8 @@ export class SetupRun {
     try {
       const env = step.kind === 'copy' ? {} : await this.environment();
       if (step.kind !== 'install') return await this.recorded(step, env);
-      const program = step.commands[0]?.[0] ?? '';
-      if (!(await isInstalled(program, env, step.cwd)))
-        return void pane.print(`Skipped: ${program} is not on your PATH.`, 'warning');
+      const missing = await missingInstaller(step, env);
+      if (missing) return void pane.print(`Skipped: ${missing} is not on your PATH.`, 'warning');
       if (installs.isFull) pane.print('Waiting for other installs to finish…');
       return await installs.run(() => this.recorded(step, env), pane.signal);
     } catch (error) {
@@ -95,14 +94,9 @@ export class SetupRun {
   private async perform(step: Step, env: Environment): Promise<string | undefined> {
     const { pane } = this;
     if (step.kind === 'copy') return void pane.print(await step.run(pane.signal));
-    for (const command of step.commands) {
-      const code = await pane.run({
-        command,
-        cwd: step.cwd,
-        env: { ...env, ...IN_SETUP, ...step.env },
-      });
-      if (code !== 0) return `That failed with exit code ${code}.`;
-    }
-    return undefined;
+    const failed = await runCommands(step, async (command, cwd, variables) => ({
+      exitCode: await pane.run({ command, cwd, env: { ...env, ...IN_SETUP, ...variables } }),
+    }));
+    return failed && `That failed with exit code ${failed.exitCode}.`;
   }
 }

@@ -1,33 +1,24 @@
-import { problemWith } from '../worktree/admin.ts';
 import { rollBack } from '../worktree/create.ts';
 import type { Ledger } from '../worktree/ledger.ts';
-import type { Operation } from '../worktree/records.ts';
+import type { Landing, Operation } from '../worktree/records.ts';
+import { settleRemoval } from '../worktree/recover.ts';
 import type { Repository } from '../worktree/repository.ts';
-import { moveOutOfTrash } from '../worktree/trash/restore.ts';
-import { emptyFromTrash, moveToTrash } from '../worktree/trash/trash.ts';
 import type { Lock } from './lock.ts';
 import type { Log } from './log.ts';
 import type { Sessions } from './sessions/sessions.ts';
 import { giveStoppedSession } from './sessions/stopped-session.ts';
 
 /** Unless an operation has claimed their worktrees, these failed halfway and could not take themselves back either, as on a full disk. */
-function unfinishedIn({ journal }: Ledger): Operation[] {
+function unfinishedIn({ journal }: Ledger): Exclude<Operation, Landing>[] {
   // A hook may do anything, so it is run again only when a server starts.
   const ours = journal.filter(({ worktree }) => !worktree.hooked);
   // Removals first, since a rollback has one of each.
   return [
-    ...ours.filter((entry) => entry.kind === 'remove' && ['moving', 'restoring'].includes(entry.phase)),
+    ...ours
+      .filter((entry) => entry.kind === 'remove')
+      .filter(({ phase }) => phase === 'moving' || phase === 'restoring'),
     ...ours.filter((entry) => entry.kind === 'create'),
   ];
-}
-
-async function settle(repository: Repository, entry: Operation): Promise<void> {
-  if (entry.kind === 'create') return rollBack(repository, entry);
-  if (entry.kind !== 'remove') return;
-  if (entry.phase === 'restoring') return moveOutOfTrash(repository, entry);
-  // If nothing has moved, the user may have gone on working there.
-  const isInPlace = !(await problemWith(repository.project, entry.worktree));
-  return (isInPlace ? emptyFromTrash : moveToTrash)(repository, entry);
 }
 
 /**
@@ -42,7 +33,8 @@ export async function settleUnfinished(
 ): Promise<void> {
   const { ledger } = repository;
   for (const entry of unfinishedIn(ledger).filter(({ worktree }) => !lock.isClaimed(worktree.id))) {
-    await settle(repository, entry).catch((error: unknown) => log.error('settling', error));
+    const settling = entry.kind === 'remove' ? settleRemoval(repository, entry) : rollBack(repository, entry);
+    await settling.catch((error: unknown) => log.error('settling', error));
     const [worktree, open] = [ledger.find(entry.worktree.id), sessions.inWorktree(entry.worktree.id)];
     if (!worktree) for (const session of open) await sessions.close(session);
     else if (open.length === 0) await giveStoppedSession(sessions, worktree);

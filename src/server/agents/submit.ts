@@ -3,6 +3,7 @@ import type { Reading } from '../../agents/state/signals.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../../sessions/pane.ts';
 import { until } from '../process/waiting.ts';
+import type { HookListener } from './hook-listener.ts';
 import type { Launched } from './launched.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
@@ -19,7 +20,7 @@ export interface Recipient {
   readonly reading?: Reading;
   /** Counts the changes of `reading`, so that one dialog can be told from the next. */
   readonly changes: number;
-  readonly unguarded: string | null;
+  readonly hooks: HookListener;
   /** What its input box may hold: a prompt that it gave back, or what the user has typed. */
   inBox: 'nothing' | 'leftovers' | 'draft';
 }
@@ -85,7 +86,7 @@ export async function submit(session: Pane, watch: Recipient, given: string): Pr
     if (round === 0 || dropsEnter) session.type('\r');
     if (await until(session, 'state', hasBegun, { timeoutMs: UPTAKE_MS })) return;
     // With its hooks off, a short turn can begin and end between two looks at its screen.
-    if (watch.unguarded && session.emulator.text(false) !== screen) return;
+    if (watch.hooks.unguarded && session.emulator.text(false) !== screen) return;
   }
   if (mustBegin) throw notSubmitted(session, 'no turn has begun');
 }

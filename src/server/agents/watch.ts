@@ -18,7 +18,7 @@ const READY_MS = 1000;
 /** Follows one run of a session's program: its state, and what becomes of its first prompt. */
 export class AgentWatch implements Recipient {
   readonly startedAt = Date.now();
-  private readonly hooks: HookListener;
+  readonly hooks: HookListener;
   reading?: Reading;
   changes = 0;
   changedAt = 0;
@@ -43,14 +43,6 @@ export class AgentWatch implements Recipient {
     this.awaited = launched.isHeadless ? undefined : launched.ready;
     this.toType = launched.typedPrompt;
     this.on('launch', () => this.follow());
-  }
-
-  get isGuarded(): boolean {
-    return this.hooks.isGuarded;
-  }
-
-  get unguarded(): string | null {
-    return this.hooks.unguarded;
   }
 
   /** Returns what the model should be told. */

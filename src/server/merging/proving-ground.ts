@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
-import { isInstalled } from '../../base/search-path.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Family } from '../../sessions/process-census.ts';
@@ -17,6 +16,7 @@ import type { Worktree } from '../../worktree/records.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
 import { ensurePort } from '../../worktree/setup/ports.ts';
+import { missingInstaller, runCommands } from '../create/setup-steps.ts';
 import type { Lock } from '../lock.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { SharedFiles } from '../shared-files.ts';
@@ -181,21 +181,12 @@ export class CheckRunner {
   }
 
   private async setUp(steps: Step[], scratch: Worktree): Promise<SetupFailure | undefined> {
-    const { print } = this.job;
-    const run = this.runnerIn(scratch);
     for (const step of steps) {
       if (step.kind === 'copy') continue;
-      const { label, commands, cwd, env } = step;
-      if (
-        step.kind === 'install' &&
-        !(await isInstalled(commands[0]?.[0] ?? '', await this.environmentIn(scratch), cwd))
-      )
-        continue;
-      print?.(`${label}\n`);
-      for (const command of commands) {
-        const ran = await run(command, cwd, env);
-        if (ran.exitCode !== 0) return { label, ran };
-      }
+      if (step.kind === 'install' && (await missingInstaller(step, await this.environmentIn(scratch)))) continue;
+      this.job.print?.(`${step.label}\n`);
+      const ran = await runCommands(step, this.runnerIn(scratch));
+      if (ran) return { label: step.label, ran };
     }
     return undefined;
   }

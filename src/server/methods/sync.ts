@@ -3,7 +3,7 @@ import { partsOf } from '../../git/target.ts';
 import type { SyncResult } from '../../protocol/landing.ts';
 import { COMMITTED_FIRST, describeSync } from '../../protocol/outcomes.ts';
 import { MERGE_HOOKS } from '../../worktree/git-hooks.ts';
-import { adoptEarlierLandings, hasUnadopted } from '../../worktree/merge/adopt.ts';
+import { adoptEarlierLandings } from '../../worktree/merge/adopt.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import {
   findIncoming,
@@ -62,7 +62,7 @@ async function bringInTarget(
   const left = (await isMerging(repository, worktree)) ? await unresolvedFiles(git) : [];
   if (left.length > 0) return { ...untouched, conflicts: left };
   if (target.trouble) caller.notify({ level: 'warning', text: `${target.trouble}, so only ${named} is merged in.` });
-  if (hasUnadopted(repository, worktree)) await adoptEarlierLandings(repository, worktree);
+  await adoptEarlierLandings(repository, worktree);
   const { count: commits, hasWithdrawn } = await findIncoming(repository, worktree, target);
   if (commits === 0 && !hasWithdrawn) return untouched;
 

@@ -28,7 +28,7 @@ export async function handOver(
   const message = describeUncommitted(worktree.name, session.record.prompt ?? undefined);
   // The next task may need even what is too large to review. As a commit it is shown.
   await committer.commit(caller, worktree, { message, withLarge: true });
-  const commit = await repository.git.at(worktree.path).run(['rev-parse', '--verify', 'HEAD']);
+  const commit = await repository.git.at(worktree.path).idOf('HEAD');
   const { target, inherited, bases, localWas, targetRemote } = worktree;
   return { commit, target, source: report.name, isExact: true, inherited, bases, localWas, targetRemote };
 }

@@ -1,3 +1,4 @@
+import { memoize } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';
@@ -67,11 +68,6 @@ export const races: Handler<'races'> = ({ races }, { subscriptions, emit, signal
 
 /** For many tasks at once: only warnings, and each once. Fifty lines on where each starts would bury the progress. */
 function onlyWarnings(caller: Caller): Caller {
-  const said = new Set<string>();
-  const notify: Caller['notify'] = (notice) => {
-    if (notice.level !== 'warning' || said.has(notice.text)) return;
-    said.add(notice.text);
-    caller.notify(notice);
-  };
-  return { ...caller, notify };
+  const warnOnce = memoize((text: string) => caller.notify({ level: 'warning', text }));
+  return { ...caller, notify: ({ level, text }) => level === 'warning' && warnOnce(text) };
 }
