@@ -7,7 +7,7 @@ import { type Undoable, undoables } from '../worktree/undoables.ts';
 import type { Sessions } from './sessions/sessions.ts';
 
 /** A discarded pane whose worktree, if it had one, stayed for other sessions. */
-export interface ClosedPane {
+interface ClosedPane {
   id: string;
   time: string;
   cause: 'discard';

@@ -41,6 +41,9 @@ import type { Headless } from './tasks/headless.ts';
 
 const MAX_INSTALLS = 4;
 
+/** For a program that runs in `cwd`. Warnings go to the `pane`, and its abort ends the work. */
+type LoadEnvironment = (pane?: SetupPane, cwd?: string) => Promise<Environment>;
+
 interface Start {
   size?: Size;
   /** Text for the top of its pane. */
@@ -122,7 +125,7 @@ export class Launcher {
         );
         if (steps.length > 0) await setup.through(steps, !task);
         // Only now, since setup may make the folder, the program and a venv.
-        return this.findProgram(caller, session, (cwd) => environment(pane, cwd), task);
+        return this.findProgram(caller, session, environment, task, pane);
       };
       const noteFailure = (error: unknown): never => {
         task?.fail(error);
@@ -131,7 +134,7 @@ export class Launcher {
       announce();
       session.startAfter((pane) => setUp(pane).catch(noteFailure), size);
     } else {
-      session.start(await this.findProgram(caller, session, (cwd) => environment(undefined, cwd), task), size);
+      session.start(await this.findProgram(caller, session, environment, task), size);
       announce();
     }
     // Before anything is awaited, or the program could print first.
@@ -157,22 +160,24 @@ export class Launcher {
   private async findProgram(
     caller: Caller,
     session: Session,
-    environmentIn: (cwd?: string) => Promise<Environment>,
+    environment: LoadEnvironment,
     task?: Headless,
+    pane?: SetupPane,
   ): Promise<Program> {
     const { command, host } = session.record;
-    if (host) return prepareOnHost(caller, session, host, await environmentIn());
+    if (host) return prepareOnHost(caller, session, host, await environment());
     const cwd = await folderOf(caller.repository.project, session);
-    const env = await environmentIn(cwd);
+    const env = await environment(pane, cwd);
     await requireProgram(command, env, cwd);
     const program = await prepareAgent(this.sessions, this.log, caller, session, { cwd, env });
     return task?.wrap(program) ?? program;
   }
 }
 
-async function pendingSteps({ repository, settings: readSettings }: Caller, worktree: Worktree): Promise<Step[]> {
+async function pendingSteps(caller: Caller, worktree: Worktree): Promise<Step[]> {
+  const { repository } = caller;
   if (!worktree.pendingSetup) return [];
-  const settings = await readSettings();
+  const settings = await caller.settings();
   if (worktree.pendingSetup === 'all') await requireTrust(repository.project, settings, 'setupCommand');
   const steps = await repository.hold.unlocked(() => planSetup(repository, worktree, settings));
   if (steps.length === 0) await amend(repository, worktree, { pendingSetup: null });
@@ -183,7 +188,7 @@ async function pendingSteps({ repository, settings: readSettings }: Caller, work
 function environmentFor(
   { repository, env: callersEnv }: Caller,
   { worktree, record: { prompt } }: Session,
-): (pane?: SetupPane, cwd?: string) => Promise<Environment> {
+): LoadEnvironment {
   const adapt = (env: Environment): Promise<Environment> =>
     paneEnvironment(repository.project, env, prompt === null ? {} : { SPINNEY_PROMPT: prompt });
   const warned = new Set<string>();

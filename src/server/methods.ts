@@ -1,7 +1,7 @@
 import type { Method } from '../protocol/api.ts';
 import * as subagentWorktrees from './agents/loans.ts';
 import * as agents from './agents/methods.ts';
-import { collect } from './family/methods.ts';
+import * as children from './family/methods.ts';
 import * as merge from './merging/methods.ts';
 import { discard } from './methods/discard.ts';
 import { fork } from './methods/fork.ts';
@@ -29,6 +29,7 @@ import * as tasks from './tasks/methods.ts';
 export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   // Each of these files exports methods and nothing else.
   ...agents,
+  ...children,
   ...copyMode,
   ...merge,
   ...project,
@@ -40,7 +41,6 @@ export const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   ...status,
   ...subagentWorktrees,
   ...tasks,
-  collect,
   discard,
   fork,
   history,

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Project } from '../base/project.ts';
 
 /** `partial` is a repository that is being deleted, or is damaged. */
-export type Whereabouts = 'in-place' | 'partial' | 'moved' | 'deleted';
+type Whereabouts = 'in-place' | 'partial' | 'moved' | 'deleted';
 
 /** Git recognises a repository by these. */
 const ESSENTIALS = ['HEAD', 'objects', 'refs'];

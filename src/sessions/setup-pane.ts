@@ -7,7 +7,7 @@ const MAX_TYPED_AHEAD_CHARS = 1024 * 1024;
 const TONES = { plain: '0', heading: '1', warning: '33', error: '31' };
 
 /** What a session lends to its setup. */
-export interface PaneParts {
+interface PaneParts {
   /** No one is at the keyboard. */
   isTask: boolean;
   show(output: string): void;

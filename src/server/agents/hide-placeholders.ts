@@ -13,7 +13,7 @@ import type { Repository } from '../../worktree/repository.ts';
 import type { Log } from '../log.ts';
 import type { Session } from '../sessions/session.ts';
 
-export interface Hiding {
+interface Hiding {
   env: Environment;
   /** Call it before each command that the agent may run: a file that has become real must not stay hidden. */
   refresh(): Promise<void>;

@@ -1,5 +1,11 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Settings } from '../../config/settings.ts';
+import { currentBranch } from '../../git/refs.ts';
+import { requireHealthy } from '../../worktree/admin.ts';
+import { commitCurrentWork } from '../../worktree/family/current-work.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import type { StartPoint } from '../../worktree/start-point.ts';
+import { agentOf } from '../agents/conversation.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 
@@ -18,4 +24,24 @@ export function lineageOf(caller: Caller, { maxDepth }: Settings, isTask = false
     `${parent?.record.name} may not start sessions: they would be nested ${depth} deep, and the limit is ${maxDepth}.`,
     'Do this work in the session itself, or have the user raise the "maxDepth" setting.',
   );
+}
+
+/** The parent's current work, uncommitted files included. Undefined if its child is to start like any session. */
+export async function startFromParent(repository: Repository, parent: Session): Promise<StartPoint | undefined> {
+  const { name } = parent.record;
+  const { worktree } = parent;
+  if (worktree) await requireHealthy(repository.project, worktree);
+  const target = worktree ? worktree.branch : await branchOfMainCheckout(repository, parent);
+  if (!target) return undefined;
+  const commit = await repository.hold.unlocked(() => commitCurrentWork(repository, { name, worktree }));
+  return { commit, target, source: `the current work of ${name}`, isExact: true, inherited: [commit] };
+}
+
+/** Null unless an agent's child can start from the main checkout. The user's shell there is like any other terminal. */
+async function branchOfMainCheckout(repository: Repository, { record }: Session): Promise<string | null> {
+  const { hasGit, bare } = repository.project;
+  if (!hasGit || bare || (record.depth === 0 && agentOf(record).isShell)) return null;
+  // A hook chooses its own start.
+  if ((await repository.hooks()).WorktreeCreate || !(await repository.git.commitOf('HEAD'))) return null;
+  return currentBranch(repository.git);
 }

@@ -34,7 +34,7 @@ import { HOLDS_LARGE } from './remains.ts';
 const MAX_ATTEMPTS = 5;
 
 /** One session's merge, as the queue hands it over. Its signal is heeded until the target starts to move. */
-export interface MergeJob extends CheckJob {
+interface MergeJob extends CheckJob {
   /** The session's id. */
   session: string;
   /** The id of the queue's item. */

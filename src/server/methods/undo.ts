@@ -115,12 +115,8 @@ async function reopenPane(sessions: Sessions, repository: Repository, pane: Sess
   if (pane.worktreeId !== null && !ledger.find(pane.worktreeId)) {
     const removal = ledger.trashed.findLast(({ worktree }) => worktree.id === pane.worktreeId);
     if (!removal) {
-      const message = `The worktree in which ${pane.name} ran is gone for good.`;
-      throw new SpinneyError(
-        'nothing-to-undo',
-        message,
-        'To undo something else, name it by its id in: spinney history',
-      );
+      const hint = 'To undo something else, name it by its id in: spinney history';
+      throw new SpinneyError('nothing-to-undo', `The worktree in which ${pane.name} ran is gone for good.`, hint);
     }
     await restore(sessions, repository, removal);
   }

@@ -12,7 +12,7 @@ const MAX_RECEIPTS = 100;
 
 export type Answer = { result: unknown } | { error: ErrorReport };
 
-export interface Receipt {
+interface Receipt {
   /** Absent if the server ended before the call did. */
   outcome?: Answer;
   events: OperationEvent[];

@@ -59,13 +59,6 @@ export class Session extends Pane {
     return this.record.host?.path ?? this.worktree?.path ?? root;
   }
 
-  /** The same as `requireWorktree`, for what only git can do. */
-  async requireGitWorktree(project: Project, verb: string): Promise<Worktree> {
-    const worktree = this.requireWorktree(verb);
-    await requireGitWorktree(project, worktree, verb);
-    return worktree;
-  }
-
   /** `verb` completes "has no worktree to". */
   requireWorktree(verb: string): Worktree {
     const { worktree } = this;
@@ -75,5 +68,12 @@ export class Session extends Pane {
       `${this.record.name} runs in the main checkout and has no worktree to ${verb}.`,
       'Start a session with its own worktree: spinney new',
     );
+  }
+
+  /** The same, for what only git can do. */
+  async requireGitWorktree(project: Project, verb: string): Promise<Worktree> {
+    const worktree = this.requireWorktree(verb);
+    await requireGitWorktree(project, worktree, verb);
+    return worktree;
   }
 }

@@ -17,7 +17,7 @@ import { Headless } from './headless.ts';
 import { withRefusals } from './refused.ts';
 import type { Relay } from './relay.ts';
 
-export interface Circumstances {
+interface Circumstances {
   /** Stops it. */
   signal: AbortSignal;
   relay?: Relay;

@@ -14,7 +14,7 @@ export interface Entry {
   complain(text: string, ...path: Path): void;
 }
 
-export interface SwarmFile {
+interface SwarmFile {
   /** In the file's order, but with each after those that it needs. */
   entries: Entry[];
   mistakes: Mistake[];
