@@ -2,7 +2,7 @@ import { chunk, uniq } from 'es-toolkit';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import type { Git, GitOptions } from './git.ts';
+import { type Git, type GitOptions, lineInput } from './git.ts';
 import { type MergedTree, mergeTrees } from './trees.ts';
 
 /** For commits of our own, which must work for a user who has not told git who they are. */
@@ -51,6 +51,20 @@ export async function commitsUpTo(git: Git, tip: string, others: string[]): Prom
       committedAtSeconds: Number(seconds),
     };
   });
+}
+
+/** Each commit's parents, newest first. */
+export type Graph = Map<string, string[]>;
+
+export async function graphOf(git: Git, tips: string[], not: string[]): Promise<Graph> {
+  const input = lineInput([...tips, ...not.map((commit) => `^${commit}`)]);
+  const rows = await git.rows(['rev-list', '--parents', '--topo-order', '--ignore-missing', '--stdin'], ' ', input);
+  return new Map(rows.map(([commit = '', ...parents]) => [commit, parents]));
+}
+
+/** `range` is as `git rev-list` takes it. */
+export async function countCommits(git: Git, ...range: string[]): Promise<number> {
+  return Number(await git.run(['rev-list', '--count', ...range, '--']));
 }
 
 /** The arguments and the input that make a commit. */

@@ -1,7 +1,6 @@
 import { partition, uniq } from 'es-toolkit';
-import { standIn } from './commits.ts';
+import { type Graph, graphOf, standIn } from './commits.ts';
 import type { Git } from './git.ts';
-import { type Graph, graphOf } from './graph.ts';
 import type { ReflogEntry } from './reflog.ts';
 import { surviving } from './refs.ts';
 import { lastSquashed } from './squash.ts';

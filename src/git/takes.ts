@@ -1,6 +1,6 @@
 import { sumBy } from 'es-toolkit';
+import { type Graph, graphOf } from './commits.ts';
 import type { Git } from './git.ts';
-import { type Graph, graphOf } from './graph.ts';
 import { type ReflogEntry, readReflog } from './reflog.ts';
 import { branchRef } from './refs.ts';
 import type { Target } from './target.ts';

@@ -30,13 +30,14 @@ function hookFailure(name: HookName, what: string, said: string[] = []): Spinney
   );
 }
 
-/** Returns the lines that it printed. They run one at a time, since what they call may not bear two at once. */
-async function runHook(...[repository, ...rest]: Parameters<typeof runToItsEnd>): Promise<string[]> {
-  await repository.hold.claim('worktree hooks');
-  return repository.hold.unlocked(() => runToItsEnd(repository, ...rest));
+/** Hooks run one at a time, since what they call may not bear two at once. */
+async function inTurn<T>({ hold }: Repository, run: () => Promise<T>): Promise<T> {
+  await hold.claim('worktree hooks');
+  return hold.unlocked(run);
 }
 
-async function runToItsEnd(
+/** Returns the lines that it printed. The usual runner would wait for a daemon, and give no time to clean up. */
+async function runHook(
   { project, env, signal }: Repository,
   hooks: WorktreeHooks,
   name: HookName,
@@ -85,7 +86,8 @@ export async function runCreateHook(
   { id, name }: Worktree,
 ): Promise<string> {
   const { project, ledger } = repository;
-  const printed = (await runHook(repository, hooks, 'WorktreeCreate', id, { name })).at(-1)?.trim();
+  const lines = await inTurn(repository, () => runHook(repository, hooks, 'WorktreeCreate', id, { name }));
+  const printed = lines.at(-1)?.trim();
   if (!printed) throw hookFailure('WorktreeCreate', "printed nothing, where its last line must be the worktree's path");
   if (!isAbsolute(printed) || !(await orAbsent(stat(printed)))?.isDirectory()) {
     throw hookFailure('WorktreeCreate', 'must end by printing the absolute path of a folder', [printed]);
@@ -93,9 +95,8 @@ export async function runCreateHook(
   const path = await realpath(printed);
   const inUse = [project.root, project.commonDir, ...ledger.worktrees.map((other) => other.path)];
   if (inUse.some((other) => isWithin(other, path)) || isWithin(path, project.commonDir)) {
-    throw hookFailure('WorktreeCreate', "gave a folder that is, or holds, the project or another session's worktree", [
-      path,
-    ]);
+    const what = "gave a folder that is, or holds, the project or another session's worktree";
+    throw hookFailure('WorktreeCreate', what, [path]);
   }
   return path;
 }
@@ -105,6 +106,6 @@ export async function runRemoveHook(
   hooks: WorktreeHooks,
   { id, path }: Worktree,
 ): Promise<void> {
-  await runHook(repository, hooks, 'WorktreeRemove', id, { worktree_path: path });
+  await inTurn(repository, () => runHook(repository, hooks, 'WorktreeRemove', id, { worktree_path: path }));
   if (await orAbsent(stat(path))) throw hookFailure('WorktreeRemove', `left ${path} in place`);
 }

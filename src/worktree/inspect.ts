@@ -1,8 +1,8 @@
 import { partition, uniq } from 'es-toolkit';
 import { foldersOf, withinAny } from '../base/files.ts';
 import { plural } from '../base/text.ts';
+import { countCommits } from '../git/commits.ts';
 import { type Git, lineInput } from '../git/git.ts';
-import { countCommits } from '../git/graph.ts';
 import { isNewCommit, type ReflogEntry, readReflog } from '../git/reflog.ts';
 import { branchRef } from '../git/refs.ts';
 import { looksSquashed } from '../git/squash.ts';

@@ -1,7 +1,7 @@
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines, plural } from '../base/text.ts';
+import { countCommits } from '../git/commits.ts';
 import type { Git } from '../git/git.ts';
-import { countCommits } from '../git/graph.ts';
 import { branchOf, branchRef } from '../git/refs.ts';
 import { Remotes } from '../git/remotes.ts';
 import { commitsOf, projectTarget, tipsOf } from '../git/target.ts';

@@ -1,5 +1,5 @@
 import { abridged, plural } from '../../base/text.ts';
-import { commitsUpTo } from '../../git/commits.ts';
+import { type Graph, graphOf } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { branchRef, isInHistory } from '../../git/refs.ts';
 import { changedFiles, mergeTrees } from '../../git/trees.ts';
@@ -34,14 +34,19 @@ export function othersOf({ before, upstream }: Landing): string[] {
   return upstream ? [before, upstream] : [before];
 }
 
+/** The commits that a merge gave its target, less the remote's. */
+export function landedCommits(git: Git, landing: Landing): Promise<Graph> {
+  return graphOf(git, [landing.after], othersOf(landing));
+}
+
 /** The other worktrees whose branches have any of the commits that a merge brought, or copied. */
 export async function holdersOf({ git, ledger }: Repository, landing: Landing): Promise<Worktree[]> {
   const others = ledger.worktrees.filter(({ id, branch }) => id !== landing.worktree.id && branch !== landing.target);
-  const commits = others.length > 0 ? await commitsUpTo(git, landing.after, othersOf(landing)) : [];
-  const ids = new Set(commits.map(({ id }) => id));
-  const earliest = commits.filter(({ parents }) => !parents.some((parent) => ids.has(parent)));
+  if (others.length === 0) return [];
+  const landed = await landedCommits(git, landing);
+  const earliest = [...landed].filter(([, parents]) => !parents.some((parent) => landed.has(parent)));
   if (earliest.length === 0) return [];
-  const firsts = [...earliest.map(({ id }) => id), ...(landing.copied ? [landing.copied.first] : [])];
+  const firsts = [...earliest.map(([id]) => id), ...(landing.copied ? [landing.copied.first] : [])];
   const containing = firsts.map((id) => `--contains=${id}`);
   const refs = await git.lines(['for-each-ref', '--format=%(refname)', ...containing, 'refs/heads']);
   return others.filter(({ branch }) => refs.includes(branchRef(branch)));

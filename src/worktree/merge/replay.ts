@@ -1,4 +1,4 @@
-import { type Commit, commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
+import { type Commit, commitsUpTo, type Graph, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { treeOf } from '../../git/trees.ts';
 
@@ -36,7 +36,7 @@ export async function replay(git: Git, commits: Commit[], onto: string, keepsDat
  */
 export async function recreateCommits(
   git: Git,
-  stale: Set<string>,
+  stale: Graph,
   tips: string[],
   others: string[],
 ): Promise<Map<string, string>> {

@@ -1,9 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
-import { mergeFrom, writeCommit } from '../../git/commits.ts';
+import { countCommits, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { countCommits } from '../../git/graph.ts';
 import { branchRef } from '../../git/refs.ts';
 import { Store } from '../../git/store.ts';
 import type { Target } from '../../git/target.ts';
@@ -14,7 +13,7 @@ import type { Landing, Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { type NameTest, type Restored, restoreWorktree } from '../trash/restore.ts';
 import { historyOf, targetOf } from '../work.ts';
-import { holdersOf, othersOf, withoutWork } from './landed.ts';
+import { holdersOf, landedCommits, othersOf, withoutWork } from './landed.ts';
 import { type Move, type Moved, moveTarget } from './move-target.ts';
 import { recreateCommits } from './replay.ts';
 import { readTarget } from './target.ts';
@@ -30,10 +29,6 @@ function relatedWorktrees(
   for (const { branch } of related) for (const other of worktrees) if (other.target === branch) related.add(other);
   // What a child inherited never lands with it.
   return [...related].filter(({ id, inherited }) => id === worktree.id || !inherited);
-}
-
-async function landedCommits(git: Git, landing: Landing): Promise<Set<string>> {
-  return new Set(await git.lines(['rev-list', landing.after, '--not', ...othersOf(landing), '--']));
 }
 
 /** What the user should know of the sessions that got the work from the target, once that no longer has it. */
