@@ -15,7 +15,7 @@ export const SOCKET_CHECK_MS = 3000;
 
 /**
  * A server's claim to a project: a symbolic link in the state folder whose text is this JSON, since a link is made
- * atomically, content and all. Claims are numbered and only the highest counts (see server/election.ts). Clients
+ * atomically, content and all. Claims are numbered and only the highest counts (see server/process/election.ts). Clients
  * learn the socket from it, so they agree on one server whatever their environments say.
  */
 export interface Claim {

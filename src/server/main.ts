@@ -4,7 +4,7 @@ import { loadPart } from '../base/load-part.ts';
 import { SERVER_TITLE } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { newSocketPath, preparePrivateFolder } from '../base/socket-path.ts';
-import { Candidate } from './election.ts';
+import { Candidate } from './process/election.ts';
 
 // Clients send this when the socket is missing. Unhandled, it would end a server that is still starting.
 process.on('SIGUSR2', () => {});

@@ -7,13 +7,13 @@ import { VERSION } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { preparePrivateFolder } from '../base/socket-path.ts';
 import { logFile, SOCKET_CHECK_MS } from '../protocol/claim.ts';
-import { Connection } from './connection.ts';
-import { Door } from './door.ts';
-import type { Candidate } from './election.ts';
-import { Health } from './health.ts';
-import { Log } from './log.ts';
+import type { Candidate } from './process/election.ts';
+import { Health } from './process/health.ts';
+import { Log } from './process/log.ts';
 import { shutDown } from './process/shut-down.ts';
-import { startUp } from './start-up.ts';
+import { startUp } from './process/start-up.ts';
+import { Connection } from './rpc/connection.ts';
+import { Door } from './rpc/pipe-listener.ts';
 
 /** How long an idle server stays, so that a script's next command finds it. */
 const LINGER_MS = 2000;

@@ -7,7 +7,7 @@ import { signal } from '../../src/base/processes.ts';
 import type { Project } from '../../src/base/project.ts';
 import { StreamClient } from '../../src/client/client.ts';
 import { hello } from '../../src/protocol/builds.ts';
-import { ProjectFolder } from '../../src/server/project-folder.ts';
+import { ProjectFolder } from '../../src/server/process/project-folder.ts';
 import { eventually } from '../support/eventually.ts';
 import { copyRepository, deleteRepository } from '../support/live-repository.ts';
 import { expectRefusal, isRunning, test } from '../support/scenario.ts';

@@ -14,7 +14,7 @@ import {
 import { settingsSchema } from '../../src/config/schema.ts';
 import { PARAMS } from '../../src/protocol/api.ts';
 import { writeWithinLimit } from '../../src/protocol/wire.ts';
-import { Outbox } from '../../src/server/outbox.ts';
+import { Outbox } from '../../src/server/rpc/outbox.ts';
 import { eventually } from '../support/eventually.ts';
 import { test } from '../support/scenario.ts';
 import { bystander, dial, greet, reach, serverOf } from './faults-support.ts';

@@ -1,8 +1,8 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { Attribute } from '../../src/protocol/screen.ts';
-import * as scrollback from '../../src/server/methods/scrollback.ts';
-import { OpenHistories } from '../../src/server/snapshots.ts';
+import * as scrollback from '../../src/server/screen/copy-mode.ts';
+import { OpenHistories } from '../../src/server/screen/open-histories.ts';
 import { Emulator } from '../../src/sessions/emulator.ts';
 import { enterCopyMode, mouseOverPane, pasteCopied } from '../../src/tui/copy/enter.ts';
 import { CELL, type Grid, TAIL, textOf } from '../../src/tui/draw/grid.ts';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { PALETTE } from '../../src/protocol/screen.ts';
-import { OpenHistories } from '../../src/server/snapshots.ts';
+import { OpenHistories } from '../../src/server/screen/open-histories.ts';
 import { FrameEncoder } from '../../src/sessions/frame-encoder.ts';
 import { Snapshot } from '../../src/sessions/snapshot.ts';
 import { Gestures } from '../../src/tui/copy/gestures.ts';

@@ -9,7 +9,7 @@ import { Fleet } from '../../src/client/fleet/fleet.ts';
 import { aimCommands } from '../../src/client/fleet/hints.ts';
 import { Queues } from '../../src/client/fleet/queues.ts';
 import { summariseQueue } from '../../src/protocol/outcomes.ts';
-import { readSwarmFile } from '../../src/server/tasks/swarm-file.ts';
+import { readSwarmFile } from '../../src/server/tasks/swarm/swarm-file.ts';
 import { eventually } from '../support/eventually.ts';
 
 test.for([

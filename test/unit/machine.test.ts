@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { examineMachine, type Machine } from '../../src/server/machine.ts';
+import { examineMachine, type Machine } from '../../src/server/project/machine-checks.ts';
 import { placeOf, SPINNEY } from '../support/sandbox.ts';
 import { need, test } from '../support/scenario.ts';
 

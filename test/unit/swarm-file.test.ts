@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readSwarmFile } from '../../src/server/tasks/swarm-file.ts';
+import { readSwarmFile } from '../../src/server/tasks/swarm/swarm-file.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 
 const mistakesIn = (text: string) => readSwarmFile(text).mistakes.map(({ line, text }) => `${line}: ${text}`);

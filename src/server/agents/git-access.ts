@@ -7,7 +7,7 @@ import type { Project } from '../../base/project.ts';
 import { adminDir } from '../../worktree/admin-folder.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import type { Log } from '../log.ts';
+import type { Log } from '../process/log.ts';
 import type { Session } from '../sessions/session.ts';
 
 /** Of the shared git folder, what a commit writes. */

@@ -10,7 +10,7 @@ import { adminDir } from '../../worktree/admin-folder.ts';
 import { excludesFileOf, excludesSetting, includeVariables, literally } from '../../worktree/environment/git-config.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import type { Log } from '../log.ts';
+import type { Log } from '../process/log.ts';
 import type { Session } from '../sessions/session.ts';
 
 interface Hiding {

@@ -13,7 +13,7 @@ import { writeGitConfig } from '../../worktree/environment/git-config.ts';
 import { isOpaque, type Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { linkAgentSettings } from '../../worktree/setup/agent-link.ts';
-import type { Log } from '../log.ts';
+import type { Log } from '../process/log.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';

@@ -1,5 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
-import type { Launcher } from '../launch.ts';
+import type { Launcher } from '../create/launcher.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';

@@ -9,12 +9,12 @@ import type { Params } from '../../protocol/api.ts';
 import type { TaskOrder } from '../../protocol/tasks.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
-import type { HostLaunch } from '../remote-session.ts';
+import { type Lineage, lineageOf } from '../children/parent.ts';
+import { requireTrustedCode } from '../project/trusted-code.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { NewSession, Sessions } from '../sessions/sessions.ts';
-import { requireTrustedCode } from '../strangers-code.ts';
-import { type Lineage, lineageOf } from './lineage.ts';
+import type { HostLaunch } from './on-host.ts';
 import { chooseProgram, requireTrustedAgent } from './program.ts';
 import { chooseStart, originOf } from './start-point.ts';
 

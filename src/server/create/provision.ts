@@ -11,7 +11,7 @@ import { chooseHome } from '../../worktree/home.ts';
 import { candidateNames, numbered } from '../../worktree/names.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { chooseName } from '../naming.ts';
+import { chooseName } from '../sessions/names.ts';
 import type { NewSession, Sessions } from '../sessions/sessions.ts';
 import { requireRoom, type SessionPlan } from './plan.ts';
 

@@ -2,9 +2,9 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { chooseStartPoint, type StartPoint } from '../../worktree/start-point.ts';
+import { startFromParent } from '../children/parent.ts';
+import { codeOf, type Use } from '../project/trusted-code.ts';
 import type { Session } from '../sessions/session.ts';
-import { codeOf, type Use } from '../strangers-code.ts';
-import { startFromParent } from './lineage.ts';
 
 /** A child starts from its parent's work, unless told otherwise. */
 export async function chooseStart(

@@ -1,5 +1,5 @@
-import type { Health } from '../health.ts';
 import type { Services } from '../services.ts';
+import type { Health } from './health.ts';
 
 /** How long a server that is leaving waits before it cancels what is under way. */
 const LAST_OPERATIONS_MS = 3000;

@@ -6,8 +6,8 @@ import { examine } from '../../worktree/doctor.ts';
 import { initProject } from '../../worktree/init.ts';
 import { listStartPoints } from '../../worktree/start-point.ts';
 import { startPointFor } from '../create/start-point.ts';
-import { examineMachine } from '../machine.ts';
 import type { Handler } from '../rpc/handler.ts';
+import { examineMachine } from './machine-checks.ts';
 
 export const init: Handler<'init'> = async ({ project }, request) => ({
   files: await initProject(project, (await request.settings()).worktreeDir),

@@ -1,9 +1,9 @@
 import type { Events, Method, Params, Results } from '../../protocol/api.ts';
-import type { PassphrasePrompts } from '../prompts.ts';
+import type { OpenHistories } from '../screen/open-histories.ts';
+import type { Viewer } from '../screen/viewer.ts';
 import type { Services } from '../services.ts';
-import type { OpenHistories } from '../snapshots.ts';
-import type { Viewer } from '../viewer.ts';
 import type { Caller } from './caller.ts';
+import type { PassphrasePrompts } from './passphrase-prompts.ts';
 
 /** A caller, with what the server keeps for its connection. Only methods see this. */
 export interface Request extends Caller {

@@ -2,8 +2,8 @@
 
 import type { Method } from '../../protocol/api.ts';
 import { latestClaim, logFile } from '../../protocol/claim.ts';
-import { checkPermission, checkPermissionOnHost } from '../rails.ts';
 import type { Handler } from './handler.ts';
+import { checkPermission, checkPermissionOnHost } from './permissions.ts';
 
 export const cancel: Handler<'cancel'> = ({ cancellations }, request) => ({ cancelled: cancellations.cancel(request) });
 

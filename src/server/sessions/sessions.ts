@@ -9,7 +9,7 @@ import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat 
 import { SavedScreens } from '../../sessions/saved-screens.ts';
 import type { Ledger } from '../../worktree/ledger.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { type Lock, NAME } from '../lock.ts';
+import { type Lock, NAME } from '../process/lock.ts';
 import { Session } from './session.ts';
 
 /** How many cleaned-up sessions are remembered. Each costs a record and a saved screen. */

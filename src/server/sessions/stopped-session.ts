@@ -1,6 +1,6 @@
 import { DEFAULTS } from '../../config/settings.ts';
 import type { Worktree } from '../../worktree/records.ts';
-import { freeName } from '../naming.ts';
+import { freeName } from './names.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { type Checkout, nameFor, readCheckouts, reportOn } from '../forecast.ts';
 import type { Handler } from '../rpc/handler.ts';
+import { type Checkout, nameFor, readCheckouts, reportOn } from './forecast.ts';
 
 /** Dozens of sessions in one file are hundreds of trial merges. They carry on, and a later call finds them done. */
 const FORECAST_PATIENCE_MS = 5000;

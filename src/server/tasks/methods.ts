@@ -2,8 +2,8 @@ import { memoize } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';
-import { Relay } from './relay.ts';
-import { Swarm } from './swarm.ts';
+import { Swarm } from './swarm/swarm.ts';
+import { Relay } from './task-streams.ts';
 
 export const run: Handler<'run'> = async ({ runningTasks, tasks }, request, { hasInput, isJoined, ...order }) => {
   if (!order.command && !order.prompt?.trim()) {
@@ -41,7 +41,7 @@ export const swarm: Handler<'swarm'> = (
 ) =>
   runningTasks.run(request, async (signal) => {
     // Few servers ever need the YAML parser.
-    const { planSwarm } = await import('./plan-swarm.ts');
+    const { planSwarm } = await import('./swarm/plan.ts');
     const plan = await planSwarm(sessions, request, file, source, share);
     return {
       plan,
@@ -50,7 +50,7 @@ export const swarm: Handler<'swarm'> = (
   });
 
 export const placeSwarm: Handler<'placeSwarm'> = async (_services, _request, { file, source, placement }) => ({
-  plan: (await import('./plan-swarm.ts')).placeTasks(file, source, placement),
+  plan: (await import('./swarm/plan.ts')).placeTasks(file, source, placement),
 });
 
 export const race: Handler<'race'> = ({ runningTasks, raceRunner }, request, params) =>

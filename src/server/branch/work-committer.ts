@@ -1,0 +1,40 @@
+import { abridged } from '../../base/text.ts';
+import { adoptEarlierLandings, commitThrough } from '../../worktree/merge/adopt.ts';
+import type { WithStage } from '../../worktree/merge/commit-hooks.ts';
+import type { CommitOrder } from '../../worktree/merge/commit-work.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import type { NewCheckRunner } from '../checks/check-runner.ts';
+import type { MergeQueue } from '../merge/merge-queue.ts';
+import type { Caller } from '../rpc/caller.ts';
+
+/** Commits the uncommitted work of a session whose agent may be writing. */
+export class WorkCommitter {
+  constructor(
+    private readonly merges: MergeQueue,
+    private readonly newCheckRunner: NewCheckRunner,
+  ) {}
+
+  /**
+   * Returns whether there was any. Hooks run in a scratch worktree, since one like lint-staged puts all files back as it
+   * found them when it fails.
+   */
+  async commit(
+    caller: Caller,
+    worktree: Worktree,
+    order: Pick<CommitOrder, 'message' | 'withLarge'>,
+  ): Promise<boolean> {
+    const { repository } = caller;
+    const { merges } = this;
+    const withStage: WithStage = async (draft, use) => {
+      merges.requireOpenTo(caller);
+      const signal = AbortSignal.any([merges.closing, repository.signal ?? merges.closing]);
+      return this.newCheckRunner({ caller, settings: await caller.settings(), signal }, worktree).withStage(draft, use);
+    };
+    await adoptEarlierLandings(repository, worktree);
+    const { head, tip, leftOut } = await commitThrough(repository, worktree, { ...order, withStage });
+    const paths = leftOut.map(({ path }) => path);
+    const text = `Review leaves out ${abridged(paths, 4).join(', ')}, so that was not committed.`;
+    if (paths.length > 0) caller.notify({ level: 'warning', text });
+    return tip !== head;
+  }
+}

@@ -1,0 +1,193 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Environment, IN_SETUP } from '../../base/environment.ts';
+import { SpinneyError } from '../../base/errors.ts';
+import type { Project } from '../../base/project.ts';
+import type { Settings } from '../../config/settings.ts';
+import { requireTrust } from '../../config/trust.ts';
+import type { Family } from '../../sessions/process-census.ts';
+import { endFamily } from '../../sessions/process-tree.ts';
+import { adminDir } from '../../worktree/admin-folder.ts';
+import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
+import type { Stage, WithStage } from '../../worktree/merge/commit-hooks.ts';
+import { lastWords, type Ran, type RunProgram } from '../../worktree/merge/programs.ts';
+import { Scratch } from '../../worktree/merge/scratch.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import { intactLinks } from '../../worktree/setup/links.ts';
+import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
+import { ensurePort } from '../../worktree/setup/ports.ts';
+import { missingInstaller, runCommands } from '../create/setup-steps.ts';
+import type { Lock } from '../process/lock.ts';
+import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { SharedFiles } from '../shared-files/shared-files.ts';
+import { programRunner } from './run-program.ts';
+import type { Scratches } from './scratch-pool.ts';
+
+/** Set for all that runs in the scratch worktree, which is how its daemons are found. */
+const SCRATCH_VARIABLE = 'SPINNEY_SCRATCH';
+
+function straysIn({ stateDir }: Project, folder: string): Family['strays'] {
+  return { variable: `${SCRATCH_VARIABLE}=${stateDir}`, folder };
+}
+
+/** Ends a check that outlived a killed server. */
+export async function endAbandonedCheck(project: Project): Promise<void> {
+  for (const { lastPath = '' } of await Scratch.all(project)) await endFamily({ strays: straysIn(project, lastPath) });
+}
+
+/** Whom a check or a hook runs for. */
+export interface CheckJob {
+  caller: Caller;
+  settings: Settings;
+  signal: AbortSignal;
+  /** Says what is taking the time, as in "checking". */
+  begin?(step: string): void;
+  print?(text: string): void;
+}
+
+export type NewCheckRunner = (job: CheckJob, worktree: Worktree) => CheckRunner;
+
+interface SetupFailure {
+  label: string;
+  ran: Ran;
+}
+
+interface Prepared {
+  stage: Stage;
+  failure?: SetupFailure;
+}
+
+/** Tries one session's commits in a scratch worktree, without the lock. */
+export class CheckRunner {
+  /** Then time has passed, in which the target may have moved. */
+  wasUsed = false;
+
+  constructor(
+    private readonly lock: Lock,
+    private readonly shared: SharedFiles,
+    private readonly scratches: Scratches,
+    private readonly job: CheckJob,
+    private readonly session: Worktree,
+  ) {}
+
+  /** A hook may well not need what setup failed to make, so it gets to say. */
+  readonly withStage: WithStage = (draft, use) =>
+    this.inScratch(draft.parents[0] ?? '', draft.tree, ({ stage }) => {
+      this.job.begin?.('running hooks');
+      return use(stage);
+    });
+
+  /** Runs shell text on a commit. If a step of setup fails first, the outcome is that step's. */
+  run(command: string, commit: string): Promise<{ ran: Ran; setupLabel?: string }> {
+    return this.inScratch(commit, commit, async ({ stage, failure }) => {
+      if (failure) return { ran: failure.ran, setupLabel: failure.label };
+      this.job.begin?.('checking');
+      return { ran: await stage.run(['/bin/sh', '-c', command], stage.git.cwd) };
+    });
+  }
+
+  /** Gives the reason why `commit` must not land, if there is one. */
+  async check(command: string, commit: string, target: string): Promise<SpinneyError | undefined> {
+    const { name } = this.session;
+    const { ran, setupLabel } = await this.run(command, commit);
+    if (ran.exitCode === 0) return undefined;
+    return new SpinneyError(
+      'check-failed',
+      `${setupLabel ?? 'The check'} failed (exit code ${ran.exitCode}) with ${name} merged into ${target}.`,
+      `Nothing was changed. Put that right and merge again, or send it to the agent: spinney queue ${name} --ask`,
+      lastWords(ran),
+    );
+  }
+
+  private inScratch<T>(head: string, tree: string, use: (prepared: Prepared) => Promise<T>): Promise<T> {
+    const { caller, signal } = this.job;
+    this.wasUsed = true;
+    return this.scratches.lend(signal, async (slot) => {
+      const scratch = await Scratch.open(caller.repository.project, slot);
+      try {
+        return await use(await this.prepare(scratch, head, tree));
+      } finally {
+        await scratch.park(caller.repository.git).catch(() => {});
+      }
+    });
+  }
+
+  private async prepare(scratch: Scratch, head: string, tree: string): Promise<Prepared> {
+    const { caller, settings } = this.job;
+    const { repository } = caller;
+    const { install, setupCommand, worktreeDir } = settings;
+    await requireTrustedCode(repository, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
+    await requireTrust(repository.project, settings, 'setupCommand');
+    this.job.begin?.('setting up');
+    const worktree = await this.lock.mutate(repository, () => scratch.ensure(repository, worktreeDir));
+    const git = repository.git.at(worktree.path);
+    const admin = adminDir(repository.project, worktree);
+    const say = (text: string): void => caller.notify({ level: 'info', text });
+    const stage = { git, admin, index: join(admin, 'index'), run: this.runnerIn(worktree), say };
+    await ensurePort(repository, worktree);
+
+    const hasInstalls = await scratch.show(repository.git, worktree, head, tree, install);
+    const steps = await this.shareFiles(worktree);
+    if (!hasInstalls) {
+      const record = await scratch.watchSetup(git, worktree, install);
+      const failure = await this.setUp(steps, worktree);
+      if (failure) return { stage, failure };
+      await record();
+    }
+    // It may make anything from any file, so nothing that it made for another commit can be trusted.
+    return { stage, failure: await this.setUp(setupCommand ? [commandStep(setupCommand, worktree)] : [], worktree) };
+  }
+
+  private environmentIn(scratch: Worktree): Promise<Environment> {
+    const { caller, signal, print } = this.job;
+    const own: Environment = {
+      ...IN_SETUP,
+      [SCRATCH_VARIABLE]: caller.repository.project.stateDir,
+      // As for our own git: without its `.git`, the folder would pass for a part of any repository above it.
+      GIT_CEILING_DIRECTORIES: join(scratch.path, '..'),
+    };
+    const order = {
+      signal,
+      warn: (line: string) => print?.(`${line}\n`),
+      adapt: (env: Environment) => ({ ...env, ...own }),
+    };
+    return worktreeEnvironment(caller.repository, { ...scratch, branch: this.session.branch }, order);
+  }
+
+  /** The environment is worked out for each program, since the one before may have made a venv. */
+  private runnerIn(scratch: Worktree): RunProgram {
+    const { caller, signal, print } = this.job;
+    const { project } = caller.repository;
+    return async (command, cwd, variables) => {
+      const env = await this.environmentIn(scratch);
+      const run = programRunner({ env, signal, onOutput: print, strays: straysIn(project, scratch.path) });
+      return this.shared.during(
+        scratch,
+        () => run(command, cwd, variables),
+        (text) => print?.(`${text}\n`),
+      );
+    };
+  }
+
+  /** Nothing here is linked: a check could write through a link, and a hook could stage one. Returns the installs. */
+  private async shareFiles(worktree: Worktree): Promise<Step[]> {
+    const { caller, settings, signal } = this.job;
+    const envFiles = settings.envFiles === 'none' ? 'none' : 'copy';
+    const steps = await planSetup(caller.repository, worktree, { ...settings, envFiles, setupCommand: undefined });
+    for (const link of await intactLinks(worktree)) await rm(join(worktree.path, link));
+    for (const step of steps) if (step.kind === 'copy') await step.run(signal);
+    return steps;
+  }
+
+  private async setUp(steps: Step[], scratch: Worktree): Promise<SetupFailure | undefined> {
+    for (const step of steps) {
+      if (step.kind === 'copy') continue;
+      if (step.kind === 'install' && (await missingInstaller(step, await this.environmentIn(scratch)))) continue;
+      this.job.print?.(`${step.label}\n`);
+      const ran = await runCommands(step, this.runnerIn(scratch));
+      if (ran) return { label: step.label, ran };
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,60 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { setTimeout as delay } from 'node:timers/promises';
+import { type Environment, IN_HOOK_VARIABLE } from '../../base/environment.ts';
+import { birthOf } from '../../base/processes.ts';
+import type { Family } from '../../sessions/process-census.ts';
+import { endFamily } from '../../sessions/process-tree.ts';
+import { describeSpared } from '../../sessions/users-programs.ts';
+import type { RunProgram } from '../../worktree/merge/programs.ts';
+import { unlessAborted } from '../process/waiting.ts';
+import { Transcript } from './program-output.ts';
+
+/** A daemon may hold the output open. How long to wait for the rest of it. */
+const OUTPUT_GRACE_MS = 1000;
+/** One pipe for both streams keeps their lines in order. The command arrives as arguments, never as shell text. */
+const ONE_STREAM = ['-c', 'exec "$@" 2>&1', 'sh'];
+
+export interface Surroundings {
+  /** A worktree's own. */
+  env: Environment;
+  /** Ends the program, whose run then rejects. */
+  signal: AbortSignal;
+  onOutput?(text: string): void;
+  strays?: Family['strays'];
+}
+
+/** Runs programs with no terminal and no input. When one is over, so is its Unix session, and any `strays`. */
+export function programRunner({ env, signal, onOutput, strays }: Surroundings): RunProgram {
+  return async (command, cwd, variables) => {
+    signal.throwIfAborted();
+    const child = spawn('/bin/sh', [...ONE_STREAM, ...command], {
+      cwd,
+      env: { ...env, ...variables, [IN_HOOK_VARIABLE]: '1' },
+      stdio: ['ignore', 'pipe', 'ignore'],
+      detached: true,
+    });
+    const leaders = child.pid === undefined ? [] : [{ pid: child.pid, birth: birthOf(child.pid) ?? null }];
+    const transcript = new Transcript();
+    const print = (text: string): void => {
+      transcript.add(text);
+      onOutput?.(text);
+    };
+    const end = async (): Promise<void> => {
+      // One that is cut short takes along what is still at work for it.
+      const cutShort = signal.aborted ? { folder: cwd } : undefined;
+      const note = describeSpared((await endFamily({ leaders, strays: strays ?? cutShort })).spared);
+      if (note) print(`${note}\n`);
+    };
+    child.stdout.setEncoding('utf8').on('data', print);
+    const closed = once(child, 'close').catch(() => {});
+    try {
+      const [code, killer] = await unlessAborted(once(child, 'exit'), signal).finally(end);
+      await Promise.race([closed, delay(OUTPUT_GRACE_MS)]);
+      return { exitCode: code ?? 128 + constants.signals[killer as NodeJS.Signals], output: transcript.lines() };
+    } finally {
+      child.stdout.destroy();
+    }
+  };
+}

@@ -1,0 +1,94 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
+import type { Params } from '../../protocol/api.ts';
+import type { CollectResult } from '../../protocol/family.ts';
+import { collectWork } from '../../worktree/family/collect.ts';
+import type { Parent } from '../../worktree/family/current-work.ts';
+import { parentAmong } from '../../worktree/family/inherited.ts';
+import type { Ledger } from '../../worktree/ledger.ts';
+import { adoptCommit } from '../../worktree/merge/adopt.ts';
+import { describeUncommitted } from '../../worktree/merge/messages.ts';
+import { TARGETS } from '../../worktree/merge/move-target.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import type { Outcome } from '../../worktree/remove.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { HOLDS_LARGE, remainsOf, withRemains } from '../merge/unmerged.ts';
+import { DEED } from '../process/lock.ts';
+import type { Log } from '../process/log.ts';
+import type { Lifecycle } from '../sessions/lifecycle.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { noteIrreversible } from '../undo/history-items.ts';
+
+export class Collector {
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly lifecycle: Lifecycle,
+    private readonly log: Log,
+  ) {}
+
+  /** Merges a child's work into its parent's files, and cleans it up. Call it with the lock held. */
+  async collect(repository: Repository, params: Params<'collect'>): Promise<CollectResult> {
+    const { sessions, lifecycle, log } = this;
+    const asked = sessions.require(params.session);
+    const into = requireParent(sessions, repository.ledger, asked, asked.requireWorktree('collect')).worktree;
+    // A merge into the main checkout's branch writes its files too.
+    const session = await sessions.claim(repository, params.session, into?.id ?? TARGETS, DEED + newId());
+    const { name, prompt } = session.record;
+    const child = session.requireWorktree('collect');
+    const parent = requireParent(sessions, repository.ledger, session, child);
+    const order = {
+      message: describeUncommitted(child.name, prompt ?? undefined),
+      markers: params.markers,
+      withLarge: params.withLarge,
+    };
+    const { work, files, conflicts } = await repository.hold.unlocked(() =>
+      collectWork(repository, child, parent, order),
+    );
+    const remains = await remainsOf(repository, child, work);
+    log.info(`collected ${name} into ${parent.name}`);
+
+    // The parent has the work by now, so no failure from here on fails the collection.
+    const keep = (error: unknown): Outcome => lifecycle.keepAfterFailure(name, error);
+    const reason = params.keep
+      ? 'you asked to keep it'
+      : remains.large.length > 0
+        ? HOLDS_LARGE
+        : reasonToKeep(sessions, child, files, conflicts);
+    const outcome: Outcome = reason
+      ? { removed: false, reason }
+      : await lifecycle.remove(repository, child, { cause: 'merge', work }).catch(keep);
+    const result = { name, target: parent.name, commit: null, files, collected: true, conflicts } as const;
+    if (outcome.removed) return { ...result, ...withRemains(remains, outcome.leftOut), kept: null, undo: outcome.undo };
+    if (child.collected?.tip === work.tip) await adoptCommit(repository, child, work).catch(keep);
+    if (files.length > 0) await noteIrreversible(repository, `collect ${name} and keep its worktree`).catch(keep);
+    return { ...result, ...withRemains(remains), kept: outcome.reason, undo: null };
+  }
+}
+
+function reasonToKeep(sessions: Sessions, child: Worktree, files: string[], conflicts: string[]): string | undefined {
+  if (conflicts.length > 0) return 'its version may help with the conflicts';
+  const states = sessions.inWorktree(child.id).map(({ state }) => state);
+  if (states.includes('working') || states.includes('setup')) return 'it is still working';
+  if (states.includes('needs-input')) return 'it is waiting for an answer';
+  const hasGivenNothing = files.length === 0 && !child.collected;
+  return hasGivenNothing && states.includes('running') ? 'it is still running' : undefined;
+}
+
+function requireParent(sessions: Sessions, ledger: Ledger, session: Session, child: Worktree): Parent {
+  const { name } = session.record;
+  const origin = parentAmong(ledger.worktrees, child);
+  const [starter] = sessions.ancestorsOf(session);
+  const worktree = starter?.worktree;
+  if (starter && worktree === child) {
+    const message = `${name} works in the folder of ${starter.record.name}, so its changes are there already.`;
+    throw new SpinneyError('not-isolated', message, `To close its pane: spinney discard ${name}`);
+  }
+  if (origin) return { name: origin.name, worktree: origin };
+  if (starter) return { name: starter.record.name, worktree };
+  throw new SpinneyError(
+    'no-parent',
+    `${name} has no parent session to take its work.`,
+    `Land it on its target instead: spinney merge ${name}`,
+  );
+}

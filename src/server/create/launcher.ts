@@ -1,0 +1,203 @@
+// The last step of making a session, and all of resuming one: its worktree's setup, and then its program.
+
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import { clamp } from 'es-toolkit';
+import { requireProgram, whyPromptWaits } from '../../agents/launch.ts';
+import type { Choice } from '../../agents/profiles.ts';
+import type { Environment } from '../../base/environment.ts';
+import { isWithin, statIfPresent } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
+import { Queue } from '../../base/queue.ts';
+import { printable } from '../../base/text.ts';
+import { requireTrust } from '../../config/trust.ts';
+import type { Size } from '../../protocol/api.ts';
+import { paneEnvironment } from '../../sessions/pane-environment.ts';
+import type { Program } from '../../sessions/pty.ts';
+import type { SetupPane } from '../../sessions/setup-pane.ts';
+import { requireHealthy } from '../../worktree/admin.ts';
+import { amend } from '../../worktree/admin-folder.ts';
+import { takeBackWorktree } from '../../worktree/create.ts';
+import { missingHooksFolder } from '../../worktree/doctor/git-hooks.ts';
+import { hasEnvironmentToLoad, worktreeEnvironment } from '../../worktree/environment/environment.ts';
+import { isOpaque, type Worktree } from '../../worktree/records.ts';
+import { refreshCopies } from '../../worktree/setup/copies.ts';
+import { copyLinkedEnvFiles } from '../../worktree/setup/links.ts';
+import { isEnvFile } from '../../worktree/setup/local-files.ts';
+import { planSetup, type Step } from '../../worktree/setup/plan.ts';
+import { ensurePort } from '../../worktree/setup/ports.ts';
+import { prepareAgent } from '../agents/prepare.ts';
+import type { Log } from '../process/log.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Lifecycle } from '../sessions/lifecycle.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import type { SharedFiles } from '../shared-files/shared-files.ts';
+import type { Headless } from '../tasks/headless-run.ts';
+import { prepareOnHost } from './on-host.ts';
+import { requireRoom, type SessionPlan } from './plan.ts';
+import { type Provision, provision } from './provision.ts';
+import { SetupRun } from './setup.ts';
+
+const MAX_INSTALLS = 4;
+
+/** For a program that runs in `cwd`. Warnings go to the `pane`, and its abort ends the work. */
+type LoadEnvironment = (pane?: SetupPane, cwd?: string) => Promise<Environment>;
+
+interface Start {
+  size?: Size;
+  /** Text for the top of its pane. */
+  notice?: string;
+  task?: Headless;
+}
+
+/** Where a session's program runs. */
+export async function folderOf({ root }: Project, session: Session): Promise<string> {
+  const top = session.worktree?.path ?? root;
+  const below = join(top, session.record.subfolder);
+  // A folder that git does not track is missing from a new worktree.
+  return isWithin(below, top) && (await statIfPresent(below))?.isDirectory() ? below : top;
+}
+
+/** Starts sessions. Call its methods with the lock held. */
+export class Launcher {
+  private readonly installs = new Queue(clamp(Math.floor(availableParallelism() / 2), 2, MAX_INSTALLS));
+
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly lifecycle: Lifecycle,
+    private readonly shared: SharedFiles,
+    private readonly log: Log,
+  ) {}
+
+  /** Carries out a plan. */
+  async create(caller: Caller, plan: SessionPlan, start: Start = {}): Promise<Session> {
+    const provided = await provision(this.sessions, caller.repository, plan);
+    const session = await this.start(caller, provided, start);
+    const { newWorktree: worktree } = provided;
+    const { record } = session;
+    // Setup may yet make that folder.
+    const isSetUp = worktree && !isOpaque(worktree) && session.state === 'running';
+    const hooks = isSetUp && (await missingHooksFolder(caller.repository.git, worktree.path));
+    const warnings = [
+      hooks && `${record.name} lacks ${hooks}, so its commits skip your git hooks. See "spinney doctor".`,
+      whyPromptWaits(record as Choice, record.prompt ?? undefined),
+    ];
+    for (const text of warnings) if (text) caller.notify({ level: 'warning', text });
+    return session;
+  }
+
+  /** Starts a new session, and only then lets others see it. */
+  async start(caller: Caller, { record, newWorktree, announcement }: Provision, start: Start): Promise<Session> {
+    const session = this.sessions.draft(record);
+    try {
+      await this.startProgram(caller, session, start, announcement);
+    } catch (error) {
+      if (newWorktree) await takeBackWorktree(caller.repository, newWorktree);
+      throw error;
+    }
+    await this.sessions.add(session);
+    await this.lifecycle.updateLock(session);
+    return session;
+  }
+
+  /** Starts an ended session again, where it ran before and in the same conversation. A first prompt that it got is not repeated. */
+  async restart(caller: Caller, session: Session): Promise<void> {
+    requireRoom(this.sessions, await caller.settings());
+    await this.startProgram(caller, session, {});
+    await this.lifecycle.updateLock(session);
+    await this.sessions.save();
+  }
+
+  private async startProgram(caller: Caller, session: Session, start: Start, announcement?: string): Promise<void> {
+    const { size, notice, task } = start;
+    const { worktree } = session;
+    const steps = worktree ? await this.prepareWorktree(caller, session, worktree) : [];
+    const environment = environmentFor(caller, session);
+    const announce = (): unknown => announcement && caller.notify({ level: 'info', text: announcement });
+    session.task = undefined;
+    task?.attach(session);
+    if (worktree && (steps.length > 0 || (await hasEnvironmentToLoad(caller.repository, worktree)))) {
+      const setUp = async (pane: SetupPane): Promise<Program> => {
+        const { sessions, shared, installs } = this;
+        const setup = new SetupRun(caller.repository, sessions, shared, installs, worktree, pane, () =>
+          environment(pane),
+        );
+        if (steps.length > 0) await setup.through(steps, !task);
+        // Only now, since setup may make the folder, the program and a venv.
+        return this.findProgram(caller, session, environment, task, pane);
+      };
+      const noteFailure = (error: unknown): never => {
+        task?.fail(error);
+        throw error;
+      };
+      announce();
+      session.startAfter((pane) => setUp(pane).catch(noteFailure), size);
+    } else {
+      session.start(await this.findProgram(caller, session, environment, task), size);
+      announce();
+    }
+    // Before anything is awaited, or the program could print first.
+    if (notice) session.showPiped(`${notice.split('\n').map(printable).join('\n')}\n`);
+    this.log.info(`${session.record.name} started`);
+  }
+
+  /** Brings what it has from the main checkout up to date, and returns the slow steps that its setup still needs. */
+  private async prepareWorktree(caller: Caller, session: Session, worktree: Worktree): Promise<Step[]> {
+    const { repository } = caller;
+    await requireHealthy(repository.project, worktree);
+    // Setup falls to the session that the worktree was made for.
+    const isAlone = this.sessions.inWorktree(worktree.id).every((other) => other === session);
+    const steps = isAlone || session.record.name === worktree.name ? await pendingSteps(caller, worktree) : [];
+    await ensurePort(repository, worktree);
+    if (worktree.links.some(isEnvFile) && (await caller.settings()).envFiles === 'copy')
+      await copyLinkedEnvFiles(repository, worktree);
+    await refreshCopies(repository, worktree);
+    await this.shared.look();
+    return steps;
+  }
+
+  private async findProgram(
+    caller: Caller,
+    session: Session,
+    environment: LoadEnvironment,
+    task?: Headless,
+    pane?: SetupPane,
+  ): Promise<Program> {
+    const { command, host } = session.record;
+    if (host) return prepareOnHost(caller, session, host, await environment());
+    const cwd = await folderOf(caller.repository.project, session);
+    const env = await environment(pane, cwd);
+    await requireProgram(command, env, cwd);
+    const program = await prepareAgent(this.sessions, this.log, caller, session, { cwd, env });
+    return task?.wrap(program) ?? program;
+  }
+}
+
+async function pendingSteps(caller: Caller, worktree: Worktree): Promise<Step[]> {
+  const { repository } = caller;
+  if (!worktree.pendingSetup) return [];
+  const settings = await caller.settings();
+  if (worktree.pendingSetup === 'all') await requireTrust(repository.project, settings, 'setupCommand');
+  const steps = await repository.hold.unlocked(() => planSetup(repository, worktree, settings));
+  if (steps.length === 0) await amend(repository, worktree, { pendingSetup: null });
+  return steps;
+}
+
+/** Works out the environment of a session's programs afresh each time, and shows each warning about it once. */
+function environmentFor(
+  { repository, env: callersEnv }: Caller,
+  { worktree, record: { prompt } }: Session,
+): LoadEnvironment {
+  const adapt = (env: Environment): Promise<Environment> =>
+    paneEnvironment(repository.project, env, prompt === null ? {} : { SPINNEY_PROMPT: prompt });
+  const warned = new Set<string>();
+  return (pane, cwd) => {
+    const warn = (line: string): void => {
+      if (!warned.has(line)) pane?.print(line, 'warning');
+      warned.add(line);
+    };
+    const order = { adapt, cwd, warn, signal: pane?.signal };
+    return worktree ? worktreeEnvironment(repository, worktree, order) : adapt(callersEnv);
+  };
+}

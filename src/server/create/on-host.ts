@@ -1,0 +1,104 @@
+// A plain session on a host is one of ours whose program is ssh. It needs nothing installed there.
+
+import { startBare } from '../../agents/bare.ts';
+import { type Launch, planLaunchElsewhere, programsOf, requireProgram } from '../../agents/launch.ts';
+import type { Choice } from '../../agents/profiles.ts';
+import type { Environment } from '../../base/environment.ts';
+import { reportOf, SpinneyError } from '../../base/errors.ts';
+import type { Project } from '../../base/project.ts';
+import { type Host, readHosts, requireHost } from '../../hosts/host-list.ts';
+import { logIn, survey } from '../../hosts/survey.ts';
+import { inTerminalOn } from '../../hosts/terminal.ts';
+import type { Params } from '../../protocol/api.ts';
+import type { Program } from '../../sessions/pty.ts';
+import { agentOf } from '../agents/conversation.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+
+/** What ssh exits with when it fails itself. */
+const SSH_FAILED = 255;
+
+/** With the host's path made absolute. */
+export type HostLaunch = Launch & { host: Host };
+
+/** Where a new session is to run, if not here. */
+async function hostFor(sessions: Sessions, project: Project, params: Params<'new'>): Promise<Host | undefined> {
+  const neighbour = params.in === undefined ? undefined : sessions.require(params.in).record;
+  if (neighbour?.host || params.host === undefined) return neighbour?.host ?? undefined;
+  if (!params.plain || neighbour) {
+    throw new SpinneyError(
+      'usage',
+      neighbour
+        ? `${neighbour.name} runs on this machine, and not on ${params.host}.`
+        : `An isolated session on ${params.host} is made by the server there.`,
+      'Leave out the host, or start a plain session with --no-worktree.',
+    );
+  }
+  return requireHost(await readHosts(project), params.host);
+}
+
+/**
+ * Chooses the program by what the host has. Undefined for a session that runs here. Call it without the
+ * lock, which a stalled host must not hold up.
+ */
+export async function planOnHost(
+  sessions: Sessions,
+  caller: Caller,
+  params: Params<'new'>,
+): Promise<HostLaunch | undefined> {
+  const host = await hostFor(sessions, caller.repository.project, params);
+  if (!host) return undefined;
+  const { env, signal } = caller;
+  const settings = await caller.settings();
+  const found = await survey(host, params.command?.slice(0, 1) ?? programsOf(settings), { env, signal });
+  const launch = planLaunchElsewhere(params, settings, found);
+  const [program = ''] = launch.command;
+  if (program === found.shell || found.programs.includes(program))
+    return { ...launch, host: { ...host, path: found.folder } };
+  throw new SpinneyError(
+    'missing-program',
+    program.includes('/')
+      ? `"${program}" is not an executable file in ${found.folder} on ${host.name}.`
+      : `"${program}" is not on the PATH of a login shell on ${host.name}.`,
+    `Install it there, or start a shell: spinney new --host ${host.name} --no-worktree --agent shell`,
+  );
+}
+
+/** Refuses a host that does not answer. One that has a question will put it in the pane. */
+export async function requireReachable({ env, signal }: Caller, host: Host): Promise<void> {
+  await logIn(host, { env, signal }).catch((error: unknown) => {
+    if (!['login-refused', 'host-key'].includes(reportOf(error).code)) throw error;
+  });
+}
+
+/** In place of `prepareAgent`. */
+export async function prepareOnHost(caller: Caller, session: Session, host: Host, env: Environment): Promise<Program> {
+  const { record } = session;
+  const { name, prompt, pendingArgs: promptArgs, conversation: earlier, hasConversed } = record;
+  const { profile, isShell } = agentOf(record);
+  const start = startBare(record as Choice, earlier ? { id: earlier.id, hasConversed } : undefined);
+  // Once is all that there may be room for.
+  const prompted: Environment = prompt && promptArgs.length === 0 ? { SPINNEY_PROMPT: prompt } : {};
+  const variables = { COLORTERM: 'truecolor', SPINNEY_SESSION: name, ...prompted };
+  const command = inTerminalOn(host, env, { command: [...start.command, ...promptArgs], variables, isShell });
+  await requireProgram(command, env, '/');
+
+  if (hasConversed && !start.conversation) {
+    const text = `${name} starts a new conversation. To continue the last one, use ${record.agent}'s own /resume.`;
+    caller.notify({ level: 'warning', text });
+  }
+  record.firstStart ??= Date.now();
+  record.conversation = start.conversation ? { id: start.conversation, transcript: '' } : null;
+  session.startWatching({ profile, env, promptArgs, isHeadless: false });
+  return { command, cwd: '/', env };
+}
+
+/** Through a master, ssh ends without a word when the link is lost. */
+export function explainExit(session: Session, code: number | null): void {
+  const { host, name } = session.record;
+  if (!host || code !== SSH_FAILED) return;
+  session.showPiped(
+    `\n\x1b[mssh ended with ${code}, as it does when the link to ${host.name} is lost.\nStart it again with: spinney resume ${host.name}:${name}\n`,
+  );
+}

@@ -1,0 +1,75 @@
+import type { MergeResult } from '../../protocol/landing.ts';
+import { adoptLanded } from '../../worktree/merge/adopt.ts';
+import type { BuildOrder } from '../../worktree/merge/build.ts';
+import type { Landed } from '../../worktree/merge/land.ts';
+import { othersOf } from '../../worktree/merge/landed.ts';
+import { type Outcome, reasonToRefuse } from '../../worktree/remove.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import type { Lock } from '../process/lock.ts';
+import type { Log } from '../process/log.ts';
+import type { Lifecycle } from '../sessions/lifecycle.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { remainsOf, withRemains } from './unmerged.ts';
+
+/** A merge whose target has moved. It has no `landing` if the target already had it all. */
+export interface Merged extends Partial<Landed> {
+  name: string;
+  order: BuildOrder;
+  /** The submodules whose commits came along. */
+  submodules: string[];
+  /** Why the worktree is not even to be stopped, if it is not. */
+  reasonToKeep?: string;
+}
+
+/** Removes a merged session, or says why it is kept. */
+export class MergeCleanUp {
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly lock: Lock,
+    private readonly lifecycle: Lifecycle,
+    private readonly log: Log,
+  ) {}
+
+  /** The work has landed by now, so no failure here fails the merge, and no cancel stops it. */
+  async run(cancellable: Repository, merged: Merged): Promise<MergeResult> {
+    const repository = { ...cancellable, signal: undefined };
+    const { name, order, landing, files = [], submodules, reasonToKeep } = merged;
+    const { worktree, work, target } = order;
+    const remains = await remainsOf(repository, worktree, work);
+    const outcome: Outcome = reasonToKeep
+      ? { removed: false, reason: reasonToKeep }
+      : await this.remove(repository, merged).catch((error) => this.lifecycle.keepAfterFailure(name, error));
+    const result = {
+      name,
+      target: target.name,
+      commit: landing?.after ?? null,
+      files,
+      ...(submodules.length > 0 && { submodules }),
+    };
+    const undo = landing?.id ?? null;
+    if (outcome.removed)
+      return { ...result, ...withRemains(remains, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };
+    const adopt = async (held: Repository): Promise<unknown> => {
+      await held.hold.claim(worktree.id);
+      return landing && adoptLanded(held, worktree, landing, work);
+    };
+    await this.lock.mutate(repository, adopt).catch((error) => this.log.error(`cleaning up ${name}`, error));
+    return { ...result, ...withRemains(remains), kept: outcome.reason, undo };
+  }
+
+  private async remove(repository: Repository, { order: { worktree, work }, landing }: Merged): Promise<Outcome> {
+    const { lifecycle } = this;
+    const sessions = this.sessions.inWorktree(worktree.id);
+    const refusal = sessions.some(({ isAlive }) => isAlive) && (await reasonToRefuse(repository, worktree));
+    if (refusal) return { removed: false, reason: refusal };
+    await Promise.all(sessions.map((session) => lifecycle.endProcesses(session)));
+    return this.lock.mutate(repository, async (held) => {
+      await held.hold.claim(worktree.id);
+      if (!held.ledger.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
+      if (!landing || held.ledger.landings.some(({ id }) => id === landing.id))
+        return lifecycle.remove(held, worktree, { cause: 'merge', work, floor: landing && othersOf(landing) });
+      for (const session of sessions) await lifecycle.stop(session);
+      return { removed: false, reason: 'the merge has been undone' };
+    });
+  }
+}

@@ -1,0 +1,236 @@
+import { EventEmitter, setMaxListeners } from 'node:events';
+import { IN_HOOK_VARIABLE } from '../../base/environment.ts';
+import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { Queue } from '../../base/queue.ts';
+import { plural } from '../../base/text.ts';
+import type { Settings } from '../../config/settings.ts';
+import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing.ts';
+import { Transcript } from '../checks/program-output.ts';
+import type { Lock } from '../process/lock.ts';
+import type { Log } from '../process/log.ts';
+import { unlessAborted, until } from '../process/waiting.ts';
+import { type Caller, cancelledBy } from '../rpc/caller.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import type { Merger } from './merger.ts';
+import { MoveHooks } from './post-merge-hooks.ts';
+import { cancellation, type QueueList } from './stored-queue.ts';
+
+/** Live output is sent this often at most, and only about a screenful of it. */
+const OUTPUT_EVERY_MS = 200;
+const LIVE_OUTPUT_CHARS = 8000;
+
+/** The items that were asked for together. */
+interface Run {
+  caller: Caller;
+  settings: Promise<Settings>;
+  /** A session is cleaned up while the next takes its turn. They still end in order. */
+  endings: Queue;
+}
+
+/** An item that has yet to end. */
+interface Pending {
+  item: QueueItem;
+  caller: Caller;
+  aborter: AbortController;
+  transcript: Transcript;
+  outputTimer?: NodeJS.Timeout;
+  end(): void;
+}
+
+type Outcome = Pick<QueueItem, 'state'> & Partial<Pick<QueueItem, 'result' | 'error'>>;
+
+/** Merges sessions one at a time, each on top of those before it. One that fails is set aside, and the rest go on. */
+export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [LandingEvents['queueOutput']] }> {
+  private readonly turns = new Queue();
+  private readonly hooks = new MoveHooks();
+  /** Each settles when an item has ended and that is on disk. */
+  private readonly endings = new Map<QueueItem, Promise<void>>();
+  private readonly pending = new Map<string, Pending>();
+  private readonly closer = new AbortController();
+
+  constructor(
+    private readonly list: QueueList,
+    private readonly merger: Merger,
+    private readonly sessions: Sessions,
+    private readonly lock: Lock,
+    private readonly log: Log,
+  ) {
+    super();
+    // Every UI listens.
+    this.setMaxListeners(0);
+  }
+
+  load(): Promise<void> {
+    return this.list.load();
+  }
+
+  get state(): QueueState {
+    return { isRunning: this.pending.size > 0, items: this.list.items };
+  }
+
+  /** Fires when the server is leaving, for the programs that a sync or a push runs. */
+  get closing(): AbortSignal {
+    return this.closer.signal;
+  }
+
+  /** Nothing runs, and the last run is on disk. */
+  get isIdle(): boolean {
+    return this.turns.isIdle && this.endings.size === 0 && this.hooks.isIdle;
+  }
+
+  /** Resolves when each of these has had its turn. They go on if the client leaves. */
+  async submit(caller: Caller, sessions: string[], options: MergeOptions): Promise<QueueItem[]> {
+    this.requireOpenTo(caller);
+    if (this.pending.size > 0)
+      caller.notify({ level: 'info', text: `Queued behind ${plural(this.pending.size, 'merge')}.` });
+    const settings = caller.settings();
+    // Each item reports it.
+    settings.catch(() => {});
+    const items = this.list.add(sessions, options, this.pending.size === 0);
+    const run = { caller, settings, endings: new Queue() };
+    const ended = items.map((item) => this.enqueue(item, run));
+    caller.repository.signal?.addEventListener('abort', () => void this.cancel(items.map(({ id }) => id)));
+    for (const item of items) this.change(item, {});
+    void this.list.save();
+    await Promise.all(ended);
+    return items;
+  }
+
+  /** Resolves when they have ended. One whose target is already moving lands all the same. */
+  async cancel(ids?: string[]): Promise<void> {
+    if (!ids) this.hooks.cancel();
+    const cancelled = (ids ?? [...this.pending.keys()]).flatMap((id) => this.pending.get(id) ?? []);
+    for (const { aborter } of cancelled) aborter.abort();
+    for (const each of cancelled.filter(({ item }) => item.state === 'waiting'))
+      this.end(each, { state: 'cancelled', error: cancellation(each.item.name) });
+    await until(this, 'change', () => cancelled.every(({ item }) => !this.pending.has(item.id)));
+  }
+
+  async close(): Promise<void> {
+    this.closer.abort();
+    await this.cancel();
+    await this.turns.run(async () => {});
+    await Promise.all(this.endings.values());
+  }
+
+  requireItem(id: string): QueueItem {
+    const item = this.list.items.find((each) => each.id === id);
+    if (item) return item;
+    throw new SpinneyError('not-queued', 'That merge is no longer in the queue.', 'See what is: spinney queue');
+  }
+
+  outputOf({ id }: QueueItem): string[] {
+    return this.pending.get(id)?.transcript.lines() ?? this.list.outputs[id] ?? [];
+  }
+
+  markAsked(item: QueueItem): Promise<void> {
+    this.change(item, { asked: true });
+    return this.list.save();
+  }
+
+  async rename(session: string, name: string): Promise<void> {
+    const items = this.list.items.filter((item) => item.session === session);
+    for (const item of items) this.change(item, { name });
+    if (items.length > 0) await this.list.save();
+  }
+
+  /** Refuses whoever would wait for a turn that can never come. */
+  requireOpenTo({ env }: Caller): void {
+    if (this.closing.aborted)
+      throw new SpinneyError('server-gone', 'The server is stopping.', 'Merge again in a moment.');
+    if (!env[IN_HOOK_VARIABLE] || (this.pending.size === 0 && this.lock.isIdle)) return;
+    throw new SpinneyError(
+      'in-hook',
+      'This was run by a hook or a check that Spinney is waiting for, so each would wait for the other.',
+      `Have it run in the background, without ${IN_HOOK_VARIABLE}.`,
+    );
+  }
+
+  private enqueue(item: QueueItem, run: Run): Promise<void> {
+    return new Promise((end) => {
+      const pending = { item, caller: run.caller, aborter: new AbortController(), transcript: new Transcript(), end };
+      setMaxListeners(0, pending.aborter.signal);
+      this.pending.set(item.id, pending);
+      void this.turns.run(async () => {
+        const { signal } = pending.aborter;
+        await Promise.all([this.hooks.awaitedBy(run, signal), unlessAborted(this.cleanUpsOf(item), signal)]).catch(
+          () => {},
+        );
+        const turn = item.state === 'waiting' ? await this.takeTurn(pending, run) : undefined;
+        const ending = run.endings.run(async () => {
+          if (turn) this.end(pending, await turn.outcome);
+          const saved = this.list.save();
+          if (this.pending.size === 0) await saved;
+        });
+        this.endings.set(
+          item,
+          ending.finally(() => this.endings.delete(item)),
+        );
+      });
+    });
+  }
+
+  /** For an item that was named twice, or that shares its worktree with one before it. */
+  private cleanUpsOf(item: QueueItem): Promise<unknown> {
+    const worktreeOf = ({ session }: QueueItem): unknown => this.sessions.find(session ?? '')?.record.worktreeId;
+    return Promise.all(
+      [...this.endings].flatMap(([other, ending]) =>
+        other.session === item.session || worktreeOf(other) === worktreeOf(item) ? ending : [],
+      ),
+    );
+  }
+
+  /** Resolves once the target has moved, or will not. */
+  private async takeTurn(pending: Pending, run: Run): Promise<{ outcome: Outcome | Promise<Outcome> }> {
+    const { item, caller, aborter } = pending;
+    this.change(item, { state: 'running' });
+    try {
+      const { runHook, cleanUp } = await this.merger.merge({
+        caller: cancelledBy(caller, aborter.signal),
+        session: item.session ?? item.name,
+        item: item.id,
+        options: item.options,
+        settings: await run.settings,
+        signal: aborter.signal,
+        begin: (step) => this.change(item, { step }),
+        print: (text) => this.print(pending, text),
+      });
+      if (item.step) this.change(item, { step: null });
+      const onDelay = (): void =>
+        caller.notify({
+          level: 'info',
+          text: 'Your post-merge hook will run when that of an earlier merge has ended.',
+        });
+      const hooked = runHook && this.hooks.run(run, runHook, aborter.signal, onDelay);
+      return { outcome: Promise.resolve(hooked).then(async () => ({ state: 'merged', result: await cleanUp() })) };
+    } catch (error) {
+      if (aborter.signal.aborted) return { outcome: { state: 'cancelled', error: cancellation(item.name) } };
+      if (error instanceof SpinneyError) this.log.info(`merge refused: ${error.message}`);
+      else this.log.error(`merging ${item.name}`, error);
+      this.list.outputs[item.id] = pending.transcript.lines();
+      return { outcome: { state: 'failed', error: reportOf(error) } };
+    }
+  }
+
+  private print(pending: Pending, text: string): void {
+    const { item, transcript } = pending;
+    transcript.add(text);
+    pending.outputTimer ??= setTimeout(() => {
+      pending.outputTimer = undefined;
+      this.emit('output', { item: item.id, lines: transcript.lines(LIVE_OUTPUT_CHARS) });
+    }, OUTPUT_EVERY_MS);
+  }
+
+  private end({ item, caller, outputTimer, end }: Pending, outcome: Outcome): void {
+    clearTimeout(outputTimer);
+    this.pending.delete(item.id);
+    this.change(item, { ...outcome, step: null }, caller);
+    end();
+  }
+
+  private change(item: QueueItem, changes: Partial<QueueItem>, asker = this.pending.get(item.id)?.caller): void {
+    Object.assign(item, changes);
+    if (asker && !asker.signal.aborted) asker.emit('mergeProgress', item);
+    this.emit('change', this.state);
+  }
+}

@@ -1,0 +1,231 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { plural } from '../../base/text.ts';
+import type { Settings } from '../../config/settings.ts';
+import { requireTrust } from '../../config/trust.ts';
+import { type Committer, writeCommit } from '../../git/commits.ts';
+import { countCommits } from '../../git/graph.ts';
+import type { Target } from '../../git/target.ts';
+import type { CollectResult } from '../../protocol/family.ts';
+import type { MergeOptions, MergeResult } from '../../protocol/landing.ts';
+import { problemWith, requireGitWorktree } from '../../worktree/admin.ts';
+import { parentAmong } from '../../worktree/family/inherited.ts';
+import { adoptEarlierLandings, hasUnadopted } from '../../worktree/merge/adopt.ts';
+import { type BuildOrder, type Built, buildLanding } from '../../worktree/merge/build.ts';
+import { CommitHooks } from '../../worktree/merge/commit-hooks.ts';
+import { commitAside } from '../../worktree/merge/commit-work.ts';
+import { carrySubmodules, land, retargetDependants } from '../../worktree/merge/land.ts';
+import { describeUncommitted } from '../../worktree/merge/messages.ts';
+import { type MoveHook, requireNoEditsInTheWay, TARGETS } from '../../worktree/merge/move-target.ts';
+import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/target.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import type { CheckJob, CheckRunner, NewCheckRunner } from '../checks/check-runner.ts';
+import type { Collector } from '../children/collector.ts';
+import type { Lock } from '../process/lock.ts';
+import type { Log } from '../process/log.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Lifecycle } from '../sessions/lifecycle.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { MergeCleanUp, type Merged } from './clean-up.ts';
+import { HOLDS_LARGE } from './unmerged.ts';
+
+/** How often to build and check the merge again because someone else moved the target first. */
+const MAX_ATTEMPTS = 5;
+
+/** One session's merge, as the queue hands it over. Its signal is heeded until the target starts to move. */
+interface MergeJob extends CheckJob {
+  /** The session's id. */
+  session: string;
+  /** The id of the queue's item. */
+  item: string;
+  options: MergeOptions;
+  /** As they were when the user asked, so that a session which lands cannot change the check for the next. */
+  settings: Settings;
+}
+
+/** What is left to do once the target has moved. The next merge need not wait for it. */
+export interface AfterMerge {
+  /** The user's post-merge hook. */
+  runHook?: MoveHook;
+  cleanUp(): Promise<MergeResult>;
+}
+
+/**
+ * Lands all of a session's work, uncommitted files included. The result is built and checked aside, and only the
+ * last step takes the lock. So whatever goes wrong, neither the worktree nor the target has been touched.
+ */
+export class Merger {
+  private readonly cleanUp: MergeCleanUp;
+  private undone = 0;
+
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly lock: Lock,
+    lifecycle: Lifecycle,
+    private readonly collector: Collector,
+    private readonly newCheckRunner: NewCheckRunner,
+    private readonly log: Log,
+  ) {
+    this.cleanUp = new MergeCleanUp(sessions, lock, lifecycle, log);
+  }
+
+  /** A merge has been taken back or reverted, which spoils any that is being built. */
+  noteUndo(): void {
+    this.undone++;
+  }
+
+  async merge(job: MergeJob): Promise<AfterMerge> {
+    const { repository } = job.caller;
+    const untilLeftAlone = (): Promise<Session> =>
+      this.lock.mutate(repository, (held) => this.sessions.claim(held, job.session));
+    // A session outlasts its worktree by a moment, in which it would pass for one that never had any.
+    const session = await untilLeftAlone();
+    const worktree = session.requireWorktree('merge');
+    try {
+      return await this.mergeWorktree(job, worktree, session.record.prompt ?? undefined);
+    } catch (error) {
+      // Git fails in many ways when a worktree is taken from under it, and none of them says so.
+      if (!job.signal.aborted && (await problemWith(repository.project, worktree)))
+        await untilLeftAlone().catch(() => {});
+      requireStillThere(repository, worktree);
+      throw error;
+    }
+  }
+
+  private async mergeWorktree(job: MergeJob, worktree: Worktree, prompt?: string): Promise<AfterMerge> {
+    const { caller, options, settings } = job;
+    const { repository } = caller;
+    await requireGitWorktree(repository.project, worktree, 'merge');
+    const collected = await this.collectIfChild(job, worktree);
+    if (collected) return { cleanUp: async () => collected };
+
+    if (!options.into) requireLivingTarget(repository, worktree);
+    const name = chooseTarget(worktree, options.into, `spinney merge ${worktree.name} --into`);
+    const lookAtTarget = (): Promise<Target> =>
+      readTarget(repository.git, worktree, name, 'Name another with --into BRANCH.');
+    if (!options.noCheck) await requireTrust(repository.project, settings, 'checkCommand');
+    const check = options.noCheck ? undefined : settings.checkCommand;
+    const runner = this.newCheckRunner(job, worktree);
+    const { undone } = this;
+    const wasAnyUndone = (): boolean => this.undone !== undone;
+    if (hasUnadopted(repository, worktree)) {
+      await this.lock.mutate(repository, async (held) => {
+        await held.hold.claim(worktree.id);
+        await adoptEarlierLandings(held, worktree);
+      });
+    }
+    const first = lookAtTarget();
+    const work = await gatherWork(job, runner, worktree, first, prompt);
+    if (name !== worktree.target) await tellOfBase(caller, work, await first);
+
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const order = { ...work, target: await (attempt === 0 && !runner.wasUsed ? first : lookAtTarget()) };
+      const built = await buildLanding(repository, order);
+      const submodules = built ? await carrySubmodules(repository, order, built) : [];
+      if (built && check) {
+        await requireNoEditsInTheWay(repository, name, order.target.commit, built.after);
+        const failure = await runner.check(check, built.after, name);
+        if (failure && (await lookAtTarget()).commit === order.target.commit) throw failure;
+        if (failure) continue;
+      }
+      const merged = await this.lock.mutate(repository, async (held) => {
+        const holder = held.ledger.worktrees.find(({ branch }) => branch === name);
+        await held.hold.claim(worktree.id, holder?.id, TARGETS);
+        return !wasAnyUndone() && this.moveTarget(held, job, order, built);
+      });
+      if (merged)
+        return { runHook: merged.runHook, cleanUp: () => this.cleanUp.run(repository, { ...merged, submodules }) };
+      // A revert gives commits new ids. Under the old ones, the work that it took out would pass for merged.
+      if (wasAnyUndone()) return this.mergeWorktree(job, worktree, prompt);
+    }
+    throw new SpinneyError('target-busy', `${name} keeps moving, so nothing was merged.`, 'Merge again in a moment.');
+  }
+
+  /** A child's work goes to its parent's files instead, and is checked when the parent lands. */
+  private async collectIfChild(
+    { caller, session, options, signal }: MergeJob,
+    worktree: Worktree,
+  ): Promise<CollectResult | undefined> {
+    const { into, keep, withLarge } = options;
+    const hasParent = (): boolean => into === undefined && !!parentAmong(caller.repository.ledger.worktrees, worktree);
+    if (!hasParent()) return undefined;
+    return this.lock.mutate(caller.repository, async (held) => {
+      signal.throwIfAborted();
+      // The parent may have gone while this waited.
+      return hasParent() ? this.collector.collect(held, { session, keep, withLarge }) : undefined;
+    });
+  }
+
+  /** Gives nothing if the target has moved since this was built. */
+  private async moveTarget(
+    held: Repository,
+    job: MergeJob,
+    order: BuildOrder,
+    built?: Built,
+  ): Promise<Omit<Merged, 'submodules'> | undefined> {
+    const { worktree, work, target } = order;
+    job.signal.throwIfAborted();
+    requireStillThere(held, worktree);
+    const { name } = this.sessions.require(job.session).record;
+    const landed = built && (await land(held, order, built, job.item));
+    if (built && !landed) return undefined;
+    this.log.info(`merged ${name} into ${target.name}: ${landed?.landing.after ?? 'nothing new'}`);
+
+    const merged = { name, order, ...landed };
+    if (job.options.keep) return { ...merged, reasonToKeep: 'you asked to keep it' };
+    if (work.leftOut.length > 0) return { ...merged, reasonToKeep: HOLDS_LARGE };
+    if (!landed && this.sessions.inWorktree(worktree.id).some(({ isAlive }) => isAlive))
+      return { ...merged, reasonToKeep: 'it is still running' };
+    await retargetDependants(held, worktree, target.name).catch((error) => this.log.error('retarget', error));
+    return merged;
+  }
+}
+
+/** One that has been to the trash and back has a new record, and what was read of it on the way cannot be trusted. */
+function requireStillThere({ ledger }: Repository, worktree: Worktree): void {
+  if (ledger.find(worktree.id) === worktree) return;
+  throw new SpinneyError(
+    'unknown-session',
+    `${worktree.name} was removed during its merge, so nothing was merged.`,
+    'Find it with "spinney history" or "spinney ls", bring it back if need be, and merge again.',
+  );
+}
+
+/** Into another branch, the user may have meant all that the session has. */
+async function tellOfBase(
+  { repository, notify }: Caller,
+  { worktree, work }: Omit<BuildOrder, 'target'>,
+  target: Target,
+): Promise<void> {
+  const { strays } = work.history;
+  if (strays.length === 0 || worktree.inherited) return;
+  const count = await countCommits(repository.git, ...strays, '--not', target.commit);
+  const text = `${worktree.name} started from ${plural(count, 'commit')} that ${target.name} lacks. Only its own work lands there, unless you add --with-base.`;
+  notify({ level: 'warning', text });
+}
+
+/** The part of a merge that does not depend on where the target stands. */
+async function gatherWork(
+  { caller: { repository }, options, settings }: MergeJob,
+  runner: CheckRunner,
+  worktree: Worktree,
+  target: Promise<Target>,
+  prompt?: string,
+): Promise<Omit<BuildOrder, 'target'>> {
+  const { message, withLarge, withBase, strategy = settings.mergeStrategy } = options;
+  const [hooks] = await Promise.all([CommitHooks.find(repository, worktree), target]);
+  const commit = hooks.committer(runner.withStage);
+  // A squash makes one commit of it all, and that is the one for hooks to see.
+  const unhooked: Committer = (draft) => writeCommit(repository.git, draft);
+  // A hook that refuses the prompt as a message must leave the user a way to land.
+  const usesMessage = strategy === 'rebase' || hooks.judgeMessages;
+  const work = await commitAside(repository, worktree, {
+    target,
+    withLarge,
+    withBase,
+    message: (usesMessage && message) || describeUncommitted(worktree.name, prompt),
+    commit: strategy === 'squash' ? unhooked : commit,
+  });
+  return { worktree, work, withBase, strategy, message, prompt, commit };
+}

@@ -1,0 +1,85 @@
+import { once } from 'node:events';
+import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
+import { isDirty } from '../../git/changes.ts';
+import { commitsUpTo } from '../../git/commits.ts';
+import { NESTED_REPOSITORY } from '../../git/left-out.ts';
+import type { LandingEvents, QueueState } from '../../protocol/landing.ts';
+import { isFixable } from '../../protocol/outcomes.ts';
+import { describeAsOne, describeMergeOf, describeUncommitted } from '../../worktree/merge/messages.ts';
+import { snapshotOf } from '../../worktree/work.ts';
+import { prompt } from '../agents/methods.ts';
+import { sync } from '../branch/sync.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Handler } from '../rpc/handler.ts';
+import { fixPrompt } from './fix-prompts.ts';
+import type { MergeQueue } from './merge-queue.ts';
+
+export const mergeAll: Handler<'mergeAll'> = async ({ merges }, request, { sessions, ...options }) => ({
+  items: await merges.submit(request, sessions, options),
+});
+
+export const merge: Handler<'merge'> = async ({ merges }, request, { session, ...options }) => {
+  const [item] = await merges.submit(request, [session], options);
+  if (item?.result) return item.result;
+  throw errorFrom(item?.error ?? reportOf('The merge gave no result.'));
+};
+
+export const mergeDefaults: Handler<'mergeDefaults'> = async ({ project, sessions }, request, params) => {
+  const { repository } = request;
+  const { mergeStrategy: strategy, checkCommand = null } = await request.settings();
+  if (params.session === undefined) return { strategy, checkCommand, messages: null };
+  const session = sessions.require(params.session);
+  const worktree = await session.requireGitWorktree(project, 'merge');
+  const { name, branch, target } = worktree;
+  const prompt = session.record.prompt ?? undefined;
+  const { head, history, included, leftOut } = await snapshotOf(repository, worktree);
+  const commits =
+    history.commits.length > 0 && history.base ? await commitsUpTo(repository.git, head, history.bounds) : [];
+  const uncommitted = { message: describeUncommitted(name, prompt), parents: [] };
+  const squash = describeAsOne(name, isDirty(included) ? [...commits, uncommitted] : commits, prompt);
+  const messages = { merge: describeMergeOf(branch, target ?? ''), squash, rebase: uncommitted.message };
+  const large = leftOut.filter(({ reason }) => reason !== NESTED_REPOSITORY).map(({ path }) => path);
+  return { strategy, checkCommand, messages, large };
+};
+
+function sendEventsTo(merges: MergeQueue, { emit, signal }: Caller): void {
+  const onChange = (state: QueueState): void => emit('queue', state);
+  const onOutput = (output: LandingEvents['queueOutput']): void => emit('queueOutput', output);
+  merges.on('change', onChange).on('output', onOutput);
+  signal.addEventListener('abort', () => merges.off('change', onChange).off('output', onOutput));
+}
+
+export const queue: Handler<'queue'> = async ({ merges }, request, { follow, wait }) => {
+  if (follow) sendEventsTo(merges, request);
+  while (wait && merges.state.isRunning) await once(merges, 'change', { signal: request.signal });
+  return merges.state;
+};
+
+export const queueOutput: Handler<'queueOutput'> = ({ merges }, _, { item }) => ({
+  lines: merges.outputOf(merges.requireItem(item)),
+});
+
+export const cancelQueue: Handler<'cancelQueue'> = async ({ merges }, _, { items }) => {
+  await merges.cancel(items);
+  return merges.state;
+};
+
+export const askToFix: Handler<'askToFix'> = async (services, request, params) => {
+  const { merges } = services;
+  const item = merges.requireItem(params.item);
+  const { name, error, options } = item;
+  if (!isFixable(item)) {
+    const hint = error?.hint ?? 'See the queue: spinney queue';
+    throw new SpinneyError('nothing-to-fix', `The merge of ${name} met nothing that its agent could put right.`, hint);
+  }
+  const session = item.session ?? name;
+  let asked = true;
+  if (error?.code === 'conflict') {
+    ({ asked } = await sync(services, request, { session, from: options.into, ask: true }));
+  } else {
+    const { checkCommand } = await request.settings();
+    await prompt(services, request, { session, text: fixPrompt(item, merges.outputOf(item), checkCommand) });
+  }
+  if (asked) await merges.markAsked(item);
+  return { name, asked };
+};

@@ -1,0 +1,85 @@
+import { closeSync, fstatSync, openSync } from 'node:fs';
+import { mkdir, readdir, rm, symlink } from 'node:fs/promises';
+import { join } from 'node:path';
+import { errnoOf, FREE_SPACE, SpinneyError } from '../../base/errors.ts';
+import { lockFile } from '../../base/file-lock.ts';
+import { newId } from '../../base/ids.ts';
+import { ownPidNamespace } from '../../base/pid-namespace.ts';
+import { birthOf } from '../../base/processes.ts';
+import { type Claim, claimNumbers, claimsFolder, folderIdOf, latestClaim, readClaim } from '../../protocol/claim.ts';
+
+/** Not `.lock`, which people delete from a git folder as git's leftovers. */
+const LOCK_SUFFIX = '.held';
+
+/** This process's claim to be a project's one server. */
+export class Candidate {
+  private lockFd?: number;
+
+  constructor(
+    private readonly stateDir: string,
+    readonly socket: string,
+  ) {}
+
+  /** Whether our claim's files have been deleted, wherever they had been moved to. */
+  get isErased(): boolean {
+    return this.lockFd !== undefined && fstatSync(this.lockFd).nlink === 0;
+  }
+
+  /**
+   * Makes this process the server, unless there is one. Not every system has file locks, and taking over a stale lock
+   * file is a race. So a dead server's claim is never replaced, only outnumbered: of all who try to create the next
+   * number, the file system lets one succeed.
+   */
+  async claim(): Promise<boolean> {
+    const latest = await latestClaim(this.stateDir);
+    if (latest.live) return false;
+    const [folder, ours, lock] = [claimsFolder(this.stateDir), latest.number + 1, `${newId()}${LOCK_SUFFIX}`];
+    try {
+      await this.publish(ours, lock);
+    } catch (error) {
+      await rm(join(folder, lock), { force: true });
+      if (errnoOf(error) === 'EEXIST') return false;
+      if (errnoOf(error) === 'ENOSPC')
+        throw new SpinneyError('system', `The disk that holds ${this.stateDir} is full.`, FREE_SPACE);
+      throw error;
+    }
+
+    // Had we been slow enough, our number would have been free only because a later server had cleared it away.
+    if (Math.max(...(await claimNumbers(this.stateDir))) !== ours) return false;
+    for (const name of await readdir(folder)) {
+      if (Number(name) < ours || (name.endsWith(LOCK_SUFFIX) && name !== lock))
+        await rm(join(folder, name), { force: true });
+    }
+    return true;
+  }
+
+  /** Whose claim counts, whether or not that process lives. It is asked often, and so reads files only. */
+  async claimant(): Promise<'us' | 'another' | undefined> {
+    const { claim } = await readClaim(this.stateDir);
+    return claim && (claim.socket === this.socket ? 'us' : 'another');
+  }
+
+  /** The lock comes first, so that no one sees the claim without it. */
+  private async publish(number: number, lock: string): Promise<void> {
+    const { stateDir, socket } = this;
+    const folder = claimsFolder(stateDir);
+    // Not recursive: a repository that has just been deleted must not come back.
+    for (const each of [stateDir, folder])
+      await mkdir(each, { mode: 0o700 }).catch(
+        (error: unknown) => errnoOf(error) === 'EEXIST' || Promise.reject(error),
+      );
+    const formerFd = this.lockFd;
+    this.lockFd = openSync(join(folder, lock), 'wx', 0o600);
+    if (formerFd !== undefined) closeSync(formerFd);
+    const claim: Claim = {
+      pid: process.pid,
+      birth: birthOf(process.pid) ?? '',
+      socket,
+      stateDir,
+      folderId: await folderIdOf(stateDir),
+      pidNamespace: ownPidNamespace(),
+      lock: (await lockFile(this.lockFd)) ? lock : undefined,
+    };
+    await symlink(JSON.stringify(claim), join(folder, `${number}`));
+  }
+}

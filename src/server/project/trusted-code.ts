@@ -1,0 +1,155 @@
+import { isDeepStrictEqual } from 'node:util';
+import { SpinneyError } from '../../base/errors.ts';
+import { abridged, plural } from '../../base/text.ts';
+import type { Settings } from '../../config/settings.ts';
+import { changeTrust, describeTrust, readTrust, type Trust } from '../../config/trust.ts';
+import type { Git } from '../../git/git.ts';
+import { projectTarget, tipsOf } from '../../git/target.ts';
+import { RUNS_AS_YOU } from '../../protocol/trust.ts';
+import { GitHooks } from '../../worktree/git-hooks.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import {
+  changesThatAgentsRun,
+  filesThatSetupRuns,
+  hasBuiltHere,
+  hasCommittedHere,
+  type Origins,
+  originsOf,
+  ownProgramsThatSetupRuns,
+  strangersCommits,
+} from '../../worktree/strangers.ts';
+import type { Caller } from '../rpc/caller.ts';
+
+const MAX_NAMED = 3;
+
+/** A commit, and what is to be done with it. */
+export interface Use {
+  commit: string;
+  /** How the user knows it. */
+  source: string;
+  /** It is this worktree's base, and more may have been merged in there since. */
+  baseOf?: Worktree;
+  /** It is known to be the target's own tip. */
+  isOnTarget?: boolean;
+  setsUp: boolean;
+  runsAgent?: boolean;
+  /** Hooks or a check are to run on it, and those may run any of it. */
+  isChecked?: boolean;
+}
+
+type Code = Pick<Use, 'commit' | 'source' | 'baseOf'>;
+
+export function codeOf(worktree: Worktree): Code {
+  return { commit: worktree.base, source: worktree.name, baseOf: worktree };
+}
+
+interface Doubt {
+  message: string;
+  lines: string[];
+  /** None where it is the clone as a whole. */
+  commit?: string;
+}
+
+async function whatSetupRuns(
+  git: Git,
+  { install }: Settings,
+  commit: string,
+): Promise<{ installs: string[]; loaders: string[] }> {
+  const { manifests, loaders } = await filesThatSetupRuns(git, commit);
+  return { installs: install && manifests.length > 0 ? ['its install scripts'] : [], loaders };
+}
+
+function describeWay(programs: string[]): string {
+  return `It would run through ${abridged(programs, MAX_NAMED).join(', ')}.`;
+}
+
+async function doubtAboutCommits(
+  repository: Repository,
+  settings: Settings,
+  trust: Trust,
+  use: Use,
+  madeHere?: Set<string>,
+): Promise<Doubt | undefined> {
+  const { project, git } = repository;
+  const { commit, source, setsUp, runsAgent, isChecked } = use;
+  if (use.isOnTarget || !(setsUp || runsAgent || isChecked)) return undefined;
+  const target = await projectTarget(git, settings.target);
+  const { local, remote } = await tipsOf(git, target);
+  const tips = [local, remote?.commit].filter((tip) => tip !== undefined);
+  // With no target, there is only what the main checkout is on.
+  const trusted = [...(tips.length > 0 ? tips : ['HEAD']), ...trust.commits];
+  const theirs = trusted.includes(commit) ? [] : await strangersCommits(git, commit, trusted, madeHere);
+  if (theirs.length === 0) return undefined;
+  const { installs, loaders } = await whatSetupRuns(git, settings, commit);
+  const programs = [
+    ...(setsUp ? [...installs, ...loaders, ...(await ownProgramsThatSetupRuns(git, !project.bare))] : []),
+    ...(setsUp && settings.setupCommand ? ['setupCommand'] : []),
+    ...(runsAgent ? await changesThatAgentsRun(repository, commit, trusted) : []),
+    ...(isChecked ? ['your hooks and check'] : []),
+  ];
+  if (programs.length === 0) return undefined;
+  const message = `${source} has ${plural(theirs.length, 'commit')} by others that ${target ?? 'HEAD'} lacks, and their ${RUNS_AS_YOU}`;
+  return { message, commit, lines: [...abridged(theirs, MAX_NAMED), describeWay(programs)] };
+}
+
+async function doubtAboutClone(repository: Repository, settings: Settings, commit: string): Promise<Doubt | undefined> {
+  const { project, git } = repository;
+  // The quickest sign comes first, and a yes is kept, so that few creations pay for any of this.
+  if (!(await hasCommittedHere(git))) {
+    // A setupCommand of the project's has an approval of its own.
+    const command = settings.setupCommand && !settings.needsTrust.setupCommand ? ['setupCommand'] : [];
+    const programs = [...(await whatSetupRuns(git, settings, commit)).installs, ...command];
+    if (programs.length === 0) return undefined;
+    const isOwn =
+      (!project.bare && (await hasBuiltHere(git))) || (await strangersCommits(git, commit, [])).length === 0;
+    const message = `You have not built or committed in ${project.root}, and its ${RUNS_AS_YOU}`;
+    if (!isOwn) return { message, lines: [describeWay(programs)] };
+  }
+  await changeTrust(project, { clone: true });
+  return undefined;
+}
+
+/** No program of someone else's runs before the user has agreed once. All that is in doubt goes into one question. */
+export async function requireTrustedCode(repository: Repository, settings: Settings, uses: Use[]): Promise<void> {
+  const { project } = repository;
+  if (!project.hasGit) return;
+  const trust = await readTrust(project);
+  const doubts: Doubt[] = [];
+  for (const use of uses) {
+    const found: Doubt[] = [];
+    const { commits, madeHere }: Origins = use.baseOf
+      ? await originsOf(repository, use.baseOf)
+      : { commits: [use.commit] };
+    for (const commit of commits) {
+      const doubt = await doubtAboutCommits(repository, settings, trust, { ...use, commit }, madeHere);
+      if (doubt) found.push(doubt);
+    }
+    const aboutClone =
+      found.length === 0 && use.setsUp && !trust.clone && (await doubtAboutClone(repository, settings, use.commit));
+    doubts.push(...(aboutClone ? [aboutClone] : found));
+  }
+  const [first, ...rest] = doubts;
+  if (!first) return;
+  const unapproved = isDeepStrictEqual(trust.approved, settings.needsTrust) ? [] : describeTrust(settings);
+  const shown = [...first.lines, ...rest.flatMap(({ message, lines }) => [message, ...lines]), ...unapproved];
+  const commits = doubts.flatMap(({ commit }) => commit ?? []);
+  await changeTrust(project, { asked: { commits, shown, atMs: Date.now() } });
+  throw new SpinneyError('untrusted', first.message, 'If you trust it, run this and try again: spinney trust', shown);
+}
+
+/**
+ * The hooks for a git command in a worktree. Those named may run any of the code there and of what is `incoming`, and
+ * that code may bring hooks of its own. So it must be trusted.
+ */
+export async function trustedHooks(
+  { repository, settings }: Caller,
+  worktree: Worktree,
+  names: string[],
+  incoming: Code[] = [],
+): Promise<GitHooks> {
+  const hooks = await GitHooks.find(repository, worktree);
+  const uses = [codeOf(worktree), ...incoming].map((code) => ({ ...code, setsUp: false, isChecked: true }));
+  if (hooks.place || hooks.among(names).length > 0) await requireTrustedCode(repository, await settings(), uses);
+  return hooks;
+}

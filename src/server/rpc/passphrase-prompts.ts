@@ -1,0 +1,103 @@
+import { newId } from '../../base/ids.ts';
+import { askingOn, DECLINE } from '../../base/prompts.ts';
+import type { Method, Size } from '../../protocol/api.ts';
+import { Emulator } from '../../sessions/emulator.ts';
+import { FrameEncoder } from '../../sessions/frame-encoder.ts';
+import { PromptTerminal } from '../../sessions/prompt-terminal.ts';
+import { openRepository } from '../process/repository.ts';
+import type { Caller } from './caller.ts';
+
+/** Those that may sign a commit or reach a remote, if only for a large file or a submodule. */
+const MAY_PROMPT: Method[] = [
+  'new',
+  'fork',
+  'collect',
+  'merge',
+  'mergeAll',
+  'askToFix',
+  'sync',
+  'push',
+  'undo',
+  'run',
+  'swarm',
+  'race',
+];
+
+interface Prompt {
+  terminal: PromptTerminal;
+  /** Made for the first question, since most operations have none. */
+  emulator?: Emulator;
+}
+
+function openTerminal(size: Size): PromptTerminal | undefined {
+  try {
+    return new PromptTerminal(size);
+  } catch {
+    // With no pty to be had, a merge may be how the user frees one.
+    return undefined;
+  }
+}
+
+/**
+ * One client's passphrase prompts. Each operation gets a terminal of its own for them, which the client hears of only
+ * when a program asks there. So a prompt shares neither screen nor keys with anything else.
+ */
+export class PassphrasePrompts {
+  /** The room that the client has for one. Without it no one could answer, and a program that would ask fails. */
+  size?: Size;
+  private readonly open = new Map<string, Prompt>();
+
+  constructor(
+    private readonly emit: Caller['emit'],
+    /** Each declines what is being asked: the client's leaving, and the server's. */
+    private readonly partings: AbortSignal[],
+  ) {}
+
+  get isAsking(): boolean {
+    return [...this.open.values()].some(({ terminal }) => terminal.isAsking);
+  }
+
+  around<C extends Caller>(caller: C, method: Method, run: (caller: C) => unknown): unknown {
+    const { size } = this;
+    const terminal = size && MAY_PROMPT.includes(method) ? openTerminal(size) : undefined;
+    if (!size || !terminal) return run(caller);
+    return this.whileOpen({ terminal }, size, () => {
+      const { project, ledger, asker } = caller.repository;
+      const env = askingOn(terminal.device, caller.env);
+      return run({ ...caller, env, repository: { ...openRepository(project, ledger, env), asker } });
+    });
+  }
+
+  input(id: string, key: string): void {
+    const { terminal, emulator } = this.open.get(id) ?? {};
+    if (key.includes(DECLINE)) terminal?.decline();
+    else if (emulator) terminal?.write(emulator.encodeKey(key));
+  }
+
+  private async whileOpen(prompt: Prompt, size: Size, run: () => unknown): Promise<unknown> {
+    const { emit, partings } = this;
+    const { terminal } = prompt;
+    const id = newId();
+    const encoder = new FrameEncoder(id);
+    terminal.on('output', (output) => {
+      prompt.emulator ??= new Emulator(size, 0);
+      prompt.emulator.write(output);
+      emit('prompt', { id, output, frame: encoder.next(prompt.emulator) });
+    });
+    terminal.on('quiet', () => {
+      prompt.emulator?.dispose();
+      prompt.emulator = undefined;
+      emit('promptEnd', { id });
+    });
+    const decline = (): void => terminal.decline();
+    for (const parting of partings) parting.addEventListener('abort', decline);
+    this.open.set(id, prompt);
+    try {
+      return await run();
+    } finally {
+      for (const parting of partings) parting.removeEventListener('abort', decline);
+      this.open.delete(id);
+      await terminal.close();
+    }
+  }
+}

@@ -1,0 +1,160 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { isWithin } from '../../base/files.ts';
+import type { Method, Params } from '../../protocol/api.ts';
+import { EFFECTS, type Permission } from '../../protocol/effects.ts';
+import { lineageOf } from '../children/parent.ts';
+import type { MergeQueue } from '../merge/merge-queue.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { type Caller, callingAgent } from './caller.ts';
+
+/** What a call would need the user to have allowed, and how to say what it does. */
+type Needs = [Permission, deed: string][];
+
+/** The agent that is calling, and those that it started. */
+class Scope {
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly merges: MergeQueue,
+    private readonly head: Session,
+  ) {}
+
+  /** A name that is no one's is for the method itself to refuse. */
+  steering(nameOrId: string | null | undefined, verb: string, orItself = false): Needs {
+    const session = this.sessions.find(nameOrId ?? '');
+    if (!session || this.holds(session, orItself)) return [];
+    return [['steer', `${verb} ${session.record.name}, which it did not start`]];
+  }
+
+  /** Work that goes to a worktree of theirs reaches no target. */
+  merging(nameOrId: string, into?: string): Needs {
+    const { sessions } = this;
+    const session = sessions.find(nameOrId);
+    const target = into ?? session?.worktree?.target;
+    const staysInScope = sessions.all.some((each) => this.holds(each, true) && each.worktree?.branch === target);
+    const landing: Needs = session && !staysInScope ? [['merge', `merge into ${target ?? 'the target'}`]] : [];
+    return [...landing, ...this.steering(nameOrId, 'merge', true)];
+  }
+
+  /** These items of the merge queue, or all that have yet to end. */
+  queued(ids: string[] | undefined, verb: string): Needs {
+    return this.merges.state.items
+      .filter(({ id, state }) => ids?.includes(id) ?? (state === 'waiting' || state === 'running'))
+      .flatMap(({ session }) => this.steering(session, verb, true));
+  }
+
+  /** What is written there is on the target without a merge. */
+  inMainCheckout(deed: string): Needs {
+    return this.head.worktree ? [['merge', `${deed} in the main checkout`]] : [];
+  }
+
+  ownsPath(path: string): boolean {
+    const isThere = (session: Session): boolean => isWithin(path, session.worktree?.path ?? '\0');
+    return (
+      this.sessions.all.every((session) => !isThere(session)) ||
+      this.sessions.all.some((session) => isThere(session) && this.holds(session, true))
+    );
+  }
+
+  private holds(session: Session, orItself: boolean): boolean {
+    return session === this.head ? orItself : this.sessions.ancestorsOf(session).includes(this.head);
+  }
+}
+
+const steering =
+  (verb: string, orItself = false) =>
+  (scope: Scope, { session }: { session: string }): Needs =>
+    scope.steering(session, verb, orItself);
+
+const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
+  send: steering('type into'),
+  input: steering('type into'),
+  mouse: steering('click in'),
+  prompt: steering('prompt'),
+  stop: steering('stop'),
+  resume: steering('resume'),
+  discard: steering('discard'),
+  collect: steering('collect'),
+  sync: steering('sync', true),
+  rename: steering('rename', true),
+  new: (scope, params) => [
+    ...scope.steering(params.in, 'start a session beside', true),
+    ...(params.plain && params.in === undefined ? scope.inMainCheckout('start a session') : []),
+    ...scope.steering(params.reopen ? params.name : undefined, 'resume'),
+  ],
+  merge: (scope, { session, into }) => scope.merging(session, into),
+  mergeAll: (scope, { sessions, into }) => sessions.flatMap((session) => scope.merging(session, into)),
+  askToFix: (scope, { item }) => scope.queued([item], 'prompt'),
+  cancelQueue: (scope, { items }) => scope.queued(items, 'cancel the merge of'),
+  push: (scope, { session }) => [['push', 'push'], ...scope.steering(session, 'push', true)],
+  unlink: (scope, { path }) => (scope.ownsPath(path) ? [] : [['steer', "change another session's links"]]),
+  init: (scope) => scope.inMainCheckout('write starter files'),
+  restore: (scope) => scope.inMainCheckout('restore files'),
+  trust: () => [['trust', "approve other people's programs"]],
+  fork: () => [['steer', 'fork a session']],
+  undo: () => [
+    ['steer', 'undo'],
+    ['merge', 'undo'],
+  ],
+  sweep: (_, { dryRun }) => (dryRun ? [] : [['steer', "sweep away other sessions' worktrees"]]),
+  mayStopServer: () => [['steer', 'stop the server, and every session with it']],
+};
+
+function notForAgents({ record: { name } }: Session, limit: string, lacking: Permission[]): SpinneyError {
+  return new SpinneyError(
+    'not-for-agents',
+    `${name} is an agent's session, so it may ${limit}.`,
+    `Leave that to the user, who can also allow it with "agentsMay": ${JSON.stringify(lacking)} in their own settings.`,
+  );
+}
+
+/**
+ * Keeps an agent to its own children. It guards against mistakes: an agent that unsets its variables is not known
+ * for one. For anyone else it returns at once, so that keys are not put off.
+ */
+export function checkPermission<M extends Method>(
+  sessions: Sessions,
+  merges: MergeQueue,
+  caller: Caller,
+  method: M,
+  params: Params<M>,
+): Promise<void> | undefined {
+  const rule = RULES[method];
+  const agent = rule && callingAgent(caller);
+  const needs = agent ? rule(new Scope(sessions, merges, agent), params) : [];
+  if (!agent || needs.length === 0) return undefined;
+  return caller.settings().then(({ agentsMay = [] }) => {
+    const [permission, deed] = needs.find(([needed]) => !agentsMay.includes(needed)) ?? [];
+    if (permission) throw notForAgents(agent, `not ${deed}`, [permission]);
+  });
+}
+
+/** These change something too, but can be done twice. */
+const STEERING: Method[] = ['input', 'mouse', 'cancelQueue'];
+const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
+
+function needsOnHost(method: Method, params: Record<string, unknown>): Permission[] {
+  if (params.dryRun || params.check) return [];
+  // What a session writes in a main checkout is on the target without a merge.
+  if (params.plain) return ['steer', 'merge'];
+  const effect = EFFECTS[method];
+  if (effect?.needs) return ['steer', effect.needs];
+  return effect || STEERING.includes(method) || params.stop || params.abandoned ? ['steer'] : [];
+}
+
+/** A host's server cannot tell an agent here from the user, and no session there is that agent's child. */
+export async function checkPermissionOnHost(
+  caller: Caller,
+  host: string,
+  method: Method,
+  params: Record<string, unknown>,
+): Promise<void> {
+  const agent = callingAgent(caller);
+  const needs = needsOnHost(method, params);
+  if (!agent || needs.length === 0) return;
+  const settings = await caller.settings();
+  const lacking = needs.filter((needed) => !settings.agentsMay?.includes(needed));
+  if (lacking.length > 0) throw notForAgents(agent, `only look at ${host}`, lacking);
+  // It refuses an agent that is nested too deep.
+  if (CREATING.includes(method)) lineageOf(caller, settings);
+}

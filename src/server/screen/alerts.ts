@@ -1,0 +1,95 @@
+import { EventEmitter } from 'node:events';
+import { unbound } from '../../base/environment.ts';
+import type { Project } from '../../base/project.ts';
+import { loadSettings } from '../../config/settings.ts';
+import { run } from '../../os/run.ts';
+import type { SessionState } from '../../protocol/model.ts';
+import type { Log } from '../process/log.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+
+/** A state that passes sooner than this, as between two queued prompts, is not worth a ring. */
+const SETTLE_MS = 400;
+const NOTIFY_LIMIT_MS = 30_000;
+
+function callsForUser(before: SessionState, now: SessionState): boolean {
+  return now === 'needs-input' || now === 'exited' || (now === 'idle' && before === 'working');
+}
+
+/** Knows which sessions wait for the user, and says so once when one starts to. */
+export class Alerts extends EventEmitter<{ alert: [text: string] }> {
+  /** The session that each client's user is looking at. */
+  private readonly looks = new Map<object, string>();
+
+  constructor(
+    private readonly project: Project,
+    private readonly sessions: Sessions,
+    private readonly log: Log,
+  ) {
+    super();
+    this.setMaxListeners(0);
+    this.update();
+    // First, so that whoever hears of a change finds it marked.
+    sessions.prependListener('change', () => this.update());
+  }
+
+  look(client: object, id: string | null): void {
+    const session = id === null ? undefined : this.sessions.find(id);
+    if (session) this.looks.set(client, session.record.id);
+    else this.looks.delete(client);
+    const lookedAt = [...this.looks.values()];
+    for (const each of this.sessions.all) each.setFocus(lookedAt.includes(each.record.id));
+    if (session) this.mark(session, null);
+  }
+
+  private update(): void {
+    for (const session of this.sessions.all) {
+      const { state, record, noticed: before } = session;
+      if (before?.state === state) continue;
+      clearTimeout(before?.alert);
+      session.noticed = { state, since: new Date().toISOString() };
+      // Being stopped, as at a reboot, does not make finished work seen.
+      if (!before || state === 'stopped') continue;
+      const isNews = callsForUser(before.state, state) && ![...this.looks.values()].includes(record.id);
+      // Whoever waits for a task hears of its end, and a swarm would ring fifty times.
+      if (isNews && !(session.task?.isAwaited && state !== 'needs-input'))
+        session.noticed.alert = setTimeout(() => this.alert(session), SETTLE_MS);
+      this.mark(session, isNews ? session.noticed.since : null);
+    }
+  }
+
+  private mark(session: Session, unseenSince: string | null): void {
+    if (session.record.unseenSince === unseenSince) return;
+    session.record.unseenSince = unseenSince;
+    session.emit('change');
+  }
+
+  private alert(session: Session): void {
+    if (!this.sessions.isOpen(session) || !session.record.unseenSince) return;
+    const text = this.describe(session);
+    this.emit('alert', text);
+    this.runCommand(session, text).catch((error: unknown) => this.log.error('notify', error));
+  }
+
+  private describe(session: Session): string {
+    const { name, exitCode } = session.record;
+    const reading = session.watch?.reading;
+    const why = reading?.detail ? `: ${reading.detail}` : '';
+    if (session.state === 'needs-input') return `${name} needs you${why}`;
+    if (session.state === 'exited') return `${name} exited with ${exitCode}`;
+    return why ? `${name} failed${why}` : `${name} has finished`;
+  }
+
+  /** Here and not in a client, so that it runs once, and with none attached. */
+  private async runCommand(session: Session, text: string): Promise<void> {
+    const { project, log } = this;
+    const theirs = session.launched?.env ?? process.env;
+    const { notify } = await loadSettings(project, theirs);
+    if (typeof notify !== 'object') return;
+    const about = { SPINNEY_PROJECT: project.root, SPINNEY_SESSION: session.record.name, SPINNEY_STATE: session.state };
+    const env = { ...unbound(theirs), ...about, SPINNEY_MESSAGE: text.replaceAll('\0', '') };
+    const options = { cwd: project.root, env, ignoresOutput: true, timeoutMs: NOTIFY_LIMIT_MS };
+    const { code } = await run(['/bin/sh', '-c', notify.command], options);
+    if (code !== 0) log.info(`the notify command ended with ${code ?? null}`);
+  }
+}

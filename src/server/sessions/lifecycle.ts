@@ -1,0 +1,215 @@
+import { reportOf } from '../../base/errors.ts';
+import { Queue } from '../../base/queue.ts';
+import { hasWork, summariseWork } from '../../protocol/work.ts';
+import { type Strays, takeCensus } from '../../sessions/process-census.ts';
+import { endFamily } from '../../sessions/process-tree.ts';
+import { describeSpared, listPrograms, type Spared } from '../../sessions/users-programs.ts';
+import { problemWith } from '../../worktree/admin.ts';
+import { hasOurAdmin, setLocked } from '../../worktree/admin-folder.ts';
+import type { Ledger } from '../../worktree/ledger.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import { type Occasion, type Outcome, removeWorktree, workAtStake } from '../../worktree/remove.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { explainExit } from '../create/on-host.ts';
+import type { Lock } from '../process/lock.ts';
+import type { Log } from '../process/log.ts';
+import type { SharedFiles } from '../shared-files/shared-files.ts';
+import type { Housekeeping } from '../trash/housekeeping.ts';
+import type { Session } from './session.ts';
+import type { Sessions } from './sessions.ts';
+
+/** A view of a task's worktree in which only what the task did counts as work. A merge brings the rest along too. */
+export function lessWhatWasGiven(worktree: Worktree, { task }: Session): Worktree {
+  return task?.given ? { ...worktree, inherited: [...(worktree.inherited ?? []), task.given] } : worktree;
+}
+
+/** How sessions end: stopping their programs, and cleaning up their panes and worktrees. */
+export class Lifecycle {
+  private readonly lockUpdates = new Queue();
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly sessions: Sessions,
+    private readonly lock: Lock,
+    private readonly shared: SharedFiles,
+    private readonly housekeeping: Housekeeping,
+    private readonly log: Log,
+  ) {}
+
+  /** Git has a worktree locked exactly while a program runs there. A lock that cannot be changed fails nothing else. */
+  updateLock(session: Session): Promise<void> {
+    const { project } = this.repository;
+    const update = async (): Promise<void> => {
+      const { worktree } = session;
+      if (!worktree || !(await hasOurAdmin(project, worktree))) return;
+      const inUse = this.sessions.inWorktree(worktree.id).some((other) => other.isAlive);
+      await setLocked(project, worktree, inUse);
+    };
+    return this.lockUpdates.run(update).catch((error) => this.log.error('lock', error));
+  }
+
+  /**
+   * Ends a session's program and its strays, and returns what it left running for the user. The session still counts as
+   * running, until the caller has settled what becomes of it.
+   */
+  async endProcesses(session: Session): Promise<Spared[]> {
+    const { worktree } = session;
+    // What a plain session has sent to the background lives on, as in any terminal.
+    const strays = worktree
+      ? await this.straysIn(worktree, `SPINNEY_SESSION_ID=${session.record.id}`)
+      : { folder: this.repository.project.root };
+    const spared = await session.endProcesses(strays);
+    const note = describeSpared(spared);
+    if (note && session.isRunning) session.remark(note);
+    return spared;
+  }
+
+  /** Ends a session's processes and keeps its work. It takes no lock: a slow merge must not delay a stop. */
+  async stop(session: Session): Promise<Spared[]> {
+    if (!session.isRunning) return [];
+    const spared = await this.endProcesses(session);
+    await session.task?.finish();
+    await this.markEnded(session, null);
+    return spared;
+  }
+
+  /** Takes away a pane whose program is over, and leaves its worktree, if it has one, to the other sessions there. */
+  async closePane(session: Session, exitCode?: number | null): Promise<void> {
+    await this.updateLock(session);
+    await this.sessions.close(session, exitCode);
+  }
+
+  /** What keeps a worktree from going unasked, and whether its going would end anything. */
+  async occupantsOf(worktree: Worktree): Promise<{ reasonToKeep?: string; isInUse: boolean }> {
+    const leaders = this.sessions.inWorktree(worktree.id).flatMap(({ record }) => record.leader ?? []);
+    const { ours, spared } = await takeCensus({ leaders, strays: await this.straysIn(worktree) });
+    const users = spared.filter(({ needsFolder }) => needsFolder);
+    return {
+      reasonToKeep: users.length > 0 ? `it is open in ${listPrograms(users)}` : undefined,
+      isInUse: ours.length > 0,
+    };
+  }
+
+  /**
+   * Removes a worktree along with its sessions. If it is kept, those that were ended for it stay, ended. Call it with
+   * the lock held and the worktree claimed.
+   */
+  async remove(
+    repository: Repository,
+    worktree: Worktree,
+    occasion: Occasion,
+    exitCode: number | null | undefined = occasion.cause === 'exit' ? 0 : undefined,
+  ): Promise<Outcome> {
+    const sessions = this.sessions.inWorktree(worktree.id);
+    try {
+      const reason = await repository.hold.unlocked(() => this.reasonToLeave(repository, worktree, occasion));
+      if (reason) {
+        await Promise.all(sessions.filter(({ isAlive }) => isAlive).map((session) => session.endProcesses()));
+        return { removed: false, reason };
+      }
+      let spared: Spared[] = [];
+      const outcome = await removeWorktree(repository, worktree, occasion, async () => {
+        await Promise.all(sessions.filter(({ isRunning }) => isRunning).map((each) => this.endProcesses(each)));
+        ({ spared } = await endFamily({ strays: await this.straysIn(worktree) }));
+      });
+      if (!outcome.removed) return outcome;
+      await this.housekeeping.afterRemoval(repository, outcome.undo);
+      return { ...outcome, note: [outcome.note, describeSpared(spared)].filter(Boolean).join(' ') || null };
+    } finally {
+      for (const session of sessions) {
+        if (session.worktree) await this.markEnded(session, exitCode ?? null);
+        else await this.sessions.close(session, exitCode);
+      }
+    }
+  }
+
+  /** For a failure after a session's work has been passed on, which keeps its worktree and fails nothing else. */
+  keepAfterFailure(name: string, error: unknown): Outcome {
+    this.log.error(`cleaning up ${name}`, error);
+    return { removed: false, reason: `it could not be removed (${reportOf(error).message})` };
+  }
+
+  /**
+   * Decides what becomes of a session whose program ended by itself, or of a task that was cut short. A failure's pane
+   * stays to be read, but a task's output has gone to whoever ran it.
+   */
+  async afterExit(session: Session, code: number | null): Promise<void> {
+    this.log.info(`${session.record.name} exited with ${code}`);
+    explainExit(session, code);
+    const { worktree } = session;
+    const cleansUp = code === 0 || session.isTask;
+    try {
+      // What a plain session started in the background lives on, as in any terminal. So do strays, while the worktree does.
+      if (worktree) await Promise.all([session.endProcesses(), this.shared.settle()]);
+      if (session.task) await session.task.finish();
+      if (!worktree && cleansUp) await this.sessions.close(session, code);
+      if (worktree && cleansUp)
+        await this.lock.mutate(this.repository, (held) => this.cleanUpAfter(held, session, worktree, code));
+    } finally {
+      await this.markEnded(session, code);
+    }
+  }
+
+  private async cleanUpAfter(
+    held: Repository,
+    session: Session,
+    worktree: Worktree,
+    code: number | null,
+  ): Promise<void> {
+    await held.hold.claim(worktree.id);
+    if (!this.isUnsettled(session)) return;
+    if (this.sessions.isLastInWorktree(session)) {
+      const own = lessWhatWasGiven(worktree, session);
+      const outcome = await this.remove(held, own, { cause: 'exit' }, code);
+      if (!outcome.removed) this.log.info(`kept ${worktree.name}: ${outcome.reason}`);
+      else if (own !== worktree) await recordAsItWas(held.ledger, worktree, outcome.undo);
+    } else if (session.record.name !== worktree.name) {
+      await this.closePane(session, code);
+    }
+  }
+
+  /** Asked before anything is ended. Only a discard takes a worktree from under a program of the user's. */
+  private async reasonToLeave(
+    repository: Repository,
+    worktree: Worktree,
+    { cause }: Occasion,
+  ): Promise<string | undefined> {
+    if (cause === 'discard') return undefined;
+    const { reasonToKeep, isInUse } = await this.occupantsOf(worktree);
+    // The removal routine would find the work too, but only after ending the strays.
+    const work = cause === 'exit' && (reasonToKeep || isInUse) ? await workAtStake(repository, worktree) : undefined;
+    if (work && hasWork(work)) return `it holds ${summariseWork(work)}`;
+    if (reasonToKeep && cause === 'exit')
+      for (const session of this.sessions.inWorktree(worktree.id))
+        session.remark(`This worktree stays: ${reasonToKeep}.`);
+    return reasonToKeep;
+  }
+
+  /**
+   * By default, those of every session that has run there, closed ones too. In a copy of a repository, the folder on
+   * record may be the original's, and so is whatever runs there.
+   */
+  private async straysIn(
+    worktree: Worktree,
+    variable = `SPINNEY_WORKTREE=${worktree.path}`,
+  ): Promise<Strays | undefined> {
+    return (await problemWith(this.repository.project, worktree)) ? undefined : { folder: worktree.path, variable };
+  }
+
+  /** Its program is over, and no one has yet decided what becomes of it. */
+  private isUnsettled(session: Session): boolean {
+    return this.sessions.isOpen(session) && session.isRunning && !session.isAlive;
+  }
+
+  /** Leaves the pane and the work in place. Unlocks first, so that whoever waits for the end finds it so. */
+  private async markEnded(session: Session, exitCode: number | null): Promise<void> {
+    await this.updateLock(session);
+    if (this.isUnsettled(session)) await this.sessions.markEnded(session, exitCode);
+  }
+}
+
+/** Brought back with what it was given as an inheritance, a task would land without the work that it builds on. */
+async function recordAsItWas(ledger: Ledger, { inherited }: Worktree, undo: string | null): Promise<void> {
+  const removal = ledger.trashed.find(({ id }) => id === undo);
+  if (removal) await ledger.commit({ record: { ...removal, worktree: { ...removal.worktree, inherited } } });
+}

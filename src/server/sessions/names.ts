@@ -1,0 +1,96 @@
+import { basename } from 'node:path';
+import { SpinneyError } from '../../base/errors.ts';
+import { obstacles, type Placement } from '../../worktree/create.ts';
+import { numbered, requireValidName, sameName } from '../../worktree/names.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { NAME } from '../process/lock.ts';
+import type { Session } from './session.ts';
+import type { Sessions } from './sessions.ts';
+
+type ObstacleTo = Awaited<ReturnType<typeof obstacles>>;
+
+/**
+ * A typed name means exactly that one. Otherwise it is the first candidate that is free.
+ * With `placement`, the name must be free as a branch and a folder too. It is claimed, so call this with the lock held.
+ */
+export async function chooseName(
+  sessions: Sessions,
+  repository: Repository,
+  typed: string | undefined,
+  candidates: Generator<string, never>,
+  placement?: Placement,
+): Promise<string> {
+  if (typed !== undefined) requireValidName(typed);
+  const obstacleTo = placement && (await obstacles(repository, placement));
+  let name = typed ?? candidates.next().value;
+  if (typed !== undefined) await requireFreeName(sessions, repository, typed, obstacleTo);
+  else while (!(await isFree(sessions, name, obstacleTo))) name = candidates.next().value;
+  await repository.hold.claim(NAME + name);
+  return name;
+}
+
+/** Or will be, once its worktree is made. */
+export function isSession(sessions: Sessions, name: string): boolean {
+  const names = [...sessions.all.map(({ record }) => record.name), ...sessions.reservedNames];
+  return names.some((other) => sameName(other, name));
+}
+
+/** `stem`, or if a session has or had that, `stem-2` and so on. */
+export function freeName(sessions: Sessions, stem: string): string {
+  const names = numbered(stem);
+  let name = names.next().value;
+  while (sessions.find(name) || isSession(sessions, name)) name = names.next().value;
+  return name;
+}
+
+/** A session's former name is not given to another unasked. */
+export async function isFree(sessions: Sessions, name: string, obstacleTo?: ObstacleTo): Promise<boolean> {
+  return !isSession(sessions, name) && !sessions.find(name) && !(await obstacleTo?.(name));
+}
+
+export async function requireFreeName(
+  sessions: Sessions,
+  repository: Repository,
+  typed: string,
+  obstacleTo?: ObstacleTo,
+): Promise<void> {
+  if (isSession(sessions, typed)) {
+    throw new SpinneyError(
+      'name-taken',
+      `There is already a session called "${typed}".`,
+      `Choose another name, or open that one: spinney -w ${typed}`,
+    );
+  }
+  const obstacle = await obstacleTo?.(typed);
+  if (!obstacle) return;
+  const renamed = repository.ledger.worktrees.find(
+    ({ name, path }) => sameName(basename(path), typed) && !sameName(name, typed),
+  );
+  if (renamed) {
+    throw new SpinneyError(
+      'name-taken',
+      `"${typed}" was renamed to ${renamed.name}, which still has that folder and branch.`,
+      `Choose another name, or open that one: spinney -w ${renamed.name}`,
+    );
+  }
+  throw new SpinneyError(
+    'name-taken',
+    `The name "${typed}" is taken: ${obstacle}.`,
+    'Choose another name, or remove that yourself if it is a leftover.',
+  );
+}
+
+/** No folder or branch is made for the new name, so only the names of other sessions and worktrees are in its way. */
+export function requireNameFor(sessions: Sessions, { ledger }: Repository, session: Session, name: string): void {
+  requireValidName(name);
+  const rival = sessions.all.find((other) => other !== session && sameName(other.record.name, name));
+  const worktree = ledger.worktrees.find(
+    (other) => other.id !== session.record.worktreeId && sameName(other.name, name),
+  );
+  const isAwaited = !sameName(session.record.name, name) && isSession(sessions, name);
+  const taken =
+    rival || isAwaited
+      ? `session called "${rival?.record.name ?? name}"`
+      : worktree && `worktree called "${worktree.name}"`;
+  if (taken) throw new SpinneyError('name-taken', `There is already a ${taken}.`, 'Choose another name.');
+}

@@ -1,0 +1,210 @@
+import { EventEmitter } from 'node:events';
+import { type FSWatcher, watch } from 'node:fs';
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { exists, isWithin } from '../../base/files.ts';
+import { hooksFolder } from '../../base/project.ts';
+import { Queue } from '../../base/queue.ts';
+import { abridged } from '../../base/text.ts';
+import { problemWith } from '../../worktree/admin.ts';
+import { sharedConfigFile } from '../../worktree/environment/git-config.ts';
+import { followGitCryptUnlock, stillLocked } from '../../worktree/git-crypt.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { refreshCopies, staleCopies } from '../../worktree/setup/copies.ts';
+import { forgetAsking } from '../../worktree/shared/blame.ts';
+import { type Setup, SharedConfig } from '../../worktree/shared/config.ts';
+import { endTrace } from '../../worktree/shared/git-trace.ts';
+import { keepHooks } from '../../worktree/shared/hooks.ts';
+import { LinkedFiles } from '../../worktree/shared/linked-files.ts';
+import type { Lock } from '../process/lock.ts';
+import type { Log } from '../process/log.ts';
+
+/** An editor saves a file in several steps. */
+const SETTLE_MS = 100;
+/** A script writes the config several times in a row, and would fail on our lock. */
+const CONFIG_QUIET_MS = 500;
+const TRIM_EVERY_MS = 60_000;
+const MAX_NAMED = 3;
+
+interface SetupStep extends Setup {
+  /** The hooks that were put back while it ran. */
+  hooks: Set<string>;
+}
+
+/**
+ * Watches what worktrees share with the main checkout. It has copies follow their originals, saves each version of a
+ * linked file, and takes back what a worktree does to git's hooks and config.
+ */
+export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
+  private readonly looks = new Queue();
+  private readonly linked: LinkedFiles;
+  private readonly steps = new Set<SetupStep>();
+  private readonly config: SharedConfig;
+  private watchers: FSWatcher[] = [];
+  private timer?: NodeJS.Timeout;
+  private configTimer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly lock: Lock,
+    private readonly log: Log,
+    /** False while the repository is not where the server knows it. */
+    private readonly isInPlace: () => boolean,
+  ) {
+    super();
+    this.linked = new LinkedFiles(repository);
+    this.config = new SharedConfig(repository);
+    setInterval(() => void this.inTurn(() => this.trim()), TRIM_EVERY_MS).unref();
+  }
+
+  /** Call it once a worktree has new links or copies, and before its program starts. It never fails. */
+  look(): Promise<void> {
+    return this.inTurn(() => this.lookNow());
+  }
+
+  /** Call it when a program has ended, so that its last change to the config does not outlast it. It never fails. */
+  settle(): Promise<void> {
+    return this.inTurn(() => this.keepConfig(0));
+  }
+
+  async close(): Promise<void> {
+    await this.settle();
+    await endTrace(this.repository.project);
+  }
+
+  expireBackups(days: number): Promise<void> {
+    return this.looks.run(() => this.linked.expire(days));
+  }
+
+  /** For a change that the user asked for, which is no news to them. */
+  change<T>(job: () => Promise<T>): Promise<T> {
+    return this.looks.run(async () => {
+      const result = await job();
+      await this.linked.look();
+      return result;
+    });
+  }
+
+  /** Runs a step of setup or a check. `say` is told of the hooks that it tried to change. */
+  async during<T>(worktree: Worktree, run: () => Promise<T>, say: (text: string) => void): Promise<T> {
+    const { log } = this;
+    if (worktree.adminId === null) return run();
+    await this.look();
+    const step = { worktree, sinceMs: Date.now(), hooks: new Set<string>() };
+    await this.looks.run(async () => this.steps.add(step));
+    try {
+      return await run();
+    } finally {
+      await this.look();
+      await this.looks.run(() => this.end(step)).catch((error) => log.error('shared config', error));
+      if (step.hooks.size > 0) say(describeKeptHooks([...step.hooks]));
+    }
+  }
+
+  /** Deleting the repository wakes the watchers too, and nothing of it may be made again. */
+  private inTurn(job: () => Promise<void>): Promise<void> {
+    const { repository, isInPlace, log } = this;
+    const { hasGit, stateDir } = repository.project;
+    const ifThere = async (): Promise<void> => {
+      if (hasGit && isInPlace() && (await exists(stateDir))) await job();
+    };
+    return this.looks.run(ifThere).catch((error) => log.error('shared files', error));
+  }
+
+  private async end(step: SetupStep): Promise<void> {
+    const steps = [...this.steps];
+    this.steps.delete(step);
+    await this.config.sortOut(steps);
+    if (this.steps.size === 0) await forgetAsking(this.repository);
+  }
+
+  /** While setup runs, this is left to the end of its step. */
+  private async keepConfig(quietMs: number): Promise<void> {
+    const writtenAtMs = await this.config.look();
+    if (writtenAtMs === undefined || this.steps.size > 0) return;
+    if (Math.abs(Date.now() - writtenAtMs) >= quietMs) return this.config.sortOut([]);
+    clearTimeout(this.configTimer);
+    this.configTimer = setTimeout(() => void this.inTurn(() => this.keepConfig(quietMs)), quietMs).unref();
+  }
+
+  private async trim(): Promise<void> {
+    await this.keepConfig(CONFIG_QUIET_MS);
+    await this.config.trimTrace();
+  }
+
+  private async lookNow(): Promise<void> {
+    const { repository } = this;
+    const { folders, lost } = await this.linked.look();
+    await this.watch(folders);
+    if (lost.length > 0) {
+      const [names, next] = [abridged(lost, MAX_NAMED).join(', '), lost.length > 1 ? '' : ` ${lost[0]}`];
+      this.emit('news', `Deleted or overwritten in the main checkout: ${names}. To undo that: spinney restore${next}`);
+    }
+    await this.restoreHooks();
+    await this.keepConfig(CONFIG_QUIET_MS);
+    for (const worktree of repository.ledger.worktrees)
+      if ((await staleCopies(repository, worktree)).length > 0) this.update(worktree, refreshCopies);
+    for (const worktree of await stillLocked(repository)) this.update(worktree, followGitCryptUnlock);
+  }
+
+  private async restoreHooks(): Promise<void> {
+    const steps = [...this.steps];
+    const names = await keepHooks(this.repository, Math.min(...steps.map(({ sinceMs }) => sinceMs)));
+    for (const { hooks } of steps) for (const name of names) hooks.add(name);
+    if (names.length > 0 && steps.length === 0) this.emit('news', describeKeptHooks(names));
+  }
+
+  /** Not awaited, since a look may be asked for by an operation that has claimed that worktree. */
+  private update(worktree: Worktree, change: (repository: Repository, worktree: Worktree) => Promise<void>): void {
+    const { repository, lock, log } = this;
+    const { project, ledger } = repository;
+    const job = async ({ hold }: Repository): Promise<void> => {
+      await hold.claim(worktree.id);
+      if (ledger.find(worktree.id) === worktree && !(await problemWith(project, worktree)))
+        await change(repository, worktree);
+    };
+    lock.mutate(repository, job).catch((error) => log.error(`updating ${worktree.name}`, error));
+  }
+
+  /** Afresh each time, since a folder that was replaced is no longer watched. */
+  private async watch(linkedFolders: string[]): Promise<void> {
+    const { project, ledger } = this.repository;
+    const copied = ledger.worktrees.flatMap(({ copies }) => Object.keys(copies));
+    const files = [...new Set([...this.linked.paths, ...copied])].map((path) => join(project.root, path));
+    const reals = await Promise.all(files.map((file) => realpath(file).catch(() => file)));
+    /** The names that matter in each folder; null for all. */
+    const wanted = new Map<string, Set<string> | null>();
+    for (const file of [...files, ...reals, hooksFolder(project), sharedConfigFile(project)]) {
+      for (let at = file; at === file || isWithin(dirname(at), project.root); at = dirname(at))
+        wanted.set(dirname(at), (wanted.get(dirname(at)) ?? new Set<string>()).add(basename(at)));
+    }
+    for (const folder of [...linkedFolders, hooksFolder(project)]) wanted.set(folder, null);
+    const old = this.watchers;
+    this.watchers = [...wanted].flatMap(([folder, names]) => this.watchFolder(folder, names));
+    for (const watcher of old) watcher.close();
+  }
+
+  private lookSoon(): void {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      void this.look();
+    }, SETTLE_MS).unref();
+  }
+
+  private watchFolder(folder: string, names: Set<string> | null): FSWatcher[] {
+    const onChange = (_: unknown, name: string | null): void => {
+      if (!name || !names || names.has(name)) this.lookSoon();
+    };
+    try {
+      return [watch(folder, { persistent: false }, onChange).on('error', () => {})];
+    } catch {
+      // It is missing, or the system has no watches left. There is still a look at each start of a program.
+      return [];
+    }
+  }
+}
+
+function describeKeptHooks(names: string[]): string {
+  return `A worktree's change to the git hooks was undone (${names.join(', ')}), since every checkout shares them. Install hooks from the main checkout.`;
+}

@@ -1,0 +1,193 @@
+import { EventEmitter } from 'node:events';
+import { basename } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { Queue } from '../../base/queue.ts';
+import { branchRef, currentBranch } from '../../git/refs.ts';
+import type { Spawner } from '../../git/spawner.ts';
+import type { Overview } from '../../protocol/api.ts';
+import type { CheckoutStatus, Conflicts, SessionInfo } from '../../protocol/model.ts';
+import { Forecaster, type Outlook } from '../../worktree/forecast/forecaster.ts';
+import { isOpaque, type Worktree } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { StatusReader, UNKNOWN_STATUS } from '../../worktree/status.ts';
+import { FolderWatch } from '../../worktree/watch.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { conflictsIn } from './forecast.ts';
+import { describe } from './session-info.ts';
+import { Throttle } from './throttle.ts';
+
+/** One slow round, such as the first, must not keep the next conflict from showing. */
+const MAX_FORECAST_PAUSE_MS = 1500;
+
+interface Tracked {
+  worktree?: Worktree;
+  reader: StatusReader;
+  status?: CheckoutStatus;
+  watch?: FolderWatch;
+  refresh: Throttle;
+  refsChanged: boolean;
+  /** The paths that have changed since the last reading; undefined if any may have. */
+  touched?: Set<string>;
+}
+
+/** Keeps each checkout's status and conflicts current while someone is looking, and does nothing at all otherwise. */
+export class StatusMonitor extends EventEmitter<{ change: [] }> {
+  private mainBranch: string | null = null;
+  /** By worktree id; null is the main checkout. */
+  private readonly tracked = new Map<string | null, Tracked>();
+  private readonly reads = new Queue();
+  private gitWatch?: FolderWatch;
+  private readonly forecaster: Forecaster;
+  private outlooks: Outlook[] = [];
+  /** In a queue of its own, so that trial merges never hold up a status. */
+  private readonly lookAhead = new Throttle(new Queue(), () => this.updateOutlooks(), MAX_FORECAST_PAUSE_MS);
+  private readonly repository: Repository;
+  private readonly spawner: Spawner;
+
+  constructor(
+    repository: Repository,
+    private readonly sessions: Sessions,
+  ) {
+    super();
+    const [git, spawner] = repository.git.withSpawner();
+    this.repository = { ...repository, git };
+    this.spawner = spawner;
+    this.forecaster = new Forecaster(this.repository);
+    this.setMaxListeners(0);
+    sessions.on('change', () => this.update());
+  }
+
+  /** For the sidebar, from what was last read. */
+  overview(): Overview {
+    const { root, hasGit } = this.repository.project;
+    const pending: string[] = [];
+    const sessions = this.sessions.all.map((session) => {
+      const status = this.tracked.get(session.record.worktreeId)?.status;
+      if (!status) pending.push(session.record.id);
+      const branch = session.worktree?.branch ?? this.mainBranch;
+      return this.describe(session, status ?? { ...UNKNOWN_STATUS, branch });
+    });
+    return { project: { name: basename(root), branch: this.mainBranch, hasGit }, sessions, pending };
+  }
+
+  describe(session: Session, status: CheckoutStatus, outlooks = this.outlooks): SessionInfo {
+    const conflicts = conflictsIn(this.sessions, outlooks, session.record.worktreeId);
+    return describe(this.repository.project, this.sessions, session, status, conflicts);
+  }
+
+  /** Asks git now, not the sidebar's cache. */
+  async describeNow(repository: Repository, session: Session): Promise<SessionInfo> {
+    if (session.record.host) return this.describe(session, UNKNOWN_STATUS);
+    return this.describe(session, await new StatusReader(repository, session.worktree).read());
+  }
+
+  /** For checkouts that have just been read. Commands and the sidebar share the verdicts that still hold. */
+  forecast(checkouts: Iterable<Pick<Tracked, 'worktree' | 'reader'>>): Promise<Outlook[]> {
+    return this.forecaster.forecast(
+      [...checkouts].flatMap(({ worktree, reader: { standing } }) =>
+        worktree && standing ? [{ worktree, standing }] : [],
+      ),
+    );
+  }
+
+  /** Returns the function that ends the subscription. */
+  subscribe(listener: () => void): () => void {
+    this.on('change', listener);
+    this.update();
+    return () => {
+      this.off('change', listener);
+      this.update();
+    };
+  }
+
+  private update(): void {
+    const isWatched = this.listenerCount('change') > 0;
+    const wanted = new Set(isWatched ? this.sessions.all.map(({ record }) => record.worktreeId) : []);
+    for (const [id, { watch, refresh }] of this.tracked) {
+      if (wanted.has(id)) continue;
+      watch?.close();
+      refresh.close();
+      this.tracked.delete(id);
+      this.outlooks = this.outlooks.filter(({ worktree }) => worktree.id !== id);
+    }
+    for (const id of wanted) if (!this.tracked.has(id)) this.track(id);
+
+    if (isWatched && this.repository.project.hasGit) {
+      this.spawner.open();
+      this.gitWatch ??= FolderWatch.ofGitFolder(this.repository.project, (paths) => this.gitChanged(paths));
+    } else {
+      this.spawner.close();
+      this.gitWatch?.close();
+      this.gitWatch = undefined;
+    }
+    this.emit('change');
+  }
+
+  private track(id: string | null): void {
+    const { project, ledger, git } = this.repository;
+    const worktree = ledger.find(id);
+    if (id !== null && !worktree) return;
+    const inCheckout = git.at(worktree?.path ?? project.root);
+    const reader = new StatusReader(this.repository, worktree);
+    const refresh = new Throttle(this.reads, async () => {
+      const onlyFilesChanged = !entry.refsChanged;
+      // A reading that found a problem may not have looked at the paths that it was given.
+      const touched = entry.touched && !entry.status?.problem ? [...entry.touched] : undefined;
+      Object.assign(entry, { refsChanged: false, touched: new Set() });
+      const status = await reader.read(onlyFilesChanged, touched);
+      if (!onlyFilesChanged) await entry.watch?.heedTrackedFiles(inCheckout);
+      // An edit can make a conflict and leave every count as it was.
+      if (worktree) this.lookAhead.request();
+      if (isDeepStrictEqual(status, entry.status)) return;
+      entry.status = status;
+      this.emit('change');
+    });
+    const entry: Tracked = { worktree, reader, refresh, refsChanged: true };
+    if (worktree ? !isOpaque(worktree) : project.hasGit && !project.bare) {
+      entry.watch = FolderWatch.ofCheckout(inCheckout, (paths) => {
+        if (paths.length === 0) entry.touched = undefined;
+        for (const path of paths) entry.touched?.add(path);
+        refresh.request();
+      });
+    }
+    this.tracked.set(id, entry);
+    refresh.request();
+  }
+
+  private async updateOutlooks(): Promise<void> {
+    const outlooks = await this.forecast(this.tracked.values());
+    const shown = (): Conflicts[] =>
+      [...this.tracked.keys()].map((id) => conflictsIn(this.sessions, this.outlooks, id));
+    const before = shown();
+    this.outlooks = outlooks.filter(({ worktree }) => this.tracked.has(worktree.id));
+    if (!isDeepStrictEqual(shown(), before)) this.emit('change');
+  }
+
+  /** No paths means that anything may have changed. */
+  private gitChanged(paths: string[]): void {
+    if (paths.length === 0 || paths.some((path) => path === 'HEAD' || path.startsWith('reftable'))) {
+      void this.readMainBranch();
+    }
+    for (const entry of this.tracked.values()) {
+      const { worktree, status } = entry;
+      const branches = [status?.branch, worktree?.branch, worktree?.target].filter((name) => typeof name === 'string');
+      if (paths.length > 0 && !paths.some((path) => concerns(path, branches, worktree))) continue;
+      entry.refsChanged = true;
+      entry.refresh.request();
+    }
+  }
+
+  private async readMainBranch(): Promise<void> {
+    this.mainBranch = await currentBranch(this.repository.git).catch(() => null);
+    this.emit('change');
+  }
+}
+
+/** Whether a change at this path in the git folder can alter a checkout's status. */
+function concerns(path: string, branches: string[], worktree?: Worktree): boolean {
+  if (path.startsWith('worktrees/')) return path.split('/')[1] === worktree?.adminId;
+  if (path.startsWith('refs/heads/')) return branches.some((branch) => path === branchRef(branch));
+  if (/^(refs\/remotes\/|packed-refs$|reftable|info\/|config$)/.test(path)) return true;
+  return !worktree && (path === 'HEAD' || path === 'index');
+}

@@ -1,0 +1,185 @@
+import { closest } from 'fastest-levenshtein';
+import { reportOf } from '../../../base/errors.ts';
+import { prompt as promptField } from '../../../protocol/fields.ts';
+import { MAX_TASK_SECONDS, type Placement, type PlannedTask } from '../../../protocol/tasks.ts';
+import { requireValidName, sameName } from '../../../worktree/names.ts';
+import { type Mistake, type Path, readSource } from './swarm-source.ts';
+
+const KEYS = ['name', 'prompt', 'agent', 'command', 'isolation', 'from', 'timeout', 'host', 'needs'];
+const SECONDS_IN: Record<string, number> = { '': 1, s: 1, m: 60, h: 3600 };
+
+export interface Entry {
+  task: PlannedTask;
+  /** Records a mistake at that key of the task. */
+  complain(text: string, ...path: Path): void;
+}
+
+interface SwarmFile {
+  /** In the file's order, but with each after those that it needs. */
+  entries: Entry[];
+  mistakes: Mistake[];
+}
+
+function isMapping(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function inWords(error: unknown): string {
+  const { message, hint } = reportOf(error);
+  return `${message} ${hint}`;
+}
+
+/** Finds every mistake that the text alone can show. */
+export function readSwarmFile(text: string, placement: Placement = { hosts: [], fallback: null }): SwarmFile {
+  const file = readEntries(text, placement);
+  if (file.mistakes.length > 0) file.mistakes.unshift(...findOddSpace(text));
+  return file;
+}
+
+/** Text from a web page may have these. YAML takes them for letters, and complains of something else. */
+function findOddSpace(source: string): Mistake[] {
+  const found = /(?! )\p{Zs}/u.exec(source);
+  if (!found) return [];
+  const code = found[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+  const what = code === '00A0' ? 'a no-break space' : 'an unusual space';
+  const line = source.slice(0, found.index).split(/\r\n?|\n/).length;
+  return [{ line, text: `It holds ${what} (U+${code}). Replace it with an ordinary space.` }];
+}
+
+function readEntries(text: string, placement: Placement): SwarmFile {
+  const { value, mistakes, lineOf } = readSource(text);
+  if (mistakes.length > 0) return { entries: [], mistakes };
+  const complainAt =
+    (...base: Path): Entry['complain'] =>
+    (text, ...path) =>
+      mistakes.push({ line: lineOf([...base, ...path]), text });
+
+  const [list, base] = isMapping(value) ? [value.tasks, ['tasks']] : [value, []];
+  if (isMapping(value)) findUnknownKeys(value, ['tasks'], complainAt());
+  if (!Array.isArray(list) || list.length === 0) {
+    complainAt(...base)('"tasks" must be a list of at least one task, as in: tasks: [{name: test, command: make}]');
+    return { entries: [], mistakes };
+  }
+  const entries = list.flatMap((item: unknown, index): Entry[] => {
+    const complain = complainAt(...base, index);
+    if (isMapping(item)) return [{ task: readTask(item, complain), complain }];
+    complain('A task must have keys, as in: {name: test, command: make}');
+    return [];
+  });
+  checkNames(entries);
+  placeOnHosts(entries, placement);
+  return { entries: inOrderOfNeed(entries), mistakes };
+}
+
+function findUnknownKeys(mapping: object, known: string[], complain: Entry['complain']): void {
+  for (const key of Object.keys(mapping).filter((each) => !known.includes(each)))
+    complain(`Unknown key "${key}". The nearest is "${closest(key.toLowerCase(), known)}".`, key);
+}
+
+function readTask(item: Record<string, unknown>, complain: Entry['complain']): PlannedTask {
+  findUnknownKeys(item, KEYS, complain);
+  const has = (key: string): boolean => (item[key] ?? null) !== null;
+  const textAt = (key: string): string | undefined => {
+    const value = item[key];
+    if (!has(key)) return undefined;
+    const isText = typeof value === 'string' && value.trim() !== '';
+    const problem = isText ? promptField.safeParse(value).error?.issues[0]?.message : 'must be some text';
+    if (isText && !problem) return value;
+    complain(`"${key}" ${problem}.${typeof value === 'object' ? ' Put it in quotes.' : ''}`, key);
+    return undefined;
+  };
+  const [name = '', prompt, agent, command, isolation = 'worktree', from, timeout, host] = KEYS.slice(0, -1).map(
+    textAt,
+  );
+
+  if (!has('name')) complain('This task has no "name".');
+  if (!has('prompt') && !has('command')) complain('This task needs a "prompt" or a "command".');
+  for (const key of ['prompt', 'agent'])
+    if (has(key) && has('command')) complain(`"${key}" and "command" both say what to run. Keep one.`, key);
+  if (!['worktree', 'none'].includes(isolation)) complain('"isolation" must be "worktree" or "none".', 'isolation');
+  const plain = isolation === 'none' || undefined;
+  if (plain && from) complain('"from" needs a worktree, and this task has "isolation: none".', 'from');
+  return {
+    name,
+    agent,
+    prompt,
+    command: command === undefined ? undefined : ['/bin/sh', '-c', command],
+    plain,
+    from,
+    host,
+    timeoutSeconds: timeout === undefined ? undefined : readTimeout(timeout, complain),
+    needs: readNeeds(item.needs ?? [], complain),
+  };
+}
+
+function readTimeout(text: string, complain: Entry['complain']): number {
+  const [, number, unit = ''] = /^(\d+(?:\.\d+)?(?:[eE][+-]?\d+)?) ?([smh]?)$/.exec(text) ?? [];
+  const seconds = Number(number) * (SECONDS_IN[unit] ?? 1);
+  if (!(seconds > 0 && seconds <= MAX_TASK_SECONDS))
+    complain(
+      `"${text}" is not a time-out. Write it as 90 (seconds), 10m or 2h, up to ${MAX_TASK_SECONDS} seconds.`,
+      'timeout',
+    );
+  return seconds;
+}
+
+function readNeeds(value: unknown, complain: Entry['complain']): string[] {
+  const needs = [value].flat();
+  if (needs.every((need) => typeof need === 'string')) return needs;
+  complain('"needs" must be a name, or a list of names.', 'needs');
+  return [];
+}
+
+function checkNames(entries: Entry[]): void {
+  const names = entries.map(({ task }) => task.name);
+  entries.forEach(({ task: { name, needs }, complain }, index) => {
+    try {
+      if (name !== '') requireValidName(name);
+    } catch (error) {
+      complain(inWords(error), 'name');
+    }
+    if (name !== '' && names.slice(0, index).some((earlier) => sameName(earlier, name)))
+      complain(`An earlier task is called "${name}" too. Rename one.`, 'name');
+    needs.forEach((need, at) => {
+      if (names.includes(need)) return;
+      complain(`There is no task "${need}". The nearest is "${closest(need, names)}".`, 'needs', at);
+    });
+  });
+}
+
+function placeOnHosts(entries: Entry[], { hosts, fallback }: Placement): void {
+  for (const { task, complain } of entries) {
+    if (task.host && !hosts.includes(task.host)) {
+      const next = hosts.length > 0 ? `The hosts are: ${hosts.join(', ')}.` : 'Add it with "spinney host add".';
+      complain(`There is no host "${task.host}". ${next}`, 'host');
+    }
+    task.host ??= fallback ?? undefined;
+  }
+  const placeOf = ({ name, host }: PlannedTask): string => `${name} runs on ${host ?? 'this machine'}`;
+  for (const { task, complain } of entries) {
+    task.needs.forEach((need, at) => {
+      const needed = entries.find((other) => other.task.name === need)?.task;
+      if (!needed || needed.host === task.host) return;
+      const next = 'Work cannot pass between machines, so give both the same "host".';
+      complain(`${placeOf(task)}, and ${placeOf(needed)}. ${next}`, 'needs', at);
+    });
+  }
+}
+
+function inOrderOfNeed(entries: Entry[]): Entry[] {
+  const ordered = new Set<Entry>();
+  const place = (entry: Entry, trail: Entry[]): void => {
+    if (ordered.has(entry)) return;
+    const chain = [...trail, entry];
+    entry.task.needs.forEach((need, at) => {
+      const needed = entries.find(({ task }) => task.name === need);
+      if (needed && !chain.includes(needed)) place(needed, chain);
+      if (!needed || !chain.includes(needed)) return;
+      const circle = [entry, ...chain.slice(chain.indexOf(needed))].map(({ task }) => task.name);
+      entry.complain(`These wait for each other: ${circle.join(' → ')}. Take one out of "needs".`, 'needs', at);
+    });
+    ordered.add(entry);
+  };
+  for (const entry of entries) place(entry, []);
+  return [...ordered];
+}

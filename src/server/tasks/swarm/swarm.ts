@@ -1,0 +1,124 @@
+import { reportOf, SpinneyError } from '../../../base/errors.ts';
+import { waitingTask } from '../../../protocol/task-reports.ts';
+import type { PlannedTask, TaskReport } from '../../../protocol/tasks.ts';
+import type { StartPoint } from '../../../worktree/start-point.ts';
+import type { WorkCommitter } from '../../branch/work-committer.ts';
+import { roomLeft } from '../../create/plan.ts';
+import { startPointFor } from '../../create/start-point.ts';
+import { requireTrustedCode } from '../../project/trusted-code.ts';
+import { type Caller, cancelledBy } from '../../rpc/caller.ts';
+import type { Sessions } from '../../sessions/sessions.ts';
+import { type TaskRunner, unstartedTask } from '../task-runner.ts';
+import { combine, handOver } from './needed-work.ts';
+
+/** Runs a checked plan: each task once those that it needs have succeeded, and there is room. */
+export class Swarm {
+  private readonly reports = new Map<string, TaskReport>();
+  /** What each needed task leaves to build on. It rejects if that could not be committed. */
+  private readonly work = new Map<string, Promise<StartPoint[]>>();
+  private readonly running = new Map<string, Promise<void>>();
+  private readonly hasParent: boolean;
+
+  constructor(
+    private readonly sessions: Sessions,
+    private readonly tasks: TaskRunner,
+    private readonly committer: WorkCommitter,
+    private readonly caller: Caller,
+    private readonly plan: PlannedTask[],
+    private readonly signal: AbortSignal,
+  ) {
+    this.hasParent = caller.session() !== undefined;
+  }
+
+  async run(jobs: number): Promise<TaskReport[]> {
+    let settings = await this.caller.settings();
+    for (const { name } of this.plan) this.report(waitingTask(name));
+    const waiting = new Set(this.plan);
+    for (;;) {
+      // Those that have no session yet will soon count too.
+      const starting = [...this.running.keys()].filter((name) => this.statusOf(name) === 'waiting').length;
+      let room = Math.min(jobs - this.running.size, roomLeft(this.sessions, settings) - starting);
+      // With none of our own to wait for, a refusal is better than waiting on the user's sessions.
+      if (this.running.size === 0) room = Math.max(1, room);
+      for (const task of waiting) {
+        const { name, needs } = task;
+        const reason = this.reasonToSkip(task);
+        const isReady = needs.every((need) => this.statusOf(need) === 'succeeded' && !this.running.has(need));
+        if (reason) this.report({ ...unstartedTask(name, reason), status: 'skipped' });
+        else if (isReady && room-- > 0) this.running.set(name, this.perform(task));
+        else continue;
+        waiting.delete(task);
+      }
+      if (this.running.size === 0) return [...this.reports.values()].map((report) => this.asItIsNow(report));
+      await Promise.race(this.running.values());
+      // A file that is being edited must not end the swarm.
+      settings = await this.caller.settings().catch(() => settings);
+    }
+  }
+
+  /** The user may have merged or discarded one while the others ran, and then there is nothing left to land. */
+  private asItIsNow(report: TaskReport): TaskReport {
+    const isGone = report.kept && !this.sessions.find(report.id ?? '');
+    return isGone ? { ...report, kept: false, path: null, branch: null } : report;
+  }
+
+  private statusOf(name: string): TaskReport['status'] | undefined {
+    return this.reports.get(name)?.status;
+  }
+
+  private reasonToSkip({ name, needs }: PlannedTask): SpinneyError | undefined {
+    const skip = (why: string): SpinneyError =>
+      new SpinneyError('skipped', `${name} was not started: ${why}.`, 'To run it, put it in another swarm.');
+    if (this.signal.aborted) return skip('the swarm was stopped');
+    if (this.hasParent && !this.caller.session()) return skip('the session that started the swarm is gone');
+    const failed = needs.find((need) => !['waiting', 'running', 'succeeded'].includes(this.statusOf(need) ?? ''));
+    return failed === undefined ? undefined : skip(`it needs ${failed}, which did not succeed`);
+  }
+
+  private async perform(task: PlannedTask): Promise<void> {
+    const { caller, signal } = this;
+    const { needs, host: _, ...order } = task;
+    try {
+      const given = (await Promise.all(needs.map((need) => this.work.get(need) ?? []))).flat();
+      const start = await this.startOf(task, given);
+      const ended = await this.tasks.run(caller, order, { signal, start, onStart: (report) => this.report(report) });
+      if (ended.report.status === 'succeeded' && this.plan.some((other) => other.needs.includes(task.name))) {
+        const work = handOver(this.sessions, this.committer, cancelledBy(caller, signal), ended).then(
+          (own) => (own ? [own] : given),
+          (error: unknown) => Promise.reject(notHandedOver(task.name, error)),
+        );
+        this.work.set(task.name, work);
+        await work.catch(() => {});
+      }
+      this.report(ended.report);
+    } catch (error) {
+      const { id = null, agent = null } = this.reports.get(task.name) ?? {};
+      this.report({ ...unstartedTask(task.name, error), id, agent });
+    }
+    this.running.delete(task.name);
+  }
+
+  private async startOf(
+    { name, from, plain, command }: PlannedTask,
+    given: StartPoint[],
+  ): Promise<StartPoint | undefined> {
+    const { repository } = this.caller;
+    if (plain || given.length === 0) return undefined;
+    const settings = await this.caller.settings();
+    const own = from === undefined ? [] : [await startPointFor(repository, settings, from)];
+    // That branch may have moved since the swarm was planned.
+    const uses = own.map((start) => ({ ...start, setsUp: true, runsAgent: !command }));
+    await requireTrustedCode(repository, settings, uses);
+    return combine(repository.git, name, [...own, ...given]);
+  }
+
+  private report(report: TaskReport): void {
+    this.reports.set(report.name, report);
+    this.caller.emit('taskProgress', report);
+  }
+}
+
+function notHandedOver(name: string, error: unknown): SpinneyError {
+  const { code, message, hint, details } = reportOf(error);
+  return new SpinneyError(code, `The work of ${name} could not be committed to build on: ${message}`, hint, details);
+}

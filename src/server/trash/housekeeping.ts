@@ -1,0 +1,129 @@
+import { EventEmitter } from 'node:events';
+import { setTimeout as delay } from 'node:timers/promises';
+import { Queue } from '../../base/queue.ts';
+import { abridged } from '../../base/text.ts';
+import { loadSettings } from '../../config/settings.ts';
+import type { Operation, Removal } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { compact } from '../../worktree/trash/compact.ts';
+import { archiveOld, expire, findExpired, type TrashLimits } from '../../worktree/trash/expire.ts';
+import { findPinned, takeOverPin } from '../../worktree/upgrade.ts';
+import type { Health } from '../process/health.ts';
+import { type Lock, UNDO } from '../process/lock.ts';
+import type { Log } from '../process/log.ts';
+import type { SharedFiles } from '../shared-files/shared-files.ts';
+
+const EVERY_MS = 60 * 60 * 1000;
+/** A smaller entry waits for the hourly look at the trash's size. */
+const LARGE_ENTRY_BYTES = 1024 * 1024;
+/** How long the first command after an upgrade waits for the trash. The rest is taken over behind it. */
+const UPGRADE_PATIENCE_MS = 5000;
+
+/** Keeps the trash and the history small. */
+export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
+  private readonly rounds = new Queue();
+  private isClosed = false;
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly lock: Lock,
+    private readonly shared: SharedFiles,
+    private readonly log: Log,
+  ) {
+    super();
+  }
+
+  get isIdle(): boolean {
+    return this.rounds.isIdle;
+  }
+
+  async start(health: Health): Promise<void> {
+    const { project, ledger } = this.repository;
+    const round = (): Promise<void> =>
+      this.inTurn(async () => {
+        await health.requireInPlace();
+        for (const entry of ledger.trashed) await this.compact(entry);
+        const settings = await loadSettings(project, process.env);
+        await this.trim(settings);
+        await this.shared.expireBackups(settings.trashDays);
+      });
+    const upgraded = ledger.notes.isComplete ? undefined : this.inTurn(() => this.upgrade());
+    void round();
+    setInterval(round, EVERY_MS).unref();
+    await Promise.race([upgraded, delay(UPGRADE_PATIENCE_MS, undefined, { ref: false })]);
+  }
+
+  close(): void {
+    this.isClosed = true;
+  }
+
+  /** Frees the space of a worktree that has just gone to the trash. Call it in the operation that removed it. */
+  async afterRemoval(repository: Repository, undo: string | null): Promise<void> {
+    const { project, ledger } = repository;
+    const entry = ledger.trashed.find(({ id }) => id === undo);
+    if (!entry) return;
+    await this.compactIn(repository, entry);
+    const isLarge = (entry.bytes ?? 0) >= LARGE_ENTRY_BYTES;
+    void this.inTurn(async () => (isLarge ? this.trim(await loadSettings(project, process.env)) : this.archive()));
+  }
+
+  /** Whatever is left whole now, the next round tries again. */
+  private async compactIn(repository: Repository, entry: Removal): Promise<void> {
+    await repository.hold
+      .unlocked(() => compact(repository, entry))
+      .catch((error) => this.log.error(`compacting ${entry.worktree.name}`, error));
+  }
+
+  private async compact(entry: Removal): Promise<void> {
+    if (entry.bytes !== undefined || this.isClosed || this.lock.isClaimed(entry.worktree.id)) return;
+    await this.withEntry(entry, (held) => this.compactIn(held, entry));
+  }
+
+  /** Runs a job on an entry of the journal, if that is still there once it has been claimed. */
+  private withEntry(entry: Operation, job: (held: Repository) => Promise<void>): Promise<void> {
+    return this.lock.mutate(this.repository, async (held) => {
+      await held.hold.claim(entry.worktree.id);
+      if (held.ledger.journal.includes(entry)) await job(held);
+    });
+  }
+
+  private async upgrade(): Promise<void> {
+    const { ledger } = this.repository;
+    for (const entry of await findPinned(this.repository)) {
+      if (this.isClosed) return;
+      await this.withEntry(entry, (held) => held.hold.unlocked(() => takeOverPin(held, entry)));
+    }
+    for (const entry of ledger.trashed) await this.compact(entry);
+    await ledger.commit({ note: { isComplete: true } });
+  }
+
+  private async trim(limits: TrashLimits): Promise<void> {
+    const expired = await findExpired(this.repository.ledger, limits);
+    const entries = expired.map(({ entry }) => entry);
+    if (entries.length > 0) await this.lock.mutate(this.repository, (held) => expire(held, entries));
+    const names = expired.filter(({ isEvicted }) => isEvicted).map(({ entry }) => entry.worktree.name);
+    if (names.length > 0)
+      this.emit(
+        'news',
+        `The trash was over ${limits.trashMegabytes} MB, so ${abridged(names, 4).join(', ')} can no longer be brought back. To keep more, raise "trashMegabytes".`,
+      );
+    await this.archive();
+  }
+
+  private async archive(): Promise<void> {
+    const { repository, lock } = this;
+    if (!repository.ledger.notes.isComplete) return;
+    await lock.mutate(repository, async (held) => {
+      // An undo may have recalled any entry.
+      if (!lock.isClaimed(UNDO)) await archiveOld(held, (id) => lock.isClaimed(id));
+    });
+  }
+
+  private inTurn(job: () => Promise<void>): Promise<void> {
+    const run = async (): Promise<unknown> => this.isClosed || job();
+    return this.rounds.run(run).then(
+      () => {},
+      (error) => this.log.error('recovery', error),
+    );
+  }
+}

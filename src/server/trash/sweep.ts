@@ -1,0 +1,128 @@
+import { basename } from 'node:path';
+import { bytesUnder } from '../../base/bulk.ts';
+import { reportOf } from '../../base/errors.ts';
+import type { Project } from '../../base/project.ts';
+import { Queue } from '../../base/queue.ts';
+import type { SweepItem } from '../../protocol/model.ts';
+import { hasWork, summariseWork } from '../../protocol/work.ts';
+import { problemWith } from '../../worktree/admin.ts';
+import { lockOn } from '../../worktree/admin-folder.ts';
+import { Scratch } from '../../worktree/merge/scratch.ts';
+import type { Worktree } from '../../worktree/records.ts';
+import { workAtStake } from '../../worktree/remove.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { expire, findExpired } from '../../worktree/trash/expire.ts';
+import { trashedFiles } from '../../worktree/trash/places.ts';
+import type { Scratches } from '../checks/scratch-pool.ts';
+import type { MergeQueue } from '../merge/merge-queue.ts';
+import { type Caller, withLock } from '../rpc/caller.ts';
+import type { Handler } from '../rpc/handler.ts';
+import type { Lifecycle } from '../sessions/lifecycle.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+
+/** Few, so that the agents keep their cores. */
+const WORKTREES_AT_ONCE = 2;
+
+type Verdict = Pick<SweepItem, 'removed' | 'reason'>;
+
+export const sweep: Handler<'sweep'> = async (
+  { sessions, lock, lifecycle, merges, scratches },
+  request,
+  { dryRun = false },
+) => {
+  const { ledger, signal = request.signal } = request.repository;
+  // It comes after all that was asked for before it.
+  await withLock(request, async () => {});
+  const trash = await sweepTrash(request, dryRun);
+  const turns = new Queue(WORKTREES_AT_ONCE);
+  const failed = (error: unknown): Verdict => kept(reportOf(error).message);
+  const sweepWorktree = async (worktree: Worktree): Promise<SweepItem> => {
+    const [bytes, verdict] = await Promise.all([
+      bytesUnder([worktree.path], signal),
+      judge(sessions, lifecycle, request.repository, worktree, dryRun).catch(failed),
+    ]);
+    const outcome = verdict.removed && !dryRun ? await remove(worktree).catch(failed) : undefined;
+    return { name: worktree.name, kind: 'worktree', bytes, ...(outcome && !outcome.removed ? outcome : verdict) };
+  };
+  const remove = (worktree: Worktree): Promise<Verdict | { removed: true }> =>
+    withLock(request, async ({ repository }) => {
+      if (lock.isClaimed(worktree.id)) return kept('another command is at work there');
+      await repository.hold.claim(worktree.id);
+      if (ledger.find(worktree.id) !== worktree) return { removed: true };
+      return keptIfRunning(sessions, worktree) ?? lifecycle.remove(repository, worktree, { cause: 'sweep' });
+    });
+  // Only worktrees in our own ledger are looked at, so one made by hand is never touched.
+  const worktrees = await Promise.all(ledger.worktrees.map((each) => turns.run(() => sweepWorktree(each), signal)));
+  const isAllGone = worktrees.every(({ removed }) => removed);
+  const scratch = isAllGone ? await sweepScratches(request.repository.project, merges, scratches, dryRun) : [];
+  return { items: [...trash, ...worktrees, ...scratch] };
+};
+
+async function sweepTrash(caller: Caller, dryRun: boolean): Promise<SweepItem[]> {
+  const { project, ledger } = caller.repository;
+  const settings = await caller.settings();
+  const expired = await findExpired(ledger, settings);
+  const items: SweepItem[] = [];
+  for (const { entry, isEvicted } of expired) {
+    const files = entry.kind === 'remove' && (await trashedFiles(project, entry));
+    if (!files) continue;
+    const reason = isEvicted
+      ? `the trash is over ${settings.trashMegabytes} MB`
+      : `in the trash for over ${settings.trashDays} days`;
+    const bytes = entry.bytes ?? (await bytesUnder([files]));
+    items.push({ name: entry.worktree.name, kind: 'trash', removed: true, bytes, reason });
+  }
+  const entries = expired.map(({ entry }) => entry);
+  if (!dryRun) await withLock(caller, ({ repository }) => expire(repository, entries));
+  return items;
+}
+
+/** Their installs save the next check time, so they go only when there is nothing left to merge. */
+async function sweepScratches(
+  project: Project,
+  merges: MergeQueue,
+  scratches: Scratches,
+  dryRun: boolean,
+): Promise<SweepItem[]> {
+  const items: SweepItem[] = [];
+  for (const { lastPath: path = '', slot } of await Scratch.all(project)) {
+    const bytes = await bytesUnder([path]);
+    if (!merges.isIdle || !scratches.isIdle) break;
+    if (!dryRun) await scratches.hold(slot, async () => (await Scratch.open(project, slot)).remove());
+    const reason = 'checks ran there, and there is nothing left to merge';
+    items.push({ name: basename(path), kind: 'worktree', removed: true, bytes, reason });
+  }
+  return items;
+}
+
+function kept(reason: string): Verdict {
+  return { removed: false, reason };
+}
+
+function keptIfRunning(sessions: Sessions, { id }: Worktree): Verdict | undefined {
+  return sessions.inWorktree(id).some(({ isRunning }) => isRunning) ? kept('a session is running there') : undefined;
+}
+
+async function judge(
+  sessions: Sessions,
+  lifecycle: Lifecycle,
+  repository: Repository,
+  worktree: Worktree,
+  dryRun: boolean,
+): Promise<Verdict> {
+  const running = keptIfRunning(sessions, worktree);
+  if (running) return running;
+  // Nothing runs there, so a lock of ours is stale.
+  if (!dryRun) for (const session of sessions.inWorktree(worktree.id)) await lifecycle.updateLock(session);
+  const problem = await problemWith(repository.project, worktree);
+  if (problem) return kept(problem);
+  if ((await lockOn(repository.project, worktree)) === 'foreign') return kept('someone else has locked it');
+  const work = await workAtStake(repository, worktree);
+  if (hasWork(work)) return kept(`it holds ${summariseWork(work)}`);
+  const { reasonToKeep } = await lifecycle.occupantsOf(worktree);
+  if (reasonToKeep) return kept(reasonToKeep);
+  return {
+    removed: true,
+    reason: work.squashed ? 'its commits were squashed into its target' : 'it holds nothing that its target lacks',
+  };
+}

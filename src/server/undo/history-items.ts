@@ -1,0 +1,52 @@
+import { SpinneyError } from '../../base/errors.ts';
+import type { SessionRecord } from '../../sessions/records.ts';
+import { byTime } from '../../worktree/ledger.ts';
+import type { Operation } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { type Undoable, undoables } from '../../worktree/undoables.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+
+/** A discarded pane whose worktree, if it had one, stayed for other sessions. */
+interface ClosedPane {
+  id: string;
+  time: string;
+  cause: 'discard';
+  by?: string;
+  pane: SessionRecord;
+}
+
+export type Deed = Undoable | ClosedPane;
+
+/** All that can be undone among these entries and the closed panes, newest first. */
+export function deedsAmong(sessions: Sessions, entries: readonly Operation[]): Deed[] {
+  const panes = sessions.closed.flatMap((pane): ClosedPane[] =>
+    pane.discarded ? [{ id: pane.id, cause: 'discard', ...pane.discarded, pane }] : [],
+  );
+  return [...undoables(entries), ...panes].sort((one, other) => byTime(other, one));
+}
+
+/** So that a bare undo does not pass over what the user did last, and take back something older. */
+export async function noteIrreversible(repository: Repository, deed: string): Promise<void> {
+  if (!repository.asker)
+    await repository.ledger.commit({ note: { irreversible: { time: new Date().toISOString(), deed } } });
+}
+
+/** Unasked, only what the asker did is undone: no automatic clean-up, and no agent's doing while the user has any. */
+export function lastDeedOf({ ledger, asker }: Repository, deeds: Deed[]): Deed {
+  const asked = deeds.filter(({ cause }) => cause === 'discard' || cause === 'merge');
+  const last = asked.find(({ by }) => by === asker) ?? asked[0];
+  const { irreversible } = ledger.notes;
+  if (!asker && irreversible && (!last || irreversible.time > last.time)) {
+    throw new SpinneyError(
+      'nothing-to-undo',
+      `The last thing you did was to ${irreversible.deed}, which cannot be undone.`,
+      'To undo something earlier, name it by its id in: spinney history',
+    );
+  }
+  if (last) return last;
+  throw new SpinneyError(
+    'nothing-to-undo',
+    'There is no discard to undo, and no merge.',
+    'See what can be brought back: spinney history',
+  );
+}

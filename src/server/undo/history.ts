@@ -1,0 +1,49 @@
+import { shortId } from '../../base/text.ts';
+import type { Git } from '../../git/git.ts';
+import { countCommits } from '../../git/graph.ts';
+import type { HistoryEntry } from '../../protocol/landing.ts';
+import { describeLanded, landedFiles, othersOf } from '../../worktree/merge/landed.ts';
+import type { Landing } from '../../worktree/records.ts';
+import type { Handler } from '../rpc/handler.ts';
+import { type Deed, deedsAmong } from './history-items.ts';
+
+/** Format 1 did not record what landed, and asking git costs a command each. */
+const MAX_LOOKED_UP = 20;
+
+async function summaryOf(git: Git, landing: Landing, mayLookUp: boolean): Promise<string> {
+  const lookUp = async (): Promise<string> => {
+    const count = await countCommits(git, '--no-merges', landing.after, '--not', ...othersOf(landing));
+    return describeLanded(count, await landedFiles(git, landing));
+  };
+  return (
+    landing.summary ??
+    (mayLookUp ? await lookUp().catch(() => undefined) : undefined) ??
+    `its work, as ${shortId(landing.after)}`
+  );
+}
+
+async function describeDeed(git: Git, deed: Deed, mayLookUp: boolean): Promise<HistoryEntry> {
+  const { id, cause, time } = deed;
+  const common = { id, cause, time, ...(deed.by && { byAgent: true }) };
+  if ('pane' in deed) return { ...common, name: deed.pane.name, summary: 'its pane', merge: null };
+  const { worktree, removal, landing, collection } = deed;
+  const collected = collection ? { target: collection.into.name, commit: collection.after } : null;
+  const landed = landing
+    ? await summaryOf(git, landing, mayLookUp)
+    : collection && `its work, given to ${collection.into.name}`;
+  const [ignored] = /\d+ ignored files?/.exec(removal?.summary ?? '') ?? [];
+  return {
+    ...common,
+    name: worktree.name,
+    summary: landed ? [landed, ...(ignored ? [`${ignored} in the trash`] : [])].join('; ') : (removal?.summary ?? ''),
+    merge: landing ? { target: landing.target, commit: landing.after } : collected,
+    ...(!removal && { isKept: true }),
+  };
+}
+
+export const history: Handler<'history'> = async ({ sessions }, { repository }) => {
+  const entries: HistoryEntry[] = [];
+  for (const deed of deedsAmong(sessions, await repository.ledger.everything()))
+    entries.push(await describeDeed(repository.git, deed, entries.length < MAX_LOOKED_UP));
+  return { entries };
+};

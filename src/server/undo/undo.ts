@@ -1,0 +1,213 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { Store } from '../../git/store.ts';
+import type { Params } from '../../protocol/api.ts';
+import type { UndoResult } from '../../protocol/landing.ts';
+import type { SessionRecord } from '../../sessions/records.ts';
+import { forgetCollection, takeCollectionBack } from '../../worktree/family/collect.ts';
+import { isInTarget } from '../../worktree/merge/landed.ts';
+import { type Moved, TARGETS } from '../../worktree/merge/move-target.ts';
+import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/merge/unmerge.ts';
+import type { Collection, Landing, Operation, Removal, Worktree } from '../../worktree/records.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/trash/restore.ts';
+import type { Undoable } from '../../worktree/undoables.ts';
+import { takeOverPin, upgradeRecord } from '../../worktree/upgrade.ts';
+import type { Merger } from '../merge/merger.ts';
+import { DEED, type Lock, UNDO } from '../process/lock.ts';
+import { type Caller, withLock } from '../rpc/caller.ts';
+import type { Handler } from '../rpc/handler.ts';
+import { freeName, isSession } from '../sessions/names.ts';
+import { renameWorktree } from '../sessions/rename.ts';
+import type { Session } from '../sessions/session.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { giveStoppedSession } from '../sessions/stopped-session.ts';
+import { type Deed, deedsAmong, lastDeedOf } from './history-items.ts';
+
+interface Undone extends Restored, Moved {
+  merge: UndoResult['merge'];
+  warning?: string;
+}
+
+export const undo: Handler<'undo'> = async ({ sessions, lock, housekeeping, merger, status }, request, params) => {
+  const { session, merge, runHook } = await withLock(request, async (held) => {
+    const { repository } = held;
+    const deed = await claimDeed(sessions, lock, repository, params);
+    if ('pane' in deed)
+      return { session: await reopenPane(sessions, repository, deed.pane), merge: null, runHook: undefined };
+    const undone = await undoEntry(sessions, merger, repository, deed, params.merge).catch(async (error: unknown) => {
+      // It may have been made whole in the trash.
+      await housekeeping.afterRemoval({ ...repository, signal: undefined }, deed.removal?.id ?? null);
+      throw error;
+    });
+    return { ...undone, session: await giveSession(sessions, held, deed.worktree, undone) };
+  });
+  await runHook?.(request.repository.signal);
+  return { ...(await status.describeNow(request.repository, session)), merge };
+};
+
+/** What must be claimed to take work back out of its target. */
+function placesOf({ ledger }: Repository, { landing, collection }: Partial<Undoable>): (string | null | undefined)[] {
+  const holder = ledger.worktrees.find(({ branch }) => branch === landing?.target)?.id;
+  return landing || collection ? [holder ?? collection?.into.worktree, TARGETS] : [];
+}
+
+/** Chooses what to undo, and claims its worktree. */
+async function claimDeed(
+  sessions: Sessions,
+  lock: Lock,
+  repository: Repository,
+  params: Params<'undo'>,
+): Promise<Deed> {
+  const { ledger, hold } = repository;
+  await hold.claim(UNDO, ...lock.claimsOf(DEED));
+  for (let claimed: string | undefined; ; ) {
+    const deed = choose(repository, deedsAmong(sessions, await ledger.everything()), params);
+    const id = 'pane' in deed ? deed.pane.worktreeId : deed.worktree.id;
+    if (claimed === (id ?? deed.id)) {
+      // A squash's entry tells a session that comes back that its work has landed.
+      const isRelated = (entry: Operation): boolean =>
+        entry.worktree.id === id || (entry.kind === 'merge' && !!entry.copied && !!id && !!entry.sharers?.includes(id));
+      await ledger.recall(isRelated);
+      return deedsAmong(sessions, ledger.journal).find((each) => each.id === deed.id) ?? deed;
+    }
+    const { removal, ...rest } = 'pane' in deed ? ({} as Partial<Undoable>) : deed;
+    // While this waits, the entry may be replaced, as when its merge is cleaned up.
+    await hold.claim(id, ...(removal ? [] : placesOf(repository, rest)));
+    claimed = id ?? deed.id;
+  }
+}
+
+function choose(repository: Repository, deeds: Deed[], { id, merge }: Params<'undo'>): Deed {
+  const deed = id ? deeds.find((each) => each.id === id) : lastDeedOf(repository, deeds);
+  if (!deed) {
+    const message = `There is nothing in the history with the id "${id}".`;
+    throw new SpinneyError('nothing-to-undo', message, 'See what can be brought back: spinney history');
+  }
+  const { name } = 'pane' in deed ? deed.pane : deed.worktree;
+  if (merge === 'revert' && ('pane' in deed || (!deed.landing && !deed.collection))) {
+    const message = `That entry of ${name} is not a merge, so there is nothing to revert.`;
+    throw new SpinneyError('nothing-to-undo', message, 'Name a merge by its id in: spinney history');
+  }
+  return deed;
+}
+
+async function giveSession(
+  sessions: Sessions,
+  { repository, notify }: Caller,
+  was: Worktree,
+  { worktree, warning, loss }: Omit<Undone, 'merge'>,
+): Promise<Session> {
+  if (!was.bases) await upgradeRecord(repository, worktree);
+  const [open] = sessions.inWorktree(worktree.id);
+  const session = open ?? (await giveStoppedSession(sessions, worktree));
+  // Another session may have taken its name meanwhile, and advice must not point at that one.
+  const { name } = session.record;
+  const renamed = !open && name !== was.name && `The name ${was.name} is taken, so it is now ${name}.`;
+  if (!open && name !== worktree.name) await renameWorktree(repository, worktree, name);
+  const text = [renamed, loss, warning].filter(Boolean).join(' ');
+  if (text) notify({ level: 'warning', text });
+  return session;
+}
+
+/** Its worktree may have been cleaned up since, and then comes back too. */
+async function reopenPane(sessions: Sessions, repository: Repository, pane: SessionRecord): Promise<Session> {
+  const { ledger } = repository;
+  if (pane.worktreeId !== null && !ledger.find(pane.worktreeId)) {
+    const removal = ledger.trashed.findLast(({ worktree }) => worktree.id === pane.worktreeId);
+    if (!removal) {
+      const hint = 'To undo something else, name it by its id in: spinney history';
+      throw new SpinneyError('nothing-to-undo', `The worktree in which ${pane.name} ran is gone for good.`, hint);
+    }
+    await restore(sessions, repository, removal);
+  }
+  return sessions.reopen(pane, freeName(sessions, pane.name));
+}
+
+async function restore(sessions: Sessions, repository: Repository, removal: Removal): Promise<Restored> {
+  await upgradeEntry(repository, removal);
+  return restoreWorktree(repository, removal, (name) => isSession(sessions, name));
+}
+
+/** One from format 1 may not have been taken over yet. */
+async function upgradeEntry(repository: Repository, removal: Removal): Promise<void> {
+  if (!repository.ledger.notes.isComplete) await takeOverPin(repository, removal);
+}
+
+async function undoEntry(
+  sessions: Sessions,
+  merger: Merger,
+  repository: Repository,
+  entry: Undoable,
+  how: Params<'undo'>['merge'] = 'leave',
+): Promise<Undone> {
+  const { id, removal, landing, collection } = entry;
+  // First, since once the target has moved there is no cancelling, and merges wait.
+  if (removal) await upgradeEntry(repository, removal);
+  if (removal) await prepareRestore(repository, removal);
+  if (how === 'leave') return restoreOnly(sessions, repository, entry);
+  await repository.hold.claim(...placesOf(repository, entry));
+  if (landing) return undoMerge(sessions, merger, repository, entry, landing, how);
+  if (collection && removal)
+    return undoCollection(sessions, { ...repository, signal: undefined }, removal, collection, id);
+  return restoreOnly(sessions, repository, entry);
+}
+
+async function undoCollection(
+  sessions: Sessions,
+  repository: Repository,
+  removal: Removal,
+  collection: Collection,
+  id: string,
+): Promise<Undone> {
+  await repository.hold.unlocked(async () => {
+    await new Store(repository.project, repository.git).bringBack(removal.id);
+    await takeCollectionBack(repository, collection, id);
+  });
+  const restored = await restore(sessions, repository, removal);
+  await forgetCollection(repository, restored.worktree, collection);
+  return { ...restored, merge: { target: collection.into.name, outcome: 'taken-back', commit: null } };
+}
+
+async function restoreOnly(
+  sessions: Sessions,
+  repository: Repository,
+  { id, worktree, removal, landing, collection }: Undoable,
+): Promise<Undone> {
+  if (!removal) {
+    const message = `The worktree of ${worktree.name} did not go to the trash with that merge.`;
+    throw new SpinneyError('nothing-to-undo', message, `To take the merge back: spinney undo ${id}`);
+  }
+  const restored = await restore(sessions, repository, removal);
+  if (landing) await repository.ledger.commit({ record: { ...landing, knownAs: id } });
+  const target = landing && (await isInTarget(repository.git, landing)) ? landing.target : collection?.into.name;
+  return { ...restored, merge: target ? { target, outcome: 'left', commit: null } : null };
+}
+
+/** Whatever could refuse does so before the target moves. */
+async function undoMerge(
+  sessions: Sessions,
+  merger: Merger,
+  repository: Repository,
+  entry: Undoable,
+  landing: Landing,
+  how: 'take-back' | 'revert',
+): Promise<Undone> {
+  const place = requirePlaceFor(repository, landing);
+  if ('removal' in place) await upgradeEntry(repository, place.removal);
+  const moved =
+    how === 'revert'
+      ? await revertMerge(repository, landing, entry.id)
+      : { commit: null, ...(await takeMergeBack(repository, landing, entry.id)) };
+  const { reopened, ...restored } = await finishUndo(repository, landing, how, (name) =>
+    isSession(sessions, name),
+  ).finally(() => merger.noteUndo());
+  const renewed = reopened.filter(({ id }) => id !== restored.worktree.id).map(({ name }) => name);
+  const outcome = how === 'revert' ? 'reverted' : 'taken-back';
+  const merge = {
+    target: landing.target,
+    outcome,
+    commit: moved.commit,
+    ...(renewed.length > 0 && { renewed }),
+  } as const;
+  return { ...moved, ...restored, merge };
+}
