@@ -13,7 +13,7 @@ import { Log } from './process/log.ts';
 import { shutDown } from './process/shut-down.ts';
 import { startUp } from './process/start-up.ts';
 import { Connection } from './rpc/connection.ts';
-import { Door } from './rpc/pipe-listener.ts';
+import { PipeListener } from './rpc/pipe-listener.ts';
 
 /** How long an idle server stays, so that a script's next command finds it. */
 const LINGER_MS = 2000;
@@ -57,7 +57,7 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
     listener?.close();
     if (services) await shutDown(services, health);
     rmSync(socketPath, { force: true });
-    door.remove();
+    pipeListener.remove();
     process.exit(0);
   };
 
@@ -71,7 +71,7 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
     });
   };
 
-  const door = new Door(socketPath, (pipes) => (leaving ? pipes.destroy() : accept(pipes, true)), log);
+  const pipeListener = new PipeListener(socketPath, (pipes) => (leaving ? pipes.destroy() : accept(pipes, true)), log);
 
   const listen = (): void => {
     if (leaving) return;
@@ -80,7 +80,7 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
       listener?.close();
       listener = createServer(accept).listen(socketPath);
     }
-    door.open().catch((error: unknown) => log.error('pipes', error));
+    pipeListener.open().catch((error: unknown) => log.error('pipes', error));
   };
 
   process.on('SIGTERM', () => void leave('told to stop'));

@@ -4,12 +4,12 @@ import type { Repository } from '../worktree/repository.ts';
 import { CommentBook } from '../worktree/review/comment-book.ts';
 import { WorkCommitter } from './branch/work-committer.ts';
 import { CheckRunner, type NewCheckRunner } from './checks/check-runner.ts';
-import { Scratches } from './checks/scratch-pool.ts';
+import { ScratchPool } from './checks/scratch-pool.ts';
 import { Collector } from './children/collector.ts';
 import { Launcher } from './create/launcher.ts';
 import { MergeQueue } from './merge/merge-queue.ts';
 import { Merger } from './merge/merger.ts';
-import { QueueList } from './merge/stored-queue.ts';
+import { StoredQueue } from './merge/stored-queue.ts';
 import type { Lock } from './process/lock.ts';
 import type { Log } from './process/log.ts';
 import { StuckHookWatch } from './process/stuck-hook.ts';
@@ -34,7 +34,7 @@ export class Services {
   readonly cancellations = new Cancellations();
   /** Fetches at the same time fail on each other's locks. */
   readonly fetches = new Queue();
-  readonly scratches = new Scratches();
+  readonly scratches = new ScratchPool();
   readonly runningTasks = new RunningTasks();
   readonly idempotentCalls: IdempotentCalls;
   readonly stuckHooks: StuckHookWatch;
@@ -74,7 +74,7 @@ export class Services {
     this.launcher = new Launcher(sessions, this.lifecycle, this.shared, log);
     this.collector = new Collector(sessions, this.lifecycle, log);
     this.merger = new Merger(sessions, lock, this.lifecycle, this.collector, this.newCheckRunner, log);
-    this.merges = new MergeQueue(new QueueList(repository, sessions, log), this.merger, sessions, lock, log);
+    this.merges = new MergeQueue(new StoredQueue(repository, sessions, log), this.merger, sessions, lock, log);
     this.committer = new WorkCommitter(this.merges, this.newCheckRunner);
     this.tasks = new TaskRunner(sessions, this.launcher, this.lifecycle, log);
     this.races = new RaceList(project, sessions, log);

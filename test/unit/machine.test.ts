@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { examineMachine, type Machine } from '../../src/server/project/machine-checks.ts';
+import { checkMachine, type Machine } from '../../src/server/project/machine-checks.ts';
 import { placeOf, SPINNEY } from '../support/sandbox.ts';
 import { need, test } from '../support/scenario.ts';
 
@@ -7,7 +7,7 @@ import { need, test } from '../support/scenario.ts';
 async function checksFailedOn(answers: Record<string, string>, others: Partial<Machine> = {}): Promise<string[]> {
   const answer = async (name: string) => answers[name];
   const machine: Machine = { platform: 'linux', env: {}, user: () => 'ada', read: answer, ask: answer, ...others };
-  return (await examineMachine(machine)).map(({ check }) => check);
+  return (await checkMachine(machine)).map(({ check }) => check);
 }
 
 test.for([

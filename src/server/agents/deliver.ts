@@ -13,7 +13,7 @@ const START_UP_MS = 30_000;
 const DIALOG_AGE_MS = 1500;
 
 /** A `prompt` is never the answer to a dialog. */
-type Manner = 'keys' | 'line' | 'prompt';
+type DeliveryMode = 'keys' | 'line' | 'prompt';
 
 function atDialog({ record: { name } }: Session, { reading }: AgentWatch): SpinneyError {
   return new SpinneyError(
@@ -43,7 +43,7 @@ async function typeText(session: Session, watch: AgentWatch | undefined, text: s
   if (dialog === undefined || dialog === watch?.changes) session.type('\r');
 }
 
-async function untilReady(sessions: Sessions, signal: AbortSignal, session: Session, as: Manner): Promise<void> {
+async function untilReady(sessions: Sessions, signal: AbortSignal, session: Session, as: DeliveryMode): Promise<void> {
   // The text is for the program, not for an installer.
   const isEarly = session.state === 'setup';
   await until(sessions, 'change', () => session.state !== 'setup', { signal });
@@ -60,7 +60,7 @@ async function untilReady(sessions: Sessions, signal: AbortSignal, session: Sess
   if (dialog?.launched.profile.hasHooks) await delay(Math.max(0, dialog.changedAt + DIALOG_AGE_MS - Date.now()));
 }
 
-function requireListening(session: Session, as: Manner): void {
+function requireListening(session: Session, as: DeliveryMode): void {
   const { name } = session.record;
   if (!session.isAlive || (as === 'prompt' && session.pid === null)) {
     throw new SpinneyError('not-running', `${name} is not running.`, `Start it again first: spinney resume ${name}`);
@@ -75,7 +75,7 @@ function requireListening(session: Session, as: Manner): void {
 }
 
 /** Types, submits or refuses, by what the program is doing now. */
-async function give(session: Session, watch: AgentWatch | undefined, given: string, as: Manner): Promise<void> {
+async function give(session: Session, watch: AgentWatch | undefined, given: string, as: DeliveryMode): Promise<void> {
   const text = asPasted(given);
   const reading = watch?.reading;
   if (!watch || !reading || as === 'keys' || text === '') return typeText(session, watch, text, as !== 'keys');
@@ -95,7 +95,7 @@ export function deliver(
   { signal }: Caller,
   session: Session,
   text: string,
-  as: Manner,
+  as: DeliveryMode,
 ): Promise<void> {
   return session.deliveries.run(async () => {
     await untilReady(sessions, signal, session, as);

@@ -15,7 +15,7 @@ export class HookListener {
   private readonly timers = new Timers();
   private hooks: 'awaited' | 'heard' | 'silent' = 'awaited';
   private conversation?: string;
-  private readonly strangers = new Set<string>();
+  private readonly otherAgents = new Set<string>();
 
   constructor(
     private readonly session: Pane,
@@ -52,9 +52,10 @@ export class HookListener {
   /** Returns whether the report is about this session. A copy of the agent that it runs as a tool finds the same hooks file. */
   hear(report: HookReport, isMidTurn: boolean): boolean {
     const { conversation: id } = report;
-    const isStranger = this.launched.profile.hooksFile && isMidTurn && this.conversation && id !== this.conversation;
-    if (id && isStranger) this.strangers.add(id);
-    if (id && this.strangers.has(id)) return false;
+    const isAnotherAgent =
+      this.launched.profile.hooksFile && isMidTurn && this.conversation && id !== this.conversation;
+    if (id && isAnotherAgent) this.otherAgents.add(id);
+    if (id && this.otherAgents.has(id)) return false;
     this.conversation = id ?? this.conversation;
     const wasSilent = this.hooks === 'silent';
     this.hooks = 'heard';

@@ -22,7 +22,7 @@ import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { SharedFiles } from '../shared-files/shared-files.ts';
 import { programRunner } from './run-program.ts';
-import type { Scratches } from './scratch-pool.ts';
+import type { ScratchPool } from './scratch-pool.ts';
 
 /** Set for all that runs in the scratch worktree, which is how its daemons are found. */
 const SCRATCH_VARIABLE = 'SPINNEY_SCRATCH';
@@ -66,7 +66,7 @@ export class CheckRunner {
   constructor(
     private readonly lock: Lock,
     private readonly shared: SharedFiles,
-    private readonly scratches: Scratches,
+    private readonly scratches: ScratchPool,
     private readonly job: CheckJob,
     private readonly session: Worktree,
   ) {}
@@ -103,7 +103,7 @@ export class CheckRunner {
   private inScratch<T>(head: string, tree: string, use: (prepared: Prepared) => Promise<T>): Promise<T> {
     const { caller, signal } = this.job;
     this.wasUsed = true;
-    return this.scratches.lend(signal, async (slot) => {
+    return this.scratches.withSlot(signal, async (slot) => {
       const scratch = await Scratch.open(caller.repository.project, slot);
       try {
         return await use(await this.prepare(scratch, head, tree));

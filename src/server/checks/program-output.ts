@@ -6,7 +6,7 @@ const MAX_CHARS = 100_000;
 const MAX_LINE_CHARS = 1000;
 
 /** What programs printed. It comes out as plain lines, so that neither a terminal nor an agent obeys any of it. */
-export class Transcript {
+export class ProgramOutput {
   private text = '';
 
   add(text: string): void {

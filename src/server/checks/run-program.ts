@@ -9,14 +9,14 @@ import { endFamily } from '../../sessions/process-tree.ts';
 import { describeSpared } from '../../sessions/users-programs.ts';
 import type { RunProgram } from '../../worktree/merge/programs.ts';
 import { unlessAborted } from '../process/waiting.ts';
-import { Transcript } from './program-output.ts';
+import { ProgramOutput } from './program-output.ts';
 
 /** A daemon may hold the output open. How long to wait for the rest of it. */
 const OUTPUT_GRACE_MS = 1000;
 /** One pipe for both streams keeps their lines in order. The command arrives as arguments, never as shell text. */
 const ONE_STREAM = ['-c', 'exec "$@" 2>&1', 'sh'];
 
-export interface Surroundings {
+export interface RunnerOptions {
   /** A worktree's own. */
   env: Environment;
   /** Ends the program, whose run then rejects. */
@@ -26,7 +26,7 @@ export interface Surroundings {
 }
 
 /** Runs programs with no terminal and no input. When one is over, so is its Unix session, and any `strays`. */
-export function programRunner({ env, signal, onOutput, strays }: Surroundings): RunProgram {
+export function programRunner({ env, signal, onOutput, strays }: RunnerOptions): RunProgram {
   return async (command, cwd, variables) => {
     signal.throwIfAborted();
     const child = spawn('/bin/sh', [...ONE_STREAM, ...command], {
@@ -36,9 +36,9 @@ export function programRunner({ env, signal, onOutput, strays }: Surroundings): 
       detached: true,
     });
     const leaders = child.pid === undefined ? [] : [{ pid: child.pid, birth: birthOf(child.pid) ?? null }];
-    const transcript = new Transcript();
+    const output = new ProgramOutput();
     const print = (text: string): void => {
-      transcript.add(text);
+      output.add(text);
       onOutput?.(text);
     };
     const end = async (): Promise<void> => {
@@ -52,7 +52,7 @@ export function programRunner({ env, signal, onOutput, strays }: Surroundings): 
     try {
       const [code, killer] = await unlessAborted(once(child, 'exit'), signal).finally(end);
       await Promise.race([closed, delay(OUTPUT_GRACE_MS)]);
-      return { exitCode: code ?? 128 + constants.signals[killer as NodeJS.Signals], output: transcript.lines() };
+      return { exitCode: code ?? 128 + constants.signals[killer as NodeJS.Signals], output: output.lines() };
     } finally {
       child.stdout.destroy();
     }

@@ -1,8 +1,8 @@
 import { Queue } from '../../base/queue.ts';
 import { MAX_SCRATCHES } from '../../worktree/merge/scratch.ts';
 
-/** Lends each scratch worktree to one user at a time. The first is preferred, since it has its installs. */
-export class Scratches {
+/** Gives each scratch worktree to one user at a time. The first is preferred, since it has its installs. */
+export class ScratchPool {
   private readonly slots = new Queue(MAX_SCRATCHES);
   private readonly inUse = new Set<number>();
 
@@ -10,7 +10,7 @@ export class Scratches {
     return this.inUse.size === 0;
   }
 
-  lend<T>(signal: AbortSignal, use: (slot: number) => Promise<T>): Promise<T> {
+  withSlot<T>(signal: AbortSignal, use: (slot: number) => Promise<T>): Promise<T> {
     return this.slots.run(async () => {
       let slot = 0;
       while (this.inUse.has(slot)) slot++;

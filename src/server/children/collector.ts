@@ -12,8 +12,8 @@ import { TARGETS } from '../../worktree/merge/move-target.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Outcome } from '../../worktree/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { HOLDS_LARGE, remainsOf, withRemains } from '../merge/unmerged.ts';
-import { DEED } from '../process/lock.ts';
+import { findUnmerged, HOLDS_LARGE, unmergedFields } from '../merge/unmerged.ts';
+import { ACTION } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
@@ -33,7 +33,7 @@ export class Collector {
     const asked = sessions.require(params.session);
     const into = requireParent(sessions, repository.ledger, asked, asked.requireWorktree('collect')).worktree;
     // A merge into the main checkout's branch writes its files too.
-    const session = await sessions.claim(repository, params.session, into?.id ?? TARGETS, DEED + newId());
+    const session = await sessions.claim(repository, params.session, into?.id ?? TARGETS, ACTION + newId());
     const { name, prompt } = session.record;
     const child = session.requireWorktree('collect');
     const parent = requireParent(sessions, repository.ledger, session, child);
@@ -45,24 +45,25 @@ export class Collector {
     const { work, files, conflicts } = await repository.hold.unlocked(() =>
       collectWork(repository, child, parent, order),
     );
-    const remains = await remainsOf(repository, child, work);
+    const unmerged = await findUnmerged(repository, child, work);
     log.info(`collected ${name} into ${parent.name}`);
 
     // The parent has the work by now, so no failure from here on fails the collection.
     const keep = (error: unknown): Outcome => lifecycle.keepAfterFailure(name, error);
     const reason = params.keep
       ? 'you asked to keep it'
-      : remains.large.length > 0
+      : unmerged.large.length > 0
         ? HOLDS_LARGE
         : reasonToKeep(sessions, child, files, conflicts);
     const outcome: Outcome = reason
       ? { removed: false, reason }
       : await lifecycle.remove(repository, child, { cause: 'merge', work }).catch(keep);
     const result = { name, target: parent.name, commit: null, files, collected: true, conflicts } as const;
-    if (outcome.removed) return { ...result, ...withRemains(remains, outcome.leftOut), kept: null, undo: outcome.undo };
+    if (outcome.removed)
+      return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo };
     if (child.collected?.tip === work.tip) await adoptCommit(repository, child, work).catch(keep);
     if (files.length > 0) await noteIrreversible(repository, `collect ${name} and keep its worktree`).catch(keep);
-    return { ...result, ...withRemains(remains), kept: outcome.reason, undo: null };
+    return { ...result, ...unmergedFields(unmerged), kept: outcome.reason, undo: null };
   }
 }
 

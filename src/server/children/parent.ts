@@ -9,13 +9,13 @@ import { agentOf } from '../agents/conversation.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 
-export interface Lineage {
+export interface Nesting {
   parent?: Session;
   depth: number;
 }
 
 /** Where a new session belongs. A task is its caller's child even if the caller is the user's shell. */
-export function lineageOf(caller: Caller, { maxDepth }: Settings, isTask = false): Lineage {
+export function nestingOf(caller: Caller, { maxDepth }: Settings, isTask = false): Nesting {
   const parent = isTask ? caller.session() : callingAgent(caller);
   const depth = parent ? parent.record.depth + 1 : 0;
   if (depth <= maxDepth) return { parent, depth };

@@ -33,7 +33,7 @@ import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { SharedFiles } from '../shared-files/shared-files.ts';
-import type { Headless } from '../tasks/headless-run.ts';
+import type { HeadlessRun } from '../tasks/headless-run.ts';
 import { prepareOnHost } from './on-host.ts';
 import { requireRoom, type SessionPlan } from './plan.ts';
 import { type Provision, provision } from './provision.ts';
@@ -48,7 +48,7 @@ interface Start {
   size?: Size;
   /** Text for the top of its pane. */
   notice?: string;
-  task?: Headless;
+  task?: HeadlessRun;
 }
 
 /** Where a session's program runs. */
@@ -97,7 +97,7 @@ export class Launcher {
       throw error;
     }
     await this.sessions.add(session);
-    await this.lifecycle.updateLock(session);
+    await this.lifecycle.updateGitLock(session);
     return session;
   }
 
@@ -105,7 +105,7 @@ export class Launcher {
   async restart(caller: Caller, session: Session): Promise<void> {
     requireRoom(this.sessions, await caller.settings());
     await this.startProgram(caller, session, {});
-    await this.lifecycle.updateLock(session);
+    await this.lifecycle.updateGitLock(session);
     await this.sessions.save();
   }
 
@@ -161,7 +161,7 @@ export class Launcher {
     caller: Caller,
     session: Session,
     environment: LoadEnvironment,
-    task?: Headless,
+    task?: HeadlessRun,
     pane?: SetupPane,
   ): Promise<Program> {
     const { command, host } = session.record;

@@ -9,7 +9,7 @@ import type { Params } from '../../protocol/api.ts';
 import type { TaskOrder } from '../../protocol/tasks.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
-import { type Lineage, lineageOf } from '../children/parent.ts';
+import { type Nesting, nestingOf } from '../children/parent.ts';
 import { requireTrustedCode } from '../project/trusted-code.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
@@ -57,10 +57,10 @@ export async function planSession(
   requireRoom(sessions, settings);
   if (onHost) await requireTrustedAgent(caller.repository.project, settings, onHost);
   const launch = onHost ?? (await chooseProgram(caller, settings, params));
-  const lineage = lineageOf(caller, settings, params.asChild);
-  const plan = { settings, name: params.name, record: recordFor(params, settings, launch, lineage) };
+  const nesting = nestingOf(caller, settings, params.asChild);
+  const plan = { settings, name: params.name, record: recordFor(params, settings, launch, nesting) };
   if (!params.plain && params.in === undefined)
-    return { ...plan, place: await planWorktree(caller, settings, params, launch, lineage.parent) };
+    return { ...plan, place: await planWorktree(caller, settings, params, launch, nesting.parent) };
   const worktree = params.in === undefined ? undefined : (await sessions.claim(caller.repository, params.in)).worktree;
   return { ...plan, place: { kind: 'existing', worktree, defaultName: worktree?.name ?? 'shell' } };
 }
@@ -75,10 +75,10 @@ export async function planTask(
   const settings = await caller.settings();
   requireRoom(sessions, settings);
   const launch = await chooseProgram(caller, settings, { ...order, isHeadless: true });
-  const lineage = lineageOf(caller, settings, true);
-  const { parent } = lineage;
+  const nesting = nestingOf(caller, settings, true);
+  const { parent } = nesting;
   // Its prompt is never stored, so no later start can repeat it.
-  const record = { ...recordFor(order, settings, launch, lineage), pendingArgs: [] };
+  const record = { ...recordFor(order, settings, launch, nesting), pendingArgs: [] };
   const plan = { settings, name: order.name, record, promptArgs: launch.promptArgs };
   if (!order.plain) return { ...plan, place: await planWorktree(caller, settings, order, launch, parent, given) };
   // A task without a worktree of its own must not take an isolated session's edits to the main checkout.
@@ -90,7 +90,7 @@ function recordFor(
   { prompt, subfolder = '', scrollback }: Params<'new'>,
   settings: Settings,
   { promptArgs, ...program }: Launch,
-  { parent, depth }: Lineage,
+  { parent, depth }: Nesting,
 ): SessionPlan['record'] {
   return {
     ...program,

@@ -3,7 +3,7 @@ import type { Settings } from '../../config/settings.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { chooseStartPoint, type StartPoint } from '../../worktree/start-point.ts';
 import { startFromParent } from '../children/parent.ts';
-import { codeOf, type Use } from '../project/trusted-code.ts';
+import { type CodeUse, codeOf } from '../project/trusted-code.ts';
 import type { Session } from '../sessions/session.ts';
 
 /** A child starts from its parent's work, unless told otherwise. */
@@ -32,7 +32,7 @@ export async function startPointFor(
 }
 
 /** Where a start's code came from. */
-export function originOf(start: StartPoint, parent?: Session): Omit<Use, 'setsUp'> {
+export function originOf(start: StartPoint, parent?: Session): Omit<CodeUse, 'setsUp'> {
   const parents = start.inherited && parent?.worktree;
   const { commit, source } = start;
   return parents ? { ...codeOf(parents), source } : { commit, source, isOnTarget: !start.isExact && !start.inherited };

@@ -9,7 +9,7 @@ import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { remainsOf, withRemains } from './unmerged.ts';
+import { findUnmerged, unmergedFields } from './unmerged.ts';
 
 /** A merge whose target has moved. It has no `landing` if the target already had it all. */
 export interface Merged extends Partial<Landed> {
@@ -35,7 +35,7 @@ export class MergeCleanUp {
     const repository = { ...cancellable, signal: undefined };
     const { name, order, landing, files = [], submodules, reasonToKeep } = merged;
     const { worktree, work, target } = order;
-    const remains = await remainsOf(repository, worktree, work);
+    const unmerged = await findUnmerged(repository, worktree, work);
     const outcome: Outcome = reasonToKeep
       ? { removed: false, reason: reasonToKeep }
       : await this.remove(repository, merged).catch((error) => this.lifecycle.keepAfterFailure(name, error));
@@ -48,13 +48,13 @@ export class MergeCleanUp {
     };
     const undo = landing?.id ?? null;
     if (outcome.removed)
-      return { ...result, ...withRemains(remains, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };
+      return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };
     const adopt = async (held: Repository): Promise<unknown> => {
       await held.hold.claim(worktree.id);
       return landing && adoptLanded(held, worktree, landing, work);
     };
     await this.lock.mutate(repository, adopt).catch((error) => this.log.error(`cleaning up ${name}`, error));
-    return { ...result, ...withRemains(remains), kept: outcome.reason, undo };
+    return { ...result, ...unmergedFields(unmerged), kept: outcome.reason, undo };
   }
 
   private async remove(repository: Repository, { order: { worktree, work }, landing }: Merged): Promise<Outcome> {

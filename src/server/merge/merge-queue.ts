@@ -5,22 +5,22 @@ import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing.ts';
-import { Transcript } from '../checks/program-output.ts';
+import { ProgramOutput } from '../checks/program-output.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
 import { unlessAborted, until } from '../process/waiting.ts';
 import { type Caller, cancelledBy } from '../rpc/caller.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { Merger } from './merger.ts';
-import { MoveHooks } from './post-merge-hooks.ts';
-import { cancellation, type QueueList } from './stored-queue.ts';
+import { PostMergeHooks } from './post-merge-hooks.ts';
+import { cancellation, type StoredQueue } from './stored-queue.ts';
 
 /** Live output is sent this often at most, and only about a screenful of it. */
 const OUTPUT_EVERY_MS = 200;
 const LIVE_OUTPUT_CHARS = 8000;
 
 /** The items that were asked for together. */
-interface Run {
+interface Batch {
   caller: Caller;
   settings: Promise<Settings>;
   /** A session is cleaned up while the next takes its turn. They still end in order. */
@@ -32,7 +32,7 @@ interface Pending {
   item: QueueItem;
   caller: Caller;
   aborter: AbortController;
-  transcript: Transcript;
+  output: ProgramOutput;
   outputTimer?: NodeJS.Timeout;
   end(): void;
 }
@@ -41,15 +41,15 @@ type Outcome = Pick<QueueItem, 'state'> & Partial<Pick<QueueItem, 'result' | 'er
 
 /** Merges sessions one at a time, each on top of those before it. One that fails is set aside, and the rest go on. */
 export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [LandingEvents['queueOutput']] }> {
-  private readonly turns = new Queue();
-  private readonly hooks = new MoveHooks();
+  private readonly merges = new Queue();
+  private readonly hooks = new PostMergeHooks();
   /** Each settles when an item has ended and that is on disk. */
   private readonly endings = new Map<QueueItem, Promise<void>>();
   private readonly pending = new Map<string, Pending>();
   private readonly closer = new AbortController();
 
   constructor(
-    private readonly list: QueueList,
+    private readonly list: StoredQueue,
     private readonly merger: Merger,
     private readonly sessions: Sessions,
     private readonly lock: Lock,
@@ -75,7 +75,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
 
   /** Nothing runs, and the last run is on disk. */
   get isIdle(): boolean {
-    return this.turns.isIdle && this.endings.size === 0 && this.hooks.isIdle;
+    return this.merges.isIdle && this.endings.size === 0 && this.hooks.isIdle;
   }
 
   /** Resolves when each of these has had its turn. They go on if the client leaves. */
@@ -87,8 +87,8 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     // Each item reports it.
     settings.catch(() => {});
     const items = this.list.add(sessions, options, this.pending.size === 0);
-    const run = { caller, settings, endings: new Queue() };
-    const ended = items.map((item) => this.enqueue(item, run));
+    const batch = { caller, settings, endings: new Queue() };
+    const ended = items.map((item) => this.enqueue(item, batch));
     caller.repository.signal?.addEventListener('abort', () => void this.cancel(items.map(({ id }) => id)));
     for (const item of items) this.change(item, {});
     void this.list.save();
@@ -109,7 +109,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   async close(): Promise<void> {
     this.closer.abort();
     await this.cancel();
-    await this.turns.run(async () => {});
+    await this.merges.run(async () => {});
     await Promise.all(this.endings.values());
   }
 
@@ -120,7 +120,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   }
 
   outputOf({ id }: QueueItem): string[] {
-    return this.pending.get(id)?.transcript.lines() ?? this.list.outputs[id] ?? [];
+    return this.pending.get(id)?.output.lines() ?? this.list.outputs[id] ?? [];
   }
 
   markAsked(item: QueueItem): Promise<void> {
@@ -146,19 +146,19 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     );
   }
 
-  private enqueue(item: QueueItem, run: Run): Promise<void> {
+  private enqueue(item: QueueItem, batch: Batch): Promise<void> {
     return new Promise((end) => {
-      const pending = { item, caller: run.caller, aborter: new AbortController(), transcript: new Transcript(), end };
+      const pending = { item, caller: batch.caller, aborter: new AbortController(), output: new ProgramOutput(), end };
       setMaxListeners(0, pending.aborter.signal);
       this.pending.set(item.id, pending);
-      void this.turns.run(async () => {
+      void this.merges.run(async () => {
         const { signal } = pending.aborter;
-        await Promise.all([this.hooks.awaitedBy(run, signal), unlessAborted(this.cleanUpsOf(item), signal)]).catch(
+        await Promise.all([this.hooks.awaitedBy(batch, signal), unlessAborted(this.cleanUpsOf(item), signal)]).catch(
           () => {},
         );
-        const turn = item.state === 'waiting' ? await this.takeTurn(pending, run) : undefined;
-        const ending = run.endings.run(async () => {
-          if (turn) this.end(pending, await turn.outcome);
+        const merging = item.state === 'waiting' ? await this.mergeItem(pending, batch) : undefined;
+        const ending = batch.endings.run(async () => {
+          if (merging) this.end(pending, await merging.outcome);
           const saved = this.list.save();
           if (this.pending.size === 0) await saved;
         });
@@ -181,7 +181,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   }
 
   /** Resolves once the target has moved, or will not. */
-  private async takeTurn(pending: Pending, run: Run): Promise<{ outcome: Outcome | Promise<Outcome> }> {
+  private async mergeItem(pending: Pending, batch: Batch): Promise<{ outcome: Outcome | Promise<Outcome> }> {
     const { item, caller, aborter } = pending;
     this.change(item, { state: 'running' });
     try {
@@ -190,7 +190,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
         session: item.session ?? item.name,
         item: item.id,
         options: item.options,
-        settings: await run.settings,
+        settings: await batch.settings,
         signal: aborter.signal,
         begin: (step) => this.change(item, { step }),
         print: (text) => this.print(pending, text),
@@ -201,23 +201,23 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
           level: 'info',
           text: 'Your post-merge hook will run when that of an earlier merge has ended.',
         });
-      const hooked = runHook && this.hooks.run(run, runHook, aborter.signal, onDelay);
+      const hooked = runHook && this.hooks.run(batch, runHook, aborter.signal, onDelay);
       return { outcome: Promise.resolve(hooked).then(async () => ({ state: 'merged', result: await cleanUp() })) };
     } catch (error) {
       if (aborter.signal.aborted) return { outcome: { state: 'cancelled', error: cancellation(item.name) } };
       if (error instanceof SpinneyError) this.log.info(`merge refused: ${error.message}`);
       else this.log.error(`merging ${item.name}`, error);
-      this.list.outputs[item.id] = pending.transcript.lines();
+      this.list.outputs[item.id] = pending.output.lines();
       return { outcome: { state: 'failed', error: reportOf(error) } };
     }
   }
 
   private print(pending: Pending, text: string): void {
-    const { item, transcript } = pending;
-    transcript.add(text);
+    const { item, output } = pending;
+    output.add(text);
     pending.outputTimer ??= setTimeout(() => {
       pending.outputTimer = undefined;
-      this.emit('output', { item: item.id, lines: transcript.lines(LIVE_OUTPUT_CHARS) });
+      this.emit('output', { item: item.id, lines: output.lines(LIVE_OUTPUT_CHARS) });
     }, OUTPUT_EVERY_MS);
   }
 

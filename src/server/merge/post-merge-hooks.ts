@@ -7,7 +7,7 @@ import { unlessAborted } from '../process/waiting.ts';
 const PATIENCE_MS = 3000;
 
 /** The post-merge hooks that merges have called for. They run one at a time, since they often install or build. */
-export class MoveHooks {
+export class PostMergeHooks {
   private readonly queue = new Queue();
   private readonly pending = new Map<AbortController, { owner: object; ended: Promise<void> }>();
 

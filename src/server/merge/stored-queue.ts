@@ -24,7 +24,7 @@ export function cancellation(name: string, why = 'was cancelled'): ErrorReport {
 }
 
 /** The queue's current or last run. It is stored, since an idle server leaves and whoever comes back wants the summary. */
-export class QueueList {
+export class StoredQueue {
   items: QueueItem[] = [];
   /** What each item that failed printed, by its id. */
   outputs: Record<string, string[]> = {};

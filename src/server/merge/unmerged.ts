@@ -8,10 +8,10 @@ import type { Repository } from '../../worktree/repository.ts';
 
 export const HOLDS_LARGE = 'it holds files that review left out';
 
-type Remains = Required<Pick<MergeResult, 'large' | 'onlyStaged' | 'branches'>>;
+type Unmerged = Required<Pick<MergeResult, 'large' | 'onlyStaged' | 'branches'>>;
 
 /** What a session holds that did not land with its work. It has landed by now, so this never fails. */
-export async function remainsOf({ git }: Repository, worktree: Worktree, work: Committed): Promise<Remains> {
+export async function findUnmerged({ git }: Repository, worktree: Worktree, work: Committed): Promise<Unmerged> {
   const there = git.at(worktree.path);
   const [staged, branches] = await Promise.all([
     onlyStaged(
@@ -26,10 +26,10 @@ export async function remainsOf({ git }: Repository, worktree: Worktree, work: C
 }
 
 /** Those fields of a result. `trashed` is what went to the trash with the worktree. */
-export function withRemains(
-  { large, onlyStaged: staged, branches }: Remains,
+export function unmergedFields(
+  { large, onlyStaged: staged, branches }: Unmerged,
   trashed: string[] = [],
-): Pick<MergeResult, 'leftOut' | keyof Remains> {
+): Pick<MergeResult, 'leftOut' | keyof Unmerged> {
   const named = Object.entries({ large, onlyStaged: staged, branches }).filter(([, names]) => names.length > 0);
   return { leftOut: [...large, ...staged, ...trashed], ...Object.fromEntries(named) };
 }

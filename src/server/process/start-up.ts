@@ -59,5 +59,5 @@ async function recover({ project, repository, sessions, lifecycle, merges, races
   for (const worktree of repository.ledger.worktrees) {
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(sessions, worktree).catch(report);
   }
-  for (const session of sessions.all) await lifecycle.updateLock(session);
+  for (const session of sessions.all) await lifecycle.updateGitLock(session);
 }

@@ -82,13 +82,13 @@ async function checkLogout({ read, ask, user }: Machine): Promise<Finding[]> {
 }
 
 /** What is wrong with the way that the server was started. */
-async function examineLogin(machine: Machine): Promise<Finding[]> {
+async function checkLogin(machine: Machine): Promise<Finding[]> {
   return (await Promise.all([checkKeychain(machine), checkLogout(machine)])).flat();
 }
 
 /** Only what needs the user's attention. */
-export async function examineMachine(machine = THIS_MACHINE): Promise<Finding[]> {
-  return [...(await checkPtys(machine)), ...(await examineLogin(machine))];
+export async function checkMachine(machine = THIS_MACHINE): Promise<Finding[]> {
+  return [...(await checkPtys(machine)), ...(await checkLogin(machine))];
 }
 
 let hasWarned = false;
@@ -97,6 +97,6 @@ let hasWarned = false;
 export async function takeLoginWarnings(): Promise<string[]> {
   if (hasWarned) return [];
   hasWarned = true;
-  const findings = await examineLogin(THIS_MACHINE).catch(() => []);
+  const findings = await checkLogin(THIS_MACHINE).catch(() => []);
   return findings.map(({ message, fix }) => `${message} ${fix}`);
 }

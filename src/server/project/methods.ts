@@ -7,7 +7,7 @@ import { initProject } from '../../worktree/init.ts';
 import { listStartPoints } from '../../worktree/start-point.ts';
 import { startPointFor } from '../create/start-point.ts';
 import type { Handler } from '../rpc/handler.ts';
-import { examineMachine } from './machine-checks.ts';
+import { checkMachine } from './machine-checks.ts';
 
 export const init: Handler<'init'> = async ({ project }, request) => ({
   files: await initProject(project, (await request.settings()).worktreeDir),
@@ -33,7 +33,7 @@ export const doctor: Handler<'doctor'> = async ({ project }, request) => {
           message: 'No agent is on your PATH, so new sessions get a shell.',
           fix: 'Install claude, codex or gemini, or describe another in the "agents" setting.',
         };
-  return { findings: [found, ...(await examineMachine()), ...(await examine(request.repository, settings))] };
+  return { findings: [found, ...(await checkMachine()), ...(await examine(request.repository, settings))] };
 };
 
 export const startPoints: Handler<'startPoints'> = async ({ project }, { repository }) => ({

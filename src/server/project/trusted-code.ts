@@ -24,7 +24,7 @@ import type { Caller } from '../rpc/caller.ts';
 const MAX_NAMED = 3;
 
 /** A commit, and what is to be done with it. */
-export interface Use {
+export interface CodeUse {
   commit: string;
   /** How the user knows it. */
   source: string;
@@ -38,13 +38,13 @@ export interface Use {
   isChecked?: boolean;
 }
 
-type Code = Pick<Use, 'commit' | 'source' | 'baseOf'>;
+type Code = Pick<CodeUse, 'commit' | 'source' | 'baseOf'>;
 
 export function codeOf(worktree: Worktree): Code {
   return { commit: worktree.base, source: worktree.name, baseOf: worktree };
 }
 
-interface Doubt {
+interface Untrusted {
   message: string;
   lines: string[];
   /** None where it is the clone as a whole. */
@@ -68,9 +68,9 @@ async function doubtAboutCommits(
   repository: Repository,
   settings: Settings,
   trust: Trust,
-  use: Use,
+  use: CodeUse,
   madeHere?: Set<string>,
-): Promise<Doubt | undefined> {
+): Promise<Untrusted | undefined> {
   const { project, git } = repository;
   const { commit, source, setsUp, runsAgent, isChecked } = use;
   if (use.isOnTarget || !(setsUp || runsAgent || isChecked)) return undefined;
@@ -93,7 +93,11 @@ async function doubtAboutCommits(
   return { message, commit, lines: [...abridged(theirs, MAX_NAMED), describeWay(programs)] };
 }
 
-async function doubtAboutClone(repository: Repository, settings: Settings, commit: string): Promise<Doubt | undefined> {
+async function doubtAboutClone(
+  repository: Repository,
+  settings: Settings,
+  commit: string,
+): Promise<Untrusted | undefined> {
   const { project, git } = repository;
   // The quickest sign comes first, and a yes is kept, so that few creations pay for any of this.
   if (!(await hasCommittedHere(git))) {
@@ -111,13 +115,13 @@ async function doubtAboutClone(repository: Repository, settings: Settings, commi
 }
 
 /** No program of someone else's runs before the user has agreed once. All that is in doubt goes into one question. */
-export async function requireTrustedCode(repository: Repository, settings: Settings, uses: Use[]): Promise<void> {
+export async function requireTrustedCode(repository: Repository, settings: Settings, uses: CodeUse[]): Promise<void> {
   const { project } = repository;
   if (!project.hasGit) return;
   const trust = await readTrust(project);
-  const doubts: Doubt[] = [];
+  const doubts: Untrusted[] = [];
   for (const use of uses) {
-    const found: Doubt[] = [];
+    const found: Untrusted[] = [];
     const { commits, madeHere }: Origins = use.baseOf
       ? await originsOf(repository, use.baseOf)
       : { commits: [use.commit] };

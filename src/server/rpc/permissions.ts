@@ -2,14 +2,14 @@ import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Method, Params } from '../../protocol/api.ts';
 import { EFFECTS, type Permission } from '../../protocol/effects.ts';
-import { lineageOf } from '../children/parent.ts';
+import { nestingOf } from '../children/parent.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { type Caller, callingAgent } from './caller.ts';
 
 /** What a call would need the user to have allowed, and how to say what it does. */
-type Needs = [Permission, deed: string][];
+type Needs = [Permission, action: string][];
 
 /** The agent that is calling, and those that it started. */
 class Scope {
@@ -44,8 +44,8 @@ class Scope {
   }
 
   /** What is written there is on the target without a merge. */
-  inMainCheckout(deed: string): Needs {
-    return this.head.worktree ? [['merge', `${deed} in the main checkout`]] : [];
+  inMainCheckout(action: string): Needs {
+    return this.head.worktree ? [['merge', `${action} in the main checkout`]] : [];
   }
 
   ownsPath(path: string): boolean {
@@ -124,8 +124,8 @@ export function checkPermission<M extends Method>(
   const needs = agent ? rule(new Scope(sessions, merges, agent), params) : [];
   if (!agent || needs.length === 0) return undefined;
   return caller.settings().then(({ agentsMay = [] }) => {
-    const [permission, deed] = needs.find(([needed]) => !agentsMay.includes(needed)) ?? [];
-    if (permission) throw notForAgents(agent, `not ${deed}`, [permission]);
+    const [permission, action] = needs.find(([needed]) => !agentsMay.includes(needed)) ?? [];
+    if (permission) throw notForAgents(agent, `not ${action}`, [permission]);
   });
 }
 
@@ -156,5 +156,5 @@ export async function checkPermissionOnHost(
   const lacking = needs.filter((needed) => !settings.agentsMay?.includes(needed));
   if (lacking.length > 0) throw notForAgents(agent, `only look at ${host}`, lacking);
   // It refuses an agent that is nested too deep.
-  if (CREATING.includes(method)) lineageOf(caller, settings);
+  if (CREATING.includes(method)) nestingOf(caller, settings);
 }

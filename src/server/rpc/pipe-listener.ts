@@ -15,11 +15,11 @@ import {
 } from '../../protocol/pipes.ts';
 import type { Log } from '../process/log.ts';
 
-/** Each costs a program's start, so a flood at the door is passed over. */
+/** Each costs a program's start, so a flood of requests is passed over. */
 const MAX_ARRIVING = 64;
 
 /** Lets in the clients that may not use the socket. See protocol/pipes.ts. */
-export class Door {
+export class PipeListener {
   private reader?: Socket;
   private isMaking = false;
   private readonly arriving = new Set<string>();
@@ -30,7 +30,7 @@ export class Door {
     private readonly log: Log,
   ) {}
 
-  /** Makes the door if it is missing. After a failure it does not try again. */
+  /** Makes the pipe that clients write to, if it is missing. After a failure it does not try again. */
   async open(): Promise<void> {
     const path = doorBeside(this.socketPath);
     if (this.isMaking || existsSync(path)) return;

@@ -4,14 +4,14 @@ import { hasWork, summariseWork } from '../../protocol/work.ts';
 import { describeSpared } from '../../sessions/users-programs.ts';
 import { isOpaque } from '../../worktree/records.ts';
 import { workAtStake } from '../../worktree/remove.ts';
-import { DEED } from '../process/lock.ts';
+import { ACTION } from '../process/lock.ts';
 import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';
 import { noteIrreversible } from '../undo/history-items.ts';
 
 export const discard: Handler<'discard'> = ({ sessions, lifecycle, log }, request, { session: nameOrId, confirmed }) =>
   withLock(request, async ({ repository }) => {
-    const session = await sessions.claim(repository, nameOrId, DEED + newId());
+    const session = await sessions.claim(repository, nameOrId, ACTION + newId());
     const { name } = session.record;
     const { worktree } = session;
     if (!worktree || !sessions.isLastInWorktree(session)) {

@@ -25,7 +25,7 @@ export function lessWhatWasGiven(worktree: Worktree, { task }: Session): Worktre
 
 /** How sessions end: stopping their programs, and cleaning up their panes and worktrees. */
 export class Lifecycle {
-  private readonly lockUpdates = new Queue();
+  private readonly gitLockUpdates = new Queue();
 
   constructor(
     private readonly repository: Repository,
@@ -37,7 +37,7 @@ export class Lifecycle {
   ) {}
 
   /** Git has a worktree locked exactly while a program runs there. A lock that cannot be changed fails nothing else. */
-  updateLock(session: Session): Promise<void> {
+  updateGitLock(session: Session): Promise<void> {
     const { project } = this.repository;
     const update = async (): Promise<void> => {
       const { worktree } = session;
@@ -45,7 +45,7 @@ export class Lifecycle {
       const inUse = this.sessions.inWorktree(worktree.id).some((other) => other.isAlive);
       await setLocked(project, worktree, inUse);
     };
-    return this.lockUpdates.run(update).catch((error) => this.log.error('lock', error));
+    return this.gitLockUpdates.run(update).catch((error) => this.log.error('lock', error));
   }
 
   /**
@@ -75,7 +75,7 @@ export class Lifecycle {
 
   /** Takes away a pane whose program is over, and leaves its worktree, if it has one, to the other sessions there. */
   async closePane(session: Session, exitCode?: number | null): Promise<void> {
-    await this.updateLock(session);
+    await this.updateGitLock(session);
     await this.sessions.close(session, exitCode);
   }
 
@@ -203,7 +203,7 @@ export class Lifecycle {
 
   /** Leaves the pane and the work in place. Unlocks first, so that whoever waits for the end finds it so. */
   private async markEnded(session: Session, exitCode: number | null): Promise<void> {
-    await this.updateLock(session);
+    await this.updateGitLock(session);
     if (this.isUnsettled(session)) await this.sessions.markEnded(session, exitCode);
   }
 }

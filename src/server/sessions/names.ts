@@ -30,7 +30,7 @@ export async function chooseName(
 }
 
 /** Or will be, once its worktree is made. */
-export function isSession(sessions: Sessions, name: string): boolean {
+export function isNameTaken(sessions: Sessions, name: string): boolean {
   const names = [...sessions.all.map(({ record }) => record.name), ...sessions.reservedNames];
   return names.some((other) => sameName(other, name));
 }
@@ -39,13 +39,13 @@ export function isSession(sessions: Sessions, name: string): boolean {
 export function freeName(sessions: Sessions, stem: string): string {
   const names = numbered(stem);
   let name = names.next().value;
-  while (sessions.find(name) || isSession(sessions, name)) name = names.next().value;
+  while (sessions.find(name) || isNameTaken(sessions, name)) name = names.next().value;
   return name;
 }
 
 /** A session's former name is not given to another unasked. */
 export async function isFree(sessions: Sessions, name: string, obstacleTo?: ObstacleTo): Promise<boolean> {
-  return !isSession(sessions, name) && !sessions.find(name) && !(await obstacleTo?.(name));
+  return !isNameTaken(sessions, name) && !sessions.find(name) && !(await obstacleTo?.(name));
 }
 
 export async function requireFreeName(
@@ -54,7 +54,7 @@ export async function requireFreeName(
   typed: string,
   obstacleTo?: ObstacleTo,
 ): Promise<void> {
-  if (isSession(sessions, typed)) {
+  if (isNameTaken(sessions, typed)) {
     throw new SpinneyError(
       'name-taken',
       `There is already a session called "${typed}".`,
@@ -87,7 +87,7 @@ export function requireNameFor(sessions: Sessions, { ledger }: Repository, sessi
   const worktree = ledger.worktrees.find(
     (other) => other.id !== session.record.worktreeId && sameName(other.name, name),
   );
-  const isAwaited = !sameName(session.record.name, name) && isSession(sessions, name);
+  const isAwaited = !sameName(session.record.name, name) && isNameTaken(sessions, name);
   const taken =
     rival || isAwaited
       ? `session called "${rival?.record.name ?? name}"`

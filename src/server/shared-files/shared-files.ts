@@ -55,17 +55,17 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     super();
     this.linked = new LinkedFiles(repository);
     this.config = new SharedConfig(repository);
-    setInterval(() => void this.inTurn(() => this.trim()), TRIM_EVERY_MS).unref();
+    setInterval(() => void this.enqueue(() => this.trim()), TRIM_EVERY_MS).unref();
   }
 
   /** Call it once a worktree has new links or copies, and before its program starts. It never fails. */
   look(): Promise<void> {
-    return this.inTurn(() => this.lookNow());
+    return this.enqueue(() => this.lookNow());
   }
 
   /** Call it when a program has ended, so that its last change to the config does not outlast it. It never fails. */
   settle(): Promise<void> {
-    return this.inTurn(() => this.keepConfig(0));
+    return this.enqueue(() => this.keepConfig(0));
   }
 
   async close(): Promise<void> {
@@ -103,7 +103,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   }
 
   /** Deleting the repository wakes the watchers too, and nothing of it may be made again. */
-  private inTurn(job: () => Promise<void>): Promise<void> {
+  private enqueue(job: () => Promise<void>): Promise<void> {
     const { repository, isInPlace, log } = this;
     const { hasGit, stateDir } = repository.project;
     const ifThere = async (): Promise<void> => {
@@ -125,7 +125,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     if (writtenAtMs === undefined || this.steps.size > 0) return;
     if (Math.abs(Date.now() - writtenAtMs) >= quietMs) return this.config.sortOut([]);
     clearTimeout(this.configTimer);
-    this.configTimer = setTimeout(() => void this.inTurn(() => this.keepConfig(quietMs)), quietMs).unref();
+    this.configTimer = setTimeout(() => void this.enqueue(() => this.keepConfig(quietMs)), quietMs).unref();
   }
 
   private async trim(): Promise<void> {

@@ -9,7 +9,7 @@ import type { StartPoint } from '../../worktree/start-point.ts';
 import { type Caller, connectionOf } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import { Tail } from './tail.ts';
-import type { Relay } from './task-streams.ts';
+import type { TaskStreams } from './task-streams.ts';
 
 const REPORTED_BYTES = 32 * 1024;
 /** The pane gets the end of what came in each interval, so that a flood cannot keep the emulator, and keys, busy. */
@@ -19,7 +19,7 @@ const PANE_BYTES = 256 * 1024;
 const PANE_SHARE = 0.1;
 
 /** One headless run of a session: where it starts, and where its output goes. */
-export class Headless implements Task {
+export class HeadlessRun implements Task {
   /** The arguments that carry its prompt. */
   args: string[] = [];
   /** Where its worktree started, if it has one of its own. */
@@ -38,7 +38,7 @@ export class Headless implements Task {
 
   constructor(
     private readonly caller: Caller,
-    private readonly relay?: Relay,
+    private readonly streams?: TaskStreams,
   ) {}
 
   get isAwaited(): boolean {
@@ -64,10 +64,10 @@ export class Headless implements Task {
         this.output.add(bytes);
         this.unshown.add(bytes);
         this.paneTimer ??= setTimeout(() => this.updatePane(), this.paneIntervalMs);
-        this.relay?.send(stream, bytes, pipes[stream]);
+        this.streams?.send(stream, bytes, pipes[stream]);
       });
     }
-    return pipes.around({ ...program, command: [...program.command, ...this.args] }, this.relay ?? {});
+    return pipes.around({ ...program, command: [...program.command, ...this.args] }, this.streams ?? {});
   }
 
   onTerminalOutput(output: string): void {
@@ -75,7 +75,7 @@ export class Headless implements Task {
     if (this.failure) return;
     const text = stripVTControlCharacters(output).replace(/\r+(?=\n|$)/g, '');
     this.output.add(Buffer.from(text));
-    this.relay?.remark(text);
+    this.streams?.remark(text);
   }
 
   fail(error: unknown): void {
@@ -84,7 +84,7 @@ export class Headless implements Task {
 
   finish(): Promise<void> {
     this.finished ??= (async () => {
-      this.relay?.makeRoomForRest();
+      this.streams?.makeRoomForRest();
       await this.pipes?.close();
       this.updatePane();
     })();

@@ -3,26 +3,26 @@ import { SpinneyError } from '../../base/errors.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';
 import { Swarm } from './swarm/swarm.ts';
-import { Relay } from './task-streams.ts';
+import { TaskStreams } from './task-streams.ts';
 
 export const run: Handler<'run'> = async ({ runningTasks, tasks }, request, { hasInput, isJoined, ...order }) => {
   if (!order.command && !order.prompt?.trim()) {
     const hint = 'Give an agent a prompt with --prompt TEXT, or a command after "--".';
     throw new SpinneyError('usage', 'There is nothing to run.', hint);
   }
-  if (runningTasks.relayOf(request))
+  if (runningTasks.streamsOf(request))
     throw new SpinneyError('usage', 'This connection is running a task already.', 'Open another, or use "swarm".');
-  const relay = new Relay(request, { hasInput, isJoined });
-  return (await runningTasks.run(request, (signal) => tasks.run(request, order, { signal, relay }), relay)).report;
+  const streams = new TaskStreams(request, { hasInput, isJoined });
+  return (await runningTasks.run(request, (signal) => tasks.run(request, order, { signal, streams }), streams)).report;
 };
 
 export const taskInput: Handler<'taskInput'> = async ({ runningTasks }, request, { base64, offset }) => {
   const bytes = base64 === undefined ? undefined : Buffer.from(base64, 'base64');
-  return { isOpen: (await runningTasks.relayOf(request)?.write(bytes, offset)) ?? false };
+  return { isOpen: (await runningTasks.streamsOf(request)?.write(bytes, offset)) ?? false };
 };
 
 export const taskRead: Handler<'taskRead'> = ({ runningTasks }, request, params) => {
-  runningTasks.relayOf(request)?.onRead(params);
+  runningTasks.streamsOf(request)?.onRead(params);
   return null;
 };
 

@@ -1,12 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { SpinneyError } from '../../base/errors.ts';
 import { type Caller, connectionOf } from '../rpc/caller.ts';
-import type { Relay } from './task-streams.ts';
+import type { TaskStreams } from './task-streams.ts';
 
 interface Running {
   caller: Caller;
   stopper: AbortController;
-  relay?: Relay;
+  streams?: TaskStreams;
   ended: Promise<unknown>;
 }
 
@@ -19,19 +19,19 @@ export class RunningTasks {
     return this.all.size === 0;
   }
 
-  async run<T>(caller: Caller, job: (stop: AbortSignal) => Promise<T>, relay?: Relay): Promise<T> {
+  async run<T>(caller: Caller, job: (stop: AbortSignal) => Promise<T>, streams?: TaskStreams): Promise<T> {
     if (this.isClosed) throw new SpinneyError('server-gone', 'The server is stopping.', 'Try again in a moment.');
     const stopper = new AbortController();
     // Each running task listens.
     setMaxListeners(0, stopper.signal);
-    const running = { caller, stopper, relay, ended: job(stopper.signal) };
+    const running = { caller, stopper, streams, ended: job(stopper.signal) };
     this.all.add(running);
     return running.ended.finally(() => this.all.delete(running));
   }
 
-  relayOf(caller: Caller): Relay | undefined {
+  streamsOf(caller: Caller): TaskStreams | undefined {
     const { signal } = connectionOf(caller);
-    return [...this.all].find((running) => connectionOf(running.caller).signal === signal && running.relay)?.relay;
+    return [...this.all].find((running) => connectionOf(running.caller).signal === signal && running.streams)?.streams;
   }
 
   /** Resolves, when they have ended, with how many there were. */

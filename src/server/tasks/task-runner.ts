@@ -13,20 +13,20 @@ import { type Caller, cancelledBy, withLock } from '../rpc/caller.ts';
 import { type Lifecycle, lessWhatWasGiven } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { Headless } from './headless-run.ts';
+import { HeadlessRun } from './headless-run.ts';
 import { withRefusals } from './refusals.ts';
-import type { Relay } from './task-streams.ts';
+import type { TaskStreams } from './task-streams.ts';
 
-interface Circumstances {
+interface TaskOptions {
   /** Stops it. */
   signal: AbortSignal;
-  relay?: Relay;
+  streams?: TaskStreams;
   /** In place of the one that its order implies. */
   start?: StartPoint;
   onStart?(report: TaskReport): void;
 }
 
-export interface Ended {
+export interface EndedTask {
   report: TaskReport;
   /** Where its worktree started. */
   start?: StartPoint;
@@ -49,9 +49,9 @@ export class TaskRunner {
   async run(
     caller: Caller,
     { timeoutSeconds, ...params }: TaskOrder,
-    { signal, relay, start, onStart }: Circumstances,
-  ): Promise<Ended> {
-    const task = new Headless(caller, relay);
+    { signal, streams, start, onStart }: TaskOptions,
+  ): Promise<EndedTask> {
+    const task = new HeadlessRun(caller, streams);
     const create = async (held: Caller): Promise<Session | undefined> => {
       if (signal.aborted) return undefined;
       const plan = await planTask(this.sessions, held, params, start);

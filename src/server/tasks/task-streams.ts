@@ -9,7 +9,7 @@ const WINDOW_BYTES = 1024 * 1024;
 const INPUT_GRACE_MS = 60_000;
 
 /** Joins a task's input and output to the client that runs it. If that leaves, the task goes on without. */
-export class Relay {
+export class TaskStreams {
   readonly input?: PassThrough;
   readonly isJoined: boolean;
   private room = WINDOW_BYTES;

@@ -40,14 +40,14 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   async start(health: Health): Promise<void> {
     const { project, ledger } = this.repository;
     const round = (): Promise<void> =>
-      this.inTurn(async () => {
+      this.enqueue(async () => {
         await health.requireInPlace();
         for (const entry of ledger.trashed) await this.compact(entry);
         const settings = await loadSettings(project, process.env);
         await this.trim(settings);
         await this.shared.expireBackups(settings.trashDays);
       });
-    const upgraded = ledger.notes.isComplete ? undefined : this.inTurn(() => this.upgrade());
+    const upgraded = ledger.notes.isComplete ? undefined : this.enqueue(() => this.upgrade());
     void round();
     setInterval(round, EVERY_MS).unref();
     await Promise.race([upgraded, delay(UPGRADE_PATIENCE_MS, undefined, { ref: false })]);
@@ -64,7 +64,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
     if (!entry) return;
     await this.compactIn(repository, entry);
     const isLarge = (entry.bytes ?? 0) >= LARGE_ENTRY_BYTES;
-    void this.inTurn(async () => (isLarge ? this.trim(await loadSettings(project, process.env)) : this.archive()));
+    void this.enqueue(async () => (isLarge ? this.trim(await loadSettings(project, process.env)) : this.archive()));
   }
 
   /** Whatever is left whole now, the next round tries again. */
@@ -119,7 +119,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
     });
   }
 
-  private inTurn(job: () => Promise<void>): Promise<void> {
+  private enqueue(job: () => Promise<void>): Promise<void> {
     const run = async (): Promise<unknown> => this.isClosed || job();
     return this.rounds.run(run).then(
       () => {},

@@ -13,7 +13,7 @@ import { workAtStake } from '../../worktree/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { expire, findExpired } from '../../worktree/trash/expire.ts';
 import { trashedFiles } from '../../worktree/trash/places.ts';
-import type { Scratches } from '../checks/scratch-pool.ts';
+import type { ScratchPool } from '../checks/scratch-pool.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';
@@ -34,7 +34,7 @@ export const sweep: Handler<'sweep'> = async (
   // It comes after all that was asked for before it.
   await withLock(request, async () => {});
   const trash = await sweepTrash(request, dryRun);
-  const turns = new Queue(WORKTREES_AT_ONCE);
+  const queue = new Queue(WORKTREES_AT_ONCE);
   const failed = (error: unknown): Verdict => kept(reportOf(error).message);
   const sweepWorktree = async (worktree: Worktree): Promise<SweepItem> => {
     const [bytes, verdict] = await Promise.all([
@@ -52,7 +52,7 @@ export const sweep: Handler<'sweep'> = async (
       return keptIfRunning(sessions, worktree) ?? lifecycle.remove(repository, worktree, { cause: 'sweep' });
     });
   // Only worktrees in our own ledger are looked at, so one made by hand is never touched.
-  const worktrees = await Promise.all(ledger.worktrees.map((each) => turns.run(() => sweepWorktree(each), signal)));
+  const worktrees = await Promise.all(ledger.worktrees.map((each) => queue.run(() => sweepWorktree(each), signal)));
   const isAllGone = worktrees.every(({ removed }) => removed);
   const scratch = isAllGone ? await sweepScratches(request.repository.project, merges, scratches, dryRun) : [];
   return { items: [...trash, ...worktrees, ...scratch] };
@@ -81,7 +81,7 @@ async function sweepTrash(caller: Caller, dryRun: boolean): Promise<SweepItem[]>
 async function sweepScratches(
   project: Project,
   merges: MergeQueue,
-  scratches: Scratches,
+  scratches: ScratchPool,
   dryRun: boolean,
 ): Promise<SweepItem[]> {
   const items: SweepItem[] = [];
@@ -113,7 +113,7 @@ async function judge(
   const running = keptIfRunning(sessions, worktree);
   if (running) return running;
   // Nothing runs there, so a lock of ours is stale.
-  if (!dryRun) for (const session of sessions.inWorktree(worktree.id)) await lifecycle.updateLock(session);
+  if (!dryRun) for (const session of sessions.inWorktree(worktree.id)) await lifecycle.updateGitLock(session);
   const problem = await problemWith(repository.project, worktree);
   if (problem) return kept(problem);
   if ((await lockOn(repository.project, worktree)) === 'foreign') return kept('someone else has locked it');

@@ -15,10 +15,10 @@ interface ClosedPane {
   pane: SessionRecord;
 }
 
-export type Deed = Undoable | ClosedPane;
+export type HistoryItem = Undoable | ClosedPane;
 
 /** All that can be undone among these entries and the closed panes, newest first. */
-export function deedsAmong(sessions: Sessions, entries: readonly Operation[]): Deed[] {
+export function historyItemsAmong(sessions: Sessions, entries: readonly Operation[]): HistoryItem[] {
   const panes = sessions.closed.flatMap((pane): ClosedPane[] =>
     pane.discarded ? [{ id: pane.id, cause: 'discard', ...pane.discarded, pane }] : [],
   );
@@ -32,8 +32,8 @@ export async function noteIrreversible(repository: Repository, deed: string): Pr
 }
 
 /** Unasked, only what the asker did is undone: no automatic clean-up, and no agent's doing while the user has any. */
-export function lastDeedOf({ ledger, asker }: Repository, deeds: Deed[]): Deed {
-  const asked = deeds.filter(({ cause }) => cause === 'discard' || cause === 'merge');
+export function lastItemOf({ ledger, asker }: Repository, items: HistoryItem[]): HistoryItem {
+  const asked = items.filter(({ cause }) => cause === 'discard' || cause === 'merge');
   const last = asked.find(({ by }) => by === asker) ?? asked[0];
   const { irreversible } = ledger.notes;
   if (!asker && irreversible && (!last || irreversible.time > last.time)) {

@@ -5,7 +5,7 @@ import type { HistoryEntry } from '../../protocol/landing.ts';
 import { describeLanded, landedFiles, othersOf } from '../../worktree/merge/landed.ts';
 import type { Landing } from '../../worktree/records.ts';
 import type { Handler } from '../rpc/handler.ts';
-import { type Deed, deedsAmong } from './history-items.ts';
+import { type HistoryItem, historyItemsAmong } from './history-items.ts';
 
 /** Format 1 did not record what landed, and asking git costs a command each. */
 const MAX_LOOKED_UP = 20;
@@ -22,11 +22,11 @@ async function summaryOf(git: Git, landing: Landing, mayLookUp: boolean): Promis
   );
 }
 
-async function describeDeed(git: Git, deed: Deed, mayLookUp: boolean): Promise<HistoryEntry> {
-  const { id, cause, time } = deed;
-  const common = { id, cause, time, ...(deed.by && { byAgent: true }) };
-  if ('pane' in deed) return { ...common, name: deed.pane.name, summary: 'its pane', merge: null };
-  const { worktree, removal, landing, collection } = deed;
+async function describeItem(git: Git, item: HistoryItem, mayLookUp: boolean): Promise<HistoryEntry> {
+  const { id, cause, time } = item;
+  const common = { id, cause, time, ...(item.by && { byAgent: true }) };
+  if ('pane' in item) return { ...common, name: item.pane.name, summary: 'its pane', merge: null };
+  const { worktree, removal, landing, collection } = item;
   const collected = collection ? { target: collection.into.name, commit: collection.after } : null;
   const landed = landing
     ? await summaryOf(git, landing, mayLookUp)
@@ -43,7 +43,7 @@ async function describeDeed(git: Git, deed: Deed, mayLookUp: boolean): Promise<H
 
 export const history: Handler<'history'> = async ({ sessions }, { repository }) => {
   const entries: HistoryEntry[] = [];
-  for (const deed of deedsAmong(sessions, await repository.ledger.everything()))
-    entries.push(await describeDeed(repository.git, deed, entries.length < MAX_LOOKED_UP));
+  for (const item of historyItemsAmong(sessions, await repository.ledger.everything()))
+    entries.push(await describeItem(repository.git, item, entries.length < MAX_LOOKED_UP));
   return { entries };
 };

@@ -13,15 +13,15 @@ import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/t
 import type { Undoable } from '../../worktree/undoables.ts';
 import { takeOverPin, upgradeRecord } from '../../worktree/upgrade.ts';
 import type { Merger } from '../merge/merger.ts';
-import { DEED, type Lock, UNDO } from '../process/lock.ts';
+import { ACTION, type Lock, UNDO } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';
-import { freeName, isSession } from '../sessions/names.ts';
+import { freeName, isNameTaken } from '../sessions/names.ts';
 import { renameWorktree } from '../sessions/rename.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { giveStoppedSession } from '../sessions/stopped-session.ts';
-import { type Deed, deedsAmong, lastDeedOf } from './history-items.ts';
+import { type HistoryItem, historyItemsAmong, lastItemOf } from './history-items.ts';
 
 interface Undone extends Restored, Moved {
   merge: UndoResult['merge'];
@@ -31,15 +31,15 @@ interface Undone extends Restored, Moved {
 export const undo: Handler<'undo'> = async ({ sessions, lock, housekeeping, merger, status }, request, params) => {
   const { session, merge, runHook } = await withLock(request, async (held) => {
     const { repository } = held;
-    const deed = await claimDeed(sessions, lock, repository, params);
-    if ('pane' in deed)
-      return { session: await reopenPane(sessions, repository, deed.pane), merge: null, runHook: undefined };
-    const undone = await undoEntry(sessions, merger, repository, deed, params.merge).catch(async (error: unknown) => {
+    const item = await claimItem(sessions, lock, repository, params);
+    if ('pane' in item)
+      return { session: await reopenPane(sessions, repository, item.pane), merge: null, runHook: undefined };
+    const undone = await undoEntry(sessions, merger, repository, item, params.merge).catch(async (error: unknown) => {
       // It may have been made whole in the trash.
-      await housekeeping.afterRemoval({ ...repository, signal: undefined }, deed.removal?.id ?? null);
+      await housekeeping.afterRemoval({ ...repository, signal: undefined }, item.removal?.id ?? null);
       throw error;
     });
-    return { ...undone, session: await giveSession(sessions, held, deed.worktree, undone) };
+    return { ...undone, session: await giveSession(sessions, held, item.worktree, undone) };
   });
   await runHook?.(request.repository.signal);
   return { ...(await status.describeNow(request.repository, session)), merge };
@@ -52,43 +52,43 @@ function placesOf({ ledger }: Repository, { landing, collection }: Partial<Undoa
 }
 
 /** Chooses what to undo, and claims its worktree. */
-async function claimDeed(
+async function claimItem(
   sessions: Sessions,
   lock: Lock,
   repository: Repository,
   params: Params<'undo'>,
-): Promise<Deed> {
+): Promise<HistoryItem> {
   const { ledger, hold } = repository;
-  await hold.claim(UNDO, ...lock.claimsOf(DEED));
+  await hold.claim(UNDO, ...lock.claimsOf(ACTION));
   for (let claimed: string | undefined; ; ) {
-    const deed = choose(repository, deedsAmong(sessions, await ledger.everything()), params);
-    const id = 'pane' in deed ? deed.pane.worktreeId : deed.worktree.id;
-    if (claimed === (id ?? deed.id)) {
+    const item = choose(repository, historyItemsAmong(sessions, await ledger.everything()), params);
+    const id = 'pane' in item ? item.pane.worktreeId : item.worktree.id;
+    if (claimed === (id ?? item.id)) {
       // A squash's entry tells a session that comes back that its work has landed.
       const isRelated = (entry: Operation): boolean =>
         entry.worktree.id === id || (entry.kind === 'merge' && !!entry.copied && !!id && !!entry.sharers?.includes(id));
       await ledger.recall(isRelated);
-      return deedsAmong(sessions, ledger.journal).find((each) => each.id === deed.id) ?? deed;
+      return historyItemsAmong(sessions, ledger.journal).find((each) => each.id === item.id) ?? item;
     }
-    const { removal, ...rest } = 'pane' in deed ? ({} as Partial<Undoable>) : deed;
+    const { removal, ...rest } = 'pane' in item ? ({} as Partial<Undoable>) : item;
     // While this waits, the entry may be replaced, as when its merge is cleaned up.
     await hold.claim(id, ...(removal ? [] : placesOf(repository, rest)));
-    claimed = id ?? deed.id;
+    claimed = id ?? item.id;
   }
 }
 
-function choose(repository: Repository, deeds: Deed[], { id, merge }: Params<'undo'>): Deed {
-  const deed = id ? deeds.find((each) => each.id === id) : lastDeedOf(repository, deeds);
-  if (!deed) {
+function choose(repository: Repository, items: HistoryItem[], { id, merge }: Params<'undo'>): HistoryItem {
+  const item = id ? items.find((each) => each.id === id) : lastItemOf(repository, items);
+  if (!item) {
     const message = `There is nothing in the history with the id "${id}".`;
     throw new SpinneyError('nothing-to-undo', message, 'See what can be brought back: spinney history');
   }
-  const { name } = 'pane' in deed ? deed.pane : deed.worktree;
-  if (merge === 'revert' && ('pane' in deed || (!deed.landing && !deed.collection))) {
+  const { name } = 'pane' in item ? item.pane : item.worktree;
+  if (merge === 'revert' && ('pane' in item || (!item.landing && !item.collection))) {
     const message = `That entry of ${name} is not a merge, so there is nothing to revert.`;
     throw new SpinneyError('nothing-to-undo', message, 'Name a merge by its id in: spinney history');
   }
-  return deed;
+  return item;
 }
 
 async function giveSession(
@@ -125,7 +125,7 @@ async function reopenPane(sessions: Sessions, repository: Repository, pane: Sess
 
 async function restore(sessions: Sessions, repository: Repository, removal: Removal): Promise<Restored> {
   await upgradeEntry(repository, removal);
-  return restoreWorktree(repository, removal, (name) => isSession(sessions, name));
+  return restoreWorktree(repository, removal, (name) => isNameTaken(sessions, name));
 }
 
 /** One from format 1 may not have been taken over yet. */
@@ -199,7 +199,7 @@ async function undoMerge(
       ? await revertMerge(repository, landing, entry.id)
       : { commit: null, ...(await takeMergeBack(repository, landing, entry.id)) };
   const { reopened, ...restored } = await finishUndo(repository, landing, how, (name) =>
-    isSession(sessions, name),
+    isNameTaken(sessions, name),
   ).finally(() => merger.noteUndo());
   const renewed = reopened.filter(({ id }) => id !== restored.worktree.id).map(({ name }) => name);
   const outcome = how === 'revert' ? 'reverted' : 'taken-back';

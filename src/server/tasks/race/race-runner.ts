@@ -12,7 +12,7 @@ import { commitAside } from '../../../worktree/merge/commit-work.ts';
 import { lastWords } from '../../../worktree/merge/programs.ts';
 import { candidateNames, numbered, requireValidName } from '../../../worktree/names.ts';
 import type { CheckJob, NewCheckRunner } from '../../checks/check-runner.ts';
-import { lineageOf } from '../../children/parent.ts';
+import { nestingOf } from '../../children/parent.ts';
 import { roomLeft } from '../../create/plan.ts';
 import { chooseProgram } from '../../create/program.ts';
 import { chooseStart, originOf } from '../../create/start-point.ts';
@@ -37,7 +37,7 @@ export class RaceRunner {
     const { repository } = caller;
     const { prompt, from, subfolder, timeoutSeconds, noCheck } = params;
     const settings = await caller.settings();
-    const { parent } = lineageOf(caller, settings, true);
+    const { parent } = nestingOf(caller, settings, true);
     const start = await chooseStart(repository, settings, from, parent);
     const checkCommand = noCheck ? null : (settings.checkCommand ?? null);
     const use = { ...originOf(start, parent), setsUp: true, runsAgent: true, isChecked: checkCommand !== null };

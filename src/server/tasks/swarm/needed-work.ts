@@ -9,17 +9,17 @@ import type { StartPoint } from '../../../worktree/start-point.ts';
 import type { WorkCommitter } from '../../branch/work-committer.ts';
 import type { Caller } from '../../rpc/caller.ts';
 import type { Sessions } from '../../sessions/sessions.ts';
-import type { Ended } from '../task-runner.ts';
+import type { EndedTask } from '../task-runner.ts';
 
 /**
  * What a task leaves for those that need it: its work, or if it did none, what it was given. Uncommitted files are
  * committed on its own branch. As a commit of theirs alone, the same changes would later conflict with its own merge.
  */
-export async function handOver(
+export async function workToBuildOn(
   sessions: Sessions,
   committer: WorkCommitter,
   caller: Caller,
-  { report, start }: Ended,
+  { report, start }: EndedTask,
 ): Promise<StartPoint | undefined> {
   if (!report.kept || !start) return start;
   const { repository } = caller;
@@ -34,7 +34,11 @@ export async function handOver(
 }
 
 /** One start point that holds all of these. Its target is the first one's. */
-export async function combine(git: Git, name: string, [first, ...rest]: StartPoint[]): Promise<StartPoint | undefined> {
+export async function combineStarts(
+  git: Git,
+  name: string,
+  [first, ...rest]: StartPoint[],
+): Promise<StartPoint | undefined> {
   let combined = first;
   for (const next of rest) combined &&= await join(git, name, combined, next);
   return combined;

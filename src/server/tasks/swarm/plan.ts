@@ -4,11 +4,11 @@ import { requireTrust } from '../../../config/trust.ts';
 import type { Params } from '../../../protocol/api.ts';
 import type { Placement, PlannedTask } from '../../../protocol/tasks.ts';
 import { obstacles } from '../../../worktree/create.ts';
-import { lineageOf } from '../../children/parent.ts';
+import { nestingOf } from '../../children/parent.ts';
 import { requireRoom } from '../../create/plan.ts';
 import { chooseProgram } from '../../create/program.ts';
 import { chooseStart, originOf, startPointFor } from '../../create/start-point.ts';
-import { requireTrustedCode, type Use } from '../../project/trusted-code.ts';
+import { type CodeUse, requireTrustedCode } from '../../project/trusted-code.ts';
 import type { Caller } from '../../rpc/caller.ts';
 import { requireFreeName } from '../../sessions/names.ts';
 import type { Sessions } from '../../sessions/sessions.ts';
@@ -59,9 +59,9 @@ export async function planSwarm(
   }
   requireFlawless(file, mistakes);
   requireRoom(sessions, settings);
-  const { parent } = lineageOf(caller, settings, true);
+  const { parent } = nestingOf(caller, settings, true);
   const isolated = entries.map(({ task }) => task).filter(({ plain }) => !plain);
-  const uses: Use[] = [];
+  const uses: CodeUse[] = [];
   for (const from of new Set(isolated.map((task) => task.from))) {
     const runsAgent = isolated.some((task) => task.from === from && !task.command);
     const start = await chooseStart(repository, settings, from, parent);

@@ -9,7 +9,7 @@ import { requireTrustedCode } from '../../project/trusted-code.ts';
 import { type Caller, cancelledBy } from '../../rpc/caller.ts';
 import type { Sessions } from '../../sessions/sessions.ts';
 import { type TaskRunner, unstartedTask } from '../task-runner.ts';
-import { combine, handOver } from './needed-work.ts';
+import { combineStarts, workToBuildOn } from './needed-work.ts';
 
 /** Runs a checked plan: each task once those that it needs have succeeded, and there is room. */
 export class Swarm {
@@ -83,9 +83,9 @@ export class Swarm {
       const start = await this.startOf(task, given);
       const ended = await this.tasks.run(caller, order, { signal, start, onStart: (report) => this.report(report) });
       if (ended.report.status === 'succeeded' && this.plan.some((other) => other.needs.includes(task.name))) {
-        const work = handOver(this.sessions, this.committer, cancelledBy(caller, signal), ended).then(
+        const work = workToBuildOn(this.sessions, this.committer, cancelledBy(caller, signal), ended).then(
           (own) => (own ? [own] : given),
-          (error: unknown) => Promise.reject(notHandedOver(task.name, error)),
+          (error: unknown) => Promise.reject(notCommitted(task.name, error)),
         );
         this.work.set(task.name, work);
         await work.catch(() => {});
@@ -109,7 +109,7 @@ export class Swarm {
     // That branch may have moved since the swarm was planned.
     const uses = own.map((start) => ({ ...start, setsUp: true, runsAgent: !command }));
     await requireTrustedCode(repository, settings, uses);
-    return combine(repository.git, name, [...own, ...given]);
+    return combineStarts(repository.git, name, [...own, ...given]);
   }
 
   private report(report: TaskReport): void {
@@ -118,7 +118,7 @@ export class Swarm {
   }
 }
 
-function notHandedOver(name: string, error: unknown): SpinneyError {
+function notCommitted(name: string, error: unknown): SpinneyError {
   const { code, message, hint, details } = reportOf(error);
   return new SpinneyError(code, `The work of ${name} could not be committed to build on: ${message}`, hint, details);
 }
