@@ -30,7 +30,7 @@ interface Batch {
 /** An item that has yet to end. */
 interface Pending {
   item: QueueItem;
-  caller: Caller;
+  batch: Batch;
   aborter: AbortController;
   output: ProgramOutput;
   outputTimer?: NodeJS.Timeout;
@@ -146,28 +146,31 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     );
   }
 
+  /** Resolves when the item has ended. */
   private enqueue(item: QueueItem, batch: Batch): Promise<void> {
     return new Promise((end) => {
-      const pending = { item, caller: batch.caller, aborter: new AbortController(), output: new ProgramOutput(), end };
+      const pending = { item, batch, aborter: new AbortController(), output: new ProgramOutput(), end };
       setMaxListeners(0, pending.aborter.signal);
       this.pending.set(item.id, pending);
-      void this.merges.run(async () => {
-        const { signal } = pending.aborter;
-        await Promise.all([this.hooks.awaitedBy(batch, signal), unlessAborted(this.cleanUpsOf(item), signal)]).catch(
-          () => {},
-        );
-        const merging = item.state === 'waiting' ? await this.mergeItem(pending, batch) : undefined;
-        const ending = batch.endings.run(async () => {
-          if (merging) this.end(pending, await merging.outcome);
-          const saved = this.list.save();
-          if (this.pending.size === 0) await saved;
-        });
-        this.endings.set(
-          item,
-          ending.finally(() => this.endings.delete(item)),
-        );
-      });
+      void this.merges.run(() => this.serve(pending));
     });
+  }
+
+  /** Resolves when the next item may start, which is before this one has been cleaned up. */
+  private async serve(pending: Pending): Promise<void> {
+    const { item, batch } = pending;
+    const { signal } = pending.aborter;
+    const inTheWay = [this.hooks.awaitedBy(batch, signal), unlessAborted(this.cleanUpsOf(item), signal)];
+    await Promise.all(inTheWay).catch(() => {});
+    // One that was cancelled while it waited has ended already.
+    const merging = item.state === 'waiting' ? await this.mergeItem(pending) : undefined;
+    const finish = async (): Promise<void> => {
+      if (merging) this.end(pending, await merging.outcome);
+      const saved = this.list.save();
+      if (this.pending.size === 0) await saved;
+    };
+    const ending = batch.endings.run(finish).finally(() => this.endings.delete(item));
+    this.endings.set(item, ending);
   }
 
   /** For an item that was named twice, or that shares its worktree with one before it. */
@@ -181,12 +184,12 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   }
 
   /** Resolves once the target has moved, or will not. */
-  private async mergeItem(pending: Pending, batch: Batch): Promise<{ outcome: Outcome | Promise<Outcome> }> {
-    const { item, caller, aborter } = pending;
+  private async mergeItem(pending: Pending): Promise<{ outcome: Outcome | Promise<Outcome> }> {
+    const { item, batch, aborter } = pending;
     this.change(item, { state: 'running' });
     try {
       const { runHook, cleanUp } = await this.merger.merge({
-        caller: cancelledBy(caller, aborter.signal),
+        caller: cancelledBy(batch.caller, aborter.signal),
         session: item.session ?? item.name,
         item: item.id,
         options: item.options,
@@ -196,11 +199,8 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
         print: (text) => this.print(pending, text),
       });
       if (item.step) this.change(item, { step: null });
-      const onDelay = (): void =>
-        caller.notify({
-          level: 'info',
-          text: 'Your post-merge hook will run when that of an earlier merge has ended.',
-        });
+      const text = 'Your post-merge hook will run when that of an earlier merge has ended.';
+      const onDelay = (): void => batch.caller.notify({ level: 'info', text });
       const hooked = runHook && this.hooks.run(batch, runHook, aborter.signal, onDelay);
       return { outcome: Promise.resolve(hooked).then(async () => ({ state: 'merged', result: await cleanUp() })) };
     } catch (error) {
@@ -221,14 +221,14 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     }, OUTPUT_EVERY_MS);
   }
 
-  private end({ item, caller, outputTimer, end }: Pending, outcome: Outcome): void {
+  private end({ item, batch, outputTimer, end }: Pending, outcome: Outcome): void {
     clearTimeout(outputTimer);
     this.pending.delete(item.id);
-    this.change(item, { ...outcome, step: null }, caller);
+    this.change(item, { ...outcome, step: null }, batch.caller);
     end();
   }
 
-  private change(item: QueueItem, changes: Partial<QueueItem>, asker = this.pending.get(item.id)?.caller): void {
+  private change(item: QueueItem, changes: Partial<QueueItem>, asker = this.pending.get(item.id)?.batch.caller): void {
     Object.assign(item, changes);
     if (asker && !asker.signal.aborted) asker.emit('mergeProgress', item);
     this.emit('change', this.state);

@@ -1,3 +1,5 @@
+// A merge waits in merge-queue.ts, is built, checked and landed by merger.ts, and ends in clean-up.ts.
+
 import { once } from 'node:events';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { isDirty } from '../../git/changes.ts';
