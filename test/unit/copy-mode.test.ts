@@ -332,7 +332,7 @@ describe('the snapshot', () => {
   test("a client's oldest snapshots make room for a new one", () => {
     const snapshot = new Snapshot(new CopyPane(numbered(10)).emulator);
     const snapshots = new OpenHistories(new AbortController().signal, snapshot.bytes * 2);
-    for (const session of ['a', 'b', 'b', 'c']) snapshots.keep(session, snapshot);
+    for (const session of ['a', 'b', 'b', 'c']) snapshots.set(session, snapshot);
     expect(['a', 'b', 'c'].filter((session) => snapshots.get(session))).toEqual(['b', 'c']);
   });
 

@@ -4,7 +4,7 @@ import type { Handler } from '../rpc/handler.ts';
 
 export const openHistory: Handler<'openHistory'> = ({ sessions }, { histories }, { session }) => {
   const snapshot = new Snapshot(sessions.require(session).emulator);
-  histories.keep(session, snapshot);
+  histories.set(session, snapshot);
   const { pageStarts, screen } = snapshot.outline;
   // The page before the screen's own lets the client scroll before it has to ask for more.
   const near = [...pageStarts.keys()].slice(Math.max(0, pageStarts.findLastIndex((line) => line <= screen.line) - 1));
@@ -12,12 +12,12 @@ export const openHistory: Handler<'openHistory'> = ({ sessions }, { histories },
 };
 
 export const readHistory: Handler<'readHistory'> = (_, { histories }, { session, page }) => {
-  const found = histories.get(session)?.page(page);
+  const found = histories.peek(session)?.page(page);
   if (found) return found;
   throw new SpinneyError('no-history', 'The server no longer holds that part of the history.', 'Open copy mode again.');
 };
 
 export const closeHistory: Handler<'closeHistory'> = (_, { histories }, { session }) => {
-  histories.free(session);
+  histories.delete(session);
   return null;
 };
