@@ -73,12 +73,17 @@ function releaseWhenDone(
     const { agent, command, profile } = borrower.record;
     Object.assign(holder.record, { agent, command: profile ? command : command.slice(0, 1), profile });
     await rm(file, { force: true });
-    await lock.mutate(repository, async (held) => {
+    const cleanUp = async (held: Repository): Promise<void> => {
       await held.hold.claim(holder.record.worktreeId);
       const { worktree } = holder;
       if (!worktree || !holder.isRunning) return sessions.save();
       if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' });
       await lifecycle.stop(holder);
+    };
+    await lock.mutate(repository, cleanUp).catch(async (error: unknown) => {
+      // The lock is refused while the repository is out of place, and nothing else would end the placeholder.
+      await lifecycle.stop(holder);
+      throw error;
     });
   };
   const releaseIfDone = (): void => {
