@@ -51,7 +51,7 @@ export type Params<M extends Method> = z.infer<(typeof PARAMS)[M]>;
 export type Results = { [M in Method]: (typeof PARAMS)[M]['Result'] };
 
 export interface Overview {
-  project: { name: string; branch: string | null; hasGit?: boolean };
+  project: { name: string; branch: string | null; hasGit: boolean };
   sessions: SessionInfo[];
   /** The ids of sessions whose git status has not been read yet. */
   pending: string[];

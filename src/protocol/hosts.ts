@@ -10,8 +10,8 @@ export interface HostStatus {
   detail: string | null;
 }
 
-/** It names a file on the server. */
-const onceToken = z.string().regex(/^[0-9a-f-]{8,64}$/);
+/** It names a file on the server, and stored events hold it as `once`. */
+const idempotencyKey = z.string().regex(/^[0-9a-f-]{8,64}$/);
 
 /** What a client that has hosts asks of its own server, and of theirs. */
 export const HOST_METHODS = {
@@ -20,14 +20,14 @@ export const HOST_METHODS = {
   /** This server's own sessions that run on a host, over ssh. Those that are open come last. */
   plainRemotes: method().returns<{ sessions: PlainRemote[] }>(),
   /**
-   * Answers as the call with that token did, or will, and sends its events from number `heard` on. It never runs
+   * Answers as the call with that key did, or will, and sends its events from number `heard` on. It never runs
    * the call.
    */
-  recall: method({ once: onceToken, heard: z.int().min(0) }).returns<
+  recall: method({ once: idempotencyKey, heard: z.int().min(0) }).returns<
     { hasArrived: false } | { hasArrived: true; result: unknown }
   >(),
   /** The answer to that call has arrived. */
-  forget: method({ once: onceToken }).returns<null>(),
+  forget: method({ once: idempotencyKey }).returns<null>(),
   /** For a client that can neither read the server's claim nor signal it. With `stop`, it leaves after answering. */
   server: method({ stop: flag }).returns<{ pid: number; socket: string | null; log: string }>(),
 };
@@ -40,7 +40,7 @@ export interface PlainRemote {
   isOpen: boolean;
 }
 
-/** An event that a call with a `once` token caused. Number 0 has no `event`, and says that the call has arrived. */
+/** An event that a call with an idempotency key caused. Number 0 has no `event`, and says that the call has arrived. */
 export interface OperationEvent {
   once: string;
   number: number;

@@ -53,14 +53,12 @@ export interface QueueState {
   items: QueueItem[];
 }
 
-export interface MergeDefaults {
+interface MergeDefaults {
   strategy: Strategy;
   checkCommand: string | null;
   messages: Record<Strategy, string> | null;
   large?: string[];
 }
-
-export type LandingResults = { mergeDefaults: MergeDefaults };
 
 export interface SyncResult extends Hosted {
   name: string;
@@ -158,7 +156,7 @@ export const LANDING_METHODS = {
   /** `merge` says what becomes of the merge, if the entry is one. */
   undo: method({
     id: z.string().optional(),
-    merge: z.enum(['take-back', 'revert', 'leave']).optional(),
+    merge: z.enum(['take-back', 'revert', 'leave']),
   }).returns<UndoResult>(),
 };
 
