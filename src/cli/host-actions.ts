@@ -5,10 +5,10 @@ import { runningServer } from '../client/connect.ts';
 import { relay } from '../client/relay.ts';
 import { plainProjectAt } from '../config/plain-project.ts';
 import { addressOf, parseHost } from '../hosts/address.ts';
+import { putQuestion } from '../hosts/askpass.ts';
 import { changeHosts, type Host, readHosts, requireHost } from '../hosts/host-list.ts';
-import { putQuestion } from '../hosts/questions.ts';
 import { masterBirth, retireMaster } from '../hosts/ssh.ts';
-import { type Survey, survey } from '../hosts/survey.ts';
+import { type HostFacts, survey } from '../hosts/survey.ts';
 import { ourNodeSuits } from '../hosts/upload.ts';
 import { requireUsable } from '../worktree/locate.ts';
 import { askInTerminal } from './ask.ts';
@@ -26,12 +26,12 @@ async function projectOf(invocation: Invocation): Promise<Project> {
   }
 }
 
-function look(host: Host): Promise<Survey> {
+function look(host: Host): Promise<HostFacts> {
   return survey(host, ['git'], { env: process.env, ask: askInTerminal, progress: printProgress });
 }
 
 /** Why only plain sessions can run there, if so. */
-function limitOf({ folder, platform, isProject, hasNode, programs }: Survey): string | null {
+function limitOf({ folder, platform, isProject, hasNode, programs }: HostFacts): string | null {
   if (!programs.includes('git')) return 'it has no git';
   if (!isProject) return `${folder} is not in a git repository`;
   if (!hasNode && !ourNodeSuits(platform))
@@ -39,7 +39,7 @@ function limitOf({ folder, platform, isProject, hasNode, programs }: Survey): st
   return null;
 }
 
-function reportOn(invocation: Invocation, host: Host, found: Survey, headline: string): void {
+function reportOn(invocation: Invocation, host: Host, found: HostFacts, headline: string): void {
   const onlyPlain = limitOf(found);
   const start = `spinney new --host ${host.name}`;
   invocation.report(

@@ -2,13 +2,13 @@ import { resolve } from 'node:path';
 import { type ErrorReport, reportOf } from '../base/errors.ts';
 import type { CallOptions, Client, HostQuestion } from '../client/client.ts';
 import { connect, runningServer } from '../client/connect.ts';
-import { accessBySsh } from '../client/fleet/access.ts';
 import { Fleet } from '../client/fleet/fleet.ts';
+import { sshAccess } from '../client/fleet/ssh-access.ts';
 import type { Method, Params, Results } from '../protocol/api.ts';
 import { bare, hostOf } from '../protocol/host-names.ts';
 import { type Location, locateProject, requireUsable } from '../worktree/locate.ts';
 import { noteFailure, printError, printJson, printLines, printNotice, printProgress } from './output.ts';
-import { answerPrompts } from './prompts.ts';
+import { answerPrompts } from './passphrase-prompts.ts';
 
 async function askUser(question: HostQuestion): Promise<void> {
   const { askInTerminal } = await import('./ask.ts');
@@ -51,7 +51,7 @@ export class Invocation {
   /** To this machine's server, and to each host's when a call needs it. */
   async connect(): Promise<Fleet> {
     if (this.fleet) return this.fleet;
-    const access = accessBySsh((await this.locate()).project, process.env);
+    const access = sshAccess((await this.locate()).project, process.env);
     this.fleet = new Fleet(await this.connectLocally(), access, !!process.env.SPINNEY_SESSION_ID);
     this.fleet.on('notice', printNotice).on('hostProgress', ({ text }) => printProgress(text));
     this.fleet.on('hostQuestion', askUser);

@@ -29,7 +29,7 @@ async function noSuchCommand(root: Command, typed: string): Promise<string> {
   return `There is no command "${typed}".${isNear ? ` Did you mean "${nearest}"?` : ''}`;
 }
 
-/** Puts a question about other people's code to the user, if there is one at the terminal. Returns whether they agreed. */
+/** Asks about other people's code, if there is a user at the terminal. Returns whether they agreed. */
 async function askForTrust(invocation: Invocation, refusal: ErrorReport): Promise<boolean> {
   const { confirm } = await import('./ask.ts');
   const shown = refusal.details ?? [];

@@ -20,7 +20,7 @@ import { type Client, StreamClient } from './client.ts';
 import { dial } from './dial.ts';
 import { couldNotStart, startServer } from './start-server.ts';
 
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 const RETRY_MS = 15;
 /** Each look at a server in another namespace starts a program. */
 const DISTANT_RETRY_MS = 200;
@@ -31,14 +31,14 @@ export async function runningServer(project: Project): Promise<LiveClaim | undef
 
 /** Reaches the project's server, and starts one if there is none. Any number of clients may do this at once. */
 export async function connect(project: Project, env: NodeJS.ProcessEnv): Promise<Client> {
-  let deadline = Date.now() + PATIENCE_MS;
+  let deadline = Date.now() + TIMEOUT_MS;
   let started: ChildProcess | undefined;
   while (Date.now() < deadline) {
     const claim = await runningServer(project);
     if (claim && !claim.isNear) {
       const client = await reachDistant(project.stateDir, claim, env);
       if (client) return client;
-      deadline = Date.now() + PATIENCE_MS;
+      deadline = Date.now() + TIMEOUT_MS;
       continue;
     }
     if (claim && !existsSync(claim.stateDir)) throw movedWhileRunning(claim);
@@ -59,7 +59,7 @@ export async function connect(project: Project, env: NodeJS.ProcessEnv): Promise
 /** For a caller that has no use for a new server. */
 export async function connectIfRunning(stateDir: string, env: NodeJS.ProcessEnv): Promise<Client | undefined> {
   const { live } = await latestClaim(stateDir);
-  return live && greet(live, env, Date.now() + PATIENCE_MS);
+  return live && greet(live, env, Date.now() + TIMEOUT_MS);
 }
 
 /** Reaches a server whose process cannot be seen from here, or says why not. Undefined once it proves to be gone. */
@@ -68,7 +68,7 @@ async function reachDistant(stateDir: string, first: LiveClaim, env: NodeJS.Proc
   const deadline = Date.now() + SOCKET_CHECK_MS + 1000 + (first.beatMs === undefined ? 0 : SILENCE_MS);
   for (let claim: LiveClaim | undefined = first; claim?.socket === first.socket; ) {
     // Where the repository is mounted under another name, the server would misread our paths.
-    const client = claim.stateDir === stateDir && (await greet(claim, env, Date.now() + PATIENCE_MS));
+    const client = claim.stateDir === stateDir && (await greet(claim, env, Date.now() + TIMEOUT_MS));
     if (client) return client;
     const hasBeaten = claim.beatMs !== undefined && claim.beatMs !== first.beatMs;
     if (hasBeaten || Date.now() > deadline) throw outOfReach(claim);
@@ -128,7 +128,7 @@ export async function stopServer(claim: LiveClaim, stateDir = claim.stateDir): P
   }
   const remains = async (): Promise<boolean> =>
     isNear ? canSignal(claim) : (await latestClaim(stateDir)).live?.socket === claim.socket;
-  for (const deadline = Date.now() + PATIENCE_MS; await remains(); await delay(isNear ? RETRY_MS : DISTANT_RETRY_MS)) {
+  for (const deadline = Date.now() + TIMEOUT_MS; await remains(); await delay(isNear ? RETRY_MS : DISTANT_RETRY_MS)) {
     if (Date.now() < deadline) continue;
     throw new SpinneyError(
       'server-busy',

@@ -1,11 +1,11 @@
 import { type ErrorReport, SpinneyError } from '../base/errors.ts';
 import { BUILD } from '../base/install.ts';
-import { Call, type CallOptions } from '../hosts/call.ts';
+import { brokeOff, notARepository, notInstalled } from '../hosts/errors.ts';
 import type { Host } from '../hosts/host-list.ts';
-import { Link } from '../hosts/link.ts';
-import { brokeOff, notARepository, notInstalled } from '../hosts/refusals.ts';
+import { PacketStream } from '../hosts/packet-stream.ts';
+import { RemoteScript, type SshOptions } from '../hosts/remote-script.ts';
 import { START_RELAY } from '../hosts/scripts.ts';
-import { patiently } from '../hosts/time-limit.ts';
+import { hostTimeout } from '../hosts/timeouts.ts';
 import { upload } from '../hosts/upload.ts';
 import { saidOn } from '../protocol/host-names.ts';
 import { type Client, StreamClient } from './client.ts';
@@ -15,7 +15,7 @@ import type { FarEnd } from './relay.ts';
 const SILENCE_MS = 13_000;
 const BEAT_MS = 30_000;
 
-export interface ReachOptions extends CallOptions {
+export interface ReachOptions extends SshOptions {
   /** Refuses with "not-installed" in place of an upload to a host that has no build of Spinney. */
   onlyIfInstalled?: boolean;
   /** Refuses in the same way in place of starting a server. */
@@ -39,17 +39,17 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
   const { onlyIfInstalled, onlyIfRunning } = options;
   const args = [host.path, BUILD, onlyIfRunning ? 'relay-if-running' : 'relay'];
   for (let hasUploaded = false; ; hasUploaded = true) {
-    const call = await Call.start(host, START_RELAY, args, options);
-    const said = await call.until('ready', 'done');
+    const script = await RemoteScript.start(host, START_RELAY, args, options);
+    const said = await script.until('ready', 'done');
     const [ready] = said.get('ready') ?? [];
     if (ready) {
-      const link = new Link(call.output, call.input, {
+      const stream = new PacketStream(script.output, script.input, {
         beatMs: BEAT_MS,
-        silenceMs: patiently(SILENCE_MS, options.env),
+        silenceMs: hostTimeout(SILENCE_MS, options.env),
       });
-      link.on('close', () => (link.writableFinished ? call.leave() : call.kill()));
+      stream.on('close', () => (stream.writableFinished ? script.leave() : script.kill()));
       const farEnd: FarEnd = JSON.parse(ready);
-      return Object.assign(new StreamClient(link), { farEnd, serverBuild: farEnd.build });
+      return Object.assign(new StreamClient(stream), { farEnd, serverBuild: farEnd.build });
     }
     const [failure] = said.get('failed') ?? [];
     if (failure) throw seenFromHere(host, JSON.parse(failure));

@@ -4,7 +4,7 @@ import { createConnection, type Socket } from 'node:net';
 import { type Environment, omitVariables } from '../base/environment.ts';
 import { errorFrom, reportOf } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
-import { LAST_BEAT, Link } from '../hosts/link.ts';
+import { LAST_BEAT, PacketStream } from '../hosts/packet-stream.ts';
 import { MARK } from '../hosts/scripts.ts';
 import { socketFor } from '../hosts/ssh.ts';
 import type { Params, Results } from '../protocol/api.ts';
@@ -49,23 +49,23 @@ export async function relay(
   locate: () => Promise<{ project: Project; subfolder: string }>,
   clientsBuild: string,
 ): Promise<void> {
-  let watchman: Client | undefined;
+  let monitor: Client | undefined;
   try {
     const { project, subfolder } = await locate();
     const env = loginEnvironment(project);
-    watchman = await connect(project, env);
+    monitor = await connect(project, env);
     const [socket, answer] = await greetedSocket(
       (await runningServer(project))?.socket ?? '',
       hello(env, clientsBuild),
     );
     say('ready', { ...answer, root: project.root, subfolder } satisfies FarEnd);
 
-    // A beat vouches for the server too, so that one which hangs looks like a lost link.
-    const check = async (): Promise<unknown> => watchman?.call('hello', hello({}));
-    const link = new Link(process.stdin, process.stdout, { beatMs: BEAT_MS, silenceMs: SILENCE_MS, check });
-    link.on('error', () => {}).pipe(socket);
-    socket.on('error', () => link.end()).pipe(link);
-    await new Promise((resolve) => link.on('close', resolve).on('finish', resolve));
+    // A heartbeat is sent only while the server answers, so that one which hangs looks like a lost link.
+    const check = async (): Promise<unknown> => monitor?.call('hello', hello({}));
+    const packets = new PacketStream(process.stdin, process.stdout, { beatMs: BEAT_MS, silenceMs: SILENCE_MS, check });
+    packets.on('error', () => {}).pipe(socket);
+    socket.on('error', () => packets.end()).pipe(packets);
+    await new Promise((resolve) => packets.on('close', resolve).on('finish', resolve));
     await new Promise((resolve) => socket.end(() => resolve(socket.destroy())));
     process.stdin.destroy();
     // If a login script's daemon holds our output open, the client's ssh ends only when it fails to pass this on.
@@ -74,6 +74,6 @@ export async function relay(
     say('failed', reportOf(error));
     say('done');
   } finally {
-    watchman?.close();
+    monitor?.close();
   }
 }

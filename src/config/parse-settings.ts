@@ -1,6 +1,6 @@
 import { closest } from 'fastest-levenshtein';
 import { getNodeValue, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
-import { badSettings, plainComplaint } from './complaints.ts';
+import { badSettings, plainComplaint } from './errors.ts';
 import { knownKeysUnder, type SettingsFile, settingsSchema } from './schema.ts';
 
 export interface ParsedSettings {

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { reportOf, unlessFailing } from '../base/errors.ts';
 import { orAbsent } from '../base/files.ts';
-import { badSettings } from './complaints.ts';
+import { badSettings } from './errors.ts';
 import type { ParsedSettings } from './parse-settings.ts';
 
 export async function readSettingsFile(path: string): Promise<ParsedSettings> {

@@ -4,10 +4,10 @@ import { SpinneyError } from '../base/errors.ts';
 import { readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { newerState, parseOrNothing, setAside, writePrivately } from '../base/state-file.ts';
-import { takeTurn } from './turn.ts';
+import { acquireLock } from './advisory-lock.ts';
 
 const FORMAT = 1;
-const TURN_PATIENCE_MS = 5000;
+const LOCK_TIMEOUT_MS = 5000;
 
 /** A folder on a machine that ssh can reach. */
 export interface Host {
@@ -53,13 +53,13 @@ export async function readHosts(project: Pick<Project, 'stateDir'>): Promise<Hos
 export async function changeHosts(project: Project, change: (hosts: Host[]) => Host[]): Promise<void> {
   const file = hostsFile(project);
   await mkdir(project.stateDir, { recursive: true, mode: 0o700 });
-  const endTurn = await takeTurn(`${file}.lock`, TURN_PATIENCE_MS);
+  const unlock = await acquireLock(`${file}.lock`, LOCK_TIMEOUT_MS);
   try {
     const stored = await readStored(file);
     const changed = { ...stored, version: FORMAT, hosts: change(stored.hosts) };
     await writePrivately(file, `${JSON.stringify(changed, null, 2)}\n`);
   } finally {
-    endTurn();
+    unlock();
   }
 }
 

@@ -77,7 +77,7 @@ find_node() {
 export const CONNECT = `${HELLO}say done`;
 
 /** Takes the folder and the names of programs, and says which of them are there. It changes nothing. */
-export const SURVEY = `${HELLO}${LOGIN}${REQUIRE_FOLDER}${FUNCTIONS}
+export const PROBE = `${HELLO}${LOGIN}${REQUIRE_FOLDER}${FUNCTIONS}
 say folder "$folder"
 say platform "$platform"
 say shell "$SHELL"

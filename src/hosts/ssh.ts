@@ -5,11 +5,11 @@ import { join } from 'node:path';
 import { preparePrivateFolder, privateFolderIn } from '../base/socket-path.ts';
 import { run } from '../os/run.ts';
 import type { Host } from './host-list.ts';
-import { patiently } from './time-limit.ts';
+import { hostTimeout } from './timeouts.ts';
 
 /** A socket's path may have 104 bytes on macOS, and ssh adds 17 to ours while it binds. It also expands % and $. */
 const USABLE_TMPDIR = /^\/[\w./+-]{0,50}$/;
-const CONTROL_PATIENCE_MS = 1000;
+const CONTROL_TIMEOUT_MS = 1000;
 
 /** All else is left to the user's config. */
 const OPTIONS = {
@@ -84,7 +84,7 @@ export async function retireMaster(host: Host, env: NodeJS.ProcessEnv): Promise<
   const socket = masterSocket(host, env);
   await run(['ssh', '-O', 'stop', '-S', socket, '--', host.destination], {
     env,
-    timeoutMs: patiently(CONTROL_PATIENCE_MS, env),
+    timeoutMs: hostTimeout(CONTROL_TIMEOUT_MS, env),
   });
   await rm(socket, { force: true });
 }

@@ -1,8 +1,8 @@
-import { Call, type CallOptions } from './call.ts';
 import type { Host } from './host-list.ts';
-import { CONNECT, SURVEY } from './scripts.ts';
+import { RemoteScript, type SshOptions } from './remote-script.ts';
+import { CONNECT, PROBE } from './scripts.ts';
 
-export interface Survey {
+export interface HostFacts {
   /** The host's path, made absolute. */
   folder: string;
   /** As uname has it: "Linux-x86_64". */
@@ -16,13 +16,13 @@ export interface Survey {
 }
 
 /** Leaves a master behind, so that ssh has no more questions for whoever uses it next. */
-export async function logIn(host: Host, options: CallOptions): Promise<void> {
-  await Call.run(host, CONNECT, [], options);
+export async function logIn(host: Host, options: SshOptions): Promise<void> {
+  await RemoteScript.run(host, CONNECT, [], options);
 }
 
 /** Looks at a host, and needs nothing installed there. Refuses one that cannot be reached or lacks its folder. */
-export async function survey(host: Host, programs: string[], options: CallOptions): Promise<Survey> {
-  const said = await Call.run(host, SURVEY, [host.path, ...programs], options);
+export async function survey(host: Host, programs: string[], options: SshOptions): Promise<HostFacts> {
+  const said = await RemoteScript.run(host, PROBE, [host.path, ...programs], options);
   return {
     folder: said.get('folder')?.[0] ?? host.path,
     platform: said.get('platform')?.[0] ?? '',

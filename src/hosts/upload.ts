@@ -4,10 +4,10 @@ import { PassThrough } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { constants, createGzip, gzip } from 'node:zlib';
-import { type BuildFile, buildFor } from './build.ts';
-import { Call, type CallOptions, type Said } from './call.ts';
+import { type BuildFile, buildFor } from './build-files.ts';
+import { noNode, unsupported } from './errors.ts';
 import type { Host } from './host-list.ts';
-import { noNode, unsupported } from './refusals.ts';
+import { type Answers, RemoteScript, type SshOptions } from './remote-script.ts';
 import { RECEIVE_NODE, receiveBuild } from './scripts.ts';
 
 const PROGRESS_STEP_PERCENT = 10;
@@ -26,7 +26,7 @@ export function ourNodeSuits(uname: string): boolean {
   return platformOf(uname) === `${process.platform}-${process.arch}`;
 }
 
-function reporter({ progress }: CallOptions, what: string, totalBytes: number): (bytes: number) => void {
+function reporter({ progress }: SshOptions, what: string, totalBytes: number): (bytes: number) => void {
   const heading = `Uploading ${what} (${(totalBytes / 1e6).toFixed(1)} MB)`;
   let last = { percent: 0, at: Date.now() };
   progress?.(heading);
@@ -38,20 +38,20 @@ function reporter({ progress }: CallOptions, what: string, totalBytes: number): 
   };
 }
 
-async function uploadNode(host: Host, file: string, hasGzip: boolean, options: CallOptions): Promise<string> {
+async function uploadNode(host: Host, file: string, hasGzip: boolean, options: SshOptions): Promise<string> {
   const { size } = await stat(process.execPath);
   const report = reporter(options, `Node ${process.version} to ${host.name}`, size);
-  const call = await Call.start(host, RECEIVE_NODE, [file, `${size}`, hasGzip ? 'gzip -d' : 'cat'], options);
+  const script = await RemoteScript.start(host, RECEIVE_NODE, [file, `${size}`, hasGzip ? 'gzip -d' : 'cat'], options);
   const source = createReadStream(process.execPath, { highWaterMark: 256 * 1024 });
   // If it fails, the call says why.
-  pipeline(source, hasGzip ? createGzip({ level: constants.Z_BEST_SPEED }) : new PassThrough(), call.input).catch(
+  pipeline(source, hasGzip ? createGzip({ level: constants.Z_BEST_SPEED }) : new PassThrough(), script.input).catch(
     () => {},
   );
   source.on('data', () => {
-    call.noteProgress();
+    script.noteProgress();
     report(source.bytesRead);
   });
-  await call.until('done');
+  await script.until('done');
   return file;
 }
 
@@ -64,7 +64,7 @@ function pack(files: BuildFile[]): Promise<Buffer> {
 }
 
 /** Puts on a host what START_RELAY found missing. */
-export async function upload(host: Host, found: Said, options: CallOptions): Promise<void> {
+export async function upload(host: Host, found: Answers, options: SshOptions): Promise<void> {
   const fact = (word: string): string => found.get(word)?.[0] ?? '';
   const uname = fact('platform');
   const files = buildFor(platformOf(uname));
@@ -76,8 +76,8 @@ export async function upload(host: Host, found: Said, options: CallOptions): Pro
 
   const archive = await pack(files);
   const report = reporter(options, `Spinney to ${host.name}`, archive.length);
-  const call = await Call.start(host, ...receiveBuild(node, fact('build')), options);
-  call.onSaid = (word, bytes) => word === 'received' && report(Number(bytes));
-  call.input.end(archive);
-  await call.until('done');
+  const script = await RemoteScript.start(host, ...receiveBuild(node, fact('build')), options);
+  script.onSaid = (word, bytes) => word === 'received' && report(Number(bytes));
+  script.input.end(archive);
+  await script.until('done');
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-/** The schema of a method's parameters. `Result` exists only as a type, since the server's own answers need no check. */
+/** The schema of a method's parameters. `Result` is only a type, since the server's answers need no check. */
 export type MethodSpec<Schema, Result> = Schema & { Result: Result };
 
 /** Declares a method, as in `method({ session }).returns<SessionInfo>()`. It takes no parameter that is not listed. */

@@ -9,7 +9,7 @@ export interface Call {
   id?: number;
   method: string;
   params?: unknown;
-  /** An idempotency key of the client's choosing. The call is run once however often it is sent, and each gets its answer. */
+  /** An idempotency key. The call is run once however often it is sent, and each sender gets its answer. */
   once?: string;
   /** Set when it is sent again. This connection takes it over, and gets its events from this number on. */
   heard?: number;

@@ -75,7 +75,7 @@ const LIVES: Record<string, (box: Sandbox, name: string) => Promise<unknown>> = 
   },
   async undone(box, name) {
     await start(box, name, 'true');
-    await ask(box, 'undo', { id: (await discard(box, name)).undo });
+    await ask(box, 'undo', { id: (await discard(box, name)).undo, merge: 'leave' });
     await discard(box, name);
   },
   async merged(box, name) {

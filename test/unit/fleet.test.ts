@@ -5,9 +5,9 @@ import { Duplex } from 'node:stream';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { StreamClient } from '../../src/client/client.ts';
+import { CombinedQueue } from '../../src/client/fleet/combined-queue.ts';
 import { Fleet } from '../../src/client/fleet/fleet.ts';
 import { aimCommands } from '../../src/client/fleet/hints.ts';
-import { Queues } from '../../src/client/fleet/queues.ts';
 import { summariseQueue } from '../../src/protocol/outcomes.ts';
 import { readSwarmFile } from '../../src/server/tasks/swarm/swarm-file.ts';
 import { eventually } from '../support/eventually.ts';
@@ -33,7 +33,7 @@ test.for([
 test("a run of the queue counts no other machine's earlier run, and keeps its failures", () => {
   const item = (name: string, state: string, code?: string) =>
     ({ name, state, error: code ? { code } : null }) as never;
-  const queues = new Queues();
+  const queues = new CombinedQueue();
   queues.set(null, { isRunning: false, items: [item('old', 'merged'), item('stuck', 'failed', 'conflict')] });
   queues.set('box', { isRunning: true, items: [item('a', 'running')] });
   queues.set('lab', { isRunning: true, items: [item('b', 'running')] });
@@ -191,7 +191,7 @@ withFleet(
   },
 );
 
-withFleet('a bare undo takes back nothing here when the last deed was on a host', async ({ fleet, ends, near }) => {
+withFleet('a bare undo takes back nothing here when the last change was on a host', async ({ fleet, ends, near }) => {
   const history = (id: string, time: string) => ({ entries: [{ id, name: 'fix', cause: 'merge', time }] });
   ends.push(scripted({ history: history('b2', '2030-01-02') }));
   Object.assign(near.answers, { history: history('a1', '2030-01-01'), undo: { name: 'fix' } });

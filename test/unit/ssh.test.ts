@@ -7,11 +7,11 @@ import { expect, vi } from 'vitest';
 import which from 'which';
 import { startBare } from '../../src/agents/bare.ts';
 import { addressOf, parseHost } from '../../src/hosts/address.ts';
-import { buildFor } from '../../src/hosts/build.ts';
-import { Link, type Pulse } from '../../src/hosts/link.ts';
-import { couldNotLogIn } from '../../src/hosts/refusals.ts';
+import { buildFor } from '../../src/hosts/build-files.ts';
+import { couldNotLogIn } from '../../src/hosts/errors.ts';
+import { type Heartbeat, PacketStream } from '../../src/hosts/packet-stream.ts';
 import { masterSocket, remoteCommand } from '../../src/hosts/ssh.ts';
-import { patiently } from '../../src/hosts/time-limit.ts';
+import { hostTimeout } from '../../src/hosts/timeouts.ts';
 import { eventually } from '../support/eventually.ts';
 import { need, test } from '../support/scenario.ts';
 
@@ -86,7 +86,7 @@ test.for(SHELLS)('%s hands any text to a script unread', (shell, { box, skip }) 
 
 test('a limit can be stretched, and never shortened or taken away', () => {
   const limits = [undefined, '', 'slow', '0', '-2', '1.5', 'Infinity'].map((factor) =>
-    patiently(10, { SPINNEY_HOST_PATIENCE: factor }),
+    hostTimeout(10, { SPINNEY_HOST_PATIENCE: factor }),
   );
   expect(limits).toEqual([10, 10, 10, 10, 10, 15, 1000]);
 });
@@ -131,9 +131,9 @@ test('without hooks, Claude Code is resumed once it has worked, and an agent fro
   });
 });
 
-function linked(near: Pulse = { beatMs: 60_000, silenceMs: 60_000 }, far = near) {
+function linked(near: Heartbeat = { beatMs: 60_000, silenceMs: 60_000 }, far = near) {
   const [up, down] = [new PassThrough(), new PassThrough()];
-  const [client, relay] = [new Link(down, up, near), new Link(up, down, far)];
+  const [client, relay] = [new PacketStream(down, up, near), new PacketStream(up, down, far)];
   const wire = { bytes: 0 };
   down.on('data', (bytes) => (wire.bytes += bytes.length));
   let received = '';

@@ -1,4 +1,4 @@
-import type { Listing } from '../../client/fleet/glance.ts';
+import type { Listing } from '../../client/fleet/list.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/outcomes.ts';

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import { hostOf } from '../../protocol/host-names.ts';
 import { type CommandSpec, hostOption, type OnHost, parseCount, parseTimeLimit } from '../command.ts';
-import { runRace } from '../swarm/run-race.ts';
+import { runRace } from '../tasks/run-race.ts';
 import { prepareToOpen } from './open.ts';
 
 /** With one agent or none named. Otherwise each runs once. */

@@ -5,9 +5,9 @@ import { describeSize } from '../../protocol/task-reports.ts';
 import type { TaskReport } from '../../protocol/tasks.ts';
 import { type CommandSpec, hostOption, parseTimeLimit } from '../command.ts';
 import { printError, printJson, printProgress } from '../output.ts';
-import { stoppable } from '../swarm/stopping.ts';
-import { outputsAreJoined, relayInput, relayOutput } from '../swarm/streams.ts';
-import { printRefusals } from '../swarm/summary.ts';
+import { stoppable } from '../tasks/signals.ts';
+import { forwardInput, forwardOutput, outputsAreJoined } from '../tasks/streams.ts';
+import { printRefusals } from '../tasks/summary.ts';
 import { type SessionOptions, sessionParams } from './new.ts';
 
 interface Options extends SessionOptions {
@@ -73,14 +73,14 @@ export const run: CommandSpec<Options> = {
     const isJoined = !invocation.json && outputsAreJoined();
 
     const client = await invocation.connect();
-    relayOutput(client, host, invocation.json);
+    forwardOutput(client, host, invocation.json);
     let hasGap = false;
     client.on('eventsLost', () => {
       hasGap = true;
     });
     const order = { name, agent, prompt, command, from, plain, noSetup, subfolder, timeoutSeconds: timeout };
     const running = client.call('run', { ...order, hasInput, isJoined }, { host });
-    if (hasInput) void relayInput(client, host);
+    if (hasInput) void forwardInput(client, host);
     const { result, signalCode } = await stoppable(client, [host], running).finally(
       () => hasInput && process.stdin.destroy(),
     );

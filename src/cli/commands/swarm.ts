@@ -5,8 +5,8 @@ import { errnoOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { type CommandSpec, hostOption, type OnHost, parseCount } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { runSwarm } from '../swarm/run-swarm.ts';
-import { checkShares, placeSwarm } from '../swarm/shares.ts';
+import { runSwarm } from '../tasks/run-swarm.ts';
+import { checkShares, placeSwarm } from '../tasks/split-swarm.ts';
 
 const DEFAULT_JOBS = 4;
 const UNREADABLE: Record<string, string> = {

@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { VERSION } from '../../base/install.ts';
-import { collect, discard, send, spawn, stop } from './acting.ts';
-import { callTool } from './call.ts';
-import { diff, list, read, wait } from './looking.ts';
+import { callTool } from './call-tool.ts';
+import { diff, list, read, wait } from './read-tools.ts';
+import { collect, discard, send, spawn, stop } from './write-tools.ts';
 
 const TOOLS = [spawn, list, read, send, wait, diff, stop, collect, discard];
 

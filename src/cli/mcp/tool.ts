@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Client } from '../../client/client.ts';
 
 /** Clients commonly give up on a call after a minute. */
-export const PATIENCE_SECONDS = 50;
+export const TIMEOUT_SECONDS = 50;
 
 export const sessionName = z.string().describe('The name that spawn returned.');
 

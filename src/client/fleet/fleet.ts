@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { Method, Params, Results } from '../../protocol/api.ts';
 import { hostOf } from '../../protocol/host-names.ts';
 import type { CallOptions, Client, ClientEvents } from '../client.ts';
-import type { Access } from './access.ts';
-import { hostNamedBy, isBareUndo, namesIn } from './placing.ts';
+import { hostNamedBy, isBareUndo, namesIn } from './params.ts';
 import type { Router } from './router.ts';
+import type { SshAccess } from './ssh-access.ts';
 
 /**
  * This machine's server and those of the project's hosts, as one client.
@@ -19,7 +19,7 @@ import type { Router } from './router.ts';
  *
  * An aimed `new` logs in and installs as needed, and with `plain` makes a plain remote session. `agents` and
  * `startPoints` install nothing, and are empty for a host that has no Spinney yet. Once attached, `Overview.hosts`
- * lists the hosts, and the calls behind the UI's pages answer for all servers (see `Follower`).
+ * lists the hosts, and the calls behind the UI's pages answer for all servers (see `CombinedView`).
  */
 export class Fleet extends EventEmitter<ClientEvents> implements Client {
   /** Loaded by the first call that may concern a host, so that other commands start no slower for it. */
@@ -29,7 +29,7 @@ export class Fleet extends EventEmitter<ClientEvents> implements Client {
 
   constructor(
     private readonly local: Client,
-    private readonly access: Access,
+    private readonly access: SshAccess,
     private readonly isInPane = false,
   ) {
     super();

@@ -7,9 +7,9 @@ import type { QueueState } from '../../protocol/landing.ts';
 import { summariseQueue } from '../../protocol/outcomes.ts';
 import type { Client } from '../client.ts';
 import type { HostCall } from './host-call.ts';
+import { type HostConnection, isFinal } from './host-connection.ts';
 import { asOffline } from './last-known.ts';
-import { isFinal, type Link } from './link.ts';
-import { resultFrom } from './translate.ts';
+import { resultFrom } from './results.ts';
 
 export const FILE_POLL_MS = 1000;
 const SAVE_MS = 2000;
@@ -20,9 +20,9 @@ const MAX_CUT_OFF = 50;
 
 type Rows = Pick<Overview, 'sessions' | 'pending'>;
 
-interface Onlooker {
+interface ViewListener {
   /** Tells a new connection what the others have been told. */
-  brief(client: Client): void;
+  replay(client: Client): void;
   onChange(): void;
   say(text: string): void;
 }
@@ -37,18 +37,18 @@ export class HostView {
   private readonly timers = new Timers();
 
   constructor(
-    readonly link: Link,
-    private readonly onlooker: Onlooker,
+    readonly connection: HostConnection,
+    private readonly listener: ViewListener,
   ) {
-    link.greet = (client) => this.greet(client);
-    link.on('change', () => onlooker.onChange());
-    link.on('lost', () => this.timers.after('reconnect', RECONNECT_MS, () => this.reconnect()));
-    watchFile(link.lastKnown.path, { interval: FILE_POLL_MS, persistent: false }, this.onSeenByAnother);
+    connection.greet = (client) => this.greet(client);
+    connection.on('change', () => listener.onChange());
+    connection.on('lost', () => this.timers.after('reconnect', RECONNECT_MS, () => this.reconnect()));
+    watchFile(connection.lastKnown.path, { interval: FILE_POLL_MS, persistent: false }, this.onSeenByAnother);
     this.ready = this.start();
   }
 
   get rows(): Rows {
-    const { client, status } = this.link;
+    const { client, status } = this.connection;
     if (client) return this.live ?? { sessions: [], pending: [] };
     // Online without a connection, it has no server.
     return { sessions: status.state === 'online' ? [] : asOffline(this.live?.sessions ?? this.known), pending: [] };
@@ -57,40 +57,40 @@ export class HostView {
   show(rows: Rows): void {
     this.live = rows;
     this.timers.after('save', SAVE_MS, () => this.save());
-    this.onlooker.onChange();
+    this.listener.onChange();
   }
 
   /** The user is here and wants it, so it tries now, and may ask. */
   wake(): void {
-    this.link.connect().catch((error: unknown) => isFinal(error) || this.reconnect());
+    this.connection.connect().catch((error: unknown) => isFinal(error) || this.reconnect());
   }
 
   /** Says what became of a call, once the host is back. */
   followUp(call: HostCall<Method>): void {
     if (this.cutOff.push(call) > MAX_CUT_OFF) this.cutOff.shift();
-    if (this.link.client) this.askAfterCutOff(this.link.client);
+    if (this.connection.client) this.askAfterCutOff(this.connection.client);
   }
 
   dispose(): void {
-    unwatchFile(this.link.lastKnown.path, this.onSeenByAnother);
+    unwatchFile(this.connection.lastKnown.path, this.onSeenByAnother);
     this.timers.dispose();
     this.save();
   }
 
   private async start(): Promise<void> {
-    const { client, lastKnown } = this.link;
+    const { client, lastKnown } = this.connection;
     // A failure here is a lost link, and that is seen to.
     if (client) return this.greet(client).catch(() => {});
     this.reconnect();
     this.known = await lastKnown.read();
-    this.onlooker.onChange();
+    this.listener.onChange();
   }
 
   private reconnect(): void {
     if (this.isReconnecting) return;
     this.isReconnecting = true;
     // The link's status says why it has given up.
-    void this.link
+    void this.connection
       .reconnect()
       .catch(() => {})
       .finally(() => {
@@ -100,33 +100,33 @@ export class HostView {
 
   /** Another client has been there, so it may have been installed, or logged in to. */
   private readonly onSeenByAnother = (): void => {
-    this.link.connect({ isSilent: true, isUnasked: true }).catch(() => {});
+    this.connection.connect({ isSilent: true, isBackground: true }).catch(() => {});
   };
 
   private async greet(client: Client): Promise<void> {
     const before = this.live;
-    const overview = resultFrom(this.link.name, 'attach', await client.call('attach', {}));
+    const overview = resultFrom(this.connection.name, 'attach', await client.call('attach', {}));
     // An event that came with the answer is newer than it.
     if (this.live === before) this.show(overview);
-    this.onlooker.brief(client);
+    this.listener.replay(client);
     this.askAfterCutOff(client);
   }
 
   private askAfterCutOff(client: Client): void {
     for (const call of this.cutOff.splice(0)) {
-      const back = `${this.link.name} is back, and the ${EFFECTS[call.method]?.noun} that was cut off`;
+      const back = `${this.connection.name} is back, and the ${EFFECTS[call.method]?.noun} that was cut off`;
       const outcome = ({ result }: { result: unknown }): string =>
         call.method === 'mergeAll' ? `has ended: ${summariseQueue((result as QueueState).items)}` : 'is done.';
       call.recall(client).then(
-        (recalled) => this.onlooker.say(`${back} ${recalled ? outcome(recalled) : 'never arrived. Nothing was done.'}`),
+        (recalled) => this.listener.say(`${back} ${recalled ? outcome(recalled) : 'never arrived. Nothing was done.'}`),
         (error: unknown) =>
-          client.isOpen ? this.onlooker.say(`${back} failed. ${reportOf(error).message}`) : this.followUp(call),
+          client.isOpen ? this.listener.say(`${back} failed. ${reportOf(error).message}`) : this.followUp(call),
       );
     }
   }
 
   private save(): void {
     const { live } = this;
-    if (live) void this.link.lastKnown.update(() => live.sessions);
+    if (live) void this.connection.lastKnown.update(() => live.sessions);
   }
 }

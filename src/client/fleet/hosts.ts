@@ -7,9 +7,9 @@ import type { Method, Params, Results } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { Client } from '../client.ts';
-import type { Access } from './access.ts';
-import { HostCall, PARTS } from './host-call.ts';
-import { Link } from './link.ts';
+import { FOLLOW_UPS, HostCall } from './host-call.ts';
+import { HostConnection } from './host-connection.ts';
+import { namingParam, paramsFor } from './params.ts';
 import {
   createPlain,
   findPlain,
@@ -17,16 +17,16 @@ import {
   type PlainMatch,
   requireFreeOfIsolated,
   requireFreeOfPlain,
-} from './names.ts';
-import { paramsFor, placingOf } from './placing.ts';
-import { withHost } from './translate.ts';
+} from './plain-sessions.ts';
+import { withHost } from './results.ts';
+import type { SshAccess } from './ssh-access.ts';
 
 const TASKS: Method[] = ['run', 'swarm', 'race'];
 /** Only these put Spinney on a host. To look at one never does, since it may be meant for plain sessions alone. */
 const INSTALLING: Method[] = [...TASKS, 'new', 'trust', 'init', 'doctor'];
 
 /** What a host without Spinney would say. */
-const OF_NOTHING: { [M in Method]?: Results[M] } = {
+const EMPTY_RESULTS: { [M in Method]?: Results[M] } = {
   list: { sessions: [] },
   agents: { agents: [] },
   startPoints: { refs: [] },
@@ -39,24 +39,24 @@ const OF_NOTHING: { [M in Method]?: Results[M] } = {
 };
 
 interface HostsEvents {
-  added: [link: Link];
-  removed: [link: Link];
+  added: [connection: HostConnection];
+  removed: [connection: HostConnection];
   /** The call has been given up, though it may be under way there. */
-  cutOff: [link: Link, call: HostCall<Method>];
-  answered: [link: Link, method: Method, result: Results[Method]];
+  cutOff: [connection: HostConnection, call: HostCall<Method>];
+  answered: [connection: HostConnection, method: Method, result: Results[Method]];
 }
 
 /** A project's hosts, and how one call is made on one of them. */
 export class Hosts extends EventEmitter<HostsEvents> {
   /** In the order of their file. */
-  links: Link[] = [];
+  connections: HostConnection[] = [];
   private reading?: Promise<void>;
   private isClosed = false;
   /** By host: settles when the task that was last ordered there has been sent, or refused. */
   private readonly orders = new Map<string, Promise<void>>();
 
   constructor(
-    readonly access: Access,
+    readonly access: SshAccess,
     private readonly local: Client,
     private readonly listener: Client,
     private readonly isInPane: boolean,
@@ -64,35 +64,37 @@ export class Hosts extends EventEmitter<HostsEvents> {
     super();
   }
 
-  find(name: string): Link | undefined {
-    return this.links.find((link) => link.name === name);
+  find(name: string): HostConnection | undefined {
+    return this.connections.find((connection) => connection.name === name);
   }
 
-  async all(): Promise<Link[]> {
+  async all(): Promise<HostConnection[]> {
     await (this.reading ?? this.reread());
-    return this.links;
+    return this.connections;
   }
 
   reread(): Promise<void> {
     this.reading = readHosts(this.access.project).then((hosts) => {
       // A link that no one closes would keep the process alive.
       if (this.isClosed) return;
-      const before = this.links;
-      this.links = hosts.map(
-        (host) => before.find((link) => isDeepStrictEqual(link.host, host)) ?? new Link(host, this.access),
+      const before = this.connections;
+      this.connections = hosts.map(
+        (host) =>
+          before.find((connection) => isDeepStrictEqual(connection.host, host)) ??
+          new HostConnection(host, this.access),
       );
-      for (const link of difference(before, this.links)) {
-        link.close();
-        this.emit('removed', link);
+      for (const connection of difference(before, this.connections)) {
+        connection.close();
+        this.emit('removed', connection);
       }
-      for (const link of difference(this.links, before)) this.emit('added', link);
+      for (const connection of difference(this.connections, before)) this.emit('added', connection);
     });
     return this.reading;
   }
 
-  async require(name: string): Promise<Link> {
+  async require(name: string): Promise<HostConnection> {
     const hosts = (await this.all()).map(({ host }) => host);
-    return this.find(requireHost(hosts, name).name) as Link;
+    return this.find(requireHost(hosts, name).name) as HostConnection;
   }
 
   /** "box:shell" may be a plain session, which is this machine's to run. */
@@ -104,7 +106,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
 
   async call<M extends Method>(host: string, method: M, params: Params<M>): Promise<Results[M]> {
     // A task's input and signals must not overtake it.
-    if (PARTS.includes(method)) await this.orders.get(host);
+    if (FOLLOW_UPS.includes(method)) await this.orders.get(host);
     let onSent = (): void => {};
     const sent = new Promise<void>((resolve) => {
       onSent = resolve;
@@ -115,7 +117,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
 
   close(): void {
     this.isClosed = true;
-    for (const link of this.links) link.close();
+    for (const connection of this.connections) connection.close();
   }
 
   private async place<M extends Method>(
@@ -124,7 +126,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
     params: Params<M>,
     onSent: () => void,
   ): Promise<Results[M]> {
-    const { key = '', value = '' } = placingOf(params) ?? {};
+    const { key = '', value = '' } = namingParam(params) ?? {};
     const named = hostOf(value);
     if (named && named !== host)
       throw new SpinneyError(
@@ -146,15 +148,15 @@ export class Hosts extends EventEmitter<HostsEvents> {
   }
 
   private async create(host: string, { host: _, ...params }: Params<'new'>): Promise<SessionInfo> {
-    const link = await this.require(host);
+    const connection = await this.require(host);
     if (params.plain) {
-      await this.checkRails(link, 'new', params);
-      return createPlain(this.local, link, params);
+      await this.checkPermissions(connection, 'new', params);
+      return createPlain(this.local, connection, params);
     }
     const plain = params.reopen && params.name ? await this.findPlain(host, params.name) : undefined;
     if (plain?.isCurrent) return this.local.call('new', paramsFor(host, params));
-    return this.callServer(link, 'new', params).catch(async (error: unknown) => {
-      throw await leaveShell(this.local, link, params, error);
+    return this.callServer(connection, 'new', params).catch(async (error: unknown) => {
+      throw await leaveShell(this.local, connection, params, error);
     });
   }
 
@@ -164,21 +166,22 @@ export class Hosts extends EventEmitter<HostsEvents> {
   }
 
   private async callServer<M extends Method>(
-    link: Link,
+    connection: HostConnection,
     method: M,
     params: Params<M>,
     onSent?: () => void,
   ): Promise<Results[M]> {
-    await this.checkRails(link, method, params);
-    await requireFreeOfPlain(this.local, link.name, params);
-    const call = new HostCall(link, method, params, this.listener);
-    if (PARTS.includes(method) && link.hasCalls) return call.run();
+    await this.checkPermissions(connection, method, params);
+    await requireFreeOfPlain(this.local, connection.name, params);
+    const call = new HostCall(connection, method, params, this.listener);
+    if (FOLLOW_UPS.includes(method) && connection.hasCalls) return call.run();
     let client: Client;
     try {
-      client = await link.connect({ install: INSTALLING.includes(method), onlyIfRunning: method === 'server' });
+      client = await connection.connect({ install: INSTALLING.includes(method), onlyIfRunning: method === 'server' });
     } catch (error) {
       const { code, message } = reportOf(error);
-      if (code === 'not-installed') return OF_NOTHING[method] ?? Promise.reject(nothingThere(link.name, method));
+      if (code === 'not-installed')
+        return EMPTY_RESULTS[method] ?? Promise.reject(nothingThere(connection.name, method));
       if (code !== 'unreachable' || method !== 'wait') throw error;
       this.listener.emit('notice', { level: 'warning', text: `${message} Trying to reach it again…` });
       return call.run();
@@ -187,17 +190,21 @@ export class Hosts extends EventEmitter<HostsEvents> {
       const answer = call.run(client);
       onSent?.();
       const result = await answer;
-      if ('stop' in params && params.stop) await link.untilServerLeaves();
-      this.emit('answered', link, method, result);
+      if ('stop' in params && params.stop) await connection.untilServerLeaves();
+      this.emit('answered', connection, method, result);
       return result;
     } catch (error) {
-      if (reportOf(error).code === 'link-lost') this.emit('cutOff', link, call as HostCall<Method>);
+      if (reportOf(error).code === 'link-lost') this.emit('cutOff', connection, call as HostCall<Method>);
       throw error;
     }
   }
 
   /** Only this machine's server knows whether a pane is an agent's. */
-  private async checkRails({ name: host }: Link, method: Method, params: Record<string, unknown>): Promise<void> {
+  private async checkPermissions(
+    { name: host }: HostConnection,
+    method: Method,
+    params: Record<string, unknown>,
+  ): Promise<void> {
     if (!this.isInPane) return;
     const switches = pickBy(params, (value) => value === true);
     await this.local.call('mayCallHost', { host, method, params: switches });

@@ -3,34 +3,34 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
 import { hostOf } from '../../protocol/host-names.ts';
 import type { Client } from '../client.ts';
-import type { Access } from './access.ts';
-import { Follower } from './follower.ts';
-import { listAcross, listHost, requireLastDeedHere } from './glance.ts';
+import { CombinedView } from './combined-view.ts';
+import { cancelAcross, cancelEverywhere, mergeAcross, waitAcross } from './fan-out.ts';
+import type { HostConnection } from './host-connection.ts';
 import { Hosts } from './hosts.ts';
-import type { Link } from './link.ts';
-import { hostNamedBy, isBareUndo, namesIn, paramsFor } from './placing.ts';
-import { cancelAcross, cancelEverywhere, mergeAcross, waitAcross } from './spread.ts';
+import { listAcross, listHost, requireLastUndoableHere } from './list.ts';
+import { hostNamedBy, isBareUndo, namesIn, paramsFor } from './params.ts';
+import type { SshAccess } from './ssh-access.ts';
 
 /** These mean something only to the connection that is there now, so none is made or waited for. */
-const FLEETING: Method[] = ['openHistory', 'readHistory', 'closeHistory'];
+const ONLY_IF_ONLINE: Method[] = ['openHistory', 'readHistory', 'closeHistory'];
 
 /** Takes each of a fleet's calls to the servers that it concerns, and brings their events back. */
 export class Router {
   private readonly hosts: Hosts;
-  private follower?: Follower;
+  private combined?: CombinedView;
   private typedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly fleet: Client,
     private readonly local: Client,
-    access: Access,
+    access: SshAccess,
     isInPane: boolean,
     private readonly offered?: Params<'offerTerminal'>,
   ) {
     this.hosts = new Hosts(access, local, fleet, isInPane);
-    this.hosts.on('added', (link) => this.listenTo(link));
+    this.hosts.on('added', (connection) => this.listenTo(connection));
     this.hosts.on('answered', ({ lastKnown }, method, result) => {
-      if (!this.follower) lastKnown.note(method, result);
+      if (!this.combined) lastKnown.note(method, result);
     });
   }
 
@@ -40,12 +40,12 @@ export class Router {
   }
 
   call<M extends Method>(method: M, params: Params<M>, host?: string | null): Promise<Results[M]> {
-    const spread = host === undefined ? this.spread(method, params) : undefined;
-    if (spread) return spread as Promise<Results[M]>;
+    const answer = host === undefined ? this.fanOut(method, params) : undefined;
+    if (answer) return answer as Promise<Results[M]>;
     if (method === 'list' && host) return listHost(this.local, this.hosts, host) as Promise<Results[M]>;
     const meant = host ?? hostNamedBy(params);
     if (meant === null) return this.local.call(method, params);
-    return FLEETING.includes(method)
+    return ONLY_IF_ONLINE.includes(method)
       ? this.callIfOnline(meant, method, params)
       : this.hosts.call(meant, method, params);
   }
@@ -53,20 +53,20 @@ export class Router {
   tell<M extends Method>(method: M, params: Params<M>, host: string | null): void {
     if (method === 'input') this.typedAt = performance.now();
     if (host === null) {
-      this.local.tell(method, this.follower?.share(method, params) ?? params);
+      this.local.tell(method, this.combined?.share(method, params) ?? params);
       return;
     }
     const client = this.hosts.find(host)?.client;
     if (client) client.tell(method, paramsFor(host, params));
-    else if (method === 'input') this.follower?.dropKeys(host, (params as Params<'input'>).data);
+    else if (method === 'input') this.combined?.dropKeys(host, (params as Params<'input'>).data);
   }
 
   pass(host: string | null, name: string, data: unknown): void {
-    if (!this.follower?.take(host, name, data)) (this.fleet as EventEmitter).emit(name, data);
+    if (!this.combined?.take(host, name, data)) (this.fleet as EventEmitter).emit(name, data);
   }
 
   close(): void {
-    this.follower?.dispose();
+    this.combined?.dispose();
     this.hosts.close();
   }
 
@@ -80,37 +80,43 @@ export class Router {
   }
 
   /** Undefined for a call that one server answers. */
-  private spread(method: Method, params: Params<Method>): Promise<unknown> | undefined {
-    const { fleet, local, hosts, follower } = this;
-    const share = follower?.share(method, params);
+  private fanOut(method: Method, params: Params<Method>): Promise<unknown> | undefined {
+    const { fleet, local, hosts, combined } = this;
+    const share = combined?.share(method, params);
     if (share) return local.call(method, share);
-    if (method === 'attach' && !follower) {
-      this.follower = new Follower(fleet, local, hosts);
-      return this.follower.attach();
+    if (method === 'attach' && !combined) {
+      this.combined = new CombinedView(fleet, local, hosts);
+      return this.combined.attach();
     }
     if (method === 'cancel') return cancelEverywhere(local, hosts);
     if (method === 'list') return listAcross(local, hosts);
     if (isBareUndo(method, params))
-      return requireLastDeedHere(fleet, local, hosts).then(() => local.call(method, params));
+      return requireLastUndoableHere(fleet, local, hosts).then(() => local.call(method, params));
     const names = namesIn(params);
-    if (names.every((name) => hostOf(name) === null)) return follower?.gather(method, params);
+    if (names.every((name) => hostOf(name) === null)) return combined?.gather(method, params);
     if (method === 'wait') return waitAcross(fleet, hosts, params as Params<'wait'>);
     if (method === 'mergeAll') return mergeAcross(fleet, params as Params<'mergeAll'>);
     return method === 'cancelQueue' ? cancelAcross(fleet, names) : undefined;
   }
 
-  private listenTo(link: Link): void {
+  private listenTo(connection: HostConnection): void {
     const { fleet } = this;
-    link.on('event', (name, data) => this.pass(link.name, name, data));
+    connection.on('event', (name, data) => this.pass(connection.name, name, data));
     // An attached fleet makes an offer of its own.
-    link.on('change', () => this.offered && !this.follower && link.client?.tell('offerTerminal', this.offered));
-    link.on('caughtUp', () => fleet.emit('caughtUp'));
-    link.on('progress', (text) => fleet.emit('hostProgress', { host: link.name, text }));
-    link.on('question', (question) => {
+    connection.on(
+      'change',
+      () => this.offered && !this.combined && connection.client?.tell('offerTerminal', this.offered),
+    );
+    connection.on('caughtUp', () => fleet.emit('caughtUp'));
+    connection.on('progress', (text) => fleet.emit('hostProgress', { host: connection.name, text }));
+    connection.on('question', (question) => {
       if (!fleet.emit('hostQuestion', { ...question, typedAt: () => this.typedAt })) question.answer(undefined);
     });
-    link.on('lost', () => {
-      fleet.emit('notice', { level: 'warning', text: `The link to ${link.name} was lost. Trying to reach it again…` });
+    connection.on('lost', () => {
+      fleet.emit('notice', {
+        level: 'warning',
+        text: `The link to ${connection.name} was lost. Trying to reach it again…`,
+      });
     });
   }
 }

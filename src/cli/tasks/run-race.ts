@@ -5,7 +5,7 @@ import type { Contender } from '../../protocol/tasks.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printProgress } from '../output.ts';
 import { withProgress } from './progress.ts';
-import { stoppable } from './stopping.ts';
+import { stoppable } from './signals.ts';
 import { reportFailures, taskTable } from './summary.ts';
 
 /** Returns the best contender's id, if there is anything to compare. One good contender makes the race a success. */

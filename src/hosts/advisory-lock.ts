@@ -6,13 +6,13 @@ import { birthOf } from '../base/processes.ts';
 const RETRY_MS = 20;
 
 /**
- * Lets processes do something one after another, and returns what ends the turn. It is a courtesy and no guarantee:
- * one that has waited for `patienceMs` goes ahead, so a stuck process holds no one up for long.
+ * Lets processes do something one after another, and returns what releases the lock. It is a courtesy and no guarantee:
+ * one that has waited for `timeoutMs` goes ahead, so a stuck process holds no one up for long.
  */
-export async function takeTurn(lock: string, patienceMs: number, signal?: AbortSignal): Promise<() => void> {
+export async function acquireLock(lock: string, timeoutMs: number, signal?: AbortSignal): Promise<() => void> {
   const release = (): void => rmSync(lock, { force: true });
   const holderNow = (): number | undefined => unlessFailing(() => Number(readlinkSync(lock)));
-  for (const deadline = Date.now() + patienceMs; Date.now() < deadline && !signal?.aborted; await delay(RETRY_MS)) {
+  for (const deadline = Date.now() + timeoutMs; Date.now() < deadline && !signal?.aborted; await delay(RETRY_MS)) {
     try {
       symlinkSync(`${process.pid}`, lock);
       return release;

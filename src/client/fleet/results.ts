@@ -5,7 +5,7 @@ import type { SessionInfo } from '../../protocol/model.ts';
 import type { Race, TaskReport } from '../../protocol/tasks.ts';
 import { aimCommands, reportFrom, textFrom } from './hints.ts';
 
-// What a host's server says, as the rest of the client wants it: ids begin with the host, and names have it beside them.
+// Translates a host's results and events for this machine: ids begin with the host, and names have it beside them.
 
 type Translation<T> = (value: T, host: string) => T;
 

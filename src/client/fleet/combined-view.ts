@@ -1,18 +1,18 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { reportOf } from '../../base/errors.ts';
 import { hostsFile } from '../../hosts/host-list.ts';
-import { withinPatience } from '../../hosts/time-limit.ts';
+import { withinHostTimeout } from '../../hosts/timeouts.ts';
 import type { Method, Overview, Params, Results } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { QueueState } from '../../protocol/landing.ts';
 import type { Race } from '../../protocol/tasks.ts';
 import type { Client } from '../client.ts';
-import { newestFirst } from './glance.ts';
+import { CombinedQueue } from './combined-queue.ts';
+import type { HostConnection } from './host-connection.ts';
 import { FILE_POLL_MS, HostView } from './host-view.ts';
 import type { Hosts } from './hosts.ts';
-import type { Link } from './link.ts';
-import { Queues } from './queues.ts';
-import { resultFrom } from './translate.ts';
+import { newestFirst } from './list.ts';
+import { resultFrom } from './results.ts';
 
 /** Only a host that answered a moment ago is waited for, as after `-w`, whose session must be in the first frame. */
 const FIRST_FRAME_MS = 3000;
@@ -27,7 +27,7 @@ type Share<M extends Method> = (params: Params<M>, host: string | null) => Param
  * Calls that set how a server treats this client. Each server gets its share of the latest one, again on each new
  * connection. For a call that all should hear alike, the share is the whole.
  */
-const STANDING: { [M in Method]?: Share<M> } = {
+const REPLAYED: { [M in Method]?: Share<M> } = {
   view: ({ panes }, host) => ({
     panes: panes.filter(({ id }) => hostOf(id) === host).map((pane) => ({ ...pane, id: bare(pane.id) })),
   }),
@@ -37,10 +37,10 @@ const STANDING: { [M in Method]?: Share<M> } = {
 };
 
 /** What an attached fleet adds: it keeps every host connected, and shows all servers as one. */
-export class Follower {
+export class CombinedView {
   private readonly views = new Map<string, HostView>();
-  private readonly standing = new Map<Method, (host: string | null) => Params<Method>>();
-  private readonly queues = new Queues();
+  private readonly replayed = new Map<Method, (host: string | null) => Params<Method>>();
+  private readonly queues = new CombinedQueue();
   private readonly races = new Map<string | null, Race[]>();
   private own?: Overview;
   private isAttached = false;
@@ -53,9 +53,9 @@ export class Follower {
 
   async attach(): Promise<Results['attach']> {
     const { hosts } = this;
-    for (const link of hosts.links) this.add(link);
-    hosts.on('added', (link) => this.add(link)).on('removed', (link) => this.remove(link));
-    hosts.on('cutOff', (link, call) => this.views.get(link.name)?.followUp(call));
+    for (const connection of hosts.connections) this.add(connection);
+    hosts.on('added', (connection) => this.add(connection)).on('removed', (connection) => this.remove(connection));
+    hosts.on('cutOff', (connection, call) => this.views.get(connection.name)?.followUp(call));
     watchFile(hostsFile(hosts.access.project), { interval: FILE_POLL_MS, persistent: false }, this.onHostsFile);
     const [{ layout, ...own }] = await Promise.all([
       this.local.call('attach', {}),
@@ -63,7 +63,7 @@ export class Follower {
     ]);
     // An event that came with the answer is newer than it.
     this.own ??= own;
-    await withinPatience(FIRST_FRAME_MS, Promise.all([...this.views.values()].map(({ ready }) => ready)));
+    await withinHostTimeout(FIRST_FRAME_MS, Promise.all([...this.views.values()].map(({ ready }) => ready)));
     this.isAttached = true;
     return { ...this.overview(this.own), layout };
   }
@@ -85,12 +85,12 @@ export class Follower {
     return true;
   }
 
-  /** If the call is a standing one, tells the hosts, and returns this machine's share. */
+  /** If the call is a replayed one, tells the hosts, and returns this machine's share. */
   share<M extends Method>(method: M, params: Params<M>): Params<M> | undefined {
-    const shareOf = STANDING[method];
+    const shareOf = REPLAYED[method];
     if (!shareOf) return undefined;
-    this.standing.set(method, (host) => shareOf(params, host));
-    for (const { name, client } of this.hosts.links) client?.tell(method, shareOf(params, name));
+    this.replayed.set(method, (host) => shareOf(params, host));
+    for (const { name, client } of this.hosts.connections) client?.tell(method, shareOf(params, name));
     return shareOf(params, null);
   }
 
@@ -125,17 +125,17 @@ export class Follower {
     this.fleet.emit('notice', { level: 'warning', text: `${message} ${hint}` });
   }
 
-  private add(link: Link): void {
-    const view = new HostView(link, {
-      brief: (client) => this.brief(link.name, client),
+  private add(connection: HostConnection): void {
+    const view = new HostView(connection, {
+      replay: (client) => this.replay(connection.name, client),
       onChange: () => this.announce(),
       say: (text) => this.fleet.emit('notice', { level: 'info', text }),
     });
-    this.views.set(link.name, view);
+    this.views.set(connection.name, view);
     this.announce();
   }
 
-  private remove({ name }: Link): void {
+  private remove({ name }: HostConnection): void {
     this.views.get(name)?.dispose();
     this.views.delete(name);
     this.races.delete(name);
@@ -144,15 +144,15 @@ export class Follower {
     this.announce();
   }
 
-  private brief(host: string, client: Client): void {
-    for (const [method, shareOf] of this.standing) client.tell(method, shareOf(host));
+  private replay(host: string, client: Client): void {
+    for (const [method, shareOf] of this.replayed) client.tell(method, shareOf(host));
     let isStale = false;
     client.once('queue', () => {
       isStale = true;
     });
     client.call('queue', { follow: true }).then(
       (queue) => isStale || this.take(host, 'queue', resultFrom(host, 'queue', queue)),
-      // The link was lost, and the next one is briefed again.
+      // The link was lost, and the next one is told again.
       () => {},
     );
   }
@@ -162,14 +162,14 @@ export class Follower {
   }
 
   private overview(own: Overview): Overview {
-    const views = this.hosts.links.flatMap(({ name }) => this.views.get(name) ?? []);
+    const views = this.hosts.connections.flatMap(({ name }) => this.views.get(name) ?? []);
     if (views.length === 0) return own;
     const all = [own, ...views.map(({ rows }) => rows)];
     return {
       ...own,
       sessions: all.flatMap(({ sessions }) => sessions),
       pending: all.flatMap(({ pending }) => pending),
-      hosts: views.map(({ link }) => link.status),
+      hosts: views.map(({ connection }) => connection.status),
     };
   }
 
@@ -177,13 +177,16 @@ export class Follower {
   private async askAll<M extends Method>(
     method: M,
     params: Params<M>,
-    patienceMs = GATHER_MS,
+    timeoutMs = GATHER_MS,
   ): Promise<Map<string | null, Results[M]>> {
-    const ask = async ({ name, client }: Link): Promise<[string, Results[M]][]> => {
-      const result = client && (await withinPatience(patienceMs, client.call(method, params)).catch(() => undefined));
+    const ask = async ({ name, client }: HostConnection): Promise<[string, Results[M]][]> => {
+      const result = client && (await withinHostTimeout(timeoutMs, client.call(method, params)).catch(() => undefined));
       return result ? [[name, resultFrom(name, method, result)]] : [];
     };
-    const [own, others] = await Promise.all([this.local.call(method, params), Promise.all(this.hosts.links.map(ask))]);
+    const [own, others] = await Promise.all([
+      this.local.call(method, params),
+      Promise.all(this.hosts.connections.map(ask)),
+    ]);
     return new Map<string | null, Results[M]>([[null, own], ...others.flat()]);
   }
 
@@ -201,8 +204,8 @@ export class Follower {
   private async gatherHistory(): Promise<Results['history']> {
     const answers = await this.askAll('history', {});
     const entries = [...answers.values()].flatMap((answer) => answer.entries);
-    const absent = [...this.views].flatMap(([name, { link }]) =>
-      !answers.has(name) && (link.client || link.status.state !== 'online') ? name : [],
+    const absent = [...this.views].flatMap(([name, { connection }]) =>
+      !answers.has(name) && (connection.client || connection.status.state !== 'online') ? name : [],
     );
     if (absent.length > 0) {
       const text = `What was done on ${absent.join(', ')} is not listed, since it does not answer.`;

@@ -1,6 +1,6 @@
 import { sumBy, uniq } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
-import { patiently, within } from '../../hosts/time-limit.ts';
+import { hostTimeout, within } from '../../hosts/timeouts.ts';
 import type { Params, Results } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { QueueItem } from '../../protocol/landing.ts';
@@ -47,8 +47,8 @@ export async function cancelAcross(fleet: Client, ids: string[]): Promise<Result
 }
 
 /** Only a host that is connected can have a call of this client's under way. */
-export async function cancelEverywhere(local: Client, { links }: Hosts): Promise<Results['cancel']> {
-  const clients = [local, ...links.flatMap(({ client }) => client ?? [])];
+export async function cancelEverywhere(local: Client, { connections }: Hosts): Promise<Results['cancel']> {
+  const clients = [local, ...connections.flatMap(({ client }) => client ?? [])];
   const answers = await Promise.all(clients.map((client) => client.call('cancel', {}).catch(() => ({ cancelled: 0 }))));
   return { cancelled: sumBy(answers, ({ cancelled }) => cancelled) };
 }
@@ -67,9 +67,9 @@ export async function waitAcross(fleet: Client, hosts: Hosts, params: Params<'wa
     if (host === null || timeoutSeconds === undefined) return (await waiting).sessions;
     const startedAt = performance.now();
     // A short time-out must not run out while the host is first being reached.
-    await Promise.race([waiting, hosts.require(host).then((link) => link.connect().catch(() => {}))]);
+    await Promise.race([waiting, hosts.require(host).then((connection) => connection.connect().catch(() => {}))]);
     const leftMs = Math.max(0, startedAt + timeoutSeconds * 1000 - performance.now());
-    const result = await within(leftMs + patiently(TIMEOUT_GRACE_MS), waiting);
+    const result = await within(leftMs + hostTimeout(TIMEOUT_GRACE_MS), waiting);
     if (result) return result.sessions;
     const message = `After ${timeoutSeconds} s, ${host} has not said that these are ${state}: ${own.join(', ')}.`;
     throw new SpinneyError('timeout', message, 'Its sessions carry on while it is offline. Wait again.');

@@ -20,7 +20,7 @@ const WINDOW_BYTES = 4 * RECEIPT_BYTES;
 /** Silence is counted in ticks and not by the clock, so that our own pauses are not blamed on the peer. */
 const TICK_MS = 1000;
 
-export interface Pulse {
+export interface Heartbeat {
   /** After sending nothing for this long, show that we are still here. */
   beatMs: number;
   /** After hearing nothing for this long, close. */
@@ -54,7 +54,7 @@ class History {
 }
 
 /** The protocol's bytes between a client and a relay: compressed, paced, and closed when the other end falls silent. */
-export class Link extends Duplex {
+export class PacketStream extends Duplex {
   private readonly sent = new History();
   private readonly received = new History();
   private readonly ticker = setInterval(() => this.tick(), TICK_MS).unref();
@@ -68,7 +68,7 @@ export class Link extends Duplex {
   constructor(
     incoming: Readable,
     private readonly outgoing: Writable,
-    private readonly pulse: Pulse,
+    private readonly heartbeat: Heartbeat,
   ) {
     super();
     for (const stream of [incoming, outgoing]) stream.on('error', (error: Error) => this.destroy(error));
@@ -150,7 +150,7 @@ export class Link extends Duplex {
   }
 
   private tick(): void {
-    const { beatMs, silenceMs, check } = this.pulse;
+    const { beatMs, silenceMs, check } = this.heartbeat;
     this.msSinceHeard += TICK_MS;
     this.msSinceSent += TICK_MS;
     if (this.msSinceHeard >= silenceMs) this.destroy(new Error('The other end has fallen silent.'));

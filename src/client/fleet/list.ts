@@ -1,8 +1,7 @@
-// A command's look at every host. It puts no question to the user, and does not wait for a host that has stalled.
-
+// How a command lists what is on every host. It asks the user nothing, and does not wait for a host that has stalled.
 import { orderBy } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
-import { withinPatience } from '../../hosts/time-limit.ts';
+import { withinHostTimeout } from '../../hosts/timeouts.ts';
 import type { Results } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { HostStatus } from '../../protocol/hosts.ts';
@@ -10,16 +9,16 @@ import type { HistoryEntry } from '../../protocol/landing.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { lastDeedIn } from '../../protocol/outcomes.ts';
 import type { Client } from '../client.ts';
+import { type HostConnection, whyOffline } from './host-connection.ts';
 import type { Hosts } from './hosts.ts';
 import { asOffline } from './last-known.ts';
-import { type Link, whyOffline } from './link.ts';
-import { resultFrom } from './translate.ts';
+import { resultFrom } from './results.ts';
 
 /** For a host to show any sign of life. */
-const LIFE_PATIENCE_MS = 2500;
+const LOGIN_TIMEOUT_MS = 2500;
 /** One that has shown it may have a server to start, and then a large repository to read. */
-const SERVER_PATIENCE_MS = 3000;
-const ANSWER_PATIENCE_MS = 8000;
+const SERVER_TIMEOUT_MS = 3000;
+const ANSWER_TIMEOUT_MS = 8000;
 /** Most hosts are reached by then, and are spared the second call. */
 const PROBE_AFTER_MS = 1000;
 
@@ -30,36 +29,39 @@ export function newestFirst(entries: HistoryEntry[]): HistoryEntry[] {
 }
 
 /** A host that is online and gives no result has no server. */
-type Glance<T> = { result?: T; status: HostStatus };
+type HostAnswer<T> = { result?: T; status: HostStatus };
 
-async function reachQuickly(link: Link): Promise<Client | undefined> {
-  const need = { isSilent: true, isUnasked: true };
-  const connecting = link.connect(need);
-  const client = await withinPatience(PROBE_AFTER_MS, connecting);
+async function reachQuickly(connection: HostConnection): Promise<Client | undefined> {
+  const options = { isSilent: true, isBackground: true };
+  const connecting = connection.connect(options);
+  const client = await withinHostTimeout(PROBE_AFTER_MS, connecting);
   if (client) return client;
-  const loggedIn = link.logIn(need).then(() => true);
-  const isAlive = await withinPatience(LIFE_PATIENCE_MS - PROBE_AFTER_MS, Promise.race([connecting, loggedIn]));
-  return isAlive ? withinPatience(SERVER_PATIENCE_MS, connecting) : undefined;
+  const loggedIn = connection.logIn(options).then(() => true);
+  const isAlive = await withinHostTimeout(LOGIN_TIMEOUT_MS - PROBE_AFTER_MS, Promise.race([connecting, loggedIn]));
+  return isAlive ? withinHostTimeout(SERVER_TIMEOUT_MS, connecting) : undefined;
 }
 
-async function glanceAt<M extends 'list' | 'history'>(link: Link, method: M): Promise<Glance<Results[M]>> {
-  const { name } = link;
+async function askBriefly<M extends 'list' | 'history'>(
+  connection: HostConnection,
+  method: M,
+): Promise<HostAnswer<Results[M]>> {
+  const { name } = connection;
   let detail = 'It did not answer in time.';
   try {
-    const client = await reachQuickly(link);
-    const result = client && (await withinPatience(ANSWER_PATIENCE_MS, client.call(method, {} as never)));
-    if (result) return { result: resultFrom(name, method, result), status: link.status };
+    const client = await reachQuickly(connection);
+    const result = client && (await withinHostTimeout(ANSWER_TIMEOUT_MS, client.call(method, {} as never)));
+    if (result) return { result: resultFrom(name, method, result), status: connection.status };
   } catch (error) {
-    if (reportOf(error).code === 'not-installed') return { status: link.status };
-    detail = link.status.detail ?? whyOffline(name, error);
+    if (reportOf(error).code === 'not-installed') return { status: connection.status };
+    detail = connection.status.detail ?? whyOffline(name, error);
   }
   return { status: { name, state: 'offline', detail } };
 }
 
-async function listOn(link: Link): Promise<{ sessions: SessionInfo[]; status: HostStatus }> {
-  const { result, status } = await glanceAt(link, 'list');
-  if (!result) return { sessions: asOffline(await link.lastKnown.read()), status };
-  await link.lastKnown.update(() => result.sessions);
+async function listOn(connection: HostConnection): Promise<{ sessions: SessionInfo[]; status: HostStatus }> {
+  const { result, status } = await askBriefly(connection, 'list');
+  if (!result) return { sessions: asOffline(await connection.lastKnown.read()), status };
+  await connection.lastKnown.update(() => result.sessions);
   return { ...result, status };
 }
 
@@ -67,7 +69,7 @@ async function listOn(link: Link): Promise<{ sessions: SessionInfo[]; status: Ho
 export async function listAcross(local: Client, hosts: Hosts): Promise<Listing> {
   const [own, others] = await Promise.all([
     local.call('list', {}),
-    hosts.all().then((links) => Promise.all(links.map(listOn))),
+    hosts.all().then((connections) => Promise.all(connections.map(listOn))),
   ]);
   if (others.length === 0) return own;
   const sessions = [own, ...others].flatMap((each) => each.sessions);
@@ -81,10 +83,10 @@ export async function listHost(local: Client, hosts: Hosts, host: string): Promi
 }
 
 /** Whoever has just merged on a host and types a bare `undo` does not mean an older merge here. */
-export async function requireLastDeedHere(fleet: Client, local: Client, hosts: Hosts): Promise<void> {
+export async function requireLastUndoableHere(fleet: Client, local: Client, hosts: Hosts): Promise<void> {
   const [own, others] = await Promise.all([
     local.call('history', {}),
-    hosts.all().then((links) => Promise.all(links.map((link) => glanceAt(link, 'history')))),
+    hosts.all().then((connections) => Promise.all(connections.map((connection) => askBriefly(connection, 'history')))),
   ]);
   const all = [own, ...others.flatMap(({ result }) => result ?? [])].flatMap(({ entries }) => entries);
   const here = lastDeedIn(own.entries);

@@ -5,14 +5,14 @@ import type { HostClient, ReachOptions } from '../reach.ts';
 export type Attempt = Omit<ReachOptions, 'env'>;
 
 /** The way to a project's hosts. */
-export interface Access {
+export interface SshAccess {
   project: Project;
   reach(host: Host, attempt: Attempt): Promise<HostClient>;
   logIn(host: Host, attempt: Attempt): Promise<void>;
 }
 
 /** Nothing of ssh is loaded until a host is called. */
-export function accessBySsh(project: Project, env: NodeJS.ProcessEnv): Access {
+export function sshAccess(project: Project, env: NodeJS.ProcessEnv): SshAccess {
   // Told that no one can answer, ssh refuses with the real reason.
   const optionsFor = ({ ask, ...rest }: Attempt): ReachOptions => {
     const hasTerminal = process.stdin.isTTY && (process.stderr.isTTY || process.stdout.isTTY);

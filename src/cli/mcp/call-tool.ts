@@ -3,8 +3,8 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { abridged } from '../../base/text.ts';
 import { Invocation } from '../invocation.ts';
 import { printNotice } from '../output.ts';
-import { clipped, MAX_BODY_CHARS, MAX_REPLY_CHARS } from './bounds.ts';
-import { PATIENCE_SECONDS, type Tool } from './tool.ts';
+import { TIMEOUT_SECONDS, type Tool } from './tool.ts';
+import { clipped, MAX_BODY_CHARS, MAX_REPLY_CHARS } from './truncate.ts';
 
 const MAX_DETAILS = 40;
 /** A wait that takes all of its time must still get to answer. */
@@ -36,7 +36,7 @@ async function runConnected(folder: string, tool: Tool, input: Input, cancelled:
   const notices: string[] = [];
   let timer: NodeJS.Timeout | undefined;
   const givenUp = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(stillBusy(tool)), (PATIENCE_SECONDS + GRACE_SECONDS) * 1000);
+    timer = setTimeout(() => reject(stillBusy(tool)), (TIMEOUT_SECONDS + GRACE_SECONDS) * 1000);
     cancelled.addEventListener('abort', () => reject(cancelled.reason));
   });
   const connecting = invocation.connectLocally();
@@ -55,7 +55,7 @@ async function runConnected(folder: string, tool: Tool, input: Input, cancelled:
 function stillBusy({ name }: Tool): SpinneyError {
   return new SpinneyError(
     'timeout',
-    `"${name}" has not finished after ${PATIENCE_SECONDS + GRACE_SECONDS} s, and may still take effect.`,
+    `"${name}" has not finished after ${TIMEOUT_SECONDS + GRACE_SECONDS} s, and may still take effect.`,
     'Look with "list" or "read" before you try again.',
   );
 }

@@ -2,20 +2,20 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Host } from '../../hosts/host-list.ts';
-import { withinPatience } from '../../hosts/time-limit.ts';
+import { withinHostTimeout } from '../../hosts/timeouts.ts';
 import type { HostStatus, OperationEvent } from '../../protocol/hosts.ts';
 import type { Client, HostQuestion } from '../client.ts';
 import type { HostClient } from '../reach.ts';
-import type { Access, Attempt } from './access.ts';
 import { LastKnown } from './last-known.ts';
-import { eventFrom } from './translate.ts';
+import { eventFrom } from './results.ts';
+import type { Attempt, SshAccess } from './ssh-access.ts';
 
 /** The pause before each new attempt doubles, between these. */
 const FIRST_PAUSE_MS = 250;
 const MAX_PAUSE_MS = 15_000;
 /** Trying again unasked would put the same question again, or get the user locked out. */
 const FINAL_CODES = ['login-refused', 'host-key', 'host-key-changed', 'cancelled', 'not-installed', 'upgraded'];
-const STOP_PATIENCE_MS = 30_000;
+const STOP_TIMEOUT_MS = 30_000;
 /** A host that is meant for plain sessions alone may lack any of what a server needs. */
 const SERVERLESS_CODES = ['not-installed', 'not-a-repository', 'no-commits', 'no-git', 'no-node', 'unsupported-host'];
 
@@ -32,7 +32,7 @@ export function whyOffline(host: string, error: unknown): string {
   return message.replace(`${host} cannot be reached: `, '');
 }
 
-interface Need {
+interface ConnectOptions {
   /** Spinney is put there if it is missing. */
   install?: boolean;
   /** No server is started for it. */
@@ -40,10 +40,10 @@ interface Need {
   /** ssh gets no answer to its questions. */
   isSilent?: boolean;
   /** No one is waiting for it. */
-  isUnasked?: boolean;
+  isBackground?: boolean;
 }
 
-interface LinkEvents {
+interface ConnectionEvents {
   /** Of `status`. */
   change: [];
   /** The server's, translated. */
@@ -56,7 +56,7 @@ interface LinkEvents {
 }
 
 /** The connection to one host's server, made when it is needed and made again when it is lost. */
-export class Link extends EventEmitter<LinkEvents> {
+export class HostConnection extends EventEmitter<ConnectionEvents> {
   readonly name: string;
   readonly lastKnown: LastKnown;
   status: HostStatus;
@@ -67,13 +67,13 @@ export class Link extends EventEmitter<LinkEvents> {
   /** Runs on each new connection, before anyone else gets it. */
   greet?: (client: Client) => Promise<void>;
   private latest?: Client;
-  private attempt?: { need: Need; client: Promise<Client> };
+  private attempt?: { options: ConnectOptions; client: Promise<Client> };
   private wantedAt = 0;
   private readonly closer = new AbortController();
 
   constructor(
     readonly host: Host,
-    private readonly access: Access,
+    private readonly access: SshAccess,
   ) {
     super();
     // Each call under way listens.
@@ -92,29 +92,30 @@ export class Link extends EventEmitter<LinkEvents> {
     return this.closer.signal;
   }
 
-  /** Some call with a `once` token is under way. */
+  /** Some call with an idempotency key is under way. */
   get hasCalls(): boolean {
     return this.listenerCount('operation') > 0;
   }
 
   /** Makes one attempt, or joins the one under way. */
-  async connect(need: Need = {}): Promise<Client> {
+  async connect(options: ConnectOptions = {}): Promise<Client> {
     if (this.client) return this.client;
     this.closed.throwIfAborted();
-    if (!need.isUnasked) this.wantedAt = performance.now();
+    if (!options.isBackground) this.wantedAt = performance.now();
     if (!this.attempt) {
-      const own = { ...need };
+      const own = { ...options };
       const client = this.dial(own).finally(() => {
         this.attempt = undefined;
       });
-      this.attempt = { need: own, client };
+      this.attempt = { options: own, client };
       return client;
     }
-    const { need: other, client } = this.attempt;
-    other.isUnasked &&= need.isUnasked;
+    const { options: other, client } = this.attempt;
+    other.isBackground &&= options.isBackground;
     return client.catch((error: unknown) => {
-      const askedTooLittle = reportOf(error).code === 'not-installed' ? need.install : other.isSilent && !need.isSilent;
-      return askedTooLittle ? this.connect(need) : Promise.reject(error);
+      const askedTooLittle =
+        reportOf(error).code === 'not-installed' ? options.install : other.isSilent && !options.isSilent;
+      return askedTooLittle ? this.connect(options) : Promise.reject(error);
     });
   }
 
@@ -123,7 +124,7 @@ export class Link extends EventEmitter<LinkEvents> {
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, maxPauseMs)) {
       try {
         until?.throwIfAborted();
-        return await this.connect({ isUnasked: true });
+        return await this.connect({ isBackground: true });
       } catch (error) {
         if (until?.aborted || isFinal(error)) throw error;
       }
@@ -132,17 +133,17 @@ export class Link extends EventEmitter<LinkEvents> {
   }
 
   /** For a plain session, which needs ssh to be logged in and no server there. */
-  async logIn(need: Need = {}): Promise<void> {
+  async logIn(options: ConnectOptions = {}): Promise<void> {
     const over = new AbortController();
-    if (!need.isUnasked) this.wantedAt = performance.now();
-    await this.access.logIn(this.host, this.attemptFor(need, over.signal)).finally(() => over.abort());
+    if (!options.isBackground) this.wantedAt = performance.now();
+    await this.access.logIn(this.host, this.attemptFor(options, over.signal)).finally(() => over.abort());
   }
 
   /** For a server that has been told to stop. */
   async untilServerLeaves(): Promise<void> {
     const { client } = this;
     this.removeAllListeners('lost');
-    if (!client || (await withinPatience(STOP_PATIENCE_MS, once(client, 'close')))) return;
+    if (!client || (await withinHostTimeout(STOP_TIMEOUT_MS, once(client, 'close')))) return;
     const message = `The server on ${this.name} is still finishing an operation, and will leave when that ends.`;
     throw new SpinneyError('server-busy', message, 'Leave it to finish.');
   }
@@ -163,15 +164,19 @@ export class Link extends EventEmitter<LinkEvents> {
     this.closed.throwIfAborted();
   }
 
-  private async dial(need: Need): Promise<Client> {
+  private async dial(options: ConnectOptions): Promise<Client> {
     const over = new AbortController();
-    if (!need.isUnasked) this.report('connecting', null);
+    if (!options.isBackground) this.report('connecting', null);
     // Where it has had sessions, they may run on though its cache has been cleared.
-    const onlyIfInstalled = !need.install && (await this.lastKnown.read()).length === 0;
+    const onlyIfInstalled = !options.install && (await this.lastKnown.read()).length === 0;
     try {
-      const attempt = { ...this.attemptFor(need, over.signal), onlyIfInstalled, onlyIfRunning: need.onlyIfRunning };
+      const attempt = {
+        ...this.attemptFor(options, over.signal),
+        onlyIfInstalled,
+        onlyIfRunning: options.onlyIfRunning,
+      };
       const client = await this.access.reach(this.host, attempt);
-      await this.takeUp(client).catch((error: unknown) => {
+      await this.adopt(client).catch((error: unknown) => {
         client.close();
         throw error;
       });
@@ -193,13 +198,13 @@ export class Link extends EventEmitter<LinkEvents> {
     }
   }
 
-  private attemptFor(need: Need, over: AbortSignal): Attempt {
+  private attemptFor(options: ConnectOptions, over: AbortSignal): Attempt {
     const ask: Attempt['ask'] = (question) =>
       new Promise((answer) => {
         const asked = {
           ...question,
           host: this.name,
-          awaitedSince: need.isUnasked ? undefined : this.wantedAt,
+          awaitedSince: options.isBackground ? undefined : this.wantedAt,
           signal: over,
           answer,
         };
@@ -207,12 +212,12 @@ export class Link extends EventEmitter<LinkEvents> {
       });
     const progress = (text: string): void => {
       if (this.attempt) this.report('connecting', text);
-      if (!need.isUnasked) this.emit('progress', text);
+      if (!options.isBackground) this.emit('progress', text);
     };
-    return { ask: need.isSilent ? undefined : ask, progress, signal: this.closed };
+    return { ask: options.isSilent ? undefined : ask, progress, signal: this.closed };
   }
 
-  private async takeUp(client: HostClient): Promise<void> {
+  private async adopt(client: HostClient): Promise<void> {
     this.closed.throwIfAborted();
     this.subfolder = client.farEnd.subfolder;
     client.on('event', (name, data) => {

@@ -3,10 +3,8 @@ import type { Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
 import { errnoOf } from '../base/errors.ts';
 import { signal } from '../base/processes.ts';
-import type { Host } from './host-list.ts';
-import { endWithUs } from './lifeline.ts';
-import { MarkedLines } from './marked-lines.ts';
-import { type Ask, askpassEnvironment, listenForQuestions, type Question } from './questions.ts';
+import { acquireLock } from './advisory-lock.ts';
+import { type Ask, askpassEnvironment, listenForQuestions, type Question } from './askpass.ts';
 import {
   brokeOff,
   cancelled,
@@ -16,13 +14,15 @@ import {
   refusedBy,
   stoppedAnswering,
   unanswered,
-} from './refusals.ts';
+} from './errors.ts';
+import type { Host } from './host-list.ts';
+import { MarkedLines } from './marked-lines.ts';
 import { masterBirth, masterSocket, remoteCommand, retireMaster, sshArguments } from './ssh.ts';
-import { limitMs, patiently, TimeLimit } from './time-limit.ts';
-import { takeTurn } from './turn.ts';
+import { hostTimeout, limitMs, TimeLimit } from './timeouts.ts';
+import { startWatchdog } from './watchdog.ts';
 
 /** How long to wait for another client's master, so as not to log in twice. */
-const TURN_PATIENCE_MS = 3000;
+const LOCK_TIMEOUT_MS = 3000;
 /** A proxy command may hold ssh's output open after it has ended. */
 const LAST_OUTPUT_MS = 200;
 /** Of what a login script prints, only the end is kept. */
@@ -33,7 +33,7 @@ const MASTER_IS_FULL = /Session open refused by peer/;
 /** The host has opened our session, or the master is dead and ssh logs in itself. Either way, it is not hung. */
 const MASTER_IS_CLEARED = /master session id|Stale control socket/;
 
-export interface CallOptions {
+export interface SshOptions {
   env: NodeJS.ProcessEnv;
   /** Without it ssh asks nothing, and a login that needs an answer is refused. */
   ask?: Ask;
@@ -42,19 +42,19 @@ export interface CallOptions {
 }
 
 /** What a script has said: for each first word of a line, the rest of each such line. */
-export type Said = Map<string, string[]>;
+export type Answers = Map<string, string[]>;
 
 /** It is hung, or has all the sessions that sshd allows on one connection. */
 class UselessMaster extends Error {}
 
 /** One run of a script on a host. */
-export class Call {
+export class RemoteScript {
   /** Told of each line as it comes. */
   onSaid?: (word: string, rest: string) => void;
   private readonly ssh: ChildProcessWithoutNullStreams;
-  private readonly said: Said = new Map();
+  private readonly said: Answers = new Map();
   private readonly questions: ReturnType<typeof listenForQuestions>;
-  private readonly cutLifeline?: () => void;
+  private readonly stopWatchdog?: () => void;
   private readonly lines = new MarkedLines();
   private readonly limit: TimeLimit;
   private stderr = '';
@@ -63,15 +63,15 @@ export class Call {
   private isOver = false;
 
   /** Resolves once the script is running. */
-  static async start(host: Host, script: string, args: string[], options: CallOptions): Promise<Call> {
+  static async start(host: Host, script: string, args: string[], options: SshOptions): Promise<RemoteScript> {
     const { env, signal } = options;
     const deadline = Date.now() + limitMs('connect', env);
     const command = remoteCommand(script, args);
-    const begin = async (doubtsMaster: boolean): Promise<Call> => {
+    const begin = async (doubtsMaster: boolean): Promise<RemoteScript> => {
       if (signal?.aborted) throw cancelled(host);
-      const call = new Call(host, command, options, deadline, doubtsMaster);
-      await call.until('hello');
-      return call;
+      const started = new RemoteScript(host, command, options, deadline, doubtsMaster);
+      await started.until('hello');
+      return started;
     };
 
     const master = masterBirth(host, env);
@@ -80,25 +80,25 @@ export class Call {
     } catch (error) {
       if (!(error instanceof UselessMaster)) throw error;
     }
-    const endTurn = await takeTurn(`${masterSocket(host, env)}.lock`, patiently(TURN_PATIENCE_MS, env), signal);
+    const unlock = await acquireLock(`${masterSocket(host, env)}.lock`, hostTimeout(LOCK_TIMEOUT_MS, env), signal);
     try {
       // Another client may have replaced it meanwhile.
       if (master && master === masterBirth(host, env)) await retireMaster(host, env);
       return await begin(false);
     } finally {
-      endTurn();
+      unlock();
     }
   }
 
   /** For a script that takes no input. */
-  static async run(host: Host, script: string, args: string[], options: CallOptions): Promise<Said> {
-    return (await Call.start(host, script, args, options)).until('done');
+  static async run(host: Host, script: string, args: string[], options: SshOptions): Promise<Answers> {
+    return (await RemoteScript.start(host, script, args, options)).until('done');
   }
 
   private constructor(
     private readonly host: Host,
     command: string,
-    private readonly options: CallOptions,
+    private readonly options: SshOptions,
     private readonly deadline: number,
     private doubtsMaster: boolean,
   ) {
@@ -114,7 +114,7 @@ export class Call {
       detached: true,
     });
     // Left behind, it would answer each question with an empty password.
-    if (this.ssh.pid) this.cutLifeline = endWithUs(this.ssh.pid, this.questions.socket);
+    if (this.ssh.pid) this.stopWatchdog = startWatchdog(this.ssh.pid, this.questions.socket);
     this.ssh.on('error', (error) => this.fail(errnoOf(error) === 'ENOENT' ? noSsh() : error));
     this.ssh.on('exit', (code) => setTimeout(() => this.onEnd(code), LAST_OUTPUT_MS).unref());
     this.ssh.on('close', (code) => this.onEnd(code));
@@ -135,7 +135,7 @@ export class Call {
     return this.ssh.stdout;
   }
 
-  async until(...words: string[]): Promise<Said> {
+  async until(...words: string[]): Promise<Answers> {
     while (!words.some((word) => this.said.has(word))) {
       if (this.failure) throw this.failure;
       await new Promise<void>((resolve) => {
@@ -220,7 +220,7 @@ export class Call {
   /** From here on ssh has no questions, and the end of its input ends it. */
   private endLogin(): void {
     this.questions.close();
-    this.cutLifeline?.();
+    this.stopWatchdog?.();
   }
 
   private onSilence(): void {

@@ -6,8 +6,8 @@ import { bare, fullName, qualify } from '../../protocol/host-names.ts';
 import type { PlainRemote } from '../../protocol/hosts.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { Client } from '../client.ts';
-import type { Link } from './link.ts';
-import { paramsFor } from './placing.ts';
+import type { HostConnection } from './host-connection.ts';
+import { paramsFor } from './params.ts';
 
 export interface PlainMatch {
   id: string;
@@ -20,8 +20,8 @@ async function plainsOn(local: Client, host: string): Promise<PlainRemote[]> {
   return sessions.filter((session) => session.host === host);
 }
 
-async function isolatedCalled(link: Link | undefined, name: string): Promise<string | undefined> {
-  return (await link?.lastKnown.read())?.find((session) => session.name === name)?.id;
+async function isolatedCalled(connection: HostConnection | undefined, name: string): Promise<string | undefined> {
+  return (await connection?.lastKnown.read())?.find((session) => session.name === name)?.id;
 }
 
 function nameTaken(host: string, name: string): SpinneyError {
@@ -34,7 +34,7 @@ export async function findPlain(
   local: Client,
   host: string,
   name: string,
-  link?: Link,
+  connection?: HostConnection,
 ): Promise<PlainMatch | undefined> {
   const plains = await plainsOn(local, host);
   const current = plains.find((each) => each.isOpen && each.name === name);
@@ -42,7 +42,7 @@ export async function findPlain(
     const former = plains.findLast((each) => each.name === name || each.formerNames?.includes(name));
     return former && { id: former.id, isCurrent: false };
   }
-  const isolated = await isolatedCalled(link, name);
+  const isolated = await isolatedCalled(connection, name);
   if (!isolated) return { id: current.id, isCurrent: true };
   throw new SpinneyError(
     'ambiguous',
@@ -59,9 +59,9 @@ export async function requireFreeOfPlain(local: Client, host: string, params: ob
 }
 
 /** For a call to this machine's server that may give a plain session a name. */
-export async function requireFreeOfIsolated(link: Link | undefined, params: object): Promise<void> {
+export async function requireFreeOfIsolated(connection: HostConnection | undefined, params: object): Promise<void> {
   const name = typedName(params);
-  if (link && name && (await isolatedCalled(link, name))) throw nameTaken(link.name, name);
+  if (connection && name && (await isolatedCalled(connection, name))) throw nameTaken(connection.name, name);
 }
 
 function typedName({ name }: { name?: string }): string | undefined {
@@ -80,22 +80,28 @@ const BREAKDOWNS = [
   'internal',
 ];
 
-export async function createPlain(local: Client, link: Link, params: Params<'new'>): Promise<SessionInfo> {
-  await requireFreeOfIsolated(link, params);
-  await link.logIn();
-  return local.call('new', { ...paramsFor(link.name, params), subfolder: undefined, host: link.name });
+export async function createPlain(
+  local: Client,
+  connection: HostConnection,
+  params: Params<'new'>,
+): Promise<SessionInfo> {
+  await requireFreeOfIsolated(connection, params);
+  await connection.logIn();
+  return local.call('new', { ...paramsFor(connection.name, params), subfolder: undefined, host: connection.name });
 }
 
 /** After a breakdown, starts a shell on the host that shows the reason. Returns the error to report. */
 export async function leaveShell(
   local: Client,
-  link: Link,
+  connection: HostConnection,
   { size }: Params<'new'>,
   thrown: unknown,
 ): Promise<unknown> {
   const report = reportOf(thrown);
   if (!BREAKDOWNS.includes(report.code)) return thrown;
   const notice = ['The session could not be made.', report.message, ...(report.details ?? []), report.hint].join('\n');
-  const shell = await createPlain(local, link, { plain: true, agent: 'shell', notice, size }).catch(() => undefined);
+  const shell = await createPlain(local, connection, { plain: true, agent: 'shell', notice, size }).catch(
+    () => undefined,
+  );
   return shell ? errorFrom({ ...report, hint: `${report.hint} ${fullName(shell)} is a shell there.` }) : thrown;
 }

@@ -7,7 +7,7 @@ import type { Invocation } from '../invocation.ts';
 import { type Landing, mergeAll, printMergeProgress, splitLandings } from '../merge-all.ts';
 import { printJson, printLines, printProgress } from '../output.ts';
 import { withProgress } from './progress.ts';
-import { placeSwarm, runShares } from './shares.ts';
+import { placeSwarm, runShares } from './split-swarm.ts';
 import { countStatuses, reportFailures, taskTable } from './summary.ts';
 
 export async function runSwarm(

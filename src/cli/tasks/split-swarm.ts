@@ -5,7 +5,7 @@ import type { Fleet } from '../../client/fleet/fleet.ts';
 import type { Params } from '../../protocol/api.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import type { PlannedTask, TaskReport } from '../../protocol/tasks.ts';
-import { stoppable } from './stopping.ts';
+import { stoppable } from './signals.ts';
 
 /** A swarm, and what each machine is asked to do of it. */
 interface Placed {

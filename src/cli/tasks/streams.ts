@@ -8,7 +8,7 @@ export function outputsAreJoined(): boolean {
 }
 
 /** Passes a task's bytes on as they are. The server sends more only as these are taken. */
-export function relayOutput(client: Client, host: string | null, allToStderr: boolean): void {
+export function forwardOutput(client: Client, host: string | null, allToStderr: boolean): void {
   // Each write hears of its own failure.
   process.stderr.on('error', () => {});
   client.on('taskOutput', ({ stream, base64 }) => {
@@ -20,7 +20,7 @@ export function relayOutput(client: Client, host: string | null, allToStderr: bo
 }
 
 /** Resolves when stdin has ended, or the task takes no more. */
-export async function relayInput(client: Client, host: string | null): Promise<void> {
+export async function forwardInput(client: Client, host: string | null): Promise<void> {
   let sent = 0;
   try {
     for await (const bytes of process.stdin) {

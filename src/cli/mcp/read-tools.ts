@@ -5,12 +5,12 @@ import type { Client } from '../../client/client.ts';
 import { hasFinished, type Progress } from '../../protocol/family.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { FileChange } from '../../protocol/review.ts';
-import { firstThatFit, lastThatFit, MAX_BODY_CHARS } from './bounds.ts';
-import { PATIENCE_SECONDS, sessionName, tool } from './tool.ts';
+import { sessionName, TIMEOUT_SECONDS, tool } from './tool.ts';
+import { firstThatFit, lastThatFit, MAX_BODY_CHARS } from './truncate.ts';
 
 const READ_ONLY = { readOnlyHint: true, openWorldHint: false };
 /** How much of each finished session's output comes with a wait, which often saves a read. */
-const GLIMPSE_LINES = 20;
+const PREVIEW_LINES = 20;
 const MAX_AWAITED = 100;
 
 async function linesOf(client: Client, session: string, history: boolean): Promise<string[]> {
@@ -81,22 +81,22 @@ export const wait = tool({
   input: z.strictObject({
     sessions: z.array(sessionName).min(1).max(MAX_AWAITED),
     any: z.boolean().default(false).describe('Return as soon as one of them has finished.'),
-    timeoutSeconds: z.number().min(0).default(PATIENCE_SECONDS).describe(`More counts as ${PATIENCE_SECONDS}.`),
+    timeoutSeconds: z.number().min(0).default(TIMEOUT_SECONDS).describe(`More counts as ${TIMEOUT_SECONDS}.`),
   }),
   annotations: READ_ONLY,
   async run(client, input) {
-    const timeoutSeconds = Math.min(input.timeoutSeconds, PATIENCE_SECONDS);
+    const timeoutSeconds = Math.min(input.timeoutSeconds, TIMEOUT_SECONDS);
     const { sessions } = await client.call('waitForTurn', { ...input, timeoutSeconds });
     const finished = sessions.filter(({ state }) => hasFinished(state));
     const next = finished.length < sessions.length ? ' Call wait again for the rest.' : '';
     const summary = [`${finished.length} of ${sessions.length} finished.${next}`, ...sessions.map(describeProgress)];
     const share = (MAX_BODY_CHARS - 2 * summary.join('\n').length) / finished.length;
-    const glimpses = finished.map(async ({ name }) => {
+    const previews = finished.map(async ({ name }) => {
       const lines = (await linesOf(client, name, false)).filter((line) => line.trim() !== '');
-      const last = lastThatFit(lines.slice(-GLIMPSE_LINES), share);
+      const last = lastThatFit(lines.slice(-PREVIEW_LINES), share);
       return last.length > 0 ? ['', `The end of ${name}'s output:`, ...last] : [];
     });
-    return [...summary, ...(await Promise.all(glimpses)).flat()].join('\n');
+    return [...summary, ...(await Promise.all(previews)).flat()].join('\n');
   },
 });
 

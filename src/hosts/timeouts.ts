@@ -3,7 +3,7 @@ import { TimeoutError, withTimeout } from 'es-toolkit';
 const MAX_FACTOR = 100;
 
 /** A limit on waiting for a host, as stretched by a user whose link, login or machine is slow. */
-export function patiently(ms: number, env = process.env): number {
+export function hostTimeout(ms: number, env = process.env): number {
   const factor = Number(env.SPINNEY_HOST_PATIENCE);
   return factor > 1 ? Math.round(ms * Math.min(factor, MAX_FACTOR)) : ms;
 }
@@ -17,8 +17,8 @@ export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> 
 }
 
 /** As `within`, for a limit that the user may have stretched. */
-export function withinPatience<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  return within(patiently(ms), work);
+export function withinHostTimeout<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return within(hostTimeout(ms), work);
 }
 
 const LIMITS_MS = {
@@ -35,7 +35,7 @@ const LIMITS_MS = {
 type Wait = keyof typeof LIMITS_MS;
 
 export function limitMs(wait: Wait, env: NodeJS.ProcessEnv): number {
-  return patiently(LIMITS_MS[wait], env);
+  return hostTimeout(LIMITS_MS[wait], env);
 }
 
 /** The limit on what a call is waiting for now. Each one that is set replaces the last. */

@@ -2,7 +2,7 @@ import type { QueueItem, QueueState } from '../../protocol/landing.ts';
 import { isFixable } from '../../protocol/outcomes.ts';
 
 /** Each server's merge queue, shown as one. A run lasts until all that are busy at the same time have ended. */
-export class Queues {
+export class CombinedQueue {
   private readonly byHost = new Map<string | null, QueueState>();
   /** Those whose last run was over before this one began. */
   private past = new Set<string | null>();
