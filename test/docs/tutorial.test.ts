@@ -8,13 +8,14 @@ import { read } from './pages.ts';
 /** Does what the tutorial's prompts ask, and reports its state as real agents do. */
 const STAND_IN = String.raw`
 report() { printf '\033]7501;state=%s\007' "$1"; }
+printf '\033[?2004h'
 report working
 case $1 in *hours.txt*) file=hours.txt ;; *) file=menu.txt ;; esac
 echo "$1" | sed 's/.*: //' >> $file
 report done
 
-# The only other prompt is the one that asks it to resolve the conflict.
-read -r prompt
+# The only other prompt is the one that asks it to resolve the conflict. It ends with the end of a bracketed paste.
+while read -r line; do case $line in *'[201~') break ;; esac; done
 report working
 { git show MERGE_HEAD:menu.txt; git show HEAD:menu.txt | sed 1d; } > menu.txt
 git commit -qam Resolve
