@@ -39,11 +39,14 @@ export interface ModalHost {
   close(modal: Modal): void;
   attempt(action: () => unknown): void;
   redraw(): void;
+  /** Grows with each call of `redraw`, whoever made it. */
+  revision(): number;
 }
 
 /**
- * A page or a dialog, from when it opens until it closes. Its component is rendered before each key and each drawing.
- * So it can read the UI's state as it goes, and a key that was typed ahead meets the state that the one before it left.
+ * A page or a dialog, from when it opens until it closes. After any change, its component is rendered again before the
+ * next key or drawing. So it can read the UI's state as it goes, and a key that was typed ahead meets the state that
+ * the one before it left.
  */
 export class Modal {
   private root?: InkRoot;
@@ -52,6 +55,7 @@ export class Modal {
   private held?: Input[];
   private isTight = false;
   private isRendering = false;
+  private renderedAt?: number;
   /** The same functions at every render, so that an effect can depend on them. */
   private readonly controls = {
     isOpen: (): boolean => this.host.isOpen(this),
@@ -85,7 +89,7 @@ export class Modal {
   }
 
   bindingFor(input: Input): Binding | undefined {
-    this.render();
+    if (this.renderedAt !== this.host.revision()) this.render();
     return compact(this.handlers.keys).find((binding) => stepOf(binding, input));
   }
 
@@ -121,6 +125,7 @@ export class Modal {
     const { root } = this;
     const handle = { ...this.controls, screen: this.screen, isTight };
     this.isRendering = true;
+    this.renderedAt = host.revision();
     // A copy, since React would pass over an element that it has seen.
     root.render(
       <Box ref={this.top} flexDirection="column">
@@ -133,7 +138,7 @@ export class Modal {
 
   dispose(): void {
     this.root?.unmount();
-    this.root = undefined;
+    this.root = this.renderedAt = undefined;
     // The others may hold a typed password.
     this.handlers = { keys: [], onReopen: this.handlers.onReopen };
     this.options.onClose?.();

@@ -19,6 +19,8 @@ interface UiEvents {
 
 /** The UI's state and its status bar. That is all that an action needs if it neither calls the server nor opens a dialog. */
 export class Store extends EventEmitter<UiEvents> {
+  /** How many changes there have been. */
+  protected revision = 0;
   private messageTimer?: NodeJS.Timeout;
 
   constructor(public state: UiState) {
@@ -32,6 +34,7 @@ export class Store extends EventEmitter<UiEvents> {
 
   /** For a change to something that the state only points to, such as a page or copy mode. */
   redraw(): void {
+    this.revision++;
     this.emit('change');
   }
 

@@ -47,6 +47,7 @@ export class Ui extends Store {
       close: (modal) => this.close(modal),
       attempt: (action) => this.attempt(action),
       redraw: () => this.redraw(),
+      revision: () => this.revision,
     };
     this.once('detach', () => {
       for (const cover of Object.values(this.state.covers)) cover.dispose();

@@ -41,7 +41,7 @@ export class Viewport {
     const topFor = (last: number): number => last + 1 - Math.max(1, fitting(measure, last, -1, room));
     const below = Math.min(count - 1, this.cursor + MARGIN_ROWS);
     // The last file may be scrolled to the top like any other, but a diff that fits on the screen stays there.
-    const wanted = topFor(count - 1) <= 0 ? 0 : this.top;
+    const wanted = count <= room && topFor(count - 1) <= 0 ? 0 : this.top;
     this.top = Math.max(0, Math.min(this.cursor, Math.max(wanted, topFor(below))));
   }
 

@@ -1,5 +1,6 @@
+import { isEqual } from 'es-toolkit';
 import { Text } from 'ink';
-import type { ReactElement } from 'react';
+import { memo, type ReactElement } from 'react';
 import { widthOf } from '../text.ts';
 import { ACCENT } from './state-look.ts';
 
@@ -11,7 +12,7 @@ export function hintsWithin(hints: Hint[], columns: number, kept = 1): Hint[] {
   return fits || hints.length <= kept ? hints : hintsWithin(hints.toSpliced(-kept - 1, 1), columns, kept);
 }
 
-export function KeyHints({ hints }: { hints: Hint[] }): ReactElement {
+function HintLine({ hints }: { hints: Hint[] }): ReactElement {
   return (
     <Text wrap="truncate">
       {hints.map(([key, meaning], index) => (
@@ -26,3 +27,6 @@ export function KeyHints({ hints }: { hints: Hint[] }): ReactElement {
     </Text>
   );
 }
+
+/** It is most of a page's components, and few keys change it. */
+export const KeyHints = memo(HintLine, isEqual);
