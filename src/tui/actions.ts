@@ -10,8 +10,8 @@ import { rename } from './dialogs/rename.tsx';
 import { sendPrompt } from './dialogs/send.tsx';
 import { sync } from './dialogs/sync.tsx';
 import { undo } from './dialogs/undo.tsx';
-import { focusSidebar, jump, moveFocus, stepFocus } from './focus.ts';
-import { askAboutLastFailure } from './landing/queue.ts';
+import { focusSidebar, jump, moveFocus, startFiltering, stepFocus } from './focus.ts';
+import { askAboutLastFailure } from './landing/fix.ts';
 import { evenOut, hide, nextLayout, resize, showAll, swap, toggleSidebar, zoom } from './layout/arrange.ts';
 import { mark, markAll } from './marks.ts';
 import { openActivity } from './pages/activity.tsx';
@@ -21,7 +21,6 @@ import { openRace } from './pages/race.tsx';
 import { findSession, openPalette } from './palette.tsx';
 import { openReview } from './review/page.tsx';
 import { cancel, fork, resume, shell, stop } from './session-actions.tsx';
-import { startFiltering } from './sidebar/filter.ts';
 import type { Ui } from './ui.ts';
 
 const SESSIONS = {

@@ -38,3 +38,8 @@ export function focusSidebar(ui: Ui): void {
   if (hasRoomForSidebar(ui.state.size)) ui.update({ inSidebar: !ui.state.inSidebar, withSidebar: true, message: null });
   else ui.say(`Too narrow for the sidebar. ${ui.keyHint('find')} lists the sessions.`);
 }
+
+export function startFiltering(ui: Ui): void {
+  if (hasRoomForSidebar(ui.state.size)) ui.update({ isFiltering: true, withSidebar: true, message: null });
+  else findSession(ui);
+}

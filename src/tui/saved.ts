@@ -1,6 +1,26 @@
 import type { SavedLayout } from '../protocol/model.ts';
-import type { Arrangement } from './layout/arrangement.ts';
-import { type Unsent, unsentIn } from './unsent.ts';
+import type { Arrangement } from './layout/screen.ts';
+
+/** They are saved again at each change, which a huge paste would slow down. */
+const MAX_SAVED_PROMPT_LENGTH = 50_000;
+
+/** Prompts that have been written and have reached no agent. */
+export interface Unsent {
+  /** For a new session. */
+  first: string;
+  /** For running ones. */
+  next: string;
+  /** Sent, and turned away. */
+  refused: string;
+}
+
+/** Those that are fit to be saved, or to be taken from what was. */
+function unsentIn(value: unknown): Unsent {
+  const { first, next, refused }: Partial<Record<keyof Unsent, unknown>> = value ?? {};
+  const kept = (text: unknown): string =>
+    typeof text === 'string' && text.length <= MAX_SAVED_PROMPT_LENGTH ? text : '';
+  return { first: kept(first), next: kept(next), refused: kept(refused) };
+}
 
 /** The part of the UI's state that the server keeps, and that comes back after a detach. */
 export interface Kept extends Arrangement {
@@ -17,7 +37,7 @@ const idIn = (value: unknown): string | null => (typeof value === 'string' ? val
 const idsIn = (value: unknown): string[] => (Array.isArray(value) ? value.flatMap((each) => idIn(each) ?? []) : []);
 const areFractions = (value: unknown): boolean => Array.isArray(value) && value.every(Number.isFinite);
 
-/** Any release may have saved it, so whatever is not understood gets its default. */
+/** An earlier release may have saved it, so whatever is not understood gets its default. */
 export function fromSaved(saved: SavedLayout): Kept {
   return {
     focus: idIn(saved.focus),

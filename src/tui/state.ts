@@ -1,3 +1,4 @@
+import { pickBy } from 'es-toolkit';
 import type { SettingsFile } from '../config/schema.ts';
 import type { Overview, Size } from '../protocol/api.ts';
 import type { QueueState } from '../protocol/landing.ts';
@@ -93,7 +94,7 @@ export function withOverview(state: UiState, { project, sessions, pending, hosts
     sessions,
     pending,
     hosts,
-    covers: Object.fromEntries(Object.entries(state.covers).filter(([id]) => exists(id))),
+    covers: pickBy(state.covers, (_, id) => exists(id)) as UiState['covers'],
     marked: state.marked.filter(exists),
     dialog: subject && !exists(subject) ? null : state.dialog,
   };

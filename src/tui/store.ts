@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { ActionName } from '../config/keys.ts';
+import type { Unsent } from './saved.ts';
 import type { UiState } from './state.ts';
-import type { Unsent } from './unsent.ts';
 
 /** Long enough to read: a base, and more for each character. */
 const MESSAGE_MS = 3000;

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { serverGone } from '../client/client.ts';
+import { type Client, serverGone } from '../client/client.ts';
 import type { Params } from '../protocol/api.ts';
-import { alertSequence, lookedAt } from './attention.ts';
+import type { Appearance } from '../protocol/panes.ts';
+import { alertSequence, isBellHeard, lookedAt } from './alerts.ts';
 import { Display } from './display.ts';
 import type { Input } from './input/decoder.ts';
 import { Keyboard } from './input/keyboard.ts';
@@ -9,9 +10,9 @@ import { mouseEventIn } from './input/mouse-report.ts';
 import { inputReader } from './input/reader.ts';
 import { presizer } from './layout/presize.ts';
 import { followPrompts } from './pages/passphrase.tsx';
-import { Presence } from './presence.ts';
 import { toSaved } from './saved.ts';
 import { focusedSession, type UiState, withSize } from './state.ts';
+import { Survey } from './survey.ts';
 import { coloursOf, Terminal, terminalSize, type Wishes } from './terminal.ts';
 import type { Ui } from './ui.ts';
 
@@ -34,15 +35,44 @@ function whenChanged<T>(send: (value: T) => void): (value: T) => void {
   };
 }
 
+/** However often it is called while one read is handled, `action` runs once, after that. */
+function batched(action: () => void): () => void {
+  let isDue = false;
+  return () => {
+    if (isDue) return;
+    isDue = true;
+    queueMicrotask(() => {
+      isDue = false;
+      action();
+    });
+  };
+}
+
+/** The server goes by the terminal of the client that was used last. This tells it whenever that is ours. */
+function reportTerminal(client: Client, appearance: Appearance): { onUse(): void; onAppearance(): void } {
+  let isOvertaken = false;
+  const report = (): void => {
+    isOvertaken = false;
+    client.tell('terminal', { appearance });
+  };
+  client.on('overtaken', () => {
+    isOvertaken = true;
+  });
+  report();
+  return {
+    onUse() {
+      if (isOvertaken) report();
+    },
+    onAppearance() {
+      if (!isOvertaken) report();
+    },
+  };
+}
+
 function wishesOf(state: UiState, display: Display): Wishes {
   const tracking = display.wantsMotion ? 'motion' : 'buttons';
   const title = display.titleOf(state.focus) || focusedSession(state)?.name || state.project.name;
   return { mouse: state.mouse ? tracking : 'off', keypad: display.wantsKeypad, title };
-}
-
-/** An agent whose state is known has an alert of its own, and should not ring twice. */
-function isBellHeard({ focus, notify, sessions }: UiState, from: string): boolean {
-  return from === focus || (notify !== 'none' && sessions.some(({ id, state }) => id === from && state === 'running'));
 }
 
 /** Joins the terminal, the UI's state and the server's frames until the user detaches. */
@@ -51,11 +81,15 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   const { client } = ui;
   const keyboard = new Keyboard(ui);
   followPrompts(ui, keyboard);
-  const presence = new Presence(client, (questions) => terminal.write(questions));
+  const survey = new Survey(
+    (questions) => terminal.write(questions),
+    batched(() => onAppearance()),
+  );
+  const { onUse, onAppearance } = reportTerminal(client, survey.appearance);
   let isLeaving = false;
   let mouseRestsAt = 0;
   const setInFront = (isInFront: boolean): void => {
-    if (isInFront) presence.onUse();
+    if (isInFront) onUse();
     if (isInFront !== ui.state.isInFront) ui.update({ isInFront });
   };
   const onInput = (input: Input): void => {
@@ -66,11 +100,10 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
     if (!isHover(key)) setInFront(key !== FOCUS_OUT);
     if (key !== FOCUS_IN && key !== FOCUS_OUT) keyboard.route(input);
   };
-  const { survey } = presence;
   const terminal: Terminal = new Terminal(
     inputReader({ onInput, onReply: (reply) => survey.hear(reply), isReplyDue: () => survey.isReplyDue }),
     () => {
-      presence.onUse();
+      onUse();
       ui.update(withSize(terminalSize()));
     },
     () => ui.emit('detach'),
@@ -78,14 +111,11 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
   survey.ask();
   const paint = (): void => terminal.update(display.paint(), wishesOf(ui.state, display));
   const view = whenChanged((panes: Params<'view'>['panes']) => client.tell('view', { panes }));
-  const presize = presizer(ui);
+  const presize = presizer(ui, client);
   const saveLayout = whenChanged((layout: ReturnType<typeof toSaved>) => client.tell('saveLayout', { layout }));
   const look = whenChanged((session: string | null) => client.tell('look', { session }));
 
-  // However many changes one read brings, they are drawn once.
-  let isStale = false;
   const redraw = (): void => {
-    isStale = false;
     display.show(ui.state, (panes) => {
       view(panes);
       presize(panes);
@@ -94,10 +124,7 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
     look(lookedAt(ui.state));
     paint();
   };
-  ui.on('change', () => {
-    if (!isStale) queueMicrotask(redraw);
-    isStale = true;
-  });
+  ui.on('change', batched(redraw));
   client.on('frames', (frames) => {
     for (const frame of frames) {
       display.apply(frame);

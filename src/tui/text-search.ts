@@ -1,3 +1,4 @@
+import { escapeRegExp } from 'es-toolkit';
 import type { Range } from './text.ts';
 
 /** Looks for literal text, and minds its case only if it has a capital. */
@@ -5,7 +6,7 @@ export class TextSearch {
   private readonly pattern: RegExp;
 
   constructor(readonly text: string) {
-    this.pattern = new RegExp(text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'), /\p{Lu}/u.test(text) ? 'gu' : 'giu');
+    this.pattern = new RegExp(escapeRegExp(text), /\p{Lu}/u.test(text) ? 'gu' : 'giu');
   }
 
   /** -1 if it is not there. */

@@ -3,7 +3,7 @@ import { viewField } from '../dialogs/field.ts';
 import type { Drawing } from '../draw/compositor.ts';
 import { Grid } from '../draw/grid.ts';
 import type { Style } from '../draw/sgr.ts';
-import { columnsOf, glyphsOf, type Span, spread, styled } from '../draw/spans.ts';
+import { columnsOf, glyphsOf, gridOf, type Span, spread, styled } from '../draw/spans.ts';
 import type { Rect } from '../geometry.ts';
 import { ifLoaded } from './history.ts';
 import type { Line } from './line.ts';
@@ -102,8 +102,7 @@ export function drawReader(reader: Reader, pane: Rect, look: Look): Drawing {
   const layers = [{ rect: pane, grid }];
   const overlay = (y: number, runs: Run[]): void => {
     const columns = Math.min(pane.columns, columnsOf(runs));
-    const strip = new Grid(columns, 1);
-    put(strip, 0, 0, runs);
+    const strip = gridOf([runs], columns, true);
     layers.push({ rect: { x: pane.x + pane.columns - columns, y: pane.y + y, columns, rows: 1 }, grid: strip });
   };
   const label: Span = [` ${labelOf(reader, look)} `, styles.label];

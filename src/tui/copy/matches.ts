@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit';
 import type { Position } from '../../protocol/history.ts';
 import { TextSearch } from '../text-search.ts';
 import type { History, Page } from './history.ts';
@@ -64,10 +65,9 @@ export class Matches {
 
   private countAbove(line: number): number {
     const { first, lines } = this.history.pageWith(line);
-    const counts = [
-      ...this.history.loaded.filter((page) => page.first < first).map((page) => this.countIn(page)),
-      ...lines.slice(0, line - first).map((each) => this.in(each).length),
-    ];
-    return counts.reduce((sum, count) => sum + count, 0);
+    const pages = this.history.loaded.filter((page) => page.first < first);
+    return (
+      sumBy(pages, (page) => this.countIn(page)) + sumBy(lines.slice(0, line - first), (each) => this.in(each).length)
+    );
   }
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { type Addresses, COLOUR_VALUE, isSafeLink, type Mark, RGB } from '../../protocol/screen.ts';
 
 /** What few cells have. So they keep only its number, in the bits of their attributes from this one up. */
@@ -15,26 +16,24 @@ export interface Decoration {
   link: string;
 }
 
-const numbers = new Map<string, number>();
 const decorations = new Map<number, Decoration>();
+// Bounded by size, since `max` would set aside room for them all at start-up.
+const numbers = new LRUCache<string, number>({
+  maxSize: MAX_DECORATIONS,
+  sizeCalculation: () => 1,
+  dispose: (number) => decorations.delete(number),
+});
 let lastNumber = 0;
 
 /** 0 for none. */
 export function numberFor(decoration: Decoration): number {
   const key = decoration.underline + decoration.link;
-  if (key === '') return 0;
-  let number = numbers.get(key);
-  if (number === undefined) number = lastNumber = (lastNumber % LAST_NUMBER) + 1;
-  // A Map keeps the order of insertion, so its first key is the one least recently used.
-  numbers.delete(key);
-  numbers.set(key, number);
-  decorations.set(number, decoration);
-  for (const [oldKey, oldNumber] of numbers) {
-    if (numbers.size <= MAX_DECORATIONS) break;
-    numbers.delete(oldKey);
-    decorations.delete(oldNumber);
-  }
-  return number;
+  const known = key === '' ? 0 : numbers.get(key);
+  if (known !== undefined) return known;
+  lastNumber = (lastNumber % LAST_NUMBER) + 1;
+  numbers.set(key, lastNumber);
+  decorations.set(lastNumber, decoration);
+  return lastNumber;
 }
 
 export function decorationIn(attributes: number): Decoration | undefined {

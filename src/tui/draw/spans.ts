@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit';
 import { printable } from '../../base/text.ts';
 import { Attribute, PALETTE, type Run } from '../../protocol/screen.ts';
 import { isOneColumnEach } from '../one-column.ts';
@@ -64,7 +65,7 @@ export function wrap(glyphs: Run[], columns: number, isProse = false): Run[][] {
 }
 
 export function columnsOf(glyphs: Run[]): number {
-  return glyphs.reduce((sum, glyph) => sum + (glyph[4] ?? 1), 0);
+  return sumBy(glyphs, (glyph) => glyph[4] ?? 1);
 }
 
 /** `left` from the left edge and `right` against the other, with `filler` between. */

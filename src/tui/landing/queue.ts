@@ -1,11 +1,12 @@
-import { fullName } from '../../protocol/host-names.ts';
+import type { ErrorReport } from '../../base/errors.ts';
 import type { QueueItem, QueueState } from '../../protocol/landing.ts';
 import { describeTurn, isFixable } from '../../protocol/outcomes.ts';
 import type { UiState } from '../state.ts';
-import type { Ui } from '../ui.ts';
 
 /** Any narrower, and the status bar has no room beside the way to help. */
 const MIN_COLUMNS_FOR_SUMMARY = 60;
+/** Of a program's output, a dialog shows the end. The queue's page has the rest. */
+const MAX_OUTPUT_LINES = 8;
 
 export function thisRun(queue: QueueState | null): QueueItem[] {
   return queue?.items.filter(({ earlier }) => !earlier) ?? [];
@@ -16,7 +17,7 @@ export function hasHadItsTurn({ state }: QueueItem): boolean {
 }
 
 /** Failures that are still the user's to deal with. */
-function setAside({ queue, sessions }: UiState): QueueItem[] {
+export function setAside({ queue, sessions }: UiState): QueueItem[] {
   const isOpen = ({ session }: QueueItem): boolean => sessions.some(({ id }) => id === session);
   return queue?.items.filter((item) => isFixable(item) && !item.asked && isOpen(item)) ?? [];
 }
@@ -32,22 +33,6 @@ export function queueSummary(state: UiState): string {
   return length > 0 ? `${length} set aside` : '';
 }
 
-export async function askToFix(ui: Ui, item: QueueItem): Promise<void> {
-  const name = fullName(item);
-  const { asked } = await ui.during(`Asking the agent of ${name}…`, ui.client.call('askToFix', { item: item.id }));
-  ui.say(
-    asked ? `Asked the agent of ${name}. Merge again when it is done.` : `${name} no longer conflicts. Merge again.`,
-  );
-}
-
-/** The focused session's, else the latest. */
-export async function askAboutLastFailure(ui: Ui): Promise<void> {
-  const failures = setAside(ui.state);
-  const item = failures.find(({ session }) => session === ui.state.focus) ?? failures.at(-1);
-  if (item) await askToFix(ui, item);
-  else ui.say(`No failed merge is waiting for its agent. ${ui.keyHint('queue')} shows the queue.`);
-}
-
 /** The server's hints name commands. Here there are keys for the same. */
 export function hintFor({ error }: QueueItem, fixKey: string): string {
   const hints: Record<string, string> = {
@@ -56,4 +41,14 @@ export function hintFor({ error }: QueueItem, fixKey: string): string {
     'message-refused': 'Merge again, and press e to write a message that it accepts.',
   };
   return hints[error?.code ?? ''] ?? error?.hint ?? '';
+}
+
+/** Its details are what a check or a hook printed, and not a list of files. */
+export function hasOutput({ code }: ErrorReport): boolean {
+  return ['check-failed', 'hook-refused', 'message-refused'].includes(code);
+}
+
+/** A failed merge, as a dialog shows it. */
+export function forDialog(error: ErrorReport, hint: string): ErrorReport {
+  return { ...error, hint, details: hasOutput(error) ? error.details?.slice(-MAX_OUTPUT_LINES) : error.details };
 }

@@ -6,8 +6,7 @@ import { askForTrust } from '../dialogs/trust.tsx';
 import { isQueueOpen } from '../pages/queue.tsx';
 import type { Ui } from '../ui.ts';
 import type { Hint } from '../views/key-hints.tsx';
-import { forDialog, hasOutput } from './failure.ts';
-import { hintFor, thisRun } from './queue.ts';
+import { forDialog, hasOutput, hintFor, thisRun } from './queue.ts';
 
 export function followQueue(ui: Ui): void {
   ui.client.on('queue', (queue) => {

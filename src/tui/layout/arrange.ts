@@ -2,7 +2,7 @@ import { plural } from '../../base/text.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { Direction, Rect } from '../geometry.ts';
 import { SIDEBAR_GONE } from '../state.ts';
-import type { Ui } from '../ui.ts';
+import type { Store } from '../store.ts';
 import { layOut, sidebarWidth, tileOrder } from './screen.ts';
 import type { Axis, Border } from './split.ts';
 
@@ -13,39 +13,39 @@ const STEPS: Record<Direction, [Axis, cells: number]> = {
   down: ['y', 2],
 };
 
-export function zoom(ui: Ui): void {
-  ui.update({ zoomed: !ui.state.zoomed });
+export function zoom(store: Store): void {
+  store.update({ zoomed: !store.state.zoomed });
 }
 
-export function nextLayout(ui: Ui): void {
-  const style = ui.state.style === 'tiled' ? 'stacked' : 'tiled';
-  ui.update({ style, zoomed: false });
-  ui.say(style === 'tiled' ? 'Tiled.' : 'One large pane, which follows the focus.');
+export function nextLayout(store: Store): void {
+  const style = store.state.style === 'tiled' ? 'stacked' : 'tiled';
+  store.update({ style, zoomed: false });
+  store.say(style === 'tiled' ? 'Tiled.' : 'One large pane, which follows the focus.');
 }
 
-export function toggleSidebar(ui: Ui): void {
-  ui.update({ withSidebar: !ui.state.withSidebar, ...SIDEBAR_GONE });
+export function toggleSidebar(store: Store): void {
+  store.update({ withSidebar: !store.state.withSidebar, ...SIDEBAR_GONE });
 }
 
 /** Numbers and the sidebar stay as they are. */
-export function swap(step: number): (ui: Ui, session: SessionInfo) => void {
-  return (ui, { id }) => {
-    const shown = tileOrder(ui.state);
+export function swap(step: number): (store: Store, session: SessionInfo) => void {
+  return (store, { id }) => {
+    const shown = tileOrder(store.state);
     const other = shown.at((shown.indexOf(id) + step) % shown.length);
-    if (!shown.includes(id) || !other || other === id) return ui.say('There is no tile to swap with.');
-    const order = tileOrder({ ...ui.state, hidden: [] }).map((each) => ({ [id]: other, [other]: id })[each] ?? each);
-    ui.update({ order, zoomed: false });
+    if (!shown.includes(id) || !other || other === id) return store.say('There is no tile to swap with.');
+    const order = tileOrder({ ...store.state, hidden: [] }).map((each) => ({ [id]: other, [other]: id })[each] ?? each);
+    store.update({ order, zoomed: false });
     // The large pane stays where it is, so nothing else shows the change.
-    if (ui.state.style === 'stacked') ui.say(`It is now tile ${shown.indexOf(other) + 1} of ${shown.length}.`);
+    if (store.state.style === 'stacked') store.say(`It is now tile ${shown.indexOf(other) + 1} of ${shown.length}.`);
   };
 }
 
-export function moveBorder(ui: Ui, border: Border, position: number): void {
-  ui.update({ splits: { ...ui.state.splits, ...border.movedTo(position) } });
+export function moveBorder(store: Store, border: Border, position: number): void {
+  store.update({ splits: { ...store.state.splits, ...border.movedTo(position) } });
 }
 
-export function moveSidebarBorder(ui: Ui, position: number): void {
-  ui.update({ sidebarColumns: sidebarWidth(ui.state.size, position) });
+export function moveSidebarBorder(store: Store, position: number): void {
+  store.update({ sidebarColumns: sidebarWidth(store.state.size, position) });
 }
 
 /** The one after the tile, or for the last tile the one before it, as in tmux. */
@@ -55,39 +55,39 @@ function borderOf(tile: Rect, axis: Axis, borders: Border[]): Border | undefined
   return beside.find(({ rect }) => rect[axis] === end) ?? beside.find(({ rect }) => rect[axis] === tile[axis]);
 }
 
-export function resize(direction: Direction): (ui: Ui) => void {
+export function resize(direction: Direction): (store: Store) => void {
   const [axis, cells] = STEPS[direction];
-  return (ui) => {
-    const { tiles, borders, sidebar } = layOut(ui.state);
-    const tile = ui.state.inSidebar && axis === 'x' ? undefined : tiles.find(({ id }) => id === ui.state.focus);
+  return (store) => {
+    const { tiles, borders, sidebar } = layOut(store.state);
+    const tile = store.state.inSidebar && axis === 'x' ? undefined : tiles.find(({ id }) => id === store.state.focus);
     const border = tile && borderOf(tile.rect, axis, borders);
-    if (border) moveBorder(ui, border, border.rect[axis] + cells);
-    else if (sidebar && axis === 'x') moveSidebarBorder(ui, sidebar.columns + cells);
-    else ui.say('It has no border that moves that way.');
+    if (border) moveBorder(store, border, border.rect[axis] + cells);
+    else if (sidebar && axis === 'x') moveSidebarBorder(store, sidebar.columns + cells);
+    else store.say('It has no border that moves that way.');
   };
 }
 
-export function evenOut(ui: Ui): void {
-  ui.update({ splits: {}, sidebarColumns: null });
+export function evenOut(store: Store): void {
+  store.update({ splits: {}, sidebarColumns: null });
 }
 
-export function hide(ui: Ui, { id, name }: SessionInfo): void {
-  const { hidden } = ui.state;
-  const shown = tileOrder(ui.state);
+export function hide(store: Store, { id, name }: SessionInfo): void {
+  const { hidden } = store.state;
+  const shown = tileOrder(store.state);
   const heir = shown[shown.indexOf(id) + 1] ?? shown.at(-2);
   if (hidden.includes(id)) {
-    ui.update({ hidden: hidden.filter((each) => each !== id) });
+    store.update({ hidden: hidden.filter((each) => each !== id) });
   } else if (heir) {
-    ui.update({ hidden: [...hidden, id] });
-    ui.focus(heir);
-    ui.say(`${name} runs on, hidden. ${ui.keyHint('showAll')} shows it again.`);
+    store.update({ hidden: [...hidden, id] });
+    store.focus(heir);
+    store.say(`${name} runs on, hidden. ${store.keyHint('showAll')} shows it again.`);
   } else {
-    ui.say('This is the only tile.');
+    store.say('This is the only tile.');
   }
 }
 
-export function showAll(ui: Ui): void {
-  const { length } = ui.state.sessions.filter(({ id }) => ui.state.hidden.includes(id));
-  ui.update({ hidden: [] });
-  ui.say(length > 0 ? `Showing ${plural(length, 'more tile')}.` : 'No tile is hidden.');
+export function showAll(store: Store): void {
+  const { length } = store.state.sessions.filter(({ id }) => store.state.hidden.includes(id));
+  store.update({ hidden: [] });
+  store.say(length > 0 ? `Showing ${plural(length, 'more tile')}.` : 'No tile is hidden.');
 }

@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Client } from '../../client/client.ts';
 import type { Size } from '../../protocol/api.ts';
 import { hasEnded } from '../../protocol/model.ts';
 import { isTooSmall } from '../geometry.ts';
-import type { Ui } from '../ui.ts';
+import type { Store } from '../store.ts';
 import { paneSizes } from './screen.ts';
 
 /** So that a dragged border or window does not reflow every pane at each step. */
@@ -12,13 +13,13 @@ const SETTLE_MS = 150;
  * Gives the panes that are off the screen the size that they will have on it, so that going to one resizes nothing.
  * Returns the function to call with the panes that are on it, after each change.
  */
-export function presizer(ui: Ui): (shown: { id: string }[]) => void {
+export function presizer(store: Store, client: Client): (shown: { id: string }[]) => void {
   let sent = new Map<string, Size>();
   let onScreen: string[] = [];
   let isDue = false;
   const presize = (): void => {
     isDue = false;
-    const { state, client } = ui;
+    const { state } = store;
     if (state.zoomed || isTooSmall(state.size)) return;
     const sizes = paneSizes(state);
     for (const { id, state: now, offline } of state.sessions) {

@@ -1,12 +1,28 @@
+import { clamp, union } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
 import { insideOf, isTooSmall, type Rect } from '../geometry.ts';
-import type { Arrangement } from './arrangement.ts';
-import { alone, STYLES, type Stage } from './stage.ts';
+import type { Splits } from './split.ts';
+import { alone, STYLES, type Stage, type StyleName } from './stage.ts';
 
 /** The sidebar goes where it would leave less than this for the panes. */
 const MIN_STAGE_COLUMNS = 40;
 const SIDEBAR_COLUMNS = { least: 26, usual: 30, wide: 34, most: 80 };
 const WIDE_SCREEN_COLUMNS = 150;
+
+/** How the user has laid the screen out, by session id. */
+export interface Arrangement {
+  focus: string | null;
+  previousFocus: string | null;
+  style: StyleName;
+  zoomed: boolean;
+  withSidebar: boolean;
+  /** Null until the user has moved its border. */
+  sidebarColumns: number | null;
+  /** Of the tiles, once two have been swapped. Sessions that it lacks come after. */
+  order: string[];
+  hidden: string[];
+  splits: Splits;
+}
 
 export interface Layout extends Stage {
   sidebar?: Rect;
@@ -21,9 +37,11 @@ export interface LayoutRequest extends Arrangement {
 
 /** Those that are not hidden. */
 export function tileOrder({ sessions, order, hidden }: LayoutRequest): string[] {
-  const ids = new Set(sessions.map(({ id }) => id));
-  for (const id of hidden) ids.delete(id);
-  return [...new Set([...order.filter((id) => ids.has(id)), ...ids])];
+  const ids = sessions.map(({ id }) => id).filter((id) => !hidden.includes(id));
+  return union(
+    order.filter((id) => ids.includes(id)),
+    ids,
+  );
 }
 
 export function hasRoomForSidebar({ columns }: Size): boolean {
@@ -36,7 +54,7 @@ export function sidebarWidth(size: Size, wanted: number | null): number {
   const { least, usual, wide, most } = SIDEBAR_COLUMNS;
   if (!hasRoomForSidebar(size)) return 0;
   if (wanted === null) return columns >= WIDE_SCREEN_COLUMNS ? wide : usual;
-  return Math.max(least, Math.min(most, columns - MIN_STAGE_COLUMNS, wanted));
+  return clamp(wanted, least, Math.min(most, columns - MIN_STAGE_COLUMNS));
 }
 
 /** A hidden session that has the focus is shown alone, so that a look at it resizes no other. */

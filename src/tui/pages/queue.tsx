@@ -11,7 +11,8 @@ import { countQueue, describeMerge, describeTurn, isFixable } from '../../protoc
 import type { Run } from '../../protocol/screen.ts';
 import type { Style } from '../draw/sgr.ts';
 import { BOLD, DIM, glyphsOf, prose, ruled, type Span, styled, wrap } from '../draw/spans.ts';
-import { askToFix, hasHadItsTurn, hintFor, thisRun } from '../landing/queue.ts';
+import { askToFix } from '../landing/fix.ts';
+import { hasHadItsTurn, hintFor, thisRun } from '../landing/queue.ts';
 import { sessionWith } from '../state.ts';
 import type { Store } from '../store.ts';
 import { fit, padded, widthOf } from '../text.ts';

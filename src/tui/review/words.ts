@@ -1,4 +1,5 @@
 import { diffArrays } from 'diff';
+import { sumBy } from 'es-toolkit';
 import type { Range } from '../text.ts';
 import type { Block, LineRow } from './rows.ts';
 
@@ -32,14 +33,14 @@ interface Match {
 const marks = new WeakMap<LineRow, Range[]>();
 
 function tokensOf(rows: LineRow[]): Token[] | undefined {
-  if (rows.reduce((sum, { text }) => sum + text.length, 0) > MAX_CHARS) return undefined;
+  if (sumBy(rows, ({ text }) => text.length) > MAX_CHARS) return undefined;
   return rows.flatMap((row) =>
     Array.from(row.text.matchAll(TOKEN), ({ 0: text, index: start }) => ({ row, start, text })),
   );
 }
 
 function inkOf(tokens: Token[]): number {
-  return tokens.reduce((sum, { text }) => sum + text.trim().length, 0);
+  return sumBy(tokens, ({ text }) => text.trim().length);
 }
 
 function match(before?: Token[], after?: Token[]): Match | undefined {

@@ -3,10 +3,8 @@ import { EMPTY_FIELD, editLine, textIn } from '../dialogs/field.ts';
 import { PICKER_KEYS } from '../dialogs/picker.tsx';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
-import { hasRoomForSidebar } from '../layout/screen.ts';
-import { findSession } from '../palette.tsx';
 import type { UiState } from '../state.ts';
-import type { Ui } from '../ui.ts';
+import type { Store } from '../store.ts';
 import { lookOf } from '../views/state-look.ts';
 import { stepOf } from '../widgets/keys.ts';
 
@@ -22,28 +20,23 @@ export function listedSessions({ sessions, filter }: Pick<UiState, 'sessions' | 
   return sessions.filter((session) => wanted.every((word) => wordsAbout(session).includes(word)));
 }
 
-export function stepInSidebar(ui: Ui, step: number): void {
-  const listed = listedSessions(ui.state);
-  const index = listed.findIndex(({ id }) => id === ui.state.focus);
-  ui.focus(listed[index === -1 ? 0 : index + step]?.id);
+export function stepInSidebar(store: Store, step: number): void {
+  const listed = listedSessions(store.state);
+  const index = listed.findIndex(({ id }) => id === store.state.focus);
+  store.focus(listed[index === -1 ? 0 : index + step]?.id);
 }
 
-export function startFiltering(ui: Ui): void {
-  if (hasRoomForSidebar(ui.state.size)) ui.update({ isFiltering: true, withSidebar: true, message: null });
-  else findSession(ui);
-}
-
-export function filterInput(ui: Ui, input: Input): void {
+export function filterInput(store: Store, input: Input): void {
   const name = nameIn(input);
   const step = stepOf(PICKER_KEYS.move, input);
   if (step) {
-    stepInSidebar(ui, step);
+    stepInSidebar(store, step);
   } else if (name === 'Enter') {
-    stepInSidebar(ui, 0);
-    ui.update({ isFiltering: false });
+    stepInSidebar(store, 0);
+    store.update({ isFiltering: false });
   } else if (name === 'Esc' || name === 'Ctrl+c') {
-    ui.update({ isFiltering: false, filter: EMPTY_FIELD });
+    store.update({ isFiltering: false, filter: EMPTY_FIELD });
   } else {
-    ui.update({ filter: editLine(ui.state.filter, input) });
+    store.update({ filter: editLine(store.state.filter, input) });
   }
 }

@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit';
 import type { HostStatus } from '../../protocol/hosts.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { UiState } from '../state.ts';
@@ -36,7 +37,7 @@ export function planSidebar(
   const hosts = (state.hosts ?? []).filter((host) => host.state !== 'online').slice(0, MAX_HOST_ROWS);
   const room = height - HEADER_ROWS - hosts.length;
   const linesOf = ({ task }: SessionInfo, form: RowForm): number => form.height + (form.withTask && task ? 1 : 0);
-  const rowsFor = (form: RowForm): number => listed.reduce((sum, session) => sum + linesOf(session, form), 0);
+  const rowsFor = (form: RowForm): number => sumBy(listed, (session) => linesOf(session, form));
   const fitting = FORMS.find((form) => rowsFor(form) <= room);
   const form = fitting ?? SMALLEST;
   // One line counts those that are scrolled out.

@@ -1,3 +1,4 @@
+import { sumBy } from 'es-toolkit';
 import { printable } from '../../../base/text.ts';
 import { isOneColumnEach } from '../../one-column.ts';
 import { graphemes, widthOf } from '../../text.ts';
@@ -24,7 +25,7 @@ export interface Line {
 }
 
 export function widthIn(cells: Cell[]): number {
-  return cells.reduce((sum, { width }) => sum + width, 0);
+  return sumBy(cells, ({ width }) => width);
 }
 
 export function columnOf({ cells }: Line, offset: number): number {
