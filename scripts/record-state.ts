@@ -3,7 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectIfRunning } from '../src/client/connect.ts';
-import { fromSaved, toSaved } from '../src/tui/saved.ts';
+import { fromSaved, toSaved } from '../src/tui/app/saved-state.ts';
 import { Puppet } from '../test/support/puppet.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
 import { Sshd } from '../test/support/sshd.ts';

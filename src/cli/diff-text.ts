@@ -2,11 +2,11 @@ import { plural, printable, shortId } from '../base/text.ts';
 import type { Diff } from '../protocol/review.ts';
 import { changeStyle, PLAIN } from '../tui/draw/sgr.ts';
 import { BOLD, DIM, type Span, styled } from '../tui/draw/spans.ts';
-import { countsOf, describeLeftOut, letterOf, titleOf } from '../tui/review/labels.ts';
-import { hunkSpans, LINE_STYLES, marked, visibleText } from '../tui/review/row-spans.ts';
-import { type Row, rowsOf, textOf } from '../tui/review/rows.ts';
-import { changedWords } from '../tui/review/words.ts';
-import { widthOf } from '../tui/text.ts';
+import { widthOf } from '../tui/draw/text.ts';
+import { changedWords } from '../tui/pages/review/diff/changed-words.ts';
+import { countsOf, describeLeftOut, letterOf, titleOf } from '../tui/pages/review/diff/labels.ts';
+import { hunkSpans, LINE_STYLES, marked, visibleText } from '../tui/pages/review/diff/row-spans.ts';
+import { type Row, rowsOf, textOf } from '../tui/pages/review/diff/rows.ts';
 
 /** No one reads further than this as it scrolls by, and marking words is most of the work. */
 const MAX_MARKED_ROWS = 10_000;

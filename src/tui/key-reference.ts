@@ -1,14 +1,14 @@
 import { type ActionName, DEFAULT_KEYS } from '../config/keys.ts';
-import { ACTION_GROUPS } from './actions.ts';
+import { ACTION_GROUPS } from './app/actions/table.ts';
 import { COPY_KEYS } from './copy/keys.ts';
 import { CONFIRM_KEYS } from './dialogs/confirm.tsx';
-import { EDITOR_KEYS } from './dialogs/field.ts';
 import { FORM_KEYS } from './dialogs/new-session-form.ts';
 import { PICKER_KEYS } from './dialogs/picker.tsx';
 import { CONFLICTS_KEYS } from './pages/conflicts.tsx';
 import { QUEUE_KEYS } from './pages/queue.tsx';
 import { RACE_KEYS } from './pages/race.tsx';
-import { REVIEW_KEYS } from './review/keys.ts';
+import { REVIEW_KEYS } from './pages/review/keys.ts';
+import { EDITOR_KEYS } from './widgets/editor/field.ts';
 import { type Key, type KeyTable, PAGE_KEYS } from './widgets/keys.ts';
 
 export interface KeySection {

@@ -5,17 +5,17 @@ import type { Client } from '../client/client.ts';
 import type { ActionName } from '../config/keys.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../config/settings.ts';
 import { hasEnded } from '../protocol/model.ts';
-import { perform } from './actions.ts';
-import { followHosts } from './hosts/questions.tsx';
+import { followQueue } from './app/actions/submit-merge.ts';
+import { perform } from './app/actions/table.ts';
+import { fromSaved } from './app/saved-state.ts';
+import { blankState, type Chosen, withOverview } from './app/state.ts';
+import { requireTerminal, terminalSize } from './app/terminal.ts';
+import { Ui } from './app/ui.ts';
+import { takeOverTerminal } from './app/ui-loop.ts';
+import { tuneEngine } from './app/v8-flags.ts';
 import { prefixKeys } from './input/key-names.ts';
 import { keymapOf } from './input/keymap.ts';
-import { followQueue } from './landing/submit.ts';
-import { fromSaved } from './saved.ts';
-import { blankState, type Chosen, withOverview } from './state.ts';
-import { takeOverTerminal } from './take-over.ts';
-import { requireTerminal, terminalSize } from './terminal.ts';
-import { tuneEngine } from './tune-engine.ts';
-import { Ui } from './ui.ts';
+import { followHosts } from './pages/ssh-question-queue.tsx';
 
 const SETTINGS_POLL_MS = 1000;
 

@@ -4,11 +4,11 @@ import { Attribute } from '../../src/protocol/screen.ts';
 import * as scrollback from '../../src/server/screen/copy-mode.ts';
 import { OpenHistories } from '../../src/server/screen/open-histories.ts';
 import { Emulator } from '../../src/sessions/emulator.ts';
-import { enterCopyMode, mouseOverPane, pasteCopied } from '../../src/tui/copy/enter.ts';
+import { Ui } from '../../src/tui/app/ui.ts';
+import { enterCopyMode, mouseOverPane, pasteCopied } from '../../src/tui/copy/actions.ts';
 import { CELL, type Grid, TAIL, textOf } from '../../src/tui/draw/grid.ts';
 import { InputDecoder } from '../../src/tui/input/decoder.ts';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
-import { Ui } from '../../src/tui/ui.ts';
 
 const SESSION = { id: 'one', name: 'one', state: 'running', pid: 1 };
 

@@ -1,13 +1,13 @@
 import { EventEmitter } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
+import { Scene } from '../../src/tui/app/screen-layers.ts';
+import { blankState, withOverview } from '../../src/tui/app/state.ts';
+import { Ui } from '../../src/tui/app/ui.ts';
 import { CELL, TAIL, textOf } from '../../src/tui/draw/grid.ts';
-import { Regions } from '../../src/tui/draw/regions.ts';
+import { Regions } from '../../src/tui/draw/view-cache.ts';
 import { InputDecoder } from '../../src/tui/input/decoder.ts';
 import { Keyboard } from '../../src/tui/input/keyboard.ts';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
-import { Scene } from '../../src/tui/scene.ts';
-import { blankState, withOverview } from '../../src/tui/state.ts';
-import { Ui } from '../../src/tui/ui.ts';
 
 export const PREFIX = '\x02';
 

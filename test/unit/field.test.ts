@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { EMPTY_FIELD, edit, editLine, textIn, viewField } from '../../src/tui/dialogs/field.ts';
-import { graphemes, widthOf } from '../../src/tui/text.ts';
+import { graphemes, widthOf } from '../../src/tui/draw/text.ts';
+import { EMPTY_FIELD, edit, editLine, textIn, viewField } from '../../src/tui/widgets/editor/field.ts';
 
 const [UP, DOWN, RIGHT, LEFT, HOME, END] = [...'ABCDHF'].map((final) => `\x1b[${final}`);
 const [BACKSPACE, DELETE, PAGE_UP, PAGE_DOWN] = ['\x7f', '\x1b[3~', '\x1b[5~', '\x1b[6~'];

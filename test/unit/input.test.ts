@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { Emulator } from '../../src/sessions/emulator.ts';
+import { Survey } from '../../src/tui/app/terminal-probe.ts';
 import { InputDecoder } from '../../src/tui/input/decoder.ts';
 import { nameOf, prefixKeys } from '../../src/tui/input/key-names.ts';
 import { inputReader } from '../../src/tui/input/reader.ts';
-import { Survey } from '../../src/tui/survey.ts';
 
 /** Each key's name, and then what terminals send for it. */
 const SPELLINGS = [

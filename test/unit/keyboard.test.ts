@@ -1,9 +1,9 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { ACTION_NAMES } from '../../src/config/keys.ts';
-import { ACTIONS } from '../../src/tui/actions.ts';
-import { fromSaved, toSaved } from '../../src/tui/saved.ts';
-import { withSize } from '../../src/tui/state.ts';
+import { ACTIONS } from '../../src/tui/app/actions/table.ts';
+import { fromSaved, toSaved } from '../../src/tui/app/saved-state.ts';
+import { withSize } from '../../src/tui/app/state.ts';
 import { Desk, PREFIX } from '../support/desk.ts';
 
 const [ENTER, ESC, LEFT, CTRL_C] = ['\r', '\x1b', '\x1b[D', '\x03'];

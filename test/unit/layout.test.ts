@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { EMPTY_FIELD } from '../../src/tui/dialogs/field.ts';
-import { insideOf } from '../../src/tui/geometry.ts';
+import { fromSaved, toSaved } from '../../src/tui/app/saved-state.ts';
+import { insideOf } from '../../src/tui/layout/geometry.ts';
 import { neighbour } from '../../src/tui/layout/neighbour.ts';
 import { layOut, paneSizes } from '../../src/tui/layout/screen.ts';
-import { fromSaved, toSaved } from '../../src/tui/saved.ts';
-import { planSidebar } from '../../src/tui/sidebar/plan.ts';
+import { planSidebar } from '../../src/tui/sidebar/layout.ts';
+import { EMPTY_FIELD } from '../../src/tui/widgets/editor/field.ts';
 
 const sessionsOf = (count: number, task = null) => Array.from({ length: count }, (_, n) => ({ id: `${n}`, task }));
 const request = (columns: number, rows: number, count: number, more = {}) => ({

@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import type { Diff, FileChange } from '../../src/protocol/review.ts';
 import { columnsOf } from '../../src/tui/draw/spans.ts';
-import { linesOf } from '../../src/tui/review/row-lines.ts';
-import { rowsOf } from '../../src/tui/review/rows.ts';
-import { Viewport } from '../../src/tui/review/viewport.ts';
-import { changedWords } from '../../src/tui/review/words.ts';
+import { changedWords } from '../../src/tui/pages/review/diff/changed-words.ts';
+import { linesOf } from '../../src/tui/pages/review/diff/row-lines.ts';
+import { rowsOf } from '../../src/tui/pages/review/diff/rows.ts';
+import { Viewport } from '../../src/tui/pages/review/diff/viewport.ts';
 import { addPatches, parseListing } from '../../src/worktree/review/files.ts';
 
 function lineRows(...lines: string[]) {

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { DECLINE } from '../../src/base/prompts.ts';
-import { followHosts } from '../../src/tui/hosts/questions.tsx';
 import { followPrompts } from '../../src/tui/pages/passphrase.tsx';
+import { followHosts } from '../../src/tui/pages/ssh-question-queue.tsx';
 import { PREFIX } from '../support/desk.ts';
 import { ENTER, ESC, viewDesk } from '../support/views.ts';
 

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { withSize } from '../../src/tui/state.ts';
+import { withSize } from '../../src/tui/app/state.ts';
 import { Desk } from '../support/desk.ts';
 
 const between = (min: number, max: number) => fc.integer({ min, max });

@@ -3,11 +3,11 @@ import { cleanup, render } from 'ink-testing-library';
 import stringWidth from 'string-width';
 import { afterEach, expect, test } from 'vitest';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
-import { hintsFor } from '../../src/tui/status.ts';
-import { SidebarLine } from '../../src/tui/views/sidebar.tsx';
-import { linesOf } from '../../src/tui/views/sidebar-lines.ts';
-import { StatusBar } from '../../src/tui/views/status-bar.tsx';
-import { Offer, offersFor, TileTitle, titleOf } from '../../src/tui/views/tile.tsx';
+import { StatusBar } from '../../src/tui/layout/status-bar.tsx';
+import { hintsFor } from '../../src/tui/layout/status-bar-content.ts';
+import { Offer, offersFor, TileTitle, titleOf } from '../../src/tui/layout/tile.tsx';
+import { SidebarLine } from '../../src/tui/sidebar/lines.tsx';
+import { linesOf } from '../../src/tui/sidebar/session-row.ts';
 
 afterEach(cleanup);
 

@@ -2,20 +2,20 @@ import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
 import type { Size } from '../../protocol/api.ts';
 import type { MouseEvent } from '../../protocol/panes.ts';
-import type { Cover } from '../cover.ts';
+import type { Cover } from '../app/pane-overlay.ts';
+import type { Ui } from '../app/ui.ts';
 import type { Drawing } from '../draw/compositor.ts';
-import type { Rect } from '../geometry.ts';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
-import type { Ui } from '../ui.ts';
-import type { Hint } from '../views/key-hints.tsx';
+import type { Rect } from '../layout/geometry.ts';
+import type { Hint } from '../widgets/key-hints.tsx';
+import { Reader } from './copy-state.ts';
 import { drawReader } from './draw.ts';
 import { DOUBLE_CLICK_MS, type Gesture } from './gestures.ts';
 import { HINTS } from './hints.ts';
 import { type History, NotLoaded, openHistory } from './history.ts';
 import { press } from './keys.ts';
 import { Pointer } from './pointer.ts';
-import { Reader } from './reader.ts';
 
 /** Keys that wait for a page. Any more are dropped. */
 const MAX_WAITING_STEPS = 2000;

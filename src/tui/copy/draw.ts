@@ -1,13 +1,13 @@
 import { Attribute, type Cursor, type Run } from '../../protocol/screen.ts';
-import { viewField } from '../dialogs/field.ts';
 import type { Drawing } from '../draw/compositor.ts';
 import { Grid } from '../draw/grid.ts';
 import type { Style } from '../draw/sgr.ts';
 import { columnsOf, glyphsOf, gridOf, type Span, spread, styled } from '../draw/spans.ts';
-import type { Rect } from '../geometry.ts';
+import type { Rect } from '../layout/geometry.ts';
+import { viewField } from '../widgets/editor/field.ts';
+import type { Reader } from './copy-state.ts';
 import { ifLoaded } from './history.ts';
 import type { Line } from './line.ts';
-import type { Reader } from './reader.ts';
 import { type Cells, selectedIn } from './selection.ts';
 import type { Row } from './viewport.ts';
 

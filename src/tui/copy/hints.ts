@@ -1,4 +1,4 @@
-import type { Hint } from '../views/key-hints.tsx';
+import type { Hint } from '../widgets/key-hints.tsx';
 
 /** For the status bar, which drops those before the last when they do not fit. */
 export const HINTS = {

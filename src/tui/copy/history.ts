@@ -2,7 +2,7 @@ import type { Client } from '../../client/client.ts';
 import type { HistoryOutline, HistoryPage, Position } from '../../protocol/history.ts';
 import { decorationOf } from '../draw/decorations.ts';
 import { type Decorated, Line } from './line.ts';
-import { partAt } from './part-at.ts';
+import { partAt } from './offsets.ts';
 
 /** More at once would queue in front of the other panes' frames on a slow link. */
 const PAGES_IN_FLIGHT = 4;

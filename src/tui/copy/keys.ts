@@ -1,6 +1,7 @@
 import type { Position } from '../../protocol/history.ts';
 import type { Input } from '../input/decoder.ts';
 import { isText, nameIn } from '../input/key-names.ts';
+import type { Reader } from './copy-state.ts';
 import { compare } from './history.ts';
 import {
   BIG_WORD,
@@ -13,7 +14,6 @@ import {
   type WordRule,
   wordAt,
 } from './motions.ts';
-import type { Reader } from './reader.ts';
 import type { Selection } from './selection.ts';
 
 /** Enough for the number of any line. */

@@ -1,6 +1,6 @@
 import type { Run } from '../../protocol/screen.ts';
 import type { Decoration } from '../draw/decorations.ts';
-import { partAt, startsOf } from './part-at.ts';
+import { partAt, startsOf } from './offsets.ts';
 
 /** Cells that have a link, or more than a plain underline. */
 export type Decorated = [from: number, to: number, decoration: Decoration];

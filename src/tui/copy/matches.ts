@@ -1,6 +1,6 @@
 import { sumBy } from 'es-toolkit';
 import type { Position } from '../../protocol/history.ts';
-import { TextSearch } from '../text-search.ts';
+import { TextSearch } from '../widgets/text-search.ts';
 import type { History, Page } from './history.ts';
 import type { Line } from './line.ts';
 import type { Direction } from './motions.ts';

@@ -1,8 +1,8 @@
 import type { Position } from '../../protocol/history.ts';
+import type { Reader } from './copy-state.ts';
 import type { Drag, Gesture, Point } from './gestures.ts';
 import { compare } from './history.ts';
 import { pathAt } from './motions.ts';
-import type { Reader } from './reader.ts';
 
 interface Dragging {
   drag: Drag;

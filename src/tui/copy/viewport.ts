@@ -1,7 +1,7 @@
 import type { Size } from '../../protocol/api.ts';
 import type { Position } from '../../protocol/history.ts';
 import { compare, type History, ifLoaded } from './history.ts';
-import { partAt } from './part-at.ts';
+import { partAt } from './offsets.ts';
 
 /** What one row of the pane shows of a line: from `cell` up to `end`. A line's last row runs on to the pane's edge. */
 export interface Row extends Position {

@@ -4,13 +4,13 @@ import type { ReactElement } from 'react';
 import { abridged, printable } from '../../base/text.ts';
 import type { Work } from '../../protocol/model.ts';
 import { listWork, summariseWork } from '../../protocol/work.ts';
+import { fit } from '../draw/text.ts';
 import type { Input } from '../input/decoder.ts';
 import { isText } from '../input/key-names.ts';
-import { fit } from '../text.ts';
-import { ACCENT } from '../views/state-look.ts';
 import { CutLines, DialogFrame, useDialogSpace } from '../widgets/dialog-frame.tsx';
 import { type KeyTable, on } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';
+import { ACCENT } from '../widgets/state-look.ts';
 
 const LABEL_COLUMNS = 15;
 

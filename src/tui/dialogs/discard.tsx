@@ -4,7 +4,7 @@ import { fullName } from '../../protocol/host-names.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
 import { describeDiscard } from '../../protocol/outcomes.ts';
 import { hasWork } from '../../protocol/work.ts';
-import type { Ui } from '../ui.ts';
+import type { Ui } from '../app/ui.ts';
 import { useLoad } from '../widgets/use-load.ts';
 import { Confirm } from './confirm.tsx';
 

@@ -2,8 +2,8 @@ import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import type { ErrorReport } from '../../base/errors.ts';
 import { abridged, printable } from '../../base/text.ts';
-import type { Hint } from '../views/key-hints.tsx';
 import { CutLines, DialogFrame, useDialogSpace } from '../widgets/dialog-frame.tsx';
+import type { Hint } from '../widgets/key-hints.tsx';
 import { hintsOf, type Key, on } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';
 

@@ -9,11 +9,11 @@ import type { MergeOptions, QueueItem, Strategy } from '../../protocol/landing.t
 import { hasEnded, type SessionInfo, type Work } from '../../protocol/model.ts';
 import { describeCounts } from '../../protocol/outcomes.ts';
 import { hasWork } from '../../protocol/work.ts';
-import { submit } from '../landing/submit.ts';
-import { markedSessions } from '../marks.ts';
+import { markedSessions } from '../app/actions/mark-sessions.ts';
+import { submit } from '../app/actions/submit-merge.ts';
+import { sessionWith } from '../app/state.ts';
+import type { Ui } from '../app/ui.ts';
 import { QueuePage } from '../pages/queue.tsx';
-import { sessionWith } from '../state.ts';
-import type { Ui } from '../ui.ts';
 import { useLoad } from '../widgets/use-load.ts';
 import { Confirm, type ConfirmProps } from './confirm.tsx';
 import { TextDialog } from './text-dialog.tsx';

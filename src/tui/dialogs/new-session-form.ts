@@ -1,8 +1,8 @@
 import type { Size } from '../../protocol/api.ts';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
+import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward } from '../widgets/editor/field.ts';
 import { CANCEL, type KeyTable, stepOf } from '../widgets/keys.ts';
-import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward } from './field.ts';
 
 export type ChoiceRow = 'agent' | 'worktree' | 'host';
 export type FormRow = 'prompt' | 'name' | ChoiceRow;

@@ -2,18 +2,18 @@ import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
+import { focusedSession, type UiState } from '../app/state.ts';
+import type { Ui } from '../app/ui.ts';
 import type { Input } from '../input/decoder.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
-import { focusedSession, type UiState } from '../state.ts';
-import type { Ui } from '../ui.ts';
-import { ACCENT } from '../views/state-look.ts';
 import { DialogFrame, FAIR_FIELD_ROWS, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
+import { EDITOR_KEYS, fieldWith, textIn } from '../widgets/editor/field.ts';
 import { hintsOf, on } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';
+import { ACCENT } from '../widgets/state-look.ts';
 import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
 import { useLoad, useLoads } from '../widgets/use-load.ts';
 import { ErrorText } from './error.tsx';
-import { EDITOR_KEYS, fieldWith, textIn } from './field.ts';
 import {
   agentOf,
   blankForm,

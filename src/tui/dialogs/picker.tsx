@@ -4,15 +4,15 @@ import { Box, Text } from 'ink';
 import { type ReactElement, useMemo, useState } from 'react';
 import type { Run } from '../../protocol/screen.ts';
 import { DIM, glyphsOf, spread, styled } from '../draw/spans.ts';
+import { fit, widthOf } from '../draw/text.ts';
 import type { Input } from '../input/decoder.ts';
-import { fit, widthOf } from '../text.ts';
 import { Lines } from '../widgets/cells.tsx';
 import { DialogFrame, useDialogSpace } from '../widgets/dialog-frame.tsx';
+import { EMPTY_FIELD, editLine, textIn } from '../widgets/editor/field.ts';
 import { CANCEL, type KeyTable, on } from '../widgets/keys.ts';
 import { List } from '../widgets/list.tsx';
 import { useModal } from '../widgets/modal-context.ts';
 import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
-import { EMPTY_FIELD, editLine, textIn } from './field.ts';
 
 const MAX_ROWS = 16;
 const MIN_ROWS = 3;

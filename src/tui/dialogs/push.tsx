@@ -2,7 +2,7 @@ import { type ReactElement, useState } from 'react';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { describePush } from '../../protocol/outcomes.ts';
-import type { Ui } from '../ui.ts';
+import type { Ui } from '../app/ui.ts';
 import { Confirm } from './confirm.tsx';
 
 export function push(ui: Ui, session: SessionInfo): void {

@@ -5,8 +5,8 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { describeMerge } from '../../protocol/outcomes.ts';
 import type { Contender, Race } from '../../protocol/tasks.ts';
-import { forDialog } from '../landing/queue.ts';
-import type { Ui } from '../ui.ts';
+import type { Ui } from '../app/ui.ts';
+import { forDialog } from '../pages/queue-status.ts';
 import { Confirm } from './confirm.tsx';
 import { askForTrust } from './trust.tsx';
 

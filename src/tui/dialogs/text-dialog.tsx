@@ -1,15 +1,15 @@
 import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import type { ErrorReport } from '../../base/errors.ts';
+import { fit } from '../draw/text.ts';
 import type { Input } from '../input/decoder.ts';
-import { fit } from '../text.ts';
-import { ACCENT } from '../views/state-look.ts';
 import { DialogFrame, FAIR_FIELD_ROWS, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
+import { EDITOR_KEYS, edit, editLine, fieldWith, textIn } from '../widgets/editor/field.ts';
 import { CANCEL, DONE, hintsOf, on } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';
+import { ACCENT } from '../widgets/state-look.ts';
 import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
 import { ErrorText } from './error.tsx';
-import { EDITOR_KEYS, edit, editLine, fieldWith, textIn } from './field.ts';
 
 /** Tells the field from the text around it. */
 const POINTER = '› ';

@@ -1,7 +1,7 @@
 import type { ErrorReport } from '../../base/errors.ts';
 import { hostBehind } from '../../protocol/host-names.ts';
 import { asksAboutCode } from '../../protocol/trust.ts';
-import type { Ui } from '../ui.ts';
+import type { Ui } from '../app/ui.ts';
 import { Confirm } from './confirm.tsx';
 import { errorView } from './error.tsx';
 

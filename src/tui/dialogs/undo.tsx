@@ -4,7 +4,7 @@ import type { Params } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { HistoryEntry } from '../../protocol/landing.ts';
 import { describeUndo, lastDeedIn } from '../../protocol/outcomes.ts';
-import type { Ui } from '../ui.ts';
+import type { Ui } from '../app/ui.ts';
 import { Confirm } from './confirm.tsx';
 import { type Choice, Picker } from './picker.tsx';
 

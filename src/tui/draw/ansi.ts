@@ -1,8 +1,8 @@
 import chalk from 'chalk';
-import { isOneColumnEach } from '../one-column.ts';
-import { graphemes, widthOf } from '../text.ts';
 import { Grid } from './grid.ts';
+import { isOneColumnEach } from './one-column.ts';
 import { applyCode, PLAIN } from './sgr.ts';
+import { graphemes, widthOf } from './text.ts';
 
 // Ink draws to memory, so what it would guess from our stdout, or from CI being set, does not apply. Sixteen
 // colours are the ones that follow the user's theme.

@@ -1,6 +1,6 @@
 import type { Size } from '../../protocol/api.ts';
 import type { Cursor } from '../../protocol/screen.ts';
-import type { Rect } from '../geometry.ts';
+import type { Rect } from '../layout/geometry.ts';
 import { DECORATION_SHIFT, decorationIn, END_LINK } from './decorations.ts';
 import { BLANK, blankCells, CELL, type Grid, isCluster, TAIL, textOf, WIDE } from './grid.ts';
 import { changeStyle, PLAIN, type Style } from './sgr.ts';

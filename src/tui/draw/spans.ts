@@ -1,10 +1,10 @@
 import { sumBy } from 'es-toolkit';
 import { printable } from '../../base/text.ts';
 import { Attribute, PALETTE, type Run } from '../../protocol/screen.ts';
-import { isOneColumnEach } from '../one-column.ts';
-import { graphemes, widthOf } from '../text.ts';
 import { Grid } from './grid.ts';
+import { isOneColumnEach } from './one-column.ts';
 import { PLAIN, type Style } from './sgr.ts';
+import { graphemes, widthOf } from './text.ts';
 
 /** Text in one style, for what is too bulky or changes too often to go through Ink. It may hold anything. */
 export type Span = [text: string, style?: Style];

@@ -1,13 +1,13 @@
 import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
 import type { MouseEvent } from '../../protocol/panes.ts';
-import { mouseOverPane } from '../copy/enter.ts';
+import { moveBorder, moveSidebarBorder, zoom } from '../app/actions/arrange.ts';
+import type { Ui } from '../app/ui.ts';
+import { mouseOverPane } from '../copy/actions.ts';
 import { DOUBLE_CLICK_MS } from '../copy/gestures.ts';
-import { contains, insideOf, isTooSmall, type Rect } from '../geometry.ts';
-import { moveBorder, moveSidebarBorder, zoom } from '../layout/arrange.ts';
+import { contains, insideOf, isTooSmall, type Rect } from '../layout/geometry.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
-import type { Tile } from '../layout/stage.ts';
-import { planSidebar } from '../sidebar/plan.ts';
-import type { Ui } from '../ui.ts';
+import type { Tile } from '../layout/tiling.ts';
+import { planSidebar } from '../sidebar/layout.ts';
 
 const WHEEL_STEPS: Partial<Record<MouseEvent['button'], number>> = { 'wheel-up': -1, 'wheel-down': 1 };
 

@@ -1,8 +1,8 @@
 import { clamp, union } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
-import { insideOf, isTooSmall, type Rect } from '../geometry.ts';
+import { insideOf, isTooSmall, type Rect } from './geometry.ts';
 import type { Splits } from './split.ts';
-import { alone, STYLES, type Stage, type StyleName } from './stage.ts';
+import { alone, STYLES, type Stage, type StyleName } from './tiling.ts';
 
 /** The sidebar goes where it would leave less than this for the panes. */
 const MIN_STAGE_COLUMNS = 40;

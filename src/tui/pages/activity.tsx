@@ -4,11 +4,11 @@ import { type ActivityLine, describeActivity } from '../../protocol/activity-wor
 import { fullName } from '../../protocol/host-names.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
 import type { Run } from '../../protocol/screen.ts';
+import { sessionWith } from '../app/state.ts';
+import type { Ui } from '../app/ui.ts';
 import { PLAIN, type Style } from '../draw/sgr.ts';
 import { BOLD, DIM, glyphsOf, styled } from '../draw/spans.ts';
-import { sessionWith } from '../state.ts';
-import { fit } from '../text.ts';
-import type { Ui } from '../ui.ts';
+import { fit } from '../draw/text.ts';
 import { Lines } from '../widgets/cells.tsx';
 import { on, PAGE_KEYS } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';

@@ -6,19 +6,19 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
 import { withFullNames } from '../../protocol/outcomes.ts';
 import type { Run } from '../../protocol/screen.ts';
-import { onSession } from '../action.ts';
+import { onSession } from '../app/actions/action.ts';
+import type { Ui } from '../app/ui.ts';
 import { discard } from '../dialogs/discard.tsx';
 import { merge } from '../dialogs/merge.tsx';
 import { BOLD, CHOSEN, DIM, glyphsOf, ruled, type Span, styled } from '../draw/spans.ts';
-import { openReview } from '../review/page.tsx';
-import { fit } from '../text.ts';
-import type { Ui } from '../ui.ts';
+import { fit } from '../draw/text.ts';
 import { Lines } from '../widgets/cells.tsx';
 import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.ts';
 import { cursorIf, itemAfter, windowOf } from '../widgets/list.tsx';
 import { useModal } from '../widgets/modal-context.ts';
 import { Notice, PageFrame, usePageSize } from '../widgets/page-frame.tsx';
 import { useLoad } from '../widgets/use-load.ts';
+import { openReview } from './review/page.tsx';
 
 export const CONFLICTS_KEYS = {
   review: { keys: ['Enter', 'v'], description: 'review the chosen session', hint: 'review' },

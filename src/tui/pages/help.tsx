@@ -1,16 +1,16 @@
 import { type ReactElement, useMemo } from 'react';
 import type { ActionName } from '../../config/keys.ts';
 import type { Run } from '../../protocol/screen.ts';
-import type { Actions } from '../action.ts';
+import type { Actions } from '../app/actions/action.ts';
+import type { Ui } from '../app/ui.ts';
 import { BOLD, prose, type Span, spread, styled } from '../draw/spans.ts';
+import { widthOf } from '../draw/text.ts';
 import { type Keymap, labelOf } from '../input/keymap.ts';
-import { widthOf } from '../text.ts';
-import type { Ui } from '../ui.ts';
-import { ACCENT } from '../views/state-look.ts';
 import { on, PAGE_KEYS } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';
 import { PageFrame, usePageSize } from '../widgets/page-frame.tsx';
 import { ScrollView, useScroll } from '../widgets/scroll-view.tsx';
+import { ACCENT } from '../widgets/state-look.ts';
 
 const COLUMN_WIDTH = 53;
 const KEY_COLUMNS = 11;

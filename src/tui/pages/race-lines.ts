@@ -8,11 +8,11 @@ import type { Run } from '../../protocol/screen.ts';
 import { describeCheck, describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
 import type { Contender, Race } from '../../protocol/tasks.ts';
 import { BOLD, CHOSEN, DIM, glyphsOf, ruled, type Span, styled } from '../draw/spans.ts';
-import { linesOf } from '../review/row-lines.ts';
-import type { Row } from '../review/rows.ts';
-import { fitting } from '../review/viewport.ts';
-import { widthOf } from '../text.ts';
+import { widthOf } from '../draw/text.ts';
 import { cursorIf } from '../widgets/list.tsx';
+import { linesOf } from './review/diff/row-lines.ts';
+import type { Row } from './review/diff/rows.ts';
+import { fitting } from './review/diff/viewport.ts';
 
 const LINE_NUMBER_DIGITS = 4;
 const CHECK_SIGNS: Record<string, Span> = { passed: ['✓ ', styled('green')], failed: ['✗ ', styled('red')] };

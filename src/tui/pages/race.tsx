@@ -5,12 +5,10 @@ import { reportOf } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { Contender, Race } from '../../protocol/tasks.ts';
-import { onSession } from '../action.ts';
+import { onSession } from '../app/actions/action.ts';
+import { sessionWith } from '../app/state.ts';
+import type { Ui } from '../app/ui.ts';
 import { confirmWinner } from '../dialogs/race-winner.tsx';
-import { openReview } from '../review/page.tsx';
-import { rowsOf } from '../review/rows.ts';
-import { sessionWith } from '../state.ts';
-import type { Ui } from '../ui.ts';
 import { Lines } from '../widgets/cells.tsx';
 import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.ts';
 import { itemAfter, List, windowOf } from '../widgets/list.tsx';
@@ -18,6 +16,8 @@ import { useModal } from '../widgets/modal-context.ts';
 import { Beside, Notice, PageFrame, usePageSize } from '../widgets/page-frame.tsx';
 import { type Load, useLoads } from '../widgets/use-load.ts';
 import { type Changes, Column, diffOf, type Entry, outputOf, tableOf } from './race-lines.ts';
+import { rowsOf } from './review/diff/rows.ts';
+import { openReview } from './review/page.tsx';
 
 /** As many diffs stand side by side as can each have this much. */
 const MIN_DIFF_COLUMNS = 58;

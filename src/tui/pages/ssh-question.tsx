@@ -1,11 +1,11 @@
 import { Box, Text } from 'ink';
 import { type ReactElement, useEffect, useState } from 'react';
 import type { HostQuestion } from '../../client/client.ts';
-import { EMPTY_FIELD, editLine, type Field, textIn } from '../dialogs/field.ts';
 import { BOLD, DIM, prose, type Span } from '../draw/spans.ts';
+import { graphemes } from '../draw/text.ts';
 import type { Input } from '../input/decoder.ts';
-import { graphemes } from '../text.ts';
 import { Lines } from '../widgets/cells.tsx';
+import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';
 import { CANCEL, type KeyTable, on } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';
 import { Notice, PageFrame, usePageSize } from '../widgets/page-frame.tsx';

@@ -1,21 +1,13 @@
 import type { ComponentType } from 'react';
 import type { SessionInfo } from '../../protocol/model.ts';
-import { textIn, viewField } from '../dialogs/field.ts';
+import type { UiState } from '../app/state.ts';
 import type { Drawing, Layer } from '../draw/compositor.ts';
-import type { Regions } from '../draw/regions.ts';
-import type { Rect } from '../geometry.ts';
-import type { UiState } from '../state.ts';
-import {
-  FILTER_INSET,
-  FilterLine,
-  HostLine,
-  NoMatch,
-  SidebarHeader,
-  SidebarLine,
-  SidebarOverflow,
-} from '../views/sidebar.tsx';
-import { linesOf } from '../views/sidebar-lines.ts';
-import { planSidebar } from './plan.ts';
+import type { Regions } from '../draw/view-cache.ts';
+import type { Rect } from '../layout/geometry.ts';
+import { textIn, viewField } from '../widgets/editor/field.ts';
+import { planSidebar } from './layout.ts';
+import { FILTER_INSET, FilterLine, HostLine, NoMatch, SidebarHeader, SidebarLine, SidebarOverflow } from './lines.tsx';
+import { linesOf } from './session-row.ts';
 
 const FILTER_Y = 1;
 /** Kept for the count of matches. */

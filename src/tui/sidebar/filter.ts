@@ -1,12 +1,12 @@
 import type { SessionInfo } from '../../protocol/model.ts';
-import { EMPTY_FIELD, editLine, textIn } from '../dialogs/field.ts';
+import type { UiState } from '../app/state.ts';
+import type { Store } from '../app/store.ts';
 import { PICKER_KEYS } from '../dialogs/picker.tsx';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
-import type { UiState } from '../state.ts';
-import type { Store } from '../store.ts';
-import { lookOf } from '../views/state-look.ts';
+import { EMPTY_FIELD, editLine, textIn } from '../widgets/editor/field.ts';
 import { stepOf } from '../widgets/keys.ts';
+import { lookOf } from '../widgets/state-look.ts';
 
 function wordsAbout(session: SessionInfo): string {
   const { name, host, branch, agent, state, task, dirty, locked } = session;

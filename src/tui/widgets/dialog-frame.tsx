@@ -1,11 +1,11 @@
 import { clamp } from 'es-toolkit';
 import { Box, Text } from 'ink';
 import type { ReactElement, ReactNode } from 'react';
-import { fit, widthOf } from '../text.ts';
-import { type Hint, hintsWithin, KeyHints } from '../views/key-hints.tsx';
-import { ACCENT } from '../views/state-look.ts';
+import { fit, widthOf } from '../draw/text.ts';
+import { type Hint, hintsWithin, KeyHints } from './key-hints.tsx';
 import { hintsOf } from './keys.ts';
 import { type KeyHandlers, useKeys, useModal } from './modal-context.ts';
+import { ACCENT } from './state-look.ts';
 
 const MAX_COLUMNS = 72;
 /** The border and padding on both sides. */

@@ -2,7 +2,7 @@ import { compact } from 'es-toolkit';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
 import { labelOf } from '../input/keymap.ts';
-import type { Hint } from '../views/key-hints.tsx';
+import type { Hint } from './key-hints.tsx';
 
 /** 1 for a key of `keys`, and −1 for one of `back`. */
 export type Step = 1 | -1;

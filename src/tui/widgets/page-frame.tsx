@@ -2,12 +2,12 @@ import { Box, Text } from 'ink';
 import type { ReactElement, ReactNode } from 'react';
 import type { Size } from '../../protocol/api.ts';
 import { prose, type Span } from '../draw/spans.ts';
-import { fit, widthOf } from '../text.ts';
-import { type Hint, hintsWithin, KeyHints } from '../views/key-hints.tsx';
-import { ACCENT } from '../views/state-look.ts';
+import { fit, widthOf } from '../draw/text.ts';
 import { Lines } from './cells.tsx';
+import { type Hint, hintsWithin, KeyHints } from './key-hints.tsx';
 import { hintsOf } from './keys.ts';
 import { type KeyHandlers, useKeys, useModal } from './modal-context.ts';
+import { ACCENT } from './state-look.ts';
 
 /** The title and the hints. */
 export const PAGE_FRAME_ROWS = 2;

@@ -1,9 +1,9 @@
 import type { ReactElement } from 'react';
 import type { Size } from '../../protocol/api.ts';
-import { type Field, textIn, viewField } from '../dialogs/field.ts';
 import { DIM, gridOf, type Span, spread, styled } from '../draw/spans.ts';
-import { fit } from '../text.ts';
+import { fit } from '../draw/text.ts';
 import { Cells } from './cells.tsx';
+import { type Field, textIn, viewField } from './editor/field.ts';
 
 /** Beside the text, for the arrows that say there is more. */
 export const MORE_COLUMNS = 1;

@@ -1,0 +1,28 @@
+import type { ActionName } from '../../../config/keys.ts';
+import type { SessionInfo } from '../../../protocol/model.ts';
+import { focusedSession, sessionWith } from '../state.ts';
+import type { Ui } from '../ui.ts';
+
+export interface Action {
+  description: string;
+  /** Its key can be pressed again at once without the prefix. */
+  repeats?: boolean;
+  /** `key` is empty when no key was pressed for it. */
+  run(ui: Ui, key: string): unknown;
+}
+
+export type Actions = Partial<Record<ActionName, Action>>;
+
+export function onFocused(run: (ui: Ui, session: SessionInfo) => unknown): Action['run'] {
+  return (ui) => {
+    const session = focusedSession(ui.state);
+    return session ? run(ui, session) : ui.say(`There is no session yet. ${ui.keyHint('new')} starts one.`);
+  };
+}
+
+/** Runs an action on this session, and on no other: focus moves on when a session goes. */
+export function onSession(ui: Ui, id: string, run: (ui: Ui, session: SessionInfo) => unknown): unknown {
+  ui.focus(id);
+  const session = sessionWith(ui.state, id);
+  return session ? run(ui, session) : ui.say(`That session is gone. ${ui.keyHint('undo')} brings it back.`);
+}

@@ -1,0 +1,109 @@
+import type { ActionName } from '../../../config/keys.ts';
+import { enterCopyMode, pasteCopied } from '../../copy/actions.ts';
+import { discard } from '../../dialogs/discard.tsx';
+import { merge, openQueue } from '../../dialogs/merge.tsx';
+import { newSession, newSessionFrom } from '../../dialogs/new-session.tsx';
+import { findSession, openPalette } from '../../dialogs/palette.tsx';
+import { push } from '../../dialogs/push.tsx';
+import { rename } from '../../dialogs/rename.tsx';
+import { sendPrompt } from '../../dialogs/send.tsx';
+import { sync } from '../../dialogs/sync.tsx';
+import { undo } from '../../dialogs/undo.tsx';
+import { openActivity } from '../../pages/activity.tsx';
+import { openConflicts } from '../../pages/conflicts.tsx';
+import { openHelp } from '../../pages/help.tsx';
+import { openRace } from '../../pages/race.tsx';
+import { openReview } from '../../pages/review/page.tsx';
+import type { Ui } from '../ui.ts';
+import { type Action, type Actions, onFocused } from './action.ts';
+import { evenOut, hide, nextLayout, resize, showAll, swap, toggleSidebar, zoom } from './arrange.ts';
+import { askAboutLastFailure } from './ask-to-fix.ts';
+import { focusSidebar, jump, moveFocus, startFiltering, stepFocus } from './focus.ts';
+import { mark, markAll } from './mark-sessions.ts';
+import { cancel, fork, resume, shell, stop } from './sessions.tsx';
+import { nextWaiting } from './waiting.ts';
+
+const SESSIONS = {
+  new: { description: 'new session in its own worktree', run: (ui) => newSession(ui) },
+  newFrom: { description: 'new session from a branch that you pick', run: newSessionFrom },
+  shell: { description: 'shell in the main checkout', run: (ui) => shell(ui) },
+  shellHere: { description: 'shell in its worktree', run: onFocused(shell) },
+  fork: { description: 'fork it, with its work and conversation', run: onFocused(fork) },
+  send: { description: 'send a prompt to it, or to the marked ones', run: onFocused(sendPrompt) },
+  mark: { description: 'mark it, or unmark it', run: onFocused(mark) },
+  markAll: { description: 'mark all in the sidebar, or none', run: markAll },
+  rename: { description: 'rename it', run: onFocused(rename) },
+  activity: { description: 'show what it wrote and what was denied', run: onFocused(openActivity) },
+  stop: { description: 'stop it and keep its work', run: onFocused(stop) },
+  resume: { description: 'resume it', run: onFocused(resume) },
+} satisfies Actions;
+
+const LANDING = {
+  review: { description: 'review its changes', run: onFocused(openReview) },
+  conflicts: { description: 'show conflicts and a merge order', run: openConflicts },
+  merge: { description: 'merge it, or the marked sessions', run: onFocused(merge) },
+  queue: { description: 'the merge queue', run: openQueue },
+  fix: { description: 'ask the agent to fix a failed merge', run: askAboutLastFailure },
+  sync: { description: 'merge its target into its worktree', run: onFocused(sync) },
+  push: { description: 'push its branch, or open a pull request', run: onFocused(push) },
+  race: { description: 'compare a race, and pick its winner', run: (ui) => openRace(ui) },
+  discard: { description: 'discard it', run: onFocused(discard) },
+  undo: { description: 'undo a merge or a discard', run: (ui) => ui.awaitDialog(undo(ui)) },
+  cancel: { description: 'cancel an operation that is stuck', run: cancel },
+} satisfies Actions;
+
+const GENERAL = {
+  copyMode: {
+    description: 'copy mode: scroll, search and select',
+    run: (ui, key) => onFocused((_, session) => enterCopyMode(ui, session, key))(ui, key),
+  },
+  paste: { description: 'paste what was copied', run: onFocused(pasteCopied) },
+  palette: { description: 'find a command', run: (ui): void => openPalette(ui, ACTIONS) },
+  help: { description: 'help: all keys', run: (ui): void => openHelp(ui, ACTION_GROUPS) },
+  detach: { description: 'detach; the sessions keep running', run: (ui) => void ui.emit('detach') },
+} satisfies Actions;
+
+const FOCUS = {
+  waiting: { description: 'go to the session that has waited longest', run: nextWaiting },
+  left: { description: 'go left', run: moveFocus('left') },
+  down: { description: 'go down', run: moveFocus('down') },
+  up: { description: 'go up', run: moveFocus('up') },
+  right: { description: 'go right', run: moveFocus('right') },
+  jump: { description: 'go to the session with that number', run: jump },
+  next: { description: 'next session', run: stepFocus(1) },
+  previous: { description: 'previous session', run: stepFocus(-1) },
+  last: { description: 'the session that had the focus before', run: (ui) => ui.focus(ui.state.previousFocus) },
+  find: { description: 'find a session by name or task', run: findSession },
+  filter: { description: 'filter the sidebar', run: startFiltering },
+  sidebar: { description: 'focus the sidebar: no prefix needed', run: focusSidebar },
+} satisfies Actions;
+
+const LAYOUT = {
+  zoom: { description: 'zoom', run: onFocused(zoom) },
+  layout: { description: 'next layout: tiled, or one large', run: nextLayout },
+  swapBack: { description: 'swap its tile with the one before', repeats: true, run: onFocused(swap(-1)) },
+  swapForward: { description: 'swap its tile with the one after', repeats: true, run: onFocused(swap(1)) },
+  resizeLeft: { description: 'move its border left', repeats: true, run: resize('left') },
+  resizeDown: { description: 'move its border down', repeats: true, run: resize('down') },
+  resizeUp: { description: 'move its border up', repeats: true, run: resize('up') },
+  resizeRight: { description: 'move its border right', repeats: true, run: resize('right') },
+  evenOut: { description: 'put all borders back', run: evenOut },
+  hide: { description: 'hide its tile, or show it again', run: onFocused(hide) },
+  showAll: { description: 'show all hidden tiles', run: showAll },
+  hideSidebar: { description: 'hide or show the sidebar', run: toggleSidebar },
+} satisfies Actions;
+
+export const ACTION_GROUPS: Record<string, Actions> = {
+  Sessions: SESSIONS,
+  Landing: LANDING,
+  General: GENERAL,
+  Focus: FOCUS,
+  Layout: LAYOUT,
+};
+
+/** The one table behind keys, the palette, help and the manual. Its keys are in config/keys.ts. */
+export const ACTIONS: Record<ActionName, Action> = { ...SESSIONS, ...LANDING, ...GENERAL, ...FOCUS, ...LAYOUT };
+
+export function perform(ui: Ui, name: ActionName, key = ''): void {
+  ui.attempt(() => ACTIONS[name].run(ui, key));
+}

@@ -1,0 +1,110 @@
+import type { Params } from '../../protocol/api.ts';
+import type { Frame } from '../../protocol/screen.ts';
+import { Compositor } from '../draw/compositor.ts';
+import { PaneScreen } from '../draw/pane-screen.ts';
+import { Regions } from '../draw/view-cache.ts';
+import type { Rect } from '../layout/geometry.ts';
+import { panesIn, Scene } from './screen-layers.ts';
+import type { UiState } from './state.ts';
+
+export interface Colours {
+  trueColour: boolean;
+  /** For our own text. A pane's colours are its program's business. */
+  inChrome: boolean;
+}
+
+interface Pane {
+  rect: Rect;
+  screen: PaneScreen;
+  isGlimpse: boolean;
+  /** The first row of the screen that the tile shows. */
+  top: number;
+}
+
+/** A glimpse ends with the last line that has any text. */
+function topOf({ isGlimpse, screen, rect }: Pane): number {
+  return isGlimpse ? Math.max(0, screen.grid.usedRows - rect.rows) : 0;
+}
+
+function onScreen<Point extends [number, number, ...number[]]>(
+  point: Point | null | undefined,
+  rect: Rect,
+): Point | undefined {
+  if (!point) return undefined;
+  const [x, y, ...rest] = point;
+  // Another client may have made the pane larger than our tile.
+  return x < rect.columns && y < rect.rows ? ([rect.x + x, rect.y + y, ...rest] as Point) : undefined;
+}
+
+/** Joins the scene and the panes' frames into what the terminal is sent. Frames never pass through Ink. */
+export class Display {
+  private readonly regions: Regions;
+  private panes = new Map<string, Pane>();
+  private scene?: Scene;
+  private size?: UiState['size'];
+  private compositor?: Compositor;
+
+  constructor(private readonly colours: Colours) {
+    this.regions = new Regions(colours.inChrome);
+  }
+
+  /** `want` is given the panes that the server should now send. It comes first, so that the server works while Ink does. */
+  show(state: UiState, want: (panes: Params<'view'>['panes']) => void): void {
+    const tiles = panesIn(state);
+    want(
+      tiles.map(({ id, rect, glimpseOf }) => {
+        const { columns, rows } = glimpseOf ?? rect;
+        return { id, columns, rows };
+      }),
+    );
+    // By identity: even a resize that ends at the old size may have scrambled the terminal.
+    if (state.size !== this.size) this.compositor = new Compositor(state.size, this.colours.trueColour);
+    this.size = state.size;
+    this.scene = new Scene(state, this.regions);
+    const entries = tiles.map(({ id, rect, glimpseOf }): [string, Pane] => {
+      const screen = this.panes.get(id)?.screen ?? new PaneScreen();
+      return [id, { rect, screen, isGlimpse: glimpseOf !== undefined, top: 0 }];
+    });
+    this.panes = new Map(entries);
+    this.stack();
+  }
+
+  apply(frame: Frame): void {
+    const pane = this.panes.get(frame.id);
+    // It was on its way when the pane was hidden.
+    if (!pane) return;
+    const { rect, top } = pane;
+    pane.screen.apply(frame, (y, from, to) => this.compositor?.damage(rect.y + y - top, rect.x + from, rect.x + to));
+    if (frame.size || topOf(pane) !== top) this.stack();
+  }
+
+  /** What to write to the terminal; empty when it is up to date. */
+  paint(): string {
+    const owner = this.scene?.cursor ?? null;
+    if (typeof owner !== 'string') return this.compositor?.paint(owner) ?? '';
+    const pane = this.panes.get(owner);
+    const cursor = pane && onScreen(pane.screen.cursor, pane.rect);
+    return this.compositor?.paint(cursor ?? null, pane && onScreen(pane.screen.hiddenCursor, pane.rect)) ?? '';
+  }
+
+  titleOf(id: string | null): string | undefined {
+    return this.panes.get(id ?? '')?.screen.title;
+  }
+
+  get wantsMotion(): boolean {
+    for (const { screen, isGlimpse } of this.panes.values()) if (!isGlimpse && screen.pointer === 'motion') return true;
+    return false;
+  }
+
+  /** The keys go to a pane whose program tells the keypad apart. */
+  get wantsKeypad(): boolean {
+    const owner = this.scene?.cursor;
+    return typeof owner === 'string' && !!this.panes.get(owner)?.screen.keypad;
+  }
+
+  private stack(): void {
+    for (const pane of this.panes.values()) pane.top = topOf(pane);
+    const panes = [...this.panes.values()].map(({ rect, screen, top }) => ({ rect, grid: screen.grid.from(top) }));
+    this.compositor?.setLayers([...panes, ...(this.scene?.layers ?? [])]);
+  }
+}

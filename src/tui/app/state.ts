@@ -1,0 +1,112 @@
+import { pickBy } from 'es-toolkit';
+import type { SettingsFile } from '../../config/schema.ts';
+import type { Overview, Size } from '../../protocol/api.ts';
+import type { QueueState } from '../../protocol/landing.ts';
+import type { SessionInfo } from '../../protocol/model.ts';
+import type { NewSessionForm } from '../dialogs/new-session-form.ts';
+import type { Keymap } from '../input/keymap.ts';
+import { hasRoomForSidebar, tileOrder } from '../layout/screen.ts';
+import { EMPTY_FIELD, type Field } from '../widgets/editor/field.ts';
+import type { Modal } from './modal.tsx';
+import type { Cover } from './pane-overlay.ts';
+import { fromSaved, type Kept } from './saved-state.ts';
+
+/** All that the screen shows, apart from the panes' cells. */
+export interface UiState extends Overview, Kept {
+  size: Size;
+  /** Session ids. */
+  marked: string[];
+  filter: Field;
+  /** The filter has the keyboard. */
+  isFiltering: boolean;
+  /** The sidebar has the keyboard, and letters act without the prefix. */
+  inSidebar: boolean;
+  /** Where the mouse has left the sidebar, which holds for as long as that focus does. */
+  sidebarScroll?: { top: number; focus: string | null };
+  /** The last session that the user went to because it was waiting, as it was then. */
+  reachedByWaiting: SessionInfo | null;
+  /** The terminal's window has the focus, as far as it has said. */
+  isInFront: boolean;
+  notify?: SettingsFile['notify'];
+  prefixKeys: string[];
+  keymap: Keymap;
+  afterPrefix: boolean;
+  /** We ask the terminal for the mouse. */
+  mouse: boolean;
+  /** By session id. */
+  covers: Record<string, Cover>;
+  /** The page or the dialog that is open. */
+  dialog: Modal | null;
+  /** It lies over any dialog, so that nothing can take its place while a passphrase is typed. */
+  prompt: Modal | null;
+  /** The new-session form, from its first key until it is sent or given up. */
+  draft: NewSessionForm | null;
+  message: string | null;
+  /** The merge queue's current or last run. */
+  queue: QueueState | null;
+}
+
+/** The part that the user's settings decide. */
+export type Chosen = Pick<UiState, 'prefixKeys' | 'keymap' | 'mouse' | 'notify'>;
+
+export function blankState(size: Size, chosen: Chosen): UiState {
+  return {
+    project: { name: '', branch: null, hasGit: true },
+    sessions: [],
+    pending: [],
+    size,
+    ...fromSaved({}),
+    inSidebar: false,
+    ...chosen,
+    filter: EMPTY_FIELD,
+    isFiltering: false,
+    afterPrefix: false,
+    covers: {},
+    dialog: null,
+    prompt: null,
+    draft: null,
+    message: null,
+    isInFront: true,
+    reachedByWaiting: null,
+    marked: [],
+    queue: null,
+  };
+}
+
+export function modalOnTop({ prompt, dialog }: UiState): Modal | null {
+  return prompt ?? dialog;
+}
+
+export function sessionWith({ sessions }: UiState, id: string | null | undefined): SessionInfo | undefined {
+  return sessions.find((session) => session.id === id);
+}
+
+export function focusedSession(state: UiState): SessionInfo | undefined {
+  return sessionWith(state, state.focus);
+}
+
+/** When the focused session goes, focus passes to the one that takes its place. */
+export function withOverview(state: UiState, { project, sessions, pending, hosts }: Overview): Partial<UiState> {
+  const exists = (session?: string | null): boolean => sessions.some(({ id }) => id === session);
+  const subject = state.dialog?.options.session;
+  const changes = {
+    project,
+    sessions,
+    pending,
+    hosts,
+    covers: pickBy(state.covers, (_, id) => exists(id)) as UiState['covers'],
+    marked: state.marked.filter(exists),
+    dialog: subject && !exists(subject) ? null : state.dialog,
+  };
+  if (exists(state.focus)) return changes;
+  const tiles = tileOrder({ ...state, sessions });
+  const place = Math.max(0, tileOrder(state).indexOf(state.focus ?? ''));
+  return { ...changes, focus: tiles[place] ?? tiles.at(-1) ?? sessions[0]?.id ?? null, zoomed: false };
+}
+
+/** A sidebar that goes gives up the keyboard, and a filter that could no longer be seen. */
+export const SIDEBAR_GONE: Partial<UiState> = { inSidebar: false, isFiltering: false, filter: EMPTY_FIELD };
+
+export function withSize(size: Size): Partial<UiState> {
+  return hasRoomForSidebar(size) ? { size } : { size, ...SIDEBAR_GONE };
+}

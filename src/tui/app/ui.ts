@@ -1,0 +1,163 @@
+import type { ReactElement } from 'react';
+import { type ErrorReport, reportOf } from '../../base/errors.ts';
+import { abridged } from '../../base/text.ts';
+import type { Client } from '../../client/client.ts';
+import type { SessionInfo } from '../../protocol/model.ts';
+import type { PointerMode } from '../../protocol/screen.ts';
+import { Clipboard } from '../copy/clipboard.ts';
+import { CopyMemory } from '../copy/memory.ts';
+import { errorView } from '../dialogs/error.tsx';
+import { createInkRoot } from '../draw/ink-root.ts';
+import type { Input } from '../input/decoder.ts';
+import type { Review } from '../pages/review/review.ts';
+import type { Hint } from '../widgets/key-hints.tsx';
+import { Modal, type ModalHost, type ModalKind, type ModalOptions } from './modal.tsx';
+import type { Cover } from './pane-overlay.ts';
+import type { UiState } from './state.ts';
+import { Store } from './store.ts';
+
+/** The store, and what it takes to call the server and to open pages, dialogs and panes. */
+export class Ui extends Store {
+  /** Commit messages that the user has written, by session id, until they are used. */
+  readonly commitMessages = new Map<string, string>();
+  /** By session id, so that a review reopens where it was left. */
+  readonly reviews = new Map<string, Review>();
+  /** By session id, for the panes on the screen. */
+  readonly pointerModes = new Map<string, PointerMode>();
+  readonly clipboard = new Clipboard(this);
+  readonly copyMemory = new CopyMemory();
+  /** The pane that the user is waiting for. */
+  private awaited?: Promise<SessionInfo>;
+  /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */
+  private readonly unshown: Modal[] = [];
+  private readonly modalHost: ModalHost;
+
+  constructor(
+    state: UiState,
+    readonly client: Client,
+    /** Where in the checkout the user started us, which is where new sessions start. */
+    readonly subfolder: string,
+    createRoot = createInkRoot,
+  ) {
+    super(state);
+    this.modalHost = {
+      createRoot,
+      terminalSize: () => this.state.size,
+      isOpen: (modal) => modal === this.state.dialog || modal === this.state.prompt,
+      close: (modal) => this.close(modal),
+      attempt: (action) => this.attempt(action),
+      redraw: () => this.redraw(),
+      revision: () => this.revision,
+    };
+    this.once('detach', () => {
+      for (const cover of Object.values(this.state.covers)) cover.dispose();
+    });
+  }
+
+  /** A page, a dialog or a pane's cover lives for as long as the state holds it. */
+  override update(changes: Partial<UiState>): void {
+    const { dialog, prompt, covers } = this.state;
+    if (dialog?.kind === 'error' && changes.dialog && changes.dialog !== dialog) this.unshown.unshift(dialog);
+    const next = { ...this.state, ...changes };
+    this.state = { ...next, dialog: next.dialog ?? this.unshown.shift() ?? null };
+    if (dialog !== this.state.dialog) dialog?.dispose();
+    if (prompt !== next.prompt) prompt?.dispose();
+    for (const [id, cover] of Object.entries(covers)) if (cover !== next.covers[id]) cover.dispose();
+    this.redraw();
+  }
+
+  /** Shows a page or a dialog, in place of the one that is open. */
+  open(kind: ModalKind, view: ReactElement, options?: ModalOptions): Modal {
+    const dialog = new Modal(this.modalHost, kind, view, options);
+    this.update({ dialog });
+    if (this.state.dialog === dialog) dialog.render();
+    return dialog;
+  }
+
+  /** Shows a page over whatever is open, which stays as it is beneath it. */
+  openPrompt(view: ReactElement): void {
+    this.update({ prompt: new Modal(this.modalHost, 'page', view), afterPrefix: false });
+  }
+
+  /** Does nothing if something else has taken its place. */
+  close(modal: Modal): void {
+    if (modal === this.state.dialog) this.update({ dialog: null });
+  }
+
+  /** Puts something over a session's pane, or with null takes it away. */
+  cover(id: string, cover: Cover | null): void {
+    const { [id]: _, ...others } = this.state.covers;
+    this.update({ covers: cover ? { ...others, [id]: cover } : others });
+  }
+
+  /** To the pane's cover if it has one, and otherwise to its program. */
+  typeInto(session: string, input: Input): void {
+    const cover = this.state.covers[session];
+    if (cover) cover.input(input);
+    else
+      this.client.tell('input', {
+        session,
+        ...('key' in input ? { data: input.key } : { data: input.paste, paste: true }),
+      });
+  }
+
+  /** Waits for a session's pane and gives it the focus, along with what was typed meanwhile. */
+  openPane(message: string, opening: Promise<SessionInfo>): Promise<SessionInfo> {
+    this.awaited = opening;
+    const shown = this.during(`${message} Esc carries on meanwhile.`, opening);
+    const takeFocus = ({ id }: SessionInfo): boolean => {
+      if (this.awaited !== opening) return false;
+      this.stopWaiting();
+      this.update({ inSidebar: false });
+      this.focus(id);
+      return this.state.focus === id;
+    };
+    this.emit(
+      'opening',
+      shown.then(takeFocus, () => false),
+    );
+    return shown;
+  }
+
+  /** For a dialog that must first ask the server. What is typed meanwhile is for it, and not for the pane. */
+  awaitDialog(opening: Promise<void>): Promise<void> {
+    const isOpen = (): boolean => this.state.dialog !== null;
+    this.emit(
+      'opening',
+      opening.then(isOpen, () => false),
+    );
+    return opening;
+  }
+
+  stopWaiting(): void {
+    this.awaited = undefined;
+    if (this.state.dialog?.kind === 'progress') this.update({ dialog: null });
+  }
+
+  /** Closes the dialog without losing it: a form has kept its text, and an error goes to the status bar. */
+  setDialogAside(): void {
+    const { dialog } = this.state;
+    if (dialog) this.close(dialog);
+    if (!dialog?.options.error) return;
+    const { message, details = [], hint } = dialog.options.error;
+    this.say([message, abridged(details, 4).join(', '), hint].filter(Boolean).join(' '));
+  }
+
+  /** `offers` are the keys that lead on from it. */
+  showError(error: ErrorReport, offers?: Hint[]): void {
+    // The user asked for that, and need not dismiss it.
+    if (error.code === 'interrupted') {
+      this.say(error.message);
+      return;
+    }
+    if ([this.state.dialog, ...this.unshown].some((each) => each?.options.error?.message === error.message)) return;
+    this.unshown.push(new Modal(this.modalHost, 'error', errorView(error, offers), { error }));
+    this.update({});
+  }
+
+  /** Runs an action. If it fails, now or later, the user is told. */
+  attempt(action: () => unknown): void {
+    const run = async (): Promise<unknown> => action();
+    run().catch((error: unknown) => this.showError(reportOf(error)));
+  }
+}

@@ -1,0 +1,173 @@
+import type { Size } from '../../protocol/api.ts';
+import type { Position } from '../../protocol/history.ts';
+import type { Input } from '../input/decoder.ts';
+import { nameIn } from '../input/key-names.ts';
+import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';
+import { compare, type History, ifLoaded } from './history.ts';
+import { Matches } from './matches.ts';
+import type { CopyMemory, Search } from './memory.ts';
+import type { Direction, Find } from './motions.ts';
+import { type Selection, type Shape, selectedText } from './selection.ts';
+import { Viewport } from './viewport.ts';
+
+/** A regular expression cannot be made of much more. */
+const MAX_SEARCH_CHARS = 1000;
+
+/** What a reader does beyond its own pane. */
+export interface Surroundings {
+  copy(text: string): void;
+  say(message: string): void;
+  leave(): void;
+  /** Fetches the rest of the history, without waiting for it. */
+  loadAll(): void;
+}
+
+/** The search field, and where the user was when they opened it. */
+interface Prompt {
+  field: Field;
+  direction: Direction;
+  top: Position;
+  cursor: Position;
+}
+
+/** The state of copy mode. As in `Viewport`, whatever throws `NotLoaded` can be run again. */
+export class Reader {
+  readonly view: Viewport;
+  /** The end of the selection that stays put. The cursor is the other. */
+  mark?: { shape: Shape; anchor: Position };
+  /** What the mouse copied, shown until the next key or click. */
+  copied?: Selection;
+  prompt?: Prompt;
+  /** Those that are highlighted. */
+  matches?: Matches;
+  lastFind?: Find;
+  /** The digits typed before a key. */
+  count = '';
+  /** Takes the next key, as after `f`. */
+  awaiting?: (name: string) => void;
+  /** With its count. */
+  lastKey = '';
+
+  constructor(
+    readonly history: History,
+    private pane: Size,
+    readonly around: Surroundings,
+    private readonly memory: CopyMemory,
+  ) {
+    this.view = new Viewport(history, pane);
+    // Another client may have made the screen larger than this pane.
+    ifLoaded(() => this.view.moveTo(this.view.cursor));
+  }
+
+  get selection(): Selection | undefined {
+    return this.mark && { ...this.mark, head: this.view.cursor };
+  }
+
+  /** A block has corners where there is no text. */
+  get roams(): boolean {
+    return this.mark?.shape === 'block';
+  }
+
+  /** The search field takes the pane's last row. */
+  fit(pane = this.pane): void {
+    this.pane = pane;
+    this.view.resize({ columns: pane.columns, rows: Math.max(1, pane.rows - (this.prompt ? 1 : 0)) });
+  }
+
+  /** Starts a selection, changes its shape, or ends it. */
+  select(shape: Shape): void {
+    this.mark = this.mark?.shape === shape ? undefined : { shape, anchor: this.mark?.anchor ?? this.view.cursor };
+  }
+
+  selectBetween(shape: Shape, anchor: Position, head: Position): void {
+    this.view.moveTo(head);
+    this.mark = { shape, anchor };
+  }
+
+  /** Blanks are not worth losing the clipboard for. Says whether there was more. */
+  copy(selection: Selection): boolean {
+    const text = selectedText(this.view, selection);
+    if (text !== '') this.around.copy(text);
+    return text !== '';
+  }
+
+  openPrompt(direction: Direction): void {
+    const { top, cursor } = this.view;
+    this.prompt = { field: EMPTY_FIELD, direction, top, cursor };
+    this.fit();
+    this.around.loadAll();
+  }
+
+  typeInPrompt(prompt: Prompt, input: Input): void {
+    const name = nameIn(input);
+    const text = textIn(prompt.field);
+    if (name === 'Enter') {
+      this.returnTo(prompt);
+      const wanted = text || this.memory.search?.text;
+      if (wanted) this.search({ text: wanted, direction: prompt.direction });
+      this.closePrompt();
+    } else if (name === 'Esc' || name === 'Ctrl+c' || (name === 'Backspace' && text === '')) {
+      this.returnTo(prompt);
+      this.matches = undefined;
+      this.closePrompt();
+    } else {
+      const field = editLine(prompt.field, input);
+      if (textIn(field).length <= MAX_SEARCH_CHARS) prompt.field = field;
+      this.preview();
+    }
+  }
+
+  /** Shows the match that Enter would go to, as far as the pages that have arrived can tell. */
+  preview(): void {
+    const { prompt } = this;
+    if (!prompt) return;
+    const text = textIn(prompt.field);
+    this.matches = text === '' ? undefined : this.matchesOf(text);
+    this.returnTo(prompt);
+    ifLoaded(() => {
+      const found = this.matches?.next(prompt.cursor, prompt.direction);
+      if (found) this.view.jumpTo(found);
+    });
+  }
+
+  search(search: Search, from = this.view.cursor): void {
+    this.memory.search = search;
+    this.toMatch(search, from, 1);
+  }
+
+  /** `turn` is -1 to go against the direction of the search. */
+  searchAgain(turn: Direction, count: number): void {
+    const { search } = this.memory;
+    if (search) this.toMatch({ ...search, direction: search.direction === turn ? 1 : -1 }, this.view.cursor, count);
+    else this.around.say('Nothing has been searched for yet. ? searches up, and / down.');
+  }
+
+  private toMatch({ text, direction }: Search, from: Position, count: number): void {
+    const matches = this.matchesOf(text);
+    this.matches = matches;
+    this.around.loadAll();
+    const first = matches.next(from, direction);
+    if (!first) return;
+    let found = first;
+    for (let passed = 1, left = count - 1; left > 0; passed++, left--) {
+      found = matches.next(found, direction) ?? found;
+      // Whole rounds of the history change nothing.
+      if (compare(found, first) === 0) left = ((left - 1) % passed) + 1;
+    }
+    this.view.jumpTo(found);
+  }
+
+  private matchesOf(text: string): Matches {
+    return this.matches?.text === text ? this.matches : new Matches(this.history, text);
+  }
+
+  private returnTo({ top, cursor }: Prompt): void {
+    this.view.top = top;
+    this.view.cursor = cursor;
+  }
+
+  private closePrompt(): void {
+    this.prompt = undefined;
+    this.fit();
+  }
+}

@@ -1,0 +1,115 @@
+import { abridged, plural, printable } from '../../../base/text.ts';
+import type { Client } from '../../../client/client.ts';
+import type { Overview } from '../../../protocol/api.ts';
+import type { SessionInfo } from '../../../protocol/model.ts';
+import type { Comment } from '../../../protocol/review.ts';
+
+const MAX_QUOTED_IN_PROMPT = 12;
+/** These would run a prompt as commands. An editor's pane is one too. */
+const SHELL = /^(shell|(ba|da|z|k|c|tc|fi)?sh|nu|pwsh)$/;
+
+export function placeOf({ path, line, quote }: Comment): string {
+  if (path === null) return 'the work as a whole';
+  if (line === null) return path;
+  return quote[0]?.startsWith('-') ? `${path}, old line ${line}` : `${path}:${line}`;
+}
+
+/** In the order of the files and their lines. No control character in it can act as a key in the agent. */
+export function promptFor(comments: Comment[]): string {
+  const ordered = comments.toSorted(
+    (one, other) => (one.path ?? '').localeCompare(other.path ?? '') || (one.line ?? 0) - (other.line ?? 0),
+  );
+  const lines = ordered.flatMap((comment, index) => [
+    '',
+    `${index + 1}. On ${placeOf(comment)}`,
+    ...abridged(comment.quote, MAX_QUOTED_IN_PROMPT).map((line) => `> ${line.replace(/\r$/, '')}`),
+    ...comment.text.trim().split('\n'),
+  ]);
+  const opening = `I reviewed your changes and have ${plural(comments.length, 'comment')} for you to address.`;
+  return [opening, ...lines].map((line) => printable(line.replaceAll('\t', '    '))).join('\n');
+}
+
+/** The session itself if it is an agent, or else one that shares its worktree. */
+export function agentFor(session: SessionInfo, sessions: SessionInfo[]): SessionInfo | undefined {
+  return [session, ...sessions].find(
+    ({ host, path, agent }) => host === session.host && path === session.path && !SHELL.test(agent),
+  );
+}
+
+/** A session's unsent comments. Every key goes to the server as it is typed, so no way of leaving loses one. */
+export class Comments {
+  all: Comment[] = [];
+  /** What was deleted or sent, the latest last. */
+  private readonly removed: Comment[][] = [];
+  /** Changes that the server has not confirmed, by id. Null is a deletion. */
+  private readonly unsaved = new Map<string, { comment: Comment | null }>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly session: string,
+    private readonly onFailure: (error: unknown) => void,
+  ) {}
+
+  get written(): Comment[] {
+    return this.all.filter(({ text }) => text.trim() !== '');
+  }
+
+  async load(): Promise<void> {
+    this.all = await this.save();
+  }
+
+  write(comment: Comment, text: string): void {
+    comment.text = text;
+    if (!this.all.includes(comment)) this.all.push(comment);
+    this.store([comment.id], text.trim() === '' ? null : comment);
+  }
+
+  remove(comments: Comment[]): void {
+    const ids = comments.map(({ id }) => id);
+    this.all = this.all.filter(({ id }) => !ids.includes(id));
+    if (comments.some(({ text }) => text.trim() !== '')) this.removed.push(comments);
+    this.store(ids, null);
+  }
+
+  /** Returns what it brought back. */
+  restore(): Comment[] {
+    const comments = this.removed.pop() ?? [];
+    for (const comment of comments) this.write(comment, comment.text);
+    return comments;
+  }
+
+  /** They are removed only once the agent has them, and one that was edited meanwhile stays. */
+  async sendTo(agent: SessionInfo): Promise<void> {
+    const sent = new Map(this.written.map(({ id, text }) => [id, text]));
+    await this.client.call('prompt', { session: agent.id, text: promptFor(this.written) });
+    this.remove(this.all.filter(({ id, text }) => sent.get(id) === text));
+  }
+
+  private store(ids: string[], comment: Comment | null): void {
+    for (const id of ids) this.unsaved.set(id, { comment });
+    this.save().catch((error: unknown) => {
+      this.client.off('sessions', this.saveWhenBack).on('sessions', this.saveWhenBack);
+      this.onFailure(error);
+    });
+  }
+
+  /** For what was written while the session's host was offline. */
+  private readonly saveWhenBack = ({ sessions }: Overview): void => {
+    if (sessions.find(({ id }) => id === this.session)?.offline) return;
+    this.client.off('sessions', this.saveWhenBack);
+    if (this.unsaved.size > 0) this.save().catch(this.onFailure);
+  };
+
+  /** Returns the comments that the server then has. */
+  private async save(): Promise<Comment[]> {
+    const changes = [...this.unsaved];
+    const save = changes.flatMap(([, { comment }]) => comment ?? []);
+    const drop = changes.flatMap(([id, { comment }]) => (comment ? [] : id));
+    const { comments } = await this.client.call('comments', {
+      session: this.session,
+      ...(changes.length > 0 && { save, drop }),
+    });
+    for (const [id, change] of changes) if (this.unsaved.get(id) === change) this.unsaved.delete(id);
+    return comments;
+  }
+}

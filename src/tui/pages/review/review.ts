@@ -1,0 +1,184 @@
+import { type ErrorReport, reportOf } from '../../../base/errors.ts';
+import type { Client } from '../../../client/client.ts';
+import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../../protocol/diff-range.ts';
+import type { SessionInfo } from '../../../protocol/model.ts';
+import type { Diff } from '../../../protocol/review.ts';
+import { sessionWith } from '../../app/state.ts';
+import type { Store } from '../../app/store.ts';
+import { type Bookmark, bookmarkAt, findBookmark, withComments } from './anchors.ts';
+import { Comments } from './comments.ts';
+import { type Look, linesOf } from './diff/row-lines.ts';
+import { type Row, rowsOf } from './diff/rows.ts';
+import type { Search } from './diff/search.ts';
+import { Viewport } from './diff/viewport.ts';
+
+/** A longer line is shown a part at a time. */
+const MAX_LINES_PER_ROW = 20;
+
+/** One session's review: what is shown, and where in it the user is. It outlasts its page. */
+export class Review {
+  readonly comments: Comments;
+  readonly view = new Viewport(() => ({
+    count: this.rows.length,
+    room: this.size.rows,
+    heightOf: (index) => (this.rows[index] ? linesOf(this.rows[index], this.look).length : 0),
+  }));
+  diff?: Diff;
+  failure?: ErrorReport;
+  rows: Row[] = [];
+  /** One commit, or UNCOMMITTED. */
+  only?: string;
+  context = DEFAULT_CONTEXT;
+  search?: Search;
+  /** The row where a selection began. */
+  selectedFrom?: number;
+  /** How far into the cursor's line the user has gone, if it is too long to show. */
+  pan?: { row: Row; skip: number };
+  /** The paths of files that show only their names. */
+  readonly folded = new Set<string>();
+  /** Of the space for rows. The page keeps it current. */
+  size = { columns: 80, rows: 20 };
+  loading?: Promise<void>;
+  isSending = false;
+  private diffRows: Row[] = [];
+  private digits = 1;
+  private wantsReload = false;
+  private countsWhenRead = '';
+  private bookmark?: Bookmark;
+
+  constructor(
+    readonly store: Store,
+    private readonly client: Client,
+    readonly id: string,
+  ) {
+    this.comments = new Comments(client, id, (error) => {
+      const { offline, host } = this.session ?? {};
+      if (offline)
+        store.say(`${host} is offline. Comments are saved when it is back, if you do not detach before then.`);
+      else this.complain(error, 'Comments are not being saved.');
+    });
+  }
+
+  /** Undefined once it has been cleaned up. */
+  get session(): SessionInfo | undefined {
+    return sessionWith(this.store.state, this.id);
+  }
+
+  get row(): Row | undefined {
+    return this.rows[this.view.cursor];
+  }
+
+  get look(): Look {
+    const maxLines = Math.max(2, Math.min(MAX_LINES_PER_ROW, this.size.rows - 1));
+    return { columns: this.size.columns, maxLines, digits: this.digits, search: this.search };
+  }
+
+  /** The values that `only` can take. */
+  get scopes(): (string | undefined)[] {
+    const { dirty = false, commits = [] } = this.diff ?? {};
+    return [undefined, ...(dirty && commits.length > 0 ? [UNCOMMITTED] : []), ...commits.map(({ id }) => id)];
+  }
+
+  /** The sidebar's counts have moved since the diff was read, and not by catching up with it. */
+  get isStale(): boolean {
+    const { session, diff } = this;
+    if (!session || !diff || this.loading || countsOf(session) === this.countsWhenRead) return false;
+    return countsOf(session) !== countsOf({ ...diff, ahead: diff.commits.length });
+  }
+
+  get selection(): [first: number, last: number] {
+    const { cursor } = this.view;
+    const from = this.selectedFrom ?? cursor;
+    return [Math.min(from, cursor), Math.max(from, cursor)];
+  }
+
+  /** An error dialog would wait until the page had closed. */
+  complain(error: unknown, lead = ''): void {
+    const { message, hint } = reportOf(error);
+    this.store.say(`${lead} ${message} ${hint}`.trim());
+  }
+
+  /** Reads everything afresh, and returns to the place that the user left. */
+  async open(): Promise<void> {
+    this.bookmark = bookmarkAt(this.rows, this.view.cursor) ?? this.bookmark;
+    Object.assign(this, { diff: undefined, failure: undefined, only: undefined, rows: [] });
+    await Promise.all([this.comments.load().catch((error) => this.complain(error)), this.reload()]);
+    this.arrange();
+    this.store.redraw();
+  }
+
+  /** Lets go of the diff, which may be large. */
+  shelve(): void {
+    this.bookmark = bookmarkAt(this.rows, this.view.cursor) ?? this.bookmark;
+    Object.assign(this, { diff: undefined, rows: [], diffRows: [], pan: undefined });
+  }
+
+  /** However often it is asked, one reading is under way at a time, and the last one is of what is wanted now. */
+  reload(): Promise<void> {
+    this.wantsReload = true;
+    this.loading ??= this.read().finally(() => {
+      this.loading = undefined;
+      this.store.redraw();
+    });
+    return this.loading;
+  }
+
+  /** Lays the rows out again, after a change to the comments or to what is folded. */
+  arrange(): void {
+    const { row, view, folded } = this;
+    const above = view.cursor - view.top;
+    const mark = bookmarkAt(this.rows, view.cursor) ?? this.bookmark;
+    // A part of the work lacks the lines of most comments, which are not adrift for that.
+    const isShown = (each: Row): boolean =>
+      each.kind === 'comment'
+        ? !each.isAdrift || this.only === undefined
+        : each.kind === 'file' || !each.file || !folded.has(each.file.path);
+    this.rows = withComments(this.diffRows, this.comments.all).filter(isShown);
+    const same = row ? this.rows.indexOf(row) : -1;
+    view.moveTo(same === -1 ? ((mark && findBookmark(this.rows, mark)) ?? 0) : same, above);
+    this.selectedFrom = undefined;
+  }
+
+  private async read(): Promise<void> {
+    while (this.wantsReload) {
+      this.wantsReload = false;
+      const { id, only, context, session } = this;
+      try {
+        const diff = await this.client.call('diff', { session: id, only, context });
+        if (this.wantsReload) continue;
+        this.countsWhenRead = session ? countsOf(session) : '';
+        this.show(diff);
+      } catch (error) {
+        if (this.diff) this.complain(error);
+        else this.failure = reportOf(error);
+      }
+    }
+  }
+
+  private show(diff: Diff): void {
+    this.diff = diff;
+    this.failure = undefined;
+    this.diffRows = rowsOf(
+      diff,
+      diff.commits.find(({ id }) => id === this.only),
+    );
+    const largest = this.diffRows.reduce(
+      (most, row) => (row.kind === 'line' ? Math.max(most, row.old, row.new) : most),
+      0,
+    );
+    this.digits = Math.max(3, `${largest}`.length);
+    this.arrange();
+  }
+
+  /** Shows one commit, what is uncommitted, or all of the work, from its start. */
+  async narrowTo(only: string | undefined): Promise<void> {
+    this.only = only;
+    await this.reload();
+    this.view.moveTo(0);
+    this.store.redraw();
+  }
+}
+
+function countsOf({ added, removed, ahead }: Pick<SessionInfo, 'added' | 'removed' | 'ahead'>): string {
+  return [added, removed, ahead].join();
+}
