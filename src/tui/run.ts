@@ -8,11 +8,11 @@ import { hasEnded } from '../protocol/model.ts';
 import { followQueue } from './app/actions/submit-merge.ts';
 import { perform } from './app/actions/table.ts';
 import { fromSaved } from './app/saved-state.ts';
-import { blankState, type Chosen, withOverview } from './app/state.ts';
+import { blankState, type UiSettings, withOverview } from './app/state.ts';
 import { requireTerminal, terminalSize } from './app/terminal.ts';
 import { Ui } from './app/ui.ts';
-import { takeOverTerminal } from './app/ui-loop.ts';
-import { tuneEngine } from './app/v8-flags.ts';
+import { runUiLoop } from './app/ui-loop.ts';
+import { setV8Flags } from './app/v8-flags.ts';
 import { prefixKeys } from './input/key-names.ts';
 import { keymapOf } from './input/keymap.ts';
 import { followHosts } from './pages/ssh-question-queue.tsx';
@@ -27,7 +27,7 @@ export interface Opening {
   subfolder: string;
 }
 
-function chosenIn(settings: Settings, env: NodeJS.ProcessEnv): Chosen {
+function uiSettingsIn(settings: Settings, env: NodeJS.ProcessEnv): UiSettings {
   const { prefix, mouse = true, notify } = settings;
   const keys = prefixKeys(prefix, env);
   return { prefixKeys: keys, keymap: keymapOf(settings, keys), mouse, notify };
@@ -44,10 +44,10 @@ export async function prepareUi(
   requireTerminal(env);
   const settings = await loadSettings(project, env);
   return async (client, opening) => {
-    const ui = await attach(client, opening, chosenIn(settings, env));
-    tuneEngine();
+    const ui = await attach(client, opening, uiSettingsIn(settings, env));
+    setV8Flags();
     const apply = (current: Settings): void => {
-      ui.update(chosenIn(current, env));
+      ui.update(uiSettingsIn(current, env));
       const warnings = [...current.warnings, ...ui.state.keymap.clashes];
       if (warnings.length > 0) ui.say(warnings.join(' '));
     };
@@ -57,7 +57,7 @@ export async function prepareUi(
       ui.attempt(async () => apply(await loadSettings(project, env))),
     );
     try {
-      await takeOverTerminal(ui, env);
+      await runUiLoop(ui, env);
     } finally {
       unwatchFile(path);
     }
@@ -68,8 +68,8 @@ export async function prepareUi(
   };
 }
 
-async function attach(client: Client, { focus, action, subfolder }: Opening, chosen: Chosen): Promise<Ui> {
-  const ui = new Ui(blankState(terminalSize(), chosen), client, subfolder);
+async function attach(client: Client, { focus, action, subfolder }: Opening, uiSettings: UiSettings): Promise<Ui> {
+  const ui = new Ui(blankState(terminalSize(), uiSettings), client, subfolder);
   followHosts(ui);
   // Listening first: events may arrive in the same read as the answer, and are newer than it.
   let heard = false;

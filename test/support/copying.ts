@@ -48,13 +48,13 @@ export class CopyPane {
       tell: (_, { session, ...input }) => this.received.push(input),
     };
     const keys = { prefixKeys: ['Ctrl+b'], keymap: keymapOf({}, ['Ctrl+b']) };
-    const state = { sessions: [SESSION], focus: SESSION.id, covers: {}, dialog: null, ...keys };
+    const state = { sessions: [SESSION], focus: SESSION.id, overlays: {}, dialog: null, ...keys };
     this.ui = new Ui(state, client, '');
     this.ui.on('change', () => this.draw());
   }
 
-  get cover() {
-    return this.ui.state.covers[SESSION.id];
+  get overlay() {
+    return this.ui.state.overlays[SESSION.id];
   }
 
   /** The text alone, without the label and the search field. */
@@ -88,7 +88,7 @@ export class CopyPane {
   }
 
   draw(withColour = true) {
-    return this.cover?.draw({ x: 0, y: 0, ...this.size }, withColour);
+    return this.overlay?.draw({ x: 0, y: 0, ...this.size }, withColour);
   }
 
   print(output: string): void {
@@ -121,7 +121,7 @@ export class CopyPane {
   async type(keys: string): Promise<void> {
     const decoder = new InputDecoder();
     for (const input of [...decoder.push(Buffer.from(keys)), ...decoder.flush()]) {
-      if (this.cover) this.cover.input(input);
+      if (this.overlay) this.overlay.input(input);
       else this.received.push({ data: input.key });
     }
     await turn();
@@ -145,7 +145,7 @@ export class CopyPane {
     for (const [kind, x = 0, y = 0, more] of events) {
       const what = kind.startsWith('wheel') ? { kind: 'press', button: kind } : { kind, button: 'left' };
       const event = { ...what, x, y, shift: false, alt: false, ctrl: false, ...more };
-      if (this.cover) this.cover.mouse(event);
+      if (this.overlay) this.overlay.mouse(event);
       else mouseOverPane(this.ui, SESSION, event);
     }
     await turn();

@@ -1,17 +1,17 @@
 import { EventEmitter } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
-import { Scene } from '../../src/tui/app/screen-layers.ts';
+import { ScreenLayers } from '../../src/tui/app/screen-layers.ts';
 import { blankState, withOverview } from '../../src/tui/app/state.ts';
 import { Ui } from '../../src/tui/app/ui.ts';
 import { CELL, TAIL, textOf } from '../../src/tui/draw/grid.ts';
-import { Regions } from '../../src/tui/draw/view-cache.ts';
+import { ViewCache } from '../../src/tui/draw/view-cache.ts';
 import { InputDecoder } from '../../src/tui/input/decoder.ts';
 import { Keyboard } from '../../src/tui/input/keyboard.ts';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
 
 export const PREFIX = '\x02';
 
-const regions = new Regions(false);
+const views = new ViewCache(false);
 
 function sessionCalled(name: string) {
   return {
@@ -58,14 +58,14 @@ export class Desk {
 
   /** Where the terminal's cursor is, as column and row, unless a pane has it. */
   get cursor() {
-    return this.scene.cursor;
+    return this.screen.cursor;
   }
 
   /** All but the panes' own cells. */
   get lines(): string[] {
     const { columns, rows } = this.state.size;
     const screen = Array.from({ length: rows }, () => Array<string>(columns).fill(' '));
-    for (const { rect, grid } of this.scene.layers) {
+    for (const { rect, grid } of this.screen.layers) {
       for (let y = 0; y < Math.min(rect.rows, grid.rows); y++) {
         for (let x = 0; x < Math.min(rect.columns, grid.columns); x++) {
           const glyph = grid.cells[(y * grid.columns + x) * CELL];
@@ -117,8 +117,8 @@ export class Desk {
     this.show(this.state.sessions.map((session) => (session.name === name ? { ...session, ...changes } : session)));
   }
 
-  private get scene(): Scene {
-    return new Scene(this.state, regions);
+  private get screen(): ScreenLayers {
+    return new ScreenLayers(this.state, views);
   }
 
   private show(sessions): void {

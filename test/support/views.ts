@@ -10,7 +10,7 @@ export function viewDesk(count: number, methods: Desk['methods'] = {}, options =
   desk.methods = methods;
   onTestFinished(() => {
     while (desk.state.dialog) desk.ui.update({ dialog: null });
-    desk.ui.update({ prompt: null });
+    desk.ui.update({ passphrase: null });
   });
   return desk;
 }

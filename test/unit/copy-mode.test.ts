@@ -123,7 +123,7 @@ describe('copying', () => {
   ])('%s', async ([, output, keys, copied]) => {
     const pane = new CopyPane(output, { columns: 10 });
     expect(await pane.copies(keys)).toBe(copied);
-    expect(pane.cover).toBeUndefined();
+    expect(pane.overlay).toBeUndefined();
   });
 
   test('a selection shows, with colour or without, and Esc drops it before it leaves', async () => {
@@ -137,7 +137,7 @@ describe('copying', () => {
     await pane.type('y');
     expect(pane.ui.state.message).toContain('Nothing is selected');
     await pane.type(ESC);
-    expect([pane.cover, pane.received]).toEqual([undefined, []]);
+    expect([pane.overlay, pane.received]).toEqual([undefined, []]);
   });
 
   test('a line too long for a page is still copied as one', async () => {
@@ -312,14 +312,14 @@ describe('the snapshot', () => {
     const pane = new CopyPane('text');
     const resume = pane.stall();
     await pane.copies(keys);
-    expect(pane.cover).toBeUndefined();
+    expect(pane.overlay).toBeUndefined();
     await resume();
-    expect([pane.cover, pane.received, pane.calls]).toEqual([undefined, [], ['openHistory', 'closeHistory']]);
+    expect([pane.overlay, pane.received, pane.calls]).toEqual([undefined, [], ['openHistory', 'closeHistory']]);
   });
 
   test.for([
     ['the mode is left', (pane) => pane.type('q')],
-    ['the session goes', (pane) => pane.ui.update({ covers: {} })],
+    ['the session goes', (pane) => pane.ui.update({ overlays: {} })],
     ['the client goes', (pane) => pane.clientGone.abort()],
   ])('the server frees it when %s', async ([, end]) => {
     const pane = await new CopyPane('text').enter();
@@ -345,7 +345,7 @@ describe('the snapshot', () => {
     pane.methods = {};
     await pane.type('gVy');
     expect(pane.ui.state.dialog.kind).toBe('error');
-    expect([pane.cover, pane.received]).toEqual([undefined, []]);
+    expect([pane.overlay, pane.received]).toEqual([undefined, []]);
   });
 });
 
@@ -358,7 +358,7 @@ describe('the mouse', () => {
   test('a click, a tremor within a cell and the wheel downwards do nothing', async () => {
     const pane = new CopyPane(numbered(20));
     await pane.mouse(['press', 1, 1], ['move', 1, 1], ['release', 1, 1], ['wheel-down']);
-    expect([pane.cover, pane.calls]).toEqual([undefined, []]);
+    expect([pane.overlay, pane.calls]).toEqual([undefined, []]);
   });
 
   test('the wheel scrolls, and leaves at the bottom unless a key opened the mode', async () => {
@@ -366,7 +366,7 @@ describe('the mouse', () => {
     await pane.mouse(['wheel-up'], ['wheel-up']);
     expect([pane.rows[0], pane.cursor, pane.overlays]).toEqual(['line 10', undefined, '10/21']);
     await pane.mouse(['wheel-down'], ['wheel-down']);
-    expect(pane.cover).toBeUndefined();
+    expect(pane.overlay).toBeUndefined();
     await pane.mouse(['wheel-up']);
     await pane.enter();
     expect(pane.rows[0]).toBe('line 13');
@@ -381,12 +381,12 @@ describe('the mouse', () => {
     await pane.mouse(['wheel-up']);
     await pane.type('qj');
     await resume();
-    expect([pane.cover, pane.received.splice(0)]).toEqual([undefined, [{ data: 'q' }, { data: 'j' }]]);
+    expect([pane.overlay, pane.received.splice(0)]).toEqual([undefined, [{ data: 'q' }, { data: 'j' }]]);
     await pane.mouse(['wheel-up']);
     await pane.type(PAGE_UP);
     expect(pane.rows[0]).toBe('line 38');
     await pane.type(ESC);
-    expect([pane.cover, pane.received]).toEqual([undefined, []]);
+    expect([pane.overlay, pane.received]).toEqual([undefined, []]);
   });
 
   test('a drag copies on release, and the pane then goes live again', async () => {
@@ -397,7 +397,7 @@ describe('the mouse', () => {
     await pane.mouse(['release', 4, 0]);
     expect([pane.shown('inverse'), pane.ui.clipboard.text]).toEqual([['two', 'three'], 'two\nthree']);
     vi.runOnlyPendingTimers();
-    expect(pane.cover).toBeUndefined();
+    expect(pane.overlay).toBeUndefined();
     await pane.mouse(['press', 1, 0, { ctrl: true }], ['move', 2, 1], ['release', 2, 1]);
     expect(pane.ui.clipboard.text).toBe('ne\nhr');
   });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { Emulator } from '../../src/sessions/emulator.ts';
-import { Survey } from '../../src/tui/app/terminal-probe.ts';
+import { TerminalProbe } from '../../src/tui/app/terminal-probe.ts';
 import { InputDecoder } from '../../src/tui/input/decoder.ts';
 import { nameOf, prefixKeys } from '../../src/tui/input/key-names.ts';
 import { inputReader } from '../../src/tui/input/reader.ts';
@@ -154,23 +154,23 @@ test('Esc and the next key stay two keys, whether or not a reply is due', () => 
   }
 });
 
-test('the survey keeps the answers that are well formed, and asks again when the theme changes', () => {
+test('the probe keeps the answers that are well formed, and asks again when the theme changes', () => {
   const asked = [];
-  const survey = new Survey(
+  const probe = new TerminalProbe(
     (questions) => asked.push(questions),
     () => {},
   );
-  survey.ask();
-  expect(survey.isReplyDue).toBe(true);
+  probe.ask();
+  expect(probe.isReplyDue).toBe(true);
   for (const reply of ['\x1b]10;rgb:ff/ff/f', '\x1b]12;#fff\x07', '\x1b[6;0;0t', ...REPLIES.slice(0, 4)])
-    survey.hear(reply);
-  expect(survey.appearance).toEqual({
+    probe.hear(reply);
+  expect(probe.appearance).toEqual({
     background: 'rgb:ffff/fafa/f0f0',
     palette: { 12: 'rgb:00/00/ee' },
     cell: { width: 10, height: 20 },
   });
-  expect(survey.isReplyDue).toBe(false);
-  survey.hear('\x1b[?997;1n');
+  expect(probe.isReplyDue).toBe(false);
+  probe.hear('\x1b[?997;1n');
   expect(asked).toEqual([asked[0], expect.stringContaining('\x1b]11;?')]);
 });
 
@@ -201,10 +201,10 @@ test('the rest of a paste that stalled is no keys, and a paste that never ends g
 test("leaving waits for the terminal's last answer, though not for long", async () => {
   vi.useFakeTimers();
   const isOverAfter = async (waitMs: number, ...replies: string[]) => {
-    const [survey, onOver] = [new Survey(vi.fn(), vi.fn()), vi.fn()];
-    survey.ask();
-    void survey.finish().then(onOver);
-    for (const reply of replies) survey.hear(reply);
+    const [probe, onOver] = [new TerminalProbe(vi.fn(), vi.fn()), vi.fn()];
+    probe.ask();
+    void probe.finish().then(onOver);
+    for (const reply of replies) probe.hear(reply);
     await vi.advanceTimersByTimeAsync(waitMs);
     return onOver.mock.calls.length > 0;
   };

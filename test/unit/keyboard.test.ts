@@ -52,7 +52,7 @@ test('the answer to a question that has just gone with its session reaches no ot
 
 test('keys for copy mode do not go on to the next pane when its session goes', () => {
   const desk = new Desk(2);
-  desk.ui.cover('s1', { input: () => {}, dispose: () => {} });
+  desk.ui.setOverlay('s1', { input: () => {}, dispose: () => {} });
   desk.type('kk');
   desk.lose('s1');
   desk.type('kky');

@@ -4,7 +4,7 @@ import { fromSaved, toSaved } from '../../src/tui/app/saved-state.ts';
 import { insideOf } from '../../src/tui/layout/geometry.ts';
 import { neighbour } from '../../src/tui/layout/neighbour.ts';
 import { layOut, paneSizes } from '../../src/tui/layout/screen.ts';
-import { planSidebar } from '../../src/tui/sidebar/layout.ts';
+import { layOutSidebar } from '../../src/tui/sidebar/layout.ts';
 import { EMPTY_FIELD } from '../../src/tui/widgets/editor/field.ts';
 
 const sessionsOf = (count: number, task = null) => Array.from({ length: count }, (_, n) => ({ id: `${n}`, task }));
@@ -22,7 +22,7 @@ const anyRequest = fc
   .map(([columns, rows, count, pick, zoomed]) => request(columns, rows, count, { focus: `${pick % count}`, zoomed }));
 
 function expectExactCover(asked) {
-  const { tiles, stage } = layOut(asked);
+  const { tiles, tileArea } = layOut(asked);
   const { columns, rows } = asked.size;
   const cover = new Uint8Array(columns * rows);
   for (const { rect } of tiles) {
@@ -30,9 +30,9 @@ function expectExactCover(asked) {
     for (let y = rect.y; y < rect.y + rect.rows; y++)
       for (let x = rect.x; x < rect.x + rect.columns; x++) cover[y * columns + x]++;
   }
-  const isStage = (at: number) => at % columns >= stage.x && at < stage.rows * columns;
+  const isStage = (at: number) => at % columns >= tileArea.x && at < tileArea.rows * columns;
   expect(cover.findIndex((times, at) => times !== (isStage(at) ? 1 : 0))).toBe(-1);
-  expect(tiles.find(({ id }) => id === asked.focus)).not.toHaveProperty('glimpseOf');
+  expect(tiles.find(({ id }) => id === asked.focus)).not.toHaveProperty('previewOf');
 }
 
 test('ten tiles fit at 240x60, and one at 80x24', () => {
@@ -40,19 +40,19 @@ test('ten tiles fit at 240x60, and one at 80x24', () => {
   expect([lay(80, 24, 10).tiles.length, lay(80, 24, 10).pages]).toEqual([1, 10]);
 });
 
-test('tiles cover the stage exactly, hold the focus, and are never under 50x12 where the stage allows', () => {
+test('tiles cover the tileArea exactly, hold the focus, and are never under 50x12 where the tileArea allows', () => {
   const property = fc.property(anyRequest, (asked) => {
     expectExactCover(asked);
-    const { tiles, stage } = layOut(asked);
+    const { tiles, tileArea } = layOut(asked);
     for (const { rect } of tiles) {
-      expect(rect.columns).toBeGreaterThanOrEqual(Math.min(50, stage.columns));
-      expect(rect.rows).toBeGreaterThanOrEqual(Math.min(12, stage.rows));
+      expect(rect.columns).toBeGreaterThanOrEqual(Math.min(50, tileArea.columns));
+      expect(rect.rows).toBeGreaterThanOrEqual(Math.min(12, tileArea.rows));
     }
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test('whatever borders are moved, and however the terminal is resized after, the tiles cover the stage', () => {
+test('whatever borders are moved, and however the terminal is resized after, the tiles cover the tileArea', () => {
   const drags = fc.array(fc.tuple(fc.nat(), between(-20, 420)), { maxLength: 5 });
   const style = fc.constantFrom('tiled', 'stacked');
   const property = fc.property(anyRequest, style, drags, anyRequest, (asked, style, drags, later) => {
@@ -78,8 +78,8 @@ test.for(['tiled', 'stacked'])('in the %s layout no pane has a size that depends
   const property = fc.property(anyRequest, (asked) => {
     const now = { ...asked, style };
     const sizes = paneSizes({ ...now, focus: '0' });
-    for (const { id, rect, glimpseOf } of layOut(now).tiles) {
-      const { columns, rows } = glimpseOf ?? insideOf(rect);
+    for (const { id, rect, previewOf } of layOut(now).tiles) {
+      const { columns, rows } = previewOf ?? insideOf(rect);
       expect({ columns, rows }).toEqual(sizes.get(id));
     }
   });
@@ -125,7 +125,10 @@ test('an arrangement comes back as saved; one from an earlier release, or a dama
 
 test('sidebar rows shrink, lose their tasks, and then scroll to the focus', () => {
   const plan = (rows: number, count: number, task = null, focus = '0') => {
-    const { form, above, below } = planSidebar({ sessions: sessionsOf(count, task), filter: EMPTY_FIELD, focus }, rows);
+    const { form, above, below } = layOutSidebar(
+      { sessions: sessionsOf(count, task), filter: EMPTY_FIELD, focus },
+      rows,
+    );
     return [form.height, form.withTask, above, below];
   };
   expect(plan(59, 10, 'Fix')).toEqual([3, true, 0, 0]);

@@ -81,7 +81,7 @@ describe('a passphrase prompt', () => {
     end();
     expect(desk.text).toContain('What you type here goes nowhere.');
     desk.type('sesame', ENTER);
-    expect([desk.state.prompt, desk.typed]).toEqual([null, {}]);
+    expect([desk.state.passphrase, desk.typed]).toEqual([null, {}]);
   });
 
   test('a passphrase that comes just too late reaches no pane', () => {

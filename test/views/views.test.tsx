@@ -5,7 +5,7 @@ import { afterEach, expect, test } from 'vitest';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
 import { StatusBar } from '../../src/tui/layout/status-bar.tsx';
 import { hintsFor } from '../../src/tui/layout/status-bar-content.ts';
-import { Offer, offersFor, TileTitle, titleOf } from '../../src/tui/layout/tile.tsx';
+import { actionsWhenEnded, EndedBanner, TileTitle, titleOf } from '../../src/tui/layout/tile.tsx';
 import { SidebarLine } from '../../src/tui/sidebar/lines.tsx';
 import { linesOf } from '../../src/tui/sidebar/session-row.ts';
 
@@ -105,8 +105,8 @@ test('a title says "unguarded" only of an agent whose guard cannot run', () => {
 
 test('an ended pane says what was kept and offers merge or discard', () => {
   const session = { ...SESSION, state: 'exited', exitCode: 0 };
-  const hints = hintsFor({ keymap: keymapOf({}, []) }, offersFor(session));
-  expect(drawn(<Offer session={session} hints={hints} pending={false} columns={49} />)).toEqual([
+  const hints = hintsFor({ keymap: keymapOf({}, []) }, actionsWhenEnded(session));
+  expect(drawn(<EndedBanner session={session} hints={hints} pending={false} columns={49} />)).toEqual([
     ` ✓ exited 0 ${'╌'.repeat(37)}`,
     ' Work kept: 2 commits, uncommitted changes.',
     ' v review  m merge  x discard  r restart  t shell',

@@ -2,9 +2,9 @@ import type { Params } from '../../protocol/api.ts';
 import type { Frame } from '../../protocol/screen.ts';
 import { Compositor } from '../draw/compositor.ts';
 import { PaneScreen } from '../draw/pane-screen.ts';
-import { Regions } from '../draw/view-cache.ts';
+import { ViewCache } from '../draw/view-cache.ts';
 import type { Rect } from '../layout/geometry.ts';
-import { panesIn, Scene } from './screen-layers.ts';
+import { panesIn, ScreenLayers } from './screen-layers.ts';
 import type { UiState } from './state.ts';
 
 export interface Colours {
@@ -16,14 +16,14 @@ export interface Colours {
 interface Pane {
   rect: Rect;
   screen: PaneScreen;
-  isGlimpse: boolean;
+  isPreview: boolean;
   /** The first row of the screen that the tile shows. */
   top: number;
 }
 
-/** A glimpse ends with the last line that has any text. */
-function topOf({ isGlimpse, screen, rect }: Pane): number {
-  return isGlimpse ? Math.max(0, screen.grid.usedRows - rect.rows) : 0;
+/** A preview ends with the last line that has any text. */
+function topOf({ isPreview, screen, rect }: Pane): number {
+  return isPreview ? Math.max(0, screen.grid.usedRows - rect.rows) : 0;
 }
 
 function onScreen<Point extends [number, number, ...number[]]>(
@@ -36,34 +36,34 @@ function onScreen<Point extends [number, number, ...number[]]>(
   return x < rect.columns && y < rect.rows ? ([rect.x + x, rect.y + y, ...rest] as Point) : undefined;
 }
 
-/** Joins the scene and the panes' frames into what the terminal is sent. Frames never pass through Ink. */
+/** Joins the rest of the screen and the panes' frames into what the terminal is sent. Frames never pass through Ink. */
 export class Display {
-  private readonly regions: Regions;
+  private readonly views: ViewCache;
   private panes = new Map<string, Pane>();
-  private scene?: Scene;
+  private screenLayers?: ScreenLayers;
   private size?: UiState['size'];
   private compositor?: Compositor;
 
   constructor(private readonly colours: Colours) {
-    this.regions = new Regions(colours.inChrome);
+    this.views = new ViewCache(colours.inChrome);
   }
 
   /** `want` is given the panes that the server should now send. It comes first, so that the server works while Ink does. */
   show(state: UiState, want: (panes: Params<'view'>['panes']) => void): void {
     const tiles = panesIn(state);
     want(
-      tiles.map(({ id, rect, glimpseOf }) => {
-        const { columns, rows } = glimpseOf ?? rect;
+      tiles.map(({ id, rect, previewOf }) => {
+        const { columns, rows } = previewOf ?? rect;
         return { id, columns, rows };
       }),
     );
     // By identity: even a resize that ends at the old size may have scrambled the terminal.
     if (state.size !== this.size) this.compositor = new Compositor(state.size, this.colours.trueColour);
     this.size = state.size;
-    this.scene = new Scene(state, this.regions);
-    const entries = tiles.map(({ id, rect, glimpseOf }): [string, Pane] => {
+    this.screenLayers = new ScreenLayers(state, this.views);
+    const entries = tiles.map(({ id, rect, previewOf }): [string, Pane] => {
       const screen = this.panes.get(id)?.screen ?? new PaneScreen();
-      return [id, { rect, screen, isGlimpse: glimpseOf !== undefined, top: 0 }];
+      return [id, { rect, screen, isPreview: previewOf !== undefined, top: 0 }];
     });
     this.panes = new Map(entries);
     this.stack();
@@ -80,7 +80,7 @@ export class Display {
 
   /** What to write to the terminal; empty when it is up to date. */
   paint(): string {
-    const owner = this.scene?.cursor ?? null;
+    const owner = this.screenLayers?.cursor ?? null;
     if (typeof owner !== 'string') return this.compositor?.paint(owner) ?? '';
     const pane = this.panes.get(owner);
     const cursor = pane && onScreen(pane.screen.cursor, pane.rect);
@@ -92,19 +92,19 @@ export class Display {
   }
 
   get wantsMotion(): boolean {
-    for (const { screen, isGlimpse } of this.panes.values()) if (!isGlimpse && screen.pointer === 'motion') return true;
+    for (const { screen, isPreview } of this.panes.values()) if (!isPreview && screen.pointer === 'motion') return true;
     return false;
   }
 
   /** The keys go to a pane whose program tells the keypad apart. */
   get wantsKeypad(): boolean {
-    const owner = this.scene?.cursor;
+    const owner = this.screenLayers?.cursor;
     return typeof owner === 'string' && !!this.panes.get(owner)?.screen.keypad;
   }
 
   private stack(): void {
     for (const pane of this.panes.values()) pane.top = topOf(pane);
     const panes = [...this.panes.values()].map(({ rect, screen, top }) => ({ rect, grid: screen.grid.from(top) }));
-    this.compositor?.setLayers([...panes, ...(this.scene?.layers ?? [])]);
+    this.compositor?.setLayers([...panes, ...(this.screenLayers?.layers ?? [])]);
   }
 }

@@ -23,11 +23,11 @@ function unsentIn(value: unknown): Unsent {
 }
 
 /** The part of the UI's state that the server keeps, and that comes back after a detach. */
-export interface Kept extends Arrangement {
+export interface SavedState extends Arrangement {
   unsent: Unsent;
 }
 
-export function toSaved(state: Kept): SavedLayout {
+export function toSaved(state: SavedState): SavedLayout {
   const { focus, previousFocus, style, zoomed, withSidebar, sidebarColumns, order, hidden, splits } = state;
   const unsent = unsentIn(state.unsent);
   return { focus, previousFocus, style, zoomed, withSidebar, sidebarColumns, order, hidden, splits, unsent };
@@ -38,7 +38,7 @@ const idsIn = (value: unknown): string[] => (Array.isArray(value) ? value.flatMa
 const areFractions = (value: unknown): boolean => Array.isArray(value) && value.every(Number.isFinite);
 
 /** An earlier release may have saved it, so whatever is not understood gets its default. */
-export function fromSaved(saved: SavedLayout): Kept {
+export function fromSaved(saved: SavedLayout): SavedState {
   return {
     focus: idIn(saved.focus),
     previousFocus: idIn(saved.previousFocus),

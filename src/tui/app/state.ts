@@ -8,11 +8,11 @@ import type { Keymap } from '../input/keymap.ts';
 import { hasRoomForSidebar, tileOrder } from '../layout/screen.ts';
 import { EMPTY_FIELD, type Field } from '../widgets/editor/field.ts';
 import type { Modal } from './modal.tsx';
-import type { Cover } from './pane-overlay.ts';
-import { fromSaved, type Kept } from './saved-state.ts';
+import type { PaneOverlay } from './pane-overlay.ts';
+import { fromSaved, type SavedState } from './saved-state.ts';
 
 /** All that the screen shows, apart from the panes' cells. */
-export interface UiState extends Overview, Kept {
+export interface UiState extends Overview, SavedState {
   size: Size;
   /** Session ids. */
   marked: string[];
@@ -34,11 +34,11 @@ export interface UiState extends Overview, Kept {
   /** We ask the terminal for the mouse. */
   mouse: boolean;
   /** By session id. */
-  covers: Record<string, Cover>;
+  overlays: Record<string, PaneOverlay>;
   /** The page or the dialog that is open. */
   dialog: Modal | null;
   /** It lies over any dialog, so that nothing can take its place while a passphrase is typed. */
-  prompt: Modal | null;
+  passphrase: Modal | null;
   /** The new-session form, from its first key until it is sent or given up. */
   draft: NewSessionForm | null;
   message: string | null;
@@ -47,9 +47,9 @@ export interface UiState extends Overview, Kept {
 }
 
 /** The part that the user's settings decide. */
-export type Chosen = Pick<UiState, 'prefixKeys' | 'keymap' | 'mouse' | 'notify'>;
+export type UiSettings = Pick<UiState, 'prefixKeys' | 'keymap' | 'mouse' | 'notify'>;
 
-export function blankState(size: Size, chosen: Chosen): UiState {
+export function blankState(size: Size, uiSettings: UiSettings): UiState {
   return {
     project: { name: '', branch: null, hasGit: true },
     sessions: [],
@@ -57,13 +57,13 @@ export function blankState(size: Size, chosen: Chosen): UiState {
     size,
     ...fromSaved({}),
     inSidebar: false,
-    ...chosen,
+    ...uiSettings,
     filter: EMPTY_FIELD,
     isFiltering: false,
     afterPrefix: false,
-    covers: {},
+    overlays: {},
     dialog: null,
-    prompt: null,
+    passphrase: null,
     draft: null,
     message: null,
     isInFront: true,
@@ -73,8 +73,8 @@ export function blankState(size: Size, chosen: Chosen): UiState {
   };
 }
 
-export function modalOnTop({ prompt, dialog }: UiState): Modal | null {
-  return prompt ?? dialog;
+export function modalOnTop({ passphrase, dialog }: UiState): Modal | null {
+  return passphrase ?? dialog;
 }
 
 export function sessionWith({ sessions }: UiState, id: string | null | undefined): SessionInfo | undefined {
@@ -94,7 +94,7 @@ export function withOverview(state: UiState, { project, sessions, pending, hosts
     sessions,
     pending,
     hosts,
-    covers: pickBy(state.covers, (_, id) => exists(id)) as UiState['covers'],
+    overlays: pickBy(state.overlays, (_, id) => exists(id)) as UiState['overlays'],
     marked: state.marked.filter(exists),
     dialog: subject && !exists(subject) ? null : state.dialog,
   };

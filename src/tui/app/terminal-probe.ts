@@ -18,7 +18,7 @@ const DEVICE_ATTRIBUTES = /^\x1b\[\?[\d;]*c$/;
 const THEME_CHANGED = /^\x1b\[\?997;\d+n$/;
 
 /** Finds out what the user's terminal looks like. The first screen does not wait for its answers. */
-export class Survey {
+export class TerminalProbe {
   readonly appearance: Appearance = {};
   private dueUntil = 0;
   private onLastReply?: () => void;

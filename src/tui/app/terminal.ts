@@ -40,7 +40,7 @@ const MODES_OFF = MODES.map(([, off]) => off)
 const LEAVE = `\x1b[?2026l${END_LINK}\x1b[0 q${MOUSE.off}${KEYPAD.off}${MODES_OFF}\x1b[m\x1b[?25h`;
 
 /** What the terminal is asked for only some of the time. */
-export interface Wishes {
+export interface TerminalModes {
   mouse: keyof typeof MOUSE;
   keypad: boolean;
   title: string;
@@ -86,7 +86,7 @@ export class Terminal {
   private readonly watchdog: ChildProcess;
   private readonly forgetExitHandler: () => void;
   private isOurs = true;
-  private granted: Wishes = { mouse: 'off', keypad: false, title: '' };
+  private current: TerminalModes = { mouse: 'off', keypad: false, title: '' };
 
   constructor(onInput: (bytes: Buffer) => void, onResize: () => void, onHangUp: () => void) {
     // No handler of ours runs after SIGKILL or when Node itself aborts, so a tiny process stands by for those.
@@ -109,13 +109,13 @@ export class Terminal {
   }
 
   /** Writes a drawing, along with whatever else has changed. */
-  update(drawing: string, wishes: Wishes): void {
-    const { mouse, keypad, title } = this.granted;
-    this.granted = wishes;
+  update(drawing: string, modes: TerminalModes): void {
+    const { mouse, keypad, title } = this.current;
+    this.current = modes;
     this.write(
-      (wishes.mouse === mouse ? '' : MOUSE[wishes.mouse]) +
-        (wishes.keypad === keypad ? '' : KEYPAD[wishes.keypad ? 'on' : 'off']) +
-        (wishes.title === title ? '' : titleSequence(wishes.title)) +
+      (modes.mouse === mouse ? '' : MOUSE[modes.mouse]) +
+        (modes.keypad === keypad ? '' : KEYPAD[modes.keypad ? 'on' : 'off']) +
+        (modes.title === title ? '' : titleSequence(modes.title)) +
         drawing,
     );
   }

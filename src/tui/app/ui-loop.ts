@@ -12,8 +12,8 @@ import { alertSequence, isBellHeard, lookedAt } from './alerts.ts';
 import { Display } from './display.ts';
 import { toSaved } from './saved-state.ts';
 import { focusedSession, type UiState, withSize } from './state.ts';
-import { coloursOf, Terminal, terminalSize, type Wishes } from './terminal.ts';
-import { Survey } from './terminal-probe.ts';
+import { coloursOf, Terminal, type TerminalModes, terminalSize } from './terminal.ts';
+import { TerminalProbe } from './terminal-probe.ts';
 import type { Ui } from './ui.ts';
 
 const FOCUS_IN = '\x1b[I';
@@ -69,23 +69,23 @@ function reportTerminal(client: Client, appearance: Appearance): { onUse(): void
   };
 }
 
-function wishesOf(state: UiState, display: Display): Wishes {
+function modesOf(state: UiState, display: Display): TerminalModes {
   const tracking = display.wantsMotion ? 'motion' : 'buttons';
   const title = display.titleOf(state.focus) || focusedSession(state)?.name || state.project.name;
   return { mouse: state.mouse ? tracking : 'off', keypad: display.wantsKeypad, title };
 }
 
 /** Joins the terminal, the UI's state and the server's frames until the user detaches. */
-export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<void> {
+export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<void> {
   const display = new Display(coloursOf(env));
   const { client } = ui;
   const keyboard = new Keyboard(ui);
   followPrompts(ui, keyboard);
-  const survey = new Survey(
+  const probe = new TerminalProbe(
     (questions) => terminal.write(questions),
     batched(() => onAppearance()),
   );
-  const { onUse, onAppearance } = reportTerminal(client, survey.appearance);
+  const { onUse, onAppearance } = reportTerminal(client, probe.appearance);
   let isLeaving = false;
   let mouseRestsAt = 0;
   const setInFront = (isInFront: boolean): void => {
@@ -101,15 +101,15 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
     if (key !== FOCUS_IN && key !== FOCUS_OUT) keyboard.route(input);
   };
   const terminal: Terminal = new Terminal(
-    inputReader({ onInput, onReply: (reply) => survey.hear(reply), isReplyDue: () => survey.isReplyDue }),
+    inputReader({ onInput, onReply: (reply) => probe.hear(reply), isReplyDue: () => probe.isReplyDue }),
     () => {
       onUse();
       ui.update(withSize(terminalSize()));
     },
     () => ui.emit('detach'),
   );
-  survey.ask();
-  const paint = (): void => terminal.update(display.paint(), wishesOf(ui.state, display));
+  probe.ask();
+  const paint = (): void => terminal.update(display.paint(), modesOf(ui.state, display));
   const view = whenChanged((panes: Params<'view'>['panes']) => client.tell('view', { panes }));
   const presize = presizer(ui, client);
   const saveLayout = whenChanged((layout: ReturnType<typeof toSaved>) => client.tell('saveLayout', { layout }));
@@ -155,9 +155,9 @@ export async function takeOverTerminal(ui: Ui, env: NodeJS.ProcessEnv): Promise<
     if (performance.now() < mouseRestsAt) {
       ui.update({ mouse: false });
       paint();
-      survey.ask('');
+      probe.ask('');
     }
-    await survey.finish();
+    await probe.finish();
   } finally {
     terminal.restore();
   }

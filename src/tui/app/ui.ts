@@ -12,7 +12,7 @@ import type { Input } from '../input/decoder.ts';
 import type { Review } from '../pages/review/review.ts';
 import type { Hint } from '../widgets/key-hints.tsx';
 import { Modal, type ModalHost, type ModalKind, type ModalOptions } from './modal.tsx';
-import type { Cover } from './pane-overlay.ts';
+import type { PaneOverlay } from './pane-overlay.ts';
 import type { UiState } from './state.ts';
 import { Store } from './store.ts';
 
@@ -43,26 +43,26 @@ export class Ui extends Store {
     this.modalHost = {
       createRoot,
       terminalSize: () => this.state.size,
-      isOpen: (modal) => modal === this.state.dialog || modal === this.state.prompt,
+      isOpen: (modal) => modal === this.state.dialog || modal === this.state.passphrase,
       close: (modal) => this.close(modal),
       attempt: (action) => this.attempt(action),
       redraw: () => this.redraw(),
       revision: () => this.revision,
     };
     this.once('detach', () => {
-      for (const cover of Object.values(this.state.covers)) cover.dispose();
+      for (const overlay of Object.values(this.state.overlays)) overlay.dispose();
     });
   }
 
-  /** A page, a dialog or a pane's cover lives for as long as the state holds it. */
+  /** A page, a dialog or a pane's overlay lives for as long as the state holds it. */
   override update(changes: Partial<UiState>): void {
-    const { dialog, prompt, covers } = this.state;
+    const { dialog, passphrase, overlays } = this.state;
     if (dialog?.kind === 'error' && changes.dialog && changes.dialog !== dialog) this.unshown.unshift(dialog);
     const next = { ...this.state, ...changes };
     this.state = { ...next, dialog: next.dialog ?? this.unshown.shift() ?? null };
     if (dialog !== this.state.dialog) dialog?.dispose();
-    if (prompt !== next.prompt) prompt?.dispose();
-    for (const [id, cover] of Object.entries(covers)) if (cover !== next.covers[id]) cover.dispose();
+    if (passphrase !== next.passphrase) passphrase?.dispose();
+    for (const [id, overlay] of Object.entries(overlays)) if (overlay !== next.overlays[id]) overlay.dispose();
     this.redraw();
   }
 
@@ -75,8 +75,8 @@ export class Ui extends Store {
   }
 
   /** Shows a page over whatever is open, which stays as it is beneath it. */
-  openPrompt(view: ReactElement): void {
-    this.update({ prompt: new Modal(this.modalHost, 'page', view), afterPrefix: false });
+  openPassphrase(view: ReactElement): void {
+    this.update({ passphrase: new Modal(this.modalHost, 'page', view), afterPrefix: false });
   }
 
   /** Does nothing if something else has taken its place. */
@@ -85,15 +85,15 @@ export class Ui extends Store {
   }
 
   /** Puts something over a session's pane, or with null takes it away. */
-  cover(id: string, cover: Cover | null): void {
-    const { [id]: _, ...others } = this.state.covers;
-    this.update({ covers: cover ? { ...others, [id]: cover } : others });
+  setOverlay(id: string, overlay: PaneOverlay | null): void {
+    const { [id]: _, ...others } = this.state.overlays;
+    this.update({ overlays: overlay ? { ...others, [id]: overlay } : others });
   }
 
-  /** To the pane's cover if it has one, and otherwise to its program. */
+  /** To the pane's overlay if it has one, and otherwise to its program. */
   typeInto(session: string, input: Input): void {
-    const cover = this.state.covers[session];
-    if (cover) cover.input(input);
+    const overlay = this.state.overlays[session];
+    if (overlay) overlay.input(input);
     else
       this.client.tell('input', {
         session,

@@ -6,13 +6,13 @@ import { CopyMode } from './copy-mode.ts';
 const PAGE_UP = '\x1b[5~';
 
 function modeOn(ui: Ui, { id }: SessionInfo): CopyMode | undefined {
-  const cover = ui.state.covers[id];
-  return cover instanceof CopyMode ? cover : undefined;
+  const overlay = ui.state.overlays[id];
+  return overlay instanceof CopyMode ? overlay : undefined;
 }
 
 function open(ui: Ui, { id }: SessionInfo, isByMouse: boolean): CopyMode {
   const mode = new CopyMode(ui, id, isByMouse);
-  ui.cover(id, mode);
+  ui.setOverlay(id, mode);
   return mode;
 }
 
@@ -24,7 +24,7 @@ export function enterCopyMode(ui: Ui, session: SessionInfo, key: string): void |
   if (key === 'PageUp') ui.typeInto(session.id, { key: PAGE_UP });
 }
 
-/** For an event in a pane's coordinates that neither its program nor a cover takes. */
+/** For an event in a pane's coordinates that neither its program nor an overlay takes. */
 export function mouseOverPane(ui: Ui, session: SessionInfo, event: MouseEvent): void {
   const gesture = ui.copyMemory.gestures.of(session.id, event);
   if (!gesture) return;

@@ -2,15 +2,15 @@ import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
 import type { Size } from '../../protocol/api.ts';
 import type { MouseEvent } from '../../protocol/panes.ts';
-import type { Cover } from '../app/pane-overlay.ts';
+import type { PaneOverlay } from '../app/pane-overlay.ts';
 import type { Ui } from '../app/ui.ts';
 import type { Drawing } from '../draw/compositor.ts';
 import type { Input } from '../input/decoder.ts';
 import { nameIn } from '../input/key-names.ts';
 import type { Rect } from '../layout/geometry.ts';
 import type { Hint } from '../widgets/key-hints.tsx';
-import { Reader } from './copy-state.ts';
-import { drawReader } from './draw.ts';
+import { CopyState } from './copy-state.ts';
+import { drawCopyMode } from './draw.ts';
 import { DOUBLE_CLICK_MS, type Gesture } from './gestures.ts';
 import { HINTS } from './hints.ts';
 import { type History, NotLoaded, openHistory } from './history.ts';
@@ -30,7 +30,7 @@ const PROGRESS_MS = 100;
 const CUT_OFF_CODES = ['offline', 'no-history'];
 
 interface Step {
-  run(reader: Reader, pointer: Pointer): void;
+  run(state: CopyState, pointer: Pointer): void;
   /** For when an earlier step has left the mode. */
   instead?(): void;
   /** It was never meant for copy mode, so it must happen even if that fails. */
@@ -41,11 +41,11 @@ interface Step {
  * Copy mode on one pane. Keys and gestures are steps that run in order: one that needs a line which has not arrived
  * holds up those after it, and runs again when the line is there.
  */
-export class CopyMode implements Cover {
+export class CopyMode implements PaneOverlay {
   private readonly steps: Step[] = [];
   private readonly timers = new Timers();
   private readonly closed = new AbortController();
-  private open?: { reader: Reader; pointer: Pointer };
+  private open?: { state: CopyState; pointer: Pointer };
   private size: Size = { columns: 80, rows: 24 };
   private isWaiting = true;
   private isLoadingAll = false;
@@ -64,10 +64,10 @@ export class CopyMode implements Cover {
   }
 
   get hints(): Hint[] {
-    const reader = this.open?.reader;
+    const state = this.open?.state;
     if (this.isByMouse) return HINTS.byMouse(this.ui.keyHint('copyMode'));
-    if (reader?.prompt) return HINTS.searching;
-    return reader?.mark ? HINTS.selecting : reader?.matches ? HINTS.found : HINTS.moving;
+    if (state?.prompt) return HINTS.searching;
+    return state?.mark ? HINTS.selecting : state?.matches ? HINTS.found : HINTS.moving;
   }
 
   input(input: Input): void {
@@ -77,7 +77,7 @@ export class CopyMode implements Cover {
     const givesUp = name === 'Ctrl+c' || (this.steps.length === 0 && (name === 'Esc' || name === 'q'));
     if (this.isByMouse) this.besideMouse(input, name, instead);
     else if (this.isWaiting && givesUp) this.abandon();
-    else this.add({ run: (reader) => press(reader, input), instead });
+    else this.add({ run: (state) => press(state, input), instead });
   }
 
   mouse(event: MouseEvent): void {
@@ -87,9 +87,9 @@ export class CopyMode implements Cover {
 
   gesture(gesture: Gesture): void {
     this.add({
-      run: (reader, pointer) => {
+      run: (state, pointer) => {
         pointer.apply(gesture);
-        this.afterGesture(gesture, reader, pointer);
+        this.afterGesture(gesture, state, pointer);
       },
     });
   }
@@ -114,10 +114,10 @@ export class CopyMode implements Cover {
 
   draw(pane: Rect, withColour: boolean): Drawing | undefined {
     this.size = pane;
-    const reader = this.open?.reader;
-    if (!reader) return undefined;
-    reader.fit(pane);
-    return drawReader(reader, pane, { withColour, withCursor: !this.isByMouse, isLoading: this.isWaiting });
+    const state = this.open?.state;
+    if (!state) return undefined;
+    state.fit(pane);
+    return drawCopyMode(state, pane, { withColour, withCursor: !this.isByMouse, isLoading: this.isWaiting });
   }
 
   /** Frees all that it holds, here and in the server. */
@@ -132,32 +132,32 @@ export class CopyMode implements Cover {
 
   private start(history: History): void {
     const { ui } = this;
-    const around = {
+    const effects = {
       copy: (text: string) => ui.attempt(async () => ui.say(await ui.clipboard.copy(text))),
       say: (message: string) => ui.say(message),
       leave: () => this.leave(),
       loadAll: () => this.loadAll(),
     };
-    const reader = new Reader(history, this.size, around, this.ui.copyMemory);
-    this.open = { reader, pointer: new Pointer(reader) };
+    const state = new CopyState(history, this.size, effects, this.ui.copyMemory);
+    this.open = { state, pointer: new Pointer(state) };
     this.runSteps(READ_AHEAD_LINES);
   }
 
   /** As in a bare terminal, typing goes back to the program. Esc does not reach it, since it would stop an agent. */
   private besideMouse(input: Input, name: string, instead: () => void): void {
-    const isScrolled = !this.open?.reader.view.isAtBottom;
+    const isScrolled = !this.open?.state.view.isAtBottom;
     if (isScrolled && name === 'Esc') this.leaveThen(() => {});
     else if (!isScrolled || !['PageUp', 'PageDown'].includes(name)) this.leaveThen(instead);
     else {
-      const run = (reader: Reader): void => {
-        press(reader, input);
-        if (reader.view.isAtBottom) this.leave();
+      const run = (state: CopyState): void => {
+        press(state, input);
+        if (state.view.isAtBottom) this.leave();
       };
       this.add({ run });
     }
   }
 
-  private afterGesture({ kind }: Gesture, { view }: Reader, pointer: Pointer): void {
+  private afterGesture({ kind }: Gesture, { view }: CopyState, pointer: Pointer): void {
     const leaveIfIdle = (): void => {
       if (this.isByMouse && view.isAtBottom && !pointer.isDragging) this.leave();
     };
@@ -181,31 +181,31 @@ export class CopyMode implements Cover {
   /** `reach` doubles while a step goes on missing lines, so that a long move takes few round trips. */
   private runSteps(reach: number): void {
     if (!this.open || this.isClosed) return;
-    const { reader, pointer } = this.open;
+    const { state, pointer } = this.open;
     this.isWaiting = false;
     try {
-      for (; this.steps.length > 0 && !this.isClosed; this.steps.shift()) this.steps[0]?.run(reader, pointer);
+      for (; this.steps.length > 0 && !this.isClosed; this.steps.shift()) this.steps[0]?.run(state, pointer);
       if (this.isClosed) for (const step of this.steps.splice(0)) step.instead?.();
-      else this.readAhead(reader);
+      else this.readAhead(state);
     } catch (thrown) {
       this.isWaiting = true;
       if (thrown instanceof NotLoaded)
-        this.inBackground(reader.history.load(thrown.line, reach).then(() => this.runSteps(reach * 2)));
+        this.inBackground(state.history.load(thrown.line, reach).then(() => this.runSteps(reach * 2)));
       else this.fail(thrown);
     }
     this.ui.redraw();
   }
 
-  private readAhead({ history, view }: Reader): void {
+  private readAhead({ history, view }: CopyState): void {
     // If it fails, the step that needs those lines will say why.
     history.load(view.top.line, READ_AHEAD_LINES, () => this.onPage()).catch(() => {});
   }
 
   private loadAll(): void {
-    const reader = this.open?.reader;
-    if (!reader || this.isLoadingAll) return;
+    const state = this.open?.state;
+    if (!state || this.isLoadingAll) return;
     this.isLoadingAll = true;
-    const { history, view } = reader;
+    const { history, view } = state;
     const loading = history.load(view.cursor.line, history.outline.lineCount, () => this.onPage());
     this.inBackground(
       loading.finally(() => {
@@ -217,7 +217,7 @@ export class CopyMode implements Cover {
   private onPage(): void {
     if (this.isClosed) return;
     this.timers.after('progress', PROGRESS_MS, () => {
-      this.open?.reader.preview();
+      this.open?.state.showMatch();
       this.ui.redraw();
     });
   }
@@ -250,6 +250,6 @@ export class CopyMode implements Cover {
 
   private leave(): void {
     this.dispose();
-    this.ui.cover(this.session, null);
+    this.ui.setOverlay(this.session, null);
   }
 }

@@ -13,8 +13,8 @@ import { Viewport } from './viewport.ts';
 /** A regular expression cannot be made of much more. */
 const MAX_SEARCH_CHARS = 1000;
 
-/** What a reader does beyond its own pane. */
-export interface Surroundings {
+/** What copy mode does beyond its own pane. */
+export interface CopyEffects {
   copy(text: string): void;
   say(message: string): void;
   leave(): void;
@@ -31,7 +31,7 @@ interface Prompt {
 }
 
 /** The state of copy mode. As in `Viewport`, whatever throws `NotLoaded` can be run again. */
-export class Reader {
+export class CopyState {
   readonly view: Viewport;
   /** The end of the selection that stays put. The cursor is the other. */
   mark?: { shape: Shape; anchor: Position };
@@ -51,7 +51,7 @@ export class Reader {
   constructor(
     readonly history: History,
     private pane: Size,
-    readonly around: Surroundings,
+    readonly effects: CopyEffects,
     private readonly memory: CopyMemory,
   ) {
     this.view = new Viewport(history, pane);
@@ -87,7 +87,7 @@ export class Reader {
   /** Blanks are not worth losing the clipboard for. Says whether there was more. */
   copy(selection: Selection): boolean {
     const text = selectedText(this.view, selection);
-    if (text !== '') this.around.copy(text);
+    if (text !== '') this.effects.copy(text);
     return text !== '';
   }
 
@@ -95,7 +95,7 @@ export class Reader {
     const { top, cursor } = this.view;
     this.prompt = { field: EMPTY_FIELD, direction, top, cursor };
     this.fit();
-    this.around.loadAll();
+    this.effects.loadAll();
   }
 
   typeInPrompt(prompt: Prompt, input: Input): void {
@@ -113,12 +113,12 @@ export class Reader {
     } else {
       const field = editLine(prompt.field, input);
       if (textIn(field).length <= MAX_SEARCH_CHARS) prompt.field = field;
-      this.preview();
+      this.showMatch();
     }
   }
 
   /** Shows the match that Enter would go to, as far as the pages that have arrived can tell. */
-  preview(): void {
+  showMatch(): void {
     const { prompt } = this;
     if (!prompt) return;
     const text = textIn(prompt.field);
@@ -139,13 +139,13 @@ export class Reader {
   searchAgain(turn: Direction, count: number): void {
     const { search } = this.memory;
     if (search) this.toMatch({ ...search, direction: search.direction === turn ? 1 : -1 }, this.view.cursor, count);
-    else this.around.say('Nothing has been searched for yet. ? searches up, and / down.');
+    else this.effects.say('Nothing has been searched for yet. ? searches up, and / down.');
   }
 
   private toMatch({ text, direction }: Search, from: Position, count: number): void {
     const matches = this.matchesOf(text);
     this.matches = matches;
-    this.around.loadAll();
+    this.effects.loadAll();
     const first = matches.next(from, direction);
     if (!first) return;
     let found = first;

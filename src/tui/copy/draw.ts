@@ -5,7 +5,7 @@ import type { Style } from '../draw/sgr.ts';
 import { columnsOf, glyphsOf, gridOf, type Span, spread, styled } from '../draw/spans.ts';
 import type { Rect } from '../layout/geometry.ts';
 import { viewField } from '../widgets/editor/field.ts';
-import type { Reader } from './copy-state.ts';
+import type { CopyState } from './copy-state.ts';
 import { ifLoaded } from './history.ts';
 import type { Line } from './line.ts';
 import { type Cells, selectedIn } from './selection.ts';
@@ -63,9 +63,9 @@ function restyle(grid: Grid, y: number, row: Row, line: Line, cells: Cells, chan
   put(grid, from - row.cell, y, [...line.runsIn(from, to), blanks].map(change));
 }
 
-function drawRows(grid: Grid, reader: Reader, rows: Row[], styles: typeof COLOURED): void {
-  const { history, view, matches } = reader;
-  const selection = reader.selection ?? reader.copied;
+function drawRows(grid: Grid, state: CopyState, rows: Row[], styles: typeof COLOURED): void {
+  const { history, view, matches } = state;
+  const selection = state.selection ?? state.copied;
   let found: Cells[] = [];
   rows.forEach((row, y) => {
     const line = history.line(row.line);
@@ -85,7 +85,7 @@ function drawRows(grid: Grid, reader: Reader, rows: Row[], styles: typeof COLOUR
 }
 
 /** As in "match 3 of 17 · 4980/5040", less what does not fit. */
-function labelOf({ view, history, matches, count }: Reader, { withCursor, isLoading }: Look): string {
+function labelOf({ view, history, matches, count }: CopyState, { withCursor, isLoading }: Look): string {
   const { line } = withCursor ? view.cursor : view.top;
   const place = `${line + 1}/${history.outline.lineCount}`;
   const parts = [isLoading && 'loading…', count, matches?.summary(view.cursor), place].filter(Boolean);
@@ -93,19 +93,19 @@ function labelOf({ view, history, matches, count }: Reader, { withCursor, isLoad
   return parts.join(' · ');
 }
 
-export function drawReader(reader: Reader, pane: Rect, look: Look): Drawing {
-  const { view, prompt } = reader;
+export function drawCopyMode(state: CopyState, pane: Rect, look: Look): Drawing {
+  const { view, prompt } = state;
   const styles = look.withColour ? COLOURED : COLOURLESS;
   const grid = new Grid(pane.columns, pane.rows);
   const { rows } = view;
-  drawRows(grid, reader, rows, styles);
+  drawRows(grid, state, rows, styles);
   const layers = [{ rect: pane, grid }];
   const overlay = (y: number, runs: Run[]): void => {
     const columns = Math.min(pane.columns, columnsOf(runs));
     const strip = gridOf([runs], columns, true);
     layers.push({ rect: { x: pane.x + pane.columns - columns, y: pane.y + y, columns, rows: 1 }, grid: strip });
   };
-  const label: Span = [` ${labelOf(reader, look)} `, styles.label];
+  const label: Span = [` ${labelOf(state, look)} `, styles.label];
   const lastRow = pane.rows - 1;
 
   if (prompt) {

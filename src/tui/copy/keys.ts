@@ -1,7 +1,7 @@
 import type { Position } from '../../protocol/history.ts';
 import type { Input } from '../input/decoder.ts';
 import { isText, nameIn } from '../input/key-names.ts';
-import type { Reader } from './copy-state.ts';
+import type { CopyState } from './copy-state.ts';
 import { compare } from './history.ts';
 import {
   BIG_WORD,
@@ -20,7 +20,7 @@ import type { Selection } from './selection.ts';
 const MAX_COUNT_DIGITS = 6;
 
 /** `count` is 1 where none was typed. */
-type Command = (reader: Reader, count: number) => void;
+type Command = (state: CopyState, count: number) => void;
 
 export interface CopyKeys {
   description: string;
@@ -28,15 +28,15 @@ export interface CopyKeys {
   commands: Record<string, Command>;
 }
 
-function repeated(motion: (reader: Reader, from: Position) => Position | undefined): Command {
-  return (reader, count) => {
-    let at = reader.view.cursor;
+function repeated(motion: (state: CopyState, from: Position) => Position | undefined): Command {
+  return (state, count) => {
+    let at = state.view.cursor;
     for (let left = count; left > 0; left--) {
-      const next = motion(reader, at);
+      const next = motion(state, at);
       if (!next || compare(next, at) === 0) break;
       at = next;
     }
-    reader.view.moveTo(at);
+    state.view.moveTo(at);
   };
 }
 
@@ -79,17 +79,17 @@ function along(place: 'start' | 'first' | 'last'): Command {
 }
 
 function toEnd(direction: Direction): Command {
-  return (reader, count) => {
-    const { history, view } = reader;
+  return (state, count) => {
+    const { history, view } = state;
     const end = direction === 1 ? history.lastLine : 0;
-    const line = reader.count === '' ? end : Math.min(count - 1, history.lastLine);
+    const line = state.count === '' ? end : Math.min(count - 1, history.lastLine);
     view.jumpTo({ line, cell: history.line(line).first });
   };
 }
 
 /** vi's `gg` must not undo the count of its first half. */
-const toTop: Command = (reader, count) => {
-  if (!/^\d+g$/.test(reader.lastKey) || reader.count !== '') toEnd(-1)(reader, count);
+const toTop: Command = (state, count) => {
+  if (!/^\d+g$/.test(state.lastKey) || state.count !== '') toEnd(-1)(state, count);
 };
 
 function toRow(indexOf: (rows: number, count: number) => number): Command {
@@ -101,10 +101,10 @@ function toRow(indexOf: (rows: number, count: number) => number): Command {
 }
 
 function find(direction: Direction, stopsShort: boolean): Command {
-  return (reader, count) => {
-    reader.awaiting = (glyph) => {
-      reader.lastFind = { glyph, direction, stopsShort };
-      reader.view.moveTo(toGlyph(reader.history, reader.view.cursor, reader.lastFind, count, false));
+  return (state, count) => {
+    state.awaiting = (glyph) => {
+      state.lastFind = { glyph, direction, stopsShort };
+      state.view.moveTo(toGlyph(state.history, state.view.cursor, state.lastFind, count, false));
     };
   };
 }
@@ -118,43 +118,43 @@ function findAgain(turn: Direction): Command {
 }
 
 function searchWord(direction: Direction): Command {
-  return (reader) => {
-    const [first, last] = wordAt(reader.history, reader.view.cursor, VI_WORD);
-    const line = reader.history.line(first.line);
+  return (state) => {
+    const [first, last] = wordAt(state.history, state.view.cursor, VI_WORD);
+    const line = state.history.line(first.line);
     const text = line.slice(first.cell, line.after(last.cell)).trim();
-    if (text !== '') reader.search({ text, direction }, first);
+    if (text !== '') state.search({ text, direction }, first);
   };
 }
 
-const selectWord: Command = (reader) => {
-  reader.awaiting = (name) => {
+const selectWord: Command = (state) => {
+  state.awaiting = (name) => {
     const rule = name === 'w' ? VI_WORD : name === 'W' ? BIG_WORD : undefined;
-    if (rule) reader.selectBetween('characters', ...wordAt(reader.history, reader.view.cursor, rule));
+    if (rule) state.selectBetween('characters', ...wordAt(state.history, state.view.cursor, rule));
   };
 };
 
-const swapEnds: Command = (reader) => {
-  const { selection } = reader;
-  if (selection) reader.selectBetween(selection.shape, selection.head, selection.anchor);
+const swapEnds: Command = (state) => {
+  const { selection } = state;
+  if (selection) state.selectBetween(selection.shape, selection.head, selection.anchor);
 };
 
-function copyAndLeave(reader: Reader, selection: Selection): void {
-  if (!reader.copy(selection)) reader.around.say('There were only blanks, so nothing was copied.');
-  reader.around.leave();
+function copyAndLeave(state: CopyState, selection: Selection): void {
+  if (!state.copy(selection)) state.effects.say('There were only blanks, so nothing was copied.');
+  state.effects.leave();
 }
 
-const yank: Command = (reader) => {
-  if (reader.selection) copyAndLeave(reader, reader.selection);
-  else reader.around.say('Nothing is selected. v starts a selection, and Y copies the line.');
+const yank: Command = (state) => {
+  if (state.selection) copyAndLeave(state, state.selection);
+  else state.effects.say('Nothing is selected. v starts a selection, and Y copies the line.');
 };
 
-const yankLines: Command = (reader, count) => {
-  const { cursor } = reader.view;
-  const head = { line: Math.min(cursor.line + count - 1, reader.history.lastLine), cell: 0 };
-  copyAndLeave(reader, { anchor: cursor, head, ...reader.selection, shape: 'lines' });
+const yankLines: Command = (state, count) => {
+  const { cursor } = state.view;
+  const head = { line: Math.min(cursor.line + count - 1, state.history.lastLine), cell: 0 };
+  copyAndLeave(state, { anchor: cursor, head, ...state.selection, shape: 'lines' });
 };
 
-const leave: Command = ({ around }) => around.leave();
+const leave: Command = ({ effects }) => effects.leave();
 
 const keys = (description: string, commands: CopyKeys['commands']): CopyKeys => ({ description, commands });
 
@@ -188,52 +188,52 @@ export const COPY_KEYS: CopyKeys[] = [
   keys('half a screen up, down', { 'Ctrl+u': page(-1, 'half'), 'Ctrl+d': page(1, 'half') }),
   keys('a screen up, down', { PageUp: page(-1, 'whole'), PageDown: page(1, 'whole') }),
   keys('the same; press a prefix twice', { 'Ctrl+b': page(-1, 'whole'), 'Ctrl+f': page(1, 'whole') }),
-  keys('search up, down', { '?': (reader) => reader.openPrompt(-1), '/': (reader) => reader.openPrompt(1) }),
+  keys('search up, down', { '?': (state) => state.openPrompt(-1), '/': (state) => state.openPrompt(1) }),
   keys('search up, down for the word at the cursor', { '#': searchWord(-1), '*': searchWord(1) }),
   keys('next, previous match', {
-    n: (reader, count) => reader.searchAgain(1, count),
-    N: (reader, count) => reader.searchAgain(-1, count),
+    n: (state, count) => state.searchAgain(1, count),
+    N: (state, count) => state.searchAgain(-1, count),
   }),
   keys('select characters', {
-    v: (reader) => reader.select('characters'),
-    ' ': (reader) => reader.select('characters'),
+    v: (state) => state.select('characters'),
+    ' ': (state) => state.select('characters'),
   }),
   keys('select lines, a block', {
-    V: (reader) => reader.select('lines'),
-    'Ctrl+v': (reader) => reader.select('block'),
+    V: (state) => state.select('lines'),
+    'Ctrl+v': (state) => state.select('block'),
   }),
   keys('with `w` or `W` after it, select the word', { i: selectWord }),
   keys('to the other end of the selection', { o: swapEnds }),
   keys('copy the selection, and leave', {
     y: yank,
-    Enter: (reader, count) => (reader.mark ? yank : leave)(reader, count),
+    Enter: (state, count) => (state.mark ? yank : leave)(state, count),
   }),
   keys('copy the line, and leave', { Y: yankLines }),
   keys('drop the selection; without one, leave', {
-    Esc: (reader) => (reader.mark ? reader.select(reader.mark.shape) : reader.around.leave()),
+    Esc: (state) => (state.mark ? state.select(state.mark.shape) : state.effects.leave()),
   }),
   keys('leave', { q: leave, 'Ctrl+c': leave }),
 ];
 
 const COMMANDS = new Map(COPY_KEYS.flatMap(({ commands }) => Object.entries(commands)));
 
-export function press(reader: Reader, input: Input): void {
+export function press(state: CopyState, input: Input): void {
   const name = nameIn(input);
-  const { prompt, awaiting, count } = reader;
-  reader.copied = undefined;
+  const { prompt, awaiting, count } = state;
+  state.copied = undefined;
   if (prompt) {
-    reader.typeInPrompt(prompt, input);
+    state.typeInPrompt(prompt, input);
   } else if (awaiting) {
     if ('key' in input && isText(input.key)) awaiting(name);
-    reader.awaiting = undefined;
+    state.awaiting = undefined;
   } else if (/^\d$/.test(name) && count + name !== '0') {
-    reader.count = (count + name).slice(0, MAX_COUNT_DIGITS);
+    state.count = (count + name).slice(0, MAX_COUNT_DIGITS);
     return;
   } else if ('paste' in input) {
-    reader.around.say('Copy mode takes no paste. q leaves it.');
+    state.effects.say('Copy mode takes no paste. q leaves it.');
   } else if (name !== 'Esc' || count === '') {
-    COMMANDS.get(name)?.(reader, Number(count) || 1);
+    COMMANDS.get(name)?.(state, Number(count) || 1);
   }
-  reader.count = '';
-  reader.lastKey = prompt || awaiting ? '' : count + name;
+  state.count = '';
+  state.lastKey = prompt || awaiting ? '' : count + name;
 }

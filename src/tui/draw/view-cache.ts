@@ -8,7 +8,7 @@ import type { Grid } from './grid.ts';
 const MAX_CACHED = 300;
 
 /** Has Ink draw views to memory. A view is a pure function of its props, so it is drawn only when they are new. */
-export class Regions {
+export class ViewCache {
   private readonly cache = new LRUCache<string, Grid>({ max: MAX_CACHED });
   private readonly viewNumbers = new Map<unknown, number>();
 

@@ -24,7 +24,7 @@ function isAnswer(question: Modal, input: Input): boolean {
 }
 
 /** Takes the keys for a confirmation, and tells an answer from typing that only happens to hold a y. */
-export class Answers {
+export class ConfirmInput {
   private doubtsUntil = 0;
   /** The page to go back to after a no. */
   private page?: Modal;

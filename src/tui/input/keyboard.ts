@@ -6,9 +6,9 @@ import type { Modal } from '../app/modal.tsx';
 import { focusedSession, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { isTooSmall } from '../layout/geometry.ts';
-import { offersFor } from '../layout/tile.tsx';
+import { actionsWhenEnded } from '../layout/tile.tsx';
 import { filterInput } from '../sidebar/filter.ts';
-import { Answers, type Origin } from './confirm-input.ts';
+import { ConfirmInput, type Origin } from './confirm-input.ts';
 import type { Input } from './decoder.ts';
 import { nameIn } from './key-names.ts';
 import { actionOf } from './keymap.ts';
@@ -28,14 +28,14 @@ export class Keyboard {
   /** By `performance.now()`. */
   lastKeyAt = Number.NEGATIVE_INFINITY;
   private readonly typing = new Typing();
-  private readonly answers: Answers;
+  private readonly confirmInput: ConfirmInput;
   private readonly mouse: Mouse;
   /** Keys for a pane or a dialog that is still being made. */
   private held?: Input[];
   private repeatsUntil = 0;
 
   constructor(private readonly ui: Ui) {
-    this.answers = new Answers(ui, this.typing);
+    this.confirmInput = new ConfirmInput(ui, this.typing);
     this.mouse = new Mouse(ui);
     let before = ui.state;
     ui.on('change', () => {
@@ -47,11 +47,11 @@ export class Keyboard {
 
   route(input: Input): void {
     const event = 'key' in input ? mouseEventIn(input.key) : undefined;
-    const { prompt } = this.ui.state;
+    const { passphrase } = this.ui.state;
     if (!event) this.lastKeyAt = performance.now();
-    if (prompt && !event) prompt.input(input);
+    if (passphrase && !event) passphrase.input(input);
     else if (!event) this.press(input, nameIn(input));
-    else if (!prompt) this.point(event);
+    else if (!passphrase) this.point(event);
   }
 
   /** What is typed from now until a pause reaches nothing. */
@@ -60,10 +60,10 @@ export class Keyboard {
   }
 
   /** Copy mode and a question go with their session, while keys for them may already be on their way. */
-  private noteLosses({ focus, covers, dialog }: UiState): void {
+  private noteLosses({ focus, overlays, dialog }: UiState): void {
     const isGone = (session: string): boolean => !this.ui.state.sessions.some(({ id }) => id === session);
     if (dialog?.options.session && isGone(dialog.options.session)) this.typing.drop(['y', 'Y', 'n']);
-    else if (!dialog && focus && covers[focus] && isGone(focus)) this.typing.drop();
+    else if (!dialog && focus && overlays[focus] && isGone(focus)) this.typing.drop();
   }
 
   private point(event: MouseEvent): void {
@@ -76,7 +76,7 @@ export class Keyboard {
   private press(input: Input, name: string): void {
     const { ui } = this;
     this.typing.endUnlessCarriedOnBy(name);
-    this.answers.settleBy(input);
+    this.confirmInput.settleBy(input);
     const repeated = this.takeRepeat(input);
     const direct = actionOf(ui.state.keymap.direct, input);
     if (this.held) this.hold(this.held, input, name);
@@ -123,7 +123,7 @@ export class Keyboard {
   private arm(): void {
     const kind = this.ui.state.dialog?.kind;
     this.typing.end();
-    this.answers.leavePage();
+    this.confirmInput.leavePage();
     if (kind === 'confirm' || kind === 'error') this.ui.setDialogAside();
     this.ui.update({ afterPrefix: true });
   }
@@ -153,13 +153,13 @@ export class Keyboard {
 
   private inDialog(dialog: Modal, input: Input, name: string): void {
     if (dialog.kind === 'confirm') {
-      this.answers.take(dialog, input, name);
+      this.confirmInput.take(dialog, input, name);
     } else if (dialog.kind === 'error' && (this.typing.isWords || !['Enter', 'Esc'].includes(name))) {
       // An error comes when it comes, and takes no key that was meant for a pane.
       this.ui.setDialogAside();
       this.route(input);
     } else {
-      if (dialog.kind === 'page') this.answers.expectFrom(dialog);
+      if (dialog.kind === 'page') this.confirmInput.expectFrom(dialog);
       dialog.input(input);
     }
   }
@@ -175,22 +175,22 @@ export class Keyboard {
 
   private inTile(input: Input, name: string): void {
     const focus = this.ui.state.focus ?? '';
-    const cover = this.ui.state.covers[focus];
-    if (cover && this.typing.mayReach(focus)) cover.input(input);
+    const overlay = this.ui.state.overlays[focus];
+    if (overlay && this.typing.mayReach(focus)) overlay.input(input);
     else this.inPane(input, name);
   }
 
   private inPane(input: Input, name: string): void {
     const { ui, typing } = this;
     const session = focusedSession(ui.state);
-    this.answers.leavePage();
+    this.confirmInput.leavePage();
     if (takesKeys(session) && typing.mayReach(session.id)) {
       ui.typeInto(session.id, input);
       typing.add(input, name, session.id);
       return;
     }
     const action = typing.isUnderWay ? undefined : actionOf(ui.state.keymap.keys, input);
-    const offered = session ? offersFor(session).map(([each]) => each) : ['new'];
+    const offered = session ? actionsWhenEnded(session).map(([each]) => each) : ['new'];
     if (action && offered.includes(action)) this.act(action, name, 'ended pane');
     else typing.add(input, name);
   }
@@ -202,7 +202,7 @@ export class Keyboard {
 
   private act(action: ActionName, key: string, origin: Origin): void {
     this.typing.end();
-    this.answers.expectFrom(origin);
+    this.confirmInput.expectFrom(origin);
     perform(this.ui, action, key);
   }
 }

@@ -7,7 +7,7 @@ import { DOUBLE_CLICK_MS } from '../copy/gestures.ts';
 import { contains, insideOf, isTooSmall, type Rect } from '../layout/geometry.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
 import type { Tile } from '../layout/tiling.ts';
-import { planSidebar } from '../sidebar/layout.ts';
+import { layOutSidebar } from '../sidebar/layout.ts';
 
 const WHEEL_STEPS: Partial<Record<MouseEvent['button'], number>> = { 'wheel-up': -1, 'wheel-down': 1 };
 
@@ -51,7 +51,7 @@ export class Mouse {
     const session = state.sessions.find(({ id }) => id === tile?.id);
     if (!tile || !session) return undefined;
     if (!contains(insideOf(tile.rect), event)) return isClick(event) ? this.onFrame(layout, tile, event) : undefined;
-    if (!tile.glimpseOf) return this.inPane(session, insideOf(tile.rect), event);
+    if (!tile.previewOf) return this.inPane(session, insideOf(tile.rect), event);
     if (isClick(event)) this.clickTitle(tile, event);
     return undefined;
   }
@@ -71,7 +71,7 @@ export class Mouse {
 
   private overSidebar(sidebar: Rect, event: MouseEvent): void {
     const { ui } = this;
-    const { rows, above, below } = planSidebar(ui.state, sidebar.rows);
+    const { rows, above, below } = layOutSidebar(ui.state, sidebar.rows);
     const row = rows.find(({ y, lines }) => event.y >= y && event.y < y + lines);
     const step = WHEEL_STEPS[event.button];
     const scrollTo = (top: number): void => ui.update({ sidebarScroll: { top, focus: ui.state.focus } });
@@ -118,8 +118,8 @@ export class Mouse {
     const inside = (event: MouseEvent): MouseEvent => ({ ...event, x: event.x - pane.x, y: event.y - pane.y });
     if (!this.isProgramsOwn(session, first)) {
       return (event) => {
-        const cover = ui.state.covers[id];
-        if (cover) cover.mouse(inside(event));
+        const overlay = ui.state.overlays[id];
+        if (overlay) overlay.mouse(inside(event));
         else mouseOverPane(ui, session, inside(event));
       };
     }
@@ -130,7 +130,7 @@ export class Mouse {
 
   /** Shift or Alt keeps the mouse from a program, as in a bare terminal. */
   private isProgramsOwn({ id, state }: SessionInfo, { button, shift, alt }: MouseEvent): boolean {
-    if (hasEnded(state) || this.ui.state.covers[id] || shift || alt) return false;
+    if (hasEnded(state) || this.ui.state.overlays[id] || shift || alt) return false;
     const mode = this.ui.pointerModes.get(id) ?? 'none';
     return mode === 'wheel' ? button.startsWith('wheel') : mode !== 'none';
   }

@@ -3,7 +3,7 @@ import { type LayoutRequest, layOut, tileOrder } from './screen.ts';
 
 /** The session that lies that way from the focus. Past the edge of a page it is the nearest one on the next. */
 export function neighbour(request: LayoutRequest, direction: Direction): string | undefined {
-  const tiles = layOut(request).tiles.filter(({ glimpseOf }) => !glimpseOf);
+  const tiles = layOut(request).tiles.filter(({ previewOf }) => !previewOf);
   const from = tiles.find(({ id }) => id === request.focus)?.rect;
   if (!from) return undefined;
   const middle = from.x + Math.floor((from.columns - 1) / 2);

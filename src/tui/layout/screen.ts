@@ -2,10 +2,10 @@ import { clamp, union } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
 import { insideOf, isTooSmall, type Rect } from './geometry.ts';
 import type { Splits } from './split.ts';
-import { alone, STYLES, type Stage, type StyleName } from './tiling.ts';
+import { alone, LAYOUTS, type LayoutName, type Tiling } from './tiling.ts';
 
 /** The sidebar goes where it would leave less than this for the panes. */
-const MIN_STAGE_COLUMNS = 40;
+const MIN_TILES_COLUMNS = 40;
 const SIDEBAR_COLUMNS = { least: 26, usual: 30, wide: 34, most: 80 };
 const WIDE_SCREEN_COLUMNS = 150;
 
@@ -13,7 +13,7 @@ const WIDE_SCREEN_COLUMNS = 150;
 export interface Arrangement {
   focus: string | null;
   previousFocus: string | null;
-  style: StyleName;
+  style: LayoutName;
   zoomed: boolean;
   withSidebar: boolean;
   /** Null until the user has moved its border. */
@@ -24,9 +24,9 @@ export interface Arrangement {
   splits: Splits;
 }
 
-export interface Layout extends Stage {
+export interface Layout extends Tiling {
   sidebar?: Rect;
-  stage: Rect;
+  tileArea: Rect;
   statusBar: Rect;
 }
 
@@ -45,7 +45,7 @@ export function tileOrder({ sessions, order, hidden }: LayoutRequest): string[] 
 }
 
 export function hasRoomForSidebar({ columns }: Size): boolean {
-  return columns >= MIN_STAGE_COLUMNS + SIDEBAR_COLUMNS.usual;
+  return columns >= MIN_TILES_COLUMNS + SIDEBAR_COLUMNS.usual;
 }
 
 /** As near to `wanted` as the screen allows, and 0 where it has no room for a sidebar. */
@@ -54,7 +54,7 @@ export function sidebarWidth(size: Size, wanted: number | null): number {
   const { least, usual, wide, most } = SIDEBAR_COLUMNS;
   if (!hasRoomForSidebar(size)) return 0;
   if (wanted === null) return columns >= WIDE_SCREEN_COLUMNS ? wide : usual;
-  return clamp(wanted, least, Math.min(most, columns - MIN_STAGE_COLUMNS));
+  return clamp(wanted, least, Math.min(most, columns - MIN_TILES_COLUMNS));
 }
 
 /** A hidden session that has the focus is shown alone, so that a look at it resizes no other. */
@@ -62,15 +62,15 @@ export function layOut(request: LayoutRequest): Layout {
   const { size, sessions, style, zoomed, withSidebar, sidebarColumns, splits } = request;
   const rows = size.rows - 1;
   const x = withSidebar ? sidebarWidth(size, sidebarColumns) : 0;
-  const stage = { x, y: 0, columns: size.columns - x, rows };
+  const tileArea = { x, y: 0, columns: size.columns - x, rows };
   const ids = tileOrder(request);
   const focus = (sessions.find(({ id }) => id === request.focus) ?? sessions[0])?.id ?? null;
   const isAlone = zoomed || ids.length < 2 || !ids.includes(focus ?? '');
   return {
     sidebar: x > 0 ? { x: 0, y: 0, columns: x, rows } : undefined,
-    stage,
+    tileArea,
     statusBar: { x: 0, y: rows, columns: size.columns, rows: 1 },
-    ...(isAlone ? alone : STYLES[style])(stage, ids, focus, splits),
+    ...(isAlone ? alone : LAYOUTS[style])(tileArea, ids, focus, splits),
   };
 }
 
@@ -78,8 +78,8 @@ export function layOut(request: LayoutRequest): Layout {
 export function paneSizes(request: LayoutRequest): Map<string, Size> {
   const sizes = new Map<string, Size>();
   for (const focus of tileOrder(request)) {
-    for (const { id, rect, glimpseOf } of sizes.has(focus) ? [] : layOut({ ...request, focus }).tiles) {
-      const { columns, rows } = glimpseOf ?? insideOf(rect);
+    for (const { id, rect, previewOf } of sizes.has(focus) ? [] : layOut({ ...request, focus }).tiles) {
+      const { columns, rows } = previewOf ?? insideOf(rect);
       sizes.set(id, { columns, rows });
     }
   }

@@ -39,12 +39,12 @@ export function hintsFor({ keymap }: UiState, actions: [ActionName, string][]): 
 function modeOf(state: UiState): Pick<StatusBarProps, 'lead' | 'armed' | 'hints'> {
   const { prefixKeys, afterPrefix, inSidebar, isFiltering, message, dialog } = state;
   const usual = { lead: `${prefixKeys[0]} then`, armed: afterPrefix, hints: hintsFor(state, HINTED) };
-  const cover = state.covers[state.focus ?? ''];
-  if (state.prompt) return { lead: 'Keys go only to this prompt', armed: false, hints: [] };
+  const overlay = state.overlays[state.focus ?? ''];
+  if (state.passphrase) return { lead: 'Keys go only to this prompt', armed: false, hints: [] };
   if (afterPrefix || dialog) return usual;
   if (isFiltering) return { lead: 'Filter', armed: !message, hints: FILTER_HINTS };
   if (inSidebar) return { ...usual, lead: 'Esc leaves', armed: !message };
-  return cover ? { lead: cover.title, armed: !message, hints: cover.hints } : usual;
+  return overlay ? { lead: overlay.title, armed: !message, hints: overlay.hints } : usual;
 }
 
 function placeOf(state: UiState, { page, pages }: Layout): string[] {

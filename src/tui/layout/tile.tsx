@@ -19,19 +19,19 @@ export interface TileTitleProps extends Pick<SessionInfo, 'name' | 'agent'> {
   columns: number;
 }
 
-/** A glimpse may be no more than its title, so that always gives the state. */
+/** A preview may be no more than its title, so that always gives the state. */
 export function titleOf(
   session: SessionInfo,
-  isGlimpse: boolean,
+  isPreview: boolean,
 ): Pick<TileTitleProps, 'name' | 'agent' | 'note' | 'badge'> {
   const { agent, isolated, guarded, unguarded, unseen, state, pid, offline, task } = session;
-  const calls = offline || state === 'needs-input' || (unseen && state === 'idle' && !isGlimpse);
+  const calls = offline || state === 'needs-input' || (unseen && state === 'idle' && !isPreview);
   const title = {
     name: fullName(session),
     agent,
-    badge: calls || isGlimpse ? { ...lookOf(session), calls } : undefined,
+    badge: calls || isPreview ? { ...lookOf(session), calls } : undefined,
   };
-  if (isGlimpse) return { ...title, note: task ? { text: task, beatsAgent: true } : undefined };
+  if (isPreview) return { ...title, note: task ? { text: task, beatsAgent: true } : undefined };
   if (!isolated) return { ...title, note: { text: session.host ? session.path : 'main checkout' } };
   // A program that Spinney has no hooks for is called neither.
   const note = { text: guarded ? 'guarded' : 'unguarded', colour: unguarded ? 'yellow' : undefined };
@@ -81,7 +81,7 @@ export function TileEdge({ rows, focused }: { rows: number; focused: boolean }):
   );
 }
 
-export const OFFER_ROWS = 3;
+export const ENDED_BANNER_ROWS = 3;
 
 function describeKept({ isolated, ahead, dirty, problem }: SessionInfo): string {
   if (problem) return `${problem}.`;
@@ -91,7 +91,7 @@ function describeKept({ isolated, ahead, dirty, problem }: SessionInfo): string 
 }
 
 /** These need no prefix on the pane of a session that has ended. */
-export function offersFor({ isolated, state }: SessionInfo): [ActionName, word: string][] {
+export function actionsWhenEnded({ isolated, state }: SessionInfo): [ActionName, word: string][] {
   if (state === 'broken') return [['discard', 'discard']];
   if (!isolated)
     return [
@@ -108,7 +108,7 @@ export function offersFor({ isolated, state }: SessionInfo): [ActionName, word: 
 }
 
 /** Under the last output of a session that has ended: what is left of it, and what can be done. */
-export function Offer({
+export function EndedBanner({
   session,
   hints,
   pending,

@@ -8,19 +8,19 @@ const MIN_TILE: Size = { columns: 50, rows: 12 };
 const IDEAL_TILE: Size = { columns: 80, rows: 22 };
 /** The large pane's share. The stack stands beside it where that leaves it an ideal width, and otherwise below. */
 const LARGE_SHARE = 2 / 3;
-const MIN_GLIMPSE_ROWS = 3;
+const MIN_PREVIEW_ROWS = 3;
 /** The most that a stack of titles alone may take, which is nine of them at 80x24. */
 const TITLES_SHARE = 0.4;
 
 export interface Tile {
   id: string;
   rect: Rect;
-  /** The size of its pty, for a tile that shows only a glimpse of it. */
-  glimpseOf?: Size;
+  /** The size of its pty, for a tile that shows only a preview of it. */
+  previewOf?: Size;
 }
 
 /** The tiles on the screen, of all that there are. */
-export interface Stage {
+export interface Tiling {
   tiles: Tile[];
   borders: Border[];
   page: number;
@@ -28,7 +28,7 @@ export interface Stage {
 }
 
 /** `ids` are in the order of their tiles, and hold the focus if they hold any. */
-export type Style = (stage: Rect, ids: string[], focus: string | null, splits: Splits) => Stage;
+export type Tiler = (area: Rect, ids: string[], focus: string | null, splits: Splits) => Tiling;
 
 function pageOf(ids: string[], index: number, perPage: number): { shown: string[]; page: number; pages: number } {
   const page = Math.floor(Math.max(0, index) / perPage);
@@ -36,16 +36,16 @@ function pageOf(ids: string[], index: number, perPage: number): { shown: string[
   return { shown: ids.slice(page * perPage, (page + 1) * perPage), page, pages };
 }
 
-export const alone: Style = (rect, _ids, focus) => ({
+export const alone: Tiler = (rect, _ids, focus) => ({
   tiles: focus === null ? [] : [{ id: focus, rect }],
   borders: [],
   page: 0,
   pages: 1,
 });
 
-function bestAcross(stage: Rect, count: number, most: Size): number {
+function bestAcross(area: Rect, count: number, most: Size): number {
   const quality = (across: number): number =>
-    Math.min(stage.columns / across / IDEAL_TILE.columns, stage.rows / Math.ceil(count / across) / IDEAL_TILE.rows);
+    Math.min(area.columns / across / IDEAL_TILE.columns, area.rows / Math.ceil(count / across) / IDEAL_TILE.rows);
   let across = Math.ceil(count / most.rows);
   for (let other = across + 1; other <= Math.min(count, most.columns); other++) {
     if (quality(other) > quality(across)) across = other;
@@ -54,15 +54,15 @@ function bestAcross(stage: Rect, count: number, most: Size): number {
 }
 
 /** Rows of tiles. Those of a short last row share its whole width. */
-const tiled: Style = (stage, ids, focus, splits) => {
+const tiled: Tiler = (area, ids, focus, splits) => {
   const most = {
-    columns: Math.max(1, Math.floor(stage.columns / MIN_TILE.columns)),
-    rows: Math.max(1, Math.floor(stage.rows / MIN_TILE.rows)),
+    columns: Math.max(1, Math.floor(area.columns / MIN_TILE.columns)),
+    rows: Math.max(1, Math.floor(area.rows / MIN_TILE.rows)),
   };
   const { shown, ...paging } = pageOf(ids, ids.indexOf(focus ?? ''), most.columns * most.rows);
-  const across = bestAcross(stage, shown.length, most);
+  const across = bestAcross(area, shown.length, most);
   const down = Math.ceil(shown.length / across);
-  const rows = split(stage, { name: `rows of ${down}`, axis: 'y', usual: evenCuts(down) }, splits);
+  const rows = split(area, { name: `rows of ${down}`, axis: 'y', usual: evenCuts(down) }, splits);
   const columns = rows.parts.map((row, index) => {
     const count = Math.min(across, shown.length - index * across);
     return split(row, { name: `${count} in row ${index} of ${down}`, axis: 'x', usual: evenCuts(count) }, splits);
@@ -74,30 +74,30 @@ const tiled: Style = (stage, ids, focus, splits) => {
   };
 };
 
-/** Under the large pane, glimpses that would be too short to read are only titles, and it gets the rows that they spare. */
-function shareAbove({ rows }: Rect, glimpses: number): number {
+/** Under the large pane, previews that would be too short to read are only titles, and it gets the rows that they spare. */
+function shareAbove({ rows }: Rect, previews: number): number {
   const room = Math.ceil(rows * (1 - LARGE_SHARE));
-  if (room >= glimpses * MIN_GLIMPSE_ROWS) return LARGE_SHARE;
-  return (rows - Math.min(Math.floor(rows * TITLES_SHARE), glimpses)) / rows;
+  if (room >= previews * MIN_PREVIEW_ROWS) return LARGE_SHARE;
+  return (rows - Math.min(Math.floor(rows * TITLES_SHARE), previews)) / rows;
 }
 
 /** The focused pane is the large one. Every pty has that size, so that none changes with the focus. */
-const stacked: Style = (stage, ids, focus, splits) => {
+const stacked: Tiler = (area, ids, focus, splits) => {
   const others = ids.filter((id) => id !== focus);
   const cut: Cut =
-    stage.columns * LARGE_SHARE >= IDEAL_TILE.columns
+    area.columns * LARGE_SHARE >= IDEAL_TILE.columns
       ? { name: 'stack beside', axis: 'x', usual: [LARGE_SHARE] }
-      : { name: 'stack below', axis: 'y', usual: [shareAbove(stage, others.length)] };
-  const { parts, borders } = split(stage, cut, splits);
-  const [large = stage, stack = stage] = parts;
+      : { name: 'stack below', axis: 'y', usual: [shareAbove(area, others.length)] };
+  const { parts, borders } = split(area, cut, splits);
+  const [large = area, stack = area] = parts;
   const next = Math.min(ids.indexOf(focus ?? ''), others.length - 1);
   const { shown, ...paging } = pageOf(others, next, stack.rows);
-  const places = split(stack, { name: 'glimpses', axis: 'y', usual: evenCuts(shown.length) }, {}).parts;
+  const places = split(stack, { name: 'previews', axis: 'y', usual: evenCuts(shown.length) }, {}).parts;
   const { columns, rows } = insideOf(large);
-  const glimpses = places.map((rect, index) => ({ id: shown[index] ?? '', rect, glimpseOf: { columns, rows } }));
-  return { tiles: [{ id: focus ?? '', rect: large }, ...glimpses], borders, ...paging };
+  const previews = places.map((rect, index) => ({ id: shown[index] ?? '', rect, previewOf: { columns, rows } }));
+  return { tiles: [{ id: focus ?? '', rect: large }, ...previews], borders, ...paging };
 };
 
 /** For two tiles or more. */
-export const STYLES = { tiled, stacked };
-export type StyleName = keyof typeof STYLES;
+export const LAYOUTS = { tiled, stacked };
+export type LayoutName = keyof typeof LAYOUTS;

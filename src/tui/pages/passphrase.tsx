@@ -59,7 +59,7 @@ export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number; dropTyping(
       return;
     }
     shown = next;
-    ui.openPrompt(<PassphrasePage prompt={next} onInput={(input) => type(next, input)} />);
+    ui.openPassphrase(<PassphrasePage prompt={next} onInput={(input) => type(next, input)} />);
   };
   const end = (prompt: Prompt): void => {
     prompt.isOver = true;
@@ -67,7 +67,7 @@ export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number; dropTyping(
       // The user may be about to type a passphrase, which must reach no pane.
       if (prompt.answer === 'none') keyboard.dropTyping();
       shown = undefined;
-      ui.update({ prompt: null });
+      ui.update({ passphrase: null });
     }
     ui.redraw();
     showNext();

@@ -2,10 +2,10 @@ import type { ComponentType } from 'react';
 import type { SessionInfo } from '../../protocol/model.ts';
 import type { UiState } from '../app/state.ts';
 import type { Drawing, Layer } from '../draw/compositor.ts';
-import type { Regions } from '../draw/view-cache.ts';
+import type { ViewCache } from '../draw/view-cache.ts';
 import type { Rect } from '../layout/geometry.ts';
 import { textIn, viewField } from '../widgets/editor/field.ts';
-import { planSidebar } from './layout.ts';
+import { layOutSidebar } from './layout.ts';
 import { FILTER_INSET, FilterLine, HostLine, NoMatch, SidebarHeader, SidebarLine, SidebarOverflow } from './lines.tsx';
 import { linesOf } from './session-row.ts';
 
@@ -19,13 +19,13 @@ function depthOf({ parent, host }: SessionInfo, all: SessionInfo[]): number {
 }
 
 /** Each line is a region of its own, so that a change costs one line's drawing. */
-export function drawSidebar(state: UiState, rect: Rect, regions: Regions): Drawing {
+export function drawSidebar(state: UiState, rect: Rect, views: ViewCache): Drawing {
   const { project, sessions, focus, inSidebar, filter, isFiltering } = state;
   const { columns } = rect;
-  const { form, rows, above, below, hosts } = planSidebar(state, rect.rows);
+  const { form, rows, above, below, hosts } = layOutSidebar(state, rect.rows);
   const layers: Layer[] = [];
   const add = <Props extends object>(y: number, view: ComponentType<Props>, props: Props): void => {
-    layers.push({ rect: { ...rect, y, rows: 1 }, grid: regions.draw(view, props, columns) });
+    layers.push({ rect: { ...rect, y, rows: 1 }, grid: views.draw(view, props, columns) });
   };
 
   add(0, SidebarHeader, { ...project, columns });

@@ -18,7 +18,7 @@ const SMALLEST: RowForm = { height: 2, withTask: false };
 const ROOMY: RowForm = { height: 3, withTask: true };
 const FORMS: RowForm[] = [ROOMY, { height: 2, withTask: true }, SMALLEST];
 
-export interface SidebarPlan {
+export interface SidebarLayout {
   form: RowForm;
   rows: { session: SessionInfo; y: number; lines: number }[];
   /** How many are scrolled out. */
@@ -29,10 +29,10 @@ export interface SidebarPlan {
 }
 
 /** Rows shrink, then scroll. */
-export function planSidebar(
+export function layOutSidebar(
   state: Pick<UiState, 'sessions' | 'filter' | 'focus' | 'hosts' | 'sidebarScroll'>,
   height: number,
-): SidebarPlan {
+): SidebarLayout {
   const listed = listedSessions(state);
   const hosts = (state.hosts ?? []).filter((host) => host.state !== 'online').slice(0, MAX_HOST_ROWS);
   const room = height - HEADER_ROWS - hosts.length;

@@ -24,13 +24,13 @@ const MAX_SEARCH_CHARS = 500;
 /** Kept beside a search for its slash and its count. */
 const TALLY_COLUMNS = 24;
 
-interface EntryProps {
+interface FieldProps {
   review: Review;
   onDone(): void;
 }
 
 /** The review while a comment is being typed. */
-export function CommentEntry({ review, comment, onDone }: EntryProps & { comment: Comment }): ReactElement {
+export function CommentField({ review, comment, onDone }: FieldProps & { comment: Comment }): ReactElement {
   const { columns } = usePageSize();
   const box = { columns: columns - 1 - MORE_COLUMNS, rows: COMMENT_ROWS };
   const [field, setField] = useState(fieldWith(comment.text));
@@ -58,7 +58,7 @@ export function CommentEntry({ review, comment, onDone }: EntryProps & { comment
 }
 
 /** The review while a search is being typed. The cursor goes to the first match after where it was. */
-export function SearchEntry({ review, onDone }: EntryProps): ReactElement {
+export function SearchField({ review, onDone }: FieldProps): ReactElement {
   const [origin] = useState(review.view.cursor);
   const [field, setField] = useState(EMPTY_FIELD);
   const searchFor = (next: Field): void => {

@@ -10,7 +10,7 @@ import { on, PAGE_KEYS, type Step } from '../../widgets/keys.ts';
 import { useModal } from '../../widgets/modal-context.ts';
 import { type Focus, ReviewBody } from './body.tsx';
 import { deleteComment, recipientOf, restoreComments, startComment } from './comment-actions.ts';
-import { CommentEntry, SearchEntry, SearchLine } from './fields.tsx';
+import { CommentField, SearchField, SearchLine } from './fields.tsx';
 import { ReviewFrame } from './frame.tsx';
 import { REVIEW_KEYS, reviewHints } from './keys.ts';
 import { changeContext, jump, pan, stepCommit, stepFile, toggleFold, toMatch } from './moves.ts';
@@ -39,8 +39,8 @@ function ReviewPage({ ui, review, onReopen }: { ui: Ui; review: Review; onReopen
   const { close } = useModal();
   const [mode, setMode] = useState<Mode>({ kind: 'diff' });
   const toDiff = (): void => setMode({ kind: 'diff' });
-  if (mode.kind === 'comment') return <CommentEntry review={review} comment={mode.comment} onDone={toDiff} />;
-  if (mode.kind === 'search') return <SearchEntry review={review} onDone={toDiff} />;
+  if (mode.kind === 'comment') return <CommentField review={review} comment={mode.comment} onDone={toDiff} />;
+  if (mode.kind === 'search') return <SearchField review={review} onDone={toDiff} />;
   if (mode.kind === 'send') return <SendSheet review={review} agent={mode.agent} onDone={toDiff} />;
   if (mode.kind === 'keys') return <KeysSheet review={review} onDone={toDiff} />;
 
