@@ -1,4 +1,5 @@
 import { abridged } from '../../base/text.ts';
+import { pathsOf } from '../../git/trees.ts';
 import { adoptEarlierLandings, commitThrough } from '../../worktree/merge/adopt.ts';
 import type { WithStage } from '../../worktree/merge/commit-hooks.ts';
 import type { CommitOrder } from '../../worktree/merge/commit-work.ts';
@@ -32,7 +33,7 @@ export class WorkCommitter {
     };
     await adoptEarlierLandings(repository, worktree);
     const { head, tip, leftOut } = await commitThrough(repository, worktree, { ...order, withStage });
-    const paths = leftOut.map(({ path }) => path);
+    const paths = pathsOf(leftOut);
     const text = `Review leaves out ${abridged(paths, 4).join(', ')}, so that was not committed.`;
     if (paths.length > 0) caller.notify({ level: 'warning', text });
     return tip !== head;

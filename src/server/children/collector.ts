@@ -20,6 +20,7 @@ import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { noteIrreversible } from '../undo/history-items.ts';
 
+/** Gives a child's work to its parent. */
 export class Collector {
   constructor(
     private readonly sessions: Sessions,

@@ -28,8 +28,8 @@ export function nestingOf(caller: Caller, { maxDepth }: Settings, isTask = false
 
 /** The parent's current work, uncommitted files included. Undefined if its child is to start like any session. */
 export async function startFromParent(repository: Repository, parent: Session): Promise<StartPoint | undefined> {
-  const { name } = parent.record;
   const { worktree } = parent;
+  const { name } = parent.record;
   if (worktree) await requireHealthy(repository.project, worktree);
   const target = worktree ? worktree.branch : await branchOfMainCheckout(repository, parent);
   if (!target) return undefined;

@@ -25,8 +25,8 @@ export const fork: Handler<'fork'> = async ({ project, sessions, launcher, statu
       return chooseName(sessions, repository, params.name, numbered(original.record.name), settings);
     });
     const { agent, command, profile, prompt, subfolder, scrollback } = original.record;
-    const where = { name: worktree.name, worktreeId: worktree.id, subfolder };
-    const record = { ...where, agent, command, profile, forkOf, prompt, pendingArgs: [], scrollback };
+    const copied = { agent, command, profile, prompt, subfolder, scrollback };
+    const record = { ...copied, name: worktree.name, worktreeId: worktree.id, forkOf, pendingArgs: [] };
     return launcher.start(held, { record, newWorktree: worktree }, { size: original.emulator.size });
   });
   return status.describeNow(request.repository, session);

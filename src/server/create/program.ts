@@ -6,6 +6,7 @@ import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Caller } from '../rpc/caller.ts';
 
+/** An agent that the project defines needs the user's approval. */
 export async function requireTrustedAgent(
   project: Project,
   settings: Settings,
@@ -25,6 +26,7 @@ function requireNoEscape({ isSandboxed }: Caller, launch: Launch): void {
   );
 }
 
+/** What a new session is to run on this machine. */
 export async function chooseProgram(
   caller: Caller,
   settings: Settings,

@@ -5,6 +5,7 @@ import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { isDirty } from '../../git/changes.ts';
 import { commitsUpTo } from '../../git/commits.ts';
 import { NESTED_REPOSITORY } from '../../git/left-out.ts';
+import { pathsOf } from '../../git/trees.ts';
 import type { LandingEvents, QueueState } from '../../protocol/landing.ts';
 import { isFixable } from '../../protocol/outcomes.ts';
 import { describeAsOne, describeMergeOf, describeUncommitted } from '../../worktree/merge/messages.ts';
@@ -40,7 +41,7 @@ export const mergeDefaults: Handler<'mergeDefaults'> = async ({ project, session
   const uncommitted = { message: describeUncommitted(name, prompt), parents: [] };
   const squash = describeAsOne(name, isDirty(included) ? [...commits, uncommitted] : commits, prompt);
   const messages = { merge: describeMergeOf(branch, target ?? ''), squash, rebase: uncommitted.message };
-  const large = leftOut.filter(({ reason }) => reason !== NESTED_REPOSITORY).map(({ path }) => path);
+  const large = pathsOf(leftOut.filter(({ reason }) => reason !== NESTED_REPOSITORY));
   return { strategy, checkCommand, messages, large };
 };
 

@@ -1,5 +1,6 @@
 import { onlyStaged } from '../../git/only-staged.ts';
 import { readReflog } from '../../git/reflog.ts';
+import { pathsOf } from '../../git/trees.ts';
 import type { MergeResult } from '../../protocol/landing.ts';
 import { otherBranches } from '../../worktree/inspect.ts';
 import type { Committed } from '../../worktree/merge/commit-work.ts';
@@ -22,7 +23,7 @@ export async function findUnmerged({ git }: Repository, worktree: Worktree, work
       .then((reflog) => otherBranches(git, worktree, { ...work, head: work.tip }, reflog))
       .catch(() => []),
   ]);
-  return { large: work.leftOut.map(({ path }) => path), onlyStaged: staged.map(({ path }) => path), branches };
+  return { large: pathsOf(work.leftOut), onlyStaged: pathsOf(staged), branches };
 }
 
 /** Those fields of a result. `trashed` is what went to the trash with the worktree. */

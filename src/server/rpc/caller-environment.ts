@@ -22,7 +22,7 @@ export function environmentBehind(sessions: Sessions, env: Environment, isSandbo
 /** The pipes lead out of a sandbox, so they serve only our own sessions, and each under its own name. */
 export function requireTicket(sessions: Sessions, env: Environment): void {
   const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
-  const ticket = session?.launched?.env?.[TICKET_VARIABLE];
+  const ticket = session?.launched?.env[TICKET_VARIABLE];
   if (ticket && ticket === env[TICKET_VARIABLE]) return;
   throw new SpinneyError(
     'out-of-reach',

@@ -43,10 +43,8 @@ export const swarm: Handler<'swarm'> = (
     // Few servers ever need the YAML parser.
     const { planSwarm } = await import('./swarm/plan.ts');
     const plan = await planSwarm(sessions, request, file, source, share);
-    return {
-      plan,
-      tasks: check ? [] : await new Swarm(sessions, tasks, committer, onlyWarnings(request), plan, signal).run(jobs),
-    };
+    if (check) return { plan, tasks: [] };
+    return { plan, tasks: await new Swarm(sessions, tasks, committer, onlyWarnings(request), plan, signal).run(jobs) };
   });
 
 export const placeSwarm: Handler<'placeSwarm'> = async (_services, _request, { file, source, placement }) => ({

@@ -1,4 +1,5 @@
 import { reportOf } from '../../base/errors.ts';
+import { pathsOf } from '../../git/trees.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE } from '../../protocol/tasks.ts';
 import { isOpaque } from '../../worktree/records.ts';
@@ -119,7 +120,7 @@ export class TaskRunner {
     if (isOpaque(worktree)) return place;
     try {
       const { files, added, removed } = await readDiff(repository, lessWhatWasGiven(worktree, session), { stat: true });
-      return { ...place, files: files.map(({ path }) => path), added, removed };
+      return { ...place, files: pathsOf(files), added, removed };
     } catch (error) {
       // The task may have damaged its worktree, and its exit code and output still count.
       this.log.error(`reading the changes of ${worktree.name}`, error);

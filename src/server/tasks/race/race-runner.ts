@@ -50,6 +50,7 @@ export class RaceRunner {
     // One at a time, so that they share one scratch worktree and its installs.
     const checks = new Queue();
 
+    const job = { caller, settings, signal };
     const compete = async (contender: Contender): Promise<void> => {
       const update = (changes: Partial<Contender>): void => {
         caller.emit('taskProgress', Object.assign(contender, changes));
@@ -65,7 +66,7 @@ export class RaceRunner {
       update({ ...report, agent, check: command ? { state: 'running', output: [] } : null });
       if (command)
         update({
-          check: await this.checkWork({ caller: caller, settings, signal }, report.id ?? name, command, checks),
+          check: await this.checkWork(job, report.id ?? name, command, checks),
         });
     };
     for (const contender of contenders) caller.emit('taskProgress', contender);
@@ -90,7 +91,7 @@ export class RaceRunner {
     const obstacleTo = await obstacles(caller.repository, settings);
     const names = numbered(stem);
     const contenders: Contender[] = [];
-    // The bare stem would look like the head of the family.
+    // The bare stem would look like the parent of the others.
     names.next();
     for (let name = `${stem}-1`; contenders.length < count; name = names.next().value) {
       requireValidName(name);
