@@ -220,6 +220,17 @@ describe('the new-session form', () => {
     expect(desk.text).toMatch(/Fix it.*› Name.*It was refused\./s);
   });
 
+  test('a start that fails late does not replace the next prompt', async () => {
+    const desk = await dialog('n', { new: refusal('internal') });
+    desk.type('First', ENTER, ESC);
+    desk.press('n');
+    desk.type('Second');
+    await desk.settle();
+    desk.type(ESC);
+    desk.press('n');
+    expect(desk.text).toMatch(/Prompt +Second/);
+  });
+
   test('what would run is shown, and a yes trusts just that', async () => {
     const desk = await dialog('n', { new: refusal('untrusted', ['setup: make']) });
     desk.type(ENTER);

@@ -186,10 +186,11 @@ async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
   try {
     await ui.openPane('Starting…', creating);
   } catch (thrown) {
-    // The form is kept either way, so that the prompt is not lost.
-    ui.update({ draft: form });
+    // The form is kept either way, so that the prompt is not lost. One that the user is now writing stays the draft.
+    const { dialog } = ui.state;
+    if (dialog?.kind !== 'form' || dialog.view.type !== NewSessionDialog) ui.update({ draft: form });
     if (!ui.state.unsent.first) ui.keepUnsent({ first: textIn(form.prompt) });
-    if (ui.state.dialog !== progress) throw thrown;
+    if (dialog !== progress) throw thrown;
     const error = reportOf(thrown);
     if (error.code === 'untrusted') return askForTrust(ui, error, () => submit(ui, form));
     const active = error.code === 'bad-name' || error.code === 'name-taken' ? 'name' : form.active;
