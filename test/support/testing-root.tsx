@@ -1,7 +1,8 @@
 import { Box, measureElement } from 'ink';
 import { render } from 'ink-testing-library';
 import { createRef } from 'react';
-import { gridOfAnsi } from '../../src/tui/draw/ansi.ts';
+import { putAnsi } from '../../src/tui/draw/ansi.ts';
+import { Grid } from '../../src/tui/draw/grid.ts';
 import type { CreateInkRoot } from '../../src/tui/draw/ink-root.ts';
 
 /** Mounts a page or a dialog with ink-testing-library, whose terminal is 100 columns wide. */
@@ -15,7 +16,12 @@ export const createTestingRoot: CreateInkRoot = () => {
           {tree}
         </Box>,
       ),
-    draw: (withColour) => gridOfAnsi(lastFrame(), measureElement(box.current).width, withColour),
+    draw(withColour) {
+      const lines = lastFrame().split('\n');
+      const grid = new Grid(measureElement(box.current).width, lines.length);
+      for (const [y, line] of lines.entries()) putAnsi(grid, 0, y, line, withColour);
+      return grid;
+    },
     unmount() {
       unmount();
       cleanup();

@@ -1,5 +1,5 @@
 import chalk from 'chalk';
-import { Grid } from './grid.ts';
+import type { Grid } from './grid.ts';
 import { isOneColumnEach } from './one-column.ts';
 import { applyCode, PLAIN } from './sgr.ts';
 import { graphemes, widthOf } from './text.ts';
@@ -27,11 +27,4 @@ export function putAnsi(grid: Grid, left: number, y: number, line: string, withC
       if (width > 0) x = grid.put(x, y, [glyph, foreground, background, style.attributes, width]);
     }
   });
-}
-
-export function gridOfAnsi(text: string, columns: number, withColour: boolean): Grid {
-  const lines = text.split('\n');
-  const grid = new Grid(columns, lines.length);
-  for (const [y, line] of lines.entries()) putAnsi(grid, 0, y, line, withColour);
-  return grid;
 }
