@@ -1,18 +1,19 @@
-import type { Stats } from 'node:fs';
-import { lstatSync } from 'node:fs';
-import { rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { constants, lstatSync, type Stats } from 'node:fs';
+import { cp, lstat, mkdir, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { type RunResult, run } from '../os/run.ts';
 import { asBytes } from './bytes.ts';
 import { SpinneyError, unlessFailing } from './errors.ts';
-import { copyTree, exists, orAbsent } from './files.ts';
+import { exists, orAbsent } from './files.ts';
 import { nonEmptyLines } from './text.ts';
 
 // Work on many files at once. The system's own programs are several times as quick as Node, and do not run on the
 // thread that carries keys.
 
 const STATS_PER_TURN = 500;
+/** A smaller file is copied sooner than a program is started. */
+const MIN_CLONED_BYTES = 1024 * 1024;
 
 interface ToolOrder {
   cwd?: string;
@@ -81,6 +82,34 @@ export async function findChangedOutside(
   }
 }
 
+/** Node's copy does not clone on APFS. Leaves nothing behind if it fails, as it may on another file system. */
+async function cloneOnMac(from: string, to: string): Promise<boolean> {
+  // Into a folder that exists, cp would copy one level too deep.
+  if (await exists(to)) return false;
+  const stats = await lstat(from);
+  if (!stats.isDirectory() && stats.size < MIN_CLONED_BYTES) return false;
+  await mkdir(dirname(to), { recursive: true });
+  const { code } = await run(['/bin/cp', '-cRPp', '--', from, to]);
+  if (code !== 0) await rm(to, { recursive: true, force: true });
+  return code === 0;
+}
+
+/** Keeps modes, times and links, and shares the blocks where the file system can. */
+export async function copyTree(from: string, to: string): Promise<void> {
+  if (process.platform === 'darwin' && (await cloneOnMac(from, to))) return;
+  const filter = async (path: string): Promise<boolean> => {
+    const stats = await lstat(path);
+    return !stats.isSocket() && !stats.isFIFO();
+  };
+  return cp(from, to, {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+    filter,
+  });
+}
+
 /** Copies files and folders to the same places under `to`, with their modes and times. One that has gone is passed over. */
 export async function copyAll(from: string, to: string, paths: string[], signal?: AbortSignal): Promise<void> {
   if (process.platform === 'darwin') {
@@ -88,8 +117,8 @@ export async function copyAll(from: string, to: string, paths: string[], signal?
     for (const path of paths) if (!signal?.aborted) await orAbsent(copyTree(join(from, path), join(to, path)));
     return signal?.throwIfAborted();
   }
-  const cp = ['cp', '-a', '--parents', '--remove-destination', '--reflink=auto', '-t', to, '--'];
-  const { stderr } = await runTool(cp, { cwd: from, paths, signal });
+  const copy = ['cp', '-a', '--parents', '--remove-destination', '--reflink=auto', '-t', to, '--'];
+  const { stderr } = await runTool(copy, { cwd: from, paths, signal });
   const failures = nonEmptyLines(stderr).filter((line) => !line.endsWith('No such file or directory'));
   if (failures.length > 0)
     throw new SpinneyError('system', 'Some files could not be copied.', 'Put that right, then try again.', failures);

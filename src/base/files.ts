@@ -1,12 +1,8 @@
-import { constants, type Stats } from 'node:fs';
-import { cp, lstat, mkdir, readdir, readFile, rm } from 'node:fs/promises';
-import { dirname, sep } from 'node:path';
-import { run } from '../os/run.ts';
+import type { Stats } from 'node:fs';
+import { lstat, readdir, readFile } from 'node:fs/promises';
+import { sep } from 'node:path';
 import { asBytes, fromBytes } from './bytes.ts';
 import { errnoOf } from './errors.ts';
-
-/** A smaller file is copied sooner than a program is started. */
-const MIN_CLONED_BYTES = 1024 * 1024;
 
 /** Only "it is not there" counts as absent; a path that we may not read is an error. */
 export async function orAbsent<T>(attempt: Promise<T>): Promise<T | undefined> {
@@ -50,40 +46,6 @@ export function foldersOf(path: string): string[] {
 export function withinAny(entries: string[]): (path: string) => boolean {
   const tops = new Set(entries.map(withoutSlash));
   return (path) => tops.size > 0 && (tops.has(path) || foldersOf(path).some((folder) => tops.has(folder)));
-}
-
-/** A file that a person saved: UTF-8, or UTF-16 by its byte-order mark, which is dropped. Throws on anything else. */
-export function decodeText(bytes: Buffer): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-}
-
-/** Node's copy does not clone on APFS. Leaves nothing behind if it fails, as it may on another file system. */
-async function cloneOnMac(from: string, to: string): Promise<boolean> {
-  // Into a folder that exists, cp would copy one level too deep.
-  if (await exists(to)) return false;
-  const stats = await lstat(from);
-  if (!stats.isDirectory() && stats.size < MIN_CLONED_BYTES) return false;
-  await mkdir(dirname(to), { recursive: true });
-  const { code } = await run(['/bin/cp', '-cRPp', '--', from, to]);
-  if (code !== 0) await rm(to, { recursive: true, force: true });
-  return code === 0;
-}
-
-/** Keeps modes, times and links, and shares the blocks where the file system can. */
-export async function copyTree(from: string, to: string): Promise<void> {
-  if (process.platform === 'darwin' && (await cloneOnMac(from, to))) return;
-  const filter = async (path: string): Promise<boolean> => {
-    const stats = await lstat(path);
-    return !stats.isSocket() && !stats.isFIFO();
-  };
-  return cp(from, to, {
-    recursive: true,
-    verbatimSymlinks: true,
-    preserveTimestamps: true,
-    mode: constants.COPYFILE_FICLONE,
-    filter,
-  });
 }
 
 /** Git lists a folder with a slash at its end, which given to the file system would reach through a link. */

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import { errnoOf } from './errors.ts';
 
 /** Elsewhere, as on macOS, each question about a process costs a run of `ps`. */
@@ -16,6 +17,7 @@ export const PS = '/bin/ps';
 export const PLAIN_ENVIRONMENT = { LC_ALL: 'C', TZ: 'UTC' };
 /** A program decides how often we ask for the foreground, and must not keep us waiting on `ps`. */
 const FOREGROUND_PAUSE_MS = 100;
+const EXIT_POLL_MS = 15;
 
 /** The fields of /proc/PID/stat from the state on. The name before them may hold spaces and brackets. */
 export function statFields(stat: string): string[] {
@@ -56,6 +58,15 @@ function exists(pid: number): boolean {
 /** Cheap enough to poll. Without /proc, a process that has ended counts until its parent has noticed. */
 export function isRunning(pid: number, hasProc = HAS_PROC): boolean {
   return hasProc ? (askProc(pid)?.[0] ?? 'Z') !== 'Z' : exists(pid);
+}
+
+/** Waits for these processes to end, and returns those that still run when the time is up. */
+export async function waitForExit(pids: number[], timeoutMs: number, hasProc = HAS_PROC): Promise<number[]> {
+  const deadline = Date.now() + timeoutMs;
+  const stillRunning = pids.filter((pid) => isRunning(pid, hasProc));
+  if (stillRunning.length === 0 || timeoutMs <= 0) return stillRunning;
+  await delay(EXIT_POLL_MS);
+  return waitForExit(stillRunning, deadline - Date.now(), hasProc);
 }
 
 /**

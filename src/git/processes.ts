@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { newId } from '../base/ids.ts';
-import { HAS_PROC, isRunning, signal } from '../base/processes.ts';
+import { HAS_PROC, signal, waitForExit } from '../base/processes.ts';
 import { type Process, processTable, withDescendants } from '../sessions/process-table.ts';
 
 /** How long a hook gets to clean up after itself. */
@@ -44,12 +44,10 @@ async function endMarked(mark: string): Promise<void> {
   const all = await listProcesses(HAS_PROC);
   const gits = all.filter(({ parent, args }) => parent === process.pid && args.includes(mark));
   // One that has left our group is a daemon, or a program of the user's.
-  const family = withDescendants(gits, all).filter(({ group }) => group === gits[0]?.group);
+  const pids = withDescendants(gits, all).flatMap(({ pid, group }) => (group === gits[0]?.group ? pid : []));
   // Git removes its lock files at this signal.
-  for (const { pid } of family) signal(pid, 'SIGTERM');
-  const remaining = (): GitProcess[] => family.filter(({ pid }) => isRunning(pid));
-  for (const end = Date.now() + GRACE_MS; remaining().length > 0 && Date.now() < end; ) await delay(POLL_MS);
-  for (const { pid } of remaining()) signal(pid, 'SIGKILL');
+  for (const pid of pids) signal(pid, 'SIGTERM');
+  for (const pid of await waitForExit(pids, GRACE_MS)) signal(pid, 'SIGKILL');
 }
 
 /**

@@ -1,5 +1,4 @@
-import { setTimeout as delay } from 'node:timers/promises';
-import { HAS_PROC, isRunning, signal } from '../base/processes.ts';
+import { HAS_PROC, signal, waitForExit } from '../base/processes.ts';
 import { type Family, takeCensus } from './process-census.ts';
 import type { Spared } from './users-programs.ts';
 
@@ -14,7 +13,6 @@ export const TERMINATE: Steps = [
   ['SIGKILL', 2000],
 ];
 const HANG_UP: Steps = [['SIGHUP', 1000], ...TERMINATE];
-const POLL_MS = 15;
 
 export interface Ending {
   /** Those that would not end. */
@@ -32,11 +30,7 @@ export async function endFamily(family: Family, { steps = HANG_UP, hasProc = HAS
       // A suspended job acts on a signal only once it runs again.
       signal(pid, 'SIGCONT');
     }
-    for (const deadline = Date.now() + graceMs; ours.length > 0 && Date.now() < deadline; ) {
-      await delay(POLL_MS);
-      ours = ours.filter((pid) => isRunning(pid, hasProc));
-    }
-    ({ ours, spared } = await takeCensus(family, hasProc, ours));
+    ({ ours, spared } = await takeCensus(family, hasProc, await waitForExit(ours, graceMs, hasProc)));
   }
   return { survivors: ours, spared };
 }

@@ -2,7 +2,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { isWithin, orAbsent, statIfPresent } from '../base/files.ts';
-import { isRunning } from '../base/processes.ts';
+import { waitForExit } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { type GitProcess, listGitProcesses } from '../git/processes.ts';
 import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
@@ -18,17 +18,12 @@ const HOLDER_PATIENCE_MS = 5000;
 const MIN_LOCK_AGE_MS = 1000;
 /** File times lag the clock, and some file systems round them. */
 const CLOCK_SLACK_MS = 2000;
-const POLL_MS = 25;
 /** These take no lock, and stay for as long as an editor or a pager does. */
 const READERS = /^(cat-file|check-attr|check-ignore|log|show|diff|blame|grep|[a-z-]+--daemon)$/;
 
 async function haveEnded(processes: GitProcess[], patienceMs: number): Promise<boolean> {
-  const deadline = Date.now() + patienceMs;
-  while (processes.some(({ pid }) => isRunning(pid))) {
-    if (Date.now() > deadline) return false;
-    await delay(POLL_MS);
-  }
-  return true;
+  const pids = processes.map(({ pid }) => pid);
+  return (await waitForExit(pids, patienceMs)).length === 0;
 }
 
 function gitDirIn(args: string[]): string {

@@ -1,7 +1,7 @@
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { copyAll } from '../base/bulk.ts';
-import { copyTree, exists, listIfPresent, statIfPresent } from '../base/files.ts';
+import { copyAll, copyTree } from '../base/bulk.ts';
+import { exists, listIfPresent, statIfPresent } from '../base/files.ts';
 import { walk } from '../base/walk.ts';
 import { adminDir, hasOurAdmin, setLocked } from './admin-folder.ts';
 import { runRemoveHook } from './hooks.ts';

@@ -1,7 +1,8 @@
 import { constants } from 'node:fs';
 import { access, cp, mkdir, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
-import { copyTree, exists, isWithin, listIfPresent, orAbsent } from '../base/files.ts';
+import { copyTree } from '../base/bulk.ts';
+import { exists, isWithin, listIfPresent, orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import { type Entry, walk } from '../base/walk.ts';

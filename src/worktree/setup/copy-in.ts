@@ -1,8 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { chmod, copyFile, lstat, mkdir, readFile, readlink, realpath, symlink, writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { copyTree } from '../../base/bulk.ts';
 import { asBytes, fromBytes } from '../../base/bytes.ts';
-import { copyTree, exists, isWithin, orAbsent } from '../../base/files.ts';
+import { exists, isWithin, orAbsent } from '../../base/files.ts';
 import type { Relocate } from '../environment/relocate.ts';
 
 /** Settings, scripts and a venv's launchers are small. A larger file is data, and is copied as it is. */

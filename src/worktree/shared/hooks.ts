@@ -2,7 +2,8 @@ import { mkdir, readFile, readlink, rename, rm, stat, writeFile } from 'node:fs/
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { difference, union } from 'es-toolkit';
-import { copyTree, exists, listIfPresent, orAbsent, statIfPresent } from '../../base/files.ts';
+import { copyTree } from '../../base/bulk.ts';
+import { exists, listIfPresent, orAbsent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { hooksFolder } from '../../base/project.ts';
 import type { Repository } from '../repository.ts';

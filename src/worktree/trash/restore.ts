@@ -1,8 +1,9 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { copyTree } from '../../base/bulk.ts';
 import { asBytes } from '../../base/bytes.ts';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
-import { copyTree, exists, readIfPresent, withoutSlash } from '../../base/files.ts';
+import { exists, readIfPresent, withoutSlash } from '../../base/files.ts';
 import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
 import { isWhole, Store } from '../../git/store.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
