@@ -2,8 +2,8 @@ import { stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { statAll } from '../base/bulk.ts';
 import { exists, foldersOf } from '../base/files.ts';
-import { type Git, listed } from './git.ts';
-import { type Index, UNOBTRUSIVE } from './index-file.ts';
+import { type Git, nulInput } from './git.ts';
+import { type Index, NO_SIDE_EFFECTS } from './index-file.ts';
 import { splitFields } from './result.ts';
 import { withSameBytes } from './same-bytes.ts';
 import { type Entry, pathsOf } from './trees.ts';
@@ -110,7 +110,7 @@ export async function markedAndPresent(checkout: string, { marked }: Index): Pro
 export async function readAllChanges(git: Git, index: Index): Promise<Changes> {
   const hidden = await markedAndPresent(git.cwd, index);
   for (const flag of hidden.length > 0 ? ['--no-assume-unchanged', '--no-skip-worktree'] : [])
-    await git.run([...UNOBTRUSIVE, 'update-index', flag, '-z', '--stdin'], listed(hidden));
+    await git.run([...NO_SIDE_EFFECTS, 'update-index', flag, '-z', '--stdin'], nulInput(hidden));
   const changes = await readChanges(git, true, await asTheDiskIs(git.cwd));
   const isHidden = new Set(hidden);
   for (const edit of changes.edited) edit.hidden = edit.unstaged && isHidden.has(edit.path);
@@ -132,6 +132,9 @@ export function topmostAmong(folders: Set<string>, path: string): string | undef
 export async function ignoredAmong(git: Git, entries: string[]): Promise<string[]> {
   if (entries.length === 0) return [];
   // With its dot, no path is taken for a pathspec's magic.
-  const { stdout } = await git.attempt(['check-ignore', '-z', '--stdin'], listed(entries.map((entry) => `./${entry}`)));
+  const { stdout } = await git.attempt(
+    ['check-ignore', '-z', '--stdin'],
+    nulInput(entries.map((entry) => `./${entry}`)),
+  );
   return splitFields(stdout).map((path) => path.slice('./'.length));
 }

@@ -6,7 +6,7 @@ import { type Git, type GitOptions, lineInput } from './git.ts';
 import { type MergedTree, mergeTrees } from './trees.ts';
 
 /** For commits of our own, which must work for a user who has not told git who they are. */
-export const BOOKKEEPING = {
+export const INTERNAL_IDENTITY = {
   GIT_AUTHOR_NAME: 'Spinney',
   GIT_AUTHOR_EMAIL: 'spinney@localhost',
   GIT_COMMITTER_NAME: 'Spinney',
@@ -98,20 +98,23 @@ export async function writeCommit(git: Git, draft: Draft): Promise<string> {
 export function writeInternalCommit(git: Git, draft: Draft, atSeconds?: number): Promise<string> {
   const date = `@${atSeconds} +0000`;
   const dates: Environment = atSeconds === undefined ? {} : { GIT_AUTHOR_DATE: date, GIT_COMMITTER_DATE: date };
-  return git.with({ ...BOOKKEEPING, ...dates }).run(...commitTree(draft, false));
+  return git.with({ ...INTERNAL_IDENTITY, ...dates }).run(...commitTree(draft, false));
 }
 
 /** Late, since git expects no commit before its parents. */
 const SYNTHETIC_COMMIT_SECONDS = 4_000_000_000;
 
 /** A commit that never lands. Git 2.38 takes no merge base but from history, so this is how we choose one. */
-export function standIn(git: Git, treeOfCommit: string, parents: string[]): Promise<string> {
+export function syntheticCommit(git: Git, treeOfCommit: string, parents: string[]): Promise<string> {
   const draft = { tree: `${treeOfCommit}^{tree}`, parents: uniq(parents), message: 'Stand-in' };
   return writeInternalCommit(git, draft, SYNTHETIC_COMMIT_SECONDS);
 }
 
 /** Merges what `theirs` has changed since `base` into `ours`, whatever their histories are. */
 export async function mergeFrom(git: Git, base: string, ours: string, theirs: string): Promise<MergedTree> {
-  const root = await standIn(git, base, []);
-  return mergeTrees(git, ...(await Promise.all([standIn(git, ours, [root]), standIn(git, theirs, [root])])));
+  const root = await syntheticCommit(git, base, []);
+  return mergeTrees(
+    git,
+    ...(await Promise.all([syntheticCommit(git, ours, [root]), syntheticCommit(git, theirs, [root])])),
+  );
 }

@@ -7,7 +7,7 @@ import { hooksFolder, type Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { untilAborted } from './processes.ts';
 import { type GitResult, gitFailure, splitFields } from './result.ts';
-import { Spawner } from './spawner.ts';
+import { ShellPool } from './spawner.ts';
 
 /** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
 const HOOK_OUTPUT_GRACE_MS = 1000;
@@ -28,7 +28,7 @@ interface Context {
   project?: Project;
   /** Follows the arguments of each command. */
   pathspec?: string[];
-  spawner?: Spawner;
+  shellPool?: ShellPool;
 }
 
 /** The one way to run git: argument arrays, no optional locks, and no inherited GIT_DIR. */
@@ -57,7 +57,7 @@ export class Git {
 
   /** In place of the client's. */
   inEnvironment(env: Environment): Git {
-    return new Git({ ...this.context, env, spawner: undefined });
+    return new Git({ ...this.context, env, shellPool: undefined });
   }
 
   with(variables: Environment): Git {
@@ -69,23 +69,23 @@ export class Git {
     return new Git({ ...this.context, pathspec: paths.length > 0 ? ['--', ...paths.map(pathspecFor)] : [] });
   }
 
-  /** For many short commands that change nothing of the user's. While the spawner is open, they cost less. */
-  withSpawner(): [Git, Spawner] {
-    const spawner = new Spawner(this.context.env);
-    return [new Git({ ...this.context, spawner }), spawner];
+  /** For many short commands that change nothing of the user's. While the pool is open, they cost less. */
+  withShellPool(): [Git, ShellPool] {
+    const shellPool = new ShellPool(this.context.env);
+    return [new Git({ ...this.context, shellPool }), shellPool];
   }
 
   /** Runs a command, and leaves its exit code to the caller. */
   async attempt(given: string[], options: GitOptions = {}): Promise<GitResult> {
-    const { cwd, env, project, pathspec = [], spawner } = this.context;
+    const { cwd, env, project, pathspec = [], shellPool } = this.context;
     // With `safe.bareRepository=explicit`, git works in a bare repository only when given its name.
     if (cwd === project?.commonDir && !env.GIT_DIR) return this.with({ GIT_DIR: cwd }).attempt(given, options);
     const { input, runsHooks, signal } = options;
     if (signal?.aborted) return ENDED;
     const args = ['--no-optional-locks', ...(runsHooks ? [] : this.withoutOwnHooks), ...given, ...pathspec];
     if (signal) return untilAborted(signal, (mark) => this.spawn(args.toSpliced(1, 0, '-c', mark), options));
-    if (!spawner || runsHooks) return this.spawn(args, options);
-    return (await spawner.run({ args: ['-C', cwd, ...args], env, input })) ?? this.spawn(args, options);
+    if (!shellPool || runsHooks) return this.spawn(args, options);
+    return (await shellPool.run({ args: ['-C', cwd, ...args], env, input })) ?? this.spawn(args, options);
   }
 
   /** Even writing the index runs a hook, and a worktree's hooks folder may have come with someone else's branch. */
@@ -184,7 +184,7 @@ export function pathspecFor(path: string): string {
 }
 
 /** The input of a command given `-z --stdin`. */
-export function listed(entries: string[]): GitOptions {
+export function nulInput(entries: string[]): GitOptions {
   return { input: entries.map((entry) => `${entry}\0`).join('') };
 }
 

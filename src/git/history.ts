@@ -1,8 +1,8 @@
 import { partition, uniq } from 'es-toolkit';
-import { type Graph, graphOf, standIn } from './commits.ts';
+import { type Graph, graphOf, syntheticCommit } from './commits.ts';
 import type { Git } from './git.ts';
 import type { ReflogEntry } from './reflog.ts';
-import { surviving } from './refs.ts';
+import { survivingCommits } from './refs.ts';
 import { lastSquashed } from './squash.ts';
 import { droppedTargetMerges, type TargetMerge, targetMergesIn } from './takes.ts';
 import type { Target } from './target.ts';
@@ -58,7 +58,7 @@ async function landedOriginals(
 ): Promise<string[]> {
   if (copies.length === 0) return [];
   const landedAs = copies.map(({ after }) => after);
-  const alive = await surviving(git, landedAs);
+  const alive = await survivingCommits(git, landedAs);
   const [lost, lacked] = await Promise.all([graphOf(git, alive, held), graphOf(git, alive, heads)]);
   return copies.filter(({ after }) => !lost.has(after) && lacked.has(after)).map(({ last }) => last);
 }
@@ -67,7 +67,7 @@ async function mergeOf(git: Git, [first, ...rest]: string[]): Promise<string | u
   let merged = first;
   for (const next of rest) {
     const result = merged && (await mergeTrees(git, merged, next).catch(() => undefined));
-    if (merged && result && !result.conflicts) merged = await standIn(git, result.tree, [merged, next]);
+    if (merged && result && !result.conflicts) merged = await syntheticCommit(git, result.tree, [merged, next]);
   }
   return merged;
 }

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import { type Project, scratchFolder } from '../base/project.ts';
-import { type Git, listed } from './git.ts';
+import { type Git, nulInput } from './git.ts';
 import { type Difference, type Entry, GITLINK_MODE, type PathEntry } from './trees.ts';
 
 /** A split index would put its shared half in the worktree's admin folder, and a hook might act on our copy. */
-export const UNOBTRUSIVE = [
+export const NO_SIDE_EFFECTS = [
   '-c',
   'core.splitIndex=false',
   '-c',
@@ -32,7 +32,7 @@ export async function withScratchIndex<T>(project: Project, git: Git, use: Index
 /** Runs git against an index of our own that holds all of a tree, whatever a sparse checkout leaves out. */
 export function withIndexOf<T>(project: Project, git: Git, tree: string, use: IndexUse<T>): Promise<T> {
   return withScratchIndex(project, git, async (scratch, file) => {
-    await scratch.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', tree]);
+    await scratch.run([...NO_SIDE_EFFECTS, 'read-tree', '--no-sparse-checkout', tree]);
     return use(scratch, file);
   });
 }
@@ -78,7 +78,7 @@ export async function readIndex(git: Git): Promise<Index> {
 /** Puts these entries in the index, and takes out those that are absent. No file is read or written. */
 export async function setEntries(git: Git, entries: PathEntry[]): Promise<void> {
   const lines = entries.map(([path, { mode, id }]) => `${mode} ${id}\t${path}`);
-  if (lines.length > 0) await git.run([...UNOBTRUSIVE, 'update-index', '-z', '--index-info'], listed(lines));
+  if (lines.length > 0) await git.run([...NO_SIDE_EFFECTS, 'update-index', '-z', '--index-info'], nulInput(lines));
 }
 
 /** Takes these differences back out of the index. */
@@ -88,7 +88,7 @@ export function unstage(git: Git, differences: Difference[]): Promise<void> {
 }
 
 export function writeTree(git: Git): Promise<string> {
-  return git.run([...UNOBTRUSIVE, 'write-tree']);
+  return git.run([...NO_SIDE_EFFECTS, 'write-tree']);
 }
 
 /** Whether a file in a git folder is the shared half of a split index. */

@@ -19,13 +19,13 @@ export async function listBranches(git: Git): Promise<string[]> {
 }
 
 /** Those that `git gc` has left. One that it took was in no branch's history. */
-export async function surviving(git: Git, commits: string[]): Promise<string[]> {
+export async function survivingCommits(git: Git, commits: string[]): Promise<string[]> {
   return commits.length === 0 ? [] : git.lines(['rev-list', '--no-walk', '--ignore-missing', ...commits, '--']);
 }
 
 /** Whether a commit, which `git gc` may have taken, is in the history of `tip`. */
 export async function isInHistory(git: Git, commit: string, tip: string): Promise<boolean> {
-  return (await surviving(git, [commit])).length > 0 && git.isAncestor(commit, tip);
+  return (await survivingCommits(git, [commit])).length > 0 && git.isAncestor(commit, tip);
 }
 
 export interface Checkout {

@@ -4,7 +4,7 @@ import { chunk } from 'es-toolkit';
 import { asBytes } from '../base/bytes.ts';
 import { orAbsent } from '../base/files.ts';
 import { blobId, rawIdsOf, readBlobs, readSmallFile } from './blobs.ts';
-import { type Git, listed } from './git.ts';
+import { type Git, nulInput } from './git.ts';
 import { type Entry, pathsOf } from './trees.ts';
 
 const CONVERTING = ['text', 'eol', 'crlf', 'filter', 'ident', 'working-tree-encoding'];
@@ -19,7 +19,9 @@ interface Tracked {
 
 /** The attributes that have git convert each of these files, where there are any. */
 export async function conversionsOf(git: Git, paths: string[], ...options: string[]): Promise<Map<string, string[]>> {
-  const fields = (await git.run(['check-attr', ...options, '-z', '--stdin', ...CONVERTING], listed(paths))).split('\0');
+  const fields = (await git.run(['check-attr', ...options, '-z', '--stdin', ...CONVERTING], nulInput(paths))).split(
+    '\0',
+  );
   const found = new Map<string, string[]>();
   for (const [path = '', name, value = ''] of chunk(fields.slice(0, -1), 3)) {
     if (!['unspecified', 'unset', 'auto'].includes(value))

@@ -5,9 +5,9 @@ import { exists, foldersOf, withinAny, withoutSlash } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { walk } from '../base/walk.ts';
 import { type Changes, isDirty, readChanges, topmostAmong } from './changes.ts';
-import { type Git, listed } from './git.ts';
+import { type Git, nulInput } from './git.ts';
 import type { History } from './history.ts';
-import { setEntries, UNOBTRUSIVE, withCopyOfIndex, writeTree } from './index-file.ts';
+import { NO_SIDE_EFFECTS, setEntries, withCopyOfIndex, writeTree } from './index-file.ts';
 import { type LeftOut, leaveOut } from './left-out.ts';
 import { placeholdersAmong, trackedNonWork } from './placeholders.ts';
 import { existingIds } from './refs.ts';
@@ -24,7 +24,7 @@ interface Place {
 }
 
 /** What setup has put in a checkout. A folder stands for all under it. */
-export interface Brought {
+export interface SetupFiles {
   /** Still as it came. It is no one's work, and is taken out even if it was committed. */
   borrowed: string[];
   /** It counts as ignored, whatever the rules have become. It is work only if someone has added it to git. */
@@ -34,7 +34,7 @@ export interface Brought {
 }
 
 export interface SnapshotOptions {
-  brought: Brought;
+  brought: SetupFiles;
   /** Its own commits, given those whose changes its files hold. */
   historyOf(heads: string[]): Promise<History>;
   /** Stands for HEAD on a branch with no commits. */
@@ -72,7 +72,7 @@ type TreeUse<T> = (git: Git, tree: string) => Promise<T>;
 async function hiddenAmong(
   checkout: string,
   untracked: string[],
-  { hidden, filledAt = {} }: Brought,
+  { hidden, filledAt = {} }: SetupFiles,
 ): Promise<Map<string, string>> {
   const paths = untracked.filter(withinAny(hidden));
   const [entries, stats] = [new Set(hidden), await statAll(checkout, paths)];
@@ -86,7 +86,7 @@ async function hiddenAmong(
   );
 }
 
-export async function withoutBrought(checkout: string, changes: Changes, brought: Brought): Promise<Changes> {
+export async function withoutSetupFiles(checkout: string, changes: Changes, brought: SetupFiles): Promise<Changes> {
   const placeholders = await placeholdersAmong(checkout, changes.untracked.concat(changes.ignored));
   const borrowed = [...brought.borrowed, ...placeholders];
   const isBorrowed = withinAny(borrowed);
@@ -119,7 +119,7 @@ async function stage(git: Git, { edited, untracked }: Changes, signal?: AbortSig
   const [gone, present] = partition(unstaged, ({ deleted, unmerged }) => deleted && !unmerged);
   const update = (flags: string[], paths: string[]): unknown =>
     paths.length > 0 &&
-    git.run([...UNOBTRUSIVE, 'update-index', ...flags, '-z', '--stdin'], { ...listed(paths), signal });
+    git.run([...NO_SIDE_EFFECTS, 'update-index', ...flags, '-z', '--stdin'], { ...nulInput(paths), signal });
   // Apart, since git will not even look at a path whose folder has become a link.
   await update(['--force-remove'], pathsOf(gone));
   // The agent may have deleted a file since it was listed.
@@ -132,7 +132,7 @@ export async function snapshot({ project, git, admin }: Place, options: Snapshot
   const head = all.head ?? options.start;
   // In the middle of a merge, its files hold the other side's changes too.
   const heads = [head, ...(isMerging ? await existingIds(git, ['MERGE_HEAD']) : [])];
-  const changes = await withoutStaleSubmodules(git, await withoutBrought(git.cwd, all, options.brought));
+  const changes = await withoutStaleSubmodules(git, await withoutSetupFiles(git.cwd, all, options.brought));
   const [history, { leftOut, rest: included }] = await Promise.all([
     options.historyOf(heads),
     leaveOut(git, changes, options.withLarge),
@@ -164,7 +164,7 @@ export async function snapshot({ project, git, admin }: Place, options: Snapshot
     },
     withIndex: async (use) =>
       inIndex(git, await nonWorkIn(git), undefined, async (copy, tree) => {
-        await copy.attempt([...UNOBTRUSIVE, 'update-index', '-q', '--refresh']);
+        await copy.attempt([...NO_SIDE_EFFECTS, 'update-index', '-q', '--refresh']);
         return use(copy, tree);
       }),
   };

@@ -102,7 +102,7 @@ class Shell {
  * Starts git from a small waiting shell. To fork the server takes several times the work of a short git command, and
  * holds up every key meanwhile. Only for commands that may safely run twice, and run no hooks.
  */
-export class Spawner {
+export class ShellPool {
   /** Undefined while it is closed. */
   private shells?: Shell[];
 

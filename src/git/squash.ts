@@ -1,5 +1,5 @@
 import { intersection } from 'es-toolkit';
-import { mergeFrom, standIn } from './commits.ts';
+import { mergeFrom, syntheticCommit } from './commits.ts';
 import { type Git, lineInput } from './git.ts';
 import { readConfig } from './hooks.ts';
 import { changedFiles, treeOf } from './trees.ts';
@@ -83,5 +83,5 @@ export async function lastSquashed(
 /** Whether a commit of the target has the same patch as all the work since `base`. Later ones may have undone it. */
 export async function looksSquashed(git: Git, tip: string, base: string, target: string): Promise<boolean> {
   if ((await changedFiles(git, base, tip)).length === 0) return false;
-  return (await git.run(['cherry', target, await standIn(git, tip, [base]), base])).startsWith('-');
+  return (await git.run(['cherry', target, await syntheticCommit(git, tip, [base]), base])).startsWith('-');
 }

@@ -23,7 +23,7 @@ async function linkIfLacking(from: string, to: string): Promise<void> {
  * Spinney's own store of git objects. Each key has a pack, which holds only what the repository's lasting history
  * lacks. No ref names them, so they are never pushed or logged, and they lie where `git gc` does not look.
  */
-export class Store {
+export class ObjectStore {
   constructor(
     private readonly project: Project,
     private readonly git: Git,

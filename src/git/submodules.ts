@@ -15,7 +15,7 @@ const FROM_DISK = ['-c', 'protocol.file.allow=always'];
 const FETCH_FROM_DISK = [...FROM_DISK, ...PLAIN_FETCH];
 
 /** A submodule's path, and the commit that is recorded for it. */
-export interface Pointer {
+export interface Gitlink {
   path: string;
   id: string;
 }
@@ -25,7 +25,7 @@ export async function inSubmodule(git: Git, path: string): Promise<Git | undefin
   return (await exists(join(git.cwd, path, '.git'))) ? git.at(join(git.cwd, path)) : undefined;
 }
 
-async function gitlinksIn(git: Git, commit: string): Promise<Pointer[]> {
+async function gitlinksIn(git: Git, commit: string): Promise<Gitlink[]> {
   const entries = await git.fields(['ls-tree', '-r', '-z', commit]);
   return entries.flatMap((entry) => {
     const [, id, path] = entry.startsWith(GITLINK_MODE) ? (/(\w+)\t(.*)/s.exec(entry) ?? []) : [];
@@ -34,7 +34,7 @@ async function gitlinksIn(git: Git, commit: string): Promise<Pointer[]> {
 }
 
 /** Where the submodules among these differences point afterwards. */
-export function gitlinksAfter(differences: Difference[]): Pointer[] {
+export function gitlinksAfter(differences: Difference[]): Gitlink[] {
   return differences
     .filter(({ after }) => after.mode === GITLINK_MODE)
     .map(({ path, after }) => ({ path, id: after.id }));
@@ -75,7 +75,7 @@ export interface Carried {
 }
 
 /** Gives another checkout's submodules the commits that only this one's have, on a branch that starts with `branch`. */
-export async function carryCommits(from: Git, to: Git, gitlinks: Pointer[], branch: string): Promise<Carried> {
+export async function carryCommits(from: Git, to: Git, gitlinks: Gitlink[], branch: string): Promise<Carried> {
   const outcome: Carried = { carried: [], stranded: [] };
   for (const { path, id } of gitlinks) {
     const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
@@ -93,7 +93,7 @@ export async function carryCommits(from: Git, to: Git, gitlinks: Pointer[], bran
 }
 
 /** Gives a checkout's submodules those of these commits that another's have. */
-export async function fetchGitlinks(from: Git, to: Git, gitlinks: Pointer[]): Promise<void> {
+export async function fetchGitlinks(from: Git, to: Git, gitlinks: Gitlink[]): Promise<void> {
   for (const { path, id } of gitlinks) {
     const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
     if (source) await destination?.attempt([...FETCH_FROM_DISK, '--', source.cwd, id]);
@@ -101,7 +101,7 @@ export async function fetchGitlinks(from: Git, to: Git, gitlinks: Pointer[]): Pr
 }
 
 /** Checks out these commits where another checkout's submodules have them and no remote does. */
-export async function checkOutUnpublished(from: Git, to: Git, gitlinks: Pointer[]): Promise<void> {
+export async function checkOutUnpublished(from: Git, to: Git, gitlinks: Gitlink[]): Promise<void> {
   for (const { path, id } of gitlinks) {
     const source = await inSubmodule(from, path);
     if (!source || !(await isUnpublished(source, id))) continue;
@@ -122,7 +122,7 @@ export async function checkOutUnpublished(from: Git, to: Git, gitlinks: Pointer[
 }
 
 /** Brings submodules that are checked out to these commits. Git leaves one alone whose edits are in the way. */
-export async function followGitlinks(main: Git, git: Git, gitlinks: Pointer[], signal?: AbortSignal): Promise<void> {
+export async function followGitlinks(main: Git, git: Git, gitlinks: Gitlink[], signal?: AbortSignal): Promise<void> {
   if (gitlinks.length === 0) return;
   await checkOutUnpublished(main, git, gitlinks).catch(() => {});
   const update = ['submodule', '--quiet', 'update', '--checkout', '--recursive'];

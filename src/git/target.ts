@@ -1,5 +1,5 @@
 import { uniq } from 'es-toolkit';
-import { standIn } from './commits.ts';
+import { syntheticCommit } from './commits.ts';
 import type { Git } from './git.ts';
 import { branchOf, branchRef, currentBranch } from './refs.ts';
 import { USUAL_REMOTES, usualAmong } from './remotes.ts';
@@ -122,7 +122,7 @@ export async function targetNow(
     return { ...target, withdrawn: upstream, trouble: `${name} and ${remote.name} share no history in this clone` };
   const { tree, conflicts } = await mergeTrees(git, commit, upstream);
   if (conflicts) return { ...target, upstream, trouble: `${name} conflicts with ${remote.name}` };
-  return { ...target, upstream, now: await standIn(git, tree, [commit, upstream]) };
+  return { ...target, upstream, now: await syntheticCommit(git, tree, [commit, upstream]) };
 }
 
 /** The real commits that `now` stands for. */

@@ -106,10 +106,10 @@ export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.Proces
   const { SPINNEY_SESSION_ID: sessionId } = env;
   const granted = sessionId ? subagentWorktreeFor(stateDir, sessionId, here, subagent) : undefined;
   const worktree = granted?.isOwn ? granted.path : home;
-  const ledger = jsonAt(join(stateDir, 'worktrees.json'));
-  const records = [ledger.worktrees].flat().map(fieldsOf);
+  const store = jsonAt(join(stateDir, 'worktrees.json'));
+  const records = [store.worktrees].flat().map(fieldsOf);
   const usualRoot = basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
-  const [root = usualRoot] = textsIn(told.SPINNEY_PROJECT, ledger.root);
+  const [root = usualRoot] = textsIn(told.SPINNEY_PROJECT, store.root);
   const linked = linkedWorktrees(commonDir);
   const unknownToGit = textsIn(records.map(({ path }) => path))
     .map(realOrGiven)

@@ -92,7 +92,7 @@ export class Services {
 
   /** Opened on first use, so that a file from a newer release stands in the way of comments alone. */
   openComments(): Promise<CommentBook> {
-    this.comments ??= CommentBook.open(this.project, this.repository.ledger).catch((error: unknown) => {
+    this.comments ??= CommentBook.open(this.project, this.repository.store).catch((error: unknown) => {
       this.comments = undefined;
       throw error;
     });

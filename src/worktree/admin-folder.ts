@@ -48,7 +48,7 @@ export async function foreignAdminOf(project: Project, checkout: string): Promis
   return admin && !isWithin(admin, await realpath(project.commonDir)) ? admin : undefined;
 }
 
-export async function mark(project: Project, worktree: Worktree): Promise<void> {
+export async function writeMarker(project: Project, worktree: Worktree): Promise<void> {
   // Atomic, since a reader who saw half of it would take the worktree for broken. Our record is the durable copy.
   await writeFileAtomic(join(adminDir(project, worktree), MARKER), JSON.stringify({ version: 1, worktree }), {
     fsync: false,
@@ -56,13 +56,13 @@ export async function mark(project: Project, worktree: Worktree): Promise<void> 
 }
 
 /** Changes our record of a worktree, and the marker from which a lost record is rebuilt. */
-export async function amend(
-  { project, ledger }: Repository,
+export async function updateWorktree(
+  { project, store }: Repository,
   worktree: Worktree,
   changes: Partial<Worktree>,
 ): Promise<void> {
-  await ledger.amend(worktree, changes);
-  if (await hasOurAdmin(project, worktree)) await mark(project, worktree);
+  await store.update(worktree, changes);
+  if (await hasOurAdmin(project, worktree)) await writeMarker(project, worktree);
 }
 
 export async function readMarker(admin: string): Promise<Worktree | undefined> {
@@ -75,7 +75,7 @@ export async function renewMarker(project: Project, worktree: Worktree): Promise
   const admin = adminDir(project, worktree);
   if ((await readMarker(admin)) || !(await exists(join(admin, MARKER)))) return;
   await setAside(join(admin, MARKER), true);
-  await mark(project, worktree);
+  await writeMarker(project, worktree);
 }
 
 /** Every worktree that carries our marker, from which a lost record is rebuilt. */

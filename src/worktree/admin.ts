@@ -3,7 +3,7 @@ import { exists, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { unfinishedIn } from '../git/unfinished.ts';
 import { adminDir, adminNamedBy, checkoutNamedBy, foreignAdminOf, hasOurAdmin } from './admin-folder.ts';
-import { isOpaque, type Worktree } from './records.ts';
+import { isNonGit, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 
 // Whether a worktree is still what our record says. Git must not run in one that is not.
@@ -30,7 +30,7 @@ export async function problemWith(project: Project, worktree: Worktree): Promise
   ]);
   if (!folder) return place && (await exists(place)) ? `its folder is now ${place}` : 'its folder is gone';
   if (!folder.isDirectory()) return 'its folder has been replaced';
-  if (isOpaque(worktree)) return undefined;
+  if (isNonGit(worktree)) return undefined;
   if (!named) return 'its .git file is gone';
   if (named !== adminDir(project, worktree)) return 'its .git file points elsewhere';
   return place === worktree.path ? undefined : 'git no longer lists it as the worktree that Spinney made';
@@ -61,7 +61,7 @@ export async function requireHealthy(project: Project, worktree: Worktree): Prom
 /** `verb` is what cannot be done without git. */
 export async function requireGitWorktree(project: Project, worktree: Worktree, verb: string): Promise<void> {
   await requireHealthy(project, worktree);
-  if (!isOpaque(worktree)) return;
+  if (!isNonGit(worktree)) return;
   throw new SpinneyError(
     'not-git',
     `${worktree.name} is not a git worktree, so Spinney cannot ${verb} it.`,
@@ -73,6 +73,3 @@ export async function requireGitWorktree(project: Project, worktree: Worktree, v
 export function unfinishedOperation({ project, git }: Repository, worktree: Worktree): Promise<string | undefined> {
   return unfinishedIn(git, adminDir(project, worktree));
 }
-
-export { unfinishedIn } from '../git/unfinished.ts';
-export { adminDir, amend, hasOurAdmin, lockOn, lockReason, mark, setLocked } from './admin-folder.ts';

@@ -6,7 +6,7 @@ import { listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import type { Project } from '../base/project.ts';
 import { StateFile, writePrivately } from '../base/state-file.ts';
-import { type Operation, operation } from './records.ts';
+import { type JournalEntry, operation } from './records.ts';
 
 const PAGE_NAME = /^(\d+)-(\d+)-\w+\.json$/;
 const MAX_PAGE_ENTRIES = 500;
@@ -24,7 +24,7 @@ export interface Page {
   bytes: number;
 }
 
-export function bytesOf(entries: readonly Operation[]): number {
+export function bytesOf(entries: readonly JournalEntry[]): number {
   return sumBy(entries, (entry) => (entry.kind === 'remove' ? (entry.bytes ?? 0) : 0));
 }
 
@@ -37,8 +37,8 @@ export class JournalArchive {
   }
 
   /** Names the pages that would hold these entries. */
-  static paginate(entries: Operation[]): Map<string, Operation[]> {
-    const pages = new Map<string, Operation[]>();
+  static paginate(entries: JournalEntry[]): Map<string, JournalEntry[]> {
+    const pages = new Map<string, JournalEntry[]>();
     for (const page of chunk(entries, MAX_PAGE_ENTRIES)) {
       const oldestMs = Math.min(...page.map(({ time }) => Date.parse(time) || 0));
       pages.set(`${oldestMs}-${bytesOf(page)}-${newId()}.json`, page);
@@ -54,12 +54,12 @@ export class JournalArchive {
   }
 
   /** Undefined if it was damaged. */
-  async read(name: string): Promise<{ root: string; entries: Operation[] } | undefined> {
+  async read(name: string): Promise<{ root: string; entries: JournalEntry[] } | undefined> {
     const { root, entries } = (await StateFile.open(join(this.folder, name), format)).data;
     return root === undefined ? undefined : { root, entries };
   }
 
-  async write(name: string, entries: Operation[]): Promise<void> {
+  async write(name: string, entries: JournalEntry[]): Promise<void> {
     await mkdir(this.folder, { recursive: true, mode: 0o700 });
     const page = { version: format.version, root: this.project.root, entries };
     await writePrivately(join(this.folder, name), JSON.stringify(page));

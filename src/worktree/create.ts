@@ -11,35 +11,35 @@ import { currentBranch, listBranches } from '../git/refs.ts';
 import type { GitResult } from '../git/result.ts';
 import { tipCommits } from '../git/target.ts';
 import { absentLike } from '../git/trees.ts';
-import { adminDir, adminNamedBy, adminsFolder, listAdmins, lockOn, lockReason, mark } from './admin-folder.ts';
+import { adminDir, adminNamedBy, adminsFolder, listAdmins, lockOn, lockReason, writeMarker } from './admin-folder.ts';
 import { forgetEnvrcs } from './environment/direnv.ts';
 import { gitWithHooks } from './environment/environment.ts';
 import { inheritanceOf } from './family/inherited.ts';
 import { linkGitCryptKeys } from './git-crypt.ts';
 import { GitHooks } from './git-hooks.ts';
-import { chooseHome, prepareWorktreeDir, type WorktreeDirSettings } from './home.ts';
+import { chooseWorktreeDir, prepareWorktreeDir, type WorktreeDirSettings } from './home.ts';
 import { runCreateHook } from './hooks.ts';
 import { entryFor } from './ledger.ts';
 import { composeProjectFor, sameName } from './names.ts';
-import { isOpaque, type Operation, type Worktree, worktreeRecord } from './records.ts';
+import { isNonGit, type JournalEntry, type Worktree, worktreeRecord } from './records.ts';
 import { removeWorktree } from './remove.ts';
 import { type Repository, unlockedIfStuck } from './repository.ts';
 import { basesOf, type StartPoint } from './start-point.ts';
-import { strangersCommits } from './strangers.ts';
+import { othersCommits } from './strangers.ts';
 
 export interface Placement extends WorktreeDirSettings {
   branchPrefix: string;
 }
 
 /** Returns a test that says what stands in the way of a worktree with a given name. */
-export async function obstacles(
+export async function nameObstacles(
   { project, git, hooks }: Repository,
   placement: Placement,
 ): Promise<(name: string) => Promise<string | undefined>> {
   // A hook chooses its own places, and refuses a name itself.
   if ((await hooks()).WorktreeCreate) return async () => undefined;
   const { branchPrefix } = placement;
-  const [branches, { folder }] = await Promise.all([listBranches(git), chooseHome(project, placement)]);
+  const [branches, { folder }] = await Promise.all([listBranches(git), chooseWorktreeDir(project, placement)]);
   const inTheWayOfAll = branches.find((branch) => branchPrefix.startsWith(`${branch}/`));
   if (inTheWayOfAll) {
     throw new SpinneyError(
@@ -74,11 +74,11 @@ export async function createWorktree(
   options: CreateOptions,
   fill?: (worktree: Worktree) => Promise<void>,
 ): Promise<Worktree> {
-  const { project, ledger, hold, signal } = repository;
+  const { project, store, locks, signal } = repository;
   const { name, start, id = newId() } = options;
-  await hold.claim(id);
+  await locks.claim(id);
   const hooks = await repository.hooks();
-  const { folder } = await chooseHome(project, options);
+  const { folder } = await chooseWorktreeDir(project, options);
   const planned = worktreeRecord.parse({
     id,
     name,
@@ -99,21 +99,21 @@ export async function createWorktree(
   const made = hooks.WorktreeCreate
     ? await recordHookWorktree(repository, planned, await runCreateHook(repository, hooks, planned))
     : undefined;
-  const creation: Operation = { ...entryFor(made ?? planned), kind: 'create' };
-  await ledger.commit({ record: creation });
+  const creation: JournalEntry = { ...entryFor(made ?? planned), kind: 'create' };
+  await store.apply({ record: creation });
   try {
     const worktree = made ?? (await addWorktree(repository, planned));
-    await hold.unlocked(async () => {
+    await locks.unlocked(async () => {
       if (!made) await checkOut(repository, worktree);
       if (made && start.isExact) await advanceTo(repository, made, start.commit);
       await fill?.(worktree);
     });
     signal?.throwIfAborted();
-    await ledger.commit({ own: worktree, forget: creation });
+    await store.apply({ own: worktree, forget: creation });
     return worktree;
   } catch (error) {
     // The first error is the one to report. If this fails too, the journal has the next server try again.
-    await rollBack(repository, creation).catch(() => {});
+    await rollBackCreation(repository, creation).catch(() => {});
     throw signal?.aborted ? signal.reason : error;
   }
 }
@@ -132,13 +132,13 @@ function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree
 // only the first step needs the lock.
 
 /** Makes the branch, and a folder with no files in it. Git cannot do two of these at once. */
-async function addWorktree({ project, git, hold, signal }: Repository, planned: Worktree): Promise<Worktree> {
+async function addWorktree({ project, git, locks, signal }: Repository, planned: Worktree): Promise<Worktree> {
   const { path, branch, base } = planned;
   const options = ['--quiet', '--no-checkout', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
   const adding = git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true, signal });
-  requireDone(await unlockedIfStuck(hold, adding), planned);
+  requireDone(await unlockedIfStuck(locks, adding), planned);
   const worktree = { ...planned, adminId: basename((await adminNamedBy(path)) ?? '') };
-  await mark(project, worktree);
+  await writeMarker(project, worktree);
   return worktree;
 }
 
@@ -165,7 +165,7 @@ async function checkOut(repository: Repository, worktree: Worktree): Promise<voi
 /** Only if the main checkout has that hook: no one was asked about one that came with the branch. */
 async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<void> {
   // A hook such as lefthook's runs what the checkout says, and with no setup no one was asked about that.
-  if (worktree.noSetup && (await strangersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
+  if (worktree.noSetup && (await othersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
   const hooks = await GitHooks.find(repository, worktree);
   const command = hookCommand('post-checkout', [absentLike(worktree.base).id, worktree.base, '1']);
   const git = await gitWithHooks(repository, worktree);
@@ -187,14 +187,14 @@ async function recordHookWorktree({ project, git }: Repository, planned: Worktre
   const shared = await basesOf(git, base, await tipCommits(git, planned.target));
   const bases = uniq([...(planned.bases ?? []), ...shared]);
   const worktree = { ...planned, path, hooked: true, adminId: basename(admin), branch: branch ?? '', base, bases };
-  await mark(project, worktree);
+  await writeMarker(project, worktree);
   return worktree;
 }
 
 /** A hook is not told where to start. Only a fast-forward is safe, since its branch may not be new. */
 async function advanceTo(repository: Repository, worktree: Worktree, commit: string): Promise<void> {
   const inWorktree = await gitWithHooks(repository, worktree);
-  if (!isOpaque(worktree)) {
+  if (!isNonGit(worktree)) {
     await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], { runsHooks: true, signal: repository.signal });
     if ((await inWorktree.commitOf('HEAD')) === commit) return;
   }
@@ -216,23 +216,23 @@ async function clearIfBare(project: Project, worktree: Worktree): Promise<boolea
 }
 
 /** Removes whatever a failed or interrupted creation got as far as making. */
-export async function rollBack(repository: Repository, creation: Operation): Promise<void> {
-  const { project, ledger } = repository;
+export async function rollBackCreation(repository: Repository, creation: JournalEntry): Promise<void> {
+  const { project, store } = repository;
   let { worktree } = creation;
   // Git writes the lock first, so its reason identifies our admin folder from the very start.
   for (const admin of await listAdmins(project)) {
     const found = { ...worktree, adminId: basename(admin) };
     if ((await lockOn(project, found)) !== 'ours' || (await clearIfBare(project, found))) continue;
     worktree = found;
-    await mark(project, worktree);
+    await writeMarker(project, worktree);
   }
   await removeWorktree(repository, worktree, { cause: 'rollback' });
-  await ledger.commit({ forget: creation });
+  await store.apply({ forget: creation });
 }
 
 /** Takes back a worktree whose session could not start. If that fails too, it is settled as any failed creation. */
-export async function takeBackWorktree(repository: Repository, worktree: Worktree): Promise<void> {
+export async function rollBackWorktree(repository: Repository, worktree: Worktree): Promise<void> {
   await removeWorktree(repository, worktree, { cause: 'rollback' })
-    .catch(() => repository.ledger.abandon(worktree))
+    .catch(() => repository.store.abandon(worktree))
     .catch(() => {});
 }

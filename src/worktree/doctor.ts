@@ -6,19 +6,16 @@ import { brokenError } from './admin.ts';
 import { checkClashes } from './doctor/clashes.ts';
 import { type Finding, passed } from './doctor/finding.ts';
 import { checkGitHooks } from './doctor/git-hooks.ts';
-import { chooseHome, type WorktreeDirSettings } from './home.ts';
+import { chooseWorktreeDir, type WorktreeDirSettings } from './home.ts';
 import type { Repository } from './repository.ts';
 
-export type { Finding } from './doctor/finding.ts';
-export { missingHooksFolder } from './doctor/git-hooks.ts';
-
 /** Changes nothing, and runs git in the main checkout only. */
-export async function examine(repository: Repository, settings: WorktreeDirSettings): Promise<Finding[]> {
+export async function diagnose(repository: Repository, settings: WorktreeDirSettings): Promise<Finding[]> {
   const worktrees = await checkWorktrees(repository);
   if (!repository.project.hasGit) return worktrees;
   const version = await checkGitVersion(repository.git);
   const hooks = version.level === 'ok' ? [await checkGitHooks(repository)] : [];
-  const { folder } = await chooseHome(repository.project, settings);
+  const { folder } = await chooseWorktreeDir(repository.project, settings);
   return [version, ...worktrees, ...hooks, ...(await checkClashes(repository.project, folder))];
 }
 
@@ -35,7 +32,7 @@ async function checkGitVersion(git: Git): Promise<Finding> {
   }
 }
 
-async function checkWorktrees({ project, ledger: { worktrees } }: Repository): Promise<Finding[]> {
+async function checkWorktrees({ project, store: { worktrees } }: Repository): Promise<Finding[]> {
   const errors = await Promise.all(worktrees.map((worktree) => brokenError(project, worktree)));
   const findings = errors.flatMap((error) => (error ? failed('worktrees', error) : []));
   return findings.length > 0

@@ -12,7 +12,7 @@ import { listCheckouts } from '../git/refs.ts';
 import { reconnectSubmodules } from '../git/submodules.ts';
 import { pathsOf } from '../git/trees.ts';
 import { requireGitWorktree, unfinishedOperation } from './admin.ts';
-import { adminDir, amend, withIndexCopy } from './admin-folder.ts';
+import { adminDir, updateWorktree, withIndexCopy } from './admin-folder.ts';
 import { sortIgnored } from './caches.ts';
 import { createWorktree, type Placement } from './create.ts';
 import type { Worktree } from './records.ts';
@@ -25,7 +25,7 @@ const MAX_READINGS = 10;
 const PAUSE_MS = 50;
 
 interface Original {
-  standing: ThoroughSnapshot;
+  snapshot: ThoroughSnapshot;
   indexFile: Buffer;
 }
 
@@ -39,20 +39,20 @@ export async function forkWorktree(
   placement: Placement,
   chooseName: () => Promise<string>,
 ): Promise<Worktree> {
-  const { project, git, hold } = repository;
+  const { project, git, locks } = repository;
   await requireGitWorktree(project, original, 'fork');
-  const { standing, indexFile } = await hold.unlocked(() => readOriginal(repository, original));
+  const { snapshot, indexFile } = await locks.unlocked(() => readOriginal(repository, original));
   const { target, inherited, localWas, targetRemote, links, brought, filledAt, landedAs } = original;
-  const bases = uniq([...(original.bases ?? []), ...standing.history.bounds]);
-  const start = { commit: standing.head, target, inherited, bases, localWas, targetRemote, isExact: true };
+  const bases = uniq([...(original.bases ?? []), ...snapshot.history.bounds]);
+  const start = { commit: snapshot.head, target, inherited, bases, localWas, targetRemote, isExact: true };
   const collected = original.collected && { ...original.collected, before: original.collected.after };
   return createWorktree(repository, { ...placement, name: await chooseName(), start }, async (fork) => {
     // Any that were committed are in the fork's checkout too.
-    await amend(repository, fork, { links, brought, filledAt, landedAs, collected });
+    await updateWorktree(repository, fork, { links, brought, filledAt, landedAs, collected });
     await inheritCopies(repository, original, fork);
-    await copyFiles(repository, standing, original, fork);
+    await copyFiles(repository, snapshot, original, fork);
     await writeFile(join(adminDir(project, fork), 'index'), indexFile);
-    await copySubmodules(repository, standing.index, original, fork);
+    await copySubmodules(repository, snapshot.index, original, fork);
     // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.
     await git.at(fork.path).attempt(['update-index', '-q', '--refresh']);
   });
@@ -88,8 +88,8 @@ async function readUnlessCommitting(repository: Repository, original: Worktree):
     await git.run(['update-index', '--no-split-index', '--force-write-index']);
     return readFile(file);
   });
-  const standing = await thoroughSnapshotOf(repository, original);
-  return standing.changes.head === head ? { standing, indexFile } : undefined;
+  const snapshot = await thoroughSnapshotOf(repository, original);
+  return snapshot.changes.head === head ? { snapshot, indexFile } : undefined;
 }
 
 /** `git commit -a` keeps the new index in its lock until after HEAD has moved. */
@@ -134,11 +134,11 @@ async function byFolder(git: Git, untracked: string[], others: string[]): Promis
 
 async function copyFiles(
   repository: Repository,
-  standing: ThoroughSnapshot,
+  snapshot: ThoroughSnapshot,
   original: Worktree,
   fork: Worktree,
 ): Promise<void> {
-  const { edited, untracked, ignored } = standing.changes;
+  const { edited, untracked, ignored } = snapshot.changes;
   const { borrowed } = await broughtTo(original);
   const edits = edited.filter(({ submodule }) => !submodule);
   const added = await byFolder(repository.git.at(original.path), untracked, [...ignored, ...borrowed]);
@@ -146,14 +146,14 @@ async function copyFiles(
     ...pathsOf(edits.filter(({ deleted }) => !deleted)),
     ...added,
     ...(await filteredSinceCheckout(repository.git.at(original.path), original)),
-    ...(await ignoredWork(repository, standing, original)).map(withoutSlash),
+    ...(await ignoredWork(repository, snapshot, original)).map(withoutSlash),
   ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
   await deleteAll(fork.path, pathsOf(edits).sort());
   await deleteEmptyFolders(fork.path, uniq(pathsOf(edits).flatMap(foldersOf)));
   await copyAll(original.path, fork.path, uniq(wanted), repository.signal);
   // An ignored folder may have held some of our copies.
-  await amend(repository, fork, { brought: union(fork.brought, Object.keys(original.copies)) });
+  await updateWorktree(repository, fork, { brought: union(fork.brought, Object.keys(original.copies)) });
 }
 
 /** With their repositories, which may hold commits that no other has. */

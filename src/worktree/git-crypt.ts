@@ -4,7 +4,7 @@ import { difference } from 'es-toolkit';
 import { SpinneyError } from '../base/errors.ts';
 import { listIfPresent, statIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
-import { type Git, listed } from '../git/git.ts';
+import { type Git, nulInput } from '../git/git.ts';
 import { setEntries } from '../git/index-file.ts';
 import type { Entry } from '../git/trees.ts';
 import { adminDir, withIndexCopy } from './admin-folder.ts';
@@ -39,11 +39,11 @@ export async function linkGitCryptKeys(project: Project, worktree: Worktree): Pr
 }
 
 /** The worktrees that lack a key whose filter has been turned on for all, and in which git therefore fails. */
-export async function stillLocked({ project, ledger }: Repository): Promise<Worktree[]> {
+export async function stillLocked({ project, store }: Repository): Promise<Worktree[]> {
   if ((await listIfPresent(keysFolder(project))).length === 0) return [];
   const config = await readSharedConfig(project);
   const locked: Worktree[] = [];
-  for (const worktree of ledger.worktrees.filter(({ adminId }) => adminId !== null)) {
+  for (const worktree of store.worktrees.filter(({ adminId }) => adminId !== null)) {
     const missing = await keysMissingFrom(project, worktree);
     if (missing.length > 0 && missing.every((key) => config.includes(`[filter "${filterOf(key)}"]`)))
       locked.push(worktree);
@@ -73,7 +73,7 @@ async function decrypt(repository: Repository, worktree: Worktree, keys: string[
     await utimes(join(worktree.path, path), 1, 1);
   }
   const checkOut = async (from: Git, paths: string[]): Promise<unknown> =>
-    paths.length > 0 && from.run(['checkout-index', '--force', '--index', '-z', '--stdin'], listed(paths));
+    paths.length > 0 && from.run(['checkout-index', '--force', '--index', '-z', '--stdin'], nulInput(paths));
   await checkOut(git, [...unchanged]);
   if (changed.size === 0) return;
   await withIndexCopy(repository, worktree, async (copy) => {

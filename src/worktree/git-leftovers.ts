@@ -43,7 +43,7 @@ async function gitsIn(project: Project): Promise<GitProcess[]> {
 }
 
 /** Returns once no git of a dead server's process group can change the repository any more, and whether there was any. */
-export async function outlastGit(project: Project, group: number): Promise<boolean> {
+export async function waitForOrphanedGit(project: Project, group: number): Promise<boolean> {
   const orphans = (await gitsIn(project)).filter((each) => each.group === group);
   if (orphans.length === 0) return false;
   // The server's whole Unix session, since it is a hook or a filter that keeps git waiting.

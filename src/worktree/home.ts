@@ -38,7 +38,7 @@ async function isUsable({ root }: Project, folder: string): Promise<boolean> {
 }
 
 /** Where a new worktree goes. */
-export async function chooseHome(
+export async function chooseWorktreeDir(
   project: Project,
   { worktreeDir, mayLieBeside }: WorktreeDirSettings,
 ): Promise<WorktreeDir> {

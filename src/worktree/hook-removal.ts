@@ -24,7 +24,7 @@ export async function removeByHook(repository: Repository, removal: Removal, hoo
       await copyAll(worktree.path, join(folder, 'partial'), await listIfPresent(worktree.path), repository.signal);
       await rename(join(folder, 'partial'), join(folder, 'files'));
     };
-    if (removal.keepsFiles) await repository.hold.unlocked(keepCopy);
+    if (removal.keepsFiles) await repository.locks.unlocked(keepCopy);
     await setLocked(project, worktree, false);
     await runRemoveHook(repository, hooks, worktree);
   } finally {
@@ -42,12 +42,12 @@ async function holdsAllOf(copy: string, folder: string): Promise<boolean> {
 
 /** Records how far a hook got, also after a crash. If it failed after deleting a part, the copy stays. */
 export async function settleHookRemoval(repository: Repository, removal: Removal): Promise<void> {
-  const { project, ledger } = repository;
+  const { project, store } = repository;
   const { worktree } = removal;
   if (await exists(worktree.path)) {
     const copy = await trashedFiles(project, removal);
     if (copy && !(await holdsAllOf(copy, worktree.path)))
-      await ledger.commit({ record: { ...removal, phase: 'trashed' } });
+      await store.apply({ record: { ...removal, phase: 'trashed' } });
     else await emptyFromTrash(repository, removal);
     return;
   }

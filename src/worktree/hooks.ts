@@ -31,9 +31,9 @@ function hookFailure(name: HookName, what: string, said: string[] = []): Spinney
 }
 
 /** Hooks run one at a time, since what they call may not bear two at once. */
-async function inTurn<T>({ hold }: Repository, run: () => Promise<T>): Promise<T> {
-  await hold.claim('worktree hooks');
-  return hold.unlocked(run);
+async function inTurn<T>({ locks }: Repository, run: () => Promise<T>): Promise<T> {
+  await locks.claim('worktree hooks');
+  return locks.unlocked(run);
 }
 
 /** Returns the lines that it printed. The usual runner would wait for a daemon, and give no time to clean up. */
@@ -85,7 +85,7 @@ export async function runCreateHook(
   hooks: WorktreeHooks,
   { id, name }: Worktree,
 ): Promise<string> {
-  const { project, ledger } = repository;
+  const { project, store } = repository;
   const lines = await inTurn(repository, () => runHook(repository, hooks, 'WorktreeCreate', id, { name }));
   const printed = lines.at(-1)?.trim();
   if (!printed) throw hookFailure('WorktreeCreate', "printed nothing, where its last line must be the worktree's path");
@@ -93,7 +93,7 @@ export async function runCreateHook(
     throw hookFailure('WorktreeCreate', 'must end by printing the absolute path of a folder', [printed]);
   }
   const path = await realpath(printed);
-  const inUse = [project.root, project.commonDir, ...ledger.worktrees.map((other) => other.path)];
+  const inUse = [project.root, project.commonDir, ...store.worktrees.map((other) => other.path)];
   if (inUse.some((other) => isWithin(other, path)) || isWithin(path, project.commonDir)) {
     const what = "gave a folder that is, or holds, the project or another session's worktree";
     throw hookFailure('WorktreeCreate', what, [path]);

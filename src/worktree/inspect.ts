@@ -15,11 +15,11 @@ import { sortIgnored } from './caches.ts';
 import { findNested, findUnpushedSubmodules } from './nested.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import { historyOf, type Standing, type ThoroughSnapshot, targetOf, thoroughSnapshotOf } from './work.ts';
+import { historyOf, type ThoroughSnapshot, targetOf, thoroughSnapshotOf, type WorktreeSnapshot } from './work.ts';
 
 export interface Inspection {
   work: Work;
-  standing: ThoroughSnapshot;
+  snapshot: ThoroughSnapshot;
   /** Ignored entries that can simply go. */
   caches: string[];
   /** Ignored entries that are as setup left them. */
@@ -36,13 +36,13 @@ export const NO_WORK: Work = { commits: [], edited: [], untracked: [], ignored: 
 export async function unmergedCommits(
   repository: Repository,
   worktree: Worktree,
-  standing?: Standing,
+  snapshot?: WorktreeSnapshot,
 ): Promise<Pick<Work, 'commits' | 'squashed'>> {
   const { git } = repository;
-  const target = standing ? standing.target : await targetOf(git, worktree);
-  const tip = standing?.changes.branch === worktree.branch ? undefined : await git.commitOf(branchRef(worktree.branch));
-  const ofBranch = tip && tip !== standing?.head ? await historyOf(repository, worktree, [tip], target) : undefined;
-  const histories = [standing?.history, ofBranch].filter((history) => history !== undefined);
+  const target = snapshot ? snapshot.target : await targetOf(git, worktree);
+  const tip = snapshot?.changes.branch === worktree.branch ? undefined : await git.commitOf(branchRef(worktree.branch));
+  const ofBranch = tip && tip !== snapshot?.head ? await historyOf(repository, worktree, [tip], target) : undefined;
+  const histories = [snapshot?.history, ofBranch].filter((history) => history !== undefined);
   const ids = uniq(histories.flatMap(({ commits }) => commits));
   if (ids.length === 0)
     return histories.some(({ isSquashed }) => isSquashed) ? { commits: [], squashed: 'certainly' } : { commits: [] };
@@ -71,7 +71,7 @@ async function abandonedCommits(git: Git, reflog: ReflogEntry[]): Promise<number
 export async function otherBranches(
   git: Git,
   worktree: Worktree,
-  { head, target }: Pick<Standing, 'head' | 'target'>,
+  { head, target }: Pick<WorktreeSnapshot, 'head' | 'target'>,
   reflog: ReflogEntry[],
 ): Promise<string[]> {
   const madeHere = new Set(reflog.filter(isNewCommit).map(({ commit }) => commit));
@@ -87,12 +87,12 @@ export async function otherBranches(
 export async function inspect(repository: Repository, worktree: Worktree): Promise<Inspection> {
   const { project } = repository;
   const git = repository.git.at(worktree.path);
-  const [standing, reflog] = await Promise.all([thoroughSnapshotOf(repository, worktree), readReflog(git)]);
-  const { changes, index } = standing;
+  const [snapshot, reflog] = await Promise.all([thoroughSnapshotOf(repository, worktree), readReflog(git)]);
+  const { changes, index } = snapshot;
   const [unmerged, abandoned, branches, unfinished, unpushedSubmodules, nested] = await Promise.all([
-    unmergedCommits(repository, worktree, standing),
+    unmergedCommits(repository, worktree, snapshot),
     abandonedCommits(git, reflog),
-    otherBranches(git, worktree, standing, reflog),
+    otherBranches(git, worktree, snapshot, reflog),
     unfinishedOperation(repository, worktree),
     findUnpushedSubmodules(project, git, adminDir(project, worktree)),
     findNested(git, index),
@@ -131,5 +131,5 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
   const hasSubmoduleWork =
     inSubmodules.length > 0 ||
     [...work.edited, ...sorted.work, ...sorted.made, ...nested.repositories].some(isInSubmodule);
-  return { work, standing, caches, made: sorted.made, hasSubmoduleWork, reflog };
+  return { work, snapshot, caches, made: sorted.made, hasSubmoduleWork, reflog };
 }

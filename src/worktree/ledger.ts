@@ -6,8 +6,8 @@ import { Queue } from '../base/queue.ts';
 import { StateFile } from '../base/state-file.ts';
 import { JournalArchive, type Page } from './archive.ts';
 import {
+  type JournalEntry,
   type Landing,
-  type Operation,
   type Removal,
   type StoredWorktrees,
   type Worktree,
@@ -21,13 +21,13 @@ interface Change {
   own?: Worktree;
   disown?: Worktree;
   /** Added to the journal, or replacing the entry with its id. */
-  record?: Operation;
-  forget?: Operation;
+  record?: JournalEntry;
+  forget?: JournalEntry;
   note?: Partial<Notes>;
 }
 
 /** The worktrees that we made, and the journal of what we are doing and have done to them. */
-export class Ledger {
+export class WorktreeStore {
   private readonly changes = new Queue();
   private readonly archive: JournalArchive;
 
@@ -38,15 +38,15 @@ export class Ledger {
     this.archive = new JournalArchive(project);
   }
 
-  static async load(project: Project): Promise<Ledger> {
+  static async load(project: Project): Promise<WorktreeStore> {
     const { root, stateDir } = project;
     const file = await StateFile.open(join(stateDir, 'worktrees.json'), worktreesFormat);
     const { root: oldRoot = root, worktrees, journal, voidPages } = file.data;
     await followMove([...worktrees, ...worktreesIn(journal)], oldRoot, root);
-    const ledger = new Ledger(project, file);
-    await ledger.archive.remove(voidPages);
+    const store = new WorktreeStore(project, file);
+    await store.archive.remove(voidPages);
     Object.assign(file.data, { root, voidPages: [] });
-    return ledger;
+    return store;
   }
 
   get notes(): Notes {
@@ -58,7 +58,7 @@ export class Ledger {
   }
 
   /** What is under way, the latest entries, and those that a worktree still depends on. */
-  get journal(): readonly Operation[] {
+  get journal(): readonly JournalEntry[] {
     return this.file.data.journal;
   }
 
@@ -77,13 +77,13 @@ export class Ledger {
   }
 
   /** In place, since others hold the same record. */
-  async amend(worktree: Worktree, changes: Partial<Worktree>): Promise<void> {
+  async update(worktree: Worktree, changes: Partial<Worktree>): Promise<void> {
     Object.assign(worktree, changes);
     await this.file.save();
   }
 
   /** All of the change reaches the disk, or none of it holds in memory either. */
-  commit({ own, disown, record, forget, note }: Change): Promise<void> {
+  apply({ own, disown, record, forget, note }: Change): Promise<void> {
     return this.changes.run(() =>
       this.replace({
         worktrees: replaced(this.file.data.worktrees, own, disown),
@@ -104,7 +104,7 @@ export class Ledger {
   }
 
   /** Takes many entries out of the journal, and puts others in, with one save. */
-  rewrite(forgotten: Operation[], recorded: Operation[]): Promise<void> {
+  rewrite(forgotten: JournalEntry[], recorded: JournalEntry[]): Promise<void> {
     const ids = new Set([...forgotten, ...recorded].map(({ id }) => id));
     return this.changes.run(() =>
       this.replace({ journal: [...this.journal.filter(({ id }) => !ids.has(id)), ...recorded] }),
@@ -116,12 +116,12 @@ export class Ledger {
   }
 
   /** The journal and the archive. An archived entry must be recalled before it is changed. */
-  everything(): Promise<Operation[]> {
+  everything(): Promise<JournalEntry[]> {
     return this.changes.run(async () => [...[...(await this.readPages()).values()].flat(), ...this.journal]);
   }
 
   /** Brings back into the journal each page that has a wanted entry. Only pages that pass `mayHold` are read. */
-  recall(isWanted: (entry: Operation) => boolean, mayHold?: (page: Page) => boolean): Promise<void> {
+  recall(isWanted: (entry: JournalEntry) => boolean, mayHold?: (page: Page) => boolean): Promise<void> {
     return this.changes.run(async () => {
       const pages = [...(await this.readPages(mayHold))].filter(([, entries]) => entries.some(isWanted));
       if (pages.length === 0) return;
@@ -133,7 +133,7 @@ export class Ledger {
   }
 
   /** Moves these entries from the journal to the archive. */
-  putAway(entries: Operation[]): Promise<void> {
+  moveToArchive(entries: JournalEntry[]): Promise<void> {
     return this.changes.run(async () => {
       const current = new Set(this.journal);
       const leaving = new Set(entries.filter((entry) => current.has(entry)));
@@ -145,8 +145,8 @@ export class Ledger {
     });
   }
 
-  private async readPages(mayHold: (page: Page) => boolean = () => true): Promise<Map<string, Operation[]>> {
-    const pages = new Map<string, Operation[]>();
+  private async readPages(mayHold: (page: Page) => boolean = () => true): Promise<Map<string, JournalEntry[]>> {
+    const pages = new Map<string, JournalEntry[]>();
     for (const { name } of (await this.pages()).filter(mayHold)) {
       const page = await this.archive.read(name);
       if (page) {
@@ -170,7 +170,7 @@ export class Ledger {
   }
 }
 
-export function isTrashed(entry: Operation): entry is Removal {
+export function isTrashed(entry: JournalEntry): entry is Removal {
   return entry.kind === 'remove' && entry.phase === 'trashed';
 }
 
@@ -178,7 +178,7 @@ export function byTime(one: { time: string }, other: { time: string }): number {
   return Number(one.time > other.time) - Number(one.time < other.time);
 }
 
-function worktreesIn(entries: Operation[]): Worktree[] {
+function worktreesIn(entries: JournalEntry[]): Worktree[] {
   return entries.map(({ worktree }) => worktree);
 }
 
@@ -203,6 +203,6 @@ function replaced<T extends { id: string }>(items: T[], added?: T, removed?: T):
   return added ? [...rest, added] : rest;
 }
 
-export function entryFor(worktree: Worktree, by?: string): Pick<Operation, 'id' | 'time' | 'worktree' | 'by'> {
+export function entryFor(worktree: Worktree, by?: string): Pick<JournalEntry, 'id' | 'time' | 'worktree' | 'by'> {
   return { id: newId(), time: new Date().toISOString(), worktree, by };
 }

@@ -3,9 +3,9 @@ import { basename, dirname, isAbsolute, join } from 'node:path';
 import { exists, orAbsent, readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { replaceFile } from '../base/state-file.ts';
-import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, mark, renewMarker } from './admin-folder.ts';
+import { adminDir, adminNamedBy, foreignAdminOf, hasOurAdmin, renewMarker, writeMarker } from './admin-folder.ts';
 import { excludeWorktreeDir } from './home.ts';
-import { isOpaque, type Worktree } from './records.ts';
+import { isNonGit, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 
 /** Points our links at the main checkout, if they lead to where it no longer is. */
@@ -38,18 +38,18 @@ async function followMove(project: Project, worktree: Worktree): Promise<void> {
   if (!named || named === admin || basename(named) !== worktree.adminId) return;
   if ((await foreignAdminOf(project, worktree.path)) || !(await hasOurAdmin(project, worktree))) return;
   await pointAt(admin, worktree);
-  await mark(project, worktree);
+  await writeMarker(project, worktree);
   await relink(project, worktree, worktree.path);
   // Last, so that a repair which is cut off is done again.
   await replaceFile(join(worktree.path, '.git'), `gitdir: ${admin}\n`, {});
 }
 
 /** Puts right what a move of the repository or a damaged file has done. One failure does not stop the rest. */
-export async function mendWorktrees(repository: Repository, onError: (error: unknown) => void): Promise<void> {
-  const { project, ledger } = repository;
+export async function repairWorktrees(repository: Repository, onError: (error: unknown) => void): Promise<void> {
+  const { project, store } = repository;
   const repair = (worktree: Worktree): Promise<void> =>
     renewMarker(project, worktree).then(() => followMove(project, worktree));
-  await Promise.all(ledger.worktrees.filter((each) => !isOpaque(each)).map((each) => repair(each).catch(onError)));
-  const dirs = new Set(ledger.worktrees.filter(({ hooked }) => !hooked).map(({ path }) => dirname(path)));
+  await Promise.all(store.worktrees.filter((each) => !isNonGit(each)).map((each) => repair(each).catch(onError)));
+  const dirs = new Set(store.worktrees.filter(({ hooked }) => !hooked).map(({ path }) => dirname(path)));
   for (const dir of dirs) await excludeWorktreeDir(project, dir).catch(onError);
 }

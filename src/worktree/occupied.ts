@@ -19,7 +19,7 @@ export async function isOccupied(checkout: string, path: string): Promise<boolea
 }
 
 /** Those of the `added` paths that could not be written without destroying one of a checkout's `entries`. */
-export async function takenAmong(checkout: string, entries: string[], added: string[]): Promise<string[]> {
+export async function inTheWayAmong(checkout: string, entries: string[], added: string[]): Promise<string[]> {
   const [isInEntry, holders] = [withinAny(entries), new Set(entries.map(withoutSlash).flatMap(foldersOf))];
   const taken: string[] = [];
   for (const path of added.filter((each) => isInEntry(each) || holders.has(each)))

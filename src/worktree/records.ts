@@ -73,7 +73,7 @@ export const worktreeRecord = z.looseObject({
 export type Worktree = z.infer<typeof worktreeRecord>;
 
 /** A hook made it, and not as a linked worktree, so git can tell us nothing about it. */
-export function isOpaque({ hooked, adminId }: Worktree): boolean {
+export function isNonGit({ hooked, adminId }: Worktree): boolean {
   return hooked && adminId === null;
 }
 
@@ -139,7 +139,7 @@ const landing = z.looseObject({
 export type Landing = z.infer<typeof landing>;
 
 export const operation = z.discriminatedUnion('kind', [creation, removal, landing]);
-export type Operation = z.infer<typeof operation>;
+export type JournalEntry = z.infer<typeof operation>;
 
 /** One file, so that a worktree and the journal's word on it change in one atomic step. */
 export const worktreesFormat = {

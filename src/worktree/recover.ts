@@ -3,15 +3,15 @@ import { deleteTree } from '../base/bulk.ts';
 import { listIfPresent } from '../base/files.ts';
 import { scratchFolder } from '../base/project.ts';
 import { branchRef, isInHistory } from '../git/refs.ts';
-import { Store } from '../git/store.ts';
+import { ObjectStore } from '../git/store.ts';
 import { problemWith } from './admin.ts';
 import { markedWorktrees } from './admin-folder.ts';
-import { rollBack } from './create.ts';
+import { rollBackCreation } from './create.ts';
 import { restoreHalfWritten } from './family/write-files.ts';
 import { settleHookRemoval } from './hook-removal.ts';
 import { finishAdvancingHead } from './merge/adopt.ts';
 import { settleInterruptedMove } from './merge/move-target.ts';
-import { Scratch } from './merge/scratch.ts';
+import { ScratchWorktree } from './merge/scratch.ts';
 import { finishUndo } from './merge/unmerge.ts';
 import type { Landing, Removal } from './records.ts';
 import type { Repository } from './repository.ts';
@@ -21,12 +21,12 @@ import { emptyFromTrash, moveToTrash } from './trash/trash.ts';
 
 /** Finishes a removal or a restore that was cut off, or takes it back. */
 export async function settleRemoval(repository: Repository, removal: Removal): Promise<void> {
-  const { project, ledger } = repository;
+  const { project, store } = repository;
   const { phase, worktree, keepsFiles } = removal;
   if (phase === 'restoring') return moveOutOfTrash(repository, removal);
   if (phase === 'purging') return emptyFromTrash(repository, removal);
   if (phase === 'trashed') {
-    const remade = keepsFiles ? undefined : ledger.find(worktree.id);
+    const remade = keepsFiles ? undefined : store.find(worktree.id);
     return remade && finishRecreating(repository, removal, remade);
   }
   if (worktree.hooked) return settleHookRemoval(repository, removal);
@@ -44,16 +44,16 @@ async function hasTargetMoved({ git }: Repository, { target, after, underWay }: 
 
 /** Settles a merge, or the undo of one, that was cut off. It has happened if the target has moved, and else not at all. */
 async function settleLanding(repository: Repository, landing: Landing): Promise<void> {
-  const { ledger } = repository;
+  const { store } = repository;
   const step = landing.underWay?.step;
   if (!step) return;
   const moved = await hasTargetMoved(repository, landing);
-  if (step === 'merge' && !moved) return ledger.commit({ forget: landing });
+  if (step === 'merge' && !moved) return store.apply({ forget: landing });
   try {
     if (step !== 'merge' && moved) await finishUndo(repository, landing, step);
   } finally {
     // After a failure the user can undo again, and no later server does so out of the blue.
-    if (ledger.landings.includes(landing)) await ledger.commit({ record: { ...landing, underWay: undefined } });
+    if (store.landings.includes(landing)) await store.apply({ record: { ...landing, underWay: undefined } });
   }
 }
 
@@ -63,7 +63,7 @@ async function dropUnjournalled(repository: Repository): Promise<void> {
   for (const id of await unjournalledIds(repository)) {
     const folder = trashFolder(project, { id });
     if ((await listIfPresent(folder)).some((name) => name === 'files' || name === 'admin')) continue;
-    await new Store(project, git).drop(id);
+    await new ObjectStore(project, git).drop(id);
     await deleteTree(folder);
   }
 }
@@ -74,29 +74,29 @@ export async function recoverWorktrees(
   wasKilled: boolean,
   onError: (error: unknown) => void,
 ): Promise<void> {
-  const { project, ledger } = repository;
+  const { project, store } = repository;
   await restoreHalfWritten(repository)
     .then(() => rm(scratchFolder(project), { recursive: true, force: true }))
     .catch(onError);
-  for (const scratch of await Scratch.all(project).catch(() => []))
+  for (const scratch of await ScratchWorktree.all(project).catch(() => []))
     await scratch.recover(repository.git).catch(onError);
   // Removals first, since a rollback that was cut off has one of each.
-  for (const entry of ledger.journal)
-    if (entry.kind === 'remove') await settleRemoval(repository, entry).catch(onError);
-  for (const entry of ledger.journal) if (entry.kind === 'create') await rollBack(repository, entry).catch(onError);
+  for (const entry of store.journal) if (entry.kind === 'remove') await settleRemoval(repository, entry).catch(onError);
+  for (const entry of store.journal)
+    if (entry.kind === 'create') await rollBackCreation(repository, entry).catch(onError);
 
   const unsettled = new Set(
-    ledger.journal
+    store.journal
       .filter((entry) => entry.kind === 'create' || (entry.kind === 'remove' && entry.phase !== 'trashed'))
       .map(({ worktree }) => worktree.id),
   );
   for (const worktree of await markedWorktrees(project)) {
-    if (!ledger.find(worktree.id) && !unsettled.has(worktree.id)) await ledger.commit({ own: worktree });
+    if (!store.find(worktree.id) && !unsettled.has(worktree.id)) await store.apply({ own: worktree });
   }
 
-  if (wasKilled && ledger.notes.isComplete) await dropUnjournalled(repository).catch(onError);
+  if (wasKilled && store.notes.isComplete) await dropUnjournalled(repository).catch(onError);
   await settleInterruptedMove(repository).catch(onError);
-  for (const landing of ledger.landings) await settleLanding(repository, landing).catch(onError);
-  for (const worktree of wasKilled ? ledger.worktrees : [])
+  for (const landing of store.landings) await settleLanding(repository, landing).catch(onError);
+  for (const worktree of wasKilled ? store.worktrees : [])
     await finishAdvancingHead(repository, worktree).catch(onError);
 }

@@ -10,8 +10,8 @@ import { describeHandOver, followersOf, handOverChildren } from './family/hand-o
 import { removeByHook } from './hook-removal.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
 import { entryFor } from './ledger.ts';
-import type { Committed } from './merge/commit-work.ts';
-import { isOpaque, type Removal, type Worktree } from './records.ts';
+import type { CommittedWork } from './merge/commit-work.ts';
+import { isNonGit, type Removal, type Worktree } from './records.ts';
 import type { Repository, WorktreeHooks } from './repository.ts';
 import { isDependency } from './setup/made.ts';
 import { releasePort } from './setup/ports.ts';
@@ -25,11 +25,11 @@ export type Occasion =
   /** The user asked. Without `confirmed`, only if it holds no work. */
   | { cause: 'discard'; confirmed: boolean }
   /** This work has landed on top of `floor`: only if nothing has been added since. */
-  | { cause: 'merge'; work: Pick<Committed, 'head' | 'tree' | 'tip' | 'history'>; floor?: string[] }
+  | { cause: 'merge'; work: Pick<CommittedWork, 'head' | 'tree' | 'tip' | 'history'>; floor?: string[] }
   /** It never finished being made. */
   | { cause: 'rollback' };
 
-export type Outcome =
+export type RemovalOutcome =
   /** `leftOut` is what went to the trash that a merge does not carry: ignored files and hidden edits. */
   { removed: true; undo: string | null; note: string | null; leftOut: string[] } | { removed: false; reason: string };
 
@@ -39,20 +39,20 @@ const UNKNOWN_WORK: Work = { ...NO_WORK, other: ['files that Spinney cannot chec
 export async function workAtStake(repository: Repository, worktree: Worktree): Promise<Work> {
   const { project } = repository;
   if (!(await problemWith(project, worktree)))
-    return isOpaque(worktree) ? UNKNOWN_WORK : (await inspect(repository, worktree)).work;
-  if (isOpaque(worktree) || (await folderOf(project, worktree))) return NO_WORK;
+    return isNonGit(worktree) ? UNKNOWN_WORK : (await inspect(repository, worktree)).work;
+  if (isNonGit(worktree) || (await folderOf(project, worktree))) return NO_WORK;
   return { ...NO_WORK, ...(await unmergedCommits(repository, worktree)) };
 }
 
 /** Forgets a worktree and touches none of its files. */
-async function disown(repository: Repository, worktree: Worktree, note: string | null): Promise<Outcome> {
-  const { project, ledger } = repository;
-  const children = followersOf(ledger, worktree).filter(({ inherited }) => inherited);
+async function disown(repository: Repository, worktree: Worktree, note: string | null): Promise<RemovalOutcome> {
+  const { project, store } = repository;
+  const children = followersOf(store, worktree).filter(({ inherited }) => inherited);
   const handOver = describeHandOver(children, worktree);
   const ids = children.map(({ id }) => id);
   await handOverChildren(repository, { worktree, cause: 'discard', branchTip: null, children: ids });
   await releaseAdmin(project, worktree);
-  await ledger.commit({ disown: worktree });
+  await store.apply({ disown: worktree });
   await releasePort(project, worktree);
   return { removed: true, undo: null, note: sentences(note, handOver), leftOut: [] };
 }
@@ -79,21 +79,21 @@ export async function removeWorktree(
   worktree: Worktree,
   occasion: Occasion,
   stopProcesses?: () => Promise<void>,
-): Promise<Outcome> {
-  const { project, hold } = repository;
-  await hold.claim(worktree.id);
+): Promise<RemovalOutcome> {
+  const { project, locks } = repository;
+  await locks.claim(worktree.id);
   const others = await otherCheckouts(repository, worktree);
   const refusal = await reasonToRefuse(repository, worktree, others);
   if (refusal) return { removed: false, reason: refusal };
   const hooks = worktree.hooked ? await repository.hooks() : undefined;
 
-  if (stopProcesses) await hold.unlocked(stopProcesses);
+  if (stopProcesses) await locks.unlocked(stopProcesses);
 
   const problem = await problemWith(project, worktree);
   const leftAlone = problem && (await leaveDamaged(repository, worktree, occasion, problem));
   if (leftAlone) return leftAlone;
-  const { inspection, work, reason } = await hold.unlocked(async () => {
-    const found = problem || isOpaque(worktree) ? undefined : await inspect(repository, worktree);
+  const { inspection, work, reason } = await locks.unlocked(async () => {
+    const found = problem || isNonGit(worktree) ? undefined : await inspect(repository, worktree);
     const held = found?.work ?? (await workAtStake(repository, worktree));
     return { inspection: found, work: held, reason: await reasonToKeep(occasion, held, found) };
   });
@@ -140,7 +140,7 @@ async function leaveDamaged(
   worktree: Worktree,
   occasion: Occasion,
   problem: string,
-): Promise<Outcome | undefined> {
+): Promise<RemovalOutcome | undefined> {
   if (!isAskedFor(occasion)) return { removed: false, reason: problem };
   const folder = await folderOf(repository.project, worktree);
   // We cannot tell what is in that folder, or whose it is now.
@@ -150,10 +150,10 @@ async function leaveDamaged(
       worktree,
       `Its folder ${folder} and its branch are left as they are, because ${problem}.`,
     );
-  return isOpaque(worktree) ? disown(repository, worktree, null) : undefined;
+  return isNonGit(worktree) ? disown(repository, worktree, null) : undefined;
 }
 
-async function leaveHooked(repository: Repository, worktree: Worktree, occasion: Occasion): Promise<Outcome> {
+async function leaveHooked(repository: Repository, worktree: Worktree, occasion: Occasion): Promise<RemovalOutcome> {
   const why = 'a hook made it and there is no WorktreeRemove hook';
   return isAskedFor(occasion)
     ? disown(repository, worktree, `Its folder ${worktree.path} stays, because ${why}.`)
@@ -162,15 +162,15 @@ async function leaveHooked(repository: Repository, worktree: Worktree, occasion:
 
 /** Its children always. A stacked session needs its commits, so it follows only if those have landed. */
 async function followersLeaving(
-  { ledger, hold }: Repository,
+  { store, locks }: Repository,
   worktree: Worktree,
   { commits, squashed }: Work,
 ): Promise<Worktree[]> {
-  const beingMade = ledger.journal.filter(
+  const beingMade = store.journal.filter(
     (entry) => entry.kind === 'create' && entry.worktree.target === worktree.branch,
   );
-  await hold.claim(...beingMade.map((entry) => entry.worktree.id));
-  return followersOf(ledger, worktree).filter(
+  await locks.claim(...beingMade.map((entry) => entry.worktree.id));
+  return followersOf(store, worktree).filter(
     ({ inherited, branch }) => inherited || ((commits.length === 0 || !!squashed) && branch !== worktree.target),
   );
 }
@@ -181,12 +181,12 @@ async function trash(
   occasion: Occasion,
   { work, inspection, others, isGone }: Findings,
   hooks?: WorktreeHooks,
-): Promise<Outcome> {
-  const { ledger, git, hold } = repository;
+): Promise<RemovalOutcome> {
+  const { store, git, locks } = repository;
   const { cause } = occasion;
-  const { changes, history, index } = inspection?.standing ?? {};
+  const { changes, history, index } = inspection?.snapshot ?? {};
   const isOnBranch = changes?.branch === worktree.branch;
-  const tip = isOpaque(worktree)
+  const tip = isNonGit(worktree)
     ? undefined
     : isOnBranch
       ? changes.head
@@ -217,8 +217,8 @@ async function trash(
     const base = landed ? landed.work.history.base : references.base;
     await keepObjects(repository, entry, { ...references, base, floor: landed?.floor });
   };
-  if (entry.keepsFiles && !isOpaque(worktree)) {
-    await hold.unlocked(keep).catch(async (error: unknown) => {
+  if (entry.keepsFiles && !isNonGit(worktree)) {
+    await locks.unlocked(keep).catch(async (error: unknown) => {
       await deleteKept(repository, entry);
       throw error;
     });
@@ -227,7 +227,7 @@ async function trash(
   const children = await followersLeaving(repository, worktree, work);
   const branchIsNeeded =
     others.some(({ branch }) => branch === worktree.branch) ||
-    [worktree, ...ledger.worktrees].some((other) => other.target === worktree.branch && !children.includes(other)) ||
+    [worktree, ...store.worktrees].some((other) => other.target === worktree.branch && !children.includes(other)) ||
     // A branch that appeared under this name while we were making ours is not ours.
     (cause === 'rollback' && tip !== worktree.base);
   const removal: Removal = {
@@ -236,12 +236,12 @@ async function trash(
     branchTip: branchIsNeeded ? null : entry.branchTip,
     children: children.length > 0 ? children.map(({ id }) => id) : undefined,
   };
-  await ledger.commit({ record: removal });
+  await store.apply({ record: removal });
   await (hooks && !isGone ? removeByHook(repository, removal, hooks) : moveToTrashOrNotAtAll(repository, removal));
   const hiddenEdits = pathsOf(changes?.edited.filter(({ hidden }) => hidden) ?? []);
   return {
     removed: true,
-    undo: ledger.trashed.some(({ id }) => id === removal.id) ? removal.id : null,
+    undo: store.trashed.some(({ id }) => id === removal.id) ? removal.id : null,
     note: sentences(
       tip && branchIsNeeded ? `Its branch ${worktree.branch} is still in use, and stays.` : null,
       work.branches && describeOtherBranches(work.branches),
@@ -255,10 +255,10 @@ async function reasonToKeep(occasion: Occasion, work: Work, inspection?: Inspect
   if (occasion.cause === 'rollback' || (occasion.cause === 'discard' && occasion.confirmed)) return undefined;
   if (occasion.cause !== 'merge') return hasWork(work) ? `it holds ${summariseWork(work)}` : undefined;
   if (work.other.length > 0) return `it holds ${work.other.join(', ')}`;
-  const dirtySubmodule = inspection?.standing.changes.edited.find(({ submodule }) => submodule?.dirty);
+  const dirtySubmodule = inspection?.snapshot.changes.edited.find(({ submodule }) => submodule?.dirty);
   if (dirtySubmodule) return `it holds uncommitted changes in the submodule ${dirtySubmodule.path}`;
   const { head, tip, tree } = occasion.work;
-  const now = inspection?.standing;
+  const now = inspection?.snapshot;
   const isStillClean = now && tip === now.head && !isDirty(now.changes);
   const isAsMerged = now?.changes.head === head && (isStillClean || (await now.write()).tree === tree);
   return isAsMerged ? undefined : 'it changed during the merge';

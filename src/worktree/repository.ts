@@ -1,10 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Project } from '../base/project.ts';
 import { Git } from '../git/git.ts';
-import type { Ledger } from './ledger.ts';
+import type { WorktreeStore } from './ledger.ts';
 
 /** How an operation that changes the repository shares it with the others. */
-export interface Hold {
+export interface Locks {
   /** Lets go of the lock for a slow step. What the operation has claimed stays its own. */
   unlocked<T>(step: () => Promise<T>): Promise<T>;
   /** Keeps other operations off these, such as worktrees by their ids, until this one ends. It may wait, unlocked. */
@@ -12,14 +12,14 @@ export interface Hold {
 }
 
 /** For whatever runs alone, as recovery does, or only reads. */
-const NO_HOLD: Hold = { unlocked: (step) => step(), claim: async () => {} };
+const NO_LOCKS: Locks = { unlocked: (step) => step(), claim: async () => {} };
 
 const MAX_HELD_MS = 2000;
 
 /** For a step that needs the lock, and is quick unless a hook hangs. Then other operations go on without it. */
-export async function unlockedIfStuck<T>(hold: Hold, step: Promise<T>): Promise<T> {
+export async function unlockedIfStuck<T>(locks: Locks, step: Promise<T>): Promise<T> {
   const isStuck = await Promise.race([step.then(() => false), delay(MAX_HELD_MS, true, { ref: false })]);
-  return isStuck ? hold.unlocked(() => step) : step;
+  return isStuck ? locks.unlocked(() => step) : step;
 }
 
 /** The user's replacements for git's part in making and removing worktrees. They follow Claude Code's contract. */
@@ -32,12 +32,12 @@ export interface WorktreeHooks {
 /** What every operation on worktrees needs. `git` runs in the environment of the client that asked. */
 export interface Repository {
   project: Project;
-  ledger: Ledger;
+  store: WorktreeStore;
   git: Git;
   env: NodeJS.ProcessEnv;
   /** As the settings are now. It rejects if they need an approval that they lack. */
   hooks(): Promise<WorktreeHooks>;
-  hold: Hold;
+  locks: Locks;
   /** Fires when the user cancels. Only the slow steps that can be given up safely heed it. */
   signal?: AbortSignal;
   /** The session whose agent is asking, if it is not the user. */
@@ -46,9 +46,9 @@ export interface Repository {
 
 export function repositoryFor(
   project: Project,
-  ledger: Ledger,
+  store: WorktreeStore,
   env: NodeJS.ProcessEnv,
   hooks: Repository['hooks'] = async () => ({}),
 ): Repository {
-  return { project, ledger, env, hooks, hold: NO_HOLD, git: Git.of(project, env) };
+  return { project, store, env, hooks, locks: NO_LOCKS, git: Git.of(project, env) };
 }

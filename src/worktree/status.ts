@@ -12,9 +12,9 @@ import type { CheckoutStatus } from '../protocol/model.ts';
 import { problemWith } from './admin.ts';
 import { lockOn } from './admin-folder.ts';
 import { ChangeTracker } from './forecast/change-tracker.ts';
-import { isOpaque, type Worktree } from './records.ts';
+import { isNonGit, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
-import { type Standing, snapshotOf, targetOf } from './work.ts';
+import { snapshotOf, targetOf, type WorktreeSnapshot } from './work.ts';
 
 /** Bounds on counting the lines of untracked files, which may be a whole dependency folder that no one ignored. */
 const MAX_COUNTED_FILES = 500;
@@ -53,7 +53,7 @@ export type SharedTargets = Map<string, Promise<Target | undefined>>;
  */
 export class StatusReader {
   /** As of the last reading. There is none for the main checkout, or where git could not tell. */
-  standing?: Standing;
+  snapshot?: WorktreeSnapshot;
   private readonly tracker = new ChangeTracker();
   private target?: Promise<Target | undefined>;
 
@@ -74,7 +74,7 @@ export class StatusReader {
       if (!worktree) return await ofMainCheckout(repository);
       return await this.ofWorktree(worktree, (git) => this.tracker.read(git, onlyFilesChanged ? touched : undefined));
     } catch (error) {
-      this.standing = undefined;
+      this.snapshot = undefined;
       this.target = undefined;
       const problem = (error instanceof SpinneyError && error.details?.at(-1)) || reportOf(error).message;
       return { ...UNKNOWN_STATUS, branch: worktree?.branch ?? null, problem };
@@ -91,21 +91,21 @@ export class StatusReader {
     const { project } = this.repository;
     const problem = await problemWith(project, worktree);
     if (problem) {
-      this.standing = undefined;
+      this.snapshot = undefined;
       return { ...UNKNOWN_STATUS, branch: worktree.branch, problem };
     }
-    if (isOpaque(worktree)) return WITHOUT_GIT;
+    if (isNonGit(worktree)) return WITHOUT_GIT;
     const git = this.repository.git.at(worktree.path);
     this.target ??= this.readTarget(worktree);
     const { target } = this;
     const [changes, lock] = await Promise.all([changesIn(git), lockOn(project, worktree), target]);
-    const standing = await snapshotOf(this.repository, worktree, { changes, target });
-    const { head, history, included } = standing;
-    const { behind, committed } = divergences.get(history) ?? (await readDivergence(git, standing));
-    this.standing = standing;
+    const snapshot = await snapshotOf(this.repository, worktree, { changes, target });
+    const { head, history, included } = snapshot;
+    const { behind, committed } = divergences.get(history) ?? (await readDivergence(git, snapshot));
+    this.snapshot = snapshot;
     const lines = await countLines(git, history.base ?? head, included, committed);
     const counts = { ahead: history.commits.length, behind, ...lines };
-    return { branch: changes.branch, dirty: isDirty(standing.changes), locked: !!lock, ...counts, problem: null };
+    return { branch: changes.branch, dirty: isDirty(snapshot.changes), locked: !!lock, ...counts, problem: null };
   }
 
   /** In the main checkout, so that one worktree's trouble is not shared too. */
@@ -117,7 +117,7 @@ export class StatusReader {
   }
 }
 
-async function readDivergence(git: Git, { head, history, target }: Standing): Promise<Divergence> {
+async function readDivergence(git: Git, { head, history, target }: WorktreeSnapshot): Promise<Divergence> {
   const { base = head } = history;
   const [behind, committed] = await Promise.all([
     target && target.now !== head ? countCommits(git, ...partsOf(target), '--not', head) : 0,

@@ -2,14 +2,14 @@ import { uniq } from 'es-toolkit';
 import { AGENT_FILES, isInstructions } from '../base/agent-files.ts';
 import { exists } from '../base/files.ts';
 import { readChanges } from '../git/changes.ts';
-import { BOOKKEEPING } from '../git/commits.ts';
+import { INTERNAL_IDENTITY } from '../git/commits.ts';
 import type { Git } from '../git/git.ts';
 import { isNewCommit, type ReflogEntry, readReflog } from '../git/reflog.ts';
 import { filesIn } from '../git/trees.ts';
 import { problemWith } from './admin.ts';
 import { MISE_CONFIGS } from './environment/mise.ts';
 import { hooksPlace } from './hooks-folder.ts';
-import { isOpaque, type Worktree } from './records.ts';
+import { isNonGit, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { isDependency } from './setup/made.ts';
 import { mayLeadToInstall } from './setup/package-managers.ts';
@@ -24,11 +24,11 @@ const PULLED = /^(pull\b|[^:]*FETCH_HEAD|reset: moving to FETCH_HEAD)/;
 async function usersAddresses(git: Git): Promise<string[]> {
   const idents = await Promise.all(['AUTHOR', 'COMMITTER'].map((role) => git.attempt(['var', `GIT_${role}_IDENT`])));
   const addresses = idents.flatMap(({ stdout }) => /<(.+)>/.exec(stdout.toLowerCase())?.[1] ?? []);
-  return [...addresses, BOOKKEEPING.GIT_AUTHOR_EMAIL];
+  return [...addresses, INTERNAL_IDENTITY.GIT_AUTHOR_EMAIL];
 }
 
 /** Other people's commits that lead to `commit` and to none of `trusted`, the latest first, a line each. */
-export async function strangersCommits(
+export async function othersCommits(
   git: Git,
   commit: string,
   trusted: string[],
@@ -50,12 +50,12 @@ export interface Origins {
 }
 
 /** Where a worktree's code came from: its base, what was pulled there, and what it has of branches that are no session's. */
-export async function originsOf({ project, git, ledger }: Repository, worktree: Worktree): Promise<Origins> {
+export async function originsOf({ project, git, store }: Repository, worktree: Worktree): Promise<Origins> {
   const { base, path } = worktree;
-  const isReadable = !isOpaque(worktree) && !(await problemWith(project, worktree));
+  const isReadable = !isNonGit(worktree) && !(await problemWith(project, worktree));
   const head = isReadable && (await git.at(path).commitOf('HEAD'));
   if (!head || head === base) return { commits: [base] };
-  const sessions = ledger.worktrees.map(({ branch }) => branch);
+  const sessions = store.worktrees.map(({ branch }) => branch);
   const elsewhere = [
     ...[...sessions.map((branch) => `--exclude=${branch}`), '--branches'],
     ...[...sessions.map((branch) => `--exclude=*/${branch}`), '--remotes'],

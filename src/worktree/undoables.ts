@@ -1,9 +1,9 @@
 import { groupBy } from 'es-toolkit';
 import { byTime, isTrashed } from './ledger.ts';
-import type { Collection, Landing, Operation, Removal, Worktree } from './records.ts';
+import type { Collection, JournalEntry, Landing, Removal, Worktree } from './records.ts';
 
 /** One thing that can be undone: a removal, a merge, or a merge and the removal that ended it. */
-export interface Undoable {
+export interface UndoEntry {
   id: string;
   time: string;
   cause: Removal['cause'];
@@ -17,10 +17,10 @@ export interface Undoable {
 }
 
 /** Newest first. */
-export function undoables(entries: readonly Operation[]): Undoable[] {
+export function undoEntries(entries: readonly JournalEntry[]): UndoEntry[] {
   const landings = entries.filter((entry) => entry.kind === 'merge').sort(byTime);
   const landingsOf = groupBy(landings, ({ worktree }) => worktree.id);
-  const removals = entries.filter(isTrashed).map((removal): Undoable => {
+  const removals = entries.filter(isTrashed).map((removal): UndoEntry => {
     const { id, time, cause, worktree, by } = removal;
     const landing = cause === 'merge' ? landingsOf[worktree.id]?.findLast((each) => each.time <= time) : undefined;
     const collection = cause === 'merge' && !landing ? worktree.collected : undefined;
@@ -30,7 +30,7 @@ export function undoables(entries: readonly Operation[]): Undoable[] {
   const ended = new Set(removals.map(({ landing }) => landing));
   const kept = landings
     .filter((landing) => !ended.has(landing))
-    .map((landing): Undoable => {
+    .map((landing): UndoEntry => {
       const { id, knownAs, time, worktree, by } = landing;
       return { id: knownAs ?? id, time, cause: 'merge', worktree, by, landing };
     });

@@ -5,15 +5,15 @@ import { statIfPresent } from '../base/files.ts';
 import { readChanges } from '../git/changes.ts';
 import type { Git } from '../git/git.ts';
 import { readReflog } from '../git/reflog.ts';
-import { branchRef, surviving } from '../git/refs.ts';
-import { Store } from '../git/store.ts';
+import { branchRef, survivingCommits } from '../git/refs.ts';
+import { ObjectStore } from '../git/store.ts';
 import { tipCommits } from '../git/target.ts';
 import { problemWith } from './admin.ts';
-import { amend, readMarker } from './admin-folder.ts';
+import { readMarker, updateWorktree } from './admin-folder.ts';
 import { retarget } from './family/hand-over.ts';
 import { unmergedCommits } from './inspect.ts';
-import { othersOf } from './merge/landed.ts';
-import { isOpaque, type Landing, type Removal, type Worktree } from './records.ts';
+import { baseCommitsOf } from './merge/landed.ts';
+import { isNonGit, type Landing, type Removal, type Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { IncludeList } from './setup/include.ts';
 import { ignoredInMain } from './setup/made.ts';
@@ -53,22 +53,22 @@ async function recordBrought(repository: Repository, worktree: Worktree): Promis
 
 /** Format 1 left a stacked session on the branch of one that had been swept away. */
 async function leaveDeadTarget(repository: Repository, worktree: Worktree): Promise<void> {
-  const { git, ledger } = repository;
+  const { git, store } = repository;
   const { target } = worktree;
-  if (target === null || ledger.worktrees.some(({ branch }) => branch === target)) return;
-  const gone = ledger.trashed.findLast((entry) => entry.worktree.branch === target);
+  if (target === null || store.worktrees.some(({ branch }) => branch === target)) return;
+  const gone = store.trashed.findLast((entry) => entry.worktree.branch === target);
   const tip = gone && gone.cause !== 'discard' && (await git.commitOf(branchRef(target)));
   if (!tip || (await unmergedCommits(repository, gone.worktree)).commits.length > 0) return;
   await retarget(repository, worktree, gone.worktree, { target: gone.worktree.target, tip });
 }
 
 /** Makes a journal entry for a worktree in the trash that has lost its own. */
-async function rejournal({ project, ledger, git }: Repository, id: string): Promise<void> {
+async function rejournal({ project, store, git }: Repository, id: string): Promise<void> {
   const folder = trashFolder(project, { id });
   const { removal: known } = (await openContents(project, { id })).data;
   const [worktree, stats] = await Promise.all([readMarker(join(folder, 'admin')), statIfPresent(folder)]);
   const branchTip = known ? known.branchTip : await git.commitOf(`${FORMAT_1_REFS}trash/${id}^1`);
-  if (!worktree || !stats || branchTip === undefined || ledger.find(worktree.id)) return;
+  if (!worktree || !stats || branchTip === undefined || store.find(worktree.id)) return;
   const entry = {
     id,
     time: stats.mtime.toISOString(),
@@ -76,17 +76,17 @@ async function rejournal({ project, ledger, git }: Repository, id: string): Prom
     cause: 'discard' as const,
   };
   const contents = { branchTip, keepsFiles: true, spared: [], hadCaches: true };
-  await ledger.commit({ record: { ...entry, ...contents, ...known, worktree, kind: 'remove', phase: 'trashed' } });
+  await store.apply({ record: { ...entry, ...contents, ...known, worktree, kind: 'remove', phase: 'trashed' } });
 }
 
 /** Format 1 kept an entry's objects under a ref: a commit of its index, whose parents are its branch and all it had stood on. */
-export async function takeOverPin(repository: Repository, entry: Removal | Landing): Promise<void> {
+export async function migrateRef(repository: Repository, entry: Removal | Landing): Promise<void> {
   const { project, git } = repository;
   const ref = `${FORMAT_1_REFS}${entry.kind === 'merge' ? 'merges' : 'trash'}/${entry.id}`;
   const pin = await git.commitOf(ref);
   if (!pin) return;
   if (entry.kind === 'merge') {
-    await new Store(project, git).keep(entry.id, [pin], await surviving(git, othersOf(entry)));
+    await new ObjectStore(project, git).keep(entry.id, [pin], await survivingCommits(git, baseCommitsOf(entry)));
   } else {
     const tip = await git.idOf(`${pin}^1`);
     const [base] = await basesOf(git, tip, await tipCommits(git, entry.worktree.target));
@@ -104,29 +104,31 @@ export async function takeOverPin(repository: Repository, entry: Removal | Landi
 }
 
 /** The part that every command depends on. It costs a few git commands for each worktree that exists. */
-export async function upgradeWorktrees(repository: Repository, onError: (error: unknown) => void): Promise<void> {
-  const { project, ledger } = repository;
-  if (ledger.notes.isComplete || !project.hasGit) return;
-  for (const entry of ledger.journal) if (entry.kind === 'remove' && !entry.worktree.bases) entry.isUnbounded = true;
+export async function migrateWorktrees(repository: Repository, onError: (error: unknown) => void): Promise<void> {
+  const { project, store } = repository;
+  if (store.notes.isComplete || !project.hasGit) return;
+  for (const entry of store.journal) if (entry.kind === 'remove' && !entry.worktree.bases) entry.isUnbounded = true;
   for (const id of await unjournalledIds(repository)) await rejournal(repository, id).catch(onError);
-  for (const worktree of ledger.worktrees.filter((each) => !each.bases))
-    await upgradeRecord(repository, worktree).catch(onError);
+  for (const worktree of store.worktrees.filter((each) => !each.bases))
+    await migrateRecord(repository, worktree).catch(onError);
 }
 
 /** For a worktree that format 1 made. */
-export async function upgradeRecord(repository: Repository, worktree: Worktree): Promise<void> {
-  if (isOpaque(worktree)) return;
+export async function migrateRecord(repository: Repository, worktree: Worktree): Promise<void> {
+  if (isNonGit(worktree)) return;
   await recordBrought(repository, worktree);
-  await amend(repository, worktree, { bases: worktree.bases ?? (await basesOfFormat1(repository.git, worktree)) });
+  await updateWorktree(repository, worktree, {
+    bases: worktree.bases ?? (await basesOfFormat1(repository.git, worktree)),
+  });
   await leaveDeadTarget(repository, worktree);
 }
 
 /** The entries whose objects still lie under refs. A ref with no entry holds nothing that can be brought back. */
-export async function findPinned({ project, git, ledger }: Repository): Promise<(Removal | Landing)[]> {
+export async function findUnmigrated({ project, git, store }: Repository): Promise<(Removal | Landing)[]> {
   const refs = project.hasGit
     ? await git.lines(['for-each-ref', '--format=%(refname)', `${FORMAT_1_REFS}trash`, `${FORMAT_1_REFS}merges`])
     : [];
-  const entries = new Map(ledger.journal.map((entry) => [entry.id, entry]));
+  const entries = new Map(store.journal.map((entry) => [entry.id, entry]));
   const pinned: (Removal | Landing)[] = [];
   for (const ref of refs) {
     const entry = entries.get(basename(ref));

@@ -6,18 +6,18 @@ import { type ReflogEntry, readReflog } from '../git/reflog.ts';
 import { type Snapshot, type SnapshotOptions, snapshot } from '../git/snapshot.ts';
 import { type Target, targetNow, tipCommits } from '../git/target.ts';
 import { adminDir, withIndexCopy } from './admin-folder.ts';
-import { othersOf, pendingCommitsOf } from './merge/landed.ts';
+import { baseCommitsOf, pendingCommitsOf } from './merge/landed.ts';
 import type { Worktree } from './records.ts';
 import type { Repository } from './repository.ts';
 import { broughtTo } from './setup/links.ts';
 
 /** A worktree's work, and the target that it is measured against. There is none if that branch is gone. */
-export interface Standing extends Snapshot {
+export interface WorktreeSnapshot extends Snapshot {
   target?: Target;
 }
 
 /** With all that a removal or a fork must know of too: ignored files, hidden edits and the index. */
-export interface ThoroughSnapshot extends Standing {
+export interface ThoroughSnapshot extends WorktreeSnapshot {
   index: Index;
 }
 
@@ -31,9 +31,9 @@ export async function targetOf(git: Git, worktree: Worktree, name = worktree.tar
   return targetNow(git, name === worktree.target ? { name, remote, localWas } : { name });
 }
 
-export function provenanceOf({ ledger }: Repository, worktree: Worktree): Provenance {
+export function provenanceOf({ store }: Repository, worktree: Worktree): Provenance {
   const { bases = [], inherited = [], collected, takes, landedAs } = worktree;
-  const copies = ledger.landings.flatMap(({ copied, after }) => (copied ? [{ ...copied, after }] : []));
+  const copies = store.landings.flatMap(({ copied, after }) => (copied ? [{ ...copied, after }] : []));
   const given = collected ? [collected.tip] : [];
   return { bases: [...bases, ...inherited, ...given], takes, landedAs, copies, pushed: worktree.pushed?.head };
 }
@@ -44,11 +44,11 @@ export function withoutBases(provenance: Provenance, { inherited = [] }: Worktre
 }
 
 /** On the way into another branch, what its own target has stays behind, but for what this worktree landed there. */
-async function basesFor({ git, ledger }: Repository, worktree: Worktree, target?: Target): Promise<string[]> {
+async function basesFor({ git, store }: Repository, worktree: Worktree, target?: Target): Promise<string[]> {
   if (!target) return worktree.bases ? [] : [worktree.base];
   if (target.name === worktree.target) return [];
-  const landing = ledger.landings.find((each) => each.worktree.id === worktree.id && each.target === worktree.target);
-  return landing ? othersOf(landing) : tipCommits(git, worktree.target, worktree.targetRemote);
+  const landing = store.landings.find((each) => each.worktree.id === worktree.id && each.target === worktree.target);
+  return landing ? baseCommitsOf(landing) : tipCommits(git, worktree.target, worktree.targetRemote);
 }
 
 /** A worktree's own commits. `heads` are its HEAD, and any other commits whose changes its files hold. */
@@ -86,7 +86,7 @@ export async function snapshotOf(
   repository: Repository,
   worktree: Worktree,
   options: WorktreeSnapshotOptions = {},
-): Promise<Standing> {
+): Promise<WorktreeSnapshot> {
   const { project, git } = repository;
   const place = { project, git: git.at(worktree.path), admin: adminDir(project, worktree) };
   const target = options.target ?? targetOf(git, worktree);

@@ -10,7 +10,7 @@ import type { Method, Params } from '../../src/protocol/api.ts';
 import { lockReason, setLocked } from '../../src/worktree/admin-folder.ts';
 import { createWorktree } from '../../src/worktree/create.ts';
 import { clearStaleLocks } from '../../src/worktree/git-leftovers.ts';
-import { entryFor, Ledger } from '../../src/worktree/ledger.ts';
+import { entryFor, WorktreeStore } from '../../src/worktree/ledger.ts';
 import { locateProject } from '../../src/worktree/locate.ts';
 import { recoverWorktrees } from '../../src/worktree/recover.ts';
 import { repositoryFor } from '../../src/worktree/repository.ts';
@@ -147,7 +147,7 @@ test('a lock that was taken after the server died is left, though no git can be 
 /** A worktree with no work, and the entry that its removal starts with. No git call follows closely enough to die at. */
 async function aboutToBeSwept(box: Sandbox) {
   const { project } = await locateProject(box.repo, box.env);
-  const repository = repositoryFor(project, await Ledger.load(project), box.env);
+  const repository = repositoryFor(project, await WorktreeStore.load(project), box.env);
   const start = { commit: box.git('rev-parse', 'HEAD'), target: 'main' };
   box.write('.git/spinney/server.log', '');
   const worktree = await createWorktree(repository, {
@@ -163,16 +163,16 @@ async function aboutToBeSwept(box: Sandbox) {
 
 test('a removal that had moved nothing is dropped, since the user may have worked there since', async ({ box }) => {
   const { repository, removal, recover } = await aboutToBeSwept(box);
-  await repository.ledger.commit({ record: removal });
+  await repository.store.apply({ record: removal });
   box.write(box.in('idle', 'later.txt'), 'later\n');
   await recover();
   expect(box.gitIn('idle', 'status', '--porcelain')).toBe('?? later.txt');
-  expect(repository.ledger).toMatchObject({ worktrees: [{ name: 'idle' }], journal: [] });
+  expect(repository.store).toMatchObject({ worktrees: [{ name: 'idle' }], journal: [] });
 });
 
 test('such a removal is also dropped once the repository has been moved', async ({ box }) => {
   const { repository, removal } = await aboutToBeSwept(box);
-  await repository.ledger.commit({ record: removal });
+  await repository.store.apply({ record: removal });
   box.write(box.in('idle', 'later.txt'), 'later\n');
   const moved = join(box.folder, 'moved');
   renameSync(box.repo, moved);
@@ -190,10 +190,10 @@ test('an empty ignore file that the project tracks is not taken for a half-writt
 
 test('a worktree that an undo had just made anew leaves the history', async ({ box }) => {
   const { repository, removal, recover } = await aboutToBeSwept(box);
-  await repository.ledger.commit({ record: { ...removal, phase: 'trashed', spared: ['.env'] } });
+  await repository.store.apply({ record: { ...removal, phase: 'trashed', spared: ['.env'] } });
   box.write(`.git/spinney/trash/${removal.id}/files/.env`, 'KEY=1\n');
   await recover();
-  expect([box.read(box.in('idle', '.env')), repository.ledger.journal]).toEqual(['KEY=1\n', []]);
+  expect([box.read(box.in('idle', '.env')), repository.store.journal]).toEqual(['KEY=1\n', []]);
 });
 
 test('our lock is never half written, and a half-written ignore file is mended', async ({ box }) => {

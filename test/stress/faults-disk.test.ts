@@ -15,7 +15,7 @@ import { test as base, need } from '../support/scenario.ts';
 import { bystander, dial, greet, noticesOf, serverOf } from './faults-support.ts';
 import { isFull, seed } from './plan.ts';
 
-/** More than any of the operations takes, beside its copy of the ledger. */
+/** More than any of the operations takes, beside its copy of the store. */
 const MOST_BLOCKS = 24;
 
 /** A small disk in the repository's place, which only the processes of one mount namespace see there. */
@@ -194,7 +194,7 @@ test('a start that fails leaves its name free, though the disk is too full to ta
   disk,
 }) => {
   const client = await serverOn(box, disk);
-  // Each round makes the ledger longer, so that in one of them the rollback needs a block more than the creation did.
+  // Each round makes the store longer, so that in one of them the rollback needs a block more than the creation did.
   for (let round = 0; round < 4; round++) {
     await client.call('new', { name: 'one', command: ['cat'] });
     await client.call('discard', { session: 'one', confirmed: true });

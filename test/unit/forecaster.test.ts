@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { Forecaster } from '../../src/worktree/forecast/forecaster.ts';
-import { Ledger } from '../../src/worktree/ledger.ts';
+import { WorktreeStore } from '../../src/worktree/ledger.ts';
 import { locateProject } from '../../src/worktree/locate.ts';
 import { repositoryFor } from '../../src/worktree/repository.ts';
 import { StatusReader } from '../../src/worktree/status.ts';
@@ -17,7 +17,7 @@ test('through random edits, remembered verdicts agree with merges by plain git',
   box.commit('Files');
   for (const name of ['one', 'two']) await box.idle(name);
   const { project } = await locateProject(box.repo, box.env);
-  const repository = repositoryFor(project, await Ledger.load(project), box.env);
+  const repository = repositoryFor(project, await WorktreeStore.load(project), box.env);
   const forecaster = new Forecaster(repository);
 
   const snapshot = (name: string): string => {
@@ -72,10 +72,10 @@ test('through random edits, remembered verdicts agree with merges by plain git',
     else if (kind === 'rename') renameSync(path, `${path}.${name}`);
     else if (existsSync(box.in(name, 'dir'))) renameSync(box.in(name, 'dir'), box.in(name, `dir-${index}`));
 
-    const subjects = repository.ledger.worktrees.map(async (worktree) => {
+    const subjects = repository.store.worktrees.map(async (worktree) => {
       const reader = new StatusReader(repository, worktree);
       await reader.read();
-      return { worktree, standing: reader.standing };
+      return { worktree, snapshot: reader.snapshot };
     });
     const outlooks = await forecaster.forecast(await Promise.all(subjects));
     const foreseen = outlooks.some(({ withOthers }) => withOthers.size > 0);

@@ -5,11 +5,11 @@ import { describe, expect } from 'vitest';
 import { knownKeysUnder } from '../../src/config/schema.ts';
 import { DEFAULTS, USER_ONLY_KEYS } from '../../src/config/settings.ts';
 import { readSettingsFile } from '../../src/config/settings-file.ts';
-import { mark } from '../../src/worktree/admin-folder.ts';
+import { writeMarker } from '../../src/worktree/admin-folder.ts';
 import { missingHooksFolder } from '../../src/worktree/doctor/git-hooks.ts';
-import { examine } from '../../src/worktree/doctor.ts';
+import { diagnose } from '../../src/worktree/doctor.ts';
 import { initProject } from '../../src/worktree/init.ts';
-import { Ledger } from '../../src/worktree/ledger.ts';
+import { WorktreeStore } from '../../src/worktree/ledger.ts';
 import { worktreeRecord } from '../../src/worktree/records.ts';
 import { type Repository, repositoryFor } from '../../src/worktree/repository.ts';
 import type { Sandbox } from '../support/sandbox.ts';
@@ -30,20 +30,20 @@ async function init(box: Sandbox, folder = HOME, changes = {}) {
 async function open(box: Sandbox, changes = {}): Promise<Repository> {
   const project = projectOf(box, changes);
   box.write(join(project.stateDir, 'placeholder'), '');
-  return repositoryFor(project, await Ledger.load(project), box.env);
+  return repositoryFor(project, await WorktreeStore.load(project), box.env);
 }
 
-async function addWorktree(box: Sandbox, { project, ledger }: Repository, name: string): Promise<void> {
+async function addWorktree(box: Sandbox, { project, store }: Repository, name: string): Promise<void> {
   box.git('worktree', 'add', '--quiet', '-b', name, box.in(name));
   const id = Buffer.from(name).toString('hex');
   const base = box.git('rev-parse', 'HEAD');
   const own = worktreeRecord.parse({ id, name, path: box.in(name), branch: name, target: 'main', base, adminId: name });
-  await mark(project, own);
-  await ledger.commit({ own });
+  await writeMarker(project, own);
+  await store.apply({ own });
 }
 
 async function findings(repository: Repository, check: string, folder = HOME) {
-  const all = await examine(repository, { worktreeDir: resolve(repository.project.root, folder) });
+  const all = await diagnose(repository, { worktreeDir: resolve(repository.project.root, folder) });
   return all.filter((finding) => finding.check === check);
 }
 
@@ -115,7 +115,7 @@ describe('init', () => {
 describe('doctor', () => {
   test('gives one finding for each check that passes', async ({ box }) => {
     const summary = async (changes = {}) =>
-      (await examine(await open(box, changes), { worktreeDir: box.in('') })).map(
+      (await diagnose(await open(box, changes), { worktreeDir: box.in('') })).map(
         ({ check, level }) => `${check} ${level}`,
       );
     expect(await summary()).toEqual(['git ok', 'worktrees ok', 'git-hooks ok', 'test-runners ok']);

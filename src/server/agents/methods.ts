@@ -14,7 +14,7 @@ export const hook: Handler<'hook'> = async ({ sessions }, _, { session, report }
 
 export const activity: Handler<'activity'> = async ({ project, sessions }, { repository }, { session }) => {
   const { id, name, worktreeId } = sessions.requireRecord(session);
-  const path = repository.ledger.find(worktreeId)?.path ?? project.root;
+  const path = repository.store.find(worktreeId)?.path ?? project.root;
   return { name, path, ...(await readActivity(project.stateDir, id)) };
 };
 

@@ -10,7 +10,7 @@ import { deleteActivity } from '../../guard/activity.ts';
 import type { Program } from '../../sessions/pty.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { writeGitConfig } from '../../worktree/environment/git-config.ts';
-import { isOpaque, type Worktree } from '../../worktree/records.ts';
+import { isNonGit, type Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { linkAgentSettings } from '../../worktree/setup/agent-link.ts';
 import type { Log } from '../process/log.ts';
@@ -37,7 +37,7 @@ async function isolate(repository: Repository, { record }: Session, worktree: Wo
   const text = isolationText({ ...worktree, mainCheckout, isFork: record.forkOf !== null });
   const file = join(agentFolder(project, record.id), 'instructions.md');
   await writeInFolder(file, text);
-  const gitAccess = isOpaque(worktree) ? undefined : () => gitAccessOf(repository, worktree);
+  const gitAccess = isNonGit(worktree) ? undefined : () => gitAccessOf(repository, worktree);
   return { worktree: worktree.path, mainCheckout, text, file, gitAccess };
 }
 
@@ -108,7 +108,7 @@ export async function prepareAgent(
   const prepared = (await profile.prepare?.(start)) ?? { args };
   const { ready, typedPrompt, makesPlaceholders } = prepared;
   const hiding =
-    makesPlaceholders && worktree && !isOpaque(worktree)
+    makesPlaceholders && worktree && !isNonGit(worktree)
       ? await hidePlaceholders(repository, worktree, start, makesPlaceholders)
       : undefined;
   if (hiding) unlockConfigAfter(project, session, log);

@@ -74,7 +74,7 @@ function releaseWhenDone(
     Object.assign(holder.record, { agent, command: profile ? command : command.slice(0, 1), profile });
     await rm(file, { force: true });
     const cleanUp = async (held: Repository): Promise<void> => {
-      await held.hold.claim(holder.record.worktreeId);
+      await held.locks.claim(holder.record.worktreeId);
       const { worktree } = holder;
       if (!worktree || !holder.isRunning) return sessions.save();
       if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' });

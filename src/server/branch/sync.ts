@@ -3,7 +3,7 @@ import { partsOf } from '../../git/target.ts';
 import type { SyncResult } from '../../protocol/landing.ts';
 import { COMMITTED_FIRST, describeSync } from '../../protocol/outcomes.ts';
 import { MERGE_HOOKS } from '../../worktree/git-hooks.ts';
-import { adoptEarlierLandings } from '../../worktree/merge/adopt.ts';
+import { applyPendingCommits } from '../../worktree/merge/adopt.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import {
   findIncoming,
@@ -27,7 +27,7 @@ export const sync: Handler<'sync'> = async (services, request, { session: nameOr
   const result = await withLock(request, async (held) => {
     await services.sessions.claim(held.repository, session.record.id);
     // It changes only that worktree.
-    return held.repository.hold.unlocked(() =>
+    return held.repository.locks.unlocked(() =>
       bringInTarget(services.committer, services.log, held, session, from, message),
     );
   });
@@ -62,11 +62,11 @@ async function bringInTarget(
   const left = (await isMerging(repository, worktree)) ? await unresolvedFiles(git) : [];
   if (left.length > 0) return { ...untouched, conflicts: left };
   if (target.trouble) caller.notify({ level: 'warning', text: `${target.trouble}, so only ${named} is merged in.` });
-  await adoptEarlierLandings(repository, worktree);
+  await applyPendingCommits(repository, worktree);
   const { count: commits, hasWithdrawn } = await findIncoming(repository, worktree, target);
   if (commits === 0 && !hasWithdrawn) return untouched;
 
-  const theirs = repository.ledger.worktrees.find(({ branch }) => branch === named);
+  const theirs = repository.store.worktrees.find(({ branch }) => branch === named);
   const code = theirs ? [codeOf(theirs)] : partsOf(target).map((commit) => ({ commit, source: named }));
   const hooks = await trustedHooks(caller, worktree, [...MERGE_HOOKS, 'post-merge'], code);
   await requireNothingOnlyStaged(repository.git, worktree);

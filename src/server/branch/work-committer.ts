@@ -1,8 +1,8 @@
 import { abridged } from '../../base/text.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { adoptEarlierLandings, commitThrough } from '../../worktree/merge/adopt.ts';
-import type { WithStage } from '../../worktree/merge/commit-hooks.ts';
-import type { CommitOrder } from '../../worktree/merge/commit-work.ts';
+import { applyPendingCommits, commitInWorktree } from '../../worktree/merge/adopt.ts';
+import type { WithHookCheckout } from '../../worktree/merge/commit-hooks.ts';
+import type { CommitOptions } from '../../worktree/merge/commit-work.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { NewCheckRunner } from '../checks/check-runner.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
@@ -22,17 +22,17 @@ export class WorkCommitter {
   async commit(
     caller: Caller,
     worktree: Worktree,
-    order: Pick<CommitOrder, 'message' | 'withLarge'>,
+    order: Pick<CommitOptions, 'message' | 'withLarge'>,
   ): Promise<boolean> {
     const { repository } = caller;
     const { merges } = this;
-    const withStage: WithStage = async (draft, use) => {
+    const withStage: WithHookCheckout = async (draft, use) => {
       merges.requireOpenTo(caller);
       const signal = AbortSignal.any([merges.closing, repository.signal ?? merges.closing]);
       return this.newCheckRunner({ caller, settings: await caller.settings(), signal }, worktree).withStage(draft, use);
     };
-    await adoptEarlierLandings(repository, worktree);
-    const { head, tip, leftOut } = await commitThrough(repository, worktree, { ...order, withStage });
+    await applyPendingCommits(repository, worktree);
+    const { head, tip, leftOut } = await commitInWorktree(repository, worktree, { ...order, withStage });
     const paths = pathsOf(leftOut);
     const text = `Review leaves out ${abridged(paths, 4).join(', ')}, so that was not committed.`;
     if (paths.length > 0) caller.notify({ level: 'warning', text });

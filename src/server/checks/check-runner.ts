@@ -9,9 +9,9 @@ import type { Family } from '../../sessions/process-census.ts';
 import { endFamily } from '../../sessions/process-tree.ts';
 import { adminDir } from '../../worktree/admin-folder.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
-import type { Stage, WithStage } from '../../worktree/merge/commit-hooks.ts';
-import { lastWords, type Ran, type RunProgram } from '../../worktree/merge/programs.ts';
-import { Scratch } from '../../worktree/merge/scratch.ts';
+import type { HookCheckout, WithHookCheckout } from '../../worktree/merge/commit-hooks.ts';
+import { outputTail, type ProgramResult, type RunProgram } from '../../worktree/merge/programs.ts';
+import { ScratchWorktree } from '../../worktree/merge/scratch.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
@@ -33,7 +33,8 @@ function straysIn({ stateDir }: Project, folder: string): Family['strays'] {
 
 /** Ends a check that outlived a killed server. */
 export async function endAbandonedCheck(project: Project): Promise<void> {
-  for (const { lastPath = '' } of await Scratch.all(project)) await endFamily({ strays: straysIn(project, lastPath) });
+  for (const { lastPath = '' } of await ScratchWorktree.all(project))
+    await endFamily({ strays: straysIn(project, lastPath) });
 }
 
 /** Whom a check or a hook runs for. */
@@ -50,11 +51,11 @@ export type NewCheckRunner = (job: CheckJob, worktree: Worktree) => CheckRunner;
 
 interface SetupFailure {
   label: string;
-  ran: Ran;
+  ran: ProgramResult;
 }
 
 interface Prepared {
-  stage: Stage;
+  stage: HookCheckout;
   failure?: SetupFailure;
 }
 
@@ -72,14 +73,14 @@ export class CheckRunner {
   ) {}
 
   /** A hook may well not need what setup failed to make, so it gets to say. */
-  readonly withStage: WithStage = (draft, use) =>
+  readonly withStage: WithHookCheckout = (draft, use) =>
     this.inScratch(draft.parents[0] ?? '', draft.tree, ({ stage }) => {
       this.job.begin?.('running hooks');
       return use(stage);
     });
 
   /** Runs shell text on a commit. If a step of setup fails first, the outcome is that step's. */
-  run(command: string, commit: string): Promise<{ ran: Ran; setupLabel?: string }> {
+  run(command: string, commit: string): Promise<{ ran: ProgramResult; setupLabel?: string }> {
     return this.inScratch(commit, commit, async ({ stage, failure }) => {
       if (failure) return { ran: failure.ran, setupLabel: failure.label };
       this.job.begin?.('checking');
@@ -96,7 +97,7 @@ export class CheckRunner {
       'check-failed',
       `${setupLabel ?? 'The check'} failed (exit code ${ran.exitCode}) with ${name} merged into ${target}.`,
       `Nothing was changed. Put that right and merge again, or send it to the agent: spinney queue ${name} --ask`,
-      lastWords(ran),
+      outputTail(ran),
     );
   }
 
@@ -104,7 +105,7 @@ export class CheckRunner {
     const { caller, signal } = this.job;
     this.wasUsed = true;
     return this.scratches.withSlot(signal, async (slot) => {
-      const scratch = await Scratch.open(caller.repository.project, slot);
+      const scratch = await ScratchWorktree.open(caller.repository.project, slot);
       try {
         return await use(await this.prepare(scratch, head, tree));
       } finally {
@@ -113,7 +114,7 @@ export class CheckRunner {
     });
   }
 
-  private async prepare(scratch: Scratch, head: string, tree: string): Promise<Prepared> {
+  private async prepare(scratch: ScratchWorktree, head: string, tree: string): Promise<Prepared> {
     const { caller, settings } = this.job;
     const { repository } = caller;
     const { install, setupCommand, worktreeDir } = settings;

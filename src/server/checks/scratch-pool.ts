@@ -1,9 +1,9 @@
 import { Queue } from '../../base/queue.ts';
-import { MAX_SCRATCHES } from '../../worktree/merge/scratch.ts';
+import { MAX_SCRATCH_WORKTREES } from '../../worktree/merge/scratch.ts';
 
 /** Gives each scratch worktree to one user at a time. The first is preferred, since it has its installs. */
 export class ScratchPool {
-  private readonly slots = new Queue(MAX_SCRATCHES);
+  private readonly slots = new Queue(MAX_SCRATCH_WORKTREES);
   private readonly inUse = new Set<number>();
 
   get isIdle(): boolean {

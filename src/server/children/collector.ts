@@ -5,12 +5,12 @@ import type { CollectResult } from '../../protocol/family.ts';
 import { collectWork } from '../../worktree/family/collect.ts';
 import type { Parent } from '../../worktree/family/current-work.ts';
 import { parentAmong } from '../../worktree/family/inherited.ts';
-import type { Ledger } from '../../worktree/ledger.ts';
-import { adoptCommit } from '../../worktree/merge/adopt.ts';
+import type { WorktreeStore } from '../../worktree/ledger.ts';
+import { advanceHead } from '../../worktree/merge/adopt.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { TARGETS } from '../../worktree/merge/move-target.ts';
 import type { Worktree } from '../../worktree/records.ts';
-import type { Outcome } from '../../worktree/remove.ts';
+import type { RemovalOutcome } from '../../worktree/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { findUnmerged, HOLDS_LARGE, unmergedFields } from '../merge/unmerged.ts';
 import { ACTION } from '../process/lock.ts';
@@ -32,37 +32,37 @@ export class Collector {
   async collect(repository: Repository, params: Params<'collect'>): Promise<CollectResult> {
     const { sessions, lifecycle, log } = this;
     const asked = sessions.require(params.session);
-    const into = requireParent(sessions, repository.ledger, asked, asked.requireWorktree('collect')).worktree;
+    const into = requireParent(sessions, repository.store, asked, asked.requireWorktree('collect')).worktree;
     // A merge into the main checkout's branch writes its files too.
     const session = await sessions.claim(repository, params.session, into?.id ?? TARGETS, ACTION + newId());
     const { name, prompt } = session.record;
     const child = session.requireWorktree('collect');
-    const parent = requireParent(sessions, repository.ledger, session, child);
+    const parent = requireParent(sessions, repository.store, session, child);
     const order = {
       message: describeUncommitted(child.name, prompt ?? undefined),
       markers: params.markers,
       withLarge: params.withLarge,
     };
-    const { work, files, conflicts } = await repository.hold.unlocked(() =>
+    const { work, files, conflicts } = await repository.locks.unlocked(() =>
       collectWork(repository, child, parent, order),
     );
     const unmerged = await findUnmerged(repository, child, work);
     log.info(`collected ${name} into ${parent.name}`);
 
     // The parent has the work by now, so no failure from here on fails the collection.
-    const keep = (error: unknown): Outcome => lifecycle.keepAfterFailure(name, error);
+    const keep = (error: unknown): RemovalOutcome => lifecycle.keepAfterFailure(name, error);
     const reason = params.keep
       ? 'you asked to keep it'
       : unmerged.large.length > 0
         ? HOLDS_LARGE
         : reasonToKeep(sessions, child, files, conflicts);
-    const outcome: Outcome = reason
+    const outcome: RemovalOutcome = reason
       ? { removed: false, reason }
       : await lifecycle.remove(repository, child, { cause: 'merge', work }).catch(keep);
     const result = { name, target: parent.name, commit: null, files, collected: true, conflicts } as const;
     if (outcome.removed)
       return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo };
-    if (child.collected?.tip === work.tip) await adoptCommit(repository, child, work).catch(keep);
+    if (child.collected?.tip === work.tip) await advanceHead(repository, child, work).catch(keep);
     if (files.length > 0) await noteIrreversible(repository, `collect ${name} and keep its worktree`).catch(keep);
     return { ...result, ...unmergedFields(unmerged), kept: outcome.reason, undo: null };
   }
@@ -77,9 +77,9 @@ function reasonToKeep(sessions: Sessions, child: Worktree, files: string[], conf
   return hasGivenNothing && states.includes('running') ? 'it is still running' : undefined;
 }
 
-function requireParent(sessions: Sessions, ledger: Ledger, session: Session, child: Worktree): Parent {
+function requireParent(sessions: Sessions, store: WorktreeStore, session: Session, child: Worktree): Parent {
   const { name } = session.record;
-  const origin = parentAmong(ledger.worktrees, child);
+  const origin = parentAmong(store.worktrees, child);
   const [starter] = sessions.ancestorsOf(session);
   const worktree = starter?.worktree;
   if (starter && worktree === child) {

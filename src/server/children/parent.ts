@@ -33,7 +33,7 @@ export async function startFromParent(repository: Repository, parent: Session): 
   if (worktree) await requireHealthy(repository.project, worktree);
   const target = worktree ? worktree.branch : await branchOfMainCheckout(repository, parent);
   if (!target) return undefined;
-  const commit = await repository.hold.unlocked(() => commitCurrentWork(repository, { name, worktree }));
+  const commit = await repository.locks.unlocked(() => commitCurrentWork(repository, { name, worktree }));
   return { commit, target, source: `the current work of ${name}`, isExact: true, inherited: [commit] };
 }
 

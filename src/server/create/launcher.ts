@@ -16,11 +16,11 @@ import { paneEnvironment } from '../../sessions/pane-environment.ts';
 import type { Program } from '../../sessions/pty.ts';
 import type { SetupPane } from '../../sessions/setup-pane.ts';
 import { requireHealthy } from '../../worktree/admin.ts';
-import { amend } from '../../worktree/admin-folder.ts';
-import { takeBackWorktree } from '../../worktree/create.ts';
+import { updateWorktree } from '../../worktree/admin-folder.ts';
+import { rollBackWorktree } from '../../worktree/create.ts';
 import { missingHooksFolder } from '../../worktree/doctor/git-hooks.ts';
 import { hasEnvironmentToLoad, worktreeEnvironment } from '../../worktree/environment/environment.ts';
-import { isOpaque, type Worktree } from '../../worktree/records.ts';
+import { isNonGit, type Worktree } from '../../worktree/records.ts';
 import { refreshCopies } from '../../worktree/setup/copies.ts';
 import { copyLinkedEnvFiles } from '../../worktree/setup/links.ts';
 import { isEnvFile } from '../../worktree/setup/local-files.ts';
@@ -77,7 +77,7 @@ export class Launcher {
     const { newWorktree: worktree } = provided;
     const { record } = session;
     // Setup may yet make that folder.
-    const isSetUp = worktree && !isOpaque(worktree) && session.state === 'running';
+    const isSetUp = worktree && !isNonGit(worktree) && session.state === 'running';
     const hooks = isSetUp && (await missingHooksFolder(caller.repository.git, worktree.path));
     const warnings = [
       hooks && `${record.name} lacks ${hooks}, so its commits skip your git hooks. See "spinney doctor".`,
@@ -93,7 +93,7 @@ export class Launcher {
     try {
       await this.startProgram(caller, session, start, announcement);
     } catch (error) {
-      if (newWorktree) await takeBackWorktree(caller.repository, newWorktree);
+      if (newWorktree) await rollBackWorktree(caller.repository, newWorktree);
       throw error;
     }
     await this.sessions.add(session);
@@ -179,8 +179,8 @@ async function pendingSteps(caller: Caller, worktree: Worktree): Promise<Step[]>
   if (!worktree.pendingSetup) return [];
   const settings = await caller.settings();
   if (worktree.pendingSetup === 'all') await requireTrust(repository.project, settings, 'setupCommand');
-  const steps = await repository.hold.unlocked(() => planSetup(repository, worktree, settings));
-  if (steps.length === 0) await amend(repository, worktree, { pendingSetup: null });
+  const steps = await repository.locks.unlocked(() => planSetup(repository, worktree, settings));
+  if (steps.length === 0) await updateWorktree(repository, worktree, { pendingSetup: null });
   return steps;
 }
 

@@ -51,7 +51,7 @@ async function reopen(
   params: Params<'new'>,
 ): Promise<Session | undefined> {
   // It may be on its way.
-  if (sessions.reservedNames.includes(name)) await held.repository.hold.claim(NAME + name);
+  if (sessions.reservedNames.includes(name)) await held.repository.locks.claim(NAME + name);
   if (!sessions.find(name)) return undefined;
   const session = await sessions.claim(held.repository, name);
   const { record } = session;

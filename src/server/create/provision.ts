@@ -7,7 +7,7 @@ import type { Project } from '../../base/project.ts';
 import { shortId } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { createWorktree } from '../../worktree/create.ts';
-import { chooseHome } from '../../worktree/home.ts';
+import { chooseWorktreeDir } from '../../worktree/home.ts';
 import { candidateNames, numbered } from '../../worktree/names.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -46,7 +46,7 @@ export async function provision(sessions: Sessions, repository: Repository, plan
 /** The first time, why worktrees do not lie where they usually do. It joins another notice, since the UI shows one at a time. */
 async function explainPlace(project: Project, settings: Settings): Promise<string> {
   const told = join(project.stateDir, 'told-of-place');
-  const home = (await exists(told)) ? undefined : await chooseHome(project, settings);
+  const home = (await exists(told)) ? undefined : await chooseWorktreeDir(project, settings);
   if (!home?.clash) return '';
   await writeFile(told, '');
   return ` Worktrees go in ${home.folder}, because ${home.clash} would trip over them inside the project. To choose the place, set "worktreeDir".`;

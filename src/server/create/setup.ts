@@ -2,8 +2,8 @@ import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Queue } from '../../base/queue.ts';
 import type { SetupPane } from '../../sessions/setup-pane.ts';
-import { amend } from '../../worktree/admin-folder.ts';
-import { isOpaque, type Worktree } from '../../worktree/records.ts';
+import { updateWorktree } from '../../worktree/admin-folder.ts';
+import { isNonGit, type Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { shieldEnvFiles } from '../../worktree/setup/env-shield.ts';
 import { watchForNewFolders, watchWhatIsMade } from '../../worktree/setup/made.ts';
@@ -37,7 +37,7 @@ export class SetupRun {
         if (!(await this.wantsRetry())) break;
       }
     }
-    await amend(this.repository, this.worktree, { pendingSetup: null });
+    await updateWorktree(this.repository, this.worktree, { pendingSetup: null });
   }
 
   private async wantsRetry(): Promise<boolean> {
@@ -72,7 +72,7 @@ export class SetupRun {
 
   private async recorded(step: Step, env: Environment): Promise<string | undefined> {
     const { repository, worktree } = this;
-    if (isOpaque(worktree)) return this.perform(step, env);
+    if (isNonGit(worktree)) return this.perform(step, env);
     const recordWhatIsMade = await watchWhatIsMade(repository, worktree);
     const hideNewFolders =
       step.kind === 'install' ? await watchForNewFolders(repository.git.at(worktree.path)) : undefined;

@@ -1,9 +1,9 @@
 import type { MergeResult } from '../../protocol/landing.ts';
-import { adoptLanded } from '../../worktree/merge/adopt.ts';
-import type { BuildOrder } from '../../worktree/merge/build.ts';
+import { applyLandedCommit } from '../../worktree/merge/adopt.ts';
+import type { BuildOptions } from '../../worktree/merge/build.ts';
 import type { Landed } from '../../worktree/merge/land.ts';
-import { othersOf } from '../../worktree/merge/landed.ts';
-import { type Outcome, reasonToRefuse } from '../../worktree/remove.ts';
+import { baseCommitsOf } from '../../worktree/merge/landed.ts';
+import { type RemovalOutcome, reasonToRefuse } from '../../worktree/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
@@ -14,7 +14,7 @@ import { findUnmerged, unmergedFields } from './unmerged.ts';
 /** A merge whose target has moved. It has no `landing` if the target already had it all. */
 export interface Merged extends Partial<Landed> {
   name: string;
-  order: BuildOrder;
+  order: BuildOptions;
   /** The submodules whose commits came along. */
   submodules: string[];
   /** Why the worktree is not even to be stopped, if it is not. */
@@ -36,7 +36,7 @@ export class MergeCleanUp {
     const { name, order, landing, files = [], submodules, reasonToKeep } = merged;
     const { worktree, work, target } = order;
     const unmerged = await findUnmerged(repository, worktree, work);
-    const outcome: Outcome = reasonToKeep
+    const outcome: RemovalOutcome = reasonToKeep
       ? { removed: false, reason: reasonToKeep }
       : await this.remove(repository, merged).catch((error) => this.lifecycle.keepAfterFailure(name, error));
     const result = {
@@ -50,24 +50,27 @@ export class MergeCleanUp {
     if (outcome.removed)
       return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };
     const adopt = async (held: Repository): Promise<unknown> => {
-      await held.hold.claim(worktree.id);
-      return landing && adoptLanded(held, worktree, landing, work);
+      await held.locks.claim(worktree.id);
+      return landing && applyLandedCommit(held, worktree, landing, work);
     };
     await this.lock.mutate(repository, adopt).catch((error) => this.log.error(`cleaning up ${name}`, error));
     return { ...result, ...unmergedFields(unmerged), kept: outcome.reason, undo };
   }
 
-  private async remove(repository: Repository, { order: { worktree, work }, landing }: Merged): Promise<Outcome> {
+  private async remove(
+    repository: Repository,
+    { order: { worktree, work }, landing }: Merged,
+  ): Promise<RemovalOutcome> {
     const { lifecycle } = this;
     const sessions = this.sessions.inWorktree(worktree.id);
     const refusal = sessions.some(({ isAlive }) => isAlive) && (await reasonToRefuse(repository, worktree));
     if (refusal) return { removed: false, reason: refusal };
     await Promise.all(sessions.map((session) => lifecycle.endProcesses(session)));
     return this.lock.mutate(repository, async (held) => {
-      await held.hold.claim(worktree.id);
-      if (!held.ledger.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
-      if (!landing || held.ledger.landings.some(({ id }) => id === landing.id))
-        return lifecycle.remove(held, worktree, { cause: 'merge', work, floor: landing && othersOf(landing) });
+      await held.locks.claim(worktree.id);
+      if (!held.store.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
+      if (!landing || held.store.landings.some(({ id }) => id === landing.id))
+        return lifecycle.remove(held, worktree, { cause: 'merge', work, floor: landing && baseCommitsOf(landing) });
       for (const session of sessions) await lifecycle.stop(session);
       return { removed: false, reason: 'the merge has been undone' };
     });

@@ -2,15 +2,14 @@ import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
-import { type Committer, writeCommit } from '../../git/commits.ts';
-import { countCommits } from '../../git/graph.ts';
+import { type Committer, countCommits, writeCommit } from '../../git/commits.ts';
 import type { Target } from '../../git/target.ts';
 import type { CollectResult } from '../../protocol/family.ts';
 import type { MergeOptions, MergeResult } from '../../protocol/landing.ts';
 import { problemWith, requireGitWorktree } from '../../worktree/admin.ts';
 import { parentAmong } from '../../worktree/family/inherited.ts';
-import { adoptEarlierLandings, hasUnadopted } from '../../worktree/merge/adopt.ts';
-import { type BuildOrder, type Built, buildLanding } from '../../worktree/merge/build.ts';
+import { applyPendingCommits, hasPendingCommit } from '../../worktree/merge/adopt.ts';
+import { type BuildOptions, type BuiltMerge, buildLanding } from '../../worktree/merge/build.ts';
 import { CommitHooks } from '../../worktree/merge/commit-hooks.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
 import { carrySubmodules, land, retargetDependants } from '../../worktree/merge/land.ts';
@@ -109,10 +108,10 @@ export class Merger {
     const runner = this.newCheckRunner(job, worktree);
     const { undone } = this;
     const wasAnyUndone = (): boolean => this.undone !== undone;
-    if (hasUnadopted(repository, worktree)) {
+    if (hasPendingCommit(repository, worktree)) {
       await this.lock.mutate(repository, async (held) => {
-        await held.hold.claim(worktree.id);
-        await adoptEarlierLandings(held, worktree);
+        await held.locks.claim(worktree.id);
+        await applyPendingCommits(held, worktree);
       });
     }
     const first = lookAtTarget();
@@ -130,8 +129,8 @@ export class Merger {
         if (failure) continue;
       }
       const merged = await this.lock.mutate(repository, async (held) => {
-        const holder = held.ledger.worktrees.find(({ branch }) => branch === name);
-        await held.hold.claim(worktree.id, holder?.id, TARGETS);
+        const holder = held.store.worktrees.find(({ branch }) => branch === name);
+        await held.locks.claim(worktree.id, holder?.id, TARGETS);
         return !wasAnyUndone() && this.moveTarget(held, job, order, built);
       });
       if (merged)
@@ -148,7 +147,7 @@ export class Merger {
     worktree: Worktree,
   ): Promise<CollectResult | undefined> {
     const { into, keep, withLarge } = options;
-    const hasParent = (): boolean => into === undefined && !!parentAmong(caller.repository.ledger.worktrees, worktree);
+    const hasParent = (): boolean => into === undefined && !!parentAmong(caller.repository.store.worktrees, worktree);
     if (!hasParent()) return undefined;
     return this.lock.mutate(caller.repository, async (held) => {
       signal.throwIfAborted();
@@ -161,8 +160,8 @@ export class Merger {
   private async moveTarget(
     held: Repository,
     job: MergeJob,
-    order: BuildOrder,
-    built?: Built,
+    order: BuildOptions,
+    built?: BuiltMerge,
   ): Promise<Omit<Merged, 'submodules'> | undefined> {
     const { worktree, work, target } = order;
     job.signal.throwIfAborted();
@@ -183,8 +182,8 @@ export class Merger {
 }
 
 /** One that has been to the trash and back has a new record, and what was read of it on the way cannot be trusted. */
-function requireStillThere({ ledger }: Repository, worktree: Worktree): void {
-  if (ledger.find(worktree.id) === worktree) return;
+function requireStillThere({ store }: Repository, worktree: Worktree): void {
+  if (store.find(worktree.id) === worktree) return;
   throw new SpinneyError(
     'unknown-session',
     `${worktree.name} was removed during its merge, so nothing was merged.`,
@@ -195,7 +194,7 @@ function requireStillThere({ ledger }: Repository, worktree: Worktree): void {
 /** Into another branch, the user may have meant all that the session has. */
 async function tellOfBase(
   { repository, notify }: Caller,
-  { worktree, work }: Omit<BuildOrder, 'target'>,
+  { worktree, work }: Omit<BuildOptions, 'target'>,
   target: Target,
 ): Promise<void> {
   const { strays } = work.history;
@@ -212,7 +211,7 @@ async function gatherWork(
   worktree: Worktree,
   target: Promise<Target>,
   prompt?: string,
-): Promise<Omit<BuildOrder, 'target'>> {
+): Promise<Omit<BuildOptions, 'target'>> {
   const { message, withLarge, withBase, strategy = settings.mergeStrategy } = options;
   const [hooks] = await Promise.all([CommitHooks.find(repository, worktree), target]);
   const commit = hooks.committer(runner.withStage);

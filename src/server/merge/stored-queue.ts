@@ -7,7 +7,7 @@ import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/landin
 import { isFixable } from '../../protocol/outcomes.ts';
 import { isInTarget, landedFiles } from '../../worktree/merge/landed.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { undoables } from '../../worktree/undoables.ts';
+import { undoEntries } from '../../worktree/undoables.ts';
 import type { Log } from '../process/log.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
@@ -48,12 +48,12 @@ export class StoredQueue {
 
   /** For an item that was cut off after its target had moved. */
   private async resultOf({ id, name }: QueueItem): Promise<MergeResult | undefined> {
-    const { git, ledger } = this.repository;
-    const landing = ledger.landings.find(({ queueItem }) => queueItem === id);
+    const { git, store } = this.repository;
+    const landing = store.landings.find(({ queueItem }) => queueItem === id);
     if (!landing || !(await isInTarget(git, landing))) return undefined;
     const { target, after, worktree } = landing;
-    const kept = ledger.find(worktree.id) ? 'the server ended first' : null;
-    const undo = undoables(ledger.journal).find((entry) => entry.landing === landing)?.id ?? null;
+    const kept = store.find(worktree.id) ? 'the server ended first' : null;
+    const undo = undoEntries(store.journal).find((entry) => entry.landing === landing)?.id ?? null;
     return { name, target, commit: after, files: await landedFiles(git, landing), kept, leftOut: [], undo };
   }
 

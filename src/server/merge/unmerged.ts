@@ -3,7 +3,7 @@ import { readReflog } from '../../git/reflog.ts';
 import { pathsOf } from '../../git/trees.ts';
 import type { MergeResult } from '../../protocol/landing.ts';
 import { otherBranches } from '../../worktree/inspect.ts';
-import type { Committed } from '../../worktree/merge/commit-work.ts';
+import type { CommittedWork } from '../../worktree/merge/commit-work.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 
@@ -12,7 +12,7 @@ export const HOLDS_LARGE = 'it holds files that review left out';
 type Unmerged = Required<Pick<MergeResult, 'large' | 'onlyStaged' | 'branches'>>;
 
 /** What a session holds that did not land with its work. It has landed by now, so this never fails. */
-export async function findUnmerged({ git }: Repository, worktree: Worktree, work: Committed): Promise<Unmerged> {
+export async function findUnmerged({ git }: Repository, worktree: Worktree, work: CommittedWork): Promise<Unmerged> {
   const there = git.at(worktree.path);
   const [staged, branches] = await Promise.all([
     onlyStaged(

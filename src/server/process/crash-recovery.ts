@@ -6,7 +6,7 @@ import { birthOf } from '../../base/processes.ts';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
 import { HEARTBEAT_MS, heartbeatFile } from '../../protocol/claim.ts';
-import { clearStaleLocks, outlastGit } from '../../worktree/git-leftovers.ts';
+import { clearStaleLocks, waitForOrphanedGit } from '../../worktree/git-leftovers.ts';
 import type { Log } from './log.ts';
 
 const schema = z.looseObject({
@@ -30,7 +30,7 @@ export async function takeOverFromLastServer(project: Project, log: Log): Promis
     const pidNamespace = ownPidNamespace();
     const isOurId = bootOf(last.birth) === ownBoot() && (last.pidNamespace ?? pidNamespace) === pidNamespace;
     // A server leads a process group, whose id is not reused while any of that group is left.
-    const wasOutlived = isOurId && birth === undefined && (await outlastGit(project, last.pid));
+    const wasOutlived = isOurId && birth === undefined && (await waitForOrphanedGit(project, last.pid));
     // A lock that was taken well after its last heartbeat is someone else's.
     const untilMs = wasOutlived ? Date.now() : (await stat(path)).mtimeMs + 2 * HEARTBEAT_MS;
     for (const lock of await clearStaleLocks(project, last.sinceMs, untilMs))

@@ -4,7 +4,7 @@ import { basename } from 'node:path';
 import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { damage } from '../../base/state-file.ts';
-import type { Ledger } from '../../worktree/ledger.ts';
+import type { WorktreeStore } from '../../worktree/ledger.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { Candidate } from './election.ts';
@@ -61,7 +61,7 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
   /** The disk has been full since the repository was last put in order. */
   private wasFull = false;
   private news: string[] = [];
-  private ledger?: Ledger;
+  private store?: WorktreeStore;
   private sessions?: Sessions;
   private readonly folder: ProjectFolder;
 
@@ -82,7 +82,7 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
 
   /** Starts the rounds, once the server has its state. */
   watch(repository: Repository, sessions: Sessions, lock: Lock): void {
-    this.ledger = repository.ledger;
+    this.store = repository.store;
     this.sessions = sessions;
     repeat(ROUND_MS, () => this.mend(repository, sessions, lock).catch((error) => this.log.error('mending', error)));
   }
@@ -94,7 +94,7 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
     const report = reportOf(this.displacement ?? thrown);
     // Git often fails on a full disk without saying why.
     if (!this.isFull || !['system', 'git-failed', 'target-blocked'].includes(report.code)) return report;
-    const isRestoring = this.ledger?.journal.some((each) => each.kind === 'remove' && each.phase === 'restoring');
+    const isRestoring = this.store?.journal.some((each) => each.kind === 'remove' && each.phase === 'restoring');
     // To try again would undo the operation before that one.
     return {
       ...report,
@@ -137,7 +137,7 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
     const isUnclaimed = (await this.candidate.claimant()) !== 'us' && this.folder.whereabouts === 'in-place';
     const isRenewed = isUnclaimed && (await this.candidate.claim());
     await this.check();
-    if (isRenewed) await repository.ledger.commit({});
+    if (isRenewed) await repository.store.apply({});
     if (isRenewed || sessions.unsaved) await sessions.save();
     if (!this.wasFull || this.isFull || this.displacement || !lock.isIdle) return;
     this.wasFull = false;

@@ -1,5 +1,5 @@
 import { Queue } from '../../base/queue.ts';
-import type { Hold, Repository } from '../../worktree/repository.ts';
+import type { Locks, Repository } from '../../worktree/repository.ts';
 import { unlessAborted } from './waiting.ts';
 
 // What operations claim, beside worktrees by their ids.
@@ -41,7 +41,7 @@ export class Lock {
     while (!this.isIdle) await Promise.all(this.operations);
   }
 
-  /** The only way to take the lock. Operations start in the order given. Each gets a repository whose `hold` is its own. */
+  /** The only way to take the lock. Operations start in the order given. Each gets a repository whose `locks` is its own. */
   async mutate<T>(repository: Repository, job: (repository: Repository) => Promise<T>): Promise<T> {
     let end = (): void => {};
     const ended = new Promise<void>((resolve) => {
@@ -51,7 +51,7 @@ export class Lock {
     let release: (() => void) | undefined = await this.acquire();
     const isOver = (): boolean => !this.operations.has(ended);
 
-    const unlocked: Hold['unlocked'] = async (step) => {
+    const unlocked: Locks['unlocked'] = async (step) => {
       if (!release) return step();
       release();
       release = undefined;
@@ -64,7 +64,7 @@ export class Lock {
       }
     };
     // All or none, so that two operations never each wait for what the other has.
-    const claim: Hold['claim'] = async (...given) => {
+    const claim: Locks['claim'] = async (...given) => {
       const keys = given.filter((key) => typeof key === 'string');
       const rival = (): Promise<void> | undefined =>
         keys.map((key) => this.claims.get(key)).find((each) => each && each !== ended);
@@ -74,7 +74,7 @@ export class Lock {
 
     try {
       await this.checkHealth();
-      return await job({ ...repository, hold: { unlocked, claim } });
+      return await job({ ...repository, locks: { unlocked, claim } });
     } finally {
       for (const [key, owner] of this.claims) if (owner === ended) this.claims.delete(key);
       this.operations.delete(ended);

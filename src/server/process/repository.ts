@@ -1,12 +1,12 @@
 import type { Project } from '../../base/project.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
-import type { Ledger } from '../../worktree/ledger.ts';
+import type { WorktreeStore } from '../../worktree/ledger.ts';
 import { type Repository, repositoryFor } from '../../worktree/repository.ts';
 
 /** The repository as seen from this environment, which git and the user's hooks then run in. */
-export function openRepository(project: Project, ledger: Ledger, env: NodeJS.ProcessEnv): Repository {
-  return repositoryFor(project, ledger, env, async () => {
+export function openRepository(project: Project, store: WorktreeStore, env: NodeJS.ProcessEnv): Repository {
+  return repositoryFor(project, store, env, async () => {
     const settings = await loadSettings(project, env);
     await requireTrust(project, settings, 'hooks');
     return settings.hooks ?? {};

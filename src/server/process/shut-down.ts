@@ -23,5 +23,5 @@ export async function shutDown(services: Services, health: Health): Promise<void
   }
   await services.shared.close().catch(report);
   // In case the file has been damaged since it was last saved.
-  if (!health.displacement) await repository.ledger.commit({}).catch(report);
+  if (!health.displacement) await repository.store.apply({}).catch(report);
 }

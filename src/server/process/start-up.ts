@@ -1,8 +1,8 @@
 import type { Project } from '../../base/project.ts';
-import { Ledger } from '../../worktree/ledger.ts';
-import { mendWorktrees } from '../../worktree/mend.ts';
+import { WorktreeStore } from '../../worktree/ledger.ts';
+import { repairWorktrees } from '../../worktree/mend.ts';
 import { recoverWorktrees } from '../../worktree/recover.ts';
-import { upgradeWorktrees } from '../../worktree/upgrade.ts';
+import { migrateWorktrees } from '../../worktree/upgrade.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { Services } from '../services.ts';
@@ -18,12 +18,12 @@ import { settleUnfinished } from './unfinished.ts';
 
 /** Loads the stored state and brings it into line with the repository, however the last server ended. */
 export async function startUp(project: Project, health: Health, log: Log): Promise<Services> {
-  const repository = openRepository(project, await Ledger.load(project), process.env);
+  const repository = openRepository(project, await WorktreeStore.load(project), process.env);
   const lock: Lock = new Lock(async () => {
     await health.requireInPlace();
     if (!health.isFull) await settleUnfinished(repository, sessions, lock, log);
   });
-  const sessions = await Sessions.load(project.stateDir, repository.ledger, lock);
+  const sessions = await Sessions.load(project.stateDir, repository.store, lock);
   sessions.on('forgotten', (id) => deleteAgentFiles(project, id).catch((error) => log.error('tidying', error)));
   const services = new Services(repository, sessions, lock, log);
   const { shared, housekeeping, lifecycle } = services;
@@ -47,16 +47,16 @@ async function recover({ project, repository, sessions, lifecycle, merges, races
   await Promise.all([merges.load(), races.load(), endAbandonedCheck(project)].map((step) => step.catch(report)));
   const wasKilled = await takeOverFromLastServer(project, log).catch(report);
   // First, since a worktree that has only moved would pass for one that was half removed.
-  await mendWorktrees(repository, (error) => log.error('mending', error));
+  await repairWorktrees(repository, (error) => log.error('mending', error));
   await recoverWorktrees(repository, wasKilled ?? false, report);
-  await upgradeWorktrees(repository, report).catch(report);
+  await migrateWorktrees(repository, report).catch(report);
 
   const recoverSession = async (session: Session): Promise<void> => {
     await lifecycle.stop(session);
     if (session.record.worktreeId && !session.worktree) await sessions.close(session);
   };
   await Promise.all(sessions.all.map((session) => recoverSession(session).catch(report)));
-  for (const worktree of repository.ledger.worktrees) {
+  for (const worktree of repository.store.worktrees) {
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(sessions, worktree).catch(report);
   }
   for (const session of sessions.all) await lifecycle.updateGitLock(session);

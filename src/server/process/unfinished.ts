@@ -1,6 +1,6 @@
-import { rollBack } from '../../worktree/create.ts';
-import type { Ledger } from '../../worktree/ledger.ts';
-import type { Landing, Operation } from '../../worktree/records.ts';
+import { rollBackCreation } from '../../worktree/create.ts';
+import type { WorktreeStore } from '../../worktree/ledger.ts';
+import type { JournalEntry, Landing } from '../../worktree/records.ts';
 import { settleRemoval } from '../../worktree/recover.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Sessions } from '../sessions/sessions.ts';
@@ -9,7 +9,7 @@ import type { Lock } from './lock.ts';
 import type { Log } from './log.ts';
 
 /** Unless an operation has claimed their worktrees, these failed halfway and could not take themselves back either, as on a full disk. */
-function unfinishedIn({ journal }: Ledger): Exclude<Operation, Landing>[] {
+function unfinishedIn({ journal }: WorktreeStore): Exclude<JournalEntry, Landing>[] {
   // A hook may do anything, so it is run again only when a server starts.
   const ours = journal.filter(({ worktree }) => !worktree.hooked);
   // Removals first, since a rollback has one of each.
@@ -31,11 +31,11 @@ export async function settleUnfinished(
   lock: Lock,
   log: Log,
 ): Promise<void> {
-  const { ledger } = repository;
-  for (const entry of unfinishedIn(ledger).filter(({ worktree }) => !lock.isClaimed(worktree.id))) {
-    const settling = entry.kind === 'remove' ? settleRemoval(repository, entry) : rollBack(repository, entry);
+  const { store } = repository;
+  for (const entry of unfinishedIn(store).filter(({ worktree }) => !lock.isClaimed(worktree.id))) {
+    const settling = entry.kind === 'remove' ? settleRemoval(repository, entry) : rollBackCreation(repository, entry);
     await settling.catch((error: unknown) => log.error('settling', error));
-    const [worktree, open] = [ledger.find(entry.worktree.id), sessions.inWorktree(entry.worktree.id)];
+    const [worktree, open] = [store.find(entry.worktree.id), sessions.inWorktree(entry.worktree.id)];
     if (!worktree) for (const session of open) await sessions.close(session);
     else if (open.length === 0) await giveStoppedSession(sessions, worktree);
   }

@@ -2,7 +2,7 @@ import { availableAgents } from '../../agents/launch.ts';
 import { SHELL } from '../../agents/profiles.ts';
 import { approve } from '../../config/trust.ts';
 import type { Finding } from '../../worktree/doctor/finding.ts';
-import { examine } from '../../worktree/doctor.ts';
+import { diagnose } from '../../worktree/doctor.ts';
 import { initProject } from '../../worktree/init.ts';
 import { listStartPoints } from '../../worktree/start-point.ts';
 import { startPointFor } from '../create/start-point.ts';
@@ -33,7 +33,7 @@ export const doctor: Handler<'doctor'> = async ({ project }, request) => {
           message: 'No agent is on your PATH, so new sessions get a shell.',
           fix: 'Install claude, codex or gemini, or describe another in the "agents" setting.',
         };
-  return { findings: [found, ...(await checkMachine()), ...(await examine(request.repository, settings))] };
+  return { findings: [found, ...(await checkMachine()), ...(await diagnose(request.repository, settings))] };
 };
 
 export const startPoints: Handler<'startPoints'> = async ({ project }, { repository }) => ({

@@ -16,8 +16,8 @@ import {
   hasCommittedHere,
   type Origins,
   originsOf,
+  othersCommits,
   ownProgramsThatSetupRuns,
-  strangersCommits,
 } from '../../worktree/strangers.ts';
 import type { Caller } from '../rpc/caller.ts';
 
@@ -79,7 +79,7 @@ async function doubtAboutCommits(
   const tips = [local, remote?.commit].filter((tip) => tip !== undefined);
   // With no target, there is only what the main checkout is on.
   const trusted = [...(tips.length > 0 ? tips : ['HEAD']), ...trust.commits];
-  const theirs = trusted.includes(commit) ? [] : await strangersCommits(git, commit, trusted, madeHere);
+  const theirs = trusted.includes(commit) ? [] : await othersCommits(git, commit, trusted, madeHere);
   if (theirs.length === 0) return undefined;
   const { installs, loaders } = await whatSetupRuns(git, settings, commit);
   const programs = [
@@ -105,8 +105,7 @@ async function doubtAboutClone(
     const command = settings.setupCommand && !settings.needsTrust.setupCommand ? ['setupCommand'] : [];
     const programs = [...(await whatSetupRuns(git, settings, commit)).installs, ...command];
     if (programs.length === 0) return undefined;
-    const isOwn =
-      (!project.bare && (await hasBuiltHere(git))) || (await strangersCommits(git, commit, [])).length === 0;
+    const isOwn = (!project.bare && (await hasBuiltHere(git))) || (await othersCommits(git, commit, [])).length === 0;
     const message = `You have not built or committed in ${project.root}, and its ${RUNS_AS_YOU}`;
     if (!isOwn) return { message, lines: [describeWay(programs)] };
   }

@@ -169,7 +169,7 @@ export class Connection {
     return {
       env,
       isSandboxed,
-      repository: openRepository(project, services.repository.ledger, env),
+      repository: openRepository(project, services.repository.store, env),
       signal,
       viewer: new Viewer(this.socket, sessions, services.status, services.alerts, services.activeClient),
       passphrases: new PassphrasePrompts(emit, [signal, merges.closing]),

@@ -62,9 +62,9 @@ export class PassphrasePrompts {
     const terminal = size && MAY_PROMPT.includes(method) ? openTerminal(size) : undefined;
     if (!size || !terminal) return run(caller);
     return this.whileOpen({ terminal }, size, () => {
-      const { project, ledger, asker } = caller.repository;
+      const { project, store, asker } = caller.repository;
       const env = askingOn(terminal.device, caller.env);
-      return run({ ...caller, env, repository: { ...openRepository(project, ledger, env), asker } });
+      return run({ ...caller, env, repository: { ...openRepository(project, store, env), asker } });
     });
   }
 

@@ -2,7 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { hasWork, summariseWork } from '../../protocol/work.ts';
 import { describeSpared } from '../../sessions/users-programs.ts';
-import { isOpaque } from '../../worktree/records.ts';
+import { isNonGit } from '../../worktree/records.ts';
 import { workAtStake } from '../../worktree/remove.ts';
 import { ACTION } from '../process/lock.ts';
 import { withLock } from '../rpc/caller.ts';
@@ -15,16 +15,16 @@ export const discard: Handler<'discard'> = ({ sessions, lifecycle, log }, reques
     const { name } = session.record;
     const { worktree } = session;
     if (!worktree || !sessions.isLastInWorktree(session)) {
-      const spared = await repository.hold.unlocked(() => lifecycle.endProcesses(session));
+      const spared = await repository.locks.unlocked(() => lifecycle.endProcesses(session));
       session.record.discarded = { time: new Date().toISOString(), by: repository.asker };
       await lifecycle.closePane(session);
       return { name, undo: session.record.id, note: describeSpared(spared) ?? null };
     }
 
     // The removal routine checks this too, but only after stopping the agent. A refusal should leave it running.
-    const work = confirmed ? undefined : await repository.hold.unlocked(() => workAtStake(repository, worktree));
+    const work = confirmed ? undefined : await repository.locks.unlocked(() => workAtStake(repository, worktree));
     if (work && hasWork(work)) {
-      const next = isOpaque(worktree) ? 'To discard it anyway' : 'Merge it, or discard it anyway';
+      const next = isNonGit(worktree) ? 'To discard it anyway' : 'Merge it, or discard it anyway';
       const hint = `${next}: spinney discard ${name} --yes`;
       throw new SpinneyError('has-work', `${name} holds ${summariseWork(work)}.`, hint);
     }

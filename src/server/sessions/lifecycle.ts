@@ -6,9 +6,9 @@ import { endFamily } from '../../sessions/process-tree.ts';
 import { describeSpared, listPrograms, type Spared } from '../../sessions/users-programs.ts';
 import { problemWith } from '../../worktree/admin.ts';
 import { hasOurAdmin, setLocked } from '../../worktree/admin-folder.ts';
-import type { Ledger } from '../../worktree/ledger.ts';
+import type { WorktreeStore } from '../../worktree/ledger.ts';
 import type { Worktree } from '../../worktree/records.ts';
-import { type Occasion, type Outcome, removeWorktree, workAtStake } from '../../worktree/remove.ts';
+import { type Occasion, type RemovalOutcome, removeWorktree, workAtStake } from '../../worktree/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { explainExit } from '../create/on-host.ts';
 import type { Lock } from '../process/lock.ts';
@@ -99,10 +99,10 @@ export class Lifecycle {
     worktree: Worktree,
     occasion: Occasion,
     exitCode: number | null | undefined = occasion.cause === 'exit' ? 0 : undefined,
-  ): Promise<Outcome> {
+  ): Promise<RemovalOutcome> {
     const sessions = this.sessions.inWorktree(worktree.id);
     try {
-      const reason = await repository.hold.unlocked(() => this.reasonToLeave(repository, worktree, occasion));
+      const reason = await repository.locks.unlocked(() => this.reasonToLeave(repository, worktree, occasion));
       if (reason) {
         await Promise.all(sessions.filter(({ isAlive }) => isAlive).map((session) => session.endProcesses()));
         return { removed: false, reason };
@@ -124,7 +124,7 @@ export class Lifecycle {
   }
 
   /** For a failure after a session's work has been passed on, which keeps its worktree and fails nothing else. */
-  keepAfterFailure(name: string, error: unknown): Outcome {
+  keepAfterFailure(name: string, error: unknown): RemovalOutcome {
     this.log.error(`cleaning up ${name}`, error);
     return { removed: false, reason: `it could not be removed (${reportOf(error).message})` };
   }
@@ -156,13 +156,13 @@ export class Lifecycle {
     worktree: Worktree,
     code: number | null,
   ): Promise<void> {
-    await held.hold.claim(worktree.id);
+    await held.locks.claim(worktree.id);
     if (!this.isUnsettled(session)) return;
     if (this.sessions.isLastInWorktree(session)) {
       const own = lessWhatWasGiven(worktree, session);
       const outcome = await this.remove(held, own, { cause: 'exit' }, code);
       if (!outcome.removed) this.log.info(`kept ${worktree.name}: ${outcome.reason}`);
-      else if (own !== worktree) await recordAsItWas(held.ledger, worktree, outcome.undo);
+      else if (own !== worktree) await recordAsItWas(held.store, worktree, outcome.undo);
     } else if (session.record.name !== worktree.name) {
       await this.closePane(session, code);
     }
@@ -209,7 +209,7 @@ export class Lifecycle {
 }
 
 /** Brought back with what it was given as an inheritance, a task would land without the work that it builds on. */
-async function recordAsItWas(ledger: Ledger, { inherited }: Worktree, undo: string | null): Promise<void> {
-  const removal = ledger.trashed.find(({ id }) => id === undo);
-  if (removal) await ledger.commit({ record: { ...removal, worktree: { ...removal.worktree, inherited } } });
+async function recordAsItWas(store: WorktreeStore, { inherited }: Worktree, undo: string | null): Promise<void> {
+  const removal = store.trashed.find(({ id }) => id === undo);
+  if (removal) await store.apply({ record: { ...removal, worktree: { ...removal.worktree, inherited } } });
 }

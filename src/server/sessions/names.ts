@@ -1,13 +1,13 @@
 import { basename } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { obstacles, type Placement } from '../../worktree/create.ts';
+import { nameObstacles, type Placement } from '../../worktree/create.ts';
 import { numbered, requireValidName, sameName } from '../../worktree/names.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { NAME } from '../process/lock.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 
-type ObstacleTo = Awaited<ReturnType<typeof obstacles>>;
+type ObstacleTo = Awaited<ReturnType<typeof nameObstacles>>;
 
 /**
  * A typed name means exactly that one. Otherwise it is the first candidate that is free.
@@ -21,11 +21,11 @@ export async function chooseName(
   placement?: Placement,
 ): Promise<string> {
   if (typed !== undefined) requireValidName(typed);
-  const obstacleTo = placement && (await obstacles(repository, placement));
+  const obstacleTo = placement && (await nameObstacles(repository, placement));
   let name = typed ?? candidates.next().value;
   if (typed !== undefined) await requireFreeName(sessions, repository, typed, obstacleTo);
   else while (!(await isFree(sessions, name, obstacleTo))) name = candidates.next().value;
-  await repository.hold.claim(NAME + name);
+  await repository.locks.claim(NAME + name);
   return name;
 }
 
@@ -63,7 +63,7 @@ export async function requireFreeName(
   }
   const obstacle = await obstacleTo?.(typed);
   if (!obstacle) return;
-  const renamed = repository.ledger.worktrees.find(
+  const renamed = repository.store.worktrees.find(
     ({ name, path }) => sameName(basename(path), typed) && !sameName(name, typed),
   );
   if (renamed) {
@@ -81,10 +81,10 @@ export async function requireFreeName(
 }
 
 /** No folder or branch is made for the new name, so only the names of other sessions and worktrees are in its way. */
-export function requireNameFor(sessions: Sessions, { ledger }: Repository, session: Session, name: string): void {
+export function requireNameFor(sessions: Sessions, { store }: Repository, session: Session, name: string): void {
   requireValidName(name);
   const rival = sessions.all.find((other) => other !== session && sameName(other.record.name, name));
-  const worktree = ledger.worktrees.find(
+  const worktree = store.worktrees.find(
     (other) => other.id !== session.record.worktreeId && sameName(other.name, name),
   );
   const isAwaited = !sameName(session.record.name, name) && isNameTaken(sessions, name);

@@ -1,5 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { amend } from '../../worktree/admin-folder.ts';
+import { updateWorktree } from '../../worktree/admin-folder.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { withLock } from '../rpc/caller.ts';
@@ -45,10 +45,10 @@ function requireNoTask({ isTask, isRunning, record: { name } }: Session): void {
 }
 
 export function renameWorktree(repository: Repository, worktree: Worktree, name: string): Promise<void> {
-  const { worktrees, journal } = repository.ledger;
+  const { worktrees, journal } = repository.store;
   for (const each of [...worktrees, ...journal.map((entry) => entry.worktree)]) {
     if (each.id === worktree.id) each.name = name;
     if (each.collected?.into.worktree === worktree.id) each.collected.into.name = name;
   }
-  return amend(repository, worktree, { name });
+  return updateWorktree(repository, worktree, { name });
 }

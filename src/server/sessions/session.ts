@@ -6,7 +6,7 @@ import { Pane } from '../../sessions/pane.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import type { SavedScreens } from '../../sessions/saved-screens.ts';
 import { requireGitWorktree } from '../../worktree/admin.ts';
-import type { Ledger } from '../../worktree/ledger.ts';
+import type { WorktreeStore } from '../../worktree/ledger.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Launched } from '../agents/launched.ts';
 import { AgentWatch } from '../agents/watch.ts';
@@ -24,13 +24,13 @@ export class Session extends Pane {
   constructor(
     record: SessionRecord,
     screens: SavedScreens,
-    private readonly ledger: Ledger,
+    private readonly store: WorktreeStore,
   ) {
     super(record, screens);
   }
 
   get worktree(): Worktree | undefined {
-    return this.ledger.find(this.record.worktreeId);
+    return this.store.find(this.record.worktreeId);
   }
 
   /** Follows what its program does. Undefined unless that is running. */

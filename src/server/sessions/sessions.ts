@@ -7,7 +7,7 @@ import { StateFile } from '../../base/state-file.ts';
 import type { SavedLayout } from '../../protocol/model.ts';
 import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from '../../sessions/records.ts';
 import { SavedScreens } from '../../sessions/saved-screens.ts';
-import type { Ledger } from '../../worktree/ledger.ts';
+import type { WorktreeStore } from '../../worktree/ledger.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { type Lock, NAME } from '../process/lock.ts';
 import { Session } from './session.ts';
@@ -45,7 +45,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private constructor(
     private readonly file: StateFile<StoredSessions>,
     private readonly screens: SavedScreens,
-    private readonly ledger: Ledger,
+    private readonly store: WorktreeStore,
     private readonly lock: Lock,
   ) {
     super();
@@ -53,7 +53,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     for (const record of file.data.sessions) this.admit(record);
   }
 
-  static async load(stateDir: string, ledger: Ledger, lock: Lock): Promise<Sessions> {
+  static async load(stateDir: string, store: WorktreeStore, lock: Lock): Promise<Sessions> {
     const file = await StateFile.open(join(stateDir, 'sessions.json'), sessionsFormat);
     for (const record of file.data.sessions) {
       // After a reboot or a long time, the id on record may be a stranger's.
@@ -62,7 +62,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       if (!isOurs) record.leader = null;
     }
     file.data.stateDir = stateDir;
-    return new Sessions(file, new SavedScreens(join(stateDir, 'screens')), ledger, lock);
+    return new Sessions(file, new SavedScreens(join(stateDir, 'screens')), store, lock);
   }
 
   /** Each is followed by those that it started. */
@@ -132,9 +132,9 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   }
 
   /** A session, once no other operation is at work on its worktree. Call it with the lock held. */
-  async claim({ hold }: Repository, nameOrId: string, ...alsoClaimed: string[]): Promise<Session> {
+  async claim({ locks }: Repository, nameOrId: string, ...alsoClaimed: string[]): Promise<Session> {
     const { id, worktreeId } = this.require(nameOrId).record;
-    await hold.claim(worktreeId ?? id, ...alsoClaimed);
+    await locks.claim(worktreeId ?? id, ...alsoClaimed);
     // It may have gone meanwhile, and another may have its name.
     return this.require(id);
   }
@@ -172,7 +172,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   /** A stopped session that no one sees until it is added. */
   draft(description: NewSession): Session {
     const record = sessionRecord.parse({ id: newId(), ...description, state: 'stopped', exitCode: null, leader: null });
-    return new Session(record, this.screens, this.ledger);
+    return new Session(record, this.screens, this.store);
   }
 
   async add(session: Session): Promise<void> {
@@ -260,7 +260,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   }
 
   private admit(record: SessionRecord): Session {
-    const session = new Session(record, this.screens, this.ledger);
+    const session = new Session(record, this.screens, this.store);
     this.watch(session);
     return session;
   }

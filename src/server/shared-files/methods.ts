@@ -17,12 +17,12 @@ export const restore: Handler<'restore'> = async ({ project, shared }, _, { path
 export const unlink: Handler<'unlink'> = ({ project }, request, { path }) =>
   withLock(request, async (held) => {
     const { repository } = request;
-    const worktree = repository.ledger.worktrees.find((each) => isWithin(path, each.path));
+    const worktree = repository.store.worktrees.find((each) => isWithin(path, each.path));
     if (!worktree) {
       const hint = 'Run this in the worktree, as in: spinney unlink .env';
       throw new SpinneyError('not-a-link', `${path} is not in a session's worktree.`, hint);
     }
-    await held.repository.hold.claim(worktree.id);
+    await held.repository.locks.claim(worktree.id);
     await requireHealthy(project, worktree);
     await replaceLink(repository, worktree, relative(worktree.path, path));
     await writeGitConfig(repository, worktree);

@@ -143,7 +143,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     }
     await this.restoreHooks();
     await this.keepConfig(CONFIG_QUIET_MS);
-    for (const worktree of repository.ledger.worktrees)
+    for (const worktree of repository.store.worktrees)
       if ((await staleCopies(repository, worktree)).length > 0) this.update(worktree, refreshCopies);
     for (const worktree of await stillLocked(repository)) this.update(worktree, followGitCryptUnlock);
   }
@@ -158,10 +158,10 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   /** Not awaited, since a look may be asked for by an operation that has claimed that worktree. */
   private update(worktree: Worktree, change: (repository: Repository, worktree: Worktree) => Promise<void>): void {
     const { repository, lock, log } = this;
-    const { project, ledger } = repository;
-    const job = async ({ hold }: Repository): Promise<void> => {
-      await hold.claim(worktree.id);
-      if (ledger.find(worktree.id) === worktree && !(await problemWith(project, worktree)))
+    const { project, store } = repository;
+    const job = async ({ locks }: Repository): Promise<void> => {
+      await locks.claim(worktree.id);
+      if (store.find(worktree.id) === worktree && !(await problemWith(project, worktree)))
         await change(repository, worktree);
     };
     lock.mutate(repository, job).catch((error) => log.error(`updating ${worktree.name}`, error));
@@ -169,8 +169,8 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   /** Afresh each time, since a folder that was replaced is no longer watched. */
   private async watch(linkedFolders: string[]): Promise<void> {
-    const { project, ledger } = this.repository;
-    const copied = ledger.worktrees.flatMap(({ copies }) => Object.keys(copies));
+    const { project, store } = this.repository;
+    const copied = store.worktrees.flatMap(({ copies }) => Object.keys(copies));
     const files = [...new Set([...this.linked.paths, ...copied])].map((path) => join(project.root, path));
     const reals = await Promise.all(files.map((file) => realpath(file).catch(() => file)));
     /** The names that matter in each folder; null for all. */

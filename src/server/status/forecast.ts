@@ -63,19 +63,19 @@ export interface Checkout {
 
 /** Asks git now about every checkout that has a session. By worktree id; null is the main checkout. */
 export async function readCheckouts(sessions: Sessions, repository: Repository): Promise<Map<string | null, Checkout>> {
-  const [git, spawner] = repository.git.withSpawner();
+  const [git, shellPool] = repository.git.withShellPool();
   const shared: SharedTargets = new Map();
   const checkouts = new Map<string | null, Checkout>();
   for (const { record, worktree } of sessions.all) {
     const reader = new StatusReader({ ...repository, git }, worktree, shared);
     checkouts.set(record.worktreeId, { worktree, reader, status: UNKNOWN_STATUS });
   }
-  // As many at once as the spawner has shells.
+  // As many at once as the pool has shells.
   const reads = new Queue(MAX_SHELLS);
   const read = async (checkout: Checkout): Promise<void> => {
     checkout.status = await reads.run(() => checkout.reader.read());
   };
-  spawner.open();
-  await Promise.all([...checkouts.values()].map(read)).finally(() => spawner.close());
+  shellPool.open();
+  await Promise.all([...checkouts.values()].map(read)).finally(() => shellPool.close());
   return checkouts;
 }

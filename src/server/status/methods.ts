@@ -25,8 +25,8 @@ export const list: Handler<'list'> = async ({ sessions, status }, { repository, 
 
 function whyUnchecked({ worktree, status, reader }: Checkout): string | undefined {
   if (status.problem) return status.problem;
-  if (!reader.standing) return 'it is not a git checkout';
-  if (reader.standing.target) return undefined;
+  if (!reader.snapshot) return 'it is not a git checkout';
+  if (reader.snapshot.target) return undefined;
   return worktree?.target ? `its target, ${worktree.target}, is gone` : 'it has no target';
 }
 

@@ -3,11 +3,11 @@ import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Queue } from '../../base/queue.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
-import type { Spawner } from '../../git/spawner.ts';
+import type { ShellPool } from '../../git/spawner.ts';
 import type { Overview } from '../../protocol/api.ts';
 import type { CheckoutStatus, Conflicts, SessionInfo } from '../../protocol/model.ts';
 import { Forecaster, type Outlook } from '../../worktree/forecast/forecaster.ts';
-import { isOpaque, type Worktree } from '../../worktree/records.ts';
+import { isNonGit, type Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../../worktree/status.ts';
 import { FolderWatch } from '../../worktree/watch.ts';
@@ -43,16 +43,16 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   /** In a queue of its own, so that trial merges never hold up a status. */
   private readonly lookAhead = new Throttle(new Queue(), () => this.updateOutlooks(), MAX_FORECAST_PAUSE_MS);
   private readonly repository: Repository;
-  private readonly spawner: Spawner;
+  private readonly shellPool: ShellPool;
 
   constructor(
     repository: Repository,
     private readonly sessions: Sessions,
   ) {
     super();
-    const [git, spawner] = repository.git.withSpawner();
+    const [git, shellPool] = repository.git.withShellPool();
     this.repository = { ...repository, git };
-    this.spawner = spawner;
+    this.shellPool = shellPool;
     this.forecaster = new Forecaster(this.repository);
     this.setMaxListeners(0);
     sessions.on('change', () => this.update());
@@ -85,8 +85,8 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   /** For checkouts that have just been read. Commands and the sidebar share the verdicts that still hold. */
   forecast(checkouts: Iterable<Pick<Tracked, 'worktree' | 'reader'>>): Promise<Outlook[]> {
     return this.forecaster.forecast(
-      [...checkouts].flatMap(({ worktree, reader: { standing } }) =>
-        worktree && standing ? [{ worktree, standing }] : [],
+      [...checkouts].flatMap(({ worktree, reader: { snapshot } }) =>
+        worktree && snapshot ? [{ worktree, snapshot }] : [],
       ),
     );
   }
@@ -114,10 +114,10 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     for (const id of wanted) if (!this.tracked.has(id)) this.track(id);
 
     if (isWatched && this.repository.project.hasGit) {
-      this.spawner.open();
+      this.shellPool.open();
       this.gitWatch ??= FolderWatch.ofGitFolder(this.repository.project, (paths) => this.gitChanged(paths));
     } else {
-      this.spawner.close();
+      this.shellPool.close();
       this.gitWatch?.close();
       this.gitWatch = undefined;
     }
@@ -125,8 +125,8 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   }
 
   private track(id: string | null): void {
-    const { project, ledger, git } = this.repository;
-    const worktree = ledger.find(id);
+    const { project, store, git } = this.repository;
+    const worktree = store.find(id);
     if (id !== null && !worktree) return;
     const inCheckout = git.at(worktree?.path ?? project.root);
     const reader = new StatusReader(this.repository, worktree);
@@ -144,7 +144,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       this.emit('change');
     });
     const entry: Tracked = { worktree, reader, refresh, refsChanged: true };
-    if (worktree ? !isOpaque(worktree) : project.hasGit && !project.bare) {
+    if (worktree ? !isNonGit(worktree) : project.hasGit && !project.bare) {
       entry.watch = FolderWatch.ofCheckout(inCheckout, (paths) => {
         if (paths.length === 0) entry.touched = undefined;
         for (const path of paths) entry.touched?.add(path);

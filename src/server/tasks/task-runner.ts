@@ -2,7 +2,7 @@ import { reportOf } from '../../base/errors.ts';
 import { pathsOf } from '../../git/trees.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE } from '../../protocol/tasks.ts';
-import { isOpaque } from '../../worktree/records.ts';
+import { isNonGit } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { readDiff } from '../../worktree/review/diff.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
@@ -117,7 +117,7 @@ export class TaskRunner {
     const kept = this.sessions.isOpen(session);
     if (!worktree || !kept) return { kept };
     const place = { kept, path: worktree.path, branch: worktree.branch || null };
-    if (isOpaque(worktree)) return place;
+    if (isNonGit(worktree)) return place;
     try {
       const { files, added, removed } = await readDiff(repository, lessWhatWasGiven(worktree, session), { stat: true });
       return { ...place, files: pathsOf(files), added, removed };

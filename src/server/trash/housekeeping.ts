@@ -3,11 +3,11 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Queue } from '../../base/queue.ts';
 import { abridged } from '../../base/text.ts';
 import { loadSettings } from '../../config/settings.ts';
-import type { Operation, Removal } from '../../worktree/records.ts';
+import type { JournalEntry, Removal } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { compact } from '../../worktree/trash/compact.ts';
 import { archiveOld, expire, findExpired, type TrashLimits } from '../../worktree/trash/expire.ts';
-import { findPinned, takeOverPin } from '../../worktree/upgrade.ts';
+import { findUnmigrated, migrateRef } from '../../worktree/upgrade.ts';
 import type { Health } from '../process/health.ts';
 import { type Lock, UNDO } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
@@ -38,16 +38,16 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   }
 
   async start(health: Health): Promise<void> {
-    const { project, ledger } = this.repository;
+    const { project, store } = this.repository;
     const round = (): Promise<void> =>
       this.enqueue(async () => {
         await health.requireInPlace();
-        for (const entry of ledger.trashed) await this.compact(entry);
+        for (const entry of store.trashed) await this.compact(entry);
         const settings = await loadSettings(project, process.env);
         await this.trim(settings);
         await this.shared.expireBackups(settings.trashDays);
       });
-    const upgraded = ledger.notes.isComplete ? undefined : this.enqueue(() => this.upgrade());
+    const upgraded = store.notes.isComplete ? undefined : this.enqueue(() => this.upgrade());
     void round();
     setInterval(round, EVERY_MS).unref();
     await Promise.race([upgraded, delay(UPGRADE_PATIENCE_MS, undefined, { ref: false })]);
@@ -59,8 +59,8 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
 
   /** Frees the space of a worktree that has just gone to the trash. Call it in the operation that removed it. */
   async afterRemoval(repository: Repository, undo: string | null): Promise<void> {
-    const { project, ledger } = repository;
-    const entry = ledger.trashed.find(({ id }) => id === undo);
+    const { project, store } = repository;
+    const entry = store.trashed.find(({ id }) => id === undo);
     if (!entry) return;
     await this.compactIn(repository, entry);
     const isLarge = (entry.bytes ?? 0) >= LARGE_ENTRY_BYTES;
@@ -69,7 +69,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
 
   /** Whatever is left whole now, the next round tries again. */
   private async compactIn(repository: Repository, entry: Removal): Promise<void> {
-    await repository.hold
+    await repository.locks
       .unlocked(() => compact(repository, entry))
       .catch((error) => this.log.error(`compacting ${entry.worktree.name}`, error));
   }
@@ -80,25 +80,25 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   }
 
   /** Runs a job on an entry of the journal, if that is still there once it has been claimed. */
-  private withEntry(entry: Operation, job: (held: Repository) => Promise<void>): Promise<void> {
+  private withEntry(entry: JournalEntry, job: (held: Repository) => Promise<void>): Promise<void> {
     return this.lock.mutate(this.repository, async (held) => {
-      await held.hold.claim(entry.worktree.id);
-      if (held.ledger.journal.includes(entry)) await job(held);
+      await held.locks.claim(entry.worktree.id);
+      if (held.store.journal.includes(entry)) await job(held);
     });
   }
 
   private async upgrade(): Promise<void> {
-    const { ledger } = this.repository;
-    for (const entry of await findPinned(this.repository)) {
+    const { store } = this.repository;
+    for (const entry of await findUnmigrated(this.repository)) {
       if (this.isClosed) return;
-      await this.withEntry(entry, (held) => held.hold.unlocked(() => takeOverPin(held, entry)));
+      await this.withEntry(entry, (held) => held.locks.unlocked(() => migrateRef(held, entry)));
     }
-    for (const entry of ledger.trashed) await this.compact(entry);
-    await ledger.commit({ note: { isComplete: true } });
+    for (const entry of store.trashed) await this.compact(entry);
+    await store.apply({ note: { isComplete: true } });
   }
 
   private async trim(limits: TrashLimits): Promise<void> {
-    const expired = await findExpired(this.repository.ledger, limits);
+    const expired = await findExpired(this.repository.store, limits);
     const entries = expired.map(({ entry }) => entry);
     if (entries.length > 0) await this.lock.mutate(this.repository, (held) => expire(held, entries));
     const names = expired.filter(({ isEvicted }) => isEvicted).map(({ entry }) => entry.worktree.name);
@@ -112,7 +112,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
 
   private async archive(): Promise<void> {
     const { repository, lock } = this;
-    if (!repository.ledger.notes.isComplete) return;
+    if (!repository.store.notes.isComplete) return;
     await lock.mutate(repository, async (held) => {
       // An undo may have recalled any entry.
       if (!lock.isClaimed(UNDO)) await archiveOld(held, (id) => lock.isClaimed(id));

@@ -7,7 +7,7 @@ import type { SweepItem } from '../../protocol/model.ts';
 import { hasWork, summariseWork } from '../../protocol/work.ts';
 import { problemWith } from '../../worktree/admin.ts';
 import { lockOn } from '../../worktree/admin-folder.ts';
-import { Scratch } from '../../worktree/merge/scratch.ts';
+import { ScratchWorktree } from '../../worktree/merge/scratch.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import { workAtStake } from '../../worktree/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -30,7 +30,7 @@ export const sweep: Handler<'sweep'> = async (
   request,
   { dryRun = false },
 ) => {
-  const { ledger, signal = request.signal } = request.repository;
+  const { store, signal = request.signal } = request.repository;
   // It comes after all that was asked for before it.
   await withLock(request, async () => {});
   const trash = await sweepTrash(request, dryRun);
@@ -47,21 +47,21 @@ export const sweep: Handler<'sweep'> = async (
   const remove = (worktree: Worktree): Promise<Verdict | { removed: true }> =>
     withLock(request, async ({ repository }) => {
       if (lock.isClaimed(worktree.id)) return kept('another command is at work there');
-      await repository.hold.claim(worktree.id);
-      if (ledger.find(worktree.id) !== worktree) return { removed: true };
+      await repository.locks.claim(worktree.id);
+      if (store.find(worktree.id) !== worktree) return { removed: true };
       return keptIfRunning(sessions, worktree) ?? lifecycle.remove(repository, worktree, { cause: 'sweep' });
     });
-  // Only worktrees in our own ledger are looked at, so one made by hand is never touched.
-  const worktrees = await Promise.all(ledger.worktrees.map((each) => queue.run(() => sweepWorktree(each), signal)));
+  // Only worktrees in our own store are looked at, so one made by hand is never touched.
+  const worktrees = await Promise.all(store.worktrees.map((each) => queue.run(() => sweepWorktree(each), signal)));
   const isAllGone = worktrees.every(({ removed }) => removed);
   const scratch = isAllGone ? await sweepScratches(request.repository.project, merges, scratches, dryRun) : [];
   return { items: [...trash, ...worktrees, ...scratch] };
 };
 
 async function sweepTrash(caller: Caller, dryRun: boolean): Promise<SweepItem[]> {
-  const { project, ledger } = caller.repository;
+  const { project, store } = caller.repository;
   const settings = await caller.settings();
-  const expired = await findExpired(ledger, settings);
+  const expired = await findExpired(store, settings);
   const items: SweepItem[] = [];
   for (const { entry, isEvicted } of expired) {
     const files = entry.kind === 'remove' && (await trashedFiles(project, entry));
@@ -85,10 +85,10 @@ async function sweepScratches(
   dryRun: boolean,
 ): Promise<SweepItem[]> {
   const items: SweepItem[] = [];
-  for (const { lastPath: path = '', slot } of await Scratch.all(project)) {
+  for (const { lastPath: path = '', slot } of await ScratchWorktree.all(project)) {
     const bytes = await bytesUnder([path]);
     if (!merges.isIdle || !scratches.isIdle) break;
-    if (!dryRun) await scratches.hold(slot, async () => (await Scratch.open(project, slot)).remove());
+    if (!dryRun) await scratches.hold(slot, async () => (await ScratchWorktree.open(project, slot)).remove());
     const reason = 'checks ran there, and there is nothing left to merge';
     items.push({ name: basename(path), kind: 'worktree', removed: true, bytes, reason });
   }

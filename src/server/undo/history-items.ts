@@ -1,9 +1,9 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { byTime } from '../../worktree/ledger.ts';
-import type { Operation } from '../../worktree/records.ts';
+import type { JournalEntry } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { type Undoable, undoables } from '../../worktree/undoables.ts';
+import { type UndoEntry, undoEntries } from '../../worktree/undoables.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
 /** A discarded pane whose worktree, if it had one, stayed for other sessions. */
@@ -15,27 +15,27 @@ interface ClosedPane {
   pane: SessionRecord;
 }
 
-export type HistoryItem = Undoable | ClosedPane;
+export type HistoryItem = UndoEntry | ClosedPane;
 
 /** All that can be undone among these entries and the closed panes, newest first. */
-export function historyItemsAmong(sessions: Sessions, entries: readonly Operation[]): HistoryItem[] {
+export function historyItemsAmong(sessions: Sessions, entries: readonly JournalEntry[]): HistoryItem[] {
   const panes = sessions.closed.flatMap((pane): ClosedPane[] =>
     pane.discarded ? [{ id: pane.id, cause: 'discard', ...pane.discarded, pane }] : [],
   );
-  return [...undoables(entries), ...panes].sort((one, other) => byTime(other, one));
+  return [...undoEntries(entries), ...panes].sort((one, other) => byTime(other, one));
 }
 
 /** So that a bare undo does not pass over what the user did last, and take back something older. */
 export async function noteIrreversible(repository: Repository, deed: string): Promise<void> {
   if (!repository.asker)
-    await repository.ledger.commit({ note: { irreversible: { time: new Date().toISOString(), deed } } });
+    await repository.store.apply({ note: { irreversible: { time: new Date().toISOString(), deed } } });
 }
 
 /** Unasked, only what the asker did is undone: no automatic clean-up, and no agent's doing while the user has any. */
-export function lastItemOf({ ledger, asker }: Repository, items: HistoryItem[]): HistoryItem {
+export function lastItemOf({ store, asker }: Repository, items: HistoryItem[]): HistoryItem {
   const asked = items.filter(({ cause }) => cause === 'discard' || cause === 'merge');
   const last = asked.find(({ by }) => by === asker) ?? asked[0];
-  const { irreversible } = ledger.notes;
+  const { irreversible } = store.notes;
   if (!asker && irreversible && (!last || irreversible.time > last.time)) {
     throw new SpinneyError(
       'nothing-to-undo',

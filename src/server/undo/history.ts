@@ -1,8 +1,8 @@
 import { shortId } from '../../base/text.ts';
+import { countCommits } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { countCommits } from '../../git/graph.ts';
 import type { HistoryEntry } from '../../protocol/landing.ts';
-import { describeLanded, landedFiles, othersOf } from '../../worktree/merge/landed.ts';
+import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/landed.ts';
 import type { Landing } from '../../worktree/records.ts';
 import type { Handler } from '../rpc/handler.ts';
 import { type HistoryItem, historyItemsAmong } from './history-items.ts';
@@ -12,7 +12,7 @@ const MAX_LOOKED_UP = 20;
 
 async function summaryOf(git: Git, landing: Landing, mayLookUp: boolean): Promise<string> {
   const lookUp = async (): Promise<string> => {
-    const count = await countCommits(git, '--no-merges', landing.after, '--not', ...othersOf(landing));
+    const count = await countCommits(git, '--no-merges', landing.after, '--not', ...baseCommitsOf(landing));
     return describeLanded(count, await landedFiles(git, landing));
   };
   return (
@@ -43,7 +43,7 @@ async function describeItem(git: Git, item: HistoryItem, mayLookUp: boolean): Pr
 
 export const history: Handler<'history'> = async ({ sessions }, { repository }) => {
   const entries: HistoryEntry[] = [];
-  for (const item of historyItemsAmong(sessions, await repository.ledger.everything()))
+  for (const item of historyItemsAmong(sessions, await repository.store.everything()))
     entries.push(await describeItem(repository.git, item, entries.length < MAX_LOOKED_UP));
   return { entries };
 };

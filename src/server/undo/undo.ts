@@ -1,5 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { Store } from '../../git/store.ts';
+import { ObjectStore } from '../../git/store.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { UndoResult } from '../../protocol/landing.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
@@ -7,11 +7,11 @@ import { forgetCollection, takeCollectionBack } from '../../worktree/family/coll
 import { isInTarget } from '../../worktree/merge/landed.ts';
 import { type Moved, TARGETS } from '../../worktree/merge/move-target.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/merge/unmerge.ts';
-import type { Collection, Landing, Operation, Removal, Worktree } from '../../worktree/records.ts';
+import type { Collection, JournalEntry, Landing, Removal, Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/trash/restore.ts';
-import type { Undoable } from '../../worktree/undoables.ts';
-import { takeOverPin, upgradeRecord } from '../../worktree/upgrade.ts';
+import type { UndoEntry } from '../../worktree/undoables.ts';
+import { migrateRecord, migrateRef } from '../../worktree/upgrade.ts';
 import type { Merger } from '../merge/merger.ts';
 import { ACTION, type Lock, UNDO } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
@@ -46,8 +46,8 @@ export const undo: Handler<'undo'> = async ({ sessions, lock, housekeeping, merg
 };
 
 /** What must be claimed to take work back out of its target. */
-function placesOf({ ledger }: Repository, { landing, collection }: Partial<Undoable>): (string | null | undefined)[] {
-  const holder = ledger.worktrees.find(({ branch }) => branch === landing?.target)?.id;
+function placesOf({ store }: Repository, { landing, collection }: Partial<UndoEntry>): (string | null | undefined)[] {
+  const holder = store.worktrees.find(({ branch }) => branch === landing?.target)?.id;
   return landing || collection ? [holder ?? collection?.into.worktree, TARGETS] : [];
 }
 
@@ -58,21 +58,21 @@ async function claimItem(
   repository: Repository,
   params: Params<'undo'>,
 ): Promise<HistoryItem> {
-  const { ledger, hold } = repository;
-  await hold.claim(UNDO, ...lock.claimsOf(ACTION));
+  const { store, locks } = repository;
+  await locks.claim(UNDO, ...lock.claimsOf(ACTION));
   for (let claimed: string | undefined; ; ) {
-    const item = choose(repository, historyItemsAmong(sessions, await ledger.everything()), params);
+    const item = choose(repository, historyItemsAmong(sessions, await store.everything()), params);
     const id = 'pane' in item ? item.pane.worktreeId : item.worktree.id;
     if (claimed === (id ?? item.id)) {
       // A squash's entry tells a session that comes back that its work has landed.
-      const isRelated = (entry: Operation): boolean =>
+      const isRelated = (entry: JournalEntry): boolean =>
         entry.worktree.id === id || (entry.kind === 'merge' && !!entry.copied && !!id && !!entry.sharers?.includes(id));
-      await ledger.recall(isRelated);
-      return historyItemsAmong(sessions, ledger.journal).find((each) => each.id === item.id) ?? item;
+      await store.recall(isRelated);
+      return historyItemsAmong(sessions, store.journal).find((each) => each.id === item.id) ?? item;
     }
-    const { removal, ...rest } = 'pane' in item ? ({} as Partial<Undoable>) : item;
+    const { removal, ...rest } = 'pane' in item ? ({} as Partial<UndoEntry>) : item;
     // While this waits, the entry may be replaced, as when its merge is cleaned up.
-    await hold.claim(id, ...(removal ? [] : placesOf(repository, rest)));
+    await locks.claim(id, ...(removal ? [] : placesOf(repository, rest)));
     claimed = id ?? item.id;
   }
 }
@@ -97,7 +97,7 @@ async function giveSession(
   was: Worktree,
   { worktree, warning, loss }: Omit<Undone, 'merge'>,
 ): Promise<Session> {
-  if (!was.bases) await upgradeRecord(repository, worktree);
+  if (!was.bases) await migrateRecord(repository, worktree);
   const [open] = sessions.inWorktree(worktree.id);
   const session = open ?? (await giveStoppedSession(sessions, worktree));
   // Another session may have taken its name meanwhile, and advice must not point at that one.
@@ -111,9 +111,9 @@ async function giveSession(
 
 /** Its worktree may have been cleaned up since, and then comes back too. */
 async function reopenPane(sessions: Sessions, repository: Repository, pane: SessionRecord): Promise<Session> {
-  const { ledger } = repository;
-  if (pane.worktreeId !== null && !ledger.find(pane.worktreeId)) {
-    const removal = ledger.trashed.findLast(({ worktree }) => worktree.id === pane.worktreeId);
+  const { store } = repository;
+  if (pane.worktreeId !== null && !store.find(pane.worktreeId)) {
+    const removal = store.trashed.findLast(({ worktree }) => worktree.id === pane.worktreeId);
     if (!removal) {
       const hint = 'To undo something else, name it by its id in: spinney history';
       throw new SpinneyError('nothing-to-undo', `The worktree in which ${pane.name} ran is gone for good.`, hint);
@@ -130,14 +130,14 @@ async function restore(sessions: Sessions, repository: Repository, removal: Remo
 
 /** One from format 1 may not have been taken over yet. */
 async function upgradeEntry(repository: Repository, removal: Removal): Promise<void> {
-  if (!repository.ledger.notes.isComplete) await takeOverPin(repository, removal);
+  if (!repository.store.notes.isComplete) await migrateRef(repository, removal);
 }
 
 async function undoEntry(
   sessions: Sessions,
   merger: Merger,
   repository: Repository,
-  entry: Undoable,
+  entry: UndoEntry,
   how: Params<'undo'>['merge'] = 'leave',
 ): Promise<Undone> {
   const { id, removal, landing, collection } = entry;
@@ -145,7 +145,7 @@ async function undoEntry(
   if (removal) await upgradeEntry(repository, removal);
   if (removal) await prepareRestore(repository, removal);
   if (how === 'leave') return restoreOnly(sessions, repository, entry);
-  await repository.hold.claim(...placesOf(repository, entry));
+  await repository.locks.claim(...placesOf(repository, entry));
   if (landing) return undoMerge(sessions, merger, repository, entry, landing, how);
   if (collection && removal)
     return undoCollection(sessions, { ...repository, signal: undefined }, removal, collection, id);
@@ -159,8 +159,8 @@ async function undoCollection(
   collection: Collection,
   id: string,
 ): Promise<Undone> {
-  await repository.hold.unlocked(async () => {
-    await new Store(repository.project, repository.git).bringBack(removal.id);
+  await repository.locks.unlocked(async () => {
+    await new ObjectStore(repository.project, repository.git).bringBack(removal.id);
     await takeCollectionBack(repository, collection, id);
   });
   const restored = await restore(sessions, repository, removal);
@@ -171,14 +171,14 @@ async function undoCollection(
 async function restoreOnly(
   sessions: Sessions,
   repository: Repository,
-  { id, worktree, removal, landing, collection }: Undoable,
+  { id, worktree, removal, landing, collection }: UndoEntry,
 ): Promise<Undone> {
   if (!removal) {
     const message = `The worktree of ${worktree.name} did not go to the trash with that merge.`;
     throw new SpinneyError('nothing-to-undo', message, `To take the merge back: spinney undo ${id}`);
   }
   const restored = await restore(sessions, repository, removal);
-  if (landing) await repository.ledger.commit({ record: { ...landing, knownAs: id } });
+  if (landing) await repository.store.apply({ record: { ...landing, knownAs: id } });
   const target = landing && (await isInTarget(repository.git, landing)) ? landing.target : collection?.into.name;
   return { ...restored, merge: target ? { target, outcome: 'left', commit: null } : null };
 }
@@ -188,7 +188,7 @@ async function undoMerge(
   sessions: Sessions,
   merger: Merger,
   repository: Repository,
-  entry: Undoable,
+  entry: UndoEntry,
   landing: Landing,
   how: 'take-back' | 'revert',
 ): Promise<Undone> {

@@ -17,13 +17,13 @@ export async function missingHooksFolder(git: Git, checkout: string): Promise<st
 }
 
 /** Git resolves a relative core.hooksPath in each checkout, and says nothing when the folder is not there. */
-export async function checkGitHooks({ project, ledger, git }: Repository): Promise<Finding> {
+export async function checkGitHooks({ project, store, git }: Repository): Promise<Finding> {
   const folder = await relativeHooksFolder(git);
   if (!folder) return passed(CHECK, 'Worktrees run the same git hooks as the main checkout.');
 
   const having: string[] = [];
   const lacking: string[] = [];
-  for (const worktree of ledger.worktrees) {
+  for (const worktree of store.worktrees) {
     if (worktree.adminId === null || (await problemWith(project, worktree))) continue;
     ((await hasFolder(worktree.path, folder)) ? having : lacking).push(worktree.name);
   }

@@ -19,8 +19,8 @@ function namesakesOf(folder: string): string[] {
 }
 
 /** The main checkout and every session's worktree. */
-export function checkoutsOf({ project, ledger }: Repository): string[] {
-  return [project.root, ...ledger.worktrees.map(({ path }) => path)];
+export function checkoutsOf({ project, store }: Repository): string[] {
+  return [project.root, ...store.worktrees.map(({ path }) => path)];
 }
 
 /** `aliases` are further spellings of those checkouts, as through a link. */

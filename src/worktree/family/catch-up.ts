@@ -12,8 +12,8 @@ import { parentAmong, sharedBeyond } from './inherited.ts';
  * it descends from what the child inherited, so that none of that conflicts or stays behind.
  */
 export async function commitToCatchUpWith(repository: Repository, worktree: Worktree, target: Target): Promise<string> {
-  const { project, ledger, git } = repository;
-  const parent = parentAmong(ledger.worktrees, worktree);
+  const { project, store, git } = repository;
+  const parent = parentAmong(store.worktrees, worktree);
   const isReadable = parent && !(await problemWith(project, parent));
   const now = isReadable
     ? await commitCurrentWork(repository, { name: parent.name, worktree: parent })

@@ -1,11 +1,11 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { BOOKKEEPING, type Committer, standIn, writeCommit } from '../../git/commits.ts';
-import { surviving } from '../../git/refs.ts';
+import { type Committer, INTERNAL_IDENTITY, syntheticCommit, writeCommit } from '../../git/commits.ts';
+import { survivingCommits } from '../../git/refs.ts';
 import { MOVED_ASIDE, plainPaths } from '../../git/trees.ts';
 import { requireGitWorktree } from '../admin.ts';
-import { amend } from '../admin-folder.ts';
-import { type Committed, commitAside } from '../merge/commit-work.ts';
+import { updateWorktree } from '../admin-folder.ts';
+import { type CommittedWork, commitAside } from '../merge/commit-work.ts';
 import { requireFitToLand } from '../merge/guards.ts';
 import type { Collection, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -26,25 +26,25 @@ export async function collectWork(
   child: Worktree,
   parent: Parent,
   { message, markers, withLarge }: CollectOptions,
-): Promise<MergedFiles & { work: Committed }> {
+): Promise<MergedFiles & { work: CommittedWork }> {
   const { project, git } = repository;
   await requireGitWorktree(project, child, 'collect');
   // The parent gets files and no commit, so this must not fail for want of a name.
   const commit: Committer = (draft) =>
     writeCommit(git, draft).catch((error: unknown) => {
       if (reportOf(error).code !== 'no-identity') throw error;
-      return writeCommit(git.with(BOOKKEEPING), draft);
+      return writeCommit(git.with(INTERNAL_IDENTITY), draft);
     });
   const work = await commitAside(repository, child, { message, commit, withLarge });
   const { tip, history } = work;
   // What was collected before may never have been committed in the child.
-  const given = await surviving(git, child.collected ? [child.collected.tip] : []);
+  const given = await survivingCommits(git, child.collected ? [child.collected.tip] : []);
   const into = { name: parent.name, worktree: parent.worktree?.id ?? null };
   // Git does not know that the parent has these, and would have a child that built on a sibling conflict with it.
   const siblings = collectionsInto(repository, into.worktree).map(({ tip }) => tip);
   const merged = await mergeIntoFiles(repository, parent, {
-    theirs: given.length > 0 ? await standIn(git, tip, [tip, ...given]) : tip,
-    bases: [...history.bounds, ...given, ...(await surviving(git, siblings))],
+    theirs: given.length > 0 ? await syntheticCommit(git, tip, [tip, ...given]) : tip,
+    bases: [...history.bounds, ...given, ...(await survivingCommits(git, siblings))],
     async approve({ before, tree, conflicts }) {
       if (conflicts.length === 0) return void (await requireFitToLand(git, child, before, tree));
       const clashes = conflicts.filter((path) => MOVED_ASIDE.test(path));
@@ -54,13 +54,13 @@ export async function collectWork(
   });
   const { before, after, files, conflicts } = merged;
   if (files.length + conflicts.length > 0)
-    await amend(repository, child, { collected: { into, tip, before, after, earlier: given[0] } });
+    await updateWorktree(repository, child, { collected: { into, tip, before, after, earlier: given[0] } });
   return { ...merged, work };
 }
 
 /** The last collection of each child, in the trash too, that went to this worktree or, with null, the main checkout. */
-function collectionsInto({ ledger }: Repository, id: string | null): { name: string; tip: string }[] {
-  const all = [...ledger.worktrees, ...ledger.trashed.map(({ worktree }) => worktree)];
+function collectionsInto({ store }: Repository, id: string | null): { name: string; tip: string }[] {
+  const all = [...store.worktrees, ...store.trashed.map(({ worktree }) => worktree)];
   return all.flatMap(({ name, collected }) => (collected?.into.worktree === id ? [{ name, tip: collected.tip }] : []));
 }
 
@@ -85,10 +85,10 @@ function fileOrFolderConflictOf({ name }: Worktree, parent: Parent, paths: strin
 
 /** Takes a child's last collection out of its parent's files again. Whatever else has changed there stays. */
 export async function takeCollectionBack(repository: Repository, collection: Collection, id: string): Promise<void> {
-  const { git, ledger } = repository;
+  const { git, store } = repository;
   const { into, before, after } = collection;
   const hint = `To bring back just its worktree: spinney undo ${id} --worktree-only`;
-  const worktree = ledger.find(into.worktree);
+  const worktree = store.find(into.worktree);
   if (into.worktree !== null && !worktree)
     throw new SpinneyError('target-moved', `${into.name}, which took that work, has gone since.`, hint);
   // The parent would still count as having this work, so no later collection could bring it back.
@@ -99,7 +99,7 @@ export async function takeCollectionBack(repository: Repository, collection: Col
   }
   const parent = { name: into.name, worktree };
   await mergeIntoFiles(repository, parent, {
-    theirs: await standIn(git, before, [after]),
+    theirs: await syntheticCommit(git, before, [after]),
     bases: [after],
     async approve({ conflicts }) {
       if (conflicts.length === 0) return;
@@ -112,7 +112,7 @@ export async function takeCollectionBack(repository: Repository, collection: Col
 /** Makes what was taken back the child's own work again. What it gave before that stays given. */
 export async function forgetCollection(repository: Repository, child: Worktree, collection: Collection): Promise<void> {
   const { into, earlier } = collection;
-  await amend(repository, child, {
+  await updateWorktree(repository, child, {
     collected: earlier ? { into, tip: earlier, before: earlier, after: earlier } : undefined,
   });
 }

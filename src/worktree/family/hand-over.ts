@@ -1,13 +1,13 @@
 import { union } from 'es-toolkit';
 import { nonEmptyLines } from '../../base/text.ts';
 import { branchRef } from '../../git/refs.ts';
-import { amend } from '../admin-folder.ts';
-import type { Ledger } from '../ledger.ts';
+import { updateWorktree } from '../admin-folder.ts';
+import type { WorktreeStore } from '../ledger.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 
 /** The worktrees whose work goes to this one's branch: its children, and those that are stacked on it. */
-export function followersOf({ worktrees }: Ledger, { id, branch }: Worktree): Worktree[] {
+export function followersOf({ worktrees }: WorktreeStore, { id, branch }: Worktree): Worktree[] {
   return worktrees.filter((other) => other.target === branch && other.id !== id);
 }
 
@@ -23,7 +23,13 @@ export async function retarget(
   const withShared = (known: string[] = []): string[] => union(nonEmptyLines(stdout), known);
   const { localWas, targetRemote } = target === base.target ? base : ({} as Partial<Worktree>);
   const inherited = dependent.inherited && withShared(dependent.inherited);
-  await amend(repository, dependent, { target, localWas, targetRemote, inherited, bases: withShared(dependent.bases) });
+  await updateWorktree(repository, dependent, {
+    target,
+    localWas,
+    targetRemote,
+    inherited,
+    bases: withShared(dependent.bases),
+  });
 }
 
 /** Gives a departing worktree's target to the dependents that its removal names. */
@@ -31,9 +37,9 @@ export async function handOverChildren(
   repository: Repository,
   { worktree, cause, branchTip, children = [] }: Pick<Removal, 'worktree' | 'cause' | 'branchTip' | 'children'>,
 ): Promise<void> {
-  const { ledger } = repository;
-  const { target } = ledger.find(worktree.id) ?? worktree;
-  for (const dependent of followersOf(ledger, worktree).filter(({ id }) => children.includes(id))) {
+  const { store } = repository;
+  const { target } = store.find(worktree.id) ?? worktree;
+  for (const dependent of followersOf(store, worktree).filter(({ id }) => children.includes(id))) {
     // What a discarded parent had collected goes with it, and so is the child's own again.
     if (cause === 'discard') dependent.collected = undefined;
     await retarget(repository, dependent, worktree, { target, tip: branchTip ?? branchRef(worktree.branch) });
@@ -55,8 +61,8 @@ export async function reclaim(
   from = worktree.target,
 ): Promise<void> {
   for (const id of ids) {
-    const dependent = repository.ledger.find(id);
+    const dependent = repository.store.find(id);
     if (dependent?.target === from)
-      await amend(repository, dependent, { target: worktree.branch, localWas: undefined });
+      await updateWorktree(repository, dependent, { target: worktree.branch, localWas: undefined });
   }
 }

@@ -1,7 +1,7 @@
 import { filterAsync, uniq } from 'es-toolkit';
-import { BOOKKEEPING } from '../../git/commits.ts';
+import { INTERNAL_IDENTITY } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { branchRef, surviving } from '../../git/refs.ts';
+import { branchRef, survivingCommits } from '../../git/refs.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { StartPoint } from '../start-point.ts';
@@ -13,10 +13,10 @@ export function parentAmong(worktrees: readonly Worktree[], { inherited, target 
 
 /** A worktree that builds on a child's commits, for the same target, has that child's inheritance too. */
 export async function inheritanceOf(
-  { ledger, git }: Repository,
+  { store, git }: Repository,
   { commit, target, inherited, isExact }: Pick<StartPoint, 'commit' | 'target' | 'inherited' | 'isExact'>,
 ): Promise<string[] | undefined> {
-  const siblings = ledger.worktrees.filter((each) => each.inherited && each.target === target);
+  const siblings = store.worktrees.filter((each) => each.inherited && each.target === target);
   if (inherited || !isExact || siblings.length === 0) return inherited;
   const unmerged =
     target !== null && (await git.commitOf(branchRef(target))) ? [`--no-merged=${branchRef(target)}`] : [];
@@ -28,14 +28,14 @@ export async function inheritanceOf(
 
 /** Those of the commits that a child got from its parent, or has given back, which `onto` lacks. */
 export async function sharedBeyond(git: Git, { inherited = [], collected }: Worktree, onto: string): Promise<string[]> {
-  const shared = await surviving(git, collected ? [...inherited, collected.tip] : inherited);
+  const shared = await survivingCommits(git, collected ? [...inherited, collected.tip] : inherited);
   return filterAsync(shared, async (commit) => !(await git.isAncestor(commit, onto)));
 }
 
 /** Whether its branch has a commit that we made of its parent's files. */
 export async function holdsUncommittedInheritance(git: Git, { inherited, branch }: Worktree): Promise<boolean> {
   if (!inherited || branch === '') return false;
-  const byUs = ['--fixed-strings', `--author=<${BOOKKEEPING.GIT_AUTHOR_EMAIL}>`];
+  const byUs = ['--fixed-strings', `--author=<${INTERNAL_IDENTITY.GIT_AUTHOR_EMAIL}>`];
   const made = await git.lines(['rev-list', '--max-count=1', ...byUs, branchRef(branch), '--not', '--remotes', '--']);
   return made.length > 0;
 }

@@ -1,11 +1,11 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { readChanges } from '../../git/changes.ts';
-import { standIn } from '../../git/commits.ts';
+import { syntheticCommit } from '../../git/commits.ts';
 import { changedFiles, diffTrees, GITLINK_MODE, mergeTrees, pathsOf } from '../../git/trees.ts';
 import { unfinishedIn } from '../../git/unfinished.ts';
 import { requireGitWorktree } from '../admin.ts';
-import { takenAmong } from '../occupied.ts';
+import { inTheWayAmong } from '../occupied.ts';
 import type { Repository } from '../repository.ts';
 import { adminOf, type CurrentWork, type Parent, withCurrentWork } from './current-work.ts';
 import { writeFiles } from './write-files.ts';
@@ -37,12 +37,12 @@ export async function mergeIntoFiles(repository: Repository, parent: Parent, ord
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     const merged = await withCurrentWork(repository, parent, async (work) => {
       const { git } = work;
-      const before = await standIn(git, work.tree, [work.head, ...order.bases]);
+      const before = await syntheticCommit(git, work.tree, [work.head, ...order.bases]);
       first ??= before;
       const { tree, conflicts = [] } = await mergeTrees(git, before, order.theirs);
       await order.approve({ before, tree, conflicts });
       await requireWritable(parent, work, tree);
-      const [files, after] = await Promise.all([changedFiles(git, before, tree), standIn(git, tree, [before])]);
+      const [files, after] = await Promise.all([changedFiles(git, before, tree), syntheticCommit(git, tree, [before])]);
       reasons = files.length > 0 ? await writeFiles(repository, parent, work, tree) : undefined;
       return { before, after, files, conflicts };
     });
@@ -80,7 +80,7 @@ async function requireWritable({ name }: Parent, { git, tree: from }: CurrentWor
       submodules,
     );
   }
-  const inTheWay = await takenAmong(git.cwd, [...ignored, ...untracked], added);
+  const inTheWay = await inTheWayAmong(git.cwd, [...ignored, ...untracked], added);
   if (inTheWay.length === 0) return;
   throw new SpinneyError(
     'parent-blocked',

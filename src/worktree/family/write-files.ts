@@ -7,8 +7,8 @@ import { newId } from '../../base/ids.ts';
 import { scratchFolder } from '../../base/project.ts';
 import { parseOrNothing, writePrivately } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
-import { listed } from '../../git/git.ts';
-import { UNOBTRUSIVE, withIndexOf } from '../../git/index-file.ts';
+import { nulInput } from '../../git/git.ts';
+import { NO_SIDE_EFFECTS, withIndexOf } from '../../git/index-file.ts';
 import { changedFiles } from '../../git/trees.ts';
 import { problemWith } from '../admin.ts';
 import { isOccupied } from '../occupied.ts';
@@ -54,7 +54,7 @@ export async function writeFiles(
   const held = await hold(git.cwd, paths, folder);
   const replacing: Replacing = { checkout: git.cwd, before: work.tree, after: tree };
   await writePrivately(join(folder, REPLACING), JSON.stringify(replacing));
-  const { exitCode, stderr } = await git.attempt([...UNOBTRUSIVE, ...WATCHFUL, ...SWITCH_FILES, work.tree, tree]);
+  const { exitCode, stderr } = await git.attempt([...NO_SIDE_EFFECTS, ...WATCHFUL, ...SWITCH_FILES, work.tree, tree]);
   const written = await writtenSince(held);
   const isDone = exitCode === 0 && written.length === 0;
   if (!isDone) {
@@ -70,12 +70,12 @@ export async function writeFiles(
  * Git deletes a file before it writes the new one, and a parent's may be in no commit. So this brings back any that a
  * kill left missing or empty. Those that were replaced stay, and collecting again writes the rest.
  */
-export async function restoreHalfWritten({ project, ledger, git: inRoot }: Repository): Promise<void> {
+export async function restoreHalfWritten({ project, store, git: inRoot }: Repository): Promise<void> {
   for (const entry of await listIfPresent(scratchFolder(project))) {
     const note = parseOrNothing<Replacing>((await readIfPresent(join(scratchFolder(project), entry, REPLACING))) ?? '');
     if (!note) continue;
     const { checkout, before, after } = note;
-    const worktree = ledger.worktrees.find(({ path }) => path === checkout);
+    const worktree = store.worktrees.find(({ path }) => path === checkout);
     // In a copy of a repository, the folder on record may be the original's.
     if (worktree ? await problemWith(project, worktree) : checkout !== project.root) continue;
     const lost: string[] = [];
@@ -83,7 +83,7 @@ export async function restoreHalfWritten({ project, ledger, git: inRoot }: Repos
       if (!(await statIfPresent(join(checkout, path)))?.size && !(await isOccupied(checkout, path))) lost.push(path);
     if (lost.length === 0) continue;
     await withIndexOf(project, inRoot.at(checkout), before, (git) =>
-      git.run([...UNOBTRUSIVE, 'checkout-index', '--force', '-z', '--stdin'], listed(lost)),
+      git.run([...NO_SIDE_EFFECTS, 'checkout-index', '--force', '-z', '--stdin'], nulInput(lost)),
     );
   }
 }
@@ -122,8 +122,8 @@ function putBack(repository: Repository, parent: Parent, before: string, after: 
     }
     const added = new Set(await changedFiles(git, before, after, '--diff-filter=A'));
     const input = ours.filter((path) => !added.has(path)).join('\0');
-    await git.run([...UNOBTRUSIVE, 'read-tree', '--no-sparse-checkout', before]);
-    if (input) await git.attempt([...UNOBTRUSIVE, 'checkout-index', '-z', '--stdin'], { input });
+    await git.run([...NO_SIDE_EFFECTS, 'read-tree', '--no-sparse-checkout', before]);
+    if (input) await git.attempt([...NO_SIDE_EFFECTS, 'checkout-index', '-z', '--stdin'], { input });
     return ours;
   });
 }

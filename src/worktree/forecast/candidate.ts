@@ -2,14 +2,14 @@ import type { Git } from '../../git/git.ts';
 import { uncommittedPaths } from '../../git/snapshot.ts';
 import { filesWithNewMarkers } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
-import type { Standing } from '../work.ts';
+import type { WorktreeSnapshot } from '../work.ts';
 import { ChangedPaths, emptiedFolders, pathsBetween } from './changed-paths.ts';
 import { Memo } from './memo.ts';
 
 /** A worktree that has work to land, and the paths that decide what it could conflict with. */
 export interface Candidate {
   worktree: Worktree;
-  standing: Standing;
+  snapshot: WorktreeSnapshot;
   /** The target's commit. */
   tip: string;
   /** Its own work. */
@@ -35,23 +35,23 @@ export class CandidateReader {
   private readonly emptied = new Memo<string[]>();
   private last?: Candidate;
 
-  async read(git: Git, worktree: Worktree, standing: Standing, tip: string): Promise<Candidate> {
-    if (this.last?.standing === standing) return this.last;
-    const { head, history, included: changes } = standing;
+  async read(git: Git, worktree: Worktree, snapshot: WorktreeSnapshot, tip: string): Promise<Candidate> {
+    if (this.last?.snapshot === snapshot) return this.last;
+    const { head, history, included: changes } = snapshot;
     const deleted = changes.edited.filter((edit) => edit.deleted).map(({ path }) => path);
     const [{ committed, carried, missed, marked }, emptied] = await Promise.all([
-      this.past.get('', [head, history.base, tip], () => readPast(git.at(worktree.path), standing, tip)),
+      this.past.get('', [head, history.base, tip], () => readPast(git.at(worktree.path), snapshot, tip)),
       this.emptied.get('', [head, deleted], () => emptiedFolders(git, head, deleted)),
     ]);
     const uncommitted = uncommittedPaths(changes);
     const own = new ChangedPaths([...committed, ...uncommitted, ...emptied]);
     const stillMarked = marked.filter((path) => !uncommitted.includes(path));
-    this.last = { worktree, standing, tip, own, landing: own.with(carried), missed, marked: stillMarked };
+    this.last = { worktree, snapshot, tip, own, landing: own.with(carried), missed, marked: stillMarked };
     return this.last;
   }
 }
 
-async function readPast(git: Git, { head, history }: Standing, tip: string): Promise<Past> {
+async function readPast(git: Git, { head, history }: WorktreeSnapshot, tip: string): Promise<Past> {
   const { base: forkPoint = head, strays } = history;
   const base =
     forkPoint === tip || strays.length > 0 ? forkPoint : ((await git.ask(['merge-base', head, tip])) ?? forkPoint);

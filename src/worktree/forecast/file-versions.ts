@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { uncommittedPaths } from '../../git/snapshot.ts';
-import type { Standing } from '../work.ts';
+import type { WorktreeSnapshot } from '../work.ts';
 import type { Candidate } from './candidate.ts';
 import { Memo } from './memo.ts';
 
@@ -16,11 +16,11 @@ export interface FileVersions {
 }
 
 /** A file that changes brings a new reading of its worktree. Until then, one look serves every pair of sessions. */
-const stampCache = new WeakMap<Standing, Memo<string>>();
+const stampCache = new WeakMap<WorktreeSnapshot, Memo<string>>();
 
-function stampOnDisk({ worktree, standing }: Candidate, path: string): Promise<string> {
-  const known = stampCache.get(standing) ?? new Memo();
-  stampCache.set(standing, known);
+function stampOnDisk({ worktree, snapshot }: Candidate, path: string): Promise<string> {
+  const known = stampCache.get(snapshot) ?? new Memo();
+  stampCache.set(snapshot, known);
   return known.get(path, [], async () => {
     const stats = await statIfPresent(join(worktree.path, path));
     return stats && !stats.isDirectory() ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : NO_FILE;
@@ -28,7 +28,7 @@ function stampOnDisk({ worktree, standing }: Candidate, path: string): Promise<s
 }
 
 async function versionFor(candidate: Candidate, paths: string[]): Promise<FileVersions> {
-  const { head, included: changes } = candidate.standing;
+  const { head, included: changes } = candidate.snapshot;
   const uncommitted = new Set(uncommittedPaths(changes));
   const submodules = changes.edited.filter((edit) => edit.submodule).map(({ path }) => path);
   const stampOf = async (path: string): Promise<string> => {
@@ -43,7 +43,7 @@ async function versionFor(candidate: Candidate, paths: string[]): Promise<FileVe
 
 /** Of all its work. */
 export function versionOf(candidate: Candidate): Promise<FileVersions> {
-  return versionFor(candidate, uncommittedPaths(candidate.standing.included));
+  return versionFor(candidate, uncommittedPaths(candidate.snapshot.included));
 }
 
 /** Of what decides how it merges at these paths. If one of them is gone, any other file may be its new name. */
@@ -53,9 +53,9 @@ export async function versionAt(candidate: Candidate, paths: string[]): Promise<
 }
 
 /** Whether a snapshot of the `whole` version will do for a merge that depends on the `wanted` one. */
-export function serves(whole: FileVersions, wanted: FileVersions, { standing }: Candidate): boolean {
+export function serves(whole: FileVersions, wanted: FileVersions, { snapshot }: Candidate): boolean {
   const stamps = new Map(whole.stamps);
-  const uncommitted = new Set(uncommittedPaths(standing.included));
+  const uncommitted = new Set(uncommittedPaths(snapshot.included));
   return (
     whole.head === wanted.head &&
     wanted.stamps.every(([path, stamp]) => stamp === (stamps.get(path) ?? AS_COMMITTED)) &&

@@ -7,7 +7,7 @@ import { unrelated } from '../merge/guards.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { TemporaryStore } from '../review/temporary-store.ts';
-import type { Standing } from '../work.ts';
+import type { WorktreeSnapshot } from '../work.ts';
 import { type Candidate, CandidateReader } from './candidate.ts';
 import type { ChangedPaths } from './changed-paths.ts';
 import { versionAt } from './file-versions.ts';
@@ -16,7 +16,7 @@ import { type Side, type TargetVerdict, TrialMerges } from './trial-merges.ts';
 
 interface Subject {
   worktree: Worktree;
-  standing: Standing;
+  snapshot: WorktreeSnapshot;
 }
 
 /** What would happen to one worktree's work. */
@@ -79,27 +79,27 @@ export class Forecaster {
   /** A weak map would not do, since the journal holds on to a removed worktree's record. */
   private forgetRemoved(): void {
     for (const worktree of this.caches.keys())
-      if (!this.repository.ledger.worktrees.includes(worktree)) this.caches.delete(worktree);
+      if (!this.repository.store.worktrees.includes(worktree)) this.caches.delete(worktree);
   }
 
   private async againstTarget(
-    { worktree, standing }: Subject,
+    { worktree, snapshot }: Subject,
     forecast: Outlook,
     all: Subject[],
   ): Promise<Entry | undefined> {
-    const { target, history } = standing;
+    const { target, history } = snapshot;
     if (!target) return undefined;
     if (!history.base) throw unrelated(worktree, target);
     const cache = this.caches.get(worktree) ?? new WorktreeCache();
     this.caches.set(worktree, cache);
     // What a child inherited never lands with it.
     const start = worktree.inherited ? history.base : target.now;
-    const candidate = await cache.reader.read(this.repository.git, worktree, standing, start);
+    const candidate = await cache.reader.read(this.repository.git, worktree, snapshot, start);
     const { own, landing, missed, tip } = candidate;
     if (own.paths.size === 0) return undefined;
     forecast.problem = target.trouble;
     // A merge or rebase that it has begun and not resolved cannot land either.
-    const unmerged = pathsOf(standing.changes.edited.filter((edit) => edit.unmerged));
+    const unmerged = pathsOf(snapshot.changes.edited.filter((edit) => edit.unmerged));
     forecast.withTarget = [...unmerged, ...candidate.marked];
     if (worktree.inherited)
       forecast.withTarget = union(forecast.withTarget, await this.againstParent(candidate, cache, all, target.commit));
@@ -115,7 +115,7 @@ export class Forecaster {
 
   /** A child's work goes to its parent's files as they are, or without a parent to its target. */
   private async againstParent(child: Candidate, cache: WorktreeCache, all: Subject[], tip: string): Promise<string[]> {
-    const worktree = parentAmong(this.repository.ledger.worktrees, child.worktree);
+    const worktree = parentAmong(this.repository.store.worktrees, child.worktree);
     const parent = all.find((subject) => subject.worktree === worktree);
     const side = await sideOf(child, child.own, child.own);
     const other = parent ? await sideOf({ ...child, ...parent }, child.own, child.own) : tip;
@@ -127,7 +127,7 @@ export class Forecaster {
     const [one, other] = [first.candidate, second.candidate];
     if (one.worktree.target !== other.worktree.target) return;
     // What both took from the target's remote branch is no cause for conflict.
-    const part = one.standing.history.base === other.standing.history.base ? 'own' : 'landing';
+    const part = one.snapshot.history.base === other.snapshot.history.base ? 'own' : 'landing';
     if (!one[part].meets(other[part])) return;
 
     const canLand = first.forecast.withTarget.length + second.forecast.withTarget.length === 0;
@@ -138,7 +138,7 @@ export class Forecaster {
       if (!child.worktree.inherited) return canLand ? trials.inTurn(...sides) : trials.directly(...sides);
       return (await trials.ownWorkInto(child, rival)).filter((path) => rival.own.touches(path));
     };
-    const basis = [one.tip, other.tip, one.standing.history.base, other.standing.history.base, canLand, versions];
+    const basis = [one.tip, other.tip, one.snapshot.history.base, other.snapshot.history.base, canLand, versions];
     const files = await first.cache.pairs.get(other.worktree.id, basis, () => this.attempt(trial));
     if (files.length === 0) return;
     first.forecast.withOthers.set(other.worktree.id, files);

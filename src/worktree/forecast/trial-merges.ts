@@ -1,7 +1,7 @@
 import { sumBy } from 'es-toolkit';
 import { Queue } from '../../base/queue.ts';
 import { isDirty } from '../../git/changes.ts';
-import { standIn } from '../../git/commits.ts';
+import { syntheticCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { type MergedTree, plainPaths } from '../../git/trees.ts';
 import type { TemporaryStore } from '../review/temporary-store.ts';
@@ -80,8 +80,8 @@ export class TrialMerges {
 
   /** An older one is used while it is right about the files that matter: agents mostly edit others. */
   private async snapshot(side: Side): Promise<string> {
-    const { worktree, standing } = side;
-    const { head, history, included } = standing;
+    const { worktree, snapshot } = side;
+    const { head, history, included } = snapshot;
     const parents = [...history.heads, ...(history.bounds.length > 1 ? [baseOf(side)] : [])];
     const isPlain = parents.length === 1 && worktree.links.length + Object.keys(worktree.copies).length === 0;
     if (isPlain && !isDirty(included)) return head;
@@ -89,7 +89,7 @@ export class TrialMerges {
     const known = this.snapshots.get(worktree.id);
     if (known?.parents === parents.join() && serves(known.version, side.version, side)) return known.commit;
     this.hasGrown = true;
-    const commit = this.jobs.run(async () => standIn(this.git, (await standing.write(this.git)).tree, parents));
+    const commit = this.jobs.run(async () => syntheticCommit(this.git, (await snapshot.write(this.git)).tree, parents));
     this.snapshots.set(worktree.id, { version, parents: parents.join(), commit });
     return commit;
   }
@@ -107,11 +107,11 @@ export class TrialMerges {
 
   /** Stands for a commit as if it had all that the session has and does not land. */
   private async withStrays(commit: string, side: Side): Promise<string> {
-    return side.standing.history.strays.length === 0 ? commit : this.commit(commit, [commit, baseOf(side)]);
+    return side.snapshot.history.strays.length === 0 ? commit : this.commit(commit, [commit, baseOf(side)]);
   }
 
   private commit(tree: string, parents: string[]): Promise<string> {
-    return this.jobs.run(() => standIn(this.git, tree, parents));
+    return this.jobs.run(() => syntheticCommit(this.git, tree, parents));
   }
 
   private async merge(ours: string, theirs: string): Promise<Required<MergedTree>> {
@@ -121,6 +121,6 @@ export class TrialMerges {
   }
 }
 
-function baseOf({ standing: { head, history } }: Side): string {
+function baseOf({ snapshot: { head, history } }: Side): string {
   return history.base ?? head;
 }

@@ -2,7 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { withinAny } from '../../base/files.ts';
 import { readChanges } from '../../git/changes.ts';
 import { writeCommit } from '../../git/commits.ts';
-import { type Git, listed } from '../../git/git.ts';
+import { type Git, nulInput } from '../../git/git.ts';
 import { unstage } from '../../git/index-file.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
 import { readReflog } from '../../git/reflog.ts';
@@ -10,17 +10,17 @@ import { currentBranch } from '../../git/refs.ts';
 import { changedFiles, diffIndex, pathsOf, treeOf } from '../../git/trees.ts';
 import { problemWith, unfinishedOperation } from '../admin.ts';
 import { withIndexCopy } from '../admin-folder.ts';
-import { isOpaque, type Landing, type Worktree } from '../records.ts';
+import { isNonGit, type Landing, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { snapshotOf } from '../work.ts';
-import { CommitHooks, type WithStage } from './commit-hooks.ts';
-import { type CommitOrder, type Committed, commitAside, requireFinished } from './commit-work.ts';
+import { CommitHooks, type WithHookCheckout } from './commit-hooks.ts';
+import { type CommitOptions, type CommittedWork, commitAside, requireFinished } from './commit-work.ts';
 import { pendingCommitsOf } from './landed.ts';
 
 /** In the reflog. The reset that follows adds an entry of its own. */
 const ADVANCED = 'spinney: commit';
 
-type WorkCommit = Pick<Committed, 'head' | 'tree' | 'tip'>;
+type WorkCommit = Pick<CommittedWork, 'head' | 'tree' | 'tip'>;
 
 /** Healthy, and in the middle of no merge, rebase or the like. */
 async function isAtRest(repository: Repository, worktree: Worktree): Promise<boolean> {
@@ -33,7 +33,7 @@ function moveHead(git: Git, from: string, to: string, reason: string): Promise<b
 }
 
 /** Makes a commit of a worktree's files its HEAD, so that they do not land twice. Returns whether it could. */
-export async function adoptCommit(repository: Repository, worktree: Worktree, made: WorkCommit): Promise<boolean> {
+export async function advanceHead(repository: Repository, worktree: Worktree, made: WorkCommit): Promise<boolean> {
   const { head, tip } = made;
   if (tip === head) return true;
   // A check may have taken long enough for the worktree to go, or for a merge to start there that a reset would end.
@@ -53,15 +53,15 @@ export async function adoptCommit(repository: Repository, worktree: Worktree, ma
 }
 
 /** Commits what review shows as uncommitted, as `git add -A && git commit` there would. */
-export async function commitThrough(
+export async function commitInWorktree(
   repository: Repository,
   worktree: Worktree,
-  { withStage, ...options }: Omit<CommitOrder, 'commit'> & { withStage: WithStage },
-): Promise<Committed> {
+  { withStage, ...options }: Omit<CommitOptions, 'commit'> & { withStage: WithHookCheckout },
+): Promise<CommittedWork> {
   const commit = (await CommitHooks.find(repository, worktree)).committer(withStage);
   const work = await commitAside(repository, worktree, { ...options, commit });
   repository.signal?.throwIfAborted();
-  if (await adoptCommit(repository, worktree, work)) return work;
+  if (await advanceHead(repository, worktree, work)) return work;
   throw new SpinneyError(
     'busy',
     `Another git command is at work in ${worktree.name}, so its files could not be committed.`,
@@ -71,7 +71,7 @@ export async function commitThrough(
 
 /** For a server that was killed between those two steps, and left the old index under the new HEAD. */
 export async function finishAdvancingHead(repository: Repository, worktree: Worktree): Promise<void> {
-  if (isOpaque(worktree) || (await problemWith(repository.project, worktree))) return;
+  if (isNonGit(worktree) || (await problemWith(repository.project, worktree))) return;
   const git = repository.git.at(worktree.path);
   const [last, before] = await readReflog(git, 'HEAD', '--max-count=2');
   if (last?.action !== ADVANCED || (await unfinishedOperation(repository, worktree))) return;
@@ -108,7 +108,7 @@ async function bringRewrites(repository: Repository, worktree: Worktree, { tree,
     const isTheirs = withinAny([...pathsOf(edited.filter(({ unstaged }) => unstaged)), ...untracked, ...ignored]);
     await git.run(['read-tree', '--reset', tip]);
     const ours = rewritten.filter((path) => !isTheirs(path));
-    if (ours.length > 0) await git.attempt(['checkout-index', '--force', '-z', '--stdin'], listed(ours));
+    if (ours.length > 0) await git.attempt(['checkout-index', '--force', '-z', '--stdin'], nulInput(ours));
   });
 }
 
@@ -116,18 +116,18 @@ async function bringRewrites(repository: Repository, worktree: Worktree, { tree,
  * Puts a commit that has landed into its worktree's history. Without it there, whatever the session has removed
  * since would stay in the target. Returns whether that is settled.
  */
-export async function adoptLanded(
+export async function applyLandedCommit(
   repository: Repository,
   worktree: Worktree,
   landing: Landing,
   made: WorkCommit,
 ): Promise<boolean> {
-  const { ledger } = repository;
+  const { store } = repository;
   // After an undo, that commit would make the work pass for merged.
-  if (!ledger.landings.some(({ id }) => id === landing.id)) return true;
-  if (!(await adoptCommit(repository, worktree, made)) && !(await joinTo(repository, worktree, made))) return false;
-  const record = ledger.landings.find(({ id }) => id === landing.id);
-  if (record?.unadopted) await ledger.commit({ record: { ...record, unadopted: undefined } });
+  if (!store.landings.some(({ id }) => id === landing.id)) return true;
+  if (!(await advanceHead(repository, worktree, made)) && !(await joinTo(repository, worktree, made))) return false;
+  const record = store.landings.find(({ id }) => id === landing.id);
+  if (record?.unadopted) await store.apply({ record: { ...record, unadopted: undefined } });
   return true;
 }
 
@@ -145,19 +145,19 @@ async function joinTo(repository: Repository, worktree: Worktree, { head, tip }:
   return moveHead(git, now, joined, 'spinney: landed');
 }
 
-export function hasUnadopted({ ledger }: Repository, worktree: Worktree): boolean {
-  return ledger.landings.some((landing) => landing.unadopted && landing.worktree.id === worktree.id);
+export function hasPendingCommit({ store }: Repository, worktree: Worktree): boolean {
+  return store.landings.some((landing) => landing.unadopted && landing.worktree.id === worktree.id);
 }
 
 /** Applies the commits that earlier merges could not, as when the server was killed. Call it before the next snapshot. */
-export async function adoptEarlierLandings(repository: Repository, worktree: Worktree): Promise<void> {
+export async function applyPendingCommits(repository: Repository, worktree: Worktree): Promise<void> {
   const { git } = repository;
-  if (!hasUnadopted(repository, worktree)) return;
+  if (!hasPendingCommit(repository, worktree)) return;
   const work = await snapshotOf(repository, worktree);
   await requireFinished(repository, worktree, work);
   for (const landing of await pendingCommitsOf(repository, worktree, work.head)) {
     const made = { ...landing.unadopted, tree: await treeOf(git, landing.unadopted.tip) };
-    if (await adoptLanded(repository, worktree, landing, made)) continue;
+    if (await applyLandedCommit(repository, worktree, landing, made)) continue;
     throw new SpinneyError(
       'busy',
       `${worktree.name} could not be given the commit that its last merge made of its files.`,

@@ -3,21 +3,21 @@ import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { type Commit, type Committer, commitsUpTo, mergeFrom } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import type { Pointer } from '../../git/submodules.ts';
+import type { Gitlink } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { changedFiles, type MergedTree, mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
 import type { Strategy } from '../../protocol/landing.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { historyOf } from '../work.ts';
-import type { Committed } from './commit-work.ts';
+import type { CommittedWork } from './commit-work.ts';
 import { requireFitToLand, unrelated } from './guards.ts';
 import { describeAsOne, describeMergeOf, describeMergeOfRemote } from './messages.ts';
 import { replay } from './replay.ts';
 
-export interface BuildOrder {
+export interface BuildOptions {
   worktree: Worktree;
-  work: Committed;
+  work: CommittedWork;
   target: Target;
   strategy: Strategy;
   withBase?: boolean;
@@ -28,7 +28,7 @@ export interface BuildOrder {
   commit: Committer;
 }
 
-export interface Built {
+export interface BuiltMerge {
   /** The commit that the target should move to. */
   after: string;
   /** The last commit of the target's remote branch that comes along, if any does. */
@@ -38,10 +38,10 @@ export interface Built {
   /** How many commits of its own the target gets. */
   count: number;
   /** The submodules that it moves. */
-  gitlinks: Pointer[];
+  gitlinks: Gitlink[];
 }
 
-interface StrategyInput extends BuildOrder {
+interface StrategyInput extends BuildOptions {
   git: Git;
   onto: string;
   /** The session's commits that `onto` lacks. */
@@ -81,7 +81,7 @@ const STRATEGIES: Record<Strategy, (input: StrategyInput) => Promise<string>> = 
  * Builds what a target would become, from git objects alone. It gets what the session has changed since its base, as
  * review shows it, and no other commit but its own remote branch's. Gives nothing if the target has it all.
  */
-export async function buildLanding(repository: Repository, options: BuildOrder): Promise<Built | undefined> {
+export async function buildLanding(repository: Repository, options: BuildOptions): Promise<BuiltMerge | undefined> {
   const { git } = repository;
   const { worktree, work, target, message } = options;
   const { tip, head, isRewritten } = work;
@@ -149,7 +149,7 @@ async function buildsOnRemote(git: Git, base: string, { commit, now }: Target): 
 /** The target with the remote's commits as they are, so that none of them is squashed or copied. */
 async function takeUpstream(
   git: Git,
-  { worktree, target, strategy, commit }: BuildOrder,
+  { worktree, target, strategy, commit }: BuildOptions,
   upstream: string,
 ): Promise<string> {
   if (await git.isAncestor(target.commit, upstream)) return upstream;

@@ -5,8 +5,8 @@ import { SpinneyError } from '../../base/errors.ts';
 import { withinAny } from '../../base/files.ts';
 import { abridged } from '../../base/text.ts';
 import { readChanges } from '../../git/changes.ts';
-import { type Committer, type Draft, standIn, writeCommit } from '../../git/commits.ts';
-import { type Git, listed } from '../../git/git.ts';
+import { type Committer, type Draft, syntheticCommit, writeCommit } from '../../git/commits.ts';
+import { type Git, nulInput } from '../../git/git.ts';
 import { hookCommand } from '../../git/hooks.ts';
 import { unstage } from '../../git/index-file.ts';
 import { isNewCommit, readReflog } from '../../git/reflog.ts';
@@ -16,10 +16,10 @@ import { configuredFor } from '../admin-folder.ts';
 import { COMMIT_HOOKS, GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { lastWords, type Ran, type RunProgram } from './programs.ts';
+import { outputTail, type ProgramResult, type RunProgram } from './programs.ts';
 
 /** A checkout whose HEAD is a draft's first parent, and whose index and files are its tree. */
-export interface Stage {
+export interface HookCheckout {
   git: Git;
   admin: string;
   index: string;
@@ -28,7 +28,7 @@ export interface Stage {
   say(text: string): void;
 }
 
-export type WithStage = (draft: Draft, use: (stage: Stage) => Promise<Draft>) => Promise<Draft>;
+export type WithHookCheckout = (draft: Draft, use: (stage: HookCheckout) => Promise<Draft>) => Promise<Draft>;
 
 /** Per-worktree, so that no other checkout sees a replacement. */
 const REPLACEMENTS = 'refs/worktree/spinney-replace/';
@@ -58,11 +58,11 @@ export class CommitHooks {
   }
 
   /** `withStage` is called only for a commit that some hook wants to see. */
-  committer(withStage: WithStage): Committer {
+  committer(withStage: WithHookCheckout): Committer {
     return async (draft, onBranch) => {
       const [parent = '', merged] = draft.parents;
       const hooks = this.hooks.among(merged ? MERGE_HOOKS : COMMIT_HOOKS);
-      const judge = (stage: Stage): Promise<Draft> =>
+      const judge = (stage: HookCheckout): Promise<Draft> =>
         asIfOn(onBranch, parent, stage, (there) => this.judge(draft, hooks, there));
       const passed = hooks.length > 0 ? await withStage(draft, judge) : draft;
       const isEmptied = !merged && passed.tree !== draft.tree && passed.tree === (await treeOf(this.git, parent));
@@ -70,7 +70,7 @@ export class CommitHooks {
     };
   }
 
-  private async judge(draft: Draft, hooks: string[], { git, admin, index, run, say }: Stage): Promise<Draft> {
+  private async judge(draft: Draft, hooks: string[], { git, admin, index, run, say }: HookCheckout): Promise<Draft> {
     const [, merged] = draft.parents;
     const messageFile = join(admin, merged ? 'MERGE_MSG' : 'COMMIT_EDITMSG');
     const argumentsOf: Record<string, string[]> = {
@@ -79,7 +79,7 @@ export class CommitHooks {
     };
     const variables = { GIT_INDEX_FILE: index, GIT_EDITOR: ':' };
     const isSetups = withinAny(await git.fields(['ls-files', '-z', '--modified', '--others', '--directory']));
-    const runHook = (hook: string): Promise<Ran> => {
+    const runHook = (hook: string): Promise<ProgramResult> => {
       const args = hookCommand(hook, argumentsOf[hook]);
       return this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
     };
@@ -108,7 +108,7 @@ export class CommitHooks {
   /** A formatter often fails so that its fixes are added, and the commit is made again. Returns what it fixed. */
   private async untilPassed(
     hook: string,
-    runHook: (hook: string) => Promise<Ran>,
+    runHook: (hook: string) => Promise<ProgramResult>,
     addFixes: () => Promise<string[]>,
   ): Promise<string[]> {
     const fixed = new Set<string>();
@@ -116,7 +116,7 @@ export class CommitHooks {
       const ran = await runHook(hook);
       if (ran.exitCode === 0) return [...fixed];
       const paths = runs < MAX_RUNS ? await addFixes() : [];
-      if (paths.length === 0) throw this.refusal(hook, lastWords(ran));
+      if (paths.length === 0) throw this.refusal(hook, outputTail(ran));
       for (const path of paths) fixed.add(path);
     }
   }
@@ -136,8 +136,8 @@ export class CommitHooks {
 async function asIfOn(
   branch: string | null,
   parent: string,
-  stage: Stage,
-  use: (stage: Stage) => Promise<Draft>,
+  stage: HookCheckout,
+  use: (stage: HookCheckout) => Promise<Draft>,
 ): Promise<Draft> {
   const { git, run } = stage;
   const tip = branch ? await git.commitOf(branchRef(branch)) : undefined;
@@ -145,7 +145,7 @@ async function asIfOn(
   try {
     // A squash goes on top of the target, and hooks must see all that it adds there.
     const parents = tip === parent ? undefined : await git.lines(['rev-parse', `${tip}^@`]);
-    if (parents) await git.run(['update-ref', REPLACEMENTS + tip, await standIn(git, parent, parents)]);
+    if (parents) await git.run(['update-ref', REPLACEMENTS + tip, await syntheticCommit(git, parent, parents)]);
     await git.run(['symbolic-ref', 'HEAD', branchRef(branch)]);
     const replacing: Environment = parents ? { GIT_REPLACE_REF_BASE: REPLACEMENTS } : {};
     return await use({ ...stage, run: (command, cwd, variables) => run(command, cwd, { ...variables, ...replacing }) });
@@ -173,7 +173,7 @@ async function stageFixes(git: Git, isSetups: (path: string) => boolean): Promis
   if (edited.some(({ unstaged, deleted, staged }) => unstaged && deleted && !isAbsent(staged))) return [];
   const changed = pathsOf(edited.filter(({ unstaged, submodule }) => unstaged && !submodule));
   const fixed = [...changed, ...untracked].filter((path) => !isSetups(path) && !path.endsWith('/'));
-  if (fixed.length > 0) await git.run(['update-index', '--add', '-z', '--stdin'], listed(fixed));
+  if (fixed.length > 0) await git.run(['update-index', '--add', '-z', '--stdin'], nulInput(fixed));
   return fixed;
 }
 

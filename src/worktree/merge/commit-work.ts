@@ -11,13 +11,13 @@ import { requireGitCryptKeys } from '../git-crypt.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
-import { type Standing, snapshotOf, type WorktreeSnapshotOptions } from '../work.ts';
+import { snapshotOf, type WorktreeSnapshot, type WorktreeSnapshotOptions } from '../work.ts';
 import { nestedRepository } from './guards.ts';
 
 const LINK_MODE = '120000';
 
 /** A worktree's work, as a commit. */
-export interface Committed extends Standing {
+export interface CommittedWork extends WorktreeSnapshot {
   tree: string;
   /** HEAD, or a commit that also holds what was uncommitted, as hooks left it. No ref points at that one. */
   tip: string;
@@ -25,7 +25,7 @@ export interface Committed extends Standing {
   isRewritten: boolean;
 }
 
-export interface CommitOrder extends WorktreeSnapshotOptions {
+export interface CommitOptions extends WorktreeSnapshotOptions {
   /** For what is uncommitted. */
   message: string;
   commit: Committer;
@@ -35,15 +35,15 @@ export interface CommitOrder extends WorktreeSnapshotOptions {
 export async function commitAside(
   repository: Repository,
   worktree: Worktree,
-  options: CommitOrder,
-): Promise<Committed> {
+  options: CommitOptions,
+): Promise<CommittedWork> {
   const { git, signal } = repository;
   const work = await snapshotOf(repository, worktree, options);
   await requireFinished(repository, worktree, work);
   const { head, history, changes } = work;
   const [{ tree, isAsCommitted }, isRewritten] = await Promise.all([
     work.write(git, signal),
-    hasCommittedBrought(repository, worktree, history),
+    hasCommittedSetupFiles(repository, worktree, history),
   ]);
   const commit = (parents: string[], message: string): Promise<string> =>
     options.commit({ tree, parents, message }, changes.branch);
@@ -55,7 +55,7 @@ export async function commitAside(
 }
 
 /** Whether any of a session's commits holds one of our links, or a copy other than as edited and added on purpose. */
-export async function hasCommittedBrought(
+export async function hasCommittedSetupFiles(
   { git }: Repository,
   worktree: Worktree,
   { commits, base }: History,

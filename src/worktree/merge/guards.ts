@@ -2,8 +2,8 @@ import { difference } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { configEntries } from '../../base/git-config-list.ts';
 import { plural } from '../../base/text.ts';
-import { type Git, listed } from '../../git/git.ts';
-import { gitlinksAfter, type Pointer } from '../../git/submodules.ts';
+import { type Git, nulInput } from '../../git/git.ts';
+import { type Gitlink, gitlinksAfter } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { changedFiles, diffTrees, GITLINK_MODE, pathsOf } from '../../git/trees.ts';
 import type { Worktree } from '../records.ts';
@@ -11,7 +11,7 @@ import type { Worktree } from '../records.ts';
 const MARKER_SIZE = 7;
 
 /** Refuses a result that adds to `onto` what must never land. Returns the submodules that it moves. */
-export async function requireFitToLand(git: Git, worktree: Worktree, onto: string, result: string): Promise<Pointer[]> {
+export async function requireFitToLand(git: Git, worktree: Worktree, onto: string, result: string): Promise<Gitlink[]> {
   const [differences, marked] = await Promise.all([
     diffTrees(git, onto, result),
     filesWithNewMarkers(git.at(worktree.path), onto, result),
@@ -53,10 +53,11 @@ export async function filesWithNewMarkers(git: Git, before: string, after: strin
   const suspects = await changedFiles(git, before, after, ...search);
   const marked: string[] = [];
   for (const path of suspects) {
-    const [, , size] = await git.fields(['check-attr', '-z', '--stdin', 'conflict-marker-size'], listed([path]));
+    const [, , size] = await git.fields(['check-attr', '-z', '--stdin', 'conflict-marker-size'], nulInput([path]));
     const marker = new RegExp(`^(<{${Number(size) || MARKER_SIZE}}|>{${Number(size) || MARKER_SIZE}}) `, 'gm');
     const countIn = async (tree: string): Promise<number> =>
-      (await git.attempt(['cat-file', '--batch', '-z'], listed([`${tree}:${path}`]))).stdout.match(marker)?.length ?? 0;
+      (await git.attempt(['cat-file', '--batch', '-z'], nulInput([`${tree}:${path}`]))).stdout.match(marker)?.length ??
+      0;
     if ((await countIn(after)) > (await countIn(before))) marked.push(path);
   }
   return marked;

@@ -6,7 +6,7 @@ import { followersOf, retarget } from '../family/hand-over.ts';
 import { entryFor } from '../ledger.ts';
 import type { Landing, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import type { BuildOrder, Built } from './build.ts';
+import type { BuildOptions, BuiltMerge } from './build.ts';
 import { describeLanded, holdersOf, landedFiles } from './landed.ts';
 import { checkoutOf, type Move, type Moved, type MoveHook, moveTarget } from './move-target.ts';
 
@@ -17,18 +17,18 @@ export interface Landed {
   runHook?: MoveHook;
 }
 
-function dependantsOf({ ledger }: Repository, worktree: Worktree, target: string): Worktree[] {
-  return followersOf(ledger, worktree).filter(({ branch }) => branch !== target);
+function dependantsOf({ store }: Repository, worktree: Worktree, target: string): Worktree[] {
+  return followersOf(store, worktree).filter(({ branch }) => branch !== target);
 }
 
 /** Journals what was built and moves the target to it. Gives nothing if someone else has moved the target first. */
 export async function land(
   repository: Repository,
-  { worktree, target, work }: BuildOrder,
-  { after, upstream, firstCopied, count }: Built,
+  { worktree, target, work }: BuildOptions,
+  { after, upstream, firstCopied, count }: BuiltMerge,
   queueItem?: string,
 ): Promise<Landed | undefined> {
-  const { git, ledger } = repository;
+  const { git, store } = repository;
   const landing: Landing = {
     ...entryFor(worktree, repository.asker),
     kind: 'merge',
@@ -49,17 +49,17 @@ export async function land(
   Object.assign(landing, { summary: describeLanded(count, files), sharers: sharers.map(({ id }) => id) });
   // These are saved with the entry.
   for (const holder of firstCopied ? [worktree, ...sharers] : []) holder.landedAs = [...holder.landedAs, after];
-  await ledger.commit({ record: { ...landing, underWay: { step: 'merge' } } });
+  await store.apply({ record: { ...landing, underWay: { step: 'merge' } } });
   const move: Move = { target: target.name, expected: target.local, commit: after, isBack: false, verb: 'merge' };
   let moved: Moved | undefined;
   try {
     moved = await moveTarget(repository, move);
   } finally {
-    if (!moved) await ledger.commit({ forget: landing });
+    if (!moved) await store.apply({ forget: landing });
   }
   if (!moved) return undefined;
   // The work has landed, so a full disk must not fail the merge now. The next server would settle this entry.
-  await ledger.commit({ record: landing }).catch(() => {});
+  await store.apply({ record: landing }).catch(() => {});
   return { landing, files, runHook: moved.runHook };
 }
 
@@ -75,8 +75,8 @@ export async function retargetDependants(repository: Repository, worktree: Workt
 /** Gives the checkouts that will need them the submodules' commits that only the worktree has. Returns those submodules. */
 export async function carrySubmodules(
   repository: Repository,
-  { worktree, target }: BuildOrder,
-  { gitlinks }: Built,
+  { worktree, target }: BuildOptions,
+  { gitlinks }: BuiltMerge,
 ): Promise<string[]> {
   const { project, git } = repository;
   if (gitlinks.length === 0) return [];

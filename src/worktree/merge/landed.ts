@@ -15,12 +15,12 @@ type PendingCommit = Landing & Required<Pick<Landing, 'unadopted'>>;
 
 /** The merges that landed a worktree's uncommitted files as a commit which its `head` has yet to get. */
 export async function pendingCommitsOf(
-  { git, ledger }: Repository,
+  { git, store }: Repository,
   worktree: Worktree,
   head: string,
 ): Promise<PendingCommit[]> {
   const found: PendingCommit[] = [];
-  for (const landing of ledger.landings) {
+  for (const landing of store.landings) {
     const { unadopted, after } = landing;
     if (!unadopted || landing.worktree.id !== worktree.id) continue;
     if (!(await isInTarget(git, landing)) || !(await git.commitOf(unadopted.tip))) continue;
@@ -30,18 +30,18 @@ export async function pendingCommitsOf(
 }
 
 /** What the target and its remote branch had without this session. */
-export function othersOf({ before, upstream }: Landing): string[] {
+export function baseCommitsOf({ before, upstream }: Landing): string[] {
   return upstream ? [before, upstream] : [before];
 }
 
 /** The commits that a merge gave its target, less the remote's. */
 export function landedCommits(git: Git, landing: Landing): Promise<Graph> {
-  return graphOf(git, [landing.after], othersOf(landing));
+  return graphOf(git, [landing.after], baseCommitsOf(landing));
 }
 
 /** The other worktrees whose branches have any of the commits that a merge brought, or copied. */
-export async function holdersOf({ git, ledger }: Repository, landing: Landing): Promise<Worktree[]> {
-  const others = ledger.worktrees.filter(({ id, branch }) => id !== landing.worktree.id && branch !== landing.target);
+export async function holdersOf({ git, store }: Repository, landing: Landing): Promise<Worktree[]> {
+  const others = store.worktrees.filter(({ id, branch }) => id !== landing.worktree.id && branch !== landing.target);
   if (others.length === 0) return [];
   const landed = await landedCommits(git, landing);
   const earliest = [...landed].filter(([, parents]) => !parents.some((parent) => landed.has(parent)));

@@ -193,7 +193,7 @@ async function hookAfter(
  * left it. Claim TARGETS first.
  */
 export async function moveTarget(repository: Repository, move: Move): Promise<Moved | undefined> {
-  const { project, git, hold, signal } = repository;
+  const { project, git, locks, signal } = repository;
   const { target, expected, commit, isBack, verb } = move;
   const ref = branchRef(target);
   const checkout = await checkoutOf(git, target);
@@ -207,7 +207,7 @@ export async function moveTarget(repository: Repository, move: Move): Promise<Mo
   try {
     if ((await git.commitOf(ref)) !== expected) return undefined;
     signal?.throwIfAborted();
-    const result = await hold.unlocked(() => runGuarded(repository, there, move, checkout !== undefined, settings));
+    const result = await locks.unlocked(() => runGuarded(repository, there, move, checkout !== undefined, settings));
 
     // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
     const now = await git.commitOf(ref);
@@ -217,7 +217,7 @@ export async function moveTarget(repository: Repository, move: Move): Promise<Mo
     // The guard stopped git after it had written the files of whatever the user has checked out or committed.
     if (checkout && (hasLeft || now !== expected)) await there.attempt(['read-tree', '-m', '-u', commit, 'HEAD']);
     const stillChanged =
-      checkout && !hasLeft ? await hold.unlocked(() => rollBackMove(project, there, commit, files)) : [];
+      checkout && !hasLeft ? await locks.unlocked(() => rollBackMove(project, there, commit, files)) : [];
     if (checkout && stillChanged.length > 0) throw damaged(target, verb, checkout, stillChanged, result.stderr);
     if (hasLeft || now !== expected || (await checkoutOf(git, target)) !== checkout) return undefined;
     signal?.throwIfAborted();

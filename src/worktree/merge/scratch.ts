@@ -26,7 +26,7 @@ import { releasePort } from '../setup/ports.ts';
 import { hashInstallInputs } from './install-inputs.ts';
 
 /** More than one is made only while a hook or a check is running in the others. */
-export const MAX_SCRATCHES = 4;
+export const MAX_SCRATCH_WORKTREES = 4;
 /** A session's name cannot start with a dot, so such a folder is never one's worktree. */
 const SCRATCH_PREFIX = '.check-';
 /** What a program that was cut short, or that used git here, may have left in the admin folder. */
@@ -42,21 +42,27 @@ const schema = z.looseObject({
 type Stored = z.infer<typeof schema>;
 
 /** A checkout in which hooks and checks see a commit before it lands. It holds no one's work. */
-export class Scratch {
+export class ScratchWorktree {
   private constructor(
     private readonly project: Project,
     private readonly file: StateFile<Stored>,
     readonly slot: number,
   ) {}
 
-  static async open(project: Project, slot: number): Promise<Scratch> {
+  static async open(project: Project, slot: number): Promise<ScratchWorktree> {
     const name = slot === 0 ? 'scratch.json' : `scratch-${slot}.json`;
-    return new Scratch(project, await StateFile.open(join(project.stateDir, name), { version: 1, schema }), slot);
+    return new ScratchWorktree(
+      project,
+      await StateFile.open(join(project.stateDir, name), { version: 1, schema }),
+      slot,
+    );
   }
 
   /** Those that have been made. */
-  static async all(project: Project): Promise<Scratch[]> {
-    const all = await Promise.all(Array.from({ length: MAX_SCRATCHES }, (_, slot) => Scratch.open(project, slot)));
+  static async all(project: Project): Promise<ScratchWorktree[]> {
+    const all = await Promise.all(
+      Array.from({ length: MAX_SCRATCH_WORKTREES }, (_, slot) => ScratchWorktree.open(project, slot)),
+    );
     return all.filter(({ lastPath }) => lastPath !== undefined);
   }
 

@@ -8,7 +8,7 @@ import { countCommits, SIGNING_HINT, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { readHistory } from '../../git/history.ts';
 import { onlyStaged } from '../../git/only-staged.ts';
-import { fetchGitlinks, followGitlinks, gitlinksAfter, inSubmodule, type Pointer } from '../../git/submodules.ts';
+import { fetchGitlinks, followGitlinks, type Gitlink, gitlinksAfter, inSubmodule } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import {
   changedFiles,
@@ -19,11 +19,11 @@ import {
   pathsOf,
   treeOf,
 } from '../../git/trees.ts';
-import { adminDir, amend } from '../admin-folder.ts';
+import { adminDir, updateWorktree } from '../admin-folder.ts';
 import { gitWithHooks } from '../environment/environment.ts';
 import { commitToCatchUpWith } from '../family/catch-up.ts';
 import { type GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
-import { takenAmong } from '../occupied.ts';
+import { inTheWayAmong } from '../occupied.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { readOwnChanges } from '../setup/links.ts';
@@ -95,7 +95,7 @@ async function recordTaken(
   if (target.name !== worktree.target) return;
   const had = await repository.git.at(worktree.path).idOf('HEAD');
   const taken = [...incoming.tips, ...(incoming.strays.length > 0 ? [commit] : [])];
-  await amend(repository, worktree, {
+  await updateWorktree(repository, worktree, {
     ...(worktree.inherited
       ? { inherited: union(worktree.inherited, incoming.tips) }
       : { takes: [...worktree.takes, ...taken.map((each) => ({ commit: each, had }))] }),
@@ -172,7 +172,7 @@ async function followSubmodules(
   before: Changes,
   differences: Difference[],
 ): Promise<void> {
-  const gitlinks: Pointer[] = [];
+  const gitlinks: Gitlink[] = [];
   for (const { path, before: was, after } of differences.filter(({ after }) => after.mode === GITLINK_MODE)) {
     const isUntouched =
       !before.edited.some((edit) => edit.path === path && edit.submodule?.moved) && was.mode === GITLINK_MODE;
@@ -202,7 +202,7 @@ async function requireNoIgnoredInTheWay(
   differences: Difference[],
 ): Promise<void> {
   const added = pathsOf(differences.filter(({ status }) => 'AT'.includes(status)));
-  const inTheWay = await takenAmong(worktree.path, ignored, added);
+  const inTheWay = await inTheWayAmong(worktree.path, ignored, added);
   if (inTheWay.length === 0) return;
   throw new SpinneyError(
     'sync-blocked',
@@ -211,5 +211,3 @@ async function requireNoIgnoredInTheWay(
     inTheWay,
   );
 }
-
-export { takenAmong } from '../occupied.ts';

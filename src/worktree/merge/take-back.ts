@@ -8,7 +8,7 @@ import { statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
 import { readChanges } from '../../git/changes.ts';
-import { type Git, listed } from '../../git/git.ts';
+import { type Git, nulInput } from '../../git/git.ts';
 import { withScratchIndex } from '../../git/index-file.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { isOccupied } from '../occupied.ts';
@@ -94,14 +94,17 @@ export async function rollBackMove(
   if (written.length === 0) return [];
 
   const literal = git.with({ GIT_LITERAL_PATHSPECS: '1' });
-  await literal.attempt(['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', 'HEAD'], listed(written));
+  await literal.attempt(
+    ['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', 'HEAD'],
+    nulInput(written),
+  );
   for (const path of written.filter((each) => added.has(each)))
     await rm(asBytes(join(git.cwd, path)), { force: true }).catch(() => {});
   const ours = new Set(written);
   // One at a time, since a filter that fails ends the whole command.
   for (const path of written.filter((each) => !added.has(each))) {
     if (await isOccupied(git.cwd, path)) ours.delete(path);
-    else await git.attempt(['checkout-index', '--force', '--index', '-z', '--stdin'], listed([path]));
+    else await git.attempt(['checkout-index', '--force', '--index', '-z', '--stdin'], nulInput([path]));
   }
   const { edited, untracked } = await readChanges(git);
   return [...pathsOf(edited), ...untracked].filter((path) => ours.has(path));

@@ -17,11 +17,11 @@ export function chooseTarget({ name, branch, target }: Worktree, named: string |
 }
 
 /** Work that lands on the branch of a discarded session would be out of sight, and go no further. */
-export function requireLivingTarget({ ledger }: Repository, { name, target }: Worktree): void {
-  const gone = ledger.trashed.findLast(
+export function requireLivingTarget({ store }: Repository, { name, target }: Worktree): void {
+  const gone = store.trashed.findLast(
     ({ worktree, cause, branchTip }) => cause === 'discard' && !branchTip && worktree.branch === target,
   )?.worktree;
-  if (!gone?.target || ledger.worktrees.some(({ branch }) => branch === target)) return;
+  if (!gone?.target || store.worktrees.some(({ branch }) => branch === target)) return;
   throw new SpinneyError(
     'no-target',
     `${name} is stacked on ${gone.name}, which was discarded, so nothing was changed.`,

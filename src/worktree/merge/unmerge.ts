@@ -4,7 +4,7 @@ import { plural, shortId } from '../../base/text.ts';
 import { countCommits, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { branchRef } from '../../git/refs.ts';
-import { Store } from '../../git/store.ts';
+import { ObjectStore } from '../../git/store.ts';
 import type { Target } from '../../git/target.ts';
 import { plainPaths, treeOf } from '../../git/trees.ts';
 import { problemWith } from '../admin.ts';
@@ -13,14 +13,14 @@ import type { Landing, Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { type NameTest, type Restored, restoreWorktree } from '../trash/restore.ts';
 import { historyOf, targetOf } from '../work.ts';
-import { holdersOf, landedCommits, othersOf, withoutWork } from './landed.ts';
+import { baseCommitsOf, holdersOf, landedCommits, withoutWork } from './landed.ts';
 import { type Move, type Moved, moveTarget } from './move-target.ts';
 import { recreateCommits } from './replay.ts';
 import { readTarget } from './target.ts';
 
 /** The worktrees that have a merge's work as their own, and not from the target: its forks, and what is stacked on any. */
 function relatedWorktrees(
-  { ledger: { worktrees } }: Repository,
+  { store: { worktrees } }: Repository,
   { worktree, sharers = [], dependants = [] }: Landing,
 ): Worktree[] {
   const ids = [worktree.id, ...sharers, ...dependants];
@@ -65,7 +65,7 @@ async function reasonToStay(git: Git, landing: Landing, target: Target): Promise
       ? `has moved on by ${plural(await countCommits(git, target.commit, `^${after}`), 'commit')}`
       : 'has been rewritten';
   }
-  const landed = [after, '--not', ...othersOf(landing)];
+  const landed = [after, '--not', ...baseCommitsOf(landing)];
   const isPushed =
     target.remote && (await countCommits(git, ...landed, target.remote.commit)) < (await countCommits(git, ...landed));
   return isPushed ? `has been pushed to ${target.remote?.name}` : undefined;
@@ -78,13 +78,13 @@ async function beginUndo(
   underWay: Landing['underWay'],
   move?: Omit<Move, 'verb'>,
 ): Promise<Moved | undefined> {
-  const { ledger } = repository;
-  await ledger.commit({ record: { ...landing, underWay } });
+  const { store } = repository;
+  await store.apply({ record: { ...landing, underWay } });
   let moved: Moved | undefined;
   try {
     moved = move ? await moveTarget(repository, { ...move, verb: 'undo' }) : {};
   } finally {
-    if (!moved) await ledger.commit({ record: landing });
+    if (!moved) await store.apply({ record: landing });
   }
   return moved;
 }
@@ -103,7 +103,9 @@ export async function takeMergeBack(
   let reason = await reasonToStay(git, landing, target);
   if (!reason) {
     // Until the worktree is back, nothing else may hold its commits.
-    await repository.hold.unlocked(() => new Store(project, git).keep(landing.id, [after], othersOf(landing)));
+    await repository.locks.unlocked(() =>
+      new ObjectStore(project, git).keep(landing.id, [after], baseCommitsOf(landing)),
+    );
     const move = { target: target.name, expected: after, commit: before, isBack: true };
     const moved = await beginUndo(repository, landing, { step: 'take-back' }, move);
     if (moved) return { ...moved, warning: await describeCarriers(repository, landing).catch(() => undefined) };
@@ -161,7 +163,12 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
     const tip = (await problemWith(project, worktree)) ? undefined : await git.commitOf(branchRef(worktree.branch));
     if (tip) tips.set(worktree, tip);
   }
-  const copies = await recreateCommits(git, await landedCommits(git, landing), [...tips.values()], othersOf(landing));
+  const copies = await recreateCommits(
+    git,
+    await landedCommits(git, landing),
+    [...tips.values()],
+    baseCommitsOf(landing),
+  );
   const renewed: Worktree[] = [];
   for (const [worktree, tip] of tips) {
     const copy = copies.get(tip);
@@ -174,21 +181,21 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
 
 /** The last step of an undo: sessions that were stacked on the worktree are so again, and the merge is forgotten. */
 async function forgetMerge(repository: Repository, landing: Landing): Promise<void> {
-  const { project, git, ledger } = repository;
-  const worktree = ledger.find(landing.worktree.id);
+  const { project, git, store } = repository;
+  const worktree = store.find(landing.worktree.id);
   if (worktree) await reclaim(repository, worktree, landing.dependants, landing.target);
-  await new Store(project, git).drop(landing.id);
-  await ledger.commit({ forget: landing });
+  await new ObjectStore(project, git).drop(landing.id);
+  await store.apply({ forget: landing });
 }
 
 /** Where the work will be once the target no longer has it. A worktree that the merge kept may have gone since. */
 export function requirePlaceFor(
-  { ledger }: Repository,
+  { store }: Repository,
   { worktree }: Landing,
 ): { kept: Worktree } | { removal: Removal } {
-  const kept = ledger.find(worktree.id);
+  const kept = store.find(worktree.id);
   if (kept) return { kept };
-  const removal = ledger.trashed.findLast((each) => each.worktree.id === worktree.id && each.cause !== 'rollback');
+  const removal = store.trashed.findLast((each) => each.worktree.id === worktree.id && each.cause !== 'rollback');
   if (!removal) {
     throw new SpinneyError(
       'nothing-to-undo',
@@ -208,7 +215,7 @@ export async function finishUndo(
 ): Promise<Restored & { reopened: Worktree[] }> {
   const { project, git } = repository;
   const place = requirePlaceFor(repository, landing);
-  if (!(await git.commitOf(landing.after))) await new Store(project, git).bringBack(landing.id);
+  if (!(await git.commitOf(landing.after))) await new ObjectStore(project, git).bringBack(landing.id);
   // The target has moved by now, so there is no going back.
   const restored =
     'kept' in place

@@ -1,17 +1,16 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { type Commit, commitsUpTo, mergeFrom, writeCommit } from '../../git/commits.ts';
+import { type Commit, commitsUpTo, countCommits, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { countCommits } from '../../git/graph.ts';
 import type { History } from '../../git/history.ts';
 import type { Remotes } from '../../git/remotes.ts';
 import { changedFiles } from '../../git/trees.ts';
-import { hasCommittedBrought } from '../merge/commit-work.ts';
+import { hasCommittedSetupFiles } from '../merge/commit-work.ts';
 import { describeAsOne } from '../merge/messages.ts';
 import { replay } from '../merge/replay.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import type { Standing } from '../work.ts';
+import type { WorktreeSnapshot } from '../work.ts';
 
 /** What a push sends. */
 export interface Outgoing {
@@ -101,11 +100,11 @@ async function copyOnto(
 export async function chooseOutgoing(
   repository: Repository,
   worktree: Worktree,
-  { head, history, target }: Standing,
+  { head, history, target }: WorktreeSnapshot,
   order: OutgoingOptions,
 ): Promise<Outgoing> {
   const { git } = repository;
-  if (await hasCommittedBrought(repository, worktree, history)) {
+  if (await hasCommittedSetupFiles(repository, worktree, history)) {
     throw new SpinneyError(
       'holds-local-files',
       `${worktree.name} has committed a file that setup brought from the main checkout, so nothing was pushed.`,

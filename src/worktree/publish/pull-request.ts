@@ -2,7 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import { subjectOf } from '../merge/messages.ts';
-import { lastWords, type RunProgram } from '../merge/programs.ts';
+import { outputTail, type RunProgram } from '../merge/programs.ts';
 
 /** GitHub takes 65,536, and one argument can hold about twice as many bytes. */
 const MAX_BODY_CHARS = 30_000;
@@ -83,6 +83,6 @@ export async function openPullRequest(
     'pr-failed',
     `${branch} was pushed, but gh could not open a pull request.`,
     link ? `Put right what gh reports, or open it at ${link}` : 'Put right what gh reports, then push again.',
-    lastWords(ran),
+    outputTail(ran),
   );
 }

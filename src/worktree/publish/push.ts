@@ -4,10 +4,10 @@ import type { Git } from '../../git/git.ts';
 import { readReflog } from '../../git/reflog.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { Remotes } from '../../git/remotes.ts';
-import { amend } from '../admin-folder.ts';
+import { updateWorktree } from '../admin-folder.ts';
 import { holdsUncommittedInheritance } from '../family/inherited.ts';
 import type { GitHooks } from '../git-hooks.ts';
-import { lastWords, type Ran, type RunProgram } from '../merge/programs.ts';
+import { outputTail, type ProgramResult, type RunProgram } from '../merge/programs.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import type { Outgoing } from './outgoing.ts';
@@ -71,7 +71,7 @@ async function leaseFor(
   { git }: Repository,
   worktree: Worktree,
   { remote, outgoing, force }: PushOptions,
-  ask: (args: string[]) => Promise<Ran>,
+  ask: (args: string[]) => Promise<ProgramResult>,
 ): Promise<string[]> {
   const { branch, pushed } = worktree;
   const ref = branchRef(branch);
@@ -112,7 +112,7 @@ export async function pushBranch(repository: Repository, worktree: Worktree, ord
   const { remote, outgoing, hooks, run } = order;
   const mayAsk = canAsk(repository.env);
   const asking = mayAsk ? { GIT_TERMINAL_PROMPT: '0' } : NEVER_ASK;
-  const runGit = (args: string[]): Promise<Ran> =>
+  const runGit = (args: string[]): Promise<ProgramResult> =>
     hooks.runIn(path, (options) => run(['git', ...options, ...args], path, asking));
   // A pointer to a commit that no remote has is of no use to anyone else.
   const isChosen = (await repository.git.ask(['config', 'push.recurseSubmodules'])) !== undefined;
@@ -123,7 +123,7 @@ export async function pushBranch(repository: Repository, worktree: Worktree, ord
   const ran = await runGit(['push', ...options, ...lease, '--', remote, refspec]);
   if (ran.exitCode === 0) {
     const { head, commit } = outgoing;
-    return amend(repository, worktree, { pushed: { head, commit } });
+    return updateWorktree(repository, worktree, { pushed: { head, commit } });
   }
   const isBehind = ran.output.some((line) => line.startsWith('!') && line.includes('[rejected]'));
   throw new SpinneyError(
@@ -132,6 +132,6 @@ export async function pushBranch(repository: Repository, worktree: Worktree, ord
     isBehind
       ? adviceWhenBehind(worktree, order)
       : `Put right what git reports, then push again.${mayAsk ? '' : ` ${NEEDS_TERMINAL}`}`,
-    lastWords(ran),
+    outputTail(ran),
   );
 }

@@ -4,7 +4,7 @@ import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { StateFile } from '../../base/state-file.ts';
 import { type Comment, comment } from '../../protocol/review.ts';
-import type { Ledger } from '../ledger.ts';
+import type { WorktreeStore } from '../ledger.ts';
 
 const format = {
   version: 1,
@@ -18,10 +18,10 @@ export class CommentBook {
 
   private constructor(private readonly file: StateFile<z.infer<typeof format.schema>>) {}
 
-  static async open(project: Project, ledger: Ledger): Promise<CommentBook> {
+  static async open(project: Project, store: WorktreeStore): Promise<CommentBook> {
     const file = await StateFile.open(join(project.stateDir, 'comments.json'), format);
-    const entries = Object.keys(file.data.byWorktree).every((id) => ledger.find(id)) ? [] : await ledger.everything();
-    const known = new Set([...ledger.worktrees, ...entries.map(({ worktree }) => worktree)].map(({ id }) => id));
+    const entries = Object.keys(file.data.byWorktree).every((id) => store.find(id)) ? [] : await store.everything();
+    const known = new Set([...store.worktrees, ...entries.map(({ worktree }) => worktree)].map(({ id }) => id));
     file.data.byWorktree = Object.fromEntries(Object.entries(file.data.byWorktree).filter(([id]) => known.has(id)));
     return new CommentBook(file);
   }

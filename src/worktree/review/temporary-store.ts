@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import { deleteTree } from '../../base/bulk.ts';
 import { newId } from '../../base/ids.ts';
 import { scratchFolder } from '../../base/project.ts';
-import { BOOKKEEPING } from '../../git/commits.ts';
+import { INTERNAL_IDENTITY } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { Repository } from '../repository.ts';
 
@@ -23,7 +23,7 @@ export class TemporaryStore {
     await mkdir(join(folder, 'info'), { recursive: true });
     // Relative, so that no character in the repository's path needs quoting.
     await writeFile(join(folder, 'info/alternates'), `${relative(folder, join(project.commonDir, 'objects'))}\n`);
-    return new TemporaryStore(folder, git.with({ ...BOOKKEEPING, GIT_OBJECT_DIRECTORY: folder }));
+    return new TemporaryStore(folder, git.with({ ...INTERNAL_IDENTITY, GIT_OBJECT_DIRECTORY: folder }));
   }
 
   remove(): Promise<void> {

@@ -4,8 +4,8 @@ import { union } from 'es-toolkit';
 import { decodeText } from '../../base/decode.ts';
 import { exists, orAbsent } from '../../base/files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
-import { adminDir, amend } from '../admin-folder.ts';
-import { isOpaque, type Worktree } from '../records.ts';
+import { adminDir, updateWorktree } from '../admin-folder.ts';
+import { isNonGit, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { canPlace } from './copy-in.ts';
 
@@ -23,7 +23,7 @@ export async function linkAgentSettings(
   rewrite: (text: string) => string,
 ): Promise<string | undefined> {
   const { project, git } = repository;
-  if (isOpaque(worktree)) return `${path} would be taken for its work`;
+  if (isNonGit(worktree)) return `${path} would be taken for its work`;
   const link = join(worktree.path, path);
   const isOurs = (await readlink(link).catch(() => '')).endsWith(`/${OUR_FOLDER}/${path}`);
   if (await git.at(worktree.path).run(['--literal-pathspecs', 'ls-files', '--', path]))
@@ -33,7 +33,7 @@ export async function linkAgentSettings(
   const file = join(adminDir(project, worktree), OUR_FOLDER, path);
   const before = (await orAbsent(readFile(join(project.root, path)))) ?? (await orAbsent(readFile(file)));
   await writeInFolder(file, rewrite(before ? decodeText(before) : ''));
-  await amend(repository, worktree, { links: union(worktree.links, [path]) });
+  await updateWorktree(repository, worktree, { links: union(worktree.links, [path]) });
   // After an undo or a move, the admin folder is somewhere else.
   await rm(link, { force: true });
   await symlink(file, link);

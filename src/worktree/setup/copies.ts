@@ -2,7 +2,7 @@ import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { exists, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import { amend } from '../admin-folder.ts';
+import { updateWorktree } from '../admin-folder.ts';
 import { type Relocate, relocator } from '../environment/relocate.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -60,9 +60,9 @@ export async function makeCopies(
     if (isFile && (replaceable.includes(path) || (await canPlace(worktree.path, path)))) fresh.push(path);
   }
   if (fresh.length === 0) return;
-  await amend(repository, worktree, { copies: withUnwrittenCopies(worktree, fresh) });
+  await updateWorktree(repository, worktree, { copies: withUnwrittenCopies(worktree, fresh) });
   for (const path of fresh) await writeCopy(repository, worktree, path, await fingerprint(worktree.path, path));
-  await amend(repository, worktree, { links: worktree.links.filter((link) => !fresh.includes(link)) });
+  await updateWorktree(repository, worktree, { links: worktree.links.filter((link) => !fresh.includes(link)) });
 }
 
 export async function sortCopies(worktree: Worktree): Promise<{ untouched: string[]; edited: string[] }> {
@@ -88,7 +88,7 @@ export async function inheritCopies(repository: Repository, original: Worktree, 
     await copyRelocated(join(original.path, path), join(fork.path, path), relocator(repository, fork));
     copies[path] = { print: '', blob: original.copies[path]?.blob, original: null };
   }
-  if (Object.keys(copies).length > 0) await amend(repository, fork, { copies });
+  if (Object.keys(copies).length > 0) await updateWorktree(repository, fork, { copies });
 }
 
 /** The untouched copies whose originals have changed. One whose original is gone may be the last, and stays. */
@@ -105,5 +105,5 @@ export async function staleCopies(repository: Repository, worktree: Worktree): P
 export async function refreshCopies(repository: Repository, worktree: Worktree): Promise<void> {
   const stale = await staleCopies(repository, worktree);
   for (const path of stale) await writeCopy(repository, worktree, path, worktree.copies[path]?.print ?? '');
-  if (stale.length > 0) await amend(repository, worktree, {});
+  if (stale.length > 0) await updateWorktree(repository, worktree, {});
 }

@@ -1,7 +1,7 @@
 import { readFile, rm, stat, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { orAbsent, statIfPresent } from '../../base/files.ts';
-import { amend } from '../admin-folder.ts';
+import { updateWorktree } from '../admin-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { intactLinks, replaceWithCopy } from './links.ts';
@@ -34,7 +34,7 @@ export async function shieldEnvFiles(repository: Repository, worktree: Worktree)
       }
     }
     if (changed.length > 0)
-      await amend(repository, worktree, { links: worktree.links.filter((link) => !changed.includes(link)) });
+      await updateWorktree(repository, worktree, { links: worktree.links.filter((link) => !changed.includes(link)) });
     return changed;
   };
 }

@@ -9,7 +9,7 @@ import { type Entry, walk } from '../../base/walk.ts';
 import { ignoredAmong } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { amend } from '../admin-folder.ts';
+import { updateWorktree } from '../admin-folder.ts';
 import type { Relocate } from '../environment/relocate.ts';
 import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -135,7 +135,7 @@ export async function copyIgnored(
   }
   const { byFile, byEntry } = await chooseRecords(repository.git.at(plan.to), plan.entries, lacking);
   const brought = union(worktree.brought, byEntry);
-  await amend(repository, worktree, { copies: withUnwrittenCopies(worktree, byFile), brought });
+  await updateWorktree(repository, worktree, { copies: withUnwrittenCopies(worktree, byFile), brought });
 
   let copied = 0;
   try {
@@ -150,7 +150,7 @@ export async function copyIgnored(
   } finally {
     const copies = { ...worktree.copies };
     for (const path of byFile) copies[path] = { ...(await fingerprintsOf(worktree, path)), original: null };
-    await amend(repository, worktree, { copies, ...withBrought(worktree, byEntry) });
+    await updateWorktree(repository, worktree, { copies, ...withBrought(worktree, byEntry) });
   }
   return copied;
 }

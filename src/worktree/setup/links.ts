@@ -8,9 +8,9 @@ import { isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { type Changes, readChanges } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import type { Brought } from '../../git/snapshot.ts';
-import { withoutBrought } from '../../git/snapshot.ts';
-import { amend } from '../admin-folder.ts';
+import type { SetupFiles } from '../../git/snapshot.ts';
+import { withoutSetupFiles } from '../../git/snapshot.ts';
+import { updateWorktree } from '../admin-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { makeCopies, sortCopies } from './copies.ts';
@@ -28,14 +28,14 @@ export async function intactLinks({ path, links }: Worktree): Promise<string[]> 
 }
 
 /** Our links and untouched copies are really the main checkout's. An edited copy still has the user's secrets. */
-export async function broughtTo(worktree: Worktree): Promise<Brought> {
+export async function broughtTo(worktree: Worktree): Promise<SetupFiles> {
   const [linked, { untouched, edited }] = await Promise.all([linkedPaths(worktree), sortCopies(worktree)]);
   return { borrowed: [...linked, ...untouched], hidden: [...edited, ...worktree.brought], filledAt: worktree.filledAt };
 }
 
 /** A worktree's uncommitted and ignored files, less what is the main checkout's. */
 export async function readOwnChanges(git: Git, worktree: Worktree): Promise<Changes> {
-  return withoutBrought(worktree.path, await readChanges(git.at(worktree.path), true), await broughtTo(worktree));
+  return withoutSetupFiles(worktree.path, await readChanges(git.at(worktree.path), true), await broughtTo(worktree));
 }
 
 /** Our links, and what `unlink` made of them until that is edited. */
@@ -83,7 +83,7 @@ export async function makeLinks(repository: Repository, worktree: Worktree, path
   for (const path of paths) if (!/[\r\n]/.test(path) && (await canPlace(worktree.path, path))) fresh.push(path);
   if (fresh.length === 0) return;
   // Recorded first: a link that we did not know to be ours would be merged.
-  await amend(repository, worktree, { links: union(worktree.links, fresh) });
+  await updateWorktree(repository, worktree, { links: union(worktree.links, fresh) });
   for (const path of fresh) await symlink(join(repository.project.root, path), join(worktree.path, path));
 }
 
@@ -98,14 +98,17 @@ export async function unlink(repository: Repository, worktree: Worktree, path: s
   const links = await intactLinks(worktree);
   if (links.includes(path) && isEnvFile(path)) await makeCopies(repository, worktree, [path], links);
   const copy = Object.hasOwn(worktree.copies, path) && worktree.copies[path];
-  if (copy) return amend(repository, worktree, { copies: { ...worktree.copies, [path]: { ...copy, original: null } } });
+  if (copy)
+    return updateWorktree(repository, worktree, {
+      copies: { ...worktree.copies, [path]: { ...copy, original: null } },
+    });
   if (!links.includes(path)) {
     const hint =
       links.length > 0 ? `The links in ${worktree.name} are: ${links.join(', ')}.` : `${worktree.name} has no links.`;
     throw new SpinneyError('not-a-link', `${path} is not a link that Spinney made.`, hint);
   }
   await replaceWithCopy(join(worktree.path, path));
-  await amend(repository, worktree, {
+  await updateWorktree(repository, worktree, {
     links: worktree.links.filter((other) => other !== path),
     unlinked: { ...worktree.unlinked, [path]: await fingerprint(worktree.path, path) },
   });

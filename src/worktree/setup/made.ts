@@ -4,7 +4,7 @@ import { negate } from 'es-toolkit';
 import { foldersOf, withinAny } from '../../base/files.ts';
 import { ignoredAmong, untrackedTops } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { amend } from '../admin-folder.ts';
+import { updateWorktree } from '../admin-folder.ts';
 import { isCache } from '../caches.ts';
 import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -43,7 +43,7 @@ export async function watchWhatIsMade(repository: Repository, worktree: Worktree
     const made: [string, string][] = [];
     for (const entry of entries)
       if (!(await isCache(worktree.path, entry))) made.push([entry, await fingerprint(worktree.path, entry)]);
-    await amend(repository, worktree, { made: Object.fromEntries(made), ...withBrought(worktree, entries) });
+    await updateWorktree(repository, worktree, { made: Object.fromEntries(made), ...withBrought(worktree, entries) });
   };
 }
 

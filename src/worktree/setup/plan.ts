@@ -3,9 +3,9 @@ import type { Environment } from '../../base/environment.ts';
 import { exists } from '../../base/files.ts';
 import { plural } from '../../base/text.ts';
 import { readIndex } from '../../git/index-file.ts';
-import { checkOutUnpublished, isUnpublished, type Pointer } from '../../git/submodules.ts';
+import { checkOutUnpublished, type Gitlink, isUnpublished } from '../../git/submodules.ts';
 import { basePython } from '../environment/python.ts';
-import { isOpaque, type Worktree } from '../records.ts';
+import { isNonGit, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { type FileSettings, linkAndCopyFiles } from './link-and-copy.ts';
 import { detectInstalls } from './package-managers.ts';
@@ -33,7 +33,7 @@ async function submoduleSteps({ project, git }: Repository, worktree: Worktree, 
   const commands = [['git', '--literal-pathspecs', 'submodule', 'update', '--init', '--recursive', '--', ...paths]];
   const steps: Step[] = [{ kind: 'command', label: 'Checking out submodules', commands, cwd: worktree.path }];
   const there = git.at(worktree.path);
-  const unpublished: Pointer[] = [];
+  const unpublished: Gitlink[] = [];
   for (const path of paths) {
     const id = await there.idOf(`:0:${path}`);
     if (await isUnpublished(git.at(join(project.root, path)), id)) unpublished.push({ path, id });
@@ -47,9 +47,9 @@ async function submoduleSteps({ project, git }: Repository, worktree: Worktree, 
 /** Does the quick part of a worktree's setup, and returns the rest. Doing it twice overwrites nothing. */
 export async function planSetup(repository: Repository, worktree: Worktree, settings: SetupSettings): Promise<Step[]> {
   const { project, git } = repository;
-  const hasSource = !isOpaque(worktree) && !project.bare;
+  const hasSource = !isNonGit(worktree) && !project.bare;
   const [index, copy] = await Promise.all([
-    isOpaque(worktree) ? undefined : readIndex(git.at(worktree.path)),
+    isNonGit(worktree) ? undefined : readIndex(git.at(worktree.path)),
     hasSource ? linkAndCopyFiles(repository, worktree, settings) : undefined,
   ]);
   const steps = hasSource ? await submoduleSteps(repository, worktree, index?.submodules ?? []) : [];

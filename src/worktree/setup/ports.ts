@@ -5,7 +5,7 @@ import { errnoOf, SpinneyError } from '../../base/errors.ts';
 import { listIfPresent, readIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { sharedStateDir } from '../../base/user-folders.ts';
-import { amend } from '../admin-folder.ts';
+import { updateWorktree } from '../admin-folder.ts';
 import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 
@@ -16,7 +16,7 @@ const BLOCKS = 1276;
 /** Users cannot see each other's claims, so each starts this far from the last. */
 const BLOCKS_BETWEEN_USERS = 127;
 
-/** A claim is a link, made atomically, whose text names its owner's ledger and id. */
+/** A claim is a link, made atomically, whose text names its owner's store and id. */
 function ownerText({ stateDir }: Project, { id }: Worktree): string {
   return join(stateDir, 'worktrees.json', id);
 }
@@ -47,8 +47,8 @@ async function tryToClaim(claim: string, first: number, owner: string): Promise<
 /** The claims of repositories that were deleted whole, and so never gave them back. */
 async function dropOrphans(folder: string): Promise<void> {
   for (const name of await listIfPresent(folder)) {
-    const [, ledger = '', id = ''] = /^(.*)\/(.*)$/s.exec((await ownerOf(join(folder, name))) ?? '') ?? [];
-    if (!(await readIfPresent(ledger))?.includes(id)) await rm(join(folder, name), { force: true });
+    const [, store = '', id = ''] = /^(.*)\/(.*)$/s.exec((await ownerOf(join(folder, name))) ?? '') ?? [];
+    if (!(await readIfPresent(store))?.includes(id)) await rm(join(folder, name), { force: true });
   }
 }
 
@@ -67,7 +67,7 @@ export async function ensurePort(repository: Repository, worktree: Worktree): Pr
     for (const first of worktree.port ? [worktree.port.first, ...all] : all) {
       const claim = join(folder, `${first}`);
       if (taken.has(first) || !(await tryToClaim(claim, first, owner))) continue;
-      await amend(repository, worktree, { port: { first, claim } });
+      await updateWorktree(repository, worktree, { port: { first, claim } });
       return first;
     }
   }

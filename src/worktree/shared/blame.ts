@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { statIfPresent } from '../../base/files.ts';
 import { shimFolder } from '../environment/git-config.ts';
-import { Scratch } from '../merge/scratch.ts';
+import { ScratchWorktree } from '../merge/scratch.ts';
 import type { Repository } from '../repository.ts';
 import { isDependency } from '../setup/made.ts';
 
@@ -30,13 +30,13 @@ export function forgetAsking(repository: Repository): Promise<void> {
 
 /** Whether a text names a worktree of ours, or even runs a program from one, and so would fail once that has gone. */
 export async function useOfWorktree(
-  { project, ledger }: Repository,
+  { project, store }: Repository,
   text: string,
 ): Promise<'runs' | 'names' | undefined> {
-  const worktrees = [...ledger.worktrees, ...ledger.journal.map(({ worktree }) => worktree)];
+  const worktrees = [...store.worktrees, ...store.journal.map(({ worktree }) => worktree)];
   const paths = [
     ...worktrees.map(({ path }) => path),
-    ...(await Scratch.all(project)).map(({ lastPath }) => lastPath ?? ''),
+    ...(await ScratchWorktree.all(project)).map(({ lastPath }) => lastPath ?? ''),
   ];
   const mentions = paths
     .filter((path) => path !== '' && text.includes(path))

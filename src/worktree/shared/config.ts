@@ -61,11 +61,11 @@ export class SharedConfig {
 
   /** When it was last written, if that is yet to be sorted out. */
   async look(): Promise<number | undefined> {
-    const { project, ledger } = this.repository;
+    const { project, store } = this.repository;
     const writtenAtMs = (await statIfPresent(sharedConfigFile(project)))?.mtimeMs ?? 0;
     this.kept ??= { text: await readSharedConfig(project), writtenAtMs };
     if (writtenAtMs === this.kept.writtenAtMs) {
-      this.lastSeen = [...ledger.worktrees];
+      this.lastSeen = [...store.worktrees];
       return undefined;
     }
     this.changedAtMs ??= writtenAtMs;
@@ -101,10 +101,10 @@ export class SharedConfig {
   }
 
   private async commandsOf(setups: Setup[]): Promise<Command[]> {
-    const { project, ledger } = this.repository;
+    const { project, store } = this.repository;
     const recentMs = (this.changedAtMs ?? 0) - LOGGED_WITHIN_MS;
     const traced = await commandsSince(project, Math.min(recentMs, ...setups.map(({ sinceMs }) => sinceMs)));
-    const worktrees = [...setups.map(({ worktree }) => worktree), ...ledger.worktrees, ...this.lastSeen];
+    const worktrees = [...setups.map(({ worktree }) => worktree), ...store.worktrees, ...this.lastSeen];
     return traced.flatMap((command) => {
       const worktree = worktrees.find(({ path }) => path === command.checkout);
       const isSetups = setups.some(
@@ -136,9 +136,9 @@ export class SharedConfig {
 
   /** A worktree that had a remote of the same name as the user's new one would push to both. */
   private async makeWayFor(key: string, old: string[]): Promise<void> {
-    const { project, git, ledger } = this.repository;
+    const { project, git, store } = this.repository;
     const [, remote] = ADDS_UP.exec(key) ?? [];
-    for (const worktree of remote && old.length === 0 ? ledger.worktrees : [])
+    for (const worktree of remote && old.length === 0 ? store.worktrees : [])
       await git.attempt(['config', '--file', ownConfigFile(project, worktree), '--remove-section', '--', `${remote}`]);
   }
 

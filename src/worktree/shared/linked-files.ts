@@ -27,7 +27,7 @@ export class LinkedFiles {
   constructor(private readonly repository: Repository) {}
 
   get paths(): string[] {
-    return uniq(this.repository.ledger.worktrees.flatMap(({ links }) => links));
+    return uniq(this.repository.store.worktrees.flatMap(({ links }) => links));
   }
 
   expire(days: number): Promise<void> {

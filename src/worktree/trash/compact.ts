@@ -7,9 +7,9 @@ import type { Project } from '../../base/project.ts';
 import { blobSizes } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 import { type Index, isSharedIndex, readIndex, withCopyOfIndex } from '../../git/index-file.ts';
-import { Store } from '../../git/store.ts';
+import { ObjectStore } from '../../git/store.ts';
 import { type Difference, type PathEntry, pathsOf, readDifferences } from '../../git/trees.ts';
-import { isOpaque, type Removal } from '../records.ts';
+import { isNonGit, type Removal } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { releasePort } from '../setup/ports.ts';
 import { type Contents, openContents } from './contents.ts';
@@ -30,7 +30,7 @@ async function keepOrigins({ project, git }: Repository, entry: Removal, changed
     bytes += size;
     if (bytes <= MAX_ORIGIN_BYTES) kept.push(id);
   }
-  if (kept.length > 0) await new Store(project, git).keep(entry.id, kept, []);
+  if (kept.length > 0) await new ObjectStore(project, git).keep(entry.id, kept, []);
 }
 
 /** Git reads and filters each file that is as new as its index, so it gets a copy that seems newer than all. */
@@ -109,16 +109,20 @@ async function dropCheckout({ project }: Repository, entry: Removal, files: stri
 
 /** Leaves only what differs of an entry in the trash, and notes its size. It can be run again after being cut off. */
 export async function compact(repository: Repository, entry: Removal): Promise<void> {
-  const { project, ledger, git } = repository;
+  const { project, store, git } = repository;
   const files = await trashedFiles(project, entry);
   const isKept = entry.keepsFiles || entry.spared.length > 0;
   if (!isKept) await deleteFiles(project, entry);
   else if (files && !entry.keepsFiles) await dropCheckout(repository, entry, files);
   else if (files) await deleteAll(files, (entry.caches ?? []).map(withoutSlash));
-  if (files && entry.keepsFiles && !isOpaque(entry.worktree)) await dropUnchanged(repository, entry, files);
+  if (files && entry.keepsFiles && !isNonGit(entry.worktree)) await dropUnchanged(repository, entry, files);
 
-  const folders = [trashFolder(project, entry), nearbyTrashFolder(entry), new Store(project, git).folderOf(entry.id)];
+  const folders = [
+    trashFolder(project, entry),
+    nearbyTrashFolder(entry),
+    new ObjectStore(project, git).folderOf(entry.id),
+  ];
   // The next save takes this along. Until then, to do it all again does no harm.
   Object.assign(entry, { caches: undefined, bytes: isKept ? await bytesUnder(folders) : 0 });
-  if (!ledger.find(entry.worktree.id)) await releasePort(project, entry.worktree);
+  if (!store.find(entry.worktree.id)) await releasePort(project, entry.worktree);
 }

@@ -4,8 +4,8 @@ import { difference } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { nonEmptyLines } from '../../base/text.ts';
-import { listed } from '../../git/git.ts';
-import { readIndex, setEntries, UNOBTRUSIVE, withIndexOf } from '../../git/index-file.ts';
+import { nulInput } from '../../git/git.ts';
+import { NO_SIDE_EFFECTS, readIndex, setEntries, withIndexOf } from '../../git/index-file.ts';
 import type { Removal } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { openContents } from './contents.ts';
@@ -19,7 +19,7 @@ export async function expand(repository: Repository, entry: Removal, files: stri
   if (!head || !apart || expanded) return;
   const indexFile = join(trashedAdmin(project, entry), 'index');
   // If this is cut off, the next look at the trash compacts it again.
-  await repository.ledger.commit({ record: Object.assign(entry, { bytes: undefined }) });
+  await repository.store.apply({ record: Object.assign(entry, { bytes: undefined }) });
   if (!(await exists(indexFile))) {
     await withIndexOf(project, inTrash(repository, files), head, async (git, draft) => {
       await setEntries(git, staged);
@@ -27,9 +27,9 @@ export async function expand(repository: Repository, entry: Removal, files: stri
     });
   }
   const git = inTrash(repository, files).with({ GIT_INDEX_FILE: indexFile });
-  const dropped = listed(difference((await readIndex(git)).paths, apart));
+  const dropped = nulInput(difference((await readIndex(git)).paths, apart));
   const fromMs = Date.now();
-  const write = [...UNOBTRUSIVE, 'checkout-index', '--force', '--index', '-z', '--stdin'];
+  const write = [...NO_SIDE_EFFECTS, 'checkout-index', '--force', '--index', '-z', '--stdin'];
   const { exitCode, stderr } = await git.attempt(write, { ...dropped, signal });
   signal?.throwIfAborted();
   if (exitCode !== 0) {

@@ -1,11 +1,11 @@
 import { partition, sumBy } from 'es-toolkit';
 import type { Git } from '../../git/git.ts';
 import { branchRef } from '../../git/refs.ts';
-import { Store } from '../../git/store.ts';
+import { ObjectStore } from '../../git/store.ts';
 import { projectTarget, tipCommits } from '../../git/target.ts';
 import { bytesOf } from '../archive.ts';
-import { byTime, isTrashed, type Ledger } from '../ledger.ts';
-import type { Landing, Operation, Removal } from '../records.ts';
+import { byTime, isTrashed, type WorktreeStore } from '../ledger.ts';
+import type { JournalEntry, Landing, Removal } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { deleteKept } from './trash.ts';
 
@@ -26,7 +26,7 @@ interface Expiry {
   isEvicted: boolean;
 }
 
-function isSettled(entry: Operation): entry is Removal | Landing {
+function isSettled(entry: JournalEntry): entry is Removal | Landing {
   return isTrashed(entry) || (entry.kind === 'merge' && !entry.underWay);
 }
 
@@ -34,7 +34,7 @@ function isSettled(entry: Operation): entry is Removal | Landing {
  * Work that has landed goes first, the oldest of it first. Of work that has not, the largest goes first, so that
  * little of it is lost. The latest entry always stays, and none goes for the sake of one that can never fit.
  */
-function evictable(entries: Operation[], limitBytes: number): Removal[] {
+function evictable(entries: JournalEntry[], limitBytes: number): Removal[] {
   const removals = entries
     .filter(isTrashed)
     .filter(({ bytes, isUnbounded }) => bytes && !isUnbounded)
@@ -50,17 +50,17 @@ function evictable(entries: Operation[], limitBytes: number): Removal[] {
 }
 
 /** What is past the trash's limits. Those entries are then in the journal. */
-export async function findExpired(ledger: Ledger, { trashDays, trashMegabytes }: TrashLimits): Promise<Expiry[]> {
+export async function findExpired(store: WorktreeStore, { trashDays, trashMegabytes }: TrashLimits): Promise<Expiry[]> {
   const sinceMs = Date.now() - trashDays * DAY_MS;
-  const isOld = (entry: Operation): boolean => isSettled(entry) && Date.parse(entry.time) < sinceMs;
-  await ledger.recall(isOld, ({ oldestMs }) => oldestMs < sinceMs);
-  const archived = sumBy(await ledger.pages(), ({ bytes }) => bytes);
+  const isOld = (entry: JournalEntry): boolean => isSettled(entry) && Date.parse(entry.time) < sinceMs;
+  await store.recall(isOld, ({ oldestMs }) => oldestMs < sinceMs);
+  const archived = sumBy(await store.pages(), ({ bytes }) => bytes);
   const limitBytes = trashMegabytes * MB;
-  const isOver = archived + bytesOf(ledger.journal) > limitBytes;
-  const current = isOver ? (await ledger.everything()).filter((entry) => !isOld(entry)) : [];
+  const isOver = archived + bytesOf(store.journal) > limitBytes;
+  const current = isOver ? (await store.everything()).filter((entry) => !isOld(entry)) : [];
   const evicted = new Set(evictable(current, limitBytes).map(({ id }) => id));
-  if (evicted.size > 0) await ledger.recall(({ id }) => evicted.has(id));
-  return ledger.journal
+  if (evicted.size > 0) await store.recall(({ id }) => evicted.has(id));
+  return store.journal
     .filter(isSettled)
     .filter((entry) => isOld(entry) || evicted.has(entry.id))
     .map((entry) => ({ entry, isEvicted: !isOld(entry) }));
@@ -68,27 +68,27 @@ export async function findExpired(ledger: Ledger, { trashDays, trashMegabytes }:
 
 /** Deletes these for good. An entry that an undo has taken or changed meanwhile is passed over. */
 export async function expire(repository: Repository, entries: (Removal | Landing)[]): Promise<void> {
-  const { project, ledger, git, hold } = repository;
+  const { project, store, git, locks } = repository;
   const worktreeIds = entries.filter(isTrashed).map(({ worktree }) => worktree.id);
-  await hold.claim(...worktreeIds.filter((id) => !ledger.find(id)));
-  const current = new Set(ledger.journal);
+  await locks.claim(...worktreeIds.filter((id) => !store.find(id)));
+  const current = new Set(store.journal);
   const going = entries.filter((entry) => current.has(entry));
   if (going.length === 0) return;
   const purging = going.filter(isTrashed).map((entry): Removal => ({ ...entry, phase: 'purging' }));
-  await ledger.rewrite(going, purging);
-  const gone: Operation[] = [];
-  await hold.unlocked(async () => {
+  await store.rewrite(going, purging);
+  const gone: JournalEntry[] = [];
+  await locks.unlocked(async () => {
     for (const entry of going) {
-      const deleting = isTrashed(entry) ? deleteKept(repository, entry) : new Store(project, git).drop(entry.id);
+      const deleting = isTrashed(entry) ? deleteKept(repository, entry) : new ObjectStore(project, git).drop(entry.id);
       // What cannot be deleted now, each later server tries again.
       await deleting.then(() => gone.push(entry)).catch(() => {});
     }
   });
-  await ledger.rewrite(gone, []);
+  await store.rewrite(gone, []);
 }
 
 /** The commits on sessions' branches that the project's target lacks. */
-async function sessionsCommits(git: Git, { worktrees }: Ledger): Promise<string[]> {
+async function sessionsCommits(git: Git, { worktrees }: WorktreeStore): Promise<string[]> {
   if (worktrees.length === 0) return [];
   const branches = worktrees.map(({ branch }) => branchRef(branch));
   const lasting = await tipCommits(git, await projectTarget(git));
@@ -96,11 +96,11 @@ async function sessionsCommits(git: Git, { worktrees }: Ledger): Promise<string[
 }
 
 /** Moves to the archive the older entries that no worktree depends on. */
-export async function archiveOld({ project, git, ledger }: Repository, isBusy: (id: string) => boolean): Promise<void> {
-  if (ledger.journal.length <= MAX_SPARE_ENTRIES) return;
-  const isLive = (id?: string | null): boolean => !!id && (ledger.find(id) !== undefined || isBusy(id));
-  const hasChildren = ledger.worktrees.some(({ inherited }) => inherited);
-  const spare = ledger.journal.filter(isSettled).filter((entry) => {
+export async function archiveOld({ project, git, store }: Repository, isBusy: (id: string) => boolean): Promise<void> {
+  if (store.journal.length <= MAX_SPARE_ENTRIES) return;
+  const isLive = (id?: string | null): boolean => !!id && (store.find(id) !== undefined || isBusy(id));
+  const hasChildren = store.worktrees.some(({ inherited }) => inherited);
+  const spare = store.journal.filter(isSettled).filter((entry) => {
     const { id, collected } = entry.worktree;
     if (isLive(id) || isLive(collected?.into.worktree) || (collected?.into.worktree === null && hasChildren))
       return false;
@@ -108,7 +108,7 @@ export async function archiveOld({ project, git, ledger }: Repository, isBusy: (
   });
   if (spare.length <= MAX_SPARE_ENTRIES) return;
   // A session that has the originals of a squash needs its entry, to know that they have landed.
-  const held = new Set(project.hasGit ? await sessionsCommits(git, ledger) : []);
+  const held = new Set(project.hasGit ? await sessionsCommits(git, store) : []);
   const old = spare.sort(byTime).slice(0, -RECENT_ENTRIES);
-  await ledger.putAway(old.filter((entry) => entry.kind !== 'merge' || !held.has(entry.copied?.first ?? '')));
+  await store.moveToArchive(old.filter((entry) => entry.kind !== 'merge' || !held.has(entry.copied?.first ?? '')));
 }

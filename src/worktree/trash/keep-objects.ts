@@ -6,10 +6,10 @@ import { nonEmptyLines } from '../../base/text.ts';
 import { isEmptyBlob } from '../../git/blobs.ts';
 import { isStaged } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { isSharedIndex, UNOBTRUSIVE } from '../../git/index-file.ts';
+import { isSharedIndex, NO_SIDE_EFFECTS } from '../../git/index-file.ts';
 import { readReflog } from '../../git/reflog.ts';
-import { existingIds, surviving } from '../../git/refs.ts';
-import { Store } from '../../git/store.ts';
+import { existingIds, survivingCommits } from '../../git/refs.ts';
+import { ObjectStore } from '../../git/store.ts';
 import { projectTarget, tipCommits } from '../../git/target.ts';
 import { type Difference, diffIndex, diffTrees, isAbsent, type PathEntry } from '../../git/trees.ts';
 import { unfinishedIn } from '../../git/unfinished.ts';
@@ -54,22 +54,22 @@ export async function referencesOf(
   const { project } = repository;
   const admin = adminDir(project, worktree);
   const { collected } = worktree;
-  const given = await surviving(repository.git, collected ? [collected.tip, collected.after] : []);
+  const given = await survivingCommits(repository.git, collected ? [collected.tip, collected.after] : []);
   if (!(await hasOurAdmin(project, worktree))) return { admin: '', tip, head: tip, others: given, isIndexPlain: true };
   // Through the admin folder, since the checkout may be gone.
   const git = repository.git.with({ GIT_DIR: admin });
-  const { standing, reflog = await readReflog(git) } = inspection ?? {};
-  const head = (standing ? standing.changes.head : await git.commitOf('HEAD')) ?? tip;
+  const { snapshot, reflog = await readReflog(git) } = inspection ?? {};
+  const head = (snapshot ? snapshot.changes.head : await git.commitOf('HEAD')) ?? tip;
   const notes = await Promise.all(REBASE_NOTES.map((file) => readIfPresent(join(admin, file))));
   const named = (await unfinishedIn(git, admin))
     ? await existingIds(git, [...OPERATION_REFS, ...nonEmptyLines(notes.join('\n'))])
     : [];
   const ownRefs = await git.lines(['for-each-ref', '--format=%(objectname)', ...OWN_REFS]);
   return {
-    ...{ admin, tip, head, base: standing?.history.base },
+    ...{ admin, tip, head, base: snapshot?.history.base },
     others: [...reflog.map(({ commit }) => commit), ...named, ...ownRefs, ...given],
     isIndexPlain:
-      standing?.changes.edited.every((edit) => !isStaged(edit) && !edit.unmerged && !isAbsent(edit.staged)) &&
+      snapshot?.changes.edited.every((edit) => !isStaged(edit) && !edit.unmerged && !isAbsent(edit.staged)) &&
       worktree.links.length + Object.keys(worktree.copies).length === 0,
   };
 }
@@ -78,13 +78,13 @@ export async function referencesOf(
  * The target's history stays in the repository, unless the user deletes that branch or rewrites its latest commits.
  * Another session's branch is sure to go.
  */
-async function floorFor({ project, git, ledger }: Repository, worktree: Worktree, known?: string[]): Promise<string[]> {
+async function floorFor({ project, git, store }: Repository, worktree: Worktree, known?: string[]): Promise<string[]> {
   const { target, targetRemote } = worktree;
-  const isStacked = ledger.worktrees.some(({ branch }) => branch === target);
+  const isStacked = store.worktrees.some(({ branch }) => branch === target);
   if (known && !isStacked) return known;
   const lasting = await tipCommits(git, await projectTarget(git));
   const floor = isStacked ? lasting : await tipCommits(git, target, targetRemote);
-  return new Store(project, git).withMargin(floor, lasting);
+  return new ObjectStore(project, git).withMargin(floor, lasting);
 }
 
 /** What an index names beyond a commit's tree: staged files, the sides of conflicts, and trees that it has cached. */
@@ -107,14 +107,15 @@ export async function keepObjects(repository: Repository, entry: Removal, refere
   // Its shared half would be out of git's reach in the trash.
   const halves = (await listIfPresent(admin)).filter(isSharedIndex);
   if (halves.length > 0 && !references.keepsIndex) {
-    await index.run([...UNOBTRUSIVE, 'update-index', '--no-split-index']);
+    await index.run([...NO_SIDE_EFFECTS, 'update-index', '--no-split-index']);
     await deleteAll(admin, halves);
   }
   // So that a kill leaves no pack without a folder, by which the next server finds it.
   await mkdir(trashFolder(project, entry), { recursive: true });
   const objects = [tip, head, ...others, ...(isPlain ? [] : await objectsIn(index, head))];
-  if (objects.some((id) => !floor.includes(id))) await new Store(project, git).keep(entry.id, objects, floor, signal);
-  if (entry.cause === 'discard') await new Store(project, git).keepLargeFiles(entry.id, [tip, head], base);
+  if (objects.some((id) => !floor.includes(id)))
+    await new ObjectStore(project, git).keep(entry.id, objects, floor, signal);
+  if (entry.cause === 'discard') await new ObjectStore(project, git).keepLargeFiles(entry.id, [tip, head], base);
 
   const asEntries = (list: Difference[]): PathEntry[] => list.map(({ path, after }) => [path, after]);
   const contents = await openContents(project, entry);

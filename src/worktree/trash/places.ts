@@ -12,8 +12,8 @@ export function trashFolder(project: Project, { id }: Pick<Removal, 'id'>): stri
 }
 
 /** The folders in the trash for which there is no entry in the journal. */
-export async function unjournalledIds({ project, ledger }: Repository): Promise<string[]> {
-  const known = (await ledger.everything()).map(({ id }) => id);
+export async function unjournalledIds({ project, store }: Repository): Promise<string[]> {
+  const known = (await store.everything()).map(({ id }) => id);
   return difference(await listIfPresent(join(project.stateDir, 'trash')), known);
 }
 

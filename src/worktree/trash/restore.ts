@@ -5,15 +5,15 @@ import { asBytes } from '../../base/bytes.ts';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
 import { exists, readIfPresent, withoutSlash } from '../../base/files.ts';
 import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
-import { isWhole, Store } from '../../git/store.ts';
+import { isWhole, ObjectStore } from '../../git/store.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
-import { adminDir, adminsFolder, amend, hasOurAdmin, mark, setLocked } from '../admin-folder.ts';
+import { adminDir, adminsFolder, hasOurAdmin, setLocked, updateWorktree, writeMarker } from '../admin-folder.ts';
 import { createWorktree } from '../create.ts';
 import { reclaim } from '../family/hand-over.ts';
 import { prepareWorktreeDir } from '../home.ts';
 import { pointAt, relink } from '../mend.ts';
 import { numbered, sameName } from '../names.ts';
-import { isOpaque, type Removal, type Worktree } from '../records.ts';
+import { isNonGit, type Removal, type Worktree } from '../records.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { basesOfFormat1 } from '../upgrade.ts';
 import { openContents } from './contents.ts';
@@ -36,13 +36,13 @@ const REBASED_BRANCH = ['rebase-merge/head-name', 'rebase-apply/head-name'];
 
 /** Its old folder and branch, or if others have taken either since, those of the first free name. */
 async function freePlace(
-  { git, ledger }: Repository,
+  { git, store }: Repository,
   { worktree, branchTip, keepsFiles }: Removal,
   isTaken: NameTest,
 ): Promise<Worktree> {
-  const branches = isOpaque(worktree) ? [] : await listBranches(git);
+  const branches = isNonGit(worktree) ? [] : await listBranches(git);
   const isBranchFree = async (branch: string): Promise<boolean> => {
-    if (ledger.worktrees.some((other) => other.branch === branch && branch !== '')) return false;
+    if (store.worktrees.some((other) => other.branch === branch && branch !== '')) return false;
     if (!branches.some((other) => sameName(other, branch) || other.startsWith(`${branch}/`))) return true;
     // It stayed, or could not be deleted.
     return (
@@ -56,7 +56,7 @@ async function freePlace(
     const renamed = worktree.branch.endsWith(folder)
       ? worktree.branch.slice(0, -folder.length) + name
       : `${worktree.branch}-${name}`;
-    const branch = isOwnBranchFree && (!branchTip || isOpaque(worktree)) ? worktree.branch : renamed;
+    const branch = isOwnBranchFree && (!branchTip || isNonGit(worktree)) ? worktree.branch : renamed;
     if (name === folder || isTaken(name) || (await exists(path)) || !(await isBranchFree(branch))) continue;
     // A session that was renamed keeps the name that the user gave it.
     return { ...worktree, name: worktree.name === folder ? name : worktree.name, path, branch, pushed: undefined };
@@ -66,13 +66,13 @@ async function freePlace(
 
 /** The slow part of a restore, which changes nothing outside the trash. False if history that it needs is gone. */
 export function prepareRestore(repository: Repository, entry: Removal): Promise<boolean> {
-  const { project, git, hold } = repository;
-  return hold.unlocked(async () => {
+  const { project, git, locks } = repository;
+  return locks.unlocked(async () => {
     const { tip, head, expanded } = (await openContents(project, entry)).data;
     const commits = [entry.branchTip, tip, head].filter((commit) => typeof commit === 'string');
     if (commits.length === 0) return true;
     if (expanded && (await isWhole(git, commits))) return true;
-    await new Store(project, git).bringBack(entry.id);
+    await new ObjectStore(project, git).bringBack(entry.id);
     const files = entry.keepsFiles && (await trashedFiles(project, entry));
     if (!(await isWhole(git, commits))) return false;
     if (files) await expand(repository, entry, files);
@@ -86,16 +86,16 @@ export async function restoreWorktree(
   entry: Removal,
   isTaken: NameTest = () => false,
 ): Promise<Restored> {
-  const { project, ledger, git } = repository;
+  const { project, store, git } = repository;
   const { id, name } = entry.worktree;
   // As when a remove hook failed halfway.
-  if (ledger.find(id)) {
+  if (store.find(id)) {
     const hint = `Merge or discard it first, or copy what you need from ${trashFolder(project, entry)}`;
     throw new SpinneyError('name-taken', `${name} cannot come back while it is still here.`, hint);
   }
   const isIntact = await prepareRestore(repository, entry);
   const { tip, expanded } = (await openContents(project, entry)).data;
-  const bases = entry.worktree.bases ?? (isOpaque(entry.worktree) ? [] : await basesOfFormat1(git, entry.worktree));
+  const bases = entry.worktree.bases ?? (isNonGit(entry.worktree) ? [] : await basesOfFormat1(git, entry.worktree));
   const place = { ...(await freePlace(repository, entry, isTaken)), bases };
   if (!entry.keepsFiles || !isIntact) return recreate(repository, entry, place, isIntact);
 
@@ -103,16 +103,16 @@ export async function restoreWorktree(
   const pendingSetup = place.pendingSetup ?? (needsInstalls ? 'installs' : null);
   let worktree: Worktree = { ...place, pendingSetup, checkedOut: expanded };
   // Git may have given the old admin folder's name to another worktree since.
-  for (const adminId of isOpaque(worktree) ? [] : numbered(worktree.adminId ?? worktree.id)) {
+  for (const adminId of isNonGit(worktree) ? [] : numbered(worktree.adminId ?? worktree.id)) {
     worktree = { ...worktree, adminId };
     if (!(await exists(adminDir(project, worktree)))) break;
   }
   const formerBranch = worktree.branch === entry.worktree.branch ? undefined : entry.worktree.branch;
   const branchTip = entry.branchTip ?? tip ?? null;
   const restoring: Removal = { ...entry, worktree, formerBranch, branchTip, phase: 'restoring' };
-  await ledger.commit({ record: restoring });
+  await store.apply({ record: restoring });
   await restoreBranch(repository, restoring).catch(async (error: unknown) => {
-    await ledger.commit({ record: entry });
+    await store.apply({ record: entry });
     throw error;
   });
   await moveOutOfTrash(repository, restoring);
@@ -150,7 +150,7 @@ async function giveSpared({ project }: Repository, entry: Removal, worktree: Wor
 export async function finishRecreating(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
   const { name, made, brought, filledAt, collected, takes, landedAs, pushed } = entry.worktree;
   if (!entry.keepsFiles) await giveSpared(repository, entry, worktree);
-  await amend(repository, worktree, { name, made, brought, filledAt, collected, takes, landedAs, pushed });
+  await updateWorktree(repository, worktree, { name, made, brought, filledAt, collected, takes, landedAs, pushed });
   await reclaim(repository, worktree, entry.children);
   await setLocked(repository.project, worktree, false);
   await emptyFromTrash(repository, entry);
@@ -165,19 +165,19 @@ async function renameBranchIn({ git }: Repository, admin: string, from: string, 
 }
 
 async function restoreBranch(
-  { project, git, hold, signal }: Repository,
+  { project, git, locks, signal }: Repository,
   { id, worktree, branchTip }: Removal,
 ): Promise<void> {
   const ref = branchRef(worktree.branch);
   if (!branchTip || worktree.branch === '' || (await git.commitOf(ref))) return;
   // After a kill, `git gc` may have run.
-  if (!(await git.commitOf(branchTip))) await new Store(project, git).bringBack(id);
-  await unlockedIfStuck(hold, git.run(['update-ref', ref, branchTip, ''], { signal }));
+  if (!(await git.commitOf(branchTip))) await new ObjectStore(project, git).bringBack(id);
+  await unlockedIfStuck(locks, git.run(['update-ref', ref, branchTip, ''], { signal }));
 }
 
 /** Carries out a journalled restore. Like `moveToTrash`, it can be run again after being cut off at any step. */
 export async function moveOutOfTrash(repository: Repository, entry: Removal): Promise<void> {
-  const { project, ledger, git } = repository;
+  const { project, store, git } = repository;
   const { worktree, formerBranch } = entry;
   await restoreBranch(repository, entry);
 
@@ -188,14 +188,14 @@ export async function moveOutOfTrash(repository: Repository, entry: Removal): Pr
     await rename(trashedAdmin(project, entry), admin);
   }
   const hasAdmin = await hasOurAdmin(project, worktree);
-  if (hasAdmin) await mark(project, worktree);
+  if (hasAdmin) await writeMarker(project, worktree);
   if (hasAdmin && formerBranch) await renameBranchIn(repository, admin, formerBranch, worktree.branch);
   const files = await trashedFiles(project, entry);
   if (worktree.hooked) await mkdir(dirname(worktree.path), { recursive: true });
   else await prepareWorktreeDir(repository, dirname(worktree.path));
   const link = (checkout: string): Promise<void> => writeFile(join(checkout, '.git'), `gitdir: ${admin}\n`);
   if (files) {
-    if (!isOpaque(worktree)) await link(files);
+    if (!isNonGit(worktree)) await link(files);
     // The repository may have been moved meanwhile.
     await relink(project, worktree, files);
     await rename(files, worktree.path).catch((error: unknown) => {
@@ -210,7 +210,7 @@ export async function moveOutOfTrash(repository: Repository, entry: Removal): Pr
   }
   if (hasAdmin) await reconnectSubmodules(git.at(worktree.path));
   await setLocked(project, worktree, false);
-  await ledger.commit({ own: worktree });
+  await store.apply({ own: worktree });
   await reclaim(repository, worktree, entry.children);
   await emptyFromTrash(repository, entry);
 }

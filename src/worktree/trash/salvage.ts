@@ -1,13 +1,13 @@
 import { without } from 'es-toolkit';
 import { copyAll, statAll } from '../../base/bulk.ts';
 import { listIfPresent } from '../../base/files.ts';
-import { standIn } from '../../git/commits.ts';
+import { syntheticCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { setEntries, withIndexOf, writeTree } from '../../git/index-file.ts';
 import { existingIds } from '../../git/refs.ts';
 import { tipCommits } from '../../git/target.ts';
 import { absentEntries, absentLike, filesIn, type PathEntry, treeOf } from '../../git/trees.ts';
-import { amend } from '../admin-folder.ts';
+import { updateWorktree } from '../admin-folder.ts';
 import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { chooseStartPoint, type StartPoint } from '../start-point.ts';
@@ -49,7 +49,7 @@ export async function newStartFor(repository: Repository, entry: Removal): Promi
   const origins = await stillThere(git, (await openContents(project, entry)).data.origins);
   const tree = await treeWith(repository, start.commit, [...new Map([...replaced, ...origins])]);
   if (tree === (await treeOf(git, start.commit))) return start;
-  const commit = await standIn(git, tree, [start.commit]);
+  const commit = await syntheticCommit(git, tree, [start.commit]);
   return { ...start, commit, bases: [commit] };
 }
 
@@ -57,7 +57,7 @@ export async function newStartFor(repository: Repository, entry: Removal): Promi
 export async function salvage(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
   const { project, git } = repository;
   const { links, copies, brought, filledAt } = entry.worktree;
-  await amend(repository, worktree, { links, copies, brought, filledAt });
+  await updateWorktree(repository, worktree, { links, copies, brought, filledAt });
   const { committed, staged, deleted } = (await openContents(project, entry)).data;
   const gone = absentEntries(deleted, worktree.base);
   // What was staged may be nowhere else, so it stays even if its file was deleted.

@@ -4,10 +4,10 @@ import { deleteTree } from '../../base/bulk.ts';
 import { errnoOf, saysOutOfSpace } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
-import { UNOBTRUSIVE } from '../../git/index-file.ts';
+import { NO_SIDE_EFFECTS } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
 import { gitFailure } from '../../git/result.ts';
-import { Store } from '../../git/store.ts';
+import { ObjectStore } from '../../git/store.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from '../admin-folder.ts';
 import { handOverChildren } from '../family/hand-over.ts';
 import { tidyWorktreeDir } from '../home.ts';
@@ -23,14 +23,14 @@ async function moveInto(folder: string, name: string, source: string): Promise<v
 }
 
 /** Only where we saw it. If it has moved since, it holds something new, and stays. */
-async function deleteBranch({ git, hold, signal }: Repository, { worktree, branchTip }: Removal): Promise<void> {
+async function deleteBranch({ git, locks, signal }: Repository, { worktree, branchTip }: Removal): Promise<void> {
   if (!branchTip) return;
   const deletion = ['update-ref', '-d', branchRef(worktree.branch), branchTip];
-  const result = await unlockedIfStuck(hold, git.attempt(deletion, { signal }));
+  const result = await unlockedIfStuck(locks, git.attempt(deletion, { signal }));
   // The removal then stays in the journal, and is finished once there is room.
   if (result.exitCode !== 0 && saysOutOfSpace(result.stderr)) throw gitFailure(deletion, result);
   // What the user has cancelled may be this very hook.
-  if (signal?.aborted) await git.attempt([...UNOBTRUSIVE, ...deletion]);
+  if (signal?.aborted) await git.attempt([...NO_SIDE_EFFECTS, ...deletion]);
 }
 
 /**
@@ -58,13 +58,13 @@ export async function moveToTrash(repository: Repository, removal: Removal): Pro
 }
 
 export async function moveToTrashOrNotAtAll(repository: Repository, removal: Removal): Promise<void> {
-  const { project, ledger } = repository;
+  const { project, store } = repository;
   const { id, path } = removal.worktree;
   try {
     await moveToTrash(repository, removal);
   } catch (error) {
     // If nothing has moved, the user keeps working there, and no later server may finish this removal.
-    if (ledger.find(id) && !(await trashedFiles(project, removal)) && (await exists(path)))
+    if (store.find(id) && !(await trashedFiles(project, removal)) && (await exists(path)))
       await emptyFromTrash(repository, removal);
     throw error;
   }
@@ -72,9 +72,9 @@ export async function moveToTrashOrNotAtAll(repository: Repository, removal: Rem
 
 /** The last step of a removal. `compact` then frees its space. */
 export async function settleInTrash(repository: Repository, removal: Removal): Promise<void> {
-  const { project, ledger } = repository;
+  const { project, store } = repository;
   await handOverChildren(repository, removal);
-  await ledger.commit({ disown: removal.worktree, record: { ...removal, phase: 'trashed' } });
+  await store.apply({ disown: removal.worktree, record: { ...removal, phase: 'trashed' } });
   await releasePort(project, removal.worktree);
   // A hook may not be able to make the same worktree twice.
   const canBeRecreated = removal.cause !== 'rollback' && removal.branchTip !== null && !removal.worktree.hooked;
@@ -89,19 +89,19 @@ export async function deleteFiles(project: Project, removal: Removal): Promise<v
 
 /** All that is kept for a removal: its files, and its git objects. */
 export async function deleteKept({ project, git }: Repository, removal: Removal): Promise<void> {
-  await Promise.all([new Store(project, git).drop(removal.id), deleteFiles(project, removal)]);
+  await Promise.all([new ObjectStore(project, git).drop(removal.id), deleteFiles(project, removal)]);
 }
 
 /** What cannot be deleted now fails no operation: it is no longer offered for undo, and each later server tries again. */
 export async function emptyFromTrash(repository: Repository, removal: Removal): Promise<void> {
-  const { project, ledger, hold } = repository;
+  const { project, store, locks } = repository;
   const { worktree } = removal;
-  await ledger.commit({ record: { ...removal, phase: 'purging' } });
+  await store.apply({ record: { ...removal, phase: 'purging' } });
   try {
-    await hold.unlocked(() => deleteKept(repository, removal));
+    await locks.unlocked(() => deleteKept(repository, removal));
   } catch {
     return;
   }
-  await ledger.commit({ forget: removal });
-  if (!ledger.find(worktree.id)) await releasePort(project, worktree);
+  await store.apply({ forget: removal });
+  if (!store.find(worktree.id)) await releasePort(project, worktree);
 }

@@ -3,13 +3,13 @@ import { newId } from '../../../base/ids.ts';
 import { Queue } from '../../../base/queue.ts';
 import type { Settings } from '../../../config/settings.ts';
 import { requireTrust } from '../../../config/trust.ts';
-import { standIn } from '../../../git/commits.ts';
+import { syntheticCommit } from '../../../git/commits.ts';
 import type { Params } from '../../../protocol/api.ts';
 import { waitingTask } from '../../../protocol/task-reports.ts';
 import type { Check, Contender, Race } from '../../../protocol/tasks.ts';
-import { obstacles } from '../../../worktree/create.ts';
+import { nameObstacles } from '../../../worktree/create.ts';
 import { commitAside } from '../../../worktree/merge/commit-work.ts';
-import { lastWords } from '../../../worktree/merge/programs.ts';
+import { outputTail } from '../../../worktree/merge/programs.ts';
 import { candidateNames, numbered, requireValidName } from '../../../worktree/names.ts';
 import type { CheckJob, NewCheckRunner } from '../../checks/check-runner.ts';
 import { nestingOf } from '../../children/parent.ts';
@@ -88,7 +88,7 @@ export class RaceRunner {
     }
     if (params.name !== undefined) requireValidName(params.name);
     const stem = params.name ?? candidateNames(prompt).next().value;
-    const obstacleTo = await obstacles(caller.repository, settings);
+    const obstacleTo = await nameObstacles(caller.repository, settings);
     const names = numbered(stem);
     const contenders: Contender[] = [];
     // The bare stem would look like the parent of the others.
@@ -111,10 +111,10 @@ export class RaceRunner {
       const worktree = await this.sessions.require(session).requireGitWorktree(repository.project, 'check');
       const { tip } = await commitAside(repository, worktree, {
         message: '',
-        commit: ({ tree, parents }) => standIn(repository.git, tree, parents),
+        commit: ({ tree, parents }) => syntheticCommit(repository.git, tree, parents),
       });
       const { ran, setupLabel } = await this.newCheckRunner(job, worktree).run(command, tip);
-      const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...lastWords(ran)];
+      const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...outputTail(ran)];
       return { state: ran.exitCode === 0 ? 'passed' : 'failed', output };
     };
     return checks.run(check, signal).catch((error: unknown) => ({

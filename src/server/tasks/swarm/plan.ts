@@ -3,7 +3,7 @@ import { plural } from '../../../base/text.ts';
 import { requireTrust } from '../../../config/trust.ts';
 import type { Params } from '../../../protocol/api.ts';
 import type { Placement, PlannedTask } from '../../../protocol/tasks.ts';
-import { obstacles } from '../../../worktree/create.ts';
+import { nameObstacles } from '../../../worktree/create.ts';
 import { nestingOf } from '../../children/parent.ts';
 import { requireRoom } from '../../create/plan.ts';
 import { chooseProgram } from '../../create/program.ts';
@@ -44,7 +44,7 @@ export async function planSwarm(
   const { repository } = caller;
   const settings = await caller.settings();
   const isIsolated = entries.some(({ task }) => !task.plain);
-  const obstacleTo = isIsolated ? await obstacles(repository, settings) : undefined;
+  const obstacleTo = isIsolated ? await nameObstacles(repository, settings) : undefined;
   for (const { task, complain } of entries) {
     const { name, plain, from, prompt, command } = task;
     const check = (key: string, checking: Promise<unknown>): Promise<unknown> =>

@@ -1,1 +1,0 @@
-export { countCommits } from './commits.ts';

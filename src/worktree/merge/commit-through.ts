@@ -1,1 +1,0 @@
-export { commitThrough } from './adopt.ts';
