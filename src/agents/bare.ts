@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { type Choice, resolveChoice } from './profiles.ts';
+import { type AgentChoice, resolveChoice } from './profiles.ts';
 
 interface HostStart {
   /** Up to the prompt. */
@@ -12,7 +12,7 @@ interface HostStart {
  * How to start an agent where Spinney is not installed, and so with no hooks and no MCP server.
  * `earlier` is the conversation of its last run, and whether it was seen at work in it.
  */
-export function startBare(choice: Choice, earlier?: { id: string; hasConversed: boolean }): HostStart {
+export function startOnHost(choice: AgentChoice, earlier?: { id: string; hasConversed: boolean }): HostStart {
   const { command } = choice;
   const { profile, runsAsTyped } = resolveChoice(choice);
   const { startArgs = [], resumeArgs } = { ...profile.onHost, ...choice.profile };

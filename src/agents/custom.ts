@@ -1,5 +1,5 @@
 import type { AgentSettings } from '../config/schema.ts';
-import type { Beginning, Profile } from './profile.ts';
+import type { ConversationStart, Profile } from './profile.ts';
 
 /** In one pass, so that a value which holds a placeholder stays as it is. */
 function fill(templates: string[], values: Record<string, string>): string[] {
@@ -10,7 +10,7 @@ function fill(templates: string[], values: Record<string, string>): string[] {
 
 function conversationArgs(
   { startArgs = [], resumeArgs = [], forkArgs }: AgentSettings,
-  beginning: Beginning,
+  beginning: ConversationStart,
 ): string[] {
   if (beginning.kind === 'asTyped') return [];
   if (beginning.kind === 'resume') return fill(resumeArgs, { id: beginning.from.id });

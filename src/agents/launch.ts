@@ -6,9 +6,9 @@ import { isInstalled } from '../base/search-path.ts';
 import { expandPath } from '../base/shell-path.ts';
 import type { Settings } from '../config/settings.ts';
 import { findInShell, findProgram } from './find-program.ts';
-import { BUILT_IN, type Choice, resolveChoice, SHELL } from './profiles.ts';
+import { type AgentChoice, BUILT_IN, resolveChoice, SHELL } from './profiles.ts';
 
-export interface Launch extends Choice {
+export interface Launch extends AgentChoice {
   /** Added to the command the first time only. */
   promptArgs: string[];
 }
@@ -37,7 +37,7 @@ export async function requireProgram([program = '']: string[], env: Environment,
 }
 
 /** The built-in agents, changed and added to by the `agents` setting. */
-function choices({ agents }: Settings, env: Environment): Choice[] {
+function choices({ agents }: Settings, env: Environment): AgentChoice[] {
   return uniq([...BUILT_IN.keys(), SHELL, ...Object.keys(agents)]).map((agent) => {
     const profile = (Object.hasOwn(agents, agent) && agents[agent]) || {};
     const { command = [agent === SHELL ? env.SHELL || '/bin/sh' : (profile.base ?? agent)], args = [] } = profile;
@@ -46,7 +46,7 @@ function choices({ agents }: Settings, env: Environment): Choice[] {
 }
 
 /** The default one first. An untested agent is the default only by the user's choice. */
-function byPreference(found: Choice[], { agent: preferred }: Settings): string[] {
+function byPreference(found: AgentChoice[], { agent: preferred }: Settings): string[] {
   const names = found.map(({ agent }) => agent).filter((agent) => agent !== preferred);
   const [untested, tested] = partition(names, (agent) => !!BUILT_IN.get(agent)?.isUntested);
   return compact([preferred, ...tested, ...untested]);
@@ -61,7 +61,7 @@ function expanded(command: string[], env: Environment): string[] {
   return command.map((word, at) => (isPath(word, at) && expandPath(word, env)) || word);
 }
 
-interface Located extends Choice {
+interface Located extends AgentChoice {
   /** With `in-shell`, only the user's interactive shell can run it. */
   state: 'found' | 'missing' | 'in-shell';
 }
@@ -100,7 +100,7 @@ export function programsOf(settings: Settings): string[] {
 }
 
 /** For another machine, given its shell and which of those programs it has. */
-export function planLaunchElsewhere(
+export function planLaunchOnHost(
   request: LaunchRequest,
   settings: Settings,
   { shell, programs }: { shell: string; programs: string[] },
@@ -133,12 +133,12 @@ export async function planLaunch(
 }
 
 /** A prompt is meant for an agent, so the user has to hear if it goes to a shell. */
-export function whyPromptWaits({ agent, profile }: Choice, prompt?: string): string | undefined {
+export function whyPromptWaits({ agent, profile }: AgentChoice, prompt?: string): string | undefined {
   if (!prompt || agent !== SHELL || !profile || profile.promptArgs) return undefined;
   return 'Started a shell, so no agent got the prompt. It is in $SPINNEY_PROMPT. To see which agents were found: spinney doctor';
 }
 
-function launchOf(request: LaunchRequest, known: Choice[], agent: string = SHELL): Launch {
+function launchOf(request: LaunchRequest, known: AgentChoice[], agent: string = SHELL): Launch {
   const { command, prompt } = request;
   if (command) return { agent: basename(command[0] ?? ''), command, profile: null, promptArgs: [] };
   const choice = known.find((each) => each.agent === agent);

@@ -9,7 +9,7 @@ export interface Conversation {
 }
 
 /** How a launch begins. `id` is for an agent that lets us choose one. With `asTyped`, the user's arguments decide. */
-export type Beginning =
+export type ConversationStart =
   | { kind: 'new'; id: string }
   | { kind: 'resume'; from: Conversation }
   | { kind: 'fork'; from: Conversation; id: string }
@@ -37,12 +37,12 @@ export interface Isolation {
   gitAccess?(): Promise<GitAccess>;
 }
 
-export interface Place {
+export interface AgentPlace {
   cwd: string;
   env: Environment;
 }
 
-export interface LaunchContext extends Place {
+export interface LaunchContext extends AgentPlace {
   /** What runs the agent, as in `codex` or `npx @openai/codex`. */
   launcher: string[];
   /** The user's own. */
@@ -54,7 +54,7 @@ export interface LaunchContext extends Place {
   /** It is headless in a worktree that was made for it. */
   isOwnTask: boolean;
   withMcp: boolean;
-  beginning: Beginning;
+  beginning: ConversationStart;
   /** Its `hooksFile` is in place. */
   hasHooksFile: boolean;
   /** Unset in the main checkout. */
@@ -63,7 +63,7 @@ export interface LaunchContext extends Place {
   folder: string;
 }
 
-export interface Prepared {
+export interface PreparedLaunch {
   /** All that follows the launcher, up to the prompt. */
   args: string[];
   env?: Environment;
@@ -93,21 +93,21 @@ export interface Profile {
   refusals?(transcript: string): AsyncIterable<Refusal>;
   /** Keeps a prompt from being run as one of its own commands. */
   asText?(prompt: string): string;
-  prepare?(context: LaunchContext): Prepared | Promise<Prepared>;
+  prepare?(context: LaunchContext): PreparedLaunch | Promise<PreparedLaunch>;
   /** It runs the guard before each tool, and `spinney hook` as it goes. */
   hasHooks?: boolean;
   /** For an agent that takes hooks only from a file in its folder. `withHooks` adds ours to what the file holds. */
   hooksFile?: { path: string; withHooks(settings: string, withMcp: boolean): string };
   /** The hook events whose answer is the isolation text. */
-  isToldAt?: string[];
+  isolationEvents?: string[];
   /** The user's arguments that choose a conversation, after which we must not. */
   ownsConversation?: RegExp;
   /** How it starts and resumes on a host, where Spinney cannot look at its files. */
   onHost?: Pick<AgentSettings, 'startArgs' | 'resumeArgs'>;
   /** Finds a conversation's transcript, when no hook has named it. */
-  find?(id: string, place: Place): Promise<Conversation | undefined>;
+  find?(id: string, place: AgentPlace): Promise<Conversation | undefined>;
   /** Finds the last conversation in a folder since a time, when no hook has given even its id. */
-  discover?(since: number, place: Place): Promise<Conversation | undefined>;
+  discover?(since: number, place: AgentPlace): Promise<Conversation | undefined>;
   /**
    * How its title and screen give its state away, for when it does not say. The first that matches counts. Patterns are
    * regular expressions, with ^ and $ at each line, and blind to case.

@@ -17,14 +17,14 @@ export const BUILT_IN = new Map<string, Profile>(AGENT_NAMES.map((name) => [name
 const SHELLS = /^(a|ba|da|k|mk|z|c|tc|fi)?sh$|^(nu|pwsh|xonsh|elvish)$/;
 
 /** What a session remembers of its program, which a change to the settings does not alter. */
-export interface Choice {
+export interface AgentChoice {
   agent: string;
   command: string[];
   /** The agent's entry in the settings, empty if it has none. Null for a command that the user typed. */
   profile: AgentSettings | null;
 }
 
-export interface Resolved {
+export interface ResolvedAgent {
   profile: Profile;
   launcher: string[];
   args: string[];
@@ -34,7 +34,7 @@ export interface Resolved {
   isShell: boolean;
 }
 
-export function resolveChoice({ agent, command, profile: settings }: Choice): Resolved {
+export function resolveChoice({ agent, command, profile: settings }: AgentChoice): ResolvedAgent {
   const program = basename(command[0] ?? '');
   const base = BUILT_IN.get(settings?.base ?? agent) ?? BUILT_IN.get(program) ?? {};
   // A wrapper, as in `npx @openai/codex`, ends where the `args` of the settings begin.

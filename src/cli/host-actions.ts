@@ -8,7 +8,7 @@ import { addressOf, parseHost } from '../hosts/address.ts';
 import { putQuestion } from '../hosts/askpass.ts';
 import { changeHosts, type Host, readHosts, requireHost } from '../hosts/host-list.ts';
 import { masterBirth, retireMaster } from '../hosts/ssh.ts';
-import { type HostFacts, survey } from '../hosts/survey.ts';
+import { type HostFacts, probeHost } from '../hosts/survey.ts';
 import { ourNodeSuits } from '../hosts/upload.ts';
 import { requireUsable } from '../worktree/locate.ts';
 import { askInTerminal } from './ask.ts';
@@ -27,7 +27,7 @@ async function projectOf(invocation: Invocation): Promise<Project> {
 }
 
 function look(host: Host): Promise<HostFacts> {
-  return survey(host, ['git'], { env: process.env, ask: askInTerminal, progress: printProgress });
+  return probeHost(host, ['git'], { env: process.env, ask: askInTerminal, progress: printProgress });
 }
 
 /** Why only plain sessions can run there, if so. */

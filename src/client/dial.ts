@@ -6,13 +6,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { errnoOf, SpinneyError } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 import {
-  doorBeside,
   joinPipes,
   openToRead,
   openToWrite,
-  PIPE_PATIENCE_MS,
   PIPE_POLL_MS,
+  PIPE_TIMEOUT_MS,
   pipesBeside,
+  requestPipeBeside,
 } from '../protocol/pipes.ts';
 
 export const LEAVE_SANDBOX =
@@ -41,7 +41,7 @@ export async function dial(socketPath: string, mayUsePipes: boolean): Promise<Du
 
 /** See protocol/pipes.ts. */
 export async function dialByPipes(socketPath: string): Promise<Duplex | undefined> {
-  const door = openToWrite(doorBeside(socketPath));
+  const door = openToWrite(requestPipeBeside(socketPath));
   if (door === undefined) return undefined;
   const id = newId();
   writeSync(door, `${id}\n`);
@@ -50,7 +50,7 @@ export async function dialByPipes(socketPath: string): Promise<Duplex | undefine
   const { calls, answers } = pipesBeside(socketPath, id);
   let writeFd: number | undefined;
   let readFd: number | undefined;
-  for (const deadline = Date.now() + PIPE_PATIENCE_MS; Date.now() < deadline; await delay(PIPE_POLL_MS)) {
+  for (const deadline = Date.now() + PIPE_TIMEOUT_MS; Date.now() < deadline; await delay(PIPE_POLL_MS)) {
     writeFd ??= openToWrite(calls);
     if (writeFd === undefined) continue;
     readFd ??= openToRead(answers);

@@ -7,7 +7,7 @@ function linksFolder(stateDir: string, sessionId: string): string {
 }
 
 /** A link to a worktree that Spinney made at an agent's request, for as long as the agent may use it. */
-export function loanFile(stateDir: string, sessionId: string, name: string): string {
+export function subagentWorktreeLink(stateDir: string, sessionId: string, name: string): string {
   return join(linksFolder(stateDir, sessionId), name);
 }
 
@@ -19,7 +19,7 @@ export function subagentWorktreeFor(
   subagent?: string,
 ): { path: string; isOwn: boolean } | undefined {
   const names = namesIn(linksFolder(stateDir, sessionId));
-  const pathOf = (name: string): string => realOrGiven(loanFile(stateDir, sessionId, name));
+  const pathOf = (name: string): string => realOrGiven(subagentWorktreeLink(stateDir, sessionId, name));
   const own = names.find((name) => subagent !== undefined && name === `agent-${subagent}`);
   const path = own ? pathOf(own) : names.map(pathOf).find((top) => isWithin(here, top));
   return path ? { path, isOwn: own !== undefined } : undefined;

@@ -21,7 +21,7 @@ export async function logIn(host: Host, options: SshOptions): Promise<void> {
 }
 
 /** Looks at a host, and needs nothing installed there. Refuses one that cannot be reached or lacks its folder. */
-export async function survey(host: Host, programs: string[], options: SshOptions): Promise<HostFacts> {
+export async function probeHost(host: Host, programs: string[], options: SshOptions): Promise<HostFacts> {
   const said = await RemoteScript.run(host, PROBE, [host.path, ...programs], options);
   return {
     folder: said.get('folder')?.[0] ?? host.path,

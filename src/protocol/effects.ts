@@ -10,7 +10,7 @@ interface Effect {
 }
 
 /** The methods that must not be done twice. Every other can be called again when its answer is lost. */
-export const EFFECTS: { [M in Method]?: Effect } = {
+export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   new: { noun: 'creation' },
   fork: { noun: 'fork' },
   rename: { noun: 'renaming' },

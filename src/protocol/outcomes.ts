@@ -42,9 +42,9 @@ export function describeMerge(result: MergeResult): string {
 }
 
 /** The last merge or discard that the user asked for, or without one, that an agent did. Give the newest first. */
-export function lastDeedIn(entries: HistoryEntry[]): HistoryEntry | undefined {
-  const deeds = entries.filter(({ cause }) => cause === 'merge' || cause === 'discard');
-  return deeds.find(({ byAgent }) => !byAgent) ?? deeds[0];
+export function lastUndoableIn(entries: HistoryEntry[]): HistoryEntry | undefined {
+  const undoable = entries.filter(({ cause }) => cause === 'merge' || cause === 'discard');
+  return undoable.find(({ byAgent }) => !byAgent) ?? undoable[0];
 }
 
 /** What an agent can put right, by the code of the error, and the words for it in a list. */
@@ -59,7 +59,7 @@ export function isFixable({ error }: QueueItem): boolean {
   return error !== null && error.code in SETBACKS;
 }
 
-export function describeTurn({ state, step, error, result }: QueueItem): string {
+export function describeQueueItem({ state, step, error, result }: QueueItem): string {
   if (state === 'running') return step ?? 'merging';
   if (state === 'failed') return SETBACKS[error?.code ?? ''] ?? 'refused';
   if (result && isCollection(result) && result.files.length > 0) return 'collected';
@@ -80,7 +80,7 @@ export function countQueue(items: QueueItem[]): string {
 
 /** As in "3 merged, 2 set aside: api (conflicts), docs (check failed)." */
 export function summariseQueue(items: QueueItem[]): string {
-  const reasons = having(items, 'failed').map((item) => `${fullName(item)} (${describeTurn(item)})`);
+  const reasons = having(items, 'failed').map((item) => `${fullName(item)} (${describeQueueItem(item)})`);
   return `${countQueue(items)}${reasons.length > 0 ? ': ' : ''}${reasons.join(', ')}.`;
 }
 

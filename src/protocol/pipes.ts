@@ -8,10 +8,10 @@ import { errnoOf } from '../base/errors.ts';
 
 export const PIPE_ID = /^[0-9a-f]{10}$/;
 /** How long each side waits for the other to open its ends, and how often it looks. */
-export const PIPE_PATIENCE_MS = 10_000;
+export const PIPE_TIMEOUT_MS = 10_000;
 export const PIPE_POLL_MS = 5;
 
-export function doorBeside(socket: string): string {
+export function requestPipeBeside(socket: string): string {
   return `${socket}.door`;
 }
 

@@ -1,7 +1,7 @@
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
 import type { Repository } from '../worktree/repository.ts';
-import { CommentBook } from '../worktree/review/comment-book.ts';
+import { CommentStore } from '../worktree/review/comment-book.ts';
 import { WorkCommitter } from './branch/work-committer.ts';
 import { CheckRunner, type NewCheckRunner } from './checks/check-runner.ts';
 import { ScratchPool } from './checks/scratch-pool.ts';
@@ -52,7 +52,7 @@ export class Services {
   readonly tasks: TaskRunner;
   readonly races: RaceList;
   readonly raceRunner: RaceRunner;
-  private comments?: Promise<CommentBook>;
+  private comments?: Promise<CommentStore>;
 
   constructor(
     /** Runs git in the server's own environment. */
@@ -91,8 +91,8 @@ export class Services {
     new CheckRunner(this.lock, this.shared, this.scratches, job, worktree);
 
   /** Opened on first use, so that a file from a newer release stands in the way of comments alone. */
-  openComments(): Promise<CommentBook> {
-    this.comments ??= CommentBook.open(this.project, this.repository.store).catch((error: unknown) => {
+  openComments(): Promise<CommentStore> {
+    this.comments ??= CommentStore.open(this.project, this.repository.store).catch((error: unknown) => {
       this.comments = undefined;
       throw error;
     });

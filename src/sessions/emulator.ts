@@ -7,7 +7,7 @@ import { cellSizeOf } from './appearance.ts';
 import { encodeKey } from './encode-key.ts';
 import { encodeMouse } from './encode-mouse.ts';
 import { InputModes } from './input-modes.ts';
-import { Links } from './links.ts';
+import { Hyperlinks } from './links.ts';
 import type { PackedLine } from './packed-line.ts';
 import { answerQueries, schemeReport } from './queries.ts';
 import { packedLinesOf, packHistory, resizeAround } from './scrollback.ts';
@@ -46,7 +46,7 @@ const PASTE_MARK = /\x1b+(?=\[20[01]~)/g;
 /** One pane's terminal: its screen, its history, and the modes that its program has set. */
 export class Emulator {
   title = '';
-  readonly links = new Links();
+  readonly links = new Hyperlinks();
   private readonly terminal: Terminal;
   private readonly core: Core;
   private readonly modes: InputModes;

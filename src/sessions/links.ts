@@ -6,7 +6,7 @@ const MAX_LINKS = 2000;
 const MAX_ID_CHARS = 250;
 
 /** A pane's hyperlinks, by the numbers that its cells hold. */
-export class Links {
+export class Hyperlinks {
   private readonly addresses = new Map<number, string>();
   // By size, since `max` would set aside room for them all in every pane.
   private readonly numbers = new LRUCache<string, number>({

@@ -9,7 +9,7 @@ import type { Appearance, MouseEvent } from '../protocol/panes.ts';
 import { Emulator } from './emulator.ts';
 import { onOwnTerminal } from './own-terminal.ts';
 import type { Strays } from './process-census.ts';
-import { endFamily } from './process-tree.ts';
+import { endProcessTree } from './process-tree.ts';
 import { type Program, Pty } from './pty.ts';
 import type { SessionRecord } from './records.ts';
 import type { SavedScreens } from './saved-screens.ts';
@@ -163,7 +163,7 @@ export class Pane extends EventEmitter<PaneEvents> {
     this.stopping = true;
     this.setup?.abort();
     const { name, leader } = this.record;
-    const { survivors, spared } = await endFamily({ leaders: leader ? [leader] : [], strays });
+    const { survivors, spared } = await endProcessTree({ leaders: leader ? [leader] : [], strays });
     if (survivors.length > 0) {
       this.stopping = false;
       throw new SpinneyError(

@@ -20,7 +20,7 @@ const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants;
  * Pipes for a program on a pty. Through the pty its bytes would be altered and its two streams mixed. They are named
  * pipes because node-pty passes on no descriptors, and because `> /dev/stderr` fails on the sockets that Node makes.
  */
-export class Pipes {
+export class TaskPipes {
   readonly stdout: Readable;
   readonly stderr: Readable;
   /** A pipe with no writer reads as ended, so we are one until the program is over. */
@@ -33,11 +33,11 @@ export class Pipes {
     this.stderr = this.read('stderr');
   }
 
-  static async open(): Promise<Pipes> {
+  static async open(): Promise<TaskPipes> {
     const cwd = await mkdtemp(join(tmpdir(), 'spinney-task-'));
     try {
       await makePipes(['stdin', 'stdout', 'stderr'].map((name) => join(cwd, name)));
-      return new Pipes(cwd);
+      return new TaskPipes(cwd);
     } catch (error) {
       await rm(cwd, { recursive: true, force: true });
       throw error;

@@ -16,12 +16,12 @@ export interface Strays {
   variable?: string;
 }
 
-export interface Family {
+export interface ProcessTree {
   leaders?: Leader[];
   strays?: Strays;
 }
 
-export interface Census {
+export interface Ownership {
   /** Those that we may end. */
   ours: number[];
   spared: Spared[];
@@ -33,14 +33,14 @@ function isCurrent({ pid, birth }: Leader, hasProc: boolean): boolean {
 }
 
 /**
- * Decides which of the programs that came from a family are ours to end. The user's own are not, nor what they
+ * Decides which of the programs that came from a tree are ours to end. The user's own are not, nor what they
  * started, nor a stray that works elsewhere. `known` were ours a moment ago, and may have lost their parents since.
  */
-export async function takeCensus(family: Family, hasProc = HAS_PROC, known: number[] = []): Promise<Census> {
-  const { strays } = family;
+export async function sortByOwner(tree: ProcessTree, hasProc = HAS_PROC, known: number[] = []): Promise<Ownership> {
+  const { strays } = tree;
   const table = processTable(hasProc);
   const all = await table.list();
-  const leaders = (family.leaders ?? []).filter((leader) => isCurrent(leader, hasProc)).map(({ pid }) => pid);
+  const leaders = (tree.leaders ?? []).filter((leader) => isCurrent(leader, hasProc)).map(({ pid }) => pid);
   const isInside = ({ pid, leader }: Process): boolean =>
     leaders.includes(pid) || leaders.includes(leader) || known.includes(pid);
   const everyone = all.map(({ pid }) => pid);

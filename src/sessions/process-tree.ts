@@ -1,8 +1,8 @@
 import { HAS_PROC, signal, waitForExit } from '../base/processes.ts';
-import { type Family, takeCensus } from './process-census.ts';
+import { type ProcessTree, sortByOwner } from './process-census.ts';
 import type { Spared } from './users-programs.ts';
 
-export type { Family };
+export type { ProcessTree };
 
 /** Each signal, and how long programs get to save their state before the next. */
 type Steps = [NodeJS.Signals, graceMs: number][];
@@ -21,8 +21,8 @@ export interface Ending {
 }
 
 /** Ends programs and what they started, gently at first, but for what is the user's own. */
-export async function endFamily(family: Family, { steps = HANG_UP, hasProc = HAS_PROC } = {}): Promise<Ending> {
-  let { ours, spared } = await takeCensus(family, hasProc);
+export async function endProcessTree(tree: ProcessTree, { steps = HANG_UP, hasProc = HAS_PROC } = {}): Promise<Ending> {
+  let { ours, spared } = await sortByOwner(tree, hasProc);
   for (const [name, graceMs] of steps) {
     if (ours.length === 0) break;
     for (const pid of ours) {
@@ -30,7 +30,7 @@ export async function endFamily(family: Family, { steps = HANG_UP, hasProc = HAS
       // A suspended job acts on a signal only once it runs again.
       signal(pid, 'SIGCONT');
     }
-    ({ ours, spared } = await takeCensus(family, hasProc, await waitForExit(ours, graceMs, hasProc)));
+    ({ ours, spared } = await sortByOwner(tree, hasProc, await waitForExit(ours, graceMs, hasProc)));
   }
   return { survivors: ours, spared };
 }

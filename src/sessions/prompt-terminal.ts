@@ -15,7 +15,7 @@ const READ_BYTES = 4096;
 const MAX_READS_AT_ONCE = 8;
 
 /** A pty with no program of its own, which pinentry and the like open by its name when they have a question. */
-export class PromptTerminal extends EventEmitter<{ output: [text: string]; quiet: [] }> {
+export class PassphraseTerminal extends EventEmitter<{ output: [text: string]; quiet: [] }> {
   readonly device: string;
   /** A program has written here, and has not been gone for long. */
   isAsking = false;

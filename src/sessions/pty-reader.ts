@@ -2,7 +2,7 @@ import { readSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
 import { handleOf } from '../base/direct.ts';
-import { onBeat } from './beat.ts';
+import { onNextFrame } from './beat.ts';
 
 /** After input, a program's output may be an echo, or its next question to the terminal. */
 const ATTENTION_MS = 1000;
@@ -16,7 +16,7 @@ const MAX_READS_AT_ONCE = 256;
 const chunk = Buffer.allocUnsafeSlow(64 * 1024);
 
 /**
- * Reads a pty. An echo or a flood is read as it comes. A trickle, such as a spinner, is read on the beat, so that
+ * Reads a pty. An echo or a flood is read as it comes. A trickle, such as a spinner, is read on the frame clock, so that
  * ten busy panes wake the server no more often than one.
  */
 export class PtyReader {
@@ -24,7 +24,7 @@ export class PtyReader {
   private attentiveUntil = performance.now() + ATTENTION_MS;
   private lastOutputAt = 0;
   private smallReads = 0;
-  private isOnBeat = false;
+  private isPolled = false;
 
   constructor(
     private readonly socket: Socket,
@@ -47,7 +47,7 @@ export class PtyReader {
   /** The program has been given something to answer. */
   attend(): void {
     this.attentiveUntil = performance.now() + ATTENTION_MS;
-    this.followBeat(false);
+    this.setPolled(false);
   }
 
   /** Reads all that has been printed so far. */
@@ -60,18 +60,18 @@ export class PtyReader {
     const goesOn = length < BULK_BYTES && now > this.attentiveUntil && now - this.lastOutputAt < TRICKLE.gapMs;
     if (length > 0) this.lastOutputAt = now;
     this.smallReads = goesOn ? this.smallReads + 1 : 0;
-    this.followBeat(this.smallReads >= TRICKLE.reads);
+    this.setPolled(this.smallReads >= TRICKLE.reads);
   }
 
-  private followBeat(follows: boolean): void {
-    if (follows) onBeat('read', this.poll);
-    if (follows === this.isOnBeat) return;
-    this.isOnBeat = follows;
-    handleOf(this.socket)?.[follows ? 'readStop' : 'readStart']();
+  private setPolled(isPolled: boolean): void {
+    if (isPolled) onNextFrame('read', this.poll);
+    if (isPolled === this.isPolled) return;
+    this.isPolled = isPolled;
+    handleOf(this.socket)?.[isPolled ? 'readStop' : 'readStart']();
   }
 
   private readonly poll = (): void => {
-    if (this.isOnBeat) this.pace(this.read());
+    if (this.isPolled) this.pace(this.read());
   };
 
   private read(): number {

@@ -2,7 +2,7 @@ import type { HistoryOutline, HistoryPage, Position } from '../protocol/history.
 import type { Mark, Run } from '../protocol/screen.ts';
 import type { Emulator } from './emulator.ts';
 import { encodeMarks, encodeRuns } from './frame-encoder.ts';
-import type { Links } from './links.ts';
+import type { Hyperlinks } from './links.ts';
 import type { PackedLine } from './packed-line.ts';
 import { EMPTY_CELL, type Line, WORDS_PER_CELL, widthAt } from './xterm-internals.ts';
 
@@ -25,13 +25,13 @@ function usedCells({ _data: cells }: Line, columns: number): number {
  * A pane's history and screen, held as they were. So that it is quick however long the history is, it shares the
  * emulator's packed rows, and encodes a page only when asked.
  */
-export class Snapshot {
+export class FrozenHistory {
   readonly outline: HistoryOutline;
   /** Its size unpacked, which is well above what it holds. */
   readonly bytes: number;
   private readonly columns: number;
   private readonly rows: PackedLine[];
-  private readonly links: Links;
+  private readonly links: Hyperlinks;
   private readonly pageRows: number[] = [];
 
   constructor(emulator: Emulator) {

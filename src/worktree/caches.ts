@@ -3,7 +3,7 @@ import { statAll } from '../base/bulk.ts';
 import { exists, foldersOf, listIfPresent, readIfPresent } from '../base/files.ts';
 import type { Index } from '../git/index-file.ts';
 import type { Worktree } from './records.ts';
-import { isAsMade } from './setup/fingerprint.ts';
+import { isAsSetupLeftIt } from './setup/fingerprint.ts';
 
 /** Only what a tool makes again by itself. `dist` and `build` are not here: people keep other things in them. */
 const CACHE_FOLDERS = new Set([
@@ -87,7 +87,7 @@ export async function sortIgnored(worktree: Worktree, entries: string[], { paths
   };
   for (const entry of entries) {
     if (await isCache(worktree.path, entry, holdsTracked)) sorted.caches.push(entry);
-    else sorted[(await isAsMade(worktree, entry)) ? 'made' : 'work'].push(entry);
+    else sorted[(await isAsSetupLeftIt(worktree, entry)) ? 'made' : 'work'].push(entry);
   }
   return sorted;
 }

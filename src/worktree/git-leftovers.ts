@@ -5,7 +5,7 @@ import { isWithin, orAbsent, statIfPresent } from '../base/files.ts';
 import { waitForExit } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { type GitProcess, listGitProcesses } from '../git/processes.ts';
-import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
+import { endProcessTree, TERMINATE } from '../sessions/process-tree.ts';
 import { checkoutNamedBy, listAdmins } from './admin-folder.ts';
 
 // What the git commands of a killed server leave behind: themselves, or if they died with it, their locks.
@@ -48,7 +48,7 @@ export async function waitForOrphanedGit(project: Project, group: number): Promi
   if (orphans.length === 0) return false;
   // The server's whole Unix session, since it is a hook or a filter that keeps git waiting.
   if (!(await haveEnded(orphans, ORPHAN_PATIENCE_MS)))
-    await endFamily({ leaders: [{ pid: group, birth: null }] }, { steps: TERMINATE });
+    await endProcessTree({ leaders: [{ pid: group, birth: null }] }, { steps: TERMINATE });
   return true;
 }
 

@@ -8,7 +8,7 @@ import { SpinneyError } from '../base/errors.ts';
 import { isWithin, orAbsent } from '../base/files.ts';
 import { birthOf } from '../base/processes.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import { endFamily, TERMINATE } from '../sessions/process-tree.ts';
+import { endProcessTree, TERMINATE } from '../sessions/process-tree.ts';
 import type { Worktree } from './records.ts';
 import type { Repository, WorktreeHooks } from './repository.ts';
 
@@ -61,7 +61,7 @@ async function runHook(
   child.stdin.on('error', () => {}).end(`${JSON.stringify(payload)}\n`);
   const leaders = child.pid === undefined ? [] : [{ pid: child.pid, birth: birthOf(child.pid) ?? null }];
   let timedOut = false;
-  const end = (): void => void endFamily({ leaders }, { steps: TERMINATE });
+  const end = (): void => void endProcessTree({ leaders }, { steps: TERMINATE });
   const timer = setTimeout(() => {
     timedOut = true;
     end();

@@ -6,7 +6,7 @@ import type { Work } from '../protocol/model.ts';
 import { describeOtherBranches, hasWork, summariseWork } from '../protocol/work.ts';
 import { folderOf, problemWith } from './admin.ts';
 import { hasOurAdmin, lockOn, releaseAdmin } from './admin-folder.ts';
-import { describeHandOver, followersOf, handOverChildren } from './family/hand-over.ts';
+import { dependentsOf, describeRetarget, retargetChildren } from './family/hand-over.ts';
 import { removeByHook } from './hook-removal.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
 import { entryFor } from './ledger.ts';
@@ -47,10 +47,10 @@ export async function workAtStake(repository: Repository, worktree: Worktree): P
 /** Forgets a worktree and touches none of its files. */
 async function disown(repository: Repository, worktree: Worktree, note: string | null): Promise<RemovalOutcome> {
   const { project, store } = repository;
-  const children = followersOf(store, worktree).filter(({ inherited }) => inherited);
-  const handOver = describeHandOver(children, worktree);
+  const children = dependentsOf(store, worktree).filter(({ inherited }) => inherited);
+  const handOver = describeRetarget(children, worktree);
   const ids = children.map(({ id }) => id);
-  await handOverChildren(repository, { worktree, cause: 'discard', branchTip: null, children: ids });
+  await retargetChildren(repository, { worktree, cause: 'discard', branchTip: null, children: ids });
   await releaseAdmin(project, worktree);
   await store.apply({ disown: worktree });
   await releasePort(project, worktree);
@@ -170,7 +170,7 @@ async function followersLeaving(
     (entry) => entry.kind === 'create' && entry.worktree.target === worktree.branch,
   );
   await locks.claim(...beingMade.map((entry) => entry.worktree.id));
-  return followersOf(store, worktree).filter(
+  return dependentsOf(store, worktree).filter(
     ({ inherited, branch }) => inherited || ((commits.length === 0 || !!squashed) && branch !== worktree.target),
   );
 }
@@ -245,7 +245,7 @@ async function trash(
     note: sentences(
       tip && branchIsNeeded ? `Its branch ${worktree.branch} is still in use, and stays.` : null,
       work.branches && describeOtherBranches(work.branches),
-      describeHandOver(children, worktree),
+      describeRetarget(children, worktree),
     ),
     leftOut: [...hiddenEdits, ...work.ignored],
   };

@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { type Client, StreamClient } from '../../src/client/client.ts';
 import { dialByPipes } from '../../src/client/dial.ts';
 import { hello } from '../../src/protocol/builds.ts';
-import { doorBeside } from '../../src/protocol/pipes.ts';
+import { requestPipeBeside } from '../../src/protocol/pipes.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { isRunning, test } from '../support/scenario.ts';
@@ -40,7 +40,7 @@ test("a ticket does not serve under another session's name", async ({ box }) => 
 
 test('ten clients at once each get their own answers, after garbage at the door', async ({ box }) => {
   const { server, env } = await startShell(box);
-  appendFileSync(doorBeside(server.socket), '../../escape\n\0\xff\n');
+  appendFileSync(requestPipeBeside(server.socket), '../../escape\n\0\xff\n');
   const ask = async (_: unknown, index: number) => {
     const client = await greet(server.socket, env);
     await expect(client.call('capture', { session: `absent-${index}` })).rejects.toThrow(`absent-${index}`);
@@ -50,8 +50,8 @@ test('ten clients at once each get their own answers, after garbage at the door'
 
 test('a deleted door is made again, for its owner alone', async ({ box }) => {
   const { server } = await startShell(box);
-  rmSync(doorBeside(server.socket));
-  await eventually(() => expect(statSync(doorBeside(server.socket)).mode.toString(8)).toBe('10600'));
+  rmSync(requestPipeBeside(server.socket));
+  await eventually(() => expect(statSync(requestPipeBeside(server.socket)).mode.toString(8)).toBe('10600'));
 });
 
 test('a client that has closed its pipes does not keep the server', async ({ box }) => {

@@ -4,7 +4,7 @@ import { SpinneyError } from '../../src/base/errors.ts';
 import { PALETTE } from '../../src/protocol/screen.ts';
 import { OpenHistories } from '../../src/server/screen/open-histories.ts';
 import { FrameEncoder } from '../../src/sessions/frame-encoder.ts';
-import { Snapshot } from '../../src/sessions/snapshot.ts';
+import { FrozenHistory } from '../../src/sessions/snapshot.ts';
 import { Gestures } from '../../src/tui/copy/gestures.ts';
 import { decorationIn } from '../../src/tui/draw/decorations.ts';
 import { BLANK, CELL, Grid, WIDE } from '../../src/tui/draw/grid.ts';
@@ -238,7 +238,7 @@ describe('the snapshot', () => {
       const pane = new CopyPane('👍🏽 some history\n'.repeat(3), { columns: 8, rows: 4, scrollback: 5 });
       const act = (doing) => (typeof doing === 'string' ? pane.print(doing) : pane.resize(...doing));
       before.forEach(act);
-      const snapshot = new Snapshot(pane.emulator);
+      const snapshot = new FrozenHistory(pane.emulator);
       const page = snapshot.page(0);
       after.forEach(act);
       expect(snapshot.page(0)).toEqual(page);
@@ -330,7 +330,7 @@ describe('the snapshot', () => {
   });
 
   test("a client's oldest snapshots make room for a new one", () => {
-    const snapshot = new Snapshot(new CopyPane(numbered(10)).emulator);
+    const snapshot = new FrozenHistory(new CopyPane(numbered(10)).emulator);
     const snapshots = new OpenHistories(new AbortController().signal, snapshot.bytes * 2);
     for (const session of ['a', 'b', 'b', 'c']) snapshots.set(session, snapshot);
     expect(['a', 'b', 'c'].filter((session) => snapshots.get(session))).toEqual(['b', 'c']);

@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, vi } from 'vitest';
 import { birthOf, foregroundOf, HAS_PROC, signal } from '../../src/base/processes.ts';
 import { listGitProcesses, startedByGit } from '../../src/git/processes.ts';
 import { processTable } from '../../src/sessions/process-table.ts';
-import { endFamily } from '../../src/sessions/process-tree.ts';
+import { endProcessTree } from '../../src/sessions/process-tree.ts';
 import { programName } from '../../src/sessions/users-programs.ts';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting } from '../support/landing.ts';
@@ -70,7 +70,7 @@ describe.for(HAS_PROC ? ['/proc', 'ps'] : ['ps'])('by way of %s', (way) => {
     await eventually(() => expect(foregroundOf(pid, hasProc)).toBe(front));
 
     const family = { leaders: [{ pid, birth: birthOf(pid, hasProc) }], strays: { variable: 'OWNER=me', folder } };
-    expect(await endFamily(family, { hasProc })).toEqual({ survivors: [], spared: [] });
+    expect(await endProcessTree(family, { hasProc })).toEqual({ survivors: [], spared: [] });
     expect([pid, job, front, ours, elsewhere, anothers].filter(isRunning)).toEqual([elsewhere, anothers]);
   });
 
@@ -89,7 +89,10 @@ describe.for(HAS_PROC ? ['/proc', 'ps'] : ['ps'])('by way of %s', (way) => {
     const { pid } = shell.pty;
 
     const leaders = [{ pid, birth: birthOf(pid, hasProc) }];
-    const { spared } = await endFamily({ leaders, strays: { variable: 'OWNER=me', folder: box.repo } }, { hasProc });
+    const { spared } = await endProcessTree(
+      { leaders, strays: { variable: 'OWNER=me', folder: box.repo } },
+      { hasProc },
+    );
     expect(spared).toEqual([{ pid: server, name: 'tmux', needsFolder: true }]);
     expect([pid, server, window].filter(isRunning)).toEqual([server, window]);
   });
@@ -109,7 +112,7 @@ describe.for(HAS_PROC ? ['/proc', 'ps'] : ['ps'])('by way of %s', (way) => {
     const { pid } = shell.pty;
 
     const leaders = [{ pid, birth: birthOf(pid, hasProc) }];
-    await endFamily({ leaders, strays: { variable: 'OWNER=me', folder: box.repo } }, { hasProc });
+    await endProcessTree({ leaders, strays: { variable: 'OWNER=me', folder: box.repo } }, { hasProc });
     expect([pid, left, child].filter(isRunning)).toEqual([left, child]);
   });
 

@@ -5,7 +5,7 @@ import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
 import { expect, vi } from 'vitest';
 import which from 'which';
-import { startBare } from '../../src/agents/bare.ts';
+import { startOnHost } from '../../src/agents/bare.ts';
 import { addressOf, parseHost } from '../../src/hosts/address.ts';
 import { buildFor } from '../../src/hosts/build-files.ts';
 import { couldNotLogIn } from '../../src/hosts/errors.ts';
@@ -120,13 +120,13 @@ test("a build for another platform has that platform's terminal library, and no 
 
 test('without hooks, Claude Code is resumed once it has worked, and an agent from the settings always', () => {
   const claude = { agent: 'claude', command: ['claude', '--model=x'], profile: {} };
-  const { command, conversation: id } = startBare(claude);
+  const { command, conversation: id } = startOnHost(claude);
   expect(command).toEqual(['claude', '--model=x', '--session-id', id]);
-  expect(startBare(claude, { id, hasConversed: true }).command).toEqual(['claude', '--model=x', '--resume', id]);
-  expect(startBare(claude, { id, hasConversed: false }).command).not.toContain(id);
+  expect(startOnHost(claude, { id, hasConversed: true }).command).toEqual(['claude', '--model=x', '--resume', id]);
+  expect(startOnHost(claude, { id, hasConversed: false }).command).not.toContain(id);
   const own = { agent: 'own', command: ['own'], profile: { resumeArgs: ['--again={id}'] } };
-  expect(startBare(own, { id, hasConversed: false }).command).toEqual(['own', `--again=${id}`]);
-  expect(startBare({ agent: 'claude', command: ['claude', '-c'], profile: null })).toEqual({
+  expect(startOnHost(own, { id, hasConversed: false }).command).toEqual(['own', `--again=${id}`]);
+  expect(startOnHost({ agent: 'claude', command: ['claude', '-c'], profile: null })).toEqual({
     command: ['claude', '-c'],
   });
 });

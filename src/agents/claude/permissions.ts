@@ -3,7 +3,7 @@ import { isWithin } from '../../base/files.ts';
 import { expandPath } from '../../base/shell-path.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { listOption, takeOption } from '../arguments.ts';
-import type { LaunchContext, Prepared } from '../profile.ts';
+import type { LaunchContext, PreparedLaunch } from '../profile.ts';
 import { valueIn } from '../settings.ts';
 import { type ClaudeSettings, givenSettings, isSandboxed } from './settings.ts';
 
@@ -77,7 +77,7 @@ export async function withPermissions(
   context: LaunchContext,
   layers: ClaudeSettings[],
   isGuarded: boolean,
-): Promise<Pick<Prepared, 'args' | 'toEdit'>> {
+): Promise<Pick<PreparedLaunch, 'args' | 'toEdit'>> {
   const cannotEdit = context.isHeadless && !hasDecided(context, layers);
   const grants = cannotEdit && context.isOwnTask && isGuarded;
   const args = await withSettings(

@@ -4,7 +4,7 @@ import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { asText, notAsCommand, takeOption } from '../arguments.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT } from '../hooks.ts';
-import type { Beginning, LaunchContext, Profile } from '../profile.ts';
+import type { ConversationStart, LaunchContext, Profile } from '../profile.ts';
 import { valueIn } from '../settings.ts';
 import { findFiles } from '../transcripts.ts';
 import { withPermissions } from './permissions.ts';
@@ -29,7 +29,7 @@ const NO_HOOKS = ['--safe-mode', '--bare'];
 /** Without this, an old conversation keeps its old system prompt, and a fork believes that it is still the original. */
 const FRESH_SYSTEM_PROMPT = ['--system-prompt-snapshot', 'off'];
 
-function conversationArgs(beginning: Beginning): string[] {
+function conversationArgs(beginning: ConversationStart): string[] {
   if (beginning.kind === 'asTyped') return [];
   if (beginning.kind === 'new') return ['--session-id', beginning.id];
   const fork = beginning.kind === 'fork' ? ['--fork-session', '--session-id', beginning.id] : [];
@@ -96,7 +96,7 @@ export const claude: Profile = {
   refusals: claudeRefusals,
   hasHooks: true,
   // Subagents do not get the appended prompt.
-  isToldAt: ['SubagentStart'],
+  isolationEvents: ['SubagentStart'],
   ownsConversation: /^(-c|--continue|-r|--resume|--session-id|--from-pr)(=|$)/,
   onHost: { startArgs: ['--session-id', '{id}'], resumeArgs: ['--resume', '{id}'] },
   async find(id, place) {

@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { homeOf } from '../../base/user-folders.ts';
 import { takeOption } from '../arguments.ts';
-import type { LaunchContext, Place } from '../profile.ts';
+import type { AgentPlace, LaunchContext } from '../profile.ts';
 import { readJsonc, valueIn } from '../settings.ts';
 import { findFiles } from '../transcripts.ts';
 
@@ -17,7 +17,7 @@ export interface ClaudeSettings {
   sandbox?: { enabled?: boolean; autoAllowBashIfSandboxed?: boolean; filesystem?: { denyWrite?: string[] } };
 }
 
-export function claudeHome({ env }: Place): string {
+export function claudeHome({ env }: AgentPlace): string {
   return env.CLAUDE_CONFIG_DIR || join(homeOf(env), '.claude');
 }
 

@@ -104,7 +104,7 @@ export const codex: Profile = {
   refusals: codexRefusals,
   hasHooks: true,
   // A resume or a fork ignores `developer_instructions`, which is why those serve only when hooks are off.
-  isToldAt: ['SessionStart'],
+  isolationEvents: ['SessionStart'],
   ownsConversation: /^(resume|fork)$/,
   async discover(since, place) {
     const sessions = join(codexHome(place), 'sessions');

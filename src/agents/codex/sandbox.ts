@@ -4,7 +4,7 @@ import { parse } from 'smol-toml';
 import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
 import { takeOption } from '../arguments.ts';
-import type { GitAccess, Isolation, LaunchContext, Place } from '../profile.ts';
+import type { AgentPlace, GitAccess, Isolation, LaunchContext } from '../profile.ts';
 import type { CodexConfig, ConfigLayer } from './app-server.ts';
 
 const WORKSPACE = ':workspace';
@@ -19,7 +19,7 @@ interface Sandbox {
   opensGitFolder?: boolean;
 }
 
-export function codexHome({ env }: Place): string {
+export function codexHome({ env }: AgentPlace): string {
   return env.CODEX_HOME || join(homeOf(env), '.codex');
 }
 

@@ -2,11 +2,11 @@ import { realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
-import type { Conversation, LaunchContext, Place } from '../profile.ts';
+import type { AgentPlace, Conversation, LaunchContext } from '../profile.ts';
 import { readJsonc } from '../settings.ts';
 import { transcriptsSince } from '../transcripts.ts';
 
-function homeFile({ env }: Place, ...parts: string[]): string {
+function homeFile({ env }: AgentPlace, ...parts: string[]): string {
   return join(env.GEMINI_CLI_HOME || homeOf(env), '.gemini', ...parts);
 }
 
@@ -20,7 +20,7 @@ interface GeminiSettings {
 }
 
 /** Each source of settings, the one that counts most first. */
-export async function settingsLayers(place: Place): Promise<GeminiSettings[]> {
+export async function settingsLayers(place: AgentPlace): Promise<GeminiSettings[]> {
   const { env, cwd } = place;
   const files = [
     env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM, 'settings.json'),
@@ -37,7 +37,7 @@ interface TrustRule {
 }
 
 /** The user's answers, in the order in which it weighs them: the longest path first. */
-async function trustRules(place: Place): Promise<TrustRule[]> {
+async function trustRules(place: AgentPlace): Promise<TrustRule[]> {
   const file = place.env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || homeFile(place, 'trustedFolders.json');
   const answers = Object.entries((await readJsonc<object>(file)) ?? {});
   answers.sort(([one], [other]) => other.length - one.length);
@@ -75,7 +75,7 @@ export async function trustIn(context: LaunchContext): Promise<Trust> {
 }
 
 /** The conversations held in a folder, the latest first. */
-export async function* conversationsIn(since: number, place: Place): AsyncGenerator<Conversation> {
+export async function* conversationsIn(since: number, place: AgentPlace): AsyncGenerator<Conversation> {
   const { projects } =
     (await readJsonc<{ projects?: Record<string, unknown> }>(homeFile(place, 'projects.json'))) ?? {};
   const slug = projects?.[place.cwd];

@@ -4,7 +4,7 @@ import { KNOWN_AGENTS } from '../../base/agent-files.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { asText, notAsCommand } from '../arguments.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';
-import type { Beginning, LaunchContext, Prepared, Profile } from '../profile.ts';
+import type { ConversationStart, LaunchContext, PreparedLaunch, Profile } from '../profile.ts';
 import { valueIn } from '../settings.ts';
 import { conversationsIn, settingsLayers, type Trust, trustIn } from './home.ts';
 import { geminiRefusals } from './refusals.ts';
@@ -35,7 +35,7 @@ const PROMPT_OPTION = '--prompt-interactive=';
 const INPUT_BOX = /Type your message/;
 const HISTORY_AND_INPUT_BOX = /^ > \S[\s\S]*Type your message/m;
 
-function conversationArgs(beginning: Beginning, takesId: boolean): string[] {
+function conversationArgs(beginning: ConversationStart, takesId: boolean): string[] {
   if (beginning.kind === 'resume') return [`--resume=${beginning.from.id}`];
   if (beginning.kind === 'fork') return [`--session-file=${beginning.from.transcript}`];
   return takesId && beginning.kind === 'new' ? [`--session-id=${beginning.id}`] : [];
@@ -55,7 +55,7 @@ const CHOOSES_MODE = /^(-y$|--(yolo|approval-?mode))/i;
 const SUBCOMMAND = /^(mcp|extensions?|skills?|hooks?)$/;
 
 /** Lets a task edit its worktree. The user's policies outrank the mode, so what they deny stays denied. */
-async function permissions(context: LaunchContext, trust: Trust): Promise<Pick<Prepared, 'args' | 'toEdit'>> {
+async function permissions(context: LaunchContext, trust: Trust): Promise<Pick<PreparedLaunch, 'args' | 'toEdit'>> {
   const { isHeadless, isOwnTask, hasHooksFile, usersArgs, args } = context;
   if (!isHeadless || SUBCOMMAND.test(args[0] ?? '') || usersArgs.some((arg) => CHOOSES_MODE.test(arg)))
     return { args: [] };
@@ -92,7 +92,7 @@ export const gemini: Profile = {
     };
   },
   // What a hook adds at the start of a session costs a resumed conversation its first prompt.
-  isToldAt: ['BeforeAgent'],
+  isolationEvents: ['BeforeAgent'],
   asText,
   refusals: geminiRefusals,
   hasHooks: true,

@@ -3,7 +3,7 @@ import type { HookReport } from '../../protocol/hook.ts';
 import type { AgentState } from '../../protocol/model.ts';
 
 /** One word on an agent's state. */
-export interface Reading {
+export interface StateReading {
   state: AgentState;
   /** What it asks, or what went wrong. */
   detail?: string;
@@ -17,7 +17,7 @@ const TURN_FAILED = 'an error ended its turn';
 const MAX_DETAIL_CHARS = 300;
 const MAX_RECORDS = 256;
 
-const BY_STATUS: Record<string, Reading> = {
+const BY_STATUS: Record<string, StateReading> = {
   working: { state: 'working' },
   blocked: { state: 'needs-input' },
   idle: { state: 'idle', isInterrupted: true },
@@ -27,12 +27,12 @@ const BY_STATUS: Record<string, Reading> = {
 
 /** What a program has said by OSC 7501. Beside its own record, it may keep one for each subagent, under an `id`. */
 export class ProgramStatus {
-  private readonly records = new Map<string, Reading>();
+  private readonly records = new Map<string, StateReading>();
 
   /** A quiet parent is not idle while a child works or asks. */
-  get reading(): Reading | undefined {
+  get reading(): StateReading | undefined {
     const all = [...this.records.values()];
-    const first = (wanted: AgentState): Reading | undefined => all.find(({ state }) => state === wanted);
+    const first = (wanted: AgentState): StateReading | undefined => all.find(({ state }) => state === wanted);
     return first('needs-input') ?? first('working') ?? this.records.get('') ?? all[0];
   }
 
@@ -42,7 +42,11 @@ export class ProgramStatus {
     if (status === 'clear') {
       for (const key of this.records.keys()) if (id === '' || `${key}/`.startsWith(`${id}/`)) this.records.delete(key);
     } else if (Object.hasOwn(BY_STATUS, status) && (this.records.size < MAX_RECORDS || this.records.has(id))) {
-      const reading: Reading = { state: 'idle', ...BY_STATUS[status], takesText: fields.get('kind') === 'question' };
+      const reading: StateReading = {
+        state: 'idle',
+        ...BY_STATUS[status],
+        takesText: fields.get('kind') === 'question',
+      };
       if (message && (status === 'blocked' || status === 'error'))
         reading.detail = Buffer.from(message, 'base64').toString().slice(0, MAX_DETAIL_CHARS);
       this.records.set(id, reading);
@@ -50,7 +54,7 @@ export class ProgramStatus {
   }
 }
 
-const BY_EVENT: Record<string, Reading> = {
+const BY_EVENT: Record<string, StateReading> = {
   UserPromptSubmit: { state: 'working' },
   BeforeAgent: { state: 'working' },
   PostToolUse: { state: 'working' },
@@ -61,7 +65,7 @@ const BY_EVENT: Record<string, Reading> = {
   StopFailure: { state: 'idle', detail: TURN_FAILED },
 };
 
-export function readHook({ event, kind, hasLiveChildren }: HookReport): Reading | undefined {
+export function readHook({ event, kind, hasLiveChildren }: HookReport): StateReading | undefined {
   if (event === 'Notification') return kind === 'ToolPermission' ? { state: 'needs-input' } : undefined;
   if (event === 'SessionStart') return kind === 'compact' ? undefined : { state: 'idle' };
   if (event === 'Stop' && hasLiveChildren) return { state: 'working' };

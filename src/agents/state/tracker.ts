@@ -1,6 +1,6 @@
 import type { HookReport } from '../../protocol/hook.ts';
 import type { AgentState } from '../../protocol/model.ts';
-import { ProgramStatus, type Reading, readHook } from './signals.ts';
+import { ProgramStatus, readHook, type StateReading } from './signals.ts';
 
 /**
  * Weighs what one run of a program has given away. OSC 7501 comes first, since it alone covers every case. Then come
@@ -10,13 +10,13 @@ export class StateTracker {
   /** It has begun a turn, so its start-up dialogs are behind it and any first prompt has arrived. */
   hasWorked = false;
   private readonly status = new ProgramStatus();
-  private byHook?: Reading;
+  private byHook?: StateReading;
   private byScreen?: AgentState;
   private statusReports = 0;
   private hasSeenScreen = false;
 
   /** Undefined when nothing is known. */
-  get reading(): Reading | undefined {
+  get reading(): StateReading | undefined {
     const { reading } = this.status;
     // An agent that has no turn under way may call itself idle behind a dialog.
     if (this.byScreen === 'needs-input' && !this.hasWorked && reading?.state !== 'needs-input')

@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import { bare, fullName, hostOf, qualify } from '../../protocol/host-names.ts';
 import type { QueueItem, QueueState } from '../../protocol/landing.ts';
-import { describeMerge, describeTurn, summariseQueue } from '../../protocol/outcomes.ts';
+import { describeMerge, describeQueueItem, summariseQueue } from '../../protocol/outcomes.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure } from '../output.ts';
@@ -24,7 +24,7 @@ function requireItem({ items }: QueueState, name: string): QueueItem {
 }
 
 function showAll(invocation: Invocation, state: QueueState): void {
-  const table = formatTable(state.items.map((item) => [fullName(item), describeTurn(item), wordsFor(item)]));
+  const table = formatTable(state.items.map((item) => [fullName(item), describeQueueItem(item), wordsFor(item)]));
   const lines = state.isRunning ? table : [...table, summariseQueue(state.items)];
   invocation.report(state, ...(table.length > 0 ? lines : ['Nothing has been queued.']));
 }
@@ -32,7 +32,11 @@ function showAll(invocation: Invocation, state: QueueState): void {
 async function showOne(invocation: Invocation, item: QueueItem): Promise<void> {
   const { lines } = await invocation.call('queueOutput', { item: item.id });
   const shown = lines.length > 0 ? lines : (item.error?.details ?? []);
-  invocation.report({ ...item, output: lines }, ...shown, wordsFor(item) || `${fullName(item)}: ${describeTurn(item)}`);
+  invocation.report(
+    { ...item, output: lines },
+    ...shown,
+    wordsFor(item) || `${fullName(item)}: ${describeQueueItem(item)}`,
+  );
 }
 
 async function askAgent(invocation: Invocation, item: QueueItem): Promise<void> {

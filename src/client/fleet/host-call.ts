@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { withinHostTimeout } from '../../hosts/timeouts.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import { EFFECTS } from '../../protocol/effects.ts';
+import { SIDE_EFFECTS } from '../../protocol/effects.ts';
 import type { OperationEvent } from '../../protocol/hosts.ts';
 import type { Client } from '../client.ts';
 import { reportFrom } from './hints.ts';
@@ -37,7 +37,7 @@ export class HostCall<M extends Method> {
     params: Params<M>,
     private readonly listener: Client,
   ) {
-    this.idempotencyKey = EFFECTS[method] && randomUUID();
+    this.idempotencyKey = SIDE_EFFECTS[method] && randomUUID();
     this.params = paramsFor(connection.name, params);
   }
 
@@ -106,7 +106,7 @@ export class HostCall<M extends Method> {
 
   private cutOff(): SpinneyError {
     const { name, status } = this.connection;
-    const noun = EFFECTS[this.method]?.noun;
+    const noun = SIDE_EFFECTS[this.method]?.noun;
     const details = status.detail ? [status.detail] : undefined;
     if (!noun)
       return new SpinneyError('offline', `${name} has stopped answering.`, 'Try again when it is back.', details);

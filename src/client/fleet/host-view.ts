@@ -2,7 +2,7 @@ import { unwatchFile, watchFile } from 'node:fs';
 import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
 import type { Method, Overview } from '../../protocol/api.ts';
-import { EFFECTS } from '../../protocol/effects.ts';
+import { SIDE_EFFECTS } from '../../protocol/effects.ts';
 import type { QueueState } from '../../protocol/landing.ts';
 import { summariseQueue } from '../../protocol/outcomes.ts';
 import type { Client } from '../client.ts';
@@ -114,7 +114,7 @@ export class HostView {
 
   private askAfterCutOff(client: Client): void {
     for (const call of this.cutOff.splice(0)) {
-      const back = `${this.connection.name} is back, and the ${EFFECTS[call.method]?.noun} that was cut off`;
+      const back = `${this.connection.name} is back, and the ${SIDE_EFFECTS[call.method]?.noun} that was cut off`;
       const outcome = ({ result }: { result: unknown }): string =>
         call.method === 'mergeAll' ? `has ended: ${summariseQueue((result as QueueState).items)}` : 'is done.';
       call.recall(client).then(

@@ -7,7 +7,7 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { HostStatus } from '../../protocol/hosts.ts';
 import type { HistoryEntry } from '../../protocol/landing.ts';
 import type { SessionInfo } from '../../protocol/model.ts';
-import { lastDeedIn } from '../../protocol/outcomes.ts';
+import { lastUndoableIn } from '../../protocol/outcomes.ts';
 import type { Client } from '../client.ts';
 import { type HostConnection, whyOffline } from './host-connection.ts';
 import type { Hosts } from './hosts.ts';
@@ -89,8 +89,8 @@ export async function requireLastUndoableHere(fleet: Client, local: Client, host
     hosts.all().then((connections) => Promise.all(connections.map((connection) => askBriefly(connection, 'history')))),
   ]);
   const all = [own, ...others.flatMap(({ result }) => result ?? [])].flatMap(({ entries }) => entries);
-  const here = lastDeedIn(own.entries);
-  const last = lastDeedIn(newestFirst(all));
+  const here = lastUndoableIn(own.entries);
+  const last = lastUndoableIn(newestFirst(all));
   if (last?.host) {
     const orHere = here ? `, or the last one here, of ${here.name}, with "spinney undo ${here.id}"` : '';
     throw new SpinneyError(

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { Beginning, Conversation, Place } from '../../agents/profile.ts';
-import { type Choice, type Resolved, resolveChoice } from '../../agents/profiles.ts';
+import type { AgentPlace, Conversation, ConversationStart } from '../../agents/profile.ts';
+import { type AgentChoice, type ResolvedAgent, resolveChoice } from '../../agents/profiles.ts';
 import { exists } from '../../base/files.ts';
 import type { HookReport } from '../../protocol/hook.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
@@ -8,8 +8,8 @@ import type { SessionRecord } from '../../sessions/records.ts';
 /** An id becomes an argument and part of a pattern. */
 const SAFE_ID = /^\w[\w-]{0,127}$/;
 
-export function agentOf(record: SessionRecord): Resolved {
-  return resolveChoice(record as Choice);
+export function agentOf(record: SessionRecord): ResolvedAgent {
+  return resolveChoice(record as AgentChoice);
 }
 
 async function ifOnDisk(conversation: Conversation | null | undefined): Promise<Conversation | undefined> {
@@ -20,7 +20,7 @@ async function ifOnDisk(conversation: Conversation | null | undefined): Promise<
 /** A session's own conversation, if the agent can continue it. It cannot before a first prompt, or once it has deleted it. */
 export async function ownConversation(
   record: SessionRecord,
-  place: Place,
+  place: AgentPlace,
   isAlone: boolean,
 ): Promise<Conversation | undefined> {
   const { profile } = agentOf(record);
@@ -38,13 +38,17 @@ export async function ownConversation(
 /** What a fork of this session starts from. `isAlone` says that no other session has worked in its folder. */
 export async function conversationToFork(
   record: SessionRecord,
-  place: Place,
+  place: AgentPlace,
   isAlone: boolean,
 ): Promise<Conversation | null> {
   return (await ownConversation(record, place, isAlone)) ?? record.forkOf;
 }
 
-export async function chooseBeginning(record: SessionRecord, place: Place, isAlone: boolean): Promise<Beginning> {
+export async function chooseBeginning(
+  record: SessionRecord,
+  place: AgentPlace,
+  isAlone: boolean,
+): Promise<ConversationStart> {
   if (agentOf(record).runsAsTyped) return { kind: 'asTyped' };
   const own = await ownConversation(record, place, isAlone);
   if (own) return { kind: 'resume', from: own };
@@ -52,7 +56,7 @@ export async function chooseBeginning(record: SessionRecord, place: Place, isAlo
   return from ? { kind: 'fork', from, id: randomUUID() } : { kind: 'new', id: randomUUID() };
 }
 
-export function recordBeginning(record: SessionRecord, beginning: Beginning, takesId = false): void {
+export function recordBeginning(record: SessionRecord, beginning: ConversationStart, takesId = false): void {
   record.firstStart ??= Date.now();
   if (beginning.kind === 'resume') record.conversation = beginning.from;
   else if (beginning.kind !== 'asTyped') record.conversation = takesId ? { id: beginning.id, transcript: '' } : null;

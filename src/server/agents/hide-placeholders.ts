@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import type { Place } from '../../agents/profile.ts';
+import type { AgentPlace } from '../../agents/profile.ts';
 import type { Environment } from '../../base/environment.ts';
 import { readIfPresent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
@@ -34,7 +34,7 @@ async function rulesFor(top: string, cwd: string, isSandboxed: boolean): Promise
 export async function hidePlaceholders(
   { project, git }: Repository,
   worktree: Worktree,
-  { cwd, env, folder }: Place & { folder: string },
+  { cwd, env, folder }: AgentPlace & { folder: string },
   isSandboxed: () => Promise<boolean>,
 ): Promise<Hiding> {
   const [excludes, config] = [join(folder, 'git-excludes'), join(folder, 'git-config')];

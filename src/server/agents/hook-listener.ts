@@ -67,7 +67,7 @@ export class HookListener {
   /** What the model should be told. */
   answer({ event }: HookReport): string | null {
     const { profile, isolation } = this.launched;
-    if (!isolation || !profile.isToldAt?.includes(event)) return null;
+    if (!isolation || !profile.isolationEvents?.includes(event)) return null;
     return event === 'SubagentStart' ? `${isolation.text}\n${FOR_SUBAGENTS}` : isolation.text;
   }
 

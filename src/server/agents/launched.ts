@@ -1,8 +1,8 @@
-import type { Isolation, Prepared, Profile } from '../../agents/profile.ts';
+import type { Isolation, PreparedLaunch, Profile } from '../../agents/profile.ts';
 import type { Environment } from '../../base/environment.ts';
 
 /** How one run of a session's program was started. */
-export interface Launched extends Pick<Prepared, 'withoutHooks' | 'ready' | 'typedPrompt'> {
+export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' | 'typedPrompt'> {
   profile: Profile;
   isolation?: Isolation;
   /** Unset on a host. */

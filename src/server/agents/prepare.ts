@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { isolationText } from '../../agents/isolation.ts';
-import type { Isolation, Place } from '../../agents/profile.ts';
-import type { Choice } from '../../agents/profiles.ts';
+import type { AgentPlace, Isolation } from '../../agents/profile.ts';
+import type { AgentChoice } from '../../agents/profiles.ts';
 import type { Project } from '../../base/project.ts';
 import { newTicket } from '../../base/sandbox.ts';
 import { writeInFolder } from '../../base/state-file.ts';
@@ -68,7 +68,7 @@ export async function prepareAgent(
   log: Log,
   { repository, notify }: Caller,
   session: Session,
-  place: Place,
+  place: AgentPlace,
 ): Promise<Program> {
   const { project } = repository;
   const { record, worktree, isTask: isHeadless } = session;
@@ -95,7 +95,7 @@ export async function prepareAgent(
     env,
     launcher,
     args,
-    usersArgs: [...launcher, ...args, ...((isHeadless && (record as Choice).profile?.headlessArgs) || [])],
+    usersArgs: [...launcher, ...args, ...((isHeadless && (record as AgentChoice).profile?.headlessArgs) || [])],
     promptArgs,
     isHeadless,
     isOwnTask: isHeadless && worktree?.name === record.name,

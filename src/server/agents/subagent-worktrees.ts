@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { mkdir, rm, symlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { loanFile } from '../../guard/loans.ts';
+import { subagentWorktreeLink } from '../../guard/loans.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { planSession } from '../create/plan.ts';
 import { withLock } from '../rpc/caller.ts';
@@ -44,7 +44,7 @@ export const lendWorktree: Handler<'lendWorktree'> = async (services, request, {
   Object.assign(holder.record, { agent: SUBAGENT, prompt: null });
   const { path } = holder.requireWorktree('lend');
   const { name } = holder.record;
-  const file = loanFile(project.stateDir, borrower.record.id, name);
+  const file = subagentWorktreeLink(project.stateDir, borrower.record.id, name);
   await mkdir(dirname(file), { recursive: true });
   await rm(file, { force: true });
   await symlink(path, file);

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Reading } from '../../agents/state/signals.ts';
+import type { StateReading } from '../../agents/state/signals.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../../sessions/pane.ts';
 import { until } from '../process/waiting.ts';
@@ -17,7 +17,7 @@ const PROBE_CHARS = 8;
 /** What is known of the agent that is to get a prompt. */
 export interface Recipient {
   readonly launched: Launched;
-  readonly reading?: Reading;
+  readonly reading?: StateReading;
   /** Counts the changes of `reading`, so that one dialog can be told from the next. */
   readonly changes: number;
   readonly hooks: HookListener;

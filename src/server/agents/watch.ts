@@ -1,4 +1,4 @@
-import { type Reading, readScreen } from '../../agents/state/signals.ts';
+import { readScreen, type StateReading } from '../../agents/state/signals.ts';
 import { StateTracker } from '../../agents/state/tracker.ts';
 import { foregroundOf, isRunning } from '../../base/processes.ts';
 import { Timers } from '../../base/timers.ts';
@@ -19,7 +19,7 @@ const READY_MS = 1000;
 export class AgentWatch implements Recipient {
   readonly startedAt = Date.now();
   readonly hooks: HookListener;
-  reading?: Reading;
+  reading?: StateReading;
   changes = 0;
   changedAt = 0;
   inBox: Recipient['inBox'] = 'nothing';

@@ -5,8 +5,8 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
-import type { Family } from '../../sessions/process-census.ts';
-import { endFamily } from '../../sessions/process-tree.ts';
+import type { ProcessTree } from '../../sessions/process-census.ts';
+import { endProcessTree } from '../../sessions/process-tree.ts';
 import { adminDir } from '../../worktree/admin-folder.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { HookCheckout, WithHookCheckout } from '../../worktree/merge/commit-hooks.ts';
@@ -27,14 +27,14 @@ import type { ScratchPool } from './scratch-pool.ts';
 /** Set for all that runs in the scratch worktree, which is how its daemons are found. */
 const SCRATCH_VARIABLE = 'SPINNEY_SCRATCH';
 
-function straysIn({ stateDir }: Project, folder: string): Family['strays'] {
+function straysIn({ stateDir }: Project, folder: string): ProcessTree['strays'] {
   return { variable: `${SCRATCH_VARIABLE}=${stateDir}`, folder };
 }
 
 /** Ends a check that outlived a killed server. */
 export async function endAbandonedCheck(project: Project): Promise<void> {
   for (const { lastPath = '' } of await ScratchWorktree.all(project))
-    await endFamily({ strays: straysIn(project, lastPath) });
+    await endProcessTree({ strays: straysIn(project, lastPath) });
 }
 
 /** Whom a check or a hook runs for. */

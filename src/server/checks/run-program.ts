@@ -4,8 +4,8 @@ import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Environment, IN_HOOK_VARIABLE } from '../../base/environment.ts';
 import { birthOf } from '../../base/processes.ts';
-import type { Family } from '../../sessions/process-census.ts';
-import { endFamily } from '../../sessions/process-tree.ts';
+import type { ProcessTree } from '../../sessions/process-census.ts';
+import { endProcessTree } from '../../sessions/process-tree.ts';
 import { describeSpared } from '../../sessions/users-programs.ts';
 import type { RunProgram } from '../../worktree/merge/programs.ts';
 import { unlessAborted } from '../process/waiting.ts';
@@ -22,7 +22,7 @@ export interface RunnerOptions {
   /** Ends the program, whose run then rejects. */
   signal: AbortSignal;
   onOutput?(text: string): void;
-  strays?: Family['strays'];
+  strays?: ProcessTree['strays'];
 }
 
 /** Runs programs with no terminal and no input. When one is over, so is its Unix session, and any `strays`. */
@@ -44,7 +44,7 @@ export function programRunner({ env, signal, onOutput, strays }: RunnerOptions):
     const end = async (): Promise<void> => {
       // One that is cut short takes along what is still at work for it.
       const cutShort = signal.aborted ? { folder: cwd } : undefined;
-      const note = describeSpared((await endFamily({ leaders, strays: strays ?? cutShort })).spared);
+      const note = describeSpared((await endProcessTree({ leaders, strays: strays ?? cutShort })).spared);
       if (note) print(`${note}\n`);
     };
     child.stdout.setEncoding('utf8').on('data', print);

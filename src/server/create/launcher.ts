@@ -4,7 +4,7 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { clamp } from 'es-toolkit';
 import { requireProgram, whyPromptWaits } from '../../agents/launch.ts';
-import type { Choice } from '../../agents/profiles.ts';
+import type { AgentChoice } from '../../agents/profiles.ts';
 import type { Environment } from '../../base/environment.ts';
 import { isWithin, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
@@ -81,7 +81,7 @@ export class Launcher {
     const hooks = isSetUp && (await missingHooksFolder(caller.repository.git, worktree.path));
     const warnings = [
       hooks && `${record.name} lacks ${hooks}, so its commits skip your git hooks. See "spinney doctor".`,
-      whyPromptWaits(record as Choice, record.prompt ?? undefined),
+      whyPromptWaits(record as AgentChoice, record.prompt ?? undefined),
     ];
     for (const text of warnings) if (text) caller.notify({ level: 'warning', text });
     return session;

@@ -1,13 +1,13 @@
 // A plain session on a host is one of ours whose program is ssh. It needs nothing installed there.
 
-import { startBare } from '../../agents/bare.ts';
-import { type Launch, planLaunchElsewhere, programsOf, requireProgram } from '../../agents/launch.ts';
-import type { Choice } from '../../agents/profiles.ts';
+import { startOnHost } from '../../agents/bare.ts';
+import { type Launch, planLaunchOnHost, programsOf, requireProgram } from '../../agents/launch.ts';
+import type { AgentChoice } from '../../agents/profiles.ts';
 import type { Environment } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { type Host, readHosts, requireHost } from '../../hosts/host-list.ts';
-import { logIn, survey } from '../../hosts/survey.ts';
+import { logIn, probeHost } from '../../hosts/survey.ts';
 import { inTerminalOn } from '../../hosts/terminal.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { Program } from '../../sessions/pty.ts';
@@ -51,8 +51,8 @@ export async function planOnHost(
   if (!host) return undefined;
   const { env, signal } = caller;
   const settings = await caller.settings();
-  const found = await survey(host, params.command?.slice(0, 1) ?? programsOf(settings), { env, signal });
-  const launch = planLaunchElsewhere(params, settings, found);
+  const found = await probeHost(host, params.command?.slice(0, 1) ?? programsOf(settings), { env, signal });
+  const launch = planLaunchOnHost(params, settings, found);
   const [program = ''] = launch.command;
   if (program === found.shell || found.programs.includes(program))
     return { ...launch, host: { ...host, path: found.folder } };
@@ -77,7 +77,7 @@ export async function prepareOnHost(caller: Caller, session: Session, host: Host
   const { record } = session;
   const { name, prompt, pendingArgs: promptArgs, conversation: earlier, hasConversed } = record;
   const { profile, isShell } = agentOf(record);
-  const start = startBare(record as Choice, earlier ? { id: earlier.id, hasConversed } : undefined);
+  const start = startOnHost(record as AgentChoice, earlier ? { id: earlier.id, hasConversed } : undefined);
   // Once is all that there may be room for.
   const prompted: Environment = prompt && promptArgs.length === 0 ? { SPINNEY_PROMPT: prompt } : {};
   const variables = { COLORTERM: 'truecolor', SPINNEY_SESSION: name, ...prompted };

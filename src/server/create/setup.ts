@@ -5,8 +5,8 @@ import type { SetupPane } from '../../sessions/setup-pane.ts';
 import { updateWorktree } from '../../worktree/admin-folder.ts';
 import { isNonGit, type Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { shieldEnvFiles } from '../../worktree/setup/env-shield.ts';
-import { watchForNewFolders, watchWhatIsMade } from '../../worktree/setup/made.ts';
+import { protectEnvFiles } from '../../worktree/setup/env-shield.ts';
+import { ignoreNewDependencies, trackSetupOutputs } from '../../worktree/setup/made.ts';
 import type { Step } from '../../worktree/setup/plan.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { SharedFiles } from '../shared-files/shared-files.ts';
@@ -73,10 +73,10 @@ export class SetupRun {
   private async recorded(step: Step, env: Environment): Promise<string | undefined> {
     const { repository, worktree } = this;
     if (isNonGit(worktree)) return this.perform(step, env);
-    const recordWhatIsMade = await watchWhatIsMade(repository, worktree);
+    const recordWhatIsMade = await trackSetupOutputs(repository, worktree);
     const hideNewFolders =
-      step.kind === 'install' ? await watchForNewFolders(repository.git.at(worktree.path)) : undefined;
-    const relink = step.kind === 'copy' ? undefined : await shieldEnvFiles(repository, worktree);
+      step.kind === 'install' ? await ignoreNewDependencies(repository.git.at(worktree.path)) : undefined;
+    const relink = step.kind === 'copy' ? undefined : await protectEnvFiles(repository, worktree);
     try {
       const say = (text: string): void => this.pane.print(text, 'warning');
       return await this.shared.during(worktree, () => this.perform(step, env), say);

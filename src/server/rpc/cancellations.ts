@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Method } from '../../protocol/api.ts';
-import { CANCELLABLE, EFFECTS } from '../../protocol/effects.ts';
+import { CANCELLABLE, SIDE_EFFECTS } from '../../protocol/effects.ts';
 import { type Caller, cancelledBy, connectionOf } from './caller.ts';
 
 /** The calls under way that the user can cancel. Each then ends what it has started, and leaves nothing half made. */
@@ -13,7 +13,7 @@ export class Cancellations {
     if (!CANCELLABLE.includes(method)) return run(caller);
     const canceller = new AbortController();
     setMaxListeners(0, canceller.signal);
-    this.calls.set(canceller, { caller, noun: EFFECTS[method]?.noun ?? method });
+    this.calls.set(canceller, { caller, noun: SIDE_EFFECTS[method]?.noun ?? method });
     const call = async (): Promise<unknown> => run(cancelledBy(caller, canceller.signal));
     return call().finally(() => this.calls.delete(canceller));
   }

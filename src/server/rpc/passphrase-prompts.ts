@@ -3,7 +3,7 @@ import { askingOn, DECLINE } from '../../base/prompts.ts';
 import type { Method, Size } from '../../protocol/api.ts';
 import { Emulator } from '../../sessions/emulator.ts';
 import { FrameEncoder } from '../../sessions/frame-encoder.ts';
-import { PromptTerminal } from '../../sessions/prompt-terminal.ts';
+import { PassphraseTerminal } from '../../sessions/prompt-terminal.ts';
 import { openRepository } from '../process/repository.ts';
 import type { Caller } from './caller.ts';
 
@@ -24,14 +24,14 @@ const MAY_PROMPT: Method[] = [
 ];
 
 interface Prompt {
-  terminal: PromptTerminal;
+  terminal: PassphraseTerminal;
   /** Made for the first question, since most operations have none. */
   emulator?: Emulator;
 }
 
-function openTerminal(size: Size): PromptTerminal | undefined {
+function openTerminal(size: Size): PassphraseTerminal | undefined {
   try {
-    return new PromptTerminal(size);
+    return new PassphraseTerminal(size);
   } catch {
     // With no pty to be had, a merge may be how the user frees one.
     return undefined;

@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Method, Params } from '../../protocol/api.ts';
-import { EFFECTS, type Permission } from '../../protocol/effects.ts';
+import { type Permission, SIDE_EFFECTS } from '../../protocol/effects.ts';
 import { nestingOf } from '../children/parent.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
 import type { Session } from '../sessions/session.ts';
@@ -137,7 +137,7 @@ function needsOnHost(method: Method, params: Record<string, unknown>): Permissio
   if (params.dryRun || params.check) return [];
   // What a session writes in a main checkout is on the target without a merge.
   if (params.plain) return ['steer', 'merge'];
-  const effect = EFFECTS[method];
+  const effect = SIDE_EFFECTS[method];
   if (effect?.needs) return ['steer', effect.needs];
   return effect || STEERING.includes(method) || params.stop || params.abandoned ? ['steer'] : [];
 }

@@ -4,14 +4,14 @@ import type { Duplex } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import { makePipes } from '../../os/named-pipes.ts';
 import {
-  doorBeside,
   joinPipes,
   openToRead,
   openToWrite,
   PIPE_ID,
-  PIPE_PATIENCE_MS,
   PIPE_POLL_MS,
+  PIPE_TIMEOUT_MS,
   pipesBeside,
+  requestPipeBeside,
 } from '../../protocol/pipes.ts';
 import type { Log } from '../process/log.ts';
 
@@ -32,7 +32,7 @@ export class PipeListener {
 
   /** Makes the pipe that clients write to, if it is missing. After a failure it does not try again. */
   async open(): Promise<void> {
-    const path = doorBeside(this.socketPath);
+    const path = requestPipeBeside(this.socketPath);
     if (this.isMaking || existsSync(path)) return;
     this.isMaking = true;
     await makePipes([path]);
@@ -48,7 +48,7 @@ export class PipeListener {
   }
 
   remove(): void {
-    rmSync(doorBeside(this.socketPath), { force: true });
+    rmSync(requestPipeBeside(this.socketPath), { force: true });
     for (const id of this.arriving) this.removePipes(id);
   }
 
@@ -62,7 +62,7 @@ export class PipeListener {
       await makePipes([calls, answers]);
       readFd = openToRead(calls);
       // The client opens this one last.
-      for (const deadline = Date.now() + PIPE_PATIENCE_MS; writeFd === undefined && Date.now() < deadline; ) {
+      for (const deadline = Date.now() + PIPE_TIMEOUT_MS; writeFd === undefined && Date.now() < deadline; ) {
         await delay(PIPE_POLL_MS);
         writeFd = openToWrite(answers);
       }

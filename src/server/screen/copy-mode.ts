@@ -1,9 +1,9 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { Snapshot } from '../../sessions/snapshot.ts';
+import { FrozenHistory } from '../../sessions/snapshot.ts';
 import type { Handler } from '../rpc/handler.ts';
 
 export const openHistory: Handler<'openHistory'> = ({ sessions }, { histories }, { session }) => {
-  const snapshot = new Snapshot(sessions.require(session).emulator);
+  const snapshot = new FrozenHistory(sessions.require(session).emulator);
   histories.set(session, snapshot);
   const { pageStarts, screen } = snapshot.outline;
   // The page before the screen's own lets the client scroll before it has to ask for more.

@@ -2,7 +2,7 @@ import type { Duplex } from 'node:stream';
 import type { Events, Overview, Size } from '../../protocol/api.ts';
 import type { Frame } from '../../protocol/screen.ts';
 import { writeMessage } from '../../protocol/wire.ts';
-import { onBeat } from '../../sessions/beat.ts';
+import { onNextFrame } from '../../sessions/beat.ts';
 import { FrameEncoder } from '../../sessions/frame-encoder.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
@@ -143,7 +143,7 @@ export class Viewer implements Screen {
   }
 
   private schedule(): void {
-    onBeat('send', this.sendBatch);
+    onNextFrame('send', this.sendBatch);
   }
 
   private readonly sendBatch = (): void => {

@@ -1,8 +1,8 @@
 import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { hasWork, summariseWork } from '../../protocol/work.ts';
-import { type Strays, takeCensus } from '../../sessions/process-census.ts';
-import { endFamily } from '../../sessions/process-tree.ts';
+import { type Strays, sortByOwner } from '../../sessions/process-census.ts';
+import { endProcessTree } from '../../sessions/process-tree.ts';
 import { describeSpared, listPrograms, type Spared } from '../../sessions/users-programs.ts';
 import { problemWith } from '../../worktree/admin.ts';
 import { hasOurAdmin, setLocked } from '../../worktree/admin-folder.ts';
@@ -82,7 +82,7 @@ export class Lifecycle {
   /** What keeps a worktree from going unasked, and whether its going would end anything. */
   async occupantsOf(worktree: Worktree): Promise<{ reasonToKeep?: string; isInUse: boolean }> {
     const leaders = this.sessions.inWorktree(worktree.id).flatMap(({ record }) => record.leader ?? []);
-    const { ours, spared } = await takeCensus({ leaders, strays: await this.straysIn(worktree) });
+    const { ours, spared } = await sortByOwner({ leaders, strays: await this.straysIn(worktree) });
     const users = spared.filter(({ needsFolder }) => needsFolder);
     return {
       reasonToKeep: users.length > 0 ? `it is open in ${listPrograms(users)}` : undefined,
@@ -110,7 +110,7 @@ export class Lifecycle {
       let spared: Spared[] = [];
       const outcome = await removeWorktree(repository, worktree, occasion, async () => {
         await Promise.all(sessions.filter(({ isRunning }) => isRunning).map((each) => this.endProcesses(each)));
-        ({ spared } = await endFamily({ strays: await this.straysIn(worktree) }));
+        ({ spared } = await endProcessTree({ strays: await this.straysIn(worktree) }));
       });
       if (!outcome.removed) return outcome;
       await this.housekeeping.afterRemoval(repository, outcome.undo);

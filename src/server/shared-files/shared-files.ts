@@ -12,10 +12,10 @@ import { followGitCryptUnlock, stillLocked } from '../../worktree/git-crypt.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { refreshCopies, staleCopies } from '../../worktree/setup/copies.ts';
-import { forgetAsking } from '../../worktree/shared/blame.ts';
+import { forgetHooksRequest } from '../../worktree/shared/blame.ts';
 import { type Setup, SharedConfig } from '../../worktree/shared/config.ts';
 import { endTrace } from '../../worktree/shared/git-trace.ts';
-import { keepHooks } from '../../worktree/shared/hooks.ts';
+import { protectHooks } from '../../worktree/shared/hooks.ts';
 import { LinkedFiles } from '../../worktree/shared/linked-files.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
@@ -116,7 +116,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     const steps = [...this.steps];
     this.steps.delete(step);
     await this.config.sortOut(steps);
-    if (this.steps.size === 0) await forgetAsking(this.repository);
+    if (this.steps.size === 0) await forgetHooksRequest(this.repository);
   }
 
   /** While setup runs, this is left to the end of its step. */
@@ -150,7 +150,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   private async restoreHooks(): Promise<void> {
     const steps = [...this.steps];
-    const names = await keepHooks(this.repository, Math.min(...steps.map(({ sinceMs }) => sinceMs)));
+    const names = await protectHooks(this.repository, Math.min(...steps.map(({ sinceMs }) => sinceMs)));
     for (const { hooks } of steps) for (const name of names) hooks.add(name);
     if (names.length > 0 && steps.length === 0) this.emit('news', describeKeptHooks(names));
   }

@@ -2,7 +2,7 @@ import { Queue } from '../../base/queue.ts';
 import { MAX_SHELLS } from '../../git/spawner.ts';
 import type { Clash, Forecast } from '../../protocol/forecast.ts';
 import type { CheckoutStatus, Conflicts } from '../../protocol/model.ts';
-import type { Outlook } from '../../worktree/forecast/forecaster.ts';
+import type { WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
 import { landingOrder } from '../../worktree/forecast/landing-order.ts';
 import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -16,7 +16,11 @@ export function nameFor(sessions: Sessions, { id, name }: Worktree): string | un
 }
 
 /** Those of `among` that this one conflicts with. */
-function rivalsOf(sessions: Sessions, { withOthers }: Outlook, among: Outlook[]): { name: string; files: string[] }[] {
+function rivalsOf(
+  sessions: Sessions,
+  { withOthers }: WorktreeForecast,
+  among: WorktreeForecast[],
+): { name: string; files: string[] }[] {
   return among.flatMap(({ worktree }) => {
     const files = withOthers.get(worktree.id);
     const name = files && nameFor(sessions, worktree);
@@ -24,7 +28,7 @@ function rivalsOf(sessions: Sessions, { withOthers }: Outlook, among: Outlook[])
   });
 }
 
-export function conflictsIn(sessions: Sessions, outlooks: Outlook[], worktreeId: string | null): Conflicts {
+export function conflictsIn(sessions: Sessions, outlooks: WorktreeForecast[], worktreeId: string | null): Conflicts {
   const outlook = outlooks.find(({ worktree }) => worktree.id === worktreeId);
   return {
     conflictsWith: outlook ? rivalsOf(sessions, outlook, outlooks).map(({ name }) => name) : [],
@@ -32,9 +36,9 @@ export function conflictsIn(sessions: Sessions, outlooks: Outlook[], worktreeId:
   };
 }
 
-export function reportOn(sessions: Sessions, all: Outlook[]): Forecast {
+export function reportOn(sessions: Sessions, all: WorktreeForecast[]): Forecast {
   const outlooks = all.filter(({ worktree }) => nameFor(sessions, worktree));
-  const nameOf = ({ worktree }: Outlook): string => nameFor(sessions, worktree) ?? worktree.name;
+  const nameOf = ({ worktree }: WorktreeForecast): string => nameFor(sessions, worktree) ?? worktree.name;
   const conflicts = outlooks.flatMap((outlook, index): Clash[] => {
     const { worktree, withTarget } = outlook;
     const name = nameOf(outlook);

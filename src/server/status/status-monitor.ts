@@ -6,7 +6,7 @@ import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/spawner.ts';
 import type { Overview } from '../../protocol/api.ts';
 import type { CheckoutStatus, Conflicts, SessionInfo } from '../../protocol/model.ts';
-import { Forecaster, type Outlook } from '../../worktree/forecast/forecaster.ts';
+import { Forecaster, type WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
 import { isNonGit, type Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../../worktree/status.ts';
@@ -39,7 +39,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   private readonly reads = new Queue();
   private gitWatch?: FolderWatch;
   private readonly forecaster: Forecaster;
-  private outlooks: Outlook[] = [];
+  private outlooks: WorktreeForecast[] = [];
   /** In a queue of its own, so that trial merges never hold up a status. */
   private readonly lookAhead = new Throttle(new Queue(), () => this.updateOutlooks(), MAX_FORECAST_PAUSE_MS);
   private readonly repository: Repository;
@@ -83,7 +83,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   }
 
   /** For checkouts that have just been read. Commands and the sidebar share the verdicts that still hold. */
-  forecast(checkouts: Iterable<Pick<Tracked, 'worktree' | 'reader'>>): Promise<Outlook[]> {
+  forecast(checkouts: Iterable<Pick<Tracked, 'worktree' | 'reader'>>): Promise<WorktreeForecast[]> {
     return this.forecaster.forecast(
       [...checkouts].flatMap(({ worktree, reader: { snapshot } }) =>
         worktree && snapshot ? [{ worktree, snapshot }] : [],

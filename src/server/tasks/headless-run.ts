@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import type { Stream, TaskReport } from '../../protocol/tasks.ts';
 import type { Task } from '../../sessions/pane.ts';
-import { Pipes } from '../../sessions/pipes.ts';
+import { TaskPipes } from '../../sessions/pipes.ts';
 import type { Program } from '../../sessions/pty.ts';
 import type { StartPoint } from '../../worktree/start-point.ts';
 import { type Caller, connectionOf } from '../rpc/caller.ts';
@@ -27,7 +27,7 @@ export class HeadlessRun implements Task {
   /** Why its program did not start. */
   failure: ErrorReport | null = null;
   private session?: Session;
-  private pipes?: Pipes;
+  private pipes?: TaskPipes;
   private finished?: Promise<void>;
   private paneTimer?: NodeJS.Timeout;
   private paneIntervalMs = PANE_INTERVAL_MS;
@@ -56,7 +56,7 @@ export class HeadlessRun implements Task {
 
   /** Gives the program its prompt and its pipes. */
   async wrap(program: Program): Promise<Program> {
-    const pipes = await Pipes.open();
+    const pipes = await TaskPipes.open();
     this.pipes = pipes;
     for (const stream of ['stdout', 'stderr'] satisfies Stream[]) {
       pipes[stream].on('data', (bytes: Buffer) => {

@@ -3,7 +3,7 @@ import { reportOf } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { HistoryEntry } from '../../protocol/landing.ts';
-import { describeUndo, lastDeedIn } from '../../protocol/outcomes.ts';
+import { describeUndo, lastUndoableIn } from '../../protocol/outcomes.ts';
 import type { Ui } from '../app/ui.ts';
 import { Confirm } from './confirm.tsx';
 import { type Choice, Picker } from './picker.tsx';
@@ -30,7 +30,7 @@ export async function undo(ui: Ui): Promise<void> {
   if (entries.length === 0)
     return ui.say(`There is nothing to undo${isPartial ? ', unless on a host that is offline' : ''}.`);
   // It opens on the last thing that the user did.
-  const index = Math.max(0, entries.indexOf(lastDeedIn(entries) as HistoryEntry));
+  const index = Math.max(0, entries.indexOf(lastUndoableIn(entries) as HistoryEntry));
   const onPick = async (id: string): Promise<void> => {
     const entry = entries.find((each) => each.id === id);
     if (entry?.merge) ui.open('confirm', <UndoMergeDialog ui={ui} entry={entry} />);

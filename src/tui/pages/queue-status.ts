@@ -1,6 +1,6 @@
 import type { ErrorReport } from '../../base/errors.ts';
 import type { QueueItem, QueueState } from '../../protocol/landing.ts';
-import { describeTurn, isFixable } from '../../protocol/outcomes.ts';
+import { describeQueueItem, isFixable } from '../../protocol/outcomes.ts';
 import type { UiState } from '../app/state.ts';
 
 /** Any narrower, and the status bar has no room beside the way to help. */
@@ -28,7 +28,7 @@ export function queueSummary(state: UiState): string {
   const items = thisRun(state.queue);
   const running = items.findLast((item) => item.state === 'running');
   const place = items.length > 1 ? ` ${items.filter(hasHadItsTurn).length + 1}/${items.length}` : '';
-  if (state.queue?.isRunning) return `${running ? describeTurn(running) : 'merging'}${place}`;
+  if (state.queue?.isRunning) return `${running ? describeQueueItem(running) : 'merging'}${place}`;
   const { length } = setAside(state);
   return length > 0 ? `${length} set aside` : '';
 }

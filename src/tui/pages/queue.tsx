@@ -7,7 +7,7 @@ import type { Size } from '../../protocol/api.ts';
 import { isCollection } from '../../protocol/family.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { LandingEvents, QueueItem } from '../../protocol/landing.ts';
-import { countQueue, describeMerge, describeTurn, isFixable } from '../../protocol/outcomes.ts';
+import { countQueue, describeMerge, describeQueueItem, isFixable } from '../../protocol/outcomes.ts';
 import type { Run } from '../../protocol/screen.ts';
 import { askToFix } from '../app/actions/ask-to-fix.ts';
 import { sessionWith } from '../app/state.ts';
@@ -185,7 +185,7 @@ function rowOf(item: QueueItem, isCurrent: boolean, nameColumns: number, columns
     cursorIf(isCurrent),
     [` ${glyph} `, colour],
     [padded(fullName(item), nameColumns), isCurrent ? BOLD : undefined],
-    [`  ${padded(describeTurn(item), WORD_COLUMNS)}`, colour ?? DIM],
+    [`  ${padded(describeQueueItem(item), WORD_COLUMNS)}`, colour ?? DIM],
     [fit(noteOn(item), columns - nameColumns - WORD_COLUMNS - 7), DIM],
   ]);
 }

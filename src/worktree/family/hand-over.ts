@@ -7,7 +7,7 @@ import type { Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 
 /** The worktrees whose work goes to this one's branch: its children, and those that are stacked on it. */
-export function followersOf({ worktrees }: WorktreeStore, { id, branch }: Worktree): Worktree[] {
+export function dependentsOf({ worktrees }: WorktreeStore, { id, branch }: Worktree): Worktree[] {
   return worktrees.filter((other) => other.target === branch && other.id !== id);
 }
 
@@ -33,20 +33,20 @@ export async function retarget(
 }
 
 /** Gives a departing worktree's target to the dependents that its removal names. */
-export async function handOverChildren(
+export async function retargetChildren(
   repository: Repository,
   { worktree, cause, branchTip, children = [] }: Pick<Removal, 'worktree' | 'cause' | 'branchTip' | 'children'>,
 ): Promise<void> {
   const { store } = repository;
   const { target } = store.find(worktree.id) ?? worktree;
-  for (const dependent of followersOf(store, worktree).filter(({ id }) => children.includes(id))) {
+  for (const dependent of dependentsOf(store, worktree).filter(({ id }) => children.includes(id))) {
     // What a discarded parent had collected goes with it, and so is the child's own again.
     if (cause === 'discard') dependent.collected = undefined;
     await retarget(repository, dependent, worktree, { target, tip: branchTip ?? branchRef(worktree.branch) });
   }
 }
 
-export function describeHandOver(dependents: Worktree[], { target }: Worktree): string | undefined {
+export function describeRetarget(dependents: Worktree[], { target }: Worktree): string | undefined {
   if (dependents.length === 0) return undefined;
   const names = dependents.map(({ name }) => name).join(', ');
   const destination = target ? `now goes to ${target}` : 'has no target now';
@@ -54,7 +54,7 @@ export function describeHandOver(dependents: Worktree[], { target }: Worktree): 
 }
 
 /** For a worktree that has come back from the trash: these follow it again, unless they have gone elsewhere since. */
-export async function reclaim(
+export async function restoreTargets(
   repository: Repository,
   worktree: Worktree,
   ids: string[] = [],

@@ -20,7 +20,7 @@ interface Subject {
 }
 
 /** What would happen to one worktree's work. */
-export interface Outlook {
+export interface WorktreeForecast {
   worktree: Worktree;
   /** The files in conflict with its target. */
   withTarget: string[];
@@ -40,7 +40,7 @@ class WorktreeCache {
 interface Entry {
   candidate: Candidate;
   cache: WorktreeCache;
-  forecast: Outlook;
+  forecast: WorktreeForecast;
 }
 
 /**
@@ -55,11 +55,11 @@ export class Forecaster {
   constructor(private readonly repository: Repository) {}
 
   /** A forecast for each subject that has work and a target. What goes wrong with one is part of its forecast. */
-  forecast(subjects: Subject[]): Promise<Outlook[]> {
+  forecast(subjects: Subject[]): Promise<WorktreeForecast[]> {
     return this.runs.run(async () => {
       this.forgetRemoved();
       const all = subjects.map(async (subject) => {
-        const forecast: Outlook = { worktree: subject.worktree, withTarget: [], withOthers: new Map() };
+        const forecast: WorktreeForecast = { worktree: subject.worktree, withTarget: [], withOthers: new Map() };
         return { forecast, entry: await this.againstTarget(subject, forecast, subjects).catch(noteProblem(forecast)) };
       });
       const results = await Promise.all(all);
@@ -84,7 +84,7 @@ export class Forecaster {
 
   private async againstTarget(
     { worktree, snapshot }: Subject,
-    forecast: Outlook,
+    forecast: WorktreeForecast,
     all: Subject[],
   ): Promise<Entry | undefined> {
     const { target, history } = snapshot;
@@ -151,7 +151,7 @@ export class Forecaster {
   }
 
   /** Verdicts outlive the store. After a failure it goes too, in case `git gc` took an object that it relied on. */
-  private async tidy(forecasts: Outlook[]): Promise<void> {
+  private async tidy(forecasts: WorktreeForecast[]): Promise<void> {
     const trials = await this.trials?.catch(() => undefined);
     if (trials && !forecasts.some(({ problem }) => problem) && !(await trials.isFull())) return;
     this.trials = undefined;
@@ -163,7 +163,7 @@ async function sideOf(candidate: Candidate, ours: ChangedPaths, theirs: ChangedP
   return { ...candidate, version: await versionAt(candidate, ours.sharedWith(theirs)) };
 }
 
-function noteProblem(...forecasts: Outlook[]): (error: unknown) => undefined {
+function noteProblem(...forecasts: WorktreeForecast[]): (error: unknown) => undefined {
   return (error) => {
     const { message, details } = reportOf(error);
     for (const forecast of forecasts) forecast.problem = details?.at(-1) ?? message;

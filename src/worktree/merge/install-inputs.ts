@@ -8,7 +8,7 @@ import type { Worktree } from '../records.ts';
 import { USES_SOURCES } from '../setup/install-recipes.ts';
 import { toolConfigsAt } from '../setup/local-files.ts';
 import { isDependency } from '../setup/made.ts';
-import { TELLING_FILES } from '../setup/package-managers.ts';
+import { MANIFESTS_AND_LOCKFILES } from '../setup/package-managers.ts';
 
 function pathOf(entry: string): string {
   return entry.slice(entry.indexOf('\t') + 1);
@@ -20,7 +20,7 @@ function isReadByInstalls(entry: string): boolean {
   return (
     entry.startsWith(GITLINK_MODE) ||
     /(^|\/)patches\/|\.prisma$/.test(path) ||
-    TELLING_FILES.has(basename(path)) ||
+    MANIFESTS_AND_LOCKFILES.has(basename(path)) ||
     toolConfigsAt(path).length > 0
   );
 }

@@ -2,7 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { branchRef } from '../../git/refs.ts';
 import { type Carried, carryCommits } from '../../git/submodules.ts';
-import { followersOf, retarget } from '../family/hand-over.ts';
+import { dependentsOf, retarget } from '../family/hand-over.ts';
 import { entryFor } from '../ledger.ts';
 import type { Landing, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
@@ -18,7 +18,7 @@ export interface Landed {
 }
 
 function dependantsOf({ store }: Repository, worktree: Worktree, target: string): Worktree[] {
-  return followersOf(store, worktree).filter(({ branch }) => branch !== target);
+  return dependentsOf(store, worktree).filter(({ branch }) => branch !== target);
 }
 
 /** Journals what was built and moves the target to it. Gives nothing if someone else has moved the target first. */

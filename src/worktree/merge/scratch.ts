@@ -21,7 +21,7 @@ import { tidyWorktreeDir } from '../home.ts';
 import { composeProjectFor } from '../names.ts';
 import { type Worktree, worktreeRecord } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { fingerprint, isAsMade } from '../setup/fingerprint.ts';
+import { fingerprint, isAsSetupLeftIt } from '../setup/fingerprint.ts';
 import { releasePort } from '../setup/ports.ts';
 import { hashInstallInputs } from './install-inputs.ts';
 
@@ -173,12 +173,12 @@ export class ScratchWorktree {
     const { setUp } = this.file.data;
     if (!setUp) return false;
     for (const entry of Object.keys(worktree.made)) {
-      if (await isAsMade(worktree, entry)) continue;
+      if (await isAsSetupLeftIt(worktree, entry)) continue;
       const written: string[] = [];
       for await (const { path, stats } of walk(worktree.path, entry))
         if (!stats.isDirectory() && stats.mtimeMs > setUp.atMs) written.push(path);
       await deleteAll(worktree.path, written);
-      if (!(await isAsMade(worktree, entry))) return false;
+      if (!(await isAsSetupLeftIt(worktree, entry))) return false;
     }
     return true;
   }

@@ -8,7 +8,7 @@ import { ObjectStore } from '../../git/store.ts';
 import type { Target } from '../../git/target.ts';
 import { plainPaths, treeOf } from '../../git/trees.ts';
 import { problemWith } from '../admin.ts';
-import { reclaim } from '../family/hand-over.ts';
+import { restoreTargets } from '../family/hand-over.ts';
 import type { Landing, Removal, Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
 import { type NameTest, type Restored, restoreWorktree } from '../trash/restore.ts';
@@ -183,7 +183,7 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
 async function forgetMerge(repository: Repository, landing: Landing): Promise<void> {
   const { project, git, store } = repository;
   const worktree = store.find(landing.worktree.id);
-  if (worktree) await reclaim(repository, worktree, landing.dependants, landing.target);
+  if (worktree) await restoreTargets(repository, worktree, landing.dependants, landing.target);
   await new ObjectStore(project, git).drop(landing.id);
   await store.apply({ forget: landing });
 }

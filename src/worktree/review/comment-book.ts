@@ -12,18 +12,18 @@ const format = {
 };
 
 /** Review comments that have not been sent. They last as long as their worktree, or its place in the trash. */
-export class CommentBook {
+export class CommentStore {
   private readonly writes = new Queue();
   private isUnsaved = false;
 
   private constructor(private readonly file: StateFile<z.infer<typeof format.schema>>) {}
 
-  static async open(project: Project, store: WorktreeStore): Promise<CommentBook> {
+  static async open(project: Project, store: WorktreeStore): Promise<CommentStore> {
     const file = await StateFile.open(join(project.stateDir, 'comments.json'), format);
     const entries = Object.keys(file.data.byWorktree).every((id) => store.find(id)) ? [] : await store.everything();
     const known = new Set([...store.worktrees, ...entries.map(({ worktree }) => worktree)].map(({ id }) => id));
     file.data.byWorktree = Object.fromEntries(Object.entries(file.data.byWorktree).filter(([id]) => known.has(id)));
-    return new CommentBook(file);
+    return new CommentStore(file);
   }
 
   on(worktreeId: string): Comment[] {

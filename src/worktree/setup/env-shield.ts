@@ -12,7 +12,7 @@ import { isEnvFile } from './local-files.ts';
  * secrets. Call this before one: the links become copies. The function returned links again those that the command
  * left alone, and gives the rest, which stay the worktree's own.
  */
-export async function shieldEnvFiles(repository: Repository, worktree: Worktree): Promise<() => Promise<string[]>> {
+export async function protectEnvFiles(repository: Repository, worktree: Worktree): Promise<() => Promise<string[]>> {
   const contents = new Map<string, Buffer>();
   for (const link of (await intactLinks(worktree)).filter(isEnvFile)) {
     const path = join(worktree.path, link);

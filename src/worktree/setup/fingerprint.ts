@@ -26,6 +26,6 @@ export async function fingerprintsOf(worktree: Worktree, path: string): Promise<
 }
 
 /** Whether an ignored entry is just as setup left it, so that setup could make it again. */
-export async function isAsMade({ path, made }: Worktree, entry: string): Promise<boolean> {
+export async function isAsSetupLeftIt({ path, made }: Worktree, entry: string): Promise<boolean> {
   return Object.hasOwn(made, entry) && made[entry] === (await fingerprint(path, entry));
 }

@@ -8,7 +8,7 @@ import { updateWorktree } from '../admin-folder.ts';
 import { isCache } from '../caches.ts';
 import { type Worktree, withBrought } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { fingerprint, isAsMade } from './fingerprint.ts';
+import { fingerprint, isAsSetupLeftIt } from './fingerprint.ts';
 import { DEPENDENCY_FOLDER } from './install-recipes.ts';
 import { readOwnChanges } from './links.ts';
 
@@ -26,11 +26,11 @@ export async function ignoredInMain({ project, git }: Repository, entries: strin
  * land, and do not count as work until they change. Whatever was there before and was not setup's own stays work.
  * So does a file that neither checkout ignores: the user may have written it just then, and review shows it.
  */
-export async function watchWhatIsMade(repository: Repository, worktree: Worktree): Promise<() => Promise<void>> {
+export async function trackSetupOutputs(repository: Repository, worktree: Worktree): Promise<() => Promise<void>> {
   const { git } = repository;
   const before = await readOwnChanges(git, worktree);
   const notOurs = new Set(before.untracked);
-  for (const entry of before.ignored) if (!(await isAsMade(worktree, entry))) notOurs.add(entry);
+  for (const entry of before.ignored) if (!(await isAsSetupLeftIt(worktree, entry))) notOurs.add(entry);
   return async () => {
     const { ignored, untracked } = await readOwnChanges(git, worktree);
     const fresh = untracked.filter((path) => !notOurs.has(path));
@@ -48,7 +48,7 @@ export async function watchWhatIsMade(repository: Repository, worktree: Worktree
 }
 
 /** Call this before an install. The function returned has each new dependency folder that git would track ignore itself. */
-export async function watchForNewFolders(git: Git): Promise<() => Promise<void>> {
+export async function ignoreNewDependencies(git: Git): Promise<() => Promise<void>> {
   const untracked = (): Promise<string[]> =>
     git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--directory', '--no-empty-directory']);
   const before = new Set(await untracked());

@@ -19,7 +19,7 @@ const MAX_DEPTH = 2;
 /** Folders whose projects are samples or other people's code. */
 const PASSED_OVER =
   /^(\..*|_*(fixtures?|tests?)_*|test-?data|specs?|examples?|samples?|templates?|docs?|vendor|third[_-]?party|node_modules)$/i;
-export const TELLING_FILES = new Set(
+export const MANIFESTS_AND_LOCKFILES = new Set(
   Object.values(RECIPES).flatMap((recipes) => recipes.flatMap(({ files }) => files)),
 );
 
@@ -85,7 +85,11 @@ async function workspaceOf(member: Candidate, roots: Candidate[]): Promise<Candi
 export function mayLeadToInstall(path: string): boolean {
   const parents = path.split('/');
   const name = parents.pop() ?? '';
-  return TELLING_FILES.has(name) && parents.length <= MAX_DEPTH && !parents.some((parent) => PASSED_OVER.test(parent));
+  return (
+    MANIFESTS_AND_LOCKFILES.has(name) &&
+    parents.length <= MAX_DEPTH &&
+    !parents.some((parent) => PASSED_OVER.test(parent))
+  );
 }
 
 /** Each folder that may hold a project, with the manifests and lockfiles that are on disk there. */

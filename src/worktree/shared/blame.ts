@@ -24,7 +24,7 @@ export async function wasAskedForHooks(repository: Repository, sinceMs: number):
 }
 
 /** Once the asker has done its writing, so that the user's next change is not taken for its. */
-export function forgetAsking(repository: Repository): Promise<void> {
+export function forgetHooksRequest(repository: Repository): Promise<void> {
   return rm(note(repository), { force: true });
 }
 

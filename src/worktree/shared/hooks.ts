@@ -8,7 +8,7 @@ import { newId } from '../../base/ids.ts';
 import { hooksFolder } from '../../base/project.ts';
 import type { Repository } from '../repository.ts';
 import { backUp } from './backups.ts';
-import { forgetAsking, useOfWorktree, wasAskedForHooks } from './blame.ts';
+import { forgetHooksRequest, useOfWorktree, wasAskedForHooks } from './blame.ts';
 
 /** An installer writes its hook within this long of asking git where. */
 const ASKED_WITHIN_MS = 5000;
@@ -47,7 +47,7 @@ async function mirror(from: string, to: string, name: string): Promise<void> {
  * Takes back what worktrees have done to the shared hooks, and returns their names. The user's own changes are noted
  * as the hooks to keep. `setupSinceMs` is when the oldest step of setup that is still running began.
  */
-export async function keepHooks(repository: Repository, setupSinceMs: number, mayWait = true): Promise<string[]> {
+export async function protectHooks(repository: Repository, setupSinceMs: number, mayWait = true): Promise<string[]> {
   const { project } = repository;
   const [shared, kept] = [hooksFolder(project), join(project.stateDir, 'hooks')];
   const [now, before, isKnown] = await Promise.all([readHooks(shared), readHooks(kept), exists(kept)]);
@@ -64,7 +64,7 @@ export async function keepHooks(repository: Repository, setupSinceMs: number, ma
   }
   if (mayWait && byWorktrees.length > 0) {
     await delay(FINISHING_MS);
-    return keepHooks(repository, setupSinceMs, false);
+    return protectHooks(repository, setupSinceMs, false);
   }
 
   if (!isKnown) await mkdir(kept);
@@ -74,7 +74,7 @@ export async function keepHooks(repository: Repository, setupSinceMs: number, ma
     await mirror(kept, shared, name);
   }
   byWorktrees.push(...(await keepLinkedScripts(repository, setupSinceMs)));
-  if (byWorktrees.length > 0 && setupSinceMs === Infinity) await forgetAsking(repository);
+  if (byWorktrees.length > 0 && setupSinceMs === Infinity) await forgetHooksRequest(repository);
   return byWorktrees;
 }
 

@@ -9,7 +9,7 @@ import { isWhole, ObjectStore } from '../../git/store.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
 import { adminDir, adminsFolder, hasOurAdmin, setLocked, updateWorktree, writeMarker } from '../admin-folder.ts';
 import { createWorktree } from '../create.ts';
-import { reclaim } from '../family/hand-over.ts';
+import { restoreTargets } from '../family/hand-over.ts';
 import { prepareWorktreeDir } from '../home.ts';
 import { pointAt, relink } from '../mend.ts';
 import { numbered, sameName } from '../names.ts';
@@ -151,7 +151,7 @@ export async function finishRecreating(repository: Repository, entry: Removal, w
   const { name, made, brought, filledAt, collected, takes, landedAs, pushed } = entry.worktree;
   if (!entry.keepsFiles) await giveSpared(repository, entry, worktree);
   await updateWorktree(repository, worktree, { name, made, brought, filledAt, collected, takes, landedAs, pushed });
-  await reclaim(repository, worktree, entry.children);
+  await restoreTargets(repository, worktree, entry.children);
   await setLocked(repository.project, worktree, false);
   await emptyFromTrash(repository, entry);
 }
@@ -211,6 +211,6 @@ export async function moveOutOfTrash(repository: Repository, entry: Removal): Pr
   if (hasAdmin) await reconnectSubmodules(git.at(worktree.path));
   await setLocked(project, worktree, false);
   await store.apply({ own: worktree });
-  await reclaim(repository, worktree, entry.children);
+  await restoreTargets(repository, worktree, entry.children);
   await emptyFromTrash(repository, entry);
 }

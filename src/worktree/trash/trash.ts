@@ -9,7 +9,7 @@ import { branchRef } from '../../git/refs.ts';
 import { gitFailure } from '../../git/result.ts';
 import { ObjectStore } from '../../git/store.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from '../admin-folder.ts';
-import { handOverChildren } from '../family/hand-over.ts';
+import { retargetChildren } from '../family/hand-over.ts';
 import { tidyWorktreeDir } from '../home.ts';
 import type { Removal } from '../records.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
@@ -73,7 +73,7 @@ export async function moveToTrashOrNotAtAll(repository: Repository, removal: Rem
 /** The last step of a removal. `compact` then frees its space. */
 export async function settleInTrash(repository: Repository, removal: Removal): Promise<void> {
   const { project, store } = repository;
-  await handOverChildren(repository, removal);
+  await retargetChildren(repository, removal);
   await store.apply({ disown: removal.worktree, record: { ...removal, phase: 'trashed' } });
   await releasePort(project, removal.worktree);
   // A hook may not be able to make the same worktree twice.
