@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { statFields } from '../src/base/processes.ts';
+import { statFields } from '../src/os/processes/process.ts';
 import { median } from './report.ts';
 
 /** Linux reports times to user space in hundredths of a second, whatever its own tick. */

@@ -6,7 +6,7 @@ if (!existsSync(new URL('tools/conda/bin/git', import.meta.url)))
   throw new Error('The newest git is not in test/tools/conda. Run .ci/run, which installs it.');
 
 const LIFE_CYCLE = [
-  ...['new', 'start-point', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'family'],
+  ...['new', 'start-point', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'children'],
   ...['merge', 'strategies', 'own-work', 'what-lands', 'where-it-lands', 'commit-hooks', 'submodules', 'cancel'],
   ...['sync-push', 'remotes', 'unmerge', 'undo'],
 ];

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { reach } from '../../src/client/reach.ts';
-import { remoteCommand } from '../../src/hosts/ssh.ts';
+import { reach } from '../../src/client/connect-host.ts';
+import { remoteCommand } from '../../src/ssh/ssh.ts';
 import type { Sandbox } from '../../test/support/sandbox.ts';
 import { Sshd } from '../../test/support/sshd.ts';
 import type { Arena, Multiplexer } from './multiplexer.ts';

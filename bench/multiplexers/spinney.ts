@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import type { Client } from '../../src/client/client.ts';
 import { connect } from '../../src/client/connect.ts';
-import { locateProject } from '../../src/worktree/locate.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
 import { type Sandbox, SPINNEY } from '../../test/support/sandbox.ts';
 import type { Multiplexer, Pane } from './multiplexer.ts';
 

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { birthOf } from '../../src/base/processes.ts';
+import { birthOf } from '../../src/os/processes/process.ts';
 import { eventually } from '../../test/support/eventually.ts';
 import { Screen } from '../../test/support/screen.ts';
 import { versionOf } from '../part.ts';

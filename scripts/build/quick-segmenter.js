@@ -1,5 +1,5 @@
 // Stands in for Intl.Segmenter in the bundle. The first real one takes about 10 ms to make, and Ink has it walk every line.
-import { isOneColumnEach } from '../../src/tui/draw/one-column.ts';
+import { isOneColumnEach } from '../../src/terminal/cells/one-column.ts';
 
 const { Segmenter } = Intl;
 

@@ -1,6 +1,6 @@
 // Stands in for string-width in the bundle. To load that and compile its emoji patterns takes as long as Node's own
 // start, and most screens and tables never need it.
-import { isOneColumnEach } from '../../src/tui/draw/one-column.ts';
+import { isOneColumnEach } from '../../src/terminal/cells/one-column.ts';
 
 const STYLES = /\x1b\[[\d;]*m/g;
 

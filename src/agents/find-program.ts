@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { basename, isAbsolute, join } from 'node:path';
 import type { Environment } from '../base/environment.ts';
-import { signal } from '../base/processes.ts';
-import { isInstalled } from '../base/search-path.ts';
 import { expandPath } from '../base/shell-path.ts';
 import { homeOf } from '../base/user-folders.ts';
+import { signal } from '../os/processes/process.ts';
+import { isInstalled } from '../os/search-path.ts';
 
 /** Where, in the home folder, agents' installers and package managers put programs. */
 const USUAL_FOLDERS = [

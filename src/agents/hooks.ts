@@ -1,5 +1,5 @@
-import type { ToolKind } from '../base/agent-files.ts';
 import { CLI_SCRIPT } from '../base/install.ts';
+import type { ToolKind } from '../base/known-agents.ts';
 
 /** How an agent starts Spinney's MCP server. */
 export const MCP_SERVER = { command: process.execPath, args: [CLI_SCRIPT, 'mcp'] };

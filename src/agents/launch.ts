@@ -2,9 +2,9 @@ import { basename } from 'node:path';
 import { compact, partition, uniq } from 'es-toolkit';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
-import { isInstalled } from '../base/search-path.ts';
 import { expandPath } from '../base/shell-path.ts';
 import type { Settings } from '../config/settings.ts';
+import { isInstalled } from '../os/search-path.ts';
 import { findInShell, findProgram } from './find-program.ts';
 import { type AgentChoice, BUILT_IN, resolveChoice, SHELL } from './profiles.ts';
 

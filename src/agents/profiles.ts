@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { AGENT_NAMES, type AgentName } from '../base/agent-files.ts';
+import { AGENT_NAMES, type AgentName } from '../base/known-agents.ts';
 import type { AgentSettings } from '../config/schema.ts';
 import { aider } from './aider.ts';
 import { claude } from './claude/profile.ts';

@@ -4,7 +4,7 @@ import { mapAsync, orderBy } from 'es-toolkit';
 import { glob } from 'tinyglobby';
 import { statIfPresent } from '../base/files.ts';
 import { parseOrNothing } from '../base/state-file.ts';
-import type { Refusal } from '../protocol/tasks.ts';
+import type { Refusal } from '../protocol/tasks/methods.ts';
 
 const MAX_SUBJECT_CHARS = 200;
 

@@ -3,7 +3,7 @@ import { Writable } from 'node:stream';
 import { isatty } from 'node:tty';
 import { Queue } from '../base/queue.ts';
 import { printable } from '../base/text.ts';
-import type { Ask, Question } from '../hosts/askpass.ts';
+import type { Ask, Question } from '../ssh/askpass.ts';
 
 /** Several hosts may ask at once. */
 const turns = new Queue();

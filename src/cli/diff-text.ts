@@ -1,8 +1,8 @@
 import { plural, printable, shortId } from '../base/text.ts';
-import type { Diff } from '../protocol/review.ts';
-import { changeStyle, PLAIN } from '../tui/draw/sgr.ts';
-import { BOLD, DIM, type Span, styled } from '../tui/draw/spans.ts';
-import { widthOf } from '../tui/draw/text.ts';
+import type { Diff } from '../protocol/review/methods.ts';
+import { changeStyle, PLAIN } from '../terminal/cells/sgr.ts';
+import { BOLD, DIM, type Span, styled } from '../terminal/cells/spans.ts';
+import { widthOf } from '../terminal/cells/text.ts';
 import { changedWords } from '../tui/pages/review/diff/changed-words.ts';
 import { countsOf, describeLeftOut, letterOf, titleOf } from '../tui/pages/review/diff/labels.ts';
 import { hunkSpans, LINE_STYLES, marked, visibleText } from '../tui/pages/review/diff/row-spans.ts';

@@ -2,8 +2,8 @@ import { json } from 'node:stream/consumers';
 import { reportOf } from '../base/errors.ts';
 import { type Client, serverGone } from '../client/client.ts';
 import { connectIfRunning } from '../client/connect.ts';
-import { afterTool } from '../guard/after-tool.ts';
-import type { HookReport } from '../protocol/hook.ts';
+import { afterTool } from '../guard/tool-hooks.ts';
+import type { HookReport } from '../protocol/agents/methods.ts';
 
 type Payload = Record<string, unknown>;
 

@@ -5,8 +5,8 @@ import { connect, runningServer } from '../client/connect.ts';
 import { Fleet } from '../client/fleet/fleet.ts';
 import { sshAccess } from '../client/fleet/ssh-access.ts';
 import type { Method, Params, Results } from '../protocol/api.ts';
-import { bare, hostOf } from '../protocol/host-names.ts';
-import { type Location, locateProject, requireUsable } from '../worktree/locate.ts';
+import { bare, hostOf } from '../protocol/hosts/names.ts';
+import { type Location, locateProject, requireUsable } from '../worktree/project/locate.ts';
 import { noteFailure, printError, printJson, printLines, printNotice, printProgress } from './output.ts';
 import { answerPrompts } from './passphrase-prompts.ts';
 

@@ -1,8 +1,8 @@
 import type { Client } from '../client/client.ts';
 import type { Params } from '../protocol/api.ts';
-import { fullName } from '../protocol/host-names.ts';
-import type { MergeResult, QueueItem } from '../protocol/landing.ts';
-import { describeMerge } from '../protocol/outcomes.ts';
+import { describeMerge } from '../protocol/describe-results.ts';
+import { fullName } from '../protocol/hosts/names.ts';
+import type { MergeResult, QueueItem } from '../protocol/landing/methods.ts';
 import { noteFailure, printError, printProgress } from './output.ts';
 
 export type Landing = Pick<QueueItem, 'name' | 'host' | 'result' | 'error'>;

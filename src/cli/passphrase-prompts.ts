@@ -1,8 +1,8 @@
 import { closeSync, openSync } from 'node:fs';
 import { isatty, ReadStream, WriteStream } from 'node:tty';
-import { DECLINE } from '../base/prompts.ts';
 import type { Client } from '../client/client.ts';
-import { bare, hostOf } from '../protocol/host-names.ts';
+import { DECLINE } from '../os/askpass.ts';
+import { bare, hostOf } from '../protocol/hosts/names.ts';
 
 const TERMINAL = '/dev/tty';
 /** Our terminal would add a carriage return to a line feed that is meant only to move down. */

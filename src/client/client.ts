@@ -3,8 +3,8 @@ import type { Duplex } from 'node:stream';
 import { errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import { BUILD } from '../base/install.ts';
 import type { Events, Method, Params, Results } from '../protocol/api.ts';
-import { mayCall, serverOfOtherBuild } from '../protocol/builds.ts';
-import { type Call, readMessages, type ServerMessage, writeWithinLimit } from '../protocol/wire.ts';
+import { mayCall, serverOfOtherBuild } from '../protocol/connection/builds.ts';
+import { type Call, readMessages, type ServerMessage, writeWithinLimit } from '../protocol/connection/wire.ts';
 
 /** What ssh wants to know before it reaches a host. */
 export interface HostQuestion {

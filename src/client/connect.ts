@@ -3,10 +3,10 @@ import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../base/errors.ts';
-import { signal } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
 import { TICKET_VARIABLE } from '../base/sandbox.ts';
-import { hello } from '../protocol/builds.ts';
+import { signal } from '../os/processes/process.ts';
+import { hello } from '../protocol/connection/builds.ts';
 import {
   type Claim,
   canSignal,
@@ -15,7 +15,7 @@ import {
   logFile,
   SILENCE_MS,
   SOCKET_CHECK_MS,
-} from '../protocol/claim.ts';
+} from '../protocol/connection/claim.ts';
 import { type Client, StreamClient } from './client.ts';
 import { dial } from './dial.ts';
 import { couldNotStart, startServer } from './start-server.ts';

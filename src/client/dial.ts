@@ -13,7 +13,7 @@ import {
   PIPE_TIMEOUT_MS,
   pipesBeside,
   requestPipeBeside,
-} from '../protocol/pipes.ts';
+} from '../protocol/connection/pipes.ts';
 
 export const LEAVE_SANDBOX =
   'Run the command outside the sandbox. An agent can ask for that, or use the MCP tools of Spinney.';
@@ -39,7 +39,7 @@ export async function dial(socketPath: string, mayUsePipes: boolean): Promise<Du
   }
 }
 
-/** See protocol/pipes.ts. */
+/** See protocol/connection/pipes.ts. */
 export async function dialByPipes(socketPath: string): Promise<Duplex | undefined> {
   const door = openToWrite(requestPipeBeside(socketPath));
   if (door === undefined) return undefined;

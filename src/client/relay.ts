@@ -4,12 +4,12 @@ import { createConnection, type Socket } from 'node:net';
 import { type Environment, omitVariables } from '../base/environment.ts';
 import { errorFrom, reportOf } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
-import { LAST_BEAT, PacketStream } from '../hosts/packet-stream.ts';
-import { MARK } from '../hosts/scripts.ts';
-import { socketFor } from '../hosts/ssh.ts';
 import type { Params, Results } from '../protocol/api.ts';
-import { hello } from '../protocol/builds.ts';
-import { writeMessage } from '../protocol/wire.ts';
+import { hello } from '../protocol/connection/builds.ts';
+import { writeMessage } from '../protocol/connection/wire.ts';
+import { LAST_BEAT, PacketStream } from '../ssh/packet-stream.ts';
+import { MARK } from '../ssh/scripts.ts';
+import { socketFor } from '../ssh/ssh.ts';
 import type { Client } from './client.ts';
 import { connect, runningServer } from './connect.ts';
 

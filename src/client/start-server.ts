@@ -4,14 +4,14 @@ import { readFile } from 'node:fs/promises';
 import { unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { SERVER_SCRIPT } from '../base/install.ts';
-import { ownPidNamespace } from '../base/pid-namespace.ts';
 import type { Project } from '../base/project.ts';
-import { withoutPrompts } from '../base/prompts.ts';
 import { isOfSandbox } from '../base/sandbox.ts';
-import { newSocketPath, probeSocket } from '../base/socket-path.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { SERVER_FLAGS } from '../base/v8-flags.ts';
-import { logFile } from '../protocol/claim.ts';
+import { withoutPrompts } from '../os/askpass.ts';
+import { ownPidNamespace } from '../os/processes/pid-namespace.ts';
+import { newSocketPath, probeSocket } from '../os/socket-path.ts';
+import { logFile } from '../protocol/connection/claim.ts';
 import { LEAVE_SANDBOX } from './dial.ts';
 
 /** On Linux no variable tells, and with the network allowed it forbids no socket either. */

@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import { exists, isWithin } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { sharedStateDir } from '../base/user-folders.ts';
-import { hostsFile } from '../hosts/host-list.ts';
+import { hostsFile } from '../ssh/host-list.ts';
 import { PROJECT_SETTINGS, userSettingsPath } from './settings.ts';
 import { readSettingsFile } from './settings-file.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { AGENT_NAMES } from '../base/agent-files.ts';
+import { AGENT_NAMES } from '../base/known-agents.ts';
 import { MAX_SCROLLBACK_ROWS, MAX_SESSIONS } from '../base/limits.ts';
 import { ACTION_NAMES, type ActionName, isChord, spellKey } from './keys.ts';
 

@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { uniq } from 'es-toolkit';
-import { statAll } from '../base/bulk.ts';
 import { asBytes } from '../base/bytes.ts';
 import { orAbsent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
+import { statAll } from '../os/bulk-files.ts';
 import { type Git, lineInput } from './git.ts';
 
 /** The size of each of these objects that is a blob in the repository, by its id. */

@@ -1,6 +1,6 @@
 import { uniq } from 'es-toolkit';
-import { NEVER_ASK } from '../base/prompts.ts';
 import { nonEmptyLines } from '../base/text.ts';
+import { NEVER_ASK } from '../os/askpass.ts';
 import type { Git } from './git.ts';
 import { branchRef } from './refs.ts';
 import { Remotes, USUAL_REMOTES } from './remotes.ts';

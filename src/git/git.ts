@@ -7,7 +7,7 @@ import { hooksFolder, type Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { untilAborted } from './processes.ts';
 import { type GitResult, gitFailure, splitFields } from './result.ts';
-import { ShellPool } from './spawner.ts';
+import { ShellPool } from './shell-pool.ts';
 
 /** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
 const HOOK_OUTPUT_GRACE_MS = 1000;

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { newId } from '../base/ids.ts';
-import { HAS_PROC, signal, waitForExit } from '../base/processes.ts';
-import { type Process, processTable, withDescendants } from '../sessions/process-table.ts';
+import { HAS_PROC, signal, waitForExit } from '../os/processes/process.ts';
+import { type Process, processTable, withDescendants } from '../os/processes/process-table.ts';
 
 /** How long a hook gets to clean up after itself. */
 const GRACE_MS = 2000;

@@ -1,4 +1,4 @@
-import { asOnDisk } from '../base/spelling.ts';
+import { asOnDisk } from '../os/path-spelling.ts';
 import { type Git, lineInput } from './git.ts';
 
 /** Always the full name: a tag of the same name would win over a short one. */

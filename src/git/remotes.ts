@@ -1,5 +1,5 @@
+import { readConfig } from './config.ts';
 import type { Git } from './git.ts';
-import { readConfig } from './hooks.ts';
 import { branchOf } from './refs.ts';
 
 /** With no word from the user, these are the ones that work comes from, in this order. */

@@ -2,12 +2,12 @@ import { realpath, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { exists, isWithin, orAbsent, statIfPresent } from '../base/files.ts';
 import { shortId } from '../base/text.ts';
-import { type Changes, type Edit, isStaged } from './changes.ts';
+import { readConfig } from './config.ts';
 import { PLAIN_FETCH } from './fetch.ts';
 import type { Git } from './git.ts';
-import { readConfig } from './hooks.ts';
-import { readReflog } from './reflog.ts';
+import { readReflog } from './history/reflog.ts';
 import { branchRef } from './refs.ts';
+import { type Changes, type Edit, isStaged } from './snapshot/changes.ts';
 import { type Difference, diffCommits, GITLINK_MODE, pathsOf } from './trees.ts';
 
 /** Both repositories are the user's own, on this disk. */

@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
-import { TOOL_KINDS } from '../base/agent-files.ts';
 import { unlessFailing } from '../base/errors.ts';
+import { TOOL_KINDS } from '../base/known-agents.ts';
 import { homeOf } from '../base/user-folders.ts';
 import { entryAt, realOrGiven } from './disk.ts';
 import type { Denial, Findings } from './findings.ts';

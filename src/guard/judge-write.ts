@@ -1,7 +1,7 @@
 import { readlinkSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import { isAgentFile } from '../base/agent-files.ts';
 import { isWithin } from '../base/files.ts';
+import { isAgentFile } from '../base/known-agents.ts';
 import type { Denial } from './findings.ts';
 import { type FollowOptions, follow, type Route, Unresolvable } from './follow-links.ts';
 import { isForeign, nameOf, type Owner, ownerOf } from './owner.ts';

@@ -2,8 +2,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
 import { isWithin } from '../base/files.ts';
 import { ancestorsOf, entryAt, gitFolderOf, namesIn, realOrGiven, textAt } from './disk.ts';
-import { subagentWorktreeFor } from './loans.ts';
 import { type Fields, fieldsOf, type ToolCall, textsIn } from './payload.ts';
+import { subagentWorktreeFor } from './subagent-worktrees.ts';
 
 const MARKER = 'spinney.json';
 const SUBAGENT_WORKTREE = /\/\.claude\/worktrees\/agent-[^/]+$/;

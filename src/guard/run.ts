@@ -1,8 +1,8 @@
 import { fstatSync, readSync } from 'node:fs';
 import { errnoOf, unlessFailing } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
-import { afterTool, beforeTool } from './after-tool.ts';
 import { hasRun, toolCallOf } from './payload.ts';
+import { afterTool, beforeTool } from './tool-hooks.ts';
 
 /** With a reason on stderr, the one failure that blocks a call in every agent. */
 const EXIT_BLOCK = 2;

@@ -1,5 +1,5 @@
 import { asBytes, fromBytes } from '../base/bytes.ts';
-import { signal as sendSignal } from '../base/processes.ts';
+import { signal as sendSignal } from './processes/process.ts';
 
 export interface RunOptions {
   /** By default `/`, so that the program keeps no folder in use. */

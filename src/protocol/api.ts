@@ -1,17 +1,17 @@
 import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
+import { AGENT_METHODS } from './agents/methods.ts';
 import type { size } from './fields.ts';
-import { SCROLLBACK_METHODS } from './history.ts';
-import { AGENT_METHODS } from './hook.ts';
-import { HOST_METHODS, type HostEvents, type HostStatus } from './hosts.ts';
-import { LANDING_METHODS, type LandingEvents } from './landing.ts';
+import { HOST_METHODS, type HostEvents, type HostStatus } from './hosts/methods.ts';
+import { LANDING_METHODS, type LandingEvents } from './landing/methods.ts';
 import { type MethodSpec, method } from './method.ts';
-import type { SavedLayout, SessionInfo } from './model.ts';
-import { PANE_METHODS, type PaneEvents } from './panes.ts';
+import { PANE_METHODS, type PaneEvents } from './panes/methods.ts';
 import { PROJECT_METHODS } from './project/methods.ts';
-import { REVIEW_METHODS } from './review.ts';
+import { REVIEW_METHODS } from './review/methods.ts';
+import { SCROLLBACK_METHODS } from './scrollback/methods.ts';
 import { SESSION_METHODS } from './sessions/methods.ts';
-import { TASK_METHODS, type TaskEvents } from './tasks.ts';
+import type { SavedLayout, SessionInfo } from './sessions/model.ts';
+import { TASK_METHODS, type TaskEvents } from './tasks/methods.ts';
 
 /** A layout holds unsent prompts, and is stored with the sessions, which it must not keep from being saved. */
 const MAX_LAYOUT_CHARS = 16_000_000;

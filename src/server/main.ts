@@ -1,9 +1,9 @@
 import { dirname } from 'node:path';
 import { reportOf } from '../base/errors.ts';
 import { loadPart } from '../base/load-part.ts';
-import { SERVER_TITLE } from '../base/processes.ts';
 import type { Project } from '../base/project.ts';
-import { newSocketPath, preparePrivateFolder } from '../base/socket-path.ts';
+import { SERVER_TITLE } from '../os/processes/process.ts';
+import { newSocketPath, preparePrivateFolder } from '../os/socket-path.ts';
 import { Candidate } from './process/election.ts';
 
 // Clients send this when the socket is missing. Unhandled, it would end a server that is still starting.

@@ -1,7 +1,7 @@
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
 import type { Repository } from '../worktree/repository.ts';
-import { CommentStore } from '../worktree/review/comment-book.ts';
+import { CommentStore } from '../worktree/review/comment-store.ts';
 import { WorkCommitter } from './branch/work-committer.ts';
 import { CheckRunner, type NewCheckRunner } from './checks/check-runner.ts';
 import { ScratchPool } from './checks/scratch-pool.ts';

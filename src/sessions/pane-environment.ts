@@ -2,9 +2,9 @@ import { join } from 'node:path';
 import { type Environment, omitVariables, unbound } from '../base/environment.ts';
 import { CLI_SCRIPT } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
-import { withoutPrompts } from '../base/prompts.ts';
-import { pathStartingWith } from '../base/search-path.ts';
-import { HOOK_RUNNER, launcherFolder } from './launchers.ts';
+import { withoutPrompts } from '../os/askpass.ts';
+import { pathStartingWith } from '../os/search-path.ts';
+import { HOOK_RUNNER, launcherFolder } from './launcher-scripts.ts';
 
 /** Programs choose their escape sequences by these, and the outer terminal is not the one that they talk to. */
 const OUTER_TERMINAL =

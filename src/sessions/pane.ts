@@ -1,20 +1,20 @@
 import { EventEmitter } from 'node:events';
 import { reportOf, SpinneyError } from '../base/errors.ts';
 import { MAX_PASTE_BYTES, tooLarge } from '../base/limits.ts';
-import { birthOf } from '../base/processes.ts';
 import { printable } from '../base/text.ts';
+import { endProcessTree } from '../os/processes/end-processes.ts';
+import type { Strays } from '../os/processes/ownership.ts';
+import { birthOf } from '../os/processes/process.ts';
+import type { Spared } from '../os/processes/users-programs.ts';
 import type { Size } from '../protocol/api.ts';
-import type { AgentState, SessionState } from '../protocol/model.ts';
-import type { Appearance, MouseEvent } from '../protocol/panes.ts';
-import { Emulator } from './emulator.ts';
+import type { Appearance, MouseEvent } from '../protocol/panes/methods.ts';
+import type { AgentState, SessionState } from '../protocol/sessions/model.ts';
+import { Emulator } from '../terminal/emulator/emulator.ts';
 import { onOwnTerminal } from './own-terminal.ts';
-import type { Strays } from './process-census.ts';
-import { endProcessTree } from './process-tree.ts';
 import { type Program, Pty } from './pty.ts';
 import type { SessionRecord } from './records.ts';
 import type { SavedScreens } from './saved-screens.ts';
 import { SetupPane } from './setup-pane.ts';
-import type { Spared } from './users-programs.ts';
 
 /** For a session that no client has shown yet. */
 const DEFAULT_SIZE: Size = { columns: 120, rows: 40 };

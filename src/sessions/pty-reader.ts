@@ -1,8 +1,8 @@
 import { readSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
-import { handleOf } from '../base/direct.ts';
-import { onNextFrame } from './beat.ts';
+import { handleOf } from '../os/direct-io.ts';
+import { onNextFrame } from './frame-clock.ts';
 
 /** After input, a program's output may be an echo, or its next question to the terminal. */
 const ATTENTION_MS = 1000;

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { writePrivately } from '../base/state-file.ts';
 import { size } from '../protocol/fields.ts';
-import { Emulator } from './emulator.ts';
+import { Emulator } from '../terminal/emulator/emulator.ts';
 
 const format = z.object({ size, output: z.string() });
 

@@ -4,7 +4,8 @@ import { plural } from '../base/text.ts';
 import type { Client } from '../client/client.ts';
 import type { ActionName } from '../config/keys.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../config/settings.ts';
-import { hasEnded } from '../protocol/model.ts';
+import { hasEnded } from '../protocol/sessions/model.ts';
+import { prefixKeys } from '../terminal/input/key-names.ts';
 import { followQueue } from './app/actions/submit-merge.ts';
 import { perform } from './app/actions/table.ts';
 import { fromSaved } from './app/saved-state.ts';
@@ -13,7 +14,6 @@ import { requireTerminal, terminalSize } from './app/terminal.ts';
 import { Ui } from './app/ui.ts';
 import { runUiLoop } from './app/ui-loop.ts';
 import { setV8Flags } from './app/v8-flags.ts';
-import { prefixKeys } from './input/key-names.ts';
 import { keymapOf } from './input/keymap.ts';
 import { followHosts } from './pages/ssh-question-queue.tsx';
 

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Project } from '../base/project.ts';
 import { Git } from '../git/git.ts';
-import type { WorktreeStore } from './ledger.ts';
+import type { WorktreeStore } from './store/worktree-store.ts';
 
 /** How an operation that changes the repository shares it with the others. */
 export interface Locks {

@@ -10,7 +10,7 @@ import { commandTree } from '../../src/cli/program.ts';
 import { settingsSchema } from '../../src/config/schema.ts';
 import { DEFAULTS, USER_ONLY_KEYS } from '../../src/config/settings.ts';
 import { KEY_REFERENCE } from '../../src/tui/key-reference.ts';
-import { RECIPES } from '../../src/worktree/setup/install-recipes.ts';
+import { RECIPES } from '../../src/worktree/setup/package-managers.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, type TestContext } from 'vitest';
-import { detectInstalls } from '../../src/worktree/setup/package-managers.ts';
+import { detectInstalls } from '../../src/worktree/setup/detect-installs.ts';
 import { CHECKOUT, type Sandbox } from '../support/sandbox.ts';
 import { need, test } from '../support/scenario.ts';
 import { missing, needPython, needRust, relink } from '../support/tools.ts';

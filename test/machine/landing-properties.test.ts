@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { connect } from '../../src/client/connect.ts';
-import { locateProject } from '../../src/worktree/locate.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
 import { addOrigin, everIn, onTheForge } from '../support/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';

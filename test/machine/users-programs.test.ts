@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, type TestContext } from 'vitest';
-import { signal } from '../../src/base/processes.ts';
+import { signal } from '../../src/os/processes/process.ts';
 import { eventually } from '../support/eventually.ts';
 import { test } from '../support/hosts.ts';
 import type { Sandbox } from '../support/sandbox.ts';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
 import { LastKnown } from '../../src/client/fleet/last-known.ts';
-import { hostsFile } from '../../src/hosts/host-list.ts';
+import { hostsFile } from '../../src/ssh/host-list.ts';
 import { SPINNEY } from '../support/sandbox.ts';
 import { need, test } from '../support/scenario.ts';
 import { KEY } from '../support/screen.ts';

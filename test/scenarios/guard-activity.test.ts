@@ -2,7 +2,7 @@ import { appendFileSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { appendActivity, deleteActivity, MAX_LOG_BYTES, readActivity } from '../../src/guard/activity.ts';
-import { afterTool } from '../../src/guard/after-tool.ts';
+import { afterTool } from '../../src/guard/tool-hooks.ts';
 import { agentIn, Caller, patchOf, SESSION_ID } from '../support/guard.ts';
 import { test } from '../support/scenario.ts';
 import { sh } from '../support/setting-up.ts';

@@ -3,10 +3,10 @@ import { chmodSync, mkdirSync, readdirSync, renameSync, statSync, symlinkSync } 
 import { createConnection } from 'node:net';
 import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
-import { signal } from '../../src/base/processes.ts';
 import type { Project } from '../../src/base/project.ts';
 import { StreamClient } from '../../src/client/client.ts';
-import { hello } from '../../src/protocol/builds.ts';
+import { signal } from '../../src/os/processes/process.ts';
+import { hello } from '../../src/protocol/connection/builds.ts';
 import { ProjectFolder } from '../../src/server/process/project-folder.ts';
 import { eventually } from '../support/eventually.ts';
 import { copyRepository, deleteRepository } from '../support/live-repository.ts';

@@ -13,7 +13,7 @@ import {
 } from '../../src/base/limits.ts';
 import { settingsSchema } from '../../src/config/schema.ts';
 import { PARAMS } from '../../src/protocol/api.ts';
-import { writeWithinLimit } from '../../src/protocol/wire.ts';
+import { writeWithinLimit } from '../../src/protocol/connection/wire.ts';
 import { Outbox } from '../../src/server/rpc/outbox.ts';
 import { eventually } from '../support/eventually.ts';
 import { test } from '../support/scenario.ts';

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
-import { statFields } from '../../src/base/processes.ts';
+import { statFields } from '../../src/os/processes/process.ts';
 
 /** What /proc says may be gone by the time it is read. */
 function orEmpty(read: () => string): string {

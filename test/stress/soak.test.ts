@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { HAS_PROC } from '../../src/base/processes.ts';
+import { HAS_PROC } from '../../src/os/processes/process.ts';
 import type { Params } from '../../src/protocol/api.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';

@@ -1,7 +1,7 @@
 import { existsSync, type FSWatcher, mkdirSync, readFileSync, renameSync, rmSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { signal } from '../../src/base/processes.ts';
+import { signal } from '../../src/os/processes/process.ts';
 import { eventually } from '../support/eventually.ts';
 import { placeOf, type Sandbox } from '../support/sandbox.ts';
 import { isRunning } from '../support/scenario.ts';

@@ -1,13 +1,13 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { SpinneyError } from '../../src/base/errors.ts';
-import { Attribute } from '../../src/protocol/screen.ts';
+import { Attribute } from '../../src/protocol/panes/screen.ts';
 import * as scrollback from '../../src/server/screen/copy-mode.ts';
 import { OpenHistories } from '../../src/server/screen/open-histories.ts';
-import { Emulator } from '../../src/sessions/emulator.ts';
+import { CELL, type Grid, TAIL, textOf } from '../../src/terminal/cells/grid.ts';
+import { Emulator } from '../../src/terminal/emulator/emulator.ts';
+import { InputDecoder } from '../../src/terminal/input/decoder.ts';
 import { Ui } from '../../src/tui/app/ui.ts';
 import { enterCopyMode, mouseOverPane, pasteCopied } from '../../src/tui/copy/actions.ts';
-import { CELL, type Grid, TAIL, textOf } from '../../src/tui/draw/grid.ts';
-import { InputDecoder } from '../../src/tui/input/decoder.ts';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
 
 const SESSION = { id: 'one', name: 'one', state: 'running', pid: 1 };

@@ -1,11 +1,11 @@
 import { EventEmitter } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
+import { CELL, TAIL, textOf } from '../../src/terminal/cells/grid.ts';
+import { InputDecoder } from '../../src/terminal/input/decoder.ts';
 import { ScreenLayers } from '../../src/tui/app/screen-layers.ts';
 import { blankState, withOverview } from '../../src/tui/app/state.ts';
 import { Ui } from '../../src/tui/app/ui.ts';
-import { CELL, TAIL, textOf } from '../../src/tui/draw/grid.ts';
-import { ViewCache } from '../../src/tui/draw/view-cache.ts';
-import { InputDecoder } from '../../src/tui/input/decoder.ts';
+import { ViewCache } from '../../src/tui/ink/view-cache.ts';
 import { Keyboard } from '../../src/tui/input/keyboard.ts';
 import { keymapOf } from '../../src/tui/input/keymap.ts';
 

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { beforeTool } from '../../src/guard/after-tool.ts';
 import { toolCallOf } from '../../src/guard/payload.ts';
+import { beforeTool } from '../../src/guard/tool-hooks.ts';
 import { type Result, type Sandbox, SPINNEY } from './sandbox.ts';
 
 export const SESSION_ID = 'abc123';

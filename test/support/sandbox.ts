@@ -17,9 +17,9 @@ import { SERVER_SCRIPT } from '../../src/base/install.ts';
 import type { Client } from '../../src/client/client.ts';
 import { connect, connectIfRunning, stopServer } from '../../src/client/connect.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
-import { latestClaim } from '../../src/protocol/claim.ts';
-import type { SessionState } from '../../src/protocol/model.ts';
-import { locateProject } from '../../src/worktree/locate.ts';
+import { latestClaim } from '../../src/protocol/connection/claim.ts';
+import type { SessionState } from '../../src/protocol/sessions/model.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
 
 export const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 export const SPINNEY = join(CHECKOUT, 'bin/spinney.js');

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { test as base, expect, type TestContext } from 'vitest';
-import { birthOf } from '../../src/base/processes.ts';
+import { birthOf } from '../../src/os/processes/process.ts';
 import { placeOf, type Result, Sandbox, SPINNEY } from './sandbox.ts';
 import { Screen } from './screen.ts';
 

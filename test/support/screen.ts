@@ -1,7 +1,7 @@
 import xterm from '@xterm/headless';
 import { type IPty, spawn } from 'node-pty';
-import { WIDTHS } from '../../src/sessions/widths.ts';
-import { HAS_EXTENDED } from '../../src/sessions/xterm-internals.ts';
+import { HAS_EXTENDED } from '../../src/terminal/emulator/xterm/internals.ts';
+import { WIDTHS } from '../../src/terminal/emulator/xterm/widths.ts';
 import { eventually } from './eventually.ts';
 
 export const KEY = {

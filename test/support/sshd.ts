@@ -6,7 +6,7 @@ import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import type { TestContext } from 'vitest';
 import which from 'which';
-import type { Host } from '../../src/hosts/host-list.ts';
+import type { Host } from '../../src/ssh/host-list.ts';
 import { Sandbox } from './sandbox.ts';
 
 export const SSHD = which.sync('sshd', { path: `${process.env.PATH}:/usr/sbin:/sbin`, nothrow: true });

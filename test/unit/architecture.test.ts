@@ -7,19 +7,19 @@ const MAY_IMPORT = {
   base: ['os'],
   os: [],
   protocol: ['base'],
-  config: ['base', 'hosts/host-list.ts'],
+  config: ['base', 'ssh/host-list.ts'],
   agents: ['base', 'protocol', 'config', 'guard/tools.ts'],
   sessions: ['base', 'protocol'],
-  git: ['base', 'sessions/process-table.ts'],
+  git: ['base', 'os/processes/process-table.ts'],
   // One rule decides which processes may be ended, for hooks as for panes.
-  worktree: ['base', 'protocol', 'git', 'sessions/process-tree.ts'],
+  worktree: ['base', 'protocol', 'git', 'os/processes/end-processes.ts'],
   guard: ['base', 'protocol'],
   hosts: ['base', 'protocol'],
   server: ['base', 'protocol', 'config', 'agents', 'guard', 'sessions', 'git', 'worktree', 'hosts'],
   client: ['base', 'protocol', 'hosts'],
-  tui: ['base', 'protocol', 'config', 'client', 'hosts/host-list.ts'],
+  tui: ['base', 'protocol', 'config', 'client', 'ssh/host-list.ts'],
   // A command must find its project before it can find that project's server.
-  cli: ['base', 'protocol', 'client', 'hosts', 'guard', 'tui', 'worktree/locate.ts', 'config/plain-project.ts'],
+  cli: ['base', 'protocol', 'client', 'hosts', 'guard', 'tui', 'worktree/project/locate.ts', 'config/plain-project.ts'],
 };
 
 const ONLY_IN = {
@@ -30,7 +30,7 @@ const ONLY_IN = {
   'node-pty': 'sessions/pty.ts',
   '@xterm/headless': 'sessions/',
   'simple-git': 'git/git.ts',
-  '@parcel/watcher': 'worktree/watch.ts',
+  '@parcel/watcher': 'worktree/status/folder-watch.ts',
 };
 
 const read = (path: string) => readFileSync(join(CHECKOUT, path), 'utf8');

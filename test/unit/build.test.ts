@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { QuickSegmenter } from '../../scripts/build/quick-segmenter.js';
 import quickWidth from '../../scripts/build/quick-width.js';
 import { SERVER_FLAGS } from '../../src/base/v8-flags.ts';
-import { isOneColumnEach } from '../../src/tui/draw/one-column.ts';
+import { isOneColumnEach } from '../../src/terminal/cells/one-column.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 
 const IS_REJECTED = `

@@ -1,10 +1,10 @@
 import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { Changes } from '../../src/git/changes.ts';
-import { readChanges } from '../../src/git/changes.ts';
 import { Git } from '../../src/git/git.ts';
-import { ChangeTracker } from '../../src/worktree/forecast/change-tracker.ts';
+import type { Changes } from '../../src/git/snapshot/changes.ts';
+import { readChanges } from '../../src/git/snapshot/changes.ts';
+import { ChangeTracker } from '../../src/worktree/status/change-tracker.ts';
 import { test } from '../support/scenario.ts';
 
 const listOf = ({ edited, untracked }: Changes) =>

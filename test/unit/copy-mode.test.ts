@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
-import { PALETTE } from '../../src/protocol/screen.ts';
+import { PALETTE } from '../../src/protocol/panes/screen.ts';
 import { OpenHistories } from '../../src/server/screen/open-histories.ts';
-import { FrameEncoder } from '../../src/sessions/frame-encoder.ts';
-import { FrozenHistory } from '../../src/sessions/snapshot.ts';
+import { decorationIn } from '../../src/terminal/cells/decorations.ts';
+import { BLANK, CELL, Grid, WIDE } from '../../src/terminal/cells/grid.ts';
+import { FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
+import { FrozenHistory } from '../../src/terminal/emulator/frozen-history.ts';
 import { Gestures } from '../../src/tui/copy/gestures.ts';
-import { decorationIn } from '../../src/tui/draw/decorations.ts';
-import { BLANK, CELL, Grid, WIDE } from '../../src/tui/draw/grid.ts';
 import { CopyPane, numbered } from '../support/copying.ts';
 
 const [ESC, PAGE_UP, PAGE_DOWN, BLOCK] = ['\x1b', '\x1b[5~', '\x1b[6~', '\x16'];

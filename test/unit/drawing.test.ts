@@ -1,12 +1,18 @@
 import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { Emulator } from '../../src/sessions/emulator.ts';
-import { FrameEncoder } from '../../src/sessions/frame-encoder.ts';
-import { coreOf, cursorShapeOf, HAS_EXTENDED, IS_COMBINED, mendFaults } from '../../src/sessions/xterm-internals.ts';
-import { Compositor } from '../../src/tui/draw/compositor.ts';
-import { Grid } from '../../src/tui/draw/grid.ts';
-import { PaneScreen } from '../../src/tui/draw/pane-screen.ts';
+import { Compositor } from '../../src/terminal/cells/compositor.ts';
+import { Grid } from '../../src/terminal/cells/grid.ts';
+import { PaneScreen } from '../../src/terminal/cells/pane-screen.ts';
+import { Emulator } from '../../src/terminal/emulator/emulator.ts';
+import { FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
+import {
+  coreOf,
+  cursorShapeOf,
+  HAS_EXTENDED,
+  IS_COMBINED,
+  mendFaults,
+} from '../../src/terminal/emulator/xterm/internals.ts';
 import { cellsOf, newTerminal } from '../support/screen.ts';
 
 const link = (address: string) => `\x1b]8;;${address}\x1b\\`;

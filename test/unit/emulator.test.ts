@@ -1,9 +1,9 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { VERSION } from '../../src/base/install.ts';
-import { Emulator } from '../../src/sessions/emulator.ts';
-import { encodeRuns, FrameEncoder } from '../../src/sessions/frame-encoder.ts';
-import { PackedLine } from '../../src/sessions/packed-line.ts';
 import { Pty } from '../../src/sessions/pty.ts';
+import { Emulator } from '../../src/terminal/emulator/emulator.ts';
+import { encodeRuns, FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
+import { PackedLine } from '../../src/terminal/emulator/xterm/packed-line.ts';
 import { eventually } from '../support/eventually.ts';
 
 const ST = '\x1b\\';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { graphemes, widthOf } from '../../src/tui/draw/text.ts';
+import { graphemes, widthOf } from '../../src/terminal/cells/text.ts';
 import { EMPTY_FIELD, edit, editLine, textIn, viewField } from '../../src/tui/widgets/editor/field.ts';
 
 const [UP, DOWN, RIGHT, LEFT, HOME, END] = [...'ABCDHF'].map((final) => `\x1b[${final}`);

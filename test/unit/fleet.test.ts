@@ -8,7 +8,7 @@ import { StreamClient } from '../../src/client/client.ts';
 import { CombinedQueue } from '../../src/client/fleet/combined-queue.ts';
 import { Fleet } from '../../src/client/fleet/fleet.ts';
 import { aimCommands } from '../../src/client/fleet/hints.ts';
-import { summariseQueue } from '../../src/protocol/outcomes.ts';
+import { summariseQueue } from '../../src/protocol/describe-results.ts';
 import { readSwarmFile } from '../../src/server/tasks/swarm/swarm-file.ts';
 import { eventually } from '../support/eventually.ts';
 

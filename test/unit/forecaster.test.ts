@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { Forecaster } from '../../src/worktree/forecast/forecaster.ts';
-import { WorktreeStore } from '../../src/worktree/ledger.ts';
-import { locateProject } from '../../src/worktree/locate.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
 import { repositoryFor } from '../../src/worktree/repository.ts';
-import { StatusReader } from '../../src/worktree/status.ts';
+import { StatusReader } from '../../src/worktree/status/status.ts';
+import { WorktreeStore } from '../../src/worktree/store/worktree-store.ts';
 import { test } from '../support/scenario.ts';
 
 const FILES = ['a.txt', 'b.txt', 'dir/c.txt'];

@@ -5,13 +5,13 @@ import { describe, expect } from 'vitest';
 import { knownKeysUnder } from '../../src/config/schema.ts';
 import { DEFAULTS, USER_ONLY_KEYS } from '../../src/config/settings.ts';
 import { readSettingsFile } from '../../src/config/settings-file.ts';
-import { writeMarker } from '../../src/worktree/admin-folder.ts';
+import { diagnose } from '../../src/worktree/doctor/doctor.ts';
 import { missingHooksFolder } from '../../src/worktree/doctor/git-hooks.ts';
-import { diagnose } from '../../src/worktree/doctor.ts';
-import { initProject } from '../../src/worktree/init.ts';
-import { WorktreeStore } from '../../src/worktree/ledger.ts';
-import { worktreeRecord } from '../../src/worktree/records.ts';
+import { initProject } from '../../src/worktree/project/init.ts';
 import { type Repository, repositoryFor } from '../../src/worktree/repository.ts';
+import { writeMarker } from '../../src/worktree/store/admin-folder.ts';
+import { worktreeRecord } from '../../src/worktree/store/records.ts';
+import { WorktreeStore } from '../../src/worktree/store/worktree-store.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
 

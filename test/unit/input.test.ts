@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { Emulator } from '../../src/sessions/emulator.ts';
+import { Emulator } from '../../src/terminal/emulator/emulator.ts';
+import { InputDecoder } from '../../src/terminal/input/decoder.ts';
+import { nameOf, prefixKeys } from '../../src/terminal/input/key-names.ts';
+import { inputReader } from '../../src/terminal/input/reader.ts';
 import { TerminalProbe } from '../../src/tui/app/terminal-probe.ts';
-import { InputDecoder } from '../../src/tui/input/decoder.ts';
-import { nameOf, prefixKeys } from '../../src/tui/input/key-names.ts';
-import { inputReader } from '../../src/tui/input/reader.ts';
 
 /** Each key's name, and then what terminals send for it. */
 const SPELLINGS = [

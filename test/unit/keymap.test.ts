@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { ACTION_NAMES, DEFAULT_KEYS, isChord, spellKey } from '../../src/config/keys.ts';
+import { nameOf } from '../../src/terminal/input/key-names.ts';
+import { mouseEventIn } from '../../src/terminal/input/mouse-report.ts';
 import { ACTIONS } from '../../src/tui/app/actions/table.ts';
-import { nameOf } from '../../src/tui/input/key-names.ts';
 import { actionBoundTo, keymapOf } from '../../src/tui/input/keymap.ts';
-import { mouseEventIn } from '../../src/tui/input/mouse-report.ts';
 
 const PREFIX = ['Ctrl+b', 'Ctrl+q'];
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { insideOf } from '../../src/terminal/cells/geometry.ts';
 import { fromSaved, toSaved } from '../../src/tui/app/saved-state.ts';
-import { insideOf } from '../../src/tui/layout/geometry.ts';
 import { neighbour } from '../../src/tui/layout/neighbour.ts';
 import { layOut, paneSizes } from '../../src/tui/layout/screen.ts';
 import { layOutSidebar } from '../../src/tui/sidebar/layout.ts';

@@ -2,8 +2,8 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
-import { RECIPES } from '../../src/worktree/setup/install-recipes.ts';
-import { detectInstalls, type Install } from '../../src/worktree/setup/package-managers.ts';
+import { detectInstalls, type Install } from '../../src/worktree/setup/detect-installs.ts';
+import { RECIPES } from '../../src/worktree/setup/package-managers.ts';
 
 let checkout: string;
 beforeEach(() => {

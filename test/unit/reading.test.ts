@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { createConnection, createServer } from 'node:net';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { readDirectly, writeDirectly } from '../../src/base/direct.ts';
+import { readDirectly, writeDirectly } from '../../src/os/direct-io.ts';
 import { Pane } from '../../src/sessions/pane.ts';
 import { Pty } from '../../src/sessions/pty.ts';
 import { eventually } from '../support/eventually.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Diff, FileChange } from '../../src/protocol/review.ts';
-import { columnsOf } from '../../src/tui/draw/spans.ts';
+import type { Diff, FileChange } from '../../src/protocol/review/methods.ts';
+import { columnsOf } from '../../src/terminal/cells/spans.ts';
 import { changedWords } from '../../src/tui/pages/review/diff/changed-words.ts';
 import { linesOf } from '../../src/tui/pages/review/diff/row-lines.ts';
 import { rowsOf } from '../../src/tui/pages/review/diff/rows.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { withSize } from '../../src/tui/app/state.ts';
-import { createInkRoot } from '../../src/tui/draw/ink-root.ts';
+import { createInkRoot } from '../../src/tui/ink/ink-root.ts';
 import type { Desk } from '../support/desk.ts';
 import { DOWN, ENTER, ESC, inDialog, opened, RIGHT, TAB, times, viewDesk } from '../support/views.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
-import { createInkRoot } from '../../src/tui/draw/ink-root.ts';
+import { createInkRoot } from '../../src/tui/ink/ink-root.ts';
 import { KEY_REFERENCE } from '../../src/tui/key-reference.ts';
 import type { Desk } from '../support/desk.ts';
 import { diffOf, ENTER, ESC, opened, TAB, times, viewDesk } from '../support/views.ts';

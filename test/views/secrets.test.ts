@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { DECLINE } from '../../src/base/prompts.ts';
+import { DECLINE } from '../../src/os/askpass.ts';
 import { followPrompts } from '../../src/tui/pages/passphrase.tsx';
 import { followHosts } from '../../src/tui/pages/ssh-question-queue.tsx';
 import { PREFIX } from '../support/desk.ts';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { KNOWN_AGENTS } from '../../base/agent-files.ts';
+import { KNOWN_AGENTS } from '../../base/known-agents.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { asText, notAsCommand, takeOption } from '../arguments.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT } from '../hooks.ts';

@@ -1,4 +1,4 @@
-import type { Refusal } from '../../protocol/tasks.ts';
+import type { Refusal } from '../../protocol/tasks/methods.ts';
 import { entriesOf, findFiles, refusal, type ToolInput } from '../transcripts.ts';
 
 interface ClaudeEntry {

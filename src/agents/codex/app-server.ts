@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { VERSION } from '../../base/install.ts';
-import { signal } from '../../base/processes.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
+import { signal } from '../../os/processes/process.ts';
 import type { LaunchContext } from '../profile.ts';
 
 const PATIENCE_MS = 10_000;

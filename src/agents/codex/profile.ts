@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { KNOWN_AGENTS } from '../../base/agent-files.ts';
+import { KNOWN_AGENTS } from '../../base/known-agents.ts';
 import { asText, notAsShell } from '../arguments.ts';
 import { hookTable, MCP_SERVER, USUAL_DIALECT } from '../hooks.ts';
 import type { LaunchContext, Profile } from '../profile.ts';

@@ -1,4 +1,4 @@
-import type { Refusal } from '../../protocol/tasks.ts';
+import type { Refusal } from '../../protocol/tasks/methods.ts';
 import { entriesOf, refusal } from '../transcripts.ts';
 
 interface CodexEntry {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { KNOWN_AGENTS } from '../../base/agent-files.ts';
+import { KNOWN_AGENTS } from '../../base/known-agents.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { asText, notAsCommand } from '../arguments.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';

@@ -1,5 +1,5 @@
-import type { HookReport } from '../../protocol/hook.ts';
-import type { AgentState } from '../../protocol/model.ts';
+import type { HookReport } from '../../protocol/agents/methods.ts';
+import type { AgentState } from '../../protocol/sessions/model.ts';
 import { ProgramStatus, readHook, type StateReading } from './signals.ts';
 
 /**

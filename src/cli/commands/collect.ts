@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { describeMerge } from '../../protocol/outcomes.ts';
+import { describeMerge } from '../../protocol/describe-results.ts';
 import type { CommandSpec } from '../command.ts';
 import { noteFailure } from '../output.ts';
 

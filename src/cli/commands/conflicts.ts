@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { describeClash, describeStep, type Forecast } from '../../protocol/forecast.ts';
-import { withFullNames } from '../../protocol/outcomes.ts';
+import { withFullNames } from '../../protocol/describe-results.ts';
+import { describeClash, describeStep, type Forecast } from '../../protocol/review/forecast.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { noteFailure } from '../output.ts';
 

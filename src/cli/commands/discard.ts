@@ -1,9 +1,9 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import { describeDiscard } from '../../protocol/outcomes.ts';
-import { hasWork, listWork } from '../../protocol/work.ts';
+import { describeDiscard } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import { hasWork, listWork } from '../../protocol/sessions/work.ts';
 import type { CommandSpec } from '../command.ts';
 import { printProgress } from '../output.ts';
 

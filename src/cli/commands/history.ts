@@ -1,4 +1,4 @@
-import { qualify } from '../../protocol/host-names.ts';
+import { qualify } from '../../protocol/hosts/names.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { formatTable } from '../table.ts';
 

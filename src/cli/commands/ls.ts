@@ -1,7 +1,7 @@
 import type { Listing } from '../../client/fleet/list.ts';
-import { fullName, qualify } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
-import { describeBranch, describeCounts, describeDirt } from '../../protocol/outcomes.ts';
+import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
+import { fullName, qualify } from '../../protocol/hosts/names.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { printLines, printWarning } from '../output.ts';
 import { formatTable } from '../table.ts';

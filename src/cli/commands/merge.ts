@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import type { Strategy } from '../../protocol/landing.ts';
-import { summariseQueue } from '../../protocol/outcomes.ts';
+import { summariseQueue } from '../../protocol/describe-results.ts';
+import type { Strategy } from '../../protocol/landing/methods.ts';
 import type { CommandSpec } from '../command.ts';
 import { mergeAll, printMergeProgress, splitLandings } from '../merge-all.ts';
 import { printJson, printLines, printProgress } from '../output.ts';

@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { describePush } from '../../protocol/outcomes.ts';
+import { describePush } from '../../protocol/describe-results.ts';
 import type { CommandSpec } from '../command.ts';
 import { printWarning } from '../output.ts';
 

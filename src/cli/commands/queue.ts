@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
-import { bare, fullName, hostOf, qualify } from '../../protocol/host-names.ts';
-import type { QueueItem, QueueState } from '../../protocol/landing.ts';
-import { describeMerge, describeQueueItem, summariseQueue } from '../../protocol/outcomes.ts';
+import { describeMerge, describeQueueItem, summariseQueue } from '../../protocol/describe-results.ts';
+import { bare, fullName, hostOf, qualify } from '../../protocol/hosts/names.ts';
+import type { QueueItem, QueueState } from '../../protocol/landing/methods.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure } from '../output.ts';

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
-import { hostOf } from '../../protocol/host-names.ts';
+import { hostOf } from '../../protocol/hosts/names.ts';
 import { type CommandSpec, hostOption, type OnHost, parseCount, parseTimeLimit } from '../command.ts';
 import { runRace } from '../tasks/run-race.ts';
 import { prepareToOpen } from './open.ts';

@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
-import { fullName, hostOf } from '../../protocol/host-names.ts';
-import { describeSize } from '../../protocol/task-reports.ts';
-import type { TaskReport } from '../../protocol/tasks.ts';
+import { fullName, hostOf } from '../../protocol/hosts/names.ts';
+import type { TaskReport } from '../../protocol/tasks/methods.ts';
+import { describeSize } from '../../protocol/tasks/reports.ts';
 import { type CommandSpec, hostOption, parseTimeLimit } from '../command.ts';
 import { printError, printJson, printProgress } from '../output.ts';
 import { stoppable } from '../tasks/signals.ts';

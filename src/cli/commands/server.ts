@@ -1,6 +1,6 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { connectIfRunning, runningServer, stopServer } from '../../client/connect.ts';
-import { logFile } from '../../protocol/claim.ts';
+import { logFile } from '../../protocol/connection/claim.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 

@@ -1,9 +1,9 @@
 import { Option } from 'commander';
 import { reportOf } from '../../base/errors.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { UndoResult } from '../../protocol/landing.ts';
-import { hasEnded } from '../../protocol/model.ts';
-import { describeUndo } from '../../protocol/outcomes.ts';
+import { describeUndo } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { UndoResult } from '../../protocol/landing/methods.ts';
+import { hasEnded } from '../../protocol/sessions/model.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printWarning } from '../output.ts';

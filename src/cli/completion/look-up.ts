@@ -3,16 +3,16 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
-import { AGENT_NAMES } from '../../base/agent-files.ts';
 import { unbound } from '../../base/environment.ts';
 import { orAbsent } from '../../base/files.ts';
+import { AGENT_NAMES } from '../../base/known-agents.ts';
 import type { Project } from '../../base/project.ts';
 import { configHome } from '../../base/user-folders.ts';
 import { LastKnown } from '../../client/fleet/last-known.ts';
-import type { Host } from '../../hosts/host-list.ts';
 import { run } from '../../os/run.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Host } from '../../ssh/host-list.ts';
 import type { Candidate, Source } from './expect.ts';
 
 /** The shell itself looks for the rest. */

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
-import { hasFinished, type Progress } from '../../protocol/family.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
-import type { FileChange } from '../../protocol/review.ts';
+import type { FileChange } from '../../protocol/review/methods.ts';
+import { hasFinished, type Progress } from '../../protocol/sessions/children.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import { sessionName, TIMEOUT_SECONDS, tool } from './tool.ts';
 import { firstThatFit, lastThatFit, MAX_BODY_CHARS } from './truncate.ts';
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { abridged } from '../../base/text.ts';
-import { describeDiscard, describeMerge } from '../../protocol/outcomes.ts';
+import { describeDiscard, describeMerge } from '../../protocol/describe-results.ts';
 import { describeStart } from '../commands/new.ts';
 import { sessionName, tool } from './tool.ts';
 

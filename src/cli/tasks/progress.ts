@@ -1,8 +1,8 @@
 import { printable } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import { describeCheck, describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
-import type { Contender, TaskReport } from '../../protocol/tasks.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { Contender, TaskReport } from '../../protocol/tasks/methods.ts';
+import { describeCheck, describeSeconds, describeSize, describeStatus } from '../../protocol/tasks/reports.ts';
 import { printProgress } from '../output.ts';
 
 const CLEAR_LINE = '\r\x1b[K';

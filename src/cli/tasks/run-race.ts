@@ -1,7 +1,7 @@
 import type { Params } from '../../protocol/api.ts';
-import { qualify } from '../../protocol/host-names.ts';
-import { describeCheck } from '../../protocol/task-reports.ts';
-import type { Contender } from '../../protocol/tasks.ts';
+import { qualify } from '../../protocol/hosts/names.ts';
+import type { Contender } from '../../protocol/tasks/methods.ts';
+import { describeCheck } from '../../protocol/tasks/reports.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printProgress } from '../output.ts';
 import { withProgress } from './progress.ts';

@@ -1,8 +1,8 @@
 import { reportOf } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import { summariseQueue } from '../../protocol/outcomes.ts';
-import type { TaskReport } from '../../protocol/tasks.ts';
+import { summariseQueue } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { TaskReport } from '../../protocol/tasks/methods.ts';
 import type { Invocation } from '../invocation.ts';
 import { type Landing, mergeAll, printMergeProgress, splitLandings } from '../merge-all.ts';
 import { printJson, printLines, printProgress } from '../output.ts';

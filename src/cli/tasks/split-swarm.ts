@@ -3,8 +3,8 @@ import { reportOf } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
 import type { Fleet } from '../../client/fleet/fleet.ts';
 import type { Params } from '../../protocol/api.ts';
-import { waitingTask } from '../../protocol/task-reports.ts';
-import type { PlannedTask, TaskReport } from '../../protocol/tasks.ts';
+import type { PlannedTask, TaskReport } from '../../protocol/tasks/methods.ts';
+import { waitingTask } from '../../protocol/tasks/reports.ts';
 import { stoppable } from './signals.ts';
 
 /** A swarm, and what each machine is asked to do of it. */

@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from 'node:util';
 import { countBy } from 'es-toolkit';
 import { nonEmptyLines, printable } from '../../base/text.ts';
-import { fullName, qualify } from '../../protocol/host-names.ts';
-import { describeRefusals, describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
-import type { TaskReport } from '../../protocol/tasks.ts';
+import { fullName, qualify } from '../../protocol/hosts/names.ts';
+import type { TaskReport } from '../../protocol/tasks/methods.ts';
+import { describeRefusals, describeSeconds, describeSize, describeStatus } from '../../protocol/tasks/reports.ts';
 import { noteFailure, printError, printProgress } from '../output.ts';
 import { formatTable } from '../table.ts';
 

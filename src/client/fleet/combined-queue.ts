@@ -1,5 +1,5 @@
-import type { QueueItem, QueueState } from '../../protocol/landing.ts';
-import { isFixable } from '../../protocol/outcomes.ts';
+import { isFixable } from '../../protocol/describe-results.ts';
+import type { QueueItem, QueueState } from '../../protocol/landing/methods.ts';
 
 /** Each server's merge queue, shown as one. A run lasts until all that are busy at the same time have ended. */
 export class CombinedQueue {

@@ -1,11 +1,11 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { reportOf } from '../../base/errors.ts';
-import { hostsFile } from '../../hosts/host-list.ts';
-import { withinHostTimeout } from '../../hosts/timeouts.ts';
 import type { Method, Overview, Params, Results } from '../../protocol/api.ts';
-import { bare, hostOf } from '../../protocol/host-names.ts';
-import type { QueueState } from '../../protocol/landing.ts';
-import type { Race } from '../../protocol/tasks.ts';
+import { bare, hostOf } from '../../protocol/hosts/names.ts';
+import type { QueueState } from '../../protocol/landing/methods.ts';
+import type { Race } from '../../protocol/tasks/methods.ts';
+import { hostsFile } from '../../ssh/host-list.ts';
+import { withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
 import { CombinedQueue } from './combined-queue.ts';
 import type { HostConnection } from './host-connection.ts';

@@ -1,9 +1,9 @@
 import { sumBy, uniq } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
-import { hostTimeout, within } from '../../hosts/timeouts.ts';
 import type { Params, Results } from '../../protocol/api.ts';
-import { bare, hostOf } from '../../protocol/host-names.ts';
-import type { QueueItem } from '../../protocol/landing.ts';
+import { bare, hostOf } from '../../protocol/hosts/names.ts';
+import type { QueueItem } from '../../protocol/landing/methods.ts';
+import { hostTimeout, within } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
 import type { Hosts } from './hosts.ts';
 

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import { hostOf } from '../../protocol/host-names.ts';
+import { hostOf } from '../../protocol/hosts/names.ts';
 import type { CallOptions, Client, ClientEvents } from '../client.ts';
 import { hostNamedBy, isBareUndo, namesIn } from './params.ts';
 import type { Router } from './router.ts';

@@ -1,5 +1,5 @@
 import type { ErrorReport } from '../../base/errors.ts';
-import { saidOn } from '../../protocol/host-names.ts';
+import { saidOn } from '../../protocol/hosts/names.ts';
 
 /** A command, then the name of a session or the id of a history entry. */
 const WITH_NAME =

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
-import { withinHostTimeout } from '../../hosts/timeouts.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import { SIDE_EFFECTS } from '../../protocol/effects.ts';
-import type { OperationEvent } from '../../protocol/hosts.ts';
+import type { OperationEvent } from '../../protocol/hosts/methods.ts';
+import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
+import { withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
 import { reportFrom } from './hints.ts';
 import type { HostConnection } from './host-connection.ts';

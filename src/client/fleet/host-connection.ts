@@ -1,11 +1,11 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
-import type { Host } from '../../hosts/host-list.ts';
-import { withinHostTimeout } from '../../hosts/timeouts.ts';
-import type { HostStatus, OperationEvent } from '../../protocol/hosts.ts';
+import type { HostStatus, OperationEvent } from '../../protocol/hosts/methods.ts';
+import type { Host } from '../../ssh/host-list.ts';
+import { withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client, HostQuestion } from '../client.ts';
-import type { HostClient } from '../reach.ts';
+import type { HostClient } from '../connect-host.ts';
 import { LastKnown } from './last-known.ts';
 import { eventFrom } from './results.ts';
 import type { Attempt, SshAccess } from './ssh-access.ts';

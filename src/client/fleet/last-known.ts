@@ -1,9 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Host } from '../../hosts/host-list.ts';
 import type { Method, Results } from '../../protocol/api.ts';
-import type { MergeResult } from '../../protocol/landing.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
+import type { MergeResult } from '../../protocol/landing/methods.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Host } from '../../ssh/host-list.ts';
 
 const VERSION = 1;
 

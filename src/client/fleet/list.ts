@@ -1,13 +1,13 @@
 // How a command lists what is on every host. It asks the user nothing, and does not wait for a host that has stalled.
 import { orderBy } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
-import { withinHostTimeout } from '../../hosts/timeouts.ts';
 import type { Results } from '../../protocol/api.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { HostStatus } from '../../protocol/hosts.ts';
-import type { HistoryEntry } from '../../protocol/landing.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
-import { lastUndoableIn } from '../../protocol/outcomes.ts';
+import { lastUndoableIn } from '../../protocol/describe-results.ts';
+import type { HostStatus } from '../../protocol/hosts/methods.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { HistoryEntry } from '../../protocol/landing/methods.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
 import { type HostConnection, whyOffline } from './host-connection.ts';
 import type { Hosts } from './hosts.ts';

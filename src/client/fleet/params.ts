@@ -1,4 +1,4 @@
-import { bare, hostOf } from '../../protocol/host-names.ts';
+import { bare, hostOf } from '../../protocol/hosts/names.ts';
 
 /** The parameters that can name one thing on a host. The first that is given says where a call goes. */
 const NAMING_PARAMS = ['session', 'in', 'item', 'id', 'name'] as const;

@@ -1,8 +1,8 @@
 import type { Events, Method, Overview, Results } from '../../protocol/api.ts';
-import { qualify } from '../../protocol/host-names.ts';
-import type { MergeResult, QueueItem, QueueState } from '../../protocol/landing.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
-import type { Race, TaskReport } from '../../protocol/tasks.ts';
+import { qualify } from '../../protocol/hosts/names.ts';
+import type { MergeResult, QueueItem, QueueState } from '../../protocol/landing/methods.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Race, TaskReport } from '../../protocol/tasks/methods.ts';
 import { aimCommands, reportFrom, textFrom } from './hints.ts';
 
 // Translates a host's results and events for this machine: ids begin with the host, and names have it beside them.

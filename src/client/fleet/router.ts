@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import { hostOf } from '../../protocol/host-names.ts';
+import { hostOf } from '../../protocol/hosts/names.ts';
 import type { Client } from '../client.ts';
 import { CombinedView } from './combined-view.ts';
 import { cancelAcross, cancelEverywhere, mergeAcross, waitAcross } from './fan-out.ts';

@@ -1,6 +1,6 @@
 import type { Project } from '../../base/project.ts';
-import type { Host } from '../../hosts/host-list.ts';
-import type { HostClient, ReachOptions } from '../reach.ts';
+import type { Host } from '../../ssh/host-list.ts';
+import type { HostClient, ReachOptions } from '../connect-host.ts';
 
 export type Attempt = Omit<ReachOptions, 'env'>;
 
@@ -20,7 +20,7 @@ export function sshAccess(project: Project, env: NodeJS.ProcessEnv): SshAccess {
   };
   return {
     project,
-    reach: async (host, attempt) => (await import('../reach.ts')).reach(host, optionsFor(attempt)),
-    logIn: async (host, attempt) => (await import('../../hosts/survey.ts')).logIn(host, optionsFor(attempt)),
+    reach: async (host, attempt) => (await import('../connect-host.ts')).reach(host, optionsFor(attempt)),
+    logIn: async (host, attempt) => (await import('../../ssh/probe.ts')).logIn(host, optionsFor(attempt)),
   };
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { flag, text } from '../fields.ts';
 import { method } from '../method.ts';
-import type { SweepItem } from '../model.ts';
+import type { SweepItem } from '../sessions/model.ts';
 
 export const PROJECT_METHODS = {
   init: method().returns<{ files: { path: string; outcome: string }[] }>(),

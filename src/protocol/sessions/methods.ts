@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { CollectResult, Progress } from '../family.ts';
 import { flag, prompt, scrollback, session, size, text } from '../fields.ts';
 import { method } from '../method.ts';
-import { type DiscardResult, type Inspection, SESSION_STATES, type SessionInfo, type WaitResult } from '../model.ts';
+import type { CollectResult, Progress } from './children.ts';
+import { type DiscardResult, type Inspection, SESSION_STATES, type SessionInfo, type WaitResult } from './model.ts';
 
 const MAX_TURN_WAIT_SECONDS = 3600;
 const MAX_WAIT_SECONDS = 2_000_000;

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import type { GitAccess } from '../../agents/profile.ts';
 import { orAbsent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
-import { adminDir } from '../../worktree/admin-folder.ts';
-import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import { adminDir } from '../../worktree/store/admin-folder.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import type { Log } from '../process/log.ts';
 import type { Session } from '../sessions/session.ts';
 

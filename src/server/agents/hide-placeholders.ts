@@ -5,11 +5,11 @@ import type { Environment } from '../../base/environment.ts';
 import { readIfPresent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { writeInFolder } from '../../base/state-file.ts';
-import { isPlaceholder, PLACEHOLDER_NAMES } from '../../git/placeholders.ts';
-import { adminDir } from '../../worktree/admin-folder.ts';
+import { isPlaceholder, PLACEHOLDER_NAMES } from '../../git/snapshot/sandbox-placeholders.ts';
 import { excludesFileOf, excludesSetting, includeVariables, literally } from '../../worktree/environment/git-config.ts';
-import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import { adminDir } from '../../worktree/store/admin-folder.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import type { Log } from '../process/log.ts';
 import type { Session } from '../sessions/session.ts';
 

@@ -1,6 +1,6 @@
-import { FOR_SUBAGENTS } from '../../agents/isolation.ts';
+import { FOR_SUBAGENTS } from '../../agents/isolation-text.ts';
 import { Timers } from '../../base/timers.ts';
-import type { HookReport } from '../../protocol/hook.ts';
+import type { HookReport } from '../../protocol/agents/methods.ts';
 import type { Pane } from '../../sessions/pane.ts';
 import { followConversation } from './conversation.ts';
 import type { Launched } from './launched.ts';

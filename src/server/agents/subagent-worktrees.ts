@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { mkdir, rm, symlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { subagentWorktreeLink } from '../../guard/loans.ts';
+import { subagentWorktreeLink } from '../../guard/subagent-worktrees.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { planSession } from '../create/plan.ts';
 import { withLock } from '../rpc/caller.ts';

@@ -1,8 +1,8 @@
 import { readScreen, type StateReading } from '../../agents/state/signals.ts';
 import { StateTracker } from '../../agents/state/tracker.ts';
-import { foregroundOf, isRunning } from '../../base/processes.ts';
 import { Timers } from '../../base/timers.ts';
-import type { HookReport } from '../../protocol/hook.ts';
+import { foregroundOf, isRunning } from '../../os/processes/process.ts';
+import type { HookReport } from '../../protocol/agents/methods.ts';
 import type { Pane } from '../../sessions/pane.ts';
 import { HookListener } from './hook-listener.ts';
 import type { Launched } from './launched.ts';

@@ -1,9 +1,10 @@
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { partsOf } from '../../git/target.ts';
-import type { SyncResult } from '../../protocol/landing.ts';
-import { COMMITTED_FIRST, describeSync } from '../../protocol/outcomes.ts';
-import { MERGE_HOOKS } from '../../worktree/git-hooks.ts';
-import { applyPendingCommits } from '../../worktree/merge/adopt.ts';
+import { COMMITTED_FIRST, describeSync } from '../../protocol/describe-results.ts';
+import type { SyncResult } from '../../protocol/landing/methods.ts';
+import { MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
+import { applyPendingCommits } from '../../worktree/merge/advance-head.ts';
+import { chooseTarget, readTarget } from '../../worktree/merge/choose-target.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import {
   findIncoming,
@@ -12,7 +13,6 @@ import {
   requireNothingOnlyStaged,
   unresolvedFiles,
 } from '../../worktree/merge/sync.ts';
-import { chooseTarget, readTarget } from '../../worktree/merge/target.ts';
 import { prompt } from '../agents/methods.ts';
 import { resolvePrompt } from '../merge/fix-prompts.ts';
 import type { Log } from '../process/log.ts';

@@ -1,9 +1,9 @@
 import { abridged } from '../../base/text.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { applyPendingCommits, commitInWorktree } from '../../worktree/merge/adopt.ts';
-import type { WithHookCheckout } from '../../worktree/merge/commit-hooks.ts';
+import type { WithHookCheckout } from '../../worktree/git-hooks/commit-hooks.ts';
+import { applyPendingCommits, commitInWorktree } from '../../worktree/merge/advance-head.ts';
 import type { CommitOptions } from '../../worktree/merge/commit-work.ts';
-import type { Worktree } from '../../worktree/records.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import type { NewCheckRunner } from '../checks/check-runner.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
 import type { Caller } from '../rpc/caller.ts';

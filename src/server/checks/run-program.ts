@@ -3,11 +3,11 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Environment, IN_HOOK_VARIABLE } from '../../base/environment.ts';
-import { birthOf } from '../../base/processes.ts';
-import type { ProcessTree } from '../../sessions/process-census.ts';
-import { endProcessTree } from '../../sessions/process-tree.ts';
-import { describeSpared } from '../../sessions/users-programs.ts';
-import type { RunProgram } from '../../worktree/merge/programs.ts';
+import { endProcessTree } from '../../os/processes/end-processes.ts';
+import type { ProcessTree } from '../../os/processes/ownership.ts';
+import { birthOf } from '../../os/processes/process.ts';
+import { describeSpared } from '../../os/processes/users-programs.ts';
+import type { RunProgram } from '../../worktree/merge/run-program.ts';
 import { unlessAborted } from '../process/waiting.ts';
 import { ProgramOutput } from './program-output.ts';
 

@@ -1,5 +1,5 @@
 import { Queue } from '../../base/queue.ts';
-import { MAX_SCRATCH_WORKTREES } from '../../worktree/merge/scratch.ts';
+import { MAX_SCRATCH_WORKTREES } from '../../worktree/merge/scratch-worktree.ts';
 
 /** Gives each scratch worktree to one user at a time. The first is preferred, since it has its installs. */
 export class ScratchPool {

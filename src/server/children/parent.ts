@@ -1,10 +1,10 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Settings } from '../../config/settings.ts';
 import { currentBranch } from '../../git/refs.ts';
-import { requireHealthy } from '../../worktree/admin.ts';
-import { commitCurrentWork } from '../../worktree/family/current-work.ts';
+import { commitCurrentWork } from '../../worktree/children/current-work.ts';
+import type { StartPoint } from '../../worktree/create/start-point.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import type { StartPoint } from '../../worktree/start-point.ts';
+import { requireHealthy } from '../../worktree/store/health.ts';
 import { agentOf } from '../agents/conversation.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';

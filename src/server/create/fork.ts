@@ -1,6 +1,6 @@
 import { requireTrust } from '../../config/trust.ts';
-import { forkWorktree } from '../../worktree/fork.ts';
-import { numbered } from '../../worktree/names.ts';
+import { forkWorktree } from '../../worktree/create/fork.ts';
+import { numbered } from '../../worktree/create/names.ts';
 import { conversationToFork } from '../agents/conversation.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
 import { withLock } from '../rpc/caller.ts';

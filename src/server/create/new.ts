@@ -2,7 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { fetchStart } from '../../git/fetch.ts';
 import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
-import { StatusReader } from '../../worktree/status.ts';
+import { StatusReader } from '../../worktree/status/status.ts';
 import { NAME } from '../process/lock.ts';
 import { takeLoginWarnings } from '../project/machine-checks.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';

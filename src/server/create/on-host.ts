@@ -1,16 +1,16 @@
 // A plain session on a host is one of ours whose program is ssh. It needs nothing installed there.
 
-import { startOnHost } from '../../agents/bare.ts';
 import { type Launch, planLaunchOnHost, programsOf, requireProgram } from '../../agents/launch.ts';
+import { startOnHost } from '../../agents/on-host.ts';
 import type { AgentChoice } from '../../agents/profiles.ts';
 import type { Environment } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
-import { type Host, readHosts, requireHost } from '../../hosts/host-list.ts';
-import { logIn, probeHost } from '../../hosts/survey.ts';
-import { inTerminalOn } from '../../hosts/terminal.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { Program } from '../../sessions/pty.ts';
+import { type Host, readHosts, requireHost } from '../../ssh/host-list.ts';
+import { logIn, probeHost } from '../../ssh/probe.ts';
+import { inTerminalOn } from '../../ssh/terminal-command.ts';
 import { agentOf } from '../agents/conversation.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';

@@ -1,6 +1,6 @@
 // How the steps of setup run, in a session's worktree and in a scratch worktree alike.
 import type { Environment } from '../../base/environment.ts';
-import { isInstalled } from '../../base/search-path.ts';
+import { isInstalled } from '../../os/search-path.ts';
 import type { Step } from '../../worktree/setup/plan.ts';
 
 type CommandStep = Exclude<Step, { kind: 'copy' }>;

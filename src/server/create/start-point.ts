@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Settings } from '../../config/settings.ts';
+import { chooseStartPoint, type StartPoint } from '../../worktree/create/start-point.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { chooseStartPoint, type StartPoint } from '../../worktree/start-point.ts';
 import { startFromParent } from '../children/parent.ts';
 import { type CodeUse, codeOf } from '../project/trusted-code.ts';
 import type { Session } from '../sessions/session.ts';

@@ -1,9 +1,9 @@
-import type { MergeResult } from '../../protocol/landing.ts';
-import { applyLandedCommit } from '../../worktree/merge/adopt.ts';
+import type { MergeResult } from '../../protocol/landing/methods.ts';
+import { applyLandedCommit } from '../../worktree/merge/advance-head.ts';
 import type { BuildOptions } from '../../worktree/merge/build.ts';
 import type { Landed } from '../../worktree/merge/land.ts';
-import { baseCommitsOf } from '../../worktree/merge/landed.ts';
-import { type RemovalOutcome, reasonToRefuse } from '../../worktree/remove.ts';
+import { baseCommitsOf } from '../../worktree/merge/past-merges.ts';
+import { type RemovalOutcome, reasonToRefuse } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';

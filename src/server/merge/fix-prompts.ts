@@ -1,5 +1,5 @@
 import { abridged, printable } from '../../base/text.ts';
-import type { QueueItem, SyncResult } from '../../protocol/landing.ts';
+import type { QueueItem, SyncResult } from '../../protocol/landing/methods.ts';
 
 const MAX_FILES = 50;
 /** At four bytes each, these still fit in a prompt. */

@@ -4,7 +4,7 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
-import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing.ts';
+import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing/methods.ts';
 import { ProgramOutput } from '../checks/program-output.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';

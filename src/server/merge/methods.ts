@@ -2,14 +2,14 @@
 
 import { once } from 'node:events';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
-import { isDirty } from '../../git/changes.ts';
 import { commitsUpTo } from '../../git/commits.ts';
-import { NESTED_REPOSITORY } from '../../git/left-out.ts';
+import { isDirty } from '../../git/snapshot/changes.ts';
+import { NESTED_REPOSITORY } from '../../git/snapshot/size-limits.ts';
 import { pathsOf } from '../../git/trees.ts';
-import type { LandingEvents, QueueState } from '../../protocol/landing.ts';
-import { isFixable } from '../../protocol/outcomes.ts';
+import { isFixable } from '../../protocol/describe-results.ts';
+import type { LandingEvents, QueueState } from '../../protocol/landing/methods.ts';
 import { describeAsOne, describeMergeOf, describeUncommitted } from '../../worktree/merge/messages.ts';
-import { snapshotOf } from '../../worktree/work.ts';
+import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
 import { prompt } from '../agents/methods.ts';
 import { sync } from '../branch/sync.ts';
 import type { Caller } from '../rpc/caller.ts';

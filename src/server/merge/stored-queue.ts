@@ -3,11 +3,11 @@ import * as z from 'zod';
 import type { ErrorReport } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
-import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/landing.ts';
-import { isFixable } from '../../protocol/outcomes.ts';
-import { isInTarget, landedFiles } from '../../worktree/merge/landed.ts';
+import { isFixable } from '../../protocol/describe-results.ts';
+import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/landing/methods.ts';
+import { isInTarget, landedFiles } from '../../worktree/merge/past-merges.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { undoEntries } from '../../worktree/undoables.ts';
+import { undoEntries } from '../../worktree/undo/undo-entries.ts';
 import type { Log } from '../process/log.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 

@@ -1,11 +1,11 @@
-import { onlyStaged } from '../../git/only-staged.ts';
-import { readReflog } from '../../git/reflog.ts';
+import { readReflog } from '../../git/history/reflog.ts';
+import { onlyStaged } from '../../git/snapshot/only-staged.ts';
 import { pathsOf } from '../../git/trees.ts';
-import type { MergeResult } from '../../protocol/landing.ts';
-import { otherBranches } from '../../worktree/inspect.ts';
+import type { MergeResult } from '../../protocol/landing/methods.ts';
 import type { CommittedWork } from '../../worktree/merge/commit-work.ts';
-import type { Worktree } from '../../worktree/records.ts';
+import { otherBranches } from '../../worktree/remove/inspect.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 
 export const HOLDS_LARGE = 'it holds files that review left out';
 

@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { stat, utimes } from 'node:fs/promises';
 import * as z from 'zod';
-import { bootOf, ownBoot, ownPidNamespace } from '../../base/pid-namespace.ts';
-import { birthOf } from '../../base/processes.ts';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
-import { HEARTBEAT_MS, heartbeatFile } from '../../protocol/claim.ts';
-import { clearStaleLocks, waitForOrphanedGit } from '../../worktree/git-leftovers.ts';
+import { bootOf, ownBoot, ownPidNamespace } from '../../os/processes/pid-namespace.ts';
+import { birthOf } from '../../os/processes/process.ts';
+import { HEARTBEAT_MS, heartbeatFile } from '../../protocol/connection/claim.ts';
+import { clearStaleLocks, waitForOrphanedGit } from '../../worktree/recovery/git-leftovers.ts';
 import type { Log } from './log.ts';
 
 const schema = z.looseObject({

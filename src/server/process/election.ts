@@ -2,11 +2,18 @@ import { closeSync, fstatSync, openSync } from 'node:fs';
 import { mkdir, readdir, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errnoOf, FREE_SPACE, SpinneyError } from '../../base/errors.ts';
-import { lockFile } from '../../base/file-lock.ts';
 import { newId } from '../../base/ids.ts';
-import { ownPidNamespace } from '../../base/pid-namespace.ts';
-import { birthOf } from '../../base/processes.ts';
-import { type Claim, claimNumbers, claimsFolder, folderIdOf, latestClaim, readClaim } from '../../protocol/claim.ts';
+import { lockFile } from '../../os/file-lock.ts';
+import { ownPidNamespace } from '../../os/processes/pid-namespace.ts';
+import { birthOf } from '../../os/processes/process.ts';
+import {
+  type Claim,
+  claimNumbers,
+  claimsFolder,
+  folderIdOf,
+  latestClaim,
+  readClaim,
+} from '../../protocol/connection/claim.ts';
 
 /** Not `.lock`, which people delete from a git folder as git's leftovers. */
 const LOCK_SUFFIX = '.held';

@@ -1,8 +1,8 @@
 import type { Project } from '../../base/project.ts';
-import { WorktreeStore } from '../../worktree/ledger.ts';
-import { repairWorktrees } from '../../worktree/mend.ts';
-import { recoverWorktrees } from '../../worktree/recover.ts';
-import { migrateWorktrees } from '../../worktree/upgrade.ts';
+import { migrateWorktrees } from '../../worktree/recovery/migrate.ts';
+import { recoverWorktrees } from '../../worktree/recovery/recover.ts';
+import { repairWorktrees } from '../../worktree/recovery/repair.ts';
+import { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { Services } from '../services.ts';

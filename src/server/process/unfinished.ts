@@ -1,8 +1,8 @@
-import { rollBackCreation } from '../../worktree/create.ts';
-import type { WorktreeStore } from '../../worktree/ledger.ts';
-import type { JournalEntry, Landing } from '../../worktree/records.ts';
-import { settleRemoval } from '../../worktree/recover.ts';
+import { rollBackCreation } from '../../worktree/create/create.ts';
+import { settleRemoval } from '../../worktree/recovery/recover.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import type { JournalEntry, Landing } from '../../worktree/store/records.ts';
+import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { giveStoppedSession } from '../sessions/stopped-session.ts';
 import type { Lock } from './lock.ts';

@@ -1,10 +1,10 @@
 import { availableAgents } from '../../agents/launch.ts';
 import { SHELL } from '../../agents/profiles.ts';
 import { approve } from '../../config/trust.ts';
+import { listStartPoints } from '../../worktree/create/start-point.ts';
+import { diagnose } from '../../worktree/doctor/doctor.ts';
 import type { Finding } from '../../worktree/doctor/finding.ts';
-import { diagnose } from '../../worktree/doctor.ts';
-import { initProject } from '../../worktree/init.ts';
-import { listStartPoints } from '../../worktree/start-point.ts';
+import { initProject } from '../../worktree/project/init.ts';
 import { startPointFor } from '../create/start-point.ts';
 import type { Handler } from '../rpc/handler.ts';
 import { checkMachine } from './machine-checks.ts';

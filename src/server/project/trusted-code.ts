@@ -5,9 +5,8 @@ import type { Settings } from '../../config/settings.ts';
 import { changeTrust, describeTrust, readTrust, type Trust } from '../../config/trust.ts';
 import type { Git } from '../../git/git.ts';
 import { projectTarget, tipsOf } from '../../git/target.ts';
-import { RUNS_AS_YOU } from '../../protocol/trust.ts';
-import { GitHooks } from '../../worktree/git-hooks.ts';
-import type { Worktree } from '../../worktree/records.ts';
+import { RUNS_AS_YOU } from '../../protocol/project/trust.ts';
+import { GitHooks } from '../../worktree/git-hooks/git-hooks.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import {
   changesThatAgentsRun,
@@ -18,7 +17,8 @@ import {
   originsOf,
   othersCommits,
   ownProgramsThatSetupRuns,
-} from '../../worktree/strangers.ts';
+} from '../../worktree/setup/untrusted-code.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import type { Caller } from '../rpc/caller.ts';
 
 const MAX_NAMED = 3;

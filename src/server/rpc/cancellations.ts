@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Method } from '../../protocol/api.ts';
-import { CANCELLABLE, SIDE_EFFECTS } from '../../protocol/effects.ts';
+import { CANCELLABLE, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import { type Caller, cancelledBy, connectionOf } from './caller.ts';
 
 /** The calls under way that the user can cancel. Each then ends what it has started, and leaves nothing half made. */

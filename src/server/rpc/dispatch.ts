@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { type Method, PARAMS, type Params } from '../../protocol/api.ts';
-import type { Call } from '../../protocol/wire.ts';
+import type { Call } from '../../protocol/connection/wire.ts';
 import { METHODS } from '../methods.ts';
 import type { Services } from '../services.ts';
 import type { Request } from './handler.ts';

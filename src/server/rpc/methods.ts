@@ -1,7 +1,7 @@
 // The methods that concern other calls, or the server itself.
 
 import type { Method } from '../../protocol/api.ts';
-import { latestClaim, logFile } from '../../protocol/claim.ts';
+import { latestClaim, logFile } from '../../protocol/connection/claim.ts';
 import type { Handler } from './handler.ts';
 import { checkPermission, checkPermissionOnHost } from './permissions.ts';
 

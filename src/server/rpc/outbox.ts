@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
 import { MAX_MESSAGE_CHARS } from '../../base/limits.ts';
 import type { Events } from '../../protocol/api.ts';
-import { type ServerMessage, writeMessage, writeWithinLimit } from '../../protocol/wire.ts';
+import { type ServerMessage, writeMessage, writeWithinLimit } from '../../protocol/connection/wire.ts';
 
 /** Above a screen's frames and a task's window, so that keys still come in over a link that is merely slow. */
 const BEHIND_CHARS = 8 * 1024 * 1024;

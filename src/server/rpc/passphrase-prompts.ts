@@ -1,9 +1,9 @@
 import { newId } from '../../base/ids.ts';
-import { askingOn, DECLINE } from '../../base/prompts.ts';
+import { askingOn, DECLINE } from '../../os/askpass.ts';
 import type { Method, Size } from '../../protocol/api.ts';
-import { Emulator } from '../../sessions/emulator.ts';
-import { FrameEncoder } from '../../sessions/frame-encoder.ts';
-import { PassphraseTerminal } from '../../sessions/prompt-terminal.ts';
+import { PassphraseTerminal } from '../../sessions/passphrase-terminal.ts';
+import { Emulator } from '../../terminal/emulator/emulator.ts';
+import { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
 import { openRepository } from '../process/repository.ts';
 import type { Caller } from './caller.ts';
 

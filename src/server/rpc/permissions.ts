@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Method, Params } from '../../protocol/api.ts';
-import { type Permission, SIDE_EFFECTS } from '../../protocol/effects.ts';
+import { type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import { nestingOf } from '../children/parent.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
 import type { Session } from '../sessions/session.ts';

@@ -12,13 +12,13 @@ import {
   PIPE_TIMEOUT_MS,
   pipesBeside,
   requestPipeBeside,
-} from '../../protocol/pipes.ts';
+} from '../../protocol/connection/pipes.ts';
 import type { Log } from '../process/log.ts';
 
 /** Each costs a program's start, so a flood of requests is passed over. */
 const MAX_ARRIVING = 64;
 
-/** Lets in the clients that may not use the socket. See protocol/pipes.ts. */
+/** Lets in the clients that may not use the socket. See protocol/connection/pipes.ts. */
 export class PipeListener {
   private reader?: Socket;
   private isMaking = false;

@@ -5,7 +5,7 @@ import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { writePrivately } from '../../base/state-file.ts';
 import type { Size } from '../../protocol/api.ts';
-import { type Appearance, appearance } from '../../protocol/panes.ts';
+import { type Appearance, appearance } from '../../protocol/panes/methods.ts';
 import type { Log } from '../process/log.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';

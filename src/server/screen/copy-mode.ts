@@ -1,5 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { FrozenHistory } from '../../sessions/snapshot.ts';
+import { FrozenHistory } from '../../terminal/emulator/frozen-history.ts';
 import type { Handler } from '../rpc/handler.ts';
 
 export const openHistory: Handler<'openHistory'> = ({ sessions }, { histories }, { session }) => {

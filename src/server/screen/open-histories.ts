@@ -1,6 +1,6 @@
 import { clamp } from 'es-toolkit';
 import { LRUCache } from 'lru-cache';
-import type { FrozenHistory } from '../../sessions/snapshot.ts';
+import type { FrozenHistory } from '../../terminal/emulator/frozen-history.ts';
 
 /** For one client, were every row unpacked. Beyond this its oldest snapshots go, though never its only one. */
 const MAX_BYTES = 512 * 1024 * 1024;

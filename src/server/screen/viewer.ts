@@ -1,9 +1,9 @@
 import type { Duplex } from 'node:stream';
 import type { Events, Overview, Size } from '../../protocol/api.ts';
-import type { Frame } from '../../protocol/screen.ts';
-import { writeMessage } from '../../protocol/wire.ts';
-import { onNextFrame } from '../../sessions/beat.ts';
-import { FrameEncoder } from '../../sessions/frame-encoder.ts';
+import { writeMessage } from '../../protocol/connection/wire.ts';
+import type { Frame } from '../../protocol/panes/screen.ts';
+import { onNextFrame } from '../../sessions/frame-clock.ts';
+import { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { StatusMonitor } from '../status/status-monitor.ts';

@@ -1,9 +1,9 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
-import { hasWork, summariseWork } from '../../protocol/work.ts';
-import { describeSpared } from '../../sessions/users-programs.ts';
-import { isNonGit } from '../../worktree/records.ts';
-import { workAtStake } from '../../worktree/remove.ts';
+import { describeSpared } from '../../os/processes/users-programs.ts';
+import { hasWork, summariseWork } from '../../protocol/sessions/work.ts';
+import { workAtStake } from '../../worktree/remove/remove.ts';
+import { isNonGit } from '../../worktree/store/records.ts';
 import { ACTION } from '../process/lock.ts';
 import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';

@@ -1,5 +1,5 @@
-import { describeSpared } from '../../sessions/users-programs.ts';
-import { workAtStake } from '../../worktree/remove.ts';
+import { describeSpared } from '../../os/processes/users-programs.ts';
+import { workAtStake } from '../../worktree/remove/remove.ts';
 import type { Handler } from '../rpc/handler.ts';
 
 export const path: Handler<'path'> = ({ project, sessions }, _, params) => {

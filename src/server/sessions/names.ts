@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { nameObstacles, type Placement } from '../../worktree/create.ts';
-import { numbered, requireValidName, sameName } from '../../worktree/names.ts';
+import { nameObstacles, type Placement } from '../../worktree/create/create.ts';
+import { numbered, requireValidName, sameName } from '../../worktree/create/names.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { NAME } from '../process/lock.ts';
 import type { Session } from './session.ts';

@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { updateWorktree } from '../../worktree/admin-folder.ts';
-import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import { updateWorktree } from '../../worktree/store/admin-folder.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';
 import { requireNameFor } from './names.ts';

@@ -1,13 +1,13 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
-import type { SessionState } from '../../protocol/model.ts';
+import type { SessionState } from '../../protocol/sessions/model.ts';
 import { Pane } from '../../sessions/pane.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import type { SavedScreens } from '../../sessions/saved-screens.ts';
-import { requireGitWorktree } from '../../worktree/admin.ts';
-import type { WorktreeStore } from '../../worktree/ledger.ts';
-import type { Worktree } from '../../worktree/records.ts';
+import { requireGitWorktree } from '../../worktree/store/health.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
+import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import type { Launched } from '../agents/launched.ts';
 import { AgentWatch } from '../agents/watch.ts';
 

@@ -2,13 +2,13 @@ import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
-import { birthOf } from '../../base/processes.ts';
 import { StateFile } from '../../base/state-file.ts';
-import type { SavedLayout } from '../../protocol/model.ts';
+import { birthOf } from '../../os/processes/process.ts';
+import type { SavedLayout } from '../../protocol/sessions/model.ts';
 import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from '../../sessions/records.ts';
 import { SavedScreens } from '../../sessions/saved-screens.ts';
-import type { WorktreeStore } from '../../worktree/ledger.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { type Lock, NAME } from '../process/lock.ts';
 import { Session } from './session.ts';
 

@@ -1,5 +1,5 @@
 import { DEFAULTS } from '../../config/settings.ts';
-import type { Worktree } from '../../worktree/records.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import { freeName } from './names.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';

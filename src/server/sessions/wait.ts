@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { hasFinished, type Progress } from '../../protocol/family.ts';
-import { hasEnded, type SessionState } from '../../protocol/model.ts';
+import { hasFinished, type Progress } from '../../protocol/sessions/children.ts';
+import { hasEnded, type SessionState } from '../../protocol/sessions/model.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { until } from '../process/waiting.ts';
 import type { Handler } from '../rpc/handler.ts';

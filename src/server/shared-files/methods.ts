@@ -1,10 +1,10 @@
 import { relative } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
-import { requireHealthy } from '../../worktree/admin.ts';
 import { writeGitConfig } from '../../worktree/environment/git-config.ts';
 import { unlink as replaceLink } from '../../worktree/setup/links.ts';
-import { listBackups, restoreBackup } from '../../worktree/shared/backups.ts';
+import { listBackups, restoreBackup } from '../../worktree/shared-files/backups.ts';
+import { requireHealthy } from '../../worktree/store/health.ts';
 import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../rpc/handler.ts';
 

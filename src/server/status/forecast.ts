@@ -1,12 +1,12 @@
 import { Queue } from '../../base/queue.ts';
-import { MAX_SHELLS } from '../../git/spawner.ts';
-import type { Clash, Forecast } from '../../protocol/forecast.ts';
-import type { CheckoutStatus, Conflicts } from '../../protocol/model.ts';
+import { MAX_SHELLS } from '../../git/shell-pool.ts';
+import type { Clash, Forecast } from '../../protocol/review/forecast.ts';
+import type { CheckoutStatus, Conflicts } from '../../protocol/sessions/model.ts';
 import type { WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
 import { landingOrder } from '../../worktree/forecast/landing-order.ts';
-import type { Worktree } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { type SharedTargets, StatusReader, UNKNOWN_STATUS } from '../../worktree/status.ts';
+import { type SharedTargets, StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
 /** The session that speaks for a worktree, if it still has any. */

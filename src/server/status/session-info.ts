@@ -1,6 +1,6 @@
 import type { Project } from '../../base/project.ts';
-import type { CheckoutStatus, Conflicts, SessionInfo } from '../../protocol/model.ts';
-import { UNKNOWN_STATUS } from '../../worktree/status.ts';
+import type { CheckoutStatus, Conflicts, SessionInfo } from '../../protocol/sessions/model.ts';
+import { UNKNOWN_STATUS } from '../../worktree/status/status.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 

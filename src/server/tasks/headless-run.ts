@@ -1,11 +1,11 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
-import type { Stream, TaskReport } from '../../protocol/tasks.ts';
+import type { Stream, TaskReport } from '../../protocol/tasks/methods.ts';
 import type { Task } from '../../sessions/pane.ts';
-import { TaskPipes } from '../../sessions/pipes.ts';
 import type { Program } from '../../sessions/pty.ts';
-import type { StartPoint } from '../../worktree/start-point.ts';
+import { TaskPipes } from '../../sessions/task-pipes.ts';
+import type { StartPoint } from '../../worktree/create/start-point.ts';
 import { type Caller, connectionOf } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import { Tail } from './tail.ts';

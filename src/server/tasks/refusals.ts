@@ -1,10 +1,10 @@
 import { dirname, join } from 'node:path';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { statIfPresent } from '../../base/files.ts';
-import { describeRefusals } from '../../protocol/task-reports.ts';
-import type { Refusal, TaskReport } from '../../protocol/tasks.ts';
-import { hasWork } from '../../protocol/work.ts';
-import { workAtStake } from '../../worktree/remove.ts';
+import { hasWork } from '../../protocol/sessions/work.ts';
+import type { Refusal, TaskReport } from '../../protocol/tasks/methods.ts';
+import { describeRefusals } from '../../protocol/tasks/reports.ts';
+import { workAtStake } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { agentOf, ownConversation } from '../agents/conversation.ts';
 import { lessWhatWasGiven } from '../sessions/lifecycle.ts';

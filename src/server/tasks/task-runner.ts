@@ -1,11 +1,11 @@
 import { reportOf } from '../../base/errors.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { waitingTask } from '../../protocol/task-reports.ts';
-import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE } from '../../protocol/tasks.ts';
-import { isNonGit } from '../../worktree/records.ts';
+import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE } from '../../protocol/tasks/methods.ts';
+import { waitingTask } from '../../protocol/tasks/reports.ts';
+import type { StartPoint } from '../../worktree/create/start-point.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { readDiff } from '../../worktree/review/diff.ts';
-import type { StartPoint } from '../../worktree/start-point.ts';
+import { isNonGit } from '../../worktree/store/records.ts';
 import type { Launcher } from '../create/launcher.ts';
 import { planTask } from '../create/plan.ts';
 import type { Log } from '../process/log.ts';

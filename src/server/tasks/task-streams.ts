@@ -1,6 +1,6 @@
 import { PassThrough, type Readable } from 'node:stream';
 import type { Params } from '../../protocol/api.ts';
-import type { Stream } from '../../protocol/tasks.ts';
+import type { Stream } from '../../protocol/tasks/methods.ts';
 import type { Caller } from '../rpc/caller.ts';
 
 /** With this much output unread, the task waits for its reader, as it would on a pipe. */

@@ -1,9 +1,9 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
-import { byTime } from '../../worktree/ledger.ts';
-import type { JournalEntry } from '../../worktree/records.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { type UndoEntry, undoEntries } from '../../worktree/undoables.ts';
+import type { JournalEntry } from '../../worktree/store/records.ts';
+import { byTime } from '../../worktree/store/worktree-store.ts';
+import { type UndoEntry, undoEntries } from '../../worktree/undo/undo-entries.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
 /** A discarded pane whose worktree, if it had one, stayed for other sessions. */

@@ -1,9 +1,9 @@
 import { shortId } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import type { HistoryEntry } from '../../protocol/landing.ts';
-import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/landed.ts';
-import type { Landing } from '../../worktree/records.ts';
+import type { HistoryEntry } from '../../protocol/landing/methods.ts';
+import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/past-merges.ts';
+import type { Landing } from '../../worktree/store/records.ts';
 import type { Handler } from '../rpc/handler.ts';
 import { type HistoryItem, historyItemsAmong } from './history-items.ts';
 

@@ -1,9 +1,9 @@
 import type { Params } from '../../protocol/api.ts';
-import type { Frame } from '../../protocol/screen.ts';
-import { Compositor } from '../draw/compositor.ts';
-import { PaneScreen } from '../draw/pane-screen.ts';
-import { ViewCache } from '../draw/view-cache.ts';
-import type { Rect } from '../layout/geometry.ts';
+import type { Frame } from '../../protocol/panes/screen.ts';
+import { Compositor } from '../../terminal/cells/compositor.ts';
+import type { Rect } from '../../terminal/cells/geometry.ts';
+import { PaneScreen } from '../../terminal/cells/pane-screen.ts';
+import { ViewCache } from '../ink/view-cache.ts';
 import { panesIn, ScreenLayers } from './screen-layers.ts';
 import type { UiState } from './state.ts';
 

@@ -1,7 +1,7 @@
-import type { MouseEvent } from '../../protocol/panes.ts';
-import type { Drawing } from '../draw/compositor.ts';
-import type { Input } from '../input/decoder.ts';
-import type { Rect } from '../layout/geometry.ts';
+import type { MouseEvent } from '../../protocol/panes/methods.ts';
+import type { Drawing } from '../../terminal/cells/compositor.ts';
+import type { Rect } from '../../terminal/cells/geometry.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
 import type { Hint } from '../widgets/key-hints.tsx';
 
 /** Lies over one pane, whose program runs on beneath it, and takes that pane's keys and mouse. */

@@ -1,11 +1,11 @@
 import type { ComponentType } from 'react';
 import type { ActionName } from '../../config/keys.ts';
-import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
-import type { Cursor } from '../../protocol/screen.ts';
-import type { Drawing, Layer } from '../draw/compositor.ts';
-import type { ViewCache } from '../draw/view-cache.ts';
+import type { Cursor } from '../../protocol/panes/screen.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Drawing, Layer } from '../../terminal/cells/compositor.ts';
+import { centred, insideOf, isTooSmall, type Rect } from '../../terminal/cells/geometry.ts';
+import type { ViewCache } from '../ink/view-cache.ts';
 import { TooSmall, Welcome } from '../layout/empty-screens.tsx';
-import { centred, insideOf, isTooSmall, type Rect } from '../layout/geometry.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
 import { StatusBar } from '../layout/status-bar.tsx';
 import { hintsFor, statusOf } from '../layout/status-bar-content.ts';

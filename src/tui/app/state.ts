@@ -1,8 +1,8 @@
 import { pickBy } from 'es-toolkit';
 import type { SettingsFile } from '../../config/schema.ts';
 import type { Overview, Size } from '../../protocol/api.ts';
-import type { QueueState } from '../../protocol/landing.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
+import type { QueueState } from '../../protocol/landing/methods.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import type { NewSessionForm } from '../dialogs/new-session-form.ts';
 import type { Keymap } from '../input/keymap.ts';
 import { hasRoomForSidebar, tileOrder } from '../layout/screen.ts';

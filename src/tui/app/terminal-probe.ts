@@ -1,4 +1,4 @@
-import type { Appearance } from '../../protocol/panes.ts';
+import type { Appearance } from '../../protocol/panes/methods.ts';
 
 /** A terminal that has been silent for this long is not expected to answer, though it still may. */
 const PATIENCE_MS = 2000;

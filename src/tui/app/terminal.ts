@@ -1,12 +1,12 @@
 import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
 import { writeSync } from 'node:fs';
 import { onExit } from 'signal-exit';
-import { readDirectly, writeDirectly } from '../../base/direct.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
+import { readDirectly, writeDirectly } from '../../os/direct-io.ts';
 import type { Size } from '../../protocol/api.ts';
-import { END_LINK } from '../draw/decorations.ts';
-import { isTooSmall, MIN_TERMINAL } from '../layout/geometry.ts';
+import { END_LINK } from '../../terminal/cells/decorations.ts';
+import { isTooSmall, MIN_TERMINAL } from '../../terminal/cells/geometry.ts';
 import type { Colours } from './display.ts';
 
 const titleSequence = (title: string): string => `\x1b]2;${printable(title)}\x1b\\`;

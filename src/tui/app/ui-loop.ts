@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Client, serverGone } from '../../client/client.ts';
 import type { Params } from '../../protocol/api.ts';
-import type { Appearance } from '../../protocol/panes.ts';
-import type { Input } from '../input/decoder.ts';
+import type { Appearance } from '../../protocol/panes/methods.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { mouseEventIn } from '../../terminal/input/mouse-report.ts';
+import { inputReader } from '../../terminal/input/reader.ts';
 import { Keyboard } from '../input/keyboard.ts';
-import { mouseEventIn } from '../input/mouse-report.ts';
-import { inputReader } from '../input/reader.ts';
 import { presizer } from '../layout/presize.ts';
 import { followPrompts } from '../pages/passphrase.tsx';
 import { alertSequence, isBellHeard, lookedAt } from './alerts.ts';

@@ -1,5 +1,5 @@
-import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
-import type { MouseEvent } from '../../protocol/panes.ts';
+import type { MouseEvent } from '../../protocol/panes/methods.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
 import type { Ui } from '../app/ui.ts';
 import { CopyMode } from './copy-mode.ts';
 

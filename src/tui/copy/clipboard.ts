@@ -1,7 +1,7 @@
 import { plural } from '../../base/text.ts';
 import { run } from '../../os/run.ts';
+import { graphemes } from '../../terminal/cells/text.ts';
 import type { Store } from '../app/store.ts';
-import { graphemes } from '../draw/text.ts';
 
 /** A tool whose display has gone may wait for ever. */
 const TOOL_TIMEOUT_MS = 3000;

@@ -1,13 +1,13 @@
 import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
 import type { Size } from '../../protocol/api.ts';
-import type { MouseEvent } from '../../protocol/panes.ts';
+import type { MouseEvent } from '../../protocol/panes/methods.ts';
+import type { Drawing } from '../../terminal/cells/compositor.ts';
+import type { Rect } from '../../terminal/cells/geometry.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { nameIn } from '../../terminal/input/key-names.ts';
 import type { PaneOverlay } from '../app/pane-overlay.ts';
 import type { Ui } from '../app/ui.ts';
-import type { Drawing } from '../draw/compositor.ts';
-import type { Input } from '../input/decoder.ts';
-import { nameIn } from '../input/key-names.ts';
-import type { Rect } from '../layout/geometry.ts';
 import type { Hint } from '../widgets/key-hints.tsx';
 import { CopyState } from './copy-state.ts';
 import { drawCopyMode } from './draw.ts';

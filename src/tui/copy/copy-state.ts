@@ -1,7 +1,7 @@
 import type { Size } from '../../protocol/api.ts';
-import type { Position } from '../../protocol/history.ts';
-import type { Input } from '../input/decoder.ts';
-import { nameIn } from '../input/key-names.ts';
+import type { Position } from '../../protocol/scrollback/methods.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { nameIn } from '../../terminal/input/key-names.ts';
 import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';
 import { compare, type History, ifLoaded } from './history.ts';
 import { Matches } from './matches.ts';

@@ -1,4 +1,4 @@
-import type { MouseEvent } from '../../protocol/panes.ts';
+import type { MouseEvent } from '../../protocol/panes/methods.ts';
 
 /** The usual default of desktops. */
 export const DOUBLE_CLICK_MS = 400;

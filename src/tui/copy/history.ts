@@ -1,6 +1,6 @@
 import type { Client } from '../../client/client.ts';
-import type { HistoryOutline, HistoryPage, Position } from '../../protocol/history.ts';
-import { decorationOf } from '../draw/decorations.ts';
+import type { HistoryOutline, HistoryPage, Position } from '../../protocol/scrollback/methods.ts';
+import { decorationOf } from '../../terminal/cells/decorations.ts';
 import { type Decorated, Line } from './line.ts';
 import { partAt } from './offsets.ts';
 

@@ -1,6 +1,6 @@
-import type { Position } from '../../protocol/history.ts';
-import type { Input } from '../input/decoder.ts';
-import { isText, nameIn } from '../input/key-names.ts';
+import type { Position } from '../../protocol/scrollback/methods.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { isText, nameIn } from '../../terminal/input/key-names.ts';
 import type { CopyState } from './copy-state.ts';
 import { compare } from './history.ts';
 import {

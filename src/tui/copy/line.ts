@@ -1,5 +1,5 @@
-import type { Run } from '../../protocol/screen.ts';
-import type { Decoration } from '../draw/decorations.ts';
+import type { Run } from '../../protocol/panes/screen.ts';
+import type { Decoration } from '../../terminal/cells/decorations.ts';
 import { partAt, startsOf } from './offsets.ts';
 
 /** Cells that have a link, or more than a plain underline. */

@@ -1,5 +1,5 @@
 import { sumBy } from 'es-toolkit';
-import type { Position } from '../../protocol/history.ts';
+import type { Position } from '../../protocol/scrollback/methods.ts';
 import { TextSearch } from '../widgets/text-search.ts';
 import type { History, Page } from './history.ts';
 import type { Line } from './line.ts';

@@ -1,4 +1,4 @@
-import type { Position } from '../../protocol/history.ts';
+import type { Position } from '../../protocol/scrollback/methods.ts';
 import type { CopyState } from './copy-state.ts';
 import type { Drag, Gesture, Point } from './gestures.ts';
 import { compare } from './history.ts';

@@ -1,4 +1,4 @@
-import type { Position } from '../../protocol/history.ts';
+import type { Position } from '../../protocol/scrollback/methods.ts';
 import { compare } from './history.ts';
 import type { Row, Viewport } from './viewport.ts';
 

@@ -1,5 +1,5 @@
 import type { Size } from '../../protocol/api.ts';
-import type { Position } from '../../protocol/history.ts';
+import type { Position } from '../../protocol/scrollback/methods.ts';
 import { compare, type History, ifLoaded } from './history.ts';
 import { partAt } from './offsets.ts';
 

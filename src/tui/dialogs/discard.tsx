@@ -1,9 +1,9 @@
 import type { ReactElement } from 'react';
 import { reportOf } from '../../base/errors.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
-import { describeDiscard } from '../../protocol/outcomes.ts';
-import { hasWork } from '../../protocol/work.ts';
+import { describeDiscard } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
+import { hasWork } from '../../protocol/sessions/work.ts';
 import type { Ui } from '../app/ui.ts';
 import { useLoad } from '../widgets/use-load.ts';
 import { Confirm } from './confirm.tsx';

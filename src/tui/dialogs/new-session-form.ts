@@ -1,6 +1,6 @@
 import type { Size } from '../../protocol/api.ts';
-import type { Input } from '../input/decoder.ts';
-import { nameIn } from '../input/key-names.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { nameIn } from '../../terminal/input/key-names.ts';
 import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward } from '../widgets/editor/field.ts';
 import { CANCEL, type KeyTable, stepOf } from '../widgets/keys.ts';
 

@@ -1,10 +1,10 @@
 import { reportOf } from '../../base/errors.ts';
 import { abridged } from '../../base/text.ts';
-import { isCollection } from '../../protocol/family.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
-import { describeMerge } from '../../protocol/outcomes.ts';
-import type { Contender, Race } from '../../protocol/tasks.ts';
+import { describeMerge } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import { isCollection } from '../../protocol/sessions/children.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Contender, Race } from '../../protocol/tasks/methods.ts';
 import type { Ui } from '../app/ui.ts';
 import { forDialog } from '../pages/queue-status.ts';
 import { Confirm } from './confirm.tsx';

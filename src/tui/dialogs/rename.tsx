@@ -1,8 +1,8 @@
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import type { Ui } from '../app/ui.ts';
 import { useModal } from '../widgets/modal-context.ts';
 import { TextDialog } from './text-dialog.tsx';

@@ -1,7 +1,7 @@
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import { markedSessions } from '../app/actions/mark-sessions.ts';
 import type { Ui } from '../app/ui.ts';
 import { TextDialog } from './text-dialog.tsx';

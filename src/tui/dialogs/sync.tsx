@@ -1,7 +1,7 @@
 import { type ReactElement, useState } from 'react';
-import { fullName } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
-import { describeSync } from '../../protocol/outcomes.ts';
+import { describeSync } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import type { Ui } from '../app/ui.ts';
 import { Confirm } from './confirm.tsx';
 

@@ -1,8 +1,8 @@
 import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import type { ErrorReport } from '../../base/errors.ts';
-import { fit } from '../draw/text.ts';
-import type { Input } from '../input/decoder.ts';
+import { fit } from '../../terminal/cells/text.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
 import { DialogFrame, FAIR_FIELD_ROWS, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
 import { EDITOR_KEYS, edit, editLine, fieldWith, textIn } from '../widgets/editor/field.ts';
 import { CANCEL, DONE, hintsOf, on } from '../widgets/keys.ts';

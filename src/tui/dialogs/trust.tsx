@@ -1,6 +1,6 @@
 import type { ErrorReport } from '../../base/errors.ts';
-import { hostBehind } from '../../protocol/host-names.ts';
-import { asksAboutCode } from '../../protocol/trust.ts';
+import { hostBehind } from '../../protocol/hosts/names.ts';
+import { asksAboutCode } from '../../protocol/project/trust.ts';
 import type { Ui } from '../app/ui.ts';
 import { Confirm } from './confirm.tsx';
 import { errorView } from './error.tsx';

@@ -1,9 +1,9 @@
 import { type ReactElement, useState } from 'react';
 import { reportOf } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { HistoryEntry } from '../../protocol/landing.ts';
-import { describeUndo, lastUndoableIn } from '../../protocol/outcomes.ts';
+import { describeUndo, lastUndoableIn } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { HistoryEntry } from '../../protocol/landing/methods.ts';
 import type { Ui } from '../app/ui.ts';
 import { Confirm } from './confirm.tsx';
 import { type Choice, Picker } from './picker.tsx';

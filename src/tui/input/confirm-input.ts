@@ -1,9 +1,9 @@
+import type { Input } from '../../terminal/input/decoder.ts';
+import { isText } from '../../terminal/input/key-names.ts';
 import type { Modal } from '../app/modal.tsx';
 import type { Store } from '../app/store.ts';
 import { CONFIRM_KEYS } from '../dialogs/confirm.tsx';
 import { stepOf } from '../widgets/keys.ts';
-import type { Input } from './decoder.ts';
-import { isText } from './key-names.ts';
 import { TYPING_GAP_MS, type Typing } from './typing.ts';
 
 /** How long an answer waits to see whether it was only part of a word, such as "my". */

@@ -1,19 +1,19 @@
 import type { ActionName } from '../../config/keys.ts';
-import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
-import type { MouseEvent } from '../../protocol/panes.ts';
+import type { MouseEvent } from '../../protocol/panes/methods.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
+import { isTooSmall } from '../../terminal/cells/geometry.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { nameIn } from '../../terminal/input/key-names.ts';
+import { mouseEventIn } from '../../terminal/input/mouse-report.ts';
 import { ACTIONS, perform } from '../app/actions/table.ts';
 import type { Modal } from '../app/modal.tsx';
 import { focusedSession, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
-import { isTooSmall } from '../layout/geometry.ts';
 import { actionsWhenEnded } from '../layout/tile.tsx';
 import { filterInput } from '../sidebar/filter.ts';
 import { ConfirmInput, type Origin } from './confirm-input.ts';
-import type { Input } from './decoder.ts';
-import { nameIn } from './key-names.ts';
 import { actionOf } from './keymap.ts';
 import { isClick, Mouse } from './mouse.ts';
-import { mouseEventIn } from './mouse-report.ts';
 import { Typing } from './typing.ts';
 
 /** How long a key that repeats needs no prefix, as in tmux. */

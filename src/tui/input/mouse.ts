@@ -1,10 +1,10 @@
-import { hasEnded, type SessionInfo } from '../../protocol/model.ts';
-import type { MouseEvent } from '../../protocol/panes.ts';
+import type { MouseEvent } from '../../protocol/panes/methods.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
+import { contains, insideOf, isTooSmall, type Rect } from '../../terminal/cells/geometry.ts';
 import { moveBorder, moveSidebarBorder, zoom } from '../app/actions/arrange.ts';
 import type { Ui } from '../app/ui.ts';
 import { mouseOverPane } from '../copy/actions.ts';
 import { DOUBLE_CLICK_MS } from '../copy/gestures.ts';
-import { contains, insideOf, isTooSmall, type Rect } from '../layout/geometry.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
 import type { Tile } from '../layout/tiling.ts';
 import { layOutSidebar } from '../sidebar/layout.ts';

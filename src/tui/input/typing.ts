@@ -1,5 +1,5 @@
-import type { Input } from './decoder.ts';
-import { isText } from './key-names.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { isText } from '../../terminal/input/key-names.ts';
 
 /** Keys that follow each other within this time are one run of typing. */
 export const TYPING_GAP_MS = 700;

@@ -1,7 +1,7 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
+import { MIN_TERMINAL } from '../../terminal/cells/geometry.ts';
 import { type Hint, KeyHints } from '../widgets/key-hints.tsx';
-import { MIN_TERMINAL } from './geometry.ts';
 
 export function Welcome({ prefix, hints }: { prefix: string; hints: Hint[] }): ReactElement {
   return (

@@ -1,4 +1,4 @@
-import { contains, type Direction } from './geometry.ts';
+import { contains, type Direction } from '../../terminal/cells/geometry.ts';
 import { type LayoutRequest, layOut, tileOrder } from './screen.ts';
 
 /** The session that lies that way from the focus. Past the edge of a page it is the nearest one on the next. */

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Client } from '../../client/client.ts';
 import type { Size } from '../../protocol/api.ts';
-import { hasEnded } from '../../protocol/model.ts';
+import { hasEnded } from '../../protocol/sessions/model.ts';
+import { isTooSmall } from '../../terminal/cells/geometry.ts';
 import type { Store } from '../app/store.ts';
-import { isTooSmall } from './geometry.ts';
 import { paneSizes } from './screen.ts';
 
 /** So that a dragged border or window does not reflow every pane at each step. */

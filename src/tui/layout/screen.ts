@@ -1,6 +1,6 @@
 import { clamp, union } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
-import { insideOf, isTooSmall, type Rect } from './geometry.ts';
+import { insideOf, isTooSmall, type Rect } from '../../terminal/cells/geometry.ts';
 import type { Splits } from './split.ts';
 import { alone, LAYOUTS, type LayoutName, type Tiling } from './tiling.ts';
 

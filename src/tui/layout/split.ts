@@ -1,4 +1,4 @@
-import type { Rect } from './geometry.ts';
+import type { Rect } from '../../terminal/cells/geometry.ts';
 
 /** Where the user has put borders, as fractions of the length that they cut, by the name of the cut. */
 export type Splits = Record<string, number[]>;

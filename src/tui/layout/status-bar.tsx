@@ -1,6 +1,6 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
-import { fit, widthOf } from '../draw/text.ts';
+import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { type Hint, hintsWithin, KeyHints } from '../widgets/key-hints.tsx';
 import { ACCENT } from '../widgets/state-look.ts';
 

@@ -2,9 +2,9 @@ import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { plural } from '../../base/text.ts';
 import type { ActionName } from '../../config/keys.ts';
-import { fullName } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
-import { fit, widthOf } from '../draw/text.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { type Hint, KeyHints } from '../widgets/key-hints.tsx';
 import { ACCENT, lookOf, type StateLook } from '../widgets/state-look.ts';
 

@@ -1,5 +1,5 @@
 import type { Size } from '../../protocol/api.ts';
-import { insideOf, type Rect } from './geometry.ts';
+import { insideOf, type Rect } from '../../terminal/cells/geometry.ts';
 import { type Border, type Cut, evenCuts, type Splits, split } from './split.ts';
 
 /** Borders included. Sessions whose tiles would be smaller go on further pages. */

@@ -1,10 +1,10 @@
 import { type ReactElement, useMemo } from 'react';
 import type { ActionName } from '../../config/keys.ts';
-import type { Run } from '../../protocol/screen.ts';
+import type { Run } from '../../protocol/panes/screen.ts';
+import { BOLD, prose, type Span, spread, styled } from '../../terminal/cells/spans.ts';
+import { widthOf } from '../../terminal/cells/text.ts';
 import type { Actions } from '../app/actions/action.ts';
 import type { Ui } from '../app/ui.ts';
-import { BOLD, prose, type Span, spread, styled } from '../draw/spans.ts';
-import { widthOf } from '../draw/text.ts';
 import { type Keymap, labelOf } from '../input/keymap.ts';
 import { on, PAGE_KEYS } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';

@@ -1,11 +1,11 @@
 import type { ReactElement } from 'react';
-import { DECLINE } from '../../base/prompts.ts';
+import { DECLINE } from '../../os/askpass.ts';
 import type { Size } from '../../protocol/api.ts';
-import { bare, hostOf } from '../../protocol/host-names.ts';
+import { bare, hostOf } from '../../protocol/hosts/names.ts';
+import { PaneScreen } from '../../terminal/cells/pane-screen.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { nameIn } from '../../terminal/input/key-names.ts';
 import type { Ui } from '../app/ui.ts';
-import { PaneScreen } from '../draw/pane-screen.ts';
-import type { Input } from '../input/decoder.ts';
-import { nameIn } from '../input/key-names.ts';
 import { TYPING_GAP_MS } from '../input/typing.ts';
 import { Cells } from '../widgets/cells.tsx';
 import { CANCEL, stepOf } from '../widgets/keys.ts';

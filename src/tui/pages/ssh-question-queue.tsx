@@ -1,6 +1,6 @@
 import type { HostQuestion } from '../../client/client.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
 import type { Ui } from '../app/ui.ts';
-import type { Input } from '../input/decoder.ts';
 import { SshQuestionPage } from './ssh-question.tsx';
 
 /** A question that no one waits for comes up only in such a pause in the typing. */

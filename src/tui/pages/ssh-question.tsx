@@ -1,9 +1,9 @@
 import { Box, Text } from 'ink';
 import { type ReactElement, useEffect, useState } from 'react';
 import type { HostQuestion } from '../../client/client.ts';
-import { BOLD, DIM, prose, type Span } from '../draw/spans.ts';
-import { graphemes } from '../draw/text.ts';
-import type { Input } from '../input/decoder.ts';
+import { BOLD, DIM, prose, type Span } from '../../terminal/cells/spans.ts';
+import { graphemes } from '../../terminal/cells/text.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
 import { Lines } from '../widgets/cells.tsx';
 import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';
 import { CANCEL, type KeyTable, on } from '../widgets/keys.ts';

@@ -1,9 +1,9 @@
 import type { ComponentType } from 'react';
-import type { SessionInfo } from '../../protocol/model.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Drawing, Layer } from '../../terminal/cells/compositor.ts';
+import type { Rect } from '../../terminal/cells/geometry.ts';
 import type { UiState } from '../app/state.ts';
-import type { Drawing, Layer } from '../draw/compositor.ts';
-import type { ViewCache } from '../draw/view-cache.ts';
-import type { Rect } from '../layout/geometry.ts';
+import type { ViewCache } from '../ink/view-cache.ts';
 import { textIn, viewField } from '../widgets/editor/field.ts';
 import { layOutSidebar } from './layout.ts';
 import { FILTER_INSET, FilterLine, HostLine, NoMatch, SidebarHeader, SidebarLine, SidebarOverflow } from './lines.tsx';

@@ -1,9 +1,9 @@
-import type { SessionInfo } from '../../protocol/model.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { nameIn } from '../../terminal/input/key-names.ts';
 import type { UiState } from '../app/state.ts';
 import type { Store } from '../app/store.ts';
 import { PICKER_KEYS } from '../dialogs/picker.tsx';
-import type { Input } from '../input/decoder.ts';
-import { nameIn } from '../input/key-names.ts';
 import { EMPTY_FIELD, editLine, textIn } from '../widgets/editor/field.ts';
 import { stepOf } from '../widgets/keys.ts';
 import { lookOf } from '../widgets/state-look.ts';

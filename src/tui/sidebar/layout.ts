@@ -1,6 +1,6 @@
 import { sumBy } from 'es-toolkit';
-import type { HostStatus } from '../../protocol/hosts.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
+import type { HostStatus } from '../../protocol/hosts/methods.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import type { UiState } from '../app/state.ts';
 import { listedSessions } from './filter.ts';
 

@@ -1,7 +1,7 @@
 import { Box, Text } from 'ink';
 import type { ReactElement, ReactNode } from 'react';
-import type { HostStatus } from '../../protocol/hosts.ts';
-import { fit, widthOf } from '../draw/text.ts';
+import type { HostStatus } from '../../protocol/hosts/methods.ts';
+import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { ACCENT, OFFLINE } from '../widgets/state-look.ts';
 import type { Line, Word } from './session-row.ts';
 

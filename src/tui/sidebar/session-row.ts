@@ -1,7 +1,7 @@
-import { fullName } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/model.ts';
-import { describeBranch, describeCounts, describeDirt } from '../../protocol/outcomes.ts';
-import { fit, widthOf } from '../draw/text.ts';
+import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/hosts/names.ts';
+import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { ACCENT, lookOf } from '../widgets/state-look.ts';
 
 export interface Word {

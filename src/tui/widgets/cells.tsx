@@ -1,10 +1,10 @@
 import { Box, type BoxProps, type DOMElement } from 'ink';
 import type { ReactElement } from 'react';
 import type { Size } from '../../protocol/api.ts';
-import type { Cursor, Run } from '../../protocol/screen.ts';
-import type { Drawing } from '../draw/compositor.ts';
-import type { Grid } from '../draw/grid.ts';
-import { gridOf } from '../draw/spans.ts';
+import type { Cursor, Run } from '../../protocol/panes/screen.ts';
+import type { Drawing } from '../../terminal/cells/compositor.ts';
+import type { Grid } from '../../terminal/cells/grid.ts';
+import { gridOf } from '../../terminal/cells/spans.ts';
 
 /** Called when the screen is drawn, with the size that the layout gave its box. The cursor is counted from that box. */
 type Painter = (size: Size, withColour: boolean) => { grid: Grid; cursor?: Cursor | null };

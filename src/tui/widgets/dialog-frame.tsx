@@ -1,7 +1,7 @@
 import { clamp } from 'es-toolkit';
 import { Box, Text } from 'ink';
 import type { ReactElement, ReactNode } from 'react';
-import { fit, widthOf } from '../draw/text.ts';
+import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { type Hint, hintsWithin, KeyHints } from './key-hints.tsx';
 import { hintsOf } from './keys.ts';
 import { type KeyHandlers, useKeys, useModal } from './modal-context.ts';

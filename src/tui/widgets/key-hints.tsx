@@ -1,7 +1,7 @@
 import { isEqual } from 'es-toolkit';
 import { Text } from 'ink';
 import { memo, type ReactElement } from 'react';
-import { widthOf } from '../draw/text.ts';
+import { widthOf } from '../../terminal/cells/text.ts';
 import { ACCENT } from './state-look.ts';
 
 export type Hint = [key: string, meaning: string];

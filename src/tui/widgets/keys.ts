@@ -1,6 +1,6 @@
 import { compact } from 'es-toolkit';
-import type { Input } from '../input/decoder.ts';
-import { nameIn } from '../input/key-names.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { nameIn } from '../../terminal/input/key-names.ts';
 import { labelOf } from '../input/keymap.ts';
 import type { Hint } from './key-hints.tsx';
 

@@ -2,8 +2,8 @@ import { clamp } from 'es-toolkit';
 import type { BoxProps } from 'ink';
 import type { ReactElement } from 'react';
 import type { Size } from '../../protocol/api.ts';
-import type { Run } from '../../protocol/screen.ts';
-import { type Span, styled } from '../draw/spans.ts';
+import type { Run } from '../../protocol/panes/screen.ts';
+import { type Span, styled } from '../../terminal/cells/spans.ts';
 import { Lines } from './cells.tsx';
 
 /** The column at the left of a row, which marks the current one. */

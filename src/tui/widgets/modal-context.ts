@@ -1,6 +1,6 @@
 import { createContext, useContext, useLayoutEffect } from 'react';
 import type { Size } from '../../protocol/api.ts';
-import type { Input } from '../input/decoder.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
 import type { Bindings } from './keys.ts';
 
 /** What a page or a dialog does with the keyboard. */

@@ -1,8 +1,8 @@
 import { Box, Text } from 'ink';
 import type { ReactElement, ReactNode } from 'react';
 import type { Size } from '../../protocol/api.ts';
-import { prose, type Span } from '../draw/spans.ts';
-import { fit, widthOf } from '../draw/text.ts';
+import { prose, type Span } from '../../terminal/cells/spans.ts';
+import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { Lines } from './cells.tsx';
 import { type Hint, hintsWithin, KeyHints } from './key-hints.tsx';
 import { hintsOf } from './keys.ts';

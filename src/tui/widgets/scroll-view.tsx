@@ -1,7 +1,7 @@
 import { clamp } from 'es-toolkit';
 import type { BoxProps } from 'ink';
 import { type ReactElement, useState } from 'react';
-import type { Run } from '../../protocol/screen.ts';
+import type { Run } from '../../protocol/panes/screen.ts';
 import { Lines } from './cells.tsx';
 import { type Binding, on, PAGE_KEYS, scrollKeys } from './keys.ts';
 

@@ -1,4 +1,4 @@
-import type { SessionInfo, SessionState } from '../../protocol/model.ts';
+import type { SessionInfo, SessionState } from '../../protocol/sessions/model.ts';
 
 export interface StateLook {
   /** Each state has its own, so that colour is never the only sign. */

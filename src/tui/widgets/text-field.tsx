@@ -1,7 +1,7 @@
 import type { ReactElement } from 'react';
 import type { Size } from '../../protocol/api.ts';
-import { DIM, gridOf, type Span, spread, styled } from '../draw/spans.ts';
-import { fit } from '../draw/text.ts';
+import { DIM, gridOf, type Span, spread, styled } from '../../terminal/cells/spans.ts';
+import { fit } from '../../terminal/cells/text.ts';
 import { Cells } from './cells.tsx';
 import { type Field, textIn, viewField } from './editor/field.ts';
 

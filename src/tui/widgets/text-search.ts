@@ -1,5 +1,5 @@
 import { escapeRegExp } from 'es-toolkit';
-import type { Range } from '../draw/text.ts';
+import type { Range } from '../../terminal/cells/text.ts';
 
 /** Looks for literal text, and minds its case only if it has a capital. */
 export class TextSearch {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { listIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
-import { placeInCheckout } from '../init.ts';
+import { placeInCheckout } from '../project/init.ts';
 import { iniValues, names, scriptValues, withoutComments } from './config-text.ts';
 import { type Finding, passed } from './finding.ts';
 import { type ProjectFiles, RUNNERS, type Tool } from './test-runners.ts';

@@ -3,8 +3,8 @@ import { isAbsolute, join, relative, resolve } from 'node:path';
 import { exists, isWithin, orAbsent } from '../../base/files.ts';
 import { abridged } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
-import { problemWith } from '../admin.ts';
 import type { Repository } from '../repository.ts';
+import { problemWith } from '../store/health.ts';
 import { type Finding, passed } from './finding.ts';
 
 const CHECK = 'git-hooks';

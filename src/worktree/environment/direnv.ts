@@ -2,8 +2,8 @@ import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { type Environment, unbound } from '../../base/environment.ts';
 import { isWithin } from '../../base/files.ts';
-import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import type { Worktree } from '../store/records.ts';
 import { findConfigs, isSameAsInMain, type LoaderContext, runLoader, withChanges } from './loader.ts';
 import type { Relocate } from './relocate.ts';
 

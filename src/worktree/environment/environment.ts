@@ -1,11 +1,11 @@
 import { realpath } from 'node:fs/promises';
 import { delimiter, dirname, resolve } from 'node:path';
 import { mapValues } from 'es-toolkit';
-import { HOME_VARIABLES } from '../../base/agent-files.ts';
 import { type Environment, unbound } from '../../base/environment.ts';
+import { HOME_VARIABLES } from '../../base/known-agents.ts';
 import type { Git } from '../../git/git.ts';
-import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import type { Worktree } from '../store/records.ts';
 import { findEnvrcs, loadDirenv, unloadDirenv } from './direnv.ts';
 import { gitVariables } from './git-config.ts';
 import type { LoaderContext } from './loader.ts';

@@ -4,16 +4,16 @@ import type { Environment } from '../../base/environment.ts';
 import { readIfPresent } from '../../base/files.ts';
 import { GIT_SHIM_SCRIPT } from '../../base/install.ts';
 import type { Project } from '../../base/project.ts';
-import { pathStartingWith } from '../../base/search-path.ts';
 import { replaceIfDifferent } from '../../base/state-file.ts';
 import { configHome } from '../../base/user-folders.ts';
+import { settingVariables } from '../../git/config.ts';
 import type { Git } from '../../git/git.ts';
-import { settingVariables } from '../../git/hooks.ts';
-import { adminDir } from '../admin-folder.ts';
-import { hasAllHooks, hooksPlace } from '../hooks-folder.ts';
-import type { Worktree } from '../records.ts';
+import { pathStartingWith } from '../../os/search-path.ts';
+import { hasAllHooks, hooksPlace } from '../git-hooks/hooks-folder.ts';
 import type { Repository } from '../repository.ts';
-import { traceVariables } from '../shared/git-trace.ts';
+import { traceVariables } from '../shared-files/git-trace.ts';
+import { adminDir } from '../store/admin-folder.ts';
+import type { Worktree } from '../store/records.ts';
 
 // bin/git-shim knows these names too.
 const OWN_CONFIG = 'spinney-own-config';

@@ -2,12 +2,12 @@ import { basename, join } from 'node:path';
 import { filterAsync, uniq } from 'es-toolkit';
 import { type Environment, omitVariables } from '../../base/environment.ts';
 import { exists, readIfPresent } from '../../base/files.ts';
-import { isInstalled } from '../../base/search-path.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { type RunResult, run } from '../../os/run.ts';
-import type { Worktree } from '../records.ts';
+import { isInstalled } from '../../os/search-path.ts';
 import type { Repository } from '../repository.ts';
+import type { Worktree } from '../store/records.ts';
 import { relocator } from './relocate.ts';
 
 // What direnv and mise have in common: each sets a folder's variables from a file that the user has allowed.

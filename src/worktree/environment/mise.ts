@@ -1,7 +1,7 @@
 import { delimiter, dirname, join } from 'node:path';
 import type { Environment } from '../../base/environment.ts';
-import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import type { Worktree } from '../store/records.ts';
 import { findConfigs, isSameAsInMain, type LoaderContext, runLoader, withChanges } from './loader.ts';
 
 export const MISE_CONFIGS = [

@@ -4,7 +4,7 @@ import { compact, filterAsync, flatMapAsync, uniq } from 'es-toolkit';
 import { type Environment, omitVariables } from '../../base/environment.ts';
 import { exists, isWithin, listIfPresent, readIfPresent } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
-import type { Worktree } from '../records.ts';
+import type { Worktree } from '../store/records.ts';
 import type { Relocate } from './relocate.ts';
 
 const OF_THE_ACTIVE_VENV = /^(VIRTUAL_ENV(_PROMPT)?|_OLD_VIRTUAL_\w+|PIPENV_ACTIVE|POETRY_ACTIVE)$/;

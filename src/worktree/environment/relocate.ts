@@ -4,8 +4,8 @@ import { escapeRegExp } from 'es-toolkit';
 import { unlessFailing } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import { homeOf } from '../../base/user-folders.ts';
-import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import type { Worktree } from '../store/records.ts';
 
 /** Has every path in a text that names another checkout name the same place in one worktree. */
 export type Relocate = (text: string) => string;

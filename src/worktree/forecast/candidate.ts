@@ -1,8 +1,8 @@
 import type { Git } from '../../git/git.ts';
-import { uncommittedPaths } from '../../git/snapshot.ts';
-import { filesWithNewMarkers } from '../merge/guards.ts';
-import type { Worktree } from '../records.ts';
-import type { WorktreeSnapshot } from '../work.ts';
+import { uncommittedPaths } from '../../git/snapshot/snapshot.ts';
+import { filesWithNewMarkers } from '../merge/preconditions.ts';
+import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
+import type { Worktree } from '../store/records.ts';
 import { ChangedPaths, emptiedFolders, pathsBetween } from './changed-paths.ts';
 import { Memo } from './memo.ts';
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import { uncommittedPaths } from '../../git/snapshot.ts';
-import type { WorktreeSnapshot } from '../work.ts';
+import { uncommittedPaths } from '../../git/snapshot/snapshot.ts';
+import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
 import type { Candidate } from './candidate.ts';
 import { Memo } from './memo.ts';
 

@@ -1,8 +1,8 @@
 import { sumBy } from 'es-toolkit';
 import { Queue } from '../../base/queue.ts';
-import { isDirty } from '../../git/changes.ts';
 import { syntheticCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
+import { isDirty } from '../../git/snapshot/changes.ts';
 import { type MergedTree, plainPaths } from '../../git/trees.ts';
 import type { TemporaryStore } from '../review/temporary-store.ts';
 import { BatchMerger } from './batch-merger.ts';

@@ -6,13 +6,13 @@ import type { Git } from '../../git/git.ts';
 import type { Gitlink } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { changedFiles, type MergedTree, mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
-import type { Strategy } from '../../protocol/landing.ts';
-import type { Worktree } from '../records.ts';
+import type { Strategy } from '../../protocol/landing/methods.ts';
 import type { Repository } from '../repository.ts';
-import { historyOf } from '../work.ts';
+import { historyOf } from '../status/worktree-snapshot.ts';
+import type { Worktree } from '../store/records.ts';
 import type { CommittedWork } from './commit-work.ts';
-import { requireFitToLand, unrelated } from './guards.ts';
 import { describeAsOne, describeMergeOf, describeMergeOfRemote } from './messages.ts';
+import { requireFitToLand, unrelated } from './preconditions.ts';
 import { replay } from './replay.ts';
 
 export interface BuildOptions {

@@ -1,18 +1,18 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { withinAny } from '../../base/files.ts';
-import { unmergedPaths } from '../../git/changes.ts';
 import { type Committer, commitsUpTo } from '../../git/commits.ts';
-import type { History } from '../../git/history.ts';
+import type { History } from '../../git/history/history.ts';
 import { branchRef } from '../../git/refs.ts';
-import type { Snapshot } from '../../git/snapshot.ts';
+import { unmergedPaths } from '../../git/snapshot/changes.ts';
+import type { Snapshot } from '../../git/snapshot/snapshot.ts';
 import { diffCommits, lackedBy, pathsOf } from '../../git/trees.ts';
-import { unfinishedOperation } from '../admin.ts';
-import { requireGitCryptKeys } from '../git-crypt.ts';
-import type { Worktree } from '../records.ts';
+import { requireGitCryptKeys } from '../create/git-crypt.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
-import { snapshotOf, type WorktreeSnapshot, type WorktreeSnapshotOptions } from '../work.ts';
-import { nestedRepository } from './guards.ts';
+import { snapshotOf, type WorktreeSnapshot, type WorktreeSnapshotOptions } from '../status/worktree-snapshot.ts';
+import { unfinishedOperation } from '../store/health.ts';
+import type { Worktree } from '../store/records.ts';
+import { nestedRepository } from './preconditions.ts';
 
 const LINK_MODE = '120000';
 

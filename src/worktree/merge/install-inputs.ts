@@ -3,12 +3,12 @@ import { basename, join } from 'node:path';
 import { readIfPresent } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
 import { GITLINK_MODE } from '../../git/trees.ts';
-import { isCache } from '../caches.ts';
-import type { Worktree } from '../records.ts';
-import { USES_SOURCES } from '../setup/install-recipes.ts';
+import { isCache } from '../remove/caches.ts';
+import { MANIFESTS_AND_LOCKFILES } from '../setup/detect-installs.ts';
 import { toolConfigsAt } from '../setup/local-files.ts';
-import { isDependency } from '../setup/made.ts';
-import { MANIFESTS_AND_LOCKFILES } from '../setup/package-managers.ts';
+import { isDependency } from '../setup/outputs.ts';
+import { USES_SOURCES } from '../setup/package-managers.ts';
+import type { Worktree } from '../store/records.ts';
 
 function pathOf(entry: string): string {
   return entry.slice(entry.indexOf('\t') + 1);

@@ -2,13 +2,13 @@ import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { branchRef } from '../../git/refs.ts';
 import { type Carried, carryCommits } from '../../git/submodules.ts';
-import { dependentsOf, retarget } from '../family/hand-over.ts';
-import { entryFor } from '../ledger.ts';
-import type { Landing, Worktree } from '../records.ts';
+import { dependentsOf, retarget } from '../children/retarget.ts';
 import type { Repository } from '../repository.ts';
+import type { Landing, Worktree } from '../store/records.ts';
+import { entryFor } from '../store/worktree-store.ts';
 import type { BuildOptions, BuiltMerge } from './build.ts';
-import { describeLanded, holdersOf, landedFiles } from './landed.ts';
 import { checkoutOf, type Move, type Moved, type MoveHook, moveTarget } from './move-target.ts';
+import { describeLanded, holdersOf, landedFiles } from './past-merges.ts';
 
 export interface Landed {
   landing: Landing;

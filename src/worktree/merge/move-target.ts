@@ -4,17 +4,17 @@ import { exists } from '../../base/files.ts';
 import { MOVE_GUARD_SCRIPT } from '../../base/install.ts';
 import { hooksFolder } from '../../base/project.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
-import { readChanges } from '../../git/changes.ts';
+import { type HookSettings, hookCommand, readHookSettings, type Setting, settingVariables } from '../../git/config.ts';
 import { PLAIN_FETCH } from '../../git/fetch.ts';
 import type { Git } from '../../git/git.ts';
-import { type HookSettings, hookCommand, readHookSettings, type Setting, settingVariables } from '../../git/hooks.ts';
 import { branchRef, currentBranch, listCheckouts } from '../../git/refs.ts';
 import type { GitResult } from '../../git/result.ts';
+import { readChanges } from '../../git/snapshot/changes.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
-import { unfinishedIn } from '../../git/unfinished.ts';
-import { foreignAdminOf } from '../admin-folder.ts';
+import { unfinishedIn } from '../../git/unfinished-operation.ts';
 import { installScript, shimFolder } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
+import { foreignAdminOf } from '../store/admin-folder.ts';
 import {
   fingerprintsBeforeMove,
   forgetMove,
@@ -22,7 +22,7 @@ import {
   recordedMove,
   recordMove,
   rollBackMove,
-} from './take-back.ts';
+} from './move-rollback.ts';
 
 /** To claim. There is one move at a time, and one record of it. */
 export const TARGETS = 'targets';

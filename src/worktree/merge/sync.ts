@@ -3,11 +3,11 @@ import { union } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
-import { type Changes, readChanges, unmergedPaths } from '../../git/changes.ts';
 import { countCommits, SIGNING_HINT, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { readHistory } from '../../git/history.ts';
-import { onlyStaged } from '../../git/only-staged.ts';
+import { readHistory } from '../../git/history/history.ts';
+import { type Changes, readChanges, unmergedPaths } from '../../git/snapshot/changes.ts';
+import { onlyStaged } from '../../git/snapshot/only-staged.ts';
 import { fetchGitlinks, followGitlinks, type Gitlink, gitlinksAfter, inSubmodule } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import {
@@ -19,15 +19,15 @@ import {
   pathsOf,
   treeOf,
 } from '../../git/trees.ts';
-import { adminDir, updateWorktree } from '../admin-folder.ts';
+import { commitToCatchUpWith } from '../children/catch-up.ts';
 import { gitWithHooks } from '../environment/environment.ts';
-import { commitToCatchUpWith } from '../family/catch-up.ts';
-import { type GitHooks, MERGE_HOOKS } from '../git-hooks.ts';
-import { inTheWayAmong } from '../occupied.ts';
-import type { Worktree } from '../records.ts';
+import { type GitHooks, MERGE_HOOKS } from '../git-hooks/git-hooks.ts';
 import type { Repository } from '../repository.ts';
 import { readOwnChanges } from '../setup/links.ts';
-import { historyOf, provenanceOf, withoutBases } from '../work.ts';
+import { historyOf, provenanceOf, withoutBases } from '../status/worktree-snapshot.ts';
+import { adminDir, updateWorktree } from '../store/admin-folder.ts';
+import type { Worktree } from '../store/records.ts';
+import { inTheWayAmong } from './files-in-the-way.ts';
 import { describeMergeOf, describeMergeOfRemote } from './messages.ts';
 import { CAREFUL_MERGE } from './move-target.ts';
 

@@ -2,15 +2,15 @@ import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { type Commit, commitsUpTo, countCommits, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import type { History } from '../../git/history.ts';
+import type { History } from '../../git/history/history.ts';
 import type { Remotes } from '../../git/remotes.ts';
 import { changedFiles } from '../../git/trees.ts';
 import { hasCommittedSetupFiles } from '../merge/commit-work.ts';
 import { describeAsOne } from '../merge/messages.ts';
 import { replay } from '../merge/replay.ts';
-import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import type { WorktreeSnapshot } from '../work.ts';
+import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
+import type { Worktree } from '../store/records.ts';
 
 /** What a push sends. */
 export interface Outgoing {

@@ -2,7 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import { subjectOf } from '../merge/messages.ts';
-import { outputTail, type RunProgram } from '../merge/programs.ts';
+import { outputTail, type RunProgram } from '../merge/run-program.ts';
 
 /** GitHub takes 65,536, and one argument can hold about twice as many bytes. */
 const MAX_BODY_CHARS = 30_000;

@@ -1,15 +1,15 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { canAsk, NEVER_ASK } from '../../base/prompts.ts';
 import type { Git } from '../../git/git.ts';
-import { readReflog } from '../../git/reflog.ts';
+import { readReflog } from '../../git/history/reflog.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { Remotes } from '../../git/remotes.ts';
-import { updateWorktree } from '../admin-folder.ts';
-import { holdsUncommittedInheritance } from '../family/inherited.ts';
-import type { GitHooks } from '../git-hooks.ts';
-import { outputTail, type ProgramResult, type RunProgram } from '../merge/programs.ts';
-import type { Worktree } from '../records.ts';
+import { canAsk, NEVER_ASK } from '../../os/askpass.ts';
+import { holdsUncommittedInheritance } from '../children/inherited.ts';
+import type { GitHooks } from '../git-hooks/git-hooks.ts';
+import { outputTail, type ProgramResult, type RunProgram } from '../merge/run-program.ts';
 import type { Repository } from '../repository.ts';
+import { updateWorktree } from '../store/admin-folder.ts';
+import type { Worktree } from '../store/records.ts';
 import type { Outgoing } from './outgoing.ts';
 
 const NEEDS_TERMINAL = 'If it needs a password, push from a terminal, or use a credential helper or ssh-agent.';

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { isDirty } from '../../git/changes.ts';
 import type { Git } from '../../git/git.ts';
-import { UNCOMMITTED } from '../../protocol/diff-range.ts';
-import type { LeftOut } from '../../protocol/review.ts';
-import { requireGitWorktree } from '../admin.ts';
-import type { Worktree } from '../records.ts';
+import { isDirty } from '../../git/snapshot/changes.ts';
+import { UNCOMMITTED } from '../../protocol/review/diff-range.ts';
+import type { LeftOut } from '../../protocol/review/methods.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
-import { snapshotOf } from '../work.ts';
+import { snapshotOf } from '../status/worktree-snapshot.ts';
+import { requireGitWorktree } from '../store/health.ts';
+import type { Worktree } from '../store/records.ts';
 import { TemporaryStore } from './temporary-store.ts';
 
 /** Plumbing ignores most of the user's diff settings. These are the rest. */

@@ -2,10 +2,10 @@ import { createReadStream } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { sumBy } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import { DEFAULT_CONTEXT } from '../../protocol/diff-range.ts';
-import type { Commit, Diff, LeftOut } from '../../protocol/review.ts';
-import type { Worktree } from '../records.ts';
+import { DEFAULT_CONTEXT } from '../../protocol/review/diff-range.ts';
+import type { Commit, Diff, LeftOut } from '../../protocol/review/methods.ts';
 import type { Repository } from '../repository.ts';
+import type { Worktree } from '../store/records.ts';
 import { type Comparison, withComparison } from './comparison.ts';
 import { addPatches, addSizes, parseListing } from './files.ts';
 

@@ -1,10 +1,10 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { deleteTree } from '../../base/bulk.ts';
 import { newId } from '../../base/ids.ts';
 import { scratchFolder } from '../../base/project.ts';
 import { INTERNAL_IDENTITY } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
+import { deleteTree } from '../../os/bulk-files.ts';
 import type { Repository } from '../repository.ts';
 
 /**

@@ -2,11 +2,11 @@ import { realpath, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { exists, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import { updateWorktree } from '../admin-folder.ts';
 import { type Relocate, relocator } from '../environment/relocate.ts';
-import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
-import { canPlace, copyRelocated } from './copy-in.ts';
+import { updateWorktree } from '../store/admin-folder.ts';
+import type { Worktree } from '../store/records.ts';
+import { canPlace, copyRelocated } from './copy-file.ts';
 import { blobIdOf, fingerprint, fingerprintsOf } from './fingerprint.ts';
 
 // Copies of the main checkout's .env files and tools' configs. Each follows its original until it is edited.

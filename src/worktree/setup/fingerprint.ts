@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { withoutSlash } from '../../base/files.ts';
 import { walk } from '../../base/walk.ts';
 import { blobId, readSmallFile } from '../../git/blobs.ts';
-import type { Worktree } from '../records.ts';
+import type { Worktree } from '../store/records.ts';
 
 export async function fingerprint(checkout: string, entry: string): Promise<string> {
   const hash = createHash('sha1');

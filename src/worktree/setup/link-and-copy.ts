@@ -1,18 +1,18 @@
 import { stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { filterAsync } from 'es-toolkit';
-import { AGENT_FILES, isInstructions } from '../../base/agent-files.ts';
 import { exists, isWithin } from '../../base/files.ts';
+import { AGENT_FILES, isInstructions } from '../../base/known-agents.ts';
 import { plural } from '../../base/text.ts';
-import { readChanges } from '../../git/changes.ts';
 import { listCheckouts } from '../../git/refs.ts';
+import { readChanges } from '../../git/snapshot/changes.ts';
 import { relocator } from '../environment/relocate.ts';
-import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import type { Worktree } from '../store/records.ts';
 import { makeCopies } from './copies.ts';
-import { copyIgnored, filesToCopy, IncludeList } from './include.ts';
 import { makeLinks, missingAgentFiles } from './links.ts';
 import { isEnvFile, toolConfigsAt } from './local-files.ts';
+import { copyIgnored, filesToCopy, IncludeList } from './worktree-include.ts';
 
 export interface FileSettings {
   envFiles: 'link' | 'copy' | 'none';

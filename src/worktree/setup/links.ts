@@ -1,20 +1,20 @@
 import { readlink, realpath, rename, rm, symlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { union } from 'es-toolkit';
-import { AGENT_FILES, isAgentFile, REAL_FOLDERS } from '../../base/agent-files.ts';
-import { copyTree } from '../../base/bulk.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import { type Changes, readChanges } from '../../git/changes.ts';
+import { AGENT_FILES, isAgentFile, REAL_FOLDERS } from '../../base/known-agents.ts';
 import type { Git } from '../../git/git.ts';
-import type { SetupFiles } from '../../git/snapshot.ts';
-import { withoutSetupFiles } from '../../git/snapshot.ts';
-import { updateWorktree } from '../admin-folder.ts';
-import type { Worktree } from '../records.ts';
+import { type Changes, readChanges } from '../../git/snapshot/changes.ts';
+import type { SetupFiles } from '../../git/snapshot/snapshot.ts';
+import { withoutSetupFiles } from '../../git/snapshot/snapshot.ts';
+import { copyTree } from '../../os/bulk-files.ts';
 import type { Repository } from '../repository.ts';
+import { updateWorktree } from '../store/admin-folder.ts';
+import type { Worktree } from '../store/records.ts';
 import { makeCopies, sortCopies } from './copies.ts';
-import { canPlace } from './copy-in.ts';
+import { canPlace } from './copy-file.ts';
 import { fingerprint } from './fingerprint.ts';
 import { isEnvFile } from './local-files.ts';
 

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { MANAGER_CONFIGS } from './install-recipes.ts';
+import { MANAGER_CONFIGS } from './package-managers.ts';
 
 /** What a tool reads beside a project, and people keep out of git. Without it, the tool silently uses its defaults. */
 const TOOL_CONFIGS = [

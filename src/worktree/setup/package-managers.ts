@@ -1,122 +1,248 @@
-import { readFile, stat } from 'node:fs/promises';
-import { join } from 'node:path';
-import { glob } from 'tinyglobby';
-import { orAbsent } from '../../base/files.ts';
-import { parseOrNothing } from '../../base/state-file.ts';
-import { RECIPES, type Recipe } from './install-recipes.ts';
-import { isMember } from './workspaces.ts';
+// All that setup knows of each package manager, but for how one lists a workspace's members: see workspaces.ts.
+import { mapValues } from 'es-toolkit';
 
-export interface Install {
+export interface Recipe {
   manager: string;
-  /** Relative to the checkout; '' is its top. */
-  folder: string;
+  /** All of these must be in the folder. */
+  files: [string, ...string[]];
+  /** What the first file must hold, where its name alone does not tell. */
+  holding?: RegExp;
+  /** A manifest with no lockfile. In a subfolder it counts only as the workspace of a member that has one. */
+  topOnly?: boolean;
   commands: string[][];
   env?: Record<string, string>;
 }
 
-/** Reaches `frontend` and `services/api`. Deeper lockfiles are seldom needed to work on a project. */
-const MAX_DEPTH = 2;
-/** Folders whose projects are samples or other people's code. */
-const PASSED_OVER =
-  /^(\..*|_*(fixtures?|tests?)_*|test-?data|specs?|examples?|samples?|templates?|docs?|vendor|third[_-]?party|node_modules)$/i;
-export const MANIFESTS_AND_LOCKFILES = new Set(
-  Object.values(RECIPES).flatMap((recipes) => recipes.flatMap(({ files }) => files)),
+/** A language's package managers. A folder gets one of them. */
+interface Ecosystem {
+  /** The first that fits a folder is used. None may write a lockfile. */
+  recipes: Recipe[];
+  /** The names of the folders where they put what they fetch and build. */
+  installsInto?: RegExp;
+  /** What they read beside a project, and people keep out of git. */
+  configs?: string[];
+  /** What shows, in a file of each name, that an install runs the project's own code, or builds or copies some of it. */
+  usesSources?: Record<string, RegExp>;
+}
+
+/** These install scripts make nothing from the sources. */
+const IDLE_SCRIPT = '(husky( install)?|lefthook install|simple-git-hooks|patch-package)( \\|\\| true)?';
+/** Corepack would ask before it fetches the project's manager, and some versions would add one to package.json. */
+const COREPACK = { COREPACK_ENABLE_DOWNLOAD_PROMPT: '0', COREPACK_ENABLE_AUTO_PIN: '0' };
+/** The spinner would wipe out a question of git's or ssh's. */
+const NPM = { ...COREPACK, npm_config_progress: 'false' };
+/** pnpm would ask before it replaces a node_modules that it cannot use. */
+const PNPM_INSTALL = ['pnpm', 'install', '--config.confirmModulesPurge=false'];
+/** An environment that is active in the user's shell belongs to the main checkout, so it must not be used. */
+const PIPENV = { PIPENV_VENV_IN_PROJECT: '1', PIPENV_IGNORE_VIRTUALENVS: '1' };
+const POETRY = {
+  POETRY_VIRTUALENVS_CREATE: 'true',
+  POETRY_VIRTUALENVS_IN_PROJECT: 'true',
+  // Poetry has no switch to ignore an active environment, but does ignore one when conda's base is current.
+  CONDA_DEFAULT_ENV: 'base',
+};
+
+function pip(...args: string[]): string[][] {
+  return [
+    ['python3', '-m', 'venv', '.venv'],
+    ['.venv/bin/python', '-m', 'pip', 'install', ...args],
+  ];
+}
+
+const ECOSYSTEMS: Record<string, Ecosystem> = {
+  javascript: {
+    installsInto: /node_modules|\.yarn/,
+    configs: ['.npmrc', '.yarnrc', '.yarnrc.yml', '.pnpmfile.cjs', 'bunfig.toml', '.nvmrc', '.node-version'],
+    usesSources: {
+      'package.json': new RegExp(
+        `"((pre|post)?(install|prepare)|prepublish)"\\s*:\\s*"(?!${IDLE_SCRIPT}")|"file:|"injected"`,
+      ),
+      'binding.gyp': /^/,
+    },
+    recipes: [
+      {
+        manager: 'pnpm',
+        files: ['pnpm-lock.yaml', 'pnpm-workspace.yaml'],
+        commands: [[...PNPM_INSTALL, '--frozen-lockfile']],
+        env: COREPACK,
+      },
+      {
+        manager: 'pnpm',
+        files: ['pnpm-lock.yaml', 'package.json'],
+        // Otherwise pnpm installs the nearest workspace above, which can be the main checkout.
+        commands: [[...PNPM_INSTALL, '--frozen-lockfile', '--ignore-workspace']],
+        env: COREPACK,
+      },
+      {
+        manager: 'yarn-berry',
+        files: ['yarn.lock', 'package.json'],
+        holding: /^__metadata:/m,
+        commands: [
+          // Fails if the yarn on PATH is classic, which would ignore --immutable and rewrite the lockfile.
+          ['yarn', 'plugin', 'runtime'],
+          ['yarn', 'install', '--immutable'],
+        ],
+        env: COREPACK,
+      },
+      {
+        manager: 'yarn',
+        files: ['yarn.lock', 'package.json'],
+        commands: [['yarn', 'install', '--frozen-lockfile']],
+        env: COREPACK,
+      },
+      { manager: 'bun', files: ['bun.lock', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
+      { manager: 'bun', files: ['bun.lockb', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
+      { manager: 'npm', files: ['package-lock.json', 'package.json'], commands: [['npm', 'ci']], env: NPM },
+      { manager: 'npm', files: ['npm-shrinkwrap.json', 'package.json'], commands: [['npm', 'ci']], env: NPM },
+      {
+        manager: 'pnpm',
+        files: ['pnpm-workspace.yaml'],
+        topOnly: true,
+        commands: [[...PNPM_INSTALL, '--no-lockfile']],
+        env: COREPACK,
+      },
+      {
+        manager: 'npm',
+        files: ['package.json'],
+        topOnly: true,
+        commands: [['npm', 'install', '--no-package-lock']],
+        env: NPM,
+      },
+      // The rest are reached only when package.json names them.
+      {
+        manager: 'pnpm',
+        files: ['package.json'],
+        topOnly: true,
+        commands: [[...PNPM_INSTALL, '--no-lockfile', '--ignore-workspace']],
+        env: COREPACK,
+      },
+      {
+        manager: 'yarn',
+        files: ['package.json'],
+        topOnly: true,
+        commands: [['yarn', 'install', '--no-lockfile']],
+        env: COREPACK,
+      },
+      { manager: 'bun', files: ['package.json'], topOnly: true, commands: [['bun', 'install', '--no-save']] },
+    ],
+  },
+  python: {
+    installsInto: /\.venv|[^/]+\.egg-info/,
+    configs: ['pip.conf', 'uv.toml', 'poetry.toml', 'pdm.toml', '.python-version'],
+    usesSources: {
+      'setup.py': /^/,
+      'requirements.txt': /^\s*(\.|-r|--requirement)|\bfile:/m,
+      'pyproject.toml': /maturin|scikit.build|mesonpy|[Cc]ython|ext-modules|\.build\.hooks|\bpath\s*=|\bfile:/,
+      Pipfile: /\bpath\s*=/,
+    },
+    recipes: [
+      {
+        manager: 'uv',
+        files: ['pyproject.toml', 'uv.lock'],
+        holding: /^\s*\[tool\.uv\.workspace\]|^\s*(tool\.)?(uv\.)?workspace(\.members\s*=|\s*=\s*\{)/m,
+        // Otherwise uv leaves out the members that the top does not depend on.
+        commands: [['uv', 'sync', '--locked', '--all-packages']],
+        env: { UV_PROJECT_ENVIRONMENT: '.venv' },
+      },
+      {
+        manager: 'uv',
+        files: ['uv.lock', 'pyproject.toml'],
+        commands: [['uv', 'sync', '--locked']],
+        env: { UV_PROJECT_ENVIRONMENT: '.venv' },
+      },
+      {
+        manager: 'poetry',
+        files: ['poetry.lock', 'pyproject.toml'],
+        commands: [['poetry', 'install', '--no-interaction']],
+        env: POETRY,
+      },
+      { manager: 'pipenv', files: ['Pipfile.lock', 'Pipfile'], commands: [['pipenv', 'sync', '--dev']], env: PIPENV },
+      { manager: 'pip', files: ['requirements.txt'], commands: pip('-r', 'requirements.txt') },
+      {
+        manager: 'pipenv',
+        files: ['Pipfile'],
+        topOnly: true,
+        commands: [['pipenv', 'install', '--dev', '--skip-lock']],
+        env: PIPENV,
+      },
+      // Many a pyproject.toml holds only a linter's settings.
+      { manager: 'pip', files: ['pyproject.toml'], holding: /^\[project\]/m, topOnly: true, commands: pip('-e', '.') },
+      { manager: 'pip', files: ['setup.py'], topOnly: true, commands: pip('-e', '.') },
+    ],
+  },
+  ruby: {
+    installsInto: /\.bundle|vendor/,
+    configs: ['.bundle/config', '.ruby-version'],
+    usesSources: { Gemfile: /\b(gemspec|path)\b/ },
+    recipes: [
+      {
+        manager: 'bundler',
+        files: ['Gemfile.lock', 'Gemfile'],
+        commands: [['bundle', 'install']],
+        // The --frozen flag is deprecated, and saves itself in .bundle/config.
+        env: { BUNDLE_FROZEN: 'true' },
+      },
+    ],
+  },
+  php: {
+    installsInto: /vendor/,
+    configs: ['auth.json'],
+    usesSources: { 'composer.json': /"(scripts|classmap|path)"/ },
+    recipes: [
+      {
+        manager: 'composer',
+        files: ['composer.lock', 'composer.json'],
+        commands: [['composer', 'install', '--no-interaction']],
+      },
+    ],
+  },
+  rust: {
+    installsInto: /target/,
+    configs: ['.cargo/config.toml', '.cargo/config', 'rust-toolchain.toml', 'rust-toolchain'],
+    recipes: [{ manager: 'cargo', files: ['Cargo.lock', 'Cargo.toml'], commands: [['cargo', 'fetch', '--locked']] }],
+  },
+  go: {
+    configs: ['go.work', 'go.work.sum'],
+    recipes: [
+      {
+        manager: 'go',
+        files: ['go.mod'],
+        // Listing downloads what the packages import, where `go mod download` may also write go.mod and go.sum.
+        commands: [['go', 'list', '-mod=readonly', '-e', '-deps', '-test', '-f', '{{""}}', './...']],
+        // In a workspace, go writes go.work.sum whatever -mod says.
+        env: { GOWORK: 'off' },
+      },
+    ],
+  },
+  elixir: {
+    installsInto: /deps|_build/,
+    recipes: [{ manager: 'mix', files: ['mix.lock', 'mix.exs'], commands: [['mix', 'deps.get', '--check-locked']] }],
+  },
+  swift: {
+    installsInto: /\.build/,
+    recipes: [
+      {
+        manager: 'swift',
+        files: ['Package.resolved', 'Package.swift'],
+        commands: [['swift', 'package', 'resolve', '--force-resolved-versions']],
+      },
+    ],
+  },
+  // After javascript, because a React Native Podfile reads node_modules.
+  cocoapods: {
+    installsInto: /Pods/,
+    usesSources: { Podfile: /\b(path|p\w+_install)\b/ },
+    recipes: [
+      { manager: 'cocoapods', files: ['Podfile.lock', 'Podfile'], commands: [['pod', 'install', '--deployment']] },
+    ],
+  },
+};
+
+const ALL = Object.values(ECOSYSTEMS);
+
+export const RECIPES: Record<string, Recipe[]> = mapValues(ECOSYSTEMS, ({ recipes }) => recipes);
+export const MANAGER_CONFIGS = ALL.flatMap(({ configs = [] }) => configs);
+export const USES_SOURCES: Record<string, RegExp> = Object.assign({}, ...ALL.map(({ usesSources }) => usesSources));
+export const DEPENDENCY_FOLDER = new RegExp(
+  `(^|/)(${ALL.flatMap((each) => each.installsInto?.source ?? []).join('|')})/`,
 );
-
-/** A folder's project in one ecosystem. */
-interface Candidate {
-  folder: string;
-  ecosystem: string;
-  recipe: Recipe;
-  read(name: string): Promise<string>;
-}
-
-/** What to run in a fresh checkout, outer folders first. `tracked` are its files, if git manages it. */
-export async function detectInstalls(checkout: string, tracked?: string[]): Promise<Install[]> {
-  const nearTheTop = { cwd: checkout, deep: MAX_DEPTH, ignore: '**/node_modules', followSymbolicLinks: false };
-  const candidates = await candidatesIn(checkout, tracked ?? (await glob('**', nearTheTop)));
-  const workspaces = new Map<Candidate, Candidate>();
-  for (const each of candidates) {
-    // Yarn berry alone also installs the members of a member.
-    const roots = candidates.filter(
-      (root) => !workspaces.has(root) || workspaces.get(root)?.recipe.manager === 'yarn-berry',
-    );
-    const root = await workspaceOf(each, roots);
-    if (root) workspaces.set(each, workspaces.get(root) ?? root);
-  }
-  const standsInForMember = (root: Candidate): boolean =>
-    candidates.some((each) => workspaces.get(each) === root && !each.recipe.topOnly);
-  return candidates
-    .filter((each) => !workspaces.has(each) && (!each.recipe.topOnly || !each.folder || standsInForMember(each)))
-    .map(({ folder, recipe: { manager, commands, env } }) => ({ manager, folder, commands, ...(env && { env }) }));
-}
-
-async function candidatesIn(checkout: string, files: string[]): Promise<Candidate[]> {
-  const candidates: Candidate[] = [];
-  for (const [folder, names] of await projectFolders(checkout, files)) {
-    const read = async (name: string): Promise<string> =>
-      new TextDecoder().decode(await readFile(join(checkout, folder, name)));
-    const declared = names.has('package.json') ? declaredManager(await read('package.json')) : undefined;
-    for (const [ecosystem, recipes] of Object.entries(RECIPES)) {
-      const possible = recipes.filter((recipe) => recipe.files.every((name) => names.has(name)));
-      const recipe = recipes.some(({ manager }) => manager === declared)
-        ? possible.find(({ manager }) => manager === declared)
-        : await firstByContent(possible, read);
-      if (recipe) candidates.push({ folder, ecosystem, recipe, read });
-    }
-  }
-  return candidates;
-}
-
-/** A manager that is run in a member acts on the whole workspace: `npm ci` there deletes the other members' packages. */
-async function workspaceOf(member: Candidate, roots: Candidate[]): Promise<Candidate | undefined> {
-  for (const root of roots) {
-    const prefix = root.folder && `${root.folder}/`;
-    if (root === member || root.ecosystem !== member.ecosystem || !member.folder.startsWith(prefix)) continue;
-    const isIn = (manager: string): Promise<boolean> =>
-      isMember(manager, root.read, member.folder.slice(prefix.length));
-    // npm looks upwards for its workspace, whichever manager that uses.
-    if ((await isIn(root.recipe.manager)) || (member.recipe.manager === 'npm' && (await isIn('npm')))) return root;
-  }
-  return undefined;
-}
-
-/** Whether a path is a manifest or a lockfile, in a place where installs are looked for. */
-export function mayLeadToInstall(path: string): boolean {
-  const parents = path.split('/');
-  const name = parents.pop() ?? '';
-  return (
-    MANIFESTS_AND_LOCKFILES.has(name) &&
-    parents.length <= MAX_DEPTH &&
-    !parents.some((parent) => PASSED_OVER.test(parent))
-  );
-}
-
-/** Each folder that may hold a project, with the manifests and lockfiles that are on disk there. */
-async function projectFolders(checkout: string, files: string[]): Promise<[string, Set<string>][]> {
-  const folders = new Map<string, Set<string>>();
-  for (const file of files.filter(mayLeadToInstall)) {
-    const parents = file.split('/');
-    const name = parents.pop() ?? '';
-    // A sparse checkout lists files that it does not have.
-    if (!(await orAbsent(stat(join(checkout, file))))?.isFile()) continue;
-    const folder = parents.join('/');
-    folders.set(folder, (folders.get(folder) ?? new Set<string>()).add(name));
-  }
-  return [...folders].sort(([a], [b]) => (a < b ? -1 : 1));
-}
-
-async function firstByContent(recipes: Recipe[], read: (name: string) => Promise<string>): Promise<Recipe | undefined> {
-  for (const recipe of recipes) {
-    if (!recipe.holding || recipe.holding.test(await read(recipe.files[0]))) return recipe;
-  }
-  return undefined;
-}
-
-/** The manager that a package.json names in its `packageManager` field, as in "pnpm@10.4.1". */
-function declaredManager(manifest: string): string | undefined {
-  // The manager itself reports a broken manifest, and better than we could.
-  const field = parseOrNothing<{ packageManager?: unknown }>(manifest)?.packageManager;
-  const [, name, major] = /^(npm|pnpm|yarn|bun)@(\d+)/.exec(typeof field === 'string' ? field : '') ?? [];
-  return name === 'yarn' && Number(major) >= 2 ? 'yarn-berry' : name;
-}

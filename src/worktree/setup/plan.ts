@@ -5,10 +5,10 @@ import { plural } from '../../base/text.ts';
 import { readIndex } from '../../git/index-file.ts';
 import { checkOutUnpublished, type Gitlink, isUnpublished } from '../../git/submodules.ts';
 import { basePython } from '../environment/python.ts';
-import { isNonGit, type Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { isNonGit, type Worktree } from '../store/records.ts';
+import { detectInstalls } from './detect-installs.ts';
 import { type FileSettings, linkAndCopyFiles } from './link-and-copy.ts';
-import { detectInstalls } from './package-managers.ts';
 
 interface SetupSettings extends FileSettings {
   install: boolean;

@@ -5,9 +5,9 @@ import { errnoOf, SpinneyError } from '../../base/errors.ts';
 import { listIfPresent, readIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { sharedStateDir } from '../../base/user-folders.ts';
-import { updateWorktree } from '../admin-folder.ts';
-import type { Worktree } from '../records.ts';
 import type { Repository } from '../repository.ts';
+import { updateWorktree } from '../store/admin-folder.ts';
+import type { Worktree } from '../store/records.ts';
 
 const PORTS_EACH = 10;
 const FIRST_PORT = 20_000;

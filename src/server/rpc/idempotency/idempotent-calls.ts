@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { errorFrom, reportOf, SpinneyError } from '../../../base/errors.ts';
-import type { OperationEvent } from '../../../protocol/hosts.ts';
+import type { OperationEvent } from '../../../protocol/hosts/methods.ts';
 import type { Log } from '../../process/log.ts';
 import type { Caller } from '../caller.ts';
 import type { Answer, Receipts } from './receipts.ts';

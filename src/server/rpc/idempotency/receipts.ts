@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { ErrorReport } from '../../../base/errors.ts';
 import { statIfPresent } from '../../../base/files.ts';
 import { writeInFolder } from '../../../base/state-file.ts';
-import type { OperationEvent } from '../../../protocol/hosts.ts';
+import type { OperationEvent } from '../../../protocol/hosts/methods.ts';
 
 const VERSION = 1;
 /** Only answers that no client has fetched pile up. The oldest go first. */

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import type { OperationEvent } from '../../../protocol/hosts.ts';
+import type { OperationEvent } from '../../../protocol/hosts/methods.ts';
 import type { Caller } from '../caller.ts';
 
 /** More than a task may have unread. Beyond it the oldest events go, and the client sees the gap in their numbers. */

@@ -1,8 +1,8 @@
 import { closest } from 'fastest-levenshtein';
 import { reportOf } from '../../../base/errors.ts';
 import { prompt as promptField } from '../../../protocol/fields.ts';
-import { MAX_TASK_SECONDS, type Placement, type PlannedTask } from '../../../protocol/tasks.ts';
-import { requireValidName, sameName } from '../../../worktree/names.ts';
+import { MAX_TASK_SECONDS, type Placement, type PlannedTask } from '../../../protocol/tasks/methods.ts';
+import { requireValidName, sameName } from '../../../worktree/create/names.ts';
 import { type Mistake, type Path, readSource } from './swarm-source.ts';
 
 const KEYS = ['name', 'prompt', 'agent', 'command', 'isolation', 'from', 'timeout', 'host', 'needs'];

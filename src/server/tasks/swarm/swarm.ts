@@ -1,7 +1,7 @@
 import { reportOf, SpinneyError } from '../../../base/errors.ts';
-import { waitingTask } from '../../../protocol/task-reports.ts';
-import type { PlannedTask, TaskReport } from '../../../protocol/tasks.ts';
-import type { StartPoint } from '../../../worktree/start-point.ts';
+import type { PlannedTask, TaskReport } from '../../../protocol/tasks/methods.ts';
+import { waitingTask } from '../../../protocol/tasks/reports.ts';
+import type { StartPoint } from '../../../worktree/create/start-point.ts';
 import type { WorkCommitter } from '../../branch/work-committer.ts';
 import { roomLeft } from '../../create/plan.ts';
 import { startPointFor } from '../../create/start-point.ts';

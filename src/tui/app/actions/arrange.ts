@@ -1,6 +1,6 @@
 import { plural } from '../../../base/text.ts';
-import type { SessionInfo } from '../../../protocol/model.ts';
-import type { Direction, Rect } from '../../layout/geometry.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
+import type { Direction, Rect } from '../../../terminal/cells/geometry.ts';
 import { layOut, sidebarWidth, tileOrder } from '../../layout/screen.ts';
 import type { Axis, Border } from '../../layout/split.ts';
 import { SIDEBAR_GONE } from '../state.ts';

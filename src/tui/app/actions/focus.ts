@@ -1,6 +1,6 @@
 import { spellKey } from '../../../config/keys.ts';
+import type { Direction } from '../../../terminal/cells/geometry.ts';
 import { findSession } from '../../dialogs/palette.tsx';
-import type { Direction } from '../../layout/geometry.ts';
 import { neighbour } from '../../layout/neighbour.ts';
 import { hasRoomForSidebar } from '../../layout/screen.ts';
 import { stepInSidebar } from '../../sidebar/filter.ts';

@@ -1,5 +1,5 @@
 import { xor } from 'es-toolkit';
-import type { SessionInfo } from '../../../protocol/model.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
 import { listedSessions } from '../../sidebar/filter.ts';
 import type { UiState } from '../state.ts';
 import type { Store } from '../store.ts';

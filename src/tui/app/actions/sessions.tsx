@@ -1,5 +1,5 @@
-import { fullName } from '../../../protocol/host-names.ts';
-import { hasEnded, type SessionInfo } from '../../../protocol/model.ts';
+import { fullName } from '../../../protocol/hosts/names.ts';
+import { hasEnded, type SessionInfo } from '../../../protocol/sessions/model.ts';
 import { Confirm } from '../../dialogs/confirm.tsx';
 import { sizeOfNextPane } from '../../layout/screen.ts';
 import type { Ui } from '../ui.ts';

@@ -1,7 +1,7 @@
-import { fullName } from '../../../protocol/host-names.ts';
-import type { MergeOptions, QueueItem } from '../../../protocol/landing.ts';
-import type { SessionInfo } from '../../../protocol/model.ts';
-import { describeMerge, isFixable, summariseQueue } from '../../../protocol/outcomes.ts';
+import { describeMerge, isFixable, summariseQueue } from '../../../protocol/describe-results.ts';
+import { fullName } from '../../../protocol/hosts/names.ts';
+import type { MergeOptions, QueueItem } from '../../../protocol/landing/methods.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
 import { askForTrust } from '../../dialogs/trust.tsx';
 import { isQueueOpen } from '../../pages/queue.tsx';
 import { forDialog, hasOutput, hintFor, thisRun } from '../../pages/queue-status.ts';

@@ -1,5 +1,5 @@
 import { newId } from '../../../base/ids.ts';
-import type { Comment } from '../../../protocol/review.ts';
+import type { Comment } from '../../../protocol/review/methods.ts';
 import { type CommentRow, type LineRow, numberOf, type Row, textOf } from './diff/rows.ts';
 
 const MAX_QUOTED_LINES = 200;

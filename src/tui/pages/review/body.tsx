@@ -2,11 +2,21 @@ import { Box } from 'ink';
 import type { ReactElement } from 'react';
 import { shortId } from '../../../base/text.ts';
 import type { Size } from '../../../protocol/api.ts';
-import { UNCOMMITTED } from '../../../protocol/diff-range.ts';
-import type { Diff, FileChange } from '../../../protocol/review.ts';
-import type { Run } from '../../../protocol/screen.ts';
-import { BOLD, CHOSEN, columnsOf, DIM, glyphsOf, ruled, type Span, spread, styled } from '../../draw/spans.ts';
-import { fit } from '../../draw/text.ts';
+import type { Run } from '../../../protocol/panes/screen.ts';
+import { UNCOMMITTED } from '../../../protocol/review/diff-range.ts';
+import type { Diff, FileChange } from '../../../protocol/review/methods.ts';
+import {
+  BOLD,
+  CHOSEN,
+  columnsOf,
+  DIM,
+  glyphsOf,
+  ruled,
+  type Span,
+  spread,
+  styled,
+} from '../../../terminal/cells/spans.ts';
+import { fit } from '../../../terminal/cells/text.ts';
 import { Lines } from '../../widgets/cells.tsx';
 import { cursorIf, List } from '../../widgets/list.tsx';
 import { Beside, Notice, usePageSize } from '../../widgets/page-frame.tsx';

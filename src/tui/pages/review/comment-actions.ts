@@ -1,7 +1,7 @@
 import { plural } from '../../../base/text.ts';
-import { fullName } from '../../../protocol/host-names.ts';
-import type { SessionInfo } from '../../../protocol/model.ts';
-import type { Comment } from '../../../protocol/review.ts';
+import { fullName } from '../../../protocol/hosts/names.ts';
+import type { Comment } from '../../../protocol/review/methods.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
 import { commentOn } from './anchors.ts';
 import { agentFor } from './comments.ts';
 import type { Review } from './review.ts';

@@ -1,8 +1,8 @@
 import { abridged, plural, printable } from '../../../base/text.ts';
 import type { Client } from '../../../client/client.ts';
 import type { Overview } from '../../../protocol/api.ts';
-import type { SessionInfo } from '../../../protocol/model.ts';
-import type { Comment } from '../../../protocol/review.ts';
+import type { Comment } from '../../../protocol/review/methods.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
 
 const MAX_QUOTED_IN_PROMPT = 12;
 /** These would run a prompt as commands. An editor's pane is one too. */

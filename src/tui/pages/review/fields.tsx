@@ -1,10 +1,10 @@
 import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import { plural } from '../../../base/text.ts';
-import type { Comment } from '../../../protocol/review.ts';
-import { BOLD, ruled, type Span, spread, styled } from '../../draw/spans.ts';
-import { fit } from '../../draw/text.ts';
-import type { Input } from '../../input/decoder.ts';
+import type { Comment } from '../../../protocol/review/methods.ts';
+import { BOLD, ruled, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
+import { fit } from '../../../terminal/cells/text.ts';
+import type { Input } from '../../../terminal/input/decoder.ts';
 import { Lines } from '../../widgets/cells.tsx';
 import { EDITOR_KEYS, EMPTY_FIELD, edit, editLine, type Field, fieldWith, textIn } from '../../widgets/editor/field.ts';
 import { CANCEL, DONE, hintsOf, on } from '../../widgets/keys.ts';

@@ -1,7 +1,7 @@
 import type { ReactElement } from 'react';
 import { plural, shortId } from '../../../base/text.ts';
-import { UNCOMMITTED } from '../../../protocol/diff-range.ts';
-import { fullName } from '../../../protocol/host-names.ts';
+import { fullName } from '../../../protocol/hosts/names.ts';
+import { UNCOMMITTED } from '../../../protocol/review/diff-range.ts';
 import { PageFrame, type PageFrameProps } from '../../widgets/page-frame.tsx';
 import { countsOf } from './diff/labels.ts';
 import type { Review } from './review.ts';

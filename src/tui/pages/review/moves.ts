@@ -1,4 +1,4 @@
-import { DEFAULT_CONTEXT, MAX_CONTEXT } from '../../../protocol/diff-range.ts';
+import { DEFAULT_CONTEXT, MAX_CONTEXT } from '../../../protocol/review/diff-range.ts';
 import type { Step } from '../../widgets/keys.ts';
 import { capacityOf } from './diff/row-lines.ts';
 import { type Row, textOf } from './diff/rows.ts';

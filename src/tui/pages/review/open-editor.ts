@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { EDITOR_MARK } from '../../../base/processes.ts';
-import type { SessionInfo } from '../../../protocol/model.ts';
+import { EDITOR_MARK } from '../../../os/processes/process.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
 import type { Ui } from '../../app/ui.ts';
 import { sizeOfNextPane } from '../../layout/screen.ts';
 import { lineNear } from './anchors.ts';

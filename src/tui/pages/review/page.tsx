@@ -1,7 +1,7 @@
 import { type ReactElement, useState } from 'react';
-import { fullName } from '../../../protocol/host-names.ts';
-import type { SessionInfo } from '../../../protocol/model.ts';
-import type { Comment } from '../../../protocol/review.ts';
+import { fullName } from '../../../protocol/hosts/names.ts';
+import type { Comment } from '../../../protocol/review/methods.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
 import { onSession } from '../../app/actions/action.ts';
 import type { Ui } from '../../app/ui.ts';
 import { discard } from '../../dialogs/discard.tsx';

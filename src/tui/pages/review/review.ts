@@ -1,8 +1,8 @@
 import { type ErrorReport, reportOf } from '../../../base/errors.ts';
 import type { Client } from '../../../client/client.ts';
-import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../../protocol/diff-range.ts';
-import type { SessionInfo } from '../../../protocol/model.ts';
-import type { Diff } from '../../../protocol/review.ts';
+import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../../protocol/review/diff-range.ts';
+import type { Diff } from '../../../protocol/review/methods.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
 import { sessionWith } from '../../app/state.ts';
 import type { Store } from '../../app/store.ts';
 import { type Bookmark, bookmarkAt, findBookmark, withComments } from './anchors.ts';

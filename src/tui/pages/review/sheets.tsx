@@ -1,10 +1,10 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { plural } from '../../../base/text.ts';
-import { fullName } from '../../../protocol/host-names.ts';
-import type { SessionInfo } from '../../../protocol/model.ts';
-import { DIM, prose, type Span, styled } from '../../draw/spans.ts';
-import { fit } from '../../draw/text.ts';
+import { fullName } from '../../../protocol/hosts/names.ts';
+import type { SessionInfo } from '../../../protocol/sessions/model.ts';
+import { DIM, prose, type Span, styled } from '../../../terminal/cells/spans.ts';
+import { fit } from '../../../terminal/cells/text.ts';
 import { type Binding, CANCEL, type Key, labelFor, on, PAGE_KEYS } from '../../widgets/keys.ts';
 import { usePageSize } from '../../widgets/page-frame.tsx';
 import { ScrollView, useScroll } from '../../widgets/scroll-view.tsx';

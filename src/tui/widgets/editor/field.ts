@@ -1,6 +1,6 @@
 import type { Size } from '../../../protocol/api.ts';
-import type { Input } from '../../input/decoder.ts';
-import { isText, nameOf } from '../../input/key-names.ts';
+import type { Input } from '../../../terminal/input/decoder.ts';
+import { isText, nameOf } from '../../../terminal/input/key-names.ts';
 import type { Key } from '../keys.ts';
 import { cut, erase, insert, redo, type, undo } from './changes.ts';
 import { columnOf, offsetAt } from './lines.ts';

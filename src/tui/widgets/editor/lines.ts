@@ -1,7 +1,7 @@
 import { sumBy } from 'es-toolkit';
 import { printable } from '../../../base/text.ts';
-import { isOneColumnEach } from '../../draw/one-column.ts';
-import { graphemes, widthOf } from '../../draw/text.ts';
+import { isOneColumnEach } from '../../../terminal/cells/one-column.ts';
+import { graphemes, widthOf } from '../../../terminal/cells/text.ts';
 
 const TAB_COLUMNS = 4;
 /** A longer paragraph is wrapped in pieces of about this size, so that a key costs the same however much was pasted. */

@@ -1,4 +1,4 @@
-import { graphemes } from '../../draw/text.ts';
+import { graphemes } from '../../../terminal/cells/text.ts';
 import type { Field } from './state.ts';
 
 /** An offset in the text, found from the cursor. */

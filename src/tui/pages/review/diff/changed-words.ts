@@ -1,6 +1,6 @@
 import { diffArrays } from 'diff';
 import { sumBy } from 'es-toolkit';
-import type { Range } from '../../../draw/text.ts';
+import type { Range } from '../../../../terminal/cells/text.ts';
 import type { Block, LineRow } from './rows.ts';
 
 /** Bounds that keep a screen of lines within a few milliseconds. Lines beyond them are not marked. */

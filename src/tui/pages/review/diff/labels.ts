@@ -1,7 +1,7 @@
 import { plural } from '../../../../base/text.ts';
-import { fullName } from '../../../../protocol/host-names.ts';
-import type { Diff, FileChange, LeftOut } from '../../../../protocol/review.ts';
-import { type Span, styled } from '../../../draw/spans.ts';
+import { fullName } from '../../../../protocol/hosts/names.ts';
+import type { Diff, FileChange, LeftOut } from '../../../../protocol/review/methods.ts';
+import { type Span, styled } from '../../../../terminal/cells/spans.ts';
 
 const LETTERS: Record<FileChange['status'], Span> = {
   added: ['A', styled('green', 'bold')],

@@ -1,8 +1,18 @@
-import type { FileChange } from '../../../../protocol/review.ts';
-import type { Run } from '../../../../protocol/screen.ts';
-import { PLAIN } from '../../../draw/sgr.ts';
-import { BOLD, columnsOf, DIM, glyphsOf, prose, type Span, spread, styled, wrap } from '../../../draw/spans.ts';
-import { fit } from '../../../draw/text.ts';
+import type { Run } from '../../../../protocol/panes/screen.ts';
+import type { FileChange } from '../../../../protocol/review/methods.ts';
+import { PLAIN } from '../../../../terminal/cells/sgr.ts';
+import {
+  BOLD,
+  columnsOf,
+  DIM,
+  glyphsOf,
+  prose,
+  type Span,
+  spread,
+  styled,
+  wrap,
+} from '../../../../terminal/cells/spans.ts';
+import { fit } from '../../../../terminal/cells/text.ts';
 import { changedWords } from './changed-words.ts';
 import { countsOf, letterOf, titleOf } from './labels.ts';
 import { hunkSpans, LINE_STYLES, marked, visibleText } from './row-spans.ts';

@@ -1,7 +1,7 @@
-import { Attribute } from '../../../../protocol/screen.ts';
-import { PLAIN, type Style } from '../../../draw/sgr.ts';
-import { DIM, type Span, styled } from '../../../draw/spans.ts';
-import type { Range } from '../../../draw/text.ts';
+import { Attribute } from '../../../../protocol/panes/screen.ts';
+import { PLAIN, type Style } from '../../../../terminal/cells/sgr.ts';
+import { DIM, type Span, styled } from '../../../../terminal/cells/spans.ts';
+import type { Range } from '../../../../terminal/cells/text.ts';
 import type { LineRow, Row } from './rows.ts';
 
 /** Foregrounds only: no background would suit both a dark and a light theme. */

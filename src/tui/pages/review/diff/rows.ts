@@ -1,5 +1,5 @@
 import { shortId } from '../../../../base/text.ts';
-import type { Comment, Commit, Diff, FileChange } from '../../../../protocol/review.ts';
+import type { Comment, Commit, Diff, FileChange } from '../../../../protocol/review/methods.ts';
 import { describeLeftOut, notesOn } from './labels.ts';
 
 /** Removed lines, and the added ones that directly follow them. */

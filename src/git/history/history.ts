@@ -1,0 +1,138 @@
+import { partition, uniq } from 'es-toolkit';
+import { type Graph, graphOf, syntheticCommit } from '../commits.ts';
+import type { Git } from '../git.ts';
+import { survivingCommits } from '../refs.ts';
+import type { Target } from '../target.ts';
+import { mergeTrees } from '../trees.ts';
+import type { ReflogEntry } from './reflog.ts';
+import { lastSquashed } from './squash.ts';
+import { droppedTargetMerges, type TargetMerge, targetMergesIn } from './target-merges.ts';
+
+/** What is on record about where a session's commits came from. */
+export interface Provenance {
+  /** Their history is not the session's work, whatever has become of the target since. */
+  bases: string[];
+  takes: TargetMerge[];
+  /** Commits from `first` to `last` that have landed under other ids, the last of which is `after`. */
+  copies: { first: string; last: string; after: string }[];
+  /** Commits that hold the session's own work under other ids, whether or not the target still has them. */
+  landedAs: string[];
+  /** Its HEAD when Spinney last pushed it. */
+  pushed?: string;
+}
+
+/** A session's own commits. */
+export interface History {
+  /** The commits whose history this is. */
+  heads: string[];
+  /** Newest first. */
+  commits: string[];
+  /** The latest commits in its history that are not its own. There are none if it is unrelated to its target. */
+  bounds: string[];
+  /** Its work is what it has changed since this: its one bound, or a synthetic commit that merges several. */
+  base?: string;
+  /** The first commit that is not its own, along first parents. */
+  trunk?: string;
+  /**
+   * The latest commits in its history that are neither its own nor the target's, such as one that the user has taken
+   * off the target. A merge as git does it would bring them along.
+   */
+  strays: string[];
+  /** The target has its first commits, or all of them, by a squash that Spinney did not make. */
+  isSquashed: boolean;
+}
+
+function outside(graph: Graph, heads: string[]): string[] {
+  return uniq([...heads, ...[...graph.values()].flat()]).filter((commit) => !graph.has(commit));
+}
+
+/**
+ * Git does not know that a squash or a rebase has landed, and would have a kept, forked or stacked session conflict
+ * with its own earlier work, or bring back what it has since removed.
+ */
+async function landedOriginals(
+  git: Git,
+  copies: Provenance['copies'],
+  heads: string[],
+  held: string[],
+): Promise<string[]> {
+  if (copies.length === 0) return [];
+  const landedAs = copies.map(({ after }) => after);
+  const alive = await survivingCommits(git, landedAs);
+  const [lost, lacked] = await Promise.all([graphOf(git, alive, held), graphOf(git, alive, heads)]);
+  return copies.filter(({ after }) => !lost.has(after) && lacked.has(after)).map(({ last }) => last);
+}
+
+async function mergeOf(git: Git, [first, ...rest]: string[]): Promise<string | undefined> {
+  let merged = first;
+  for (const next of rest) {
+    const result = merged && (await mergeTrees(git, merged, next).catch(() => undefined));
+    if (merged && result && !result.conflicts) merged = await syntheticCommit(git, result.tree, [merged, next]);
+  }
+  return merged;
+}
+
+function firstParents(graph: Graph, head?: string): string[] {
+  const line: string[] = [];
+  for (let at = head; at !== undefined && graph.has(at); at = graph.get(at)?.[0]) line.push(at);
+  return line;
+}
+
+async function describe(git: Git, heads: string[], own: Graph, lacked: Graph): Promise<History> {
+  const met = outside(own, heads);
+  const bounds = met.length > 1 ? await git.lines(['merge-base', '--independent', ...met]) : met;
+  const foreign = [...lacked].filter(([commit]) => !own.has(commit));
+  const earlier = new Set(foreign.flatMap(([, parents]) => parents));
+  // Where they conflict, the target's own comes first and wins.
+  const [lackedBounds, heldBounds] = partition(bounds, (commit) => lacked.has(commit));
+  const oldest = firstParents(own, heads[0]).at(-1);
+  return {
+    heads,
+    commits: [...own.keys()],
+    bounds,
+    base: await mergeOf(git, [...heldBounds, ...lackedBounds]),
+    trunk: oldest ? own.get(oldest)?.[0] : heads[0],
+    strays: foreign.map(([commit]) => commit).filter((commit) => !earlier.has(commit)),
+    isSquashed: false,
+  };
+}
+
+interface HistoryOptions {
+  /** The session's HEAD, and any other commits whose changes its files hold. */
+  heads: string[];
+  /** Undefined if it has none, or that is gone. */
+  target?: Target;
+  provenance: Provenance;
+  /** Gives the log of its HEAD, if it still has one. */
+  reflog?(): Promise<ReflogEntry[]>;
+}
+
+/** Sorts a session's history into its own commits, its target's, and those that it got and its target lacks. */
+export async function readHistory(git: Git, { heads, target, provenance, reflog }: HistoryOptions): Promise<History> {
+  const held = target ? [target.commit, target.upstream ?? target.commit] : provenance.bases;
+  const lacked: Graph = heads.every((head) => held.includes(head)) ? new Map() : await graphOf(git, heads, held);
+  if (lacked.size === 0) return describe(git, heads, lacked, lacked);
+
+  const inTarget = new Set([...held, ...outside(lacked, heads)]);
+  const isDoubtful = (commit: string): boolean => !inTarget.has(commit);
+  const withdrawn = target?.withdrawn ? [target.withdrawn] : [];
+  const copies = provenance.copies.filter(({ first }) => lacked.has(first));
+  const [landed, logged] = await Promise.all([
+    landedOriginals(git, copies, heads, held),
+    target && reflog ? reflog().then((entries) => targetMergesIn(git, entries, target)) : [],
+  ]);
+  const others = [...provenance.bases, ...withdrawn, ...landed].filter(isDoubtful);
+  const takes = [...provenance.takes, ...logged].filter(({ commit }) => isDoubtful(commit));
+  if (takes.length > 0)
+    others.push(...(await droppedTargetMerges(git, takes, [...held, ...others], provenance.landedAs)));
+
+  const own = others.length > 0 ? await graphOf(git, heads, [...held, ...others]) : lacked;
+  const history = await describe(git, heads, own, lacked);
+  const { base } = history;
+  const line = firstParents(own, heads[0]);
+  if (!target || !base || base === target.now || line.length === 0) return history;
+  const squashed = await lastSquashed(git, line, base, target.now, provenance.pushed);
+  if (!squashed) return history;
+  const unsquashed = await graphOf(git, heads, [...held, ...others, squashed]);
+  return { ...(await describe(git, heads, unsquashed, lacked)), isSquashed: true };
+}

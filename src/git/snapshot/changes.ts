@@ -1,0 +1,140 @@
+import { stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { exists, foldersOf } from '../../base/files.ts';
+import { statAll } from '../../os/bulk-files.ts';
+import { type Git, nulInput } from '../git.ts';
+import { type Index, NO_SIDE_EFFECTS } from '../index-file.ts';
+import { splitFields } from '../result.ts';
+import { type Entry, pathsOf } from '../trees.ts';
+import { withSameBytes } from './conversions.ts';
+
+export interface Edit {
+  path: string;
+  /** There is no tracked file at this path any more. */
+  deleted: boolean;
+  unmerged: boolean;
+  /** The file differs from the index. */
+  unstaged: boolean;
+  /** As HEAD has it, and as the index does. For a conflict, both are our side's. */
+  committed: Entry;
+  staged: Entry;
+  /** Marked assume-unchanged or skip-worktree, so that `git add` passes over it. */
+  hidden?: boolean;
+  /** For a submodule: whether the files inside it differ from its own HEAD, and whether that is not the recorded commit. */
+  submodule?: { dirty: boolean; moved: boolean };
+}
+
+export interface Changes {
+  /** Undefined on a branch with no commits. */
+  head?: string;
+  branch: string | null;
+  edited: Edit[];
+  /** A nested repository is one entry that ends in a slash. */
+  untracked: string[];
+  ignored: string[];
+}
+
+/** Every choice is spelled out, so that none of the user's settings can hide a change. */
+const STATUS = ['status', '--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames'];
+const SHOW_ALL = ['--untracked-files=all', '--ignore-submodules=none'];
+
+export function isDirty({ edited, untracked }: Changes): boolean {
+  return edited.length + untracked.length > 0;
+}
+
+export function isStaged({ committed, staged }: Edit): boolean {
+  return committed.id !== staged.id || committed.mode !== staged.mode;
+}
+
+export function unmergedPaths({ edited }: Changes): string[] {
+  return pathsOf(edited.filter(({ unmerged }) => unmerged));
+}
+
+function parseEdit(fields: string[]): Edit {
+  const [kind, letters = '', submodule = ''] = fields;
+  const entryAt = (mode: number, id: number): Entry => ({ mode: fields[mode] ?? '', id: fields[id] ?? '' });
+  const unmerged = kind === 'u';
+  return {
+    path: fields.slice(unmerged ? 10 : 8).join(' '),
+    deleted: letters.includes('D'),
+    unmerged,
+    unstaged: !letters.endsWith('.'),
+    committed: unmerged ? entryAt(4, 8) : entryAt(3, 6),
+    staged: unmerged ? entryAt(4, 8) : entryAt(4, 7),
+    submodule: submodule.startsWith('S')
+      ? { dirty: /[MU]/.test(submodule), moved: submodule.includes('C') }
+      : undefined,
+  };
+}
+
+export async function readChanges(git: Git, withIgnored = false, config: string[] = []): Promise<Changes> {
+  const changes: Changes = { branch: null, edited: [], untracked: [], ignored: [] };
+  const rewritten: Edit[] = [];
+  const ignored = `--ignored=${withIgnored ? 'matching' : 'no'}`;
+  for (const entry of await git.fields([...config, ...STATUS, ...SHOW_ALL, ignored])) {
+    if (entry.startsWith('?') || entry.startsWith('!')) {
+      changes[entry.startsWith('?') ? 'untracked' : 'ignored'].push(entry.slice(2));
+      continue;
+    }
+    const fields = entry.split(' ');
+    const [kind, second = '', third = '', , indexMode, fileMode] = fields;
+    if (second === 'branch.oid' && third !== '(initial)') changes.head = third;
+    if (second === 'branch.head' && third !== '(detached)') changes.branch = third;
+    if (kind === '#') continue;
+    const edit = parseEdit(fields);
+    changes.edited.push(edit);
+    if (kind === '1' && second.endsWith('M') && indexMode === fileMode && indexMode?.startsWith('100'))
+      rewritten.push(edit);
+  }
+  for (const edit of await withSameBytes(git.about([]), rewritten)) edit.unstaged = false;
+  return { ...changes, edited: changes.edited.filter((edit) => edit.unstaged || isStaged(edit)) };
+}
+
+/** Settings that have git see modes and letter case wherever the disk keeps them. Our `.git` file is the probe. */
+async function asTheDiskIs(checkout: string): Promise<string[]> {
+  const keepsModes = ((await stat(join(checkout, '.git'))).mode & 0o100) === 0;
+  const keepsCase = !(await exists(join(checkout, '.GIT')));
+  return [...(keepsModes ? ['-c', 'core.fileMode=true'] : []), ...(keepsCase ? ['-c', 'core.ignoreCase=false'] : [])];
+}
+
+/** The files whose edits git would not show. A skip-worktree file that is absent is just outside a sparse checkout. */
+export async function markedAndPresent(checkout: string, { marked }: Index): Promise<string[]> {
+  const stats = await statAll(checkout, pathsOf(marked));
+  return pathsOf(marked.filter(({ tag }, at) => tag === 'h' || (/s/i.test(tag) && stats[at])));
+}
+
+/**
+ * Like `readChanges`, but also finds ignored files, and edits to those that are marked assume-unchanged or
+ * skip-worktree. It changes the index, so give it a copy.
+ */
+export async function readAllChanges(git: Git, index: Index): Promise<Changes> {
+  const hidden = await markedAndPresent(git.cwd, index);
+  for (const flag of hidden.length > 0 ? ['--no-assume-unchanged', '--no-skip-worktree'] : [])
+    await git.run([...NO_SIDE_EFFECTS, 'update-index', flag, '-z', '--stdin'], nulInput(hidden));
+  const changes = await readChanges(git, true, await asTheDiskIs(git.cwd));
+  const isHidden = new Set(hidden);
+  for (const edit of changes.edited) edit.hidden = edit.unstaged && isHidden.has(edit.path);
+  return changes;
+}
+
+/** The untracked folders that hold no tracked file, and the untracked files outside them. */
+export function untrackedTops(git: Git): Promise<string[]> {
+  return git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--directory']);
+}
+
+/** The topmost of these folders, which end in a slash, that holds a path. */
+export function topmostAmong(folders: Set<string>, path: string): string | undefined {
+  const found = foldersOf(path).find((folder) => folders.has(`${folder}/`));
+  return found && `${found}/`;
+}
+
+/** Those of these entries that a checkout's rules would have git ignore. A folder ends in a slash. */
+export async function ignoredAmong(git: Git, entries: string[]): Promise<string[]> {
+  if (entries.length === 0) return [];
+  // With its dot, no path is taken for a pathspec's magic.
+  const { stdout } = await git.attempt(
+    ['check-ignore', '-z', '--stdin'],
+    nulInput(entries.map((entry) => `./${entry}`)),
+  );
+  return splitFields(stdout).map((path) => path.slice('./'.length));
+}

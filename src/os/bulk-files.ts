@@ -1,0 +1,152 @@
+import { constants, lstatSync, type Stats } from 'node:fs';
+import { cp, lstat, mkdir, rm, stat, utimes, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { asBytes } from '../base/bytes.ts';
+import { SpinneyError, unlessFailing } from '../base/errors.ts';
+import { exists, orAbsent } from '../base/files.ts';
+import { nonEmptyLines } from '../base/text.ts';
+import { type RunResult, run } from './run.ts';
+
+// Work on many files at once. The system's own programs are several times as quick as Node, and do not run on the
+// thread that carries keys.
+
+const STATS_PER_TURN = 500;
+/** A smaller file is copied sooner than a program is started. */
+const MIN_CLONED_BYTES = 1024 * 1024;
+
+interface ToolOrder {
+  cwd?: string;
+  /** Given to `xargs -0`, which passes their bytes on as arguments. */
+  paths?: string[];
+  signal?: AbortSignal;
+}
+
+async function runTool(command: string[], { cwd, paths, signal }: ToolOrder = {}): Promise<RunResult> {
+  if (paths?.length === 0) return { code: 0, stdout: '', stderr: '' };
+  // Detached, so that a cancel also reaches what xargs has started.
+  const options = { cwd, input: paths?.join('\0'), signal, detached: signal !== undefined };
+  return run(paths ? ['xargs', '-0', ...command] : command, options);
+}
+
+/** Undefined for a path that is not there. Links are not followed. */
+export async function statAll(folder: string, paths: string[]): Promise<(Stats | undefined)[]> {
+  const found: (Stats | undefined)[] = [];
+  for (const path of paths) {
+    if (found.length % STATS_PER_TURN === STATS_PER_TURN - 1) await setImmediate();
+    found.push(unlessFailing(() => lstatSync(asBytes(`${folder}/${path}`), { throwIfNoEntry: false })));
+  }
+  return found;
+}
+
+/** The disk space that these files and folders take. One that is missing or may not be read takes none. */
+export async function bytesUnder(paths: string[], signal?: AbortSignal): Promise<number> {
+  const { stdout } = await runTool(['du', '-skc', '--', ...paths], { signal });
+  return (Number.parseInt(nonEmptyLines(stdout).at(-1) ?? '', 10) || 0) * 1024;
+}
+
+function pathsIn(found: string): string[] {
+  return found.split('\0').flatMap((path) => (path ? [path.slice('./'.length)] : []));
+}
+
+/** The folders of this name at any depth, by their paths from `top`. It does not look inside them. */
+export async function findFolders(top: string, name: string): Promise<string[]> {
+  const { stdout } = await runTool(['find', '.', '-name', name, '-type', 'd', '-prune', '-print0'], { cwd: top });
+  return pathsIn(stdout);
+}
+
+/**
+ * The files under `top` that were last changed before or after a span of time. It uses two files in `spare`, a folder
+ * on the same disk. Undefined if it cannot tell, as where the disk keeps only whole seconds.
+ */
+export async function findChangedOutside(
+  top: string,
+  [fromMs, toMs]: [number, number],
+  spare: string,
+): Promise<string[] | undefined> {
+  const [from, to] = [join(spare, 'from'), join(spare, 'to')];
+  try {
+    for (const [mark, ms] of [
+      [from, fromMs],
+      [to, toMs],
+    ] as const) {
+      await writeFile(mark, '');
+      await utimes(mark, ms / 1000, ms / 1000);
+      if (Math.abs((await stat(mark)).mtimeMs - ms) > 1) return undefined;
+    }
+    const test = ['!', '-type', 'd', '(', '-cnewer', to, '-o', '!', '-cnewer', from, ')'];
+    const { code, stdout } = await runTool(['find', '.', ...test, '-print0'], { cwd: top });
+    return code === 0 ? pathsIn(stdout) : undefined;
+  } finally {
+    await Promise.all([from, to].map((mark) => rm(mark, { force: true })));
+  }
+}
+
+/** Node's copy does not clone on APFS. Leaves nothing behind if it fails, as it may on another file system. */
+async function cloneOnMac(from: string, to: string): Promise<boolean> {
+  // Into a folder that exists, cp would copy one level too deep.
+  if (await exists(to)) return false;
+  const stats = await lstat(from);
+  if (!stats.isDirectory() && stats.size < MIN_CLONED_BYTES) return false;
+  await mkdir(dirname(to), { recursive: true });
+  const { code } = await run(['/bin/cp', '-cRPp', '--', from, to]);
+  if (code !== 0) await rm(to, { recursive: true, force: true });
+  return code === 0;
+}
+
+/** Keeps modes, times and links, and shares the blocks where the file system can. */
+export async function copyTree(from: string, to: string): Promise<void> {
+  if (process.platform === 'darwin' && (await cloneOnMac(from, to))) return;
+  const filter = async (path: string): Promise<boolean> => {
+    const stats = await lstat(path);
+    return !stats.isSocket() && !stats.isFIFO();
+  };
+  return cp(from, to, {
+    recursive: true,
+    verbatimSymlinks: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+    filter,
+  });
+}
+
+/** Copies files and folders to the same places under `to`, with their modes and times. One that has gone is passed over. */
+export async function copyAll(from: string, to: string, paths: string[], signal?: AbortSignal): Promise<void> {
+  if (process.platform === 'darwin') {
+    // Its cp has no --parents.
+    for (const path of paths) if (!signal?.aborted) await orAbsent(copyTree(join(from, path), join(to, path)));
+    return signal?.throwIfAborted();
+  }
+  const copy = ['cp', '-a', '--parents', '--remove-destination', '--reflink=auto', '-t', to, '--'];
+  const { stderr } = await runTool(copy, { cwd: from, paths, signal });
+  const failures = nonEmptyLines(stderr).filter((line) => !line.endsWith('No such file or directory'));
+  if (failures.length > 0)
+    throw new SpinneyError('system', 'Some files could not be copied.', 'Put that right, then try again.', failures);
+}
+
+/** Links are removed, never followed. */
+export async function deleteAll(folder: string, paths: string[]): Promise<void> {
+  const remove = (): Promise<RunResult> => runTool(['rm', '-rf', '--'], { cwd: folder, paths });
+  if ((await remove()).code === 0) return;
+  // Some tools, Go for one, make their folders read-only.
+  const unlock = ['-prune', '-type', 'd', '-exec', 'chmod', '-R', 'u+rwX', '{}', '+'];
+  for (const path of paths)
+    if (await exists(join(folder, path))) await runTool(['find', join(folder, path), ...unlock]);
+  const { code, stderr } = await remove();
+  if (code !== 0)
+    throw new SpinneyError(
+      'system',
+      'Some files could not be deleted.',
+      'Delete them yourself.',
+      nonEmptyLines(stderr),
+    );
+}
+
+export async function deleteTree(path: string): Promise<void> {
+  if (await exists(path)) await deleteAll(dirname(path), [basename(path)]);
+}
+
+/** Removes those of these folders that are empty, the deepest first. */
+export async function deleteEmptyFolders(top: string, folders: string[]): Promise<void> {
+  await runTool(['rmdir', '--'], { cwd: top, paths: folders.toSorted().reverse() });
+}

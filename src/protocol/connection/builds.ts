@@ -1,0 +1,53 @@
+// A client and a server work together only if they are of one build, so the protocol has no versions to bridge.
+import type { Environment } from '../../base/environment.ts';
+import { SpinneyError } from '../../base/errors.ts';
+import { BUILD, installedBuild } from '../../base/install.ts';
+import type { Method, Params } from '../api.ts';
+
+/**
+ * The exceptions, whose parameters and results must never change. With them any build can look at a server and stop
+ * it, and the agents of a server that outlives an upgrade keep their hooks.
+ */
+const FOR_ANY_BUILD: Method[] = [
+  'hello',
+  'server',
+  'mayStopServer',
+  'mayCallHost',
+  'hook',
+  'lendWorktree',
+  'returnWorktree',
+];
+
+const OTHER_BUILD = 'The running server is of another build of Spinney. Nothing was changed.';
+const MOVE_OVER =
+  'When its agents can be interrupted, run "spinney server stop". That keeps their work, and "spinney resume --all" starts them again.';
+const START_AGAIN = 'Start this program again: reopen the UI, or have the agent reconnect to its MCP server.';
+
+/** A server that has no build id takes no `hello` without the two numbers. */
+export function hello(env: NodeJS.ProcessEnv, build = BUILD): Params<'hello'> {
+  return { build, env: env as Environment, protocol: 4, oldestProtocol: 1 };
+}
+
+export function mayCall(method: string, peersBuild: string | undefined): boolean {
+  return peersBuild === BUILD || FOR_ANY_BUILD.includes(method as Method);
+}
+
+export function upgradedMeanwhile(): SpinneyError {
+  const message = 'Spinney was upgraded while this program was running. Nothing was changed.';
+  return new SpinneyError('upgraded', message, START_AGAIN);
+}
+
+/** What a client says. If its own files have been replaced, stopping the server would not help. */
+export function serverOfOtherBuild(): SpinneyError {
+  if (installedBuild() !== BUILD) return upgradedMeanwhile();
+  return new SpinneyError('other-build', OTHER_BUILD, MOVE_OVER);
+}
+
+/** What a server says to a client that does not check for itself. */
+export function clientOfOtherBuild(): SpinneyError {
+  return new SpinneyError(
+    'other-build',
+    OTHER_BUILD,
+    `If Spinney was upgraded while this program was running, start the program again. Otherwise replace the server. ${MOVE_OVER}`,
+  );
+}

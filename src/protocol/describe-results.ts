@@ -1,0 +1,164 @@
+import { abridged, plural, printable, shortId } from '../base/text.ts';
+import { fullName, type Hosted, qualify } from './hosts/names.ts';
+import type { HistoryEntry, MergeResult, PushResult, QueueItem, SyncResult, UndoResult } from './landing/methods.ts';
+import type { Forecast } from './review/forecast.ts';
+import { isCollection } from './sessions/children.ts';
+import type { CheckoutStatus, DiscardResult, SessionInfo } from './sessions/model.ts';
+import { describeOtherBranches } from './sessions/work.ts';
+
+/** The words for results, shared so that a key and its command say the same. */
+
+function describeArrival(result: MergeResult): string {
+  const { target, commit, files } = result;
+  const name = fullName(result);
+  if (commit) return `Merged ${name} into ${target} (${shortId(commit)}, ${plural(files.length, 'file')}).`;
+  if (!isCollection(result) || files.length + result.conflicts.length === 0)
+    return `${name} has nothing that ${target} lacks.`;
+  const { conflicts } = result;
+  const rest = conflicts.length > 0 ? ` Resolve the conflicts there, in ${abridged(conflicts, 20).join(', ')}.` : '';
+  return `Collected ${name} into the files of ${target} (${plural(files.length, 'file')}, uncommitted).${rest}`;
+}
+
+/** A sentence for each kind of thing that did not land. */
+function describeRemains(result: MergeResult): string[] {
+  const { kept, leftOut, undo, large = [], onlyStaged = [], branches = [], submodules = [] } = result;
+  const named = (paths: string[]): string => abridged(paths, 4).join(', ');
+  const ignored = leftOut.slice(large.length + onlyStaged.length);
+  const trash = `in the trash instead: spinney undo ${undo} --worktree-only`;
+  const command = `spinney ${isCollection(result) ? 'collect' : 'merge'} ${fullName(result)} --with-large`;
+  return [
+    submodules.length > 0 && `Its commits in ${named(submodules)} came along, on a branch there. Push them from there.`,
+    branches.length > 0 && describeOtherBranches(branches),
+    onlyStaged.length > 0 &&
+      `What was only staged of ${named(onlyStaged)} ${kept ? 'is still staged.' : `is ${trash}`}`,
+    ignored.length > 0 && `Git ignores ${named(ignored)}, so that is ${trash}`,
+    large.length > 0 && `Left out: ${named(large)}. To land that too: ${command}`,
+  ].filter((sentence) => sentence !== false);
+}
+
+export function describeMerge(result: MergeResult): string {
+  const fate = `Its worktree ${result.kept ? `stays: ${result.kept}` : 'is cleaned up'}.`;
+  return [describeArrival(result), fate, ...describeRemains(result)].join(' ');
+}
+
+/** The last merge or discard that the user asked for, or without one, that an agent did. Give the newest first. */
+export function lastUndoableIn(entries: HistoryEntry[]): HistoryEntry | undefined {
+  const undoable = entries.filter(({ cause }) => cause === 'merge' || cause === 'discard');
+  return undoable.find(({ byAgent }) => !byAgent) ?? undoable[0];
+}
+
+/** What an agent can put right, by the code of the error, and the words for it in a list. */
+const SETBACKS: Record<string, string> = {
+  conflict: 'conflicts',
+  'conflict-markers': 'has markers',
+  'check-failed': 'check failed',
+  'hook-refused': 'hook refused',
+};
+
+export function isFixable({ error }: QueueItem): boolean {
+  return error !== null && error.code in SETBACKS;
+}
+
+export function describeQueueItem({ state, step, error, result }: QueueItem): string {
+  if (state === 'running') return step ?? 'merging';
+  if (state === 'failed') return SETBACKS[error?.code ?? ''] ?? 'refused';
+  if (result && isCollection(result) && result.files.length > 0) return 'collected';
+  return result?.commit === null ? 'nothing new' : state;
+}
+
+function having(items: QueueItem[], state: QueueItem['state']): QueueItem[] {
+  return items.filter((item) => item.state === state && !item.earlier);
+}
+
+/** As in "3 merged, 2 set aside". */
+export function countQueue(items: QueueItem[]): string {
+  const count = (state: QueueItem['state']): number => having(items, state).length;
+  const others = { cancelled: count('cancelled'), 'set aside': count('failed') };
+  const said = Object.entries(others).flatMap(([word, number]) => (number > 0 ? `${number} ${word}` : []));
+  return [`${count('merged')} merged`, ...said].join(', ');
+}
+
+/** As in "3 merged, 2 set aside: api (conflicts), docs (check failed)." */
+export function summariseQueue(items: QueueItem[]): string {
+  const reasons = having(items, 'failed').map((item) => `${fullName(item)} (${describeQueueItem(item)})`);
+  return `${countQueue(items)}${reasons.length > 0 ? ': ' : ''}${reasons.join(', ')}.`;
+}
+
+export const COMMITTED_FIRST = 'Its uncommitted work was committed first.';
+
+export function describeSync(result: SyncResult): string {
+  const { target, commits, committed, conflicts, asked } = result;
+  const name = fullName(result);
+  const first = committed ? ` ${COMMITTED_FIRST}` : '';
+  if (conflicts.length > 0) {
+    const next = asked ? ' Its agent has been asked to resolve them.' : '';
+    return `${name} has conflicts with ${target} to resolve in ${plural(conflicts.length, 'file')}.${first}${next}`;
+  }
+  if (result.withdrawn) return `What was taken off ${target} is now gone from ${name} too.${first}`;
+  if (commits === 0) return `${name} already has all of ${target}.`;
+  return `Merged ${plural(commits, 'commit')} of ${target} into ${name}.${first}`;
+}
+
+export function describePush({ remote, branch, commit, leftBehind, url, opened }: PushResult): string {
+  const without = leftBehind ? `, without the ${plural(leftBehind, 'unpushed commit')} that it started from` : '';
+  const next = url === null ? '' : ` ${opened ? 'Its pull request is' : 'Open a pull request at'} ${url}`;
+  return `Pushed ${branch} to ${remote} (${shortId(commit)})${without}.${next}`;
+}
+
+/** Says what became of the merge, if the entry was one. */
+export function describeUndo(result: UndoResult): string | undefined {
+  const { merge, host } = result;
+  const name = fullName(result);
+  if (!merge) return undefined;
+  const { target, outcome, commit, renewed = [] } = merge;
+  if (outcome === 'left') return `The work of ${name} stays in ${target}.`;
+  if (outcome === 'taken-back') return `${target} is back where it was before ${name} was merged.`;
+  const reverted = commit
+    ? `Reverted ${name} in ${target} (${shortId(commit)}).`
+    : `${target} no longer had the work of ${name}.`;
+  if (renewed.length === 0) return reverted;
+  return `${reverted} That work is also in ${renewed.map((other) => qualify(host, other)).join(', ')}, under new commit ids, and can land from there.`;
+}
+
+export function describeDiscard(result: DiscardResult & Hosted, howToUndo: string): string {
+  const { undo, note } = result;
+  return [`Discarded ${fullName(result)}.`, note, undo && `${howToUndo} brings it back.`].filter(Boolean).join(' ');
+}
+
+/** As in "↑2 ↓1 +48 −7", leaving out what is zero. */
+export function describeCounts({ ahead, behind, added, removed }: CheckoutStatus): string {
+  const counts = { '↑': ahead, '↓': behind, '+': added, '−': removed };
+  return Object.entries(counts)
+    .filter(([, count]) => count > 0)
+    .map(([sign, count]) => sign + (count < 10_000 ? count : `${Math.round(count / 1000)}k`))
+    .join(' ');
+}
+
+export function describeDirt({ dirty }: CheckoutStatus): 'dirty' | 'clean' | 'unchecked' {
+  if (dirty === null) return 'unchecked';
+  return dirty ? 'dirty' : 'clean';
+}
+
+export function describeBranch({ branch, dirty, host, isolated, path }: SessionInfo): string {
+  // No one has asked git about the folder of a plain remote session.
+  if (host && !isolated) return printable(path);
+  return branch || (dirty === null ? '(not git)' : '(detached)');
+}
+
+/** For showing: each session in it is called as a command would call it. */
+export function withFullNames({ conflicts, order, unchecked }: Forecast): Forecast {
+  const at = (entry: object, name: string): string => qualify((entry as Hosted).host, name);
+  return {
+    conflicts: conflicts.map((clash) => ({
+      ...clash,
+      name: fullName(clash),
+      with: clash.isTarget ? clash.with : at(clash, clash.with),
+    })),
+    order: order.map((step) => ({
+      ...step,
+      name: fullName(step),
+      blockedBy: step.blockedBy.map((other) => (other === step.target ? other : at(step, other))),
+    })),
+    unchecked: unchecked.map((entry) => ({ ...entry, name: fullName(entry) })),
+  };
+}

@@ -1,0 +1,186 @@
+import type { Size } from '../../protocol/api.ts';
+import type { Cursor } from '../../protocol/panes/screen.ts';
+import { DECORATION_SHIFT, decorationIn, END_LINK } from './decorations.ts';
+import type { Rect } from './geometry.ts';
+import { BLANK, blankCells, CELL, type Grid, isCluster, TAIL, textOf, WIDE } from './grid.ts';
+import { changeStyle, PLAIN, type Style } from './sgr.ts';
+
+const BEGIN_UPDATE = '\x1b[?2026h';
+const END_UPDATE = '\x1b[?2026l';
+const HIDE_CURSOR = '\x1b[?25l';
+const SHOW_CURSOR = '\x1b[?25h';
+
+/** A grid shown in a rectangle of the screen. Later layers cover earlier ones. */
+export interface Layer {
+  rect: Rect;
+  grid: Grid;
+}
+
+export interface Drawing {
+  layers: Layer[];
+  cursor: Cursor | null;
+}
+
+/** The cells of a row from one column up to another. */
+interface Stretch {
+  y: number;
+  from: number;
+  to: number;
+}
+
+/** Knows what the terminal shows, and works out the least that must be written to bring it up to date. */
+export class Compositor {
+  private readonly shown: Uint32Array;
+  private readonly blankRow: Uint32Array;
+  private readonly row: Uint32Array;
+  private damaged: Stretch[] = [];
+  /** For each row, the layers that reach into it. */
+  private layers: Layer[][] = [];
+  private pen: Style = PLAIN;
+  /** The sequence that opened the link which the terminal is in. */
+  private link = '';
+  /** Where the terminal's cursor is; -1 when we cannot be sure. */
+  private x = -1;
+  private y = -1;
+  private cursorShown = false;
+  private cursorShape = -1;
+  private pending = `\x1b[m\x1b[2J${HIDE_CURSOR}`;
+
+  /** Starts by clearing the terminal, so a resize is just a new compositor. */
+  constructor(
+    private readonly size: Size,
+    private readonly trueColour: boolean,
+  ) {
+    this.shown = blankCells(size.columns * size.rows);
+    this.blankRow = blankCells(size.columns);
+    this.row = blankCells(size.columns);
+  }
+
+  setLayers(layers: Layer[]): void {
+    const { columns, rows } = this.size;
+    this.layers = Array.from({ length: rows }, () => []);
+    for (const layer of layers) {
+      const { rect, grid } = layer;
+      for (let y = 0; y < Math.min(rect.rows, grid.rows); y++) this.layers[rect.y + y]?.push(layer);
+    }
+    this.damaged = this.layers.map((_, y) => ({ y, from: 0, to: columns }));
+  }
+
+  /** A layer's grid has changed in this stretch of the screen. */
+  damage(y: number, from: number, to: number): void {
+    this.damaged.push({ y, from, to: Math.min(to, this.size.columns) });
+  }
+
+  /** One synchronized update, or nothing if the terminal is up to date. Cursors are in screen coordinates. */
+  paint(cursor: Cursor | null, hiddenCursor?: [x: number, y: number]): string {
+    let output = '';
+    let rowsDrawn = 0;
+    for (const stretch of this.damaged) {
+      const layers = this.layers[stretch.y];
+      if (!layers) continue;
+      this.compose(layers, stretch);
+      const changes = this.drawChanges(stretch);
+      if (changes) rowsDrawn++;
+      output += changes;
+    }
+    this.damaged = [];
+    if (this.link) output += this.changePen(PLAIN);
+    // A terminal without synchronized updates would show the cursor darting about.
+    if (this.cursorShown && (!cursor || rowsDrawn > 1)) {
+      output = HIDE_CURSOR + output;
+      this.cursorShown = false;
+    }
+    output = this.pending + output + (cursor ? this.placeCursor(cursor) : '');
+    if (hiddenCursor) output += this.moveTo(...hiddenCursor);
+    this.pending = '';
+    return output && BEGIN_UPDATE + output + END_UPDATE;
+  }
+
+  private placeCursor([x, y, shape]: Cursor): string {
+    const output =
+      this.moveTo(x, y) +
+      (shape === this.cursorShape ? '' : `\x1b[${shape | 0} q`) +
+      (this.cursorShown ? '' : SHOW_CURSOR);
+    this.cursorShape = shape;
+    this.cursorShown = true;
+    return output;
+  }
+
+  private compose(layers: Layer[], { y, from, to }: Stretch): void {
+    const { row } = this;
+    row.set(this.blankRow);
+    for (const { rect, grid } of layers) {
+      const right = Math.min(rect.x + Math.min(rect.columns, grid.columns), this.size.columns);
+      if (right <= rect.x || right < from || rect.x > to) continue;
+      const offset = ((y - rect.y) * grid.columns - rect.x) * CELL;
+      const start = Math.max(from, rect.x) * CELL;
+      row.set(grid.cells.subarray(offset + start, offset + Math.min(to, right) * CELL), start);
+      this.mendSeam(rect.x);
+      this.mendSeam(right);
+    }
+  }
+
+  /** A wide glyph cut by the edge of a layer would spill into its neighbour. Both halves become blanks. */
+  private mendSeam(x: number): void {
+    const { row } = this;
+    if (x > 0 && (row[(x - 1) * CELL] ?? 0) & WIDE) row[(x - 1) * CELL] = BLANK;
+    if (x < this.size.columns && row[x * CELL] === TAIL) row[x * CELL] = BLANK;
+  }
+
+  private drawChanges({ y, from, to }: Stretch): string {
+    const { row, shown } = this;
+    const { columns } = this.size;
+    let output = '';
+    for (let x = from, at = x * CELL, old = (y * columns + x) * CELL; x < to; x++, at += CELL, old += CELL) {
+      const glyph = row[at] ?? BLANK;
+      const foreground = row[at + 1] ?? 0;
+      const background = row[at + 2] ?? 0;
+      const attributes = row[at + 3] ?? 0;
+      if (
+        glyph === shown[old] &&
+        foreground === shown[old + 1] &&
+        background === shown[old + 2] &&
+        attributes === shown[old + 3]
+      )
+        continue;
+      shown[old] = glyph;
+      shown[old + 1] = foreground;
+      shown[old + 2] = background;
+      shown[old + 3] = attributes;
+      if (glyph === TAIL) continue;
+
+      output += this.moveTo(x, y);
+      const { pen } = this;
+      if (foreground !== pen.foreground || background !== pen.background || attributes !== pen.attributes)
+        output += this.changePen({ foreground, background, attributes });
+      // Terminals disagree on the width of emoji. One that draws it narrower must not show what was there before,
+      // and whatever follows is placed afresh.
+      const isUncertain = glyph >= 0x10000 && (glyph & WIDE ? glyph - WIDE >= 0x10000 : isCluster(glyph));
+      output += isUncertain && glyph & WIDE ? `\x1b[2X${textOf(glyph)}` : textOf(glyph);
+      const next = x + (glyph & WIDE ? 2 : 1);
+      this.x = isUncertain || next >= columns ? -1 : next;
+    }
+    return output;
+  }
+
+  private changePen(to: Style): string {
+    const from = this.pen;
+    this.pen = to;
+    if ((from.attributes | to.attributes) >> DECORATION_SHIFT === 0) return changeStyle(from, to, this.trueColour);
+    const { link = '', underline = '' } = decorationIn(to.attributes) ?? {};
+    const changeLink = link === this.link ? '' : (this.link && END_LINK) + link;
+    this.link = link;
+    // The terminals that have styled underlines all have true colour, and some of the others garble them.
+    return `${changeLink}\x1b[m${changeStyle(PLAIN, to, this.trueColour)}${this.trueColour ? underline : ''}`;
+  }
+
+  private moveTo(x: number, y: number): string {
+    const gap = y === this.y && this.x !== -1 ? x - this.x : Number.NaN;
+    const isSameRow = y === this.y;
+    this.x = x;
+    this.y = y;
+    if (gap === 0) return '';
+    if (gap > 0) return gap === 1 ? '\x1b[C' : `\x1b[${gap}C`;
+    return isSameRow ? `\x1b[${x + 1}G` : `\x1b[${y + 1};${x + 1}H`;
+  }
+}

@@ -1,0 +1,134 @@
+import { asCanonical, isPlainKey } from '../../protocol/panes/keys.ts';
+
+/** A key is in its legacy spelling, unless the terminal has told more than that would. */
+export type Input = { key: string } | { paste: string };
+/** The terminal's answer to a question, or what there was of one. */
+export type Reply = { reply: string };
+
+const PASTE_START = '\x1b[200~';
+const PASTE_END = '\x1b[201~';
+
+function anyOf(flags: string, ...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join('|'), flags);
+}
+
+// These read one character for each byte, since the oldest mouse reports are not UTF-8.
+const TOKEN = anyOf(
+  'sy',
+  /\x1b\[M[^\x1b]{3}/,
+  // The Linux console and rxvt break the rules of control sequences.
+  /\x1b\[(?:\[[A-E]|\d+\$)/,
+  // Alt and an arrow, from PuTTY, rxvt and macOS's Terminal. As two keys, its Esc would stop an agent.
+  /\x1b\x1b[[O][A-D]/,
+  /\x1b\[[0-?]*[ -/]*[@-~]|\x1bO\d?[@-~]/,
+  /\x1b\]\d+;[\da-fA-Frg:;/#?]*(?:\x07|\x1b\\)?/,
+  // A sequence that was cut short.
+  /\x1b\[[0-?]+[ -/]*/,
+  /\x1b?(?:[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3})/,
+  /\x1b[\r -\x7f]|./,
+);
+/** Either a whole key, or the start of a sequence. Only time tells. */
+const UNDECIDED = /^\x1b(?:\[\[?|\]|O\d?|\x1b[[O]?)?$/;
+/** The start of something that is certain to go on. The counts keep it from growing for ever. */
+const UNFINISHED = anyOf(
+  '',
+  /^\x1b\[(?:(?!\d+\$)[0-?]{1,200}[ -/]{0,2}|M[^\x1b]{0,2})$/,
+  /^\x1b\]\d{1,4}(?:;[\da-fA-Frg:;/#?]{0,200}\x1b?)?$/,
+  /^\x1b?(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})$/,
+);
+/** Any OSC, any private control sequence, a report of size or status, and a sequence without its end. */
+const REPLY = /^\x1b(?:\].|\[[?>]|\[[0-?]+[ -/]*[tny]?$(?<!\$))/;
+const MAY_START_REPLY = /^\x1b(?:\[(?:[?6]|$)|\](?:\d|$))/;
+/** More than a key's worth, so no one has typed it. */
+const STARTS_REPORT = /^\x1b(?:\]\d+;|\[[?<]\d|\[6;\d)/;
+/** No one types this much between two reads. */
+const MIN_PASTE_BYTES = 64;
+const OLD_MOUSE_OFFSET = 32;
+
+function asUtf8(bytes: string): string {
+  return /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes;
+}
+
+/** From a terminal that has no SGR mouse reports. It does not say which button was released. */
+function asSgrMouse(report: string): string {
+  const [code = 0, x, y] = [...report.slice(3)].map((byte) => (byte.charCodeAt(0) - OLD_MOUSE_OFFSET) & 0xff);
+  const isRelease = (code & 0b1100011) === 3;
+  return isRelease ? `\x1b[<${code - 3};${x};${y}m` : `\x1b[<${code};${x};${y}M`;
+}
+
+function isRestOfPaste(text: string): boolean {
+  return !text.includes(PASTE_START) && (text.length >= MIN_PASTE_BYTES || text.includes(PASTE_END));
+}
+
+function classify(token: string): Input | Reply {
+  if (token.startsWith('\x1b[M')) return token.length === 6 ? { key: asSgrMouse(token) } : { reply: token };
+  return REPLY.test(token) ? { reply: token } : { key: asCanonical(asUtf8(token)) };
+}
+
+/** Splits the terminal's input into keys, pastes and replies, however it was split across reads. */
+export class InputDecoder {
+  private rest = '';
+  private pasted?: string[];
+  /** What was last taken for a key only because nothing followed it in time. */
+  private timedOut = '';
+  /** A paste was given up for lost, though its link may only have stalled. */
+  private wasPasteCut = false;
+
+  /** What the decoder is waiting for the end of. If it does not come, call `flush`. */
+  get awaiting(): 'paste' | 'key' | 'sequence' | undefined {
+    if (this.pasted) return 'paste';
+    if (this.rest === '') return undefined;
+    return UNDECIDED.test(this.rest) ? 'key' : 'sequence';
+  }
+
+  mayStartReplyWith(bytes: Buffer): boolean {
+    return MAY_START_REPLY.test(this.rest + bytes.toString('latin1'));
+  }
+
+  push(bytes: Buffer): (Input | Reply)[] {
+    let text = this.rest + bytes.toString('latin1');
+    if (isPlainKey(text) && !this.pasted && !this.timedOut && !this.wasPasteCut) return [{ key: text }];
+    if (this.timedOut && STARTS_REPORT.test(this.timedOut + text)) text = this.timedOut + text;
+    if (this.wasPasteCut && isRestOfPaste(text)) this.pasted = [];
+    this.timedOut = '';
+    this.wasPasteCut = false;
+    const inputs: (Input | Reply)[] = [];
+    let at = 0;
+    while (at < text.length) {
+      if (this.pasted) {
+        const end = text.indexOf(PASTE_END, at);
+        // The closing mark may itself be split.
+        const upTo = end === -1 ? Math.max(at, text.length - PASTE_END.length + 1) : end;
+        this.pasted.push(text.slice(at, upTo));
+        at = upTo;
+        if (end === -1) break;
+        inputs.push({ paste: asUtf8(this.pasted.join('')) });
+        this.pasted = undefined;
+        at += PASTE_END.length;
+        continue;
+      }
+      const ahead = text.slice(at);
+      if (UNDECIDED.test(ahead) || UNFINISHED.test(ahead)) break;
+      TOKEN.lastIndex = at;
+      const token = TOKEN.exec(text)?.[0] ?? ahead;
+      at += token.length;
+      if (token === PASTE_START) this.pasted = [];
+      else inputs.push(classify(token));
+    }
+    this.rest = text.slice(at);
+    return inputs;
+  }
+
+  /** Takes what is waiting as complete. This is how a lone Esc is told from the start of a sequence. */
+  flush(): Input[] {
+    const { rest, pasted, awaiting } = this;
+    this.rest = '';
+    this.pasted = undefined;
+    this.wasPasteCut = pasted !== undefined;
+    if (pasted) return [{ paste: asUtf8(pasted.join('') + rest) }];
+    if (awaiting !== 'key') return [];
+    const keys = rest.split(/(?=\x1b)/);
+    this.timedOut = keys.at(-1) ?? '';
+    return keys.map((key) => ({ key }));
+  }
+}

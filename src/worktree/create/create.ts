@@ -1,0 +1,246 @@
+import { rm, rmdir } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { partition, uniq } from 'es-toolkit';
+import { SpinneyError } from '../../base/errors.ts';
+import { exists, listIfPresent, orAbsent } from '../../base/files.ts';
+import { newId } from '../../base/ids.ts';
+import { hooksFolder, type Project } from '../../base/project.ts';
+import { nonEmptyLines, shortId } from '../../base/text.ts';
+import { HOOK_KEYS, hookCommand, readConfig } from '../../git/config.ts';
+import { currentBranch, listBranches } from '../../git/refs.ts';
+import type { GitResult } from '../../git/result.ts';
+import { tipCommits } from '../../git/target.ts';
+import { absentLike } from '../../git/trees.ts';
+import { inheritanceOf } from '../children/inherited.ts';
+import { forgetEnvrcs } from '../environment/direnv.ts';
+import { gitWithHooks } from '../environment/environment.ts';
+import { GitHooks } from '../git-hooks/git-hooks.ts';
+import { removeWorktree } from '../remove/remove.ts';
+import { type Repository, unlockedIfStuck } from '../repository.ts';
+import { othersCommits } from '../setup/untrusted-code.ts';
+import {
+  adminDir,
+  adminNamedBy,
+  adminsFolder,
+  listAdmins,
+  lockOn,
+  lockReason,
+  writeMarker,
+} from '../store/admin-folder.ts';
+import { isNonGit, type JournalEntry, type Worktree, worktreeRecord } from '../store/records.ts';
+import { entryFor } from '../store/worktree-store.ts';
+import { linkGitCryptKeys } from './git-crypt.ts';
+import { composeProjectFor, sameName } from './names.ts';
+import { basesOf, type StartPoint } from './start-point.ts';
+import { chooseWorktreeDir, prepareWorktreeDir, type WorktreeDirSettings } from './worktree-dir.ts';
+import { runCreateHook } from './worktree-hooks.ts';
+
+export interface Placement extends WorktreeDirSettings {
+  branchPrefix: string;
+}
+
+/** Returns a test that says what stands in the way of a worktree with a given name. */
+export async function nameObstacles(
+  { project, git, hooks }: Repository,
+  placement: Placement,
+): Promise<(name: string) => Promise<string | undefined>> {
+  // A hook chooses its own places, and refuses a name itself.
+  if ((await hooks()).WorktreeCreate) return async () => undefined;
+  const { branchPrefix } = placement;
+  const [branches, { folder }] = await Promise.all([listBranches(git), chooseWorktreeDir(project, placement)]);
+  const inTheWayOfAll = branches.find((branch) => branchPrefix.startsWith(`${branch}/`));
+  if (inTheWayOfAll) {
+    throw new SpinneyError(
+      'bad-settings',
+      `The branch "${inTheWayOfAll}" keeps git from making any branch that starts with "${branchPrefix}".`,
+      'Rename that branch, or change the "branchPrefix" setting.',
+    );
+  }
+  return async (name) => {
+    const wanted = branchPrefix + name;
+    const clash = branches.find((branch) => sameName(branch, wanted) || branch.startsWith(`${wanted}/`));
+    if (clash) return `the branch ${clash} exists`;
+    return (await exists(join(folder, name))) ? `the folder ${join(folder, name)} exists` : undefined;
+  };
+}
+
+interface CreateOptions extends Placement {
+  name: string;
+  start: Omit<StartPoint, 'source'>;
+  noSetup?: boolean;
+  /** For one that is made anew. */
+  id?: string;
+}
+
+/**
+ * Makes a worktree on a new branch with no upstream, or has the user's hook make one. `fill` runs before it counts as
+ * made: if that fails, or git does, or the user cancels, or the server dies, the worktree is rolled back. Only the
+ * making of its branch and its folder holds the lock.
+ */
+export async function createWorktree(
+  repository: Repository,
+  options: CreateOptions,
+  fill?: (worktree: Worktree) => Promise<void>,
+): Promise<Worktree> {
+  const { project, store, locks, signal } = repository;
+  const { name, start, id = newId() } = options;
+  await locks.claim(id);
+  const hooks = await repository.hooks();
+  const { folder } = await chooseWorktreeDir(project, options);
+  const planned = worktreeRecord.parse({
+    id,
+    name,
+    path: hooks.WorktreeCreate ? '' : join(await prepareWorktreeDir(repository, folder), name),
+    branch: options.branchPrefix + name,
+    target: start.target,
+    base: start.commit,
+    bases: start.bases ?? (start.commit ? [start.commit] : []),
+    localWas: start.localWas,
+    targetRemote: start.targetRemote,
+    inherited: await inheritanceOf(repository, start),
+    adminId: null,
+    composeProject: composeProjectFor(project, name, id),
+    noSetup: options.noSetup,
+    pendingSetup: options.noSetup ? null : 'all',
+  });
+  // Until a hook has answered, there is no folder to put in the journal.
+  const made = hooks.WorktreeCreate
+    ? await recordHookWorktree(repository, planned, await runCreateHook(repository, hooks, planned))
+    : undefined;
+  const creation: JournalEntry = { ...entryFor(made ?? planned), kind: 'create' };
+  await store.apply({ record: creation });
+  try {
+    const worktree = made ?? (await addWorktree(repository, planned));
+    await locks.unlocked(async () => {
+      if (!made) await checkOut(repository, worktree);
+      if (made && start.isExact) await advanceTo(repository, made, start.commit);
+      await fill?.(worktree);
+    });
+    signal?.throwIfAborted();
+    await store.apply({ own: worktree, forget: creation });
+    return worktree;
+  } catch (error) {
+    // The first error is the one to report. If this fails too, the journal has the next server try again.
+    await rollBackCreation(repository, creation).catch(() => {});
+    throw signal?.aborted ? signal.reason : error;
+  }
+}
+
+function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree): void {
+  if (exitCode === 0) return;
+  throw new SpinneyError(
+    'git-failed',
+    `git could not make a worktree for ${name}, so nothing was started.`,
+    'Put right what git reports, then try again. A post-checkout hook or a filter is the usual cause.',
+    nonEmptyLines(stdout + stderr),
+  );
+}
+
+// `git worktree add` in its three steps, so that filters have their keys, the hook has the worktree's environment, and
+// only the first step needs the lock.
+
+/** Makes the branch, and a folder with no files in it. Git cannot do two of these at once. */
+async function addWorktree({ project, git, locks, signal }: Repository, planned: Worktree): Promise<Worktree> {
+  const { path, branch, base } = planned;
+  const options = ['--quiet', '--no-checkout', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
+  const adding = git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true, signal });
+  requireDone(await unlockedIfStuck(locks, adding), planned);
+  const worktree = { ...planned, adminId: basename((await adminNamedBy(path)) ?? '') };
+  await writeMarker(project, worktree);
+  return worktree;
+}
+
+async function checkOut(repository: Repository, worktree: Worktree): Promise<void> {
+  const { project, git, signal } = repository;
+  const [settings] = await Promise.all([
+    readConfig(git, `^checkout\\.workers$|${HOOK_KEYS}`),
+    linkGitCryptKeys(project, worktree),
+  ]);
+  const [workers, hookSettings] = partition(settings, ([key]) => key === 'checkout.workers');
+  // Git checks out on one core unless told otherwise. A user who has chosen, as for a spinning disk, is obeyed.
+  const parallel = workers.length > 0 ? [] : ['-c', 'checkout.workers=0'];
+  const there = git.at(worktree.path);
+  const reset = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
+  const fromMs = Date.now();
+  requireDone(await there.attempt(reset, { runsHooks: true, signal }), worktree);
+  worktree.checkedOut = { fromMs, toMs: Date.now() };
+  await forgetEnvrcs(repository, worktree);
+
+  if (hookSettings.length > 0 || (await exists(join(hooksFolder(project), 'post-checkout'))))
+    await runPostCheckout(repository, worktree);
+}
+
+/** Only if the main checkout has that hook: no one was asked about one that came with the branch. */
+async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<void> {
+  // A hook such as lefthook's runs what the checkout says, and with no setup no one was asked about that.
+  if (worktree.noSetup && (await othersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
+  const hooks = await GitHooks.find(repository, worktree);
+  const command = hookCommand('post-checkout', [absentLike(worktree.base).id, worktree.base, '1']);
+  const git = await gitWithHooks(repository, worktree);
+  const run = (options: string[]): Promise<GitResult> =>
+    git.attempt([...options, ...command], { runsHooks: true, signal: repository.signal });
+  // Newer gits also run hooks that are set in the config.
+  const ran = hooks.inMain.includes('post-checkout')
+    ? hooks.runIn(worktree.path, run)
+    : run(['-c', 'core.hooksPath=/dev/null']);
+  requireDone(await ran, worktree);
+}
+
+/** If what a hook made is a linked worktree of this repository, all that git can do works there too. */
+async function recordHookWorktree({ project, git }: Repository, planned: Worktree, path: string): Promise<Worktree> {
+  const admin = await adminNamedBy(path);
+  if (!admin || dirname(admin) !== adminsFolder(project))
+    return { ...planned, path, hooked: true, branch: '', target: null };
+  const [branch, base = planned.base] = await Promise.all([currentBranch(git.at(path)), git.at(path).commitOf('HEAD')]);
+  const shared = await basesOf(git, base, await tipCommits(git, planned.target));
+  const bases = uniq([...(planned.bases ?? []), ...shared]);
+  const worktree = { ...planned, path, hooked: true, adminId: basename(admin), branch: branch ?? '', base, bases };
+  await writeMarker(project, worktree);
+  return worktree;
+}
+
+/** A hook is not told where to start. Only a fast-forward is safe, since its branch may not be new. */
+async function advanceTo(repository: Repository, worktree: Worktree, commit: string): Promise<void> {
+  const inWorktree = await gitWithHooks(repository, worktree);
+  if (!isNonGit(worktree)) {
+    await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], { runsHooks: true, signal: repository.signal });
+    if ((await inWorktree.commitOf('HEAD')) === commit) return;
+  }
+  throw new SpinneyError(
+    'hook-failed',
+    `What the WorktreeCreate hook made cannot be brought forward to ${shortId(commit)}.`,
+    'Have the hook start from an ancestor of that commit, or start the session without --from.',
+  );
+}
+
+/** Until it has begun the checkout, git's own files may be half written, and one of them can fail every git command. */
+async function clearIfBare(project: Project, worktree: Worktree): Promise<boolean> {
+  const { path, hooked } = worktree;
+  if (hooked || (await listIfPresent(path)).some((entry) => entry !== '.git')) return false;
+  await rm(join(path, '.git'), { force: true });
+  await orAbsent(rmdir(path));
+  await rm(adminDir(project, worktree), { recursive: true, force: true });
+  return true;
+}
+
+/** Removes whatever a failed or interrupted creation got as far as making. */
+export async function rollBackCreation(repository: Repository, creation: JournalEntry): Promise<void> {
+  const { project, store } = repository;
+  let { worktree } = creation;
+  // Git writes the lock first, so its reason identifies our admin folder from the very start.
+  for (const admin of await listAdmins(project)) {
+    const found = { ...worktree, adminId: basename(admin) };
+    if ((await lockOn(project, found)) !== 'ours' || (await clearIfBare(project, found))) continue;
+    worktree = found;
+    await writeMarker(project, worktree);
+  }
+  await removeWorktree(repository, worktree, { cause: 'rollback' });
+  await store.apply({ forget: creation });
+}
+
+/** Takes back a worktree whose session could not start. If that fails too, it is settled as any failed creation. */
+export async function rollBackWorktree(repository: Repository, worktree: Worktree): Promise<void> {
+  await removeWorktree(repository, worktree, { cause: 'rollback' })
+    .catch(() => repository.store.abandon(worktree))
+    .catch(() => {});
+}

@@ -1,0 +1,177 @@
+import { readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { difference, union, uniq } from 'es-toolkit';
+import { SpinneyError } from '../../base/errors.ts';
+import { exists, foldersOf, isWithin, withinAny, withoutSlash } from '../../base/files.ts';
+import type { Git } from '../../git/git.ts';
+import type { Index } from '../../git/index-file.ts';
+import { listCheckouts } from '../../git/refs.ts';
+import { untrackedTops } from '../../git/snapshot/changes.ts';
+import { reconnectSubmodules } from '../../git/submodules.ts';
+import { pathsOf } from '../../git/trees.ts';
+import { copyAll, deleteAll, deleteEmptyFolders, statAll } from '../../os/bulk-files.ts';
+import { sortIgnored } from '../remove/caches.ts';
+import type { Repository } from '../repository.ts';
+import { inheritCopies } from '../setup/copies.ts';
+import { broughtTo } from '../setup/links.ts';
+import { type ThoroughSnapshot, thoroughSnapshotOf } from '../status/worktree-snapshot.ts';
+import { adminDir, updateWorktree, withIndexCopy } from '../store/admin-folder.ts';
+import { requireGitWorktree, unfinishedOperation } from '../store/health.ts';
+import type { Worktree } from '../store/records.ts';
+import { createWorktree, type Placement } from './create.ts';
+
+const MAX_READINGS = 10;
+const PAUSE_MS = 50;
+
+interface Original {
+  snapshot: ThoroughSnapshot;
+  indexFile: Buffer;
+}
+
+/**
+ * Makes a worktree with all of the original's work: its commits, index, edits, untracked and ignored files, and
+ * submodules. The original is only read. `chooseName` is called with the lock held.
+ */
+export async function forkWorktree(
+  repository: Repository,
+  original: Worktree,
+  placement: Placement,
+  chooseName: () => Promise<string>,
+): Promise<Worktree> {
+  const { project, git, locks } = repository;
+  await requireGitWorktree(project, original, 'fork');
+  const { snapshot, indexFile } = await locks.unlocked(() => readOriginal(repository, original));
+  const { target, inherited, localWas, targetRemote, links, brought, filledAt, landedAs } = original;
+  const bases = uniq([...(original.bases ?? []), ...snapshot.history.bounds]);
+  const start = { commit: snapshot.head, target, inherited, bases, localWas, targetRemote, isExact: true };
+  const collected = original.collected && { ...original.collected, before: original.collected.after };
+  return createWorktree(repository, { ...placement, name: await chooseName(), start }, async (fork) => {
+    // Any that were committed are in the fork's checkout too.
+    await updateWorktree(repository, fork, { links, brought, filledAt, landedAs, collected });
+    await inheritCopies(repository, original, fork);
+    await copyFiles(repository, snapshot, original, fork);
+    await writeFile(join(adminDir(project, fork), 'index'), indexFile);
+    await copySubmodules(repository, snapshot.index, original, fork);
+    // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.
+    await git.at(fork.path).attempt(['update-index', '-q', '--refresh']);
+  });
+}
+
+async function readOriginal(repository: Repository, original: Worktree): Promise<Original> {
+  for (let reading = 0; reading < MAX_READINGS; reading++) {
+    const unfinished = await unfinishedOperation(repository, original);
+    if (unfinished) {
+      throw new SpinneyError(
+        'unfinished',
+        `${original.name} is in the middle of ${unfinished}, which a fork could not carry on.`,
+        'Finish or abort it there, then fork.',
+      );
+    }
+    const found = await readUnlessCommitting(repository, original);
+    if (found) return found;
+    await delay(PAUSE_MS);
+  }
+  throw new SpinneyError(
+    'busy',
+    `Another git command is at work in ${original.name}, so it could not be forked.`,
+    `Try again in a moment. If no git runs there, delete ${join(adminDir(repository.project, original), 'index.lock')} first.`,
+  );
+}
+
+/** With an older index under a newer HEAD, the fork's next commit would take back the commits in between. */
+async function readUnlessCommitting(repository: Repository, original: Worktree): Promise<Original | undefined> {
+  const head = await repository.git.at(original.path).commitOf('HEAD');
+  if (head && (await isIndexBehind(repository, original, head))) return undefined;
+  const indexFile = await withIndexCopy(repository, original, async (git, file) => {
+    // A split index depends on a file in the original's admin folder.
+    await git.run(['update-index', '--no-split-index', '--force-write-index']);
+    return readFile(file);
+  });
+  const snapshot = await thoroughSnapshotOf(repository, original);
+  return snapshot.changes.head === head ? { snapshot, indexFile } : undefined;
+}
+
+/** `git commit -a` keeps the new index in its lock until after HEAD has moved. */
+async function isIndexBehind({ project, git }: Repository, worktree: Worktree, head: string): Promise<boolean> {
+  const index = join(adminDir(project, worktree), 'index');
+  const stagedIn = (file: string): Promise<string[]> =>
+    git
+      .at(worktree.path)
+      .with({ GIT_INDEX_FILE: file })
+      .fields(['diff-index', '--cached', '--name-only', '-z', head, '--']);
+  // A lock that git has yet to fill is no index.
+  const next = (await exists(`${index}.lock`)) && (await stagedIn(`${index}.lock`).catch(() => undefined));
+  return !!next && difference(await stagedIn(index), next).length > 0;
+}
+
+/** The ignored entries that are work. A venv or another checkout would go on serving the original. */
+async function ignoredWork(
+  { git }: Repository,
+  { changes, index }: ThoroughSnapshot,
+  original: Worktree,
+): Promise<string[]> {
+  const entries = changes.ignored.filter((entry) => !Object.hasOwn(original.copies, entry));
+  const { work } = await sortIgnored(original, entries, index);
+  const checkouts = work.length > 0 ? await listCheckouts(git) : [];
+  const venvMarks = work.map((entry) => `${entry}/pyvenv.cfg`);
+  const marks = await statAll(original.path, venvMarks);
+  return work.filter(
+    (entry, at) => !marks[at] && !checkouts.some(({ path }) => isWithin(`${path}/`, join(original.path, entry))),
+  );
+}
+
+/** Names each new folder that holds nothing else in place of its files, which is much quicker to copy. */
+async function byFolder(git: Git, untracked: string[], others: string[]): Promise<string[]> {
+  const mixed = new Set(others.flatMap(foldersOf));
+  const needed = new Set(
+    untracked.map((path) => path.slice(0, path.lastIndexOf('/'))).flatMap((folder) => foldersOf(`${folder}/`)),
+  );
+  const folders = (await untrackedTops(git)).map(withoutSlash).filter((top) => needed.has(top) && !mixed.has(top));
+  const isCovered = withinAny(folders);
+  return [...folders, ...untracked.map(withoutSlash).filter((path) => !isCovered(path))];
+}
+
+async function copyFiles(
+  repository: Repository,
+  snapshot: ThoroughSnapshot,
+  original: Worktree,
+  fork: Worktree,
+): Promise<void> {
+  const { edited, untracked, ignored } = snapshot.changes;
+  const { borrowed } = await broughtTo(original);
+  const edits = edited.filter(({ submodule }) => !submodule);
+  const added = await byFolder(repository.git.at(original.path), untracked, [...ignored, ...borrowed]);
+  const wanted = [
+    ...pathsOf(edits.filter(({ deleted }) => !deleted)),
+    ...added,
+    ...(await filteredSinceCheckout(repository.git.at(original.path), original)),
+    ...(await ignoredWork(repository, snapshot, original)).map(withoutSlash),
+  ];
+  // All removals first, parents before children: a folder may have become a link, or a link a folder.
+  await deleteAll(fork.path, pathsOf(edits).sort());
+  await deleteEmptyFolders(fork.path, uniq(pathsOf(edits).flatMap(foldersOf)));
+  await copyAll(original.path, fork.path, uniq(wanted), repository.signal);
+  // An ignored folder may have held some of our copies.
+  await updateWorktree(repository, fork, { brought: union(fork.brought, Object.keys(original.copies)) });
+}
+
+/** With their repositories, which may hold commits that no other has. */
+async function copySubmodules(
+  { project, git, signal }: Repository,
+  index: Index,
+  original: Worktree,
+  fork: Worktree,
+): Promise<void> {
+  if (index.submodules.length === 0) return;
+  await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
+  await copyAll(original.path, fork.path, index.submodules, signal);
+  await reconnectSubmodules(git.at(fork.path));
+}
+
+/** A filter may hide their edits from git, as one does that strips a notebook's outputs. */
+async function filteredSinceCheckout(git: Git, { checkedOut }: Worktree): Promise<string[]> {
+  const paths = await git.fields(['ls-files', '-z', '--', '.', ':(exclude,attr:!filter)']);
+  const stats = await statAll(git.cwd, paths);
+  return paths.filter((_, at) => stats[at]?.isFile() && stats[at].mtimeMs > (checkedOut?.toMs ?? 0));
+}

@@ -1,0 +1,101 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { nonEmptyLines, plural } from '../../base/text.ts';
+import { countCommits } from '../../git/commits.ts';
+import type { Git } from '../../git/git.ts';
+import { branchOf, branchRef } from '../../git/refs.ts';
+import { Remotes } from '../../git/remotes.ts';
+import { commitsOf, projectTarget, tipsOf } from '../../git/target.ts';
+import type { Worktree } from '../store/records.ts';
+
+export interface StartPoint extends Pick<Worktree, 'bases' | 'localWas' | 'targetRemote'> {
+  commit: string;
+  target: string | null;
+  /** Where the commit came from, for the user. */
+  source: string;
+  /** How it differs from the other of the target's two branches. */
+  difference?: string;
+  /** The user named it, so no other will do. */
+  isExact?: boolean;
+  /** For a child: the commits whose history is its parent's work. */
+  inherited?: string[];
+}
+
+/** The target's remote branch, unless the local one has commits of its own, such as work just merged. */
+async function fromTarget(git: Git, target: string | null): Promise<StartPoint | undefined> {
+  const { local, remote } = await tipsOf(git, target);
+  const at = (commit: string, source: string, difference?: string): StartPoint => ({
+    ...{ commit, target, source, difference },
+    ...{ bases: [commit], localWas: local },
+  });
+  if (!remote) return local && target ? at(local, target) : undefined;
+  if (!local || local === remote.commit) return at(remote.commit, remote.name);
+  const counts = await git.run(['rev-list', '--left-right', '--count', `${local}...${remote.commit}`, '--']);
+  const [ahead = 0, behind = 0] = counts.split('\t').map(Number);
+  if (ahead === 0) return at(remote.commit, remote.name, `${plural(behind, 'commit')} ahead of ${target}`);
+  const difference = `${plural(ahead, 'commit')} ahead of ${remote.name}${behind > 0 ? ` and ${behind} behind` : ''}`;
+  return at(local, target ?? '', difference);
+}
+
+/** What a commit shares with a target. Any other commits that the user starts from are a part of the session's work. */
+export async function basesOf(git: Git, commit: string, targetCommits: string[]): Promise<string[]> {
+  if (targetCommits.length === 0 || targetCommits.includes(commit)) return [commit];
+  return nonEmptyLines((await git.ask(['merge-base', '--all', commit, ...targetCommits])) ?? '');
+}
+
+/** The full name of what the user means: a branch first, then as git reads it, then a branch on a remote alone. */
+async function resolveRevision(git: Git, revision: string): Promise<{ commit: string; ref: string }> {
+  const asBranch = await git.commitOf(branchRef(revision));
+  const commit = asBranch ?? (revision.startsWith('-') ? undefined : await git.commitOf(revision));
+  const name = asBranch ? branchRef(revision) : revision;
+  if (commit) return { commit, ref: await git.run(['rev-parse', '--verify', '--symbolic-full-name', name]) };
+  const { remote } = await tipsOf(git, revision);
+  if (remote) return { commit: remote.commit, ref: `refs/remotes/${remote.name}` };
+  throw new SpinneyError(
+    'unknown-ref',
+    `There is no branch, tag or commit "${revision}".`,
+    'List the branches with "git branch --all". For a new remote branch, add --fetch.',
+  );
+}
+
+async function fromRevision(git: Git, revision: string, fallback: string | null): Promise<StartPoint> {
+  const { commit, ref } = await resolveRevision(git, revision);
+  const remoteName = /^refs\/remotes\/(.+)$/.exec(ref)?.[1];
+  const { remote: targetRemote, branch: remoteBranch } =
+    (remoteName && (await Remotes.read(git)).split(remoteName)) || {};
+  const target = branchOf(ref) ?? remoteBranch ?? fallback;
+  const tips = await tipsOf(git, target, targetRemote);
+  const bases = await basesOf(git, commit, commitsOf(tips));
+  const remote = branchOf(ref) ? tips.remote : undefined;
+  const behind = remote && remote.commit !== commit ? await countCommits(git, `${commit}..${remote.commit}`) : 0;
+  const difference = behind > 0 ? `${plural(behind, 'commit')} behind ${remote?.name}` : undefined;
+  return { commit, target, source: revision, difference, isExact: true, bases, localWas: tips.local, targetRemote };
+}
+
+export async function chooseStartPoint(git: Git, setting?: string, from?: string): Promise<StartPoint> {
+  const target = await projectTarget(git, setting);
+  if (from !== undefined) return fromRevision(git, from, target);
+  const start = await fromTarget(git, target);
+  if (start) return start;
+  if (setting) {
+    throw new SpinneyError(
+      'unknown-ref',
+      `The "target" setting names "${setting}", and there is no such branch.`,
+      'Create or fetch that branch, or correct the setting.',
+    );
+  }
+  const head = await git.commitOf('HEAD');
+  if (head) return { commit: head, target, source: 'HEAD' };
+  throw new SpinneyError(
+    'no-commits',
+    `The branch ${target} has no commits yet, and a worktree starts from one.`,
+    'Commit something first, or start from another branch with --from.',
+  );
+}
+
+export async function listStartPoints(git: Git): Promise<{ name: string; subject: string }[]> {
+  const format = '--format=%(refname:strip=2)%00%(symref)%00%(subject)';
+  const kinds = ['refs/heads', 'refs/remotes', 'refs/tags'];
+  const rows = await git.rows(['for-each-ref', '--sort=-creatordate', format, ...kinds], '\0');
+  const refs = rows.filter(([, symref]) => !symref);
+  return [...new Map(refs.map(([name = '', , subject = '']) => [name, { name, subject }])).values()];
+}

@@ -1,0 +1,141 @@
+import { partition, uniq } from 'es-toolkit';
+import { foldersOf, withinAny } from '../../base/files.ts';
+import { plural } from '../../base/text.ts';
+import { countCommits } from '../../git/commits.ts';
+import { type Git, lineInput } from '../../git/git.ts';
+import { isNewCommit, type ReflogEntry, readReflog } from '../../git/history/reflog.ts';
+import { looksSquashed } from '../../git/history/squash.ts';
+import { branchRef } from '../../git/refs.ts';
+import { commitsOf } from '../../git/target.ts';
+import { pathsOf } from '../../git/trees.ts';
+import type { Work } from '../../protocol/sessions/model.ts';
+import type { Repository } from '../repository.ts';
+import {
+  historyOf,
+  type ThoroughSnapshot,
+  targetOf,
+  thoroughSnapshotOf,
+  type WorktreeSnapshot,
+} from '../status/worktree-snapshot.ts';
+import { adminDir } from '../store/admin-folder.ts';
+import { unfinishedOperation } from '../store/health.ts';
+import type { Worktree } from '../store/records.ts';
+import { sortIgnored } from './caches.ts';
+import { findNested, findUnpushedSubmodules } from './nested-repositories.ts';
+
+export interface Inspection {
+  work: Work;
+  snapshot: ThoroughSnapshot;
+  /** Ignored entries that can simply go. */
+  caches: string[];
+  /** Ignored entries that are as setup left them. */
+  made: string[];
+  /** Whether its submodules hold anything that a fresh checkout of them would lack. */
+  hasSubmoduleWork: boolean;
+  /** The commits that its HEAD has stood on. */
+  reflog: ReflogEntry[];
+}
+
+export const NO_WORK: Work = { commits: [], edited: [], untracked: [], ignored: [], other: [] };
+
+/** The session's commits that its target lacks, on its branch or at `head`. With no folder to ask, there is only the branch. */
+export async function unmergedCommits(
+  repository: Repository,
+  worktree: Worktree,
+  snapshot?: WorktreeSnapshot,
+): Promise<Pick<Work, 'commits' | 'squashed'>> {
+  const { git } = repository;
+  const target = snapshot ? snapshot.target : await targetOf(git, worktree);
+  const tip = snapshot?.changes.branch === worktree.branch ? undefined : await git.commitOf(branchRef(worktree.branch));
+  const ofBranch = tip && tip !== snapshot?.head ? await historyOf(repository, worktree, [tip], target) : undefined;
+  const histories = [snapshot?.history, ofBranch].filter((history) => history !== undefined);
+  const ids = uniq(histories.flatMap(({ commits }) => commits));
+  if (ids.length === 0)
+    return histories.some(({ isSquashed }) => isSquashed) ? { commits: [], squashed: 'certainly' } : { commits: [] };
+  const format = ['--no-walk=unsorted', '--no-commit-header', '--format=%h %s', '--stdin'];
+  const commits = await git.lines(['rev-list', ...format], lineInput(ids));
+  const [only] = histories.length === 1 ? histories : [];
+  const hasMoved = only?.base && target && only.base !== target.now;
+  const isLikely = hasMoved && (await looksSquashed(git, ids[0] ?? '', only.base ?? '', target.now));
+  return isLikely ? { commits, squashed: 'probably' } : { commits };
+}
+
+/** What HEAD has left, by git's words for it: a branch's name, or a detached commit's full id. */
+function placesLeft(reflog: ReflogEntry[]): string[] {
+  return uniq(reflog.flatMap(({ action }) => /^checkout: moving from (\S+) to /.exec(action)?.[1] ?? []));
+}
+
+/** Commits made on a detached HEAD and then left: only the worktree's own reflog knows of them. */
+async function abandonedCommits(git: Git, reflog: ReflogEntry[]): Promise<number> {
+  const left = placesLeft(reflog).filter((place) => /^[0-9a-f]{40,}$/.test(place));
+  if (left.length === 0) return 0;
+  const elsewhere = ['--not', '--branches', '--tags', '--remotes', 'HEAD'];
+  return countCommits(git, '--ignore-missing', ...left, ...elsewhere);
+}
+
+/** The other branches on which the session has made commits that neither it nor its target has. They outlast it. */
+export async function otherBranches(
+  git: Git,
+  worktree: Worktree,
+  { head, target }: Pick<WorktreeSnapshot, 'head' | 'target'>,
+  reflog: ReflogEntry[],
+): Promise<string[]> {
+  const madeHere = new Set(reflog.filter(isNewCommit).map(({ commit }) => commit));
+  const names = placesLeft(reflog).filter((place) => place !== worktree.branch);
+  if (names.length === 0) return [];
+  const lacking = [head, ...commitsOf(target ?? {})].map((commit) => `--no-merged=${commit}`);
+  const format = '--format=%(objectname) %(refname:strip=2)';
+  const rows = await git.rows(['for-each-ref', format, ...lacking, ...names.map(branchRef)]);
+  return rows.flatMap(([tip = '', name = '']) => (madeHere.has(tip) ? name : []));
+}
+
+/** Asks git, at this moment, what a healthy worktree holds that would be missed. */
+export async function inspect(repository: Repository, worktree: Worktree): Promise<Inspection> {
+  const { project } = repository;
+  const git = repository.git.at(worktree.path);
+  const [snapshot, reflog] = await Promise.all([thoroughSnapshotOf(repository, worktree), readReflog(git)]);
+  const { changes, index } = snapshot;
+  const [unmerged, abandoned, branches, unfinished, unpushedSubmodules, nested] = await Promise.all([
+    unmergedCommits(repository, worktree, snapshot),
+    abandonedCommits(git, reflog),
+    otherBranches(git, worktree, snapshot, reflog),
+    unfinishedOperation(repository, worktree),
+    findUnpushedSubmodules(project, git, adminDir(project, worktree)),
+    findNested(git, index),
+  ]);
+  const ignored = [...changes.ignored, ...nested.ignoredInSubmodules];
+  const sorted = await sortIgnored(worktree, ignored, index);
+  // A repository in a cache may hold someone's only commits.
+  const holders = new Set(nested.repositories.flatMap(foldersOf).map((folder) => `${folder}/`));
+  const [withRepository, caches] = partition(sorted.caches, (entry) => holders.has(entry));
+  sorted.work.push(...withRepository);
+  const isListed = withinAny([...ignored, ...changes.untracked.filter((path) => path.endsWith('/'))]);
+  const isIdlyDetached =
+    changes.branch === null && worktree.branch !== '' && !unfinished && unmerged.commits.length === 0;
+  const inSubmodules = [
+    ...unpushedSubmodules.map((name) => `unpushed commits in the submodule ${name}`),
+    ...nested.uncommittedSubmodules.map((folder) => `uncommitted files in the submodule ${folder}`),
+    ...nested.filledSubmodules.map((folder) => `files in the uninitialised submodule ${folder}`),
+  ];
+  const work: Work = {
+    ...unmerged,
+    edited: pathsOf(changes.edited),
+    untracked: changes.untracked,
+    ignored: sorted.work,
+    other: [
+      ...(unfinished ? [`${unfinished} under way`] : []),
+      ...(isIdlyDetached ? ['a detached HEAD'] : []),
+      ...(abandoned > 0 ? [`${plural(abandoned, 'commit')} on no branch`] : []),
+      ...inSubmodules,
+      ...nested.repositories
+        .filter((folder) => !isListed(folder))
+        .map((folder) => `a git repository of its own in ${folder}`),
+    ],
+    ...(branches.length > 0 && { branches }),
+  };
+  const isInSubmodule = withinAny(index.submodules);
+  const hasSubmoduleWork =
+    inSubmodules.length > 0 ||
+    [...work.edited, ...sorted.work, ...sorted.made, ...nested.repositories].some(isInSubmodule);
+  return { work, snapshot, caches, made: sorted.made, hasSubmoduleWork, reflog };
+}

@@ -1,0 +1,128 @@
+import { rm, utimes } from 'node:fs/promises';
+import { join } from 'node:path';
+import { difference, uniq } from 'es-toolkit';
+import { foldersOf, listIfPresent, withinAny, withoutSlash } from '../../../base/files.ts';
+import type { Project } from '../../../base/project.ts';
+import { blobSizes } from '../../../git/blobs.ts';
+import type { Git } from '../../../git/git.ts';
+import { type Index, isSharedIndex, readIndex, withCopyOfIndex } from '../../../git/index-file.ts';
+import { ObjectStore } from '../../../git/object-store.ts';
+import { type Difference, type PathEntry, pathsOf, readDifferences } from '../../../git/trees.ts';
+import { bytesUnder, deleteAll, deleteEmptyFolders, deleteTree, statAll } from '../../../os/bulk-files.ts';
+import type { Repository } from '../../repository.ts';
+import { releasePort } from '../../setup/ports.ts';
+import { isNonGit, type Removal } from '../../store/records.ts';
+import { type Contents, openContents } from './contents.ts';
+import { inTrash, nearbyTrashFolder, trashedAdmin, trashedFiles, trashFolder } from './paths.ts';
+import { deleteFiles } from './trash.ts';
+import { findUnchanged, hasUsualMode } from './unchanged-files.ts';
+
+// A worktree goes to the trash whole, in one rename. Only then is all that can be made again deleted from it.
+
+const MAX_ORIGIN_BYTES = 2 * 1024 * 1024;
+
+/** Keeps the earlier versions of the files that it has changed, so that its work can be merged onto a new history. */
+async function keepOrigins({ project, git }: Repository, entry: Removal, changed: PathEntry[]): Promise<void> {
+  const ids = changed.map(([, { id }]) => id);
+  const kept: string[] = [];
+  let bytes = 0;
+  for (const [id, size] of [...(await blobSizes(git, ids))].sort(([, one], [, other]) => one - other)) {
+    bytes += size;
+    if (bytes <= MAX_ORIGIN_BYTES) kept.push(id);
+  }
+  if (kept.length > 0) await new ObjectStore(project, git).keep(entry.id, kept, []);
+}
+
+/** Git reads and filters each file that is as new as its index, so it gets a copy that seems newer than all. */
+function differencesByStat(project: Project, git: Git, indexFile: string): Promise<Difference[]> {
+  return withCopyOfIndex(project, git, indexFile, async (there, copy) => {
+    const later = new Date(Date.now() + 2000);
+    await utimes(copy, later, later);
+    return readDifferences(there, ['diff-files', '--ignore-submodules=all']);
+  });
+}
+
+/** Decides which tracked files stay, and notes all that it takes to do without the rest. */
+async function noteWhatStays(
+  repository: Repository,
+  entry: Removal,
+  git: Git,
+  index: Index,
+  contents: Contents,
+): Promise<void> {
+  const { project } = repository;
+  const differences = await differencesByStat(project, git, join(trashedAdmin(project, entry), 'index'));
+  const own = contents.origins.map(([path]) => path);
+  const unchanged = await findUnchanged(git, { index, differences, own, checkedOut: entry.worktree.checkedOut });
+  const dropped = new Set([...unchanged, ...(entry.hasSpareSubmodules ? index.submodules : [])]);
+  // Most of those lie outside a sparse checkout, and there may be very many.
+  const skipped = new Set(pathsOf(index.marked.filter(({ tag }) => /s/i.test(tag))));
+  const apart = index.paths.flatMap((path, at): PathEntry[] => (dropped.has(path) ? [] : [[path, index.entryAt(at)]]));
+  const origins = [...new Map([...apart.filter(([path]) => !skipped.has(path)), ...contents.origins])];
+  const changed = new Set([...own, ...pathsOf(differences)]);
+  const ofChanged = origins.filter(([path]) => changed.has(path));
+  if (entry.cause === 'discard') await keepOrigins(repository, entry, ofChanged);
+  Object.assign(contents, {
+    origins,
+    apart: uniq(apart.map(([path]) => path)),
+    deleted: pathsOf(differences.filter(({ status }) => status === 'D')),
+    keepsIndex: contents.keepsIndex || index.marked.length > 0,
+  });
+}
+
+/** Deletes each file that a checkout would write again, and the index too if that follows from HEAD. */
+async function dropUnchanged(repository: Repository, entry: Removal, files: string): Promise<void> {
+  const { project } = repository;
+  const admin = trashedAdmin(project, entry);
+  const contents = await openContents(project, entry);
+  const names = await listIfPresent(admin);
+  if (!contents.data.head || !names.includes('index') || names.some(isSharedIndex)) return;
+  const git = inTrash(repository, files).with({ GIT_INDEX_FILE: join(admin, 'index') });
+  const index = await readIndex(git);
+  // After a kill, what was deleted last time would look like a change.
+  if (!contents.data.apart) await noteWhatStays(repository, entry, git, index, contents.data);
+  contents.data.expanded = undefined;
+  await contents.save();
+
+  const unchanged = difference(index.paths, contents.data.apart ?? []);
+  await deleteAll(files, unchanged);
+  const folders = uniq(unchanged.flatMap(foldersOf));
+  const stats = await statAll(files, folders);
+  const usual = folders.filter((_, at) => stats[at] && hasUsualMode(stats[at], true));
+  await deleteEmptyFolders(files, usual);
+  if (entry.hasSpareSubmodules) await deleteTree(join(admin, 'modules'));
+  if (!contents.data.keepsIndex) await rm(join(admin, 'index'));
+}
+
+/** Of a checkout with no work, only what setup seemed to make is kept. */
+async function dropCheckout({ project }: Repository, entry: Removal, files: string): Promise<void> {
+  const spared = entry.spared.map(withoutSlash);
+  const holders = new Set(spared.flatMap(foldersOf));
+  const isSpared = withinAny(spared);
+  for (const folder of ['', ...holders]) {
+    const paths = (await listIfPresent(join(files, folder))).map((name) => join(folder, name));
+    const unwanted = paths.filter((path) => !holders.has(path) && !isSpared(path));
+    await deleteAll(files, unwanted);
+  }
+  await deleteTree(trashedAdmin(project, entry));
+}
+
+/** Leaves only what differs of an entry in the trash, and notes its size. It can be run again after being cut off. */
+export async function compact(repository: Repository, entry: Removal): Promise<void> {
+  const { project, store, git } = repository;
+  const files = await trashedFiles(project, entry);
+  const isKept = entry.keepsFiles || entry.spared.length > 0;
+  if (!isKept) await deleteFiles(project, entry);
+  else if (files && !entry.keepsFiles) await dropCheckout(repository, entry, files);
+  else if (files) await deleteAll(files, (entry.caches ?? []).map(withoutSlash));
+  if (files && entry.keepsFiles && !isNonGit(entry.worktree)) await dropUnchanged(repository, entry, files);
+
+  const folders = [
+    trashFolder(project, entry),
+    nearbyTrashFolder(entry),
+    new ObjectStore(project, git).folderOf(entry.id),
+  ];
+  // The next save takes this along. Until then, to do it all again does no harm.
+  Object.assign(entry, { caches: undefined, bytes: isKept ? await bytesUnder(folders) : 0 });
+  if (!store.find(entry.worktree.id)) await releasePort(project, entry.worktree);
+}

@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+import * as z from 'zod';
+import type { Project } from '../../base/project.ts';
+import { Queue } from '../../base/queue.ts';
+import { StateFile } from '../../base/state-file.ts';
+import { type Comment, comment } from '../../protocol/review/methods.ts';
+import type { WorktreeStore } from '../store/worktree-store.ts';
+
+const format = {
+  version: 1,
+  schema: z.looseObject({ byWorktree: z.record(z.string(), z.array(comment)).default({}) }),
+};
+
+/** Review comments that have not been sent. They last as long as their worktree, or its place in the trash. */
+export class CommentStore {
+  private readonly writes = new Queue();
+  private isUnsaved = false;
+
+  private constructor(private readonly file: StateFile<z.infer<typeof format.schema>>) {}
+
+  static async open(project: Project, store: WorktreeStore): Promise<CommentStore> {
+    const file = await StateFile.open(join(project.stateDir, 'comments.json'), format);
+    const entries = Object.keys(file.data.byWorktree).every((id) => store.find(id)) ? [] : await store.everything();
+    const known = new Set([...store.worktrees, ...entries.map(({ worktree }) => worktree)].map(({ id }) => id));
+    file.data.byWorktree = Object.fromEntries(Object.entries(file.data.byWorktree).filter(([id]) => known.has(id)));
+    return new CommentStore(file);
+  }
+
+  on(worktreeId: string): Comment[] {
+    return this.file.data.byWorktree[worktreeId] ?? [];
+  }
+
+  /** By id, so that two terminals never overwrite each other's comments. */
+  change(worktreeId: string, save: Comment[], drop: string[]): Promise<void> {
+    const byId = new Map([...this.on(worktreeId), ...save].map((each) => [each.id, each]));
+    this.file.data.byWorktree[worktreeId] = [...byId.values()].filter(({ id }) => !drop.includes(id));
+    this.isUnsaved = true;
+    // Every key is a change. One write serves all that came while the last was under way.
+    return this.writes.run(async () => {
+      if (!this.isUnsaved) return;
+      this.isUnsaved = false;
+      await this.file.save().catch((error: unknown) => {
+        this.isUnsaved = true;
+        throw error;
+      });
+    });
+  }
+}

@@ -1,0 +1,122 @@
+import { readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { glob } from 'tinyglobby';
+import { orAbsent } from '../../base/files.ts';
+import { parseOrNothing } from '../../base/state-file.ts';
+import { RECIPES, type Recipe } from './package-managers.ts';
+import { isMember } from './workspaces.ts';
+
+export interface Install {
+  manager: string;
+  /** Relative to the checkout; '' is its top. */
+  folder: string;
+  commands: string[][];
+  env?: Record<string, string>;
+}
+
+/** Reaches `frontend` and `services/api`. Deeper lockfiles are seldom needed to work on a project. */
+const MAX_DEPTH = 2;
+/** Folders whose projects are samples or other people's code. */
+const PASSED_OVER =
+  /^(\..*|_*(fixtures?|tests?)_*|test-?data|specs?|examples?|samples?|templates?|docs?|vendor|third[_-]?party|node_modules)$/i;
+export const MANIFESTS_AND_LOCKFILES = new Set(
+  Object.values(RECIPES).flatMap((recipes) => recipes.flatMap(({ files }) => files)),
+);
+
+/** A folder's project in one ecosystem. */
+interface Candidate {
+  folder: string;
+  ecosystem: string;
+  recipe: Recipe;
+  read(name: string): Promise<string>;
+}
+
+/** What to run in a fresh checkout, outer folders first. `tracked` are its files, if git manages it. */
+export async function detectInstalls(checkout: string, tracked?: string[]): Promise<Install[]> {
+  const nearTheTop = { cwd: checkout, deep: MAX_DEPTH, ignore: '**/node_modules', followSymbolicLinks: false };
+  const candidates = await candidatesIn(checkout, tracked ?? (await glob('**', nearTheTop)));
+  const workspaces = new Map<Candidate, Candidate>();
+  for (const each of candidates) {
+    // Yarn berry alone also installs the members of a member.
+    const roots = candidates.filter(
+      (root) => !workspaces.has(root) || workspaces.get(root)?.recipe.manager === 'yarn-berry',
+    );
+    const root = await workspaceOf(each, roots);
+    if (root) workspaces.set(each, workspaces.get(root) ?? root);
+  }
+  const standsInForMember = (root: Candidate): boolean =>
+    candidates.some((each) => workspaces.get(each) === root && !each.recipe.topOnly);
+  return candidates
+    .filter((each) => !workspaces.has(each) && (!each.recipe.topOnly || !each.folder || standsInForMember(each)))
+    .map(({ folder, recipe: { manager, commands, env } }) => ({ manager, folder, commands, ...(env && { env }) }));
+}
+
+async function candidatesIn(checkout: string, files: string[]): Promise<Candidate[]> {
+  const candidates: Candidate[] = [];
+  for (const [folder, names] of await projectFolders(checkout, files)) {
+    const read = async (name: string): Promise<string> =>
+      new TextDecoder().decode(await readFile(join(checkout, folder, name)));
+    const declared = names.has('package.json') ? declaredManager(await read('package.json')) : undefined;
+    for (const [ecosystem, recipes] of Object.entries(RECIPES)) {
+      const possible = recipes.filter((recipe) => recipe.files.every((name) => names.has(name)));
+      const recipe = recipes.some(({ manager }) => manager === declared)
+        ? possible.find(({ manager }) => manager === declared)
+        : await firstByContent(possible, read);
+      if (recipe) candidates.push({ folder, ecosystem, recipe, read });
+    }
+  }
+  return candidates;
+}
+
+/** A manager that is run in a member acts on the whole workspace: `npm ci` there deletes the other members' packages. */
+async function workspaceOf(member: Candidate, roots: Candidate[]): Promise<Candidate | undefined> {
+  for (const root of roots) {
+    const prefix = root.folder && `${root.folder}/`;
+    if (root === member || root.ecosystem !== member.ecosystem || !member.folder.startsWith(prefix)) continue;
+    const isIn = (manager: string): Promise<boolean> =>
+      isMember(manager, root.read, member.folder.slice(prefix.length));
+    // npm looks upwards for its workspace, whichever manager that uses.
+    if ((await isIn(root.recipe.manager)) || (member.recipe.manager === 'npm' && (await isIn('npm')))) return root;
+  }
+  return undefined;
+}
+
+/** Whether a path is a manifest or a lockfile, in a place where installs are looked for. */
+export function mayLeadToInstall(path: string): boolean {
+  const parents = path.split('/');
+  const name = parents.pop() ?? '';
+  return (
+    MANIFESTS_AND_LOCKFILES.has(name) &&
+    parents.length <= MAX_DEPTH &&
+    !parents.some((parent) => PASSED_OVER.test(parent))
+  );
+}
+
+/** Each folder that may hold a project, with the manifests and lockfiles that are on disk there. */
+async function projectFolders(checkout: string, files: string[]): Promise<[string, Set<string>][]> {
+  const folders = new Map<string, Set<string>>();
+  for (const file of files.filter(mayLeadToInstall)) {
+    const parents = file.split('/');
+    const name = parents.pop() ?? '';
+    // A sparse checkout lists files that it does not have.
+    if (!(await orAbsent(stat(join(checkout, file))))?.isFile()) continue;
+    const folder = parents.join('/');
+    folders.set(folder, (folders.get(folder) ?? new Set<string>()).add(name));
+  }
+  return [...folders].sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+async function firstByContent(recipes: Recipe[], read: (name: string) => Promise<string>): Promise<Recipe | undefined> {
+  for (const recipe of recipes) {
+    if (!recipe.holding || recipe.holding.test(await read(recipe.files[0]))) return recipe;
+  }
+  return undefined;
+}
+
+/** The manager that a package.json names in its `packageManager` field, as in "pnpm@10.4.1". */
+function declaredManager(manifest: string): string | undefined {
+  // The manager itself reports a broken manifest, and better than we could.
+  const field = parseOrNothing<{ packageManager?: unknown }>(manifest)?.packageManager;
+  const [, name, major] = /^(npm|pnpm|yarn|bun)@(\d+)/.exec(typeof field === 'string' ? field : '') ?? [];
+  return name === 'yarn' && Number(major) >= 2 ? 'yarn-berry' : name;
+}

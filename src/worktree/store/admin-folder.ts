@@ -1,0 +1,133 @@
+import { realpath, rm } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { exists, isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
+import { parseOrNothing, setAside } from '../../base/state-file.ts';
+import type { Git } from '../../git/git.ts';
+import { withCopyOfIndex } from '../../git/index-file.ts';
+import { asOnDisk } from '../../os/path-spelling.ts';
+import type { Repository } from '../repository.ts';
+import { type Worktree, worktreeRecord } from './records.ts';
+
+// Git keeps an administrative folder for each linked worktree, with its HEAD, its index and its lock.
+
+/** In that folder, it says that the worktree is ours. */
+const MARKER = 'spinney.json';
+
+export function adminsFolder(project: Project): string {
+  return join(project.commonDir, 'worktrees');
+}
+
+/** Those of all linked worktrees, ours or not. */
+export async function listAdmins(project: Project): Promise<string[]> {
+  return (await listIfPresent(adminsFolder(project))).map((adminId) => join(adminsFolder(project), adminId));
+}
+
+export function adminDir(project: Project, { adminId, id }: Worktree): string {
+  return join(adminsFolder(project), adminId ?? id);
+}
+
+/** The admin folder that a checkout's `.git` file names. */
+export async function adminNamedBy(path: string): Promise<string | undefined> {
+  const link = join(path, '.git');
+  const text = (await statIfPresent(link))?.isFile() ? await readIfPresent(link) : undefined;
+  return text?.startsWith('gitdir: ') ? asOnDisk(resolve(path, text.slice('gitdir: '.length).trimEnd())) : undefined;
+}
+
+/** The checkout that an admin folder names. */
+export async function checkoutNamedBy(admin: string): Promise<string | undefined> {
+  const link = (await readIfPresent(join(admin, 'gitdir')))?.trimEnd();
+  return link ? asOnDisk(dirname(resolve(admin, link))) : undefined;
+}
+
+/** The admin folder of a checkout that serves another repository. A copy of a repository lists the original's as its own. */
+export async function foreignAdminOf(project: Project, checkout: string): Promise<string | undefined> {
+  const named = await adminNamedBy(checkout);
+  const admin = named && (await orAbsent(realpath(named)));
+  return admin && !isWithin(admin, await realpath(project.commonDir)) ? admin : undefined;
+}
+
+export async function writeMarker(project: Project, worktree: Worktree): Promise<void> {
+  // Atomic, since a reader who saw half of it would take the worktree for broken. Our record is the durable copy.
+  await writeFileAtomic(join(adminDir(project, worktree), MARKER), JSON.stringify({ version: 1, worktree }), {
+    fsync: false,
+  });
+}
+
+/** Changes our record of a worktree, and the marker from which a lost record is rebuilt. */
+export async function updateWorktree(
+  { project, store }: Repository,
+  worktree: Worktree,
+  changes: Partial<Worktree>,
+): Promise<void> {
+  await store.update(worktree, changes);
+  if (await hasOurAdmin(project, worktree)) await writeMarker(project, worktree);
+}
+
+export async function readMarker(admin: string): Promise<Worktree | undefined> {
+  const text = await readIfPresent(join(admin, MARKER));
+  return worktreeRecord.safeParse(parseOrNothing<{ worktree?: unknown }>(text ?? '')?.worktree).data;
+}
+
+/** Our record says what a damaged marker did. One that is missing or another's means that the worktree is not ours. */
+export async function renewMarker(project: Project, worktree: Worktree): Promise<void> {
+  const admin = adminDir(project, worktree);
+  if ((await readMarker(admin)) || !(await exists(join(admin, MARKER)))) return;
+  await setAside(join(admin, MARKER), true);
+  await writeMarker(project, worktree);
+}
+
+/** Every worktree that carries our marker, from which a lost record is rebuilt. */
+export async function markedWorktrees(project: Project): Promise<Worktree[]> {
+  const marked: Worktree[] = [];
+  for (const admin of await listAdmins(project)) {
+    const worktree = await readMarker(admin);
+    if (worktree) marked.push({ ...worktree, adminId: basename(admin) });
+  }
+  return marked;
+}
+
+export async function hasOurAdmin(project: Project, worktree: Worktree): Promise<boolean> {
+  return (await readMarker(adminDir(project, worktree)))?.id === worktree.id;
+}
+
+/** Takes our marker and our lock off a worktree that is to stay without us. */
+export async function releaseAdmin(project: Project, worktree: Worktree): Promise<void> {
+  if (!(await hasOurAdmin(project, worktree))) return;
+  await setLocked(project, worktree, false);
+  await rm(join(adminDir(project, worktree), MARKER));
+}
+
+/** Runs git in a worktree against a copy of its index, so that the agent's own is never locked or changed. */
+export function withIndexCopy<T>(
+  { project, git }: Repository,
+  worktree: Worktree,
+  use: (git: Git, indexFile: string) => Promise<T>,
+): Promise<T> {
+  return withCopyOfIndex(project, git.at(worktree.path), join(adminDir(project, worktree), 'index'), use);
+}
+
+export function lockReason({ id }: Worktree): string {
+  return `A Spinney session is running here (${id})`;
+}
+
+export async function lockOn(project: Project, worktree: Worktree): Promise<'ours' | 'foreign' | undefined> {
+  const reason = await readIfPresent(join(adminDir(project, worktree), 'locked'));
+  if (reason === undefined) return undefined;
+  return reason.trim() === lockReason(worktree) ? 'ours' : 'foreign';
+}
+
+/** Writes git's documented lock file. Someone else's lock is neither replaced nor lifted. */
+export async function setLocked(project: Project, worktree: Worktree, locked: boolean): Promise<void> {
+  const file = join(adminDir(project, worktree), 'locked');
+  const lock = await lockOn(project, worktree);
+  // Atomic, since an empty one would pass for someone else's, and keep the worktree for good.
+  if (locked && !lock) await writeFileAtomic(file, `${lockReason(worktree)}\n`, { fsync: false });
+  if (!locked && lock === 'ours') await rm(file, { force: true });
+}
+
+/** A git that has the settings which apply in a worktree. It must not be used for any files. */
+export async function configuredFor({ project, git }: Repository, worktree: Worktree): Promise<Git> {
+  return (await hasOurAdmin(project, worktree)) ? git.with({ GIT_DIR: adminDir(project, worktree) }) : git;
+}

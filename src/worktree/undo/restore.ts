@@ -1,0 +1,216 @@
+import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { asBytes } from '../../base/bytes.ts';
+import { errnoOf, SpinneyError } from '../../base/errors.ts';
+import { exists, readIfPresent, withoutSlash } from '../../base/files.ts';
+import { isWhole, ObjectStore } from '../../git/object-store.ts';
+import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
+import { reconnectSubmodules } from '../../git/submodules.ts';
+import { copyTree } from '../../os/bulk-files.ts';
+import { restoreTargets } from '../children/retarget.ts';
+import { createWorktree } from '../create/create.ts';
+import { numbered, sameName } from '../create/names.ts';
+import { prepareWorktreeDir } from '../create/worktree-dir.ts';
+import { basesOfFormat1 } from '../recovery/migrate.ts';
+import { pointAt, relink } from '../recovery/repair.ts';
+import { openContents } from '../remove/trash/contents.ts';
+import { expand } from '../remove/trash/expand.ts';
+import { trashedAdmin, trashedFiles, trashFolder } from '../remove/trash/paths.ts';
+import { emptyFromTrash } from '../remove/trash/trash.ts';
+import { type Repository, unlockedIfStuck } from '../repository.ts';
+import { adminDir, adminsFolder, hasOurAdmin, setLocked, updateWorktree, writeMarker } from '../store/admin-folder.ts';
+import { isNonGit, type Removal, type Worktree } from '../store/records.ts';
+import { newStartFor, salvage } from './salvage.ts';
+
+/** Whether a session has a name. */
+export type NameTest = (name: string) => boolean;
+
+export interface Restored {
+  worktree: Worktree;
+  /** What could not be brought back as it was. */
+  loss?: string;
+}
+
+/** The files in which git notes the branch that an unfinished rebase is to move. */
+const REBASED_BRANCH = ['rebase-merge/head-name', 'rebase-apply/head-name'];
+
+/** Its old folder and branch, or if others have taken either since, those of the first free name. */
+async function freePlace(
+  { git, store }: Repository,
+  { worktree, branchTip, keepsFiles }: Removal,
+  isTaken: NameTest,
+): Promise<Worktree> {
+  const branches = isNonGit(worktree) ? [] : await listBranches(git);
+  const isBranchFree = async (branch: string): Promise<boolean> => {
+    if (store.worktrees.some((other) => other.branch === branch && branch !== '')) return false;
+    if (!branches.some((other) => sameName(other, branch) || other.startsWith(`${branch}/`))) return true;
+    // It stayed, or could not be deleted.
+    return (
+      keepsFiles && branch === worktree.branch && (!branchTip || (await git.commitOf(branchRef(branch))) === branchTip)
+    );
+  };
+  const [folder, isOwnBranchFree] = [basename(worktree.path), await isBranchFree(worktree.branch)];
+  if (isOwnBranchFree && !(await exists(worktree.path))) return worktree;
+  for (const name of numbered(folder)) {
+    const path = join(dirname(worktree.path), name);
+    const renamed = worktree.branch.endsWith(folder)
+      ? worktree.branch.slice(0, -folder.length) + name
+      : `${worktree.branch}-${name}`;
+    const branch = isOwnBranchFree && (!branchTip || isNonGit(worktree)) ? worktree.branch : renamed;
+    if (name === folder || isTaken(name) || (await exists(path)) || !(await isBranchFree(branch))) continue;
+    // A session that was renamed keeps the name that the user gave it.
+    return { ...worktree, name: worktree.name === folder ? name : worktree.name, path, branch, pushed: undefined };
+  }
+  throw new Error('There is no end to the names.');
+}
+
+/** The slow part of a restore, which changes nothing outside the trash. False if history that it needs is gone. */
+export function prepareRestore(repository: Repository, entry: Removal): Promise<boolean> {
+  const { project, git, locks } = repository;
+  return locks.unlocked(async () => {
+    const { tip, head, expanded } = (await openContents(project, entry)).data;
+    const commits = [entry.branchTip, tip, head].filter((commit) => typeof commit === 'string');
+    if (commits.length === 0) return true;
+    if (expanded && (await isWhole(git, commits))) return true;
+    await new ObjectStore(project, git).bringBack(entry.id);
+    const files = entry.keepsFiles && (await trashedFiles(project, entry));
+    if (!(await isWhole(git, commits))) return false;
+    if (files) await expand(repository, entry, files);
+    return true;
+  });
+}
+
+/** Brings a removed worktree back as it was. Its caches are installed again when it is resumed. */
+export async function restoreWorktree(
+  repository: Repository,
+  entry: Removal,
+  isTaken: NameTest = () => false,
+): Promise<Restored> {
+  const { project, store, git } = repository;
+  const { id, name } = entry.worktree;
+  // As when a remove hook failed halfway.
+  if (store.find(id)) {
+    const hint = `Merge or discard it first, or copy what you need from ${trashFolder(project, entry)}`;
+    throw new SpinneyError('name-taken', `${name} cannot come back while it is still here.`, hint);
+  }
+  const isIntact = await prepareRestore(repository, entry);
+  const { tip, expanded } = (await openContents(project, entry)).data;
+  const bases = entry.worktree.bases ?? (isNonGit(entry.worktree) ? [] : await basesOfFormat1(git, entry.worktree));
+  const place = { ...(await freePlace(repository, entry, isTaken)), bases };
+  if (!entry.keepsFiles || !isIntact) return recreate(repository, entry, place, isIntact);
+
+  const needsInstalls = (entry.hadCaches || entry.hasSpareSubmodules) && !place.noSetup;
+  const pendingSetup = place.pendingSetup ?? (needsInstalls ? 'installs' : null);
+  let worktree: Worktree = { ...place, pendingSetup, checkedOut: expanded };
+  // Git may have given the old admin folder's name to another worktree since.
+  for (const adminId of isNonGit(worktree) ? [] : numbered(worktree.adminId ?? worktree.id)) {
+    worktree = { ...worktree, adminId };
+    if (!(await exists(adminDir(project, worktree)))) break;
+  }
+  const formerBranch = worktree.branch === entry.worktree.branch ? undefined : entry.worktree.branch;
+  const branchTip = entry.branchTip ?? tip ?? null;
+  const restoring: Removal = { ...entry, worktree, formerBranch, branchTip, phase: 'restoring' };
+  await store.apply({ record: restoring });
+  await restoreBranch(repository, restoring).catch(async (error: unknown) => {
+    await store.apply({ record: entry });
+    throw error;
+  });
+  await moveOutOfTrash(repository, restoring);
+  return { worktree };
+}
+
+/** For a checkout that held no work, and for one whose commits rest on history that has been rewritten and collected. */
+async function recreate(repository: Repository, entry: Removal, place: Worktree, isIntact: boolean): Promise<Restored> {
+  const { id, name, path, hooked, branch, target, base, noSetup, inherited, bases, localWas, targetRemote } = place;
+  // The folder and the branch come from the name that it was made under, which a rename leaves alone.
+  const firstName = hooked ? name : basename(path);
+  const placement = { name: firstName, worktreeDir: dirname(path), branchPrefix: branch.slice(0, -firstName.length) };
+  const start = isIntact
+    ? { commit: entry.branchTip ?? base, target, inherited, bases, localWas, targetRemote }
+    : await newStartFor(repository, entry);
+  const fill = entry.keepsFiles ? (made: Worktree) => salvage(repository, entry, made) : undefined;
+  const worktree = await createWorktree(repository, { ...placement, id, start, noSetup }, fill);
+  await finishRecreating(repository, { ...entry, worktree: place }, worktree);
+  const loss = `Git has deleted the commits that ${name} started from, so it now starts from ${start.target}`;
+  return { worktree, loss: isIntact ? undefined : `${loss}${fill ? ', with its work uncommitted' : ''}.` };
+}
+
+/** Puts what a checkout with no work kept into the one that was made in its place. */
+async function giveSpared({ project }: Repository, entry: Removal, worktree: Worktree): Promise<void> {
+  const files = await trashedFiles(project, entry);
+  if (!files) return;
+  for (const path of entry.spared.map(withoutSlash)) {
+    if (!(await exists(join(files, path)))) continue;
+    await mkdir(asBytes(dirname(join(worktree.path, path))), { recursive: true });
+    await rename(asBytes(join(files, path)), asBytes(join(worktree.path, path)));
+  }
+}
+
+/** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
+export async function finishRecreating(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
+  const { name, made, brought, filledAt, collected, takes, landedAs, pushed } = entry.worktree;
+  if (!entry.keepsFiles) await giveSpared(repository, entry, worktree);
+  await updateWorktree(repository, worktree, { name, made, brought, filledAt, collected, takes, landedAs, pushed });
+  await restoreTargets(repository, worktree, entry.children);
+  await setLocked(repository.project, worktree, false);
+  await emptyFromTrash(repository, entry);
+}
+
+/** Has a worktree that comes back under another name stand on its new branch. */
+async function renameBranchIn({ git }: Repository, admin: string, from: string, to: string): Promise<void> {
+  const there = git.with({ GIT_DIR: admin });
+  if ((await currentBranch(there)) === from) await there.run(['symbolic-ref', 'HEAD', branchRef(to)]);
+  for (const file of REBASED_BRANCH.map((name) => join(admin, name)))
+    if ((await readIfPresent(file))?.trim() === branchRef(from)) await writeFile(file, `${branchRef(to)}\n`);
+}
+
+async function restoreBranch(
+  { project, git, locks, signal }: Repository,
+  { id, worktree, branchTip }: Removal,
+): Promise<void> {
+  const ref = branchRef(worktree.branch);
+  if (!branchTip || worktree.branch === '' || (await git.commitOf(ref))) return;
+  // After a kill, `git gc` may have run.
+  if (!(await git.commitOf(branchTip))) await new ObjectStore(project, git).bringBack(id);
+  await unlockedIfStuck(locks, git.run(['update-ref', ref, branchTip, ''], { signal }));
+}
+
+/** Carries out a journalled restore. Like `moveToTrash`, it can be run again after being cut off at any step. */
+export async function moveOutOfTrash(repository: Repository, entry: Removal): Promise<void> {
+  const { project, store, git } = repository;
+  const { worktree, formerBranch } = entry;
+  await restoreBranch(repository, entry);
+
+  const admin = adminDir(project, worktree);
+  if (await exists(trashedAdmin(project, entry))) {
+    await pointAt(trashedAdmin(project, entry), worktree, true);
+    await mkdir(adminsFolder(project), { recursive: true });
+    await rename(trashedAdmin(project, entry), admin);
+  }
+  const hasAdmin = await hasOurAdmin(project, worktree);
+  if (hasAdmin) await writeMarker(project, worktree);
+  if (hasAdmin && formerBranch) await renameBranchIn(repository, admin, formerBranch, worktree.branch);
+  const files = await trashedFiles(project, entry);
+  if (worktree.hooked) await mkdir(dirname(worktree.path), { recursive: true });
+  else await prepareWorktreeDir(repository, dirname(worktree.path));
+  const link = (checkout: string): Promise<void> => writeFile(join(checkout, '.git'), `gitdir: ${admin}\n`);
+  if (files) {
+    if (!isNonGit(worktree)) await link(files);
+    // The repository may have been moved meanwhile.
+    await relink(project, worktree, files);
+    await rename(files, worktree.path).catch((error: unknown) => {
+      if (errnoOf(error) !== 'EXDEV') throw error;
+      return copyTree(files, worktree.path);
+    });
+  } else if (!(await exists(worktree.path)) && hasAdmin) {
+    // Its folder had been deleted by hand. The index is the last that was known of its files.
+    await mkdir(worktree.path);
+    await link(worktree.path);
+    await git.at(worktree.path).run(['checkout-index', '--all', '--index']);
+  }
+  if (hasAdmin) await reconnectSubmodules(git.at(worktree.path));
+  await setLocked(project, worktree, false);
+  await store.apply({ own: worktree });
+  await restoreTargets(repository, worktree, entry.children);
+  await emptyFromTrash(repository, entry);
+}
