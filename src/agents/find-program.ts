@@ -1,8 +1,7 @@
 import { spawn } from 'node:child_process';
 import { basename, isAbsolute, join } from 'node:path';
 import type { Environment } from '../base/environment.ts';
-import { expandPath } from '../base/shell-path.ts';
-import { homeOf } from '../base/user-folders.ts';
+import { expandPath, homeOf } from '../base/user-folders.ts';
 import { signal } from '../os/processes/process.ts';
 import { isInstalled } from '../os/search-path.ts';
 

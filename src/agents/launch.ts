@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { compact, partition, uniq } from 'es-toolkit';
 import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
-import { expandPath } from '../base/shell-path.ts';
+import { expandPath } from '../base/user-folders.ts';
 import type { Settings } from '../config/settings.ts';
 import { isInstalled } from '../os/search-path.ts';
 import { findInShell, findProgram } from './find-program.ts';

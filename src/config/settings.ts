@@ -1,8 +1,7 @@
 import { join, resolve } from 'node:path';
 import { pick } from 'es-toolkit';
 import type { Project } from '../base/project.ts';
-import { expandPath } from '../base/shell-path.ts';
-import { configHome } from '../base/user-folders.ts';
+import { configHome, expandPath } from '../base/user-folders.ts';
 import type { AgentSettings, SettingsFile } from './schema.ts';
 import { readSettingsFile } from './settings-file.ts';
 

@@ -1,7 +1,7 @@
 import { join, resolve } from 'node:path';
 import { isWithin } from '../../base/files.ts';
-import { expandPath } from '../../base/shell-path.ts';
 import { writeInFolder } from '../../base/state-file.ts';
+import { expandPath } from '../../base/user-folders.ts';
 import { listOption, takeOption } from '../arguments.ts';
 import type { LaunchContext, PreparedLaunch } from '../profile.ts';
 import { valueIn } from '../settings.ts';
