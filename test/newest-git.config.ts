@@ -9,13 +9,17 @@ const LIFE_CYCLE = [
   ...['new', 'start-point', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'children'],
   ...['merge', 'strategies', 'own-work', 'what-lands', 'where-it-lands', 'commit-hooks', 'submodules', 'cancel'],
   ...['sync-push', 'remotes', 'unmerge', 'undo'],
-];
+].map((name) => `test/scenarios/${name}.test.ts`);
+
+// Vitest would pass over a file that has been renamed.
+const missing = LIFE_CYCLE.filter((file) => !existsSync(file));
+if (missing.length > 0) throw new Error(`No such tests: ${missing.join(', ')}`);
 
 export default defineConfig({
   ...main,
   test: {
     ...main.test,
-    include: LIFE_CYCLE.map((name) => `test/scenarios/${name}.test.ts`),
+    include: LIFE_CYCLE,
     env: { SPINNEY_TEST_NEWEST_GIT: '1' },
   },
 });
