@@ -1,13 +1,13 @@
+import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
 import { AGENT_NAMES, type AgentName } from '../base/known-agents.ts';
 import type { AgentSettings } from '../config/schema.ts';
 import { aider } from './aider.ts';
-import { claude } from './claude/profile.ts';
-import { codex } from './codex/profile.ts';
-import { customised } from './custom.ts';
-import { gemini } from './gemini/profile.ts';
+import { claude } from './claude.ts';
+import { codex } from './codex.ts';
+import { gemini } from './gemini.ts';
 import { opencode } from './opencode.ts';
-import type { Profile } from './profile.ts';
+import type { ConversationStart, Profile } from './profile.ts';
 
 export const SHELL = 'shell';
 
@@ -47,4 +47,72 @@ export function resolveChoice({ agent, command, profile: settings }: AgentChoice
     runsAsTyped: settings ? args.some((arg) => base.ownsConversation?.test(arg)) : args.length > 0,
     isShell: agent === SHELL || (SHELLS.test(program) && command.slice(1).every((arg) => arg.startsWith('-'))),
   };
+}
+
+/** In one pass, so that a value which holds a placeholder stays as it is. */
+function fill(templates: string[], values: Record<string, string>): string[] {
+  return templates.map((arg) =>
+    arg.replace(/\{(\w+)\}/g, (whole, name) => (Object.hasOwn(values, name) ? (values[name] ?? '') : whole)),
+  );
+}
+
+function conversationArgs(
+  { startArgs = [], resumeArgs = [], forkArgs }: AgentSettings,
+  beginning: ConversationStart,
+): string[] {
+  if (beginning.kind === 'asTyped') return [];
+  if (beginning.kind === 'resume') return fill(resumeArgs, { id: beginning.from.id });
+  const { id } = beginning;
+  return beginning.kind === 'fork' && forkArgs
+    ? fill(forkArgs, { id, from: beginning.from.id })
+    : fill(startArgs, { id });
+}
+
+/** A built-in profile, or none, with what the settings add to it. */
+function customised(base: Profile, settings: AgentSettings): Profile {
+  const {
+    promptArgs,
+    headlessArgs = base.headlessArgs ? undefined : promptArgs,
+    isolationArgs = [],
+    resumeArgs,
+    forkArgs,
+    rules = [],
+  } = settings;
+  return {
+    ...base,
+    promptArgs: promptArgs ? (prompt) => fill(promptArgs, { prompt }) : base.promptArgs,
+    headlessArgs: headlessArgs ? (prompt) => fill(headlessArgs, { prompt }) : base.headlessArgs,
+    async prepare(context) {
+      const { isolation, beginning } = context;
+      const told = isolation ? fill(isolationArgs, { text: isolation.text, file: isolation.file }) : [];
+      const args = [...context.args, ...conversationArgs(settings, beginning), ...told];
+      return (await base.prepare?.({ ...context, args })) ?? { args, takesId: !!(resumeArgs ?? forkArgs) };
+    },
+    // We cannot see whether it has a conversation, so it is taken to.
+    find: base.find ?? ((resumeArgs ?? forkArgs) && (async (id) => ({ id, transcript: '' }))),
+    rules: [...rules, ...(base.rules ?? [])],
+  };
+}
+
+interface HostStart {
+  /** Up to the prompt. */
+  command: string[];
+  /** The id by which it can be resumed. */
+  conversation?: string;
+}
+
+/**
+ * How to start an agent where Spinney is not installed, and so with no hooks and no MCP server.
+ * `earlier` is the conversation of its last run, and whether it was seen at work in it.
+ */
+export function startOnHost(choice: AgentChoice, earlier?: { id: string; hasConversed: boolean }): HostStart {
+  const { command } = choice;
+  const { profile, runsAsTyped } = resolveChoice(choice);
+  const { startArgs = [], resumeArgs } = { ...profile.onHost, ...choice.profile };
+  if (runsAsTyped) return { command };
+  // A built-in agent has no conversation to continue until its first prompt. Of others we cannot tell.
+  const resumes = earlier && resumeArgs && (earlier.hasConversed || !profile.hasHooks);
+  const id = resumes ? earlier.id : randomUUID();
+  const args = (resumes ? resumeArgs : startArgs).map((arg) => arg.replaceAll('{id}', id));
+  return { command: [...command, ...args], conversation: resumeArgs && id };
 }

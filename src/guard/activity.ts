@@ -6,7 +6,7 @@ import { readIfPresent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import type { Activity, CredentialRead, DeniedCall, WrittenFile } from '../protocol/agents/activity.ts';
 import { entryAt } from './disk.ts';
-import { fieldsOf } from './payload.ts';
+import { fieldsOf } from './tool-call.ts';
 
 const VERSION = 1;
 /** A full log replaces the one before it, so a session keeps between one and two times this. */

@@ -2,13 +2,34 @@ import { join, resolve } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
 import { TOOL_KINDS } from '../base/known-agents.ts';
 import { homeOf } from '../base/user-folders.ts';
-import { entryAt, realOrGiven } from './disk.ts';
-import type { Denial, Findings } from './findings.ts';
-import { follow, under } from './follow-links.ts';
+import { entryAt, follow, realOrGiven, under } from './disk.ts';
 import { judgeWrite } from './judge-write.ts';
-import { filesInPatch, type PatchedFile } from './patch.ts';
-import { fieldsOf, hasRun, type ToolCall, textsIn } from './payload.ts';
 import { type IsolatedPaths, isIsolated, type ProjectPaths } from './project-paths.ts';
+import { type Denial, type Findings, fieldsOf, hasRun, type ToolCall, textsIn } from './tool-call.ts';
+
+interface PatchedFile {
+  path: string;
+  /** Deleted, or moved away. */
+  removed: boolean;
+}
+
+/** Codex trims each line before it looks for a header, and its white space includes U+0085. */
+const HEADER = /^[\s\x85]*\*\*\* (Add File|Update File|Delete File|Move to): ?(.*[^\s\x85])?/s;
+
+/** Every file that an apply_patch text names. A header without a path gives an empty one. */
+function filesInPatch(patch: string): PatchedFile[] {
+  const files: PatchedFile[] = [];
+  let latest: PatchedFile[] = [];
+  for (const line of patch.split('\n')) {
+    const [, action, path = ''] = HEADER.exec(line) ?? [];
+    if (!action) continue;
+    if (action === 'Move to') for (const source of latest) source.removed = true;
+    // Spaces before a path may or may not be taken as part of it.
+    latest = [...new Set([path, path.trimStart()])].map((each) => ({ path: each, removed: action === 'Delete File' }));
+    files.push(...latest);
+  }
+  return files;
+}
 
 function malformed({ tool }: ToolCall, lack: string, project: ProjectPaths): Findings {
   if (!isIsolated(project)) return {};

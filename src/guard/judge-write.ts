@@ -2,10 +2,9 @@ import { readlinkSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { isWithin } from '../base/files.ts';
 import { isAgentFile } from '../base/known-agents.ts';
-import type { Denial } from './findings.ts';
-import { type FollowOptions, follow, type Route, Unresolvable } from './follow-links.ts';
-import { isForeign, nameOf, type Owner, ownerOf } from './owner.ts';
-import type { IsolatedPaths } from './project-paths.ts';
+import { type FollowOptions, follow, type Route, Unresolvable } from './disk.ts';
+import { type IsolatedPaths, isForeign, nameOf, type Owner, ownerOf } from './project-paths.ts';
+import type { Denial } from './tool-call.ts';
 
 /** The link of Spinney's by which a route leaves the worktree, if it is still as Spinney made it. */
 function ourLinkOn({ links }: Route, project: IsolatedPaths): string | undefined {

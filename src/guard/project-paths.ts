@@ -2,8 +2,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
 import { isWithin } from '../base/files.ts';
 import { ancestorsOf, entryAt, gitFolderOf, namesIn, realOrGiven, textAt } from './disk.ts';
-import { type Fields, fieldsOf, type ToolCall, textsIn } from './payload.ts';
-import { subagentWorktreeFor } from './subagent-worktrees.ts';
+import { type Fields, fieldsOf, type ToolCall, textsIn } from './tool-call.ts';
 
 const MARKER = 'spinney.json';
 const SUBAGENT_WORKTREE = /\/\.claude\/worktrees\/agent-[^/]+$/;
@@ -125,4 +124,68 @@ export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.Proces
     secondWorktree,
     others: [...linked, ...unknownToGit].filter(({ path }) => path !== worktree && path !== secondWorktree),
   };
+}
+
+function linksFolder(stateDir: string, sessionId: string): string {
+  return join(stateDir, 'agents', basename(sessionId), 'loans');
+}
+
+/** A link to a worktree that Spinney made at an agent's request, for as long as the agent may use it. */
+export function subagentWorktreeLink(stateDir: string, sessionId: string, name: string): string {
+  return join(linksFolder(stateDir, sessionId), name);
+}
+
+/** The worktree that was made for a subagent, or else the one around `here` that the session asked for. */
+function subagentWorktreeFor(
+  stateDir: string,
+  sessionId: string,
+  here: string,
+  subagent?: string,
+): { path: string; isOwn: boolean } | undefined {
+  const names = namesIn(linksFolder(stateDir, sessionId));
+  const pathOf = (name: string): string => realOrGiven(subagentWorktreeLink(stateDir, sessionId, name));
+  const own = names.find((name) => subagent !== undefined && name === `agent-${subagent}`);
+  const path = own ? pathOf(own) : names.map(pathOf).find((top) => isWithin(here, top));
+  return path ? { path, isOwn: own !== undefined } : undefined;
+}
+
+export interface Owner {
+  kind: 'own' | 'main' | 'git' | 'other' | 'outside';
+  top: string;
+}
+
+/** A worktree that was moved behind git's back is known only by its own `.git` file. */
+function movedWorktreeAround(path: string, { others }: ProjectPaths): string | undefined {
+  const lost = others.filter((other) => other.admin && !entryAt(other.path));
+  if (lost.length === 0) return undefined;
+  return ancestorsOf(path).find((folder) => lost.some(({ admin }) => admin === gitFolderOf(folder)));
+}
+
+/** Whose a resolved path is. Checkouts nest, so the innermost one decides. */
+export function ownerOf(path: string, project: ProjectPaths): Owner {
+  const { root, commonDir, own, secondWorktree, others } = project;
+  const owner = (kind: Owner['kind'], top?: string): Owner[] => (top && isWithin(path, top) ? [{ kind, top }] : []);
+  const [innermost] = [
+    ...[own?.path, secondWorktree].flatMap((top) => [...owner('own', top), ...owner('git', top && join(top, '.git'))]),
+    ...owner('git', commonDir),
+    ...owner('main', root),
+    ...others.flatMap((other) => owner('other', other.path)).filter(({ top }) => entryAt(top)),
+    ...owner('other', movedWorktreeAround(path, project)),
+  ].sort((a, b) => b.top.length - a.top.length);
+  return innermost ?? { kind: 'outside', top: '/' };
+}
+
+export function isForeign({ kind }: Owner): boolean {
+  return kind !== 'own' && kind !== 'outside';
+}
+
+export function nameOf({ kind, top }: Owner): string {
+  if (kind === 'git') return `git's own data (${top})`;
+  return kind === 'main' ? `the main checkout (${top})` : `another worktree (${top})`;
+}
+
+/** Whether a checkout's top is one of this repository's, and not that of a submodule or a stranger. */
+export function isOurCheckout(top: string, project: ProjectPaths): boolean {
+  const owner = ownerOf(top, project);
+  return owner.kind !== 'outside' && owner.top === top;
 }

@@ -1,7 +1,7 @@
 import { fstatSync, readSync } from 'node:fs';
 import { errnoOf, unlessFailing } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
-import { hasRun, toolCallOf } from './payload.ts';
+import { hasRun, toolCallOf } from './tool-call.ts';
 import { afterTool, beforeTool } from './tool-hooks.ts';
 
 /** With a reason on stderr, the one failure that blocks a call in every agent. */

@@ -1,12 +1,30 @@
 import { unlessFailing } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 import { appendActivity, type LogEvent } from './activity.ts';
-import { isCredential } from './credentials.ts';
-import type { Findings } from './findings.ts';
+import { realOrGiven } from './disk.ts';
 import { inspect } from './inspect.ts';
-import { ownerOf } from './owner.ts';
-import { hasRun, type ToolCall, toolCallOf } from './payload.ts';
-import { findProjectPaths, type ProjectPaths } from './project-paths.ts';
+import { findProjectPaths, ownerOf, type ProjectPaths } from './project-paths.ts';
+import { type Findings, hasRun, type ToolCall, toolCallOf } from './tool-call.ts';
+
+/** Each is matched against the end of a path. A folder counts too, since a search can read all of it. */
+const CREDENTIALS = [
+  /\/\.env(rc|\*|[.-][^/]*)?$/,
+  /\/\.(ssh|aws|azure|gnupg|kube|password-store)(\/.*)?$/,
+  /\/\.config\/(gcloud|gh|glab-cli|op)(\/.*)?$/,
+  /\/(\.netrc|\.npmrc|\.pypirc|\.pgpass|\.my\.cnf|\.git-credentials|\.vault-token|\.claude\.json)$/,
+  /\/\.(cargo|gem|terraform\.d|config\/git)\/credentials[^/]*$/,
+  /\/(\.docker\/config|\.credentials|\.codex\/auth|opencode\/auth|\.gemini\/oauth_creds)\.json$/,
+  /\/id_(rsa|dsa|ecdsa|ed25519)(_sk)?$/,
+  /(\.(p12|pfx|key)|key\.pem)$/,
+  /^\/(etc\/shadow|proc\/[^/]+\/environ)$/,
+];
+
+const HARMLESS = /(\.(pub|example|sample|template|dist)|\/\.ssh\/(known_hosts|config|authorized_keys))$/;
+
+/** By its name, or by that of the file that it leads to. */
+function isCredential(path: string): boolean {
+  return [path, realOrGiven(path)].some((name) => !HARMLESS.test(name) && CREDENTIALS.some((kind) => kind.test(name)));
+}
 
 /** So that one sweeping command cannot push all else out of the log. */
 const MAX_FILES_PER_CALL = 200;

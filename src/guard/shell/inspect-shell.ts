@@ -1,21 +1,18 @@
 import { resolve } from 'node:path';
 import { unlessFailing } from '../../base/errors.ts';
-import { entryAt, realOrGiven } from '../disk.ts';
-import type { Denial, Findings } from '../findings.ts';
-import { follow } from '../follow-links.ts';
+import { entryAt, follow, realOrGiven } from '../disk.ts';
 import { judgeWrite } from '../judge-write.ts';
-import { isOurCheckout } from '../owner.ts';
-import { isIsolated, type ProjectPaths } from '../project-paths.ts';
-import { type FileUse, fileUseOf } from './file-programs.ts';
-import { stepsBehindGit } from './git/aliases.ts';
-import { type Created, filesRemovedBy, gitCallOf, noteNewRepository } from './git/call.ts';
-import { changesStash } from './git/changes.ts';
+import { isIsolated, isOurCheckout, type ProjectPaths } from '../project-paths.ts';
+import type { Denial, Findings } from '../tool-call.ts';
+import { type FileUse, fileUseOf, judgeRemoval, judgeRemovalOfAll } from './file-programs.ts';
+import { type Created, changesStash, filesRemovedBy, type GitCall, gitCallOf, noteNewRepository } from './git/call.ts';
 import { judgeCheckout } from './git/judge-checkout.ts';
 import { RepositoryJudge } from './git/judge-repository.ts';
+import { REBASE_SYNTAX } from './git/refs.ts';
 import { stepsOf } from './interpreter.ts';
-import { judgeRemoval, judgeRemovalOfAll } from './judge-removal.ts';
+import { Options } from './options.ts';
 import { TEMPORARY_NAME } from './output.ts';
-import { known, located, newShell, type Run, type Step } from './state.ts';
+import { type Arg, known, located, newShell, type Run, type Step, withVariables } from './state.ts';
 
 /** An alias may call itself. */
 const MAX_ALIAS_DEPTH = 5;
@@ -128,4 +125,35 @@ export function inspectShell(script: string, cwd: string, project: ProjectPaths,
   const inspection = new Inspection(script, project, env);
   for (const step of stepsOf(script, newShell(cwd, env), env)) inspection.take(step);
   return inspection.findings;
+}
+
+/** No alias can replace one of git's own commands, so these need no look-up. */
+const COMMON_GIT_COMMANDS = new Set(
+  `add am apply archive bisect blame branch cat-file check-ignore checkout cherry cherry-pick clean clone commit config
+  describe diff diff-tree fetch for-each-ref format-patch fsck grep help init log ls-files ls-remote ls-tree merge
+  merge-base merge-tree mv pull push range-diff rebase reflog remote reset restore rev-list rev-parse revert rm shortlog
+  show show-ref stash status submodule switch symbolic-ref tag update-index update-ref version worktree`.split(/\s+/),
+);
+const WORD = /(?:"[^"]*"|'[^']*'|\S)+/g;
+
+/** Git runs a script at the top of the checkout, and hands its own `-c` down to it. */
+function stepsOfScript(script: string, parameters: Arg[], call: GitCall): Step[] {
+  const quoted = call.overrides.map((each) => `'${each.replaceAll("'", "'\\''")}'`);
+  const shell = withVariables(call.shell, quoted.length > 0 ? [['GIT_CONFIG_PARAMETERS', quoted.join(' ')]] : []);
+  return stepsOf(script, { ...shell, cwd: call.checkouts.at(-1), parameters }, call.env);
+}
+
+/** The commands that a git command stands for, or runs. */
+function stepsBehindGit(call: GitCall): Step[] {
+  const { subcommand, args, globals, shell, input } = call;
+  if (subcommand === 'rebase') {
+    const scripts = known(new Options(args, REBASE_SYNTAX).values('-x --exec'));
+    return scripts.flatMap((script) => stepsOfScript(script, [], call));
+  }
+  if (subcommand === undefined || COMMON_GIT_COMMANDS.has(subcommand)) return [];
+  const alias = call.config.value(`alias.${subcommand.toLowerCase()}`);
+  if (!alias) return [];
+  if (alias.startsWith('!')) return stepsOfScript(`${alias.slice(1)} "$@"`, args, call);
+  const words = (alias.match(WORD) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, '$1$2'));
+  return [{ kind: 'run', program: 'git', args: [...globals, ...words, ...args], shell, input }];
 }

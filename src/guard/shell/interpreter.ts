@@ -1,11 +1,32 @@
 // Follows a script as the shell would run it, without running anything, and lists what it would do.
 // Every branch is entered, whatever its condition.
-import { basename } from 'node:path';
-import type { AndOr, Assignment, Command, For, If, Redirection, SyntaxNode } from 'unbash';
-import { forEachChild, parse } from 'unbash';
-import { runBuiltin } from './builtins.ts';
+import { basename, resolve } from 'node:path';
+import {
+  type AndOr,
+  type Assignment,
+  type Command,
+  type For,
+  forEachChild,
+  type If,
+  parse,
+  type Redirection,
+  type SyntaxNode,
+} from 'unbash';
+import { isFolder, realOrGiven } from '../disk.ts';
+import { Options } from './options.ts';
 import { outputOf } from './output.ts';
-import { type Arg, allKnown, type Ending, merged, type Run, type Shell, type Step, withVariables } from './state.ts';
+import {
+  type Arg,
+  allKnown,
+  type Ending,
+  located,
+  merged,
+  type Run,
+  type Shell,
+  type Step,
+  withAll,
+  withVariables,
+} from './state.ts';
 import { fieldsOfWord, type Scope, textOf, textOfParts } from './words.ts';
 import { commandsBehind, scriptBehind } from './wrappers.ts';
 
@@ -183,4 +204,54 @@ export function stepsOf(script: string, shell: Shell, env: NodeJS.ProcessEnv): S
   const interpreter = new Interpreter(env);
   interpreter.visit(parse(script), shell);
   return interpreter.steps;
+}
+
+function arrival(shell: Shell, target: Arg, isPhysical: boolean): Arg {
+  const path = located(target, shell.cwd);
+  if (path === undefined) return undefined;
+  // The shell folds `..` itself, and asks the file system only if that leads nowhere.
+  return isPhysical || !isFolder(resolve(path)) ? realOrGiven(path) : resolve(path);
+}
+
+function changeFolder({ program, args, shell }: Run, diskIsAsSeen: boolean): Ending {
+  const options = new Options(args);
+  const [given] = options.operands.length > 0 ? options.operands : [shell.variables.get('HOME')];
+  const [top, ...below] = shell.stack;
+  const target = program === 'popd' ? top : given === '-' ? shell.variables.get('OLDPWD') : given;
+  const stack = { pushd: [shell.cwd, ...shell.stack], popd: below }[program] ?? shell.stack;
+  const cwd = arrival(shell, target, options.has('-P'));
+  const fails = program === 'popd' ? shell.stack.length === 0 : cwd !== undefined && diskIsAsSeen && !isFolder(cwd);
+  return {
+    shell: withVariables({ ...shell, cwd, stack }, [['OLDPWD', shell.cwd]]),
+    failure: fails ? shell : undefined,
+  };
+}
+
+/**
+ * How a command of the shell's own changes it. Undefined for any other.
+ * `diskIsAsSeen` says that no earlier command can have made a folder, so that `cd` to a missing one fails.
+ */
+function runBuiltin(run: Run, diskIsAsSeen: boolean): Ending | undefined {
+  const { program, args, shell } = run;
+  switch (program) {
+    case 'cd':
+    case 'pushd':
+    case 'popd':
+      return changeFolder(run, diskIsAsSeen);
+    case 'false':
+      return { shell, failure: shell };
+    case 'exit':
+    case 'return':
+      return { shell, exits: true };
+    case 'read':
+      return { shell: withAll(shell, args, undefined) };
+    case 'unset':
+      return { shell: withAll(shell, args, '') };
+    case 'shift':
+      return { shell: { ...shell, parameters: shell.parameters.slice(Number(args[0] ?? 1)) } };
+    case 'set':
+      return { shell: args[0] === '--' ? { ...shell, parameters: args.slice(1) } : shell };
+    default:
+      return undefined;
+  }
 }

@@ -1,5 +1,5 @@
 import type { SyntaxNode } from 'unbash';
-import { under } from '../follow-links.ts';
+import { under } from '../disk.ts';
 
 /** Undefined when only running the command would tell. */
 export type Arg = string | undefined;

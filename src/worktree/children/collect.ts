@@ -9,8 +9,8 @@ import type { Repository } from '../repository.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import { requireGitWorktree } from '../store/health.ts';
 import type { Collection, Worktree } from '../store/records.ts';
-import type { Parent } from './current-work.ts';
 import { type MergedFiles, mergeIntoFiles } from './merge-into-files.ts';
+import type { Parent } from './parent.ts';
 
 interface CollectOptions {
   /** For what the child has not committed. */

@@ -1,14 +1,165 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { escapeRegExp, partition } from 'es-toolkit';
 import { listIfPresent } from '../../base/files.ts';
-import type { Project } from '../../base/project.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
-import { placeInCheckout } from '../project/init.ts';
-import { iniValues, names, scriptValues, withoutComments } from './config-text.ts';
-import { type Finding, passed } from './finding.ts';
-import { type ProjectFiles, RUNNERS, type Tool } from './test-runners.ts';
+import { holds, iniValues, names, reaches, scriptValues, withoutComments } from './config-text.ts';
 
-const CHECK = 'test-runners';
+/** The top of the main checkout, as a runner started there sees it. */
+interface ProjectFiles {
+  /** Where the worktrees are, from the top. */
+  folder: string;
+  /** Whether it lies in a dot-folder. */
+  hidden: boolean;
+  manifest: Record<string, unknown>;
+  scripts: string[];
+  /** The text of the files whose names match, if there are any. */
+  read(name: RegExp): Promise<string | undefined>;
+}
+
+interface Tool {
+  name: string;
+  collects(files: ProjectFiles): Promise<boolean>;
+  /** Absent when only moving the worktrees helps. */
+  setting?(folder: string): string;
+}
+
+/** Mocha looks only in ./test, and `go test ./...` stops at a worktree's own go.mod, so neither is here. */
+const RUNNERS: Tool[] = [
+  {
+    // It enters dot-folders and does not read .gitignore.
+    name: 'Jest',
+    async collects(files) {
+      const { folder } = files;
+      const config = await configOf(files, 'jest', /^jest\.config\.\w+$/);
+      if (config === undefined) return false;
+      const globs = scriptValues(config, 'testMatch');
+      return (
+        unsetOrSome(scriptValues(config, 'rootDir'), (path) => holds(path, folder)) &&
+        unsetOrSome(scriptValues(config, 'roots'), (path) => holds(path, folder)) &&
+        unsetOrSome(globs, (glob) => reaches(glob, folder)) &&
+        !scriptValues(config, '(?:module|test)PathIgnorePatterns').some((pattern) => names(pattern, folder))
+      );
+    },
+    // Unlike testPathIgnorePatterns, this also stops the clashes between copies of a package or a mock.
+    setting: (folder) =>
+      `Add ${JSON.stringify(`<rootDir>/${escapeRegExp(folder)}/`)} to modulePathIgnorePatterns in Jest's config`,
+  },
+  {
+    // It too enters dot-folders and does not read .gitignore.
+    name: 'Vitest',
+    async collects(files) {
+      const { folder } = files;
+      const own = await configOf(files, 'vitest', /^vitest\.config\.\w+$/);
+      if (own === undefined) return false;
+      const whole = own || withoutComments((await files.read(/^vite\.config\.\w+$/)) ?? '');
+      // Plugins and coverage have an `include` and an `exclude` of their own.
+      const config = (/\btest["']?\s*:[\s\S]*/.exec(whole)?.[0] ?? '').replace(
+        /\b(coverage|typecheck|benchmark|optimizeDeps)["']?\s*:\s*\{([^{}]|\{[^{}]*\})*\}/g,
+        '',
+      );
+      return (
+        unsetOrSome(
+          scriptValues(config, 'dir|root|projects'),
+          (path) => holds(path, folder) || reaches(path, folder),
+        ) &&
+        unsetOrSome(scriptValues(config, 'include'), (glob) => reaches(glob, folder)) &&
+        !scriptValues(config, 'exclude').some((glob) => names(glob, folder))
+      );
+    },
+    setting: (folder) => `Set test.exclude to [...configDefaults.exclude, "${folder}/**"] in Vitest's config`,
+  },
+  {
+    // It obeys .gitignore, but only while testDir is unset.
+    name: 'Playwright',
+    async collects({ folder, read }) {
+      const config = withoutComments((await read(/^playwright\.config\.\w+$/)) ?? '');
+      return (
+        scriptValues(config, 'testDir').some((path) => holds(path, folder)) &&
+        !scriptValues(config, 'testIgnore').some((glob) => names(glob, folder))
+      );
+    },
+    setting: (folder) => `Set testDir to the folder that holds the tests, and not one above ${folder}`,
+  },
+  {
+    // Node 20 enters dot-folders. Later versions search by glob, which does not.
+    name: 'node --test',
+    collects: async ({ hidden, scripts }) =>
+      (!hidden || process.versions.node.startsWith('20.')) && runsWithoutPaths(scripts, /\bnode\b[^&|;]* --test(?!\S)/),
+    setting: () => 'Name the test files after "node --test" in package.json',
+  },
+  {
+    name: 'bun test',
+    async collects({ folder, hidden, scripts, read }) {
+      const roots = iniValues((await read(/^bunfig\.toml$/)) ?? '', 'root');
+      return !hidden && runsWithoutPaths(scripts, /\bbun test\b/) && unsetOrSome(roots, (path) => holds(path, folder));
+    },
+  },
+  {
+    name: 'AVA',
+    async collects(files) {
+      const { folder, hidden } = files;
+      const config = await configOf(files, 'ava', /^ava\.config\.\w+$/);
+      if (hidden || config === undefined) return false;
+      const globs = scriptValues(config, 'files');
+      const [excluded, included] = partition(globs, (glob) => glob.startsWith('!'));
+      return (
+        unsetOrSome(included, (glob) => reaches(glob, folder)) && !excluded.some((glob) => names(glob.slice(1), folder))
+      );
+    },
+    setting: (folder) => `Add "!${folder}/**" to files in AVA's config`,
+  },
+  {
+    // It skips dot-folders only through the default of norecursedirs, which setting that key replaces.
+    name: 'pytest',
+    async collects({ folder, read }) {
+      const own = await read(/^(\.?pytest\.(ini|toml)|conftest\.py)$/);
+      const shared = (await read(/^(pyproject\.toml|tox\.ini|setup\.cfg|requirements.*\.txt)$/)) ?? '';
+      if (own === undefined && !/\bpytest\b/.test(shared)) return false;
+      const config = `${own ?? ''}\n${shared}`;
+      const skipped = iniValues(config, 'norecursedirs');
+      const ignored = [
+        ...iniValues(config, 'addopts')
+          .join(' ')
+          .matchAll(/--ignore(?:-glob)?[= ](\S+)/g),
+      ];
+      return (
+        unsetOrSome(iniValues(config, 'testpaths'), (path) => holds(path, folder)) &&
+        !(skipped.length > 0 ? skipped : PYTEST_SKIPS).some((pattern) => names(pattern, folder)) &&
+        !ignored.some(([, path = '']) => names(path, folder))
+      );
+    },
+    setting: (folder) => `Add --ignore=${folder} to addopts in pytest's config`,
+  },
+];
+
+const PYTEST_SKIPS = ['.*', 'build', 'dist', 'node_modules', 'venv'];
+
+/** Empty for a runner on its defaults. Nothing if the project does not use it, or its scripts point it elsewhere. */
+async function configOf(
+  { manifest, scripts, read }: ProjectFiles,
+  program: string,
+  file: RegExp,
+): Promise<string | undefined> {
+  const uses = scripts.filter((script) => script.split(/[\s/]/).includes(program));
+  if (uses.length > 0 && uses.every((script) => / (-c|--(config|dir|root|roots|rootDir))[ =]/.test(script))) {
+    return undefined;
+  }
+  const text = await read(file);
+  if (text !== undefined) return withoutComments(text);
+  if (manifest[program]) return JSON.stringify(manifest[program]);
+  const installed = [manifest.dependencies, manifest.devDependencies].some((list) => program in Object(list));
+  return installed || uses.length > 0 ? '' : undefined;
+}
+
+function runsWithoutPaths(scripts: string[], command: RegExp): boolean {
+  const onlyOptions = new RegExp(`${command.source}(\\s+-\\S+)*\\s*($|[&|;])`);
+  return scripts.some((script) => onlyOptions.test(script));
+}
+
+function unsetOrSome(values: string[], test: (value: string) => boolean): boolean {
+  return values.length === 0 || values.some(test);
+}
 
 /** A tool that takes a worktree inside the main checkout for a part of it. */
 interface Clash {
@@ -75,21 +226,6 @@ export async function findClashes(root: string, folder: string): Promise<Clash[]
     if (await searchesUp(files)) clashes.push({ name, message });
   }
   return clashes;
-}
-
-export async function checkClashes(project: Project, home: string): Promise<Finding[]> {
-  const folder = await placeInCheckout(project, home);
-  if (!folder) return [passed(CHECK, 'Worktrees lie outside the files of the main checkout.')];
-  const move = '"worktreeDir" to a folder outside the repository.';
-  const findings = (await findClashes(project.root, folder)).map(
-    ({ message, setting }): Finding => ({
-      check: CHECK,
-      level: 'warning',
-      message,
-      fix: setting ? `${setting}, or set ${move}` : `Set ${move}`,
-    }),
-  );
-  return findings.length > 0 ? findings : [passed(CHECK, `No test runner was found that would search ${folder}.`)];
 }
 
 async function projectFilesOf(root: string, folder: string): Promise<ProjectFiles> {

@@ -1,13 +1,25 @@
+import { stat } from 'node:fs/promises';
+import { isAbsolute, join, relative, resolve } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
-import { plural } from '../../base/text.ts';
+import { exists, isWithin, orAbsent } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
+import { abridged, plural } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import { requireNewEnough } from '../../git/version.ts';
 import { chooseWorktreeDir, type WorktreeDirSettings } from '../create/worktree-dir.ts';
+import { placeInCheckout } from '../project/init.ts';
 import type { Repository } from '../repository.ts';
-import { brokenError } from '../store/health.ts';
-import { checkClashes } from './clashes.ts';
-import { type Finding, passed } from './finding.ts';
-import { checkGitHooks } from './git-hooks.ts';
+import { brokenError, problemWith } from '../store/health.ts';
+import { findClashes } from './clashes.ts';
+
+const MAX_NAMES = 5;
+
+export interface Finding {
+  check: string;
+  level: 'ok' | 'warning' | 'problem';
+  message: string;
+  fix: string | null;
+}
 
 /** Changes nothing, and runs git in the main checkout only. */
 export async function diagnose(repository: Repository, settings: WorktreeDirSettings): Promise<Finding[]> {
@@ -17,6 +29,10 @@ export async function diagnose(repository: Repository, settings: WorktreeDirSett
   const hooks = version.level === 'ok' ? [await checkGitHooks(repository)] : [];
   const { folder } = await chooseWorktreeDir(repository.project, settings);
   return [version, ...worktrees, ...hooks, ...(await checkClashes(repository.project, folder))];
+}
+
+function passed(check: string, message: string): Finding {
+  return { check, level: 'ok', message, fix: null };
 }
 
 function failed(check: string, { message, hint }: SpinneyError): Finding {
@@ -38,4 +54,83 @@ async function checkWorktrees({ project, store: { worktrees } }: Repository): Pr
   return findings.length > 0
     ? findings
     : [passed('worktrees', `${plural(worktrees.length, 'worktree')}, none broken.`)];
+}
+
+async function checkClashes(project: Project, home: string): Promise<Finding[]> {
+  const folder = await placeInCheckout(project, home);
+  if (!folder) return [passed('test-runners', 'Worktrees lie outside the files of the main checkout.')];
+  const move = '"worktreeDir" to a folder outside the repository.';
+  const findings = (await findClashes(project.root, folder)).map(
+    ({ message, setting }): Finding => ({
+      check: 'test-runners',
+      level: 'warning',
+      message,
+      fix: setting ? `${setting}, or set ${move}` : `Set ${move}`,
+    }),
+  );
+  return findings.length > 0
+    ? findings
+    : [passed('test-runners', `No test runner was found that would search ${folder}.`)];
+}
+
+/** The relative core.hooksPath, if the main checkout has that folder and `checkout` does not. */
+export async function missingHooksFolder(git: Git, checkout: string): Promise<string | undefined> {
+  const folder = await relativeHooksFolder(git);
+  return folder && !(await hasFolder(checkout, folder)) ? folder : undefined;
+}
+
+/** Git resolves a relative core.hooksPath in each checkout, and says nothing when the folder is not there. */
+async function checkGitHooks({ project, store, git }: Repository): Promise<Finding> {
+  const folder = await relativeHooksFolder(git);
+  if (!folder) return passed('git-hooks', 'Worktrees run the same git hooks as the main checkout.');
+
+  const having: string[] = [];
+  const lacking: string[] = [];
+  for (const worktree of store.worktrees) {
+    if (worktree.adminId === null || (await problemWith(project, worktree))) continue;
+    ((await hasFolder(worktree.path, folder)) ? having : lacking).push(worktree.name);
+  }
+  // What exists is the best evidence: an install or setupCommand may make the folder.
+  if (having.length > 0 && lacking.length === 0)
+    return passed('git-hooks', `Every worktree has the git hooks in ${folder}.`);
+
+  const path = resolve(project.root, folder);
+  const outOfReach = project.bare || !isWithin(path, project.root) || isWithin(path, project.commonDir);
+  const remedy = outOfReach
+    ? `Make the path absolute: git config core.hooksPath "${path}"`
+    : await remedyForNewWorktrees(git, relative(project.root, path) || '.');
+  if (!remedy && lacking.length === 0) return passed('git-hooks', `New worktrees get the git hooks in ${folder}.`);
+  const where = lacking.length > 0 ? abridged(lacking, MAX_NAMES).join(', ') : 'a new worktree';
+  return {
+    check: 'git-hooks',
+    level: 'warning',
+    message: `core.hooksPath is ${folder}, which is missing from ${where}, so commits there skip the git hooks.`,
+    fix: remedy ?? `Copy ${folder} there from the main checkout. New worktrees get it already.`,
+  };
+}
+
+/** Nothing, if a checkout or .worktreeinclude already brings the folder. */
+async function remedyForNewWorktrees(git: Git, folder: string): Promise<string | undefined> {
+  const lists = async (...options: string[]): Promise<boolean> =>
+    (await git.fields(['ls-files', '-z', ...options, '--', `:(literal)${folder}`])).length > 0;
+  const orMakeIt = 'or have the install or "setupCommand" make it.';
+  if (await lists('--cached')) return undefined;
+  // .worktreeinclude copies only what git ignores.
+  if (!(await lists('--others', '--ignored', '--exclude-standard'))) {
+    return `Commit ${folder}, or ignore it and list it in .worktreeinclude, ${orMakeIt}`;
+  }
+  const includes = join(git.cwd, '.worktreeinclude');
+  if ((await exists(includes)) && (await lists('--others', '--ignored', `--exclude-from=${includes}`)))
+    return undefined;
+  return `Add the line /${folder}/ to .worktreeinclude, ${orMakeIt}`;
+}
+
+async function relativeHooksFolder(git: Git): Promise<string | undefined> {
+  // The type makes git expand a leading ~.
+  const folder = await git.ask(['config', '--type=path', '--get', 'core.hooksPath']);
+  return folder && !isAbsolute(folder) && (await hasFolder(git.cwd, folder)) ? folder : undefined;
+}
+
+async function hasFolder(checkout: string, folder: string): Promise<boolean> {
+  return (await orAbsent(stat(resolve(checkout, folder))))?.isDirectory() ?? false;
 }

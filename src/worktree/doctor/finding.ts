@@ -1,10 +1,1 @@
-export interface Finding {
-  check: string;
-  level: 'ok' | 'warning' | 'problem';
-  message: string;
-  fix: string | null;
-}
-
-export function passed(check: string, message: string): Finding {
-  return { check, level: 'ok', message, fix: null };
-}
+export type { Finding } from './doctor.ts';

@@ -1,22 +1,24 @@
 import { realpath } from 'node:fs/promises';
-import { delimiter, dirname, resolve } from 'node:path';
-import { mapValues } from 'es-toolkit';
-import { type Environment, unbound } from '../../base/environment.ts';
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { compact, filterAsync, flatMapAsync, mapValues, uniq } from 'es-toolkit';
+import { type Environment, omitVariables, unbound } from '../../base/environment.ts';
+import { exists, isWithin, listIfPresent, readIfPresent } from '../../base/files.ts';
 import { HOME_VARIABLES } from '../../base/known-agents.ts';
+import { homeOf } from '../../base/user-folders.ts';
 import type { Git } from '../../git/git.ts';
 import type { Repository } from '../repository.ts';
 import type { Worktree } from '../store/records.ts';
-import { findEnvrcs, loadDirenv, unloadDirenv } from './direnv.ts';
 import { gitVariables } from './git-config.ts';
-import type { LoaderContext } from './loader.ts';
-import { findMiseConfigs, loadMise } from './mise.ts';
-import { withOwnPython } from './python.ts';
+import { findEnvrcs, findMiseConfigs, type LoaderContext, loadDirenv, loadMise, unloadDirenv } from './loaders.ts';
 import { checkoutsOf, type Relocate, relocator } from './relocate.ts';
 
 /** These name what is the user's and not the project's, such as a login, even where that lies in a checkout. */
 const NEVER_RELOCATED =
   /^(SPINNEY_|XDG_|DIRENV_|GIT_CONFIG)|^(HOME|SHELL|TMPDIR|GNUPGHOME|SSH_AUTH_SOCK|GIT_CEILING_DIRECTORIES|MISE_TRUSTED_CONFIG_PATHS)$/;
 
+const OF_THE_ACTIVE_VENV = /^(VIRTUAL_ENV(_PROMPT)?|_OLD_VIRTUAL_\w+|PIPENV_ACTIVE|POETRY_ACTIVE)$/;
+/** The files by which an editable install names its source. */
+const EDITABLE = /\.pth$|\.egg-link$|^__editable__.*_finder\.py$/;
 /** These installers find the shared hooks without asking git, so nothing else would tell that it was them. */
 const NO_HOOK_INSTALLS = { SKIP_INSTALL_SIMPLE_GIT_HOOKS: '1', YORKIE_SKIP_INSTALL: '1', HUSKY_SKIP_INSTALL: '1' };
 
@@ -84,4 +86,62 @@ export async function worktreeEnvironment(
 /** For a git command that runs the user's hooks in a worktree. */
 export async function gitWithHooks(repository: Repository, worktree: Worktree): Promise<Git> {
   return repository.git.inEnvironment(await worktreeEnvironment(repository, worktree)).at(worktree.path);
+}
+
+/** The folders from which the editable installs in a Python installation import. */
+async function editableSources(prefix: string): Promise<string[]> {
+  const sources: string[] = [];
+  const list = (folder: string): Promise<string[]> => listIfPresent(folder).catch(() => []);
+  for (const python of (await list(join(prefix, 'lib'))).filter((name) => /^(python|pypy)/.test(name))) {
+    const packages = join(prefix, 'lib', python, 'site-packages');
+    for (const name of (await list(packages)).filter((each) => EDITABLE.test(each))) {
+      const text = (await readIfPresent(join(packages, name)).catch(() => '')) ?? '';
+      // A finder maps each package to its own folder, where the others list the folder above.
+      const mapped = /^MAPPING\b.*/m.exec(text)?.[0].match(/(?<=: ['"])\/[^'"]+/g) ?? [];
+      sources.push(...(text.match(/^\/.*/gm) ?? []), ...mapped.map(dirname));
+    }
+  }
+  return sources;
+}
+
+/** Puts the worktree's own venv in the place of the active one, which an install there would otherwise change. */
+async function withOwnVenv(env: Environment, top: string, relocate: Relocate, cwd: string): Promise<Environment> {
+  const active = env.VIRTUAL_ENV;
+  if (!active) return env;
+  const twin = relocate(active);
+  const isProjects = isWithin(twin, top);
+  const places = [...(isProjects ? [twin, join(dirname(twin), '.venv')] : []), join(cwd, '.venv'), join(top, '.venv')];
+  const [own] = await filterAsync(places, (place) => exists(join(place, 'pyvenv.cfg')));
+  const importsProject = (await editableSources(active)).some((source) => relocate(source) !== source);
+  if (!own && !isProjects && !importsProject) return env;
+  // Setup may yet make it.
+  const bin = join(own ?? places[0] ?? '', 'bin');
+  const path = (env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => (join(folder, '.') === join(active, 'bin') ? bin : folder));
+  return {
+    ...omitVariables(env, (name) => OF_THE_ACTIVE_VENV.test(name)),
+    ...(own && { VIRTUAL_ENV: own }),
+    PATH: path.join(delimiter),
+  };
+}
+
+/** Has Python import a worktree's code wherever it would import another checkout's. */
+async function withOwnPython(
+  client: Environment,
+  { path }: Worktree,
+  relocate: Relocate,
+  cwd: string,
+): Promise<Environment> {
+  const env = await withOwnVenv(client, path, relocate, cwd);
+  // These hold the user's other tools too, so they stay, behind the worktree's own folders.
+  const onPath = (env.PATH ?? '').split(delimiter).filter((bin) => isAbsolute(bin) && relocate(bin) === bin);
+  const shared = [env.CONDA_PREFIX, env.PYTHONUSERBASE || join(homeOf(env), '.local'), ...onPath.map(dirname)];
+  const sources = await flatMapAsync(uniq(compact(shared)), editableSources);
+  const own = sources.filter((source) => relocate(source) !== source).map(relocate);
+  const PYTHONPATH = [env.PYTHONPATH, ...own].filter(Boolean).join(delimiter);
+  // uv would point that one venv at whichever checkout ran it last.
+  const uvs = env.UV_PROJECT_ENVIRONMENT;
+  const isUvsShared = uvs !== undefined && !isWithin(resolve(path, relocate(uvs)), path);
+  return { ...env, ...(own.length > 0 && { PYTHONPATH }), ...(isUvsShared && { UV_PROJECT_ENVIRONMENT: '.venv' }) };
 }

@@ -1,6 +1,6 @@
 import { appendFile, mkdir, readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import type { Environment } from '../../base/environment.ts';
+import { type Environment, GIT_TRACE_FOLDER } from '../../base/environment.ts';
 import { readIfPresent } from '../../base/files.ts';
 import { GIT_SHIM_SCRIPT } from '../../base/install.ts';
 import type { Project } from '../../base/project.ts';
@@ -11,7 +11,6 @@ import type { Git } from '../../git/git.ts';
 import { pathStartingWith } from '../../os/search-path.ts';
 import { hasAllHooks, hooksPlace } from '../git-hooks/hooks-folder.ts';
 import type { Repository } from '../repository.ts';
-import { traceVariables } from '../shared-files/git-trace.ts';
 import { adminDir } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 
@@ -20,6 +19,15 @@ const OWN_CONFIG = 'spinney-own-config';
 
 export function shimFolder({ stateDir }: Project): string {
   return join(stateDir, 'spinney-git');
+}
+
+export function traceFolder({ stateDir }: Project): string {
+  return join(stateDir, GIT_TRACE_FOLDER);
+}
+
+async function traceVariables(project: Project): Promise<Environment> {
+  await mkdir(traceFolder(project), { recursive: true });
+  return { GIT_TRACE2: traceFolder(project), GIT_TRACE2_BRIEF: '1' };
 }
 
 /** Holds the settings that were made in a worktree, and apply only there. */

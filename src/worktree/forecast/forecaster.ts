@@ -2,15 +2,13 @@ import { union } from 'es-toolkit';
 import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { parentAmong } from '../children/inherited.ts';
+import { parentAmong } from '../children/parent.ts';
 import { unrelated } from '../merge/preconditions.ts';
 import type { Repository } from '../repository.ts';
 import { TemporaryStore } from '../review/temporary-store.ts';
 import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
 import type { Worktree } from '../store/records.ts';
-import { type Candidate, CandidateReader } from './candidate.ts';
-import type { ChangedPaths } from './changed-paths.ts';
-import { versionAt } from './file-versions.ts';
+import { type Candidate, CandidateReader, type ChangedPaths, versionAt } from './candidate.ts';
 import { Memo } from './memo.ts';
 import { type Side, type TargetVerdict, TrialMerges } from './trial-merges.ts';
 
@@ -169,4 +167,28 @@ function noteProblem(...forecasts: WorktreeForecast[]): (error: unknown) => unde
     for (const forecast of forecasts) forecast.problem = details?.at(-1) ?? message;
     return undefined;
   };
+}
+
+/**
+ * First as many as can land without a conflict, chosen by taking each time the one that stands in the way of the
+ * fewest. Then the rest. Work that merges into another worktree's branch goes before that branch does.
+ */
+export function landingOrder(forecasts: WorktreeForecast[]): WorktreeForecast[] {
+  const clean: WorktreeForecast[] = [];
+  let open = forecasts.filter(({ withTarget }) => withTarget.length === 0);
+  while (open.length > 0) {
+    const rivals = open.map(({ withOthers }) => open.filter(({ worktree }) => withOthers.has(worktree.id)).length);
+    const next = open[rivals.indexOf(Math.min(...rivals))] as WorktreeForecast;
+    clean.push(next);
+    open = open.filter((other) => other !== next && !next.withOthers.has(other.worktree.id));
+  }
+  const rest = forecasts.filter((forecast) => !clean.includes(forecast));
+  const depthOf = (forecast: WorktreeForecast): number => {
+    const chain = new Set([forecast]);
+    // A Set's iterator also visits what is added meanwhile, and a cycle adds nothing.
+    for (const { worktree } of chain)
+      chain.add(forecasts.find((o) => o.worktree.branch === worktree.target) ?? forecast);
+    return chain.size;
+  };
+  return [...clean, ...rest].sort((one, other) => depthOf(other) - depthOf(one));
 }

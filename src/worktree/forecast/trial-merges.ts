@@ -1,14 +1,12 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { sumBy } from 'es-toolkit';
 import { Queue } from '../../base/queue.ts';
 import { syntheticCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
-import { type MergedTree, plainPaths } from '../../git/trees.ts';
+import { type MergedTree, mergeTrees, mergeTreesAtOnce, plainPaths } from '../../git/trees.ts';
 import type { TemporaryStore } from '../review/temporary-store.ts';
-import { BatchMerger } from './batch-merger.ts';
-import type { Candidate } from './candidate.ts';
-import { pathsBetween } from './changed-paths.ts';
-import { type FileVersions, serves, versionOf } from './file-versions.ts';
+import { type Candidate, type FileVersions, pathsBetween, serves, versionOf } from './candidate.ts';
 import { Memo } from './memo.ts';
 
 /** Beyond this the store is emptied. */
@@ -123,4 +121,38 @@ export class TrialMerges {
 
 function baseOf({ snapshot: { head, history } }: Side): string {
   return history.base ?? head;
+}
+
+interface Batch {
+  pairs: [ours: string, theirs: string][];
+  results: Promise<MergedTree[] | undefined>;
+}
+
+/**
+ * Runs one git at a time, and gives it all the merges that are waiting. One edit can call for a merge with every other
+ * session, and starting git costs more than a merge does.
+ */
+class BatchMerger {
+  private readonly queue = new Queue();
+  private open?: Batch;
+
+  constructor(private readonly git: Git) {}
+
+  async merge(ours: string, theirs: string): Promise<MergedTree> {
+    this.open ??= this.start();
+    const { pairs, results } = this.open;
+    const index = pairs.push([ours, theirs]) - 1;
+    // Alone, a merge works with git 2.38 too, and its failure is blamed on no other.
+    return (await results)?.[index] ?? this.queue.run(() => mergeTrees(this.git, ours, theirs));
+  }
+
+  private start(): Batch {
+    const pairs: Batch['pairs'] = [];
+    const results = this.queue.run(async () => {
+      await nextTurn();
+      this.open = undefined;
+      return pairs.length > 1 ? mergeTreesAtOnce(this.git, pairs) : undefined;
+    });
+    return { pairs, results };
+  }
 }

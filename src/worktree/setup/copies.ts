@@ -1,15 +1,58 @@
-import { realpath, rename, rm, stat } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { exists, statIfPresent } from '../../base/files.ts';
+import { isUtf8 } from 'node:buffer';
+import { createHash } from 'node:crypto';
+import {
+  chmod,
+  copyFile,
+  lstat,
+  mkdir,
+  readFile,
+  readlink,
+  realpath,
+  rename,
+  rm,
+  stat,
+  symlink,
+  writeFile,
+} from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { asBytes, fromBytes } from '../../base/bytes.ts';
+import { exists, isWithin, orAbsent, statIfPresent, withoutSlash } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
+import { walk } from '../../base/walk.ts';
+import { blobId, readSmallFile } from '../../git/blobs.ts';
+import { copyTree } from '../../os/bulk-files.ts';
 import { type Relocate, relocator } from '../environment/relocate.ts';
 import type { Repository } from '../repository.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
-import { canPlace, copyRelocated } from './copy-file.ts';
-import { blobIdOf, fingerprint, fingerprintsOf } from './fingerprint.ts';
+import { MANAGER_CONFIGS } from './package-managers.ts';
 
 // Copies of the main checkout's .env files and tools' configs. Each follows its original until it is edited.
+
+const MAX_DIGESTED_BYTES = 1024 * 1024;
+/** Settings, scripts and a venv's launchers are small. A larger file is data, and is copied as it is. */
+const MAX_RELOCATED_BYTES = 1024 * 1024;
+
+/** What a tool reads beside a project, and people keep out of git. Without it, the tool silently uses its defaults. */
+const TOOL_CONFIGS = [
+  ...MANAGER_CONFIGS,
+  ...['.dev.vars', '.flaskenv'],
+  ...['gradle.properties', 'local.properties', '.mvn/maven.config', '.mvn/settings.xml'],
+  ...['nuget.config', 'NuGet.config', 'NuGet.Config', 'CMakeUserPresets.json', 'user.bazelrc', '.bazelrc.user'],
+  ...['.tool-versions', 'mise.toml', '.mise.toml', 'mise.local.toml', '.mise.local.toml', 'lefthook-local.yml'],
+  ...['compose', 'docker-compose'].flatMap((name) => [`${name}.override.yaml`, `${name}.override.yml`]),
+];
+
+export function isEnvFile(entry: string): boolean {
+  return !entry.endsWith('/') && basename(entry).startsWith('.env');
+}
+
+/** The tools' configs that an entry of git's is, or as a folder may hold. */
+export function toolConfigsAt(entry: string): string[] {
+  if (!entry.endsWith('/')) return TOOL_CONFIGS.some((config) => `/${entry}`.endsWith(`/${config}`)) ? [entry] : [];
+  const folder = `${basename(entry)}/`;
+  return TOOL_CONFIGS.filter((config) => config.startsWith(folder)).map((config) => entry + basename(config));
+}
 
 /** Changes when a copy would. Undefined unless the original is a file, or a link to one. */
 async function stampOf({ project }: Repository, worktree: Worktree, path: string): Promise<string | undefined> {
@@ -106,4 +149,60 @@ export async function refreshCopies(repository: Repository, worktree: Worktree):
   const stale = await staleCopies(repository, worktree);
   for (const path of stale) await writeCopy(repository, worktree, path, worktree.copies[path]?.print ?? '');
   if (stale.length > 0) await updateWorktree(repository, worktree, {});
+}
+
+export async function fingerprint(checkout: string, entry: string): Promise<string> {
+  const hash = createHash('sha1');
+  for await (const { path, stats } of walk(checkout, withoutSlash(entry))) {
+    if (!stats.isDirectory()) hash.update(`${path}\0${stats.size}\0${stats.mtimeMs}\0${stats.mode}\0`);
+  }
+  return hash.digest('base64');
+}
+
+/** The id that git would give a small file's bytes. It outlasts a rewrite, as by a stash or a rebase. */
+async function blobIdOf({ path: top, base }: Worktree, path: string): Promise<string | undefined> {
+  const bytes = await readSmallFile(top, path, MAX_DIGESTED_BYTES);
+  return bytes && blobId(bytes, base);
+}
+
+/** What tells later whether a copy is still as it came. */
+export async function fingerprintsOf(worktree: Worktree, path: string): Promise<{ print: string; blob?: string }> {
+  return { print: await fingerprint(worktree.path, path), blob: await blobIdOf(worktree, path) };
+}
+
+/** Whether an ignored entry is just as setup left it, so that setup could make it again. */
+export async function isAsSetupLeftIt({ path, made }: Worktree, entry: string): Promise<boolean> {
+  return Object.hasOwn(made, entry) && made[entry] === (await fingerprint(path, entry));
+}
+
+/** Copies a file so that where it named the main checkout, it names the worktree. */
+export async function copyRelocated(from: string, to: string, relocate: Relocate): Promise<void> {
+  const { size, mode } = await lstat(asBytes(from));
+  const bytes = size <= MAX_RELOCATED_BYTES ? await readFile(asBytes(from)) : undefined;
+  const text = bytes && isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : '';
+  const relocated = relocate(text);
+  // Node's own copy takes only names that are UTF-8.
+  if (relocated === text) return from.isWellFormed() ? copyTree(from, to) : copyFile(asBytes(from), asBytes(to));
+  await writeFile(asBytes(to), relocated, { mode, flag: 'wx' });
+  await chmod(asBytes(to), mode);
+}
+
+/** Copies a link of the main checkout's, so that it leads to the same place in the worktree, or outside both. */
+export async function copyLink(root: string, path: string, to: string, relocate: Relocate): Promise<void> {
+  const target = fromBytes(await readlink(asBytes(join(root, path)), 'buffer'));
+  const end = resolve(root, dirname(path), target);
+  const staysInside = !isAbsolute(target) && !join(dirname(path), target).startsWith('../') && isWithin(end, root);
+  await symlink(asBytes(staysInside ? target : relocate(end)), asBytes(to));
+}
+
+/** Makes room for a new entry in a worktree. False if one is there, or a tracked link would lead the write outside. */
+export async function canPlace(worktree: string, path: string): Promise<boolean> {
+  if (await exists(join(worktree, path))) return false;
+  let parent = dirname(join(worktree, path));
+  while (!(await exists(parent))) parent = dirname(parent);
+  if (!isWithin((await orAbsent(realpath(asBytes(parent)))) ?? '', worktree)) return false;
+  return mkdir(asBytes(dirname(join(worktree, path))), { recursive: true }).then(
+    () => true,
+    () => false,
+  );
 }

@@ -1,24 +1,19 @@
-import { readlink, realpath, rename, rm, symlink } from 'node:fs/promises';
+import { readFile, readlink, realpath, rename, rm, stat, symlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { union } from 'es-toolkit';
+import { decodeText } from '../../base/decode.ts';
 import { SpinneyError } from '../../base/errors.ts';
-import { isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
+import { exists, orAbsent, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import { AGENT_FILES, isAgentFile, REAL_FOLDERS } from '../../base/known-agents.ts';
+import { writeInFolder } from '../../base/state-file.ts';
 import type { Git } from '../../git/git.ts';
 import { type Changes, readChanges } from '../../git/snapshot/changes.ts';
-import type { SetupFiles } from '../../git/snapshot/snapshot.ts';
-import { withoutSetupFiles } from '../../git/snapshot/snapshot.ts';
+import { type SetupFiles, withoutSetupFiles } from '../../git/snapshot/snapshot.ts';
 import { copyTree } from '../../os/bulk-files.ts';
 import type { Repository } from '../repository.ts';
-import { updateWorktree } from '../store/admin-folder.ts';
-import type { Worktree } from '../store/records.ts';
-import { makeCopies, sortCopies } from './copies.ts';
-import { canPlace } from './copy-file.ts';
-import { fingerprint } from './fingerprint.ts';
-import { isEnvFile } from './local-files.ts';
-
-const CLAUDES_WORKTREES = '.claude/worktrees';
+import { adminDir, updateWorktree } from '../store/admin-folder.ts';
+import { isNonGit, type Worktree } from '../store/records.ts';
+import { canPlace, fingerprint, isEnvFile, makeCopies, sortCopies } from './copies.ts';
 
 /** The recorded links that are still as we made them. One that has become a file is the agent's own work. */
 export async function intactLinks({ path, links }: Worktree): Promise<string[]> {
@@ -45,35 +40,6 @@ async function linkedPaths(worktree: Worktree): Promise<string[]> {
     if ((await fingerprint(worktree.path, path)) === print) paths.push(path);
   }
   return paths;
-}
-
-/**
- * The main checkout's agent files that a worktree lacks and will not get as `copied`. Of a folder that it has a part
- * of, or that holds checkouts, the other entries.
- */
-export async function missingAgentFiles(
-  { project, git }: Repository,
-  worktree: Worktree,
-  checkouts: string[],
-  copied: string[],
-): Promise<string[]> {
-  const tracked = await git
-    .at(worktree.path)
-    .fields(['ls-tree', '-r', '-z', '--name-only', 'HEAD', '--', ...AGENT_FILES]);
-  const offLimits = [join(project.root, CLAUDES_WORKTREES), ...checkouts];
-  const visit = async (path: string): Promise<string[]> => {
-    const source = join(project.root, path);
-    const [theirs, ours] = await Promise.all([statIfPresent(source), statIfPresent(join(worktree.path, path))]);
-    if (!theirs || !isAgentFile(path) || offLimits.includes(source)) return [];
-    if (tracked.includes(path) || copied.includes(path)) return [];
-    const entries = theirs.isDirectory() || REAL_FOLDERS.includes(path) ? await listIfPresent(source) : [];
-    const holdsCheckout = entries.some((name) => offLimits.some((other) => isWithin(other, join(source, name))));
-    const isPartlyOurs = ours !== undefined || [...tracked, ...copied].some((file) => file.startsWith(`${path}/`));
-    if (!isPartlyOurs && !holdsCheckout && !REAL_FOLDERS.includes(path)) return [path];
-    if (ours && !ours.isDirectory()) return [];
-    return (await Promise.all(entries.map((name) => visit(`${path}/${name}`)))).flat();
-  };
-  return (await Promise.all(AGENT_FILES.map(visit))).flat();
 }
 
 /** Links these paths of a worktree to the main checkout's. */
@@ -114,7 +80,7 @@ export async function unlink(repository: Repository, worktree: Worktree, path: s
   });
 }
 
-export async function replaceWithCopy(link: string): Promise<void> {
+async function replaceWithCopy(link: string): Promise<void> {
   const copy = `${link}.${newId()}`;
   try {
     await copyTree(await realpath(link), copy);
@@ -124,4 +90,67 @@ export async function replaceWithCopy(link: string): Promise<void> {
   } finally {
     await rm(copy, { recursive: true, force: true });
   }
+}
+
+/**
+ * Setup commands often write `.env`, as in `cp .env.example .env`, and through a link that would overwrite the user's
+ * secrets. Call this before one: the links become copies. The function returned links again those that the command
+ * left alone, and gives the rest, which stay the worktree's own.
+ */
+export async function protectEnvFiles(repository: Repository, worktree: Worktree): Promise<() => Promise<string[]>> {
+  const contents = new Map<string, Buffer>();
+  for (const link of (await intactLinks(worktree)).filter(isEnvFile)) {
+    const path = join(worktree.path, link);
+    // A password manager may serve it through a pipe, which a read would wait on.
+    const content = (await orAbsent(stat(path)))?.isFile() && (await readFile(path).catch(() => undefined));
+    if (!content) continue;
+    await replaceWithCopy(path);
+    contents.set(link, content);
+  }
+  return async () => {
+    const changed: string[] = [];
+    for (const [link, content] of contents) {
+      const path = join(worktree.path, link);
+      if ((await statIfPresent(path))?.isFile() && content.equals(await readFile(path))) {
+        await rm(path);
+        await symlink(join(repository.project.root, link), path);
+      } else {
+        changed.push(link);
+      }
+    }
+    if (changed.length > 0)
+      await updateWorktree(repository, worktree, { links: worktree.links.filter((link) => !changed.includes(link)) });
+    return changed;
+  };
+}
+
+const AGENT_FOLDER = 'spinney-agent';
+
+/**
+ * Gives a worktree a settings file for its agent, as a link into git's admin folder. So like our other links it is
+ * never work and never merged, and the guard keeps the agent from changing it. It starts from the main checkout's
+ * file, if there is one. Returns why it cannot be done, if so.
+ */
+export async function linkAgentSettings(
+  repository: Repository,
+  worktree: Worktree,
+  path: string,
+  rewrite: (text: string) => string,
+): Promise<string | undefined> {
+  const { project, git } = repository;
+  if (isNonGit(worktree)) return `${path} would be taken for its work`;
+  const link = join(worktree.path, path);
+  const isOurs = (await readlink(link).catch(() => '')).endsWith(`/${AGENT_FOLDER}/${path}`);
+  if (await git.at(worktree.path).run(['--literal-pathspecs', 'ls-files', '--', path]))
+    return `the project tracks ${path}`;
+  if (!isOurs && ((await exists(link)) || !(await canPlace(worktree.path, path)))) return `it has a ${path} of its own`;
+
+  const file = join(adminDir(project, worktree), AGENT_FOLDER, path);
+  const before = (await orAbsent(readFile(join(project.root, path)))) ?? (await orAbsent(readFile(file)));
+  await writeInFolder(file, rewrite(before ? decodeText(before) : ''));
+  await updateWorktree(repository, worktree, { links: union(worktree.links, [path]) });
+  // After an undo or a move, the admin folder is somewhere else.
+  await rm(link, { force: true });
+  await symlink(file, link);
+  return undefined;
 }

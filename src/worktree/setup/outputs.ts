@@ -8,7 +8,7 @@ import { isCache } from '../remove/caches.ts';
 import type { Repository } from '../repository.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import { type Worktree, withBrought } from '../store/records.ts';
-import { fingerprint, isAsSetupLeftIt } from './fingerprint.ts';
+import { fingerprint, isAsSetupLeftIt } from './copies.ts';
 import { readOwnChanges } from './links.ts';
 import { DEPENDENCY_FOLDER } from './package-managers.ts';
 

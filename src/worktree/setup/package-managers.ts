@@ -1,4 +1,4 @@
-// All that setup knows of each package manager, but for how one lists a workspace's members: see workspaces.ts.
+// All that setup knows of each package manager, but for how one lists a workspace's members: see detect-installs.ts.
 import { mapValues } from 'es-toolkit';
 
 export interface Recipe {

@@ -1,14 +1,23 @@
-import { join } from 'node:path';
+import { realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { filterAsync } from 'es-toolkit';
 import type { Environment } from '../../base/environment.ts';
-import { exists } from '../../base/files.ts';
+import { exists, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
+import { AGENT_FILES, isAgentFile, isInstructions, REAL_FOLDERS } from '../../base/known-agents.ts';
 import { plural } from '../../base/text.ts';
 import { readIndex } from '../../git/index-file.ts';
+import { listCheckouts } from '../../git/refs.ts';
+import { readChanges } from '../../git/snapshot/changes.ts';
 import { checkOutUnpublished, type Gitlink, isUnpublished } from '../../git/submodules.ts';
-import { basePython } from '../environment/python.ts';
+import { relocator } from '../environment/relocate.ts';
 import type { Repository } from '../repository.ts';
 import { isNonGit, type Worktree } from '../store/records.ts';
+import { isEnvFile, makeCopies, toolConfigsAt } from './copies.ts';
 import { detectInstalls } from './detect-installs.ts';
-import { type FileSettings, linkAndCopyFiles } from './link-and-copy.ts';
+import { makeLinks } from './links.ts';
+import { copyIgnored, filesToCopy, IncludeList } from './worktree-include.ts';
+
+const CLAUDES_WORKTREES = '.claude/worktrees';
 
 interface SetupSettings extends FileSettings {
   install: boolean;
@@ -72,4 +81,94 @@ export async function planSetup(repository: Repository, worktree: Worktree, sett
 
 export function commandStep(setupCommand: string, { path }: Worktree): Step {
   return { kind: 'command', label: `Running ${setupCommand}`, commands: [['/bin/sh', '-c', setupCommand]], cwd: path };
+}
+
+/** The Python that the client's venv was made from, and so the one to make a worktree's from. */
+async function basePython({ VIRTUAL_ENV }: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const real = VIRTUAL_ENV && (await realpath(join(VIRTUAL_ENV, 'bin/python3')).catch(() => undefined));
+  return real || undefined;
+}
+
+interface FileSettings {
+  envFiles: 'link' | 'copy' | 'none';
+  worktreeDir: string;
+}
+
+/**
+ * Gives a worktree the main checkout's files that git does not. The links and the small copies take no time, and are
+ * made at once. If .worktreeinclude asks for more, the function returned copies that, and says how it went.
+ */
+async function linkAndCopyFiles(
+  repository: Repository,
+  worktree: Worktree,
+  { envFiles, worktreeDir }: FileSettings,
+): Promise<((signal: AbortSignal) => Promise<string>) | undefined> {
+  const { project, git } = repository;
+  const inMain = (path: string): string => join(project.root, path);
+  const [changes, include] = await Promise.all([readChanges(git, true), IncludeList.of(project.root)]);
+  const ignored = changes.ignored.filter((entry) => !isWithin(inMain(entry), worktreeDir));
+  const hasAgentFiles = (await filterAsync(AGENT_FILES, (path) => exists(inMain(path)))).length > 0;
+  if (ignored.length + changes.untracked.length === 0 && !hasAgentFiles) return undefined;
+
+  // What is untracked in a new folder of the user's is a part of their uncommitted work.
+  const fitsIn = (path: string): Promise<boolean> => exists(join(worktree.path, dirname(path)));
+  const isLocal = (path: string): boolean =>
+    basename(path) === '.envrc' || isInstructions(path) || toolConfigsAt(path).includes(path);
+  const untracked = await filterAsync(changes.untracked.filter(isLocal), fitsIn);
+  const local = [...ignored, ...untracked];
+
+  const checkouts = await listCheckouts(git);
+  const offLimits = [worktreeDir, ...checkouts.slice(1).map(({ path }) => resolve(path))];
+  const wanted = (path: string): boolean => !!include?.matches(path);
+  const envs = local.filter((entry) => isEnvFile(entry) && (envFiles !== 'none' || wanted(entry)));
+  // A password manager may serve one through a pipe, which cannot be copied, nor overwritten.
+  const isPipe = async (path: string): Promise<boolean> =>
+    !!(await stat(inMain(path)).catch(() => undefined))?.isFIFO();
+  const linked = await filterAsync(envs, async (path) => (envFiles === 'link' && !wanted(path)) || isPipe(path));
+  const configs = local.flatMap(toolConfigsAt).filter((path) => !include?.excludes(path));
+  const copies = [...envs.filter((path) => !linked.includes(path)), ...configs];
+
+  const entries = ignored.filter((entry) => include?.concerns(entry) && !copies.includes(entry));
+  const relocate = relocator(repository, worktree);
+  const plan = { from: project.root, to: worktree.path, entries, wanted, offLimits, relocate };
+  const included: string[] = [];
+  const amongAgentFiles = entries.filter((entry) => AGENT_FILES.includes(entry.split('/')[0] ?? ''));
+  for await (const { path } of filesToCopy({ ...plan, entries: amongAgentFiles })) included.push(path);
+  const agentFiles = await missingAgentFiles(repository, worktree, offLimits, included);
+  const nested = local.filter((path) => dirname(path) !== '.' && isInstructions(path) && !wanted(path));
+  const isApart = (path: string): boolean => !agentFiles.some((link) => isWithin(path, link));
+  await makeLinks(repository, worktree, [...agentFiles, ...[...nested, ...linked].filter(isApart)]);
+  await makeCopies(repository, worktree, copies.filter(isApart));
+  return entries.length > 0
+    ? async (signal) => `Copied ${plural(await copyIgnored(repository, worktree, plan, signal), 'file')}.`
+    : undefined;
+}
+
+/**
+ * The main checkout's agent files that a worktree lacks and will not get as `copied`. Of a folder that it has a part
+ * of, or that holds checkouts, the other entries.
+ */
+async function missingAgentFiles(
+  { project, git }: Repository,
+  worktree: Worktree,
+  checkouts: string[],
+  copied: string[],
+): Promise<string[]> {
+  const tracked = await git
+    .at(worktree.path)
+    .fields(['ls-tree', '-r', '-z', '--name-only', 'HEAD', '--', ...AGENT_FILES]);
+  const offLimits = [join(project.root, CLAUDES_WORKTREES), ...checkouts];
+  const visit = async (path: string): Promise<string[]> => {
+    const source = join(project.root, path);
+    const [theirs, ours] = await Promise.all([statIfPresent(source), statIfPresent(join(worktree.path, path))]);
+    if (!theirs || !isAgentFile(path) || offLimits.includes(source)) return [];
+    if (tracked.includes(path) || copied.includes(path)) return [];
+    const entries = theirs.isDirectory() || REAL_FOLDERS.includes(path) ? await listIfPresent(source) : [];
+    const holdsCheckout = entries.some((name) => offLimits.some((other) => isWithin(other, join(source, name))));
+    const isPartlyOurs = ours !== undefined || [...tracked, ...copied].some((file) => file.startsWith(`${path}/`));
+    if (!isPartlyOurs && !holdsCheckout && !REAL_FOLDERS.includes(path)) return [path];
+    if (ours && !ours.isDirectory()) return [];
+    return (await Promise.all(entries.map((name) => visit(`${path}/${name}`)))).flat();
+  };
+  return (await Promise.all(AGENT_FILES.map(visit))).flat();
 }

@@ -6,7 +6,7 @@ import type { Git } from '../../git/git.ts';
 import { isNewCommit, type ReflogEntry, readReflog } from '../../git/history/reflog.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { filesIn } from '../../git/trees.ts';
-import { MISE_CONFIGS } from '../environment/mise.ts';
+import { MISE_CONFIGS } from '../environment/loaders.ts';
 import { hooksPlace } from '../git-hooks/hooks-folder.ts';
 import type { Repository } from '../repository.ts';
 import { problemWith } from '../store/health.ts';

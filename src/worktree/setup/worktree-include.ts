@@ -13,9 +13,7 @@ import type { Relocate } from '../environment/relocate.ts';
 import type { Repository } from '../repository.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import { type Worktree, withBrought } from '../store/records.ts';
-import { withUnwrittenCopies } from './copies.ts';
-import { canPlace, copyLink, copyRelocated } from './copy-file.ts';
-import { fingerprintsOf } from './fingerprint.ts';
+import { canPlace, copyLink, copyRelocated, fingerprintsOf, withUnwrittenCopies } from './copies.ts';
 
 function matcher(patterns: string | string[]): Ignore {
   return ignore({ ignorecase: false }).add(patterns);

@@ -7,9 +7,16 @@ import type { Git } from '../../git/git.ts';
 import { ownConfigFile, readSharedConfig, sharedConfigFile } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
 import type { Worktree } from '../store/records.ts';
-import { accountsFor, configWriteOf, isSameKey } from './config-writes.ts';
-import { commandsSince, forgetCommands, type TracedCommand } from './git-trace.ts';
-import { CLOCK_SLACK_MS, useOfWorktree } from './who-wrote.ts';
+import {
+  accountsFor,
+  CLOCK_SLACK_MS,
+  commandsSince,
+  configWriteOf,
+  forgetCommands,
+  isSameKey,
+  type TracedCommand,
+  useOfWorktree,
+} from './who-wrote.ts';
 
 /** Git adds up the values of these, so a worktree's own could not replace the shared one. */
 const ADDS_UP = /^(remote\..*)\.(url|pushurl)$/;

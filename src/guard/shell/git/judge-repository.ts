@@ -1,15 +1,11 @@
 // All worktrees share the repository's branches, remotes and settings. A session may change only its own branch.
 import { isFolder, realOrGiven } from '../../disk.ts';
-import type { Denial } from '../../findings.ts';
-import { isOurCheckout } from '../../owner.ts';
-import { commonDirOf, type IsolatedPaths } from '../../project-paths.ts';
+import { commonDirOf, type IsolatedPaths, isOurCheckout } from '../../project-paths.ts';
+import type { Denial } from '../../tool-call.ts';
 import { Options } from '../options.ts';
 import { type Arg, located, type Run } from '../state.ts';
-import { askGit, Config } from './ask.ts';
-import type { Created, GitCall } from './call.ts';
-import { asksForHelp } from './changes.ts';
-import { forgeCallOf } from './forge.ts';
-import { judgeSettings } from './judge-settings.ts';
+import { askGit, asksForHelp, Config, type Created, type GitCall } from './call.ts';
+import { judgeSettings, REPOSITORY_SETTINGS, USER_SETTINGS } from './judge-settings.ts';
 import { type Push, pushOf } from './push.ts';
 import { fullName, type RefChange, refChangesOf, WORKTREE_SYNTAX } from './refs.ts';
 
@@ -168,4 +164,46 @@ export class RepositoryJudge {
     }
     return undefined;
   }
+}
+
+// What the command lines of GitHub and GitLab can do to branches and to git's settings.
+
+const FORGE_VALUED = '-R --repo -X --method -f --raw-field -F --field -H --header --input -q --jq --hostname';
+const BRANCH_ENDPOINT =
+  /\/(git\/refs\/heads\/|contents\/|repository\/(branches|files)\/|merge(s|-upstream)?$|(rename|update-branch)$)/;
+const BRANCH_MUTATION = /\b(mergePullRequest|enablePullRequestAutoMerge|mergeBranch|updateRefs?|deleteRef)\b/;
+
+const MOVES_BRANCH: Denial = {
+  reason: 'It would move or delete a branch on the remote, which is for the user to decide.',
+  hint: 'Push your own branch and open a pull request, then tell the user that it is ready.',
+};
+
+interface ForgeCall {
+  denial: Denial;
+  /** As in `OWNER/NAME`, if it names one. Otherwise it acts on the repository that it runs in. */
+  repository?: string;
+}
+
+function forgeDenialOf(options: Options, { args }: Run): Denial | undefined {
+  const [noun, verb = ''] = options.operands;
+  const command = `${noun} ${verb}`;
+  if (/^(pr merge|mr (merge|accept)|repo (sync|delete))$/.test(command)) return MOVES_BRANCH;
+  if (command === 'pr close' && options.has('-d --delete-branch')) return MOVES_BRANCH;
+  // With no number, these act on the branch that is checked out.
+  if (/^(pr update-branch|mr rebase)$/.test(command) && options.operands.length > 2) return MOVES_BRANCH;
+  if (command === 'repo set-default' && !options.has('-v --view')) return REPOSITORY_SETTINGS;
+  if (/^repo (fork|create)$/.test(command) && options.has('--remote --source')) return REPOSITORY_SETTINGS;
+  if (command === 'auth setup-git') return USER_SETTINGS;
+  if (noun !== 'api') return undefined;
+  if (verb === 'graphql') return BRANCH_MUTATION.test(args.join(' ')) ? MOVES_BRANCH : undefined;
+  const method = options.value('-X --method') ?? (options.has('-f --raw-field -F --field --input') ? 'POST' : 'GET');
+  return method.toUpperCase() !== 'GET' && BRANCH_ENDPOINT.test(verb) ? MOVES_BRANCH : undefined;
+}
+
+/** Undefined for a call that is harmless in any repository. */
+function forgeCallOf(run: Run): ForgeCall | undefined {
+  const options = new Options(run.args, { valued: FORGE_VALUED });
+  const denial = options.has('--help') ? undefined : forgeDenialOf(options, run);
+  const [, inPath] = /(?:^\/?repos|^https:\/\/[^/]+)\/([\w.-]+\/[\w.-]+)\//.exec(options.operands.at(-1) ?? '') ?? [];
+  return denial && { denial, repository: options.value('-R --repo') ?? inPath };
 }

@@ -2,9 +2,9 @@
 import { join } from 'node:path';
 import { homeOf } from '../../../base/user-folders.ts';
 import { realOrGiven } from '../../disk.ts';
-import type { Denial } from '../../findings.ts';
 import { judgeWrite } from '../../judge-write.ts';
 import type { IsolatedPaths } from '../../project-paths.ts';
+import type { Denial } from '../../tool-call.ts';
 import { Options } from '../options.ts';
 import { known, located } from '../state.ts';
 import type { GitCall } from './call.ts';

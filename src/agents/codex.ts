@@ -1,12 +1,11 @@
 import { join } from 'node:path';
-import { KNOWN_AGENTS } from '../../base/known-agents.ts';
-import { asText, notAsShell } from '../arguments.ts';
-import { hookTable, MCP_SERVER, USUAL_DIALECT } from '../hooks.ts';
-import type { LaunchContext, Profile } from '../profile.ts';
-import { transcriptsSince } from '../transcripts.ts';
-import { type Answers, askAppServer, type ConfigLayer } from './app-server.ts';
-import { codexRefusals } from './refusals.ts';
-import { chosenProfile, codexHome, sandboxFor } from './sandbox.ts';
+import { KNOWN_AGENTS } from '../base/known-agents.ts';
+import type { Refusal } from '../protocol/tasks/methods.ts';
+import { asText, notAsShell } from './arguments.ts';
+import { type Answers, askAppServer, type ConfigLayer, chosenProfile, codexHome, sandboxFor } from './codex-config.ts';
+import { hookTable, MCP_SERVER, USUAL_DIALECT } from './hooks.ts';
+import { entriesOf, refusal, transcriptsSince } from './own-files.ts';
+import type { LaunchContext, Profile } from './profile.ts';
 
 const EVENTS = ['SessionStart', 'UserPromptSubmit', 'PermissionRequest', 'Stop'];
 const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.codex.tools, EVENTS);
@@ -68,6 +67,37 @@ function whyUnguarded(args: string[], { hashes }: Answers): string | undefined {
     /--disable[= ]hooks\b|features\.hooks ?= ?false/.test(args.join(' ')) ||
     (hashes && Object.keys(hashes).length === 0);
   return isOff ? 'its hooks are turned off' : undefined;
+}
+
+interface CodexEntry {
+  payload?: {
+    call_id?: string;
+    name?: string;
+    input?: string;
+    arguments?: string;
+    output?: string | { text?: string }[];
+  };
+}
+
+const CODEX_REFUSED =
+  /^(Script error:\n)?(approval (request failed|policy is)|patch rejected|.*blocked by PreToolUse hook|\w+ failed.*Rejected\()/;
+
+/** Most of its models call tools from a script, whose text is all that the transcript has. */
+function codexCall(name: string, input: string): Refusal {
+  const tool = (name === 'exec' && /\btools\.(\w+)/.exec(input)?.[1]) || name;
+  const command = /\bcmd"?:\s*"((?:[^"\\]|\\.)*)"/.exec(input)?.[1];
+  return refusal(tool, { command, file_path: /\*\*\* \w+ File: (.+?)(\\n|\n)/.exec(input)?.[1] });
+}
+
+async function* codexRefusals(transcript: string): AsyncGenerator<Refusal> {
+  const calls = new Map<string | undefined, Refusal>();
+  for await (const { payload } of entriesOf<CodexEntry>(transcript)) {
+    const { call_id: id, name, input, arguments: json, output } = payload ?? {};
+    if (id && name) calls.set(id, codexCall(name, `${input ?? json}`));
+    const texts = Array.isArray(output) ? output.map(({ text }) => text) : [output];
+    const call = texts.some((text) => CODEX_REFUSED.test(`${text}`)) && calls.get(id);
+    if (call) yield call;
+  }
 }
 
 export const codex: Profile = {

@@ -1,13 +1,108 @@
-import { join } from 'node:path';
+import { realpath } from 'node:fs/promises';
+import { dirname, join, relative } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { KNOWN_AGENTS } from '../../base/known-agents.ts';
-import { writeInFolder } from '../../base/state-file.ts';
-import { asText, notAsCommand } from '../arguments.ts';
-import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';
-import type { ConversationStart, LaunchContext, PreparedLaunch, Profile } from '../profile.ts';
-import { valueIn } from '../settings.ts';
-import { conversationsIn, settingsLayers, type Trust, trustIn } from './home.ts';
-import { geminiRefusals } from './refusals.ts';
+import { isWithin } from '../base/files.ts';
+import { KNOWN_AGENTS } from '../base/known-agents.ts';
+import { writeInFolder } from '../base/state-file.ts';
+import { homeOf } from '../base/user-folders.ts';
+import type { Refusal } from '../protocol/tasks/methods.ts';
+import { asText, notAsCommand } from './arguments.ts';
+import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from './hooks.ts';
+import { entriesOf, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from './own-files.ts';
+import type { AgentPlace, Conversation, ConversationStart, LaunchContext, PreparedLaunch, Profile } from './profile.ts';
+
+function homeFile({ env }: AgentPlace, ...parts: string[]): string {
+  return join(env.GEMINI_CLI_HOME || homeOf(env), '.gemini', ...parts);
+}
+
+const SYSTEM = process.platform === 'darwin' ? '/Library/Application Support/GeminiCli' : '/etc/gemini-cli';
+
+/** The part of Gemini CLI's settings that bears on a launch. */
+interface GeminiSettings {
+  security?: { folderTrust?: { enabled?: boolean } };
+  general?: { defaultApprovalMode?: string };
+  hooksConfig?: { enabled?: boolean };
+}
+
+/** Each source of settings, the one that counts most first. */
+async function settingsLayers(place: AgentPlace): Promise<GeminiSettings[]> {
+  const { env, cwd } = place;
+  const files = [
+    env.GEMINI_CLI_SYSTEM_SETTINGS_PATH || join(SYSTEM, 'settings.json'),
+    join(cwd, '.gemini/settings.json'),
+    homeFile(place, 'settings.json'),
+    env.GEMINI_CLI_SYSTEM_DEFAULTS_PATH || join(SYSTEM, 'system-defaults.json'),
+  ];
+  return (await Promise.all(files.map(readJsonc<GeminiSettings>))).filter((layer) => !!layer);
+}
+
+interface TrustRule {
+  folder: string;
+  isTrusted: boolean;
+}
+
+/** The user's answers, in the order in which it weighs them: the longest path first. */
+async function trustRules(place: AgentPlace): Promise<TrustRule[]> {
+  const file = place.env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || homeFile(place, 'trustedFolders.json');
+  const answers = Object.entries((await readJsonc<object>(file)) ?? {});
+  answers.sort(([one], [other]) => other.length - one.length);
+  return Promise.all(
+    answers.map(async ([path, answer]) => {
+      const folder = answer === 'TRUST_PARENT' ? dirname(path) : path;
+      return { folder: await realpath(folder).catch(() => folder), isTrusted: answer !== 'DO_NOT_TRUST' };
+    }),
+  );
+}
+
+interface Trust {
+  /** With `asks`, it has been set up, and will ask about this folder. */
+  state: 'trusted' | 'distrusted' | 'asks' | 'unknown';
+  /** It comes from the main checkout, so Gemini CLI has to be told. */
+  isCarriedOver?: boolean;
+}
+
+/** Its trust goes by path. A worktree outside the main checkout gets the answer that one inside would. */
+async function trustIn(context: LaunchContext): Promise<Trust> {
+  const { env, cwd, isolation } = context;
+  if (env.GEMINI_RESTRICTED_MODE === 'true' || env.GEMINI_CLI_TRUST_WORKSPACE === 'false')
+    return { state: 'distrusted' };
+  const settings = await readJsonc<GeminiSettings>(homeFile(context, 'settings.json'));
+  if (settings?.security?.folderTrust?.enabled === false || env.GEMINI_CLI_TRUST_WORKSPACE === 'true')
+    return { state: 'trusted' };
+  const rules = await trustRules(context);
+  const ruleFor = (path: string): TrustRule | undefined => rules.find(({ folder }) => isWithin(path, folder));
+  const own = ruleFor(cwd);
+  // An answer that was given for the worktrees, and not for a folder above both, stands.
+  const inherits = isolation && (!own || isWithin(isolation.mainCheckout, own.folder));
+  const rule = (inherits && ruleFor(join(isolation.mainCheckout, relative(isolation.worktree, cwd)))) || own;
+  if (!rule) return { state: settings ? 'asks' : 'unknown' };
+  return { state: rule.isTrusted ? 'trusted' : 'distrusted', isCarriedOver: rule.isTrusted !== own?.isTrusted };
+}
+
+/** The conversations held in a folder, the latest first. */
+async function* conversationsIn(since: number, place: AgentPlace): AsyncGenerator<Conversation> {
+  const { projects } =
+    (await readJsonc<{ projects?: Record<string, unknown> }>(homeFile(place, 'projects.json'))) ?? {};
+  const slug = projects?.[place.cwd];
+  if (typeof slug !== 'string') return;
+  const chats = homeFile(place, 'tmp', slug, 'chats');
+  for await (const { transcript, header } of transcriptsSince<{ sessionId: string }>(since, chats, 'session-*.jsonl'))
+    if (header.sessionId) yield { id: header.sessionId, transcript };
+}
+
+interface GeminiEntry {
+  toolCalls?: { name: string; args?: ToolInput; status?: string; resultDisplay?: unknown }[];
+}
+
+/** Headless, it hides the tools that it would have to ask about. */
+const GEMINI_REFUSED =
+  /^Tool (execution (denied|blocked|for .* requires user confirmation)|"(write_file|replace|run_shell_command|web_fetch|activate_skill)" not found)/;
+
+async function* geminiRefusals(transcript: string): AsyncGenerator<Refusal> {
+  for await (const { toolCalls = [] } of entriesOf<GeminiEntry>(transcript))
+    for (const { name, args, status, resultDisplay } of toolCalls)
+      if (status === 'error' && GEMINI_REFUSED.test(`${resultDisplay}`)) yield refusal(name, args);
+}
 
 const DIALECT: HookDialect = {
   // Gemini would paste a plain variable's value into the command. The default is for a run outside Spinney.

@@ -1,12 +1,26 @@
+// Reads what an agent keeps on disk: its settings and its transcripts.
+
 import { createReadStream } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { mapAsync, orderBy } from 'es-toolkit';
+import { parse } from 'jsonc-parser';
 import { glob } from 'tinyglobby';
 import { statIfPresent } from '../base/files.ts';
 import { parseOrNothing } from '../base/state-file.ts';
 import type { Refusal } from '../protocol/tasks/methods.ts';
 
 const MAX_SUBJECT_CHARS = 200;
+
+/** An agent's own settings file. One that cannot be read is for that agent to report. */
+export async function readJsonc<Value>(path: string): Promise<Value | undefined> {
+  return parse(await readFile(path, 'utf8').catch(() => '')) ?? undefined;
+}
+
+/** A setting, from the first of its sources that has it. */
+export function valueIn<Layer, Value>(layers: Layer[], pick: (layer: Layer) => Value | undefined): Value | undefined {
+  return layers.map(pick).find((value) => value !== undefined);
+}
 
 export async function findFiles(folder: string, pattern: string): Promise<string[]> {
   return (await glob(pattern, { cwd: folder, absolute: true, dot: true, expandDirectories: false })).sort();

@@ -1,0 +1,137 @@
+import type { StateRule } from '../config/schema.ts';
+import type { HookReport } from '../protocol/agents/methods.ts';
+import type { AgentState } from '../protocol/sessions/model.ts';
+
+/** One word on an agent's state. */
+export interface StateReading {
+  state: AgentState;
+  /** What it asks, or what went wrong. */
+  detail?: string;
+  /** It asks a question that text can answer, not a choice in which Enter would agree to something. */
+  takesText?: boolean;
+  /** If a turn was under way, it did not finish. */
+  isInterrupted?: boolean;
+}
+
+const TURN_FAILED = 'an error ended its turn';
+const MAX_DETAIL_CHARS = 300;
+const MAX_RECORDS = 256;
+
+const BY_STATUS: Record<string, StateReading> = {
+  working: { state: 'working' },
+  blocked: { state: 'needs-input' },
+  idle: { state: 'idle', isInterrupted: true },
+  done: { state: 'idle' },
+  error: { state: 'idle', detail: TURN_FAILED },
+};
+
+/** What a program has said by OSC 7501. Beside its own record, it may keep one for each subagent, under an `id`. */
+class ProgramStatus {
+  private readonly records = new Map<string, StateReading>();
+
+  /** A quiet parent is not idle while a child works or asks. */
+  get reading(): StateReading | undefined {
+    const all = [...this.records.values()];
+    const first = (wanted: AgentState): StateReading | undefined => all.find(({ state }) => state === wanted);
+    return first('needs-input') ?? first('working') ?? this.records.get('') ?? all[0];
+  }
+
+  take(report: string): void {
+    const fields = new Map(report.split(':').map((pair) => pair.split(/=(.*)/s, 2) as [string, string]));
+    const [status = '', id = '', message] = ['state', 'id', 'msg'].map((key) => fields.get(key));
+    if (status === 'clear') {
+      for (const key of this.records.keys()) if (id === '' || `${key}/`.startsWith(`${id}/`)) this.records.delete(key);
+    } else if (Object.hasOwn(BY_STATUS, status) && (this.records.size < MAX_RECORDS || this.records.has(id))) {
+      const reading: StateReading = {
+        state: 'idle',
+        ...BY_STATUS[status],
+        takesText: fields.get('kind') === 'question',
+      };
+      if (message && (status === 'blocked' || status === 'error'))
+        reading.detail = Buffer.from(message, 'base64').toString().slice(0, MAX_DETAIL_CHARS);
+      this.records.set(id, reading);
+    }
+  }
+}
+
+const BY_EVENT: Record<string, StateReading> = {
+  UserPromptSubmit: { state: 'working' },
+  BeforeAgent: { state: 'working' },
+  PostToolUse: { state: 'working' },
+  PostToolUseFailure: { state: 'working' },
+  PermissionRequest: { state: 'needs-input' },
+  Stop: { state: 'idle' },
+  AfterAgent: { state: 'idle' },
+  StopFailure: { state: 'idle', detail: TURN_FAILED },
+};
+
+function readHook({ event, kind, hasLiveChildren }: HookReport): StateReading | undefined {
+  if (event === 'Notification') return kind === 'ToolPermission' ? { state: 'needs-input' } : undefined;
+  if (event === 'SessionStart') return kind === 'compact' ? undefined : { state: 'idle' };
+  if (event === 'Stop' && hasLiveChildren) return { state: 'working' };
+  return Object.hasOwn(BY_EVENT, event) ? BY_EVENT[event] : undefined;
+}
+
+export function readScreen(rules: StateRule[], title: string, screen: string): AgentState | undefined {
+  const matches = (pattern: string | undefined, text: string): boolean =>
+    pattern === undefined || new RegExp(pattern, 'im').test(text);
+  return rules.find((rule) => matches(rule.title, title) && matches(rule.screen, screen))?.state;
+}
+
+/**
+ * Weighs what one run of a program has given away. OSC 7501 comes first, since it alone covers every case. Then come
+ * hooks, which stand until the screen changes its verdict: none fires on Esc, a refusal or, in some agents, an error.
+ */
+export class StateTracker {
+  /** It has begun a turn, so its start-up dialogs are behind it and any first prompt has arrived. */
+  hasWorked = false;
+  private readonly status = new ProgramStatus();
+  private byHook?: StateReading;
+  private byScreen?: AgentState;
+  private statusReports = 0;
+  private hasSeenScreen = false;
+
+  /** Undefined when nothing is known. */
+  get reading(): StateReading | undefined {
+    const { reading } = this.status;
+    // An agent that has no turn under way may call itself idle behind a dialog.
+    if (this.byScreen === 'needs-input' && !this.hasWorked && reading?.state !== 'needs-input')
+      return { state: 'needs-input' };
+    if (this.statusReports === 1 && this.isOvertaken(reading?.state)) return this.byHook;
+    return reading ?? this.byHook ?? (this.byScreen && { state: this.byScreen });
+  }
+
+  get needsScreen(): boolean {
+    return !this.hasWorked || !this.status.reading;
+  }
+
+  onStatus(report: string): void {
+    this.statusReports++;
+    this.status.take(report);
+    this.hasWorked ||= this.status.reading?.state === 'working';
+  }
+
+  onHook(report: HookReport): void {
+    // This one may come late, after the first prompt has started a turn.
+    if (report.event === 'SessionStart' && this.reading) return;
+    this.byHook = readHook(report) ?? this.byHook;
+    this.hasWorked ||= this.byHook?.state === 'working';
+  }
+
+  onScreen(verdict: AgentState | undefined): void {
+    if (verdict === this.byScreen) return;
+    const isStale = !this.hasSeenScreen && this.isOvertaken(verdict);
+    this.hasSeenScreen = true;
+    const dialogClosed = this.byScreen === 'needs-input' && this.byHook?.state === 'needs-input';
+    // A screen that no rule knows says nothing against a hook.
+    if (verdict ? verdict !== this.byHook?.state && !isStale : dialogClosed) this.byHook = undefined;
+    // A spinner may only mean that it is starting, so by the screen alone a turn counts once it is over.
+    this.hasWorked ||= this.byScreen === 'working' && !this.status.reading;
+    this.byScreen = verdict;
+  }
+
+  /** Hooks come by a socket, so that of the first prompt can overtake the "idle" with which the terminal starts. */
+  private isOvertaken(firstWord: AgentState | undefined): boolean {
+    return firstWord === 'idle' && this.byHook?.state === 'working';
+  }
+}

@@ -1,0 +1,67 @@
+import { isAbsolute } from 'node:path';
+
+const EVENTS = ['PreToolUse', 'BeforeTool', 'PostToolUse', 'AfterTool'] as const;
+
+export type Fields = Record<string, unknown>;
+
+export interface ToolCall {
+  event: (typeof EVENTS)[number];
+  tool: string;
+  input: Fields;
+  cwd: string;
+  /** The id of the subagent of Claude Code that made it. */
+  subagent?: string;
+  /** The tool has run, and reported an error. */
+  failed: boolean;
+}
+
+/** Checked by hand, since loading zod would take longer than all that the guard does. */
+export function fieldsOf(value: unknown): Fields {
+  return typeof value === 'object' && value !== null ? (value as Fields) : {};
+}
+
+export function textsIn(...values: unknown[]): string[] {
+  return values.flat().filter((value): value is string => typeof value === 'string' && value !== '');
+}
+
+export function toolCallOf(payload: unknown): ToolCall {
+  const fields = fieldsOf(payload);
+  // Agents run a hook in their own current folder.
+  const { tool_name: tool, cwd = process.cwd() } = fields;
+  const event = EVENTS.find((known) => known === fields.hook_event_name);
+  if (!event) throw new Error(`the payload's hook_event_name is none of ${EVENTS.join(', ')}`);
+  if (typeof tool !== 'string' || tool === '') throw new Error('the payload has no tool_name');
+  if (typeof cwd !== 'string' || !isAbsolute(cwd)) throw new Error("the payload's cwd is not an absolute path");
+  return {
+    event,
+    tool,
+    input: fieldsOf(fields.tool_input),
+    cwd,
+    subagent: textsIn(fields.agent_id)[0],
+    failed: Boolean(fieldsOf(fields.tool_response).error),
+  };
+}
+
+export function hasRun({ event }: ToolCall): boolean {
+  return event === 'PostToolUse' || event === 'AfterTool';
+}
+
+export interface Denial {
+  path?: string;
+  command?: string;
+  /** One sentence, which names the file or the command. */
+  reason: string;
+  /** What to do instead. */
+  hint: string;
+}
+
+/** What one tool call does, as far as can be told without running it. */
+export interface Findings {
+  denial?: Denial;
+  /** Where its writes land. */
+  writes?: string[];
+  /** What it deletes, or moves away. */
+  removes?: string[];
+  reads?: string[];
+  changesStash?: boolean;
+}
