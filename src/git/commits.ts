@@ -3,7 +3,7 @@ import type { Environment } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { type Git, type GitOptions, lineInput } from './git.ts';
-import { type MergedTree, mergeTrees } from './trees.ts';
+import { type MergedTree, mergeTrees, treeOf } from './trees.ts';
 
 /** For commits of our own, which must work for a user who has not told git who they are. */
 export const INTERNAL_IDENTITY = {
@@ -117,4 +117,32 @@ export async function mergeFrom(git: Git, base: string, ours: string, theirs: st
     git,
     ...(await Promise.all([syntheticCommit(git, ours, [root]), syntheticCommit(git, theirs, [root])])),
   );
+}
+
+interface Replayed {
+  tip: string;
+  tree: string;
+  /** The first commit that conflicted, and those after it. */
+  rest: Commit[];
+}
+
+/** Copies commits onto another as `git rebase` does, with their authors and without hooks, but in no checkout. */
+export async function replay(git: Git, commits: Commit[], onto: string, keepsDates = false): Promise<Replayed> {
+  let [tip, tree] = [onto, await treeOf(git, onto)];
+  const ordinary = commits.filter(({ parents }) => parents.length < 2);
+  for (const [index, commit] of ordinary.entries()) {
+    const [parent] = commit.parents;
+    if (parent === tip) {
+      [tip, tree] = [commit.id, commit.tree];
+      continue;
+    }
+    const picked = parent && (await mergeFrom(git, parent, tip, commit.id));
+    if (!picked || picked.conflicts) return { tip, tree, rest: ordinary.slice(index) };
+    const isThereAlready = picked.tree === tree && commit.tree !== (await treeOf(git, parent));
+    if (isThereAlready) continue;
+    tree = picked.tree;
+    const dated = keepsDates ? git.with({ GIT_COMMITTER_DATE: `@${commit.committedAtSeconds} +0000` }) : git;
+    tip = await writeCommit(dated.with(commit.author), { tree, parents: [tip], message: commit.message });
+  }
+  return { tip, tree, rest: [] };
 }

@@ -1,17 +1,13 @@
 import { uniq } from 'es-toolkit';
 import { nonEmptyLines } from '../base/text.ts';
 import { NEVER_ASK } from '../os/askpass.ts';
-import type { Git } from './git.ts';
+import type { Git, GitResult } from './git.ts';
 import { branchRef } from './refs.ts';
 import { Remotes, USUAL_REMOTES } from './remotes.ts';
-import type { GitResult } from './result.ts';
 import { tipsOf } from './target.ts';
 
 const FETCH_LIMIT_MS = 20_000;
 const TICK_MS = 250;
-
-/** For a fetch from this disk, which brings what it names and no more. */
-export const PLAIN_FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
 
 interface FetchOptions {
   target: string | null;

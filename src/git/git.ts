@@ -6,7 +6,6 @@ import { SpinneyError } from '../base/errors.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { untilAborted } from './processes.ts';
-import { type GitResult, gitFailure, splitFields } from './result.ts';
 import { ShellPool } from './shell-pool.ts';
 
 /** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
@@ -195,4 +194,43 @@ export function lineInput(lines: string[]): GitOptions {
 
 function collect(stream: NodeJS.ReadableStream, chunks: Buffer[]): Promise<void> {
   return new Promise((resolve) => stream.on('data', (chunk: Buffer) => chunks.push(chunk)).on('close', resolve));
+}
+
+export interface GitResult {
+  /** Null when a signal ended git. */
+  exitCode: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+/** For the output of a command given `-z`. */
+export function splitFields(output: string): string[] {
+  return output.split('\0').filter((field) => field !== '');
+}
+
+export function gitFailure(args: string[], { exitCode, stderr }: GitResult): SpinneyError {
+  return new SpinneyError(
+    'git-failed',
+    `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'))} failed (${exitCode === null ? 'killed' : `exit code ${exitCode}`}).`,
+    'Put right what git reports, then try again.',
+    nonEmptyLines(stderr),
+  );
+}
+
+/** The first with `git merge-tree --write-tree`. */
+const OLDEST = { major: 2, minor: 38 };
+
+export function oldGit(version = 'on your PATH'): SpinneyError {
+  return new SpinneyError(
+    'old-git',
+    `git ${version} is older than ${OLDEST.major}.${OLDEST.minor}.`,
+    `Install git ${OLDEST.major}.${OLDEST.minor} or newer, and put it on PATH.`,
+  );
+}
+
+/** Returns its version. */
+export async function requireNewEnough(git: Git): Promise<string> {
+  const [version = '', major, minor] = /(\d+)\.(\d+)\S*/.exec(await git.run(['version'])) ?? [];
+  if ((Number(major) - OLDEST.major || Number(minor) - OLDEST.minor) >= 0) return version;
+  throw oldGit(version || undefined);
 }

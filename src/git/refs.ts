@@ -1,3 +1,5 @@
+import { listIfPresent } from '../base/files.ts';
+import { nonEmptyLines } from '../base/text.ts';
 import { asOnDisk } from '../os/path-spelling.ts';
 import { type Git, lineInput } from './git.ts';
 
@@ -52,4 +54,48 @@ export async function listCheckouts(git: Git): Promise<Checkout[]> {
 export async function existingIds(git: Git, names: string[]): Promise<string[]> {
   const answers = await git.lines(['cat-file', '--batch-check=%(objectname)'], lineInput(names));
   return answers.filter((line) => !line.includes(' '));
+}
+
+export interface ReflogEntry {
+  commit: string;
+  parents: string[];
+  /** As in "merge main: Fast-forward". Git writes these in English whatever the locale. */
+  action: string;
+}
+
+/** Newest first. Empty for a ref with no commits, or with no log. */
+export async function readReflog(git: Git, ref = 'HEAD', ...limits: string[]): Promise<ReflogEntry[]> {
+  const format = ['--no-show-signature', '--format=%H %P%x00%gs'];
+  const { stdout } = await git.attempt(['log', '--walk-reflogs', ...format, ...limits, ref, '--']);
+  return nonEmptyLines(stdout).map((line) => {
+    const [ids = '', action = ''] = line.split('\0');
+    const [commit = '', ...parents] = ids.trim().split(' ');
+    return { commit, parents, action };
+  });
+}
+
+/** Whether that entry's commit was made then, and not brought from elsewhere. */
+export function isNewCommit({ action }: ReflogEntry): boolean {
+  return /^(commit\b|[^:]*\((pick|continue)\):|[^:]*: Merge made by)/.test(action);
+}
+
+const UNFINISHED: Record<string, string> = {
+  'rebase-merge': 'a rebase',
+  'rebase-apply': 'a rebase',
+  MERGE_HEAD: 'a merge',
+  BISECT_LOG: 'a bisect',
+};
+
+/** These are refs, which need not be files. */
+const UNFINISHED_PICKS = { CHERRY_PICK_HEAD: 'a cherry-pick', REVERT_HEAD: 'a revert' };
+
+/** What git is in the middle of in the checkout with this admin folder, as in "a rebase". */
+export async function unfinishedIn(git: Git, admin: string): Promise<string | undefined> {
+  const files = await listIfPresent(admin);
+  const [, operation] = Object.entries(UNFINISHED).find(([file]) => files.includes(file)) ?? [];
+  // A pick that stops leaves its message.
+  if (operation || !files.includes('MERGE_MSG')) return operation;
+  for (const [ref, pick] of Object.entries(UNFINISHED_PICKS))
+    if (await git.with({ GIT_DIR: admin }).commitOf(ref)) return pick;
+  return undefined;
 }

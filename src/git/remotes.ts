@@ -5,6 +5,9 @@ import { branchOf } from './refs.ts';
 /** With no word from the user, these are the ones that work comes from, in this order. */
 export const USUAL_REMOTES = ['origin', 'upstream'];
 
+/** For a fetch from this disk, which brings what it names and no more. */
+export const PLAIN_FETCH = ['fetch', '--quiet', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
+
 export function usualAmong(remotes: string[]): string | undefined {
   return USUAL_REMOTES.find((name) => remotes.includes(name)) ?? (remotes.length === 1 ? remotes[0] : undefined);
 }

@@ -4,7 +4,6 @@ import type { Readable, Writable } from 'node:stream';
 import { fromBytes } from '../base/bytes.ts';
 import type { Environment } from '../base/environment.ts';
 import { readDirectly, writeDirectly } from '../os/direct-io.ts';
-import type { GitResult } from './result.ts';
 
 /** Enough for a status and a forecast at once. */
 export const MAX_SHELLS = 3;
@@ -33,6 +32,8 @@ const SCRIPT = `
     printf '%s%d %s%s' "$spinney_mark" $? "$spinney_errors" "$spinney_mark"
   done`;
 
+type Answer = { exitCode: number; stdout: string; stderr: string };
+
 interface Command {
   args: string[];
   env: Environment;
@@ -50,7 +51,7 @@ class Shell {
   private readonly child: ChildProcessByStdio<Writable, Readable, null>;
   private chunks: Buffer[] = [];
   private tail = '';
-  private answer?: (result?: GitResult) => void;
+  private answer?: (result?: Answer) => void;
 
   constructor(env: Environment) {
     this.child = spawn('/bin/sh', ['-c', SCRIPT, 'spinney-git', this.mark], { env, stdio: ['pipe', 'pipe', 'ignore'] });
@@ -66,7 +67,7 @@ class Shell {
     return this.answer === undefined;
   }
 
-  ask(request: string): Promise<GitResult | undefined> {
+  ask(request: string): Promise<Answer | undefined> {
     writeDirectly(this.child.stdin, request);
     return new Promise((resolve) => {
       this.answer = resolve;
@@ -90,7 +91,7 @@ class Shell {
     this.finish(isGits ? { exitCode, stdout, stderr: trailer.slice(trailer.indexOf(' ') + 1) } : undefined);
   }
 
-  private finish(result?: GitResult): void {
+  private finish(result?: Answer): void {
     this.answer?.(result);
     this.answer = undefined;
     this.chunks = [];
@@ -119,7 +120,7 @@ export class ShellPool {
   }
 
   /** Undefined if the command has to be run in the usual way instead. */
-  async run({ args, env, input = '' }: Command): Promise<GitResult | undefined> {
+  async run({ args, env, input = '' }: Command): Promise<Answer | undefined> {
     const changed = Object.keys(env).filter((name) => env[name] !== this.env[name]);
     const lines = [...changed.map((name) => `${name}=${env[name]}`), '--', ...args];
     const request = `${[lines.length, escaped(input), ...lines].join('\n')}\n`;

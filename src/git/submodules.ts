@@ -3,10 +3,9 @@ import { join, relative } from 'node:path';
 import { exists, isWithin, orAbsent, statIfPresent } from '../base/files.ts';
 import { shortId } from '../base/text.ts';
 import { readConfig } from './config.ts';
-import { PLAIN_FETCH } from './fetch.ts';
 import type { Git } from './git.ts';
-import { readReflog } from './history/reflog.ts';
-import { branchRef } from './refs.ts';
+import { branchRef, readReflog } from './refs.ts';
+import { PLAIN_FETCH } from './remotes.ts';
 import { type Changes, type Edit, isStaged } from './snapshot/changes.ts';
 import { type Difference, diffCommits, GITLINK_MODE, pathsOf } from './trees.ts';
 

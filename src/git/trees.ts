@@ -1,6 +1,5 @@
 import { chunk, uniq } from 'es-toolkit';
-import { type Git, type GitOptions, lineInput } from './git.ts';
-import { gitFailure, splitFields } from './result.ts';
+import { type Git, type GitOptions, gitFailure, lineInput, splitFields } from './git.ts';
 
 export interface MergedTree {
   tree: string;

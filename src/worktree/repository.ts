@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Environment } from '../base/environment.ts';
 import type { Project } from '../base/project.ts';
 import { Git } from '../git/git.ts';
 import type { WorktreeStore } from './store/worktree-store.ts';
@@ -51,4 +52,20 @@ export function repositoryFor(
   hooks: Repository['hooks'] = async () => ({}),
 ): Repository {
   return { project, store, env, hooks, locks: NO_LOCKS, git: Git.of(project, env) };
+}
+
+export interface ProgramResult {
+  exitCode: number;
+  /** The end of what it printed, as harmless text. */
+  output: string[];
+}
+
+/** Runs one of the user's programs to its end. Whoever lends this shows the output, and can cut the program short. */
+export type RunProgram = (command: string[], cwd: string, variables?: Environment) => Promise<ProgramResult>;
+
+/** How much of a program's output an error carries. */
+const MAX_REPORTED_LINES = 40;
+
+export function outputTail({ output }: ProgramResult): string[] {
+  return output.slice(-MAX_REPORTED_LINES);
 }

@@ -2,9 +2,8 @@ import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { Git } from '../../src/git/git.ts';
-import type { Changes } from '../../src/git/snapshot/changes.ts';
-import { readChanges } from '../../src/git/snapshot/changes.ts';
-import { ChangeTracker } from '../../src/worktree/status/change-tracker.ts';
+import { type Changes, readChanges } from '../../src/git/snapshot/changes.ts';
+import { ChangeTracker } from '../../src/worktree/status/status.ts';
 import { test } from '../support/scenario.ts';
 
 const listOf = ({ edited, untracked }: Changes) =>

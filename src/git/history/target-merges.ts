@@ -1,10 +1,9 @@
 import { sumBy } from 'es-toolkit';
 import { type Graph, graphOf } from '../commits.ts';
 import type { Git } from '../git.ts';
-import { branchRef } from '../refs.ts';
+import { branchRef, type ReflogEntry, readReflog } from '../refs.ts';
 import type { Target } from '../target.ts';
 import { changedFiles, mergeTrees } from '../trees.ts';
-import { type ReflogEntry, readReflog } from './reflog.ts';
 
 /** A commit of the target that came into a session later on, and where the session stood just before. */
 export interface TargetMerge {

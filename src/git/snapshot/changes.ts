@@ -1,12 +1,13 @@
-import { stat } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { exists, foldersOf } from '../../base/files.ts';
+import { chunk } from 'es-toolkit';
+import { asBytes } from '../../base/bytes.ts';
+import { exists, foldersOf, orAbsent } from '../../base/files.ts';
 import { statAll } from '../../os/bulk-files.ts';
-import { type Git, nulInput } from '../git.ts';
+import { blobId, rawIdsOf, readBlobs, readSmallFile } from '../blobs.ts';
+import { type Git, nulInput, splitFields } from '../git.ts';
 import { type Index, NO_SIDE_EFFECTS } from '../index-file.ts';
-import { splitFields } from '../result.ts';
-import { type Entry, pathsOf } from '../trees.ts';
-import { withSameBytes } from './conversions.ts';
+import { type Entry, GITLINK_MODE, isAbsent, pathsOf } from '../trees.ts';
 
 export interface Edit {
   path: string;
@@ -137,4 +138,91 @@ export async function ignoredAmong(git: Git, entries: string[]): Promise<string[
     nulInput(entries.map((entry) => `./${entry}`)),
   );
   return splitFields(stdout).map((path) => path.slice('./'.length));
+}
+
+const CONVERTING = ['text', 'eol', 'crlf', 'filter', 'ident', 'working-tree-encoding'];
+const MAX_QUICK_CHECK_FILES = 8;
+const MAX_QUICK_CHECK_BYTES = 64 * 1024;
+const MAX_CONVERTED_BYTES = 8 * 1024 * 1024;
+const MAX_STAGED_BYTES = 1024 * 1024;
+
+interface Tracked {
+  path: string;
+  staged: Entry;
+}
+
+/** The attributes that have git convert each of these files, where there are any. */
+export async function conversionsOf(git: Git, paths: string[], ...options: string[]): Promise<Map<string, string[]>> {
+  const fields = (await git.run(['check-attr', ...options, '-z', '--stdin', ...CONVERTING], nulInput(paths))).split(
+    '\0',
+  );
+  const found = new Map<string, string[]>();
+  for (const [path = '', name, value = ''] of chunk(fields.slice(0, -1), 3)) {
+    if (!['unspecified', 'unset', 'auto'].includes(value))
+      found.set(path, [...(found.get(path) ?? []), `${name}=${value}`]);
+  }
+  return found;
+}
+
+/** Spares the usual status, with a few small edits, a git command. */
+async function areSurelyChanged(checkout: string, edits: Tracked[]): Promise<boolean> {
+  if (edits.length > MAX_QUICK_CHECK_FILES) return false;
+
+  for (const { path, staged } of edits) {
+    const bytes = await readSmallFile(checkout, path, MAX_QUICK_CHECK_BYTES).catch(() => undefined);
+    if (!bytes || bytes.includes('\r\n') || blobId(bytes, staged.id) === staged.id) return false;
+  }
+  return true;
+}
+
+/**
+ * Of the files that git calls modified, those that are just as it checked them out. A file that was committed before
+ * its attribute was, such as `text` or LFS's filter, would now be stored differently, though no one has changed it.
+ */
+export async function withSameBytes<T extends Tracked>(git: Git, edits: T[]): Promise<T[]> {
+  if (await areSurelyChanged(git.cwd, edits)) return [];
+  const conversions = await conversionsOf(git, pathsOf(edits));
+  const converted = edits.filter(({ path }) => conversions.has(path));
+  if (converted.length === 0) return [];
+  const ids = await rawIdsOf(git, pathsOf(converted));
+  const same = converted.filter(({ staged }, at) => staged.id === ids[at]);
+
+  // A checkout evens out mixed line endings.
+  const evened = converted.filter(
+    ({ path, staged }, at) => staged.id !== ids[at] && conversions.get(path)?.includes('eol=crlf'),
+  );
+  const stagedIds = evened.map(({ staged }) => staged.id);
+  const blobs = await readBlobs(git, stagedIds, MAX_CONVERTED_BYTES);
+  for (const edit of evened) {
+    const text = blobs.get(edit.staged.id)?.toString('latin1');
+    if (!text?.includes('\r\n')) continue;
+    const file = await orAbsent(readFile(asBytes(join(git.cwd, edit.path)), 'latin1'));
+    if (file === text.replace(/\r?\n/g, '\r\n')) same.push(edit);
+  }
+  return same;
+}
+
+const linesOf = (bytes?: Buffer): string[] => bytes?.toString('latin1').split('\n') ?? [];
+
+type Staged = Pick<Edit, 'path' | 'committed' | 'staged'>;
+
+/**
+ * Of the entries that differ from their files, those whose content is in neither HEAD nor the file, so that `git add`
+ * would destroy it. A file that still has every line that was staged has only grown since.
+ */
+export async function onlyStaged(git: Git, entries: Staged[]): Promise<Staged[]> {
+  const suspects = entries.filter(
+    ({ staged, committed }) => !isAbsent(staged) && staged.mode !== GITLINK_MODE && staged.id !== committed.id,
+  );
+  const ids = suspects.flatMap(({ staged, committed }) => [staged.id, committed.id]);
+  const blobs = await readBlobs(git, ids, MAX_STAGED_BYTES);
+  const found: Staged[] = [];
+  for (const edit of suspects) {
+    const file = await readSmallFile(git.cwd, edit.path, MAX_STAGED_BYTES);
+    const elsewhere = new Set(['', ...linesOf(file), ...linesOf(blobs.get(edit.committed.id))]);
+    const staged = blobs.get(edit.staged.id);
+    if (!staged || linesOf(staged).some((line) => !elsewhere.has(line) && !elsewhere.has(`${line}\r`)))
+      found.push(edit);
+  }
+  return found;
 }

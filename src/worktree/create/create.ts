@@ -1,15 +1,14 @@
 import { rm, rmdir } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { partition, uniq } from 'es-toolkit';
+import { basename, join } from 'node:path';
+import { partition } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists, listIfPresent, orAbsent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { hooksFolder, type Project } from '../../base/project.ts';
-import { nonEmptyLines, shortId } from '../../base/text.ts';
+import { nonEmptyLines } from '../../base/text.ts';
 import { HOOK_KEYS, hookCommand, readConfig } from '../../git/config.ts';
-import { currentBranch, listBranches } from '../../git/refs.ts';
-import type { GitResult } from '../../git/result.ts';
-import { tipCommits } from '../../git/target.ts';
+import type { GitResult } from '../../git/git.ts';
+import { listBranches } from '../../git/refs.ts';
 import { absentLike } from '../../git/trees.ts';
 import { inheritanceOf } from '../children/inherited.ts';
 import { forgetEnvrcs } from '../environment/direnv.ts';
@@ -18,22 +17,19 @@ import { GitHooks } from '../git-hooks/git-hooks.ts';
 import { removeWorktree } from '../remove/remove.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { othersCommits } from '../setup/untrusted-code.ts';
-import {
-  adminDir,
-  adminNamedBy,
-  adminsFolder,
-  listAdmins,
-  lockOn,
-  lockReason,
-  writeMarker,
-} from '../store/admin-folder.ts';
-import { isNonGit, type JournalEntry, type Worktree, worktreeRecord } from '../store/records.ts';
+import { adminDir, adminNamedBy, listAdmins, lockOn, lockReason, writeMarker } from '../store/admin-folder.ts';
+import { type JournalEntry, type Worktree, worktreeRecord } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
+import { advanceTo, recordHookWorktree, runCreateHook } from '../worktree-hooks.ts';
 import { linkGitCryptKeys } from './git-crypt.ts';
-import { composeProjectFor, sameName } from './names.ts';
-import { basesOf, type StartPoint } from './start-point.ts';
-import { chooseWorktreeDir, prepareWorktreeDir, type WorktreeDirSettings } from './worktree-dir.ts';
-import { runCreateHook } from './worktree-hooks.ts';
+import {
+  chooseWorktreeDir,
+  composeProjectFor,
+  prepareWorktreeDir,
+  sameName,
+  type WorktreeDirSettings,
+} from './placement.ts';
+import type { StartPoint } from './start-point.ts';
 
 export interface Placement extends WorktreeDirSettings {
   branchPrefix: string;
@@ -184,33 +180,6 @@ async function runPostCheckout(repository: Repository, worktree: Worktree): Prom
     ? hooks.runIn(worktree.path, run)
     : run(['-c', 'core.hooksPath=/dev/null']);
   requireDone(await ran, worktree);
-}
-
-/** If what a hook made is a linked worktree of this repository, all that git can do works there too. */
-async function recordHookWorktree({ project, git }: Repository, planned: Worktree, path: string): Promise<Worktree> {
-  const admin = await adminNamedBy(path);
-  if (!admin || dirname(admin) !== adminsFolder(project))
-    return { ...planned, path, hooked: true, branch: '', target: null };
-  const [branch, base = planned.base] = await Promise.all([currentBranch(git.at(path)), git.at(path).commitOf('HEAD')]);
-  const shared = await basesOf(git, base, await tipCommits(git, planned.target));
-  const bases = uniq([...(planned.bases ?? []), ...shared]);
-  const worktree = { ...planned, path, hooked: true, adminId: basename(admin), branch: branch ?? '', base, bases };
-  await writeMarker(project, worktree);
-  return worktree;
-}
-
-/** A hook is not told where to start. Only a fast-forward is safe, since its branch may not be new. */
-async function advanceTo(repository: Repository, worktree: Worktree, commit: string): Promise<void> {
-  const inWorktree = await gitWithHooks(repository, worktree);
-  if (!isNonGit(worktree)) {
-    await inWorktree.attempt(['merge', '--ff-only', '--quiet', commit], { runsHooks: true, signal: repository.signal });
-    if ((await inWorktree.commitOf('HEAD')) === commit) return;
-  }
-  throw new SpinneyError(
-    'hook-failed',
-    `What the WorktreeCreate hook made cannot be brought forward to ${shortId(commit)}.`,
-    'Have the hook start from an ancestor of that commit, or start the session without --from.',
-  );
 }
 
 /** Until it has begun the checkout, git's own files may be half written, and one of them can fail every git command. */

@@ -16,8 +16,13 @@ import type { Repository } from '../repository.ts';
 import { inheritCopies } from '../setup/copies.ts';
 import { broughtTo } from '../setup/links.ts';
 import { type ThoroughSnapshot, thoroughSnapshotOf } from '../status/worktree-snapshot.ts';
-import { adminDir, updateWorktree, withIndexCopy } from '../store/admin-folder.ts';
-import { requireGitWorktree, unfinishedOperation } from '../store/health.ts';
+import {
+  adminDir,
+  requireGitWorktree,
+  unfinishedOperation,
+  updateWorktree,
+  withIndexCopy,
+} from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 import { createWorktree, type Placement } from './create.ts';
 

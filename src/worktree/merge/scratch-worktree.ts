@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { mkdir, realpath, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
@@ -9,21 +10,24 @@ import { StateFile } from '../../base/state-file.ts';
 import { sharedStateDir } from '../../base/user-folders.ts';
 import { walk } from '../../base/walk.ts';
 import type { Git } from '../../git/git.ts';
-import { branchRef, SCRATCH_LOCK } from '../../git/refs.ts';
+import { branchRef, SCRATCH_LOCK, unfinishedIn } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { followGitlinks } from '../../git/submodules.ts';
-import { unfinishedIn } from '../../git/unfinished-operation.ts';
+import { GITLINK_MODE } from '../../git/trees.ts';
 import { deleteAll, deleteTree } from '../../os/bulk-files.ts';
 import { preparePrivateFolder, privateFolderIn } from '../../os/socket-path.ts';
 import { linkGitCryptKeys } from '../create/git-crypt.ts';
-import { composeProjectFor } from '../create/names.ts';
-import { tidyWorktreeDir } from '../create/worktree-dir.ts';
+import { composeProjectFor, tidyWorktreeDir } from '../create/placement.ts';
+import { isCache } from '../remove/caches.ts';
 import type { Repository } from '../repository.ts';
+import { MANIFESTS_AND_LOCKFILES } from '../setup/detect-installs.ts';
 import { fingerprint, isAsSetupLeftIt } from '../setup/fingerprint.ts';
+import { toolConfigsAt } from '../setup/local-files.ts';
+import { isDependency } from '../setup/outputs.ts';
+import { USES_SOURCES } from '../setup/package-managers.ts';
 import { releasePort } from '../setup/ports.ts';
 import { adminDir, adminNamedBy, adminsFolder, listAdmins } from '../store/admin-folder.ts';
 import { type Worktree, worktreeRecord } from '../store/records.ts';
-import { hashInstallInputs } from './install-inputs.ts';
 
 /** More than one is made only while a hook or a check is running in the others. */
 export const MAX_SCRATCH_WORKTREES = 4;
@@ -238,4 +242,46 @@ async function resetSubmodules(main: Git, git: Git): Promise<void> {
   const moved = (await readChanges(git)).edited.filter(({ submodule, unstaged }) => submodule && unstaged);
   const gitlinks = moved.map(({ path, staged }) => ({ path, id: staged.id }));
   await followGitlinks(main, git, gitlinks);
+}
+
+function pathOf(entry: string): string {
+  return entry.slice(entry.indexOf('\t') + 1);
+}
+
+/** Dependencies' own install scripts read these. */
+function isReadByInstalls(entry: string): boolean {
+  const path = pathOf(entry);
+  return (
+    entry.startsWith(GITLINK_MODE) ||
+    /(^|\/)patches\/|\.prisma$/.test(path) ||
+    MANIFESTS_AND_LOCKFILES.has(basename(path)) ||
+    toolConfigsAt(path).length > 0
+  );
+}
+
+async function usesSources(checkout: string, entries: string[]): Promise<boolean> {
+  for (const path of entries.map(pathOf).filter((each) => Object.hasOwn(USES_SOURCES, basename(each)))) {
+    const text = await readIfPresent(join(checkout, path)).catch(() => undefined);
+    if (text !== undefined && USES_SOURCES[basename(path)]?.test(text)) return true;
+  }
+  return false;
+}
+
+/** What the installs left outside dependency folders and caches, they have built from the sources. */
+async function hasBuilt({ path, made }: Worktree): Promise<boolean> {
+  const isOutput = async (entry: string): Promise<boolean> =>
+    !isDependency(`${entry}/`) && !/(^|\/)\.(husky|pnp)\b/.test(entry) && !(await isCache(path, `${entry}/`));
+  return (await Promise.all(Object.keys(made).map(isOutput))).includes(true);
+}
+
+/**
+ * A hash of all that decides what the installs make: the settings, the manifests and the like, and the submodules'
+ * commits. If they use the project's sources, or were seen to build something, it is every file.
+ */
+export async function hashInstallInputs(git: Git, worktree: Worktree, settings: unknown): Promise<string> {
+  const all = await git.fields(['ls-files', '-z', '--stage']);
+  const inputs = (await hasBuilt(worktree)) || (await usesSources(git.cwd, all)) ? all : all.filter(isReadByInstalls);
+  return createHash('sha1')
+    .update(JSON.stringify([settings, inputs]))
+    .digest('base64');
 }

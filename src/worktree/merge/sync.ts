@@ -6,8 +6,7 @@ import { nonEmptyLines, plural } from '../../base/text.ts';
 import { countCommits, SIGNING_HINT, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { readHistory } from '../../git/history/history.ts';
-import { type Changes, readChanges, unmergedPaths } from '../../git/snapshot/changes.ts';
-import { onlyStaged } from '../../git/snapshot/only-staged.ts';
+import { type Changes, onlyStaged, readChanges, unmergedPaths } from '../../git/snapshot/changes.ts';
 import { fetchGitlinks, followGitlinks, type Gitlink, gitlinksAfter, inSubmodule } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import {
@@ -27,8 +26,8 @@ import { readOwnChanges } from '../setup/links.ts';
 import { historyOf, provenanceOf, withoutBases } from '../status/worktree-snapshot.ts';
 import { adminDir, updateWorktree } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
+import { describeMergeOf, describeMergeOfRemote } from './commit-work.ts';
 import { inTheWayAmong } from './files-in-the-way.ts';
-import { describeMergeOf, describeMergeOfRemote } from './messages.ts';
 import { CAREFUL_MERGE } from './move-target.ts';
 
 export async function unresolvedFiles(git: Git): Promise<string[]> {

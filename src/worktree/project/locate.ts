@@ -4,8 +4,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { orAbsent, readIfPresent, withoutSlash } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { nonEmptyLines } from '../../base/text.ts';
-import { Git } from '../../git/git.ts';
-import { oldGit, requireNewEnough } from '../../git/version.ts';
+import { Git, oldGit, requireNewEnough } from '../../git/git.ts';
 
 /** Git's messages are read only in this language. */
 const ENGLISH = { LC_ALL: 'C' };

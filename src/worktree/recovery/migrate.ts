@@ -2,9 +2,8 @@ import { basename, join } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { statIfPresent } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
-import { readReflog } from '../../git/history/reflog.ts';
 import { ObjectStore } from '../../git/object-store.ts';
-import { branchRef, survivingCommits } from '../../git/refs.ts';
+import { branchRef, readReflog, survivingCommits } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { tipCommits } from '../../git/target.ts';
 import { statAll } from '../../os/bulk-files.ts';
@@ -12,14 +11,12 @@ import { retarget } from '../children/retarget.ts';
 import { basesOf } from '../create/start-point.ts';
 import { baseCommitsOf } from '../merge/past-merges.ts';
 import { unmergedCommits } from '../remove/inspect.ts';
-import { openContents } from '../remove/trash/contents.ts';
 import { keepObjects } from '../remove/trash/keep-objects.ts';
-import { trashedAdmin, trashFolder, unjournalledIds } from '../remove/trash/paths.ts';
+import { openContents, trashedAdmin, trashFolder, unjournalledIds } from '../remove/trash/trash.ts';
 import type { Repository } from '../repository.ts';
 import { ignoredInMain } from '../setup/outputs.ts';
 import { IncludeList } from '../setup/worktree-include.ts';
-import { readMarker, updateWorktree } from '../store/admin-folder.ts';
-import { problemWith } from '../store/health.ts';
+import { problemWith, readMarker, updateWorktree } from '../store/admin-folder.ts';
 import { isNonGit, type Landing, type Removal, type Worktree } from '../store/records.ts';
 
 // Takes over what format 1 stored, and finds again what a damaged file held. Each step can be run again.

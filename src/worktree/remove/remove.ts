@@ -9,12 +9,11 @@ import type { CommittedWork } from '../merge/commit-work.ts';
 import type { Repository, WorktreeHooks } from '../repository.ts';
 import { isDependency } from '../setup/outputs.ts';
 import { releasePort } from '../setup/ports.ts';
-import { hasOurAdmin, lockOn, releaseAdmin } from '../store/admin-folder.ts';
-import { folderOf, problemWith } from '../store/health.ts';
+import { folderOf, hasOurAdmin, lockOn, problemWith, releaseAdmin } from '../store/admin-folder.ts';
 import { isNonGit, type Removal, type Worktree } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
+import { removeByHook } from '../worktree-hooks.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
-import { removeByHook } from './remove-by-hook.ts';
 import { keepObjects, referencesOf } from './trash/keep-objects.ts';
 import { deleteKept, moveToTrashOrNotAtAll } from './trash/trash.ts';
 

@@ -1,7 +1,7 @@
 import type { Git } from '../../git/git.ts';
 import { type History, type Provenance, readHistory } from '../../git/history/history.ts';
-import { type ReflogEntry, readReflog } from '../../git/history/reflog.ts';
 import { type Index, readIndex } from '../../git/index-file.ts';
+import { type ReflogEntry, readReflog } from '../../git/refs.ts';
 import { readAllChanges } from '../../git/snapshot/changes.ts';
 import { type Snapshot, type SnapshotOptions, snapshot } from '../../git/snapshot/snapshot.ts';
 import { type Target, targetNow, tipCommits } from '../../git/target.ts';

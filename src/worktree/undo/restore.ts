@@ -1,24 +1,29 @@
-import { mkdir, rename, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { mkdir, readlink, realpath, rename, rm, symlink, writeFile } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { asBytes } from '../../base/bytes.ts';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
-import { exists, readIfPresent, withoutSlash } from '../../base/files.ts';
+import { exists, orAbsent, readIfPresent, withoutSlash } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
 import { isWhole, ObjectStore } from '../../git/object-store.ts';
 import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
 import { copyTree } from '../../os/bulk-files.ts';
 import { restoreTargets } from '../children/retarget.ts';
 import { createWorktree } from '../create/create.ts';
-import { numbered, sameName } from '../create/names.ts';
-import { prepareWorktreeDir } from '../create/worktree-dir.ts';
+import { numbered, prepareWorktreeDir, sameName } from '../create/placement.ts';
 import { basesOfFormat1 } from '../recovery/migrate.ts';
-import { pointAt, relink } from '../recovery/repair.ts';
-import { openContents } from '../remove/trash/contents.ts';
-import { expand } from '../remove/trash/expand.ts';
-import { trashedAdmin, trashedFiles, trashFolder } from '../remove/trash/paths.ts';
-import { emptyFromTrash } from '../remove/trash/trash.ts';
+import { expand } from '../remove/trash/compact.ts';
+import { emptyFromTrash, openContents, trashedAdmin, trashedFiles, trashFolder } from '../remove/trash/trash.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
-import { adminDir, adminsFolder, hasOurAdmin, setLocked, updateWorktree, writeMarker } from '../store/admin-folder.ts';
+import {
+  adminDir,
+  adminsFolder,
+  hasOurAdmin,
+  pointAt,
+  setLocked,
+  updateWorktree,
+  writeMarker,
+} from '../store/admin-folder.ts';
 import { isNonGit, type Removal, type Worktree } from '../store/records.ts';
 import { newStartFor, salvage } from './salvage.ts';
 
@@ -213,4 +218,18 @@ export async function moveOutOfTrash(repository: Repository, entry: Removal): Pr
   await store.apply({ own: worktree });
   await restoreTargets(repository, worktree, entry.children);
   await emptyFromTrash(repository, entry);
+}
+
+/** Points our links at the main checkout, if they lead to where it no longer is. */
+export async function relink({ root }: Project, { links }: Worktree, checkout: string): Promise<void> {
+  for (const path of links) {
+    const [link, wanted] = [join(checkout, path), join(root, path)];
+    const target = await readlink(link).catch(() => wanted);
+    if (target === wanted || !isAbsolute(target) || !target.endsWith(`/${path}`)) continue;
+    // A link to the new place may have been left in the old.
+    const isElsewhere = (await orAbsent(realpath(target.slice(0, -path.length)))) !== root;
+    if (isElsewhere && (await exists(target))) continue;
+    await rm(link);
+    await symlink(wanted, link);
+  }
 }

@@ -1,20 +1,19 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
-import { countCommits, mergeFrom, writeCommit } from '../../git/commits.ts';
+import { commitsUpTo, countCommits, type Graph, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { ObjectStore } from '../../git/object-store.ts';
 import { branchRef } from '../../git/refs.ts';
 import type { Target } from '../../git/target.ts';
 import { plainPaths, treeOf } from '../../git/trees.ts';
 import { restoreTargets } from '../children/retarget.ts';
-import { readTarget } from '../merge/choose-target.ts';
 import { type Move, type Moved, moveTarget } from '../merge/move-target.ts';
 import { baseCommitsOf, holdersOf, landedCommits, withoutWork } from '../merge/past-merges.ts';
-import { recreateCommits } from '../merge/replay.ts';
+import { readTarget } from '../merge/preconditions.ts';
 import type { Repository } from '../repository.ts';
 import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
-import { problemWith } from '../store/health.ts';
+import { problemWith } from '../store/admin-folder.ts';
 import type { Landing, Removal, Worktree } from '../store/records.ts';
 import { type NameTest, type Restored, restoreWorktree } from './restore.ts';
 
@@ -147,6 +146,31 @@ export async function revertMerge(
   const moved = await beginUndo(repository, landing, { step: 'revert', revert: commit }, move);
   if (moved) return { ...moved, commit };
   throw new SpinneyError('target-busy', `${target.name} has just moved, so nothing was changed.`, 'Undo again.');
+}
+
+/**
+ * Gives new ids to the `stale` commits and to all that lead from them to `tips`, and returns each new id by its old
+ * one. After a revert the old ones still count as merged, so merging them again would bring nothing.
+ */
+export async function recreateCommits(
+  git: Git,
+  stale: Graph,
+  tips: string[],
+  others: string[],
+): Promise<Map<string, string>> {
+  const copies = new Map<string, string>();
+  for (const tip of tips) {
+    for (const commit of await commitsUpTo(git, tip, others)) {
+      const isAffected = stale.has(commit.id) || commit.parents.some((parent) => copies.has(parent));
+      if (!isAffected || copies.has(commit.id)) continue;
+      // Within the same second, the copy would be the very same commit.
+      const seconds = Math.max(Math.floor(Date.now() / 1000), commit.committedAtSeconds + 1);
+      const parents = commit.parents.map((parent) => copies.get(parent) ?? parent);
+      const copier = git.with({ ...commit.author, GIT_COMMITTER_DATE: `@${seconds}` });
+      copies.set(commit.id, await writeCommit(copier, { ...commit, parents }));
+    }
+  }
+  return copies;
 }
 
 /**

@@ -4,9 +4,8 @@ import { ObjectStore } from '../../../git/object-store.ts';
 import { branchRef } from '../../../git/refs.ts';
 import { projectTarget, tipCommits } from '../../../git/target.ts';
 import type { Repository } from '../../repository.ts';
-import { bytesOf } from '../../store/journal-archive.ts';
 import type { JournalEntry, Landing, Removal } from '../../store/records.ts';
-import { byTime, isTrashed, type WorktreeStore } from '../../store/worktree-store.ts';
+import { byTime, bytesOf, isTrashed, type WorktreeStore } from '../../store/worktree-store.ts';
 import { deleteKept } from './trash.ts';
 
 export const DAY_MS = 24 * 60 * 60 * 1000;

@@ -4,21 +4,18 @@ import { exists, listIfPresent, readIfPresent } from '../../../base/files.ts';
 import { nonEmptyLines } from '../../../base/text.ts';
 import { isEmptyBlob } from '../../../git/blobs.ts';
 import type { Git } from '../../../git/git.ts';
-import { readReflog } from '../../../git/history/reflog.ts';
 import { isSharedIndex, NO_SIDE_EFFECTS } from '../../../git/index-file.ts';
 import { ObjectStore } from '../../../git/object-store.ts';
-import { existingIds, survivingCommits } from '../../../git/refs.ts';
+import { existingIds, readReflog, survivingCommits, unfinishedIn } from '../../../git/refs.ts';
 import { isStaged } from '../../../git/snapshot/changes.ts';
 import { projectTarget, tipCommits } from '../../../git/target.ts';
 import { type Difference, diffIndex, diffTrees, isAbsent, type PathEntry } from '../../../git/trees.ts';
-import { unfinishedIn } from '../../../git/unfinished-operation.ts';
 import { deleteAll } from '../../../os/bulk-files.ts';
 import type { Repository } from '../../repository.ts';
 import { adminDir, hasOurAdmin } from '../../store/admin-folder.ts';
 import type { Removal, Worktree } from '../../store/records.ts';
 import type { Inspection } from '../inspect.ts';
-import { openContents } from './contents.ts';
-import { trashFolder } from './paths.ts';
+import { openContents, trashFolder } from './trash.ts';
 
 /** What names the commits that an unfinished operation still needs: refs, and a rebase's own notes. */
 const OPERATION_REFS = ['MERGE_HEAD', 'MERGE_AUTOSTASH', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'REBASE_HEAD'];

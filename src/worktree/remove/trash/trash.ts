@@ -1,21 +1,87 @@
 import { mkdir, rename, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { difference } from 'es-toolkit';
+import * as z from 'zod';
 import { errnoOf, saysOutOfSpace } from '../../../base/errors.ts';
-import { exists } from '../../../base/files.ts';
+import { exists, listIfPresent } from '../../../base/files.ts';
 import type { Project } from '../../../base/project.ts';
+import { StateFile } from '../../../base/state-file.ts';
+import { settingVariables } from '../../../git/config.ts';
+import { type Git, gitFailure } from '../../../git/git.ts';
 import { NO_SIDE_EFFECTS } from '../../../git/index-file.ts';
 import { ObjectStore } from '../../../git/object-store.ts';
 import { branchRef } from '../../../git/refs.ts';
-import { gitFailure } from '../../../git/result.ts';
 import { deleteTree } from '../../../os/bulk-files.ts';
 import { retargetChildren } from '../../children/retarget.ts';
-import { tidyWorktreeDir } from '../../create/worktree-dir.ts';
+import { tidyWorktreeDir } from '../../create/placement.ts';
 import { type Repository, unlockedIfStuck } from '../../repository.ts';
 import { releasePort } from '../../setup/ports.ts';
 import { FolderWatch } from '../../status/folder-watch.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from '../../store/admin-folder.ts';
-import type { Removal } from '../../store/records.ts';
-import { nearbyTrashFolder, trashedFiles, trashFolder } from './paths.ts';
+import { type Removal, removal, worktreeRecord } from '../../store/records.ts';
+
+export function trashFolder(project: Project, { id }: Pick<Removal, 'id'>): string {
+  return join(project.stateDir, 'trash', id);
+}
+
+/** The folders in the trash for which there is no entry in the journal. */
+export async function unjournalledIds({ project, store }: Repository): Promise<string[]> {
+  const known = (await store.everything()).map(({ id }) => id);
+  return difference(await listIfPresent(join(project.stateDir, 'trash')), known);
+}
+
+/** For a worktree on another file system than the repository: a rename cannot cross, and a copy could be cut short. */
+export function nearbyTrashFolder({ id, worktree }: Removal): string {
+  return join(dirname(worktree.path), '.trash', id);
+}
+
+export function trashedAdmin(project: Project, removal: Removal): string {
+  return join(trashFolder(project, removal), 'admin');
+}
+
+export async function trashedFiles(project: Project, removal: Removal): Promise<string | undefined> {
+  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
+    if (await exists(join(folder, 'files'))) return join(folder, 'files');
+  }
+  return undefined;
+}
+
+/** Git for the files of a worktree in the trash, whose own git folder is out of service. */
+export function inTrash({ project, git, env }: Repository, files: string): Git {
+  const settings = settingVariables(env, [['core.fsmonitor', 'false']]);
+  return git.at(files).with({ ...settings, GIT_DIR: project.commonDir, GIT_WORK_TREE: files });
+}
+
+const entries = z.array(z.tuple([z.string(), z.object({ mode: z.string(), id: z.string() })])).default([]);
+
+const schema = z.looseObject({
+  /** Its journal entry, from which a lost one is rebuilt. */
+  removal: removal.optional(),
+  /** Where its branch stood. */
+  tip: z.string().optional(),
+  /** Its index is this commit's tree, changed by `staged`. */
+  head: z.string().optional(),
+  staged: entries,
+  /** That cannot say it all, as of a conflict or a sparse checkout, so the index stays as a file. */
+  keepsIndex: z.boolean().default(false),
+  /** What its own commits changed, for when the history below them has been rewritten and collected. */
+  committed: entries,
+  /** How each path that it changed or keeps was before that, for the same case. */
+  origins: entries,
+  /** Set once files have been dropped: the tracked paths that were not. */
+  apart: z.array(z.string()).optional(),
+  /** Those of them that it had deleted. */
+  deleted: z.array(z.string()).default([]),
+  /** The dropped files have been written again, at this time. */
+  expanded: worktreeRecord.shape.checkedOut,
+});
+
+/** What it takes to make a worktree in the trash whole again. */
+export type Contents = z.infer<typeof schema>;
+
+export function openContents(project: Project, entry: Pick<Removal, 'id'>): Promise<StateFile<Contents>> {
+  return StateFile.open(join(trashFolder(project, entry), 'contents.json'), { version: 2, schema });
+}
 
 async function moveInto(folder: string, name: string, source: string): Promise<void> {
   await mkdir(folder, { recursive: true });
