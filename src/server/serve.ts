@@ -10,15 +10,17 @@ import { logFile, SOCKET_CHECK_MS } from '../protocol/connection/claim.ts';
 import type { Candidate } from './process/election.ts';
 import { Health } from './process/health.ts';
 import { Log } from './process/log.ts';
-import { shutDown } from './process/shut-down.ts';
 import { startUp } from './process/start-up.ts';
 import { Connection } from './rpc/connection.ts';
 import { PipeListener } from './rpc/pipe-listener.ts';
+import type { Services } from './services.ts';
 
 /** How long an idle server stays, so that a script's next command finds it. */
 const LINGER_MS = 2000;
 /** The client that started us may be slow to connect on a busy machine. */
 const FIRST_CLIENT_MS = 10_000;
+/** How long a server that is leaving waits before it cancels what is under way. */
+const LAST_OPERATIONS_MS = 3000;
 
 /** Runs the server until it has nothing to run and no client, or is told to stop. */
 export async function serve(project: Project, candidate: Candidate): Promise<void> {
@@ -92,4 +94,26 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
   services?.sessions.on('change', () => leaveWhenIdle(LINGER_MS));
   leaveWhenIdle(FIRST_CLIENT_MS);
   listen();
+}
+
+/** Stops every session and keeps its work. Merges are cancelled, other operations get a moment to finish, and clients get answers. */
+async function shutDown(services: Services, health: Health): Promise<void> {
+  const { repository, sessions, lock, lifecycle, merges, log } = services;
+  const report = (error: unknown): void => log.error('leaving', error);
+  services.housekeeping.close();
+  setTimeout(() => services.cancellations.cancel(), LAST_OPERATIONS_MS).unref();
+  const mergesEnded = merges.close().catch(report);
+  // First, or a swarm would start its next tasks in place of those that are stopped.
+  const tasksEnded = services.runningTasks.close().then(() => services.idempotentCalls.close());
+  await health.check();
+  // Twice, since one of those operations may start a session.
+  for (let round = 0; round < 2; round++) {
+    await Promise.all(sessions.all.map((session) => lifecycle.stop(session).catch(report)));
+    await Promise.all([mergesEnded, tasksEnded]);
+    await lock.settled();
+    await sessions.save();
+  }
+  await services.shared.close().catch(report);
+  // In case the file has been damaged since it was last saved.
+  if (!health.displacement) await repository.store.apply({}).catch(report);
 }

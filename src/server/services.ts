@@ -1,29 +1,30 @@
 import type { Project } from '../base/project.ts';
 import { Queue } from '../base/queue.ts';
+import type { Events, Method, Params, Results } from '../protocol/api.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { CommentStore } from '../worktree/review/comment-store.ts';
-import { WorkCommitter } from './branch/work-committer.ts';
-import { CheckRunner, type NewCheckRunner } from './checks/check-runner.ts';
-import { ScratchPool } from './checks/scratch-pool.ts';
-import { Collector } from './children/collector.ts';
+import { WorkCommitter } from './branch/commit-work.ts';
+import { CheckRunner, type NewCheckRunner, ScratchPool } from './checks/check-runner.ts';
 import { Launcher } from './create/launcher.ts';
+import { Collector } from './merge/collector.ts';
 import { MergeQueue } from './merge/merge-queue.ts';
 import { Merger } from './merge/merger.ts';
 import { StoredQueue } from './merge/stored-queue.ts';
 import type { Lock } from './process/lock.ts';
 import type { Log } from './process/log.ts';
 import { StuckHookWatch } from './process/stuck-hook.ts';
-import { Cancellations } from './rpc/cancellations.ts';
-import { IdempotentCalls } from './rpc/idempotency/idempotent-calls.ts';
-import { Receipts } from './rpc/idempotency/receipts.ts';
+import { SharedFiles } from './project/shared-files.ts';
+import { type Caller, Cancellations } from './rpc/caller.ts';
+import { IdempotentCalls, Receipts } from './rpc/idempotent-calls.ts';
+import type { PassphrasePrompts } from './rpc/passphrase-prompts.ts';
 import { ActiveClient } from './screen/active-client.ts';
 import { Alerts } from './screen/alerts.ts';
+import type { OpenHistories, Viewer } from './screen/viewer.ts';
 import { Lifecycle } from './sessions/lifecycle.ts';
 import type { Sessions } from './sessions/sessions.ts';
-import { SharedFiles } from './shared-files/shared-files.ts';
 import { StatusMonitor } from './status/status-monitor.ts';
-import { RaceList } from './tasks/race/race-list.ts';
-import { RaceRunner } from './tasks/race/race-runner.ts';
+import { RaceRunner } from './tasks/race.ts';
+import { RaceList } from './tasks/race-list.ts';
 import { RunningTasks } from './tasks/running-tasks.ts';
 import { TaskRunner } from './tasks/task-runner.ts';
 import { Housekeeping } from './trash/housekeeping.ts';
@@ -99,3 +100,19 @@ export class Services {
     return this.comments;
   }
 }
+
+/** A caller, with what the server keeps for its connection. Only methods see this. */
+export interface Request extends Caller {
+  viewer: Viewer;
+  passphrases: PassphrasePrompts;
+  histories: OpenHistories;
+  /** The events that it has asked for. */
+  subscriptions: Set<keyof Events>;
+}
+
+/** A method picks the services that it needs, and hands only those on. */
+export type Handler<M extends Method> = (
+  services: Services,
+  request: Request,
+  params: Params<M>,
+) => Results[M] | Promise<Results[M]>;

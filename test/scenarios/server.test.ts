@@ -7,7 +7,7 @@ import type { Project } from '../../src/base/project.ts';
 import { StreamClient } from '../../src/client/client.ts';
 import { signal } from '../../src/os/processes/process.ts';
 import { hello } from '../../src/protocol/connection/builds.ts';
-import { ProjectFolder } from '../../src/server/process/project-folder.ts';
+import { ProjectFolder } from '../../src/server/process/health.ts';
 import { eventually } from '../support/eventually.ts';
 import { copyRepository, deleteRepository } from '../support/live-repository.ts';
 import { expectRefusal, isRunning, test } from '../support/scenario.ts';

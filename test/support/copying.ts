@@ -1,8 +1,8 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { Attribute } from '../../src/protocol/panes/screen.ts';
-import * as scrollback from '../../src/server/screen/copy-mode.ts';
-import { OpenHistories } from '../../src/server/screen/open-histories.ts';
+import * as scrollback from '../../src/server/screen/methods.ts';
+import { OpenHistories } from '../../src/server/screen/viewer.ts';
 import { CELL, type Grid, TAIL, textOf } from '../../src/terminal/cells/grid.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { InputDecoder } from '../../src/terminal/input/decoder.ts';

@@ -1,8 +1,15 @@
+import { once } from 'node:events';
+import { mkdir, rm, symlink } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { availableAgents } from '../../agents/launch.ts';
+import { SpinneyError } from '../../base/errors.ts';
 import { readActivity } from '../../guard/activity.ts';
-import type { Handler } from '../rpc/handler.ts';
-import { deliver } from './deliver.ts';
-import { promptAgent } from './prompt.ts';
+import { subagentWorktreeLink } from '../../guard/subagent-worktrees.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { planSession } from '../create/plan.ts';
+import { withLock } from '../rpc/caller.ts';
+import type { Handler, Services } from '../services.ts';
+import type { Session } from '../sessions/session.ts';
 
 export const agents: Handler<'agents'> = async ({ project }, { settings, env }) => ({
   agents: await availableAgents(await settings(), env, project.root),
@@ -18,12 +25,86 @@ export const activity: Handler<'activity'> = async ({ project, sessions }, { rep
   return { name, path, ...(await readActivity(project.stateDir, id)) };
 };
 
-export const send: Handler<'send'> = async ({ sessions }, request, { session, text, enter }) => {
-  await deliver(sessions, request, sessions.require(session), text, enter ? 'line' : 'keys');
+const SUBAGENT = 'subagent';
+/** Claude Code names a subagent's worktree so. Any other is for the conversation itself, and outlasts the turn. */
+const SUBAGENT_NAME = /^agent-\w+$/;
+
+/** The subagent lives in Claude Code's own process. This keeps its pane open, and so its worktree locked. */
+const PLACEHOLDER = [
+  '/bin/sh',
+  '-c',
+  `printf '\\033]7501;state=working\\007%s\\n' "$0"; stty raw -echo; exec cat > /dev/null`,
+  'Claude Code is working in this worktree, from its own pane. This one takes no input.',
+];
+
+/** Makes a child session whose worktree the calling agent may use. Answers once that is set up. */
+export const lendWorktree: Handler<'lendWorktree'> = async (services, request, { name: wanted }) => {
+  const { project, sessions, launcher } = services;
+  const borrower = request.session();
+  if (!borrower)
+    throw new SpinneyError(
+      'usage',
+      'Only an agent in one of our panes can ask for this.',
+      'Start it with: spinney new',
+    );
+  // Only a subagent's name is sure to be free and well formed. Another serves as a prompt does, to make one from.
+  const params = {
+    ...(SUBAGENT_NAME.test(wanted) ? { name: wanted } : { prompt: wanted }),
+    command: PLACEHOLDER,
+    asChild: true,
+  };
+  const holder = await withLock(request, async (held) =>
+    launcher.create(held, await planSession(sessions, held, params)),
+  );
+  Object.assign(holder.record, { agent: SUBAGENT, prompt: null });
+  const { path } = holder.requireWorktree('lend');
+  const { name } = holder.record;
+  const file = subagentWorktreeLink(project.stateDir, borrower.record.id, name);
+  await mkdir(dirname(file), { recursive: true });
+  await rm(file, { force: true });
+  await symlink(path, file);
+  releaseWhenDone(services, request.repository, { borrower, holder, name, file });
+  await sessions.save();
+  while (holder.isAlive && holder.pid === null) await once(sessions, 'change', { signal: request.signal });
+  if (holder.isAlive) return { path };
+  throw new SpinneyError('not-running', `${name} ended before it was set up.`, `See why: spinney capture ${name}`);
+};
+
+export const returnWorktree: Handler<'returnWorktree'> = async ({ sessions }, _, { path }) => {
+  for (const session of sessions.all) if (session.worktree?.path === path) await session.releaseWorktree?.();
   return null;
 };
 
-export const prompt: Handler<'prompt'> = async ({ sessions, launcher }, request, { session, text }) => {
-  await promptAgent(sessions, launcher, request, sessions.require(session), text);
-  return null;
-};
+/** Claude Code often does not say when it is done with a worktree. Then the usual rules of an exit apply. */
+function releaseWhenDone(
+  { sessions, lock, lifecycle, log }: Services,
+  repository: Repository,
+  { borrower, holder, name, file }: { borrower: Session; holder: Session; name: string; file: string },
+): void {
+  const release = async (): Promise<void> => {
+    holder.releaseWorktree = undefined;
+    sessions.off('change', releaseIfDone);
+    // If its work is kept, a resume starts a real agent on it.
+    const { agent, command, profile } = borrower.record;
+    Object.assign(holder.record, { agent, command: profile ? command : command.slice(0, 1), profile });
+    await rm(file, { force: true });
+    const cleanUp = async (held: Repository): Promise<void> => {
+      await held.locks.claim(holder.record.worktreeId);
+      const { worktree } = holder;
+      if (!worktree || !holder.isRunning) return sessions.save();
+      if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' });
+      await lifecycle.stop(holder);
+    };
+    await lock.mutate(repository, cleanUp).catch(async (error: unknown) => {
+      // The lock is refused while the repository is out of place, and nothing else would end the placeholder.
+      await lifecycle.stop(holder);
+      throw error;
+    });
+  };
+  const releaseIfDone = (): void => {
+    const isDone = !borrower.isAlive || !holder.isRunning || (SUBAGENT_NAME.test(name) && borrower.state === 'idle');
+    if (isDone) holder.releaseWorktree?.().catch((error: unknown) => log.error(`cleaning up ${name}`, error));
+  };
+  holder.releaseWorktree = release;
+  sessions.on('change', releaseIfDone);
+}

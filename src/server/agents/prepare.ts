@@ -18,8 +18,7 @@ import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf, chooseBeginning, recordBeginning } from './conversation.ts';
-import { gitAccessOf, rejectRedirects } from './git-access.ts';
-import { hidePlaceholders, unlockConfigAfter } from './hide-placeholders.ts';
+import { gitAccessOf, hidePlaceholders, rejectRedirects, unlockConfigAfter } from './sandbox.ts';
 
 function agentFolder(project: Project, sessionId: string): string {
   return join(project.stateDir, 'agents', sessionId);

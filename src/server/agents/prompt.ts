@@ -1,10 +1,111 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Launcher } from '../create/launcher.ts';
+import { until } from '../process/waiting.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
+import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf } from './conversation.ts';
-import { deliver } from './deliver.ts';
+import { asPasted, PAUSE_BEFORE_ENTER_MS, submit } from './submit.ts';
+import type { AgentWatch } from './watch.ts';
+
+/** An agent that has given no sign of its state by now is taken to be ready. */
+const START_UP_MS = 30_000;
+/** Agents pass over keys that come just after a dialog opens, which were meant for what was there before. */
+const DIALOG_AGE_MS = 1500;
+
+/** A `prompt` is never the answer to a dialog. */
+type DeliveryMode = 'keys' | 'line' | 'prompt';
+
+function atDialog({ record: { name } }: Session, { reading }: AgentWatch): SpinneyError {
+  return new SpinneyError(
+    'needs-input',
+    `${name} is waiting for an answer${reading?.detail ? ` (${reading.detail})` : ''}, and this text could be taken for one.`,
+    `See what it asks with "spinney capture ${name}", then answer in its pane or send the number of a choice.`,
+  );
+}
+
+function atSetupQuestion({ record: { name } }: Session): SpinneyError {
+  return new SpinneyError(
+    'needs-input',
+    `The setup of ${name} is waiting for an answer, and this text could be taken for one.`,
+    `See what it asks with "spinney capture ${name}", answer it, then send this again.`,
+  );
+}
+
+async function typeText(session: Session, watch: AgentWatch | undefined, text: string, enter: boolean): Promise<void> {
+  const dialog = session.state === 'needs-input' ? watch?.changes : undefined;
+  const isAnswerToSetup = session.pid === null && !session.isInSetupStep;
+  // Typed, several lines would be submitted one by one.
+  if (text.includes('\r')) session.paste(text);
+  else session.type(text);
+  if (!enter || isAnswerToSetup) return;
+  await delay(PAUSE_BEFORE_ENTER_MS);
+  // If the text has answered a dialog by itself, Enter would answer the next.
+  if (dialog === undefined || dialog === watch?.changes) session.type('\r');
+}
+
+async function untilReady(sessions: Sessions, signal: AbortSignal, session: Session, as: DeliveryMode): Promise<void> {
+  // The text is for the program, not for an installer.
+  const isEarly = session.state === 'setup';
+  await until(sessions, 'change', () => session.state !== 'setup', { signal });
+  signal.throwIfAborted();
+  if (isEarly && session.isInSetupStep) throw atSetupQuestion(session);
+  if (as !== 'keys') {
+    const hasStarted = (): boolean =>
+      !session.watch?.launched.profile.hasHooks || session.state !== 'running' || session.isTask;
+    const leftMs = Math.max(0, (session.watch?.startedAt ?? 0) + START_UP_MS - Date.now());
+    await until(sessions, 'change', hasStarted, { timeoutMs: leftMs });
+    signal.throwIfAborted();
+  }
+  const dialog = session.state === 'needs-input' ? session.watch : undefined;
+  if (dialog?.launched.profile.hasHooks) await delay(Math.max(0, dialog.changedAt + DIALOG_AGE_MS - Date.now()));
+}
+
+function requireListening(session: Session, as: DeliveryMode): void {
+  const { name } = session.record;
+  if (!session.isAlive || (as === 'prompt' && session.pid === null)) {
+    throw new SpinneyError('not-running', `${name} is not running.`, `Start it again first: spinney resume ${name}`);
+  }
+  if (session.isTask && as === 'prompt') {
+    throw new SpinneyError(
+      'no-agent',
+      `${name} is running headless, and takes no prompt.`,
+      `When it has ended: spinney resume ${name} --prompt TEXT`,
+    );
+  }
+}
+
+/** Types, submits or refuses, by what the program is doing now. */
+async function give(session: Session, watch: AgentWatch | undefined, given: string, as: DeliveryMode): Promise<void> {
+  const text = asPasted(given);
+  const reading = watch?.reading;
+  if (!watch || !reading || as === 'keys' || text === '') return typeText(session, watch, text, as !== 'keys');
+  const { hasHooks, asText } = watch.launched.profile;
+  if (reading.state !== 'needs-input')
+    return submit(session, watch, as === 'prompt' ? (asText?.(given) ?? given) : given);
+  if (as === 'prompt') throw atDialog(session, watch);
+  if (reading.takesText || !hasHooks) return typeText(session, watch, text, true);
+  // These dialogs pass over letters, so even "no" and Enter would mean yes. A number chooses by itself.
+  if (!/^\d$/.test(text)) throw atDialog(session, watch);
+  return typeText(session, watch, text, false);
+}
+
+/** Gives text to a session's program once that is ready for it. */
+export function deliver(
+  sessions: Sessions,
+  { signal }: Caller,
+  session: Session,
+  text: string,
+  as: DeliveryMode,
+): Promise<void> {
+  return session.deliveries.run(async () => {
+    await untilReady(sessions, signal, session, as);
+    requireListening(session, as);
+    return give(session, session.isTask ? undefined : session.watch, text, as);
+  });
+}
 
 function noAgent({ record: { name } }: Session, why: string): SpinneyError {
   return new SpinneyError('no-agent', `${name} ${why}.`, `Start an agent beside it: spinney new --in ${name}`);
@@ -49,3 +150,13 @@ export async function promptAgent(
   };
   if (session.isRunning || !(await withLock(caller, resume))) await deliver(sessions, caller, session, text, 'prompt');
 }
+
+export const send: Handler<'send'> = async ({ sessions }, request, { session, text, enter }) => {
+  await deliver(sessions, request, sessions.require(session), text, enter ? 'line' : 'keys');
+  return null;
+};
+
+export const prompt: Handler<'prompt'> = async ({ sessions, launcher }, request, { session, text }) => {
+  await promptAgent(sessions, launcher, request, sessions.require(session), text);
+  return null;
+};

@@ -1,10 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Profile } from '../../agents/profile.ts';
 import type { StateReading } from '../../agents/state/signals.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../../sessions/pane.ts';
 import { until } from '../process/waiting.ts';
-import type { HookListener } from './hook-listener.ts';
-import type { Launched } from './launched.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
 export const PAUSE_BEFORE_ENTER_MS = 150;
@@ -16,11 +15,11 @@ const PROBE_CHARS = 8;
 
 /** What is known of the agent that is to get a prompt. */
 export interface Recipient {
-  readonly launched: Launched;
+  readonly launched: { profile: Profile };
   readonly reading?: StateReading;
   /** Counts the changes of `reading`, so that one dialog can be told from the next. */
   readonly changes: number;
-  readonly hooks: HookListener;
+  readonly hooks: { unguarded: string | null };
   /** What its input box may hold: a prompt that it gave back, or what the user has typed. */
   inBox: 'nothing' | 'leftovers' | 'draft';
 }

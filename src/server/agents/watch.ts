@@ -1,11 +1,13 @@
+import { FOR_SUBAGENTS } from '../../agents/isolation-text.ts';
+import type { Isolation, PreparedLaunch, Profile } from '../../agents/profile.ts';
 import { readScreen, type StateReading } from '../../agents/state/signals.ts';
 import { StateTracker } from '../../agents/state/tracker.ts';
+import type { Environment } from '../../base/environment.ts';
 import { Timers } from '../../base/timers.ts';
 import { foregroundOf, isRunning } from '../../os/processes/process.ts';
 import type { HookReport } from '../../protocol/agents/methods.ts';
 import type { Pane } from '../../sessions/pane.ts';
-import { HookListener } from './hook-listener.ts';
-import type { Launched } from './launched.ts';
+import { followConversation } from './conversation.ts';
 import { type Recipient, submit } from './submit.ts';
 
 /** How often a screen that keeps changing is held against the rules. */
@@ -14,6 +16,23 @@ const SCREEN_INTERVAL_MS = 200;
 const START_MS = 15_000;
 /** Its input box may show for a moment before a dialog covers it. */
 const READY_MS = 1000;
+/** Every turn begins with a hook. After this long without one, they are not running. */
+const AFTER_TURN_MS = 5000;
+/** The same for a headless run, which gives no sign of its turn. */
+const AFTER_START_MS = 15_000;
+
+/** How one run of a session's program was started. */
+export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' | 'typedPrompt'> {
+  profile: Profile;
+  isolation?: Isolation;
+  /** Unset on a host. */
+  cwd?: string;
+  env: Environment;
+  promptArgs: string[];
+  isHeadless: boolean;
+  /** The agent waits for this at each of its hooks. */
+  atEachHook?(): Promise<void>;
+}
 
 /** Follows one run of a session's program: its state, and what becomes of its first prompt. */
 export class AgentWatch implements Recipient {
@@ -175,5 +194,71 @@ export class AgentWatch implements Recipient {
     if (this.awaited) this.takeAsReady();
     else this.forgetPrompt();
     this.publish();
+  }
+}
+
+/** Hears one run's hooks, and so knows whether its guard is at work. */
+export class HookListener {
+  private readonly timers = new Timers();
+  private hooks: 'awaited' | 'heard' | 'silent' = 'awaited';
+  private conversation?: string;
+  private readonly otherAgents = new Set<string>();
+
+  constructor(
+    private readonly session: Pane,
+    private readonly launched: Launched,
+  ) {}
+
+  get isGuarded(): boolean {
+    return this.shouldBeGuarded && this.unguarded === null;
+  }
+
+  get unguarded(): string | null {
+    if (!this.shouldBeGuarded) return null;
+    return (
+      this.launched.withoutHooks ??
+      (this.hooks === 'silent' ? 'its hooks are turned off, or its folder is not trusted' : null)
+    );
+  }
+
+  private get shouldBeGuarded(): boolean {
+    return !!this.launched.profile.hasHooks && !!this.launched.isolation;
+  }
+
+  /** Follows what the agent is doing, to know when a hook is due. */
+  expect(state: 'starting' | 'working' | 'other'): void {
+    if (this.hooks !== 'awaited') return;
+    if (state !== 'starting') this.timers.cancel('starting');
+    if (state === 'other') return;
+    this.timers.after(state, state === 'working' ? AFTER_TURN_MS : AFTER_START_MS, () => {
+      this.hooks = 'silent';
+      this.session.emit('state');
+    });
+  }
+
+  /** Returns whether the report is about this session. A copy of the agent that it runs as a tool finds the same hooks file. */
+  hear(report: HookReport, isMidTurn: boolean): boolean {
+    const { conversation: id } = report;
+    const isAnotherAgent =
+      this.launched.profile.hooksFile && isMidTurn && this.conversation && id !== this.conversation;
+    if (id && isAnotherAgent) this.otherAgents.add(id);
+    if (id && this.otherAgents.has(id)) return false;
+    this.conversation = id ?? this.conversation;
+    const wasSilent = this.hooks === 'silent';
+    this.hooks = 'heard';
+    this.dispose();
+    if (followConversation(this.session.record, report) || wasSilent) this.session.emit('change');
+    return true;
+  }
+
+  /** What the model should be told. */
+  answer({ event }: HookReport): string | null {
+    const { profile, isolation } = this.launched;
+    if (!isolation || !profile.isolationEvents?.includes(event)) return null;
+    return event === 'SubagentStart' ? `${isolation.text}\n${FOR_SUBAGENTS}` : isolation.text;
+  }
+
+  dispose(): void {
+    this.timers.dispose();
   }
 }

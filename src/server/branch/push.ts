@@ -15,7 +15,7 @@ import type { Worktree } from '../../worktree/store/records.ts';
 import { programRunner } from '../checks/run-program.ts';
 import { trustedHooks } from '../project/trusted-code.ts';
 import { type Caller, cancelledBy } from '../rpc/caller.ts';
-import type { Handler } from '../rpc/handler.ts';
+import type { Handler } from '../services.ts';
 
 /** It changes nothing here that another operation reads, so a slow remote holds up no other. */
 export const push: Handler<'push'> = async (

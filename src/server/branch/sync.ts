@@ -1,7 +1,10 @@
+// Bringing the target into a worktree, and asking its agent to put right what keeps it from landing.
+
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
+import { abridged, printable } from '../../base/text.ts';
 import { partsOf } from '../../git/target.ts';
-import { COMMITTED_FIRST, describeSync } from '../../protocol/describe-results.ts';
-import type { SyncResult } from '../../protocol/landing/methods.ts';
+import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describe-results.ts';
+import type { QueueItem, SyncResult } from '../../protocol/landing/methods.ts';
 import { MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits } from '../../worktree/merge/advance-head.ts';
 import { chooseTarget, readTarget } from '../../worktree/merge/choose-target.ts';
@@ -13,14 +16,17 @@ import {
   requireNothingOnlyStaged,
   unresolvedFiles,
 } from '../../worktree/merge/sync.ts';
-import { prompt } from '../agents/methods.ts';
-import { resolvePrompt } from '../merge/fix-prompts.ts';
+import { prompt } from '../agents/prompt.ts';
 import type { Log } from '../process/log.ts';
 import { codeOf, trustedHooks } from '../project/trusted-code.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
-import type { Handler } from '../rpc/handler.ts';
+import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
-import type { WorkCommitter } from './work-committer.ts';
+import type { WorkCommitter } from './commit-work.ts';
+
+const MAX_FILES = 50;
+/** At four bytes each, these still fit in a prompt. */
+const MAX_OUTPUT_CHARS = 20_000;
 
 export const sync: Handler<'sync'> = async (services, request, { session: nameOrId, from, message, ask }) => {
   const session = services.sessions.require(nameOrId);
@@ -85,3 +91,56 @@ async function bringInTarget(
   log.info(`synced ${name} with ${named}`);
   return { ...untouched, commits, committed, conflicts, ...(hasWithdrawn && { withdrawn: true }) };
 }
+
+function listOf(files: string[]): string {
+  return abridged(files, MAX_FILES)
+    .map((file) => `- ${printable(file).slice(0, 300)}`)
+    .join('\n');
+}
+
+export function resolvePrompt({ target, conflicts }: SyncResult): string {
+  return [
+    `I have merged ${printable(target)} into your branch, and these files conflict:`,
+    listOf(conflicts),
+    'Resolve each conflict so that what both sides meant is kept, and leave no conflict markers. Check that the result ' +
+      'works, then finish the merge with "git add" and "git commit --no-edit". Do not abort it, and do not use git stash.',
+  ].join('\n\n');
+}
+
+export function fixPrompt({ name, error }: QueueItem, output: string[], checkCommand?: string): string {
+  const { code, message = '', details = [] } = error ?? {};
+  if (code === 'conflict-markers') {
+    return `Your work could not be merged, because these files still hold conflict markers. Resolve them.\n\n${listOf(details)}`;
+  }
+  const isCheck = code === 'check-failed';
+  return [
+    `Your work could not be merged. ${printable(message)}`,
+    isCheck && checkCommand && `The check is: ${printable(checkCommand).slice(0, 1000)}`,
+    `This is the end of the output:\n\n${output.join('\n').slice(-MAX_OUTPUT_CHARS)}`,
+    isCheck &&
+      `If it passes in your worktree, it fails together with newer work: "spinney sync ${name}" brings that in.`,
+    'Find the cause and fix it.',
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export const askToFix: Handler<'askToFix'> = async (services, request, params) => {
+  const { merges } = services;
+  const item = merges.requireItem(params.item);
+  const { name, error, options } = item;
+  if (!isFixable(item)) {
+    const hint = error?.hint ?? 'See the queue: spinney queue';
+    throw new SpinneyError('nothing-to-fix', `The merge of ${name} met nothing that its agent could put right.`, hint);
+  }
+  const session = item.session ?? name;
+  let asked = true;
+  if (error?.code === 'conflict') {
+    ({ asked } = await sync(services, request, { session, from: options.into, ask: true }));
+  } else {
+    const { checkCommand } = await request.settings();
+    await prompt(services, request, { session, text: fixPrompt(item, merges.outputOf(item), checkCommand) });
+  }
+  if (asked) await merges.markAsked(item);
+  return { name, asked };
+};

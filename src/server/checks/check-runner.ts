@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
+import { Queue } from '../../base/queue.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
@@ -10,19 +11,18 @@ import type { ProcessTree } from '../../os/processes/ownership.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { HookCheckout, WithHookCheckout } from '../../worktree/git-hooks/commit-hooks.ts';
 import { outputTail, type ProgramResult, type RunProgram } from '../../worktree/merge/run-program.ts';
-import { ScratchWorktree } from '../../worktree/merge/scratch-worktree.ts';
+import { MAX_SCRATCH_WORKTREES, ScratchWorktree } from '../../worktree/merge/scratch-worktree.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
 import { ensurePort } from '../../worktree/setup/ports.ts';
 import { adminDir } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import { missingInstaller, runCommands } from '../create/setup-steps.ts';
+import { missingInstaller, runCommands } from '../create/setup.ts';
 import type { Lock } from '../process/lock.ts';
+import type { SharedFiles } from '../project/shared-files.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
 import type { Caller } from '../rpc/caller.ts';
-import type { SharedFiles } from '../shared-files/shared-files.ts';
 import { programRunner } from './run-program.ts';
-import type { ScratchPool } from './scratch-pool.ts';
 
 /** Set for all that runs in the scratch worktree, which is how its daemons are found. */
 const SCRATCH_VARIABLE = 'SPINNEY_SCRATCH';
@@ -190,5 +190,29 @@ export class CheckRunner {
       if (ran) return { label: step.label, ran };
     }
     return undefined;
+  }
+}
+
+/** Gives each scratch worktree to one user at a time. The first is preferred, since it has its installs. */
+export class ScratchPool {
+  private readonly slots = new Queue(MAX_SCRATCH_WORKTREES);
+  private readonly inUse = new Set<number>();
+
+  get isIdle(): boolean {
+    return this.inUse.size === 0;
+  }
+
+  withSlot<T>(signal: AbortSignal, use: (slot: number) => Promise<T>): Promise<T> {
+    return this.slots.run(async () => {
+      let slot = 0;
+      while (this.inUse.has(slot)) slot++;
+      return this.hold(slot, () => use(slot));
+    }, signal);
+  }
+
+  /** Keeps others off one that is not in use. */
+  hold<T>(slot: number, job: () => Promise<T>): Promise<T> {
+    this.inUse.add(slot);
+    return job().finally(() => this.inUse.delete(slot));
   }
 }

@@ -2,19 +2,23 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
 import { type Environment, IN_HOOK_VARIABLE } from '../../base/environment.ts';
+import { printable } from '../../base/text.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
 import type { ProcessTree } from '../../os/processes/ownership.ts';
 import { birthOf } from '../../os/processes/process.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
 import type { RunProgram } from '../../worktree/merge/run-program.ts';
 import { unlessAborted } from '../process/waiting.ts';
-import { ProgramOutput } from './program-output.ts';
 
 /** A daemon may hold the output open. How long to wait for the rest of it. */
 const OUTPUT_GRACE_MS = 1000;
 /** One pipe for both streams keeps their lines in order. The command arrives as arguments, never as shell text. */
 const ONE_STREAM = ['-c', 'exec "$@" 2>&1', 'sh'];
+/** Only the end of a chatty program's output is kept. */
+const MAX_CHARS = 100_000;
+const MAX_LINE_CHARS = 1000;
 
 export interface RunnerOptions {
   /** A worktree's own. */
@@ -57,4 +61,25 @@ export function programRunner({ env, signal, onOutput, strays }: RunnerOptions):
       child.stdout.destroy();
     }
   };
+}
+
+/** What programs printed. It comes out as plain lines, so that neither a terminal nor an agent obeys any of it. */
+export class ProgramOutput {
+  private text = '';
+
+  add(text: string): void {
+    this.text += text;
+    if (this.text.length > 2 * MAX_CHARS) this.text = this.text.slice(-MAX_CHARS);
+  }
+
+  lines(maxChars = MAX_CHARS): string[] {
+    const text = stripVTControlCharacters(this.text.slice(-maxChars)).trimEnd();
+    return text === '' ? [] : text.split('\n').map(asShown);
+  }
+}
+
+/** A progress bar draws over its own line, and only its last state counts. */
+function asShown(line: string): string {
+  const last = line.split('\r').findLast((part) => part !== '') ?? '';
+  return printable(last.slice(0, MAX_LINE_CHARS).replaceAll('\t', '    '));
 }

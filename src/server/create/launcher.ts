@@ -1,23 +1,26 @@
-// The last step of making a session, and all of resuming one: its worktree's setup, and then its program.
-
+import { writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { clamp } from 'es-toolkit';
 import { requireProgram, whyPromptWaits } from '../../agents/launch.ts';
 import type { AgentChoice } from '../../agents/profiles.ts';
 import type { Environment } from '../../base/environment.ts';
-import { isWithin, statIfPresent } from '../../base/files.ts';
+import { exists, isWithin, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
-import { printable } from '../../base/text.ts';
+import { printable, shortId } from '../../base/text.ts';
+import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Size } from '../../protocol/api.ts';
 import { paneEnvironment } from '../../sessions/pane-environment.ts';
 import type { Program } from '../../sessions/pty.ts';
 import type { SetupPane } from '../../sessions/setup-pane.ts';
-import { rollBackWorktree } from '../../worktree/create/create.ts';
+import { createWorktree, rollBackWorktree } from '../../worktree/create/create.ts';
+import { candidateNames, numbered } from '../../worktree/create/names.ts';
+import { chooseWorktreeDir } from '../../worktree/create/worktree-dir.ts';
 import { missingHooksFolder } from '../../worktree/doctor/git-hooks.ts';
 import { hasEnvironmentToLoad, worktreeEnvironment } from '../../worktree/environment/environment.ts';
+import type { Repository } from '../../worktree/repository.ts';
 import { refreshCopies } from '../../worktree/setup/copies.ts';
 import { copyLinkedEnvFiles } from '../../worktree/setup/links.ts';
 import { isEnvFile } from '../../worktree/setup/local-files.ts';
@@ -28,15 +31,15 @@ import { requireHealthy } from '../../worktree/store/health.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import { prepareAgent } from '../agents/prepare.ts';
 import type { Log } from '../process/log.ts';
+import type { SharedFiles } from '../project/shared-files.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
+import { chooseName } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Sessions } from '../sessions/sessions.ts';
-import type { SharedFiles } from '../shared-files/shared-files.ts';
+import type { NewSession, Sessions } from '../sessions/sessions.ts';
 import type { HeadlessRun } from '../tasks/headless-run.ts';
 import { prepareOnHost } from './on-host.ts';
 import { requireRoom, type SessionPlan } from './plan.ts';
-import { type Provision, provision } from './provision.ts';
 import { SetupRun } from './setup.ts';
 
 const MAX_INSTALLS = 4;
@@ -200,4 +203,41 @@ function environmentFor(
     const order = { adapt, cwd, warn, signal: pane?.signal };
     return worktree ? worktreeEnvironment(repository, worktree, order) : adapt(callersEnv);
   };
+}
+
+export interface Provision {
+  record: NewSession;
+  /** It goes again if the session cannot start. */
+  newWorktree?: Worktree;
+  /** For the user, once nothing can refuse the start, and before its setup or its program has printed anything. */
+  announcement?: string;
+}
+
+/** Call it with the lock held. */
+export async function provision(sessions: Sessions, repository: Repository, plan: SessionPlan): Promise<Provision> {
+  const { settings, place } = plan;
+  if (place.kind === 'existing') {
+    const name = await chooseName(sessions, repository, plan.name, numbered(place.defaultName));
+    return { record: { ...plan.record, name, worktreeId: place.worktree?.id ?? null } };
+  }
+  const { start, noSetup } = place;
+  // Again, since others may have started while the parent's files were read.
+  requireRoom(sessions, settings);
+  const candidates = candidateNames(plan.record.prompt ?? undefined);
+  const name = await chooseName(sessions, repository, plan.name, candidates, settings);
+  const newWorktree = await createWorktree(repository, { ...settings, name, start, noSetup });
+  const record = { ...plan.record, name, worktreeId: newWorktree.id };
+  if (newWorktree.hooked) return { record, newWorktree };
+  const detail = [shortId(start.commit), start.difference].filter(Boolean).join(', ');
+  const why = isWithin(newWorktree.path, settings.worktreeDir) ? '' : await explainPlace(repository.project, settings);
+  return { record, newWorktree, announcement: `${name} starts from ${start.source} (${detail}).${why}` };
+}
+
+/** The first time, why worktrees do not lie where they usually do. It joins another notice, since the UI shows one at a time. */
+async function explainPlace(project: Project, settings: Settings): Promise<string> {
+  const told = join(project.stateDir, 'told-of-place');
+  const home = (await exists(told)) ? undefined : await chooseWorktreeDir(project, settings);
+  if (!home?.clash) return '';
+  await writeFile(told, '');
+  return ` Worktrees go in ${home.folder}, because ${home.clash} would trip over them inside the project. To choose the place, set "worktreeDir".`;
 }

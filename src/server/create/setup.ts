@@ -1,6 +1,7 @@
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Queue } from '../../base/queue.ts';
+import { isInstalled } from '../../os/search-path.ts';
 import type { SetupPane } from '../../sessions/setup-pane.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { ignoreNewDependencies, trackSetupOutputs } from '../../worktree/setup/outputs.ts';
@@ -8,9 +9,8 @@ import type { Step } from '../../worktree/setup/plan.ts';
 import { protectEnvFiles } from '../../worktree/setup/protect-env-files.ts';
 import { updateWorktree } from '../../worktree/store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
+import type { SharedFiles } from '../project/shared-files.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import type { SharedFiles } from '../shared-files/shared-files.ts';
-import { missingInstaller, runCommands } from './setup-steps.ts';
 
 /** Takes a worktree through the slow steps of its setup, in its session's pane. */
 export class SetupRun {
@@ -99,4 +99,24 @@ export class SetupRun {
     }));
     return failed && `That failed with exit code ${failed.exitCode}.`;
   }
+}
+
+type CommandStep = Exclude<Step, { kind: 'copy' }>;
+
+/** The package manager that an install needs, if this machine lacks it. The install is then skipped. */
+export async function missingInstaller({ commands, cwd }: CommandStep, env: Environment): Promise<string | undefined> {
+  const program = commands[0]?.[0] ?? '';
+  return (await isInstalled(program, env, cwd)) ? undefined : program;
+}
+
+/** Runs a step's commands until one fails, and returns that one's result. */
+export async function runCommands<Result extends { exitCode: number }>(
+  { commands, cwd, env }: CommandStep,
+  run: (command: string[], cwd: string, variables?: Environment) => Promise<Result>,
+): Promise<Result | undefined> {
+  for (const command of commands) {
+    const result = await run(command, cwd, env);
+    if (result.exitCode !== 0) return result;
+  }
+  return undefined;
 }

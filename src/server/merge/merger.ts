@@ -19,15 +19,14 @@ import type { Repository } from '../../worktree/repository.ts';
 import { problemWith, requireGitWorktree } from '../../worktree/store/health.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { CheckJob, CheckRunner, NewCheckRunner } from '../checks/check-runner.ts';
-import type { Collector } from '../children/collector.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { MergeCleanUp, type Merged } from './clean-up.ts';
-import { HOLDS_LARGE } from './unmerged.ts';
+import { HOLDS_LARGE, MergeCleanUp, type Merged } from './clean-up.ts';
+import type { Collector } from './collector.ts';
 
 /** How often to build and check the merge again because someone else moved the target first. */
 const MAX_ATTEMPTS = 5;

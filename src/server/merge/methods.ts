@@ -1,20 +1,16 @@
 // A merge waits in merge-queue.ts, is built, checked and landed by merger.ts, and ends in clean-up.ts.
 
 import { once } from 'node:events';
-import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
+import { errorFrom, reportOf } from '../../base/errors.ts';
 import { commitsUpTo } from '../../git/commits.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { NESTED_REPOSITORY } from '../../git/snapshot/size-limits.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { isFixable } from '../../protocol/describe-results.ts';
 import type { LandingEvents, QueueState } from '../../protocol/landing/methods.ts';
 import { describeAsOne, describeMergeOf, describeUncommitted } from '../../worktree/merge/messages.ts';
 import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
-import { prompt } from '../agents/methods.ts';
-import { sync } from '../branch/sync.ts';
-import type { Caller } from '../rpc/caller.ts';
-import type { Handler } from '../rpc/handler.ts';
-import { fixPrompt } from './fix-prompts.ts';
+import { type Caller, withLock } from '../rpc/caller.ts';
+import type { Handler } from '../services.ts';
 import type { MergeQueue } from './merge-queue.ts';
 
 export const mergeAll: Handler<'mergeAll'> = async ({ merges }, request, { sessions, ...options }) => ({
@@ -67,22 +63,5 @@ export const cancelQueue: Handler<'cancelQueue'> = async ({ merges }, _, { items
   return merges.state;
 };
 
-export const askToFix: Handler<'askToFix'> = async (services, request, params) => {
-  const { merges } = services;
-  const item = merges.requireItem(params.item);
-  const { name, error, options } = item;
-  if (!isFixable(item)) {
-    const hint = error?.hint ?? 'See the queue: spinney queue';
-    throw new SpinneyError('nothing-to-fix', `The merge of ${name} met nothing that its agent could put right.`, hint);
-  }
-  const session = item.session ?? name;
-  let asked = true;
-  if (error?.code === 'conflict') {
-    ({ asked } = await sync(services, request, { session, from: options.into, ask: true }));
-  } else {
-    const { checkCommand } = await request.settings();
-    await prompt(services, request, { session, text: fixPrompt(item, merges.outputOf(item), checkCommand) });
-  }
-  if (asked) await merges.markAsked(item);
-  return { name, asked };
-};
+export const collect: Handler<'collect'> = ({ collector }, request, params) =>
+  withLock(request, ({ repository }) => collector.collect(repository, params));

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
+import { fstatSync, openSync, statSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
-import { basename } from 'node:path';
+import { basename, join } from 'node:path';
 import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { damage } from '../../base/state-file.ts';
@@ -10,7 +11,6 @@ import type { Sessions } from '../sessions/sessions.ts';
 import type { Candidate } from './election.ts';
 import type { Lock } from './lock.ts';
 import type { Log } from './log.ts';
-import { ProjectFolder } from './project-folder.ts';
 import { repeat } from './waiting.ts';
 
 /** A round is a few system calls. Nothing reports a full disk, or the move of a folder above ours. */
@@ -18,7 +18,8 @@ const ROUND_MS = 3000;
 /** With less than this free, git fails at almost anything. */
 const FULL_BYTES = 1024 * 1024;
 const MAX_NEWS = 10;
-
+/** Git recognises a repository by these. */
+const ESSENTIALS = ['HEAD', 'objects', 'refs'];
 /** What goes with a file that the server finds damaged when it first reads it. */
 const LOSSES: Record<string, string> = {
   'sessions.json': 'Each worktree is kept, with a shell in place of its agent.',
@@ -26,6 +27,40 @@ const LOSSES: Record<string, string> = {
   'trust.json': 'Approve project.json again: spinney trust',
   'comments.json': 'It held the review comments that were not sent.',
 };
+
+/** `partial` is a repository that is being deleted, or is damaged. */
+type Whereabouts = 'in-place' | 'partial' | 'moved' | 'deleted';
+
+/** The folder that a server was started for. It is held open, which tells a move from a deletion. */
+export class ProjectFolder {
+  private readonly path: string;
+  private readonly fd: number;
+
+  constructor(private readonly project: Project) {
+    this.path = project.hasGit ? project.commonDir : project.root;
+    this.fd = openSync(this.path, 'r');
+  }
+
+  get whereabouts(): Whereabouts {
+    try {
+      return this.look();
+    } catch {
+      // As on a network disk that is away, or in a folder that we may not read. Either may come back.
+      return 'moved';
+    }
+  }
+
+  /** A new clone at the same path is another folder. */
+  private look(): Whereabouts {
+    const held = fstatSync(this.fd, { bigint: true });
+    const found = statSync(this.path, { bigint: true, throwIfNoEntry: false });
+    if (found?.dev !== held.dev || found.ino !== held.ino) return held.nlink === 0n ? 'deleted' : 'moved';
+    const isMissing = (name: string): boolean => !statSync(join(this.path, name), { throwIfNoEntry: false });
+    const lacking = this.project.hasGit ? ESSENTIALS.filter(isMissing) : [];
+    if (lacking.length === 0) return 'in-place';
+    return lacking.length === ESSENTIALS.length ? 'deleted' : 'partial';
+  }
+}
 
 function moved({ root }: Project): SpinneyError {
   return new SpinneyError(

@@ -1,20 +1,35 @@
+import { rmSync } from 'node:fs';
+import { stat, utimes } from 'node:fs/promises';
+import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
+import { StateFile } from '../../base/state-file.ts';
+import { bootOf, ownBoot, ownPidNamespace } from '../../os/processes/pid-namespace.ts';
+import { birthOf } from '../../os/processes/process.ts';
+import { HEARTBEAT_MS, heartbeatFile } from '../../protocol/connection/claim.ts';
+import { rollBackCreation } from '../../worktree/create/create.ts';
+import { clearStaleLocks, waitForOrphanedGit } from '../../worktree/recovery/git-leftovers.ts';
 import { migrateWorktrees } from '../../worktree/recovery/migrate.ts';
-import { recoverWorktrees } from '../../worktree/recovery/recover.ts';
+import { recoverWorktrees, settleRemoval } from '../../worktree/recovery/recover.ts';
 import { repairWorktrees } from '../../worktree/recovery/repair.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import type { JournalEntry, Landing } from '../../worktree/store/records.ts';
 import { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
+import { openRepository } from '../rpc/caller.ts';
 import { Services } from '../services.ts';
+import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
-import { giveStoppedSession } from '../sessions/stopped-session.ts';
-import { takeOverFromLastServer } from './crash-recovery.ts';
 import type { Health } from './health.ts';
 import { Lock } from './lock.ts';
 import type { Log } from './log.ts';
-import { openRepository } from './repository.ts';
-import { settleUnfinished } from './unfinished.ts';
+
+const lastServer = z.looseObject({
+  server: z
+    .object({ pid: z.int().min(2), birth: z.string(), pidNamespace: z.string().optional(), sinceMs: z.number() })
+    .optional(),
+});
 
 /** Loads the stored state and brings it into line with the repository, however the last server ended. */
 export async function startUp(project: Project, health: Health, log: Log): Promise<Services> {
@@ -60,4 +75,77 @@ async function recover({ project, repository, sessions, lifecycle, merges, races
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(sessions, worktree).catch(report);
   }
   for (const session of sessions.all) await lifecycle.updateGitLock(session);
+}
+
+/**
+ * Takes over from the last server, and returns whether that was killed: one that leaves in order removes its record.
+ * Call this before running any git. The record is replaced last, so that a kill in between loses nothing.
+ */
+export async function takeOverFromLastServer(project: Project, log: Log): Promise<boolean> {
+  const path = heartbeatFile(project.stateDir);
+  const file = await StateFile.open(path, { version: 1, schema: lastServer });
+  const last = file.data.server;
+  const birth = last && birthOf(last.pid);
+  // In a copy of a repository, the server on record may be the original's, and alive.
+  const wasKilled = last !== undefined && birth !== last.birth;
+  if (wasKilled) {
+    const pidNamespace = ownPidNamespace();
+    const isOurId = bootOf(last.birth) === ownBoot() && (last.pidNamespace ?? pidNamespace) === pidNamespace;
+    // A server leads a process group, whose id is not reused while any of that group is left.
+    const wasOutlived = isOurId && birth === undefined && (await waitForOrphanedGit(project, last.pid));
+    // A lock that was taken well after its last heartbeat is someone else's.
+    const untilMs = wasOutlived ? Date.now() : (await stat(path)).mtimeMs + 2 * HEARTBEAT_MS;
+    for (const lock of await clearStaleLocks(project, last.sinceMs, untilMs))
+      log.info(`removed the stale lock ${lock}`);
+  }
+  file.data.server = {
+    pid: process.pid,
+    birth: birthOf(process.pid) ?? '',
+    pidNamespace: ownPidNamespace(),
+    sinceMs: Date.now(),
+  };
+  await file.save().catch((error: unknown) => log.error('start-up', error));
+  setInterval(() => utimes(path, new Date(), new Date()).catch(() => {}), HEARTBEAT_MS).unref();
+  process.on('exit', () => {
+    try {
+      rmSync(path, { force: true });
+    } catch (error) {
+      // Thrown from here, it would call off the exit, and leave a server that no one can reach.
+      log.error('leaving', error);
+    }
+  });
+  return wasKilled;
+}
+
+/** Unless an operation has claimed their worktrees, these failed halfway and could not take themselves back either, as on a full disk. */
+function unfinishedIn({ journal }: WorktreeStore): Exclude<JournalEntry, Landing>[] {
+  // A hook may do anything, so it is run again only when a server starts.
+  const ours = journal.filter(({ worktree }) => !worktree.hooked);
+  // Removals first, since a rollback has one of each.
+  return [
+    ...ours
+      .filter((entry) => entry.kind === 'remove')
+      .filter(({ phase }) => phase === 'moving' || phase === 'restoring'),
+    ...ours.filter((entry) => entry.kind === 'create'),
+  ];
+}
+
+/**
+ * Does what the next server would, so that no agent need be stopped for it. Call it with the lock held, and with the
+ * server's own `repository`: that keeps the lock throughout, so that operations still start in order.
+ */
+export async function settleUnfinished(
+  repository: Repository,
+  sessions: Sessions,
+  lock: Lock,
+  log: Log,
+): Promise<void> {
+  const { store } = repository;
+  for (const entry of unfinishedIn(store).filter(({ worktree }) => !lock.isClaimed(worktree.id))) {
+    const settling = entry.kind === 'remove' ? settleRemoval(repository, entry) : rollBackCreation(repository, entry);
+    await settling.catch((error: unknown) => log.error('settling', error));
+    const [worktree, open] = [store.find(entry.worktree.id), sessions.inWorktree(entry.worktree.id)];
+    if (!worktree) for (const session of open) await sessions.close(session);
+    else if (open.length === 0) await giveStoppedSession(sessions, worktree);
+  }
 }

@@ -1,29 +1,30 @@
 import type { Duplex } from 'node:stream';
 import { memoize } from 'es-toolkit';
-import { type Environment, IN_HOOK_VARIABLE } from '../../base/environment.ts';
+import { type Environment, IN_HOOK_VARIABLE, omitVariables } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { BUILD } from '../../base/install.ts';
-import { isOfSandbox } from '../../base/sandbox.ts';
+import { isOfSandbox, TICKET_VARIABLE } from '../../base/sandbox.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { withoutPrompts } from '../../os/askpass.ts';
 import type { Params, Results } from '../../protocol/api.ts';
 import { clientOfOtherBuild, mayCall } from '../../protocol/connection/builds.ts';
 import { type Call, readMessages } from '../../protocol/connection/wire.ts';
+import { agentOf } from '../agents/conversation.ts';
 import type { Health } from '../process/health.ts';
 import type { Log } from '../process/log.ts';
-import { openRepository } from '../process/repository.ts';
-import { OpenHistories } from '../screen/open-histories.ts';
-import { Viewer } from '../screen/viewer.ts';
-import type { Services } from '../services.ts';
-import { callingAgent } from './caller.ts';
-import { environmentBehind, requireTicket } from './caller-environment.ts';
+import { OpenHistories, Viewer } from '../screen/viewer.ts';
+import type { Request, Services } from '../services.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { callingAgent, openRepository } from './caller.ts';
 import { dispatch, parseParams } from './dispatch.ts';
-import type { Request } from './handler.ts';
 import { Outbox } from './outbox.ts';
 import { PassphrasePrompts } from './passphrase-prompts.ts';
 
 /** These reach the lock through the merge queue, and not by `withLock`. */
 const MERGING = new Set(['merge', 'mergeAll']);
+/** What agents set for the commands that they run. It would tie a new agent to the old, or turn git's hooks off. */
+const SET_FOR_TOOLS =
+  /^(CLAUDE|CODEX_|GEMINI_CLI|GIT_|GH_P|GCM_|DBUS_)|^(AI_AGENT|PAGER|SSH_ASKPASS|DISPLAY|NO_COLOR)$/;
 
 function isCall(message: Partial<Call>): message is Call {
   return typeof message.method === 'string' && (message.id === undefined || typeof message.id === 'number');
@@ -191,4 +192,27 @@ export class Connection {
       },
     };
   }
+}
+
+/** Agents strip and add variables for their tools, hooks and MCP servers, so such a client stands for the agent's pane. */
+export function environmentBehind(sessions: Sessions, env: Environment, isSandboxed: boolean): Environment {
+  const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
+  const pane = session?.launched?.env;
+  // A sandbox's proxies and temporary folder would be of no use outside it.
+  const hasNoSay = env.SPINNEY_MCP || isSandboxed;
+  if (!pane || !(hasNoSay || agentOf(session.record).profile.hasHooks)) return env;
+  const chosen = hasNoSay ? {} : omitVariables(env, (name) => SET_FOR_TOOLS.test(name));
+  return { ...pane, ...chosen, SPINNEY_SESSION_ID: session.record.id };
+}
+
+/** The pipes lead out of a sandbox, so they serve only our own sessions, and each under its own name. */
+export function requireTicket(sessions: Sessions, env: Environment): void {
+  const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
+  const ticket = session?.launched?.env[TICKET_VARIABLE];
+  if (ticket && ticket === env[TICKET_VARIABLE]) return;
+  throw new SpinneyError(
+    'out-of-reach',
+    'From inside a sandbox, only a session of this project can use its server. Nothing was changed.',
+    "Run the command with the session's SPINNEY_ variables as they were, or outside the sandbox.",
+  );
 }

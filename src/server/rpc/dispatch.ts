@@ -1,10 +1,47 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { type Method, PARAMS, type Params } from '../../protocol/api.ts';
 import type { Call } from '../../protocol/connection/wire.ts';
-import { METHODS } from '../methods.ts';
-import type { Services } from '../services.ts';
-import type { Request } from './handler.ts';
+import * as agents from '../agents/methods.ts';
+import { prompt, send } from '../agents/prompt.ts';
+import { push } from '../branch/push.ts';
+import * as review from '../branch/review.ts';
+import { askToFix, sync } from '../branch/sync.ts';
+import * as create from '../create/methods.ts';
+import * as merge from '../merge/methods.ts';
+import * as project from '../project/methods.ts';
+import * as screen from '../screen/methods.ts';
+import type { Handler, Request, Services } from '../services.ts';
+import * as sessions from '../sessions/methods.ts';
+import * as status from '../status/methods.ts';
+import * as tasks from '../tasks/methods.ts';
+import { sweep } from '../trash/sweep.ts';
+import { history } from '../undo/history.ts';
+import { undo } from '../undo/undo.ts';
+import * as rpc from './methods.ts';
 import { checkPermission } from './permissions.ts';
+
+/** Keys and commands alike come down to these. The compiler holds it to the protocol's list. */
+const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
+  // Each of these files exports methods and nothing else.
+  ...agents,
+  ...create,
+  ...merge,
+  ...project,
+  ...review,
+  ...rpc,
+  ...screen,
+  ...sessions,
+  ...status,
+  ...tasks,
+  askToFix,
+  history,
+  prompt,
+  push,
+  send,
+  sweep,
+  sync,
+  undo,
+};
 
 export function parseParams<M extends Method>(method: M, params: unknown): Params<M> {
   const parsed = PARAMS[method].safeParse(params ?? {});
@@ -18,7 +55,7 @@ export function dispatch(services: Services, request: Request, { method, params,
   if (!Object.hasOwn(METHODS, method))
     throw new SpinneyError('usage', `There is no method "${method}".`, 'See docs/architecture.md.');
   const known = method as keyof typeof METHODS;
-  const { sessions, merges, cancellations, idempotentCalls } = services;
+  const { cancellations, idempotentCalls } = services;
   const handler = METHODS[known] as (services: Services, request: Request, params: unknown) => unknown;
   const parsed = parseParams(known, params);
   const handle = (allowed: Request): unknown =>
@@ -26,7 +63,7 @@ export function dispatch(services: Services, request: Request, { method, params,
       cancellations.around(withTerminal, known, (cancellable) => handler(services, cancellable, parsed)),
     );
   const run = (asked: Request): unknown =>
-    checkPermission(sessions, merges, asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
+    checkPermission(services, asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
   if (once === undefined) return run(request);
   const token = parseParams('recall', { once, heard: heard ?? 0 });
   const recalled = heard === undefined ? undefined : idempotentCalls.recall(request, token.once, token.heard);

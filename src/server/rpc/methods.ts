@@ -2,7 +2,7 @@
 
 import type { Method } from '../../protocol/api.ts';
 import { latestClaim, logFile } from '../../protocol/connection/claim.ts';
-import type { Handler } from './handler.ts';
+import type { Handler } from '../services.ts';
 import { checkPermission, checkPermissionOnHost } from './permissions.ts';
 
 export const cancel: Handler<'cancel'> = ({ cancellations }, request) => ({ cancelled: cancellations.cancel(request) });
@@ -34,10 +34,11 @@ export const mayCallHost: Handler<'mayCallHost'> = async (_, request, { host, me
 
 export const mayStopServer: Handler<'mayStopServer'> = () => null;
 
-export const server: Handler<'server'> = async ({ project, sessions, merges }, request, { stop }) => {
+export const server: Handler<'server'> = async (services, request, { stop }) => {
+  const { project } = services;
   const { live } = await latestClaim(project.stateDir);
   if (stop) {
-    await checkPermission(sessions, merges, request, 'mayStopServer', {});
+    await checkPermission(services, request, 'mayStopServer', {});
     process.kill(process.pid, 'SIGTERM');
   }
   return { pid: process.pid, socket: live?.socket ?? null, log: logFile(project.stateDir) };

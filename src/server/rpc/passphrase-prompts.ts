@@ -4,8 +4,7 @@ import type { Method, Size } from '../../protocol/api.ts';
 import { PassphraseTerminal } from '../../sessions/passphrase-terminal.ts';
 import { Emulator } from '../../terminal/emulator/emulator.ts';
 import { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
-import { openRepository } from '../process/repository.ts';
-import type { Caller } from './caller.ts';
+import { type Caller, openRepository } from './caller.ts';
 
 /** Those that may sign a commit or reach a remote, if only for a large file or a submodule. */
 const MAY_PROMPT: Method[] = [

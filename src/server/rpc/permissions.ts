@@ -2,8 +2,9 @@ import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Method, Params } from '../../protocol/api.ts';
 import { type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
-import { nestingOf } from '../children/parent.ts';
+import { nestingOf } from '../create/plan.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
+import type { Services } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { type Caller, callingAgent } from './caller.ts';
@@ -113,8 +114,7 @@ function notForAgents({ record: { name } }: Session, limit: string, lacking: Per
  * for one. For anyone else it returns at once, so that keys are not put off.
  */
 export function checkPermission<M extends Method>(
-  sessions: Sessions,
-  merges: MergeQueue,
+  { sessions, merges }: Pick<Services, 'sessions' | 'merges'>,
   caller: Caller,
   method: M,
   params: Params<M>,

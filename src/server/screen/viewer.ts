@@ -1,9 +1,12 @@
 import type { Duplex } from 'node:stream';
+import { clamp } from 'es-toolkit';
+import { LRUCache } from 'lru-cache';
 import type { Events, Overview, Size } from '../../protocol/api.ts';
 import { writeMessage } from '../../protocol/connection/wire.ts';
 import type { Frame } from '../../protocol/panes/screen.ts';
 import { onNextFrame } from '../../sessions/frame-clock.ts';
 import { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
+import type { FrozenHistory } from '../../terminal/emulator/frozen-history.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { StatusMonitor } from '../status/status-monitor.ts';
@@ -14,6 +17,8 @@ import type { Alerts } from './alerts.ts';
 const READS_PER_ECHO = 3;
 /** A program that rings without end is heard this often. */
 const BELL_INTERVAL_MS = 250;
+/** For one client, were every row unpacked. Beyond this its oldest snapshots go, though never its only one. */
+const MAX_HISTORY_BYTES = 512 * 1024 * 1024;
 
 interface ShownPane {
   session: Session;
@@ -174,5 +179,13 @@ export class Viewer implements Screen {
 
   private emit<E extends keyof Events>(event: E, data: Events[E]): void {
     writeMessage(this.socket, { event, data });
+  }
+}
+
+/** The snapshots that one client is reading in copy mode, by session. */
+export class OpenHistories extends LRUCache<string, FrozenHistory> {
+  constructor(clientGone: AbortSignal, maxSize = MAX_HISTORY_BYTES) {
+    super({ maxSize, sizeCalculation: ({ bytes }) => clamp(Math.ceil(bytes), 1, maxSize) });
+    clientGone.addEventListener('abort', () => this.clear());
   }
 }

@@ -1,5 +1,6 @@
 import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
+import { DEFAULTS } from '../../config/settings.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
 import { type Strays, sortByOwner } from '../../os/processes/ownership.ts';
 import { describeSpared, listPrograms, type Spared } from '../../os/processes/users-programs.ts';
@@ -13,8 +14,9 @@ import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { explainExit } from '../create/on-host.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
-import type { SharedFiles } from '../shared-files/shared-files.ts';
+import type { SharedFiles } from '../project/shared-files.ts';
 import type { Housekeeping } from '../trash/housekeeping.ts';
+import { freeName } from './names.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 
@@ -212,4 +214,30 @@ export class Lifecycle {
 async function recordAsItWas(store: WorktreeStore, { inherited }: Worktree, undo: string | null): Promise<void> {
   const removal = store.trashed.find(({ id }) => id === undo);
   if (removal) await store.apply({ record: { ...removal, worktree: { ...removal.worktree, inherited } } });
+}
+
+/** For a worktree without a pane: brings back the session that it had, or else gives it a shell. */
+export async function giveStoppedSession(sessions: Sessions, worktree: Worktree): Promise<Session> {
+  const name = freeName(sessions, worktree.name);
+  const own = sessions.closed.filter(({ worktreeId }) => worktreeId === worktree.id);
+  const closed = own.findLast((record) => record.name === worktree.name) ?? own.at(-1);
+  if (closed) return sessions.reopen(closed, name);
+  const session = sessions.draft({
+    name,
+    agent: 'shell',
+    command: [process.env.SHELL || '/bin/sh'],
+    prompt: null,
+    pendingArgs: [],
+    worktreeId: worktree.id,
+    subfolder: '',
+    scrollback: DEFAULTS.scrollback,
+  });
+  await sessions.add(session);
+  return session;
+}
+
+/** So that a bare undo does not pass over what the user did last, and take back something older. */
+export async function noteIrreversible(repository: Repository, deed: string): Promise<void> {
+  if (!repository.asker)
+    await repository.store.apply({ note: { irreversible: { time: new Date().toISOString(), deed } } });
 }

@@ -1,6 +1,20 @@
+import { SpinneyError } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
+import { hasFinished, type Progress } from '../../protocol/sessions/children.ts';
+import { hasEnded, type SessionState } from '../../protocol/sessions/model.ts';
+import { hasWork, summariseWork } from '../../protocol/sessions/work.ts';
+import type { SessionRecord } from '../../sessions/records.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';
-import type { Handler } from '../rpc/handler.ts';
+import { isNonGit } from '../../worktree/store/records.ts';
+import { ACTION } from '../process/lock.ts';
+import { until } from '../process/waiting.ts';
+import { withLock } from '../rpc/caller.ts';
+import type { Handler } from '../services.ts';
+import { noteIrreversible } from './lifecycle.ts';
+import { renameWorktree, requireNameFor } from './names.ts';
+import type { Session } from './session.ts';
+import type { Sessions } from './sessions.ts';
 
 export const path: Handler<'path'> = ({ project, sessions }, _, params) => {
   const session = sessions.require(params.session);
@@ -32,3 +46,122 @@ export const plainRemotes: Handler<'plainRemotes'> = ({ sessions }) => ({
     host ? { id, name, formerNames, host: host.name, isOpen: sessions.find(id) !== undefined } : [],
   ),
 });
+
+export const discard: Handler<'discard'> = ({ sessions, lifecycle, log }, request, { session: nameOrId, confirmed }) =>
+  withLock(request, async ({ repository }) => {
+    const session = await sessions.claim(repository, nameOrId, ACTION + newId());
+    const { name } = session.record;
+    const { worktree } = session;
+    if (!worktree || !sessions.isLastInWorktree(session)) {
+      const spared = await repository.locks.unlocked(() => lifecycle.endProcesses(session));
+      session.record.discarded = { time: new Date().toISOString(), by: repository.asker };
+      await lifecycle.closePane(session);
+      return { name, undo: session.record.id, note: describeSpared(spared) ?? null };
+    }
+
+    // The removal routine checks this too, but only after stopping the agent. A refusal should leave it running.
+    const work = confirmed ? undefined : await repository.locks.unlocked(() => workAtStake(repository, worktree));
+    if (work && hasWork(work)) {
+      const next = isNonGit(worktree) ? 'To discard it anyway' : 'Merge it, or discard it anyway';
+      const hint = `${next}: spinney discard ${name} --yes`;
+      throw new SpinneyError('has-work', `${name} holds ${summariseWork(work)}.`, hint);
+    }
+    const outcome = await lifecycle.remove(repository, worktree, { cause: 'discard', confirmed });
+    if (!outcome.removed) {
+      throw new SpinneyError('kept', `${name} was kept: ${outcome.reason}.`, 'See to that, then discard it again.');
+    }
+    if (!outcome.undo) await noteIrreversible(repository, `discard ${name}`);
+    log.info(`discarded ${name}`);
+    return { name, undo: outcome.undo, note: outcome.note };
+  });
+
+/** The folder and the branch stay as they are, since a program may be running in them. */
+export const rename: Handler<'rename'> = async (
+  { sessions, merges, races, status, log },
+  request,
+  { session: nameOrId, name },
+) => {
+  const { repository } = request;
+  const renamed = await withLock(request, async (held) => {
+    const session = await sessions.claim(held.repository, nameOrId);
+    const old = session.record.name;
+    if (name === old) return session;
+    requireNoTask(session);
+    requireNameFor(sessions, repository, session, name);
+    // Messages, commits and the history call a worktree by its name, which is that of the session that it is for.
+    const { worktree } = session;
+    const isOwn = worktree && (worktree.name === old || sessions.isLastInWorktree(session));
+    await Promise.all([
+      isOwn && renameWorktree(repository, worktree, name),
+      sessions.rename(session, name),
+      merges.rename(session.record.id, name),
+      races.rename(session.record.id, name),
+    ]);
+    log.info(`renamed ${old} to ${name}`);
+    return session;
+  });
+  return status.describeNow(repository, renamed);
+};
+
+function requireNoTask({ isTask, isRunning, record: { name } }: Session): void {
+  if (!isTask || !isRunning) return;
+  throw new SpinneyError(
+    'running',
+    `${name} is running as a task, and its run, swarm or race reports on it by that name.`,
+    `Rename it when it has ended: spinney wait ${name}`,
+  );
+}
+
+/** A session that was stopped will never exit, so waiting for its exit ends too. A program runs, whatever it is doing. */
+function hasReached(state: SessionState, wanted: SessionState, hasProgram: boolean): boolean {
+  return state === wanted || (wanted === 'running' && hasProgram) || (wanted === 'exited' && hasEnded(state));
+}
+
+export const wait: Handler<'wait'> = async (
+  { sessions },
+  { signal, notify },
+  { sessions: names, state, timeoutSeconds },
+) => {
+  const records = names.map((name) => sessions.requireRecord(name));
+  const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
+  const warned = new Set<string>();
+  const waiting = (): SessionRecord[] =>
+    records.filter((record) => !hasReached(stateOf(record), state, !!sessions.find(record.id)?.pid));
+  const isOver = (): boolean => {
+    const left = waiting();
+    const ended = left.find((record) => !sessions.find(record.id) || (state !== 'running' && hasEnded(record.state)));
+    if (ended) {
+      const message = `${ended.name} has ${ended.state}, so it will not become ${state}.`;
+      throw new SpinneyError('ended', message, `Read its last output: spinney capture ${ended.name}`);
+    }
+    for (const { id, name } of left.filter((record) => stateOf(record) === 'needs-input' && !warned.has(record.id))) {
+      warned.add(id);
+      notify({ level: 'warning', text: `${name} is waiting for an answer. See why: spinney capture ${name}` });
+    }
+    return left.length === 0;
+  };
+  if (!(await until(sessions, 'change', isOver, { signal, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 }))) {
+    const late = waiting().map(({ name }) => name);
+    const message = `After ${timeoutSeconds} s, still not ${state}: ${late.join(', ')}.`;
+    throw new SpinneyError('timeout', message, 'Wait again, or see what it is doing with "spinney capture".');
+  }
+  return {
+    sessions: records.map((record) => ({ name: record.name, state: stateOf(record), exitCode: record.exitCode })),
+  };
+};
+
+function progressOf(sessions: Sessions, record: SessionRecord): Progress {
+  const session = sessions.find(record.id);
+  const { name, exitCode, state } = session?.record ?? record;
+  const detail = session?.watch?.reading?.detail ?? null;
+  return { name, state: session?.state ?? state, exitCode, detail, removed: !session };
+}
+
+export const waitForTurn: Handler<'waitForTurn'> = async ({ sessions }, { signal }, params) => {
+  const records = params.sessions.map((name) => sessions.requireRecord(name));
+  const progress = (): Progress[] => records.map((record) => progressOf(sessions, record));
+  const isOver = (): boolean =>
+    progress().filter(({ state }) => hasFinished(state)).length >= (params.any ? 1 : records.length);
+  await until(sessions, 'change', isOver, { signal, timeoutMs: params.timeoutSeconds * 1000 });
+  return { sessions: progress() };
+};

@@ -3,6 +3,8 @@ import { SpinneyError } from '../../base/errors.ts';
 import { nameObstacles, type Placement } from '../../worktree/create/create.ts';
 import { numbered, requireValidName, sameName } from '../../worktree/create/names.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import { updateWorktree } from '../../worktree/store/admin-folder.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import { NAME } from '../process/lock.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
@@ -93,4 +95,13 @@ export function requireNameFor(sessions: Sessions, { store }: Repository, sessio
       ? `session called "${rival?.record.name ?? name}"`
       : worktree && `worktree called "${worktree.name}"`;
   if (taken) throw new SpinneyError('name-taken', `There is already a ${taken}.`, 'Choose another name.');
+}
+
+export function renameWorktree(repository: Repository, worktree: Worktree, name: string): Promise<void> {
+  const { worktrees, journal } = repository.store;
+  for (const each of [...worktrees, ...journal.map((entry) => entry.worktree)]) {
+    if (each.id === worktree.id) each.name = name;
+    if (each.collected?.into.worktree === worktree.id) each.collected.into.name = name;
+  }
+  return updateWorktree(repository, worktree, { name });
 }

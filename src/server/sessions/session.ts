@@ -8,8 +8,7 @@ import type { SavedScreens } from '../../sessions/saved-screens.ts';
 import { requireGitWorktree } from '../../worktree/store/health.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
-import type { Launched } from '../agents/launched.ts';
-import { AgentWatch } from '../agents/watch.ts';
+import { AgentWatch, type Launched } from '../agents/watch.ts';
 
 /** All that the server knows of one session. Its `record` is the part that is stored. */
 export class Session extends Pane {

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/shell-pool.ts';
@@ -13,12 +14,13 @@ import { StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { conflictsIn } from './forecast.ts';
-import { describe } from './session-info.ts';
 import { Throttle } from './throttle.ts';
 
 /** One slow round, such as the first, must not keep the next conflict from showing. */
 const MAX_FORECAST_PAUSE_MS = 1500;
+const TASK_CHARACTERS = 200;
+/** Git here knows nothing of a folder on a host. */
+const ON_A_HOST: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
 
 interface Tracked {
   worktree?: Worktree;
@@ -190,4 +192,66 @@ function concerns(path: string, branches: string[], worktree?: Worktree): boolea
   if (path.startsWith('refs/heads/')) return branches.some((branch) => path === branchRef(branch));
   if (/^(refs\/remotes\/|packed-refs$|reftable|info\/|config$)/.test(path)) return true;
   return !worktree && (path === 'HEAD' || path === 'index');
+}
+
+/** The session that speaks for a worktree, if it still has any. */
+export function nameFor(sessions: Sessions, { id, name }: Worktree): string | undefined {
+  const names = sessions.inWorktree(id).map(({ record }) => record.name);
+  return names.includes(name) ? name : names[0];
+}
+
+/** Those of `among` that this one conflicts with. */
+export function rivalsOf(
+  sessions: Sessions,
+  { withOthers }: WorktreeForecast,
+  among: WorktreeForecast[],
+): { name: string; files: string[] }[] {
+  return among.flatMap(({ worktree }) => {
+    const files = withOthers.get(worktree.id);
+    const name = files && nameFor(sessions, worktree);
+    return files && name ? [{ name, files }] : [];
+  });
+}
+
+export function conflictsIn(sessions: Sessions, outlooks: WorktreeForecast[], worktreeId: string | null): Conflicts {
+  const outlook = outlooks.find(({ worktree }) => worktree.id === worktreeId);
+  return {
+    conflictsWith: outlook ? rivalsOf(sessions, outlook, outlooks).map(({ name }) => name) : [],
+    conflictsWithTarget: Boolean(outlook?.withTarget.length),
+  };
+}
+
+/** A session as clients see it. */
+export function describe(
+  project: Project,
+  sessions: Sessions,
+  session: Session,
+  status: CheckoutStatus,
+  conflicts: Conflicts,
+): SessionInfo {
+  const { id, name, agent, exitCode, worktreeId, unseenSince, conversation, prompt, host } = session.record;
+  const { watch, worktree } = session;
+  return {
+    name,
+    host: host?.name ?? null,
+    agent,
+    state: worktree && status.problem ? 'broken' : session.state,
+    pid: session.pid,
+    exitCode,
+    isolated: worktreeId !== null,
+    path: session.pathIn(project),
+    target: worktree?.target ?? null,
+    ...(host ? ON_A_HOST : status),
+    ...conflicts,
+    port: worktree?.port?.first ?? null,
+    parent: sessions.ancestorsOf(session)[0]?.record.name ?? null,
+    guarded: watch?.hooks.isGuarded ?? false,
+    unguarded: watch?.hooks.unguarded ?? null,
+    detail: watch?.reading?.detail ?? null,
+    unseen: unseenSince !== null,
+    waitingSince: session.waitingSince,
+    conversation: conversation?.id ?? null,
+    task: prompt?.trimStart().slice(0, TASK_CHARACTERS).toWellFormed().replace(/\s+/g, ' ').trim() || null,
+    id,
+  };
 }

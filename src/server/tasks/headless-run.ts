@@ -8,8 +8,7 @@ import { TaskPipes } from '../../sessions/task-pipes.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
 import { type Caller, connectionOf } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
-import { Tail } from './tail.ts';
-import type { TaskStreams } from './task-streams.ts';
+import type { TaskStreams } from './running-tasks.ts';
 
 const REPORTED_BYTES = 32 * 1024;
 /** The pane gets the end of what came in each interval, so that a flood cannot keep the emulator, and keys, busy. */
@@ -101,5 +100,36 @@ export class HeadlessRun implements Task {
     const began = performance.now();
     this.session?.showPiped(this.decoder.write(this.unshown.take()));
     this.paneIntervalMs = Math.max(PANE_INTERVAL_MS, (performance.now() - began) / PANE_SHARE);
+  }
+}
+
+/** The end of a stream of bytes. Only what is asked for is ever decoded, so a flood costs little. */
+export class Tail {
+  isTruncated = false;
+  private readonly chunks: Buffer[] = [];
+  private size = 0;
+
+  constructor(private readonly maxBytes: number) {}
+
+  add(bytes: Buffer): void {
+    this.chunks.push(bytes);
+    this.size += bytes.length;
+    this.isTruncated ||= this.size > this.maxBytes;
+    if (this.size <= 2 * this.maxBytes) return;
+    const kept = this.take();
+    this.size = kept.length;
+    this.chunks.push(kept);
+  }
+
+  /** Empties it. */
+  take(): Buffer {
+    this.size = 0;
+    return Buffer.concat(this.chunks.splice(0)).subarray(-this.maxBytes);
+  }
+
+  takeText(): string {
+    const text = this.take().toString();
+    // The cut may have fallen inside a character.
+    return this.isTruncated ? text.replace(/^\ufffd{1,3}/, '') : text;
   }
 }

@@ -1,9 +1,9 @@
 import { memoize } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
-import type { Handler } from '../rpc/handler.ts';
+import type { Handler } from '../services.ts';
+import { TaskStreams } from './running-tasks.ts';
 import { Swarm } from './swarm/swarm.ts';
-import { TaskStreams } from './task-streams.ts';
 
 export const run: Handler<'run'> = async ({ runningTasks, tasks }, request, { hasInput, isJoined, ...order }) => {
   if (!order.command && !order.prompt?.trim()) {

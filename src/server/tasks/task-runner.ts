@@ -1,11 +1,22 @@
-import { reportOf } from '../../base/errors.ts';
+import { dirname, join } from 'node:path';
+import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { statIfPresent } from '../../base/files.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { STOPPED_CODE, type TaskOrder, type TaskReport, TIMED_OUT_CODE } from '../../protocol/tasks/methods.ts';
-import { waitingTask } from '../../protocol/tasks/reports.ts';
+import { hasWork } from '../../protocol/sessions/work.ts';
+import {
+  type Refusal,
+  STOPPED_CODE,
+  type TaskOrder,
+  type TaskReport,
+  TIMED_OUT_CODE,
+} from '../../protocol/tasks/methods.ts';
+import { describeRefusals, waitingTask } from '../../protocol/tasks/reports.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
+import { workAtStake } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { readDiff } from '../../worktree/review/diff.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
+import { agentOf, ownConversation } from '../agents/conversation.ts';
 import type { Launcher } from '../create/launcher.ts';
 import { planTask } from '../create/plan.ts';
 import type { Log } from '../process/log.ts';
@@ -15,8 +26,9 @@ import { type Lifecycle, lessWhatWasGiven } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { HeadlessRun } from './headless-run.ts';
-import { withRefusals } from './refusals.ts';
-import type { TaskStreams } from './task-streams.ts';
+import type { TaskStreams } from './running-tasks.ts';
+
+const MAX_REFUSALS = 50;
 
 interface TaskOptions {
   /** Stops it. */
@@ -127,4 +139,59 @@ export class TaskRunner {
       return place;
     }
   }
+}
+
+async function refusalsOf(session: Session, isAlone: boolean): Promise<Refusal[]> {
+  const { profile } = agentOf(session.record);
+  const { cwd, env = {} } = session.launched ?? {};
+  if (!cwd || !profile.refusals) return [];
+  const conversation = await ownConversation(session.record, { cwd, env }, isAlone);
+  if (!conversation) return [];
+  const distinct = new Map<string, Refusal>();
+  for await (const refusal of profile.refusals(conversation.transcript)) {
+    distinct.set(JSON.stringify(refusal), refusal);
+    if (distinct.size === MAX_REFUSALS) break;
+  }
+  return [...distinct.values()];
+}
+
+/** A task in a checkout that it shares has no diff of its own, so any change made there while it ran counts. */
+async function hasCheckoutChanged(repository: Repository, session: Session): Promise<boolean> {
+  if (!repository.project.hasGit) return false;
+  const top = session.launched?.isolation?.worktree ?? repository.project.root;
+  const git = repository.git.at(top);
+  const since = session.record.firstStart ?? 0;
+  if (Number(await git.ask(['log', '-1', '--format=%ct'])) * 1000 > since) return true;
+  for (const entry of await git.fields(['status', '--porcelain', '-z', '--no-renames', '--untracked-files=all'])) {
+    const path = join(top, entry.slice('XY '.length));
+    const stats = (await statIfPresent(path)) ?? (await statIfPresent(dirname(path)));
+    if (!stats || stats.ctimeMs >= since) return true;
+  }
+  return false;
+}
+
+/** Its worktree may also have been kept for another reason, such as an editor that has it open. */
+async function hasOwnWork(repository: Repository, session: Session): Promise<boolean> {
+  const { worktree } = session;
+  return worktree !== undefined && hasWork(await workAtStake(repository, lessWhatWasGiven(worktree, session)));
+}
+
+/** Adds what the task's agent was refused. An agent exits with 0 all the same, but if it did nothing it has failed. */
+export async function withRefusals(
+  repository: Repository,
+  session: Session,
+  report: TaskReport,
+  isPlain: boolean,
+): Promise<TaskReport> {
+  const refused = await refusalsOf(session, !isPlain);
+  if (refused.length === 0) return report;
+  const isSound =
+    report.status !== 'succeeded' || (await (isPlain ? hasCheckoutChanged : hasOwnWork)(repository, session));
+  if (isSound) return { ...report, refused };
+  const error = new SpinneyError(
+    'refused',
+    `${report.name} changed nothing, and was refused ${describeRefusals(refused)}.`,
+    `Allow what it needs in ${report.agent}'s own settings or in its "args", or start it where you can answer: spinney new`,
+  );
+  return { ...report, refused, status: 'failed', error: reportOf(error) };
 }

@@ -11,7 +11,7 @@ import type { JournalEntry, Removal } from '../../worktree/store/records.ts';
 import type { Health } from '../process/health.ts';
 import { type Lock, UNDO } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
-import type { SharedFiles } from '../shared-files/shared-files.ts';
+import type { SharedFiles } from '../project/shared-files.ts';
 
 const EVERY_MS = 60 * 60 * 1000;
 /** A smaller entry waits for the hourly look at the trash's size. */

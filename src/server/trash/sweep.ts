@@ -13,10 +13,10 @@ import type { Repository } from '../../worktree/repository.ts';
 import { lockOn } from '../../worktree/store/admin-folder.ts';
 import { problemWith } from '../../worktree/store/health.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import type { ScratchPool } from '../checks/scratch-pool.ts';
+import type { ScratchPool } from '../checks/check-runner.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
-import type { Handler } from '../rpc/handler.ts';
+import type { Handler } from '../services.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 

@@ -2,10 +2,32 @@ import { shortId } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { HistoryEntry } from '../../protocol/landing/methods.ts';
+import type { SessionRecord } from '../../sessions/records.ts';
 import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/past-merges.ts';
-import type { Landing } from '../../worktree/store/records.ts';
-import type { Handler } from '../rpc/handler.ts';
-import { type HistoryItem, historyItemsAmong } from './history-items.ts';
+import type { JournalEntry, Landing } from '../../worktree/store/records.ts';
+import { byTime } from '../../worktree/store/worktree-store.ts';
+import { type UndoEntry, undoEntries } from '../../worktree/undo/undo-entries.ts';
+import type { Handler } from '../services.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+
+/** A discarded pane whose worktree, if it had one, stayed for other sessions. */
+interface ClosedPane {
+  id: string;
+  time: string;
+  cause: 'discard';
+  by?: string;
+  pane: SessionRecord;
+}
+
+export type HistoryItem = UndoEntry | ClosedPane;
+
+/** All that can be undone among these entries and the closed panes, newest first. */
+export function historyItemsAmong(sessions: Sessions, entries: readonly JournalEntry[]): HistoryItem[] {
+  const panes = sessions.closed.flatMap((pane): ClosedPane[] =>
+    pane.discarded ? [{ id: pane.id, cause: 'discard', ...pane.discarded, pane }] : [],
+  );
+  return [...undoEntries(entries), ...panes].sort((one, other) => byTime(other, one));
+}
 
 /** Format 1 did not record what landed, and asking git costs a command each. */
 const MAX_LOOKED_UP = 20;

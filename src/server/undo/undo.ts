@@ -15,13 +15,12 @@ import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../w
 import type { Merger } from '../merge/merger.ts';
 import { ACTION, type Lock, UNDO } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
-import type { Handler } from '../rpc/handler.ts';
-import { freeName, isNameTaken } from '../sessions/names.ts';
-import { renameWorktree } from '../sessions/rename.ts';
+import type { Handler } from '../services.ts';
+import { giveStoppedSession } from '../sessions/lifecycle.ts';
+import { freeName, isNameTaken, renameWorktree } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { giveStoppedSession } from '../sessions/stopped-session.ts';
-import { type HistoryItem, historyItemsAmong, lastItemOf } from './history-items.ts';
+import { type HistoryItem, historyItemsAmong } from './history.ts';
 
 interface Undone extends Restored, Moved {
   merge: UndoResult['merge'];
@@ -210,4 +209,24 @@ async function undoMerge(
     ...(renewed.length > 0 && { renewed }),
   } as const;
   return { ...moved, ...restored, merge };
+}
+
+/** Unasked, only what the asker did is undone: no automatic clean-up, and no agent's doing while the user has any. */
+export function lastItemOf({ store, asker }: Repository, items: HistoryItem[]): HistoryItem {
+  const asked = items.filter(({ cause }) => cause === 'discard' || cause === 'merge');
+  const last = asked.find(({ by }) => by === asker) ?? asked[0];
+  const { irreversible } = store.notes;
+  if (!asker && irreversible && (!last || irreversible.time > last.time)) {
+    throw new SpinneyError(
+      'nothing-to-undo',
+      `The last thing you did was to ${irreversible.deed}, which cannot be undone.`,
+      'To undo something earlier, name it by its id in: spinney history',
+    );
+  }
+  if (last) return last;
+  throw new SpinneyError(
+    'nothing-to-undo',
+    'There is no discard to undo, and no merge.',
+    'See what can be brought back: spinney history',
+  );
 }

@@ -4,16 +4,12 @@ import { requireTrust } from '../../../config/trust.ts';
 import type { Params } from '../../../protocol/api.ts';
 import type { Placement, PlannedTask } from '../../../protocol/tasks/methods.ts';
 import { nameObstacles } from '../../../worktree/create/create.ts';
-import { nestingOf } from '../../children/parent.ts';
-import { requireRoom } from '../../create/plan.ts';
-import { chooseProgram } from '../../create/program.ts';
-import { chooseStart, originOf, startPointFor } from '../../create/start-point.ts';
+import { chooseProgram, chooseStart, nestingOf, originOf, requireRoom, startPointFor } from '../../create/plan.ts';
 import { type CodeUse, requireTrustedCode } from '../../project/trusted-code.ts';
 import type { Caller } from '../../rpc/caller.ts';
 import { requireFreeName } from '../../sessions/names.ts';
 import type { Sessions } from '../../sessions/sessions.ts';
-import { inWords, readSwarmFile } from './swarm-file.ts';
-import type { Mistake } from './swarm-source.ts';
+import { inWords, type Mistake, readSwarmFile } from './swarm-file.ts';
 
 function requireFlawless(file: string, mistakes: Mistake[]): void {
   if (mistakes.length === 0) return;

@@ -1,27 +1,24 @@
-import { SpinneyError } from '../../../base/errors.ts';
-import { newId } from '../../../base/ids.ts';
-import { Queue } from '../../../base/queue.ts';
-import type { Settings } from '../../../config/settings.ts';
-import { requireTrust } from '../../../config/trust.ts';
-import { syntheticCommit } from '../../../git/commits.ts';
-import type { Params } from '../../../protocol/api.ts';
-import type { Check, Contender, Race } from '../../../protocol/tasks/methods.ts';
-import { waitingTask } from '../../../protocol/tasks/reports.ts';
-import { nameObstacles } from '../../../worktree/create/create.ts';
-import { candidateNames, numbered, requireValidName } from '../../../worktree/create/names.ts';
-import { commitAside } from '../../../worktree/merge/commit-work.ts';
-import { outputTail } from '../../../worktree/merge/run-program.ts';
-import type { CheckJob, NewCheckRunner } from '../../checks/check-runner.ts';
-import { nestingOf } from '../../children/parent.ts';
-import { roomLeft } from '../../create/plan.ts';
-import { chooseProgram } from '../../create/program.ts';
-import { chooseStart, originOf } from '../../create/start-point.ts';
-import { requireTrustedCode } from '../../project/trusted-code.ts';
-import type { Caller } from '../../rpc/caller.ts';
-import { isFree } from '../../sessions/names.ts';
-import type { Sessions } from '../../sessions/sessions.ts';
-import { type TaskRunner, unstartedTask } from '../task-runner.ts';
+import { SpinneyError } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
+import { Queue } from '../../base/queue.ts';
+import type { Settings } from '../../config/settings.ts';
+import { requireTrust } from '../../config/trust.ts';
+import { syntheticCommit } from '../../git/commits.ts';
+import type { Params } from '../../protocol/api.ts';
+import type { Check, Contender, Race } from '../../protocol/tasks/methods.ts';
+import { waitingTask } from '../../protocol/tasks/reports.ts';
+import { nameObstacles } from '../../worktree/create/create.ts';
+import { candidateNames, numbered, requireValidName } from '../../worktree/create/names.ts';
+import { commitAside } from '../../worktree/merge/commit-work.ts';
+import { outputTail } from '../../worktree/merge/run-program.ts';
+import type { CheckJob, NewCheckRunner } from '../checks/check-runner.ts';
+import { chooseProgram, chooseStart, nestingOf, originOf, roomLeft } from '../create/plan.ts';
+import { requireTrustedCode } from '../project/trusted-code.ts';
+import type { Caller } from '../rpc/caller.ts';
+import { isFree } from '../sessions/names.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 import type { RaceList } from './race-list.ts';
+import { type TaskRunner, unstartedTask } from './task-runner.ts';
 
 /** Gives one prompt to several agents, all from the same commit, and checks what each makes of it. */
 export class RaceRunner {

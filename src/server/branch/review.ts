@@ -1,5 +1,5 @@
 import { readDiff, readPatch } from '../../worktree/review/diff.ts';
-import type { Handler } from '../rpc/handler.ts';
+import type { Handler } from '../services.ts';
 
 export const diff: Handler<'diff'> = async ({ sessions }, { repository }, { session: nameOrId, ...options }) => {
   const session = sessions.require(nameOrId);

@@ -1,11 +1,11 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Project } from '../../../base/project.ts';
-import { StateFile } from '../../../base/state-file.ts';
-import type { Race } from '../../../protocol/tasks/methods.ts';
-import type { Log } from '../../process/log.ts';
-import type { Sessions } from '../../sessions/sessions.ts';
+import type { Project } from '../../base/project.ts';
+import { StateFile } from '../../base/state-file.ts';
+import type { Race } from '../../protocol/tasks/methods.ts';
+import type { Log } from '../process/log.ts';
+import type { Sessions } from '../sessions/sessions.ts';
 
 /** Races are only shown again, so their other fields are taken as they were written. */
 const storedRace = z.looseObject({ id: z.string(), contenders: z.array(z.looseObject({ name: z.string() })) });

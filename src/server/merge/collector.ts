@@ -12,13 +12,12 @@ import type { RemovalOutcome } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
-import { findUnmerged, HOLDS_LARGE, unmergedFields } from '../merge/unmerged.ts';
 import { ACTION } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
-import type { Lifecycle } from '../sessions/lifecycle.ts';
+import { type Lifecycle, noteIrreversible } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { noteIrreversible } from '../undo/history-items.ts';
+import { findUnmerged, HOLDS_LARGE, unmergedFields } from './clean-up.ts';
 
 /** Gives a child's work to its parent. */
 export class Collector {

@@ -1,0 +1,215 @@
+import { EventEmitter } from 'node:events';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { readdir, readFile, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { type ErrorReport, errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
+import { statIfPresent } from '../../base/files.ts';
+import { writeInFolder } from '../../base/state-file.ts';
+import type { OperationEvent } from '../../protocol/hosts/methods.ts';
+import type { Log } from '../process/log.ts';
+import type { Caller } from './caller.ts';
+
+const VERSION = 1;
+/** Only answers that no client has fetched pile up. The oldest go first. */
+const MAX_RECEIPTS = 100;
+/** More than a task may have unread. Beyond it the oldest events go, and the client sees the gap in their numbers. */
+const MAX_BACKLOG_CHARS = 4_000_000;
+/** A copy of a call can still be on its way, through the link that was given up. */
+const MAX_FORGOTTEN = 1000;
+/** A server that is leaving waits this long for answers to be stored. */
+const CLOSING_MS = 2000;
+
+export type Answer = { result: unknown } | { error: ErrorReport };
+
+interface Receipt {
+  /** Absent if the server ended before the call did. */
+  outcome?: Answer;
+  events: OperationEvent[];
+}
+
+/** What became of calls, for a client that comes back after the server has left. A file for each token. */
+export class Receipts {
+  private readonly folder: string;
+
+  constructor(stateDir: string) {
+    this.folder = join(stateDir, 'receipts');
+  }
+
+  has(once: string): boolean {
+    return existsSync(this.pathOf(once));
+  }
+
+  /** It does not wait, so that the call keeps its place among those of its connection. */
+  begin(once: string): void {
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 });
+    writeFileSync(this.pathOf(once), JSON.stringify({ version: VERSION, events: [] }), { mode: 0o600 });
+  }
+
+  async finish(once: string, receipt: Receipt): Promise<void> {
+    await writeInFolder(this.pathOf(once), JSON.stringify({ version: VERSION, ...receipt }));
+    await this.prune();
+  }
+
+  /** One that cannot be read still shows that the call arrived. */
+  async read(once: string): Promise<Receipt> {
+    const stored = await readFile(this.pathOf(once), 'utf8')
+      .then(JSON.parse)
+      .catch(() => undefined);
+    return stored?.version === VERSION ? stored : { events: [] };
+  }
+
+  remove(once: string): Promise<void> {
+    return rm(this.pathOf(once), { force: true });
+  }
+
+  private pathOf(once: string): string {
+    return join(this.folder, `${once}.json`);
+  }
+
+  private async prune(): Promise<void> {
+    const paths = (await readdir(this.folder)).map((name) => join(this.folder, name));
+    if (paths.length <= MAX_RECEIPTS) return;
+    const dated = await Promise.all(
+      paths.map(async (path) => ({ path, at: (await statIfPresent(path))?.mtimeMs ?? 0 })),
+    );
+    const oldest = dated.sort((one, other) => other.at - one.at).slice(MAX_RECEIPTS);
+    await Promise.all(oldest.map(({ path }) => rm(path, { force: true })));
+  }
+}
+
+/** A call that can outlive its connection, and be taken up by another. */
+export class ResumableCall extends EventEmitter<{ lost: []; found: [] }> {
+  private readonly backlog: string[] = [];
+  private backlogChars = 0;
+  private count = 0;
+
+  constructor(
+    private readonly token: string,
+    public caller: Caller,
+  ) {
+    super();
+    caller.signal.addEventListener('abort', this.onLost);
+    this.tell({});
+  }
+
+  get events(): OperationEvent[] {
+    return this.backlog.map((text) => JSON.parse(text));
+  }
+
+  /** The caller for the method itself. It never seems to leave, and its events are kept until they are fetched. */
+  standInFor<C extends Caller>(caller: C): C {
+    const emit: Caller['emit'] = (event, data) => this.tell({ event, data });
+    const notify: Caller['notify'] = (notice) => emit('notice', notice);
+    return { ...caller, signal: new AbortController().signal, emit, notify, resumable: this };
+  }
+
+  /** The connection before may be dead without our knowing it. */
+  handTo(caller: Caller): void {
+    this.release();
+    this.caller = caller;
+    caller.signal.addEventListener('abort', this.onLost);
+    this.emit('found');
+  }
+
+  release(): void {
+    this.caller.signal.removeEventListener('abort', this.onLost);
+  }
+
+  private readonly onLost = (): void => void this.emit('lost');
+
+  private tell(what: Pick<OperationEvent, 'event' | 'data'>): void {
+    const event = { once: this.token, number: this.count++, ...what };
+    // As text, since a method goes on changing the objects that it reports.
+    const text = JSON.stringify(event);
+    this.backlog.push(text);
+    this.backlogChars += text.length;
+    while (this.backlogChars > MAX_BACKLOG_CHARS) this.backlogChars -= this.backlog.shift()?.length ?? 0;
+    this.caller.emit('operation', event);
+  }
+}
+
+interface Running {
+  call: ResumableCall;
+  answer: Promise<unknown>;
+  stored: Promise<void>;
+}
+
+function replay(caller: Caller, events: OperationEvent[], heard: number): void {
+  for (const event of events) if (event.number >= heard) caller.emit('operation', event);
+}
+
+/** The calls that carry a `once` token. Each runs once and to its end, and its answer is kept until it has arrived. */
+export class IdempotentCalls {
+  private readonly running = new Map<string, Running>();
+  private readonly forgotten: string[] = [];
+
+  constructor(
+    private readonly receipts: Receipts,
+    private readonly log: Log,
+  ) {}
+
+  get isIdle(): boolean {
+    return this.running.size === 0;
+  }
+
+  run<C extends Caller>(caller: C, once: string, job: (caller: C) => unknown): Promise<unknown> {
+    if (this.forgotten.includes(once))
+      throw new SpinneyError('usage', 'That call has been answered already.', 'Give each call a token of its own.');
+    if (this.running.has(once) || this.receipts.has(once)) return this.answerTo(caller, once);
+    const note = (error: unknown): void => this.log.error('keeping a receipt', error);
+    try {
+      this.receipts.begin(once);
+    } catch (error) {
+      // On a full disk, this may be the very call that makes room.
+      note(error);
+    }
+    const call = new ResumableCall(once, caller);
+    const answer = (async () => job(call.standInFor(caller)))();
+    const store = async (outcome: Answer): Promise<void> => {
+      await this.receipts.finish(once, { outcome, events: call.events }).catch(note);
+      call.release();
+      this.running.delete(once);
+    };
+    const stored = answer.then(
+      (result) => store({ result }),
+      (error: unknown) => store({ error: reportOf(error) }),
+    );
+    this.running.set(once, { call, answer, stored });
+    return answer;
+  }
+
+  /** Undefined if no such call has arrived. */
+  recall(caller: Caller, once: string, heard: number): Promise<unknown> | undefined {
+    const call = this.running.get(once)?.call;
+    if (!call && !this.receipts.has(once)) return undefined;
+    replay(caller, call?.events ?? [], heard);
+    call?.handTo(caller);
+    return this.answerTo(caller, once, heard);
+  }
+
+  async forget(once: string): Promise<void> {
+    if (this.forgotten.push(once) > MAX_FORGOTTEN) this.forgotten.shift();
+    await this.running.get(once)?.stored;
+    await this.receipts.remove(once);
+  }
+
+  async close(): Promise<void> {
+    const stored = Promise.all([...this.running.values()].map((each) => each.stored));
+    await Promise.race([stored, delay(CLOSING_MS, undefined, { ref: false })]);
+  }
+
+  private async answerTo(caller: Caller, once: string, heard = 0): Promise<unknown> {
+    const running = this.running.get(once);
+    if (running) return running.answer;
+    const { outcome, events } = await this.receipts.read(once);
+    replay(caller, events, heard);
+    if (outcome && 'result' in outcome) return outcome.result;
+    if (outcome) throw errorFrom(outcome.error);
+    throw new SpinneyError(
+      'cut-off',
+      'The server ended in the middle of that. No work is lost, and it was not tried again.',
+      'See how far it got with "spinney ls" and "spinney history".',
+    );
+  }
+}
