@@ -1,4 +1,4 @@
-import { formatTable } from '../src/cli/table.ts';
+import { formatTable } from '../src/cli/output.ts';
 
 /** One figure from each round. */
 export interface Series {

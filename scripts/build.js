@@ -143,7 +143,7 @@ await Promise.all([
   build({ ...asParts, entryPoints: COMMAND_PARTS, plugins: [keptApart, quickWidth] }),
   build({ ...asParts, entryPoints: { ui: LASTING_PARTS.ui }, plugins: [inkInScript(emit), quickWidth] }),
   // Told that zod has no side effects, esbuild would not start it before the SDK, since a lazy import has it too.
-  build({ ...asParts, entryPoints: { mcp: LASTING_PARTS.mcp }, ignoreAnnotations: true }),
+  build({ ...asParts, entryPoints: { mcp: LASTING_PARTS.mcp }, plugins: [quickWidth], ignoreAnnotations: true }),
   build({ ...asParts, entryPoints: SERVER_PARTS, plugins: [installedBeside] }),
 ]);
 await stampBuildId();

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { reach } from '../../src/client/connect-host.ts';
+import { reach } from '../../src/client/relay.ts';
 import { remoteCommand } from '../../src/ssh/ssh.ts';
 import type { Sandbox } from '../../test/support/sandbox.ts';
 import { Sshd } from '../../test/support/sshd.ts';

@@ -1,5 +1,5 @@
 import { plural, printable, shortId } from '../base/text.ts';
-import type { Diff } from '../protocol/review/methods.ts';
+import type { Diff } from '../protocol/methods/review.ts';
 import { changeStyle, PLAIN } from '../terminal/cells/sgr.ts';
 import { BOLD, DIM, type Span, styled } from '../terminal/cells/spans.ts';
 import { widthOf } from '../terminal/cells/text.ts';

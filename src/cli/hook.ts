@@ -3,7 +3,7 @@ import { reportOf } from '../base/errors.ts';
 import { type Client, serverGone } from '../client/client.ts';
 import { connectIfRunning } from '../client/connect.ts';
 import { afterTool } from '../guard/tool-hooks.ts';
-import type { HookReport } from '../protocol/agents/methods.ts';
+import type { HookReport } from '../protocol/methods/agents.ts';
 
 type Payload = Record<string, unknown>;
 

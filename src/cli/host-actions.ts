@@ -4,17 +4,15 @@ import type { Project } from '../base/project.ts';
 import { runningServer } from '../client/connect.ts';
 import { relay } from '../client/relay.ts';
 import { plainProjectAt } from '../config/plain-project.ts';
-import { addressOf, parseHost } from '../ssh/address.ts';
 import { putQuestion } from '../ssh/askpass.ts';
-import { changeHosts, type Host, readHosts, requireHost } from '../ssh/host-list.ts';
+import { addressOf, changeHosts, type Host, parseHost, readHosts, requireHost } from '../ssh/host-list.ts';
 import { type HostFacts, probeHost } from '../ssh/probe.ts';
 import { masterBirth, retireMaster } from '../ssh/ssh.ts';
 import { ourNodeSuits } from '../ssh/upload.ts';
 import { requireUsable } from '../worktree/project/locate.ts';
 import { askInTerminal } from './ask.ts';
 import { Invocation, meansNoRepository } from './invocation.ts';
-import { printProgress } from './output.ts';
-import { formatTable } from './table.ts';
+import { formatTable, printProgress } from './output.ts';
 
 /** The code may live only on the host, so any folder will do as the project. */
 async function projectOf(invocation: Invocation): Promise<Project> {

@@ -1,3 +1,4 @@
+import stringWidth from 'string-width';
 import type { ErrorReport } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 
@@ -51,4 +52,10 @@ export function noteFailure({ code }: Pick<ErrorReport, 'code'>): void {
 export function printError(error: ErrorReport): void {
   noteFailure(error);
   printProgress(`spinney: ${error.message}`, ...(error.details ?? []).map((line) => `    ${line}`), error.hint);
+}
+
+export function formatTable(rows: string[][]): string[] {
+  const widths = rows[0]?.map((_, column) => Math.max(...rows.map((row) => stringWidth(row[column] ?? '')))) ?? [];
+  const pad = (cell: string, column: number): string => cell + ' '.repeat((widths[column] ?? 0) - stringWidth(cell));
+  return rows.map((row) => row.map(pad).join('  ').trimEnd());
 }

@@ -2,7 +2,7 @@ import { closeSync, openSync } from 'node:fs';
 import { isatty, ReadStream, WriteStream } from 'node:tty';
 import type { Client } from '../client/client.ts';
 import { DECLINE } from '../os/askpass.ts';
-import { bare, hostOf } from '../protocol/hosts/names.ts';
+import { bare, hostOf } from '../protocol/host-names.ts';
 
 const TERMINAL = '/dev/tty';
 /** Our terminal would add a carriage return to a line feed that is meant only to move down. */

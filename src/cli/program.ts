@@ -1,8 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import { type ErrorReport, errnoOf, reportOf, SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
-import { hostBehind } from '../protocol/hosts/names.ts';
-import { asksAboutCode } from '../protocol/project/trust.ts';
+import { asksAboutCode } from '../protocol/describe-results.ts';
+import { hostBehind } from '../protocol/host-names.ts';
 import type { CommandSpec } from './command.ts';
 import { COMMAND_GROUPS } from './commands/index.ts';
 import { open } from './commands/open.ts';

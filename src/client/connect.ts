@@ -1,11 +1,23 @@
-import type { ChildProcess } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { createConnection } from 'node:net';
 import { dirname } from 'node:path';
+import type { Duplex } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import { SpinneyError } from '../base/errors.ts';
+import { unbound } from '../base/environment.ts';
+import { errnoOf, SpinneyError } from '../base/errors.ts';
+import { newId } from '../base/ids.ts';
+import { SERVER_SCRIPT } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
-import { TICKET_VARIABLE } from '../base/sandbox.ts';
+import { isOfSandbox, TICKET_VARIABLE } from '../base/sandbox.ts';
+import { nonEmptyLines } from '../base/text.ts';
+import { SERVER_FLAGS } from '../base/v8-flags.ts';
+import { withoutPrompts } from '../os/askpass.ts';
+import { ownPidNamespace } from '../os/processes/pid-namespace.ts';
 import { signal } from '../os/processes/process.ts';
+import { newSocketPath, probeSocket } from '../os/socket-path.ts';
 import { hello } from '../protocol/connection/builds.ts';
 import {
   type Claim,
@@ -16,9 +28,16 @@ import {
   SILENCE_MS,
   SOCKET_CHECK_MS,
 } from '../protocol/connection/claim.ts';
+import {
+  joinPipes,
+  openToRead,
+  openToWrite,
+  PIPE_POLL_MS,
+  PIPE_TIMEOUT_MS,
+  pipesBeside,
+  requestPipeBeside,
+} from '../protocol/connection/pipes.ts';
 import { type Client, StreamClient } from './client.ts';
-import { dial } from './dial.ts';
-import { couldNotStart, startServer } from './start-server.ts';
 
 const TIMEOUT_MS = 30_000;
 const RETRY_MS = 15;
@@ -136,4 +155,91 @@ export async function stopServer(claim: LiveClaim, stateDir = claim.stateDir): P
       `To end it now, run "kill -9 ${claim.pid}"${isNear ? '' : ' where it was started, not here'}. The next server recovers what it was doing.`,
     );
   }
+}
+
+export const LEAVE_SANDBOX =
+  'Run the command outside the sandbox. An agent can ask for that, or use the MCP tools of Spinney.';
+
+function forbidden(): SpinneyError {
+  return new SpinneyError(
+    'out-of-reach',
+    'The Spinney server is running, but this sandbox lets no command reach it. Nothing was changed.',
+    LEAVE_SANDBOX,
+  );
+}
+
+/** Undefined if no one listens there now. Without `mayUsePipes`, a sandbox that forbids sockets is an error. */
+export async function dial(socketPath: string, mayUsePipes: boolean): Promise<Duplex | undefined> {
+  const socket = createConnection(socketPath);
+  try {
+    await once(socket, 'connect');
+    return socket;
+  } catch (error) {
+    if (errnoOf(error) !== 'EPERM') return undefined;
+    if (!mayUsePipes) throw forbidden();
+    return dialByPipes(socketPath).catch(() => Promise.reject(forbidden()));
+  }
+}
+
+/** See protocol/connection/pipes.ts. */
+export async function dialByPipes(socketPath: string): Promise<Duplex | undefined> {
+  const door = openToWrite(requestPipeBeside(socketPath));
+  if (door === undefined) return undefined;
+  const id = newId();
+  writeSync(door, `${id}\n`);
+  closeSync(door);
+
+  const { calls, answers } = pipesBeside(socketPath, id);
+  let writeFd: number | undefined;
+  let readFd: number | undefined;
+  for (const deadline = Date.now() + PIPE_TIMEOUT_MS; Date.now() < deadline; await delay(PIPE_POLL_MS)) {
+    writeFd ??= openToWrite(calls);
+    if (writeFd === undefined) continue;
+    readFd ??= openToRead(answers);
+    // The server removes the names once it has opened its ends.
+    if (!existsSync(answers)) return joinPipes(readFd, writeFd);
+  }
+  for (const fd of [writeFd, readFd]) if (fd !== undefined) closeSync(fd);
+  return undefined;
+}
+
+/** On Linux no variable tells, and with the network allowed it forbids no socket either. */
+async function isUnderCodex(): Promise<boolean> {
+  return (await readFile('/proc/1/cmdline', 'utf8').catch(() => '')).includes('codex-linux-sandbox');
+}
+
+/** A server in a sandbox would confine all its sessions, and die with the command that started it. */
+async function requireFitPlace(env: NodeJS.ProcessEnv): Promise<void> {
+  if (isOfSandbox(env) || (await isUnderCodex()) || (await probeSocket(newSocketPath())) === 'EPERM') {
+    const message = 'No Spinney server is running for this project, and none is started from inside a sandbox.';
+    throw new SpinneyError('no-server', message, LEAVE_SANDBOX);
+  }
+  if (ownPidNamespace()) return;
+  throw new SpinneyError(
+    'no-server',
+    'No Spinney server is running for this project, and none can start where /proc does not show its own processes.',
+    'Run the command outside this sandbox or container, or mount a /proc of its own there.',
+  );
+}
+
+export async function startServer(project: Project, env: NodeJS.ProcessEnv): Promise<ChildProcess> {
+  await requireFitPlace(env);
+  mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
+  const log = openSync(logFile(project.stateDir), 'a', 0o600);
+  // In a Unix session of its own, so that closing the terminal does not reach it.
+  const server = spawn(process.execPath, [...SERVER_FLAGS, SERVER_SCRIPT, JSON.stringify(project)], {
+    cwd: '/',
+    env: withoutPrompts(unbound(env)),
+    detached: true,
+    stdio: ['ignore', 'ignore', log],
+  });
+  closeSync(log);
+  server.unref();
+  return server;
+}
+
+export function couldNotStart(project: Project): SpinneyError {
+  const log = logFile(project.stateDir);
+  const lastWords = nonEmptyLines(readFileSync(log, 'utf8')).slice(-1);
+  return new SpinneyError('no-server', 'The Spinney server could not start.', `Its log is ${log}.`, lastWords);
 }

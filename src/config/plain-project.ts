@@ -5,8 +5,7 @@ import { exists, isWithin } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { sharedStateDir } from '../base/user-folders.ts';
 import { hostsFile } from '../ssh/host-list.ts';
-import { PROJECT_SETTINGS, userSettingsPath } from './settings.ts';
-import { readSettingsFile } from './settings-file.ts';
+import { PROJECT_SETTINGS, readSettingsFile, userSettingsPath } from './settings.ts';
 
 function projectAt(root: string, env: NodeJS.ProcessEnv): Project {
   const stateDir = join(sharedStateDir(env), 'projects', createHash('sha256').update(root).digest('hex').slice(0, 16));

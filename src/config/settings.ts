@@ -1,9 +1,12 @@
+import { readFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { pick } from 'es-toolkit';
+import { reportOf } from '../base/errors.ts';
+import { orAbsent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
 import { configHome, expandPath } from '../base/user-folders.ts';
+import type { ParsedSettings } from './parse-settings.ts';
 import type { AgentSettings, SettingsFile } from './schema.ts';
-import { readSettingsFile } from './settings-file.ts';
 
 export const DEFAULTS = {
   worktreeDir: '.spinney/worktrees',
@@ -70,4 +73,13 @@ export async function loadSettings(project: Project, env: NodeJS.ProcessEnv): Pr
     needsTrust: pick(local.values, KEYS_THAT_RUN),
     warnings,
   };
+}
+
+export async function readSettingsFile(path: string): Promise<ParsedSettings> {
+  // Loaded late, since building the schema is a good part of the UI's start.
+  const loadParser = () => import('./parse-settings.ts');
+  const bytes = await orAbsent(readFile(path)).catch(async (error: unknown) => {
+    throw (await loadParser()).badSettings(`${path} cannot be read: ${reportOf(error).message}`);
+  });
+  return bytes ? (await loadParser()).decodeSettings(bytes, path) : { values: {}, warnings: [] };
 }

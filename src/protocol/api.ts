@@ -1,17 +1,15 @@
 import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
-import { AGENT_METHODS } from './agents/methods.ts';
-import type { size } from './fields.ts';
-import { HOST_METHODS, type HostEvents, type HostStatus } from './hosts/methods.ts';
-import { LANDING_METHODS, type LandingEvents } from './landing/methods.ts';
-import { type MethodSpec, method } from './method.ts';
-import { PANE_METHODS, type PaneEvents } from './panes/methods.ts';
-import { PROJECT_METHODS } from './project/methods.ts';
-import { REVIEW_METHODS } from './review/methods.ts';
-import { SCROLLBACK_METHODS } from './scrollback/methods.ts';
-import { SESSION_METHODS } from './sessions/methods.ts';
-import type { SavedLayout, SessionInfo } from './sessions/model.ts';
-import { TASK_METHODS, type TaskEvents } from './tasks/methods.ts';
+import { AGENT_METHODS } from './methods/agents.ts';
+import { type MethodSpec, method, type size } from './methods/declare.ts';
+import { HOST_METHODS, type HostEvents, type HostStatus } from './methods/hosts.ts';
+import { LANDING_METHODS, type LandingEvents } from './methods/landing.ts';
+import { PANE_METHODS, type PaneEvents } from './methods/panes.ts';
+import { PROJECT_METHODS } from './methods/project.ts';
+import { REVIEW_METHODS } from './methods/review.ts';
+import { SESSION_METHODS } from './methods/sessions.ts';
+import { TASK_METHODS, type TaskEvents } from './methods/tasks.ts';
+import type { SavedLayout, SessionInfo } from './sessions.ts';
 
 /** A layout holds unsent prompts, and is stored with the sessions, which it must not keep from being saved. */
 const MAX_LAYOUT_CHARS = 16_000_000;
@@ -42,7 +40,6 @@ export const PARAMS = {
   ...REVIEW_METHODS,
   ...TASK_METHODS,
   ...PANE_METHODS,
-  ...SCROLLBACK_METHODS,
   ...HOST_METHODS,
 };
 

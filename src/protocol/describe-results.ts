@@ -1,12 +1,24 @@
+import type { ErrorReport } from '../base/errors.ts';
 import { abridged, plural, printable, shortId } from '../base/text.ts';
-import { fullName, type Hosted, qualify } from './hosts/names.ts';
-import type { HistoryEntry, MergeResult, PushResult, QueueItem, SyncResult, UndoResult } from './landing/methods.ts';
-import type { Forecast } from './review/forecast.ts';
-import { isCollection } from './sessions/children.ts';
-import type { CheckoutStatus, DiscardResult, SessionInfo } from './sessions/model.ts';
-import { describeOtherBranches } from './sessions/work.ts';
+import { fullName, type Hosted, qualify } from './host-names.ts';
+import type {
+  CollectResult,
+  HistoryEntry,
+  MergeResult,
+  PushResult,
+  QueueItem,
+  SyncResult,
+  UndoResult,
+} from './methods/landing.ts';
+import type { Forecast } from './review.ts';
+import { type CheckoutStatus, type DiscardResult, describeOtherBranches, type SessionInfo } from './sessions.ts';
 
 /** The words for results, shared so that a key and its command say the same. */
+
+/** A merge of a child is a collection. */
+export function isCollection(result: MergeResult): result is CollectResult {
+  return 'collected' in result;
+}
 
 function describeArrival(result: MergeResult): string {
   const { target, commit, files } = result;
@@ -162,3 +174,10 @@ export function withFullNames({ conflicts, order, unchecked }: Forecast): Foreca
     unchecked: unchecked.map((entry) => ({ ...entry, name: fullName(entry) })),
   };
 }
+
+/** Whether a refusal asks about other people's code. The other kind of `untrusted` is about project.json alone. */
+export function asksAboutCode({ code, message }: ErrorReport): boolean {
+  return code === 'untrusted' && message.endsWith(RUNS_AS_YOU);
+}
+
+export const RUNS_AS_YOU = 'code would run as you.';

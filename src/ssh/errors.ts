@@ -1,8 +1,7 @@
 import { SpinneyError } from '../base/errors.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import { addressOf } from './address.ts';
 import type { Question } from './askpass.ts';
-import type { Host } from './host-list.ts';
+import { addressOf, type Host } from './host-list.ts';
 
 const MAX_DETAILS = 6;
 

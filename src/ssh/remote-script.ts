@@ -4,7 +4,7 @@ import type { Readable, Writable } from 'node:stream';
 import { errnoOf } from '../base/errors.ts';
 import { signal } from '../os/processes/process.ts';
 import { acquireLock } from './advisory-lock.ts';
-import { type Ask, askpassEnvironment, listenForQuestions, type Question } from './askpass.ts';
+import { type Ask, askpassEnvironment, listenForQuestions, type Question, startWatchdog } from './askpass.ts';
 import {
   brokeOff,
   cancelled,
@@ -19,7 +19,6 @@ import type { Host } from './host-list.ts';
 import { MarkedLines } from './marked-lines.ts';
 import { masterBirth, masterSocket, remoteCommand, retireMaster, sshArguments } from './ssh.ts';
 import { hostTimeout, limitMs, TimeLimit } from './timeouts.ts';
-import { startWatchdog } from './watchdog.ts';
 
 /** How long to wait for another client's master, so as not to log in twice. */
 const LOCK_TIMEOUT_MS = 3000;

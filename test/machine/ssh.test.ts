@@ -6,7 +6,7 @@ import { expect, vi } from 'vitest';
 import which from 'which';
 import { BUILD } from '../../src/base/install.ts';
 import { connectIfRunning } from '../../src/client/connect.ts';
-import { reach } from '../../src/client/connect-host.ts';
+import { reach } from '../../src/client/relay.ts';
 import { logIn } from '../../src/ssh/probe.ts';
 import { masterSocket } from '../../src/ssh/ssh.ts';
 import { eventually } from '../support/eventually.ts';

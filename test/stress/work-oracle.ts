@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { basename } from 'node:path';
 import { expect } from 'vitest';
 import type { Client } from '../../src/client/client.ts';
-import type { HistoryEntry } from '../../src/protocol/landing/methods.ts';
+import type { HistoryEntry } from '../../src/protocol/methods/landing.ts';
 import { gitFolderOf } from '../support/live-repository.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { type Edit, type Files, filesAt, type Model, missingFrom } from './work-model.ts';

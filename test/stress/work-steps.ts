@@ -4,7 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type ErrorReport, reportOf } from '../../src/base/errors.ts';
 import type { Client } from '../../src/client/client.ts';
 import type { Method, Params, Results } from '../../src/protocol/api.ts';
-import type { HistoryEntry } from '../../src/protocol/landing/methods.ts';
+import type { HistoryEntry } from '../../src/protocol/methods/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { isRunning } from '../support/scenario.ts';
 import { type Dice, type Edit, filesAt, type Model, SHARED_FILES, USERS_FILE } from './work-model.ts';

@@ -1,6 +1,6 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { SpinneyError } from '../../src/base/errors.ts';
-import { Attribute } from '../../src/protocol/panes/screen.ts';
+import { Attribute } from '../../src/protocol/screen.ts';
 import * as scrollback from '../../src/server/screen/methods.ts';
 import { OpenHistories } from '../../src/server/screen/viewer.ts';
 import { CELL, type Grid, TAIL, textOf } from '../../src/terminal/cells/grid.ts';

@@ -18,7 +18,7 @@ import type { Client } from '../../src/client/client.ts';
 import { connect, connectIfRunning, stopServer } from '../../src/client/connect.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
 import { latestClaim } from '../../src/protocol/connection/claim.ts';
-import type { SessionState } from '../../src/protocol/sessions/model.ts';
+import type { SessionState } from '../../src/protocol/sessions.ts';
 import { locateProject } from '../../src/worktree/project/locate.ts';
 
 export const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
-import { PALETTE } from '../../src/protocol/panes/screen.ts';
+import { PALETTE } from '../../src/protocol/screen.ts';
 import { OpenHistories } from '../../src/server/screen/viewer.ts';
 import { decorationIn } from '../../src/terminal/cells/decorations.ts';
 import { BLANK, CELL, Grid, WIDE } from '../../src/terminal/cells/grid.ts';

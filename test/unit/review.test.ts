@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { Diff, FileChange } from '../../src/protocol/review/methods.ts';
+import type { Diff, FileChange } from '../../src/protocol/methods/review.ts';
 import { columnsOf } from '../../src/terminal/cells/spans.ts';
 import { changedWords } from '../../src/tui/pages/review/diff/changed-words.ts';
 import { linesOf } from '../../src/tui/pages/review/diff/row-lines.ts';

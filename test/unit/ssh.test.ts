@@ -6,12 +6,12 @@ import fc from 'fast-check';
 import { expect, vi } from 'vitest';
 import which from 'which';
 import { startOnHost } from '../../src/agents/on-host.ts';
-import { addressOf, parseHost } from '../../src/ssh/address.ts';
-import { buildFor } from '../../src/ssh/build-files.ts';
 import { couldNotLogIn } from '../../src/ssh/errors.ts';
+import { addressOf, parseHost } from '../../src/ssh/host-list.ts';
 import { type Heartbeat, PacketStream } from '../../src/ssh/packet-stream.ts';
 import { masterSocket, remoteCommand } from '../../src/ssh/ssh.ts';
 import { hostTimeout } from '../../src/ssh/timeouts.ts';
+import { buildFor } from '../../src/ssh/upload.ts';
 import { eventually } from '../support/eventually.ts';
 import { need, test } from '../support/scenario.ts';
 

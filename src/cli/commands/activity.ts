@@ -1,5 +1,5 @@
-import { describeActivity } from '../../protocol/agents/describe-activity.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
+import { describeActivity } from '../../protocol/activity.ts';
+import { fullName } from '../../protocol/host-names.ts';
 import type { CommandSpec } from '../command.ts';
 
 export const activity: CommandSpec = {

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { withFullNames } from '../../protocol/describe-results.ts';
-import { describeClash, describeStep, type Forecast } from '../../protocol/review/forecast.ts';
+import { describeClash, describeStep, type Forecast } from '../../protocol/review.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { noteFailure } from '../output.ts';
 

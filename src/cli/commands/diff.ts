@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../protocol/review/diff-range.ts';
+import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../protocol/review.ts';
 import { type CommandSpec, parseWholeNumber } from '../command.ts';
 import { printProgress, printScreen, printWarning } from '../output.ts';
 

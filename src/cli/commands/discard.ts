@@ -2,8 +2,8 @@ import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
 import { describeDiscard } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import { hasWork, listWork } from '../../protocol/sessions/work.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import { hasWork, listWork } from '../../protocol/sessions.ts';
 import type { CommandSpec } from '../command.ts';
 import { printProgress } from '../output.ts';
 

@@ -1,6 +1,6 @@
-import { qualify } from '../../protocol/hosts/names.ts';
+import { qualify } from '../../protocol/host-names.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
-import { formatTable } from '../table.ts';
+import { formatTable } from '../output.ts';
 
 export const history: CommandSpec<OnHost> = {
   usage: 'history',

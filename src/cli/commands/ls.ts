@@ -1,10 +1,9 @@
-import type { Listing } from '../../client/fleet/list.ts';
+import type { Listing } from '../../client/fleet/fan-out.ts';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
-import { fullName, qualify } from '../../protocol/hosts/names.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { fullName, qualify } from '../../protocol/host-names.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
-import { printLines, printWarning } from '../output.ts';
-import { formatTable } from '../table.ts';
+import { formatTable, printLines, printWarning } from '../output.ts';
 
 function rowOf(session: SessionInfo): string[] {
   const { host, state, exitCode, agent, isolated, locked, problem, offline } = session;

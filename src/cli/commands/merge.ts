@@ -1,9 +1,11 @@
 import { Option } from 'commander';
-import { summariseQueue } from '../../protocol/describe-results.ts';
-import type { Strategy } from '../../protocol/landing/methods.ts';
+import type { Client } from '../../client/client.ts';
+import type { Params } from '../../protocol/api.ts';
+import { describeMerge, summariseQueue } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { MergeResult, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
 import type { CommandSpec } from '../command.ts';
-import { mergeAll, printMergeProgress, splitLandings } from '../merge-all.ts';
-import { printJson, printLines, printProgress } from '../output.ts';
+import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
 
 interface Options {
   strategy?: Strategy;
@@ -43,3 +45,38 @@ export const merge: CommandSpec<Options> = {
     else if (items.length > 1) printProgress(summariseQueue(items));
   },
 };
+
+export type Landing = Pick<QueueItem, 'name' | 'host' | 'result' | 'error'>;
+
+export function printMergeProgress(item: QueueItem, printResult: (line: string) => void): void {
+  const { step, result, error } = item;
+  if (result) printResult(describeMerge(result));
+  else if (error) printError(error);
+  else if (step) printProgress(`${fullName(item)}: ${step}…`);
+}
+
+/** As `--json` gives them. */
+export function splitLandings(landings: Landing[]): { merged: MergeResult[]; failed: Omit<Landing, 'result'>[] } {
+  return {
+    merged: landings.flatMap(({ result }) => result ?? []),
+    failed: landings.flatMap(({ name, host, error }) => (error ? [{ name, host, error }] : [])),
+  };
+}
+
+/** Queues sessions and waits for them. Ctrl+C cancels them. If the terminal merely closes, the queue goes on. */
+export async function mergeAll(
+  client: Client,
+  params: Params<'mergeAll'>,
+  onProgress: (item: QueueItem) => void,
+): Promise<QueueItem[]> {
+  const own = new Set<string>();
+  client.on('mergeProgress', (item) => {
+    own.add(item.id);
+    onProgress(item);
+  });
+  const cancel = (): void => void client.call('cancelQueue', { items: [...own] }).catch(() => {});
+  process.once('SIGINT', cancel);
+  const { items } = await client.call('mergeAll', params).finally(() => process.off('SIGINT', cancel));
+  for (const { error } of items) if (error) noteFailure(error);
+  return items;
+}

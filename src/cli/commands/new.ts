@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import { type Arguments, type CommandSpec, hostOption, type OnHost, parseWholeNumber } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 

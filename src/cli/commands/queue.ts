@@ -1,12 +1,11 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import { describeMerge, describeQueueItem, summariseQueue } from '../../protocol/describe-results.ts';
-import { bare, fullName, hostOf, qualify } from '../../protocol/hosts/names.ts';
-import type { QueueItem, QueueState } from '../../protocol/landing/methods.ts';
+import { bare, fullName, hostOf, qualify } from '../../protocol/host-names.ts';
+import type { QueueItem, QueueState } from '../../protocol/methods/landing.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { noteFailure } from '../output.ts';
-import { formatTable } from '../table.ts';
+import { formatTable, noteFailure } from '../output.ts';
 
 function wordsFor({ result, error }: QueueItem): string {
   return result ? describeMerge(result) : (error?.message ?? '');

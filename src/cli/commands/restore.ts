@@ -2,7 +2,7 @@ import { isAbsolute, join, relative } from 'node:path';
 import { Option } from 'commander';
 import { withoutSlash } from '../../base/files.ts';
 import { type CommandSpec, hostOption, type OnHost, parseWholeNumber } from '../command.ts';
-import { formatTable } from '../table.ts';
+import { formatTable } from '../output.ts';
 
 export const restore: CommandSpec<OnHost & { back?: number }> = {
   usage: 'restore [path]',

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { printProgress } from '../output.ts';
 import { describeStart } from './new.ts';

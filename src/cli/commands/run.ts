@@ -1,13 +1,13 @@
+import { fstatSync } from 'node:fs';
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
-import { fullName, hostOf } from '../../protocol/hosts/names.ts';
-import type { TaskReport } from '../../protocol/tasks/methods.ts';
-import { describeSize } from '../../protocol/tasks/reports.ts';
+import type { Client } from '../../client/client.ts';
+import { fullName, hostOf } from '../../protocol/host-names.ts';
+import type { TaskReport } from '../../protocol/methods/tasks.ts';
+import { describeSize } from '../../protocol/task-reports.ts';
 import { type CommandSpec, hostOption, parseTimeLimit } from '../command.ts';
 import { printError, printJson, printProgress } from '../output.ts';
-import { stoppable } from '../tasks/signals.ts';
-import { forwardInput, forwardOutput, outputsAreJoined } from '../tasks/streams.ts';
-import { printRefusals } from '../tasks/summary.ts';
+import { printRefusals, stoppable } from '../tasks.ts';
 import { type SessionOptions, sessionParams } from './new.ts';
 
 interface Options extends SessionOptions {
@@ -93,3 +93,36 @@ export const run: CommandSpec<Options> = {
     if (hasGap && !invocation.json) throw outputLost(fullName(result), exitCode);
   },
 };
+
+/** As in a terminal, or after `2>&1`. */
+export function outputsAreJoined(): boolean {
+  const [out, error] = [fstatSync(1), fstatSync(2)];
+  return out.dev === error.dev && out.ino === error.ino && out.ino !== 0;
+}
+
+/** Passes a task's bytes on as they are. The server sends more only as these are taken. */
+export function forwardOutput(client: Client, host: string | null, allToStderr: boolean): void {
+  // Each write hears of its own failure.
+  process.stderr.on('error', () => {});
+  client.on('taskOutput', ({ stream, base64 }) => {
+    const bytes = Buffer.from(base64, 'base64');
+    process[allToStderr ? 'stderr' : stream].write(bytes, (error) =>
+      client.tell('taskRead', { bytes: bytes.length, lost: error && !allToStderr ? stream : undefined }, { host }),
+    );
+  });
+}
+
+/** Resolves when stdin has ended, or the task takes no more. */
+export async function forwardInput(client: Client, host: string | null): Promise<void> {
+  let sent = 0;
+  try {
+    for await (const bytes of process.stdin) {
+      const params = { base64: bytes.toString('base64'), offset: sent };
+      if (!(await client.call('taskInput', params, { host })).isOpen) return;
+      sent += bytes.length;
+    }
+  } catch {
+    // Input that cannot be read has ended. If the server has gone, the run itself says so.
+  }
+  await client.call('taskInput', {}, { host }).catch(() => {});
+}

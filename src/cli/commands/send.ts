@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import { bare, hostOf } from '../../protocol/hosts/names.ts';
+import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { CommandSpec } from '../command.ts';
 
 export const send: CommandSpec<{ enter?: boolean }> = {

@@ -1,4 +1,4 @@
-import { fullName } from '../../protocol/hosts/names.ts';
+import { fullName } from '../../protocol/host-names.ts';
 import type { CommandSpec } from '../command.ts';
 
 export const stop: CommandSpec = {

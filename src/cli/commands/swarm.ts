@@ -1,12 +1,21 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { Option } from 'commander';
-import { errnoOf, SpinneyError } from '../../base/errors.ts';
+import { sortBy, uniq } from 'es-toolkit';
+import { errnoOf, reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import type { Client } from '../../client/client.ts';
+import type { Fleet } from '../../client/fleet/fleet.ts';
+import type { Params } from '../../protocol/api.ts';
+import { summariseQueue } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { PlannedTask, TaskReport } from '../../protocol/methods/tasks.ts';
+import { waitingTask } from '../../protocol/task-reports.ts';
 import { type CommandSpec, hostOption, type OnHost, parseCount } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { runSwarm } from '../tasks/run-swarm.ts';
-import { checkShares, placeSwarm } from '../tasks/split-swarm.ts';
+import { printJson, printLines, printProgress } from '../output.ts';
+import { countStatuses, reportFailures, stoppable, taskTable, withProgress } from '../tasks.ts';
+import { type Landing, mergeAll, printMergeProgress, splitLandings } from './merge.ts';
 
 const DEFAULT_JOBS = 4;
 const UNREADABLE: Record<string, string> = {
@@ -58,3 +67,101 @@ export const swarm: CommandSpec<{ jobs: number; merge?: boolean; check?: boolean
     invocation.report({ plan }, `${params.file} is in order: ${plural(plan.length, 'task')}.`);
   },
 };
+
+export async function runSwarm(
+  invocation: Invocation,
+  params: Params<'swarm'>,
+  { merge, host }: { merge: boolean; host?: string },
+): Promise<void> {
+  const { json } = invocation;
+  const client = await invocation.connect();
+  const placed = await placeSwarm(client, params, host);
+  const { result: tasks, signalCode } = await withProgress(client, () => runShares(client, placed));
+  process.exitCode = signalCode;
+  if (!json) printLines(...taskTable(tasks));
+  reportFailures(tasks, json);
+  printProgress(countStatuses(tasks));
+
+  const ready = tasks.filter(({ status, kept, files }) => status === 'succeeded' && kept && files.length > 0);
+  const merges = merge && !signalCode && ready.length > 0;
+  const landings = merges ? await land(invocation, ready) : [];
+  if (json) {
+    const { merged, failed: unmerged } = splitLandings(landings);
+    printJson({ tasks, ...(merge && { merged, unmerged }) });
+  } else if (!merges && ready.length > 0) {
+    printProgress(`To land the work: spinney merge ${ready.map(fullName).join(' ')}`);
+  }
+}
+
+async function land(invocation: Invocation, tasks: TaskReport[]): Promise<Landing[]> {
+  try {
+    const items = await mergeAll(
+      await invocation.connect(),
+      { sessions: tasks.map(({ id, name }) => id ?? name) },
+      (item) => {
+        if (!item.error || !invocation.json) printMergeProgress(item, printProgress);
+      },
+    );
+    printProgress(summariseQueue(items));
+    return items;
+  } catch (thrown) {
+    // A refusal of them all must not cost a script the tasks' results.
+    const error = reportOf(thrown);
+    invocation.reportFailure(error);
+    return tasks.map(({ name, host }) => ({ name, host, result: null, error }));
+  }
+}
+
+/** A swarm, and what each machine is asked to do of it. */
+interface Placed {
+  shares: Map<string | null, Params<'swarm'>>;
+  /** Known beforehand only if some task may go to a host. */
+  plan?: PlannedTask[];
+}
+
+export async function placeSwarm(fleet: Fleet, params: Params<'swarm'>, fallback?: string): Promise<Placed> {
+  const whole = { shares: new Map([[null, params]]) };
+  const placement = { hosts: await fleet.hostNames(fallback), fallback: fallback ?? null };
+  if (placement.hosts.length === 0) return whole;
+  const { file, source } = params;
+  const { plan } = await fleet.call('placeSwarm', { file, source, placement });
+  const hosts = uniq(plan.map(({ host }) => host ?? null));
+  if (hosts.every((host) => host === null)) return whole;
+  return { plan, shares: new Map(hosts.map((here) => [here, { ...params, share: { ...placement, here } }])) };
+}
+
+/** Each machine checks its own tasks. */
+export async function checkShares(client: Client, { shares, plan }: Placed): Promise<PlannedTask[]> {
+  const checked = await Promise.all(
+    [...shares].map(([host, params]) => client.call('swarm', { ...params, check: true }, { host })),
+  );
+  return plan ?? checked.flatMap((share) => share.plan);
+}
+
+/** Nothing starts unless every machine finds its share in order. After that, one that fails takes only its own tasks. */
+export async function runShares(
+  client: Client,
+  placed: Placed,
+): Promise<{ result: TaskReport[]; signalCode?: number }> {
+  const { shares, plan = [] } = placed;
+  if (shares.size > 1) await checkShares(client, placed);
+  const latest = new Map<string, TaskReport>();
+  client.on('taskProgress', (report) => latest.set(report.name, report));
+  const run = async ([host, params]: [string | null, Params<'swarm'>]): Promise<TaskReport[]> => {
+    try {
+      return (await client.call('swarm', params, { host })).tasks;
+    } catch (error) {
+      if (shares.size === 1) throw error;
+      return plan.filter((task) => (task.host ?? null) === host).map((task) => cutShort(task, latest, error));
+    }
+  };
+  const placeOf = ({ name }: TaskReport): number => plan.findIndex((task) => task.name === name);
+  const running = Promise.all([...shares].map(run)).then((all) => sortBy(all.flat(), [placeOf]));
+  return stoppable(client, [...shares.keys()], running);
+}
+
+function cutShort({ name, host }: PlannedTask, latest: Map<string, TaskReport>, error: unknown): TaskReport {
+  const report = latest.get(name) ?? { ...waitingTask(name), host };
+  const hasEnded = report.status !== 'waiting' && report.status !== 'running';
+  return hasEnded ? report : { ...report, status: 'failed', error: reportOf(error) };
+}

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
-import { qualify } from '../../protocol/hosts/names.ts';
+import { qualify } from '../../protocol/host-names.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
-import { formatTable } from '../table.ts';
+import { formatTable } from '../output.ts';
 
 function formatBytes(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(1, bytes)) / 3));

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { errorFrom } from '../../base/errors.ts';
 import { describeSync } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
+import { fullName } from '../../protocol/host-names.ts';
 import type { CommandSpec } from '../command.ts';
 import { noteFailure, printJson } from '../output.ts';
 

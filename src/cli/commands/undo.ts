@@ -1,9 +1,9 @@
 import { Option } from 'commander';
 import { reportOf } from '../../base/errors.ts';
 import { describeUndo } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { UndoResult } from '../../protocol/landing/methods.ts';
-import { hasEnded } from '../../protocol/sessions/model.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { UndoResult } from '../../protocol/methods/landing.ts';
+import { hasEnded } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printWarning } from '../output.ts';

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { SessionState } from '../../protocol/sessions/model.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { SessionState } from '../../protocol/sessions.ts';
 import { type CommandSpec, parseSeconds } from '../command.ts';
 
 /** The states that the server can tell apart. */

@@ -2,11 +2,9 @@ import * as z from 'zod';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
-import type { FileChange } from '../../protocol/review/methods.ts';
-import { hasFinished, type Progress } from '../../protocol/sessions/children.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
-import { sessionName, TIMEOUT_SECONDS, tool } from './tool.ts';
-import { firstThatFit, lastThatFit, MAX_BODY_CHARS } from './truncate.ts';
+import type { FileChange } from '../../protocol/methods/review.ts';
+import { hasFinished, type Progress, type SessionInfo } from '../../protocol/sessions.ts';
+import { firstThatFit, lastThatFit, MAX_BODY_CHARS, sessionName, TIMEOUT_SECONDS, tool } from './tool.ts';
 
 const READ_ONLY = { readOnlyHint: true, openWorldHint: false };
 /** How much of each finished session's output comes with a wait, which often saves a read. */

@@ -1,18 +1,18 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import { reportOf } from '../../base/errors.ts';
 import type { Method, Overview, Params, Results } from '../../protocol/api.ts';
-import { bare, hostOf } from '../../protocol/hosts/names.ts';
-import type { QueueState } from '../../protocol/landing/methods.ts';
-import type { Race } from '../../protocol/tasks/methods.ts';
+import { isFixable } from '../../protocol/describe-results.ts';
+import { bare, hostOf } from '../../protocol/host-names.ts';
+import type { QueueItem, QueueState } from '../../protocol/methods/landing.ts';
+import type { Race } from '../../protocol/methods/tasks.ts';
 import { hostsFile } from '../../ssh/host-list.ts';
 import { withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
-import { CombinedQueue } from './combined-queue.ts';
+import { newestFirst } from './fan-out.ts';
 import type { HostConnection } from './host-connection.ts';
 import { FILE_POLL_MS, HostView } from './host-view.ts';
 import type { Hosts } from './hosts.ts';
-import { newestFirst } from './list.ts';
-import { resultFrom } from './results.ts';
+import { resultFrom } from './translate.ts';
 
 /** Only a host that answered a moment ago is waited for, as after `-w`, whose session must be in the first frame. */
 const FIRST_FRAME_MS = 3000;
@@ -231,5 +231,35 @@ export class CombinedView {
   private async gatherRaces(): Promise<Results['races']> {
     for (const [host, { races }] of await this.askAll('races', {})) this.races.set(host, races);
     return { races: [...this.races.values()].flat() };
+  }
+}
+
+/** Each server's merge queue, shown as one. A run lasts until all that are busy at the same time have ended. */
+export class CombinedQueue {
+  private readonly byHost = new Map<string | null, QueueState>();
+  /** Those whose last run was over before this one began. */
+  private past = new Set<string | null>();
+
+  get state(): QueueState {
+    const asEarlier = (items: QueueItem[]): QueueItem[] =>
+      items.filter(isFixable).map((item) => ({ ...item, earlier: true }));
+    return {
+      isRunning: [...this.byHost.values()].some(({ isRunning }) => isRunning),
+      items: [...this.byHost].flatMap(([host, { items }]) => (this.past.has(host) ? asEarlier(items) : items)),
+    };
+  }
+
+  has(host: string | null): boolean {
+    return this.byHost.has(host);
+  }
+
+  set(host: string | null, queue: QueueState): void {
+    if (queue.isRunning && !this.state.isRunning) this.past = new Set(this.byHost.keys());
+    if (queue.isRunning) this.past.delete(host);
+    this.byHost.set(host, queue);
+  }
+
+  delete(host: string): void {
+    this.byHost.delete(host);
   }
 }

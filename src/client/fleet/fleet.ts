@@ -1,12 +1,14 @@
 import { EventEmitter } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Project } from '../../base/project.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import { hostOf } from '../../protocol/hosts/names.ts';
+import { hostOf } from '../../protocol/host-names.ts';
 import type { CallOptions, Client, ClientEvents } from '../client.ts';
-import { hostNamedBy, isBareUndo, namesIn } from './params.ts';
+import type { ReachOptions } from '../relay.ts';
+import type { Attempt, SshAccess } from './host-connection.ts';
 import type { Router } from './router.ts';
-import type { SshAccess } from './ssh-access.ts';
+import { hostNamedBy, isBareUndo, namesIn } from './translate.ts';
 
 /**
  * This machine's server and those of the project's hosts, as one client.
@@ -80,4 +82,18 @@ export class Fleet extends EventEmitter<ClientEvents> implements Client {
     this.router ??= new Router(this, this.local, this.access, this.isInPane, this.offered);
     return this.router;
   }
+}
+
+/** Nothing of ssh is loaded until a host is called. */
+export function sshAccess(project: Project, env: NodeJS.ProcessEnv): SshAccess {
+  // Told that no one can answer, ssh refuses with the real reason.
+  const optionsFor = ({ ask, ...rest }: Attempt): ReachOptions => {
+    const hasTerminal = process.stdin.isTTY && (process.stderr.isTTY || process.stdout.isTTY);
+    return { ...rest, env, ask: hasTerminal ? ask : undefined };
+  };
+  return {
+    project,
+    reach: async (host, attempt) => (await import('../relay.ts')).reach(host, optionsFor(attempt)),
+    logIn: async (host, attempt) => (await import('../../ssh/probe.ts')).logIn(host, optionsFor(attempt)),
+  };
 }

@@ -2,14 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import type { OperationEvent } from '../../protocol/hosts/methods.ts';
+import type { OperationEvent } from '../../protocol/methods/hosts.ts';
 import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import { withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
-import { reportFrom } from './hints.ts';
 import type { HostConnection } from './host-connection.ts';
-import { paramsFor } from './params.ts';
-import { eventFrom, resultFrom } from './results.ts';
+import { eventFrom, paramsFor, reportFrom, resultFrom } from './translate.ts';
 
 /** From a host's last message until a call gives it up. */
 const TIMEOUT_MS = 29_000;

@@ -1,14 +1,14 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
-import type { HostStatus, OperationEvent } from '../../protocol/hosts/methods.ts';
+import type { Project } from '../../base/project.ts';
+import type { HostStatus, OperationEvent } from '../../protocol/methods/hosts.ts';
 import type { Host } from '../../ssh/host-list.ts';
 import { withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client, HostQuestion } from '../client.ts';
-import type { HostClient } from '../connect-host.ts';
+import type { HostClient, ReachOptions } from '../relay.ts';
 import { LastKnown } from './last-known.ts';
-import { eventFrom } from './results.ts';
-import type { Attempt, SshAccess } from './ssh-access.ts';
+import { eventFrom } from './translate.ts';
 
 /** The pause before each new attempt doubles, between these. */
 const FIRST_PAUSE_MS = 250;
@@ -30,6 +30,15 @@ export function whyOffline(host: string, error: unknown): string {
   if (code === 'other-build')
     return `Its server is of another build. To move over, run "spinney server stop --host ${host}".`;
   return message.replace(`${host} cannot be reached: `, '');
+}
+
+export type Attempt = Omit<ReachOptions, 'env'>;
+
+/** The way to a project's hosts. */
+export interface SshAccess {
+  project: Project;
+  reach(host: Host, attempt: Attempt): Promise<HostClient>;
+  logIn(host: Host, attempt: Attempt): Promise<void>;
 }
 
 interface ConnectOptions {

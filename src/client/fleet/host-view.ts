@@ -3,13 +3,13 @@ import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
 import type { Method, Overview } from '../../protocol/api.ts';
 import { summariseQueue } from '../../protocol/describe-results.ts';
-import type { QueueState } from '../../protocol/landing/methods.ts';
+import type { QueueState } from '../../protocol/methods/landing.ts';
 import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import type { Client } from '../client.ts';
 import type { HostCall } from './host-call.ts';
 import { type HostConnection, isFinal } from './host-connection.ts';
 import { asOffline } from './last-known.ts';
-import { resultFrom } from './results.ts';
+import { resultFrom } from './translate.ts';
 
 export const FILE_POLL_MS = 1000;
 const SAVE_MS = 2000;

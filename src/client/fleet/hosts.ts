@@ -3,13 +3,12 @@ import { isDeepStrictEqual } from 'node:util';
 import { difference, pickBy } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import { bare, hostOf } from '../../protocol/hosts/names.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { bare, hostOf } from '../../protocol/host-names.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import { readHosts, requireHost } from '../../ssh/host-list.ts';
 import type { Client } from '../client.ts';
 import { FOLLOW_UPS, HostCall } from './host-call.ts';
-import { HostConnection } from './host-connection.ts';
-import { namingParam, paramsFor } from './params.ts';
+import { HostConnection, type SshAccess } from './host-connection.ts';
 import {
   createPlain,
   findPlain,
@@ -18,8 +17,7 @@ import {
   requireFreeOfIsolated,
   requireFreeOfPlain,
 } from './plain-sessions.ts';
-import { withHost } from './results.ts';
-import type { SshAccess } from './ssh-access.ts';
+import { namingParam, paramsFor, withHost } from './translate.ts';
 
 const TASKS: Method[] = ['run', 'swarm', 'race'];
 /** Only these put Spinney on a host. To look at one never does, since it may be meant for plain sessions alone. */

@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Method, Results } from '../../protocol/api.ts';
-import type { MergeResult } from '../../protocol/landing/methods.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { MergeResult } from '../../protocol/methods/landing.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Host } from '../../ssh/host-list.ts';
 
 const VERSION = 1;

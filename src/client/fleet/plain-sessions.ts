@@ -2,12 +2,12 @@
 // isolated ones. Neither server knows of the other, so the client keeps their names apart.
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
-import type { PlainRemote } from '../../protocol/hosts/methods.ts';
-import { bare, fullName, qualify } from '../../protocol/hosts/names.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { bare, fullName, qualify } from '../../protocol/host-names.ts';
+import type { PlainRemote } from '../../protocol/methods/hosts.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Client } from '../client.ts';
 import type { HostConnection } from './host-connection.ts';
-import { paramsFor } from './params.ts';
+import { paramsFor } from './translate.ts';
 
 export interface PlainMatch {
   id: string;

@@ -1,15 +1,21 @@
 import type { EventEmitter } from 'node:events';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
-import { hostOf } from '../../protocol/hosts/names.ts';
+import { hostOf } from '../../protocol/host-names.ts';
 import type { Client } from '../client.ts';
 import { CombinedView } from './combined-view.ts';
-import { cancelAcross, cancelEverywhere, mergeAcross, waitAcross } from './fan-out.ts';
-import type { HostConnection } from './host-connection.ts';
+import {
+  cancelAcross,
+  cancelEverywhere,
+  listAcross,
+  listHost,
+  mergeAcross,
+  requireLastUndoableHere,
+  waitAcross,
+} from './fan-out.ts';
+import type { HostConnection, SshAccess } from './host-connection.ts';
 import { Hosts } from './hosts.ts';
-import { listAcross, listHost, requireLastUndoableHere } from './list.ts';
-import { hostNamedBy, isBareUndo, namesIn, paramsFor } from './params.ts';
-import type { SshAccess } from './ssh-access.ts';
+import { hostNamedBy, isBareUndo, namesIn, paramsFor } from './translate.ts';
 
 /** These mean something only to the connection that is there now, so none is made or waited for. */
 const ONLY_IF_ONLINE: Method[] = ['openHistory', 'readHistory', 'closeHistory'];

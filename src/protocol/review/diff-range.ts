@@ -1,4 +1,1 @@
-/** As `only`: what a session has not committed yet. */
-export const UNCOMMITTED = 'uncommitted';
-export const DEFAULT_CONTEXT = 3;
-export const MAX_CONTEXT = 1_000_000;
+export { DEFAULT_CONTEXT, MAX_CONTEXT, UNCOMMITTED } from '../review.ts';

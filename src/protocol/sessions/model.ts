@@ -1,125 +1,15 @@
-/** What the server reports. Scripts read these fields through `--json`, so they may be added to but never changed. */
-
-export const SESSION_STATES = [
-  'setup',
-  'running',
-  'working',
-  'needs-input',
-  'idle',
-  'exited',
-  'stopped',
-  'broken',
-] as const;
-export type SessionState = (typeof SESSION_STATES)[number];
-
-/** What is known of a running program beyond that it runs. */
-export type AgentState = Extract<SessionState, 'working' | 'needs-input' | 'idle'>;
-
-export function hasEnded(state: SessionState): boolean {
-  return state === 'exited' || state === 'stopped' || state === 'broken';
-}
-
-/** A checkout as git sees it. Counts are of the session's own work: what its target does not have. */
-export interface CheckoutStatus {
-  /** Null when HEAD is detached. */
-  branch: string | null;
-  /** Null where that cannot be known: in a folder that git does not manage. */
-  dirty: boolean | null;
-  locked: boolean;
-  ahead: number;
-  behind: number;
-  added: number;
-  removed: number;
-  /** Why git cannot be trusted there, when it cannot. */
-  problem: string | null;
-}
-
-/** What a session's work would conflict with if it were merged now. */
-export interface Conflicts {
-  /** The names of other sessions. */
-  conflictsWith: string[];
-  conflictsWithTarget: boolean;
-}
-
-export interface SessionInfo extends CheckoutStatus, Conflicts {
-  /** Never reused, unlike a name. Every method takes either. */
-  id: string;
-  name: string;
-  host: string | null;
-  agent: string;
-  state: SessionState;
-  pid: number | null;
-  exitCode: number | null;
-  isolated: boolean;
-  path: string;
-  target: string | null;
-  port: number | null;
-  /** The name of the session that started it. */
-  parent: string | null;
-  /** The guard checks its agent's tools. */
-  guarded: boolean;
-  /** Why it does not, for an isolated agent that it should. */
-  unguarded: string | null;
-  /** What it asks, or why its turn failed, where the agent says. */
-  detail: string | null;
-  /** It has finished or asked something, and no one has looked since. */
-  unseen: boolean;
-  /** Since when it has been unseen or in need of input. */
-  waitingSince: string | null;
-  /** The agent's own id for the conversation that `resume` continues. */
-  conversation: string | null;
-  /** The start of its first prompt, on one line. */
-  task: string | null;
-  /** Its host cannot be reached, so all else here is as it was last known. */
-  offline?: boolean;
-}
-
-/** Everything in a worktree that would be missed if it went. */
-export interface Work {
-  /** Commits that the target lacks, newest first, as "abc1234 subject". */
-  commits: string[];
-  /** Its commits' changes are in the target by a squash. If certainly so, `commits` is empty. */
-  squashed?: 'certainly' | 'probably';
-  edited: string[];
-  untracked: string[];
-  /** Ignored files and folders, other than known caches. */
-  ignored: string[];
-  /** The rest, in words: a rebase under way, commits in a submodule. */
-  other: string[];
-  /** Other branches on which it has made commits. They outlast the worktree. */
-  branches?: string[];
-}
-
-export interface Inspection {
-  name: string;
-  /** Null for a session in the main checkout. */
-  work: Work | null;
-  /** No other session shares its worktree, so discarding it removes that too. */
-  isLast: boolean;
-}
-
-export interface DiscardResult {
-  name: string;
-  /** The history entry that brings it back; null when none can. */
-  undo: string | null;
-  /** What was left in place, and why. */
-  note: string | null;
-}
-
-export interface WaitResult {
-  name: string;
-  state: SessionState;
-  exitCode: number | null;
-}
-
-/** A client's own arrangement. The server only keeps it for the next attach. */
-export type SavedLayout = Record<string, unknown>;
-
-export interface SweepItem {
-  name: string;
-  kind: 'worktree' | 'trash';
-  /** In a dry run, whether it would be. */
-  removed: boolean;
-  bytes: number;
-  reason: string;
-}
+export {
+  type AgentState,
+  type CheckoutStatus,
+  type Conflicts,
+  type DiscardResult,
+  hasEnded,
+  type Inspection,
+  type SavedLayout,
+  SESSION_STATES,
+  type SessionInfo,
+  type SessionState,
+  type SweepItem,
+  type WaitResult,
+  type Work,
+} from '../sessions.ts';

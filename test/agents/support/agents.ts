@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import type { SessionState } from '../../../src/protocol/sessions/model.ts';
+import type { SessionState } from '../../../src/protocol/sessions.ts';
 import { eventually } from '../../support/eventually.ts';
 import { CHECKOUT, type Sandbox } from '../../support/sandbox.ts';
 import { test as base } from '../../support/scenario.ts';

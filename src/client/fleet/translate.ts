@@ -1,9 +1,70 @@
+import type { ErrorReport } from '../../base/errors.ts';
 import type { Events, Method, Overview, Results } from '../../protocol/api.ts';
-import { qualify } from '../../protocol/hosts/names.ts';
-import type { MergeResult, QueueItem, QueueState } from '../../protocol/landing/methods.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
-import type { Race, TaskReport } from '../../protocol/tasks/methods.ts';
-import { aimCommands, reportFrom, textFrom } from './hints.ts';
+import { bare, hostOf, qualify, saidOn } from '../../protocol/host-names.ts';
+import type { MergeResult, QueueItem, QueueState } from '../../protocol/methods/landing.ts';
+import type { Race, TaskReport } from '../../protocol/methods/tasks.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
+
+/** The parameters that can name one thing on a host. The first that is given says where a call goes. */
+const NAMING_PARAMS = ['session', 'in', 'item', 'id', 'name'] as const;
+
+export function namingParam(params: object): { key: string; value: string } | undefined {
+  for (const key of NAMING_PARAMS) {
+    const value = (params as Record<string, unknown>)[key];
+    if (typeof value === 'string') return { key, value };
+  }
+  return undefined;
+}
+
+export function hostNamedBy(params: object): string | null {
+  return (params as { host?: string }).host ?? hostOf(namingParam(params)?.value ?? '');
+}
+
+/** Of a call that names several things, which may be on different machines. */
+export function namesIn(params: object): string[] {
+  const { sessions, items } = params as { sessions?: string[]; items?: string[] };
+  return sessions ?? items ?? [];
+}
+
+/** `undo` without an id means the last thing done, which may have been on any machine. */
+export function isBareUndo(method: string, params: object): boolean {
+  return method === 'undo' && !namingParam(params);
+}
+
+/** As the host's server knows them. */
+export function paramsFor<P extends object>(host: string, params: P): P {
+  const own = (value: unknown): unknown => (typeof value === 'string' && hostOf(value) === host ? bare(value) : value);
+  const given = params as Record<string, unknown>;
+  const sent = { ...given };
+  for (const key of NAMING_PARAMS) if (key in given) sent[key] = own(given[key]);
+  for (const key of ['sessions', 'items']) if (Array.isArray(given[key])) sent[key] = given[key].map(own);
+  return sent as P;
+}
+
+/** A command, then the name of a session or the id of a history entry. */
+const WITH_NAME =
+  /\bspinney (-w|new --in|activity|capture|collect|diff|discard|fork|merge|push|queue|resume|send|stop|sync|undo) (?=[\p{L}\p{N}])/gu;
+/** A command that names nothing, and so would act on this machine. */
+const WITHOUT_NAME =
+  /\bspinney (conflicts|doctor|history|init|new|queue|resume --all|run|server stop|sweep|trust|undo)(?=$|["”.,]| --(?!in ))/g;
+const LIST_OF_SESSIONS = /(?<=^The sessions are: ).*/;
+
+/** Rewrites the commands that a host's server suggests, so that they work as typed on this machine. */
+export function aimCommands(host: string, text: string): string {
+  return text
+    .replace(WITHOUT_NAME, (command) => `${command} --host ${host}`)
+    .replace(WITH_NAME, (command) => `${command}${host}:`)
+    .replace(LIST_OF_SESSIONS, (names) => names.replace(/^|, /g, (gap) => `${gap}${host}:`));
+}
+
+export function textFrom(host: string, text: string): string {
+  return saidOn(host, aimCommands(host, text));
+}
+
+/** The details are files and other programs' words, and stay as they are. */
+export function reportFrom(host: string, report: ErrorReport): ErrorReport {
+  return { ...report, message: textFrom(host, report.message), hint: aimCommands(host, report.hint) };
+}
 
 // Translates a host's results and events for this machine: ids begin with the host, and names have it beside them.
 

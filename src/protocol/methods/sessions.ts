@@ -1,8 +1,14 @@
 import * as z from 'zod';
-import { flag, prompt, scrollback, session, size, text } from '../fields.ts';
-import { method } from '../method.ts';
-import type { CollectResult, Progress } from './children.ts';
-import { type DiscardResult, type Inspection, SESSION_STATES, type SessionInfo, type WaitResult } from './model.ts';
+import {
+  type DiscardResult,
+  type Inspection,
+  type Progress,
+  SESSION_STATES,
+  type SessionInfo,
+  type WaitResult,
+} from '../sessions.ts';
+import { flag, method, prompt, scrollback, session, size, text } from './declare.ts';
+import type { CollectResult } from './landing.ts';
 
 const MAX_TURN_WAIT_SECONDS = 3600;
 const MAX_WAIT_SECONDS = 2_000_000;

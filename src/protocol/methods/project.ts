@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { flag, text } from '../fields.ts';
-import { method } from '../method.ts';
-import type { SweepItem } from '../sessions/model.ts';
+import type { SweepItem } from '../sessions.ts';
+import { flag, method, text } from './declare.ts';
 
 export const PROJECT_METHODS = {
   init: method().returns<{ files: { path: string; outcome: string }[] }>(),
