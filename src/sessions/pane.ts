@@ -10,7 +10,7 @@ import type { Size } from '../protocol/api.ts';
 import type { Appearance, MouseEvent } from '../protocol/panes/methods.ts';
 import type { AgentState, SessionState } from '../protocol/sessions/model.ts';
 import { Emulator } from '../terminal/emulator/emulator.ts';
-import { onOwnTerminal } from './own-terminal.ts';
+import { onOwnTerminal } from './pane-environment.ts';
 import { type Program, Pty } from './pty.ts';
 import type { SessionRecord } from './records.ts';
 import type { SavedScreens } from './saved-screens.ts';

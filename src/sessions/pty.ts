@@ -1,10 +1,12 @@
-import { closeSync, constants, openSync, writeSync } from 'node:fs';
+import { closeSync, constants, openSync, readSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { StringDecoder } from 'node:string_decoder';
 import * as nodePty from 'node-pty';
 import type { Environment } from '../base/environment.ts';
 import { errnoOf, SpinneyError } from '../base/errors.ts';
+import { handleOf } from '../os/direct-io.ts';
 import type { Size } from '../protocol/api.ts';
-import { PtyReader } from './pty-reader.ts';
+import { onNextFrame } from './frame-clock.ts';
 
 /** How often to try again while a program is not reading its input. */
 const WRITE_RETRY_MS = 2;
@@ -13,6 +15,17 @@ const SLOW_WRITE_RETRY_MS = 100;
 const MAX_UNREAD_BYTES = 32 * 1024 * 1024;
 /** With this many writes unread, a report is dropped. */
 const MAX_UNREAD_REPORTS = 10_000;
+
+/** After input, a program's output may be an echo, or its next question to the terminal. */
+const ATTENTION_MS = 1000;
+/** A program that prints this much between two reads could soon fill its pty, and have to wait. */
+const BULK_BYTES = 1000;
+/** A trickle is this many small reads in a row, with no longer gap between them. Rarer output is cheaper to wait for. */
+const TRICKLE = { reads: 4, gapMs: 150 };
+/** More than a pty holds, in case a daemon goes on printing. */
+const MAX_READS_AT_ONCE = 256;
+
+const chunk = Buffer.allocUnsafeSlow(64 * 1024);
 
 /** What node-pty has on Unix beyond its declared interface, which is why its version is pinned. */
 interface UnixPty extends nodePty.IPty {
@@ -152,5 +165,84 @@ function holdOpen(device: string): number | undefined {
   } catch {
     // The program is running by now, and is better off without this safeguard than without an owner.
     return undefined;
+  }
+}
+
+/**
+ * Reads a pty. An echo or a flood is read as it comes. A trickle, such as a spinner, is read on the frame clock, so that
+ * ten busy panes wake the server no more often than one.
+ */
+class PtyReader {
+  private readonly decoder = new StringDecoder();
+  private attentiveUntil = performance.now() + ATTENTION_MS;
+  private lastOutputAt = 0;
+  private smallReads = 0;
+  private isPolled = false;
+
+  constructor(
+    private readonly socket: Socket,
+    private readonly onOutput: (output: string) => void,
+  ) {
+    const [push, destroy] = [socket.push.bind(socket), socket.destroy.bind(socket)];
+    socket.push = (bytes: Buffer | null) => {
+      if (!bytes) return push(null);
+      this.onOutput(this.decoder.write(bytes));
+      this.pace(bytes.length);
+      return true;
+    };
+    // node-pty closes it on a timer after the program's end, whatever is unread.
+    socket.destroy = (error) => {
+      this.catchUp();
+      return destroy(error);
+    };
+  }
+
+  /** The program has been given something to answer. */
+  attend(): void {
+    this.attentiveUntil = performance.now() + ATTENTION_MS;
+    this.setPolled(false);
+  }
+
+  /** Reads all that has been printed so far. */
+  catchUp(): void {
+    for (let reads = 0; reads < MAX_READS_AT_ONCE && this.read() > 0; reads++);
+  }
+
+  private pace(length: number): void {
+    const now = performance.now();
+    const goesOn = length < BULK_BYTES && now > this.attentiveUntil && now - this.lastOutputAt < TRICKLE.gapMs;
+    if (length > 0) this.lastOutputAt = now;
+    this.smallReads = goesOn ? this.smallReads + 1 : 0;
+    this.setPolled(this.smallReads >= TRICKLE.reads);
+  }
+
+  private setPolled(isPolled: boolean): void {
+    if (isPolled) onNextFrame('read', this.poll);
+    if (isPolled === this.isPolled) return;
+    this.isPolled = isPolled;
+    handleOf(this.socket)?.[isPolled ? 'readStop' : 'readStart']();
+  }
+
+  private readonly poll = (): void => {
+    if (this.isPolled) this.pace(this.read());
+  };
+
+  private read(): number {
+    const length = readIfAny(handleOf(this.socket)?.fd);
+    if (length > 0) this.onOutput(this.decoder.write(chunk.subarray(0, length)));
+    return length;
+  }
+}
+
+function readIfAny(fd: number | undefined): number {
+  // Finding nothing is an error to Node, and its stack trace would cost more than the read.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  try {
+    return fd === undefined ? 0 : readSync(fd, chunk, 0, chunk.length, null);
+  } catch {
+    return 0;
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }

@@ -1,4 +1,5 @@
 import { unwatchFile, watchFile } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import type { Project } from '../base/project.ts';
 import { plural } from '../base/text.ts';
 import type { Client } from '../client/client.ts';
@@ -13,11 +14,12 @@ import { blankState, type UiSettings, withOverview } from './app/state.ts';
 import { requireTerminal, terminalSize } from './app/terminal.ts';
 import { Ui } from './app/ui.ts';
 import { runUiLoop } from './app/ui-loop.ts';
-import { setV8Flags } from './app/v8-flags.ts';
 import { keymapOf } from './input/keymap.ts';
 import { followHosts } from './pages/ssh-question-queue.tsx';
 
 const SETTINGS_POLL_MS = 1000;
+/** The first screens are drawn by then. */
+const START_MS = 1000;
 
 export interface Opening {
   /** The session to open on, in place of the one that had focus last. */
@@ -86,4 +88,13 @@ async function attach(client: Client, { focus, action, subfolder }: Opening, uiS
   followQueue(ui);
   if (action) perform(ui, action);
   return ui;
+}
+
+/** No one starts the UI for us, so it sets V8's flags itself. Call it once all is loaded: a changed flag voids compiled forms. */
+function setV8Flags(): void {
+  // The young generation stays as small as it is.
+  setFlagsFromString('--semi-space-growth-factor=1');
+  // To optimise code that is about to cool down would take a core from the first frame.
+  setFlagsFromString('--no-turbofan');
+  setTimeout(() => setFlagsFromString('--turbofan'), START_MS).unref();
 }

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { connectIfRunning } from '../../src/client/connect.ts';
-import { CELL, textOf } from '../../src/terminal/cells/grid.ts';
-import { PaneScreen } from '../../src/terminal/cells/pane-screen.ts';
+import { CELL, PaneScreen, textOf } from '../../src/terminal/cells/grid.ts';
 import { eventually } from '../support/eventually.ts';
 import { Puppet } from '../support/puppet.ts';
 import { test } from '../support/scenario.ts';

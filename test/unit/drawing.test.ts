@@ -2,8 +2,7 @@ import fc from 'fast-check';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { Compositor } from '../../src/terminal/cells/compositor.ts';
-import { Grid } from '../../src/terminal/cells/grid.ts';
-import { PaneScreen } from '../../src/terminal/cells/pane-screen.ts';
+import { Grid, PaneScreen } from '../../src/terminal/cells/grid.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
 import {

@@ -3,7 +3,7 @@ import { VERSION } from '../../src/base/install.ts';
 import { Pty } from '../../src/sessions/pty.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { encodeRuns, FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
-import { PackedLine } from '../../src/terminal/emulator/xterm/packed-line.ts';
+import { PackedLine } from '../../src/terminal/emulator/xterm/scrollback.ts';
 import { eventually } from '../support/eventually.ts';
 
 const ST = '\x1b\\';

@@ -1,9 +1,8 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
-import { InputDecoder } from '../../src/terminal/input/decoder.ts';
+import { InputDecoder, inputReader } from '../../src/terminal/input/decoder.ts';
 import { nameOf, prefixKeys } from '../../src/terminal/input/key-names.ts';
-import { inputReader } from '../../src/terminal/input/reader.ts';
 import { TerminalProbe } from '../../src/tui/app/terminal-probe.ts';
 
 /** Each key's name, and then what terminals send for it. */

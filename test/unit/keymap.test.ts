@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { ACTION_NAMES, DEFAULT_KEYS, isChord, spellKey } from '../../src/config/keys.ts';
 import { nameOf } from '../../src/terminal/input/key-names.ts';
-import { mouseEventIn } from '../../src/terminal/input/mouse-report.ts';
+import { mouseEventIn } from '../../src/terminal/input/mouse.ts';
 import { ACTIONS } from '../../src/tui/app/actions/table.ts';
 import { actionBoundTo, keymapOf } from '../../src/tui/input/keymap.ts';
 

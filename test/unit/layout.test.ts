@@ -2,9 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { insideOf } from '../../src/terminal/cells/geometry.ts';
 import { fromSaved, toSaved } from '../../src/tui/app/saved-state.ts';
-import { neighbour } from '../../src/tui/layout/neighbour.ts';
-import { layOut, paneSizes } from '../../src/tui/layout/screen.ts';
-import { layOutSidebar } from '../../src/tui/sidebar/layout.ts';
+import { layOut, neighbour, paneSizes } from '../../src/tui/layout/screen.ts';
+import { layOutSidebar } from '../../src/tui/sidebar/list.ts';
 import { EMPTY_FIELD } from '../../src/tui/widgets/editor/field.ts';
 
 const sessionsOf = (count: number, task = null) => Array.from({ length: count }, (_, n) => ({ id: `${n}`, task }));

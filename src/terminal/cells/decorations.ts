@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
-import { type Addresses, COLOUR_VALUE, isSafeLink, type Mark, RGB } from '../../protocol/panes/screen.ts';
+import { type Addresses, isSafeLink, type Mark } from '../../protocol/panes/screen.ts';
+import { colourWithColons } from './sgr.ts';
 
 /** What few cells have. So they keep only its number, in the bits of their attributes from this one up. */
 export const DECORATION_SHIFT = 9;
@@ -42,18 +43,9 @@ export function decorationIn(attributes: number): Decoration | undefined {
 
 export function decorationOf([, , style, colour, number]: Mark, pane: string, links: Addresses = {}): Decoration {
   const address = links[number];
-  const link = address && isSafeLink(address) ? linkSequence(pane, number, address) : '';
-  return { underline: underlineSequence(style, colour), link };
-}
-
-/** With colons, so that a terminal which does not know them cannot take their numbers for other attributes. */
-function underlineSequence(style: number, colour: number): string {
-  const value = colour & COLOUR_VALUE;
-  const channels = colour & RGB ? `2::${value >> 16}:${(value >> 8) & 0xff}:${value & 0xff}` : `5:${value}`;
-  return (style > 1 ? `\x1b[4:${style | 0}m` : '') + (colour ? `\x1b[58:${channels}m` : '');
-}
-
-/** Terminals light up all the cells of one id together, so each pane's ids are its own. */
-function linkSequence(pane: string, number: number, address: string): string {
-  return `\x1b]8;id=${pane.replace(/\W/g, '_')}-${number | 0};${address}\x1b\\`;
+  // Terminals light up all the cells of one id together, so each pane's ids are its own.
+  const link =
+    address && isSafeLink(address) ? `\x1b]8;id=${pane.replace(/\W/g, '_')}-${number | 0};${address}\x1b\\` : '';
+  const underline = (style > 1 ? `\x1b[4:${style | 0}m` : '') + (colour ? `\x1b[58:${colourWithColons(colour)}m` : '');
+  return { underline, link };
 }

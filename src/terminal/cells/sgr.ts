@@ -8,6 +8,15 @@ export interface Style {
 
 export const PLAIN: Readonly<Style> = { foreground: 0, background: 0, attributes: 0 };
 
+export function channelsOf(rgb: number): number[] {
+  return [(rgb >> 16) & 0xff, (rgb >> 8) & 0xff, rgb & 0xff];
+}
+
+/** With colons, so that a terminal which does not know a code cannot take these numbers for other attributes. */
+export function colourWithColons(colour: number): string {
+  return colour & RGB ? `2::${channelsOf(colour).join(':')}` : `5:${colour & COLOUR_VALUE}`;
+}
+
 /** The nearer of the closest colour in the 6x6x6 cube and the closest grey. */
 function nearestInPalette(channels: number[]): number {
   const distance = (to: number[]): number => channels.reduce((sum, value, i) => sum + (value - (to[i] ?? 0)) ** 2, 0);
@@ -23,12 +32,8 @@ function nearestInPalette(channels: number[]): number {
 function colourCode(colour: number, base: number, trueColour: boolean): string {
   if (colour === 0) return `${base + 9}`;
   const value = colour & COLOUR_VALUE;
-  if (colour & RGB) {
-    const [red, green, blue] = [value >> 16, (value >> 8) & 0xff, value & 0xff];
-    return trueColour
-      ? `${base + 8};2;${red};${green};${blue}`
-      : `${base + 8};5;${nearestInPalette([red, green, blue])}`;
-  }
+  if (colour & RGB && trueColour) return `${base + 8};2;${value >> 16};${(value >> 8) & 0xff};${value & 0xff}`;
+  if (colour & RGB) return `${base + 8};5;${nearestInPalette(channelsOf(value))}`;
   if (value < 16) return `${base + (value < 8 ? value : value + 52)}`;
   return `${base + 8};5;${value}`;
 }

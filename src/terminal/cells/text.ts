@@ -21,13 +21,11 @@ export function fit(text: string, columns: number, cut: 'start' | 'end' = 'end')
   if (columns <= 0) return '';
   const glyphs = cut === 'end' ? graphemes(safe) : graphemes(safe).reverse();
   let width = 1;
-  const kept = glyphs.slice(
-    0,
-    glyphs.findIndex((glyph) => {
-      width += widthOf(glyph);
-      return width > columns;
-    }),
-  );
+  const end = glyphs.findIndex((glyph) => {
+    width += widthOf(glyph);
+    return width > columns;
+  });
+  const kept = glyphs.slice(0, end);
   return cut === 'end' ? `${kept.join('')}…` : `…${kept.reverse().join('')}`;
 }
 

@@ -4,13 +4,12 @@ import type { Size } from '../../protocol/api.ts';
 import type { Appearance, MouseEvent } from '../../protocol/panes/methods.ts';
 import type { Cursor, PointerMode } from '../../protocol/panes/screen.ts';
 import { encodeKey } from '../input/encode-key.ts';
-import { encodeMouse } from '../input/encode-mouse.ts';
-import { cellSizeOf } from './appearance.ts';
+import { encodeMouse } from '../input/mouse.ts';
 import { Hyperlinks } from './hyperlinks.ts';
 import { InputModes } from './input-modes.ts';
-import { answerQueries, schemeReport } from './queries.ts';
+import { answerQueries, cellSizeOf, schemeReport } from './queries.ts';
 import { type Core, coreOf, cursorShapeOf, type Line, mendFaults } from './xterm/internals.ts';
-import type { PackedLine } from './xterm/packed-line.ts';
+import type { PackedLine } from './xterm/scrollback.ts';
 import { packedLinesOf, packHistory, resizeAround } from './xterm/scrollback.ts';
 import { WIDTHS } from './xterm/widths.ts';
 

@@ -4,7 +4,7 @@ import type { Emulator } from './emulator.ts';
 import { encodeMarks, encodeRuns } from './frame-encoder.ts';
 import type { Hyperlinks } from './hyperlinks.ts';
 import { EMPTY_CELL, type Line, WORDS_PER_CELL, widthAt } from './xterm/internals.ts';
-import type { PackedLine } from './xterm/packed-line.ts';
+import type { PackedLine } from './xterm/scrollback.ts';
 
 /** A page ends with the first line that takes it to this many rows. It takes a few milliseconds to encode. */
 const PAGE_ROWS = 500;

@@ -1,7 +1,7 @@
 import type { Terminal } from '@xterm/headless';
 import type { PointerMode } from '../../protocol/panes/screen.ts';
 import type { KeyModes } from '../input/encode-key.ts';
-import type { MouseModes } from '../input/encode-mouse.ts';
+import type { MouseModes } from '../input/mouse.ts';
 import { coreOf } from './xterm/internals.ts';
 
 /** The private modes that xterm does not keep. */
@@ -11,12 +11,6 @@ const KITTY_FLAGS = 0x1f;
 /** One more push forgets the oldest entry, as kitty's protocol says. */
 const MAX_KITTY_STACK = 16;
 const OTHER_KEYS = 4;
-
-type Parameters = (number | number[])[];
-
-function numbersIn(parameters: Parameters): number[] {
-  return parameters.filter((each) => typeof each === 'number');
-}
 
 /** How a pane's program has asked to be told of keys, the mouse and its surroundings. */
 export class InputModes {
@@ -105,7 +99,7 @@ export class InputModes {
   /** xterm's own handler, if it has one, still runs. */
   private on(prefix: string, final: string, listener: (parameters: number[]) => void): void {
     this.terminal.parser.registerCsiHandler({ prefix, final }, (parameters) => {
-      listener(numbersIn(parameters));
+      listener(parameters.filter((each) => typeof each === 'number'));
       return false;
     });
   }

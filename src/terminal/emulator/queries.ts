@@ -1,8 +1,8 @@
 import type { IFunctionIdentifier, Terminal } from '@xterm/headless';
 import { VERSION } from '../../base/install.ts';
-import type { Appearance } from '../../protocol/panes/methods.ts';
-import { ATTRIBUTE_CODES, COLOUR_VALUE, RGB } from '../../protocol/panes/screen.ts';
-import { cellSizeOf, isLight, mainColoursOf, paletteColourOf } from './appearance.ts';
+import type { Appearance, CellSize } from '../../protocol/panes/methods.ts';
+import { ATTRIBUTE_CODES, CUBE_LEVELS } from '../../protocol/panes/screen.ts';
+import { channelsOf, colourWithColons } from '../cells/sgr.ts';
 import type { InputModes } from './input-modes.ts';
 import { attributesOf, colourOf, coreOf, cursorShapeOf, onLateQuestionMark, underlineOf } from './xterm/internals.ts';
 
@@ -24,6 +24,37 @@ const CAPABILITIES = new Map([
   ['Smulx', '\x1b[4:%p1%dm'],
   ['Ms', '\x1b]52;%p1%s;%p2%s\x07'],
 ]);
+
+/** These stand in for what the user's terminal has not said. The colours are xterm's. */
+const USUAL_CELL: CellSize = { width: 8, height: 16 };
+const USUAL_PALETTE = [
+  ...[0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5],
+  ...[0x7f7f7f, 0xff0000, 0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff],
+];
+const [BLACK, WHITE] = ['rgb:0000/0000/0000', 'rgb:ffff/ffff/ffff'];
+const FIRST_GREY = 232;
+
+export function cellSizeOf({ cell }: Appearance): CellSize {
+  return cell ?? USUAL_CELL;
+}
+
+function isLight({ background = BLACK }: Appearance): boolean {
+  const channels = background.slice('rgb:'.length).split('/');
+  const [red = 0, green = 0, blue = 0] = channels.map((hex) => Number.parseInt(hex, 16) / (16 ** hex.length - 1));
+  return 0.299 * red + 0.587 * green + 0.114 * blue > 0.5;
+}
+
+function usualChannels(index: number): number[] {
+  const themed = USUAL_PALETTE[index];
+  if (themed !== undefined) return channelsOf(themed);
+  if (index >= FIRST_GREY) return Array(3).fill(8 + (index - FIRST_GREY) * 10);
+  return [36, 6, 1].map((step) => CUBE_LEVELS[Math.floor((index - USUAL_PALETTE.length) / step) % 6] ?? 0);
+}
+
+function paletteColourOf({ palette }: Appearance, index: number): string {
+  const usual = usualChannels(index).map((value) => value.toString(16).padStart(2, '0').repeat(2));
+  return palette?.[index] ?? `rgb:${usual.join('/')}`;
+}
 
 export function schemeReport(appearance: Appearance): string {
   return `\x1b[?997;${isLight(appearance) ? 2 : 1}n`;
@@ -49,12 +80,7 @@ function currentStyle(terminal: Terminal): string {
   const attributes = ATTRIBUTE_CODES.filter(([bit]) => attributesOf(fg, bg) & bit);
   const codes = attributes.map(([, code]) => (code === 4 && underline > 1 ? `4:${underline}` : code));
   const colours = Object.entries({ 38: colourOf(fg), 48: colourOf(bg), 58: underlineColour });
-  for (const [code, colour] of colours.filter(([, each]) => each !== 0)) {
-    const value = colour & COLOUR_VALUE;
-    codes.push(
-      colour & RGB ? `${code}:2::${value >> 16}:${(value >> 8) & 0xff}:${value & 0xff}` : `${code}:5:${value}`,
-    );
-  }
+  for (const [code, colour] of colours) if (colour !== 0) codes.push(`${code}:${colourWithColons(colour)}`);
   return [0, ...codes].join(';');
 }
 
@@ -76,7 +102,8 @@ function paletteReports(appearance: Appearance, fields: string[]): string {
 
 /** Each further field of OSC 10 is about the next colour. */
 function mainColourReports(appearance: Appearance, first: number, fields: string[]): string {
-  return mainColoursOf(appearance)
+  const { foreground = isLight(appearance) ? BLACK : WHITE, background = BLACK, cursor = foreground } = appearance;
+  return [foreground, background, cursor]
     .slice(first - FIRST_MAIN_COLOUR)
     .map((colour, at) => (fields[at] === '?' ? `\x1b]${first + at};${colour}${ST}` : ''))
     .join('');

@@ -1,35 +1,26 @@
-import type { Params } from '../../protocol/api.ts';
 import type { Frame } from '../../protocol/panes/screen.ts';
 import { Compositor } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
-import { PaneScreen } from '../../terminal/cells/pane-screen.ts';
+import { PaneScreen } from '../../terminal/cells/grid.ts';
 import { ViewCache } from '../ink/view-cache.ts';
-import { panesIn, ScreenLayers } from './screen-layers.ts';
+import type { Tile } from '../layout/tiling.ts';
+import { ScreenLayers } from './screen-layers.tsx';
 import type { UiState } from './state.ts';
 
-export interface Colours {
-  trueColour: boolean;
-  /** For our own text. A pane's colours are its program's business. */
-  inChrome: boolean;
-}
+const TRUE_COLOUR_TERMS = /kitty|ghostty|alacritty|wezterm|^foot|-direct$/;
 
-interface Pane {
-  rect: Rect;
+interface Pane extends Tile {
   screen: PaneScreen;
-  isPreview: boolean;
   /** The first row of the screen that the tile shows. */
   top: number;
 }
 
 /** A preview ends with the last line that has any text. */
-function topOf({ isPreview, screen, rect }: Pane): number {
-  return isPreview ? Math.max(0, screen.grid.usedRows - rect.rows) : 0;
+function topOf({ previewOf, screen, rect }: Pane): number {
+  return previewOf ? Math.max(0, screen.grid.usedRows - rect.rows) : 0;
 }
 
-function onScreen<Point extends [number, number, ...number[]]>(
-  point: Point | null | undefined,
-  rect: Rect,
-): Point | undefined {
+function onScreen<Point extends [number, number, ...number[]]>(rect: Rect, point?: Point | null): Point | undefined {
   if (!point) return undefined;
   const [x, y, ...rest] = point;
   // Another client may have made the pane larger than our tile.
@@ -39,33 +30,26 @@ function onScreen<Point extends [number, number, ...number[]]>(
 /** Joins the rest of the screen and the panes' frames into what the terminal is sent. Frames never pass through Ink. */
 export class Display {
   private readonly views: ViewCache;
+  private readonly trueColour: boolean;
   private panes = new Map<string, Pane>();
   private screenLayers?: ScreenLayers;
   private size?: UiState['size'];
   private compositor?: Compositor;
 
-  constructor(private readonly colours: Colours) {
-    this.views = new ViewCache(colours.inChrome);
+  constructor(env: NodeJS.ProcessEnv) {
+    // NO_COLOR is for our own text. A pane's colours are its program's business.
+    this.views = new ViewCache(!env.NO_COLOR);
+    // ssh passes TERM on, but not COLORTERM.
+    this.trueColour = /^(truecolor|24bit)$/.test(env.COLORTERM ?? '') || TRUE_COLOUR_TERMS.test(env.TERM ?? '');
   }
 
-  /** `want` is given the panes that the server should now send. It comes first, so that the server works while Ink does. */
-  show(state: UiState, want: (panes: Params<'view'>['panes']) => void): void {
-    const tiles = panesIn(state);
-    want(
-      tiles.map(({ id, rect, previewOf }) => {
-        const { columns, rows } = previewOf ?? rect;
-        return { id, columns, rows };
-      }),
-    );
+  show(state: UiState, tiles: Tile[]): void {
     // By identity: even a resize that ends at the old size may have scrambled the terminal.
-    if (state.size !== this.size) this.compositor = new Compositor(state.size, this.colours.trueColour);
+    if (state.size !== this.size) this.compositor = new Compositor(state.size, this.trueColour);
     this.size = state.size;
     this.screenLayers = new ScreenLayers(state, this.views);
-    const entries = tiles.map(({ id, rect, previewOf }): [string, Pane] => {
-      const screen = this.panes.get(id)?.screen ?? new PaneScreen();
-      return [id, { rect, screen, isPreview: previewOf !== undefined, top: 0 }];
-    });
-    this.panes = new Map(entries);
+    const screenOf = ({ id }: Tile): PaneScreen => this.panes.get(id)?.screen ?? new PaneScreen();
+    this.panes = new Map(tiles.map((tile) => [tile.id, { ...tile, screen: screenOf(tile), top: 0 }]));
     this.stack();
   }
 
@@ -83,8 +67,8 @@ export class Display {
     const owner = this.screenLayers?.cursor ?? null;
     if (typeof owner !== 'string') return this.compositor?.paint(owner) ?? '';
     const pane = this.panes.get(owner);
-    const cursor = pane && onScreen(pane.screen.cursor, pane.rect);
-    return this.compositor?.paint(cursor ?? null, pane && onScreen(pane.screen.hiddenCursor, pane.rect)) ?? '';
+    const cursor = pane && onScreen(pane.rect, pane.screen.cursor);
+    return this.compositor?.paint(cursor ?? null, pane && onScreen(pane.rect, pane.screen.hiddenCursor)) ?? '';
   }
 
   titleOf(id: string | null): string | undefined {
@@ -92,7 +76,7 @@ export class Display {
   }
 
   get wantsMotion(): boolean {
-    for (const { screen, isPreview } of this.panes.values()) if (!isPreview && screen.pointer === 'motion') return true;
+    for (const { screen, previewOf } of this.panes.values()) if (!previewOf && screen.pointer === 'motion') return true;
     return false;
   }
 

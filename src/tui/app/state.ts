@@ -1,15 +1,33 @@
-import { pickBy } from 'es-toolkit';
+import { pickBy, sortBy } from 'es-toolkit';
 import type { SettingsFile } from '../../config/schema.ts';
 import type { Overview, Size } from '../../protocol/api.ts';
 import type { QueueState } from '../../protocol/landing/methods.ts';
+import type { MouseEvent } from '../../protocol/panes/methods.ts';
 import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Drawing } from '../../terminal/cells/compositor.ts';
+import type { Rect } from '../../terminal/cells/geometry.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
 import type { NewSessionForm } from '../dialogs/new-session-form.ts';
 import type { Keymap } from '../input/keymap.ts';
 import { hasRoomForSidebar, tileOrder } from '../layout/screen.ts';
 import { EMPTY_FIELD, type Field } from '../widgets/editor/field.ts';
+import type { Hint } from '../widgets/key-hints.tsx';
 import type { Modal } from './modal.tsx';
-import type { PaneOverlay } from './pane-overlay.ts';
 import { fromSaved, type SavedState } from './saved-state.ts';
+
+/** Lies over one pane, whose program runs on beneath it, and takes that pane's keys and mouse. */
+export interface PaneOverlay {
+  /** For the status bar, while its pane has the focus. */
+  readonly title: string;
+  readonly hints: Hint[];
+  input(input: Input): void;
+  /** In the pane's coordinates. A drag that began in the pane goes on being reported outside it. */
+  mouse(event: MouseEvent): void;
+  /** Undefined leaves the pane as it is, for an overlay that has nothing to show yet. */
+  draw(pane: Rect, withColour: boolean): Drawing | undefined;
+  /** Called when it is taken away, or its session goes. */
+  dispose(): void;
+}
 
 /** All that the screen shows, apart from the panes' cells. */
 export interface UiState extends Overview, SavedState {
@@ -83,6 +101,12 @@ export function sessionWith({ sessions }: UiState, id: string | null | undefined
 
 export function focusedSession(state: UiState): SessionInfo | undefined {
   return sessionWith(state, state.focus);
+}
+
+/** Those that wait for the user, the longest first, but for the one that has the focus. */
+export function waitingOthers({ sessions, focus }: UiState): SessionInfo[] {
+  const waiting = sessions.filter(({ id, waitingSince }) => waitingSince && id !== focus);
+  return sortBy(waiting, [({ waitingSince }) => Date.parse(waitingSince ?? '')]);
 }
 
 /** When the focused session goes, focus passes to the one that takes its place. */

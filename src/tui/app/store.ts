@@ -18,7 +18,7 @@ interface UiEvents {
 }
 
 /** The UI's state and its status bar. That is all that an action needs if it neither calls the server nor opens a dialog. */
-export class Store extends EventEmitter<UiEvents> {
+export abstract class Store extends EventEmitter<UiEvents> {
   /** How many changes there have been. */
   protected revision = 0;
   private messageTimer?: NodeJS.Timeout;
@@ -27,10 +27,7 @@ export class Store extends EventEmitter<UiEvents> {
     super();
   }
 
-  update(changes: Partial<UiState>): void {
-    this.state = { ...this.state, ...changes };
-    this.redraw();
-  }
+  abstract update(changes: Partial<UiState>): void;
 
   /** For a change to something that the state only points to, such as a page or copy mode. */
   redraw(): void {

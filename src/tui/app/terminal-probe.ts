@@ -51,22 +51,16 @@ export class TerminalProbe {
 
   hear(reply: string): void {
     if (THEME_CHANGED.test(reply)) this.ask();
-    else if (DEVICE_ATTRIBUTES.test(reply)) this.end();
-    else if (this.note(reply)) this.onAnswered();
-  }
-
-  private end(): void {
-    this.dueUntil = 0;
-    this.onLastReply?.();
-  }
-
-  private note(reply: string): boolean {
+    if (DEVICE_ATTRIBUTES.test(reply)) {
+      this.dueUntil = 0;
+      this.onLastReply?.();
+    }
     const { appearance } = this;
     const [, main, index, channels] = COLOUR.exec(reply) ?? [];
     const [, height, width] = CELL_SIZE.exec(reply) ?? [];
     if (main) appearance[MAIN_COLOURS[Number(main) as keyof typeof MAIN_COLOURS]] = `rgb:${channels}`;
     if (index) appearance.palette = { ...appearance.palette, [index]: `rgb:${channels}` };
     if (width) appearance.cell = { width: Number(width), height: Number(height) };
-    return !!(channels ?? width);
+    if (channels || width) this.onAnswered();
   }
 }

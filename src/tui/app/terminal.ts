@@ -3,11 +3,11 @@ import { writeSync } from 'node:fs';
 import { onExit } from 'signal-exit';
 import { SpinneyError } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
+import type { SettingsFile } from '../../config/schema.ts';
 import { readDirectly, writeDirectly } from '../../os/direct-io.ts';
 import type { Size } from '../../protocol/api.ts';
 import { END_LINK } from '../../terminal/cells/decorations.ts';
 import { isTooSmall, MIN_TERMINAL } from '../../terminal/cells/geometry.ts';
-import type { Colours } from './display.ts';
 
 const titleSequence = (title: string): string => `\x1b]2;${printable(title)}\x1b\\`;
 
@@ -49,7 +49,6 @@ export interface TerminalModes {
 /** Waits for its pipe to close, which happens however we die. The terminal is its descriptor 3. */
 const WATCHDOG = 'read -r _; printf %s "$1" >&3; [ -z "$2" ] || stty "$2" <&3';
 
-const TRUE_COLOUR_TERMS = /kitty|ghostty|alacritty|wezterm|^foot|-direct$/;
 const MAX_SIZE: Size = { columns: 2000, rows: 2000 };
 
 export function terminalSize(): Size {
@@ -58,10 +57,13 @@ export function terminalSize(): Size {
   return { columns: Math.min(columns || 80, MAX_SIZE.columns), rows: Math.min(rows || 24, MAX_SIZE.rows) };
 }
 
-export function coloursOf(env: NodeJS.ProcessEnv): Colours {
-  // ssh passes TERM on, but not COLORTERM.
-  const trueColour = /^(truecolor|24bit)$/.test(env.COLORTERM ?? '') || TRUE_COLOUR_TERMS.test(env.TERM ?? '');
-  return { trueColour, inChrome: !env.NO_COLOR };
+/** What to write to the terminal for an alert. A command is the server's to run. */
+export function alertSequence(notify: SettingsFile['notify'], text: string, env: NodeJS.ProcessEnv): string {
+  if (notify !== 'osc9' && notify !== 'osc777') return (notify ?? 'bell') === 'bell' ? '\x07' : '';
+  const body = printable(text).replaceAll(';', ',');
+  const sequence = notify === 'osc9' ? `\x1b]9;Spinney: ${body}\x07` : `\x1b]777;notify;Spinney;${body}\x07`;
+  // tmux drops these unless they are wrapped for it to pass on.
+  return env.TMUX ? `\x1bPtmux;\x1b${sequence}\x1b\\` : sequence;
 }
 
 export function requireTerminal(env: NodeJS.ProcessEnv): void {

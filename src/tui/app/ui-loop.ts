@@ -1,18 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
+import { pick } from 'es-toolkit';
 import { type Client, serverGone } from '../../client/client.ts';
-import type { Params } from '../../protocol/api.ts';
+import type { Params, Size } from '../../protocol/api.ts';
 import type { Appearance } from '../../protocol/panes/methods.ts';
+import { hasEnded, type SavedLayout } from '../../protocol/sessions/model.ts';
+import { isTooSmall } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import { mouseEventIn } from '../../terminal/input/mouse-report.ts';
-import { inputReader } from '../../terminal/input/reader.ts';
+import { inputReader } from '../../terminal/input/decoder.ts';
+import { mouseEventIn } from '../../terminal/input/mouse.ts';
 import { Keyboard } from '../input/keyboard.ts';
-import { presizer } from '../layout/presize.ts';
+import { paneSizes } from '../layout/screen.ts';
 import { followPrompts } from '../pages/passphrase.tsx';
-import { alertSequence, isBellHeard, lookedAt } from './alerts.ts';
 import { Display } from './display.ts';
 import { toSaved } from './saved-state.ts';
-import { focusedSession, type UiState, withSize } from './state.ts';
-import { coloursOf, Terminal, type TerminalModes, terminalSize } from './terminal.ts';
+import { panesIn } from './screen-layers.tsx';
+import { focusedSession, modalOnTop, type UiState, withSize } from './state.ts';
+import { alertSequence, Terminal, type TerminalModes, terminalSize } from './terminal.ts';
 import { TerminalProbe } from './terminal-probe.ts';
 import type { Ui } from './ui.ts';
 
@@ -20,11 +23,8 @@ const FOCUS_IN = '\x1b[I';
 const FOCUS_OUT = '\x1b[O';
 /** A mouse that has been still for this long is taken to have no report on its way. */
 const MOUSE_REST_MS = 2000;
-
-function isHover(key: string): boolean {
-  const event = mouseEventIn(key);
-  return event?.kind === 'move' && event.button === 'none';
-}
+/** So that a dragged border or window does not reflow every pane at each step. */
+const SETTLE_MS = 150;
 
 /** Calls `send` with a value only when it differs from the last. */
 function whenChanged<T>(send: (value: T) => void): (value: T) => void {
@@ -69,6 +69,44 @@ function reportTerminal(client: Client, appearance: Appearance): { onUse(): void
   };
 }
 
+/** The session that the user can be taken to see. */
+function lookedAt(state: UiState): string | null {
+  return state.isInFront && modalOnTop(state)?.kind !== 'page' ? state.focus : null;
+}
+
+/** An agent whose state is known has an alert of its own, and should not ring twice. */
+function isBellHeard({ focus, notify, sessions }: UiState, from: string): boolean {
+  return from === focus || (notify !== 'none' && sessions.some(({ id, state }) => id === from && state === 'running'));
+}
+
+/**
+ * Gives the panes that are off the screen the size that they will have on it, so that going to one resizes nothing.
+ * Returns the function to call with the panes that are on it, after each change.
+ */
+function presizer(ui: Ui): (shown: { id: string }[]) => void {
+  let sent = new Map<string, Size>();
+  let onScreen: string[] = [];
+  let isDue = false;
+  const presize = (): void => {
+    isDue = false;
+    const { state, client } = ui;
+    if (state.zoomed || isTooSmall(state.size)) return;
+    const sizes = paneSizes(state);
+    for (const { id, state: now, offline } of state.sessions) {
+      const size = sizes.get(id);
+      if (!size || onScreen.includes(id) || offline || hasEnded(now)) sizes.delete(id);
+      else if (!isDeepStrictEqual(size, sent.get(id))) client.tell('presize', { session: id, ...size });
+    }
+    sent = sizes;
+  };
+  return (shown) => {
+    onScreen = shown.map(({ id }) => id);
+    for (const id of onScreen) sent.delete(id);
+    if (!isDue) setTimeout(presize, SETTLE_MS).unref();
+    isDue = true;
+  };
+}
+
 function modesOf(state: UiState, display: Display): TerminalModes {
   const tracking = display.wantsMotion ? 'motion' : 'buttons';
   const title = display.titleOf(state.focus) || focusedSession(state)?.name || state.project.name;
@@ -77,7 +115,7 @@ function modesOf(state: UiState, display: Display): TerminalModes {
 
 /** Joins the terminal, the UI's state and the server's frames until the user detaches. */
 export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<void> {
-  const display = new Display(coloursOf(env));
+  const display = new Display(env);
   const { client } = ui;
   const keyboard = new Keyboard(ui);
   followPrompts(ui, keyboard);
@@ -94,10 +132,11 @@ export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<void> {
   };
   const onInput = (input: Input): void => {
     const key = 'key' in input ? input.key : '';
-    if (mouseEventIn(key)) mouseRestsAt = performance.now() + MOUSE_REST_MS;
+    const event = mouseEventIn(key);
+    if (event) mouseRestsAt = performance.now() + MOUSE_REST_MS;
     if (isLeaving) return;
     // A key shows that the user is here, even if the terminal never said so. A pointer passing over does not.
-    if (!isHover(key)) setInFront(key !== FOCUS_OUT);
+    if (event?.kind !== 'move' || event.button !== 'none') setInFront(key !== FOCUS_OUT);
     if (key !== FOCUS_IN && key !== FOCUS_OUT) keyboard.route(input);
   };
   const terminal: Terminal = new Terminal(
@@ -111,15 +150,16 @@ export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<void> {
   probe.ask();
   const paint = (): void => terminal.update(display.paint(), modesOf(ui.state, display));
   const view = whenChanged((panes: Params<'view'>['panes']) => client.tell('view', { panes }));
-  const presize = presizer(ui, client);
-  const saveLayout = whenChanged((layout: ReturnType<typeof toSaved>) => client.tell('saveLayout', { layout }));
+  const presize = presizer(ui);
+  const saveLayout = whenChanged((layout: SavedLayout) => client.tell('saveLayout', { layout }));
   const look = whenChanged((session: string | null) => client.tell('look', { session }));
 
   const redraw = (): void => {
-    display.show(ui.state, (panes) => {
-      view(panes);
-      presize(panes);
-    });
+    const panes = panesIn(ui.state);
+    // First, so that the server works while Ink does.
+    view(panes.map(({ id, rect, previewOf }) => ({ id, ...pick(previewOf ?? rect, ['columns', 'rows']) })));
+    presize(panes);
+    display.show(ui.state, panes);
     saveLayout(toSaved(ui.state));
     look(lookedAt(ui.state));
     paint();

@@ -6,14 +6,14 @@ import type { PointerMode } from '../../protocol/panes/screen.ts';
 import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { Clipboard } from '../copy/clipboard.ts';
-import { CopyMemory } from '../copy/memory.ts';
+import type { Search } from '../copy/copy-state.ts';
+import { Gestures } from '../copy/gestures.ts';
 import { errorView } from '../dialogs/error.tsx';
 import { createInkRoot } from '../ink/ink-root.ts';
 import type { Review } from '../pages/review/review.ts';
 import type { Hint } from '../widgets/key-hints.tsx';
 import { Modal, type ModalHost, type ModalKind, type ModalOptions } from './modal.tsx';
-import type { PaneOverlay } from './pane-overlay.ts';
-import type { UiState } from './state.ts';
+import type { PaneOverlay, UiState } from './state.ts';
 import { Store } from './store.ts';
 
 /** The store, and what it takes to call the server and to open pages, dialogs and panes. */
@@ -25,7 +25,9 @@ export class Ui extends Store {
   /** By session id, for the panes on the screen. */
   readonly pointerModes = new Map<string, PointerMode>();
   readonly clipboard = new Clipboard(this);
-  readonly copyMemory = new CopyMemory();
+  readonly gestures = new Gestures();
+  /** It outlasts copy mode, so that `n` goes on where the user left off. */
+  lastSearch?: Search;
   /** The pane that the user is waiting for. */
   private awaited?: Promise<SessionInfo>;
   /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */
@@ -94,11 +96,8 @@ export class Ui extends Store {
   typeInto(session: string, input: Input): void {
     const overlay = this.state.overlays[session];
     if (overlay) overlay.input(input);
-    else
-      this.client.tell('input', {
-        session,
-        ...('key' in input ? { data: input.key } : { data: input.paste, paste: true }),
-      });
+    else if ('key' in input) this.client.tell('input', { session, data: input.key });
+    else this.client.tell('input', { session, data: input.paste, paste: true });
   }
 
   /** Waits for a session's pane and gives it the focus, along with what was typed meanwhile. */
@@ -112,20 +111,16 @@ export class Ui extends Store {
       this.focus(id);
       return this.state.focus === id;
     };
-    this.emit(
-      'opening',
-      shown.then(takeFocus, () => false),
-    );
+    const opened = shown.then(takeFocus, () => false);
+    this.emit('opening', opened);
     return shown;
   }
 
   /** For a dialog that must first ask the server. What is typed meanwhile is for it, and not for the pane. */
   awaitDialog(opening: Promise<void>): Promise<void> {
     const isOpen = (): boolean => this.state.dialog !== null;
-    this.emit(
-      'opening',
-      opening.then(isOpen, () => false),
-    );
+    const opened = opening.then(isOpen, () => false);
+    this.emit('opening', opened);
     return opening;
   }
 

@@ -26,7 +26,7 @@ export function enterCopyMode(ui: Ui, session: SessionInfo, key: string): void |
 
 /** For an event in a pane's coordinates that neither its program nor an overlay takes. */
 export function mouseOverPane(ui: Ui, session: SessionInfo, event: MouseEvent): void {
-  const gesture = ui.copyMemory.gestures.of(session.id, event);
+  const gesture = ui.gestures.of(session.id, event);
   if (!gesture) return;
   const opens = gesture.kind === 'drag' || (gesture.kind === 'wheel' && gesture.rows < 0);
   (modeOn(ui, session) ?? (opens ? open(ui, session, true) : undefined))?.gesture(gesture);

@@ -6,16 +6,14 @@ import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
-import type { PaneOverlay } from '../app/pane-overlay.ts';
+import type { PaneOverlay } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import type { Hint } from '../widgets/key-hints.tsx';
 import { CopyState } from './copy-state.ts';
 import { drawCopyMode } from './draw.ts';
-import { DOUBLE_CLICK_MS, type Gesture } from './gestures.ts';
-import { HINTS } from './hints.ts';
+import { DOUBLE_CLICK_MS, type Gesture, Pointer } from './gestures.ts';
 import { type History, NotLoaded, openHistory } from './history.ts';
 import { press } from './keys.ts';
-import { Pointer } from './pointer.ts';
 
 /** Keys that wait for a page. Any more are dropped. */
 const MAX_WAITING_STEPS = 2000;
@@ -28,6 +26,14 @@ const PROGRESS_MS = 100;
 
 /** The link to the pane's host is down, or has been, and the server's snapshot went with it. */
 const CUT_OFF_CODES = ['offline', 'no-history'];
+
+/** For the status bar, which drops those before the last when they do not fit. */
+const HINTS = {
+  moving: { '? /': 'search', v: 'select', V: 'lines', 'Ctrl+v': 'block', 'g G': 'oldest, newest', q: 'leave' },
+  found: { 'n N': 'next, previous', '? /': 'search', v: 'select', Y: 'copy line', q: 'leave' },
+  selecting: { y: 'copy', o: 'other end', Esc: 'deselect', q: 'leave' },
+  searching: { Enter: 'go there', Esc: 'cancel' },
+};
 
 interface Step {
   run(state: CopyState, pointer: Pointer): void;
@@ -65,9 +71,15 @@ export class CopyMode implements PaneOverlay {
 
   get hints(): Hint[] {
     const state = this.open?.state;
-    if (this.isByMouse) return HINTS.byMouse(this.ui.keyHint('copyMode'));
-    if (state?.prompt) return HINTS.searching;
-    return state?.mark ? HINTS.selecting : state?.matches ? HINTS.found : HINTS.moving;
+    if (this.isByMouse)
+      return Object.entries({
+        drag: 'copy',
+        [this.ui.keyHint('copyMode')]: 'search and select',
+        'Esc or typing': 'back',
+      });
+    if (state?.prompt) return Object.entries(HINTS.searching);
+    if (state?.mark) return Object.entries(HINTS.selecting);
+    return Object.entries(state?.matches ? HINTS.found : HINTS.moving);
   }
 
   input(input: Input): void {
@@ -81,7 +93,7 @@ export class CopyMode implements PaneOverlay {
   }
 
   mouse(event: MouseEvent): void {
-    const gesture = this.ui.copyMemory.gestures.of(this.session, event);
+    const gesture = this.ui.gestures.of(this.session, event);
     if (gesture) this.gesture(gesture);
   }
 
@@ -136,9 +148,9 @@ export class CopyMode implements PaneOverlay {
       copy: (text: string) => ui.attempt(async () => ui.say(await ui.clipboard.copy(text))),
       say: (message: string) => ui.say(message),
       leave: () => this.leave(),
-      loadAll: () => this.loadAll(),
+      loadAll: () => this.loadAll(state),
     };
-    const state = new CopyState(history, this.size, effects, this.ui.copyMemory);
+    const state: CopyState = new CopyState(history, this.size, effects, ui);
     this.open = { state, pointer: new Pointer(state) };
     this.runSteps(READ_AHEAD_LINES);
   }
@@ -201,11 +213,9 @@ export class CopyMode implements PaneOverlay {
     history.load(view.top.line, READ_AHEAD_LINES, () => this.onPage()).catch(() => {});
   }
 
-  private loadAll(): void {
-    const state = this.open?.state;
-    if (!state || this.isLoadingAll) return;
+  private loadAll({ history, view }: CopyState): void {
+    if (this.isLoadingAll) return;
     this.isLoadingAll = true;
-    const { history, view } = state;
     const loading = history.load(view.cursor.line, history.outline.lineCount, () => this.onPage());
     this.inBackground(
       loading.finally(() => {

@@ -5,13 +5,16 @@ import { nameIn } from '../../terminal/input/key-names.ts';
 import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';
 import { compare, type History, ifLoaded } from './history.ts';
 import { Matches } from './matches.ts';
-import type { CopyMemory, Search } from './memory.ts';
 import type { Direction, Find } from './motions.ts';
-import { type Selection, type Shape, selectedText } from './selection.ts';
-import { Viewport } from './viewport.ts';
+import { type Selection, type Shape, selectedText, Viewport } from './viewport.ts';
 
 /** A regular expression cannot be made of much more. */
 const MAX_SEARCH_CHARS = 1000;
+
+export interface Search {
+  text: string;
+  direction: Direction;
+}
 
 /** What copy mode does beyond its own pane. */
 export interface CopyEffects {
@@ -52,7 +55,7 @@ export class CopyState {
     readonly history: History,
     private pane: Size,
     readonly effects: CopyEffects,
-    private readonly memory: CopyMemory,
+    private readonly memory: { lastSearch?: Search },
   ) {
     this.view = new Viewport(history, pane);
     // Another client may have made the screen larger than this pane.
@@ -103,7 +106,7 @@ export class CopyState {
     const text = textIn(prompt.field);
     if (name === 'Enter') {
       this.returnTo(prompt);
-      const wanted = text || this.memory.search?.text;
+      const wanted = text || this.memory.lastSearch?.text;
       if (wanted) this.search({ text: wanted, direction: prompt.direction });
       this.closePrompt();
     } else if (name === 'Esc' || name === 'Ctrl+c' || (name === 'Backspace' && text === '')) {
@@ -131,13 +134,13 @@ export class CopyState {
   }
 
   search(search: Search, from = this.view.cursor): void {
-    this.memory.search = search;
+    this.memory.lastSearch = search;
     this.toMatch(search, from, 1);
   }
 
   /** `turn` is -1 to go against the direction of the search. */
   searchAgain(turn: Direction, count: number): void {
-    const { search } = this.memory;
+    const search = this.memory.lastSearch;
     if (search) this.toMatch({ ...search, direction: search.direction === turn ? 1 : -1 }, this.view.cursor, count);
     else this.effects.say('Nothing has been searched for yet. ? searches up, and / down.');
   }

@@ -8,8 +8,8 @@ import { viewField } from '../widgets/editor/field.ts';
 import type { CopyState } from './copy-state.ts';
 import { ifLoaded } from './history.ts';
 import type { Line } from './line.ts';
-import { type Cells, selectedIn } from './selection.ts';
 import type { Row } from './viewport.ts';
+import { type Cells, selectedIn } from './viewport.ts';
 
 type Restyle = (run: Run) => Run;
 
@@ -20,13 +20,9 @@ function inStyle({ foreground, background, attributes }: Style): Restyle {
   return ([text, , , , width]) => [text, foreground, background, attributes, width];
 }
 
-const inverted: Restyle = ([text, foreground, background, attributes, width]) => [
-  text,
-  foreground,
-  background,
-  attributes ^ Attribute.inverse,
-  width,
-];
+function inverted([text, foreground, background, attributes, width]: Run): Run {
+  return [text, foreground, background, attributes ^ Attribute.inverse, width];
+}
 
 /** The match at the cursor is underlined as well, so that no meaning rests on colour alone. */
 const COLOURED = {
@@ -120,10 +116,9 @@ export function drawCopyMode(state: CopyState, pane: Rect, look: Look): Drawing 
 
   const { line, cell } = ifLoaded(() => view.rowOf(view.cursor)) ?? {};
   const y = rows.findIndex((row) => row.line === line && row.cell === cell);
-  const glyphs = glyphsOf([label]);
   // The label gets out of the way of the cursor, and of the oldest row, which cannot be scrolled clear of it.
   const isTopInUse = look.withCursor ? y === 0 : rows[0]?.line === 0 && !view.isAtBottom;
-  if (look.withCursor || !view.isAtBottom) overlay(isTopInUse ? lastRow : 0, glyphs);
+  if (look.withCursor || !view.isAtBottom) overlay(isTopInUse ? lastRow : 0, glyphsOf([label]));
   const isShown = look.withCursor && y !== -1;
   const cursor: Cursor | null = isShown ? [pane.x + view.columnOf(view.cursor), pane.y + y, STEADY_BLOCK] : null;
   return { layers, cursor };

@@ -1,8 +1,7 @@
 import type { Client } from '../../client/client.ts';
 import type { HistoryOutline, HistoryPage, Position } from '../../protocol/scrollback/methods.ts';
 import { decorationOf } from '../../terminal/cells/decorations.ts';
-import { type Decorated, Line } from './line.ts';
-import { partAt } from './offsets.ts';
+import { type Decorated, Line, partAt } from './line.ts';
 
 /** More at once would queue in front of the other panes' frames on a slow link. */
 const PAGES_IN_FLIGHT = 4;

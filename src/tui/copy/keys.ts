@@ -14,7 +14,7 @@ import {
   type WordRule,
   wordAt,
 } from './motions.ts';
-import type { Selection } from './selection.ts';
+import type { Selection, Shape } from './viewport.ts';
 
 /** Enough for the number of any line. */
 const MAX_COUNT_DIGITS = 6;
@@ -126,6 +126,10 @@ function searchWord(direction: Direction): Command {
   };
 }
 
+function select(shape: Shape): Command {
+  return (state) => state.select(shape);
+}
+
 const selectWord: Command = (state) => {
   state.awaiting = (name) => {
     const rule = name === 'w' ? VI_WORD : name === 'W' ? BIG_WORD : undefined;
@@ -194,14 +198,8 @@ export const COPY_KEYS: CopyKeys[] = [
     n: (state, count) => state.searchAgain(1, count),
     N: (state, count) => state.searchAgain(-1, count),
   }),
-  keys('select characters', {
-    v: (state) => state.select('characters'),
-    ' ': (state) => state.select('characters'),
-  }),
-  keys('select lines, a block', {
-    V: (state) => state.select('lines'),
-    'Ctrl+v': (state) => state.select('block'),
-  }),
+  keys('select characters', { v: select('characters'), ' ': select('characters') }),
+  keys('select lines, a block', { V: select('lines'), 'Ctrl+v': select('block') }),
   keys('with `w` or `W` after it, select the word', { i: selectWord }),
   keys('to the other end of the selection', { o: swapEnds }),
   keys('copy the selection, and leave', {

@@ -1,6 +1,5 @@
 import type { Run } from '../../protocol/panes/screen.ts';
 import type { Decoration } from '../../terminal/cells/decorations.ts';
-import { partAt, startsOf } from './offsets.ts';
 
 /** Cells that have a link, or more than a plain underline. */
 export type Decorated = [from: number, to: number, decoration: Decoration];
@@ -103,4 +102,24 @@ export class Line {
     }
     return this.wrapped.starts;
   }
+}
+
+/** Where each of some parts starts, when they are laid end to end. */
+function startsOf(lengths: number[]): number[] {
+  let end = 0;
+  return lengths.map((length) => {
+    end += length;
+    return end - length;
+  });
+}
+
+/** The index of the last part that starts at or before a place, or 0 if none does. */
+export function partAt(starts: number[], place: number): number {
+  let [low, high] = [0, starts.length - 1];
+  while (low < high) {
+    const middle = (low + high + 1) >> 1;
+    if ((starts[middle] ?? 0) <= place) low = middle;
+    else high = middle - 1;
+  }
+  return low;
 }

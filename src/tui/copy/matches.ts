@@ -4,7 +4,7 @@ import { TextSearch } from '../widgets/text-search.ts';
 import type { History, Page } from './history.ts';
 import type { Line } from './line.ts';
 import type { Direction } from './motions.ts';
-import type { Cells } from './selection.ts';
+import type { Cells } from './viewport.ts';
 
 /** Counting stops here, or one letter in a long history would hold up the next key. */
 const MAX_COUNTED = 9999;

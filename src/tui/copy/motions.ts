@@ -7,20 +7,17 @@ export type Direction = 1 | -1;
 /** Sorts glyphs into kinds. A word is a run of one kind. */
 export type WordRule = (glyph: string) => 'blank' | 'word' | 'mark';
 
-const BLANK = /^\s/;
+function wordRule(marks?: RegExp): WordRule {
+  return (glyph) => {
+    if (/^\s/.test(glyph)) return 'blank';
+    return marks?.test(glyph) ? 'mark' : 'word';
+  };
+}
 
-export const VI_WORD: WordRule = (glyph) => {
-  if (BLANK.test(glyph)) return 'blank';
-  return /^[\p{L}\p{N}_]/u.test(glyph) ? 'word' : 'mark';
-};
-
-export const BIG_WORD: WordRule = (glyph) => (BLANK.test(glyph) ? 'blank' : 'word');
-
+export const VI_WORD = wordRule(/^(?![\p{L}\p{N}_])/u);
+export const BIG_WORD = wordRule();
 /** A path or an address is one word, but not with the quotes, brackets or box around it. */
-const PATH: WordRule = (glyph) => {
-  if (BLANK.test(glyph)) return 'blank';
-  return /^["'`()[\]{}<>|,;‘’“”\u2500-\u259f]/.test(glyph) ? 'mark' : 'word';
-};
+const PATH = wordRule(/^["'`()[\]{}<>|,;‘’“”\u2500-\u259f]/);
 
 /** The next glyph, or the one before, passing from line to line. Undefined at either end of the history. */
 export function step(history: History, { line, cell }: Position, direction: Direction): Position | undefined {

@@ -4,17 +4,16 @@ import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
 import { isTooSmall } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
-import { mouseEventIn } from '../../terminal/input/mouse-report.ts';
+import { mouseEventIn } from '../../terminal/input/mouse.ts';
 import { ACTIONS, perform } from '../app/actions/table.ts';
 import type { Modal } from '../app/modal.tsx';
 import { focusedSession, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { actionsWhenEnded } from '../layout/tile.tsx';
-import { filterInput } from '../sidebar/filter.ts';
-import { ConfirmInput, type Origin } from './confirm-input.ts';
+import { filterInput } from '../sidebar/list.ts';
 import { actionOf } from './keymap.ts';
 import { isClick, Mouse } from './mouse.ts';
-import { Typing } from './typing.ts';
+import { ConfirmInput, type Origin, Typing } from './typing.ts';
 
 /** How long a key that repeats needs no prefix, as in tmux. */
 const REPEAT_MS = 500;
@@ -190,8 +189,8 @@ export class Keyboard {
       return;
     }
     const action = typing.isUnderWay ? undefined : actionOf(ui.state.keymap.keys, input);
-    const offered = session ? actionsWhenEnded(session).map(([each]) => each) : ['new'];
-    if (action && offered.includes(action)) this.act(action, name, 'ended pane');
+    const isOffered = action && (session ? action in actionsWhenEnded(session) : action === 'new');
+    if (isOffered) this.act(action, name, 'ended pane');
     else typing.add(input, name);
   }
 

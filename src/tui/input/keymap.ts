@@ -62,6 +62,17 @@ export function actionOf(bindings: Bindings, input: Input): ActionName | undefin
   return own ?? actionBoundTo(bindings, nameOf(input.key));
 }
 
+/** What a hint calls each of some actions, in the order to show them. */
+export type ActionWords = Partial<Record<ActionName, string>>;
+
+/** For those of the actions that have a key. */
+export function hintsFor({ keymap }: { keymap: Keymap }, words: ActionWords): [key: string, word: string][] {
+  return Object.entries(words).flatMap(([name, word]) => {
+    const key = keymap.keys[name as ActionName]?.[0];
+    return key === undefined ? [] : [[key, word]];
+  });
+}
+
 const ARROWS: Record<string, string> = { Left: '←', Down: '↓', Up: '↑', Right: '→' };
 
 /** As help writes them. */

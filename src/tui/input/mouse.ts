@@ -7,7 +7,7 @@ import { mouseOverPane } from '../copy/actions.ts';
 import { DOUBLE_CLICK_MS } from '../copy/gestures.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
 import type { Tile } from '../layout/tiling.ts';
-import { layOutSidebar } from '../sidebar/layout.ts';
+import { layOutSidebar } from '../sidebar/list.ts';
 
 const WHEEL_STEPS: Partial<Record<MouseEvent['button'], number>> = { 'wheel-up': -1, 'wheel-down': 1 };
 

@@ -1,8 +1,12 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
+import { modalOnTop, type UiState, waitingOthers } from '../app/state.ts';
+import { type ActionWords, hintsFor } from '../input/keymap.ts';
+import { queueSummary } from '../pages/queue-status.ts';
 import { type Hint, hintsWithin, KeyHints } from '../widgets/key-hints.tsx';
 import { ACCENT } from '../widgets/state-look.ts';
+import type { Layout } from './screen.ts';
 
 export interface StatusBarProps {
   /** What comes before the hints, as in "Ctrl+b then". */
@@ -41,4 +45,52 @@ export function StatusBar({ lead, armed, hints, message, columns, ...props }: St
       <Text bold>{place}</Text>
     </Box>
   );
+}
+
+/** A narrow status bar shows the earlier ones, and the last. */
+const HINTED: ActionWords = {
+  new: 'new',
+  review: 'review',
+  merge: 'merge',
+  discard: 'discard',
+  waiting: 'waiting',
+  zoom: 'zoom',
+  detach: 'detach',
+  palette: 'commands',
+  fork: 'fork',
+  stop: 'stop',
+  send: 'send',
+  layout: 'layout',
+  copyMode: 'copy',
+  help: 'help',
+};
+
+const FILTER_HINTS: Hint[] = Object.entries({ '↑ ↓': 'move', Enter: 'keep', Esc: 'clear' });
+
+/** Who has the keyboard, and what its keys do. */
+function modeOf(state: UiState): Pick<StatusBarProps, 'lead' | 'armed' | 'hints'> {
+  const { prefixKeys, afterPrefix, inSidebar, isFiltering, message, dialog } = state;
+  const usual = { lead: `${prefixKeys[0]} then`, armed: afterPrefix, hints: hintsFor(state, HINTED) };
+  const overlay = state.overlays[state.focus ?? ''];
+  if (state.passphrase) return { lead: 'Keys go only to this prompt', armed: false, hints: [] };
+  if (afterPrefix || dialog) return usual;
+  if (isFiltering) return { lead: 'Filter', armed: !message, hints: FILTER_HINTS };
+  if (inSidebar) return { ...usual, lead: 'Esc leaves', armed: !message };
+  return overlay ? { lead: overlay.title, armed: !message, hints: overlay.hints } : usual;
+}
+
+const counted = ({ length }: unknown[], word: string): string => (length > 0 ? `${length} ${word}` : '');
+
+function placeOf(state: UiState, { page, pages }: Layout): string[] {
+  const { sessions, hidden, focus, zoomed } = state;
+  if (modalOnTop(state)?.kind === 'page') return [];
+  if (hidden.includes(focus ?? '')) return ['hidden'];
+  const hiddenSessions = sessions.filter(({ id }) => hidden.includes(id));
+  return [counted(hiddenSessions, 'hidden'), zoomed ? 'zoomed' : '', pages > 1 ? `page ${page + 1}/${pages}` : ''];
+}
+
+export function statusOf(state: UiState, layout: Layout): StatusBarProps {
+  const counts = [counted(waitingOthers(state), 'waiting'), counted(state.marked, 'marked')];
+  const place = [...counts, queueSummary(state), ...placeOf(state, layout)].filter(Boolean).join(' · ');
+  return { ...modeOf(state), message: state.message, place, columns: layout.statusBar.columns };
 }

@@ -1,29 +1,24 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { plural } from '../../base/text.ts';
-import type { ActionName } from '../../config/keys.ts';
 import { fullName } from '../../protocol/hosts/names.ts';
 import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
+import type { ActionWords } from '../input/keymap.ts';
 import { type Hint, KeyHints } from '../widgets/key-hints.tsx';
 import { ACCENT, lookOf, type StateLook } from '../widgets/state-look.ts';
 
-export interface TileTitleProps extends Pick<SessionInfo, 'name' | 'agent'> {
-  number: number;
+interface Title extends Pick<SessionInfo, 'name' | 'agent'> {
   /** What follows the agent's name, or with `beatsAgent` takes its place where both do not fit. */
   note?: { text: string; colour?: string; beatsAgent?: boolean };
   /** At the right. It stands out if the session calls for the user. */
   badge?: StateLook & { calls: boolean };
-  marked?: boolean;
-  focused: boolean;
-  columns: number;
 }
 
+type TileTitleProps = Title & { number: number; marked?: boolean; focused: boolean; columns: number };
+
 /** A preview may be no more than its title, so that always gives the state. */
-export function titleOf(
-  session: SessionInfo,
-  isPreview: boolean,
-): Pick<TileTitleProps, 'name' | 'agent' | 'note' | 'badge'> {
+export function titleOf(session: SessionInfo, isPreview: boolean): Title {
   const { agent, isolated, guarded, unguarded, unseen, state, pid, offline, task } = session;
   const calls = offline || state === 'needs-input' || (unseen && state === 'idle' && !isPreview);
   const title = {
@@ -39,16 +34,8 @@ export function titleOf(
 }
 
 /** The focused tile's lines are heavy as well as coloured. */
-export function TileTitle({
-  number,
-  name,
-  agent,
-  note,
-  badge,
-  marked,
-  focused,
-  columns,
-}: TileTitleProps): ReactElement {
+export function TileTitle(props: TileTitleProps): ReactElement {
+  const { number, name, agent, note, badge, marked, focused, columns } = props;
   const end = badge ? ` ${badge.glyph} ${badge.word} ` : '';
   const room = columns - 3 - widthOf(end);
   const title = fit(` ${number} ${marked ? '* ' : ''}${name}`, room);
@@ -91,34 +78,21 @@ function describeKept({ isolated, ahead, dirty, problem }: SessionInfo): string 
 }
 
 /** These need no prefix on the pane of a session that has ended. */
-export function actionsWhenEnded({ isolated, state }: SessionInfo): [ActionName, word: string][] {
-  if (state === 'broken') return [['discard', 'discard']];
-  if (!isolated)
-    return [
-      ['discard', 'close'],
-      ['resume', 'restart'],
-    ];
-  return [
-    ['review', 'review'],
-    ['merge', 'merge'],
-    ['discard', 'discard'],
-    ['resume', 'restart'],
-    ['shellHere', 'shell'],
-  ];
+export function actionsWhenEnded({ isolated, state }: SessionInfo): ActionWords {
+  if (state === 'broken') return { discard: 'discard' };
+  if (!isolated) return { discard: 'close', resume: 'restart' };
+  return { review: 'review', merge: 'merge', discard: 'discard', resume: 'restart', shellHere: 'shell' };
 }
 
-/** Under the last output of a session that has ended: what is left of it, and what can be done. */
-export function EndedBanner({
-  session,
-  hints,
-  pending,
-  columns,
-}: {
+interface EndedBannerProps {
   session: SessionInfo;
   hints: Hint[];
   pending: boolean;
   columns: number;
-}): ReactElement {
+}
+
+/** Under the last output of a session that has ended: what is left of it, and what can be done. */
+export function EndedBanner({ session, hints, pending, columns }: EndedBannerProps): ReactElement {
   const { glyph, word, colour } = lookOf(session);
   const status = fit(` ${glyph} ${word} `, columns);
   return (

@@ -1,18 +1,12 @@
+import type { TextProps } from 'ink';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/hosts/names.ts';
 import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { ACCENT, lookOf } from '../widgets/state-look.ts';
+import type { RowForm } from './list.ts';
 
-export interface Word {
-  text: string;
-  color?: string;
-  bold?: boolean;
-  dimColor?: boolean;
-  inverse?: boolean;
-  underline?: boolean;
-  italic?: boolean;
-}
+export type Word = TextProps & { text: string };
 
 /** Words from the left edge and words against the right. */
 export interface Line {
@@ -20,7 +14,7 @@ export interface Line {
   right: Word[];
 }
 
-export interface Row {
+interface Row extends RowForm {
   session: SessionInfo;
   number: number;
   focused: boolean;
@@ -33,8 +27,6 @@ export interface Row {
   depth?: number;
   /** Its tile is. */
   hidden?: boolean;
-  height: 2 | 3;
-  withTask?: boolean;
   columns: number;
 }
 
@@ -42,6 +34,8 @@ const COUNT_COLOURS: Record<string, string> = { '+': 'green', '−': 'red', '↑
 const MAX_TARGET_COLUMNS = 7;
 const MAX_DEPTH = 3;
 const INDENT: Word = { text: '  ' };
+
+const colouredCount = (text: string): Word => ({ text, color: COUNT_COLOURS[text[0] ?? ''] });
 
 function dirtOf({ session, pending }: Row): Word {
   if (pending) return { text: '…', dimColor: true };
@@ -71,11 +65,7 @@ export function linesOf(row: Row): Line[] {
   const lock: Word[] = session.locked ? [{ text: 'locked', dimColor: true }] : [];
   const exposed: Word[] = session.unguarded ? [{ text: 'unguarded', color: 'yellow' }] : [];
   const warnings = [...exposed, ...conflictsOf(session)];
-  const counts = (room: number): Word[] =>
-    (fit(describeCounts(session), room).match(/\S+/g) ?? []).map((text) => ({
-      text,
-      color: COUNT_COLOURS[text[0] ?? ''],
-    }));
+  const counts = (room: number): Word[] => (fit(describeCounts(session), room).match(/\S+/g) ?? []).map(colouredCount);
 
   const nameLine = (right: Word[]): Line => {
     const left = [
@@ -86,19 +76,8 @@ export function linesOf(row: Row): Line[] {
       ...(row.marked ? [{ text: '*', color: ACCENT, bold: true }] : []),
     ];
     const text = fit(fullName(session), roomBeside(...left, ...right));
-    return {
-      left: [
-        ...left,
-        {
-          text,
-          bold: !row.hidden,
-          inverse: focused && selected,
-          color: session.unseen ? look.colour : undefined,
-          underline: session.unseen,
-        },
-      ],
-      right,
-    };
+    const name = { text, bold: !row.hidden, inverse: focused && selected };
+    return { left: [...left, session.unseen ? { ...name, color: look.colour, underline: true } : name], right };
   };
   const branchLine = (right: Word[]): Line => {
     const left = session.isolated ? [INDENT] : [INDENT, { text: '⌂' }];

@@ -1,6 +1,6 @@
 import type { Terminal } from '@xterm/headless';
 import { Attribute, COLOUR_VALUE, PALETTE, RGB } from '../../../protocol/panes/screen.ts';
-import type { MouseModes } from '../../input/encode-mouse.ts';
+import type { MouseModes } from '../../input/mouse.ts';
 import { WIDTHS } from './widths.ts';
 
 /** In UTF-16 units, which is twice the longest emoji. More marks on one glyph are dropped. */

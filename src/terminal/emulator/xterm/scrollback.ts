@@ -1,8 +1,117 @@
-import { type Core, type Line, type Ring, WORDS_PER_CELL, type XtermLine } from './internals.ts';
-import { PackedLine } from './packed-line.ts';
+import {
+  type Core,
+  EMPTY_CELL,
+  HAS_EXTENDED,
+  IS_COMBINED,
+  type Line,
+  type Ring,
+  WORDS_PER_CELL,
+  type XtermLine,
+} from './internals.ts';
 
 // xterm keeps twelve bytes for every cell of history. Here its ring holds packed lines above the screen, and gives
 // whoever asks for one a copy.
+
+/** Most cells pack into one byte, their character. Bytes that no such character has stand before anything else. */
+const Tag = { foreground: 1, background: 2, content: 3 } as const;
+const TAGGED_BYTES = 5;
+const [FIRST_PLAIN, LAST_PLAIN] = [EMPTY_CELL | 0x20, EMPTY_CELL | 0xff];
+
+let scratch = Buffer.allocUnsafeSlow(0);
+
+function putTagged(at: number, tag: number, word: number): number {
+  scratch[at] = tag;
+  scratch[at + 1] = word;
+  scratch[at + 2] = word >>> 8;
+  scratch[at + 3] = word >>> 16;
+  scratch[at + 4] = word >>> 24;
+  return at + TAGGED_BYTES;
+}
+
+function wordAt(bytes: string, at: number): number {
+  const low = bytes.charCodeAt(at) | (bytes.charCodeAt(at + 1) << 8);
+  return low | (bytes.charCodeAt(at + 2) << 16) | (bytes.charCodeAt(at + 3) << 24);
+}
+
+/** A line of history, in about a tenth of the memory that xterm gives it. Its cells never change. */
+export class PackedLine {
+  readonly isWrapped: boolean;
+  /** The width of its pane. */
+  length: number;
+  /** How many cells there are up to the last that was ever written to. */
+  private readonly used: number;
+  private readonly bytes: string;
+  private readonly extras?: Pick<Line, '_combined' | '_extendedAttrs'>;
+
+  constructor({ _data: cells, _combined, _extendedAttrs, isWrapped }: Line) {
+    let end = cells.length;
+    while (end > 0 && cells[end - 3] === EMPTY_CELL && cells[end - 2] === 0 && cells[end - 1] === 0)
+      end -= WORDS_PER_CELL;
+    if (scratch.length < end * TAGGED_BYTES) scratch = Buffer.allocUnsafeSlow(cells.length * TAGGED_BYTES);
+    let size = 0;
+    let foreground = 0;
+    let background = 0;
+    let hasExtras = 0;
+    for (let at = 0; at < end; at += WORDS_PER_CELL) {
+      const content = cells[at] ?? 0;
+      if (cells[at + 1] !== foreground) {
+        foreground = cells[at + 1] ?? 0;
+        size = putTagged(size, Tag.foreground, foreground);
+      }
+      if (cells[at + 2] !== background) {
+        background = cells[at + 2] ?? 0;
+        size = putTagged(size, Tag.background, background);
+      }
+      if (content >= FIRST_PLAIN && content <= LAST_PLAIN) scratch[size++] = content;
+      else size = putTagged(size, Tag.content, content);
+      hasExtras |= (content & IS_COMBINED) | (background & HAS_EXTENDED);
+    }
+    this.isWrapped = isWrapped;
+    this.length = cells.length / WORDS_PER_CELL;
+    this.used = end / WORDS_PER_CELL;
+    this.bytes = scratch.toString('latin1', 0, size);
+    this.extras = hasExtras ? { _combined: { ..._combined }, _extendedAttrs: { ..._extendedAttrs } } : undefined;
+  }
+
+  /** A copy of the line that was packed, cut or filled to this width. */
+  unpack(columns: number = this.length): Line {
+    const { bytes, extras, isWrapped } = this;
+    const cells = new Uint32Array(columns * WORDS_PER_CELL);
+    let foreground = 0;
+    let background = 0;
+    let at = 0;
+    for (let index = 0; index < bytes.length; ) {
+      const byte = bytes.charCodeAt(index);
+      const isTagged = byte <= Tag.content;
+      const word = isTagged ? wordAt(bytes, index + 1) : EMPTY_CELL | byte;
+      index += isTagged ? TAGGED_BYTES : 1;
+      if (byte === Tag.foreground) foreground = word;
+      else if (byte === Tag.background) background = word;
+      else {
+        cells[at++] = word;
+        cells[at++] = foreground;
+        cells[at++] = background;
+      }
+    }
+    for (; at < cells.length; at += WORDS_PER_CELL) cells[at] = EMPTY_CELL;
+    return {
+      _data: cells,
+      _combined: { ...extras?._combined },
+      _extendedAttrs: { ...extras?._extendedAttrs },
+      isWrapped,
+    };
+  }
+
+  /** This and the next are all that xterm's resize asks of a line that it need not wrap anew. */
+  getTrimmedLength(): number {
+    return this.used;
+  }
+
+  resize(columns: number): boolean {
+    this.length = columns;
+    return false;
+  }
+}
 
 let stock: { get(this: Ring, index: number): XtermLine | PackedLine | undefined; blank: XtermLine };
 let isResizing = false;

@@ -2,7 +2,7 @@ import { plural } from '../../../base/text.ts';
 import type { SessionInfo } from '../../../protocol/sessions/model.ts';
 import type { Direction, Rect } from '../../../terminal/cells/geometry.ts';
 import { layOut, sidebarWidth, tileOrder } from '../../layout/screen.ts';
-import type { Axis, Border } from '../../layout/split.ts';
+import type { Axis, Border } from '../../layout/tiling.ts';
 import { SIDEBAR_GONE } from '../state.ts';
 import type { Store } from '../store.ts';
 
@@ -65,10 +65,6 @@ export function resize(direction: Direction): (store: Store) => void {
     else if (sidebar && axis === 'x') moveSidebarBorder(store, sidebar.columns + cells);
     else store.say('It has no border that moves that way.');
   };
-}
-
-export function evenOut(store: Store): void {
-  store.update({ splits: {}, sidebarColumns: null });
 }
 
 export function hide(store: Store, { id, name }: SessionInfo): void {

@@ -1,9 +1,9 @@
 import { spellKey } from '../../../config/keys.ts';
 import type { Direction } from '../../../terminal/cells/geometry.ts';
 import { findSession } from '../../dialogs/palette.tsx';
-import { neighbour } from '../../layout/neighbour.ts';
-import { hasRoomForSidebar } from '../../layout/screen.ts';
-import { stepInSidebar } from '../../sidebar/filter.ts';
+import { hasRoomForSidebar, neighbour } from '../../layout/screen.ts';
+import { stepInSidebar } from '../../sidebar/list.ts';
+import { waitingOthers } from '../state.ts';
 import type { Ui } from '../ui.ts';
 
 export function moveFocus(direction: Direction): (ui: Ui) => void {
@@ -42,4 +42,15 @@ export function focusSidebar(ui: Ui): void {
 export function startFiltering(ui: Ui): void {
   if (hasRoomForSidebar(ui.state.size)) ui.update({ isFiltering: true, withSidebar: true, message: null });
   else findSession(ui);
+}
+
+/** Pressed again, it goes on to the next, so that an unanswered question keeps none out of reach. */
+export function nextWaiting(ui: Ui): void {
+  const { focus, reachedByWaiting } = ui.state;
+  const waiting = waitingOthers(ui.state);
+  const passed = focus === reachedByWaiting?.id ? reachedByWaiting.waitingSince : undefined;
+  const next = waiting.find(({ waitingSince }) => passed && (waitingSince ?? '') > passed) ?? waiting[0];
+  ui.focus(next?.id);
+  if (next) ui.update({ reachedByWaiting: next, inSidebar: false });
+  else ui.say('No other session is waiting for you.');
 }

@@ -1,7 +1,10 @@
+import { xor } from 'es-toolkit';
 import { fullName } from '../../../protocol/hosts/names.ts';
 import { hasEnded, type SessionInfo } from '../../../protocol/sessions/model.ts';
 import { Confirm } from '../../dialogs/confirm.tsx';
 import { sizeOfNextPane } from '../../layout/screen.ts';
+import { listedSessions } from '../../sidebar/list.ts';
+import { sessionWith, type UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
 
 /** Beside the given session, or without one in the main checkout. */
@@ -17,18 +20,12 @@ export async function fork(ui: Ui, { id, name }: SessionInfo): Promise<void> {
 }
 
 export function stop(ui: Ui, session: SessionInfo): void {
-  const { id, state } = session;
   const name = fullName(session);
-  if (hasEnded(state)) {
-    ui.say(`${name} is not running.`);
-    return;
-  }
-  const question = {
-    title: `Stop ${name}?`,
-    text: 'Its processes end. Its files and commits stay.',
-    onYes: () => ui.during(`Stopping ${name}…`, ui.client.call('stop', { session: id })),
-  };
-  ui.open('confirm', <Confirm {...question} verb="stop" />, { session: id });
+  const about = { session: session.id };
+  const text = 'Its processes end. Its files and commits stay.';
+  const onYes = (): Promise<unknown> => ui.during(`Stopping ${name}…`, ui.client.call('stop', about));
+  if (hasEnded(session.state)) ui.say(`${name} is not running.`);
+  else ui.open('confirm', <Confirm title={`Stop ${name}?`} text={text} onYes={onYes} verb="stop" />, about);
 }
 
 export async function resume(ui: Ui, { id, name, state }: SessionInfo): Promise<void> {
@@ -41,4 +38,25 @@ export async function cancel(ui: Ui): Promise<void> {
   const { cancelled } = await ui.client.call('cancel', {});
   if (cancelled === 0)
     ui.say(`Nothing that you started here is under way. ${ui.keyHint('queue')} shows the merge queue.`);
+}
+
+/** In the order in which they were marked. */
+export function markedSessions(state: UiState): SessionInfo[] {
+  return state.marked.flatMap((id) => sessionWith(state, id) ?? []);
+}
+
+function usesOf(ui: Ui, count: number): string {
+  return `${ui.keyHint('merge')} merges the ${count} marked, and ${ui.keyHint('send')} prompts them.`;
+}
+
+export function mark(ui: Ui, { id, name }: SessionInfo): void {
+  const now = xor(ui.state.marked, [id]);
+  ui.update({ marked: now });
+  ui.say(now.includes(id) ? usesOf(ui, now.length) : `Unmarked ${name}.`);
+}
+
+export function markAll(ui: Ui): void {
+  const marked = ui.state.marked.length > 0 ? [] : listedSessions(ui.state).map(({ id }) => id);
+  ui.update({ marked });
+  ui.say(marked.length > 0 ? usesOf(ui, marked.length) : 'None is marked.');
 }

@@ -16,12 +16,10 @@ import { openRace } from '../../pages/race.tsx';
 import { openReview } from '../../pages/review/page.tsx';
 import type { Ui } from '../ui.ts';
 import { type Action, type Actions, onFocused } from './action.ts';
-import { evenOut, hide, nextLayout, resize, showAll, swap, toggleSidebar, zoom } from './arrange.ts';
+import { hide, nextLayout, resize, showAll, swap, toggleSidebar, zoom } from './arrange.ts';
 import { askAboutLastFailure } from './ask-to-fix.ts';
-import { focusSidebar, jump, moveFocus, startFiltering, stepFocus } from './focus.ts';
-import { mark, markAll } from './mark-sessions.ts';
-import { cancel, fork, resume, shell, stop } from './sessions.tsx';
-import { nextWaiting } from './waiting.ts';
+import { focusSidebar, jump, moveFocus, nextWaiting, startFiltering, stepFocus } from './focus.ts';
+import { cancel, fork, mark, markAll, resume, shell, stop } from './sessions.tsx';
 
 const SESSIONS = {
   new: { description: 'new session in its own worktree', run: (ui) => newSession(ui) },
@@ -87,7 +85,7 @@ const LAYOUT = {
   resizeDown: { description: 'move its border down', repeats: true, run: resize('down') },
   resizeUp: { description: 'move its border up', repeats: true, run: resize('up') },
   resizeRight: { description: 'move its border right', repeats: true, run: resize('right') },
-  evenOut: { description: 'put all borders back', run: evenOut },
+  evenOut: { description: 'put all borders back', run: (ui) => ui.update({ splits: {}, sidebarColumns: null }) },
   hide: { description: 'hide its tile, or show it again', run: onFocused(hide) },
   showAll: { description: 'show all hidden tiles', run: showAll },
   hideSidebar: { description: 'hide or show the sidebar', run: toggleSidebar },

@@ -1,3 +1,4 @@
+import { invert } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
 import type { CellSize, MouseEvent } from '../../protocol/panes/methods.ts';
 
@@ -11,10 +12,14 @@ const BUTTONS: Record<MouseEvent['button'], number> = {
   ...{ left: 0, middle: 1, right: 2, none: 3 },
   ...{ 'wheel-up': 64, 'wheel-down': 65, 'wheel-left': 66, 'wheel-right': 67 },
 };
+const BUTTON_BY_CODE = invert(BUTTONS);
+/** The bits of a report that tell the button. The highest is for side buttons, which count as none. */
+const BUTTON_BITS = 0b11000011;
 const Flag = { shift: 4, alt: 8, ctrl: 16, motion: 32 } as const;
 /** The older encodings add this to each number, to keep it clear of the control characters. */
 const OFFSET = 32;
 const LARGEST = { DEFAULT: 0xff, UTF8: 0x7ff };
+const SGR_REPORT = /^\x1b\[<(\d{1,5});(-?\d{1,5});(-?\d{1,5})([Mm])$/;
 
 function isTracked({ kind, button }: MouseEvent, tracking: MouseModes['tracking']): boolean {
   const isWheel = button.startsWith('wheel');
@@ -46,4 +51,22 @@ export function encodeMouse(
   if (encoding === 'DECIMAL') return Buffer.from(`\x1b[${code + OFFSET};${x};${y}M`);
   const report = String.fromCharCode(...[code, x, y].map((each) => Math.min(each + OFFSET, LARGEST[encoding])));
   return Buffer.from(`\x1b[M${report}`, encoding === 'UTF8' ? 'utf8' : 'latin1');
+}
+
+/** Undefined for anything but a report in the SGR encoding. */
+export function mouseEventIn(key: string): MouseEvent | undefined {
+  if (!key.startsWith('\x1b[<')) return undefined;
+  const [, bits, column, row, end] = SGR_REPORT.exec(key) ?? [];
+  if (!end) return undefined;
+  const code = Number(bits);
+  const has = (bit: number): boolean => (code & bit) !== 0;
+  return {
+    kind: has(Flag.motion) ? 'move' : end === 'M' ? 'press' : 'release',
+    button: BUTTON_BY_CODE[code & BUTTON_BITS] ?? 'none',
+    x: Number(column) - 1,
+    y: Number(row) - 1,
+    shift: has(Flag.shift),
+    alt: has(Flag.alt),
+    ctrl: has(Flag.ctrl),
+  };
 }

@@ -1,8 +1,14 @@
 import { sumBy } from 'es-toolkit';
 import type { HostStatus } from '../../protocol/hosts/methods.ts';
 import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { nameIn } from '../../terminal/input/key-names.ts';
 import type { UiState } from '../app/state.ts';
-import { listedSessions } from './filter.ts';
+import type { Store } from '../app/store.ts';
+import { PICKER_KEYS } from '../dialogs/picker.tsx';
+import { EMPTY_FIELD, editLine, textIn } from '../widgets/editor/field.ts';
+import { stepOf } from '../widgets/keys.ts';
+import { lookOf } from '../widgets/state-look.ts';
 
 /** The first line names the project, and the second is for the filter. */
 const HEADER_ROWS = 2;
@@ -28,11 +34,41 @@ export interface SidebarLayout {
   hosts: HostStatus[];
 }
 
+function wordsAbout(session: SessionInfo): string {
+  const { name, host, branch, agent, state, task, dirty, locked } = session;
+  const said = [host && `${host}:${name}`, name, branch, agent, state, lookOf(session).word, task];
+  return [...said, dirty && 'dirty', locked && 'locked'].filter(Boolean).join(' ').toLowerCase();
+}
+
+/** Those that have every word of the filter. Tiles stay as they are, or each letter would resize them. */
+export function listedSessions({ sessions, filter }: UiState): SessionInfo[] {
+  const wanted = textIn(filter).toLowerCase().match(/\S+/g) ?? [];
+  return sessions.filter((session) => wanted.every((word) => wordsAbout(session).includes(word)));
+}
+
+export function stepInSidebar(store: Store, step: number): void {
+  const listed = listedSessions(store.state);
+  const index = listed.findIndex(({ id }) => id === store.state.focus);
+  store.focus(listed[index === -1 ? 0 : index + step]?.id);
+}
+
+export function filterInput(store: Store, input: Input): void {
+  const name = nameIn(input);
+  const step = stepOf(PICKER_KEYS.move, input);
+  if (step) {
+    stepInSidebar(store, step);
+  } else if (name === 'Enter') {
+    stepInSidebar(store, 0);
+    store.update({ isFiltering: false });
+  } else if (name === 'Esc' || name === 'Ctrl+c') {
+    store.update({ isFiltering: false, filter: EMPTY_FIELD });
+  } else {
+    store.update({ filter: editLine(store.state.filter, input) });
+  }
+}
+
 /** Rows shrink, then scroll. */
-export function layOutSidebar(
-  state: Pick<UiState, 'sessions' | 'filter' | 'focus' | 'hosts' | 'sidebarScroll'>,
-  height: number,
-): SidebarLayout {
+export function layOutSidebar(state: UiState, height: number): SidebarLayout {
   const listed = listedSessions(state);
   const hosts = (state.hosts ?? []).filter((host) => host.state !== 'online').slice(0, MAX_HOST_ROWS);
   const room = height - HEADER_ROWS - hosts.length;

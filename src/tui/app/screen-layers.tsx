@@ -1,26 +1,26 @@
-import type { ComponentType } from 'react';
-import type { ActionName } from '../../config/keys.ts';
+import { Box, Text } from 'ink';
+import type { ComponentType, ReactElement } from 'react';
 import type { Cursor } from '../../protocol/panes/screen.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
 import type { Drawing, Layer } from '../../terminal/cells/compositor.ts';
-import { centred, insideOf, isTooSmall, type Rect } from '../../terminal/cells/geometry.ts';
+import { centred, insideOf, isTooSmall, MIN_TERMINAL, type Rect } from '../../terminal/cells/geometry.ts';
 import type { ViewCache } from '../ink/view-cache.ts';
-import { TooSmall, Welcome } from '../layout/empty-screens.tsx';
+import { type ActionWords, hintsFor } from '../input/keymap.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
-import { StatusBar } from '../layout/status-bar.tsx';
-import { hintsFor, statusOf } from '../layout/status-bar-content.ts';
+import { StatusBar, statusOf } from '../layout/status-bar.tsx';
 import { actionsWhenEnded, ENDED_BANNER_ROWS, EndedBanner, TileEdge, TileTitle, titleOf } from '../layout/tile.tsx';
 import type { Tile } from '../layout/tiling.ts';
-import { drawSidebar } from '../sidebar/draw.ts';
+import { drawSidebar } from '../sidebar/draw.tsx';
+import { type Hint, KeyHints } from '../widgets/key-hints.tsx';
 import { modalOnTop, sessionWith, type UiState } from './state.ts';
 
 const WELCOME_SIZE = { columns: 40, rows: 6 };
-const WELCOME: [ActionName, string][] = [
-  ['new', 'an agent in a new worktree'],
-  ['shell', 'a shell in this checkout'],
-  ['help', 'all keys'],
-  ['detach', 'leave'],
-];
+const WELCOME: ActionWords = {
+  new: 'an agent in a new worktree',
+  shell: 'a shell in this checkout',
+  help: 'all keys',
+  detach: 'leave',
+};
 
 /** The pane of a session that has ended shrinks rather than being covered: its last lines say what went wrong. */
 function hasEndedBanner({ state }: SessionInfo, inside: Rect): boolean {
@@ -72,13 +72,11 @@ export class ScreenLayers {
 
   private addSessions({ sidebar, tiles, tileArea }: Layout): void {
     const { state } = this;
+    const [prefix = ''] = state.prefixKeys;
     if (sidebar) this.show(drawSidebar(state, sidebar, this.views));
     for (const tile of tiles) this.addTile(tile);
-    if (tiles.length > 0) return;
-    this.add(centred(tileArea, WELCOME_SIZE), Welcome, {
-      prefix: state.prefixKeys[0] ?? '',
-      hints: hintsFor(state, WELCOME),
-    });
+    if (tiles.length === 0)
+      this.add(centred(tileArea, WELCOME_SIZE), Welcome, { prefix, hints: hintsFor(state, WELCOME) });
   }
 
   private addTile({ id, rect, previewOf }: Tile): void {
@@ -116,4 +114,21 @@ export class ScreenLayers {
     const grid = this.views.draw(StatusBar, statusOf(this.state, layout), statusBar.columns);
     this.layers.push({ rect: { ...statusBar, y: statusBar.y + 1 - grid.rows, rows: grid.rows }, grid });
   }
+}
+
+function Welcome({ prefix, hints }: { prefix: string; hints: Hint[] }): ReactElement {
+  return (
+    <Box flexDirection="column">
+      <Text bold>No sessions yet.</Text>
+      <Text> </Text>
+      {hints.map(([key, meaning]) => (
+        <KeyHints key={key} hints={[[`${prefix} ${key}`, ` ${meaning}`]]} />
+      ))}
+    </Box>
+  );
+}
+
+function TooSmall(): ReactElement {
+  const { columns, rows } = MIN_TERMINAL;
+  return <Text>{`Too small. Spinney needs ${columns}x${rows}. Your sessions are still running.`}</Text>;
 }
