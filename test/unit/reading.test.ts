@@ -39,28 +39,28 @@ const TRICKLE = `
     process.exit();
   });`;
 
-test('a trickle is read on the beat, input ends that, and no output is lost between the two ways', async () => {
+test('a trickle is read on the frame clock, input ends that, and no output is lost between the two ways', async () => {
   let output = '';
   const command = ['/bin/sh', '-c', 'stty -echo; exec "$@"', '-', process.execPath, '-e', TRICKLE];
   const pty = new Pty({ command, cwd: '/', env: { PATH: '/usr/bin:/bin' } }, { columns: 20, rows: 5 }, (more) => {
     output += more;
   });
-  await eventually(() => expect(pty.reader.isOnBeat).toBe(true));
+  await eventually(() => expect(pty.reader.isPolled).toBe(true));
   pty.write('k');
-  expect(pty.reader.isOnBeat).toBe(false);
-  await eventually(() => expect(pty.reader.isOnBeat).toBe(true));
+  expect(pty.reader.isPolled).toBe(false);
+  await eventually(() => expect(pty.reader.isPolled).toBe(true));
   process.kill(pty.pid, 'SIGUSR2');
   await pty.exited;
   const [, glyphs, flood, count] = /^(日*)(x*)(\d+)$/.exec(output);
   expect([glyphs.length, flood.length]).toEqual([Number(count), 300_000]);
 });
 
-test('what waits for the beat is drawn at the width that it was printed for', async () => {
+test('what waits for the frame clock is drawn at the width that it was printed for', async () => {
   const session = new Pane({ id: 'a', name: 'a', scrollback: 10 }, {});
   const spin = "setInterval(() => process.stdout.write('\\r' + '#'.repeat(30)), 5)";
   session.start({ command: [process.execPath, '-e', spin], cwd: '/', env: {} }, { columns: 40, rows: 5 });
   const { pid, reader } = session.pty;
-  await eventually(() => expect(reader.isOnBeat).toBe(true));
+  await eventually(() => expect(reader.isPolled).toBe(true));
   process.kill(pid, 'SIGSTOP');
   writeFileSync(session.pty.pty.ptsName, `\r${'#'.repeat(30)}`);
   session.resize({ columns: 20, rows: 5 });
