@@ -231,6 +231,50 @@ describe('the new-session form', () => {
     expect(desk.text).toMatch(/Prompt +Second/);
   });
 
+  describe('a prompt whose start fails', () => {
+    /** "First" has been sent and the user has moved on. It fails at the next `settle`. */
+    async function afterFirst(): Promise<Desk> {
+      const desk = await dialog('n', { new: refusal('internal') });
+      desk.type('First', ENTER, ESC);
+      desk.press('n');
+      return desk;
+    }
+    const sendAndReopen = (desk: Desk): void => {
+      desk.methods = SERVER;
+      desk.press('n');
+      desk.type(ENTER, ESC);
+      desk.press('n');
+    };
+
+    test.for([
+      ['is being written', 'Second', ''],
+      ['is begun afterwards', '', 'Second'],
+      ['has been put aside', `Second${ESC}`, ''],
+      ['fails too', `Second${ENTER}${ESC}`, ''],
+    ])('is kept beside another that %s', async ([, before, after]) => {
+      const desk = await afterFirst();
+      desk.type(before);
+      await desk.settle();
+      desk.type(after);
+      sendAndReopen(desk);
+      expect([desk.params.new.prompt, /Prompt +(\w+)/.exec(desk.text)[1]].sort()).toEqual(['First', 'Second']);
+    });
+
+    test('comes before an empty form', async () => {
+      const desk = await afterFirst();
+      await desk.settle();
+      desk.press('n');
+      expect(desk.text).toMatch(/Prompt +First/);
+    });
+
+    test('is saved for after a detach, with the one that is being written', async () => {
+      const desk = await afterFirst();
+      await desk.settle();
+      desk.type('Second');
+      expect(desk.state.unsent.first).toBe('Second\n\nFirst');
+    });
+  });
+
   test('what would run is shown, and a yes trusts just that', async () => {
     const desk = await dialog('n', { new: refusal('untrusted', ['setup: make']) });
     desk.type(ENTER);

@@ -1,7 +1,8 @@
 import type { Size } from '../../protocol/api.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
-import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward } from '../widgets/editor/field.ts';
+import { edit, editLine, hasLineToward } from '../widgets/editor/field.ts';
+import { EMPTY_FIELD, type Field } from '../widgets/editor/state.ts';
 import { CANCEL, type KeyTable, stepOf } from '../widgets/keys.ts';
 
 export type ChoiceRow = 'agent' | 'worktree' | 'host';
@@ -21,6 +22,8 @@ export interface NewSessionForm {
   host: string | null;
   /** The branch, tag or commit that was picked to start from. */
   from?: string;
+  /** Forms whose start failed while this one was unfinished. They come back after it, in this order. */
+  waiting?: NewSessionForm[];
 }
 
 interface Choice {

@@ -1,13 +1,14 @@
 import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
-import { printable } from '../../base/text.ts';
+import { plural, printable } from '../../base/text.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { focusedSession, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
 import { DialogFrame, FAIR_FIELD_ROWS, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
-import { EDITOR_KEYS, fieldWith, textIn } from '../widgets/editor/field.ts';
+import { EDITOR_KEYS } from '../widgets/editor/field.ts';
+import { fieldWith, textIn } from '../widgets/editor/state.ts';
 import { hintsOf, on } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';
 import { ACCENT } from '../widgets/state-look.ts';
@@ -38,26 +39,42 @@ const PLACEHOLDERS = { prompt: 'what it should do (optional)', name: 'made from 
 const LABEL_COLUMNS = 11;
 const MAX_ERROR_DETAILS = 5;
 
+function hasPrompt({ prompt }: NewSessionForm): boolean {
+  return textIn(prompt).trim() !== '';
+}
+
+/** Every form that has not become a session, the one that is being written first. */
+function draftsIn({ draft }: UiState): NewSessionForm[] {
+  return draft ? [draft, ...(draft.waiting ?? [])] : [];
+}
+
+/** Only their prompts outlast a detach, as one text. */
+function keepDrafts(ui: Ui, drafts: NewSessionForm[]): void {
+  const [first, ...waiting] = drafts;
+  const prompts = drafts.filter(hasPrompt).map(({ prompt }) => textIn(prompt));
+  ui.update({ draft: first ? { ...first, waiting } : null });
+  ui.keepUnsent({ first: prompts.join('\n\n') });
+}
+
+/** An empty form gives way to a prompt that waits behind it. */
+function draftsToOffer(state: UiState): NewSessionForm[] {
+  const drafts = draftsIn(state);
+  return drafts.some(hasPrompt) ? drafts.filter(hasPrompt) : drafts;
+}
+
 /** That of the form that was left unfinished, or else of the focused session. With no repository here, a host. */
 function likelyHost(state: UiState): string | null {
-  const lead = state.draft ?? focusedSession(state);
+  const lead = draftsToOffer(state)[0] ?? focusedSession(state);
   const host = lead || state.project.hasGit ? lead?.host : state.hosts?.[0]?.name;
   return state.hosts?.find(({ name }) => name === host)?.name ?? null;
 }
 
 export function newSession(ui: Ui, from?: string, host = likelyHost(ui.state)): void {
-  const { draft, unsent, hosts = [] } = ui.state;
-  const kept = draft ?? { ...blankForm(), prompt: fieldWith(unsent.first) };
-  const form: NewSessionForm = {
-    ...kept,
-    active: 'prompt',
-    agents: undefined,
-    from,
-    hosts: hosts.map(({ name }) => name),
-    host,
-  };
-  ui.update({ draft: form });
-  ui.open('form', <NewSessionDialog ui={ui} start={form} />);
+  const { unsent, hosts = [] } = ui.state;
+  const [kept = { ...blankForm(), prompt: fieldWith(unsent.first) }, ...waiting] = draftsToOffer(ui.state);
+  const names = hosts.map(({ name }) => name);
+  keepDrafts(ui, [{ ...kept, active: 'prompt', agents: undefined, from, hosts: names, host }, ...waiting]);
+  ui.open('form', <NewSessionDialog ui={ui} />);
 }
 
 export function newSessionFrom(ui: Ui): void {
@@ -77,15 +94,16 @@ function StartPointPicker({ ui, host }: { ui: Ui; host: string | null }): ReactE
 
 interface NewSessionProps {
   ui: Ui;
-  start: NewSessionForm;
+  /** A form that has been sent, and is shown until its pane opens. Without it, the draft is edited. */
+  sent?: NewSessionForm;
   /** Why it did not start. */
   refusal?: ErrorReport;
-  isStarting?: boolean;
 }
 
-function NewSessionDialog({ ui, start, refusal, isStarting = false }: NewSessionProps): ReactElement {
+function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement {
   const { close, isTight } = useModal();
-  const [entered, setEntered] = useState(start);
+  const isStarting = sent !== undefined;
+  const [entered = blankForm(), ...waiting] = sent ? [sent] : draftsIn(ui.state);
   const [lastRefusal, setLastRefusal] = useState(refusal);
   const { host, active, from } = entered;
   const asking = { key: host ?? '', load: () => ui.client.call('agents', {}, { host }) };
@@ -99,16 +117,14 @@ function NewSessionDialog({ ui, start, refusal, isStarting = false }: NewSession
 
   const type = (input: Input): void => {
     const next = edited(form, input, box);
-    setEntered(next);
     if (next.host !== host) setLastRefusal(undefined);
-    ui.update({ draft: next });
-    ui.keepUnsent({ first: textIn(next.prompt) });
+    keepDrafts(ui, [next, ...waiting]);
   };
   const leave = (): void => {
     close();
     if (isStarting) return;
-    if (textIn(form.prompt).trim() === '') ui.update({ draft: null });
-    else ui.say(`${ui.keyHint('new')} brings the prompt back.`);
+    if (!hasPrompt(form)) keepDrafts(ui, waiting);
+    if (ui.state.draft) ui.say(`${ui.keyHint('new')} brings the prompt back.`);
   };
   const keys = [!isStarting && on(FORM_KEYS.start, () => submit(ui, form)), on(FORM_KEYS.close, leave)];
   const rowKeys =
@@ -117,7 +133,8 @@ function NewSessionDialog({ ui, start, refusal, isStarting = false }: NewSession
     ? [{ ...FORM_KEYS.close, hint: 'carry on meanwhile' }]
     : [FORM_KEYS.start, FORM_KEYS.row, ...rowKeys, FORM_KEYS.close];
 
-  const title = isStarting ? 'Starting…' : `New session${from ? ` from ${from}` : ''}`;
+  const later = waiting.length > 0 ? ` (${plural(waiting.length, 'unsent prompt')} to follow)` : '';
+  const title = isStarting ? 'Starting…' : `New session${from ? ` from ${from}` : ''}${later}`;
   // On a small screen, an error needs the room.
   const shown = rowsOf(form).filter((row) => !isTight || row === active || !['worktree', 'host'].includes(row));
   return (
@@ -180,20 +197,21 @@ async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
     size: sizeOfNextPane(ui.state),
   };
   const creating = ui.client.call('new', params, { host: form.host });
-  const progress = ui.open('progress', <NewSessionDialog ui={ui} start={form} isStarting />);
-  ui.update({ draft: null });
-  ui.keepUnsent({ first: '' });
+  const progress = ui.open('progress', <NewSessionDialog ui={ui} sent={form} />);
+  const others = draftsIn(ui.state).filter(({ prompt }) => prompt !== form.prompt);
+  keepDrafts(ui, others);
   try {
     await ui.openPane('Starting…', creating);
   } catch (thrown) {
-    // The form is kept either way, so that the prompt is not lost. One that the user is now writing stays the draft.
-    const { dialog } = ui.state;
-    if (dialog?.kind !== 'form' || dialog.view.type !== NewSessionDialog) ui.update({ draft: form });
-    if (!ui.state.unsent.first) ui.keepUnsent({ first: textIn(form.prompt) });
-    if (dialog !== progress) throw thrown;
+    if (ui.state.dialog !== progress) {
+      // The user has moved on, perhaps to another prompt, which keeps its place.
+      keepDrafts(ui, [...draftsIn(ui.state), form]);
+      throw thrown;
+    }
     const error = reportOf(thrown);
-    if (error.code === 'untrusted') return askForTrust(ui, error, () => submit(ui, form));
     const active = error.code === 'bad-name' || error.code === 'name-taken' ? 'name' : form.active;
-    ui.open('form', <NewSessionDialog ui={ui} start={{ ...form, active }} refusal={error} />);
+    keepDrafts(ui, [{ ...form, active }, ...draftsIn(ui.state)]);
+    if (error.code === 'untrusted') askForTrust(ui, error, () => submit(ui, form));
+    else ui.open('form', <NewSessionDialog ui={ui} refusal={error} />);
   }
 }
