@@ -48,6 +48,20 @@ describe.for([...'nNi,:wuxqmSP'])('the dialog of %s', (key) => {
   });
 });
 
+test.for([...'nNi,w'])('a run of characters in the dialog of %s costs one render', async (key) => {
+  let renders = 0;
+  const createRoot = (onCommit) =>
+    createInkRoot(() => {
+      renders++;
+      onCommit();
+    });
+  const desk = await dialog(key, {}, { createRoot });
+  renders = 0;
+  desk.type('one run of text');
+  expect(renders).toBeLessThanOrEqual(1);
+  expect(desk.text).toContain('one run of text');
+});
+
 describe('discard', () => {
   test('lists what is at stake', async () => {
     expect(inDialog(await dialog('x', {}, { columns: 50, rows: 17 }))).toEqual([

@@ -7,10 +7,11 @@ import type { Drawing } from '../../terminal/cells/compositor.ts';
 import { centred, MIN_TERMINAL } from '../../terminal/cells/geometry.ts';
 import { Grid } from '../../terminal/cells/grid.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
+import { isText } from '../../terminal/input/key-names.ts';
 import type { CreateInkRoot, InkRoot } from '../ink/ink-root.ts';
 import { drawCells } from '../widgets/cells.tsx';
 import { type Binding, PAGE_KEYS, stepOf } from '../widgets/keys.ts';
-import { type KeyHandlers, ModalContext } from '../widgets/modal-context.ts';
+import { type KeyHandlers, ModalContext, type Typist } from '../widgets/modal-context.ts';
 
 /** A dialog's key hints and bottom border, which are never cut. */
 const FOOT_ROWS = 2;
@@ -52,6 +53,9 @@ export class Modal {
   private root?: InkRoot;
   private readonly top = createRef<DOMElement>();
   private handlers: KeyHandlers = { keys: [] };
+  private typist?: Typist;
+  /** The revision after the last key, if that was a character for a text field. */
+  private typedAt?: number;
   private held?: Input[];
   private isTight = false;
   private isRendering = false;
@@ -62,6 +66,12 @@ export class Modal {
     close: (): void => this.host.close(this),
     listen: (handlers: KeyHandlers): void => {
       this.handlers = handlers;
+    },
+    typeInto: (typist: Typist) => {
+      this.typist = typist;
+      return (): void => {
+        this.typist = undefined;
+      };
     },
   };
 
@@ -151,9 +161,15 @@ export class Modal {
   }
 
   private dispatch(input: Input): void {
-    const binding = this.bindingFor(input);
-    if (binding) this.host.attempt(() => binding.run(stepOf(binding, input) ?? 1));
-    else this.handlers.onOther?.(input);
-    this.host.redraw();
+    const { host } = this;
+    const isCharacter = 'key' in input && isText(input.key);
+    // A paste without brackets is a run of characters, and a render for each would be slow. No field binds them.
+    const continuesRun = isCharacter && this.typedAt === host.revision();
+    const binding = continuesRun ? undefined : this.bindingFor(input);
+    const { typist, handlers } = this;
+    if (binding) host.attempt(() => binding.run(stepOf(binding, input) ?? 1));
+    else (typist ?? handlers.onOther)?.(input);
+    host.redraw();
+    this.typedAt = isCharacter && typist && !binding ? host.revision() : undefined;
   }
 }

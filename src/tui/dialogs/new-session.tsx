@@ -6,11 +6,11 @@ import type { Input } from '../../terminal/input/decoder.ts';
 import { focusedSession, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
-import { DialogFrame, FAIR_FIELD_ROWS, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
+import { DialogFrame, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
 import { EDITOR_KEYS } from '../widgets/editor/field.ts';
 import { fieldWith, textIn } from '../widgets/editor/state.ts';
 import { hintsOf, on } from '../widgets/keys.ts';
-import { useModal } from '../widgets/modal-context.ts';
+import { useModal, useTyping } from '../widgets/modal-context.ts';
 import { ACCENT } from '../widgets/state-look.ts';
 import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
 import { useLoad, useLoads } from '../widgets/use-load.ts';
@@ -115,11 +115,14 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
   const { rows, gap } = useFieldSpace(rowsOf(form).length - 1, error !== undefined);
   const box = { columns: columns - LABEL_COLUMNS - MORE_COLUMNS, rows };
 
+  let latest: NewSessionForm = form;
   const type = (input: Input): void => {
-    const next = edited(form, input, box);
-    if (next.host !== host) setLastRefusal(undefined);
-    keepDrafts(ui, [next, ...waiting]);
+    latest = edited(latest, input, box);
+    if (latest.host !== host) setLastRefusal(undefined);
+    keepDrafts(ui, [latest, ...waiting]);
   };
+  // A letter on a row of choices may change the host, and the next key must meet that host's agents.
+  useTyping(!isStarting && (active === 'prompt' || active === 'name') ? type : undefined);
   const leave = (): void => {
     close();
     if (isStarting) return;
@@ -146,8 +149,8 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
             {row === 'prompt' || row === 'name' ? (
               <TextField
                 field={form[row]}
-                box={row === 'prompt' ? box : { ...box, rows: 1 }}
-                minRows={FAIR_FIELD_ROWS}
+                columns={columns - LABEL_COLUMNS}
+                rows={row === 'prompt' ? rows : undefined}
                 placeholder={PLACEHOLDERS[row]}
                 hasCursor={row === active && !isStarting}
               />

@@ -5,21 +5,19 @@ import { type ReactElement, useMemo, useState } from 'react';
 import type { Run } from '../../protocol/panes/screen.ts';
 import { DIM, glyphsOf, spread, styled } from '../../terminal/cells/spans.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
-import type { Input } from '../../terminal/input/decoder.ts';
 import { Lines } from '../widgets/cells.tsx';
 import { DialogFrame, useDialogSpace } from '../widgets/dialog-frame.tsx';
-import { EMPTY_FIELD, editLine, textIn } from '../widgets/editor/field.ts';
+import { EMPTY_FIELD, type Field, textIn } from '../widgets/editor/state.ts';
 import { CANCEL, type KeyTable, on } from '../widgets/keys.ts';
 import { List } from '../widgets/list.tsx';
 import { useModal } from '../widgets/modal-context.ts';
-import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
+import { TextField } from '../widgets/text-field.tsx';
 
 const MAX_ROWS = 16;
 const MIN_ROWS = 3;
 const PAGE_ROWS = 10;
 /** One long label must not push every detail out. */
 const LABEL_SHARE = 0.6;
-const PROMPT = 'Find: ';
 
 export const PICKER_KEYS = {
   choose: { keys: ['Enter'], description: 'choose', hint: 'choose' },
@@ -84,8 +82,8 @@ export function Picker({ title, choices, start = 0, takesAnyText = false, onPick
     on(PICKER_KEYS.page, (step) => moveBy(step * PAGE_ROWS)),
     on(PICKER_KEYS.cancel, close),
   ];
-  const type = (input: Input): void => {
-    setQuery(editLine(query, input));
+  const type = (next: Field): void => {
+    setQuery(next);
     setIndex(0);
   };
 
@@ -95,11 +93,8 @@ export function Picker({ title, choices, start = 0, takesAnyText = false, onPick
   const longest = useMemo(() => matches.reduce((most, { label }) => Math.max(most, widthOf(label)), 0), [matches]);
   const place = matches.length > 0 ? ` ${index + 1} of ${matches.length}` : '';
   return (
-    <DialogFrame title={title} keys={keys} onOther={type}>
-      <Box>
-        <Text dimColor>{PROMPT}</Text>
-        <TextField field={query} box={{ columns: columns - PROMPT.length - MORE_COLUMNS, rows: 1 }} />
-      </Box>
+    <DialogFrame title={title} keys={keys}>
+      <TextField field={query} columns={columns} lead={['Find: ', DIM]} onChange={type} />
       <Lines height={1} lines={() => [glyphsOf([[place.padStart(columns, '─'), DIM]])]} />
       <Box flexDirection="column" height={rows} marginBottom={gap}>
         {matches.length === 0 && <Text dimColor>{'  Nothing matches.'}</Text>}

@@ -1,17 +1,16 @@
-import { Box, Text } from 'ink';
 import { type ReactElement, useEffect, useState } from 'react';
 import type { HostQuestion } from '../../client/client.ts';
 import { BOLD, DIM, prose, type Span } from '../../terminal/cells/spans.ts';
 import { graphemes } from '../../terminal/cells/text.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { Lines } from '../widgets/cells.tsx';
-import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';
+import { editLine } from '../widgets/editor/field.ts';
+import { EMPTY_FIELD, type Field, textIn } from '../widgets/editor/state.ts';
 import { CANCEL, type KeyTable, on } from '../widgets/keys.ts';
 import { useModal } from '../widgets/modal-context.ts';
 import { Notice, PageFrame, usePageSize } from '../widgets/page-frame.tsx';
-import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
+import { TextField } from '../widgets/text-field.tsx';
 
-const PROMPT = '> ';
 const LATER: Span = ['To log in later, press Enter in one of its panes, or start a session there.', DIM];
 
 const KEYS = {
@@ -64,13 +63,7 @@ export function SshQuestionPage({ question, isExpected, onAnswer, onStrayKey }: 
   return (
     <PageFrame label="ssh" title={host} keys={keys} onOther={(input) => setField(editLine(field, input))}>
       <Lines marginX={1} height={asked.length} lines={() => asked} />
-      <Box marginLeft={1}>
-        <Text dimColor>{PROMPT}</Text>
-        <TextField
-          field={isSecret ? masked(field) : field}
-          box={{ columns: columns - 1 - PROMPT.length - MORE_COLUMNS, rows: 1 }}
-        />
-      </Box>
+      <TextField field={isSecret ? masked(field) : field} columns={columns} lead={[' > ', DIM]} hasCursor />
     </PageFrame>
   );
 }

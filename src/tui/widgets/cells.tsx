@@ -7,7 +7,7 @@ import type { Grid } from '../../terminal/cells/grid.ts';
 import { gridOf } from '../../terminal/cells/spans.ts';
 
 /** Called when the screen is drawn, with the size that the layout gave its box. The cursor is counted from that box. */
-type Painter = (size: Size, withColour: boolean) => { grid: Grid; cursor?: Cursor | null };
+export type Painter = (size: Size, withColour: boolean) => { grid: Grid; cursor?: Cursor | null };
 
 const painters = new WeakMap<DOMElement, Painter>();
 

@@ -6,6 +6,7 @@ import { type Hint, hintsWithin, KeyHints } from './key-hints.tsx';
 import { hintsOf } from './keys.ts';
 import { type KeyHandlers, useKeys, useModal } from './modal-context.ts';
 import { ACCENT } from './state-look.ts';
+import { FAIR_FIELD_ROWS } from './text-field.tsx';
 
 const MAX_COLUMNS = 72;
 /** The border and padding on both sides. */
@@ -15,8 +16,6 @@ const FRAME_ROWS = 3;
 /** Rows that a dialog usually needs for all but its list. */
 const OVERHEAD_ROWS = 10;
 const MAX_FIELD_ROWS = 12;
-/** Blank rows go before a field gets fewer than this. */
-export const FAIR_FIELD_ROWS = 3;
 
 /** The room inside a dialog's frame. */
 export interface DialogSpace {

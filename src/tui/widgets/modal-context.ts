@@ -12,6 +12,9 @@ export interface KeyHandlers {
   onReopen?(): void;
 }
 
+/** There is no render between the characters of a run, so it must go on from its own last result. */
+export type Typist = (input: Input) => void;
+
 /** What a page or a dialog knows of the modal that it is shown in. */
 export interface ModalHandle {
   /** All but the status bar. */
@@ -22,6 +25,8 @@ export interface ModalHandle {
   /** Does nothing if something else has taken its place. */
   close(): void;
   listen(handlers: KeyHandlers): void;
+  /** In place of `onOther`, until the function that it returns is called. */
+  typeInto(field: Typist): () => void;
 }
 
 export const ModalContext = createContext<ModalHandle | undefined>(undefined);
@@ -36,4 +41,10 @@ export function useModal(): ModalHandle {
 export function useKeys(handlers: KeyHandlers): void {
   const { listen } = useModal();
   useLayoutEffect(() => listen(handlers));
+}
+
+/** For the text field that has the keyboard. */
+export function useTyping(typist: Typist | undefined): void {
+  const { typeInto } = useModal();
+  useLayoutEffect(() => typist && typeInto(typist));
 }

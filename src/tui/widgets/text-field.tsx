@@ -1,41 +1,55 @@
 import type { ReactElement } from 'react';
-import type { Size } from '../../protocol/api.ts';
+import type { Run } from '../../protocol/panes/screen.ts';
 import { DIM, gridOf, type Span, spread, styled } from '../../terminal/cells/spans.ts';
 import { fit } from '../../terminal/cells/text.ts';
-import { Cells } from './cells.tsx';
-import { type Field, textIn, viewField } from './editor/field.ts';
+import type { Input } from '../../terminal/input/decoder.ts';
+import { Cells, type Painter } from './cells.tsx';
+import { edit, editLine } from './editor/field.ts';
+import { type Field, textIn } from './editor/state.ts';
+import { viewField } from './editor/view.ts';
+import { useTyping } from './modal-context.ts';
 
 /** Beside the text, for the arrows that say there is more. */
 export const MORE_COLUMNS = 1;
+/** A field of several lines starts with this many, and blank rows go before it gets fewer. */
+export const FAIR_FIELD_ROWS = 3;
 
 interface TextFieldProps {
   field: Field;
-  /** The most that the text may fill. `edit` needs the same. */
-  box: Size;
-  /** It grows with its text from this many rows. */
-  minRows?: number;
+  /** With the lead and the arrows. */
+  columns: number;
+  /** The most that it grows to. Without it, the text is one line. */
+  rows?: number;
+  /** Stands before the first line. */
+  lead?: Span;
   placeholder?: string;
   hasCursor?: boolean;
+  /** With it, the field takes the pastes and the keys that have no binding. */
+  onChange?(field: Field): void;
 }
 
-export function TextField({ field, box, minRows = 1, placeholder, hasCursor = true }: TextFieldProps): ReactElement {
+export function TextField(props: TextFieldProps): ReactElement {
+  const { field, columns, rows, lead = [''], placeholder, onChange, hasCursor = onChange !== undefined } = props;
+  const indent = lead[0].length;
+  const box = { columns: columns - indent - MORE_COLUMNS, rows: rows ?? 1 };
+  let latest = field;
+  const type = (input: Input): void => {
+    latest = rows ? edit(latest, input, box) : editLine(latest, input);
+    onChange?.(latest);
+  };
+  useTyping(onChange && type);
+
   const { lines, cursor, usedRows, hasMoreAbove, hasMoreBelow } = viewField(field, box.columns, box.rows);
-  const shown = lines.slice(0, Math.max(minRows, usedRows));
-  const width = box.columns + MORE_COLUMNS;
-  const rowOf = (text: string, row: number) => {
+  const shown = lines.slice(0, Math.max(FAIR_FIELD_ROWS, usedRows));
+  const rowOf = (text: string, row: number): Run[] => {
     const [up, down] = [hasMoreAbove && row === 0, hasMoreBelow && row === shown.length - 1];
     const arrow = up && down ? '⋮' : up ? '↑' : down ? '↓' : ' ';
     const span: Span = placeholder && row === 0 && textIn(field) === '' ? [fit(placeholder, box.columns), DIM] : [text];
-    return spread([span], [[arrow, styled('cyan')]], width);
+    return spread([row === 0 ? lead : [' '.repeat(indent)], span], [[arrow, styled('cyan')]], columns);
   };
-  return (
-    <Cells
-      width={width}
-      height={shown.length}
-      paint={(_, withColour) => ({
-        grid: gridOf(shown.map(rowOf), width, withColour),
-        cursor: hasCursor ? [cursor.x, cursor.y, 0] : null,
-      })}
-    />
-  );
+  const paint: Painter = (_, withColour) => ({
+    grid: gridOf(shown.map(rowOf), columns, withColour),
+    cursor: hasCursor ? [indent + cursor.x, cursor.y, 0] : null,
+  });
+  return <Cells width={columns} height={shown.length} paint={paint} />;
 }

@@ -1,16 +1,16 @@
-import { Box, Text } from 'ink';
+import { Box } from 'ink';
 import { type ReactElement, useState } from 'react';
 import { plural } from '../../../base/text.ts';
 import type { Comment } from '../../../protocol/review/methods.ts';
 import { BOLD, ruled, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
-import type { Input } from '../../../terminal/input/decoder.ts';
 import { Lines } from '../../widgets/cells.tsx';
-import { EDITOR_KEYS, EMPTY_FIELD, edit, editLine, type Field, fieldWith, textIn } from '../../widgets/editor/field.ts';
+import { EDITOR_KEYS } from '../../widgets/editor/field.ts';
+import { EMPTY_FIELD, type Field, fieldWith, textIn } from '../../widgets/editor/state.ts';
 import { CANCEL, DONE, hintsOf, on } from '../../widgets/keys.ts';
 import { usePageSize } from '../../widgets/page-frame.tsx';
 import { ACCENT } from '../../widgets/state-look.ts';
-import { MORE_COLUMNS, TextField } from '../../widgets/text-field.tsx';
+import { TextField } from '../../widgets/text-field.tsx';
 import { ReviewBody } from './body.tsx';
 import { endComment } from './comment-actions.ts';
 import { placeOf } from './comments.ts';
@@ -21,8 +21,8 @@ import type { Review } from './review.ts';
 
 const COMMENT_ROWS = 3;
 const MAX_SEARCH_CHARS = 500;
-/** Kept beside a search for its slash and its count. */
-const TALLY_COLUMNS = 24;
+/** Kept beside a search for its count. */
+const TALLY_COLUMNS = 21;
 
 interface FieldProps {
   review: Review;
@@ -32,10 +32,8 @@ interface FieldProps {
 /** The review while a comment is being typed. */
 export function CommentField({ review, comment, onDone }: FieldProps & { comment: Comment }): ReactElement {
   const { columns } = usePageSize();
-  const box = { columns: columns - 1 - MORE_COLUMNS, rows: COMMENT_ROWS };
   const [field, setField] = useState(fieldWith(comment.text));
-  const type = (input: Input): void => {
-    const next = edit(field, input, box);
+  const type = (next: Field): void => {
     setField(next);
     if (textIn(next) !== comment.text) review.comments.write(comment, textIn(next));
   };
@@ -47,12 +45,10 @@ export function CommentField({ review, comment, onDone }: FieldProps & { comment
   const keys = [on(DONE, finish), on(CANCEL, finish)];
   const title: Span = [` Comment on ${fit(placeOf(comment), columns - 14, 'start')} `, styled('blue', 'bold')];
   return (
-    <ReviewFrame review={review} keys={keys} hints={hintsOf([EDITOR_KEYS.newLine, DONE])} onOther={type}>
+    <ReviewFrame review={review} keys={keys} hints={hintsOf([EDITOR_KEYS.newLine, DONE])}>
       <ReviewBody review={review} footRows={COMMENT_ROWS + 1} />
       <Lines height={1} lines={() => [ruled([title], [], columns)]} />
-      <Box marginLeft={1}>
-        <TextField field={field} box={box} minRows={COMMENT_ROWS} />
-      </Box>
+      <TextField field={field} columns={columns} rows={COMMENT_ROWS} lead={[' ']} onChange={type} />
     </ReviewFrame>
   );
 }
@@ -74,26 +70,25 @@ export function SearchField({ review, onDone }: FieldProps): ReactElement {
   };
   const keys = [on(DONE, finishWith(field)), on(CANCEL, finishWith(EMPTY_FIELD))];
   return (
-    <ReviewFrame review={review} keys={keys} onOther={(input) => searchFor(editLine(field, input))}>
+    <ReviewFrame review={review} keys={keys}>
       <ReviewBody review={review} footRows={1} />
-      <SearchLine review={review} field={field} />
+      <SearchLine review={review} field={field} onChange={searchFor} />
     </ReviewFrame>
   );
 }
 
-/** `field` is given while it is being typed. */
-export function SearchLine({ review: { search, rows, view }, field }: { review: Review; field?: Field }): ReactElement {
-  const box = { columns: usePageSize().columns - TALLY_COLUMNS, rows: 1 };
+/** `field` and `onChange` are given while it is being typed. */
+export function SearchLine(props: { review: Review; field?: Field; onChange?(field: Field): void }): ReactElement {
+  const { search, rows, view } = props.review;
+  const { field = { before: '', after: search?.text ?? '' }, onChange } = props;
+  const width = usePageSize().columns - TALLY_COLUMNS;
   const hits = search?.hitsIn(rows);
   const at = hits?.indexOf(view.cursor) ?? -1;
   const count = hits?.length ? `${at === -1 ? '' : `${at + 1} of `}${plural(hits.length, 'line')}` : 'no match';
   const tally: Span = [hits ? `${count} ` : '', BOLD];
   return (
     <Box height={1}>
-      <Text bold color={ACCENT}>
-        {' /'}
-      </Text>
-      <TextField field={field ?? { before: '', after: search?.text ?? '' }} box={box} hasCursor={field !== undefined} />
+      <TextField field={field} columns={width} lead={[' /', styled(ACCENT, 'bold')]} onChange={onChange} />
       <Lines lines={({ columns }) => [spread([], [tally], columns)]} />
     </Box>
   );
