@@ -7,9 +7,9 @@ import { writeInFolder } from '../base/state-file.ts';
 import { expandPath, homeOf } from '../base/user-folders.ts';
 import type { Refusal } from '../protocol/tasks/methods.ts';
 import { asText, listOption, notAsCommand, takeOption } from './arguments.ts';
-import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT } from './hooks.ts';
+import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
 import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, valueIn } from './own-files.ts';
-import type { AgentPlace, ConversationStart, LaunchContext, PreparedLaunch, Profile } from './profile.ts';
+import type { AgentPlace, ConversationStart, LaunchContext, Profile } from './profile.ts';
 
 const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
@@ -85,10 +85,8 @@ function beyondEdits(context: LaunchContext, layers: ClaudeSettings[]): string[]
   const isAllowed = (name: string): boolean =>
     runsAnything || rules.some((rule) => new RegExp(`\\bBash($|[\\s,]|\\((\\*|${name}\\b))`).test(rule));
   const commands = Object.entries(FILE_COMMANDS).flatMap(([name, uses]) => (isAllowed(name) ? [] : uses));
-  const folders = [
-    ...listOption(usersArgs, '--add-dir'),
-    ...layers.flatMap(({ permissions }) => permissions?.additionalDirectories ?? []),
-  ]
+  const added = layers.flatMap(({ permissions }) => permissions?.additionalDirectories ?? []);
+  const folders = [...listOption(usersArgs, '--add-dir'), ...added]
     .map((folder) => resolve(cwd, expandPath(folder, env) ?? folder))
     .filter((folder) => !isWithin(cwd, folder) && !isWithin(folder, context.isolation?.worktree ?? cwd));
   return [...commands.map((use) => `Bash(${use})`), ...folders.map((folder) => `Edit(/${folder}/**)`)];
@@ -117,37 +115,21 @@ async function withSettings(context: LaunchContext, ask: string[], denyWrite: st
   return ['--settings', file, ...takeOption(context.args, '--settings').rest];
 }
 
-/** The user's arguments, with leave for a task to edit its worktree, and with what the sandbox must keep closed. */
-async function withPermissions(
-  context: LaunchContext,
-  layers: ClaudeSettings[],
-  isGuarded: boolean,
-): Promise<Pick<PreparedLaunch, 'args' | 'toEdit'>> {
-  const cannotEdit = context.isHeadless && !hasDecided(context, layers);
-  const grants = cannotEdit && context.isOwnTask && isGuarded;
-  const args = await withSettings(
-    context,
-    grants ? beyondEdits(context, layers) : [],
-    await closedToSandbox(context, layers),
-  );
-  return grants ? { args: [ACCEPT_EDITS, ...args] } : { args, toEdit: cannotEdit ? ACCEPT_EDITS : undefined };
-}
-
-interface ClaudeEntry {
+interface TranscriptEntry {
   toolDenialKind?: string;
   toolUseResult?: unknown;
   message?: { content?: string | { id?: string; name?: string; input?: ToolInput; tool_use_id?: string }[] };
 }
 
 /** A deny rule for a file is not marked as the others are. */
-const CLAUDE_DENIED = /^Error: .*denied by your permission settings/;
+const DENIED = /^Error: .*denied by your permission settings/;
 
-async function* claudeRefusals(transcript: string): AsyncGenerator<Refusal> {
+async function* refusals(transcript: string): AsyncGenerator<Refusal> {
   const subagents = await findFiles(transcript.replace(/\.jsonl$/, ''), 'subagents/*.jsonl');
   const calls = new Map<string | undefined, Refusal>();
   for (const file of [transcript, ...subagents]) {
-    for await (const { toolDenialKind, toolUseResult, message } of entriesOf<ClaudeEntry>(file)) {
-      const isRefused = toolDenialKind || (typeof toolUseResult === 'string' && CLAUDE_DENIED.test(toolUseResult));
+    for await (const { toolDenialKind, toolUseResult, message } of entriesOf<TranscriptEntry>(file)) {
+      const isRefused = toolDenialKind || (typeof toolUseResult === 'string' && DENIED.test(toolUseResult));
       for (const { id, name, input, tool_use_id } of Array.isArray(message?.content) ? message.content : []) {
         if (id && name) calls.set(id, refusal(name, input));
         const call = isRefused && calls.get(tool_use_id);
@@ -157,15 +139,8 @@ async function* claudeRefusals(transcript: string): AsyncGenerator<Refusal> {
   }
 }
 
-const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.claude.tools, [
-  'SessionStart',
-  'UserPromptSubmit',
-  'PermissionRequest',
-  'PostToolUseFailure',
-  'SubagentStart',
-  'Stop',
-  'StopFailure',
-]);
+const EVENTS = [...USUAL_EVENTS, 'PostToolUseFailure', 'SubagentStart', 'StopFailure'];
+const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.claude.tools, EVENTS);
 
 /** The first waits for the worktree's installs. */
 const WORKTREE_HOOKS = reporting({ ...USUAL_DIALECT, timeout: 30 * 60 }, ['WorktreeCreate', 'WorktreeRemove']);
@@ -222,24 +197,28 @@ export const claude: Profile = {
   async prepare(context) {
     const layers = await settingsLayers(context);
     const withoutHooks = whyUnguarded(context, layers);
-    const { args, toEdit } = await withPermissions(context, layers, !withoutHooks);
+    const cannotEdit = context.isHeadless && !hasDecided(context, layers);
+    // A task may edit its own worktree, as long as the guard keeps it there.
+    const grants = cannotEdit && context.isOwnTask && !withoutHooks;
+    const ask = grants ? beyondEdits(context, layers) : [];
+    const args = await withSettings(context, ask, await closedToSandbox(context, layers));
     return {
       args: [
         ...(await pluginArgs(context, layers)),
         ...conversationArgs(context.beginning),
-        ...(await withIsolation({ ...context, args })),
+        ...(await withIsolation({ ...context, args: grants ? [ACCEPT_EDITS, ...args] : args })),
       ],
       // Its agent view moves the conversation to a daemon, which would outlive the pane and the worktree.
       env: { CLAUDE_CODE_DISABLE_AGENT_VIEW: '1' },
       takesId: true,
       withoutHooks,
-      toEdit,
+      toEdit: cannotEdit && !grants ? ACCEPT_EDITS : undefined,
       makesPlaceholders:
         process.platform === 'linux' ? async () => isSandboxed(await settingsLayers(context)) : undefined,
     };
   },
   asText,
-  refusals: claudeRefusals,
+  refusals,
   hasHooks: true,
   // Subagents do not get the appended prompt.
   isolationEvents: ['SubagentStart'],
@@ -250,10 +229,8 @@ export const claude: Profile = {
     return transcript ? { id, transcript } : undefined;
   },
   rules: [
-    {
-      state: 'needs-input',
-      screen: '^\\s*(enter to (confirm|select)|tab to amend|esc to cancel|press enter to continue)',
-    },
+    { state: 'needs-input', screen: '^\\s*(enter to (confirm|select)|tab to amend|esc to cancel)' },
+    { state: 'needs-input', screen: '^\\s*press enter to continue' },
     { state: 'working', title: '^[◐◑◒◓\\u2800-\\u28ff] ' },
     { state: 'idle', title: '^✳ ' },
   ],

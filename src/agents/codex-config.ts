@@ -10,22 +10,28 @@ import { parseOrNothing } from '../base/state-file.ts';
 import { homeOf } from '../base/user-folders.ts';
 import { signal } from '../os/processes/process.ts';
 import { takeOption } from './arguments.ts';
-import type { AgentPlace, GitAccess, Isolation, LaunchContext } from './profile.ts';
+import type { AgentPlace, GitAccess, LaunchContext } from './profile.ts';
 
+const WORKSPACE = ':workspace';
+const WORKSPACE_MODE = 'workspace-write';
+const OUR_PROFILE = 'spinney';
 const PATIENCE_MS = 10_000;
 const [GREETING, HOOKS, CONFIG, REQUIREMENTS] = [1, 2, 3, 4];
+
+/** The sandbox's settings from before it had permission profiles. */
+interface OlderSandbox {
+  writable_roots?: string[];
+  network_access?: boolean;
+  exclude_slash_tmp?: boolean;
+  exclude_tmpdir_env_var?: boolean;
+}
 
 /** The part of its config that bears on a launch, with the user's `-c` options applied. */
 interface CodexConfig {
   developer_instructions?: string | null;
   shell_environment_policy?: { set?: Record<string, string> | null } | null;
   sandbox_mode?: string | null;
-  sandbox_workspace_write?: {
-    writable_roots?: string[];
-    network_access?: boolean;
-    exclude_slash_tmp?: boolean;
-    exclude_tmpdir_env_var?: boolean;
-  } | null;
+  sandbox_workspace_write?: OlderSandbox | null;
   default_permissions?: string | null;
   permissions?: Record<string, { extends?: string | null }> | null;
   projects?: Record<string, { trust_level?: string }> | null;
@@ -52,17 +58,10 @@ interface Reply {
 }
 
 /** Asks through its app server, which takes about a quarter of a second. It never fails. */
-export async function askAppServer(
-  { launcher: [program = '', ...args], cwd, env }: LaunchContext,
-  settingArgs: string[],
-): Promise<Answers> {
+export async function askAppServer({ launcher, cwd, env }: LaunchContext, settingArgs: string[]): Promise<Answers> {
+  const [program = '', ...args] = [...launcher, ...settingArgs, 'app-server'];
   // In a group of its own, since the command is usually a wrapper around the real program.
-  const server = spawn(program, [...args, ...settingArgs, 'app-server'], {
-    cwd,
-    env,
-    detached: true,
-    stdio: ['pipe', 'pipe', 'ignore'],
-  });
+  const server = spawn(program, args, { cwd, env, detached: true, stdio: ['pipe', 'pipe', 'ignore'] });
   const lines = createInterface({ input: server.stdout });
   const giveUp = (): void => lines.close();
   const timer = setTimeout(giveUp, PATIENCE_MS);
@@ -95,10 +94,6 @@ export async function askAppServer(
   };
 }
 
-const WORKSPACE = ':workspace';
-const WORKSPACE_MODE = 'workspace-write';
-const OUR_PROFILE = 'spinney';
-
 interface Sandbox {
   /** Config keys and their values. */
   settings: Record<string, unknown>;
@@ -130,14 +125,6 @@ export async function chosenProfile(context: LaunchContext): Promise<ConfigLayer
   return name ? readConfig(join(codexHome(context), `${name}.config.toml`)) : {};
 }
 
-function trustOf(
-  { cwd }: LaunchContext,
-  { worktree, mainCheckout }: Isolation,
-  config: CodexConfig,
-): string | undefined {
-  return [cwd, worktree, mainCheckout].map((path) => config.projects?.[path]?.trust_level).find(Boolean);
-}
-
 function writesWorkspace(profile: string, { permissions }: CodexConfig): boolean {
   const seen = new Set<string>();
   let name: string | null | undefined = profile;
@@ -146,8 +133,7 @@ function writesWorkspace(profile: string, { permissions }: CodexConfig): boolean
 }
 
 /** Only a permission profile can close a path inside an open folder. It ignores the older settings, so it restates them. */
-function permissionProfile(base: string, access: GitAccess, config: CodexConfig): object {
-  const older = (!config.default_permissions && config.sandbox_workspace_write) || {};
+function permissionProfile(base: string, access: GitAccess, older: OlderSandbox): object {
   const { admin, lockFolder } = access;
   const open = [...(older.writable_roots ?? []), ...(lockFolder ? [lockFolder, admin] : access.writable)];
   const closed = [
@@ -173,30 +159,26 @@ export async function sandboxFor(
   const { isolation, args, cwd } = context;
   const access = await isolation?.gitAccess?.();
   if (!isolation || !access) return { settings: {}, args };
-  const trust = trustOf(context, isolation, reported);
+  const places = [cwd, isolation.worktree, isolation.mainCheckout];
+  const trust = places.map((path) => reported.projects?.[path]?.trust_level).find(Boolean);
   // It reads a project's config only once the user has trusted it, which may be in a moment.
   const project = trust ? {} : await readConfig(join(cwd, '.codex/config.toml'));
   const older = { ...reported.sandbox_workspace_write, ...chosen.sandbox_workspace_write };
-  const config = {
-    ...reported,
-    sandbox_mode: reported.sandbox_mode ?? chosen.sandbox_mode,
-    sandbox_workspace_write: older,
-  };
   const mayBeOverruled = [chosen, project].some(
     (layer) => layer.default_permissions || (layer.sandbox_mode ?? WORKSPACE_MODE) !== WORKSPACE_MODE,
   );
 
   const { value: flag, rest } = takeEither(args, '--sandbox', '-s');
-  const named = flag ? undefined : config.default_permissions;
-  const mode = flag ?? config.sandbox_mode;
+  const named = flag ? undefined : reported.default_permissions;
+  const mode = flag ?? reported.sandbox_mode ?? chosen.sandbox_mode;
   // Where trust is still open, the terminal asks first. A headless run would be read-only.
   const writesByDefault = trust ? trust === 'trusted' : !context.isHeadless || (context.isOwnTask && isGuarded);
-  const writes = named ? writesWorkspace(named, config) : mode ? mode === WORKSPACE_MODE : writesByDefault;
+  const writes = named ? writesWorkspace(named, reported) : mode ? mode === WORKSPACE_MODE : writesByDefault;
   // These count where the profile does not, as after the user has chosen another mode in the session.
-  const roots = [...(config.sandbox_workspace_write?.writable_roots ?? []), ...access.writable];
+  const roots = [...(older.writable_roots ?? []), ...access.writable];
   const settings = { 'sandbox_workspace_write.writable_roots': roots };
-  if (!writes || config.isManaged || (mayBeOverruled && !flag)) return { settings, args };
-  const profile = permissionProfile(named ?? WORKSPACE, access, { ...config, default_permissions: named });
+  if (!writes || reported.isManaged || (mayBeOverruled && !flag)) return { settings, args };
+  const profile = permissionProfile(named ?? WORKSPACE, access, named ? {} : older);
   return {
     settings: { ...settings, default_permissions: OUR_PROFILE, [`permissions.${OUR_PROFILE}`]: profile },
     args: rest,

@@ -1,18 +1,14 @@
 import { join } from 'node:path';
+import { mapValues } from 'es-toolkit';
 import { KNOWN_AGENTS } from '../base/known-agents.ts';
 import type { Refusal } from '../protocol/tasks/methods.ts';
 import { asText, notAsShell } from './arguments.ts';
 import { type Answers, askAppServer, type ConfigLayer, chosenProfile, codexHome, sandboxFor } from './codex-config.ts';
-import { hookTable, MCP_SERVER, USUAL_DIALECT } from './hooks.ts';
+import { hookTable, MCP_SERVER, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
 import { entriesOf, refusal, transcriptsSince } from './own-files.ts';
 import type { LaunchContext, Profile } from './profile.ts';
 
-const EVENTS = ['SessionStart', 'UserPromptSubmit', 'PermissionRequest', 'Stop'];
-const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.codex.tools, EVENTS);
-
-interface Header {
-  payload: { id: string; cwd: string; source: unknown };
-}
+const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.codex.tools, USUAL_EVENTS);
 
 /** JSON's strings and numbers are TOML's too. */
 function toml(value: unknown): string {
@@ -30,12 +26,6 @@ const MCP_ARGS = setting('mcp_servers.spinney', {
 });
 const REPLACES_GUARD = /^(--config=|-c=?)?hooks(\.PreToolUse)?\s*=/;
 
-/** Its switch to trust all hooks would run the user's unreviewed ones too. Without hashes, it asks the user. */
-function trustArgs(hashes: Record<string, string> = {}): string[] {
-  const trusted = Object.entries(hashes).map(([key, hash]) => [key, { trusted_hash: hash }]);
-  return trusted.length > 0 ? setting('hooks.state', Object.fromEntries(trusted)) : [];
-}
-
 /** The user's own `-c` options, which change what its config says. Not their hooks, which would pass for ours. */
 function overridesIn(args: string[]): string[] {
   return args.flatMap((arg, at) => {
@@ -44,21 +34,19 @@ function overridesIn(args: string[]): string[] {
   });
 }
 
-/** This replaces a setting of the user's, so it is given only if we know theirs, and can add to it. */
-function instructionArgs(
-  { isolation }: LaunchContext,
-  { hashes = {}, config }: Answers,
-  chosen: ConfigLayer,
-): string[] {
-  if (!isolation || !config || Object.keys(hashes).length > 0) return [];
+/** The settings that depend on how Codex is configured. One would replace the user's, so we have to know theirs. */
+function configArgs({ isolation, env }: LaunchContext, { hashes, config }: Answers, chosen: ConfigLayer): string[] {
+  const trusted = mapValues(hashes ?? {}, (hash) => ({ trusted_hash: hash }));
+  const hasHooks = Object.keys(trusted).length > 0;
+  // Its switch to trust all hooks would run the user's unreviewed ones too. Without hashes, it asks the user.
+  const args = hasHooks ? setting('hooks.state', trusted) : [];
+  if (!config) return args;
   const theirs = chosen.developer_instructions ?? config.developer_instructions ?? '';
-  return setting('developer_instructions', `${theirs}\n\n${isolation.text}`.trim());
-}
-
-/** Its commands run in a login shell, whose profile may drop `spinney` and the worktree's own tools from the PATH. */
-function pathArgs({ env: { PATH } }: LaunchContext, { config }: Answers, chosen: ConfigLayer): string[] {
-  const isTheirs = [config, chosen].some((layer) => layer?.shell_environment_policy?.set?.PATH);
-  return PATH && config && !isTheirs ? setting('shell_environment_policy.set.PATH', PATH) : [];
+  if (isolation && !hasHooks) args.push(...setting('developer_instructions', `${theirs}\n\n${isolation.text}`.trim()));
+  // Its commands run in a login shell, whose profile may drop `spinney` and the worktree's own tools from the PATH.
+  const setsPath = [config, chosen].some((layer) => layer.shell_environment_policy?.set?.PATH);
+  if (env.PATH && !setsPath) args.push(...setting('shell_environment_policy.set.PATH', env.PATH));
+  return args;
 }
 
 function whyUnguarded(args: string[], { hashes }: Answers): string | undefined {
@@ -69,7 +57,12 @@ function whyUnguarded(args: string[], { hashes }: Answers): string | undefined {
   return isOff ? 'its hooks are turned off' : undefined;
 }
 
-interface CodexEntry {
+/** The first line of a transcript. */
+interface Header {
+  payload: { id: string; cwd: string; source: unknown };
+}
+
+interface TranscriptEntry {
   payload?: {
     call_id?: string;
     name?: string;
@@ -79,23 +72,23 @@ interface CodexEntry {
   };
 }
 
-const CODEX_REFUSED =
+const REFUSED =
   /^(Script error:\n)?(approval (request failed|policy is)|patch rejected|.*blocked by PreToolUse hook|\w+ failed.*Rejected\()/;
 
 /** Most of its models call tools from a script, whose text is all that the transcript has. */
-function codexCall(name: string, input: string): Refusal {
+function refusalOf(name: string, input: string): Refusal {
   const tool = (name === 'exec' && /\btools\.(\w+)/.exec(input)?.[1]) || name;
   const command = /\bcmd"?:\s*"((?:[^"\\]|\\.)*)"/.exec(input)?.[1];
   return refusal(tool, { command, file_path: /\*\*\* \w+ File: (.+?)(\\n|\n)/.exec(input)?.[1] });
 }
 
-async function* codexRefusals(transcript: string): AsyncGenerator<Refusal> {
+async function* refusals(transcript: string): AsyncGenerator<Refusal> {
   const calls = new Map<string | undefined, Refusal>();
-  for await (const { payload } of entriesOf<CodexEntry>(transcript)) {
+  for await (const { payload } of entriesOf<TranscriptEntry>(transcript)) {
     const { call_id: id, name, input, arguments: json, output } = payload ?? {};
-    if (id && name) calls.set(id, codexCall(name, `${input ?? json}`));
+    if (id && name) calls.set(id, refusalOf(name, `${input ?? json}`));
     const texts = Array.isArray(output) ? output.map(({ text }) => text) : [output];
-    const call = texts.some((text) => CODEX_REFUSED.test(`${text}`)) && calls.get(id);
+    const call = texts.some((text) => REFUSED.test(`${text}`)) && calls.get(id);
     if (call) yield call;
   }
 }
@@ -120,9 +113,7 @@ export const codex: Profile = {
         ...(isHeadless ? subcommand : [...conversation, ...alone]),
         ...HOOK_ARGS,
         ...(context.withMcp ? MCP_ARGS : []),
-        ...trustArgs(found.hashes),
-        ...instructionArgs(context, found, chosen),
-        ...pathArgs(context, found, chosen),
+        ...configArgs(context, found, chosen),
         ...Object.entries(sandbox?.settings ?? {}).flatMap(([key, value]) => setting(key, value)),
         ...(sandbox?.args ?? args),
       ],
@@ -131,7 +122,7 @@ export const codex: Profile = {
     };
   },
   asText,
-  refusals: codexRefusals,
+  refusals,
   hasHooks: true,
   // A resume or a fork ignores `developer_instructions`, which is why those serve only when hooks are off.
   isolationEvents: ['SessionStart'],

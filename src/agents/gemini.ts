@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
+import { mapAsync } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
 import { isWithin } from '../base/files.ts';
 import { KNOWN_AGENTS } from '../base/known-agents.ts';
@@ -36,24 +37,6 @@ async function settingsLayers(place: AgentPlace): Promise<GeminiSettings[]> {
   return (await Promise.all(files.map(readJsonc<GeminiSettings>))).filter((layer) => !!layer);
 }
 
-interface TrustRule {
-  folder: string;
-  isTrusted: boolean;
-}
-
-/** The user's answers, in the order in which it weighs them: the longest path first. */
-async function trustRules(place: AgentPlace): Promise<TrustRule[]> {
-  const file = place.env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || homeFile(place, 'trustedFolders.json');
-  const answers = Object.entries((await readJsonc<object>(file)) ?? {});
-  answers.sort(([one], [other]) => other.length - one.length);
-  return Promise.all(
-    answers.map(async ([path, answer]) => {
-      const folder = answer === 'TRUST_PARENT' ? dirname(path) : path;
-      return { folder: await realpath(folder).catch(() => folder), isTrusted: answer !== 'DO_NOT_TRUST' };
-    }),
-  );
-}
-
 interface Trust {
   /** With `asks`, it has been set up, and will ask about this folder. */
   state: 'trusted' | 'distrusted' | 'asks' | 'unknown';
@@ -69,8 +52,14 @@ async function trustIn(context: LaunchContext): Promise<Trust> {
   const settings = await readJsonc<GeminiSettings>(homeFile(context, 'settings.json'));
   if (settings?.security?.folderTrust?.enabled === false || env.GEMINI_CLI_TRUST_WORKSPACE === 'true')
     return { state: 'trusted' };
-  const rules = await trustRules(context);
-  const ruleFor = (path: string): TrustRule | undefined => rules.find(({ folder }) => isWithin(path, folder));
+  const file = env.GEMINI_CLI_TRUSTED_FOLDERS_PATH || homeFile(context, 'trustedFolders.json');
+  // It weighs the user's answers with the longest path first.
+  const answers = Object.entries((await readJsonc<object>(file)) ?? {}).sort(([a], [b]) => b.length - a.length);
+  const rules = await mapAsync(answers, async ([path, answer]) => {
+    const folder = answer === 'TRUST_PARENT' ? dirname(path) : path;
+    return { folder: await realpath(folder).catch(() => folder), isTrusted: answer !== 'DO_NOT_TRUST' };
+  });
+  const ruleFor = (path: string): (typeof rules)[0] | undefined => rules.find((each) => isWithin(path, each.folder));
   const own = ruleFor(cwd);
   // An answer that was given for the worktrees, and not for a folder above both, stands.
   const inherits = isolation && (!own || isWithin(isolation.mainCheckout, own.folder));
@@ -81,27 +70,26 @@ async function trustIn(context: LaunchContext): Promise<Trust> {
 
 /** The conversations held in a folder, the latest first. */
 async function* conversationsIn(since: number, place: AgentPlace): AsyncGenerator<Conversation> {
-  const { projects } =
-    (await readJsonc<{ projects?: Record<string, unknown> }>(homeFile(place, 'projects.json'))) ?? {};
-  const slug = projects?.[place.cwd];
+  const known = await readJsonc<{ projects?: Record<string, unknown> }>(homeFile(place, 'projects.json'));
+  const slug = known?.projects?.[place.cwd];
   if (typeof slug !== 'string') return;
   const chats = homeFile(place, 'tmp', slug, 'chats');
   for await (const { transcript, header } of transcriptsSince<{ sessionId: string }>(since, chats, 'session-*.jsonl'))
     if (header.sessionId) yield { id: header.sessionId, transcript };
 }
 
-interface GeminiEntry {
+interface TranscriptEntry {
   toolCalls?: { name: string; args?: ToolInput; status?: string; resultDisplay?: unknown }[];
 }
 
 /** Headless, it hides the tools that it would have to ask about. */
-const GEMINI_REFUSED =
+const REFUSED =
   /^Tool (execution (denied|blocked|for .* requires user confirmation)|"(write_file|replace|run_shell_command|web_fetch|activate_skill)" not found)/;
 
-async function* geminiRefusals(transcript: string): AsyncGenerator<Refusal> {
-  for await (const { toolCalls = [] } of entriesOf<GeminiEntry>(transcript))
+async function* refusals(transcript: string): AsyncGenerator<Refusal> {
+  for await (const { toolCalls = [] } of entriesOf<TranscriptEntry>(transcript))
     for (const { name, args, status, resultDisplay } of toolCalls)
-      if (status === 'error' && GEMINI_REFUSED.test(`${resultDisplay}`)) yield refusal(name, args);
+      if (status === 'error' && REFUSED.test(`${resultDisplay}`)) yield refusal(name, args);
 }
 
 const DIALECT: HookDialect = {
@@ -189,7 +177,7 @@ export const gemini: Profile = {
   // What a hook adds at the start of a session costs a resumed conversation its first prompt.
   isolationEvents: ['BeforeAgent'],
   asText,
-  refusals: geminiRefusals,
+  refusals,
   hasHooks: true,
   hooksFile: { path: KNOWN_AGENTS.gemini.hooksFile, withHooks },
   ownsConversation: /^(-r|--resume|--session-id|--session-file)(=|$)/,

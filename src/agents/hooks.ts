@@ -30,6 +30,9 @@ export const USUAL_DIALECT: HookDialect = {
   guardOptions: { onFailure: 'block' },
 };
 
+/** Those that Claude Code and Codex both report. */
+export const USUAL_EVENTS = ['SessionStart', 'UserPromptSubmit', 'PermissionRequest', 'Stop'];
+
 export function reporting({ runner, timeout }: HookDialect, events: string[], matcher?: string): HookTable {
   const group = { ...(matcher && { matcher }), hooks: [{ type: 'command', command: `${runner} hook`, timeout }] };
   return Object.fromEntries(events.map((event) => [event, [group]]));

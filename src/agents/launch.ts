@@ -24,17 +24,12 @@ interface LaunchRequest {
 /** A pty reports a missing program only as output and an exit code, so look before starting one. */
 export async function requireProgram([program = '']: string[], env: Environment, cwd: string): Promise<void> {
   if (await isInstalled(program, env, cwd)) return;
-  throw program.includes('/')
-    ? new SpinneyError(
-        'missing-program',
-        `"${program}" is not an executable file in ${cwd}.`,
-        'Check the path and its execute permission. To have an ignored file in each worktree, list it in .worktreeinclude.',
-      )
-    : new SpinneyError(
-        'missing-program',
-        `"${program}" is not on your PATH.`,
-        'Install it, or start something else: spinney new --agent shell',
-      );
+  const isPath = program.includes('/');
+  const fault = isPath ? `is not an executable file in ${cwd}` : 'is not on your PATH';
+  const hint = isPath
+    ? 'Check the path and its execute permission. To have an ignored file in each worktree, list it in .worktreeinclude.'
+    : 'Install it, or start something else: spinney new --agent shell';
+  throw new SpinneyError('missing-program', `"${program}" ${fault}.`, hint);
 }
 
 /** The built-in agents, changed and added to by the `agents` setting. */
@@ -123,14 +118,12 @@ export async function planLaunch(
   const agent = wanted ?? byPreference(located.filter(isFound), settings)[0] ?? SHELL;
   const isFallback = !wanted && agent === SHELL && !!request.prompt;
   const unusable = located.find((each) => each.state === 'in-shell' && (isFallback || each.agent === agent));
-  if (unusable) {
-    throw new SpinneyError(
-      'missing-program',
-      `"${unusable.command[0]}" is a function or an alias that only your shell can run.`,
-      `Name the program that it starts in your settings: "agents": { "${unusable.agent}": { "command": ["~/path/to/it"] } }`,
-    );
-  }
-  return launchOf(request, located, agent);
+  if (!unusable) return launchOf(request, located, agent);
+  throw new SpinneyError(
+    'missing-program',
+    `"${unusable.command[0]}" is a function or an alias that only your shell can run.`,
+    `Name the program that it starts in your settings: "agents": { "${unusable.agent}": { "command": ["~/path/to/it"] } }`,
+  );
 }
 
 /** A prompt is meant for an agent, so the user has to hear if it goes to a shell. */
@@ -144,19 +137,13 @@ function launchOf(request: LaunchRequest, known: AgentChoice[], agent: string = 
   if (command) return { agent: basename(command[0] ?? ''), command, profile: null, promptArgs: [] };
   const choice = known.find((each) => each.agent === agent);
   if (!choice) {
-    throw new SpinneyError(
-      'unknown-agent',
-      `There is no agent called "${agent}".`,
-      `Choose from ${known.map((each) => each.agent).join(', ')}, or run any program: spinney new -- PROGRAM`,
-    );
+    const hint = `Choose from ${known.map((each) => each.agent).join(', ')}, or run any program: spinney new -- PROGRAM`;
+    throw new SpinneyError('unknown-agent', `There is no agent called "${agent}".`, hint);
   }
   const { promptArgs, headlessArgs } = resolveChoice(choice).profile;
   if (request.isHeadless && !headlessArgs) {
-    throw new SpinneyError(
-      'no-agent',
-      `"${agent}" cannot run a prompt to its end by itself.`,
-      'Choose claude, codex or gemini, give it "headlessArgs" in the settings, or run a command.',
-    );
+    const hint = 'Choose claude, codex or gemini, give it "headlessArgs" in the settings, or run a command.';
+    throw new SpinneyError('no-agent', `"${agent}" cannot run a prompt to its end by itself.`, hint);
   }
   const args = (prompt && (request.isHeadless ? headlessArgs : promptArgs)?.(prompt)) || [];
   return { agent, command: choice.command, profile: choice.profile, promptArgs: args };
@@ -172,15 +159,13 @@ const SHELL_PATIENCE_MS = 3000;
 /** Sets our answers apart from what the shell's start-up files print. */
 const MARK = '@spinney ';
 const POSIX_QUESTION = `for name; do printf '\\n${MARK}%s ' "$name"; command -v -- "$name"; done`;
-const QUESTIONS: Record<string, string[]> = {
-  bash: ['-ic', POSIX_QUESTION, 'bash'],
-  zsh: ['-ic', POSIX_QUESTION, 'zsh'],
-  // Its aliases are functions.
-  fish: [
-    '-ic',
-    `for name in $argv; printf '\\n${MARK}%s ' $name; functions -q $name; and echo $name; or command -s $name; end`,
-  ],
-};
+/** Its aliases are functions. */
+const FISH_QUESTION = `for name in $argv; printf '\\n${MARK}%s ' $name; functions -q $name; and echo $name; or command -s $name; end`;
+const QUESTIONS = new Map([
+  ['bash', [POSIX_QUESTION, 'bash']],
+  ['zsh', [POSIX_QUESTION, 'zsh']],
+  ['fish', [FISH_QUESTION]],
+]);
 /** A word in which a shell would do no more than drop the double quotes and expand a path. */
 const PLAIN_WORD = /"[^"`\\(]*"|[\p{L}\p{N}_@%+=:,./~${}-]+/gu;
 
@@ -232,10 +217,10 @@ async function commandOf(answer: string, env: Environment, cwd: string): Promise
 async function findInShell(names: string[], env: Environment, cwd: string): Promise<Map<string, string[] | null>> {
   const found = new Map<string, string[] | null>();
   const shell = env.SHELL ?? '';
-  const question = Object.hasOwn(QUESTIONS, basename(shell)) && QUESTIONS[basename(shell)];
+  const question = QUESTIONS.get(basename(shell));
   if (!question) return found;
   // The last name only ends the answer: a daemon that the shell has started may hold its output open.
-  const lines = (await askShell(shell, [...question, ...names, MARK], env)).split('\n');
+  const lines = (await askShell(shell, ['-ic', ...question, ...names, MARK], env)).split('\n');
   for (const name of names) {
     const answer = lines.find((line) => line.startsWith(`${MARK}${name} `))?.slice(`${MARK}${name} `.length);
     if (answer) found.set(name, await commandOf(answer, env, cwd));

@@ -34,8 +34,14 @@ export async function* transcriptsSince<Header>(
 ): AsyncGenerator<{ transcript: string; header: Partial<Header> }> {
   const timeOf = async (path: string): Promise<number> => (await statIfPresent(path))?.mtimeMs ?? 0;
   const all = await mapAsync(await findFiles(folder, pattern), async (path) => ({ path, time: await timeOf(path) }));
-  for (const { path, time } of orderBy(all, ['time'], ['desc']))
-    if (time >= since) yield { transcript: path, header: await headerOf<Header>(path) };
+  for (const { path, time } of orderBy(all, ['time'], ['desc'])) {
+    if (time < since) return;
+    const entries = entriesOf<Header>(path);
+    // It may not be a transcript of a kind that we know.
+    const first = await entries.next().catch(() => undefined);
+    await entries.return(undefined);
+    yield { transcript: path, header: first?.value ?? {} };
+  }
 }
 
 /** Each line of a transcript, but for one that was cut short. */
@@ -51,21 +57,7 @@ export async function* entriesOf<Entry>(path: string): AsyncGenerator<Entry> {
   }
 }
 
-async function headerOf<Header>(path: string): Promise<Partial<Header>> {
-  try {
-    for await (const entry of entriesOf<Header>(path)) return entry;
-  } catch {
-    // It is not a transcript of a kind that we know.
-  }
-  return {};
-}
-
-export interface ToolInput {
-  command?: unknown;
-  file_path?: unknown;
-  notebook_path?: unknown;
-  url?: unknown;
-}
+export type ToolInput = Partial<Record<'command' | 'file_path' | 'notebook_path' | 'url', unknown>>;
 
 export function refusal(tool: string, { command, file_path, notebook_path, url }: ToolInput = {}): Refusal {
   const subject = command ?? file_path ?? notebook_path ?? url;

@@ -56,28 +56,18 @@ function fill(templates: string[], values: Record<string, string>): string[] {
   );
 }
 
-function conversationArgs(
-  { startArgs = [], resumeArgs = [], forkArgs }: AgentSettings,
-  beginning: ConversationStart,
-): string[] {
-  if (beginning.kind === 'asTyped') return [];
-  if (beginning.kind === 'resume') return fill(resumeArgs, { id: beginning.from.id });
-  const { id } = beginning;
-  return beginning.kind === 'fork' && forkArgs
-    ? fill(forkArgs, { id, from: beginning.from.id })
-    : fill(startArgs, { id });
+function conversationArgs(settings: AgentSettings, start: ConversationStart): string[] {
+  const { startArgs = [], resumeArgs = [], forkArgs } = settings;
+  if (start.kind === 'asTyped') return [];
+  if (start.kind === 'resume') return fill(resumeArgs, { id: start.from.id });
+  const { id } = start;
+  return start.kind === 'fork' && forkArgs ? fill(forkArgs, { id, from: start.from.id }) : fill(startArgs, { id });
 }
 
 /** A built-in profile, or none, with what the settings add to it. */
 function customised(base: Profile, settings: AgentSettings): Profile {
-  const {
-    promptArgs,
-    headlessArgs = base.headlessArgs ? undefined : promptArgs,
-    isolationArgs = [],
-    resumeArgs,
-    forkArgs,
-    rules = [],
-  } = settings;
+  const { promptArgs, isolationArgs = [], resumeArgs, forkArgs, rules = [] } = settings;
+  const headlessArgs = settings.headlessArgs ?? (base.headlessArgs ? undefined : promptArgs);
   return {
     ...base,
     promptArgs: promptArgs ? (prompt) => fill(promptArgs, { prompt }) : base.promptArgs,
@@ -113,6 +103,5 @@ export function startOnHost(choice: AgentChoice, earlier?: { id: string; hasConv
   // A built-in agent has no conversation to continue until its first prompt. Of others we cannot tell.
   const resumes = earlier && resumeArgs && (earlier.hasConversed || !profile.hasHooks);
   const id = resumes ? earlier.id : randomUUID();
-  const args = (resumes ? resumeArgs : startArgs).map((arg) => arg.replaceAll('{id}', id));
-  return { command: [...command, ...args], conversation: resumeArgs && id };
+  return { command: [...command, ...fill(resumes ? resumeArgs : startArgs, { id })], conversation: resumeArgs && id };
 }

@@ -25,35 +25,6 @@ const BY_STATUS: Record<string, StateReading> = {
   error: { state: 'idle', detail: TURN_FAILED },
 };
 
-/** What a program has said by OSC 7501. Beside its own record, it may keep one for each subagent, under an `id`. */
-class ProgramStatus {
-  private readonly records = new Map<string, StateReading>();
-
-  /** A quiet parent is not idle while a child works or asks. */
-  get reading(): StateReading | undefined {
-    const all = [...this.records.values()];
-    const first = (wanted: AgentState): StateReading | undefined => all.find(({ state }) => state === wanted);
-    return first('needs-input') ?? first('working') ?? this.records.get('') ?? all[0];
-  }
-
-  take(report: string): void {
-    const fields = new Map(report.split(':').map((pair) => pair.split(/=(.*)/s, 2) as [string, string]));
-    const [status = '', id = '', message] = ['state', 'id', 'msg'].map((key) => fields.get(key));
-    if (status === 'clear') {
-      for (const key of this.records.keys()) if (id === '' || `${key}/`.startsWith(`${id}/`)) this.records.delete(key);
-    } else if (Object.hasOwn(BY_STATUS, status) && (this.records.size < MAX_RECORDS || this.records.has(id))) {
-      const reading: StateReading = {
-        state: 'idle',
-        ...BY_STATUS[status],
-        takesText: fields.get('kind') === 'question',
-      };
-      if (message && (status === 'blocked' || status === 'error'))
-        reading.detail = Buffer.from(message, 'base64').toString().slice(0, MAX_DETAIL_CHARS);
-      this.records.set(id, reading);
-    }
-  }
-}
-
 const BY_EVENT: Record<string, StateReading> = {
   UserPromptSubmit: { state: 'working' },
   BeforeAgent: { state: 'working' },
@@ -85,7 +56,8 @@ export function readScreen(rules: StateRule[], title: string, screen: string): A
 export class StateTracker {
   /** It has begun a turn, so its start-up dialogs are behind it and any first prompt has arrived. */
   hasWorked = false;
-  private readonly status = new ProgramStatus();
+  /** What it has said by OSC 7501. Beside its own record, it may keep one for each subagent, under an `id`. */
+  private readonly records = new Map<string, StateReading>();
   private byHook?: StateReading;
   private byScreen?: AgentState;
   private statusReports = 0;
@@ -93,7 +65,7 @@ export class StateTracker {
 
   /** Undefined when nothing is known. */
   get reading(): StateReading | undefined {
-    const { reading } = this.status;
+    const reading = this.byStatus;
     // An agent that has no turn under way may call itself idle behind a dialog.
     if (this.byScreen === 'needs-input' && !this.hasWorked && reading?.state !== 'needs-input')
       return { state: 'needs-input' };
@@ -102,13 +74,23 @@ export class StateTracker {
   }
 
   get needsScreen(): boolean {
-    return !this.hasWorked || !this.status.reading;
+    return !this.hasWorked || !this.byStatus;
   }
 
   onStatus(report: string): void {
     this.statusReports++;
-    this.status.take(report);
-    this.hasWorked ||= this.status.reading?.state === 'working';
+    const fields = new Map(report.split(':').map((pair) => pair.split(/=(.*)/s, 2) as [string, string]));
+    const [status = '', id = '', message] = ['state', 'id', 'msg'].map((key) => fields.get(key));
+    const usual = Object.hasOwn(BY_STATUS, status) && BY_STATUS[status];
+    if (status === 'clear') {
+      for (const key of this.records.keys()) if (id === '' || `${key}/`.startsWith(`${id}/`)) this.records.delete(key);
+    } else if (usual && (this.records.size < MAX_RECORDS || this.records.has(id))) {
+      const reading = { ...usual, takesText: fields.get('kind') === 'question' };
+      if (message && (status === 'blocked' || status === 'error'))
+        reading.detail = Buffer.from(message, 'base64').toString().slice(0, MAX_DETAIL_CHARS);
+      this.records.set(id, reading);
+    }
+    this.hasWorked ||= this.byStatus?.state === 'working';
   }
 
   onHook(report: HookReport): void {
@@ -126,8 +108,15 @@ export class StateTracker {
     // A screen that no rule knows says nothing against a hook.
     if (verdict ? verdict !== this.byHook?.state && !isStale : dialogClosed) this.byHook = undefined;
     // A spinner may only mean that it is starting, so by the screen alone a turn counts once it is over.
-    this.hasWorked ||= this.byScreen === 'working' && !this.status.reading;
+    this.hasWorked ||= this.byScreen === 'working' && !this.byStatus;
     this.byScreen = verdict;
+  }
+
+  /** A quiet parent is not idle while a child works or asks. */
+  private get byStatus(): StateReading | undefined {
+    const all = [...this.records.values()];
+    const first = (wanted: AgentState): StateReading | undefined => all.find(({ state }) => state === wanted);
+    return first('needs-input') ?? first('working') ?? this.records.get('') ?? all[0];
   }
 
   /** Hooks come by a socket, so that of the first prompt can overtake the "idle" with which the terminal starts. */

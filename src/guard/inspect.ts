@@ -4,8 +4,8 @@ import { TOOL_KINDS } from '../base/known-agents.ts';
 import { homeOf } from '../base/user-folders.ts';
 import { entryAt, follow, realOrGiven, under } from './disk.ts';
 import { judgeWrite } from './judge-write.ts';
-import { type IsolatedPaths, isIsolated, type ProjectPaths } from './project-paths.ts';
-import { type Denial, type Findings, fieldsOf, hasRun, type ToolCall, textsIn } from './tool-call.ts';
+import { isIsolated, type ProjectPaths } from './project-paths.ts';
+import { type Findings, fieldsOf, hasRun, noFindings, type ToolCall, textsIn } from './tool-call.ts';
 
 interface PatchedFile {
   path: string;
@@ -43,28 +43,20 @@ function readingsOf(path: string, cwd: string, env: NodeJS.ProcessEnv): string[]
   return [...new Set([resolve(cwd, path), resolve(realOrGiven(cwd), path), under(cwd, path), ...atHome])];
 }
 
-function judgeFile(
-  file: PatchedFile,
-  { cwd }: ToolCall,
-  env: NodeJS.ProcessEnv,
-  project: IsolatedPaths,
-): (Denial | undefined)[] {
-  return readingsOf(file.path, cwd, env).map((path) => {
-    const ofLinkItself = file.removed ? judgeWrite(path, project, { keepsLastLink: true }) : undefined;
-    return ofLinkItself ?? judgeWrite(path, project);
-  });
-}
-
 function inspectWrites(files: PatchedFile[], call: ToolCall, env: NodeJS.ProcessEnv, project: ProjectPaths): Findings {
   if (files.length === 0 || files.some(({ path }) => path === '')) return malformed(call, 'names no file', project);
-  const endsOf = (keepsLastLink: boolean): string[] =>
-    textsIn(
-      files
-        .filter(({ removed }) => removed === keepsLastLink)
-        .map(({ path }) => unlessFailing(() => follow(resolve(call.cwd, path), { keepsLastLink }).end)),
-    );
-  const denials = isIsolated(project) ? files.flatMap((file) => judgeFile(file, call, env, project)) : [];
-  return { denial: denials.find(Boolean), writes: endsOf(false), removes: endsOf(true) };
+  const findings = noFindings();
+  for (const { path, removed } of files) {
+    const end = unlessFailing(() => follow(resolve(call.cwd, path), { keepsLastLink: removed }).end);
+    if (end) findings[removed ? 'removes' : 'writes'].push(end);
+    if (!isIsolated(project)) continue;
+    for (const reading of readingsOf(path, call.cwd, env)) {
+      const ofLinkItself = removed ? judgeWrite(reading, project, { keepsLastLink: true }) : undefined;
+      const denial = ofLinkItself ?? judgeWrite(reading, project);
+      findings.denial ??= denial;
+    }
+  }
+  return findings;
 }
 
 function pathsWritten({ input }: ToolCall): PatchedFile[] {

@@ -27,11 +27,9 @@ function judgeRoute(path: string, route: Route, project: IsolatedPaths): Denial 
   const owner = ownerOf(route.end, project);
   const entry = ourLinkOn(route, project);
   if (entry && !isAgentFile(entry)) {
-    return {
-      path,
-      reason: `${path} is a link to the main checkout's ${entry}, which every session shares.`,
-      hint: `To get this worktree its own copy, run this in ${project.own.path}, then write again: spinney unlink ${entry}`,
-    };
+    const reason = `${path} is a link to the main checkout's ${entry}, which every session shares.`;
+    const hint = `To get this worktree its own copy, run this in ${project.own.path}, then write again: spinney unlink ${entry}`;
+    return { path, reason, hint };
   }
   if (!isForeign(owner)) return undefined;
   if (entry && owner.kind === 'main' && isWithin(route.end, join(project.root, entry))) return undefined;
@@ -46,10 +44,7 @@ export function judgeWrite(path: string, project: IsolatedPaths, options?: Follo
     return judgeRoute(path, follow(path, options), project);
   } catch (error) {
     if (!(error instanceof Unresolvable)) throw error;
-    return {
-      path,
-      reason: `${path} cannot be resolved: ${error.message}.`,
-      hint: `Repair that, or write to a plain path under ${project.secondWorktree ?? project.own.path}.`,
-    };
+    const hint = `Repair that, or write to a plain path under ${project.secondWorktree ?? project.own.path}.`;
+    return { path, reason: `${path} cannot be resolved: ${error.message}.`, hint };
   }
 }

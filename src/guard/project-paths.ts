@@ -79,14 +79,8 @@ function ownWorktree(path: string, linked: Checkout[], records: Fields[]): OwnWo
   const admin = linked.find((checkout) => checkout.path === path)?.admin ?? gitFolderOf(path);
   const marker = admin ? jsonAt(join(admin, MARKER)).worktree : undefined;
   const { links, branch, target } = fieldsOf(marker ?? records.find((record) => record.path === path));
-  return {
-    path,
-    admin,
-    isSession: true,
-    links: textsIn(links),
-    branch: textsIn(branch)[0],
-    target: textsIn(target)[0],
-  };
+  const recorded = { links: textsIn(links), branch: textsIn(branch)[0], target: textsIn(target)[0] };
+  return { path, admin, isSession: true, ...recorded };
 }
 
 /** Reads files only. Undefined when the call has nothing to do with Spinney. */
@@ -103,8 +97,13 @@ export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.Proces
 
   const { commonDir, stateDir } = folders;
   const { SPINNEY_SESSION_ID: sessionId } = env;
-  const granted = sessionId ? subagentWorktreeFor(stateDir, sessionId, here, subagent) : undefined;
-  const worktree = granted?.isOwn ? granted.path : home;
+  // Spinney may have made a worktree for this very subagent, or else one around `here` at the session's request.
+  const links = sessionId && subagentWorktreeLink(stateDir, sessionId, '');
+  const names = links ? namesIn(links) : [];
+  const pathOf = (name: string): string => realOrGiven(`${links}/${name}`);
+  const ownLink = names.find((name) => subagent !== undefined && name === `agent-${subagent}`);
+  const granted = ownLink ? pathOf(ownLink) : names.map(pathOf).find((top) => isWithin(here, top));
+  const worktree = ownLink ? granted : home;
   const store = jsonAt(join(stateDir, 'worktrees.json'));
   const records = [store.worktrees].flat().map(fieldsOf);
   const usualRoot = basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
@@ -116,7 +115,7 @@ export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.Proces
     .map((path) => ({ path, isSession: true }));
   const isSubagents = ({ path, isSession }: Checkout): boolean =>
     subagent !== undefined && !isSession && SUBAGENT_WORKTREE.test(path) && isWithin(here, path);
-  const secondWorktree = linked.find(isSubagents)?.path ?? (granted?.path === worktree ? undefined : granted?.path);
+  const secondWorktree = linked.find(isSubagents)?.path ?? (granted === worktree ? undefined : granted);
   return {
     ...folders,
     root: realOrGiven(root),
@@ -126,27 +125,9 @@ export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.Proces
   };
 }
 
-function linksFolder(stateDir: string, sessionId: string): string {
-  return join(stateDir, 'agents', basename(sessionId), 'loans');
-}
-
 /** A link to a worktree that Spinney made at an agent's request, for as long as the agent may use it. */
 export function subagentWorktreeLink(stateDir: string, sessionId: string, name: string): string {
-  return join(linksFolder(stateDir, sessionId), name);
-}
-
-/** The worktree that was made for a subagent, or else the one around `here` that the session asked for. */
-function subagentWorktreeFor(
-  stateDir: string,
-  sessionId: string,
-  here: string,
-  subagent?: string,
-): { path: string; isOwn: boolean } | undefined {
-  const names = namesIn(linksFolder(stateDir, sessionId));
-  const pathOf = (name: string): string => realOrGiven(subagentWorktreeLink(stateDir, sessionId, name));
-  const own = names.find((name) => subagent !== undefined && name === `agent-${subagent}`);
-  const path = own ? pathOf(own) : names.map(pathOf).find((top) => isWithin(here, top));
-  return path ? { path, isOwn: own !== undefined } : undefined;
+  return join(stateDir, 'agents', basename(sessionId), 'loans', name);
 }
 
 export interface Owner {

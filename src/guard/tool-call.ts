@@ -32,14 +32,9 @@ export function toolCallOf(payload: unknown): ToolCall {
   if (!event) throw new Error(`the payload's hook_event_name is none of ${EVENTS.join(', ')}`);
   if (typeof tool !== 'string' || tool === '') throw new Error('the payload has no tool_name');
   if (typeof cwd !== 'string' || !isAbsolute(cwd)) throw new Error("the payload's cwd is not an absolute path");
-  return {
-    event,
-    tool,
-    input: fieldsOf(fields.tool_input),
-    cwd,
-    subagent: textsIn(fields.agent_id)[0],
-    failed: Boolean(fieldsOf(fields.tool_response).error),
-  };
+  const [subagent] = textsIn(fields.agent_id);
+  const failed = Boolean(fieldsOf(fields.tool_response).error);
+  return { event, tool, input: fieldsOf(fields.tool_input), cwd, subagent, failed };
 }
 
 export function hasRun({ event }: ToolCall): boolean {
@@ -64,4 +59,8 @@ export interface Findings {
   removes?: string[];
   reads?: string[];
   changesStash?: boolean;
+}
+
+export function noFindings(): Findings & Record<'writes' | 'removes' | 'reads', string[]> {
+  return { writes: [], removes: [], reads: [] };
 }

@@ -38,9 +38,8 @@ function eventsOf(call: ToolCall, findings: Findings, project: ProjectPaths): Lo
   const { denial, writes = [], removes = [], reads = [] } = findings;
   const { tool } = call;
   const confirmed = hasRun(call);
-  if (denial && !confirmed) {
+  if (denial && !confirmed)
     return [{ kind: 'denial', tool, path: denial.path, command: denial.command, reason: denial.reason }];
-  }
   const some = (paths: string[]): string[] => [...new Set(paths)].slice(0, MAX_FILES_PER_CALL);
   const write = (path: string): LogEvent => {
     return { kind: 'write', path, confirmed, outside: ownerOf(path, project).kind === 'outside' };

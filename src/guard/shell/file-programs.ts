@@ -54,30 +54,14 @@ export function fileUseOf(run: Run): FileUse {
   const { program, args, shell } = run;
   const locate = (paths: Arg[]): string[] => known(paths.filter(Boolean).map((path) => located(path, shell.cwd)));
   const operands = (valued?: string): string[] => locate(new Options(args, { valued }).operands);
-  switch (program) {
-    case 'rm':
-    case 'unlink':
-      return { removes: operands(), recursive: new Options(args).has('-r -R --recursive') };
-    case 'tee':
-      return { writes: operands() };
-    case 'touch':
-    case 'truncate':
-      return { writes: operands('-r --reference -d --date -t -s --size') };
-    case 'cp':
-    case 'mv':
-      return transferUse(run, locate);
-    default:
-      if (SEARCHERS.test(program)) return searcherUse(run, locate);
-      return READERS.test(program) ? { reads: operands() } : {};
-  }
-}
-
-interface Removal {
-  /** As given, made absolute. */
-  path: string;
-  /** The entry that goes. */
-  end: string;
-  recursive: boolean;
+  if (program === 'rm' || program === 'unlink')
+    return { removes: operands(), recursive: new Options(args).has('-r -R --recursive') };
+  if (program === 'tee') return { writes: operands() };
+  if (program === 'touch' || program === 'truncate')
+    return { writes: operands('-r --reference -d --date -t -s --size') };
+  if (program === 'cp' || program === 'mv') return transferUse(run, locate);
+  if (SEARCHERS.test(program)) return searcherUse(run, locate);
+  return READERS.test(program) ? { reads: operands() } : {};
 }
 
 const NAME_THEM = 'Name the files or folders to remove. The user ends a session, with "spinney discard".';
@@ -100,18 +84,18 @@ function foreignPartOf(folder: string, project: IsolatedPaths): Owner | undefine
   return [ownerOf(folder, project), ownerOf(held ?? folder, project)].find(isForeign);
 }
 
-/** `cwd` is the resolved folder that the command runs in. */
-export function judgeRemoval(removal: Removal, cwd: string | undefined, project: IsolatedPaths): Denial | undefined {
-  const { path, end, recursive } = removal;
+/** `path` is as given, made absolute, and `end` is the entry that goes. `cwd` is where the command runs, resolved. */
+export function judgeRemoval(
+  { path, end, recursive, cwd }: { path: string; end: string; recursive: boolean; cwd: Arg },
+  project: IsolatedPaths,
+): Denial | undefined {
   const { own } = project;
   if (recursive && isWithin(own.path, end)) {
     return { reason: `It would remove ${end}, and so this session's worktree with all its work.`, hint: NAME_THEM };
   }
   if (recursive && cwd && isWithin(cwd, end) && ownerOf(cwd, project).kind === 'own') {
-    return {
-      reason: `It would remove ${end}, and so the current folder.`,
-      hint: `If that is meant, remove it by name from ${own.path}.`,
-    };
+    const hint = `If that is meant, remove it by name from ${own.path}.`;
+    return { reason: `It would remove ${end}, and so the current folder.`, hint };
   }
   // One shared agent file may go as it may be written, but not a folder of them.
   const owner =

@@ -3,7 +3,7 @@ import { unlessFailing } from '../../base/errors.ts';
 import { entryAt, follow, realOrGiven } from '../disk.ts';
 import { judgeWrite } from '../judge-write.ts';
 import { isIsolated, isOurCheckout, type ProjectPaths } from '../project-paths.ts';
-import type { Denial, Findings } from '../tool-call.ts';
+import { type Denial, type Findings, noFindings } from '../tool-call.ts';
 import { type FileUse, fileUseOf, judgeRemoval, judgeRemovalOfAll } from './file-programs.ts';
 import { type Created, changesStash, filesRemovedBy, type GitCall, gitCallOf, noteNewRepository } from './git/call.ts';
 import { judgeCheckout } from './git/judge-checkout.ts';
@@ -21,11 +21,7 @@ const DEVICE = /^\/(dev\/(null|zero|tty|std(in|out|err)|(fd|tcp|udp)\/.*)|proc\/
 
 /** Takes a script's steps in order, since one can clear the way for the next. */
 class Inspection {
-  readonly findings: Findings & Record<'writes' | 'removes' | 'reads', string[]> = {
-    writes: [],
-    removes: [],
-    reads: [],
-  };
+  readonly findings = noFindings();
   private readonly gone = new Set<string>();
   private readonly wiped: string[] = [];
   private readonly created: Created = { repositories: [], anywhere: false, refs: new Set(), worktrees: new Map() };
@@ -84,13 +80,11 @@ class Inspection {
     const isMove = run.program === 'mv';
     const cwd = isMove ? undefined : run.shell.cwd && realOrGiven(run.shell.cwd);
     // What cannot be resolved cannot be removed either.
-    const removals = removes.flatMap((path) =>
-      known([this.endOf(path, true)]).map((end) => ({ path, end, recursive })),
-    );
+    const removals = removes.flatMap((path) => known([this.endOf(path, true)]).map((end) => ({ path, end })));
     const ends = removals.map(({ end }) => end);
     this.findings.removes = this.findings.removes.concat(ends);
     if (removes.length === 0 || !isIsolated(project)) return;
-    for (const removal of removals) this.deny(judgeRemoval(removal, cwd, project), run);
+    for (const removal of removals) this.deny(judgeRemoval({ ...removal, recursive, cwd }, project), run);
     for (const end of ends) this.gone.add(end);
     if (!recursive || isMove) return;
     this.wiped.push(...ends);

@@ -41,9 +41,26 @@ function settled({ shell, failure }: Ending): Shell {
   return failure ?? shell;
 }
 
+function changeFolder({ program, args, shell }: Run, diskIsAsSeen: boolean): Ending {
+  const options = new Options(args);
+  const [given] = options.operands.length > 0 ? options.operands : [shell.variables.get('HOME')];
+  const [top, ...below] = shell.stack;
+  const target = program === 'popd' ? top : given === '-' ? shell.variables.get('OLDPWD') : given;
+  const stack = { pushd: [shell.cwd, ...shell.stack], popd: below }[program] ?? shell.stack;
+  const path = located(target, shell.cwd);
+  // The shell folds `..` itself, and asks the file system only if that leads nowhere.
+  const cwd = path && (options.has('-P') || !isFolder(resolve(path)) ? realOrGiven(path) : resolve(path));
+  const fails = program === 'popd' ? shell.stack.length === 0 : cwd !== undefined && diskIsAsSeen && !isFolder(cwd);
+  return {
+    shell: withVariables({ ...shell, cwd, stack }, [['OLDPWD', shell.cwd]]),
+    failure: fails ? shell : undefined,
+  };
+}
+
 class Interpreter {
   readonly steps: Step[] = [];
   private commands = 0;
+  /** No earlier command can have made a folder, so `cd` to a missing one fails. */
   private diskIsAsSeen = true;
   private readonly functionsEntered = new Set<SyntaxNode>();
 
@@ -181,8 +198,13 @@ class Interpreter {
 
   private execute(run: Run): Ending {
     const { program, args, shell, input } = run;
-    const builtin = runBuiltin(run, this.diskIsAsSeen);
-    if (builtin) return builtin;
+    if (program === 'cd' || program === 'pushd' || program === 'popd') return changeFolder(run, this.diskIsAsSeen);
+    if (program === 'false') return { shell, failure: shell };
+    if (program === 'exit' || program === 'return') return { shell, exits: true };
+    if (program === 'read') return { shell: withAll(shell, args, undefined) };
+    if (program === 'unset') return { shell: withAll(shell, args, '') };
+    if (program === 'shift') return { shell: { ...shell, parameters: shell.parameters.slice(Number(args[0] ?? 1)) } };
+    if (program === 'set') return { shell: args[0] === '--' ? { ...shell, parameters: args.slice(1) } : shell };
     if (program === 'eval' && allKnown(args)) return this.visit(parse(args.join(' ')), shell, input);
     if (program === 'trap') {
       // It runs later, in a folder that cannot be told from here.
@@ -204,54 +226,4 @@ export function stepsOf(script: string, shell: Shell, env: NodeJS.ProcessEnv): S
   const interpreter = new Interpreter(env);
   interpreter.visit(parse(script), shell);
   return interpreter.steps;
-}
-
-function arrival(shell: Shell, target: Arg, isPhysical: boolean): Arg {
-  const path = located(target, shell.cwd);
-  if (path === undefined) return undefined;
-  // The shell folds `..` itself, and asks the file system only if that leads nowhere.
-  return isPhysical || !isFolder(resolve(path)) ? realOrGiven(path) : resolve(path);
-}
-
-function changeFolder({ program, args, shell }: Run, diskIsAsSeen: boolean): Ending {
-  const options = new Options(args);
-  const [given] = options.operands.length > 0 ? options.operands : [shell.variables.get('HOME')];
-  const [top, ...below] = shell.stack;
-  const target = program === 'popd' ? top : given === '-' ? shell.variables.get('OLDPWD') : given;
-  const stack = { pushd: [shell.cwd, ...shell.stack], popd: below }[program] ?? shell.stack;
-  const cwd = arrival(shell, target, options.has('-P'));
-  const fails = program === 'popd' ? shell.stack.length === 0 : cwd !== undefined && diskIsAsSeen && !isFolder(cwd);
-  return {
-    shell: withVariables({ ...shell, cwd, stack }, [['OLDPWD', shell.cwd]]),
-    failure: fails ? shell : undefined,
-  };
-}
-
-/**
- * How a command of the shell's own changes it. Undefined for any other.
- * `diskIsAsSeen` says that no earlier command can have made a folder, so that `cd` to a missing one fails.
- */
-function runBuiltin(run: Run, diskIsAsSeen: boolean): Ending | undefined {
-  const { program, args, shell } = run;
-  switch (program) {
-    case 'cd':
-    case 'pushd':
-    case 'popd':
-      return changeFolder(run, diskIsAsSeen);
-    case 'false':
-      return { shell, failure: shell };
-    case 'exit':
-    case 'return':
-      return { shell, exits: true };
-    case 'read':
-      return { shell: withAll(shell, args, undefined) };
-    case 'unset':
-      return { shell: withAll(shell, args, '') };
-    case 'shift':
-      return { shell: { ...shell, parameters: shell.parameters.slice(Number(args[0] ?? 1)) } };
-    case 'set':
-      return { shell: args[0] === '--' ? { ...shell, parameters: args.slice(1) } : shell };
-    default:
-      return undefined;
-  }
 }

@@ -52,10 +52,8 @@ function behindWrapper({ program, args, shell }: Run, { valued, chdir, skips }: 
     const [, name, value] = ASSIGNMENT.exec(words.shift() ?? '') ?? [];
     if (name) assigned.push([name, value]);
   }
-  const inner = withVariables(shell, assigned);
-  return [
-    { words, shell: chdir && options.has(chdir) ? { ...inner, cwd: located(options.value(chdir), shell.cwd) } : inner },
-  ];
+  const cwd = chdir && options.has(chdir) ? located(options.value(chdir), shell.cwd) : shell.cwd;
+  return [{ words, shell: { ...withVariables(shell, assigned), cwd } }];
 }
 
 function behindXargs({ args, shell, input }: Run): Inner[] {
@@ -96,10 +94,8 @@ export function commandsBehind(run: Run): Inner[] | undefined {
 /** The script that a shell is given, by `-c` or on its input, and its `$1` and on. */
 export function scriptBehind({ program, args, input }: Run): { script: Arg; parameters: Arg[] } | undefined {
   if (!/^(ba|da|z|k|a)?sh$/.test(program)) return undefined;
-  const options = new Options(
-    args.map((arg) => arg?.replace(/^\+(?=[a-zA-Z]+$)/, '-')),
-    { valued: '-o -O --rcfile --init-file', ordered: true },
-  );
+  const dashed = args.map((arg) => arg?.replace(/^\+(?=[a-zA-Z]+$)/, '-'));
+  const options = new Options(dashed, { valued: '-o -O --rcfile --init-file', ordered: true });
   const { operands } = options;
   if (options.has('-n')) return undefined;
   if (options.has('-c')) return { script: operands[0], parameters: operands.slice(2) };

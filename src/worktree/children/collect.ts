@@ -9,7 +9,7 @@ import type { Repository } from '../repository.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import { requireGitWorktree } from '../store/health.ts';
 import type { Collection, Worktree } from '../store/records.ts';
-import { type MergedFiles, mergeIntoFiles } from './merge-into-files.ts';
+import { type MergedFiles, mergeIntoFiles, unchanged } from './merge-into-files.ts';
 import type { Parent } from './parent.ts';
 
 interface CollectOptions {
@@ -28,6 +28,7 @@ export async function collectWork(
   { message, markers, withLarge }: CollectOptions,
 ): Promise<MergedFiles & { work: CommittedWork }> {
   const { project, git } = repository;
+  const { name } = child;
   await requireGitWorktree(project, child, 'collect');
   // The parent gets files and no commit, so this must not fail for want of a name.
   const commit: Committer = (draft) =>
@@ -47,9 +48,17 @@ export async function collectWork(
     bases: [...history.bounds, ...given, ...(await survivingCommits(git, siblings))],
     async approve({ before, tree, conflicts }) {
       if (conflicts.length === 0) return void (await requireFitToLand(git, child, before, tree));
+      // Markers cannot show such a conflict.
       const clashes = conflicts.filter((path) => MOVED_ASIDE.test(path));
-      if (clashes.length > 0) throw fileOrFolderConflictOf(child, parent, clashes);
-      if (!markers) throw conflictOf(child, parent, conflicts);
+      if (clashes.length > 0) {
+        const cause = `Where one of ${name} and ${parent.name} has a file, the other has a folder or a link`;
+        const hint = 'Rename or delete one of each pair, then collect again.';
+        throw unchanged('conflict', cause, hint, plainPaths(clashes));
+      }
+      if (markers) return;
+      const cause = `${name} conflicts with the files of ${parent.name} in ${plural(conflicts.length, 'file')}`;
+      const hint = `To resolve them in ${parent.name}, collect it with conflict markers: spinney collect ${name} --markers`;
+      throw unchanged('conflict', cause, hint, conflicts);
     },
   });
   const { before, after, files, conflicts } = merged;
@@ -64,25 +73,6 @@ function collectionsInto({ store }: Repository, id: string | null): { name: stri
   return all.flatMap(({ name, collected }) => (collected?.into.worktree === id ? [{ name, tip: collected.tip }] : []));
 }
 
-function conflictOf({ name }: Worktree, parent: Parent, files: string[]): SpinneyError {
-  return new SpinneyError(
-    'conflict',
-    `${name} conflicts with the files of ${parent.name} in ${plural(files.length, 'file')}, so nothing was changed.`,
-    `To resolve them in ${parent.name}, collect it with conflict markers: spinney collect ${name} --markers`,
-    files,
-  );
-}
-
-/** Markers cannot show such a conflict. */
-function fileOrFolderConflictOf({ name }: Worktree, parent: Parent, paths: string[]): SpinneyError {
-  return new SpinneyError(
-    'conflict',
-    `Where one of ${name} and ${parent.name} has a file, the other has a folder or a link, so nothing was changed.`,
-    'Rename or delete one of each pair, then collect again.',
-    plainPaths(paths),
-  );
-}
-
 /** Takes a child's last collection out of its parent's files again. Whatever else has changed there stays. */
 export async function takeCollectionBack(repository: Repository, collection: Collection, id: string): Promise<void> {
   const { git, store } = repository;
@@ -94,8 +84,8 @@ export async function takeCollectionBack(repository: Repository, collection: Col
   // The parent would still count as having this work, so no later collection could bring it back.
   for (const { name, tip } of collectionsInto(repository, into.worktree)) {
     if (tip === collection.tip || !(await git.isAncestor(collection.tip, tip))) continue;
-    const message = `${name} builds on that work and is in the files of ${into.name} too, so nothing was changed.`;
-    throw new SpinneyError('conflict', message, `Undo the collection of ${name} first. ${hint}`);
+    const cause = `${name} builds on that work and is in the files of ${into.name} too`;
+    throw unchanged('conflict', cause, `Undo the collection of ${name} first. ${hint}`);
   }
   const parent = { name: into.name, worktree };
   await mergeIntoFiles(repository, parent, {
@@ -103,8 +93,8 @@ export async function takeCollectionBack(repository: Repository, collection: Col
     bases: [after],
     async approve({ conflicts }) {
       if (conflicts.length === 0) return;
-      const message = `${into.name} has built on that work in ${plural(conflicts.length, 'file')}, so nothing was changed.`;
-      throw new SpinneyError('conflict', message, hint, plainPaths(conflicts));
+      const cause = `${into.name} has built on that work in ${plural(conflicts.length, 'file')}`;
+      throw unchanged('conflict', cause, hint, plainPaths(conflicts));
     },
   });
 }
@@ -112,7 +102,6 @@ export async function takeCollectionBack(repository: Repository, collection: Col
 /** Makes what was taken back the child's own work again. What it gave before that stays given. */
 export async function forgetCollection(repository: Repository, child: Worktree, collection: Collection): Promise<void> {
   const { into, earlier } = collection;
-  await updateWorktree(repository, child, {
-    collected: earlier ? { into, tip: earlier, before: earlier, after: earlier } : undefined,
-  });
+  const collected = earlier ? { into, tip: earlier, before: earlier, after: earlier } : undefined;
+  await updateWorktree(repository, child, { collected });
 }

@@ -1,6 +1,7 @@
 import type { Stats } from 'node:fs';
 import { link, mkdir, rename, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { attemptAsync } from 'es-toolkit';
 import { asBytes } from '../../base/bytes.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { listIfPresent, readIfPresent, statIfPresent } from '../../base/files.ts';
@@ -43,9 +44,17 @@ export interface MergedFiles {
   conflicts: string[];
 }
 
+export function unchanged(code: string, cause: string, hint: string, files?: string[]): SpinneyError {
+  return new SpinneyError(code, `${cause}, so nothing was changed.`, hint, files);
+}
+
 /** Merges a commit's changes into a parent's files, as if it had made the edits itself. Its index and HEAD stay. */
 export async function mergeIntoFiles(repository: Repository, parent: Parent, order: FileMerge): Promise<MergedFiles> {
-  await requireSettled(repository, parent);
+  if (parent.worktree) await requireGitWorktree(repository.project, parent.worktree, 'collect into');
+  // Aborting a merge or a rebase would take our edits with it.
+  const unfinished = await unfinishedIn(repository.git, adminOf(repository, parent));
+  const hint = 'Finish or abort that there, then try again.';
+  if (unfinished) throw unchanged('unfinished', `${parent.name} is in the middle of ${unfinished}`, hint);
   let reasons: string[] | undefined;
   let first: string | undefined;
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -70,38 +79,20 @@ export async function mergeIntoFiles(repository: Repository, parent: Parent, ord
   );
 }
 
-/** Aborting a merge or a rebase would take our edits with it. */
-async function requireSettled(repository: Repository, parent: Parent): Promise<void> {
-  if (parent.worktree) await requireGitWorktree(repository.project, parent.worktree, 'collect into');
-  const unfinished = await unfinishedIn(repository.git, adminOf(repository, parent));
-  if (!unfinished) return;
-  const message = `${parent.name} is in the middle of ${unfinished}, so nothing was changed.`;
-  throw new SpinneyError('unfinished', message, 'Finish or abort that there, then try again.');
-}
-
 /** Git would overwrite an ignored file, and pass over a submodule, without a word. */
 async function requireWritable({ name }: Parent, { git, tree: from }: CurrentWork, tree: string): Promise<void> {
   const [differences, { ignored, untracked }] = await Promise.all([diffTrees(git, from, tree), readChanges(git, true)]);
   const added = pathsOf(differences.filter(({ status }) => 'AT'.includes(status)));
-  const submodules = pathsOf(
-    differences.filter(({ before, after }) => [before.mode, after.mode].includes(GITLINK_MODE)),
-  );
+  const submodules = differences.filter(({ before, after }) => [before.mode, after.mode].includes(GITLINK_MODE));
   if (submodules.length > 0) {
-    throw new SpinneyError(
-      'parent-blocked',
-      `That work changes ${plural(submodules.length, 'submodule')}, which Spinney cannot do in ${name}, so nothing was changed.`,
-      `Check out the same commit of each in ${name}, then try again.`,
-      submodules,
-    );
+    const cause = `That work changes ${plural(submodules.length, 'submodule')}, which Spinney cannot do in ${name}`;
+    const hint = `Check out the same commit of each in ${name}, then try again.`;
+    throw unchanged('parent-blocked', cause, hint, pathsOf(submodules));
   }
   const inTheWay = await inTheWayAmong(git.cwd, [...ignored, ...untracked], added);
   if (inTheWay.length === 0) return;
-  throw new SpinneyError(
-    'parent-blocked',
-    `That would overwrite ${plural(inTheWay.length, 'file')} of ${name} that git does not track, so nothing was changed.`,
-    'Move them aside, then try again.',
-    inTheWay,
-  );
+  const cause = `That would overwrite ${plural(inTheWay.length, 'file')} of ${name} that git does not track`;
+  throw unchanged('parent-blocked', cause, 'Move them aside, then try again.', inTheWay);
 }
 
 interface Replacing {
@@ -177,10 +168,8 @@ async function hold(checkout: string, paths: string[], folder: string): Promise<
     if (!stats?.isFile()) continue;
     const entry = { path, stats, link: join(folder, `${index}`) };
     // Where links cannot be made, as across file systems, git's own look has to do.
-    await link(asBytes(join(checkout, path)), entry.link).then(
-      () => held.push(entry),
-      () => {},
-    );
+    const [failure] = await attemptAsync(() => link(asBytes(join(checkout, path)), entry.link));
+    if (!failure) held.push(entry);
   }
   return held;
 }
@@ -199,8 +188,8 @@ function putBack(repository: Repository, parent: Parent, before: string, after: 
     for (const path of ours.toSorted().reverse()) {
       const file = join(git.cwd, path);
       const stats = await statIfPresent(file);
-      if (stats)
-        await (stats.isDirectory() ? rmdir(asBytes(file)).catch(() => {}) : rm(asBytes(file), { force: true }));
+      if (stats?.isDirectory()) await rmdir(asBytes(file)).catch(() => {});
+      else if (stats) await rm(asBytes(file), { force: true });
     }
     const added = new Set(await changedFiles(git, before, after, '--diff-filter=A'));
     const input = ours.filter((path) => !added.has(path)).join('\0');

@@ -45,13 +45,8 @@ export async function withCurrentWork<T>(
   const brought = worktree ? await broughtTo(worktree) : { borrowed: [], hidden: [] };
   const start = await place.git.idOf('HEAD');
   // All of its files count here, wherever they came from.
-  const historyOf = async (heads: string[]): Promise<History> => ({
-    heads,
-    commits: [],
-    bounds: heads,
-    strays: [],
-    isSquashed: false,
-  });
+  const noCommits = { commits: [], strays: [], isSquashed: false };
+  const historyOf = async (heads: string[]): Promise<History> => ({ ...noCommits, heads, bounds: heads });
   const work = await snapshot(place, { brought, historyOf, start, withLarge: true });
   return work.withIndex((git, tree) => use({ git, head: work.head, tree }));
 }
@@ -61,11 +56,8 @@ export function commitCurrentWork(repository: Repository, parent: Parent): Promi
   return withCurrentWork(repository, parent, async ({ git, head, tree }) => {
     if (tree === (await treeOf(git, head))) return head;
     const seconds = await git.run(['rev-list', '--no-commit-header', '--max-count=1', '--format=%ct', head, '--']);
-    return writeInternalCommit(
-      git,
-      { tree, parents: [head], message: `Uncommitted work of ${parent.name}` },
-      Number(seconds),
-    );
+    const message = `Uncommitted work of ${parent.name}`;
+    return writeInternalCommit(git, { tree, parents: [head], message }, Number(seconds));
   });
 }
 
@@ -111,11 +103,8 @@ export async function commitToCatchUpWith(repository: Repository, worktree: Work
   const { project, store, git } = repository;
   const parent = parentAmong(store.worktrees, worktree);
   const isReadable = parent && !(await problemWith(project, parent));
-  const now = isReadable
-    ? await commitCurrentWork(repository, { name: parent.name, worktree: parent })
-    : target.now === target.upstream
-      ? target.now
-      : target.commit;
+  const ofTarget = target.now === target.upstream ? target.now : target.commit;
+  const now = isReadable ? await commitCurrentWork(repository, { name: parent.name, worktree: parent }) : ofTarget;
   const shared = await sharedBeyond(git, worktree, now);
   if (shared.length === 0) return now;
   const tree = await treeOf(git, now);

@@ -23,13 +23,8 @@ export async function retarget(
   const withShared = (known: string[] = []): string[] => union(nonEmptyLines(stdout), known);
   const { localWas, targetRemote } = target === base.target ? base : ({} as Partial<Worktree>);
   const inherited = dependent.inherited && withShared(dependent.inherited);
-  await updateWorktree(repository, dependent, {
-    target,
-    localWas,
-    targetRemote,
-    inherited,
-    bases: withShared(dependent.bases),
-  });
+  const bases = withShared(dependent.bases);
+  await updateWorktree(repository, dependent, { target, localWas, targetRemote, inherited, bases });
 }
 
 /** Gives a departing worktree's target to the dependents that its removal names. */

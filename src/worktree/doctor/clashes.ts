@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { escapeRegExp, partition } from 'es-toolkit';
 import { listIfPresent } from '../../base/files.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
-import { holds, iniValues, names, reaches, scriptValues, withoutComments } from './config-text.ts';
+import { excludes, iniValues, matchesInside, scriptValues, startsAbove, withoutComments } from './config-text.ts';
 
 /** The top of the main checkout, as a runner started there sees it. */
 interface ProjectFiles {
@@ -31,14 +31,13 @@ const RUNNERS: Tool[] = [
     name: 'Jest',
     async collects(files) {
       const { folder } = files;
-      const config = await configOf(files, 'jest', /^jest\.config\.\w+$/);
+      const config = await configOf(files, 'jest');
       if (config === undefined) return false;
-      const globs = scriptValues(config, 'testMatch');
       return (
-        unsetOrSome(scriptValues(config, 'rootDir'), (path) => holds(path, folder)) &&
-        unsetOrSome(scriptValues(config, 'roots'), (path) => holds(path, folder)) &&
-        unsetOrSome(globs, (glob) => reaches(glob, folder)) &&
-        !scriptValues(config, '(?:module|test)PathIgnorePatterns').some((pattern) => names(pattern, folder))
+        startsAbove(scriptValues(config, 'rootDir'), folder) &&
+        startsAbove(scriptValues(config, 'roots'), folder) &&
+        matchesInside(scriptValues(config, 'testMatch'), folder) &&
+        !excludes(scriptValues(config, '(?:module|test)PathIgnorePatterns'), folder)
       );
     },
     // Unlike testPathIgnorePatterns, this also stops the clashes between copies of a package or a mock.
@@ -50,21 +49,15 @@ const RUNNERS: Tool[] = [
     name: 'Vitest',
     async collects(files) {
       const { folder } = files;
-      const own = await configOf(files, 'vitest', /^vitest\.config\.\w+$/);
+      const own = await configOf(files, 'vitest');
       if (own === undefined) return false;
       const whole = own || withoutComments((await files.read(/^vite\.config\.\w+$/)) ?? '');
-      // Plugins and coverage have an `include` and an `exclude` of their own.
-      const config = (/\btest["']?\s*:[\s\S]*/.exec(whole)?.[0] ?? '').replace(
-        /\b(coverage|typecheck|benchmark|optimizeDeps)["']?\s*:\s*\{([^{}]|\{[^{}]*\})*\}/g,
-        '',
-      );
+      const config = (/\btest["']?\s*:[\s\S]*/.exec(whole)?.[0] ?? '').replace(VITEST_SECTIONS, '');
+      const roots = scriptValues(config, 'dir|root|projects');
       return (
-        unsetOrSome(
-          scriptValues(config, 'dir|root|projects'),
-          (path) => holds(path, folder) || reaches(path, folder),
-        ) &&
-        unsetOrSome(scriptValues(config, 'include'), (glob) => reaches(glob, folder)) &&
-        !scriptValues(config, 'exclude').some((glob) => names(glob, folder))
+        (startsAbove(roots, folder) || matchesInside(roots, folder)) &&
+        matchesInside(scriptValues(config, 'include'), folder) &&
+        !excludes(scriptValues(config, 'exclude'), folder)
       );
     },
     setting: (folder) => `Set test.exclude to [...configDefaults.exclude, "${folder}/**"] in Vitest's config`,
@@ -74,10 +67,8 @@ const RUNNERS: Tool[] = [
     name: 'Playwright',
     async collects({ folder, read }) {
       const config = withoutComments((await read(/^playwright\.config\.\w+$/)) ?? '');
-      return (
-        scriptValues(config, 'testDir').some((path) => holds(path, folder)) &&
-        !scriptValues(config, 'testIgnore').some((glob) => names(glob, folder))
-      );
+      const roots = scriptValues(config, 'testDir');
+      return roots.length > 0 && startsAbove(roots, folder) && !excludes(scriptValues(config, 'testIgnore'), folder);
     },
     setting: (folder) => `Set testDir to the folder that holds the tests, and not one above ${folder}`,
   },
@@ -92,20 +83,18 @@ const RUNNERS: Tool[] = [
     name: 'bun test',
     async collects({ folder, hidden, scripts, read }) {
       const roots = iniValues((await read(/^bunfig\.toml$/)) ?? '', 'root');
-      return !hidden && runsWithoutPaths(scripts, /\bbun test\b/) && unsetOrSome(roots, (path) => holds(path, folder));
+      return !hidden && runsWithoutPaths(scripts, /\bbun test\b/) && startsAbove(roots, folder);
     },
   },
   {
     name: 'AVA',
     async collects(files) {
       const { folder, hidden } = files;
-      const config = await configOf(files, 'ava', /^ava\.config\.\w+$/);
+      const config = await configOf(files, 'ava');
       if (hidden || config === undefined) return false;
-      const globs = scriptValues(config, 'files');
-      const [excluded, included] = partition(globs, (glob) => glob.startsWith('!'));
-      return (
-        unsetOrSome(included, (glob) => reaches(glob, folder)) && !excluded.some((glob) => names(glob.slice(1), folder))
-      );
+      const [negated, included] = partition(scriptValues(config, 'files'), (glob) => glob.startsWith('!'));
+      const excluded = negated.map((glob) => glob.slice(1));
+      return matchesInside(included, folder) && !excludes(excluded, folder);
     },
     setting: (folder) => `Add "!${folder}/**" to files in AVA's config`,
   },
@@ -118,34 +107,25 @@ const RUNNERS: Tool[] = [
       if (own === undefined && !/\bpytest\b/.test(shared)) return false;
       const config = `${own ?? ''}\n${shared}`;
       const skipped = iniValues(config, 'norecursedirs');
-      const ignored = [
-        ...iniValues(config, 'addopts')
-          .join(' ')
-          .matchAll(/--ignore(?:-glob)?[= ](\S+)/g),
-      ];
-      return (
-        unsetOrSome(iniValues(config, 'testpaths'), (path) => holds(path, folder)) &&
-        !(skipped.length > 0 ? skipped : PYTEST_SKIPS).some((pattern) => names(pattern, folder)) &&
-        !ignored.some(([, path = '']) => names(path, folder))
-      );
+      const options = iniValues(config, 'addopts').join(' ');
+      const ignored = options.match(/(?<=--ignore(?:-glob)?[= ])\S+/g) ?? [];
+      const exclusions = [...(skipped.length > 0 ? skipped : PYTEST_SKIPS), ...ignored];
+      return startsAbove(iniValues(config, 'testpaths'), folder) && !excludes(exclusions, folder);
     },
     setting: (folder) => `Add --ignore=${folder} to addopts in pytest's config`,
   },
 ];
 
+/** Plugins and coverage have an `include` and an `exclude` of their own. */
+const VITEST_SECTIONS = /\b(coverage|typecheck|benchmark|optimizeDeps)["']?\s*:\s*\{([^{}]|\{[^{}]*\})*\}/g;
 const PYTEST_SKIPS = ['.*', 'build', 'dist', 'node_modules', 'venv'];
 
 /** Empty for a runner on its defaults. Nothing if the project does not use it, or its scripts point it elsewhere. */
-async function configOf(
-  { manifest, scripts, read }: ProjectFiles,
-  program: string,
-  file: RegExp,
-): Promise<string | undefined> {
+async function configOf({ manifest, scripts, read }: ProjectFiles, program: string): Promise<string | undefined> {
   const uses = scripts.filter((script) => script.split(/[\s/]/).includes(program));
-  if (uses.length > 0 && uses.every((script) => / (-c|--(config|dir|root|roots|rootDir))[ =]/.test(script))) {
-    return undefined;
-  }
-  const text = await read(file);
+  const pointsElsewhere = (script: string): boolean => / (-c|--(config|dir|root|roots|rootDir))[ =]/.test(script);
+  if (uses.length > 0 && uses.every(pointsElsewhere)) return undefined;
+  const text = await read(new RegExp(`^${program}\\.config\\.\\w+$`));
   if (text !== undefined) return withoutComments(text);
   if (manifest[program]) return JSON.stringify(manifest[program]);
   const installed = [manifest.dependencies, manifest.devDependencies].some((list) => program in Object(list));
@@ -155,10 +135,6 @@ async function configOf(
 function runsWithoutPaths(scripts: string[], command: RegExp): boolean {
   const onlyOptions = new RegExp(`${command.source}(\\s+-\\S+)*\\s*($|[&|;])`);
   return scripts.some((script) => onlyOptions.test(script));
-}
-
-function unsetOrSome(values: string[], test: (value: string) => boolean): boolean {
-  return values.length === 0 || values.some(test);
 }
 
 /** A tool that takes a worktree inside the main checkout for a part of it. */
@@ -176,9 +152,7 @@ const FORMATTERS: Tool[] = [
     name: 'ESLint',
     async collects({ folder, read }) {
       const config = await read(/^eslint\.config\.\w+$/);
-      return (
-        config !== undefined && !scriptValues(withoutComments(config), 'ignores').some((glob) => names(glob, folder))
-      );
+      return config !== undefined && !excludes(scriptValues(withoutComments(config), 'ignores'), folder);
     },
     setting: (folder) => `Add "${folder}/" to ignores in ESLint's config`,
   },
@@ -189,7 +163,7 @@ const FORMATTERS: Tool[] = [
       const isUsed =
         'prettier' in Object(manifest.devDependencies) || !!(await read(/^\.prettierrc|^prettier\.config\./));
       const ignored = (await read(/^\.(git|prettier)ignore$/))?.split(/\r?\n/) ?? [];
-      return isUsed && !ignored.some((line) => names(line, folder));
+      return isUsed && !excludes(ignored, folder);
     },
     setting: (folder) => `Add /${folder}/ to .prettierignore`,
   },
@@ -230,16 +204,13 @@ export async function findClashes(root: string, folder: string): Promise<Clash[]
 
 async function projectFilesOf(root: string, folder: string): Promise<ProjectFiles> {
   const files = await listIfPresent(root);
+  const textOf = async (file: string): Promise<string> => new TextDecoder().decode(await readFile(join(root, file)));
   const read = async (name: RegExp): Promise<string | undefined> => {
     // A file that cannot be read, or is malformed, is for the runner to complain of.
-    const texts = files.filter((file) => name.test(file)).map((file) => textOf(join(root, file)).catch(() => ''));
+    const texts = files.filter((file) => name.test(file)).map((file) => textOf(file).catch(() => ''));
     return texts.length > 0 ? (await Promise.all(texts)).join('\n') : undefined;
   };
   const manifest: Record<string, unknown> = Object(parseOrNothing((await read(/^package\.json$/)) ?? ''));
   const scripts = Object.values(manifest.scripts ?? {}).map(String);
   return { folder, hidden: `/${folder}`.includes('/.'), manifest, scripts, read };
-}
-
-async function textOf(path: string): Promise<string> {
-  return new TextDecoder().decode(await readFile(path));
 }

@@ -26,21 +26,21 @@ function segmentsOf(pattern: string): string[] {
   return plain.split('/').filter((segment) => segment !== '' && segment !== '.');
 }
 
-/** Whether a search that starts at this path comes to the folder. */
-export function holds(path: string, folder: string): boolean {
+/** Whether a search that starts at these paths, or with none at the top, comes to the folder. */
+export function startsAbove(paths: string[], folder: string): boolean {
   const parts = folder.split('/');
-  return segmentsOf(path).every((segment, index) => segment === parts[index]);
+  return paths.length === 0 || paths.some((path) => segmentsOf(path).every((segment, at) => segment === parts[at]));
 }
 
-/** Whether a glob can match at any depth under the folder. */
-export function reaches(glob: string, folder: string): boolean {
-  return !glob.startsWith('!') && glob.includes('**') && holds(glob.slice(0, glob.indexOf('**')), folder);
+/** Whether one of these globs can match at any depth under the folder. With none, all files match. */
+export function matchesInside(globs: string[], folder: string): boolean {
+  const deep = globs.filter((glob) => !glob.startsWith('!') && glob.includes('**'));
+  return globs.length === 0 || deep.some((glob) => startsAbove([glob.slice(0, glob.indexOf('**'))], folder));
 }
 
-/** Whether an exclusion, as a glob or a regular expression, names the folder or one above it. */
-export function names(pattern: string, folder: string): boolean {
-  const segments = segmentsOf(pattern).filter((segment) => !/^\*+$/.test(segment));
-  const path = `/${folder}/`;
-  if (segments.join('/') === '.*') return path.includes('/.');
-  return segments.length > 0 && path.includes(`/${segments.join('/')}/`);
+/** Whether one of these globs or regular expressions names the folder, or one above it. */
+export function excludes(patterns: string[], folder: string): boolean {
+  const named = patterns.map((pattern) => segmentsOf(pattern).filter((segment) => !/^\*+$/.test(segment)));
+  const paths = named.map((segments) => segments.join('/')).filter(Boolean);
+  return paths.some((path) => `/${folder}/`.includes(path === '.*' ? '/.' : `/${path}/`));
 }

@@ -51,26 +51,20 @@ async function checkGitVersion(git: Git): Promise<Finding> {
 async function checkWorktrees({ project, store: { worktrees } }: Repository): Promise<Finding[]> {
   const errors = await Promise.all(worktrees.map((worktree) => brokenError(project, worktree)));
   const findings = errors.flatMap((error) => (error ? failed('worktrees', error) : []));
-  return findings.length > 0
-    ? findings
-    : [passed('worktrees', `${plural(worktrees.length, 'worktree')}, none broken.`)];
+  if (findings.length > 0) return findings;
+  return [passed('worktrees', `${plural(worktrees.length, 'worktree')}, none broken.`)];
 }
 
-async function checkClashes(project: Project, home: string): Promise<Finding[]> {
-  const folder = await placeInCheckout(project, home);
-  if (!folder) return [passed('test-runners', 'Worktrees lie outside the files of the main checkout.')];
+async function checkClashes(project: Project, worktreeDir: string): Promise<Finding[]> {
+  const check = 'test-runners';
+  const folder = await placeInCheckout(project, worktreeDir);
+  if (!folder) return [passed(check, 'Worktrees lie outside the files of the main checkout.')];
+  const clashes = await findClashes(project.root, folder);
+  if (clashes.length === 0) return [passed(check, `No test runner was found that would search ${folder}.`)];
   const move = '"worktreeDir" to a folder outside the repository.';
-  const findings = (await findClashes(project.root, folder)).map(
-    ({ message, setting }): Finding => ({
-      check: 'test-runners',
-      level: 'warning',
-      message,
-      fix: setting ? `${setting}, or set ${move}` : `Set ${move}`,
-    }),
-  );
-  return findings.length > 0
-    ? findings
-    : [passed('test-runners', `No test runner was found that would search ${folder}.`)];
+  return clashes.map(({ message, setting }) => {
+    return { check, level: 'warning', message, fix: setting ? `${setting}, or set ${move}` : `Set ${move}` };
+  });
 }
 
 /** The relative core.hooksPath, if the main checkout has that folder and `checkout` does not. */
@@ -81,8 +75,9 @@ export async function missingHooksFolder(git: Git, checkout: string): Promise<st
 
 /** Git resolves a relative core.hooksPath in each checkout, and says nothing when the folder is not there. */
 async function checkGitHooks({ project, store, git }: Repository): Promise<Finding> {
+  const check = 'git-hooks';
   const folder = await relativeHooksFolder(git);
-  if (!folder) return passed('git-hooks', 'Worktrees run the same git hooks as the main checkout.');
+  if (!folder) return passed(check, 'Worktrees run the same git hooks as the main checkout.');
 
   const having: string[] = [];
   const lacking: string[] = [];
@@ -91,22 +86,18 @@ async function checkGitHooks({ project, store, git }: Repository): Promise<Findi
     ((await hasFolder(worktree.path, folder)) ? having : lacking).push(worktree.name);
   }
   // What exists is the best evidence: an install or setupCommand may make the folder.
-  if (having.length > 0 && lacking.length === 0)
-    return passed('git-hooks', `Every worktree has the git hooks in ${folder}.`);
+  if (having.length > 0 && lacking.length === 0) return passed(check, `Every worktree has the git hooks in ${folder}.`);
 
   const path = resolve(project.root, folder);
   const outOfReach = project.bare || !isWithin(path, project.root) || isWithin(path, project.commonDir);
   const remedy = outOfReach
     ? `Make the path absolute: git config core.hooksPath "${path}"`
     : await remedyForNewWorktrees(git, relative(project.root, path) || '.');
-  if (!remedy && lacking.length === 0) return passed('git-hooks', `New worktrees get the git hooks in ${folder}.`);
+  if (!remedy && lacking.length === 0) return passed(check, `New worktrees get the git hooks in ${folder}.`);
   const where = lacking.length > 0 ? abridged(lacking, MAX_NAMES).join(', ') : 'a new worktree';
-  return {
-    check: 'git-hooks',
-    level: 'warning',
-    message: `core.hooksPath is ${folder}, which is missing from ${where}, so commits there skip the git hooks.`,
-    fix: remedy ?? `Copy ${folder} there from the main checkout. New worktrees get it already.`,
-  };
+  const message = `core.hooksPath is ${folder}, which is missing from ${where}, so commits there skip the git hooks.`;
+  const fix = remedy ?? `Copy ${folder} there from the main checkout. New worktrees get it already.`;
+  return { check, level: 'warning', message, fix };
 }
 
 /** Nothing, if a checkout or .worktreeinclude already brings the folder. */

@@ -9,7 +9,7 @@ import type { Git } from '../../git/git.ts';
 import type { Repository } from '../repository.ts';
 import type { Worktree } from '../store/records.ts';
 import { gitVariables } from './git-config.ts';
-import { findEnvrcs, findMiseConfigs, type LoaderContext, loadDirenv, loadMise, unloadDirenv } from './loaders.ts';
+import { findConfigs, type LoaderContext, loadDirenv, loadMise, unloadDirenv } from './loaders.ts';
 import { checkoutsOf, type Relocate, relocator } from './relocate.ts';
 
 /** These name what is the user's and not the project's, such as a login, even where that lies in a checkout. */
@@ -44,8 +44,8 @@ function relocated(env: Environment, relocate: Relocate): Environment {
 
 /** Whether working out its environment runs a program of the project's, which may take any time. */
 export async function hasEnvironmentToLoad(repository: Repository, worktree: Worktree): Promise<boolean> {
-  const found = await Promise.all([findEnvrcs(repository, worktree), findMiseConfigs(repository, worktree)]);
-  return found.flat().length > 0;
+  const found = [findConfigs(repository, worktree, 'direnv'), findConfigs(repository, worktree, 'mise')];
+  return (await Promise.all(found)).flat().length > 0;
 }
 
 /**
@@ -61,8 +61,8 @@ export async function worktreeEnvironment(
   const client = unbound(repository.env);
   const [aliases, envrcs, miseConfigs] = await Promise.all([
     aliasesIn(client, checkoutsOf(repository)),
-    findEnvrcs(repository, worktree),
-    findMiseConfigs(repository, worktree),
+    findConfigs(repository, worktree, 'direnv'),
+    findConfigs(repository, worktree, 'mise'),
   ]);
   const relocate = relocator(repository, worktree, aliases);
   const own = {
@@ -74,7 +74,8 @@ export async function worktreeEnvironment(
   };
 
   let env = await unloadDirenv(client, envrcs, relocate, context);
-  env = relocated(await withOwnPython(env, worktree, relocate, cwd), relocate);
+  env = await withOwnVenv(env, worktree.path, relocate, cwd);
+  env = relocated(await withOwnSources(env, worktree.path, relocate), relocate);
   env = { ...NO_HOOK_INSTALLS, ...own, ...(await adapt(env)) };
   env = await loadMise(miseConfigs, env, context);
   env = await loadDirenv(envrcs, env, context);
@@ -116,24 +117,13 @@ async function withOwnVenv(env: Environment, top: string, relocate: Relocate, cw
   if (!own && !isProjects && !importsProject) return env;
   // Setup may yet make it.
   const bin = join(own ?? places[0] ?? '', 'bin');
-  const path = (env.PATH ?? '')
-    .split(delimiter)
-    .map((folder) => (join(folder, '.') === join(active, 'bin') ? bin : folder));
-  return {
-    ...omitVariables(env, (name) => OF_THE_ACTIVE_VENV.test(name)),
-    ...(own && { VIRTUAL_ENV: own }),
-    PATH: path.join(delimiter),
-  };
+  const swap = (folder: string): string => (join(folder, '.') === join(active, 'bin') ? bin : folder);
+  const PATH = (env.PATH ?? '').split(delimiter).map(swap).join(delimiter);
+  return { ...omitVariables(env, (name) => OF_THE_ACTIVE_VENV.test(name)), ...(own && { VIRTUAL_ENV: own }), PATH };
 }
 
 /** Has Python import a worktree's code wherever it would import another checkout's. */
-async function withOwnPython(
-  client: Environment,
-  { path }: Worktree,
-  relocate: Relocate,
-  cwd: string,
-): Promise<Environment> {
-  const env = await withOwnVenv(client, path, relocate, cwd);
+async function withOwnSources(env: Environment, path: string, relocate: Relocate): Promise<Environment> {
   // These hold the user's other tools too, so they stay, behind the worktree's own folders.
   const onPath = (env.PATH ?? '').split(delimiter).filter((bin) => isAbsolute(bin) && relocate(bin) === bin);
   const shared = [env.CONDA_PREFIX, env.PYTHONUSERBASE || join(homeOf(env), '.local'), ...onPath.map(dirname)];

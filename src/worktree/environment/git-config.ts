@@ -21,13 +21,9 @@ export function shimFolder({ stateDir }: Project): string {
   return join(stateDir, 'spinney-git');
 }
 
+/** Where git logs the commands that run in worktrees. */
 export function traceFolder({ stateDir }: Project): string {
   return join(stateDir, GIT_TRACE_FOLDER);
-}
-
-async function traceVariables(project: Project): Promise<Environment> {
-  await mkdir(traceFolder(project), { recursive: true });
-  return { GIT_TRACE2: traceFolder(project), GIT_TRACE2_BRIEF: '1' };
 }
 
 /** Holds the settings that were made in a worktree, and apply only there. */
@@ -79,12 +75,11 @@ export async function excludesFileOf(git: Git, { path }: Worktree, env: NodeJS.P
  */
 export async function writeGitConfig(repository: Repository, worktree: Worktree): Promise<string> {
   const { project, git, env } = repository;
+  const { links, copies, brought } = worktree;
   const admin = adminDir(project, worktree);
   const [excludes, config] = [join(admin, 'spinney-excludes'), join(admin, 'spinney-config')];
   // An excludes file cannot name a path with a line break.
-  const hidden = [...worktree.links, ...Object.keys(worktree.copies), ...worktree.brought].filter(
-    (path) => !/[\r\n]/.test(path),
-  );
+  const hidden = [...links, ...Object.keys(copies), ...brought].filter((path) => !/[\r\n]/.test(path));
   let text = `${await ownHooksSetting(repository, worktree)}[include]\n\tpath = ${OWN_CONFIG}\n`;
   if (hidden.length > 0) {
     const file = await excludesFileOf(git, worktree, env);
@@ -114,10 +109,8 @@ export async function gitVariables(repository: Repository, worktree: Worktree, e
     writeGitConfig(repository, worktree),
     installScript(GIT_SHIM_SCRIPT, shimFolder(repository.project), 'git'),
   ]);
-  return {
-    PATH: pathStartingWith(shim, env),
-    SPINNEY_ADMIN_DIR: admin,
-    ...includeVariables(env, admin, config),
-    ...(!env.GIT_TRACE2 && (await traceVariables(repository.project))),
-  };
+  const own = { PATH: pathStartingWith(shim, env), SPINNEY_ADMIN_DIR: admin, ...includeVariables(env, admin, config) };
+  if (env.GIT_TRACE2) return own;
+  await mkdir(traceFolder(repository.project), { recursive: true });
+  return { ...own, GIT_TRACE2: traceFolder(repository.project), GIT_TRACE2_BRIEF: '1' };
 }

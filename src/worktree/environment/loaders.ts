@@ -16,10 +16,12 @@ import { type Relocate, relocator } from './relocate.ts';
 const DIRENV_STATUS = ['direnv', 'status'];
 const DIRENV_EXPORT = ['direnv', 'export', 'json'];
 
-export const MISE_CONFIGS = [
+const MISE_CONFIGS = [
   ...['mise.toml', 'mise.local.toml'].flatMap((name) => [name, `.${name}`, `.config/${name}`]),
   ...['mise', '.mise', '.config/mise'].map((folder) => `${folder}/config.toml`),
 ];
+export const LOADER_CONFIGS = { direnv: ['.envrc'], mise: MISE_CONFIGS };
+type Loader = keyof typeof LOADER_CONFIGS;
 
 const MAX_WARNING_LINES = 10;
 
@@ -46,13 +48,9 @@ async function withChanges(command: string[], env: Environment, context: LoaderC
 }
 
 /** A loader's files in a worktree, by their paths from its top. None if that loader is not installed. */
-async function findConfigs(
-  { git, env }: Repository,
-  worktree: Worktree,
-  program: string,
-  names: string[],
-): Promise<string[]> {
-  if (!(await isInstalled(program, env, worktree.path))) return [];
+export async function findConfigs({ git, env }: Repository, worktree: Worktree, loader: Loader): Promise<string[]> {
+  if (!(await isInstalled(loader, env, worktree.path))) return [];
+  const names = LOADER_CONFIGS[loader];
   const patterns = names.map((name) => `:(glob)**/${name}`);
   const tracked = worktree.adminId ? await git.at(worktree.path).fields(['ls-files', '-z', '--', ...patterns]) : [];
   const brought = [...Object.keys(worktree.copies), ...worktree.links].filter((path) => names.includes(basename(path)));
@@ -67,10 +65,6 @@ async function isSameAsInMain({ repository, worktree }: LoaderContext, path: str
   return ours === theirs || ours === relocator(repository, worktree)(theirs);
 }
 
-export function findEnvrcs(repository: Repository, worktree: Worktree): Promise<string[]> {
-  return findConfigs(repository, worktree, 'direnv', ['.envrc']);
-}
-
 /** Takes back what direnv set for another checkout, or for any folder if the worktree's own is to follow. */
 export async function unloadDirenv(
   env: Environment,
@@ -83,20 +77,16 @@ export async function unloadDirenv(
   return withChanges(DIRENV_EXPORT, env, { ...context, cwd: '/' });
 }
 
-async function verdictOn(
-  envrc: string,
-  env: Environment,
-  context: LoaderContext,
-): Promise<'allowed' | 'denied' | 'unknown'> {
-  const { stdout } = await runLoader(DIRENV_STATUS, env, dirname(envrc), context.signal);
+async function verdictOn(envrc: string, env: Environment, signal?: AbortSignal): Promise<'allowed' | 'denied' | 'new'> {
+  const { stdout } = await runLoader(DIRENV_STATUS, env, dirname(envrc), signal);
   // Since 2.33 it answers with a number.
   const [, answer = ''] = /^Found RC allowed (\w+)$/m.exec(stdout) ?? [];
-  return ['true', '0'].includes(answer) ? 'allowed' : answer === '2' ? 'denied' : 'unknown';
+  return ['true', '0'].includes(answer) ? 'allowed' : answer === '2' ? 'denied' : 'new';
 }
 
 /** direnv goes by path and content, so what was allowed in an earlier worktree would be in a new one of that name. */
 export async function forgetEnvrcs(repository: Repository, worktree: Worktree): Promise<void> {
-  for (const path of await findEnvrcs(repository, worktree)) {
+  for (const path of await findConfigs(repository, worktree, 'direnv')) {
     const { stdout } = await runLoader(DIRENV_STATUS, unbound(repository.env), dirname(join(worktree.path, path)));
     // Not `direnv deny`, which newer versions remember.
     const [, found, record] = /^Found RC path (.*)$[\s\S]*^Found RC allowPath (.*)$/m.exec(stdout) ?? [];
@@ -106,15 +96,15 @@ export async function forgetEnvrcs(repository: Repository, worktree: Worktree): 
 
 /** Allows each .envrc that the user has allowed in the main checkout, and loads the one that applies. */
 export async function loadDirenv(envrcs: string[], env: Environment, context: LoaderContext): Promise<Environment> {
-  const { repository, worktree, cwd, signal } = context;
+  const { repository, worktree, cwd, signal, warn } = context;
   let applies: { folder: string; path: string; isAllowed: boolean } | undefined;
   for (const path of envrcs) {
     const [ours, theirs] = [join(worktree.path, path), join(repository.project.root, path)];
-    const verdict = await verdictOn(ours, env, context);
+    const verdict = await verdictOn(ours, env, signal);
     const inherits =
-      verdict === 'unknown' &&
+      verdict === 'new' &&
       (await isSameAsInMain(context, path)) &&
-      (await verdictOn(theirs, env, context)) === 'allowed';
+      (await verdictOn(theirs, env, signal)) === 'allowed';
     if (inherits) await runLoader(['direnv', 'allow', ours], env, cwd, signal);
     const folder = dirname(ours);
     if (isWithin(cwd, folder) && isWithin(folder, applies?.folder ?? '/'))
@@ -122,14 +112,8 @@ export async function loadDirenv(envrcs: string[], env: Environment, context: Lo
   }
   if (applies?.isAllowed) return withChanges(DIRENV_EXPORT, env, context);
   if (applies && repository.env.DIRENV_DIR)
-    context.warn(
-      `${applies.path} is not loaded: you have not allowed it as it is here. Read it, then run: direnv allow`,
-    );
+    warn(`${applies.path} is not loaded: you have not allowed it as it is here. Read it, then run: direnv allow`);
   return env;
-}
-
-export function findMiseConfigs(repository: Repository, worktree: Worktree): Promise<string[]> {
-  return findConfigs(repository, worktree, 'mise', MISE_CONFIGS);
 }
 
 /**

@@ -76,12 +76,8 @@ export interface Candidate {
   marked: string[];
 }
 
-interface Past {
-  marked: string[];
-  committed: string[];
-  carried: string[];
-  missed: ChangedPaths;
-}
+/** What changes only with a commit. */
+type Past = Pick<Candidate, 'missed' | 'marked'> & { committed: string[]; carried: string[] };
 
 /** Works out one worktree's changed paths. An edit costs no git command here: only a commit or a deletion does. */
 export class CandidateReader {

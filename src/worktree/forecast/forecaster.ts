@@ -1,4 +1,4 @@
-import { union } from 'es-toolkit';
+import { difference, union } from 'es-toolkit';
 import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { pathsOf } from '../../git/trees.ts';
@@ -6,16 +6,12 @@ import { parentAmong } from '../children/parent.ts';
 import { unrelated } from '../merge/preconditions.ts';
 import type { Repository } from '../repository.ts';
 import { TemporaryStore } from '../review/temporary-store.ts';
-import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
 import type { Worktree } from '../store/records.ts';
 import { type Candidate, CandidateReader, type ChangedPaths, versionAt } from './candidate.ts';
 import { Memo } from './memo.ts';
 import { type Side, type TargetVerdict, TrialMerges } from './trial-merges.ts';
 
-interface Subject {
-  worktree: Worktree;
-  snapshot: WorktreeSnapshot;
-}
+type Subject = Pick<Candidate, 'worktree' | 'snapshot'>;
 
 /** What would happen to one worktree's work. */
 export interface WorktreeForecast {
@@ -55,10 +51,11 @@ export class Forecaster {
   /** A forecast for each subject that has work and a target. What goes wrong with one is part of its forecast. */
   forecast(subjects: Subject[]): Promise<WorktreeForecast[]> {
     return this.runs.run(async () => {
-      this.forgetRemoved();
+      // A weak map would not do, since the journal holds on to a removed worktree's record.
+      for (const gone of difference([...this.caches.keys()], this.repository.store.worktrees)) this.caches.delete(gone);
       const all = subjects.map(async (subject) => {
         const forecast: WorktreeForecast = { worktree: subject.worktree, withTarget: [], withOthers: new Map() };
-        return { forecast, entry: await this.againstTarget(subject, forecast, subjects).catch(noteProblem(forecast)) };
+        return { forecast, entry: await this.entryOf(subject, forecast, subjects).catch(noteProblem(forecast)) };
       });
       const results = await Promise.all(all);
       const entries = results.flatMap(({ entry }) => entry ?? []);
@@ -74,17 +71,9 @@ export class Forecaster {
     });
   }
 
-  /** A weak map would not do, since the journal holds on to a removed worktree's record. */
-  private forgetRemoved(): void {
-    for (const worktree of this.caches.keys())
-      if (!this.repository.store.worktrees.includes(worktree)) this.caches.delete(worktree);
-  }
-
-  private async againstTarget(
-    { worktree, snapshot }: Subject,
-    forecast: WorktreeForecast,
-    all: Subject[],
-  ): Promise<Entry | undefined> {
+  /** Fills in how it would fare against its target. Undefined if it has no work or no target. */
+  private async entryOf(subject: Subject, forecast: WorktreeForecast, all: Subject[]): Promise<Entry | undefined> {
+    const { worktree, snapshot } = subject;
     const { target, history } = snapshot;
     if (!target) return undefined;
     if (!history.base) throw unrelated(worktree, target);

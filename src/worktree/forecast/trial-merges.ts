@@ -25,18 +25,23 @@ export interface TargetVerdict {
   changes: string[];
 }
 
+interface Batch {
+  pairs: [ours: string, theirs: string][];
+  results: Promise<MergedTree[] | undefined>;
+}
+
 /** Real merges of snapshots, in a store of their own. */
 export class TrialMerges {
   private readonly snapshots = new Map<string, { version: FileVersions; parents: string; commit: Promise<string> }>();
   private readonly landings = new Memo<{ commit: string; conflicts: string[] }>();
   private readonly jobs = new Queue(JOBS_AT_ONCE);
   private readonly git: Git;
-  private readonly merger: BatchMerger;
+  private readonly merges = new Queue();
+  private openBatch?: Batch;
   private hasGrown = false;
 
   constructor(private readonly store: TemporaryStore) {
     this.git = store.git;
-    this.merger = new BatchMerger(store.git);
   }
 
   async isFull(): Promise<boolean> {
@@ -112,47 +117,31 @@ export class TrialMerges {
     return this.jobs.run(() => syntheticCommit(this.git, tree, parents));
   }
 
+  /**
+   * Runs one git at a time, and gives it all the merges that are waiting. One edit can call for a merge with every other
+   * session, and starting git costs more than a merge does.
+   */
   private async merge(ours: string, theirs: string): Promise<Required<MergedTree>> {
     this.hasGrown = true;
-    const { tree, conflicts = [] } = await this.merger.merge(ours, theirs);
-    return { tree, conflicts: plainPaths(conflicts) };
+    this.openBatch ??= this.startBatch();
+    const { pairs, results } = this.openBatch;
+    const index = pairs.push([ours, theirs]) - 1;
+    // Alone, a merge works with git 2.38 too, and its failure is blamed on no other.
+    const merged = (await results)?.[index] ?? (await this.merges.run(() => mergeTrees(this.git, ours, theirs)));
+    return { tree: merged.tree, conflicts: plainPaths(merged.conflicts ?? []) };
+  }
+
+  private startBatch(): Batch {
+    const pairs: Batch['pairs'] = [];
+    const results = this.merges.run(async () => {
+      await nextTurn();
+      this.openBatch = undefined;
+      return pairs.length > 1 ? mergeTreesAtOnce(this.git, pairs) : undefined;
+    });
+    return { pairs, results };
   }
 }
 
 function baseOf({ snapshot: { head, history } }: Side): string {
   return history.base ?? head;
-}
-
-interface Batch {
-  pairs: [ours: string, theirs: string][];
-  results: Promise<MergedTree[] | undefined>;
-}
-
-/**
- * Runs one git at a time, and gives it all the merges that are waiting. One edit can call for a merge with every other
- * session, and starting git costs more than a merge does.
- */
-class BatchMerger {
-  private readonly queue = new Queue();
-  private open?: Batch;
-
-  constructor(private readonly git: Git) {}
-
-  async merge(ours: string, theirs: string): Promise<MergedTree> {
-    this.open ??= this.start();
-    const { pairs, results } = this.open;
-    const index = pairs.push([ours, theirs]) - 1;
-    // Alone, a merge works with git 2.38 too, and its failure is blamed on no other.
-    return (await results)?.[index] ?? this.queue.run(() => mergeTrees(this.git, ours, theirs));
-  }
-
-  private start(): Batch {
-    const pairs: Batch['pairs'] = [];
-    const results = this.queue.run(async () => {
-      await nextTurn();
-      this.open = undefined;
-      return pairs.length > 1 ? mergeTreesAtOnce(this.git, pairs) : undefined;
-    });
-    return { pairs, results };
-  }
 }

@@ -69,16 +69,6 @@ async function requireChosenRemote(
   );
 }
 
-/** Where its branch stands on the remote, as far as is known here. */
-async function pushedTip(
-  git: Git,
-  { branch, pushed }: Worktree,
-  { remotes, remote }: OutgoingOptions,
-): Promise<string | undefined> {
-  const tracked = await git.commitOf(`refs/remotes/${remote}/${branch}`);
-  return tracked ?? (pushed && !remotes.fetchesAll(remote) ? git.commitOf(pushed.commit) : undefined);
-}
-
 /** Copies a session's commits onto what is `published`, or onto its branch `there`. Gives nothing if they do not apply. */
 async function copyOnto(
   git: Git,
@@ -113,11 +103,13 @@ export async function chooseOutgoing(
   order: OutgoingOptions,
 ): Promise<Outgoing> {
   const { git } = repository;
+  const { name, branch, pushed } = worktree;
+  const { remotes, remote } = order;
   if (await hasCommittedSetupFiles(repository, worktree, history)) {
     throw new SpinneyError(
       'holds-local-files',
-      `${worktree.name} has committed a file that setup brought from the main checkout, so nothing was pushed.`,
-      `To make one commit of its work without that file, and push it: spinney push ${worktree.name} --commit`,
+      `${name} has committed a file that setup brought from the main checkout, so nothing was pushed.`,
+      `To make one commit of its work without that file, and push it: spinney push ${name} --commit`,
     );
   }
   const { base, bounds } = history;
@@ -128,16 +120,18 @@ export async function chooseOutgoing(
   // Where nothing is known of any remote, it may be empty, and then the target's history has to go.
   const published =
     target?.remote?.commit ?? ((await git.run(['rev-list', '-1', '--remotes'])) ? undefined : (target?.commit ?? head));
-  const there = await pushedTip(git, worktree, order);
+  // Where its branch stands on the remote, as far as is known here.
+  const tracked = await git.commitOf(`refs/remotes/${remote}/${branch}`);
+  const there = tracked ?? (pushed && !remotes.fetchesAll(remote) ? await git.commitOf(pushed.commit) : undefined);
   const leftBehind = await countOf(git, bounds, [published ?? '--remotes', there]);
   if (leftBehind === 0) return asItIs;
   if (!published) throw carriesOthers(worktree, leftBehind, 'no remote has');
 
-  const message = (commits: Commit[]): string => describeAsOne(worktree.name, commits, order.prompt);
+  const message = (commits: Commit[]): string => describeAsOne(name, commits, order.prompt);
   const commit = await copyOnto(git, { head, base, bounds }, { published, there }, message);
   if (commit) return { head, commit, leftBehind };
-  const name = target?.remote?.name ?? target?.name;
-  throw carriesOthers(worktree, leftBehind, `${name} lacks, and its work does not apply without them`);
+  const lacking = target?.remote?.name ?? target?.name;
+  throw carriesOthers(worktree, leftBehind, `${lacking} lacks, and its work does not apply without them`);
 }
 
 export function chooseRemote(remotes: Remotes, { name, branch, target, targetRemote }: Worktree): string {
@@ -219,17 +213,14 @@ async function leaseFor(
   const rows = (await ask(['ls-remote', '--', url, ref])).output.map((line) => line.split(/\s+/));
   const [there] = rows.find(([, name]) => name === ref) ?? [];
   const had = [outgoing.head, ...(await readReflog(git, ref)).map(({ commit }) => commit)];
-  return there && (there === pushed?.commit || (await has(there, ...had)))
-    ? [`--force-with-lease=${ref}:${there}`]
-    : [];
+  const isKnown = there && (there === pushed?.commit || (await has(there, ...had)));
+  return isKnown ? [`--force-with-lease=${ref}:${there}`] : [];
 }
 
 function adviceWhenBehind({ name, branch, pushed }: Worktree, { remote, force }: PushOptions): string {
-  const reused = pushed
-    ? ''
-    : ` If they are left from an earlier session, run "git push ${remote} --delete ${branch}".`;
-  const rewritten = force ? '' : ` If it has rewritten its own commits: spinney push ${name} --force`;
-  return `Pull them into its worktree, then push again.${reused}${rewritten}`;
+  const reused = ` If they are left from an earlier session, run "git push ${remote} --delete ${branch}".`;
+  const rewritten = ` If it has rewritten its own commits: spinney push ${name} --force`;
+  return `Pull them into its worktree, then push again.${pushed ? '' : reused}${force ? '' : rewritten}`;
 }
 
 /** Both sides of the push are spelled out, so that no upstream and no push setting can lead it to another branch. */
@@ -243,14 +234,12 @@ export async function pushBranch(repository: Repository, worktree: Worktree, ord
   // A pointer to a commit that no remote has is of no use to anyone else.
   const isChosen = (await repository.git.ask(['config', 'push.recurseSubmodules'])) !== undefined;
   const options = ['--porcelain', '--no-follow-tags', ...(isChosen ? [] : ['--recurse-submodules=check'])];
-  const isCopy = outgoing.commit !== outgoing.head;
-  const refspec = `${isCopy ? outgoing.commit : branchRef(branch)}:${branchRef(branch)}`;
+  const { head, commit } = outgoing;
+  const isCopy = commit !== head;
+  const refspec = `${isCopy ? commit : branchRef(branch)}:${branchRef(branch)}`;
   const lease = await leaseFor(repository, worktree, order, runGit);
   const ran = await runGit(['push', ...options, ...lease, '--', remote, refspec]);
-  if (ran.exitCode === 0) {
-    const { head, commit } = outgoing;
-    return updateWorktree(repository, worktree, { pushed: { head, commit } });
-  }
+  if (ran.exitCode === 0) return updateWorktree(repository, worktree, { pushed: { head, commit } });
   const isBehind = ran.output.some((line) => line.startsWith('!') && line.includes('[rejected]'));
   throw new SpinneyError(
     'push-failed',

@@ -30,6 +30,7 @@ const OPTIONS = ['-r', '--find-renames', '-l1000', '--indent-heuristic', '--igno
 const SKIP_LARGE = ['-c', `core.bigFileThreshold=${MAX_FILE_BYTES}`];
 
 interface DiffOptions {
+  /** One commit, or UNCOMMITTED. */
   only?: string;
   context?: number;
   /** Leaves out the hunks. */
@@ -51,9 +52,8 @@ export function readDiff(
     ]);
     await addSizes(git, listed, MAX_FILE_BYTES);
     if (patchFile) {
-      const start = Buffer.concat(
-        await createReadStream(patchFile, { end: MAX_READ_BYTES, highWaterMark: MB }).toArray(),
-      );
+      const chunks = await createReadStream(patchFile, { end: MAX_READ_BYTES, highWaterMark: MB }).toArray();
+      const start = Buffer.concat(chunks);
       addPatches(listed, start, start.length > MAX_READ_BYTES, MAX_SHOWN_BYTES);
     }
     const files = listed.map(({ file }) => file);
@@ -82,19 +82,11 @@ export function readPatch(
 async function readCommits({ git, ownCommits }: Comparison): Promise<Commit[]> {
   const format = ['--no-commit-header', '--encoding=UTF-8', '--format=%x00%H%n%an%n%aI%n%s%n%b'];
   const shown = ownCommits.slice(0, MAX_COMMITS);
-  const entries =
-    shown.length > 0 ? await git.fields(['rev-list', '--no-walk=unsorted', ...format, ...shown, '--']) : [];
-  return entries.map((entry) => {
+  if (shown.length === 0) return [];
+  return (await git.fields(['rev-list', '--no-walk=unsorted', ...format, ...shown, '--'])).map((entry) => {
     const [id = '', author = '', time = '', subject = '', ...body] = entry.split('\n');
     return { id, author, time, subject, body: body.join('\n').trimEnd() };
   });
-}
-
-interface Scope {
-  /** One commit, or UNCOMMITTED. */
-  only?: string;
-  /** Reads even what is very large. */
-  withLarge?: boolean;
 }
 
 /** Two states of a worktree's files, for as long as the objects behind them last. */
@@ -115,7 +107,7 @@ interface Comparison {
 async function withComparison<T>(
   repository: Repository,
   worktree: Worktree,
-  { only, withLarge }: Scope,
+  { only, withLarge }: { only?: string; withLarge?: boolean },
   use: (comparison: Comparison) => Promise<T>,
 ): Promise<T> {
   await requireGitWorktree(repository.project, worktree, 'review');
@@ -125,12 +117,17 @@ async function withComparison<T>(
   // The tree of all its work has none of these, but one of its commits may.
   const borrowed = only ? (await broughtTo(worktree)).borrowed.filter((path) => path.isWellFormed()) : [];
 
+  // The name is looked up in the worktree, where HEAD is the session's.
+  const commit = isOneCommit && (await repository.git.at(worktree.path).commitOf(only));
+  const hint = `List them: spinney diff ${worktree.name} --stat`;
+  if (isOneCommit && !commit) throw new SpinneyError('unknown-ref', `There is no commit "${only}".`, hint);
+
   const store = await TemporaryStore.create(repository);
   try {
     // That variable would override the number of context lines.
     const git = store.git.with({ GIT_DIFF_OPTS: '' });
-    const [base, tip] = isOneCommit
-      ? await endsOfCommit(git, repository.git.at(worktree.path), only, worktree.name)
+    const [base, tip] = commit
+      ? [(await git.commitOf(`${commit}^`)) ?? (await git.run(['hash-object', '-t', 'tree', '/dev/null'])), commit]
       : [only ? head : (history.base ?? worktree.base), (await work.write(git)).tree];
     const diffTree = (...options: string[]): string[] => [
       ...SETTINGS,
@@ -142,23 +139,16 @@ async function withComparison<T>(
       return file;
     };
     const leftOut = isOneCommit ? [] : work.leftOut;
-    const dirty = isDirty(changes);
-    return await use({ git, base, ownCommits: history.commits, dirty, leftOut, diffTree, writePatch });
+    return await use({
+      git,
+      base,
+      ownCommits: history.commits,
+      dirty: isDirty(changes),
+      leftOut,
+      diffTree,
+      writePatch,
+    });
   } finally {
     await store.remove();
   }
-}
-
-/** The name is looked up in the worktree, where HEAD is the session's. */
-async function endsOfCommit(git: Git, inWorktree: Git, revision: string, name: string): Promise<[string, string]> {
-  const commit = await inWorktree.commitOf(revision);
-  if (!commit) {
-    throw new SpinneyError(
-      'unknown-ref',
-      `There is no commit "${revision}".`,
-      `List them: spinney diff ${name} --stat`,
-    );
-  }
-  const parent = await git.commitOf(`${commit}^`);
-  return [parent ?? (await git.run(['hash-object', '-t', 'tree', '/dev/null'])), commit];
 }

@@ -47,19 +47,16 @@ export async function addSizes(git: Git, listed: Listed[], maxBytes: number): Pr
   }
 }
 
-/** Every line of content starts with a sign, so none can pass for a header. */
+/** The hunks of each section of a patch. Every line of content starts with a sign, so none can pass for a header. */
 function sectionsOf(patch: Buffer): Buffer[] {
   const sections: Buffer[] = [];
   for (let start = 0; start < patch.length; ) {
     const end = patch.indexOf('\ndiff --git ', start) + 1 || patch.length;
-    sections.push(patch.subarray(start, end));
+    const section = patch.subarray(start, end);
+    sections.push(section.subarray(section.indexOf('\n@@ ') + 1 || section.length));
     start = end;
   }
   return sections;
-}
-
-function hunksOf(section: Buffer): Buffer {
-  return section.subarray(section.indexOf('\n@@ ') + 1 || section.length);
 }
 
 /** Gives files their hunks, the smallest first: within `maxBytes`, generated files must not crowd out the rest. */
@@ -68,7 +65,7 @@ export function addPatches(listed: Listed[], patch: Buffer, isCut: boolean, maxB
   if (isCut) sections.pop();
   let at = 0;
   const parts = listed.map(({ file, sections: count }) => {
-    const hunks = sections.slice(at, at + count).map(hunksOf);
+    const hunks = sections.slice(at, at + count);
     at += count;
     const isMissing = hunks.length < count && file.added + file.removed > 0;
     return { file, hunks, bytes: hunks.reduce((sum, { length }) => sum + length, isMissing ? maxBytes + 1 : 0) };

@@ -1,21 +1,9 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import {
-  chmod,
-  copyFile,
-  lstat,
-  mkdir,
-  readFile,
-  readlink,
-  realpath,
-  rename,
-  rm,
-  stat,
-  symlink,
-  writeFile,
-} from 'node:fs/promises';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { asBytes, fromBytes } from '../../base/bytes.ts';
+import { chmod, copyFile, lstat, mkdir, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { attemptAsync, difference } from 'es-toolkit';
+import { asBytes } from '../../base/bytes.ts';
 import { exists, isWithin, orAbsent, statIfPresent, withoutSlash } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { walk } from '../../base/walk.ts';
@@ -105,7 +93,7 @@ export async function makeCopies(
   if (fresh.length === 0) return;
   await updateWorktree(repository, worktree, { copies: withUnwrittenCopies(worktree, fresh) });
   for (const path of fresh) await writeCopy(repository, worktree, path, await fingerprint(worktree.path, path));
-  await updateWorktree(repository, worktree, { links: worktree.links.filter((link) => !fresh.includes(link)) });
+  await updateWorktree(repository, worktree, { links: difference(worktree.links, fresh) });
 }
 
 export async function sortCopies(worktree: Worktree): Promise<{ untouched: string[]; edited: string[] }> {
@@ -187,22 +175,12 @@ export async function copyRelocated(from: string, to: string, relocate: Relocate
   await chmod(asBytes(to), mode);
 }
 
-/** Copies a link of the main checkout's, so that it leads to the same place in the worktree, or outside both. */
-export async function copyLink(root: string, path: string, to: string, relocate: Relocate): Promise<void> {
-  const target = fromBytes(await readlink(asBytes(join(root, path)), 'buffer'));
-  const end = resolve(root, dirname(path), target);
-  const staysInside = !isAbsolute(target) && !join(dirname(path), target).startsWith('../') && isWithin(end, root);
-  await symlink(asBytes(staysInside ? target : relocate(end)), asBytes(to));
-}
-
 /** Makes room for a new entry in a worktree. False if one is there, or a tracked link would lead the write outside. */
 export async function canPlace(worktree: string, path: string): Promise<boolean> {
   if (await exists(join(worktree, path))) return false;
   let parent = dirname(join(worktree, path));
   while (!(await exists(parent))) parent = dirname(parent);
   if (!isWithin((await orAbsent(realpath(asBytes(parent)))) ?? '', worktree)) return false;
-  return mkdir(asBytes(dirname(join(worktree, path))), { recursive: true }).then(
-    () => true,
-    () => false,
-  );
+  const [failure] = await attemptAsync(() => mkdir(asBytes(dirname(join(worktree, path))), { recursive: true }));
+  return !failure;
 }

@@ -1,14 +1,14 @@
 import { readFile, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { partition } from 'es-toolkit';
 import picomatch from 'picomatch';
 import { parse as parseToml } from 'smol-toml';
 import { glob } from 'tinyglobby';
 import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
-import { orAbsent } from '../../base/files.ts';
+import { foldersOf, orAbsent, withoutSlash } from '../../base/files.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
-import { RECIPES, type Recipe } from './package-managers.ts';
+import { MANAGER_VARIABLES, RECIPES, type Recipe } from './package-managers.ts';
 
 export interface Install {
   manager: string;
@@ -52,7 +52,12 @@ export async function detectInstalls(checkout: string, tracked?: string[]): Prom
     candidates.some((each) => workspaces.get(each) === root && !each.recipe.topOnly);
   return candidates
     .filter((each) => !workspaces.has(each) && (!each.recipe.topOnly || !each.folder || standsInForMember(each)))
-    .map(({ folder, recipe: { manager, commands, env } }) => ({ manager, folder, commands, ...(env && { env }) }));
+    .map(({ folder, recipe: { manager, commands } }) => ({
+      manager,
+      folder,
+      commands,
+      env: MANAGER_VARIABLES[manager],
+    }));
 }
 
 async function candidatesIn(checkout: string, files: string[]): Promise<Candidate[]> {
@@ -77,8 +82,7 @@ async function workspaceOf(member: Candidate, roots: Candidate[]): Promise<Candi
   for (const root of roots) {
     const prefix = root.folder && `${root.folder}/`;
     if (root === member || root.ecosystem !== member.ecosystem || !member.folder.startsWith(prefix)) continue;
-    const isIn = (manager: string): Promise<boolean> =>
-      isMember(manager, root.read, member.folder.slice(prefix.length));
+    const isIn = (manager: string): Promise<boolean> => isMember(manager, root, member.folder.slice(prefix.length));
     // npm looks upwards for its workspace, whichever manager that uses.
     if ((await isIn(root.recipe.manager)) || (member.recipe.manager === 'npm' && (await isIn('npm')))) return root;
   }
@@ -88,24 +92,18 @@ async function workspaceOf(member: Candidate, roots: Candidate[]): Promise<Candi
 /** Whether a path is a manifest or a lockfile, in a place where installs are looked for. */
 export function mayLeadToInstall(path: string): boolean {
   const parents = path.split('/');
-  const name = parents.pop() ?? '';
-  return (
-    MANIFESTS_AND_LOCKFILES.has(name) &&
-    parents.length <= MAX_DEPTH &&
-    !parents.some((parent) => PASSED_OVER.test(parent))
-  );
+  if (!MANIFESTS_AND_LOCKFILES.has(parents.pop() ?? '')) return false;
+  return parents.length <= MAX_DEPTH && !parents.some((parent) => PASSED_OVER.test(parent));
 }
 
 /** Each folder that may hold a project, with the manifests and lockfiles that are on disk there. */
 async function projectFolders(checkout: string, files: string[]): Promise<[string, Set<string>][]> {
   const folders = new Map<string, Set<string>>();
   for (const file of files.filter(mayLeadToInstall)) {
-    const parents = file.split('/');
-    const name = parents.pop() ?? '';
     // A sparse checkout lists files that it does not have.
     if (!(await orAbsent(stat(join(checkout, file))))?.isFile()) continue;
-    const folder = parents.join('/');
-    folders.set(folder, (folders.get(folder) ?? new Set<string>()).add(name));
+    const folder = foldersOf(file).at(-1) ?? '';
+    folders.set(folder, (folders.get(folder) ?? new Set<string>()).add(basename(file)));
   }
   return [...folders].sort(([a], [b]) => (a < b ? -1 : 1));
 }
@@ -125,28 +123,18 @@ function declaredManager(manifest: string): string | undefined {
   return name === 'yarn' && Number(major) >= 2 ? 'yarn-berry' : name;
 }
 
-interface Members {
-  include: string[];
-  exclude: string[];
-}
-
-interface Format {
-  file: string;
-  /** Throws if the file declares no workspace. */
-  members(text: string): Members;
-}
-
 const globs = z.array(z.string()).default([]);
 const tomlTable = z.object({ members: globs, exclude: globs });
+type Members = z.infer<typeof tomlTable>;
 
-function listedIn(manifest: string): string[] {
-  const { workspaces } = JSON.parse(manifest);
+async function listedIn({ read }: Candidate): Promise<string[]> {
+  const { workspaces } = JSON.parse(await read('package.json'));
   return globs.parse(workspaces.packages ?? workspaces);
 }
 
 function withNegations(patterns: string[]): Members {
-  const [negated, include] = partition(patterns, (pattern) => pattern.startsWith('!'));
-  return { include, exclude: negated.map((pattern) => pattern.slice(1)) };
+  const [negated, members] = partition(patterns, (pattern) => pattern.startsWith('!'));
+  return { members, exclude: negated.map((pattern) => pattern.slice(1)) };
 }
 
 function matches(path: string, patterns: string[]): boolean {
@@ -156,50 +144,35 @@ function matches(path: string, patterns: string[]): boolean {
   return picomatch.isMatch(`${plain(path)}/manifest`, forFiles, { nonegate: true });
 }
 
-const PACKAGE_JSON: Format = { file: 'package.json', members: (text) => withNegations(listedIn(text)) };
-
-/** Which subfolders each package manager counts as members of the workspace in a folder. */
-const WORKSPACE_FORMATS: Record<string, Format> = {
-  npm: {
-    file: 'package.json',
+/** Which subfolders each manager counts as members of a folder's workspace. It throws if there is no workspace. */
+const MEMBERS_BY_MANAGER: Record<string, (root: Candidate) => Promise<Members>> = {
+  async npm(root) {
+    const all = await listedIn(root);
     // A later pattern takes back a negation that it falls under.
-    members: (text) =>
-      withNegations(
-        listedIn(text).filter(
-          (pattern, at, all) =>
-            !pattern.startsWith('!') || !all.slice(at + 1).some((later) => matches(later, [pattern.slice(1)])),
-        ),
-      ),
+    const isTakenBack = (pattern: string, at: number): boolean =>
+      pattern.startsWith('!') && all.slice(at + 1).some((later) => matches(later, [pattern.slice(1)]));
+    return withNegations(all.filter((pattern, at) => !isTakenBack(pattern, at)));
   },
   // Yarn classic knows no negation.
-  yarn: { file: 'package.json', members: (text) => ({ ...withNegations(listedIn(text)), exclude: [] }) },
-  'yarn-berry': PACKAGE_JSON,
-  bun: PACKAGE_JSON,
-  pnpm: { file: 'pnpm-workspace.yaml', members: (text) => withNegations(globs.parse(parseYaml(text).packages)) },
-  uv: {
-    file: 'pyproject.toml',
-    members: (text) => {
-      const manifest = z.object({ tool: z.object({ uv: z.object({ workspace: tomlTable }) }) });
-      const { members, exclude } = manifest.parse(parseToml(text)).tool.uv.workspace;
-      return { include: members, exclude };
-    },
+  yarn: async (root) => ({ ...withNegations(await listedIn(root)), exclude: [] }),
+  'yarn-berry': async (root) => withNegations(await listedIn(root)),
+  bun: async (root) => withNegations(await listedIn(root)),
+  pnpm: async ({ read }) => withNegations(globs.parse(parseYaml(await read('pnpm-workspace.yaml')).packages)),
+  async uv({ read }) {
+    const manifest = z.object({ tool: z.object({ uv: z.object({ workspace: tomlTable }) }) });
+    return manifest.parse(parseToml(await read('pyproject.toml'))).tool.uv.workspace;
   },
-  cargo: {
-    file: 'Cargo.toml',
-    members: (text) => {
-      const { members, exclude } = tomlTable.parse(parseToml(text).workspace);
-      return { include: members, exclude: exclude.map((folder) => `${folder.replace(/\/$/, '')}/**`) };
-    },
+  async cargo({ read }) {
+    const { members, exclude } = tomlTable.parse(parseToml(await read('Cargo.toml')).workspace);
+    return { members, exclude: exclude.map((folder) => `${withoutSlash(folder)}/**`) };
   },
 };
 
-/** `read` gives a file of the workspace's own folder, and `path` starts there. */
-async function isMember(manager: string, read: (name: string) => Promise<string>, path: string): Promise<boolean> {
-  const format = WORKSPACE_FORMATS[manager];
-  if (!format) return false;
+/** `path` starts at the workspace's own folder. */
+async function isMember(manager: string, root: Candidate, path: string): Promise<boolean> {
   try {
-    const { include, exclude } = format.members(await read(format.file));
-    return matches(path, include) && !matches(path, exclude);
+    const listed = await MEMBERS_BY_MANAGER[manager]?.(root);
+    return listed !== undefined && matches(path, listed.members) && !matches(path, listed.exclude);
   } catch {
     // There is no workspace, or its manager will report a broken file better than we could.
     return false;

@@ -1,6 +1,6 @@
 import { readFile, readlink, realpath, rename, rm, stat, symlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { union } from 'es-toolkit';
+import { difference, union } from 'es-toolkit';
 import { decodeText } from '../../base/decode.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists, orAbsent, statIfPresent } from '../../base/files.ts';
@@ -15,6 +15,9 @@ import { adminDir, updateWorktree } from '../store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../store/records.ts';
 import { canPlace, fingerprint, isEnvFile, makeCopies, sortCopies } from './copies.ts';
 
+/** In a worktree's admin folder. */
+const AGENT_FOLDER = 'spinney-agent';
+
 /** The recorded links that are still as we made them. One that has become a file is the agent's own work. */
 export async function intactLinks({ path, links }: Worktree): Promise<string[]> {
   const targets = await Promise.all(links.map((link) => readlink(join(path, link)).catch(() => '')));
@@ -24,22 +27,16 @@ export async function intactLinks({ path, links }: Worktree): Promise<string[]> 
 
 /** Our links and untouched copies are really the main checkout's. An edited copy still has the user's secrets. */
 export async function broughtTo(worktree: Worktree): Promise<SetupFiles> {
-  const [linked, { untouched, edited }] = await Promise.all([linkedPaths(worktree), sortCopies(worktree)]);
+  const [linked, { untouched, edited }] = await Promise.all([intactLinks(worktree), sortCopies(worktree)]);
+  // So is what `unlink` made of a link, until that is edited.
+  for (const [path, print] of Object.entries(worktree.unlinked))
+    if ((await fingerprint(worktree.path, path)) === print) linked.push(path);
   return { borrowed: [...linked, ...untouched], hidden: [...edited, ...worktree.brought], filledAt: worktree.filledAt };
 }
 
 /** A worktree's uncommitted and ignored files, less what is the main checkout's. */
 export async function readOwnChanges(git: Git, worktree: Worktree): Promise<Changes> {
   return withoutSetupFiles(worktree.path, await readChanges(git.at(worktree.path), true), await broughtTo(worktree));
-}
-
-/** Our links, and what `unlink` made of them until that is edited. */
-async function linkedPaths(worktree: Worktree): Promise<string[]> {
-  const paths = await intactLinks(worktree);
-  for (const [path, print] of Object.entries(worktree.unlinked)) {
-    if ((await fingerprint(worktree.path, path)) === print) paths.push(path);
-  }
-  return paths;
 }
 
 /** Links these paths of a worktree to the main checkout's. */
@@ -63,14 +60,11 @@ export async function copyLinkedEnvFiles(repository: Repository, worktree: Workt
 export async function unlink(repository: Repository, worktree: Worktree, path: string): Promise<void> {
   const links = await intactLinks(worktree);
   if (links.includes(path) && isEnvFile(path)) await makeCopies(repository, worktree, [path], links);
-  const copy = Object.hasOwn(worktree.copies, path) && worktree.copies[path];
-  if (copy)
-    return updateWorktree(repository, worktree, {
-      copies: { ...worktree.copies, [path]: { ...copy, original: null } },
-    });
+  const { name, copies } = worktree;
+  const copy = Object.hasOwn(copies, path) && copies[path];
+  if (copy) return updateWorktree(repository, worktree, { copies: { ...copies, [path]: { ...copy, original: null } } });
   if (!links.includes(path)) {
-    const hint =
-      links.length > 0 ? `The links in ${worktree.name} are: ${links.join(', ')}.` : `${worktree.name} has no links.`;
+    const hint = links.length > 0 ? `The links in ${name} are: ${links.join(', ')}.` : `${name} has no links.`;
     throw new SpinneyError('not-a-link', `${path} is not a link that Spinney made.`, hint);
   }
   await replaceWithCopy(join(worktree.path, path));
@@ -118,13 +112,10 @@ export async function protectEnvFiles(repository: Repository, worktree: Worktree
         changed.push(link);
       }
     }
-    if (changed.length > 0)
-      await updateWorktree(repository, worktree, { links: worktree.links.filter((link) => !changed.includes(link)) });
+    if (changed.length > 0) await updateWorktree(repository, worktree, { links: difference(worktree.links, changed) });
     return changed;
   };
 }
-
-const AGENT_FOLDER = 'spinney-agent';
 
 /**
  * Gives a worktree a settings file for its agent, as a link into git's admin folder. So like our other links it is

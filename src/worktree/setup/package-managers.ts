@@ -10,7 +10,6 @@ export interface Recipe {
   /** A manifest with no lockfile. In a subfolder it counts only as the workspace of a member that has one. */
   topOnly?: boolean;
   commands: string[][];
-  env?: Record<string, string>;
 }
 
 /** A language's package managers. A folder gets one of them. */
@@ -27,19 +26,27 @@ interface Ecosystem {
 
 /** These install scripts make nothing from the sources. */
 const IDLE_SCRIPT = '(husky( install)?|lefthook install|simple-git-hooks|patch-package)( \\|\\| true)?';
-/** Corepack would ask before it fetches the project's manager, and some versions would add one to package.json. */
-const COREPACK = { COREPACK_ENABLE_DOWNLOAD_PROMPT: '0', COREPACK_ENABLE_AUTO_PIN: '0' };
-/** The spinner would wipe out a question of git's or ssh's. */
-const NPM = { ...COREPACK, npm_config_progress: 'false' };
 /** pnpm would ask before it replaces a node_modules that it cannot use. */
 const PNPM_INSTALL = ['pnpm', 'install', '--config.confirmModulesPurge=false'];
-/** An environment that is active in the user's shell belongs to the main checkout, so it must not be used. */
-const PIPENV = { PIPENV_VENV_IN_PROJECT: '1', PIPENV_IGNORE_VIRTUALENVS: '1' };
-const POETRY = {
-  POETRY_VIRTUALENVS_CREATE: 'true',
-  POETRY_VIRTUALENVS_IN_PROJECT: 'true',
+/** Corepack would ask before it fetches the project's manager, and some versions would add one to package.json. */
+const COREPACK = { COREPACK_ENABLE_DOWNLOAD_PROMPT: '0', COREPACK_ENABLE_AUTO_PIN: '0' };
+
+/** The variables that each manager's commands run with. */
+export const MANAGER_VARIABLES: Record<string, Record<string, string>> = {
+  pnpm: COREPACK,
+  yarn: COREPACK,
+  'yarn-berry': COREPACK,
+  // The spinner would wipe out a question of git's or ssh's.
+  npm: { ...COREPACK, npm_config_progress: 'false' },
+  // A Python environment that is active in the user's shell belongs to the main checkout, so it must not be used.
+  uv: { UV_PROJECT_ENVIRONMENT: '.venv' },
+  pipenv: { PIPENV_VENV_IN_PROJECT: '1', PIPENV_IGNORE_VIRTUALENVS: '1' },
   // Poetry has no switch to ignore an active environment, but does ignore one when conda's base is current.
-  CONDA_DEFAULT_ENV: 'base',
+  poetry: { POETRY_VIRTUALENVS_CREATE: 'true', POETRY_VIRTUALENVS_IN_PROJECT: 'true', CONDA_DEFAULT_ENV: 'base' },
+  // The --frozen flag is deprecated, and saves itself in .bundle/config.
+  bundler: { BUNDLE_FROZEN: 'true' },
+  // In a workspace, go writes go.work.sum whatever -mod says.
+  go: { GOWORK: 'off' },
 };
 
 function pip(...args: string[]): string[][] {
@@ -64,14 +71,12 @@ const ECOSYSTEMS: Record<string, Ecosystem> = {
         manager: 'pnpm',
         files: ['pnpm-lock.yaml', 'pnpm-workspace.yaml'],
         commands: [[...PNPM_INSTALL, '--frozen-lockfile']],
-        env: COREPACK,
       },
       {
         manager: 'pnpm',
         files: ['pnpm-lock.yaml', 'package.json'],
         // Otherwise pnpm installs the nearest workspace above, which can be the main checkout.
         commands: [[...PNPM_INSTALL, '--frozen-lockfile', '--ignore-workspace']],
-        env: COREPACK,
       },
       {
         manager: 'yarn-berry',
@@ -82,47 +87,27 @@ const ECOSYSTEMS: Record<string, Ecosystem> = {
           ['yarn', 'plugin', 'runtime'],
           ['yarn', 'install', '--immutable'],
         ],
-        env: COREPACK,
       },
-      {
-        manager: 'yarn',
-        files: ['yarn.lock', 'package.json'],
-        commands: [['yarn', 'install', '--frozen-lockfile']],
-        env: COREPACK,
-      },
+      { manager: 'yarn', files: ['yarn.lock', 'package.json'], commands: [['yarn', 'install', '--frozen-lockfile']] },
       { manager: 'bun', files: ['bun.lock', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
       { manager: 'bun', files: ['bun.lockb', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
-      { manager: 'npm', files: ['package-lock.json', 'package.json'], commands: [['npm', 'ci']], env: NPM },
-      { manager: 'npm', files: ['npm-shrinkwrap.json', 'package.json'], commands: [['npm', 'ci']], env: NPM },
+      { manager: 'npm', files: ['package-lock.json', 'package.json'], commands: [['npm', 'ci']] },
+      { manager: 'npm', files: ['npm-shrinkwrap.json', 'package.json'], commands: [['npm', 'ci']] },
       {
         manager: 'pnpm',
         files: ['pnpm-workspace.yaml'],
         topOnly: true,
         commands: [[...PNPM_INSTALL, '--no-lockfile']],
-        env: COREPACK,
       },
-      {
-        manager: 'npm',
-        files: ['package.json'],
-        topOnly: true,
-        commands: [['npm', 'install', '--no-package-lock']],
-        env: NPM,
-      },
+      { manager: 'npm', files: ['package.json'], topOnly: true, commands: [['npm', 'install', '--no-package-lock']] },
       // The rest are reached only when package.json names them.
       {
         manager: 'pnpm',
         files: ['package.json'],
         topOnly: true,
         commands: [[...PNPM_INSTALL, '--no-lockfile', '--ignore-workspace']],
-        env: COREPACK,
       },
-      {
-        manager: 'yarn',
-        files: ['package.json'],
-        topOnly: true,
-        commands: [['yarn', 'install', '--no-lockfile']],
-        env: COREPACK,
-      },
+      { manager: 'yarn', files: ['package.json'], topOnly: true, commands: [['yarn', 'install', '--no-lockfile']] },
       { manager: 'bun', files: ['package.json'], topOnly: true, commands: [['bun', 'install', '--no-save']] },
     ],
   },
@@ -142,28 +127,20 @@ const ECOSYSTEMS: Record<string, Ecosystem> = {
         holding: /^\s*\[tool\.uv\.workspace\]|^\s*(tool\.)?(uv\.)?workspace(\.members\s*=|\s*=\s*\{)/m,
         // Otherwise uv leaves out the members that the top does not depend on.
         commands: [['uv', 'sync', '--locked', '--all-packages']],
-        env: { UV_PROJECT_ENVIRONMENT: '.venv' },
       },
-      {
-        manager: 'uv',
-        files: ['uv.lock', 'pyproject.toml'],
-        commands: [['uv', 'sync', '--locked']],
-        env: { UV_PROJECT_ENVIRONMENT: '.venv' },
-      },
+      { manager: 'uv', files: ['uv.lock', 'pyproject.toml'], commands: [['uv', 'sync', '--locked']] },
       {
         manager: 'poetry',
         files: ['poetry.lock', 'pyproject.toml'],
         commands: [['poetry', 'install', '--no-interaction']],
-        env: POETRY,
       },
-      { manager: 'pipenv', files: ['Pipfile.lock', 'Pipfile'], commands: [['pipenv', 'sync', '--dev']], env: PIPENV },
+      { manager: 'pipenv', files: ['Pipfile.lock', 'Pipfile'], commands: [['pipenv', 'sync', '--dev']] },
       { manager: 'pip', files: ['requirements.txt'], commands: pip('-r', 'requirements.txt') },
       {
         manager: 'pipenv',
         files: ['Pipfile'],
         topOnly: true,
         commands: [['pipenv', 'install', '--dev', '--skip-lock']],
-        env: PIPENV,
       },
       // Many a pyproject.toml holds only a linter's settings.
       { manager: 'pip', files: ['pyproject.toml'], holding: /^\[project\]/m, topOnly: true, commands: pip('-e', '.') },
@@ -174,15 +151,7 @@ const ECOSYSTEMS: Record<string, Ecosystem> = {
     installsInto: /\.bundle|vendor/,
     configs: ['.bundle/config', '.ruby-version'],
     usesSources: { Gemfile: /\b(gemspec|path)\b/ },
-    recipes: [
-      {
-        manager: 'bundler',
-        files: ['Gemfile.lock', 'Gemfile'],
-        commands: [['bundle', 'install']],
-        // The --frozen flag is deprecated, and saves itself in .bundle/config.
-        env: { BUNDLE_FROZEN: 'true' },
-      },
-    ],
+    recipes: [{ manager: 'bundler', files: ['Gemfile.lock', 'Gemfile'], commands: [['bundle', 'install']] }],
   },
   php: {
     installsInto: /vendor/,
@@ -209,8 +178,6 @@ const ECOSYSTEMS: Record<string, Ecosystem> = {
         files: ['go.mod'],
         // Listing downloads what the packages import, where `go mod download` may also write go.mod and go.sum.
         commands: [['go', 'list', '-mod=readonly', '-e', '-deps', '-test', '-f', '{{""}}', './...']],
-        // In a workspace, go writes go.work.sum whatever -mod says.
-        env: { GOWORK: 'off' },
       },
     ],
   },

@@ -19,7 +19,9 @@ import { copyIgnored, filesToCopy, IncludeList } from './worktree-include.ts';
 
 const CLAUDES_WORKTREES = '.claude/worktrees';
 
-interface SetupSettings extends FileSettings {
+interface SetupSettings {
+  envFiles: 'link' | 'copy' | 'none';
+  worktreeDir: string;
   install: boolean;
   setupCommand?: string;
 }
@@ -33,9 +35,8 @@ export type Step =
 async function submoduleSteps({ project, git }: Repository, worktree: Worktree, submodules: string[]): Promise<Step[]> {
   const paths: string[] = [];
   for (const path of submodules) {
-    const [inMain, inWorktree, hasFolder] = await Promise.all(
-      [join(project.root, path, '.git'), join(worktree.path, path, '.git'), join(worktree.path, path)].map(exists),
-    );
+    const places = [join(project.root, path, '.git'), join(worktree.path, path, '.git'), join(worktree.path, path)];
+    const [inMain, inWorktree, hasFolder] = await Promise.all(places.map(exists));
     if (inMain && hasFolder && !inWorktree) paths.push(path);
   }
   if (paths.length === 0 || !(await exists(join(worktree.path, '.gitmodules')))) return [];
@@ -57,19 +58,19 @@ async function submoduleSteps({ project, git }: Repository, worktree: Worktree, 
 export async function planSetup(repository: Repository, worktree: Worktree, settings: SetupSettings): Promise<Step[]> {
   const { project, git } = repository;
   const hasSource = !isNonGit(worktree) && !project.bare;
-  const [index, copy] = await Promise.all([
+  const [index, copying] = await Promise.all([
     isNonGit(worktree) ? undefined : readIndex(git.at(worktree.path)),
-    hasSource ? linkAndCopyFiles(repository, worktree, settings) : undefined,
+    hasSource ? linkAndCopyFiles(repository, worktree, settings) : [],
   ]);
-  const steps = hasSource ? await submoduleSteps(repository, worktree, index?.submodules ?? []) : [];
-  if (copy) steps.push({ kind: 'copy', label: 'Copying ignored files from the main checkout', run: copy });
+  const steps = hasSource ? [...(await submoduleSteps(repository, worktree, index?.submodules ?? [])), ...copying] : [];
   if (settings.install) {
-    const python = await basePython(repository.env);
+    // A worktree's venv is made from the same Python as the client's was.
+    const { VIRTUAL_ENV } = repository.env;
+    const python = VIRTUAL_ENV && (await realpath(join(VIRTUAL_ENV, 'bin/python3')).catch(() => undefined));
     for (const { manager, folder, env, ...install } of await detectInstalls(worktree.path, index?.paths)) {
-      const commands = install.commands.map(([program = '', ...args]) => [
-        (program === 'python3' && python) || program,
-        ...args,
-      ]);
+      const commands = install.commands.map((words) =>
+        python && words[0] === 'python3' ? words.with(0, python) : words,
+      );
       const label = `Installing with ${manager}${folder && ` in ${folder}`}`;
       steps.push({ kind: 'install', label, commands, env, cwd: join(worktree.path, folder) });
     }
@@ -83,42 +84,29 @@ export function commandStep(setupCommand: string, { path }: Worktree): Step {
   return { kind: 'command', label: `Running ${setupCommand}`, commands: [['/bin/sh', '-c', setupCommand]], cwd: path };
 }
 
-/** The Python that the client's venv was made from, and so the one to make a worktree's from. */
-async function basePython({ VIRTUAL_ENV }: NodeJS.ProcessEnv): Promise<string | undefined> {
-  const real = VIRTUAL_ENV && (await realpath(join(VIRTUAL_ENV, 'bin/python3')).catch(() => undefined));
-  return real || undefined;
-}
-
-interface FileSettings {
-  envFiles: 'link' | 'copy' | 'none';
-  worktreeDir: string;
-}
-
 /**
  * Gives a worktree the main checkout's files that git does not. The links and the small copies take no time, and are
- * made at once. If .worktreeinclude asks for more, the function returned copies that, and says how it went.
+ * made at once. If .worktreeinclude asks for more, the step returned copies that.
  */
 async function linkAndCopyFiles(
   repository: Repository,
   worktree: Worktree,
-  { envFiles, worktreeDir }: FileSettings,
-): Promise<((signal: AbortSignal) => Promise<string>) | undefined> {
+  { envFiles, worktreeDir }: SetupSettings,
+): Promise<Step[]> {
   const { project, git } = repository;
   const inMain = (path: string): string => join(project.root, path);
   const [changes, include] = await Promise.all([readChanges(git, true), IncludeList.of(project.root)]);
   const ignored = changes.ignored.filter((entry) => !isWithin(inMain(entry), worktreeDir));
   const hasAgentFiles = (await filterAsync(AGENT_FILES, (path) => exists(inMain(path)))).length > 0;
-  if (ignored.length + changes.untracked.length === 0 && !hasAgentFiles) return undefined;
+  if (ignored.length + changes.untracked.length === 0 && !hasAgentFiles) return [];
 
   // What is untracked in a new folder of the user's is a part of their uncommitted work.
   const fitsIn = (path: string): Promise<boolean> => exists(join(worktree.path, dirname(path)));
   const isLocal = (path: string): boolean =>
     basename(path) === '.envrc' || isInstructions(path) || toolConfigsAt(path).includes(path);
-  const untracked = await filterAsync(changes.untracked.filter(isLocal), fitsIn);
-  const local = [...ignored, ...untracked];
+  const local = [...ignored, ...(await filterAsync(changes.untracked.filter(isLocal), fitsIn))];
 
-  const checkouts = await listCheckouts(git);
-  const offLimits = [worktreeDir, ...checkouts.slice(1).map(({ path }) => resolve(path))];
+  const offLimits = [worktreeDir, ...(await listCheckouts(git)).slice(1).map(({ path }) => resolve(path))];
   const wanted = (path: string): boolean => !!include?.matches(path);
   const envs = local.filter((entry) => isEnvFile(entry) && (envFiles !== 'none' || wanted(entry)));
   // A password manager may serve one through a pipe, which cannot be copied, nor overwritten.
@@ -133,15 +121,15 @@ async function linkAndCopyFiles(
   const plan = { from: project.root, to: worktree.path, entries, wanted, offLimits, relocate };
   const included: string[] = [];
   const amongAgentFiles = entries.filter((entry) => AGENT_FILES.includes(entry.split('/')[0] ?? ''));
-  for await (const { path } of filesToCopy({ ...plan, entries: amongAgentFiles })) included.push(path);
+  for await (const { path } of filesToCopy(plan, amongAgentFiles)) included.push(path);
   const agentFiles = await missingAgentFiles(repository, worktree, offLimits, included);
   const nested = local.filter((path) => dirname(path) !== '.' && isInstructions(path) && !wanted(path));
   const isApart = (path: string): boolean => !agentFiles.some((link) => isWithin(path, link));
   await makeLinks(repository, worktree, [...agentFiles, ...[...nested, ...linked].filter(isApart)]);
   await makeCopies(repository, worktree, copies.filter(isApart));
-  return entries.length > 0
-    ? async (signal) => `Copied ${plural(await copyIgnored(repository, worktree, plan, signal), 'file')}.`
-    : undefined;
+  const run = async (signal: AbortSignal): Promise<string> =>
+    `Copied ${plural(await copyIgnored(repository, worktree, plan, signal), 'file')}.`;
+  return entries.length > 0 ? [{ kind: 'copy', label: 'Copying ignored files from the main checkout', run }] : [];
 }
 
 /**
@@ -154,9 +142,8 @@ async function missingAgentFiles(
   checkouts: string[],
   copied: string[],
 ): Promise<string[]> {
-  const tracked = await git
-    .at(worktree.path)
-    .fields(['ls-tree', '-r', '-z', '--name-only', 'HEAD', '--', ...AGENT_FILES]);
+  const listing = ['ls-tree', '-r', '-z', '--name-only', 'HEAD', '--', ...AGENT_FILES];
+  const tracked = await git.at(worktree.path).fields(listing);
   const offLimits = [join(project.root, CLAUDES_WORKTREES), ...checkouts];
   const visit = async (path: string): Promise<string[]> => {
     const source = join(project.root, path);

@@ -1,6 +1,7 @@
 import { mkdir, readlink, rm, symlink } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { attemptAsync, range } from 'es-toolkit';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
 import { listIfPresent, readIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
@@ -33,15 +34,10 @@ function isUnused(port: number): Promise<boolean> {
 }
 
 async function tryToClaim(claim: string, first: number, owner: string): Promise<boolean> {
-  const unused = await Promise.all(Array.from({ length: PORTS_EACH }, (_, offset) => isUnused(first + offset)));
-  if (unused.includes(false)) return false;
-  try {
-    await symlink(owner, claim);
-    return true;
-  } catch (error) {
-    if (errnoOf(error) !== 'EEXIST') throw error;
-    return false;
-  }
+  if ((await Promise.all(range(first, first + PORTS_EACH).map(isUnused))).includes(false)) return false;
+  const [error] = await attemptAsync(() => symlink(owner, claim));
+  if (error && errnoOf(error) !== 'EEXIST') throw error;
+  return !error;
 }
 
 /** The claims of repositories that were deleted whole, and so never gave them back. */
@@ -60,7 +56,7 @@ export async function ensurePort(repository: Repository, worktree: Worktree): Pr
   const folder = join(sharedStateDir(repository.env), 'ports');
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const start = (process.getuid?.() ?? 0) * BLOCKS_BETWEEN_USERS + 1;
-  const all = Array.from({ length: BLOCKS }, (_, index) => FIRST_PORT + ((start + index) % BLOCKS) * PORTS_EACH);
+  const all = range(BLOCKS).map((index) => FIRST_PORT + ((start + index) % BLOCKS) * PORTS_EACH);
   for (const isLastTry of [false, true]) {
     if (isLastTry) await dropOrphans(folder);
     const taken = new Set((await listIfPresent(folder)).map(Number));

@@ -6,7 +6,7 @@ import type { Git } from '../../git/git.ts';
 import { isNewCommit, type ReflogEntry, readReflog } from '../../git/history/reflog.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { filesIn } from '../../git/trees.ts';
-import { MISE_CONFIGS } from '../environment/loaders.ts';
+import { LOADER_CONFIGS } from '../environment/loaders.ts';
 import { hooksPlace } from '../git-hooks/hooks-folder.ts';
 import type { Repository } from '../repository.ts';
 import { problemWith } from '../store/health.ts';
@@ -55,11 +55,8 @@ export async function originsOf({ project, git, store }: Repository, worktree: W
   const isReadable = !isNonGit(worktree) && !(await problemWith(project, worktree));
   const head = isReadable && (await git.at(path).commitOf('HEAD'));
   if (!head || head === base) return { commits: [base] };
-  const sessions = store.worktrees.map(({ branch }) => branch);
-  const elsewhere = [
-    ...[...sessions.map((branch) => `--exclude=${branch}`), '--branches'],
-    ...[...sessions.map((branch) => `--exclude=*/${branch}`), '--remotes'],
-  ];
+  const butSessions = (prefix: string): string[] => store.worktrees.map(({ branch }) => `--exclude=${prefix}${branch}`);
+  const elsewhere = [...butSessions(''), '--branches', ...butSessions('*/'), '--remotes'];
   const [rows, reflog] = await Promise.all([
     git.lines(['rev-list', '--boundary', head, '--not', base, ...elsewhere, '--']),
     readReflog(git.at(path)),
@@ -87,14 +84,11 @@ export async function hasBuiltHere(git: Git): Promise<boolean> {
 }
 
 function isLoader(path: string): boolean {
-  return ['.envrc', ...MISE_CONFIGS].some((name) => `/${path}`.endsWith(`/${name}`));
+  return [...LOADER_CONFIGS.direnv, ...LOADER_CONFIGS.mise].some((name) => `/${path}`.endsWith(`/${name}`));
 }
 
 /** The files of a commit that setup would act on: manifests for the installs, and what direnv and mise run. */
-export async function filesThatSetupRuns(
-  git: Git,
-  commit: string,
-): Promise<{ manifests: string[]; loaders: string[] }> {
+export async function filesThatSetupRuns(git: Git, commit: string): Promise<Record<'manifests' | 'loaders', string[]>> {
   const files = await filesIn(git, commit);
   return { manifests: files.filter(mayLeadToInstall), loaders: files.filter(isLoader) };
 }

@@ -1,10 +1,11 @@
-import { readFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { readFile, readlink, symlink } from 'node:fs/promises';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { union } from 'es-toolkit';
 import ignore, { type Ignore } from 'ignore';
+import { asBytes, fromBytes } from '../../base/bytes.ts';
 import { decodeText } from '../../base/decode.ts';
 import { SpinneyError, unlessFailing } from '../../base/errors.ts';
-import { exists, orAbsent, withoutSlash } from '../../base/files.ts';
+import { exists, isWithin, orAbsent, withoutSlash } from '../../base/files.ts';
 import { type Entry, walk } from '../../base/walk.ts';
 import type { Git } from '../../git/git.ts';
 import { ignoredAmong } from '../../git/snapshot/changes.ts';
@@ -13,7 +14,7 @@ import type { Relocate } from '../environment/relocate.ts';
 import type { Repository } from '../repository.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import { type Worktree, withBrought } from '../store/records.ts';
-import { canPlace, copyLink, copyRelocated, fingerprintsOf, withUnwrittenCopies } from './copies.ts';
+import { canPlace, copyRelocated, fingerprintsOf, withUnwrittenCopies } from './copies.ts';
 
 function matcher(patterns: string | string[]): Ignore {
   return ignore({ ignorecase: false }).add(patterns);
@@ -82,7 +83,7 @@ interface CopyPlan {
   relocate: Relocate;
 }
 
-export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPlan): AsyncGenerator<Entry> {
+export async function* filesToCopy({ from, wanted, offLimits }: CopyPlan, entries: string[]): AsyncGenerator<Entry> {
   const enters = (folder: string): boolean => !offLimits.includes(join(from, folder));
   for (const entry of entries) {
     for await (const { path, stats } of walk(from, withoutSlash(entry), enters)) {
@@ -93,22 +94,28 @@ export async function* filesToCopy({ from, entries, wanted, offLimits }: CopyPla
   }
 }
 
-type Records = Record<'byFile' | 'byEntry', string[]>;
+/** Copies a link of the main checkout's, so that it leads to the same place in the worktree, or outside both. */
+async function copyLink(root: string, path: string, to: string, relocate: Relocate): Promise<void> {
+  const target = fromBytes(await readlink(asBytes(join(root, path)), 'buffer'));
+  const end = resolve(root, dirname(path), target);
+  const staysInside = !isAbsolute(target) && !join(dirname(path), target).startsWith('../') && isWithin(end, root);
+  await symlink(asBytes(staysInside ? target : relocate(end)), asBytes(to));
+}
 
 /** Each one with a record of its own is looked at for every status. */
 const MAX_RECORDED_FILES = 200;
 
 /** A large folder gets one record for all its files, if git ignores it. `files` are those of each entry. */
-async function chooseRecords(git: Git, entries: string[], files: Entry[][]): Promise<Records> {
+async function chooseRecords(git: Git, files: Map<string, Entry[]>): Promise<Record<'byFile' | 'byEntry', string[]>> {
   const byFile: string[][] = [];
   const large = new Map<string, string[]>();
   let count = 0;
   // The smallest first, since keys and settings are few.
-  for (const [at, each] of [...files.entries()].sort(([, one], [, other]) => one.length - other.length)) {
+  for (const [entry, each] of [...files].sort(([, one], [, other]) => one.length - other.length)) {
     const paths = pathsOf(each);
     count += paths.length;
     if (count <= MAX_RECORDED_FILES) byFile.push(paths);
-    else large.set(entries[at] ?? '', paths);
+    else large.set(entry, paths);
   }
   const byEntry = await ignoredAmong(git, [...large.keys()]);
   for (const entry of byEntry) large.delete(entry);
@@ -122,22 +129,22 @@ export async function copyIgnored(
   plan: CopyPlan,
   signal: AbortSignal,
 ): Promise<number> {
-  const lacking: Entry[][] = [];
+  const lacking = new Map<string, Entry[]>();
   for (const entry of plan.entries) {
     const files: Entry[] = [];
-    for await (const file of filesToCopy({ ...plan, entries: [entry] })) {
+    for await (const file of filesToCopy(plan, [entry])) {
       signal.throwIfAborted();
       if (!(await exists(join(plan.to, file.path)))) files.push(file);
     }
-    lacking.push(files);
+    lacking.set(entry, files);
   }
-  const { byFile, byEntry } = await chooseRecords(repository.git.at(plan.to), plan.entries, lacking);
+  const { byFile, byEntry } = await chooseRecords(repository.git.at(plan.to), lacking);
   const brought = union(worktree.brought, byEntry);
   await updateWorktree(repository, worktree, { copies: withUnwrittenCopies(worktree, byFile), brought });
 
   let copied = 0;
   try {
-    for (const { path, stats } of lacking.flat()) {
+    for (const { path, stats } of [...lacking.values()].flat()) {
       signal.throwIfAborted();
       if (!(await canPlace(plan.to, path))) continue;
       const to = join(plan.to, path);

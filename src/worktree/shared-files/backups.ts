@@ -1,6 +1,6 @@
 import { chmod, mkdir, readFile, realpath, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { uniq } from 'es-toolkit';
+import { filterAsync, uniq } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin, listIfPresent, orAbsent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
@@ -64,20 +64,7 @@ export async function backUp(project: Project, path: string): Promise<{ before: 
 
 async function earlierVersions(project: Project, path: string): Promise<string[]> {
   const now = await readNow(project, path);
-  const earlier: string[] = [];
-  for (const file of await versionFiles(project, path))
-    if (!now?.bytes.equals(await readFile(file))) earlier.push(file);
-  return earlier;
-}
-
-/** Forgets the files that have been gone, or linked by no worktree, for this long. */
-async function expireBackups(project: Project, maxAgeMs: number, isInUse: (path: string) => boolean): Promise<void> {
-  for await (const { path, stats } of walk(folderFor(project, ''), '')) {
-    if (!stats.isDirectory() || isInUse(path) || Date.now() - stats.mtimeMs <= maxAgeMs) continue;
-    for (const file of await versionFiles(project, path)) await rm(file, { force: true });
-    // It may hold the folders of other files.
-    await rmdir(folderFor(project, path)).catch(() => {});
-  }
+  return filterAsync(await versionFiles(project, path), async (file) => !now?.bytes.equals(await readFile(file)));
 }
 
 export async function listBackups(project: Project): Promise<Backup[]> {
@@ -133,8 +120,15 @@ export class LinkedFiles {
     return uniq(this.repository.store.worktrees.flatMap(({ links }) => links));
   }
 
-  expire(days: number): Promise<void> {
-    return expireBackups(this.repository.project, days * DAY_MS, (path) => this.stamps.has(path));
+  /** Forgets the files that have been gone, or linked by no worktree, for this long. */
+  async expire(days: number): Promise<void> {
+    const { project } = this.repository;
+    for await (const { path, stats } of walk(folderFor(project, ''), '')) {
+      if (!stats.isDirectory() || this.stamps.has(path) || Date.now() - stats.mtimeMs <= days * DAY_MS) continue;
+      for (const file of await versionFiles(project, path)) await rm(file, { force: true });
+      // It may hold the folders of other files.
+      await rmdir(folderFor(project, path)).catch(() => {});
+    }
   }
 
   async look(): Promise<Scan> {

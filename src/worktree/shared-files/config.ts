@@ -26,6 +26,7 @@ const LOGGED_WITHIN_MS = 2000;
 const TRACE_KEPT_MS = 90_000;
 
 type Values = Map<string, string[]>;
+type Change = { key: string; old: string[]; fresh: string[] };
 type Command = TracedCommand & { worktree: Worktree; isSetups: boolean };
 
 export interface Setup {
@@ -91,10 +92,10 @@ export class SharedConfig {
       const [was, is] = await Promise.all([valuesIn(git, before), valuesIn(git, now)]);
       await this.dropOverrides(commands, was);
       for (const key of union([...was.keys()], [...is.keys()])) {
-        const [old = [], fresh = []] = [was.get(key), is.get(key)];
-        if (isDeepStrictEqual(old, fresh)) continue;
-        const writers = await this.writersOf(key, old, fresh, commands, setups);
-        await (writers.length > 0 ? this.move(key, old, fresh, writers) : this.makeWayFor(key, old));
+        const change = { key, old: was.get(key) ?? [], fresh: is.get(key) ?? [] };
+        if (isDeepStrictEqual(change.old, change.fresh)) continue;
+        const writers = await this.writersOf(change, commands, setups);
+        await (writers.length > 0 ? this.move(change, writers) : this.makeWayFor(change));
         isUndone ||= writers.length > 0;
       }
     }
@@ -113,27 +114,21 @@ export class SharedConfig {
     const traced = await commandsSince(project, Math.min(recentMs, ...setups.map(({ sinceMs }) => sinceMs)));
     const worktrees = [...setups.map(({ worktree }) => worktree), ...store.worktrees, ...this.lastSeen];
     return traced.flatMap((command) => {
-      const worktree = worktrees.find(({ path }) => path === command.checkout);
-      const isSetups = setups.some(
-        (setup) => setup.worktree === worktree && command.atMs >= setup.sinceMs - CLOCK_SLACK_MS,
-      );
-      return worktree && (isSetups || command.atMs >= recentMs) ? [{ ...command, worktree, isSetups }] : [];
+      const { checkout, atMs } = command;
+      const worktree = worktrees.find(({ path }) => path === checkout);
+      const isSetups = setups.some((each) => each.worktree === worktree && atMs >= each.sinceMs - CLOCK_SLACK_MS);
+      return worktree && (isSetups || atMs >= recentMs) ? [{ ...command, worktree, isSetups }] : [];
     });
   }
 
-  private async writersOf(
-    key: string,
-    old: string[],
-    fresh: string[],
-    commands: Command[],
-    setups: Setup[],
-  ): Promise<Worktree[]> {
+  private async writersOf({ key, old, fresh }: Change, commands: Command[], setups: Setup[]): Promise<Worktree[]> {
     const writes = commands.filter((each) => accountsFor(each, key, old, fresh) && !isMeantForAll(each, key));
-    const isSetups = writes.length === 0 && setups.length > 0 && (await useOfWorktree(this.repository, fresh.join()));
+    const mayBeSetups = writes.length === 0 && setups.length > 0;
+    const isSetups = mayBeSetups && (await useOfWorktree(this.repository, fresh.join())) !== 'none';
     return uniq((isSetups ? setups : writes).map(({ worktree }) => worktree));
   }
 
-  private async move(key: string, old: string[], fresh: string[], writers: Worktree[]): Promise<void> {
+  private async move({ key, old, fresh }: Change, writers: Worktree[]): Promise<void> {
     const { project, git } = this.repository;
     const added = old.length > 0 && ADDS_UP.test(key) ? [] : difference(fresh, old);
     for (const file of writers.map((worktree) => ownConfigFile(project, worktree)))
@@ -142,7 +137,7 @@ export class SharedConfig {
   }
 
   /** A worktree that had a remote of the same name as the user's new one would push to both. */
-  private async makeWayFor(key: string, old: string[]): Promise<void> {
+  private async makeWayFor({ key, old }: Change): Promise<void> {
     const { project, git, store } = this.repository;
     const [, remote] = ADDS_UP.exec(key) ?? [];
     for (const worktree of remote && old.length === 0 ? store.worktrees : [])

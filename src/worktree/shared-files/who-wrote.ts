@@ -30,22 +30,16 @@ export function forgetHooksRequest(repository: Repository): Promise<void> {
 }
 
 /** Whether a text names a worktree of ours, or even runs a program from one, and so would fail once that has gone. */
-export async function useOfWorktree(
-  { project, store }: Repository,
-  text: string,
-): Promise<'runs' | 'names' | undefined> {
+export async function useOfWorktree({ project, store }: Repository, text: string): Promise<'runs' | 'names' | 'none'> {
   const worktrees = [...store.worktrees, ...store.journal.map(({ worktree }) => worktree)];
-  const paths = [
-    ...worktrees.map(({ path }) => path),
-    ...(await ScratchWorktree.all(project)).map(({ lastPath }) => lastPath ?? ''),
-  ];
-  const mentions = paths
+  const scratches = (await ScratchWorktree.all(project)).map(({ lastPath }) => lastPath ?? '');
+  const mentions = [...worktrees.map(({ path }) => path), ...scratches]
     .filter((path) => path !== '' && text.includes(path))
     .flatMap((path) => text.split('\n').map((line) => line.split(path)))
     .filter((parts) => parts.length > 1);
   const runs = ([before = '', after = '']: string[]): boolean =>
     BEFORE_A_PROGRAM.test(before) || isDependency(after.replace(/\s.*/, ''));
-  return mentions.some(runs) ? 'runs' : mentions.length > 0 ? 'names' : undefined;
+  return mentions.some(runs) ? 'runs' : mentions.length > 0 ? 'names' : 'none';
 }
 
 // Git's own log of the commands that run in worktrees, a file for each. Unlike bin/git-shim, it does not depend on the PATH.
@@ -98,22 +92,16 @@ export function endTrace(project: Project): Promise<void> {
   return rm(traceFolder(project), { recursive: true, force: true, maxRetries: 2 });
 }
 
-// Which keys of the shared config a git command has written.
-
 const OTHER_SCOPE = /^--(global|system|worktree|blob)/;
 const TAKES_A_VALUE = /^(-t|-f|--type|--file|--default|--comment|--value)$/;
 const CHANGES_SPELLING = /^(-t|--type|--bool|--int|--path|--expiry-date)/;
 /** Written with or without dashes. */
 const ACTION = /^(?:--)?(set|add|replace-all|unset(?:-all)?|(?:remove|rename)-section|get.*|list|edit)$/;
-/** What other commands are told when they write the section of their own name. */
+/** What the commands of HAS_SECTION are told when they write. */
 const WRITING_VERB = /^(add|set-.*|remove|rm|rename|(--|de)?init|sync|register|start)$/;
 const TRACKING = /^branch\..*\.(remote|pushremote|merge)$/;
-const SECTION_OF: Record<string, string> = {
-  remote: 'remote',
-  submodule: 'submodule',
-  'submodule--helper': 'submodule',
-  maintenance: 'maintenance',
-};
+/** These commands write the section of their own name. */
+const HAS_SECTION = /^(remote|submodule(--helper)?|maintenance)$/;
 
 interface ConfigWrite {
   action: string;
@@ -149,9 +137,8 @@ export function accountsFor(command: TracedCommand, key: string, old: string[], 
   const { name, args } = command;
   const section = key.slice(0, key.lastIndexOf('.'));
   if (name !== 'config') {
-    const own = SECTION_OF[name];
-    if (!own || !args.some((word) => WRITING_VERB.test(word))) return false;
-    if (own !== 'remote') return key.startsWith(`${own}.`);
+    if (!HAS_SECTION.test(name) || !args.some((word) => WRITING_VERB.test(word))) return false;
+    if (name !== 'remote') return key.startsWith(`${name.replace('--helper', '')}.`);
     // Branches follow their remote when it is renamed or removed.
     if (TRACKING.test(key)) return old.length > 0 && !command.failed && /^(rename|remove|rm)$/.test(args[0] ?? '');
     return args.some((word) => section === `remote.${word}`);

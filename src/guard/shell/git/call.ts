@@ -61,12 +61,8 @@ function overridesOf(options: Options, { variables }: Shell): string[] {
   return [...known(options.values('-c')), ...fromVariables];
 }
 
-export function gitCallOf(
-  { args, shell, input }: Run,
-  created: Created,
-  project: ProjectPaths,
-  env: NodeJS.ProcessEnv,
-): GitCall {
+export function gitCallOf(run: Run, created: Created, project: ProjectPaths, env: NodeJS.ProcessEnv): GitCall {
+  const { args, shell, input } = run;
   const options = new Options(args, { valued: GLOBAL_VALUED, ordered: true });
   const real = (path: Arg): Arg => path && realOrGiven(path);
   const cwd = real(options.values('-C').reduce((from, to) => located(to, from), shell.cwd));
@@ -80,26 +76,14 @@ export function gitCallOf(
   const there = { ...env, ...(gitDir && { GIT_DIR: gitDir }) };
   const overrides = overridesOf(options, shell);
   // A setting can name a program to run, so the command's own go only to a git that does nothing but list them.
-  const config = new Config(() =>
-    askGit([...overrides.flatMap((each) => ['-c', each]), 'config', '--list', '-z'], folder, {
-      ...there,
-      ...Object.fromEntries([...shell.variables].filter(([name]) => name.startsWith('GIT_CONFIG_'))),
-    }),
-  );
+  const listing = [...overrides.flatMap((each) => ['-c', each]), 'config', '--list', '-z'];
+  const variables = Object.fromEntries([...shell.variables].filter(([name]) => name.startsWith('GIT_CONFIG_')));
+  const config = new Config(() => askGit(listing, folder, { ...there, ...variables }));
   const [subcommand, ...rest] = options.has('-h --help --version') ? [] : options.operands;
-  return {
-    subcommand,
-    args: rest,
-    input,
-    shell,
-    env,
-    globals: args.slice(0, args.length - options.operands.length),
-    cwd,
-    checkouts: known([owner, workTree]),
-    overrides,
-    config,
-    ask: (...question) => askGit(question, folder, there),
-  };
+  const globals = args.slice(0, args.length - options.operands.length);
+  const checkouts = known([owner, workTree]);
+  const ask = (...question: string[]): Arg => askGit(question, folder, there);
+  return { subcommand, args: rest, input, shell, env, globals, cwd, checkouts, overrides, config, ask };
 }
 
 export function noteNewRepository({ subcommand, args, cwd }: GitCall, created: Created): void {
@@ -134,14 +118,8 @@ export function changesStash(call: GitCall): boolean {
 /** What git prints, or undefined if it fails. Only a rare command needs this, so the means are loaded late. */
 export function askGit(args: string[], cwd: Arg, env: NodeJS.ProcessEnv): Arg {
   const { spawnSync } = process.getBuiltinModule('node:child_process');
-  const { status, stdout, error } = spawnSync('git', args, {
-    cwd,
-    env,
-    encoding: 'utf8',
-    timeout: GIT_TIMEOUT_MS,
-    killSignal: 'SIGKILL',
-    maxBuffer: Number.POSITIVE_INFINITY,
-  });
+  const limits = { timeout: GIT_TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: Number.POSITIVE_INFINITY } as const;
+  const { status, stdout, error } = spawnSync('git', args, { cwd, env, encoding: 'utf8', ...limits });
   // Silence must not pass for "there is no such alias".
   if (errnoOf(error) === 'ETIMEDOUT') throw new Error('git did not answer in time');
   return status === 0 ? stdout.trimEnd() : undefined;

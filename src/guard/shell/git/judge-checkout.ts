@@ -100,25 +100,6 @@ function harmOfSwitch({ args }: GitCall, { own }: Context): Denial | undefined {
   return leaves || options.operands.some((target) => !staysOnBranch(target, own)) ? BRANCH_CHANGE : undefined;
 }
 
-function harmOfRestore(call: GitCall, context: Context): Denial | undefined {
-  const options = new Options(call.args, { valued: '-s --source --conflict --pathspec-from-file' });
-  const onlyUnstages = options.has('-S --staged') && !options.has('-W --worktree');
-  if (onlyUnstages || options.has('-p --patch')) return undefined;
-  return isWholeTree(options.operands, call, context) ? WHOLE_TREE : undefined;
-}
-
-function harmOfRemove(call: GitCall, context: Context): Denial | undefined {
-  const options = new Options(call.args);
-  if (!options.has('-f --force') || options.has('--cached -n --dry-run')) return undefined;
-  return isWholeTree(options.operands, call, context) ? WHOLE_TREE : undefined;
-}
-
-function harmOfClean(call: GitCall, context: Context): Denial | undefined {
-  const options = new Options(call.args, { valued: '-e --exclude' });
-  if (!options.has('-x -X') || options.has('-n --dry-run')) return undefined;
-  return options.operands.length === 0 || isWholeTree(options.operands, call, context) ? CLEAN_IGNORED : undefined;
-}
-
 function harmOfStash(call: GitCall, context: Context): Denial | undefined {
   const verb = stashVerb(call);
   if (verb === 'clear') return CLEAR_STASH;
@@ -143,31 +124,31 @@ function leavesBranch({ subcommand, args }: GitCall, { own }: Context): boolean 
   return subcommand === 'symbolic-ref' && count === 2 && second !== ownRef;
 }
 
+/** Of the commands that can do no other harm. */
+function discardsAllEdits(call: GitCall, context: Context): boolean {
+  const { subcommand, args } = call;
+  const valued = subcommand === 'restore' ? '-s --source --conflict --pathspec-from-file' : undefined;
+  const options = new Options(args, { valued });
+  const isForced = options.has('-f --force');
+  if (subcommand === 'read-tree') return options.has('--reset') && options.has('-u');
+  if (subcommand === 'checkout-index') return isForced && options.has('-a --all') && !options.has('--prefix');
+  const onlyUnstages = options.has('-S --staged') && !options.has('-W --worktree');
+  const restores = subcommand === 'restore' && !onlyUnstages && !options.has('-p --patch');
+  const removes = subcommand === 'rm' && isForced && !options.has('--cached -n --dry-run');
+  return (restores || removes) && isWholeTree(options.operands, call, context);
+}
+
 function judgeOwnWorktree(call: GitCall, context: Context): Denial | undefined {
   if (leavesBranch(call, context)) return BRANCH_CHANGE;
-  const options = new Options(call.args);
-  switch (call.subcommand) {
-    case 'reset':
-      return options.has('--hard') ? HARD_RESET : undefined;
-    case 'read-tree':
-      return options.has('--reset') && options.has('-u') ? WHOLE_TREE : undefined;
-    case 'checkout-index':
-      return options.has('-a --all') && options.has('-f --force') && !options.has('--prefix') ? WHOLE_TREE : undefined;
-    case 'clean':
-      return harmOfClean(call, context);
-    case 'stash':
-      return harmOfStash(call, context);
-    case 'checkout':
-      return harmOfCheckout(call, context);
-    case 'switch':
-      return harmOfSwitch(call, context);
-    case 'restore':
-      return harmOfRestore(call, context);
-    case 'rm':
-      return harmOfRemove(call, context);
-    default:
-      return undefined;
-  }
+  const { subcommand, args } = call;
+  if (subcommand === 'stash') return harmOfStash(call, context);
+  if (subcommand === 'checkout') return harmOfCheckout(call, context);
+  if (subcommand === 'switch') return harmOfSwitch(call, context);
+  const options = new Options(args, { valued: subcommand === 'clean' ? '-e --exclude' : undefined });
+  if (subcommand === 'reset' && options.has('--hard')) return HARD_RESET;
+  if (subcommand === 'clean' && options.has('-x -X') && !options.has('-n --dry-run'))
+    return options.operands.length === 0 || isWholeTree(options.operands, call, context) ? CLEAN_IGNORED : undefined;
+  return discardsAllEdits(call, context) ? WHOLE_TREE : undefined;
 }
 
 function isPrunable({ path, admin }: Checkout): boolean {
@@ -210,22 +191,13 @@ function changesCheckout(call: GitCall): boolean {
   const { subcommand = '', args } = call;
   const options = new Options(args, { valued: '-m --message -e --exclude' });
   const [verb = ''] = options.operands;
-  switch (subcommand) {
-    case 'stash':
-      return !/^(list|show|create)$/.test(stashVerb(call) ?? '');
-    case 'apply':
-      return options.has('--apply') || !options.has('--check --stat --numstat --summary');
-    case 'bisect':
-    case 'sparse-checkout':
-    case 'submodule':
-      return !/^(|log|view|visualize|list|status|summary|foreach)$/.test(verb);
-    case 'symbolic-ref':
-      return options.operands.length > 1;
-    default:
-      return (
-        CHANGING.has(subcommand) && !args.includes('--dry-run') && !(HAS_DRY_RUN.has(subcommand) && options.has('-n'))
-      );
-  }
+  if (subcommand === 'stash') return !/^(list|show|create)$/.test(stashVerb(call) ?? '');
+  if (subcommand === 'apply') return options.has('--apply') || !options.has('--check --stat --numstat --summary');
+  if (subcommand === 'symbolic-ref') return options.operands.length > 1;
+  if (['bisect', 'sparse-checkout', 'submodule'].includes(subcommand))
+    return !/^(|log|view|visualize|list|status|summary|foreach)$/.test(verb);
+  const isDryRun = args.includes('--dry-run') || (HAS_DRY_RUN.has(subcommand) && options.has('-n'));
+  return CHANGING.has(subcommand) && !isDryRun;
 }
 
 export function judgeCheckout(call: GitCall, script: string, project: IsolatedPaths): Denial | undefined {
@@ -235,10 +207,8 @@ export function judgeCheckout(call: GitCall, script: string, project: IsolatedPa
   if (subcommand === 'worktree') return judgeWorktreeCommand(call, project);
   const foreign = checkouts.map((top) => ownerOf(top, project)).find(isForeign);
   if (foreign && changesCheckout(call)) {
-    return {
-      reason: `"git ${subcommand}" would change ${nameOf(foreign)}, which this session may not do.`,
-      hint: `Run it in ${own.path}. Spinney merges your branch when the user says so.`,
-    };
+    const hint = `Run it in ${own.path}. Spinney merges your branch when the user says so.`;
+    return { reason: `"git ${subcommand}" would change ${nameOf(foreign)}, which this session may not do.`, hint };
   }
   if (checkouts.length > 0 && !checkouts.includes(own.path)) return undefined;
   const harm = judgeOwnWorktree(call, { own, script });

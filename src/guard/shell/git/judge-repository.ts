@@ -53,8 +53,11 @@ export class RepositoryJudge {
 
   /** `place` is a git call in the same folder. */
   forge(run: Run, place: GitCall): Denial | undefined {
-    const { denial, repository } = forgeCallOf(run) ?? {};
+    const options = new Options(run.args, { valued: FORGE_VALUED });
+    const denial = options.has('--help') ? undefined : forgeDenialOf(options, run);
     if (!denial) return undefined;
+    // Unless it names a repository, as in `OWNER/NAME`, it acts on the one that it runs in.
+    const repository = options.value('-R --repo') ?? REPOSITORY_IN_PATH.exec(options.operands.at(-1) ?? '')?.[1];
     if (!repository) return this.isOurs(place) ? denial : undefined;
     const ending = `/${addressOf(repository, '/dev/null')}`;
     return this.addresses().some((address) => `/${address}`.endsWith(ending)) ? denial : undefined;
@@ -171,6 +174,7 @@ export class RepositoryJudge {
 const FORGE_VALUED = '-R --repo -X --method -f --raw-field -F --field -H --header --input -q --jq --hostname';
 const BRANCH_ENDPOINT =
   /\/(git\/refs\/heads\/|contents\/|repository\/(branches|files)\/|merge(s|-upstream)?$|(rename|update-branch)$)/;
+const REPOSITORY_IN_PATH = /(?:^\/?repos|^https:\/\/[^/]+)\/([\w.-]+\/[\w.-]+)\//;
 const BRANCH_MUTATION = /\b(mergePullRequest|enablePullRequestAutoMerge|mergeBranch|updateRefs?|deleteRef)\b/;
 
 const MOVES_BRANCH: Denial = {
@@ -178,12 +182,7 @@ const MOVES_BRANCH: Denial = {
   hint: 'Push your own branch and open a pull request, then tell the user that it is ready.',
 };
 
-interface ForgeCall {
-  denial: Denial;
-  /** As in `OWNER/NAME`, if it names one. Otherwise it acts on the repository that it runs in. */
-  repository?: string;
-}
-
+/** Undefined for a call that is harmless in any repository. */
 function forgeDenialOf(options: Options, { args }: Run): Denial | undefined {
   const [noun, verb = ''] = options.operands;
   const command = `${noun} ${verb}`;
@@ -198,12 +197,4 @@ function forgeDenialOf(options: Options, { args }: Run): Denial | undefined {
   if (verb === 'graphql') return BRANCH_MUTATION.test(args.join(' ')) ? MOVES_BRANCH : undefined;
   const method = options.value('-X --method') ?? (options.has('-f --raw-field -F --field --input') ? 'POST' : 'GET');
   return method.toUpperCase() !== 'GET' && BRANCH_ENDPOINT.test(verb) ? MOVES_BRANCH : undefined;
-}
-
-/** Undefined for a call that is harmless in any repository. */
-function forgeCallOf(run: Run): ForgeCall | undefined {
-  const options = new Options(run.args, { valued: FORGE_VALUED });
-  const denial = options.has('--help') ? undefined : forgeDenialOf(options, run);
-  const [, inPath] = /(?:^\/?repos|^https:\/\/[^/]+)\/([\w.-]+\/[\w.-]+)\//.exec(options.operands.at(-1) ?? '') ?? [];
-  return denial && { denial, repository: options.value('-R --repo') ?? inPath };
 }

@@ -25,12 +25,8 @@ class Destinations {
   ) {
     const { config, ask } = call;
     this.branch = created.worktrees.get(call.checkouts[0] ?? '') ?? (ask('branch', '--show-current') || undefined);
-    const usual = known([
-      options.value('--repo'),
-      config.value(`branch.${this.branch}.pushremote`),
-      config.value('remote.pushdefault'),
-      config.value(`branch.${this.branch}.remote`),
-    ]);
+    const keys = [`branch.${this.branch}.pushremote`, 'remote.pushdefault', `branch.${this.branch}.remote`];
+    const usual = known([options.value('--repo'), ...keys.map((key) => config.value(key))]);
     [this.remote] = [...options.operands, ...usual, 'origin'];
   }
 
