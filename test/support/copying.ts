@@ -145,8 +145,7 @@ export class CopyPane {
     for (const [kind, x = 0, y = 0, more] of events) {
       const what = kind.startsWith('wheel') ? { kind: 'press', button: kind } : { kind, button: 'left' };
       const event = { ...what, x, y, shift: false, alt: false, ctrl: false, ...more };
-      if (this.overlay) this.overlay.mouse(event);
-      else mouseOverPane(this.ui, SESSION, event);
+      mouseOverPane(this.ui, SESSION, event);
     }
     await turn();
   }

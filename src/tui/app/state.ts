@@ -2,7 +2,6 @@ import { pickBy, sortBy } from 'es-toolkit';
 import type { SettingsFile } from '../../config/schema.ts';
 import type { Overview, Size } from '../../protocol/api.ts';
 import type { QueueState } from '../../protocol/landing/methods.ts';
-import type { MouseEvent } from '../../protocol/panes/methods.ts';
 import type { SessionInfo } from '../../protocol/sessions/model.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
@@ -15,14 +14,12 @@ import type { Hint } from '../widgets/key-hints.tsx';
 import type { Modal } from './modal.tsx';
 import { fromSaved, type SavedState } from './saved-state.ts';
 
-/** Lies over one pane, whose program runs on beneath it, and takes that pane's keys and mouse. */
+/** Lies over one pane, whose program runs on beneath it, and takes that pane's keys. */
 export interface PaneOverlay {
   /** For the status bar, while its pane has the focus. */
   readonly title: string;
   readonly hints: Hint[];
   input(input: Input): void;
-  /** In the pane's coordinates. A drag that began in the pane goes on being reported outside it. */
-  mouse(event: MouseEvent): void;
   /** Undefined leaves the pane as it is, for an overlay that has nothing to show yet. */
   draw(pane: Rect, withColour: boolean): Drawing | undefined;
   /** Called when it is taken away, or its session goes. */

@@ -11,12 +11,10 @@ import { mouseEventIn } from '../../terminal/input/mouse.ts';
 import { Keyboard } from '../input/keyboard.ts';
 import { paneSizes } from '../layout/screen.ts';
 import { followPrompts } from '../pages/passphrase.tsx';
-import { Display } from './display.ts';
+import { Display, panesIn } from './display.tsx';
 import { toSaved } from './saved-state.ts';
-import { panesIn } from './screen-layers.tsx';
 import { focusedSession, modalOnTop, type UiState, withSize } from './state.ts';
-import { alertSequence, Terminal, type TerminalModes, terminalSize } from './terminal.ts';
-import { TerminalProbe } from './terminal-probe.ts';
+import { alertSequence, Terminal, type TerminalModes, TerminalProbe, terminalSize } from './terminal.ts';
 import type { Ui } from './ui.ts';
 
 const FOCUS_IN = '\x1b[I';

@@ -24,7 +24,7 @@ export function enterCopyMode(ui: Ui, session: SessionInfo, key: string): void |
   if (key === 'PageUp') ui.typeInto(session.id, { key: PAGE_UP });
 }
 
-/** For an event in a pane's coordinates that neither its program nor an overlay takes. */
+/** For an event in a pane's coordinates that its program does not take. A drag goes on being reported outside the pane. */
 export function mouseOverPane(ui: Ui, session: SessionInfo, event: MouseEvent): void {
   const gesture = ui.gestures.of(session.id, event);
   if (!gesture) return;

@@ -1,7 +1,6 @@
 import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
 import type { Size } from '../../protocol/api.ts';
-import type { MouseEvent } from '../../protocol/panes/methods.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
@@ -92,18 +91,8 @@ export class CopyMode implements PaneOverlay {
     else this.add({ run: (state) => press(state, input), instead });
   }
 
-  mouse(event: MouseEvent): void {
-    const gesture = this.ui.gestures.of(this.session, event);
-    if (gesture) this.gesture(gesture);
-  }
-
   gesture(gesture: Gesture): void {
-    this.add({
-      run: (state, pointer) => {
-        pointer.apply(gesture);
-        this.afterGesture(gesture, state, pointer);
-      },
-    });
+    this.add({ run: (state, pointer) => this.follow(gesture, state, pointer) });
   }
 
   /** Gives it the keyboard, if it had only the mouse. `reopen` is for when a waiting key leaves it first. */
@@ -114,14 +103,11 @@ export class CopyMode implements PaneOverlay {
 
   /** Leaves once the keys before this have had their effect. */
   leaveThen(action: () => void): void {
-    this.add({
-      run: () => {
-        this.leave();
-        action();
-      },
-      instead: action,
-      isForProgram: this.isByMouse,
-    });
+    const run = (): void => {
+      this.leave();
+      action();
+    };
+    this.add({ run, instead: action, isForProgram: this.isByMouse });
   }
 
   draw(pane: Rect, withColour: boolean): Drawing | undefined {
@@ -158,22 +144,21 @@ export class CopyMode implements PaneOverlay {
   /** As in a bare terminal, typing goes back to the program. Esc does not reach it, since it would stop an agent. */
   private besideMouse(input: Input, name: string, instead: () => void): void {
     const isScrolled = !this.open?.state.view.isAtBottom;
+    const turnPage = (state: CopyState): void => {
+      press(state, input);
+      if (state.view.isAtBottom) this.leave();
+    };
     if (isScrolled && name === 'Esc') this.leaveThen(() => {});
-    else if (!isScrolled || !['PageUp', 'PageDown'].includes(name)) this.leaveThen(instead);
-    else {
-      const run = (state: CopyState): void => {
-        press(state, input);
-        if (state.view.isAtBottom) this.leave();
-      };
-      this.add({ run });
-    }
+    else if (isScrolled && ['PageUp', 'PageDown'].includes(name)) this.add({ run: turnPage });
+    else this.leaveThen(instead);
   }
 
-  private afterGesture({ kind }: Gesture, { view }: CopyState, pointer: Pointer): void {
+  private follow(gesture: Gesture, { view }: CopyState, pointer: Pointer): void {
+    pointer.apply(gesture);
     const leaveIfIdle = (): void => {
       if (this.isByMouse && view.isAtBottom && !pointer.isDragging) this.leave();
     };
-    if (kind === 'drop') {
+    if (gesture.kind === 'drop') {
       // The selection shows for a moment, in which a third click may still come.
       this.timers.cancel('linger');
       this.timers.after('linger', DOUBLE_CLICK_MS, () => this.add({ run: leaveIfIdle }));
@@ -217,11 +202,10 @@ export class CopyMode implements PaneOverlay {
     if (this.isLoadingAll) return;
     this.isLoadingAll = true;
     const loading = history.load(view.cursor.line, history.outline.lineCount, () => this.onPage());
-    this.inBackground(
-      loading.finally(() => {
-        this.isLoadingAll = false;
-      }),
-    );
+    const loaded = loading.finally(() => {
+      this.isLoadingAll = false;
+    });
+    this.inBackground(loaded);
   }
 
   private onPage(): void {

@@ -116,13 +116,7 @@ export class Mouse {
     const hadFocus = ui.state.focus === id && !ui.state.inSidebar;
     if (isClick(first)) this.focus(id);
     const inside = (event: MouseEvent): MouseEvent => ({ ...event, x: event.x - pane.x, y: event.y - pane.y });
-    if (!this.isProgramsOwn(session, first)) {
-      return (event) => {
-        const overlay = ui.state.overlays[id];
-        if (overlay) overlay.mouse(inside(event));
-        else mouseOverPane(ui, session, inside(event));
-      };
-    }
+    if (!this.isProgramsOwn(session, first)) return (event) => mouseOverPane(ui, session, inside(event));
     // The click that brings the focus must not also answer whatever an agent is asking under the pointer.
     if (!hadFocus && !first.button.startsWith('wheel')) return undefined;
     return (event) => ui.client.tell('mouse', { session: id, event: inside(event) });
