@@ -23,8 +23,13 @@ export interface OnHost {
   host?: string;
 }
 
+export function option<T>(flags: string, description: string, parse?: (text: string, before: T) => T): Option {
+  const made = new Option(flags, description);
+  return parse ? made.argParser(parse) : made;
+}
+
 export function hostOption(description = 'act on this host instead of the local machine'): Option {
-  return new Option('--host <host>', description);
+  return option('--host <host>', description);
 }
 
 export function parseWholeNumber(text: string): number {

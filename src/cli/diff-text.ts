@@ -39,10 +39,8 @@ export function formatDiff(diff: Diff, withColour: boolean): string {
 export function formatStat(diff: Diff, withColour: boolean): string {
   const { files, commits, leftOut } = diff;
   const titles = files.map((file) => printable(titleOf(file)));
-  const width = Math.min(
-    MAX_ALIGNED_COLUMNS,
-    titles.reduce((most, title) => Math.max(most, widthOf(title)), 0),
-  );
+  const widest = titles.reduce((most, title) => Math.max(most, widthOf(title)), 0);
+  const width = Math.min(MAX_ALIGNED_COLUMNS, widest);
   const lines: Span[][] = [
     ...files.map((file, index): Span[] => {
       const [title = '', counts] = [titles[index], countsOf(file)];

@@ -24,15 +24,9 @@ function reportFrom(payload: Payload): HookReport {
 async function withServer<T>(use: (client: Client, session: string) => Promise<T>): Promise<T> {
   const { SPINNEY_STATE_DIR: stateDir = '', SPINNEY_SESSION_ID: session = '' } = process.env;
   // SPINNEY_MCP has the server use the environment of the agent's pane, and not what the agent left to its hooks.
-  const client = stateDir
-    ? await connectIfRunning(stateDir, { SPINNEY_MCP: '1', SPINNEY_SESSION_ID: session })
-    : undefined;
+  const client = stateDir && (await connectIfRunning(stateDir, { SPINNEY_MCP: '1', SPINNEY_SESSION_ID: session }));
   if (!client) throw serverGone();
-  try {
-    return await use(client, session);
-  } finally {
-    client.close();
-  }
+  return use(client, session).finally(() => client.close());
 }
 
 async function answer(payload: Payload): Promise<string> {

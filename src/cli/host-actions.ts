@@ -1,18 +1,17 @@
 import { resolve } from 'node:path';
-import { SpinneyError } from '../base/errors.ts';
+import { errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
 import { runningServer } from '../client/connect.ts';
 import { relay } from '../client/relay.ts';
 import { plainProjectAt } from '../config/plain-project.ts';
-import { putQuestion } from '../ssh/askpass.ts';
-import { addressOf, changeHosts, type Host, parseHost, readHosts, requireHost } from '../ssh/host-list.ts';
+import { ADD_COMMAND, addressOf, changeHosts, type Host, parseHost, readHosts, requireHost } from '../ssh/host-list.ts';
 import { type HostFacts, probeHost } from '../ssh/probe.ts';
 import { masterBirth, retireMaster } from '../ssh/ssh.ts';
 import { ourNodeSuits } from '../ssh/upload.ts';
 import { requireUsable } from '../worktree/project/locate.ts';
 import { askInTerminal } from './ask.ts';
 import { Invocation, meansNoRepository } from './invocation.ts';
-import { formatTable, printProgress } from './output.ts';
+import { printProgress } from './output.ts';
 
 /** The code may live only on the host, so any folder will do as the project. */
 async function projectOf(invocation: Invocation): Promise<Project> {
@@ -40,31 +39,23 @@ function limitOf({ folder, platform, isProject, hasNode, programs }: HostFacts):
 function reportOn(invocation: Invocation, host: Host, found: HostFacts, headline: string): void {
   const onlyPlain = limitOf(found);
   const start = `spinney new --host ${host.name}`;
-  invocation.report(
-    { ...host, platform: found.platform, onlyPlain },
-    headline,
-    onlyPlain
-      ? `Only plain sessions can run there, since ${onlyPlain}. Start one with: ${start} --no-worktree`
-      : `Start a session there with: ${start}`,
-  );
+  const next = onlyPlain
+    ? `Only plain sessions can run there, since ${onlyPlain}. Start one with: ${start} --no-worktree`
+    : `Start a session there with: ${start}`;
+  invocation.report({ ...host, platform: found.platform, onlyPlain }, headline, next);
 }
 
 function requireFree(hosts: Host[], host: Host): void {
   const namesake = hosts.find(({ name }) => name.toLowerCase() === host.name.toLowerCase());
   if (namesake) {
-    throw new SpinneyError(
-      'name-taken',
-      `There is already a host called "${namesake.name}", at ${addressOf(namesake)}.`,
-      `Choose another name, or forget that one first: spinney host rm ${namesake.name}`,
-    );
+    const message = `There is already a host called "${namesake.name}", at ${addressOf(namesake)}.`;
+    const hint = `Choose another name, or forget that one first: spinney host rm ${namesake.name}`;
+    throw new SpinneyError('name-taken', message, hint);
   }
   const twin = hosts.find((other) => addressOf(other) === addressOf(host));
   if (!twin) return;
-  throw new SpinneyError(
-    'name-taken',
-    `${addressOf(host)} is already the host "${twin.name}", and its sessions would be listed twice.`,
-    `Use that name, or forget it first: spinney host rm ${twin.name}`,
-  );
+  const message = `${addressOf(host)} is already the host "${twin.name}", and its sessions would be listed twice.`;
+  throw new SpinneyError('name-taken', message, `Use that name, or forget it first: spinney host rm ${twin.name}`);
 }
 
 export async function add(invocation: Invocation, name: string, address: string): Promise<void> {
@@ -75,12 +66,7 @@ export async function add(invocation: Invocation, name: string, address: string)
     if (!(error instanceof SpinneyError)) throw error;
     // There is no host to check yet.
     const hint = error.hint.replace(/run this in a terminal: .*/, 'run this command in a terminal.');
-    throw new SpinneyError(
-      error.code,
-      error.message,
-      error.code === 'cancelled' ? 'It was not added.' : hint,
-      error.details,
-    );
+    throw errorFrom({ ...reportOf(error), hint: error.code === 'cancelled' ? 'It was not added.' : hint });
   });
   const host = { ...typed, path: found.folder };
   await changeHosts(project, (hosts) => {
@@ -97,11 +83,8 @@ export async function check(invocation: Invocation, name: string): Promise<void>
 
 export async function ls(invocation: Invocation): Promise<void> {
   const hosts = await readHosts(await projectOf(invocation));
-  const table = formatTable([['NAME', 'ADDRESS'], ...hosts.map((host) => [host.name, addressOf(host)])]);
-  invocation.report(
-    { hosts },
-    ...(hosts.length > 0 ? table : ['No hosts. Add one with: spinney host add NAME DESTINATION:PATH']),
-  );
+  const rows = hosts.map((host) => [host.name, addressOf(host)]);
+  invocation.reportTable({ hosts }, ['NAME', 'ADDRESS'], rows, `No hosts. Add one with: ${ADD_COMMAND}`);
 }
 
 /** Touches nothing on the host, and works when it cannot be reached. */
@@ -112,26 +95,17 @@ export async function rm(invocation: Invocation, name: string): Promise<void> {
   const isShared = (await readHosts(project)).some(({ destination }) => destination === host.destination);
   if (!isShared && masterBirth(host, process.env)) await retireMaster(host, process.env);
   const quoted = addressOf(host).replace(/^.*[^\w@:/.+-].*$/, (address) => `'${address.replaceAll("'", `'\\''`)}'`);
-  invocation.report(
-    host,
-    `Forgot ${name}. Its sessions keep running, and their work is kept.`,
-    `To see them again: spinney host add ${name} ${quoted}`,
-  );
-}
-
-export async function askpass(): Promise<void> {
-  const answer = await putQuestion(process.env);
-  process.stdout.write(answer);
-  if (answer === '') process.exitCode = 1;
+  const forgot = `Forgot ${name}. Its sessions keep running, and their work is kept.`;
+  invocation.report(host, forgot, `To see them again: spinney host add ${name} ${quoted}`);
 }
 
 /** Without `mayStart`, the client only asks after the server. */
-export function runRelay(folder: string, clientsBuild: string, mayStart: boolean): Promise<void> {
+export function runRelay(folder: string, mayStart: boolean): Promise<void> {
   return relay(async () => {
     const location = await new Invocation(folder, false).locate();
     if (await runningServer(location.project)) return location;
     if (!mayStart) throw new SpinneyError('not-installed', 'No server is running.', 'Upload the current build.');
     await requireUsable(location.project, process.env);
     return location;
-  }, clientsBuild);
+  });
 }

@@ -1,18 +1,13 @@
 import { resolve } from 'node:path';
 import { type ErrorReport, reportOf } from '../base/errors.ts';
-import type { CallOptions, Client, HostQuestion } from '../client/client.ts';
+import type { CallOptions, Client } from '../client/client.ts';
 import { connect, runningServer } from '../client/connect.ts';
 import { Fleet, sshAccess } from '../client/fleet/fleet.ts';
 import type { Method, Params, Results } from '../protocol/api.ts';
 import { bare, hostOf } from '../protocol/host-names.ts';
 import { type Location, locateProject, requireUsable } from '../worktree/project/locate.ts';
-import { noteFailure, printError, printJson, printLines, printNotice, printProgress } from './output.ts';
+import { formatTable, noteFailure, printError, printJson, printLines, printNotice, printProgress } from './output.ts';
 import { answerPrompts } from './passphrase-prompts.ts';
-
-async function askUser(question: HostQuestion): Promise<void> {
-  const { askInTerminal } = await import('./ask.ts');
-  question.answer(await askInTerminal?.(question));
-}
 
 export function meansNoRepository(error: unknown): boolean {
   const { code, details } = reportOf(error);
@@ -53,7 +48,10 @@ export class Invocation {
     const access = sshAccess((await this.locate()).project, process.env);
     this.fleet = new Fleet(await this.connectLocally(), access, !!process.env.SPINNEY_SESSION_ID);
     this.fleet.on('notice', printNotice).on('hostProgress', ({ text }) => printProgress(text));
-    this.fleet.on('hostQuestion', askUser);
+    this.fleet.on('hostQuestion', async (question) => {
+      const { askInTerminal } = await import('./ask.ts');
+      question.answer(await askInTerminal?.(question));
+    });
     answerPrompts(this.fleet);
     return this.fleet;
   }
@@ -82,6 +80,11 @@ export class Invocation {
   report(result: object, ...lines: string[]): void {
     if (this.json) printJson(result);
     else printLines(...lines);
+  }
+
+  reportTable(result: object, header: string[], rows: string[][], ifEmpty: string): void {
+    if (this.json) printJson(result);
+    else printLines(...(rows.length > 0 ? formatTable([header, ...rows]) : [ifEmpty]));
   }
 
   /** For a failure that does not end the command. As JSON, it is the caller's to put in the result. */

@@ -1,9 +1,10 @@
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, type OptionValues } from 'commander';
+import { upperFirst } from 'es-toolkit';
 import { type ErrorReport, errnoOf, reportOf, SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
 import { asksAboutCode } from '../protocol/describe-results.ts';
 import { hostBehind } from '../protocol/host-names.ts';
-import type { CommandSpec } from './command.ts';
+import type { Arguments, CommandSpec } from './command.ts';
 import { COMMAND_GROUPS } from './commands/index.ts';
 import { open } from './commands/open.ts';
 import { COMPLETE } from './completion/shells.ts';
@@ -12,21 +13,14 @@ import { noteFailure, printError, printJson } from './output.ts';
 
 /** Two swapped letters count as two. */
 const MAX_TYPOS = 2;
-const HELP_USAGE = 'help [command]';
-
-/** Commander does not say which operands followed `--`. */
-function splitAtCommand(args: string[]): { own: string[]; program?: string[] } {
-  const at = args.indexOf('--');
-  return at === -1 ? { own: args } : { own: args.slice(0, at), program: args.slice(at + 1) };
-}
 
 /** Commander suggests a command only where the program itself takes no operands. */
-async function noSuchCommand(root: Command, typed: string): Promise<string> {
+async function noSuchCommand(root: Command, typed: string): Promise<SpinneyError> {
   const { closest, distance } = await import('fastest-levenshtein');
   const names = root.commands.map((command) => command.name());
   const nearest = closest(typed, names);
   const isNear = distance(typed, nearest) <= Math.min(MAX_TYPOS, typed.length / 2);
-  return `There is no command "${typed}".${isNear ? ` Did you mean "${nearest}"?` : ''}`;
+  return usageError(root, `There is no command "${typed}".${isNear ? ` Did you mean "${nearest}"?` : ''}`);
 }
 
 /** Asks about other people's code, if there is a user at the terminal. Returns whether they agreed. */
@@ -40,12 +34,8 @@ async function askForTrust(invocation: Invocation, refusal: ErrorReport): Promis
 }
 
 /** A command that is refused for want of trust has done nothing, so once the user agrees it is simply run again. */
-async function runSpec(
-  spec: CommandSpec,
-  invoke: () => Invocation,
-  args: Parameters<CommandSpec['run']>[1],
-): Promise<void> {
-  const invocation = invoke();
+async function runSpec(spec: CommandSpec, folder: string, args: Arguments<OptionValues>): Promise<void> {
+  const invocation = new Invocation(folder, args.options.json ?? false);
   try {
     return await spec.run(invocation, args);
   } catch (error) {
@@ -54,7 +44,7 @@ async function runSpec(
   } finally {
     invocation.close();
   }
-  return runSpec(spec, invoke, args);
+  return runSpec(spec, folder, args);
 }
 
 function usageError(command: Command, message: string): SpinneyError {
@@ -73,41 +63,30 @@ function configure(command: Command, spec: CommandSpec, afterDashes?: string[]):
     .configureOutput({ outputError: () => {} })
     .exitOverride((error) => {
       const message = error.message.replace(/^error: /, '').replace(/\n/g, ' ');
-      throw error.exitCode === 0
-        ? error
-        : usageError(
-            command,
-            message.replace(/^./, (first) => first.toUpperCase()),
-          );
+      throw error.exitCode === 0 ? error : usageError(command, upperFirst(message));
     })
     .action(async () => {
       const program = spec.takesProgram && afterDashes?.length ? afterDashes : undefined;
       const operands = command.args.slice(0, command.args.length - (program?.length ?? 0));
-      if (spec.takesProgram && operands.length > command.registeredArguments.length) {
-        const extra = operands[command.registeredArguments.length] ?? '';
-        throw usageError(
-          command,
-          command.parent
-            ? `Unexpected "${extra}". A program to run goes after "--".`
-            : await noSuchCommand(command, extra),
-        );
+      const extra = operands[command.registeredArguments.length];
+      if (spec.takesProgram && extra !== undefined) {
+        if (!command.parent) throw await noSuchCommand(command, extra);
+        throw usageError(command, `Unexpected "${extra}". A program to run goes after "--".`);
       }
       const options = command.opts();
-      const invoke = (): Invocation =>
-        new Invocation(options.C ?? command.parent?.opts().C ?? '.', options.json ?? false);
-      await runSpec(spec, invoke, { operands, options, program });
+      await runSpec(spec, options.C ?? command.parent?.opts().C ?? '.', { operands, options, program });
     });
 }
 
 /** Commander's own takes no `--help`, and answers an unknown name with no word of what is wrong. */
 function help(root: Command): CommandSpec {
   return {
-    usage: HELP_USAGE,
+    usage: 'help [command]',
     summary: 'show the help for a command',
     example: 'spinney help merge',
     async run(_, { operands: [name] }) {
       const command = name === undefined ? root : root.commands.find((each) => each.name() === name);
-      if (!command) throw usageError(root, await noSuchCommand(root, name ?? ''));
+      if (!command) throw await noSuchCommand(root, name ?? '');
       command.outputHelp();
     },
   };
@@ -120,7 +99,8 @@ export function commandTree(program?: string[]): Command {
     root.commandsGroup(`${heading}:`);
     for (const spec of specs) configure(root.command(spec.usage), spec, program);
   }
-  configure(root.command(HELP_USAGE), help(root));
+  const helpSpec = help(root);
+  configure(root.command(helpSpec.usage), helpSpec);
   // With their operands, the names would leave the summaries no room in 80 columns.
   root.helpCommand(false).configureHelp({ subcommandTerm: (command) => command.name() });
   configure(root, open, program);
@@ -128,11 +108,8 @@ export function commandTree(program?: string[]): Command {
   root.hook('preSubcommand', (_, command) => {
     const misplaced = open.options?.find((option) => root.getOptionValueSource(option.attributeName()) === 'cli');
     if (!misplaced) return;
-    throw new SpinneyError(
-      'usage',
-      `${misplaced.long} cannot come before "${command.name()}".`,
-      'Put options after the command.',
-    );
+    const message = `${misplaced.long} cannot come before "${command.name()}".`;
+    throw new SpinneyError('usage', message, 'Put options after the command.');
   });
   return root;
 }
@@ -142,7 +119,9 @@ export async function runProgram(args: string[]): Promise<void> {
   process.stdout.on('error', (error) => {
     if (errnoOf(error) !== 'EPIPE') throw error;
   });
-  const { own, program } = splitAtCommand(args);
+  // Commander does not say which operands followed `--`.
+  const at = args.indexOf('--');
+  const [own, program] = at === -1 ? [args] : [args.slice(0, at), args.slice(at + 1)];
   const root = commandTree(program);
   try {
     if (args[0] === COMPLETE) await (await import('./completion/complete.ts')).complete(root, args.slice(1));

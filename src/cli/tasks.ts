@@ -1,3 +1,4 @@
+// What `run`, `swarm` and `race` share: stopping tasks, showing their progress, and summing them up.
 import { constants } from 'node:os';
 import { stripVTControlCharacters } from 'node:util';
 import { countBy } from 'es-toolkit';
@@ -15,16 +16,20 @@ import {
 import { formatTable, noteFailure, printError, printProgress } from './output.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
+const CLEAR_LINE = '\r\x1b[K';
+/** The terminal cuts off what does not fit, so that the line can always be drawn over. */
+const [NO_WRAP, WRAP] = ['\x1b[?7l', '\x1b[?7h'];
+const DEFAULT_COLUMNS = 120;
+const MIN_LAST_LINE_CHARS = 12;
+
+/** `signalCode` is what a shell reports for the signal that stopped the tasks, if one did. */
+export type Stoppable<T> = { result: T; signalCode?: number };
 
 /**
  * Waits for tasks, and has a signal stop them. The answer still comes, and says what was kept; a second signal does
- * not wait for it. If the terminal merely closes, they go on. `signalCode` is what a shell reports for the signal.
+ * not wait for it. If the terminal merely closes, they go on.
  */
-export async function stoppable<T>(
-  client: Client,
-  hosts: (string | null)[],
-  tasks: Promise<T>,
-): Promise<{ result: T; signalCode?: number }> {
+export async function stoppable<T>(client: Client, hosts: (string | null)[], tasks: Promise<T>): Promise<Stoppable<T>> {
   let signalCode: number | undefined;
   const stopListening = (): void => {
     for (const name of SIGNALS) process.off(name, stop);
@@ -39,10 +44,6 @@ export async function stoppable<T>(
   const result = await tasks.finally(stopListening);
   return { result, signalCode };
 }
-
-const CLEAR_LINE = '\r\x1b[K';
-/** The terminal cuts off what does not fit, so that the line can always be drawn over. */
-const [NO_WRAP, WRAP] = ['\x1b[?7l', '\x1b[?7h'];
 
 type Report = TaskReport | Contender;
 
@@ -78,9 +79,6 @@ export async function withProgress<T>(client: Client, work: () => Promise<T>): P
   client.on('taskProgress', show).prependListener('notice', erase).prependListener('hostProgress', erase);
   return work().finally(erase);
 }
-
-const DEFAULT_COLUMNS = 120;
-const MIN_LAST_LINE_CHARS = 12;
 
 function lastLineOf({ status, stdout, output }: TaskReport): string {
   const text = stripVTControlCharacters((status === 'succeeded' && stdout) || output).replace(/\r(?!\n)/g, '\n');
@@ -123,9 +121,8 @@ export function printRefusals(task: TaskReport): void {
 /** Says what tasks were refused and why they could not start, and has the first failure decide the exit code. */
 export function reportFailures(tasks: TaskReport[], isQuiet: boolean): void {
   if (!isQuiet) tasks.forEach(printRefusals);
-  for (const { name, host, status, error } of tasks.filter(
-    ({ status }) => status !== 'succeeded' && status !== 'skipped',
-  )) {
+  for (const { name, host, status, error } of tasks) {
+    if (status === 'succeeded' || status === 'skipped') continue;
     noteFailure(error ?? { code: status === 'timed-out' ? 'timeout' : 'failed' });
     if (!error || isQuiet) continue;
     const message = error.message.includes(name) ? error.message : `${qualify(host, name)}: ${error.message}`;

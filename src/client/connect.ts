@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, writeSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createConnection } from 'node:net';
 import { dirname } from 'node:path';
@@ -8,7 +8,6 @@ import type { Duplex } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import { unbound } from '../base/environment.ts';
 import { errnoOf, SpinneyError } from '../base/errors.ts';
-import { newId } from '../base/ids.ts';
 import { SERVER_SCRIPT } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { isOfSandbox, TICKET_VARIABLE } from '../base/sandbox.ts';
@@ -28,21 +27,15 @@ import {
   SILENCE_MS,
   SOCKET_CHECK_MS,
 } from '../protocol/connection/claim.ts';
-import {
-  joinPipes,
-  openToRead,
-  openToWrite,
-  PIPE_POLL_MS,
-  PIPE_TIMEOUT_MS,
-  pipesBeside,
-  requestPipeBeside,
-} from '../protocol/connection/pipes.ts';
+import { dialByPipes } from '../protocol/connection/pipes.ts';
 import { type Client, StreamClient } from './client.ts';
 
 const TIMEOUT_MS = 30_000;
 const RETRY_MS = 15;
 /** Each look at a server in another namespace starts a program. */
 const DISTANT_RETRY_MS = 200;
+const LEAVE_SANDBOX =
+  'Run the command outside the sandbox. An agent can ask for that, or use the MCP tools of Spinney.';
 
 export async function runningServer(project: Project): Promise<LiveClaim | undefined> {
   return (await latestClaim(project.stateDir)).live;
@@ -68,11 +61,8 @@ export async function connect(project: Project, env: NodeJS.ProcessEnv): Promise
     if (!claim && (!started || started.exitCode === 0)) started = await startServer(project, env);
     await delay(RETRY_MS);
   }
-  throw new SpinneyError(
-    'no-server',
-    'The Spinney server is not answering.',
-    `See ${logFile(project.stateDir)}. If it is stuck, "spinney server stop" ends it and keeps all work.`,
-  );
+  const hint = `See ${logFile(project.stateDir)}. If it is stuck, "spinney server stop" ends it and keeps all work.`;
+  throw new SpinneyError('no-server', 'The Spinney server is not answering.', hint);
 }
 
 /** For a caller that has no use for a new server. */
@@ -90,27 +80,23 @@ async function reachDistant(stateDir: string, first: LiveClaim, env: NodeJS.Proc
     const client = claim.stateDir === stateDir && (await greet(claim, env, Date.now() + TIMEOUT_MS));
     if (client) return client;
     const hasBeaten = claim.beatMs !== undefined && claim.beatMs !== first.beatMs;
-    if (hasBeaten || Date.now() > deadline) throw outOfReach(claim);
+    if (hasBeaten || Date.now() > deadline) {
+      throw new SpinneyError(
+        'out-of-reach',
+        "This project's server is running, but a sandbox, a container or another machine puts it out of reach. Nothing was changed.",
+        `Run the command where that server was started. There, its state is in ${claim.stateDir}.`,
+      );
+    }
     await delay(DISTANT_RETRY_MS);
     claim = (await latestClaim(stateDir)).live;
   }
   return undefined;
 }
 
-function outOfReach({ stateDir }: Claim): SpinneyError {
-  return new SpinneyError(
-    'out-of-reach',
-    "This project's server is running, but a sandbox, a container or another machine puts it out of reach. Nothing was changed.",
-    `Run the command where that server was started. There, its state is in ${stateDir}.`,
-  );
-}
-
 function movedWhileRunning({ stateDir }: Claim): SpinneyError {
-  return new SpinneyError(
-    'moved',
-    `This repository was moved while its server was running. The server looks for it at ${dirname(stateDir)}.`,
-    'Move it back, or end the sessions and keep their work: spinney server stop',
-  );
+  const message = `This repository was moved while its server was running. The server looks for it at ${dirname(stateDir)}.`;
+  const hint = 'Move it back, or end the sessions and keep their work: spinney server stop';
+  return new SpinneyError('moved', message, hint);
 }
 
 /** Undefined if the server is not listening yet, or is just leaving. */
@@ -157,17 +143,6 @@ export async function stopServer(claim: LiveClaim, stateDir = claim.stateDir): P
   }
 }
 
-export const LEAVE_SANDBOX =
-  'Run the command outside the sandbox. An agent can ask for that, or use the MCP tools of Spinney.';
-
-function forbidden(): SpinneyError {
-  return new SpinneyError(
-    'out-of-reach',
-    'The Spinney server is running, but this sandbox lets no command reach it. Nothing was changed.',
-    LEAVE_SANDBOX,
-  );
-}
-
 /** Undefined if no one listens there now. Without `mayUsePipes`, a sandbox that forbids sockets is an error. */
 export async function dial(socketPath: string, mayUsePipes: boolean): Promise<Duplex | undefined> {
   const socket = createConnection(socketPath);
@@ -176,31 +151,11 @@ export async function dial(socketPath: string, mayUsePipes: boolean): Promise<Du
     return socket;
   } catch (error) {
     if (errnoOf(error) !== 'EPERM') return undefined;
-    if (!mayUsePipes) throw forbidden();
-    return dialByPipes(socketPath).catch(() => Promise.reject(forbidden()));
+    const message = 'The Spinney server is running, but this sandbox lets no command reach it. Nothing was changed.';
+    const forbidden = new SpinneyError('out-of-reach', message, LEAVE_SANDBOX);
+    if (!mayUsePipes) throw forbidden;
+    return dialByPipes(socketPath).catch(() => Promise.reject(forbidden));
   }
-}
-
-/** See protocol/connection/pipes.ts. */
-export async function dialByPipes(socketPath: string): Promise<Duplex | undefined> {
-  const door = openToWrite(requestPipeBeside(socketPath));
-  if (door === undefined) return undefined;
-  const id = newId();
-  writeSync(door, `${id}\n`);
-  closeSync(door);
-
-  const { calls, answers } = pipesBeside(socketPath, id);
-  let writeFd: number | undefined;
-  let readFd: number | undefined;
-  for (const deadline = Date.now() + PIPE_TIMEOUT_MS; Date.now() < deadline; await delay(PIPE_POLL_MS)) {
-    writeFd ??= openToWrite(calls);
-    if (writeFd === undefined) continue;
-    readFd ??= openToRead(answers);
-    // The server removes the names once it has opened its ends.
-    if (!existsSync(answers)) return joinPipes(readFd, writeFd);
-  }
-  for (const fd of [writeFd, readFd]) if (fd !== undefined) closeSync(fd);
-  return undefined;
 }
 
 /** On Linux no variable tells, and with the network allowed it forbids no socket either. */
@@ -222,7 +177,7 @@ async function requireFitPlace(env: NodeJS.ProcessEnv): Promise<void> {
   );
 }
 
-export async function startServer(project: Project, env: NodeJS.ProcessEnv): Promise<ChildProcess> {
+async function startServer(project: Project, env: NodeJS.ProcessEnv): Promise<ChildProcess> {
   await requireFitPlace(env);
   mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
   const log = openSync(logFile(project.stateDir), 'a', 0o600);
@@ -238,7 +193,7 @@ export async function startServer(project: Project, env: NodeJS.ProcessEnv): Pro
   return server;
 }
 
-export function couldNotStart(project: Project): SpinneyError {
+function couldNotStart(project: Project): SpinneyError {
   const log = logFile(project.stateDir);
   const lastWords = nonEmptyLines(readFileSync(log, 'utf8')).slice(-1);
   return new SpinneyError('no-server', 'The Spinney server could not start.', `Its log is ${log}.`, lastWords);

@@ -70,7 +70,7 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
 }
 
 /** The server that a relay has reached, and where the host's path lies in its project. */
-export type FarEnd = Results['hello'] & { root: string; subfolder: string };
+type FarEnd = Results['hello'] & { root: string; subfolder: string };
 
 function say(word: string, value: unknown = null): void {
   process.stdout.write(`\n${MARK} ${word} ${JSON.stringify(value)}\n`);
@@ -97,19 +97,13 @@ async function greetedSocket(path: string, params: Params<'hello'>): Promise<[So
 }
 
 /** Runs on a host, and joins the client at the other end of ssh to the server of the project that `locate` finds. */
-export async function relay(
-  locate: () => Promise<{ project: Project; subfolder: string }>,
-  clientsBuild: string,
-): Promise<void> {
+export async function relay(locate: () => Promise<{ project: Project; subfolder: string }>): Promise<void> {
   let monitor: Client | undefined;
   try {
     const { project, subfolder } = await locate();
     const env = loginEnvironment(project);
     monitor = await connect(project, env);
-    const [socket, answer] = await greetedSocket(
-      (await runningServer(project))?.socket ?? '',
-      hello(env, clientsBuild),
-    );
+    const [socket, answer] = await greetedSocket((await runningServer(project))?.socket ?? '', hello(env));
     say('ready', { ...answer, root: project.root, subfolder } satisfies FarEnd);
 
     // A heartbeat is sent only while the server answers, so that one which hangs looks like a lost link.

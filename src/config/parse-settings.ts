@@ -16,7 +16,7 @@ const KINDS: Record<string, string> = {
 };
 
 /** Zod's own words are for programmers. Each of these follows "it", as do those that the schema gives itself. */
-export const plainComplaint: z.core.$ZodErrorMap = (issue) => {
+const plainComplaint: z.core.$ZodErrorMap = (issue) => {
   switch (issue.code) {
     case 'invalid_type':
       return issue.input === undefined ? 'must be given' : `must be ${KINDS[issue.expected] ?? issue.expected}`;
@@ -34,10 +34,9 @@ export const plainComplaint: z.core.$ZodErrorMap = (issue) => {
   }
 };
 
-export function badSettings(
-  message: string,
-  hint = 'Correct the file, then try again. No restart is needed.',
-): SpinneyError {
+const CORRECT_IT = 'Correct the file, then try again. No restart is needed.';
+
+export function badSettings(message: string, hint = CORRECT_IT): SpinneyError {
   return new SpinneyError('bad-settings', message, hint);
 }
 

@@ -17,8 +17,10 @@ function isPattern(text: string): boolean {
 }
 
 const pattern = z.string().refine(isPattern, 'must be a regular expression').optional();
-const argumentsFor = (description: string): z.ZodOptional<z.ZodArray<z.ZodString>> =>
-  z.array(z.string()).optional().describe(description);
+const strings = z.array(z.string());
+
+/** No setting is required, and an unknown one is reported. */
+const allOptional = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 
 const ruleSchema = z.strictObject({
   state: z.enum(['working', 'needs-input', 'idle']).describe('The state to show when the rule matches.'),
@@ -27,34 +29,27 @@ const ruleSchema = z.strictObject({
 });
 export type StateRule = z.infer<typeof ruleSchema>;
 
-const agentSchema = z.strictObject({
-  base: z.enum(AGENT_NAMES).optional().describe('The built-in agent that this is a variant of.'),
-  command: z
-    .array(word)
-    .min(1)
-    .optional()
-    .describe("The program and its arguments. Default: the base, or else the entry's name."),
-  args: argumentsFor("Extra arguments, placed after Spinney's own."),
-  promptArgs: argumentsFor('Arguments that pass the first prompt, written as `{prompt}`.'),
-  headlessArgs: argumentsFor('Used instead of `promptArgs` in a task, where the agent must finish and exit.'),
-  isolationArgs: argumentsFor(
+const agentSchema = allOptional({
+  base: z.enum(AGENT_NAMES).describe('The built-in agent that this is a variant of.'),
+  command: z.array(word).min(1).describe("The program and its arguments. Default: the base, or else the entry's name."),
+  args: strings.describe("Extra arguments, placed after Spinney's own."),
+  promptArgs: strings.describe('Arguments that pass the first prompt, written as `{prompt}`.'),
+  headlessArgs: strings.describe('Used instead of `promptArgs` in a task, where the agent must finish and exit.'),
+  isolationArgs: strings.describe(
     "Arguments that pass Spinney's instructions about the worktree, as `{text}` or in `{file}`.",
   ),
-  startArgs: argumentsFor('Arguments that start a new conversation. `{id}` is a UUID for it.'),
-  resumeArgs: argumentsFor('Arguments that resume the conversation `{id}`.'),
-  forkArgs: argumentsFor('Arguments that copy the conversation `{from}` to a new one, `{id}`.'),
-  mcp: z.boolean().optional().describe("Whether a built-in agent gets Spinney's MCP server. Default: `true`."),
-  rules: z
-    .array(ruleSchema)
-    .optional()
-    .describe("How to recognise the agent's state. The first rule that matches wins."),
+  startArgs: strings.describe('Arguments that start a new conversation. `{id}` is a UUID for it.'),
+  resumeArgs: strings.describe('Arguments that resume the conversation `{id}`.'),
+  forkArgs: strings.describe('Arguments that copy the conversation `{from}` to a new one, `{id}`.'),
+  mcp: z.boolean().describe("Whether a built-in agent gets Spinney's MCP server. Default: `true`."),
+  rules: z.array(ruleSchema).describe("How to recognise the agent's state. The first rule that matches wins."),
 });
 export type AgentSettings = z.infer<typeof agentSchema>;
 
-const hooksSchema = z.strictObject({
-  WorktreeCreate: word.optional().describe('A shell command that creates a checkout and prints its path.'),
-  WorktreeRemove: word.optional().describe('A shell command that deletes a checkout made by `WorktreeCreate`.'),
-  timeoutSeconds: z.number().positive().max(86_400).optional().describe('How long each hook may run. Default: `300`.'),
+const hooksSchema = allOptional({
+  WorktreeCreate: word.describe('A shell command that creates a checkout and prints its path.'),
+  WorktreeRemove: word.describe('A shell command that deletes a checkout made by `WorktreeCreate`.'),
+  timeoutSeconds: z.number().positive().max(86_400).describe('How long each hook may run. Default: `300`.'),
 });
 
 type Binding = z.ZodOptional<z.ZodType<string | string[] | null>>;
@@ -66,82 +61,59 @@ function bindings(accepts: (key: string) => boolean, form: string): z.ZodObject<
   return z.strictObject(shape as Record<ActionName, typeof binding>);
 }
 
-export const settingsSchema = z.strictObject({
-  $schema: z.string().optional(),
-  agent: word
-    .optional()
-    .describe(
-      'The agent for new sessions. Default: the first of `claude`, `codex` and `gemini` that is installed, or else `shell`.',
-    ),
-  agents: z
-    .record(word, agentSchema)
-    .optional()
-    .describe('Your own agents, and changes to the built-in ones, by name.'),
-  target: word
-    .optional()
-    .describe(
-      "The branch that work merges into. Default: the remote's default branch, or else the main checkout's branch.",
-    ),
-  worktreeDir: word
-    .optional()
-    .describe(
-      'The folder for worktrees, absolute or relative to the main checkout. It may use `~` and `$NAME`. Default: inside the project, or beside it.',
-    ),
+export const settingsSchema = allOptional({
+  $schema: z.string(),
+  agent: word.describe(
+    'The agent for new sessions. Default: the first of `claude`, `codex` and `gemini` that is installed, or else `shell`.',
+  ),
+  agents: z.record(word, agentSchema).describe('Your own agents, and changes to the built-in ones, by name.'),
+  target: word.describe(
+    "The branch that work merges into. Default: the remote's default branch, or else the main checkout's branch.",
+  ),
+  worktreeDir: word.describe(
+    'The folder for worktrees, absolute or relative to the main checkout. It may use `~` and `$NAME`. Default: inside the project, or beside it.',
+  ),
   branchPrefix: z
     .string()
     .regex(/^(\w[\w./-]*)?$/, 'must start with a letter or digit, and hold only those and . / _ -')
-    .optional()
     .describe("A session's branch is this prefix followed by its name."),
   envFiles: z
     .enum(['link', 'copy', 'none'])
-    .optional()
     .describe("How a new worktree gets the main checkout's ignored `.env*` files."),
-  install: z.boolean().optional().describe("Whether to install a new worktree's dependencies."),
-  setupCommand: word
-    .optional()
-    .describe('A shell command that runs in each new worktree, after dependencies are installed.'),
-  checkCommand: word.optional().describe('A shell command that must pass on the merged result, or nothing is merged.'),
+  install: z.boolean().describe("Whether to install a new worktree's dependencies."),
+  setupCommand: word.describe('A shell command that runs in each new worktree, after dependencies are installed.'),
+  checkCommand: word.describe('A shell command that must pass on the merged result, or nothing is merged.'),
   mergeStrategy: z
     .enum(['merge', 'squash', 'rebase'])
-    .optional()
     .describe('How to merge, unless you choose another strategy for one merge.'),
-  hooks: hooksSchema
-    .optional()
-    .describe('Commands that create and delete checkouts, for version control other than git.'),
-  scrollback: z.int().min(0).max(MAX_SCROLLBACK_ROWS).optional().describe('Lines of history kept for each pane.'),
-  maxSessions: z.int().min(1).max(MAX_SESSIONS).optional().describe('How many sessions may run at once.'),
-  maxDepth: z.int().min(0).max(10).optional().describe('How many levels of child sessions agents may start.'),
-  trashDays: z.number().positive().optional().describe('How many days a removed worktree stays in the trash.'),
-  trashMegabytes: z
-    .number()
-    .positive()
-    .optional()
-    .describe('How large the trash may grow before entries are deleted early.'),
+  hooks: hooksSchema.describe('Commands that create and delete checkouts, for version control other than git.'),
+  scrollback: z.int().min(0).max(MAX_SCROLLBACK_ROWS).describe('Lines of history kept for each pane.'),
+  maxSessions: z.int().min(1).max(MAX_SESSIONS).describe('How many sessions may run at once.'),
+  maxDepth: z.int().min(0).max(10).describe('How many levels of child sessions agents may start.'),
+  trashDays: z.number().positive().describe('How many days a removed worktree stays in the trash.'),
+  trashMegabytes: z.number().positive().describe('How large the trash may grow before entries are deleted early.'),
   prefix: z
     .string()
     .regex(
       /^(ctrl\+|c-)([a-gkln-z\\\]]|space)$/i,
       'must look like "Ctrl+a" (h, i, j and m are other keys to a terminal)',
     )
-    .optional()
     .describe('The prefix key, such as `Ctrl+a`. Default: both `Ctrl+b` and `Ctrl+q`.'),
-  keys: bindings((key) => key !== '', 'a key such as "g", "Space" or "Ctrl+Left"')
-    .optional()
-    .describe('Keys to press after the prefix, by action name. They replace the default keys of that action.'),
-  directKeys: bindings(isChord, 'a key with Ctrl or Alt, or a function key, such as "Alt+h" or "F2"')
-    .optional()
-    .describe('Keys that work without the prefix, by action name.'),
-  mouse: z.boolean().optional().describe('Whether Spinney handles the mouse. Default: `true`.'),
+  keys: bindings((key) => key !== '', 'a key such as "g", "Space" or "Ctrl+Left"').describe(
+    'Keys to press after the prefix, by action name. They replace the default keys of that action.',
+  ),
+  directKeys: bindings(isChord, 'a key with Ctrl or Alt, or a function key, such as "Alt+h" or "F2"').describe(
+    'Keys that work without the prefix, by action name.',
+  ),
+  mouse: z.boolean().describe('Whether Spinney handles the mouse. Default: `true`.'),
   agentsMay: z
     .array(z.enum(['merge', 'push', 'trust', 'steer']))
-    .optional()
     .describe('What agents may do beyond controlling their own child sessions. Default: nothing.'),
   notify: z
     .union(
       [z.enum(['bell', 'osc9', 'osc777', 'none']), z.strictObject({ command: word })],
       'must be "bell", "osc9", "osc777", "none" or { "command": "…" }',
     )
-    .optional()
     .describe('How Spinney tells you that a session needs you or has finished. Default: `"bell"`.'),
 });
 export type SettingsFile = z.infer<typeof settingsSchema>;

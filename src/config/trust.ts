@@ -54,12 +54,8 @@ export async function requireTrust(
   const { approved, asked } = await readTrust(project);
   if (isDeepStrictEqual(approved[key], wanted)) return;
   if (asked) await changeTrust(project, { asked: undefined });
-  throw new SpinneyError(
-    'untrusted',
-    `"${key}" in ${projectSettingsPath(project)} runs a program, and you have not approved that.`,
-    'If you trust it, run: spinney trust',
-    describeTrust(settings),
-  );
+  const message = `"${key}" in ${projectSettingsPath(project)} runs a program, and you have not approved that.`;
+  throw new SpinneyError('untrusted', message, 'If you trust it, run: spinney trust', describeTrust(settings));
 }
 
 interface Approval {
@@ -75,12 +71,10 @@ export async function approve(project: Project, settings: Settings, { shown, com
   const isOpen = before.asked && Date.now() - before.asked.atMs < QUESTION_LIFE_MS;
   const asked = (shown ? isDeepStrictEqual(shown, before.asked?.shown) : isOpen) ? before.asked : undefined;
   const coversSettings = !shown || describeTrust(settings).every((line) => shown.includes(line));
-  if (!asked && !coversSettings)
-    throw new SpinneyError(
-      'changed',
-      'What needs approval has changed since it was shown.',
-      'Try again, and read it anew.',
-    );
+  if (!asked && !coversSettings) {
+    const message = 'What needs approval has changed since it was shown.';
+    throw new SpinneyError('changed', message, 'Try again, and read it anew.');
+  }
   const fresh = commit ? [commit] : (asked?.commits ?? []);
   await changeTrust(project, {
     approved: coversSettings ? settings.needsTrust : before.approved,

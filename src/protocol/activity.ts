@@ -46,64 +46,37 @@ export interface ActivityLine {
   tone: 'heading' | 'plain' | 'quiet' | 'flagged' | 'denied';
 }
 
+const BLANK: ActivityLine = { text: '', tone: 'plain' };
 const clock = (time: string): string => new Date(time).toTimeString().slice(0, 8);
 
 /** What needs a second look comes first, and in each part the latest. Paths in `folder` are given from there. */
-export function describeActivity(
-  { writes, denials, credentialReads, truncated }: Activity,
-  folder: string,
-): ActivityLine[] {
+export function describeActivity(activity: Activity, folder: string): ActivityLine[] {
+  const { writes, denials, credentialReads: reads, truncated } = activity;
   const short = (path: string): string =>
     path !== folder && isWithin(path, folder) ? path.slice(folder.length + 1) : path;
-  const file = (mark: string, { time, path, count }: { time: string; path: string; count: number }): string =>
+  const file = (mark: string, { time, path, count }: WrittenFile | CredentialRead): string =>
     `${mark} ${clock(time)}  ${short(path)}${count > 1 ? `  ×${count}` : ''}`;
-  const write = (each: Activity['writes'][number]): ActivityLine[] => [
-    {
-      text: `${file(each.outside ? '!' : ' ', each)}${each.confirmed ? '' : '  (asked to)'}`,
-      tone: each.outside ? 'flagged' : each.confirmed ? 'plain' : 'quiet',
-    },
+  const denial = ({ time, tool, path, command, reason }: DeniedCall): ActivityLine[] => [
+    { text: `✗ ${clock(time)}  ${tool} ${command ?? short(path ?? '')}`, tone: 'denied' },
+    { text: `            ${reason}`, tone: 'quiet' },
   ];
-  const part = <T>(
-    heading: (count: number) => string,
-    entries: T[],
-    linesOf: (entry: T) => ActivityLine[],
-  ): ActivityLine[] =>
-    entries.length === 0
-      ? []
-      : [
-          { text: '', tone: 'plain' },
-          { text: heading(entries.length), tone: 'heading' },
-          ...entries.toReversed().flatMap(linesOf),
-        ];
+  const read = (each: CredentialRead): ActivityLine[] => [{ text: file('!', each), tone: 'flagged' }];
+  const write = (each: WrittenFile): ActivityLine[] => {
+    const text = `${file(each.outside ? '!' : ' ', each)}${each.confirmed ? '' : '  (asked to)'}`;
+    return [each.outside ? { text, tone: 'flagged' } : { text, tone: each.confirmed ? 'plain' : 'quiet' }];
+  };
+  const part = <T>(heading: string, entries: T[], linesOf: (entry: T) => ActivityLine[]): ActivityLine[] =>
+    entries.length === 0 ? [] : [BLANK, { text: heading, tone: 'heading' }, ...entries.toReversed().flatMap(linesOf)];
+
+  const outside = writes.filter((each) => each.outside && !each.deleted);
+  const inside = writes.filter((each) => !each.outside && !each.deleted);
+  const deleted = writes.filter((each) => each.deleted);
   return [
-    ...part(
-      (count) => `Denied ${plural(count, 'call')}`,
-      denials,
-      ({ time, tool, path, command, reason }) => [
-        { text: `✗ ${clock(time)}  ${tool} ${command ?? short(path ?? '')}`, tone: 'denied' },
-        { text: `            ${reason}`, tone: 'quiet' },
-      ],
-    ),
-    ...part(
-      (count) => `Wrote ${plural(count, 'file')} outside the repository`,
-      writes.filter(({ outside, deleted }) => outside && !deleted),
-      write,
-    ),
-    ...part(
-      (count) => `Deleted ${plural(count, 'file')}`,
-      writes.filter(({ deleted }) => deleted),
-      write,
-    ),
-    ...part(
-      (count) => `Read ${plural(count, 'credential file')}`,
-      credentialReads,
-      (read) => [{ text: file('!', read), tone: 'flagged' }],
-    ),
-    ...part(
-      (count) => `Wrote ${plural(count, 'file')}`,
-      writes.filter(({ outside, deleted }) => !outside && !deleted),
-      write,
-    ),
+    ...part(`Denied ${plural(denials.length, 'call')}`, denials, denial),
+    ...part(`Wrote ${plural(outside.length, 'file')} outside the repository`, outside, write),
+    ...part(`Deleted ${plural(deleted.length, 'file')}`, deleted, write),
+    ...part(`Read ${plural(reads.length, 'credential file')}`, reads, read),
+    ...part(`Wrote ${plural(inside.length, 'file')}`, inside, write),
     ...(truncated ? [{ text: 'Older records have been dropped.', tone: 'quiet' as const }] : []),
   ].slice(1);
 }

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
 import { AGENT_METHODS } from './methods/agents.ts';
 import { type MethodSpec, method, type size } from './methods/declare.ts';
-import { HOST_METHODS, type HostEvents, type HostStatus } from './methods/hosts.ts';
+import { HOST_METHODS, type HostStatus, type OperationEvent } from './methods/hosts.ts';
 import { LANDING_METHODS, type LandingEvents } from './methods/landing.ts';
 import { PANE_METHODS, type PaneEvents } from './methods/panes.ts';
 import { PROJECT_METHODS } from './methods/project.ts';
@@ -56,7 +56,8 @@ export interface Overview {
   hosts?: HostStatus[];
 }
 
-export interface Events extends LandingEvents, TaskEvents, PaneEvents, HostEvents {
+export interface Events extends LandingEvents, TaskEvents, PaneEvents {
+  operation: OperationEvent;
   sessions: Overview;
   /** Something that the user should know, though nothing failed. */
   notice: { level: 'info' | 'warning'; text: string };

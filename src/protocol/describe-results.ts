@@ -1,3 +1,4 @@
+// The words for results, shared so that a key and its command say the same.
 import type { ErrorReport } from '../base/errors.ts';
 import { abridged, plural, printable, shortId } from '../base/text.ts';
 import { fullName, type Hosted, qualify } from './host-names.ts';
@@ -12,8 +13,6 @@ import type {
 } from './methods/landing.ts';
 import type { Forecast } from './review.ts';
 import { type CheckoutStatus, type DiscardResult, describeOtherBranches, type SessionInfo } from './sessions.ts';
-
-/** The words for results, shared so that a key and its command say the same. */
 
 /** A merge of a child is a collection. */
 export function isCollection(result: MergeResult): result is CollectResult {
@@ -132,7 +131,7 @@ export function describeUndo(result: UndoResult): string | undefined {
   return `${reverted} That work is also in ${renewed.map((other) => qualify(host, other)).join(', ')}, under new commit ids, and can land from there.`;
 }
 
-export function describeDiscard(result: DiscardResult & Hosted, howToUndo: string): string {
+export function describeDiscard(result: DiscardResult & Hosted, howToUndo = `"spinney undo ${result.undo}"`): string {
   const { undo, note } = result;
   return [`Discarded ${fullName(result)}.`, note, undo && `${howToUndo} brings it back.`].filter(Boolean).join(' ');
 }

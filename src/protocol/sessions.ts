@@ -162,11 +162,8 @@ export function hasWork(work: Work): boolean {
 
 /** As in "2 unmerged commits, 1 edited file". */
 export function summariseWork(work: Work): string {
-  return (
-    groupWork(work)
-      .map((group) => group.heading)
-      .join(', ') || 'no changes'
-  );
+  const headings = groupWork(work).map(({ heading }) => heading);
+  return headings.join(', ') || 'no changes';
 }
 
 /** Every heading, and as many items under each as fit in about `maxLines`. */

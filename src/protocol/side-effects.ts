@@ -7,26 +7,28 @@ interface Effect {
   noun: string;
   /** What an agent needs for it on another machine, beside `steer`. */
   needs?: Permission;
+  /** It may wait for a hook, a check or a large copy, and `cancel` ends it. */
+  isCancellable?: boolean;
 }
 
 /** The methods that must not be done twice. Every other can be called again when its answer is lost. */
 export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
-  new: { noun: 'creation' },
-  fork: { noun: 'fork' },
+  new: { noun: 'creation', isCancellable: true },
+  fork: { noun: 'fork', isCancellable: true },
   rename: { noun: 'renaming' },
   stop: { noun: 'stop' },
-  resume: { noun: 'restart' },
+  resume: { noun: 'restart', isCancellable: true },
   send: { noun: 'typing' },
   prompt: { noun: 'prompt' },
-  discard: { noun: 'discard' },
-  collect: { noun: 'collection' },
-  merge: { noun: 'merge', needs: 'merge' },
-  mergeAll: { noun: 'merge', needs: 'merge' },
-  askToFix: { noun: 'prompt' },
-  sync: { noun: 'sync' },
-  push: { noun: 'push', needs: 'push' },
-  undo: { noun: 'undo', needs: 'merge' },
-  sweep: { noun: 'sweep' },
+  discard: { noun: 'discard', isCancellable: true },
+  collect: { noun: 'collection', isCancellable: true },
+  merge: { noun: 'merge', needs: 'merge', isCancellable: true },
+  mergeAll: { noun: 'merge', needs: 'merge', isCancellable: true },
+  askToFix: { noun: 'prompt', isCancellable: true },
+  sync: { noun: 'sync', isCancellable: true },
+  push: { noun: 'push', needs: 'push', isCancellable: true },
+  undo: { noun: 'undo', needs: 'merge', isCancellable: true },
+  sweep: { noun: 'sweep', isCancellable: true },
   trust: { noun: 'approval', needs: 'trust' },
   init: { noun: 'setup', needs: 'merge' },
   restore: { noun: 'restore', needs: 'merge' },
@@ -37,18 +39,4 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   race: { noun: 'race' },
 };
 
-/** These may wait for a hook, a check or a large copy, and `cancel` ends them. */
-export const CANCELLABLE: Method[] = [
-  'new',
-  'fork',
-  'resume',
-  'discard',
-  'collect',
-  'merge',
-  'mergeAll',
-  'askToFix',
-  'sync',
-  'push',
-  'undo',
-  'sweep',
-];
+export const CANCELLABLE = (Object.keys(SIDE_EFFECTS) as Method[]).filter((name) => SIDE_EFFECTS[name]?.isCancellable);

@@ -2,20 +2,9 @@ import { plural, printable } from '../base/text.ts';
 import type { Contender, Refusal, TaskReport } from './methods/tasks.ts';
 
 export function waitingTask(name: string): TaskReport {
+  const start = { name, id: null, agent: null, status: 'waiting', exitCode: null } as const;
   const work = { kept: false, path: null, branch: null, files: [], added: 0, removed: 0 };
-  const output = { output: '', stdout: '', truncated: false };
-  return {
-    name,
-    id: null,
-    agent: null,
-    status: 'waiting',
-    exitCode: null,
-    ...work,
-    seconds: 0,
-    ...output,
-    refused: [],
-    error: null,
-  };
+  return { ...start, ...work, seconds: 0, output: '', stdout: '', truncated: false, refused: [], error: null };
 }
 
 export function describeStatus({ status, exitCode, error }: TaskReport): string {

@@ -59,12 +59,14 @@ export function listenForQuestions(
   return { socket, close: () => server.close() };
 }
 
-/** The other end, in the program that ssh runs. Empty if there is no answer. */
-export async function putQuestion(env: NodeJS.ProcessEnv): Promise<string> {
+/** The other end, in the program that ssh runs: prints the answer, and fails if there is none. */
+export async function putQuestion(env: NodeJS.ProcessEnv): Promise<void> {
   const peer = createConnection(env.SPINNEY_ASK_SOCKET ?? '');
   await once(peer, 'connect');
   peer.end(JSON.stringify({ text: env.SPINNEY_QUESTION ?? '', kind: env.SSH_ASKPASS_PROMPT } satisfies Prompt));
-  return readText(peer);
+  const answer = await readText(peer);
+  process.stdout.write(answer);
+  if (answer === '') process.exitCode = 1;
 }
 
 /**

@@ -1,5 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { inRange } from 'es-toolkit';
 import { SpinneyError } from '../base/errors.ts';
 import { readIfPresent } from '../base/files.ts';
 import type { Project } from '../base/project.ts';
@@ -9,6 +10,7 @@ import { acquireLock } from './advisory-lock.ts';
 
 const FORMAT = 1;
 const LOCK_TIMEOUT_MS = 5000;
+export const ADD_COMMAND = 'spinney host add NAME DESTINATION:PATH';
 
 /** A folder on a machine that ssh can reach. */
 export interface Host {
@@ -40,11 +42,8 @@ async function readStored(file: string): Promise<Stored> {
   if (Number(stored?.version) > FORMAT) throw newerState(file, stored?.version, FORMAT);
   if (Array.isArray(stored?.hosts) && stored.hosts.every(isHost)) return stored as Stored;
   const aside = await setAside(file);
-  throw new SpinneyError(
-    'damaged-hosts',
-    `The list of hosts was damaged, and is now at ${aside}. Nothing on them was changed.`,
-    'Add them again with: spinney host add NAME DESTINATION:PATH',
-  );
+  const message = `The list of hosts was damaged, and is now at ${aside}. Nothing on them was changed.`;
+  throw new SpinneyError('damaged-hosts', message, `Add them again with: ${ADD_COMMAND}`);
 }
 
 export async function readHosts(project: Pick<Project, 'stateDir'>): Promise<Host[]> {
@@ -67,13 +66,9 @@ export async function changeHosts(project: Project, change: (hosts: Host[]) => H
 export function requireHost(hosts: Host[], name: string): Host {
   const host = hosts.find((each) => each.name === name);
   if (host) return host;
-  throw new SpinneyError(
-    'unknown-host',
-    `There is no host called "${name}".`,
-    hosts.length > 0
-      ? `The hosts are: ${hosts.map((each) => each.name).join(', ')}.`
-      : 'Add one with: spinney host add NAME DESTINATION:PATH',
-  );
+  const names = hosts.map((each) => each.name).join(', ');
+  const hint = hosts.length > 0 ? `The hosts are: ${names}.` : `Add one with: ${ADD_COMMAND}`;
+  throw new SpinneyError('unknown-host', `There is no host called "${name}".`, hint);
 }
 
 const NAME = /^[A-Za-z0-9][\w.-]{0,31}$/;
@@ -84,34 +79,24 @@ const MACHINE = String.raw`(?<machine>\w[\w.+-]*|\[[\da-fA-F:.]+(?:%\w+)?\])`;
 const AS_URL = new RegExp(String.raw`^ssh://${USER}${MACHINE}(?<port>:\d+)?(?<path>/.*)$`);
 const AS_SCP = new RegExp(`^${USER}${MACHINE}:(?!//|:)(?<path>.+)$`);
 const MAX_PORT = 65_535;
-
-function badAddress(address: string, why: string): SpinneyError {
-  return new SpinneyError(
-    'usage',
-    `"${address}" ${why}.`,
-    'Write it as user@server:/srv/repo, or with a port as ssh://user@server:2222/srv/repo. Other ssh options go in ~/.ssh/config.',
-  );
-}
+const ADDRESS_FORMS =
+  'Write it as user@server:/srv/repo, or with a port as ssh://user@server:2222/srv/repo. Other ssh options go in ~/.ssh/config.';
 
 /** Reads an address as git and scp do. */
 export function parseHost(name: string, address: string): Host {
   if (!NAME.test(name)) {
-    throw new SpinneyError(
-      'usage',
-      `"${name}" cannot be a host's name.`,
-      'Use up to 32 letters, digits, dots, dashes and underscores, and start with a letter or digit.',
-    );
+    const hint = 'Use up to 32 letters, digits, dots, dashes and underscores, and start with a letter or digit.';
+    throw new SpinneyError('usage', `"${name}" cannot be a host's name.`, hint);
   }
-  if (printable(address) !== address) throw badAddress(address, 'holds a control character');
+  const badAddress = (why: string): SpinneyError => new SpinneyError('usage', `"${address}" ${why}.`, ADDRESS_FORMS);
+  if (printable(address) !== address) throw badAddress('holds a control character');
   const url = AS_URL.exec(address)?.groups;
   const parts = url ?? AS_SCP.exec(address)?.groups;
-  if (!parts) throw badAddress(address, 'is not a machine and a folder on it');
+  if (!parts) throw badAddress('is not a machine and a folder on it');
   const { user = '', machine = '', port, path: given = '' } = parts;
-  if (port && !(Number(port.slice(1)) >= 1 && Number(port.slice(1)) <= MAX_PORT)) {
-    throw badAddress(address, 'has a port that cannot be');
-  }
+  if (port && !inRange(Number(port.slice(1)), 1, MAX_PORT + 1)) throw badAddress('has a port that cannot be');
   const path = url ? given.replace(/^\/~/, '~') : given;
-  if (/^~[^/]/.test(path)) throw badAddress(address, "names another user's home, which needs its full path");
+  if (/^~[^/]/.test(path)) throw badAddress("names another user's home, which needs its full path");
   // Outside a URL, ssh takes an IPv6 address without its brackets.
   const destination = port ? `ssh://${user}${machine}${port}` : user + machine.replace(/[[\]]/g, '');
   return { name, destination, path };

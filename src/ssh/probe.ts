@@ -17,12 +17,14 @@ export interface HostFacts {
 
 /** Leaves a master behind, so that ssh has no more questions for whoever uses it next. */
 export async function logIn(host: Host, options: SshOptions): Promise<void> {
-  await RemoteScript.run(host, CONNECT, [], options);
+  const script = await RemoteScript.start(host, CONNECT, [], options);
+  await script.until('done');
 }
 
 /** Looks at a host, and needs nothing installed there. Refuses one that cannot be reached or lacks its folder. */
 export async function probeHost(host: Host, programs: string[], options: SshOptions): Promise<HostFacts> {
-  const said = await RemoteScript.run(host, PROBE, [host.path, ...programs], options);
+  const script = await RemoteScript.start(host, PROBE, [host.path, ...programs], options);
+  const said = await script.until('done');
   return {
     folder: said.get('folder')?.[0] ?? host.path,
     platform: said.get('platform')?.[0] ?? '',

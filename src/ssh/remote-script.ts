@@ -5,27 +5,18 @@ import { errnoOf } from '../base/errors.ts';
 import { signal } from '../os/processes/process.ts';
 import { acquireLock } from './advisory-lock.ts';
 import { type Ask, askpassEnvironment, listenForQuestions, type Question, startWatchdog } from './askpass.ts';
-import {
-  brokeOff,
-  cancelled,
-  couldNotLogIn,
-  neverAnswered,
-  noSsh,
-  refusedBy,
-  stoppedAnswering,
-  unanswered,
-} from './errors.ts';
+import * as errors from './errors.ts';
 import type { Host } from './host-list.ts';
-import { MarkedLines } from './marked-lines.ts';
+import { MARK } from './scripts.ts';
 import { masterBirth, masterSocket, remoteCommand, retireMaster, sshArguments } from './ssh.ts';
-import { hostTimeout, limitMs, TimeLimit } from './timeouts.ts';
+import { hostTimeout, limitMs, type Wait } from './timeouts.ts';
 
 /** How long to wait for another client's master, so as not to log in twice. */
 const LOCK_TIMEOUT_MS = 3000;
 /** A proxy command may hold ssh's output open after it has ended. */
 const LAST_OUTPUT_MS = 200;
 /** Of what a login script prints, only the end is kept. */
-const MAX_STDERR_CHARS = 64 * 1024;
+const MAX_KEPT = 64 * 1024;
 
 /** Left to itself, ssh would then log in anew for this call, and again for each later one. */
 const MASTER_IS_FULL = /Session open refused by peer/;
@@ -54,8 +45,9 @@ export class RemoteScript {
   private readonly said: Answers = new Map();
   private readonly questions: ReturnType<typeof listenForQuestions>;
   private readonly stopWatchdog?: () => void;
-  private readonly lines = new MarkedLines();
-  private readonly limit: TimeLimit;
+  /** Bytes and not text, since a script may be followed by a program that speaks in binary. */
+  private unread = Buffer.alloc(0);
+  private timer?: NodeJS.Timeout;
   private stderr = '';
   private failure?: Error;
   private wake?: () => void;
@@ -67,7 +59,7 @@ export class RemoteScript {
     const deadline = Date.now() + limitMs('connect', env);
     const command = remoteCommand(script, args);
     const begin = async (doubtsMaster: boolean): Promise<RemoteScript> => {
-      if (signal?.aborted) throw cancelled(host);
+      if (signal?.aborted) throw errors.cancelled(host);
       const started = new RemoteScript(host, command, options, deadline, doubtsMaster);
       await started.until('hello');
       return started;
@@ -89,11 +81,6 @@ export class RemoteScript {
     }
   }
 
-  /** For a script that takes no input. */
-  static async run(host: Host, script: string, args: string[], options: SshOptions): Promise<Answers> {
-    return (await RemoteScript.start(host, script, args, options)).until('done');
-  }
-
   private constructor(
     private readonly host: Host,
     command: string,
@@ -102,7 +89,6 @@ export class RemoteScript {
     private doubtsMaster: boolean,
   ) {
     const { env, ask, progress = () => {} } = options;
-    this.limit = new TimeLimit(env, () => this.onSilence());
     this.questions = listenForQuestions(env, (question) => this.put(question), progress);
     // Its messages are how we know why it failed and whether a master works, whatever level the user's config sets.
     const flags = ['-T', `-oLogLevel=${doubtsMaster ? 'DEBUG1' : 'INFO'}`, ...(ask ? [] : ['-oBatchMode=yes'])];
@@ -114,15 +100,14 @@ export class RemoteScript {
     });
     // Left behind, it would answer each question with an empty password.
     if (this.ssh.pid) this.stopWatchdog = startWatchdog(this.ssh.pid, this.questions.socket);
-    this.ssh.on('error', (error) => this.fail(errnoOf(error) === 'ENOENT' ? noSsh() : error));
+    this.ssh.on('error', (error) => this.fail(errnoOf(error) === 'ENOENT' ? errors.noSsh() : error));
     this.ssh.on('exit', (code) => setTimeout(() => this.onEnd(code), LAST_OUTPUT_MS).unref());
     this.ssh.on('close', (code) => this.onEnd(code));
     this.ssh.stdin.on('error', () => {});
     this.ssh.stdout.on('data', this.onOutput);
     this.ssh.stderr.setEncoding('utf8').on('data', this.onStderr);
     options.signal?.addEventListener('abort', this.onAbort);
-    if (doubtsMaster) this.limit.allow('master');
-    else this.limit.allowUntil(deadline);
+    this.allow(doubtsMaster ? 'master' : deadline);
   }
 
   get input(): Writable {
@@ -144,9 +129,11 @@ export class RemoteScript {
     return this.said;
   }
 
-  /** The host has taken more input, so it is not silent. */
-  noteProgress(): void {
-    this.limit.allow('silence');
+  /** Limits what is waited for now, by its kind or by a deadline. Each limit replaces the last. */
+  allow(wait: Wait | number): void {
+    const ms = typeof wait === 'number' ? wait - Date.now() : limitMs(wait, this.options.env);
+    clearTimeout(this.timer);
+    if (!this.isOver) this.timer = setTimeout(() => this.onSilence(), ms);
   }
 
   /** Lets ssh deliver the rest of its input and end by itself. */
@@ -164,22 +151,26 @@ export class RemoteScript {
     this.leave();
   }
 
-  private readonly onAbort = (): void => this.fail(cancelled(this.host));
+  private readonly onAbort = (): void => this.fail(errors.cancelled(this.host));
 
+  /** Picks the script's answers out of whatever else the host prints. */
   private readonly onOutput = (chunk: Buffer): void => {
-    for (const [word, rest] of this.lines.take(chunk)) {
-      if (!this.isOver) this.hear(word, rest);
-      if (this.isOver) return;
+    this.unread = Buffer.concat([this.unread, chunk]);
+    for (let end = this.unread.indexOf('\n'); end !== -1 && !this.isOver; end = this.unread.indexOf('\n')) {
+      const [mark, word = '', ...rest] = this.unread.toString('utf8', 0, end).split(' ');
+      this.unread = this.unread.subarray(end + 1);
+      if (mark === MARK) this.hear(word, rest.join(' '));
     }
+    this.unread = this.unread.subarray(-MAX_KEPT);
   };
 
   private readonly onStderr = (text: string): void => {
-    this.stderr = (this.stderr + text).slice(-MAX_STDERR_CHARS);
+    this.stderr = (this.stderr + text).slice(-MAX_KEPT);
     if (!this.doubtsMaster) return;
     if (MASTER_IS_FULL.test(this.stderr)) this.fail(new UselessMaster());
     else if (MASTER_IS_CLEARED.test(this.stderr)) {
       this.doubtsMaster = false;
-      this.limit.allowUntil(this.deadline);
+      this.allow(this.deadline);
     }
   };
 
@@ -190,30 +181,17 @@ export class RemoteScript {
   private hear(word: string, rest: string): void {
     this.said.set(word, [...(this.said.get(word) ?? []), rest]);
     this.onSaid?.(word, rest);
-    this.noteProgress();
-    switch (word) {
-      case 'hello':
-        this.onHello();
-        break;
-      case 'refused':
-        this.limit.allow('lastWords');
-        break;
-      case 'done':
-        this.settle();
-        this.kill();
-        break;
-      case 'ready':
-        this.settle();
-        this.ssh.stdout.off('data', this.onOutput).pause().unshift(this.lines.unread);
+    this.allow(word === 'refused' ? 'lastWords' : 'silence');
+    if (word === 'hello') {
+      this.doubtsMaster = false;
+      this.endLogin();
+      // Until now it held the login's banner and chatter.
+      this.stderr = '';
     }
+    if (word === 'done' || word === 'ready') this.settle();
+    if (word === 'done') this.kill();
+    if (word === 'ready') this.ssh.stdout.off('data', this.onOutput).pause().unshift(this.unread);
     this.wake?.();
-  }
-
-  private onHello(): void {
-    this.doubtsMaster = false;
-    this.endLogin();
-    // Until now it held the login's banner and chatter.
-    this.stderr = '';
   }
 
   /** From here on ssh has no questions, and the end of its input ends it. */
@@ -227,30 +205,30 @@ export class RemoteScript {
     const connectMs = limitMs('connect', options.env);
     if (this.doubtsMaster) this.fail(new UselessMaster());
     else if (this.said.has('refused')) this.onEnd(1);
-    else if (this.said.has('hello')) this.fail(stoppedAnswering(host, limitMs('silence', options.env)));
+    else if (this.said.has('hello')) this.fail(errors.stoppedAnswering(host, limitMs('silence', options.env)));
     // ssh makes its socket once it is logged in.
-    else if (masterBirth(host, options.env)) this.fail(stoppedAnswering(host, connectMs));
-    else this.fail(neverAnswered(host, connectMs, this.complaints));
+    else if (masterBirth(host, options.env)) this.fail(errors.stoppedAnswering(host, connectMs));
+    else this.fail(errors.neverAnswered(host, connectMs, this.complaints));
   }
 
   /** A refusal waits for this, since what explains it comes by another pipe. */
   private onEnd(code: number | null): void {
     const { host, said, complaints: stderr } = this;
     const [reason, ...detail] = said.get('refused')?.[0]?.split(' ') ?? [];
-    if (reason) this.fail(refusedBy(host, reason, detail.join(' '), stderr));
-    else if (said.has('hello')) this.fail(brokeOff(host, code, stderr, said.get('starting')?.[0]));
-    else this.fail(couldNotLogIn(host, code, stderr, this.options.ask !== undefined));
+    if (reason) this.fail(errors.refusedBy(host, reason, detail.join(' '), stderr));
+    else if (said.has('hello')) this.fail(errors.brokeOff(host, code, stderr, said.get('starting')?.[0]));
+    else this.fail(errors.couldNotLogIn(host, code, stderr, this.options.ask !== undefined));
   }
 
   private async put(question: Question): ReturnType<Ask> {
     const { ask } = this.options;
     // BatchMode does not reach the ssh that goes to a jump host.
-    if (!ask) return void this.fail(unanswered(this.host, question));
-    this.limit.suspend();
+    if (!ask) return void this.fail(errors.unanswered(this.host, question));
+    clearTimeout(this.timer);
     const answer = await ask(question).catch(() => undefined);
     // Left to itself, ssh would try an empty password and ask again.
     if (answer === undefined) this.onAbort();
-    else this.limit.allow('connect');
+    else this.allow('connect');
     return answer;
   }
 
@@ -264,7 +242,7 @@ export class RemoteScript {
 
   private settle(): void {
     this.isOver = true;
-    this.limit.end();
+    clearTimeout(this.timer);
     this.endLogin();
     this.options.signal?.removeEventListener('abort', this.onAbort);
   }

@@ -98,7 +98,7 @@ build=$cache/$2-$platform
 find_node
 if [ -n "$node" ] && [ -f "$build/bin/spinney.js" ] && [ -f "$build/dist/cli.js" ]; then
   say starting "$build"
-  exec "$node" "$build/bin/spinney.js" host "$3" "$folder" "$2"
+  exec "$node" "$build/bin/spinney.js" host "$3" "$folder"
 fi
 is_project || { echo "$git_said" >&2; refuse not-a-repository "$folder"; }
 for each in "$cache"/[0-9]*-"$platform"; do [ -d "$each" ] && say other-build; done

@@ -12,13 +12,15 @@ import { hostTimeout } from './timeouts.ts';
 /** A socket's path may have 104 bytes on macOS, and ssh adds 17 to ours while it binds. It also expands % and $. */
 const USABLE_TMPDIR = /^\/[\w./+-]{0,50}$/;
 const CONTROL_TIMEOUT_MS = 1000;
+/** Linux refuses a single argument above 128 KiB, and ssh's command is one. */
+const MAX_COMMAND_BYTES = 128_000;
 
 /** All else is left to the user's config. */
 const OPTIONS = {
   // The first call becomes the master, and replaces a socket that a dead one left.
   ControlMaster: 'auto',
   ControlPersist: '10m',
-  // Patient, since plain sessions end with the master. A link to a server notices a stall much sooner.
+  // Patient, since plain sessions end with the master. A connection to a server notices a stall much sooner.
   ServerAliveInterval: 15,
   ServerAliveCountMax: 4,
   // Only for an ssh that outlives us. It counts the time that a jump host's question takes, and our own limit does not.
@@ -31,17 +33,13 @@ const OPTIONS = {
   EscapeChar: 'none',
 };
 
-/** Whoever can reach a master's socket can run commands on its host. */
-function socketFolder({ TMPDIR = '' }: NodeJS.ProcessEnv): string {
-  const folder = privateFolderIn(USABLE_TMPDIR.test(TMPDIR) ? TMPDIR : '/tmp');
-  preparePrivateFolder(folder);
-  return folder;
-}
-
 /** Two values of TMPDIR never share one, even where neither is usable. */
 export function socketFor(subject: string, kind: string, env: NodeJS.ProcessEnv): string {
+  // Whoever can reach a master's socket can run commands on its host.
+  const folder = privateFolderIn(env.TMPDIR && USABLE_TMPDIR.test(env.TMPDIR) ? env.TMPDIR : '/tmp');
+  preparePrivateFolder(folder);
   const hash = createHash('sha256').update(`${env.TMPDIR}\0${subject}`).digest('hex');
-  return join(socketFolder(env), `${hash.slice(0, 12)}.${kind}`);
+  return join(folder, `${hash.slice(0, 12)}.${kind}`);
 }
 
 /** Projects and hosts with the same destination share one master. */
@@ -71,12 +69,7 @@ export function remoteCommand(script: string, args: string[]): string {
   return ['exec /bin/sh -c', ...[DECODE, 'sh', ...[script, ...args].map(encode)].map((word) => `'${word}'`)].join(' ');
 }
 
-export function sshArguments(
-  host: Pick<Host, 'destination'>,
-  env: NodeJS.ProcessEnv,
-  flags: string[],
-  command: string,
-): string[] {
+export function sshArguments(host: Host, env: NodeJS.ProcessEnv, flags: string[], command: string): string[] {
   const options = Object.entries(OPTIONS).map(([name, value]) => `-o${name}=${value}`);
   return [...flags, ...options, '-S', masterSocket(host, env), '--', host.destination, command];
 }
@@ -84,15 +77,10 @@ export function sshArguments(
 /** Has the master take no more calls. It keeps the sessions that it has, and ends with the last of them. */
 export async function retireMaster(host: Host, env: NodeJS.ProcessEnv): Promise<void> {
   const socket = masterSocket(host, env);
-  await run(['ssh', '-O', 'stop', '-S', socket, '--', host.destination], {
-    env,
-    timeoutMs: hostTimeout(CONTROL_TIMEOUT_MS, env),
-  });
+  const timeoutMs = hostTimeout(CONTROL_TIMEOUT_MS, env);
+  await run(['ssh', '-O', 'stop', '-S', socket, '--', host.destination], { env, timeoutMs });
   await rm(socket, { force: true });
 }
-
-/** Linux refuses a single argument above 128 KiB, and ssh's command is one. */
-const MAX_COMMAND_BYTES = 128_000;
 
 interface RemoteProgram {
   command: string[];
@@ -108,11 +96,9 @@ export function inTerminalOn(host: Host, env: NodeJS.ProcessEnv, program: Remote
   const args = [host.path, program.isShell ? 'shell' : 'program', ...variables, '--', ...program.command];
   const command = remoteCommand(RUN_IN_TERMINAL, args);
   if (command.length > MAX_COMMAND_BYTES) {
-    throw new SpinneyError(
-      'too-long',
-      `That prompt or command is too long for a plain session on ${host.name}.`,
-      'Put it in a file there and name the file, or start an isolated session.',
-    );
+    const message = `That prompt or command is too long for a plain session on ${host.name}.`;
+    const hint = 'Put it in a file there and name the file, or start an isolated session.';
+    throw new SpinneyError('too-long', message, hint);
   }
   return ['ssh', ...sshArguments(host, env, ['-tt', '-oLogLevel=ERROR'], command)];
 }

@@ -32,37 +32,8 @@ const LIMITS_MS = {
   lastWords: 1000,
 };
 
-type Wait = keyof typeof LIMITS_MS;
+export type Wait = keyof typeof LIMITS_MS;
 
 export function limitMs(wait: Wait, env: NodeJS.ProcessEnv): number {
   return hostTimeout(LIMITS_MS[wait], env);
-}
-
-/** The limit on what a call is waiting for now. Each one that is set replaces the last. */
-export class TimeLimit {
-  private timer?: NodeJS.Timeout;
-  private isEnded = false;
-
-  constructor(
-    private readonly env: NodeJS.ProcessEnv,
-    private readonly onExpiry: () => void,
-  ) {}
-
-  allow(wait: Wait): void {
-    this.allowUntil(Date.now() + limitMs(wait, this.env));
-  }
-
-  allowUntil(deadline: number): void {
-    this.suspend();
-    if (!this.isEnded) this.timer = setTimeout(this.onExpiry, deadline - Date.now());
-  }
-
-  suspend(): void {
-    clearTimeout(this.timer);
-  }
-
-  end(): void {
-    this.isEnded = true;
-    this.suspend();
-  }
 }

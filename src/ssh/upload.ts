@@ -13,6 +13,18 @@ import type { Host } from './host-list.ts';
 import { type Answers, RemoteScript, type SshOptions } from './remote-script.ts';
 import { RECEIVE_NODE, receiveBuild } from './scripts.ts';
 
+interface BuildFile {
+  /** Within the package. */
+  path: string;
+  mode: number;
+  content: Buffer;
+}
+
+/** What the bundle leaves out, since each holds a binary. */
+const NATIVE_PACKAGES = ['node-pty', '@parcel/watcher'];
+/** Of a package, what runs. */
+const RUNS = /^(package\.json|LICENSE.*)$|\.(js|node)$|spawn-helper$/;
+const NEVER_RUNS = /^(src|scripts|deps|tools|node_modules|third_party)\/|\.test\.js$/;
 const PROGRESS_STEP_PERCENT = 10;
 /** A quick upload is reported once, and a slow one as it goes. */
 const PROGRESS_INTERVAL_MS = 500;
@@ -46,12 +58,11 @@ async function uploadNode(host: Host, file: string, hasGzip: boolean, options: S
   const report = reporter(options, `Node ${process.version} to ${host.name}`, size);
   const script = await RemoteScript.start(host, RECEIVE_NODE, [file, `${size}`, hasGzip ? 'gzip -d' : 'cat'], options);
   const source = createReadStream(process.execPath, { highWaterMark: 256 * 1024 });
-  // If it fails, the call says why.
-  pipeline(source, hasGzip ? createGzip({ level: constants.Z_BEST_SPEED }) : new PassThrough(), script.input).catch(
-    () => {},
-  );
+  const packer = hasGzip ? createGzip({ level: constants.Z_BEST_SPEED }) : new PassThrough();
+  // If it fails, the script says why.
+  pipeline(source, packer, script.input).catch(() => {});
   source.on('data', () => {
-    script.noteProgress();
+    script.allow('silence');
     report(source.bytesRead);
   });
   await script.until('done');
@@ -61,9 +72,8 @@ async function uploadNode(host: Host, file: string, hasGzip: boolean, options: S
 /** A line that lists the files, and then their bytes. */
 function pack(files: BuildFile[]): Promise<Buffer> {
   const list = files.map(({ path, mode, content }) => ({ path, mode, size: content.length }));
-  return promisify(gzip)(
-    Buffer.concat([Buffer.from(`${JSON.stringify(list)}\n`), ...files.map(({ content }) => content)]),
-  );
+  const contents = files.map(({ content }) => content);
+  return promisify(gzip)(Buffer.concat([Buffer.from(`${JSON.stringify(list)}\n`), ...contents]));
 }
 
 /** Puts on a host what START_RELAY found missing. */
@@ -85,19 +95,6 @@ export async function upload(host: Host, found: Answers, options: SshOptions): P
   await script.until('done');
 }
 
-export interface BuildFile {
-  /** Within the package. */
-  path: string;
-  mode: number;
-  content: Buffer;
-}
-
-/** What the bundle leaves out, since each holds a binary. */
-const NATIVE_PACKAGES = ['node-pty', '@parcel/watcher'];
-/** Of a package, what runs. */
-const RUNS = /^(package\.json|LICENSE.*)$|\.(js|node)$|spawn-helper$/;
-const NEVER_RUNS = /^(src|scripts|deps|tools|node_modules|third_party)\/|\.test\.js$/;
-
 function filesUnder(folder: string): string[] {
   return readdirSync(folder, { recursive: true, encoding: 'utf8' }).sort();
 }
@@ -109,14 +106,8 @@ function read(folder: string, file: string, to = ''): BuildFile {
 
 function ownFiles(withCompiledForms: boolean): BuildFile[] {
   const built = filesUnder(join(PACKAGE_FOLDER, 'dist')).filter((file) => withCompiledForms || !file.endsWith('.v8'));
-  const files = [
-    'package.json',
-    'bin/spinney.js',
-    'bin/askpass',
-    'bin/git-shim',
-    'bin/move-guard',
-    ...built.map((file) => `dist/${file}`),
-  ];
+  const programs = ['bin/spinney.js', 'bin/askpass', 'bin/git-shim', 'bin/move-guard'];
+  const files = ['package.json', ...programs, ...built.map((file) => `dist/${file}`)];
   return files.map((file) => read(PACKAGE_FOLDER, file));
 }
 

@@ -1,9 +1,8 @@
 import { appendFileSync, rmSync, statSync } from 'node:fs';
 import { expect } from 'vitest';
 import { type Client, StreamClient } from '../../src/client/client.ts';
-import { dialByPipes } from '../../src/client/connect.ts';
 import { hello } from '../../src/protocol/connection/builds.ts';
-import { requestPipeBeside } from '../../src/protocol/connection/pipes.ts';
+import { dialByPipes, requestPipeBeside } from '../../src/protocol/connection/pipes.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { isRunning, test } from '../support/scenario.ts';

@@ -1,7 +1,6 @@
-import { Option } from 'commander';
 import { withFullNames } from '../../protocol/describe-results.ts';
 import { describeClash, describeStep, type Forecast } from '../../protocol/review.ts';
-import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import { noteFailure } from '../output.ts';
 
 function linesOf({ conflicts, order, unchecked }: Forecast): string[] {
@@ -21,7 +20,7 @@ export const conflicts: CommandSpec<{ exitCode?: boolean } & OnHost> = {
   usage: 'conflicts',
   summary: 'predict merge conflicts and suggest a merge order',
   example: 'spinney conflicts --json',
-  options: [new Option('--exit-code', 'exit with 3 if there is a conflict'), hostOption()],
+  options: [option('--exit-code', 'exit with 3 if there is a conflict'), hostOption()],
   async run(invocation, { options: { exitCode, host } }) {
     const forecast = await invocation.call('conflicts', {}, { host });
     invocation.report(forecast, ...linesOf(withFullNames(forecast)));

@@ -1,6 +1,5 @@
-import { Option } from 'commander';
 import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../protocol/review.ts';
-import { type CommandSpec, parseWholeNumber } from '../command.ts';
+import { type CommandSpec, option, parseWholeNumber } from '../command.ts';
 import { printProgress, printScreen, printWarning } from '../output.ts';
 
 interface Options {
@@ -16,11 +15,11 @@ export const diff: CommandSpec<Options> = {
   summary: "show a session's changes, committed or not (as a patch when piped)",
   example: 'spinney diff fix-login --stat',
   options: [
-    new Option('--stat', 'list only the changed files and the commits'),
-    new Option('--commit <commit>', 'only this commit').conflicts('uncommitted'),
-    new Option('--uncommitted', 'only what it has not committed'),
-    new Option('-U, --unified <lines>', `lines of context (default: ${DEFAULT_CONTEXT})`).argParser(parseWholeNumber),
-    new Option('--color', 'use colour even in a pipe'),
+    option('--stat', 'list only the changed files and the commits'),
+    option('--commit <commit>', 'only this commit').conflicts('uncommitted'),
+    option('--uncommitted', 'only what it has not committed'),
+    option('-U, --unified <lines>', `lines of context (default: ${DEFAULT_CONTEXT})`, parseWholeNumber),
+    option('--color', 'use colour even in a pipe'),
   ],
   async run(invocation, { operands: [session = ''], options: { stat, commit, uncommitted, unified, color } }) {
     const range = { session, only: uncommitted ? UNCOMMITTED : commit, context: unified };

@@ -1,10 +1,9 @@
-import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
 import { describeDiscard } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import { hasWork, listWork } from '../../protocol/sessions.ts';
-import type { CommandSpec } from '../command.ts';
+import { type DiscardResult, hasWork, listWork } from '../../protocol/sessions.ts';
+import { type CommandSpec, option } from '../command.ts';
 import { printProgress } from '../output.ts';
 
 const MAX_LISTED_LINES = 30;
@@ -15,10 +14,8 @@ async function askIfNeeded(client: Client, session: string): Promise<boolean> {
   const { work, isLast } = inspection;
   const name = fullName(inspection);
   if (!work || !isLast || !hasWork(work)) return false;
-  printProgress(
-    `${name} holds work that is not merged:`,
-    ...listWork(work, MAX_LISTED_LINES).map((line) => `  ${line}`),
-  );
+  const lines = listWork(work, MAX_LISTED_LINES).map((line) => `  ${line}`);
+  printProgress(`${name} holds work that is not merged:`, ...lines);
   const { confirm } = await import('../ask.ts');
   if (await confirm('Discard it? [y/n]')) return true;
   throw new SpinneyError('declined', `${name} was not discarded.`, `To land its work instead: spinney merge ${name}`);
@@ -28,18 +25,14 @@ export const discard: CommandSpec<{ yes?: boolean }> = {
   usage: 'discard <name...>',
   summary: 'stop sessions and move their worktrees to the trash',
   example: 'spinney discard fix-login --yes',
-  options: [new Option('-y, --yes', 'do not ask, even if there is unmerged work')],
+  options: [option('-y, --yes', 'do not ask, even if there is unmerged work')],
   async run(invocation, { operands, options: { yes = false } }) {
     const client = await invocation.connect();
     const canAsk = process.stdin.isTTY && process.stderr.isTTY;
-    await invocation.forEach(
-      operands,
-      'discarded',
-      async (session) => {
-        const confirmed = yes || (!!canAsk && (await askIfNeeded(client, session)));
-        return invocation.callUntilInterrupted('discard', { session, confirmed });
-      },
-      (result) => describeDiscard(result, `"spinney undo ${result.undo}"`),
-    );
+    const discardOne = async (session: string): Promise<DiscardResult> => {
+      const confirmed = yes || (!!canAsk && (await askIfNeeded(client, session)));
+      return invocation.callUntilInterrupted('discard', { session, confirmed });
+    };
+    await invocation.forEach(operands, 'discarded', discardOne, (result) => describeDiscard(result));
   },
 };

@@ -1,6 +1,5 @@
 import { qualify } from '../../protocol/host-names.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
-import { formatTable } from '../output.ts';
 
 export const history: CommandSpec<OnHost> = {
   usage: 'history',
@@ -9,7 +8,6 @@ export const history: CommandSpec<OnHost> = {
   options: [hostOption()],
   async run(invocation, { options: { host } }) {
     const result = await invocation.call('history', {}, { host });
-    if (result.entries.length === 0) return invocation.report(result, 'The trash is empty.');
     const rows = result.entries.map(({ id, name, cause, time, summary, merge }) => [
       id,
       qualify(host, name),
@@ -17,6 +15,6 @@ export const history: CommandSpec<OnHost> = {
       new Date(time).toLocaleString(),
       summary,
     ]);
-    invocation.report(result, ...formatTable([['ID', 'NAME', 'WHAT', 'WHEN', 'CONTENT'], ...rows]));
+    invocation.reportTable(result, ['ID', 'NAME', 'WHAT', 'WHEN', 'CONTENT'], rows, 'The trash is empty.');
   },
 };

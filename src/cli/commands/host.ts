@@ -10,10 +10,10 @@ export const host: CommandSpec = {
   example: 'spinney host add box me@server:/srv/shop',
   async run(invocation, { operands: [action = '', ...operands] }) {
     const [name = '', address = ''] = operands;
-    const actions = await import('../host-actions.ts');
     // Spinney runs these itself: one for ssh, and the others on a host.
-    if (action === 'askpass') return actions.askpass();
-    if (action === 'relay' || action === 'relay-if-running') return actions.runRelay(name, address, action === 'relay');
+    if (action === 'askpass') return (await import('../../ssh/askpass.ts')).putQuestion(process.env);
+    const actions = await import('../host-actions.ts');
+    if (action === 'relay' || action === 'relay-if-running') return actions.runRelay(name, action === 'relay');
 
     if (!Object.hasOwn(ACTIONS, action)) {
       throw new SpinneyError('usage', `"spinney host" cannot "${action}".`, 'Use "add", "ls", "check" or "rm".');

@@ -3,14 +3,12 @@ import { describeBranch, describeCounts, describeDirt } from '../../protocol/des
 import { fullName, qualify } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
-import { formatTable, printLines, printWarning } from '../output.ts';
+import { printWarning } from '../output.ts';
 
 function rowOf(session: SessionInfo): string[] {
   const { host, state, exitCode, agent, isolated, locked, problem, offline } = session;
-  const rivals = [
-    ...(session.conflictsWithTarget ? [session.target] : []),
-    ...session.conflictsWith.map((name) => qualify(host, name)),
-  ];
+  const rivals = session.conflictsWith.map((name) => qualify(host, name));
+  if (session.conflictsWithTarget) rivals.unshift(session.target ?? '');
   const clash = rivals.length > 0 && `conflicts with ${rivals.join(', ')}`;
   const status = [describeDirt(session), describeCounts(session), locked && 'locked', clash].filter(Boolean).join(' ');
   const known = state === 'exited' ? `${state} ${exitCode}` : state;
@@ -32,8 +30,7 @@ export const ls: CommandSpec<OnHost> = {
     const result: Listing = await invocation.call('list', {}, { host });
     for (const { name, detail } of result.hosts?.filter(({ state }) => state === 'offline') ?? [])
       printWarning(`${name} is offline. ${detail} To try longer: spinney ls --host ${name}`);
-    if (invocation.json || result.sessions.length === 0)
-      return invocation.report(result, 'No sessions. Start one with: spinney new');
-    printLines(...formatTable([['NAME', 'STATE', 'AGENT', 'BRANCH', 'STATUS'], ...result.sessions.map(rowOf)]));
+    const header = ['NAME', 'STATE', 'AGENT', 'BRANCH', 'STATUS'];
+    invocation.reportTable(result, header, result.sessions.map(rowOf), 'No sessions. Start one with: spinney new');
   },
 };

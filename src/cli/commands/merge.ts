@@ -1,38 +1,25 @@
-import { Option } from 'commander';
 import type { Client } from '../../client/client.ts';
 import type { Params } from '../../protocol/api.ts';
 import { describeMerge, summariseQueue } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import type { MergeResult, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
-import type { CommandSpec } from '../command.ts';
+import type { MergeOptions, MergeResult, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
+import { type CommandSpec, option } from '../command.ts';
 import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
 
-interface Options {
-  strategy?: Strategy;
-  into?: string;
-  message?: string;
-  keep?: boolean;
-  withLarge?: boolean;
-  withBase?: boolean;
-  check: boolean;
-}
+const STRATEGIES: Strategy[] = ['merge', 'squash', 'rebase'];
 
-export const merge: CommandSpec<Options> = {
+export const merge: CommandSpec<MergeOptions & { check: boolean }> = {
   usage: 'merge <name...>',
   summary: "check and merge sessions' work, committed or not, then clean up",
   example: 'spinney merge fix-login api-tests --strategy squash',
   options: [
-    new Option('--strategy <how>', 'how to merge (default: the mergeStrategy setting)').choices([
-      'merge',
-      'squash',
-      'rebase',
-    ]),
-    new Option('--into <branch>', "merge into this branch, not the session's target"),
-    new Option('-m, --message <text>', 'the message of the merge commit, or of the squash'),
-    new Option('--keep', 'keep the session and its worktree'),
-    new Option('--with-large', 'include files and folders that are too large for review'),
-    new Option('--with-base', 'also merge the commits that the session started from'),
-    new Option('--no-check', 'do not run checkCommand'),
+    option('--strategy <how>', 'how to merge (default: the mergeStrategy setting)').choices(STRATEGIES),
+    option('--into <branch>', "merge into this branch, not the session's target"),
+    option('-m, --message <text>', 'the message of the merge commit, or of the squash'),
+    option('--keep', 'keep the session and its worktree'),
+    option('--with-large', 'include files and folders that are too large for review'),
+    option('--with-base', 'also merge the commits that the session started from'),
+    option('--no-check', 'do not run checkCommand'),
   ],
   async run(invocation, { operands: sessions, options }) {
     const { strategy, into, message, keep, withLarge, withBase, check } = options;

@@ -1,9 +1,9 @@
-import { Option } from 'commander';
+import type { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
-import { type Arguments, type CommandSpec, hostOption, type OnHost, parseWholeNumber } from '../command.ts';
+import { type Arguments, type CommandSpec, hostOption, type OnHost, option, parseWholeNumber } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 
 export interface SessionOptions extends OnHost {
@@ -21,15 +21,15 @@ export interface SessionOptions extends OnHost {
 
 export function sessionOptions(): Option[] {
   return [
-    new Option('--agent <agent>', 'claude, codex, gemini, shell, or one from the settings'),
-    new Option('--prompt <text>', "the agent's first prompt"),
-    new Option('--from <ref>', 'start from this branch, tag or commit').conflicts('in'),
-    new Option('--fetch', 'fetch from the remote first').conflicts('in'),
-    new Option('--no-setup', 'skip copying files, installing dependencies and setupCommand'),
-    new Option('--in <session>', "share that session's worktree"),
-    new Option('--scrollback <lines>', 'lines of history to keep').argParser(parseWholeNumber),
+    option('--agent <agent>', 'claude, codex, gemini, shell, or one from the settings'),
+    option('--prompt <text>', "the agent's first prompt"),
+    option('--from <ref>', 'start from this branch, tag or commit').conflicts('in'),
+    option('--fetch', 'fetch from the remote first').conflicts('in'),
+    option('--no-setup', 'skip copying files, installing dependencies and setupCommand'),
+    option('--in <session>', "share that session's worktree"),
+    option('--scrollback <lines>', 'lines of history to keep', parseWholeNumber),
     hostOption('start it on that host'),
-    new Option('--no-worktree', 'run in the main checkout, without a worktree').conflicts(['from', 'in']),
+    option('--no-worktree', 'run in the main checkout, without a worktree').conflicts(['from', 'in']),
   ];
 }
 

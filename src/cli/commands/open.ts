@@ -12,11 +12,8 @@ export async function prepareToOpen(
 ): Promise<(opening: Omit<Opening, 'subfolder'>) => Promise<void>> {
   const { project, subfolder } = await invocation.locate();
   if (process.env.SPINNEY_PROJECT === project.root) {
-    throw new SpinneyError(
-      'nested',
-      "This is one of the project's own panes, and the UI cannot show itself.",
-      'Use a command such as "spinney new" here, or open the UI in another terminal.',
-    );
+    const hint = 'Use a command such as "spinney new" here, or open the UI in another terminal.';
+    throw new SpinneyError('nested', "This is one of the project's own panes, and the UI cannot show itself.", hint);
   }
   const { prepareUi } = await import('../../tui/run.ts');
   const runUi = await prepareUi(project, process.env);
@@ -47,12 +44,9 @@ export const open: CommandSpec<SessionOptions & { open?: string | true }> = {
   async run(invocation, args) {
     const { open, host } = args.options;
     const params = await sessionParams(invocation, open === true ? undefined : open, args);
-    if (
-      !open &&
-      Object.entries({ ...params, host }).some(([key, value]) => key !== 'subfolder' && value !== undefined)
-    ) {
+    const { subfolder: _, ...given } = { ...params, host };
+    if (!open && Object.values(given).some((value) => value !== undefined))
       throw new SpinneyError('usage', 'Those options describe a new session.', 'Add -w, or use: spinney new');
-    }
     const openUi = await prepareToOpen(invocation);
     const focus = open ? (await invocation.call('new', { ...params, reopen: true }, { host })).id : undefined;
     await openUi({ focus });

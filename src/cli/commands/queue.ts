@@ -1,9 +1,8 @@
-import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import { describeMerge, describeQueueItem, summariseQueue } from '../../protocol/describe-results.ts';
 import { bare, fullName, hostOf, qualify } from '../../protocol/host-names.ts';
 import type { QueueItem, QueueState } from '../../protocol/methods/landing.ts';
-import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { formatTable, noteFailure } from '../output.ts';
 
@@ -15,11 +14,8 @@ function requireItem({ items }: QueueState, name: string): QueueItem {
   const item = items.findLast((each) => fullName(each) === name || each.session === name);
   if (item) return item;
   const host = hostOf(name);
-  throw new SpinneyError(
-    'not-queued',
-    `${name} is not in the merge queue.`,
-    `See what is: spinney queue${host ? ` --host ${host}` : ''}`,
-  );
+  const hint = `See what is: spinney queue${host ? ` --host ${host}` : ''}`;
+  throw new SpinneyError('not-queued', `${name} is not in the merge queue.`, hint);
 }
 
 function showAll(invocation: Invocation, state: QueueState): void {
@@ -31,11 +27,8 @@ function showAll(invocation: Invocation, state: QueueState): void {
 async function showOne(invocation: Invocation, item: QueueItem): Promise<void> {
   const { lines } = await invocation.call('queueOutput', { item: item.id });
   const shown = lines.length > 0 ? lines : (item.error?.details ?? []);
-  invocation.report(
-    { ...item, output: lines },
-    ...shown,
-    wordsFor(item) || `${fullName(item)}: ${describeQueueItem(item)}`,
-  );
+  const outcome = wordsFor(item) || `${fullName(item)}: ${describeQueueItem(item)}`;
+  invocation.report({ ...item, output: lines }, ...shown, outcome);
 }
 
 async function askAgent(invocation: Invocation, item: QueueItem): Promise<void> {
@@ -49,9 +42,9 @@ export const queue: CommandSpec<{ wait?: boolean; cancel?: boolean; ask?: boolea
   summary: "show the merge queue, or the output of one session's merge",
   example: 'spinney queue api-tests --ask',
   options: [
-    new Option('--wait', 'wait for the queue to finish, and exit as "merge" would'),
-    new Option('--cancel', "cancel this session's merge, or all unfinished merges"),
-    new Option('--ask', "send that session's conflict or failure to its agent").conflicts('cancel'),
+    option('--wait', 'wait for the queue to finish, and exit as "merge" would'),
+    option('--cancel', "cancel this session's merge, or all unfinished merges"),
+    option('--ask', "send that session's conflict or failure to its agent").conflicts('cancel'),
     hostOption(),
   ],
   async run(invocation, { operands: [given], options: { wait, cancel, ask, ...options } }) {

@@ -1,10 +1,9 @@
-import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { hostOf, qualify } from '../../protocol/host-names.ts';
 import type { Contender } from '../../protocol/methods/tasks.ts';
 import { describeCheck } from '../../protocol/task-reports.ts';
-import { type CommandSpec, hostOption, type OnHost, parseCount, parseTimeLimit } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost, option, parseCount, parseTimeLimit } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printProgress } from '../output.ts';
 import { reportFailures, stoppable, taskTable, withProgress } from '../tasks.ts';
@@ -29,30 +28,23 @@ export const race: CommandSpec<Options> = {
   summary: 'give one prompt to several agents, and compare their work',
   example: 'spinney race --prompt "Speed up the search" --agent claude --agent codex -n 4 --ui',
   options: [
-    new Option('--prompt <text>', 'the task for every agent').makeOptionMandatory(),
-    new Option('--agent <agent>', 'an agent to enter; repeat it for several').argParser<string[]>((agent, all = []) => [
-      ...all,
-      agent,
-    ]),
-    new Option('-n <count>', `how many sessions to start (default: one per agent, or ${DEFAULT_COUNT})`).argParser(
-      parseCount,
-    ),
-    new Option('--name <stem>', 'call them STEM-1, STEM-2 and so on'),
-    new Option('--from <ref>', 'start from this branch, tag or commit'),
-    new Option('--timeout <seconds>', 'stop each after this long').argParser(parseTimeLimit),
-    new Option('--no-check', 'do not run checkCommand'),
-    new Option('--ui', 'open the comparison in the UI afterwards').conflicts('json'),
+    option('--prompt <text>', 'the task for every agent').makeOptionMandatory(),
+    option<string[]>('--agent <agent>', 'an agent to enter; repeat it for several', (one, all = []) => [...all, one]),
+    option('-n <count>', `how many sessions to start (default: one per agent, or ${DEFAULT_COUNT})`, parseCount),
+    option('--name <stem>', 'call them STEM-1, STEM-2 and so on'),
+    option('--from <ref>', 'start from this branch, tag or commit'),
+    option('--timeout <seconds>', 'stop each after this long', parseTimeLimit),
+    option('--no-check', 'do not run checkCommand'),
+    option('--ui', 'open the comparison in the UI afterwards').conflicts('json'),
     hostOption('run them on that host'),
   ],
   async run(invocation, { options: { prompt, agent: agents = [], n, name, from, timeout, check, ui, host } }) {
     const count = n ?? (agents.length > 1 ? agents.length : DEFAULT_COUNT);
     if (prompt.trim() === '') throw new SpinneyError('usage', 'The prompt is empty.', 'Say what each is to do.');
-    if (count < agents.length)
-      throw new SpinneyError(
-        'usage',
-        `-n ${count} is too few for ${agents.length} agents.`,
-        'Raise it, or leave it out.',
-      );
+    if (count < agents.length) {
+      const message = `-n ${count} is too few for ${agents.length} agents.`;
+      throw new SpinneyError('usage', message, 'Raise it, or leave it out.');
+    }
     const openUi = ui ? await prepareToOpen(invocation) : undefined;
     const { subfolder } = await invocation.locate();
     const params = { prompt, agents, count, name, from, subfolder, timeoutSeconds: timeout, noCheck: !check };
@@ -62,15 +54,14 @@ export const race: CommandSpec<Options> = {
 };
 
 /** Returns the best contender's id, if there is anything to compare. One good contender makes the race a success. */
-export async function runRace(
+async function runRace(
   invocation: Invocation,
   host: string | null,
   params: Params<'race'>,
 ): Promise<string | undefined> {
   const client = await invocation.connect();
-  const { result: race, signalCode } = await withProgress(client, () =>
-    stoppable(client, [host], client.call('race', params, { host })),
-  );
+  const start = () => stoppable(client, [host], client.call('race', params, { host }));
+  const { result: race, signalCode } = await withProgress(client, start);
   const { contenders, checkCommand } = race;
   const columns: Record<string, (contender: Contender) => string> = { AGENT: ({ agent }) => agent ?? '' };
   if (checkCommand !== null) columns.CHECK = (contender) => describeCheck(contender).replace(/^check /, '');
@@ -85,10 +76,7 @@ export async function runRace(
   else noteFailure({ code: 'no-winner' });
 
   const first = contenders.find(({ kept }) => kept);
-  printProgress(
-    first
-      ? 'To compare them and pick the winner, run "spinney": the prefix key, then R.'
-      : `None of them changed anything. To read what one said: spinney capture ${qualify(host, 'NAME')}`,
-  );
+  if (first) printProgress('To compare them and pick the winner, run "spinney": the prefix key, then R.');
+  else printProgress(`None of them changed anything. To read what one said: spinney capture ${qualify(host, 'NAME')}`);
   return signalCode ? undefined : (first?.id ?? undefined);
 }

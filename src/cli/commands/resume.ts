@@ -1,8 +1,7 @@
-import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
-import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import { printProgress } from '../output.ts';
 import { describeStart } from './new.ts';
 
@@ -11,8 +10,8 @@ export const resume: CommandSpec<{ all?: boolean; prompt?: string } & OnHost> = 
   summary: 'restart an ended session and continue its conversation',
   example: 'spinney resume --all',
   options: [
-    new Option('--all', 'resume every stopped session'),
-    new Option('--prompt <text>', "the agent's next prompt"),
+    option('--all', 'resume every stopped session'),
+    option('--prompt <text>', "the agent's next prompt"),
     hostOption(),
   ],
   async run(invocation, { operands, options: { all = false, prompt, host } }) {

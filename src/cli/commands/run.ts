@@ -1,11 +1,10 @@
 import { fstatSync } from 'node:fs';
-import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
 import { fullName, hostOf } from '../../protocol/host-names.ts';
 import type { TaskReport } from '../../protocol/methods/tasks.ts';
 import { describeSize } from '../../protocol/task-reports.ts';
-import { type CommandSpec, hostOption, parseTimeLimit } from '../command.ts';
+import { type CommandSpec, hostOption, option, parseTimeLimit } from '../command.ts';
 import { printError, printJson, printProgress } from '../output.ts';
 import { printRefusals, stoppable } from '../tasks.ts';
 import { type SessionOptions, sessionParams } from './new.ts';
@@ -34,30 +33,22 @@ function printEnd(report: TaskReport, timeout?: number): void {
   );
 }
 
-function outputLost(name: string, exitCode: number | null): SpinneyError {
-  return new SpinneyError(
-    'output-lost',
-    `${name} ended with code ${exitCode}, but part of its output was lost while the link was down.`,
-    `Read the end of it: spinney capture ${name} --history`,
-  );
-}
-
 export const run: CommandSpec<Options> = {
   usage: 'run',
   summary: 'run a command or a prompt to completion in a temporary worktree',
   example: 'spinney run --agent claude --prompt "Add tests for src/cart.ts" --json',
   options: [
-    new Option('--isolation <kind>', '"none" runs in the current checkout, without a new worktree')
+    option('--isolation <kind>', '"none" runs in the current checkout, without a new worktree')
       .choices(['worktree', 'none'])
       .default('worktree'),
-    new Option('--name <name>', "the session's name"),
-    new Option('--agent <agent>', 'claude, codex, gemini, or one from the settings'),
-    new Option('--prompt <text>', "the agent's task"),
-    new Option('--from <ref>', 'start from this branch, tag or commit'),
-    new Option('--timeout <seconds>', 'stop it after this long, with exit code 124').argParser(parseTimeLimit),
-    new Option('--no-setup', 'skip copying files, installing dependencies and setupCommand'),
-    new Option('--stdin', 'pass stdin to the task (the default for a command, unless stdin is a terminal)'),
-    new Option('--no-stdin', 'leave stdin unread'),
+    option('--name <name>', "the session's name"),
+    option('--agent <agent>', 'claude, codex, gemini, or one from the settings'),
+    option('--prompt <text>', "the agent's task"),
+    option('--from <ref>', 'start from this branch, tag or commit'),
+    option('--timeout <seconds>', 'stop it after this long, with exit code 124', parseTimeLimit),
+    option('--no-setup', 'skip copying files, installing dependencies and setupCommand'),
+    option('--stdin', 'pass stdin to the task (the default for a command, unless stdin is a terminal)'),
+    option('--no-stdin', 'leave stdin unread'),
     hostOption('run it on that host'),
   ],
   takesProgram: true,
@@ -81,27 +72,28 @@ export const run: CommandSpec<Options> = {
     const order = { name, agent, prompt, command, from, plain, noSetup, subfolder, timeoutSeconds: timeout };
     const running = client.call('run', { ...order, hasInput, isJoined }, { host });
     if (hasInput) void forwardInput(client, host);
-    const { result, signalCode } = await stoppable(client, [host], running).finally(
-      () => hasInput && process.stdin.destroy(),
-    );
+    const stopReading = () => hasInput && process.stdin.destroy();
+    const { result, signalCode } = await stoppable(client, [host], running).finally(stopReading);
 
     const exitCode = (result.status === 'stopped' && signalCode) || result.exitCode;
     if (invocation.json) printJson({ ...result, exitCode });
     else printEnd(result, timeout);
     process.exitCode = result.error?.code === 'refused' ? 1 : (exitCode ?? 1);
     // Whoever reads the output must not take it for whole. With --json, that is in the result.
-    if (hasGap && !invocation.json) throw outputLost(fullName(result), exitCode);
+    if (!hasGap || invocation.json) return;
+    const message = `${fullName(result)} ended with code ${exitCode}, but part of its output was lost while the link was down.`;
+    throw new SpinneyError('output-lost', message, `Read the end of it: spinney capture ${fullName(result)} --history`);
   },
 };
 
 /** As in a terminal, or after `2>&1`. */
-export function outputsAreJoined(): boolean {
+function outputsAreJoined(): boolean {
   const [out, error] = [fstatSync(1), fstatSync(2)];
   return out.dev === error.dev && out.ino === error.ino && out.ino !== 0;
 }
 
 /** Passes a task's bytes on as they are. The server sends more only as these are taken. */
-export function forwardOutput(client: Client, host: string | null, allToStderr: boolean): void {
+function forwardOutput(client: Client, host: string | null, allToStderr: boolean): void {
   // Each write hears of its own failure.
   process.stderr.on('error', () => {});
   client.on('taskOutput', ({ stream, base64 }) => {
@@ -113,7 +105,7 @@ export function forwardOutput(client: Client, host: string | null, allToStderr: 
 }
 
 /** Resolves when stdin has ended, or the task takes no more. */
-export async function forwardInput(client: Client, host: string | null): Promise<void> {
+async function forwardInput(client: Client, host: string | null): Promise<void> {
   let sent = 0;
   try {
     for await (const bytes of process.stdin) {

@@ -4,8 +4,6 @@ import { logFile } from '../../protocol/connection/claim.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 
-const NOT_RUNNING = 'No server is running for this project.';
-
 /** Only a plain refusal counts. A server that cannot answer can still be stopped. */
 async function requireAllowed(stateDir: string): Promise<void> {
   const client = await connectIfRunning(stateDir, process.env).catch(() => undefined);
@@ -18,22 +16,26 @@ async function requireAllowed(stateDir: string): Promise<void> {
   }
 }
 
-async function onHost(invocation: Invocation, host: string, stop: boolean): Promise<void> {
-  const found = await invocation.call('server', { stop }, { host }).catch((error: unknown) => {
+/** With `isDistant`, its process cannot be seen from here. */
+type Status = { running: boolean; pid: number | null; socket: string | null; log: string | null; isDistant?: boolean };
+
+async function askHere(invocation: Invocation, stop: boolean): Promise<Status> {
+  const { project } = await invocation.locate();
+  const claim = await runningServer(project);
+  if (claim && stop && process.env.SPINNEY_SESSION_ID) await requireAllowed(project.stateDir);
+  if (claim && stop) await stopServer(claim, project.stateDir);
+  const { pid = null, socket = null, isNear = true } = claim ?? {};
+  return { running: !!claim, pid, socket, log: logFile(project.stateDir), isDistant: !isNear };
+}
+
+async function askHost(invocation: Invocation, host: string, stop: boolean): Promise<Status> {
+  try {
+    return { running: true, ...(await invocation.call('server', { stop }, { host })) };
+  } catch (error) {
     // The relay says this too when it may start no server and finds none.
     if (reportOf(error).code !== 'not-installed') throw error;
-  });
-  const none = `No server is running on ${host}.`;
-  if (stop) {
-    const said = found ? `The server on ${host} has stopped. All worktrees are kept.` : none;
-    return invocation.report({ stopped: !!found, host }, said);
+    return { running: false, pid: null, socket: null, log: null };
   }
-  invocation.report(
-    { running: !!found, pid: null, socket: null, log: null, ...found, host },
-    ...(found
-      ? [`Running on ${host} as process ${found.pid}`, `Socket: ${found.socket}`, `Log: ${found.log}`]
-      : [none]),
-  );
 }
 
 /** On this machine, neither action starts a server, and both work whatever build is running. */
@@ -43,27 +45,16 @@ export const server: CommandSpec<OnHost> = {
   example: 'spinney server status',
   options: [hostOption("act on this host's server")],
   async run(invocation, { operands: [action], options: { host } }) {
-    if (action !== 'status' && action !== 'stop') {
+    if (action !== 'status' && action !== 'stop')
       throw new SpinneyError('usage', `"spinney server" cannot "${action}".`, 'Use "status" or "stop".');
-    }
-    if (host !== undefined) return onHost(invocation, host, action === 'stop');
-    const { project } = await invocation.locate();
-    const claim = await runningServer(project);
-    if (action === 'stop') {
-      if (claim && process.env.SPINNEY_SESSION_ID) await requireAllowed(project.stateDir);
-      if (claim) await stopServer(claim, project.stateDir);
-      return invocation.report(
-        { stopped: !!claim },
-        claim ? 'The server has stopped. All worktrees are kept.' : NOT_RUNNING,
-      );
-    }
-    const log = logFile(project.stateDir);
-    const where = claim && !claim.isNear ? ' of another PID namespace' : '';
-    invocation.report(
-      { running: !!claim, pid: claim?.pid ?? null, socket: claim?.socket ?? null, log },
-      ...(claim
-        ? [`Running as process ${claim.pid}${where}`, `Socket: ${claim.socket}`, `Log: ${log}`]
-        : [NOT_RUNNING]),
-    );
+    const stop = action === 'stop';
+    const asking = host === undefined ? askHere(invocation, stop) : askHost(invocation, host, stop);
+    const { isDistant, ...status } = await asking;
+    const result = { ...(stop ? { stopped: status.running } : status), host };
+    const on = host === undefined ? '' : ` on ${host}`;
+    if (!status.running) return invocation.report(result, `No server is running${on || ' for this project'}.`);
+    if (stop) return invocation.report(result, `The server${on} has stopped. All worktrees are kept.`);
+    const headline = `Running${on} as process ${status.pid}${isDistant ? ' of another PID namespace' : ''}`;
+    invocation.report(result, headline, `Socket: ${status.socket}`, `Log: ${status.log}`);
   },
 };

@@ -1,6 +1,5 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
-import { Option } from 'commander';
 import { sortBy, uniq } from 'es-toolkit';
 import { errnoOf, reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
@@ -11,10 +10,10 @@ import { summariseQueue } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { PlannedTask, TaskReport } from '../../protocol/methods/tasks.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
-import { type CommandSpec, hostOption, type OnHost, parseCount } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost, option, parseCount } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printJson, printLines, printProgress } from '../output.ts';
-import { countStatuses, reportFailures, stoppable, taskTable, withProgress } from '../tasks.ts';
+import { countStatuses, reportFailures, type Stoppable, stoppable, taskTable, withProgress } from '../tasks.ts';
 import { type Landing, mergeAll, printMergeProgress, splitLandings } from './merge.ts';
 
 const DEFAULT_JOBS = 4;
@@ -34,48 +33,39 @@ async function readSwarm(file: string): Promise<string> {
   }
 }
 
-async function stopAbandoned(invocation: Invocation, host?: string): Promise<void> {
-  const result = await invocation.call('stopTasks', { abandoned: true }, { host });
-  const said = result.stopped > 0 ? `Stopped ${result.stopped}. All work is kept.` : 'Nothing was left running.';
-  invocation.report(result, said);
-}
-
 export const swarm: CommandSpec<{ jobs: number; merge?: boolean; check?: boolean; stop?: boolean } & OnHost> = {
   usage: 'swarm [file]',
   summary: 'run the tasks in a YAML or JSON file in parallel',
   example: 'spinney swarm tasks.yaml --jobs 10 --merge',
   options: [
-    new Option('-j, --jobs <count>', 'how many tasks run at once on each machine')
-      .argParser(parseCount)
-      .default(DEFAULT_JOBS),
-    new Option('--merge', 'merge the tasks that succeed'),
-    new Option('--check', 'validate the file and run nothing').conflicts('merge'),
-    new Option('--stop', 'stop runs, swarms and races whose spinney command is no longer running').conflicts([
+    option('-j, --jobs <count>', 'how many tasks run at once on each machine', parseCount).default(DEFAULT_JOBS),
+    option('--merge', 'merge the tasks that succeed'),
+    option('--check', 'validate the file and run nothing').conflicts('merge'),
+    option('--stop', 'stop runs, swarms and races whose spinney command is no longer running').conflicts([
       'merge',
       'check',
     ]),
     hostOption('the host for tasks that do not name one'),
   ],
   async run(invocation, { operands: [path], options: { jobs, merge = false, check, stop, host } }) {
-    if (stop && path === undefined) return stopAbandoned(invocation, host);
+    if (stop && path === undefined) {
+      const result = await invocation.call('stopTasks', { abandoned: true }, { host });
+      const said = result.stopped > 0 ? `Stopped ${result.stopped}. All work is kept.` : 'Nothing was left running.';
+      return invocation.report(result, said);
+    }
     if (stop || path === undefined)
       throw new SpinneyError('usage', 'Give either a file of tasks or --stop.', 'As in: spinney swarm tasks.yaml');
     const params = { file: path === '-' ? 'stdin' : path, source: await readSwarm(path), jobs };
-    if (!check) return runSwarm(invocation, params, { merge, host });
     const client = await invocation.connect();
-    const plan = await checkShares(client, await placeSwarm(client, params, host));
+    const placed = await placeSwarm(client, params, host);
+    if (!check) return runSwarm(invocation, client, placed, merge);
+    const plan = await checkShares(client, placed);
     invocation.report({ plan }, `${params.file} is in order: ${plural(plan.length, 'task')}.`);
   },
 };
 
-export async function runSwarm(
-  invocation: Invocation,
-  params: Params<'swarm'>,
-  { merge, host }: { merge: boolean; host?: string },
-): Promise<void> {
+async function runSwarm(invocation: Invocation, client: Client, placed: Placed, merge: boolean): Promise<void> {
   const { json } = invocation;
-  const client = await invocation.connect();
-  const placed = await placeSwarm(client, params, host);
   const { result: tasks, signalCode } = await withProgress(client, () => runShares(client, placed));
   process.exitCode = signalCode;
   if (!json) printLines(...taskTable(tasks));
@@ -84,7 +74,7 @@ export async function runSwarm(
 
   const ready = tasks.filter(({ status, kept, files }) => status === 'succeeded' && kept && files.length > 0);
   const merges = merge && !signalCode && ready.length > 0;
-  const landings = merges ? await land(invocation, ready) : [];
+  const landings = merges ? await land(invocation, client, ready) : [];
   if (json) {
     const { merged, failed: unmerged } = splitLandings(landings);
     printJson({ tasks, ...(merge && { merged, unmerged }) });
@@ -93,15 +83,11 @@ export async function runSwarm(
   }
 }
 
-async function land(invocation: Invocation, tasks: TaskReport[]): Promise<Landing[]> {
+async function land(invocation: Invocation, client: Client, tasks: TaskReport[]): Promise<Landing[]> {
   try {
-    const items = await mergeAll(
-      await invocation.connect(),
-      { sessions: tasks.map(({ id, name }) => id ?? name) },
-      (item) => {
-        if (!item.error || !invocation.json) printMergeProgress(item, printProgress);
-      },
-    );
+    const items = await mergeAll(client, { sessions: tasks.map(({ id, name }) => id ?? name) }, (item) => {
+      if (!item.error || !invocation.json) printMergeProgress(item, printProgress);
+    });
     printProgress(summariseQueue(items));
     return items;
   } catch (thrown) {
@@ -131,18 +117,14 @@ export async function placeSwarm(fleet: Fleet, params: Params<'swarm'>, fallback
 }
 
 /** Each machine checks its own tasks. */
-export async function checkShares(client: Client, { shares, plan }: Placed): Promise<PlannedTask[]> {
-  const checked = await Promise.all(
-    [...shares].map(([host, params]) => client.call('swarm', { ...params, check: true }, { host })),
-  );
+async function checkShares(client: Client, { shares, plan }: Placed): Promise<PlannedTask[]> {
+  const checks = [...shares].map(([host, params]) => client.call('swarm', { ...params, check: true }, { host }));
+  const checked = await Promise.all(checks);
   return plan ?? checked.flatMap((share) => share.plan);
 }
 
 /** Nothing starts unless every machine finds its share in order. After that, one that fails takes only its own tasks. */
-export async function runShares(
-  client: Client,
-  placed: Placed,
-): Promise<{ result: TaskReport[]; signalCode?: number }> {
+async function runShares(client: Client, placed: Placed): Promise<Stoppable<TaskReport[]>> {
   const { shares, plan = [] } = placed;
   if (shares.size > 1) await checkShares(client, placed);
   const latest = new Map<string, TaskReport>();

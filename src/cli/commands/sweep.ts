@@ -1,6 +1,5 @@
-import { Option } from 'commander';
 import { qualify } from '../../protocol/host-names.ts';
-import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
+import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import { formatTable } from '../output.ts';
 
 function formatBytes(bytes: number): string {
@@ -12,7 +11,7 @@ export const sweep: CommandSpec<{ dryRun?: boolean } & OnHost> = {
   usage: 'sweep',
   summary: 'remove unused worktrees that hold no work, and delete expired trash',
   example: 'spinney sweep --dry-run',
-  options: [new Option('--dry-run', 'list what would be removed, and change nothing'), hostOption()],
+  options: [option('--dry-run', 'list what would be removed, and change nothing'), hostOption()],
   async run(invocation, { options: { dryRun, host } }) {
     const result = await invocation.callUntilInterrupted('sweep', { dryRun }, { host });
     if (result.items.length === 0) return invocation.report(result, 'There is nothing to sweep.');

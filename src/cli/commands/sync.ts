@@ -1,8 +1,7 @@
-import { Option } from 'commander';
 import { errorFrom } from '../../base/errors.ts';
 import { describeSync } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import type { CommandSpec } from '../command.ts';
+import { type CommandSpec, option } from '../command.ts';
 import { noteFailure, printJson } from '../output.ts';
 
 export const sync: CommandSpec<{ from?: string; message?: string; ask?: boolean }> = {
@@ -10,9 +9,9 @@ export const sync: CommandSpec<{ from?: string; message?: string; ask?: boolean 
   summary: "merge the target branch into a session's worktree",
   example: 'spinney sync fix-login --ask',
   options: [
-    new Option('--ask', 'on a conflict, ask its agent to resolve it'),
-    new Option('--from <branch>', "merge this branch, not the session's target"),
-    new Option('-m, --message <text>', 'the message for its uncommitted work, which is committed first'),
+    option('--ask', 'on a conflict, ask its agent to resolve it'),
+    option('--from <branch>', "merge this branch, not the session's target"),
+    option('-m, --message <text>', 'the message for its uncommitted work, which is committed first'),
   ],
   async run(invocation, { operands: [session = ''], options: { from, message, ask } }) {
     const result = await invocation.callUntilInterrupted('sync', { session, from, message, ask });

@@ -1,23 +1,22 @@
-import { Option } from 'commander';
 import { reportOf } from '../../base/errors.ts';
+import type { Params } from '../../protocol/api.ts';
 import { describeUndo } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { UndoResult } from '../../protocol/methods/landing.ts';
 import { hasEnded } from '../../protocol/sessions.ts';
-import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
-import type { Invocation } from '../invocation.ts';
+import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import { printWarning } from '../output.ts';
 
+type Undo = (merge: Params<'undo'>['merge']) => Promise<UndoResult>;
+
 /** A worktree that is asked for by its id comes back even if its merge has to stay. */
-async function takeBack(invocation: Invocation, id: string | undefined, aim: OnHost): Promise<UndoResult> {
+async function takeBack(undoWith: Undo, id?: string): Promise<UndoResult> {
   try {
-    return await invocation.callUntilInterrupted('undo', { id, merge: 'take-back' }, aim);
+    return await undoWith('take-back');
   } catch (error) {
     const { code, message, hint } = reportOf(error);
     if (code !== 'target-moved' || !id) throw error;
-    const result = await invocation
-      .callUntilInterrupted('undo', { id, merge: 'leave' }, aim)
-      .catch(() => Promise.reject(error));
+    const result = await undoWith('leave').catch(() => Promise.reject(error));
     printWarning(message, hint);
     return result;
   }
@@ -28,15 +27,14 @@ export const undo: CommandSpec<{ revert?: boolean; worktreeOnly?: boolean } & On
   summary: 'undo the last merge or discard, or an entry from "spinney history"',
   example: 'spinney undo',
   options: [
-    new Option('--revert', 'add a commit that reverts the merge, instead of moving the branch back'),
-    new Option('--worktree-only', 'restore the worktree and leave the merge in place').conflicts('revert'),
+    option('--revert', 'add a commit that reverts the merge, instead of moving the branch back'),
+    option('--worktree-only', 'restore the worktree and leave the merge in place').conflicts('revert'),
     hostOption(),
   ],
   async run(invocation, { operands: [id], options: { revert, worktreeOnly, host } }) {
-    const result =
-      revert || worktreeOnly
-        ? await invocation.callUntilInterrupted('undo', { id, merge: revert ? 'revert' : 'leave' }, { host })
-        : await takeBack(invocation, id, { host });
+    const undoWith: Undo = (merge) => invocation.callUntilInterrupted('undo', { id, merge }, { host });
+    const chosen = revert ? 'revert' : 'leave';
+    const result = await (revert || worktreeOnly ? undoWith(chosen) : takeBack(undoWith, id));
     const { path, state } = result;
     const name = fullName(result);
     const lines = hasEnded(state)

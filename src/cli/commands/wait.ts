@@ -1,7 +1,6 @@
-import { Option } from 'commander';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionState } from '../../protocol/sessions.ts';
-import { type CommandSpec, parseSeconds } from '../command.ts';
+import { type CommandSpec, option, parseSeconds } from '../command.ts';
 
 /** The states that the server can tell apart. */
 const STATES: SessionState[] = ['exited', 'stopped', 'running', 'setup', 'working', 'needs-input', 'idle'];
@@ -11,8 +10,8 @@ export const wait: CommandSpec<{ for?: SessionState; timeout?: number }> = {
   summary: 'wait until sessions exit or reach a given state',
   example: 'spinney wait fix-login api-tests --timeout 600',
   options: [
-    new Option('--for <state>', 'wait for this state (default: exited)').choices(STATES),
-    new Option('--timeout <seconds>', 'give up after this long, with exit code 124').argParser(parseSeconds),
+    option('--for <state>', 'wait for this state (default: exited)').choices(STATES),
+    option('--timeout <seconds>', 'give up after this long, with exit code 124', parseSeconds),
   ],
   async run(invocation, { operands: sessions, options: { for: state = 'exited', timeout } }) {
     const result = await invocation.call('wait', { sessions, state, timeoutSeconds: timeout });

@@ -20,7 +20,7 @@ import { type Candidate, type Expectation, expectationAt, type Source } from './
 import { SHELLS } from './shells.ts';
 
 /** The shell itself looks for the rest. */
-export type Stored = Exclude<Source, 'files' | 'folders'>;
+type Stored = Exclude<Source, 'files' | 'folders'>;
 
 type Named = Pick<SessionInfo, 'name' | 'agent' | 'host'>;
 
@@ -42,13 +42,6 @@ async function sessions(project: Project): Promise<Candidate[]> {
   return all.map((session) => ({ word: fullName(session), about: session.agent }));
 }
 
-async function hosts(project: Project): Promise<Candidate[]> {
-  return (await readHosts(project)).map(({ name, destination, path }) => ({
-    word: name,
-    about: `${destination}:${path}`,
-  }));
-}
-
 async function agents(project?: Project): Promise<Candidate[]> {
   const paths = [join(configHome(process.env), 'spinney/config.json')];
   if (project) paths.push(join(project.root, '.spinney/project.json'));
@@ -63,10 +56,11 @@ async function refs({ commonDir }: Project, ...kinds: string[]): Promise<Candida
   return uniq(stdout.split('\n')).map((word) => ({ word }));
 }
 
-export async function lookUp(source: Stored, project?: Project): Promise<Candidate[]> {
+async function lookUp(source: Stored, project?: Project): Promise<Candidate[]> {
   if (source === 'agents') return agents(project);
   if (!project) return [];
-  if (source === 'hosts') return hosts(project);
+  if (source === 'hosts')
+    return (await readHosts(project)).map((host) => ({ word: host.name, about: `${host.destination}:${host.path}` }));
   if (source === 'sessions') return sessions(project);
   return source === 'branches' ? refs(project, 'refs/heads') : refs(project, 'refs/heads', 'refs/remotes', 'refs/tags');
 }
@@ -76,10 +70,8 @@ function expanded(folder: string): string {
   return folder.replace(/^~(?=\/|$)|\$\{?(\w+)\}?/g, (typed, variable = 'HOME') => process.env[variable] ?? typed);
 }
 
-async function candidatesFor(
-  wants: Candidate[] | Stored,
-  { folder = '.', given = [], lead = '' }: Expectation,
-): Promise<Candidate[]> {
+async function candidatesFor(wants: Candidate[] | Stored, expectation: Expectation): Promise<Candidate[]> {
+  const { folder = '.', given = [], lead = '' } = expectation;
   const locate = () => new Invocation(expanded(folder), false).locate().catch(() => undefined);
   const found = Array.isArray(wants) ? wants : await lookUp(wants, (await locate())?.project);
   return found

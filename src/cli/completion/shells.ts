@@ -4,7 +4,7 @@ import type { Candidate } from './expect.ts';
 /** The hidden command that the scripts call. Its first line is "words", "files" or "folders", and words follow. */
 export const COMPLETE = '__complete';
 
-export interface Shell {
+interface Shell {
   /** Knows nothing of the commands, so a saved copy never goes stale. */
   script: string;
   /** From what the script passes: the words after the program's name, unquoted. */

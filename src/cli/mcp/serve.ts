@@ -11,6 +11,12 @@ import { diff, list, read, wait } from './read-tools.ts';
 import { clipped, MAX_BODY_CHARS, MAX_REPLY_CHARS, TIMEOUT_SECONDS, type Tool } from './tool.ts';
 import { collect, discard, send, spawn, stop } from './write-tools.ts';
 
+const MAX_DETAILS = 40;
+/** A wait that takes all of its time must still get to answer. */
+const LIMIT_SECONDS = TIMEOUT_SECONDS + 7;
+
+type Input = Record<string, unknown>;
+
 const TOOLS = [spawn, list, read, send, wait, diff, stop, collect, discard];
 
 const INSTRUCTIONS =
@@ -36,14 +42,8 @@ export async function serve(folder: string): Promise<void> {
   await server.close();
 }
 
-const MAX_DETAILS = 40;
-/** A wait that takes all of its time must still get to answer. */
-const GRACE_SECONDS = 7;
-
-type Input = Record<string, unknown>;
-
 /** A refusal is a result too, so that the model reads what to do next. */
-export async function callTool(folder: string, tool: Tool, input: Input, signal: AbortSignal): Promise<CallToolResult> {
+async function callTool(folder: string, tool: Tool, input: Input, signal: AbortSignal): Promise<CallToolResult> {
   const run = (): Promise<string> => runConnected(folder, tool, input, signal);
   try {
     const text = await run().catch((error: unknown) => {
@@ -66,7 +66,9 @@ async function runConnected(folder: string, tool: Tool, input: Input, cancelled:
   const notices: string[] = [];
   let timer: NodeJS.Timeout | undefined;
   const givenUp = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(stillBusy(tool)), (TIMEOUT_SECONDS + GRACE_SECONDS) * 1000);
+    const message = `"${tool.name}" has not finished after ${LIMIT_SECONDS} s, and may still take effect.`;
+    const stillBusy = new SpinneyError('timeout', message, 'Look with "list" or "read" before you try again.');
+    timer = setTimeout(() => reject(stillBusy), LIMIT_SECONDS * 1000);
     cancelled.addEventListener('abort', () => reject(cancelled.reason));
   });
   const connecting = invocation.connectLocally();
@@ -80,12 +82,4 @@ async function runConnected(folder: string, tool: Tool, input: Input, cancelled:
     clearTimeout(timer);
     connecting.then((client) => client.close()).catch(() => {});
   }
-}
-
-function stillBusy({ name }: Tool): SpinneyError {
-  return new SpinneyError(
-    'timeout',
-    `"${name}" has not finished after ${TIMEOUT_SECONDS + GRACE_SECONDS} s, and may still take effect.`,
-    'Look with "list" or "read" before you try again.',
-  );
 }

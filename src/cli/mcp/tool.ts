@@ -5,6 +5,11 @@ import type { Client } from '../../client/client.ts';
 
 /** Clients commonly give up on a call after a minute. */
 export const TIMEOUT_SECONDS = 50;
+/** No reply is longer. That is about 6,000 tokens, where clients warn at 10,000. */
+export const MAX_REPLY_CHARS = 24_000;
+/** Leaves room for a heading, and for the note that says what was cut. */
+export const MAX_BODY_CHARS = 20_000;
+const MAX_LINE_CHARS = 2000;
 
 export const sessionName = z.string().describe('The name that spawn returned.');
 
@@ -22,12 +27,6 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
 export function tool<Input extends z.ZodObject>(spec: Tool<Input>): Tool {
   return spec;
 }
-
-/** No reply is longer. That is about 6,000 tokens, where clients warn at 10,000. */
-export const MAX_REPLY_CHARS = 24_000;
-/** Leaves room for a heading, and for the note that says what was cut. */
-export const MAX_BODY_CHARS = 20_000;
-const MAX_LINE_CHARS = 2000;
 
 export function clipped(text: string, max: number): string {
   if (text.length <= max) return text;

@@ -113,6 +113,6 @@ export const discard = tool({
     const result = await client
       .call('discard', { session, confirmed: force })
       .catch(rehint('has-work', 'Call collect to take that work, or discard again with force: true.'));
-    return describeDiscard(result, `"spinney undo ${result.undo}"`);
+    return describeDiscard(result);
   },
 });

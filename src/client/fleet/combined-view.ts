@@ -9,7 +9,7 @@ import { hostsFile } from '../../ssh/host-list.ts';
 import { withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
 import { newestFirst } from './fan-out.ts';
-import type { HostConnection } from './host-connection.ts';
+import { type HostConnection, warn } from './host-connection.ts';
 import { FILE_POLL_MS, HostView } from './host-view.ts';
 import type { Hosts } from './hosts.ts';
 import { resultFrom } from './translate.ts';
@@ -45,11 +45,7 @@ export class CombinedView {
   private own?: Overview;
   private isAttached = false;
 
-  constructor(
-    private readonly fleet: Client,
-    private readonly local: Client,
-    private readonly hosts: Hosts,
-  ) {}
+  constructor(private readonly hosts: Hosts) {}
 
   async attach(): Promise<Results['attach']> {
     const { hosts } = this;
@@ -57,10 +53,7 @@ export class CombinedView {
     hosts.on('added', (connection) => this.add(connection)).on('removed', (connection) => this.remove(connection));
     hosts.on('cutOff', (connection, call) => this.views.get(connection.name)?.followUp(call));
     watchFile(hostsFile(hosts.access.project), { interval: FILE_POLL_MS, persistent: false }, this.onHostsFile);
-    const [{ layout, ...own }] = await Promise.all([
-      this.local.call('attach', {}),
-      hosts.all().catch((error: unknown) => this.warnOf(error)),
-    ]);
+    const [{ layout, ...own }] = await Promise.all([hosts.local.call('attach', {}), hosts.all().catch(this.warnOf)]);
     // An event that came with the answer is newer than it.
     this.own ??= own;
     await withinHostTimeout(FIRST_FRAME_MS, Promise.all([...this.views.values()].map(({ ready }) => ready)));
@@ -77,10 +70,10 @@ export class CombinedView {
       this.announce();
     } else if (name === 'queue') {
       this.queues.set(host, data as QueueState);
-      this.fleet.emit('queue', this.queues.state);
+      this.hosts.fleet.emit('queue', this.queues.state);
     } else if (name === 'races') {
       this.races.set(host, (data as Results['races']).races);
-      this.fleet.emit('races', { races: [...this.races.values()].flat() });
+      this.hosts.fleet.emit('races', { races: [...this.races.values()].flat() });
     } else return false;
     return true;
   }
@@ -97,7 +90,8 @@ export class CombinedView {
   /** The answer of all servers that are online, if the method has one. */
   gather(method: Method, params: Params<Method>): Promise<unknown> | undefined {
     if (method === 'queue') return this.gatherQueue(params as Params<'queue'>);
-    if (method === 'cancelQueue' && !('items' in params && params.items)) return this.cancelAll();
+    if (method === 'cancelQueue' && !('items' in params && params.items))
+      return this.askAll('cancelQueue', {}).then(() => this.queues.state);
     if (method === 'history') return this.gatherHistory();
     if (method === 'conflicts') return this.gatherForecast();
     return method === 'races' ? this.gatherRaces() : undefined;
@@ -107,8 +101,7 @@ export class CombinedView {
   dropKeys(host: string, keys: string): void {
     const view = this.views.get(host);
     if (view && keys === '\r') view.wake();
-    const text = `${host} is offline, so what you type is dropped. Enter tries to reach it now.`;
-    this.fleet.emit('notice', { level: 'warning', text });
+    warn(this.hosts.fleet, `${host} is offline, so what you type is dropped. Enter tries to reach it now.`);
   }
 
   dispose(): void {
@@ -116,22 +109,16 @@ export class CombinedView {
     for (const view of this.views.values()) view.dispose();
   }
 
-  private readonly onHostsFile = (): void => {
-    this.hosts.reread().catch((error: unknown) => this.warnOf(error));
+  private readonly onHostsFile = (): void => void this.hosts.reread().catch(this.warnOf);
+
+  private readonly warnOf = (error: unknown): void => {
+    const { message, hint } = reportOf(error);
+    warn(this.hosts.fleet, `${message} ${hint}`);
   };
 
-  private warnOf(error: unknown): void {
-    const { message, hint } = reportOf(error);
-    this.fleet.emit('notice', { level: 'warning', text: `${message} ${hint}` });
-  }
-
   private add(connection: HostConnection): void {
-    const view = new HostView(connection, {
-      replay: (client) => this.replay(connection.name, client),
-      onChange: () => this.announce(),
-      say: (text) => this.fleet.emit('notice', { level: 'info', text }),
-    });
-    this.views.set(connection.name, view);
+    const replay = (client: Client): void => this.replay(connection.name, client);
+    this.views.set(connection.name, new HostView(connection, () => this.announce(), replay));
     this.announce();
   }
 
@@ -139,8 +126,8 @@ export class CombinedView {
     this.views.get(name)?.dispose();
     this.views.delete(name);
     this.races.delete(name);
-    this.queues.delete(name);
-    this.fleet.emit('queue', this.queues.state);
+    this.queues.byHost.delete(name);
+    this.hosts.fleet.emit('queue', this.queues.state);
     this.announce();
   }
 
@@ -158,7 +145,7 @@ export class CombinedView {
   }
 
   private announce(): void {
-    if (this.isAttached && this.own) this.fleet.emit('sessions', this.overview(this.own));
+    if (this.isAttached && this.own) this.hosts.fleet.emit('sessions', this.overview(this.own));
   }
 
   private overview(own: Overview): Overview {
@@ -183,21 +170,14 @@ export class CombinedView {
       const result = client && (await withinHostTimeout(timeoutMs, client.call(method, params)).catch(() => undefined));
       return result ? [[name, resultFrom(name, method, result)]] : [];
     };
-    const [own, others] = await Promise.all([
-      this.local.call(method, params),
-      Promise.all(this.hosts.connections.map(ask)),
-    ]);
+    const { local, connections } = this.hosts;
+    const [own, ...others] = await Promise.all([local.call(method, params), ...connections.map(ask)]);
     return new Map<string | null, Results[M]>([[null, own], ...others.flat()]);
   }
 
   private async gatherQueue(params: Params<'queue'>): Promise<QueueState> {
-    const own = await this.local.call('queue', params);
-    if (!this.queues.has(null)) this.take(null, 'queue', own);
-    return this.queues.state;
-  }
-
-  private async cancelAll(): Promise<QueueState> {
-    await this.askAll('cancelQueue', {});
+    const own = await this.hosts.local.call('queue', params);
+    if (!this.queues.byHost.has(null)) this.take(null, 'queue', own);
     return this.queues.state;
   }
 
@@ -207,10 +187,8 @@ export class CombinedView {
     const absent = [...this.views].flatMap(([name, { connection }]) =>
       !answers.has(name) && (connection.client || connection.status.state !== 'online') ? name : [],
     );
-    if (absent.length > 0) {
-      const text = `What was done on ${absent.join(', ')} is not listed, since it does not answer.`;
-      this.fleet.emit('notice', { level: 'warning', text });
-    }
+    if (absent.length > 0)
+      warn(this.hosts.fleet, `What was done on ${absent.join(', ')} is not listed, since it does not answer.`);
     return { entries: answers.size > 1 ? newestFirst(entries) : entries };
   }
 
@@ -236,7 +214,7 @@ export class CombinedView {
 
 /** Each server's merge queue, shown as one. A run lasts until all that are busy at the same time have ended. */
 export class CombinedQueue {
-  private readonly byHost = new Map<string | null, QueueState>();
+  readonly byHost = new Map<string | null, QueueState>();
   /** Those whose last run was over before this one began. */
   private past = new Set<string | null>();
 
@@ -249,17 +227,9 @@ export class CombinedQueue {
     };
   }
 
-  has(host: string | null): boolean {
-    return this.byHost.has(host);
-  }
-
   set(host: string | null, queue: QueueState): void {
     if (queue.isRunning && !this.state.isRunning) this.past = new Set(this.byHost.keys());
     if (queue.isRunning) this.past.delete(host);
     this.byHost.set(host, queue);
-  }
-
-  delete(host: string): void {
-    this.byHost.delete(host);
   }
 }

@@ -1,27 +1,36 @@
-import { orderBy, sumBy, uniq } from 'es-toolkit';
+import { orderBy, sumBy } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Params, Results } from '../../protocol/api.ts';
 import { lastUndoableIn } from '../../protocol/describe-results.ts';
 import { bare, fullName, hostOf } from '../../protocol/host-names.ts';
 import type { HostStatus } from '../../protocol/methods/hosts.ts';
 import type { HistoryEntry, QueueItem } from '../../protocol/methods/landing.ts';
-import type { SessionInfo } from '../../protocol/sessions.ts';
 import { hostTimeout, within, withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
-import { type HostConnection, whyOffline } from './host-connection.ts';
+import { type HostConnection, warn, whyOffline } from './host-connection.ts';
 import type { Hosts } from './hosts.ts';
 import { asOffline } from './last-known.ts';
 import { resultFrom } from './translate.ts';
 
-// Calls that name things on several machines.
+// Calls that concern several machines.
 
 /** A host that is there reports its own time-out, and says more. */
 const TIMEOUT_GRACE_MS = 1500;
+/** For a host to show any sign of life. */
+const LOGIN_TIMEOUT_MS = 2500;
+/** One that has shown it may have a server to start, and then a large repository to read. */
+const SERVER_TIMEOUT_MS = 3000;
+const ANSWER_TIMEOUT_MS = 8000;
+/** Most hosts are reached by then, and are spared the second call. */
+const PROBE_AFTER_MS = 1000;
+
+function groupByHost(names: string[]): Map<string | null, string[]> {
+  return new Map(names.map(hostOf).map((host) => [host, names.filter((name) => hostOf(name) === host)]));
+}
 
 /** Asks each server about its own names, all at once, and puts the answers in the order of the names. */
 async function byHost<T>(names: string[], ask: (own: string[], host: string | null) => Promise<T[]>): Promise<T[]> {
-  const ownOf = (host: string | null): string[] => names.filter((name) => hostOf(name) === host);
-  const asked = uniq(names.map(hostOf)).map(async (host) => [host, await ask(ownOf(host), host)] as const);
+  const asked = [...groupByHost(names)].map(async ([host, own]) => [host, await ask(own, host)] as const);
   const answers = new Map(await Promise.all(asked));
   return names.flatMap((name) => answers.get(hostOf(name))?.shift() ?? []);
 }
@@ -44,23 +53,21 @@ export async function mergeAcross(fleet: Client, params: Params<'mergeAll'>): Pr
 }
 
 export async function cancelAcross(fleet: Client, ids: string[]): Promise<Results['cancelQueue']> {
-  const states = await Promise.all(
-    uniq(ids.map(hostOf)).map((host) =>
-      fleet.call('cancelQueue', { items: ids.filter((id) => hostOf(id) === host) }, { host }),
-    ),
-  );
+  const groups = [...groupByHost(ids)];
+  const states = await Promise.all(groups.map(([host, items]) => fleet.call('cancelQueue', { items }, { host })));
   return { isRunning: states.some(({ isRunning }) => isRunning), items: states.flatMap(({ items }) => items) };
 }
 
 /** Only a host that is connected can have a call of this client's under way. */
-export async function cancelEverywhere(local: Client, { connections }: Hosts): Promise<Results['cancel']> {
+export async function cancelEverywhere({ local, connections }: Hosts): Promise<Results['cancel']> {
   const clients = [local, ...connections.flatMap(({ client }) => client ?? [])];
   const answers = await Promise.all(clients.map((client) => client.call('cancel', {}).catch(() => ({ cancelled: 0 }))));
   return { cancelled: sumBy(answers, ({ cancelled }) => cancelled) };
 }
 
-export async function waitAcross(fleet: Client, hosts: Hosts, params: Params<'wait'>): Promise<Results['wait']> {
+export async function waitAcross(hosts: Hosts, params: Params<'wait'>): Promise<Results['wait']> {
   const { timeoutSeconds, state } = params;
+  const { fleet } = hosts;
   const findPlain = (name: string, host = hostOf(name)) => (host === null ? undefined : hosts.findPlain(host, name));
   const plains = await Promise.all(params.sessions.map((name) => findPlain(name)));
   const names = params.sessions.map((name, index) => (plains[index]?.isCurrent ? plains[index].id : name));
@@ -83,25 +90,13 @@ export async function waitAcross(fleet: Client, hosts: Hosts, params: Params<'wa
   return { sessions: sessions.map((each, index) => ({ ...each, host: hostOf(params.sessions[index] ?? '') })) };
 }
 
-// How a command lists what is on every host. It asks the user nothing, and does not wait for a host that has stalled.
-
-/** For a host to show any sign of life. */
-const LOGIN_TIMEOUT_MS = 2500;
-/** One that has shown it may have a server to start, and then a large repository to read. */
-const SERVER_TIMEOUT_MS = 3000;
-const ANSWER_TIMEOUT_MS = 8000;
-/** Most hosts are reached by then, and are spared the second call. */
-const PROBE_AFTER_MS = 1000;
-
 export type Listing = Results['list'] & { hosts?: HostStatus[] };
 
 export function newestFirst(entries: HistoryEntry[]): HistoryEntry[] {
   return orderBy(entries, [({ time }) => Date.parse(time)], ['desc']);
 }
 
-/** A host that is online and gives no result has no server. */
-type HostAnswer<T> = { result?: T; status: HostStatus };
-
+/** For a listing, which asks the user nothing and does not wait for a host that has stalled. */
 async function reachQuickly(connection: HostConnection): Promise<Client | undefined> {
   const options = { isSilent: true, isBackground: true };
   const connecting = connection.connect(options);
@@ -112,10 +107,11 @@ async function reachQuickly(connection: HostConnection): Promise<Client | undefi
   return isAlive ? withinHostTimeout(SERVER_TIMEOUT_MS, connecting) : undefined;
 }
 
+/** A host that is online and gives no result has no server. */
 async function askBriefly<M extends 'list' | 'history'>(
   connection: HostConnection,
   method: M,
-): Promise<HostAnswer<Results[M]>> {
+): Promise<{ result?: Results[M]; status: HostStatus }> {
   const { name } = connection;
   let detail = 'It did not answer in time.';
   try {
@@ -129,47 +125,38 @@ async function askBriefly<M extends 'list' | 'history'>(
   return { status: { name, state: 'offline', detail } };
 }
 
-async function listOn(connection: HostConnection): Promise<{ sessions: SessionInfo[]; status: HostStatus }> {
-  const { result, status } = await askBriefly(connection, 'list');
-  if (!result) return { sessions: asOffline(await connection.lastKnown.read()), status };
-  await connection.lastKnown.update(() => result.sessions);
-  return { ...result, status };
-}
-
 /** For a host that is slow to answer, it gives what was last known. */
-export async function listAcross(local: Client, hosts: Hosts): Promise<Listing> {
-  const [own, others] = await Promise.all([
-    local.call('list', {}),
-    hosts.all().then((connections) => Promise.all(connections.map(listOn))),
-  ]);
+export async function listAcross(hosts: Hosts): Promise<Listing> {
+  const listOn = async (connection: HostConnection): Promise<Required<Listing>> => {
+    const { result, status } = await askBriefly(connection, 'list');
+    if (result) await connection.lastKnown.update(() => result.sessions);
+    return { sessions: result?.sessions ?? asOffline(await connection.lastKnown.read()), hosts: [status] };
+  };
+  const [own, others] = await Promise.all([hosts.local.call('list', {}), hosts.map(listOn)]);
   if (others.length === 0) return own;
-  const sessions = [own, ...others].flatMap((each) => each.sessions);
-  return { sessions, hosts: others.map(({ status }) => status) };
+  return { sessions: [own, ...others].flatMap((each) => each.sessions), hosts: others.flatMap((each) => each.hosts) };
 }
 
 /** With the plain sessions there, which this machine runs. */
-export async function listHost(local: Client, hosts: Hosts, host: string): Promise<Listing> {
-  const [own, its] = await Promise.all([local.call('list', {}), hosts.call(host, 'list', {})]);
+export async function listHost(hosts: Hosts, host: string): Promise<Listing> {
+  const [own, its] = await Promise.all([hosts.local.call('list', {}), hosts.call(host, 'list', {})]);
   return { sessions: [...own.sessions.filter((session) => session.host === host), ...its.sessions] };
 }
 
 /** Whoever has just merged on a host and types a bare `undo` does not mean an older merge here. */
-export async function requireLastUndoableHere(fleet: Client, local: Client, hosts: Hosts): Promise<void> {
+export async function requireLastUndoableHere(hosts: Hosts): Promise<void> {
   const [own, others] = await Promise.all([
-    local.call('history', {}),
-    hosts.all().then((connections) => Promise.all(connections.map((connection) => askBriefly(connection, 'history')))),
+    hosts.local.call('history', {}),
+    hosts.map((connection) => askBriefly(connection, 'history')),
   ]);
   const all = [own, ...others.flatMap(({ result }) => result ?? [])].flatMap(({ entries }) => entries);
   const here = lastUndoableIn(own.entries);
   const last = lastUndoableIn(newestFirst(all));
   if (last?.host) {
     const orHere = here ? `, or the last one here, of ${here.name}, with "spinney undo ${here.id}"` : '';
-    throw new SpinneyError(
-      'ambiguous',
-      `The last thing to undo is on a host: the ${last.cause} of ${fullName(last)}.`,
-      `Take it back with "spinney undo ${last.id}"${orHere}.`,
-    );
+    const message = `The last thing to undo is on a host: the ${last.cause} of ${fullName(last)}.`;
+    throw new SpinneyError('ambiguous', message, `Take it back with "spinney undo ${last.id}"${orHere}.`);
   }
   for (const { status } of others.filter(({ status }) => status.state === 'offline'))
-    fleet.emit('notice', { level: 'warning', text: `${status.name} is offline, so what was done there is left out.` });
+    warn(hosts.fleet, `${status.name} is offline, so what was done there is left out.`);
 }

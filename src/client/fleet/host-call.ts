@@ -33,7 +33,6 @@ export class HostCall<M extends Method> {
     private readonly connection: HostConnection,
     readonly method: M,
     params: Params<M>,
-    private readonly listener: Client,
   ) {
     this.idempotencyKey = SIDE_EFFECTS[method] && randomUUID();
     this.params = paramsFor(connection.name, params);
@@ -109,18 +108,15 @@ export class HostCall<M extends Method> {
     if (!noun)
       return new SpinneyError('offline', `${name} has stopped answering.`, 'Try again when it is back.', details);
     const known = this.heard > 0 ? 'It had begun, and goes on there' : 'If the request arrived, it goes on there';
-    return new SpinneyError(
-      'link-lost',
-      `${name} stopped answering during the ${noun}. ${known} to its end.`,
-      `When ${name} is back, look before you try again: spinney ls --host ${name}`,
-      details,
-    );
+    const message = `${name} stopped answering during the ${noun}. ${known} to its end.`;
+    const hint = `When ${name} is back, look before you try again: spinney ls --host ${name}`;
+    return new SpinneyError('link-lost', message, hint, details);
   }
 
   private readonly onEvent = ({ once, number, event, data }: OperationEvent): void => {
     if (once !== this.idempotencyKey || number < this.heard) return;
-    const { name } = this.connection;
-    if (number > Math.max(1, this.heard)) this.listener.emit('eventsLost', name);
+    const { name, fleet } = this.connection;
+    if (number > Math.max(1, this.heard)) fleet.emit('eventsLost', name);
     this.heard = number + 1;
     if (event) this.connection.emit('event', event, eventFrom(name, event, data));
   };

@@ -19,6 +19,10 @@ const STOP_TIMEOUT_MS = 30_000;
 /** A host that is meant for plain sessions alone may lack any of what a server needs. */
 const SERVERLESS_CODES = ['not-installed', 'not-a-repository', 'no-commits', 'no-git', 'no-node', 'unsupported-host'];
 
+export function warn(fleet: Client, text: string): void {
+  fleet.emit('notice', { level: 'warning', text });
+}
+
 export function isFinal(error: unknown): boolean {
   return FINAL_CODES.includes(reportOf(error).code);
 }
@@ -58,10 +62,7 @@ interface ConnectionEvents {
   /** The server's, translated. */
   event: [name: string, data: unknown];
   operation: [event: OperationEvent];
-  caughtUp: [];
   lost: [];
-  question: [question: Omit<HostQuestion, 'typedAt'>];
-  progress: [text: string];
 }
 
 /** The connection to one host's server, made when it is needed and made again when it is lost. */
@@ -83,6 +84,8 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
   constructor(
     readonly host: Host,
     private readonly access: SshAccess,
+    readonly fleet: Client,
+    private readonly typedAt: HostQuestion['typedAt'],
   ) {
     super();
     // Each call under way listens.
@@ -90,6 +93,7 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
     this.name = host.name;
     this.lastKnown = new LastKnown(access.project.stateDir, host);
     this.status = { name: host.name, state: 'connecting', detail: null };
+    this.on('lost', () => warn(fleet, `The link to ${host.name} was lost. Trying to reach it again…`));
   }
 
   /** While it is connected. */
@@ -143,9 +147,8 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
 
   /** For a plain session, which needs ssh to be logged in and no server there. */
   async logIn(options: ConnectOptions = {}): Promise<void> {
-    const over = new AbortController();
     if (!options.isBackground) this.wantedAt = performance.now();
-    await this.access.logIn(this.host, this.attemptFor(options, over.signal)).finally(() => over.abort());
+    await this.withAttempt(options, (attempt) => this.access.logIn(this.host, attempt));
   }
 
   /** For a server that has been told to stop. */
@@ -174,17 +177,13 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
   }
 
   private async dial(options: ConnectOptions): Promise<Client> {
-    const over = new AbortController();
     if (!options.isBackground) this.report('connecting', null);
     // Where it has had sessions, they may run on though its cache has been cleared.
     const onlyIfInstalled = !options.install && (await this.lastKnown.read()).length === 0;
     try {
-      const attempt = {
-        ...this.attemptFor(options, over.signal),
-        onlyIfInstalled,
-        onlyIfRunning: options.onlyIfRunning,
-      };
-      const client = await this.access.reach(this.host, attempt);
+      const client = await this.withAttempt(options, (attempt) =>
+        this.access.reach(this.host, { ...attempt, onlyIfInstalled, onlyIfRunning: options.onlyIfRunning }),
+      );
       await this.adopt(client).catch((error: unknown) => {
         client.close();
         throw error;
@@ -202,28 +201,24 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
       }
       this.report('offline', whyOffline(this.name, error));
       throw error;
-    } finally {
-      over.abort();
     }
   }
 
-  private attemptFor(options: ConnectOptions, over: AbortSignal): Attempt {
+  /** Takes ssh's questions and progress to the user for as long as `run` lasts. */
+  private withAttempt<T>(options: ConnectOptions, run: (attempt: Attempt) => Promise<T>): Promise<T> {
+    const { name: host, fleet, typedAt } = this;
+    const over = new AbortController();
     const ask: Attempt['ask'] = (question) =>
       new Promise((answer) => {
-        const asked = {
-          ...question,
-          host: this.name,
-          awaitedSince: options.isBackground ? undefined : this.wantedAt,
-          signal: over,
-          answer,
-        };
-        if (!this.emit('question', asked)) answer(undefined);
+        const awaitedSince = options.isBackground ? undefined : this.wantedAt;
+        const asked = { ...question, host, awaitedSince, typedAt, signal: over.signal, answer };
+        if (!fleet.emit('hostQuestion', asked)) answer(undefined);
       });
     const progress = (text: string): void => {
       if (this.attempt) this.report('connecting', text);
-      if (!options.isBackground) this.emit('progress', text);
+      if (!options.isBackground) fleet.emit('hostProgress', { host, text });
     };
-    return { ask: options.isSilent ? undefined : ask, progress, signal: this.closed };
+    return run({ ask: options.isSilent ? undefined : ask, progress, signal: this.closed }).finally(() => over.abort());
   }
 
   private async adopt(client: HostClient): Promise<void> {
@@ -235,11 +230,9 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
     });
     client.on('caughtUp', () => {
       this.heardAt = performance.now();
-      this.emit('caughtUp');
+      this.fleet.emit('caughtUp');
     });
-    client.once('close', () => {
-      if (this.latest === client) this.onLost();
-    });
+    client.once('close', () => this.latest === client && this.onLost());
     await this.greet?.(client);
   }
 

@@ -20,13 +20,6 @@ const MAX_CUT_OFF = 50;
 
 type Rows = Pick<Overview, 'sessions' | 'pending'>;
 
-interface ViewListener {
-  /** Tells a new connection what the others have been told. */
-  replay(client: Client): void;
-  onChange(): void;
-  say(text: string): void;
-}
-
 /** One host as a UI sees it: its sessions, live or last known, and a link that comes back by itself. */
 export class HostView {
   readonly ready: Promise<void>;
@@ -38,10 +31,12 @@ export class HostView {
 
   constructor(
     readonly connection: HostConnection,
-    private readonly listener: ViewListener,
+    private readonly onChange: () => void,
+    /** Tells a new connection what the others have been told. */
+    private readonly replay: (client: Client) => void,
   ) {
     connection.greet = (client) => this.greet(client);
-    connection.on('change', () => listener.onChange());
+    connection.on('change', onChange);
     connection.on('lost', () => this.timers.after('reconnect', RECONNECT_MS, () => this.reconnect()));
     watchFile(connection.lastKnown.path, { interval: FILE_POLL_MS, persistent: false }, this.onSeenByAnother);
     this.ready = this.start();
@@ -57,12 +52,12 @@ export class HostView {
   show(rows: Rows): void {
     this.live = rows;
     this.timers.after('save', SAVE_MS, () => this.save());
-    this.listener.onChange();
+    this.onChange();
   }
 
   /** The user is here and wants it, so it tries now, and may ask. */
   wake(): void {
-    this.connection.connect().catch((error: unknown) => isFinal(error) || this.reconnect());
+    this.connection.connect().catch((error: unknown) => (isFinal(error) ? undefined : this.reconnect()));
   }
 
   /** Says what became of a call, once the host is back. */
@@ -81,21 +76,17 @@ export class HostView {
     const { client, lastKnown } = this.connection;
     // A failure here is a lost link, and that is seen to.
     if (client) return this.greet(client).catch(() => {});
-    this.reconnect();
+    void this.reconnect();
     this.known = await lastKnown.read();
-    this.listener.onChange();
+    this.onChange();
   }
 
-  private reconnect(): void {
+  private async reconnect(): Promise<void> {
     if (this.isReconnecting) return;
     this.isReconnecting = true;
-    // The link's status says why it has given up.
-    void this.connection
-      .reconnect()
-      .catch(() => {})
-      .finally(() => {
-        this.isReconnecting = false;
-      });
+    // The connection's status says why it has given up.
+    await this.connection.reconnect().catch(() => {});
+    this.isReconnecting = false;
   }
 
   /** Another client has been there, so it may have been installed, or logged in to. */
@@ -108,19 +99,20 @@ export class HostView {
     const overview = resultFrom(this.connection.name, 'attach', await client.call('attach', {}));
     // An event that came with the answer is newer than it.
     if (this.live === before) this.show(overview);
-    this.listener.replay(client);
+    this.replay(client);
     this.askAfterCutOff(client);
   }
 
   private askAfterCutOff(client: Client): void {
+    const { name, fleet } = this.connection;
     for (const call of this.cutOff.splice(0)) {
-      const back = `${this.connection.name} is back, and the ${SIDE_EFFECTS[call.method]?.noun} that was cut off`;
+      const back = `${name} is back, and the ${SIDE_EFFECTS[call.method]?.noun} that was cut off`;
+      const say = (fate: string): boolean => fleet.emit('notice', { level: 'info', text: `${back} ${fate}` });
       const outcome = ({ result }: { result: unknown }): string =>
         call.method === 'mergeAll' ? `has ended: ${summariseQueue((result as QueueState).items)}` : 'is done.';
       call.recall(client).then(
-        (recalled) => this.listener.say(`${back} ${recalled ? outcome(recalled) : 'never arrived. Nothing was done.'}`),
-        (error: unknown) =>
-          client.isOpen ? this.listener.say(`${back} failed. ${reportOf(error).message}`) : this.followUp(call),
+        (recalled) => say(recalled ? outcome(recalled) : 'never arrived. Nothing was done.'),
+        (error: unknown) => (client.isOpen ? say(`failed. ${reportOf(error).message}`) : this.followUp(call)),
       );
     }
   }

@@ -5,10 +5,10 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
-import { readHosts, requireHost } from '../../ssh/host-list.ts';
+import { type Host, readHosts, requireHost } from '../../ssh/host-list.ts';
 import type { Client } from '../client.ts';
 import { FOLLOW_UPS, HostCall } from './host-call.ts';
-import { HostConnection, type SshAccess } from './host-connection.ts';
+import { HostConnection, type SshAccess, warn } from './host-connection.ts';
 import {
   createPlain,
   findPlain,
@@ -48,6 +48,8 @@ interface HostsEvents {
 export class Hosts extends EventEmitter<HostsEvents> {
   /** In the order of their file. */
   connections: HostConnection[] = [];
+  /** See `HostQuestion`. */
+  typedAt = Number.NEGATIVE_INFINITY;
   private reading?: Promise<void>;
   private isClosed = false;
   /** By host: settles when the task that was last ordered there has been sent, or refused. */
@@ -55,8 +57,8 @@ export class Hosts extends EventEmitter<HostsEvents> {
 
   constructor(
     readonly access: SshAccess,
-    private readonly local: Client,
-    private readonly listener: Client,
+    readonly local: Client,
+    readonly fleet: Client,
     private readonly isInPane: boolean,
   ) {
     super();
@@ -71,15 +73,18 @@ export class Hosts extends EventEmitter<HostsEvents> {
     return this.connections;
   }
 
+  async map<T>(ask: (connection: HostConnection) => Promise<T>): Promise<T[]> {
+    return Promise.all((await this.all()).map(ask));
+  }
+
   reread(): Promise<void> {
     this.reading = readHosts(this.access.project).then((hosts) => {
       // A link that no one closes would keep the process alive.
       if (this.isClosed) return;
       const before = this.connections;
+      const kept = (host: Host) => before.find((connection) => isDeepStrictEqual(connection.host, host));
       this.connections = hosts.map(
-        (host) =>
-          before.find((connection) => isDeepStrictEqual(connection.host, host)) ??
-          new HostConnection(host, this.access),
+        (host) => kept(host) ?? new HostConnection(host, this.access, this.fleet, () => this.typedAt),
       );
       for (const connection of difference(before, this.connections)) {
         connection.close();
@@ -126,12 +131,10 @@ export class Hosts extends EventEmitter<HostsEvents> {
   ): Promise<Results[M]> {
     const { key = '', value = '' } = namingParam(params) ?? {};
     const named = hostOf(value);
-    if (named && named !== host)
-      throw new SpinneyError(
-        'usage',
-        `${value} is not on ${host}.`,
-        'Leave out --host, since the name says where it is.',
-      );
+    if (named && named !== host) {
+      const hint = 'Leave out --host, since the name says where it is.';
+      throw new SpinneyError('usage', `${value} is not on ${host}.`, hint);
+    }
     const plain = key === 'session' || key === 'in' ? await this.findPlain(host, value) : undefined;
     // In a project without hosts, it is just a name with a colon in it.
     if (named && !plain && (await this.all()).length === 0) return this.local.call(method, params);
@@ -148,7 +151,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
   private async create(host: string, { host: _, ...params }: Params<'new'>): Promise<SessionInfo> {
     const connection = await this.require(host);
     if (params.plain) {
-      await this.checkPermissions(connection, 'new', params);
+      await this.checkPermissions(host, 'new', params);
       return createPlain(this.local, connection, params);
     }
     const plain = params.reopen && params.name ? await this.findPlain(host, params.name) : undefined;
@@ -169,9 +172,9 @@ export class Hosts extends EventEmitter<HostsEvents> {
     params: Params<M>,
     onSent?: () => void,
   ): Promise<Results[M]> {
-    await this.checkPermissions(connection, method, params);
+    await this.checkPermissions(connection.name, method, params);
     await requireFreeOfPlain(this.local, connection.name, params);
-    const call = new HostCall(connection, method, params, this.listener);
+    const call = new HostCall(connection, method, params);
     if (FOLLOW_UPS.includes(method) && connection.hasCalls) return call.run();
     let client: Client;
     try {
@@ -181,7 +184,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
       if (code === 'not-installed')
         return EMPTY_RESULTS[method] ?? Promise.reject(nothingThere(connection.name, method));
       if (code !== 'unreachable' || method !== 'wait') throw error;
-      this.listener.emit('notice', { level: 'warning', text: `${message} Trying to reach it again…` });
+      warn(this.fleet, `${message} Trying to reach it again…`);
       return call.run();
     }
     try {
@@ -198,14 +201,9 @@ export class Hosts extends EventEmitter<HostsEvents> {
   }
 
   /** Only this machine's server knows whether a pane is an agent's. */
-  private async checkPermissions(
-    { name: host }: HostConnection,
-    method: Method,
-    params: Record<string, unknown>,
-  ): Promise<void> {
+  private async checkPermissions(host: string, method: Method, params: Record<string, unknown>): Promise<void> {
     if (!this.isInPane) return;
-    const switches = pickBy(params, (value) => value === true);
-    await this.local.call('mayCallHost', { host, method, params: switches });
+    await this.local.call('mayCallHost', { host, method, params: pickBy(params, (value) => value === true) });
   }
 }
 

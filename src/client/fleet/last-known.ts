@@ -7,38 +7,31 @@ import type { Host } from '../../ssh/host-list.ts';
 
 const VERSION = 1;
 
-type Change = (sessions: SessionInfo[]) => SessionInfo[];
+type Change<Result> = (sessions: SessionInfo[], result: Result) => SessionInfo[];
 
-const having =
-  (session: SessionInfo): Change =>
-  (sessions) =>
-    sessions.some(({ id }) => id === session.id)
-      ? sessions.map((each) => (each.id === session.id ? session : each))
-      : [...sessions, session];
+const having: Change<SessionInfo> = (sessions, session) => {
+  const index = sessions.findIndex(({ id }) => id === session.id);
+  return index === -1 ? [...sessions, session] : sessions.with(index, session);
+};
 
-const without =
-  (names: string[]): Change =>
-  (sessions) =>
-    sessions.filter(({ name }) => !names.includes(name));
-
-const merged = (results: (MergeResult | null)[]): Change =>
-  without(results.flatMap((result) => (result?.kept === null ? result.name : [])));
+const withoutMerged: Change<MergeResult | null> = (sessions, result) =>
+  sessions.filter(({ name }) => name !== result?.name || result.kept !== null);
 
 /** Even no change tells a UI that the host now has a server. */
-const unchanged = (): Change => (sessions) => sessions;
+const unchanged: Change<unknown> = (sessions) => sessions;
 
 /** What a result says of the host's sessions. */
-const CHANGES: { [M in Method]?: (result: Results[M]) => Change } = {
-  list: (result) => () => result.sessions,
+const CHANGES: { [M in Method]?: Change<Results[M]> } = {
+  list: (_, { sessions }) => sessions,
   new: having,
   fork: having,
   rename: having,
   stop: having,
   resume: having,
   undo: having,
-  discard: ({ name }) => without([name]),
-  collect: (result) => merged([result]),
-  mergeAll: ({ items }) => merged(items.map(({ result }) => result)),
+  discard: (sessions, discarded) => sessions.filter(({ name }) => name !== discarded.name),
+  collect: withoutMerged,
+  mergeAll: (sessions, { items }) => items.map(({ result }) => result).reduce(withoutMerged, sessions),
   run: unchanged,
   swarm: unchanged,
   race: unchanged,
@@ -69,11 +62,11 @@ export class LastKnown {
 
   /** For a client that does not follow the sessions, and learns of them only from its own calls. */
   note<M extends Method>(method: M, result: Results[M]): void {
-    const change = CHANGES[method]?.(result);
-    if (change) void this.update(change);
+    const change = CHANGES[method];
+    if (change) void this.update((sessions) => change(sessions, result));
   }
 
-  update(change: Change): Promise<void> {
+  update(change: (sessions: SessionInfo[]) => SessionInfo[]): Promise<void> {
     const save = async (): Promise<void> => {
       // It takes 5 ms to load, which Tab completion is spared.
       const { writeInFolder } = await import('../../base/state-file.ts');

@@ -29,7 +29,7 @@ function nameTaken(host: string, name: string): SpinneyError {
   return new SpinneyError('name-taken', message, 'Choose another name.');
 }
 
-/** Refuses a name that an isolated session has too. There is no link to a host that has been removed. */
+/** Refuses a name that an isolated session has too. There is no connection to a host that has been removed. */
 export async function findPlain(
   local: Client,
   host: string,
@@ -44,11 +44,8 @@ export async function findPlain(
   }
   const isolated = await isolatedCalled(connection, name);
   if (!isolated) return { id: current.id, isCurrent: true };
-  throw new SpinneyError(
-    'ambiguous',
-    `Two sessions are called ${qualify(host, name)}. The plain one has the id ${current.id}, and the other ${isolated}.`,
-    `Use an id, or rename one: spinney rename ${current.id} NEW`,
-  );
+  const message = `Two sessions are called ${qualify(host, name)}. The plain one has the id ${current.id}, and the other ${isolated}.`;
+  throw new SpinneyError('ambiguous', message, `Use an id, or rename one: spinney rename ${current.id} NEW`);
 }
 
 /** For a call to the host's server that may give a session a name. */

@@ -13,7 +13,7 @@ import {
   requireLastUndoableHere,
   waitAcross,
 } from './fan-out.ts';
-import type { HostConnection, SshAccess } from './host-connection.ts';
+import type { SshAccess } from './host-connection.ts';
 import { Hosts } from './hosts.ts';
 import { hostNamedBy, isBareUndo, namesIn, paramsFor } from './translate.ts';
 
@@ -24,20 +24,21 @@ const ONLY_IF_ONLINE: Method[] = ['openHistory', 'readHistory', 'closeHistory'];
 export class Router {
   private readonly hosts: Hosts;
   private combined?: CombinedView;
-  private typedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly fleet: Client,
     private readonly local: Client,
     access: SshAccess,
     isInPane: boolean,
-    private readonly offered?: Params<'offerTerminal'>,
+    offered?: Params<'offerTerminal'>,
   ) {
     this.hosts = new Hosts(access, local, fleet, isInPane);
-    this.hosts.on('added', (connection) => this.listenTo(connection));
-    this.hosts.on('answered', ({ lastKnown }, method, result) => {
-      if (!this.combined) lastKnown.note(method, result);
+    this.hosts.on('added', (connection) => {
+      connection.on('event', (name, data) => this.pass(connection.name, name, data));
+      // An attached fleet makes an offer of its own.
+      connection.on('change', () => offered && !this.combined && connection.client?.tell('offerTerminal', offered));
     });
+    this.hosts.on('answered', ({ lastKnown }, method, result) => !this.combined && lastKnown.note(method, result));
   }
 
   async hostNames(wanted?: string): Promise<string[]> {
@@ -48,16 +49,15 @@ export class Router {
   call<M extends Method>(method: M, params: Params<M>, host?: string | null): Promise<Results[M]> {
     const answer = host === undefined ? this.fanOut(method, params) : undefined;
     if (answer) return answer as Promise<Results[M]>;
-    if (method === 'list' && host) return listHost(this.local, this.hosts, host) as Promise<Results[M]>;
+    if (method === 'list' && host) return listHost(this.hosts, host) as Promise<Results[M]>;
     const meant = host ?? hostNamedBy(params);
     if (meant === null) return this.local.call(method, params);
-    return ONLY_IF_ONLINE.includes(method)
-      ? this.callIfOnline(meant, method, params)
-      : this.hosts.call(meant, method, params);
+    if (ONLY_IF_ONLINE.includes(method)) return this.callIfOnline(meant, method, params);
+    return this.hosts.call(meant, method, params);
   }
 
   tell<M extends Method>(method: M, params: Params<M>, host: string | null): void {
-    if (method === 'input') this.typedAt = performance.now();
+    if (method === 'input') this.hosts.typedAt = performance.now();
     if (host === null) {
       this.local.tell(method, this.combined?.share(method, params) ?? params);
       return;
@@ -91,38 +91,16 @@ export class Router {
     const share = combined?.share(method, params);
     if (share) return local.call(method, share);
     if (method === 'attach' && !combined) {
-      this.combined = new CombinedView(fleet, local, hosts);
+      this.combined = new CombinedView(hosts);
       return this.combined.attach();
     }
-    if (method === 'cancel') return cancelEverywhere(local, hosts);
-    if (method === 'list') return listAcross(local, hosts);
-    if (isBareUndo(method, params))
-      return requireLastUndoableHere(fleet, local, hosts).then(() => local.call(method, params));
+    if (method === 'cancel') return cancelEverywhere(hosts);
+    if (method === 'list') return listAcross(hosts);
+    if (isBareUndo(method, params)) return requireLastUndoableHere(hosts).then(() => local.call(method, params));
     const names = namesIn(params);
     if (names.every((name) => hostOf(name) === null)) return combined?.gather(method, params);
-    if (method === 'wait') return waitAcross(fleet, hosts, params as Params<'wait'>);
+    if (method === 'wait') return waitAcross(hosts, params as Params<'wait'>);
     if (method === 'mergeAll') return mergeAcross(fleet, params as Params<'mergeAll'>);
     return method === 'cancelQueue' ? cancelAcross(fleet, names) : undefined;
-  }
-
-  private listenTo(connection: HostConnection): void {
-    const { fleet } = this;
-    connection.on('event', (name, data) => this.pass(connection.name, name, data));
-    // An attached fleet makes an offer of its own.
-    connection.on(
-      'change',
-      () => this.offered && !this.combined && connection.client?.tell('offerTerminal', this.offered),
-    );
-    connection.on('caughtUp', () => fleet.emit('caughtUp'));
-    connection.on('progress', (text) => fleet.emit('hostProgress', { host: connection.name, text }));
-    connection.on('question', (question) => {
-      if (!fleet.emit('hostQuestion', { ...question, typedAt: () => this.typedAt })) question.answer(undefined);
-    });
-    connection.on('lost', () => {
-      fleet.emit('notice', {
-        level: 'warning',
-        text: `The link to ${connection.name} was lost. Trying to reach it again…`,
-      });
-    });
   }
 }

@@ -1,3 +1,4 @@
+// A host's server knows nothing of hosts. Here, ids from it begin with the host's name, and names have it beside them.
 import type { ErrorReport } from '../../base/errors.ts';
 import type { Events, Method, Overview, Results } from '../../protocol/api.ts';
 import { bare, hostOf, qualify, saidOn } from '../../protocol/host-names.ts';
@@ -8,16 +9,13 @@ import type { SessionInfo } from '../../protocol/sessions.ts';
 /** The parameters that can name one thing on a host. The first that is given says where a call goes. */
 const NAMING_PARAMS = ['session', 'in', 'item', 'id', 'name'] as const;
 
-export function namingParam(params: object): { key: string; value: string } | undefined {
-  for (const key of NAMING_PARAMS) {
-    const value = (params as Record<string, unknown>)[key];
-    if (typeof value === 'string') return { key, value };
-  }
-  return undefined;
+export function namingParam(params: Record<string, unknown>): { key: string; value: string } | undefined {
+  const key = NAMING_PARAMS.find((each) => typeof params[each] === 'string');
+  return key && { key, value: params[key] as string };
 }
 
-export function hostNamedBy(params: object): string | null {
-  return (params as { host?: string }).host ?? hostOf(namingParam(params)?.value ?? '');
+export function hostNamedBy(params: Record<string, unknown>): string | null {
+  return (params.host as string | undefined) ?? hostOf(namingParam(params)?.value ?? '');
 }
 
 /** Of a call that names several things, which may be on different machines. */
@@ -27,7 +25,7 @@ export function namesIn(params: object): string[] {
 }
 
 /** `undo` without an id means the last thing done, which may have been on any machine. */
-export function isBareUndo(method: string, params: object): boolean {
+export function isBareUndo(method: string, params: Record<string, unknown>): boolean {
   return method === 'undo' && !namingParam(params);
 }
 
@@ -57,7 +55,7 @@ export function aimCommands(host: string, text: string): string {
     .replace(LIST_OF_SESSIONS, (names) => names.replace(/^|, /g, (gap) => `${gap}${host}:`));
 }
 
-export function textFrom(host: string, text: string): string {
+function textFrom(host: string, text: string): string {
   return saidOn(host, aimCommands(host, text));
 }
 
@@ -66,14 +64,16 @@ export function reportFrom(host: string, report: ErrorReport): ErrorReport {
   return { ...report, message: textFrom(host, report.message), hint: aimCommands(host, report.hint) };
 }
 
-// Translates a host's results and events for this machine: ids begin with the host, and names have it beside them.
-
 type Translation<T> = (value: T, host: string) => T;
 
 const idOn = (host: string, id: string | null): string | null => id && qualify(host, id);
 
 function each<T extends object>(values: T[], host: string): T[] {
   return values.map((value) => ({ ...value, host }));
+}
+
+function identified<T extends { id: string }>(value: T, host: string): T {
+  return { ...value, id: qualify(host, value.id) };
 }
 
 function session<T extends SessionInfo>(info: T, host: string): T {
@@ -107,11 +107,8 @@ function task<T extends TaskReport>(report: T, host: string): T {
   return { ...report, host, id: idOn(host, report.id), error: report.error && reportFrom(host, report.error) };
 }
 
-const race: Translation<Race> = ({ id, contenders, ...rest }, host) => ({
-  id: qualify(host, id),
-  ...rest,
-  contenders: contenders.map((contender) => task(contender, host)),
-});
+const race: Translation<Race> = (one, host) =>
+  identified({ ...one, contenders: one.contenders.map((contender) => task(contender, host)) }, host);
 
 const races: Translation<{ races: Race[] }> = (all, host) => ({ races: all.races.map((one) => race(one, host)) });
 
@@ -132,9 +129,7 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
   mergeAll: queue,
   queue,
   cancelQueue: queue,
-  history: ({ entries }, host) => ({
-    entries: entries.map((entry) => ({ ...entry, host, id: qualify(host, entry.id) })),
-  }),
+  history: ({ entries }, host) => ({ entries: entries.map((entry) => identified({ ...entry, host }, host)) }),
   conflicts: ({ conflicts, order, unchecked }, host) => ({
     conflicts: each(conflicts, host),
     order: each(order, host),
@@ -152,7 +147,7 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
 
 /** In any other event, only a `session` is an id. */
 const EVENTS: { [E in keyof Events]?: Translation<Events[E]> } = {
-  frames: (frames, host) => frames.map((frame) => ({ ...frame, id: qualify(host, frame.id) })),
+  frames: (frames, host) => frames.map((frame) => identified(frame, host)),
   sessions: overview,
   notice: (notice, host) => ({ ...notice, text: textFrom(host, notice.text) }),
   alert: (alert, host) => ({ ...alert, text: textFrom(host, alert.text) }),
@@ -160,8 +155,8 @@ const EVENTS: { [E in keyof Events]?: Translation<Events[E]> } = {
   queue,
   queueOutput: (output, host) => ({ ...output, item: qualify(host, output.item) }),
   mergeProgress: item,
-  prompt: (prompt, host) => ({ ...prompt, id: qualify(host, prompt.id) }),
-  promptEnd: ({ id }, host) => ({ id: qualify(host, id) }),
+  prompt: identified,
+  promptEnd: identified,
   taskProgress: task,
   races,
 };
@@ -179,7 +174,6 @@ export function resultFrom<M extends Method>(host: string, method: M, result: Re
 }
 
 export function eventFrom(host: string, name: string, data: unknown): unknown {
-  const translate = EVENTS[name as keyof Events] as Translation<unknown> | undefined;
-  if (Object.hasOwn(EVENTS, name)) return translate?.(data, host);
+  if (Object.hasOwn(EVENTS, name)) return (EVENTS[name as keyof Events] as Translation<unknown>)(data, host);
   return has(data, 'session') ? { ...data, session: qualify(host, data.session) } : data;
 }

@@ -23,9 +23,9 @@ const MOVE_OVER =
   'When its agents can be interrupted, run "spinney server stop". That keeps their work, and "spinney resume --all" starts them again.';
 const START_AGAIN = 'Start this program again: reopen the UI, or have the agent reconnect to its MCP server.';
 
-/** A server that has no build id takes no `hello` without the two numbers. */
-export function hello(env: NodeJS.ProcessEnv, build = BUILD): Params<'hello'> {
-  return { build, env: env as Environment, protocol: 4, oldestProtocol: 1 };
+/** A server from before build ids takes no `hello` without the two numbers, and could then not be stopped on a host. */
+export function hello(env: NodeJS.ProcessEnv): Params<'hello'> {
+  return { build: BUILD, env: env as Environment, protocol: 4, oldestProtocol: 1 };
 }
 
 export function mayCall(method: string, peersBuild: string | undefined): boolean {
@@ -45,9 +45,6 @@ export function serverOfOtherBuild(): SpinneyError {
 
 /** What a server says to a client that does not check for itself. */
 export function clientOfOtherBuild(): SpinneyError {
-  return new SpinneyError(
-    'other-build',
-    OTHER_BUILD,
-    `If Spinney was upgraded while this program was running, start the program again. Otherwise replace the server. ${MOVE_OVER}`,
-  );
+  const hint = `If Spinney was upgraded while this program was running, start the program again. Otherwise replace the server. ${MOVE_OVER}`;
+  return new SpinneyError('other-build', OTHER_BUILD, hint);
 }

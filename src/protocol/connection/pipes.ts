@@ -1,10 +1,12 @@
-import { constants, openSync } from 'node:fs';
+import { closeSync, constants, existsSync, openSync, writeSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
+import { setTimeout as delay } from 'node:timers/promises';
 import { errnoOf } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
 
 // Agents' sandboxes forbid sockets but let a named pipe be opened, even on a read-only mount. A client writes a new id
-// to the server's door, and the server makes two pipes under that id, which carry what the socket would.
+// to the server's request pipe, and the server makes two pipes under that id, which carry what the socket would.
 
 export const PIPE_ID = /^[0-9a-f]{10}$/;
 /** How long each side waits for the other to open its ends, and how often it looks. */
@@ -49,4 +51,26 @@ export function joinPipes(readFd: number, writeFd: number): Duplex {
   input.on('data', (bytes) => stream.push(bytes) || input.pause()).on('end', () => stream.push(null));
   for (const end of [input, output]) end.on('error', (error) => stream.destroy(error));
   return stream.on('end', () => stream.destroy());
+}
+
+/** The client's side. Undefined if no server answers. */
+export async function dialByPipes(socketPath: string): Promise<Duplex | undefined> {
+  const requests = openToWrite(requestPipeBeside(socketPath));
+  if (requests === undefined) return undefined;
+  const id = newId();
+  writeSync(requests, `${id}\n`);
+  closeSync(requests);
+
+  const { calls, answers } = pipesBeside(socketPath, id);
+  let writeFd: number | undefined;
+  let readFd: number | undefined;
+  for (const deadline = Date.now() + PIPE_TIMEOUT_MS; Date.now() < deadline; await delay(PIPE_POLL_MS)) {
+    writeFd ??= openToWrite(calls);
+    if (writeFd === undefined) continue;
+    readFd ??= openToRead(answers);
+    // The server removes the names once it has opened its ends.
+    if (!existsSync(answers)) return joinPipes(readFd, writeFd);
+  }
+  for (const fd of [writeFd, readFd]) if (fd !== undefined) closeSync(fd);
+  return undefined;
 }

@@ -1,6 +1,6 @@
 import type { Duplex } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
-import type { ErrorReport } from '../../base/errors.ts';
+import { type ErrorReport, unlessFailing } from '../../base/errors.ts';
 import { MAX_MESSAGE_CHARS, tooLarge } from '../../base/limits.ts';
 import { readDirectly, writeDirectly } from '../../os/direct-io.ts';
 
@@ -42,8 +42,10 @@ export function readMessages(stream: Duplex, onMessage: (message: object) => voi
     const chunk = decoder.write(bytes);
     let start = 0;
     for (let end = chunk.indexOf('\n'); end !== -1; end = chunk.indexOf('\n', start)) {
-      const message = parseMessage(unfinished + chunk.slice(start, end));
-      if (!message) return void stream.destroy(new Error('The peer sent something that is not a message.'));
+      const line = unfinished + chunk.slice(start, end);
+      const message: unknown = unlessFailing(() => JSON.parse(line));
+      if (!message || typeof message !== 'object')
+        return void stream.destroy(new Error('The peer sent something that is not a message.'));
       unfinished = '';
       start = end + 1;
       onMessage(message);
@@ -52,13 +54,4 @@ export function readMessages(stream: Duplex, onMessage: (message: object) => voi
     if (unfinished.length > MAX_MESSAGE_CHARS) stream.destroy(new Error('The peer sent an oversized message.'));
     afterRead?.();
   });
-}
-
-function parseMessage(line: string): object | null {
-  try {
-    const value: unknown = JSON.parse(line);
-    return typeof value === 'object' ? value : null;
-  } catch {
-    return null;
-  }
 }

@@ -1,6 +1,5 @@
 export {
   HOST_METHODS,
-  type HostEvents,
   type HostStatus,
   type OperationEvent,
   type PlainRemote,

@@ -46,7 +46,3 @@ export interface OperationEvent {
   event?: string;
   data?: unknown;
 }
-
-export interface HostEvents {
-  operation: OperationEvent;
-}

@@ -160,10 +160,7 @@ export const LANDING_METHODS = {
   }).returns<PushResult>(),
   history: method().returns<{ entries: HistoryEntry[] }>(),
   /** `merge` says what becomes of the merge, if the entry is one. */
-  undo: method({
-    id: z.string().optional(),
-    merge: z.enum(['take-back', 'revert', 'leave']),
-  }).returns<UndoResult>(),
+  undo: method({ id: z.string().optional(), merge: z.enum(['take-back', 'revert', 'leave']) }).returns<UndoResult>(),
 };
 
 export interface LandingEvents {
