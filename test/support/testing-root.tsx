@@ -2,8 +2,7 @@ import { Box, measureElement } from 'ink';
 import { render } from 'ink-testing-library';
 import { createRef } from 'react';
 import { Grid } from '../../src/terminal/cells/grid.ts';
-import { putAnsi } from '../../src/tui/ink/ansi.ts';
-import type { CreateInkRoot } from '../../src/tui/ink/ink-root.ts';
+import { type CreateInkRoot, putAnsi } from '../../src/tui/ink/ink-root.ts';
 
 /** Mounts a page or a dialog with ink-testing-library, whose terminal is 100 columns wide. */
 export const createTestingRoot: CreateInkRoot = () => {

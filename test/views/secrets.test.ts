@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { DECLINE } from '../../src/os/askpass.ts';
 import { followPrompts } from '../../src/tui/pages/passphrase.tsx';
-import { followHosts } from '../../src/tui/pages/ssh-question-queue.tsx';
+import { followHosts } from '../../src/tui/pages/ssh-question.tsx';
 import { PREFIX } from '../support/desk.ts';
 import { ENTER, ESC, viewDesk } from '../support/views.ts';
 

@@ -1,16 +1,18 @@
 import { compact } from 'es-toolkit';
 import { Box, Text } from 'ink';
-import type { ReactElement } from 'react';
+import { type ReactElement, useState } from 'react';
 import { abridged, printable } from '../../base/text.ts';
-import type { Work } from '../../protocol/sessions/model.ts';
-import { listWork, summariseWork } from '../../protocol/sessions/work.ts';
+import type { Run } from '../../protocol/screen.ts';
+import { listWork, summariseWork, type Work } from '../../protocol/sessions.ts';
+import { BOLD, glyphsOf } from '../../terminal/cells/spans.ts';
 import { fit } from '../../terminal/cells/text.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { isText } from '../../terminal/input/key-names.ts';
-import { CutLines, DialogFrame, useDialogSpace } from '../widgets/dialog-frame.tsx';
-import { type KeyTable, on } from '../widgets/keys.ts';
-import { useModal } from '../widgets/modal-context.ts';
-import { ACCENT } from '../widgets/state-look.ts';
+import type { Ui } from '../app/ui.ts';
+import { Lines } from '../widgets/cells.tsx';
+import { CutLines, DialogFrame, useDialog } from '../widgets/dialog-frame.tsx';
+import { type KeyTable, on } from '../widgets/keys.tsx';
+import { ACCENTED } from '../widgets/state-look.ts';
 
 const LABEL_COLUMNS = 15;
 
@@ -31,7 +33,13 @@ export interface Option {
   onKey(): void;
 }
 
-export interface ConfirmProps {
+/** An option that is on or off. */
+export function useToggle(key: string, label: string, isOnAtFirst = false): Option & { value: boolean } {
+  const [value, setValue] = useState(isOnAtFirst);
+  return { key, label, value, onKey: () => setValue(!value) };
+}
+
+interface ConfirmProps {
   title: string;
   work?: Work;
   /** What it is about, where that is several things. */
@@ -44,11 +52,14 @@ export interface ConfirmProps {
   onYes(): Promise<unknown>;
 }
 
+/** For a question that has no state. It goes if `session` does. */
+export function confirm(ui: Ui, question: ConfirmProps, session?: string): void {
+  ui.open('confirm', <Confirm {...question} />, { session });
+}
+
 /** A question. Open it as a `confirm`, so that stray typing cannot answer it. */
 export function Confirm({ title, work, items, text, warning, verb, onYes, ...props }: ConfirmProps): ReactElement {
-  const { close } = useModal();
-  const space = useDialogSpace();
-  const { gap } = space;
+  const { close, ...space } = useDialog();
   const options = compact(props.options ?? []);
   const listRows = space.listRows - (options.length > 0 ? options.length + 1 : 0);
   const sayYes = (): Promise<unknown> => {
@@ -64,45 +75,27 @@ export function Confirm({ title, work, items, text, warning, verb, onYes, ...pro
   const onOther = (input: Input): void => {
     if ('key' in input && isText(input.key)) close();
   };
+  const isCramped = listRows < 2;
   return (
     <DialogFrame title={title} keys={keys} onOther={onOther}>
-      <Box flexDirection="column" marginY={gap} gap={gap}>
-        {work &&
-          (listRows < 2 ? (
-            <Text>{printable(summariseWork(work))}</Text>
-          ) : (
-            <CutLines lines={listWork(work, listRows)} />
-          ))}
-        {items && (
-          <CutLines
-            lines={listRows < 2 ? [items.map((item) => item.split('  ')[0]).join(', ')] : abridged(items, listRows)}
-          />
-        )}
-        <Box flexDirection="column">
-          {warning && <Text color="yellow">{printable(warning)}</Text>}
-          <Text>{printable(text)}</Text>
-        </Box>
-        {options.length > 0 && (
-          <Box flexDirection="column">
-            {options.map((option) => (
-              <OptionRow key={option.key} option={option} columns={space.columns} />
-            ))}
-          </Box>
-        )}
+      {work &&
+        (isCramped ? <Text>{printable(summariseWork(work))}</Text> : <CutLines lines={listWork(work, listRows)} />)}
+      {items && (
+        <CutLines
+          lines={isCramped ? [items.map((item) => item.split('  ')[0]).join(', ')] : abridged(items, listRows)}
+        />
+      )}
+      <Box flexDirection="column">
+        {warning && <Text color="yellow">{printable(warning)}</Text>}
+        <Text>{printable(text)}</Text>
       </Box>
+      {options.length > 0 && <Lines lines={options.map((option) => rowOf(option, space.columns))} />}
     </DialogFrame>
   );
 }
 
-function OptionRow({ option: { key, label, value }, columns }: { option: Option; columns: number }): ReactElement {
+function rowOf({ key, label, value }: Option, columns: number): Run[] {
   const shown = typeof value === 'string' ? value : value ? 'yes' : 'no';
-  return (
-    <Text>
-      <Text bold color={ACCENT}>
-        {key}
-      </Text>
-      {` ${label.padEnd(LABEL_COLUMNS)}`}
-      <Text bold>{fit(shown, columns - LABEL_COLUMNS - key.length - 1)}</Text>
-    </Text>
-  );
+  const room = columns - LABEL_COLUMNS - key.length - 1;
+  return glyphsOf([[key, ACCENTED], [` ${label.padEnd(LABEL_COLUMNS)}`], [fit(shown, room), BOLD]]);
 }

@@ -1,9 +1,8 @@
 import type { ReactElement } from 'react';
 import { reportOf } from '../../base/errors.ts';
 import { describeDiscard } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
-import { hasWork } from '../../protocol/sessions/work.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import { hasEnded, hasWork, type SessionInfo } from '../../protocol/sessions.ts';
 import type { Ui } from '../app/ui.ts';
 import { useLoad } from '../widgets/use-load.ts';
 import { Confirm } from './confirm.tsx';
@@ -37,14 +36,6 @@ function DiscardDialog({ ui, session }: { ui: Ui; session: SessionInfo }): React
     }
   };
   const warning = hasEnded(state) ? undefined : 'It is still running, and will be stopped.';
-  return (
-    <Confirm
-      title={`Discard ${name}?`}
-      work={atStake}
-      warning={warning}
-      text={describe()}
-      verb="discard"
-      onYes={onYes}
-    />
-  );
+  const title = `Discard ${name}?`;
+  return <Confirm title={title} work={atStake} warning={warning} text={describe()} verb="discard" onYes={onYes} />;
 }

@@ -2,10 +2,8 @@ import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import type { ErrorReport } from '../../base/errors.ts';
 import { abridged, printable } from '../../base/text.ts';
-import { CutLines, DialogFrame, useDialogSpace } from '../widgets/dialog-frame.tsx';
-import type { Hint } from '../widgets/key-hints.tsx';
-import { hintsOf, type Key, on } from '../widgets/keys.ts';
-import { useModal } from '../widgets/modal-context.ts';
+import { CutLines, DialogFrame, useDialog } from '../widgets/dialog-frame.tsx';
+import { type Hint, hintsOf, type Key, on } from '../widgets/keys.tsx';
 
 const TITLES: Record<string, string> = { conflict: 'Conflict', 'check-failed': 'Check failed' };
 const CLOSE: Key = { keys: ['Enter', 'Esc'], description: 'close it', hint: 'close' };
@@ -24,18 +22,12 @@ export function ErrorText({ error, detailRows }: { error: ErrorReport; detailRow
 }
 
 function ErrorDialog({ error, offers }: { error: ErrorReport; offers: Hint[] }): ReactElement {
-  const { listRows, gap } = useDialogSpace();
-  const keys = [on(CLOSE, useModal().close)];
+  const { close, listRows } = useDialog();
+  const keys = [on(CLOSE, close)];
+  const hints = [...offers, ...hintsOf(keys)];
   return (
-    <DialogFrame
-      title={TITLES[error.code] ?? 'Not done'}
-      colour="red"
-      keys={keys}
-      hints={[...offers, ...hintsOf(keys)]}
-    >
-      <Box marginY={gap}>
-        <ErrorText error={error} detailRows={listRows} />
-      </Box>
+    <DialogFrame title={TITLES[error.code] ?? 'Not done'} colour="red" keys={keys} hints={hints}>
+      <ErrorText error={error} detailRows={listRows} />
     </DialogFrame>
   );
 }

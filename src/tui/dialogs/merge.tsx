@@ -5,17 +5,16 @@ import { abridged, plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Results } from '../../protocol/api.ts';
 import { describeCounts } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { MergeOptions, QueueItem, Strategy } from '../../protocol/landing/methods.ts';
-import { hasEnded, type SessionInfo, type Work } from '../../protocol/sessions/model.ts';
-import { hasWork } from '../../protocol/sessions/work.ts';
-import { markedSessions } from '../app/actions/mark-sessions.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { MergeOptions, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
+import { hasEnded, hasWork, type SessionInfo, type Work } from '../../protocol/sessions.ts';
+import { markedSessions } from '../app/actions/sessions.tsx';
 import { submit } from '../app/actions/submit-merge.ts';
 import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { QueuePage } from '../pages/queue.tsx';
 import { useLoad } from '../widgets/use-load.ts';
-import { Confirm, type ConfirmProps } from './confirm.tsx';
+import { Confirm, type Option } from './confirm.tsx';
 import { TextDialog } from './text-dialog.tsx';
 
 const NEXT_STRATEGY: Record<Strategy, Strategy> = { merge: 'squash', squash: 'rebase', rebase: 'merge' };
@@ -82,45 +81,24 @@ function MergeDialog({ ui, sessions, chosen = {}, known }: MergeProps): ReactEle
   const keepsWorktree = keep || leftOut.length > 0;
   const isEmpty = work !== undefined && !hasWork(work);
 
-  const set = (changes: MergeOptions) => (): void => setOptions({ ...options, ...changes });
   const editMessage = (): void => {
-    ui.open(
-      'form',
-      <TextDialog
-        title={`Message for ${MESSAGE_USES[strategy]}`}
-        text={message ?? standardMessage}
-        onChange={(text) => ui.commitMessages.set(first.id, text === standardMessage ? '' : text)}
-        onDone={() => openMerge({ ui, sessions, chosen: options, known: facts })}
-      />,
-    );
+    const title = `Message for ${MESSAGE_USES[strategy]}`;
+    const save = (text: string): unknown => ui.commitMessages.set(first.id, text === standardMessage ? '' : text);
+    const goBack = (): void => openMerge({ ui, sessions, chosen: options, known: facts });
+    ui.open('form', <TextDialog title={title} text={message ?? standardMessage} onChange={save} onDone={goBack} />);
+  };
+  const option = (key: string, label: string, value: Option['value'], change: MergeOptions): Option => {
+    return { key, label, value, onKey: () => setOptions({ ...options, ...change }) };
   };
   const [subject = ''] = (message ?? standardMessage).split('\n');
-  const rows: ConfirmProps['options'] = [
-    {
-      key: 's',
-      label: 'strategy',
-      value: facts?.isDivided && !options.strategy ? "each machine's own" : strategy,
-      onKey: set({ strategy: NEXT_STRATEGY[strategy] }),
-    },
+  const shownStrategy = facts?.isDivided && !options.strategy ? "each machine's own" : strategy;
+  const largeFiles = `${withLarge ? 'lands' : 'left out'}: ${abridged(large, 3).join(', ')}`;
+  const rows = [
+    option('s', 'strategy', shownStrategy, { strategy: NEXT_STRATEGY[strategy] }),
     isSingle && { key: 'e', label: 'edit message', value: subject, onKey: editMessage },
-    {
-      key: 'k',
-      label: 'keep worktree',
-      value: keep || (keepsWorktree && 'yes, for the large files'),
-      onKey: set({ keep: !keep }),
-    },
-    large.length > 0 && {
-      key: 'l',
-      label: 'large files',
-      value: `${withLarge ? 'lands' : 'left out'}: ${abridged(large, 3).join(', ')}`,
-      onKey: set({ withLarge: !withLarge }),
-    },
-    !!checkCommand && {
-      key: 'c',
-      label: 'check',
-      value: noCheck ? 'skipped' : checkCommand,
-      onKey: set({ noCheck: !noCheck }),
-    },
+    option('k', 'keep worktree', keep || (keepsWorktree && 'yes, for the large files'), { keep: !keep }),
+    large.length > 0 && option('l', 'large files', largeFiles, { withLarge: !withLarge }),
+    !!checkCommand && option('c', 'check', noCheck ? 'skipped' : checkCommand, { noCheck: !noCheck }),
   ];
 
   const describe = (): string => {
@@ -191,24 +169,18 @@ function describeEach(sessions: SessionInfo[]): string[] {
 }
 
 function warningFor(sessions: SessionInfo[], keepsWorktree: boolean, unsentComments = 0): string {
-  const named = (some: SessionInfo[], singular: string, several: string): string | false =>
-    some.length > 0 && `${some.map(fullName).join(', ')} ${some.length > 1 ? several : singular}`;
+  const namesOf = (some: SessionInfo[]): string => some.map(fullName).join(', ');
   const working = sessions.filter(({ state }) => state === 'working');
   const running = keepsWorktree ? [] : sessions.filter(({ state }) => !hasEnded(state));
   const conflicting = sessions.filter(({ conflictsWithTarget }) => conflictsWithTarget);
-  const stopped =
-    sessions.length === 1
-      ? 'It is still running, and will be stopped.'
-      : `${running.length} still running will be stopped.`;
   const warnings = [
-    named(
-      working,
-      'is still working, so its work may be half done.',
-      'are still working, so their work may be half done.',
-    ),
-    running.length > 0 && stopped,
+    working.length === 1 && `${namesOf(working)} is still working, so its work may be half done.`,
+    working.length > 1 && `${namesOf(working)} are still working, so their work may be half done.`,
+    running.length > 0 && sessions.length === 1 && 'It is still running, and will be stopped.',
+    running.length > 0 && sessions.length > 1 && `${running.length} still running will be stopped.`,
     unsentComments > 0 && `You have ${plural(unsentComments, 'unsent comment')} on it.`,
-    named(conflicting, 'would conflict with its target.', 'would conflict with their targets.'),
+    conflicting.length === 1 && `${namesOf(conflicting)} would conflict with its target.`,
+    conflicting.length > 1 && `${namesOf(conflicting)} would conflict with their targets.`,
   ];
   return warnings.filter(Boolean).join(' ');
 }

@@ -1,11 +1,10 @@
 import type { Size } from '../../protocol/api.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
-import { edit, editLine, hasLineToward } from '../widgets/editor/field.ts';
-import { EMPTY_FIELD, type Field } from '../widgets/editor/state.ts';
-import { CANCEL, type KeyTable, stepOf } from '../widgets/keys.ts';
+import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward } from '../widgets/editor/field.ts';
+import { CANCEL, type KeyTable, stepOf } from '../widgets/keys.tsx';
 
-export type ChoiceRow = 'agent' | 'worktree' | 'host';
+type ChoiceRow = 'agent' | 'worktree' | 'host';
 export type FormRow = 'prompt' | 'name' | ChoiceRow;
 
 export interface NewSessionForm {
@@ -52,14 +51,7 @@ export const FORM_KEYS = {
 } satisfies KeyTable;
 
 export function blankForm(): NewSessionForm {
-  return {
-    active: 'prompt',
-    prompt: EMPTY_FIELD,
-    name: EMPTY_FIELD,
-    isPlain: false,
-    hosts: [],
-    host: null,
-  };
+  return { active: 'prompt', prompt: EMPTY_FIELD, name: EMPTY_FIELD, isPlain: false, hosts: [], host: null };
 }
 
 export function rowsOf({ from, hosts }: NewSessionForm): FormRow[] {
@@ -75,12 +67,10 @@ export function agentOf({ agents, agent }: NewSessionForm): string | undefined {
 }
 
 export function choiceIn(form: NewSessionForm, row: ChoiceRow): Choice {
-  if (row === 'worktree')
-    return {
-      labels: ['its own', 'none: main checkout'],
-      index: Number(form.isPlain),
-      choose: (index) => ({ isPlain: index === 1 }),
-    };
+  if (row === 'worktree') {
+    const labels = ['its own', 'none: main checkout'];
+    return { labels, index: Number(form.isPlain), choose: (index) => ({ isPlain: index === 1 }) };
+  }
   if (row === 'host') {
     const hosts = [null, ...form.hosts];
     return {

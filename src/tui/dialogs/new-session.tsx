@@ -1,17 +1,19 @@
+import { capitalize } from 'es-toolkit';
 import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import { plural, printable } from '../../base/text.ts';
+import { glyphsOf, type Span } from '../../terminal/cells/spans.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { focusedSession, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
-import { DialogFrame, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
-import { EDITOR_KEYS } from '../widgets/editor/field.ts';
-import { fieldWith, textIn } from '../widgets/editor/state.ts';
-import { hintsOf, on } from '../widgets/keys.ts';
-import { useModal, useTyping } from '../widgets/modal-context.ts';
-import { ACCENT } from '../widgets/state-look.ts';
+import { Lines } from '../widgets/cells.tsx';
+import { DialogFrame, useDialog, useFieldSpace } from '../widgets/dialog-frame.tsx';
+import { EDITOR_KEYS, fieldWith, textIn } from '../widgets/editor/field.ts';
+import { hintsOf, on } from '../widgets/keys.tsx';
+import { useTyping } from '../widgets/modal-context.ts';
+import { ACCENTED } from '../widgets/state-look.ts';
 import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
 import { useLoad, useLoads } from '../widgets/use-load.ts';
 import { ErrorText } from './error.tsx';
@@ -28,13 +30,6 @@ import {
 import { type Choice, Picker } from './picker.tsx';
 import { askForTrust } from './trust.tsx';
 
-const LABELS: Record<FormRow, string> = {
-  prompt: 'Prompt',
-  agent: 'Agent',
-  name: 'Name',
-  worktree: 'Worktree',
-  host: 'Host',
-};
 const PLACEHOLDERS = { prompt: 'what it should do (optional)', name: 'made from the prompt if left empty' };
 const LABEL_COLUMNS = 11;
 const MAX_ERROR_DETAILS = 5;
@@ -101,7 +96,7 @@ interface NewSessionProps {
 }
 
 function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement {
-  const { close, isTight } = useModal();
+  const { close, isTight, columns, listRows } = useDialog();
   const isStarting = sent !== undefined;
   const [entered = blankForm(), ...waiting] = sent ? [sent] : draftsIn(ui.state);
   const [lastRefusal, setLastRefusal] = useState(refusal);
@@ -111,7 +106,6 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
   const form = { ...entered, agents: entered.agents ?? found?.value?.agents };
   const error = lastRefusal ?? found?.error;
 
-  const { columns, listRows } = useDialogSpace();
   const { rows, gap } = useFieldSpace(rowsOf(form).length - 1, error !== undefined);
   const box = { columns: columns - LABEL_COLUMNS - MORE_COLUMNS, rows };
 
@@ -140,41 +134,32 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
   const title = isStarting ? 'Starting…' : `New session${from ? ` from ${from}` : ''}${later}`;
   // On a small screen, an error needs the room.
   const shown = rowsOf(form).filter((row) => !isTight || row === active || !['worktree', 'host'].includes(row));
+  const rowOf = (row: FormRow): ReactElement => (
+    <Box key={row}>
+      <Lines width={LABEL_COLUMNS} lines={[glyphsOf([labelOf(row, row === active)])]} />
+      {row === 'prompt' || row === 'name' ? (
+        <TextField
+          field={form[row]}
+          columns={columns - LABEL_COLUMNS}
+          rows={row === 'prompt' ? rows : undefined}
+          placeholder={PLACEHOLDERS[row]}
+          hasCursor={row === active && !isStarting}
+        />
+      ) : (
+        <ChoiceText {...choiceIn(form, row)} />
+      )}
+    </Box>
+  );
   return (
-    <DialogFrame title={title} keys={keys} hints={hintsOf(hinted)} onOther={isStarting ? undefined : type}>
-      <Box flexDirection="column" marginY={gap}>
-        {shown.map((row) => (
-          <Box key={row}>
-            <RowLabel text={LABELS[row]} isActive={row === active} />
-            {row === 'prompt' || row === 'name' ? (
-              <TextField
-                field={form[row]}
-                columns={columns - LABEL_COLUMNS}
-                rows={row === 'prompt' ? rows : undefined}
-                placeholder={PLACEHOLDERS[row]}
-                hasCursor={row === active && !isStarting}
-              />
-            ) : (
-              <ChoiceText {...choiceIn(form, row)} />
-            )}
-          </Box>
-        ))}
-        {error && (
-          <Box marginTop={gap}>
-            <ErrorText error={error} detailRows={Math.min(listRows, MAX_ERROR_DETAILS)} />
-          </Box>
-        )}
-      </Box>
+    <DialogFrame title={title} gap={gap} keys={keys} hints={hintsOf(hinted)} onOther={isStarting ? undefined : type}>
+      <Box flexDirection="column">{shown.map(rowOf)}</Box>
+      {error && <ErrorText error={error} detailRows={Math.min(listRows, MAX_ERROR_DETAILS)} />}
     </DialogFrame>
   );
 }
 
-function RowLabel({ text, isActive }: { text: string; isActive: boolean }): ReactElement {
-  return (
-    <Box width={LABEL_COLUMNS} flexShrink={0}>
-      <Text bold={isActive} color={isActive ? ACCENT : undefined}>{`${isActive ? '›' : ' '} ${text}`}</Text>
-    </Box>
-  );
+function labelOf(row: FormRow, isActive: boolean): Span {
+  return isActive ? [`› ${capitalize(row)}`, ACCENTED] : [`  ${capitalize(row)}`];
 }
 
 function ChoiceText({ labels, index }: { labels: string[]; index: number }): ReactElement {

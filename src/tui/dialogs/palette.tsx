@@ -1,5 +1,5 @@
 import { ACTION_NAMES, type ActionName } from '../../config/keys.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
+import { fullName } from '../../protocol/host-names.ts';
 import type { Action } from '../app/actions/action.ts';
 import { focusedSession } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';

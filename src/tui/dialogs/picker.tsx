@@ -2,15 +2,14 @@ import { clamp } from 'es-toolkit';
 import fuzzysort from 'fuzzysort';
 import { Box, Text } from 'ink';
 import { type ReactElement, useMemo, useState } from 'react';
-import type { Run } from '../../protocol/panes/screen.ts';
-import { DIM, glyphsOf, spread, styled } from '../../terminal/cells/spans.ts';
+import type { Run } from '../../protocol/screen.ts';
+import { DIM, glyphsOf, styled } from '../../terminal/cells/spans.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
-import { Lines } from '../widgets/cells.tsx';
-import { DialogFrame, useDialogSpace } from '../widgets/dialog-frame.tsx';
-import { EMPTY_FIELD, type Field, textIn } from '../widgets/editor/state.ts';
-import { CANCEL, type KeyTable, on } from '../widgets/keys.ts';
+import { Rule } from '../widgets/cells.tsx';
+import { DialogFrame, useDialog } from '../widgets/dialog-frame.tsx';
+import { EMPTY_FIELD, type Field, textIn } from '../widgets/editor/field.ts';
+import { bind, CANCEL, type KeyTable, type Step } from '../widgets/keys.tsx';
 import { List } from '../widgets/list.tsx';
-import { useModal } from '../widgets/modal-context.ts';
 import { TextField } from '../widgets/text-field.tsx';
 
 const MAX_ROWS = 16;
@@ -63,8 +62,7 @@ function matchesIn(choices: Choice[], typed: string, takesAnyText: boolean): Cho
 
 /** A list that typing narrows. Open it as a `list`. */
 export function Picker({ title, choices, start = 0, takesAnyText = false, onPick }: PickerProps): ReactElement {
-  const { close } = useModal();
-  const { columns, listRows, gap } = useDialogSpace();
+  const { close, columns, listRows, gap } = useDialog();
   const [query, setQuery] = useState(EMPTY_FIELD);
   const [index, setIndex] = useState(start);
   const typed = textIn(query).trim();
@@ -76,12 +74,8 @@ export function Picker({ title, choices, start = 0, takesAnyText = false, onPick
     if (chosen) close();
     return chosen && onPick(chosen.value);
   };
-  const keys = [
-    on(PICKER_KEYS.choose, choose),
-    on(PICKER_KEYS.move, moveBy),
-    on(PICKER_KEYS.page, (step) => moveBy(step * PAGE_ROWS)),
-    on(PICKER_KEYS.cancel, close),
-  ];
+  const page = (step: Step): void => moveBy(step * PAGE_ROWS);
+  const keys = bind(PICKER_KEYS, { choose, move: moveBy, page, cancel: close });
   const type = (next: Field): void => {
     setQuery(next);
     setIndex(0);
@@ -93,9 +87,9 @@ export function Picker({ title, choices, start = 0, takesAnyText = false, onPick
   const longest = useMemo(() => matches.reduce((most, { label }) => Math.max(most, widthOf(label)), 0), [matches]);
   const place = matches.length > 0 ? ` ${index + 1} of ${matches.length}` : '';
   return (
-    <DialogFrame title={title} keys={keys}>
+    <DialogFrame title={title} gap={0} keys={keys}>
       <TextField field={query} columns={columns} lead={['Find: ', DIM]} onChange={type} />
-      <Lines height={1} lines={() => [glyphsOf([[place.padStart(columns, '─'), DIM]])]} />
+      <Rule left={[]} right={[[place, DIM]]} />
       <Box flexDirection="column" height={rows} marginBottom={gap}>
         {matches.length === 0 && <Text dimColor>{'  Nothing matches.'}</Text>}
         <List items={matches} current={index} row={(choice, isChosen) => rowOf(choice, isChosen, columns, longest)} />
@@ -109,13 +103,6 @@ function rowOf({ label, detail }: Choice, isChosen: boolean, columns: number, lo
   const gap = 2 + Math.max(0, Math.min(longest, Math.floor(columns * LABEL_SHARE)) - widthOf(label));
   const end = detail ? fit(' '.repeat(gap) + detail, columns - widthOf(start)) : '';
   const [strong, weak] = isChosen ? [styled('cyan', 'inverse', 'bold'), styled('cyan', 'inverse')] : [undefined, DIM];
-  return spread(
-    [
-      [start, strong],
-      [end, weak],
-    ],
-    [],
-    columns,
-    [' ', weak],
-  );
+  const rest = ' '.repeat(Math.max(0, columns - widthOf(start + end)));
+  return [...glyphsOf([[start, strong]]), ...glyphsOf([[end + rest, weak]])];
 }

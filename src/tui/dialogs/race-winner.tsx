@@ -1,13 +1,12 @@
 import { reportOf } from '../../base/errors.ts';
 import { abridged } from '../../base/text.ts';
-import { describeMerge } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import { isCollection } from '../../protocol/sessions/children.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
-import type { Contender, Race } from '../../protocol/tasks/methods.ts';
+import { describeMerge, isCollection } from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { Contender, Race } from '../../protocol/methods/tasks.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Ui } from '../app/ui.ts';
 import { forDialog } from '../pages/queue-status.ts';
-import { Confirm } from './confirm.tsx';
+import { confirm } from './confirm.tsx';
 import { askForTrust } from './trust.tsx';
 
 const MAX_NAMED = 6;
@@ -24,25 +23,20 @@ export function confirmWinner(ui: Ui, { contenders }: Race, chosen: Contender): 
   );
   const place = parent?.isolated ? `the files of ${fullName(parent)}` : winner.target;
   const isBusy = chosen.status === 'running';
-  ui.open(
-    'confirm',
-    <Confirm
-      title={`Pick ${fullName(winner)} as the winner?`}
-      warning={isBusy ? 'It has not finished.' : chosen.check?.state === 'failed' ? 'Its check failed.' : undefined}
-      text={`Its work lands in ${place}.${discarding} ${ui.keyHint('undo')} undoes each.`}
-      verb={others.length > 0 ? 'merge, and discard the rest' : 'merge'}
-      onYes={() => mergeWinner(ui, winner, others)}
-    />,
-    { session: winner.id },
-  );
+  const question = {
+    title: `Pick ${fullName(winner)} as the winner?`,
+    warning: isBusy ? 'It has not finished.' : chosen.check?.state === 'failed' ? 'Its check failed.' : undefined,
+    text: `Its work lands in ${place}.${discarding} ${ui.keyHint('undo')} undoes each.`,
+    verb: others.length > 0 ? 'merge, and discard the rest' : 'merge',
+    onYes: () => mergeWinner(ui, winner, others),
+  };
+  confirm(ui, question, winner.id);
 }
 
 /** Nothing is discarded unless the winner's work has landed. */
 async function mergeWinner(ui: Ui, winner: SessionInfo, others: SessionInfo[]): Promise<void> {
-  const { items } = await ui.during(
-    `Merging ${fullName(winner)}…`,
-    ui.client.call('mergeAll', { sessions: [winner.id] }),
-  );
+  const merging = ui.client.call('mergeAll', { sessions: [winner.id] });
+  const { items } = await ui.during(`Merging ${fullName(winner)}…`, merging);
   const { result, error } = items[0] ?? {};
   if (error?.code === 'untrusted' && !ui.state.dialog)
     return askForTrust(ui, error, () => mergeWinner(ui, winner, others));

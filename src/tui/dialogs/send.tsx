@@ -1,8 +1,8 @@
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
-import { markedSessions } from '../app/actions/mark-sessions.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
+import { markedSessions } from '../app/actions/sessions.tsx';
 import type { Ui } from '../app/ui.ts';
 import { TextDialog } from './text-dialog.tsx';
 
@@ -46,8 +46,7 @@ export function sendPrompt(ui: Ui, focused: SessionInfo): void {
   const { next, refused } = ui.state.unsent;
   const before = joined(next, refused);
   ui.keepUnsent({ next: before, refused: '' });
-  const close = (): void => ui.update({ dialog: null });
-  const send = async (text: string): Promise<void> => {
+  const send = async (text: string, close: () => void): Promise<void> => {
     if (text.trim() === '') return;
     ui.keepUnsent({ next: '' });
     close();
@@ -62,7 +61,6 @@ export function sendPrompt(ui: Ui, focused: SessionInfo): void {
       verb="send"
       onChange={(next) => ui.keepUnsent({ next })}
       onDone={send}
-      onCancel={close}
     />,
   );
 }

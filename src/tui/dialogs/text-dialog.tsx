@@ -1,59 +1,57 @@
-import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
-import type { ErrorReport } from '../../base/errors.ts';
-import { type Span, styled } from '../../terminal/cells/spans.ts';
-import { fit } from '../../terminal/cells/text.ts';
-import { DialogFrame, useDialogSpace, useFieldSpace } from '../widgets/dialog-frame.tsx';
-import { EDITOR_KEYS } from '../widgets/editor/field.ts';
-import { type Field, fieldWith, textIn } from '../widgets/editor/state.ts';
-import { CANCEL, DONE, hintsOf, on } from '../widgets/keys.ts';
-import { useModal } from '../widgets/modal-context.ts';
-import { ACCENT } from '../widgets/state-look.ts';
+import { type ErrorReport, reportOf } from '../../base/errors.ts';
+import type { Span } from '../../terminal/cells/spans.ts';
+import { DialogFrame, useDialog, useFieldSpace } from '../widgets/dialog-frame.tsx';
+import { EDITOR_KEYS, type Field, fieldWith, textIn } from '../widgets/editor/field.ts';
+import { CANCEL, DONE, hintsOf, on } from '../widgets/keys.tsx';
+import { ACCENTED } from '../widgets/state-look.ts';
 import { TextField } from '../widgets/text-field.tsx';
 import { ErrorText } from './error.tsx';
 
 /** Tells the field from the text around it. */
-const POINTER: Span = ['› ', styled(ACCENT, 'bold')];
+const POINTER: Span = ['› ', ACCENTED];
 
 interface TextDialogProps {
   title: string;
   /** What the field holds at first. */
   text: string;
-  /** What Enter does. */
+  /** What Enter does. Without it, Esc is as good as Enter. */
   verb?: string;
-  /** A dim line under the title. */
   note?: string;
-  error?: ErrorReport;
   isOneLine?: boolean;
   /** Hears every change, so that closing the dialog loses nothing. */
-  onChange(text: string): void;
-  /** Neither of these closes the dialog. Without `onCancel`, Esc is as good as Enter. */
-  onDone(text: string): unknown;
-  onCancel?(): void;
+  onChange?(text: string): void;
+  /** The dialog stays until `close` is called. If this fails before then, it shows why until the text changes. */
+  onDone(text: string, close: () => void): unknown;
 }
 
 /** One field. Open it as a `form`. */
-export function TextDialog(props: TextDialogProps): ReactElement {
-  const { title, text, verb, note, error, isOneLine, onChange, onDone, onCancel } = props;
-  const { isTight } = useModal();
-  const { columns } = useDialogSpace();
-  const { rows, gap } = useFieldSpace(note ? 1 : 0, error !== undefined);
+export function TextDialog({ title, text, verb, note, isOneLine, onChange, onDone }: TextDialogProps): ReactElement {
+  const { close, isOpen, columns } = useDialog();
   const [field, setField] = useState(fieldWith(text));
+  const [error, setError] = useState<ErrorReport>();
+  const { rows, gap } = useFieldSpace(note ? 1 : 0, error !== undefined);
 
-  const finish = (): unknown => onDone(textIn(field));
-  const [done, cancel] = [on(DONE, finish, verb), on(CANCEL, onCancel ?? finish)];
-  const hints = hintsOf([done, !isOneLine && EDITOR_KEYS.newLine, EDITOR_KEYS.clear, onCancel && cancel]);
+  const finish = async (): Promise<void> => {
+    try {
+      await onDone(textIn(field), close);
+    } catch (thrown) {
+      if (!isOpen()) throw thrown;
+      setError(reportOf(thrown));
+    }
+  };
   const type = (next: Field): void => {
     setField(next);
-    if (textIn(next) !== textIn(field)) onChange(textIn(next));
+    if (textIn(next) === textIn(field)) return;
+    setError(undefined);
+    onChange?.(textIn(next));
   };
+  const [done, cancel] = [on(DONE, finish, verb), on(CANCEL, verb ? close : finish)];
+  const hints = hintsOf([done, !isOneLine && EDITOR_KEYS.newLine, EDITOR_KEYS.clear, !!verb && cancel]);
   return (
-    <DialogFrame title={title} keys={[done, cancel]} hints={hints}>
-      {note && !isTight && <Text dimColor>{fit(note, columns)}</Text>}
-      <Box flexDirection="column" marginY={gap} gap={gap}>
-        <TextField field={field} columns={columns} rows={isOneLine ? undefined : rows} lead={POINTER} onChange={type} />
-        {error && <ErrorText error={error} detailRows={0} />}
-      </Box>
+    <DialogFrame title={title} note={note} gap={gap} keys={[done, cancel]} hints={hints}>
+      <TextField field={field} columns={columns} rows={isOneLine ? undefined : rows} lead={POINTER} onChange={type} />
+      {error && <ErrorText error={error} detailRows={0} />}
     </DialogFrame>
   );
 }

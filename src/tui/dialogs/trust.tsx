@@ -1,8 +1,8 @@
 import type { ErrorReport } from '../../base/errors.ts';
-import { hostBehind } from '../../protocol/hosts/names.ts';
-import { asksAboutCode } from '../../protocol/project/trust.ts';
+import { asksAboutCode } from '../../protocol/describe-results.ts';
+import { hostBehind } from '../../protocol/host-names.ts';
 import type { Ui } from '../app/ui.ts';
-import { Confirm } from './confirm.tsx';
+import { confirm } from './confirm.tsx';
 import { errorView } from './error.tsx';
 
 /** More than this might not all be on the screen, and no one should approve what they cannot read. */
@@ -25,5 +25,5 @@ export function askForTrust(ui: Ui, refusal: ErrorReport, retry: () => Promise<v
   const isCode = asksAboutCode(refusal);
   const title = `Trust ${isCode ? 'this code' : '.spinney/project.json'}${host ? ` on ${host}` : ''}?`;
   const warning = isCode ? refusal.message : 'This comes with the repository, and will run as you.';
-  ui.open('confirm', <Confirm title={title} warning={warning} text={text} verb="trust it" onYes={onYes} />);
+  confirm(ui, { title, warning, text, verb: 'trust it', onYes });
 }

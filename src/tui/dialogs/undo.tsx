@@ -1,27 +1,21 @@
-import { type ReactElement, useState } from 'react';
+import type { ReactElement } from 'react';
 import { reportOf } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { describeUndo, lastUndoableIn } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { HistoryEntry } from '../../protocol/landing/methods.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { HistoryEntry } from '../../protocol/methods/landing.ts';
 import type { Ui } from '../app/ui.ts';
-import { Confirm } from './confirm.tsx';
+import { Confirm, confirm, useToggle } from './confirm.tsx';
 import { type Choice, Picker } from './picker.tsx';
 
 const CAUSES: Record<string, string> = { discard: 'discarded', merge: 'merged', exit: 'exited', sweep: 'swept' };
+const WHEN: Intl.DateTimeFormatOptions = { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' };
 
 function choiceFor(entry: HistoryEntry): Choice {
   const { id, cause, time, summary, merge } = entry;
-  const when = new Date(time).toLocaleString(undefined, {
-    month: 'short',
-    day: 'numeric',
-    hour: 'numeric',
-    minute: '2-digit',
-  });
-  const detail = merge
-    ? `merged into ${merge.target} ${when}: ${summary}`
-    : `${CAUSES[cause] ?? cause} ${when}: ${summary}`;
-  return { label: fullName(entry), detail, value: id };
+  const when = new Date(time).toLocaleString(undefined, WHEN);
+  const what = merge ? `merged into ${merge.target}` : (CAUSES[cause] ?? cause);
+  return { label: fullName(entry), detail: `${what} ${when}: ${summary}`, value: id };
 }
 
 export async function undo(ui: Ui): Promise<void> {
@@ -49,28 +43,25 @@ async function restore(ui: Ui, params: Params<'undo'>): Promise<void> {
 function UndoMergeDialog({ ui, entry }: { ui: Ui; entry: HistoryEntry }): ReactElement {
   const { id, merge } = entry;
   const name = fullName(entry);
-  const [worktreeOnly, setWorktreeOnly] = useState(false);
+  const worktreeOnly = useToggle('w', 'worktree only');
   const offerToRevert = (error: unknown): void => {
     const { code, message } = reportOf(error);
     if (code !== 'target-moved' || ui.state.dialog) throw error;
-    ui.open(
-      'confirm',
-      <Confirm
-        title={`Revert ${name} instead?`}
-        warning={message}
-        text="A new commit takes its work out again. Every later commit stays."
-        verb="revert"
-        onYes={() => restore(ui, { id, merge: 'revert' })}
-      />,
-    );
+    confirm(ui, {
+      title: `Revert ${name} instead?`,
+      warning: message,
+      text: 'A new commit takes its work out again. Every later commit stays.',
+      verb: 'revert',
+      onYes: () => restore(ui, { id, merge: 'revert' }),
+    });
   };
   return (
     <Confirm
       title={`Undo the merge of ${name}?`}
-      options={[{ key: 'w', label: 'worktree only', value: worktreeOnly, onKey: () => setWorktreeOnly(!worktreeOnly) }]}
-      text={`${merge?.target} ${worktreeOnly ? 'stays as it is' : 'goes back to where it was'}, and the work is in its worktree again.`}
+      options={[worktreeOnly]}
+      text={`${merge?.target} ${worktreeOnly.value ? 'stays as it is' : 'goes back to where it was'}, and the work is in its worktree again.`}
       verb="undo"
-      onYes={() => restore(ui, { id, merge: worktreeOnly ? 'leave' : 'take-back' }).catch(offerToRevert)}
+      onYes={() => restore(ui, { id, merge: worktreeOnly.value ? 'leave' : 'take-back' }).catch(offerToRevert)}
     />
   );
 }

@@ -1,19 +1,17 @@
 import { type ReactElement, useEffect, useMemo, useState } from 'react';
 import { reportOf } from '../../base/errors.ts';
-import { type ActivityLine, describeActivity } from '../../protocol/agents/describe-activity.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { Run } from '../../protocol/panes/screen.ts';
-import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
+import { type ActivityLine, describeActivity } from '../../protocol/activity.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { Run } from '../../protocol/screen.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
 import { PLAIN, type Style } from '../../terminal/cells/sgr.ts';
 import { BOLD, DIM, glyphsOf, styled } from '../../terminal/cells/spans.ts';
 import { fit } from '../../terminal/cells/text.ts';
 import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { Lines } from '../widgets/cells.tsx';
-import { on, PAGE_KEYS } from '../widgets/keys.ts';
-import { useModal } from '../widgets/modal-context.ts';
-import { PageFrame, usePageSize } from '../widgets/page-frame.tsx';
-import { ScrollView, useScroll } from '../widgets/scroll-view.tsx';
+import { useScroll } from '../widgets/list.tsx';
+import { PageFrame, usePage } from '../widgets/page-frame.tsx';
 import { useLoad } from '../widgets/use-load.ts';
 
 /** The guard writes its log without the server, so no event says that it has grown. */
@@ -35,8 +33,7 @@ export function openActivity(ui: Ui, session: SessionInfo): void {
 
 /** What a session wrote, and what the guard denied. */
 function ActivityPage({ ui, opened }: { ui: Ui; opened: SessionInfo }): ReactElement {
-  const { close } = useModal();
-  const { columns, rows } = usePageSize();
+  const { close, closeKey, columns, rows } = usePage();
   const session = sessionWith(ui.state, opened.id) ?? opened;
   const [refreshes, setRefreshes] = useState(0);
   const load = async (): Promise<ActivityLine[]> => {
@@ -63,17 +60,13 @@ function ActivityPage({ ui, opened }: { ui: Ui; opened: SessionInfo }): ReactEle
     if (log?.length) return log.flatMap((line) => wrapped(line, columns - 2));
     return [{ text: log ? 'The guard has seen nothing yet.' : 'Looking…', tone: 'plain' }];
   }, [log, columns]);
-  const scroll = useScroll(lines.length, rows - GUARD_ROWS);
+  const { shown, keys } = useScroll(lines, rows - GUARD_ROWS);
+  const lineOf = ({ text, tone }: ActivityLine): Run[] => glyphsOf([[fit(text, columns - 2), TONES[tone]]]);
   return (
-    <PageFrame label="Activity" title={fullName(session)} keys={[...scroll.keys, on(PAGE_KEYS.close, close)]}>
-      <Lines marginX={1} height={GUARD_ROWS} lines={(size) => [lineOf(describeGuard(session), size.columns)]} />
-      <ScrollView marginX={1} scroll={scroll} items={lines} line={lineOf} />
+    <PageFrame label="Activity" title={fullName(session)} keys={[...keys, closeKey]}>
+      <Lines marginX={1} lines={[lineOf(describeGuard(session)), [], ...shown.map(lineOf)]} />
     </PageFrame>
   );
-}
-
-function lineOf({ text, tone }: ActivityLine, columns: number): Run[] {
-  return glyphsOf([[fit(text, columns), TONES[tone]]]);
 }
 
 /** An indented line, which gives a reason, is wrapped to be read in full. The others are cut when they are drawn. */

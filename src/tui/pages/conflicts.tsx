@@ -2,10 +2,10 @@ import { type ReactElement, useState } from 'react';
 import { abridged, plural } from '../../base/text.ts';
 import type { Size } from '../../protocol/api.ts';
 import { withFullNames } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { Run } from '../../protocol/panes/screen.ts';
-import { describeStep, type Forecast } from '../../protocol/review/forecast.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import { describeStep, type Forecast } from '../../protocol/review.ts';
+import type { Run } from '../../protocol/screen.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import { BOLD, CHOSEN, DIM, glyphsOf, ruled, type Span, styled } from '../../terminal/cells/spans.ts';
 import { fit } from '../../terminal/cells/text.ts';
 import { onSession } from '../app/actions/action.ts';
@@ -13,10 +13,9 @@ import type { Ui } from '../app/ui.ts';
 import { discard } from '../dialogs/discard.tsx';
 import { merge } from '../dialogs/merge.tsx';
 import { Lines } from '../widgets/cells.tsx';
-import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.ts';
+import { bind, type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
 import { cursorIf, itemAfter, windowOf } from '../widgets/list.tsx';
-import { useModal } from '../widgets/modal-context.ts';
-import { Notice, PageFrame, usePageSize } from '../widgets/page-frame.tsx';
+import { Notice, PageFrame, usePage } from '../widgets/page-frame.tsx';
 import { useLoad } from '../widgets/use-load.ts';
 import { openReview } from './review/page.tsx';
 
@@ -33,8 +32,7 @@ export function openConflicts(ui: Ui): void {
 
 /** The suggested landing order, and under each session what it conflicts with. It follows the agents' work. */
 function ConflictsPage({ ui }: { ui: Ui }): ReactElement {
-  const { close } = useModal();
-  const { rows } = usePageSize();
+  const { closeKey, rows } = usePage();
   const { sessions } = ui.state;
   const [reloads, setReloads] = useState(0);
   const { value: forecast, error } = useLoad(async () => withFullNames(await ui.client.call('conflicts', {})), {
@@ -48,16 +46,14 @@ function ConflictsPage({ ui }: { ui: Ui }): ReactElement {
   const session = sessions.find((each) => fullName(each) === chosen);
   const act = (action: (ui: Ui, session: SessionInfo) => unknown) => () => session && onSession(ui, session.id, action);
   const moveBy = (places: number): void => choose(itemAfter(names, chosen, places));
+  const reload = (): void => setReloads(reloads + 1);
   // Most sessions take several lines.
   const perScreen = Math.floor(rows / 3);
   const keys = [
     on(PAGE_KEYS.move, moveBy, 'choose'),
     ...scrollKeys(perScreen, moveBy),
-    on(CONFLICTS_KEYS.review, act(openReview)),
-    on(CONFLICTS_KEYS.merge, act(merge)),
-    on(CONFLICTS_KEYS.discard, act(discard)),
-    on(CONFLICTS_KEYS.reload, () => setReloads(reloads + 1)),
-    on(PAGE_KEYS.close, close),
+    ...bind(CONFLICTS_KEYS, { review: act(openReview), merge: act(merge), discard: act(discard), reload }),
+    closeKey,
   ];
 
   const count = forecast?.conflicts.length;

@@ -1,28 +1,27 @@
+import { mapValues } from 'es-toolkit';
 import { type ReactElement, useMemo } from 'react';
 import type { ActionName } from '../../config/keys.ts';
-import type { Run } from '../../protocol/panes/screen.ts';
+import type { Run } from '../../protocol/screen.ts';
 import { BOLD, prose, type Span, spread, styled } from '../../terminal/cells/spans.ts';
 import { widthOf } from '../../terminal/cells/text.ts';
 import type { Actions } from '../app/actions/action.ts';
 import type { Ui } from '../app/ui.ts';
 import { type Keymap, labelOf } from '../input/keymap.ts';
-import { on, PAGE_KEYS } from '../widgets/keys.ts';
-import { useModal } from '../widgets/modal-context.ts';
-import { PageFrame, usePageSize } from '../widgets/page-frame.tsx';
-import { ScrollView, useScroll } from '../widgets/scroll-view.tsx';
-import { ACCENT } from '../widgets/state-look.ts';
+import { Lines } from '../widgets/cells.tsx';
+import { useScroll } from '../widgets/list.tsx';
+import { PageFrame, usePage } from '../widgets/page-frame.tsx';
+import { ACCENTED } from '../widgets/state-look.ts';
 
 const COLUMN_WIDTH = 53;
 const KEY_COLUMNS = 11;
-const KEY = styled(ACCENT, 'bold');
-
-const MARKS: [string, string][] = [
-  ['● ! ◆ ○', 'working, needs you, done, idle'],
-  ['✓ ✗ ■ ⊘', 'exited, failed, stopped, offline'],
-  ['* - ⌂', 'marked, hidden, in the main checkout'],
-];
 
 type Line = Span[];
+
+const MARKS = [
+  lineOf('● ! ◆ ○', 'working, needs you, done, idle'),
+  lineOf('✓ ✗ ■ ⊘', 'exited, failed, stopped, offline'),
+  lineOf('* - ⌂', 'marked, hidden, in the main checkout'),
+];
 
 export function openHelp(ui: Ui, groups: Record<string, Actions>): void {
   ui.open('page', <HelpPage ui={ui} groups={groups} />);
@@ -30,15 +29,14 @@ export function openHelp(ui: Ui, groups: Record<string, Actions>): void {
 
 /** Every action with the keys that it has now. Any key that does not scroll closes it. */
 function HelpPage({ ui, groups }: { ui: Ui; groups: Record<string, Actions> }): ReactElement {
-  const { close } = useModal();
-  const { columns, rows } = usePageSize();
+  const { close, closeKey, columns, rows } = usePage();
   const { keymap, prefixKeys } = ui.state;
   const lines = useMemo(() => linesOf(groups, keymap, columns), [groups, keymap, columns]);
-  const scroll = useScroll(lines.length, rows);
+  const { shown, keys } = useScroll(lines, rows);
   const title = `${prefixKeys.join(' or ')}, then a key; twice sends it to the pane`;
   return (
-    <PageFrame label="Keys" title={title} keys={[...scroll.keys, on(PAGE_KEYS.close, close)]} onOther={close}>
-      <ScrollView scroll={scroll} items={lines} line={(line) => line} />
+    <PageFrame label="Keys" title={title} keys={[...keys, closeKey]} onOther={close}>
+      <Lines lines={shown} />
     </PageFrame>
   );
 }
@@ -54,31 +52,19 @@ function linesOf(groups: Record<string, Actions>, keymap: Keymap, width: number)
   return [...prose(clashes, width), ...table];
 }
 
-function section(title: string, rows: [key: string, meaning: Span[]][]): Line[] {
-  const lines = rows.map(([key, meaning]): Line => {
-    const gap = ' '.repeat(Math.max(1, KEY_COLUMNS - widthOf(key)));
-    return [[` ${key}${gap}`, KEY], ...meaning];
-  });
-  return [[[` ${title}`, BOLD]], ...lines, []];
+function lineOf(key: string, meaning: string, chords = ''): Line {
+  const gap = ' '.repeat(Math.max(1, KEY_COLUMNS - widthOf(key)));
+  return [[` ${key}${gap}`, ACCENTED], [meaning], [chords && `  (${chords})`, ACCENTED]];
 }
 
 function sectionsOf(groups: Record<string, Actions>, { keys, direct }: Keymap): Line[][] {
-  const ofActions = Object.entries(groups).map(([title, actions]) =>
-    section(
-      title,
-      Object.entries(actions).map(([name, { description }]) => {
-        const chords = labelOf(direct[name as ActionName]);
-        return [labelOf(keys[name as ActionName]), [[description], [chords && `  (${chords})`, KEY]]];
-      }),
+  const ofActions = mapValues(groups, (actions) =>
+    Object.entries(actions).map(([name, { description }]) =>
+      lineOf(labelOf(keys[name as ActionName]), description, labelOf(direct[name as ActionName])),
     ),
   );
-  return [
-    ...ofActions,
-    section(
-      'In the sidebar',
-      MARKS.map(([marks, meaning]) => [marks, [[meaning]]]),
-    ),
-  ];
+  const sections = Object.entries({ ...ofActions, 'In the sidebar': MARKS });
+  return sections.map(([title, lines]) => [[[` ${title}`, BOLD]], ...lines, []]);
 }
 
 /** Whole sections, in order, in columns that are as short as they can be. */

@@ -1,14 +1,14 @@
 import type { ReactElement } from 'react';
 import { DECLINE } from '../../os/askpass.ts';
 import type { Size } from '../../protocol/api.ts';
-import { bare, hostOf } from '../../protocol/hosts/names.ts';
-import { PaneScreen } from '../../terminal/cells/pane-screen.ts';
+import { bare, hostOf } from '../../protocol/host-names.ts';
+import { PaneScreen } from '../../terminal/cells/grid.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
 import type { Ui } from '../app/ui.ts';
 import { TYPING_GAP_MS } from '../input/typing.ts';
 import { Cells } from '../widgets/cells.tsx';
-import { CANCEL, stepOf } from '../widgets/keys.ts';
+import { CANCEL, DONE, hintsOf, stepOf } from '../widgets/keys.tsx';
 import { Notice, PAGE_FRAME_ROWS, PageFrame } from '../widgets/page-frame.tsx';
 
 /** A program on the server that is asking, and the terminal that it asks on. */
@@ -23,22 +23,13 @@ interface Prompt {
 
 /** The terminal on which gpg, ssh or git asks for a passphrase. It takes every key, the prefix too. */
 function PassphrasePage({ prompt, onInput }: { prompt: Prompt; onInput(input: Input): void }): ReactElement {
-  const frame = { label: 'passphrase', keys: [], onOther: onInput };
-  const host = hostOf(prompt.id);
-  return prompt.isOver ? (
-    <PageFrame {...frame} title="The question has gone" hints={[['Enter', 'close']]}>
-      <Notice paragraphs={['What you type here goes nowhere.']} />
-    </PageFrame>
-  ) : (
-    <PageFrame
-      {...frame}
-      title={`git is waiting for you${host ? ` on ${host}` : ''}`}
-      hints={[
-        ['Enter', 'answer'],
-        ['Esc', 'cancel'],
-      ]}
-    >
-      <Cells paint={() => prompt.screen} />
+  const { id, screen, isOver } = prompt;
+  const host = hostOf(id);
+  const title = isOver ? 'The question has gone' : `git is waiting for you${host ? ` on ${host}` : ''}`;
+  const hints = hintsOf(isOver ? [{ ...DONE, hint: 'close' }] : [{ ...DONE, hint: 'answer' }, CANCEL]);
+  return (
+    <PageFrame label="passphrase" title={title} keys={[]} hints={hints} onOther={onInput}>
+      {isOver ? <Notice paragraphs={['What you type here goes nowhere.']} /> : <Cells paint={() => screen} />}
     </PageFrame>
   );
 }
@@ -76,13 +67,9 @@ export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number; dropTyping(
     const declines = stepOf(CANCEL, input);
     const key = 'key' in input ? input.key : input.paste;
     prompt.answer = declines || nameIn(input) === 'Enter' || /[\r\n]$/.test(key) ? 'given' : 'begun';
-    if (prompt.isOver) end(prompt);
-    else
-      ui.client.tell(
-        'promptInput',
-        { id: bare(prompt.id), key: declines ? DECLINE : key },
-        { host: hostOf(prompt.id) },
-      );
+    const { id, isOver } = prompt;
+    if (isOver) end(prompt);
+    else ui.client.tell('promptInput', { id: bare(id), key: declines ? DECLINE : key }, { host: hostOf(id) });
   };
 
   ui.client.on('prompt', ({ id, frame }) => {

@@ -4,27 +4,32 @@ import { reportOf } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Size } from '../../protocol/api.ts';
-import { countQueue, describeMerge, describeQueueItem, isFixable } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { LandingEvents, QueueItem } from '../../protocol/landing/methods.ts';
-import type { Run } from '../../protocol/panes/screen.ts';
-import { isCollection } from '../../protocol/sessions/children.ts';
+import {
+  countQueue,
+  describeMerge,
+  describeQueueItem,
+  isCollection,
+  isFixable,
+} from '../../protocol/describe-results.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { LandingEvents, QueueItem } from '../../protocol/methods/landing.ts';
+import type { Run } from '../../protocol/screen.ts';
 import type { Style } from '../../terminal/cells/sgr.ts';
-import { BOLD, DIM, glyphsOf, prose, ruled, type Span, styled, wrap } from '../../terminal/cells/spans.ts';
+import { BOLD, DIM, glyphsOf, prose, type Span, styled, wrap } from '../../terminal/cells/spans.ts';
 import { fit, padded, widthOf } from '../../terminal/cells/text.ts';
 import { askToFix } from '../app/actions/ask-to-fix.ts';
 import { sessionWith } from '../app/state.ts';
 import type { Store } from '../app/store.ts';
 import type { Ui } from '../app/ui.ts';
-import { Lines } from '../widgets/cells.tsx';
-import { type KeyTable, labelFor, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.ts';
+import { Lines, Rule } from '../widgets/cells.tsx';
+import { bind, type KeyTable, labelFor, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
 import { cursorIf, itemAfter, List } from '../widgets/list.tsx';
-import { useModal } from '../widgets/modal-context.ts';
-import { PageFrame, usePageSize } from '../widgets/page-frame.tsx';
+import { PageFrame, usePage } from '../widgets/page-frame.tsx';
 import { hasHadItsTurn, hintFor, thisRun } from './queue-status.ts';
 
 const MAX_NAME_COLUMNS = 28;
 const WORD_COLUMNS = 14;
+const DASH: Span = ['─', DIM];
 
 const LOOKS: Record<QueueItem['state'], [glyph: string, colour?: Style]> = {
   waiting: ['·'],
@@ -54,8 +59,7 @@ interface QueuePageProps {
 
 /** The queue's sessions, and below them what became of one. */
 export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactElement {
-  const { close } = useModal();
-  const { columns, rows } = usePageSize();
+  const { close, closeKey, columns, rows } = usePage();
   const { items = [], isRunning = false } = ui.state.queue ?? {};
   // Until the user has chosen an item, the page follows the run.
   const [chosen, choose] = useState<string>();
@@ -91,50 +95,27 @@ export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactEleme
   };
   const hasPane = item !== undefined && sessionWith(ui.state, item.session) !== undefined;
   const keys = [
-    hasPane &&
-      isFixable(item) &&
-      on(
-        QUEUE_KEYS.fix,
-        act((each) => askToFix(ui, each)),
-      ),
-    hasPane && item.error !== null && on(QUEUE_KEYS.retry, act(onRetry)),
-    item &&
-      !hasHadItsTurn(item) &&
-      on(
-        QUEUE_KEYS.cancel,
-        act(({ id }) => ui.client.call('cancelQueue', { items: [id] })),
-      ),
-    isRunning &&
-      on(
-        QUEUE_KEYS.cancelAll,
-        act(() => ui.client.call('cancelQueue', {})),
-      ),
-    hasPane && on(QUEUE_KEYS.goTo, goTo),
+    ...bind(QUEUE_KEYS, {
+      fix: hasPane && isFixable(item) && act((each) => askToFix(ui, each)),
+      retry: hasPane && item.error !== null && act(onRetry),
+      cancel: item && !hasHadItsTurn(item) && act(({ id }) => ui.client.call('cancelQueue', { items: [id] })),
+      cancelAll: isRunning && act(() => ui.client.call('cancelQueue', {})),
+      goTo: hasPane && goTo,
+    }),
     on(PAGE_KEYS.move, (step) => choose(item && itemAfter(items, item, step).id), 'move'),
     ...scrollKeys(outputRows - 1, scrollBy, lines.length > outputRows ? 'scroll' : undefined),
-    on(PAGE_KEYS.close, close),
+    closeKey,
   ];
 
   const current = item ? items.indexOf(item) : 0;
   const nameColumns = Math.min(MAX_NAME_COLUMNS, Math.max(...items.map((each) => widthOf(fullName(each)))));
   const place = items.length > listRows ? `· ${current + 1} of ${items.length} ` : '';
-  const heading: Span[] = item
-    ? [
-        ['─', DIM],
-        [` ${fullName(item)} `, BOLD],
-        [place, DIM],
-      ]
-    : [];
+  const row = (each: QueueItem, isCurrent: boolean): Run[] => rowOf(each, isCurrent, nameColumns, columns);
   return (
     <PageFrame label="Merge queue" title={progressOf(ui)} keys={keys} keptHints={1} onReopen={onReopen}>
-      <List
-        height={listRows}
-        items={items}
-        current={current}
-        row={(each, isCurrent) => rowOf(each, isCurrent, nameColumns, columns)}
-      />
-      {item && <Lines height={1} lines={() => [ruled(heading, [], columns)]} />}
-      <Lines marginX={1} height={verdict.length} lines={() => verdict} />
+      <List height={listRows} items={items} current={current} row={row} />
+      {item && <Rule left={[DASH, [` ${fullName(item)} `, BOLD], [place, DIM]]} />}
+      <Lines marginX={1} lines={verdict} />
       <Lines marginX={1} lines={(size) => tailOf(lines.slice(0, lines.length - linesFromEnd), size)} />
     </PageFrame>
   );

@@ -3,17 +3,17 @@ import { Box } from 'ink';
 import { type ReactElement, useEffect, useState } from 'react';
 import { reportOf } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { Contender, Race } from '../../protocol/tasks/methods.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { Contender, Race } from '../../protocol/methods/tasks.ts';
 import { onSession } from '../app/actions/action.ts';
 import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { confirmWinner } from '../dialogs/race-winner.tsx';
 import { Lines } from '../widgets/cells.tsx';
-import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.ts';
+import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
 import { itemAfter, List, windowOf } from '../widgets/list.tsx';
 import { useModal } from '../widgets/modal-context.ts';
-import { Beside, Notice, PageFrame, usePageSize } from '../widgets/page-frame.tsx';
+import { Beside, Notice, PageFrame, usePage } from '../widgets/page-frame.tsx';
 import { type Load, useLoads } from '../widgets/use-load.ts';
 import { type Changes, Column, diffOf, type Entry, outputOf, tableOf } from './race-lines.ts';
 import { rowsOf } from './review/diff/rows.ts';
@@ -54,8 +54,7 @@ export function openRace(ui: Ui, start?: Place, known?: Race[]): void {
 
 /** The contenders of a race, side by side. It follows them while they work. */
 function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
-  const { close } = useModal();
-  const size = usePageSize();
+  const { closeKey, ...size } = usePage();
   const races = useRaces(ui, known);
   const [place, setPlace] = useState(start);
   const race =
@@ -66,7 +65,7 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
   const chosen = entries.find(({ contender }) => contender.name === place.chosenName) ?? entries[0];
   if (!races || !race || !chosen) {
     return (
-      <PageFrame label="Race" title="" keys={[on(PAGE_KEYS.close, close)]}>
+      <PageFrame label="Race" title="" keys={[closeKey]}>
         <Notice paragraphs={[races ? NO_RACE : 'Reading the races…']} />
       </PageFrame>
     );
@@ -92,27 +91,17 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
     change({ tops: { ...place.tops, [contender.name]: clamp(column.top + rows, 0, column.lastTop) } });
   const chooseNext = (step: number): void => change({ chosenName: itemAfter(entries, chosen, step).contender.name });
   const nextRace = (): void => change({ raceId: races[(races.indexOf(race) + 1) % races.length]?.id, tops: {} });
-  const withWorktree = (run: (id: string) => unknown) => () =>
-    session ? run(session.id) : ui.say(`${fullName(contender)} has no worktree.`);
+  const toggleOutput = (): void => change({ showsOutput: !place.showsOutput, tops: {} });
+  const refuse = (): void => ui.say(`${fullName(contender)} has no worktree.`);
   const keys = [
     on(PAGE_KEYS.move, chooseNext, 'choose'),
     on(RACE_KEYS.choose, chooseNext),
-    on(
-      RACE_KEYS.output,
-      () => change({ showsOutput: !place.showsOutput, tops: {} }),
-      place.showsOutput ? 'diff' : 'output',
-    ),
+    on(RACE_KEYS.output, toggleOutput, place.showsOutput ? 'diff' : 'output'),
     races.length > 1 && on(RACE_KEYS.nextRace, nextRace, 'next race'),
     ...scrollKeys(column.shown - 1, scrollBy, 'scroll'),
-    on(
-      RACE_KEYS.review,
-      withWorktree((id) => onSession(ui, id, openReview)),
-    ),
-    on(
-      RACE_KEYS.pick,
-      withWorktree(() => confirmWinner(ui, race, contender)),
-    ),
-    on(PAGE_KEYS.close, close),
+    on(RACE_KEYS.review, session ? () => onSession(ui, session.id, openReview) : refuse),
+    on(RACE_KEYS.pick, session ? () => confirmWinner(ui, race, contender) : refuse),
+    closeKey,
   ];
 
   const [title = ''] = race.prompt.trim().split('\n');
@@ -121,18 +110,11 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
     <PageFrame label="Race" title={title} alert={alert} keys={keys} onReopen={() => openRace(ui, place, races)}>
       <List height={tableRows} items={tableOf(race, entries, chosen)} current={current} row={(row) => row} />
       <Box height={room.rows}>
-        {shown.map((entry, index) => {
-          const { name } = entry.contender;
-          const lines = () => columnOf(entry).lines(fullName(entry.contender), entry === chosen);
-          const text = <Lines key={name} width={room.columns} height={room.rows} lines={lines} />;
-          return index === 0 ? (
-            text
-          ) : (
-            <Beside key={name} width={room.columns}>
-              {text}
-            </Beside>
-          );
-        })}
+        {shown.map((entry, index) => (
+          <Beside key={entry.contender.name} width={room.columns} isFirst={index === 0}>
+            <Lines lines={() => columnOf(entry).lines(fullName(entry.contender), entry === chosen)} />
+          </Beside>
+        ))}
       </Box>
     </PageFrame>
   );
@@ -164,10 +146,9 @@ function useEntries(ui: Ui, contenders: Contender[]): Entry[] {
       const diff = await ui.client.call('diff', { session: id });
       return { diff, rows: rowsOf(diff) };
     };
+    const basis = JSON.stringify([state, added, removed, ahead, dirty, offline]);
     // What has been read stays until its host is back.
-    return [
-      { key: id, basis: JSON.stringify([state, added, removed, ahead, dirty, offline]), isPaused: offline, load },
-    ];
+    return [{ key: id, basis, isPaused: offline, load }];
   });
   const loaded = useLoads(loads);
   return contenders.map((contender, index) => {

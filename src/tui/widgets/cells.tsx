@@ -1,10 +1,11 @@
 import { Box, type BoxProps, type DOMElement } from 'ink';
 import type { ReactElement } from 'react';
 import type { Size } from '../../protocol/api.ts';
-import type { Cursor, Run } from '../../protocol/panes/screen.ts';
+import type { Cursor, Run } from '../../protocol/screen.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
+import type { Rect } from '../../terminal/cells/geometry.ts';
 import type { Grid } from '../../terminal/cells/grid.ts';
-import { gridOf } from '../../terminal/cells/spans.ts';
+import { gridOf, ruled, type Span } from '../../terminal/cells/spans.ts';
 
 /** Called when the screen is drawn, with the size that the layout gave its box. The cursor is counted from that box. */
 export type Painter = (size: Size, withColour: boolean) => { grid: Grid; cursor?: Cursor | null };
@@ -20,25 +21,33 @@ export function Cells({ paint, ...box }: BoxProps & { paint: Painter }): ReactEl
   return <Box flexGrow={grows} flexShrink={0} {...box} ref={(node) => void (node && painters.set(node, paint))} />;
 }
 
-export function Lines({ lines, ...box }: BoxProps & { lines(size: Size): Run[][] }): ReactElement {
+/** Lines that are given as they are take just the rows that they need. */
+export function Lines({ lines, ...box }: BoxProps & { lines: Run[][] | ((size: Size) => Run[][]) }): ReactElement {
+  const isGiven = Array.isArray(lines);
   const paint: Painter = (size, withColour) => ({
-    grid: gridOf(lines(size).slice(0, size.rows), size.columns, withColour),
+    grid: gridOf((isGiven ? lines : lines(size)).slice(0, size.rows), size.columns, withColour),
   });
-  return <Cells paint={paint} {...box} />;
+  return <Cells paint={paint} height={isGiven ? lines.length : undefined} {...box} />;
 }
 
-/** Fills the `Cells` in a tree that has been laid out, and whose top left corner is at `origin`. */
-export function drawCells(root: DOMElement, origin: { x: number; y: number }, withColour: boolean): Drawing {
+/** A heading, with a line from it to the right edge. */
+export function Rule({ left, right = [] }: { left: Span[]; right?: Span[] }): ReactElement {
+  return <Lines height={1} lines={({ columns }) => [ruled(left, right, columns)]} />;
+}
+
+/** Fills the `Cells` in a tree that has been laid out, and is shown in `area`. What lies below that is cut. */
+export function drawCells(root: DOMElement, area: Rect, withColour: boolean): Drawing {
   const drawing: Drawing = { layers: [], cursor: null };
   const visit = (node: DOMElement, parent: { x: number; y: number }): void => {
     const { left = 0, top = 0, width = 0, height = 0 } = node.yogaNode?.getComputedLayout() ?? {};
-    const rect = { x: parent.x + left, y: parent.y + top, columns: width, rows: height };
-    const { grid, cursor } = (height > 0 && painters.get(node)?.(rect, withColour)) || {};
+    const [x, y] = [parent.x + left, parent.y + top];
+    const rect = { x, y, columns: width, rows: Math.min(height, area.y + area.rows - y) };
+    const { grid, cursor } = (rect.rows > 0 && painters.get(node)?.(rect, withColour)) || {};
     if (grid) drawing.layers.push({ rect, grid });
-    if (cursor && cursor[0] < width && cursor[1] < height)
-      drawing.cursor = [rect.x + cursor[0], rect.y + cursor[1], cursor[2]];
+    if (cursor && cursor[0] < width && cursor[1] < rect.rows)
+      drawing.cursor = [x + cursor[0], y + cursor[1], cursor[2]];
     for (const child of node.childNodes) if (child.nodeName === 'ink-box') visit(child, rect);
   };
-  visit(root, origin);
+  visit(root, area);
   return drawing;
 }

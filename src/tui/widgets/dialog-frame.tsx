@@ -2,9 +2,8 @@ import { clamp } from 'es-toolkit';
 import { Box, Text } from 'ink';
 import type { ReactElement, ReactNode } from 'react';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
-import { type Hint, hintsWithin, KeyHints } from './key-hints.tsx';
-import { hintsOf } from './keys.ts';
-import { type KeyHandlers, useKeys, useModal } from './modal-context.ts';
+import { hintsOf, hintsWithin, KeyHints } from './keys.tsx';
+import { type KeyHandlers, type ModalHandle, useKeys, useModal } from './modal-context.ts';
 import { ACCENT } from './state-look.ts';
 import { FAIR_FIELD_ROWS } from './text-field.tsx';
 
@@ -17,8 +16,8 @@ const FRAME_ROWS = 3;
 const OVERHEAD_ROWS = 10;
 const MAX_FIELD_ROWS = 12;
 
-/** The room inside a dialog's frame. */
-export interface DialogSpace {
+/** With the room inside its frame. */
+interface DialogHandle extends ModalHandle {
   columns: number;
   /** For a list of files or commits. */
   listRows: number;
@@ -26,10 +25,11 @@ export interface DialogSpace {
   gap: number;
 }
 
-export function useDialogSpace(): DialogSpace {
-  const { screen, isTight } = useModal();
-  const columns = Math.min(MAX_COLUMNS, screen.columns) - FRAME_COLUMNS;
-  return isTight ? { columns, listRows: 0, gap: 0 } : { columns, listRows: screen.rows - OVERHEAD_ROWS, gap: 1 };
+export function useDialog(): DialogHandle {
+  const modal = useModal();
+  const { screen, isTight } = modal;
+  const room = isTight ? { listRows: 0, gap: 0 } : { listRows: screen.rows - OVERHEAD_ROWS, gap: 1 };
+  return { ...modal, ...room, columns: Math.min(MAX_COLUMNS, screen.columns) - FRAME_COLUMNS };
 }
 
 /** The rows that a field may grow to beside `otherRows`, and the blank rows above and below them all. */
@@ -44,16 +44,19 @@ export function useFieldSpace(otherRows: number, hasError: boolean): { rows: num
 interface DialogFrameProps extends KeyHandlers {
   title: string;
   colour?: string;
-  /** In place of the hints of `keys`. */
-  hints?: Hint[];
+  /** A dim line under the title, if there is room. */
+  note?: string;
+  /** The blank rows around and between its children. */
+  gap?: number;
   children: ReactNode;
 }
 
 /** A dialog lies in the middle of the screen, over the tiles. */
 export function DialogFrame(props: DialogFrameProps): ReactElement {
-  const { title, colour = ACCENT, keys, hints = hintsOf(keys), children } = props;
+  const dialog = useDialog();
+  const { columns, isTight } = dialog;
+  const { title, colour = ACCENT, note, gap = dialog.gap, keys, hints = hintsOf(keys), children } = props;
   useKeys(props);
-  const { columns } = useDialogSpace();
   const shown = ` ${fit(title, columns - 2)} `;
   return (
     <Box flexDirection="column" width={columns + FRAME_COLUMNS}>
@@ -63,7 +66,10 @@ export function DialogFrame(props: DialogFrameProps): ReactElement {
         <Text color={colour}>{`${'─'.repeat(columns + 1 - widthOf(shown))}╮`}</Text>
       </Text>
       <Box flexDirection="column" borderStyle="round" borderTop={false} borderColor={colour} paddingX={1}>
-        {children}
+        {note && !isTight && <Text dimColor>{fit(note, columns)}</Text>}
+        <Box flexDirection="column" marginY={gap} gap={gap}>
+          {children}
+        </Box>
         <KeyHints hints={hintsWithin(hints, columns)} />
       </Box>
     </Box>
@@ -72,6 +78,6 @@ export function DialogFrame(props: DialogFrameProps): ReactElement {
 
 /** Each line is cut to the width, where a sentence would wrap. */
 export function CutLines({ lines }: { lines: string[] }): ReactElement {
-  const { columns } = useDialogSpace();
+  const { columns } = useDialog();
   return <Text>{lines.map((line) => fit(line, columns)).join('\n')}</Text>;
 }

@@ -1,11 +1,13 @@
 import { createContext, useContext, useLayoutEffect } from 'react';
 import type { Size } from '../../protocol/api.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import type { Bindings } from './keys.ts';
+import type { Bindings, Hint } from './keys.tsx';
 
 /** What a page or a dialog does with the keyboard. */
 export interface KeyHandlers {
   keys: Bindings;
+  /** In place of the hints of `keys`. */
+  hints?: Hint[];
   /** Takes pastes, and the keys that have no binding. */
   onOther?(input: Input): void;
   /** For a page whose keys ask questions: opens it again after a no. */

@@ -1,11 +1,10 @@
-import { Box, Text } from 'ink';
+import { Box, type BoxProps, Text } from 'ink';
 import type { ReactElement, ReactNode } from 'react';
 import type { Size } from '../../protocol/api.ts';
 import { prose, type Span } from '../../terminal/cells/spans.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { Lines } from './cells.tsx';
-import { type Hint, hintsWithin, KeyHints } from './key-hints.tsx';
-import { hintsOf } from './keys.ts';
+import { type Binding, hintsOf, hintsWithin, KeyHints, on, PAGE_KEYS } from './keys.tsx';
 import { type KeyHandlers, useKeys, useModal } from './modal-context.ts';
 import { ACCENT } from './state-look.ts';
 
@@ -17,24 +16,22 @@ export interface PageFrameProps extends KeyHandlers {
   title: string;
   /** Something that the user should notice. */
   alert?: string;
-  /** In place of the hints of `keys`. */
-  hints?: Hint[];
   /** So many of the last hints stay on a narrow screen: usually the way out, and the way to the rest. */
   keptHints?: number;
   children: ReactNode;
 }
 
-/** The room inside a page's frame. */
-export function usePageSize(): Size {
-  const { columns, rows } = useModal().screen;
-  return { columns, rows: rows - PAGE_FRAME_ROWS };
+/** The room inside a page's frame, and the key that closes it. */
+export function usePage(): Size & { close(): void; closeKey: Binding } {
+  const { screen, close } = useModal();
+  return { columns: screen.columns, rows: screen.rows - PAGE_FRAME_ROWS, close, closeKey: on(PAGE_KEYS.close, close) };
 }
 
 /** A page takes the place of the sidebar and the tiles. */
 export function PageFrame(props: PageFrameProps): ReactElement {
   const { label, title, alert = '', keys, hints = hintsOf(keys), keptHints = 2, children } = props;
   useKeys(props);
-  const { columns, rows } = usePageSize();
+  const { columns, rows } = usePage();
   const shownAlert = fit(alert, Math.floor(columns / 2));
   return (
     <>
@@ -63,11 +60,21 @@ export function Notice({ paragraphs }: { paragraphs: (string | Span)[] }): React
   return <Lines marginX={1} marginTop={1} lines={({ columns }) => prose(spans, columns)} />;
 }
 
-/** Its children stand to the right of a line. */
-export function Beside({ children, width }: { children: ReactNode; width: number }): ReactElement {
-  const sides = { borderTop: false, borderRight: false, borderBottom: false };
+const LINE_AT_LEFT: BoxProps = { borderStyle: 'single', borderTop: false, borderRight: false, borderBottom: false };
+
+/** Its children stand to the right of a line, unless it is the first of a row. */
+export function Beside({
+  children,
+  width,
+  isFirst,
+}: {
+  children: ReactNode;
+  width: number;
+  isFirst?: boolean;
+}): ReactElement {
+  const box = isFirst ? { width } : { ...LINE_AT_LEFT, width: width + 1 };
   return (
-    <Box flexDirection="column" width={width + 1} borderStyle="single" borderDimColor {...sides}>
+    <Box flexDirection="column" borderDimColor {...box}>
       {children}
     </Box>
   );

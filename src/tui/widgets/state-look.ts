@@ -1,4 +1,5 @@
-import type { SessionInfo, SessionState } from '../../protocol/sessions/model.ts';
+import type { SessionInfo, SessionState } from '../../protocol/sessions.ts';
+import { styled } from '../../terminal/cells/spans.ts';
 
 export interface StateLook {
   /** Each state has its own, so that colour is never the only sign. */
@@ -19,13 +20,8 @@ const LOOKS: Partial<Record<SessionState, Partial<StateLook>>> = {
 
 export const OFFLINE: StateLook = { glyph: '⊘', word: 'offline', colour: 'red' };
 
-export function lookOf({
-  state,
-  exitCode,
-  unseen,
-  detail,
-  offline,
-}: Pick<SessionInfo, 'state' | 'exitCode' | 'unseen' | 'detail' | 'offline'>): StateLook {
+export function lookOf(session: Pick<SessionInfo, 'state' | 'exitCode' | 'unseen' | 'detail' | 'offline'>): StateLook {
+  const { state, exitCode, unseen, detail, offline } = session;
   if (offline) return OFFLINE;
   if (state === 'exited')
     return { glyph: exitCode ? '✗' : '✓', word: `exited ${exitCode ?? 0}`, colour: exitCode ? 'red' : 'blue' };
@@ -36,3 +32,5 @@ export function lookOf({
 }
 
 export const ACCENT = 'cyan';
+/** For a key, or a mark that leads the eye. */
+export const ACCENTED = styled(ACCENT, 'bold');

@@ -1,11 +1,10 @@
 import type { ReactElement } from 'react';
-import type { Run } from '../../protocol/panes/screen.ts';
+import type { Run } from '../../protocol/screen.ts';
 import { DIM, gridOf, type Span, spread, styled } from '../../terminal/cells/spans.ts';
 import { fit } from '../../terminal/cells/text.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { Cells, type Painter } from './cells.tsx';
-import { edit, editLine } from './editor/field.ts';
-import { type Field, textIn } from './editor/state.ts';
+import { edit, editLine, type Field, textIn } from './editor/field.ts';
 import { viewField } from './editor/view.ts';
 import { useTyping } from './modal-context.ts';
 

@@ -12,7 +12,7 @@ export interface Load<T> {
 }
 
 /** Both are undefined until the first answer. A failure leaves the last value in place. */
-export interface Loaded<T> {
+interface Loaded<T> {
   value?: T;
   error?: ErrorReport;
 }

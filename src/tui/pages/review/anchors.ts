@@ -1,9 +1,13 @@
 import { newId } from '../../../base/ids.ts';
-import type { Comment } from '../../../protocol/review/methods.ts';
-import { type CommentRow, type LineRow, numberOf, type Row, textOf } from './diff/rows.ts';
+import type { Comment } from '../../../protocol/methods/review.ts';
+import { type CommentRow, type LineRow, type Row, textOf } from './diff/rows.ts';
 
 const MAX_QUOTED_LINES = 200;
 const MAX_QUOTED_CHARS = 300;
+
+function numberOf(row: LineRow): number {
+  return row.sign === '-' ? row.old : row.new;
+}
 
 function quoteOf({ sign, text }: LineRow): string {
   return sign + text.slice(0, MAX_QUOTED_CHARS);

@@ -1,27 +1,18 @@
 import { Box } from 'ink';
 import type { ReactElement } from 'react';
-import { shortId } from '../../../base/text.ts';
+import { plural, shortId } from '../../../base/text.ts';
 import type { Size } from '../../../protocol/api.ts';
-import type { Run } from '../../../protocol/panes/screen.ts';
-import { UNCOMMITTED } from '../../../protocol/review/diff-range.ts';
-import type { Diff, FileChange } from '../../../protocol/review/methods.ts';
-import {
-  BOLD,
-  CHOSEN,
-  columnsOf,
-  DIM,
-  glyphsOf,
-  ruled,
-  type Span,
-  spread,
-  styled,
-} from '../../../terminal/cells/spans.ts';
+import { fullName } from '../../../protocol/host-names.ts';
+import type { Diff, FileChange } from '../../../protocol/methods/review.ts';
+import { UNCOMMITTED } from '../../../protocol/review.ts';
+import type { Run } from '../../../protocol/screen.ts';
+import { BOLD, CHOSEN, columnsOf, DIM, glyphsOf, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
-import { Lines } from '../../widgets/cells.tsx';
+import { Lines, Rule } from '../../widgets/cells.tsx';
 import { cursorIf, List } from '../../widgets/list.tsx';
-import { Beside, Notice, usePageSize } from '../../widgets/page-frame.tsx';
-import { countsOf, describeNoChanges, letterOf } from './diff/labels.ts';
+import { Beside, Notice, PageFrame, type PageFrameProps, usePage } from '../../widgets/page-frame.tsx';
 import { fileHeader, linesOf } from './diff/row-lines.ts';
+import { countsOf, describeNoChanges, letterOf } from './diff/rows.ts';
 import type { Review } from './review.ts';
 
 /** From this width the lists stand beside the diff. Below it, one of them is above. */
@@ -40,7 +31,7 @@ interface BodyProps {
 
 /** The diff, and its lists of files and commits. */
 export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): ReactElement {
-  const page = usePageSize();
+  const page = usePage();
   const { columns } = page;
   const rows = page.rows - footRows;
   const { diff, failure, scopes } = review;
@@ -48,6 +39,7 @@ export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): Rea
     const said = failure ? [failure.message, ...(failure.details ?? []), failure.hint] : ['Reading the changes…'];
     return <Notice paragraphs={said} />;
   }
+  const lists = { review, diff, focus };
   const isWide = columns >= MIN_COLUMNS_FOR_SIDE;
   const isEmpty = diff.files.length === 0 && scopes.length === 1;
   if (isEmpty || (!isWide && focus === 'diff' && page.rows < MIN_ROWS_FOR_LIST))
@@ -57,7 +49,7 @@ export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): Rea
     const listRows = Math.min(count + 1, Math.floor(page.rows / (focus === 'diff' ? 4 : 2)));
     return (
       <>
-        <Shown review={review} diff={diff} focus={focus} rows={listRows} />
+        <Shown {...lists} rows={listRows} />
         <DiffView review={review} diff={diff} columns={columns} rows={rows - listRows} />
       </>
     );
@@ -67,8 +59,8 @@ export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): Rea
   return (
     <Box height={rows}>
       <Box flexDirection="column" width={side}>
-        <FileList review={review} diff={diff} focus={focus} rows={rows - commitRows} />
-        {commitRows > 0 && <CommitList review={review} diff={diff} focus={focus} rows={commitRows} />}
+        <FileList {...lists} rows={rows - commitRows} />
+        {commitRows > 0 && <CommitList {...lists} rows={commitRows} />}
       </Box>
       <Beside width={columns - side - 1}>
         <DiffView review={review} diff={diff} columns={columns - side - 1} rows={rows} />
@@ -99,7 +91,7 @@ function diffLines(review: Review, height: number): Run[][] {
   return lines;
 }
 
-interface ListProps {
+interface SideListProps {
   review: Review;
   diff: Diff;
   focus: Focus;
@@ -107,7 +99,7 @@ interface ListProps {
   rows: number;
 }
 
-function FileList({ review, diff: { files }, focus, rows }: ListProps): ReactElement {
+function FileList({ review, diff: { files }, focus, rows }: SideListProps): ReactElement {
   const present = (file: FileChange): Item => {
     const comments = review.comments.all.filter(({ path }) => path === file.path).length;
     const marks = `${comments > 0 ? ` ┃${comments}` : ''}${review.folded.has(file.path) ? ' folded' : ''}`;
@@ -118,7 +110,7 @@ function FileList({ review, diff: { files }, focus, rows }: ListProps): ReactEle
   return <TitledList title="Files" items={files} hasFocus={focus === 'files'} {...{ current, present, rows }} />;
 }
 
-function CommitList({ review: { scopes, only }, diff: { commits }, focus, rows }: ListProps): ReactElement {
+function CommitList({ review: { scopes, only }, diff: { commits }, focus, rows }: SideListProps): ReactElement {
   const present = (scope?: string): Item => {
     const commit = commits.find(({ id }) => id === scope);
     if (commit) return { lead: [shortId(commit.id), styled('yellow')], text: commit.subject };
@@ -155,8 +147,36 @@ function TitledList<T>({ title, items, current, hasFocus, rows, present }: Title
   };
   return (
     <>
-      <Lines height={1} lines={({ columns }) => [ruled([heading], [[place, DIM]], columns)]} />
+      <Rule left={[heading]} right={[[place, DIM]]} />
       <List height={rows - 1} items={items} current={current} row={rowOf} />
     </>
   );
+}
+
+type ReviewFrameProps = Omit<PageFrameProps, 'label' | 'title'> & { review: Review };
+
+export function ReviewFrame({ review, ...frame }: ReviewFrameProps): ReactElement {
+  return <PageFrame label="Review" title={headingOf(review)} alert={alertOf(review)} {...frame} />;
+}
+
+function headingOf({ diff, session, only }: Review): string {
+  if (!diff) return session ? fullName(session) : '';
+  const { target, files, commits } = diff;
+  const all = commits.length > 0 && plural(commits.length, 'commit');
+  const scope = only === undefined ? all : only === UNCOMMITTED ? 'not committed yet' : `only ${shortId(only)}`;
+  const counts = countsOf(diff).map(([text]) => text);
+  return [`${fullName(diff)}${target ? ` → ${target}` : ''}`, plural(files.length, 'file') + counts.join(''), scope]
+    .filter(Boolean)
+    .join(' · ');
+}
+
+function alertOf({ session, isStale, comments: { written } }: Review): string {
+  if (!session) return 'this session is gone';
+  const rivals = [...(session.conflictsWithTarget ? [session.target] : []), ...session.conflictsWith];
+  const alerts = [
+    isStale && 'changed: r reloads',
+    written.length > 0 && `${written.length} unsent`,
+    rivals.length > 0 && `✗ ${rivals.join(', ')}`,
+  ];
+  return alerts.filter(Boolean).join(' · ');
 }

@@ -1,15 +1,15 @@
 import { type ErrorReport, reportOf } from '../../../base/errors.ts';
 import type { Client } from '../../../client/client.ts';
-import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../../protocol/review/diff-range.ts';
-import type { Diff } from '../../../protocol/review/methods.ts';
-import type { SessionInfo } from '../../../protocol/sessions/model.ts';
+import type { Diff } from '../../../protocol/methods/review.ts';
+import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../../protocol/review.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { sessionWith } from '../../app/state.ts';
 import type { Store } from '../../app/store.ts';
+import type { TextSearch } from '../../widgets/text-search.ts';
 import { type Bookmark, bookmarkAt, findBookmark, withComments } from './anchors.ts';
 import { Comments } from './comments.ts';
 import { type Look, linesOf } from './diff/row-lines.ts';
-import { type Row, rowsOf } from './diff/rows.ts';
-import type { Search } from './diff/search.ts';
+import { type Row, rowsOf, textOf } from './diff/rows.ts';
 import { Viewport } from './diff/viewport.ts';
 
 /** A longer line is shown a part at a time. */
@@ -29,7 +29,7 @@ export class Review {
   /** One commit, or UNCOMMITTED. */
   only?: string;
   context = DEFAULT_CONTEXT;
-  search?: Search;
+  search?: TextSearch;
   /** The row where a selection began. */
   selectedFrom?: number;
   /** How far into the cursor's line the user has gone, if it is too long to show. */
@@ -45,6 +45,7 @@ export class Review {
   private wantsReload = false;
   private countsWhenRead = '';
   private bookmark?: Bookmark;
+  private found?: { search: TextSearch; rows: Row[]; hits: number[] };
 
   constructor(
     readonly store: Store,
@@ -86,6 +87,19 @@ export class Review {
     return countsOf(session) !== countsOf({ ...diff, ahead: diff.commits.length });
   }
 
+  /** The indexes of the rows that the search finds. */
+  get hits(): number[] {
+    const { search, rows, found } = this;
+    if (!search) return [];
+    if (found?.search === search && found.rows === rows) return found.hits;
+    const hits: number[] = [];
+    rows.forEach((row, index) => {
+      if (row.kind !== 'hunk' && search.firstIn(textOf(row)) !== -1) hits.push(index);
+    });
+    this.found = { search, rows, hits };
+    return hits;
+  }
+
   get selection(): [first: number, last: number] {
     const { cursor } = this.view;
     const from = this.selectedFrom ?? cursor;
@@ -110,7 +124,7 @@ export class Review {
   /** Lets go of the diff, which may be large. */
   shelve(): void {
     this.bookmark = bookmarkAt(this.rows, this.view.cursor) ?? this.bookmark;
-    Object.assign(this, { diff: undefined, rows: [], diffRows: [], pan: undefined });
+    Object.assign(this, { diff: undefined, rows: [], diffRows: [], pan: undefined, found: undefined });
   }
 
   /** However often it is asked, one reading is under way at a time, and the last one is of what is wanted now. */
@@ -158,24 +172,12 @@ export class Review {
   private show(diff: Diff): void {
     this.diff = diff;
     this.failure = undefined;
-    this.diffRows = rowsOf(
-      diff,
-      diff.commits.find(({ id }) => id === this.only),
-    );
-    const largest = this.diffRows.reduce(
-      (most, row) => (row.kind === 'line' ? Math.max(most, row.old, row.new) : most),
-      0,
-    );
+    const commit = diff.commits.find(({ id }) => id === this.only);
+    this.diffRows = rowsOf(diff, commit);
+    let largest = 0;
+    for (const row of this.diffRows) if (row.kind === 'line') largest = Math.max(largest, row.old, row.new);
     this.digits = Math.max(3, `${largest}`.length);
     this.arrange();
-  }
-
-  /** Shows one commit, what is uncommitted, or all of the work, from its start. */
-  async narrowTo(only: string | undefined): Promise<void> {
-    this.only = only;
-    await this.reload();
-    this.view.moveTo(0);
-    this.store.redraw();
   }
 }
 

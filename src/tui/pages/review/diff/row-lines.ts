@@ -1,6 +1,6 @@
-import type { Run } from '../../../../protocol/panes/screen.ts';
-import type { FileChange } from '../../../../protocol/review/methods.ts';
-import { PLAIN } from '../../../../terminal/cells/sgr.ts';
+import type { FileChange } from '../../../../protocol/methods/review.ts';
+import { Attribute, type Run } from '../../../../protocol/screen.ts';
+import { PLAIN, type Style } from '../../../../terminal/cells/sgr.ts';
 import {
   BOLD,
   columnsOf,
@@ -12,15 +12,16 @@ import {
   styled,
   wrap,
 } from '../../../../terminal/cells/spans.ts';
-import { fit } from '../../../../terminal/cells/text.ts';
+import { fit, type Range } from '../../../../terminal/cells/text.ts';
+import type { TextSearch } from '../../../widgets/text-search.ts';
 import { changedWords } from './changed-words.ts';
-import { countsOf, letterOf, titleOf } from './labels.ts';
-import { hunkSpans, LINE_STYLES, marked, visibleText } from './row-spans.ts';
-import type { CommentRow, LineRow, Row } from './rows.ts';
-import type { Search } from './search.ts';
+import { type CommentRow, countsOf, type LineRow, letterOf, type Row, titleOf } from './rows.ts';
 
 /** Below this width, a line has one number instead of two. */
 const MIN_COLUMNS_FOR_BOTH_NUMBERS = 70;
+/** Foregrounds only: no background would suit both a dark and a light theme. */
+export const LINE_STYLES: Record<LineRow['sign'], Style> = { '+': styled('green'), '-': styled('red'), ' ': PLAIN };
+const FOUND = styled('yellow', 'inverse', 'bold', 'underline');
 const NOTE = styled('magenta');
 const COMMENT = styled('blue', 'bold');
 
@@ -30,10 +31,10 @@ export interface Look {
   maxLines: number;
   /** Of the largest line number. */
   digits: number;
-  search?: Search;
+  search?: TextSearch;
 }
 
-export interface Emphasis {
+interface Emphasis {
   isSelected?: boolean;
   /** How many characters of a line that is too long to pass over. */
   skip?: number;
@@ -107,4 +108,31 @@ function codeLines(row: LineRow, look: Look, { isSelected, skip = 0 }: Emphasis)
     ]),
     ...line,
   ]);
+}
+
+/** The part of `text` in `window`, with changed words inverted and search matches on top of those. */
+export function marked(text: string, style: Style, words: Range[], found: Range[], window?: Range): Span[] {
+  const [from, to] = window ?? [0, text.length];
+  const inside = [...words, ...found].flat().filter((at) => at > from && at < to);
+  const edges = [...new Set([from, ...inside, to])].sort((one, other) => one - other);
+  const covers = (ranges: Range[], at: number): boolean => ranges.some(([start, end]) => start <= at && at < end);
+  const changed = { ...style, attributes: style.attributes | Attribute.inverse };
+  return edges.slice(1).map((end, index): Span => {
+    const start = edges[index] ?? from;
+    return [text.slice(start, end), covers(found, start) ? FOUND : covers(words, start) ? changed : style];
+  });
+}
+
+/** A line of a CRLF file shows its CR only where that is what changed. */
+export function visibleText({ text }: LineRow, words: Range[]): string {
+  return text.endsWith('\r') && words.at(-1)?.[1] !== text.length ? text.slice(0, -1) : text;
+}
+
+/** A hunk's ranges, and the function that it is in. */
+export function hunkSpans({ text }: Extract<Row, { kind: 'hunk' }>): Span[] {
+  const end = text.indexOf('@@', 2) + 2;
+  return [
+    [text.slice(0, end), styled('cyan')],
+    [text.slice(end), DIM],
+  ];
 }

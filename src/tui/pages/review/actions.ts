@@ -1,0 +1,188 @@
+import { basename } from 'node:path';
+import { plural } from '../../../base/text.ts';
+import { EDITOR_MARK } from '../../../os/processes/process.ts';
+import { fullName } from '../../../protocol/host-names.ts';
+import type { Comment } from '../../../protocol/methods/review.ts';
+import { DEFAULT_CONTEXT, MAX_CONTEXT } from '../../../protocol/review.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
+import type { Ui } from '../../app/ui.ts';
+import { sizeOfNextPane } from '../../layout/screen.ts';
+import type { Step } from '../../widgets/keys.tsx';
+import { commentOn, lineNear } from './anchors.ts';
+import { agentFor } from './comments.ts';
+import { capacityOf } from './diff/row-lines.ts';
+import { type Row, textOf } from './diff/rows.ts';
+import type { Review } from './review.ts';
+
+const CONTEXTS = [0, DEFAULT_CONTEXT, 10, 30, MAX_CONTEXT];
+
+/** To the next or the last row of a kind. A file or a hunk comes to the top of the screen. */
+export function jump(review: Review, kind: Row['kind'], step: Step): void {
+  const { rows, view } = review;
+  const isWanted = (row: Row, index: number): boolean => row.kind === kind && (index - view.cursor) * step > 0;
+  const index = step === 1 ? rows.findIndex(isWanted) : rows.findLastIndex(isWanted);
+  if (index === -1) return;
+  if (kind === 'comment') view.moveTo(index, Math.floor(review.size.rows / 3));
+  else view.moveTo(index, rows[index - 1]?.kind === 'file' && kind === 'hunk' ? 1 : 0);
+}
+
+function toFileHeader({ rows, row, view }: Review): void {
+  const header = rows.findIndex(({ kind, file }) => kind === 'file' && file === row?.file);
+  if (header !== -1) view.moveTo(header);
+}
+
+export function stepFile(review: Review, step: Step): void {
+  toFileHeader(review);
+  jump(review, 'file', step);
+}
+
+/** Shows one commit, what is uncommitted, or all of the work, from its start. */
+export async function stepCommit(review: Review, step: Step): Promise<void> {
+  const { scopes, only } = review;
+  const index = scopes.indexOf(only) + step;
+  if (index < 0 || index >= scopes.length) return;
+  review.only = scopes[index];
+  await review.reload();
+  review.view.moveTo(0);
+  review.store.redraw();
+}
+
+export function pan(review: Review, step: Step): void {
+  const { row, look } = review;
+  if (row?.kind !== 'line') return;
+  // By halves, so that nothing is passed over in a line of wide characters.
+  const skip = (review.pan?.row === row ? review.pan.skip : 0) + step * Math.floor(capacityOf(look) / 2);
+  if (skip < row.text.length) review.pan = { row, skip: Math.max(0, skip) };
+}
+
+/** To the nearest from `start` on, going round at the end. */
+export function toMatch(review: Review, start: number, step: Step): void {
+  const { search, hits, rows, view, look, size } = review;
+  const inOrder = step === 1 ? hits : hits.toReversed();
+  const index = inOrder.find((at) => (at - start) * step >= 0) ?? inOrder[0] ?? -1;
+  const row = rows[index];
+  if (!search || !row) return;
+  view.moveTo(index, Math.floor(size.rows / 3));
+  const at = search.firstIn(textOf(row));
+  review.pan = at + search.text.length > capacityOf(look) ? { row, skip: Math.max(0, at - look.columns) } : undefined;
+}
+
+export function toggleFold(review: Review): void {
+  const path = review.row?.file?.path;
+  if (path === undefined) return;
+  toFileHeader(review);
+  if (!review.folded.delete(path)) review.folded.add(path);
+  review.arrange();
+}
+
+export function changeContext(review: Review, step: Step): void {
+  review.context = CONTEXTS[CONTEXTS.indexOf(review.context) + step] ?? review.context;
+  review.store.say(review.context === MAX_CONTEXT ? 'Whole files.' : `${review.context} lines of context.`);
+  void review.reload();
+}
+
+function goToComment(review: Review, comment?: Comment): void {
+  review.arrange();
+  const index = review.rows.findIndex((row) => row.kind === 'comment' && row.comment === comment);
+  if (index !== -1) review.view.moveTo(index);
+}
+
+/** It works on any row, or what the user typed next would be taken for commands. */
+export function startComment(review: Review): Comment {
+  const { row, rows, selection, selectedFrom } = review;
+  const isOld = row?.kind === 'comment' && selectedFrom === undefined;
+  const comment = isOld ? row.comment : commentOn(rows.slice(selection[0], selection[1] + 1));
+  review.comments.write(comment, comment.text);
+  goToComment(review, comment);
+  return comment;
+}
+
+export function removeComment(review: Review, comment: Comment): void {
+  review.view.step(-1);
+  review.comments.remove([comment]);
+  review.arrange();
+}
+
+export function deleteComment(review: Review): void {
+  const { row, store } = review;
+  const isComment = row?.kind === 'comment';
+  if (isComment) removeComment(review, row.comment);
+  store.say(isComment ? 'Deleted. u brings it back.' : 'Put the cursor on a comment first: > finds the next.');
+}
+
+export function restoreComments(review: Review): void {
+  const restored = review.comments.restore();
+  goToComment(review, restored[0]);
+  review.store.say(`Brought back ${restored.length > 0 ? plural(restored.length, 'comment') : 'nothing'}.`);
+}
+
+/** The agent that the comments can be sent to. If there is none, or nothing to send, it tells the user. */
+export function recipientOf({ store, session, comments, isSending }: Review): SessionInfo | undefined {
+  const agent = session && agentFor(session, store.state.sessions);
+  if (isSending) store.say('The comments are on their way.');
+  else if (comments.written.length === 0) store.say('There are no comments to send. c writes one.');
+  else if (!session) store.say(`Its session is gone. ${store.keyHint('undo')} brings it back, with these comments.`);
+  else if (!agent)
+    store.say(`${fullName(session)} has no agent to send them to. Start one: spinney new --in ${fullName(session)}`);
+  else return agent;
+  return undefined;
+}
+
+export async function sendComments(review: Review, agent: SessionInfo): Promise<void> {
+  const { store, comments } = review;
+  const what = `${plural(comments.written.length, 'comment')} to ${fullName(agent)}`;
+  review.isSending = true;
+  try {
+    await store.during(`Sending ${what}…`, comments.sendTo(agent));
+    review.arrange();
+    store.say(`Sent ${what}.`);
+  } catch (error) {
+    review.complain(error, 'Nothing was sent, and the comments are kept.');
+  } finally {
+    review.isSending = false;
+  }
+}
+
+/**
+ * As for git, the variable is a piece of shell. The file's name is only ever an argument. A launcher may return at once,
+ * and the pane's hang-up must not reach the window that it has opened.
+ */
+const RUN_EDITOR = `export ${EDITOR_MARK}; trap '' HUP; eval "\${VISUAL:-\${EDITOR:-vi}}" '"$@"'`;
+
+function argumentsFor(editor: string, path: string, line: number): string[] {
+  // With the dot, no name can pass for an option or a command.
+  const file = `./${path}`;
+  const names = editor.split(/[\s'"]+/).map((word) => basename(word));
+  if (names.some((name) => /^(code(-insiders)?|codium|cursor|windsurf)$/.test(name)))
+    return ['--goto', `${file}:${line}`];
+  return names.some((name) => /^(subl|zed|hx|helix)$/.test(name)) ? [`${file}:${line}`] : [`+${line}`, file];
+}
+
+/** Opens the cursor's line in a pane, in place of the review. `onClose` runs if that pane ends while the user is in it. */
+export async function editAtCursor(ui: Ui, { session, row, rows, view }: Review, onClose: () => void): Promise<void> {
+  const file = row?.file;
+  if (!session) return ui.say('Its session is gone, so there is nothing to edit.');
+  if (!file) return ui.say('Put the cursor in a file first.');
+  if (file.status === 'deleted') return ui.say(`${file.path} was deleted, so there is nothing to edit.`);
+  ui.update({ dialog: null });
+  const { VISUAL, EDITOR } = process.env;
+  // On a host it is the editor named there, which runs in a terminal and so takes a line as vi does.
+  const editor = (!session.host && (VISUAL || EDITOR)) || 'vi';
+  const line = lineNear(rows, view.cursor);
+  const command = ['/bin/sh', '-c', RUN_EDITOR, 'editor', ...argumentsFor(editor, file.path, line)];
+  const opening = ui.client.call('new', { in: session.id, command, size: sizeOfNextPane(ui.state) });
+  const { id } = await ui.openPane(`Opening ${file.path}…`, opening);
+  // An editor with a window of its own may have returned already.
+  let isInIt = true;
+  const watch = (): void => {
+    const { sessions, focus, dialog, afterPrefix } = ui.state;
+    if (sessions.some((each) => each.id === id)) {
+      isInIt = focus === id;
+      return;
+    }
+    ui.off('change', watch);
+    if (isInIt && !dialog && !afterPrefix) onClose();
+  };
+  ui.on('change', watch);
+  watch();
+}
