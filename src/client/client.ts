@@ -50,24 +50,17 @@ export interface Client extends EventEmitter<ClientEvents> {
   close(): void;
 }
 
-interface Pending {
-  resolve(result: unknown): void;
-  reject(error: Error): void;
-}
-
 export function serverGone(): SpinneyError {
-  return new SpinneyError(
-    'server-gone',
-    'The Spinney server has stopped, and its sessions with it. Their worktrees are kept.',
-    'See them with "spinney ls", and start them again with "spinney resume --all".',
-  );
+  const message = 'The Spinney server has stopped, and its sessions with it. Their worktrees are kept.';
+  const hint = 'See them with "spinney ls", and start them again with "spinney resume --all".';
+  return new SpinneyError('server-gone', message, hint);
 }
 
 /** Calls one server over any stream of bytes. */
 export class StreamClient extends EventEmitter<ClientEvents> implements Client {
   /** From its answer to `hello`. */
   serverBuild: string | undefined = BUILD;
-  private readonly pending = new Map<number, Pending>();
+  private readonly pending = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
   private lastId = 0;
 
   constructor(private readonly stream: Duplex) {

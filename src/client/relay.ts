@@ -7,7 +7,7 @@ import { type Environment, omitVariables } from '../base/environment.ts';
 import { type ErrorReport, errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import { BUILD } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
-import type { Params, Results } from '../protocol/api.ts';
+import type { Results } from '../protocol/api.ts';
 import { hello } from '../protocol/connection/builds.ts';
 import { writeMessage } from '../protocol/connection/wire.ts';
 import { saidOn } from '../protocol/host-names.ts';
@@ -34,6 +34,8 @@ export interface ReachOptions extends SshOptions {
   onlyIfRunning?: boolean;
 }
 
+/** The server that a relay has reached, and where the host's path lies in its project. */
+type FarEnd = Results['hello'] & { root: string; subfolder: string };
 export type HostClient = Client & { farEnd: FarEnd };
 
 /** The relay speaks as if to a user on its own machine. */
@@ -45,7 +47,7 @@ function seenFromHere(host: Host, { code, message, hint, details }: ErrorReport)
 
 /**
  * Reaches the server on a host, and first uploads and starts it if need be. With Spinney there already, that is one
- * call of ssh. The client closes when the link is lost or falls silent.
+ * call of ssh, and the relay there is of our own build. The client closes when the link is lost or falls silent.
  */
 export async function reach(host: Host, options: ReachOptions): Promise<HostClient> {
   const { onlyIfInstalled, onlyIfRunning } = options;
@@ -69,9 +71,6 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
   }
 }
 
-/** The server that a relay has reached, and where the host's path lies in its project. */
-type FarEnd = Results['hello'] & { root: string; subfolder: string };
-
 function say(word: string, value: unknown = null): void {
   process.stdout.write(`\n${MARK} ${word} ${JSON.stringify(value)}\n`);
 }
@@ -87,9 +86,9 @@ function loginEnvironment({ root }: Project): Environment {
 }
 
 /** The relay says hello in the client's place, so panes get this machine's environment, which never leaves it. */
-async function greetedSocket(path: string, params: Params<'hello'>): Promise<[Socket, Results['hello']]> {
-  const socket = createConnection(path);
-  writeMessage(socket, { id: 0, method: 'hello', params });
+async function greetedSocket(project: Project, env: Environment): Promise<[Socket, Results['hello']]> {
+  const socket = createConnection((await runningServer(project))?.socket ?? '');
+  writeMessage(socket, { id: 0, method: 'hello', params: hello(env) });
   const [line] = await once(socket, 'data');
   const { result, error } = JSON.parse(`${line}`);
   if (error) throw errorFrom(error);
@@ -103,7 +102,7 @@ export async function relay(locate: () => Promise<{ project: Project; subfolder:
     const { project, subfolder } = await locate();
     const env = loginEnvironment(project);
     monitor = await connect(project, env);
-    const [socket, answer] = await greetedSocket((await runningServer(project))?.socket ?? '', hello(env));
+    const [socket, answer] = await greetedSocket(project, env);
     say('ready', { ...answer, root: project.root, subfolder } satisfies FarEnd);
 
     // A heartbeat is sent only while the server answers, so that one which hangs looks like a lost link.

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { unlessFailing } from '../base/errors.ts';
 import { AGENT_NAMES } from '../base/known-agents.ts';
 import { MAX_SCROLLBACK_ROWS, MAX_SESSIONS } from '../base/limits.ts';
 import { ACTION_NAMES, type ActionName, isChord, spellKey } from './keys.ts';
@@ -8,14 +9,7 @@ const word = z
   .min(1)
   .regex(/^[^\0]*$/, 'must not contain a NUL character');
 
-function isPattern(text: string): boolean {
-  try {
-    return new RegExp(text) !== undefined;
-  } catch {
-    return false;
-  }
-}
-
+const isPattern = (text: string): boolean => unlessFailing(() => new RegExp(text)) !== undefined;
 const pattern = z.string().refine(isPattern, 'must be a regular expression').optional();
 const strings = z.array(z.string());
 

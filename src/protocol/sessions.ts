@@ -138,10 +138,7 @@ export function hasFinished(state: SessionState): boolean {
   return state !== 'setup' && state !== 'running' && state !== 'working';
 }
 
-interface WorkGroup {
-  heading: string;
-  items: string[];
-}
+type WorkGroup = { heading: string; items: string[] };
 
 function groupWork(work: Work): WorkGroup[] {
   const counted = (noun: string, items: string[]): WorkGroup[] =>

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { COMMAND_GROUPS } from '../../src/cli/commands/index.ts';
-import { expectationAt } from '../../src/cli/completion/expect.ts';
+import { expectationAt } from '../../src/cli/completion/complete.ts';
 import { SHELLS } from '../../src/cli/completion/shells.ts';
 import { commandTree } from '../../src/cli/program.ts';
 

@@ -105,7 +105,7 @@ interface Placed {
   plan?: PlannedTask[];
 }
 
-export async function placeSwarm(fleet: Fleet, params: Params<'swarm'>, fallback?: string): Promise<Placed> {
+async function placeSwarm(fleet: Fleet, params: Params<'swarm'>, fallback?: string): Promise<Placed> {
   const whole = { shares: new Map([[null, params]]) };
   const placement = { hosts: await fleet.hostNames(fallback), fallback: fallback ?? null };
   if (placement.hosts.length === 0) return whole;

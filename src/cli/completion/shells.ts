@@ -1,8 +1,12 @@
 import { printable } from '../../base/text.ts';
-import type { Candidate } from './expect.ts';
 
 /** The hidden command that the scripts call. Its first line is "words", "files" or "folders", and words follow. */
 export const COMPLETE = '__complete';
+
+export interface Candidate {
+  word: string;
+  about?: string;
+}
 
 interface Shell {
   /** Knows nothing of the commands, so a saved copy never goes stale. */

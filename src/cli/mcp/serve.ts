@@ -7,17 +7,14 @@ import { VERSION } from '../../base/install.ts';
 import { abridged } from '../../base/text.ts';
 import { Invocation } from '../invocation.ts';
 import { printNotice } from '../output.ts';
-import { diff, list, read, wait } from './read-tools.ts';
 import { clipped, MAX_BODY_CHARS, MAX_REPLY_CHARS, TIMEOUT_SECONDS, type Tool } from './tool.ts';
-import { collect, discard, send, spawn, stop } from './write-tools.ts';
+import { TOOLS } from './tools.ts';
 
 const MAX_DETAILS = 40;
 /** A wait that takes all of its time must still get to answer. */
 const LIMIT_SECONDS = TIMEOUT_SECONDS + 7;
 
 type Input = Record<string, unknown>;
-
-const TOOLS = [spawn, list, read, send, wait, diff, stop, collect, discard];
 
 const INSTRUCTIONS =
   'Spinney runs other agents and commands in parallel, each in its own git worktree, where the user can watch them. ' +

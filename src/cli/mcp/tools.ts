@@ -1,22 +1,25 @@
 import * as z from 'zod';
-import { SpinneyError } from '../../base/errors.ts';
-import { plural } from '../../base/text.ts';
+import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
+import { abridged, plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
+import { describeDiscard, describeMerge } from '../../protocol/describe-results.ts';
 import type { FileChange } from '../../protocol/methods/review.ts';
 import { hasFinished, type Progress, type SessionInfo } from '../../protocol/sessions.ts';
+import { describeStart } from '../commands/new.ts';
 import { firstThatFit, lastThatFit, MAX_BODY_CHARS, sessionName, TIMEOUT_SECONDS, tool } from './tool.ts';
 
 const READ_ONLY = { readOnlyHint: true, openWorldHint: false };
 /** How much of each finished session's output comes with a wait, which often saves a read. */
 const PREVIEW_LINES = 20;
 const MAX_AWAITED = 100;
+const MAX_LISTED_FILES = 100;
 
 async function linesOf(client: Client, session: string, history: boolean): Promise<string[]> {
   const { text } = await client.call('capture', { session, history });
   return text === '' ? [] : text.split('\n');
 }
 
-export const list = tool({
+const list = tool({
   name: 'list',
   description:
     "List the project's sessions, one JSON object to a line, with their state and the size of their changes. " +
@@ -43,7 +46,7 @@ export const list = tool({
   },
 });
 
-export const read = tool({
+const read = tool({
   name: 'read',
   description:
     "Read the end of a session's terminal as plain text: an agent's answer or question, or a command's output. " +
@@ -70,7 +73,7 @@ function describeProgress({ name, state, exitCode, detail, removed }: Progress):
   return `${name}: ${state}${code}${detail ? ` (${detail})` : ''}${removed ? ', cleaned up, with nothing to collect' : ''}`;
 }
 
-export const wait = tool({
+const wait = tool({
   name: 'wait',
   description:
     'Wait until children have finished, and get the state and last output of each. Finished means idle (its turn is ' +
@@ -102,7 +105,7 @@ function headingOf({ path, oldPath, status, added, removed, omitted }: FileChang
   return `${status} ${oldPath ? `${oldPath} -> ` : ''}${path} (${omitted ?? `+${added} -${removed}`})`;
 }
 
-export const diff = tool({
+const diff = tool({
   name: 'diff',
   description:
     'Show what a child has changed, committed or not, leaving out what it inherited from you. Review it before you ' +
@@ -131,3 +134,115 @@ export const diff = tool({
     return shown.join('\n') || `[Nothing to show: the diff has ${plural(lines.length, 'line')}.]`;
   },
 });
+
+/** For a refusal whose own hint names an option of the command, where the model needs the tool's. */
+function rehint(code: string, hint: string): (error: unknown) => never {
+  return (error) => {
+    const report = reportOf(error);
+    throw report.code === code ? errorFrom({ ...report, hint }) : error;
+  };
+}
+
+const spawn = tool({
+  name: 'spawn',
+  description:
+    'Start a child session: another coding agent with a prompt, or a shell command. It returns at once, so spawn all ' +
+    'your children first and then call wait. By default the child has its own git worktree, which starts from your ' +
+    'files as they are now, uncommitted ones included, so children can edit in parallel. A child knows nothing of ' +
+    'your conversation: put all that it needs in the prompt. Its changes reach you only when you call collect.',
+  input: z.strictObject({
+    prompt: z.string().min(1).optional().describe('The task for an agent.'),
+    command: z.string().min(1).optional().describe('A shell command to run instead of an agent.'),
+    agent: z.string().optional().describe("claude, codex, gemini or one from the user's settings. Default: theirs."),
+    name: z.string().optional().describe('Letters, digits and dashes. Default: made from the prompt.'),
+    isolation: z
+      .enum(['worktree', 'none'])
+      .default('worktree')
+      .describe('With "none" it works directly in your own folder, and there is nothing to collect.'),
+  }),
+  annotations: { destructiveHint: false },
+  async run(client, { prompt, command, agent, name, isolation }) {
+    if (command ? (prompt ?? agent) !== undefined : !prompt) {
+      const hint = 'Give "prompt", and "agent" if you like, or else "command" alone.';
+      throw new SpinneyError('usage', 'A child runs either an agent with a prompt or a command.', hint);
+    }
+    const caller = process.env.SPINNEY_SESSION_ID;
+    const place = isolation === 'worktree' ? {} : caller ? { in: caller } : { plain: true };
+    const program = command ? { command: ['/bin/sh', '-c', command] } : { agent, prompt };
+    const session = await client.call('new', { name, ...program, ...place, asChild: true });
+    const isBareShell = !command && session.agent === 'shell';
+    const next = isBareShell ? 'It is a shell, not an agent, so nothing will act on the prompt.' : 'Call wait next.';
+    return `${describeStart(session)}\n${next}`;
+  },
+});
+
+const send = tool({
+  name: 'send',
+  description:
+    'Type into a child and press Enter: a follow-up prompt, or a short answer such as "1" or "y" when it is in the ' +
+    'state needs-input (read it first). An agent that has ended is resumed with the text. Call wait afterwards.',
+  input: z.strictObject({
+    session: sessionName,
+    text: z.string(),
+    enter: z.boolean().default(true).describe('With false, the text is typed as keys and nothing is submitted.'),
+  }),
+  annotations: { destructiveHint: false },
+  async run(client, { session, text, enter }) {
+    await client.call('send', { session, text, enter }).catch((error: unknown) => {
+      if (reportOf(error).code !== 'not-running' || !enter) throw error;
+      return client.call('prompt', { session, text });
+    });
+    return `Sent to ${session}.`;
+  },
+});
+
+const stop = tool({
+  name: 'stop',
+  description: "End a child's processes and keep its work, which you can still diff, collect or discard.",
+  input: z.strictObject({ session: sessionName }),
+  annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
+  async run(client, { session }) {
+    const { name, state, path } = await client.call('stop', { session });
+    return `${name} has ${state === 'exited' ? 'exited' : 'stopped'}. Its work is kept in ${path}`;
+  },
+});
+
+const collect = tool({
+  name: 'collect',
+  description:
+    "Merge a finished child's changes, committed or not, into your own files as uncommitted edits, and clean the " +
+    'child up. Your own edits, staged or not, are kept, so there is no need to commit first. A conflict changes ' +
+    'nothing: collect again with markers, and resolve it in your files. Afterwards, read changed files anew.',
+  input: z.strictObject({
+    session: sessionName,
+    keep: z.boolean().default(false).describe('Leave the child, to send it more work and collect again.'),
+    markers: z.boolean().default(false).describe('On a conflict, go ahead and write conflict markers.'),
+  }),
+  annotations: { destructiveHint: false, openWorldHint: false },
+  async run(client, input) {
+    const result = await client
+      .call('collect', input)
+      .catch(rehint('conflict', 'Call collect again with markers: true, then resolve them in your files.'));
+    return [describeMerge(result), ...abridged(result.files, MAX_LISTED_FILES)].join('\n');
+  },
+});
+
+const discard = tool({
+  name: 'discard',
+  description:
+    'Stop a child and throw its work away. Its worktree goes to the trash, from which the user can bring it back. ' +
+    'A child that holds work which you have not collected is refused, unless you pass force.',
+  input: z.strictObject({
+    session: sessionName,
+    force: z.boolean().default(false).describe('Discard it even if it holds work.'),
+  }),
+  annotations: { destructiveHint: true, openWorldHint: false },
+  async run(client, { session, force }) {
+    const result = await client
+      .call('discard', { session, confirmed: force })
+      .catch(rehint('has-work', 'Call collect to take that work, or discard again with force: true.'));
+    return describeDiscard(result);
+  },
+});
+
+export const TOOLS = [spawn, list, read, send, wait, diff, stop, collect, discard];
