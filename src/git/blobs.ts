@@ -37,10 +37,8 @@ export async function readSmallFile(checkout: string, path: string, maxBytes: nu
 
 /** The id that these bytes have as a blob, in a repository whose ids are `like` this one. */
 export function blobId(bytes: Buffer, like: string): string {
-  return createHash(like.length > 40 ? 'sha256' : 'sha1')
-    .update(`blob ${bytes.length}\0`)
-    .update(bytes)
-    .digest('hex');
+  const hash = createHash(like.length > 40 ? 'sha256' : 'sha1');
+  return hash.update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 }
 
 /** By SHA-1 or SHA-256. */

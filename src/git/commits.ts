@@ -80,18 +80,13 @@ export async function writeCommit(git: Git, draft: Draft): Promise<string> {
   const signs = (await git.ask(['config', '--bool', 'commit.gpgSign'])) === 'true';
   const { exitCode, stdout, stderr } = await git.attempt(...commitTree(draft, signs));
   if (exitCode === 0) return stdout.trim();
-  throw (await git.succeeds(['var', 'GIT_COMMITTER_IDENT']))
-    ? new SpinneyError(
-        'git-failed',
-        `git could not make a ${signs ? 'signed ' : ''}commit, so nothing was changed.`,
-        signs ? SIGNING_HINT : 'Put right what git reports, then try again.',
-        nonEmptyLines(stderr),
-      )
-    : new SpinneyError(
-        'no-identity',
-        'git does not know who you are, so it cannot commit this work.',
-        'Set user.name and user.email with "git config --global", then try again.',
-      );
+  if (!(await git.succeeds(['var', 'GIT_COMMITTER_IDENT']))) {
+    const hint = 'Set user.name and user.email with "git config --global", then try again.';
+    throw new SpinneyError('no-identity', 'git does not know who you are, so it cannot commit this work.', hint);
+  }
+  const message = `git could not make a ${signs ? 'signed ' : ''}commit, so nothing was changed.`;
+  const hint = signs ? SIGNING_HINT : 'Put right what git reports, then try again.';
+  throw new SpinneyError('git-failed', message, hint, nonEmptyLines(stderr));
 }
 
 /** Unsigned and in Spinney's name. With a time, in seconds, the same draft always gives the same commit. */
@@ -113,10 +108,8 @@ export function syntheticCommit(git: Git, treeOfCommit: string, parents: string[
 /** Merges what `theirs` has changed since `base` into `ours`, whatever their histories are. */
 export async function mergeFrom(git: Git, base: string, ours: string, theirs: string): Promise<MergedTree> {
   const root = await syntheticCommit(git, base, []);
-  return mergeTrees(
-    git,
-    ...(await Promise.all([syntheticCommit(git, ours, [root]), syntheticCommit(git, theirs, [root])])),
-  );
+  const sides = await Promise.all([syntheticCommit(git, ours, [root]), syntheticCommit(git, theirs, [root])]);
+  return mergeTrees(git, ...sides);
 }
 
 interface Replayed {

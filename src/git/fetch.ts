@@ -19,10 +19,8 @@ interface FetchOptions {
 }
 
 /** Brings up to date the remote branches that a session could start from. Returns why it could not, if so. */
-export async function fetchStart(
-  git: Git,
-  { target, from, signal, isAsking }: FetchOptions,
-): Promise<string | undefined> {
+export async function fetchStart(git: Git, order: FetchOptions): Promise<string | undefined> {
+  const { target, from, signal, isAsking } = order;
   const remotes = await Remotes.read(git);
   const named = from === undefined ? undefined : remotes.split(from);
   const sources = [named?.remote, remotes.sourceOf(from ?? target), remotes.sourceOf(target)];

@@ -11,6 +11,17 @@ import { ShellPool } from './shell-pool.ts';
 /** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
 const HOOK_OUTPUT_GRACE_MS = 1000;
 
+/** The first with `git merge-tree --write-tree`. */
+const OLDEST = { major: 2, minor: 38 };
+const INSTALL_HINT = `Install git ${OLDEST.major}.${OLDEST.minor} or newer, and put it on PATH.`;
+
+export interface GitResult {
+  /** Null when a signal ended git. */
+  exitCode: number | null;
+  stdout: string;
+  stderr: string;
+}
+
 const ENDED: GitResult = { exitCode: null, stdout: '', stderr: '' };
 
 export interface GitOptions {
@@ -49,9 +60,8 @@ export class Git {
 
   /** Never searches upwards: in a nested worktree that lost its `.git`, git would find and change the main checkout. */
   at(checkout: string): Git {
-    return new Git({ ...this.context, cwd: checkout, pathspec: [] }).with({
-      GIT_CEILING_DIRECTORIES: dirname(checkout),
-    });
+    const there = new Git({ ...this.context, cwd: checkout, pathspec: [] });
+    return there.with({ GIT_CEILING_DIRECTORIES: dirname(checkout) });
   }
 
   /** In place of the client's. */
@@ -122,9 +132,8 @@ export class Git {
     await git.env(runsHooks ? { ...env, [IN_HOOK_VARIABLE]: '1' } : env).raw(args);
     if (signal?.aborted && exitCode !== 0) return ENDED;
     if (!runsHooks) await outputEnded;
-    if (exitCode === undefined || (exitCode ?? 0) < 0) {
-      throw new SpinneyError('no-git', 'git could not be started.', 'Install git 2.38 or newer, and put it on PATH.');
-    }
+    if (exitCode === undefined || (exitCode ?? 0) < 0)
+      throw new SpinneyError('no-git', 'git could not be started.', INSTALL_HINT);
     return { exitCode, stdout: fromBytes(Buffer.concat(stdout)), stderr: Buffer.concat(stderr).toString() };
   }
 
@@ -150,8 +159,13 @@ export class Git {
     return (await this.lines(args, options)).map((line) => line.split(separator));
   }
 
-  async succeeds(args: string[], options?: GitOptions): Promise<boolean> {
-    return (await this.attempt(args, options)).exitCode === 0;
+  /** For a command that takes its entries by `-z --stdin`. With none, it is not run. */
+  async runOn(args: string[], entries: string[], signal?: AbortSignal): Promise<void> {
+    if (entries.length > 0) await this.run([...args, '-z', '--stdin'], { ...nulInput(entries), signal });
+  }
+
+  async succeeds(args: string[]): Promise<boolean> {
+    return (await this.attempt(args)).exitCode === 0;
   }
 
   /** For commands that say "no" with exit code 1. Any other failure is an error, never a "no". */
@@ -196,36 +210,19 @@ function collect(stream: NodeJS.ReadableStream, chunks: Buffer[]): Promise<void>
   return new Promise((resolve) => stream.on('data', (chunk: Buffer) => chunks.push(chunk)).on('close', resolve));
 }
 
-export interface GitResult {
-  /** Null when a signal ended git. */
-  exitCode: number | null;
-  stdout: string;
-  stderr: string;
-}
-
 /** For the output of a command given `-z`. */
 export function splitFields(output: string): string[] {
   return output.split('\0').filter((field) => field !== '');
 }
 
 export function gitFailure(args: string[], { exitCode, stderr }: GitResult): SpinneyError {
-  return new SpinneyError(
-    'git-failed',
-    `git ${args.find((arg) => /^[a-z-]+$/.test(arg) && !arg.startsWith('-'))} failed (${exitCode === null ? 'killed' : `exit code ${exitCode}`}).`,
-    'Put right what git reports, then try again.',
-    nonEmptyLines(stderr),
-  );
+  const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
+  const message = `git ${command} failed (${exitCode === null ? 'killed' : `exit code ${exitCode}`}).`;
+  return new SpinneyError('git-failed', message, 'Put right what git reports, then try again.', nonEmptyLines(stderr));
 }
 
-/** The first with `git merge-tree --write-tree`. */
-const OLDEST = { major: 2, minor: 38 };
-
 export function oldGit(version = 'on your PATH'): SpinneyError {
-  return new SpinneyError(
-    'old-git',
-    `git ${version} is older than ${OLDEST.major}.${OLDEST.minor}.`,
-    `Install git ${OLDEST.major}.${OLDEST.minor} or newer, and put it on PATH.`,
-  );
+  return new SpinneyError('old-git', `git ${version} is older than ${OLDEST.major}.${OLDEST.minor}.`, INSTALL_HINT);
 }
 
 /** Returns its version. */

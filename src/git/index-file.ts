@@ -7,14 +7,8 @@ import { type Git, nulInput } from './git.ts';
 import { type Difference, type Entry, GITLINK_MODE, type PathEntry } from './trees.ts';
 
 /** A split index would put its shared half in the worktree's admin folder, and a hook might act on our copy. */
-export const NO_SIDE_EFFECTS = [
-  '-c',
-  'core.splitIndex=false',
-  '-c',
-  'core.hooksPath=/dev/null',
-  '-c',
-  'core.safecrlf=false',
-];
+const HARMLESS_SETTINGS = ['core.splitIndex=false', 'core.hooksPath=/dev/null', 'core.safecrlf=false'];
+export const NO_SIDE_EFFECTS = HARMLESS_SETTINGS.flatMap((setting) => ['-c', setting]);
 
 type IndexUse<T> = (git: Git, indexFile: string) => Promise<T>;
 

@@ -1,3 +1,4 @@
+import { mapAsync } from 'es-toolkit';
 import { listIfPresent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { asOnDisk } from '../os/path-spelling.ts';
@@ -42,12 +43,11 @@ export const SCRATCH_LOCK = 'Spinney checks merges here';
 export async function listCheckouts(git: Git): Promise<Checkout[]> {
   const output = await git.run(['worktree', 'list', '--porcelain', '-z']);
   const entries = output.split('\0\0').filter((entry) => entry !== '' && !entry.includes(`\0locked ${SCRATCH_LOCK}`));
-  const checkouts = entries.map(async (entry, index) => {
+  return mapAsync(entries, async (entry, index) => {
     const field = (name: string): string | undefined => new RegExp(`(?:^|\0)${name} ([^\0]*)`).exec(entry)?.[1];
     // For a submodule, git gives its git folder as the main checkout.
     return { path: index === 0 ? git.cwd : await asOnDisk(field('worktree') ?? ''), branch: branchOf(field('branch')) };
   });
-  return Promise.all(checkouts);
 }
 
 /** The ids of those of these refs or objects that exist. */
@@ -79,7 +79,7 @@ export function isNewCommit({ action }: ReflogEntry): boolean {
   return /^(commit\b|[^:]*\((pick|continue)\):|[^:]*: Merge made by)/.test(action);
 }
 
-const UNFINISHED: Record<string, string> = {
+const UNFINISHED = {
   'rebase-merge': 'a rebase',
   'rebase-apply': 'a rebase',
   MERGE_HEAD: 'a merge',

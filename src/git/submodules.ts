@@ -20,7 +20,7 @@ export interface Gitlink {
 }
 
 /** Git in a submodule, if that is checked out. */
-export async function inSubmodule(git: Git, path: string): Promise<Git | undefined> {
+async function inSubmodule(git: Git, path: string): Promise<Git | undefined> {
   return (await exists(join(git.cwd, path, '.git'))) ? git.at(join(git.cwd, path)) : undefined;
 }
 
@@ -34,9 +34,7 @@ async function gitlinksIn(git: Git, commit: string): Promise<Gitlink[]> {
 
 /** Where the submodules among these differences point afterwards. */
 export function gitlinksAfter(differences: Difference[]): Gitlink[] {
-  return differences
-    .filter(({ after }) => after.mode === GITLINK_MODE)
-    .map(({ path, after }) => ({ path, id: after.id }));
+  return differences.flatMap(({ path, after }) => (after.mode === GITLINK_MODE ? { path, id: after.id } : []));
 }
 
 /** A merge or a rebase records a submodule's new commit, and leaves its checkout on an earlier one. */
@@ -118,6 +116,17 @@ export async function checkOutUnpublished(from: Git, to: Git, gitlinks: Gitlink[
     await submodule.run(['checkout', '--quiet', '--detach', '--no-overwrite-ignore', id]);
     await checkOutUnpublished(source, submodule, await gitlinksIn(submodule, id));
   }
+}
+
+/** Git leaves a submodule where it was, and the next commit of all files would then move it back. */
+export async function submodulesToFollow(git: Git, before: Changes, differences: Difference[]): Promise<Gitlink[]> {
+  const gitlinks: Gitlink[] = [];
+  for (const { path, before: was, after } of differences.filter(({ after }) => after.mode === GITLINK_MODE)) {
+    const isUntouched =
+      !before.edited.some((edit) => edit.path === path && edit.submodule?.moved) && was.mode === GITLINK_MODE;
+    if (isUntouched && (await inSubmodule(git, path))) gitlinks.push({ path, id: after.id });
+  }
+  return gitlinks;
 }
 
 /** Brings submodules that are checked out to these commits. Git leaves one alone whose edits are in the way. */

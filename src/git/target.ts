@@ -21,9 +21,8 @@ export async function tipsOf(git: Git, branch: string | null, chosen?: string): 
   const format = '--format=%(refname) %(objectname) %(upstream) %(symref)';
   const rows = await git.rows(['for-each-ref', format, branchRef(branch), `${REMOTES}*/${branch}`]);
   const [, local, upstream, symref] = rows.find(([ref]) => ref === branchRef(branch)) ?? [];
-  const having = rows.flatMap(([ref = '']) =>
-    ref.startsWith(REMOTES) ? [ref.slice(REMOTES.length, -branch.length - 1)] : [],
-  );
+  const remoteRefs = rows.map(([ref = '']) => ref).filter((ref) => ref.startsWith(REMOTES));
+  const having = remoteRefs.map((ref) => ref.slice(REMOTES.length, -branch.length - 1));
   const namesake = async (): Promise<string | undefined> => {
     const named = [chosen, USUAL_REMOTES[0]].find((each) => each !== undefined && having.includes(each));
     // A colleague's remote may have a branch of the same name, which says nothing of the user's.
@@ -95,13 +94,11 @@ async function isOthersUpstream(git: Git, name: string, upstream: string): Promi
 }
 
 /** Undefined if there is no such branch, here or on a remote. */
-export async function targetNow(
-  git: Git,
-  { name, remote: chosen, localWas }: TargetOptions,
-): Promise<Target | undefined> {
+export async function targetNow(git: Git, options: TargetOptions): Promise<Target | undefined> {
+  const { name, remote: chosen, localWas } = options;
   const tips = await tipsOf(git, name, chosen);
   const { local, remote, standsFor } = tips;
-  if (standsFor) return targetNow(git, { name: standsFor, remote: chosen, localWas });
+  if (standsFor) return targetNow(git, { ...options, name: standsFor });
   const commit = local ?? remote?.commit;
   if (!commit) return undefined;
   const target = { ...tips, name, commit, now: commit };

@@ -92,15 +92,9 @@ export function isAbsent({ mode }: Entry): boolean {
 }
 
 /** `command` is diff-tree or diff-index, with what it compares. */
-export async function readDifferences(
-  git: Git,
-  [command = '', ...args]: string[],
-  options?: GitOptions,
-): Promise<Difference[]> {
-  const fields = await git.fields(
-    [command, '-r', '-z', '--raw', '--no-renames', '--ignore-submodules=none', ...args, '--'],
-    options,
-  );
+export async function readDifferences(git: Git, command: string[], options?: GitOptions): Promise<Difference[]> {
+  const raw = ['-r', '-z', '--raw', '--no-renames', '--ignore-submodules=none'];
+  const fields = await git.fields([...command.toSpliced(1, 0, ...raw), '--'], options);
   return chunk(fields, 2).map(([change = '', path = '']) => {
     const [oldMode = '', mode = '', oldId = '', id = '', status = ''] = change.slice(1).split(' ');
     return { path, status, before: { mode: oldMode, id: oldId }, after: { mode, id } };

@@ -22,6 +22,8 @@ import { FolderWatch } from './status/folder-watch.ts';
 import { adminDir, adminNamedBy, adminsFolder, hasOurAdmin, setLocked, writeMarker } from './store/admin-folder.ts';
 import { isNonGit, type Removal, type Worktree } from './store/records.ts';
 
+// The user's WorktreeCreate and WorktreeRemove hooks, which make and delete checkouts in place of git.
+
 type HookName = 'WorktreeCreate' | 'WorktreeRemove';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
@@ -32,12 +34,8 @@ const MAX_REPORTED_LINES = 10;
 const OUTPUT_GRACE_MS = 1000;
 
 function hookFailure(name: HookName, what: string, said: string[] = []): SpinneyError {
-  return new SpinneyError(
-    'hook-failed',
-    `The ${name} hook ${what}.`,
-    `Correct "hooks.${name}", then try again.`,
-    said.slice(-MAX_REPORTED_LINES),
-  );
+  const hint = `Correct "hooks.${name}", then try again.`;
+  return new SpinneyError('hook-failed', `The ${name} hook ${what}.`, hint, said.slice(-MAX_REPORTED_LINES));
 }
 
 /** Hooks run one at a time, since what they call may not bear two at once. */
@@ -48,25 +46,24 @@ async function inTurn<T>({ locks }: Repository, run: () => Promise<T>): Promise<
 
 /** Returns the lines that it printed. The usual runner would wait for a daemon, and give no time to clean up. */
 async function runHook(
-  { project, env, signal }: Repository,
+  repository: Repository,
   hooks: WorktreeHooks,
   name: HookName,
-  id: string,
-  fields: object,
+  worktree: Worktree,
 ): Promise<string[]> {
+  const { project, signal } = repository;
+  const { id, path } = worktree;
   const { timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = hooks;
+  const env = { ...unbound(repository.env), [IN_HOOK_VARIABLE]: '1' };
   // In a Unix session of its own, so that a time-out ends what it started.
-  const child = spawn('/bin/sh', ['-c', hooks[name] ?? ''], {
-    cwd: project.root,
-    env: { ...unbound(env), [IN_HOOK_VARIABLE]: '1' },
-    detached: true,
-  });
+  const child = spawn('/bin/sh', ['-c', hooks[name] ?? ''], { cwd: project.root, env, detached: true });
   const output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr'] as const) {
     child[stream].setEncoding('utf8').on('data', (text: string) => {
       output[stream] = (output[stream] + text).slice(-MAX_OUTPUT_CHARS);
     });
   }
+  const fields = name === 'WorktreeCreate' ? { name: worktree.name } : { worktree_path: path };
   const payload = { session_id: id, transcript_path: null, cwd: project.root, hook_event_name: name, ...fields };
   child.stdin.on('error', () => {}).end(`${JSON.stringify(payload)}\n`);
   const leaders = child.pid === undefined ? [] : [{ pid: child.pid, birth: birthOf(child.pid) ?? null }];
@@ -89,34 +86,20 @@ async function runHook(
   throw hookFailure(name, what, nonEmptyLines(output.stderr));
 }
 
-/** Returns the folder that the hook made. */
-export async function runCreateHook(
-  repository: Repository,
-  hooks: WorktreeHooks,
-  { id, name }: Worktree,
-): Promise<string> {
-  const { project, store } = repository;
-  const lines = await inTurn(repository, () => runHook(repository, hooks, 'WorktreeCreate', id, { name }));
+/** Has the hook make a worktree. If that is a linked one of this repository, all that git can do works there too. */
+export async function createByHook(repository: Repository, hooks: WorktreeHooks, planned: Worktree): Promise<Worktree> {
+  const { project, store, git } = repository;
+  const lines = await inTurn(repository, () => runHook(repository, hooks, 'WorktreeCreate', planned));
   const printed = lines.at(-1)?.trim();
   if (!printed) throw hookFailure('WorktreeCreate', "printed nothing, where its last line must be the worktree's path");
-  if (!isAbsolute(printed) || !(await orAbsent(stat(printed)))?.isDirectory()) {
+  if (!isAbsolute(printed) || !(await orAbsent(stat(printed)))?.isDirectory())
     throw hookFailure('WorktreeCreate', 'must end by printing the absolute path of a folder', [printed]);
-  }
   const path = await realpath(printed);
   const inUse = [project.root, project.commonDir, ...store.worktrees.map((other) => other.path)];
   if (inUse.some((other) => isWithin(other, path)) || isWithin(path, project.commonDir)) {
     const what = "gave a folder that is, or holds, the project or another session's worktree";
     throw hookFailure('WorktreeCreate', what, [path]);
   }
-  return path;
-}
-
-/** If what a hook made is a linked worktree of this repository, all that git can do works there too. */
-export async function recordHookWorktree(
-  { project, git }: Repository,
-  planned: Worktree,
-  path: string,
-): Promise<Worktree> {
   const admin = await adminNamedBy(path);
   if (!admin || dirname(admin) !== adminsFolder(project))
     return { ...planned, path, hooked: true, branch: '', target: null };
@@ -142,15 +125,6 @@ export async function advanceTo(repository: Repository, worktree: Worktree, comm
   );
 }
 
-export async function runRemoveHook(
-  repository: Repository,
-  hooks: WorktreeHooks,
-  { id, path }: Worktree,
-): Promise<void> {
-  await inTurn(repository, () => runHook(repository, hooks, 'WorktreeRemove', id, { worktree_path: path }));
-  if (await orAbsent(stat(path))) throw hookFailure('WorktreeRemove', `left ${path} in place`);
-}
-
 /** Carries out a journalled removal by the user's hook. The hook deletes, so the trash gets a copy first. */
 export async function removeByHook(repository: Repository, removal: Removal, hooks: WorktreeHooks): Promise<void> {
   const { project } = repository;
@@ -166,7 +140,8 @@ export async function removeByHook(repository: Repository, removal: Removal, hoo
     };
     if (removal.keepsFiles) await repository.locks.unlocked(keepCopy);
     await setLocked(project, worktree, false);
-    await runRemoveHook(repository, hooks, worktree);
+    await inTurn(repository, () => runHook(repository, hooks, 'WorktreeRemove', worktree));
+    if (await orAbsent(stat(worktree.path))) throw hookFailure('WorktreeRemove', `left ${worktree.path} in place`);
   } finally {
     await settleHookRemoval(repository, removal);
   }

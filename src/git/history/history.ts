@@ -4,16 +4,22 @@ import { readConfig } from '../config.ts';
 import { type Git, lineInput } from '../git.ts';
 import { type ReflogEntry, survivingCommits } from '../refs.ts';
 import type { Target } from '../target.ts';
-import { changedFiles, mergeTrees, treeOf } from '../trees.ts';
+import { changedFiles, type MergedTree, mergeTrees, treeOf } from '../trees.ts';
 import { droppedTargetMerges, type TargetMerge, targetMergesIn } from './target-merges.ts';
+
+/** How far back from a session's tip a squash is looked for, and how many merges that may cost. */
+const MAX_SQUASHED_COMMITS = 100;
+const MAX_SQUASH_TRIALS = 10;
+
+/** Commits from `first` to `last` that have landed under other ids, the last of which is `after`. */
+type Copy = Record<'first' | 'last' | 'after', string>;
 
 /** What is on record about where a session's commits came from. */
 export interface Provenance {
   /** Their history is not the session's work, whatever has become of the target since. */
   bases: string[];
   takes: TargetMerge[];
-  /** Commits from `first` to `last` that have landed under other ids, the last of which is `after`. */
-  copies: { first: string; last: string; after: string }[];
+  copies: Copy[];
   /** Commits that hold the session's own work under other ids, whether or not the target still has them. */
   landedAs: string[];
   /** Its HEAD when Spinney last pushed it. */
@@ -49,12 +55,7 @@ function outside(graph: Graph, heads: string[]): string[] {
  * Git does not know that a squash or a rebase has landed, and would have a kept, forked or stacked session conflict
  * with its own earlier work, or bring back what it has since removed.
  */
-async function landedOriginals(
-  git: Git,
-  copies: Provenance['copies'],
-  heads: string[],
-  held: string[],
-): Promise<string[]> {
+async function landedOriginals(git: Git, copies: Copy[], heads: string[], held: string[]): Promise<string[]> {
   if (copies.length === 0) return [];
   const landedAs = copies.map(({ after }) => after);
   const alive = await survivingCommits(git, landedAs);
@@ -130,21 +131,23 @@ export async function readHistory(git: Git, { heads, target, provenance, reflog 
   const { base } = history;
   const line = firstParents(own, heads[0]);
   if (!target || !base || base === target.now || line.length === 0) return history;
-  const squashed = await lastSquashed(git, line, base, target.now, provenance.pushed);
+  const squashed = await lastSquashed(git, line, { base, target: target.now, pushed: provenance.pushed });
   if (!squashed) return history;
   const unsquashed = await graphOf(git, heads, [...held, ...others, squashed]);
   return { ...(await describe(git, heads, unsquashed, lacked)), isSquashed: true };
 }
 
-/** How far back from a session's tip a squash is looked for, and how many merges that may cost. */
-const MAX_COMMITS = 100;
-const MAX_TRIALS = 10;
+/** Where a squash of a session's commits is looked for. */
+interface SquashSearch extends Pick<Provenance, 'pushed'> {
+  base: string;
+  target: string;
+}
 
 /**
  * Whether a target has all that `commit` changed since `base`, so that merging it would change nothing. A patch that
  * merely matches could have been reverted since.
  */
-async function hasAllOf(git: Git, target: string, base: string, commit: string): Promise<boolean> {
+async function hasAllOf(git: Git, commit: string, { base, target }: SquashSearch): Promise<boolean> {
   // A merge that cannot even be tried, as with a broken driver, must not stand in the way of a discard.
   const merged = await mergeFrom(git, base, target, commit).catch(() => undefined);
   if (!merged || merged.conflicts || merged.tree !== (await treeOf(git, target))) return false;
@@ -175,39 +178,26 @@ async function changedSince(git: Git, base: string, commits: string[]): Promise<
  * Another session may have landed the same change as a commit which this one has since taken back. To count that
  * commit as squashed would have this one take it off the target too, so there must be a sign that it was sent there.
  */
-async function couldBeChance(
-  git: Git,
-  commit: string,
-  { head, base, target, pushed }: { head: string; base: string; target: string; pushed?: string },
-): Promise<boolean> {
+async function couldBeChance(git: Git, commit: string, head: string, search: SquashSearch): Promise<boolean> {
+  const { base, target, pushed } = search;
   if (head === commit || (await git.run(['for-each-ref', '--count=1', `--contains=${commit}`, 'refs/remotes'])))
     return false;
   if (pushed && (await git.commitOf(pushed)) && (await git.isAncestor(commit, pushed))) return false;
-  const [asGit, asSquashed] = await Promise.all([
-    mergeFrom(git, base, target, head),
-    mergeFrom(git, commit, target, head),
-  ]);
+  const mergeSince = (start: string): Promise<MergedTree> => mergeFrom(git, start, target, head);
+  const [asGit, asSquashed] = await Promise.all([mergeSince(base), mergeSince(commit)]);
   return !asGit.conflicts && asGit.tree !== asSquashed.tree;
 }
 
 /** The latest of a line of commits, newest first, whose work has reached a target under other ids, as by a squash. */
-export async function lastSquashed(
-  git: Git,
-  line: string[],
-  base: string,
-  target: string,
-  pushed?: string,
-): Promise<string | undefined> {
-  const recent = line.slice(0, MAX_COMMITS);
+async function lastSquashed(git: Git, line: string[], search: SquashSearch): Promise<string | undefined> {
+  const { base, target } = search;
+  const recent = line.slice(0, MAX_SQUASHED_COMMITS);
   const changed = await changedSince(git, base, [target, ...recent]);
   const inTarget = new Set(changed.get(target));
   // Commits that change nothing in sum are not listed. They would pass any test of content.
   const likely = recent.filter((commit) => changed.get(commit)?.every((path) => inTarget.has(path)));
-  for (const commit of likely.slice(0, MAX_TRIALS))
-    if (
-      (await hasAllOf(git, target, base, commit)) &&
-      !(await couldBeChance(git, commit, { head: line[0] ?? commit, base, target, pushed }))
-    )
+  for (const commit of likely.slice(0, MAX_SQUASH_TRIALS))
+    if ((await hasAllOf(git, commit, search)) && !(await couldBeChance(git, commit, line[0] ?? commit, search)))
       return commit;
   return undefined;
 }

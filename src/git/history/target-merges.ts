@@ -1,4 +1,4 @@
-import { sumBy } from 'es-toolkit';
+import { flatMapAsync, mapAsync, sumBy } from 'es-toolkit';
 import { type Graph, graphOf } from '../commits.ts';
 import type { Git } from '../git.ts';
 import { branchRef, type ReflogEntry, readReflog } from '../refs.ts';
@@ -17,11 +17,8 @@ const PULLED = /^pull .*?(\S+ \S+?)(?::| \(start\):)/;
 const NAMELESS = /^([0-9a-f]{7,}|FETCH_HEAD)$/;
 
 /** What the session's agent has merged of the target, or rebased onto, by itself. Oldest first. */
-export async function targetMergesIn(
-  git: Git,
-  reflog: ReflogEntry[],
-  { name, remote }: Target,
-): Promise<TargetMerge[]> {
+export async function targetMergesIn(git: Git, reflog: ReflogEntry[], target: Target): Promise<TargetMerge[]> {
+  const { name, remote } = target;
   const refs = [branchRef(name), ...(remote ? [`refs/remotes/${remote.name}`] : [])];
   const names = [...refs, name, `. ${name}`, ...(remote ? [remote.name, remote.name.replace('/', ' ')] : [])];
   const merges = reflog.flatMap(({ commit, parents, action }, at) => {
@@ -30,10 +27,9 @@ export async function targetMergesIn(
     const had = reflog[at + 1]?.commit;
     return source && taken && had ? { source, commit: taken, had } : [];
   });
-  const logs = merges.some(({ source }) => NAMELESS.test(source))
-    ? await Promise.all(refs.map((ref) => readReflog(git, ref)))
-    : [];
-  const onceTip = new Set(logs.flat().map(({ commit }) => commit));
+  const hasNameless = merges.some(({ source }) => NAMELESS.test(source));
+  const logs = hasNameless ? await flatMapAsync(refs, (ref) => readReflog(git, ref)) : [];
+  const onceTip = new Set(logs.map(({ commit }) => commit));
   return merges
     .filter(({ source, commit }) => names.includes(source) || (NAMELESS.test(source) && onceTip.has(commit)))
     .reverse();
@@ -61,10 +57,8 @@ async function linesCopied(git: Git, commit: string, had: string): Promise<numbe
 /** Whether the commits that the target has `lost` of a merge held a copy of any of the session's work. */
 async function losesOwnWork(git: Git, merge: TargetMerge, lost: Graph): Promise<boolean> {
   const parents = [...lost.values()].flat().filter((commit) => !lost.has(commit));
-  const [copied, ...kept] = await Promise.all(
-    [merge.commit, ...parents].map((commit) => linesCopied(git, commit, merge.had)),
-  );
-  return (copied ?? 0) > Math.max(0, ...kept);
+  const [copied = 0, ...kept] = await mapAsync([merge.commit, ...parents], (each) => linesCopied(git, each, merge.had));
+  return copied > Math.max(0, ...kept);
 }
 
 /**

@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { chunk } from 'es-toolkit';
+import { chunk, difference } from 'es-toolkit';
 import { asBytes } from '../../base/bytes.ts';
 import { exists, foldersOf, orAbsent } from '../../base/files.ts';
 import { statAll } from '../../os/bulk-files.ts';
@@ -24,6 +24,8 @@ export interface Edit {
   /** For a submodule: whether the files inside it differ from its own HEAD, and whether that is not the recorded commit. */
   submodule?: { dirty: boolean; moved: boolean };
 }
+
+type Staged = Pick<Edit, 'path' | 'committed' | 'staged'>;
 
 export interface Changes {
   /** Undefined on a branch with no commits. */
@@ -62,9 +64,7 @@ function parseEdit(fields: string[]): Edit {
     unstaged: !letters.endsWith('.'),
     committed: unmerged ? entryAt(4, 8) : entryAt(3, 6),
     staged: unmerged ? entryAt(4, 8) : entryAt(4, 7),
-    submodule: submodule.startsWith('S')
-      ? { dirty: /[MU]/.test(submodule), moved: submodule.includes('C') }
-      : undefined,
+    submodule: submodule[0] === 'S' ? { dirty: /[MU]/.test(submodule), moved: submodule.includes('C') } : undefined,
   };
 }
 
@@ -110,8 +110,8 @@ export async function markedAndPresent(checkout: string, { marked }: Index): Pro
  */
 export async function readAllChanges(git: Git, index: Index): Promise<Changes> {
   const hidden = await markedAndPresent(git.cwd, index);
-  for (const flag of hidden.length > 0 ? ['--no-assume-unchanged', '--no-skip-worktree'] : [])
-    await git.run([...NO_SIDE_EFFECTS, 'update-index', flag, '-z', '--stdin'], nulInput(hidden));
+  for (const flag of ['--no-assume-unchanged', '--no-skip-worktree'])
+    await git.runOn([...NO_SIDE_EFFECTS, 'update-index', flag], hidden);
   const changes = await readChanges(git, true, await asTheDiskIs(git.cwd));
   const isHidden = new Set(hidden);
   for (const edit of changes.edited) edit.hidden = edit.unstaged && isHidden.has(edit.path);
@@ -133,10 +133,8 @@ export function topmostAmong(folders: Set<string>, path: string): string | undef
 export async function ignoredAmong(git: Git, entries: string[]): Promise<string[]> {
   if (entries.length === 0) return [];
   // With its dot, no path is taken for a pathspec's magic.
-  const { stdout } = await git.attempt(
-    ['check-ignore', '-z', '--stdin'],
-    nulInput(entries.map((entry) => `./${entry}`)),
-  );
+  const input = nulInput(entries.map((entry) => `./${entry}`));
+  const { stdout } = await git.attempt(['check-ignore', '-z', '--stdin'], input);
   return splitFields(stdout).map((path) => path.slice('./'.length));
 }
 
@@ -146,26 +144,18 @@ const MAX_QUICK_CHECK_BYTES = 64 * 1024;
 const MAX_CONVERTED_BYTES = 8 * 1024 * 1024;
 const MAX_STAGED_BYTES = 1024 * 1024;
 
-interface Tracked {
-  path: string;
-  staged: Entry;
-}
-
 /** The attributes that have git convert each of these files, where there are any. */
 export async function conversionsOf(git: Git, paths: string[], ...options: string[]): Promise<Map<string, string[]>> {
-  const fields = (await git.run(['check-attr', ...options, '-z', '--stdin', ...CONVERTING], nulInput(paths))).split(
-    '\0',
-  );
+  const output = await git.run(['check-attr', ...options, '-z', '--stdin', ...CONVERTING], nulInput(paths));
   const found = new Map<string, string[]>();
-  for (const [path = '', name, value = ''] of chunk(fields.slice(0, -1), 3)) {
+  for (const [path = '', name, value = ''] of chunk(output.split('\0').slice(0, -1), 3))
     if (!['unspecified', 'unset', 'auto'].includes(value))
       found.set(path, [...(found.get(path) ?? []), `${name}=${value}`]);
-  }
   return found;
 }
 
 /** Spares the usual status, with a few small edits, a git command. */
-async function areSurelyChanged(checkout: string, edits: Tracked[]): Promise<boolean> {
+async function areSurelyChanged(checkout: string, edits: Edit[]): Promise<boolean> {
   if (edits.length > MAX_QUICK_CHECK_FILES) return false;
 
   for (const { path, staged } of edits) {
@@ -179,7 +169,7 @@ async function areSurelyChanged(checkout: string, edits: Tracked[]): Promise<boo
  * Of the files that git calls modified, those that are just as it checked them out. A file that was committed before
  * its attribute was, such as `text` or LFS's filter, would now be stored differently, though no one has changed it.
  */
-export async function withSameBytes<T extends Tracked>(git: Git, edits: T[]): Promise<T[]> {
+async function withSameBytes(git: Git, edits: Edit[]): Promise<Edit[]> {
   if (await areSurelyChanged(git.cwd, edits)) return [];
   const conversions = await conversionsOf(git, pathsOf(edits));
   const converted = edits.filter(({ path }) => conversions.has(path));
@@ -188,9 +178,7 @@ export async function withSameBytes<T extends Tracked>(git: Git, edits: T[]): Pr
   const same = converted.filter(({ staged }, at) => staged.id === ids[at]);
 
   // A checkout evens out mixed line endings.
-  const evened = converted.filter(
-    ({ path, staged }, at) => staged.id !== ids[at] && conversions.get(path)?.includes('eol=crlf'),
-  );
+  const evened = difference(converted, same).filter(({ path }) => conversions.get(path)?.includes('eol=crlf'));
   const stagedIds = evened.map(({ staged }) => staged.id);
   const blobs = await readBlobs(git, stagedIds, MAX_CONVERTED_BYTES);
   for (const edit of evened) {
@@ -203,8 +191,6 @@ export async function withSameBytes<T extends Tracked>(git: Git, edits: T[]): Pr
 }
 
 const linesOf = (bytes?: Buffer): string[] => bytes?.toString('latin1').split('\n') ?? [];
-
-type Staged = Pick<Edit, 'path' | 'committed' | 'staged'>;
 
 /**
  * Of the entries that differ from their files, those whose content is in neither HEAD nor the file, so that `git add`

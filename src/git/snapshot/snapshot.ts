@@ -5,7 +5,7 @@ import type { Project } from '../../base/project.ts';
 import { walk } from '../../base/walk.ts';
 import { statAll } from '../../os/bulk-files.ts';
 import { blobSizes } from '../blobs.ts';
-import { type Git, nulInput } from '../git.ts';
+import type { Git } from '../git.ts';
 import type { History } from '../history/history.ts';
 import { NO_SIDE_EFFECTS, setEntries, withCopyOfIndex, writeTree } from '../index-file.ts';
 import { existingIds } from '../refs.ts';
@@ -69,21 +69,18 @@ export interface Snapshot {
 type TreeUse<T> = (git: Git, tree: string) => Promise<T>;
 
 /** The hidden ones among some untracked files, each with its name: as git would, a folder is named as a whole. */
-async function hiddenAmong(
-  checkout: string,
-  untracked: string[],
-  { hidden, filledAt = {} }: SetupFiles,
-): Promise<Map<string, string>> {
+async function hiddenAmong(checkout: string, untracked: string[], brought: SetupFiles): Promise<Map<string, string>> {
+  const { hidden, filledAt = {} } = brought;
   const paths = untracked.filter(withinAny(hidden));
   const [entries, stats] = [new Set(hidden), await statAll(checkout, paths)];
-  return new Map(
-    paths.flatMap((path, at): [string, string][] => {
-      const folder = topmostAmong(entries, path);
-      const { birthtimeMs = 0, mtimeMs = 0 } = stats[at] ?? {};
-      const isLater = Math.min(birthtimeMs || mtimeMs, mtimeMs) > (filledAt[folder ?? ''] ?? Number.POSITIVE_INFINITY);
-      return isLater && !entries.has(path) ? [] : [[path, folder ?? path]];
-    }),
-  );
+  const names = new Map<string, string>();
+  for (const [at, path] of paths.entries()) {
+    const folder = topmostAmong(entries, path);
+    const { birthtimeMs = 0, mtimeMs = 0 } = stats[at] ?? {};
+    const isLater = Math.min(birthtimeMs || mtimeMs, mtimeMs) > (filledAt[folder ?? ''] ?? Infinity);
+    if (!isLater || entries.has(path)) names.set(path, folder ?? path);
+  }
+  return names;
 }
 
 export async function withoutSetupFiles(checkout: string, changes: Changes, brought: SetupFiles): Promise<Changes> {
@@ -117,13 +114,11 @@ export async function withoutSetupFiles(checkout: string, changes: Changes, brou
 async function stage(git: Git, { edited, untracked }: Changes, signal?: AbortSignal): Promise<void> {
   const unstaged = edited.filter((edit) => edit.unstaged && !edit.hidden);
   const [gone, present] = partition(unstaged, ({ deleted, unmerged }) => deleted && !unmerged);
-  const update = (flags: string[], paths: string[]): unknown =>
-    paths.length > 0 &&
-    git.run([...NO_SIDE_EFFECTS, 'update-index', ...flags, '-z', '--stdin'], { ...nulInput(paths), signal });
+  const update = [...NO_SIDE_EFFECTS, 'update-index'];
   // Apart, since git will not even look at a path whose folder has become a link.
-  await update(['--force-remove'], pathsOf(gone));
+  await git.runOn([...update, '--force-remove'], pathsOf(gone), signal);
   // The agent may have deleted a file since it was listed.
-  await update(['--add', '--remove', '--replace'], [...pathsOf(present), ...untracked]);
+  await git.runOn([...update, '--add', '--remove', '--replace'], [...pathsOf(present), ...untracked], signal);
 }
 
 /** Reads a checkout. It changes nothing, and takes no lock. */
@@ -133,10 +128,8 @@ export async function snapshot({ project, git, admin }: Place, options: Snapshot
   // In the middle of a merge, its files hold the other side's changes too.
   const heads = [head, ...(isMerging ? await existingIds(git, ['MERGE_HEAD']) : [])];
   const changes = await withoutStaleSubmodules(git, await withoutSetupFiles(git.cwd, all, options.brought));
-  const [history, { leftOut, rest: included }] = await Promise.all([
-    options.historyOf(heads),
-    leaveOut(git, changes, options.withLarge),
-  ]);
+  const sorting = leaveOut(git, changes, options.withLarge);
+  const [history, { leftOut, rest: included }] = await Promise.all([options.historyOf(heads), sorting]);
 
   // If the target has come to track such a path, that file is the project's.
   const nonWorkIn = async (there: Git): Promise<string[]> =>
@@ -187,6 +180,8 @@ export interface LeftOut {
   reason: string;
 }
 
+type Sorted<Rest> = { leftOut: LeftOut[]; rest: Rest };
+
 export const NESTED_REPOSITORY = 'a repository of its own';
 
 /** How many of these files each new folder holds. A file outside any stands for itself. */
@@ -206,30 +201,21 @@ async function countByTop(git: Git, files: string[]): Promise<Map<string, number
  * The largest folders go first, then all new folders, and only then the files beside tracked ones. As many as were
  * `deleted` do not count: they may have been moved, and half of a move must not land.
  */
-async function tooManyAmong(
-  git: Git,
-  files: string[],
-  deleted: number,
-): Promise<{ leftOut: LeftOut[]; rest: string[] }> {
+async function tooManyAmong(git: Git, files: string[], deleted: number): Promise<Sorted<string[]>> {
   if (files.length - deleted <= MAX_FILES_IN_NEW_FOLDER) return { leftOut: [], rest: files };
   const leftOut: LeftOut[] = [];
   const counts = await countByTop(git, files);
   let remaining = files.length - deleted;
-  const leave = (isMeant: (path: string, count: number) => boolean, reason: (count: number) => string): void => {
-    for (const [path, count] of counts) {
-      if (!isMeant(path, count)) continue;
-      leftOut.push({ path, reason: reason(count) });
-      counts.delete(path);
-      remaining -= count;
-    }
+  const amongMany = `untracked, among over ${MAX_UNTRACKED_FILES} such files`;
+  const leave = (path: string, count: number, reason = amongMany): void => {
+    leftOut.push({ path, reason });
+    counts.delete(path);
+    remaining -= count;
   };
-  const amongMany = (): string => `untracked, among over ${MAX_UNTRACKED_FILES} such files`;
-  leave(
-    (_, count) => count - deleted > MAX_FILES_IN_NEW_FOLDER,
-    (count) => `an untracked folder of ${count} files`,
-  );
-  if (remaining > MAX_UNTRACKED_FILES) leave((path) => path.endsWith('/'), amongMany);
-  if (remaining > MAX_UNTRACKED_FILES) leave(() => true, amongMany);
+  for (const [path, count] of counts)
+    if (count - deleted > MAX_FILES_IN_NEW_FOLDER) leave(path, count, `an untracked folder of ${count} files`);
+  if (remaining > MAX_UNTRACKED_FILES) for (const [path, count] of counts) if (path.endsWith('/')) leave(path, count);
+  if (remaining > MAX_UNTRACKED_FILES) for (const [path, count] of counts) leave(path, count);
   return { leftOut, rest: counts.size === 0 ? [] : files.filter(withinAny([...counts.keys()])) };
 }
 
@@ -243,29 +229,19 @@ async function tooLargeAmong(git: Git, paths: string[], deleted: Edit[]): Promis
   const deletedIds = deleted.map(({ committed }) => committed.id);
   const sizes = new Set((await blobSizes(git, deletedIds)).values());
   const names = new Set(deleted.map(({ path }) => basename(path)));
-  return huge.filter(({ path, size }) => !sizes.has(size) && !names.has(basename(path))).map(({ path }) => path);
+  return pathsOf(huge.filter(({ path, size }) => !sizes.has(size) && !names.has(basename(path))));
 }
 
 /** Sorts out what is too large to read, unless `withLarge`, and what git cannot hold. Returns the rest too. */
-export async function leaveOut(
-  git: Git,
-  changes: Changes,
-  withLarge = false,
-): Promise<{ leftOut: LeftOut[]; rest: Changes }> {
+async function leaveOut(git: Git, changes: Changes, withLarge = false): Promise<Sorted<Changes>> {
   const [folders, files] = partition(changes.untracked, (path) => path.endsWith('/'));
   const nested = folders.map((path) => ({ path, reason: NESTED_REPOSITORY }));
   if (withLarge) return { leftOut: nested, rest: { ...changes, untracked: files } };
   const deleted = changes.edited.filter((edit) => edit.deleted);
   const many = await tooManyAmong(git, files, deleted.length);
-  const paths = [...pathsOf(changes.edited), ...many.rest];
-  const huge = new Set(await tooLargeAmong(git, paths, deleted));
+  const huge = new Set(await tooLargeAmong(git, [...pathsOf(changes.edited), ...many.rest], deleted));
   const reason = `uncommitted, and over ${MAX_FILE_MB} MB`;
-  return {
-    leftOut: [...nested, ...many.leftOut, ...[...huge].map((path) => ({ path, reason }))],
-    rest: {
-      ...changes,
-      edited: changes.edited.filter(({ path }) => !huge.has(path)),
-      untracked: many.rest.filter((path) => !huge.has(path)),
-    },
-  };
+  const leftOut = [...nested, ...many.leftOut, ...[...huge].map((path) => ({ path, reason }))];
+  const edited = changes.edited.filter(({ path }) => !huge.has(path));
+  return { leftOut, rest: { ...changes, edited, untracked: many.rest.filter((path) => !huge.has(path)) } };
 }

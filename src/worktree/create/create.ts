@@ -1,10 +1,9 @@
-import { rm, rmdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { partition } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import { exists, listIfPresent, orAbsent } from '../../base/files.ts';
+import { exists } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
-import { hooksFolder, type Project } from '../../base/project.ts';
+import { hooksFolder } from '../../base/project.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { HOOK_KEYS, hookCommand, readConfig } from '../../git/config.ts';
 import type { GitResult } from '../../git/git.ts';
@@ -17,10 +16,10 @@ import { GitHooks } from '../git-hooks/git-hooks.ts';
 import { removeWorktree } from '../remove/remove.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { othersCommits } from '../setup/untrusted-code.ts';
-import { adminDir, adminNamedBy, listAdmins, lockOn, lockReason, writeMarker } from '../store/admin-folder.ts';
+import { adminNamedBy, lockReason, markHalfMade, writeMarker } from '../store/admin-folder.ts';
 import { type JournalEntry, type Worktree, worktreeRecord } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
-import { advanceTo, recordHookWorktree, runCreateHook } from '../worktree-hooks.ts';
+import { advanceTo, createByHook } from '../worktree-hooks.ts';
 import { linkGitCryptKeys } from './git-crypt.ts';
 import {
   chooseWorktreeDir,
@@ -79,30 +78,24 @@ export async function createWorktree(
   fill?: (worktree: Worktree) => Promise<void>,
 ): Promise<Worktree> {
   const { project, store, locks, signal } = repository;
-  const { name, start, id = newId() } = options;
+  const { name, start, noSetup, id = newId() } = options;
   await locks.claim(id);
   const hooks = await repository.hooks();
   const { folder } = await chooseWorktreeDir(project, options);
+  const { target, localWas, targetRemote } = start;
   const planned = worktreeRecord.parse({
-    id,
-    name,
+    ...{ id, name, target, localWas, targetRemote, noSetup },
     path: hooks.WorktreeCreate ? '' : join(await prepareWorktreeDir(repository, folder), name),
     branch: options.branchPrefix + name,
-    target: start.target,
     base: start.commit,
     bases: start.bases ?? (start.commit ? [start.commit] : []),
-    localWas: start.localWas,
-    targetRemote: start.targetRemote,
     inherited: await inheritanceOf(repository, start),
     adminId: null,
     composeProject: composeProjectFor(project, name, id),
-    noSetup: options.noSetup,
-    pendingSetup: options.noSetup ? null : 'all',
+    pendingSetup: noSetup ? null : 'all',
   });
   // Until a hook has answered, there is no folder to put in the journal.
-  const made = hooks.WorktreeCreate
-    ? await recordHookWorktree(repository, planned, await runCreateHook(repository, hooks, planned))
-    : undefined;
+  const made = hooks.WorktreeCreate ? await createByHook(repository, hooks, planned) : undefined;
   const creation: JournalEntry = { ...entryFor(made ?? planned), kind: 'create' };
   await store.apply({ record: creation });
   try {
@@ -176,34 +169,14 @@ async function runPostCheckout(repository: Repository, worktree: Worktree): Prom
   const run = (options: string[]): Promise<GitResult> =>
     git.attempt([...options, ...command], { runsHooks: true, signal: repository.signal });
   // Newer gits also run hooks that are set in the config.
-  const ran = hooks.inMain.includes('post-checkout')
-    ? hooks.runIn(worktree.path, run)
-    : run(['-c', 'core.hooksPath=/dev/null']);
-  requireDone(await ran, worktree);
-}
-
-/** Until it has begun the checkout, git's own files may be half written, and one of them can fail every git command. */
-async function clearIfBare(project: Project, worktree: Worktree): Promise<boolean> {
-  const { path, hooked } = worktree;
-  if (hooked || (await listIfPresent(path)).some((entry) => entry !== '.git')) return false;
-  await rm(join(path, '.git'), { force: true });
-  await orAbsent(rmdir(path));
-  await rm(adminDir(project, worktree), { recursive: true, force: true });
-  return true;
+  const isInMain = hooks.inMain.includes('post-checkout');
+  requireDone(await (isInMain ? hooks.runIn(worktree.path, run) : run(['-c', 'core.hooksPath=/dev/null'])), worktree);
 }
 
 /** Removes whatever a failed or interrupted creation got as far as making. */
 export async function rollBackCreation(repository: Repository, creation: JournalEntry): Promise<void> {
   const { project, store } = repository;
-  let { worktree } = creation;
-  // Git writes the lock first, so its reason identifies our admin folder from the very start.
-  for (const admin of await listAdmins(project)) {
-    const found = { ...worktree, adminId: basename(admin) };
-    if ((await lockOn(project, found)) !== 'ours' || (await clearIfBare(project, found))) continue;
-    worktree = found;
-    await writeMarker(project, worktree);
-  }
-  await removeWorktree(repository, worktree, { cause: 'rollback' });
+  await removeWorktree(repository, await markHalfMade(project, creation.worktree), { cause: 'rollback' });
   await store.apply({ forget: creation });
 }
 

@@ -5,7 +5,6 @@ import { difference, union, uniq } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists, foldersOf, isWithin, withinAny, withoutSlash } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
-import type { Index } from '../../git/index-file.ts';
 import { listCheckouts } from '../../git/refs.ts';
 import { untrackedTops } from '../../git/snapshot/changes.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
@@ -29,10 +28,8 @@ import { createWorktree, type Placement } from './create.ts';
 const MAX_READINGS = 10;
 const PAUSE_MS = 50;
 
-interface Original {
-  snapshot: ThoroughSnapshot;
-  indexFile: Buffer;
-}
+/** The original at one moment, and its index file then. */
+type Reading = { snapshot: ThoroughSnapshot; indexFile: Buffer };
 
 /**
  * Makes a worktree with all of the original's work: its commits, index, edits, untracked and ignored files, and
@@ -44,7 +41,7 @@ export async function forkWorktree(
   placement: Placement,
   chooseName: () => Promise<string>,
 ): Promise<Worktree> {
-  const { project, git, locks } = repository;
+  const { project, git, locks, signal } = repository;
   await requireGitWorktree(project, original, 'fork');
   const { snapshot, indexFile } = await locks.unlocked(() => readOriginal(repository, original));
   const { target, inherited, localWas, targetRemote, links, brought, filledAt, landedAs } = original;
@@ -55,23 +52,28 @@ export async function forkWorktree(
     // Any that were committed are in the fork's checkout too.
     await updateWorktree(repository, fork, { links, brought, filledAt, landedAs, collected });
     await inheritCopies(repository, original, fork);
-    await copyFiles(repository, snapshot, original, fork);
+    await copyFiles(repository, snapshot, original, fork.path);
+    // An ignored folder may have held some of our copies.
+    await updateWorktree(repository, fork, { brought: union(fork.brought, Object.keys(original.copies)) });
     await writeFile(join(adminDir(project, fork), 'index'), indexFile);
-    await copySubmodules(repository, snapshot.index, original, fork);
+    const { submodules } = snapshot.index;
+    if (submodules.length > 0) {
+      // With their repositories, which may hold commits that no other has.
+      await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
+      await copyAll(original.path, fork.path, submodules, signal);
+      await reconnectSubmodules(git.at(fork.path));
+    }
     // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.
     await git.at(fork.path).attempt(['update-index', '-q', '--refresh']);
   });
 }
 
-async function readOriginal(repository: Repository, original: Worktree): Promise<Original> {
+async function readOriginal(repository: Repository, original: Worktree): Promise<Reading> {
   for (let reading = 0; reading < MAX_READINGS; reading++) {
     const unfinished = await unfinishedOperation(repository, original);
     if (unfinished) {
-      throw new SpinneyError(
-        'unfinished',
-        `${original.name} is in the middle of ${unfinished}, which a fork could not carry on.`,
-        'Finish or abort it there, then fork.',
-      );
+      const message = `${original.name} is in the middle of ${unfinished}, which a fork could not carry on.`;
+      throw new SpinneyError('unfinished', message, 'Finish or abort it there, then fork.');
     }
     const found = await readUnlessCommitting(repository, original);
     if (found) return found;
@@ -85,7 +87,7 @@ async function readOriginal(repository: Repository, original: Worktree): Promise
 }
 
 /** With an older index under a newer HEAD, the fork's next commit would take back the commits in between. */
-async function readUnlessCommitting(repository: Repository, original: Worktree): Promise<Original | undefined> {
+async function readUnlessCommitting(repository: Repository, original: Worktree): Promise<Reading | undefined> {
   const head = await repository.git.at(original.path).commitOf('HEAD');
   if (head && (await isIndexBehind(repository, original, head))) return undefined;
   const indexFile = await withIndexCopy(repository, original, async (git, file) => {
@@ -99,23 +101,16 @@ async function readUnlessCommitting(repository: Repository, original: Worktree):
 
 /** `git commit -a` keeps the new index in its lock until after HEAD has moved. */
 async function isIndexBehind({ project, git }: Repository, worktree: Worktree, head: string): Promise<boolean> {
-  const index = join(adminDir(project, worktree), 'index');
+  const [there, index] = [git.at(worktree.path), join(adminDir(project, worktree), 'index')];
   const stagedIn = (file: string): Promise<string[]> =>
-    git
-      .at(worktree.path)
-      .with({ GIT_INDEX_FILE: file })
-      .fields(['diff-index', '--cached', '--name-only', '-z', head, '--']);
+    there.with({ GIT_INDEX_FILE: file }).fields(['diff-index', '--cached', '--name-only', '-z', head, '--']);
   // A lock that git has yet to fill is no index.
   const next = (await exists(`${index}.lock`)) && (await stagedIn(`${index}.lock`).catch(() => undefined));
   return !!next && difference(await stagedIn(index), next).length > 0;
 }
 
 /** The ignored entries that are work. A venv or another checkout would go on serving the original. */
-async function ignoredWork(
-  { git }: Repository,
-  { changes, index }: ThoroughSnapshot,
-  original: Worktree,
-): Promise<string[]> {
+async function ignoredWork(git: Git, { changes, index }: ThoroughSnapshot, original: Worktree): Promise<string[]> {
   const entries = changes.ignored.filter((entry) => !Object.hasOwn(original.copies, entry));
   const { work } = await sortIgnored(original, entries, index);
   const checkouts = work.length > 0 ? await listCheckouts(git) : [];
@@ -129,9 +124,8 @@ async function ignoredWork(
 /** Names each new folder that holds nothing else in place of its files, which is much quicker to copy. */
 async function byFolder(git: Git, untracked: string[], others: string[]): Promise<string[]> {
   const mixed = new Set(others.flatMap(foldersOf));
-  const needed = new Set(
-    untracked.map((path) => path.slice(0, path.lastIndexOf('/'))).flatMap((folder) => foldersOf(`${folder}/`)),
-  );
+  const parents = untracked.map((path) => path.slice(0, path.lastIndexOf('/')));
+  const needed = new Set(parents.flatMap((folder) => foldersOf(`${folder}/`)));
   const folders = (await untrackedTops(git)).map(withoutSlash).filter((top) => needed.has(top) && !mixed.has(top));
   const isCovered = withinAny(folders);
   return [...folders, ...untracked.map(withoutSlash).filter((path) => !isCovered(path))];
@@ -139,39 +133,24 @@ async function byFolder(git: Git, untracked: string[], others: string[]): Promis
 
 async function copyFiles(
   repository: Repository,
-  snapshot: ThoroughSnapshot,
+  work: ThoroughSnapshot,
   original: Worktree,
-  fork: Worktree,
+  to: string,
 ): Promise<void> {
-  const { edited, untracked, ignored } = snapshot.changes;
+  const { git, signal } = repository;
+  const { edited, untracked, ignored } = work.changes;
   const { borrowed } = await broughtTo(original);
   const edits = edited.filter(({ submodule }) => !submodule);
-  const added = await byFolder(repository.git.at(original.path), untracked, [...ignored, ...borrowed]);
   const wanted = [
     ...pathsOf(edits.filter(({ deleted }) => !deleted)),
-    ...added,
-    ...(await filteredSinceCheckout(repository.git.at(original.path), original)),
-    ...(await ignoredWork(repository, snapshot, original)).map(withoutSlash),
+    ...(await byFolder(git.at(original.path), untracked, [...ignored, ...borrowed])),
+    ...(await filteredSinceCheckout(git.at(original.path), original)),
+    ...(await ignoredWork(git, work, original)).map(withoutSlash),
   ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
-  await deleteAll(fork.path, pathsOf(edits).sort());
-  await deleteEmptyFolders(fork.path, uniq(pathsOf(edits).flatMap(foldersOf)));
-  await copyAll(original.path, fork.path, uniq(wanted), repository.signal);
-  // An ignored folder may have held some of our copies.
-  await updateWorktree(repository, fork, { brought: union(fork.brought, Object.keys(original.copies)) });
-}
-
-/** With their repositories, which may hold commits that no other has. */
-async function copySubmodules(
-  { project, git, signal }: Repository,
-  index: Index,
-  original: Worktree,
-  fork: Worktree,
-): Promise<void> {
-  if (index.submodules.length === 0) return;
-  await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
-  await copyAll(original.path, fork.path, index.submodules, signal);
-  await reconnectSubmodules(git.at(fork.path));
+  await deleteAll(to, pathsOf(edits).sort());
+  await deleteEmptyFolders(to, uniq(pathsOf(edits).flatMap(foldersOf)));
+  await copyAll(original.path, to, uniq(wanted), signal);
 }
 
 /** A filter may hide their edits from git, as one does that strips a notebook's outputs. */

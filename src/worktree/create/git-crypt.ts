@@ -4,7 +4,6 @@ import { difference } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { listIfPresent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
-import { type Git, nulInput } from '../../git/git.ts';
 import { setEntries } from '../../git/index-file.ts';
 import type { Entry } from '../../git/trees.ts';
 import { readSharedConfig } from '../environment/git-config.ts';
@@ -12,11 +11,10 @@ import type { Repository } from '../repository.ts';
 import { adminDir, withIndexCopy } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 
-const GIT_CRYPT_KEYS = 'git-crypt/keys';
 const ENCRYPTED = Buffer.from('\0GITCRYPT\0');
 
 function keysFolder(project: Project, worktree?: Worktree): string {
-  return join(worktree ? adminDir(project, worktree) : project.commonDir, GIT_CRYPT_KEYS);
+  return join(worktree ? adminDir(project, worktree) : project.commonDir, 'git-crypt/keys');
 }
 
 async function keysMissingFrom(project: Project, worktree: Worktree): Promise<string[]> {
@@ -72,13 +70,12 @@ async function decrypt(repository: Repository, worktree: Worktree, keys: string[
     // Git passes over a file that looks unchanged.
     await utimes(join(worktree.path, path), 1, 1);
   }
-  const checkOut = async (from: Git, paths: string[]): Promise<unknown> =>
-    paths.length > 0 && from.run(['checkout-index', '--force', '--index', '-z', '--stdin'], nulInput(paths));
-  await checkOut(git, [...unchanged]);
+  const checkOut = ['checkout-index', '--force', '--index'];
+  await git.runOn(checkOut, [...unchanged]);
   if (changed.size === 0) return;
   await withIndexCopy(repository, worktree, async (copy) => {
     await setEntries(copy, [...changed]);
-    await checkOut(copy, [...changed.keys()]);
+    await copy.runOn(checkOut, [...changed.keys()]);
   });
 }
 

@@ -9,6 +9,8 @@ import { findClashes } from '../doctor/clashes.ts';
 import { ignorePatternFor, placeInCheckout } from '../project/init.ts';
 import type { Repository } from '../repository.ts';
 
+// What a new worktree is called, and where it goes.
+
 const MAX_NAME_LENGTH = 48;
 /** A name made from a prompt stays short enough for the sidebar. */
 const MAX_SLUG_LENGTH = 20;
@@ -38,11 +40,8 @@ export function requireValidName(name: string): void {
   const wellFormed = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]*$/u.test(name) && !/\.\.|\.$|\.lock$/.test(name);
   if (wellFormed && name !== 'HEAD' && name.length <= MAX_NAME_LENGTH) return;
   const suggestion = wordsOf(name).join('-').slice(0, MAX_NAME_LENGTH) || WORDS[0];
-  throw new SpinneyError(
-    'bad-name',
-    `"${name}" cannot name a session.`,
-    `Use up to ${MAX_NAME_LENGTH} letters, digits, dots, dashes and underscores, as in "${suggestion}".`,
-  );
+  const hint = `Use up to ${MAX_NAME_LENGTH} letters, digits, dots, dashes and underscores, as in "${suggestion}".`;
+  throw new SpinneyError('bad-name', `"${name}" cannot name a session.`, hint);
 }
 
 /** `stem`, then `stem-2`, `stem-3` and so on. */
@@ -67,10 +66,8 @@ export function sameName(one: string, other: string): boolean {
 
 /** Compose takes only lower-case ASCII, and would otherwise use the name of the folder that holds its file. */
 export function composeProjectFor({ root }: Project, name: string, id: string): string {
-  return `${basename(root)}-${name}-${id}`
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, '-')
-    .replace(/^-/, '');
+  const plain = `${basename(root)}-${name}-${id}`.toLowerCase();
+  return plain.replace(/[^a-z0-9]+/g, '-').replace(/^-/, '');
 }
 
 const COMMENT = "# Spinney's worktrees live here.";
@@ -102,10 +99,8 @@ async function isUsable({ root }: Project, folder: string): Promise<boolean> {
 }
 
 /** Where a new worktree goes. */
-export async function chooseWorktreeDir(
-  project: Project,
-  { worktreeDir, mayLieBeside }: WorktreeDirSettings,
-): Promise<WorktreeDir> {
+export async function chooseWorktreeDir(project: Project, settings: WorktreeDirSettings): Promise<WorktreeDir> {
+  const { worktreeDir, mayLieBeside } = settings;
   const inside = mayLieBeside && project.hasGit ? await placeInCheckout(project, worktreeDir) : undefined;
   const [clash] = inside ? await findClashes(project.root, inside) : [];
   const folder = folderBeside(project);
@@ -146,11 +141,8 @@ export async function prepareWorktreeDir({ project, git }: Repository, configure
     const visible = await git.fields(['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', inside]);
     // A nested checkout, such as one of our own after `git clean -x`, is listed with a slash.
     if (dir === project.root || visible.some((path) => !path.endsWith('/') && !path.endsWith('/.gitignore'))) {
-      throw new SpinneyError(
-        'bad-settings',
-        `${dir} holds files of the project, so it cannot hold worktrees.`,
-        'Set "worktreeDir" to a folder of its own.',
-      );
+      const message = `${dir} holds files of the project, so it cannot hold worktrees.`;
+      throw new SpinneyError('bad-settings', message, 'Set "worktreeDir" to a folder of its own.');
     }
     // An empty one was cut off by a kill or a full disk, unless the project tracks it to keep the folder.
     const isTruncated = existing === '' && (await git.run(['ls-files', '--', `${inside}/.gitignore`])) === '';

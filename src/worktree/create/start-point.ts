@@ -23,10 +23,9 @@ export interface StartPoint extends Pick<Worktree, 'bases' | 'localWas' | 'targe
 /** The target's remote branch, unless the local one has commits of its own, such as work just merged. */
 async function fromTarget(git: Git, target: string | null): Promise<StartPoint | undefined> {
   const { local, remote } = await tipsOf(git, target);
-  const at = (commit: string, source: string, difference?: string): StartPoint => ({
-    ...{ commit, target, source, difference },
-    ...{ bases: [commit], localWas: local },
-  });
+  const at = (commit: string, source: string, difference?: string): StartPoint => {
+    return { commit, target, source, difference, bases: [commit], localWas: local };
+  };
   if (!remote) return local && target ? at(local, target) : undefined;
   if (!local || local === remote.commit) return at(remote.commit, remote.name);
   const counts = await git.run(['rev-list', '--left-right', '--count', `${local}...${remote.commit}`, '--']);
@@ -77,11 +76,8 @@ export async function chooseStartPoint(git: Git, setting?: string, from?: string
   const start = await fromTarget(git, target);
   if (start) return start;
   if (setting) {
-    throw new SpinneyError(
-      'unknown-ref',
-      `The "target" setting names "${setting}", and there is no such branch.`,
-      'Create or fetch that branch, or correct the setting.',
-    );
+    const message = `The "target" setting names "${setting}", and there is no such branch.`;
+    throw new SpinneyError('unknown-ref', message, 'Create or fetch that branch, or correct the setting.');
   }
   const head = await git.commitOf('HEAD');
   if (head) return { commit: head, target, source: 'HEAD' };

@@ -1,6 +1,6 @@
 import { readFile, rm, writeFile } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
-import { differenceBy } from 'es-toolkit';
+import { differenceBy, union } from 'es-toolkit';
 import type { Environment } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { readIfPresent, withinAny } from '../../base/files.ts';
@@ -8,18 +8,18 @@ import { hooksFolder, type Project } from '../../base/project.ts';
 import { abridged } from '../../base/text.ts';
 import { type Committer, type Draft, syntheticCommit, writeCommit } from '../../git/commits.ts';
 import { hookCommand, readHookSettings, type Setting } from '../../git/config.ts';
-import { type Git, nulInput } from '../../git/git.ts';
+import type { Git } from '../../git/git.ts';
 import { unstage } from '../../git/index-file.ts';
 import { branchRef, isNewCommit, readReflog } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { diffIndex, isAbsent, pathsOf, treeOf } from '../../git/trees.ts';
 import { ownConfigFile } from '../environment/git-config.ts';
-import { outputTail, type ProgramResult, type Repository, type RunProgram } from '../repository.ts';
+import { outputTail, type Repository, type RunProgram } from '../repository.ts';
 import { configuredFor } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
 
-export const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
+const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
 export const MERGE_HOOKS = ['pre-merge-commit', 'prepare-commit-msg', 'commit-msg'];
 
 /** A value that an install has set for the worktree alone counts only where the user has no hooks for it to displace. */
@@ -89,7 +89,8 @@ export interface HookCheckout {
   say(text: string): void;
 }
 
-export type WithHookCheckout = (draft: Draft, use: (stage: HookCheckout) => Promise<Draft>) => Promise<Draft>;
+type Judge = (stage: HookCheckout) => Promise<Draft>;
+export type WithHookCheckout = (draft: Draft, use: Judge) => Promise<Draft>;
 
 /** Per-worktree, so that no other checkout sees a replacement. */
 const REPLACEMENTS = 'refs/worktree/spinney-replace/';
@@ -123,8 +124,7 @@ export class CommitHooks {
     return async (draft, onBranch) => {
       const [parent = '', merged] = draft.parents;
       const hooks = this.hooks.among(merged ? MERGE_HOOKS : COMMIT_HOOKS);
-      const judge = (stage: HookCheckout): Promise<Draft> =>
-        asIfOn(onBranch, parent, stage, (there) => this.judge(draft, hooks, there));
+      const judge: Judge = (stage) => asIfOn(onBranch, parent, stage, (there) => this.judge(draft, hooks, there));
       const passed = hooks.length > 0 ? await withStage(draft, judge) : draft;
       const isEmptied = !merged && passed.tree !== draft.tree && passed.tree === (await treeOf(this.git, parent));
       return isEmptied ? parent : writeCommit(merged ? this.git : this.asInWorktree, passed);
@@ -140,9 +140,18 @@ export class CommitHooks {
     };
     const variables = { GIT_INDEX_FILE: index, GIT_EDITOR: ':' };
     const isSetups = withinAny(await git.fields(['ls-files', '-z', '--modified', '--others', '--directory']));
-    const runHook = (hook: string): Promise<ProgramResult> => {
+    /** A formatter often fails so that its fixes are added, and the commit is made again. */
+    const runUntilPassed = async (hook: string, mayFix: boolean): Promise<void> => {
       const args = hookCommand(hook, argumentsOf[hook]);
-      return this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
+      let fixed: string[] = [];
+      for (let runs = 1; ; runs++) {
+        const ran = await this.hooks.runIn(git.cwd, (options) => run(['git', ...options, ...args], git.cwd, variables));
+        if (ran.exitCode === 0) break;
+        const paths = mayFix && runs < MAX_RUNS ? await stageFixes(git, isSetups) : [];
+        if (paths.length === 0) throw this.refusal(hook, outputTail(ran));
+        fixed = union(fixed, paths);
+      }
+      if (fixed.length > 0) say(`Your ${hook} hook fixed ${abridged(fixed, 4).join(', ')}, and then passed.`);
     };
     const describe = async (): Promise<void> => {
       await writeFile(messageFile, `${draft.message}\n`);
@@ -150,35 +159,18 @@ export class CommitHooks {
     };
     try {
       await describe();
-      for (const hook of hooks.filter((name) => !argumentsOf[name])) {
-        const fixed = await this.untilPassed(hook, runHook, () => stageFixes(git, isSetups));
-        if (fixed.length > 0) say(`Your ${hook} hook fixed ${abridged(fixed, 4).join(', ')}, and then passed.`);
-      }
+      for (const hook of hooks) if (!argumentsOf[hook]) await runUntilPassed(hook, true);
       // Again, since a hook that stashes deletes those files.
       await describe();
-      for (const hook of hooks.filter((name) => argumentsOf[name]))
-        await this.untilPassed(hook, runHook, async () => []);
+      for (const hook of hooks) if (argumentsOf[hook]) await runUntilPassed(hook, false);
       const message = (await readFile(messageFile, 'utf8')).trim();
       if (message === '') throw this.refusal('commit-msg', ['It left the message empty.']);
-      return { ...draft, message, tree: await treeWithout(git, draft.tree, isSetups) };
+      // A hook that runs `git add -A` also stages whatever setup put there.
+      const setups = (await diffIndex(git, draft.tree)).filter(({ path }) => isSetups(path));
+      await unstage(git, setups);
+      return { ...draft, message, tree: await git.run(['write-tree']) };
     } finally {
       if (merged) await rm(join(admin, 'MERGE_HEAD'), { force: true });
-    }
-  }
-
-  /** A formatter often fails so that its fixes are added, and the commit is made again. Returns what it fixed. */
-  private async untilPassed(
-    hook: string,
-    runHook: (hook: string) => Promise<ProgramResult>,
-    addFixes: () => Promise<string[]>,
-  ): Promise<string[]> {
-    const fixed = new Set<string>();
-    for (let runs = 1; ; runs++) {
-      const ran = await runHook(hook);
-      if (ran.exitCode === 0) return [...fixed];
-      const paths = runs < MAX_RUNS ? await addFixes() : [];
-      if (paths.length === 0) throw this.refusal(hook, outputTail(ran));
-      for (const path of paths) fixed.add(path);
     }
   }
 
@@ -194,12 +186,7 @@ export class CommitHooks {
 }
 
 /** Has hooks find the branch that a commit by hand would be made on, with `parent`'s files under its name. */
-async function asIfOn(
-  branch: string | null,
-  parent: string,
-  stage: HookCheckout,
-  use: (stage: HookCheckout) => Promise<Draft>,
-): Promise<Draft> {
+async function asIfOn(branch: string | null, parent: string, stage: HookCheckout, use: Judge): Promise<Draft> {
   const { git, run } = stage;
   const tip = branch ? await git.commitOf(branchRef(branch)) : undefined;
   if (!branch || !tip) return use(stage);
@@ -234,13 +221,6 @@ async function stageFixes(git: Git, isSetups: (path: string) => boolean): Promis
   if (edited.some(({ unstaged, deleted, staged }) => unstaged && deleted && !isAbsent(staged))) return [];
   const changed = pathsOf(edited.filter(({ unstaged, submodule }) => unstaged && !submodule));
   const fixed = [...changed, ...untracked].filter((path) => !isSetups(path) && !path.endsWith('/'));
-  if (fixed.length > 0) await git.run(['update-index', '--add', '-z', '--stdin'], nulInput(fixed));
+  await git.runOn(['update-index', '--add'], fixed);
   return fixed;
-}
-
-/** The index as hooks have left it. One that runs `git add -A` also stages whatever setup put there. */
-async function treeWithout(git: Git, drafted: string, isSetups: (path: string) => boolean): Promise<string> {
-  const added = (await diffIndex(git, drafted)).filter(({ path }) => isSetups(path));
-  await unstage(git, added);
-  return git.run(['write-tree']);
 }

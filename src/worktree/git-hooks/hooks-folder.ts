@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
 import { access, cp, mkdir, readlink, realpath, rm, symlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { filterAsync } from 'es-toolkit';
 import { exists, isWithin, listIfPresent, orAbsent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
@@ -26,8 +27,7 @@ function allows(path: string, mode = constants.R_OK): Promise<boolean> {
 
 export async function hooksIn(folder: string): Promise<string[]> {
   const names = (await listIfPresent(folder)).filter((name) => !name.endsWith('.sample'));
-  const runs = await Promise.all(names.map((name) => allows(join(folder, name), constants.X_OK)));
-  return names.filter((_, index) => runs[index]);
+  return filterAsync(names, (name) => allows(join(folder, name), constants.X_OK));
 }
 
 /** Husky's `_` holds only stubs, which run the scripts in the folder above. */
@@ -43,9 +43,8 @@ async function ownFolder(checkout: string, place: string): Promise<string | unde
 
 async function filesLackedBy(own: string | undefined, main: string): Promise<Entry[]> {
   const lacked: Entry[] = [];
-  for await (const entry of walk((await orAbsent(realpath(main))) ?? main, '')) {
+  for await (const entry of walk((await orAbsent(realpath(main))) ?? main, ''))
     if (!entry.stats.isDirectory() && !(own && (await exists(join(own, entry.path))))) lacked.push(entry);
-  }
   return lacked;
 }
 

@@ -59,11 +59,8 @@ export async function commitInWorktree(
   const work = await commitAside(repository, worktree, { ...options, commit });
   repository.signal?.throwIfAborted();
   if (await advanceHead(repository, worktree, work)) return work;
-  throw new SpinneyError(
-    'busy',
-    `Another git command is at work in ${worktree.name}, so its files could not be committed.`,
-    'Try again in a moment.',
-  );
+  const message = `Another git command is at work in ${worktree.name}, so its files could not be committed.`;
+  throw new SpinneyError('busy', message, 'Try again in a moment.');
 }
 
 /** For a server that was killed between those two steps, and left the old index under the new HEAD. */
@@ -80,18 +77,15 @@ async function onlyInIndex(git: Git, { head, tree }: Pick<WorkCommit, 'head' | '
   const staged = await diffIndex(git, head);
   if (staged.length === 0) return new Set();
   const stale = new Set(pathsOf(await diffIndex(git, tree)));
-  const entries = staged
-    .filter(({ path }) => stale.has(path))
-    .map(({ path, before, after }) => ({ path, committed: before, staged: after }));
+  const differing = staged.filter(({ path }) => stale.has(path));
+  const entries = differing.map(({ path, before, after }) => ({ path, committed: before, staged: after }));
   return new Set(pathsOf(await onlyStaged(git, entries)));
 }
 
 /** Makes the index that of HEAD, but for these paths. */
 async function resetIndex(git: Git, kept: Set<string>): Promise<void> {
-  if (kept.size > 0) {
-    const stale = (await diffIndex(git, 'HEAD')).filter(({ path }) => !kept.has(path));
-    await unstage(git, stale);
-  }
+  const stale = kept.size > 0 ? (await diffIndex(git, 'HEAD')).filter(({ path }) => !kept.has(path)) : [];
+  await unstage(git, stale);
   await git.run(['reset', '--quiet', kept.size > 0 ? '--soft' : '--mixed']);
 }
 

@@ -82,11 +82,8 @@ export async function hasCommittedSetupFiles(
 }
 
 /** Refuses a worktree whose files are not a finished piece of work. */
-export async function requireFinished(
-  repository: Repository,
-  worktree: Worktree,
-  { changes }: Pick<Snapshot, 'changes'>,
-): Promise<void> {
+export async function requireFinished(repository: Repository, worktree: Worktree, work: Snapshot): Promise<void> {
+  const { changes } = work;
   const { project, git } = repository;
   const { name, branch } = worktree;
   const { head, untracked } = changes;
@@ -108,6 +105,8 @@ export async function requireFinished(
   const nested = untracked.filter((path) => path.endsWith('/'));
   if (nested.length > 0) throw nestedRepository(name, nested);
 }
+
+// The messages of the commits that we make for the user.
 
 const MAX_SUBJECT_CHARS = 72;
 

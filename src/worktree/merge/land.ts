@@ -14,7 +14,7 @@ import { historyOf } from '../status/worktree-snapshot.ts';
 import type { Landing, Worktree } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
 import { type CommittedWork, describeAsOne, describeMergeOf, describeMergeOfRemote } from './commit-work.ts';
-import { checkoutOf, type Move, type Moved, type MoveHook, moveTarget } from './move-target.ts';
+import { checkoutOf, type Move, type Moved, moveTarget } from './move-target.ts';
 import { describeLanded, holdersOf, landedFiles } from './past-merges.ts';
 import { requireFitToLand, unrelated } from './preconditions.ts';
 
@@ -44,8 +44,7 @@ export interface BuiltMerge {
   gitlinks: Gitlink[];
 }
 
-interface StrategyInput extends BuildOptions {
-  git: Git;
+interface Merged {
   onto: string;
   /** The session's commits that `onto` lacks. */
   own: Commit[];
@@ -53,32 +52,24 @@ interface StrategyInput extends BuildOptions {
   tree: string;
 }
 
-function commitAsOne(input: StrategyInput, commits: Commit[], parent: string): Promise<string> {
-  const { worktree, work, prompt, tree } = input;
-  const message = input.message || describeAsOne(worktree.name, commits, prompt);
-  return input.commit({ tree, parents: [parent], message }, work.changes.branch);
-}
-
-/** Each gives the commit that holds the session's work on top of `onto`, or `onto` if that adds nothing. */
-const STRATEGIES: Record<Strategy, (input: StrategyInput) => Promise<string>> = {
-  async merge({ git, worktree, work, target, message, commit, onto, own, tree }) {
-    const isEmpty = own.every(({ id, parents }) => parents.length > 1 || (id === work.tip && id !== work.head));
-    if (isEmpty && tree === (await treeOf(git, onto))) return onto;
-    const parents = [onto, work.tip];
-    return commit({ tree, parents, message: message || describeMergeOf(worktree.branch, target.name) }, target.name);
-  },
-
-  async squash(input) {
-    const { git, onto, own, tree } = input;
-    return tree === (await treeOf(git, onto)) ? onto : commitAsOne(input, own, onto);
-  },
-
-  async rebase(input) {
-    const { tip, tree, rest } = await replay(input.git, input.own, input.onto);
+/** The commit that holds the session's work on top of `onto`, or `onto` if that adds nothing. */
+async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree }: Merged): Promise<string> {
+  const { worktree, work, target, strategy, message, prompt, commit } = options;
+  const asOne = (commits: Commit[], parent: string): Promise<string> => {
+    const draft = { tree, parents: [parent], message: message || describeAsOne(worktree.name, commits, prompt) };
+    return commit(draft, work.changes.branch);
+  };
+  if (strategy === 'squash') return tree === (await treeOf(git, onto)) ? onto : asOne(own, onto);
+  if (strategy === 'rebase') {
+    const replayed = await replay(git, own, onto);
     // The work as a whole merges, so a later commit resolved any conflict. Asking for that again would never end.
-    return tree === input.tree ? tip : commitAsOne(input, rest, tip);
-  },
-};
+    return replayed.tree === tree ? replayed.tip : asOne(replayed.rest, replayed.tip);
+  }
+  const isEmpty = own.every(({ id, parents }) => parents.length > 1 || (id === work.tip && id !== work.head));
+  if (isEmpty && tree === (await treeOf(git, onto))) return onto;
+  const parents = [onto, work.tip];
+  return commit({ tree, parents, message: message || describeMergeOf(worktree.branch, target.name) }, target.name);
+}
 
 /**
  * Builds what a target would become, from git objects alone. It gets what the session has changed since its base, as
@@ -121,7 +112,7 @@ export async function buildLanding(repository: Repository, options: BuildOptions
     return { after: tip, upstream, count, gitlinks: await requireFitToLand(git, worktree, onto, tip) };
   const [own, tree] = await Promise.all([commitsUpTo(git, tip, bounds), mergeInto(onto)]);
   const gitlinks = await requireFitToLand(git, worktree, onto, tree);
-  const after = await STRATEGIES[strategy]({ ...options, git, onto, own, tree });
+  const after = await commitOnto(git, { ...options, strategy }, { onto, own, tree });
   if (after === target.commit) return undefined;
   const firstCopied = strategy === 'merge' ? undefined : own[0]?.id;
   return { after, upstream, gitlinks, count: strategy === 'squash' ? 1 : count, firstCopied };
@@ -150,11 +141,8 @@ async function buildsOnRemote(git: Git, base: string, { commit, now }: Target): 
 }
 
 /** The target with the remote's commits as they are, so that none of them is squashed or copied. */
-async function takeUpstream(
-  git: Git,
-  { worktree, target, strategy, commit }: BuildOptions,
-  upstream: string,
-): Promise<string> {
+async function takeUpstream(git: Git, options: BuildOptions, upstream: string): Promise<string> {
+  const { worktree, target, strategy, commit } = options;
   if (await git.isAncestor(target.commit, upstream)) return upstream;
   // They come with the session's own history.
   if (strategy === 'merge') return target.commit;
@@ -171,11 +159,10 @@ async function takeUpstream(
   return commit({ tree, parents: [target.commit, upstream], message: describeMergeOfRemote(target) }, target.name);
 }
 
-export interface Landed {
+export interface Landed extends Moved {
   landing: Landing;
   /** The files that its own work changed. */
   files: string[];
-  runHook?: MoveHook;
 }
 
 function dependantsOf({ store }: Repository, worktree: Worktree, target: string): Worktree[] {
@@ -221,7 +208,7 @@ export async function land(
   if (!moved) return undefined;
   // The work has landed, so a full disk must not fail the merge now. The next server would settle this entry.
   await store.apply({ record: landing }).catch(() => {});
-  return { landing, files, runHook: moved.runHook };
+  return { ...moved, landing, files };
 }
 
 /** Sessions that were to merge into a worktree's branch follow its work to where that landed. */

@@ -1,6 +1,7 @@
 import type { Stats } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { partition } from 'es-toolkit';
 import * as z from 'zod';
 import { asBytes } from '../../base/bytes.ts';
 import { statIfPresent } from '../../base/files.ts';
@@ -28,50 +29,31 @@ const moveRecord = z.looseObject({
 /** The move of a target that git is making, kept on disk in case the server is killed. There is one at a time. */
 export type MoveRecord = z.infer<typeof moveRecord>;
 
+const MOVE_FILE = 'move.json';
 const format = { version: 1, schema: z.looseObject({ move: moveRecord.optional() }) };
 
-function pathIn({ stateDir }: Project): string {
-  return join(stateDir, 'move.json');
+export function openMoveFile({ stateDir }: Project): Promise<StateFile<{ move?: MoveRecord }>> {
+  return StateFile.open(join(stateDir, MOVE_FILE), format);
 }
 
-export async function recordedMove(project: Project): Promise<MoveRecord | undefined> {
-  return (await StateFile.open(pathIn(project), format)).data.move;
+export function forgetMove({ stateDir }: Project): Promise<void> {
+  return rm(join(stateDir, MOVE_FILE), { force: true });
 }
-
-export async function recordMove(project: Project, move: MoveRecord): Promise<void> {
-  const file = await StateFile.open(pathIn(project), format);
-  file.data.move = move;
-  await file.save();
-}
-
-export function forgetMove(project: Project): Promise<void> {
-  return rm(pathIn(project), { force: true });
-}
-
-type Fingerprints = MoveRecord['files'];
 
 function fingerprint(stats?: Stats): string {
   // A folder's times change with whatever is done inside it.
   return !stats || stats.isDirectory() ? '' : [stats.ino, stats.size, stats.ctimeMs].join();
 }
 
-async function fingerprintsOf(git: Git, paths: string[]): Promise<Fingerprints> {
+/** Call this before a move, with the paths that it changes, for `rollBackMove`. */
+export async function fingerprintsOf(git: Git, paths: string[]): Promise<MoveRecord['files']> {
   const stats = await statAll(git.cwd, paths);
   return paths.map((path, at) => [path, fingerprint(stats[at])]);
 }
 
-/** Call this before a move, for `rollBackMove`. */
-export async function fingerprintsBeforeMove(git: Git, commit: string): Promise<Fingerprints> {
-  return fingerprintsOf(git, await changedFiles(git, 'HEAD', commit));
-}
-
 /** Puts back what a move to `commit` wrote, and gives the files that it could not. */
-export async function rollBackMove(
-  project: Project,
-  git: Git,
-  commit: string,
-  before: Fingerprints,
-): Promise<string[]> {
+export async function rollBackMove(project: Project, git: Git, move: MoveRecord): Promise<string[]> {
+  const { commit, files: before } = move;
   const paths = before.map(([path]) => path);
   const now = new Map(await fingerprintsOf(git, paths));
   const touched = before.filter(([path, print]) => now.get(path) !== print).map(([path]) => path);
@@ -93,16 +75,13 @@ export async function rollBackMove(
   }
   if (written.length === 0) return [];
 
-  const literal = git.with({ GIT_LITERAL_PATHSPECS: '1' });
-  await literal.attempt(
-    ['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', 'HEAD'],
-    nulInput(written),
-  );
-  for (const path of written.filter((each) => added.has(each)))
-    await rm(asBytes(join(git.cwd, path)), { force: true }).catch(() => {});
+  const reset = ['reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul', 'HEAD'];
+  await git.with({ GIT_LITERAL_PATHSPECS: '1' }).attempt(reset, nulInput(written));
+  const [toDelete, toRestore] = partition(written, (path) => added.has(path));
+  for (const path of toDelete) await rm(asBytes(join(git.cwd, path)), { force: true }).catch(() => {});
   const ours = new Set(written);
   // One at a time, since a filter that fails ends the whole command.
-  for (const path of written.filter((each) => !added.has(each))) {
+  for (const path of toRestore) {
     if (await isOccupied(git.cwd, path)) ours.delete(path);
     else await git.attempt(['checkout-index', '--force', '--index', '-z', '--stdin'], nulInput([path]));
   }

@@ -13,14 +13,7 @@ import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { installScript, shimFolder } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
 import { foreignAdminOf } from '../store/admin-folder.ts';
-import {
-  fingerprintsBeforeMove,
-  forgetMove,
-  type MoveRecord,
-  recordedMove,
-  recordMove,
-  rollBackMove,
-} from './move-rollback.ts';
+import { fingerprintsOf, forgetMove, type MoveRecord, openMoveFile, rollBackMove } from './move-rollback.ts';
 
 /** To claim. There is one move at a time, and one record of it. */
 export const TARGETS = 'targets';
@@ -65,9 +58,9 @@ async function hasArrived(git: Git, { expected, commit, isBack }: MovePlan, now:
 /** Leaves a checkout as it was before a move that was cut off, unless git got as far as moving the branch. */
 export async function settleInterruptedMove(repository: Repository): Promise<void> {
   const { project, git } = repository;
-  const record = await recordedMove(project);
+  const record = (await openMoveFile(project)).data.move;
   if (!record) return;
-  const { target, commit, files } = record;
+  const { target, commit } = record;
   const [now, survives] = await Promise.all([git.commitOf(branchRef(target)), git.commitOf(commit)]);
   const checkout = await checkoutOf(git, target);
   const isInterrupted = survives && !(await hasArrived(git, record, now));
@@ -75,7 +68,7 @@ export async function settleInterruptedMove(repository: Repository): Promise<voi
     const there = git.at(checkout);
     // What a merge or a rebase of the user's has written since would look like ours.
     const isBusy = await unfinishedIn(git, await there.run(['rev-parse', '--absolute-git-dir']));
-    const stillChanged = isBusy ? [] : await rollBackMove(project, there, commit, files);
+    const stillChanged = isBusy ? [] : await rollBackMove(project, there, record);
     if (stillChanged.length > 0) throw damaged(target, 'merge', checkout, stillChanged);
   }
   await forgetMove(project);
@@ -103,12 +96,9 @@ export async function requireNoEditsInTheWay(
 ): Promise<void> {
   const checkout = await checkoutOf(git, target);
   if (!checkout || !(await exists(checkout))) return;
-  const [{ edited, untracked }, changing] = await Promise.all([
-    readChanges(git.at(checkout)),
-    changedFiles(git, from, to),
-  ]);
-  const edits = edited.filter(({ unstaged, deleted, submodule }) => unstaged && !deleted && !submodule);
-  const usersOwn = new Set([...pathsOf(edits), ...untracked]);
+  const [changes, changing] = await Promise.all([readChanges(git.at(checkout)), changedFiles(git, from, to)]);
+  const edits = changes.edited.filter(({ unstaged, deleted, submodule }) => unstaged && !deleted && !submodule);
+  const usersOwn = new Set([...pathsOf(edits), ...changes.untracked]);
   const inTheWay = changing.filter((path) => usersOwn.has(path));
   if (inTheWay.length > 0) throw wouldOverwrite('merge', checkout, inTheWay);
 }
@@ -123,43 +113,41 @@ function wouldOverwrite(verb: Move['verb'], checkout: string, files: string[]): 
 }
 
 async function requireUsable({ project }: Repository, { target, verb }: Move, checkout: string): Promise<void> {
-  if (!(await exists(checkout))) {
-    throw new SpinneyError(
-      'target-blocked',
-      `${target} is checked out in ${checkout}, which is missing.`,
-      `Bring that folder back, or drop it with "git worktree remove", then ${verb} again.`,
-    );
-  }
+  const blocked = (why: string, hint: string): SpinneyError =>
+    new SpinneyError('target-blocked', `${target} is checked out in ${checkout}, which ${why}.`, hint);
+  if (!(await exists(checkout)))
+    throw blocked('is missing', `Bring that folder back, or drop it with "git worktree remove", then ${verb} again.`);
   if (await foreignAdminOf(project, checkout)) {
-    throw new SpinneyError(
-      'target-blocked',
-      `${target} is checked out in ${checkout}, which belongs to another repository, so nothing was changed.`,
-      `If this is a copy of that one, ${verb} there.`,
-    );
+    const hint = `If this is a copy of that one, ${verb} there.`;
+    throw blocked('belongs to another repository, so nothing was changed', hint);
   }
 }
 
+/** Where git makes a move: the target's checkout, if it has one. */
+interface Site {
+  git: Git;
+  isCheckout: boolean;
+  /** The user's hooks there: their folder, and those that are set in the config. */
+  hooksPath: string;
+  configured: HookSettings['configured'];
+}
+
 /** Runs the command of a move. bin/move-guard holds git to that very move, and the user's hooks wait until after it. */
-async function runGuarded(
-  { project, env, signal }: Repository,
-  git: Git,
-  plan: MovePlan,
-  isHere: boolean,
-  settings: HookSettings,
-): Promise<GitResult> {
+async function runGuarded({ project, env, signal }: Repository, site: Site, plan: MovePlan): Promise<GitResult> {
+  const { git, isCheckout, hooksPath, configured } = site;
   const { target, expected = '', commit } = plan;
   const guard = await installScript(MOVE_GUARD_SCRIPT, join(shimFolder(project), 'move'), 'reference-transaction');
-  const later = settings.configured.filter(({ event }) => event.startsWith('post-'));
+  const later = configured.filter(({ event }) => event.startsWith('post-'));
   const disabled = later.map(({ name }): Setting => [`hook.${name}.enabled`, 'false']);
   const guarded = git.with({
     ...settingVariables(env, disabled),
     SPINNEY_MOVE_REF: branchRef(target),
     SPINNEY_MOVE_FROM: expected,
     SPINNEY_MOVE_TO: commit,
-    SPINNEY_MOVE_HERE: isHere ? '1' : '',
-    SPINNEY_MOVE_HOOKS: resolve(git.cwd, settings.hooksPath ?? hooksFolder(project)),
+    SPINNEY_MOVE_HERE: isCheckout ? '1' : '',
+    SPINNEY_MOVE_HOOKS: hooksPath,
   });
-  const args = commandFor(plan, isHere);
+  const args = commandFor(plan, isCheckout);
   const stuck = new AbortController();
   const giveUpSoon = (): void => void setTimeout(() => stuck.abort(), CANCEL_GRACE_MS).unref();
   signal?.addEventListener('abort', giveUpSoon);
@@ -169,15 +157,10 @@ async function runGuarded(
 }
 
 /** The hook that git would have run in the checkout, if the user has it. */
-async function hookAfter(
-  { project }: Repository,
-  git: Git,
-  { expected = '', commit, isBack }: MovePlan,
-  settings: HookSettings,
-): Promise<MoveHook | undefined> {
+async function hookAfter({ git, hooksPath, configured }: Site, plan: MovePlan): Promise<MoveHook | undefined> {
+  const { expected = '', commit, isBack } = plan;
   const [event = '', ...args] = isBack ? ['post-checkout', expected, commit, '1'] : ['post-merge', '0'];
-  const file = join(resolve(git.cwd, settings.hooksPath ?? hooksFolder(project)), event);
-  if (!settings.configured.some((hook) => hook.event === event) && !(await exists(file))) return undefined;
+  if (!configured.some((hook) => hook.event === event) && !(await exists(join(hooksPath, event)))) return undefined;
   return async (signal) => {
     // It may have waited its turn, and such hooks ask what has changed since this.
     if (!isBack) await git.attempt(['update-ref', 'ORIG_HEAD', expected]);
@@ -197,25 +180,27 @@ export async function moveTarget(repository: Repository, move: Move): Promise<Mo
   const checkout = await checkoutOf(git, target);
   if (checkout) await requireUsable(repository, move, checkout);
   const there = checkout ? git.at(checkout) : git;
-  const [files, settings] = await Promise.all([
-    checkout ? fingerprintsBeforeMove(there, commit) : [],
+  const [files, { hooksPath = hooksFolder(project), configured }] = await Promise.all([
+    checkout ? changedFiles(there, 'HEAD', commit).then((paths) => fingerprintsOf(there, paths)) : [],
     readHookSettings(there),
   ]);
-  await recordMove(project, { target, expected, commit, isBack, files });
+  const site = { git: there, isCheckout: checkout !== undefined, hooksPath: resolve(there.cwd, hooksPath), configured };
+  const record = { target, expected, commit, isBack, files };
+  const file = await openMoveFile(project);
+  file.data.move = record;
+  await file.save();
   try {
     if ((await git.commitOf(ref)) !== expected) return undefined;
     signal?.throwIfAborted();
-    const result = await locks.unlocked(() => runGuarded(repository, there, move, checkout !== undefined, settings));
+    const result = await locks.unlocked(() => runGuarded(repository, site, move));
 
     // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
     const now = await git.commitOf(ref);
-    if (await hasArrived(git, move, now))
-      return { runHook: checkout ? await hookAfter(repository, there, move, settings) : undefined };
+    if (await hasArrived(git, move, now)) return { runHook: checkout ? await hookAfter(site, move) : undefined };
     const hasLeft = checkout !== undefined && (await currentBranch(there)) !== target;
     // The guard stopped git after it had written the files of whatever the user has checked out or committed.
     if (checkout && (hasLeft || now !== expected)) await there.attempt(['read-tree', '-m', '-u', commit, 'HEAD']);
-    const stillChanged =
-      checkout && !hasLeft ? await locks.unlocked(() => rollBackMove(project, there, commit, files)) : [];
+    const stillChanged = checkout && !hasLeft ? await locks.unlocked(() => rollBackMove(project, there, record)) : [];
     if (checkout && stillChanged.length > 0) throw damaged(target, verb, checkout, stillChanged, result.stderr);
     if (hasLeft || now !== expected || (await checkoutOf(git, target)) !== checkout) return undefined;
     signal?.throwIfAborted();

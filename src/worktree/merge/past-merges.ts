@@ -11,18 +11,14 @@ export async function isInTarget(git: Git, { target, after }: Landing): Promise<
   return tip !== undefined && isInHistory(git, after, tip);
 }
 
-type PendingCommit = Landing & Required<Pick<Landing, 'unadopted'>>;
+type Pending = Landing & Required<Pick<Landing, 'unadopted'>>;
 
 /** The merges that landed a worktree's uncommitted files as a commit which its `head` has yet to get. */
-export async function pendingCommitsOf(
-  { git, store }: Repository,
-  worktree: Worktree,
-  head: string,
-): Promise<PendingCommit[]> {
-  const found: PendingCommit[] = [];
+export async function pendingCommitsOf({ git, store }: Repository, { id }: Worktree, head: string): Promise<Pending[]> {
+  const found: Pending[] = [];
   for (const landing of store.landings) {
     const { unadopted, after } = landing;
-    if (!unadopted || landing.worktree.id !== worktree.id) continue;
+    if (!unadopted || landing.worktree.id !== id) continue;
     if (!(await isInTarget(git, landing)) || !(await git.commitOf(unadopted.tip))) continue;
     if (!(await git.isAncestor(after, head))) found.push({ ...landing, unadopted });
   }

@@ -86,11 +86,12 @@ export async function filesWithNewMarkers(git: Git, before: string, after: strin
   const suspects = await changedFiles(git, before, after, ...search);
   const marked: string[] = [];
   for (const path of suspects) {
-    const [, , size] = await git.fields(['check-attr', '-z', '--stdin', 'conflict-marker-size'], nulInput([path]));
-    const marker = new RegExp(`^(<{${Number(size) || MARKER_SIZE}}|>{${Number(size) || MARKER_SIZE}}) `, 'gm');
-    const countIn = async (tree: string): Promise<number> =>
-      (await git.attempt(['cat-file', '--batch', '-z'], nulInput([`${tree}:${path}`]))).stdout.match(marker)?.length ??
-      0;
+    const [, , attribute] = await git.fields(['check-attr', '-z', '--stdin', 'conflict-marker-size'], nulInput([path]));
+    const size = Number(attribute) || MARKER_SIZE;
+    const countIn = async (tree: string): Promise<number> => {
+      const { stdout } = await git.attempt(['cat-file', '--batch', '-z'], nulInput([`${tree}:${path}`]));
+      return stdout.match(new RegExp(`^(<{${size}}|>{${size}}) `, 'gm'))?.length ?? 0;
+    };
     if ((await countIn(after)) > (await countIn(before))) marked.push(path);
   }
   return marked;

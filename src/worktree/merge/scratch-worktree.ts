@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdir, realpath, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { mapAsync, range } from 'es-toolkit';
 import * as z from 'zod';
 import { exists, isWithin, listIfPresent, readIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
@@ -54,19 +55,13 @@ export class ScratchWorktree {
   ) {}
 
   static async open(project: Project, slot: number): Promise<ScratchWorktree> {
-    const name = slot === 0 ? 'scratch.json' : `scratch-${slot}.json`;
-    return new ScratchWorktree(
-      project,
-      await StateFile.open(join(project.stateDir, name), { version: 1, schema }),
-      slot,
-    );
+    const path = join(project.stateDir, slot === 0 ? 'scratch.json' : `scratch-${slot}.json`);
+    return new ScratchWorktree(project, await StateFile.open(path, { version: 1, schema }), slot);
   }
 
   /** Those that have been made. */
   static async all(project: Project): Promise<ScratchWorktree[]> {
-    const all = await Promise.all(
-      Array.from({ length: MAX_SCRATCH_WORKTREES }, (_, slot) => ScratchWorktree.open(project, slot)),
-    );
+    const all = await mapAsync(range(MAX_SCRATCH_WORKTREES), (slot) => ScratchWorktree.open(project, slot));
     return all.filter(({ lastPath }) => lastPath !== undefined);
   }
 
@@ -80,9 +75,8 @@ export class ScratchWorktree {
 
   /** Gives the checkout, made afresh if it is missing or damaged. Git cannot add two worktrees at once. */
   async ensure(repository: Repository, worktreeDir: string): Promise<Worktree> {
-    const { file } = this;
     const dir = await prepareScratchDir(repository, worktreeDir);
-    const old = file.data.worktree;
+    const old = this.file.data.worktree;
     if (old && dirname(old.path) === dir && (await this.isIntact(old))) return old;
 
     await this.clearAway([worktreeDir]);
@@ -91,13 +85,12 @@ export class ScratchWorktree {
     const fresh = { id: old?.id ?? newId(), name: 'check', path, branch: '', target: null, base: '', adminId: null };
     const composeProject = composeProjectFor(this.project, fresh.name, fresh.id);
     const worktree = worktreeRecord.parse({ ...fresh, composeProject, port: old?.port, pendingSetup: 'all' });
-    Object.assign(file.data, { worktree, setUp: null });
-    await file.save();
+    await this.save({ worktree, setUp: null });
     const options = ['--quiet', '--detach', '--no-checkout', '--lock', '--reason', this.lockReason];
     const [anyCommit = 'HEAD'] = await repository.git.lines(['rev-list', '--max-count=1', '--branches']);
     await repository.git.run(['worktree', 'add', ...options, '--', path, anyCommit]);
     worktree.adminId = basename((await adminNamedBy(path)) ?? '');
-    await file.save();
+    await this.file.save();
     return worktree;
   }
 
@@ -115,8 +108,7 @@ export class ScratchWorktree {
     await this.file.save();
     await this.clearAway();
     await releasePort(this.project, worktree);
-    Object.assign(this.file.data, { worktree: null, setUp: null });
-    await this.file.save();
+    await this.save({ worktree: null, setUp: null });
   }
 
   /** After a kill. Half of an admin folder can fail every git command, and a branch named for a hook counts as in use. */
@@ -158,12 +150,13 @@ export class ScratchWorktree {
     // Never a reset, which would move any branch that the last run switched to.
     await git.run(['update-ref', '--no-deref', 'HEAD', head]);
     await git.run(['read-tree', '--reset', '-u', '--no-recurse-submodules', tree]);
-    const isWhole = await Promise.all(Object.keys(worktree.made).map((own) => exists(join(worktree.path, own))));
-    const serves =
-      isUnharmed &&
-      isWhole.every(Boolean) &&
-      this.file.data.setUp?.recipe === (await hashInstallInputs(git, worktree, settings));
-    if (!serves) await this.record(worktree, {}, null);
+    const arePresent = await mapAsync(Object.keys(worktree.made), (own) => exists(join(worktree.path, own)));
+    const isWhole = isUnharmed && arePresent.every(Boolean);
+    const serves = isWhole && this.file.data.setUp?.recipe === (await hashInstallInputs(git, worktree, settings));
+    if (!serves) {
+      worktree.made = {};
+      await this.save({ setUp: null });
+    }
 
     const isMade = withinAny(Object.keys(worktree.made));
     const leftBehind = (await untrackedIn(git)).filter((entry) => !isMade(entry));
@@ -193,20 +186,20 @@ export class ScratchWorktree {
    */
   async watchSetup(git: Git, worktree: Worktree, settings: unknown): Promise<() => Promise<void>> {
     const fingerprints = async (): Promise<[string, string][]> =>
-      Promise.all((await untrackedIn(git)).map(async (entry) => [entry, await fingerprint(worktree.path, entry)]));
+      mapAsync(await untrackedIn(git), async (entry) => [entry, await fingerprint(worktree.path, entry)]);
     const copies = new Map(await fingerprints());
     return async () => {
       const made = Object.fromEntries((await fingerprints()).filter(([entry, print]) => copies.get(entry) !== print));
       // A tracked file that an install has written is put back for the next run, which would then lack what it wrote.
       const hasEdited = (await git.run(['ls-files', '--modified'])) !== '';
       const recipe = await hashInstallInputs(git, { ...worktree, made }, settings);
-      await this.record(worktree, made, hasEdited ? null : { recipe, atMs: Date.now() });
+      worktree.made = made;
+      await this.save({ setUp: hasEdited ? null : { recipe, atMs: Date.now() } });
     };
   }
 
-  private async record(worktree: Worktree, made: Worktree['made'], setUp: Stored['setUp']): Promise<void> {
-    worktree.made = made;
-    this.file.data.setUp = setUp;
+  private async save(changes: Partial<Stored>): Promise<void> {
+    Object.assign(this.file.data, changes);
     await this.file.save();
   }
 }
@@ -251,12 +244,8 @@ function pathOf(entry: string): string {
 /** Dependencies' own install scripts read these. */
 function isReadByInstalls(entry: string): boolean {
   const path = pathOf(entry);
-  return (
-    entry.startsWith(GITLINK_MODE) ||
-    /(^|\/)patches\/|\.prisma$/.test(path) ||
-    MANIFESTS_AND_LOCKFILES.has(basename(path)) ||
-    toolConfigsAt(path).length > 0
-  );
+  if (entry.startsWith(GITLINK_MODE) || MANIFESTS_AND_LOCKFILES.has(basename(path))) return true;
+  return /(^|\/)patches\/|\.prisma$/.test(path) || toolConfigsAt(path).length > 0;
 }
 
 async function usesSources(checkout: string, entries: string[]): Promise<boolean> {
@@ -271,17 +260,16 @@ async function usesSources(checkout: string, entries: string[]): Promise<boolean
 async function hasBuilt({ path, made }: Worktree): Promise<boolean> {
   const isOutput = async (entry: string): Promise<boolean> =>
     !isDependency(`${entry}/`) && !/(^|\/)\.(husky|pnp)\b/.test(entry) && !(await isCache(path, `${entry}/`));
-  return (await Promise.all(Object.keys(made).map(isOutput))).includes(true);
+  return (await mapAsync(Object.keys(made), isOutput)).includes(true);
 }
 
 /**
  * A hash of all that decides what the installs make: the settings, the manifests and the like, and the submodules'
  * commits. If they use the project's sources, or were seen to build something, it is every file.
  */
-export async function hashInstallInputs(git: Git, worktree: Worktree, settings: unknown): Promise<string> {
+async function hashInstallInputs(git: Git, worktree: Worktree, settings: unknown): Promise<string> {
   const all = await git.fields(['ls-files', '-z', '--stage']);
   const inputs = (await hasBuilt(worktree)) || (await usesSources(git.cwd, all)) ? all : all.filter(isReadByInstalls);
-  return createHash('sha1')
-    .update(JSON.stringify([settings, inputs]))
-    .digest('base64');
+  const recipe = JSON.stringify([settings, inputs]);
+  return createHash('sha1').update(recipe).digest('base64');
 }

@@ -6,18 +6,10 @@ import { nonEmptyLines, plural } from '../../base/text.ts';
 import { countCommits, SIGNING_HINT, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { readHistory } from '../../git/history/history.ts';
-import { type Changes, onlyStaged, readChanges, unmergedPaths } from '../../git/snapshot/changes.ts';
-import { fetchGitlinks, followGitlinks, type Gitlink, gitlinksAfter, inSubmodule } from '../../git/submodules.ts';
+import { onlyStaged, readChanges, unmergedPaths } from '../../git/snapshot/changes.ts';
+import { fetchGitlinks, followGitlinks, gitlinksAfter, submodulesToFollow } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
-import {
-  changedFiles,
-  type Difference,
-  diffTrees,
-  GITLINK_MODE,
-  mergeTrees,
-  pathsOf,
-  treeOf,
-} from '../../git/trees.ts';
+import { changedFiles, diffTrees, mergeTrees, pathsOf, treeOf } from '../../git/trees.ts';
 import { commitToCatchUpWith } from '../children/catch-up.ts';
 import { gitWithHooks } from '../environment/environment.ts';
 import { type GitHooks, MERGE_HOOKS } from '../git-hooks/git-hooks.ts';
@@ -51,6 +43,12 @@ interface Incoming {
   strays: string[];
 }
 
+interface Sync {
+  target: Target;
+  incoming: Incoming;
+  hooks: GitHooks;
+}
+
 export async function findIncoming(repository: Repository, worktree: Worktree, target: Target): Promise<Incoming> {
   const git = repository.git.at(worktree.path);
   const isOwn = target.name === worktree.target;
@@ -72,25 +70,16 @@ export async function findIncoming(repository: Repository, worktree: Worktree, t
 }
 
 /** One commit for git to merge. With the strays among its parents, git merges from the right base, and drops them. */
-async function joined(
-  git: Git,
-  { name }: Worktree,
-  target: Target,
-  { tips, files, strays }: Incoming,
-): Promise<string> {
+async function joined(git: Git, { name }: Worktree, { target, incoming }: Sync): Promise<string> {
+  const { tips, files, strays } = incoming;
   const [only] = tips.length + strays.length === 1 ? tips : [];
   const message = strays.length > 0 ? `Join the history of ${name} to ${target.name}` : describeMergeOfRemote(target);
   return only ?? writeCommit(git, { tree: await treeOf(git, files), parents: [...tips, ...strays], message });
 }
 
 /** Recorded before the merge, since the agent may be the one who finishes it. */
-async function recordTaken(
-  repository: Repository,
-  worktree: Worktree,
-  target: Target,
-  incoming: Incoming,
-  commit: string,
-): Promise<void> {
+async function recordTaken(repository: Repository, worktree: Worktree, sync: Sync, commit: string): Promise<void> {
+  const { target, incoming } = sync;
   if (target.name !== worktree.target) return;
   const had = await repository.git.at(worktree.path).idOf('HEAD');
   const taken = [...incoming.tips, ...(incoming.strays.length > 0 ? [commit] : [])];
@@ -104,20 +93,25 @@ async function recordTaken(
 }
 
 /** Merges a target into a worktree's branch. Returns the files that conflict, and leaves those to be resolved there. */
-export async function mergeTargetIn(
-  repository: Repository,
-  worktree: Worktree,
-  { target, incoming, hooks }: { target: Target; incoming: Incoming; hooks: GitHooks },
-): Promise<string[]> {
-  const { signal } = repository;
-  const git = repository.git.at(worktree.path);
-  const commit = await joined(git, worktree, target, incoming);
-  await fetchSubmodules(repository, git, commit);
+export async function mergeTargetIn(repository: Repository, worktree: Worktree, sync: Sync): Promise<string[]> {
+  const { git: main, signal } = repository;
+  const { target, hooks } = sync;
+  const git = main.at(worktree.path);
+  const commit = await joined(git, worktree, sync);
+  // To merge a submodule, or resolve its conflict, takes the other side's commit. No remote need have that.
+  if (await exists(join(git.cwd, '.gitmodules')))
+    await fetchGitlinks(main, git, gitlinksAfter(await diffTrees(git, 'HEAD', commit)));
   const { tree } = await mergeTrees(git, 'HEAD', commit);
   const differences = await diffTrees(git, 'HEAD', tree);
   const changes = await readOwnChanges(git, worktree);
-  await requireNoIgnoredInTheWay(worktree, target, changes, differences);
-  await recordTaken(repository, worktree, target, incoming, commit);
+  const added = pathsOf(differences.filter(({ status }) => 'AT'.includes(status)));
+  // A true merge overwrites ignored files, whatever it is told.
+  const inTheWay = await inTheWayAmong(worktree.path, changes.ignored, added);
+  if (inTheWay.length > 0) {
+    const message = `${target.name} would overwrite ${plural(inTheWay.length, 'ignored file')} in ${worktree.name}, so it was not merged in.`;
+    throw new SpinneyError('sync-blocked', message, 'Move them aside, then sync again.', inTheWay);
+  }
+  await recordTaken(repository, worktree, sync, commit);
   const message = `--message=${describeMergeOf(target.name, worktree.branch)}`;
   // A resolution that rerere staged would leave a merge that has stopped, and no file to name.
   const options = ['--ff', '--commit', '--no-edit', '--no-rerere-autoupdate', ...CAREFUL_MERGE, message];
@@ -130,7 +124,7 @@ export async function mergeTargetIn(
   // Cancelled in its post-merge hook, it has happened all the same.
   if (exitCode === 0 || conflicts.length > 0 || (exitCode === null && (await git.isAncestor(commit, 'HEAD')))) {
     if (conflicts.length === 0 && exitCode === null) await git.attempt(['merge', '--quit']);
-    await followSubmodules(repository, git, changes, differences);
+    await followGitlinks(main, git, await submodulesToFollow(git, changes, differences), signal);
     return conflicts;
   }
   // A hook or the signing refused the commit.
@@ -150,34 +144,8 @@ export async function mergeTargetIn(
       said.slice(0, -1),
     );
   }
-  throw new SpinneyError(
-    'git-failed',
-    `git would not merge ${merge}.`,
-    wasRefused ? SIGNING_HINT : 'Put right what git reports, then sync again.',
-    said,
-  );
-}
-
-/** To merge a submodule, or resolve its conflict, takes the other side's commit. No remote need have that. */
-async function fetchSubmodules({ git: main }: Repository, git: Git, commit: string): Promise<void> {
-  if (!(await exists(join(git.cwd, '.gitmodules')))) return;
-  await fetchGitlinks(main, git, gitlinksAfter(await diffTrees(git, 'HEAD', commit)));
-}
-
-/** Git leaves a submodule where it was, and the next commit of all files would then move it back. */
-async function followSubmodules(
-  { git: main, signal }: Repository,
-  git: Git,
-  before: Changes,
-  differences: Difference[],
-): Promise<void> {
-  const gitlinks: Gitlink[] = [];
-  for (const { path, before: was, after } of differences.filter(({ after }) => after.mode === GITLINK_MODE)) {
-    const isUntouched =
-      !before.edited.some((edit) => edit.path === path && edit.submodule?.moved) && was.mode === GITLINK_MODE;
-    if (isUntouched && (await inSubmodule(git, path))) gitlinks.push({ path, id: after.id });
-  }
-  await followGitlinks(main, git, gitlinks, signal);
+  const hint = wasRefused ? SIGNING_HINT : 'Put right what git reports, then sync again.';
+  throw new SpinneyError('git-failed', `git would not merge ${merge}.`, hint, said);
 }
 
 /** Git merges into no index that differs from HEAD, and to clear it would destroy what is only there. */
@@ -190,23 +158,5 @@ export async function requireNothingOnlyStaged(git: Git, { name, path }: Worktre
     `${name} has staged ${plural(entries.length, 'file')} with content that is nowhere else, so nothing was changed.`,
     'In its worktree, keep that content with "git commit", or drop it with "git reset". Then sync again.',
     pathsOf(entries),
-  );
-}
-
-/** A true merge overwrites ignored files, whatever it is told. */
-async function requireNoIgnoredInTheWay(
-  worktree: Worktree,
-  target: Target,
-  { ignored }: Changes,
-  differences: Difference[],
-): Promise<void> {
-  const added = pathsOf(differences.filter(({ status }) => 'AT'.includes(status)));
-  const inTheWay = await inTheWayAmong(worktree.path, ignored, added);
-  if (inTheWay.length === 0) return;
-  throw new SpinneyError(
-    'sync-blocked',
-    `${target.name} would overwrite ${plural(inTheWay.length, 'ignored file')} in ${worktree.name}, so it was not merged in.`,
-    'Move them aside, then sync again.',
-    inTheWay,
   );
 }

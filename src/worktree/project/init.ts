@@ -5,6 +5,7 @@ import { isWithin, orAbsent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 
 type FileOutcome = 'created' | 'updated' | 'kept';
+type StarterFile = { path: string; outcome: FileOutcome };
 
 const SETTINGS = `// Spinney's settings for this project. To set one, take the // off its line.
 // The values shown are the defaults, unless they are called examples.
@@ -71,10 +72,7 @@ const INCLUDES = `# Files to copy into each new worktree, in .gitignore syntax.
 `;
 
 /** Writes the starter files that are missing. The only change to an existing file is a line added to .gitignore. */
-export async function initProject(
-  project: Project,
-  worktreeDir: string,
-): Promise<{ path: string; outcome: FileOutcome }[]> {
+export async function initProject(project: Project, worktreeDir: string): Promise<StarterFile[]> {
   const { root } = project;
   await mkdir(join(root, '.spinney'), { recursive: true });
   const settings = '.spinney/project.json';

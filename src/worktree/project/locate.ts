@@ -18,9 +18,8 @@ export interface Location {
 
 /** Finds the project around a folder, which may be a subfolder, a linked worktree, a submodule or a bare repository. */
 export async function locateProject(folder: string, env: NodeJS.ProcessEnv): Promise<Location> {
-  if (!(await orAbsent(stat(folder)))?.isDirectory()) {
+  if (!(await orAbsent(stat(folder)))?.isDirectory())
     throw new SpinneyError('no-folder', `There is no folder ${folder}.`, 'Give -C a folder in a git repository.');
-  }
   const git = Git.around(folder, env);
   // Outside a checkout only the last of these fails, and the others are still printed.
   const questions = ['--git-common-dir', '--git-dir', '--show-prefix', '--show-toplevel'];

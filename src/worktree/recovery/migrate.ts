@@ -66,14 +66,9 @@ async function rejournal({ project, store, git }: Repository, id: string): Promi
   const [worktree, stats] = await Promise.all([readMarker(join(folder, 'admin')), statIfPresent(folder)]);
   const branchTip = known ? known.branchTip : await git.commitOf(`${FORMAT_1_REFS}trash/${id}^1`);
   if (!worktree || !stats || branchTip === undefined || store.find(worktree.id)) return;
-  const entry = {
-    id,
-    time: stats.mtime.toISOString(),
-    summary: 'work that was found in the trash',
-    cause: 'discard' as const,
-  };
-  const contents = { branchTip, keepsFiles: true, spared: [], hadCaches: true };
-  await store.apply({ record: { ...entry, ...contents, ...known, worktree, kind: 'remove', phase: 'trashed' } });
+  const guessed = { id, time: stats.mtime.toISOString(), summary: 'work that was found in the trash', branchTip };
+  const cautious = { cause: 'discard' as const, keepsFiles: true, spared: [], hadCaches: true };
+  await store.apply({ record: { ...guessed, ...cautious, ...known, worktree, kind: 'remove', phase: 'trashed' } });
 }
 
 /** Format 1 kept an entry's objects under a ref: a commit of its index, whose parents are its branch and all it had stood on. */
@@ -87,15 +82,8 @@ export async function migrateRef(repository: Repository, entry: Removal | Landin
   } else {
     const tip = await git.idOf(`${pin}^1`);
     const [base] = await basesOf(git, tip, await tipCommits(git, entry.worktree.target));
-    await keepObjects(repository, entry, {
-      admin: trashedAdmin(project, entry),
-      tip,
-      head: pin,
-      base,
-      others: [],
-      isIndexPlain: true,
-      keepsIndex: true,
-    });
+    const references = { admin: trashedAdmin(project, entry), tip, head: pin, base, others: [] };
+    await keepObjects(repository, entry, { ...references, isIndexPlain: true, keepsIndex: true });
   }
   await git.run(['update-ref', '-d', ref, pin]);
 }
@@ -114,17 +102,15 @@ export async function migrateWorktrees(repository: Repository, onError: (error: 
 export async function migrateRecord(repository: Repository, worktree: Worktree): Promise<void> {
   if (isNonGit(worktree)) return;
   await recordBrought(repository, worktree);
-  await updateWorktree(repository, worktree, {
-    bases: worktree.bases ?? (await basesOfFormat1(repository.git, worktree)),
-  });
+  const bases = worktree.bases ?? (await basesOfFormat1(repository.git, worktree));
+  await updateWorktree(repository, worktree, { bases });
   await leaveDeadTarget(repository, worktree);
 }
 
 /** The entries whose objects still lie under refs. A ref with no entry holds nothing that can be brought back. */
 export async function findUnmigrated({ project, git, store }: Repository): Promise<(Removal | Landing)[]> {
-  const refs = project.hasGit
-    ? await git.lines(['for-each-ref', '--format=%(refname)', `${FORMAT_1_REFS}trash`, `${FORMAT_1_REFS}merges`])
-    : [];
+  const folders = [`${FORMAT_1_REFS}trash`, `${FORMAT_1_REFS}merges`];
+  const refs = project.hasGit ? await git.lines(['for-each-ref', '--format=%(refname)', ...folders]) : [];
   const entries = new Map(store.journal.map((entry) => [entry.id, entry]));
   const pinned: (Removal | Landing)[] = [];
   for (const ref of refs) {

@@ -1,32 +1,20 @@
 import { rm } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
 import { listIfPresent } from '../../base/files.ts';
-import { type Project, scratchFolder } from '../../base/project.ts';
-import { replaceFile } from '../../base/state-file.ts';
+import { scratchFolder } from '../../base/project.ts';
 import { ObjectStore } from '../../git/object-store.ts';
 import { branchRef, isInHistory } from '../../git/refs.ts';
 import { deleteTree } from '../../os/bulk-files.ts';
 import { restoreHalfWritten } from '../children/write-files.ts';
 import { rollBackCreation } from '../create/create.ts';
-import { excludeWorktreeDir } from '../create/placement.ts';
 import { finishAdvancingHead } from '../merge/advance-head.ts';
 import { settleInterruptedMove } from '../merge/move-target.ts';
 import { ScratchWorktree } from '../merge/scratch-worktree.ts';
 import { emptyFromTrash, moveToTrash, trashFolder, unjournalledIds } from '../remove/trash/trash.ts';
 import type { Repository } from '../repository.ts';
-import {
-  adminDir,
-  adminNamedBy,
-  foreignAdminOf,
-  hasOurAdmin,
-  markedWorktrees,
-  pointAt,
-  problemWith,
-  renewMarker,
-  writeMarker,
-} from '../store/admin-folder.ts';
-import { isNonGit, type Landing, type Removal, type Worktree } from '../store/records.ts';
-import { finishRecreating, moveOutOfTrash, relink } from '../undo/restore.ts';
+import { markedWorktrees, problemWith } from '../store/admin-folder.ts';
+import type { JournalEntry, Landing, Removal } from '../store/records.ts';
+import { isTrashed } from '../store/worktree-store.ts';
+import { finishRecreating, moveOutOfTrash } from '../undo/restore.ts';
 import { finishUndo } from '../undo/undo-merge.ts';
 import { settleHookRemoval } from '../worktree-hooks.ts';
 
@@ -96,43 +84,14 @@ export async function recoverWorktrees(
   for (const entry of store.journal)
     if (entry.kind === 'create') await rollBackCreation(repository, entry).catch(onError);
 
-  const unsettled = new Set(
-    store.journal
-      .filter((entry) => entry.kind === 'create' || (entry.kind === 'remove' && entry.phase !== 'trashed'))
-      .map(({ worktree }) => worktree.id),
-  );
-  for (const worktree of await markedWorktrees(project)) {
+  const isUnderWay = (entry: JournalEntry): boolean => entry.kind !== 'merge' && !isTrashed(entry);
+  const unsettled = new Set(store.journal.filter(isUnderWay).map(({ worktree }) => worktree.id));
+  for (const worktree of await markedWorktrees(project))
     if (!store.find(worktree.id) && !unsettled.has(worktree.id)) await store.apply({ own: worktree });
-  }
 
   if (wasKilled && store.notes.isComplete) await dropUnjournalled(repository).catch(onError);
   await settleInterruptedMove(repository).catch(onError);
   for (const landing of store.landings) await settleLanding(repository, landing).catch(onError);
   for (const worktree of wasKilled ? store.worktrees : [])
     await finishAdvancingHead(repository, worktree).catch(onError);
-}
-
-/**
- * Joins a worktree and its admin folder again after the repository was moved. In a copy, the admin folder that it names
- * is still there and is the original's. `git worktree repair` would not tell the two apart.
- */
-async function followMove(project: Project, worktree: Worktree): Promise<void> {
-  const [admin, named] = [adminDir(project, worktree), await adminNamedBy(worktree.path)];
-  if (!named || named === admin || basename(named) !== worktree.adminId) return;
-  if ((await foreignAdminOf(project, worktree.path)) || !(await hasOurAdmin(project, worktree))) return;
-  await pointAt(admin, worktree);
-  await writeMarker(project, worktree);
-  await relink(project, worktree, worktree.path);
-  // Last, so that a repair which is cut off is done again.
-  await replaceFile(join(worktree.path, '.git'), `gitdir: ${admin}\n`, {});
-}
-
-/** Puts right what a move of the repository or a damaged file has done. One failure does not stop the rest. */
-export async function repairWorktrees(repository: Repository, onError: (error: unknown) => void): Promise<void> {
-  const { project, store } = repository;
-  const repair = (worktree: Worktree): Promise<void> =>
-    renewMarker(project, worktree).then(() => followMove(project, worktree));
-  await Promise.all(store.worktrees.filter((each) => !isNonGit(each)).map((each) => repair(each).catch(onError)));
-  const dirs = new Set(store.worktrees.filter(({ hooked }) => !hooked).map(({ path }) => dirname(path)));
-  for (const dir of dirs) await excludeWorktreeDir(project, dir).catch(onError);
 }

@@ -1,4 +1,5 @@
 import { basename, dirname, join, relative } from 'node:path';
+import { flatMapAsync } from 'es-toolkit';
 import { exists, foldersOf, listIfPresent, readIfPresent } from '../../base/files.ts';
 import type { Index } from '../../git/index-file.ts';
 import { statAll } from '../../os/bulk-files.ts';
@@ -7,28 +8,16 @@ import type { Worktree } from '../store/records.ts';
 
 /** Only what a tool makes again by itself. `dist` and `build` are not here: people keep other things in them. */
 const CACHE_FOLDERS = new Set([
-  '__pycache__',
-  '.pytest_cache',
-  '.mypy_cache',
-  '.ruff_cache',
-  '.tox',
-  '.direnv',
-  '.gradle',
-  '.next',
-  '.nuxt',
-  '.turbo',
-  '.parcel-cache',
-]);
-/** People also make these by hand, as fixtures. Below the top of a checkout, an installer must have left its mark. */
-const INSTALL_MARKS = new Map([
-  [
-    'node_modules',
-    ['.package-lock.json', '.modules.yaml', '.yarn-integrity', '.yarn-state.yml', '.bin', '.cache', '.vite'],
-  ],
-  ['.venv', ['pyvenv.cfg']],
+  ...['__pycache__', '.pytest_cache', '.mypy_cache', '.ruff_cache', '.tox'],
+  ...['.direnv', '.gradle', '.next', '.nuxt', '.turbo', '.parcel-cache'],
 ]);
 /** Where npm and yarn list what they have installed, also for a workspace's members. */
 const INSTALL_LISTS = ['.package-lock.json', '.yarn-integrity', '.yarn-state.yml'];
+/** People also make these by hand, as fixtures. Below the top of a checkout, an installer must have left its mark. */
+const INSTALL_MARKS = new Map([
+  ['node_modules', [...INSTALL_LISTS, '.modules.yaml', '.bin', '.cache', '.vite']],
+  ['.venv', ['pyvenv.cfg']],
+]);
 const CACHE_FILE = /^\.DS_Store$|^\.eslintcache$|\.pyc$|\.tsbuildinfo$/;
 /** The standard mark of a cache folder, which cargo and others write. */
 const CACHE_MARK = 'CACHEDIR.TAG';
@@ -39,14 +28,12 @@ async function isInstall(checkout: string, folder: string, marks: string[]): Pro
   if (!names) return false;
   if (marks.some((mark) => names.includes(mark))) return true;
   // pnpm gives a member only links, and folders of links for a scope.
-  const below = await Promise.all(
-    names.map(async (name) =>
-      name.startsWith('@')
-        ? (await listIfPresent(join(checkout, folder, name))).map((each) => `${name}/${each}`)
-        : name,
-    ),
+  const below = await flatMapAsync(names, async (name) =>
+    name.startsWith('@')
+      ? (await listIfPresent(join(checkout, folder, name))).map((each) => `${name}/${each}`)
+      : [name],
   );
-  if ((await statAll(join(checkout, folder), below.flat())).every((stats) => stats?.isSymbolicLink())) return true;
+  if ((await statAll(join(checkout, folder), below)).every((stats) => stats?.isSymbolicLink())) return true;
   for (const top of ['', ...foldersOf(dirname(folder))])
     for (const list of INSTALL_LISTS)
       if ((await readIfPresent(join(checkout, top, 'node_modules', list)))?.includes(`"${relative(top, folder)}`))

@@ -106,7 +106,7 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
     findUnpushedSubmodules(project, git, adminDir(project, worktree)),
     findNested(git, index),
   ]);
-  const ignored = [...changes.ignored, ...nested.ignoredInSubmodules];
+  const ignored = [...changes.ignored, ...nested.ignored];
   const sorted = await sortIgnored(worktree, ignored, index);
   // A repository in a cache may hold someone's only commits.
   const holders = new Set(nested.repositories.flatMap(foldersOf).map((folder) => `${folder}/`));
@@ -117,9 +117,10 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
     changes.branch === null && worktree.branch !== '' && !unfinished && unmerged.commits.length === 0;
   const inSubmodules = [
     ...unpushedSubmodules.map((name) => `unpushed commits in the submodule ${name}`),
-    ...nested.uncommittedSubmodules.map((folder) => `uncommitted files in the submodule ${folder}`),
-    ...nested.filledSubmodules.map((folder) => `files in the uninitialised submodule ${folder}`),
+    ...nested.uncommitted.map((folder) => `uncommitted files in the submodule ${folder}`),
+    ...nested.filled.map((folder) => `files in the uninitialised submodule ${folder}`),
   ];
+  const unlisted = nested.repositories.filter((folder) => !isListed(folder));
   const work: Work = {
     ...unmerged,
     edited: pathsOf(changes.edited),
@@ -130,9 +131,7 @@ export async function inspect(repository: Repository, worktree: Worktree): Promi
       ...(isIdlyDetached ? ['a detached HEAD'] : []),
       ...(abandoned > 0 ? [`${plural(abandoned, 'commit')} on no branch`] : []),
       ...inSubmodules,
-      ...nested.repositories
-        .filter((folder) => !isListed(folder))
-        .map((folder) => `a git repository of its own in ${folder}`),
+      ...unlisted.map((folder) => `a git repository of its own in ${folder}`),
     ],
     ...(branches.length > 0 && { branches }),
   };
@@ -148,15 +147,11 @@ interface Nested {
   /** Folders with a `.git` folder: whole repositories, whose history may exist nowhere else. */
   repositories: string[];
   /** Submodules that were never initialised, and have been written into all the same. */
-  filledSubmodules: string[];
+  filled: string[];
   /** Submodules with untracked files, or files marked so that their edits would not show. */
-  uncommittedSubmodules: string[];
-  ignoredInSubmodules: string[];
-}
-
-/** A folder that we may not read, such as a database's, git cannot see into either, and lists whole. */
-async function findRepositories(checkout: string): Promise<string[]> {
-  return (await findFolders(checkout, '.git')).map((path) => path.slice(0, -'.git'.length)).filter(Boolean);
+  uncommitted: string[];
+  /** The ignored entries in submodules. */
+  ignored: string[];
 }
 
 async function addSubmodules(git: Git, { submodules }: Index, prefix: string, found: Nested): Promise<void> {
@@ -167,37 +162,33 @@ async function addSubmodules(git: Git, { submodules }: Index, prefix: string, fo
       const { ignored, untracked } = await readChanges(git.at(folder), true);
       const index = await readIndex(git.at(folder));
       const isMarked = (await markedAndPresent(folder, index)).length > 0;
-      if (untracked.length > 0 || isMarked) found.uncommittedSubmodules.push(shown);
-      found.ignoredInSubmodules.push(...ignored.map((file) => shown + file));
+      if (untracked.length > 0 || isMarked) found.uncommitted.push(shown);
+      found.ignored.push(...ignored.map((file) => shown + file));
       await addSubmodules(git.at(folder), index, shown, found);
     } else if (files.length > 0) {
-      found.filledSubmodules.push(shown);
+      found.filled.push(shown);
     }
   }
 }
 
-export async function findNested(git: Git, index: Index): Promise<Nested> {
-  const found: Nested = {
-    repositories: await findRepositories(git.cwd),
-    filledSubmodules: [],
-    uncommittedSubmodules: [],
-    ignoredInSubmodules: [],
-  };
+async function findNested(git: Git, index: Index): Promise<Nested> {
+  // A folder that we may not read, such as a database's, git cannot see into either, and lists whole.
+  const repositories = (await findFolders(git.cwd, '.git')).map((path) => path.slice(0, -'.git'.length));
+  const found: Nested = { repositories: repositories.filter(Boolean), filled: [], uncommitted: [], ignored: [] };
   await addSubmodules(git, index, '', found);
   return found;
 }
 
 async function submoduleGitDirs(folder: string): Promise<string[]> {
-  if ((await exists(join(folder, 'HEAD'))) && (await exists(join(folder, 'objects')))) {
+  if ((await exists(join(folder, 'HEAD'))) && (await exists(join(folder, 'objects'))))
     return [folder, ...(await submoduleGitDirs(join(folder, 'modules')))];
-  }
   const entries = (await orAbsent(readdir(folder, { withFileTypes: true }))) ?? [];
   const below = entries.filter((entry) => entry.isDirectory()).map(({ name }) => submoduleGitDirs(join(folder, name)));
   return (await Promise.all(below)).flat();
 }
 
 /** Those with commits that neither a remote nor the main checkout has. They live in the admin folder, and go with it. */
-export async function findUnpushedSubmodules(project: Project, git: Git, admin: string): Promise<string[]> {
+async function findUnpushedSubmodules(project: Project, git: Git, admin: string): Promise<string[]> {
   const modules = join(admin, 'modules');
   // Naming a work tree keeps git from looking for the submodule's own, which may be gone.
   const inRepository = (gitDir: string): Git => git.with({ GIT_DIR: gitDir, GIT_WORK_TREE: git.cwd });

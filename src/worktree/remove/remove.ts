@@ -44,7 +44,7 @@ export async function workAtStake(repository: Repository, worktree: Worktree): P
 }
 
 /** Forgets a worktree and touches none of its files. */
-async function disown(repository: Repository, worktree: Worktree, note: string | null): Promise<RemovalOutcome> {
+async function disown(repository: Repository, worktree: Worktree, note?: string): Promise<RemovalOutcome> {
   const { project, store } = repository;
   const children = dependentsOf(store, worktree).filter(({ inherited }) => inherited);
   const handOver = describeRetarget(children, worktree);
@@ -89,26 +89,38 @@ export async function removeWorktree(
   if (stopProcesses) await locks.unlocked(stopProcesses);
 
   const problem = await problemWith(project, worktree);
-  const leftAlone = problem && (await leaveDamaged(repository, worktree, occasion, problem));
-  if (leftAlone) return leftAlone;
+  if (problem) {
+    if (!isAskedFor(occasion)) return { removed: false, reason: problem };
+    // We cannot tell what is in its folder, or whose that is now.
+    const folder = await folderOf(project, worktree);
+    const note = folder && `Its folder ${folder} and its branch are left as they are, because ${problem}.`;
+    // Of a git worktree with no folder, the branch and the index can still go to the trash.
+    if (folder || isNonGit(worktree)) return disown(repository, worktree, note);
+  }
   const { inspection, work, reason } = await locks.unlocked(async () => {
     const found = problem || isNonGit(worktree) ? undefined : await inspect(repository, worktree);
     const held = found?.work ?? (await workAtStake(repository, worktree));
     return { inspection: found, work: held, reason: await reasonToKeep(occasion, held, found) };
   });
   if (reason) return { removed: false, reason };
-  if (hooks && !hooks.WorktreeRemove) return leaveHooked(repository, worktree, occasion);
+  if (hooks && !hooks.WorktreeRemove) {
+    const why = 'a hook made it and there is no WorktreeRemove hook';
+    if (!isAskedFor(occasion)) return { removed: false, reason: why };
+    return disown(repository, worktree, `Its folder ${worktree.path} stays, because ${why}.`);
+  }
 
-  return trash(repository, worktree, occasion, { work, inspection, others, isGone: !!problem }, hooks);
+  return trash(repository, worktree, { occasion, work, inspection, others, isGone: !!problem, hooks });
 }
 
 /** What was found in and around a worktree that is to go. */
 interface Findings {
+  occasion: Occasion;
   work: Work;
   inspection?: Inspection;
   others: Checkout[];
-  /** Its folder is. */
+  /** Its folder no longer exists. */
   isGone: boolean;
+  hooks?: WorktreeHooks;
 }
 
 function isAskedFor({ cause }: Occasion): boolean {
@@ -133,63 +145,23 @@ export async function reasonToRefuse(
   return isLocked ? 'someone else has locked it with "git worktree lock"' : undefined;
 }
 
-/** Gives nothing for a git worktree whose folder is gone: its branch and its index can still go to the trash. */
-async function leaveDamaged(
-  repository: Repository,
-  worktree: Worktree,
-  occasion: Occasion,
-  problem: string,
-): Promise<RemovalOutcome | undefined> {
-  if (!isAskedFor(occasion)) return { removed: false, reason: problem };
-  const folder = await folderOf(repository.project, worktree);
-  // We cannot tell what is in that folder, or whose it is now.
-  if (folder)
-    return disown(
-      repository,
-      worktree,
-      `Its folder ${folder} and its branch are left as they are, because ${problem}.`,
-    );
-  return isNonGit(worktree) ? disown(repository, worktree, null) : undefined;
-}
-
-async function leaveHooked(repository: Repository, worktree: Worktree, occasion: Occasion): Promise<RemovalOutcome> {
-  const why = 'a hook made it and there is no WorktreeRemove hook';
-  return isAskedFor(occasion)
-    ? disown(repository, worktree, `Its folder ${worktree.path} stays, because ${why}.`)
-    : { removed: false, reason: why };
-}
-
 /** Its children always. A stacked session needs its commits, so it follows only if those have landed. */
-async function followersLeaving(
-  { store, locks }: Repository,
-  worktree: Worktree,
-  { commits, squashed }: Work,
-): Promise<Worktree[]> {
-  const beingMade = store.journal.filter(
-    (entry) => entry.kind === 'create' && entry.worktree.target === worktree.branch,
-  );
-  await locks.claim(...beingMade.map((entry) => entry.worktree.id));
-  return dependentsOf(store, worktree).filter(
-    ({ inherited, branch }) => inherited || ((commits.length === 0 || !!squashed) && branch !== worktree.target),
-  );
+async function followersLeaving({ store, locks }: Repository, worktree: Worktree, work: Work): Promise<Worktree[]> {
+  const beingMade = store.journal.filter(({ kind }) => kind === 'create').map((entry) => entry.worktree);
+  await locks.claim(...beingMade.filter(({ target }) => target === worktree.branch).map(({ id }) => id));
+  const hasLanded = work.commits.length === 0 || !!work.squashed;
+  const dependents = dependentsOf(store, worktree);
+  return dependents.filter(({ inherited, branch }) => inherited || (hasLanded && branch !== worktree.target));
 }
 
-async function trash(
-  repository: Repository,
-  worktree: Worktree,
-  occasion: Occasion,
-  { work, inspection, others, isGone }: Findings,
-  hooks?: WorktreeHooks,
-): Promise<RemovalOutcome> {
+async function trash(repository: Repository, worktree: Worktree, findings: Findings): Promise<RemovalOutcome> {
+  const { occasion, work, inspection, others, isGone, hooks } = findings;
   const { store, git, locks } = repository;
   const { cause } = occasion;
   const { changes, history, index } = inspection?.snapshot ?? {};
-  const isOnBranch = changes?.branch === worktree.branch;
-  const tip = isNonGit(worktree)
-    ? undefined
-    : isOnBranch
-      ? changes.head
-      : await git.commitOf(branchRef(worktree.branch));
+  const readTip = async (): Promise<string | undefined> =>
+    changes?.branch === worktree.branch ? changes.head : git.commitOf(branchRef(worktree.branch));
+  const tip = isNonGit(worktree) ? undefined : await readTip();
   const spared = inspection?.made.filter((entry) => !isDependency(entry)) ?? [];
   // Undo cannot make anew what a hook made.
   const isIrreplaceable = worktree.hooked && (spared.length > 0 || cause === 'merge');

@@ -189,9 +189,8 @@ export class ChangeTracker {
     this.last = undefined;
     const isRecent = last && performance.now() - last.wholeAt < MAX_PATCHING_MS;
     const patched = isRecent && touched?.length && (await patch(git, last.changes, touched));
-    this.last = patched
-      ? { changes: patched, wholeAt: last.wholeAt }
-      : { changes: await readChanges(git), wholeAt: performance.now() };
+    if (patched) this.last = { ...last, changes: patched };
+    else this.last = { changes: await readChanges(git), wholeAt: performance.now() };
     return this.last.changes;
   }
 }

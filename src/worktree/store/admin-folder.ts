@@ -1,10 +1,10 @@
-import { realpath, rm } from 'node:fs/promises';
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { realpath, rm, rmdir } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists, isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
-import { parseOrNothing, replaceFile, setAside } from '../../base/state-file.ts';
+import { parseOrNothing, setAside } from '../../base/state-file.ts';
 import type { Git } from '../../git/git.ts';
 import { withCopyOfIndex } from '../../git/index-file.ts';
 import { unfinishedIn } from '../../git/refs.ts';
@@ -43,13 +43,6 @@ export async function checkoutNamedBy(admin: string): Promise<string | undefined
   return link ? asOnDisk(dirname(resolve(admin, link))) : undefined;
 }
 
-/** A relative path is left as it is, unless `always`. */
-export async function pointAt(admin: string, { path }: Worktree, always = false): Promise<void> {
-  const [file, text] = [join(admin, 'gitdir'), `${join(path, '.git')}\n`];
-  const found = await readIfPresent(file);
-  if (found && (always || isAbsolute(found)) && found !== text) await replaceFile(file, text, {});
-}
-
 /** The admin folder of a checkout that serves another repository. A copy of a repository lists the original's as its own. */
 export async function foreignAdminOf(project: Project, checkout: string): Promise<string | undefined> {
   const named = await adminNamedBy(checkout);
@@ -59,9 +52,8 @@ export async function foreignAdminOf(project: Project, checkout: string): Promis
 
 export async function writeMarker(project: Project, worktree: Worktree): Promise<void> {
   // Atomic, since a reader who saw half of it would take the worktree for broken. Our record is the durable copy.
-  await writeFileAtomic(join(adminDir(project, worktree), MARKER), JSON.stringify({ version: 1, worktree }), {
-    fsync: false,
-  });
+  const text = JSON.stringify({ version: 1, worktree });
+  await writeFileAtomic(join(adminDir(project, worktree), MARKER), text, { fsync: false });
 }
 
 /** Changes our record of a worktree, and the marker from which a lost record is rebuilt. */
@@ -99,6 +91,27 @@ export async function markedWorktrees(project: Project): Promise<Worktree[]> {
 
 export async function hasOurAdmin(project: Project, worktree: Worktree): Promise<boolean> {
   return (await readMarker(adminDir(project, worktree)))?.id === worktree.id;
+}
+
+/** Finds the admin folder of a creation that was cut off, and marks it as ours so that it can be removed. */
+export async function markHalfMade(project: Project, planned: Worktree): Promise<Worktree> {
+  const { path, hooked } = planned;
+  let worktree = planned;
+  for (const admin of await listAdmins(project)) {
+    const found = { ...planned, adminId: basename(admin) };
+    // Git writes the lock first, so its reason identifies our admin folder from the very start.
+    if ((await lockOn(project, found)) !== 'ours') continue;
+    if (hooked || (await listIfPresent(path)).some((entry) => entry !== '.git')) {
+      worktree = found;
+      await writeMarker(project, worktree);
+    } else {
+      // Until it has begun the checkout, git's own files may be half written, and one of them can fail every git command.
+      await rm(join(path, '.git'), { force: true });
+      await orAbsent(rmdir(path));
+      await rm(admin, { recursive: true, force: true });
+    }
+  }
+  return worktree;
 }
 
 /** Takes our marker and our lock off a worktree that is to stay without us. */
@@ -150,9 +163,8 @@ async function placeOnRecord(project: Project, worktree: Worktree): Promise<stri
 
 /** The folder of a damaged worktree, if it still has one. */
 export async function folderOf(project: Project, worktree: Worktree): Promise<string | undefined> {
-  for (const path of [worktree.path, await placeOnRecord(project, worktree)]) {
+  for (const path of [worktree.path, await placeOnRecord(project, worktree)])
     if (path && (await exists(path))) return path;
-  }
   return undefined;
 }
 
@@ -197,11 +209,8 @@ export async function requireHealthy(project: Project, worktree: Worktree): Prom
 export async function requireGitWorktree(project: Project, worktree: Worktree, verb: string): Promise<void> {
   await requireHealthy(project, worktree);
   if (!isNonGit(worktree)) return;
-  throw new SpinneyError(
-    'not-git',
-    `${worktree.name} is not a git worktree, so Spinney cannot ${verb} it.`,
-    `Use its own version control, in ${worktree.path}`,
-  );
+  const message = `${worktree.name} is not a git worktree, so Spinney cannot ${verb} it.`;
+  throw new SpinneyError('not-git', message, `Use its own version control, in ${worktree.path}`);
 }
 
 /** As in "a rebase". */

@@ -17,6 +17,22 @@ import {
   worktreesFormat,
 } from './records.ts';
 
+const PAGE_NAME = /^(\d+)-(\d+)-\w+\.json$/;
+const MAX_PAGE_ENTRIES = 500;
+
+const pageFormat = {
+  version: 2,
+  schema: z.looseObject({ root: z.string().optional(), entries: z.array(operation).default([]) }),
+};
+
+/** Its name says all that expiry needs, so a page is read only when its entries are wanted. */
+interface Page {
+  name: string;
+  oldestMs: number;
+  /** What its entries keep in the trash. */
+  bytes: number;
+}
+
 /** The file's other facts. */
 type Notes = Pick<StoredWorktrees, 'irreversible' | 'isComplete'>;
 
@@ -32,14 +48,11 @@ interface Change {
 /** The worktrees that we made, and the journal of what we are doing and have done to them. */
 export class WorktreeStore {
   private readonly changes = new Queue();
-  private readonly archive: JournalArchive;
 
   private constructor(
     private readonly project: Project,
     private readonly file: StateFile<StoredWorktrees>,
-  ) {
-    this.archive = new JournalArchive(project);
-  }
+  ) {}
 
   static async load(project: Project): Promise<WorktreeStore> {
     const { root, stateDir } = project;
@@ -47,7 +60,7 @@ export class WorktreeStore {
     const { root: oldRoot = root, worktrees, journal, voidPages } = file.data;
     await followMove([...worktrees, ...worktreesIn(journal)], oldRoot, root);
     const store = new WorktreeStore(project, file);
-    await store.archive.remove(voidPages);
+    await store.removePages(voidPages);
     Object.assign(file.data, { root, voidPages: [] });
     return store;
   }
@@ -115,7 +128,11 @@ export class WorktreeStore {
   }
 
   async pages(): Promise<Page[]> {
-    return (await this.archive.pages()).filter(({ name }) => !this.file.data.voidPages.includes(name));
+    return (await listIfPresent(this.archive)).flatMap((name) => {
+      const [, oldestMs, bytes] = PAGE_NAME.exec(name) ?? [];
+      const counts = oldestMs && !this.file.data.voidPages.includes(name);
+      return counts ? { name, oldestMs: Number(oldestMs), bytes: Number(bytes) } : [];
+    });
   }
 
   /** The journal and the archive. An archived entry must be recalled before it is changed. */
@@ -131,7 +148,7 @@ export class WorktreeStore {
       const names = pages.map(([name]) => name);
       const journal = [...pages.flatMap(([, entries]) => entries), ...this.journal].sort(byTime);
       await this.replace({ journal, voidPages: [...this.file.data.voidPages, ...names] });
-      await this.archive.remove(names);
+      await this.removePages(names);
     });
   }
 
@@ -140,21 +157,35 @@ export class WorktreeStore {
     return this.changes.run(async () => {
       const current = new Set(this.journal);
       const leaving = new Set(entries.filter((entry) => current.has(entry)));
-      const pages = JournalArchive.paginate([...leaving]);
-      await this.archive.remove(this.file.data.voidPages);
+      const pages = new Map(chunk([...leaving], MAX_PAGE_ENTRIES).map((page) => [nameOfPage(page), page]));
+      await this.removePages(this.file.data.voidPages);
       await this.replace({ voidPages: [...pages.keys()] });
-      for (const [name, page] of pages) await this.archive.write(name, page);
+      for (const [name, page] of pages) {
+        await mkdir(this.archive, { recursive: true, mode: 0o700 });
+        const text = JSON.stringify({ version: pageFormat.version, root: this.project.root, entries: page });
+        await writePrivately(join(this.archive, name), text);
+      }
       await this.replace({ journal: this.journal.filter((entry) => !leaving.has(entry)), voidPages: [] });
     });
+  }
+
+  /** The journal's older entries, in pages that are written once. So no save costs more as the history grows. */
+  private get archive(): string {
+    return join(this.project.stateDir, 'history');
+  }
+
+  private async removePages(names: string[]): Promise<void> {
+    for (const name of names) await rm(join(this.archive, name), { force: true });
   }
 
   private async readPages(mayHold: (page: Page) => boolean = () => true): Promise<Map<string, JournalEntry[]>> {
     const pages = new Map<string, JournalEntry[]>();
     for (const { name } of (await this.pages()).filter(mayHold)) {
-      const page = await this.archive.read(name);
-      if (page) {
-        await followMove(worktreesIn(page.entries), page.root, this.project.root);
-        pages.set(name, page.entries);
+      const { root, entries } = (await StateFile.open(join(this.archive, name), pageFormat)).data;
+      // A page with no root was damaged.
+      if (root !== undefined) {
+        await followMove(worktreesIn(entries), root, this.project.root);
+        pages.set(name, entries);
       } else await this.replace({ isComplete: false });
     }
     return pages;
@@ -175,6 +206,14 @@ export class WorktreeStore {
 
 export function isTrashed(entry: JournalEntry): entry is Removal {
   return entry.kind === 'remove' && entry.phase === 'trashed';
+}
+
+export function entryFor(worktree: Worktree, by?: string): Pick<JournalEntry, 'id' | 'time' | 'worktree' | 'by'> {
+  return { id: newId(), time: new Date().toISOString(), worktree, by };
+}
+
+export function bytesOf(entries: readonly JournalEntry[]): number {
+  return sumBy(entries, (entry) => (entry.kind === 'remove' ? (entry.bytes ?? 0) : 0));
 }
 
 export function byTime(one: { time: string }, other: { time: string }): number {
@@ -206,68 +245,7 @@ function replaced<T extends { id: string }>(items: T[], added?: T, removed?: T):
   return added ? [...rest, added] : rest;
 }
 
-export function entryFor(worktree: Worktree, by?: string): Pick<JournalEntry, 'id' | 'time' | 'worktree' | 'by'> {
-  return { id: newId(), time: new Date().toISOString(), worktree, by };
-}
-
-const PAGE_NAME = /^(\d+)-(\d+)-\w+\.json$/;
-const MAX_PAGE_ENTRIES = 500;
-
-const format = {
-  version: 2,
-  schema: z.looseObject({ root: z.string().optional(), entries: z.array(operation).default([]) }),
-};
-
-/** Its name says all that expiry needs, so a page is read only when its entries are wanted. */
-export interface Page {
-  name: string;
-  oldestMs: number;
-  /** What its entries keep in the trash. */
-  bytes: number;
-}
-
-export function bytesOf(entries: readonly JournalEntry[]): number {
-  return sumBy(entries, (entry) => (entry.kind === 'remove' ? (entry.bytes ?? 0) : 0));
-}
-
-/** The journal's older entries, in files that are written once. So no save costs more as the history grows. */
-export class JournalArchive {
-  private readonly folder: string;
-
-  constructor(private readonly project: Project) {
-    this.folder = join(project.stateDir, 'history');
-  }
-
-  /** Names the pages that would hold these entries. */
-  static paginate(entries: JournalEntry[]): Map<string, JournalEntry[]> {
-    const pages = new Map<string, JournalEntry[]>();
-    for (const page of chunk(entries, MAX_PAGE_ENTRIES)) {
-      const oldestMs = Math.min(...page.map(({ time }) => Date.parse(time) || 0));
-      pages.set(`${oldestMs}-${bytesOf(page)}-${newId()}.json`, page);
-    }
-    return pages;
-  }
-
-  async pages(): Promise<Page[]> {
-    return (await listIfPresent(this.folder)).flatMap((name) => {
-      const [, oldestMs, bytes] = PAGE_NAME.exec(name) ?? [];
-      return oldestMs ? [{ name, oldestMs: Number(oldestMs), bytes: Number(bytes) }] : [];
-    });
-  }
-
-  /** Undefined if it was damaged. */
-  async read(name: string): Promise<{ root: string; entries: JournalEntry[] } | undefined> {
-    const { root, entries } = (await StateFile.open(join(this.folder, name), format)).data;
-    return root === undefined ? undefined : { root, entries };
-  }
-
-  async write(name: string, entries: JournalEntry[]): Promise<void> {
-    await mkdir(this.folder, { recursive: true, mode: 0o700 });
-    const page = { version: format.version, root: this.project.root, entries };
-    await writePrivately(join(this.folder, name), JSON.stringify(page));
-  }
-
-  async remove(names: string[]): Promise<void> {
-    for (const name of names) await rm(join(this.folder, name), { force: true });
-  }
+function nameOfPage(entries: JournalEntry[]): string {
+  const oldestMs = Math.min(...entries.map(({ time }) => Date.parse(time) || 0));
+  return `${oldestMs}-${bytesOf(entries)}-${newId()}.json`;
 }

@@ -1,9 +1,8 @@
-import { mkdir, readlink, realpath, rename, rm, symlink, writeFile } from 'node:fs/promises';
-import { basename, dirname, isAbsolute, join } from 'node:path';
+import { mkdir, rename, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
 import { asBytes } from '../../base/bytes.ts';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
-import { exists, orAbsent, readIfPresent, withoutSlash } from '../../base/files.ts';
-import type { Project } from '../../base/project.ts';
+import { exists, readIfPresent, withoutSlash } from '../../base/files.ts';
 import { isWhole, ObjectStore } from '../../git/object-store.ts';
 import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
@@ -12,18 +11,11 @@ import { restoreTargets } from '../children/retarget.ts';
 import { createWorktree } from '../create/create.ts';
 import { numbered, prepareWorktreeDir, sameName } from '../create/placement.ts';
 import { basesOfFormat1 } from '../recovery/migrate.ts';
+import { pointAt, relink } from '../recovery/repair.ts';
 import { expand } from '../remove/trash/compact.ts';
 import { emptyFromTrash, openContents, trashedAdmin, trashedFiles, trashFolder } from '../remove/trash/trash.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
-import {
-  adminDir,
-  adminsFolder,
-  hasOurAdmin,
-  pointAt,
-  setLocked,
-  updateWorktree,
-  writeMarker,
-} from '../store/admin-folder.ts';
+import { adminDir, adminsFolder, hasOurAdmin, setLocked, updateWorktree, writeMarker } from '../store/admin-folder.ts';
 import { isNonGit, type Removal, type Worktree } from '../store/records.ts';
 import { newStartFor, salvage } from './salvage.ts';
 
@@ -40,28 +32,22 @@ export interface Restored {
 const REBASED_BRANCH = ['rebase-merge/head-name', 'rebase-apply/head-name'];
 
 /** Its old folder and branch, or if others have taken either since, those of the first free name. */
-async function freePlace(
-  { git, store }: Repository,
-  { worktree, branchTip, keepsFiles }: Removal,
-  isTaken: NameTest,
-): Promise<Worktree> {
+async function freePlace({ git, store }: Repository, entry: Removal, isTaken: NameTest): Promise<Worktree> {
+  const { worktree, branchTip, keepsFiles } = entry;
   const branches = isNonGit(worktree) ? [] : await listBranches(git);
   const isBranchFree = async (branch: string): Promise<boolean> => {
     if (store.worktrees.some((other) => other.branch === branch && branch !== '')) return false;
     if (!branches.some((other) => sameName(other, branch) || other.startsWith(`${branch}/`))) return true;
     // It stayed, or could not be deleted.
-    return (
-      keepsFiles && branch === worktree.branch && (!branchTip || (await git.commitOf(branchRef(branch))) === branchTip)
-    );
+    const isOwn = keepsFiles && branch === worktree.branch;
+    return isOwn && (!branchTip || (await git.commitOf(branchRef(branch))) === branchTip);
   };
   const [folder, isOwnBranchFree] = [basename(worktree.path), await isBranchFree(worktree.branch)];
   if (isOwnBranchFree && !(await exists(worktree.path))) return worktree;
   for (const name of numbered(folder)) {
     const path = join(dirname(worktree.path), name);
-    const renamed = worktree.branch.endsWith(folder)
-      ? worktree.branch.slice(0, -folder.length) + name
-      : `${worktree.branch}-${name}`;
-    const branch = isOwnBranchFree && (!branchTip || isNonGit(worktree)) ? worktree.branch : renamed;
+    const stem = worktree.branch.endsWith(folder) ? worktree.branch.slice(0, -folder.length) : `${worktree.branch}-`;
+    const branch = isOwnBranchFree && (!branchTip || isNonGit(worktree)) ? worktree.branch : stem + name;
     if (name === folder || isTaken(name) || (await exists(path)) || !(await isBranchFree(branch))) continue;
     // A session that was renamed keeps the name that the user gave it.
     return { ...worktree, name: worktree.name === folder ? name : worktree.name, path, branch, pushed: undefined };
@@ -140,21 +126,16 @@ async function recreate(repository: Repository, entry: Removal, place: Worktree,
   return { worktree, loss: isIntact ? undefined : `${loss}${fill ? ', with its work uncommitted' : ''}.` };
 }
 
-/** Puts what a checkout with no work kept into the one that was made in its place. */
-async function giveSpared({ project }: Repository, entry: Removal, worktree: Worktree): Promise<void> {
-  const files = await trashedFiles(project, entry);
-  if (!files) return;
-  for (const path of entry.spared.map(withoutSlash)) {
-    if (!(await exists(join(files, path)))) continue;
-    await mkdir(asBytes(dirname(join(worktree.path, path))), { recursive: true });
-    await rename(asBytes(join(files, path)), asBytes(join(worktree.path, path)));
-  }
-}
-
 /** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
 export async function finishRecreating(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
   const { name, made, brought, filledAt, collected, takes, landedAs, pushed } = entry.worktree;
-  if (!entry.keepsFiles) await giveSpared(repository, entry, worktree);
+  // A checkout with no work still keeps what setup seemed to make.
+  const files = !entry.keepsFiles && (await trashedFiles(repository.project, entry));
+  for (const path of entry.spared.map(withoutSlash)) {
+    if (!files || !(await exists(join(files, path)))) continue;
+    await mkdir(asBytes(dirname(join(worktree.path, path))), { recursive: true });
+    await rename(asBytes(join(files, path)), asBytes(join(worktree.path, path)));
+  }
   await updateWorktree(repository, worktree, { name, made, brought, filledAt, collected, takes, landedAs, pushed });
   await restoreTargets(repository, worktree, entry.children);
   await setLocked(repository.project, worktree, false);
@@ -169,10 +150,8 @@ async function renameBranchIn({ git }: Repository, admin: string, from: string, 
     if ((await readIfPresent(file))?.trim() === branchRef(from)) await writeFile(file, `${branchRef(to)}\n`);
 }
 
-async function restoreBranch(
-  { project, git, locks, signal }: Repository,
-  { id, worktree, branchTip }: Removal,
-): Promise<void> {
+async function restoreBranch({ project, git, locks, signal }: Repository, entry: Removal): Promise<void> {
+  const { id, worktree, branchTip } = entry;
   const ref = branchRef(worktree.branch);
   if (!branchTip || worktree.branch === '' || (await git.commitOf(ref))) return;
   // After a kill, `git gc` may have run.
@@ -218,18 +197,4 @@ export async function moveOutOfTrash(repository: Repository, entry: Removal): Pr
   await store.apply({ own: worktree });
   await restoreTargets(repository, worktree, entry.children);
   await emptyFromTrash(repository, entry);
-}
-
-/** Points our links at the main checkout, if they lead to where it no longer is. */
-export async function relink({ root }: Project, { links }: Worktree, checkout: string): Promise<void> {
-  for (const path of links) {
-    const [link, wanted] = [join(checkout, path), join(root, path)];
-    const target = await readlink(link).catch(() => wanted);
-    if (target === wanted || !isAbsolute(target) || !target.endsWith(`/${path}`)) continue;
-    // A link to the new place may have been left in the old.
-    const isElsewhere = (await orAbsent(realpath(target.slice(0, -path.length)))) !== root;
-    if (isElsewhere && (await exists(target))) continue;
-    await rm(link);
-    await symlink(wanted, link);
-  }
 }

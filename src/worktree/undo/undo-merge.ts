@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
-import { commitsUpTo, countCommits, type Graph, mergeFrom, writeCommit } from '../../git/commits.ts';
+import { commitsUpTo, countCommits, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { ObjectStore } from '../../git/object-store.ts';
 import { branchRef } from '../../git/refs.ts';
@@ -17,11 +17,13 @@ import { problemWith } from '../store/admin-folder.ts';
 import type { Landing, Removal, Worktree } from '../store/records.ts';
 import { type NameTest, type Restored, restoreWorktree } from './restore.ts';
 
+type TakenBack = Moved & { warning?: string };
+type Reverted = Moved & { commit: string | null };
+type PlaceOfWork = { kept: Worktree } | { removal: Removal };
+
 /** The worktrees that have a merge's work as their own, and not from the target: its forks, and what is stacked on any. */
-function relatedWorktrees(
-  { store: { worktrees } }: Repository,
-  { worktree, sharers = [], dependants = [] }: Landing,
-): Worktree[] {
+function relatedWorktrees({ store: { worktrees } }: Repository, landing: Landing): Worktree[] {
+  const { worktree, sharers = [], dependants = [] } = landing;
   const ids = [worktree.id, ...sharers, ...dependants];
   const related = new Set(worktrees.filter(({ id }) => ids.includes(id)));
   // A Set's iterator also visits what is added meanwhile.
@@ -59,10 +61,8 @@ function readTargetOf(git: Git, { worktree, target }: Landing, id: string): Prom
 async function reasonToStay(git: Git, landing: Landing, target: Target): Promise<string | undefined> {
   const { after } = landing;
   if (target.commit !== after) {
-    const grew = (await git.commitOf(after)) && (await git.isAncestor(after, target.commit));
-    return grew
-      ? `has moved on by ${plural(await countCommits(git, target.commit, `^${after}`), 'commit')}`
-      : 'has been rewritten';
+    if (!(await git.commitOf(after)) || !(await git.isAncestor(after, target.commit))) return 'has been rewritten';
+    return `has moved on by ${plural(await countCommits(git, target.commit, `^${after}`), 'commit')}`;
   }
   const landed = [after, '--not', ...baseCommitsOf(landing)];
   const isPushed =
@@ -89,12 +89,8 @@ async function beginUndo(
 }
 
 /** Puts the target back where it was before a merge. `id` is what the user calls that merge. */
-export async function takeMergeBack(
-  repository: Repository,
-  landing: Landing,
-  id: string,
-): Promise<Moved & { warning?: string }> {
-  const { project, git } = repository;
+export async function takeMergeBack(repository: Repository, landing: Landing, id: string): Promise<TakenBack> {
+  const { project, git, locks } = repository;
   const { before, after, worktree } = landing;
   const target = await readTargetOf(git, landing, id);
   // By hand, or by an undo that failed later on.
@@ -102,9 +98,7 @@ export async function takeMergeBack(
   let reason = await reasonToStay(git, landing, target);
   if (!reason) {
     // Until the worktree is back, nothing else may hold its commits.
-    await repository.locks.unlocked(() =>
-      new ObjectStore(project, git).keep(landing.id, [after], baseCommitsOf(landing)),
-    );
+    await locks.unlocked(() => new ObjectStore(project, git).keep(landing.id, [after], baseCommitsOf(landing)));
     const move = { target: target.name, expected: after, commit: before, isBack: true };
     const moved = await beginUndo(repository, landing, { step: 'take-back' }, move);
     if (moved) return { ...moved, warning: await describeCarriers(repository, landing).catch(() => undefined) };
@@ -118,11 +112,7 @@ export async function takeMergeBack(
 }
 
 /** Adds a commit to the target that takes out a merge's changes. It is null if they are gone already. */
-export async function revertMerge(
-  repository: Repository,
-  landing: Landing,
-  id: string,
-): Promise<Moved & { commit: string | null }> {
+export async function revertMerge(repository: Repository, landing: Landing, id: string): Promise<Reverted> {
   const { git } = repository;
   const { before, after, worktree } = landing;
   const target = await readTargetOf(git, landing, id);
@@ -149,18 +139,14 @@ export async function revertMerge(
 }
 
 /**
- * Gives new ids to the `stale` commits and to all that lead from them to `tips`, and returns each new id by its old
+ * Gives new ids to a merge's commits and to all that lead from them to `tips`, and returns each new id by its old
  * one. After a revert the old ones still count as merged, so merging them again would bring nothing.
  */
-export async function recreateCommits(
-  git: Git,
-  stale: Graph,
-  tips: string[],
-  others: string[],
-): Promise<Map<string, string>> {
+async function recreateCommits(git: Git, landing: Landing, tips: string[]): Promise<Map<string, string>> {
+  const stale = await landedCommits(git, landing);
   const copies = new Map<string, string>();
   for (const tip of tips) {
-    for (const commit of await commitsUpTo(git, tip, others)) {
+    for (const commit of await commitsUpTo(git, tip, baseCommitsOf(landing))) {
       const isAffected = stale.has(commit.id) || commit.parents.some((parent) => copies.has(parent));
       if (!isAffected || copies.has(commit.id)) continue;
       // Within the same second, the copy would be the very same commit.
@@ -187,12 +173,7 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
     const tip = (await problemWith(project, worktree)) ? undefined : await git.commitOf(branchRef(worktree.branch));
     if (tip) tips.set(worktree, tip);
   }
-  const copies = await recreateCommits(
-    git,
-    await landedCommits(git, landing),
-    [...tips.values()],
-    baseCommitsOf(landing),
-  );
+  const copies = await recreateCommits(git, landing, [...tips.values()]);
   const renewed: Worktree[] = [];
   for (const [worktree, tip] of tips) {
     const copy = copies.get(tip);
@@ -203,31 +184,17 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
   return renewed;
 }
 
-/** The last step of an undo: sessions that were stacked on the worktree are so again, and the merge is forgotten. */
-async function forgetMerge(repository: Repository, landing: Landing): Promise<void> {
-  const { project, git, store } = repository;
-  const worktree = store.find(landing.worktree.id);
-  if (worktree) await restoreTargets(repository, worktree, landing.dependants, landing.target);
-  await new ObjectStore(project, git).drop(landing.id);
-  await store.apply({ forget: landing });
-}
-
 /** Where the work will be once the target no longer has it. A worktree that the merge kept may have gone since. */
-export function requirePlaceFor(
-  { store }: Repository,
-  { worktree }: Landing,
-): { kept: Worktree } | { removal: Removal } {
+export function requirePlaceFor({ store }: Repository, { worktree }: Landing): PlaceOfWork {
   const kept = store.find(worktree.id);
   if (kept) return { kept };
   const removal = store.trashed.findLast((each) => each.worktree.id === worktree.id && each.cause !== 'rollback');
-  if (!removal) {
-    throw new SpinneyError(
-      'nothing-to-undo',
-      `The worktree of ${worktree.name} is gone for good, so its work would have nowhere to go.`,
-      'Take it out with "git revert", which keeps it in the history.',
-    );
-  }
-  return { removal };
+  if (removal) return { removal };
+  throw new SpinneyError(
+    'nothing-to-undo',
+    `The worktree of ${worktree.name} is gone for good, so its work would have nowhere to go.`,
+    'Take it out with "git revert", which keeps it in the history.',
+  );
 }
 
 /** All of an undo that follows the target's move. It can be run again after being cut off at any step. */
@@ -237,7 +204,7 @@ export async function finishUndo(
   how: 'take-back' | 'revert',
   isTaken?: NameTest,
 ): Promise<Restored & { reopened: Worktree[] }> {
-  const { project, git } = repository;
+  const { project, git, store } = repository;
   const place = requirePlaceFor(repository, landing);
   if (!(await git.commitOf(landing.after))) await new ObjectStore(project, git).bringBack(landing.id);
   // The target has moved by now, so there is no going back.
@@ -246,6 +213,10 @@ export async function finishUndo(
       ? { worktree: place.kept }
       : await restoreWorktree({ ...repository, signal: undefined }, place.removal, isTaken);
   const reopened = how === 'revert' ? await reopenWork(repository, landing) : [];
-  await forgetMerge(repository, landing);
+  // Sessions that were stacked on the worktree are so again.
+  const worktree = store.find(landing.worktree.id);
+  if (worktree) await restoreTargets(repository, worktree, landing.dependants, landing.target);
+  await new ObjectStore(project, git).drop(landing.id);
+  await store.apply({ forget: landing });
   return { ...restored, reopened };
 }

@@ -1,13 +1,12 @@
-import type { Stats } from 'node:fs';
 import { rename, rm, utimes } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
-import { difference, sumBy, uniq } from 'es-toolkit';
+import { join } from 'node:path';
+import { difference, uniq } from 'es-toolkit';
 import { SpinneyError } from '../../../base/errors.ts';
 import { exists, foldersOf, listIfPresent, withinAny, withoutSlash } from '../../../base/files.ts';
 import type { Project } from '../../../base/project.ts';
 import { nonEmptyLines } from '../../../base/text.ts';
-import { blobSizes, rawIdsOf } from '../../../git/blobs.ts';
-import { readConfig } from '../../../git/config.ts';
+import { blobSizes } from '../../../git/blobs.ts';
+import { settingVariables } from '../../../git/config.ts';
 import { type Git, nulInput } from '../../../git/git.ts';
 import {
   type Index,
@@ -19,33 +18,23 @@ import {
   withIndexOf,
 } from '../../../git/index-file.ts';
 import { ObjectStore } from '../../../git/object-store.ts';
-import { conversionsOf } from '../../../git/snapshot/changes.ts';
-import { type Difference, type Entry, type PathEntry, pathsOf, readDifferences } from '../../../git/trees.ts';
-import {
-  bytesUnder,
-  deleteAll,
-  deleteEmptyFolders,
-  deleteTree,
-  findChangedOutside,
-  statAll,
-} from '../../../os/bulk-files.ts';
+import { type Difference, type PathEntry, pathsOf, readDifferences } from '../../../git/trees.ts';
+import { bytesUnder, deleteAll, deleteEmptyFolders, deleteTree, statAll } from '../../../os/bulk-files.ts';
 import type { Repository } from '../../repository.ts';
 import { releasePort } from '../../setup/ports.ts';
-import { isNonGit, type Removal, type Worktree } from '../../store/records.ts';
-import {
-  type Contents,
-  deleteFiles,
-  inTrash,
-  nearbyTrashFolder,
-  openContents,
-  trashedAdmin,
-  trashedFiles,
-  trashFolder,
-} from './trash.ts';
+import { isNonGit, type Removal } from '../../store/records.ts';
+import { type Contents, deleteFiles, openContents, trashedAdmin, trashedFiles, trashFolders } from './trash.ts';
+import { findUnchanged, hasUsualMode } from './unchanged-files.ts';
 
 // A worktree goes to the trash whole, in one rename. Only then is all that can be made again deleted from it.
 
 const MAX_ORIGIN_BYTES = 2 * 1024 * 1024;
+
+/** Git for the files of a worktree in the trash, whose own git folder is out of service. */
+function inTrash({ project, git, env }: Repository, files: string): Git {
+  const settings = settingVariables(env, [['core.fsmonitor', 'false']]);
+  return git.at(files).with({ ...settings, GIT_DIR: project.commonDir, GIT_WORK_TREE: files });
+}
 
 /** Keeps the earlier versions of the files that it has changed, so that its work can be merged onto a new history. */
 async function keepOrigins({ project, git }: Repository, entry: Removal, changed: PathEntry[]): Promise<void> {
@@ -143,80 +132,10 @@ export async function compact(repository: Repository, entry: Removal): Promise<v
   else if (files) await deleteAll(files, (entry.caches ?? []).map(withoutSlash));
   if (files && entry.keepsFiles && !isNonGit(entry.worktree)) await dropUnchanged(repository, entry, files);
 
-  const folders = [
-    trashFolder(project, entry),
-    nearbyTrashFolder(entry),
-    new ObjectStore(project, git).folderOf(entry.id),
-  ];
+  const folders = [...trashFolders(project, entry), new ObjectStore(project, git).folderOf(entry.id)];
   // The next save takes this along. Until then, to do it all again does no harm.
   Object.assign(entry, { caches: undefined, bytes: isKept ? await bytesUnder(folders) : 0 });
   if (!store.find(entry.worktree.id)) await releasePort(project, entry.worktree);
-}
-
-const ATTRIBUTES = '.gitattributes';
-/** Less than this is simply kept, which costs less than to compare it. */
-const MIN_COMPARED_BYTES = 16 * 1024;
-const BLOCK_BYTES = 512;
-/** Files are stamped by a coarse clock. */
-const CLOCK_LAG_MS = 20;
-
-/** What is known of a checkout in the trash. */
-interface TrashedCheckout {
-  index: Index;
-  /** The files that git finds changed by their size or time. */
-  differences: Difference[];
-  /** What the session has committed or staged. Nothing else may hold its content, if a filter stores that elsewhere. */
-  own: string[];
-  checkedOut: Worktree['checkedOut'];
-}
-
-export function hasUsualMode({ mode }: Stats, isExecutable: boolean): boolean {
-  return (mode & 0o777) === ((isExecutable ? 0o777 : 0o666) & ~process.umask());
-}
-
-/** Those of these files that a checkout writes just as they are stored, by the rules on disk and by those in the index. */
-async function unconverted(git: Git, paths: string[]): Promise<Set<string>> {
-  const settings = await readConfig(git, '^core\\.(autocrlf|eol)$');
-  if (settings.some(([, value]) => !['false', 'input', 'lf', 'native'].includes(value))) return new Set();
-  const rules = await Promise.all([conversionsOf(git, paths), conversionsOf(git, paths, '--cached')]);
-  const isHarmless = (rule: string): boolean => rule === 'text=set' || rule === 'eol=lf';
-  return new Set(paths.filter((path) => rules.every((each) => each.get(path)?.every(isHarmless) ?? true)));
-}
-
-/**
- * The files that a checkout would write again with the same bytes and mode. It is not enough that git finds no change:
- * a filter can hide one, and git knows few modes. So a file must be untouched since it was checked out, or be compared.
- */
-export async function findUnchanged(
-  git: Git,
-  { index, differences, own, checkedOut }: TrashedCheckout,
-): Promise<string[]> {
-  const span = checkedOut && ([checkedOut.fromMs - CLOCK_LAG_MS, checkedOut.toMs] satisfies [number, number]);
-  const outside = span && (await findChangedOutside(git.cwd, span, dirname(git.cwd)));
-  const gone = differences.filter(({ status }) => status !== 'M');
-  const excluded = new Set([...pathsOf(gone), ...pathsOf(index.marked), ...index.submodules]);
-  const touched = new Set([...own, ...pathsOf(differences), ...(outside ?? [])]);
-  const ruled = [...touched].filter((path) => basename(path) === ATTRIBUTES).map(dirname);
-  const hasNewRules = ruled.includes('.') || index.paths.some(withinAny(ruled));
-  const untouched: string[] = [];
-  const others: { path: string; entry: Entry }[] = [];
-  for (const [at, path] of index.paths.entries()) {
-    if (excluded.has(path)) continue;
-    if (outside && !hasNewRules && !touched.has(path)) untouched.push(path);
-    else others.push({ path, entry: index.entryAt(at) });
-  }
-
-  const found = await statAll(git.cwd, pathsOf(others));
-  const doubtful = others.flatMap((file, at) => {
-    const stats = found[at];
-    return stats?.isFile() && hasUsualMode(stats, file.entry.mode.endsWith('755')) ? { ...file, stats } : [];
-  });
-  if (sumBy(doubtful, ({ stats }) => stats.blocks * BLOCK_BYTES) < MIN_COMPARED_BYTES) return untouched;
-
-  const plain = await unconverted(git, pathsOf(doubtful));
-  const compared = doubtful.filter(({ path }) => plain.has(path));
-  const ids = await rawIdsOf(git, pathsOf(compared));
-  return [...untouched, ...pathsOf(compared.filter(({ entry }, at) => entry.id === ids[at]))];
 }
 
 /** Writes the index and the files that `compact` dropped, while the worktree is still in the trash. */

@@ -34,10 +34,8 @@ function isSettled(entry: JournalEntry): entry is Removal | Landing {
  * little of it is lost. The latest entry always stays, and none goes for the sake of one that can never fit.
  */
 function evictable(entries: JournalEntry[], limitBytes: number): Removal[] {
-  const removals = entries
-    .filter(isTrashed)
-    .filter(({ bytes, isUnbounded }) => bytes && !isUnbounded)
-    .sort(byTime);
+  const sized = entries.filter(isTrashed).filter(({ bytes, isUnbounded }) => bytes && !isUnbounded);
+  const removals = sized.sort(byTime);
   const latestBytes = removals.pop()?.bytes ?? 0;
   let excess = bytesOf(removals) + (latestBytes > limitBytes ? 0 : latestBytes) - limitBytes;
   const [discards, landed] = partition(removals, ({ cause }) => cause === 'discard');

@@ -58,9 +58,8 @@ export async function referencesOf(
   const { snapshot, reflog = await readReflog(git) } = inspection ?? {};
   const head = (snapshot ? snapshot.changes.head : await git.commitOf('HEAD')) ?? tip;
   const notes = await Promise.all(REBASE_NOTES.map((file) => readIfPresent(join(admin, file))));
-  const named = (await unfinishedIn(git, admin))
-    ? await existingIds(git, [...OPERATION_REFS, ...nonEmptyLines(notes.join('\n'))])
-    : [];
+  const operationRefs = [...OPERATION_REFS, ...nonEmptyLines(notes.join('\n'))];
+  const named = (await unfinishedIn(git, admin)) ? await existingIds(git, operationRefs) : [];
   const ownRefs = await git.lines(['for-each-ref', '--format=%(objectname)', ...OWN_REFS]);
   return {
     ...{ admin, tip, head, base: snapshot?.history.base },
@@ -110,23 +109,17 @@ export async function keepObjects(repository: Repository, entry: Removal, refere
   // So that a kill leaves no pack without a folder, by which the next server finds it.
   await mkdir(trashFolder(project, entry), { recursive: true });
   const objects = [tip, head, ...others, ...(isPlain ? [] : await objectsIn(index, head))];
-  if (objects.some((id) => !floor.includes(id)))
-    await new ObjectStore(project, git).keep(entry.id, objects, floor, signal);
-  if (entry.cause === 'discard') await new ObjectStore(project, git).keepLargeFiles(entry.id, [tip, head], base);
+  const objectStore = new ObjectStore(project, git);
+  if (objects.some((id) => !floor.includes(id))) await objectStore.keep(entry.id, objects, floor, signal);
+  if (entry.cause === 'discard') await objectStore.keepLargeFiles(entry.id, [tip, head], base);
 
   const asEntries = (list: Difference[]): PathEntry[] => list.map(({ path, after }) => [path, after]);
   const contents = await openContents(project, entry);
   // A file that is only meant to be added looks like an empty one.
   const keepsIndex =
     references.keepsIndex || staged.some(({ status, after }) => status === 'U' || isEmptyBlob(after.id));
-  Object.assign(contents.data, {
-    removal: entry,
-    tip,
-    head,
-    staged: asEntries(staged),
-    keepsIndex,
-    committed: asEntries(committed),
-    origins: [...new Map([...staged, ...committed].map(({ path, before }) => [path, before]))],
-  });
+  const origins = [...new Map([...staged, ...committed].map(({ path, before }) => [path, before]))];
+  const changes = { staged: asEntries(staged), committed: asEntries(committed), origins };
+  Object.assign(contents.data, { removal: entry, tip, head, keepsIndex, ...changes });
   await contents.save();
 }

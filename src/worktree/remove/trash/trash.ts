@@ -6,8 +6,7 @@ import { errnoOf, saysOutOfSpace } from '../../../base/errors.ts';
 import { exists, listIfPresent } from '../../../base/files.ts';
 import type { Project } from '../../../base/project.ts';
 import { StateFile } from '../../../base/state-file.ts';
-import { settingVariables } from '../../../git/config.ts';
-import { type Git, gitFailure } from '../../../git/git.ts';
+import { gitFailure } from '../../../git/git.ts';
 import { NO_SIDE_EFFECTS } from '../../../git/index-file.ts';
 import { ObjectStore } from '../../../git/object-store.ts';
 import { branchRef } from '../../../git/refs.ts';
@@ -31,8 +30,13 @@ export async function unjournalledIds({ project, store }: Repository): Promise<s
 }
 
 /** For a worktree on another file system than the repository: a rename cannot cross, and a copy could be cut short. */
-export function nearbyTrashFolder({ id, worktree }: Removal): string {
+function nearbyTrashFolder({ id, worktree }: Removal): string {
   return join(dirname(worktree.path), '.trash', id);
+}
+
+/** Both places where its files may be. */
+export function trashFolders(project: Project, removal: Removal): string[] {
+  return [trashFolder(project, removal), nearbyTrashFolder(removal)];
 }
 
 export function trashedAdmin(project: Project, removal: Removal): string {
@@ -40,16 +44,9 @@ export function trashedAdmin(project: Project, removal: Removal): string {
 }
 
 export async function trashedFiles(project: Project, removal: Removal): Promise<string | undefined> {
-  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) {
+  for (const folder of trashFolders(project, removal))
     if (await exists(join(folder, 'files'))) return join(folder, 'files');
-  }
   return undefined;
-}
-
-/** Git for the files of a worktree in the trash, whose own git folder is out of service. */
-export function inTrash({ project, git, env }: Repository, files: string): Git {
-  const settings = settingVariables(env, [['core.fsmonitor', 'false']]);
-  return git.at(files).with({ ...settings, GIT_DIR: project.commonDir, GIT_WORK_TREE: files });
 }
 
 const entries = z.array(z.tuple([z.string(), z.object({ mode: z.string(), id: z.string() })])).default([]);
@@ -149,7 +146,7 @@ export async function settleInTrash(repository: Repository, removal: Removal): P
 
 /** Sessions' checkouts are only ever deleted inside the trash. */
 export async function deleteFiles(project: Project, removal: Removal): Promise<void> {
-  for (const folder of [trashFolder(project, removal), nearbyTrashFolder(removal)]) await deleteTree(folder);
+  for (const folder of trashFolders(project, removal)) await deleteTree(folder);
   await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
 }
 
