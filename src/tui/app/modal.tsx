@@ -10,8 +10,8 @@ import type { Input } from '../../terminal/input/decoder.ts';
 import { isText } from '../../terminal/input/key-names.ts';
 import type { CreateInkRoot, InkRoot } from '../ink/ink-root.ts';
 import { drawCells } from '../widgets/cells.tsx';
+import { type KeyHandlers, ModalContext, type Typist } from '../widgets/frames.tsx';
 import { type Binding, PAGE_KEYS, stepOf } from '../widgets/keys.tsx';
-import { type KeyHandlers, ModalContext, type Typist } from '../widgets/modal-context.ts';
 
 /** A dialog's key hints and bottom border, which are never cut. */
 const FOOT_ROWS = 2;

@@ -10,7 +10,7 @@ import type { Input } from '../../terminal/input/decoder.ts';
 import { isText } from '../../terminal/input/key-names.ts';
 import type { Ui } from '../app/ui.ts';
 import { Lines } from '../widgets/cells.tsx';
-import { CutLines, DialogFrame, useDialog } from '../widgets/dialog-frame.tsx';
+import { CutLines, DialogFrame, useDialog } from '../widgets/frames.tsx';
 import { type KeyTable, on } from '../widgets/keys.tsx';
 import { ACCENTED } from '../widgets/state-look.ts';
 

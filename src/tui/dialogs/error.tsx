@@ -2,7 +2,7 @@ import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import type { ErrorReport } from '../../base/errors.ts';
 import { abridged, printable } from '../../base/text.ts';
-import { CutLines, DialogFrame, useDialog } from '../widgets/dialog-frame.tsx';
+import { CutLines, DialogFrame, useDialog } from '../widgets/frames.tsx';
 import { type Hint, hintsOf, type Key, on } from '../widgets/keys.tsx';
 
 const TITLES: Record<string, string> = { conflict: 'Conflict', 'check-failed': 'Check failed' };

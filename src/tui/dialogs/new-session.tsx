@@ -9,12 +9,11 @@ import { focusedSession, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
 import { Lines } from '../widgets/cells.tsx';
-import { DialogFrame, useDialog, useFieldSpace } from '../widgets/dialog-frame.tsx';
 import { EDITOR_KEYS, fieldWith, textIn } from '../widgets/editor/field.ts';
+import { DialogFrame, useDialog, useTyping } from '../widgets/frames.tsx';
 import { hintsOf, on } from '../widgets/keys.tsx';
-import { useTyping } from '../widgets/modal-context.ts';
 import { ACCENTED } from '../widgets/state-look.ts';
-import { MORE_COLUMNS, TextField } from '../widgets/text-field.tsx';
+import { MORE_COLUMNS, TextField, useFieldSpace } from '../widgets/text-field.tsx';
 import { useLoad, useLoads } from '../widgets/use-load.ts';
 import { ErrorText } from './error.tsx';
 import {

@@ -5,11 +5,10 @@ import { type ReactElement, useMemo, useState } from 'react';
 import type { Run } from '../../protocol/screen.ts';
 import { DIM, glyphsOf, styled } from '../../terminal/cells/spans.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
-import { Rule } from '../widgets/cells.tsx';
-import { DialogFrame, useDialog } from '../widgets/dialog-frame.tsx';
+import { List, Rule } from '../widgets/cells.tsx';
 import { EMPTY_FIELD, type Field, textIn } from '../widgets/editor/field.ts';
+import { DialogFrame, useDialog } from '../widgets/frames.tsx';
 import { bind, CANCEL, type KeyTable, type Step } from '../widgets/keys.tsx';
-import { List } from '../widgets/list.tsx';
 import { TextField } from '../widgets/text-field.tsx';
 
 const MAX_ROWS = 16;
@@ -53,9 +52,8 @@ interface PickerProps {
 /** The choices that fit what has been typed, best first. */
 function matchesIn(choices: Choice[], typed: string, takesAnyText: boolean): Choice[] {
   if (!typed) return choices;
-  const found = fuzzysort
-    .go(typed, choices, { keys: ['label', 'words'], limit: 200, threshold: 0 })
-    .map(({ obj }) => obj);
+  const results = fuzzysort.go(typed, choices, { keys: ['label', 'words'], limit: 200, threshold: 0 });
+  const found = results.map(({ obj }) => obj);
   const isListed = found.some(({ value }) => value === typed);
   return takesAnyText && !isListed ? [...found, { label: typed, detail: 'as typed', value: typed }] : found;
 }

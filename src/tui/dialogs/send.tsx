@@ -52,15 +52,8 @@ export function sendPrompt(ui: Ui, focused: SessionInfo): void {
     close();
     await deliver(ui, sessions, text.trim());
   };
-  ui.open(
-    'form',
-    <TextDialog
-      title={`Send a prompt to ${describe(sessions)}`}
-      note={marked.length > 1 ? marked.map(fullName).join(', ') : undefined}
-      text={before}
-      verb="send"
-      onChange={(next) => ui.keepUnsent({ next })}
-      onDone={send}
-    />,
-  );
+  const title = `Send a prompt to ${describe(sessions)}`;
+  const note = marked.length > 1 ? marked.map(fullName).join(', ') : undefined;
+  const keep = (next: string): void => ui.keepUnsent({ next });
+  ui.open('form', <TextDialog title={title} note={note} text={before} verb="send" onChange={keep} onDone={send} />);
 }

@@ -1,11 +1,11 @@
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import type { Span } from '../../terminal/cells/spans.ts';
-import { DialogFrame, useDialog, useFieldSpace } from '../widgets/dialog-frame.tsx';
 import { EDITOR_KEYS, type Field, fieldWith, textIn } from '../widgets/editor/field.ts';
+import { DialogFrame, useDialog } from '../widgets/frames.tsx';
 import { CANCEL, DONE, hintsOf, on } from '../widgets/keys.tsx';
 import { ACCENTED } from '../widgets/state-look.ts';
-import { TextField } from '../widgets/text-field.tsx';
+import { TextField, useFieldSpace } from '../widgets/text-field.tsx';
 import { ErrorText } from './error.tsx';
 
 /** Tells the field from the text around it. */

@@ -9,9 +9,8 @@ import { BOLD, DIM, glyphsOf, styled } from '../../terminal/cells/spans.ts';
 import { fit } from '../../terminal/cells/text.ts';
 import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
-import { Lines } from '../widgets/cells.tsx';
-import { useScroll } from '../widgets/list.tsx';
-import { PageFrame, usePage } from '../widgets/page-frame.tsx';
+import { Lines, useScroll } from '../widgets/cells.tsx';
+import { PageFrame, usePage } from '../widgets/frames.tsx';
 import { useLoad } from '../widgets/use-load.ts';
 
 /** The guard writes its log without the server, so no event says that it has grown. */

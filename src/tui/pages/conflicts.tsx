@@ -12,10 +12,9 @@ import { onSession } from '../app/actions/action.ts';
 import type { Ui } from '../app/ui.ts';
 import { discard } from '../dialogs/discard.tsx';
 import { merge } from '../dialogs/merge.tsx';
-import { Lines } from '../widgets/cells.tsx';
+import { cursorIf, itemAfter, Lines, windowOf } from '../widgets/cells.tsx';
+import { Notice, PageFrame, usePage } from '../widgets/frames.tsx';
 import { bind, type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
-import { cursorIf, itemAfter, windowOf } from '../widgets/list.tsx';
-import { Notice, PageFrame, usePage } from '../widgets/page-frame.tsx';
 import { useLoad } from '../widgets/use-load.ts';
 import { openReview } from './review/page.tsx';
 

@@ -7,9 +7,8 @@ import { widthOf } from '../../terminal/cells/text.ts';
 import type { Actions } from '../app/actions/action.ts';
 import type { Ui } from '../app/ui.ts';
 import { type Keymap, labelOf } from '../input/keymap.ts';
-import { Lines } from '../widgets/cells.tsx';
-import { useScroll } from '../widgets/list.tsx';
-import { PageFrame, usePage } from '../widgets/page-frame.tsx';
+import { Lines, useScroll } from '../widgets/cells.tsx';
+import { PageFrame, usePage } from '../widgets/frames.tsx';
 import { ACCENTED } from '../widgets/state-look.ts';
 
 const COLUMN_WIDTH = 53;

@@ -8,8 +8,8 @@ import { nameIn } from '../../terminal/input/key-names.ts';
 import type { Ui } from '../app/ui.ts';
 import { TYPING_GAP_MS } from '../input/typing.ts';
 import { Cells } from '../widgets/cells.tsx';
+import { Notice, PAGE_FRAME_ROWS, PageFrame } from '../widgets/frames.tsx';
 import { CANCEL, DONE, hintsOf, stepOf } from '../widgets/keys.tsx';
-import { Notice, PAGE_FRAME_ROWS, PageFrame } from '../widgets/page-frame.tsx';
 
 /** A program on the server that is asking, and the terminal that it asks on. */
 interface Prompt {

@@ -19,12 +19,10 @@ import { BOLD, DIM, glyphsOf, prose, type Span, styled, wrap } from '../../termi
 import { fit, padded, widthOf } from '../../terminal/cells/text.ts';
 import { askToFix } from '../app/actions/ask-to-fix.ts';
 import { sessionWith } from '../app/state.ts';
-import type { Store } from '../app/store.ts';
 import type { Ui } from '../app/ui.ts';
-import { Lines, Rule } from '../widgets/cells.tsx';
+import { cursorIf, itemAfter, Lines, List, Rule } from '../widgets/cells.tsx';
+import { PageFrame, usePage } from '../widgets/frames.tsx';
 import { bind, type KeyTable, labelFor, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
-import { cursorIf, itemAfter, List } from '../widgets/list.tsx';
-import { PageFrame, usePage } from '../widgets/page-frame.tsx';
 import { hasHadItsTurn, hintFor, thisRun } from './queue-status.ts';
 
 const MAX_NAME_COLUMNS = 28;
@@ -47,7 +45,7 @@ export const QUEUE_KEYS = {
   goTo: { keys: ['Enter'], description: 'go to its pane', hint: 'go to it' },
 } satisfies KeyTable;
 
-export function isQueueOpen({ state }: Store): boolean {
+export function isQueueOpen({ state }: Ui): boolean {
   return state.dialog?.view.type === QueuePage;
 }
 
@@ -152,11 +150,10 @@ function mostUrgent(items: QueueItem[]): QueueItem | undefined {
   );
 }
 
-function progressOf(store: Store): string {
-  const { queue } = store.state;
+function progressOf(ui: Ui): string {
+  const { queue } = ui.state;
   const items = thisRun(queue);
-  if (items.length === 0)
-    return `Empty. ${store.keyHint('mark')} marks sessions, and ${store.keyHint('merge')} merges them.`;
+  if (items.length === 0) return `Empty. ${ui.keyHint('mark')} marks sessions, and ${ui.keyHint('merge')} merges them.`;
   return queue?.isRunning ? `${items.filter(hasHadItsTurn).length} of ${items.length} done` : countQueue(items);
 }
 
@@ -185,13 +182,13 @@ function verdictOn(item: QueueItem): Span[][] {
   const paragraphs: Span[][] = result ? [[[describeMerge(result)]], []] : [];
   if (!error) return paragraphs;
   const hint = asked ? '' : hintFor(item, labelFor(QUEUE_KEYS.fix));
-  return [...paragraphs, [[error.message, styled('red')]], ...(hint ? [[[hint] satisfies Span]] : []), []];
+  paragraphs.push([[error.message, styled('red')]]);
+  if (hint) paragraphs.push([[hint]]);
+  return [...paragraphs, []];
 }
 
 /** Long lines wrap, and only those in view are measured. */
 function tailOf(lines: string[], { columns, rows }: Size): Run[][] {
-  return lines
-    .slice(-rows)
-    .flatMap((line) => wrap(glyphsOf([[line]]), columns))
-    .slice(-rows);
+  const wrapped = lines.slice(-rows).flatMap((line) => wrap(glyphsOf([[line]]), columns));
+  return wrapped.slice(-rows);
 }

@@ -1,15 +1,15 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { ErrorReport } from '../../base/errors.ts';
 import type { Size } from '../../protocol/api.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { Run } from '../../protocol/panes/screen.ts';
-import type { Diff } from '../../protocol/review/methods.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
-import type { Contender, Race } from '../../protocol/tasks/methods.ts';
-import { describeCheck, describeSeconds, describeSize, describeStatus } from '../../protocol/tasks/reports.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { Diff } from '../../protocol/methods/review.ts';
+import type { Contender, Race } from '../../protocol/methods/tasks.ts';
+import type { Run } from '../../protocol/screen.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
+import { describeCheck, describeSeconds, describeSize, describeStatus } from '../../protocol/task-reports.ts';
 import { BOLD, CHOSEN, DIM, glyphsOf, ruled, type Span, styled } from '../../terminal/cells/spans.ts';
 import { widthOf } from '../../terminal/cells/text.ts';
-import { cursorIf } from '../widgets/list.tsx';
+import { cursorIf } from '../widgets/cells.tsx';
 import { linesOf } from './review/diff/row-lines.ts';
 import type { Row } from './review/diff/rows.ts';
 import { fitting } from './review/diff/viewport.ts';
@@ -107,9 +107,8 @@ export function diffOf({ contender, session, changes, ...entry }: Entry): Row[] 
   if (error) return proseRows(error.message, error.hint);
   if (contender.status === 'waiting') return proseRows('It has not started yet.');
   if (session) return proseRows(changes ? 'It has changed nothing so far.' : 'Reading the changes…');
-  return proseRows(
-    contender.kept ? 'It has been merged or discarded.' : 'It changed nothing. Press o for what it said.',
-  );
+  if (contender.kept) return proseRows('It has been merged or discarded.');
+  return proseRows('It changed nothing. Press o for what it said.');
 }
 
 export function outputOf({ checkCommand }: Race, { check, stdout, output, status }: Contender): Row[] {

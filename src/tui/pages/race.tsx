@@ -9,11 +9,9 @@ import { onSession } from '../app/actions/action.ts';
 import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { confirmWinner } from '../dialogs/race-winner.tsx';
-import { Lines } from '../widgets/cells.tsx';
+import { itemAfter, Lines, List, windowOf } from '../widgets/cells.tsx';
+import { Beside, Notice, PageFrame, useModal, usePage } from '../widgets/frames.tsx';
 import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
-import { itemAfter, List, windowOf } from '../widgets/list.tsx';
-import { useModal } from '../widgets/modal-context.ts';
-import { Beside, Notice, PageFrame, usePage } from '../widgets/page-frame.tsx';
 import { type Load, useLoads } from '../widgets/use-load.ts';
 import { type Changes, Column, diffOf, type Entry, outputOf, tableOf } from './race-lines.ts';
 import { rowsOf } from './review/diff/rows.ts';
@@ -77,9 +75,8 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
 
   const current = entries.indexOf(chosen);
   const tableRows = Math.min(entries.length, Math.ceil(size.rows / 3));
-  const shown = entries.slice(
-    ...windowOf(entries.length, current, Math.max(1, Math.floor(size.columns / MIN_DIFF_COLUMNS))),
-  );
+  const mostShown = Math.max(1, Math.floor(size.columns / MIN_DIFF_COLUMNS));
+  const shown = entries.slice(...windowOf(entries.length, current, mostShown));
   const room = { columns: Math.floor((size.columns + 1) / shown.length) - 1, rows: size.rows - tableRows };
   const columnOf = (entry: Entry): Column => {
     const content = place.showsOutput ? outputOf(race, entry.contender) : diffOf(entry);

@@ -6,8 +6,8 @@ import type { Input } from '../../terminal/input/decoder.ts';
 import type { Ui } from '../app/ui.ts';
 import { Lines } from '../widgets/cells.tsx';
 import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';
+import { Notice, PageFrame, usePage } from '../widgets/frames.tsx';
 import { CANCEL, type KeyTable, on } from '../widgets/keys.tsx';
-import { Notice, PageFrame, usePage } from '../widgets/page-frame.tsx';
 import { TextField } from '../widgets/text-field.tsx';
 
 /** A question that no one waits for comes up only in such a pause in the typing. */
@@ -15,76 +15,60 @@ const QUIET_MS = 1500;
 /** ssh asks again this soon after an answer, for a password after a host key or for a wrong one. */
 const FOLLOW_UP_MS = 10_000;
 
-/** Called once, before the UI attaches. The fleet itself keeps the hosts connected, and reports them in each overview. */
+/**
+ * Puts ssh's questions to the user, one at a time, and never over a dialog that they are using. Called once, before the
+ * UI attaches. The fleet itself keeps the hosts connected, and reports them in each overview.
+ */
 export function followHosts(ui: Ui): void {
-  const questions = new Questions(ui);
-  ui.client.on('hostQuestion', (question) => questions.add(question));
-  ui.client.on('hostProgress', ({ text }) => ui.say(text));
-}
+  /** One for each host. */
+  const waiting = new Set<HostQuestion>();
+  let answered: { host: string; at: number } | undefined;
+  let timer: NodeJS.Timeout | undefined;
 
-/** Puts ssh's questions to the user, one at a time, and never over a dialog that they are using. One waits for each host. */
-class Questions {
-  private readonly waiting: HostQuestion[] = [];
-  private answered?: { host: string; at: number };
-  private timer?: NodeJS.Timeout;
-
-  constructor(private readonly ui: Ui) {}
-
-  add(question: HostQuestion): void {
-    this.waiting.push(question);
-    if (this.waiting.length === 1) this.ui.on('change', this.showNext);
-    if (!this.show(question, this.isExpected(question)) && this.ui.state.dialog)
-      this.ui.say(`${question.host} needs you to log in. It asks when this is closed.`);
-  }
-
-  private isExpected({ host, awaitedSince, typedAt }: HostQuestion): boolean {
-    const { answered } = this;
+  const isAwaited = ({ host, awaitedSince, typedAt }: HostQuestion): boolean => {
     const isFollowUp = answered?.host === host && performance.now() - answered.at < FOLLOW_UP_MS;
-    const since = isFollowUp ? Math.max(answered.at, awaitedSince ?? 0) : awaitedSince;
+    const since = answered && isFollowUp ? Math.max(answered.at, awaitedSince ?? 0) : awaitedSince;
     // Whoever has gone back to typing is no longer waiting.
     return since !== undefined && typedAt() <= since;
-  }
-
-  private readonly showNext = (): void => {
-    const [next] = this.waiting;
-    if (next) this.show(next, false);
   };
-
-  private show(question: HostQuestion, isExpected: boolean): boolean {
-    const { ui } = this;
-    const { dialog, afterPrefix, isFiltering } = ui.state;
-    if (question.signal.aborted) return this.take(question);
-    if ((dialog && dialog.kind !== 'progress') || afterPrefix || isFiltering) return false;
-    const untilQuietMs = question.typedAt() + QUIET_MS - performance.now();
-    if (!isExpected && untilQuietMs > 0) {
-      clearTimeout(this.timer);
-      this.timer = setTimeout(this.showNext, untilQuietMs).unref();
-      return false;
-    }
-    this.take(question);
-    this.open(question, isExpected);
-    return true;
-  }
-
-  private open(question: HostQuestion, isExpected: boolean): void {
-    const { ui } = this;
+  const open = (question: HostQuestion, isExpected: boolean): void => {
     const onAnswer = (): void => {
-      this.answered = { host: question.host, at: performance.now() };
+      answered = { host: question.host, at: performance.now() };
     };
     // Keys that are held for a pane on its way would take the password there.
     ui.emit('opening', Promise.resolve(false));
+    const page = <SshQuestionPage ui={ui} question={question} isExpected={isExpected} onAnswer={onAnswer} />;
     // Only the first answer counts, so this declines only a question that has none.
-    ui.open('page', <SshQuestionPage ui={ui} question={question} isExpected={isExpected} onAnswer={onAnswer} />, {
-      onClose: () => question.answer(undefined),
-    });
+    ui.open('page', page, { onClose: () => question.answer(undefined) });
     ui.update({ message: null });
-  }
-
-  private take(question: HostQuestion): true {
-    this.waiting.splice(this.waiting.indexOf(question), 1);
-    if (this.waiting.length === 0) this.ui.off('change', this.showNext);
+  };
+  /** Returns whether it has stopped waiting. */
+  const show = (question: HostQuestion, isExpected: boolean): boolean => {
+    const { dialog, afterPrefix, isFiltering } = ui.state;
+    if (question.signal.aborted) return waiting.delete(question);
+    if ((dialog && dialog.kind !== 'progress') || afterPrefix || isFiltering) return false;
+    const untilQuietMs = question.typedAt() + QUIET_MS - performance.now();
+    if (!isExpected && untilQuietMs > 0) {
+      clearTimeout(timer);
+      timer = setTimeout(showNext, untilQuietMs).unref();
+      return false;
+    }
+    waiting.delete(question);
+    open(question, isExpected);
     return true;
-  }
+  };
+  const showNext = (): void => {
+    const [next] = waiting;
+    if (next) show(next, false);
+  };
+
+  ui.on('change', showNext);
+  ui.client.on('hostProgress', ({ text }) => ui.say(text));
+  ui.client.on('hostQuestion', (question) => {
+    waiting.add(question);
+    if (!show(question, isAwaited(question)) && ui.state.dialog)
+      ui.say(`${question.host} needs you to log in. It asks when this is closed.`);
+  });
 }
 
 const LATER: Span = ['To log in later, press Enter in one of its panes, or start a session there.', DIM];

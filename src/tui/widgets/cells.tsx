@@ -1,11 +1,13 @@
+import { clamp } from 'es-toolkit';
 import { Box, type BoxProps, type DOMElement } from 'ink';
-import type { ReactElement } from 'react';
+import { type ReactElement, useState } from 'react';
 import type { Size } from '../../protocol/api.ts';
 import type { Cursor, Run } from '../../protocol/screen.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import type { Grid } from '../../terminal/cells/grid.ts';
-import { gridOf, ruled, type Span } from '../../terminal/cells/spans.ts';
+import { gridOf, ruled, type Span, styled } from '../../terminal/cells/spans.ts';
+import { type Binding, on, PAGE_KEYS, scrollKeys } from './keys.tsx';
 
 /** Called when the screen is drawn, with the size that the layout gave its box. The cursor is counted from that box. */
 export type Painter = (size: Size, withColour: boolean) => { grid: Grid; cursor?: Cursor | null };
@@ -50,4 +52,47 @@ export function drawCells(root: DOMElement, area: Rect, withColour: boolean): Dr
   };
   visit(root, area);
   return drawing;
+}
+
+/** The column at the left of a row, which marks the current one. */
+export function cursorIf(isCurrent: boolean): Span {
+  return isCurrent ? ['▌', styled('cyan')] : [' '];
+}
+
+/** The part of a list that fits in `rows`, around its current item. */
+export function windowOf(count: number, current: number, rows: number): [first: number, end: number] {
+  const first = Math.max(0, Math.min(count - rows, current - Math.floor(rows / 2)));
+  return [first, Math.min(count, first + rows)];
+}
+
+/** The item that many places on, or the last that there is. */
+export function itemAfter<T>(items: T[], item: T, places: number): T {
+  return items[clamp(items.indexOf(item) + places, 0, items.length - 1)] ?? item;
+}
+
+interface ListProps<T> extends BoxProps {
+  items: T[];
+  /** The index of the item that is kept in sight. */
+  current: number;
+  /** Called only for those in sight. */
+  row(item: T, isCurrent: boolean): Run[];
+}
+
+export function List<T>({ items, current, row, ...box }: ListProps<T>): ReactElement {
+  const lines = ({ rows }: Size): Run[][] => {
+    const [first, end] = windowOf(items.length, current, rows);
+    return items.slice(first, end).map((item, offset) => row(item, first + offset === current));
+  };
+  return <Lines lines={lines} {...box} />;
+}
+
+/** For text that is only read: the lines that show in `rows`, and keys whose hint says how much is below. */
+export function useScroll<T>(lines: T[], rows: number): { shown: T[]; keys: Binding[] } {
+  const [wanted, setTop] = useState(0);
+  const last = Math.max(0, lines.length - rows);
+  const top = Math.min(wanted, last);
+  const scrollBy = (count: number): void => setTop(clamp(top + count, 0, last));
+  const hint = last === 0 ? undefined : top < last ? `${last - top} more` : 'scroll';
+  const keys = [on({ ...PAGE_KEYS.move, label: '↑ ↓' }, scrollBy, hint), ...scrollKeys(rows, scrollBy)];
+  return { shown: lines.slice(top, top + rows), keys };
 }

@@ -1,3 +1,4 @@
+import { clamp } from 'es-toolkit';
 import type { ReactElement } from 'react';
 import type { Run } from '../../protocol/screen.ts';
 import { DIM, gridOf, type Span, spread, styled } from '../../terminal/cells/spans.ts';
@@ -6,12 +7,15 @@ import type { Input } from '../../terminal/input/decoder.ts';
 import { Cells, type Painter } from './cells.tsx';
 import { edit, editLine, type Field, textIn } from './editor/field.ts';
 import { viewField } from './editor/view.ts';
-import { useTyping } from './modal-context.ts';
+import { useModal, useTyping } from './frames.tsx';
 
 /** Beside the text, for the arrows that say there is more. */
 export const MORE_COLUMNS = 1;
 /** A field of several lines starts with this many, and blank rows go before it gets fewer. */
-export const FAIR_FIELD_ROWS = 3;
+const FAIR_FIELD_ROWS = 3;
+/** A dialog's borders and key hints. */
+const FRAME_ROWS = 3;
+const MAX_FIELD_ROWS = 12;
 
 interface TextFieldProps {
   field: Field;
@@ -51,4 +55,13 @@ export function TextField(props: TextFieldProps): ReactElement {
     cursor: hasCursor ? [indent + cursor.x, cursor.y, 0] : null,
   });
   return <Cells width={columns} height={shown.length} paint={paint} />;
+}
+
+/** The rows that a field in a dialog may grow to beside `otherRows`, and the blank rows above and below them all. */
+export function useFieldSpace(otherRows: number, hasError: boolean): { rows: number; gap: number } {
+  const { screen, isTight } = useModal();
+  if (isTight) return { rows: 1, gap: 0 };
+  const free = screen.rows - FRAME_ROWS - otherRows;
+  const gap = free - 2 >= FAIR_FIELD_ROWS ? 1 : 0;
+  return { rows: clamp(free - 2 * gap, 1, hasError ? FAIR_FIELD_ROWS : MAX_FIELD_ROWS), gap };
 }

@@ -7,17 +7,78 @@ import { DEFAULT_CONTEXT, MAX_CONTEXT } from '../../../protocol/review.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Ui } from '../../app/ui.ts';
 import { sizeOfNextPane } from '../../layout/screen.ts';
-import type { Step } from '../../widgets/keys.tsx';
-import { commentOn, lineNear } from './anchors.ts';
-import { agentFor } from './comments.ts';
+import { type Bindings, bind, type KeyTable, PAGE_KEYS, type Step } from '../../widgets/keys.tsx';
+import type { Focus } from './body.tsx';
+import { agentFor, commentOn } from './comments.ts';
 import { capacityOf } from './diff/row-lines.ts';
 import { type Row, textOf } from './diff/rows.ts';
+import { lineNear } from './diff/viewport.ts';
 import type { Review } from './review.ts';
+
+export const REVIEW_KEYS = {
+  file: { keys: [']'], back: ['['], description: 'next, previous file', hint: 'file' },
+  hunk: { keys: ['}'], back: ['{'], description: 'next, previous hunk', hint: 'hunk' },
+  nextComment: { keys: ['>'], back: ['<'], description: 'next, previous comment' },
+  pan: { keys: ['l', 'Right'], back: ['h', 'Left'], description: 'right, left along a line that is too long to show' },
+  lists: {
+    keys: ['Tab'],
+    back: ['Shift+Tab'],
+    description: 'to the files, the commits, and back to the diff',
+    label: 'Tab',
+    hint: 'lists',
+  },
+  search: { keys: ['/'], description: 'search (case-sensitive if you type a capital)', hint: 'search' },
+  match: { keys: ['n'], back: ['N'], description: 'next, previous match', hint: 'match' },
+  fold: { keys: ['z'], description: 'fold or unfold this file', hint: 'fold' },
+  context: { keys: ['+', '='], back: ['-'], description: 'more, less context', hint: 'context' },
+  comment: { keys: ['c'], description: 'comment on this line or file, or edit this comment', hint: 'comment' },
+  enter: { keys: ['Enter'], description: 'the same; in a list, go to the diff', hint: 'to the diff' },
+  select: { keys: ['v'], description: 'select lines to comment on', hint: 'select' },
+  delete: { keys: ['d'], description: 'delete this comment', hint: 'delete' },
+  restore: { keys: ['u'], description: 'bring back the comments last deleted or sent' },
+  send: { keys: ['s'], description: 'send the comments to the agent, as one prompt', hint: 'send' },
+  edit: { keys: ['e'], description: 'open this line in your editor', hint: 'editor' },
+  reload: { keys: ['r'], description: 'read the changes again', hint: 'reload' },
+  merge: { keys: ['m'], description: 'merge', hint: 'merge' },
+  discard: { keys: ['x'], description: 'discard', hint: 'discard' },
+  back: { keys: ['Esc'], description: 'leave the selection, the list, the search, then the review', hint: 'cancel' },
+  close: { keys: ['q', 'Ctrl+c'], description: 'leave the review', hint: 'close' },
+  help: { keys: ['?'], description: 'show these keys', hint: 'keys' },
+} satisfies KeyTable;
 
 const CONTEXTS = [0, DEFAULT_CONTEXT, 10, 30, MAX_CONTEXT];
 
+/** The keys of every page. In a list, `j` and `k` go by file or by commit. */
+export function movesIn(review: Review, focus: Focus): Bindings {
+  const { view, rows } = review;
+  const line = (step: Step): void => view.step(step);
+  return bind(PAGE_KEYS, {
+    move: focus === 'diff' ? line : (step) => (focus === 'files' ? stepFile : stepCommit)(review, step),
+    line,
+    screen: (step) => view.scroll(step),
+    half: (step) => view.scroll(step / 2),
+    end: (step) => view.moveTo(step * rows.length),
+  });
+}
+
+/** Those of its own keys that act on the review alone. The page binds the rest. */
+export function actionsOn(review: Review): Bindings {
+  return bind(REVIEW_KEYS, {
+    file: (step) => jump(review, 'file', step),
+    hunk: (step) => jump(review, 'hunk', step),
+    nextComment: (step) => jump(review, 'comment', step),
+    pan: (step) => pan(review, step),
+    match: (step) => toMatch(review, review.view.cursor + step, step),
+    fold: () => toggleFold(review),
+    context: (step) => changeContext(review, step),
+    delete: () => deleteComment(review),
+    restore: () => restoreComments(review),
+    reload: () => review.reload(),
+  });
+}
+
 /** To the next or the last row of a kind. A file or a hunk comes to the top of the screen. */
-export function jump(review: Review, kind: Row['kind'], step: Step): void {
+function jump(review: Review, kind: Row['kind'], step: Step): void {
   const { rows, view } = review;
   const isWanted = (row: Row, index: number): boolean => row.kind === kind && (index - view.cursor) * step > 0;
   const index = step === 1 ? rows.findIndex(isWanted) : rows.findLastIndex(isWanted);
@@ -31,13 +92,13 @@ function toFileHeader({ rows, row, view }: Review): void {
   if (header !== -1) view.moveTo(header);
 }
 
-export function stepFile(review: Review, step: Step): void {
+function stepFile(review: Review, step: Step): void {
   toFileHeader(review);
   jump(review, 'file', step);
 }
 
 /** Shows one commit, what is uncommitted, or all of the work, from its start. */
-export async function stepCommit(review: Review, step: Step): Promise<void> {
+async function stepCommit(review: Review, step: Step): Promise<void> {
   const { scopes, only } = review;
   const index = scopes.indexOf(only) + step;
   if (index < 0 || index >= scopes.length) return;
@@ -47,7 +108,7 @@ export async function stepCommit(review: Review, step: Step): Promise<void> {
   review.store.redraw();
 }
 
-export function pan(review: Review, step: Step): void {
+function pan(review: Review, step: Step): void {
   const { row, look } = review;
   if (row?.kind !== 'line') return;
   // By halves, so that nothing is passed over in a line of wide characters.
@@ -67,7 +128,7 @@ export function toMatch(review: Review, start: number, step: Step): void {
   review.pan = at + search.text.length > capacityOf(look) ? { row, skip: Math.max(0, at - look.columns) } : undefined;
 }
 
-export function toggleFold(review: Review): void {
+function toggleFold(review: Review): void {
   const path = review.row?.file?.path;
   if (path === undefined) return;
   toFileHeader(review);
@@ -75,7 +136,7 @@ export function toggleFold(review: Review): void {
   review.arrange();
 }
 
-export function changeContext(review: Review, step: Step): void {
+function changeContext(review: Review, step: Step): void {
   review.context = CONTEXTS[CONTEXTS.indexOf(review.context) + step] ?? review.context;
   review.store.say(review.context === MAX_CONTEXT ? 'Whole files.' : `${review.context} lines of context.`);
   void review.reload();
@@ -103,14 +164,14 @@ export function removeComment(review: Review, comment: Comment): void {
   review.arrange();
 }
 
-export function deleteComment(review: Review): void {
+function deleteComment(review: Review): void {
   const { row, store } = review;
   const isComment = row?.kind === 'comment';
   if (isComment) removeComment(review, row.comment);
   store.say(isComment ? 'Deleted. u brings it back.' : 'Put the cursor on a comment first: > finds the next.');
 }
 
-export function restoreComments(review: Review): void {
+function restoreComments(review: Review): void {
   const restored = review.comments.restore();
   goToComment(review, restored[0]);
   review.store.say(`Brought back ${restored.length > 0 ? plural(restored.length, 'comment') : 'nothing'}.`);

@@ -1,3 +1,4 @@
+import { range } from 'es-toolkit';
 import { Box } from 'ink';
 import type { ReactElement } from 'react';
 import { plural, shortId } from '../../../base/text.ts';
@@ -6,11 +7,20 @@ import { fullName } from '../../../protocol/host-names.ts';
 import type { Diff, FileChange } from '../../../protocol/methods/review.ts';
 import { UNCOMMITTED } from '../../../protocol/review.ts';
 import type { Run } from '../../../protocol/screen.ts';
-import { BOLD, CHOSEN, columnsOf, DIM, glyphsOf, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
+import {
+  BOLD,
+  CHOSEN,
+  columnsOf,
+  DIM,
+  glyphsOf,
+  ruled,
+  type Span,
+  spread,
+  styled,
+} from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
-import { Lines, Rule } from '../../widgets/cells.tsx';
-import { cursorIf, List } from '../../widgets/list.tsx';
-import { Beside, Notice, PageFrame, type PageFrameProps, usePage } from '../../widgets/page-frame.tsx';
+import { cursorIf, Lines, windowOf } from '../../widgets/cells.tsx';
+import { Beside, Notice, PageFrame, type PageFrameProps, usePage } from '../../widgets/frames.tsx';
 import { fileHeader, linesOf } from './diff/row-lines.ts';
 import { countsOf, describeNoChanges, letterOf } from './diff/rows.ts';
 import type { Review } from './review.ts';
@@ -39,17 +49,17 @@ export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): Rea
     const said = failure ? [failure.message, ...(failure.details ?? []), failure.hint] : ['Reading the changes…'];
     return <Notice paragraphs={said} />;
   }
-  const lists = { review, diff, focus };
+  const [files, commits] = [filesOf(review, diff), commitsOf(review, diff)];
   const isWide = columns >= MIN_COLUMNS_FOR_SIDE;
   const isEmpty = diff.files.length === 0 && scopes.length === 1;
   if (isEmpty || (!isWide && focus === 'diff' && page.rows < MIN_ROWS_FOR_LIST))
     return <DiffView review={review} diff={diff} columns={columns} rows={rows} />;
   if (!isWide) {
-    const [Shown, count] = focus === 'commits' ? [CommitList, scopes.length] : [FileList, diff.files.length];
-    const listRows = Math.min(count + 1, Math.floor(page.rows / (focus === 'diff' ? 4 : 2)));
+    const list = focus === 'commits' ? commits : files;
+    const listRows = Math.min(list.count + 1, Math.floor(page.rows / (focus === 'diff' ? 4 : 2)));
     return (
       <>
-        <Shown {...lists} rows={listRows} />
+        <SideList list={list} hasFocus={focus !== 'diff'} rows={listRows} />
         <DiffView review={review} diff={diff} columns={columns} rows={rows - listRows} />
       </>
     );
@@ -59,8 +69,8 @@ export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): Rea
   return (
     <Box height={rows}>
       <Box flexDirection="column" width={side}>
-        <FileList {...lists} rows={rows - commitRows} />
-        {commitRows > 0 && <CommitList {...lists} rows={commitRows} />}
+        <SideList list={files} hasFocus={focus === 'files'} rows={rows - commitRows} />
+        {commitRows > 0 && <SideList list={commits} hasFocus={focus === 'commits'} rows={commitRows} />}
       </Box>
       <Beside width={columns - side - 1}>
         <DiffView review={review} diff={diff} columns={columns - side - 1} rows={rows} />
@@ -91,66 +101,50 @@ function diffLines(review: Review, height: number): Run[][] {
   return lines;
 }
 
-interface SideListProps {
-  review: Review;
-  diff: Diff;
-  focus: Focus;
-  /** With its heading. */
-  rows: number;
+interface Listing {
+  title: string;
+  count: number;
+  current: number;
+  /** Called only for those in sight. */
+  itemAt(index: number): { lead: Span; text: string; cut?: 'start'; right?: Span[] };
 }
 
-function FileList({ review, diff: { files }, focus, rows }: SideListProps): ReactElement {
-  const present = (file: FileChange): Item => {
-    const comments = review.comments.all.filter(({ path }) => path === file.path).length;
-    const marks = `${comments > 0 ? ` ┃${comments}` : ''}${review.folded.has(file.path) ? ' folded' : ''}`;
+function filesOf({ row, comments, folded }: Review, { files }: Diff): Listing {
+  const itemAt: Listing['itemAt'] = (index) => {
+    const file = files[index] as FileChange;
+    const { length } = comments.all.filter(({ path }) => path === file.path);
+    const marks = `${length > 0 ? ` ┃${length}` : ''}${folded.has(file.path) ? ' folded' : ''}`;
     const right: Span[] = [[marks, styled('blue', 'bold')], ...countsOf(file)];
     return { lead: letterOf(file), text: file.path, cut: 'start', right };
   };
-  const current = review.row?.file ? files.indexOf(review.row.file) : -1;
-  return <TitledList title="Files" items={files} hasFocus={focus === 'files'} {...{ current, present, rows }} />;
+  return { title: 'Files', count: files.length, current: row?.file ? files.indexOf(row.file) : -1, itemAt };
 }
 
-function CommitList({ review: { scopes, only }, diff: { commits }, focus, rows }: SideListProps): ReactElement {
-  const present = (scope?: string): Item => {
-    const commit = commits.find(({ id }) => id === scope);
+function commitsOf({ scopes, only }: Review, { commits }: Diff): Listing {
+  const itemAt: Listing['itemAt'] = (index) => {
+    const commit = commits.find(({ id }) => id === scopes[index]);
     if (commit) return { lead: [shortId(commit.id), styled('yellow')], text: commit.subject };
-    return { lead: ['·'.repeat(7), DIM], text: scope === UNCOMMITTED ? 'Not committed yet' : 'All changes' };
+    return { lead: ['·'.repeat(7), DIM], text: scopes[index] === UNCOMMITTED ? 'Not committed yet' : 'All changes' };
   };
-  const current = scopes.indexOf(only);
-  return <TitledList title="Commits" items={scopes} hasFocus={focus === 'commits'} {...{ current, present, rows }} />;
+  return { title: 'Commits', count: scopes.length, current: scopes.indexOf(only), itemAt };
 }
 
-interface Item {
-  lead: Span;
-  text: string;
-  cut?: 'start' | 'end';
-  right?: Span[];
-}
-
-interface TitledListProps<T> {
-  title: string;
-  items: T[];
-  current: number;
-  hasFocus: boolean;
-  rows: number;
-  present(item: T): Item;
-}
-
-function TitledList<T>({ title, items, current, hasFocus, rows, present }: TitledListProps<T>): ReactElement {
-  const place = items.length > rows - 1 ? ` ${current + 1}/${items.length} ` : '';
+/** One of its `rows` is the heading. */
+function SideList({ list, hasFocus, rows }: { list: Listing; hasFocus: boolean; rows: number }): ReactElement {
+  const { title, count, current, itemAt } = list;
   const heading: Span = [` ${title} `, hasFocus ? styled('cyan', 'bold', 'inverse') : BOLD];
-  const rowOf = (item: T, isCurrent: boolean, columns: number): Run[] => {
-    const { lead, text, cut, right = [] } = present(item);
+  const place: Span = [count > rows - 1 ? ` ${current + 1}/${count} ` : '', DIM];
+  const rowOf = (index: number, columns: number): Run[] => {
+    const { lead, text, cut, right = [] } = itemAt(index);
     const room = columns - columnsOf(glyphsOf([lead, ...right])) - 3;
-    const name: Span = [fit(text, room, cut), isCurrent ? (hasFocus ? CHOSEN : BOLD) : undefined];
-    return spread([cursorIf(isCurrent), lead, [' '], name], [...right, [' ']], columns);
+    const name: Span = [fit(text, room, cut), index === current ? (hasFocus ? CHOSEN : BOLD) : undefined];
+    return spread([cursorIf(index === current), lead, [' '], name], [...right, [' ']], columns);
   };
-  return (
-    <>
-      <Rule left={[heading]} right={[[place, DIM]]} />
-      <List height={rows - 1} items={items} current={current} row={rowOf} />
-    </>
-  );
+  const lines = ({ columns }: Size): Run[][] => [
+    ruled([heading], [place], columns),
+    ...range(...windowOf(count, current, rows - 1)).map((index) => rowOf(index, columns)),
+  ];
+  return <Lines height={rows} lines={lines} />;
 }
 
 type ReviewFrameProps = Omit<PageFrameProps, 'label' | 'title'> & { review: Review };

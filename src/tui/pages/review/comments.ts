@@ -1,9 +1,13 @@
+import { newId } from '../../../base/ids.ts';
 import { abridged, plural, printable } from '../../../base/text.ts';
 import type { Client } from '../../../client/client.ts';
 import type { Overview } from '../../../protocol/api.ts';
-import type { Comment } from '../../../protocol/review/methods.ts';
-import type { SessionInfo } from '../../../protocol/sessions/model.ts';
+import type { Comment } from '../../../protocol/methods/review.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
+import type { CommentRow, LineRow, Row } from './diff/rows.ts';
 
+const MAX_QUOTED_LINES = 200;
+const MAX_QUOTED_CHARS = 300;
 const MAX_QUOTED_IN_PROMPT = 12;
 /** These would run a prompt as commands. An editor's pane is one too. */
 const SHELL = /^(shell|(ba|da|z|k|c|tc|fi)?sh|nu|pwsh)$/;
@@ -112,4 +116,58 @@ export class Comments {
     for (const [id, change] of changes) if (this.unsaved.get(id) === change) this.unsaved.delete(id);
     return comments;
   }
+}
+
+function numberOf(row: LineRow): number {
+  return row.sign === '-' ? row.old : row.new;
+}
+
+function quoteOf({ sign, text }: LineRow): string {
+  return sign + text.slice(0, MAX_QUOTED_CHARS);
+}
+
+/** A new comment on these rows: on their lines, or without any on their file, or without one on the whole work. */
+export function commentOn(rows: Row[]): Comment {
+  const file = rows.findLast((row) => row.file)?.file;
+  const lines = rows.filter((row): row is LineRow => row.kind === 'line' && row.file === file);
+  const quote = lines.slice(0, MAX_QUOTED_LINES).map(quoteOf);
+  return { id: newId(), path: file?.path ?? null, line: lines[0] ? numberOf(lines[0]) : null, quote, text: '' };
+}
+
+/** The longest run of the quoted lines, and of equals the nearest to where they were. */
+function findQuote(lines: LineRow[], { quote, line }: Comment): LineRow[] {
+  let best: LineRow[] = [];
+  const distance = (row?: LineRow): number => (row ? Math.abs(numberOf(row) - (line ?? 0)) : Number.POSITIVE_INFINITY);
+  lines.forEach((first, start) => {
+    if (quoteOf(first) !== quote[0]) return;
+    const run = lines.slice(start, start + quote.length);
+    const differs = run.findIndex((row, index) => quoteOf(row) !== quote[index]);
+    if (differs !== -1) run.length = differs;
+    if ((run.length - best.length || distance(best[0]) - distance(first)) > 0) best = run;
+  });
+  return best;
+}
+
+/**
+ * Puts each comment under the lines that it quotes, wherever those are now, with their present number. One that has
+ * lost them goes under its file's name, or else to the top.
+ */
+export function withComments(rows: Row[], comments: Comment[]): Row[] {
+  if (comments.length === 0) return rows;
+  const headers = rows.filter((row) => row.kind === 'file');
+  const under = new Map<Row | undefined, CommentRow[]>();
+  for (const comment of comments) {
+    const header = headers.find(
+      ({ file }) => file.path === comment.path || (file.oldPath ?? file.path) === comment.path,
+    );
+    const lines = rows.filter((row): row is LineRow => row.kind === 'line' && row.file === header?.file);
+    const run = findQuote(lines, comment);
+    const isAdrift = header ? comment.line !== null && run.length === 0 : comment.path !== null;
+    if (run[0]) Object.assign(comment, { path: run[0].file.path, line: numberOf(run[0]) });
+    const anchor = run.at(-1) ?? header;
+    under.set(anchor, [...(under.get(anchor) ?? []), { kind: 'comment', file: header?.file, comment, isAdrift }]);
+  }
+  const placed: Row[] = under.get(undefined) ?? [];
+  for (const row of rows) placed.push(row, ...(under.get(row) ?? []));
+  return placed;
 }

@@ -6,25 +6,14 @@ import type { Comment } from '../../../protocol/methods/review.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { BOLD, DIM, glyphsOf, prose, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
-import { Lines, Rule } from '../../widgets/cells.tsx';
+import { Lines, Rule, useScroll } from '../../widgets/cells.tsx';
 import { EDITOR_KEYS, EMPTY_FIELD, type Field, fieldWith, textIn } from '../../widgets/editor/field.ts';
-import {
-  type Binding,
-  CANCEL,
-  DONE,
-  hintsOf,
-  type Key,
-  type KeyTable,
-  labelFor,
-  on,
-  PAGE_KEYS,
-} from '../../widgets/keys.tsx';
-import { useScroll } from '../../widgets/list.tsx';
-import { usePage } from '../../widgets/page-frame.tsx';
+import { usePage } from '../../widgets/frames.tsx';
+import { type Binding, CANCEL, DONE, hintsOf, type Key, labelFor, on, PAGE_KEYS } from '../../widgets/keys.tsx';
 import { ACCENTED } from '../../widgets/state-look.ts';
 import { TextField } from '../../widgets/text-field.tsx';
 import { TextSearch } from '../../widgets/text-search.ts';
-import { removeComment, sendComments, toMatch } from './actions.ts';
+import { REVIEW_KEYS, removeComment, sendComments, toMatch } from './actions.ts';
 import { ReviewBody, ReviewFrame } from './body.tsx';
 import { placeOf, promptFor } from './comments.ts';
 import type { Review } from './review.ts';
@@ -119,9 +108,9 @@ export function SendSheet({ review, agent, onDone }: ModeProps & { agent: Sessio
   return <Sheet review={review} title={title} paragraphs={paragraphs} action={on(SEND, send)} onDone={onDone} />;
 }
 
-export function KeysSheet({ table, ...props }: ModeProps & { table: KeyTable }): ReactElement {
+export function KeysSheet(props: ModeProps): ReactElement {
   const { close: _, ...scrolling } = PAGE_KEYS;
-  const keys = Object.values<Key>({ ...scrolling, ...table });
+  const keys = Object.values<Key>({ ...scrolling, ...REVIEW_KEYS });
   const width = Math.max(...keys.map((key) => labelFor(key).length)) + 2;
   const paragraphs = keys.map((key): Span[] => [[labelFor(key).padEnd(width), ACCENTED], [key.description]]);
   return <Sheet {...props} title="Keys of the review" paragraphs={paragraphs} />;

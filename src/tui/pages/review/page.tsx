@@ -6,56 +6,12 @@ import { onSession } from '../../app/actions/action.ts';
 import type { Ui } from '../../app/ui.ts';
 import { discard } from '../../dialogs/discard.tsx';
 import { merge } from '../../dialogs/merge.tsx';
-import { bind, type Hint, hintsOf, type Key, type KeyTable, on, PAGE_KEYS, type Step } from '../../widgets/keys.tsx';
-import { useModal } from '../../widgets/modal-context.ts';
-import {
-  changeContext,
-  deleteComment,
-  editAtCursor,
-  jump,
-  pan,
-  recipientOf,
-  restoreComments,
-  startComment,
-  stepCommit,
-  stepFile,
-  toggleFold,
-  toMatch,
-} from './actions.ts';
+import { useModal } from '../../widgets/frames.tsx';
+import { bind, type Hint, hintsOf, type Key, PAGE_KEYS, type Step } from '../../widgets/keys.tsx';
+import { actionsOn, editAtCursor, movesIn, REVIEW_KEYS, recipientOf, startComment } from './actions.ts';
 import { type Focus, ReviewBody, ReviewFrame } from './body.tsx';
 import { CommentField, KeysSheet, SearchField, SearchLine, SendSheet } from './modes.tsx';
 import { Review } from './review.ts';
-
-export const REVIEW_KEYS = {
-  file: { keys: [']'], back: ['['], description: 'next, previous file', hint: 'file' },
-  hunk: { keys: ['}'], back: ['{'], description: 'next, previous hunk', hint: 'hunk' },
-  nextComment: { keys: ['>'], back: ['<'], description: 'next, previous comment' },
-  pan: { keys: ['l', 'Right'], back: ['h', 'Left'], description: 'right, left along a line that is too long to show' },
-  lists: {
-    keys: ['Tab'],
-    back: ['Shift+Tab'],
-    description: 'to the files, the commits, and back to the diff',
-    label: 'Tab',
-    hint: 'lists',
-  },
-  search: { keys: ['/'], description: 'search (case-sensitive if you type a capital)', hint: 'search' },
-  match: { keys: ['n'], back: ['N'], description: 'next, previous match', hint: 'match' },
-  fold: { keys: ['z'], description: 'fold or unfold this file', hint: 'fold' },
-  context: { keys: ['+', '='], back: ['-'], description: 'more, less context', hint: 'context' },
-  comment: { keys: ['c'], description: 'comment on this line or file, or edit this comment', hint: 'comment' },
-  enter: { keys: ['Enter'], description: 'the same; in a list, go to the diff', hint: 'to the diff' },
-  select: { keys: ['v'], description: 'select lines to comment on', hint: 'select' },
-  delete: { keys: ['d'], description: 'delete this comment', hint: 'delete' },
-  restore: { keys: ['u'], description: 'bring back the comments last deleted or sent' },
-  send: { keys: ['s'], description: 'send the comments to the agent, as one prompt', hint: 'send' },
-  edit: { keys: ['e'], description: 'open this line in your editor', hint: 'editor' },
-  reload: { keys: ['r'], description: 'read the changes again', hint: 'reload' },
-  merge: { keys: ['m'], description: 'merge', hint: 'merge' },
-  discard: { keys: ['x'], description: 'discard', hint: 'discard' },
-  back: { keys: ['Esc'], description: 'leave the selection, the list, the search, then the review', hint: 'cancel' },
-  close: { keys: ['q', 'Ctrl+c'], description: 'leave the review', hint: 'close' },
-  help: { keys: ['?'], description: 'show these keys', hint: 'keys' },
-} satisfies KeyTable;
 
 /** The review has more keys than fit, so it hints at those of most use where the cursor is. */
 function reviewHints({ row, comments, search, selectedFrom }: Review, isInList: boolean): Hint[] {
@@ -98,14 +54,10 @@ function ReviewPage({ ui, review, onReopen }: { ui: Ui; review: Review; onReopen
   if (mode.kind === 'comment') return <CommentField review={review} comment={mode.comment} onDone={toDiff} />;
   if (mode.kind === 'search') return <SearchField review={review} onDone={toDiff} />;
   if (mode.kind === 'send') return <SendSheet review={review} agent={mode.agent} onDone={toDiff} />;
-  if (mode.kind === 'keys') return <KeysSheet review={review} table={REVIEW_KEYS} onDone={toDiff} />;
+  if (mode.kind === 'keys') return <KeysSheet review={review} onDone={toDiff} />;
 
-  const { id, view, rows, search, selectedFrom } = review;
+  const { id, view, search, selectedFrom } = review;
   const focus = mode.kind;
-  const move = (step: Step): unknown => {
-    if (focus === 'diff') return view.step(step);
-    return focus === 'files' ? stepFile(review, step) : stepCommit(review, step);
-  };
   const nextList = (step: Step): void => {
     const lists: Focus[] = review.scopes.length > 1 || review.only ? ['diff', 'files', 'commits'] : ['diff', 'files'];
     setMode({ kind: lists.at((lists.indexOf(focus) + step) % lists.length) ?? focus });
@@ -124,38 +76,21 @@ function ReviewPage({ ui, review, onReopen }: { ui: Ui; review: Review; onReopen
     else if (search) review.search = undefined;
     else close();
   };
-  const scrolling = [
-    on(PAGE_KEYS.move, move),
-    on(PAGE_KEYS.line, (step) => view.step(step)),
-    on(PAGE_KEYS.screen, (step) => view.scroll(step)),
-    on(PAGE_KEYS.half, (step) => view.scroll(step / 2)),
-    on(PAGE_KEYS.end, (step) => view.moveTo(step * rows.length)),
-  ];
   const own = bind(REVIEW_KEYS, {
-    file: (step) => jump(review, 'file', step),
-    hunk: (step) => jump(review, 'hunk', step),
-    nextComment: (step) => jump(review, 'comment', step),
-    pan: (step) => pan(review, step),
     lists: nextList,
     search: () => setMode({ kind: 'search' }),
-    match: (step) => toMatch(review, view.cursor + step, step),
-    fold: () => toggleFold(review),
-    context: (step) => changeContext(review, step),
     comment,
     enter: focus === 'diff' ? comment : toDiff,
     select,
-    delete: () => deleteComment(review),
-    restore: () => restoreComments(review),
     send: offerToSend,
     edit: () => editAtCursor(ui, review, () => ui.attempt(() => onSession(ui, id, openReview))),
-    reload: () => review.reload(),
     merge: () => onSession(ui, id, merge),
     discard: () => onSession(ui, id, discard),
     back: leaveOneLevel,
     close,
     help: () => setMode({ kind: 'keys' }),
   });
-  const keys = [...scrolling, ...own];
+  const keys = [...movesIn(review, focus), ...actionsOn(review), ...own];
   return (
     <ReviewFrame review={review} keys={keys} hints={reviewHints(review, focus !== 'diff')} onReopen={onReopen}>
       <ReviewBody review={review} focus={focus} footRows={search ? 1 : 0} />

@@ -6,11 +6,10 @@ import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { sessionWith } from '../../app/state.ts';
 import type { Store } from '../../app/store.ts';
 import type { TextSearch } from '../../widgets/text-search.ts';
-import { type Bookmark, bookmarkAt, findBookmark, withComments } from './anchors.ts';
-import { Comments } from './comments.ts';
+import { Comments, withComments } from './comments.ts';
 import { type Look, linesOf } from './diff/row-lines.ts';
 import { type Row, rowsOf, textOf } from './diff/rows.ts';
-import { Viewport } from './diff/viewport.ts';
+import { type Bookmark, bookmarkAt, findBookmark, Viewport } from './diff/viewport.ts';
 
 /** A longer line is shown a part at a time. */
 const MAX_LINES_PER_ROW = 20;
@@ -112,10 +111,9 @@ export class Review {
     this.store.say(`${lead} ${message} ${hint}`.trim());
   }
 
-  /** Reads everything afresh, and returns to the place that the user left. */
+  /** Reads a new or a shelved review afresh, and returns to the place that the user left. */
   async open(): Promise<void> {
-    this.bookmark = bookmarkAt(this.rows, this.view.cursor) ?? this.bookmark;
-    Object.assign(this, { diff: undefined, failure: undefined, only: undefined, rows: [] });
+    this.failure = this.only = undefined;
     await Promise.all([this.comments.load().catch((error) => this.complain(error)), this.reload()]);
     this.arrange();
     this.store.redraw();

@@ -1,3 +1,5 @@
+import { type Row, textOf } from './rows.ts';
+
 /** Rows kept in sight on either side of the cursor. */
 const MARGIN_ROWS = 2;
 
@@ -60,4 +62,39 @@ export function fitting({ count, heightOf }: Omit<Measure, 'room'>, start: numbe
     if (used > room) break;
   }
   return rows;
+}
+
+/** Where the cursor was, in terms that outlast a refresh. */
+export interface Bookmark {
+  path?: string;
+  kind: Row['kind'];
+  text: string;
+  line: number;
+}
+
+export function bookmarkAt(rows: Row[], index: number): Bookmark | undefined {
+  const row = rows[index];
+  return row && { path: row.file?.path, kind: row.kind, text: textOf(row), line: lineNear(rows, index) };
+}
+
+/** The line of the new file that a row is about. */
+export function lineNear(rows: Row[], index: number): number {
+  const step = rows[index]?.kind === 'comment' && rows[index - 1]?.kind !== 'file' ? -1 : 1;
+  for (let at = index; rows[at] && rows[at]?.file === rows[index]?.file; at += step) {
+    const row = rows[at];
+    if (row?.kind === 'line') return Math.max(1, row.new);
+  }
+  return 1;
+}
+
+/** The same row if it is still there, else the nearest line of its file. */
+export function findBookmark(rows: Row[], { path, kind, text, line }: Bookmark): number | undefined {
+  let best: { index: number; isSame: boolean; distance: number } | undefined;
+  rows.forEach((row, index) => {
+    if (row.file?.path !== path) return;
+    const isSame = row.kind === kind && textOf(row) === text;
+    const distance = row.kind === 'line' ? Math.abs(row.new - line) : Number.MAX_SAFE_INTEGER;
+    if (!best || (isSame === best.isSame ? distance < best.distance : isSame)) best = { index, isSame, distance };
+  });
+  return best?.index;
 }
