@@ -47,7 +47,7 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
     clearTimeout(idleTimer);
     if (clients.size > 0 || services?.sessions.all.some((session) => session.isRunning)) return;
     idleTimer = setTimeout(() => {
-      if (services && !services.isIdle) leaveWhenIdle(LINGER_MS);
+      if (services && isBusy(services)) leaveWhenIdle(LINGER_MS);
       else void leave('idle');
     }, afterMs);
   };
@@ -94,6 +94,11 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
   services?.sessions.on('change', () => leaveWhenIdle(LINGER_MS));
   leaveWhenIdle(FIRST_CLIENT_MS);
   listen();
+}
+
+/** Work is under way that the server has to stay for. */
+function isBusy({ lock, merges, runningTasks, idempotentCalls, housekeeping }: Services): boolean {
+  return [lock, merges, runningTasks, idempotentCalls, housekeeping].some(({ isIdle }) => !isIdle);
 }
 
 /** Stops every session and keeps its work. Merges are cancelled, other operations get a moment to finish, and clients get answers. */

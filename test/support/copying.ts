@@ -154,7 +154,7 @@ export class CopyPane {
     this.calls.push(method);
     if (!this.methods[method]) throw new SpinneyError('internal', 'It failed.', 'Try again.');
     const services = { sessions: { require: () => this } };
-    const result = JSON.stringify(this.methods[method](services, { histories: this.histories }, params));
+    const result = JSON.stringify(this.methods[method](services, { histories: this.histories }, params) ?? null);
     await this.link;
     return JSON.parse(result);
   }

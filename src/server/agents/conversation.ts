@@ -17,7 +17,10 @@ async function ifOnDisk(conversation: Conversation | null | undefined): Promise<
   return conversation.transcript === '' || (await exists(conversation.transcript)) ? conversation : undefined;
 }
 
-/** A session's own conversation, if the agent can continue it. It cannot before a first prompt, or once it has deleted it. */
+/**
+ * A session's own conversation, if the agent can continue it. It cannot before a first prompt, or once it has deleted it.
+ * `isAlone` says that no other session has worked in its folder.
+ */
 export async function ownConversation(
   record: SessionRecord,
   place: AgentPlace,
@@ -33,15 +36,6 @@ export async function ownConversation(
     (conversation.transcript && (await ifOnDisk(conversation))) ||
     ifOnDisk(await profile.find?.(conversation.id, place))
   );
-}
-
-/** What a fork of this session starts from. `isAlone` says that no other session has worked in its folder. */
-export async function conversationToFork(
-  record: SessionRecord,
-  place: AgentPlace,
-  isAlone: boolean,
-): Promise<Conversation | null> {
-  return (await ownConversation(record, place, isAlone)) ?? record.forkOf;
 }
 
 export async function chooseBeginning(

@@ -8,8 +8,20 @@ import { subagentWorktreeLink } from '../../guard/subagent-worktrees.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { planSession } from '../create/plan.ts';
 import { withLock } from '../rpc/caller.ts';
-import type { Handler, Services } from '../services.ts';
+import type { Handler, Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
+
+const SUBAGENT = 'subagent';
+/** Claude Code names a subagent's worktree so. Any other is for the conversation itself, and outlasts the turn. */
+const SUBAGENT_NAME = /^agent-\w+$/;
+
+/** The subagent lives in Claude Code's own process. This keeps its pane open, and so its worktree locked. */
+const PLACEHOLDER = [
+  '/bin/sh',
+  '-c',
+  `printf '\\033]7501;state=working\\007%s\\n' "$0"; stty raw -echo; exec cat > /dev/null`,
+  'Claude Code is working in this worktree, from its own pane. This one takes no input.',
+];
 
 export const agents: Handler<'agents'> = async ({ project }, { settings, env }) => ({
   agents: await availableAgents(await settings(), env, project.root),
@@ -25,34 +37,17 @@ export const activity: Handler<'activity'> = async ({ project, sessions }, { rep
   return { name, path, ...(await readActivity(project.stateDir, id)) };
 };
 
-const SUBAGENT = 'subagent';
-/** Claude Code names a subagent's worktree so. Any other is for the conversation itself, and outlasts the turn. */
-const SUBAGENT_NAME = /^agent-\w+$/;
-
-/** The subagent lives in Claude Code's own process. This keeps its pane open, and so its worktree locked. */
-const PLACEHOLDER = [
-  '/bin/sh',
-  '-c',
-  `printf '\\033]7501;state=working\\007%s\\n' "$0"; stty raw -echo; exec cat > /dev/null`,
-  'Claude Code is working in this worktree, from its own pane. This one takes no input.',
-];
-
 /** Makes a child session whose worktree the calling agent may use. Answers once that is set up. */
 export const lendWorktree: Handler<'lendWorktree'> = async (services, request, { name: wanted }) => {
   const { project, sessions, launcher } = services;
   const borrower = request.session();
-  if (!borrower)
-    throw new SpinneyError(
-      'usage',
-      'Only an agent in one of our panes can ask for this.',
-      'Start it with: spinney new',
-    );
+  if (!borrower) {
+    const message = 'Only an agent in one of our panes can ask for this.';
+    throw new SpinneyError('usage', message, 'Start it with: spinney new');
+  }
   // Only a subagent's name is sure to be free and well formed. Another serves as a prompt does, to make one from.
-  const params = {
-    ...(SUBAGENT_NAME.test(wanted) ? { name: wanted } : { prompt: wanted }),
-    command: PLACEHOLDER,
-    asChild: true,
-  };
+  const naming = SUBAGENT_NAME.test(wanted) ? { name: wanted } : { prompt: wanted };
+  const params = { ...naming, command: PLACEHOLDER, asChild: true };
   const holder = await withLock(request, async (held) =>
     launcher.create(held, await planSession(sessions, held, params)),
   );
@@ -72,12 +67,11 @@ export const lendWorktree: Handler<'lendWorktree'> = async (services, request, {
 
 export const returnWorktree: Handler<'returnWorktree'> = async ({ sessions }, _, { path }) => {
   for (const session of sessions.all) if (session.worktree?.path === path) await session.releaseWorktree?.();
-  return null;
 };
 
 /** Claude Code often does not say when it is done with a worktree. Then the usual rules of an exit apply. */
 function releaseWhenDone(
-  { sessions, lock, lifecycle, log }: Services,
+  { sessions, lock, lifecycle, log }: Uses<'sessions' | 'lock' | 'lifecycle' | 'log'>,
   repository: Repository,
   { borrower, holder, name, file }: { borrower: Session; holder: Session; name: string; file: string },
 ): void {
@@ -89,13 +83,12 @@ function releaseWhenDone(
     Object.assign(holder.record, { agent, command: profile ? command : command.slice(0, 1), profile });
     await rm(file, { force: true });
     const cleanUp = async (held: Repository): Promise<void> => {
-      await held.locks.claim(holder.record.worktreeId);
       const { worktree } = holder;
       if (!worktree || !holder.isRunning) return sessions.save();
       if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' });
       await lifecycle.stop(holder);
     };
-    await lock.mutate(repository, cleanUp).catch(async (error: unknown) => {
+    await lock.mutateWorktree(repository, holder.record.worktreeId, cleanUp).catch(async (error: unknown) => {
       // The lock is refused while the repository is out of place, and nothing else would end the placeholder.
       await lifecycle.stop(holder);
       throw error;

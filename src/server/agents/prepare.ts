@@ -41,24 +41,11 @@ async function isolate(repository: Repository, { record }: Session, worktree: Wo
 }
 
 /** What a restart cannot give back to an agent that begins afresh. */
-function describeLoss({
-  name,
-  agent,
-  prompt,
-  hasConversed,
-  firstStart,
-  pendingArgs,
-  forkOf,
-}: SessionRecord): string | undefined {
+function describeLoss(record: SessionRecord): string | undefined {
+  const { name, agent, prompt, hasConversed, firstStart, pendingArgs, forkOf } = record;
   if (hasConversed) return `${name} starts a new conversation, since ${agent} has none to continue.`;
   if (!firstStart || !prompt || forkOf || pendingArgs.length > 0) return undefined;
   return `${name} ended too soon to tell whether it got its first prompt, which is not repeated: ${prompt.slice(0, 200)}`;
-}
-
-/** Outside a guarded worktree of its own we grant nothing, and a task would end having done nothing. */
-function cannotEdit(agent: string, argument: string): string {
-  const remedy = `"agents": { "${agent}": { "args": ["${argument}"] } }`;
-  return `Outside a guarded worktree of its own, ${agent} may not edit files unasked. To let it, set ${remedy}`;
 }
 
 /** Turns a session's command into this launch's: with its conversation, its isolation text and our hooks. */
@@ -86,23 +73,18 @@ export async function prepareAgent(
   }
 
   const beginning = await chooseBeginning(record, place, sessions.hasFolderToItself(session));
-  const { pendingArgs: promptArgs } = record;
-  const folder = agentFolder(project, record.id);
-  const hasHooksFile = !!hooksFile && !!worktree && !withoutHooks;
+  // What the profile and the watch both have to know.
+  const run = { cwd: place.cwd, env, promptArgs: record.pendingArgs, isHeadless, isolation };
   const start = {
-    ...place,
-    env,
+    ...run,
     launcher,
     args,
     usersArgs: [...launcher, ...args, ...((isHeadless && (record as AgentChoice).profile?.headlessArgs) || [])],
-    promptArgs,
-    isHeadless,
     isOwnTask: isHeadless && worktree?.name === record.name,
     withMcp,
     beginning,
-    hasHooksFile,
-    isolation,
-    folder,
+    hasHooksFile: !!hooksFile && !!worktree && !withoutHooks,
+    folder: agentFolder(project, record.id),
   };
   const prepared = (await profile.prepare?.(start)) ?? { args };
   const { ready, typedPrompt, makesPlaceholders } = prepared;
@@ -113,23 +95,18 @@ export async function prepareAgent(
   if (hiding) unlockConfigAfter(project, session, log);
   const loss = beginning.kind === 'new' && profile.hasHooks && describeLoss(record);
   if (loss) notify({ level: 'warning', text: loss });
-  if (prepared.toEdit) notify({ level: 'warning', text: cannotEdit(record.agent, prepared.toEdit) });
+  if (prepared.toEdit) {
+    // Outside a guarded worktree we grant nothing, and a task would end having done nothing.
+    const remedy = `"agents": { "${record.agent}": { "args": ["${prepared.toEdit}"] } }`;
+    const text = `Outside a guarded worktree of its own, ${record.agent} may not edit files unasked. To let it, set ${remedy}`;
+    notify({ level: 'warning', text });
+  }
   if (prepared.opensGitFolder) rejectRedirects(project, session, log);
   recordBeginning(record, beginning, prepared.takesId);
-  session.startWatching({
-    profile,
-    isolation,
-    withoutHooks: withoutHooks ?? prepared.withoutHooks,
-    cwd: place.cwd,
-    env,
-    promptArgs,
-    isHeadless,
-    ready,
-    typedPrompt,
-    atEachHook: hiding?.refresh,
-  });
+  withoutHooks ??= prepared.withoutHooks;
+  session.startWatching({ ...run, profile, withoutHooks, ready, typedPrompt, atEachHook: hiding?.refresh });
   return {
-    command: [...launcher, ...prepared.args, ...(typedPrompt ? [] : promptArgs)],
+    command: [...launcher, ...prepared.args, ...(typedPrompt ? [] : run.promptArgs)],
     cwd: place.cwd,
     env: { ...env, ...hiding?.env, ...prepared.env },
   };

@@ -18,19 +18,67 @@ const DIALOG_AGE_MS = 1500;
 /** A `prompt` is never the answer to a dialog. */
 type DeliveryMode = 'keys' | 'line' | 'prompt';
 
+export const send: Handler<'send'> = ({ sessions }, request, { session, text, enter }) =>
+  deliver(sessions, request, sessions.require(session), text, enter ? 'line' : 'keys');
+
+/** Gives an agent its next task, and resumes it for that if it has ended. */
+export const prompt: Handler<'prompt'> = async ({ sessions, launcher }, request, { session: nameOrId, text }) => {
+  const session = sessions.require(nameOrId);
+  if (agentOf(session.record).isShell) throw noAgent(session, 'is a shell, which would run a prompt as commands');
+  const resume = async (held: Caller): Promise<boolean> => {
+    // It may have been resumed or removed while this waited its turn.
+    if ((await sessions.claim(held.repository, session.record.id)).isRunning) return false;
+    await resumeWithPrompt(launcher, held, session, text);
+    return true;
+  };
+  if (session.isRunning || !(await withLock(request, resume)))
+    await deliver(sessions, request, session, text, 'prompt');
+};
+
+/** For a session that has ended. Call it with the lock held. */
+export async function resumeWithPrompt(
+  launcher: Launcher,
+  caller: Caller,
+  session: Session,
+  text: string,
+): Promise<void> {
+  const { record } = session;
+  const { profile, runsAsTyped } = agentOf(record);
+  const { pendingArgs, prompt: first } = record;
+  // A first prompt that it never got is not dropped for this one.
+  const promptArgs = profile.promptArgs?.(pendingArgs.length > 0 && first ? `${first}\n\n${text}` : text);
+  if (!promptArgs || runsAsTyped) throw noAgent(session, 'is not running, and its command takes no prompt');
+  record.pendingArgs = promptArgs;
+  await launcher.restart(caller, session).catch((error: unknown) => {
+    record.pendingArgs = pendingArgs;
+    throw error;
+  });
+}
+
+function noAgent({ record: { name } }: Session, why: string): SpinneyError {
+  return new SpinneyError('no-agent', `${name} ${why}.`, `Start an agent beside it: spinney new --in ${name}`);
+}
+
+/** Gives text to a session's program once that is ready for it. */
+function deliver(sessions: Sessions, caller: Caller, session: Session, text: string, as: DeliveryMode): Promise<void> {
+  return session.deliveries.run(async () => {
+    await untilReady(sessions, caller.signal, session, as);
+    const { name } = session.record;
+    if (!session.isAlive || (as === 'prompt' && session.pid === null))
+      throw new SpinneyError('not-running', `${name} is not running.`, `Start it again first: spinney resume ${name}`);
+    if (session.isTask && as === 'prompt') {
+      const hint = `When it has ended: spinney resume ${name} --prompt TEXT`;
+      throw new SpinneyError('no-agent', `${name} is running headless, and takes no prompt.`, hint);
+    }
+    return give(session, session.isTask ? undefined : session.watch, text, as);
+  });
+}
+
 function atDialog({ record: { name } }: Session, { reading }: AgentWatch): SpinneyError {
   return new SpinneyError(
     'needs-input',
     `${name} is waiting for an answer${reading?.detail ? ` (${reading.detail})` : ''}, and this text could be taken for one.`,
     `See what it asks with "spinney capture ${name}", then answer in its pane or send the number of a choice.`,
-  );
-}
-
-function atSetupQuestion({ record: { name } }: Session): SpinneyError {
-  return new SpinneyError(
-    'needs-input',
-    `The setup of ${name} is waiting for an answer, and this text could be taken for one.`,
-    `See what it asks with "spinney capture ${name}", answer it, then send this again.`,
   );
 }
 
@@ -51,7 +99,12 @@ async function untilReady(sessions: Sessions, signal: AbortSignal, session: Sess
   const isEarly = session.state === 'setup';
   await until(sessions, 'change', () => session.state !== 'setup', { signal });
   signal.throwIfAborted();
-  if (isEarly && session.isInSetupStep) throw atSetupQuestion(session);
+  if (isEarly && session.isInSetupStep) {
+    const { name } = session.record;
+    const message = `The setup of ${name} is waiting for an answer, and this text could be taken for one.`;
+    const hint = `See what it asks with "spinney capture ${name}", answer it, then send this again.`;
+    throw new SpinneyError('needs-input', message, hint);
+  }
   if (as !== 'keys') {
     const hasStarted = (): boolean =>
       !session.watch?.launched.profile.hasHooks || session.state !== 'running' || session.isTask;
@@ -61,20 +114,6 @@ async function untilReady(sessions: Sessions, signal: AbortSignal, session: Sess
   }
   const dialog = session.state === 'needs-input' ? session.watch : undefined;
   if (dialog?.launched.profile.hasHooks) await delay(Math.max(0, dialog.changedAt + DIALOG_AGE_MS - Date.now()));
-}
-
-function requireListening(session: Session, as: DeliveryMode): void {
-  const { name } = session.record;
-  if (!session.isAlive || (as === 'prompt' && session.pid === null)) {
-    throw new SpinneyError('not-running', `${name} is not running.`, `Start it again first: spinney resume ${name}`);
-  }
-  if (session.isTask && as === 'prompt') {
-    throw new SpinneyError(
-      'no-agent',
-      `${name} is running headless, and takes no prompt.`,
-      `When it has ended: spinney resume ${name} --prompt TEXT`,
-    );
-  }
 }
 
 /** Types, submits or refuses, by what the program is doing now. */
@@ -91,72 +130,3 @@ async function give(session: Session, watch: AgentWatch | undefined, given: stri
   if (!/^\d$/.test(text)) throw atDialog(session, watch);
   return typeText(session, watch, text, false);
 }
-
-/** Gives text to a session's program once that is ready for it. */
-export function deliver(
-  sessions: Sessions,
-  { signal }: Caller,
-  session: Session,
-  text: string,
-  as: DeliveryMode,
-): Promise<void> {
-  return session.deliveries.run(async () => {
-    await untilReady(sessions, signal, session, as);
-    requireListening(session, as);
-    return give(session, session.isTask ? undefined : session.watch, text, as);
-  });
-}
-
-function noAgent({ record: { name } }: Session, why: string): SpinneyError {
-  return new SpinneyError('no-agent', `${name} ${why}.`, `Start an agent beside it: spinney new --in ${name}`);
-}
-
-/** For a session that has ended. Call it with the lock held. */
-export async function resumeWithPrompt(
-  launcher: Launcher,
-  caller: Caller,
-  session: Session,
-  text: string,
-): Promise<void> {
-  const { record } = session;
-  const { profile, runsAsTyped } = agentOf(record);
-  const { pendingArgs } = record;
-  // A first prompt that it never got is not dropped for this one.
-  const promptArgs = profile.promptArgs?.(
-    pendingArgs.length > 0 && record.prompt ? `${record.prompt}\n\n${text}` : text,
-  );
-  if (!promptArgs || runsAsTyped) throw noAgent(session, 'is not running, and its command takes no prompt');
-  record.pendingArgs = promptArgs;
-  await launcher.restart(caller, session).catch((error: unknown) => {
-    record.pendingArgs = pendingArgs;
-    throw error;
-  });
-}
-
-/** Gives an agent its next task, and resumes it for that if it has ended. */
-export async function promptAgent(
-  sessions: Sessions,
-  launcher: Launcher,
-  caller: Caller,
-  session: Session,
-  text: string,
-): Promise<void> {
-  if (agentOf(session.record).isShell) throw noAgent(session, 'is a shell, which would run a prompt as commands');
-  const resume = async (held: Caller): Promise<boolean> => {
-    // It may have been resumed or removed while this waited its turn.
-    if ((await sessions.claim(held.repository, session.record.id)).isRunning) return false;
-    await resumeWithPrompt(launcher, held, session, text);
-    return true;
-  };
-  if (session.isRunning || !(await withLock(caller, resume))) await deliver(sessions, caller, session, text, 'prompt');
-}
-
-export const send: Handler<'send'> = async ({ sessions }, request, { session, text, enter }) => {
-  await deliver(sessions, request, sessions.require(session), text, enter ? 'line' : 'keys');
-  return null;
-};
-
-export const prompt: Handler<'prompt'> = async ({ sessions, launcher }, request, { session, text }) => {
-  await promptAgent(sessions, launcher, request, sessions.require(session), text);
-  return null;
-};

@@ -5,7 +5,7 @@ import { mkdir, readdir, rename, rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { AgentPlace, GitAccess } from '../../agents/profile.ts';
 import type { Environment } from '../../base/environment.ts';
-import { orAbsent, readIfPresent, statIfPresent } from '../../base/files.ts';
+import { foldersOf, orAbsent, readIfPresent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { isPlaceholder, PLACEHOLDER_NAMES } from '../../git/snapshot/sandbox-placeholders.ts';
@@ -48,15 +48,14 @@ export async function gitAccessOf({ project, git }: Repository, worktree: Worktr
   const own = (await readdir(admin, { withFileTypes: true })).filter(({ name }) => PROTECTED_IN_ADMIN.test(name));
   // A link in an open folder could be replaced, so no sandbox can protect what it leads to.
   const canOpen = !closed.some((entry) => entry.isSymbolicLink());
+  const pathsIn = (folder: string, found: typeof entries): string[] =>
+    found.filter((entry) => !entry.isSymbolicLink()).map(({ name }) => join(folder, name));
   const needsLock = !entries.some(({ name }) => name === 'reftable');
   return {
     admin,
     writable: [admin, ...(await foldersAmong(WRITTEN.map(shared)))],
     lockFolder: needsLock && canOpen ? commonDir : undefined,
-    readOnly: [
-      ...closed.filter((entry) => !entry.isSymbolicLink()).map(({ name }) => shared(name)),
-      ...own.filter((entry) => !entry.isSymbolicLink()).map(({ name }) => join(admin, name)),
-    ],
+    readOnly: [...pathsIn(commonDir, closed), ...pathsIn(admin, own)],
   };
 }
 
@@ -90,8 +89,7 @@ interface Hiding {
 
 /** Ignore rules for the placeholders that are there, and with the sandbox on for those that a command will bring. */
 async function rulesFor(top: string, cwd: string, isSandboxed: boolean): Promise<string[]> {
-  const parts = relative(top, cwd).split('/').filter(Boolean);
-  const folders = ['', ...parts.map((_, at) => join(...parts.slice(0, at + 1)))];
+  const folders = ['', ...foldersOf(`${relative(top, cwd)}/`).filter(Boolean)];
   const paths = folders.flatMap((folder) => PLACEHOLDER_NAMES.map((name) => join(folder, name)));
   const stats = await Promise.all(paths.map((path) => statIfPresent(join(top, path))));
   return paths

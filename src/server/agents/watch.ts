@@ -34,6 +34,8 @@ export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' 
   atEachHook?(): Promise<void>;
 }
 
+type Followed = 'launch' | 'status' | 'input' | 'title' | 'output' | 'over';
+
 /** Follows one run of a session's program: its state, and what becomes of its first prompt. */
 export class AgentWatch implements Recipient {
   readonly startedAt = Date.now();
@@ -104,20 +106,16 @@ export class AgentWatch implements Recipient {
       this.dispose();
     });
     this.on('title', () => this.look());
-    this.on(
-      'output',
-      () => (this.reporter || this.readsScreen) && this.timers.after('screen', SCREEN_INTERVAL_MS, () => this.look()),
-    );
+    this.on('output', () => {
+      if (this.reporter || this.readsScreen) this.timers.after('screen', SCREEN_INTERVAL_MS, () => this.look());
+    });
   }
 
   private get readsScreen(): boolean {
     return this.tracker.needsScreen && !!this.launched.profile.rules?.length;
   }
 
-  private on<Value>(
-    event: 'launch' | 'status' | 'input' | 'title' | 'output' | 'over',
-    listener: (value: Value) => void,
-  ): void {
+  private on<Value>(event: Followed, listener: (value: Value) => void): void {
     this.session.on(event, listener as () => void);
     this.cleanUps.push(() => this.session.off(event, listener as () => void));
   }
@@ -198,7 +196,7 @@ export class AgentWatch implements Recipient {
 }
 
 /** Hears one run's hooks, and so knows whether its guard is at work. */
-export class HookListener {
+class HookListener {
   private readonly timers = new Timers();
   private hooks: 'awaited' | 'heard' | 'silent' = 'awaited';
   private conversation?: string;
@@ -215,10 +213,8 @@ export class HookListener {
 
   get unguarded(): string | null {
     if (!this.shouldBeGuarded) return null;
-    return (
-      this.launched.withoutHooks ??
-      (this.hooks === 'silent' ? 'its hooks are turned off, or its folder is not trusted' : null)
-    );
+    const silence = this.hooks === 'silent' ? 'its hooks are turned off, or its folder is not trusted' : null;
+    return this.launched.withoutHooks ?? silence;
   }
 
   private get shouldBeGuarded(): boolean {

@@ -16,16 +16,15 @@ import { programRunner } from '../checks/run-program.ts';
 import { trustedHooks } from '../project/trusted-code.ts';
 import { type Caller, cancelledBy } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
+import { commitWork } from './commit-work.ts';
 
 /** It changes nothing here that another operation reads, so a slow remote holds up no other. */
-export const push: Handler<'push'> = async (
-  { project, sessions, merges, committer, log },
-  request,
-  { session: nameOrId, pr, commit, message, force = false, withBase },
-) => {
+export const push: Handler<'push'> = async (services, request, params) => {
+  const { project, sessions, merges, log } = services;
+  const { pr, commit, message, force = false, withBase } = params;
   const { repository, signal } = request;
   const { git } = repository;
-  const session = sessions.require(nameOrId);
+  const session = sessions.require(params.session);
   const { name } = session.record;
   const prompt = session.record.prompt ?? undefined;
   const worktree = await session.requireGitWorktree(project, 'push');
@@ -42,7 +41,7 @@ export const push: Handler<'push'> = async (
 
   if (commit) {
     const order = { message: message || describeUncommitted(name, prompt) };
-    await committer.commit(cancelledBy(request, givenUp), worktree, order);
+    await commitWork(services, cancelledBy(request, givenUp), worktree, order);
   }
   const work = await snapshotOf(repository, worktree);
   const dirty = isDirty(work.changes);
@@ -56,16 +55,8 @@ export const push: Handler<'push'> = async (
   await pushBranch(repository, worktree, { remote, outgoing, force, hooks, run });
   log.info(`pushed ${name} to ${remote}`);
   const { leftBehind } = outgoing;
-  const result = {
-    name,
-    remote,
-    branch,
-    commit: outgoing.commit,
-    dirty,
-    url: null,
-    opened: false,
-    ...(leftBehind > 0 && { leftBehind }),
-  };
+  const pushed = { name, remote, branch, commit: outgoing.commit, dirty };
+  const result = { ...pushed, url: null, opened: false, ...(leftBehind > 0 && { leftBehind }) };
   if (!pr) return result;
   const description = message || describeAsOne(name, await commitsUpTo(git, work.head, work.history.bounds), prompt);
   return { ...result, ...(await propose(request, worktree, { remotes, remote, description, run })) };

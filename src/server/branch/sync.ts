@@ -3,6 +3,7 @@
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { abridged, printable } from '../../base/text.ts';
 import { partsOf } from '../../git/target.ts';
+import type { Params } from '../../protocol/api.ts';
 import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describe-results.ts';
 import type { QueueItem, SyncResult } from '../../protocol/landing/methods.ts';
 import { MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
@@ -17,27 +18,24 @@ import {
   unresolvedFiles,
 } from '../../worktree/merge/sync.ts';
 import { prompt } from '../agents/prompt.ts';
-import type { Log } from '../process/log.ts';
 import { codeOf, trustedHooks } from '../project/trusted-code.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
-import type { Handler } from '../services.ts';
+import type { Handler, Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
-import type { WorkCommitter } from './commit-work.ts';
+import { type CommitServices, commitWork } from './commit-work.ts';
 
 const MAX_FILES = 50;
 /** At four bytes each, these still fit in a prompt. */
 const MAX_OUTPUT_CHARS = 20_000;
 
-export const sync: Handler<'sync'> = async (services, request, { session: nameOrId, from, message, ask }) => {
-  const session = services.sessions.require(nameOrId);
+export const sync: Handler<'sync'> = async (services, request, params) => {
+  const session = services.sessions.require(params.session);
   const result = await withLock(request, async (held) => {
     await services.sessions.claim(held.repository, session.record.id);
     // It changes only that worktree.
-    return held.repository.locks.unlocked(() =>
-      bringInTarget(services.committer, services.log, held, session, from, message),
-    );
+    return held.repository.locks.unlocked(() => bringInTarget(services, held, session, params));
   });
-  if (!ask || result.conflicts.length === 0) return result;
+  if (!params.ask || result.conflicts.length === 0) return result;
   try {
     await prompt(services, request, { session: session.record.id, text: resolvePrompt(result) });
   } catch (error) {
@@ -49,12 +47,10 @@ export const sync: Handler<'sync'> = async (services, request, { session: nameOr
 };
 
 async function bringInTarget(
-  committer: WorkCommitter,
-  log: Log,
+  services: CommitServices & Uses<'log'>,
   caller: Caller,
   session: Session,
-  from?: string,
-  message?: string,
+  { from, message }: Params<'sync'>,
 ): Promise<SyncResult> {
   const { repository } = caller;
   const { name, prompt } = session.record;
@@ -76,19 +72,15 @@ async function bringInTarget(
   const code = theirs ? [codeOf(theirs)] : partsOf(target).map((commit) => ({ commit, source: named }));
   const hooks = await trustedHooks(caller, worktree, [...MERGE_HOOKS, 'post-merge'], code);
   await requireNothingOnlyStaged(repository.git, worktree);
-  const committed = await committer.commit(caller, worktree, {
+  const committed = await commitWork(services, caller, worktree, {
     message: message || describeUncommitted(worktree.name, prompt ?? undefined),
   });
-  const merging = mergeTargetIn(repository, worktree, {
-    target,
-    incoming: await findIncoming(repository, worktree, target),
-    hooks,
-  });
-  const conflicts = await merging.catch((error: unknown) => {
+  const incoming = await findIncoming(repository, worktree, target);
+  const conflicts = await mergeTargetIn(repository, worktree, { target, incoming, hooks }).catch((error: unknown) => {
     if (!committed || !(error instanceof SpinneyError)) throw error;
     throw errorFrom({ ...reportOf(error), message: `${error.message} ${COMMITTED_FIRST}` });
   });
-  log.info(`synced ${name} with ${named}`);
+  services.log.info(`synced ${name} with ${named}`);
   return { ...untouched, commits, committed, conflicts, ...(hasWithdrawn && { withdrawn: true }) };
 }
 
@@ -98,7 +90,7 @@ function listOf(files: string[]): string {
     .join('\n');
 }
 
-export function resolvePrompt({ target, conflicts }: SyncResult): string {
+function resolvePrompt({ target, conflicts }: SyncResult): string {
   return [
     `I have merged ${printable(target)} into your branch, and these files conflict:`,
     listOf(conflicts),
@@ -107,7 +99,7 @@ export function resolvePrompt({ target, conflicts }: SyncResult): string {
   ].join('\n\n');
 }
 
-export function fixPrompt({ name, error }: QueueItem, output: string[], checkCommand?: string): string {
+function fixPrompt({ name, error }: QueueItem, output: string[], checkCommand?: string): string {
   const { code, message = '', details = [] } = error ?? {};
   if (code === 'conflict-markers') {
     return `Your work could not be merged, because these files still hold conflict markers. Resolve them.\n\n${listOf(details)}`;

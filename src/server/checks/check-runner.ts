@@ -47,17 +47,19 @@ export interface CheckJob {
   print?(text: string): void;
 }
 
-export type NewCheckRunner = (job: CheckJob, worktree: Worktree) => CheckRunner;
+export interface CheckServices {
+  lock: Lock;
+  shared: SharedFiles;
+  scratches: ScratchPool;
+}
 
-interface SetupFailure {
-  label: string;
+/** With a `setupLabel`, it is that step of setup which ran, and failed. */
+interface Outcome {
   ran: ProgramResult;
+  setupLabel?: string;
 }
 
-interface Prepared {
-  stage: HookCheckout;
-  failure?: SetupFailure;
-}
+type Prepared = { stage: HookCheckout; failure?: Outcome };
 
 /** Tries one session's commits in a scratch worktree, without the lock. */
 export class CheckRunner {
@@ -65,9 +67,7 @@ export class CheckRunner {
   wasUsed = false;
 
   constructor(
-    private readonly lock: Lock,
-    private readonly shared: SharedFiles,
-    private readonly scratches: ScratchPool,
+    private readonly services: CheckServices,
     private readonly job: CheckJob,
     private readonly session: Worktree,
   ) {}
@@ -79,10 +79,10 @@ export class CheckRunner {
       return use(stage);
     });
 
-  /** Runs shell text on a commit. If a step of setup fails first, the outcome is that step's. */
-  run(command: string, commit: string): Promise<{ ran: ProgramResult; setupLabel?: string }> {
+  /** Runs shell text on a commit. */
+  run(command: string, commit: string): Promise<Outcome> {
     return this.inScratch(commit, commit, async ({ stage, failure }) => {
-      if (failure) return { ran: failure.ran, setupLabel: failure.label };
+      if (failure) return failure;
       this.job.begin?.('checking');
       return { ran: await stage.run(['/bin/sh', '-c', command], stage.git.cwd) };
     });
@@ -101,10 +101,12 @@ export class CheckRunner {
     );
   }
 
+  private readonly printLine = (line: string): void => this.job.print?.(`${line}\n`);
+
   private inScratch<T>(head: string, tree: string, use: (prepared: Prepared) => Promise<T>): Promise<T> {
     const { caller, signal } = this.job;
     this.wasUsed = true;
-    return this.scratches.withSlot(signal, async (slot) => {
+    return this.services.scratches.withSlot(signal, async (slot) => {
       const scratch = await ScratchWorktree.open(caller.repository.project, slot);
       try {
         return await use(await this.prepare(scratch, head, tree));
@@ -121,7 +123,7 @@ export class CheckRunner {
     await requireTrustedCode(repository, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
     await requireTrust(repository.project, settings, 'setupCommand');
     this.job.begin?.('setting up');
-    const worktree = await this.lock.mutate(repository, () => scratch.ensure(repository, worktreeDir));
+    const worktree = await this.services.lock.mutate(repository, () => scratch.ensure(repository, worktreeDir));
     const git = repository.git.at(worktree.path);
     const admin = adminDir(repository.project, worktree);
     const say = (text: string): void => caller.notify({ level: 'info', text });
@@ -141,18 +143,14 @@ export class CheckRunner {
   }
 
   private environmentIn(scratch: Worktree): Promise<Environment> {
-    const { caller, signal, print } = this.job;
+    const { caller, signal } = this.job;
     const own: Environment = {
       ...IN_SETUP,
       [SCRATCH_VARIABLE]: caller.repository.project.stateDir,
       // As for our own git: without its `.git`, the folder would pass for a part of any repository above it.
       GIT_CEILING_DIRECTORIES: join(scratch.path, '..'),
     };
-    const order = {
-      signal,
-      warn: (line: string) => print?.(`${line}\n`),
-      adapt: (env: Environment) => ({ ...env, ...own }),
-    };
+    const order = { signal, warn: this.printLine, adapt: (env: Environment) => ({ ...env, ...own }) };
     return worktreeEnvironment(caller.repository, { ...scratch, branch: this.session.branch }, order);
   }
 
@@ -163,11 +161,7 @@ export class CheckRunner {
     return async (command, cwd, variables) => {
       const env = await this.environmentIn(scratch);
       const run = programRunner({ env, signal, onOutput: print, strays: straysIn(project, scratch.path) });
-      return this.shared.during(
-        scratch,
-        () => run(command, cwd, variables),
-        (text) => print?.(`${text}\n`),
-      );
+      return this.services.shared.during(scratch, () => run(command, cwd, variables), this.printLine);
     };
   }
 
@@ -181,13 +175,13 @@ export class CheckRunner {
     return steps;
   }
 
-  private async setUp(steps: Step[], scratch: Worktree): Promise<SetupFailure | undefined> {
+  private async setUp(steps: Step[], scratch: Worktree): Promise<Outcome | undefined> {
     for (const step of steps) {
       if (step.kind === 'copy') continue;
       if (step.kind === 'install' && (await missingInstaller(step, await this.environmentIn(scratch)))) continue;
-      this.job.print?.(`${step.label}\n`);
+      this.printLine(step.label);
       const ran = await runCommands(step, this.runnerIn(scratch));
-      if (ran) return { label: step.label, ran };
+      if (ran) return { ran, setupLabel: step.label };
     }
     return undefined;
   }

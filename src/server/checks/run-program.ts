@@ -20,7 +20,7 @@ const ONE_STREAM = ['-c', 'exec "$@" 2>&1', 'sh'];
 const MAX_CHARS = 100_000;
 const MAX_LINE_CHARS = 1000;
 
-export interface RunnerOptions {
+interface RunnerOptions {
   /** A worktree's own. */
   env: Environment;
   /** Ends the program, whose run then rejects. */

@@ -1,3 +1,5 @@
+// The second step of making a session: it gets a name, a place and setup, and then its program starts.
+
 import { writeFile } from 'node:fs/promises';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
@@ -52,7 +54,13 @@ interface Start {
   /** Text for the top of its pane. */
   notice?: string;
   task?: HeadlessRun;
+  /** It goes again if the session cannot start. */
+  newWorktree?: Worktree;
+  /** For the user, once nothing can refuse the start, and before its setup or its program has printed anything. */
+  announcement?: string;
 }
+
+type MadePlace = Pick<NewSession, 'name' | 'worktreeId'> & Pick<Start, 'newWorktree' | 'announcement'>;
 
 /** Where a session's program runs. */
 export async function folderOf({ root }: Project, session: Session): Promise<string> {
@@ -74,11 +82,11 @@ export class Launcher {
   ) {}
 
   /** Carries out a plan. */
-  async create(caller: Caller, plan: SessionPlan, start: Start = {}): Promise<Session> {
-    const provided = await provision(this.sessions, caller.repository, plan);
-    const session = await this.start(caller, provided, start);
-    const { newWorktree: worktree } = provided;
+  async create(caller: Caller, plan: SessionPlan, options: Start = {}): Promise<Session> {
+    const { name, worktreeId, ...made } = await this.makePlace(caller.repository, plan);
+    const session = await this.start(caller, { ...plan.record, name, worktreeId }, { ...options, ...made });
     const { record } = session;
+    const worktree = made.newWorktree;
     // Setup may yet make that folder.
     const isSetUp = worktree && !isNonGit(worktree) && session.state === 'running';
     const hooks = isSetUp && (await missingHooksFolder(caller.repository.git, worktree.path));
@@ -91,12 +99,12 @@ export class Launcher {
   }
 
   /** Starts a new session, and only then lets others see it. */
-  async start(caller: Caller, { record, newWorktree, announcement }: Provision, start: Start): Promise<Session> {
+  async start(caller: Caller, record: NewSession, start: Start): Promise<Session> {
     const session = this.sessions.draft(record);
     try {
-      await this.startProgram(caller, session, start, announcement);
+      await this.startProgram(caller, session, start);
     } catch (error) {
-      if (newWorktree) await rollBackWorktree(caller.repository, newWorktree);
+      if (start.newWorktree) await rollBackWorktree(caller.repository, start.newWorktree);
       throw error;
     }
     await this.sessions.add(session);
@@ -112,23 +120,50 @@ export class Launcher {
     await this.sessions.save();
   }
 
-  private async startProgram(caller: Caller, session: Session, start: Start, announcement?: string): Promise<void> {
-    const { size, notice, task } = start;
-    const { worktree } = session;
+  private async makePlace(repository: Repository, plan: SessionPlan): Promise<MadePlace> {
+    const { sessions } = this;
+    const { settings, place, name: typed, record } = plan;
+    if (!place.start) {
+      const name = await chooseName(sessions, repository, typed, numbered(place.defaultName));
+      return { name, worktreeId: place.worktree?.id ?? null };
+    }
+    // Again, since others may have started while the parent's files were read.
+    requireRoom(sessions, settings);
+    const name = await chooseName(sessions, repository, typed, candidateNames(record.prompt ?? undefined), settings);
+    const newWorktree = await createWorktree(repository, { ...settings, name, ...place });
+    const made = { name, worktreeId: newWorktree.id, newWorktree };
+    if (newWorktree.hooked) return made;
+    const { commit, difference, source } = place.start;
+    const detail = [shortId(commit), difference].filter(Boolean).join(', ');
+    const isElsewhere = !isWithin(newWorktree.path, settings.worktreeDir);
+    const why = isElsewhere ? await explainPlace(repository.project, settings) : '';
+    return { ...made, announcement: `${name} starts from ${source} (${detail}).${why}` };
+  }
+
+  private async startProgram(caller: Caller, session: Session, start: Start): Promise<void> {
+    const { size, notice, task, announcement } = start;
+    const { sessions, shared, installs } = this;
+    const { repository } = caller;
+    const { worktree, record } = session;
     const steps = worktree ? await this.prepareWorktree(caller, session, worktree) : [];
     const environment = environmentFor(caller, session);
     const announce = (): unknown => announcement && caller.notify({ level: 'info', text: announcement });
+    const findProgram = async (pane?: SetupPane): Promise<Program> => {
+      if (record.host) return prepareOnHost(caller, session, record.host, await environment());
+      const cwd = await folderOf(repository.project, session);
+      const env = await environment(pane, cwd);
+      await requireProgram(record.command, env, cwd);
+      const program = await prepareAgent(sessions, this.log, caller, session, { cwd, env });
+      return task?.wrap(program) ?? program;
+    };
     session.task = undefined;
     task?.attach(session);
-    if (worktree && (steps.length > 0 || (await hasEnvironmentToLoad(caller.repository, worktree)))) {
+    if (worktree && (steps.length > 0 || (await hasEnvironmentToLoad(repository, worktree)))) {
       const setUp = async (pane: SetupPane): Promise<Program> => {
-        const { sessions, shared, installs } = this;
-        const setup = new SetupRun(caller.repository, sessions, shared, installs, worktree, pane, () =>
-          environment(pane),
-        );
+        const setup = new SetupRun(repository, sessions, shared, installs, worktree, pane, () => environment(pane));
         if (steps.length > 0) await setup.through(steps, !task);
         // Only now, since setup may make the folder, the program and a venv.
-        return this.findProgram(caller, session, environment, task, pane);
+        return findProgram(pane);
       };
       const noteFailure = (error: unknown): never => {
         task?.fail(error);
@@ -137,12 +172,12 @@ export class Launcher {
       announce();
       session.startAfter((pane) => setUp(pane).catch(noteFailure), size);
     } else {
-      session.start(await this.findProgram(caller, session, environment, task), size);
+      session.start(await findProgram(), size);
       announce();
     }
     // Before anything is awaited, or the program could print first.
     if (notice) session.showPiped(`${notice.split('\n').map(printable).join('\n')}\n`);
-    this.log.info(`${session.record.name} started`);
+    this.log.info(`${record.name} started`);
   }
 
   /** Brings what it has from the main checkout up to date, and returns the slow steps that its setup still needs. */
@@ -151,7 +186,13 @@ export class Launcher {
     await requireHealthy(repository.project, worktree);
     // Setup falls to the session that the worktree was made for.
     const isAlone = this.sessions.inWorktree(worktree.id).every((other) => other === session);
-    const steps = isAlone || session.record.name === worktree.name ? await pendingSteps(caller, worktree) : [];
+    let steps: Step[] = [];
+    if (worktree.pendingSetup && (isAlone || session.record.name === worktree.name)) {
+      const settings = await caller.settings();
+      if (worktree.pendingSetup === 'all') await requireTrust(repository.project, settings, 'setupCommand');
+      steps = await repository.locks.unlocked(() => planSetup(repository, worktree, settings));
+      if (steps.length === 0) await updateWorktree(repository, worktree, { pendingSetup: null });
+    }
     await ensurePort(repository, worktree);
     if (worktree.links.some(isEnvFile) && (await caller.settings()).envFiles === 'copy')
       await copyLinkedEnvFiles(repository, worktree);
@@ -159,39 +200,11 @@ export class Launcher {
     await this.shared.look();
     return steps;
   }
-
-  private async findProgram(
-    caller: Caller,
-    session: Session,
-    environment: LoadEnvironment,
-    task?: HeadlessRun,
-    pane?: SetupPane,
-  ): Promise<Program> {
-    const { command, host } = session.record;
-    if (host) return prepareOnHost(caller, session, host, await environment());
-    const cwd = await folderOf(caller.repository.project, session);
-    const env = await environment(pane, cwd);
-    await requireProgram(command, env, cwd);
-    const program = await prepareAgent(this.sessions, this.log, caller, session, { cwd, env });
-    return task?.wrap(program) ?? program;
-  }
-}
-
-async function pendingSteps(caller: Caller, worktree: Worktree): Promise<Step[]> {
-  const { repository } = caller;
-  if (!worktree.pendingSetup) return [];
-  const settings = await caller.settings();
-  if (worktree.pendingSetup === 'all') await requireTrust(repository.project, settings, 'setupCommand');
-  const steps = await repository.locks.unlocked(() => planSetup(repository, worktree, settings));
-  if (steps.length === 0) await updateWorktree(repository, worktree, { pendingSetup: null });
-  return steps;
 }
 
 /** Works out the environment of a session's programs afresh each time, and shows each warning about it once. */
-function environmentFor(
-  { repository, env: callersEnv }: Caller,
-  { worktree, record: { prompt } }: Session,
-): LoadEnvironment {
+function environmentFor({ repository, env: callersEnv }: Caller, { worktree, record }: Session): LoadEnvironment {
+  const { prompt } = record;
   const adapt = (env: Environment): Promise<Environment> =>
     paneEnvironment(repository.project, env, prompt === null ? {} : { SPINNEY_PROMPT: prompt });
   const warned = new Set<string>();
@@ -203,34 +216,6 @@ function environmentFor(
     const order = { adapt, cwd, warn, signal: pane?.signal };
     return worktree ? worktreeEnvironment(repository, worktree, order) : adapt(callersEnv);
   };
-}
-
-export interface Provision {
-  record: NewSession;
-  /** It goes again if the session cannot start. */
-  newWorktree?: Worktree;
-  /** For the user, once nothing can refuse the start, and before its setup or its program has printed anything. */
-  announcement?: string;
-}
-
-/** Call it with the lock held. */
-export async function provision(sessions: Sessions, repository: Repository, plan: SessionPlan): Promise<Provision> {
-  const { settings, place } = plan;
-  if (place.kind === 'existing') {
-    const name = await chooseName(sessions, repository, plan.name, numbered(place.defaultName));
-    return { record: { ...plan.record, name, worktreeId: place.worktree?.id ?? null } };
-  }
-  const { start, noSetup } = place;
-  // Again, since others may have started while the parent's files were read.
-  requireRoom(sessions, settings);
-  const candidates = candidateNames(plan.record.prompt ?? undefined);
-  const name = await chooseName(sessions, repository, plan.name, candidates, settings);
-  const newWorktree = await createWorktree(repository, { ...settings, name, start, noSetup });
-  const record = { ...plan.record, name, worktreeId: newWorktree.id };
-  if (newWorktree.hooked) return { record, newWorktree };
-  const detail = [shortId(start.commit), start.difference].filter(Boolean).join(', ');
-  const why = isWithin(newWorktree.path, settings.worktreeDir) ? '' : await explainPlace(repository.project, settings);
-  return { record, newWorktree, announcement: `${name} starts from ${start.source} (${detail}).${why}` };
 }
 
 /** The first time, why worktrees do not lie where they usually do. It joins another notice, since the UI shows one at a time. */

@@ -8,31 +8,37 @@ import type { Params } from '../../protocol/api.ts';
 import { forkWorktree } from '../../worktree/create/fork.ts';
 import { numbered } from '../../worktree/create/names.ts';
 import { StatusReader } from '../../worktree/status/status.ts';
-import { conversationToFork } from '../agents/conversation.ts';
+import { ownConversation } from '../agents/conversation.ts';
 import { resumeWithPrompt } from '../agents/prompt.ts';
 import { NAME } from '../process/lock.ts';
 import { takeLoginWarnings } from '../project/machine-checks.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
-import type { Handler, Request } from '../services.ts';
+import type { Handler } from '../services.ts';
 import { chooseName } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Sessions } from '../sessions/sessions.ts';
 import { folderOf, type Launcher } from './launcher.ts';
 import { planOnHost, requireReachable } from './on-host.ts';
 import { planSession, requireRoom } from './plan.ts';
 
 const newSession: Handler<'new'> = async ({ sessions, launcher, status, fetches }, request, params) => {
   const { repository, notify } = request;
-  const unfetched = params.fetch && (await fetches.run(() => fetchFor(request, params.from)));
+  const fetch = async (): Promise<string | undefined> => {
+    const { git, signal = request.signal } = repository;
+    const target = await projectTarget(git, (await request.settings()).target);
+    return fetchStart(git, { target, from: params.from, signal, isAsking: () => request.passphrases.isAsking });
+  };
+  const unfetched = params.fetch && (await fetches.run(fetch));
   if (unfetched) notify({ level: 'warning', text: `Starting without a fetch: ${unfetched}` });
   const onHost = await planOnHost(sessions, request, params);
 
   const session = await withLock(request, async (held) => {
-    const existing =
-      params.reopen && params.name ? await reopen(sessions, launcher, held, params.name, params) : undefined;
-    if (existing) return existing;
-    const plan = await planSession(sessions, held, params, onHost);
+    const toReopen = params.reopen && params.name;
+    // It may be on its way.
+    if (toReopen && sessions.reservedNames.includes(toReopen)) await held.repository.locks.claim(NAME + toReopen);
+    if (toReopen && sessions.find(toReopen))
+      return reopen(launcher, held, await sessions.claim(held.repository, toReopen), params);
+    const plan = await planSession(sessions, held, params, { onHost });
     return launcher.create(held, plan, { size: params.size, notice: params.notice });
   });
 
@@ -45,32 +51,11 @@ const newSession: Handler<'new'> = async ({ sessions, launcher, status, fetches 
 
 export { newSession as new };
 
-/** Returns why nothing was fetched, if it was not. */
-async function fetchFor(request: Request, from?: string): Promise<string | undefined> {
-  const { git, signal = request.signal } = request.repository;
-  const target = await projectTarget(git, (await request.settings()).target);
-  return fetchStart(git, { target, from, signal, isAsking: () => request.passphrases.isAsking });
-}
-
-/** The session of that name, running, if there is one. */
-async function reopen(
-  sessions: Sessions,
-  launcher: Launcher,
-  held: Caller,
-  name: string,
-  params: Params<'new'>,
-): Promise<Session | undefined> {
-  // It may be on its way.
-  if (sessions.reservedNames.includes(name)) await held.repository.locks.claim(NAME + name);
-  if (!sessions.find(name)) return undefined;
-  const session = await sessions.claim(held.repository, name);
-  const { record } = session;
+async function reopen(launcher: Launcher, held: Caller, session: Session, params: Params<'new'>): Promise<Session> {
+  const { name } = session.record;
   if (params.agent ?? params.command ?? params.prompt ?? params.from ?? params.plain ?? params.in) {
-    throw new SpinneyError(
-      'name-taken',
-      `${record.name} exists already, so the options for a new session would be lost.`,
-      `Reopen it with "spinney -w ${record.name}" alone, or choose another name.`,
-    );
+    const message = `${name} exists already, so the options for a new session would be lost.`;
+    throw new SpinneyError('name-taken', message, `Reopen it with "spinney -w ${name}" alone, or choose another name.`);
   }
   if (!session.isRunning) await launcher.restart(held, session);
   return session;
@@ -86,7 +71,8 @@ export const fork: Handler<'fork'> = async ({ project, sessions, launcher, statu
     await requireTrustedCode(repository, settings, [{ ...codeOf(source), setsUp: true }]);
     await requireTrust(project, settings, 'setupCommand');
     const place = { cwd: await folderOf(project, original), env: request.env };
-    const forkOf = await conversationToFork(original.record, place, sessions.hasFolderToItself(original));
+    const forkOf =
+      (await ownConversation(original.record, place, sessions.hasFolderToItself(original))) ?? original.record.forkOf;
     const worktree = await forkWorktree(repository, source, settings, () => {
       requireRoom(sessions, settings);
       return chooseName(sessions, repository, params.name, numbered(original.record.name), settings);
@@ -94,16 +80,13 @@ export const fork: Handler<'fork'> = async ({ project, sessions, launcher, statu
     const { agent, command, profile, prompt, subfolder, scrollback } = original.record;
     const copied = { agent, command, profile, prompt, subfolder, scrollback };
     const record = { ...copied, name: worktree.name, worktreeId: worktree.id, forkOf, pendingArgs: [] };
-    return launcher.start(held, { record, newWorktree: worktree }, { size: original.emulator.size });
+    return launcher.start(held, record, { newWorktree: worktree, size: original.emulator.size });
   });
   return status.describeNow(request.repository, session);
 };
 
-export const resume: Handler<'resume'> = async (
-  { sessions, launcher, status },
-  request,
-  { session: nameOrId, prompt },
-) => {
+export const resume: Handler<'resume'> = async ({ sessions, launcher, status }, request, params) => {
+  const { session: nameOrId, prompt } = params;
   const host = sessions.find(nameOrId)?.record.host;
   if (host) await requireReachable(request, host);
   const resumed = await withLock(request, async (held) => {

@@ -11,12 +11,19 @@ import { otherBranches } from '../../worktree/remove/inspect.ts';
 import { type RemovalOutcome, reasonToRefuse } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import type { Lock } from '../process/lock.ts';
+import type { CheckServices } from '../checks/check-runner.ts';
 import type { Log } from '../process/log.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
 export const HOLDS_LARGE = 'it holds files that review left out';
+
+export interface MergeServices extends CheckServices {
+  repository: Repository;
+  sessions: Sessions;
+  lifecycle: Lifecycle;
+  log: Log;
+}
 
 /** A merge whose target has moved. It has no `landing` if the target already had it all. */
 export interface Merged extends Partial<Landed> {
@@ -28,60 +35,42 @@ export interface Merged extends Partial<Landed> {
   reasonToKeep?: string;
 }
 
-/** Removes a merged session, or says why it is kept. */
-export class MergeCleanUp {
-  constructor(
-    private readonly sessions: Sessions,
-    private readonly lock: Lock,
-    private readonly lifecycle: Lifecycle,
-    private readonly log: Log,
-  ) {}
+/** Removes a merged session, or says why it is kept. Its work has landed, so nothing here fails or can be cancelled. */
+export async function cleanUp(services: MergeServices, cancellable: Repository, merged: Merged): Promise<MergeResult> {
+  const { lock, lifecycle, log } = services;
+  const repository = { ...cancellable, signal: undefined };
+  const { name, order, landing, files = [], submodules, reasonToKeep } = merged;
+  const { worktree, work, target } = order;
+  const unmerged = await findUnmerged(repository, worktree, work);
+  const outcome: RemovalOutcome = reasonToKeep
+    ? { removed: false, reason: reasonToKeep }
+    : await remove(services, repository, merged).catch((error) => lifecycle.keepAfterFailure(name, error));
+  const commit = landing?.after ?? null;
+  const result = { name, target: target.name, commit, files, ...(submodules.length > 0 && { submodules }) };
+  const undo = landing?.id ?? null;
+  if (outcome.removed)
+    return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };
+  const adopt = async (held: Repository): Promise<unknown> =>
+    landing && applyLandedCommit(held, worktree, landing, work);
+  await lock.mutateWorktree(repository, worktree.id, adopt).catch((error) => log.error(`cleaning up ${name}`, error));
+  return { ...result, ...unmergedFields(unmerged), kept: outcome.reason, undo };
+}
 
-  /** The work has landed by now, so no failure here fails the merge, and no cancel stops it. */
-  async run(cancellable: Repository, merged: Merged): Promise<MergeResult> {
-    const repository = { ...cancellable, signal: undefined };
-    const { name, order, landing, files = [], submodules, reasonToKeep } = merged;
-    const { worktree, work, target } = order;
-    const unmerged = await findUnmerged(repository, worktree, work);
-    const outcome: RemovalOutcome = reasonToKeep
-      ? { removed: false, reason: reasonToKeep }
-      : await this.remove(repository, merged).catch((error) => this.lifecycle.keepAfterFailure(name, error));
-    const result = {
-      name,
-      target: target.name,
-      commit: landing?.after ?? null,
-      files,
-      ...(submodules.length > 0 && { submodules }),
-    };
-    const undo = landing?.id ?? null;
-    if (outcome.removed)
-      return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };
-    const adopt = async (held: Repository): Promise<unknown> => {
-      await held.locks.claim(worktree.id);
-      return landing && applyLandedCommit(held, worktree, landing, work);
-    };
-    await this.lock.mutate(repository, adopt).catch((error) => this.log.error(`cleaning up ${name}`, error));
-    return { ...result, ...unmergedFields(unmerged), kept: outcome.reason, undo };
-  }
-
-  private async remove(
-    repository: Repository,
-    { order: { worktree, work }, landing }: Merged,
-  ): Promise<RemovalOutcome> {
-    const { lifecycle } = this;
-    const sessions = this.sessions.inWorktree(worktree.id);
-    const refusal = sessions.some(({ isAlive }) => isAlive) && (await reasonToRefuse(repository, worktree));
-    if (refusal) return { removed: false, reason: refusal };
-    await Promise.all(sessions.map((session) => lifecycle.endProcesses(session)));
-    return this.lock.mutate(repository, async (held) => {
-      await held.locks.claim(worktree.id);
-      if (!held.store.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
-      if (!landing || held.store.landings.some(({ id }) => id === landing.id))
-        return lifecycle.remove(held, worktree, { cause: 'merge', work, floor: landing && baseCommitsOf(landing) });
-      for (const session of sessions) await lifecycle.stop(session);
-      return { removed: false, reason: 'the merge has been undone' };
-    });
-  }
+async function remove(services: MergeServices, repository: Repository, merged: Merged): Promise<RemovalOutcome> {
+  const { lock, lifecycle } = services;
+  const { order, landing } = merged;
+  const { worktree, work } = order;
+  const sessions = services.sessions.inWorktree(worktree.id);
+  const refusal = sessions.some(({ isAlive }) => isAlive) && (await reasonToRefuse(repository, worktree));
+  if (refusal) return { removed: false, reason: refusal };
+  await Promise.all(sessions.map((session) => lifecycle.endProcesses(session)));
+  return lock.mutateWorktree(repository, worktree.id, async (held) => {
+    if (!held.store.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
+    if (!landing || held.store.landings.some(({ id }) => id === landing.id))
+      return lifecycle.remove(held, worktree, { cause: 'merge', work, floor: landing && baseCommitsOf(landing) });
+    for (const session of sessions) await lifecycle.stop(session);
+    return { removed: false, reason: 'the merge has been undone' };
+  });
 }
 
 type Unmerged = Required<Pick<MergeResult, 'large' | 'onlyStaged' | 'branches'>>;
@@ -89,11 +78,9 @@ type Unmerged = Required<Pick<MergeResult, 'large' | 'onlyStaged' | 'branches'>>
 /** What a session holds that did not land with its work. It has landed by now, so this never fails. */
 export async function findUnmerged({ git }: Repository, worktree: Worktree, work: CommittedWork): Promise<Unmerged> {
   const there = git.at(worktree.path);
+  const unstaged = work.included.edited.filter((file) => file.unstaged);
   const [staged, branches] = await Promise.all([
-    onlyStaged(
-      there,
-      work.included.edited.filter(({ unstaged }) => unstaged),
-    ).catch(() => []),
+    onlyStaged(there, unstaged).catch(() => []),
     readReflog(there)
       .then((reflog) => otherBranches(git, worktree, { ...work, head: work.tip }, reflog))
       .catch(() => []),
@@ -102,10 +89,7 @@ export async function findUnmerged({ git }: Repository, worktree: Worktree, work
 }
 
 /** Those fields of a result. `trashed` is what went to the trash with the worktree. */
-export function unmergedFields(
-  { large, onlyStaged: staged, branches }: Unmerged,
-  trashed: string[] = [],
-): Pick<MergeResult, 'leftOut' | keyof Unmerged> {
-  const named = Object.entries({ large, onlyStaged: staged, branches }).filter(([, names]) => names.length > 0);
-  return { leftOut: [...large, ...staged, ...trashed], ...Object.fromEntries(named) };
+export function unmergedFields(unmerged: Unmerged, trashed: string[] = []): Partial<Unmerged> & { leftOut: string[] } {
+  const named = Object.entries(unmerged).filter(([, names]) => names.length > 0);
+  return { leftOut: [...unmerged.large, ...unmerged.onlyStaged, ...trashed], ...Object.fromEntries(named) };
 }

@@ -8,13 +8,11 @@ import type { Settings } from '../../config/settings.ts';
 import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing/methods.ts';
 import type { MoveHook } from '../../worktree/merge/move-target.ts';
 import { ProgramOutput } from '../checks/run-program.ts';
-import type { Lock } from '../process/lock.ts';
-import type { Log } from '../process/log.ts';
 import { unlessAborted, until } from '../process/waiting.ts';
 import { type Caller, cancelledBy } from '../rpc/caller.ts';
-import type { Sessions } from '../sessions/sessions.ts';
-import type { Merger } from './merger.ts';
-import { cancellation, type StoredQueue } from './stored-queue.ts';
+import type { MergeServices } from './clean-up.ts';
+import { mergeSession } from './merger.ts';
+import { cancellation, StoredQueue } from './stored-queue.ts';
 
 /** Live output is sent this often at most, and only about a screenful of it. */
 const OUTPUT_EVERY_MS = 200;
@@ -44,6 +42,9 @@ type Outcome = Pick<QueueItem, 'state'> & Partial<Pick<QueueItem, 'result' | 'er
 
 /** Merges sessions one at a time, each on top of those before it. One that fails is set aside, and the rest go on. */
 export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [LandingEvents['queueOutput']] }> {
+  readonly list: StoredQueue;
+  /** How many merges have been taken back or reverted. */
+  undone = 0;
   private readonly merges = new Queue();
   private readonly hooks = new PostMergeHooks();
   /** Each settles when an item has ended and that is on disk. */
@@ -51,20 +52,11 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   private readonly pending = new Map<string, Pending>();
   private readonly closer = new AbortController();
 
-  constructor(
-    private readonly list: StoredQueue,
-    private readonly merger: Merger,
-    private readonly sessions: Sessions,
-    private readonly lock: Lock,
-    private readonly log: Log,
-  ) {
+  constructor(private readonly services: MergeServices) {
     super();
+    this.list = new StoredQueue(services.repository, services.sessions, services.log);
     // Every UI listens.
     this.setMaxListeners(0);
-  }
-
-  load(): Promise<void> {
-    return this.list.load();
   }
 
   get state(): QueueState {
@@ -141,7 +133,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
   requireOpenTo({ env }: Caller): void {
     if (this.closing.aborted)
       throw new SpinneyError('server-gone', 'The server is stopping.', 'Merge again in a moment.');
-    if (!env[IN_HOOK_VARIABLE] || (this.pending.size === 0 && this.lock.isIdle)) return;
+    if (!env[IN_HOOK_VARIABLE] || (this.pending.size === 0 && this.services.lock.isIdle)) return;
     throw new SpinneyError(
       'in-hook',
       'This was run by a hook or a check that Spinney is waiting for, so each would wait for the other.',
@@ -178,7 +170,8 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
 
   /** For an item that was named twice, or that shares its worktree with one before it. */
   private cleanUpsOf(item: QueueItem): Promise<unknown> {
-    const worktreeOf = ({ session }: QueueItem): unknown => this.sessions.find(session ?? '')?.record.worktreeId;
+    const worktreeOf = ({ session }: QueueItem): unknown =>
+      this.services.sessions.find(session ?? '')?.record.worktreeId;
     return Promise.all(
       [...this.endings].flatMap(([other, ending]) =>
         other.session === item.session || worktreeOf(other) === worktreeOf(item) ? ending : [],
@@ -191,13 +184,15 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
     const { item, batch, aborter } = pending;
     this.change(item, { state: 'running' });
     try {
-      const { runHook, cleanUp } = await this.merger.merge({
+      const { runHook, cleanUp } = await mergeSession({
+        services: this.services,
         caller: cancelledBy(batch.caller, aborter.signal),
         session: item.session ?? item.name,
         item: item.id,
         options: item.options,
         settings: await batch.settings,
         signal: aborter.signal,
+        countUndone: () => this.undone,
         begin: (step) => this.change(item, { step }),
         print: (text) => this.print(pending, text),
       });
@@ -208,8 +203,8 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
       return { outcome: Promise.resolve(hooked).then(async () => ({ state: 'merged', result: await cleanUp() })) };
     } catch (error) {
       if (aborter.signal.aborted) return { outcome: { state: 'cancelled', error: cancellation(item.name) } };
-      if (error instanceof SpinneyError) this.log.info(`merge refused: ${error.message}`);
-      else this.log.error(`merging ${item.name}`, error);
+      if (error instanceof SpinneyError) this.services.log.info(`merge refused: ${error.message}`);
+      else this.services.log.error(`merging ${item.name}`, error);
       this.list.outputs[item.id] = pending.output.lines();
       return { outcome: { state: 'failed', error: reportOf(error) } };
     }
@@ -239,7 +234,7 @@ export class MergeQueue extends EventEmitter<{ change: [QueueState]; output: [La
 }
 
 /** The post-merge hooks that merges have called for. They run one at a time, since they often install or build. */
-export class PostMergeHooks {
+class PostMergeHooks {
   private readonly queue = new Queue();
   private readonly pending = new Map<AbortController, { owner: object; ended: Promise<void> }>();
 

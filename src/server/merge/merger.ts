@@ -18,21 +18,18 @@ import { type MoveHook, requireNoEditsInTheWay, TARGETS } from '../../worktree/m
 import type { Repository } from '../../worktree/repository.ts';
 import { problemWith, requireGitWorktree } from '../../worktree/store/health.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import type { CheckJob, CheckRunner, NewCheckRunner } from '../checks/check-runner.ts';
-import type { Lock } from '../process/lock.ts';
-import type { Log } from '../process/log.ts';
+import { type CheckJob, CheckRunner } from '../checks/check-runner.ts';
 import type { Caller } from '../rpc/caller.ts';
-import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Sessions } from '../sessions/sessions.ts';
-import { HOLDS_LARGE, MergeCleanUp, type Merged } from './clean-up.ts';
-import type { Collector } from './collector.ts';
+import { cleanUp, HOLDS_LARGE, type Merged, type MergeServices } from './clean-up.ts';
+import { collectChild } from './collect.ts';
 
 /** How often to build and check the merge again because someone else moved the target first. */
 const MAX_ATTEMPTS = 5;
 
 /** One session's merge, as the queue hands it over. Its signal is heeded until the target starts to move. */
 interface MergeJob extends CheckJob {
+  services: MergeServices;
   /** The session's id. */
   session: string;
   /** The id of the queue's item. */
@@ -40,10 +37,12 @@ interface MergeJob extends CheckJob {
   options: MergeOptions;
   /** As they were when the user asked, so that a session which lands cannot change the check for the next. */
   settings: Settings;
+  /** How many merges have been taken back or reverted, which spoils any that is being built. */
+  countUndone(): number;
 }
 
 /** What is left to do once the target has moved. The next merge need not wait for it. */
-export interface AfterMerge {
+interface AfterMerge {
   /** The user's post-merge hook. */
   runHook?: MoveHook;
   cleanUp(): Promise<MergeResult>;
@@ -53,131 +52,106 @@ export interface AfterMerge {
  * Lands all of a session's work, uncommitted files included. The result is built and checked aside, and only the
  * last step takes the lock. So whatever goes wrong, neither the worktree nor the target has been touched.
  */
-export class Merger {
-  private readonly cleanUp: MergeCleanUp;
-  private undone = 0;
-
-  constructor(
-    private readonly sessions: Sessions,
-    private readonly lock: Lock,
-    lifecycle: Lifecycle,
-    private readonly collector: Collector,
-    private readonly newCheckRunner: NewCheckRunner,
-    private readonly log: Log,
-  ) {
-    this.cleanUp = new MergeCleanUp(sessions, lock, lifecycle, log);
+export async function mergeSession(job: MergeJob): Promise<AfterMerge> {
+  const { lock, sessions } = job.services;
+  const { repository } = job.caller;
+  const untilLeftAlone = (): Promise<Session> => lock.mutate(repository, (held) => sessions.claim(held, job.session));
+  // A session outlasts its worktree by a moment, in which it would pass for one that never had any.
+  const session = await untilLeftAlone();
+  const worktree = session.requireWorktree('merge');
+  try {
+    return await mergeWorktree(job, worktree, session.record.prompt ?? undefined);
+  } catch (error) {
+    // Git fails in many ways when a worktree is taken from under it, and none of them says so.
+    if (!job.signal.aborted && (await problemWith(repository.project, worktree)))
+      await untilLeftAlone().catch(() => {});
+    requireStillThere(repository, worktree);
+    throw error;
   }
+}
 
-  /** A merge has been taken back or reverted, which spoils any that is being built. */
-  noteUndo(): void {
-    this.undone++;
-  }
+async function mergeWorktree(job: MergeJob, worktree: Worktree, prompt?: string): Promise<AfterMerge> {
+  const { services, caller, options, settings } = job;
+  const { repository } = caller;
+  const { lock } = services;
+  await requireGitWorktree(repository.project, worktree, 'merge');
+  const collected = await collectIfChild(job, worktree);
+  if (collected) return { cleanUp: async () => collected };
 
-  async merge(job: MergeJob): Promise<AfterMerge> {
-    const { repository } = job.caller;
-    const untilLeftAlone = (): Promise<Session> =>
-      this.lock.mutate(repository, (held) => this.sessions.claim(held, job.session));
-    // A session outlasts its worktree by a moment, in which it would pass for one that never had any.
-    const session = await untilLeftAlone();
-    const worktree = session.requireWorktree('merge');
-    try {
-      return await this.mergeWorktree(job, worktree, session.record.prompt ?? undefined);
-    } catch (error) {
-      // Git fails in many ways when a worktree is taken from under it, and none of them says so.
-      if (!job.signal.aborted && (await problemWith(repository.project, worktree)))
-        await untilLeftAlone().catch(() => {});
-      requireStillThere(repository, worktree);
-      throw error;
+  if (!options.into) requireLivingTarget(repository, worktree);
+  const name = chooseTarget(worktree, options.into, `spinney merge ${worktree.name} --into`);
+  const lookAtTarget = (): Promise<Target> =>
+    readTarget(repository.git, worktree, name, 'Name another with --into BRANCH.');
+  if (!options.noCheck) await requireTrust(repository.project, settings, 'checkCommand');
+  const check = options.noCheck ? undefined : settings.checkCommand;
+  const runner = new CheckRunner(services, job, worktree);
+  const undone = job.countUndone();
+  const wasAnyUndone = (): boolean => job.countUndone() !== undone;
+  if (hasPendingCommit(repository, worktree))
+    await lock.mutateWorktree(repository, worktree.id, (held) => applyPendingCommits(held, worktree));
+  const first = lookAtTarget();
+  const work = await gatherWork(job, runner, worktree, first, prompt);
+  if (name !== worktree.target) await tellOfBase(caller, { ...work, target: await first });
+
+  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+    const order = { ...work, target: await (attempt === 0 && !runner.wasUsed ? first : lookAtTarget()) };
+    const built = await buildLanding(repository, order);
+    const submodules = built ? await carrySubmodules(repository, order, built) : [];
+    if (built && check) {
+      await requireNoEditsInTheWay(repository, name, order.target.commit, built.after);
+      const failure = await runner.check(check, built.after, name);
+      if (failure && (await lookAtTarget()).commit === order.target.commit) throw failure;
+      if (failure) continue;
     }
-  }
-
-  private async mergeWorktree(job: MergeJob, worktree: Worktree, prompt?: string): Promise<AfterMerge> {
-    const { caller, options, settings } = job;
-    const { repository } = caller;
-    await requireGitWorktree(repository.project, worktree, 'merge');
-    const collected = await this.collectIfChild(job, worktree);
-    if (collected) return { cleanUp: async () => collected };
-
-    if (!options.into) requireLivingTarget(repository, worktree);
-    const name = chooseTarget(worktree, options.into, `spinney merge ${worktree.name} --into`);
-    const lookAtTarget = (): Promise<Target> =>
-      readTarget(repository.git, worktree, name, 'Name another with --into BRANCH.');
-    if (!options.noCheck) await requireTrust(repository.project, settings, 'checkCommand');
-    const check = options.noCheck ? undefined : settings.checkCommand;
-    const runner = this.newCheckRunner(job, worktree);
-    const { undone } = this;
-    const wasAnyUndone = (): boolean => this.undone !== undone;
-    if (hasPendingCommit(repository, worktree)) {
-      await this.lock.mutate(repository, async (held) => {
-        await held.locks.claim(worktree.id);
-        await applyPendingCommits(held, worktree);
-      });
-    }
-    const first = lookAtTarget();
-    const work = await gatherWork(job, runner, worktree, first, prompt);
-    if (name !== worktree.target) await tellOfBase(caller, work, await first);
-
-    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const order = { ...work, target: await (attempt === 0 && !runner.wasUsed ? first : lookAtTarget()) };
-      const built = await buildLanding(repository, order);
-      const submodules = built ? await carrySubmodules(repository, order, built) : [];
-      if (built && check) {
-        await requireNoEditsInTheWay(repository, name, order.target.commit, built.after);
-        const failure = await runner.check(check, built.after, name);
-        if (failure && (await lookAtTarget()).commit === order.target.commit) throw failure;
-        if (failure) continue;
-      }
-      const merged = await this.lock.mutate(repository, async (held) => {
-        const holder = held.store.worktrees.find(({ branch }) => branch === name);
-        await held.locks.claim(worktree.id, holder?.id, TARGETS);
-        return !wasAnyUndone() && this.moveTarget(held, job, order, built);
-      });
-      if (merged)
-        return { runHook: merged.runHook, cleanUp: () => this.cleanUp.run(repository, { ...merged, submodules }) };
-      // A revert gives commits new ids. Under the old ones, the work that it took out would pass for merged.
-      if (wasAnyUndone()) return this.mergeWorktree(job, worktree, prompt);
-    }
-    throw new SpinneyError('target-busy', `${name} keeps moving, so nothing was merged.`, 'Merge again in a moment.');
-  }
-
-  /** A child's work goes to its parent's files instead, and is checked when the parent lands. */
-  private async collectIfChild(
-    { caller, session, options, signal }: MergeJob,
-    worktree: Worktree,
-  ): Promise<CollectResult | undefined> {
-    const { into, keep, withLarge } = options;
-    const hasParent = (): boolean => into === undefined && !!parentAmong(caller.repository.store.worktrees, worktree);
-    if (!hasParent()) return undefined;
-    return this.lock.mutate(caller.repository, async (held) => {
-      signal.throwIfAborted();
-      // The parent may have gone while this waited.
-      return hasParent() ? this.collector.collect(held, { session, keep, withLarge }) : undefined;
+    const merged = await lock.mutate(repository, async (held) => {
+      const holder = held.store.worktrees.find(({ branch }) => branch === name);
+      await held.locks.claim(worktree.id, holder?.id, TARGETS);
+      return !wasAnyUndone() && moveTarget(held, job, order, built);
     });
+    if (merged)
+      return { runHook: merged.runHook, cleanUp: () => cleanUp(services, repository, { ...merged, submodules }) };
+    // A revert gives commits new ids. Under the old ones, the work that it took out would pass for merged.
+    if (wasAnyUndone()) return mergeWorktree(job, worktree, prompt);
   }
+  throw new SpinneyError('target-busy', `${name} keeps moving, so nothing was merged.`, 'Merge again in a moment.');
+}
 
-  /** Gives nothing if the target has moved since this was built. */
-  private async moveTarget(
-    held: Repository,
-    job: MergeJob,
-    order: BuildOptions,
-    built?: BuiltMerge,
-  ): Promise<Omit<Merged, 'submodules'> | undefined> {
-    const { worktree, work, target } = order;
-    job.signal.throwIfAborted();
-    requireStillThere(held, worktree);
-    const { name } = this.sessions.require(job.session).record;
-    const landed = built && (await land(held, order, built, job.item));
-    if (built && !landed) return undefined;
-    this.log.info(`merged ${name} into ${target.name}: ${landed?.landing.after ?? 'nothing new'}`);
+/** A child's work goes to its parent's files instead, and is checked when the parent lands. */
+async function collectIfChild(job: MergeJob, worktree: Worktree): Promise<CollectResult | undefined> {
+  const { services, caller, session, options, signal } = job;
+  const { into, keep, withLarge } = options;
+  const hasParent = (): boolean => into === undefined && !!parentAmong(caller.repository.store.worktrees, worktree);
+  if (!hasParent()) return undefined;
+  return services.lock.mutate(caller.repository, async (held) => {
+    signal.throwIfAborted();
+    // The parent may have gone while this waited.
+    return hasParent() ? collectChild(services, held, { session, keep, withLarge }) : undefined;
+  });
+}
 
-    const merged = { name, order, ...landed };
-    if (job.options.keep) return { ...merged, reasonToKeep: 'you asked to keep it' };
-    if (work.leftOut.length > 0) return { ...merged, reasonToKeep: HOLDS_LARGE };
-    if (!landed && this.sessions.inWorktree(worktree.id).some(({ isAlive }) => isAlive))
-      return { ...merged, reasonToKeep: 'it is still running' };
-    await retargetDependants(held, worktree, target.name).catch((error) => this.log.error('retarget', error));
-    return merged;
-  }
+/** Gives nothing if the target has moved since this was built. */
+async function moveTarget(
+  held: Repository,
+  job: MergeJob,
+  order: BuildOptions,
+  built?: BuiltMerge,
+): Promise<Omit<Merged, 'submodules'> | undefined> {
+  const { sessions, log } = job.services;
+  const { worktree, work, target } = order;
+  job.signal.throwIfAborted();
+  requireStillThere(held, worktree);
+  const { name } = sessions.require(job.session).record;
+  const landed = built && (await land(held, order, built, job.item));
+  if (built && !landed) return undefined;
+  log.info(`merged ${name} into ${target.name}: ${landed?.landing.after ?? 'nothing new'}`);
+
+  const merged = { name, order, ...landed };
+  if (job.options.keep) return { ...merged, reasonToKeep: 'you asked to keep it' };
+  if (work.leftOut.length > 0) return { ...merged, reasonToKeep: HOLDS_LARGE };
+  if (!landed && sessions.inWorktree(worktree.id).some(({ isAlive }) => isAlive))
+    return { ...merged, reasonToKeep: 'it is still running' };
+  await retargetDependants(held, worktree, target.name).catch((error) => log.error('retarget', error));
+  return merged;
 }
 
 /** One that has been to the trash and back has a new record, and what was read of it on the way cannot be trusted. */
@@ -191,11 +165,7 @@ function requireStillThere({ store }: Repository, worktree: Worktree): void {
 }
 
 /** Into another branch, the user may have meant all that the session has. */
-async function tellOfBase(
-  { repository, notify }: Caller,
-  { worktree, work }: Omit<BuildOptions, 'target'>,
-  target: Target,
-): Promise<void> {
+async function tellOfBase({ repository, notify }: Caller, { worktree, work, target }: BuildOptions): Promise<void> {
   const { strays } = work.history;
   if (strays.length === 0 || worktree.inherited) return;
   const count = await countCommits(repository.git, ...strays, '--not', target.commit);

@@ -11,6 +11,7 @@ import { describeAsOne, describeMergeOf, describeUncommitted } from '../../workt
 import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
+import { collectChild } from './collect.ts';
 import type { MergeQueue } from './merge-queue.ts';
 
 export const mergeAll: Handler<'mergeAll'> = async ({ merges }, request, { sessions, ...options }) => ({
@@ -63,5 +64,5 @@ export const cancelQueue: Handler<'cancelQueue'> = async ({ merges }, _, { items
   return merges.state;
 };
 
-export const collect: Handler<'collect'> = ({ collector }, request, params) =>
-  withLock(request, ({ repository }) => collector.collect(repository, params));
+export const collect: Handler<'collect'> = (services, request, params) =>
+  withLock(request, ({ repository }) => collectChild(services, repository, params));

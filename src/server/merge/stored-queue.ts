@@ -80,9 +80,8 @@ export class StoredQueue {
       for (const item of kept) item.earlier = true;
     }
     this.items = [...kept, ...added];
-    this.outputs = Object.fromEntries(
-      Object.entries(this.outputs).filter(([id]) => kept.some((item) => item.id === id)),
-    );
+    const isKept = ([id]: [string, unknown]): boolean => kept.some((item) => item.id === id);
+    this.outputs = Object.fromEntries(Object.entries(this.outputs).filter(isKept));
     return added;
   }
 }

@@ -72,9 +72,7 @@ export class Candidate {
     const folder = claimsFolder(stateDir);
     // Not recursive: a repository that has just been deleted must not come back.
     for (const each of [stateDir, folder])
-      await mkdir(each, { mode: 0o700 }).catch(
-        (error: unknown) => errnoOf(error) === 'EEXIST' || Promise.reject(error),
-      );
+      await mkdir(each, { mode: 0o700 }).catch((error) => errnoOf(error) === 'EEXIST' || Promise.reject(error));
     const formerFd = this.lockFd;
     this.lockFd = openSync(join(folder, lock), 'wx', 0o600);
     if (formerFd !== undefined) closeSync(formerFd);

@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { fstatSync, openSync, statSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError } from '../../base/errors.ts';
+import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError, unlessFailing } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { damage } from '../../base/state-file.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -42,12 +42,8 @@ export class ProjectFolder {
   }
 
   get whereabouts(): Whereabouts {
-    try {
-      return this.look();
-    } catch {
-      // As on a network disk that is away, or in a folder that we may not read. Either may come back.
-      return 'moved';
-    }
+    // Looking fails on a network disk that is away, or in a folder that we may not read. Either may come back.
+    return unlessFailing(() => this.look()) ?? 'moved';
   }
 
   /** A new clone at the same path is another folder. */
@@ -60,30 +56,6 @@ export class ProjectFolder {
     if (lacking.length === 0) return 'in-place';
     return lacking.length === ESSENTIALS.length ? 'deleted' : 'partial';
   }
-}
-
-function moved({ root }: Project): SpinneyError {
-  return new SpinneyError(
-    'moved',
-    `This repository was moved while its server was running. The server looks for it at ${root}.`,
-    'Move it back, or in its new place end the sessions and keep their work: spinney server stop',
-  );
-}
-
-function deleted({ root }: Project): SpinneyError {
-  return new SpinneyError(
-    'moved',
-    `The repository at ${root} was deleted, so its server is ending its sessions.`,
-    'If it is now somewhere else, run spinney there.',
-  );
-}
-
-function superseded(): SpinneyError {
-  return new SpinneyError(
-    'superseded',
-    "This server's state was deleted, and another server has taken over the project.",
-    'To have these sessions back, stop that one: spinney server stop',
-  );
 }
 
 /** Watches over what the server stands on, mends what it can, and has the words for the rest. */
@@ -110,8 +82,7 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
     this.folder = new ProjectFolder(project);
     damage.on('setAside', (path, aside, isKnown) => {
       const loss = isKnown ? 'Nothing was lost.' : (LOSSES[basename(path)] ?? 'No work was in it.');
-      const text = `${basename(path)} was damaged, and has been rebuilt. ${loss} The damaged file is now ${aside}.`;
-      this.tell(text);
+      this.tell(`${basename(path)} was damaged, and has been rebuilt. ${loss} The damaged file is now ${aside}.`);
     });
   }
 
@@ -131,10 +102,8 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
     if (!this.isFull || !['system', 'git-failed', 'target-blocked'].includes(report.code)) return report;
     const isRestoring = this.store?.journal.some((each) => each.kind === 'remove' && each.phase === 'restoring');
     // To try again would undo the operation before that one.
-    return {
-      ...report,
-      hint: isRestoring ? 'Free some disk space. Spinney then finishes the undo by itself.' : FREE_SPACE,
-    };
+    const hint = isRestoring ? 'Free some disk space. Spinney then finishes the undo by itself.' : FREE_SPACE;
+    return { ...report, hint };
   }
 
   /** What has happened since the user was last told. */
@@ -188,11 +157,21 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
 
   /** Some file systems renumber their folders, so a move counts only if the claim has gone too. */
   private async findDisplacement(): Promise<SpinneyError | undefined> {
-    if (this.isDeleted) return deleted(this.project);
+    const { root } = this.project;
+    if (this.isDeleted) {
+      const message = `The repository at ${root} was deleted, so its server is ending its sessions.`;
+      return new SpinneyError('moved', message, 'If it is now somewhere else, run spinney there.');
+    }
     const holder = await this.candidate.claimant().catch(() => 'us');
     if (holder === 'us') return undefined;
-    if (this.folder.whereabouts === 'moved') return moved(this.project);
-    return holder ? superseded() : undefined;
+    if (this.folder.whereabouts === 'moved') {
+      const message = `This repository was moved while its server was running. The server looks for it at ${root}.`;
+      const hint = 'Move it back, or in its new place end the sessions and keep their work: spinney server stop';
+      return new SpinneyError('moved', message, hint);
+    }
+    if (!holder) return undefined;
+    const message = "This server's state was deleted, and another server has taken over the project.";
+    return new SpinneyError('superseded', message, 'To have these sessions back, stop that one: spinney server stop');
   }
 
   private async isDiskFull(): Promise<boolean> {

@@ -84,6 +84,11 @@ export class Lock {
     }
   }
 
+  /** `mutate`, once no other operation is at work on that worktree. */
+  mutateWorktree<T>(repository: Repository, id: string | null, job: (held: Repository) => Promise<T>): Promise<T> {
+    return this.mutate(repository, (held) => held.locks.claim(id).then(() => job(held)));
+  }
+
   private acquire(): Promise<() => void> {
     return new Promise((acquired) => void this.turns.run(() => new Promise<void>((release) => acquired(release))));
   }

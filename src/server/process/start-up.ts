@@ -12,12 +12,11 @@ import { migrateWorktrees } from '../../worktree/recovery/migrate.ts';
 import { recoverWorktrees, settleRemoval } from '../../worktree/recovery/recover.ts';
 import { repairWorktrees } from '../../worktree/recovery/repair.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import type { JournalEntry, Landing } from '../../worktree/store/records.ts';
 import { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { openRepository } from '../rpc/caller.ts';
-import { Services } from '../services.ts';
+import { createServices, type Services } from '../services.ts';
 import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
@@ -40,7 +39,7 @@ export async function startUp(project: Project, health: Health, log: Log): Promi
   });
   const sessions = await Sessions.load(project.stateDir, repository.store, lock);
   sessions.on('forgotten', (id) => deleteAgentFiles(project, id).catch((error) => log.error('tidying', error)));
-  const services = new Services(repository, sessions, lock, log);
+  const services = createServices(repository, sessions, lock, log);
   const { shared, housekeeping, lifecycle } = services;
 
   await recover(services);
@@ -59,7 +58,7 @@ export async function startUp(project: Project, health: Health, log: Log): Promi
 
 async function recover({ project, repository, sessions, lifecycle, merges, races, log }: Services): Promise<void> {
   const report = (error: unknown): void => log.error('recovery', error);
-  await Promise.all([merges.load(), races.load(), endAbandonedCheck(project)].map((step) => step.catch(report)));
+  await Promise.all([merges.list.load(), races.load(), endAbandonedCheck(project)].map((step) => step.catch(report)));
   const wasKilled = await takeOverFromLastServer(project, log).catch(report);
   // First, since a worktree that has only moved would pass for one that was half removed.
   await repairWorktrees(repository, (error) => log.error('mending', error));
@@ -81,15 +80,15 @@ async function recover({ project, repository, sessions, lifecycle, merges, races
  * Takes over from the last server, and returns whether that was killed: one that leaves in order removes its record.
  * Call this before running any git. The record is replaced last, so that a kill in between loses nothing.
  */
-export async function takeOverFromLastServer(project: Project, log: Log): Promise<boolean> {
+async function takeOverFromLastServer(project: Project, log: Log): Promise<boolean> {
   const path = heartbeatFile(project.stateDir);
   const file = await StateFile.open(path, { version: 1, schema: lastServer });
   const last = file.data.server;
+  const pidNamespace = ownPidNamespace();
   const birth = last && birthOf(last.pid);
   // In a copy of a repository, the server on record may be the original's, and alive.
   const wasKilled = last !== undefined && birth !== last.birth;
   if (wasKilled) {
-    const pidNamespace = ownPidNamespace();
     const isOurId = bootOf(last.birth) === ownBoot() && (last.pidNamespace ?? pidNamespace) === pidNamespace;
     // A server leads a process group, whose id is not reused while any of that group is left.
     const wasOutlived = isOurId && birth === undefined && (await waitForOrphanedGit(project, last.pid));
@@ -98,12 +97,7 @@ export async function takeOverFromLastServer(project: Project, log: Log): Promis
     for (const lock of await clearStaleLocks(project, last.sinceMs, untilMs))
       log.info(`removed the stale lock ${lock}`);
   }
-  file.data.server = {
-    pid: process.pid,
-    birth: birthOf(process.pid) ?? '',
-    pidNamespace: ownPidNamespace(),
-    sinceMs: Date.now(),
-  };
+  file.data.server = { pid: process.pid, birth: birthOf(process.pid) ?? '', pidNamespace, sinceMs: Date.now() };
   await file.save().catch((error: unknown) => log.error('start-up', error));
   setInterval(() => utimes(path, new Date(), new Date()).catch(() => {}), HEARTBEAT_MS).unref();
   process.on('exit', () => {
@@ -117,31 +111,19 @@ export async function takeOverFromLastServer(project: Project, log: Log): Promis
   return wasKilled;
 }
 
-/** Unless an operation has claimed their worktrees, these failed halfway and could not take themselves back either, as on a full disk. */
-function unfinishedIn({ journal }: WorktreeStore): Exclude<JournalEntry, Landing>[] {
-  // A hook may do anything, so it is run again only when a server starts.
-  const ours = journal.filter(({ worktree }) => !worktree.hooked);
-  // Removals first, since a rollback has one of each.
-  return [
-    ...ours
-      .filter((entry) => entry.kind === 'remove')
-      .filter(({ phase }) => phase === 'moving' || phase === 'restoring'),
-    ...ours.filter((entry) => entry.kind === 'create'),
-  ];
-}
-
 /**
- * Does what the next server would, so that no agent need be stopped for it. Call it with the lock held, and with the
- * server's own `repository`: that keeps the lock throughout, so that operations still start in order.
+ * Settles what failed halfway and could not take itself back either, as on a full disk. The next server would, but this
+ * way no agent is stopped. The server's own `repository` never lets go of the lock, so operations still start in order.
  */
-export async function settleUnfinished(
-  repository: Repository,
-  sessions: Sessions,
-  lock: Lock,
-  log: Log,
-): Promise<void> {
+async function settleUnfinished(repository: Repository, sessions: Sessions, lock: Lock, log: Log): Promise<void> {
   const { store } = repository;
-  for (const entry of unfinishedIn(store).filter(({ worktree }) => !lock.isClaimed(worktree.id))) {
+  // A hook may do anything, so it is run again only when a server starts.
+  const left = store.journal.filter(({ worktree }) => !worktree.hooked && !lock.isClaimed(worktree.id));
+  const removals = left
+    .filter((entry) => entry.kind === 'remove')
+    .filter(({ phase }) => phase === 'moving' || phase === 'restoring');
+  // Removals first, since a rollback has one of each.
+  for (const entry of [...removals, ...left.filter((each) => each.kind === 'create')]) {
     const settling = entry.kind === 'remove' ? settleRemoval(repository, entry) : rollBackCreation(repository, entry);
     await settling.catch((error: unknown) => log.error('settling', error));
     const [worktree, open] = [store.find(entry.worktree.id), sessions.inWorktree(entry.worktree.id)];

@@ -29,9 +29,7 @@ export class StuckHookWatch extends EventEmitter<{ stuck: [advice: string] }> {
     // A script comes after its interpreter.
     const name = culprit.args.slice(0, 2).join(' ').trim();
     const pids = lasting.map(({ pid }) => pid).join(' ');
-    this.emit(
-      'stuck',
-      `Waiting for ${name}, which git started. If it is stuck, cancel with Ctrl+c (after the prefix, in the UI), or end it: kill ${pids}`,
-    );
+    const next = `cancel with Ctrl+c (after the prefix, in the UI), or end it: kill ${pids}`;
+    this.emit('stuck', `Waiting for ${name}, which git started. If it is stuck, ${next}`);
   }
 }

@@ -32,15 +32,12 @@ export const doctor: Handler<'doctor'> = async ({ project }, request) => {
   const settings = await request.settings();
   const installed = await availableAgents({ ...settings, agent: undefined }, request.env, project.root);
   const agents = installed.filter((name) => name !== SHELL);
-  const found: Finding =
-    agents.length > 0
-      ? { check: 'agents', level: 'ok', message: `Found ${agents.join(', ')}.`, fix: null }
-      : {
-          check: 'agents',
-          level: 'warning',
-          message: 'No agent is on your PATH, so new sessions get a shell.',
-          fix: 'Install claude, codex or gemini, or describe another in the "agents" setting.',
-        };
+  const found: Finding = { check: 'agents', level: 'ok', message: `Found ${agents.join(', ')}.`, fix: null };
+  if (agents.length === 0) {
+    found.level = 'warning';
+    found.message = 'No agent is on your PATH, so new sessions get a shell.';
+    found.fix = 'Install claude, codex or gemini, or describe another in the "agents" setting.';
+  }
   return { findings: [found, ...(await checkMachine()), ...(await diagnose(request.repository, settings))] };
 };
 

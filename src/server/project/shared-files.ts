@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { type FSWatcher, watch } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { unlessFailing } from '../../base/errors.ts';
 import { exists, isWithin } from '../../base/files.ts';
 import { hooksFolder } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
@@ -141,30 +142,25 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
       const [names, next] = [abridged(lost, MAX_NAMED).join(', '), lost.length > 1 ? '' : ` ${lost[0]}`];
       this.emit('news', `Deleted or overwritten in the main checkout: ${names}. To undo that: spinney restore${next}`);
     }
-    await this.restoreHooks();
+    const steps = [...this.steps];
+    const restored = await protectHooks(repository, Math.min(...steps.map(({ sinceMs }) => sinceMs)));
+    for (const { hooks } of steps) for (const name of restored) hooks.add(name);
+    if (restored.length > 0 && steps.length === 0) this.emit('news', describeKeptHooks(restored));
     await this.keepConfig(CONFIG_QUIET_MS);
     for (const worktree of repository.store.worktrees)
       if ((await staleCopies(repository, worktree)).length > 0) this.update(worktree, refreshCopies);
     for (const worktree of await stillLocked(repository)) this.update(worktree, followGitCryptUnlock);
   }
 
-  private async restoreHooks(): Promise<void> {
-    const steps = [...this.steps];
-    const names = await protectHooks(this.repository, Math.min(...steps.map(({ sinceMs }) => sinceMs)));
-    for (const { hooks } of steps) for (const name of names) hooks.add(name);
-    if (names.length > 0 && steps.length === 0) this.emit('news', describeKeptHooks(names));
-  }
-
   /** Not awaited, since a look may be asked for by an operation that has claimed that worktree. */
   private update(worktree: Worktree, change: (repository: Repository, worktree: Worktree) => Promise<void>): void {
     const { repository, lock, log } = this;
     const { project, store } = repository;
-    const job = async ({ locks }: Repository): Promise<void> => {
-      await locks.claim(worktree.id);
+    const job = async (): Promise<void> => {
       if (store.find(worktree.id) === worktree && !(await problemWith(project, worktree)))
         await change(repository, worktree);
     };
-    lock.mutate(repository, job).catch((error) => log.error(`updating ${worktree.name}`, error));
+    lock.mutateWorktree(repository, worktree.id, job).catch((error) => log.error(`updating ${worktree.name}`, error));
   }
 
   /** Afresh each time, since a folder that was replaced is no longer watched. */
@@ -196,12 +192,8 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     const onChange = (_: unknown, name: string | null): void => {
       if (!name || !names || names.has(name)) this.lookSoon();
     };
-    try {
-      return [watch(folder, { persistent: false }, onChange).on('error', () => {})];
-    } catch {
-      // It is missing, or the system has no watches left. There is still a look at each start of a program.
-      return [];
-    }
+    // It may be missing, or the system may have no watches left. There is still a look at each start of a program.
+    return unlessFailing(() => [watch(folder, { persistent: false }, onChange).on('error', () => {})]) ?? [];
   }
 }
 

@@ -3,7 +3,6 @@ import { SpinneyError } from '../../base/errors.ts';
 import { abridged, plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { changeTrust, describeTrust, readTrust, type Trust } from '../../config/trust.ts';
-import type { Git } from '../../git/git.ts';
 import { projectTarget, tipsOf } from '../../git/target.ts';
 import { RUNS_AS_YOU } from '../../protocol/project/trust.ts';
 import { GitHooks } from '../../worktree/git-hooks/git-hooks.ts';
@@ -44,20 +43,15 @@ export function codeOf(worktree: Worktree): Code {
   return { commit: worktree.base, source: worktree.name, baseOf: worktree };
 }
 
-interface Untrusted {
+interface Doubt {
   message: string;
   lines: string[];
   /** None where it is the clone as a whole. */
   commit?: string;
 }
 
-async function whatSetupRuns(
-  git: Git,
-  { install }: Settings,
-  commit: string,
-): Promise<{ installs: string[]; loaders: string[] }> {
-  const { manifests, loaders } = await filesThatSetupRuns(git, commit);
-  return { installs: install && manifests.length > 0 ? ['its install scripts'] : [], loaders };
+function installScripts({ install }: Settings, manifests: string[]): string[] {
+  return install && manifests.length > 0 ? ['its install scripts'] : [];
 }
 
 function describeWay(programs: string[]): string {
@@ -70,7 +64,7 @@ async function doubtAboutCommits(
   trust: Trust,
   use: CodeUse,
   madeHere?: Set<string>,
-): Promise<Untrusted | undefined> {
+): Promise<Doubt | undefined> {
   const { project, git } = repository;
   const { commit, source, setsUp, runsAgent, isChecked } = use;
   if (use.isOnTarget || !(setsUp || runsAgent || isChecked)) return undefined;
@@ -81,7 +75,8 @@ async function doubtAboutCommits(
   const trusted = [...(tips.length > 0 ? tips : ['HEAD']), ...trust.commits];
   const theirs = trusted.includes(commit) ? [] : await othersCommits(git, commit, trusted, madeHere);
   if (theirs.length === 0) return undefined;
-  const { installs, loaders } = await whatSetupRuns(git, settings, commit);
+  const { manifests, loaders } = await filesThatSetupRuns(git, commit);
+  const installs = installScripts(settings, manifests);
   const programs = [
     ...(setsUp ? [...installs, ...loaders, ...(await ownProgramsThatSetupRuns(git, !project.bare))] : []),
     ...(setsUp && settings.setupCommand ? ['setupCommand'] : []),
@@ -94,16 +89,15 @@ async function doubtAboutCommits(
 }
 
 async function doubtAboutClone(
-  repository: Repository,
+  { project, git }: Repository,
   settings: Settings,
   commit: string,
-): Promise<Untrusted | undefined> {
-  const { project, git } = repository;
+): Promise<Doubt | undefined> {
   // The quickest sign comes first, and a yes is kept, so that few creations pay for any of this.
   if (!(await hasCommittedHere(git))) {
     // A setupCommand of the project's has an approval of its own.
     const command = settings.setupCommand && !settings.needsTrust.setupCommand ? ['setupCommand'] : [];
-    const programs = [...(await whatSetupRuns(git, settings, commit)).installs, ...command];
+    const programs = [...installScripts(settings, (await filesThatSetupRuns(git, commit)).manifests), ...command];
     if (programs.length === 0) return undefined;
     const isOwn = (!project.bare && (await hasBuiltHere(git))) || (await othersCommits(git, commit, [])).length === 0;
     const message = `You have not built or committed in ${project.root}, and its ${RUNS_AS_YOU}`;
@@ -118,9 +112,9 @@ export async function requireTrustedCode(repository: Repository, settings: Setti
   const { project } = repository;
   if (!project.hasGit) return;
   const trust = await readTrust(project);
-  const doubts: Untrusted[] = [];
+  const doubts: Doubt[] = [];
   for (const use of uses) {
-    const found: Untrusted[] = [];
+    const found: Doubt[] = [];
     const { commits, madeHere }: Origins = use.baseOf
       ? await originsOf(repository, use.baseOf)
       : { commits: [use.commit] };

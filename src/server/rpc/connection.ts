@@ -91,7 +91,7 @@ export class Connection {
       // A client listens for events only once it has been greeted.
       if (method !== 'hello') this.warn();
       this.request?.viewer.sendOverview();
-      this.outbox.answer({ id, result });
+      this.outbox.answer({ id, result: result ?? null });
     } catch (thrown) {
       if (this.gone.signal.aborted && (thrown as Error).name === 'AbortError') return;
       await this.refuse(call, thrown);
@@ -195,7 +195,7 @@ export class Connection {
 }
 
 /** Agents strip and add variables for their tools, hooks and MCP servers, so such a client stands for the agent's pane. */
-export function environmentBehind(sessions: Sessions, env: Environment, isSandboxed: boolean): Environment {
+function environmentBehind(sessions: Sessions, env: Environment, isSandboxed: boolean): Environment {
   const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
   const pane = session?.launched?.env;
   // A sandbox's proxies and temporary folder would be of no use outside it.
@@ -206,7 +206,7 @@ export function environmentBehind(sessions: Sessions, env: Environment, isSandbo
 }
 
 /** The pipes lead out of a sandbox, so they serve only our own sessions, and each under its own name. */
-export function requireTicket(sessions: Sessions, env: Environment): void {
+function requireTicket(sessions: Sessions, env: Environment): void {
   const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
   const ticket = session?.launched?.env[TICKET_VARIABLE];
   if (ticket && ticket === env[TICKET_VARIABLE]) return;

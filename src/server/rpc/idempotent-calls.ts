@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { type ErrorReport, errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { statIfPresent } from '../../base/files.ts';
-import { writeInFolder } from '../../base/state-file.ts';
+import { parseOrNothing, writeInFolder } from '../../base/state-file.ts';
 import type { OperationEvent } from '../../protocol/hosts/methods.ts';
 import type { Log } from '../process/log.ts';
 import type { Caller } from './caller.ts';
@@ -20,21 +20,15 @@ const MAX_FORGOTTEN = 1000;
 /** A server that is leaving waits this long for answers to be stored. */
 const CLOSING_MS = 2000;
 
-export type Answer = { result: unknown } | { error: ErrorReport };
-
 interface Receipt {
   /** Absent if the server ended before the call did. */
-  outcome?: Answer;
+  outcome?: { result: unknown } | { error: ErrorReport };
   events: OperationEvent[];
 }
 
 /** What became of calls, for a client that comes back after the server has left. A file for each token. */
-export class Receipts {
-  private readonly folder: string;
-
-  constructor(stateDir: string) {
-    this.folder = join(stateDir, 'receipts');
-  }
+class Receipts {
+  constructor(private readonly folder: string) {}
 
   has(once: string): boolean {
     return existsSync(this.pathOf(once));
@@ -48,14 +42,20 @@ export class Receipts {
 
   async finish(once: string, receipt: Receipt): Promise<void> {
     await writeInFolder(this.pathOf(once), JSON.stringify({ version: VERSION, ...receipt }));
-    await this.prune();
+    const paths = (await readdir(this.folder)).map((name) => join(this.folder, name));
+    if (paths.length <= MAX_RECEIPTS) return;
+    const dated = await Promise.all(
+      paths.map(async (path) => ({ path, at: (await statIfPresent(path))?.mtimeMs ?? 0 })),
+    );
+    const oldest = dated.sort((one, other) => other.at - one.at).slice(MAX_RECEIPTS);
+    await Promise.all(oldest.map(({ path }) => rm(path, { force: true })));
   }
 
   /** One that cannot be read still shows that the call arrived. */
   async read(once: string): Promise<Receipt> {
-    const stored = await readFile(this.pathOf(once), 'utf8')
-      .then(JSON.parse)
-      .catch(() => undefined);
+    const stored = parseOrNothing<Receipt & { version: number }>(
+      await readFile(this.pathOf(once), 'utf8').catch(() => ''),
+    );
     return stored?.version === VERSION ? stored : { events: [] };
   }
 
@@ -66,20 +66,10 @@ export class Receipts {
   private pathOf(once: string): string {
     return join(this.folder, `${once}.json`);
   }
-
-  private async prune(): Promise<void> {
-    const paths = (await readdir(this.folder)).map((name) => join(this.folder, name));
-    if (paths.length <= MAX_RECEIPTS) return;
-    const dated = await Promise.all(
-      paths.map(async (path) => ({ path, at: (await statIfPresent(path))?.mtimeMs ?? 0 })),
-    );
-    const oldest = dated.sort((one, other) => other.at - one.at).slice(MAX_RECEIPTS);
-    await Promise.all(oldest.map(({ path }) => rm(path, { force: true })));
-  }
 }
 
 /** A call that can outlive its connection, and be taken up by another. */
-export class ResumableCall extends EventEmitter<{ lost: []; found: [] }> {
+class ResumableCall extends EventEmitter<{ lost: []; found: [] }> {
   private readonly backlog: string[] = [];
   private backlogChars = 0;
   private count = 0;
@@ -129,25 +119,25 @@ export class ResumableCall extends EventEmitter<{ lost: []; found: [] }> {
   }
 }
 
-interface Running {
-  call: ResumableCall;
-  answer: Promise<unknown>;
-  stored: Promise<void>;
-}
-
 function replay(caller: Caller, events: OperationEvent[], heard: number): void {
   for (const event of events) if (event.number >= heard) caller.emit('operation', event);
 }
 
 /** The calls that carry a `once` token. Each runs once and to its end, and its answer is kept until it has arrived. */
 export class IdempotentCalls {
-  private readonly running = new Map<string, Running>();
+  private readonly running = new Map<
+    string,
+    { call: ResumableCall; answer: Promise<unknown>; stored: Promise<void> }
+  >();
   private readonly forgotten: string[] = [];
+  private readonly receipts: Receipts;
 
   constructor(
-    private readonly receipts: Receipts,
+    stateDir: string,
     private readonly log: Log,
-  ) {}
+  ) {
+    this.receipts = new Receipts(join(stateDir, 'receipts'));
+  }
 
   get isIdle(): boolean {
     return this.running.size === 0;
@@ -165,8 +155,8 @@ export class IdempotentCalls {
       note(error);
     }
     const call = new ResumableCall(once, caller);
-    const answer = (async () => job(call.standInFor(caller)))();
-    const store = async (outcome: Answer): Promise<void> => {
+    const answer = (async () => (await job(call.standInFor(caller))) ?? null)();
+    const store = async (outcome: Receipt['outcome']): Promise<void> => {
       await this.receipts.finish(once, { outcome, events: call.events }).catch(note);
       call.release();
       this.running.delete(once);

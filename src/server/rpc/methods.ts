@@ -12,27 +12,18 @@ export const recall: Handler<'recall'> = async ({ idempotentCalls }, request, { 
   return answer ? { hasArrived: true, result: await answer } : { hasArrived: false };
 };
 
-export const forget: Handler<'forget'> = async ({ idempotentCalls }, _, { once }) => {
-  await idempotentCalls.forget(once);
-  return null;
-};
+export const forget: Handler<'forget'> = ({ idempotentCalls }, _, { once }) => idempotentCalls.forget(once);
 
 export const offerTerminal: Handler<'offerTerminal'> = (_, { passphrases }, size) => {
   passphrases.size = size;
-  return null;
 };
 
-export const promptInput: Handler<'promptInput'> = (_, { passphrases }, { id, key }) => {
-  passphrases.input(id, key);
-  return null;
-};
+export const promptInput: Handler<'promptInput'> = (_, { passphrases }, { id, key }) => passphrases.input(id, key);
 
-export const mayCallHost: Handler<'mayCallHost'> = async (_, request, { host, method, params }) => {
-  await checkPermissionOnHost(request, host, method as Method, params);
-  return null;
-};
+export const mayCallHost: Handler<'mayCallHost'> = (_, request, { host, method, params }) =>
+  checkPermissionOnHost(request, host, method as Method, params);
 
-export const mayStopServer: Handler<'mayStopServer'> = () => null;
+export const mayStopServer: Handler<'mayStopServer'> = () => {};
 
 export const server: Handler<'server'> = async (services, request, { stop }) => {
   const { project } = services;

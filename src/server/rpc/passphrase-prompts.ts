@@ -1,3 +1,4 @@
+import { unlessFailing } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { askingOn, DECLINE } from '../../os/askpass.ts';
 import type { Method, Size } from '../../protocol/api.ts';
@@ -28,15 +29,6 @@ interface Prompt {
   emulator?: Emulator;
 }
 
-function openTerminal(size: Size): PassphraseTerminal | undefined {
-  try {
-    return new PassphraseTerminal(size);
-  } catch {
-    // With no pty to be had, a merge may be how the user frees one.
-    return undefined;
-  }
-}
-
 /**
  * One client's passphrase prompts. Each operation gets a terminal of its own for them, which the client hears of only
  * when a program asks there. So a prompt shares neither screen nor keys with anything else.
@@ -58,13 +50,14 @@ export class PassphrasePrompts {
 
   around<C extends Caller>(caller: C, method: Method, run: (caller: C) => unknown): unknown {
     const { size } = this;
-    const terminal = size && MAY_PROMPT.includes(method) ? openTerminal(size) : undefined;
-    if (!size || !terminal) return run(caller);
-    return this.whileOpen({ terminal }, size, () => {
-      const { project, store, asker } = caller.repository;
-      const env = askingOn(terminal.device, caller.env);
-      return run({ ...caller, env, repository: { ...openRepository(project, store, env), asker } });
-    });
+    if (!size || !MAY_PROMPT.includes(method)) return run(caller);
+    // With no pty to be had, a merge may be how the user frees one.
+    const terminal = unlessFailing(() => new PassphraseTerminal(size));
+    if (!terminal) return run(caller);
+    const { project, store, asker } = caller.repository;
+    const env = askingOn(terminal.device, caller.env);
+    const repository = { ...openRepository(project, store, env), asker };
+    return this.whileOpen({ terminal }, size, () => run({ ...caller, env, repository }));
   }
 
   input(id: string, key: string): void {

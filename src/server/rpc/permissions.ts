@@ -4,7 +4,7 @@ import type { Method, Params } from '../../protocol/api.ts';
 import { type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import { nestingOf } from '../create/plan.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
-import type { Services } from '../services.ts';
+import type { Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { type Caller, callingAgent } from './caller.ts';
@@ -50,11 +50,8 @@ class Scope {
   }
 
   ownsPath(path: string): boolean {
-    const isThere = (session: Session): boolean => isWithin(path, session.worktree?.path ?? '\0');
-    return (
-      this.sessions.all.every((session) => !isThere(session)) ||
-      this.sessions.all.some((session) => isThere(session) && this.holds(session, true))
-    );
+    const there = this.sessions.all.filter(({ worktree }) => worktree && isWithin(path, worktree.path));
+    return there.length === 0 || there.some((session) => this.holds(session, true));
   }
 
   private holds(session: Session, orItself: boolean): boolean {
@@ -114,7 +111,7 @@ function notForAgents({ record: { name } }: Session, limit: string, lacking: Per
  * for one. For anyone else it returns at once, so that keys are not put off.
  */
 export function checkPermission<M extends Method>(
-  { sessions, merges }: Pick<Services, 'sessions' | 'merges'>,
+  { sessions, merges }: Uses<'sessions' | 'merges'>,
   caller: Caller,
   method: M,
   params: Params<M>,

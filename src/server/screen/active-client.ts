@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { unlessFailing } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { writePrivately } from '../../base/state-file.ts';
@@ -37,7 +38,9 @@ export class ActiveClient {
     private readonly log: Log,
   ) {
     this.path = join(project.stateDir, 'terminal.json');
-    this.appearance = this.recall();
+    // An agent asks for the colours as it starts, which may be before any client has attached to this server.
+    const stored = unlessFailing(() => appearance.parse(JSON.parse(readFileSync(this.path, 'utf8')).appearance));
+    this.appearance = stored ?? {};
     sessions.on('open', (session) => this.follow(session));
     for (const session of sessions.all) this.follow(session);
   }
@@ -82,16 +85,6 @@ export class ActiveClient {
     this.saves
       .run(() => writePrivately(this.path, JSON.stringify({ version: 1, appearance: merged })))
       .catch((error: unknown) => this.log.error('saving the colours of the terminal', error));
-  }
-
-  /** An agent asks for the colours as it starts, which may be before any client has attached to this server. */
-  private recall(): Appearance {
-    try {
-      return appearance.parse(JSON.parse(readFileSync(this.path, 'utf8')).appearance);
-    } catch {
-      // The next client will tell.
-      return {};
-    }
   }
 
   private follow(session: Session): void {

@@ -7,52 +7,41 @@ export const attach: Handler<'attach'> = ({ sessions }, { viewer }) => ({
   layout: sessions.layout,
 });
 
-export const view: Handler<'view'> = (_, { viewer }, { panes }) => {
-  viewer.show(panes);
-  return null;
-};
+export const view: Handler<'view'> = (_, { viewer }, { panes }) => viewer.show(panes);
 
 export const input: Handler<'input'> = ({ sessions }, { viewer }, { session: id, data, paste }) => {
   // Keys may still be on their way when a session closes.
   const session = sessions.find(id);
-  if (!session) return null;
+  if (!session) return;
   viewer.expectEcho(session);
   session.watch?.onUserInput(data);
   if (paste) session.paste(data);
   else session.type(data);
-  return null;
 };
 
-export const look: Handler<'look'> = ({ alerts }, { viewer }, { session }) => {
-  alerts.look(viewer, session);
-  return null;
-};
+export const look: Handler<'look'> = ({ alerts }, { viewer }, { session }) => alerts.look(viewer, session);
 
 export const saveLayout: Handler<'saveLayout'> = ({ sessions }, _, { layout }) => {
   sessions.layout = layout;
-  return null;
 };
 
 export const mouse: Handler<'mouse'> = ({ sessions }, { viewer }, { session: id, event }) => {
   // Events may still be on their way when a session closes.
   const session = sessions.find(id);
-  if (!session) return null;
+  if (!session) return;
   // A pointer that passes over a window is no use of it.
   if (event.button !== 'none') viewer.expectEcho(session);
   session.point(event);
-  return null;
 };
 
 export const presize: Handler<'presize'> = ({ sessions, activeClient }, _, { session: id, ...size }) => {
   const session = sessions.find(id);
   if (session && !activeClient.shows(session)) session.resize(size);
-  return null;
 };
 
 export const terminal: Handler<'terminal'> = ({ activeClient }, { viewer }, { appearance }) => {
   activeClient.use(viewer);
   activeClient.describe(appearance);
-  return null;
 };
 
 export const openHistory: Handler<'openHistory'> = ({ sessions }, { histories }, { session }) => {
@@ -72,5 +61,4 @@ export const readHistory: Handler<'readHistory'> = (_, { histories }, { session,
 
 export const closeHistory: Handler<'closeHistory'> = (_, { histories }, { session }) => {
   histories.delete(session);
-  return null;
 };

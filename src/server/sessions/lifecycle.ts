@@ -57,9 +57,7 @@ export class Lifecycle {
   async endProcesses(session: Session): Promise<Spared[]> {
     const { worktree } = session;
     // What a plain session has sent to the background lives on, as in any terminal.
-    const strays = worktree
-      ? await this.straysIn(worktree, `SPINNEY_SESSION_ID=${session.record.id}`)
-      : { folder: this.repository.project.root };
+    const strays = worktree ? await this.straysIn(worktree, session) : { folder: this.repository.project.root };
     const spared = await session.endProcesses(strays);
     const note = describeSpared(spared);
     if (note && session.isRunning) session.remark(note);
@@ -86,10 +84,8 @@ export class Lifecycle {
     const leaders = this.sessions.inWorktree(worktree.id).flatMap(({ record }) => record.leader ?? []);
     const { ours, spared } = await sortByOwner({ leaders, strays: await this.straysIn(worktree) });
     const users = spared.filter(({ needsFolder }) => needsFolder);
-    return {
-      reasonToKeep: users.length > 0 ? `it is open in ${listPrograms(users)}` : undefined,
-      isInUse: ours.length > 0,
-    };
+    const reasonToKeep = users.length > 0 ? `it is open in ${listPrograms(users)}` : undefined;
+    return { reasonToKeep, isInUse: ours.length > 0 };
   }
 
   /**
@@ -145,41 +141,32 @@ export class Lifecycle {
       if (worktree) await Promise.all([session.endProcesses(), this.shared.settle()]);
       if (session.task) await session.task.finish();
       if (!worktree && cleansUp) await this.sessions.close(session, code);
-      if (worktree && cleansUp)
-        await this.lock.mutate(this.repository, (held) => this.cleanUpAfter(held, session, worktree, code));
+      if (worktree && cleansUp) await this.cleanUpAfter(session, worktree, code);
     } finally {
       await this.markEnded(session, code);
     }
   }
 
-  private async cleanUpAfter(
-    held: Repository,
-    session: Session,
-    worktree: Worktree,
-    code: number | null,
-  ): Promise<void> {
-    await held.locks.claim(worktree.id);
-    if (!this.isUnsettled(session)) return;
-    if (this.sessions.isLastInWorktree(session)) {
+  private cleanUpAfter(session: Session, worktree: Worktree, code: number | null): Promise<void> {
+    return this.lock.mutateWorktree(this.repository, worktree.id, async (held) => {
+      if (!this.isUnsettled(session)) return;
+      if (!this.sessions.isLastInWorktree(session)) {
+        if (session.record.name !== worktree.name) await this.closePane(session, code);
+        return;
+      }
       const own = lessWhatWasGiven(worktree, session);
       const outcome = await this.remove(held, own, { cause: 'exit' }, code);
       if (!outcome.removed) this.log.info(`kept ${worktree.name}: ${outcome.reason}`);
       else if (own !== worktree) await recordAsItWas(held.store, worktree, outcome.undo);
-    } else if (session.record.name !== worktree.name) {
-      await this.closePane(session, code);
-    }
+    });
   }
 
   /** Asked before anything is ended. Only a discard takes a worktree from under a program of the user's. */
-  private async reasonToLeave(
-    repository: Repository,
-    worktree: Worktree,
-    { cause }: Occasion,
-  ): Promise<string | undefined> {
+  private async reasonToLeave(held: Repository, worktree: Worktree, { cause }: Occasion): Promise<string | undefined> {
     if (cause === 'discard') return undefined;
     const { reasonToKeep, isInUse } = await this.occupantsOf(worktree);
     // The removal routine would find the work too, but only after ending the strays.
-    const work = cause === 'exit' && (reasonToKeep || isInUse) ? await workAtStake(repository, worktree) : undefined;
+    const work = cause === 'exit' && (reasonToKeep || isInUse) ? await workAtStake(held, worktree) : undefined;
     if (work && hasWork(work)) return `it holds ${summariseWork(work)}`;
     if (reasonToKeep && cause === 'exit')
       for (const session of this.sessions.inWorktree(worktree.id))
@@ -191,10 +178,8 @@ export class Lifecycle {
    * By default, those of every session that has run there, closed ones too. In a copy of a repository, the folder on
    * record may be the original's, and so is whatever runs there.
    */
-  private async straysIn(
-    worktree: Worktree,
-    variable = `SPINNEY_WORKTREE=${worktree.path}`,
-  ): Promise<Strays | undefined> {
+  private async straysIn(worktree: Worktree, only?: Session): Promise<Strays | undefined> {
+    const variable = only ? `SPINNEY_SESSION_ID=${only.record.id}` : `SPINNEY_WORKTREE=${worktree.path}`;
     return (await problemWith(this.repository.project, worktree)) ? undefined : { folder: worktree.path, variable };
   }
 

@@ -13,7 +13,6 @@ import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import { noteIrreversible } from './lifecycle.ts';
 import { renameWorktree, requireNameFor } from './names.ts';
-import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 
 export const path: Handler<'path'> = ({ project, sessions }, _, params) => {
@@ -76,17 +75,17 @@ export const discard: Handler<'discard'> = ({ sessions, lifecycle, log }, reques
   });
 
 /** The folder and the branch stay as they are, since a program may be running in them. */
-export const rename: Handler<'rename'> = async (
-  { sessions, merges, races, status, log },
-  request,
-  { session: nameOrId, name },
-) => {
+export const rename: Handler<'rename'> = async (services, request, { session: nameOrId, name }) => {
+  const { sessions, merges, races, status, log } = services;
   const { repository } = request;
   const renamed = await withLock(request, async (held) => {
     const session = await sessions.claim(held.repository, nameOrId);
     const old = session.record.name;
     if (name === old) return session;
-    requireNoTask(session);
+    if (session.isTask && session.isRunning) {
+      const message = `${old} is running as a task, and its run, swarm or race reports on it by that name.`;
+      throw new SpinneyError('running', message, `Rename it when it has ended: spinney wait ${old}`);
+    }
     requireNameFor(sessions, repository, session, name);
     // Messages, commits and the history call a worktree by its name, which is that of the session that it is for.
     const { worktree } = session;
@@ -103,25 +102,13 @@ export const rename: Handler<'rename'> = async (
   return status.describeNow(repository, renamed);
 };
 
-function requireNoTask({ isTask, isRunning, record: { name } }: Session): void {
-  if (!isTask || !isRunning) return;
-  throw new SpinneyError(
-    'running',
-    `${name} is running as a task, and its run, swarm or race reports on it by that name.`,
-    `Rename it when it has ended: spinney wait ${name}`,
-  );
-}
-
 /** A session that was stopped will never exit, so waiting for its exit ends too. A program runs, whatever it is doing. */
 function hasReached(state: SessionState, wanted: SessionState, hasProgram: boolean): boolean {
   return state === wanted || (wanted === 'running' && hasProgram) || (wanted === 'exited' && hasEnded(state));
 }
 
-export const wait: Handler<'wait'> = async (
-  { sessions },
-  { signal, notify },
-  { sessions: names, state, timeoutSeconds },
-) => {
+export const wait: Handler<'wait'> = async ({ sessions }, { signal, notify }, params) => {
+  const { sessions: names, state, timeoutSeconds } = params;
   const records = names.map((name) => sessions.requireRecord(name));
   const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
   const warned = new Set<string>();

@@ -56,30 +56,18 @@ export async function requireFreeName(
   typed: string,
   obstacleTo?: ObstacleTo,
 ): Promise<void> {
-  if (isNameTaken(sessions, typed)) {
-    throw new SpinneyError(
-      'name-taken',
-      `There is already a session called "${typed}".`,
-      `Choose another name, or open that one: spinney -w ${typed}`,
-    );
-  }
+  const takenBy = (name: string, message: string): SpinneyError =>
+    new SpinneyError('name-taken', message, `Choose another name, or open that one: spinney -w ${name}`);
+  if (isNameTaken(sessions, typed)) throw takenBy(typed, `There is already a session called "${typed}".`);
   const obstacle = await obstacleTo?.(typed);
   if (!obstacle) return;
   const renamed = repository.store.worktrees.find(
     ({ name, path }) => sameName(basename(path), typed) && !sameName(name, typed),
   );
-  if (renamed) {
-    throw new SpinneyError(
-      'name-taken',
-      `"${typed}" was renamed to ${renamed.name}, which still has that folder and branch.`,
-      `Choose another name, or open that one: spinney -w ${renamed.name}`,
-    );
-  }
-  throw new SpinneyError(
-    'name-taken',
-    `The name "${typed}" is taken: ${obstacle}.`,
-    'Choose another name, or remove that yourself if it is a leftover.',
-  );
+  if (renamed)
+    throw takenBy(renamed.name, `"${typed}" was renamed to ${renamed.name}, which still has that folder and branch.`);
+  const hint = 'Choose another name, or remove that yourself if it is a leftover.';
+  throw new SpinneyError('name-taken', `The name "${typed}" is taken: ${obstacle}.`, hint);
 }
 
 /** No folder or branch is made for the new name, so only the names of other sessions and worktrees are in its way. */

@@ -213,14 +213,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   async reopen(record: SessionRecord, name: string): Promise<Session> {
     this.file.data.closed = this.closed.filter((other) => other !== record);
     const formerNames = record.formerNames.filter((former) => !this.find(former));
-    const session = this.admit({
-      ...record,
-      name,
-      formerNames,
-      discarded: undefined,
-      state: 'stopped',
-      exitCode: null,
-    });
+    const stopped = { state: 'stopped', exitCode: null, discarded: undefined } as const;
+    const session = this.admit({ ...record, ...stopped, name, formerNames });
     await this.save();
     return session;
   }

@@ -51,7 +51,7 @@ export const conflicts: Handler<'conflicts'> = async ({ sessions, status }, { re
   return forecast;
 };
 
-export function reportOn(sessions: Sessions, all: WorktreeForecast[]): Forecast {
+function reportOn(sessions: Sessions, all: WorktreeForecast[]): Forecast {
   const outlooks = all.filter(({ worktree }) => nameFor(sessions, worktree));
   const nameOf = ({ worktree }: WorktreeForecast): string => nameFor(sessions, worktree) ?? worktree.name;
   const conflicts = outlooks.flatMap((outlook, index): Clash[] => {
@@ -74,14 +74,14 @@ export function reportOn(sessions: Sessions, all: WorktreeForecast[]): Forecast 
   return { conflicts, order, unchecked };
 }
 
-export interface Checkout {
+interface Checkout {
   worktree?: Worktree;
   status: CheckoutStatus;
   reader: StatusReader;
 }
 
 /** Asks git now about every checkout that has a session. By worktree id; null is the main checkout. */
-export async function readCheckouts(sessions: Sessions, repository: Repository): Promise<Map<string | null, Checkout>> {
+async function readCheckouts(sessions: Sessions, repository: Repository): Promise<Map<string | null, Checkout>> {
   const [git, shellPool] = repository.git.withShellPool();
   const shared: SharedTargets = new Map();
   const checkouts = new Map<string | null, Checkout>();

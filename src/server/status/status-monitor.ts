@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/shell-pool.ts';
@@ -73,9 +72,33 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     return { project: { name: basename(root), branch: this.mainBranch, hasGit }, sessions, pending };
   }
 
+  /** A session as clients see it. */
   describe(session: Session, status: CheckoutStatus, outlooks = this.outlooks): SessionInfo {
-    const conflicts = conflictsIn(this.sessions, outlooks, session.record.worktreeId);
-    return describe(this.repository.project, this.sessions, session, status, conflicts);
+    const { id, name, agent, exitCode, worktreeId, unseenSince, conversation, prompt, host } = session.record;
+    const { watch, worktree } = session;
+    return {
+      name,
+      host: host?.name ?? null,
+      agent,
+      state: worktree && status.problem ? 'broken' : session.state,
+      pid: session.pid,
+      exitCode,
+      isolated: worktreeId !== null,
+      path: session.pathIn(this.repository.project),
+      target: worktree?.target ?? null,
+      ...(host ? ON_A_HOST : status),
+      ...conflictsIn(this.sessions, outlooks, worktreeId),
+      port: worktree?.port?.first ?? null,
+      parent: this.sessions.ancestorsOf(session)[0]?.record.name ?? null,
+      guarded: watch?.hooks.isGuarded ?? false,
+      unguarded: watch?.hooks.unguarded ?? null,
+      detail: watch?.reading?.detail ?? null,
+      unseen: unseenSince !== null,
+      waitingSince: session.waitingSince,
+      conversation: conversation?.id ?? null,
+      task: prompt?.trimStart().slice(0, TASK_CHARACTERS).toWellFormed().replace(/\s+/g, ' ').trim() || null,
+      id,
+    };
   }
 
   /** Asks git now, not the sidebar's cache. */
@@ -168,9 +191,8 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
 
   /** No paths means that anything may have changed. */
   private gitChanged(paths: string[]): void {
-    if (paths.length === 0 || paths.some((path) => path === 'HEAD' || path.startsWith('reftable'))) {
+    if (paths.length === 0 || paths.some((path) => path === 'HEAD' || path.startsWith('reftable')))
       void this.readMainBranch();
-    }
     for (const entry of this.tracked.values()) {
       const { worktree, status } = entry;
       const branches = [status?.branch, worktree?.branch, worktree?.target].filter((name) => typeof name === 'string');
@@ -200,12 +222,10 @@ export function nameFor(sessions: Sessions, { id, name }: Worktree): string | un
   return names.includes(name) ? name : names[0];
 }
 
+type Rival = { name: string; files: string[] };
+
 /** Those of `among` that this one conflicts with. */
-export function rivalsOf(
-  sessions: Sessions,
-  { withOthers }: WorktreeForecast,
-  among: WorktreeForecast[],
-): { name: string; files: string[] }[] {
+export function rivalsOf(sessions: Sessions, { withOthers }: WorktreeForecast, among: WorktreeForecast[]): Rival[] {
   return among.flatMap(({ worktree }) => {
     const files = withOthers.get(worktree.id);
     const name = files && nameFor(sessions, worktree);
@@ -213,45 +233,10 @@ export function rivalsOf(
   });
 }
 
-export function conflictsIn(sessions: Sessions, outlooks: WorktreeForecast[], worktreeId: string | null): Conflicts {
+function conflictsIn(sessions: Sessions, outlooks: WorktreeForecast[], worktreeId: string | null): Conflicts {
   const outlook = outlooks.find(({ worktree }) => worktree.id === worktreeId);
   return {
     conflictsWith: outlook ? rivalsOf(sessions, outlook, outlooks).map(({ name }) => name) : [],
     conflictsWithTarget: Boolean(outlook?.withTarget.length),
-  };
-}
-
-/** A session as clients see it. */
-export function describe(
-  project: Project,
-  sessions: Sessions,
-  session: Session,
-  status: CheckoutStatus,
-  conflicts: Conflicts,
-): SessionInfo {
-  const { id, name, agent, exitCode, worktreeId, unseenSince, conversation, prompt, host } = session.record;
-  const { watch, worktree } = session;
-  return {
-    name,
-    host: host?.name ?? null,
-    agent,
-    state: worktree && status.problem ? 'broken' : session.state,
-    pid: session.pid,
-    exitCode,
-    isolated: worktreeId !== null,
-    path: session.pathIn(project),
-    target: worktree?.target ?? null,
-    ...(host ? ON_A_HOST : status),
-    ...conflicts,
-    port: worktree?.port?.first ?? null,
-    parent: sessions.ancestorsOf(session)[0]?.record.name ?? null,
-    guarded: watch?.hooks.isGuarded ?? false,
-    unguarded: watch?.hooks.unguarded ?? null,
-    detail: watch?.reading?.detail ?? null,
-    unseen: unseenSince !== null,
-    waitingSince: session.waitingSince,
-    conversation: conversation?.id ?? null,
-    task: prompt?.trimStart().slice(0, TASK_CHARACTERS).toWellFormed().replace(/\s+/g, ' ').trim() || null,
-    id,
   };
 }

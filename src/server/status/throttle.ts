@@ -26,10 +26,8 @@ export class Throttle {
     if (this.state === 'running') this.requestedAgain = true;
     if (this.state !== 'idle') return;
     this.state = 'waiting';
-    this.timer = setTimeout(
-      () => void this.queue.run(() => this.run()),
-      Math.max(SETTLE_MS, this.notBefore - performance.now()),
-    );
+    const waitMs = Math.max(SETTLE_MS, this.notBefore - performance.now());
+    this.timer = setTimeout(() => void this.queue.run(() => this.run()), waitMs);
   }
 
   close(): void {

@@ -104,7 +104,7 @@ export class HeadlessRun implements Task {
 }
 
 /** The end of a stream of bytes. Only what is asked for is ever decoded, so a flood costs little. */
-export class Tail {
+class Tail {
   isTruncated = false;
   private readonly chunks: Buffer[] = [];
   private size = 0;

@@ -2,10 +2,13 @@ import { memoize } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
+import { runRace } from './race.ts';
 import { TaskStreams } from './running-tasks.ts';
 import { Swarm } from './swarm/swarm.ts';
+import { type EndedTask, runTask } from './task-runner.ts';
 
-export const run: Handler<'run'> = async ({ runningTasks, tasks }, request, { hasInput, isJoined, ...order }) => {
+export const run: Handler<'run'> = async (services, request, { hasInput, isJoined, ...order }) => {
+  const { runningTasks } = services;
   if (!order.command && !order.prompt?.trim()) {
     const hint = 'Give an agent a prompt with --prompt TEXT, or a command after "--".';
     throw new SpinneyError('usage', 'There is nothing to run.', hint);
@@ -13,7 +16,8 @@ export const run: Handler<'run'> = async ({ runningTasks, tasks }, request, { ha
   if (runningTasks.streamsOf(request))
     throw new SpinneyError('usage', 'This connection is running a task already.', 'Open another, or use "swarm".');
   const streams = new TaskStreams(request, { hasInput, isJoined });
-  return (await runningTasks.run(request, (signal) => tasks.run(request, order, { signal, streams }), streams)).report;
+  const job = (signal: AbortSignal): Promise<EndedTask> => runTask(services, request, order, { signal, streams });
+  return (await runningTasks.run(request, job, streams)).report;
 };
 
 export const taskInput: Handler<'taskInput'> = async ({ runningTasks }, request, { base64, offset }) => {
@@ -21,10 +25,8 @@ export const taskInput: Handler<'taskInput'> = async ({ runningTasks }, request,
   return { isOpen: (await runningTasks.streamsOf(request)?.write(bytes, offset)) ?? false };
 };
 
-export const taskRead: Handler<'taskRead'> = ({ runningTasks }, request, params) => {
+export const taskRead: Handler<'taskRead'> = ({ runningTasks }, request, params) =>
   runningTasks.streamsOf(request)?.onRead(params);
-  return null;
-};
 
 export const stopTasks: Handler<'stopTasks'> = async ({ runningTasks }, request, { abandoned }) => {
   const agent = callingAgent(request);
@@ -34,25 +36,21 @@ export const stopTasks: Handler<'stopTasks'> = async ({ runningTasks }, request,
   return { stopped: await runningTasks.stop(abandoned ? isAbandoned : isOwn) };
 };
 
-export const swarm: Handler<'swarm'> = (
-  { sessions, runningTasks, tasks, committer },
-  request,
-  { file, source, jobs, check, share },
-) =>
-  runningTasks.run(request, async (signal) => {
+export const swarm: Handler<'swarm'> = (services, request, params) =>
+  services.runningTasks.run(request, async (signal) => {
     // Few servers ever need the YAML parser.
     const { planSwarm } = await import('./swarm/plan.ts');
-    const plan = await planSwarm(sessions, request, file, source, share);
-    if (check) return { plan, tasks: [] };
-    return { plan, tasks: await new Swarm(sessions, tasks, committer, onlyWarnings(request), plan, signal).run(jobs) };
+    const plan = await planSwarm(services.sessions, request, params);
+    if (params.check) return { plan, tasks: [] };
+    return { plan, tasks: await new Swarm(services, onlyWarnings(request), plan, signal).run(params.jobs) };
   });
 
 export const placeSwarm: Handler<'placeSwarm'> = async (_services, _request, { file, source, placement }) => ({
   plan: (await import('./swarm/plan.ts')).placeTasks(file, source, placement),
 });
 
-export const race: Handler<'race'> = ({ runningTasks, raceRunner }, request, params) =>
-  runningTasks.run(request, (signal) => raceRunner.run(onlyWarnings(request), params, signal));
+export const race: Handler<'race'> = (services, request, params) =>
+  services.runningTasks.run(request, (signal) => runRace(services, onlyWarnings(request), params, signal));
 
 export const races: Handler<'races'> = ({ races }, { subscriptions, emit, signal }) => {
   if (!subscriptions.has('races')) {

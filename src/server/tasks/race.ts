@@ -11,121 +11,120 @@ import { nameObstacles } from '../../worktree/create/create.ts';
 import { candidateNames, numbered, requireValidName } from '../../worktree/create/names.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
 import { outputTail } from '../../worktree/merge/run-program.ts';
-import type { CheckJob, NewCheckRunner } from '../checks/check-runner.ts';
+import { type CheckJob, CheckRunner, type CheckServices } from '../checks/check-runner.ts';
 import { chooseProgram, chooseStart, nestingOf, originOf, roomLeft } from '../create/plan.ts';
 import { requireTrustedCode } from '../project/trusted-code.ts';
 import type { Caller } from '../rpc/caller.ts';
+import type { Uses } from '../services.ts';
 import { isFree } from '../sessions/names.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import type { RaceList } from './race-list.ts';
-import { type TaskRunner, unstartedTask } from './task-runner.ts';
+import { runTask, type TaskServices, unstartedTask } from './task-runner.ts';
+
+type RaceServices = TaskServices & CheckServices & Uses<'races'>;
 
 /** Gives one prompt to several agents, all from the same commit, and checks what each makes of it. */
-export class RaceRunner {
-  constructor(
-    private readonly sessions: Sessions,
-    private readonly tasks: TaskRunner,
-    private readonly races: RaceList,
-    private readonly newCheckRunner: NewCheckRunner,
-  ) {}
+export async function runRace(
+  services: RaceServices,
+  caller: Caller,
+  params: Params<'race'>,
+  signal: AbortSignal,
+): Promise<Race> {
+  const { sessions, races } = services;
+  const { repository } = caller;
+  const { prompt, from, subfolder, timeoutSeconds, noCheck } = params;
+  const settings = await caller.settings();
+  const { parent } = nestingOf(caller, settings, true);
+  const start = await chooseStart(repository, settings, from, parent);
+  const checkCommand = noCheck ? null : (settings.checkCommand ?? null);
+  const use = { ...originOf(start, parent), setsUp: true, runsAgent: true, isChecked: checkCommand !== null };
+  await requireTrustedCode(repository, settings, [use]);
+  if (!noCheck) await requireTrust(repository.project, settings, 'checkCommand');
+  await requireTrust(repository.project, settings, 'setupCommand');
+  const contenders = await lineUp(sessions, caller, settings, params);
+  const race: Race = { id: newId(), prompt, checkCommand, contenders };
+  races.add(race);
+  // One at a time, so that they share one scratch worktree and its installs.
+  const checks = new Queue();
 
-  async run(caller: Caller, params: Params<'race'>, signal: AbortSignal): Promise<Race> {
-    const { races } = this;
-    const { repository } = caller;
-    const { prompt, from, subfolder, timeoutSeconds, noCheck } = params;
-    const settings = await caller.settings();
-    const { parent } = nestingOf(caller, settings, true);
-    const start = await chooseStart(repository, settings, from, parent);
-    const checkCommand = noCheck ? null : (settings.checkCommand ?? null);
-    const use = { ...originOf(start, parent), setsUp: true, runsAgent: true, isChecked: checkCommand !== null };
-    await requireTrustedCode(repository, settings, [use]);
-    if (!noCheck) await requireTrust(repository.project, settings, 'checkCommand');
-    await requireTrust(repository.project, settings, 'setupCommand');
-    const contenders = await this.lineUp(caller, settings, params);
-    const race: Race = { id: newId(), prompt, checkCommand, contenders };
-    races.add(race);
-    // One at a time, so that they share one scratch worktree and its installs.
-    const checks = new Queue();
-
-    const job = { caller, settings, signal };
-    const compete = async (contender: Contender): Promise<void> => {
-      const update = (changes: Partial<Contender>): void => {
-        caller.emit('taskProgress', Object.assign(contender, changes));
-        void races.save();
-      };
-      const { name, agent } = contender;
-      const order = { name, agent: agent ?? undefined, prompt, subfolder, timeoutSeconds };
-      const report = await this.tasks.run(caller, order, { signal, start, onStart: update }).then(
-        (ended) => ended.report,
-        (error: unknown) => unstartedTask(name, error),
-      );
-      const command = report.files.length > 0 && !signal.aborted && checkCommand;
-      update({ ...report, agent, check: command ? { state: 'running', output: [] } : null });
-      if (command)
-        update({
-          check: await this.checkWork(job, report.id ?? name, command, checks),
-        });
+  const job = { caller, settings, signal };
+  const unchecked = ({ message }: Error): Check => ({
+    state: 'unknown',
+    output: [signal.aborted ? 'The race was stopped first.' : message],
+  });
+  const compete = async (contender: Contender): Promise<void> => {
+    const update = (changes: Partial<Contender>): void => {
+      caller.emit('taskProgress', Object.assign(contender, changes));
+      void races.save();
     };
-    for (const contender of contenders) caller.emit('taskProgress', contender);
-    await Promise.all(contenders.map(compete));
-    contenders.sort(bestFirst);
-    await races.save();
-    return race;
-  }
+    const { name, agent } = contender;
+    const order = { name, agent: agent ?? undefined, prompt, subfolder, timeoutSeconds };
+    const report = await runTask(services, caller, order, { signal, start, onStart: update }).then(
+      (ended) => ended.report,
+      (error: unknown) => unstartedTask(name, error),
+    );
+    const command = report.files.length > 0 && !signal.aborted && checkCommand;
+    update({ ...report, agent, check: command ? { state: 'running', output: [] } : null });
+    if (!command) return;
+    const checking = checks.run(() => checkWork(services, job, report.id ?? name, command), signal);
+    update({ check: await checking.catch(unchecked) });
+  };
+  for (const contender of contenders) caller.emit('taskProgress', contender);
+  await Promise.all(contenders.map(compete));
+  contenders.sort(bestFirst);
+  await races.save();
+  return race;
+}
 
-  private async lineUp(caller: Caller, settings: Settings, params: Params<'race'>): Promise<Contender[]> {
-    const { prompt, agents, count } = params;
-    const room = roomLeft(this.sessions, settings);
-    if (count > room) {
-      throw new SpinneyError(
-        'too-many-sessions',
-        `This race needs ${count} sessions at once, and the limit leaves room for ${Math.max(0, room)}.`,
-        'Race fewer with -n, or raise the "maxSessions" setting.',
-      );
-    }
-    if (params.name !== undefined) requireValidName(params.name);
-    const stem = params.name ?? candidateNames(prompt).next().value;
-    const obstacleTo = await nameObstacles(caller.repository, settings);
-    const names = numbered(stem);
-    const contenders: Contender[] = [];
-    // The bare stem would look like the parent of the others.
-    names.next();
-    for (let name = `${stem}-1`; contenders.length < count; name = names.next().value) {
-      requireValidName(name);
-      if (!(await isFree(this.sessions, name, obstacleTo))) continue;
-      const wanted = { prompt, agent: agents[contenders.length % agents.length], isHeadless: true };
-      const { agent } = await chooseProgram(caller, settings, wanted);
-      contenders.push({ ...waitingTask(name), agent, check: null });
-    }
-    return contenders;
+async function lineUp(
+  sessions: Sessions,
+  caller: Caller,
+  settings: Settings,
+  params: Params<'race'>,
+): Promise<Contender[]> {
+  const { prompt, agents, count } = params;
+  const room = roomLeft(sessions, settings);
+  if (count > room) {
+    throw new SpinneyError(
+      'too-many-sessions',
+      `This race needs ${count} sessions at once, and the limit leaves room for ${Math.max(0, room)}.`,
+      'Race fewer with -n, or raise the "maxSessions" setting.',
+    );
   }
+  if (params.name !== undefined) requireValidName(params.name);
+  const stem = params.name ?? candidateNames(prompt).next().value;
+  const obstacleTo = await nameObstacles(caller.repository, settings);
+  const names = numbered(stem);
+  const contenders: Contender[] = [];
+  // The bare stem would look like the parent of the others.
+  names.next();
+  for (let name = `${stem}-1`; contenders.length < count; name = names.next().value) {
+    requireValidName(name);
+    if (!(await isFree(sessions, name, obstacleTo))) continue;
+    const wanted = { prompt, agent: agents[contenders.length % agents.length], isHeadless: true };
+    const { agent } = await chooseProgram(caller, settings, wanted);
+    contenders.push({ ...waitingTask(name), agent, check: null });
+  }
+  return contenders;
+}
 
-  /** Checks a copy of the work in the scratch worktree, so that whatever the check writes is no part of it. */
-  private async checkWork(job: CheckJob, session: string, command: string, checks: Queue): Promise<Check> {
-    const { caller, signal } = job;
-    const { repository } = caller;
-    const check = async (): Promise<Check> => {
-      const worktree = await this.sessions.require(session).requireGitWorktree(repository.project, 'check');
-      const { tip } = await commitAside(repository, worktree, {
-        message: '',
-        commit: ({ tree, parents }) => syntheticCommit(repository.git, tree, parents),
-      });
-      const { ran, setupLabel } = await this.newCheckRunner(job, worktree).run(command, tip);
-      const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...outputTail(ran)];
-      return { state: ran.exitCode === 0 ? 'passed' : 'failed', output };
-    };
-    return checks.run(check, signal).catch((error: unknown) => ({
-      state: 'unknown',
-      output: [signal.aborted ? 'The race was stopped first.' : (error as Error).message],
-    }));
-  }
+/** Checks a copy of the work in the scratch worktree, so that whatever the check writes is no part of it. */
+async function checkWork(services: RaceServices, job: CheckJob, session: string, command: string): Promise<Check> {
+  const { repository } = job.caller;
+  const worktree = await services.sessions.require(session).requireGitWorktree(repository.project, 'check');
+  const { tip } = await commitAside(repository, worktree, {
+    message: '',
+    commit: ({ tree, parents }) => syntheticCommit(repository.git, tree, parents),
+  });
+  const { ran, setupLabel } = await new CheckRunner(services, job, worktree).run(command, tip);
+  const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...outputTail(ran)];
+  return { state: ran.exitCode === 0 ? 'passed' : 'failed', output };
 }
 
 /** A passed check, then a clean exit, then the smaller change. One that changed nothing comes last. */
 function bestFirst(one: Contender, other: Contender): number {
   const standing = ({ files, check, status }: Contender): number => {
     if (files.length === 0) return 6;
-    const byCheck = check?.state === 'passed' ? 0 : check?.state === 'failed' ? 4 : 2;
+    const byCheck = { passed: 0, running: 2, unknown: 2, failed: 4 }[check?.state ?? 'unknown'];
     return byCheck + Number(status !== 'succeeded');
   };
   return standing(one) - standing(other) || one.added + one.removed - (other.added + other.removed);

@@ -17,18 +17,19 @@ import type { Repository } from '../../worktree/repository.ts';
 import { readDiff } from '../../worktree/review/diff.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
 import { agentOf, ownConversation } from '../agents/conversation.ts';
-import type { Launcher } from '../create/launcher.ts';
-import { planTask } from '../create/plan.ts';
+import { planSession } from '../create/plan.ts';
 import type { Log } from '../process/log.ts';
 import { until } from '../process/waiting.ts';
 import { type Caller, cancelledBy, withLock } from '../rpc/caller.ts';
-import { type Lifecycle, lessWhatWasGiven } from '../sessions/lifecycle.ts';
+import type { Uses } from '../services.ts';
+import { lessWhatWasGiven } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Sessions } from '../sessions/sessions.ts';
 import { HeadlessRun } from './headless-run.ts';
 import type { TaskStreams } from './running-tasks.ts';
 
 const MAX_REFUSALS = 50;
+
+export type TaskServices = Uses<'sessions' | 'launcher' | 'lifecycle' | 'log'>;
 
 interface TaskOptions {
   /** Stops it. */
@@ -49,95 +50,87 @@ export function unstartedTask(name: string, error: unknown): TaskReport {
   return { ...waitingTask(name), status: 'failed', error: reportOf(error) };
 }
 
-/** Runs sessions with no one at their keyboards. */
-export class TaskRunner {
-  constructor(
-    private readonly sessions: Sessions,
-    private readonly launcher: Launcher,
-    private readonly lifecycle: Lifecycle,
-    private readonly log: Log,
-  ) {}
-
-  /** Runs one to its end. Rejects if it cannot be started. */
-  async run(
-    caller: Caller,
-    { timeoutSeconds, ...params }: TaskOrder,
-    { signal, streams, start, onStart }: TaskOptions,
-  ): Promise<EndedTask> {
-    const task = new HeadlessRun(caller, streams);
-    const create = async (held: Caller): Promise<Session | undefined> => {
-      if (signal.aborted) return undefined;
-      const plan = await planTask(this.sessions, held, params, start);
-      task.args = plan.promptArgs;
-      if (plan.place.kind === 'new-worktree') task.start = plan.place.start;
-      return this.launcher.create(held, plan, { task });
-    };
-    try {
-      const session = await withLock(cancelledBy(caller, signal), create).catch((error: unknown) => {
-        if (!signal.aborted) throw error;
-      });
-      if (!session) return { report: { ...waitingTask(params.name ?? ''), status: 'stopped', exitCode: STOPPED_CODE } };
-      const { id, name, agent } = session.record;
-      const running: TaskReport = { ...waitingTask(name), id, agent, status: 'running' };
-      onStart?.(running);
-      const startedAt = performance.now();
-      const ending = await this.untilOver(session, signal, timeoutSeconds);
-      const seconds = Math.round(performance.now() - startedAt) / 1000;
-      await task.finish();
-      // The folder that a plain task shares holds its parent's work.
-      const work = params.plain
-        ? { kept: this.sessions.isOpen(session) }
-        : await this.workOf(caller.repository, session);
-      const error = ending.status === 'failed' ? task.failure : null;
-      const ran = { ...running, ...ending, ...work, seconds, ...task.takeOutput(), error };
-      const report = await withRefusals(caller.repository, session, ran, !!params.plain).catch((thrown: unknown) => {
-        this.log.error(`reading the transcript of ${name}`, thrown);
-        return ran;
-      });
-      return { report, start: task.start };
-    } finally {
-      await task.finish();
-    }
+/** Runs a session with no one at its keyboard, to its end. Rejects if it cannot be started. */
+export async function runTask(
+  services: TaskServices,
+  caller: Caller,
+  { timeoutSeconds, ...params }: TaskOrder,
+  { signal, streams, start, onStart }: TaskOptions,
+): Promise<EndedTask> {
+  const { sessions, launcher, log } = services;
+  const task = new HeadlessRun(caller, streams);
+  const create = async (held: Caller): Promise<Session | undefined> => {
+    if (signal.aborted) return undefined;
+    const plan = await planSession(sessions, held, params, { isTask: true, givenStart: start });
+    // Its prompt is never stored, so no later start can repeat it.
+    task.args = plan.record.pendingArgs;
+    plan.record.pendingArgs = [];
+    task.start = plan.place.start;
+    return launcher.create(held, plan, { task });
+  };
+  try {
+    const session = await withLock(cancelledBy(caller, signal), create).catch((error: unknown) => {
+      if (!signal.aborted) throw error;
+    });
+    if (!session) return { report: { ...waitingTask(params.name ?? ''), status: 'stopped', exitCode: STOPPED_CODE } };
+    const { id, name, agent } = session.record;
+    const running: TaskReport = { ...waitingTask(name), id, agent, status: 'running' };
+    onStart?.(running);
+    const startedAt = performance.now();
+    const ending = await untilOver(services, session, signal, timeoutSeconds);
+    const seconds = Math.round(performance.now() - startedAt) / 1000;
+    await task.finish();
+    const kept = sessions.isOpen(session);
+    // The folder that a plain task shares holds its parent's work.
+    const work = kept && !params.plain ? await workOf(caller.repository, session, log) : {};
+    const error = ending.status === 'failed' ? task.failure : null;
+    const ran = { ...running, ...ending, kept, ...work, seconds, ...task.takeOutput(), error };
+    const report = await withRefusals(caller.repository, session, ran, !!params.plain).catch((thrown: unknown) => {
+      log.error(`reading the transcript of ${name}`, thrown);
+      return ran;
+    });
+    return { report, start: task.start };
+  } finally {
+    await task.finish();
   }
+}
 
-  /** Resolves once what becomes of its worktree is settled too. */
-  private async untilOver(
-    session: Session,
-    stop: AbortSignal,
-    timeoutSeconds?: number,
-  ): Promise<Pick<TaskReport, 'status' | 'exitCode'>> {
-    const { sessions, lifecycle, log } = this;
-    const isOver = (): boolean => !session.isRunning;
-    await until(sessions, 'change', isOver, { signal: stop, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 });
+/** Resolves once what becomes of its worktree is settled too. */
+async function untilOver(
+  { sessions, lifecycle, log }: TaskServices,
+  session: Session,
+  stop: AbortSignal,
+  timeoutSeconds?: number,
+): Promise<Pick<TaskReport, 'status' | 'exitCode'>> {
+  const isOver = (): boolean => !session.isRunning;
+  await until(sessions, 'change', isOver, { signal: stop, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 });
 
-    // One that has just ended by itself keeps its own exit code.
-    const isCutShort = session.isRunning && session.isAlive;
-    const isLate = isCutShort && !stop.aborted;
-    if (isCutShort) {
-      await lifecycle.endProcesses(session);
-      await lifecycle.afterExit(session, isLate ? TIMED_OUT_CODE : null).catch((error) => log.error('task', error));
-    }
-    await until(sessions, 'change', isOver);
-    const { exitCode } = session.record;
-    if (isLate) return { status: 'timed-out', exitCode: TIMED_OUT_CODE };
-    if (exitCode === null) return { status: 'stopped', exitCode: STOPPED_CODE };
-    return { status: exitCode === 0 ? 'succeeded' : 'failed', exitCode };
+  // One that has just ended by itself keeps its own exit code.
+  const isCutShort = session.isRunning && session.isAlive;
+  const isLate = isCutShort && !stop.aborted;
+  if (isCutShort) {
+    await lifecycle.endProcesses(session);
+    await lifecycle.afterExit(session, isLate ? TIMED_OUT_CODE : null).catch((error) => log.error('task', error));
   }
+  await until(sessions, 'change', isOver);
+  const { exitCode } = session.record;
+  if (isLate) return { status: 'timed-out', exitCode: TIMED_OUT_CODE };
+  if (exitCode === null) return { status: 'stopped', exitCode: STOPPED_CODE };
+  return { status: exitCode === 0 ? 'succeeded' : 'failed', exitCode };
+}
 
-  private async workOf(repository: Repository, session: Session): Promise<Partial<TaskReport>> {
-    const { worktree } = session;
-    const kept = this.sessions.isOpen(session);
-    if (!worktree || !kept) return { kept };
-    const place = { kept, path: worktree.path, branch: worktree.branch || null };
-    if (isNonGit(worktree)) return place;
-    try {
-      const { files, added, removed } = await readDiff(repository, lessWhatWasGiven(worktree, session), { stat: true });
-      return { ...place, files: pathsOf(files), added, removed };
-    } catch (error) {
-      // The task may have damaged its worktree, and its exit code and output still count.
-      this.log.error(`reading the changes of ${worktree.name}`, error);
-      return place;
-    }
+async function workOf(repository: Repository, session: Session, log: Log): Promise<Partial<TaskReport>> {
+  const { worktree } = session;
+  if (!worktree) return {};
+  const place = { path: worktree.path, branch: worktree.branch || null };
+  if (isNonGit(worktree)) return place;
+  try {
+    const { files, added, removed } = await readDiff(repository, lessWhatWasGiven(worktree, session), { stat: true });
+    return { ...place, files: pathsOf(files), added, removed };
+  } catch (error) {
+    // The task may have damaged its worktree, and its exit code and output still count.
+    log.error(`reading the changes of ${worktree.name}`, error);
+    return place;
   }
 }
 
@@ -177,7 +170,7 @@ async function hasOwnWork(repository: Repository, session: Session): Promise<boo
 }
 
 /** Adds what the task's agent was refused. An agent exits with 0 all the same, but if it did nothing it has failed. */
-export async function withRefusals(
+async function withRefusals(
   repository: Repository,
   session: Session,
   report: TaskReport,

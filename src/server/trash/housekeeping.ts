@@ -81,8 +81,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
 
   /** Runs a job on an entry of the journal, if that is still there once it has been claimed. */
   private withEntry(entry: JournalEntry, job: (held: Repository) => Promise<void>): Promise<void> {
-    return this.lock.mutate(this.repository, async (held) => {
-      await held.locks.claim(entry.worktree.id);
+    return this.lock.mutateWorktree(this.repository, entry.worktree.id, async (held) => {
       if (held.store.journal.includes(entry)) await job(held);
     });
   }
@@ -102,11 +101,8 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
     const entries = expired.map(({ entry }) => entry);
     if (entries.length > 0) await this.lock.mutate(this.repository, (held) => expire(held, entries));
     const names = expired.filter(({ isEvicted }) => isEvicted).map(({ entry }) => entry.worktree.name);
-    if (names.length > 0)
-      this.emit(
-        'news',
-        `The trash was over ${limits.trashMegabytes} MB, so ${abridged(names, 4).join(', ')} can no longer be brought back. To keep more, raise "trashMegabytes".`,
-      );
+    const text = `The trash was over ${limits.trashMegabytes} MB, so ${abridged(names, 4).join(', ')} can no longer be brought back.`;
+    if (names.length > 0) this.emit('news', `${text} To keep more, raise "trashMegabytes".`);
     await this.archive();
   }
 
@@ -120,10 +116,7 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
   }
 
   private enqueue(job: () => Promise<void>): Promise<void> {
-    const run = async (): Promise<unknown> => this.isClosed || job();
-    return this.rounds.run(run).then(
-      () => {},
-      (error) => this.log.error('recovery', error),
-    );
+    const run = async (): Promise<void> => (this.isClosed ? undefined : job());
+    return this.rounds.run(run).catch((error) => this.log.error('recovery', error));
   }
 }

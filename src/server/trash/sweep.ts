@@ -1,6 +1,5 @@
 import { basename } from 'node:path';
 import { reportOf } from '../../base/errors.ts';
-import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { bytesUnder } from '../../os/bulk-files.ts';
 import type { SweepItem } from '../../protocol/sessions/model.ts';
@@ -13,11 +12,8 @@ import type { Repository } from '../../worktree/repository.ts';
 import { lockOn } from '../../worktree/store/admin-folder.ts';
 import { problemWith } from '../../worktree/store/health.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import type { ScratchPool } from '../checks/check-runner.ts';
-import type { MergeQueue } from '../merge/merge-queue.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
-import type { Handler } from '../services.ts';
-import type { Lifecycle } from '../sessions/lifecycle.ts';
+import type { Handler, Uses } from '../services.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
 /** Few, so that the agents keep their cores. */
@@ -25,11 +21,8 @@ const WORKTREES_AT_ONCE = 2;
 
 type Verdict = Pick<SweepItem, 'removed' | 'reason'>;
 
-export const sweep: Handler<'sweep'> = async (
-  { sessions, lock, lifecycle, merges, scratches },
-  request,
-  { dryRun = false },
-) => {
+export const sweep: Handler<'sweep'> = async (services, request, { dryRun = false }) => {
+  const { sessions, lock, lifecycle } = services;
   const { store, signal = request.signal } = request.repository;
   // It comes after all that was asked for before it.
   await withLock(request, async () => {});
@@ -39,7 +32,7 @@ export const sweep: Handler<'sweep'> = async (
   const sweepWorktree = async (worktree: Worktree): Promise<SweepItem> => {
     const [bytes, verdict] = await Promise.all([
       bytesUnder([worktree.path], signal),
-      judge(sessions, lifecycle, request.repository, worktree, dryRun).catch(failed),
+      judge(services, request.repository, worktree, dryRun).catch(failed),
     ]);
     const outcome = verdict.removed && !dryRun ? await remove(worktree).catch(failed) : undefined;
     return { name: worktree.name, kind: 'worktree', bytes, ...(outcome && !outcome.removed ? outcome : verdict) };
@@ -54,7 +47,7 @@ export const sweep: Handler<'sweep'> = async (
   // Only worktrees in our own store are looked at, so one made by hand is never touched.
   const worktrees = await Promise.all(store.worktrees.map((each) => queue.run(() => sweepWorktree(each), signal)));
   const isAllGone = worktrees.every(({ removed }) => removed);
-  const scratch = isAllGone ? await sweepScratches(request.repository.project, merges, scratches, dryRun) : [];
+  const scratch = isAllGone ? await sweepScratches(services, dryRun) : [];
   return { items: [...trash, ...worktrees, ...scratch] };
 };
 
@@ -79,11 +72,10 @@ async function sweepTrash(caller: Caller, dryRun: boolean): Promise<SweepItem[]>
 
 /** Their installs save the next check time, so they go only when there is nothing left to merge. */
 async function sweepScratches(
-  project: Project,
-  merges: MergeQueue,
-  scratches: ScratchPool,
+  services: Uses<'project' | 'merges' | 'scratches'>,
   dryRun: boolean,
 ): Promise<SweepItem[]> {
+  const { project, merges, scratches } = services;
   const items: SweepItem[] = [];
   for (const { lastPath: path = '', slot } of await ScratchWorktree.all(project)) {
     const bytes = await bytesUnder([path]);
@@ -104,8 +96,7 @@ function keptIfRunning(sessions: Sessions, { id }: Worktree): Verdict | undefine
 }
 
 async function judge(
-  sessions: Sessions,
-  lifecycle: Lifecycle,
+  { sessions, lifecycle }: Uses<'sessions' | 'lifecycle'>,
   repository: Repository,
   worktree: Worktree,
   dryRun: boolean,
@@ -121,8 +112,6 @@ async function judge(
   if (hasWork(work)) return kept(`it holds ${summariseWork(work)}`);
   const { reasonToKeep } = await lifecycle.occupantsOf(worktree);
   if (reasonToKeep) return kept(reasonToKeep);
-  return {
-    removed: true,
-    reason: work.squashed ? 'its commits were squashed into its target' : 'it holds nothing that its target lacks',
-  };
+  const reason = work.squashed ? 'its commits were squashed into its target' : 'it holds nothing that its target lacks';
+  return { removed: true, reason };
 }

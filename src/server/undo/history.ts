@@ -10,6 +10,9 @@ import { type UndoEntry, undoEntries } from '../../worktree/undo/undo-entries.ts
 import type { Handler } from '../services.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
+/** Format 1 did not record what landed, and asking git costs a command each. */
+const MAX_LOOKED_UP = 20;
+
 /** A discarded pane whose worktree, if it had one, stayed for other sessions. */
 interface ClosedPane {
   id: string;
@@ -29,19 +32,13 @@ export function historyItemsAmong(sessions: Sessions, entries: readonly JournalE
   return [...undoEntries(entries), ...panes].sort((one, other) => byTime(other, one));
 }
 
-/** Format 1 did not record what landed, and asking git costs a command each. */
-const MAX_LOOKED_UP = 20;
-
 async function summaryOf(git: Git, landing: Landing, mayLookUp: boolean): Promise<string> {
-  const lookUp = async (): Promise<string> => {
-    const count = await countCommits(git, '--no-merges', landing.after, '--not', ...baseCommitsOf(landing));
-    return describeLanded(count, await landedFiles(git, landing));
-  };
-  return (
-    landing.summary ??
-    (mayLookUp ? await lookUp().catch(() => undefined) : undefined) ??
-    `its work, as ${shortId(landing.after)}`
-  );
+  if (typeof landing.summary === 'string') return landing.summary;
+  const vague = `its work, as ${shortId(landing.after)}`;
+  if (!mayLookUp) return vague;
+  return countCommits(git, '--no-merges', landing.after, '--not', ...baseCommitsOf(landing))
+    .then(async (count) => describeLanded(count, await landedFiles(git, landing)))
+    .catch(() => vague);
 }
 
 async function describeItem(git: Git, item: HistoryItem, mayLookUp: boolean): Promise<HistoryEntry> {

@@ -12,75 +12,180 @@ import type { Collection, JournalEntry, Landing, Removal, Worktree } from '../..
 import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/undo/restore.ts';
 import type { UndoEntry } from '../../worktree/undo/undo-entries.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/undo/undo-merge.ts';
-import type { Merger } from '../merge/merger.ts';
-import { ACTION, type Lock, UNDO } from '../process/lock.ts';
+import { ACTION, UNDO } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
-import type { Handler } from '../services.ts';
+import type { Handler, Uses } from '../services.ts';
 import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import { freeName, isNameTaken, renameWorktree } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Sessions } from '../sessions/sessions.ts';
 import { type HistoryItem, historyItemsAmong } from './history.ts';
+
+const SEE_HISTORY = 'See what can be brought back: spinney history';
 
 interface Undone extends Restored, Moved {
   merge: UndoResult['merge'];
   warning?: string;
 }
 
-export const undo: Handler<'undo'> = async ({ sessions, lock, housekeeping, merger, status }, request, params) => {
-  const { session, merge, runHook } = await withLock(request, async (held) => {
-    const { repository } = held;
-    const item = await claimItem(sessions, lock, repository, params);
-    if ('pane' in item)
-      return { session: await reopenPane(sessions, repository, item.pane), merge: null, runHook: undefined };
-    const undone = await undoEntry(sessions, merger, repository, item, params.merge).catch(async (error: unknown) => {
-      // It may have been made whole in the trash.
-      await housekeeping.afterRemoval({ ...repository, signal: undefined }, item.removal?.id ?? null);
-      throw error;
-    });
-    return { ...undone, session: await giveSession(sessions, held, item.worktree, undone) };
-  });
+export const undo: Handler<'undo'> = async (services, request, params) => {
+  const { session, merge, runHook } = await withLock(request, ({ repository }) =>
+    new Undo(services, repository, request.notify).run(params),
+  );
   await runHook?.(request.repository.signal);
-  return { ...(await status.describeNow(request.repository, session)), merge };
+  return { ...(await services.status.describeNow(request.repository, session)), merge };
 };
 
-/** What must be claimed to take work back out of its target. */
-function placesOf({ store }: Repository, { landing, collection }: Partial<UndoEntry>): (string | null | undefined)[] {
-  const holder = store.worktrees.find(({ branch }) => branch === landing?.target)?.id;
-  return landing || collection ? [holder ?? collection?.into.worktree, TARGETS] : [];
+/** One undo. Its `repository` holds the lock. */
+class Undo {
+  constructor(
+    private readonly services: Uses<'sessions' | 'lock' | 'housekeeping' | 'merges'>,
+    private readonly repository: Repository,
+    private readonly notify: Caller['notify'],
+  ) {}
+
+  async run(params: Params<'undo'>): Promise<Pick<Undone, 'merge' | 'runHook'> & { session: Session }> {
+    const item = await this.claimItem(params);
+    if ('pane' in item) return { session: await this.reopenPane(item.pane), merge: null };
+    const undone = await this.undoEntry(item, params.merge).catch(async (error: unknown) => {
+      // It may have been made whole in the trash.
+      const uncancellable = { ...this.repository, signal: undefined };
+      await this.services.housekeeping.afterRemoval(uncancellable, item.removal?.id ?? null);
+      throw error;
+    });
+    return { ...undone, session: await this.giveSession(item.worktree, undone) };
+  }
+
+  /** Chooses what to undo, and claims its worktree. */
+  private async claimItem(params: Params<'undo'>): Promise<HistoryItem> {
+    const { repository } = this;
+    const { sessions, lock } = this.services;
+    const { store, locks } = repository;
+    await locks.claim(UNDO, ...lock.claimsOf(ACTION));
+    for (let claimed: string | undefined; ; ) {
+      const item = choose(repository, historyItemsAmong(sessions, await store.everything()), params);
+      const id = 'pane' in item ? item.pane.worktreeId : item.worktree.id;
+      if (claimed === (id ?? item.id)) {
+        // A squash's entry tells a session that comes back that its work has landed.
+        const isRelated = (entry: JournalEntry): boolean =>
+          entry.worktree.id === id ||
+          (entry.kind === 'merge' && !!entry.copied && !!id && !!entry.sharers?.includes(id));
+        await store.recall(isRelated);
+        return historyItemsAmong(sessions, store.journal).find((each) => each.id === item.id) ?? item;
+      }
+      // While this waits, the entry may be replaced, as when its merge is cleaned up.
+      await locks.claim(id, ...('pane' in item || item.removal ? [] : placesOf(repository, item)));
+      claimed = id ?? item.id;
+    }
+  }
+
+  /** Its worktree may have been cleaned up since, and then comes back too. */
+  private async reopenPane(pane: SessionRecord): Promise<Session> {
+    const { sessions } = this.services;
+    const { store } = this.repository;
+    if (pane.worktreeId !== null && !store.find(pane.worktreeId)) {
+      const removal = store.trashed.findLast(({ worktree }) => worktree.id === pane.worktreeId);
+      if (!removal) {
+        const hint = 'To undo something else, name it by its id in: spinney history';
+        throw new SpinneyError('nothing-to-undo', `The worktree in which ${pane.name} ran is gone for good.`, hint);
+      }
+      await this.restore(removal);
+    }
+    return sessions.reopen(pane, freeName(sessions, pane.name));
+  }
+
+  private async undoEntry(entry: UndoEntry, how: Params<'undo'>['merge'] = 'leave'): Promise<Undone> {
+    const { repository } = this;
+    const { id, removal, landing, collection } = entry;
+    // First, since once the target has moved there is no cancelling, and merges wait.
+    if (removal) await upgradeEntry(repository, removal);
+    if (removal) await prepareRestore(repository, removal);
+    if (how === 'leave') return this.restoreOnly(entry);
+    await repository.locks.claim(...placesOf(repository, entry));
+    if (landing) return this.undoMerge(entry, landing, how);
+    if (collection && removal) return this.undoCollection(removal, collection, id);
+    return this.restoreOnly(entry);
+  }
+
+  private async restoreOnly({ id, worktree, removal, landing, collection }: UndoEntry): Promise<Undone> {
+    const { repository } = this;
+    if (!removal) {
+      const message = `The worktree of ${worktree.name} did not go to the trash with that merge.`;
+      throw new SpinneyError('nothing-to-undo', message, `To take the merge back: spinney undo ${id}`);
+    }
+    const restored = await this.restore(removal);
+    if (landing) await repository.store.apply({ record: { ...landing, knownAs: id } });
+    const target = landing && (await isInTarget(repository.git, landing)) ? landing.target : collection?.into.name;
+    return { ...restored, merge: target ? { target, outcome: 'left', commit: null } : null };
+  }
+
+  /** Whatever could refuse does so before the target moves. */
+  private async undoMerge(entry: UndoEntry, landing: Landing, how: 'take-back' | 'revert'): Promise<Undone> {
+    const { repository } = this;
+    const place = requirePlaceFor(repository, landing);
+    if ('removal' in place) await upgradeEntry(repository, place.removal);
+    const moved =
+      how === 'revert'
+        ? await revertMerge(repository, landing, entry.id)
+        : { commit: null, ...(await takeMergeBack(repository, landing, entry.id)) };
+    const finishing = finishUndo(repository, landing, how, this.isNameTaken);
+    const { reopened, ...restored } = await finishing.finally(() => this.services.merges.undone++);
+    const renewed = reopened.filter(({ id }) => id !== restored.worktree.id).map(({ name }) => name);
+    const outcome = how === 'revert' ? 'reverted' : 'taken-back';
+    const merge: Undone['merge'] = { target: landing.target, outcome, commit: moved.commit };
+    if (renewed.length > 0) merge.renewed = renewed;
+    return { ...moved, ...restored, merge };
+  }
+
+  private async undoCollection(removal: Removal, collection: Collection, id: string): Promise<Undone> {
+    const repository = { ...this.repository, signal: undefined };
+    await repository.locks.unlocked(async () => {
+      await new ObjectStore(repository.project, repository.git).bringBack(removal.id);
+      await takeCollectionBack(repository, collection, id);
+    });
+    const restored = await this.restore(removal, repository);
+    await forgetCollection(repository, restored.worktree, collection);
+    return { ...restored, merge: { target: collection.into.name, outcome: 'taken-back', commit: null } };
+  }
+
+  private async giveSession(was: Worktree, { worktree, warning, loss }: Undone): Promise<Session> {
+    const { repository } = this;
+    const { sessions } = this.services;
+    if (!was.bases) await migrateRecord(repository, worktree);
+    const [open] = sessions.inWorktree(worktree.id);
+    const session = open ?? (await giveStoppedSession(sessions, worktree));
+    // Another session may have taken its name meanwhile, and advice must not point at that one.
+    const { name } = session.record;
+    const renamed = !open && name !== was.name && `The name ${was.name} is taken, so it is now ${name}.`;
+    if (!open && name !== worktree.name) await renameWorktree(repository, worktree, name);
+    const text = [renamed, loss, warning].filter(Boolean).join(' ');
+    if (text) this.notify({ level: 'warning', text });
+    return session;
+  }
+
+  private async restore(removal: Removal, repository = this.repository): Promise<Restored> {
+    await upgradeEntry(repository, removal);
+    return restoreWorktree(repository, removal, this.isNameTaken);
+  }
+
+  private readonly isNameTaken = (name: string): boolean => isNameTaken(this.services.sessions, name);
 }
 
-/** Chooses what to undo, and claims its worktree. */
-async function claimItem(
-  sessions: Sessions,
-  lock: Lock,
-  repository: Repository,
-  params: Params<'undo'>,
-): Promise<HistoryItem> {
-  const { store, locks } = repository;
-  await locks.claim(UNDO, ...lock.claimsOf(ACTION));
-  for (let claimed: string | undefined; ; ) {
-    const item = choose(repository, historyItemsAmong(sessions, await store.everything()), params);
-    const id = 'pane' in item ? item.pane.worktreeId : item.worktree.id;
-    if (claimed === (id ?? item.id)) {
-      // A squash's entry tells a session that comes back that its work has landed.
-      const isRelated = (entry: JournalEntry): boolean =>
-        entry.worktree.id === id || (entry.kind === 'merge' && !!entry.copied && !!id && !!entry.sharers?.includes(id));
-      await store.recall(isRelated);
-      return historyItemsAmong(sessions, store.journal).find((each) => each.id === item.id) ?? item;
-    }
-    const { removal, ...rest } = 'pane' in item ? ({} as Partial<UndoEntry>) : item;
-    // While this waits, the entry may be replaced, as when its merge is cleaned up.
-    await locks.claim(id, ...(removal ? [] : placesOf(repository, rest)));
-    claimed = id ?? item.id;
-  }
+/** One from format 1 may not have been taken over yet. */
+async function upgradeEntry(repository: Repository, removal: Removal): Promise<void> {
+  if (!repository.store.notes.isComplete) await migrateRef(repository, removal);
+}
+
+/** What must be claimed to take work back out of its target. */
+function placesOf({ store }: Repository, { landing, collection }: UndoEntry): (string | null | undefined)[] {
+  const holder = store.worktrees.find(({ branch }) => branch === landing?.target)?.id;
+  return landing || collection ? [holder ?? collection?.into.worktree, TARGETS] : [];
 }
 
 function choose(repository: Repository, items: HistoryItem[], { id, merge }: Params<'undo'>): HistoryItem {
   const item = id ? items.find((each) => each.id === id) : lastItemOf(repository, items);
   if (!item) {
     const message = `There is nothing in the history with the id "${id}".`;
-    throw new SpinneyError('nothing-to-undo', message, 'See what can be brought back: spinney history');
+    throw new SpinneyError('nothing-to-undo', message, SEE_HISTORY);
   }
   const { name } = 'pane' in item ? item.pane : item.worktree;
   if (merge === 'revert' && ('pane' in item || (!item.landing && !item.collection))) {
@@ -90,143 +195,16 @@ function choose(repository: Repository, items: HistoryItem[], { id, merge }: Par
   return item;
 }
 
-async function giveSession(
-  sessions: Sessions,
-  { repository, notify }: Caller,
-  was: Worktree,
-  { worktree, warning, loss }: Omit<Undone, 'merge'>,
-): Promise<Session> {
-  if (!was.bases) await migrateRecord(repository, worktree);
-  const [open] = sessions.inWorktree(worktree.id);
-  const session = open ?? (await giveStoppedSession(sessions, worktree));
-  // Another session may have taken its name meanwhile, and advice must not point at that one.
-  const { name } = session.record;
-  const renamed = !open && name !== was.name && `The name ${was.name} is taken, so it is now ${name}.`;
-  if (!open && name !== worktree.name) await renameWorktree(repository, worktree, name);
-  const text = [renamed, loss, warning].filter(Boolean).join(' ');
-  if (text) notify({ level: 'warning', text });
-  return session;
-}
-
-/** Its worktree may have been cleaned up since, and then comes back too. */
-async function reopenPane(sessions: Sessions, repository: Repository, pane: SessionRecord): Promise<Session> {
-  const { store } = repository;
-  if (pane.worktreeId !== null && !store.find(pane.worktreeId)) {
-    const removal = store.trashed.findLast(({ worktree }) => worktree.id === pane.worktreeId);
-    if (!removal) {
-      const hint = 'To undo something else, name it by its id in: spinney history';
-      throw new SpinneyError('nothing-to-undo', `The worktree in which ${pane.name} ran is gone for good.`, hint);
-    }
-    await restore(sessions, repository, removal);
-  }
-  return sessions.reopen(pane, freeName(sessions, pane.name));
-}
-
-async function restore(sessions: Sessions, repository: Repository, removal: Removal): Promise<Restored> {
-  await upgradeEntry(repository, removal);
-  return restoreWorktree(repository, removal, (name) => isNameTaken(sessions, name));
-}
-
-/** One from format 1 may not have been taken over yet. */
-async function upgradeEntry(repository: Repository, removal: Removal): Promise<void> {
-  if (!repository.store.notes.isComplete) await migrateRef(repository, removal);
-}
-
-async function undoEntry(
-  sessions: Sessions,
-  merger: Merger,
-  repository: Repository,
-  entry: UndoEntry,
-  how: Params<'undo'>['merge'] = 'leave',
-): Promise<Undone> {
-  const { id, removal, landing, collection } = entry;
-  // First, since once the target has moved there is no cancelling, and merges wait.
-  if (removal) await upgradeEntry(repository, removal);
-  if (removal) await prepareRestore(repository, removal);
-  if (how === 'leave') return restoreOnly(sessions, repository, entry);
-  await repository.locks.claim(...placesOf(repository, entry));
-  if (landing) return undoMerge(sessions, merger, repository, entry, landing, how);
-  if (collection && removal)
-    return undoCollection(sessions, { ...repository, signal: undefined }, removal, collection, id);
-  return restoreOnly(sessions, repository, entry);
-}
-
-async function undoCollection(
-  sessions: Sessions,
-  repository: Repository,
-  removal: Removal,
-  collection: Collection,
-  id: string,
-): Promise<Undone> {
-  await repository.locks.unlocked(async () => {
-    await new ObjectStore(repository.project, repository.git).bringBack(removal.id);
-    await takeCollectionBack(repository, collection, id);
-  });
-  const restored = await restore(sessions, repository, removal);
-  await forgetCollection(repository, restored.worktree, collection);
-  return { ...restored, merge: { target: collection.into.name, outcome: 'taken-back', commit: null } };
-}
-
-async function restoreOnly(
-  sessions: Sessions,
-  repository: Repository,
-  { id, worktree, removal, landing, collection }: UndoEntry,
-): Promise<Undone> {
-  if (!removal) {
-    const message = `The worktree of ${worktree.name} did not go to the trash with that merge.`;
-    throw new SpinneyError('nothing-to-undo', message, `To take the merge back: spinney undo ${id}`);
-  }
-  const restored = await restore(sessions, repository, removal);
-  if (landing) await repository.store.apply({ record: { ...landing, knownAs: id } });
-  const target = landing && (await isInTarget(repository.git, landing)) ? landing.target : collection?.into.name;
-  return { ...restored, merge: target ? { target, outcome: 'left', commit: null } : null };
-}
-
-/** Whatever could refuse does so before the target moves. */
-async function undoMerge(
-  sessions: Sessions,
-  merger: Merger,
-  repository: Repository,
-  entry: UndoEntry,
-  landing: Landing,
-  how: 'take-back' | 'revert',
-): Promise<Undone> {
-  const place = requirePlaceFor(repository, landing);
-  if ('removal' in place) await upgradeEntry(repository, place.removal);
-  const moved =
-    how === 'revert'
-      ? await revertMerge(repository, landing, entry.id)
-      : { commit: null, ...(await takeMergeBack(repository, landing, entry.id)) };
-  const { reopened, ...restored } = await finishUndo(repository, landing, how, (name) =>
-    isNameTaken(sessions, name),
-  ).finally(() => merger.noteUndo());
-  const renewed = reopened.filter(({ id }) => id !== restored.worktree.id).map(({ name }) => name);
-  const outcome = how === 'revert' ? 'reverted' : 'taken-back';
-  const merge = {
-    target: landing.target,
-    outcome,
-    commit: moved.commit,
-    ...(renewed.length > 0 && { renewed }),
-  } as const;
-  return { ...moved, ...restored, merge };
-}
-
 /** Unasked, only what the asker did is undone: no automatic clean-up, and no agent's doing while the user has any. */
-export function lastItemOf({ store, asker }: Repository, items: HistoryItem[]): HistoryItem {
+function lastItemOf({ store, asker }: Repository, items: HistoryItem[]): HistoryItem {
   const asked = items.filter(({ cause }) => cause === 'discard' || cause === 'merge');
   const last = asked.find(({ by }) => by === asker) ?? asked[0];
   const { irreversible } = store.notes;
   if (!asker && irreversible && (!last || irreversible.time > last.time)) {
-    throw new SpinneyError(
-      'nothing-to-undo',
-      `The last thing you did was to ${irreversible.deed}, which cannot be undone.`,
-      'To undo something earlier, name it by its id in: spinney history',
-    );
+    const message = `The last thing you did was to ${irreversible.deed}, which cannot be undone.`;
+    const hint = 'To undo something earlier, name it by its id in: spinney history';
+    throw new SpinneyError('nothing-to-undo', message, hint);
   }
   if (last) return last;
-  throw new SpinneyError(
-    'nothing-to-undo',
-    'There is no discard to undo, and no merge.',
-    'See what can be brought back: spinney history',
-  );
+  throw new SpinneyError('nothing-to-undo', 'There is no discard to undo, and no merge.', SEE_HISTORY);
 }

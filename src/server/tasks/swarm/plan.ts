@@ -28,19 +28,15 @@ export function placeTasks(file: string, source: string, placement: Placement): 
 }
 
 /** Checks this server's share of a file against the project as it is now, and changes nothing. */
-export async function planSwarm(
-  sessions: Sessions,
-  caller: Caller,
-  file: string,
-  source: string,
-  share?: Params<'swarm'>['share'],
-): Promise<PlannedTask[]> {
+export async function planSwarm(sessions: Sessions, caller: Caller, params: Params<'swarm'>): Promise<PlannedTask[]> {
+  const { file, source, share } = params;
   const { entries: all, mistakes } = readSwarmFile(source, share);
   const entries = all.filter(({ task }) => (task.host ?? null) === (share?.here ?? null));
   const { repository } = caller;
   const settings = await caller.settings();
-  const isIsolated = entries.some(({ task }) => !task.plain);
-  const obstacleTo = isIsolated ? await nameObstacles(repository, settings) : undefined;
+  const tasks = entries.map(({ task }) => task);
+  const isolated = tasks.filter(({ plain }) => !plain);
+  const obstacleTo = isolated.length > 0 ? await nameObstacles(repository, settings) : undefined;
   for (const { task, complain } of entries) {
     const { name, plain, from, prompt, command } = task;
     const check = (key: string, checking: Promise<unknown>): Promise<unknown> =>
@@ -56,7 +52,6 @@ export async function planSwarm(
   requireFlawless(file, mistakes);
   requireRoom(sessions, settings);
   const { parent } = nestingOf(caller, settings, true);
-  const isolated = entries.map(({ task }) => task).filter(({ plain }) => !plain);
   const uses: CodeUse[] = [];
   for (const from of new Set(isolated.map((task) => task.from))) {
     const runsAgent = isolated.some((task) => task.from === from && !task.command);
@@ -64,6 +59,6 @@ export async function planSwarm(
     uses.push({ ...originOf(start, parent), setsUp: true, runsAgent });
   }
   await requireTrustedCode(repository, settings, uses);
-  if (isIsolated) await requireTrust(repository.project, settings, 'setupCommand');
-  return entries.map(({ task }) => task);
+  if (isolated.length > 0) await requireTrust(repository.project, settings, 'setupCommand');
+  return tasks;
 }

@@ -14,7 +14,22 @@ const ADVICE: Record<string, string> = {
   TAG_RESOLVE_FAILED: 'Put text that starts with "!" in quotes.',
 };
 
-export interface Entry {
+type Path = (string | number)[];
+
+export interface Mistake {
+  line: number;
+  text: string;
+}
+
+interface Source {
+  /** Every scalar in it is text or null: a task may be named `007`, and its command may be `true`. */
+  value: unknown;
+  mistakes: Mistake[];
+  /** Of the last step of the path that is written out. */
+  lineOf(path: Path): number;
+}
+
+interface Entry {
   task: PlannedTask;
   /** Records a mistake at that key of the task. */
   complain(text: string, ...path: Path): void;
@@ -94,9 +109,8 @@ function readTask(item: Record<string, unknown>, complain: Entry['complain']): P
     complain(`"${key}" ${problem}.${typeof value === 'object' ? ' Put it in quotes.' : ''}`, key);
     return undefined;
   };
-  const [name = '', prompt, agent, command, isolation = 'worktree', from, timeout, host] = KEYS.slice(0, -1).map(
-    textAt,
-  );
+  const texts = KEYS.filter((key) => key !== 'needs').map(textAt);
+  const [name = '', prompt, agent, command, isolation = 'worktree', from, timeout, host] = texts;
 
   if (!has('name')) complain('This task has no "name".');
   if (!has('prompt') && !has('command')) complain('This task needs a "prompt" or a "command".');
@@ -121,11 +135,8 @@ function readTask(item: Record<string, unknown>, complain: Entry['complain']): P
 function readTimeout(text: string, complain: Entry['complain']): number {
   const [, number, unit = ''] = /^(\d+(?:\.\d+)?(?:[eE][+-]?\d+)?) ?([smh]?)$/.exec(text) ?? [];
   const seconds = Number(number) * (SECONDS_IN[unit] ?? 1);
-  if (!(seconds > 0 && seconds <= MAX_TASK_SECONDS))
-    complain(
-      `"${text}" is not a time-out. Write it as 90 (seconds), 10m or 2h, up to ${MAX_TASK_SECONDS} seconds.`,
-      'timeout',
-    );
+  const advice = `Write it as 90 (seconds), 10m or 2h, up to ${MAX_TASK_SECONDS} seconds.`;
+  if (!(seconds > 0 && seconds <= MAX_TASK_SECONDS)) complain(`"${text}" is not a time-out. ${advice}`, 'timeout');
   return seconds;
 }
 
@@ -177,32 +188,17 @@ function inOrderOfNeed(entries: Entry[]): Entry[] {
   const place = (entry: Entry, trail: Entry[]): void => {
     if (ordered.has(entry)) return;
     const chain = [...trail, entry];
-    entry.task.needs.forEach((need, at) => {
+    for (const [at, need] of entry.task.needs.entries()) {
       const needed = entries.find(({ task }) => task.name === need);
-      if (needed && !chain.includes(needed)) place(needed, chain);
-      if (!needed || !chain.includes(needed)) return;
-      const circle = [entry, ...chain.slice(chain.indexOf(needed))].map(({ task }) => task.name);
-      entry.complain(`These wait for each other: ${circle.join(' → ')}. Take one out of "needs".`, 'needs', at);
-    });
+      if (needed && chain.includes(needed)) {
+        const circle = [entry, ...chain.slice(chain.indexOf(needed))].map(({ task }) => task.name);
+        entry.complain(`These wait for each other: ${circle.join(' → ')}. Take one out of "needs".`, 'needs', at);
+      } else if (needed) place(needed, chain);
+    }
     ordered.add(entry);
   };
   for (const entry of entries) place(entry, []);
   return [...ordered];
-}
-
-export type Path = (string | number)[];
-
-export interface Mistake {
-  line: number;
-  text: string;
-}
-
-export interface Source {
-  /** Every scalar in it is text or null: a task may be named `007`, and its command may be `true`. */
-  value: unknown;
-  mistakes: Mistake[];
-  /** Of the last step of the path that is written out. */
-  lineOf(path: Path): number;
 }
 
 /** JSON is YAML, once its comments are blanked. */
@@ -213,7 +209,7 @@ function asYaml(text: string): string {
 }
 
 /** Reads YAML or JSON, and remembers where each part stood. */
-export function readSource(text: string): Source {
+function readSource(text: string): Source {
   const lineCounter = new LineCounter();
   const options = { lineCounter, schema: 'failsafe', merge: true, prettyErrors: false } as const;
   const yaml = asYaml(text.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n'));

@@ -1,5 +1,5 @@
 import { uniq } from 'es-toolkit';
-import { reportOf, SpinneyError } from '../../../base/errors.ts';
+import { errorFrom, reportOf, SpinneyError } from '../../../base/errors.ts';
 import { plural } from '../../../base/text.ts';
 import { writeCommit } from '../../../git/commits.ts';
 import type { Git } from '../../../git/git.ts';
@@ -8,12 +8,11 @@ import type { PlannedTask, TaskReport } from '../../../protocol/tasks/methods.ts
 import { waitingTask } from '../../../protocol/tasks/reports.ts';
 import type { StartPoint } from '../../../worktree/create/start-point.ts';
 import { describeUncommitted } from '../../../worktree/merge/messages.ts';
-import type { WorkCommitter } from '../../branch/commit-work.ts';
+import { type CommitServices, commitWork } from '../../branch/commit-work.ts';
 import { roomLeft, startPointFor } from '../../create/plan.ts';
 import { requireTrustedCode } from '../../project/trusted-code.ts';
 import { type Caller, cancelledBy } from '../../rpc/caller.ts';
-import type { Sessions } from '../../sessions/sessions.ts';
-import { type EndedTask, type TaskRunner, unstartedTask } from '../task-runner.ts';
+import { type EndedTask, runTask, type TaskServices, unstartedTask } from '../task-runner.ts';
 
 /** Runs a checked plan: each task once those that it needs have succeeded, and there is room. */
 export class Swarm {
@@ -24,9 +23,7 @@ export class Swarm {
   private readonly hasParent: boolean;
 
   constructor(
-    private readonly sessions: Sessions,
-    private readonly tasks: TaskRunner,
-    private readonly committer: WorkCommitter,
+    private readonly services: TaskServices & CommitServices,
     private readonly caller: Caller,
     private readonly plan: PlannedTask[],
     private readonly signal: AbortSignal,
@@ -41,7 +38,7 @@ export class Swarm {
     for (;;) {
       // Those that have no session yet will soon count too.
       const starting = [...this.running.keys()].filter((name) => this.statusOf(name) === 'waiting').length;
-      let room = Math.min(jobs - this.running.size, roomLeft(this.sessions, settings) - starting);
+      let room = Math.min(jobs - this.running.size, roomLeft(this.services.sessions, settings) - starting);
       // With none of our own to wait for, a refusal is better than waiting on the user's sessions.
       if (this.running.size === 0) room = Math.max(1, room);
       for (const task of waiting) {
@@ -62,7 +59,7 @@ export class Swarm {
 
   /** The user may have merged or discarded one while the others ran, and then there is nothing left to land. */
   private asItIsNow(report: TaskReport): TaskReport {
-    const isGone = report.kept && !this.sessions.find(report.id ?? '');
+    const isGone = report.kept && !this.services.sessions.find(report.id ?? '');
     return isGone ? { ...report, kept: false, path: null, branch: null } : report;
   }
 
@@ -85,12 +82,15 @@ export class Swarm {
     try {
       const given = (await Promise.all(needs.map((need) => this.work.get(need) ?? []))).flat();
       const start = await this.startOf(task, given);
-      const ended = await this.tasks.run(caller, order, { signal, start, onStart: (report) => this.report(report) });
+      const ended = await runTask(this.services, caller, order, { signal, start, onStart: this.report });
       if (ended.report.status === 'succeeded' && this.plan.some((other) => other.needs.includes(task.name))) {
-        const work = workToBuildOn(this.sessions, this.committer, cancelledBy(caller, signal), ended).then(
-          (own) => (own ? [own] : given),
-          (error: unknown) => Promise.reject(notCommitted(task.name, error)),
-        );
+        const work = this.workLeftBy(ended, given).catch((error: unknown) => {
+          const cause = reportOf(error);
+          throw errorFrom({
+            ...cause,
+            message: `The work of ${task.name} could not be committed to build on: ${cause.message}`,
+          });
+        });
         this.work.set(task.name, work);
         await work.catch(() => {});
       }
@@ -102,10 +102,8 @@ export class Swarm {
     this.running.delete(task.name);
   }
 
-  private async startOf(
-    { name, from, plain, command }: PlannedTask,
-    given: StartPoint[],
-  ): Promise<StartPoint | undefined> {
+  private async startOf(task: PlannedTask, given: StartPoint[]): Promise<StartPoint | undefined> {
+    const { name, from, plain, command } = task;
     const { repository } = this.caller;
     if (plain || given.length === 0) return undefined;
     const settings = await this.caller.settings();
@@ -113,66 +111,44 @@ export class Swarm {
     // That branch may have moved since the swarm was planned.
     const uses = own.map((start) => ({ ...start, setsUp: true, runsAgent: !command }));
     await requireTrustedCode(repository, settings, uses);
-    return combineStarts(repository.git, name, [...own, ...given]);
+    let [combined, ...rest] = [...own, ...given];
+    for (const next of rest) combined &&= await combine(repository.git, name, combined, next);
+    return combined;
   }
 
-  private report(report: TaskReport): void {
+  /**
+   * What a task leaves for those that need it: its work, or if it did none, what it was given. Uncommitted files are
+   * committed on its own branch. As a commit of theirs alone, the same changes would later conflict with its own merge.
+   */
+  private async workLeftBy({ report, start }: EndedTask, given: StartPoint[]): Promise<StartPoint[]> {
+    if (!start) return given;
+    if (!report.kept) return [start];
+    const caller = cancelledBy(this.caller, this.signal);
+    const { project, git } = caller.repository;
+    const session = this.services.sessions.require(report.id ?? report.name);
+    const worktree = await session.requireGitWorktree(project, 'build on');
+    const message = describeUncommitted(worktree.name, session.record.prompt ?? undefined);
+    // The next task may need even what is too large to review. As a commit it is shown.
+    await commitWork(this.services, caller, worktree, { message, withLarge: true });
+    const commit = await git.at(worktree.path).idOf('HEAD');
+    const { target, inherited, bases, localWas, targetRemote } = worktree;
+    return [{ commit, target, source: report.name, isExact: true, inherited, bases, localWas, targetRemote }];
+  }
+
+  private readonly report = (report: TaskReport): void => {
     this.reports.set(report.name, report);
     this.caller.emit('taskProgress', report);
-  }
+  };
 }
 
-function notCommitted(name: string, error: unknown): SpinneyError {
-  const { code, message, hint, details } = reportOf(error);
-  return new SpinneyError(code, `The work of ${name} could not be committed to build on: ${message}`, hint, details);
-}
-
-/**
- * What a task leaves for those that need it: its work, or if it did none, what it was given. Uncommitted files are
- * committed on its own branch. As a commit of theirs alone, the same changes would later conflict with its own merge.
- */
-export async function workToBuildOn(
-  sessions: Sessions,
-  committer: WorkCommitter,
-  caller: Caller,
-  { report, start }: EndedTask,
-): Promise<StartPoint | undefined> {
-  if (!report.kept || !start) return start;
-  const { repository } = caller;
-  const session = sessions.require(report.id ?? report.name);
-  const worktree = await session.requireGitWorktree(repository.project, 'build on');
-  const message = describeUncommitted(worktree.name, session.record.prompt ?? undefined);
-  // The next task may need even what is too large to review. As a commit it is shown.
-  await committer.commit(caller, worktree, { message, withLarge: true });
-  const commit = await repository.git.at(worktree.path).idOf('HEAD');
-  const { target, inherited, bases, localWas, targetRemote } = worktree;
-  return { commit, target, source: report.name, isExact: true, inherited, bases, localWas, targetRemote };
-}
-
-/** One start point that holds all of these. Its target is the first one's. */
-export async function combineStarts(
-  git: Git,
-  name: string,
-  [first, ...rest]: StartPoint[],
-): Promise<StartPoint | undefined> {
-  let combined = first;
-  for (const next of rest) combined &&= await join(git, name, combined, next);
-  return combined;
-}
-
-async function join(git: Git, name: string, ours: StartPoint, theirs: StartPoint): Promise<StartPoint> {
+/** One start point that holds both. Its target is ours. */
+async function combine(git: Git, name: string, ours: StartPoint, theirs: StartPoint): Promise<StartPoint> {
   if (theirs.commit === ours.commit || (await git.isAncestor(theirs.commit, ours.commit))) return ours;
   const inherited =
     (ours.inherited ?? theirs.inherited) && uniq([ours, theirs].flatMap((each) => each.inherited ?? []));
   const bases = uniq([ours, theirs].flatMap((each) => each.bases ?? []));
-  const joined = {
-    ...ours,
-    bases,
-    difference: undefined,
-    source: `${ours.source} + ${theirs.source}`,
-    isExact: true,
-    inherited,
-  };
+  const source = `${ours.source} + ${theirs.source}`;
+  const joined = { ...ours, bases, difference: undefined, source, isExact: true, inherited };
   if (await git.isAncestor(ours.commit, theirs.commit))
     return { ...joined, source: theirs.source, commit: theirs.commit };
   const { tree, conflicts } = await mergeTrees(git, ours.commit, theirs.commit);
@@ -184,6 +160,6 @@ async function join(git: Git, name: string, ours: StartPoint, theirs: StartPoint
       conflicts,
     );
   }
-  const message = `Merge ${joined.source} for ${name}`;
+  const message = `Merge ${source} for ${name}`;
   return { ...joined, commit: await writeCommit(git, { tree, parents: [ours.commit, theirs.commit], message }) };
 }
