@@ -1,7 +1,7 @@
-import { closeSync, fstatSync, openSync } from 'node:fs';
+import { closeSync, fstatSync, lstatSync, openSync, readlinkSync } from 'node:fs';
 import { mkdir, readdir, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { errnoOf, FREE_SPACE, SpinneyError } from '../../base/errors.ts';
+import { errnoOf, FREE_SPACE, SpinneyError, unlessFailing } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { lockFile } from '../../os/file-lock.ts';
 import { ownPidNamespace } from '../../os/processes/pid-namespace.ts';
@@ -21,6 +21,7 @@ const LOCK_SUFFIX = '.held';
 /** This process's claim to be a project's one server. */
 export class Candidate {
   private lockFd?: number;
+  private published?: { number: number; text: string };
 
   constructor(
     private readonly stateDir: string,
@@ -60,10 +61,19 @@ export class Candidate {
     return true;
   }
 
-  /** Whose claim counts, whether or not that process lives. It is asked often, and so reads files only. */
+  /** Whose claim counts, whether or not that process lives. */
   async claimant(): Promise<'us' | 'another' | undefined> {
+    if (unlessFailing(() => this.isStillLatest())) return 'us';
     const { claim } = await readClaim(this.stateDir);
     return claim && (claim.socket === this.socket ? 'us' : 'another');
+  }
+
+  /** This is asked each time that the lock is taken, so it does not wait for the thread pool. */
+  private isStillLatest(): boolean {
+    if (!this.published) return false;
+    const { number, text } = this.published;
+    const link = (at: number): string => join(claimsFolder(this.stateDir), `${at}`);
+    return readlinkSync(link(number)) === text && !lstatSync(link(number + 1), { throwIfNoEntry: false });
   }
 
   /** The lock comes first, so that no one sees the claim without it. */
@@ -85,6 +95,8 @@ export class Candidate {
       pidNamespace: ownPidNamespace(),
       lock: (await lockFile(this.lockFd)) ? lock : undefined,
     };
-    await symlink(JSON.stringify(claim), join(folder, `${number}`));
+    const text = JSON.stringify(claim);
+    await symlink(text, join(folder, `${number}`));
+    this.published = { number, text };
   }
 }

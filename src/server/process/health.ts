@@ -1,6 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { fstatSync, openSync, statSync } from 'node:fs';
-import { statfs } from 'node:fs/promises';
+import { fstatSync, openSync, statfsSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type ErrorReport, FREE_SPACE, reportOf, SpinneyError, unlessFailing } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
@@ -111,8 +110,10 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
     return this.news.splice(0);
   }
 
+  /** Runs each time that the lock is taken. While all is well it is a few system calls, and waits for nothing. */
   async check(): Promise<void> {
-    const [displacement, isFull] = await Promise.all([this.findDisplacement(), this.isDiskFull()]);
+    const displacement = await this.findDisplacement();
+    const isFull = this.isDiskFull();
     Object.assign(this, { displacement, isFull });
     this.wasFull ||= isFull;
     if (this.sessions) this.sessions.maySave = !displacement;
@@ -174,8 +175,8 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
     return new SpinneyError('superseded', message, 'To have these sessions back, stop that one: spinney server stop');
   }
 
-  private async isDiskFull(): Promise<boolean> {
-    const disk = await statfs(this.project.stateDir).catch(() => undefined);
+  private isDiskFull(): boolean {
+    const disk = unlessFailing(() => statfsSync(this.project.stateDir));
     // Some file systems report no size at all.
     return disk !== undefined && disk.blocks > 0 && disk.bavail * disk.bsize < FULL_BYTES;
   }
