@@ -5,7 +5,7 @@ import { isWithin } from '../base/files.ts';
 import { KNOWN_AGENTS } from '../base/known-agents.ts';
 import { writeInFolder } from '../base/state-file.ts';
 import { expandPath, homeOf } from '../base/user-folders.ts';
-import type { Refusal } from '../protocol/tasks/methods.ts';
+import type { Refusal } from '../protocol/methods/tasks.ts';
 import { asText, listOption, notAsCommand, takeOption } from './arguments.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
 import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, valueIn } from './own-files.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { mapValues } from 'es-toolkit';
 import { KNOWN_AGENTS } from '../base/known-agents.ts';
-import type { Refusal } from '../protocol/tasks/methods.ts';
+import type { Refusal } from '../protocol/methods/tasks.ts';
 import { asText, notAsShell } from './arguments.ts';
 import { type Answers, askAppServer, type ConfigLayer, chosenProfile, codexHome, sandboxFor } from './codex-config.ts';
 import { hookTable, MCP_SERVER, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';

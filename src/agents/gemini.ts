@@ -6,7 +6,7 @@ import { isWithin } from '../base/files.ts';
 import { KNOWN_AGENTS } from '../base/known-agents.ts';
 import { writeInFolder } from '../base/state-file.ts';
 import { homeOf } from '../base/user-folders.ts';
-import type { Refusal } from '../protocol/tasks/methods.ts';
+import type { Refusal } from '../protocol/methods/tasks.ts';
 import { asText, notAsCommand } from './arguments.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from './hooks.ts';
 import { entriesOf, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from './own-files.ts';

@@ -8,7 +8,7 @@ import { parse } from 'jsonc-parser';
 import { glob } from 'tinyglobby';
 import { statIfPresent } from '../base/files.ts';
 import { parseOrNothing } from '../base/state-file.ts';
-import type { Refusal } from '../protocol/tasks/methods.ts';
+import type { Refusal } from '../protocol/methods/tasks.ts';
 
 const MAX_SUBJECT_CHARS = 200;
 

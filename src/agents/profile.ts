@@ -1,6 +1,6 @@
 import type { Environment } from '../base/environment.ts';
 import type { AgentSettings, StateRule } from '../config/schema.ts';
-import type { Refusal } from '../protocol/tasks/methods.ts';
+import type { Refusal } from '../protocol/methods/tasks.ts';
 
 export interface Conversation {
   id: string;

@@ -1,6 +1,6 @@
 import type { StateRule } from '../config/schema.ts';
-import type { HookReport } from '../protocol/agents/methods.ts';
-import type { AgentState } from '../protocol/sessions/model.ts';
+import type { HookReport } from '../protocol/methods/agents.ts';
+import type { AgentState } from '../protocol/sessions.ts';
 
 /** One word on an agent's state. */
 export interface StateReading {

@@ -4,9 +4,16 @@ import { changeStyle, PLAIN } from '../terminal/cells/sgr.ts';
 import { BOLD, DIM, type Span, styled } from '../terminal/cells/spans.ts';
 import { widthOf } from '../terminal/cells/text.ts';
 import { changedWords } from '../tui/pages/review/diff/changed-words.ts';
-import { countsOf, describeLeftOut, letterOf, titleOf } from '../tui/pages/review/diff/labels.ts';
-import { hunkSpans, LINE_STYLES, marked, visibleText } from '../tui/pages/review/diff/row-spans.ts';
-import { type Row, rowsOf, textOf } from '../tui/pages/review/diff/rows.ts';
+import { hunkSpans, LINE_STYLES, marked, visibleText } from '../tui/pages/review/diff/row-lines.ts';
+import {
+  countsOf,
+  describeLeftOut,
+  letterOf,
+  type Row,
+  rowsOf,
+  textOf,
+  titleOf,
+} from '../tui/pages/review/diff/rows.ts';
 
 /** No one reads further than this as it scrolls by, and marking words is most of the work. */
 const MAX_MARKED_ROWS = 10_000;

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
 import { readIfPresent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import type { Activity, CredentialRead, DeniedCall, WrittenFile } from '../protocol/agents/activity.ts';
+import type { Activity, CredentialRead, DeniedCall, WrittenFile } from '../protocol/activity.ts';
 import { entryAt } from './disk.ts';
 import { fieldsOf } from './tool-call.ts';
 

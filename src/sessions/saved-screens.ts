@@ -3,7 +3,7 @@ import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { writePrivately } from '../base/state-file.ts';
-import { size } from '../protocol/fields.ts';
+import { size } from '../protocol/methods/declare.ts';
 import { Emulator } from '../terminal/emulator/emulator.ts';
 
 const format = z.object({ size, output: z.string() });

@@ -7,7 +7,7 @@ import type { Readable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import { errnoOf } from '../base/errors.ts';
 import { makePipes } from '../os/named-pipes.ts';
-import type { Stream } from '../protocol/tasks/methods.ts';
+import type { Stream } from '../protocol/methods/tasks.ts';
 import type { Program } from './pty.ts';
 
 /** A daemon may hold the output open. How long to wait for the rest of it. */

@@ -5,7 +5,7 @@ import { plural } from '../base/text.ts';
 import type { Client } from '../client/client.ts';
 import type { ActionName } from '../config/keys.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../config/settings.ts';
-import { hasEnded } from '../protocol/sessions/model.ts';
+import { hasEnded } from '../protocol/sessions.ts';
 import { prefixKeys } from '../terminal/input/key-names.ts';
 import { followQueue } from './app/actions/submit-merge.ts';
 import { perform } from './app/actions/table.ts';
@@ -15,7 +15,7 @@ import { requireTerminal, terminalSize } from './app/terminal.ts';
 import { Ui } from './app/ui.ts';
 import { runUiLoop } from './app/ui-loop.ts';
 import { keymapOf } from './input/keymap.ts';
-import { followHosts } from './pages/ssh-question-queue.tsx';
+import { followHosts } from './pages/ssh-question.tsx';
 
 const SETTINGS_POLL_MS = 1000;
 /** The first screens are drawn by then. */

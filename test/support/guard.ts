@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
-import { toolCallOf } from '../../src/guard/payload.ts';
+import { toolCallOf } from '../../src/guard/tool-call.ts';
 import { beforeTool } from '../../src/guard/tool-hooks.ts';
 import { type Result, type Sandbox, SPINNEY } from './sandbox.ts';
 

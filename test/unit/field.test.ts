@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { graphemes, widthOf } from '../../src/terminal/cells/text.ts';
-import { EMPTY_FIELD, edit, editLine, textIn, viewField } from '../../src/tui/widgets/editor/field.ts';
+import { EMPTY_FIELD, edit, editLine, textIn } from '../../src/tui/widgets/editor/field.ts';
+import { viewField } from '../../src/tui/widgets/editor/view.ts';
 
 const [UP, DOWN, RIGHT, LEFT, HOME, END] = [...'ABCDHF'].map((final) => `\x1b[${final}`);
 const [BACKSPACE, DELETE, PAGE_UP, PAGE_DOWN] = ['\x7f', '\x1b[3~', '\x1b[5~', '\x1b[6~'];

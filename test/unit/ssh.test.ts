@@ -5,7 +5,7 @@ import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
 import { expect, vi } from 'vitest';
 import which from 'which';
-import { startOnHost } from '../../src/agents/on-host.ts';
+import { startOnHost } from '../../src/agents/profiles.ts';
 import { couldNotLogIn } from '../../src/ssh/errors.ts';
 import { addressOf, parseHost } from '../../src/ssh/host-list.ts';
 import { type Heartbeat, PacketStream } from '../../src/ssh/packet-stream.ts';

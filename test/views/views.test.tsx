@@ -2,11 +2,10 @@ import { stripVTControlCharacters } from 'node:util';
 import { cleanup, render } from 'ink-testing-library';
 import stringWidth from 'string-width';
 import { afterEach, expect, test } from 'vitest';
-import { keymapOf } from '../../src/tui/input/keymap.ts';
+import { hintsFor, keymapOf } from '../../src/tui/input/keymap.ts';
 import { StatusBar } from '../../src/tui/layout/status-bar.tsx';
-import { hintsFor } from '../../src/tui/layout/status-bar-content.ts';
 import { actionsWhenEnded, EndedBanner, TileTitle, titleOf } from '../../src/tui/layout/tile.tsx';
-import { SidebarLine } from '../../src/tui/sidebar/lines.tsx';
+import { SidebarLine } from '../../src/tui/sidebar/draw.tsx';
 import { linesOf } from '../../src/tui/sidebar/session-row.ts';
 
 afterEach(cleanup);

@@ -24,7 +24,7 @@ export const diff: CommandSpec<Options> = {
   async run(invocation, { operands: [session = ''], options: { stat, commit, uncommitted, unified, color } }) {
     const range = { session, only: uncommitted ? UNCOMMITTED : commit, context: unified };
     if (invocation.json) return invocation.report(await invocation.call('diff', { ...range, stat }));
-    const { describeLeftOut, describeNoChanges } = await import('../../tui/pages/review/diff/labels.ts');
+    const { describeLeftOut, describeNoChanges } = await import('../../tui/pages/review/diff/rows.ts');
     if (!stat && !color && !process.stdout.isTTY) {
       const { base64, leftOut } = await invocation.call('patch', range);
       for (const line of describeLeftOut(leftOut)) printWarning(line);

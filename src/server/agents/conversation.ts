@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { AgentPlace, Conversation, ConversationStart } from '../../agents/profile.ts';
 import { type AgentChoice, type ResolvedAgent, resolveChoice } from '../../agents/profiles.ts';
 import { exists } from '../../base/files.ts';
-import type { HookReport } from '../../protocol/agents/methods.ts';
+import type { HookReport } from '../../protocol/methods/agents.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 
 /** An id becomes an argument and part of a pattern. */

@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { availableAgents } from '../../agents/launch.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { readActivity } from '../../guard/activity.ts';
-import { subagentWorktreeLink } from '../../guard/subagent-worktrees.ts';
+import { subagentWorktreeLink } from '../../guard/project-paths.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { planSession } from '../create/plan.ts';
 import { withLock } from '../rpc/caller.ts';

@@ -11,7 +11,7 @@ import type { Program } from '../../sessions/pty.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { writeGitConfig } from '../../worktree/environment/git-config.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { linkAgentSettings } from '../../worktree/setup/agent-settings.ts';
+import { linkAgentSettings } from '../../worktree/setup/links.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import type { Log } from '../process/log.ts';
 import type { Caller } from '../rpc/caller.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Profile } from '../../agents/profile.ts';
-import type { StateReading } from '../../agents/state/signals.ts';
+import type { StateReading } from '../../agents/state.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../../sessions/pane.ts';
 import { until } from '../process/waiting.ts';

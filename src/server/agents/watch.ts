@@ -1,11 +1,11 @@
 import { FOR_SUBAGENTS } from '../../agents/isolation-text.ts';
 import type { Isolation, PreparedLaunch, Profile } from '../../agents/profile.ts';
-import { readScreen, type StateReading } from '../../agents/state/signals.ts';
-import { StateTracker } from '../../agents/state/tracker.ts';
+import type { StateReading } from '../../agents/state.ts';
+import { readScreen, StateTracker } from '../../agents/state.ts';
 import type { Environment } from '../../base/environment.ts';
 import { Timers } from '../../base/timers.ts';
 import { foregroundOf, isRunning } from '../../os/processes/process.ts';
-import type { HookReport } from '../../protocol/agents/methods.ts';
+import type { HookReport } from '../../protocol/methods/agents.ts';
 import type { Pane } from '../../sessions/pane.ts';
 import { followConversation } from './conversation.ts';
 import { type Recipient, submit } from './submit.ts';

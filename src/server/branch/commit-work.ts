@@ -1,6 +1,6 @@
 import { abridged } from '../../base/text.ts';
 import { pathsOf } from '../../git/trees.ts';
-import type { WithHookCheckout } from '../../worktree/git-hooks/commit-hooks.ts';
+import type { WithHookCheckout } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits, commitInWorktree } from '../../worktree/merge/advance-head.ts';
 import type { CommitOptions } from '../../worktree/merge/commit-work.ts';
 import type { Worktree } from '../../worktree/store/records.ts';

@@ -3,13 +3,18 @@ import { commitsUpTo } from '../../git/commits.ts';
 import { Remotes } from '../../git/remotes.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { isInstalled } from '../../os/search-path.ts';
-import type { PushResult } from '../../protocol/landing/methods.ts';
+import type { PushResult } from '../../protocol/methods/landing.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
-import { describeAsOne, describeUncommitted } from '../../worktree/merge/messages.ts';
-import type { RunProgram } from '../../worktree/merge/run-program.ts';
-import { chooseOutgoing } from '../../worktree/publish/outgoing.ts';
+import { describeAsOne, describeUncommitted } from '../../worktree/merge/commit-work.ts';
 import { isOnGitHub, openPullRequest, pullRequestLink, siteOfRemote } from '../../worktree/publish/pull-request.ts';
-import { chooseRemote, pushBranch, requireOnBranch, requireOwnBranch } from '../../worktree/publish/push.ts';
+import {
+  chooseOutgoing,
+  chooseRemote,
+  pushBranch,
+  requireOnBranch,
+  requireOwnBranch,
+} from '../../worktree/publish/push.ts';
+import type { RunProgram } from '../../worktree/repository.ts';
 import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { programRunner } from '../checks/run-program.ts';

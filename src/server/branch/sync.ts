@@ -5,11 +5,11 @@ import { abridged, printable } from '../../base/text.ts';
 import { partsOf } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
 import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describe-results.ts';
-import type { QueueItem, SyncResult } from '../../protocol/landing/methods.ts';
+import type { QueueItem, SyncResult } from '../../protocol/methods/landing.ts';
 import { MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits } from '../../worktree/merge/advance-head.ts';
-import { chooseTarget, readTarget } from '../../worktree/merge/choose-target.ts';
-import { describeUncommitted } from '../../worktree/merge/messages.ts';
+import { describeUncommitted } from '../../worktree/merge/commit-work.ts';
+import { chooseTarget, readTarget } from '../../worktree/merge/preconditions.ts';
 import {
   findIncoming,
   isMerging,

@@ -9,7 +9,7 @@ import { endProcessTree } from '../../os/processes/end-processes.ts';
 import type { ProcessTree } from '../../os/processes/ownership.ts';
 import { birthOf } from '../../os/processes/process.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
-import type { RunProgram } from '../../worktree/merge/run-program.ts';
+import type { RunProgram } from '../../worktree/repository.ts';
 import { unlessAborted } from '../process/waiting.ts';
 
 /** A daemon may hold the output open. How long to wait for the rest of it. */

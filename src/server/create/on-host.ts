@@ -1,8 +1,8 @@
 // A plain session on a host is one of ours whose program is ssh. It needs nothing installed there.
 
 import { type Launch, planLaunchOnHost, programsOf, requireProgram } from '../../agents/launch.ts';
-import { startOnHost } from '../../agents/on-host.ts';
 import type { AgentChoice } from '../../agents/profiles.ts';
+import { startOnHost } from '../../agents/profiles.ts';
 import type { Environment } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
@@ -10,7 +10,7 @@ import type { Params } from '../../protocol/api.ts';
 import type { Program } from '../../sessions/pty.ts';
 import { type Host, readHosts, requireHost } from '../../ssh/host-list.ts';
 import { logIn, probeHost } from '../../ssh/probe.ts';
-import { inTerminalOn } from '../../ssh/terminal-command.ts';
+import { inTerminalOn } from '../../ssh/ssh.ts';
 import { agentOf } from '../agents/conversation.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';

@@ -1,11 +1,10 @@
-import { readReflog } from '../../git/history/reflog.ts';
-import { onlyStaged } from '../../git/snapshot/only-staged.ts';
+import { readReflog } from '../../git/refs.ts';
+import { onlyStaged } from '../../git/snapshot/changes.ts';
 import { pathsOf } from '../../git/trees.ts';
-import type { MergeResult } from '../../protocol/landing/methods.ts';
+import type { MergeResult } from '../../protocol/methods/landing.ts';
 import { applyLandedCommit } from '../../worktree/merge/advance-head.ts';
-import type { BuildOptions } from '../../worktree/merge/build.ts';
 import type { CommittedWork } from '../../worktree/merge/commit-work.ts';
-import type { Landed } from '../../worktree/merge/land.ts';
+import type { BuildOptions, Landed } from '../../worktree/merge/land.ts';
 import { baseCommitsOf } from '../../worktree/merge/past-merges.ts';
 import { otherBranches } from '../../worktree/remove/inspect.ts';
 import { type RemovalOutcome, reasonToRefuse } from '../../worktree/remove/remove.ts';

@@ -1,12 +1,12 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import type { Params } from '../../protocol/api.ts';
-import type { CollectResult } from '../../protocol/sessions/children.ts';
+import type { CollectResult } from '../../protocol/methods/landing.ts';
 import { collectWork } from '../../worktree/children/collect.ts';
-import type { Parent } from '../../worktree/children/current-work.ts';
-import { parentAmong } from '../../worktree/children/inherited.ts';
+import type { Parent } from '../../worktree/children/parent.ts';
+import { parentAmong } from '../../worktree/children/parent.ts';
 import { advanceHead } from '../../worktree/merge/advance-head.ts';
-import { describeUncommitted } from '../../worktree/merge/messages.ts';
+import { describeUncommitted } from '../../worktree/merge/commit-work.ts';
 import { TARGETS } from '../../worktree/merge/move-target.ts';
 import type { RemovalOutcome } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';

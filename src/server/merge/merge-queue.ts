@@ -5,7 +5,7 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
-import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/landing/methods.ts';
+import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/methods/landing.ts';
 import type { MoveHook } from '../../worktree/merge/move-target.ts';
 import { ProgramOutput } from '../checks/run-program.ts';
 import { unlessAborted, until } from '../process/waiting.ts';

@@ -4,7 +4,7 @@ import type { ErrorReport } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
 import { isFixable } from '../../protocol/describe-results.ts';
-import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/landing/methods.ts';
+import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/methods/landing.ts';
 import { isInTarget, landedFiles } from '../../worktree/merge/past-merges.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { undoEntries } from '../../worktree/undo/undo-entries.ts';

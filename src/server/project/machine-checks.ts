@@ -4,7 +4,7 @@ import { reportOf } from '../../base/errors.ts';
 import { listIfPresent } from '../../base/files.ts';
 import { run } from '../../os/run.ts';
 import { MORE_PTYS, requireFreePty } from '../../sessions/pty.ts';
-import type { Finding } from '../../worktree/doctor/finding.ts';
+import type { Finding } from '../../worktree/doctor/doctor.ts';
 
 const ANSWER_PATIENCE_MS = 2000;
 /** The share of all ptys beyond which a warning is due. */

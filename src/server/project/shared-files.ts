@@ -11,12 +11,11 @@ import { followGitCryptUnlock, stillLocked } from '../../worktree/create/git-cry
 import { sharedConfigFile } from '../../worktree/environment/git-config.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { refreshCopies, staleCopies } from '../../worktree/setup/copies.ts';
+import { LinkedFiles } from '../../worktree/shared-files/backups.ts';
 import { type Setup, SharedConfig } from '../../worktree/shared-files/config.ts';
-import { endTrace } from '../../worktree/shared-files/git-trace.ts';
 import { protectHooks } from '../../worktree/shared-files/hooks.ts';
-import { LinkedFiles } from '../../worktree/shared-files/linked-files.ts';
-import { forgetHooksRequest } from '../../worktree/shared-files/who-wrote.ts';
-import { problemWith } from '../../worktree/store/health.ts';
+import { endTrace, forgetHooksRequest } from '../../worktree/shared-files/who-wrote.ts';
+import { problemWith } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';

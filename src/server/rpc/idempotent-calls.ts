@@ -6,7 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { type ErrorReport, errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { statIfPresent } from '../../base/files.ts';
 import { parseOrNothing, writeInFolder } from '../../base/state-file.ts';
-import type { OperationEvent } from '../../protocol/hosts/methods.ts';
+import type { OperationEvent } from '../../protocol/methods/hosts.ts';
 import type { Log } from '../process/log.ts';
 import type { Caller } from './caller.ts';
 

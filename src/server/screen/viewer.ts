@@ -3,7 +3,7 @@ import { clamp } from 'es-toolkit';
 import { LRUCache } from 'lru-cache';
 import type { Events, Overview, Size } from '../../protocol/api.ts';
 import { writeMessage } from '../../protocol/connection/wire.ts';
-import type { Frame } from '../../protocol/panes/screen.ts';
+import type { Frame } from '../../protocol/screen.ts';
 import { onNextFrame } from '../../sessions/frame-clock.ts';
 import { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
 import type { FrozenHistory } from '../../terminal/emulator/frozen-history.ts';

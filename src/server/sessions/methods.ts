@@ -1,9 +1,8 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
-import { hasFinished, type Progress } from '../../protocol/sessions/children.ts';
-import { hasEnded, type SessionState } from '../../protocol/sessions/model.ts';
-import { hasWork, summariseWork } from '../../protocol/sessions/work.ts';
+import type { Progress, SessionState } from '../../protocol/sessions.ts';
+import { hasEnded, hasFinished, hasWork, summariseWork } from '../../protocol/sessions.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';
 import { isNonGit } from '../../worktree/store/records.ts';

@@ -1,11 +1,11 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
-import type { SessionState } from '../../protocol/sessions/model.ts';
+import type { SessionState } from '../../protocol/sessions.ts';
 import { Pane } from '../../sessions/pane.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import type { SavedScreens } from '../../sessions/saved-screens.ts';
-import { requireGitWorktree } from '../../worktree/store/health.ts';
+import { requireGitWorktree } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { AgentWatch, type Launched } from '../agents/watch.ts';

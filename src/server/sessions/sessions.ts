@@ -4,7 +4,7 @@ import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
 import { birthOf } from '../../os/processes/process.ts';
-import type { SavedLayout } from '../../protocol/sessions/model.ts';
+import type { SavedLayout } from '../../protocol/sessions.ts';
 import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from '../../sessions/records.ts';
 import { SavedScreens } from '../../sessions/saved-screens.ts';
 import type { Repository } from '../../worktree/repository.ts';

@@ -1,10 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Queue } from '../../base/queue.ts';
 import { MAX_SHELLS } from '../../git/shell-pool.ts';
-import type { Clash, Forecast } from '../../protocol/review/forecast.ts';
-import type { CheckoutStatus } from '../../protocol/sessions/model.ts';
+import type { Clash, Forecast } from '../../protocol/review.ts';
+import type { CheckoutStatus } from '../../protocol/sessions.ts';
 import type { WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
-import { landingOrder } from '../../worktree/forecast/landing-order.ts';
+import { landingOrder } from '../../worktree/forecast/forecaster.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { type SharedTargets, StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
 import type { Worktree } from '../../worktree/store/records.ts';

@@ -5,7 +5,7 @@ import { Queue } from '../../base/queue.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/shell-pool.ts';
 import type { Overview } from '../../protocol/api.ts';
-import type { CheckoutStatus, Conflicts, SessionInfo } from '../../protocol/sessions/model.ts';
+import type { CheckoutStatus, Conflicts, SessionInfo } from '../../protocol/sessions.ts';
 import { Forecaster, type WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { FolderWatch } from '../../worktree/status/folder-watch.ts';

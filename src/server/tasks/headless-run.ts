@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { stripVTControlCharacters } from 'node:util';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
-import type { Stream, TaskReport } from '../../protocol/tasks/methods.ts';
+import type { Stream, TaskReport } from '../../protocol/methods/tasks.ts';
 import type { Task } from '../../sessions/pane.ts';
 import type { Program } from '../../sessions/pty.ts';
 import { TaskPipes } from '../../sessions/task-pipes.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
-import type { Race } from '../../protocol/tasks/methods.ts';
+import type { Race } from '../../protocol/methods/tasks.ts';
 import type { Log } from '../process/log.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { PassThrough, type Readable } from 'node:stream';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
-import type { Stream } from '../../protocol/tasks/methods.ts';
+import type { Stream } from '../../protocol/methods/tasks.ts';
 import { type Caller, connectionOf } from '../rpc/caller.ts';
 
 /** With this much output unread, the task waits for its reader, as it would on a pipe. */

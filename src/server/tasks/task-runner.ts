@@ -2,15 +2,10 @@ import { dirname, join } from 'node:path';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { statIfPresent } from '../../base/files.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { hasWork } from '../../protocol/sessions/work.ts';
-import {
-  type Refusal,
-  STOPPED_CODE,
-  type TaskOrder,
-  type TaskReport,
-  TIMED_OUT_CODE,
-} from '../../protocol/tasks/methods.ts';
-import { describeRefusals, waitingTask } from '../../protocol/tasks/reports.ts';
+import type { Refusal, TaskOrder, TaskReport } from '../../protocol/methods/tasks.ts';
+import { STOPPED_CODE, TIMED_OUT_CODE } from '../../protocol/methods/tasks.ts';
+import { hasWork } from '../../protocol/sessions.ts';
+import { describeRefusals, waitingTask } from '../../protocol/task-reports.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';

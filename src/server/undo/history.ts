@@ -1,7 +1,7 @@
 import { shortId } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import type { HistoryEntry } from '../../protocol/landing/methods.ts';
+import type { HistoryEntry } from '../../protocol/methods/landing.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/past-merges.ts';
 import type { JournalEntry, Landing } from '../../worktree/store/records.ts';

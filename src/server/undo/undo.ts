@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { ObjectStore } from '../../git/object-store.ts';
 import type { Params } from '../../protocol/api.ts';
-import type { UndoResult } from '../../protocol/landing/methods.ts';
+import type { UndoResult } from '../../protocol/methods/landing.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { forgetCollection, takeCollectionBack } from '../../worktree/children/collect.ts';
 import { type Moved, TARGETS } from '../../worktree/merge/move-target.ts';

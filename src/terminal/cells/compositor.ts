@@ -1,5 +1,5 @@
 import type { Size } from '../../protocol/api.ts';
-import type { Cursor } from '../../protocol/panes/screen.ts';
+import type { Cursor } from '../../protocol/screen.ts';
 import { DECORATION_SHIFT, decorationIn, END_LINK } from './decorations.ts';
 import type { Rect } from './geometry.ts';
 import { BLANK, blankCells, CELL, type Grid, isCluster, TAIL, textOf, WIDE } from './grid.ts';

@@ -1,4 +1,4 @@
-import type { Cursor, Frame, PointerMode, Run } from '../../protocol/panes/screen.ts';
+import type { Cursor, Frame, PointerMode, Run } from '../../protocol/screen.ts';
 import { DECORATION_SHIFT, type Decoration, decorationOf, numberFor } from './decorations.ts';
 
 /** A cell is its glyph, foreground, background and attributes. */

@@ -1,4 +1,4 @@
-import { ATTRIBUTE_CODES, COLOUR_VALUE, CUBE_LEVELS, PALETTE, RGB } from '../../protocol/panes/screen.ts';
+import { ATTRIBUTE_CODES, COLOUR_VALUE, CUBE_LEVELS, PALETTE, RGB } from '../../protocol/screen.ts';
 
 export interface Style {
   foreground: number;

@@ -1,8 +1,8 @@
 import { SerializeAddon } from '@xterm/addon-serialize';
 import { type ITerminalAddon, Terminal } from '@xterm/headless';
 import type { Size } from '../../protocol/api.ts';
-import type { Appearance, MouseEvent } from '../../protocol/panes/methods.ts';
-import type { Cursor, PointerMode } from '../../protocol/panes/screen.ts';
+import type { Appearance, MouseEvent } from '../../protocol/methods/panes.ts';
+import type { Cursor, PointerMode } from '../../protocol/screen.ts';
 import { encodeKey } from '../input/encode-key.ts';
 import { encodeMouse } from '../input/mouse.ts';
 import { Hyperlinks } from './hyperlinks.ts';

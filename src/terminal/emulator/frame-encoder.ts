@@ -1,4 +1,5 @@
-import { Attribute, type Frame, type Mark, type Run, type Span } from '../../protocol/panes/screen.ts';
+import type { Frame, Mark, Run, Span } from '../../protocol/screen.ts';
+import { Attribute } from '../../protocol/screen.ts';
 import type { Emulator } from './emulator.ts';
 import {
   attributesOf,

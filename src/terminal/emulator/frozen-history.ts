@@ -1,5 +1,5 @@
-import type { Mark, Run } from '../../protocol/panes/screen.ts';
-import type { HistoryOutline, HistoryPage, Position } from '../../protocol/scrollback/methods.ts';
+import type { HistoryOutline, HistoryPage, Position } from '../../protocol/methods/panes.ts';
+import type { Mark, Run } from '../../protocol/screen.ts';
 import type { Emulator } from './emulator.ts';
 import { encodeMarks, encodeRuns } from './frame-encoder.ts';
 import type { Hyperlinks } from './hyperlinks.ts';

@@ -1,5 +1,5 @@
 import type { Terminal } from '@xterm/headless';
-import type { PointerMode } from '../../protocol/panes/screen.ts';
+import type { PointerMode } from '../../protocol/screen.ts';
 import type { KeyModes } from '../input/encode-key.ts';
 import type { MouseModes } from '../input/mouse.ts';
 import { coreOf } from './xterm/internals.ts';

@@ -1,7 +1,7 @@
 import type { IFunctionIdentifier, Terminal } from '@xterm/headless';
 import { VERSION } from '../../base/install.ts';
-import type { Appearance, CellSize } from '../../protocol/panes/methods.ts';
-import { ATTRIBUTE_CODES, CUBE_LEVELS } from '../../protocol/panes/screen.ts';
+import type { Appearance, CellSize } from '../../protocol/methods/panes.ts';
+import { ATTRIBUTE_CODES, CUBE_LEVELS } from '../../protocol/screen.ts';
 import { channelsOf, colourWithColons } from '../cells/sgr.ts';
 import type { InputModes } from './input-modes.ts';
 import { attributesOf, colourOf, coreOf, cursorShapeOf, onLateQuestionMark, underlineOf } from './xterm/internals.ts';

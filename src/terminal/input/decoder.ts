@@ -1,4 +1,4 @@
-import { asCanonical, isPlainKey } from '../../protocol/panes/keys.ts';
+import { asCanonical, isPlainKey } from '../../protocol/keys.ts';
 
 /** A key is in its legacy spelling, unless the terminal has told more than that would. */
 export type Input = { key: string } | { paste: string };

@@ -1,3 +1,4 @@
+import type { Key } from '../../protocol/keys.ts';
 import {
   characterOf,
   codeOf,
@@ -8,12 +9,11 @@ import {
   isKittySequence,
   isPlainKey,
   isTyping,
-  type Key,
   keypadSequence,
   legacySequence,
   Modifier,
   parseKey,
-} from '../../protocol/panes/keys.ts';
+} from '../../protocol/keys.ts';
 
 export interface KeyModes {
   /** The flags of kitty's keyboard protocol. */

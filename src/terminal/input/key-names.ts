@@ -6,7 +6,7 @@ import {
   isTyping,
   Modifier,
   parseKey,
-} from '../../protocol/panes/keys.ts';
+} from '../../protocol/keys.ts';
 import type { Input } from './decoder.ts';
 
 const MODIFIER_NAMES = { Ctrl: Modifier.ctrl, Alt: Modifier.alt, Shift: Modifier.shift, Super: Modifier.super };

@@ -1,6 +1,6 @@
 import { invert } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
-import type { CellSize, MouseEvent } from '../../protocol/panes/methods.ts';
+import type { CellSize, MouseEvent } from '../../protocol/methods/panes.ts';
 
 /** Mostly in xterm's words. Tracking is mode 9, 1000, 1002 or 1003, and an encoding 1005, 1006, 1015 or 1016. */
 export interface MouseModes {

@@ -1,7 +1,8 @@
 import { Box, Text } from 'ink';
 import type { ComponentType, ReactElement } from 'react';
-import type { Cursor, Frame } from '../../protocol/panes/screen.ts';
-import { hasEnded, type SessionInfo } from '../../protocol/sessions/model.ts';
+import type { Cursor, Frame } from '../../protocol/screen.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
+import { hasEnded } from '../../protocol/sessions.ts';
 import { Compositor, type Drawing, type Layer } from '../../terminal/cells/compositor.ts';
 import { centred, insideOf, isTooSmall, MIN_TERMINAL, type Rect } from '../../terminal/cells/geometry.ts';
 import { PaneScreen } from '../../terminal/cells/grid.ts';
@@ -12,7 +13,8 @@ import { StatusBar, statusOf } from '../layout/status-bar.tsx';
 import { actionsWhenEnded, ENDED_BANNER_ROWS, EndedBanner, TileEdge, TileTitle, titleOf } from '../layout/tile.tsx';
 import type { Tile } from '../layout/tiling.ts';
 import { drawSidebar } from '../sidebar/draw.tsx';
-import { type Hint, KeyHints } from '../widgets/key-hints.tsx';
+import type { Hint } from '../widgets/keys.tsx';
+import { KeyHints } from '../widgets/keys.tsx';
 import { modalOnTop, sessionWith, type UiState } from './state.ts';
 
 const TRUE_COLOUR_TERMS = /kitty|ghostty|alacritty|wezterm|^foot|-direct$/;

@@ -1,4 +1,4 @@
-import type { SavedLayout } from '../../protocol/sessions/model.ts';
+import type { SavedLayout } from '../../protocol/sessions.ts';
 import type { Arrangement } from '../layout/screen.ts';
 
 /** They are saved again at each change, which a huge paste would slow down. */

@@ -1,8 +1,8 @@
 import { pickBy, sortBy } from 'es-toolkit';
 import type { SettingsFile } from '../../config/schema.ts';
 import type { Overview, Size } from '../../protocol/api.ts';
-import type { QueueState } from '../../protocol/landing/methods.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { QueueState } from '../../protocol/methods/landing.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
@@ -10,7 +10,7 @@ import type { NewSessionForm } from '../dialogs/new-session-form.ts';
 import type { Keymap } from '../input/keymap.ts';
 import { hasRoomForSidebar, tileOrder } from '../layout/screen.ts';
 import { EMPTY_FIELD, type Field } from '../widgets/editor/field.ts';
-import type { Hint } from '../widgets/key-hints.tsx';
+import type { Hint } from '../widgets/keys.tsx';
 import type { Modal } from './modal.tsx';
 import { fromSaved, type SavedState } from './saved-state.ts';
 

@@ -6,7 +6,7 @@ import { printable } from '../../base/text.ts';
 import type { SettingsFile } from '../../config/schema.ts';
 import { readDirectly, writeDirectly } from '../../os/direct-io.ts';
 import type { Size } from '../../protocol/api.ts';
-import type { Appearance } from '../../protocol/panes/methods.ts';
+import type { Appearance } from '../../protocol/methods/panes.ts';
 import { END_LINK } from '../../terminal/cells/decorations.ts';
 import { isTooSmall, MIN_TERMINAL } from '../../terminal/cells/geometry.ts';
 

@@ -7,7 +7,7 @@ import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
 import type { PaneOverlay } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
-import type { Hint } from '../widgets/key-hints.tsx';
+import type { Hint } from '../widgets/keys.tsx';
 import { CopyState } from './copy-state.ts';
 import { drawCopyMode } from './draw.ts';
 import { DOUBLE_CLICK_MS, type Gesture, Pointer } from './gestures.ts';

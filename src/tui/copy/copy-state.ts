@@ -1,6 +1,6 @@
 import { sumBy } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
-import type { Position } from '../../protocol/scrollback/methods.ts';
+import type { Position } from '../../protocol/methods/panes.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
 import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';

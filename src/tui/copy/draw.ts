@@ -1,10 +1,11 @@
-import { Attribute, type Cursor, type Run } from '../../protocol/panes/screen.ts';
+import type { Cursor, Run } from '../../protocol/screen.ts';
+import { Attribute } from '../../protocol/screen.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import { Grid } from '../../terminal/cells/grid.ts';
 import type { Style } from '../../terminal/cells/sgr.ts';
 import { columnsOf, glyphsOf, gridOf, type Span, spread, styled } from '../../terminal/cells/spans.ts';
-import { viewField } from '../widgets/editor/field.ts';
+import { viewField } from '../widgets/editor/view.ts';
 import type { CopyState } from './copy-state.ts';
 import { ifLoaded } from './history.ts';
 import type { Line } from './line.ts';

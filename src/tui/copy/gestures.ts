@@ -1,5 +1,4 @@
-import type { MouseEvent } from '../../protocol/panes/methods.ts';
-import type { Position } from '../../protocol/scrollback/methods.ts';
+import type { MouseEvent, Position } from '../../protocol/methods/panes.ts';
 import type { CopyState } from './copy-state.ts';
 import { compare } from './history.ts';
 import { pathAt } from './motions.ts';

@@ -1,5 +1,5 @@
 import type { Client } from '../../client/client.ts';
-import type { HistoryOutline, HistoryPage, Position } from '../../protocol/scrollback/methods.ts';
+import type { HistoryOutline, HistoryPage, Position } from '../../protocol/methods/panes.ts';
 import { decorationOf } from '../../terminal/cells/decorations.ts';
 import { type Decorated, Line, partAt } from './line.ts';
 

@@ -1,4 +1,4 @@
-import type { Position } from '../../protocol/scrollback/methods.ts';
+import type { Position } from '../../protocol/methods/panes.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { isText, nameIn } from '../../terminal/input/key-names.ts';
 import type { CopyState } from './copy-state.ts';

@@ -1,4 +1,4 @@
-import type { Run } from '../../protocol/panes/screen.ts';
+import type { Run } from '../../protocol/screen.ts';
 import type { Decoration } from '../../terminal/cells/decorations.ts';
 
 /** Cells that have a link, or more than a plain underline. */

@@ -1,4 +1,4 @@
-import type { Position } from '../../protocol/scrollback/methods.ts';
+import type { Position } from '../../protocol/methods/panes.ts';
 import type { History } from './history.ts';
 import type { Line } from './line.ts';
 

@@ -1,5 +1,5 @@
 import type { Size } from '../../protocol/api.ts';
-import type { Position } from '../../protocol/scrollback/methods.ts';
+import type { Position } from '../../protocol/methods/panes.ts';
 import { compare, type History, ifLoaded } from './history.ts';
 import { partAt } from './line.ts';
 

@@ -1,6 +1,6 @@
 import { ACTION_NAMES, type ActionName, DEFAULT_KEYS, spellKey } from '../../config/keys.ts';
 import type { SettingsFile } from '../../config/schema.ts';
-import { Modifier, parseKey } from '../../protocol/panes/keys.ts';
+import { Modifier, parseKey } from '../../protocol/keys.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameOf } from '../../terminal/input/key-names.ts';
 

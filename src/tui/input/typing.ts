@@ -3,7 +3,7 @@ import { isText } from '../../terminal/input/key-names.ts';
 import type { Modal } from '../app/modal.tsx';
 import type { Store } from '../app/store.ts';
 import { CONFIRM_KEYS } from '../dialogs/confirm.tsx';
-import { stepOf } from '../widgets/keys.ts';
+import { stepOf } from '../widgets/keys.tsx';
 
 /** Keys that follow each other within this time are one run of typing. */
 export const TYPING_GAP_MS = 700;

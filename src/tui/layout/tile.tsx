@@ -1,11 +1,12 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { plural } from '../../base/text.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
 import type { ActionWords } from '../input/keymap.ts';
-import { type Hint, KeyHints } from '../widgets/key-hints.tsx';
+import type { Hint } from '../widgets/keys.tsx';
+import { KeyHints } from '../widgets/keys.tsx';
 import { ACCENT, lookOf, type StateLook } from '../widgets/state-look.ts';
 
 interface Title extends Pick<SessionInfo, 'name' | 'agent'> {

@@ -1,6 +1,6 @@
 import type { ErrorReport } from '../../base/errors.ts';
 import { describeQueueItem, isFixable } from '../../protocol/describe-results.ts';
-import type { QueueItem, QueueState } from '../../protocol/landing/methods.ts';
+import type { QueueItem, QueueState } from '../../protocol/methods/landing.ts';
 import type { UiState } from '../app/state.ts';
 
 /** Any narrower, and the status bar has no room beside the way to help. */

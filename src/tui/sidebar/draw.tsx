@@ -1,13 +1,14 @@
 import { Box, Text } from 'ink';
 import type { ComponentType, ReactElement, ReactNode } from 'react';
-import type { HostStatus } from '../../protocol/hosts/methods.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { HostStatus } from '../../protocol/methods/hosts.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Drawing, Layer } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
 import type { UiState } from '../app/state.ts';
 import type { ViewCache } from '../ink/view-cache.ts';
-import { textIn, viewField } from '../widgets/editor/field.ts';
+import { textIn } from '../widgets/editor/field.ts';
+import { viewField } from '../widgets/editor/view.ts';
 import { ACCENT, OFFLINE } from '../widgets/state-look.ts';
 import { layOutSidebar } from './list.ts';
 import { type Line, linesOf, type Word } from './session-row.ts';

@@ -1,13 +1,13 @@
 import { sumBy } from 'es-toolkit';
-import type { HostStatus } from '../../protocol/hosts/methods.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import type { HostStatus } from '../../protocol/methods/hosts.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
 import type { UiState } from '../app/state.ts';
 import type { Store } from '../app/store.ts';
 import { PICKER_KEYS } from '../dialogs/picker.tsx';
 import { EMPTY_FIELD, editLine, textIn } from '../widgets/editor/field.ts';
-import { stepOf } from '../widgets/keys.ts';
+import { stepOf } from '../widgets/keys.tsx';
 import { lookOf } from '../widgets/state-look.ts';
 
 /** The first line names the project, and the second is for the filter. */

@@ -1,7 +1,7 @@
 import type { TextProps } from 'ink';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
-import { fullName } from '../../protocol/hosts/names.ts';
-import type { SessionInfo } from '../../protocol/sessions/model.ts';
+import { fullName } from '../../protocol/host-names.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { ACCENT, lookOf } from '../widgets/state-look.ts';
 import type { RowForm } from './list.ts';

@@ -12,12 +12,12 @@ import { nonEmptyLines, plural } from '../../base/text.ts';
 import { syntheticCommit } from '../../git/commits.ts';
 import { nulInput } from '../../git/git.ts';
 import { NO_SIDE_EFFECTS, withIndexOf } from '../../git/index-file.ts';
+import { unfinishedIn } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { changedFiles, diffTrees, GITLINK_MODE, mergeTrees, pathsOf } from '../../git/trees.ts';
-import { unfinishedIn } from '../../git/unfinished-operation.ts';
 import { inTheWayAmong, isOccupied } from '../merge/files-in-the-way.ts';
 import type { Repository } from '../repository.ts';
-import { problemWith, requireGitWorktree } from '../store/health.ts';
+import { problemWith, requireGitWorktree } from '../store/admin-folder.ts';
 import { adminOf, type CurrentWork, type Parent, withCurrentWork } from './parent.ts';
 
 /** Git refuses a file that has changed since it was read. Our hard links change the ctime, and a monitor may lag. */

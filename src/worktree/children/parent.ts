@@ -11,8 +11,7 @@ import { treeOf } from '../../git/trees.ts';
 import type { StartPoint } from '../create/start-point.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
-import { adminDir } from '../store/admin-folder.ts';
-import { problemWith } from '../store/health.ts';
+import { adminDir, problemWith } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 
 /** Where a parent works. */

@@ -5,11 +5,12 @@ import { exists, isWithin, orAbsent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { abridged, plural } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
-import { requireNewEnough } from '../../git/version.ts';
-import { chooseWorktreeDir, type WorktreeDirSettings } from '../create/worktree-dir.ts';
+import { requireNewEnough } from '../../git/git.ts';
+import type { WorktreeDirSettings } from '../create/placement.ts';
+import { chooseWorktreeDir } from '../create/placement.ts';
 import { placeInCheckout } from '../project/init.ts';
 import type { Repository } from '../repository.ts';
-import { brokenError, problemWith } from '../store/health.ts';
+import { brokenError, problemWith } from '../store/admin-folder.ts';
 import { findClashes } from './clashes.ts';
 
 const MAX_NAMES = 5;

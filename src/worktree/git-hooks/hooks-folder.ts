@@ -7,7 +7,7 @@ import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
 import { type Entry, walk } from '../../base/walk.ts';
 import { copyTree } from '../../os/bulk-files.ts';
-import { canPlace } from '../setup/copy-file.ts';
+import { canPlace } from '../setup/copies.ts';
 
 // A folder of git hooks among a project's files. Its "place" is its path from the top of each checkout.
 

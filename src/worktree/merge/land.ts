@@ -7,7 +7,7 @@ import { branchRef } from '../../git/refs.ts';
 import { type Carried, carryCommits, type Gitlink } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { changedFiles, type MergedTree, mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
-import type { Strategy } from '../../protocol/landing/methods.ts';
+import type { Strategy } from '../../protocol/methods/landing.ts';
 import { dependentsOf, retarget } from '../children/retarget.ts';
 import type { Repository } from '../repository.ts';
 import { historyOf } from '../status/worktree-snapshot.ts';

@@ -10,7 +10,7 @@ import { onlyStaged, readChanges, unmergedPaths } from '../../git/snapshot/chang
 import { fetchGitlinks, followGitlinks, gitlinksAfter, submodulesToFollow } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import { changedFiles, diffTrees, mergeTrees, pathsOf, treeOf } from '../../git/trees.ts';
-import { commitToCatchUpWith } from '../children/catch-up.ts';
+import { commitToCatchUpWith } from '../children/parent.ts';
 import { gitWithHooks } from '../environment/environment.ts';
 import { type GitHooks, MERGE_HOOKS } from '../git-hooks/git-hooks.ts';
 import type { Repository } from '../repository.ts';

@@ -1,8 +1,9 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
-import { subjectOf } from '../merge/messages.ts';
-import { outputTail, type RunProgram } from '../merge/run-program.ts';
+import { subjectOf } from '../merge/commit-work.ts';
+import type { RunProgram } from '../repository.ts';
+import { outputTail } from '../repository.ts';
 
 /** GitHub takes 65,536, and one argument can hold about twice as many bytes. */
 const MAX_BODY_CHARS = 30_000;

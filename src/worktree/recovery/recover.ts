@@ -4,7 +4,7 @@ import { scratchFolder } from '../../base/project.ts';
 import { ObjectStore } from '../../git/object-store.ts';
 import { branchRef, isInHistory } from '../../git/refs.ts';
 import { deleteTree } from '../../os/bulk-files.ts';
-import { restoreHalfWritten } from '../children/write-files.ts';
+import { restoreHalfWritten } from '../children/merge-into-files.ts';
 import { rollBackCreation } from '../create/create.ts';
 import { finishAdvancingHead } from '../merge/advance-head.ts';
 import { settleInterruptedMove } from '../merge/move-target.ts';

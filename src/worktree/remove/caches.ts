@@ -3,7 +3,7 @@ import { flatMapAsync } from 'es-toolkit';
 import { exists, foldersOf, listIfPresent, readIfPresent } from '../../base/files.ts';
 import type { Index } from '../../git/index-file.ts';
 import { statAll } from '../../os/bulk-files.ts';
-import { isAsSetupLeftIt } from '../setup/fingerprint.ts';
+import { isAsSetupLeftIt } from '../setup/copies.ts';
 import type { Worktree } from '../store/records.ts';
 
 /** Only what a tool makes again by itself. `dist` and `build` are not here: people keep other things in them. */

@@ -13,7 +13,7 @@ import { markedAndPresent, readChanges } from '../../git/snapshot/changes.ts';
 import { commitsOf } from '../../git/target.ts';
 import { pathsOf } from '../../git/trees.ts';
 import { findFolders } from '../../os/bulk-files.ts';
-import type { Work } from '../../protocol/sessions/model.ts';
+import type { Work } from '../../protocol/sessions.ts';
 import type { Repository } from '../repository.ts';
 import {
   historyOf,

@@ -3,7 +3,8 @@ import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { StateFile } from '../../base/state-file.ts';
-import { type Comment, comment } from '../../protocol/review/methods.ts';
+import type { Comment } from '../../protocol/methods/review.ts';
+import { comment } from '../../protocol/methods/review.ts';
 import type { WorktreeStore } from '../store/worktree-store.ts';
 
 const format = {

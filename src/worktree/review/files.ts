@@ -1,6 +1,6 @@
 import { blobSizes } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
-import type { FileChange } from '../../protocol/review/methods.ts';
+import type { FileChange } from '../../protocol/methods/review.ts';
 
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted', R: 'renamed' };
 

@@ -10,7 +10,7 @@ import { currentBranch } from '../../git/refs.ts';
 import { type Changes, isDirty, readChanges } from '../../git/snapshot/changes.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
-import type { CheckoutStatus } from '../../protocol/sessions/model.ts';
+import type { CheckoutStatus } from '../../protocol/sessions.ts';
 import type { Repository } from '../repository.ts';
 import { lockOn, problemWith } from '../store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../store/records.ts';

@@ -2,7 +2,7 @@ import { SpinneyError } from '../../../base/errors.ts';
 import { plural } from '../../../base/text.ts';
 import { requireTrust } from '../../../config/trust.ts';
 import type { Params } from '../../../protocol/api.ts';
-import type { Placement, PlannedTask } from '../../../protocol/tasks/methods.ts';
+import type { Placement, PlannedTask } from '../../../protocol/methods/tasks.ts';
 import { nameObstacles } from '../../../worktree/create/create.ts';
 import { chooseProgram, chooseStart, nestingOf, originOf, requireRoom, startPointFor } from '../../create/plan.ts';
 import { type CodeUse, requireTrustedCode } from '../../project/trusted-code.ts';

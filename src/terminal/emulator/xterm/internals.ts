@@ -1,5 +1,5 @@
 import type { Terminal } from '@xterm/headless';
-import { Attribute, COLOUR_VALUE, PALETTE, RGB } from '../../../protocol/panes/screen.ts';
+import { Attribute, COLOUR_VALUE, PALETTE, RGB } from '../../../protocol/screen.ts';
 import type { MouseModes } from '../../input/mouse.ts';
 import { WIDTHS } from './widths.ts';
 

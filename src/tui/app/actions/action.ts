@@ -1,5 +1,5 @@
 import type { ActionName } from '../../../config/keys.ts';
-import type { SessionInfo } from '../../../protocol/sessions/model.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { focusedSession, sessionWith } from '../state.ts';
 import type { Ui } from '../ui.ts';
 

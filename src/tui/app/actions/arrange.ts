@@ -1,5 +1,5 @@
 import { plural } from '../../../base/text.ts';
-import type { SessionInfo } from '../../../protocol/sessions/model.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Direction, Rect } from '../../../terminal/cells/geometry.ts';
 import { layOut, sidebarWidth, tileOrder } from '../../layout/screen.ts';
 import type { Axis, Border } from '../../layout/tiling.ts';

@@ -1,5 +1,5 @@
-import { fullName } from '../../../protocol/hosts/names.ts';
-import type { QueueItem } from '../../../protocol/landing/methods.ts';
+import { fullName } from '../../../protocol/host-names.ts';
+import type { QueueItem } from '../../../protocol/methods/landing.ts';
 import { setAside } from '../../pages/queue-status.ts';
 import type { Ui } from '../ui.ts';
 

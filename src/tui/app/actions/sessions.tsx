@@ -1,6 +1,7 @@
 import { xor } from 'es-toolkit';
-import { fullName } from '../../../protocol/hosts/names.ts';
-import { hasEnded, type SessionInfo } from '../../../protocol/sessions/model.ts';
+import { fullName } from '../../../protocol/host-names.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
+import { hasEnded } from '../../../protocol/sessions.ts';
 import { Confirm } from '../../dialogs/confirm.tsx';
 import { sizeOfNextPane } from '../../layout/screen.ts';
 import { listedSessions } from '../../sidebar/list.ts';

@@ -1,11 +1,11 @@
 import { describeMerge, isFixable, summariseQueue } from '../../../protocol/describe-results.ts';
-import { fullName } from '../../../protocol/hosts/names.ts';
-import type { MergeOptions, QueueItem } from '../../../protocol/landing/methods.ts';
-import type { SessionInfo } from '../../../protocol/sessions/model.ts';
+import { fullName } from '../../../protocol/host-names.ts';
+import type { MergeOptions, QueueItem } from '../../../protocol/methods/landing.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { askForTrust } from '../../dialogs/trust.tsx';
 import { isQueueOpen } from '../../pages/queue.tsx';
 import { forDialog, hasOutput, hintFor, thisRun } from '../../pages/queue-status.ts';
-import type { Hint } from '../../widgets/key-hints.tsx';
+import type { Hint } from '../../widgets/keys.tsx';
 import type { Ui } from '../ui.ts';
 
 export function followQueue(ui: Ui): void {

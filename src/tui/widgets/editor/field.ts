@@ -5,8 +5,6 @@ import { isText, nameOf } from '../../../terminal/input/key-names.ts';
 import type { Key } from '../keys.tsx';
 import { columnOf, linesIn, offsetAt, type TextAtCursor, windowOn } from './view.ts';
 
-export { viewField } from './view.ts';
-
 /** Text being edited. */
 export interface Field extends TextAtCursor {
   /** The column that Up and Down aim for, through shorter lines. */

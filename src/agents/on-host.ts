@@ -1,1 +1,0 @@
-export { startOnHost } from './profiles.ts';

@@ -1,1 +1,0 @@
-export { readScreen, type StateReading } from '../state.ts';

@@ -1,1 +1,0 @@
-export { StateTracker } from '../state.ts';

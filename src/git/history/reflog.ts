@@ -1,1 +1,0 @@
-export { isNewCommit, type ReflogEntry, readReflog } from '../refs.ts';

@@ -1,1 +1,0 @@
-export { onlyStaged } from './changes.ts';

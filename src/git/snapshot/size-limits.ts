@@ -1,1 +1,0 @@
-export { NESTED_REPOSITORY } from './snapshot.ts';

@@ -1,1 +1,0 @@
-export { unfinishedIn } from './refs.ts';

@@ -1,1 +1,0 @@
-export { requireNewEnough } from './git.ts';

@@ -1,1 +1,0 @@
-export { toolCallOf } from './tool-call.ts';

@@ -1,1 +1,0 @@
-export { subagentWorktreeLink } from './project-paths.ts';

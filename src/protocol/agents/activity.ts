@@ -1,1 +1,0 @@
-export type { Activity, CredentialRead, DeniedCall, WrittenFile } from '../activity.ts';

@@ -1,1 +1,0 @@
-export { type ActivityLine, describeActivity } from '../activity.ts';

@@ -1,1 +1,0 @@
-export { AGENT_METHODS, type HookReport } from '../methods/agents.ts';

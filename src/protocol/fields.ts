@@ -1,1 +1,0 @@
-export { flag, prompt, scrollback, session, size, text } from './methods/declare.ts';

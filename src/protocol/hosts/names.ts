@@ -1,1 +1,0 @@
-export { bare, fullName, type Hosted, hostBehind, hostOf, qualify, saidOn } from '../host-names.ts';

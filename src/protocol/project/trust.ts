@@ -1,1 +1,0 @@
-export { asksAboutCode, RUNS_AS_YOU } from '../describe-results.ts';

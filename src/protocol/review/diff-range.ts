@@ -1,1 +1,0 @@
-export { DEFAULT_CONTEXT, MAX_CONTEXT, UNCOMMITTED } from '../review.ts';

@@ -1,1 +1,0 @@
-export { type Clash, describeClash, describeStep, type Forecast } from '../review.ts';

@@ -1,1 +1,0 @@
-export type { HistoryOutline, HistoryPage, Position } from '../methods/panes.ts';

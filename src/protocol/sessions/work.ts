@@ -1,1 +1,0 @@
-export { describeOtherBranches, hasWork, listWork, summariseWork } from '../sessions.ts';

@@ -1,8 +1,0 @@
-export {
-  describeCheck,
-  describeRefusals,
-  describeSeconds,
-  describeSize,
-  describeStatus,
-  waitingTask,
-} from '../task-reports.ts';

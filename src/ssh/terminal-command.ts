@@ -1,1 +1,0 @@
-export { inTerminalOn } from './ssh.ts';

@@ -1,1 +1,0 @@
-export { PaneScreen } from './grid.ts';

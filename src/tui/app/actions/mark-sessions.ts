@@ -1,1 +1,0 @@
-export { markedSessions } from './sessions.tsx';

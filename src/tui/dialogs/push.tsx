@@ -1,1 +1,0 @@
-export { push } from './sync-and-push.tsx';

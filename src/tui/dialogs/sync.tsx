@@ -1,1 +1,0 @@
-export { sync } from './sync-and-push.tsx';

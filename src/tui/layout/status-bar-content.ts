@@ -1,1 +1,0 @@
-export { hintsFor } from '../input/keymap.ts';

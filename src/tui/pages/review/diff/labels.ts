@@ -1,1 +1,0 @@
-export { countsOf, describeLeftOut, describeNoChanges, letterOf, titleOf } from './rows.ts';

@@ -1,1 +1,0 @@
-export { hunkSpans, LINE_STYLES, marked, visibleText } from './row-lines.ts';

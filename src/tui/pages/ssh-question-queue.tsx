@@ -1,1 +1,0 @@
-export { followHosts } from './ssh-question.tsx';

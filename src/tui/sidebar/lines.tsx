@@ -1,1 +1,0 @@
-export { SidebarLine } from './draw.tsx';

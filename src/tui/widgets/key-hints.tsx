@@ -1,1 +1,0 @@
-export { type Hint, hintsWithin, KeyHints } from './keys.tsx';

@@ -1,1 +1,0 @@
-export { stepOf } from './keys.tsx';

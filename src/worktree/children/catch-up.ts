@@ -1,1 +1,0 @@
-export { commitToCatchUpWith } from './parent.ts';

@@ -1,1 +1,0 @@
-export { commitCurrentWork, type Parent } from './parent.ts';

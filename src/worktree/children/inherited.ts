@@ -1,1 +1,0 @@
-export { inheritanceOf, parentAmong } from './parent.ts';

@@ -1,1 +1,0 @@
-export { restoreHalfWritten } from './merge-into-files.ts';

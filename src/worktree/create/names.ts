@@ -1,1 +1,0 @@
-export { candidateNames, numbered, requireValidName, sameName } from './placement.ts';

@@ -1,1 +1,0 @@
-export { chooseWorktreeDir, type WorktreeDirSettings } from './placement.ts';

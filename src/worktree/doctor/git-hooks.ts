@@ -1,1 +1,0 @@
-export { missingHooksFolder } from './doctor.ts';

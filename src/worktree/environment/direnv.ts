@@ -1,1 +1,0 @@
-export { forgetEnvrcs } from './loaders.ts';

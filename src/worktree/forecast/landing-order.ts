@@ -1,1 +1,0 @@
-export { landingOrder } from './forecaster.ts';

@@ -1,1 +1,0 @@
-export { CommitHooks, type HookCheckout, type WithHookCheckout } from './git-hooks.ts';

@@ -1,1 +1,0 @@
-export { type BuildOptions, type BuiltMerge, buildLanding } from './land.ts';

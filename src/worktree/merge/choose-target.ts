@@ -1,1 +1,0 @@
-export { chooseTarget, readTarget, requireLivingTarget } from './preconditions.ts';

@@ -1,1 +1,0 @@
-export { describeAsOne, describeMergeOf, describeUncommitted, subjectOf } from './commit-work.ts';

@@ -1,1 +1,0 @@
-export { replay } from '../../git/commits.ts';

@@ -1,1 +1,0 @@
-export { outputTail, type ProgramResult, type RunProgram } from '../repository.ts';

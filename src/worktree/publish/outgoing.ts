@@ -1,1 +1,0 @@
-export { chooseOutgoing } from './push.ts';

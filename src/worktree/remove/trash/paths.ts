@@ -1,1 +1,0 @@
-export { trashedFiles } from './trash.ts';

@@ -1,1 +1,0 @@
-export { linkAgentSettings } from './links.ts';

@@ -1,1 +1,0 @@
-export { canPlace } from './copies.ts';

@@ -1,1 +1,0 @@
-export { fingerprint, isAsSetupLeftIt } from './copies.ts';

@@ -1,1 +1,0 @@
-export { isEnvFile, toolConfigsAt } from './copies.ts';

@@ -1,1 +1,0 @@
-export { protectEnvFiles } from './links.ts';

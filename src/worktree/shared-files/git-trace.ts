@@ -1,1 +1,0 @@
-export { endTrace } from './who-wrote.ts';

@@ -1,1 +1,0 @@
-export { LinkedFiles } from './backups.ts';

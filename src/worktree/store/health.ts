@@ -1,1 +1,0 @@
-export { brokenError, problemWith, requireGitWorktree, requireHealthy } from './admin-folder.ts';
