@@ -133,6 +133,13 @@ export interface Progress extends WaitResult {
   removed: boolean;
 }
 
+const TASK_CHARACTERS = 200;
+
+/** A first prompt, as a session's `task` gives it. */
+export function taskOf(prompt: string): string {
+  return prompt.trimStart().slice(0, TASK_CHARACTERS).toWellFormed().replace(/\s+/g, ' ').trim();
+}
+
 /** Nothing more will happen there until someone acts. */
 export function hasFinished(state: SessionState): boolean {
   return state !== 'setup' && state !== 'running' && state !== 'working';

@@ -82,7 +82,7 @@ async function attach(client: Client, { focus, action, subfolder }: Opening, uiS
   client.on('notice', ({ text }) => ui.say(text));
   client.on('failure', (error) => ui.showError(error));
   const { layout, ...overview } = await client.call('attach', {});
-  ui.update(fromSaved(layout));
+  ui.update(fromSaved(layout, overview.sessions));
   ui.update(withOverview(ui.state, heard ? ui.state : overview));
   ui.focus(focus);
   followQueue(ui);

@@ -161,12 +161,13 @@ test('the form for a first session starts on a host only where there is no repos
   expect([hostOffered(true), hostOffered(false)]).toEqual([null, 'box']);
 });
 
-test('prompts that are being written come back after a detach, until they are sent', () => {
-  const reattached = ({ state }) => {
-    const desk = new Desk(1);
-    desk.ui.update(fromSaved(JSON.parse(JSON.stringify(toSaved(state)))));
-    return desk;
-  };
+function reattached({ state }, sessions = state.sessions) {
+  const desk = new Desk(1);
+  desk.ui.update(fromSaved(JSON.parse(JSON.stringify(toSaved(state))), sessions));
+  return desk;
+}
+
+test('prompts that are being written come back after a detach, until they have arrived', async () => {
   const first = new Desk(1);
   first.press('i');
   first.type('For this one');
@@ -174,13 +175,31 @@ test('prompts that are being written come back after a detach, until they are se
   first.type('For a new one');
 
   const second = reattached(first);
+  second.methods = { prompt: () => null, new: () => second.state.sessions[0] };
   second.press('i');
   expect(second.text).toContain('For this one');
   second.type(ENTER);
   second.press('n');
   expect(second.text).toContain('For a new one');
   second.type(ENTER);
+  await second.settle();
   expect(reattached(second).state.unsent).toEqual({ first: '', next: '', refused: '' });
+});
+
+test.for(['n', 'i'])('a prompt from %s that was on its way at a detach comes back', (key) => {
+  const before = new Desk(1);
+  before.press(key);
+  before.type('Fix the login', ENTER);
+  const after = reattached(before);
+  after.press(key);
+  expect(after.text).toContain('Fix the login');
+});
+
+test('a first prompt does not come back if its session started after the detach', () => {
+  const before = new Desk(1);
+  before.press('n');
+  before.type('Fix  the login', ENTER);
+  expect(reattached(before, [{ task: 'Fix the login' }]).state.unsent.first).toBe('');
 });
 
 test("an action's name finds that action first in the palette", () => {

@@ -5,7 +5,7 @@ import { Queue } from '../../base/queue.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/shell-pool.ts';
 import type { Overview } from '../../protocol/api.ts';
-import type { CheckoutStatus, Conflicts, SessionInfo } from '../../protocol/sessions.ts';
+import { type CheckoutStatus, type Conflicts, type SessionInfo, taskOf } from '../../protocol/sessions.ts';
 import { Forecaster, type WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { FolderWatch } from '../../worktree/status/folder-watch.ts';
@@ -17,7 +17,6 @@ import { Throttle } from './throttle.ts';
 
 /** One slow round, such as the first, must not keep the next conflict from showing. */
 const MAX_FORECAST_PAUSE_MS = 1500;
-const TASK_CHARACTERS = 200;
 /** Git here knows nothing of a folder on a host. */
 const ON_A_HOST: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
 
@@ -96,7 +95,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       unseen: unseenSince !== null,
       waitingSince: session.waitingSince,
       conversation: conversation?.id ?? null,
-      task: prompt?.trimStart().slice(0, TASK_CHARACTERS).toWellFormed().replace(/\s+/g, ' ').trim() || null,
+      task: taskOf(prompt ?? '') || null,
       id,
     };
   }

@@ -1,4 +1,4 @@
-import type { SavedLayout } from '../../protocol/sessions.ts';
+import { type SavedLayout, type SessionInfo, taskOf } from '../../protocol/sessions.ts';
 import type { Arrangement } from '../layout/screen.ts';
 
 /** They are saved again at each change, which a huge paste would slow down. */
@@ -14,23 +14,51 @@ export interface Unsent {
   refused: string;
 }
 
-/** Those that are fit to be saved, or to be taken from what was. */
+/** A prompt that the server has not answered for. It is saved too, since after a detach no one would hear of a failure. */
+export interface SentPrompt {
+  text: string;
+  /** It is for a new session. */
+  isFirst: boolean;
+}
+
+export function joinPrompts(...prompts: string[]): string {
+  return prompts.filter((prompt) => prompt.trim() !== '').join('\n\n');
+}
+
+function savable(text: unknown): string {
+  return typeof text === 'string' && text.length <= MAX_SAVED_PROMPT_LENGTH ? text : '';
+}
+
 function unsentIn(value: unknown): Unsent {
   const { first, next, refused }: Partial<Record<keyof Unsent, unknown>> = value ?? {};
-  const kept = (text: unknown): string =>
-    typeof text === 'string' && text.length <= MAX_SAVED_PROMPT_LENGTH ? text : '';
-  return { first: kept(first), next: kept(next), refused: kept(refused) };
+  return { first: savable(first), next: savable(next), refused: savable(refused) };
+}
+
+function sentIn(value: unknown): SentPrompt[] {
+  return Array.isArray(value) ? value.map((each) => ({ text: savable(each?.text), isFirst: !!each?.isFirst })) : [];
+}
+
+/** A prompt that was on its way counts as unsent, unless a session shows that it arrived. */
+function unsentAfterDetach(saved: SavedLayout, sessions: SessionInfo[]): Unsent {
+  const { first, next, refused } = unsentIn(saved.unsent);
+  const sent = sentIn(saved.sent);
+  const lost = sent.filter(({ text, isFirst }) => isFirst && !sessions.some(({ task }) => task === taskOf(text)));
+  const unsure = sent.filter(({ isFirst }) => !isFirst);
+  const after = (before: string, prompts: SentPrompt[]): string =>
+    joinPrompts(before, ...prompts.map(({ text }) => text));
+  return { first: after(first, lost), next, refused: after(refused, unsure) };
 }
 
 /** The part of the UI's state that the server keeps, and that comes back after a detach. */
 export interface SavedState extends Arrangement {
   unsent: Unsent;
+  sent: SentPrompt[];
 }
 
 export function toSaved(state: SavedState): SavedLayout {
   const { focus, previousFocus, style, zoomed, withSidebar, sidebarColumns, order, hidden, splits } = state;
-  const unsent = unsentIn(state.unsent);
-  return { focus, previousFocus, style, zoomed, withSidebar, sidebarColumns, order, hidden, splits, unsent };
+  const prompts = { unsent: unsentIn(state.unsent), sent: sentIn(state.sent) };
+  return { focus, previousFocus, style, zoomed, withSidebar, sidebarColumns, order, hidden, splits, ...prompts };
 }
 
 const idIn = (value: unknown): string | null => (typeof value === 'string' ? value : null);
@@ -38,7 +66,7 @@ const idsIn = (value: unknown): string[] => (Array.isArray(value) ? value.flatMa
 const areFractions = (value: unknown): boolean => Array.isArray(value) && value.every(Number.isFinite);
 
 /** An earlier release may have saved it, so whatever is not understood gets its default. */
-export function fromSaved(saved: SavedLayout): SavedState {
+export function fromSaved(saved: SavedLayout, sessions: SessionInfo[] = []): SavedState {
   return {
     focus: idIn(saved.focus),
     previousFocus: idIn(saved.previousFocus),
@@ -49,6 +77,7 @@ export function fromSaved(saved: SavedLayout): SavedState {
     order: idsIn(saved.order),
     hidden: idsIn(saved.hidden),
     splits: Object.fromEntries(Object.entries(saved.splits ?? {}).filter(([, cuts]) => areFractions(cuts))),
-    unsent: unsentIn(saved.unsent),
+    unsent: unsentAfterDetach(saved, sessions),
+    sent: [],
   };
 }

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { ActionName } from '../../config/keys.ts';
-import type { Unsent } from './saved-state.ts';
+import type { SentPrompt, Unsent } from './saved-state.ts';
 import type { UiState } from './state.ts';
 
 /** Long enough to read: a base, and more for each character. */
@@ -43,6 +43,16 @@ export abstract class Store extends EventEmitter<UiEvents> {
 
   keepUnsent(prompts: Partial<Unsent>): void {
     this.update({ unsent: { ...this.state.unsent, ...prompts } });
+  }
+
+  /** Keeps a prompt in the saved state until the call that carries it has been answered. */
+  async whileSending<T>(prompt: SentPrompt, call: Promise<T>): Promise<T> {
+    this.update({ sent: [...this.state.sent, prompt] });
+    try {
+      return await call;
+    } finally {
+      this.update({ sent: this.state.sent.filter((each) => each !== prompt) });
+    }
   }
 
   /** Shows a line in the status bar for a while. */

@@ -5,6 +5,7 @@ import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import { plural, printable } from '../../base/text.ts';
 import { glyphsOf, type Span } from '../../terminal/cells/spans.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
+import { joinPrompts } from '../app/saved-state.ts';
 import { focusedSession, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
@@ -45,9 +46,8 @@ function draftsIn({ draft }: UiState): NewSessionForm[] {
 /** Only their prompts outlast a detach, as one text. */
 function keepDrafts(ui: Ui, drafts: NewSessionForm[]): void {
   const [first, ...waiting] = drafts;
-  const prompts = drafts.filter(hasPrompt).map(({ prompt }) => textIn(prompt));
   ui.update({ draft: first ? { ...first, waiting } : null });
-  ui.keepUnsent({ first: prompts.join('\n\n') });
+  ui.keepUnsent({ first: joinPrompts(...drafts.map(({ prompt }) => textIn(prompt))) });
 }
 
 /** An empty form gives way to a prompt that waits behind it. */
@@ -183,7 +183,8 @@ async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
     subfolder: ui.subfolder,
     size: sizeOfNextPane(ui.state),
   };
-  const creating = ui.client.call('new', params, { host: form.host });
+  const sent = { text: params.prompt ?? '', isFirst: true };
+  const creating = ui.whileSending(sent, ui.client.call('new', params, { host: form.host }));
   const progress = ui.open('progress', <NewSessionDialog ui={ui} sent={form} />);
   const others = draftsIn(ui.state).filter(({ prompt }) => prompt !== form.prompt);
   keepDrafts(ui, others);

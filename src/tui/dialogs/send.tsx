@@ -3,16 +3,13 @@ import { plural } from '../../base/text.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { markedSessions } from '../app/actions/sessions.tsx';
+import { joinPrompts } from '../app/saved-state.ts';
 import type { Ui } from '../app/ui.ts';
 import { TextDialog } from './text-dialog.tsx';
 
 function describe(sessions: SessionInfo[]): string {
   const [only, second] = sessions;
   return only && !second ? fullName(only) : plural(sessions.length, 'session');
-}
-
-function joined(...prompts: string[]): string {
-  return prompts.filter((prompt) => prompt.trim() !== '').join('\n\n');
 }
 
 /** If some refuse it, the text is kept and those alone stay marked, so that sending again reaches none twice. */
@@ -23,11 +20,11 @@ async function deliver(ui: Ui, sessions: SessionInfo[], text: string): Promise<v
       .call('prompt', { session: session.id, text })
       .catch((error: unknown) => errors.set(session, reportOf(error))),
   );
-  await ui.during(`Sending to ${describe(sessions)}…`, Promise.all(sending));
+  await ui.during(`Sending to ${describe(sessions)}…`, ui.whileSending({ text, isFirst: false }, Promise.all(sending)));
   const failed = sessions.filter((session) => errors.has(session));
   if (failed.length === 0) return ui.say(`Sent to ${describe(sessions)}.`);
   const reached = sessions.filter((session) => !errors.has(session)).map(({ id }) => id);
-  ui.keepUnsent({ refused: joined(ui.state.unsent.refused, text) });
+  ui.keepUnsent({ refused: joinPrompts(ui.state.unsent.refused, text) });
   ui.update({ marked: ui.state.marked.filter((id) => !reached.includes(id)) });
   const others = reached.length > 0 ? ` The other ${reached.length} got it, and lost the mark.` : '';
   // A host may have taken it just before its link went.
@@ -44,7 +41,7 @@ export function sendPrompt(ui: Ui, focused: SessionInfo): void {
   const marked = markedSessions(ui.state);
   const sessions = marked.length > 0 ? marked : [focused];
   const { next, refused } = ui.state.unsent;
-  const before = joined(next, refused);
+  const before = joinPrompts(next, refused);
   ui.keepUnsent({ next: before, refused: '' });
   const send = async (text: string, close: () => void): Promise<void> => {
     if (text.trim() === '') return;
