@@ -52,3 +52,9 @@ test('every page that the code mentions exists', () => {
   );
   expect(mentions.filter(({ page }) => !exists(page))).toEqual([]);
 });
+
+test.for(['CONTRIBUTING.md', 'docs/architecture.md'])('every file that %s names exists', (page) => {
+  const named = [...read(page).matchAll(/`((?:src|test|bin|scripts|docs)\/[\w./-]+)`/g)].map(([, file]) => file);
+  expect(named).not.toEqual([]);
+  expect(named.filter((file) => !exists(file))).toEqual([]);
+});
