@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
 import { addOrigin, change, subjects } from '../support/landing.ts';
 import { commitJustBefore } from '../support/late-commit.ts';
@@ -141,6 +141,25 @@ test('collecting keeps an ignored file and a write that comes just then, and can
   );
   expect(stateOf(box, box.in('lead')).index).toBe(before.index);
   expectRefusal(await box.attempt(['collect', 'lead']), 'no parent', 'spinney merge lead');
+});
+
+test('a collection that fails deletes nothing through a link that it had put in the place of a folder', async ({
+  box,
+}) => {
+  const parent = await box.idle('lead');
+  box.write(box.in('lead', 'old/lib.txt'), 'old\n');
+  box.write(box.in('lead', 'src/lib.txt'), 'in no commit\n');
+  await childOf(box, parent, 'kid');
+  rmSync(box.in('kid', 'old'), { recursive: true });
+  symlinkSync('src', box.in('kid', 'old'));
+  box.write(box.in('kid', 'z.bad'), 'written last\n');
+  box.write('.git/info/attributes', '*.bad filter=bad\n');
+  box.git('config', 'filter.bad.clean', 'cat');
+  box.git('config', 'filter.bad.smudge', 'false');
+  box.git('config', 'filter.bad.required', 'true');
+  const before = stateOf(box, box.in('lead'));
+  expectRefusal(await box.attempt(['collect', 'kid']), 'cannot be written', 'try again');
+  expect(stateOf(box, box.in('lead'))).toEqual(before);
 });
 
 test('an ignored file that the parent commits as a child starts is not deleted in the child', async ({ box }) => {

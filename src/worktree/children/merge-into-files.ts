@@ -15,7 +15,7 @@ import { NO_SIDE_EFFECTS, withIndexOf } from '../../git/index-file.ts';
 import { unfinishedIn } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { changedFiles, diffTrees, GITLINK_MODE, mergeTrees, pathsOf } from '../../git/trees.ts';
-import { inTheWayAmong, isOccupied } from '../merge/files-in-the-way.ts';
+import { hasFileForFolder, inTheWayAmong, isOccupied } from '../merge/files-in-the-way.ts';
 import type { Repository } from '../repository.ts';
 import { problemWith, requireGitWorktree } from '../store/admin-folder.ts';
 import { adminOf, type CurrentWork, type Parent, withCurrentWork } from './parent.ts';
@@ -186,6 +186,8 @@ function putBack(repository: Repository, parent: Parent, before: string, after: 
     const ours = (await changedFiles(git, before, after)).filter((path) => !parents.has(path));
     // A folder comes after its files.
     for (const path of ours.toSorted().reverse()) {
+      // Through a link, the path would name some other file.
+      if (await hasFileForFolder(git.cwd, path)) continue;
       const file = join(git.cwd, path);
       const stats = await statIfPresent(file);
       if (stats?.isDirectory()) await rmdir(asBytes(file)).catch(() => {});

@@ -4,7 +4,8 @@ import { walk } from '../../base/walk.ts';
 
 // What git, if forced, would delete to write a file.
 
-async function hasFileForFolder(checkout: string, path: string): Promise<boolean> {
+/** Whether a file or a link stands in place of one of a path's folders. */
+export async function hasFileForFolder(checkout: string, path: string): Promise<boolean> {
   for (const folder of foldersOf(path).reverse())
     if ((await statIfPresent(join(checkout, folder)))?.isDirectory() === false) return true;
   return false;
