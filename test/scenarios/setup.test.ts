@@ -181,6 +181,16 @@ test("unlink makes a link the worktree's own copy, which is work only once edite
   expectRefusal(await box.attempt(['unlink', '.env']), "not in a session's worktree", 'Run this in the worktree');
 });
 
+test('what unlink copied does not land from a fork, though it was committed', async ({ box }) => {
+  box.write('.claude/rules.md', 'private\n');
+  const original = await ready(box, 'a');
+  await box.run('-C', original, 'unlink', '.claude');
+  box.write(join(original, 'work.txt'), 'work\n');
+  box.commit('Everything', original);
+  await box.run('fork', 'a', 'b');
+  expect((await box.json('diff', 'b')).files.map(({ path }) => path)).toEqual(['work.txt']);
+});
+
 test("each worktree gets its own install, which is no change, and the main checkout's is untouched", async ({
   box,
   skip,

@@ -191,6 +191,19 @@ describe('after a large file was purged from the history', () => {
     expect(await reviewed(box, 'p')).toEqual(['c.txt', 's.txt', 'src/lib.txt', 'u.txt']);
   });
 
+  test('what unlink had copied is still no work', async ({ box }) => {
+    box.write('large.bin', randomBytes(1 << 20));
+    box.commit('Large');
+    box.write('CLAUDE.md', 'private\n');
+    await box.run('-C', await ready(box, 'p'), 'unlink', 'CLAUDE.md');
+    box.write(box.in('p', 'u.txt'), 'u\n');
+    await box.run('discard', 'p', '--yes');
+    sh(box, 'git rm -q large.bin; git commit -q --amend --allow-empty -m Purged');
+    collectAllGarbage(box);
+    expect((await box.attempt(['undo'])).stderr).toContain('with its work uncommitted');
+    expect(await reviewed(box, 'p')).toEqual(['u.txt']);
+  });
+
   test.for([
     ['a commit', `${edit('six', 'mine')}; git commit -qam Mine`],
     ['an edit', edit('six', 'mine')],

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
 import { chmod, copyFile, lstat, mkdir, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { attemptAsync, difference } from 'es-toolkit';
+import { attemptAsync, difference, filterAsync } from 'es-toolkit';
 import { asBytes } from '../../base/bytes.ts';
 import { exists, isWithin, orAbsent, statIfPresent, withoutSlash } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
@@ -106,6 +106,11 @@ export async function sortCopies(worktree: Worktree): Promise<{ untouched: strin
   return sorted;
 }
 
+/** What `unlink` made of links, and no one has edited since. */
+export function untouchedUnlinked({ path: top, unlinked }: Worktree): Promise<string[]> {
+  return filterAsync(Object.keys(unlinked), async (path) => (await fingerprint(top, path)) === unlinked[path]);
+}
+
 /** A fork gets the edited copies. Those that were committed are in its checkout too, and must not land from there either. */
 export async function inheritCopies(repository: Repository, original: Worktree, fork: Worktree): Promise<void> {
   const { untouched, edited } = await sortCopies(original);
@@ -119,7 +124,12 @@ export async function inheritCopies(repository: Repository, original: Worktree, 
     await copyRelocated(join(original.path, path), join(fork.path, path), relocator(repository, fork));
     copies[path] = { print: '', blob: original.copies[path]?.blob, original: null };
   }
-  if (Object.keys(copies).length > 0) await updateWorktree(repository, fork, { copies });
+  const unlinked: Worktree['unlinked'] = {};
+  // File by file, since setup may yet add links to such a folder.
+  for (const top of await untouchedUnlinked(original))
+    for await (const { path, stats } of walk(fork.path, top))
+      if (!stats.isDirectory()) unlinked[path] = await fingerprint(fork.path, path);
+  await updateWorktree(repository, fork, { copies, unlinked });
 }
 
 /** The untouched copies whose originals have changed. One whose original is gone may be the last, and stays. */

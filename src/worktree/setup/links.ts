@@ -13,7 +13,7 @@ import { copyTree } from '../../os/bulk-files.ts';
 import type { Repository } from '../repository.ts';
 import { adminDir, updateWorktree } from '../store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../store/records.ts';
-import { canPlace, fingerprint, isEnvFile, makeCopies, sortCopies } from './copies.ts';
+import { canPlace, fingerprint, isEnvFile, makeCopies, sortCopies, untouchedUnlinked } from './copies.ts';
 
 /** In a worktree's admin folder. */
 const AGENT_FOLDER = 'spinney-agent';
@@ -28,10 +28,8 @@ export async function intactLinks({ path, links }: Worktree): Promise<string[]> 
 /** Our links and untouched copies are really the main checkout's. An edited copy still has the user's secrets. */
 export async function broughtTo(worktree: Worktree): Promise<SetupFiles> {
   const [linked, { untouched, edited }] = await Promise.all([intactLinks(worktree), sortCopies(worktree)]);
-  // So is what `unlink` made of a link, until that is edited.
-  for (const [path, print] of Object.entries(worktree.unlinked))
-    if ((await fingerprint(worktree.path, path)) === print) linked.push(path);
-  return { borrowed: [...linked, ...untouched], hidden: [...edited, ...worktree.brought], filledAt: worktree.filledAt };
+  const borrowed = [...linked, ...(await untouchedUnlinked(worktree)), ...untouched];
+  return { borrowed, hidden: [...edited, ...worktree.brought], filledAt: worktree.filledAt };
 }
 
 /** A worktree's uncommitted and ignored files, less what is the main checkout's. */

@@ -55,8 +55,8 @@ export async function newStartFor(repository: Repository, entry: Removal): Promi
 /** Writes the files that its commits and edits had changed over a fresh checkout of that start. */
 export async function salvage(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
   const { project, git } = repository;
-  const { links, copies, brought, filledAt } = entry.worktree;
-  await updateWorktree(repository, worktree, { links, copies, brought, filledAt });
+  const { links, copies, unlinked, brought, filledAt } = entry.worktree;
+  await updateWorktree(repository, worktree, { links, copies, unlinked, brought, filledAt });
   const { committed, staged, deleted } = (await openContents(project, entry)).data;
   const gone = absentEntries(deleted, worktree.base);
   // What was staged may be nowhere else, so it stays even if its file was deleted.
