@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { Git } from '../../src/git/git.ts';
 import { type Changes, readChanges } from '../../src/git/snapshot/changes.ts';
-import { ChangeTracker } from '../../src/worktree/status/status.ts';
+import { ChangeTracker } from '../../src/worktree/status/change-tracker.ts';
 import { test } from '../support/scenario.ts';
 
 const listOf = ({ edited, untracked }: Changes) =>

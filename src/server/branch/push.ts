@@ -5,7 +5,7 @@ import { isDirty } from '../../git/snapshot/changes.ts';
 import { isInstalled } from '../../os/search-path.ts';
 import type { PushResult } from '../../protocol/methods/landing.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
-import { describeAsOne, describeUncommitted } from '../../worktree/merge/commit-work.ts';
+import { describeAsOne, describeUncommitted } from '../../worktree/merge/messages.ts';
 import { isOnGitHub, openPullRequest, pullRequestLink, siteOfRemote } from '../../worktree/publish/pull-request.ts';
 import {
   chooseOutgoing,

@@ -8,7 +8,7 @@ import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describ
 import type { QueueItem, SyncResult } from '../../protocol/methods/landing.ts';
 import { MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits } from '../../worktree/merge/advance-head.ts';
-import { describeUncommitted } from '../../worktree/merge/commit-work.ts';
+import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { chooseTarget, readTarget } from '../../worktree/merge/preconditions.ts';
 import {
   findIncoming,

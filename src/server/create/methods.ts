@@ -6,7 +6,7 @@ import { fetchStart } from '../../git/fetch.ts';
 import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
 import { forkWorktree } from '../../worktree/create/fork.ts';
-import { numbered } from '../../worktree/create/placement.ts';
+import { numbered } from '../../worktree/create/names.ts';
 import { StatusReader } from '../../worktree/status/status.ts';
 import { ownConversation } from '../agents/conversation.ts';
 import { resumeWithPrompt } from '../agents/prompt.ts';

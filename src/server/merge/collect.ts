@@ -6,7 +6,7 @@ import { collectWork } from '../../worktree/children/collect.ts';
 import type { Parent } from '../../worktree/children/parent.ts';
 import { parentAmong } from '../../worktree/children/parent.ts';
 import { advanceHead } from '../../worktree/merge/advance-head.ts';
-import { describeUncommitted } from '../../worktree/merge/commit-work.ts';
+import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { TARGETS } from '../../worktree/merge/move-target.ts';
 import type { RemovalOutcome } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';

@@ -8,9 +8,10 @@ import type { CollectResult, MergeOptions, MergeResult } from '../../protocol/me
 import { parentAmong } from '../../worktree/children/parent.ts';
 import { CommitHooks } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits, hasPendingCommit } from '../../worktree/merge/advance-head.ts';
-import { commitAside, describeUncommitted } from '../../worktree/merge/commit-work.ts';
+import { commitAside } from '../../worktree/merge/commit-work.ts';
 import type { BuildOptions, BuiltMerge } from '../../worktree/merge/land.ts';
 import { buildLanding, carrySubmodules, land, retargetDependants } from '../../worktree/merge/land.ts';
+import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { type MoveHook, requireNoEditsInTheWay, TARGETS } from '../../worktree/merge/move-target.ts';
 import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/preconditions.ts';
 import type { Repository } from '../../worktree/repository.ts';

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { nameObstacles, type Placement } from '../../worktree/create/create.ts';
-import { numbered, requireValidName, sameName } from '../../worktree/create/placement.ts';
+import { numbered, requireValidName, sameName } from '../../worktree/create/names.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { updateWorktree } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';

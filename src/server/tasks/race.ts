@@ -8,7 +8,7 @@ import type { Params } from '../../protocol/api.ts';
 import type { Check, Contender, Race } from '../../protocol/methods/tasks.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import { nameObstacles } from '../../worktree/create/create.ts';
-import { candidateNames, numbered, requireValidName } from '../../worktree/create/placement.ts';
+import { candidateNames, numbered, requireValidName } from '../../worktree/create/names.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
 import { outputTail } from '../../worktree/repository.ts';
 import { type CheckJob, CheckRunner, type CheckServices } from '../checks/check-runner.ts';

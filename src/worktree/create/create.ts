@@ -21,13 +21,8 @@ import { type JournalEntry, type Worktree, worktreeRecord } from '../store/recor
 import { entryFor } from '../store/worktree-store.ts';
 import { advanceTo, createByHook } from '../worktree-hooks.ts';
 import { linkGitCryptKeys } from './git-crypt.ts';
-import {
-  chooseWorktreeDir,
-  composeProjectFor,
-  prepareWorktreeDir,
-  sameName,
-  type WorktreeDirSettings,
-} from './placement.ts';
+import { composeProjectFor, sameName } from './names.ts';
+import { chooseWorktreeDir, prepareWorktreeDir, type WorktreeDirSettings } from './placement.ts';
 import type { StartPoint } from './start-point.ts';
 
 export interface Placement extends WorktreeDirSettings {

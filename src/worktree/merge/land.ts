@@ -13,7 +13,8 @@ import type { Repository } from '../repository.ts';
 import { historyOf } from '../status/worktree-snapshot.ts';
 import type { Landing, Worktree } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
-import { type CommittedWork, describeAsOne, describeMergeOf, describeMergeOfRemote } from './commit-work.ts';
+import type { CommittedWork } from './commit-work.ts';
+import { describeAsOne, describeMergeOf, describeMergeOfRemote } from './messages.ts';
 import { checkoutOf, type Move, type Moved, moveTarget } from './move-target.ts';
 import { describeLanded, holdersOf, landedFiles } from './past-merges.ts';
 import { requireFitToLand, unrelated } from './preconditions.ts';
@@ -165,7 +166,8 @@ export interface Landed extends Moved {
   files: string[];
 }
 
-function dependantsOf({ store }: Repository, worktree: Worktree, target: string): Worktree[] {
+/** The dependents that go along to where a worktree's work lands. The one whose branch that is cannot. */
+function followersOf({ store }: Repository, worktree: Worktree, target: string): Worktree[] {
   return dependentsOf(store, worktree).filter(({ branch }) => branch !== target);
 }
 
@@ -187,7 +189,7 @@ export async function land(
     copied: firstCopied ? { first: firstCopied, last: work.tip } : undefined,
     unadopted: work.tip === work.head ? undefined : { head: work.head, tip: work.tip },
     queueItem,
-    dependants: dependantsOf(repository, worktree, target.name).map(({ id }) => id),
+    dependants: followersOf(repository, worktree, target.name).map(({ id }) => id),
   };
   const [files, sharers] = await Promise.all([
     landedFiles(git, landing),
@@ -213,7 +215,7 @@ export async function land(
 
 /** Sessions that were to merge into a worktree's branch follow its work to where that landed. */
 export async function retargetDependants(repository: Repository, worktree: Worktree, target: string): Promise<void> {
-  for (const dependant of dependantsOf(repository, worktree, target)) {
+  for (const dependant of followersOf(repository, worktree, target)) {
     // What the worktree had inherited did not land, and is in their history too.
     dependant.inherited ??= worktree.inherited;
     await retarget(repository, dependant, worktree, { target, tip: branchRef(worktree.branch) });

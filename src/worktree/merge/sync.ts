@@ -18,8 +18,8 @@ import { readOwnChanges } from '../setup/links.ts';
 import { historyOf, provenanceOf, withoutBases } from '../status/worktree-snapshot.ts';
 import { adminDir, updateWorktree } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
-import { describeMergeOf, describeMergeOfRemote } from './commit-work.ts';
 import { inTheWayAmong } from './files-in-the-way.ts';
+import { describeMergeOf, describeMergeOfRemote } from './messages.ts';
 import { CAREFUL_MERGE } from './move-target.ts';
 
 export async function unresolvedFiles(git: Git): Promise<string[]> {

@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
-import { subjectOf } from '../merge/commit-work.ts';
+import { subjectOf } from '../merge/messages.ts';
 import type { RunProgram } from '../repository.ts';
 import { outputTail } from '../repository.ts';
 

@@ -5,7 +5,7 @@ import { reportOf } from '../../../base/errors.ts';
 import { prompt as promptField } from '../../../protocol/methods/declare.ts';
 import type { Placement, PlannedTask } from '../../../protocol/methods/tasks.ts';
 import { MAX_TASK_SECONDS } from '../../../protocol/methods/tasks.ts';
-import { requireValidName, sameName } from '../../../worktree/create/placement.ts';
+import { requireValidName, sameName } from '../../../worktree/create/names.ts';
 
 const KEYS = ['name', 'prompt', 'agent', 'command', 'isolation', 'from', 'timeout', 'host', 'needs'];
 const SECONDS_IN: Record<string, number> = { '': 1, s: 1, m: 60, h: 3600 };

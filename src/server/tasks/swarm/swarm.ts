@@ -7,7 +7,7 @@ import { mergeTrees } from '../../../git/trees.ts';
 import type { PlannedTask, TaskReport } from '../../../protocol/methods/tasks.ts';
 import { waitingTask } from '../../../protocol/task-reports.ts';
 import type { StartPoint } from '../../../worktree/create/start-point.ts';
-import { describeUncommitted } from '../../../worktree/merge/commit-work.ts';
+import { describeUncommitted } from '../../../worktree/merge/messages.ts';
 import { type CommitServices, commitWork } from '../../branch/commit-work.ts';
 import { roomLeft, startPointFor } from '../../create/plan.ts';
 import { requireTrustedCode } from '../../project/trusted-code.ts';

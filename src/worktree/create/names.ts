@@ -1,0 +1,62 @@
+import { basename } from 'node:path';
+import { SpinneyError } from '../../base/errors.ts';
+import type { Project } from '../../base/project.ts';
+
+const MAX_NAME_LENGTH = 48;
+/** A name made from a prompt stays short enough for the sidebar. */
+const MAX_SLUG_LENGTH = 20;
+const MAX_SLUG_WORDS = 3;
+
+const WORDS = `amber birch cedar delta ember fern gorse hazel iris juniper kestrel larch maple nettle otter pine quill
+  rowan sorrel teal umber vetch willow yarrow`.split(/\s+/);
+
+const FILLER = new Set(
+  `a an the to of in on at by for and or with from into that this it is are be so please can could would you i we me
+  my our your should want need let lets s`.split(/\s+/),
+);
+
+function wordsOf(text: string): string[] {
+  return text.toLowerCase().match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu) ?? [];
+}
+
+function slugOf(prompt: string): string {
+  const words = wordsOf(prompt.slice(0, 500).normalize()).filter((word) => !FILLER.has(word));
+  const kept = words.slice(0, MAX_SLUG_WORDS);
+  while (kept.length > 1 && [...kept.join('-')].length > MAX_SLUG_LENGTH) kept.pop();
+  return [...kept.join('-')].slice(0, MAX_SLUG_LENGTH).join('');
+}
+
+/** A name is a folder, the end of a branch name and a command's argument, and must be safe as each. */
+export function requireValidName(name: string): void {
+  const wellFormed = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]*$/u.test(name) && !/\.\.|\.$|\.lock$/.test(name);
+  if (wellFormed && name !== 'HEAD' && name.length <= MAX_NAME_LENGTH) return;
+  const suggestion = wordsOf(name).join('-').slice(0, MAX_NAME_LENGTH) || WORDS[0];
+  const hint = `Use up to ${MAX_NAME_LENGTH} letters, digits, dots, dashes and underscores, as in "${suggestion}".`;
+  throw new SpinneyError('bad-name', `"${name}" cannot name a session.`, hint);
+}
+
+/** `stem`, then `stem-2`, `stem-3` and so on. */
+export function* numbered(stem: string): Generator<string, never> {
+  yield stem;
+  const short = [...stem].slice(0, MAX_NAME_LENGTH - 6).join('');
+  for (let number = 2; ; number++) yield `${short}-${number}`;
+}
+
+/** Names to try, without end: from the prompt if it has any words, else memorable ones. */
+export function* candidateNames(prompt = ''): Generator<string, never> {
+  const slug = slugOf(prompt);
+  if (slug) yield* numbered(slug);
+  yield* WORDS;
+  for (let number = 2; ; number++) yield* WORDS.map((word) => `${word}-${number}`);
+}
+
+/** macOS file systems tell neither letter case nor Unicode forms apart. */
+export function sameName(one: string, other: string): boolean {
+  return one.normalize().toLowerCase() === other.normalize().toLowerCase();
+}
+
+/** Compose takes only lower-case ASCII, and would otherwise use the name of the folder that holds its file. */
+export function composeProjectFor({ root }: Project, name: string, id: string): string {
+  const plain = `${basename(root)}-${name}-${id}`.toLowerCase();
+  return plain.replace(/[^a-z0-9]+/g, '-').replace(/^-/, '');
+}
