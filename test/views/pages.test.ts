@@ -1,5 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
+import { ACTIONS } from '../../src/tui/app/actions/table.ts';
 import { createInkRoot } from '../../src/tui/ink/ink-root.ts';
 import { KEY_REFERENCE } from '../../src/tui/key-reference.ts';
 import type { Desk } from '../support/desk.ts';
@@ -107,6 +108,11 @@ test.for(['review', 'conflicts', 'queue', 'race'])('no key of the %s page takes 
 describe('help', () => {
   test('shows the keys that the user has set', async () => {
     expect((await page('?', {}, { settings: { keys: { new: 'y' } } })).text).toMatch(/ y +new session in its own/);
+  });
+
+  test('two columns at their narrowest cut no description', async () => {
+    const { text } = await page('?', {}, { columns: 106, rows: 60, createRoot: createInkRoot });
+    for (const { description } of Object.values(ACTIONS)) expect(text).toContain(description);
   });
 
   test('says how much is below', async () => {

@@ -26,7 +26,7 @@ const SESSIONS = {
   shell: { description: 'shell in the main checkout', run: (ui) => shell(ui) },
   shellHere: { description: 'shell in its worktree', run: onFocused(shell) },
   fork: { description: 'fork it, with its work and conversation', run: onFocused(fork) },
-  send: { description: 'send a prompt to it, or to the marked ones', run: onFocused(sendPrompt) },
+  send: { description: 'send a prompt to it or the marked ones', run: onFocused(sendPrompt) },
   mark: { description: 'mark it, or unmark it', run: onFocused(mark) },
   markAll: { description: 'mark all in the sidebar, or none', run: markAll },
   rename: { description: 'rename it', run: onFocused(rename) },
@@ -61,7 +61,7 @@ const GENERAL = {
 } satisfies Actions;
 
 const FOCUS = {
-  waiting: { description: 'go to the session that has waited longest', run: nextWaiting },
+  waiting: { description: 'go to the session that waited longest', run: nextWaiting },
   left: { description: 'go left', run: moveFocus('left') },
   down: { description: 'go down', run: moveFocus('down') },
   up: { description: 'go up', run: moveFocus('up') },
