@@ -50,6 +50,23 @@ describe("ssh's question", () => {
     gone.abort();
     expect(desk.state.dialog).toBeNull();
   });
+
+  test('it stays for the rest of a password whose question has gone', async () => {
+    const { desk, gone } = await asked({ isAwaited: true });
+    desk.type('open ');
+    await desk.settle();
+    gone.abort();
+    vi.advanceTimersByTime(5000);
+    desk.type('sesame', ENTER);
+    expect([desk.state.dialog, desk.typed]).toEqual([null, {}]);
+  });
+
+  test('a password that comes just too late reaches no pane', async () => {
+    const { desk, gone } = await asked({ isAwaited: true });
+    gone.abort();
+    desk.type('sesame');
+    expect(desk.typed).toEqual({});
+  });
 });
 
 describe('a passphrase prompt', () => {

@@ -42,6 +42,7 @@ export class Keyboard {
       this.noteLosses(before);
       before = ui.state;
     });
+    ui.on('secretWithdrawn', () => this.typing.drop());
     ui.on('opening', (opened) => void this.holdUntil(opened));
   }
 
@@ -52,11 +53,6 @@ export class Keyboard {
     if (passphrase && !event) passphrase.input(input);
     else if (!event) this.press(input, nameIn(input));
     else if (!passphrase) this.point(event);
-  }
-
-  /** What is typed from now until a pause reaches nothing. */
-  dropTyping(): void {
-    this.typing.drop();
   }
 
   /** Copy mode and a question go with their session, while keys for them may already be on their way. */

@@ -35,7 +35,7 @@ function PassphrasePage({ prompt, onInput }: { prompt: Prompt; onInput(input: In
 }
 
 /** Shows passphrase prompts one at a time, each in a pause in the typing, so that it takes no key meant for a pane. */
-export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number; dropTyping(): void }): void {
+export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number }): void {
   const prompts = new Map<string, Prompt>();
   let shown: Prompt | undefined;
   let timer: NodeJS.Timeout | undefined;
@@ -55,8 +55,7 @@ export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number; dropTyping(
   const end = (prompt: Prompt): void => {
     prompt.isOver = true;
     if (prompt === shown && prompt.answer !== 'begun') {
-      // The user may be about to type a passphrase, which must reach no pane.
-      if (prompt.answer === 'none') keyboard.dropTyping();
+      if (prompt.answer === 'none') ui.emit('secretWithdrawn');
       shown = undefined;
       ui.update({ passphrase: null });
     }

@@ -7,7 +7,7 @@ import type { Ui } from '../app/ui.ts';
 import { Lines } from '../widgets/cells.tsx';
 import { EMPTY_FIELD, editLine, type Field, textIn } from '../widgets/editor/field.ts';
 import { Notice, PageFrame, usePage } from '../widgets/frames.tsx';
-import { CANCEL, type KeyTable, on } from '../widgets/keys.tsx';
+import { CANCEL, DONE, type KeyTable, on } from '../widgets/keys.tsx';
 import { TextField } from '../widgets/text-field.tsx';
 
 /** A question that no one waits for comes up only in such a pause in the typing. */
@@ -95,9 +95,23 @@ function SshQuestionPage({ ui, question, isExpected, onAnswer }: SshQuestionProp
   const [isAsking, setAsking] = useState(isExpected);
   const [field, setField] = useState(EMPTY_FIELD);
   useEffect(() => {
-    signal.addEventListener('abort', close);
-    return () => signal.removeEventListener('abort', close);
-  }, [signal, close]);
+    const withdraw = (): void => {
+      if (isAsking) ui.emit('secretWithdrawn');
+      // The rest of a half-typed password would go to a pane, so the page stays to take it.
+      if (textIn(field) === '') close();
+      else ui.redraw();
+    };
+    signal.addEventListener('abort', withdraw);
+    return () => signal.removeEventListener('abort', withdraw);
+  });
+
+  if (signal.aborted) {
+    return (
+      <PageFrame label="ssh" title={host} keys={[on(DONE, close, 'close'), on(CANCEL, close, '')]}>
+        <Notice paragraphs={['The question has gone. What you type here goes nowhere.']} />
+      </PageFrame>
+    );
+  }
 
   if (!isAsking) {
     // The key was meant for a pane.
