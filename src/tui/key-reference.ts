@@ -11,7 +11,7 @@ import { REVIEW_KEYS } from './pages/review/actions.ts';
 import { EDITOR_KEYS } from './widgets/editor/field.ts';
 import { type Key, type KeyTable, PAGE_KEYS } from './widgets/keys.tsx';
 
-export interface KeySection {
+interface KeySection {
   id: string;
   title: string;
   /** `action` is the name in the `keys` setting, for a key that follows the prefix. */

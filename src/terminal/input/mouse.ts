@@ -1,4 +1,4 @@
-import { invert } from 'es-toolkit';
+import { clamp, invert } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
 import type { CellSize, MouseEvent } from '../../protocol/methods/panes.ts';
 
@@ -43,8 +43,8 @@ export function encodeMouse(
   const isRelease = event.kind === 'release';
   const flags = tracking === 'X10' ? 0 : flagsOf(event);
   const [width, height] = encoding === 'SGR_PIXELS' ? [cell.width, cell.height] : [1, 1];
-  const x = Math.max(0, Math.min(event.x, size.columns - 1)) * width + Math.ceil(width / 2);
-  const y = Math.max(0, Math.min(event.y, size.rows - 1)) * height + Math.ceil(height / 2);
+  const x = clamp(event.x, 0, size.columns - 1) * width + Math.ceil(width / 2);
+  const y = clamp(event.y, 0, size.rows - 1) * height + Math.ceil(height / 2);
   if (encoding === 'SGR' || encoding === 'SGR_PIXELS')
     return Buffer.from(`\x1b[<${BUTTONS[event.button] | flags};${x};${y}${isRelease ? 'm' : 'M'}`);
   const code = BUTTONS[isRelease ? 'none' : event.button] | flags;

@@ -35,13 +35,12 @@ export interface ModalOptions {
 /** What a modal needs of the UI. */
 export interface ModalHost {
   createRoot: CreateInkRoot;
-  terminalSize(): Size;
-  isOpen(modal: Modal): boolean;
+  state: { size: Size; dialog: Modal | null; passphrase: Modal | null };
   close(modal: Modal): void;
   attempt(action: () => unknown): void;
   redraw(): void;
   /** Grows with each call of `redraw`, whoever made it. */
-  revision(): number;
+  revision: number;
 }
 
 /**
@@ -62,7 +61,7 @@ export class Modal {
   private renderedAt?: number;
   /** The same functions at every render, so that an effect can depend on them. */
   private readonly controls = {
-    isOpen: (): boolean => this.host.isOpen(this),
+    isOpen: (): boolean => [this.host.state.dialog, this.host.state.passphrase].includes(this),
     close: (): void => this.host.close(this),
     listen: (handlers: KeyHandlers): void => {
       this.handlers = handlers;
@@ -95,11 +94,11 @@ export class Modal {
     this.held = held;
     await ready;
     this.held = undefined;
-    for (const input of held) if (this.host.isOpen(this)) this.dispatch(input);
+    for (const input of held) if (this.controls.isOpen()) this.dispatch(input);
   }
 
   bindingFor(input: Input): Binding | undefined {
-    if (this.renderedAt !== this.host.revision()) this.render();
+    if (this.renderedAt !== this.host.revision) this.render();
     return compact(this.handlers.keys).find((binding) => stepOf(binding, input));
   }
 
@@ -135,7 +134,7 @@ export class Modal {
     const { root } = this;
     const handle = { ...this.controls, screen: this.screen, isTight };
     this.isRendering = true;
-    this.renderedAt = host.revision();
+    this.renderedAt = host.revision;
     // A copy, since React would pass over an element that it has seen.
     root.render(
       <Box ref={this.top} flexDirection="column">
@@ -156,7 +155,7 @@ export class Modal {
 
   /** All but the status bar. On a terminal that is too small nothing is drawn, but the component lives on. */
   private get screen(): Size {
-    const { columns, rows } = this.host.terminalSize();
+    const { columns, rows } = this.host.state.size;
     return { columns: Math.max(columns, MIN_TERMINAL.columns), rows: Math.max(rows, MIN_TERMINAL.rows) - 1 };
   }
 
@@ -164,12 +163,12 @@ export class Modal {
     const { host } = this;
     const isCharacter = 'key' in input && isText(input.key);
     // A paste without brackets is a run of characters, and a render for each would be slow. No field binds them.
-    const continuesRun = isCharacter && this.typedAt === host.revision();
+    const continuesRun = isCharacter && this.typedAt === host.revision;
     const binding = continuesRun ? undefined : this.bindingFor(input);
     const { typist, handlers } = this;
     if (binding) host.attempt(() => binding.run(stepOf(binding, input) ?? 1));
     else (typist ?? handlers.onOther)?.(input);
     host.redraw();
-    this.typedAt = isCharacter && typist && !binding ? host.revision() : undefined;
+    this.typedAt = isCharacter && typist && !binding ? host.revision : undefined;
   }
 }

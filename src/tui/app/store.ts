@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { reportOf } from '../../base/errors.ts';
 import type { ActionName } from '../../config/keys.ts';
 import type { SentPrompt, Unsent } from './saved-state.ts';
 import type { UiState } from './state.ts';
@@ -22,7 +23,7 @@ interface UiEvents {
 /** The UI's state and its status bar. That is all that an action needs if it neither calls the server nor opens a dialog. */
 export abstract class Store extends EventEmitter<UiEvents> {
   /** How many changes there have been. */
-  protected revision = 0;
+  revision = 0;
   private messageTimer?: NodeJS.Timeout;
 
   constructor(public state: UiState) {
@@ -63,6 +64,12 @@ export abstract class Store extends EventEmitter<UiEvents> {
     this.update({ message });
     const readingMs = MESSAGE_MS + message.length * MESSAGE_MS_PER_CHARACTER;
     this.messageTimer = setTimeout(() => this.update({ message: null }), readingMs).unref();
+  }
+
+  /** Tells of a failure in the status bar. It is for a page, since an error dialog would wait until that had closed. */
+  complain(error: unknown, lead = ''): void {
+    const { message, hint } = reportOf(error);
+    this.say(`${lead} ${message} ${hint}`.trim());
   }
 
   /** Shows a line in the status bar for as long as some work takes. */

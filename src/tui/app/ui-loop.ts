@@ -11,7 +11,7 @@ import { inputReader } from '../../terminal/input/decoder.ts';
 import { mouseEventIn } from '../../terminal/input/mouse.ts';
 import { Keyboard } from '../input/keyboard.ts';
 import { paneSizes } from '../layout/screen.ts';
-import { followPrompts } from '../pages/passphrase.tsx';
+import { followPrompts, promptSizeIn } from '../pages/passphrase.tsx';
 import { Display, panesIn } from './display.tsx';
 import { toSaved } from './saved-state.ts';
 import { focusedSession, modalOnTop, type UiState, withSize } from './state.ts';
@@ -151,6 +151,7 @@ export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<void> {
   const view = whenChanged((panes: Params<'view'>['panes']) => client.tell('view', { panes }));
   const presize = presizer(ui);
   const saveLayout = whenChanged((layout: SavedLayout) => client.tell('saveLayout', { layout }));
+  const offerTerminal = whenChanged((size: Size) => client.tell('offerTerminal', size));
   const look = whenChanged((session: string | null) => client.tell('look', { session }));
 
   const redraw = (): void => {
@@ -161,6 +162,7 @@ export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<void> {
     display.show(ui.state, panes);
     saveLayout(toSaved(ui.state));
     look(lookedAt(ui.state));
+    offerTerminal(promptSizeIn(ui.state.size));
     paint();
   };
   ui.on('change', batched(redraw));

@@ -9,7 +9,7 @@ import { Clipboard } from '../copy/clipboard.ts';
 import type { Search } from '../copy/copy-state.ts';
 import { Gestures } from '../copy/gestures.ts';
 import { errorView } from '../dialogs/error.tsx';
-import { createInkRoot } from '../ink/ink-root.ts';
+import { type CreateInkRoot, createInkRoot } from '../ink/ink-root.ts';
 import type { Review } from '../pages/review/review.ts';
 import type { Hint } from '../widgets/keys.tsx';
 import { Modal, type ModalHost, type ModalKind, type ModalOptions } from './modal.tsx';
@@ -17,7 +17,7 @@ import type { PaneOverlay, UiState } from './state.ts';
 import { Store } from './store.ts';
 
 /** The store, and what it takes to call the server and to open pages, dialogs and panes. */
-export class Ui extends Store {
+export class Ui extends Store implements ModalHost {
   /** Commit messages that the user has written, by session id, until they are used. */
   readonly commitMessages = new Map<string, string>();
   /** By session id, so that a review reopens where it was left. */
@@ -32,25 +32,15 @@ export class Ui extends Store {
   private awaited?: Promise<SessionInfo>;
   /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */
   private readonly unshown: Modal[] = [];
-  private readonly modalHost: ModalHost;
 
   constructor(
     state: UiState,
     readonly client: Client,
     /** Where in the checkout the user started us, which is where new sessions start. */
     readonly subfolder: string,
-    createRoot = createInkRoot,
+    readonly createRoot: CreateInkRoot = createInkRoot,
   ) {
     super(state);
-    this.modalHost = {
-      createRoot,
-      terminalSize: () => this.state.size,
-      isOpen: (modal) => modal === this.state.dialog || modal === this.state.passphrase,
-      close: (modal) => this.close(modal),
-      attempt: (action) => this.attempt(action),
-      redraw: () => this.redraw(),
-      revision: () => this.revision,
-    };
     this.once('detach', () => {
       for (const overlay of Object.values(this.state.overlays)) overlay.dispose();
     });
@@ -70,7 +60,7 @@ export class Ui extends Store {
 
   /** Shows a page or a dialog, in place of the one that is open. */
   open(kind: ModalKind, view: ReactElement, options?: ModalOptions): Modal {
-    const dialog = new Modal(this.modalHost, kind, view, options);
+    const dialog = new Modal(this, kind, view, options);
     this.update({ dialog });
     if (this.state.dialog === dialog) dialog.render();
     return dialog;
@@ -78,7 +68,7 @@ export class Ui extends Store {
 
   /** Shows a page over whatever is open, which stays as it is beneath it. */
   openPassphrase(view: ReactElement): void {
-    this.update({ passphrase: new Modal(this.modalHost, 'page', view), afterPrefix: false });
+    this.update({ passphrase: new Modal(this, 'page', view), afterPrefix: false });
   }
 
   /** Does nothing if something else has taken its place. */
@@ -146,7 +136,7 @@ export class Ui extends Store {
       return;
     }
     if ([this.state.dialog, ...this.unshown].some((each) => each?.options.error?.message === error.message)) return;
-    this.unshown.push(new Modal(this.modalHost, 'error', errorView(error, offers), { error }));
+    this.unshown.push(new Modal(this, 'error', errorView(error, offers), { error }));
     this.update({});
   }
 

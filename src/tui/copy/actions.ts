@@ -17,7 +17,7 @@ function open(ui: Ui, { id }: SessionInfo, isByMouse: boolean): CopyMode {
   return mode;
 }
 
-export function enterCopyMode(ui: Ui, session: SessionInfo, key: string): void | Promise<void> {
+export function enterCopyMode(ui: Ui, session: SessionInfo, key: string): void {
   ui.update({ inSidebar: false });
   const mode = modeOn(ui, session);
   if (mode) mode.takeKeys(() => enterCopyMode(ui, session, ''));
@@ -33,7 +33,7 @@ export function mouseOverPane(ui: Ui, session: SessionInfo, event: MouseEvent): 
   (modeOn(ui, session) ?? (opens ? open(ui, session, true) : undefined))?.gesture(gesture);
 }
 
-export function pasteCopied(ui: Ui, session: SessionInfo): void | Promise<void> {
+export function pasteCopied(ui: Ui, session: SessionInfo): void {
   const mode = modeOn(ui, session);
   // A key that copies may still be waiting for its lines.
   if (mode) mode.leaveThen(() => pasteCopied(ui, session));

@@ -21,7 +21,7 @@ export interface Search {
 }
 
 /** What copy mode does beyond its own pane. */
-export interface CopyEffects {
+interface CopyEffects {
   copy(text: string): void;
   say(message: string): void;
   leave(): void;

@@ -1,3 +1,4 @@
+import { clamp } from 'es-toolkit';
 import type { MouseEvent, Position } from '../../protocol/methods/panes.ts';
 import type { CopyState } from './copy-state.ts';
 import { compare } from './history.ts';
@@ -126,7 +127,7 @@ export class Pointer {
   private placeAt({ x, y }: Point, flows = false): Position {
     const { view } = this.state;
     const { rows } = view;
-    const row = rows[Math.max(0, Math.min(y, rows.length - 1))] ?? view.rowOf(view.top);
+    const row = rows[clamp(y, 0, rows.length - 1)] ?? view.rowOf(view.top);
     if (!flows || rows[y]) return view.at(row, x);
     return view.at(row, y < 0 ? 0 : view.size.columns);
   }

@@ -1,3 +1,4 @@
+import { clamp } from 'es-toolkit';
 import type { Position } from '../../protocol/methods/panes.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { isText, nameIn } from '../../terminal/input/key-names.ts';
@@ -22,7 +23,7 @@ const MAX_COUNT_DIGITS = 6;
 /** `count` is 1 where none was typed. */
 type Command = (state: CopyState, count: number) => void;
 
-export interface CopyKeys {
+interface CopyKeys {
   description: string;
   /** By the key's name. */
   commands: Record<string, Command>;
@@ -95,7 +96,7 @@ const toTop: Command = (state, count) => {
 function toRow(indexOf: (rows: number, count: number) => number): Command {
   return ({ view, history }, count) => {
     const { rows } = view;
-    const row = rows[Math.max(0, Math.min(indexOf(rows.length, count), rows.length - 1))];
+    const row = rows[clamp(indexOf(rows.length, count), 0, rows.length - 1)];
     if (row) view.moveTo(view.at(row, history.line(row.line).first - row.cell));
   };
 }

@@ -8,7 +8,7 @@ import { nameIn } from '../../terminal/input/key-names.ts';
 import { mouseEventIn } from '../../terminal/input/mouse.ts';
 import { ACTIONS, perform } from '../app/actions/table.ts';
 import type { Modal } from '../app/modal.tsx';
-import { focusedSession, type UiState } from '../app/state.ts';
+import { focusedSession, sessionWith, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { actionsWhenEnded } from '../layout/tile.tsx';
 import { filterInput } from '../sidebar/list.ts';
@@ -57,7 +57,7 @@ export class Keyboard {
 
   /** Copy mode and a question go with their session, while keys for them may already be on their way. */
   private noteLosses({ focus, overlays, dialog }: UiState): void {
-    const isGone = (session: string): boolean => !this.ui.state.sessions.some(({ id }) => id === session);
+    const isGone = (session: string): boolean => !sessionWith(this.ui.state, session);
     if (dialog?.options.session && isGone(dialog.options.session)) this.typing.drop(['y', 'Y', 'n']);
     else if (!dialog && focus && overlays[focus] && isGone(focus)) this.typing.drop();
   }

@@ -3,6 +3,7 @@ import type { SessionInfo } from '../../protocol/sessions.ts';
 import { hasEnded } from '../../protocol/sessions.ts';
 import { contains, insideOf, isTooSmall, type Rect } from '../../terminal/cells/geometry.ts';
 import { moveBorder, moveSidebarBorder, zoom } from '../app/actions/arrange.ts';
+import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { mouseOverPane } from '../copy/actions.ts';
 import { DOUBLE_CLICK_MS } from '../copy/gestures.ts';
@@ -49,7 +50,7 @@ export class Mouse {
     const { sidebar, tiles } = layout;
     if (sidebar && contains(sidebar, event)) return (each) => this.overSidebar(sidebar, each);
     const tile = tiles.find(({ rect }) => contains(rect, event));
-    const session = state.sessions.find(({ id }) => id === tile?.id);
+    const session = sessionWith(state, tile?.id);
     if (!tile || !session) return undefined;
     if (!contains(insideOf(tile.rect), event)) return isClick(event) ? this.onFrame(layout, tile, event) : undefined;
     if (!tile.previewOf) return this.inPane(session, insideOf(tile.rect), event);

@@ -30,7 +30,7 @@ export interface Layout extends Tiling {
   statusBar: Rect;
 }
 
-export interface LayoutRequest extends Arrangement {
+interface LayoutRequest extends Arrangement {
   size: Size;
   sessions: { id: string }[];
 }

@@ -9,7 +9,7 @@ import { hintsWithin, KeyHints } from '../widgets/keys.tsx';
 import { ACCENT } from '../widgets/state-look.ts';
 import type { Layout } from './screen.ts';
 
-export interface StatusBarProps {
+interface StatusBarProps {
   /** What comes before the hints, as in "Ctrl+b then". */
   lead: string;
   /** The next key is an action. */

@@ -34,6 +34,11 @@ function PassphrasePage({ prompt, onInput }: { prompt: Prompt; onInput(input: In
   );
 }
 
+/** The room that the page has for the program's terminal. One more row is the status bar's. */
+export function promptSizeIn({ columns, rows }: Size): Size {
+  return { columns, rows: Math.max(1, rows - PAGE_FRAME_ROWS - 1) };
+}
+
 /** Shows passphrase prompts one at a time, each in a pause in the typing, so that it takes no key meant for a pane. */
 export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number }): void {
   const prompts = new Map<string, Prompt>();
@@ -83,15 +88,4 @@ export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number }): void {
     prompts.delete(id);
     if (prompt) end(prompt);
   });
-
-  let offered: Size | undefined;
-  const offer = (): void => {
-    const { size } = ui.state;
-    if (size === offered) return;
-    offered = size;
-    // One more row is the status bar's.
-    ui.client.tell('offerTerminal', { ...size, rows: Math.max(1, size.rows - PAGE_FRAME_ROWS - 1) });
-  };
-  ui.on('change', offer);
-  offer();
 }

@@ -1,7 +1,7 @@
 import type { ErrorReport } from '../../base/errors.ts';
 import { describeQueueItem, isFixable } from '../../protocol/describe-results.ts';
 import type { QueueItem, QueueState } from '../../protocol/methods/landing.ts';
-import type { UiState } from '../app/state.ts';
+import { sessionWith, type UiState } from '../app/state.ts';
 
 /** Any narrower, and the status bar has no room beside the way to help. */
 const MIN_COLUMNS_FOR_SUMMARY = 60;
@@ -17,9 +17,8 @@ export function hasHadItsTurn({ state }: QueueItem): boolean {
 }
 
 /** Failures that are still the user's to deal with. */
-export function setAside({ queue, sessions }: UiState): QueueItem[] {
-  const isOpen = ({ session }: QueueItem): boolean => sessions.some(({ id }) => id === session);
-  return queue?.items.filter((item) => isFixable(item) && !item.asked && isOpen(item)) ?? [];
+export function setAside(state: UiState): QueueItem[] {
+  return state.queue?.items.filter((item) => isFixable(item) && !item.asked && sessionWith(state, item.session)) ?? [];
 }
 
 /** A few words for the status bar. */

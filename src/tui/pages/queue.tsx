@@ -1,6 +1,5 @@
 import { clamp, noop } from 'es-toolkit';
 import { type ReactElement, useEffect, useState } from 'react';
-import { reportOf } from '../../base/errors.ts';
 import { plural, shortId } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Size } from '../../protocol/api.ts';
@@ -82,9 +81,7 @@ export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactEleme
     try {
       if (item) await action(item);
     } catch (error) {
-      // An error dialog would wait for the page to close.
-      const { message, hint } = reportOf(error);
-      ui.say(`${message} ${hint}`);
+      ui.complain(error);
     }
   };
   const goTo = (): void => {

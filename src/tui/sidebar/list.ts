@@ -1,4 +1,4 @@
-import { sumBy } from 'es-toolkit';
+import { clamp, sumBy } from 'es-toolkit';
 import type { HostStatus } from '../../protocol/methods/hosts.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
@@ -24,7 +24,7 @@ const SMALLEST: RowForm = { height: 2, withTask: false };
 const ROOMY: RowForm = { height: 3, withTask: true };
 const FORMS: RowForm[] = [ROOMY, { height: 2, withTask: true }, SMALLEST];
 
-export interface SidebarLayout {
+interface SidebarLayout {
   form: RowForm;
   rows: { session: SessionInfo; y: number; lines: number }[];
   /** How many are scrolled out. */
@@ -80,7 +80,7 @@ export function layOutSidebar(state: UiState, height: number): SidebarLayout {
   const count = fitting ? listed.length : Math.floor((room - 1) / form.height);
   const middle = listed.findIndex(({ id }) => id === state.focus) - Math.floor(count / 2);
   const scroll = state.sidebarScroll;
-  const above = Math.min(listed.length - count, Math.max(0, scroll?.focus === state.focus ? scroll.top : middle));
+  const above = clamp(scroll?.focus === state.focus ? scroll.top : middle, 0, listed.length - count);
   // Rows of four lines read as one block, unless they are set apart.
   const gap = form === ROOMY && listed.some(({ task }) => task) && rowsFor(form) + listed.length <= room ? 1 : 0;
   let y = HEADER_ROWS;

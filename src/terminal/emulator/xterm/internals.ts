@@ -80,7 +80,7 @@ export interface Line {
   _extendedAttrs: Record<number, Extended | undefined>;
 }
 
-export interface Extended {
+interface Extended {
   /** The underline's style and colour. */
   _ext: number;
   _urlId: number;

@@ -13,10 +13,10 @@ export interface Action {
 
 export type Actions = Partial<Record<ActionName, Action>>;
 
-export function onFocused(run: (ui: Ui, session: SessionInfo) => unknown): Action['run'] {
-  return (ui) => {
+export function onFocused(run: (ui: Ui, session: SessionInfo, key: string) => unknown): Action['run'] {
+  return (ui, key) => {
     const session = focusedSession(ui.state);
-    return session ? run(ui, session) : ui.say(`There is no session yet. ${ui.keyHint('new')} starts one.`);
+    return session ? run(ui, session, key) : ui.say(`There is no session yet. ${ui.keyHint('new')} starts one.`);
   };
 }
 

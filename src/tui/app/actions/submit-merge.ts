@@ -25,7 +25,7 @@ export function followQueue(ui: Ui): void {
 /** Puts sessions in the merge queue. How a single one ends is told here, and how several do by `followQueue`. */
 export async function submit(
   ui: Ui,
-  sessions: Pick<SessionInfo, 'id' | 'name' | 'host'>[],
+  sessions: SessionInfo[],
   options: MergeOptions,
   openQueue: (ui: Ui) => void,
 ): Promise<void> {

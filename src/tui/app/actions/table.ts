@@ -18,7 +18,7 @@ import { type Action, type Actions, onFocused } from './action.ts';
 import { hide, nextLayout, resize, showAll, swap, toggleSidebar, zoom } from './arrange.ts';
 import { askAboutLastFailure } from './ask-to-fix.ts';
 import { focusSidebar, jump, moveFocus, nextWaiting, startFiltering, stepFocus } from './focus.ts';
-import { cancel, fork, mark, markAll, resume, shell, stop } from './sessions.tsx';
+import { cancel, fork, mark, markAll, resume, shell, stop } from './sessions.ts';
 
 const SESSIONS = {
   new: { description: 'new session in its own worktree', run: (ui) => newSession(ui) },
@@ -50,10 +50,7 @@ const LANDING = {
 } satisfies Actions;
 
 const GENERAL = {
-  copyMode: {
-    description: 'copy mode: scroll, search and select',
-    run: (ui, key) => onFocused((_, session) => enterCopyMode(ui, session, key))(ui, key),
-  },
+  copyMode: { description: 'copy mode: scroll, search and select', run: onFocused(enterCopyMode) },
   paste: { description: 'paste what was copied', run: onFocused(pasteCopied) },
   palette: { description: 'find a command', run: (ui): void => openPalette(ui, ACTIONS) },
   help: { description: 'help: all keys', run: (ui): void => openHelp(ui, ACTION_GROUPS) },

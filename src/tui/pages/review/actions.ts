@@ -198,7 +198,7 @@ export async function sendComments(review: Review, agent: SessionInfo): Promise<
     review.arrange();
     store.say(`Sent ${what}.`);
   } catch (error) {
-    review.complain(error, 'Nothing was sent, and the comments are kept.');
+    store.complain(error, 'Nothing was sent, and the comments are kept.');
   } finally {
     review.isSending = false;
   }

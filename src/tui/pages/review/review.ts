@@ -1,3 +1,4 @@
+import { clamp } from 'es-toolkit';
 import { type ErrorReport, reportOf } from '../../../base/errors.ts';
 import type { Client } from '../../../client/client.ts';
 import type { Diff } from '../../../protocol/methods/review.ts';
@@ -55,7 +56,7 @@ export class Review {
       const { offline, host } = this.session ?? {};
       if (offline)
         store.say(`${host} is offline. Comments are saved when it is back, if you do not detach before then.`);
-      else this.complain(error, 'Comments are not being saved.');
+      else store.complain(error, 'Comments are not being saved.');
     });
   }
 
@@ -69,7 +70,7 @@ export class Review {
   }
 
   get look(): Look {
-    const maxLines = Math.max(2, Math.min(MAX_LINES_PER_ROW, this.size.rows - 1));
+    const maxLines = clamp(this.size.rows - 1, 2, MAX_LINES_PER_ROW);
     return { columns: this.size.columns, maxLines, digits: this.digits, search: this.search };
   }
 
@@ -105,16 +106,10 @@ export class Review {
     return [Math.min(from, cursor), Math.max(from, cursor)];
   }
 
-  /** An error dialog would wait until the page had closed. */
-  complain(error: unknown, lead = ''): void {
-    const { message, hint } = reportOf(error);
-    this.store.say(`${lead} ${message} ${hint}`.trim());
-  }
-
   /** Reads a new or a shelved review afresh, and returns to the place that the user left. */
   async open(): Promise<void> {
     this.failure = this.only = undefined;
-    await Promise.all([this.comments.load().catch((error) => this.complain(error)), this.reload()]);
+    await Promise.all([this.comments.load().catch((error) => this.store.complain(error)), this.reload()]);
     this.arrange();
     this.store.redraw();
   }
@@ -161,7 +156,7 @@ export class Review {
         this.countsWhenRead = session ? countsOf(session) : '';
         this.show(diff);
       } catch (error) {
-        if (this.diff) this.complain(error);
+        if (this.diff) this.store.complain(error);
         else this.failure = reportOf(error);
       }
     }

@@ -1,4 +1,4 @@
-import { sumBy } from 'es-toolkit';
+import { clamp, sumBy } from 'es-toolkit';
 import { printable } from '../../../base/text.ts';
 import type { Size } from '../../../protocol/api.ts';
 import { isOneColumnEach } from '../../../terminal/cells/one-column.ts';
@@ -173,7 +173,7 @@ function sideways(line: Line, cursor: number, columns: number): { text: string; 
   const step = Math.max(1, Math.floor(columns / 2));
   // Room for the glyph under the cursor, and for an ellipsis after it.
   const needed = (cells.find(({ at }) => at >= cursor)?.width ?? 0) + 1;
-  const left = Math.min(x, Math.max(0, Math.ceil((x + needed - columns) / step) * step));
+  const left = clamp(Math.ceil((x + needed - columns) / step) * step, 0, x);
   const lead = left > 0 && left < x ? '…' : '';
   let text = lead;
   let end = 0;

@@ -1,3 +1,4 @@
+import { upperFirst } from 'es-toolkit';
 import { plural, shortId } from '../../../../base/text.ts';
 import { fullName } from '../../../../protocol/host-names.ts';
 import type { Comment, Commit, Diff, FileChange, LeftOut } from '../../../../protocol/methods/review.ts';
@@ -121,7 +122,7 @@ function notesOn({ status, oldMode, newMode, omitted, bytes, patch }: FileChange
   const [was, is] = [oldMode, newMode].map((mode) => mode && (KINDS[mode] ?? mode));
   const kind = is ?? was;
   if (was && is && was !== is) notes.push(`Mode changed: ${was} → ${is}`);
-  else if (kind !== 'file') notes.push(`${kind?.charAt(0).toUpperCase()}${kind?.slice(1)}`);
+  else if (kind !== 'file') notes.push(upperFirst(kind ?? ''));
   if (omitted) {
     const sizes = bytes ? [was && sizeOf(bytes.old), is && sizeOf(bytes.new)].filter(Boolean).join(' → ') : '';
     notes.push([omitted === 'binary' ? 'Binary' : 'Too large to show', sizes].filter(Boolean).join(': '));

@@ -3,7 +3,7 @@ import { type Row, textOf } from './rows.ts';
 /** Rows kept in sight on either side of the cursor. */
 const MARGIN_ROWS = 2;
 
-export interface Measure {
+interface Measure {
   count: number;
   /** Screen lines. */
   room: number;

@@ -2,7 +2,7 @@ import { xor } from 'es-toolkit';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { hasEnded } from '../../../protocol/sessions.ts';
-import { Confirm } from '../../dialogs/confirm.tsx';
+import { confirm } from '../../dialogs/confirm.tsx';
 import { sizeOfNextPane } from '../../layout/screen.ts';
 import { listedSessions } from '../../sidebar/list.ts';
 import { sessionWith, type UiState } from '../state.ts';
@@ -22,11 +22,10 @@ export async function fork(ui: Ui, { id, name }: SessionInfo): Promise<void> {
 
 export function stop(ui: Ui, session: SessionInfo): void {
   const name = fullName(session);
-  const about = { session: session.id };
   const text = 'Its processes end. Its files and commits stay.';
-  const onYes = (): Promise<unknown> => ui.during(`Stopping ${name}…`, ui.client.call('stop', about));
+  const onYes = (): Promise<unknown> => ui.during(`Stopping ${name}…`, ui.client.call('stop', { session: session.id }));
   if (hasEnded(session.state)) ui.say(`${name} is not running.`);
-  else ui.open('confirm', <Confirm title={`Stop ${name}?`} text={text} onYes={onYes} verb="stop" />, about);
+  else confirm(ui, { title: `Stop ${name}?`, text, verb: 'stop', onYes }, session.id);
 }
 
 export async function resume(ui: Ui, { id, name, state }: SessionInfo): Promise<void> {
