@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import { setImmediate as turn } from 'node:timers/promises';
 import { CELL, TAIL, textOf } from '../../src/terminal/cells/grid.ts';
 import { InputDecoder } from '../../src/terminal/input/decoder.ts';
-import { ScreenLayers } from '../../src/tui/app/display.tsx';
+import { ScreenLayers } from '../../src/tui/app/screen-layers.tsx';
 import { blankState, withOverview } from '../../src/tui/app/state.ts';
 import { Ui } from '../../src/tui/app/ui.ts';
 import { ViewCache } from '../../src/tui/ink/view-cache.ts';

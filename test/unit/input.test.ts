@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { InputDecoder, inputReader } from '../../src/terminal/input/decoder.ts';
 import { nameOf, prefixKeys } from '../../src/terminal/input/key-names.ts';
-import { TerminalProbe } from '../../src/tui/app/terminal.ts';
+import { TerminalProbe } from '../../src/tui/app/terminal-probe.ts';
 
 /** Each key's name, and then what terminals send for it. */
 const SPELLINGS = [

@@ -1,6 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Addresses, Mark } from '../../protocol/screen.ts';
-import { isSafeLink } from '../../protocol/screen.ts';
+import { type Addresses, isSafeLink, type Mark } from '../../protocol/screen.ts';
 import { colourWithColons } from './sgr.ts';
 
 /** What few cells have. So they keep only its number, in the bits of their attributes from this one up. */

@@ -1,7 +1,6 @@
 import { sumBy } from 'es-toolkit';
 import { printable } from '../../base/text.ts';
-import type { Run } from '../../protocol/screen.ts';
-import { Attribute, PALETTE } from '../../protocol/screen.ts';
+import { Attribute, PALETTE, type Run } from '../../protocol/screen.ts';
 import { Grid } from './grid.ts';
 import { isOneColumnEach } from './one-column.ts';
 import { PLAIN, type Style } from './sgr.ts';

@@ -9,8 +9,7 @@ import { Hyperlinks } from './hyperlinks.ts';
 import { InputModes } from './input-modes.ts';
 import { answerQueries, cellSizeOf, schemeReport } from './queries.ts';
 import { type Core, coreOf, cursorShapeOf, type Line, mendFaults } from './xterm/internals.ts';
-import type { PackedLine } from './xterm/scrollback.ts';
-import { packedLinesOf, packHistory, resizeAround } from './xterm/scrollback.ts';
+import { type PackedLine, packedLinesOf, packHistory, resizeAround } from './xterm/scrollback.ts';
 import { WIDTHS } from './xterm/widths.ts';
 
 /** A program that begins a synchronized update and never ends it is shown anyway after this long. */

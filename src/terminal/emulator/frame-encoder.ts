@@ -1,5 +1,4 @@
-import type { Frame, Mark, Run, Span } from '../../protocol/screen.ts';
-import { Attribute } from '../../protocol/screen.ts';
+import { Attribute, type Frame, type Mark, type Run, type Span } from '../../protocol/screen.ts';
 import type { Emulator } from './emulator.ts';
 import {
   attributesOf,

@@ -1,6 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import type { Addresses, Mark } from '../../protocol/screen.ts';
-import { isSafeLink, MAX_LINK_CHARS } from '../../protocol/screen.ts';
+import { type Addresses, isSafeLink, MAX_LINK_CHARS, type Mark } from '../../protocol/screen.ts';
 
 /** Beyond this many, the link that was printed longest ago becomes plain text. */
 const MAX_LINKS = 2000;

@@ -1,6 +1,5 @@
 import type { MouseEvent } from '../../protocol/methods/panes.ts';
-import type { SessionInfo } from '../../protocol/sessions.ts';
-import { hasEnded } from '../../protocol/sessions.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
 import type { Ui } from '../app/ui.ts';
 import { CopyMode } from './copy-mode.ts';
 

@@ -8,7 +8,8 @@ import { TextSearch } from '../widgets/text-search.ts';
 import { compare, type History, ifLoaded, type Page } from './history.ts';
 import type { Line } from './line.ts';
 import type { Direction, Find } from './motions.ts';
-import { type Cells, type Selection, type Shape, selectedText, Viewport } from './viewport.ts';
+import { type Cells, type Selection, type Shape, selectedText } from './selection.ts';
+import { Viewport } from './viewport.ts';
 
 /** A regular expression cannot be made of much more. */
 const MAX_SEARCH_CHARS = 1000;

@@ -1,5 +1,4 @@
-import type { Cursor, Run } from '../../protocol/screen.ts';
-import { Attribute } from '../../protocol/screen.ts';
+import { Attribute, type Cursor, type Run } from '../../protocol/screen.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import { Grid } from '../../terminal/cells/grid.ts';
@@ -9,8 +8,8 @@ import { viewField } from '../widgets/editor/view.ts';
 import type { CopyState } from './copy-state.ts';
 import { ifLoaded } from './history.ts';
 import type { Line } from './line.ts';
+import { type Cells, selectedIn } from './selection.ts';
 import type { Row } from './viewport.ts';
-import { type Cells, selectedIn } from './viewport.ts';
 
 type Restyle = (run: Run) => Run;
 

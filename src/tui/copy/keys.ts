@@ -15,7 +15,7 @@ import {
   type WordRule,
   wordAt,
 } from './motions.ts';
-import type { Selection, Shape } from './viewport.ts';
+import type { Selection, Shape } from './selection.ts';
 
 /** Enough for the number of any line. */
 const MAX_COUNT_DIGITS = 6;

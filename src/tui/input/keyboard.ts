@@ -1,7 +1,6 @@
 import type { ActionName } from '../../config/keys.ts';
 import type { MouseEvent } from '../../protocol/methods/panes.ts';
-import type { SessionInfo } from '../../protocol/sessions.ts';
-import { hasEnded } from '../../protocol/sessions.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
 import { isTooSmall } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';

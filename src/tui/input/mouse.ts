@@ -1,6 +1,5 @@
 import type { MouseEvent } from '../../protocol/methods/panes.ts';
-import type { SessionInfo } from '../../protocol/sessions.ts';
-import { hasEnded } from '../../protocol/sessions.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
 import { contains, insideOf, isTooSmall, type Rect } from '../../terminal/cells/geometry.ts';
 import { moveBorder, moveSidebarBorder, zoom } from '../app/actions/arrange.ts';
 import { sessionWith } from '../app/state.ts';

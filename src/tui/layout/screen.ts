@@ -1,8 +1,7 @@
 import { clamp, union } from 'es-toolkit';
 import type { Size } from '../../protocol/api.ts';
 import { contains, type Direction, insideOf, isTooSmall, type Rect } from '../../terminal/cells/geometry.ts';
-import type { Splits } from './tiling.ts';
-import { alone, LAYOUTS, type LayoutName, type Tiling } from './tiling.ts';
+import { alone, LAYOUTS, type LayoutName, type Splits, type Tiling } from './tiling.ts';
 
 /** The sidebar goes where it would leave less than this for the panes. */
 const MIN_TILES_COLUMNS = 40;

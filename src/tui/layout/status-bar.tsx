@@ -4,8 +4,7 @@ import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { modalOnTop, type UiState, waitingOthers } from '../app/state.ts';
 import { type ActionWords, hintsFor } from '../input/keymap.ts';
 import { queueSummary } from '../pages/queue-status.ts';
-import type { Hint } from '../widgets/keys.tsx';
-import { hintsWithin, KeyHints } from '../widgets/keys.tsx';
+import { type Hint, hintsWithin, KeyHints } from '../widgets/keys.tsx';
 import { ACCENT } from '../widgets/state-look.ts';
 import type { Layout } from './screen.ts';
 

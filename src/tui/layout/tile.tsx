@@ -5,8 +5,7 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
 import type { ActionWords } from '../input/keymap.ts';
-import type { Hint } from '../widgets/keys.tsx';
-import { KeyHints } from '../widgets/keys.tsx';
+import { type Hint, KeyHints } from '../widgets/keys.tsx';
 import { ACCENT, lookOf, type StateLook } from '../widgets/state-look.ts';
 
 interface Title extends Pick<SessionInfo, 'name' | 'agent'> {

@@ -1,7 +1,6 @@
 import { xor } from 'es-toolkit';
 import { fullName } from '../../../protocol/host-names.ts';
-import type { SessionInfo } from '../../../protocol/sessions.ts';
-import { hasEnded } from '../../../protocol/sessions.ts';
+import { hasEnded, type SessionInfo } from '../../../protocol/sessions.ts';
 import { confirm } from '../../dialogs/confirm.tsx';
 import { sizeOfNextPane } from '../../layout/screen.ts';
 import { listedSessions } from '../../sidebar/list.ts';

@@ -8,8 +8,9 @@ import { discard } from '../../dialogs/discard.tsx';
 import { merge } from '../../dialogs/merge.tsx';
 import { useModal } from '../../widgets/frames.tsx';
 import { bind, type Hint, hintsOf, type Key, PAGE_KEYS, type Step } from '../../widgets/keys.tsx';
-import { actionsOn, editAtCursor, movesIn, REVIEW_KEYS, recipientOf, startComment } from './actions.ts';
+import { actionsOn, movesIn, REVIEW_KEYS, recipientOf, startComment } from './actions.ts';
 import { type Focus, ReviewBody, ReviewFrame } from './body.tsx';
+import { editAtCursor } from './editor.ts';
 import { CommentField, KeysSheet, SearchField, SearchLine, SendSheet } from './modes.tsx';
 import { Review } from './review.ts';
 
