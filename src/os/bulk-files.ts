@@ -26,7 +26,10 @@ async function runTool(command: string[], { cwd, paths, signal }: ToolOrder = {}
   if (paths?.length === 0) return { code: 0, stdout: '', stderr: '' };
   // Detached, so that a cancel also reaches what xargs has started.
   const options = { cwd, input: paths?.join('\0'), signal, detached: signal !== undefined };
-  return run(paths ? ['xargs', '-0', ...command] : command, options);
+  const result = await run(paths ? ['xargs', '-0', ...command] : command, options);
+  // Its silence would pass for a whole copy, or for a search that found nothing.
+  if (result.code === undefined) throw result.failure ?? new Error(`${command[0]} was killed.`);
+  return result;
 }
 
 /** Undefined for a path that is not there. Links are not followed. */

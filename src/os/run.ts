@@ -21,6 +21,8 @@ export interface RunOptions {
 export interface RunResult {
   /** Undefined if the program could not start, or was killed. */
   code?: number;
+  /** Why it could not start. */
+  failure?: unknown;
   stdout: string;
   stderr: string;
 }
@@ -34,11 +36,12 @@ export async function run([program = '', ...args]: string[], options: RunOptions
   const printed = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
   const over = new AbortController();
   let timer: NodeJS.Timeout | undefined;
-  const code = await new Promise<number | null>((resolve) => {
+  let failure: unknown;
+  const code = await new Promise<number | null>((resolve, reject) => {
     // Loaded late, since most commands start no program.
     const { spawn } = process.getBuiltinModule('node:child_process');
     const child = spawn(program, args, { cwd, env, detached, stdio: [stdin, output, output] });
-    child.on('error', () => resolve(null)).on('close', resolve);
+    child.on('error', reject).on('close', resolve);
     const end = (how: NodeJS.Signals): void => {
       if (detached && child.pid) sendSignal(-child.pid, how);
       else child.kill(how);
@@ -51,10 +54,12 @@ export async function run([program = '', ...args]: string[], options: RunOptions
     child.stdin?.on('error', () => {}).end(typeof input === 'string' ? asBytes(input) : input);
     child.stdout?.on('data', (bytes: Buffer) => printed.stdout.push(bytes));
     child.stderr?.on('data', (bytes: Buffer) => printed.stderr.push(bytes));
-  }).catch(() => null);
+  }).catch((error: unknown) => {
+    failure = error;
+  });
   clearTimeout(timer);
   over.abort();
   signal?.throwIfAborted();
   const text = (chunks: Buffer[]): string => fromBytes(Buffer.concat(chunks));
-  return { code: code ?? undefined, stdout: text(printed.stdout), stderr: text(printed.stderr) };
+  return { code: code ?? undefined, failure, stdout: text(printed.stdout), stderr: text(printed.stderr) };
 }

@@ -89,7 +89,8 @@ export class Alerts extends EventEmitter<{ alert: [text: string] }> {
     const about = { SPINNEY_PROJECT: project.root, SPINNEY_SESSION: session.record.name, SPINNEY_STATE: session.state };
     const env = { ...unbound(theirs), ...about, SPINNEY_MESSAGE: text.replaceAll('\0', '') };
     const options = { cwd: project.root, env, ignoresOutput: true, timeoutMs: NOTIFY_LIMIT_MS };
-    const { code } = await run(['/bin/sh', '-c', notify.command], options);
+    const { code, failure } = await run(['/bin/sh', '-c', notify.command], options);
+    if (failure) throw failure;
     if (code !== 0) log.info(`the notify command ended with ${code ?? null}`);
   }
 }
