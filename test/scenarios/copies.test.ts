@@ -2,6 +2,7 @@ import { renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { reach } from '../stress/faults-support.ts';
+import { eventually } from '../support/eventually.ts';
 import { copyRepository, deleteRepository } from '../support/live-repository.ts';
 import { expectRefusal, stateOf, test } from '../support/scenario.ts';
 
@@ -48,4 +49,15 @@ test('a server whose repository was moved writes nothing of a merge into what to
     await deleteRepository(box);
     renameSync(moved, box.repo);
   }
+});
+
+test('a session that a merge ended counts as stopped, though the repository moved just then', async ({ box }) => {
+  const moved = join(box.folder, 'moved');
+  box.allow('mv');
+  const script = 'trap \'mv "$0" "$1"; exit\' HUP; echo x > x.txt; while :; do sleep 0.05; done';
+  await box.run('new', 'lander', '--', 'sh', '-c', script, box.repo, moved);
+  await eventually(() => expect(box.has('.spinney/worktrees/lander/x.txt')).toBe(true));
+  await box.attempt(['merge', 'lander']);
+  renameSync(moved, box.repo);
+  expect(await box.session('lander')).toMatchObject({ state: 'stopped' });
 });

@@ -71,7 +71,7 @@ export const returnWorktree: Handler<'returnWorktree'> = async ({ sessions }, _,
 
 /** Claude Code often does not say when it is done with a worktree. Then the usual rules of an exit apply. */
 function releaseWhenDone(
-  { sessions, lock, lifecycle, log }: Uses<'sessions' | 'lock' | 'lifecycle' | 'log'>,
+  { sessions, lifecycle, log }: Uses<'sessions' | 'lifecycle' | 'log'>,
   repository: Repository,
   { borrower, holder, name, file }: { borrower: Session; holder: Session; name: string; file: string },
 ): void {
@@ -88,11 +88,7 @@ function releaseWhenDone(
       if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' });
       await lifecycle.stop(holder);
     };
-    await lock.mutateWorktree(repository, holder.record.worktreeId, cleanUp).catch(async (error: unknown) => {
-      // The lock is refused while the repository is out of place, and nothing else would end the placeholder.
-      await lifecycle.stop(holder);
-      throw error;
-    });
+    await lifecycle.settle(repository, holder.record.worktreeId, [holder], cleanUp);
   };
   const releaseIfDone = (): void => {
     const isDone = !borrower.isAlive || !holder.isRunning || (SUBAGENT_NAME.test(name) && borrower.state === 'idle');

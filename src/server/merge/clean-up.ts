@@ -56,14 +56,14 @@ export async function cleanUp(services: MergeServices, cancellable: Repository, 
 }
 
 async function remove(services: MergeServices, repository: Repository, merged: Merged): Promise<RemovalOutcome> {
-  const { lock, lifecycle } = services;
+  const { lifecycle } = services;
   const { order, landing } = merged;
   const { worktree, work } = order;
   const sessions = services.sessions.inWorktree(worktree.id);
   const refusal = sessions.some(({ isAlive }) => isAlive) && (await reasonToRefuse(repository, worktree));
   if (refusal) return { removed: false, reason: refusal };
   await Promise.all(sessions.map((session) => lifecycle.endProcesses(session)));
-  return lock.mutateWorktree(repository, worktree.id, async (held) => {
+  return lifecycle.settle(repository, worktree.id, sessions, async (held) => {
     if (!held.store.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
     if (!landing || held.store.landings.some(({ id }) => id === landing.id))
       return lifecycle.remove(held, worktree, { cause: 'merge', work, floor: landing && baseCommitsOf(landing) });

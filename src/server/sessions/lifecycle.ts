@@ -72,6 +72,24 @@ export class Lifecycle {
     return spared;
   }
 
+  /**
+   * `Lock.mutateWorktree`, for a job that settles what becomes of these sessions. The lock is refused while the
+   * repository is out of place, and they must not count as running for ever, so a failure stops them.
+   */
+  async settle<T>(
+    repository: Repository,
+    worktreeId: string | null,
+    sessions: Session[],
+    job: (held: Repository) => Promise<T>,
+  ): Promise<T> {
+    try {
+      return await this.lock.mutateWorktree(repository, worktreeId, job);
+    } catch (error) {
+      await Promise.all(sessions.map((session) => this.stop(session)));
+      throw error;
+    }
+  }
+
   /** Takes away a pane whose program is over, and leaves its worktree, if it has one, to the other sessions there. */
   async closePane(session: Session, exitCode?: number | null): Promise<void> {
     await this.updateGitLock(session);
