@@ -3,11 +3,11 @@ import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { z } from 'zod';
-import { errnoOf, SpinneyError } from './errors.ts';
+import { errnoOf, SpinneyError, unlessFailing } from './errors.ts';
 import { orAbsent, readIfPresent } from './files.ts';
 import { Queue } from './queue.ts';
 
-export interface StateFormat<T> {
+interface StateFormat<T> {
   version: number;
   /** Must accept `{}`, which gives the state of a new project. */
   schema: z.ZodType<T>;
@@ -45,11 +45,7 @@ export async function writeInFolder(path: string, text: string): Promise<void> {
 }
 
 export function parseOrNothing<T = { version?: unknown }>(text: string): T | undefined {
-  try {
-    return JSON.parse(text) ?? undefined;
-  } catch {
-    return undefined;
-  }
+  return unlessFailing(() => JSON.parse(text)) ?? undefined;
 }
 
 export function newerState(path: string, found: unknown, known: number): SpinneyError {

@@ -1,7 +1,7 @@
 import { asBytes, fromBytes } from '../base/bytes.ts';
 import { signal as sendSignal } from './processes/process.ts';
 
-export interface RunOptions {
+interface RunOptions {
   /** By default `/`, so that the program keeps no folder in use. */
   cwd?: string;
   /** By default the system's own programs come first, and speak English. */

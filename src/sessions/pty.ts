@@ -3,7 +3,8 @@ import type { Socket } from 'node:net';
 import { StringDecoder } from 'node:string_decoder';
 import * as nodePty from 'node-pty';
 import type { Environment } from '../base/environment.ts';
-import { errnoOf, SpinneyError } from '../base/errors.ts';
+import { errnoOf, SpinneyError, unlessFailing } from '../base/errors.ts';
+import { MAX_PASTE_BYTES } from '../base/limits.ts';
 import { handleOf } from '../os/direct-io.ts';
 import type { Size } from '../protocol/api.ts';
 import { onNextFrame } from './frame-clock.ts';
@@ -11,8 +12,6 @@ import { onNextFrame } from './frame-clock.ts';
 /** How often to try again while a program is not reading its input. */
 const WRITE_RETRY_MS = 2;
 const SLOW_WRITE_RETRY_MS = 100;
-/** Input beyond this, still unread by the program, is refused. */
-const MAX_UNREAD_BYTES = 32 * 1024 * 1024;
 /** With this many writes unread, a report is dropped. */
 const MAX_UNREAD_REPORTS = 10_000;
 
@@ -83,7 +82,8 @@ export class Pty {
   constructor(program: Program, size: Size, onOutput: (output: string) => void) {
     this.pty = spawn(program, size);
     // When the last holder of the slave side closes it, the end of the output is often lost. So we hold it too.
-    const slave = holdOpen(this.pty.ptsName);
+    // If that fails, the program is running by now, and is better off without this safeguard than without an owner.
+    const slave = unlessFailing(() => openSync(this.pty.ptsName, constants.O_RDWR | constants.O_NOCTTY));
     this.reader = new PtyReader(this.pty._socket, onOutput);
     this.exited = new Promise((resolve) => {
       this.pty.onExit(({ exitCode, signal }) => {
@@ -103,7 +103,7 @@ export class Pty {
   }
 
   private get isFull(): boolean {
-    return this.unreadBytes > MAX_UNREAD_BYTES;
+    return this.unreadBytes > MAX_PASTE_BYTES;
   }
 
   resize({ columns, rows }: Size): void {
@@ -157,15 +157,6 @@ export function openPty({ columns, rows }: Size): { master: number; device: stri
   const { master, slave, pty } = (nodePty as unknown as { native: Native }).native.open(columns, rows);
   closeSync(slave);
   return { master, device: pty };
-}
-
-function holdOpen(device: string): number | undefined {
-  try {
-    return openSync(device, constants.O_RDWR | constants.O_NOCTTY);
-  } catch {
-    // The program is running by now, and is better off without this safeguard than without an owner.
-    return undefined;
-  }
 }
 
 /**

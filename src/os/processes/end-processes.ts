@@ -2,8 +2,6 @@ import { type ProcessTree, sortByOwner } from './ownership.ts';
 import { HAS_PROC, signal, waitForExit } from './process.ts';
 import type { Spared } from './users-programs.ts';
 
-export type { ProcessTree };
-
 /** Each signal, and how long programs get to save their state before the next. */
 type Steps = [NodeJS.Signals, graceMs: number][];
 
@@ -14,7 +12,7 @@ export const TERMINATE: Steps = [
 ];
 const HANG_UP: Steps = [['SIGHUP', 1000], ...TERMINATE];
 
-export interface Ending {
+interface Ending {
   /** Those that would not end. */
   survivors: number[];
   spared: Spared[];

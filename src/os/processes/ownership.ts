@@ -4,7 +4,7 @@ import { type Process, processTable, withDescendants } from './process-table.ts'
 import { isAutomated, isEditorOrMultiplexer, isShared, programName, type Spared } from './users-programs.ts';
 
 /** A program that we started, which leads a Unix session. */
-export interface Leader {
+interface Leader {
   pid: number;
   birth: string | null;
 }
@@ -21,7 +21,7 @@ export interface ProcessTree {
   strays?: Strays;
 }
 
-export interface Ownership {
+interface Ownership {
   /** Those that we may end. */
   ours: number[];
   spared: Spared[];

@@ -1,6 +1,6 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import { unlessFailing } from '../../base/errors.ts';
-import { HAS_PROC } from './process.ts';
+import { HAS_PROC, ownBoot } from './process.ts';
 
 /**
  * Names the processes among which our ids have their meaning: one namespace, in one boot of one machine. Undefined if
@@ -13,14 +13,4 @@ export function ownPidNamespace(): string | undefined {
   // The second lists our id in each namespace, from that of /proc down to our own.
   if (!status.includes(`\nPid:\t${process.pid}\n`) || /^NSpid:\t\d+\t/m.test(status)) return undefined;
   return `${ownBoot()}/${unlessFailing(() => readlinkSync('/proc/self/ns/pid'))}`;
-}
-
-/** All containers on a machine share it. Empty where the system does not tell. */
-export function ownBoot(): string {
-  return unlessFailing(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'))?.trim() ?? '';
-}
-
-/** The boot in which a process with this birth ran. */
-export function bootOf(birth: string): string {
-  return birth.slice(0, Math.max(0, birth.indexOf('/')));
 }

@@ -20,7 +20,7 @@ export interface Process {
 }
 
 /** What runs on this machine. */
-export interface ProcessTable {
+interface ProcessTable {
   /** Less any Spinney server: one that a command in a pane started has sessions of its own. */
   list(): Promise<Process[]>;
   /** Those that have `NAME=value` in their environment. */

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { errnoOf } from '../../base/errors.ts';
+import { errnoOf, unlessFailing } from '../../base/errors.ts';
 
 /** Elsewhere, as on macOS, each question about a process costs a run of `ps`. */
 export const HAS_PROC = process.platform === 'linux';
@@ -31,20 +31,13 @@ export function psColumns(...names: string[]): string[] {
 
 /** Undefined if there is no such process, or `ps` cannot run. */
 function askPs(pid: number, ...columns: string[]): string[] | undefined {
-  try {
-    const args = [...psColumns(...columns), '-p', `${pid}`];
-    return execFileSync(PS, args, { encoding: 'utf8', env: PLAIN_ENVIRONMENT, stdio: 'pipe' }).trim().split(/\s+/);
-  } catch {
-    return undefined;
-  }
+  const args = [...psColumns(...columns), '-p', `${pid}`];
+  const line = unlessFailing(() => execFileSync(PS, args, { encoding: 'utf8', env: PLAIN_ENVIRONMENT, stdio: 'pipe' }));
+  return line?.trim().split(/\s+/);
 }
 
 function askProc(pid: number): string[] | undefined {
-  try {
-    return statFields(readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return undefined;
-  }
+  return unlessFailing(() => statFields(readFileSync(`/proc/${pid}/stat`, 'utf8')));
 }
 
 function exists(pid: number): boolean {
@@ -78,13 +71,19 @@ export function birthOf(pid: number, hasProc = HAS_PROC): string | undefined {
     const [state = 'Z', ...started] = askPs(pid, 'stat', 'lstart') ?? [];
     return state.startsWith('Z') ? undefined : started.join(' ');
   }
-  try {
-    const fields = askProc(pid);
-    const boot = readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
-    return !fields || fields[0] === 'Z' ? undefined : `${boot}/${fields[19]}`;
-  } catch {
-    return undefined;
-  }
+  const fields = askProc(pid);
+  const boot = ownBoot();
+  return boot && fields && fields[0] !== 'Z' ? `${boot}/${fields[19]}` : undefined;
+}
+
+/** All containers on a machine share it. Empty where the system does not tell. */
+export function ownBoot(): string {
+  return unlessFailing(() => readFileSync('/proc/sys/kernel/random/boot_id', 'utf8'))?.trim() ?? '';
+}
+
+/** The boot in which a process with this birth ran. */
+export function bootOf(birth: string): string {
+  return birth.slice(0, Math.max(0, birth.indexOf('/')));
 }
 
 /** Refuses 0, which is our own process group, -1, which is all that we may signal, and 1, which is init. */

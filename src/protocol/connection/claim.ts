@@ -2,8 +2,8 @@ import { readlink, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { listIfPresent, orAbsent, statIfPresent } from '../../base/files.ts';
 import { isLocked } from '../../os/file-lock.ts';
-import { bootOf, ownBoot, ownPidNamespace } from '../../os/processes/pid-namespace.ts';
-import { birthOf, isRunning } from '../../os/processes/process.ts';
+import { ownPidNamespace } from '../../os/processes/pid-namespace.ts';
+import { birthOf, bootOf, isRunning, ownBoot } from '../../os/processes/process.ts';
 import { probeSocket } from '../../os/socket-path.ts';
 
 /** How often a server touches its heartbeat file. */

@@ -85,7 +85,7 @@ function releaseWhenDone(
     const cleanUp = async (held: Repository): Promise<void> => {
       const { worktree } = holder;
       if (!worktree || !holder.isRunning) return sessions.save();
-      if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' });
+      if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' }, 0);
       await lifecycle.stop(holder);
     };
     await lifecycle.settle(repository, holder.record.worktreeId, [holder], cleanUp);

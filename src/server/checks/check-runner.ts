@@ -7,7 +7,7 @@ import { Queue } from '../../base/queue.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
-import type { ProcessTree } from '../../os/processes/ownership.ts';
+import type { Strays } from '../../os/processes/ownership.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { HookCheckout, WithHookCheckout } from '../../worktree/git-hooks/git-hooks.ts';
 import { MAX_SCRATCH_WORKTREES, ScratchWorktree } from '../../worktree/merge/scratch-worktree.ts';
@@ -28,7 +28,7 @@ import { programRunner } from './run-program.ts';
 /** Set for all that runs in the scratch worktree, which is how its daemons are found. */
 const SCRATCH_VARIABLE = 'SPINNEY_SCRATCH';
 
-function straysIn({ stateDir }: Project, folder: string): ProcessTree['strays'] {
+function straysIn({ stateDir }: Project, folder: string): Strays {
   return { variable: `${SCRATCH_VARIABLE}=${stateDir}`, folder };
 }
 

@@ -6,7 +6,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { type Environment, IN_HOOK_VARIABLE } from '../../base/environment.ts';
 import { printable } from '../../base/text.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
-import type { ProcessTree } from '../../os/processes/ownership.ts';
+import type { Strays } from '../../os/processes/ownership.ts';
 import { birthOf } from '../../os/processes/process.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
 import type { RunProgram } from '../../worktree/repository.ts';
@@ -26,7 +26,7 @@ interface RunnerOptions {
   /** Ends the program, whose run then rejects. */
   signal: AbortSignal;
   onOutput?(text: string): void;
-  strays?: ProcessTree['strays'];
+  strays?: Strays;
 }
 
 /** Runs programs with no terminal and no input. When one is over, so is its Unix session, and any `strays`. */

@@ -26,7 +26,7 @@ export class SetupRun {
   ) {}
 
   /** With no one to ask, a step that fails ends it. */
-  async through(steps: Step[], canAsk = true): Promise<void> {
+  async through(steps: Step[], canAsk: boolean): Promise<void> {
     for (const step of steps) {
       for (let failure = await this.attempt(step); failure; failure = await this.attempt(step)) {
         if (!canAsk) {

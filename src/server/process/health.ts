@@ -112,11 +112,10 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
 
   /** Runs each time that the lock is taken. While all is well it is a few system calls, and waits for nothing. */
   async check(): Promise<void> {
-    const displacement = await this.findDisplacement();
-    const isFull = this.isDiskFull();
-    Object.assign(this, { displacement, isFull });
-    this.wasFull ||= isFull;
-    if (this.sessions) this.sessions.maySave = !displacement;
+    this.displacement = await this.findDisplacement();
+    this.isFull = this.isDiskFull();
+    this.wasFull ||= this.isFull;
+    if (this.sessions) this.sessions.maySave = !this.displacement;
     const trouble = this.describeTrouble();
     if (trouble === this.trouble) return;
     this.trouble = trouble;

@@ -7,6 +7,7 @@ import { exists, isWithin } from '../../base/files.ts';
 import { hooksFolder } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { abridged } from '../../base/text.ts';
+import { Timers } from '../../base/timers.ts';
 import { followGitCryptUnlock, stillLocked } from '../../worktree/create/git-crypt.ts';
 import { sharedConfigFile } from '../../worktree/environment/git-config.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -42,8 +43,7 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   private readonly steps = new Set<SetupStep>();
   private readonly config: SharedConfig;
   private watchers: FSWatcher[] = [];
-  private timer?: NodeJS.Timeout;
-  private configTimer?: NodeJS.Timeout;
+  private readonly timers = new Timers();
 
   constructor(
     private readonly repository: Repository,
@@ -124,8 +124,8 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     const writtenAtMs = await this.config.look();
     if (writtenAtMs === undefined || this.steps.size > 0) return;
     if (Math.abs(Date.now() - writtenAtMs) >= quietMs) return this.config.sortOut([]);
-    clearTimeout(this.configTimer);
-    this.configTimer = setTimeout(() => void this.enqueue(() => this.keepConfig(quietMs)), quietMs).unref();
+    this.timers.cancel('config');
+    this.timers.after('config', quietMs, () => this.enqueue(() => this.keepConfig(quietMs)));
   }
 
   private async trim(): Promise<void> {
@@ -180,16 +180,9 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     for (const watcher of old) watcher.close();
   }
 
-  private lookSoon(): void {
-    this.timer ??= setTimeout(() => {
-      this.timer = undefined;
-      void this.look();
-    }, SETTLE_MS).unref();
-  }
-
   private watchFolder(folder: string, names: Set<string> | null): FSWatcher[] {
     const onChange = (_: unknown, name: string | null): void => {
-      if (!name || !names || names.has(name)) this.lookSoon();
+      if (!name || !names || names.has(name)) this.timers.after('look', SETTLE_MS, () => this.look());
     };
     // It may be missing, or the system may have no watches left. There is still a look at each start of a program.
     return unlessFailing(() => [watch(folder, { persistent: false }, onChange).on('error', () => {})]) ?? [];

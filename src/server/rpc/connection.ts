@@ -14,7 +14,7 @@ import type { Health } from '../process/health.ts';
 import type { Log } from '../process/log.ts';
 import { OpenHistories, Viewer } from '../screen/viewer.ts';
 import type { Request, Services } from '../services.ts';
-import type { Sessions } from '../sessions/sessions.ts';
+import type { Session } from '../sessions/session.ts';
 import { callingAgent, openRepository } from './caller.ts';
 import { dispatch, parseParams } from './dispatch.ts';
 import { Outbox } from './outbox.ts';
@@ -152,9 +152,10 @@ export class Connection {
     const services = await this.opening;
     await this.health.requireInPlace();
     this.isAgentsTool ||= !!given.SPINNEY_MCP;
-    if (this.isPiped) requireTicket(services.sessions, given);
+    const session = services.sessions.find(given.SPINNEY_SESSION_ID ?? '');
+    if (this.isPiped) requireTicket(session, given);
     const isSandboxed = this.isPiped || isOfSandbox(given);
-    const env = environmentBehind(services.sessions, withoutPrompts(given), isSandboxed);
+    const env = environmentBehind(session, withoutPrompts(given), isSandboxed);
     this.services = services;
     this.request ??= this.newRequest(services, env, isSandboxed);
     this.request.repository.asker = callingAgent(this.request)?.record.id;
@@ -195,8 +196,7 @@ export class Connection {
 }
 
 /** Agents strip and add variables for their tools, hooks and MCP servers, so such a client stands for the agent's pane. */
-function environmentBehind(sessions: Sessions, env: Environment, isSandboxed: boolean): Environment {
-  const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
+function environmentBehind(session: Session | undefined, env: Environment, isSandboxed: boolean): Environment {
   const pane = session?.launched?.env;
   // A sandbox's proxies and temporary folder would be of no use outside it.
   const hasNoSay = env.SPINNEY_MCP || isSandboxed;
@@ -206,8 +206,7 @@ function environmentBehind(sessions: Sessions, env: Environment, isSandboxed: bo
 }
 
 /** The pipes lead out of a sandbox, so they serve only our own sessions, and each under its own name. */
-function requireTicket(sessions: Sessions, env: Environment): void {
-  const session = sessions.find(env.SPINNEY_SESSION_ID ?? '');
+function requireTicket(session: Session | undefined, env: Environment): void {
   const ticket = session?.launched?.env[TICKET_VARIABLE];
   if (ticket && ticket === env[TICKET_VARIABLE]) return;
   throw new SpinneyError(

@@ -113,7 +113,7 @@ export class Lifecycle {
     repository: Repository,
     worktree: Worktree,
     occasion: Occasion,
-    exitCode: number | null | undefined = occasion.cause === 'exit' ? 0 : undefined,
+    exitCode?: number | null,
   ): Promise<RemovalOutcome> {
     const sessions = this.sessions.inWorktree(worktree.id);
     try {

@@ -93,7 +93,7 @@ class Undo {
     return sessions.reopen(pane, freeName(sessions, pane.name));
   }
 
-  private async undoEntry(entry: UndoEntry, how: Params<'undo'>['merge'] = 'leave'): Promise<Undone> {
+  private async undoEntry(entry: UndoEntry, how: Params<'undo'>['merge']): Promise<Undone> {
     const { repository } = this;
     const { id, removal, landing, collection } = entry;
     // First, since once the target has moved there is no cancelling, and merges wait.
