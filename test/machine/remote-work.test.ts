@@ -244,3 +244,15 @@ test("a host's server of another build is left alone until the user stops it", a
   await box.run('resume', '--all', '--host', 'box');
   expect((await box.json('ls')).sessions).toMatchObject([{ name: 'near' }, { name: 'steady', state: 'running' }]);
 });
+
+test('a command whose files were upgraded does not upload them as its own build', async ({ box, host }) => {
+  const sshd = await host();
+  const other = new OtherBuild(box);
+  sshd.stall();
+  const starting = other.run('new', 'box:amber', '--json', '--', 'cat').catch(({ stdout }) => stdout);
+  await eventually(() => expect(sshd.connections).toBeGreaterThan(0));
+  other.upgrade();
+  sshd.restore();
+  expect(JSON.parse(await starting)).toMatchObject({ error: { code: 'upgraded' } });
+  expect(sshd.remote.has(join(sshd.remote.home, '.cache/spinney'))).toBe(false);
+});
