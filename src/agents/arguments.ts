@@ -1,12 +1,12 @@
-/** Takes an option out of the user's arguments, in either spelling. Of several, the last counts. */
-export function takeOption(args: string[], name: string): { value?: string; rest: string[] } {
+/** Takes an option out of the user's arguments, by any of its names. Of several, the last counts. */
+export function takeOption(args: string[], ...names: string[]): { value?: string; rest: string[] } {
   const rest: string[] = [];
   let value: string | undefined;
   for (let at = 0; at < args.length; at++) {
     const arg = args[at] ?? '';
     if (arg === '--') return { value, rest: [...rest, ...args.slice(at)] };
-    if (arg === name && at + 1 < args.length) value = args[++at];
-    else if (arg.startsWith(`${name}=`)) value = arg.slice(name.length + 1);
+    if (names.includes(arg) && at + 1 < args.length) value = args[++at];
+    else if (names.some((name) => arg.startsWith(`${name}=`))) value = arg.slice(arg.indexOf('=') + 1);
     else rest.push(arg);
   }
   return { value, rest };

@@ -106,12 +106,6 @@ export function codexHome({ env }: AgentPlace): string {
   return env.CODEX_HOME || join(homeOf(env), '.codex');
 }
 
-function takeEither(args: string[], long: string, short: string): ReturnType<typeof takeOption> {
-  const first = takeOption(args, long);
-  const second = takeOption(first.rest, short);
-  return { value: second.value ?? first.value, rest: second.rest };
-}
-
 /** A file that is faulty is for Codex to report. */
 async function readConfig(path: string): Promise<ConfigLayer> {
   return readFile(path, 'utf8')
@@ -121,7 +115,7 @@ async function readConfig(path: string): Promise<ConfigLayer> {
 
 /** What `--profile` lays over the config, which Codex's app server will not read for us. */
 export async function chosenProfile(context: LaunchContext): Promise<ConfigLayer> {
-  const { value: name } = takeEither(context.args, '--profile', '-p');
+  const { value: name } = takeOption(context.args, '--profile', '-p');
   return name ? readConfig(join(codexHome(context), `${name}.config.toml`)) : {};
 }
 
@@ -168,7 +162,7 @@ export async function sandboxFor(
     (layer) => layer.default_permissions || (layer.sandbox_mode ?? WORKSPACE_MODE) !== WORKSPACE_MODE,
   );
 
-  const { value: flag, rest } = takeEither(args, '--sandbox', '-s');
+  const { value: flag, rest } = takeOption(args, '--sandbox', '-s');
   const named = flag ? undefined : reported.default_permissions;
   const mode = flag ?? reported.sandbox_mode ?? chosen.sandbox_mode;
   // Where trust is still open, the terminal asks first. A headless run would be read-only.

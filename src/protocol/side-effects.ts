@@ -38,5 +38,3 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   swarm: { noun: 'swarm', needs: 'merge' },
   race: { noun: 'race' },
 };
-
-export const CANCELLABLE = (Object.keys(SIDE_EFFECTS) as Method[]).filter((name) => SIDE_EFFECTS[name]?.isCancellable);

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Method } from '../../protocol/api.ts';
-import { CANCELLABLE, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
+import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import { type Caller, cancelledBy, connectionOf } from './caller.ts';
 
 /** The calls under way that the user can cancel. Each then ends what it has started, and leaves nothing half made. */
@@ -10,10 +10,11 @@ export class Cancellations {
 
   /** Runs a call with a repository whose signal is the call's own. */
   around<C extends Caller>(caller: C, method: Method, run: (caller: C) => unknown): unknown {
-    if (!CANCELLABLE.includes(method)) return run(caller);
+    const effect = SIDE_EFFECTS[method];
+    if (!effect?.isCancellable) return run(caller);
     const canceller = new AbortController();
     setMaxListeners(0, canceller.signal);
-    this.calls.set(canceller, { caller, noun: SIDE_EFFECTS[method]?.noun ?? method });
+    this.calls.set(canceller, { caller, noun: effect.noun });
     const call = async (): Promise<unknown> => run(cancelledBy(caller, canceller.signal));
     return call().finally(() => this.calls.delete(canceller));
   }
