@@ -1,25 +1,21 @@
-// Finds out how Codex is configured, and works out a sandbox in which git works.
+// Finds out how Codex is configured.
 import { spawn } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { parse } from 'smol-toml';
-import { isWithin } from '../base/files.ts';
 import { VERSION } from '../base/install.ts';
 import { parseOrNothing } from '../base/state-file.ts';
 import { homeOf } from '../base/user-folders.ts';
 import { signal } from '../os/processes/process.ts';
 import { takeOption } from './arguments.ts';
-import type { AgentPlace, GitAccess, LaunchContext } from './profile.ts';
+import type { AgentPlace, LaunchContext } from './profile.ts';
 
-const WORKSPACE = ':workspace';
-const WORKSPACE_MODE = 'workspace-write';
-const OUR_PROFILE = 'spinney';
 const PATIENCE_MS = 10_000;
 const [GREETING, HOOKS, CONFIG, REQUIREMENTS] = [1, 2, 3, 4];
 
 /** The sandbox's settings from before it had permission profiles. */
-interface OlderSandbox {
+export interface OlderSandbox {
   writable_roots?: string[];
   network_access?: boolean;
   exclude_slash_tmp?: boolean;
@@ -27,7 +23,7 @@ interface OlderSandbox {
 }
 
 /** The part of its config that bears on a launch, with the user's `-c` options applied. */
-interface CodexConfig {
+export interface CodexConfig {
   developer_instructions?: string | null;
   shell_environment_policy?: { set?: Record<string, string> | null } | null;
   sandbox_mode?: string | null;
@@ -94,20 +90,12 @@ export async function askAppServer({ launcher, cwd, env }: LaunchContext, settin
   };
 }
 
-interface Sandbox {
-  /** Config keys and their values. */
-  settings: Record<string, unknown>;
-  /** The user's arguments, less one that the settings replace. */
-  args: string[];
-  opensGitFolder?: boolean;
-}
-
 export function codexHome({ env }: AgentPlace): string {
   return env.CODEX_HOME || join(homeOf(env), '.codex');
 }
 
 /** A file that is faulty is for Codex to report. */
-async function readConfig(path: string): Promise<ConfigLayer> {
+export async function readConfig(path: string): Promise<ConfigLayer> {
   return readFile(path, 'utf8')
     .then(parse)
     .catch(() => ({}));
@@ -117,65 +105,4 @@ async function readConfig(path: string): Promise<ConfigLayer> {
 export async function chosenProfile(context: LaunchContext): Promise<ConfigLayer> {
   const { value: name } = takeOption(context.args, '--profile', '-p');
   return name ? readConfig(join(codexHome(context), `${name}.config.toml`)) : {};
-}
-
-function writesWorkspace(profile: string, { permissions }: CodexConfig): boolean {
-  const seen = new Set<string>();
-  let name: string | null | undefined = profile;
-  for (; name && name !== WORKSPACE && !seen.has(name); name = permissions?.[name]?.extends) seen.add(name);
-  return name === WORKSPACE;
-}
-
-/** Only a permission profile can close a path inside an open folder. It ignores the older settings, so it restates them. */
-function permissionProfile(base: string, access: GitAccess, older: OlderSandbox): object {
-  const { admin, lockFolder } = access;
-  const open = [...(older.writable_roots ?? []), ...(lockFolder ? [lockFolder, admin] : access.writable)];
-  const closed = [
-    ...[admin, lockFolder ?? dirname(dirname(admin))].map((folder) => join(folder, 'config.worktree')),
-    ...access.readOnly,
-  ].filter((path) => open.some((folder) => isWithin(path, folder)));
-  if (older.exclude_slash_tmp) closed.push(':slash_tmp');
-  if (older.exclude_tmpdir_env_var) closed.push(':tmpdir');
-  return {
-    extends: base,
-    filesystem: Object.fromEntries([...closed.map((path) => [path, 'read']), ...open.map((path) => [path, 'write'])]),
-    ...(older.network_access && { network: { enabled: true } }),
-  };
-}
-
-/** Lets git work in a sandbox that may write the worktree. A read-only sandbox, or none, stays as the user has it. */
-export async function sandboxFor(
-  context: LaunchContext,
-  reported: CodexConfig,
-  chosen: ConfigLayer,
-  isGuarded: boolean,
-): Promise<Sandbox> {
-  const { isolation, args, cwd } = context;
-  const access = await isolation?.gitAccess?.();
-  if (!isolation || !access) return { settings: {}, args };
-  const places = [cwd, isolation.worktree, isolation.mainCheckout];
-  const trust = places.map((path) => reported.projects?.[path]?.trust_level).find(Boolean);
-  // It reads a project's config only once the user has trusted it, which may be in a moment.
-  const project = trust ? {} : await readConfig(join(cwd, '.codex/config.toml'));
-  const older = { ...reported.sandbox_workspace_write, ...chosen.sandbox_workspace_write };
-  const mayBeOverruled = [chosen, project].some(
-    (layer) => layer.default_permissions || (layer.sandbox_mode ?? WORKSPACE_MODE) !== WORKSPACE_MODE,
-  );
-
-  const { value: flag, rest } = takeOption(args, '--sandbox', '-s');
-  const named = flag ? undefined : reported.default_permissions;
-  const mode = flag ?? reported.sandbox_mode ?? chosen.sandbox_mode;
-  // Where trust is still open, the terminal asks first. A headless run would be read-only.
-  const writesByDefault = trust ? trust === 'trusted' : !context.isHeadless || (context.isOwnTask && isGuarded);
-  const writes = named ? writesWorkspace(named, reported) : mode ? mode === WORKSPACE_MODE : writesByDefault;
-  // These count where the profile does not, as after the user has chosen another mode in the session.
-  const roots = [...(older.writable_roots ?? []), ...access.writable];
-  const settings = { 'sandbox_workspace_write.writable_roots': roots };
-  if (!writes || reported.isManaged || (mayBeOverruled && !flag)) return { settings, args };
-  const profile = permissionProfile(named ?? WORKSPACE, access, named ? {} : older);
-  return {
-    settings: { ...settings, default_permissions: OUR_PROFILE, [`permissions.${OUR_PROFILE}`]: profile },
-    args: rest,
-    opensGitFolder: access.lockFolder !== undefined,
-  };
 }

@@ -83,6 +83,20 @@ function ownWorktree(path: string, linked: Checkout[], records: Fields[]): OwnWo
   return { path, admin, isSession: true, ...recorded };
 }
 
+/** The worktree that Spinney made for this very subagent, or else one around `here` that the session asked for. */
+function grantedWorktree(
+  stateDir: string,
+  sessionId: string,
+  here: string,
+  subagent?: string,
+): { path?: string; isOwn?: boolean } {
+  const pathOf = (name: string): string => realOrGiven(subagentWorktreeLink(stateDir, sessionId, name));
+  const names = namesIn(subagentWorktreeLink(stateDir, sessionId, ''));
+  const own = names.find((name) => subagent !== undefined && name === `agent-${subagent}`);
+  if (own) return { path: pathOf(own), isOwn: true };
+  return { path: names.map(pathOf).find((top) => isWithin(here, top)) };
+}
+
 /** Reads files only. Undefined when the call has nothing to do with Spinney. */
 export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.ProcessEnv): ProjectPaths | undefined {
   const here = realOrGiven(cwd);
@@ -96,14 +110,8 @@ export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.Proces
   if (!folders) return undefined;
 
   const { commonDir, stateDir } = folders;
-  const { SPINNEY_SESSION_ID: sessionId } = env;
-  // Spinney may have made a worktree for this very subagent, or else one around `here` at the session's request.
-  const links = sessionId && subagentWorktreeLink(stateDir, sessionId, '');
-  const names = links ? namesIn(links) : [];
-  const pathOf = (name: string): string => realOrGiven(`${links}/${name}`);
-  const ownLink = names.find((name) => subagent !== undefined && name === `agent-${subagent}`);
-  const granted = ownLink ? pathOf(ownLink) : names.map(pathOf).find((top) => isWithin(here, top));
-  const worktree = ownLink ? granted : home;
+  const granted = env.SPINNEY_SESSION_ID ? grantedWorktree(stateDir, env.SPINNEY_SESSION_ID, here, subagent) : {};
+  const worktree = granted.isOwn ? granted.path : home;
   const store = jsonAt(join(stateDir, 'worktrees.json'));
   const records = [store.worktrees].flat().map(fieldsOf);
   const usualRoot = basename(commonDir) === '.git' ? dirname(commonDir) : commonDir;
@@ -115,7 +123,7 @@ export function findProjectPaths({ cwd, subagent }: ToolCall, env: NodeJS.Proces
     .map((path) => ({ path, isSession: true }));
   const isSubagents = ({ path, isSession }: Checkout): boolean =>
     subagent !== undefined && !isSession && SUBAGENT_WORKTREE.test(path) && isWithin(here, path);
-  const secondWorktree = linked.find(isSubagents)?.path ?? (granted === worktree ? undefined : granted);
+  const secondWorktree = linked.find(isSubagents)?.path ?? (granted.path === worktree ? undefined : granted.path);
   return {
     ...folders,
     root: realOrGiven(root),

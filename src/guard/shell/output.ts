@@ -2,9 +2,9 @@ import { dirname, join } from 'node:path';
 import { checkoutAround, realOrGiven } from '../disk.ts';
 import { commonDirOf } from '../project-paths.ts';
 import { askGit } from './git/call.ts';
+import { visibleIn } from './glob.ts';
 import { Options } from './options.ts';
 import { type Arg, allKnown, located, type Run } from './state.ts';
-import { visibleIn } from './words.ts';
 
 /** Stands for the name that `mktemp` will choose. */
 export const TEMPORARY_NAME = 'tmp.XXXXXXXXXX';

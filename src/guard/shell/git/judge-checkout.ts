@@ -12,7 +12,7 @@ import {
   ownerOf,
 } from '../../project-paths.ts';
 import type { Denial } from '../../tool-call.ts';
-import { coversAll } from '../file-programs.ts';
+import { coversAll } from '../judge-removal.ts';
 import { Options } from '../options.ts';
 import { type Arg, known, located } from '../state.ts';
 import { asksForHelp, type GitCall, stashVerb } from './call.ts';
