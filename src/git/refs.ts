@@ -17,8 +17,9 @@ export async function currentBranch(git: Git): Promise<string | null> {
   return branchOf(await git.ask(['symbolic-ref', '--quiet', 'HEAD']));
 }
 
-export async function listBranches(git: Git): Promise<string[]> {
-  return git.lines(['for-each-ref', '--format=%(refname:strip=2)', 'refs/heads']);
+/** `filters` are as `git for-each-ref` takes them. */
+export function listBranches(git: Git, ...filters: string[]): Promise<string[]> {
+  return git.lines(['for-each-ref', '--format=%(refname:strip=2)', ...filters, 'refs/heads']);
 }
 
 /** Those that `git gc` has left. One that it took was in no branch's history. */

@@ -1,4 +1,4 @@
-import { chunk, uniq } from 'es-toolkit';
+import { chunk, difference, uniq } from 'es-toolkit';
 import { type Git, type GitOptions, gitFailure, lineInput, splitFields } from './git.ts';
 
 export interface MergedTree {
@@ -51,9 +51,7 @@ export function filesIn(git: Git, commit: string): Promise<string[]> {
 
 /** Those of these paths that a commit does not have. */
 export async function lackedBy(git: Git, commit: string | undefined, paths: string[]): Promise<string[]> {
-  if (!commit || paths.length === 0) return paths;
-  const had = new Set(await filesIn(git, commit));
-  return paths.filter((path) => !had.has(path));
+  return commit && paths.length > 0 ? difference(paths, await filesIn(git, commit)) : paths;
 }
 
 export const GITLINK_MODE = '160000';

@@ -157,7 +157,6 @@ export async function conversionsOf(git: Git, paths: string[], ...options: strin
 /** Spares the usual status, with a few small edits, a git command. */
 async function areSurelyChanged(checkout: string, edits: Edit[]): Promise<boolean> {
   if (edits.length > MAX_QUICK_CHECK_FILES) return false;
-
   for (const { path, staged } of edits) {
     const bytes = await readSmallFile(checkout, path, MAX_QUICK_CHECK_BYTES).catch(() => undefined);
     if (!bytes || bytes.includes('\r\n') || blobId(bytes, staged.id) === staged.id) return false;

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { partition, uniq } from 'es-toolkit';
+import { filterAsync, partition, uniq } from 'es-toolkit';
 import { exists, foldersOf, withinAny, withoutSlash } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { walk } from '../../base/walk.ts';
@@ -95,8 +95,7 @@ export async function withoutSetupFiles(checkout: string, changes: Changes, brou
       if (!stats.isDirectory() && !isBorrowed(path)) return true;
     return false;
   };
-  const ignored: string[] = [];
-  for (const entry of changes.ignored) if (await holdsOwn(entry)) ignored.push(entry);
+  const ignored = await filterAsync(changes.ignored, holdsOwn);
   const untracked = changes.untracked.filter((path) => !isBorrowed(path));
   const hidden = await hiddenAmong(checkout, untracked, brought);
   return {

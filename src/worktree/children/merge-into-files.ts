@@ -1,7 +1,7 @@
 import type { Stats } from 'node:fs';
 import { link, mkdir, rename, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { attemptAsync } from 'es-toolkit';
+import { attemptAsync, difference } from 'es-toolkit';
 import { asBytes } from '../../base/bytes.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { listIfPresent, readIfPresent, statIfPresent } from '../../base/files.ts';
@@ -10,7 +10,6 @@ import { scratchFolder } from '../../base/project.ts';
 import { parseOrNothing, writePrivately } from '../../base/state-file.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
 import { syntheticCommit } from '../../git/commits.ts';
-import { nulInput } from '../../git/git.ts';
 import { NO_SIDE_EFFECTS, withIndexOf } from '../../git/index-file.ts';
 import { unfinishedIn } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
@@ -156,7 +155,7 @@ export async function restoreHalfWritten({ project, store, git: inRoot }: Reposi
       if (!(await statIfPresent(join(checkout, path)))?.size && !(await isOccupied(checkout, path))) lost.push(path);
     if (lost.length === 0) continue;
     await withIndexOf(project, inRoot.at(checkout), before, (git) =>
-      git.run([...NO_SIDE_EFFECTS, 'checkout-index', '--force', '-z', '--stdin'], nulInput(lost)),
+      git.runOn([...NO_SIDE_EFFECTS, 'checkout-index', '--force'], lost),
     );
   }
 }
@@ -182,8 +181,8 @@ async function writtenSince(held: Held[]): Promise<Held[]> {
 /** Restores the files that are as `after` has them, or missing, and returns those. Any other is the parent's doing. */
 function putBack(repository: Repository, parent: Parent, before: string, after: string): Promise<string[]> {
   return withCurrentWork(repository, parent, async ({ git, tree: now }) => {
-    const parents = new Set(await changedFiles(git, after, now, '--diff-filter=d'));
-    const ours = (await changedFiles(git, before, after)).filter((path) => !parents.has(path));
+    const parents = await changedFiles(git, after, now, '--diff-filter=d');
+    const ours = difference(await changedFiles(git, before, after), parents);
     // A folder comes after its files.
     for (const path of ours.toSorted().reverse()) {
       // Through a link, the path would name some other file.
@@ -193,8 +192,7 @@ function putBack(repository: Repository, parent: Parent, before: string, after: 
       if (stats?.isDirectory()) await rmdir(asBytes(file)).catch(() => {});
       else if (stats) await rm(asBytes(file), { force: true });
     }
-    const added = new Set(await changedFiles(git, before, after, '--diff-filter=A'));
-    const input = ours.filter((path) => !added.has(path)).join('\0');
+    const input = difference(ours, await changedFiles(git, before, after, '--diff-filter=A')).join('\0');
     await git.run([...NO_SIDE_EFFECTS, 'read-tree', '--no-sparse-checkout', before]);
     if (input) await git.attempt([...NO_SIDE_EFFECTS, 'checkout-index', '-z', '--stdin'], { input });
     return ours;

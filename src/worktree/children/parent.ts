@@ -4,7 +4,7 @@ import { filterAsync, uniq } from 'es-toolkit';
 import { INTERNAL_IDENTITY, writeInternalCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { History } from '../../git/history/history.ts';
-import { branchRef, survivingCommits } from '../../git/refs.ts';
+import { branchRef, listBranches, survivingCommits } from '../../git/refs.ts';
 import { snapshot } from '../../git/snapshot/snapshot.ts';
 import type { Target } from '../../git/target.ts';
 import { treeOf } from '../../git/trees.ts';
@@ -74,9 +74,8 @@ export async function inheritanceOf(
   if (inherited || !isExact || siblings.length === 0) return inherited;
   const unmerged =
     target !== null && (await git.commitOf(branchRef(target))) ? [`--no-merged=${branchRef(target)}`] : [];
-  const filters = [`--merged=${commit}`, ...unmerged];
-  const builtOn = await git.lines(['for-each-ref', '--format=%(refname)', ...filters, 'refs/heads']);
-  const theirs = siblings.flatMap((each) => (builtOn.includes(branchRef(each.branch)) && each.inherited) || []);
+  const builtOn = await listBranches(git, `--merged=${commit}`, ...unmerged);
+  const theirs = siblings.flatMap((each) => (builtOn.includes(each.branch) && each.inherited) || []);
   return theirs.length > 0 ? uniq(theirs) : undefined;
 }
 

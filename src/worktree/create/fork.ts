@@ -8,7 +8,7 @@ import type { Git } from '../../git/git.ts';
 import { listCheckouts } from '../../git/refs.ts';
 import { untrackedTops } from '../../git/snapshot/changes.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
-import { pathsOf } from '../../git/trees.ts';
+import { diffIndex, pathsOf } from '../../git/trees.ts';
 import { copyAll, deleteAll, deleteEmptyFolders, statAll } from '../../os/bulk-files.ts';
 import { sortIgnored } from '../remove/caches.ts';
 import type { Repository } from '../repository.ts';
@@ -103,7 +103,7 @@ async function readUnlessCommitting(repository: Repository, original: Worktree):
 async function isIndexBehind({ project, git }: Repository, worktree: Worktree, head: string): Promise<boolean> {
   const [there, index] = [git.at(worktree.path), join(adminDir(project, worktree), 'index')];
   const stagedIn = (file: string): Promise<string[]> =>
-    there.with({ GIT_INDEX_FILE: file }).fields(['diff-index', '--cached', '--name-only', '-z', head, '--']);
+    diffIndex(there.with({ GIT_INDEX_FILE: file }), head).then(pathsOf);
   // A lock that git has yet to fill is no index.
   const next = (await exists(`${index}.lock`)) && (await stagedIn(`${index}.lock`).catch(() => undefined));
   return !!next && difference(await stagedIn(index), next).length > 0;

@@ -1,6 +1,6 @@
 import { mkdir, open, rm, symlink, utimes } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { difference } from 'es-toolkit';
+import { difference, filterAsync } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { listIfPresent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
@@ -40,13 +40,10 @@ export async function linkGitCryptKeys(project: Project, worktree: Worktree): Pr
 export async function stillLocked({ project, store }: Repository): Promise<Worktree[]> {
   if ((await listIfPresent(keysFolder(project))).length === 0) return [];
   const config = await readSharedConfig(project);
-  const locked: Worktree[] = [];
-  for (const worktree of store.worktrees.filter(({ adminId }) => adminId !== null)) {
-    const missing = await keysMissingFrom(project, worktree);
-    if (missing.length > 0 && missing.every((key) => config.includes(`[filter "${filterOf(key)}"]`)))
-      locked.push(worktree);
-  }
-  return locked;
+  return filterAsync(store.worktrees, async (worktree) => {
+    const missing = worktree.adminId === null ? [] : await keysMissingFrom(project, worktree);
+    return missing.length > 0 && missing.every((key) => config.includes(`[filter "${filterOf(key)}"]`));
+  });
 }
 
 async function isEncrypted(path: string): Promise<boolean> {

@@ -104,7 +104,7 @@ async function checkGitHooks({ project, store, git }: Repository): Promise<Findi
 /** Nothing, if a checkout or .worktreeinclude already brings the folder. */
 async function remedyForNewWorktrees(git: Git, folder: string): Promise<string | undefined> {
   const lists = async (...options: string[]): Promise<boolean> =>
-    (await git.fields(['ls-files', '-z', ...options, '--', `:(literal)${folder}`])).length > 0;
+    (await git.about([folder]).fields(['ls-files', '-z', ...options])).length > 0;
   const orMakeIt = 'or have the install or "setupCommand" make it.';
   if (await lists('--cached')) return undefined;
   // .worktreeinclude copies only what git ignores.

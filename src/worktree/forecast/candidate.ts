@@ -1,11 +1,12 @@
 // Which paths a worktree's work changes, and which version of its files it has there.
 
 import { join } from 'node:path';
+import { difference } from 'es-toolkit';
 import { foldersOf, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import type { Git } from '../../git/git.ts';
 import { uncommittedPaths } from '../../git/snapshot/snapshot.ts';
-import { filesIn } from '../../git/trees.ts';
+import { filesIn, pathsOf } from '../../git/trees.ts';
 import { filesWithNewMarkers } from '../merge/preconditions.ts';
 import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
 import type { Worktree } from '../store/records.ts';
@@ -88,15 +89,22 @@ export class CandidateReader {
   async read(git: Git, worktree: Worktree, snapshot: WorktreeSnapshot, tip: string): Promise<Candidate> {
     if (this.last?.snapshot === snapshot) return this.last;
     const { head, history, included: changes } = snapshot;
-    const deleted = changes.edited.filter((edit) => edit.deleted).map(({ path }) => path);
+    const deleted = pathsOf(changes.edited.filter((edit) => edit.deleted));
     const [{ committed, carried, missed, marked }, emptied] = await Promise.all([
       this.past.get('', [head, history.base, tip], () => readPast(git.at(worktree.path), snapshot, tip)),
       this.emptied.get('', [head, deleted], () => emptiedFolders(git, head, deleted)),
     ]);
     const uncommitted = uncommittedPaths(changes);
     const own = new ChangedPaths([...committed, ...uncommitted, ...emptied]);
-    const stillMarked = marked.filter((path) => !uncommitted.includes(path));
-    this.last = { worktree, snapshot, tip, own, landing: own.with(carried), missed, marked: stillMarked };
+    this.last = {
+      worktree,
+      snapshot,
+      tip,
+      own,
+      landing: own.with(carried),
+      missed,
+      marked: difference(marked, uncommitted),
+    };
     return this.last;
   }
 }
@@ -138,7 +146,7 @@ function stampOnDisk({ worktree, snapshot }: Candidate, path: string): Promise<s
 async function versionFor(candidate: Candidate, paths: string[]): Promise<FileVersions> {
   const { head, included: changes } = candidate.snapshot;
   const uncommitted = new Set(uncommittedPaths(changes));
-  const submodules = changes.edited.filter((edit) => edit.submodule).map(({ path }) => path);
+  const submodules = pathsOf(changes.edited.filter((edit) => edit.submodule));
   const stampOf = async (path: string): Promise<string> => {
     if (!uncommitted.has(path)) return AS_COMMITTED;
     // A submodule's folder does not show its commit.

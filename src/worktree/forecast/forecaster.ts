@@ -1,7 +1,7 @@
 import { difference, union } from 'es-toolkit';
 import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
-import { pathsOf } from '../../git/trees.ts';
+import { unmergedPaths } from '../../git/snapshot/changes.ts';
 import { parentAmong } from '../children/parent.ts';
 import { unrelated } from '../merge/preconditions.ts';
 import type { Repository } from '../repository.ts';
@@ -86,8 +86,7 @@ export class Forecaster {
     if (own.paths.size === 0) return undefined;
     forecast.problem = target.trouble;
     // A merge or rebase that it has begun and not resolved cannot land either.
-    const unmerged = pathsOf(snapshot.changes.edited.filter((edit) => edit.unmerged));
-    forecast.withTarget = [...unmerged, ...candidate.marked];
+    forecast.withTarget = [...unmergedPaths(snapshot.changes), ...candidate.marked];
     if (worktree.inherited)
       forecast.withTarget = union(forecast.withTarget, await this.againstParent(candidate, cache, all, target.commit));
     if (!landing.meets(missed)) return { candidate, cache, forecast };
@@ -171,7 +170,6 @@ export function landingOrder(forecasts: WorktreeForecast[]): WorktreeForecast[] 
     clean.push(next);
     open = open.filter((other) => other !== next && !next.withOthers.has(other.worktree.id));
   }
-  const rest = forecasts.filter((forecast) => !clean.includes(forecast));
   const depthOf = (forecast: WorktreeForecast): number => {
     const chain = new Set([forecast]);
     // A Set's iterator also visits what is added meanwhile, and a cycle adds nothing.
@@ -179,5 +177,5 @@ export function landingOrder(forecasts: WorktreeForecast[]): WorktreeForecast[] 
       chain.add(forecasts.find((o) => o.worktree.branch === worktree.target) ?? forecast);
     return chain.size;
   };
-  return [...clean, ...rest].sort((one, other) => depthOf(other) - depthOf(one));
+  return union(clean, forecasts).sort((one, other) => depthOf(other) - depthOf(one));
 }

@@ -176,7 +176,7 @@ export async function land(
   repository: Repository,
   { worktree, target, work }: BuildOptions,
   { after, upstream, firstCopied, count }: BuiltMerge,
-  queueItem?: string,
+  queueItem: string,
 ): Promise<Landed | undefined> {
   const { git, store } = repository;
   const landing: Landing = {

@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { intersection } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { MOVE_GUARD_SCRIPT } from '../../base/install.ts';
@@ -98,8 +99,7 @@ export async function requireNoEditsInTheWay(
   if (!checkout || !(await exists(checkout))) return;
   const [changes, changing] = await Promise.all([readChanges(git.at(checkout)), changedFiles(git, from, to)]);
   const edits = changes.edited.filter(({ unstaged, deleted, submodule }) => unstaged && !deleted && !submodule);
-  const usersOwn = new Set([...pathsOf(edits), ...changes.untracked]);
-  const inTheWay = changing.filter((path) => usersOwn.has(path));
+  const inTheWay = intersection(changing, [...pathsOf(edits), ...changes.untracked]);
   if (inTheWay.length > 0) throw wouldOverwrite('merge', checkout, inTheWay);
 }
 

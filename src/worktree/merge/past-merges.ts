@@ -1,7 +1,7 @@
 import { abridged, plural } from '../../base/text.ts';
 import { type Graph, graphOf } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { branchRef, isInHistory } from '../../git/refs.ts';
+import { branchRef, isInHistory, listBranches } from '../../git/refs.ts';
 import { changedFiles, mergeTrees } from '../../git/trees.ts';
 import type { Repository } from '../repository.ts';
 import type { Landing, Worktree } from '../store/records.ts';
@@ -43,9 +43,8 @@ export async function holdersOf({ git, store }: Repository, landing: Landing): P
   const earliest = [...landed].filter(([, parents]) => !parents.some((parent) => landed.has(parent)));
   if (earliest.length === 0) return [];
   const firsts = [...earliest.map(([id]) => id), ...(landing.copied ? [landing.copied.first] : [])];
-  const containing = firsts.map((id) => `--contains=${id}`);
-  const refs = await git.lines(['for-each-ref', '--format=%(refname)', ...containing, 'refs/heads']);
-  return others.filter(({ branch }) => refs.includes(branchRef(branch)));
+  const holding = await listBranches(git, ...firsts.map((id) => `--contains=${id}`));
+  return others.filter(({ branch }) => holding.includes(branch));
 }
 
 /** The files that a merge changed, less those that only the remote's commits did. */

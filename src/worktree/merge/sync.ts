@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { union } from 'es-toolkit';
+import { filterAsync, union } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
@@ -60,8 +60,10 @@ export async function findIncoming(repository: Repository, worktree: Worktree, t
   const history = isOwn
     ? await historyOf(repository, worktree, heads, target)
     : await readHistory(git, { heads, target, provenance });
-  const areCaughtUp = await Promise.all(history.strays.map((stray) => ofParent && git.isAncestor(stray, ofParent)));
-  const strays = history.strays.filter((_, at) => !areCaughtUp[at]);
+  const strays = await filterAsync(
+    history.strays,
+    async (stray) => !ofParent || !(await git.isAncestor(stray, ofParent)),
+  );
   const files = ofParent ?? target.now;
   const count = await countCommits(git, ...tips, '^HEAD');
   const hasWithdrawn =

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { partition, uniq } from 'es-toolkit';
+import { flatMapAsync, partition, uniq } from 'es-toolkit';
 import { exists, foldersOf, listIfPresent, orAbsent, withinAny } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { plural } from '../../base/text.ts';
@@ -183,8 +183,8 @@ async function submoduleGitDirs(folder: string): Promise<string[]> {
   if ((await exists(join(folder, 'HEAD'))) && (await exists(join(folder, 'objects'))))
     return [folder, ...(await submoduleGitDirs(join(folder, 'modules')))];
   const entries = (await orAbsent(readdir(folder, { withFileTypes: true }))) ?? [];
-  const below = entries.filter((entry) => entry.isDirectory()).map(({ name }) => submoduleGitDirs(join(folder, name)));
-  return (await Promise.all(below)).flat();
+  const below = entries.filter((entry) => entry.isDirectory());
+  return flatMapAsync(below, ({ name }) => submoduleGitDirs(join(folder, name)));
 }
 
 /** Those with commits that neither a remote nor the main checkout has. They live in the admin folder, and go with it. */

@@ -7,7 +7,7 @@ import { describeOtherBranches, hasWork, summariseWork } from '../../protocol/se
 import { dependentsOf, describeRetarget, retargetChildren } from '../children/retarget.ts';
 import type { CommittedWork } from '../merge/commit-work.ts';
 import type { Repository, WorktreeHooks } from '../repository.ts';
-import { isDependency } from '../setup/outputs.ts';
+import { isDependency } from '../setup/package-managers.ts';
 import { releasePort } from '../setup/ports.ts';
 import { folderOf, hasOurAdmin, lockOn, problemWith, releaseAdmin } from '../store/admin-folder.ts';
 import { isNonGit, type Removal, type Worktree } from '../store/records.ts';

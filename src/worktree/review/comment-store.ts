@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { pick } from 'es-toolkit';
 import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
@@ -22,8 +23,8 @@ export class CommentStore {
   static async open(project: Project, store: WorktreeStore): Promise<CommentStore> {
     const file = await StateFile.open(join(project.stateDir, 'comments.json'), format);
     const entries = Object.keys(file.data.byWorktree).every((id) => store.find(id)) ? [] : await store.everything();
-    const known = new Set([...store.worktrees, ...entries.map(({ worktree }) => worktree)].map(({ id }) => id));
-    file.data.byWorktree = Object.fromEntries(Object.entries(file.data.byWorktree).filter(([id]) => known.has(id)));
+    const known = [...store.worktrees, ...entries.map(({ worktree }) => worktree)].map(({ id }) => id);
+    file.data.byWorktree = pick(file.data.byWorktree, known);
     return new CommentStore(file);
   }
 

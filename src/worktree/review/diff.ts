@@ -41,7 +41,7 @@ interface DiffOptions {
 export function readDiff(
   repository: Repository,
   worktree: Worktree,
-  { only, context = DEFAULT_CONTEXT, stat }: DiffOptions = {},
+  { only, context = DEFAULT_CONTEXT, stat }: DiffOptions,
 ): Promise<Omit<Diff, 'name'>> {
   return withComparison(repository, worktree, { only }, async (comparison) => {
     const { git, base, dirty, leftOut } = comparison;
@@ -66,7 +66,7 @@ export function readDiff(
 export function readPatch(
   repository: Repository,
   worktree: Worktree,
-  { only, context = DEFAULT_CONTEXT }: DiffOptions = {},
+  { only, context = DEFAULT_CONTEXT }: DiffOptions,
 ): Promise<{ bytes: Buffer; leftOut: LeftOut[] }> {
   return withComparison(repository, worktree, { only, withLarge: true }, async ({ base, leftOut, writePatch }) => {
     const file = await writePatch(['--binary', '--full-index', `--unified=${context}`]);

@@ -2,7 +2,6 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { newId } from '../../base/ids.ts';
 import { scratchFolder } from '../../base/project.ts';
-import { INTERNAL_IDENTITY } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { deleteTree } from '../../os/bulk-files.ts';
 import type { Repository } from '../repository.ts';
@@ -23,7 +22,7 @@ export class TemporaryStore {
     await mkdir(join(folder, 'info'), { recursive: true });
     // Relative, so that no character in the repository's path needs quoting.
     await writeFile(join(folder, 'info/alternates'), `${relative(folder, join(project.commonDir, 'objects'))}\n`);
-    return new TemporaryStore(folder, git.with({ ...INTERNAL_IDENTITY, GIT_OBJECT_DIRECTORY: folder }));
+    return new TemporaryStore(folder, git.with({ GIT_OBJECT_DIRECTORY: folder }));
   }
 
   remove(): Promise<void> {

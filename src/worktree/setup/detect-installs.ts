@@ -10,11 +10,9 @@ import { foldersOf, orAbsent, withoutSlash } from '../../base/files.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
 import { MANAGER_VARIABLES, RECIPES, type Recipe } from './package-managers.ts';
 
-export interface Install {
-  manager: string;
+export interface Install extends Pick<Recipe, 'manager' | 'commands'> {
   /** Relative to the checkout; '' is its top. */
   folder: string;
-  commands: string[][];
   env?: Record<string, string>;
 }
 

@@ -130,8 +130,7 @@ export async function linkAgentSettings(
   if (isNonGit(worktree)) return `${path} would be taken for its work`;
   const link = join(worktree.path, path);
   const isOurs = (await readlink(link).catch(() => '')).endsWith(`/${AGENT_FOLDER}/${path}`);
-  if (await git.at(worktree.path).run(['--literal-pathspecs', 'ls-files', '--', path]))
-    return `the project tracks ${path}`;
+  if (await git.at(worktree.path).about([path]).run(['ls-files'])) return `the project tracks ${path}`;
   if (!isOurs && ((await exists(link)) || !(await canPlace(worktree.path, path)))) return `it has a ${path} of its own`;
 
   const file = join(adminDir(project, worktree), AGENT_FOLDER, path);

@@ -10,11 +10,7 @@ import { updateWorktree } from '../store/admin-folder.ts';
 import { type Worktree, withBrought } from '../store/records.ts';
 import { fingerprint, isAsSetupLeftIt } from './copies.ts';
 import { readOwnChanges } from './links.ts';
-import { DEPENDENCY_FOLDER } from './package-managers.ts';
-
-export function isDependency(entry: string): boolean {
-  return DEPENDENCY_FOLDER.test(entry);
-}
+import { isDependency } from './package-managers.ts';
 
 /** Those of a worktree's untracked entries that the main checkout's rules would have git ignore. */
 export async function ignoredInMain({ project, git }: Repository, entries: string[]): Promise<string[]> {

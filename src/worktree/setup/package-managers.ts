@@ -210,6 +210,8 @@ const ALL = Object.values(ECOSYSTEMS);
 export const RECIPES: Record<string, Recipe[]> = mapValues(ECOSYSTEMS, ({ recipes }) => recipes);
 export const MANAGER_CONFIGS = ALL.flatMap(({ configs = [] }) => configs);
 export const USES_SOURCES: Record<string, RegExp> = Object.assign({}, ...ALL.map(({ usesSources }) => usesSources));
-export const DEPENDENCY_FOLDER = new RegExp(
-  `(^|/)(${ALL.flatMap((each) => each.installsInto?.source ?? []).join('|')})/`,
-);
+const DEPENDENCY_FOLDER = new RegExp(`(^|/)(${ALL.flatMap((each) => each.installsInto?.source ?? []).join('|')})/`);
+
+export function isDependency(entry: string): boolean {
+  return DEPENDENCY_FOLDER.test(entry);
+}

@@ -1,6 +1,6 @@
 import { realpath, stat } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
-import { filterAsync } from 'es-toolkit';
+import { difference, filterAsync, flatMapAsync } from 'es-toolkit';
 import type { Environment } from '../../base/environment.ts';
 import { exists, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { AGENT_FILES, isAgentFile, isInstructions, REAL_FOLDERS } from '../../base/known-agents.ts';
@@ -9,6 +9,7 @@ import { readIndex } from '../../git/index-file.ts';
 import { listCheckouts } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { checkOutUnpublished, type Gitlink, isUnpublished } from '../../git/submodules.ts';
+import { filesIn } from '../../git/trees.ts';
 import { relocator } from '../environment/relocate.ts';
 import type { Repository } from '../repository.ts';
 import { isNonGit, type Worktree } from '../store/records.ts';
@@ -33,12 +34,11 @@ export type Step =
 
 /** Those that the user has initialised in the main checkout. Doing so for others would change the shared config. */
 async function submoduleSteps({ project, git }: Repository, worktree: Worktree, submodules: string[]): Promise<Step[]> {
-  const paths: string[] = [];
-  for (const path of submodules) {
+  const paths = await filterAsync(submodules, async (path) => {
     const places = [join(project.root, path, '.git'), join(worktree.path, path, '.git'), join(worktree.path, path)];
     const [inMain, inWorktree, hasFolder] = await Promise.all(places.map(exists));
-    if (inMain && hasFolder && !inWorktree) paths.push(path);
-  }
+    return !!inMain && !!hasFolder && !inWorktree;
+  });
   if (paths.length === 0 || !(await exists(join(worktree.path, '.gitmodules')))) return [];
   const commands = [['git', '--literal-pathspecs', 'submodule', 'update', '--init', '--recursive', '--', ...paths]];
   const steps: Step[] = [{ kind: 'command', label: 'Checking out submodules', commands, cwd: worktree.path }];
@@ -114,7 +114,7 @@ async function linkAndCopyFiles(
     !!(await stat(inMain(path)).catch(() => undefined))?.isFIFO();
   const linked = await filterAsync(envs, async (path) => (envFiles === 'link' && !wanted(path)) || isPipe(path));
   const configs = local.flatMap(toolConfigsAt).filter((path) => !include?.excludes(path));
-  const copies = [...envs.filter((path) => !linked.includes(path)), ...configs];
+  const copies = [...difference(envs, linked), ...configs];
 
   const entries = ignored.filter((entry) => include?.concerns(entry) && !copies.includes(entry));
   const relocate = relocator(repository, worktree);
@@ -142,8 +142,7 @@ async function missingAgentFiles(
   checkouts: string[],
   copied: string[],
 ): Promise<string[]> {
-  const listing = ['ls-tree', '-r', '-z', '--name-only', 'HEAD', '--', ...AGENT_FILES];
-  const tracked = await git.at(worktree.path).fields(listing);
+  const tracked = await filesIn(git.at(worktree.path).about(AGENT_FILES), 'HEAD');
   const offLimits = [join(project.root, CLAUDES_WORKTREES), ...checkouts];
   const visit = async (path: string): Promise<string[]> => {
     const source = join(project.root, path);
@@ -155,7 +154,7 @@ async function missingAgentFiles(
     const isPartlyOurs = ours !== undefined || [...tracked, ...copied].some((file) => file.startsWith(`${path}/`));
     if (!isPartlyOurs && !holdsCheckout && !REAL_FOLDERS.includes(path)) return [path];
     if (ours && !ours.isDirectory()) return [];
-    return (await Promise.all(entries.map((name) => visit(`${path}/${name}`)))).flat();
+    return flatMapAsync(entries, (name) => visit(`${path}/${name}`));
   };
-  return (await Promise.all(AGENT_FILES.map(visit))).flat();
+  return flatMapAsync(AGENT_FILES, visit);
 }

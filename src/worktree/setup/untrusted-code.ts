@@ -13,7 +13,7 @@ import type { Repository } from '../repository.ts';
 import { problemWith } from '../store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../store/records.ts';
 import { mayLeadToInstall } from './detect-installs.ts';
-import { isDependency } from './outputs.ts';
+import { isDependency } from './package-managers.ts';
 
 // What tells the user's own code from someone else's, and which of it a new worktree would run.
 

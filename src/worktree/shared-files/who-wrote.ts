@@ -5,7 +5,7 @@ import type { Project } from '../../base/project.ts';
 import { shimFolder, traceFolder } from '../environment/git-config.ts';
 import { ScratchWorktree } from '../merge/scratch-worktree.ts';
 import type { Repository } from '../repository.ts';
-import { isDependency } from '../setup/outputs.ts';
+import { isDependency } from '../setup/package-managers.ts';
 
 // Nothing says who changed a file. These signs tell a worktree's change to git's shared files from the user's own.
 
