@@ -13,6 +13,7 @@ import { readSwarmFile } from '../../src/server/tasks/swarm/swarm-file.ts';
 import { eventually } from '../support/eventually.ts';
 
 test.for([
+  ['Rename it when it has ended: spinney wait fix', 'Rename it when it has ended: spinney wait box:fix'],
   ['Discard it anyway: spinney discard fix --yes', 'Discard it anyway: spinney discard box:fix --yes'],
   ['Reopen it with "spinney -w é" alone.', 'Reopen it with "spinney -w box:é" alone.'],
   [

@@ -41,7 +41,7 @@ export function paramsFor<P extends object>(host: string, params: P): P {
 
 /** A command, then the name of a session or the id of a history entry. */
 const WITH_NAME =
-  /\bspinney (-w|new --in|activity|capture|collect|diff|discard|fork|merge|push|queue|resume|send|stop|sync|undo) (?=[\p{L}\p{N}])/gu;
+  /\bspinney (-w|new --in|activity|capture|collect|diff|discard|fork|merge|push|queue|resume|send|stop|sync|undo|wait) (?=[\p{L}\p{N}])/gu;
 /** A command that names nothing, and so would act on this machine. */
 const WITHOUT_NAME =
   /\bspinney (conflicts|doctor|history|init|new|queue|resume --all|run|server stop|sweep|trust|undo)(?=$|["”.,]| --(?!in ))/g;
