@@ -14,11 +14,10 @@ export interface GitProcess extends Process {
   cwd?: string;
 }
 
-async function listProcesses(hasProc: boolean): Promise<GitProcess[]> {
-  const table = processTable(hasProc);
-  const all = await table.list();
-  const args = await table.arguments(all.map(({ pid }) => pid));
-  return all.map((each) => ({ ...each, args: args.get(each.pid) ?? [] }));
+/** Ask for few: reading a stranger's command line can wait on that process. */
+async function withArguments(processes: Process[], hasProc = HAS_PROC): Promise<GitProcess[]> {
+  const args = await processTable(hasProc).arguments(processes.map(({ pid }) => pid));
+  return processes.map((each) => ({ ...each, args: args.get(each.pid) ?? [] }));
 }
 
 /** The second place is for a script that stands in for git, which comes after its interpreter. */
@@ -28,21 +27,23 @@ function isGit({ args }: GitProcess): boolean {
 
 /** Every git that is running on this machine. */
 export async function listGitProcesses(hasProc = HAS_PROC): Promise<GitProcess[]> {
-  const gits = (await listProcesses(hasProc)).filter(isGit);
+  const gits = (await withArguments(await processTable(hasProc).list(), hasProc)).filter(isGit);
   const folders = await processTable(hasProc).folders(gits.map(({ pid }) => pid));
   return gits.map((git) => ({ ...git, cwd: folders.get(git.pid) }));
 }
 
 /** The hooks, filters and so on under a server's git commands, parents first. A pane's git has a group of its own. */
 export async function startedByGit(server: number, hasProc = HAS_PROC): Promise<GitProcess[]> {
-  const all = await listProcesses(hasProc);
-  const gits = all.filter((each) => each.parent === server && each.group === server && isGit(each));
-  return withDescendants(gits, all).slice(gits.length);
+  const all = await processTable(hasProc).list();
+  const children = all.filter(({ parent, group }) => parent === server && group === server);
+  const gits = (await withArguments(children, hasProc)).filter(isGit);
+  return withArguments(withDescendants(gits, all).slice(gits.length), hasProc);
 }
 
 async function endMarked(mark: string): Promise<void> {
-  const all = await listProcesses(HAS_PROC);
-  const gits = all.filter(({ parent, args }) => parent === process.pid && args.includes(mark));
+  const all = await processTable(HAS_PROC).list();
+  const children = await withArguments(all.filter(({ parent }) => parent === process.pid));
+  const gits = children.filter(({ args }) => args.includes(mark));
   // One that has left our group is a daemon, or a program of the user's.
   const pids = withDescendants(gits, all).flatMap(({ pid, group }) => (group === gits[0]?.group ? pid : []));
   // Git removes its lock files at this signal.
