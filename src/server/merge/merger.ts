@@ -10,7 +10,7 @@ import { CommitHooks } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits, hasPendingCommit } from '../../worktree/merge/advance-head.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
 import type { BuildOptions, BuiltMerge } from '../../worktree/merge/land.ts';
-import { buildLanding, carrySubmodules, land, retargetDependants } from '../../worktree/merge/land.ts';
+import { buildLanding, carrySubmodules, land, retargetDependents } from '../../worktree/merge/land.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { type MoveHook, requireNoEditsInTheWay, TARGETS } from '../../worktree/merge/move-target.ts';
 import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/preconditions.ts';
@@ -149,7 +149,7 @@ async function moveTarget(
   if (work.leftOut.length > 0) return { ...merged, reasonToKeep: HOLDS_LARGE };
   if (!landed && sessions.inWorktree(worktree.id).some(({ isAlive }) => isAlive))
     return { ...merged, reasonToKeep: 'it is still running' };
-  await retargetDependants(held, worktree, target.name).catch((error) => log.error('retarget', error));
+  await retargetDependents(held, worktree, target.name).catch((error) => log.error('retarget', error));
   return merged;
 }
 

@@ -214,11 +214,11 @@ export async function land(
 }
 
 /** Sessions that were to merge into a worktree's branch follow its work to where that landed. */
-export async function retargetDependants(repository: Repository, worktree: Worktree, target: string): Promise<void> {
-  for (const dependant of followersOf(repository, worktree, target)) {
+export async function retargetDependents(repository: Repository, worktree: Worktree, target: string): Promise<void> {
+  for (const dependent of followersOf(repository, worktree, target)) {
     // What the worktree had inherited did not land, and is in their history too.
-    dependant.inherited ??= worktree.inherited;
-    await retarget(repository, dependant, worktree, { target, tip: branchRef(worktree.branch) });
+    dependent.inherited ??= worktree.inherited;
+    await retarget(repository, dependent, worktree, { target, tip: branchRef(worktree.branch) });
   }
 }
 
