@@ -15,7 +15,8 @@ export const SESSION_STATES = [
 export type SessionState = (typeof SESSION_STATES)[number];
 
 /** What is known of a running program beyond that it runs. */
-export type AgentState = Extract<SessionState, 'working' | 'needs-input' | 'idle'>;
+export const AGENT_STATES = ['working', 'needs-input', 'idle'] as const;
+export type AgentState = (typeof AGENT_STATES)[number];
 
 export function hasEnded(state: SessionState): boolean {
   return state === 'exited' || state === 'stopped' || state === 'broken';

@@ -39,6 +39,12 @@ test('wait times out with 124, and refuses what can never come', async ({ box })
   expectRefusal(await box.attempt(['wait', 'done', '--for', 'running']), 'will not become running', 'capture');
 });
 
+test('wait warns that a shell may never become idle', async ({ box }) => {
+  await box.run('new', 'plain', '--', 'sh');
+  const { stderr } = await box.attempt(['wait', 'plain', '--for', 'idle', '--timeout', '0.1']);
+  expect(stderr).toContain('plain is a shell, which reports no state');
+});
+
 test('ls reads git at that moment', async ({ box }) => {
   expect(await box.run('ls')).toContain('No sessions');
   await box.idle('counter');

@@ -2,10 +2,11 @@ import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
 import type { Progress, SessionState } from '../../protocol/sessions.ts';
-import { hasEnded, hasFinished, hasWork, summariseWork } from '../../protocol/sessions.ts';
+import { AGENT_STATES, hasEnded, hasFinished, hasWork, summariseWork } from '../../protocol/sessions.ts';
 import type { SessionRecord } from '../../sessions/records.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
+import { agentOf } from '../agents/conversation.ts';
 import { ACTION } from '../process/lock.ts';
 import { until } from '../process/waiting.ts';
 import { withLock } from '../rpc/caller.ts';
@@ -111,6 +112,10 @@ export const wait: Handler<'wait'> = async ({ sessions }, { signal, notify }, pa
   const records = names.map((name) => sessions.requireRecord(name));
   const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
   const warned = new Set<string>();
+  // No refusal, since an agent that is started in the shell may report one.
+  const isSilentShell = (record: SessionRecord): boolean => stateOf(record) === 'running' && agentOf(record).isShell;
+  for (const { name } of AGENT_STATES.some((each) => each === state) ? records.filter(isSilentShell) : [])
+    notify({ level: 'warning', text: `${name} is a shell, which reports no state, so it may never become ${state}.` });
   const waiting = (): SessionRecord[] =>
     records.filter((record) => !hasReached(stateOf(record), state, !!sessions.find(record.id)?.pid));
   const isOver = (): boolean => {
