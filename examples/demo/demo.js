@@ -54,7 +54,7 @@ async function wantsToGoBack() {
   const input = createInterface({ input: process.stdin, output: process.stdout });
   const closed = new Promise((resolve) => input.once('close', () => resolve('n')));
   const answer = await Promise.race([
-    input.question('Attach again? No ends the demo. [y/N] ').catch(() => 'n'),
+    input.question('Attach again? Type y to go back to the demo, or press Enter to end it. ').catch(() => 'n'),
     closed,
   ]);
   input.close();
