@@ -7,6 +7,7 @@ import { QuickSegmenter } from '../../scripts/build/quick-segmenter.js';
 import quickWidth from '../../scripts/build/quick-width.js';
 import { SERVER_FLAGS } from '../../src/base/v8-flags.ts';
 import { isOneColumnEach } from '../../src/terminal/cells/one-column.ts';
+import { filesMatching, read } from '../docs/pages.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 
 const IS_REJECTED = `
@@ -44,4 +45,10 @@ test("the bundle's short cut gives the widths that string-width gives", () => {
   expect(quick).toContain('━');
   for (const text of [...quick, '', `\x1b[1;36m${quick.join('')}\x1b[m`])
     expect(quickWidth(text)).toBe(stringWidth(text));
+});
+
+test('the short cut knows every mark that the UI draws, so that none slows its start', () => {
+  const marks = filesMatching('src/tui/**').flatMap((file) => read(file).match(/\P{ASCII}/gu) ?? []);
+  expect(marks).toContain('◆');
+  expect(marks.filter((mark) => !isOneColumnEach(mark))).toEqual([]);
 });
