@@ -221,6 +221,7 @@ async function explainPlace(project: Project, settings: Settings): Promise<strin
   const told = join(project.stateDir, 'told-of-place');
   const home = (await exists(told)) ? undefined : await chooseWorktreeDir(project, settings);
   if (!home?.clash) return '';
-  await writeFile(told, '');
+  // The worktree exists by now, and to say this twice is better than to leave it without a session.
+  await writeFile(told, '').catch(() => {});
   return ` Worktrees go in ${home.folder}, because ${home.clash} would trip over them inside the project. To choose the place, set "worktreeDir".`;
 }
