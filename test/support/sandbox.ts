@@ -37,6 +37,15 @@ const SEARCHED = `${process.env.PATH}:/usr/sbin:/sbin:${CONDA_BIN}`;
 /** Set by `npm run test:newest-git`. New repositories then keep their refs in reftable, and have SHA-256 ids. */
 export const WITH_NEWEST_GIT = !!process.env.SPINNEY_TEST_NEWEST_GIT;
 const NEWEST_FORMATS = 'defaultRefFormat = reftable\ndefaultObjectFormat = sha256\n';
+const GIT_CONFIG = `[user]
+name = Test
+email = test@localhost
+[maintenance]
+# Detached, it would still be writing when the sandbox is deleted.
+autoDetach = false
+[init]
+defaultBranch = main
+${WITH_NEWEST_GIT ? NEWEST_FORMATS : ''}`;
 const places = new Map<string, string | null>(WITH_NEWEST_GIT ? [['git', join(CONDA_BIN, 'git')]] : []);
 
 /** Where the machine has a program, if it does. */
@@ -76,10 +85,7 @@ export class Sandbox {
     mkdirSync(this.bin);
     symlinkSync(process.execPath, join(this.bin, 'node'));
     for (const program of PROGRAMS) this.allow(program);
-    this.write(
-      join(this.home, '.gitconfig'),
-      `[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n${WITH_NEWEST_GIT ? NEWEST_FORMATS : ''}`,
-    );
+    this.write(join(this.home, '.gitconfig'), GIT_CONFIG);
     this.write('app.txt', 'one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n');
     this.write('src/lib.txt', 'lib\n');
     this.write('.gitignore', '.env\nnode_modules\nnotes/\n');
