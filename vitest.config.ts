@@ -21,7 +21,8 @@ export default defineConfig({
     // Generous, because they only bound a failure: a passing test waits on conditions.
     testTimeout: 120_000,
     hookTimeout: 60_000,
-    maxWorkers: 3,
+    // More than two cores have, since a test spends much of its time waiting.
+    maxWorkers: 4,
     // No test changes a module, and loading them all for each file is slow.
     isolate: false,
     // The default reporter does not name skipped tests.
