@@ -134,11 +134,9 @@ export interface Progress extends WaitResult {
   removed: boolean;
 }
 
-const TASK_CHARACTERS = 200;
-
-/** A first prompt, as a session's `task` gives it. */
+/** A prompt on one line, as in a session's `task`. */
 export function taskOf(prompt: string): string {
-  return prompt.trimStart().slice(0, TASK_CHARACTERS).toWellFormed().replace(/\s+/g, ' ').trim();
+  return prompt.toWellFormed().replace(/\s+/g, ' ').trim();
 }
 
 /** Nothing more will happen there until someone acts. */

@@ -202,6 +202,14 @@ test('a first prompt does not come back if its session started after the detach'
   expect(reattached(before, [{ task: 'Fix the login' }]).state.unsent.first).toBe('');
 });
 
+test('a long first prompt comes back though another session began with the same words', () => {
+  const preamble = 'x'.repeat(200);
+  const before = new Desk(1);
+  before.press('n');
+  before.type(`${preamble} and the login`, ENTER);
+  expect(reattached(before, [{ task: preamble }]).state.unsent.first).toBe(`${preamble} and the login`);
+});
+
 test("an action's name finds that action first in the palette", () => {
   const desk = new Desk(1);
   desk.press(':');

@@ -17,6 +17,7 @@ import { Throttle } from './throttle.ts';
 
 /** One slow round, such as the first, must not keep the next conflict from showing. */
 const MAX_FORECAST_PAUSE_MS = 1500;
+const TASK_CHARACTERS = 200;
 /** Git here knows nothing of a folder on a host. */
 const ON_A_HOST: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
 
@@ -95,7 +96,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       unseen: unseenSince !== null,
       waitingSince: session.waitingSince,
       conversation: conversation?.id ?? null,
-      task: taskOf(prompt ?? '') || null,
+      task: taskOf(prompt?.trimStart().slice(0, TASK_CHARACTERS) ?? '') || null,
       id,
     };
   }

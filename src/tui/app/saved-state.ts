@@ -38,7 +38,7 @@ function sentIn(value: unknown): SentPrompt[] {
   return Array.isArray(value) ? value.map((each) => ({ text: savable(each?.text), isFirst: !!each?.isFirst })) : [];
 }
 
-/** A prompt that was on its way counts as unsent, unless a session shows that it arrived. */
+/** A prompt that was on its way counts as unsent, unless a session shows all of it. Long ones may begin alike. */
 function unsentAfterDetach(saved: SavedLayout, sessions: SessionInfo[]): Unsent {
   const { first, next, refused } = unsentIn(saved.unsent);
   const sent = sentIn(saved.sent);
