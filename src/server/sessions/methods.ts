@@ -112,10 +112,15 @@ export const wait: Handler<'wait'> = async ({ sessions }, { signal, notify }, pa
   const records = names.map((name) => sessions.requireRecord(name));
   const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
   const warned = new Set<string>();
-  // No refusal, since an agent that is started in the shell may report one.
-  const isSilentShell = (record: SessionRecord): boolean => stateOf(record) === 'running' && agentOf(record).isShell;
-  for (const { name } of AGENT_STATES.some((each) => each === state) ? records.filter(isSilentShell) : [])
-    notify({ level: 'warning', text: `${name} is a shell, which reports no state, so it may never become ${state}.` });
+  if (AGENT_STATES.some((each) => each === state)) {
+    // No refusal, since an agent that is started in the shell may report one.
+    const silentShells = records.filter((record) => stateOf(record) === 'running' && agentOf(record).isShell);
+    for (const { name } of silentShells)
+      notify({
+        level: 'warning',
+        text: `${name} is a shell, which reports no state, so it may never become ${state}.`,
+      });
+  }
   const waiting = (): SessionRecord[] =>
     records.filter((record) => !hasReached(stateOf(record), state, !!sessions.find(record.id)?.pid));
   const isOver = (): boolean => {

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { EDITOR_MARK } from '../../../os/processes/process.ts';
+import { sessionWith } from '../../app/state.ts';
 import type { Ui } from '../../app/ui.ts';
 import { sizeOfNextPane } from '../../layout/screen.ts';
 import { lineNear } from './diff/viewport.ts';
@@ -37,8 +38,8 @@ export async function editAtCursor(ui: Ui, { session, row, rows, view }: Review,
   // An editor with a window of its own may have returned already.
   let isInIt = true;
   const watch = (): void => {
-    const { sessions, focus, dialog, afterPrefix } = ui.state;
-    if (sessions.some((each) => each.id === id)) {
+    const { focus, dialog, afterPrefix } = ui.state;
+    if (sessionWith(ui.state, id)) {
       isInIt = focus === id;
       return;
     }
