@@ -74,8 +74,10 @@ function saveCompiled(parts, flags = []) {
 
 /** Stands for the build's id until the files that it is a hash of are written. */
 const UNSTAMPED = 'build-id-to-come';
+/** The same for its time, which is no part of that hash. */
+const UNDATED = 'build-time-to-come';
 /** As a `define`, the id might be wrapped over two lines. */
-const PROLOGUE = `'use strict'; const BUNDLED_BUILD = '${UNSTAMPED}';`;
+const PROLOGUE = `'use strict'; const BUNDLED_BUILD = '${UNSTAMPED}', BUNDLED_AT = '${UNDATED}';`;
 
 /** See BUILD in src/base/install.ts. */
 async function stampBuildId() {
@@ -85,10 +87,11 @@ async function stampBuildId() {
   const hash = createHash('sha256');
   for (const { path, content } of files) hash.update(`${path}\0${content.length}\0`).update(content);
   const id = `${JSON.parse(files[0].content).version}-${hash.digest('hex').slice(0, 12)}`;
-  for (const { path, content } of files) {
-    if (content.includes(UNSTAMPED)) await writeFile(join(root, path), `${content}`.replaceAll(UNSTAMPED, id));
-  }
+  const time = `${Date.now()}`;
+  for (const { path, content } of files.filter((file) => file.content.includes(UNSTAMPED)))
+    await writeFile(join(root, path), `${content}`.replaceAll(UNSTAMPED, id).replaceAll(UNDATED, time));
   await emit('build-id', id);
+  await emit('built-at', time);
 }
 
 const common = {

@@ -24,3 +24,10 @@ declare const BUNDLED_BUILD: string | undefined;
 
 /** The build that this process runs: the version, and a hash of the files. */
 export const BUILD: string = typeof BUNDLED_BUILD === 'string' ? BUNDLED_BUILD : (installedBuild() ?? VERSION);
+
+declare const BUNDLED_AT: string | undefined;
+
+/** When it was built, in milliseconds. */
+export const BUILT_AT = Number(
+  typeof BUNDLED_AT === 'string' ? BUNDLED_AT : unlessFailing(() => readFileSync(`${PACKAGE_FOLDER}/dist/built-at`)),
+);

@@ -1,0 +1,152 @@
+// What the terminal server is asked, by a project server and by clients of any build. For what the clients that show
+// panes ask of it, see methods/panes.ts.
+
+import type { Environment } from '../base/environment.ts';
+import type { Project } from '../base/project.ts';
+import type { Size } from './api.ts';
+import type { Install } from './connection/installs.ts';
+import type { Stream, TaskReport } from './methods/tasks.ts';
+
+/** Where a project's panes are. */
+export interface PanesAddress {
+  /** It stays the same when the terminal server hands over. */
+  socket: string;
+  /** What that server knows the project by. */
+  key: string;
+}
+
+export interface Program {
+  command: string[];
+  cwd: string;
+  env: Environment;
+}
+
+/** The last program that was started in a pane. */
+export interface Run {
+  /** The project server's own name for it. */
+  tag: string;
+  pid: number;
+  birth: string | null;
+  /** Set once it is over, and its last output has been read. */
+  exitCode?: number;
+}
+
+export interface PaneStatus {
+  id: string;
+  run?: Run;
+  /** A step of setup seems to be waiting for an answer. */
+  isAsking: boolean;
+  /** The key that answered `ask`. */
+  answer?: string;
+}
+
+/** A sign of what a pane's program is doing. It is kept, and sent again, until its project server has `heard` it. */
+export type Signal = { number: number } & (
+  | { kind: 'status'; report: string; foreground?: number }
+  | { kind: 'post'; message: unknown }
+  // `user` is set for the user's own keys: an end to what was typed, or more text.
+  | { kind: 'input'; user?: 'end' | 'text' }
+);
+
+export interface ScreenText {
+  text: string;
+  title: string;
+  isMidUpdate: boolean;
+  /** Grows with each piece of output. */
+  revision: number;
+}
+
+export type TaskOutputs = Pick<TaskReport, 'output' | 'stdout' | 'truncated'>;
+
+type Spec<Params, Result = null> = { params: Params; result: Result };
+type OfPane<Params = unknown, Result = null> = Spec<Params & { id: string }, Result>;
+type OfTask<Params = unknown, Result = null> = Spec<Params & { task: string }, Result>;
+
+export interface Launch {
+  program: Program;
+  tag: string;
+  umask: number;
+  /** Keys that it leaves unread are kept for the next program, and its output is watched for a question. */
+  isSetupStep?: boolean;
+  /** The folder of the named pipes that a task's program opens. */
+  pipes?: string;
+  /** By topic, the answers to `post` for when the project server gives none in time. */
+  standbyAnswers?: Record<string, string>;
+}
+
+/** Any build may call these, so their parameters and results must never change. */
+export interface LastingMethods {
+  hello: Spec<{ build: string }, { pid: number; install: Install }>;
+  /** Moves all panes to a server of that install, and has every project server replaced by one of it. */
+  handOver: Spec<{ install: Install }>;
+  /** Leaves a message for a pane's project server, and waits a moment for its answer. */
+  post: OfPane<{ key: string; topic: string; message: unknown }, { answer: string | null }>;
+}
+
+/** For a project server. */
+export interface OwnerMethods {
+  /** The first call. If the connection ends without `leave`, a new project server is started in `env`. */
+  adopt: Spec<
+    { key: string; project: Project; env: Environment },
+    { panes: (PaneStatus & { signals: Signal[] })[]; notes: Record<string, unknown> }
+  >;
+  /** Lets go of the project. With `isForGood`, no program of it is left. */
+  leave: Spec<unknown>;
+  /** Keeps a value in memory for the next project server. */
+  note: Spec<{ name: string; value: unknown }>;
+  /** Drops the notes and the tasks whose names start so. */
+  forget: Spec<{ prefix: string }>;
+
+  /** Clears a pane. Without a `launch`, keys are kept until there is one. */
+  start: OfPane<
+    {
+      scrollback: number;
+      size?: Size;
+      notice?: string;
+      launch?: Launch;
+      task?: { name: string; isStreamed: boolean; hasInput: boolean };
+    },
+    PaneStatus
+  >;
+  launch: OfPane<Launch, PaneStatus>;
+  /** Shows a line of setup, which starts a row. */
+  print: OfPane<{ line: string; isForTask: boolean }>;
+  /** Shows text whose lines end in LF alone. */
+  remark: OfPane<{ text: string }>;
+  /** Takes keys until one of these letters comes. */
+  ask: OfPane<{ letters: string }>;
+  type: OfPane<{ text: string; isPaste: boolean }>;
+  read: OfPane<{ history: boolean }, ScreenText>;
+  measure: OfPane<unknown, Size>;
+  /** Sends one `output` event, once the pane is past that revision. */
+  watch: OfPane<{ revision: number }>;
+  heard: OfPane<{ number: number }>;
+  answerPost: OfPane<{ number: number; answer: string | null }>;
+  /** Nothing more will run there for now. Saves its screen, and with `isClosed` frees it. */
+  end: OfPane<{ isClosed: boolean }>;
+
+  /** Sends a task's output from the first byte that has not been taken. */
+  followTask: OfTask;
+  /** Its output has been passed on up to there, or is `lost` since no one reads that stream any more. */
+  takeOutput: OfTask<{ upTo: number; lost?: Stream }>;
+  /** Without `base64`, ends its input. Answers when there is room for more. */
+  feedTask: OfTask<{ base64?: string; offset?: number }, { isOpen: boolean; fedBytes: number }>;
+  /** For a task whose program is over. Answers once its last output has been sent. */
+  finishTask: OfTask<unknown, TaskOutputs>;
+  /** Answers `retire`: it is ready, or says what it is busy with. */
+  retiring: Spec<{ state: 'draining' | 'ready' }>;
+}
+
+export interface OwnerEvents {
+  status: PaneStatus;
+  signal: Signal & { id: string };
+  output: { id: string };
+  title: { id: string };
+  /** `offset` counts the bytes of both streams. */
+  taskOutput: { task: string; stream: Stream; base64: string; offset: number };
+  fault: { context: string; stack: string };
+  // These three must never change. A hand-over is coming, and then it has been done or given up.
+  retire: null;
+  replaced: null;
+  stay: null;
+}
