@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
+import type { Install } from './connection/installs.ts';
 import { AGENT_METHODS } from './methods/agents.ts';
-import { type MethodSpec, method, type size } from './methods/declare.ts';
+import { type MethodSpec, method } from './methods/declare.ts';
 import { HOST_METHODS, type HostStatus, type OperationEvent } from './methods/hosts.ts';
 import { LANDING_METHODS, type LandingEvents } from './methods/landing.ts';
 import { PANE_METHODS, type PaneEvents } from './methods/panes.ts';
@@ -10,22 +11,38 @@ import { REVIEW_METHODS } from './methods/review.ts';
 import { SESSION_METHODS } from './methods/sessions.ts';
 import { TASK_METHODS, type TaskEvents } from './methods/tasks.ts';
 import type { SavedLayout, SessionInfo } from './sessions.ts';
+import type { ViewEvents, ViewMethod, ViewMethods } from './view.ts';
 
 /** A layout holds unsent prompts, and is stored with the sessions, which it must not keep from being saved. */
 const MAX_LAYOUT_CHARS = 16_000_000;
 
-export type Size = z.infer<typeof size>;
+export type { Size } from './methods/declare.ts';
 
 const layout = z
   .record(z.string(), z.unknown())
   .refine((value) => JSON.stringify(value).length <= MAX_LAYOUT_CHARS, 'is too large to keep');
 
 /** Open, since every build must get as far as comparing builds. */
-const hello = z.looseObject({ build: z.string().optional(), env: z.record(z.string(), z.string()) });
+const hello = z.looseObject({
+  build: z.string().optional(),
+  env: z.record(z.string(), z.string()),
+  /** It comes by ssh, so it may be back after its connection is lost. */
+  isRelayed: z.boolean().optional(),
+});
 
-/** Every method, with the schema of its parameters. builds.ts lists the few that must never change. */
+const install = z.looseObject({
+  build: z.string(),
+  version: z.string(),
+  builtAt: z.number(),
+  node: z.string(),
+  folder: z.string(),
+});
+
+/** Every method of the project server, with the schema of its parameters. builds.ts lists the few that must never change. */
 export const PARAMS = {
-  hello: hello as MethodSpec<typeof hello, { build?: string; pid: number }>,
+  hello: hello as MethodSpec<typeof hello, { build?: string; pid: number; install?: Install }>,
+  /** Moves both servers to that install. The `restarted` event follows the answer. */
+  restart: method({ install }).returns<null>(),
   /** Starts `sessions` events. */
   attach: method().returns<Overview & { layout: SavedLayout }>(),
   saveLayout: method({ layout }).returns<null>(),
@@ -43,9 +60,15 @@ export const PARAMS = {
   ...HOST_METHODS,
 };
 
-export type Method = keyof typeof PARAMS;
-export type Params<M extends Method> = z.infer<(typeof PARAMS)[M]>;
-export type Results = { [M in Method]: (typeof PARAMS)[M]['Result'] };
+export type ProjectMethod = keyof typeof PARAMS;
+type Specs = ViewMethods & {
+  [M in ProjectMethod]: { params: z.infer<(typeof PARAMS)[M]>; result: (typeof PARAMS)[M]['Result'] };
+};
+
+/** What a client can call. Each goes to the server that has it. */
+export type Method = ProjectMethod | ViewMethod;
+export type Params<M extends Method> = Specs[M]['params'];
+export type Results = { [M in Method]: Specs[M]['result'] };
 
 export interface Overview {
   project: { name: string; branch: string | null; hasGit: boolean };
@@ -56,7 +79,7 @@ export interface Overview {
   hosts?: HostStatus[];
 }
 
-export interface Events extends LandingEvents, TaskEvents, PaneEvents {
+export interface Events extends LandingEvents, TaskEvents, PaneEvents, ViewEvents {
   operation: OperationEvent;
   sessions: Overview;
   /** Something that the user should know, though nothing failed. */
@@ -65,4 +88,8 @@ export interface Events extends LandingEvents, TaskEvents, PaneEvents {
   alert: { text: string };
   /** A call without an id failed. */
   failure: ErrorReport;
+  /** The project server's last word. It has been told to stop, and has ended its sessions. */
+  stopped: null;
+  /** The same when another takes its place. Every call that has no answer yet can be sent to that one. */
+  restarted: null;
 }

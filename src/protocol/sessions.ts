@@ -73,6 +73,8 @@ export interface SessionInfo extends CheckoutStatus, Conflicts {
   conversation: string | null;
   /** The start of its first prompt, on one line. */
   task: string | null;
+  /** What it was doing when a crash or a shutdown ended it. Null if it is running, or ended in any other way. */
+  interrupted: SessionState | null;
   /** Its host cannot be reached, so all else here is as it was last known. */
   offline?: boolean;
 }

@@ -1,19 +1,11 @@
 // What the terminal server is asked, by a project server and by clients of any build. For what the clients that show
-// panes ask of it, see methods/panes.ts.
+// panes ask of it, see view.ts.
 
 import type { Environment } from '../base/environment.ts';
 import type { Project } from '../base/project.ts';
-import type { Size } from './api.ts';
 import type { Install } from './connection/installs.ts';
+import type { Size, Spec } from './methods/declare.ts';
 import type { Stream, TaskReport } from './methods/tasks.ts';
-
-/** Where a project's panes are. */
-export interface PanesAddress {
-  /** It stays the same when the terminal server hands over. */
-  socket: string;
-  /** What that server knows the project by. */
-  key: string;
-}
 
 export interface Program {
   command: string[];
@@ -58,7 +50,6 @@ export interface ScreenText {
 
 export type TaskOutputs = Pick<TaskReport, 'output' | 'stdout' | 'truncated'>;
 
-type Spec<Params, Result = null> = { params: Params; result: Result };
 type OfPane<Params = unknown, Result = null> = Spec<Params & { id: string }, Result>;
 type OfTask<Params = unknown, Result = null> = Spec<Params & { task: string }, Result>;
 
@@ -83,6 +74,11 @@ export interface LastingMethods {
   post: OfPane<{ key: string; topic: string; message: unknown }, { answer: string | null }>;
 }
 
+/** For a client that shows panes, which then calls the methods in view.ts. */
+export interface JoinMethod {
+  join: Spec<{ key: string }>;
+}
+
 /** For a project server. */
 export interface OwnerMethods {
   /** The first call. If the connection ends without `leave`, a new project server is started in `env`. */
@@ -90,7 +86,7 @@ export interface OwnerMethods {
     { key: string; project: Project; env: Environment },
     { panes: (PaneStatus & { signals: Signal[] })[]; notes: Record<string, unknown> }
   >;
-  /** Lets go of the project. With `isForGood`, no program of it is left. */
+  /** Lets go of the project. Call it when no program of it is left. */
   leave: Spec<unknown>;
   /** Keeps a value in memory for the next project server. */
   note: Spec<{ name: string; value: unknown }>;

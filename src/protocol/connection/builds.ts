@@ -16,6 +16,14 @@ const FOR_ANY_BUILD: Method[] = [
   'hook',
   'lendWorktree',
   'returnWorktree',
+  'restart',
+  // A command that is under way sees its work through an upgrade.
+  'wait',
+  'recall',
+  'forget',
+  'taskInput',
+  'taskRead',
+  'stopTasks',
 ];
 
 const OTHER_BUILD = 'The running server is of another build of Spinney. Nothing was changed.';

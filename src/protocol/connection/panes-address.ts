@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { unlessFailing } from '../../base/errors.ts';
-import type { PanesAddress } from '../terminal-server.ts';
+import type { PanesAddress } from '../methods/panes.ts';
 import { folderIdOf } from './claim.ts';
 
 /** The last two tell a repository that has moved from a copy, whose panes are the original's. */

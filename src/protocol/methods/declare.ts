@@ -22,3 +22,7 @@ export const scrollback = z.int().min(0).max(MAX_SCROLLBACK_ROWS, `is over the l
 export const session = z.string();
 
 export const size = z.strictObject({ columns: z.int().min(2).max(2000), rows: z.int().min(1).max(2000) });
+export type Size = z.infer<typeof size>;
+
+/** A method of the terminal server, which has types and no schema. */
+export type Spec<Params, Result = null> = { params: Params; result: Result };

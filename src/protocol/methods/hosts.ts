@@ -28,7 +28,12 @@ export const HOST_METHODS = {
   /** The answer to that call has arrived. */
   forget: method({ once: idempotencyKey }).returns<null>(),
   /** For a client that can neither read the server's claim nor signal it. With `stop`, it leaves after answering. */
-  server: method({ stop: flag }).returns<{ pid: number; socket: string | null; log: string }>(),
+  server: method({ stop: flag }).returns<{
+    pid: number;
+    socket: string | null;
+    log: string;
+    terminalServer?: { pid: number; socket: string } | null;
+  }>(),
 };
 
 export interface PlainRemote {

@@ -1,70 +1,57 @@
 import * as z from 'zod';
 import type { Addresses, Frame, Mark, Run } from '../screen.ts';
-import { flag, method, session, size, text } from './declare.ts';
+import { method, session, size, text } from './declare.ts';
 
 /** `x` and `y` count from zero. A wheel's notch is a press of one of its four buttons. */
-const mouseEvent = z.strictObject({
-  kind: z.enum(['press', 'release', 'move']),
-  button: z.enum(['left', 'middle', 'right', 'none', 'wheel-up', 'wheel-down', 'wheel-left', 'wheel-right']),
-  x: z.int(),
-  y: z.int(),
-  shift: z.boolean(),
-  alt: z.boolean(),
-  ctrl: z.boolean(),
-});
-export type MouseEvent = z.infer<typeof mouseEvent>;
+export interface MouseEvent {
+  kind: 'press' | 'release' | 'move';
+  button: 'left' | 'middle' | 'right' | 'none' | 'wheel-up' | 'wheel-down' | 'wheel-left' | 'wheel-right';
+  x: number;
+  y: number;
+  shift: boolean;
+  alt: boolean;
+  ctrl: boolean;
+}
 
-const colour = z.string().regex(/^rgb:([\da-f]{1,4}\/){2}[\da-f]{1,4}$/i);
 /** In pixels. */
-const cellSize = z.object({ width: z.int().min(1).max(999), height: z.int().min(1).max(999) });
-export type CellSize = z.infer<typeof cellSize>;
+export interface CellSize {
+  width: number;
+  height: number;
+}
 
-/** What the user's terminal has said of itself. It is open, since a fact that is passed over does no harm. */
-export const appearance = z
-  .object({
-    foreground: colour,
-    background: colour,
-    cursor: colour,
-    palette: z.record(z.string().regex(/^\d{1,3}$/), colour),
-    cell: cellSize,
-  })
-  .partial();
-export type Appearance = z.infer<typeof appearance>;
+/** What the user's terminal has said of itself. A colour is as in `rgb:ffff/0000/0000`. */
+export interface Appearance {
+  foreground?: string;
+  background?: string;
+  cursor?: string;
+  /** By index. */
+  palette?: Record<string, string>;
+  cell?: CellSize;
+}
 
+/** What a client that shows panes asks of the project server. The rest is in view.ts. */
 export const PANE_METHODS = {
-  /** The panes that this client shows. Starts `frames` events for them, and sizes their ptys. */
-  view: method({ panes: z.array(size.extend({ id: session })) }).returns<null>(),
+  /** Starts a terminal server if the project has none. */
+  panesAddress: method().returns<PanesAddress>(),
   /** The pane that the user is looking at, if any. */
   look: method({ session: session.nullable() }).returns<null>(),
-  input: method({ session, data: z.string(), paste: flag }).returns<null>(),
-  /** In the pane's own coordinates. */
-  mouse: method({ session, event: mouseEvent }).returns<null>(),
-  /** Sizes a pane that no client shows. */
-  presize: method({ ...size.shape, session }).returns<null>(),
-  /** This client is the one in use, and its terminal looks like this. */
-  terminal: method({ appearance }).returns<null>(),
   /** This client can show the passphrase prompts of its operations, in this much room. */
   offerTerminal: method(size.shape).returns<null>(),
   promptInput: method({ id: text, key: z.string() }).returns<null>(),
-  /**
-   * Takes a snapshot of a pane's history and screen, in place of any that this client has of it. `lastPages` hold the
-   * screen and what is just above it.
-   */
-  openHistory: method({ session }).returns<HistoryOutline & { lastPages: HistoryPage[] }>(),
-  readHistory: method({ session, page: z.int().min(0) }).returns<HistoryPage>(),
-  closeHistory: method({ session }).returns<null>(),
 };
 
 export interface PaneEvents {
-  frames: Frame[];
-  /** Another client has been used since this one. It should call `terminal` when it is next used. */
-  overtaken: null;
-  /** A pane's program has copied this. Only the client in use is told. */
-  copy: { text: string };
-  bell: { session: string };
   /** A program is asking the user something: as it wrote it, for a command, and as cells, for the UI. */
   prompt: { id: string; output: string; frame?: Frame };
   promptEnd: { id: string };
+}
+
+/** Where a project's panes are. */
+export interface PanesAddress {
+  /** Of the terminal server. It stays the same when that hands over. */
+  socket: string;
+  /** What that server knows the project by. */
+  key: string;
 }
 
 /** A cell of a line, both counted from zero. A line is what the program printed, however the pane wrapped it. */

@@ -40,7 +40,8 @@ export const SESSION_METHODS = {
   fork: method({ session, name: text.optional() }).returns<SessionInfo>(),
   rename: method({ session, name: text }).returns<SessionInfo>(),
   stop: method({ session }).returns<SessionInfo>(),
-  resume: method({ session, prompt: prompt.optional() }).returns<SessionInfo>(),
+  /** With `continues`, an agent that was interrupted in the middle of a turn is told to go on. */
+  resume: method({ session, prompt: prompt.optional(), continues: flag }).returns<SessionInfo>(),
   send: method({ session, text: z.string(), enter: z.boolean() }).returns<null>(),
   /** Gives an agent its next task. Unlike `send` it never types into a shell, and it resumes an agent that has ended. */
   prompt: method({ session, text: prompt }).returns<null>(),

@@ -46,8 +46,8 @@ export const TASK_METHODS = {
   taskInput: method({ base64: z.base64().optional(), offset: z.int().min(0).optional() }).returns<{
     isOpen: boolean;
   }>(),
-  /** That much output has been passed on, or was `lost` since no one reads that stream any more. */
-  taskRead: method({ bytes: z.int().min(0), lost: stream.optional() }).returns<null>(),
+  /** The output up to that offset has been passed on, or was `lost` since no one reads that stream any more. */
+  taskRead: method({ upTo: z.int().min(0), lost: stream.optional() }).returns<null>(),
   /** Stops the tasks of this connection, or with `abandoned` those whose client has left. */
   stopTasks: method({ abandoned: flag }).returns<{ stopped: number }>(),
   /**
@@ -137,7 +137,8 @@ export interface Race {
 }
 
 export interface TaskEvents {
-  taskOutput: { stream: Stream; base64: string };
+  /** `offset` counts the bytes of both streams. After a server's death some may come again, and after a lost link be missing. */
+  taskOutput: { stream: Stream; base64: string; offset: number };
   /** Each task is announced as waiting before any starts. */
   taskProgress: TaskReport | Contender;
   races: { races: Race[] };
