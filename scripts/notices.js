@@ -6,7 +6,6 @@ import { build } from 'esbuild';
 const LICENCE_FILE = /^(licen[sc]e|copying|notice|third-?party)/i;
 /** For the packages that name the MIT licence and leave its text out. */
 const MIT_HOLDERS = {
-  '@xterm/addon-serialize': ['2017-2019, The xterm.js authors'],
   '@xterm/headless': [
     '2017-2019, The xterm.js authors',
     '2014-2016, SourceLair Private Company',

@@ -49,19 +49,43 @@ export function readScreen(rules: StateRule[], title: string, screen: string): A
   return rules.find((rule) => matches(rule.title, title) && matches(rule.screen, screen))?.state;
 }
 
+/** What a tracker knows, as plain data. A later build may read it. */
+export interface SavedTracker {
+  hasWorked: boolean;
+  records: [id: string, reading: StateReading][];
+  byHook?: StateReading;
+  byScreen?: AgentState;
+  statusReports: number;
+  hasSeenScreen: boolean;
+}
+
 /**
  * Weighs what one run of a program has given away. OSC 7501 comes first, since it alone covers every case. Then come
  * hooks, which stand until the screen changes its verdict: none fires on Esc, a refusal or, in some agents, an error.
  */
 export class StateTracker {
   /** It has begun a turn, so its start-up dialogs are behind it and any first prompt has arrived. */
-  hasWorked = false;
+  hasWorked: boolean;
   /** What it has said by OSC 7501. Beside its own record, it may keep one for each subagent, under an `id`. */
-  private readonly records = new Map<string, StateReading>();
+  private readonly records: Map<string, StateReading>;
   private byHook?: StateReading;
   private byScreen?: AgentState;
-  private statusReports = 0;
-  private hasSeenScreen = false;
+  private statusReports: number;
+  private hasSeenScreen: boolean;
+
+  constructor(saved?: SavedTracker) {
+    this.hasWorked = saved?.hasWorked ?? false;
+    this.records = new Map(saved?.records);
+    this.byHook = saved?.byHook;
+    this.byScreen = saved?.byScreen;
+    this.statusReports = saved?.statusReports ?? 0;
+    this.hasSeenScreen = saved?.hasSeenScreen ?? false;
+  }
+
+  save(): SavedTracker {
+    const { hasWorked, records, byHook, byScreen, statusReports, hasSeenScreen } = this;
+    return { hasWorked, records: [...records], byHook, byScreen, statusReports, hasSeenScreen };
+  }
 
   /** Undefined when nothing is known. */
   get reading(): StateReading | undefined {

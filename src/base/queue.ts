@@ -12,6 +12,10 @@ export class Queue {
     return this.jobs.pending === 0;
   }
 
+  get hasWaiting(): boolean {
+    return this.jobs.size > 0;
+  }
+
   get isFull(): boolean {
     return this.jobs.pending === this.jobs.concurrency;
   }

@@ -1,9 +1,8 @@
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { VERSION } from '../../src/base/install.ts';
 import { Pty } from '../../src/sessions/pty.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { encodeRuns, FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
-import { PackedLine } from '../../src/terminal/emulator/xterm/scrollback.ts';
 import { eventually } from '../support/eventually.ts';
 
 const ST = '\x1b\\';
@@ -239,13 +238,4 @@ test("a frame says when the pane's title or modes have changed, and a saved titl
   });
   expect(after('\x1b[23;0t')).toMatchObject({ title: 'shell' });
   expect(after('\x1b[?25l')).toMatchObject({ cursor: null, hiddenCursor: [1, 0] });
-});
-
-test('saving a colourful history does not unpack a line for each of its colours', () => {
-  const line = Array.from({ length: 100 }, (_, x) => `\x1b[38;5;${x + 16}m#`).join('');
-  const { emulator } = paneAfter(`${line}\r\n`.repeat(50), { columns: 100, rows: 5 });
-  const unpack = vi.spyOn(PackedLine.prototype, 'unpack');
-  onTestFinished(() => unpack.mockRestore());
-  expect(emulator.serialise().split('\x1b[38;5;115m#')).toHaveLength(51);
-  expect(unpack.mock.calls.length).toBeLessThan(4 * 50);
 });

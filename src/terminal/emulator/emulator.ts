@@ -1,5 +1,4 @@
-import { SerializeAddon } from '@xterm/addon-serialize';
-import { type ITerminalAddon, Terminal } from '@xterm/headless';
+import { Terminal } from '@xterm/headless';
 import type { Size } from '../../protocol/api.ts';
 import type { Appearance, MouseEvent } from '../../protocol/methods/panes.ts';
 import type { Cursor, PointerMode } from '../../protocol/screen.ts';
@@ -7,9 +6,14 @@ import { encodeKey } from '../input/encode-key.ts';
 import { encodeMouse } from '../input/mouse.ts';
 import { Hyperlinks } from './hyperlinks.ts';
 import { InputModes } from './input-modes.ts';
+import { PlainText } from './plain-text.ts';
 import { answerQueries, cellSizeOf, schemeReport } from './queries.ts';
+import { inSlices } from './slices.ts';
+import { type Contents, type EmulatorSnapshot, type HeldContents, SNAPSHOT_VERSION } from './snapshot.ts';
 import { type Core, coreOf, cursorShapeOf, type Line, mendFaults } from './xterm/internals.ts';
-import { type PackedLine, packedLinesOf, packHistory, resizeAround } from './xterm/scrollback.ts';
+import { historyOf, type PackedLine, packHistory, resizeAround, screenOf } from './xterm/scrollback.ts';
+import { putScreens, putSettings, screensOf, settingsOf } from './xterm/state.ts';
+import { unfinishedAfter } from './xterm/unfinished.ts';
 import { WIDTHS } from './xterm/widths.ts';
 
 /** A program that begins a synchronized update and never ends it is shown anyway after this long. */
@@ -50,8 +54,13 @@ export class Emulator {
   private readonly modes: InputModes;
   private appearance: Appearance = {};
   private updateBeganAt = 0;
+  private unfinished = '';
+  private era = Symbol();
 
-  constructor(size: Size, scrollback: number) {
+  constructor(
+    size: Size,
+    readonly scrollback: number,
+  ) {
     const options = { cols: size.columns, rows: size.rows, scrollback, windowOptions: WINDOW_OPTIONS };
     this.terminal = new Terminal({ ...options, allowProposedApi: true, logLevel: 'off' });
     this.terminal.unicode.register(WIDTHS);
@@ -69,6 +78,29 @@ export class Emulator {
     this.onUpdateMark('h', () => {
       if (!this.privateModes.synchronizedOutput) this.updateBeganAt = performance.now();
     });
+  }
+
+  /** One that goes on exactly where the other was. Its listeners are yet to be added. */
+  static restore(snapshot: EmulatorSnapshot): Emulator {
+    if (snapshot.version !== SNAPSHOT_VERSION)
+      throw new Error(`A pane's snapshot has format ${snapshot.version}, and this build reads ${SNAPSHOT_VERSION}.`);
+    const emulator = new Emulator(snapshot.picture.size, snapshot.picture.scrollback);
+    // First, since a control character in the middle of a sequence has had its effect already.
+    emulator.write(snapshot.unfinished);
+    emulator.put(snapshot);
+    putSettings(emulator.terminal, snapshot.settings, snapshot.title);
+    emulator.modes.restore(snapshot.inputModes);
+    emulator.title = snapshot.title;
+    emulator.appearance = snapshot.appearance;
+    emulator.updateBeganAt = snapshot.isMidUpdate ? performance.now() : Number.NEGATIVE_INFINITY;
+    return emulator;
+  }
+
+  /** One that reads as the other did, with none of its program's modes. */
+  static showing(contents: Contents): Emulator {
+    const emulator = new Emulator(contents.picture.size, contents.picture.scrollback);
+    emulator.put(contents);
+    return emulator;
   }
 
   get size(): Size {
@@ -145,9 +177,12 @@ export class Emulator {
   /** Parses at once, so nothing ever queues here and the pty never has to be paused. */
   write(output: string): void {
     this.core._inputHandler.parse(output);
+    this.unfinished = unfinishedAfter(this.core, this.unfinished, output);
   }
 
   resize({ columns, rows }: Size): void {
+    if (columns === this.terminal.cols && rows === this.terminal.rows) return;
+    this.era = Symbol();
     resizeAround(this.core, columns, () => this.terminal.resize(columns, rows));
   }
 
@@ -158,7 +193,7 @@ export class Emulator {
 
   /** The history and the screen, as they are now. The alternate screen has no history. */
   allLines(): PackedLine[] {
-    return packedLinesOf(this.core, this.terminal.rows);
+    return historyOf(this.core.buffer).concat(screenOf(this.core.buffer).slice(0, this.terminal.rows));
   }
 
   setAppearance(appearance: Appearance): void {
@@ -196,26 +231,45 @@ export class Emulator {
 
   /** Plain text, with lines that the pane wrapped joined again. */
   text(withHistory: boolean): string {
-    const buffer = this.terminal.buffer.active;
-    const lines: string[] = [];
-    for (let y = withHistory ? 0 : buffer.baseY; y < buffer.length; y++) {
-      const line = buffer.getLine(y);
-      const start = line?.isWrapped ? (lines.pop() ?? '') : '';
-      lines.push(start + (line?.translateToString(true) ?? ''));
-    }
-    return lines
-      .map((line) => line.trimEnd())
-      .join('\n')
-      .trimEnd();
+    const plain = new PlainText();
+    if (withHistory) for (const row of historyOf(this.core.buffer)) plain.add(row.text, row.isWrapped);
+    for (const row of this.screenText()) plain.add(...row);
+    return plain.text;
   }
 
-  /** Output that rebuilds this screen and its history in a new emulator of the same size. */
-  serialise(): string {
-    const addon = new SerializeAddon();
-    this.terminal.loadAddon(addon as unknown as ITerminalAddon);
-    const output = addon.serialize({ excludeModes: true });
-    addon.dispose();
-    return output;
+  /** What `text(true)` gives now, made without holding up the keys. */
+  async textInSlices(): Promise<string> {
+    const plain = new PlainText();
+    const screen = this.screenText();
+    for await (const _ of inSlices(historyOf(this.core.buffer), (row) => plain.add(row.text, row.isWrapped)));
+    for (const row of screen) plain.add(...row);
+    return plain.text;
+  }
+
+  hold(): HeldContents {
+    return {
+      picture: { size: this.size, scrollback: this.scrollback, ...screensOf(this.core) },
+      history: historyOf(this.core.buffers.normal),
+      links: this.links.save(),
+      era: this.era,
+    };
+  }
+
+  snapshot(): EmulatorSnapshot {
+    const { picture, history, links } = this.hold();
+    const settings = settingsOf(this.terminal);
+    return {
+      version: SNAPSHOT_VERSION,
+      picture,
+      history: history.map((row) => row.save()),
+      links,
+      settings: { ...settings, titleStack: settings.titleStack.map((title) => title.slice(0, MAX_TITLE_CHARS)) },
+      inputModes: this.modes.save(),
+      title: this.title,
+      appearance: this.appearance,
+      isMidUpdate: this.isMidUpdate,
+      unfinished: this.unfinished,
+    };
   }
 
   dispose(): void {
@@ -224,6 +278,19 @@ export class Emulator {
 
   private get privateModes(): Core['coreService']['decPrivateModes'] {
     return this.core.coreService.decPrivateModes;
+  }
+
+  private put({ picture, history, links }: Contents): void {
+    putScreens(this.terminal, picture, history);
+    this.links.restore(links);
+  }
+
+  private screenText(): [text: string, isWrapped: boolean][] {
+    const { lines, ybase } = this.core.buffer;
+    return Array.from({ length: this.terminal.rows }, (_, y) => {
+      const line = lines.get(ybase + y);
+      return [line?.translateToString(true) ?? '', line?.isWrapped ?? false];
+    });
   }
 
   private onUpdateMark(final: 'h' | 'l', listener: () => void): void {

@@ -5,6 +5,9 @@ import { type Addresses, isSafeLink, MAX_LINK_CHARS, type Mark } from '../../pro
 const MAX_LINKS = 2000;
 const MAX_ID_CHARS = 250;
 
+/** `key` is the address, a space, and the id that the program gave. */
+export type SavedLink = [number: number, key: string];
+
 /** A pane's hyperlinks, by the numbers that its cells hold. */
 export class Hyperlinks {
   private readonly addresses = new Map<number, string>();
@@ -29,6 +32,23 @@ export class Hyperlinks {
     this.numbers.set(key, number);
     this.addresses.set(number, address);
     return number;
+  }
+
+  /** From the one that was printed longest ago. */
+  save(): SavedLink[] {
+    const links: SavedLink[] = [];
+    this.numbers.rforEach((number, key) => links.push([number, key]));
+    return links;
+  }
+
+  restore(links: SavedLink[]): void {
+    for (const [number, key] of links) {
+      const address = key.slice(0, key.indexOf(' '));
+      this.lastNumber = Math.max(this.lastNumber, number);
+      if (!isSafeLink(address)) continue;
+      this.numbers.set(key, number);
+      this.addresses.set(number, address);
+    }
   }
 
   addressesIn(marks: Mark[]): Addresses {

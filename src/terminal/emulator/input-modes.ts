@@ -12,6 +12,12 @@ const KITTY_FLAGS = 0x1f;
 const MAX_KITTY_STACK = 16;
 const OTHER_KEYS = 4;
 
+export interface SavedInputModes {
+  kittyStacks: Record<'normal' | 'alternate', number[]>;
+  otherKeys: number;
+  modes: number[];
+}
+
 /** How a pane's program has asked to be told of keys, the mouse and its surroundings. */
 export class InputModes {
   private kittyStacks = { normal: [0], alternate: [0] };
@@ -79,6 +85,16 @@ export class InputModes {
   /** Undefined for a mode that is xterm's to keep. */
   isSet(mode: number): boolean | undefined {
     return OWN_MODES.has(mode) ? this.modes.has(mode) : undefined;
+  }
+
+  save(): SavedInputModes {
+    return { kittyStacks: structuredClone(this.kittyStacks), otherKeys: this.otherKeys, modes: [...this.modes] };
+  }
+
+  restore({ kittyStacks, otherKeys, modes }: SavedInputModes): void {
+    this.kittyStacks = structuredClone(kittyStacks);
+    this.otherKeys = otherKeys;
+    this.modes = new Set(modes);
   }
 
   reset(): void {

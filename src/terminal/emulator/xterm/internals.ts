@@ -16,12 +16,17 @@ export interface Core {
     print(codes: Uint32Array, start: number, end: number): void;
     _curAttrData: { fg: number; bg: number; extended: Extended };
     _eraseAttrData(): unknown;
+    _windowTitle: string;
+    _windowTitleStack: string[];
     _parser: {
+      currentState: number;
+      precedingJoinState: number;
       _transitions: { table: Uint8Array };
       setCsiHandlerFallback(handler: (id: number, parameters: { params: Int32Array }) => void): void;
     };
   };
   _bufferService: { scroll(blank: unknown, isWrapped?: boolean): void };
+  _charsetService: { charset?: Charset; glevel: number; _charsets: (Charset | undefined)[] };
   _oscLinkService: { registerLink(link: { id?: string; uri: string }): number };
   coreMouseService: { activeProtocol: MouseModes['tracking']; activeEncoding: MouseModes['encoding']; reset(): void };
   /** Unlike the public one, it passes the very parameters that xterm's own handler gets next. */
@@ -31,6 +36,7 @@ export interface Core {
   ): void;
   coreService: {
     isCursorHidden: boolean;
+    modes: { insertMode: boolean };
     decPrivateModes: {
       cursorStyle?: 'block' | 'underline' | 'bar';
       cursorBlink?: boolean;
@@ -41,21 +47,35 @@ export interface Core {
       sendFocus: boolean;
     };
   };
-  buffers: Record<'normal' | 'alt', Core['buffer']>;
-  buffer: {
-    ybase: number;
-    x: number;
-    y: number;
-    savedY: number;
-    scrollTop: number;
-    lines: Ring;
-  };
+  buffers: { normal: XtermBuffer; alt: XtermBuffer; activateAltBuffer(): void };
+  buffer: XtermBuffer;
+}
+
+/** The characters that stand in for others, as for drawing lines. */
+export type Charset = Record<string, string>;
+
+export interface XtermBuffer {
+  /** How many rows of history there are. */
+  ybase: number;
+  ydisp: number;
+  x: number;
+  y: number;
+  savedX: number;
+  savedY: number;
+  savedCurAttrData: { fg: number; bg: number };
+  savedCharset?: Charset;
+  scrollTop: number;
+  scrollBottom: number;
+  tabs: Record<number, boolean>;
+  lines: Ring;
 }
 
 /** A buffer's history and screen, from the oldest line on. Any index finds a line. */
 export interface Ring {
   length: number;
   maxLength: number;
+  _array: unknown[];
+  _startIndex: number;
   get(this: Ring, index: number): XtermLine | undefined;
   set(this: Ring, index: number, line: object): void;
   /** Drops the oldest line, and returns it as the newest. */
@@ -65,6 +85,7 @@ export interface Ring {
 export interface XtermLine extends Line {
   length: number;
   getTrimmedLength(): number;
+  translateToString(isTrimmed: boolean): string;
   clone(this: XtermLine): XtermLine;
   copyFrom(line: XtermLine): void;
 }
@@ -80,7 +101,7 @@ export interface Line {
   _extendedAttrs: Record<number, Extended | undefined>;
 }
 
-interface Extended {
+export interface Extended {
   /** The underline's style and colour. */
   _ext: number;
   _urlId: number;

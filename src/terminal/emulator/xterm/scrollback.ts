@@ -1,11 +1,13 @@
 import {
   type Core,
   EMPTY_CELL,
+  type Extended,
   HAS_EXTENDED,
   IS_COMBINED,
   type Line,
   type Ring,
   WORDS_PER_CELL,
+  type XtermBuffer,
   type XtermLine,
 } from './internals.ts';
 
@@ -33,17 +35,42 @@ function wordAt(bytes: string, at: number): number {
   return low | (bytes.charCodeAt(at + 2) << 16) | (bytes.charCodeAt(at + 3) << 24);
 }
 
+/** A packed line as plain data. It is stored, and read by later builds. Most lines are their characters alone. */
+export type SavedLine = string | [bytes: string, used: number, isWrapped: 0 | 1, extras?: SavedExtras];
+
+/** By column. */
+interface SavedExtras {
+  glyphs: Line['_combined'];
+  marks: [x: number, underline: number, link: number][];
+}
+
+type Extras = Pick<Line, '_combined' | '_extendedAttrs'>;
+
+function saveExtras({ _combined, _extendedAttrs }: Extras): SavedExtras {
+  const marks: SavedExtras['marks'] = [];
+  for (const [x, mark] of Object.entries(_extendedAttrs)) if (mark) marks.push([Number(x), mark._ext, mark._urlId]);
+  return { glyphs: _combined, marks };
+}
+
+function restoreExtras({ glyphs, marks }: SavedExtras): Extras {
+  const extras: Extras = { _combined: { ...glyphs }, _extendedAttrs: {} };
+  for (const [x, underline, link] of marks) extras._extendedAttrs[x] = new stock.Extended(underline, link);
+  return extras;
+}
+
 /** A line of history, in about a tenth of the memory that xterm gives it. Its cells never change. */
 export class PackedLine {
-  readonly isWrapped: boolean;
-  /** The width of its pane. */
-  length: number;
-  /** How many cells there are up to the last that was ever written to. */
-  private readonly used: number;
-  private readonly bytes: string;
-  private readonly extras?: Pick<Line, '_combined' | '_extendedAttrs'>;
+  private constructor(
+    private readonly bytes: string,
+    /** How many cells there are up to the last that was ever written to. */
+    private readonly used: number,
+    readonly isWrapped: boolean,
+    /** The width of its pane. */
+    public length: number,
+    private readonly extras?: Extras,
+  ) {}
 
-  constructor({ _data: cells, _combined, _extendedAttrs, isWrapped }: Line) {
+  static of({ _data: cells, _combined, _extendedAttrs, isWrapped }: Line): PackedLine {
     let end = cells.length;
     while (end > 0 && cells[end - 3] === EMPTY_CELL && cells[end - 2] === 0 && cells[end - 1] === 0)
       end -= WORDS_PER_CELL;
@@ -66,11 +93,31 @@ export class PackedLine {
       else size = putTagged(size, Tag.content, content);
       hasExtras |= (content & IS_COMBINED) | (background & HAS_EXTENDED);
     }
-    this.isWrapped = isWrapped;
-    this.length = cells.length / WORDS_PER_CELL;
-    this.used = end / WORDS_PER_CELL;
-    this.bytes = scratch.toString('latin1', 0, size);
-    this.extras = hasExtras ? { _combined: { ..._combined }, _extendedAttrs: { ..._extendedAttrs } } : undefined;
+    const extras = hasExtras ? { _combined: { ..._combined }, _extendedAttrs: { ..._extendedAttrs } } : undefined;
+    const bytes = scratch.toString('latin1', 0, size);
+    return new PackedLine(bytes, end / WORDS_PER_CELL, isWrapped, cells.length / WORDS_PER_CELL, extras);
+  }
+
+  static restore(saved: SavedLine, columns: number): PackedLine {
+    if (typeof saved === 'string') return new PackedLine(saved, saved.length, false, columns);
+    const [bytes, used, isWrapped, extras] = saved;
+    if (typeof bytes !== 'string' || !(used >= 0 && used <= bytes.length)) throw new Error('A saved line is damaged.');
+    return new PackedLine(bytes, used, isWrapped === 1, columns, extras && restoreExtras(extras));
+  }
+
+  save(): SavedLine {
+    const { bytes, used, isWrapped, extras } = this;
+    if (extras) return [bytes, used, isWrapped ? 1 : 0, saveExtras(extras)];
+    return this.isPlain && !isWrapped ? bytes : [bytes, used, isWrapped ? 1 : 0];
+  }
+
+  /** Up to its last character. A later resize does not change it. */
+  get text(): string {
+    return this.isPlain ? this.bytes : asXterms(this.unpack(this.used)).translateToString(true);
+  }
+
+  private get isPlain(): boolean {
+    return this.bytes.length === this.used;
   }
 
   /** A copy of the line that was packed, cut or filled to this width. */
@@ -113,7 +160,11 @@ export class PackedLine {
   }
 }
 
-let stock: { get(this: Ring, index: number): XtermLine | PackedLine | undefined; blank: XtermLine };
+let stock: {
+  get(this: Ring, index: number): XtermLine | PackedLine | undefined;
+  blank: XtermLine;
+  Extended: new (underline: number, link: number) => Extended;
+};
 let isResizing = false;
 /** By width, the line that last left a screen. It is the next to enter one, so that a scroll allocates little. */
 const spares = new Map<number, XtermLine>();
@@ -129,24 +180,20 @@ function asXterms({ _data, _combined, _extendedAttrs, isWrapped }: Line): XtermL
   return Object.assign(line, { _data, _combined, _extendedAttrs, isWrapped, length: _data.length / WORDS_PER_CELL });
 }
 
-/** The serialiser asks for a line again at each change of colour in it. */
-let lastCopy: { of: PackedLine; line: XtermLine } | undefined;
-
-function copyOf(packed: PackedLine): XtermLine {
-  if (lastCopy?.of !== packed || lastCopy.line.length !== packed.length)
-    lastCopy = { of: packed, line: asXterms(packed.unpack()) };
-  return lastCopy.line;
-}
-
-/** xterm exports neither class, and makes a new ring at each reset. */
-function teachXterm(sample: Ring): void {
+/** xterm exports none of these classes, and makes a new ring at each reset. */
+function teachXterm(core: Core): void {
+  const sample = core.buffer.lines;
   const ring: Ring = Object.getPrototypeOf(sample);
   const line: XtermLine = Object.getPrototypeOf(sample.get(0));
   const [{ get, recycle }, { clone }] = [ring, line];
-  stock = { get, blank: new (line.constructor as new (columns: number) => XtermLine)(0) };
+  stock = {
+    get,
+    blank: new (line.constructor as new (columns: number) => XtermLine)(0),
+    Extended: core._inputHandler._curAttrData.extended.constructor as typeof stock.Extended,
+  };
   ring.get = function (index) {
     const entry = get.call(this, index);
-    return entry instanceof PackedLine && !isResizing ? copyOf(entry) : entry;
+    return entry instanceof PackedLine && !isResizing ? asXterms(entry.unpack()) : entry;
   };
   ring.recycle = function () {
     const oldest = recycle.call(this);
@@ -165,7 +212,7 @@ function teachXterm(sample: Ring): void {
 function pack(lines: Ring, index: number): void {
   const line = stock.get.call(lines, index);
   if (!line || line instanceof PackedLine) return;
-  lines.set(index, new PackedLine(line));
+  lines.set(index, PackedLine.of(line));
   spares.set(line.length, line);
 }
 
@@ -176,7 +223,7 @@ function unpack(lines: Ring, index: number): void {
 
 /** From now on, each line is packed as it leaves this terminal's screen. */
 export function packHistory(core: Core): void {
-  if (!stock) teachXterm(core.buffer.lines);
+  if (!stock) teachXterm(core);
   const scroll = core._bufferService.scroll.bind(core._bufferService);
   core._bufferService.scroll = (blank, isWrapped) => {
     scroll(blank, isWrapped);
@@ -203,12 +250,32 @@ export function resizeAround(core: Core, columns: number, resize: () => void): v
   }
 }
 
-/** The history, which is shared since it cannot change, and then a copy of the screen. */
-export function packedLinesOf({ buffer: { lines, ybase } }: Core, rows: number): PackedLine[] {
-  const all: PackedLine[] = [];
-  for (let index = 0; index < ybase + rows; index++) {
-    const line = stock.get.call(lines, index);
-    if (line) all.push(line instanceof PackedLine ? line : new PackedLine(line));
+/** The lines are shared, since they cannot change. Copying the ring in blocks is many times as quick as a loop. */
+export function historyOf({ lines, ybase }: XtermBuffer): PackedLine[] {
+  const ring = lines._array as PackedLine[];
+  const start = lines._startIndex % lines.maxLength;
+  const beyond = start + ybase - lines.maxLength;
+  return beyond > 0 ? ring.slice(start).concat(ring.slice(0, beyond)) : ring.slice(start, start + ybase);
+}
+
+/** A copy of the rows below the history. */
+export function screenOf({ lines, ybase }: XtermBuffer): PackedLine[] {
+  const rows: PackedLine[] = [];
+  for (let index = ybase; index < lines.length; index++) {
+    const line = lines.get(index);
+    if (line) rows.push(PackedLine.of(line));
   }
-  return all;
+  return rows;
+}
+
+/** Replaces all the lines of a buffer. */
+export function fillBuffer(buffer: XtermBuffer, history: SavedLine[], screen: SavedLine[], columns: number): void {
+  const { lines } = buffer;
+  if (history.length + screen.length > lines.maxLength) throw new Error('A saved history is longer than its limit.');
+  lines.length = history.length + screen.length;
+  let index = 0;
+  for (const line of history) lines.set(index++, PackedLine.restore(line, columns));
+  for (const line of screen) lines.set(index++, asXterms(PackedLine.restore(line, columns).unpack()));
+  buffer.ybase = history.length;
+  buffer.ydisp = history.length;
 }
