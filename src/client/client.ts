@@ -3,7 +3,8 @@ import type { Duplex } from 'node:stream';
 import { errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import { BUILD } from '../base/install.ts';
 import type { Events, Method, Params, Results } from '../protocol/api.ts';
-import { mayCall, serverOfOtherBuild } from '../protocol/connection/builds.ts';
+import { mayCall, type Peer, serverOfOtherBuild } from '../protocol/connection/builds.ts';
+import type { Install } from '../protocol/connection/installs.ts';
 import { type Call, readMessages, type ServerMessage, writeWithinLimit } from '../protocol/connection/wire.ts';
 
 /** What ssh wants to know before it reaches a host. */
@@ -26,13 +27,16 @@ export type ClientEvents = { [E in keyof Events]: [data: Events[E]] } & {
   event: [name: string, data: unknown];
   /** All messages that arrived together have been handled. */
   caughtUp: [];
-  close: [];
+  /** For good. With a reason, it has given up on a server that was not told to stop. */
+  close: [reason?: Error];
+  /** This machine's panes are held by another process now, or were for a moment. It has the last `view` and `terminal`. */
+  terminalServerChanged: [];
+  /** This machine's servers have moved to a newer build, and take only the calls that builds.ts lists. */
+  upgraded: [install: Install];
   /** The rest come from a fleet alone. */
   hostQuestion: [question: HostQuestion];
   /** What the user is waiting for, such as an upload. */
   hostProgress: [progress: { host: string; text: string }];
-  /** Some events of a call were lost with the link to its host. */
-  eventsLost: [host: string];
 };
 
 export interface CallOptions extends Pick<Call, 'once' | 'heard'> {
@@ -50,20 +54,48 @@ export interface Client extends EventEmitter<ClientEvents> {
   close(): void;
 }
 
+/** Where the answer to a call goes, in the order of the server's messages. */
+export interface Reply {
+  resolve(result: unknown): void;
+  reject(error: Error): void;
+}
+
+/** Emits one of a server's events. */
+export function announce(client: EventEmitter<ClientEvents>, name: string, data: unknown): void {
+  (client as EventEmitter).emit(name, data);
+  client.emit('event', name, data);
+}
+
 export function serverGone(): SpinneyError {
-  const message = 'The Spinney server has stopped, and its sessions with it. Their worktrees are kept.';
-  const hint = 'See them with "spinney ls", and start them again with "spinney resume --all".';
+  const message = 'The Spinney server has stopped. All worktrees are kept.';
+  const hint = 'See the sessions with "spinney ls", and start those that have stopped with "spinney resume --all".';
   return new SpinneyError('server-gone', message, hint);
 }
 
-/** Calls one server over any stream of bytes. */
-export class StreamClient extends EventEmitter<ClientEvents> implements Client {
-  /** From its answer to `hello`. */
-  serverBuild: string | undefined = BUILD;
-  private readonly pending = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>();
+/** A client whose calls all come down to `send`. */
+export abstract class Sender extends EventEmitter<ClientEvents> implements Client {
+  abstract readonly isOpen: boolean;
+  /** Without a `reply`, the call is only told. */
+  abstract send(call: Omit<Call, 'id'>, reply?: Reply): void;
+  abstract close(): void;
+
+  call<M extends Method>(method: M, params: Params<M>, { once, heard }: CallOptions = {}): Promise<Results[M]> {
+    return new Promise((resolve, reject) => this.send({ method, params, once, heard }, { resolve, reject }));
+  }
+
+  tell<M extends Method>(method: M, params: Params<M>): void {
+    this.send({ method, params });
+  }
+}
+
+/** Calls one server over any stream of bytes, for as long as that lasts. */
+export class StreamClient extends Sender {
+  /** Its answer to `hello`. */
+  server: Peer = { build: BUILD };
+  private readonly pending = new Map<number, Reply>();
   private lastId = 0;
 
-  constructor(private readonly stream: Duplex) {
+  constructor(readonly stream: Duplex) {
     super();
     readMessages(
       stream,
@@ -83,24 +115,16 @@ export class StreamClient extends EventEmitter<ClientEvents> implements Client {
     return !this.stream.destroyed;
   }
 
-  call<M extends Method>(method: M, params: Params<M>, { once, heard }: CallOptions = {}): Promise<Results[M]> {
-    if (!this.isOpen) return Promise.reject(serverGone());
-    return new Promise((resolve, reject) => {
-      const id = ++this.lastId;
-      this.pending.set(id, { resolve, reject });
-      try {
-        this.send({ id, method, params, once, heard });
-      } catch (error) {
-        this.receive({ id, error: reportOf(error) });
-      }
-    });
-  }
-
-  tell<M extends Method>(method: M, params: Params<M>): void {
+  send(call: Omit<Call, 'id'>, reply?: Reply): void {
+    if (!this.isOpen) return void reply?.reject(serverGone());
+    const id = reply && ++this.lastId;
+    if (id) this.pending.set(id, reply);
     try {
-      this.send({ method, params });
-    } catch (error) {
-      this.receive({ event: 'failure', data: reportOf(error) });
+      if (!mayCall(call.method, this.server.build)) throw serverOfOtherBuild(this.server);
+      writeWithinLimit(this.stream, { id, ...call });
+    } catch (thrown) {
+      const error = reportOf(thrown);
+      this.receive(id ? { id, error } : { event: 'failure', data: error });
     }
   }
 
@@ -108,17 +132,8 @@ export class StreamClient extends EventEmitter<ClientEvents> implements Client {
     this.stream.end(() => this.stream.destroy());
   }
 
-  private send(call: Call): void {
-    if (!mayCall(call.method, this.serverBuild)) throw serverOfOtherBuild();
-    writeWithinLimit(this.stream, call);
-  }
-
   private receive(message: ServerMessage): void {
-    if ('event' in message) {
-      (this as EventEmitter).emit(message.event, message.data);
-      this.emit('event', message.event, message.data);
-      return;
-    }
+    if ('event' in message) return void announce(this, message.event, message.data);
     const pending = this.pending.get(message.id);
     this.pending.delete(message.id);
     if ('error' in message) pending?.reject(errorFrom(message.error));

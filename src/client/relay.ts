@@ -61,7 +61,7 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
       const stream = new PacketStream(script.output, script.input, { ...CLIENT_HEARTBEAT, silenceMs });
       stream.on('close', () => (stream.writableFinished ? script.leave() : script.kill()));
       const farEnd: FarEnd = JSON.parse(ready);
-      return Object.assign(new StreamClient(stream), { farEnd, serverBuild: farEnd.build });
+      return Object.assign(new StreamClient(stream), { farEnd, server: farEnd });
     }
     const [failure] = said.get('failed') ?? [];
     if (failure) throw seenFromHere(host, JSON.parse(failure));

@@ -38,3 +38,6 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   swarm: { noun: 'swarm', needs: 'merge' },
   race: { noun: 'race' },
 };
+
+/** A project server that takes another's place carries these on. */
+export const TASKS: Method[] = ['run', 'swarm', 'race'];

@@ -64,11 +64,7 @@ export const run: CommandSpec<Options> = {
     const isJoined = !invocation.json && outputsAreJoined();
 
     const client = await invocation.connect();
-    forwardOutput(client, host, invocation.json);
-    let hasGap = false;
-    client.on('eventsLost', () => {
-      hasGap = true;
-    });
+    const output = forwardOutput(client, host, invocation.json);
     const order = { name, agent, prompt, command, from, plain, noSetup, subfolder, timeoutSeconds: timeout };
     const running = client.call('run', { ...order, hasInput, isJoined }, { host });
     if (hasInput) void forwardInput(client, host);
@@ -80,7 +76,7 @@ export const run: CommandSpec<Options> = {
     else printEnd(result, timeout);
     process.exitCode = result.error?.code === 'refused' ? 1 : (exitCode ?? 1);
     // Whoever reads the output must not take it for whole. With --json, that is in the result.
-    if (!hasGap || invocation.json) return;
+    if (!output.hasGap || invocation.json) return;
     const message = `${fullName(result)} ended with code ${exitCode}, but part of its output was lost while the link was down.`;
     throw new SpinneyError('output-lost', message, `Read the end of it: spinney capture ${fullName(result)} --history`);
   },
@@ -92,16 +88,23 @@ function outputsAreJoined(): boolean {
   return out.dev === error.dev && out.ino === error.ino && out.ino !== 0;
 }
 
-/** Passes a task's bytes on as they are. The server sends more only as these are taken. */
-function forwardOutput(client: Client, host: string | null, allToStderr: boolean): void {
+/** Passes a task's bytes on as they are, and each only once. The server sends more only as these are taken. */
+function forwardOutput(client: Client, host: string | null, allToStderr: boolean): { hasGap: boolean } {
+  const output = { hasGap: false };
+  let written = 0;
   // Each write hears of its own failure.
   process.stderr.on('error', () => {});
-  client.on('taskOutput', ({ stream, base64 }) => {
+  client.on('taskOutput', ({ stream, base64, offset }) => {
     const bytes = Buffer.from(base64, 'base64');
-    process[allToStderr ? 'stderr' : stream].write(bytes, (error) =>
-      client.tell('taskRead', { bytes: bytes.length, lost: error && !allToStderr ? stream : undefined }, { host }),
+    const upTo = offset + bytes.length;
+    const unwritten = bytes.subarray(Math.max(0, written - offset));
+    output.hasGap ||= offset > written;
+    written = Math.max(written, upTo);
+    process[allToStderr ? 'stderr' : stream].write(unwritten, (error) =>
+      client.tell('taskRead', { upTo, lost: error && !allToStderr ? stream : undefined }, { host }),
     );
   });
+  return output;
 }
 
 /** Resolves when stdin has ended, or the task takes no more. */

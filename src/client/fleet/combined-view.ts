@@ -28,7 +28,8 @@ type Share<M extends Method> = (params: Params<M>, host: string | null) => Param
  * connection. For a call that all should hear alike, the share is the whole.
  */
 const REPLAYED: { [M in Method]?: Share<M> } = {
-  view: ({ panes }, host) => ({
+  view: ({ panes, focus }, host) => ({
+    focus: focus && (hostOf(focus) === host ? bare(focus) : null),
     panes: panes.filter(({ id }) => hostOf(id) === host).map((pane) => ({ ...pane, id: bare(pane.id) })),
   }),
   look: ({ session }, host) => ({ session: session !== null && hostOf(session) === host ? bare(session) : null }),

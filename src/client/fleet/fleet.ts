@@ -39,7 +39,9 @@ export class Fleet extends EventEmitter<ClientEvents> implements Client {
       if (this.router) this.router.pass(null, name, data);
       else (this as EventEmitter).emit(name, data);
     });
-    local.on('caughtUp', () => this.emit('caughtUp')).on('close', () => this.emit('close'));
+    local.on('caughtUp', () => this.emit('caughtUp')).on('close', (reason) => this.emit('close', reason));
+    local.on('terminalServerChanged', () => this.emit('terminalServerChanged'));
+    local.on('upgraded', (install) => this.emit('upgraded', install));
   }
 
   get isOpen(): boolean {

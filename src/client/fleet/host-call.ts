@@ -115,8 +115,7 @@ export class HostCall<M extends Method> {
 
   private readonly onEvent = ({ once, number, event, data }: OperationEvent): void => {
     if (once !== this.idempotencyKey || number < this.heard) return;
-    const { name, fleet } = this.connection;
-    if (number > Math.max(1, this.heard)) fleet.emit('eventsLost', name);
+    const { name } = this.connection;
     this.heard = number + 1;
     if (event) this.connection.emit('event', event, eventFrom(name, event, data));
   };

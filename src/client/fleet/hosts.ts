@@ -5,6 +5,7 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
+import { TASKS } from '../../protocol/side-effects.ts';
 import { type Host, readHosts, requireHost } from '../../ssh/host-list.ts';
 import type { Client } from '../client.ts';
 import { FOLLOW_UPS, HostCall } from './host-call.ts';
@@ -19,7 +20,6 @@ import {
 } from './plain-sessions.ts';
 import { namingParam, paramsFor, withHost } from './translate.ts';
 
-const TASKS: Method[] = ['run', 'swarm', 'race'];
 /** Only these put Spinney on a host. To look at one never does, since it may be meant for plain sessions alone. */
 const INSTALLING: Method[] = [...TASKS, 'new', 'trust', 'init', 'doctor'];
 

@@ -3,6 +3,13 @@ import type { Environment } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { BUILD, installedBuild } from '../../base/install.ts';
 import type { Method, Params } from '../api.ts';
+import { type Install, isNewer, OWN_INSTALL } from './installs.ts';
+
+/** What a server says of its build. One that gives no `install` cannot hand its sessions over. */
+export interface Peer {
+  build?: string;
+  install?: Install;
+}
 
 /**
  * The exceptions, whose parameters and results must never change. With them any build can look at a server and stop
@@ -29,6 +36,7 @@ const FOR_ANY_BUILD: Method[] = [
 const OTHER_BUILD = 'The running server is of another build of Spinney. Nothing was changed.';
 const MOVE_OVER =
   'When its agents can be interrupted, run "spinney server stop". That keeps their work, and "spinney resume --all" starts them again.';
+const RESTART = 'Move it to this build with "spinney server restart". Its sessions keep running.';
 const START_AGAIN = 'Start this program again: reopen the UI, or have the agent reconnect to its MCP server.';
 
 /** A server from before build ids takes no `hello` without the two numbers, and could then not be stopped on a host. */
@@ -45,14 +53,23 @@ export function upgradedMeanwhile(): SpinneyError {
   return new SpinneyError('upgraded', message, START_AGAIN);
 }
 
+/** Its install, if that is newer than ours. */
+export function newerInstall({ install }: Peer): Install | undefined {
+  return install && isNewer(install, OWN_INSTALL) ? install : undefined;
+}
+
 /** What a client says. If its own files have been replaced, stopping the server would not help. */
-export function serverOfOtherBuild(): SpinneyError {
+export function serverOfOtherBuild(server: Peer): SpinneyError {
   if (installedBuild() !== BUILD) return upgradedMeanwhile();
-  return new SpinneyError('other-build', OTHER_BUILD, MOVE_OVER);
+  const newer = newerInstall(server);
+  if (!newer) return new SpinneyError('other-build', OTHER_BUILD, server.install ? RESTART : MOVE_OVER);
+  const message = `The running server is of a newer build of Spinney (${newer.build}) than this one (${BUILD}). Nothing was changed.`;
+  return new SpinneyError('other-build', message, `Upgrade this copy of Spinney, or use the one in ${newer.folder}.`);
 }
 
 /** What a server says to a client that does not check for itself. */
 export function clientOfOtherBuild(): SpinneyError {
-  const hint = `If Spinney was upgraded while this program was running, start the program again. Otherwise replace the server. ${MOVE_OVER}`;
+  const hint =
+    'If Spinney was upgraded while this program was running, start the program again. Otherwise upgrade this copy.';
   return new SpinneyError('other-build', OTHER_BUILD, hint);
 }
