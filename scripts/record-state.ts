@@ -2,7 +2,7 @@
 // Run it at a release that stores something new: npx tsx scripts/record-state.ts test/scenarios/NAME.json
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { connectIfRunning } from '../src/client/connect.ts';
+import { connectIfRunning } from '../src/client/project-server.ts';
 import { fromSaved, toSaved } from '../src/tui/app/saved-state.ts';
 import { Puppet } from '../test/support/puppet.ts';
 import { Sandbox } from '../test/support/sandbox.ts';

@@ -15,8 +15,8 @@ export const ASKPASS_SCRIPT = `${PACKAGE_FOLDER}/bin/askpass`;
 export const MOVE_GUARD_SCRIPT = `${PACKAGE_FOLDER}/bin/move-guard`;
 
 /** The build that is on disk now. Undefined in the middle of an upgrade. */
-export function installedBuild(): string | undefined {
-  return unlessFailing(() => readFileSync(`${PACKAGE_FOLDER}/dist/build-id`, 'utf8'));
+export function installedBuild(folder = PACKAGE_FOLDER): string | undefined {
+  return unlessFailing(() => readFileSync(`${folder}/dist/build-id`, 'utf8'));
 }
 
 /** Set by scripts/build.js, so that a process keeps its own when its files are replaced. Tests import the source. */

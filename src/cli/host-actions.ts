@@ -1,14 +1,15 @@
 import { resolve } from 'node:path';
 import { errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
-import { runningServer } from '../client/connect.ts';
+import { runningServer } from '../client/project-server.ts';
 import { relay } from '../client/relay.ts';
+import { findTerminalServer } from '../client/terminal-server.ts';
 import { plainProjectAt } from '../config/plain-project.ts';
 import { ADD_COMMAND, addressOf, changeHosts, type Host, parseHost, readHosts, requireHost } from '../ssh/host-list.ts';
 import { type HostFacts, probeHost } from '../ssh/probe.ts';
 import { masterBirth, retireMaster } from '../ssh/ssh.ts';
 import { ourNodeSuits } from '../ssh/upload.ts';
-import { requireUsable } from '../worktree/project/locate.ts';
+import { type Location, requireUsable } from '../worktree/project/locate.ts';
 import { askInTerminal } from './ask.ts';
 import { Invocation, meansNoRepository } from './invocation.ts';
 import { printProgress } from './output.ts';
@@ -99,13 +100,15 @@ export async function rm(invocation: Invocation, name: string): Promise<void> {
   invocation.report(host, forgot, `To see them again: spinney host add ${name} ${quoted}`);
 }
 
-/** Without `mayStart`, the client only asks after the server. */
+/** Without `mayStart`, the client only asks after the servers, which keep their build. */
 export function runRelay(folder: string, mayStart: boolean): Promise<void> {
-  return relay(async () => {
+  const locate = async (): Promise<Location> => {
     const location = await new Invocation(folder, false).locate();
-    if (await runningServer(location.project)) return location;
+    const { project } = location;
+    if ((await runningServer(project)) || (await findTerminalServer(project.stateDir))) return location;
     if (!mayStart) throw new SpinneyError('not-installed', 'No server is running.', 'Upload the current build.');
-    await requireUsable(location.project, process.env);
+    await requireUsable(project, process.env);
     return location;
-  });
+  };
+  return relay(locate, !mayStart);
 }

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
 import { type ErrorReport, reportOf } from '../base/errors.ts';
-import type { CallOptions, Client } from '../client/client.ts';
-import { connect, runningServer } from '../client/connect.ts';
+import type { CallOptions } from '../client/client.ts';
+import { connect } from '../client/connect.ts';
 import { Fleet, sshAccess } from '../client/fleet/fleet.ts';
+import type { MachineClient } from '../client/machine/machine-client.ts';
+import { runningServer } from '../client/project-server.ts';
 import type { Method, Params, Results } from '../protocol/api.ts';
 import { bare, hostOf } from '../protocol/host-names.ts';
 import { type Location, locateProject, requireUsable } from '../worktree/project/locate.ts';
@@ -17,6 +19,8 @@ export function meansNoRepository(error: unknown): boolean {
 
 /** One run of a command: its project, its connection, and the form of its output. */
 export class Invocation {
+  /** It leaves this machine's servers as they are, even if they are of an older build. */
+  keepsBuild = false;
   private location?: Promise<Location>;
   private fleet?: Fleet;
   private wasInterrupted = false;
@@ -35,11 +39,11 @@ export class Invocation {
     return this.location;
   }
 
-  /** To this machine's server alone. The caller closes it. */
-  async connectLocally(): Promise<Client> {
+  /** To this machine's servers alone. The caller closes it. */
+  async connectLocally(): Promise<MachineClient> {
     const { project } = await this.locate();
     if (!(await runningServer(project))) await requireUsable(project, process.env);
-    return connect(project, process.env);
+    return connect(project, process.env, { keepsBuild: this.keepsBuild, onNotice: printNotice });
   }
 
   /** To this machine's server, and to each host's when a call needs it. */

@@ -33,6 +33,10 @@ export type ClientEvents = { [E in keyof Events]: [data: Events[E]] } & {
   terminalServerChanged: [];
   /** This machine's servers have moved to a newer build, and take only the calls that builds.ts lists. */
   upgraded: [install: Install];
+  /** From a relay: its `upgraded`. */
+  movedOn: [install: Install];
+  /** From a relay, each second: calls are waiting for its project server, which has been silent for this long. */
+  stalled: [ms: number];
   /** The rest come from a fleet alone. */
   hostQuestion: [question: HostQuestion];
   /** What the user is waiting for, such as an upload. */
@@ -117,6 +121,8 @@ export class StreamClient extends Sender {
 
   send(call: Omit<Call, 'id'>, reply?: Reply): void {
     if (!this.isOpen) return void reply?.reject(serverGone());
+    if (reply && call.heard !== undefined && !mayCall(call.method, this.server.build))
+      return void this.recall(call, reply);
     const id = reply && ++this.lastId;
     if (id) this.pending.set(id, reply);
     try {
@@ -130,6 +136,16 @@ export class StreamClient extends Sender {
 
   close(): void {
     this.stream.end(() => this.stream.destroy());
+  }
+
+  /** A server of another build starts nothing for us, but carries on what the one before it had begun. */
+  private recall({ once, heard }: Omit<Call, 'id'>, reply: Reply): void {
+    const resolve = (result: unknown): void => {
+      const recalled = result as Results['recall'];
+      if (recalled.hasArrived) reply.resolve(recalled.result);
+      else reply.reject(serverOfOtherBuild(this.server));
+    };
+    this.send({ method: 'recall', params: { once, heard } }, { ...reply, resolve });
   }
 
   private receive(message: ServerMessage): void {

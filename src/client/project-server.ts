@@ -5,7 +5,7 @@ import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
-import { SERVER_SCRIPT } from '../base/install.ts';
+import { BUILD, installedBuild } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { isOfSandbox, TICKET_VARIABLE } from '../base/sandbox.ts';
 import { nonEmptyLines } from '../base/text.ts';
@@ -24,10 +24,14 @@ import {
   SILENCE_MS,
   SOCKET_CHECK_MS,
 } from '../protocol/connection/claim.ts';
+import { type Install, OWN_INSTALL } from '../protocol/connection/installs.ts';
+import { readPanesAddress } from '../protocol/connection/panes-address.ts';
 import { StreamClient } from './client.ts';
 import { dial, LEAVE_SANDBOX } from './dial.ts';
+import { findTerminalServer } from './terminal-server.ts';
 
 const TIMEOUT_MS = 30_000;
+const COMEBACK_MS = 5000;
 const RETRY_MS = 15;
 /** Each look at a server in another namespace starts a program. */
 const DISTANT_RETRY_MS = 200;
@@ -71,10 +75,23 @@ export async function reachServer(
   throw new SpinneyError('no-server', 'The Spinney server is not answering.', hint);
 }
 
-/** For a caller that has no use for a new server. */
-export async function connectIfRunning(stateDir: string, env: NodeJS.ProcessEnv): Promise<StreamClient | undefined> {
+/** For a caller that has no use for a new server. The connection lasts only as long as this one does. */
+export async function connectIfRunning(
+  stateDir: string,
+  env: NodeJS.ProcessEnv,
+  options: GreetOptions = {},
+): Promise<StreamClient | undefined> {
   const { live } = await latestClaim(stateDir);
-  return live && greet(live, env, Date.now() + TIMEOUT_MS);
+  return live && greet(live, env, Date.now() + TIMEOUT_MS, options);
+}
+
+/** Waits for the terminal server to replace a project server that has died, if it holds panes of the project. */
+async function comesBack(stateDir: string): Promise<boolean> {
+  for (const deadline = Date.now() + COMEBACK_MS; Date.now() < deadline; await delay(DISTANT_RETRY_MS)) {
+    if ((await latestClaim(stateDir)).live) return true;
+    if (!(await readPanesAddress(stateDir))) break;
+  }
+  return false;
 }
 
 /** Reaches a server whose process cannot be seen from here, or says why not. Undefined once it proves to be gone. */
@@ -180,12 +197,26 @@ async function requireFitPlace(env: NodeJS.ProcessEnv): Promise<void> {
   );
 }
 
-async function startServer(project: Project, env: NodeJS.ProcessEnv): Promise<ChildProcess> {
-  await requireFitPlace(env);
+/** A project server works only with a terminal server of its own build, and it takes a restart to change that. */
+async function installToStart(stateDir: string): Promise<Install> {
+  const { install } = (await findTerminalServer(stateDir)) ?? {};
+  const isUsable = install && installedBuild(install.folder) === install.build && existsSync(install.node);
+  return isUsable && install.build !== BUILD ? install : OWN_INSTALL;
+}
+
+/** Undefined if another has been started meanwhile. */
+async function startServer(project: Project, env: NodeJS.ProcessEnv): Promise<ChildProcess | undefined> {
+  try {
+    await requireFitPlace(env);
+  } catch (error) {
+    if (await comesBack(project.stateDir)) return undefined;
+    throw error;
+  }
+  const { node, folder } = await installToStart(project.stateDir);
   mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
   const log = openSync(logFile(project.stateDir), 'a', 0o600);
   // In a Unix session of its own, so that closing the terminal does not reach it.
-  const server = spawn(process.execPath, [...SERVER_FLAGS, SERVER_SCRIPT, JSON.stringify(project)], {
+  const server = spawn(node, [...SERVER_FLAGS, `${folder}/dist/server.js`, JSON.stringify(project)], {
     cwd: '/',
     env: withoutPrompts(unbound(env)),
     detached: true,

@@ -1,16 +1,14 @@
 // Both ends of the link to a host's server: `reach` runs here, and `relay` runs there.
 
-import { once } from 'node:events';
 import { renameSync, symlinkSync } from 'node:fs';
-import { createConnection, type Socket } from 'node:net';
 import { type Environment, omitVariables } from '../base/environment.ts';
-import { type ErrorReport, errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
+import { type ErrorReport, errorFrom, reportOf, type SpinneyError } from '../base/errors.ts';
 import { BUILD } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
-import type { Results } from '../protocol/api.ts';
-import { hello } from '../protocol/connection/builds.ts';
-import { writeMessage } from '../protocol/connection/wire.ts';
-import { saidOn } from '../protocol/host-names.ts';
+import type { Events } from '../protocol/api.ts';
+import type { Peer } from '../protocol/connection/builds.ts';
+import { type Call, readMessages, type ServerMessage, writeMessage } from '../protocol/connection/wire.ts';
+import { isViewMethod } from '../protocol/view.ts';
 import { brokeOff, notARepository, notInstalled } from '../ssh/errors.ts';
 import type { Host } from '../ssh/host-list.ts';
 import { LAST_BEAT, PacketStream } from '../ssh/packet-stream.ts';
@@ -19,8 +17,13 @@ import { MARK, START_RELAY } from '../ssh/scripts.ts';
 import { socketFor } from '../ssh/ssh.ts';
 import { hostTimeout } from '../ssh/timeouts.ts';
 import { upload } from '../ssh/upload.ts';
-import { type Client, StreamClient } from './client.ts';
-import { connect, runningServer } from './connect.ts';
+import { announce, type Client, type Reply, StreamClient } from './client.ts';
+import { connect } from './connect.ts';
+import { reportFrom } from './fleet/translate.ts';
+import type { MachineClient } from './machine/machine-client.ts';
+import { reachServer } from './project-server.ts';
+import { type RestartOptions, restartServers } from './restart.ts';
+import { StallWatch } from './stall-watch.ts';
 
 /** Three of the relay's beats may go missing. */
 const CLIENT_HEARTBEAT = { beatMs: 30_000, silenceMs: 13_000 };
@@ -32,17 +35,20 @@ export interface ReachOptions extends SshOptions {
   onlyIfInstalled?: boolean;
   /** Refuses in the same way in place of starting a server. */
   onlyIfRunning?: boolean;
+  /** What the relay says before it is ready, such as that it has moved the servers to our build. */
+  onNotice?(notice: Events['notice']): void;
 }
 
 /** The server that a relay has reached, and where the host's path lies in its project. */
-type FarEnd = Results['hello'] & { root: string; subfolder: string };
+type FarEnd = Peer & { root: string; subfolder: string };
 export type HostClient = Client & { farEnd: FarEnd };
 
 /** The relay speaks as if to a user on its own machine. */
-function seenFromHere(host: Host, { code, message, hint, details }: ErrorReport): SpinneyError {
+function seenFromHere(host: Host, report: ErrorReport): SpinneyError {
+  const { code, details } = report;
   if (code === 'not-installed') return notInstalled(host);
   if (code === 'not-a-repository') return notARepository(host, host.path, details?.join('\n'));
-  return new SpinneyError(code, saidOn(host.name, message), hint, details);
+  return errorFrom(reportFrom(host.name, report));
 }
 
 /**
@@ -54,6 +60,7 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
   const args = [host.path, BUILD, onlyIfRunning ? 'relay-if-running' : 'relay'];
   for (let hasUploaded = false; ; hasUploaded = true) {
     const script = await RemoteScript.start(host, START_RELAY, args, options);
+    script.onSaid = (word, rest) => word === 'notice' && options.onNotice?.(JSON.parse(rest));
     const said = await script.until('ready', 'done');
     const [ready] = said.get('ready') ?? [];
     if (ready) {
@@ -61,7 +68,11 @@ export async function reach(host: Host, options: ReachOptions): Promise<HostClie
       const stream = new PacketStream(script.output, script.input, { ...CLIENT_HEARTBEAT, silenceMs });
       stream.on('close', () => (stream.writableFinished ? script.leave() : script.kill()));
       const farEnd: FarEnd = JSON.parse(ready);
-      return Object.assign(new StreamClient(stream), { farEnd, server: farEnd });
+      const client = Object.assign(new StreamClient(stream), { farEnd });
+      client.server = farEnd;
+      return client.on('movedOn', (install) => {
+        client.server = { build: install.build, install };
+      });
     }
     const [failure] = said.get('failed') ?? [];
     if (failure) throw seenFromHere(host, JSON.parse(failure));
@@ -85,33 +96,68 @@ function loginEnvironment({ root }: Project): Environment {
   return { ...env, SSH_AUTH_SOCK: link };
 }
 
-/** The relay says hello in the client's place, so panes get this machine's environment, which never leaves it. */
-async function greetedSocket(project: Project, env: Environment): Promise<[Socket, Results['hello']]> {
-  const socket = createConnection((await runningServer(project))?.socket ?? '');
-  writeMessage(socket, { id: 0, method: 'hello', params: hello(env) });
-  const [line] = await once(socket, 'data');
-  const { result, error } = JSON.parse(`${line}`);
-  if (error) throw errorFrom(error);
-  return [socket.pause(), result];
+/** Passes a client's calls to this machine's servers, and their answers and events back, until either end closes. */
+async function pass(packets: PacketStream, servers: MachineClient, restart: () => Promise<null>): Promise<void> {
+  const stalls = new StallWatch(servers, (ms) => write({ event: 'stalled', data: ms }));
+  const setPaused = (isPaused: boolean): void => {
+    servers.setPaused(isPaused);
+    stalls.isPaused = isPaused;
+  };
+  const flush = (): void => {
+    packets.uncork();
+    // The terminal server then sees a slow client, and skips frames.
+    if (packets.writableNeedDrain) setPaused(true);
+  };
+  // All that was read together goes in one packet.
+  const write = (message: ServerMessage): void => {
+    if (!packets.writableCorked) {
+      packets.cork();
+      process.nextTick(flush);
+    }
+    writeMessage(packets, message);
+  };
+  readMessages(packets, (message) => {
+    const { id, ...call } = message as Call;
+    if (id === undefined) return servers.send(call);
+    const reply: Reply = {
+      resolve: (result) => write({ id, result }),
+      // A call that is lost with the servers is lost with the link too, and the client sees to it.
+      reject: (error) => servers.isOpen && write({ id, error: reportOf(error) }),
+    };
+    if (call.method === 'restart') restart().then(reply.resolve, reply.reject);
+    else servers.send(call, isViewMethod(call.method) ? reply : stalls.around(reply));
+  });
+  servers.on('event', (event, data) => write({ event, data }));
+  servers.on('upgraded', (data) => write({ event: 'movedOn', data })).on('close', () => packets.end());
+  packets.on('drain', () => setPaused(false)).on('error', () => {});
+  if (!servers.isOpen) packets.end();
+  await new Promise((resolve) => packets.on('close', resolve).on('finish', resolve));
+  stalls.dispose();
 }
 
-/** Runs on a host, and joins the client at the other end of ssh to the server of the project that `locate` finds. */
-export async function relay(locate: () => Promise<{ project: Project; subfolder: string }>): Promise<void> {
-  let monitor: Client | undefined;
+/**
+ * Runs on a host, and joins the client at the other end of ssh to the servers of the project that `locate` finds. It
+ * says hello in the client's place, so panes get this machine's environment, which never leaves it.
+ */
+export async function relay(
+  locate: () => Promise<{ project: Project; subfolder: string }>,
+  keepsBuild: boolean,
+): Promise<void> {
+  let servers: MachineClient | undefined;
   try {
     const { project, subfolder } = await locate();
     const env = loginEnvironment(project);
-    monitor = await connect(project, env);
-    const [socket, answer] = await greetedSocket(project, env);
-    say('ready', { ...answer, root: project.root, subfolder } satisfies FarEnd);
+    const onNotice = (notice: Events['notice']): void => say('notice', notice);
+    const reached = await connect(project, env, { isRelayed: true, keepsBuild, onNotice });
+    servers = reached;
+    say('ready', { ...reached.server, root: project.root, subfolder } satisfies FarEnd);
 
-    // A heartbeat is sent only while the server answers, so that one which hangs looks like a lost link.
-    const check = async (): Promise<unknown> => monitor?.call('hello', hello({}));
-    const packets = new PacketStream(process.stdin, process.stdout, { ...RELAY_HEARTBEAT, check });
-    packets.on('error', () => {}).pipe(socket);
-    socket.on('error', () => packets.end()).pipe(packets);
-    await new Promise((resolve) => packets.on('close', resolve).on('finish', resolve));
-    await new Promise((resolve) => socket.end(() => resolve(socket.destroy())));
+    const restart = async (): Promise<null> => {
+      const options: RestartOptions = { onNotice: (notice) => announce(reached, 'notice', notice) };
+      (await restartServers(await reachServer(project, env), project, env, options)).close();
+      return null;
+    };
+    await pass(new PacketStream(process.stdin, process.stdout, RELAY_HEARTBEAT), reached, restart);
     process.stdin.destroy();
     // If a login script's daemon holds our output open, the client's ssh ends only when it fails to pass this on.
     if (process.stdout.writable) process.stdout.write(LAST_BEAT);
@@ -119,6 +165,6 @@ export async function relay(locate: () => Promise<{ project: Project; subfolder:
     say('failed', reportOf(error));
     say('done');
   } finally {
-    monitor?.close();
+    servers?.close();
   }
 }

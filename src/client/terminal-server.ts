@@ -1,7 +1,13 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { BUILD } from '../base/install.ts';
+import { readPanesAddress } from '../protocol/connection/panes-address.ts';
 import type { JoinMethod, LastingMethods } from '../protocol/terminal-server.ts';
 import { StreamClient } from './client.ts';
 import { dial } from './dial.ts';
+
+/** Longer than a `post` waits for its project server, or a hand-over takes. */
+const ANSWER_MS = 4000;
+const RETRY_MS = 20;
 
 type Methods = LastingMethods & JoinMethod;
 
@@ -25,4 +31,38 @@ export async function dialTerminalServer(socket: string, signal: AbortSignal): P
   signal.addEventListener('abort', giveUp);
   if (signal.aborted) giveUp();
   return new TerminalClient(stream.on('close', () => signal.removeEventListener('abort', giveUp)));
+}
+
+/** The one that holds a project's panes. Undefined if there is none, or it is out of reach, or it is frozen. */
+export async function findTerminalServer(
+  stateDir: string,
+): Promise<(Methods['hello']['result'] & { socket: string }) | undefined> {
+  const address = await readPanesAddress(stateDir);
+  if (!address) return undefined;
+  const { socket } = address;
+  const answer = await askPatiently(socket, (client) => client.greet()).catch(() => undefined);
+  return answer ? { ...answer, socket } : undefined;
+}
+
+/**
+ * Makes one call, and again if a hand-over closes the connection. Undefined if no one listens there, and null if the
+ * answer is late. The call is then still in the socket, for a server that is frozen to read later.
+ */
+export async function askPatiently<T>(
+  socket: string,
+  ask: (client: TerminalClient) => Promise<T>,
+): Promise<T | undefined | null> {
+  const late = AbortSignal.timeout(ANSWER_MS);
+  for (; !late.aborted; await delay(RETRY_MS)) {
+    const client = await dialTerminalServer(socket, late);
+    if (!client) return undefined;
+    try {
+      return await ask(client);
+    } catch (error) {
+      if (client.isOpen) throw error;
+    } finally {
+      client.close();
+    }
+  }
+  return null;
 }

@@ -25,8 +25,6 @@ export interface Heartbeat {
   beatMs: number;
   /** After hearing nothing for this long, close. */
   silenceMs: number;
-  /** Awaited before each beat. */
-  check?(): Promise<unknown>;
 }
 
 /** For an end whose link has closed to send all the same. */
@@ -150,15 +148,10 @@ export class PacketStream extends Duplex {
   }
 
   private tick(): void {
-    const { beatMs, silenceMs, check } = this.heartbeat;
+    const { beatMs, silenceMs } = this.heartbeat;
     this.msSinceHeard += TICK_MS;
     this.msSinceSent += TICK_MS;
     if (this.msSinceHeard >= silenceMs) this.destroy(new Error('The other end has fallen silent.'));
-    if (this.msSinceSent !== beatMs) return;
-    Promise.resolve(check?.()).then(
-      () => this.send(BEAT),
-      // Whatever was checked has gone, and its last words are still to be sent.
-      () => {},
-    );
+    if (this.msSinceSent >= beatMs) this.send(BEAT);
   }
 }

@@ -5,7 +5,7 @@ import { createServer, type RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { expect, onTestFinished, type TestContext } from 'vitest';
-import { connectIfRunning } from '../../src/client/connect.ts';
+import { connectIfRunning } from '../../src/client/project-server.ts';
 import { eventually } from '../support/eventually.ts';
 import { CHECKOUT, type Sandbox } from '../support/sandbox.ts';
 import { isRunning, need, test } from '../support/scenario.ts';

@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { expect, vi } from 'vitest';
 import which from 'which';
 import { BUILD } from '../../src/base/install.ts';
-import { connectIfRunning } from '../../src/client/connect.ts';
+import { connectIfRunning } from '../../src/client/project-server.ts';
 import { reach } from '../../src/client/relay.ts';
 import { logIn } from '../../src/ssh/probe.ts';
 import { masterSocket } from '../../src/ssh/ssh.ts';

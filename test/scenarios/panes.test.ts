@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { connectIfRunning } from '../../src/client/connect.ts';
+import { connectIfRunning } from '../../src/client/project-server.ts';
 import { CELL, PaneScreen, textOf } from '../../src/terminal/cells/grid.ts';
 import { eventually } from '../support/eventually.ts';
 import { Puppet } from '../support/puppet.ts';

@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { connectIfRunning } from '../../src/client/connect.ts';
+import { connectIfRunning } from '../../src/client/project-server.ts';
 import { eventually } from '../support/eventually.ts';
 import { expectRefusal, test } from '../support/scenario.ts';
 

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { connectIfRunning } from '../../src/client/connect.ts';
+import { connectIfRunning } from '../../src/client/project-server.ts';
 import { fromSaved } from '../../src/tui/app/saved-state.ts';
 import { eventually } from '../support/eventually.ts';
 import { collectAllGarbage, reviewed } from '../support/landing.ts';

@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import { expect } from 'vitest';
 import type { SpinneyError } from '../../src/base/errors.ts';
 import type { Client } from '../../src/client/client.ts';
-import { stopServer } from '../../src/client/connect.ts';
+import { stopServer } from '../../src/client/project-server.ts';
 import { HAS_PROC } from '../../src/os/processes/process.ts';
 import type { Method } from '../../src/protocol/api.ts';
 import { eventually } from '../support/eventually.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished } from 'vitest';
 import { StateFile } from '../../src/base/state-file.ts';
-import { stopServer } from '../../src/client/connect.ts';
+import { stopServer } from '../../src/client/project-server.ts';
 import { sessionsFormat } from '../../src/sessions/records.ts';
 import { eventually } from '../support/eventually.ts';
 import { expectRefusal, test } from '../support/scenario.ts';

@@ -3,18 +3,19 @@ import { describeBranch, describeCounts, describeDirt } from '../../protocol/des
 import { fullName, qualify } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
-import { printWarning } from '../output.ts';
+import { printProgress, printWarning } from '../output.ts';
 
 function rowOf(session: SessionInfo): string[] {
-  const { host, state, exitCode, agent, isolated, locked, problem, offline } = session;
+  const { host, state, exitCode, agent, isolated, locked, problem, offline, interrupted } = session;
   const rivals = session.conflictsWith.map((name) => qualify(host, name));
   if (session.conflictsWithTarget) rivals.unshift(session.target ?? '');
   const clash = rivals.length > 0 && `conflicts with ${rivals.join(', ')}`;
   const status = [describeDirt(session), describeCounts(session), locked && 'locked', clash].filter(Boolean).join(' ');
-  const known = state === 'exited' ? `${state} ${exitCode}` : state;
+  const own = state === 'exited' ? `${state} ${exitCode}` : state;
+  const known = interrupted ? `interrupted (was ${interrupted})` : own;
   return [
     fullName(session),
-    offline ? `offline (was ${known})` : known,
+    offline ? `offline (was ${own})` : known,
     agent,
     `${describeBranch(session)}${isolated || host ? '' : ' (main checkout)'}`,
     problem ?? status,
@@ -32,5 +33,12 @@ export const ls: CommandSpec<OnHost> = {
       printWarning(`${name} is offline. ${detail} To try longer: spinney ls --host ${name}`);
     const header = ['NAME', 'STATE', 'AGENT', 'BRANCH', 'STATUS'];
     invocation.reportTable(result, header, result.sessions.map(rowOf), 'No sessions. Start one with: spinney new');
+    const places = new Set(
+      result.sessions.filter((each) => each.interrupted && !each.offline).map((each) => each.host),
+    );
+    for (const place of invocation.json ? [] : places)
+      printProgress(
+        `To bring back what was interrupted: spinney resume --interrupted${place ? ` --host ${place}` : ''}`,
+      );
   },
 };

@@ -5,29 +5,47 @@ import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts
 import { printProgress } from '../output.ts';
 import { describeStart } from './new.ts';
 
-export const resume: CommandSpec<{ all?: boolean; prompt?: string } & OnHost> = {
+interface Options extends OnHost {
+  all?: boolean;
+  interrupted?: boolean;
+  continue?: boolean;
+  prompt?: string;
+}
+
+export const resume: CommandSpec<Options> = {
   usage: 'resume [name...]',
   summary: 'restart an ended session and continue its conversation',
   example: 'spinney resume --all',
   options: [
     option('--all', 'resume every stopped session'),
+    option('--interrupted', 'resume the sessions that a crash or a shutdown ended'),
+    option('--continue', 'tell each agent that was interrupted in the middle of a turn to go on'),
     option('--prompt <text>', "the agent's next prompt"),
     hostOption(),
   ],
-  async run(invocation, { operands, options: { all = false, prompt, host } }) {
-    if (all === operands.length > 0) {
-      throw new SpinneyError('usage', 'Say which sessions to resume.', 'Give either their names or --all.');
-    }
+  async run(invocation, { operands, options: { all, interrupted, continue: continues, prompt, host } }) {
+    if ([all, interrupted, operands.length > 0].filter(Boolean).length !== 1)
+      throw new SpinneyError(
+        'usage',
+        'Say which sessions to resume.',
+        'Give either their names, --all or --interrupted.',
+      );
+    if (continues && prompt !== undefined)
+      throw new SpinneyError('usage', '--continue gives a prompt of its own.', 'Leave out --continue or --prompt.');
     const client = await invocation.connect();
-    const resumeOne = (session: string): Promise<SessionInfo> => client.call('resume', { session, prompt }, { host });
+    const resumeOne = (session: string): Promise<SessionInfo> =>
+      client.call('resume', { session, prompt, continues }, { host });
     const [only] = operands;
     if (only !== undefined && operands.length === 1) {
       const session = await resumeOne(only);
       return invocation.report(session, describeStart(session));
     }
-    const listed = all ? (await client.call('list', {}, { host: host ?? null })).sessions : [];
-    const stopped = listed.filter(({ state }) => state === 'stopped');
-    if (all && stopped.length === 0 && !invocation.json) printProgress('No session is stopped.');
-    await invocation.forEach([...operands, ...stopped.map(fullName)], 'sessions', resumeOne, describeStart);
+    const listed = only === undefined ? (await client.call('list', {}, { host: host ?? null })).sessions : [];
+    const names = [
+      ...operands,
+      ...listed.filter((session) => (all ? session.state === 'stopped' : session.interrupted)).map(fullName),
+    ];
+    if (names.length === 0 && !invocation.json) printProgress(`No session ${all ? 'is stopped' : 'was interrupted'}.`);
+    await invocation.forEach(names, 'sessions', resumeOne, describeStart);
   },
 };

@@ -7,12 +7,15 @@ import { VERSION } from '../../base/install.ts';
 import { abridged } from '../../base/text.ts';
 import { Invocation } from '../invocation.ts';
 import { printNotice } from '../output.ts';
+import { callThrough, successorFor } from './newer-build.ts';
 import { clipped, MAX_BODY_CHARS, MAX_REPLY_CHARS, TIMEOUT_SECONDS, type Tool } from './tool.ts';
 import { TOOLS } from './tools.ts';
 
 const MAX_DETAILS = 40;
 /** A wait that takes all of its time must still get to answer. */
 const LIMIT_SECONDS = TIMEOUT_SECONDS + 7;
+
+const OF_OTHER_BUILD = ['other-build', 'upgraded'];
 
 type Input = Record<string, unknown>;
 
@@ -41,14 +44,13 @@ export async function serve(folder: string): Promise<void> {
 
 /** A refusal is a result too, so that the model reads what to do next. */
 async function callTool(folder: string, tool: Tool, input: Input, signal: AbortSignal): Promise<CallToolResult> {
-  const run = (): Promise<string> => runConnected(folder, tool, input, signal);
+  const run = (): Promise<CallToolResult> => runConnected(folder, tool, input, signal);
   try {
-    const text = await run().catch((error: unknown) => {
+    return await run().catch((error: unknown) => {
       // What only looks can look again, at the next server.
       if (reportOf(error).code === 'server-gone' && tool.annotations.readOnlyHint && !signal.aborted) return run();
       throw error;
     });
-    return { content: [{ type: 'text', text: clipped(text, MAX_REPLY_CHARS) }] };
   } catch (error) {
     const { message, details = [], hint } = reportOf(error);
     const cause = [message, ...abridged(details, MAX_DETAILS).map((line) => `  ${line}`)].join('\n');
@@ -57,8 +59,9 @@ async function callTool(folder: string, tool: Tool, input: Input, signal: AbortS
   }
 }
 
-/** Each call has its own connection: closing it is what cancels the call, and none outlives a server. */
-async function runConnected(folder: string, tool: Tool, input: Input, cancelled: AbortSignal): Promise<string> {
+/** Each call has its own connection: closing it is what cancels the call. */
+async function runConnected(folder: string, tool: Tool, input: Input, cancelled: AbortSignal): Promise<CallToolResult> {
+  const startedAt = performance.now();
   const invocation = new Invocation(folder, true);
   const notices: string[] = [];
   let timer: NodeJS.Timeout | undefined;
@@ -73,10 +76,31 @@ async function runConnected(folder: string, tool: Tool, input: Input, cancelled:
     const client = await Promise.race([connecting, givenUp]);
     cancelled.throwIfAborted();
     client.on('notice', printNotice).on('notice', ({ text }) => notices.push(text));
-    const reply = await Promise.race([tool.run(client, input), givenUp]);
-    return [reply, ...notices].join('\n');
+    const replying = tool.run(client, input).then(
+      (reply): CallToolResult => ({
+        content: [{ type: 'text', text: clipped([reply, ...notices].join('\n'), MAX_REPLY_CHARS) }],
+      }),
+      (error: unknown) => {
+        // Nothing was changed, since no tool makes a call after one that changes something.
+        const successor = OF_OTHER_BUILD.includes(reportOf(error).code) && successorFor(client.server);
+        if (!successor) throw error;
+        return callThrough(
+          successor,
+          folder,
+          { name: tool.name, arguments: withTimeLeft(input, startedAt) },
+          cancelled,
+        );
+      },
+    );
+    return await Promise.race([replying, givenUp]);
   } finally {
     clearTimeout(timer);
     connecting.then((client) => client.close()).catch(() => {});
   }
+}
+
+function withTimeLeft(input: Input, startedAt: number): Input {
+  if (typeof input.timeoutSeconds !== 'number') return input;
+  const spent = (performance.now() - startedAt) / 1000;
+  return { ...input, timeoutSeconds: Math.max(0, Math.min(input.timeoutSeconds, TIMEOUT_SECONDS) - spent) };
 }

@@ -4,7 +4,7 @@ import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
 import type { OperationEvent } from '../../protocol/methods/hosts.ts';
 import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
-import { withinHostTimeout } from '../../ssh/timeouts.ts';
+import { hostTimeout, withinHostTimeout } from '../../ssh/timeouts.ts';
 import type { Client } from '../client.ts';
 import type { HostConnection } from './host-connection.ts';
 import { eventFrom, paramsFor, reportFrom, resultFrom } from './translate.ts';
@@ -19,6 +19,8 @@ const MAX_PAUSE_MS = 2000;
 const LONG_RUNNING: Method[] = ['wait', 'run', 'swarm', 'race', 'taskInput', 'stopTasks'];
 /** These belong to a call that is under way, and must wait with it for a link that is down. */
 export const FOLLOW_UPS: Method[] = ['taskInput', 'stopTasks', 'cancelQueue'];
+
+const STALLED = Symbol('stalled');
 
 /** One call to a host, seen through to its answer across any number of lost links. */
 export class HostCall<M extends Method> {
@@ -43,8 +45,9 @@ export class HostCall<M extends Method> {
     try {
       for (let client = first ?? (await this.nextClient()); ; client = await this.nextClient()) {
         try {
-          return this.settle(client, await this.ask(client));
+          return this.settle(client, await this.unlessStalled(client, this.ask(client)));
         } catch (error) {
+          if (error === STALLED) throw this.cutOff();
           if (client.isOpen) throw this.refusal(client, error);
         }
       }
@@ -71,6 +74,21 @@ export class HostCall<M extends Method> {
     return client.call(method, params, { once, heard: wasSent ? this.heard : undefined });
   }
 
+  /** The link stays up while the host's project server is frozen, since keys and frames do not need that. */
+  private unlessStalled(client: Client, answer: Promise<unknown>): Promise<unknown> {
+    if (this.isLongRunning) return answer;
+    return new Promise((resolve, reject) => {
+      const onStalled = (ms: number): unknown => ms >= hostTimeout(TIMEOUT_MS) && reject(STALLED);
+      client.on('stalled', onStalled);
+      answer.then(resolve, reject).finally(() => client.off('stalled', onStalled));
+    });
+  }
+
+  private get isLongRunning(): boolean {
+    const { method, params } = this;
+    return LONG_RUNNING.includes(method) || ('wait' in params && params.wait === true);
+  }
+
   private settle(client: Client, result: unknown): Results[M] {
     this.forget(client);
     return resultFrom(this.connection.name, this.method, result as Results[M]);
@@ -86,8 +104,7 @@ export class HostCall<M extends Method> {
   }
 
   private async nextClient(): Promise<Client> {
-    const { connection, method, params } = this;
-    const isLongRunning = LONG_RUNNING.includes(method) || ('wait' in params && params.wait === true);
+    const { connection, method, isLongRunning } = this;
     const givenUp = new AbortController();
     const leftMs = Math.max(MIN_TIMEOUT_MS, connection.heardAt + TIMEOUT_MS - performance.now());
     const reconnecting = isLongRunning

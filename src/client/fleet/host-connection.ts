@@ -2,6 +2,7 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
+import { newerInstall } from '../../protocol/connection/builds.ts';
 import type { HostStatus, OperationEvent } from '../../protocol/methods/hosts.ts';
 import type { Host } from '../../ssh/host-list.ts';
 import { withinHostTimeout } from '../../ssh/timeouts.ts';
@@ -14,7 +15,15 @@ import { eventFrom } from './translate.ts';
 const FIRST_PAUSE_MS = 250;
 const MAX_PAUSE_MS = 15_000;
 /** Trying again unasked would put the same question again, or get the user locked out. */
-const FINAL_CODES = ['login-refused', 'host-key', 'host-key-changed', 'cancelled', 'not-installed', 'upgraded'];
+const FINAL_CODES = [
+  'login-refused',
+  'host-key',
+  'host-key-changed',
+  'cancelled',
+  'not-installed',
+  'upgraded',
+  'restart-failed',
+];
 const STOP_TIMEOUT_MS = 30_000;
 /** A host that is meant for plain sessions alone may lack any of what a server needs. */
 const SERVERLESS_CODES = ['not-installed', 'not-a-repository', 'no-commits', 'no-git', 'no-node', 'unsupported-host'];
@@ -27,10 +36,17 @@ export function isFinal(error: unknown): boolean {
   return FINAL_CODES.includes(reportOf(error).code);
 }
 
+function movedOn(host: string): SpinneyError {
+  const hint = 'Its sessions keep running. To see them, upgrade Spinney here and open the UI again.';
+  return new SpinneyError('upgraded', `${host} has moved to a newer build of Spinney.`, hint);
+}
+
 /** It is shown after the host's name, in little room. */
 export function whyOffline(host: string, error: unknown): string {
-  const { code, message } = reportOf(error);
+  const { code, message, details } = reportOf(error);
   if (code === 'cancelled') return 'It needs you to log in.';
+  // Only the error for a newer build names the two.
+  if (code === 'other-build' && details) return 'Its server is of a newer build. Upgrade Spinney here.';
   if (code === 'other-build')
     return `Its server is of another build. To move over, run "spinney server stop --host ${host}".`;
   return message.replace(`${host} cannot be reached: `, '');
@@ -218,15 +234,22 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
       if (this.attempt) this.report('connecting', text);
       if (!options.isBackground) fleet.emit('hostProgress', { host, text });
     };
-    return run({ ask: options.isSilent ? undefined : ask, progress, signal: this.closed }).finally(() => over.abort());
+    const onNotice: Attempt['onNotice'] = (notice) => this.emit('event', 'notice', eventFrom(host, 'notice', notice));
+    return run({ ask: options.isSilent ? undefined : ask, progress, onNotice, signal: this.closed }).finally(() =>
+      over.abort(),
+    );
   }
 
   private async adopt(client: HostClient): Promise<void> {
     this.closed.throwIfAborted();
+    if (this.greet && newerInstall(client.farEnd)) throw movedOn(this.name);
     this.subfolder = client.farEnd.subfolder;
+    // Each call under way listens.
+    client.setMaxListeners(0);
     client.on('event', (name, data) => {
       if (name === 'operation') this.emit('operation', data as OperationEvent);
-      else this.emit('event', name, eventFrom(this.name, name, data));
+      else if (name === 'movedOn') this.onMovedOn(client);
+      else if (name !== 'stalled') this.emit('event', name, eventFrom(this.name, name, data));
     });
     client.on('caughtUp', () => {
       this.heardAt = performance.now();
@@ -234,6 +257,17 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
     });
     client.once('close', () => this.latest === client && this.onLost());
     await this.greet?.(client);
+  }
+
+  /** A UI can no longer show the host. Tasks that are under way still get their answers. */
+  private onMovedOn(client: Client): void {
+    if (!this.greet) return;
+    const { message, hint } = movedOn(this.name);
+    this.latest = undefined;
+    if (this.hasCalls) this.closed.addEventListener('abort', () => client.close());
+    else client.close();
+    this.report('offline', message);
+    warn(this.fleet, `${message} ${hint}`);
   }
 
   private onLost(): void {

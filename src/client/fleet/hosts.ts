@@ -22,6 +22,8 @@ import { namingParam, paramsFor, withHost } from './translate.ts';
 
 /** Only these put Spinney on a host. To look at one never does, since it may be meant for plain sessions alone. */
 const INSTALLING: Method[] = [...TASKS, 'new', 'trust', 'init', 'doctor'];
+/** These start no server, and the relay leaves its build to them. */
+const ABOUT_SERVERS: Method[] = ['server', 'restart'];
 
 /** What a host without Spinney would say. */
 const EMPTY_RESULTS: { [M in Method]?: Results[M] } = {
@@ -178,7 +180,10 @@ export class Hosts extends EventEmitter<HostsEvents> {
     if (FOLLOW_UPS.includes(method) && connection.hasCalls) return call.run();
     let client: Client;
     try {
-      client = await connection.connect({ install: INSTALLING.includes(method), onlyIfRunning: method === 'server' });
+      client = await connection.connect({
+        install: INSTALLING.includes(method),
+        onlyIfRunning: ABOUT_SERVERS.includes(method),
+      });
     } catch (error) {
       const { code, message } = reportOf(error);
       if (code === 'not-installed')
@@ -208,6 +213,6 @@ export class Hosts extends EventEmitter<HostsEvents> {
 }
 
 function nothingThere(host: string, method: Method): SpinneyError {
-  const code = method === 'server' ? 'not-installed' : 'unknown-session';
+  const code = ABOUT_SERVERS.includes(method) ? 'not-installed' : 'unknown-session';
   return new SpinneyError(code, `${host} has no isolated sessions yet.`, `Start one with: spinney new --host ${host}`);
 }

@@ -44,7 +44,7 @@ const WITH_NAME =
   /\bspinney (-w|new --in|activity|capture|collect|diff|discard|fork|merge|push|queue|resume|send|stop|sync|undo|wait) (?=[\p{L}\p{N}])/gu;
 /** A command that names nothing, and so would act on this machine. */
 const WITHOUT_NAME =
-  /\bspinney (conflicts|doctor|history|init|new|queue|resume --all|run|server stop|sweep|trust|undo)(?=$|["”.,]| --(?!in ))/g;
+  /\bspinney (conflicts|doctor|history|init|new|queue|resume --(?:all|interrupted)|run|server (?:restart|status|stop)|sweep|trust|undo)(?=$|["”.,]| --(?!in ))/g;
 const LIST_OF_SESSIONS = /(?<=^The sessions are: ).*/;
 
 /** Rewrites the commands that a host's server suggests, so that they work as typed on this machine. */

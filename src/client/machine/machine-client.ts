@@ -7,15 +7,12 @@ import { ProjectLink, type Reach } from './project-link.ts';
 
 /** A project's two servers on this machine, as one client. It lasts until the project server is told to stop. */
 export class MachineClient extends Sender {
-  /** The project server's build, when it was first reached. */
-  readonly server: Peer;
   private readonly project: ProjectLink;
   private readonly panes: PanesLink;
   private upgradedTo?: string;
 
   constructor(first: StreamClient, stateDir: string, reach: Reach) {
     super();
-    this.server = first.server;
     this.project = new ProjectLink(first, stateDir, reach);
     this.panes = new PanesLink(this.project);
     for (const link of [this.project, this.panes]) {
@@ -31,6 +28,11 @@ export class MachineClient extends Sender {
       this.panes.close();
       this.emit('close', reason);
     });
+  }
+
+  /** The project server's build. */
+  get server(): Peer {
+    return this.project.server;
   }
 
   get isOpen(): boolean {

@@ -2,8 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
-import type { Events, Method, Params, Results } from '../../protocol/api.ts';
-import { mayCall, newerInstall, serverOfOtherBuild } from '../../protocol/connection/builds.ts';
+import type { Events, Method, Params } from '../../protocol/api.ts';
+import { newerInstall, type Peer } from '../../protocol/connection/builds.ts';
 import type { Call } from '../../protocol/connection/wire.ts';
 import { SIDE_EFFECTS, TASKS } from '../../protocol/side-effects.ts';
 import { announce, type Reply, type StreamClient, serverGone } from '../client.ts';
@@ -28,6 +28,8 @@ export type Reach = (signal: AbortSignal) => Promise<StreamClient>;
 
 /** The way to the project server, whichever process that is now. */
 export class ProjectLink extends Link {
+  /** The build of the last one that was reached. */
+  server: Peer;
   private readonly settings = new Map<string, unknown>();
   private readonly subscriptions = new Map<string, unknown>();
   /** By the idempotency key of a call in flight. The events of a key that is the caller's own are passed on wrapped. */
@@ -43,6 +45,7 @@ export class ProjectLink extends Link {
     private readonly reachServer: Reach,
   ) {
     super();
+    this.server = first.server;
     this.adopt(first);
   }
 
@@ -76,6 +79,7 @@ export class ProjectLink extends Link {
 
   protected setUp(client: StreamClient): void {
     this.reachedAt = performance.now();
+    this.server = client.server;
     const newer = newerInstall(client.server);
     if (newer) return void this.emit('upgraded', newer);
     for (const [method, params] of this.subscriptions) {
@@ -93,16 +97,7 @@ export class ProjectLink extends Link {
     const { call, reply, attempts } = pending;
     if (!reply || attempts === 0) return void super.deliver(client, pending);
     if (WAITS.includes(call.method)) return void super.deliver(client, pending, ...withTimeLeft(pending, reply));
-    const { once } = call;
-    const heard = once === undefined ? undefined : this.operations.get(once)?.heard;
-    if (!once || mayCall(call.method, client.server.build))
-      return void super.deliver(client, pending, { ...call, heard });
-    const resolve = (result: unknown): void => {
-      const recalled = result as Results['recall'];
-      if (recalled.hasArrived) reply.resolve(recalled.result);
-      else reply.reject(serverOfOtherBuild(client.server));
-    };
-    super.deliver(client, pending, { method: 'recall', params: { once, heard } }, { ...reply, resolve });
+    super.deliver(client, pending, { ...call, heard: this.operations.get(call.once ?? '')?.heard });
   }
 
   protected onEvent(name: string, data: unknown): void {
@@ -119,10 +114,8 @@ export class ProjectLink extends Link {
     const isShortLived = !lastWord && performance.now() - this.reachedAt < SHORT_LIFE_MS;
     this.shortLives = isShortLived ? this.shortLives + 1 : 0;
     if (this.shortLives > MAX_SHORT_LIVES) return void this.close(keepsDying());
-    for (const pending of this.pending) {
-      if (lastWord && pending.call.method === 'restart' && this.pending.delete(pending)) pending.reply?.resolve(null);
+    for (const pending of this.pending)
       if (!lastWord && !canBeRepeated(pending)) this.fail(pending, cutOff(pending.call.method));
-    }
     if (this.pending.size > 0 || this.subscriptions.size > 0) this.reconnect();
   }
 

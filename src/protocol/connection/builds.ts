@@ -63,8 +63,11 @@ export function serverOfOtherBuild(server: Peer): SpinneyError {
   if (installedBuild() !== BUILD) return upgradedMeanwhile();
   const newer = newerInstall(server);
   if (!newer) return new SpinneyError('other-build', OTHER_BUILD, server.install ? RESTART : MOVE_OVER);
-  const message = `The running server is of a newer build of Spinney (${newer.build}) than this one (${BUILD}). Nothing was changed.`;
-  return new SpinneyError('other-build', message, `Upgrade this copy of Spinney, or use the one in ${newer.folder}.`);
+  // This copy has been put in the place of the newer one.
+  if (installedBuild(newer.folder) === BUILD) return new SpinneyError('other-build', OTHER_BUILD, MOVE_OVER);
+  const message = 'The running server is of a newer build of Spinney than this one. Nothing was changed.';
+  const details = [`running: ${newer.build}, in ${newer.folder}`, `this one: ${BUILD}`];
+  return new SpinneyError('other-build', message, 'Upgrade this copy of Spinney, then try again.', details);
 }
 
 /** What a server says to a client that does not check for itself. */
