@@ -191,6 +191,9 @@ function promptArgs(prompt: string): string[] {
   return ['--', notAsCommand(/\s/.test(prompt) ? prompt : `${prompt} `)];
 }
 
+/** A dialog takes the place of the input box. The same words above that box are a part of the conversation. */
+const NO_BOX_BELOW = '(?![\\s\\S]*^───.*\\n[❯>!](?!\\s*\\d+\\. ))';
+
 export const claude: Profile = {
   promptArgs,
   headlessArgs: (prompt) => ['--print', ...promptArgs(prompt)],
@@ -229,8 +232,8 @@ export const claude: Profile = {
     return transcript ? { id, transcript } : undefined;
   },
   rules: [
-    { state: 'needs-input', screen: '^\\s*(enter to (confirm|select)|tab to amend|esc to cancel)' },
-    { state: 'needs-input', screen: '^\\s*press enter to continue' },
+    { state: 'needs-input', screen: `^\\s*(enter to (confirm|select)|tab to amend|esc to cancel)${NO_BOX_BELOW}` },
+    { state: 'needs-input', screen: `^\\s*press enter to continue${NO_BOX_BELOW}` },
     { state: 'working', title: '^[◐◑◒◓\\u2800-\\u28ff] ' },
     { state: 'idle', title: '^✳ ' },
   ],

@@ -139,7 +139,8 @@ export const codex: Profile = {
   },
   rules: [
     { state: 'needs-input', title: '^\\[ . \\] Action Required' },
-    { state: 'needs-input', screen: '^\\s*(Press )?enter (to )?(continue|confirm)' },
+    // A dialog takes the place of the input box. The same words above that box are a part of the conversation.
+    { state: 'needs-input', screen: '^\\s*(Press )?enter (to )?(continue|confirm)(?![\\s\\S]*^›(?! \\d+\\. ))' },
     // Its title spins while its MCP servers start, too.
     { state: 'working', title: '^[\\u2800-\\u28ff] ', screen: '^\\W+(?!\\w+ MCP)\\w.*esc to interrupt' },
     { state: 'idle', title: '^[^\\u2800-\\u28ff]', screen: '^› ' },
