@@ -2,16 +2,16 @@ import { constants, readFileSync } from 'node:fs';
 import { type FileHandle, mkdir, open, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
+import { MAX_SCROLLBACK_ROWS } from '../base/limits.ts';
 import { Queue } from '../base/queue.ts';
 import { Emulator } from '../terminal/emulator/emulator.ts';
 import { inSlices } from '../terminal/emulator/slices.ts';
 import type { Contents, HeldContents, Picture } from '../terminal/emulator/snapshot.ts';
+import type { PackedLine } from '../terminal/emulator/xterm/scrollback.ts';
 
 const VERSION = 2;
 /** A file is written afresh once it has doubled and grown by this much more, which sheds its old screens and rows. */
 const SLACK_BYTES = 256 * 1024;
-/** Format 1 did not say how long a history may be. This is the most that a setting allowed. */
-const FORMAT_1_SCROLLBACK = 100_000;
 
 /**
  * A line of ID.jsonl. The first gives the version. Each save then adds the links and the rows of history that are
@@ -26,18 +26,23 @@ type Entry =
 /** How far a file has got. */
 interface Written {
   era: symbol;
-  lastRow?: HeldContents['history'][number];
+  lastRow?: PackedLine;
   lastLink: number;
   bytes: number;
   maxBytes: number;
 }
 
 /** Adds a save to a file, and returns its new size once it is on the disk. */
-async function addSave(file: FileHandle, held: HeldContents, firstRow: number, lastLink: number): Promise<number> {
+async function addSave(
+  file: FileHandle,
+  held: HeldContents,
+  rows: Iterable<PackedLine>,
+  lastLink: number,
+): Promise<number> {
   const links = held.links.filter(([number]) => number > lastLink);
   for await (const some of inSlices(links, (link) => JSON.stringify(link)))
     await file.writeFile(`{"links":[${some}]}\n`);
-  for await (const some of inSlices(held.history, (row) => JSON.stringify(row.save()), firstRow))
+  for await (const some of inSlices(rows, (row) => JSON.stringify(row.save())))
     await file.writeFile(`{"history":[${some}]}\n`);
   await file.writeFile(`${JSON.stringify({ picture: held.picture, historyRows: held.history.length })}\n`);
   await file.datasync();
@@ -60,9 +65,10 @@ function lastSaveIn(text: string): Contents | undefined {
   return last && { picture: last.picture, history: history.slice(last.start, last.end), links };
 }
 
+/** It holds output that draws the pane again, and does not say how long a history may be. */
 function fromFormat1(text: string): Emulator {
   const { size, output } = JSON.parse(text);
-  const emulator = new Emulator({ columns: size.columns, rows: size.rows }, FORMAT_1_SCROLLBACK);
+  const emulator = new Emulator({ columns: size.columns, rows: size.rows }, MAX_SCROLLBACK_ROWS);
   emulator.write(output.toString());
   return emulator;
 }
@@ -124,18 +130,18 @@ class ScreenFile {
     this.written = undefined;
     const sizes = (before && (await this.append(held, before))) ?? (await this.rewrite(held));
     const lastLink = held.links.reduce((last, [number]) => Math.max(last, number), 0);
-    this.written = { era: held.era, lastRow: held.history.at(-1), lastLink, ...sizes };
+    this.written = { era: held.era, lastRow: held.history.last, lastLink, ...sizes };
   }
 
   /** Undefined if the file has to be written afresh. */
   private async append(held: HeldContents, before: Written): Promise<Pick<Written, 'bytes' | 'maxBytes'> | undefined> {
     const { era, lastRow, lastLink, bytes, maxBytes } = before;
-    const firstRow = lastRow ? held.history.lastIndexOf(lastRow) + 1 : 0;
-    if (era !== held.era || bytes > maxBytes || (lastRow && firstRow === 0)) return undefined;
+    const rows = held.history.after(lastRow);
+    if (era !== held.era || bytes > maxBytes || !rows) return undefined;
     const file = await open(this.path, constants.O_WRONLY | constants.O_APPEND).catch(() => undefined);
     try {
       if (!file || (await file.stat()).size !== bytes) return undefined;
-      return { bytes: await addSave(file, held, firstRow, lastLink), maxBytes };
+      return { bytes: await addSave(file, held, rows, lastLink), maxBytes };
     } finally {
       await file?.close();
     }
@@ -147,7 +153,7 @@ class ScreenFile {
     const file = await open(this.draftPath, 'w', 0o600);
     try {
       await file.writeFile(`${JSON.stringify({ version: VERSION })}\n`);
-      const bytes = await addSave(file, held, 0, 0);
+      const bytes = await addSave(file, held, held.history, 0);
       await rename(this.draftPath, this.path);
       await syncFolder(this.folder);
       await rm(this.format1Path, { force: true });

@@ -12,6 +12,7 @@ import {
   IS_COMBINED,
   mendFaults,
 } from '../../src/terminal/emulator/xterm/internals.ts';
+import { mendWrappedRows } from '../../src/terminal/emulator/xterm/wrapped-rows.ts';
 import { cellsOf, newTerminal } from '../support/screen.ts';
 
 const link = (address: string) => `\x1b]8;;${address}\x1b\\`;
@@ -144,6 +145,7 @@ test('through any output and resizes, packed history holds what xterm alone woul
     const plain = newTerminal(first.columns, first.rows);
     plain.options.scrollback = 10;
     mendFaults(plain);
+    mendWrappedRows(plain);
     for (const { output, size, frame } of steps) {
       // On its own, xterm lets this erase unwrap a line of history.
       if (output === '\x1b[1J') continue;

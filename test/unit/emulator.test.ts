@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { VERSION } from '../../src/base/install.ts';
 import { Pty } from '../../src/sessions/pty.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
@@ -238,4 +238,56 @@ test("a frame says when the pane's title or modes have changed, and a saved titl
   });
   expect(after('\x1b[23;0t')).toMatchObject({ title: 'shell' });
   expect(after('\x1b[?25l')).toMatchObject({ cursor: null, hiddenCursor: [1, 0] });
+});
+
+test.for([38, 48, 58])('SGR %i takes a true colour with colons, with or without a colour space', (code) => {
+  const styleAfter = (colour: string) => paneAfter(`\x1b[4;${code}${colour};1m\x1bP$qm${ST}`).replies;
+  for (const colour of [':2:255:0:9', ':2::255:0:9', ':2:0:255:0:9'])
+    expect(styleAfter(colour)).toEqual([`\x1bP1$r0;1;4;${code}:2::255:0:9m${ST}`]);
+});
+
+const textAfter = (output: string) =>
+  paneAfter(output.replaceAll('^', '\x1b'), { columns: 5, rows: 6 }).emulator.text(false);
+const WRAPPED = 'aaaaabbbbbcccccd';
+
+// The texts are those of tmux 3.6's `capture-pane -J`.
+test.for([
+  ['^[H^[Kq', 'q\nbbbbbcccccd'],
+  ['^[2H^[K', 'aaaaa\n\ncccccd'],
+  ['^[2;3H^[2Kq', 'aaaaa\n  q\ncccccd'],
+  ['^[2;5H^[1Kq', 'aaaaa\n    q\ncccccd'],
+  ['^[2H^[5Xq', 'aaaaa\nq\ncccccd'],
+  ['^[2H^[5Pq', 'aaaaa\nq\ncccccd'],
+  ['^[2;3H^[Kq', 'aaaaabbq  cccccd'],
+  ['^[2H^[2Pq', 'aaaaaqbb  cccccd'],
+  ['^[2H^[Mq', 'aaaaa\nqccccd'],
+  ['^[4H^[Lq', 'aaaaabbbbbccccc\nq\nd'],
+  ['^[?3hq', 'q'],
+  ['^[?3lq', 'q'],
+  ['^[2;3r^[?6h^[?3hq', '\nq'],
+])('a wrapped line and then %s reads as in tmux', ([output, text]) => {
+  expect(textAfter(WRAPPED + output)).toBe(text);
+});
+
+test.for([
+  ['^[2;3r^[T', 'aaaaa\n\nbbbbb\nd'],
+  ['^[2;3r^[2H^M', 'aaaaa\n\nbbbbb\nd'],
+  ['^[2;3r^[S', 'aaaaa\nccccc\n\nd'],
+  ['^[2;3r^[3H\n', 'aaaaa\nccccc\n\nd'],
+])('rows that %s parts are not joined to their new neighbours', ([output, text]) => {
+  expect(textAfter(WRAPPED + output)).toBe(text);
+});
+
+test.for([
+  ['^[?1049h^[2;3r^[?1049l', '1\n4\n5'],
+  ['^[2;3r^[?47h', '1\n4\n5'],
+  ['^[2;3r^[?1049h^[r^[?1049l', '1\n2\n3\n4\n5'],
+])('both screens have one scroll region, as in tmux: %s', ([output, text]) => {
+  expect(textAfter(`${output}^[H1\r\n2\r\n3\r\n4\r\n5`)).toBe(text);
+});
+
+test('what a narrower alternate screen cuts off is not in its text', () => {
+  const { emulator } = paneAfter('\x1b[?1049hshown hidden');
+  emulator.resize({ columns: 5, rows: 5 });
+  expect(emulator.text(false)).toBe('shown');
 });

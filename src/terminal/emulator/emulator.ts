@@ -10,11 +10,13 @@ import { PlainText } from './plain-text.ts';
 import { answerQueries, cellSizeOf, schemeReport } from './queries.ts';
 import { inSlices } from './slices.ts';
 import { type Contents, type EmulatorSnapshot, type HeldContents, SNAPSHOT_VERSION } from './snapshot.ts';
+import { HeldHistory } from './xterm/held-history.ts';
 import { type Core, coreOf, cursorShapeOf, type Line, mendFaults } from './xterm/internals.ts';
-import { historyOf, type PackedLine, packHistory, resizeAround, screenOf } from './xterm/scrollback.ts';
+import { type PackedLine, packHistory, resizeAround, screenOf } from './xterm/scrollback.ts';
 import { putScreens, putSettings, screensOf, settingsOf } from './xterm/state.ts';
-import { unfinishedAfter } from './xterm/unfinished.ts';
+import { unfinishedAfter, withoutControls } from './xterm/unfinished.ts';
 import { WIDTHS } from './xterm/widths.ts';
+import { mendWrappedRows } from './xterm/wrapped-rows.ts';
 
 /** A program that begins a synchronized update and never ends it is shown anyway after this long. */
 const MAX_UPDATE_MS = 1000;
@@ -55,6 +57,8 @@ export class Emulator {
   private appearance: Appearance = {};
   private updateBeganAt = 0;
   private unfinished = '';
+  /** The parser chooses who hears a sequence at its start, so after a restore that waits for the listeners. */
+  private owesUnfinished = false;
   private era = Symbol();
 
   constructor(
@@ -67,6 +71,7 @@ export class Emulator {
     this.terminal.unicode.activeVersion = WIDTHS.version;
     this.core = coreOf(this.terminal);
     mendFaults(this.terminal);
+    mendWrappedRows(this.terminal);
     packHistory(this.core);
     this.terminal.onTitleChange((title) => {
       this.title = title.slice(0, MAX_TITLE_CHARS);
@@ -85,11 +90,11 @@ export class Emulator {
     if (snapshot.version !== SNAPSHOT_VERSION)
       throw new Error(`A pane's snapshot has format ${snapshot.version}, and this build reads ${SNAPSHOT_VERSION}.`);
     const emulator = new Emulator(snapshot.picture.size, snapshot.picture.scrollback);
-    // First, since a control character in the middle of a sequence has had its effect already.
-    emulator.write(snapshot.unfinished);
     emulator.put(snapshot);
     putSettings(emulator.terminal, snapshot.settings, snapshot.title);
     emulator.modes.restore(snapshot.inputModes);
+    emulator.unfinished = snapshot.unfinished;
+    emulator.owesUnfinished = true;
     emulator.title = snapshot.title;
     emulator.appearance = snapshot.appearance;
     emulator.updateBeganAt = snapshot.isMidUpdate ? performance.now() : Number.NEGATIVE_INFINITY;
@@ -176,6 +181,8 @@ export class Emulator {
 
   /** Parses at once, so nothing ever queues here and the pty never has to be paused. */
   write(output: string): void {
+    if (this.owesUnfinished) this.core._inputHandler.parse(withoutControls(this.unfinished));
+    this.owesUnfinished = false;
     this.core._inputHandler.parse(output);
     this.unfinished = unfinishedAfter(this.core, this.unfinished, output);
   }
@@ -193,7 +200,7 @@ export class Emulator {
 
   /** The history and the screen, as they are now. The alternate screen has no history. */
   allLines(): PackedLine[] {
-    return historyOf(this.core.buffer).concat(screenOf(this.core.buffer).slice(0, this.terminal.rows));
+    return new HeldHistory(this.core.buffer).all().concat(screenOf(this.core.buffer).slice(0, this.terminal.rows));
   }
 
   setAppearance(appearance: Appearance): void {
@@ -232,24 +239,26 @@ export class Emulator {
   /** Plain text, with lines that the pane wrapped joined again. */
   text(withHistory: boolean): string {
     const plain = new PlainText();
-    if (withHistory) for (const row of historyOf(this.core.buffer)) plain.add(row.text, row.isWrapped);
-    for (const row of this.screenText()) plain.add(...row);
-    return plain.text;
+    const history = withHistory ? new HeldHistory(this.core.buffer) : [];
+    return Array.from(history, (row) => plain.next(row.text, row.isWrapped))
+      .concat(this.screenText().map((row) => plain.next(...row)))
+      .join('');
   }
 
   /** What `text(true)` gives now, made without holding up the keys. */
   async textInSlices(): Promise<string> {
     const plain = new PlainText();
     const screen = this.screenText();
-    for await (const _ of inSlices(historyOf(this.core.buffer), (row) => plain.add(row.text, row.isWrapped)));
-    for (const row of screen) plain.add(...row);
-    return plain.text;
+    const history = new HeldHistory(this.core.buffer);
+    let text = '';
+    for await (const some of inSlices(history, (row) => plain.next(row.text, row.isWrapped))) text += some.join('');
+    return text + screen.map((row) => plain.next(...row)).join('');
   }
 
   hold(): HeldContents {
     return {
       picture: { size: this.size, scrollback: this.scrollback, ...screensOf(this.core) },
-      history: historyOf(this.core.buffers.normal),
+      history: new HeldHistory(this.core.buffers.normal),
       links: this.links.save(),
       era: this.era,
     };
@@ -261,7 +270,7 @@ export class Emulator {
     return {
       version: SNAPSHOT_VERSION,
       picture,
-      history: history.map((row) => row.save()),
+      history: history.all().map((row) => row.save()),
       links,
       settings: { ...settings, titleStack: settings.titleStack.map((title) => title.slice(0, MAX_TITLE_CHARS)) },
       inputModes: this.modes.save(),

@@ -9,14 +9,19 @@ const ITEMS_PER_LOOK = 4;
 let lastTurn: Promise<void> = Promise.resolve();
 
 /** Maps a long list without holding the event loop, and yields what each slice of time has made. */
-export async function* inSlices<T, U>(items: readonly T[], map: (item: T) => U, from = 0): AsyncGenerator<U[]> {
-  for (let at = from; at < items.length; ) {
-    lastTurn = lastTurn.then(() => setImmediate());
-    await lastTurn;
-    const made: U[] = [];
-    const deadline = performance.now() + SLICE_MS;
-    do made.push(map(items[at++] as T));
-    while (at < items.length && (at % ITEMS_PER_LOOK !== 0 || performance.now() < deadline));
+export async function* inSlices<T, U>(items: Iterable<T>, map: (item: T) => U): AsyncGenerator<U[]> {
+  let made: U[] = [];
+  let deadline = 0;
+  for (const item of items) {
+    if (made.length === 0) {
+      lastTurn = lastTurn.then(() => setImmediate());
+      await lastTurn;
+      deadline = performance.now() + SLICE_MS;
+    }
+    made.push(map(item));
+    if (made.length % ITEMS_PER_LOOK !== 0 || performance.now() < deadline) continue;
     yield made;
+    made = [];
   }
+  if (made.length > 0) yield made;
 }

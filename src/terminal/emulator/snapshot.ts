@@ -2,7 +2,8 @@ import type { Size } from '../../protocol/api.ts';
 import type { Appearance } from '../../protocol/methods/panes.ts';
 import type { SavedLink } from './hyperlinks.ts';
 import type { SavedInputModes } from './input-modes.ts';
-import type { PackedLine, SavedLine } from './xterm/scrollback.ts';
+import type { HeldHistory } from './xterm/held-history.ts';
+import type { SavedLine } from './xterm/scrollback.ts';
 import type { Screens, Settings } from './xterm/state.ts';
 
 export const SNAPSHOT_VERSION = 1;
@@ -22,7 +23,7 @@ export interface Contents {
 
 /** The same, quick to take however long the history is. Nothing that the emulator does later changes it. */
 export interface HeldContents extends Omit<Contents, 'history'> {
-  history: PackedLine[];
+  history: HeldHistory;
   /** While this is the same, the history has only gained lines at its end and lost them at its start. */
   era: symbol;
 }

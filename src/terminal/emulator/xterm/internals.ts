@@ -5,6 +5,7 @@ import { WIDTHS } from './widths.ts';
 
 /** In UTF-16 units, which is twice the longest emoji. More marks on one glyph are dropped. */
 const MAX_GLYPH_LENGTH = 32;
+const COLUMN_MODE = 3;
 
 /**
  * All that we use of xterm beyond its public interface, which is why its version is pinned. The public `write`
@@ -16,6 +17,14 @@ export interface Core {
     print(codes: Uint32Array, start: number, end: number): void;
     _curAttrData: { fg: number; bg: number; extended: Extended };
     _eraseAttrData(): unknown;
+    _eraseInBufferLine(y: number, start: number, end: number, cuts?: boolean, isSelective?: boolean): void;
+    _resetBufferLine(y: number, isSelective?: boolean): void;
+    _setCursor(x: number, y: number): void;
+    /** Returns how many more parameters it has read. */
+    _extractColor(parameters: CsiParameters, at: number, pen: unknown): number;
+    eraseChars(parameters: CsiParameters): boolean;
+    deleteChars(parameters: CsiParameters): boolean;
+    insertChars(parameters: CsiParameters): boolean;
     _windowTitle: string;
     _windowTitleStack: string[];
     _parser: {
@@ -30,10 +39,7 @@ export interface Core {
   _oscLinkService: { registerLink(link: { id?: string; uri: string }): number };
   coreMouseService: { activeProtocol: MouseModes['tracking']; activeEncoding: MouseModes['encoding']; reset(): void };
   /** Unlike the public one, it passes the very parameters that xterm's own handler gets next. */
-  registerCsiHandler(
-    id: { prefix?: string; final: string },
-    handler: (parameters: { params: Int32Array }) => boolean,
-  ): void;
+  registerCsiHandler(id: { prefix?: string; final: string }, handler: (parameters: CsiParameters) => boolean): void;
   coreService: {
     isCursorHidden: boolean;
     modes: { insertMode: boolean };
@@ -47,8 +53,22 @@ export interface Core {
       sendFocus: boolean;
     };
   };
-  buffers: { normal: XtermBuffer; alt: XtermBuffer; activateAltBuffer(): void };
+  buffers: {
+    normal: XtermBuffer;
+    alt: XtermBuffer;
+    activateAltBuffer(blank?: unknown): void;
+    activateNormalBuffer(): void;
+  };
   buffer: XtermBuffer;
+}
+
+interface CsiParameters {
+  /** Those beyond `length` are left from earlier sequences. */
+  params: Int32Array;
+  length: number;
+  hasSubParams(at: number): boolean;
+  /** What follows a parameter after colons. */
+  getSubParams(at: number): Int32Array | null;
 }
 
 /** The characters that stand in for others, as for drawing lines. */
@@ -68,6 +88,7 @@ export interface XtermBuffer {
   scrollBottom: number;
   tabs: Record<number, boolean>;
   lines: Ring;
+  getNullCell(): unknown;
 }
 
 /** A buffer's history and screen, from the oldest line on. Any index finds a line. */
@@ -87,6 +108,7 @@ export interface XtermLine extends Line {
   getTrimmedLength(): number;
   translateToString(isTrimmed: boolean): string;
   clone(this: XtermLine): XtermLine;
+  resize(columns: number, blank: unknown): boolean;
   copyFrom(line: XtermLine): void;
 }
 
@@ -158,10 +180,46 @@ function mendLines(core: Core): void {
   };
 }
 
+/** xterm takes the red of "38:2:R:G:B" for the number of a colour space, which most programs leave out. */
+function mendColours({ _inputHandler: handler }: Core): void {
+  const extract = handler._extractColor.bind(handler);
+  handler._extractColor = (parameters, at, pen) => {
+    const fields = parameters.getSubParams(at);
+    if (fields?.length !== 4 || fields[0] !== 2) return extract(parameters, at, pen);
+    const params = Int32Array.of(parameters.params[at] ?? 0, ...fields);
+    extract({ params, length: params.length, hasSubParams: () => false, getSubParams: () => null }, 0, pen);
+    return 0;
+  };
+}
+
+/** xterm keeps a scroll region for each screen. Other terminals have one, which a change of screen leaves alone. */
+function shareScrollRegion(core: Core): void {
+  for (const name of ['activateAltBuffer', 'activateNormalBuffer'] as const) {
+    const activate: (blank?: unknown) => void = core.buffers[name].bind(core.buffers);
+    core.buffers[name] = (blank?: unknown) => {
+      const { scrollTop, scrollBottom } = core.buffer;
+      activate(blank);
+      Object.assign(core.buffer, { scrollTop, scrollBottom });
+    };
+  }
+}
+
 /** Works around faults of xterm 6.0. */
 export function mendFaults(terminal: Terminal): void {
   const core = coreOf(terminal);
   mendLines(core);
+  mendColours(core);
+  shareScrollRegion(core);
+  // It ignores a change between 80 and 132 columns. A pane keeps its width, but the program expects a clear screen.
+  for (const final of 'hl') {
+    core.registerCsiHandler({ prefix: '?', final }, ({ params, length }) => {
+      const at = params.indexOf(COLUMN_MODE);
+      if (at < 0 || at >= length) return false;
+      for (let y = 0; y < terminal.rows; y++) core._inputHandler._resetBufferLine(y);
+      core._inputHandler._setCursor(0, 0);
+      return false;
+    });
+  }
   // It gives a column to a character without width that starts a row.
   const print = core._inputHandler.print.bind(core._inputHandler);
   core._inputHandler.print = (codes, start, end) => {
@@ -173,10 +231,12 @@ export function mendFaults(terminal: Terminal): void {
     core.coreService.isCursorHidden = false;
     return false;
   });
-  terminal.onResize(({ rows }) => {
+  terminal.onResize(({ cols, rows }) => {
     const { normal, alt } = core.buffers;
     // It does not shrink the alternate screen while that is unused, and a later resize then loses some of its rows.
     alt.lines.maxLength = rows;
+    // Nor does it narrow that screen's rows, so that what was cut off is still captured.
+    for (let y = 0; y < alt.lines.length; y++) alt.lines.get(y)?.resize(cols, alt.getNullCell());
     // Wrapping anew, it counts a row into the history even where none is kept.
     normal.ybase = Math.min(normal.ybase, normal.lines.maxLength - rows);
   });

@@ -1,4 +1,5 @@
 import {
+  CODE_POINT,
   type Core,
   EMPTY_CELL,
   type Extended,
@@ -6,6 +7,7 @@ import {
   IS_COMBINED,
   type Line,
   type Ring,
+  WIDTH_SHIFT,
   WORDS_PER_CELL,
   type XtermBuffer,
   type XtermLine,
@@ -113,7 +115,30 @@ export class PackedLine {
 
   /** Up to its last character. A later resize does not change it. */
   get text(): string {
-    return this.isPlain ? this.bytes : asXterms(this.unpack(this.used)).translateToString(true);
+    if (this.isPlain) return this.bytes;
+    const { bytes, extras } = this;
+    const pieces: string[] = [];
+    let [x, covered, kept] = [0, 0, 0];
+    for (let index = 0; index < bytes.length; ) {
+      const start = index;
+      while (bytes.charCodeAt(index) > Tag.content) index++;
+      if (index > start) {
+        kept = pieces.push(bytes.slice(start + Math.max(0, covered - x), index));
+        x += index - start;
+        continue;
+      }
+      index += TAGGED_BYTES;
+      // The second cell of a wide glyph adds nothing.
+      if (bytes.charCodeAt(start) !== Tag.content || x++ < covered) continue;
+      const content = wordAt(bytes, start + 1);
+      const code = content & CODE_POINT;
+      const glyph = content & IS_COMBINED ? extras?._combined[x - 1] : code && String.fromCodePoint(code);
+      pieces.push(glyph || ' ');
+      if (glyph) kept = pieces.length;
+      covered = x - 1 + (content >> WIDTH_SHIFT);
+    }
+    pieces.length = kept;
+    return pieces.join('');
   }
 
   private get isPlain(): boolean {
@@ -248,14 +273,6 @@ export function resizeAround(core: Core, columns: number, resize: () => void): v
     isResizing = false;
     for (let index = 0; index < lines.length; index++) (index < normal.ybase ? pack : unpack)(lines, index);
   }
-}
-
-/** The lines are shared, since they cannot change. Copying the ring in blocks is many times as quick as a loop. */
-export function historyOf({ lines, ybase }: XtermBuffer): PackedLine[] {
-  const ring = lines._array as PackedLine[];
-  const start = lines._startIndex % lines.maxLength;
-  const beyond = start + ybase - lines.maxLength;
-  return beyond > 0 ? ring.slice(start).concat(ring.slice(0, beyond)) : ring.slice(start, start + ybase);
 }
 
 /** A copy of the rows below the history. */

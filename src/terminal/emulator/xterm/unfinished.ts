@@ -21,3 +21,8 @@ export function unfinishedAfter(core: Core, before: string, output: string): str
   if (state === State.osc) return MEANINGLESS_OSC;
   return start < 0 ? before : whole.slice(0, MAX_CHARS);
 }
+
+/** For parsing it again: a control character in the middle of a sequence has had its effect already. */
+export function withoutControls(unfinished: string): string {
+  return unfinished.replace(/[\0-\x1a\x1c-\x1f]/g, '');
+}
