@@ -21,12 +21,14 @@ import { panes } from './parts/panes.ts';
 import { review } from './parts/review.ts';
 import { scale } from './parts/scale.ts';
 import { ssh } from './parts/ssh.ts';
+import { stalls } from './parts/stalls.ts';
 import { formatRows } from './report.ts';
 
 const PARTS: Part[] = [
   panes,
   floor,
   flood,
+  stalls,
   idle,
   attach,
   ls,

@@ -40,7 +40,7 @@ export async function whileEditing<T>(
 
 async function measure(arena: Arena, watcher: Watcher, seconds: number): Promise<Figures> {
   const bytesSoFar = (): number => arena.bytesOnWire?.() ?? watcher.bytes;
-  const roots = [arena.serverPid, watcher.pid];
+  const roots = [...arena.serverPids, watcher.pid];
   const cpuPercent = cpuMeter(roots);
   const start = { at: performance.now(), bytes: bytesSoFar() };
   const times = await watcher.typeUntil(delay(seconds * 1000));

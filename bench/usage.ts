@@ -43,11 +43,11 @@ function allProcesses(): Process[] {
   );
 }
 
-/** A multiplexer's server and client with all their descendants, but for the panes, which have terminals of their own. */
+/** A multiplexer's servers and client with all their descendants, but for the panes, which have terminals of their own. */
 function ownProcesses(roots: number[]): Process[] {
   const all = allProcesses();
   const own = new Set(all.filter(({ pid }) => roots.includes(pid)));
-  if (own.size < roots.length) throw new Error('The server or the client has ended.');
+  if (own.size < roots.length) throw new Error('A server or the client has ended.');
   for (const { pid, terminal } of own) {
     for (const child of all) if (child.parent === pid && [0, terminal].includes(child.terminal)) own.add(child);
   }

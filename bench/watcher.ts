@@ -39,8 +39,11 @@ export class Watcher {
     });
   }
 
-  /** Types into the probe until `end` settles, with a random pause after each key. Gives each echo's delay. */
-  async typeUntil(end: Promise<unknown>, [leastMs, mostMs] = [40, 70]): Promise<number[]> {
+  /**
+   * Types into the probe until `end` settles, with a random pause after each key. Gives the echo's delay for each key
+   * that `counts` as it is sent.
+   */
+  async typeUntil(end: Promise<unknown>, [leastMs, mostMs] = [40, 70], counts = () => true): Promise<number[]> {
     let isOver = false;
     const stop = (): void => {
       isOver = true;
@@ -49,10 +52,12 @@ export class Watcher {
     const times: number[] = [];
     while (!isOver) {
       const echo = this.appearanceOf(String.fromCharCode(ECHOES.first + (this.keys++ % ECHOES.count)));
+      const isCounted = counts();
       // Straight to the descriptor: node-pty's own write would add the same delay to all, and flatter the ratio.
       const sent = performance.now();
       writeSync((this.pty as unknown as { fd: number }).fd, 'k');
-      times.push((await echo) - sent);
+      const echoed = await echo;
+      if (isCounted) times.push(echoed - sent);
       await delay(leastMs + Math.random() * (mostMs - leastMs));
     }
     await end;

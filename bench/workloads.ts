@@ -1,10 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { eventually } from '../test/support/eventually.ts';
 import type { Sandbox } from '../test/support/sandbox.ts';
 import type { Pane } from './multiplexers/multiplexer.ts';
 
 const FILES = 10_000;
 const FOLDERS = 200;
+export const MANY = { folders: 5000, filesEach: 10 };
 
 let python: string | undefined;
 
@@ -29,6 +31,21 @@ export function stillPanes(count: number, lines: number): Pane[] {
     const name = `still-${index}`;
     return { name, command: workload('still', `${lines}`, endOf({ name })) };
   });
+}
+
+export async function allPrinted(box: Sandbox, panes: Pane[]): Promise<void> {
+  for (const pane of panes) {
+    await eventually(async () => {
+      if (!(await box.pane(pane.name)).includes(endOf(pane))) throw new Error(`${pane.name} has not printed its end.`);
+    });
+  }
+}
+
+/** Gives a session 50,000 untracked files. */
+export function addManyFiles(box: Sandbox, session: string): void {
+  for (let folder = 0; folder < MANY.folders; folder++)
+    for (let file = 0; file < MANY.filesEach; file++)
+      box.write(box.in(session, `folder-${folder}/${file}.ts`), `export const n = ${folder}${file};\n`);
 }
 
 /** Commits 10,000 small files, with whatever else has been written. */

@@ -14,7 +14,8 @@ export interface Arena {
   /** Where its client runs. */
   box: Sandbox;
   attach: string[];
-  serverPid: number;
+  /** Their children count too, but for the panes. */
+  serverPids: number[];
   /** Changes a file of a pane's, where the multiplexer has a sidebar that must then say "dirty". */
   edit?(pane: Pane): void;
   /** All that has crossed the network so far, where there is one. */

@@ -20,7 +20,7 @@ export const relay: Multiplexer = {
     return {
       box,
       attach: [process.execPath, ...args],
-      serverPid: server.pid,
+      serverPids: [server.pid],
       async close() {
         server.kill();
         await exited;

@@ -1,4 +1,5 @@
 import { appendFileSync } from 'node:fs';
+import { MAX_SCROLLBACK_ROWS } from '../../src/base/limits.ts';
 import type { Client } from '../../src/client/client.ts';
 import { connect } from '../../src/client/connect.ts';
 import { locateProject } from '../../src/worktree/project/locate.ts';
@@ -25,11 +26,20 @@ export const spinney: Multiplexer = {
   name: 'Spinney',
   async start(box, panes) {
     await addSessions(box, panes);
+    const { pid, terminalServer } = await box.json('server', 'status');
     return {
       box,
       attach: [process.execPath, SPINNEY],
-      serverPid: (await box.json('server', 'status')).pid,
+      serverPids: [pid, terminalServer.pid],
       edit: ({ name }) => appendFileSync(box.in(name, 'app.txt'), 'one more line\n'),
     };
+  },
+};
+
+export const spinneyWithLongHistory: Multiplexer = {
+  ...spinney,
+  start(box, panes) {
+    box.settings({ scrollback: MAX_SCROLLBACK_ROWS });
+    return spinney.start(box, panes);
   },
 };

@@ -24,7 +24,7 @@ export const tmux: Multiplexer = {
     return {
       box,
       attach: [program, ...own, 'attach'],
-      serverPid: Number(run('display', '-p', '#{pid}')),
+      serverPids: [Number(run('display', '-p', '#{pid}'))],
       close: () => void run('kill-server'),
     };
   },

@@ -57,7 +57,7 @@ export const zellij: Multiplexer = {
     };
     try {
       await first.sees(`Zellij (${SESSION})`, 'LOCK');
-      return { box, attach: [program, 'attach', SESSION], serverPid: Number(processGiven(sockets)), close };
+      return { box, attach: [program, 'attach', SESSION], serverPids: [Number(processGiven(sockets))], close };
     } catch (error) {
       await close();
       throw error;

@@ -3,11 +3,12 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { MAX_SCROLLBACK_ROWS } from '../../src/base/limits.ts';
 import type { Sandbox } from '../../test/support/sandbox.ts';
 import { inArena } from '../multiplexers/arena.ts';
 import { MULTIPLEXERS } from '../multiplexers/installed.ts';
 import { type Multiplexer, type Pane, SCROLLBACK_LINES } from '../multiplexers/multiplexer.ts';
-import { spinney } from '../multiplexers/spinney.ts';
+import { spinney, spinneyWithLongHistory } from '../multiplexers/spinney.ts';
 import { inSandbox, inTurns, type Part } from '../part.ts';
 import { alone, atMost, besideEach, percentile, seriesOf } from '../report.ts';
 import { whileEditing } from '../typing.ts';
@@ -15,8 +16,6 @@ import { watching } from '../watcher.ts';
 import { probePane } from '../workloads.ts';
 
 const FLOOD_BYTES = 33_000_000;
-/** The most that a pane can keep. */
-const LONG_SCROLLBACK_LINES = 100_000;
 const WARM_UP_MS = 3000;
 /** Faster than anyone types, so that a flood of a second or two has a 95th percentile. */
 const KEY_PAUSE_MS: [number, number] = [10, 20];
@@ -86,14 +85,7 @@ function timeFlood(multiplexer: Multiplexer, flood: Flood): Promise<{ seconds: n
 
 /** No history holds the whole flood, so here it comes in bursts that the longest does hold, and each is read back. */
 function checkEveryLine(flood: Flood): Promise<number> {
-  const withLongHistory: Multiplexer = {
-    ...spinney,
-    start(box, panes) {
-      box.settings({ scrollback: LONG_SCROLLBACK_LINES });
-      return spinney.start(box, panes);
-    },
-  };
-  return inArena(withLongHistory, [probePane(), flood.pane], (arena) =>
+  return inArena(spinneyWithLongHistory, [probePane(), flood.pane], (arena) =>
     watching(arena, async (watcher) => {
       await watcher.appearanceOf('READY');
       let lost = 0;
@@ -118,7 +110,7 @@ export const flood: Part = {
       const lines = logLines();
       const whole = floodOf(box, lines, lines.length);
       const results = await inTurns(rounds, MULTIPLEXERS, (multiplexer) => timeFlood(multiplexer, whole));
-      const lostInBursts = await checkEveryLine(floodOf(box, lines, LONG_SCROLLBACK_LINES));
+      const lostInBursts = await checkEveryLine(floodOf(box, lines, MAX_SCROLLBACK_ROWS));
       const lost = results[0].reduce((total, round) => total + round.lost, lostInBursts);
       const times = seriesOf(MULTIPLEXERS, results, ({ seconds }) => seconds);
       const echoes = seriesOf(MULTIPLEXERS, results, ({ p95Ms }) => p95Ms);

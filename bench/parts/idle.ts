@@ -48,12 +48,12 @@ export const idle: Part = {
       try {
         const shown = watchers.map((watcher) => watcher.appearanceOf(endOf(panes[0])));
         await Promise.all([...shown, watchers[0].appearanceOf('dirty')]);
-        const withClients = arenas.map(({ serverPid }, index) => [serverPid, watchers[index].pid]);
+        const withClients = arenas.map(({ serverPids }, index) => [...serverPids, watchers[index].pid]);
         attached = await measure('Attached, CPU (% of a core)', withClients, length, under(1));
       } finally {
         await Promise.all(watchers.map((watcher) => watcher.close()));
       }
-      const servers = arenas.map(({ serverPid }) => [serverPid]);
+      const servers = arenas.map(({ serverPids }) => serverPids);
       return [...attached, ...(await measure('Detached, CPU (% of a core)', servers, length, under(0.2)))];
     });
   },

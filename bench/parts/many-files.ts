@@ -3,9 +3,8 @@ import { join } from 'node:path';
 import { placeOf, type Sandbox } from '../../test/support/sandbox.ts';
 import { inSandbox, inTurns, millisecondsFor, type Part } from '../part.ts';
 import { atMost, beside, type Row } from '../report.ts';
+import { addManyFiles, MANY } from '../workloads.ts';
 
-const FOLDERS = 5000;
-const FILES_EACH = 10;
 const LOOKS_PER_ROUND = 3;
 
 function runQuietly(box: Sandbox, program: string, ...args: string[]): void {
@@ -36,7 +35,7 @@ async function timeFork(box: Sandbox, rounds: number): Promise<Row> {
     const elapsed = await millisecondsFor(async () => {
       folder = await copy(`copy-${round}`);
     });
-    if (!box.has(join(folder, `folder-${FOLDERS - 1}/0.ts`))) throw new Error('Not all of the files were copied.');
+    if (!box.has(join(folder, `folder-${MANY.folders - 1}/0.ts`))) throw new Error('Not all of the files were copied.');
     return elapsed;
   });
   return beside('fork (ms)', ours, { name: 'cp -a', figures }, atMost(2));
@@ -57,9 +56,7 @@ export const manyFiles: Part = {
     inSandbox(async (box) => {
       await box.idle('keeps-the-server-up', '--no-worktree');
       await box.idle('many');
-      for (let folder = 0; folder < FOLDERS; folder++)
-        for (let file = 0; file < FILES_EACH; file++)
-          box.write(box.in('many', `folder-${folder}/${file}.ts`), `export const n = ${folder}${file};\n`);
+      addManyFiles(box, 'many');
       return [await timeDiff(box, rounds), await timeFork(box, rounds), await timeSweep(box, rounds)];
     }),
 };

@@ -14,12 +14,12 @@ export const panes: Part = {
     const zellij = all('medianMs').find(({ name }) => name === 'Zellij');
     const [p95, memory] = ['Key to screen, 95th percentile (ms)', 'Memory (MB)'];
     return [
-      ...besideEach('Key to screen, median (ms)', all('medianMs'), { tmux: atMost(2) }),
+      ...besideEach('Key to screen, median (ms)', all('medianMs'), { tmux: atMost(1.4) }),
       ...besideEach(p95, all('p95Ms')),
       ...(zellij ? [beside(p95, all('p95Ms')[0].figures, { ...zellij, name: "Zellij's median" }, under(1))] : []),
-      ...besideEach('CPU (% of a core)', all('cpuPercent'), { tmux: atMost(1.5) }),
-      ...besideEach('Bytes to the terminal (KB/s)', all('kilobytesPerSecond'), { tmux: atMost(0.8) }),
-      alone(memory, all('memoryMb')[0].figures, atMost(200)),
+      ...besideEach('CPU (% of a core)', all('cpuPercent'), { tmux: atMost(1.4) }),
+      ...besideEach('Bytes to the terminal (KB/s)', all('kilobytesPerSecond'), { tmux: atMost(0.6) }),
+      alone(memory, all('memoryMb')[0].figures, atMost(230)),
       ...besideEach(memory, all('memoryMb')),
     ];
   },

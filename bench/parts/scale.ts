@@ -1,28 +1,19 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { eventually } from '../../test/support/eventually.ts';
 import { inArena } from '../multiplexers/arena.ts';
-import { type Arena, type Pane, SCROLLBACK_LINES } from '../multiplexers/multiplexer.ts';
+import { SCROLLBACK_LINES } from '../multiplexers/multiplexer.ts';
 import { addSessions, spinney } from '../multiplexers/spinney.ts';
 import { inTurns, type Part } from '../part.ts';
 import { alone, atMost, beside, type Goal, type Row } from '../report.ts';
 import { type Figures, typeAmong } from '../typing.ts';
 import { residentMb } from '../usage.ts';
 import { watching } from '../watcher.ts';
-import { endOf, stillPanes } from '../workloads.ts';
+import { allPrinted, endOf, stillPanes } from '../workloads.ts';
 
 /** In even steps. */
 const COUNTS = [10, 40, 70, 100];
 const SETTLE_MS = 3000;
 /** Were memory to grow with the square of the count, the last step would cost over three times the first. */
 const LINEAR = atMost(1.5);
-
-async function allPrinted({ box }: Arena, panes: Pane[]): Promise<void> {
-  for (const pane of panes) {
-    await eventually(async () => {
-      if (!(await box.pane(pane.name)).includes(endOf(pane))) throw new Error(`${pane.name} has not printed its end.`);
-    });
-  }
-}
 
 /** With a client attached, as more and more sessions fill their history. */
 function memoryAtEachCount(): Promise<number[]> {
@@ -31,11 +22,11 @@ function memoryAtEachCount(): Promise<number[]> {
     const figures: number[] = [];
     for (const [step, count] of COUNTS.entries()) {
       await addSessions(arena.box, panes.slice(COUNTS[step - 1] ?? count, count));
-      await allPrinted(arena, panes.slice(0, count));
+      await allPrinted(arena.box, panes.slice(0, count));
       await watching(arena, async (watcher) => {
         await watcher.appearanceOf(endOf(panes[0]));
         await delay(SETTLE_MS);
-        figures.push(await residentMb([arena.serverPid, watcher.pid]));
+        figures.push(await residentMb([...arena.serverPids, watcher.pid]));
       });
     }
     return figures;
