@@ -208,10 +208,9 @@ test('two hosts and this machine share a swarm, a merge and a wait', async ({ bo
 test('a token makes a call once, and one that the server died in is not made again', async ({ box }) => {
   await box.idle('first');
   const { project } = await locateProject(box.repo, box.env);
-  const dial = () => connect(project, box.env);
   const create = (client: Client, once: string, heard?: number) =>
     client.call('new', { command: ['cat'] }, { once, heard });
-  const client = await dial();
+  const client = await connect(project, box.env);
   const [made, again] = await Promise.all([create(client, 'aaaaaaaa'), create(client, 'aaaaaaaa')]);
   expect([made.name, again.id]).toEqual(['amber', made.id]);
   await client.call('forget', { once: 'aaaaaaaa' });
@@ -223,16 +222,15 @@ test('a token makes a call once, and one that the server died in is not made aga
   const doomed = create(client, 'bbbbbbbb').catch(({ code }) => code);
   await waiting(box);
   process.kill((await runningServer(project)).pid, 'SIGKILL');
-  expect(await doomed).toBe('server-gone');
   letGo(box);
-  const next = await dial();
-  await expect(create(next, 'bbbbbbbb', 1)).rejects.toMatchObject({ code: 'cut-off' });
-  next.close();
+  expect(await doomed).toBe('cut-off');
+  await expect(create(client, 'bbbbbbbb', 1)).rejects.toMatchObject({ code: 'cut-off' });
+  client.close();
 });
 
-test("a host's server of another build is left alone until the user stops it", async ({ box, host }) => {
+test("a host's server that cannot hand over is left alone until the user stops it", async ({ box, host }) => {
   await host();
-  const other = new OtherBuild(box);
+  const other = new OtherBuild(box).withoutHandOver();
   for (const name of ['near', 'box:steady']) await other.run('new', name, '--', 'cat');
   const stop = 'spinney server stop --host box';
   expect(await box.json('server', 'status', '--host', 'box')).toMatchObject({ running: true, pid: expect.any(Number) });
@@ -250,10 +248,10 @@ test('a command whose files were upgraded does not upload them as its own build'
   const sshd = await host();
   const other = new OtherBuild(box);
   sshd.stall();
-  const starting = other.run('new', 'box:amber', '--json', '--', 'cat').catch(({ stdout }) => stdout);
+  const starting = other.attempt('new', 'box:amber', '--json', '--', 'cat');
   await eventually(() => expect(sshd.connections).toBeGreaterThan(0));
   other.upgrade();
   sshd.restore();
-  expect(JSON.parse(await starting)).toMatchObject({ error: { code: 'upgraded' } });
+  expect(JSON.parse((await starting).stdout)).toMatchObject({ error: { code: 'upgraded' } });
   expect(sshd.remote.has(join(sshd.remote.home, '.cache/spinney'))).toBe(false);
 });

@@ -1,13 +1,93 @@
+import { once } from 'node:events';
 import { createConnection } from 'node:net';
 import { expect } from 'vitest';
 import { StreamClient } from '../../src/client/client.ts';
+import { connect } from '../../src/client/connect.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
+import { eventually } from '../support/eventually.ts';
+import { letGo, WAIT, waiting } from '../support/landing.ts';
 import { connectMcp } from '../support/mcp.ts';
 import { OtherBuild } from '../support/other-build.ts';
 import { Puppet } from '../support/puppet.ts';
+import type { Sandbox } from '../support/sandbox.ts';
 import { expectRefusal, isRunning, test } from '../support/scenario.ts';
+import { start } from '../support/tasks.ts';
 
-test('a command leaves a server of another build alone, and the steps that it gives move over', async ({ box }) => {
-  const { pid } = JSON.parse(await new OtherBuild(box).run('new', 'steady', '--json', '--', 'cat'));
+const MOVED = /^Moved the servers from Spinney \S+ to \S+\. All sessions keep running\.\n$/;
+
+async function startSteady(build: OtherBuild): Promise<number> {
+  return JSON.parse(await build.run('new', 'steady', '--json', '--', 'cat')).pid;
+}
+
+async function expectEcho(box: Sandbox, build: Pick<OtherBuild, 'run'>, pid: number): Promise<void> {
+  await build.run('send', 'steady', 'still');
+  await eventually(async () => expect(await build.run('capture', 'steady')).toBe('still\nstill\n'));
+  expect([isRunning(pid), (await box.json('server', 'status')).running]).toEqual([true, true]);
+}
+
+test('a command of a newer build moves the servers to it, and says so in one line', async ({ box }) => {
+  const pid = await startSteady(new OtherBuild(box));
+  expect(await box.attempt(['ls'])).toMatchObject({ code: 0, stderr: expect.stringMatching(MOVED) });
+  await expectEcho(box, box, pid);
+});
+
+test('status leaves older servers as they are', async ({ box }) => {
+  const older = new OtherBuild(box);
+  await startSteady(older);
+  await box.run('server', 'status');
+  expect(await older.attempt('ls')).toMatchObject({ code: 0, stderr: '' });
+});
+
+test('an older build never moves the servers back, even if it finds the project server dead', async ({ box }) => {
+  const { pid } = await box.idle('steady');
+  const older = new OtherBuild(box);
+  expectRefusal(await older.attempt('server', 'restart'), 'a newer build', 'Upgrade this copy');
+  process.kill((await box.json('server', 'status')).pid, 'SIGKILL');
+  expectRefusal(await older.attempt('stop', 'steady'), 'a newer build', 'Upgrade this copy');
+  await expectEcho(box, box, pid);
+});
+
+test.for(['serve.cjs', 'terminal-server.js'])(
+  'a new build with a broken %s leaves the old one working',
+  async (file, { box }) => {
+    const { pid } = await box.idle('steady');
+    const newer = new OtherBuild(box, 'newer');
+    newer.damage(file);
+    expect(JSON.parse((await newer.attempt('ls', '--json')).stdout)).toMatchObject({
+      error: { code: 'restart-failed' },
+    });
+    await expectEcho(box, box, pid);
+  },
+);
+
+test('a broken upgrade in place leaves the old servers working', async ({ box }) => {
+  const other = new OtherBuild(box, 'same');
+  const pid = await startSteady(other);
+  other.upgrade('newer');
+  other.damage('serve.cjs');
+  expect(JSON.parse((await other.attempt('ls', '--json')).stdout)).toMatchObject({ error: { code: 'restart-failed' } });
+  await expectEcho(box, box, pid);
+});
+
+test('a run and a wait of the old build see their task through an upgrade', async ({ box }) => {
+  const run = start(box, 'run', '--name', 'task', '--', 'sh', '-c', `echo before; ${WAIT}; cat; exit 7`);
+  await waiting(box);
+  const client = await connect((await locateProject(box.repo, box.env)).project, box.env);
+  const waited = client.call('wait', { sessions: ['task'], state: 'exited' }).finally(() => client.close());
+  const newer = new OtherBuild(box, 'newer');
+  const [[install]] = await Promise.all([once(client, 'upgraded'), newer.run('ls')]);
+  expect(install).toMatchObject({ folder: newer.folder });
+  run.child.stdin.end('after\n');
+  letGo(box);
+  expect(await run.read()).toEqual({ code: 7, stdout: 'before\nafter\n', stderr: '' });
+  expect(await waited).toMatchObject({ sessions: [{ exitCode: 7 }] });
+});
+
+test('a command leaves a server that cannot hand over alone, and the steps that it gives move over', async ({
+  box,
+}) => {
+  const pid = await startSteady(new OtherBuild(box).withoutHandOver());
+  expectRefusal(await box.attempt(['server', 'restart']), 'another build', '"spinney server stop"');
   expectRefusal(await box.attempt(['stop', 'steady']), 'another build', '"spinney server stop"');
   expect([isRunning(pid), (await box.json('server', 'status')).running]).toEqual([true, true]);
 
@@ -38,9 +118,19 @@ test('an agent whose Spinney is upgraded keeps its hooks and its limits', async 
   expectRefusal(stopping, 'may not stop the server', 'Leave that to the user');
 });
 
-test('an MCP server whose files were upgraded asks to be started again', async ({ box }) => {
+test('an MCP server goes on working when its files are upgraded', async ({ box }) => {
   const other = new OtherBuild(box);
-  const { refusal } = await connectMcp(box, box.repo, {}, other.program);
+  const { call } = await connectMcp(box, box.repo, {}, other.program);
   other.upgrade();
-  expect(await refusal('list')).toMatch(/upgraded while this program was running.*\nStart this program again/);
+  await call('spawn', { name: 'child', command: 'cat' });
+  expect(await box.sessions()).toMatchObject([{ name: 'child', state: 'running' }]);
+});
+
+test("an MCP server's wait goes on when another install moves the servers", async ({ box }) => {
+  const { call } = await connectMcp(box);
+  await call('spawn', { name: 'child', command: `${WAIT}; exit 7` });
+  const waited = call('wait', { sessions: ['child'] });
+  await new OtherBuild(box, 'newer').run('ls');
+  letGo(box);
+  expect(await waited).toContain('child: exited with code 7');
 });

@@ -8,8 +8,10 @@ import { StreamClient } from '../../src/client/client.ts';
 import { CombinedQueue } from '../../src/client/fleet/combined-view.ts';
 import { Fleet } from '../../src/client/fleet/fleet.ts';
 import { aimCommands } from '../../src/client/fleet/translate.ts';
+import { StallWatch } from '../../src/client/stall-watch.ts';
 import { summariseQueue } from '../../src/protocol/describe-results.ts';
 import { readSwarmFile } from '../../src/server/tasks/swarm/swarm-file.ts';
+import { hostTimeout } from '../../src/ssh/timeouts.ts';
 import { eventually } from '../support/eventually.ts';
 
 test.for([
@@ -125,11 +127,11 @@ withFleet('a creation that was given up says what is known, and its outcome is t
   expect(second.calls[1].params).toEqual({ panes: [{ id: '1', columns: 9, rows: 9 }] });
 });
 
-withFleet('a task goes ahead of its input, and its events come once, with any gap told', async ({ fleet, ends }) => {
+withFleet('a task goes ahead of its input, and its events come once', async ({ fleet, ends }) => {
   const end = scripted();
   ends.push(end);
   const heard = [];
-  fleet.on('taskOutput', ({ base64 }) => heard.push(base64)).on('eventsLost', () => heard.push('gap'));
+  fleet.on('taskOutput', ({ base64 }) => heard.push(base64));
   const running = fleet.call('run', { name: 'box:a', subfolder: '' });
   fleet.call('taskInput', {}, { host: 'box' }).catch(() => {});
   await end.called('taskInput');
@@ -139,7 +141,38 @@ withFleet('a task goes ahead of its input, and its events come once, with any ga
     end.send({ event: 'operation', data: { once: token, number, event: 'taskOutput', data: { base64: `${number}` } } });
   end.send({ id, result: { name: 'a', id: '1', error: null } });
   expect(await running).toMatchObject({ name: 'a', host: 'box', id: 'box:1' });
-  expect(heard).toEqual(['1', '2', 'gap', '5']);
+  expect(heard).toEqual(['1', '2', '5']);
+});
+
+withFleet("a host's frozen project server fails a call, and leaves the link to a wait", async ({ fleet, ends }) => {
+  const end = scripted();
+  ends.push(end);
+  const [creating, waited] = [
+    fleet.call('new', {}, { host: 'box' }),
+    fleet.call('wait', { sessions: [], state: 'exited' }, { host: 'box' }),
+  ];
+  const [{ id }] = await Promise.all([end.called('wait'), end.called('new')]);
+  end.send({ event: 'stalled', data: hostTimeout(30_000) });
+  await expect(creating).rejects.toMatchObject({
+    code: 'link-lost',
+    message: expect.stringContaining('stopped answering'),
+  });
+  end.send({ id, result: { sessions: [] } });
+  expect(await waited).toEqual({ sessions: [] });
+});
+
+test('a silent project server is stalled only if it does not answer a probe either', async ({ onTestFinished }) => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const stallsOf = async ({ client }: ReturnType<typeof scripted>): Promise<number[]> => {
+    const stalls = [];
+    new StallWatch(client, (ms) => stalls.push(ms)).around({ resolve() {}, reject() {} });
+    for (let second = 0; second < 5; second++)
+      await new Promise((next) => setImmediate(next, vi.advanceTimersByTime(1000)));
+    return [...stalls];
+  };
+  expect(await stallsOf(scripted({ mayStopServer: null }))).toEqual([]);
+  expect(await stallsOf(scripted())).toEqual([4000, 5000]);
 });
 
 withFleet('a host for plain sessions needs no repository to be online', async ({ fleet, ends }) => {

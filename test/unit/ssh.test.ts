@@ -176,12 +176,10 @@ test('a link that carries something else closes', async () => {
   client.destroy();
 });
 
-test('beats keep an idle link open, until what they vouch for stops answering', async ({ onTestFinished }) => {
+test('beats keep an idle link open, until they stop', async ({ onTestFinished }) => {
   vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
   onTestFinished(() => void vi.useRealTimers());
-  let answers = true;
-  const check = () => new Promise((resolve) => answers && resolve(null));
-  const patient = { beatMs: 2000, silenceMs: 60_000, check };
+  const patient = { beatMs: 2000, silenceMs: 60_000 };
   const { client, relay, wire, received } = linked({ beatMs: 60_000, silenceMs: 5000 }, patient);
   for (let beat = 0; beat < 5; beat++) {
     const before = wire.bytes;
@@ -189,8 +187,7 @@ test('beats keep an idle link open, until what they vouch for stops answering', 
     await eventually(() => expect(wire.bytes).toBeGreaterThan(before));
   }
   expect([client.destroyed, received()]).toEqual([false, '']);
-  answers = false;
+  relay.destroy();
   vi.advanceTimersByTime(5000);
   expect(client.destroyed).toBe(true);
-  relay.destroy();
 });

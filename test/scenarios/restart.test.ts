@@ -1,0 +1,189 @@
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+import { connect } from '../../src/client/connect.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
+import { eventually } from '../support/eventually.ts';
+import { letGo, WAIT, waiting } from '../support/landing.ts';
+import { Puppet } from '../support/puppet.ts';
+import type { Sandbox } from '../support/sandbox.ts';
+import { expectRefusal, isRunning, test } from '../support/scenario.ts';
+import { start } from '../support/tasks.ts';
+
+async function serverPids(box: Sandbox): Promise<{ project: number; terminal: number }> {
+  const { pid, terminalServer } = await box.json('server', 'status');
+  return { project: pid, terminal: terminalServer.pid };
+}
+
+async function clientOf(box: Sandbox) {
+  const client = await connect((await locateProject(box.repo, box.env)).project, box.env);
+  onTestFinished(() => client.close());
+  return client;
+}
+
+async function whileFrozen(pid: number, act: () => Promise<unknown>): Promise<void> {
+  process.kill(pid, 'SIGSTOP');
+  await act().finally(() => process.kill(pid, 'SIGCONT'));
+}
+
+const numbers = (count: number): string[] => Array.from({ length: count }, (_, index) => `${index + 1}`);
+
+test('a restart replaces both servers, and a program keeps its process, history and exit code', async ({ box }) => {
+  await box.run('new', 'amber', '--', 'sh', '-c', `seq 100; ${WAIT}; echo last; exit 7`);
+  await waiting(box);
+  const [before, { pid }] = [await serverPids(box), await box.session('amber')];
+
+  expect(await box.json('server', 'restart')).toEqual({ restarted: true });
+  const after = await serverPids(box);
+  await eventually(() => expect([before.project, before.terminal].filter(isRunning)).toEqual([]));
+  expect([after.project, after.terminal].map(isRunning)).toEqual([true, true]);
+  expect(await box.session('amber')).toMatchObject({ pid, state: 'running' });
+
+  letGo(box);
+  expect(await box.run('wait', 'amber')).toBe('amber exited 7\n');
+  expect((await box.pane('amber', { history: true })).split('\n').slice(0, 101)).toEqual([...numbers(100), 'last']);
+});
+
+test("a restart keeps a program's modes, and the screen behind its alternate one", async ({ box }) => {
+  Puppet.install(box, 'puppet');
+  const puppet = new Puppet(box, 'amber');
+  await puppet.start('new', 'amber', '--', 'puppet');
+  await puppet.prints('behind\r\n\x1b[?1049h\x1b[?2004h\x1b[Hin front');
+  await eventually(async () => expect(await box.pane('amber')).toBe('in front'));
+
+  await box.run('server', 'restart');
+  expect(await box.pane('amber')).toBe('in front');
+  await (await clientOf(box)).call('input', { session: (await box.session('amber')).id, data: 'text', paste: true });
+  await eventually(() => expect(puppet.input).toBe('\x1b[200~text\x1b[201~'));
+  await puppet.prints('\x1b[?1049l');
+  await eventually(async () => expect(await box.pane('amber')).toBe('behind'));
+});
+
+test('restarts under a flood lose and double no byte of a task, in or out', async ({ box }) => {
+  const run = start(box, 'run', '--', 'sh', '-c', 'cat; exit 7');
+  const ran = run.read();
+  let count = 0;
+  let isFlooding = true;
+  const flood = (async () => {
+    while (isFlooding) {
+      const lines = Array.from({ length: 2000 }, () => `${++count}\n`).join('');
+      await new Promise((written) => run.child.stdin.write(lines, written));
+      await new Promise(setImmediate);
+    }
+    run.child.stdin.end();
+  })();
+  await eventually(async () => expect(await box.sessions()).toMatchObject([{ state: 'running' }]));
+  for (let restarts = 0; restarts < 2; restarts++) await box.run('server', 'restart');
+  isFlooding = false;
+  await flood;
+  const { code, stdout, stderr } = await ran;
+  expect({ code, stderr, isWhole: stdout === `${numbers(count).join('\n')}\n` }).toEqual({
+    code: 7,
+    stderr: '',
+    isWhole: true,
+  });
+});
+
+test('keys that are typed all through a restart arrive once, and in order', async ({ box }) => {
+  Puppet.install(box, 'puppet');
+  const puppet = new Puppet(box, 'amber');
+  await puppet.start('new', 'amber', '--', 'puppet');
+  const [client, { id }] = [await clientOf(box), await box.session('amber')];
+  await client.call('view', { panes: [{ id, columns: 80, rows: 24 }] });
+  let count = 0;
+  const typing = setInterval(() => client.tell('input', { session: id, data: `${++count} ` }), 1);
+  await Promise.all([once(client, 'terminalServerChanged'), box.run('server', 'restart')]).finally(() =>
+    clearInterval(typing),
+  );
+  await eventually(() => expect(puppet.input).toBe(`${numbers(count).join(' ')} `));
+});
+
+test("another project's sessions go on through a restart and a stop", async ({ box }) => {
+  const other = join(box.folder, 'other');
+  box.git('clone', '--quiet', box.repo, other);
+  box.projects.push(other);
+  await box.idle('here');
+  const { pid } = await box.json('new', '-C', other, 'there', '--', 'cat');
+  await box.run('server', 'restart');
+  await box.run('server', 'stop');
+
+  await box.run('send', '-C', other, 'there', 'still');
+  await eventually(async () => expect(await box.run('capture', '-C', other, 'there')).toBe('still\nstill\n'));
+  expect((await box.json('ls', '-C', other)).sessions).toMatchObject([{ pid, state: 'running' }]);
+});
+
+test('a wait that is sent again has only the rest of its time, and names all of it', async ({ box }) => {
+  await box.idle('amber');
+  const [client, { project }] = [await clientOf(box), await serverPids(box)];
+  const waited = client.call('wait', { sessions: ['amber'], state: 'exited', timeoutSeconds: 0.25 });
+  process.kill(project, 'SIGKILL');
+  await expect(waited).rejects.toMatchObject({ code: 'timeout', message: 'After 0.25 s, still not exited: amber.' });
+});
+
+test('a call that the server dies in says that sessions keep running, and is not made again', async ({ box }) => {
+  await box.idle('first');
+  box.hook('post-checkout', WAIT);
+  const creating = box.attempt(['new', 'second', '--', 'cat']);
+  await waiting(box);
+  process.kill((await serverPids(box)).project, 'SIGKILL');
+  const result = await creating.finally(() => letGo(box));
+  expectRefusal(result, 'during the creation, which was not tried again. Sessions keep running', '"spinney ls"');
+});
+
+test('with no server running, a restart starts none', async ({ box }) => {
+  expect(await box.run('server', 'restart')).toBe('No server is running for this project.\n');
+  expect(await box.json('server', 'status')).toMatchObject({ running: false, pid: null, terminalServer: null });
+});
+
+test('an agent may not restart the servers', async ({ box }) => {
+  Puppet.install(box, 'claude');
+  const { id } = await box.json('new', 'amber');
+  const result = await box.attempt(['server', 'restart'], { env: { SPINNEY_SESSION_ID: id } });
+  expectRefusal(result, 'may not', 'Leave that to the user');
+});
+
+test('while the project server is dead, status gives the other, and stop ends the sessions', async ({ box }) => {
+  const { pid } = await box.idle('amber');
+  const { project, terminal } = await serverPids(box);
+  process.kill(project, 'SIGKILL');
+  const [status, stop] = await Promise.all([box.json('server', 'status'), box.json('server', 'stop')]);
+  expect([status.terminalServer.pid, stop.stopped, isRunning(pid)]).toEqual([terminal, true, false]);
+});
+
+test('a hook returns while the project server is frozen, and its report reaches the next', async ({ box }) => {
+  Puppet.install(box, 'claude');
+  const agent = new Puppet(box, 'amber');
+  await agent.start('new', 'amber');
+  const { project } = await serverPids(box);
+  process.kill(project, 'SIGSTOP');
+  await agent.hook('UserPromptSubmit').finally(() => process.kill(project, 'SIGKILL'));
+  await agent.is('working');
+});
+
+test('a hook and status return while the terminal server is frozen, and the report is heard later', async ({ box }) => {
+  Puppet.install(box, 'claude');
+  const agent = new Puppet(box, 'amber');
+  await agent.start('new', 'amber');
+  const { project, terminal } = await serverPids(box);
+  await whileFrozen(terminal, async () => {
+    const [status] = await Promise.all([box.json('server', 'status'), agent.hook('UserPromptSubmit')]);
+    expect(status).toMatchObject({ pid: project, terminalServer: null });
+  });
+  await agent.is('working');
+});
+
+test('resume --interrupted brings back what was running, and not what the user had stopped', async ({ box }) => {
+  for (const name of ['running', 'stopped']) await box.idle(name);
+  await box.run('stop', 'stopped');
+  process.kill((await serverPids(box)).terminal, 'SIGKILL');
+  await box.until('stopped', 'running');
+  const { stdout, stderr } = await box.attempt(['ls']);
+  expect(stdout).toMatch(/^running +interrupted \(was running\) .*\nstopped +stopped /m);
+  expect(stderr).toContain('spinney resume --interrupted');
+
+  await box.run('resume', '--interrupted');
+  expect(await box.sessions()).toMatchObject([
+    { name: 'running', state: 'running', interrupted: null },
+    { name: 'stopped', state: 'stopped' },
+  ]);
+});
