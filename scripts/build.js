@@ -1,4 +1,4 @@
-// Bundles src/ into dist/: two small entries, and the parts that they load as needed. See src/base/load-part.ts.
+// Bundles src/ into dist/: three small entries, and the parts that they load as needed. See src/base/load-part.ts.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
@@ -9,7 +9,7 @@ import { inkInScript } from './build/ink.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 
-const ENTRIES = { cli: 'src/cli/main.ts', server: 'src/server/main.ts' };
+const ENTRIES = { cli: 'src/cli/main.ts', server: 'src/server/main.ts', 'terminal-server': 'src/sessions/main.ts' };
 
 /** A part that imports one of these loads it, and holds no copy. */
 const COMMAND_PARTS = {
@@ -23,8 +23,8 @@ const COMMAND_PARTS = {
 };
 /** These run for long, so each holds all that it needs: an upgrade may replace the files under it. */
 const LASTING_PARTS = { ui: 'src/tui/run.ts', mcp: 'src/cli/mcp/serve.ts' };
-const SERVER_PARTS = { serve: 'src/server/serve.ts' };
-const NATIVE = ['node-pty', '@parcel/watcher'];
+const SERVER_PARTS = { serve: 'src/server/serve.ts', terminals: 'src/sessions/serve.ts' };
+const NATIVE = ['@parcel/watcher'];
 
 const keptApart = {
   name: 'kept-apart',

@@ -9,7 +9,7 @@ import type { Refusal } from '../protocol/methods/tasks.ts';
 import { asText, listOption, notAsCommand, takeOption } from './arguments.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
 import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, valueIn } from './own-files.ts';
-import type { AgentPlace, ConversationStart, LaunchContext, Profile } from './profile.ts';
+import type { AgentPlace, ConversationStart, LaunchContext, Profile, SettingsContext } from './profile.ts';
 
 const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 
@@ -29,13 +29,13 @@ function claudeHome({ env }: AgentPlace): string {
 const readLayer = readJsonc<ClaudeSettings>;
 
 /** What the user's own `--settings` holds. Undefined if that cannot be read, which is for Claude Code to report. */
-async function givenSettings({ args, cwd }: LaunchContext): Promise<ClaudeSettings | undefined> {
+async function givenSettings({ args, cwd }: SettingsContext): Promise<ClaudeSettings | undefined> {
   const { value = '{}' } = takeOption(args, '--settings');
   return value.trimStart().startsWith('{') ? parse(value) : readLayer(resolve(cwd, value));
 }
 
 /** Each source of settings, the one that counts most first. */
-async function settingsLayers(context: LaunchContext): Promise<ClaudeSettings[]> {
+async function settingsLayers(context: SettingsContext): Promise<ClaudeSettings[]> {
   const { cwd, isolation } = context;
   const managed = await findFiles(MANAGED, 'managed-settings.d/*.json');
   const layers = await Promise.all([
@@ -216,10 +216,9 @@ export const claude: Profile = {
       takesId: true,
       withoutHooks,
       toEdit: cannotEdit && !grants ? ACCEPT_EDITS : undefined,
-      makesPlaceholders:
-        process.platform === 'linux' ? async () => isSandboxed(await settingsLayers(context)) : undefined,
     };
   },
+  isSandboxed: process.platform === 'linux' ? async (context) => isSandboxed(await settingsLayers(context)) : undefined,
   asText,
   refusals,
   hasHooks: true,

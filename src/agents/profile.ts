@@ -63,6 +63,12 @@ export interface LaunchContext extends AgentPlace {
   folder: string;
 }
 
+/** What decides which settings an agent reads. */
+export interface SettingsContext extends AgentPlace {
+  args: string[];
+  isolation?: Pick<Isolation, 'mainCheckout'>;
+}
+
 export interface PreparedLaunch {
   /** All that follows the launcher, up to the prompt. */
   args: string[];
@@ -73,8 +79,6 @@ export interface PreparedLaunch {
   withoutHooks?: string;
   /** For a headless run that cannot edit, though the user has not said so: the argument that would let it. */
   toEdit?: string;
-  /** For an agent whose sandbox puts placeholders in its folder: whether that sandbox is on now. */
-  makesPlaceholders?(): Promise<boolean>;
   /** Its sandbox may create files in the shared git folder. */
   opensGitFolder?: boolean;
   /** What its screen shows once it can take a prompt, where it looks idle before that. */
@@ -94,6 +98,8 @@ export interface Profile {
   /** Keeps a prompt from being run as one of its own commands. */
   asText?(prompt: string): string;
   prepare?(context: LaunchContext): PreparedLaunch | Promise<PreparedLaunch>;
+  /** For an agent whose sandbox puts placeholders in its folder: whether that sandbox is on now. */
+  isSandboxed?(context: SettingsContext): Promise<boolean>;
   /** It runs the guard before each tool, and `spinney hook` as it goes. */
   hasHooks?: boolean;
   /** For an agent that takes hooks only from a file in its folder. `withHooks` adds ours to what the file holds. */

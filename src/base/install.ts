@@ -8,7 +8,11 @@ export const VERSION: string = version;
 /** Every chunk of the bundle lies directly in dist/. Tests run this file where it is. */
 export const PACKAGE_FOLDER = fileURLToPath(import.meta.url).replace(/\/(dist|src\/base)\/[^/]+$/, '');
 
-export const SERVER_SCRIPT = `${PACKAGE_FOLDER}/dist/server.js`;
+/** An earlier build starts a later one by these two names. */
+export const SERVER_FILE = 'dist/server.js';
+export const TERMINAL_SERVER_FILE = 'dist/terminal-server.js';
+
+export const SERVER_SCRIPT = `${PACKAGE_FOLDER}/${SERVER_FILE}`;
 export const CLI_SCRIPT = `${PACKAGE_FOLDER}/dist/cli.js`;
 export const GIT_SHIM_SCRIPT = `${PACKAGE_FOLDER}/bin/git-shim`;
 export const ASKPASS_SCRIPT = `${PACKAGE_FOLDER}/bin/askpass`;

@@ -9,6 +9,8 @@ interface Effect {
   needs?: Permission;
   /** It may wait for a hook, a check or a large copy, and `cancel` ends it. */
   isCancellable?: boolean;
+  /** If its server ends first, the next one carries it on. */
+  isJob?: boolean;
 }
 
 /** The methods that must not be done twice. Every other can be called again when its answer is lost. */
@@ -33,10 +35,10 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   init: { noun: 'setup', needs: 'merge' },
   restore: { noun: 'restore', needs: 'merge' },
   unlink: { noun: 'unlinking' },
-  run: { noun: 'run' },
+  run: { noun: 'run', isJob: true },
   // Its tasks may run in the main checkout.
-  swarm: { noun: 'swarm', needs: 'merge' },
-  race: { noun: 'race' },
+  swarm: { noun: 'swarm', needs: 'merge', isJob: true },
+  race: { noun: 'race', isJob: true },
 };
 
 /** A project server that takes another's place carries these on. */

@@ -2,10 +2,36 @@
 // panes ask of it, see view.ts.
 
 import type { Environment } from '../base/environment.ts';
+import { SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
+import { nonEmptyLines } from '../base/text.ts';
 import type { Install } from './connection/installs.ts';
 import type { Size, Spec } from './methods/declare.ts';
 import type { Stream, TaskReport } from './methods/tasks.ts';
+
+/** How long a restart waits for operations that cannot be passed on. Clients wait 30 seconds for a server. */
+export const DRAIN_MS = 25_000;
+
+export function serverBusy(root: string): SpinneyError {
+  return new SpinneyError(
+    'server-busy',
+    `The server of ${root} is still finishing an operation, such as a merge, so nothing was restarted.`,
+    'Try again when that has ended.',
+  );
+}
+
+/** With this argument, a project server of any build only loads its code, and prints the argument back. */
+export const TRY_OUT = '--try-out';
+
+export function restartFailed(lastWords: string): SpinneyError {
+  const lines = nonEmptyLines(lastWords);
+  return new SpinneyError(
+    'restart-failed',
+    'The installed build of Spinney could not start. The running servers carry on, and so do all sessions.',
+    'Install Spinney again, then run: spinney server restart',
+    [lines.find((line) => /^\w*Error\b/.test(line)) ?? lines.at(-1) ?? []].flat(),
+  );
+}
 
 export interface Program {
   command: string[];
@@ -57,7 +83,7 @@ export interface Launch {
   program: Program;
   tag: string;
   umask: number;
-  /** Keys that it leaves unread are kept for the next program, and its output is watched for a question. */
+  /** Its output is watched for a question, and keys that were typed ahead are kept for the program after it. */
   isSetupStep?: boolean;
   /** The folder of the named pipes that a task's program opens. */
   pipes?: string;
@@ -94,17 +120,8 @@ export interface OwnerMethods {
   forget: Spec<{ prefix: string }>;
 
   /** Clears a pane. Without a `launch`, keys are kept until there is one. */
-  start: OfPane<
-    {
-      scrollback: number;
-      size?: Size;
-      notice?: string;
-      launch?: Launch;
-      task?: { name: string; isStreamed: boolean; hasInput: boolean };
-    },
-    PaneStatus
-  >;
-  launch: OfPane<Launch, PaneStatus>;
+  start: OfPane<{ scrollback: number; size?: Size; notice?: string; launch?: Launch; task?: string }>;
+  launch: OfPane<Launch>;
   /** Shows a line of setup, which starts a row. */
   print: OfPane<{ line: string; isForTask: boolean }>;
   /** Shows text whose lines end in LF alone. */
@@ -114,22 +131,22 @@ export interface OwnerMethods {
   type: OfPane<{ text: string; isPaste: boolean }>;
   read: OfPane<{ history: boolean }, ScreenText>;
   measure: OfPane<unknown, Size>;
-  /** Sends one `output` event, once the pane is past that revision. */
+  /** Asks for one `output` event, once the pane is past that revision, and one `title` event. */
   watch: OfPane<{ revision: number }>;
   heard: OfPane<{ number: number }>;
   answerPost: OfPane<{ number: number; answer: string | null }>;
   /** Nothing more will run there for now. Saves its screen, and with `isClosed` frees it. */
   end: OfPane<{ isClosed: boolean }>;
 
-  /** Sends a task's output from the first byte that has not been taken. */
-  followTask: OfTask;
+  /** Has a task's output sent, from the first byte that has not been taken. */
+  followTask: OfTask<{ hasInput: boolean }>;
   /** Its output has been passed on up to there, or is `lost` since no one reads that stream any more. */
   takeOutput: OfTask<{ upTo: number; lost?: Stream }>;
   /** Without `base64`, ends its input. Answers when there is room for more. */
   feedTask: OfTask<{ base64?: string; offset?: number }, { isOpen: boolean; fedBytes: number }>;
   /** For a task whose program is over. Answers once its last output has been sent. */
   finishTask: OfTask<unknown, TaskOutputs>;
-  /** Answers `retire`: it is ready, or says what it is busy with. */
+  /** Answers `retire`. */
   retiring: Spec<{ state: 'draining' | 'ready' }>;
 }
 

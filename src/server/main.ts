@@ -4,12 +4,18 @@ import { loadPart } from '../base/load-part.ts';
 import type { Project } from '../base/project.ts';
 import { SERVER_TITLE } from '../os/processes/process.ts';
 import { newSocketPath, preparePrivateFolder } from '../os/socket-path.ts';
+import { TRY_OUT } from '../protocol/terminal-server.ts';
 import { Candidate } from './process/election.ts';
 
 // Clients send this when the socket is missing. Unhandled, it would end a server that is still starting.
 process.on('SIGUSR2', () => {});
 
+/** A server that is still starting has sessions to end too. */
+const stopSignal = new Promise<NodeJS.Signals>((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve));
+
 async function start(): Promise<void> {
+  const load = (): typeof import('./serve.ts') => loadPart('serve');
+  if (process.argv[2] === TRY_OUT && load()) return void console.log(TRY_OUT);
   const project: Project = JSON.parse(process.argv[2] ?? '');
   process.title = `${SERVER_TITLE} ${project.root}`;
   const socket = newSocketPath();
@@ -17,7 +23,7 @@ async function start(): Promise<void> {
   const candidate = new Candidate(project.stateDir, socket);
   if (!(await candidate.claim())) return;
   // Only now, so that the servers which lose the election cost little.
-  await loadPart<typeof import('./serve.ts')>('serve').serve(project, candidate);
+  await load().serve(project, candidate, stopSignal);
 }
 
 start().catch((error: unknown) => {

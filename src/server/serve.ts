@@ -1,15 +1,20 @@
+import { once } from 'node:events';
 import { existsSync, rmSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { VERSION } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { preparePrivateFolder } from '../os/socket-path.ts';
 import { logFile, SOCKET_CHECK_MS } from '../protocol/connection/claim.ts';
+import { writeMessage } from '../protocol/connection/wire.ts';
+import { Terminals } from './panes/terminals.ts';
 import type { Candidate } from './process/election.ts';
 import { Health } from './process/health.ts';
 import { Log } from './process/log.ts';
+import { Retirement } from './process/retirement.ts';
 import { startUp } from './process/start-up.ts';
 import { Connection } from './rpc/connection.ts';
 import { PipeListener } from './rpc/pipe-listener.ts';
@@ -21,24 +26,33 @@ const LINGER_MS = 2000;
 const FIRST_CLIENT_MS = 10_000;
 /** How long a server that is leaving waits before it cancels what is under way. */
 const LAST_OPERATIONS_MS = 3000;
+/** How long it waits for a client that does not read. */
+const LAST_WORDS_MS = 1000;
 
 /** Runs the server until it has nothing to run and no client, or is told to stop. */
-export async function serve(project: Project, candidate: Candidate): Promise<void> {
+export async function serve(
+  project: Project,
+  candidate: Candidate,
+  stopSignal: Promise<NodeJS.Signals>,
+): Promise<void> {
   const socketPath = candidate.socket;
   // V8 would let garbage pile up to three times what is in use. Set here, where a Node that lacks the flag still starts.
   setFlagsFromString('--heap-growing-percent=50');
   const log = new Log(logFile(project.stateDir));
-  // The server's death would end every agent.
+  // Its death would cut off every operation under way.
   process.on('uncaughtException', (error) => log.error('uncaught', error));
   process.on('unhandledRejection', (error) => log.error('unhandled', error));
   process.on('SIGHUP', () => {});
   log.info(`server ${VERSION} starting as process ${process.pid}`);
 
   const health = new Health(project, candidate, log);
-  // If this fails we still listen, so that each client is told why.
-  const opening = startUp(project, health, log);
-  const services = await opening.catch((error: unknown) => log.error('start-up', error));
+  const terminals = new Terminals(project, log);
+  const retirement = new Retirement(project, terminals);
   const clients = new Set<Duplex>();
+  // If this fails we still listen, so that each client is told why.
+  const opening = startUp(project, { health, terminals, retirement, log });
+  const wasReplaced = once(retirement, 'replaced');
+  const services = await opening.catch((error: unknown) => log.error('start-up', error));
   let listener: Server | undefined;
   let idleTimer: NodeJS.Timeout | undefined;
   let leaving = false;
@@ -48,20 +62,27 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
     if (clients.size > 0 || services?.sessions.all.some((session) => session.isRunning)) return;
     idleTimer = setTimeout(() => {
       if (services && isBusy(services)) leaveWhenIdle(LINGER_MS);
-      else void leave('idle');
+      else void stop('idle');
     }, afterMs);
   };
 
-  const leave = async (reason: string): Promise<void> => {
+  const leave = async (
+    reason: string,
+    lastWord: 'stopped' | 'restarted',
+    settle: (all: Services) => Promise<void>,
+  ): Promise<void> => {
     if (leaving) return;
     leaving = true;
     log.info(`leaving: ${reason}`);
     listener?.close();
-    if (services) await shutDown(services, health);
+    if (services) await settle(services);
     rmSync(socketPath, { force: true });
     pipeListener.remove();
+    await dismiss(clients, lastWord);
     process.exit(0);
   };
+  const stop = (reason: string, isInterrupted = false): Promise<void> =>
+    leave(reason, 'stopped', (all) => shutDown(all, health, isInterrupted));
 
   const accept = (socket: Duplex, isPiped = false): void => {
     clients.add(socket);
@@ -85,9 +106,10 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
     pipeListener.open().catch((error: unknown) => log.error('pipes', error));
   };
 
-  process.on('SIGTERM', () => void leave('told to stop'));
-  process.on('SIGINT', () => void leave('told to stop'));
-  health.on('deleted', () => void leave('the repository was deleted'));
+  // `server stop` sends SIGINT, and a machine that shuts down SIGTERM.
+  void stopSignal.then((signal) => stop('told to stop', signal === 'SIGTERM'));
+  void wasReplaced.then(() => leave('restarted', 'restarted', ({ sessions }) => sessions.save()));
+  health.on('deleted', () => void stop('the repository was deleted'));
   // A cleaner of temporary files may take the socket. A client that misses it signals, but an agent's hook cannot wait.
   process.on('SIGUSR2', listen);
   setInterval(listen, SOCKET_CHECK_MS).unref();
@@ -96,14 +118,25 @@ export async function serve(project: Project, candidate: Candidate): Promise<voi
   listen();
 }
 
+/** Lets each client have what it has been sent. */
+async function dismiss(clients: Set<Duplex>, lastWord: string): Promise<void> {
+  // The answer to a restart is still on its way.
+  await setImmediate();
+  const end = (socket: Duplex): Promise<void> => {
+    writeMessage(socket, { event: lastWord, data: null });
+    return new Promise((resolve) => socket.end(resolve));
+  };
+  await Promise.race([Promise.all([...clients].map(end)), delay(LAST_WORDS_MS)]);
+}
+
 /** Work is under way that the server has to stay for. */
 function isBusy({ lock, merges, runningTasks, idempotentCalls, housekeeping }: Services): boolean {
   return [lock, merges, runningTasks, idempotentCalls, housekeeping].some(({ isIdle }) => !isIdle);
 }
 
 /** Stops every session and keeps its work. Merges are cancelled, other operations get a moment to finish, and clients get answers. */
-async function shutDown(services: Services, health: Health): Promise<void> {
-  const { repository, sessions, lock, lifecycle, merges, log } = services;
+async function shutDown(services: Services, health: Health, isInterrupted: boolean): Promise<void> {
+  const { repository, sessions, terminals, lock, lifecycle, merges, log } = services;
   const report = (error: unknown): void => log.error('leaving', error);
   services.housekeeping.close();
   setTimeout(() => services.cancellations.cancel(), LAST_OPERATIONS_MS).unref();
@@ -113,11 +146,14 @@ async function shutDown(services: Services, health: Health): Promise<void> {
   await health.check();
   // Twice, since one of those operations may start a session.
   for (let round = 0; round < 2; round++) {
-    await Promise.all(sessions.all.map((session) => lifecycle.stop(session).catch(report)));
+    await Promise.all(
+      sessions.all.map((session) => lifecycle[isInterrupted ? 'interrupt' : 'stop'](session).catch(report)),
+    );
     await Promise.all([mergesEnded, tasksEnded]);
     await lock.settled();
     await sessions.save();
   }
+  await terminals.leave(!health.displacement).catch(report);
   await services.shared.close().catch(report);
   // In case the file has been damaged since it was last saved.
   if (!health.displacement) await repository.store.apply({}).catch(report);

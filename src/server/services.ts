@@ -1,30 +1,42 @@
 import { Queue } from '../base/queue.ts';
-import type { Events, Method, Params, Results } from '../protocol/api.ts';
+import type { Events, Params, ProjectMethod, Results } from '../protocol/api.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { CommentStore } from '../worktree/review/comment-store.ts';
 import { ScratchPool } from './checks/check-runner.ts';
 import { Launcher } from './create/launcher.ts';
 import { MergeQueue } from './merge/merge-queue.ts';
+import { Alerts } from './panes/alerts.ts';
+import type { Terminals } from './panes/terminals.ts';
 import type { Lock } from './process/lock.ts';
 import type { Log } from './process/log.ts';
+import type { Retirement } from './process/retirement.ts';
 import { StuckHookWatch } from './process/stuck-hook.ts';
 import { SharedFiles } from './project/shared-files.ts';
 import type { Caller } from './rpc/caller.ts';
 import { Cancellations } from './rpc/cancellations.ts';
 import { IdempotentCalls } from './rpc/idempotent-calls.ts';
 import type { PassphrasePrompts } from './rpc/passphrase-prompts.ts';
-import { ActiveClient } from './screen/active-client.ts';
-import { Alerts } from './screen/alerts.ts';
-import type { OpenHistories, Viewer } from './screen/viewer.ts';
 import { Lifecycle } from './sessions/lifecycle.ts';
 import type { Sessions } from './sessions/sessions.ts';
 import { StatusMonitor } from './status/status-monitor.ts';
+import type { Subscriber } from './status/subscriber.ts';
 import { RaceList } from './tasks/race-list.ts';
 import { RunningTasks } from './tasks/running-tasks.ts';
 import { Housekeeping } from './trash/housekeeping.ts';
 
-/** Makes the server's lasting parts and wires them. Each gets those that it uses. `repository` is the server's own. */
-export function createServices(repository: Repository, sessions: Sessions, lock: Lock, log: Log) {
+interface Foundations {
+  /** The server's own. */
+  repository: Repository;
+  sessions: Sessions;
+  terminals: Terminals;
+  retirement: Retirement;
+  lock: Lock;
+  log: Log;
+}
+
+/** Makes the server's lasting parts and wires them. Each gets those that it uses. */
+export function createServices(foundations: Foundations) {
+  const { repository, sessions, terminals, lock, log } = foundations;
   const { project } = repository;
   const shared = new SharedFiles(repository, lock, log, () => sessions.maySave);
   const housekeeping = new Housekeeping(repository, lock, shared, log);
@@ -33,16 +45,16 @@ export function createServices(repository: Repository, sessions: Sessions, lock:
   const forMerges = { repository, sessions, lock, shared, lifecycle, scratches, log };
   const merges = new MergeQueue(forMerges);
   return {
+    ...foundations,
     ...forMerges,
     project,
     housekeeping,
     merges,
     launcher: new Launcher(sessions, lifecycle, shared, log),
     status: new StatusMonitor(repository, sessions),
-    activeClient: new ActiveClient(project, sessions, log),
     alerts: new Alerts(project, sessions, log),
     races: new RaceList(project, sessions, log),
-    runningTasks: new RunningTasks(),
+    runningTasks: new RunningTasks(terminals),
     cancellations: new Cancellations(),
     idempotentCalls: new IdempotentCalls(project.stateDir, log),
     stuckHooks: new StuckHookWatch(() => lock.isIdle && merges.isIdle, log),
@@ -71,9 +83,8 @@ function commentsOnFirstUse({ project, store }: Repository): () => Promise<Comme
 
 /** A caller, with what the server keeps for its connection. Only methods see this. */
 export interface Request extends Caller {
-  viewer: Viewer;
+  subscriber: Subscriber;
   passphrases: PassphrasePrompts;
-  histories: OpenHistories;
   /** The events that it has asked for. */
   subscriptions: Set<keyof Events>;
 }
@@ -82,7 +93,7 @@ export interface Request extends Caller {
 // biome-ignore lint/suspicious/noConfusingVoidType: it is a return type.
 type Returned<Result> = [Result] extends [null] ? void : Result;
 
-export type Handler<M extends Method> = (
+export type Handler<M extends ProjectMethod> = (
   services: Services,
   request: Request,
   params: Params<M>,

@@ -5,7 +5,7 @@ import { errnoOf } from '../base/errors.ts';
 import { HAS_PROC, signal } from '../os/processes/process.ts';
 import { processTable } from '../os/processes/process-table.ts';
 import type { Size } from '../protocol/api.ts';
-import { openPty } from './pty.ts';
+import { openPty } from './pane/native-pty.ts';
 
 /** It is polled, because a pty that no one has open reads as ended. */
 const POLL_MS = { quiet: 100, asking: 15 };

@@ -175,6 +175,10 @@ async function syncFolder(path: string): Promise<void> {
   await folder.close();
 }
 
+export function screensFolder({ stateDir }: { stateDir: string }): string {
+  return join(stateDir, 'screens');
+}
+
 /** Panes' screens and histories on disk, so that they can be read after their programs or the server have gone. */
 export class SavedScreens {
   private readonly files = new Map<string, ScreenFile>();

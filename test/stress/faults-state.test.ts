@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished } from 'vitest';
 import { StateFile } from '../../src/base/state-file.ts';
 import { stopServer } from '../../src/client/project-server.ts';
-import { sessionsFormat } from '../../src/sessions/records.ts';
+import { sessionsFormat } from '../../src/server/sessions/records.ts';
 import { eventually } from '../support/eventually.ts';
 import { expectRefusal, test } from '../support/scenario.ts';
 import { bystander, noticesOf, reach, serverOf } from './faults-support.ts';

@@ -3,7 +3,7 @@ import type { AgentPlace, Conversation, ConversationStart } from '../../agents/p
 import { type AgentChoice, type ResolvedAgent, resolveChoice } from '../../agents/profiles.ts';
 import { exists } from '../../base/files.ts';
 import type { HookReport } from '../../protocol/methods/agents.ts';
-import type { SessionRecord } from '../../sessions/records.ts';
+import type { SessionRecord } from '../sessions/records.ts';
 
 /** An id becomes an argument and part of a pattern. */
 const SAFE_ID = /^\w[\w-]{0,127}$/;

@@ -5,15 +5,11 @@ import { availableAgents } from '../../agents/launch.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { readActivity } from '../../guard/activity.ts';
 import { subagentWorktreeLink } from '../../guard/project-paths.ts';
-import type { Repository } from '../../worktree/repository.ts';
 import { planSession } from '../create/plan.ts';
 import { withLock } from '../rpc/caller.ts';
-import type { Handler, Uses } from '../services.ts';
-import type { Session } from '../sessions/session.ts';
-
-const SUBAGENT = 'subagent';
-/** Claude Code names a subagent's worktree so. Any other is for the conversation itself, and outlasts the turn. */
-const SUBAGENT_NAME = /^agent-\w+$/;
+import type { Handler } from '../services.ts';
+import { SUBAGENT } from '../sessions/records.ts';
+import { loanOf, releaseWhenDone, SUBAGENT_NAME } from './subagent-worktrees.ts';
 
 /** The subagent lives in Claude Code's own process. This keeps its pane open, and so its worktree locked. */
 const PLACEHOLDER = [
@@ -58,7 +54,9 @@ export const lendWorktree: Handler<'lendWorktree'> = async (services, request, {
   await mkdir(dirname(file), { recursive: true });
   await rm(file, { force: true });
   await symlink(path, file);
-  releaseWhenDone(services, request.repository, { borrower, holder, name, file });
+  const loan = { borrower: borrower.record.id, name, file };
+  void loanOf(holder).set('loan', loan);
+  releaseWhenDone(services, request.repository, holder, loan);
   await sessions.save();
   while (holder.isAlive && holder.pid === null) await once(sessions, 'change', { signal: request.signal });
   if (holder.isAlive) return { path };
@@ -68,32 +66,3 @@ export const lendWorktree: Handler<'lendWorktree'> = async (services, request, {
 export const returnWorktree: Handler<'returnWorktree'> = async ({ sessions }, _, { path }) => {
   for (const session of sessions.all) if (session.worktree?.path === path) await session.releaseWorktree?.();
 };
-
-/** Claude Code often does not say when it is done with a worktree. Then the usual rules of an exit apply. */
-function releaseWhenDone(
-  { sessions, lifecycle, log }: Uses<'sessions' | 'lifecycle' | 'log'>,
-  repository: Repository,
-  { borrower, holder, name, file }: { borrower: Session; holder: Session; name: string; file: string },
-): void {
-  const release = async (): Promise<void> => {
-    holder.releaseWorktree = undefined;
-    sessions.off('change', releaseIfDone);
-    // If its work is kept, a resume starts a real agent on it.
-    const { agent, command, profile } = borrower.record;
-    Object.assign(holder.record, { agent, command: profile ? command : command.slice(0, 1), profile });
-    await rm(file, { force: true });
-    const cleanUp = async (held: Repository): Promise<void> => {
-      const { worktree } = holder;
-      if (!worktree || !holder.isRunning) return sessions.save();
-      if (sessions.isLastInWorktree(holder)) await lifecycle.remove(held, worktree, { cause: 'exit' }, 0);
-      await lifecycle.stop(holder);
-    };
-    await lifecycle.settle(repository, holder.record.worktreeId, [holder], cleanUp);
-  };
-  const releaseIfDone = (): void => {
-    const isDone = !borrower.isAlive || !holder.isRunning || (SUBAGENT_NAME.test(name) && borrower.state === 'idle');
-    if (isDone) holder.releaseWorktree?.().catch((error: unknown) => log.error(`cleaning up ${name}`, error));
-  };
-  holder.releaseWorktree = release;
-  sessions.on('change', releaseIfDone);
-}

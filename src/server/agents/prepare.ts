@@ -7,18 +7,19 @@ import type { Project } from '../../base/project.ts';
 import { newTicket } from '../../base/sandbox.ts';
 import { writeInFolder } from '../../base/state-file.ts';
 import { deleteActivity } from '../../guard/activity.ts';
-import type { Program } from '../../sessions/pty.ts';
-import type { SessionRecord } from '../../sessions/records.ts';
 import { writeGitConfig } from '../../worktree/environment/git-config.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { linkAgentSettings } from '../../worktree/setup/links.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
+import type { OwnProgram } from '../panes/pane.ts';
 import type { Log } from '../process/log.ts';
 import type { Caller } from '../rpc/caller.ts';
+import type { SessionRecord } from '../sessions/records.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf, chooseBeginning, recordBeginning } from './conversation.ts';
-import { gitAccessOf, hidePlaceholders, rejectRedirects, unlockConfigAfter } from './sandbox.ts';
+import { followRun } from './follow.ts';
+import { gitAccessOf, hidePlaceholders } from './sandbox.ts';
 
 function agentFolder(project: Project, sessionId: string): string {
   return join(project.stateDir, 'agents', sessionId);
@@ -55,7 +56,7 @@ export async function prepareAgent(
   { repository, notify }: Caller,
   session: Session,
   place: AgentPlace,
-): Promise<Program> {
+): Promise<OwnProgram> {
   const { project } = repository;
   const { record, worktree, isTask: isHeadless } = session;
   const { profile, launcher, args } = agentOf(record);
@@ -87,12 +88,11 @@ export async function prepareAgent(
     folder: agentFolder(project, record.id),
   };
   const prepared = (await profile.prepare?.(start)) ?? { args };
-  const { ready, typedPrompt, makesPlaceholders } = prepared;
+  const { ready, typedPrompt, opensGitFolder } = prepared;
   const hiding =
-    makesPlaceholders && worktree && !isNonGit(worktree)
-      ? await hidePlaceholders(repository, worktree, start, makesPlaceholders)
+    profile.isSandboxed && worktree && !isNonGit(worktree)
+      ? await hidePlaceholders(repository, worktree, start, await profile.isSandboxed(start))
       : undefined;
-  if (hiding) unlockConfigAfter(project, session, log);
   const loss = beginning.kind === 'new' && profile.hasHooks && describeLoss(record);
   if (loss) notify({ level: 'warning', text: loss });
   if (prepared.toEdit) {
@@ -101,11 +101,12 @@ export async function prepareAgent(
     const text = `Outside a guarded worktree of its own, ${record.agent} may not edit files unasked. To let it, set ${remedy}`;
     notify({ level: 'warning', text });
   }
-  if (prepared.opensGitFolder) rejectRedirects(project, session, log);
   recordBeginning(record, beginning, prepared.takesId);
   withoutHooks ??= prepared.withoutHooks;
-  session.startWatching({ ...run, profile, withoutHooks, ready, typedPrompt, atEachHook: hiding?.refresh });
+  const followed = { ...run, withoutHooks, typedPrompt, opensGitFolder, placeholders: hiding?.placeholders };
+  const pattern = ready && { source: ready.source, flags: ready.flags };
   return {
+    standbyAnswers: followRun(repository, log, session, { ...followed, ready: pattern }),
     command: [...launcher, ...prepared.args, ...(typedPrompt ? [] : run.promptArgs)],
     cwd: place.cwd,
     env: { ...env, ...hiding?.env, ...prepared.env },

@@ -15,6 +15,9 @@ const START_UP_MS = 30_000;
 /** Agents pass over keys that come just after a dialog opens, which were meant for what was there before. */
 const DIALOG_AGE_MS = 1500;
 
+const CONTINUE =
+  'You were interrupted by a crash or a shutdown. Check how far your last step got, then continue where you left off.';
+
 /** A `prompt` is never the answer to a dialog. */
 type DeliveryMode = 'keys' | 'line' | 'prompt';
 
@@ -34,6 +37,15 @@ export const prompt: Handler<'prompt'> = async ({ sessions, launcher }, request,
   if (session.isRunning || !(await withLock(request, resume)))
     await deliver(sessions, request, session, text, 'prompt');
 };
+
+/** What an interrupted session's agent is told so that it goes on, if it was in the middle of a turn. */
+export function promptToContinue({ record }: Session): string | undefined {
+  const { profile, runsAsTyped } = agentOf(record);
+  const wasMidTurn = record.isInterrupted && ['working', 'needs-input'].includes(record.lastState);
+  // One that never took up its first prompt gets that.
+  const isDue = wasMidTurn && record.firstStart !== null && record.pendingArgs.length === 0;
+  return isDue && profile.promptArgs && !runsAsTyped ? CONTINUE : undefined;
+}
 
 /** For a session that has ended. Call it with the lock held. */
 export async function resumeWithPrompt(
@@ -86,12 +98,11 @@ async function typeText(session: Session, watch: AgentWatch | undefined, text: s
   const dialog = session.state === 'needs-input' ? watch?.changes : undefined;
   const isAnswerToSetup = session.pid === null && !session.isInSetupStep;
   // Typed, several lines would be submitted one by one.
-  if (text.includes('\r')) session.paste(text);
-  else session.type(text);
+  await (text.includes('\r') ? session.paste(text) : session.type(text));
   if (!enter || isAnswerToSetup) return;
   await delay(PAUSE_BEFORE_ENTER_MS);
   // If the text has answered a dialog by itself, Enter would answer the next.
-  if (dialog === undefined || dialog === watch?.changes) session.type('\r');
+  if (dialog === undefined || dialog === watch?.changes) await session.type('\r');
 }
 
 async function untilReady(sessions: Sessions, signal: AbortSignal, session: Session, as: DeliveryMode): Promise<void> {

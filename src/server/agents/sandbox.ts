@@ -81,10 +81,13 @@ export function rejectRedirects(project: Project, session: Session, log: Log): v
   });
 }
 
-interface Hiding {
-  env: Environment;
-  /** Call it before each command that the agent may run: a file that has become real must not stay hidden. */
-  refresh(): Promise<void>;
+/** Where an agent's sandbox may put placeholders, and the ignore file that hides them. */
+export interface Placeholders {
+  top: string;
+  cwd: string;
+  excludes: string;
+  /** The user's own ignore file, whose place that one takes. */
+  replaced: string;
 }
 
 /** Ignore rules for the placeholders that are there, and with the sandbox on for those that a command will bring. */
@@ -97,24 +100,28 @@ async function rulesFor(top: string, cwd: string, isSandboxed: boolean): Promise
     .flatMap((path) => [`/${literally(path)}`, `!/${literally(path)}/`]);
 }
 
+/** Call it before each command that the agent may run: a file that has become real must not stay hidden. */
+export async function refreshPlaceholderRules(placeholders: Placeholders, isSandboxed: boolean): Promise<void> {
+  const { top, cwd, excludes, replaced } = placeholders;
+  const rules = await rulesFor(top, cwd, isSandboxed);
+  // Last, so that a folder which the user ignores stays ignored.
+  await writeInFolder(excludes, [...rules, (await readIfPresent(replaced).catch(() => '')) ?? ''].join('\n'));
+}
+
 /** Has the agent's own git pass over placeholders. In the sandbox they are devices, at which `git add -A` gives up. */
 export async function hidePlaceholders(
   { project, git }: Repository,
   worktree: Worktree,
   { cwd, env, folder }: AgentPlace & { folder: string },
-  isSandboxed: () => Promise<boolean>,
-): Promise<Hiding> {
+  isSandboxed: boolean,
+): Promise<{ env: Environment; placeholders: Placeholders }> {
   const [excludes, config] = [join(folder, 'git-excludes'), join(folder, 'git-config')];
   const panesConfig = Object.fromEntries(Object.entries(env).filter(([name]) => name.startsWith('GIT_CONFIG_')));
   const replaced = await excludesFileOf(git.at(worktree.path).with(panesConfig), worktree, env);
-  const refresh = async (): Promise<void> => {
-    const rules = await rulesFor(worktree.path, cwd, await isSandboxed());
-    // Last, so that a folder which the user ignores stays ignored.
-    await writeInFolder(excludes, [...rules, (await readIfPresent(replaced).catch(() => '')) ?? ''].join('\n'));
-  };
-  await refresh();
+  const placeholders = { top: worktree.path, cwd, excludes, replaced };
+  await refreshPlaceholderRules(placeholders, isSandboxed);
   await writeInFolder(config, excludesSetting(excludes));
-  return { env: includeVariables(env, adminDir(project, worktree), config), refresh };
+  return { env: includeVariables(env, adminDir(project, worktree), config), placeholders };
 }
 
 /** One placeholder is the shared config's lock. Left by a kill, it would fail each `git config` in the main checkout. */

@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Profile } from '../../agents/profile.ts';
 import type { StateReading } from '../../agents/state.ts';
 import { SpinneyError } from '../../base/errors.ts';
-import type { Pane } from '../../sessions/pane.ts';
+import type { Pane } from '../panes/pane.ts';
 import { until } from '../process/waiting.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
@@ -11,6 +11,7 @@ export const PAUSE_BEFORE_ENTER_MS = 150;
 const ECHO_MS = 8000;
 const UPTAKE_MS = 2500;
 const UPTAKE_ROUNDS = 4;
+const ECHO_POLL_MS = 15;
 const PROBE_CHARS = 8;
 
 /** What is known of the agent that is to get a prompt. */
@@ -33,20 +34,21 @@ export function asPasted(text: string): string {
 async function pasteAndSee(session: Pane, text: string): Promise<boolean> {
   const lettersOf = (words: string): string => words.replace(/[^\p{L}\p{N}]/gu, '');
   const probe = lettersOf(text).slice(-PROBE_CHARS);
-  const look = (): string[] => {
-    const screen = lettersOf(session.emulator.text(false));
+  const sightingsIn = (screen: string): string[] => {
+    const letters = lettersOf(screen);
     // With what lies before it, so that a new sighting is known even if an old one has scrolled away meanwhile.
-    return [...screen.matchAll(new RegExp(`${probe}|Pasted\\D{0,8}\\d*`, 'g'))].map(
-      ({ 0: seen, index }) => screen.slice(Math.max(0, index - PROBE_CHARS), index) + seen,
+    return [...letters.matchAll(new RegExp(`${probe}|Pasted\\D{0,8}\\d*`, 'g'))].map(
+      ({ 0: seen, index }) => letters.slice(Math.max(0, index - PROBE_CHARS), index) + seen,
     );
   };
-  const before = probe ? look() : [];
-  session.paste(text);
-  const isShown = (): boolean => {
-    const now = look();
-    return now.length > before.length || now.some((sighting) => !before.includes(sighting));
-  };
-  return !probe || until(session, 'output', isShown, { timeoutMs: ECHO_MS });
+  const before = probe ? sightingsIn((await session.read()).text) : [];
+  await session.paste(text);
+  if (!probe) return true;
+  for (const deadline = Date.now() + ECHO_MS; Date.now() < deadline; await delay(ECHO_POLL_MS)) {
+    const now = sightingsIn((await session.read()).text);
+    if (now.length > before.length || now.some((sighting) => !before.includes(sighting))) return true;
+  }
+  return false;
 }
 
 function notSubmitted({ record: { name } }: Pane, why: string): SpinneyError {
@@ -66,7 +68,7 @@ export async function submit(session: Pane, watch: Recipient, given: string): Pr
   const ending = hasHooks && /(\\|[@$]\S*)$/.test(given.slice(-300)) ? ' ' : '';
   const text = asPasted(`${watch.inBox === 'draft' ? '\n\n' : ''}${given}${ending}`);
   if (clearKey && watch.inBox === 'leftovers') {
-    session.type(clearKey);
+    await session.type(clearKey);
     await delay(PAUSE_BEFORE_ENTER_MS);
   }
   // Pasted, since typing opens menus as it goes.
@@ -74,18 +76,18 @@ export async function submit(session: Pane, watch: Recipient, given: string): Pr
     throw notSubmitted(session, 'it does not show it, as when a menu is open');
   // From the echo, since a busy agent reads late.
   await delay(PAUSE_BEFORE_ENTER_MS);
+  const { text: screen } = await session.read();
   const { changes, reading } = watch;
   if (reading?.state === 'needs-input')
     throw notSubmitted(session, 'a dialog has come up, and Enter would answer that');
   watch.inBox = 'nothing';
   const hasBegun = (): boolean => watch.changes !== changes || reading?.state === 'working' || session.pid === null;
   const mustBegin = hasHooks && !isCommand;
-  const screen = session.emulator.text(false);
   for (let round = 0; round < (mustBegin ? UPTAKE_ROUNDS : 1); round++) {
-    if (round === 0 || dropsEnter) session.type('\r');
+    if (round === 0 || dropsEnter) await session.type('\r');
     if (await until(session, 'state', hasBegun, { timeoutMs: UPTAKE_MS })) return;
     // With its hooks off, a short turn can begin and end between two looks at its screen.
-    if (watch.hooks.unguarded && session.emulator.text(false) !== screen) return;
+    if (watch.hooks.unguarded && (await session.read()).text !== screen) return;
   }
   if (mustBegin) throw notSubmitted(session, 'no turn has begun');
 }

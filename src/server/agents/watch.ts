@@ -1,13 +1,15 @@
-import { FOR_SUBAGENTS } from '../../agents/isolation-text.ts';
+import { pick } from 'es-toolkit';
 import type { Isolation, PreparedLaunch, Profile } from '../../agents/profile.ts';
-import type { StateReading } from '../../agents/state.ts';
-import { readScreen, StateTracker } from '../../agents/state.ts';
+import { readScreen, type SavedTracker, type StateReading, StateTracker } from '../../agents/state.ts';
 import type { Environment } from '../../base/environment.ts';
 import { Timers } from '../../base/timers.ts';
 import { foregroundOf, isRunning } from '../../os/processes/process.ts';
 import type { HookReport } from '../../protocol/methods/agents.ts';
-import type { Pane } from '../../sessions/pane.ts';
-import { followConversation } from './conversation.ts';
+import type { Signal } from '../../protocol/terminal-server.ts';
+import type { Notes } from '../panes/notes.ts';
+import type { Pane } from '../panes/pane.ts';
+import type { SessionRecord } from '../sessions/records.ts';
+import { type HeardHooks, HookListener, hookAnswers } from './hook-listener.ts';
 import { type Recipient, submit } from './submit.ts';
 
 /** How often a screen that keeps changing is held against the rules. */
@@ -16,15 +18,13 @@ const SCREEN_INTERVAL_MS = 200;
 const START_MS = 15_000;
 /** Its input box may show for a moment before a dialog covers it. */
 const READY_MS = 1000;
-/** Every turn begins with a hook. After this long without one, they are not running. */
-const AFTER_TURN_MS = 5000;
-/** The same for a headless run, which gives no sign of its turn. */
-const AFTER_START_MS = 15_000;
+/** The parts of a session's record that its program's signs change. */
+const LEARNED = ['conversation', 'forkOf', 'hasConversed', 'pendingArgs'] as const;
 
 /** How one run of a session's program was started. */
 export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' | 'typedPrompt'> {
   profile: Profile;
-  isolation?: Isolation;
+  isolation?: Pick<Isolation, 'text' | 'worktree' | 'mainCheckout'>;
   /** Unset on a host. */
   cwd?: string;
   env: Environment;
@@ -34,52 +34,97 @@ export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' 
   atEachHook?(): Promise<void>;
 }
 
-type Followed = 'launch' | 'status' | 'input' | 'title' | 'output' | 'over';
+/** What is known of a run, beside what its tracker and its hooks know. */
+interface Known {
+  startedAt: number;
+  reading?: StateReading;
+  changes: number;
+  changedAt: number;
+  inBox: Recipient['inBox'];
+  /** It has a prompt that it has not yet taken up. */
+  owesPrompt: boolean;
+  /** It counts as idle only once its screen looks ready. */
+  awaitsReady: boolean;
+  toType?: string;
+  /** The job of a shell that last reported a status. */
+  reporter?: number;
+  /** The number of the last signal that all this takes account of. */
+  signal: number;
+}
+
+interface WatchNotes {
+  saved: {
+    known: Known;
+    tracker: SavedTracker;
+    hooks: HeardHooks;
+    learned: Pick<SessionRecord, (typeof LEARNED)[number]>;
+  };
+}
+
+type Followed = 'launch' | 'signal' | 'title' | 'output' | 'over';
 
 /** Follows one run of a session's program: its state, and what becomes of its first prompt. */
 export class AgentWatch implements Recipient {
-  readonly startedAt = Date.now();
   readonly hooks: HookListener;
-  reading?: StateReading;
-  changes = 0;
-  changedAt = 0;
-  inBox: Recipient['inBox'] = 'nothing';
-  private readonly tracker = new StateTracker();
+  private readonly known: Known;
+  private readonly tracker: StateTracker;
+  private readonly notes: Notes<WatchNotes>;
   private readonly timers = new Timers();
   private readonly cleanUps: (() => void)[] = [];
-  /** It has a prompt that it has not yet taken up. */
-  private owesPrompt: boolean;
-  /** What we wait to see before it counts as idle. */
-  private awaited?: RegExp;
-  private toType?: string;
-  /** The job of a shell that last reported a status. */
-  private reporter?: number;
+  private revision = -1;
 
+  /** If an earlier server has followed this run, it goes on from there. */
   constructor(
     private readonly session: Pane,
     readonly launched: Launched,
   ) {
-    this.hooks = new HookListener(session, launched);
-    this.owesPrompt = !!launched.profile.hasHooks && launched.promptArgs.length > 0 && !launched.isHeadless;
-    this.awaited = launched.isHeadless ? undefined : launched.ready;
-    this.toType = launched.typedPrompt;
-    this.on('launch', () => this.follow());
+    const { profile, promptArgs, isHeadless, ready, typedPrompt: toType } = launched;
+    this.notes = session.notes.part('watch');
+    const saved = this.notes.get('saved');
+    const owesPrompt = !!profile.hasHooks && promptArgs.length > 0 && !isHeadless;
+    const start = { startedAt: Date.now(), changes: 0, changedAt: 0, inBox: 'nothing', signal: 0 } as const;
+    this.known = saved?.known ?? { ...start, owesPrompt, awaitsReady: !!ready && !isHeadless, toType };
+    this.tracker = new StateTracker(saved?.tracker);
+    this.hooks = new HookListener(session, launched, saved?.hooks);
+    this.on('launch', () => {
+      Object.assign(session.record, saved?.learned);
+      session.activity = this.reading?.state;
+      this.follow();
+    });
+  }
+
+  get startedAt(): number {
+    return this.known.startedAt;
+  }
+
+  get reading(): StateReading | undefined {
+    return this.known.reading;
+  }
+
+  get changes(): number {
+    return this.known.changes;
+  }
+
+  get changedAt(): number {
+    return this.known.changedAt;
+  }
+
+  get inBox(): Recipient['inBox'] {
+    return this.known.inBox;
+  }
+
+  set inBox(inBox: Recipient['inBox']) {
+    this.known.inBox = inBox;
+    this.save();
   }
 
   /** Returns what the model should be told. */
   async onHook(report: HookReport): Promise<string | null> {
-    if (this.hooks.hear(report, this.tracker.reading?.state === 'working')) {
-      this.tracker.onHook(report);
-      this.publish();
-    }
+    if (this.hooks.hear(report, this.tracker.reading?.state === 'working')) this.tracker.onHook(report);
+    this.publish();
     await this.launched.atEachHook?.();
-    return this.hooks.answer(report);
-  }
-
-  /** The user has typed or pasted this into its pane. */
-  onUserInput(data: string): void {
-    if (data === '\r' || data === '\x03') this.inBox = 'nothing';
-    else if (/^\P{Cc}/u.test(data) && this.reading?.state !== 'needs-input') this.inBox = 'draft';
+    const answers = hookAnswers(this.launched);
+    return (Object.hasOwn(answers, report.event) && answers[report.event]) || null;
   }
 
   dispose(): void {
@@ -89,30 +134,24 @@ export class AgentWatch implements Recipient {
   }
 
   private follow(): void {
-    const { tracker, session } = this;
-    if (this.toType) this.keepPrompt();
-    this.hooks.expect('starting');
-    this.on('status', (report: string) => {
-      const job = foregroundOf(session.record.leader?.pid ?? 0);
-      this.reporter = job === session.record.leader?.pid ? undefined : job;
-      tracker.onStatus(report);
-      this.publish();
-    });
-    this.on('input', () => {
-      if (this.inBox === 'leftovers') this.inBox = 'nothing';
-    });
+    if (this.known.toType) this.keepPrompt();
+    if (!this.reading) this.hooks.expect('starting');
+    this.on('signal', (signal: Signal) => this.onSignal(signal));
     this.on('over', (code: number | null) => {
       if (code) this.keepPrompt();
       this.dispose();
     });
     this.on('title', () => this.look());
-    this.on('output', () => {
-      if (this.reporter || this.readsScreen) this.timers.after('screen', SCREEN_INTERVAL_MS, () => this.look());
-    });
+    this.on('output', () => this.timers.after('screen', SCREEN_INTERVAL_MS, () => this.look()));
+    this.publish();
   }
 
   private get readsScreen(): boolean {
     return this.tracker.needsScreen && !!this.launched.profile.rules?.length;
+  }
+
+  private get isOver(): boolean {
+    return this.cleanUps.length === 0;
   }
 
   private on<Value>(event: Followed, listener: (value: Value) => void): void {
@@ -120,50 +159,81 @@ export class AgentWatch implements Recipient {
     this.cleanUps.push(() => this.session.off(event, listener as () => void));
   }
 
+  private onSignal(signal: Signal): void {
+    const { known, session } = this;
+    const { number } = signal;
+    if (number <= known.signal) return;
+    known.signal = number;
+    if (signal.kind === 'post') {
+      const answer = (text: string | null): void => session.answerPost(number, text);
+      this.onHook(signal.message as HookReport).then(answer, () => answer(null));
+    } else if (signal.kind === 'status') {
+      known.reporter = signal.foreground === session.record.leader?.pid ? undefined : signal.foreground;
+      this.tracker.onStatus(signal.report);
+      this.publish();
+    } else if (signal.user === 'text' && this.reading?.state !== 'needs-input') {
+      this.inBox = 'draft';
+    } else if (signal.user === 'end' || this.inBox === 'leftovers') {
+      this.inBox = 'nothing';
+    }
+    session.acknowledge(number);
+  }
+
   private look(): void {
-    const { emulator, pid } = this.session;
-    if (this.reporter && !isRunning(this.reporter) && foregroundOf(pid ?? 0) !== this.reporter) {
+    const { known, session } = this;
+    if (known.reporter && !isRunning(known.reporter) && foregroundOf(session.pid ?? 0) !== known.reporter) {
       // It was killed before it could say so.
-      this.reporter = undefined;
+      known.reporter = undefined;
       this.tracker.onStatus('state=clear');
       this.publish();
     }
-    // Half a frame would mislead, and the rest of it brings another look.
-    if (!this.readsScreen || emulator.isMidUpdate) return;
-    this.tracker.onScreen(readScreen(this.launched.profile.rules ?? [], emulator.title, emulator.text(false)));
-    if (this.looksReady()) this.timers.after('ready', READY_MS, () => this.looksReady() && this.takeAsReady());
-    this.publish();
+    // It fails only if the terminal server has gone, which ends this run.
+    this.readPane().catch(() => {});
   }
 
-  private looksReady(): boolean {
-    return !!this.awaited?.test(this.session.emulator.text(true)) && this.tracker.reading?.state !== 'needs-input';
+  private async readPane(): Promise<void> {
+    const { text, title, isMidUpdate, revision } = await this.session.read();
+    if (this.isOver) return;
+    this.revision = revision;
+    // Half a frame would mislead, and the rest of it brings another look.
+    if (this.readsScreen && !isMidUpdate)
+      this.tracker.onScreen(readScreen(this.launched.profile.rules ?? [], title, text));
+    this.publish();
+    const confirm = async (): Promise<unknown> => (await this.looksReady()) && this.takeAsReady();
+    if (await this.looksReady()) this.timers.after('ready', READY_MS, () => void confirm().catch(() => {}));
+  }
+
+  private async looksReady(): Promise<boolean> {
+    if (!this.known.awaitsReady) return false;
+    const { text } = await this.session.read(true);
+    return !this.isOver && !!this.launched.ready?.test(text) && this.tracker.reading?.state !== 'needs-input';
   }
 
   private takeAsReady(): void {
-    const { session, toType } = this;
-    this.awaited = this.toType = undefined;
-    // If that fails, the prompt is there in the pane to be seen.
-    if (toType) submit(session, this, toType).catch(() => {});
+    const { toType } = this.known;
+    Object.assign(this.known, { awaitsReady: false, toType: undefined });
     this.publish();
+    // If that fails, the prompt is there in the pane to be seen.
+    if (toType) submit(this.session, this, toType).catch(() => {});
   }
 
   /** It may end before it takes up its prompt, as when its folder is not trusted. Then the next start gets it. */
   private keepPrompt(): void {
     const { record } = this.session;
-    if (!this.owesPrompt || record.pendingArgs === this.launched.promptArgs) return;
+    if (!this.known.owesPrompt || record.pendingArgs === this.launched.promptArgs) return;
     record.pendingArgs = this.launched.promptArgs;
     this.session.emit('change');
   }
 
   private forgetPrompt(): void {
-    if (!this.owesPrompt || this.toType) return;
-    this.owesPrompt = false;
+    if (!this.known.owesPrompt || this.known.toType) return;
+    this.known.owesPrompt = false;
     this.session.record.pendingArgs = [];
     this.session.emit('change');
   }
 
   private publish(): void {
-    const { session, tracker } = this;
+    const { session, tracker, known } = this;
     let { reading } = tracker;
     session.record.hasConversed ||= tracker.hasWorked && !!this.launched.profile.hasHooks;
     // Only an agent that gives signs can be known not to have begun. With any other, twice is worse than never.
@@ -171,90 +241,40 @@ export class AgentWatch implements Recipient {
     else if (reading?.state === 'working') session.record.pendingArgs = [];
     else if (reading) this.keepPrompt();
     if (reading) this.hooks.expect(reading.state === 'working' ? 'working' : 'other');
-    if ((this.owesPrompt || this.awaited) && reading?.state === 'idle') {
+    if ((known.owesPrompt || known.awaitsReady) && reading?.state === 'idle') {
       reading = undefined;
       this.timers.after('start', START_MS, () => this.stopWaitingForStart());
     } else {
       this.timers.cancel('start');
     }
-    const before = this.reading;
-    this.reading = reading;
-    if (reading?.state === before?.state && reading?.detail === before?.detail) return;
-    this.changes++;
-    this.changedAt = Date.now();
-    if (this.inBox !== 'draft')
-      this.inBox = before?.state === 'working' && reading?.isInterrupted ? 'leftovers' : 'nothing';
-    session.activity = reading?.state;
-    session.emit('state');
+    const hasChanged = this.takeReading(reading);
+    this.save();
+    if (known.reporter || this.readsScreen) session.watchOutput(this.revision);
+    if (hasChanged) session.emit('state');
   }
 
-  private stopWaitingForStart(): void {
-    if (this.awaited) this.takeAsReady();
-    else this.forgetPrompt();
-    this.publish();
-  }
-}
-
-/** Hears one run's hooks, and so knows whether its guard is at work. */
-class HookListener {
-  private readonly timers = new Timers();
-  private hooks: 'awaited' | 'heard' | 'silent' = 'awaited';
-  private conversation?: string;
-  private readonly otherAgents = new Set<string>();
-
-  constructor(
-    private readonly session: Pane,
-    private readonly launched: Launched,
-  ) {}
-
-  get isGuarded(): boolean {
-    return this.shouldBeGuarded && this.unguarded === null;
-  }
-
-  get unguarded(): string | null {
-    if (!this.shouldBeGuarded) return null;
-    const silence = this.hooks === 'silent' ? 'its hooks are turned off, or its folder is not trusted' : null;
-    return this.launched.withoutHooks ?? silence;
-  }
-
-  private get shouldBeGuarded(): boolean {
-    return !!this.launched.profile.hasHooks && !!this.launched.isolation;
-  }
-
-  /** Follows what the agent is doing, to know when a hook is due. */
-  expect(state: 'starting' | 'working' | 'other'): void {
-    if (this.hooks !== 'awaited') return;
-    if (state !== 'starting') this.timers.cancel('starting');
-    if (state === 'other') return;
-    this.timers.after(state, state === 'working' ? AFTER_TURN_MS : AFTER_START_MS, () => {
-      this.hooks = 'silent';
-      this.session.emit('state');
-    });
-  }
-
-  /** Returns whether the report is about this session. A copy of the agent that it runs as a tool finds the same hooks file. */
-  hear(report: HookReport, isMidTurn: boolean): boolean {
-    const { conversation: id } = report;
-    const isAnotherAgent =
-      this.launched.profile.hooksFile && isMidTurn && this.conversation && id !== this.conversation;
-    if (id && isAnotherAgent) this.otherAgents.add(id);
-    if (id && this.otherAgents.has(id)) return false;
-    this.conversation = id ?? this.conversation;
-    const wasSilent = this.hooks === 'silent';
-    this.hooks = 'heard';
-    this.dispose();
-    if (followConversation(this.session.record, report) || wasSilent) this.session.emit('change');
+  private takeReading(reading: StateReading | undefined): boolean {
+    const { known } = this;
+    const before = known.reading;
+    known.reading = reading;
+    if (reading?.state === before?.state && reading?.detail === before?.detail) return false;
+    known.changes++;
+    known.changedAt = Date.now();
+    if (known.inBox !== 'draft')
+      known.inBox = before?.state === 'working' && reading?.isInterrupted ? 'leftovers' : 'nothing';
+    this.session.activity = reading?.state;
     return true;
   }
 
-  /** What the model should be told. */
-  answer({ event }: HookReport): string | null {
-    const { profile, isolation } = this.launched;
-    if (!isolation || !profile.isolationEvents?.includes(event)) return null;
-    return event === 'SubagentStart' ? `${isolation.text}\n${FOR_SUBAGENTS}` : isolation.text;
+  private stopWaitingForStart(): void {
+    if (this.known.awaitsReady) this.takeAsReady();
+    else this.forgetPrompt();
+    this.publish();
   }
 
-  dispose(): void {
-    this.timers.dispose();
+  private save(): void {
+    if (this.isOver) return;
+    const learned = pick(this.session.record, LEARNED);
+    void this.notes.set('saved', { known: this.known, tracker: this.tracker.save(), hooks: this.hooks.heard, learned });
   }
 }

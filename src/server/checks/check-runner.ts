@@ -18,7 +18,7 @@ import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts'
 import { ensurePort } from '../../worktree/setup/ports.ts';
 import { adminDir } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import { missingInstaller, runCommands } from '../create/setup.ts';
+import { missingInstaller } from '../create/setup.ts';
 import type { Lock } from '../process/lock.ts';
 import type { SharedFiles } from '../project/shared-files.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
@@ -181,8 +181,10 @@ export class CheckRunner {
       if (step.kind === 'copy') continue;
       if (step.kind === 'install' && (await missingInstaller(step, await this.environmentIn(scratch)))) continue;
       this.printLine(step.label);
-      const ran = await runCommands(step, this.runnerIn(scratch));
-      if (ran) return { ran, setupLabel: step.label };
+      for (const command of step.commands) {
+        const ran = await this.runnerIn(scratch)(command, step.cwd, step.env);
+        if (ran.exitCode !== 0) return { ran, setupLabel: step.label };
+      }
     }
     return undefined;
   }

@@ -14,9 +14,6 @@ import { printable, shortId } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Size } from '../../protocol/api.ts';
-import { paneEnvironment } from '../../sessions/pane-environment.ts';
-import type { Program } from '../../sessions/pty.ts';
-import type { SetupPane } from '../../sessions/setup-pane.ts';
 import { createWorktree, rollBackWorktree } from '../../worktree/create/create.ts';
 import { candidateNames, numbered } from '../../worktree/create/names.ts';
 import { chooseWorktreeDir } from '../../worktree/create/placement.ts';
@@ -30,17 +27,21 @@ import { ensurePort } from '../../worktree/setup/ports.ts';
 import { requireHealthy, updateWorktree } from '../../worktree/store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import { prepareAgent } from '../agents/prepare.ts';
+import type { Notes } from '../panes/notes.ts';
+import type { OwnProgram, Prepare } from '../panes/pane.ts';
+import type { SetupPane } from '../panes/setup-pane.ts';
 import type { Log } from '../process/log.ts';
 import type { SharedFiles } from '../project/shared-files.ts';
-import type { Caller } from '../rpc/caller.ts';
+import { type Caller, type CallerFacts, factsOf } from '../rpc/caller.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
 import { chooseName } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { NewSession, Sessions } from '../sessions/sessions.ts';
 import type { HeadlessRun } from '../tasks/headless-run.ts';
 import { prepareOnHost } from './on-host.ts';
+import { paneEnvironment } from './pane-environment.ts';
 import { requireRoom, type SessionPlan } from './plan.ts';
-import { SetupRun } from './setup.ts';
+import { type SetupNotes, SetupRun } from './setup.ts';
 
 const MAX_INSTALLS = 4;
 
@@ -59,6 +60,11 @@ interface Start {
 }
 
 type MadePlace = Pick<NewSession, 'name' | 'worktreeId'> & Pick<Start, 'newWorktree' | 'announcement'>;
+
+/** Whose session it is, and the name of its task if it is one. */
+export function launchNotesOf(session: Session): Notes<{ launch: { caller: CallerFacts; task?: string } }> {
+  return session.notes.part('launcher');
+}
 
 /** Where a session's program runs. */
 export async function folderOf({ root }: Project, session: Session): Promise<string> {
@@ -81,7 +87,7 @@ export class Launcher {
 
   /** Carries out a plan. */
   async create(caller: Caller, plan: SessionPlan, options: Start = {}): Promise<Session> {
-    const { name, worktreeId, ...made } = await this.makePlace(caller.repository, plan);
+    const { name, worktreeId, ...made } = await this.makePlace(caller.repository, plan, options.task);
     const session = await this.start(caller, { ...plan.record, name, worktreeId }, { ...options, ...made });
     const { record } = session;
     const worktree = made.newWorktree;
@@ -102,6 +108,7 @@ export class Launcher {
     try {
       await this.startProgram(caller, session, start);
     } catch (error) {
+      await this.sessions.abandon(session);
       if (start.newWorktree) await rollBackWorktree(caller.repository, start.newWorktree);
       throw error;
     }
@@ -113,12 +120,20 @@ export class Launcher {
   /** Starts an ended session again, where it ran before and in the same conversation. A first prompt that it got is not repeated. */
   async restart(caller: Caller, session: Session): Promise<void> {
     requireRoom(this.sessions, await caller.settings());
-    await this.startProgram(caller, session, {});
+    await this.startProgram(caller, session, {}).catch(async (error: unknown) => {
+      await session.end(false);
+      throw error;
+    });
     await this.lifecycle.updateGitLock(session);
     await this.sessions.save();
   }
 
-  private async makePlace(repository: Repository, plan: SessionPlan): Promise<MadePlace> {
+  /** For a session whose setup an earlier server began. It needs no lock. */
+  continueSetup(caller: Caller, session: Session): void {
+    session.runSetup(this.setupOf(caller, session));
+  }
+
+  private async makePlace(repository: Repository, plan: SessionPlan, task?: HeadlessRun): Promise<MadePlace> {
     const { sessions } = this;
     const { settings, place, name: typed, record } = plan;
     if (!place.start) {
@@ -128,6 +143,7 @@ export class Launcher {
     // Again, since others may have started while the parent's files were read.
     requireRoom(sessions, settings);
     const name = await chooseName(sessions, repository, typed, candidateNames(record.prompt ?? undefined), settings);
+    await task?.notes.set('worktree', name);
     const newWorktree = await createWorktree(repository, { ...settings, name, ...place });
     const made = { name, worktreeId: newWorktree.id, newWorktree };
     if (newWorktree.hooked) return made;
@@ -139,43 +155,62 @@ export class Launcher {
   }
 
   private async startProgram(caller: Caller, session: Session, start: Start): Promise<void> {
-    const { size, notice, task, announcement } = start;
-    const { sessions, shared, installs } = this;
+    const { size, task, announcement } = start;
     const { repository } = caller;
     const { worktree, record } = session;
     const steps = worktree ? await this.prepareWorktree(caller, session, worktree) : [];
-    const environment = environmentFor(caller, session);
     const announce = (): unknown => announcement && caller.notify({ level: 'info', text: announcement });
-    const findProgram = async (pane?: SetupPane): Promise<Program> => {
-      if (record.host) return prepareOnHost(caller, session, record.host, await environment());
-      const cwd = await folderOf(repository.project, session);
-      const env = await environment(pane, cwd);
-      await requireProgram(record.command, env, cwd);
-      const program = await prepareAgent(sessions, this.log, caller, session, { cwd, env });
-      return task?.wrap(program) ?? program;
-    };
-    session.task = undefined;
-    task?.attach(session);
+    const notice = start.notice && `${start.notice.split('\n').map(printable).join('\n')}\n`;
+    session.task = task;
+    session.notes.forget();
+    void launchNotesOf(session).set('launch', { caller: factsOf(caller), task: task?.name });
+    void task?.notes.set('session', { id: record.id, startedAt: Date.now() });
     if (worktree && (steps.length > 0 || (await hasEnvironmentToLoad(repository, worktree)))) {
-      const setUp = async (pane: SetupPane): Promise<Program> => {
-        const setup = new SetupRun(repository, sessions, shared, installs, worktree, pane, () => environment(pane));
-        if (steps.length > 0) await setup.through(steps, !task);
-        // Only now, since setup may make the folder, the program and a venv.
-        return findProgram(pane);
-      };
-      const noteFailure = (error: unknown): never => {
-        task?.fail(error);
-        throw error;
-      };
+      void session.notes.part<SetupNotes>('setup').set('steps', steps);
       announce();
-      session.startAfter((pane) => setUp(pane).catch(noteFailure), size);
+      await session.startAfter(this.setupOf(caller, session), { size, notice });
     } else {
-      session.start(await findProgram(), size);
+      const program = await this.findProgram(caller, session, environmentFor(caller, session));
       announce();
+      await session.start(program, { size, notice });
     }
-    // Before anything is awaited, or the program could print first.
-    if (notice) session.showPiped(`${notice.split('\n').map(printable).join('\n')}\n`);
     this.log.info(`${record.name} started`);
+  }
+
+  private setupOf(caller: Caller, session: Session): Prepare {
+    const { sessions, shared, installs } = this;
+    const { repository } = caller;
+    const load = environmentFor(caller, session);
+    return async (pane) => {
+      try {
+        const worktree = session.requireWorktree('set up');
+        const notes = session.notes.part<SetupNotes>('setup');
+        const environment = (): Promise<Environment> => load(pane);
+        const planAgain = async (): Promise<Step[]> => planSetup(repository, worktree, await caller.settings());
+        const parts = { repository, sessions, shared, installs, worktree, pane, notes, environment, planAgain };
+        await new SetupRun(parts).through(!session.isTask);
+        // Only now, since setup may make the folder, the program and a venv.
+        return await this.findProgram(caller, session, load, pane);
+      } catch (error) {
+        session.task?.fail(error);
+        throw error;
+      }
+    };
+  }
+
+  private async findProgram(
+    caller: Caller,
+    session: Session,
+    load: LoadEnvironment,
+    pane?: SetupPane,
+  ): Promise<OwnProgram> {
+    const { record, task } = session;
+    if (record.host) return prepareOnHost(this.log, caller, session, record.host, await load());
+    const cwd = await folderOf(caller.repository.project, session);
+    const env = await load(pane, cwd);
+    await requireProgram(record.command, env, cwd);
+    const program = await prepareAgent(this.sessions, this.log, caller, session, { cwd, env });
+    return task?.wrap(program) ?? program;
   }
 
   /** Brings what it has from the main checkout up to date, and returns the slow steps that its setup still needs. */

@@ -9,7 +9,7 @@ import { forkWorktree } from '../../worktree/create/fork.ts';
 import { numbered } from '../../worktree/create/names.ts';
 import { StatusReader } from '../../worktree/status/status.ts';
 import { ownConversation } from '../agents/conversation.ts';
-import { resumeWithPrompt } from '../agents/prompt.ts';
+import { promptToContinue, resumeWithPrompt } from '../agents/prompt.ts';
 import { NAME } from '../process/lock.ts';
 import { takeLoginWarnings } from '../project/machine-checks.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
@@ -21,7 +21,9 @@ import { folderOf, type Launcher } from './launcher.ts';
 import { planOnHost, requireReachable } from './on-host.ts';
 import { planSession, requireRoom } from './plan.ts';
 
-const newSession: Handler<'new'> = async ({ sessions, launcher, status, fetches }, request, params) => {
+const newSession: Handler<'new'> = async (services, request, params) => {
+  const { sessions, terminals, launcher, status, fetches } = services;
+  terminals.prepare();
   const { repository, notify } = request;
   const fetch = async (): Promise<string | undefined> => {
     const { git, signal = request.signal } = repository;
@@ -80,13 +82,13 @@ export const fork: Handler<'fork'> = async ({ project, sessions, launcher, statu
     const { agent, command, profile, prompt, subfolder, scrollback } = original.record;
     const copied = { agent, command, profile, prompt, subfolder, scrollback };
     const record = { ...copied, name: worktree.name, worktreeId: worktree.id, forkOf, pendingArgs: [] };
-    return launcher.start(held, record, { newWorktree: worktree, size: original.emulator.size });
+    return launcher.start(held, record, { newWorktree: worktree, size: await original.measure() });
   });
   return status.describeNow(request.repository, session);
 };
 
 export const resume: Handler<'resume'> = async ({ sessions, launcher, status }, request, params) => {
-  const { session: nameOrId, prompt } = params;
+  const { session: nameOrId, continues } = params;
   const host = sessions.find(nameOrId)?.record.host;
   if (host) await requireReachable(request, host);
   const resumed = await withLock(request, async (held) => {
@@ -95,6 +97,7 @@ export const resume: Handler<'resume'> = async ({ sessions, launcher, status }, 
     if (session.isRunning) {
       throw new SpinneyError('running', `${name} is running.`, `To restart it, stop it first: spinney stop ${name}`);
     }
+    const prompt = params.prompt ?? (continues ? promptToContinue(session) : undefined);
     await (prompt ? resumeWithPrompt(launcher, held, session, prompt) : launcher.restart(held, session));
     return session;
   });

@@ -7,11 +7,13 @@ import type { Environment } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import type { Params } from '../../protocol/api.ts';
-import type { Program } from '../../sessions/pty.ts';
+import type { Program } from '../../protocol/terminal-server.ts';
 import { type Host, readHosts, requireHost } from '../../ssh/host-list.ts';
 import { logIn, probeHost } from '../../ssh/probe.ts';
 import { inTerminalOn } from '../../ssh/ssh.ts';
 import { agentOf } from '../agents/conversation.ts';
+import { followRun } from '../agents/follow.ts';
+import type { Log } from '../process/log.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
@@ -73,10 +75,16 @@ export async function requireReachable({ env, signal }: Caller, host: Host): Pro
 }
 
 /** In place of `prepareAgent`. */
-export async function prepareOnHost(caller: Caller, session: Session, host: Host, env: Environment): Promise<Program> {
+export async function prepareOnHost(
+  log: Log,
+  caller: Caller,
+  session: Session,
+  host: Host,
+  env: Environment,
+): Promise<Program> {
   const { record } = session;
   const { name, prompt, pendingArgs: promptArgs, conversation: earlier, hasConversed } = record;
-  const { profile, isShell } = agentOf(record);
+  const { isShell } = agentOf(record);
   const start = startOnHost(record as AgentChoice, earlier ? { id: earlier.id, hasConversed } : undefined);
   // Once is all that there may be room for.
   const prompted: Environment = prompt && promptArgs.length === 0 ? { SPINNEY_PROMPT: prompt } : {};
@@ -90,7 +98,7 @@ export async function prepareOnHost(caller: Caller, session: Session, host: Host
   }
   record.firstStart ??= Date.now();
   record.conversation = start.conversation ? { id: start.conversation, transcript: '' } : null;
-  session.startWatching({ profile, env, promptArgs, isHeadless: false });
+  followRun(caller.repository, log, session, { env, promptArgs, isHeadless: false });
   return { command, cwd: '/', env };
 }
 
@@ -98,7 +106,7 @@ export async function prepareOnHost(caller: Caller, session: Session, host: Host
 export function explainExit(session: Session, code: number | null): void {
   const { host, name } = session.record;
   if (!host || code !== SSH_FAILED) return;
-  session.showPiped(
+  session.show(
     `\n\x1b[mssh ended with ${code}, as it does when the link to ${host.name} is lost.\nStart it again with: spinney resume ${host.name}:${name}\n`,
   );
 }

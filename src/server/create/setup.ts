@@ -1,122 +1,179 @@
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
 import type { Queue } from '../../base/queue.ts';
 import { isInstalled } from '../../os/search-path.ts';
-import type { SetupPane } from '../../sessions/setup-pane.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { protectEnvFiles } from '../../worktree/setup/links.ts';
-import { ignoreNewDependencies, trackSetupOutputs } from '../../worktree/setup/outputs.ts';
+import { protectEnvFiles, relinkEnvFiles } from '../../worktree/setup/links.ts';
+import {
+  type FilesBefore,
+  filesBeforeSetup,
+  ignoreNewDependencies,
+  recordSetupOutputs,
+  untrackedEntries,
+} from '../../worktree/setup/outputs.ts';
 import type { Step } from '../../worktree/setup/plan.ts';
 import { updateWorktree } from '../../worktree/store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
+import type { Notes } from '../panes/notes.ts';
+import type { SetupPane } from '../panes/setup-pane.ts';
 import type { SharedFiles } from '../project/shared-files.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
-/** Takes a worktree through the slow steps of its setup, in its session's pane. */
+type CommandStep = Exclude<Step, { kind: 'copy' }>;
+/** A copy that an earlier server planned has lost its function. */
+export type PlannedStep =
+  CommandStep | (Pick<Step, 'label'> & { kind: 'copy'; run?: (signal: AbortSignal) => Promise<string> });
+
+/** What a step is compared with when it is over. */
+interface Before {
+  files: FilesBefore;
+  untracked?: string[];
+  envFiles?: Record<string, string>;
+}
+
+/** Each `tag` names a program in the pane, which the next server then waits for and does not start again. */
+type Attempt = { kind: 'attempt'; tag: string; before?: Before; command: number };
+type Stage = Attempt | { kind: 'question' } | { kind: 'shell'; tag: string };
+
+export interface SetupNotes {
+  steps: PlannedStep[];
+  progress: { step: number; stage?: Stage };
+}
+
+/** What a setup is given. */
+export interface SetupParts {
+  repository: Repository;
+  sessions: Sessions;
+  shared: SharedFiles;
+  installs: Queue;
+  worktree: Worktree;
+  pane: SetupPane;
+  notes: Notes<SetupNotes>;
+  /** Asked for each step, since the one before may have made a venv or brought an .envrc. */
+  environment(): Promise<Environment>;
+  planAgain(): Promise<Step[]>;
+}
+
+/** Takes a worktree through the slow steps of its setup, in its session's pane, from wherever its notes say it is. */
 export class SetupRun {
-  constructor(
-    private readonly repository: Repository,
-    private readonly sessions: Sessions,
-    private readonly shared: SharedFiles,
-    private readonly installs: Queue,
-    private readonly worktree: Worktree,
-    private readonly pane: SetupPane,
-    /** Asked for each step, since the one before may have made a venv or brought an .envrc. */
-    private readonly environment: () => Promise<Environment>,
-  ) {}
+  private readonly progress: SetupNotes['progress'];
+
+  constructor(private readonly parts: SetupParts) {
+    this.progress = parts.notes.get('progress') ?? { step: 0 };
+  }
 
   /** With no one to ask, a step that fails ends it. */
-  async through(steps: Step[], canAsk: boolean): Promise<void> {
-    for (const step of steps) {
-      for (let failure = await this.attempt(step); failure; failure = await this.attempt(step)) {
-        if (!canAsk) {
-          const message = `The setup of ${this.worktree.name} stopped at "${step.label}". ${failure}`;
-          throw new SpinneyError('setup-failed', message, 'Put that right, or use "spinney run --no-setup".');
-        }
-        this.pane.print(failure, 'error');
-        if (!(await this.wantsRetry())) break;
+  async through(canAsk: boolean): Promise<void> {
+    const { repository, worktree, pane, notes } = this.parts;
+    const { progress } = this;
+    const steps = notes.get('steps') ?? [];
+    for (let step = steps[progress.step]; step; step = steps[progress.step]) {
+      const hasFailed = progress.stage !== undefined && progress.stage.kind !== 'attempt';
+      const failure = hasFailed ? undefined : await this.attempt(step);
+      if (failure && !canAsk) {
+        const message = `The setup of ${worktree.name} stopped at "${step.label}". ${failure}`;
+        throw new SpinneyError('setup-failed', message, 'Put that right, or use "spinney run --no-setup".');
       }
+      if (failure) pane.print(failure, 'error');
+      if (!(failure || hasFailed) || !(await this.wantsRetry())) progress.step++;
+      this.enter(undefined);
     }
-    await updateWorktree(this.repository, this.worktree, { pendingSetup: null });
+    if (steps.length > 0) await updateWorktree(repository, worktree, { pendingSetup: null });
+  }
+
+  private enter<S extends Stage | undefined>(stage: S): S {
+    this.progress.stage = stage;
+    void this.parts.notes.set('progress', this.progress);
+    return stage;
   }
 
   private async wantsRetry(): Promise<boolean> {
-    const { pane } = this;
+    const { pane, worktree } = this.parts;
     for (;;) {
-      pane.print('Press r to retry, s for a shell here, or c to carry on without it.', 'heading');
+      const { stage } = this.progress;
+      if (stage?.kind === 'shell') {
+        const env = await this.parts.environment();
+        await pane.run({ command: [env.SHELL || '/bin/sh'], cwd: worktree.path, env }, stage.tag);
+      }
+      if (stage?.kind !== 'question')
+        pane.print('Press r to retry, s for a shell here, or c to carry on without it.', 'heading');
+      this.enter({ kind: 'question' });
       const answer = await pane.ask('rsc');
       if (answer !== 's') return answer === 'r';
-      const env = await this.environment();
-      // Only now, since keys that come before the shell are dropped.
+      this.enter({ kind: 'shell', tag: newId() });
       pane.print('Leave this shell to retry or carry on.');
-      await pane.run({ command: [env.SHELL || '/bin/sh'], cwd: this.worktree.path, env });
     }
   }
 
   /** Returns what went wrong, if anything did. */
-  private async attempt(step: Step): Promise<string | undefined> {
-    const { pane, installs } = this;
-    pane.print(step.label, 'heading');
+  private async attempt(step: PlannedStep): Promise<string | undefined> {
+    const { pane, installs } = this.parts;
+    const { stage } = this.progress;
+    const attempt = stage?.kind === 'attempt' ? stage : this.enter({ kind: 'attempt', tag: newId(), command: 0 });
+    if (!stage) pane.print(step.label, 'heading');
     try {
-      const env = step.kind === 'copy' ? {} : await this.environment();
-      if (step.kind !== 'install') return await this.recorded(step, env);
+      const env = step.kind === 'copy' ? {} : await this.parts.environment();
+      if (step.kind !== 'install') return await this.recorded(step, env, attempt);
       const missing = await missingInstaller(step, env);
       if (missing) return void pane.print(`Skipped: ${missing} is not on your PATH.`, 'warning');
-      if (installs.isFull) pane.print('Waiting for other installs to finish…');
-      return await installs.run(() => this.recorded(step, env), pane.signal);
+      if (installs.isFull && !stage) pane.print('Waiting for other installs to finish…');
+      return await installs.run(() => this.recorded(step, env, attempt), pane.signal);
     } catch (error) {
       pane.signal.throwIfAborted();
       return reportOf(error).message;
     }
   }
 
-  private async recorded(step: Step, env: Environment): Promise<string | undefined> {
-    const { repository, worktree } = this;
-    if (isNonGit(worktree)) return this.perform(step, env);
-    const recordWhatIsMade = await trackSetupOutputs(repository, worktree);
-    const hideNewFolders =
-      step.kind === 'install' ? await ignoreNewDependencies(repository.git.at(worktree.path)) : undefined;
-    const relink = step.kind === 'copy' ? undefined : await protectEnvFiles(repository, worktree);
+  private async lookBefore({ kind }: PlannedStep): Promise<Before> {
+    const { repository, worktree } = this.parts;
+    return {
+      files: await filesBeforeSetup(repository, worktree),
+      untracked: kind === 'install' ? await untrackedEntries(repository.git.at(worktree.path)) : undefined,
+      envFiles: kind === 'copy' ? undefined : await protectEnvFiles(worktree),
+    };
+  }
+
+  private async recorded(step: PlannedStep, env: Environment, attempt: Attempt): Promise<string | undefined> {
+    const { repository, worktree, pane, shared, sessions } = this.parts;
+    if (isNonGit(worktree)) return this.perform(step, env, attempt);
+    attempt.before ??= await this.lookBefore(step);
+    const { files, untracked, envFiles = {} } = attempt.before;
+    this.enter(attempt);
     try {
-      const say = (text: string): void => this.pane.print(text, 'warning');
-      return await this.shared.during(worktree, () => this.perform(step, env), say);
+      const say = (text: string): void => pane.print(text, 'warning');
+      return await shared.during(worktree, () => this.perform(step, env, attempt), say);
     } finally {
-      for (const file of (await relink?.()) ?? [])
-        this.pane.print(`That changed ${file}, which is now this worktree's own.`, 'warning');
+      for (const file of await relinkEnvFiles(repository, worktree, envFiles))
+        pane.print(`That changed ${file}, which is now this worktree's own.`, 'warning');
       // With a second pane in the worktree, what appeared meanwhile may be the user's.
-      if (this.sessions.haveUsed(worktree.id) <= 1) {
-        await hideNewFolders?.();
-        await recordWhatIsMade();
+      if (sessions.haveUsed(worktree.id) <= 1) {
+        if (untracked) await ignoreNewDependencies(repository.git.at(worktree.path), untracked);
+        await recordSetupOutputs(repository, worktree, files);
       }
     }
   }
 
-  private async perform(step: Step, env: Environment): Promise<string | undefined> {
-    const { pane } = this;
-    if (step.kind === 'copy') return void pane.print(await step.run(pane.signal));
-    const failed = await runCommands(step, async (command, cwd, variables) => ({
-      exitCode: await pane.run({ command, cwd, env: { ...env, ...IN_SETUP, ...variables } }),
-    }));
-    return failed && `That failed with exit code ${failed.exitCode}.`;
+  private async perform(step: PlannedStep, env: Environment, attempt: Attempt): Promise<string | undefined> {
+    const { pane } = this.parts;
+    if (step.kind === 'copy') {
+      const copy = step.run ? step : (await this.parts.planAgain()).find(({ label }) => label === step.label);
+      if (copy?.kind === 'copy' && copy.run) pane.print(await copy.run(pane.signal));
+      return undefined;
+    }
+    for (const [at, command] of step.commands.entries()) {
+      if (at < attempt.command) continue;
+      this.enter(Object.assign(attempt, { command: at }));
+      const program = { command, cwd: step.cwd, env: { ...env, ...IN_SETUP, ...step.env } };
+      const exitCode = await pane.run(program, `${attempt.tag}/${at}`);
+      if (exitCode !== 0) return `That failed with exit code ${exitCode}.`;
+    }
+    return undefined;
   }
 }
-
-type CommandStep = Exclude<Step, { kind: 'copy' }>;
 
 /** The package manager that an install needs, if this machine lacks it. The install is then skipped. */
 export async function missingInstaller({ commands, cwd }: CommandStep, env: Environment): Promise<string | undefined> {
   const program = commands[0]?.[0] ?? '';
   return (await isInstalled(program, env, cwd)) ? undefined : program;
-}
-
-/** Runs a step's commands until one fails, and returns that one's result. */
-export async function runCommands<Result extends { exitCode: number }>(
-  { commands, cwd, env }: CommandStep,
-  run: (command: string[], cwd: string, variables?: Environment) => Promise<Result>,
-): Promise<Result | undefined> {
-  for (const command of commands) {
-    const result = await run(command, cwd, env);
-    if (result.exitCode !== 0) return result;
-  }
-  return undefined;
 }

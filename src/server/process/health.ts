@@ -58,7 +58,7 @@ export class ProjectFolder {
 }
 
 /** Watches over what the server stands on, mends what it can, and has the words for the rest. */
-export class Health extends EventEmitter<{ change: []; deleted: [] }> {
+export class Health extends EventEmitter<{ change: []; deleted: []; renewed: [] }> {
   /** Set while the project's paths do not lead to this server's own state. */
   displacement?: SpinneyError;
   /** What is wrong now, which every client should hear. */
@@ -142,6 +142,7 @@ export class Health extends EventEmitter<{ change: []; deleted: [] }> {
     const isRenewed = isUnclaimed && (await this.candidate.claim());
     await this.check();
     if (isRenewed) await repository.store.apply({});
+    if (isRenewed) this.emit('renewed');
     if (isRenewed || sessions.unsaved) await sessions.save();
     if (!this.wasFull || this.isFull || this.displacement || !lock.isIdle) return;
     this.wasFull = false;

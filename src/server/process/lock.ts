@@ -20,6 +20,7 @@ export class Lock {
   /** Each settles when its operation has ended. */
   private readonly claims = new Map<string, Promise<void>>();
   private readonly operations = new Set<Promise<void>>();
+  private heldBack?: Promise<unknown>;
 
   /** `checkHealth` rejects if the repository is not fit to be changed. It runs with the lock held. */
   constructor(private readonly checkHealth: () => Promise<void>) {}
@@ -41,8 +42,16 @@ export class Lock {
     while (!this.isIdle) await Promise.all(this.operations);
   }
 
+  /** No new operation starts before that. */
+  holdBackUntil(released: Promise<unknown>): void {
+    this.heldBack = released.then(() => {
+      this.heldBack = undefined;
+    });
+  }
+
   /** The only way to take the lock. Operations start in the order given. Each gets a repository whose `locks` is its own. */
   async mutate<T>(repository: Repository, job: (repository: Repository) => Promise<T>): Promise<T> {
+    while (this.heldBack) await this.heldBack;
     let end = (): void => {};
     const ended = new Promise<void>((resolve) => {
       end = resolve;

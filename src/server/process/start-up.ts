@@ -15,14 +15,18 @@ import type { Repository } from '../../worktree/repository.ts';
 import { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
+import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
 import { openRepository } from '../rpc/caller.ts';
+import { carryOnJobs } from '../rpc/dispatch.ts';
 import { createServices, type Services } from '../services.ts';
 import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
+import { adoptSessions, matchPanes, rollBackUnstartedTasks } from './adoption.ts';
 import type { Health } from './health.ts';
 import { Lock } from './lock.ts';
 import type { Log } from './log.ts';
+import type { Retirement } from './retirement.ts';
 
 const lastServer = z.looseObject({
   server: z
@@ -30,33 +34,56 @@ const lastServer = z.looseObject({
     .optional(),
 });
 
-/** Loads the stored state and brings it into line with the repository, however the last server ended. */
-export async function startUp(project: Project, health: Health, log: Log): Promise<Services> {
+/** Loads the stored state and brings it into line with the repository and the panes, however the last server ended. */
+export async function startUp(
+  project: Project,
+  { health, terminals, retirement, log }: { health: Health; terminals: Terminals; retirement: Retirement; log: Log },
+): Promise<Services> {
   const repository = openRepository(project, await WorktreeStore.load(project), process.env);
   const lock: Lock = new Lock(async () => {
     await health.requireInPlace();
     if (!health.isFull) await settleUnfinished(repository, sessions, lock, log);
   });
-  const sessions = await Sessions.load(project.stateDir, repository.store, lock);
-  sessions.on('forgotten', (id) => deleteAgentFiles(project, id).catch((error) => log.error('tidying', error)));
-  const services = createServices(repository, sessions, lock, log);
-  const { shared, housekeeping, lifecycle } = services;
-
-  await recover(services);
-  await shared.look();
-  await housekeeping.start(health);
-
+  const sessions = await Sessions.load(project.stateDir, terminals, repository.store, lock);
+  sessions.on('forgotten', (id) => deleteSessionFiles(project, id).catch((error) => log.error('tidying', error)));
+  const services = createServices({ repository, sessions, terminals, retirement, lock, log });
+  const { shared, housekeeping, lifecycle, merges, idempotentCalls } = services;
   sessions.on('exit', (session, code) =>
     lifecycle.afterExit(session, code).catch((error) => log.error('after exit', error)),
   );
-  sessions.on('fault', ({ record }, error) => log.error(`the terminal of ${record.name}`, error));
+  terminals.on('lost', () => interruptAll(services));
+
+  const panes = await terminals.adopt(sessions.all.some(({ record }) => record.leader));
+  await recoverRepository(services);
+  await shared.look();
+  await recoverSessions(services, panes);
+  await carryOnJobs(services);
+  await housekeeping.start(health);
+
   shared.on('news', (text) => health.tell(text));
   housekeeping.on('news', (text) => health.tell(text));
-  health.watch(repository, sessions, lock);
+  health.on('renewed', () => void terminals.saveAddress()).watch(repository, sessions, lock);
+  retirement.lock = lock;
+  retirement.isBusy = () => !merges.isIdle || !housekeeping.isIdle || idempotentCalls.isStoring;
   return services;
 }
 
-async function recover({ project, repository, sessions, lifecycle, merges, races, log }: Services): Promise<void> {
+async function deleteSessionFiles(project: Project, id: string): Promise<void> {
+  // Few servers ever need the emulator, which this brings with it.
+  const { SavedScreens, screensFolder } = await import('../../sessions/saved-screens.ts');
+  await Promise.all([deleteAgentFiles(project, id), new SavedScreens(screensFolder(project)).delete(id)]);
+}
+
+/** For the terminal server's death. A program that has outlived its pty is ended. */
+function interruptAll({ sessions, lifecycle, log }: Services): void {
+  for (const session of sessions.all.filter(({ isAlive }) => isAlive)) {
+    log.info(`${session.record.name} was interrupted, since the terminal server has ended`);
+    session.abandon();
+    lifecycle.interrupt(session).catch((error: unknown) => log.error('interrupting', error));
+  }
+}
+
+async function recoverRepository({ project, repository, merges, races, log }: Services): Promise<void> {
   const report = (error: unknown): void => log.error('recovery', error);
   await Promise.all([merges.list.load(), races.load(), endAbandonedCheck(project)].map((step) => step.catch(report)));
   const wasKilled = await takeOverFromLastServer(project, log).catch(report);
@@ -64,15 +91,28 @@ async function recover({ project, repository, sessions, lifecycle, merges, races
   await repairWorktrees(repository, (error) => log.error('mending', error));
   await recoverWorktrees(repository, wasKilled ?? false, report);
   await migrateWorktrees(repository, report).catch(report);
+}
 
-  const recoverSession = async (session: Session): Promise<void> => {
-    await lifecycle.stop(session);
-    if (session.record.worktreeId && !session.worktree) await sessions.close(session);
-  };
-  await Promise.all(sessions.all.map((session) => recoverSession(session).catch(report)));
+async function recoverSessions(services: Services, panes: AdoptedPane[]): Promise<void> {
+  const { repository, sessions, lifecycle, log } = services;
+  const report = (error: unknown): void => log.error('recovery', error);
+  const matched = await matchPanes(services, panes);
+  const ended = sessions.all.filter((session) => !matched.has(session));
+  await Promise.all(ended.map((session) => lifecycle.interrupt(session).catch(report)));
+  await rollBackUnstartedTasks(services);
   for (const worktree of repository.store.worktrees) {
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(sessions, worktree).catch(report);
   }
+  adoptSessions(services, matched);
+  const close = async (session: Session): Promise<void> => {
+    await lifecycle.endProcesses(session);
+    await session.task?.finish();
+    await sessions.close(session, matched.get(session)?.run?.exitCode);
+  };
+  // The last server had removed their worktrees.
+  const homeless = sessions.all.filter(({ record, worktree }) => record.worktreeId && !worktree);
+  await Promise.all(homeless.map((session) => close(session).catch(report)));
+  if (matched.size > 0) await sessions.save();
   for (const session of sessions.all) await lifecycle.updateGitLock(session);
 }
 

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import { reportOf } from '../../base/errors.ts';
 import { listIfPresent } from '../../base/files.ts';
 import { run } from '../../os/run.ts';
-import { MORE_PTYS, requireFreePty } from '../../sessions/pty.ts';
+import { MORE_PTYS, requireFreePty } from '../../sessions/pane/native-pty.ts';
 import type { Finding } from '../../worktree/doctor/doctor.ts';
 
 const ANSWER_PATIENCE_MS = 2000;

@@ -9,18 +9,34 @@ import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { agentOf } from '../agents/conversation.ts';
 import type { Session } from '../sessions/session.ts';
 
-/** The client on whose behalf something is done. */
-export interface Caller {
+/** What can be kept of a client for the next server. */
+export interface CallerFacts {
   /** Its environment, for the panes that it starts. */
   env: Environment;
   /** It runs in an agent's sandbox. */
   isSandboxed: boolean;
+  /** It comes by ssh. */
+  isRelayed: boolean;
+  /** The id of the session whose agent it is. */
+  asker?: string;
+}
+
+/** A call that can outlive its connection. It has been `stored` when its answer is on the disk. */
+export interface Resumable extends EventEmitter<{ lost: []; found: []; stored: [] }> {
+  readonly token: string;
+  /** The connection that is behind it now. */
+  readonly caller: Caller;
+  /** From now on it is never run afresh. */
+  begin(): void;
+}
+
+/** The client on whose behalf something is done. */
+export interface Caller extends Omit<CallerFacts, 'asker'> {
   /** Runs git in its environment. */
   repository: Repository;
   /** Fires when it goes away. Operations that change anything carry on regardless. */
   signal: AbortSignal;
-  /** Set for a call that can outlive its connection. `caller` is the connection that is behind it now. */
-  resumable?: EventEmitter<{ lost: []; found: [] }> & { caller: Caller };
+  resumable?: Resumable;
   /** The session in whose pane it runs. */
   session(): Session | undefined;
   /** `Lock.mutate`, for a client that waits: it hears of a stuck hook, and a hook is refused. Use `withLock`. */
@@ -29,6 +45,10 @@ export interface Caller {
   settings(): Promise<Settings>;
   emit<E extends keyof Events>(event: E, data: Events[E]): void;
   notify(notice: Events['notice']): void;
+}
+
+export function factsOf({ env, isSandboxed, isRelayed, repository }: Caller): CallerFacts {
+  return { env, isSandboxed, isRelayed, asker: repository.asker };
 }
 
 /** Runs a job that changes the repository. The caller that it gets holds the lock. */

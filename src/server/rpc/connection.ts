@@ -1,24 +1,23 @@
 import type { Duplex } from 'node:stream';
-import { memoize } from 'es-toolkit';
 import { type Environment, IN_HOOK_VARIABLE, omitVariables } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { BUILD } from '../../base/install.ts';
 import { isOfSandbox, TICKET_VARIABLE } from '../../base/sandbox.ts';
-import { loadSettings } from '../../config/settings.ts';
 import { withoutPrompts } from '../../os/askpass.ts';
 import type { Params, Results } from '../../protocol/api.ts';
 import { clientOfOtherBuild, mayCall } from '../../protocol/connection/builds.ts';
+import { OWN_INSTALL } from '../../protocol/connection/installs.ts';
 import { type Call, readMessages } from '../../protocol/connection/wire.ts';
 import { agentOf } from '../agents/conversation.ts';
 import type { Health } from '../process/health.ts';
 import type { Log } from '../process/log.ts';
-import { OpenHistories, Viewer } from '../screen/viewer.ts';
 import type { Request, Services } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
-import { callingAgent, openRepository } from './caller.ts';
+import { Subscriber } from '../status/subscriber.ts';
+import { type CallerFacts, callingAgent } from './caller.ts';
 import { dispatch, parseParams } from './dispatch.ts';
 import { Outbox } from './outbox.ts';
-import { PassphrasePrompts } from './passphrase-prompts.ts';
+import { newRequest } from './request.ts';
 
 /** These reach the lock through the merge queue, and not by `withLock`. */
 const MERGING = new Set(['merge', 'mergeAll']);
@@ -63,7 +62,7 @@ export class Connection {
     socket.on('error', (error) => log.info(`client dropped: ${error.message}`));
     socket.on('close', () => {
       this.gone.abort();
-      this.request?.viewer.dispose();
+      this.request?.subscriber.dispose();
       health.off('change', this.warn);
     });
   }
@@ -90,7 +89,7 @@ export class Connection {
       if (method === 'attach') this.health.off('change', this.warn).on('change', this.warn);
       // A client listens for events only once it has been greeted.
       if (method !== 'hello') this.warn();
-      this.request?.viewer.sendOverview();
+      this.request?.subscriber.sendOverview();
       this.outbox.answer({ id, result: result ?? null });
     } catch (thrown) {
       if (this.gone.signal.aborted && (thrown as Error).name === 'AbortError') return;
@@ -147,7 +146,7 @@ export class Connection {
     return !!this.request && !this.isAgentsTool && !callingAgent(this.request);
   }
 
-  private async greet({ build, env: given }: Params<'hello'>): Promise<Results['hello']> {
+  private async greet({ build, env: given, isRelayed = false }: Params<'hello'>): Promise<Results['hello']> {
     this.clientsBuild = build;
     const services = await this.opening;
     await this.health.requireInPlace();
@@ -157,41 +156,24 @@ export class Connection {
     const isSandboxed = this.isPiped || isOfSandbox(given);
     const env = environmentBehind(session, withoutPrompts(given), isSandboxed);
     this.services = services;
-    this.request ??= this.newRequest(services, env, isSandboxed);
+    this.request ??= this.newRequest(services, { env, isSandboxed, isRelayed });
     this.request.repository.asker = callingAgent(this.request)?.record.id;
-    return { build: BUILD, pid: process.pid };
+    return { build: BUILD, pid: process.pid, install: OWN_INSTALL };
   }
 
-  private newRequest(services: Services, env: Environment, isSandboxed: boolean): Request {
-    const { project, sessions, lock, merges } = services;
-    const { signal } = this.gone;
-    const emit: Request['emit'] = (event, data) => this.outbox.emit(event, data);
-    const notify: Request['notify'] = (notice) => emit('notice', notice);
-    const warnOnce = memoize((text: string) => notify({ level: 'warning', text }));
-    return {
-      env,
-      isSandboxed,
-      repository: openRepository(project, services.repository.store, env),
-      signal,
-      viewer: new Viewer(this.socket, sessions, services.status, services.alerts, services.activeClient),
-      passphrases: new PassphrasePrompts(emit, [signal, merges.closing]),
-      histories: new OpenHistories(signal),
-      subscriptions: new Set(),
-      emit,
-      notify,
-      session: () => (env.SPINNEY_SESSION_ID ? sessions.find(env.SPINNEY_SESSION_ID) : undefined),
+  private newRequest(services: Services, facts: CallerFacts): Request {
+    const { lock, status, alerts } = services;
+    return newRequest(services, facts, {
+      signal: this.gone.signal,
+      subscriber: new Subscriber(this.socket, status, alerts),
+      emit: (event, data) => this.outbox.emit(event, data),
       mutate: (repository, job) => {
-        if (!env[IN_HOOK_VARIABLE] || lock.isIdle) return this.tellingOfStuckHooks(lock.mutate(repository, job));
+        if (!facts.env[IN_HOOK_VARIABLE] || lock.isIdle) return this.tellingOfStuckHooks(lock.mutate(repository, job));
         const message = 'This was run by a git hook that Spinney is waiting for, so each would wait for the other.';
         const hint = `Have the hook run it in the background, without ${IN_HOOK_VARIABLE}.`;
         throw new SpinneyError('in-hook', message, hint);
       },
-      settings: async () => {
-        const settings = await loadSettings(project, env);
-        for (const text of settings.warnings) warnOnce(text);
-        return settings;
-      },
-    };
+    });
   }
 }
 

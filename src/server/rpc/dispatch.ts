@@ -1,6 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { type Method, PARAMS, type Params } from '../../protocol/api.ts';
+import { PARAMS, type Params, type ProjectMethod } from '../../protocol/api.ts';
 import type { Call } from '../../protocol/connection/wire.ts';
+import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import * as agents from '../agents/methods.ts';
 import { prompt, send } from '../agents/prompt.ts';
 import { push } from '../branch/push.ts';
@@ -8,8 +9,8 @@ import * as review from '../branch/review.ts';
 import { askToFix, sync } from '../branch/sync.ts';
 import * as create from '../create/methods.ts';
 import * as merge from '../merge/methods.ts';
+import * as panes from '../panes/methods.ts';
 import * as project from '../project/methods.ts';
-import * as screen from '../screen/methods.ts';
 import type { Handler, Request, Services } from '../services.ts';
 import * as sessions from '../sessions/methods.ts';
 import * as status from '../status/methods.ts';
@@ -19,9 +20,10 @@ import { history } from '../undo/history.ts';
 import { undo } from '../undo/undo.ts';
 import * as rpc from './methods.ts';
 import { checkPermission } from './permissions.ts';
+import { absentRequest } from './request.ts';
 
 /** Keys and commands alike come down to these. The compiler holds it to the protocol's list. */
-const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
+const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   // Each of these files exports methods and nothing else.
   ...agents,
   ...create,
@@ -29,7 +31,7 @@ const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   ...project,
   ...review,
   ...rpc,
-  ...screen,
+  ...panes,
   ...sessions,
   ...status,
   ...tasks,
@@ -43,29 +45,47 @@ const METHODS: { [M in Exclude<Method, 'hello'>]: Handler<M> } = {
   undo,
 };
 
-export function parseParams<M extends Method>(method: M, params: unknown): Params<M> {
+export function parseParams<M extends ProjectMethod>(method: M, params: unknown): Params<M> {
   const parsed = PARAMS[method].safeParse(params ?? {});
   if (parsed.success) return parsed.data as Params<M>;
   const [issue] = parsed.error.issues;
   throw new SpinneyError('usage', `"${issue?.path.join('.')}": ${issue?.message}.`, 'Correct it, then try again.');
 }
 
-/** Checks a call, and runs it. */
-export function dispatch(services: Services, request: Request, { method, params, once, heard }: Call): unknown {
+function runnerOf(services: Services, request: Request, { method, params }: Call): (asked: Request) => unknown {
   if (!Object.hasOwn(METHODS, method))
     throw new SpinneyError('usage', `There is no method "${method}".`, 'See docs/architecture.md.');
   const known = method as keyof typeof METHODS;
-  const { cancellations, idempotentCalls } = services;
   const handler = METHODS[known] as (services: Services, request: Request, params: unknown) => unknown;
   const parsed = parseParams(known, params);
   const handle = (allowed: Request): unknown =>
     request.passphrases.around(allowed, known, (withTerminal) =>
-      cancellations.around(withTerminal, known, (cancellable) => handler(services, cancellable, parsed)),
+      services.cancellations.around(withTerminal, known, (cancellable) => handler(services, cancellable, parsed)),
     );
-  const run = (asked: Request): unknown =>
-    checkPermission(services, asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
-  if (once === undefined) return run(request);
-  const token = parseParams('recall', { once, heard: heard ?? 0 });
-  const recalled = heard === undefined ? undefined : idempotentCalls.recall(request, token.once, token.heard);
-  return recalled ?? idempotentCalls.run(request, token.once, run);
+  return (asked) => checkPermission(services, asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
+}
+
+/** Checks a call, and runs it. */
+export function dispatch(services: Services, request: Request, call: Call): unknown {
+  const { idempotentCalls, retirement } = services;
+  const { method, once, heard } = call;
+  const run = runnerOf(services, request, call);
+  const effect = SIDE_EFFECTS[method as ProjectMethod];
+  const runOnce = (): unknown => {
+    if (once === undefined) return run(request);
+    const token = parseParams('recall', { once, heard: heard ?? 0 });
+    const recalled = heard === undefined ? undefined : idempotentCalls.recall(request, token.once, token.heard);
+    return recalled ?? idempotentCalls.run(request, token.once, run, !!effect?.isJob);
+  };
+  return effect && !effect.isJob ? retirement.around(runOnce) : runOnce();
+}
+
+/** Makes again the calls behind the runs, swarms and races that the last server left unfinished. */
+export async function carryOnJobs(services: Services): Promise<void> {
+  const { runningTasks, idempotentCalls } = services;
+  for (const job of runningTasks.takeUnfinished()) {
+    const request = absentRequest(services, job.caller);
+    const run = (asked: Request): unknown => runnerOf(services, request, job)(asked);
+    if (!(await idempotentCalls.carryOn(request, job.once, run, job.restarts + 1))) runningTasks.forget(job.once);
+  }
 }

@@ -8,7 +8,7 @@ import { statIfPresent } from '../../base/files.ts';
 import { parseOrNothing, writeInFolder } from '../../base/state-file.ts';
 import type { OperationEvent } from '../../protocol/methods/hosts.ts';
 import type { Log } from '../process/log.ts';
-import type { Caller } from './caller.ts';
+import type { Caller, Resumable } from './caller.ts';
 
 const VERSION = 1;
 /** Only answers that no client has fetched pile up. The oldest go first. */
@@ -19,6 +19,9 @@ const MAX_BACKLOG_CHARS = 4_000_000;
 const MAX_FORGOTTEN = 1000;
 /** A server that is leaving waits this long for answers to be stored. */
 const CLOSING_MS = 2000;
+
+/** Each server numbers a call's events above those of the server before it. */
+const EVENTS_PER_SERVER = 2 ** 32;
 
 interface Receipt {
   /** Absent if the server ended before the call did. */
@@ -69,14 +72,15 @@ class Receipts {
 }
 
 /** A call that can outlive its connection, and be taken up by another. */
-class ResumableCall extends EventEmitter<{ lost: []; found: [] }> {
+class ResumableCall extends EventEmitter<{ lost: []; found: []; stored: [] }> implements Resumable {
   private readonly backlog: string[] = [];
   private backlogChars = 0;
-  private count = 0;
 
   constructor(
-    private readonly token: string,
+    readonly token: string,
     public caller: Caller,
+    readonly begin: () => void,
+    private count: number,
   ) {
     super();
     caller.signal.addEventListener('abort', this.onLost);
@@ -131,6 +135,7 @@ export class IdempotentCalls {
   >();
   private readonly forgotten: string[] = [];
   private readonly receipts: Receipts;
+  private storing = 0;
 
   constructor(
     stateDir: string,
@@ -143,30 +148,30 @@ export class IdempotentCalls {
     return this.running.size === 0;
   }
 
-  run<C extends Caller>(caller: C, once: string, job: (caller: C) => unknown): Promise<unknown> {
+  get isStoring(): boolean {
+    return this.storing > 0;
+  }
+
+  /** A job says itself when it has begun, since until then it can be run afresh. */
+  run<C extends Caller>(caller: C, once: string, job: (caller: C) => unknown, isJob: boolean): Promise<unknown> {
     if (this.forgotten.includes(once))
       throw new SpinneyError('usage', 'That call has been answered already.', 'Give each call a token of its own.');
     if (this.running.has(once) || this.receipts.has(once)) return this.answerTo(caller, once);
-    const note = (error: unknown): void => this.log.error('keeping a receipt', error);
-    try {
-      this.receipts.begin(once);
-    } catch (error) {
-      // On a full disk, this may be the very call that makes room.
-      note(error);
-    }
-    const call = new ResumableCall(once, caller);
-    const answer = (async () => (await job(call.standInFor(caller))) ?? null)();
-    const store = async (outcome: Receipt['outcome']): Promise<void> => {
-      await this.receipts.finish(once, { outcome, events: call.events }).catch(note);
-      call.release();
-      this.running.delete(once);
-    };
-    const stored = answer.then(
-      (result) => store({ result }),
-      (error: unknown) => store({ error: reportOf(error) }),
-    );
-    this.running.set(once, { call, answer, stored });
-    return answer;
+    if (!isJob) this.begin(once);
+    return this.start(caller, once, job, 0);
+  }
+
+  /** For a job that other servers have worked on. Returns false if the last of them had stored its answer. */
+  async carryOn<C extends Caller>(
+    caller: C,
+    once: string,
+    job: (caller: C) => unknown,
+    servers: number,
+  ): Promise<boolean> {
+    if ((await this.receipts.read(once)).outcome) return false;
+    // Its client hears of a failure when it comes back.
+    this.start(caller, once, job, servers * EVENTS_PER_SERVER).catch(() => {});
+    return true;
   }
 
   /** Undefined if no such call has arrived. */
@@ -187,6 +192,40 @@ export class IdempotentCalls {
   async close(): Promise<void> {
     const stored = Promise.all([...this.running.values()].map((each) => each.stored));
     await Promise.race([stored, delay(CLOSING_MS, undefined, { ref: false })]);
+  }
+
+  private begin(once: string): void {
+    try {
+      this.receipts.begin(once);
+    } catch (error) {
+      // On a full disk, this may be the very call that makes room.
+      this.log.error('keeping a receipt', error);
+    }
+  }
+
+  private start<C extends Caller>(
+    caller: C,
+    once: string,
+    job: (caller: C) => unknown,
+    firstEvent: number,
+  ): Promise<unknown> {
+    const note = (error: unknown): void => this.log.error('keeping a receipt', error);
+    const call = new ResumableCall(once, caller, () => this.begin(once), firstEvent);
+    const answer = (async () => (await job(call.standInFor(caller))) ?? null)();
+    const store = async (outcome: Receipt['outcome']): Promise<void> => {
+      this.storing++;
+      await this.receipts.finish(once, { outcome, events: call.events }).catch(note);
+      this.storing--;
+      call.emit('stored');
+      call.release();
+      this.running.delete(once);
+    };
+    const stored = answer.then(
+      (result) => store({ result }),
+      (error: unknown) => store({ error: reportOf(error) }),
+    );
+    this.running.set(once, { call, answer, stored });
+    return answer;
   }
 
   private async answerTo(caller: Caller, once: string, heard = 0): Promise<unknown> {

@@ -2,6 +2,8 @@
 
 import type { Method } from '../../protocol/api.ts';
 import { latestClaim, logFile } from '../../protocol/connection/claim.ts';
+import { isNewer, OWN_INSTALL } from '../../protocol/connection/installs.ts';
+import { heldByNewerBuild } from '../panes/terminals.ts';
 import type { Handler } from '../services.ts';
 import { checkPermission, checkPermissionOnHost } from './permissions.ts';
 
@@ -30,7 +32,18 @@ export const server: Handler<'server'> = async (services, request, { stop }) => 
   const { live } = await latestClaim(project.stateDir);
   if (stop) {
     await checkPermission(services, request, 'mayStopServer', {});
-    process.kill(process.pid, 'SIGTERM');
+    process.kill(process.pid, 'SIGINT');
   }
-  return { pid: process.pid, socket: live?.socket ?? null, log: logFile(project.stateDir) };
+  const terminalServer = services.terminals.server ?? null;
+  return { pid: process.pid, socket: live?.socket ?? null, log: logFile(project.stateDir), terminalServer };
+};
+
+export const restart: Handler<'restart'> = async (services, request, { install }) => {
+  const { retirement } = services;
+  // Any command of a newer build does this by itself, an agent's too.
+  if (!isNewer(install, OWN_INSTALL)) await checkPermission(services, request, 'mayStopServer', {});
+  if (isNewer(OWN_INSTALL, install)) throw heldByNewerBuild(OWN_INSTALL.folder);
+  const text = 'Waiting for an operation to finish, such as a merge, before the server restarts…';
+  if (retirement.hasToWait) request.notify({ level: 'info', text });
+  await retirement.restart(install);
 };

@@ -1,10 +1,11 @@
 import { unlessFailing } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
+import { Queue } from '../../base/queue.ts';
 import { askingOn, DECLINE } from '../../os/askpass.ts';
 import type { Method, Size } from '../../protocol/api.ts';
 import { PassphraseTerminal } from '../../sessions/passphrase-terminal.ts';
-import { Emulator } from '../../terminal/emulator/emulator.ts';
-import { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
+import type { Emulator } from '../../terminal/emulator/emulator.ts';
+import type { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
 import { type Caller, openRepository } from './caller.ts';
 
 /** Those that may sign a commit or reach a remote, if only for a large file or a submodule. */
@@ -27,6 +28,7 @@ interface Prompt {
   terminal: PassphraseTerminal;
   /** Made for the first question, since most operations have none. */
   emulator?: Emulator;
+  encoder?: FrameEncoder;
 }
 
 /**
@@ -70,17 +72,20 @@ export class PassphrasePrompts {
     const { emit, partings } = this;
     const { terminal } = prompt;
     const id = newId();
-    const encoder = new FrameEncoder(id);
-    terminal.on('output', (output) => {
-      prompt.emulator ??= new Emulator(size, 0);
+    // Few servers ever need the emulator, so it is loaded for the first question. These keep their order meanwhile.
+    const steps = new Queue();
+    const show = async (output: string): Promise<void> => {
+      prompt.emulator ??= new (await import('../../terminal/emulator/emulator.ts')).Emulator(size, 0);
+      prompt.encoder ??= new (await import('../../terminal/emulator/frame-encoder.ts')).FrameEncoder(id);
       prompt.emulator.write(output);
-      emit('prompt', { id, output, frame: encoder.next(prompt.emulator) });
-    });
-    terminal.on('quiet', () => {
+      emit('prompt', { id, output, frame: prompt.encoder.next(prompt.emulator) });
+    };
+    const end = async (): Promise<void> => {
       prompt.emulator?.dispose();
       prompt.emulator = undefined;
       emit('promptEnd', { id });
-    });
+    };
+    terminal.on('output', (output) => void steps.run(() => show(output))).on('quiet', () => void steps.run(end));
     const decline = (): void => terminal.decline();
     for (const parting of partings) parting.addEventListener('abort', decline);
     this.open.set(id, prompt);
@@ -90,6 +95,7 @@ export class PassphrasePrompts {
       for (const parting of partings) parting.removeEventListener('abort', decline);
       this.open.delete(id);
       await terminal.close();
+      await steps.run(async () => {});
     }
   }
 }

@@ -66,8 +66,6 @@ const steering =
 
 const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   send: steering('type into'),
-  input: steering('type into'),
-  mouse: steering('click in'),
   prompt: steering('prompt'),
   stop: steering('stop'),
   resume: steering('resume'),
@@ -127,7 +125,7 @@ export function checkPermission<M extends Method>(
 }
 
 /** These change something too, but can be done twice. */
-const STEERING: Method[] = ['input', 'mouse', 'cancelQueue'];
+const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'restart'];
 const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
 
 function needsOnHost(method: Method, params: Record<string, unknown>): Permission[] {

@@ -16,6 +16,7 @@ import type { Log } from '../process/log.ts';
 import type { SharedFiles } from '../project/shared-files.ts';
 import type { Housekeeping } from '../trash/housekeeping.ts';
 import { freeName } from './names.ts';
+import { SUBAGENT } from './records.ts';
 import type { Session } from './session.ts';
 import type { Sessions } from './sessions.ts';
 
@@ -70,6 +71,20 @@ export class Lifecycle {
     await session.task?.finish();
     await this.markEnded(session, null);
     return spared;
+  }
+
+  /** The same, for a session that a crash or a shutdown ends. `resume --interrupted` brings it back. */
+  async interrupt(session: Session): Promise<void> {
+    const { record } = session;
+    if (session.isRunning && record.agent !== SUBAGENT && !session.notes.get('isStopping')) record.isInterrupted = true;
+    await this.stop(session);
+  }
+
+  /** For an interrupted session that the user does not want back. */
+  async leaveStopped({ record }: Session): Promise<void> {
+    if (!record.isInterrupted) return;
+    record.isInterrupted = false;
+    await this.sessions.save();
   }
 
   /**

@@ -3,7 +3,6 @@ import { newId } from '../../base/ids.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
 import type { Progress, SessionState } from '../../protocol/sessions.ts';
 import { AGENT_STATES, hasEnded, hasFinished, hasWork, summariseWork } from '../../protocol/sessions.ts';
-import type { SessionRecord } from '../../sessions/records.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
 import { agentOf } from '../agents/conversation.ts';
@@ -13,6 +12,7 @@ import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import { noteIrreversible } from './lifecycle.ts';
 import { renameWorktree, requireNameFor } from './names.ts';
+import type { SessionRecord } from './records.ts';
 import type { Sessions } from './sessions.ts';
 
 export const path: Handler<'path'> = ({ project, sessions }, _, params) => {
@@ -20,10 +20,9 @@ export const path: Handler<'path'> = ({ project, sessions }, _, params) => {
   return { name: session.record.name, path: session.pathIn(project) };
 };
 
-export const capture: Handler<'capture'> = ({ sessions }, _, { session, history = false }) => {
-  const record = sessions.requireRecord(session);
-  const text = sessions.find(record.id)?.text(history) ?? sessions.lastOutputOf(record, history);
-  return { name: record.name, text };
+export const capture: Handler<'capture'> = async ({ sessions, terminals }, _, { session, history = false }) => {
+  const { id, name } = sessions.requireRecord(session);
+  return { name, text: (await terminals.call('read', { id, history })).text };
 };
 
 export const inspect: Handler<'inspect'> = async ({ sessions }, { repository }, params) => {
@@ -34,6 +33,7 @@ export const inspect: Handler<'inspect'> = async ({ sessions }, { repository }, 
 
 export const stop: Handler<'stop'> = async ({ sessions, lifecycle, status }, { repository, notify }, params) => {
   const session = sessions.require(params.session);
+  await lifecycle.leaveStopped(session);
   // One that has exited may have left strays.
   const text = describeSpared(await (session.isRunning ? lifecycle.stop(session) : lifecycle.endProcesses(session)));
   if (text) notify({ level: 'info', text });

@@ -2,13 +2,13 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import type { SessionState } from '../../protocol/sessions.ts';
-import { Pane } from '../../sessions/pane.ts';
-import type { SessionRecord } from '../../sessions/records.ts';
-import type { SavedScreens } from '../../sessions/saved-screens.ts';
 import { requireGitWorktree } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { AgentWatch, type Launched } from '../agents/watch.ts';
+import { Pane } from '../panes/pane.ts';
+import type { Terminals } from '../panes/terminals.ts';
+import type { SessionRecord } from './records.ts';
 
 /** All that the server knows of one session. Its `record` is the part that is stored. */
 export class Session extends Pane {
@@ -22,10 +22,10 @@ export class Session extends Pane {
 
   constructor(
     record: SessionRecord,
-    screens: SavedScreens,
+    terminals: Terminals,
     private readonly store: WorktreeStore,
   ) {
-    super(record, screens);
+    super(record, terminals);
   }
 
   get worktree(): Worktree | undefined {
@@ -47,7 +47,7 @@ export class Session extends Pane {
     return this.noticed?.state === 'needs-input' ? this.noticed.since : this.record.unseenSince;
   }
 
-  /** Call this just before the program starts. */
+  /** Call this just before the program starts, or is adopted. */
   startWatching(launched: Launched): void {
     this.lastWatch?.dispose();
     this.lastWatch = new AgentWatch(this, launched);

@@ -5,11 +5,11 @@ import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
 import { birthOf } from '../../os/processes/process.ts';
 import type { SavedLayout } from '../../protocol/sessions.ts';
-import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from '../../sessions/records.ts';
-import { SavedScreens } from '../../sessions/saved-screens.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
+import type { Terminals } from '../panes/terminals.ts';
 import { type Lock, NAME } from '../process/lock.ts';
+import { type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from './records.ts';
 import { Session } from './session.ts';
 
 /** How many cleaned-up sessions are remembered. Each costs a record and a saved screen. */
@@ -29,7 +29,6 @@ interface SessionsEvents {
   /** It has been added or brought back. */
   open: [session: Session];
   exit: [session: Session, code: number];
-  fault: [session: Session, error: unknown];
   /** A closed session is no longer remembered, so its files can go. */
   forgotten: [id: string];
 }
@@ -41,19 +40,25 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   /** Cleared while the state folder's path may lead to another server's. */
   maySave = true;
   private readonly open = new Map<string, Session>();
+  /** Those that are being started, and are not yet added. */
+  private readonly drafts = new Map<string, Session>();
 
   private constructor(
     private readonly file: StateFile<StoredSessions>,
-    private readonly screens: SavedScreens,
+    private readonly terminals: Terminals,
     private readonly store: WorktreeStore,
     private readonly lock: Lock,
   ) {
     super();
     this.setMaxListeners(0);
     for (const record of file.data.sessions) this.admit(record);
+    const paneOf = ({ id }: { id: string }): Session | undefined => this.open.get(id) ?? this.drafts.get(id);
+    terminals.on('status', (status) => paneOf(status)?.onStatus(status));
+    terminals.on('signal', (signal) => paneOf(signal)?.emit('signal', signal));
+    for (const event of ['output', 'title'] as const) terminals.on(event, (pane) => paneOf(pane)?.emit(event));
   }
 
-  static async load(stateDir: string, store: WorktreeStore, lock: Lock): Promise<Sessions> {
+  static async load(stateDir: string, terminals: Terminals, store: WorktreeStore, lock: Lock): Promise<Sessions> {
     const file = await StateFile.open(join(stateDir, 'sessions.json'), sessionsFormat);
     for (const record of file.data.sessions) {
       // After a reboot or a long time, the id on record may be a stranger's.
@@ -62,7 +67,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       if (!isOurs) record.leader = null;
     }
     file.data.stateDir = stateDir;
-    return new Sessions(file, new SavedScreens(join(stateDir, 'screens')), store, lock);
+    return new Sessions(file, terminals, store, lock);
   }
 
   /** Each is followed by those that it started. */
@@ -172,10 +177,25 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   /** A stopped session that no one sees until it is added. */
   draft(description: NewSession): Session {
     const record = sessionRecord.parse({ id: newId(), ...description, state: 'stopped', exitCode: null, leader: null });
-    return new Session(record, this.screens, this.store);
+    const session = this.detached(record);
+    this.drafts.set(record.id, session);
+    return session;
+  }
+
+  /** For a draft that could not start. */
+  async abandon(session: Session): Promise<void> {
+    this.drafts.delete(session.record.id);
+    await session.end(true);
+    this.emit('forgotten', session.record.id);
+  }
+
+  /** For a record that is not among the open ones. */
+  detached(record: SessionRecord): Session {
+    return new Session(record, this.terminals, this.store);
   }
 
   async add(session: Session): Promise<void> {
+    this.drafts.delete(session.record.id);
     this.takeOver(session.record.name);
     this.watch(session);
     await this.save();
@@ -191,54 +211,47 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   /** Records that a session's program is over; without an exit code, that we stopped it. Its pane stays. */
   async markEnded(session: Session, exitCode: number | null): Promise<void> {
     this.end(session, exitCode === null ? 'stopped' : 'exited', exitCode);
-    await Promise.all([this.saveScreen(session), this.save()]);
+    await this.endPane(session, false);
   }
 
   /** Takes away the pane of a session whose program is over. */
   async close(session: Session, exitCode: number | null = session.record.exitCode): Promise<void> {
-    await this.saveScreen(session);
     if (!this.open.delete(session.record.id)) return;
     for (const { record } of this.open.values())
       if (record.parent === session.record.id) record.parent = session.record.parent;
     this.end(session, 'exited', exitCode);
-    session.dispose();
+    session.removeAllListeners();
     const { closed } = this.file.data;
     closed.push(session.record);
     const forgotten = closed.splice(0, Math.max(0, closed.length - MAX_CLOSED));
     for (const { id } of forgotten) this.emit('forgotten', id);
-    await Promise.all([this.save(), ...forgotten.map(({ id }) => this.screens.delete(id))]);
+    await this.endPane(session, true);
   }
 
   /** Brings a closed session's pane back, stopped. */
   async reopen(record: SessionRecord, name: string): Promise<Session> {
     this.file.data.closed = this.closed.filter((other) => other !== record);
     const formerNames = record.formerNames.filter((former) => !this.find(former));
-    const stopped = { state: 'stopped', exitCode: null, discarded: undefined } as const;
+    const stopped = { state: 'stopped', exitCode: null, discarded: undefined, isInterrupted: false } as const;
     const session = this.admit({ ...record, ...stopped, name, formerNames });
     await this.save();
     return session;
   }
 
-  lastOutputOf(record: SessionRecord, withHistory: boolean): string {
-    const emulator = this.screens.load(record.id, record.scrollback);
-    const text = emulator?.text(withHistory) ?? '';
-    emulator?.dispose();
-    return text;
-  }
-
   /** A failure, as on a full disk, fails no operation: its programs have started or ended by now, whatever the file says. */
   async save(): Promise<void> {
+    for (const session of this.all) if (session.isAlive) session.record.lastState = session.state;
     this.file.data.sessions = this.all.map(({ record }) => record);
     this.emit('change');
     if (this.maySave) this.unsaved = await this.file.save().then(() => undefined, reportOf);
   }
 
-  /** On a full disk, losing the last screen is better than a session that cannot be ended. */
-  private async saveScreen(session: Session): Promise<void> {
-    if (!this.maySave) return;
-    await session.saveScreen().catch((error: unknown) => {
-      if (reportOf(error).code !== 'system') this.emit('fault', session, error);
-    });
+  /** In this order, since the next server needs the pane's exit code until that is on the disk. */
+  private async endPane(session: Session, isClosed: boolean): Promise<void> {
+    const { starts } = session.record;
+    await this.save();
+    const current = this.open.get(session.record.id) ?? session;
+    if (current.record.starts === starts) await session.end(isClosed && current === session);
   }
 
   /** From now on, the name no longer leads to a session that had it before. */
@@ -250,11 +263,12 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private end({ record }: Session, state: SessionRecord['state'], exitCode: number | null): void {
     record.state = state;
     record.exitCode = exitCode;
+    record.isInterrupted &&= state === 'stopped';
     record.leader = null;
   }
 
   private admit(record: SessionRecord): Session {
-    const session = new Session(record, this.screens, this.store);
+    const session = this.detached(record);
     this.watch(session);
     return session;
   }
@@ -263,8 +277,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     this.open.set(session.record.id, session);
     session.on('exit', (code) => this.emit('exit', session, code));
     session.on('change', () => void this.save());
-    session.on('state', () => this.emit('change'));
-    session.on('fault', (error) => this.emit('fault', session, error));
+    // Saved, so that it can say what it was doing after a power cut.
+    session.on('state', () => void this.save());
     this.emit('open', session);
   }
 }

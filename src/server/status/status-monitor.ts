@@ -75,6 +75,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   /** A session as clients see it. */
   describe(session: Session, status: CheckoutStatus, outlooks = this.outlooks): SessionInfo {
     const { id, name, agent, exitCode, worktreeId, unseenSince, conversation, prompt, host } = session.record;
+    const { isInterrupted, lastState } = session.record;
     const { watch, worktree } = session;
     return {
       name,
@@ -97,6 +98,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       waitingSince: session.waitingSince,
       conversation: conversation?.id ?? null,
       task: taskOf(prompt?.trimStart().slice(0, TASK_CHARACTERS) ?? '') || null,
+      interrupted: isInterrupted && !session.isRunning ? lastState : null,
       id,
     };
   }

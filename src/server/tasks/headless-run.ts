@@ -1,135 +1,95 @@
-import { StringDecoder } from 'node:string_decoder';
-import { stripVTControlCharacters } from 'node:util';
+import { rm } from 'node:fs/promises';
+import type { AgentPlace } from '../../agents/profile.ts';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
-import type { Stream, TaskReport } from '../../protocol/methods/tasks.ts';
-import type { Task } from '../../sessions/pane.ts';
-import type { Program } from '../../sessions/pty.ts';
-import { TaskPipes } from '../../sessions/task-pipes.ts';
+import type { TaskReport } from '../../protocol/methods/tasks.ts';
+import type { Program, TaskOutputs } from '../../protocol/terminal-server.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
-import { type Caller, connectionOf } from '../rpc/caller.ts';
-import type { Session } from '../sessions/session.ts';
-import type { TaskStreams } from './running-tasks.ts';
+import type { Notes } from '../panes/notes.ts';
+import type { Terminals } from '../panes/terminals.ts';
+import { type Wiring, withPipes } from './task-pipes.ts';
 
-const REPORTED_BYTES = 32 * 1024;
-/** The pane gets the end of what came in each interval, so that a flood cannot keep the emulator, and keys, busy. */
-const PANE_INTERVAL_MS = 50;
-const PANE_BYTES = 256 * 1024;
-/** Drawing takes about this part of the server's time at most. */
-const PANE_SHARE = 0.1;
+const NO_OUTPUT: TaskOutputs = { output: '', stdout: '', truncated: false };
 
-/** One headless run of a session: where it starts, and where its output goes. */
-export class HeadlessRun implements Task {
-  /** The arguments that carry its prompt. */
-  args: string[] = [];
-  /** Where its worktree started, if it has one of its own. */
+export interface EndedTask {
+  report: TaskReport;
+  /** Where its worktree started. */
   start?: StartPoint;
+}
+
+interface RunNotes {
+  order: Wiring & {
+    /** The arguments that carry its prompt. */
+    args: string[];
+    /** Where its worktree started, if it has one of its own. */
+    start?: StartPoint;
+  };
+  /** The name of the worktree that is being made for it. */
+  worktree: string;
+  session: { id: string; startedAt: number };
+  place: AgentPlace;
   /** Why its program did not start. */
-  failure: ErrorReport | null = null;
-  private session?: Session;
-  private pipes?: TaskPipes;
-  private finished?: Promise<void>;
-  private paneTimer?: NodeJS.Timeout;
-  private paneIntervalMs = PANE_INTERVAL_MS;
-  private readonly decoder = new StringDecoder();
-  private readonly unshown = new Tail(PANE_BYTES);
-  private readonly output = new Tail(REPORTED_BYTES);
-  private readonly stdout = new Tail(REPORTED_BYTES);
+  failure: ErrorReport;
+  isLate: boolean;
+  ended: EndedTask;
+}
 
+/** One run of a session with no one at the keyboard. All that it knows is in its notes, so any server can take it up. */
+export class HeadlessRun {
+  /** Whether the client that started it is still there to report its end. */
+  isAwaited = (): boolean => false;
+  readonly notes: Notes<RunNotes>;
+  private pipes?: string;
+  private finished?: Promise<TaskOutputs>;
+
+  /** The terminal server knows its input and output by this name too. */
   constructor(
-    private readonly caller: Caller,
-    private readonly streams?: TaskStreams,
-  ) {}
-
-  get isAwaited(): boolean {
-    return !connectionOf(this.caller).signal.aborted;
+    private readonly terminals: Terminals,
+    readonly name: string,
+  ) {
+    this.notes = terminals.notesOf(name);
   }
 
+  static worktreesBeingMade({ notes }: Terminals): unknown[] {
+    return [...notes].flatMap(([name, value]) =>
+      name.startsWith('job/') && name.endsWith('/worktree') ? [value] : [],
+    );
+  }
+
+  get start(): StartPoint | undefined {
+    return this.notes.get('order')?.start;
+  }
+
+  /** The commit that it was told to start from. Its history is not the task's work, though the target may lack it. */
   get given(): string | undefined {
     return this.start?.isExact ? this.start.commit : undefined;
   }
 
-  attach(session: Session): void {
-    this.session = session;
-    session.task = this;
+  get failure(): ErrorReport | null {
+    return this.notes.get('failure') ?? null;
   }
 
   /** Gives the program its prompt and its pipes. */
-  async wrap(program: Program): Promise<Program> {
-    const pipes = await TaskPipes.open();
-    this.pipes = pipes;
-    for (const stream of ['stdout', 'stderr'] satisfies Stream[]) {
-      pipes[stream].on('data', (bytes: Buffer) => {
-        if (stream === 'stdout') this.stdout.add(bytes);
-        this.output.add(bytes);
-        this.unshown.add(bytes);
-        this.paneTimer ??= setTimeout(() => this.updatePane(), this.paneIntervalMs);
-        this.streams?.send(stream, bytes, pipes[stream]);
-      });
-    }
-    return pipes.around({ ...program, command: [...program.command, ...this.args] }, this.streams ?? {});
-  }
-
-  onTerminalOutput(output: string): void {
-    // Whoever reports the failure says it better.
-    if (this.failure) return;
-    const text = stripVTControlCharacters(output).replace(/\r+(?=\n|$)/g, '');
-    this.output.add(Buffer.from(text));
-    this.streams?.remark(text);
+  async wrap<P extends Program>(program: P): Promise<P> {
+    const { args = [], ...wiring } = this.notes.get('order') ?? {};
+    void this.notes.set('place', { cwd: program.cwd, env: program.env });
+    const wrapped = await withPipes({ ...program, command: [...program.command, ...args] }, wiring);
+    this.pipes = wrapped.pipes;
+    return wrapped;
   }
 
   fail(error: unknown): void {
-    this.failure = reportOf(error);
+    void this.notes.set('failure', reportOf(error));
   }
 
-  finish(): Promise<void> {
+  /** Resolves when the pane has the last output of a program that is over. */
+  finish(): Promise<TaskOutputs> {
+    const { terminals, name: task } = this;
     this.finished ??= (async () => {
-      this.streams?.makeRoomForRest();
-      await this.pipes?.close();
-      this.updatePane();
+      const outputs = terminals.isConnected && (await terminals.call('finishTask', { task }).catch(() => undefined));
+      // Its program may never have started.
+      if (this.pipes) await rm(this.pipes, { recursive: true, force: true });
+      return outputs || NO_OUTPUT;
     })();
     return this.finished;
-  }
-
-  takeOutput(): Pick<TaskReport, 'output' | 'stdout' | 'truncated'> {
-    return { output: this.output.takeText(), stdout: this.stdout.takeText(), truncated: this.output.isTruncated };
-  }
-
-  private updatePane(): void {
-    clearTimeout(this.paneTimer);
-    this.paneTimer = undefined;
-    const began = performance.now();
-    this.session?.showPiped(this.decoder.write(this.unshown.take()));
-    this.paneIntervalMs = Math.max(PANE_INTERVAL_MS, (performance.now() - began) / PANE_SHARE);
-  }
-}
-
-/** The end of a stream of bytes. Only what is asked for is ever decoded, so a flood costs little. */
-class Tail {
-  isTruncated = false;
-  private readonly chunks: Buffer[] = [];
-  private size = 0;
-
-  constructor(private readonly maxBytes: number) {}
-
-  add(bytes: Buffer): void {
-    this.chunks.push(bytes);
-    this.size += bytes.length;
-    this.isTruncated ||= this.size > this.maxBytes;
-    if (this.size <= 2 * this.maxBytes) return;
-    const kept = this.take();
-    this.size = kept.length;
-    this.chunks.push(kept);
-  }
-
-  /** Empties it. */
-  take(): Buffer {
-    this.size = 0;
-    return Buffer.concat(this.chunks.splice(0)).subarray(-this.maxBytes);
-  }
-
-  takeText(): string {
-    const text = this.take().toString();
-    // The cut may have fallen inside a character.
-    return this.isTruncated ? text.replace(/^\ufffd{1,3}/, '') : text;
   }
 }

@@ -1,29 +1,32 @@
 import { memoize } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
+import type { PlannedTask } from '../../protocol/methods/tasks.ts';
 import { type Caller, callingAgent } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
+import type { EndedTask } from './headless-run.ts';
 import { runRace } from './race.ts';
-import { TaskStreams } from './running-tasks.ts';
+import type { Job } from './running-tasks.ts';
 import { Swarm } from './swarm/swarm.ts';
-import { type EndedTask, runTask } from './task-runner.ts';
+import { runTask } from './task-runner.ts';
 
-export const run: Handler<'run'> = async (services, request, { hasInput, isJoined, ...order }) => {
+export const run: Handler<'run'> = async (services, request, params) => {
   const { runningTasks } = services;
+  const { hasInput, isJoined, ...order } = params;
   if (!order.command && !order.prompt?.trim()) {
     const hint = 'Give an agent a prompt with --prompt TEXT, or a command after "--".';
     throw new SpinneyError('usage', 'There is nothing to run.', hint);
   }
   if (runningTasks.streamsOf(request))
     throw new SpinneyError('usage', 'This connection is running a task already.', 'Open another, or use "swarm".');
-  const streams = new TaskStreams(request, { hasInput, isJoined });
-  const job = (signal: AbortSignal): Promise<EndedTask> => runTask(services, request, order, { signal, streams });
-  return (await runningTasks.run(request, job, streams)).report;
+  const wiring = { hasInput, isJoined };
+  const work = ({ signal, notes }: Job): Promise<EndedTask> =>
+    runTask(services, request, order, { signal, key: notes.prefix, wiring });
+  return (await runningTasks.run(request, { method: 'run', params }, work, wiring)).report;
 };
 
-export const taskInput: Handler<'taskInput'> = async ({ runningTasks }, request, { base64, offset }) => {
-  const bytes = base64 === undefined ? undefined : Buffer.from(base64, 'base64');
-  return { isOpen: (await runningTasks.streamsOf(request)?.write(bytes, offset)) ?? false };
-};
+export const taskInput: Handler<'taskInput'> = async ({ runningTasks }, request, params) => ({
+  isOpen: (await runningTasks.streamsOf(request)?.write(params))?.isOpen ?? false,
+});
 
 export const taskRead: Handler<'taskRead'> = ({ runningTasks }, request, params) =>
   runningTasks.streamsOf(request)?.onRead(params);
@@ -37,12 +40,14 @@ export const stopTasks: Handler<'stopTasks'> = async ({ runningTasks }, request,
 };
 
 export const swarm: Handler<'swarm'> = (services, request, params) =>
-  services.runningTasks.run(request, async (signal) => {
+  services.runningTasks.run(request, { method: 'swarm', params }, async (job) => {
     // Few servers ever need the YAML parser.
     const { planSwarm } = await import('./swarm/plan.ts');
-    const plan = await planSwarm(services.sessions, request, params);
+    const plan = await job.notes
+      .part<{ plan: PlannedTask[] }>('swarm')
+      .once('plan', () => planSwarm(services.sessions, request, params));
     if (params.check) return { plan, tasks: [] };
-    return { plan, tasks: await new Swarm(services, onlyWarnings(request), plan, signal).run(params.jobs) };
+    return { plan, tasks: await new Swarm(services, onlyWarnings(request), plan, job).run(params.jobs) };
   });
 
 export const placeSwarm: Handler<'placeSwarm'> = async (_services, _request, { file, source, placement }) => ({
@@ -50,7 +55,9 @@ export const placeSwarm: Handler<'placeSwarm'> = async (_services, _request, { f
 });
 
 export const race: Handler<'race'> = (services, request, params) =>
-  services.runningTasks.run(request, (signal) => runRace(services, onlyWarnings(request), params, signal));
+  services.runningTasks.run(request, { method: 'race', params }, (job) =>
+    runRace(services, onlyWarnings(request), params, job),
+  );
 
 export const races: Handler<'races'> = ({ races }, { subscriptions, emit, signal }) => {
   if (!subscriptions.has('races')) {

@@ -51,7 +51,7 @@ export class RaceList extends EventEmitter<{ change: [] }> {
         ({ id, status, kept }) =>
           status === 'waiting' || sessions.find(id ?? '') || (kept && sessions.findClosed(id ?? '')),
       );
-    this.races = [race, ...this.races.filter(matters)];
+    this.races = [race, ...this.races.filter((other) => other.id !== race.id && matters(other))];
   }
 
   async rename(session: string, name: string): Promise<void> {

@@ -9,6 +9,7 @@ import type { Check, Contender, Race } from '../../protocol/methods/tasks.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import { nameObstacles } from '../../worktree/create/create.ts';
 import { candidateNames, numbered, requireValidName } from '../../worktree/create/names.ts';
+import type { StartPoint } from '../../worktree/create/start-point.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
 import { outputTail } from '../../worktree/repository.ts';
 import { type CheckJob, CheckRunner, type CheckServices } from '../checks/check-runner.ts';
@@ -18,20 +19,19 @@ import type { Caller } from '../rpc/caller.ts';
 import type { Uses } from '../services.ts';
 import { isFree } from '../sessions/names.ts';
 import type { Sessions } from '../sessions/sessions.ts';
+import type { Job } from './running-tasks.ts';
 import { runTask, type TaskServices, unstartedTask } from './task-runner.ts';
 
 type RaceServices = TaskServices & CheckServices & Uses<'races'>;
 
-/** Gives one prompt to several agents, all from the same commit, and checks what each makes of it. */
-export async function runRace(
-  services: RaceServices,
-  caller: Caller,
-  params: Params<'race'>,
-  signal: AbortSignal,
-): Promise<Race> {
-  const { sessions, races } = services;
+interface LineUp {
+  race: Race;
+  start?: StartPoint;
+}
+
+async function planRace({ sessions }: RaceServices, caller: Caller, params: Params<'race'>): Promise<LineUp> {
   const { repository } = caller;
-  const { prompt, from, subfolder, timeoutSeconds, noCheck } = params;
+  const { prompt, from, noCheck } = params;
   const settings = await caller.settings();
   const { parent } = nestingOf(caller, settings, true);
   const start = await chooseStart(repository, settings, from, parent);
@@ -41,7 +41,23 @@ export async function runRace(
   if (!noCheck) await requireTrust(repository.project, settings, 'checkCommand');
   await requireTrust(repository.project, settings, 'setupCommand');
   const contenders = await lineUp(sessions, caller, settings, params);
-  const race: Race = { id: newId(), prompt, checkCommand, contenders };
+  return { race: { id: newId(), prompt, checkCommand, contenders }, start };
+}
+
+/** Gives one prompt to several agents, all from the same commit, and checks what each makes of it. */
+export async function runRace(
+  services: RaceServices,
+  caller: Caller,
+  params: Params<'race'>,
+  { signal, notes }: Job,
+): Promise<Race> {
+  const { races } = services;
+  const { prompt, subfolder, timeoutSeconds } = params;
+  const settings = await caller.settings();
+  const { race, start } = await notes
+    .part<{ plan: LineUp }>('race')
+    .once('plan', () => planRace(services, caller, params));
+  const { contenders, checkCommand } = race;
   races.add(race);
   // One at a time, so that they share one scratch worktree and its installs.
   const checks = new Queue();
@@ -58,15 +74,17 @@ export async function runRace(
     };
     const { name, agent } = contender;
     const order = { name, agent: agent ?? undefined, prompt, subfolder, timeoutSeconds };
-    const report = await runTask(services, caller, order, { signal, start, onStart: update }).then(
+    const own = notes.part('contenders').part<{ check: Check }>(name);
+    const key = own.part('run').prefix;
+    const report = await runTask(services, caller, order, { signal, key, start, onStart: update }).then(
       (ended) => ended.report,
       (error: unknown) => unstartedTask(name, error),
     );
     const command = report.files.length > 0 && !signal.aborted && checkCommand;
     update({ ...report, agent, check: command ? { state: 'running', output: [] } : null });
     if (!command) return;
-    const checking = checks.run(() => checkWork(services, job, report.id ?? name, command), signal);
-    update({ check: await checking.catch(unchecked) });
+    const check = (): Promise<Check> => checkWork(services, job, report.id ?? name, command);
+    update({ check: await own.once('check', () => checks.run(check, signal).catch(unchecked)) });
   };
   for (const contender of contenders) caller.emit('taskProgress', contender);
   await Promise.all(contenders.map(compete));

@@ -13,103 +13,141 @@ import { readDiff } from '../../worktree/review/diff.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
 import { agentOf, ownConversation } from '../agents/conversation.ts';
 import { planSession } from '../create/plan.ts';
+import { terminalsGone } from '../panes/terminal-connection.ts';
 import type { Log } from '../process/log.ts';
 import { until } from '../process/waiting.ts';
-import { type Caller, cancelledBy, withLock } from '../rpc/caller.ts';
+import { type Caller, cancelledBy, connectionOf, withLock } from '../rpc/caller.ts';
 import type { Uses } from '../services.ts';
 import { lessWhatWasGiven } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
-import { HeadlessRun } from './headless-run.ts';
-import type { TaskStreams } from './running-tasks.ts';
+import { type EndedTask, HeadlessRun } from './headless-run.ts';
+import type { Wiring } from './task-pipes.ts';
 
 const MAX_REFUSALS = 50;
 
-export type TaskServices = Uses<'sessions' | 'launcher' | 'lifecycle' | 'log'>;
+export type TaskServices = Uses<'sessions' | 'terminals' | 'launcher' | 'lifecycle' | 'log'>;
 
 interface TaskOptions {
   /** Stops it. */
   signal: AbortSignal;
-  streams?: TaskStreams;
+  /** What its notes go by. A task that an earlier server began under this name is only seen to its end. */
+  key: string;
+  wiring?: Wiring;
   /** In place of the one that its order implies. */
   start?: StartPoint;
   onStart?(report: TaskReport): void;
-}
-
-export interface EndedTask {
-  report: TaskReport;
-  /** Where its worktree started. */
-  start?: StartPoint;
 }
 
 export function unstartedTask(name: string, error: unknown): TaskReport {
   return { ...waitingTask(name), status: 'failed', error: reportOf(error) };
 }
 
+/** The session that an earlier server started for a task. It may have been cleaned up since. */
+function begunSession({ sessions }: TaskServices, task: HeadlessRun): Session | undefined {
+  const id = task.notes.get('session')?.id ?? '';
+  const closed = sessions.findClosed(id);
+  return sessions.find(id) ?? (closed && sessions.detached(closed));
+}
+
+export function hasBegun(services: TaskServices, key: string): boolean {
+  const task = new HeadlessRun(services.terminals, key);
+  return task.notes.get('ended') !== undefined || begunSession(services, task) !== undefined;
+}
+
 /** Runs a session with no one at its keyboard, to its end. Rejects if it cannot be started. */
-export async function runTask(
+export function runTask(
   services: TaskServices,
   caller: Caller,
-  { timeoutSeconds, ...params }: TaskOrder,
-  { signal, streams, start, onStart }: TaskOptions,
+  order: TaskOrder,
+  options: TaskOptions,
 ): Promise<EndedTask> {
-  const { sessions, launcher, log } = services;
-  const task = new HeadlessRun(caller, streams);
+  const adopted = services.sessions.all.find(({ task }) => task?.name === options.key)?.task;
+  const task = adopted ?? new HeadlessRun(services.terminals, options.key);
+  task.isAwaited = () => !connectionOf(caller).signal.aborted;
+  return task.notes.once('ended', () =>
+    seeThrough(services, caller, task, order, options).finally(() => task.finish()),
+  );
+}
+
+/** Undefined if it was stopped first. */
+function startTask(
+  { sessions, launcher }: TaskServices,
+  caller: Caller,
+  task: HeadlessRun,
+  params: Omit<TaskOrder, 'timeoutSeconds'>,
+  { signal, wiring, start }: TaskOptions,
+): Promise<Session | undefined> {
   const create = async (held: Caller): Promise<Session | undefined> => {
     if (signal.aborted) return undefined;
     const plan = await planSession(sessions, held, params, { isTask: true, givenStart: start });
+    void task.notes.set('order', { ...wiring, args: plan.record.pendingArgs, start: plan.place.start });
     // Its prompt is never stored, so no later start can repeat it.
-    task.args = plan.record.pendingArgs;
     plan.record.pendingArgs = [];
-    task.start = plan.place.start;
     return launcher.create(held, plan, { task });
   };
-  try {
-    const session = await withLock(cancelledBy(caller, signal), create).catch((error: unknown) => {
-      if (!signal.aborted) throw error;
-    });
-    if (!session) return { report: { ...waitingTask(params.name ?? ''), status: 'stopped', exitCode: STOPPED_CODE } };
-    const { id, name, agent } = session.record;
-    const running: TaskReport = { ...waitingTask(name), id, agent, status: 'running' };
-    onStart?.(running);
-    const startedAt = performance.now();
-    const ending = await untilOver(services, session, signal, timeoutSeconds);
-    const seconds = Math.round(performance.now() - startedAt) / 1000;
-    await task.finish();
-    const kept = sessions.isOpen(session);
-    // The folder that a plain task shares holds its parent's work.
-    const work = kept && !params.plain ? await workOf(caller.repository, session, log) : {};
-    const error = ending.status === 'failed' ? task.failure : null;
-    const ran = { ...running, ...ending, kept, ...work, seconds, ...task.takeOutput(), error };
-    const report = await withRefusals(caller.repository, session, ran, !!params.plain).catch((thrown: unknown) => {
-      log.error(`reading the transcript of ${name}`, thrown);
-      return ran;
-    });
-    return { report, start: task.start };
-  } finally {
-    await task.finish();
-  }
+  return withLock(cancelledBy(caller, signal), create).catch((error: unknown) =>
+    signal.aborted ? undefined : Promise.reject(error),
+  );
+}
+
+async function seeThrough(
+  services: TaskServices,
+  caller: Caller,
+  task: HeadlessRun,
+  { timeoutSeconds, ...params }: TaskOrder,
+  options: TaskOptions,
+): Promise<EndedTask> {
+  const { sessions, log } = services;
+  const session = begunSession(services, task) ?? (await startTask(services, caller, task, params, options));
+  if (!session) return { report: { ...waitingTask(params.name ?? ''), status: 'stopped', exitCode: STOPPED_CODE } };
+  session.task ??= task;
+  const { id, name, agent } = session.record;
+  const running: TaskReport = { ...waitingTask(name), id, agent, status: 'running' };
+  options.onStart?.(running);
+  const startedAt = task.notes.get('session')?.startedAt ?? Date.now();
+  const ending = await untilOver(
+    services,
+    session,
+    task,
+    options.signal,
+    timeoutSeconds && startedAt + timeoutSeconds * 1000,
+  );
+  const seconds = (Date.now() - startedAt) / 1000;
+  const outputs = await task.finish();
+  const kept = sessions.isOpen(session);
+  // The folder that a plain task shares holds its parent's work.
+  const work = kept && !params.plain ? await workOf(caller.repository, session, log) : {};
+  const interruption = session.record.isInterrupted ? reportOf(terminalsGone()) : null;
+  const error = ending.status === 'failed' ? task.failure : interruption;
+  const ran = { ...running, ...ending, kept, ...work, seconds, ...outputs, error };
+  const report = await withRefusals(caller.repository, session, ran, !!params.plain).catch((thrown: unknown) => {
+    log.error(`reading the transcript of ${name}`, thrown);
+    return ran;
+  });
+  return { report, start: task.start };
 }
 
 /** Resolves once what becomes of its worktree is settled too. */
 async function untilOver(
   { sessions, lifecycle, log }: TaskServices,
   session: Session,
+  { notes }: HeadlessRun,
   stop: AbortSignal,
-  timeoutSeconds?: number,
+  deadline?: number,
 ): Promise<Pick<TaskReport, 'status' | 'exitCode'>> {
   const isOver = (): boolean => !session.isRunning;
-  await until(sessions, 'change', isOver, { signal: stop, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 });
+  await until(sessions, 'change', isOver, { signal: stop, timeoutMs: deadline && Math.max(0, deadline - Date.now()) });
 
   // One that has just ended by itself keeps its own exit code.
-  const isCutShort = session.isRunning && session.isAlive;
-  const isLate = isCutShort && !stop.aborted;
-  if (isCutShort) {
+  if (session.isRunning && session.isAlive) {
+    const isLate = !stop.aborted;
+    void notes.set('isLate', isLate);
     await lifecycle.endProcesses(session);
     await lifecycle.afterExit(session, isLate ? TIMED_OUT_CODE : null).catch((error) => log.error('task', error));
   }
   await until(sessions, 'change', isOver);
   const { exitCode } = session.record;
-  if (isLate) return { status: 'timed-out', exitCode: TIMED_OUT_CODE };
+  if (notes.get('isLate')) return { status: 'timed-out', exitCode: TIMED_OUT_CODE };
   if (exitCode === null) return { status: 'stopped', exitCode: STOPPED_CODE };
   return { status: exitCode === 0 ? 'succeeded' : 'failed', exitCode };
 }
@@ -131,7 +169,7 @@ async function workOf(repository: Repository, session: Session, log: Log): Promi
 
 async function refusalsOf(session: Session, isAlone: boolean): Promise<Refusal[]> {
   const { profile } = agentOf(session.record);
-  const { cwd, env = {} } = session.launched ?? {};
+  const { cwd, env = {} } = session.task?.notes.get('place') ?? {};
   if (!cwd || !profile.refusals) return [];
   const conversation = await ownConversation(session.record, { cwd, env }, isAlone);
   if (!conversation) return [];
@@ -146,7 +184,7 @@ async function refusalsOf(session: Session, isAlone: boolean): Promise<Refusal[]
 /** A task in a checkout that it shares has no diff of its own, so any change made there while it ran counts. */
 async function hasCheckoutChanged(repository: Repository, session: Session): Promise<boolean> {
   if (!repository.project.hasGit) return false;
-  const top = session.launched?.isolation?.worktree ?? repository.project.root;
+  const top = session.pathIn(repository.project);
   const git = repository.git.at(top);
   const since = session.record.firstStart ?? 0;
   if (Number(await git.ask(['log', '-1', '--format=%ct'])) * 1000 > since) return true;

@@ -2,12 +2,12 @@ import { shortId } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { HistoryEntry } from '../../protocol/methods/landing.ts';
-import type { SessionRecord } from '../../sessions/records.ts';
 import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/past-merges.ts';
 import type { JournalEntry, Landing } from '../../worktree/store/records.ts';
 import { byTime } from '../../worktree/store/worktree-store.ts';
 import { type UndoEntry, undoEntries } from '../../worktree/undo/undo-entries.ts';
 import type { Handler } from '../services.ts';
+import type { SessionRecord } from '../sessions/records.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
 /** Format 1 did not record what landed, and asking git costs a command each. */

@@ -2,7 +2,6 @@ import { SpinneyError } from '../../base/errors.ts';
 import { ObjectStore } from '../../git/object-store.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { UndoResult } from '../../protocol/methods/landing.ts';
-import type { SessionRecord } from '../../sessions/records.ts';
 import { forgetCollection, takeCollectionBack } from '../../worktree/children/collect.ts';
 import { type Moved, TARGETS } from '../../worktree/merge/move-target.ts';
 import { isInTarget } from '../../worktree/merge/past-merges.ts';
@@ -17,6 +16,7 @@ import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler, Uses } from '../services.ts';
 import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import { freeName, isNameTaken, renameWorktree } from '../sessions/names.ts';
+import type { SessionRecord } from '../sessions/records.ts';
 import type { Session } from '../sessions/session.ts';
 import { type HistoryItem, historyItemsAmong } from './history.ts';
 

@@ -86,33 +86,40 @@ async function replaceWithCopy(link: string): Promise<void> {
 
 /**
  * Setup commands often write `.env`, as in `cp .env.example .env`, and through a link that would overwrite the user's
- * secrets. Call this before one: the links become copies. The function returned links again those that the command
- * left alone, and gives the rest, which stay the worktree's own.
+ * secrets. Call this before one: the links become copies. Returns what each held, in base64.
  */
-export async function protectEnvFiles(repository: Repository, worktree: Worktree): Promise<() => Promise<string[]>> {
-  const contents = new Map<string, Buffer>();
+export async function protectEnvFiles(worktree: Worktree): Promise<Record<string, string>> {
+  const contents: Record<string, string> = {};
   for (const link of (await intactLinks(worktree)).filter(isEnvFile)) {
     const path = join(worktree.path, link);
     // A password manager may serve it through a pipe, which a read would wait on.
     const content = (await orAbsent(stat(path)))?.isFile() && (await readFile(path).catch(() => undefined));
     if (!content) continue;
     await replaceWithCopy(path);
-    contents.set(link, content);
+    contents[link] = content.toString('base64');
   }
-  return async () => {
-    const changed: string[] = [];
-    for (const [link, content] of contents) {
-      const path = join(worktree.path, link);
-      if ((await statIfPresent(path))?.isFile() && content.equals(await readFile(path))) {
-        await rm(path);
-        await symlink(join(repository.project.root, link), path);
-      } else {
-        changed.push(link);
-      }
+  return contents;
+}
+
+/** Links again those that the command left alone, and returns the rest, which stay the worktree's own. */
+export async function relinkEnvFiles(
+  repository: Repository,
+  worktree: Worktree,
+  contents: Record<string, string>,
+): Promise<string[]> {
+  const changed: string[] = [];
+  const intact = await intactLinks(worktree);
+  for (const [link, content] of Object.entries(contents).filter(([each]) => !intact.includes(each))) {
+    const path = join(worktree.path, link);
+    if ((await statIfPresent(path))?.isFile() && content === (await readFile(path, 'base64'))) {
+      await rm(path);
+      await symlink(join(repository.project.root, link), path);
+    } else {
+      changed.push(link);
     }
-    if (changed.length > 0) await updateWorktree(repository, worktree, { links: difference(worktree.links, changed) });
-    return changed;
-  };
+  }
+  if (changed.length > 0) await updateWorktree(repository, worktree, { links: difference(worktree.links, changed) });
+  return changed;
 }
 
 /**

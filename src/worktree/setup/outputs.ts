@@ -17,39 +17,55 @@ export async function ignoredInMain({ project, git }: Repository, entries: strin
   return project.bare ? [] : ignoredAmong(git, entries);
 }
 
-/**
- * Call this before a step of setup. The function returned records the ignored files that the step made, which never
- * land, and do not count as work until they change. Whatever was there before and was not setup's own stays work.
- * So does a file that neither checkout ignores: the user may have written it just then, and review shows it.
- */
-export async function trackSetupOutputs(repository: Repository, worktree: Worktree): Promise<() => Promise<void>> {
-  const { git } = repository;
-  const before = await readOwnChanges(git, worktree);
-  const notOurs = new Set(before.untracked);
-  for (const entry of before.ignored) if (!(await isAsSetupLeftIt(worktree, entry))) notOurs.add(entry);
-  return async () => {
-    const { ignored, untracked } = await readOwnChanges(git, worktree);
-    const fresh = untracked.filter((path) => !notOurs.has(path));
-    const holdsOld = new Set(before.untracked.flatMap(foldersOf).map((folder) => `${folder}/`));
-    const tops = fresh.length > 0 ? await untrackedTops(git.at(worktree.path)) : [];
-    const newFolders = tops.filter((top) => top.endsWith('/') && !holdsOld.has(top));
-    const folders = await ignoredInMain(repository, newFolders);
-    const files = await ignoredInMain(repository, fresh.filter(negate(withinAny(folders))));
-    const entries = [...ignored.filter((entry) => !notOurs.has(entry)), ...folders, ...files];
-    const made: [string, string][] = [];
-    for (const entry of entries)
-      if (!(await isCache(worktree.path, entry))) made.push([entry, await fingerprint(worktree.path, entry)]);
-    await updateWorktree(repository, worktree, { made: Object.fromEntries(made), ...withBrought(worktree, entries) });
-  };
+/** What a worktree held before a step of its setup. */
+export interface FilesBefore {
+  untracked: string[];
+  /** Those of its ignored entries that are not setup's own. */
+  ignored: string[];
 }
 
-/** Call this before an install. The function returned has each new dependency folder that git would track ignore itself. */
-export async function ignoreNewDependencies(git: Git): Promise<() => Promise<void>> {
-  const untracked = (): Promise<string[]> =>
-    git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--directory', '--no-empty-directory']);
-  const before = new Set(await untracked());
-  return async () => {
-    const folders = (await untracked()).filter((path) => path.endsWith('/') && isDependency(path) && !before.has(path));
-    for (const folder of folders) await appendFile(join(git.cwd, folder, '.gitignore'), '\n*\n');
-  };
+export async function filesBeforeSetup({ git }: Repository, worktree: Worktree): Promise<FilesBefore> {
+  const { untracked, ignored } = await readOwnChanges(git, worktree);
+  const notOurs: string[] = [];
+  for (const entry of ignored) if (!(await isAsSetupLeftIt(worktree, entry))) notOurs.push(entry);
+  return { untracked, ignored: notOurs };
+}
+
+/**
+ * Records the ignored files that a step of setup has made, which never land, and do not count as work until they
+ * change. Whatever was there before and was not setup's own stays work. So does a file that neither checkout ignores:
+ * the user may have written it just then, and review shows it.
+ */
+export async function recordSetupOutputs(
+  repository: Repository,
+  worktree: Worktree,
+  before: FilesBefore,
+): Promise<void> {
+  const { git } = repository;
+  const notOurs = new Set([...before.untracked, ...before.ignored]);
+  const { ignored, untracked } = await readOwnChanges(git, worktree);
+  const fresh = untracked.filter((path) => !notOurs.has(path));
+  const holdsOld = new Set(before.untracked.flatMap(foldersOf).map((folder) => `${folder}/`));
+  const tops = fresh.length > 0 ? await untrackedTops(git.at(worktree.path)) : [];
+  const newFolders = tops.filter((top) => top.endsWith('/') && !holdsOld.has(top));
+  const folders = await ignoredInMain(repository, newFolders);
+  const files = await ignoredInMain(repository, fresh.filter(negate(withinAny(folders))));
+  const entries = [...ignored.filter((entry) => !notOurs.has(entry)), ...folders, ...files];
+  const made: [string, string][] = [];
+  for (const entry of entries)
+    if (!(await isCache(worktree.path, entry))) made.push([entry, await fingerprint(worktree.path, entry)]);
+  await updateWorktree(repository, worktree, { made: Object.fromEntries(made), ...withBrought(worktree, entries) });
+}
+
+export function untrackedEntries(git: Git): Promise<string[]> {
+  return git.fields(['ls-files', '-z', '--others', '--exclude-standard', '--directory', '--no-empty-directory']);
+}
+
+/** After an install, has each new dependency folder that git would track ignore itself. */
+export async function ignoreNewDependencies(git: Git, untrackedBefore: string[]): Promise<void> {
+  const before = new Set(untrackedBefore);
+  const folders = (await untrackedEntries(git)).filter(
+    (path) => path.endsWith('/') && isDependency(path) && !before.has(path),
+  );
+  for (const folder of folders) await appendFile(join(git.cwd, folder, '.gitignore'), '\n*\n');
 }

@@ -1,5 +1,5 @@
 import { uniq } from 'es-toolkit';
-import { errorFrom, reportOf, SpinneyError } from '../../../base/errors.ts';
+import { type ErrorReport, errorFrom, reportOf, SpinneyError } from '../../../base/errors.ts';
 import { plural } from '../../../base/text.ts';
 import { writeCommit } from '../../../git/commits.ts';
 import type { Git } from '../../../git/git.ts';
@@ -10,15 +10,22 @@ import type { StartPoint } from '../../../worktree/create/start-point.ts';
 import { describeUncommitted } from '../../../worktree/merge/messages.ts';
 import { type CommitServices, commitWork } from '../../branch/commit-work.ts';
 import { roomLeft, startPointFor } from '../../create/plan.ts';
+import type { Notes } from '../../panes/notes.ts';
 import { requireTrustedCode } from '../../project/trusted-code.ts';
 import { type Caller, cancelledBy } from '../../rpc/caller.ts';
-import { type EndedTask, runTask, type TaskServices, unstartedTask } from '../task-runner.ts';
+import type { EndedTask } from '../headless-run.ts';
+import type { Job } from '../running-tasks.ts';
+import { hasBegun, runTask, type TaskServices, unstartedTask } from '../task-runner.ts';
+
+interface Outcome {
+  report: TaskReport;
+  /** For a task that others need: what it leaves to build on, or why that could not be committed. */
+  work?: StartPoint[] | ErrorReport;
+}
 
 /** Runs a checked plan: each task once those that it needs have succeeded, and there is room. */
 export class Swarm {
   private readonly reports = new Map<string, TaskReport>();
-  /** What each needed task leaves to build on. It rejects if that could not be committed. */
-  private readonly work = new Map<string, Promise<StartPoint[]>>();
   private readonly running = new Map<string, Promise<void>>();
   private readonly hasParent: boolean;
 
@@ -26,15 +33,25 @@ export class Swarm {
     private readonly services: TaskServices & CommitServices,
     private readonly caller: Caller,
     private readonly plan: PlannedTask[],
-    private readonly signal: AbortSignal,
+    private readonly job: Job,
   ) {
     this.hasParent = caller.session() !== undefined;
   }
 
   async run(jobs: number): Promise<TaskReport[]> {
     let settings = await this.caller.settings();
-    for (const { name } of this.plan) this.report(waitingTask(name));
-    const waiting = new Set(this.plan);
+    const waiting = new Set<PlannedTask>();
+    for (const task of this.plan) {
+      const { name } = task;
+      const done = this.notesOf(name).get('outcome')?.report;
+      // Its client has heard of what an earlier server did.
+      if (done) this.reports.set(name, done);
+      else if (hasBegun(this.services, this.keyOf(name))) this.takeUp(task);
+      else {
+        this.report(waitingTask(name));
+        waiting.add(task);
+      }
+    }
     for (;;) {
       // Those that have no session yet will soon count too.
       const starting = [...this.running.keys()].filter((name) => this.statusOf(name) === 'waiting').length;
@@ -57,6 +74,19 @@ export class Swarm {
     }
   }
 
+  private notesOf(name: string): Notes<{ outcome: Outcome }> {
+    return this.job.notes.part('tasks').part(name);
+  }
+
+  private keyOf(name: string): string {
+    return this.notesOf(name).part('run').prefix;
+  }
+
+  private takeUp(task: PlannedTask): void {
+    this.reports.set(task.name, { ...waitingTask(task.name), status: 'running' });
+    this.running.set(task.name, this.perform(task));
+  }
+
   /** The user may have merged or discarded one while the others ran, and then there is nothing left to land. */
   private asItIsNow(report: TaskReport): TaskReport {
     const isGone = report.kept && !this.services.sessions.find(report.id ?? '');
@@ -70,36 +100,39 @@ export class Swarm {
   private reasonToSkip({ name, needs }: PlannedTask): SpinneyError | undefined {
     const skip = (why: string): SpinneyError =>
       new SpinneyError('skipped', `${name} was not started: ${why}.`, 'To run it, put it in another swarm.');
-    if (this.signal.aborted) return skip('the swarm was stopped');
+    if (this.job.signal.aborted) return skip('the swarm was stopped');
     if (this.hasParent && !this.caller.session()) return skip('the session that started the swarm is gone');
     const failed = needs.find((need) => !['waiting', 'running', 'succeeded'].includes(this.statusOf(need) ?? ''));
     return failed === undefined ? undefined : skip(`it needs ${failed}, which did not succeed`);
   }
 
   private async perform(task: PlannedTask): Promise<void> {
-    const { caller, signal } = this;
+    const { name } = task;
+    const outcome = await this.attempt(task).catch((error: unknown): Outcome => {
+      const { id = null, agent = null } = this.reports.get(name) ?? {};
+      return { report: { ...unstartedTask(name, error), id, agent } };
+    });
+    void this.notesOf(name).set('outcome', outcome);
+    this.report(outcome.report);
+    this.running.delete(name);
+  }
+
+  private async attempt(task: PlannedTask): Promise<Outcome> {
+    const { services, caller, job } = this;
     const { needs, host: _, ...order } = task;
-    try {
-      const given = (await Promise.all(needs.map((need) => this.work.get(need) ?? []))).flat();
-      const start = await this.startOf(task, given);
-      const ended = await runTask(this.services, caller, order, { signal, start, onStart: this.report });
-      if (ended.report.status === 'succeeded' && this.plan.some((other) => other.needs.includes(task.name))) {
-        const work = this.workLeftBy(ended, given).catch((error: unknown) => {
-          const cause = reportOf(error);
-          throw errorFrom({
-            ...cause,
-            message: `The work of ${task.name} could not be committed to build on: ${cause.message}`,
-          });
-        });
-        this.work.set(task.name, work);
-        await work.catch(() => {});
-      }
-      this.report(ended.report);
-    } catch (error) {
-      const { id = null, agent = null } = this.reports.get(task.name) ?? {};
-      this.report({ ...unstartedTask(task.name, error), id, agent });
-    }
-    this.running.delete(task.name);
+    const key = this.keyOf(task.name);
+    const given = needs.flatMap((need) => {
+      const work = this.notesOf(need).get('outcome')?.work ?? [];
+      if (Array.isArray(work)) return work;
+      throw errorFrom({ ...work, message: `The work of ${need} could not be committed to build on: ${work.message}` });
+    });
+    const isTakenUp = hasBegun(services, key);
+    const start = isTakenUp ? undefined : await this.startOf(task, given);
+    const onStart = isTakenUp ? (report: TaskReport) => void this.reports.set(report.name, report) : this.report;
+    const ended = await runTask(services, caller, order, { signal: job.signal, key, start, onStart });
+    const { report } = ended;
+    const isNeeded = report.status === 'succeeded' && this.plan.some((other) => other.needs.includes(task.name));
+    return { report, work: isNeeded ? await this.workLeftBy(ended, given).catch(reportOf) : undefined };
   }
 
   private async startOf(task: PlannedTask, given: StartPoint[]): Promise<StartPoint | undefined> {
@@ -123,7 +156,7 @@ export class Swarm {
   private async workLeftBy({ report, start }: EndedTask, given: StartPoint[]): Promise<StartPoint[]> {
     if (!start) return given;
     if (!report.kept) return [start];
-    const caller = cancelledBy(this.caller, this.signal);
+    const caller = cancelledBy(this.caller, this.job.signal);
     const { project, git } = caller.repository;
     const session = this.services.sessions.require(report.id ?? report.name);
     const worktree = await session.requireGitWorktree(project, 'build on');

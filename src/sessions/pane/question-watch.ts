@@ -22,6 +22,12 @@ function endsInQuestion(text: string): boolean {
   return last.trim() ? PROMPT.test(last) : QUESTION.test(earlier.find((line) => line.trim()) ?? '');
 }
 
+export interface SavedQuestions {
+  isAsking: boolean;
+  tail: string;
+  awaitsLogin: boolean;
+}
+
 /** Tells from a program's output whether it is waiting for an answer, which no system call reveals. */
 export class QuestionWatch {
   isAsking = false;
@@ -29,7 +35,18 @@ export class QuestionWatch {
   private awaitsLogin = false;
   private timer?: NodeJS.Timeout;
 
-  constructor(private readonly onChange: () => void) {}
+  constructor(
+    private readonly onChange: () => void,
+    saved?: SavedQuestions,
+  ) {
+    Object.assign(this, saved);
+    if (saved && !saved.awaitsLogin) this.lookLater();
+  }
+
+  save(): SavedQuestions {
+    const { isAsking, tail, awaitsLogin } = this;
+    return { isAsking, tail, awaitsLogin };
+  }
 
   take(output: string): void {
     const text = stripVTControlCharacters(output);
@@ -39,7 +56,7 @@ export class QuestionWatch {
     this.awaitsLogin = LOGIN.test(this.tail);
     this.set(this.awaitsLogin);
     clearTimeout(this.timer);
-    if (!this.awaitsLogin) this.timer = setTimeout(() => this.set(endsInQuestion(this.tail)), QUIET_MS);
+    if (!this.awaitsLogin) this.lookLater();
   }
 
   /** Someone has typed, or the program is over. */
@@ -48,6 +65,10 @@ export class QuestionWatch {
     this.tail = '';
     this.awaitsLogin = false;
     this.set(false);
+  }
+
+  private lookLater(): void {
+    this.timer = setTimeout(() => this.set(endsInQuestion(this.tail)), QUIET_MS);
   }
 
   private set(isAsking: boolean): void {

@@ -1,12 +1,12 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Environment, omitVariables, unbound } from '../base/environment.ts';
-import { CLI_SCRIPT } from '../base/install.ts';
-import type { Project } from '../base/project.ts';
-import { replaceIfDifferent } from '../base/state-file.ts';
-import { withoutPrompts } from '../os/askpass.ts';
-import { pathStartingWith } from '../os/search-path.ts';
-import type { Program } from './pty.ts';
+import { type Environment, omitVariables, unbound } from '../../base/environment.ts';
+import { CLI_SCRIPT } from '../../base/install.ts';
+import type { Project } from '../../base/project.ts';
+import { replaceIfDifferent } from '../../base/state-file.ts';
+import { withoutPrompts } from '../../os/askpass.ts';
+import { pathStartingWith } from '../../os/search-path.ts';
+import type { Program } from '../../protocol/terminal-server.ts';
 
 /** Programs choose their escape sequences by these, and the outer terminal is not the one that they talk to. */
 const OUTER_TERMINAL =

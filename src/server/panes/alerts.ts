@@ -37,8 +37,6 @@ export class Alerts extends EventEmitter<{ alert: [text: string] }> {
     const session = id === null ? undefined : this.sessions.find(id);
     if (session) this.looks.set(client, session.record.id);
     else this.looks.delete(client);
-    const lookedAt = [...this.looks.values()];
-    for (const each of this.sessions.all) each.setFocus(lookedAt.includes(each.record.id));
     if (session) this.mark(session, null);
   }
 
@@ -52,7 +50,7 @@ export class Alerts extends EventEmitter<{ alert: [text: string] }> {
       if (!before || state === 'stopped') continue;
       const isNews = callsForUser(before.state, state) && ![...this.looks.values()].includes(record.id);
       // Whoever waits for a task hears of its end, and a swarm would ring fifty times.
-      if (isNews && !(session.task?.isAwaited && state !== 'needs-input'))
+      if (isNews && !(session.task?.isAwaited() && state !== 'needs-input'))
         session.noticed.alert = setTimeout(() => this.alert(session), SETTLE_MS);
       this.mark(session, isNews ? session.noticed.since : null);
     }

@@ -1,4 +1,8 @@
 import * as z from 'zod';
+import { SESSION_STATES } from '../../protocol/sessions.ts';
+
+/** The `agent` of a session that only holds a worktree for another agent's subagent. */
+export const SUBAGENT = 'subagent';
 
 const id = z.string().regex(/^[0-9a-f]+$/);
 
@@ -42,6 +46,12 @@ export const sessionRecord = z.looseObject({
   exitCode: z.int().nullable(),
   /** When its pane alone was discarded, and by which session's agent, if not by the user. */
   discarded: z.object({ time: z.string(), by: z.string().optional() }).optional(),
+  /** How often it has been started, which tells one run's notes from the next. */
+  starts: z.int().default(0),
+  /** What it was last known to be doing while it ran. */
+  lastState: z.enum(SESSION_STATES).catch('running'),
+  /** A crash or a shutdown stopped it, and not the user. */
+  isInterrupted: z.boolean().default(false),
   /** Set while it runs, so that the next server can end what a killed one left behind. */
   leader: z.object({ pid: z.int().min(2), birth: z.string().nullable() }).nullable(),
 });

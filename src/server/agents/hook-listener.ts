@@ -1,0 +1,88 @@
+import { FOR_SUBAGENTS } from '../../agents/isolation-text.ts';
+import type { Isolation, Profile } from '../../agents/profile.ts';
+import { Timers } from '../../base/timers.ts';
+import type { HookReport } from '../../protocol/methods/agents.ts';
+import type { Pane } from '../panes/pane.ts';
+import { followConversation } from './conversation.ts';
+
+/** Every turn begins with a hook. After this long without one, they are not running. */
+const AFTER_TURN_MS = 5000;
+/** The same for a headless run, which gives no sign of its turn. */
+const AFTER_START_MS = 15_000;
+
+interface Hooked {
+  profile: Profile;
+  isolation?: Pick<Isolation, 'text'>;
+  withoutHooks?: string;
+}
+
+export interface HeardHooks {
+  status: 'awaited' | 'heard' | 'silent';
+  conversation?: string;
+  otherAgents: string[];
+}
+
+/** What the model is told, by the event of the hook. */
+export function hookAnswers({ profile, isolation }: Hooked): Record<string, string> {
+  const answerTo = (event: string): string =>
+    `${isolation?.text}${event === 'SubagentStart' ? `\n${FOR_SUBAGENTS}` : ''}`;
+  const events = (isolation && profile.isolationEvents) || [];
+  return Object.fromEntries(events.map((event) => [event, answerTo(event)]));
+}
+
+/** Hears one run's hooks, and so knows whether its guard is at work. */
+export class HookListener {
+  private readonly timers = new Timers();
+
+  constructor(
+    private readonly session: Pane,
+    private readonly launched: Hooked,
+    readonly heard: HeardHooks = { status: 'awaited', otherAgents: [] },
+  ) {}
+
+  get isGuarded(): boolean {
+    return this.shouldBeGuarded && this.unguarded === null;
+  }
+
+  get unguarded(): string | null {
+    if (!this.shouldBeGuarded) return null;
+    const silence = this.heard.status === 'silent' ? 'its hooks are turned off, or its folder is not trusted' : null;
+    return this.launched.withoutHooks ?? silence;
+  }
+
+  private get shouldBeGuarded(): boolean {
+    return !!this.launched.profile.hasHooks && !!this.launched.isolation;
+  }
+
+  /** Follows what the agent is doing, to know when a hook is due. */
+  expect(state: 'starting' | 'working' | 'other'): void {
+    if (this.heard.status !== 'awaited' || !this.shouldBeGuarded) return;
+    if (state !== 'starting') this.timers.cancel('starting');
+    if (state === 'other') return;
+    this.timers.after(state, state === 'working' ? AFTER_TURN_MS : AFTER_START_MS, () => {
+      this.heard.status = 'silent';
+      this.session.emit('state');
+    });
+  }
+
+  /** Returns whether the report is about this session. A copy of the agent that it runs as a tool finds the same hooks file. */
+  hear(report: HookReport, isMidTurn: boolean): boolean {
+    const { heard } = this;
+    const { conversation: id } = report;
+    if (id && heard.otherAgents.includes(id)) return false;
+    if (id && this.launched.profile.hooksFile && isMidTurn && heard.conversation && id !== heard.conversation) {
+      heard.otherAgents.push(id);
+      return false;
+    }
+    heard.conversation = id ?? heard.conversation;
+    const wasSilent = heard.status === 'silent';
+    heard.status = 'heard';
+    this.dispose();
+    if (followConversation(this.session.record, report) || wasSilent) this.session.emit('change');
+    return true;
+  }
+
+  dispose(): void {
+    this.timers.dispose();
+  }
+}

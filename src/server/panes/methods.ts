@@ -1,0 +1,14 @@
+import type { Handler } from '../services.ts';
+
+export const attach: Handler<'attach'> = ({ sessions }, { subscriber }) => ({
+  ...subscriber.attach(),
+  layout: sessions.layout,
+});
+
+export const panesAddress: Handler<'panesAddress'> = ({ terminals }) => terminals.address();
+
+export const look: Handler<'look'> = ({ alerts }, { subscriber }, { session }) => alerts.look(subscriber, session);
+
+export const saveLayout: Handler<'saveLayout'> = ({ sessions }, _, { layout }) => {
+  sessions.layout = layout;
+};

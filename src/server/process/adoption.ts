@@ -1,0 +1,75 @@
+// How a server takes up the programs that the last one left running in the terminal server.
+
+import { rollBackWorktree } from '../../worktree/create/create.ts';
+import { followAdoptedRun } from '../agents/follow.ts';
+import { loanOf, releaseWhenDone } from '../agents/subagent-worktrees.ts';
+import { launchNotesOf } from '../create/launcher.ts';
+import type { AdoptedPane } from '../panes/terminals.ts';
+import { absentRequest } from '../rpc/request.ts';
+import type { Services } from '../services.ts';
+import { type SessionRecord, sessionRecord } from '../sessions/records.ts';
+import type { Session } from '../sessions/session.ts';
+import { HeadlessRun } from '../tasks/headless-run.ts';
+
+/** The session that a pane belongs to, unless its end is on record already. */
+async function sessionFor({ sessions, terminals }: Services, { id, run }: AdoptedPane): Promise<Session | undefined> {
+  const noted = sessionRecord.safeParse(terminals.notesOf<{ record: SessionRecord }>(`session/${id}/`).get('record'));
+  const stored = sessions.records.find((record) => record.id === id);
+  if (!noted.success || (stored?.starts === noted.data.starts && stored.state !== 'running')) return undefined;
+  const session = sessions.find(id) ?? sessions.detached(noted.data);
+  // Its last start never reached the disk.
+  if (stored && (stored.starts !== noted.data.starts || stored.leader?.pid !== run?.pid))
+    Object.assign(session.record, noted.data, { name: stored.name, formerNames: stored.formerNames });
+  if (!sessions.isOpen(session)) await sessions.add(session);
+  return session;
+}
+
+function adopt(services: Services, session: Session, pane: AdoptedPane): void {
+  const { repository, terminals, launcher, log } = services;
+  const { caller, task } = launchNotesOf(session).get('launch') ?? {};
+  session.task = task === undefined ? undefined : new HeadlessRun(terminals, task);
+  followAdoptedRun(repository, log, session);
+  const isInSetup = session.adopt(pane);
+  if (isInSetup && caller) launcher.continueSetup(absentRequest(services, caller), session);
+  // So that only what has happened since is news.
+  const since = new Date(session.watch?.changedAt || Date.now()).toISOString();
+  session.noticed = { state: isInSetup ? session.record.lastState : session.state, since };
+}
+
+/** Finds each pane's session, and adds one that the last server had no time to save. What is left over is dropped. */
+export async function matchPanes(services: Services, panes: AdoptedPane[]): Promise<Map<Session, AdoptedPane>> {
+  const { sessions, terminals } = services;
+  const matched = new Map<Session, AdoptedPane>();
+  for (const pane of panes) {
+    const session = await sessionFor(services, pane);
+    if (session) matched.set(session, pane);
+    else terminals.tell('end', { id: pane.id, isClosed: !sessions.find(pane.id) });
+  }
+  const notes = terminals.notesOf('session/');
+  const ids = [...matched.values()].map(({ id }) => id);
+  for (const id of notes.parts) if (!ids.includes(id)) notes.part(id).forget();
+  return matched;
+}
+
+/** Puts each session where the last server had it, and then tells it what has happened since. */
+export function adoptSessions(services: Services, matched: Map<Session, AdoptedPane>): void {
+  const { repository, terminals, lifecycle, log } = services;
+  for (const [session, pane] of matched) adopt(services, session, pane);
+  for (const [session, { signals, ...status }] of matched) {
+    for (const signal of signals) session.emit('signal', signal);
+    session.onStatus(status);
+    if (session.notes.get('isStopping')) lifecycle.stop(session).catch((error) => log.error('adopting', error));
+    const loan = loanOf(session).get('loan');
+    if (loan) releaseWhenDone(services, repository, session, loan);
+  }
+  terminals.startEvents();
+}
+
+/** A worktree that was made for a task which never started is taken back, since that task starts afresh. */
+export async function rollBackUnstartedTasks({ repository, sessions, terminals }: Services): Promise<void> {
+  const names = HeadlessRun.worktreesBeingMade(terminals);
+  for (const worktree of repository.store.worktrees) {
+    if (names.includes(worktree.name) && sessions.haveUsed(worktree.id) === 0)
+      await rollBackWorktree(repository, worktree);
+  }
+}
