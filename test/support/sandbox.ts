@@ -17,6 +17,8 @@ import { SERVER_SCRIPT } from '../../src/base/install.ts';
 import type { Client } from '../../src/client/client.ts';
 import { connect } from '../../src/client/connect.ts';
 import { connectIfRunning, stopServer } from '../../src/client/project-server.ts';
+import { findTerminalServer } from '../../src/client/terminal-server.ts';
+import { waitForExit } from '../../src/os/processes/process.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
 import { latestClaim } from '../../src/protocol/connection/claim.ts';
 import type { SessionState } from '../../src/protocol/sessions.ts';
@@ -205,14 +207,41 @@ export class Sandbox {
     return (await this.sessions()).find((session) => session.name === name);
   }
 
+  /** The process ids of the project's server and of its terminal server, where they run. */
+  async servers(project = this.repo): Promise<{ project?: number; terminal?: number }> {
+    const stateDir = join(project, '.git/spinney');
+    return { project: (await latestClaim(stateDir)).live?.pid, terminal: (await findTerminalServer(stateDir))?.pid };
+  }
+
+  /** Kills one of the two servers, and returns once it is gone. */
+  async kill(which: 'project' | 'terminal'): Promise<void> {
+    const pid = (await this.servers())[which];
+    if (!pid) throw new Error(`No ${which} server is running.`);
+    process.kill(pid, 'SIGKILL');
+    await waitForExit([pid], WAIT_SECONDS * 1000);
+  }
+
+  /** Kills both servers at one moment, as a power cut does. Nothing starts them again. */
+  async cutPower(): Promise<void> {
+    const pids = Object.values(await this.servers()).filter(Boolean);
+    for (const name of ['SIGSTOP', 'SIGKILL']) for (const pid of pids) process.kill(pid, name);
+    await waitForExit(pids, WAIT_SECONDS * 1000);
+  }
+
   async dispose(): Promise<void> {
+    const terminalServers = new Set<number>();
     for (const project of this.projects) {
       const stateDir = join(project, '.git/spinney');
       // The command costs far more than the signal, and is needed only where the state lies elsewhere.
       const server = existsSync(stateDir) ? (await latestClaim(stateDir)).live : undefined;
+      const terminalServer = await findTerminalServer(stateDir);
+      if (terminalServer) terminalServers.add(terminalServer.pid);
       if (server) await stopServer(server);
-      else if (!existsSync(stateDir)) await this.attempt(['-C', project, 'server', 'stop'], { cwd: this.folder });
+      else if (terminalServer || !existsSync(stateDir))
+        await this.attempt(['-C', project, 'server', 'stop'], { cwd: this.folder });
     }
+    // It leaves by itself, unless a test has left a project in it that has no server.
+    for (const pid of await waitForExit([...terminalServers], 2000)) process.kill(pid, 'SIGKILL');
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
   }
 

@@ -32,7 +32,6 @@ const ONLY_IN = {
   ink: 'tui/',
   unbash: 'guard/shell/',
   react: 'tui/',
-  'node-pty': 'sessions/pty.ts',
   '@xterm/headless': 'terminal/emulator/',
   'simple-git': 'git/git.ts',
   '@parcel/watcher': 'worktree/status/folder-watch.ts',

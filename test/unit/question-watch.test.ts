@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { QuestionWatch } from '../../src/sessions/question-watch.ts';
+import { QuestionWatch } from '../../src/sessions/pane/question-watch.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
