@@ -12,6 +12,7 @@ export const DEFAULT_KEYS = {
   activity: ['A'],
   stop: ['q'],
   resume: ['r'],
+  resumeInterrupted: ['Ctrl+r'],
   review: ['v'],
   conflicts: ['C'],
   merge: ['m'],

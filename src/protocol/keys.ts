@@ -1,6 +1,20 @@
 /** The bits that xterm's and kitty's encodings share. */
 export const Modifier = { shift: 1, alt: 2, ctrl: 4, super: 8 } as const;
 
+import { asLatin, isOtherScript } from './layouts.ts';
+
+/** Keys that follow each other within this time are one run of typing. */
+export const TYPING_GAP_MS = 700;
+
+export const FOCUS_IN = '\x1b[I';
+export const FOCUS_OUT = '\x1b[O';
+
+/**
+ * A key is in its legacy spelling, unless the terminal has told more than that would. For a letter of another script,
+ * it may also have told what that key is on a US keyboard.
+ */
+export type Input = { key: string; baseKey?: string } | { paste: string };
+
 /** A key, whichever way it was encoded. */
 export interface Key {
   /** A word such as "Enter", or one character. Shift+h is "h" with Shift, and Shift+1 is "!" without. */
@@ -89,7 +103,10 @@ function characterKey(typed: string, modifiers: number): Key {
 function keyWithCode(code: number, modifiers: number): Key | undefined {
   const name = BY_CODE[code];
   if (name) return { name, modifiers };
-  return code >= 0x20 && code <= LAST_CODE_POINT ? characterKey(String.fromCodePoint(code), modifiers) : undefined;
+  if (!(code >= 0x20 && code <= LAST_CODE_POINT)) return undefined;
+  const typed = String.fromCodePoint(code);
+  // On a Russian keyboard, Ctrl and the key where c would be must still interrupt.
+  return characterKey(modifiers & Modifier.ctrl ? asLatin(typed) : typed, modifiers);
 }
 
 function kittyKey(code: number, shifted: number, inBaseLayout: number, modifiers: number): Key | undefined {
@@ -97,7 +114,6 @@ function kittyKey(code: number, shifted: number, inBaseLayout: number, modifiers
     const name = KITTY_KEYPAD[code - KITTY_KEYS.keypad];
     return name ? { name, modifiers, isOnKeypad: true } : undefined;
   }
-  // On a Russian keyboard, Ctrl and the key where c would be must still interrupt.
   if (code > 0x7f && inBaseLayout && modifiers & Modifier.ctrl) return keyWithCode(inBaseLayout, modifiers);
   return keyWithCode(modifiers & Modifier.shift && shifted ? shifted : code, modifiers);
 }
@@ -150,6 +166,13 @@ export function parseKey(text: string): Key | undefined {
   if (ONE_CHARACTER.test(text)) return parseCharacter(text, 0);
   if (!text.startsWith(ESC)) return undefined;
   return isAltOrEsc(text) ? parseCharacter(text.slice(1), Modifier.alt) : parseSequence(text);
+}
+
+/** The `baseKey` of an Input. */
+export function baseKeyIn(text: string): string | undefined {
+  const [, code, , base] = (text.endsWith('u') && KITTY.exec(text)) || [];
+  if (!base || Number(base) > 0x7e || Number(code) > LAST_CODE_POINT) return undefined;
+  return isOtherScript(String.fromCodePoint(Number(code))) ? String.fromCharCode(Number(base)) : undefined;
 }
 
 export function isKittySequence(text: string): boolean {

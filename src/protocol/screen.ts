@@ -1,3 +1,5 @@
+import type { Size } from './methods/declare.ts';
+
 /** A colour is 0 for the terminal's default, or one of these tags plus a palette index or 0xRRGGBB. */
 export const PALETTE = 0x1000000;
 export const RGB = 0x2000000;
@@ -77,6 +79,50 @@ export interface Frame {
  * One on the alternate screen that has not asked has no history, and takes the `wheel` as arrow keys.
  */
 export type PointerMode = 'none' | 'wheel' | 'clicks' | 'motion';
+
+export interface Rect extends Size {
+  x: number;
+  y: number;
+}
+
+export interface Tile {
+  id: string;
+  rect: Rect;
+  /** The size of its pty, for a tile that shows only a preview of it. */
+  previewOf?: Size;
+}
+
+/** What few cells have. */
+export interface Decoration {
+  /** The sequence that refines the cell's underline. */
+  underline: string;
+  /** The sequence that opens its link. */
+  link: string;
+}
+
+export type DecoratedCells = [x: number, columns: number, decoration: Decoration];
+
+/** A layer of the UI, as its changes from the one in its place in the last scene. With `size`, it starts from blank. */
+export interface SceneLayer {
+  rect: Rect;
+  size?: Frame['size'];
+  rows: [y: number, runs: Run[], decorated: DecoratedCells[]][];
+}
+
+/** All that the UI puts on the screen. */
+export interface Scene {
+  /** With it, the terminal is cleared and drawn afresh. */
+  size?: Size;
+  panes: Tile[];
+  /** They cover the panes, and later ones cover earlier ones. */
+  layers: SceneLayer[];
+  /** Whose cursor the terminal shows: a pane's, by id, or a dialog's. */
+  cursor: string | Cursor | null;
+  /** The window has the title of this pane, or failing that `title`. */
+  focus: string | null;
+  title: string;
+  mouse: boolean;
+}
 
 /** What terminals accept. */
 export const MAX_LINK_CHARS = 2083;

@@ -14,6 +14,7 @@ import { blankState, type UiSettings, withOverview } from './app/state.ts';
 import { requireTerminal, terminalSize } from './app/terminal.ts';
 import { Ui } from './app/ui.ts';
 import { runUiLoop } from './app/ui-loop.ts';
+import { inherit, runSuccessor } from './app/upgrade.ts';
 import { keymapOf } from './input/keymap.ts';
 import { followHosts } from './pages/ssh-question.tsx';
 
@@ -47,6 +48,7 @@ export async function prepareUi(
   const settings = await loadSettings(project, env);
   return async (client, opening) => {
     const ui = await attach(client, opening, uiSettingsIn(settings, env));
+    await inherit(ui, project);
     setV8Flags();
     const apply = (current: Settings): void => {
       ui.update(uiSettingsIn(current, env));
@@ -58,11 +60,9 @@ export async function prepareUi(
     watchFile(path, { interval: SETTINGS_POLL_MS }, () =>
       ui.attempt(async () => apply(await loadSettings(project, env))),
     );
-    try {
-      await runUiLoop(ui, env);
-    } finally {
-      unwatchFile(path);
-    }
+    const { signal, install } = await runUiLoop(ui, env).finally(() => unwatchFile(path));
+    if (install) await runSuccessor(ui, project, install);
+    if (signal) process.kill(process.pid, signal);
     const running = ui.state.sessions.filter(({ state }) => !hasEnded(state)).length;
     return running > 0
       ? `Detached from ${plural(running, 'running session')}. "spinney" brings you back.`

@@ -1,8 +1,8 @@
+import { PassThrough } from 'node:stream';
 import { setImmediate as turn } from 'node:timers/promises';
-import { SpinneyError } from '../../src/base/errors.ts';
+import type { SpinneyError } from '../../src/base/errors.ts';
 import { Attribute } from '../../src/protocol/screen.ts';
-import * as scrollback from '../../src/server/screen/methods.ts';
-import { OpenHistories } from '../../src/server/screen/viewer.ts';
+import { Viewers } from '../../src/sessions/view/viewers.ts';
 import { CELL, type Grid, TAIL, textOf } from '../../src/terminal/cells/grid.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { InputDecoder } from '../../src/terminal/input/decoder.ts';
@@ -33,10 +33,13 @@ export class CopyPane {
   readonly calls: string[] = [];
   /** What has reached the program. */
   readonly received: { data: string; paste?: boolean }[] = [];
-  readonly clientGone = new AbortController();
-  methods: Record<string, (services, request, params) => unknown> = { ...scrollback };
+  /** While it is set, the server fails at every call. */
+  failure?: SpinneyError;
   private size: { columns: number; rows: number };
-  private readonly histories = new OpenHistories(this.clientGone.signal);
+  private readonly socket = new PassThrough();
+  private readonly server = new Viewers({ stateDir: '/nonexistent', all: [], open: () => this, on() {} }).join(
+    this.socket,
+  );
   private link = Promise.resolve();
 
   constructor(output: string, { columns = 40, rows = 6, scrollback = 100_000 } = {}) {
@@ -112,6 +115,10 @@ export class CopyPane {
     };
   }
 
+  loseClient(): void {
+    this.socket.emit('close');
+  }
+
   async enter(key = '['): Promise<this> {
     enterCopyMode(this.ui, SESSION, key);
     await turn();
@@ -152,9 +159,8 @@ export class CopyPane {
 
   async call(method: string, params: object): Promise<unknown> {
     this.calls.push(method);
-    if (!this.methods[method]) throw new SpinneyError('internal', 'It failed.', 'Try again.');
-    const services = { sessions: { require: () => this } };
-    const result = JSON.stringify(this.methods[method](services, { histories: this.histories }, params) ?? null);
+    if (this.failure) throw this.failure;
+    const result = JSON.stringify(this.server.call(method, params));
     await this.link;
     return JSON.parse(result);
   }

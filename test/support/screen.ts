@@ -55,6 +55,14 @@ export function cellsOf(terminal, { x, y, columns, rows }): string[][] {
   });
 }
 
+/** Set by `npm run test:piped`. */
+export const IS_PIPED = !!process.env.SPINNEY_TEST_PIPED;
+
+/** Has a command read /dev/tty, which no other process can open. Taking the pty's permissions would not stop root. */
+export function piped(command: string[]): string[] {
+  return ['/bin/sh', '-c', 'exec "$@" </dev/tty', 'sh', ...command];
+}
+
 /** A program in a real pty, and a terminal to look at what it draws. */
 export class Screen {
   readonly terminal;
@@ -64,7 +72,8 @@ export class Screen {
   raw = '';
   private isOver = false;
 
-  constructor([program, ...args]: string[], { cwd, env, columns, rows }) {
+  constructor(command: string[], { cwd, env, columns, rows }) {
+    const [program, ...args] = IS_PIPED ? piped(command) : command;
     this.terminal = newTerminal(columns, rows);
     this.pty = spawn(program, args, { cwd, env, cols: columns, rows });
     this.pty.onData((data) => {

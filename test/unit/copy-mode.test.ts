@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import { PALETTE } from '../../src/protocol/screen.ts';
-import { OpenHistories } from '../../src/server/screen/viewer.ts';
+import { OpenHistories } from '../../src/sessions/view/histories.ts';
 import { decorationIn } from '../../src/terminal/cells/decorations.ts';
 import { BLANK, CELL, Grid, WIDE } from '../../src/terminal/cells/grid.ts';
 import { FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
@@ -293,17 +293,13 @@ describe('the snapshot', () => {
 
   test('while its host is offline, what has arrived can be read, and the rest comes later', async () => {
     const pane = await new CopyPane(numbered(5000)).enter();
-    const readHistory = () => {
-      throw new SpinneyError('offline', 'Cut off.', 'Wait.');
-    };
-    const { methods } = pane;
-    pane.methods = { ...methods, readHistory };
+    pane.failure = new SpinneyError('offline', 'Cut off.', 'Wait.');
     await pane.type('k');
     expect([pane.atCursor, pane.ui.state.message]).toEqual(['line 5000', undefined]);
     await pane.type('gj');
     await pane.type('k');
     expect([pane.atCursor, pane.ui.state.message, pane.received]).toEqual(['line 4999', 'Cut off. Wait.', []]);
-    pane.methods = methods;
+    pane.failure = undefined;
     await pane.type('g');
     expect(pane.atCursor).toBe('line 1');
   });
@@ -320,7 +316,7 @@ describe('the snapshot', () => {
   test.for([
     ['the mode is left', (pane) => pane.type('q')],
     ['the session goes', (pane) => pane.ui.update({ overlays: {} })],
-    ['the client goes', (pane) => pane.clientGone.abort()],
+    ['the client goes', (pane) => pane.loseClient()],
   ])('the server frees it when %s', async ([, end]) => {
     const pane = await new CopyPane('text').enter();
     const read = () => pane.call('readHistory', { session: 'one', page: 0 });
@@ -331,18 +327,18 @@ describe('the snapshot', () => {
 
   test("a client's oldest snapshots make room for a new one", () => {
     const snapshot = new FrozenHistory(new CopyPane(numbered(10)).emulator);
-    const snapshots = new OpenHistories(new AbortController().signal, snapshot.bytes * 2);
+    const snapshots = new OpenHistories(snapshot.bytes * 2);
     for (const session of ['a', 'b', 'b', 'c']) snapshots.set(session, snapshot);
     expect(['a', 'b', 'c'].filter((session) => snapshots.get(session))).toEqual(['b', 'c']);
   });
 
   test('if a page cannot be had, the user is told and their keys go nowhere', async () => {
     const pane = await new CopyPane(numbered(3000)).enter();
-    pane.clientGone.abort();
+    pane.loseClient();
     await pane.type('gVy');
     expect(pane.ui.state.message).toContain('Open copy mode again.');
     expect([pane.ui.clipboard.text, pane.received]).toEqual([undefined, []]);
-    pane.methods = {};
+    pane.failure = new SpinneyError('internal', 'It failed.', 'Try again.');
     await pane.type('gVy');
     expect(pane.ui.state.dialog.kind).toBe('error');
     expect([pane.overlay, pane.received]).toEqual([undefined, []]);

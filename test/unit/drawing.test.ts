@@ -3,6 +3,7 @@ import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
 import { Compositor } from '../../src/terminal/cells/compositor.ts';
 import { Grid, PaneScreen } from '../../src/terminal/cells/grid.ts';
+import { decodeLayers, LayerEncoder } from '../../src/terminal/cells/layer-codec.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
 import {
@@ -304,4 +305,23 @@ test('glyphs of several code points stay themselves through any changes of width
     expect(emulator.text(true)).toBe(line.join(''));
   };
   fc.assert(fc.property(glyphs, fc.array(fc.integer({ min: 2, max: 14 })), run), { seed: 1, numRuns: 200 });
+});
+
+test("the UI's layers arrive cell for cell, however they change", () => {
+  const property = fc.property(size, fc.array(step, { maxLength: 40, size: 'max' }), (first, steps) => {
+    const [emulator, frames, pane] = [new Emulator(first, 10), new FrameEncoder('pane'), new PaneScreen()];
+    const encoder = new LayerEncoder();
+    let received = [];
+    for (const step of steps) {
+      if (step.output) emulator.write(step.output);
+      if (step.size) emulator.resize(step.size);
+      const frame = frames.next(emulator);
+      if (frame) pane.apply(frame);
+      const rect = { x: 1, y: 2, ...emulator.size };
+      const layers = (step.frame ? [pane.grid.from(1), pane.grid] : [pane.grid]).map((grid) => ({ rect, grid }));
+      received = decodeLayers(JSON.parse(JSON.stringify(encoder.next(layers))), received);
+      expect(received).toEqual(layers);
+    }
+  });
+  fc.assert(property);
 });

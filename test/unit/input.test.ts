@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
-import { InputDecoder, inputReader } from '../../src/terminal/input/decoder.ts';
+import { InputDecoder, InputReader } from '../../src/terminal/input/decoder.ts';
 import { nameOf, prefixKeys } from '../../src/terminal/input/key-names.ts';
-import { TerminalProbe } from '../../src/tui/app/terminal-probe.ts';
+import { TerminalProbe } from '../../src/terminal/input/terminal-probe.ts';
 
 /** Each key's name, and then what terminals send for it. */
 const SPELLINGS = [
@@ -125,9 +125,13 @@ function readSlowly(pieces: string[], pauseMs: number, isReplyDue: boolean) {
   vi.useFakeTimers();
   const heard = [];
   const hear = (input) => heard.push(input);
-  const read = inputReader({ onInput: hear, onReply: (reply) => hear({ reply }), isReplyDue: () => isReplyDue });
+  const reader = new InputReader({
+    onInputs: (inputs) => inputs.forEach(hear),
+    onReply: (reply) => hear({ reply }),
+    isReplyDue: () => isReplyDue,
+  });
   for (const piece of pieces) {
-    read(Buffer.from(piece));
+    reader.read(Buffer.from(piece));
     vi.advanceTimersByTime(pauseMs);
   }
   vi.runAllTimers();

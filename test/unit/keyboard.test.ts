@@ -42,12 +42,16 @@ test.for([CTRL_C, '\x04', ENTER, ESC])('%j, pressed until a program ends, does n
   expect(desk.typed).toEqual({ s1: key + key, s2: 'new words' });
 });
 
-test('the answer to a question that has just gone with its session reaches no other', () => {
+test.for(['q', 'x', 'm', 'S', 'P'])('the question that %s asks stays for its answer when its session goes', (key) => {
   const desk = new Desk(2);
-  desk.press('q');
+  desk.press(key);
+  desk.calls.length = 0;
   desk.lose('s1');
+  pause();
   desk.type('y');
-  expect([desk.typed, desk.calls]).toEqual([{}, []]);
+  expect(desk.text).toContain('s1 has gone');
+  desk.type(ENTER);
+  expect([desk.state.dialog, desk.typed, desk.calls]).toEqual([null, {}, []]);
 });
 
 test('keys for copy mode do not go on to the next pane when its session goes', () => {

@@ -45,8 +45,8 @@ describe("ssh's question", () => {
     expect(answers).toEqual([undefined]);
   });
 
-  test('it goes when ssh no longer waits', async () => {
-    const { desk, gone } = await asked({ isAwaited: true });
+  test('one that was never taken up goes when ssh no longer waits', async () => {
+    const { desk, gone } = await asked({ isAwaited: false });
     gone.abort();
     expect(desk.state.dialog).toBeNull();
   });
@@ -61,9 +61,10 @@ describe("ssh's question", () => {
     expect([desk.state.dialog, desk.typed]).toEqual([null, {}]);
   });
 
-  test('a password that comes just too late reaches no pane', async () => {
+  test('a password that comes too late reaches no pane', async () => {
     const { desk, gone } = await asked({ isAwaited: true });
     gone.abort();
+    vi.advanceTimersByTime(5000);
     desk.type('sesame');
     expect(desk.typed).toEqual({});
   });
@@ -101,9 +102,10 @@ describe('a passphrase prompt', () => {
     expect([desk.state.passphrase, desk.typed]).toEqual([null, {}]);
   });
 
-  test('a passphrase that comes just too late reaches no pane', () => {
+  test('a passphrase that comes too late reaches no pane', () => {
     const { desk, end } = prompted();
     end();
+    vi.advanceTimersByTime(5000);
     desk.type('sesame');
     expect(desk.typed).toEqual({});
   });
@@ -113,6 +115,7 @@ describe('a passphrase prompt', () => {
     desk.press(',');
     desk.type('-renamed');
     prompted(desk).end();
+    desk.type(ESC);
     expect(desk.text).toContain('› s1-renamed');
   });
 });

@@ -40,7 +40,7 @@ function askProc(pid: number): string[] | undefined {
   return unlessFailing(() => statFields(readFileSync(`/proc/${pid}/stat`, 'utf8')));
 }
 
-function exists(pid: number): boolean {
+export function exists(pid: number): boolean {
   try {
     return pid > 0 && process.kill(pid, 0);
   } catch (error) {
@@ -94,6 +94,12 @@ export function signal(pid: number, name: NodeJS.Signals): void {
   } catch {
     // It has ended already, or runs as another user.
   }
+}
+
+/** Its terminal is another job's. Without /proc, asking would cost too much, and it is taken not to be. */
+export function isInBackground(pid: number): boolean {
+  const [, , group, , , foreground] = (HAS_PROC && askProc(pid)) || [];
+  return Number(foreground) > 0 && foreground !== group;
 }
 
 let foregroundAskedAt = Number.NEGATIVE_INFINITY;

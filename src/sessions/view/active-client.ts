@@ -9,6 +9,8 @@ export interface Screen {
   readonly focus: string | null;
   /** Undefined unless it shows that pane. */
   sizeOf(pane: ViewedPane): Size | undefined;
+  /** Shows a pane that has just been made, if it was waiting for that one. */
+  follow(pane: ViewedPane): void;
   /** Another client is now the active one. */
   tellOvertaken(): void;
   copy(text: string): void;
@@ -26,7 +28,11 @@ export class ActiveClient {
 
   constructor(private readonly panes: PaneSource) {
     this.appearance = new KeptAppearance(panes.stateDir);
-    panes.on('open', (pane) => this.follow(pane));
+    panes.on('open', (pane) => {
+      this.follow(pane);
+      for (const viewer of this.viewers) viewer.follow(pane);
+      this.fitPane(pane);
+    });
     for (const pane of panes.all) this.follow(pane);
   }
 
@@ -55,15 +61,17 @@ export class ActiveClient {
 
   /** Gives each pane that is shown its size, and tells each whether it has the focus. */
   fit(): void {
-    for (const pane of this.panes.all) {
-      const size = this.viewers.map((viewer) => viewer.sizeOf(pane)).findLast(Boolean);
-      if (size) pane.resize(size);
-      pane.setFocus(this.viewers.some(({ focus }) => focus === pane.id));
-    }
+    for (const pane of this.panes.all) this.fitPane(pane);
   }
 
   describe(told: Appearance): void {
     if (this.appearance.merge(told)) for (const pane of this.panes.all) pane.setAppearance(this.appearance.current);
+  }
+
+  private fitPane(pane: ViewedPane): void {
+    const size = this.viewers.map((viewer) => viewer.sizeOf(pane)).findLast(Boolean);
+    if (size) pane.resize(size);
+    pane.setFocus(this.viewers.some(({ focus }) => focus === pane.id));
   }
 
   private follow(pane: ViewedPane): void {

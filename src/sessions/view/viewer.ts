@@ -1,11 +1,12 @@
-import type { Duplex } from 'node:stream';
+import { isDeepStrictEqual } from 'node:util';
+import { MAX_PASTE_BYTES } from '../../base/limits.ts';
 import type { Params, Size } from '../../protocol/api.ts';
-import { writeMessage } from '../../protocol/connection/wire.ts';
 import type { Frame } from '../../protocol/screen.ts';
-import type { ViewEvents } from '../../protocol/view.ts';
 import { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
 import { onNextFrame } from '../frame-clock.ts';
 import type { ActiveClient, Screen } from './active-client.ts';
+import { AttachedTerminal } from './attached-terminal.ts';
+import type { ClientSocket } from './client-socket.ts';
 import type { PaneSource, ViewedPane } from './pane-source.ts';
 
 /** An echo can take a few reads. This many after each key go out at once; more would let a flood skip the batching. */
@@ -15,7 +16,6 @@ const BELL_INTERVAL_MS = 250;
 
 interface Shown {
   pane: ViewedPane;
-  size: Size;
   encoder: FrameEncoder;
   stopListening: () => void;
   changed: boolean;
@@ -25,40 +25,64 @@ interface Shown {
 }
 
 /**
- * Keeps one client's screen current. Nothing is ever queued for it: while its socket is full we only note what has
- * changed, and when that drains it gets the present state. So a slow client never slows an agent.
+ * Keeps one client's screen current: by drawing on its terminal, or failing that by sending it frames. Nothing is ever
+ * queued for it: while it is behind we only note what has changed, and when it has caught up it gets the present state.
+ * So a slow client never slows an agent.
  */
 export class Viewer implements Screen {
   focus: string | null = null;
+  terminal?: AttachedTerminal;
+  private sizes = new Map<string, Size>();
   private readonly shown = new Map<string, Shown>();
   private lastBell = Number.NEGATIVE_INFINITY;
   /** Only the last is kept, since it would replace any other on the clipboard. */
   private copied?: string;
+  /** What a client piped during a hand-over arrives before it has asked us to take its terminal. */
+  private pipedEarly = '';
 
   constructor(
-    private readonly socket: Duplex,
+    private readonly client: ClientSocket,
     private readonly panes: PaneSource,
     private readonly activeClient: ActiveClient,
   ) {
-    socket.on('drain', () => this.schedule());
+    client.socket.on('drain', () => this.schedule());
   }
 
-  show({ panes: wanted, focus = null }: Params<'view'>): void {
-    for (const id of this.shown.keys()) if (!wanted.some((other) => other.id === id)) this.drop(id);
-    for (const { id, columns, rows } of wanted) {
-      const size = { columns, rows };
-      const shown = this.shown.get(id);
-      if (shown) shown.size = size;
-      else this.add(this.panes.open(id), size);
-    }
+  show({ panes, focus = null }: Params<'view'>): void {
+    const sizes = new Map(panes.map(({ id, columns, rows }) => [id, { columns, rows }]));
+    if (!isDeepStrictEqual(sizes, this.sizes)) this.terminal?.awaitScene();
+    this.sizes = sizes;
     this.focus = focus;
+    for (const id of this.shown.keys()) if (!sizes.has(id)) this.drop(id);
+    for (const id of sizes.keys()) this.follow(this.panes.open(id));
     this.activeClient.join(this);
     this.activeClient.fit();
     this.sendBatch();
   }
 
+  takeTerminal(params: Params<'takeTerminal'>): void {
+    const undecoded = params.undecoded + (this.terminal?.close() ?? '') + this.pipedEarly;
+    this.pipedEarly = '';
+    for (const [id, shown] of this.shown) Object.assign(shown, { encoder: new FrameEncoder(id), changed: true });
+    const owner = { type: this.type.bind(this), draw: this.sendBatch };
+    this.terminal = new AttachedTerminal(this.client, owner, { ...params, undecoded });
+  }
+
+  pipeInput(bytes: string): void {
+    if (this.terminal) this.terminal.hear(Buffer.from(bytes, 'latin1'));
+    else if (this.pipedEarly.length < MAX_PASTE_BYTES) this.pipedEarly += bytes;
+  }
+
+  type(id: string, data: string, isPaste?: boolean): void {
+    // Keys may still be on their way when a session closes.
+    const pane = this.panes.find(id);
+    if (!pane) return;
+    this.expectEcho(pane);
+    pane.typeAsUser(data, isPaste);
+  }
+
   sizeOf({ id }: ViewedPane): Size | undefined {
-    return this.shown.get(id)?.size;
+    return this.sizes.get(id);
   }
 
   /** The user has typed into this pane: its answer is urgent, and this client is the one in use. */
@@ -69,8 +93,36 @@ export class Viewer implements Screen {
     shown.echoReads = READS_PER_ECHO;
   }
 
+  follow(pane: ViewedPane): void {
+    if (!this.sizes.has(pane.id) || this.shown.has(pane.id)) return;
+    const onOutput = (): void => {
+      shown.changed = true;
+      if (shown.echoReads > 0 && !pane.emulator.isMidUpdate) {
+        shown.echoReads--;
+        this.sendFrames([shown]);
+      }
+      if (shown.changed) this.schedule();
+    };
+    // In a flood of updates, hardly any read ends between two of them.
+    const onDrawn = (): void => {
+      if (shown.isHeld) this.sendFrames([shown]);
+    };
+    const onClose = (): void => this.drop(pane.id);
+    const listen = (how: 'on' | 'off'): void => {
+      pane[how]('output', onOutput);
+      pane[how]('drawn', onDrawn);
+      pane[how]('close', onClose);
+    };
+    const encoder = new FrameEncoder(pane.id);
+    const stopListening = (): void => listen('off');
+    const shown: Shown = { pane, encoder, stopListening, changed: true, echoReads: 0, isHeld: false };
+    listen('on');
+    this.shown.set(pane.id, shown);
+    this.schedule();
+  }
+
   tellOvertaken(): void {
-    this.emit('overtaken', null);
+    this.client.emit('overtaken', null);
   }
 
   copy(text: string): void {
@@ -79,39 +131,21 @@ export class Viewer implements Screen {
   }
 
   ring({ id }: ViewedPane): void {
-    if (this.socket.writableNeedDrain || performance.now() - this.lastBell < BELL_INTERVAL_MS) return;
+    if (this.client.isBehind || performance.now() - this.lastBell < BELL_INTERVAL_MS) return;
     this.lastBell = performance.now();
-    this.emit('bell', { session: id });
+    this.client.emit('bell', { session: id });
+  }
+
+  /** The client has no more to say. It may be moving to our successor, which must find the next key unread. */
+  letGo(): void {
+    const bytes = this.terminal?.close();
+    if (bytes) this.client.emit('undecoded', { bytes });
   }
 
   dispose(): void {
+    this.letGo();
     for (const id of this.shown.keys()) this.drop(id);
     this.activeClient.leave(this);
-  }
-
-  private add(pane: ViewedPane, size: Size): void {
-    const listeners = Object.entries({
-      output: (): void => {
-        shown.changed = true;
-        if (shown.echoReads > 0 && !pane.emulator.isMidUpdate) {
-          shown.echoReads--;
-          this.sendFrames([shown]);
-        }
-        if (shown.changed) this.schedule();
-      },
-      // In a flood of updates, hardly any read ends between two of them.
-      drawn: (): void => {
-        if (shown.isHeld) this.sendFrames([shown]);
-      },
-      close: (): void => this.drop(pane.id),
-    }) as ['output' | 'drawn' | 'close', () => void][];
-    const stopListening = (): void => {
-      for (const [event, listener] of listeners) pane.off(event, listener);
-    };
-    const encoder = new FrameEncoder(pane.id);
-    const shown: Shown = { pane, size, encoder, stopListening, changed: true, echoReads: 0, isHeld: false };
-    for (const [event, listener] of listeners) pane.on(event, listener);
-    this.shown.set(pane.id, shown);
   }
 
   private drop(id: string): void {
@@ -124,14 +158,15 @@ export class Viewer implements Screen {
   }
 
   private readonly sendBatch = (): void => {
-    if (this.socket.writableNeedDrain || !this.socket.writable) return;
     this.sendFrames(this.shown.values());
-    if (this.copied !== undefined) this.emit('copy', { text: this.copied });
+    if (this.copied === undefined || this.client.isBehind) return;
+    this.client.emit('copy', { text: this.copied });
     this.copied = undefined;
   };
 
   private sendFrames(due: Iterable<Shown>): void {
-    if (this.socket.writableNeedDrain) return;
+    const { terminal, client } = this;
+    if (terminal ? !terminal.isReady : client.isBehind) return;
     const frames: Frame[] = [];
     for (const shown of due) {
       if (!shown.changed) continue;
@@ -145,10 +180,7 @@ export class Viewer implements Screen {
       const frame = shown.encoder.next(emulator);
       if (frame) frames.push(frame);
     }
-    if (frames.length > 0) this.emit('frames', frames);
-  }
-
-  private emit<E extends keyof ViewEvents>(event: E, data: ViewEvents[E]): void {
-    writeMessage(this.socket, { event, data });
+    if (terminal) terminal.draw(frames);
+    else if (frames.length > 0) client.emit('frames', frames);
   }
 }

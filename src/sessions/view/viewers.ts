@@ -2,6 +2,7 @@ import type { Duplex } from 'node:stream';
 import type { Params } from '../../protocol/api.ts';
 import type { ViewMethod } from '../../protocol/view.ts';
 import { ActiveClient } from './active-client.ts';
+import { ClientSocket } from './client-socket.ts';
 import { OpenHistories } from './histories.ts';
 import type { PaneSource } from './pane-source.ts';
 import { Viewer } from './viewer.ts';
@@ -29,9 +30,10 @@ export class Viewers {
 
   /** For as long as the socket is open. */
   join(socket: Duplex): Joined {
-    const viewer = new Viewer(socket, this.panes, this.activeClient);
+    const viewer = new Viewer(new ClientSocket(socket), this.panes, this.activeClient);
     const histories = new OpenHistories();
     this.joined.add(viewer);
+    socket.prependOnceListener('end', () => viewer.letGo());
     socket.once('close', () => {
       this.joined.delete(viewer);
       viewer.dispose();
@@ -45,13 +47,7 @@ export class Viewers {
     const { panes, activeClient } = this;
     return {
       view: (wanted) => viewer.show(wanted),
-      input({ session, data, paste }) {
-        // Keys and clicks may still be on their way when a session closes.
-        const pane = panes.find(session);
-        if (!pane) return;
-        viewer.expectEcho(pane);
-        pane.typeAsUser(data, paste);
-      },
+      input: ({ session, data, paste }) => viewer.type(session, data, paste),
       mouse({ session, event }) {
         const pane = panes.find(session);
         // A pointer that passes over a window is no use of it.
@@ -69,6 +65,13 @@ export class Viewers {
       openHistory: ({ session }) => histories.open(session, panes.open(session).emulator),
       readHistory: ({ session, page }) => histories.read(session, page),
       closeHistory: ({ session }) => void histories.delete(session),
+      takeTerminal: (params) => viewer.takeTerminal(params),
+      scene: (scene) => viewer.terminal?.show(scene),
+      hostFrames: ({ frames }) => viewer.terminal?.draw(frames),
+      route: (params) => viewer.terminal?.keys.setRoute(params),
+      writeTerminal: ({ text }) => viewer.terminal?.write(text),
+      pipeInput: ({ bytes }) => viewer.pipeInput(bytes),
+      releaseTerminal: () => viewer.terminal?.release().then(() => null),
     };
   }
 }

@@ -9,6 +9,7 @@ const BEGIN_UPDATE = '\x1b[?2026h';
 const END_UPDATE = '\x1b[?2026l';
 const HIDE_CURSOR = '\x1b[?25l';
 const SHOW_CURSOR = '\x1b[?25h';
+const MAX_STRETCHES_IN_A_ROW = 32;
 
 /** A grid shown in a rectangle of the screen. Later layers cover earlier ones. */
 export interface Layer {
@@ -57,18 +58,19 @@ export class Compositor {
   }
 
   setLayers(layers: Layer[]): void {
-    const { columns, rows } = this.size;
-    this.layers = Array.from({ length: rows }, () => []);
+    this.layers = Array.from({ length: this.size.rows }, () => []);
     for (const layer of layers) {
       const { rect, grid } = layer;
       for (let y = 0; y < Math.min(rect.rows, grid.rows); y++) this.layers[rect.y + y]?.push(layer);
     }
-    this.damaged = this.layers.map((_, y) => ({ y, from: 0, to: columns }));
+    this.damageAll();
   }
 
   /** A layer's grid has changed in this stretch of the screen. */
   damage(y: number, from: number, to: number): void {
     this.damaged.push({ y, from, to: Math.min(to, this.size.columns) });
+    // Changes pile up while a terminal is too slow to be painted.
+    if (this.damaged.length > MAX_STRETCHES_IN_A_ROW * this.size.rows) this.damageAll();
   }
 
   /** One synchronized update, or nothing if the terminal is up to date. Cursors are in screen coordinates. */
@@ -94,6 +96,10 @@ export class Compositor {
     if (hiddenCursor) output += this.moveTo(...hiddenCursor);
     this.pending = '';
     return output && BEGIN_UPDATE + output + END_UPDATE;
+  }
+
+  private damageAll(): void {
+    this.damaged = this.layers.map((_, y) => ({ y, from: 0, to: this.size.columns }));
   }
 
   private placeCursor([x, y, shape]: Cursor): string {

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { type Addresses, isSafeLink, type Mark } from '../../protocol/screen.ts';
+import { type Addresses, type Decoration, isSafeLink, type Mark } from '../../protocol/screen.ts';
 import { colourWithColons } from './sgr.ts';
 
 /** What few cells have. So they keep only its number, in the bits of their attributes from this one up. */
@@ -9,13 +9,6 @@ const LAST_NUMBER = 2 ** 22 - 1;
 const MAX_DECORATIONS = 20_000;
 
 export const END_LINK = '\x1b]8;;\x1b\\';
-
-export interface Decoration {
-  /** The sequence that refines the cell's underline. */
-  underline: string;
-  /** The sequence that opens its link. */
-  link: string;
-}
 
 const decorations = new Map<number, Decoration>();
 // Bounded by size, since `max` would set aside room for them all at start-up.

@@ -1,9 +1,7 @@
 import type { Size } from '../../protocol/api.ts';
+import type { Rect } from '../../protocol/screen.ts';
 
-export interface Rect extends Size {
-  x: number;
-  y: number;
-}
+export type { Rect };
 
 export type Direction = 'left' | 'right' | 'up' | 'down';
 

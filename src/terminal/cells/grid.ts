@@ -1,5 +1,5 @@
-import type { Cursor, Frame, PointerMode, Run } from '../../protocol/screen.ts';
-import { DECORATION_SHIFT, type Decoration, decorationOf, numberFor } from './decorations.ts';
+import type { Cursor, Decoration, Frame, PointerMode, Run } from '../../protocol/screen.ts';
+import { DECORATION_SHIFT, decorationOf, numberFor } from './decorations.ts';
 
 /** A cell is its glyph, foreground, background and attributes. */
 export const CELL = 4;

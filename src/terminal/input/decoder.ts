@@ -1,7 +1,8 @@
-import { asCanonical, isPlainKey } from '../../protocol/keys.ts';
+import { MAX_PASTE_BYTES } from '../../base/limits.ts';
+import { asCanonical, baseKeyIn, type Input, isPlainKey } from '../../protocol/keys.ts';
 
-/** A key is in its legacy spelling, unless the terminal has told more than that would. */
-export type Input = { key: string } | { paste: string };
+export type { Input };
+
 /** The terminal's answer to a question, or what there was of one. */
 type Reply = { reply: string };
 
@@ -69,13 +70,15 @@ function isRestOfPaste(text: string): boolean {
 
 function classify(token: string): Input | Reply {
   if (token.startsWith('\x1b[M')) return token.length === 6 ? { key: asSgrMouse(token) } : { reply: token };
-  return REPLY.test(token) ? { reply: token } : { key: asCanonical(asUtf8(token)) };
+  if (REPLY.test(token)) return { reply: token };
+  const [key, baseKey] = [asCanonical(asUtf8(token)), baseKeyIn(token)];
+  return baseKey ? { key, baseKey } : { key };
 }
 
 /** Splits the terminal's input into keys, pastes and replies, however it was split across reads. */
 export class InputDecoder {
   private rest = '';
-  private pasted?: string[];
+  private pasted?: string;
   /** What was last taken for a key only because nothing followed it in time. */
   private timedOut = '';
   /** A paste was given up for lost, though its link may only have stalled. */
@@ -83,9 +86,14 @@ export class InputDecoder {
 
   /** What the decoder is waiting for the end of. If it does not come, call `flush`. */
   get awaiting(): 'paste' | 'key' | 'sequence' | undefined {
-    if (this.pasted) return 'paste';
+    if (this.pasted !== undefined) return 'paste';
     if (this.rest === '') return undefined;
     return UNDECIDED.test(this.rest) ? 'key' : 'sequence';
+  }
+
+  /** Bytes that would bring another decoder to where this one is. */
+  get undecoded(): string {
+    return this.pasted === undefined ? this.rest : PASTE_START + this.pasted + this.rest;
   }
 
   mayStartReplyWith(bytes: Buffer): boolean {
@@ -94,22 +102,23 @@ export class InputDecoder {
 
   push(bytes: Buffer): (Input | Reply)[] {
     let text = this.rest + bytes.toString('latin1');
-    if (isPlainKey(text) && !this.pasted && !this.timedOut && !this.wasPasteCut) return [{ key: text }];
+    if (isPlainKey(text) && this.pasted === undefined && !this.timedOut && !this.wasPasteCut) return [{ key: text }];
     if (this.timedOut && STARTS_REPORT.test(this.timedOut + text)) text = this.timedOut + text;
-    if (this.wasPasteCut && isRestOfPaste(text)) this.pasted = [];
+    if (this.wasPasteCut && isRestOfPaste(text)) this.pasted = '';
     this.timedOut = '';
     this.wasPasteCut = false;
     const inputs: (Input | Reply)[] = [];
     let at = 0;
     while (at < text.length) {
-      if (this.pasted) {
+      if (this.pasted !== undefined) {
         const end = text.indexOf(PASTE_END, at);
         // The closing mark may itself be split.
         const upTo = end === -1 ? Math.max(at, text.length - PASTE_END.length + 1) : end;
-        this.pasted.push(text.slice(at, upTo));
+        // One that is over the limit will be refused, so the rest of it need not be kept.
+        if (this.pasted.length <= MAX_PASTE_BYTES) this.pasted += text.slice(at, upTo);
         at = upTo;
         if (end === -1) break;
-        inputs.push({ paste: asUtf8(this.pasted.join('')) });
+        inputs.push({ paste: asUtf8(this.pasted) });
         this.pasted = undefined;
         at += PASTE_END.length;
         continue;
@@ -119,7 +128,7 @@ export class InputDecoder {
       TOKEN.lastIndex = at;
       const token = TOKEN.exec(text)?.[0] ?? ahead;
       at += token.length;
-      if (token === PASTE_START) this.pasted = [];
+      if (token === PASTE_START) this.pasted = '';
       else inputs.push(classify(token));
     }
     this.rest = text.slice(at);
@@ -132,7 +141,7 @@ export class InputDecoder {
     this.rest = '';
     this.pasted = undefined;
     this.wasPasteCut = pasted !== undefined;
-    if (pasted) return [{ paste: asUtf8(pasted.join('') + rest) }];
+    if (pasted !== undefined) return [{ paste: asUtf8(pasted + rest) }];
     if (awaiting !== 'key') return [];
     const keys = rest.split(/(?=\x1b)/);
     this.timedOut = keys.at(-1) ?? '';
@@ -141,47 +150,66 @@ export class InputDecoder {
 }
 
 interface Listener {
-  onInput(input: Input): void;
+  /** All that came together. */
+  onInputs(inputs: Input[]): void;
   onReply(reply: string): void;
   isReplyDue(): boolean;
 }
 
-/** Returns the function that takes the terminal's bytes. */
-export function inputReader(listener: Listener): (bytes: Buffer) => void {
-  const decoder = new InputDecoder();
-  let timer: NodeJS.Timeout | undefined;
-  let reads = 0;
+/** Takes the terminal's bytes, and decides by the clock what they leave open. */
+export class InputReader {
+  private readonly decoder = new InputDecoder();
+  private timer?: NodeJS.Timeout;
+  private reads = 0;
   /** What the decoder holds is a key, unless the next read makes a reply of it. */
-  let isOverdue = false;
+  private isOverdue = false;
 
-  const deliver = (inputs: (Input | Reply)[]): void => {
-    for (const input of inputs) {
-      if ('reply' in input) listener.onReply(input.reply);
-      else listener.onInput(input);
+  constructor(private readonly listener: Listener) {}
+
+  read(bytes: Buffer): void {
+    const { decoder } = this;
+    this.stopWaiting();
+    if (this.isOverdue && !decoder.mayStartReplyWith(bytes)) this.flush();
+    this.isOverdue = false;
+    this.deliver(decoder.push(bytes));
+    if (decoder.awaiting === 'key') this.unlessMoreIsRead(KEY_WAIT_MS, () => this.decide());
+    else if (decoder.awaiting) this.unlessMoreIsRead(END_WAIT_MS, () => this.flush());
+  }
+
+  /** Returns the bytes that it has made nothing of yet, one to a character. */
+  stop(): string {
+    this.stopWaiting();
+    return this.decoder.undecoded;
+  }
+
+  private stopWaiting(): void {
+    clearTimeout(this.timer);
+    this.reads++;
+  }
+
+  private deliver(decoded: (Input | Reply)[]): void {
+    const inputs: Input[] = [];
+    for (const each of decoded) {
+      if ('reply' in each) this.listener.onReply(each.reply);
+      else inputs.push(each);
     }
-  };
-  const flush = (): void => {
-    isOverdue = false;
-    deliver(decoder.flush());
-  };
-  const unlessMoreIsRead = (waitMs: number, action: () => void): void => {
-    const read = reads;
-    // Timers run before reads. If we were busy meanwhile, the rest may be waiting, and gets its turn first.
-    timer = setTimeout(() => setImmediate(() => read === reads && action()), waitMs).unref();
-  };
-  const decide = (): void => {
-    isOverdue = listener.isReplyDue();
-    if (isOverdue) unlessMoreIsRead(REPLY_WAIT_MS, flush);
-    else flush();
-  };
+    if (inputs.length > 0) this.listener.onInputs(inputs);
+  }
 
-  return (bytes) => {
-    clearTimeout(timer);
-    reads++;
-    if (isOverdue && !decoder.mayStartReplyWith(bytes)) flush();
-    isOverdue = false;
-    deliver(decoder.push(bytes));
-    if (decoder.awaiting === 'key') unlessMoreIsRead(KEY_WAIT_MS, decide);
-    else if (decoder.awaiting) unlessMoreIsRead(END_WAIT_MS, flush);
-  };
+  private flush(): void {
+    this.isOverdue = false;
+    this.deliver(this.decoder.flush());
+  }
+
+  private unlessMoreIsRead(waitMs: number, action: () => void): void {
+    const { reads } = this;
+    // Timers run before reads. If we were busy meanwhile, the rest may be waiting, and gets its turn first.
+    this.timer = setTimeout(() => setImmediate(() => reads === this.reads && action()), waitMs).unref();
+  }
+
+  private decide(): void {
+    this.isOverdue = this.listener.isReplyDue();
+    if (this.isOverdue) this.unlessMoreIsRead(REPLY_WAIT_MS, () => this.flush());
+    else this.flush();
+  }
 }

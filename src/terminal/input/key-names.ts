@@ -7,6 +7,7 @@ import {
   Modifier,
   parseKey,
 } from '../../protocol/keys.ts';
+import { asLatin } from '../../protocol/layouts.ts';
 import type { Input } from './decoder.ts';
 
 const MODIFIER_NAMES = { Ctrl: Modifier.ctrl, Alt: Modifier.alt, Shift: Modifier.shift, Super: Modifier.super };
@@ -29,6 +30,25 @@ export function nameOf(text: string): string {
   if (isCapital) return `Alt+${characterOf(key)}`;
   const held = Object.entries(MODIFIER_NAMES).filter(([, bit]) => key.modifiers & bit);
   return [...held.map(([name]) => name), key.name === ' ' ? 'space' : key.name].join('+');
+}
+
+/** The name of the same key on a US keyboard, as in "Alt+n" for "Alt+т". */
+export function latinName(name: string, baseKey?: string): string {
+  return name.replace(/(?<=^|\+)\P{ASCII}$/u, (letter) => asLatin(letter, baseKey));
+}
+
+/** For a key that stands for a command, and not for its letter. Empty for a paste. */
+export function commandIn(input: Input): string {
+  return 'key' in input ? latinName(nameOf(input.key), input.baseKey) : '';
+}
+
+/** The names by which a key may be bound, the best first. */
+export function bindableNames(input: Input): string[] {
+  if ('paste' in input) return [];
+  const key = parseKey(input.key);
+  // Ctrl+h and Ctrl+i are elsewhere known as Backspace and Tab. If the terminal tells them apart, they can be bound.
+  const own = key?.modifiers === Modifier.ctrl ? [`Ctrl+${key.name}`] : [];
+  return [...new Set([...own, nameIn(input), commandIn(input)])];
 }
 
 /** Empty for a paste. */

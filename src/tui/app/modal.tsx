@@ -24,7 +24,7 @@ const SLIVER_COLUMNS = 6;
 export type ModalKind = 'page' | 'form' | 'list' | 'confirm' | 'progress' | 'error';
 
 export interface ModalOptions {
-  /** The session that it asks about. If that goes, so does the modal. */
+  /** The session that it asks about. If that goes, a notice takes the modal's place. */
   session?: string;
   /** What an `error` shows. */
   error?: ErrorReport;
@@ -80,6 +80,11 @@ export class Modal {
     readonly view: ReactElement,
     readonly options: ModalOptions = {},
   ) {}
+
+  /** Of the field that has the keyboard. Never a password. */
+  get typedText(): string | undefined {
+    return this.typist?.text();
+  }
 
   input(input: Input): void {
     const { host, held } = this;
@@ -167,7 +172,7 @@ export class Modal {
     const binding = continuesRun ? undefined : this.bindingFor(input);
     const { typist, handlers } = this;
     if (binding) host.attempt(() => binding.run(stepOf(binding, input) ?? 1));
-    else (typist ?? handlers.onOther)?.(input);
+    else (typist?.type ?? handlers.onOther)?.(input);
     host.redraw();
     this.typedAt = isCharacter && typist && !binding ? host.revision : undefined;
   }

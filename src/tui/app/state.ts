@@ -106,10 +106,13 @@ export function waitingOthers({ sessions, focus }: UiState): SessionInfo[] {
   return sortBy(waiting, [({ waitingSince }) => Date.parse(waitingSince ?? '')]);
 }
 
+export function interruptedSessions({ sessions }: UiState): SessionInfo[] {
+  return sessions.filter(({ interrupted, offline }) => interrupted && !offline);
+}
+
 /** When the focused session goes, focus passes to the one that takes its place. */
 export function withOverview(state: UiState, { project, sessions, pending, hosts }: Overview): Partial<UiState> {
   const exists = (session?: string | null): boolean => sessions.some(({ id }) => id === session);
-  const subject = state.dialog?.options.session;
   const changes = {
     project,
     sessions,
@@ -117,7 +120,6 @@ export function withOverview(state: UiState, { project, sessions, pending, hosts
     hosts,
     overlays: pickBy(state.overlays, (_, id) => exists(id)) as UiState['overlays'],
     marked: state.marked.filter(exists),
-    dialog: subject && !exists(subject) ? null : state.dialog,
   };
   if (exists(state.focus)) return changes;
   const tiles = tileOrder({ ...state, sessions });

@@ -14,8 +14,6 @@ interface UiEvents {
   detach: [];
   /** A sequence for the user's terminal that draws nothing. */
   write: [sequence: string];
-  /** A question for a secret has gone, and the user may be about to answer it. Their next keys must reach no pane. */
-  secretWithdrawn: [];
   /** A pane or a dialog is on its way. The promise says whether it arrived and took the keyboard. */
   opening: [opened: Promise<boolean>];
 }

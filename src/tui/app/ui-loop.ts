@@ -1,29 +1,33 @@
 import { isDeepStrictEqual } from 'node:util';
 import { pick } from 'es-toolkit';
 import { type Client, serverGone } from '../../client/client.ts';
-import type { Params, Size } from '../../protocol/api.ts';
+import type { Size } from '../../protocol/api.ts';
+import type { Install } from '../../protocol/connection/installs.ts';
+import { FOCUS_IN, FOCUS_OUT, type Input } from '../../protocol/keys.ts';
 import type { Appearance } from '../../protocol/methods/panes.ts';
 import { hasEnded, type SavedLayout } from '../../protocol/sessions.ts';
 import { isTooSmall } from '../../terminal/cells/geometry.ts';
-import { type Input, inputReader } from '../../terminal/input/decoder.ts';
 import { mouseEventIn } from '../../terminal/input/mouse.ts';
 import { Keyboard } from '../input/keyboard.ts';
 import { paneSizes } from '../layout/screen.ts';
 import { followPrompts, promptSizeIn } from '../pages/passphrase.tsx';
-import { Display } from './display.ts';
 import { toSaved } from './saved-state.ts';
 import { panesIn } from './screen-layers.tsx';
-import { focusedSession, modalOnTop, type UiState, withSize } from './state.ts';
-import { alertSequence, Terminal, type TerminalModes, terminalSize } from './terminal.ts';
-import { TerminalProbe } from './terminal-probe.ts';
+import { Stage } from './stage.ts';
+import { modalOnTop, type UiState, withSize } from './state.ts';
+import { alertSequence, Terminal, terminalSize } from './terminal.ts';
 import type { Ui } from './ui.ts';
 
-const FOCUS_IN = '\x1b[I';
-const FOCUS_OUT = '\x1b[O';
-/** A mouse that has been still for this long is taken to have no report on its way. */
-const MOUSE_REST_MS = 2000;
 /** So that a dragged border or window does not reflow every pane at each step. */
 const SETTLE_MS = 150;
+const ENDING_SIGNALS = ['SIGHUP', 'SIGINT', 'SIGTERM'] as const;
+
+/** Why the UI has ended, unless the user detached. */
+export interface Ending {
+  signal?: NodeJS.Signals;
+  /** The servers have moved to this build. */
+  install?: Install;
+}
 
 /** Calls `send` with a value only when it differs from the last. */
 function whenChanged<T>(send: (value: T) => void): (value: T) => void {
@@ -47,25 +51,31 @@ function batched(action: () => void): () => void {
   };
 }
 
-/** The server goes by the terminal of the client that was used last. This tells it whenever that is ours. */
-function reportTerminal(client: Client, appearance: Appearance): { onUse(): void; onAppearance(): void } {
-  let isOvertaken = false;
-  const report = (): void => {
-    isOvertaken = false;
-    client.tell('terminal', { appearance });
-  };
-  client.on('overtaken', () => {
-    isOvertaken = true;
-  });
-  report();
-  return {
-    onUse() {
-      if (isOvertaken) report();
-    },
-    onAppearance() {
-      if (!isOvertaken) report();
-    },
-  };
+/** Each server goes by the terminal of the client that was used last. This tells them whenever that is ours. */
+class TerminalReport {
+  isOvertaken = false;
+  private appearance: Appearance = {};
+
+  constructor(private readonly client: Client) {
+    const reportSoon = batched(() => this.isOvertaken || this.report());
+    client.on('appearance', (appearance) => {
+      this.appearance = appearance;
+      reportSoon();
+    });
+    client.on('overtaken', () => {
+      this.isOvertaken = true;
+    });
+    this.report();
+  }
+
+  onUse(): void {
+    if (this.isOvertaken) this.report();
+  }
+
+  private report(): void {
+    this.isOvertaken = false;
+    this.client.tell('terminal', { appearance: this.appearance });
+  }
 }
 
 /** The session that the user can be taken to see. */
@@ -106,100 +116,95 @@ function presizer(ui: Ui): (shown: { id: string }[]) => void {
   };
 }
 
-function modesOf(state: UiState, display: Display): TerminalModes {
-  const tracking = display.wantsMotion ? 'motion' : 'buttons';
-  const title = display.titleOf(state.focus) || focusedSession(state)?.name || state.project.name;
-  return { mouse: state.mouse ? tracking : 'off', keypad: display.wantsKeypad, title };
+/** Resolves when the user detaches, or with the cause if something else ends the UI. */
+function untilLeaving(ui: Ui): Promise<Ending> {
+  return new Promise((resolve, reject) => {
+    ui.once('detach', () => resolve({}));
+    ui.client.once('upgraded', (install) => resolve({ install }));
+    ui.client.once('close', (reason) => reject(reason ?? serverGone()));
+    // So that the terminal is given back first, and the error is printed where it can be read.
+    process.once('uncaughtException', reject);
+    // The terminal server must stop drawing before the terminal is restored.
+    for (const signal of ENDING_SIGNALS) process.once(signal, () => resolve({ signal }));
+  });
 }
 
-/** Joins the terminal, the UI's state and the server's frames until the user detaches. */
-export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<void> {
-  const display = new Display(env);
+/** Joins the UI's state to the terminal server, which draws it and reads the keys, until the UI ends. */
+export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<Ending> {
   const { client } = ui;
   const keyboard = new Keyboard(ui);
   followPrompts(ui, keyboard);
-  const probe = new TerminalProbe(
-    (questions) => terminal.write(questions),
-    batched(() => onAppearance()),
-  );
-  const { onUse, onAppearance } = reportTerminal(client, probe.appearance);
+  const report = new TerminalReport(client);
+  const onResize = (): void => {
+    report.onUse();
+    ui.update(withSize(terminalSize()));
+  };
+  const terminal = new Terminal(onResize, () => ui.emit('detach'));
+  const stage = new Stage(client, terminal, env, () => redraw());
   let isLeaving = false;
-  let mouseRestsAt = 0;
+  // What follows in the same read was typed for the shell, not for a pane.
+  ui.once('detach', () => {
+    isLeaving = true;
+  });
+
   const setInFront = (isInFront: boolean): void => {
-    if (isInFront) onUse();
+    if (isInFront) report.onUse();
     if (isInFront !== ui.state.isInFront) ui.update({ isInFront });
   };
   const onInput = (input: Input): void => {
     const key = 'key' in input ? input.key : '';
     const event = mouseEventIn(key);
-    if (event) mouseRestsAt = performance.now() + MOUSE_REST_MS;
-    if (isLeaving) return;
     // A key shows that the user is here, even if the terminal never said so. A pointer passing over does not.
     if (event?.kind !== 'move' || event.button !== 'none') setInFront(key !== FOCUS_OUT);
     if (key !== FOCUS_IN && key !== FOCUS_OUT) keyboard.route(input);
   };
-  const terminal: Terminal = new Terminal(
-    inputReader({ onInput, onReply: (reply) => probe.hear(reply), isReplyDue: () => probe.isReplyDue }),
-    () => {
-      onUse();
-      ui.update(withSize(terminalSize()));
-    },
-    () => ui.emit('detach'),
-  );
-  probe.ask();
-  const paint = (): void => terminal.update(display.paint(), modesOf(ui.state, display));
-  const view = whenChanged((panes: Params<'view'>['panes']) => client.tell('view', { panes }));
+  // The first key after the user was away is for us to see.
+  const offerRoute = (): void =>
+    stage.route(ui.state.isInFront && !report.isOvertaken && !isLeaving ? keyboard.directRoute : undefined);
   const presize = presizer(ui);
   const saveLayout = whenChanged((layout: SavedLayout) => client.tell('saveLayout', { layout }));
   const offerTerminal = whenChanged((size: Size) => client.tell('offerTerminal', size));
   const look = whenChanged((session: string | null) => client.tell('look', { session }));
 
   const redraw = (): void => {
-    const panes = panesIn(ui.state);
+    const { state } = ui;
+    const panes = panesIn(state);
+    const sizes = panes.map(({ id, rect, previewOf }) => ({ id, ...pick(previewOf ?? rect, ['columns', 'rows']) }));
     // First, so that the server works while Ink does.
-    view(panes.map(({ id, rect, previewOf }) => ({ id, ...pick(previewOf ?? rect, ['columns', 'rows']) })));
+    stage.view({ panes: sizes, focus: lookedAt(state) });
+    offerRoute();
     presize(panes);
-    display.show(ui.state, panes);
+    stage.show(state, panes);
     saveLayout(toSaved(ui.state));
     look(lookedAt(ui.state));
     offerTerminal(promptSizeIn(ui.state.size));
-    paint();
   };
-  ui.on('change', batched(redraw));
-  client.on('frames', (frames) => {
-    for (const frame of frames) {
-      display.apply(frame);
-      if (frame.pointer) ui.pointerModes.set(frame.id, frame.pointer);
-    }
+  const offerRouteSoon = batched(offerRoute);
+  ui.on('change', batched(redraw)).on('opening', offerRouteSoon);
+  ui.on('write', (sequence) => stage.write(sequence));
+  client.on('keys', ({ number, direct, inputs }) => {
+    for (const each of direct) keyboard.noteDirect(each);
+    for (const input of inputs) if (!isLeaving) onInput(input);
+    stage.handled = number;
+    offerRouteSoon();
   });
-  ui.on('write', (sequence) => terminal.write(sequence));
-  client.on('alert', ({ text }) => terminal.write(alertSequence(ui.state.notify, text, env)));
+  client.on('overtaken', offerRouteSoon);
+  client.on('pointer', ({ id, mode }) => ui.pointerModes.set(id, mode));
+  client.on('hungUp', () => ui.emit('detach'));
+  client.on('alert', ({ text }) => stage.write(alertSequence(ui.state.notify, text, env)));
   client.on('bell', ({ session }) => {
-    if (isBellHeard(ui.state, session)) terminal.write('\x07');
+    if (isBellHeard(ui.state, session)) stage.write('\x07');
   });
   client.on('copy', ({ text }) => ui.attempt(() => ui.clipboard.copy(text)));
-  client.on('caughtUp', paint);
 
   try {
-    await new Promise<void>((resolve, reject) => {
-      ui.once('detach', () => {
-        // What follows in the same read was typed for the shell, not for a pane.
-        isLeaving = true;
-        resolve();
-      });
-      client.once('close', () => reject(serverGone()));
-      // So that the terminal is given back first, and the error is printed where it can be read.
-      process.once('uncaughtException', reject);
-      redraw();
-    });
-    // Reports that are on their way would be typed into the shell. An answer shows that the last has come.
-    if (performance.now() < mouseRestsAt) {
-      ui.update({ mouse: false });
-      paint();
-      probe.ask('');
-    }
-    await probe.finish();
+    const leaving = untilLeaving(ui);
+    stage.attach();
+    return await leaving;
   } finally {
+    isLeaving = true;
+    for (const signal of ENDING_SIGNALS) process.removeAllListeners(signal);
+    await stage.release();
     terminal.restore();
   }
 }

@@ -1,7 +1,8 @@
-import type { ReactElement } from 'react';
+import { createElement, type ReactElement } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import { abridged } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
+import { fullName } from '../../protocol/host-names.ts';
 import type { PointerMode } from '../../protocol/screen.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
@@ -9,11 +10,12 @@ import { Clipboard } from '../copy/clipboard.ts';
 import type { Search } from '../copy/copy-state.ts';
 import { Gestures } from '../copy/gestures.ts';
 import { errorView } from '../dialogs/error.tsx';
+import { NoticeDialog } from '../dialogs/notice.tsx';
 import { type CreateInkRoot, createInkRoot } from '../ink/ink-root.ts';
 import type { Review } from '../pages/review/review.ts';
 import type { Hint } from '../widgets/keys.tsx';
 import { Modal, type ModalHost, type ModalKind, type ModalOptions } from './modal.tsx';
-import type { PaneOverlay, UiState } from './state.ts';
+import { type PaneOverlay, sessionWith, type UiState } from './state.ts';
 import { Store } from './store.ts';
 
 /** The store, and what it takes to call the server and to open pages, dialogs and panes. */
@@ -28,6 +30,8 @@ export class Ui extends Store implements ModalHost {
   readonly gestures = new Gestures();
   /** It outlasts copy mode, so that `n` goes on where the user left off. */
   lastSearch?: Search;
+  /** When a key last went to a pane without passing through the client, by `performance.now()`. */
+  typedDirectlyAt = Number.NEGATIVE_INFINITY;
   /** The pane that the user is waiting for. */
   private awaited?: Promise<SessionInfo>;
   /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */
@@ -51,7 +55,7 @@ export class Ui extends Store implements ModalHost {
     const { dialog, passphrase, overlays } = this.state;
     if (dialog?.kind === 'error' && changes.dialog && changes.dialog !== dialog) this.unshown.unshift(dialog);
     const next = { ...this.state, ...changes };
-    this.state = { ...next, dialog: next.dialog ?? this.unshown.shift() ?? null };
+    this.state = { ...next, dialog: this.noticeFor(next) ?? next.dialog ?? this.unshown.shift() ?? null };
     if (dialog !== this.state.dialog) dialog?.dispose();
     if (passphrase !== next.passphrase) passphrase?.dispose();
     for (const [id, overlay] of Object.entries(overlays)) if (overlay !== next.overlays[id]) overlay.dispose();
@@ -144,5 +148,15 @@ export class Ui extends Store implements ModalHost {
   attempt(action: () => unknown): void {
     const run = async (): Promise<unknown> => action();
     run().catch((error: unknown) => this.showError(reportOf(error)));
+  }
+
+  /** If a question simply went with its session, its answer would be typed into another. */
+  private noticeFor(next: UiState): Modal | undefined {
+    const id = next.dialog?.options.session;
+    if (id === undefined || sessionWith(next, id)) return undefined;
+    const gone = sessionWith(this.state, id);
+    const title = `${gone ? fullName(gone) : 'That session'} has gone`;
+    const text = 'It was merged, discarded or closed elsewhere while you were being asked. Nothing was done here.';
+    return new Modal(this, 'confirm', createElement(NoticeDialog, { title, text }));
   }
 }

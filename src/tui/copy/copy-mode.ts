@@ -4,7 +4,7 @@ import type { Size } from '../../protocol/api.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import { nameIn } from '../../terminal/input/key-names.ts';
+import { commandIn } from '../../terminal/input/key-names.ts';
 import type { PaneOverlay } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import type { Hint } from '../widgets/keys.tsx';
@@ -82,7 +82,7 @@ export class CopyMode implements PaneOverlay {
   }
 
   input(input: Input): void {
-    const name = nameIn(input);
+    const name = commandIn(input);
     const instead = (): void => this.ui.typeInto(this.session, input);
     // A stalled link must not keep the user in.
     const givesUp = name === 'Ctrl+c' || (this.steps.length === 0 && (name === 'Esc' || name === 'q'));

@@ -1,7 +1,7 @@
 import { clamp } from 'es-toolkit';
 import type { Position } from '../../protocol/methods/panes.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import { isText, nameIn } from '../../terminal/input/key-names.ts';
+import { commandIn, isText, latinName, nameIn } from '../../terminal/input/key-names.ts';
 import type { CopyState } from './copy-state.ts';
 import { compare } from './history.ts';
 import {
@@ -132,7 +132,8 @@ function select(shape: Shape): Command {
 }
 
 const selectWord: Command = (state) => {
-  state.awaiting = (name) => {
+  state.awaiting = (typed) => {
+    const name = latinName(typed);
     const rule = name === 'w' ? VI_WORD : name === 'W' ? BIG_WORD : undefined;
     if (rule) state.selectBetween('characters', ...wordAt(state.history, state.view.cursor, rule));
   };
@@ -217,13 +218,13 @@ export const COPY_KEYS: CopyKeys[] = [
 const COMMANDS = new Map(COPY_KEYS.flatMap(({ commands }) => Object.entries(commands)));
 
 export function press(state: CopyState, input: Input): void {
-  const name = nameIn(input);
+  const name = commandIn(input);
   const { prompt, awaiting, count } = state;
   state.copied = undefined;
   if (prompt) {
     state.typeInPrompt(prompt, input);
   } else if (awaiting) {
-    if ('key' in input && isText(input.key)) awaiting(name);
+    if ('key' in input && isText(input.key)) awaiting(nameIn(input));
     state.awaiting = undefined;
   } else if (/^\d$/.test(name) && count + name !== '0') {
     state.count = (count + name).slice(0, MAX_COUNT_DIGITS);

@@ -1,5 +1,4 @@
-import type { Run } from '../../protocol/screen.ts';
-import type { Decoration } from '../../terminal/cells/decorations.ts';
+import type { Decoration, Run } from '../../protocol/screen.ts';
 
 /** Cells that have a link, or more than a plain underline. */
 export type Decorated = [from: number, to: number, decoration: Decoration];

@@ -52,7 +52,7 @@ interface ConfirmProps {
   onYes(): Promise<unknown>;
 }
 
-/** For a question that has no state. It goes if `session` does. */
+/** For a question that has no state. It is withdrawn if `session` goes. */
 export function confirm(ui: Ui, question: ConfirmProps, session?: string): void {
   ui.open('confirm', <Confirm {...question} />, { session });
 }

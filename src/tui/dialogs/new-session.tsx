@@ -115,7 +115,9 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
     keepDrafts(ui, [latest, ...waiting]);
   };
   // A letter on a row of choices may change the host, and the next key must meet that host's agents.
-  useTyping(!isStarting && (active === 'prompt' || active === 'name') ? type : undefined);
+  useTyping(
+    !isStarting && (active === 'prompt' || active === 'name') ? { type, text: () => textIn(form.prompt) } : undefined,
+  );
   const leave = (): void => {
     close();
     if (isStarting) return;

@@ -1,13 +1,15 @@
 import type { ActionName } from '../../config/keys.ts';
+import { hostOf } from '../../protocol/host-names.ts';
 import type { MouseEvent } from '../../protocol/methods/panes.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
+import type { DirectInput, Route } from '../../protocol/view.ts';
 import { isTooSmall } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import { nameIn } from '../../terminal/input/key-names.ts';
+import { commandIn } from '../../terminal/input/key-names.ts';
 import { mouseEventIn } from '../../terminal/input/mouse.ts';
 import { ACTIONS, perform } from '../app/actions/table.ts';
 import type { Modal } from '../app/modal.tsx';
-import { focusedSession, sessionWith, type UiState } from '../app/state.ts';
+import { focusedSession, modalOnTop, sessionWith, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { actionsWhenEnded } from '../layout/tile.tsx';
 import { filterInput } from '../sidebar/list.ts';
@@ -41,8 +43,28 @@ export class Keyboard {
       this.noteLosses(before);
       before = ui.state;
     });
-    ui.on('secretWithdrawn', () => this.typing.drop());
     ui.on('opening', (opened) => void this.holdUntil(opened));
+  }
+
+  /** Set while `route` would do no more with any key, but for those reserved, than pass it to a pane on this machine. */
+  get directRoute(): Route | undefined {
+    const { state } = this.ui;
+    const session = focusedSession(state);
+    if (!takesKeys(session) || hostOf(session.id) !== null || !this.typing.mayReach(session.id)) return undefined;
+    const isCovered = modalOnTop(state) || state.overlays[session.id] || isTooSmall(state.size);
+    const isElsewhere = this.held || state.afterPrefix || state.isFiltering || state.inSidebar;
+    if (isCovered || isElsewhere || performance.now() < this.repeatsUntil) return undefined;
+    return { pane: session.id, reserved: [...state.prefixKeys, ...Object.values(state.keymap.direct).flat()] };
+  }
+
+  /** Leaves all as it would be had that input come through `route`. */
+  noteDirect({ pane, input, agoMs }: DirectInput): void {
+    const at = performance.now() - agoMs;
+    const name = commandIn(input);
+    this.lastKeyAt = this.ui.typedDirectlyAt = at;
+    this.typing.endUnlessCarriedOnBy(name, at);
+    this.typing.add(input, name, pane, at);
+    this.confirmInput.leavePage();
   }
 
   route(input: Input): void {
@@ -50,15 +72,13 @@ export class Keyboard {
     const { passphrase } = this.ui.state;
     if (!event) this.lastKeyAt = performance.now();
     if (passphrase && !event) passphrase.input(input);
-    else if (!event) this.press(input, nameIn(input));
+    else if (!event) this.press(input, commandIn(input));
     else if (!passphrase) this.point(event);
   }
 
-  /** Copy mode and a question go with their session, while keys for them may already be on their way. */
+  /** Copy mode goes with its session, while keys for it may already be on their way. */
   private noteLosses({ focus, overlays, dialog }: UiState): void {
-    const isGone = (session: string): boolean => !sessionWith(this.ui.state, session);
-    if (dialog?.options.session && isGone(dialog.options.session)) this.typing.drop(['y', 'Y', 'n']);
-    else if (!dialog && focus && overlays[focus] && isGone(focus)) this.typing.drop();
+    if (!dialog && focus && overlays[focus] && !sessionWith(this.ui.state, focus)) this.typing.drop();
   }
 
   private point(event: MouseEvent): void {
@@ -100,7 +120,7 @@ export class Keyboard {
     if (this.held !== held) return;
     this.held = undefined;
     // Otherwise they would reach some other pane.
-    if (isOpen) for (const input of held) this.press(input, nameIn(input));
+    if (isOpen) for (const input of held) this.press(input, commandIn(input));
     else if (held.length > 0) this.typing.drop();
   }
 

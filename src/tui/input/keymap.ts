@@ -1,8 +1,7 @@
 import { ACTION_NAMES, type ActionName, DEFAULT_KEYS, spellKey } from '../../config/keys.ts';
 import type { SettingsFile } from '../../config/schema.ts';
-import { Modifier, parseKey } from '../../protocol/keys.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import { nameOf } from '../../terminal/input/key-names.ts';
+import { bindableNames, latinName } from '../../terminal/input/key-names.ts';
 
 export type Bindings = Partial<Record<ActionName, string[]>>;
 
@@ -15,6 +14,12 @@ export interface Keymap {
   clashes: string[];
 }
 
+/** With Ctrl, a letter of another script arrives as the Latin one on its key. */
+function asItArrives(written: string): string | undefined {
+  const key = spellKey(written);
+  return key?.startsWith('Ctrl+') ? latinName(key) : key;
+}
+
 /** The user's choice beats a default, and of two choices the action that help lists first wins. */
 function bind(
   setting: 'keys' | 'directKeys',
@@ -25,7 +30,7 @@ function bind(
   const bindings: Bindings = {};
   const clashes: string[] = [];
   for (const [name, written] of Object.entries(chosen ?? {})) {
-    const keys = new Set([written ?? []].flat().flatMap((key) => spellKey(key) ?? []));
+    const keys = new Set([written ?? []].flat().flatMap((key) => asItArrives(key) ?? []));
     bindings[name as ActionName] = [...keys].filter((key) => {
       const owner = owners.get(key);
       if (owner) clashes.push(`"${setting}.${name}" cannot have ${key}, which is ${owner}. Choose another key.`);
@@ -54,12 +59,11 @@ export function actionBoundTo(bindings: Bindings, key: string): ActionName | und
   return (Object.keys(bindings) as ActionName[]).find((name) => bindings[name]?.includes(spelled));
 }
 
-/** Ctrl+h and Ctrl+i are elsewhere known as Backspace and Tab. If the terminal tells them apart, they can be bound. */
 export function actionOf(bindings: Bindings, input: Input): ActionName | undefined {
-  if ('paste' in input || Object.keys(bindings).length === 0) return undefined;
-  const key = parseKey(input.key);
-  const own = key?.modifiers === Modifier.ctrl ? actionBoundTo(bindings, `Ctrl+${key.name}`) : undefined;
-  return own ?? actionBoundTo(bindings, nameOf(input.key));
+  if (Object.keys(bindings).length === 0) return undefined;
+  return bindableNames(input)
+    .map((name) => actionBoundTo(bindings, name))
+    .find(Boolean);
 }
 
 /** What a hint calls each of some actions, in the order to show them. */

@@ -1,12 +1,11 @@
+import { TYPING_GAP_MS } from '../../protocol/keys.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import { isText } from '../../terminal/input/key-names.ts';
+import { isText, nameIn } from '../../terminal/input/key-names.ts';
 import type { Modal } from '../app/modal.tsx';
 import type { Store } from '../app/store.ts';
 import { CONFIRM_KEYS } from '../dialogs/confirm.tsx';
 import { stepOf } from '../widgets/keys.tsx';
 
-/** Keys that follow each other within this time are one run of typing. */
-export const TYPING_GAP_MS = 700;
 /** How long an answer waits to see whether it was only part of a word, such as "my". */
 const WORD_GAP_MS = 200;
 
@@ -37,9 +36,9 @@ export class Typing {
   }
 
   /** Call it first for each key. */
-  endUnlessCarriedOnBy(name: string): void {
+  endUnlessCarriedOnBy(name: string, at = performance.now()): void {
     const { run } = this;
-    if (run && (performance.now() - run.at > TYPING_GAP_MS || run.only?.includes(name) === false)) this.end();
+    if (run && (at - run.at > TYPING_GAP_MS || run.only?.includes(name) === false)) this.end();
   }
 
   mayReach(pane: string): boolean {
@@ -47,15 +46,15 @@ export class Typing {
   }
 
   /** Adds a key, and the pane that it reached if any did. */
-  add(input: Input, name: string, reached?: string): void {
+  add(input: Input, name: string, reached?: string, at = performance.now()): void {
     const writes = 'paste' in input || isText(input.key) || name === 'Backspace';
     const isWords = writes || (this.isWords && !FINAL_KEYS.includes(name));
-    this.run = { pane: reached ?? this.run?.pane ?? null, at: performance.now(), only: isWords ? undefined : [name] };
+    this.run = { pane: reached ?? this.run?.pane ?? null, at, only: isWords ? undefined : [name] };
   }
 
-  /** Drops what is typed from now until a pause, or with `only` until any other key. */
-  drop(only?: string[]): void {
-    this.run = { pane: null, at: performance.now(), only };
+  /** Drops what is typed from now until a pause. */
+  drop(): void {
+    this.run = { pane: null, at: performance.now() };
   }
 
   end(): void {
@@ -102,10 +101,12 @@ export class ConfirmInput {
     const { typing } = this;
     // A yes, or the key of an option.
     const answers = !stepOf(CONFIRM_KEYS.no, input) && question.bindingFor(input) !== undefined;
+    // The Russian for "no" starts on the y key.
+    const isInDoubt = performance.now() < this.doubtsUntil || name !== nameIn(input);
     if (typing.isWords) {
       // It came up in the middle of the user's typing.
       typing.drop();
-    } else if (performance.now() < this.doubtsUntil && answers) {
+    } else if (isInDoubt && answers) {
       this.pending = { key: name, timer: setTimeout(() => this.give(name), WORD_GAP_MS) };
     } else {
       question.input(input);

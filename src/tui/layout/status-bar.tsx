@@ -1,7 +1,7 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
-import { modalOnTop, type UiState, waitingOthers } from '../app/state.ts';
+import { interruptedSessions, modalOnTop, type UiState, waitingOthers } from '../app/state.ts';
 import { type ActionWords, hintsFor } from '../input/keymap.ts';
 import { queueSummary } from '../pages/queue-status.ts';
 import { type Hint, hintsWithin, KeyHints } from '../widgets/keys.tsx';
@@ -70,7 +70,9 @@ const FILTER_HINTS: Hint[] = Object.entries({ '↑ ↓': 'move', Enter: 'keep', 
 /** Who has the keyboard, and what its keys do. */
 function modeOf(state: UiState): Pick<StatusBarProps, 'lead' | 'armed' | 'hints'> {
   const { prefixKeys, afterPrefix, inSidebar, isFiltering, message, dialog } = state;
-  const usual = { lead: `${prefixKeys[0]} then`, armed: afterPrefix, hints: hintsFor(state, HINTED) };
+  const { length } = interruptedSessions(state);
+  const words = length > 0 ? { resumeInterrupted: `resume ${length} interrupted`, ...HINTED } : HINTED;
+  const usual = { lead: `${prefixKeys[0]} then`, armed: afterPrefix, hints: hintsFor(state, words) };
   const overlay = state.overlays[state.focus ?? ''];
   if (state.passphrase) return { lead: 'Keys go only to this prompt', armed: false, hints: [] };
   if (afterPrefix || dialog) return usual;

@@ -78,7 +78,9 @@ function describeKept({ isolated, ahead, dirty, problem }: SessionInfo): string 
 }
 
 /** These need no prefix on the pane of a session that has ended. */
-export function actionsWhenEnded({ isolated, state }: SessionInfo): ActionWords {
+export function actionsWhenEnded(session: SessionInfo): ActionWords {
+  const { isolated, state, interrupted } = session;
+  if (interrupted) return { resumeInterrupted: 'resume all', ...actionsWhenEnded({ ...session, interrupted: null }) };
   if (state === 'broken') return { discard: 'discard' };
   if (!isolated) return { discard: 'close', resume: 'restart' };
   return { review: 'review', merge: 'merge', discard: 'discard', resume: 'restart', shellHere: 'shell' };
@@ -94,7 +96,9 @@ interface EndedBannerProps {
 /** Under the last output of a session that has ended: what is left of it, and what can be done. */
 export function EndedBanner({ session, hints, pending, columns }: EndedBannerProps): ReactElement {
   const { glyph, word, colour } = lookOf(session);
-  const status = fit(` ${glyph} ${word} `, columns);
+  const status = fit(` ${glyph} ${session.interrupted ? 'interrupted: it ' : ''}${word} `, columns);
+  const kept = pending ? '' : describeKept(session);
+  const goesOn = session.interrupted === 'working' ? 'Resuming all tells it to go on. ' : '';
   return (
     <Box flexDirection="column">
       <Text>
@@ -103,7 +107,7 @@ export function EndedBanner({ session, hints, pending, columns }: EndedBannerPro
         </Text>
         <Text dimColor>{'╌'.repeat(columns - widthOf(status))}</Text>
       </Text>
-      <Text> {fit(pending ? '' : describeKept(session), columns - 1)}</Text>
+      <Text> {fit(goesOn + kept, columns - 1)}</Text>
       <Box paddingLeft={1}>
         <KeyHints hints={hints} />
       </Box>

@@ -1,4 +1,5 @@
 import type { Size } from '../../protocol/api.ts';
+import type { Tile } from '../../protocol/screen.ts';
 import { insideOf, type Rect } from '../../terminal/cells/geometry.ts';
 
 /** How small the user can make a tile, its border included. */
@@ -68,12 +69,7 @@ function split(whole: Rect, { name, axis, usual }: Cut, splits: Splits): { parts
   return { parts, borders };
 }
 
-export interface Tile {
-  id: string;
-  rect: Rect;
-  /** The size of its pty, for a tile that shows only a preview of it. */
-  previewOf?: Size;
-}
+export type { Tile };
 
 /** The tiles on the screen, of all that there are. */
 export interface Tiling {

@@ -2,11 +2,11 @@ import type { ReactElement } from 'react';
 import { DECLINE } from '../../os/askpass.ts';
 import type { Size } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
+import { TYPING_GAP_MS } from '../../protocol/keys.ts';
 import { PaneScreen } from '../../terminal/cells/grid.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
 import type { Ui } from '../app/ui.ts';
-import { TYPING_GAP_MS } from '../input/typing.ts';
 import { Cells } from '../widgets/cells.tsx';
 import { Notice, PAGE_FRAME_ROWS, PageFrame } from '../widgets/frames.tsx';
 import { CANCEL, DONE, hintsOf, stepOf } from '../widgets/keys.tsx';
@@ -17,7 +17,7 @@ interface Prompt {
   screen: PaneScreen;
   /** How far the user has got with an answer. */
   answer: 'none' | 'begun' | 'given';
-  /** The program no longer waits. The page stays for the rest of a passphrase that is half typed. */
+  /** The program no longer waits. The page stays until it is answered, or the passphrase would go to a pane. */
   isOver: boolean;
 }
 
@@ -59,8 +59,7 @@ export function followPrompts(ui: Ui, keyboard: { lastKeyAt: number }): void {
   };
   const end = (prompt: Prompt): void => {
     prompt.isOver = true;
-    if (prompt === shown && prompt.answer !== 'begun') {
-      if (prompt.answer === 'none') ui.emit('secretWithdrawn');
+    if (prompt === shown && prompt.answer === 'given') {
       shown = undefined;
       ui.update({ passphrase: null });
     }

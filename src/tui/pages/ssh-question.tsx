@@ -25,11 +25,13 @@ export function followHosts(ui: Ui): void {
   let answered: { host: string; at: number } | undefined;
   let timer: NodeJS.Timeout | undefined;
 
-  const isAwaited = ({ host, awaitedSince, typedAt }: HostQuestion): boolean => {
+  const typedAt = (question: HostQuestion): number => Math.max(question.typedAt(), ui.typedDirectlyAt);
+  const isAwaited = (question: HostQuestion): boolean => {
+    const { host, awaitedSince } = question;
     const isFollowUp = answered?.host === host && performance.now() - answered.at < FOLLOW_UP_MS;
     const since = answered && isFollowUp ? Math.max(answered.at, awaitedSince ?? 0) : awaitedSince;
     // Whoever has gone back to typing is no longer waiting.
-    return since !== undefined && typedAt() <= since;
+    return since !== undefined && typedAt(question) <= since;
   };
   const open = (question: HostQuestion, isExpected: boolean): void => {
     const onAnswer = (): void => {
@@ -47,7 +49,7 @@ export function followHosts(ui: Ui): void {
     const { dialog, afterPrefix, isFiltering } = ui.state;
     if (question.signal.aborted) return waiting.delete(question);
     if ((dialog && dialog.kind !== 'progress') || afterPrefix || isFiltering) return false;
-    const untilQuietMs = question.typedAt() + QUIET_MS - performance.now();
+    const untilQuietMs = typedAt(question) + QUIET_MS - performance.now();
     if (!isExpected && untilQuietMs > 0) {
       clearTimeout(timer);
       timer = setTimeout(showNext, untilQuietMs).unref();
@@ -96,10 +98,9 @@ function SshQuestionPage({ ui, question, isExpected, onAnswer }: SshQuestionProp
   const [field, setField] = useState(EMPTY_FIELD);
   useEffect(() => {
     const withdraw = (): void => {
-      if (isAsking) ui.emit('secretWithdrawn');
-      // The rest of a half-typed password would go to a pane, so the page stays to take it.
-      if (textIn(field) === '') close();
-      else ui.redraw();
+      // The password would go to a pane, so the page stays to take it.
+      if (isAsking) ui.redraw();
+      else close();
     };
     signal.addEventListener('abort', withdraw);
     return () => signal.removeEventListener('abort', withdraw);

@@ -61,6 +61,7 @@ export function linesOf(row: Row): Line[] {
   const roomBeside = (...words: Word[]): number =>
     words.reduce((room, { text }) => room - widthOf(text) - 1, columns - 2);
   const look = lookOf(session);
+  const stateWord = { text: look.word, color: look.colour };
   const dirt = dirtOf(row);
   const lock: Word[] = session.locked ? [{ text: 'locked', dimColor: true }] : [];
   const exposed: Word[] = session.unguarded ? [{ text: 'unguarded', color: 'yellow' }] : [];
@@ -88,15 +89,15 @@ export function linesOf(row: Row): Line[] {
   const task = row.withTask && session.task ? fit(session.task, roomBeside(INDENT)) : '';
   const taskLines: Line[] = task ? [{ left: [INDENT, { text: task, italic: true }], right: [] }] : [];
 
-  // In two lines the glyph alone stands for the state, and "clean" goes without saying.
+  // In two lines the glyph alone stands for the state, unless that was interrupted, and "clean" goes without saying.
   if (height === 2)
     return [
-      nameLine(dirt.text === 'clean' ? lock : [dirt, ...lock]),
+      nameLine(session.interrupted ? [stateWord] : dirt.text === 'clean' ? lock : [dirt, ...lock]),
       ...taskLines,
       branchLine([...counts(columns - 14 - widthOf(warnings.map(({ text }) => text).join(' '))), ...warnings]),
     ];
   return [
-    nameLine([{ text: look.word, color: look.colour }]),
+    nameLine([stateWord]),
     ...taskLines,
     branchLine(warnings),
     { left: [INDENT, dirt, ...counts(roomBeside(INDENT, dirt, ...lock)), ...lock], right: [] },

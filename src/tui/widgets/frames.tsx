@@ -19,8 +19,11 @@ export interface KeyHandlers {
   onReopen?(): void;
 }
 
-/** There is no render between the characters of a run, so it must go on from its own last result. */
-export type Typist = (input: Input) => void;
+export interface Typist {
+  /** There is no render between the characters of a run, so it must go on from its own last result. */
+  type(input: Input): void;
+  text(): string;
+}
 
 /** What a page or a dialog knows of the modal that it is shown in. */
 interface ModalHandle {

@@ -3,7 +3,7 @@ import { Text } from 'ink';
 import { memo, type ReactElement } from 'react';
 import { widthOf } from '../../terminal/cells/text.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import { nameIn } from '../../terminal/input/key-names.ts';
+import { commandIn } from '../../terminal/input/key-names.ts';
 import { labelOf } from '../input/keymap.ts';
 import { ACCENT } from './state-look.ts';
 
@@ -55,7 +55,7 @@ export function hintsOf(keys: (Key | false | undefined)[]): Hint[] {
 
 /** Undefined if the input is none of its keys. */
 export function stepOf({ keys, back }: Key, input: Input): Step | undefined {
-  const name = nameIn(input).replace(/^ $/, 'Space');
+  const name = commandIn(input).replace(/^ $/, 'Space');
   if (keys.includes(name)) return 1;
   return back?.includes(name) ? -1 : undefined;
 }

@@ -20,9 +20,14 @@ const LOOKS: Partial<Record<SessionState, Partial<StateLook>>> = {
 
 export const OFFLINE: StateLook = { glyph: '⊘', word: 'offline', colour: 'red' };
 
-export function lookOf(session: Pick<SessionInfo, 'state' | 'exitCode' | 'unseen' | 'detail' | 'offline'>): StateLook {
-  const { state, exitCode, unseen, detail, offline } = session;
+/** What a session that was interrupted had been doing. */
+const WAS: Partial<Record<SessionState, string>> = { 'needs-input': 'asking', setup: 'setting up' };
+
+type Looked = Pick<SessionInfo, 'state' | 'exitCode' | 'unseen' | 'detail' | 'offline' | 'interrupted'>;
+
+export function lookOf({ state, exitCode, unseen, detail, offline, interrupted }: Looked): StateLook {
   if (offline) return OFFLINE;
+  if (interrupted) return { glyph: '‖', word: `was ${WAS[interrupted] ?? interrupted}`, colour: 'yellow' };
   if (state === 'exited')
     return { glyph: exitCode ? '✗' : '✓', word: `exited ${exitCode ?? 0}`, colour: exitCode ? 'red' : 'blue' };
   // An idle agent has a detail only when its turn failed.

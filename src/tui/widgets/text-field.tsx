@@ -40,7 +40,7 @@ export function TextField(props: TextFieldProps): ReactElement {
     latest = rows ? edit(latest, input, box) : editLine(latest, input);
     onChange?.(latest);
   };
-  useTyping(onChange && type);
+  useTyping(onChange && { type, text: () => textIn(latest) });
 
   const { lines, cursor, usedRows, hasMoreAbove, hasMoreBelow } = viewField(field, box.columns, box.rows);
   const shown = lines.slice(0, Math.max(FAIR_FIELD_ROWS, usedRows));

@@ -1,10 +1,12 @@
 import { xor } from 'es-toolkit';
+import { reportOf, SpinneyError } from '../../../base/errors.ts';
+import { plural } from '../../../base/text.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import { hasEnded, type SessionInfo } from '../../../protocol/sessions.ts';
 import { confirm } from '../../dialogs/confirm.tsx';
 import { sizeOfNextPane } from '../../layout/screen.ts';
 import { listedSessions } from '../../sidebar/list.ts';
-import { sessionWith, type UiState } from '../state.ts';
+import { interruptedSessions, sessionWith, type UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
 
 /** Beside the given session, or without one in the main checkout. */
@@ -30,6 +32,23 @@ export function stop(ui: Ui, session: SessionInfo): void {
 export async function resume(ui: Ui, { id, name, state }: SessionInfo): Promise<void> {
   if (!hasEnded(state)) return ui.say(`${name} is running. ${ui.keyHint('stop')} stops it.`);
   await ui.openPane(`Starting ${name}…`, ui.client.call('resume', { session: id }));
+}
+
+/** Agents that were in the middle of a turn are told to go on with it. One that fails does not hold up the others. */
+export async function resumeInterrupted(ui: Ui): Promise<void> {
+  const sessions = interruptedSessions(ui.state);
+  if (sessions.length === 0) return ui.say(`No session was interrupted. ${ui.keyHint('resume')} resumes this one.`);
+  const failures: string[] = [];
+  const resuming = sessions.map((session) =>
+    ui.client
+      .call('resume', { session: session.id, continues: true })
+      .catch((error: unknown) => failures.push(`${fullName(session)}: ${reportOf(error).message}`)),
+  );
+  const all = plural(sessions.length, 'session');
+  await ui.during(`Resuming ${all}…`, Promise.all(resuming));
+  if (failures.length === 0) return ui.say(`Resumed ${all}.`);
+  const hint = `Go to each and press ${ui.keyHint('resume')} to see what it needs.`;
+  throw new SpinneyError('not-resumed', `${failures.length} of ${all} did not start.`, hint, failures);
 }
 
 /** Each operation then says for itself that it was cancelled. */

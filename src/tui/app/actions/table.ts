@@ -18,7 +18,7 @@ import { type Action, type Actions, onFocused } from './action.ts';
 import { hide, nextLayout, resize, showAll, swap, toggleSidebar, zoom } from './arrange.ts';
 import { askAboutLastFailure } from './ask-to-fix.ts';
 import { focusSidebar, jump, moveFocus, nextWaiting, startFiltering, stepFocus } from './focus.ts';
-import { cancel, fork, mark, markAll, resume, shell, stop } from './sessions.ts';
+import { cancel, fork, mark, markAll, resume, resumeInterrupted, shell, stop } from './sessions.ts';
 
 const SESSIONS = {
   new: { description: 'new session in its own worktree', run: (ui) => newSession(ui) },
@@ -33,6 +33,7 @@ const SESSIONS = {
   activity: { description: 'show what it wrote and what was denied', run: onFocused(openActivity) },
   stop: { description: 'stop it and keep its work', run: onFocused(stop) },
   resume: { description: 'resume it', run: onFocused(resume) },
+  resumeInterrupted: { description: 'resume all that a crash interrupted', run: resumeInterrupted },
 } satisfies Actions;
 
 const LANDING = {

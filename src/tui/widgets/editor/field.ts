@@ -1,7 +1,7 @@
 import type { Size } from '../../../protocol/api.ts';
 import { graphemes } from '../../../terminal/cells/text.ts';
 import type { Input } from '../../../terminal/input/decoder.ts';
-import { isText, nameOf } from '../../../terminal/input/key-names.ts';
+import { commandIn, isText, nameOf } from '../../../terminal/input/key-names.ts';
 import type { Key } from '../keys.tsx';
 import { columnOf, linesIn, offsetAt, type TextAtCursor, windowOn } from './view.ts';
 
@@ -199,7 +199,7 @@ function changed(field: Field, input: Input, box: Size): Field {
   const name = nameOf(input.key);
   // A letter may come as a sequence, and is then known by its name.
   if (isText(input.key) || /^\P{Cc}$/u.test(name)) return type(field, name);
-  const found = Object.values(EDITOR_KEYS).find(({ keys }) => keys.includes(name));
+  const found = Object.values(EDITOR_KEYS).find(({ keys }) => keys.includes(commandIn(input)));
   return found?.command(field, box) ?? field;
 }
 
