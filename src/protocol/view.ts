@@ -54,7 +54,7 @@ export interface ViewMethods {
   /** What a piped terminal has sent, with one character for each byte. */
   pipeInput: Spec<{ bytes: string }>;
   /** Answers when the terminal has nothing more to say to us, and the server has let go of it. */
-  releaseTerminal: Spec<unknown>;
+  releaseTerminal: Spec<Record<string, never>>;
 }
 
 export type ViewMethod = keyof ViewMethods;
