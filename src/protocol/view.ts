@@ -44,7 +44,7 @@ export interface ViewMethods {
    */
   takeTerminal: Spec<{ device?: TerminalDevice; trueColour: boolean; undecoded: string }>;
   /** One must follow `takeTerminal`, and each change of `view`. Nothing is drawn meanwhile. */
-  scene: Spec<Scene>;
+  scene: Spec<{ scene: Scene }>;
   /** Of the scene's panes that are on hosts. */
   hostFrames: Spec<{ frames: Frame[] }>;
   /** Answers `keys` up to that number, and says where the next key may go without the client's word. */

@@ -66,7 +66,7 @@ export class Viewers {
       readHistory: ({ session, page }) => histories.read(session, page),
       closeHistory: ({ session }) => void histories.delete(session),
       takeTerminal: (params) => viewer.takeTerminal(params),
-      scene: (scene) => viewer.terminal?.show(scene),
+      scene: ({ scene }) => viewer.terminal?.show(scene),
       hostFrames: ({ frames }) => viewer.terminal?.draw(frames),
       route: (params) => viewer.terminal?.keys.setRoute(params),
       writeTerminal: ({ text }) => viewer.terminal?.write(text),

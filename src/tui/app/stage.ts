@@ -87,7 +87,8 @@ export class Stage {
     told.size = state.size;
     const { focus, mouse } = state;
     const title = focusedSession(state)?.name || state.project.name;
-    this.client.tell('scene', { size, panes, layers: told.layers.next(layers), cursor, focus, title, mouse });
+    const scene = { size, panes, layers: told.layers.next(layers), cursor, focus, title, mouse };
+    this.client.tell('scene', { scene });
   }
 
   /** For a sequence that draws nothing. It goes by the server, so as not to land in the middle of one that does. */
