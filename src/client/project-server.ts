@@ -1,19 +1,19 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess, StdioOptions } from 'node:child_process';
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { unbound } from '../base/environment.ts';
 import { SpinneyError } from '../base/errors.ts';
-import { BUILD, installedBuild } from '../base/install.ts';
+import { BUILD, installedBuild, SERVER_FILE } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { isOfSandbox, TICKET_VARIABLE } from '../base/sandbox.ts';
 import { nonEmptyLines } from '../base/text.ts';
-import { SERVER_FLAGS } from '../base/v8-flags.ts';
 import { withoutPrompts } from '../os/askpass.ts';
 import { ownPidNamespace } from '../os/processes/pid-namespace.ts';
 import { signal } from '../os/processes/process.ts';
 import { newSocketPath, probeSocket } from '../os/socket-path.ts';
+import { spawnServer } from '../os/spawn-server.ts';
 import { hello } from '../protocol/connection/builds.ts';
 import {
   type Claim,
@@ -215,15 +215,9 @@ async function startServer(project: Project, env: NodeJS.ProcessEnv): Promise<Ch
   const { node, folder } = await installToStart(project.stateDir);
   mkdirSync(project.stateDir, { recursive: true, mode: 0o700 });
   const log = openSync(logFile(project.stateDir), 'a', 0o600);
-  // In a Unix session of its own, so that closing the terminal does not reach it.
-  const server = spawn(node, [...SERVER_FLAGS, `${folder}/dist/server.js`, JSON.stringify(project)], {
-    cwd: '/',
-    env: withoutPrompts(unbound(env)),
-    detached: true,
-    stdio: ['ignore', 'ignore', log],
-  });
+  const options = { node, env: withoutPrompts(unbound(env)), stdio: ['ignore', 'ignore', log] satisfies StdioOptions };
+  const server = spawnServer([`${folder}/${SERVER_FILE}`, JSON.stringify(project)], options);
   closeSync(log);
-  server.unref();
   return server;
 }
 

@@ -8,7 +8,18 @@ import { start } from '../support/tasks.ts';
 test("keys and a task go on while a host's servers freeze, die and restart", async ({ box, host, open }) => {
   const { remote } = await host();
   await box.run('new', 'box:far', '--', 'cat');
-  const run = start(box, 'run', '--host', 'box', '--', 'sh', '-c', `echo before; ${WAIT}; cat; exit 7`);
+  const run = start(
+    box,
+    'run',
+    '--host',
+    'box',
+    '--isolation',
+    'none',
+    '--',
+    'sh',
+    '-c',
+    `echo before; ${WAIT}; cat; exit 7`,
+  );
   const ran = run.read();
   await waiting(remote);
   const ui = await open({ args: ['-w', 'box:far'] });
@@ -37,7 +48,19 @@ test("keys and a task go on while a host's servers freeze, die and restart", asy
 test('a newer build moves a host on under a task and a UI, and an older one leaves it', async ({ box, host, open }) => {
   const { remote } = await host();
   const { pid } = await box.json('new', 'box:far', '--', 'cat');
-  const run = start(box, 'run', '--host', 'box', '--no-stdin', '--', 'sh', '-c', `${WAIT}; echo after; exit 7`);
+  const run = start(
+    box,
+    'run',
+    '--host',
+    'box',
+    '--isolation',
+    'none',
+    '--no-stdin',
+    '--',
+    'sh',
+    '-c',
+    `${WAIT}; echo after; exit 7`,
+  );
   await waiting(remote);
   const ui = await open();
   await ui.sees('box:far');

@@ -42,7 +42,7 @@ test('an older build never moves the servers back, even if it finds the project 
   const { pid } = await box.idle('steady');
   const older = new OtherBuild(box);
   expectRefusal(await older.attempt('server', 'restart'), 'a newer build', 'Upgrade this copy');
-  process.kill((await box.json('server', 'status')).pid, 'SIGKILL');
+  await box.kill('project');
   expectRefusal(await older.attempt('stop', 'steady'), 'a newer build', 'Upgrade this copy');
   await expectEcho(box, box, pid);
 });
@@ -70,7 +70,18 @@ test('a broken upgrade in place leaves the old servers working', async ({ box })
 });
 
 test('a run and a wait of the old build see their task through an upgrade', async ({ box }) => {
-  const run = start(box, 'run', '--name', 'task', '--', 'sh', '-c', `echo before; ${WAIT}; cat; exit 7`);
+  const run = start(
+    box,
+    'run',
+    '--name',
+    'task',
+    '--isolation',
+    'none',
+    '--',
+    'sh',
+    '-c',
+    `echo before; ${WAIT}; cat; exit 7`,
+  );
   await waiting(box);
   const client = await connect((await locateProject(box.repo, box.env)).project, box.env);
   const waited = client.call('wait', { sessions: ['task'], state: 'exited' }).finally(() => client.close());

@@ -1,19 +1,17 @@
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished } from 'vitest';
+import { setTimeout as delay } from 'node:timers/promises';
+import { expect, onTestFinished, vi } from 'vitest';
 import { connect } from '../../src/client/connect.ts';
 import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting } from '../support/landing.ts';
+import { OtherBuild } from '../support/other-build.ts';
 import { Puppet } from '../support/puppet.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectRefusal, isRunning, test } from '../support/scenario.ts';
 import { start } from '../support/tasks.ts';
-
-async function serverPids(box: Sandbox): Promise<{ project: number; terminal: number }> {
-  const { pid, terminalServer } = await box.json('server', 'status');
-  return { project: pid, terminal: terminalServer.pid };
-}
 
 async function clientOf(box: Sandbox) {
   const client = await connect((await locateProject(box.repo, box.env)).project, box.env);
@@ -31,17 +29,18 @@ const numbers = (count: number): string[] => Array.from({ length: count }, (_, i
 test('a restart replaces both servers, and a program keeps its process, history and exit code', async ({ box }) => {
   await box.run('new', 'amber', '--', 'sh', '-c', `seq 100; ${WAIT}; echo last; exit 7`);
   await waiting(box);
-  const [before, { pid }] = [await serverPids(box), await box.session('amber')];
+  const [before, { pid }] = [await box.servers(), await box.session('amber')];
 
   expect(await box.json('server', 'restart')).toEqual({ restarted: true });
-  const after = await serverPids(box);
-  await eventually(() => expect([before.project, before.terminal].filter(isRunning)).toEqual([]));
-  expect([after.project, after.terminal].map(isRunning)).toEqual([true, true]);
+  const { pid: project, terminalServer } = await box.json('server', 'status');
+  expect({ project, terminal: terminalServer.pid }).toEqual(await box.servers());
+  expect(new Set([project, terminalServer.pid, before.project, before.terminal]).size).toBe(4);
   expect(await box.session('amber')).toMatchObject({ pid, state: 'running' });
 
   letGo(box);
   expect(await box.run('wait', 'amber')).toBe('amber exited 7\n');
   expect((await box.pane('amber', { history: true })).split('\n').slice(0, 101)).toEqual([...numbers(100), 'last']);
+  await eventually(() => expect([before.project, before.terminal].filter(isRunning)).toEqual([]));
 });
 
 test("a restart keeps a program's modes, and the screen behind its alternate one", async ({ box }) => {
@@ -60,7 +59,7 @@ test("a restart keeps a program's modes, and the screen behind its alternate one
 });
 
 test('restarts under a flood lose and double no byte of a task, in or out', async ({ box }) => {
-  const run = start(box, 'run', '--', 'sh', '-c', 'cat; exit 7');
+  const run = start(box, 'run', '--isolation', 'none', '--', 'sh', '-c', 'cat; exit 7');
   const ran = run.read();
   let count = 0;
   let isFlooding = true;
@@ -68,7 +67,7 @@ test('restarts under a flood lose and double no byte of a task, in or out', asyn
     while (isFlooding) {
       const lines = Array.from({ length: 2000 }, () => `${++count}\n`).join('');
       await new Promise((written) => run.child.stdin.write(lines, written));
-      await new Promise(setImmediate);
+      await delay(2);
     }
     run.child.stdin.end();
   })();
@@ -114,10 +113,24 @@ test("another project's sessions go on through a restart and a stop", async ({ b
 
 test('a wait that is sent again has only the rest of its time, and names all of it', async ({ box }) => {
   await box.idle('amber');
-  const [client, { project }] = [await clientOf(box), await serverPids(box)];
-  const waited = client.call('wait', { sessions: ['amber'], state: 'exited', timeoutSeconds: 0.25 });
+  const [client, { project }] = [await clientOf(box), await box.servers()];
+  // Only the client's clock is moved on. With all of its time again, the wait would outlast the test.
+  vi.useFakeTimers({ toFake: ['performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const waited = client.call('wait', { sessions: ['amber'], state: 'exited', timeoutSeconds: 3600 });
+  vi.advanceTimersByTime(3_599_900);
   process.kill(project, 'SIGKILL');
-  await expect(waited).rejects.toMatchObject({ code: 'timeout', message: 'After 0.25 s, still not exited: amber.' });
+  await expect(waited).rejects.toMatchObject({ code: 'timeout', message: 'After 3600 s, still not exited: amber.' });
+});
+
+test('a wait ends when its repository is deleted, and does not bring the folder back', async ({ box }) => {
+  await box.idle('amber');
+  const client = await clientOf(box);
+  const waited = client.call('wait', { sessions: ['amber'], state: 'idle' }).catch(() => {});
+  const closed = once(client, 'close');
+  rmSync(box.repo, { recursive: true });
+  await Promise.all([waited, closed]);
+  expect(box.has('.')).toBe(false);
 });
 
 test('a call that the server dies in says that sessions keep running, and is not made again', async ({ box }) => {
@@ -125,7 +138,7 @@ test('a call that the server dies in says that sessions keep running, and is not
   box.hook('post-checkout', WAIT);
   const creating = box.attempt(['new', 'second', '--', 'cat']);
   await waiting(box);
-  process.kill((await serverPids(box)).project, 'SIGKILL');
+  await box.kill('project');
   const result = await creating.finally(() => letGo(box));
   expectRefusal(result, 'during the creation, which was not tried again. Sessions keep running', '"spinney ls"');
 });
@@ -143,18 +156,22 @@ test('an agent may not restart the servers', async ({ box }) => {
 });
 
 test('while the project server is dead, status gives the other, and stop ends the sessions', async ({ box }) => {
-  const { pid } = await box.idle('amber');
-  const { project, terminal } = await serverPids(box);
-  process.kill(project, 'SIGKILL');
-  const [status, stop] = await Promise.all([box.json('server', 'status'), box.json('server', 'stop')]);
-  expect([status.terminalServer.pid, stop.stopped, isRunning(pid)]).toEqual([terminal, true, false]);
+  // A terminal server starts project servers from its own files, and with these it cannot.
+  const other = new OtherBuild(box, 'same');
+  const { pid } = JSON.parse(await other.run('new', 'amber', '--json', '--', 'cat'));
+  const { terminal } = await box.servers();
+  other.damage('server.js');
+  await box.kill('project');
+  expect(await box.json('server', 'status')).toMatchObject({ running: false, terminalServer: { pid: terminal } });
+  expect(await box.json('server', 'stop')).toEqual({ stopped: true });
+  expect(isRunning(pid)).toBe(false);
 });
 
 test('a hook returns while the project server is frozen, and its report reaches the next', async ({ box }) => {
   Puppet.install(box, 'claude');
   const agent = new Puppet(box, 'amber');
   await agent.start('new', 'amber');
-  const { project } = await serverPids(box);
+  const { project } = await box.servers();
   process.kill(project, 'SIGSTOP');
   await agent.hook('UserPromptSubmit').finally(() => process.kill(project, 'SIGKILL'));
   await agent.is('working');
@@ -164,7 +181,7 @@ test('a hook and status return while the terminal server is frozen, and the repo
   Puppet.install(box, 'claude');
   const agent = new Puppet(box, 'amber');
   await agent.start('new', 'amber');
-  const { project, terminal } = await serverPids(box);
+  const { project, terminal } = await box.servers();
   await whileFrozen(terminal, async () => {
     const [status] = await Promise.all([box.json('server', 'status'), agent.hook('UserPromptSubmit')]);
     expect(status).toMatchObject({ pid: project, terminalServer: null });
@@ -175,7 +192,7 @@ test('a hook and status return while the terminal server is frozen, and the repo
 test('resume --interrupted brings back what was running, and not what the user had stopped', async ({ box }) => {
   for (const name of ['running', 'stopped']) await box.idle(name);
   await box.run('stop', 'stopped');
-  process.kill((await serverPids(box)).terminal, 'SIGKILL');
+  await box.kill('terminal');
   await box.until('stopped', 'running');
   const { stdout, stderr } = await box.attempt(['ls']);
   expect(stdout).toMatch(/^running +interrupted \(was running\) .*\nstopped +stopped /m);
