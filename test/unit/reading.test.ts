@@ -1,30 +1,29 @@
-import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
-import { createConnection, createServer } from 'node:net';
-import { join } from 'node:path';
-import { expect } from 'vitest';
-import { readDirectly, writeDirectly } from '../../src/os/direct-io.ts';
-import { Pane } from '../../src/sessions/pane.ts';
-import { Pty } from '../../src/sessions/pty.ts';
+import { writeSync } from 'node:fs';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Pane } from '../../src/sessions/pane/pane.ts';
+import { Pty } from '../../src/sessions/pane/pty.ts';
+import { Utf8Stream } from '../../src/sessions/pane/utf8-stream.ts';
 import { eventually } from '../support/eventually.ts';
-import { test } from '../support/scenario.ts';
 
-test('direct writes keep their order through a full socket, and a paused reader gets nothing', async ({ box }) => {
-  const server = createServer().listen(join(box.folder, 'socket'));
-  const writer = createConnection(server.address() as string);
-  const [[reader]] = await Promise.all([once(server, 'connection'), once(writer, 'connect')]);
-  const chunks = [];
-  readDirectly(reader, (bytes) => chunks.push(bytes));
-  reader.pause();
-  const texts = ['first', '日本語'.repeat(300_000), 'last'];
-  for (const text of texts) writeDirectly(writer, text);
-  expect(writer.writableNeedDrain).toBe(true);
-  await eventually(() => expect(reader.readableLength).toBeGreaterThan(0));
-  expect(chunks).toEqual([]);
-  writer.end();
-  await once(reader.resume(), 'end');
-  server.close();
-  expect(Buffer.concat(chunks).toString() === texts.join('')).toBe(true);
+test('bytes give the same text wherever they are cut, also if another process gets the rest', () => {
+  const pieces = fc.array(
+    fc.oneof(
+      fc.uint8Array(),
+      fc.string({ unit: 'binary' }).map((text) => Buffer.from(text)),
+    ),
+  );
+  fc.assert(
+    fc.property(pieces, fc.integer({ min: 1, max: 5 }), (given, step) => {
+      const bytes = Buffer.concat([...given, Buffer.from('.')]);
+      let [text, stream] = ['', new Utf8Stream()];
+      for (let at = 0; at < bytes.length; at += step) {
+        text += stream.decode(bytes.subarray(at, at + step));
+        stream = new Utf8Stream(stream.held);
+      }
+      expect(text).toBe(bytes.toString());
+    }),
+  );
 });
 
 /** Prints half a character at a time until it is signalled, and then a flood. */
@@ -42,29 +41,36 @@ const TRICKLE = `
 test('a trickle is read on the frame clock, input ends that, and no output is lost between the two ways', async () => {
   let output = '';
   const command = ['/bin/sh', '-c', 'stty -echo; exec "$@"', '-', process.execPath, '-e', TRICKLE];
-  const pty = new Pty({ command, cwd: '/', env: { PATH: '/usr/bin:/bin' } }, { columns: 20, rows: 5 }, (more) => {
+  const onOutput = (more) => {
     output += more;
+  };
+  let pty: Pty;
+  const exited = new Promise((onExit) => {
+    const program = { command, cwd: '/', env: { PATH: '/usr/bin:/bin' } };
+    pty = Pty.start(program, { columns: 20, rows: 5 }, { onOutput, onExit });
   });
-  await eventually(() => expect(pty.reader.isPolled).toBe(true));
+  pty.resume();
+  await eventually(() => expect(pty.reader.pace).toBe('by-clock'));
   pty.write('k');
-  expect(pty.reader.isPolled).toBe(false);
-  await eventually(() => expect(pty.reader.isPolled).toBe(true));
+  expect(pty.reader.pace).toBe('at-once');
+  await eventually(() => expect(pty.reader.pace).toBe('by-clock'));
   process.kill(pty.pid, 'SIGUSR2');
-  await pty.exited;
+  await exited;
   const [, glyphs, flood, count] = /^(日*)(x*)(\d+)$/.exec(output);
   expect([glyphs.length, flood.length]).toEqual([Number(count), 300_000]);
 });
 
 test('what waits for the frame clock is drawn at the width that it was printed for', async () => {
-  const session = new Pane({ id: 'a', name: 'a', scrollback: 10 }, {});
+  const session = new Pane('a', {});
   const spin = "setInterval(() => process.stdout.write('\\r' + '#'.repeat(30)), 5)";
-  session.start({ command: [process.execPath, '-e', spin], cwd: '/', env: {} }, { columns: 40, rows: 5 });
+  session.start(10, { columns: 40, rows: 5 });
+  session.launch({ program: { command: [process.execPath, '-e', spin], cwd: '/', env: {} }, tag: '', umask: 0o22 });
   const { pid, reader } = session.pty;
-  await eventually(() => expect(reader.isPolled).toBe(true));
+  await eventually(() => expect(reader.pace).toBe('by-clock'));
   process.kill(pid, 'SIGSTOP');
-  writeFileSync(session.pty.pty.ptsName, `\r${'#'.repeat(30)}`);
+  writeSync(session.pty.state.slave, `\r${'#'.repeat(30)}`);
   session.resize({ columns: 20, rows: 5 });
-  const text = session.text(false);
+  const text = session.emulator.text(false);
   process.kill(pid, 'SIGKILL');
   expect(text).toBe('#'.repeat(20));
 });
