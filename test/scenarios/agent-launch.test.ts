@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { Puppet } from '../support/puppet.ts';
-import { expectNoWorktrees, expectRefusal, filesIn, isRunning, test } from '../support/scenario.ts';
+import { expectNoWorktrees, expectRefusal, filesIn, test } from '../support/scenario.ts';
 
 const after = (args: string[], option: string) => args[args.indexOf(option) + 1];
 
@@ -98,7 +98,7 @@ test('a typed command gets the guard, and is otherwise run as typed', async ({ b
   expect(await box.session('one')).toMatchObject({ guarded: true, conversation: null });
 });
 
-test('after the server is killed, each agent comes back in its own folder and conversation, without its first prompt', async ({
+test('after a power cut, each agent comes back in its own folder and conversation, without its first prompt', async ({
   box,
 }) => {
   Puppet.install(box, 'claude', 'codex');
@@ -112,9 +112,7 @@ test('after the server is killed, each agent comes back in its own folder and co
     await puppet.hook('SessionStart', { session_id: '--an-option', transcript_path });
   }
   await eventually(() => expect(box.read('.git/spinney/sessions.json')).toContain('id-of-codex'));
-  const { pid } = await box.json('server', 'status');
-  process.kill(pid, 'SIGKILL');
-  await eventually(() => expect(isRunning(pid)).toBe(false));
+  await box.cutPower();
 
   for (const [puppet, option] of [
     [claude, '--resume'],

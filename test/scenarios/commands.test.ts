@@ -82,7 +82,7 @@ test('wrong usage exits 2 and points to the help', async ({ box }) => {
   await refused(['new', '--agent', 'shell', '--', 'cat'], 'both say what to run', 'one or the other');
   await refused(['--prompt', 'x'], 'describe a new session', '-w');
   await refused(['--prompt', 'x', 'new'], 'cannot come before', 'after the command');
-  await refused(['server', 'restart'], 'cannot "restart"', 'status');
+  await refused(['server', 'reboot'], 'cannot "reboot"', 'status');
   await refused(['new', '--prompt', 'x'.repeat(120_001)], 'put it in a file', 'Correct it');
   expect(box.has('.spinney')).toBe(false);
 });

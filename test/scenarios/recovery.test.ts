@@ -10,11 +10,10 @@ async function killedDuring(box, args: string[], hook: string, condition = 'true
   const { pid } = await box.json('server', 'status');
   expect(pid).toBeGreaterThanOrEqual(2);
   box.hook(hook, `${condition} || exit 0; kill -9 -${pid}`);
-  expectRefusal(await box.attempt(args), 'server has stopped', 'spinney ls');
+  expectRefusal(await box.attempt(args), 'server died during the', 'spinney ls');
   await eventually(() => expect(isRunning(pid)).toBe(false));
   rmSync(join(box.repo, '.git/hooks', hook));
   // It ends by itself, since an undo would take back a discard.
-  await box.run('resume', 'bystander');
   await box.run('send', 'bystander', '\x04', '--no-enter');
   await box.until('exited', 'bystander');
 }
@@ -55,7 +54,7 @@ test('a merge that is cut off after landing keeps its worktree, and merging agai
   expectNoWorktrees(box);
 });
 
-test('a program that outlived a killed server is ended by the next', async ({ box }) => {
+test('a program that outlived both servers is ended by the next', async ({ box }) => {
   const { pid } = await box.json(
     'new',
     'clinger',
@@ -65,9 +64,7 @@ test('a program that outlived a killed server is ended by the next', async ({ bo
     'trap "" HUP; echo x > x.txt; while :; do sleep 1; done',
   );
   await eventually(() => box.read(box.in('clinger', 'x.txt')));
-  const server = (await box.json('server', 'status')).pid;
-  process.kill(server, 'SIGKILL');
-  await eventually(() => expect(isRunning(server)).toBe(false));
+  await box.cutPower();
   expect(isRunning(pid)).toBe(true);
 
   expect(await box.sessions()).toMatchObject([{ state: 'stopped', dirty: true, locked: false }]);

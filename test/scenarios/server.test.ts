@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { expect } from 'vitest';
 import type { Project } from '../../src/base/project.ts';
 import { StreamClient } from '../../src/client/client.ts';
+import { dialTerminalServer } from '../../src/client/terminal-server.ts';
 import { signal } from '../../src/os/processes/process.ts';
 import { hello } from '../../src/protocol/connection/builds.ts';
 import { ProjectFolder } from '../../src/server/process/health.ts';
@@ -18,8 +19,8 @@ async function dial(box) {
   return socket;
 }
 
-async function greeted(box, socket?) {
-  const client = new StreamClient(socket ?? (await dial(box)));
+async function greeted(box) {
+  const client = new StreamClient(await dial(box));
   await client.call('hello', hello(box.env));
   return client;
 }
@@ -29,9 +30,7 @@ test('ten commands at once get one server, also after the last was killed', asyn
     const sessions = await Promise.all(Array.from({ length: 10 }, () => box.json('new', '--', 'cat')));
     expect(new Set(sessions.map(({ name }) => name)).size).toBe(10);
     expect(box.read('.git/spinney/server.log').match(/starting as process/g)).toHaveLength(starts);
-    const { pid } = await box.json('server', 'status');
-    process.kill(pid, 'SIGKILL');
-    await eventually(() => expect(isRunning(pid)).toBe(false));
+    await box.cutPower();
   }
   expect((await box.sessions()).map(({ state, locked }) => [state, locked])).toEqual(
     Array(20).fill(['stopped', false]),
@@ -82,8 +81,11 @@ test('a client that stops reading does not slow the program, and then gets the c
     'read go; node -e "$0"; echo FINISHED; cat',
     colourful,
   );
-  const socket = await dial(box);
-  const client = await greeted(box, socket);
+  const { socket: path, key } = await (await greeted(box)).call('panesAddress', {});
+  const client = await dialTerminalServer(path, new AbortController().signal);
+  const { stream: socket } = client;
+  await client.greet();
+  await client.ask('join', { key });
   let received = '';
   client.on('frames', (frames) => {
     received = JSON.stringify(frames);
@@ -96,6 +98,7 @@ test('a client that stops reading does not slow the program, and then gets the c
   expect(received).not.toContain('FINISHED');
   socket.resume();
   await eventually(() => expect(received.includes('FINISHED')).toBe(true));
+  client.close();
 });
 
 test('the log stays bounded', async ({ box }) => {

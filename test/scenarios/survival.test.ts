@@ -74,7 +74,7 @@ test('an agent is told of its worktree even while the server is frozen', async (
 
 test('a step of setup runs once across the death, and what it made is not work', async ({ box }) => {
   box.write('.env', 'KEY=1\n');
-  box.settings({ setupCommand: `mkdir notes; echo made > notes/made; ${gate('setup')}` });
+  box.settings({ envFiles: 'link', setupCommand: `mkdir notes; echo made > notes/made; ${gate('setup')}` });
   await box.idle('fresh');
   await reached(box, 'setup');
   await acrossDeath(box);
@@ -123,9 +123,9 @@ test("a run's time limit holds across the death", async ({ box }) => {
 
 test('a swarm runs each task once across the death, and builds on the work before it', async ({ box }) => {
   const file = swarmFile(box, [
-    { name: 'first', command: ['sh', '-c', `echo >> "$TMPDIR/first.reached"; echo 1 > first.txt`] },
-    { name: 'second', needs: ['first'], command: ['sh', '-c', `${gate('second')}; echo 2 > second.txt`] },
-    { name: 'third', needs: ['second'], command: ['cat', 'first.txt', 'second.txt'] },
+    { name: 'first', command: `echo >> "$TMPDIR/first.reached"; echo 1 > first.txt` },
+    { name: 'second', needs: ['first'], command: `${gate('second')}; echo 2 > second.txt` },
+    { name: 'third', needs: ['second'], command: 'cat first.txt second.txt' },
   ]);
   const { read } = start(box, 'swarm', file, '--json');
   await reached(box, 'second');

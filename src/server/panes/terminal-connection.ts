@@ -21,6 +21,8 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
   pid = 0;
   private readonly pending = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
   private lastId = 0;
+  /** Its end is then no death. Calls stay unanswered, and this process leaves. */
+  private isReplaced = false;
 
   private constructor(
     readonly path: string,
@@ -31,6 +33,7 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
     // 'close' follows every error.
     socket.on('error', () => {});
     socket.on('close', () => {
+      if (this.isReplaced) return;
       this.emit('close');
       for (const { reject } of this.pending.values()) reject(terminalsGone());
     });
@@ -47,7 +50,7 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
 
   call<M extends keyof TerminalMethods>(method: M, params: TerminalParams<M>): Promise<TerminalResult<M>> {
     return new Promise((resolve, reject) => {
-      if (this.socket.destroyed) throw terminalsGone();
+      if (this.socket.destroyed && !this.isReplaced) throw terminalsGone();
       const id = ++this.lastId;
       writeWithinLimit(this.socket, { id, method, params });
       this.pending.set(id, { resolve, reject });
@@ -63,6 +66,7 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
   }
 
   private receive(message: ServerMessage): void {
+    this.isReplaced ||= 'event' in message && message.event === 'replaced';
     if ('event' in message) return void this.emit('event', message.event, message.data);
     const pending = this.pending.get(message.id);
     this.pending.delete(message.id);
