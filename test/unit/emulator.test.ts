@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { VERSION } from '../../src/base/install.ts';
-import { Pty } from '../../src/sessions/pty.ts';
+import { Pty } from '../../src/sessions/pane/pty.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { encodeRuns, FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
 import { eventually } from '../support/eventually.ts';
@@ -197,14 +197,22 @@ test('a program that leaves its answers unread still gets the next key', async (
   let output = '';
   const script = 'stty raw -echo; trap "head -n 1 | wc -c; exit" USR1; echo ready; while :; do sleep 0.05; done';
   const program = { command: ['/bin/sh', '-c', script], cwd: '/', env: { PATH: '/usr/bin:/bin' } };
-  const pty = new Pty(program, { columns: 20, rows: 5 }, (more) => {
-    output += more;
-  });
+  let hasExited = false;
+  const listener = {
+    onOutput: (more: string) => {
+      output += more;
+    },
+    onExit: () => {
+      hasExited = true;
+    },
+  };
+  const pty = Pty.start(program, { columns: 20, rows: 5 }, listener);
+  pty.resume();
   await eventually(() => expect(output).toContain('ready'));
   for (let count = 0; count < 200_000; count++) pty.report('r');
   pty.write('\n');
   process.kill(pty.pid, 'SIGUSR1');
-  await pty.exited;
+  await eventually(() => expect(hasExited).toBe(true));
   // The kernel holds up to 68 KB besides.
   expect(Number(/\d+/.exec(output)[0])).toBeLessThan(100_000);
 });
