@@ -46,8 +46,10 @@ describe.for([
   }) => {
     const ui = await attached(box, terminal, 'one', 'two');
     const thaw = freeze((await box.servers()).project);
-    ui.type('first', KEY.prefix, '2', 'second', KEY.prefix, '[', 'Y');
-    await ui.sees('first', 'second', 'characters sent');
+    ui.type('first', KEY.prefix, '2', 'second');
+    await ui.sees('first', 'second');
+    ui.type(KEY.prefix, '[', 'Y');
+    await ui.sees(/sent to the terminal/);
     ui.press('d');
     expect(await ui.exited).toMatchObject({ exitCode: 0 });
     thaw();
@@ -142,7 +144,7 @@ test("after an upgrade the new build's UI has what was being written, and gives 
   await new OtherBuild(box, 'newer').run('server', 'restart');
   await ui.sees('Spinney has been upgraded', 'What you were writing is kept');
   ui.type('rest', KEY.prefix, ']');
-  await eventually(async () => expect(await box.pane('one')).toBe('one-half-typed'));
+  await ui.sees('┃one-half-typed');
   ui.press('d');
   expect(await ui.exited).toMatchObject({ exitCode: 0 });
 });

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { connectIfRunning } from '../../src/client/project-server.ts';
+import { connect } from '../../src/client/connect.ts';
 import { CELL, PaneScreen, textOf } from '../../src/terminal/cells/grid.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import { Puppet } from '../support/puppet.ts';
 import { test } from '../support/scenario.ts';
@@ -128,7 +129,7 @@ test('a flood of synchronized updates is shown in whole frames, far fewer, and k
       '\\x1b[2H' + count + key + '\\x1b[?2026l\\x1b[?2026h\\x1b[2J\\x1b[H' + ++count, () => setTimeout(draw, 1));
     draw();`;
   const { id } = await box.json('new', 'flood', '--no-worktree', '--', 'node', '-e', flood);
-  const client = await connectIfRunning(join(box.repo, '.git/spinney'), box.env);
+  const client = await connect((await locateProject(box.repo, box.env)).project, box.env);
   const pane = new PaneScreen();
   const shown: string[][] = [];
   const row = (y: number) =>
@@ -204,12 +205,13 @@ test('a pane has one terminal to talk to, with no client, one or two', async ({ 
   await hears('\x1b[O');
   expect(await size()).toBe(small);
 
-  const client = await connectIfRunning(join(box.repo, '.git/spinney'), box.env);
+  const client = await connect((await locateProject(box.repo, box.env)).project, box.env);
+  const { id } = await box.session('talker');
   const event = { kind: 'press', button: 'wheel-down', x: 4, y: 2, shift: false, alt: false, ctrl: false } as const;
-  await client.call('mouse', { session: 'talker', event });
+  await client.call('mouse', { session: id, event });
   await pane.prints('\x1b[?1003;1006h');
   await eventually(() => expect(first.terminal.modes.mouseTrackingMode).toBe('any'));
-  await client.call('mouse', { session: 'talker', event });
+  await client.call('mouse', { session: id, event });
   client.close();
   await hears('\x1b[<65;5;3M');
   await pane.prints('\x1b[?1003l');
