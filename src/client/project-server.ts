@@ -24,7 +24,7 @@ import {
   SILENCE_MS,
   SOCKET_CHECK_MS,
 } from '../protocol/connection/claim.ts';
-import { type Install, OWN_INSTALL } from '../protocol/connection/installs.ts';
+import { type Install, isNewer, OWN_INSTALL } from '../protocol/connection/installs.ts';
 import { readPanesAddress } from '../protocol/connection/panes-address.ts';
 import { StreamClient } from './client.ts';
 import { dial, LEAVE_SANDBOX } from './dial.ts';
@@ -200,8 +200,10 @@ async function requireFitPlace(env: NodeJS.ProcessEnv): Promise<void> {
 /** A project server works only with a terminal server of its own build, and it takes a restart to change that. */
 async function installToStart(stateDir: string): Promise<Install> {
   const { install } = (await findTerminalServer(stateDir)) ?? {};
-  const isUsable = install && installedBuild(install.folder) === install.build && existsSync(install.node);
-  return isUsable && install.build !== BUILD ? install : OWN_INSTALL;
+  const onDisk = install && existsSync(install.node) && installedBuild(install.folder);
+  if (!install || !onDisk || install.build === BUILD) return OWN_INSTALL;
+  // Ours would refuse a newer one, so whatever has been installed in its place is the better bet.
+  return onDisk === install.build || isNewer(install, OWN_INSTALL) ? install : OWN_INSTALL;
 }
 
 /** Undefined if another has been started meanwhile. */

@@ -27,7 +27,7 @@ test.each([
   ['race --agent ', 'agents'],
   ['merge --into ', 'branches'],
   ['merge --strategy ', ['merge', 'squash', 'rebase']],
-  ['server ', ['status', 'stop']],
+  ['server ', ['status', 'restart', 'stop']],
   ['completion ', ['bash', 'zsh', 'fish']],
   ['host rm ', 'hosts'],
   ['host add ', []],

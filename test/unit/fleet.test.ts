@@ -1,14 +1,18 @@
+import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Duplex } from 'node:stream';
 import { beforeEach, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
+import { BUILD } from '../../src/base/install.ts';
 import { StreamClient } from '../../src/client/client.ts';
 import { CombinedQueue } from '../../src/client/fleet/combined-view.ts';
 import { Fleet } from '../../src/client/fleet/fleet.ts';
 import { aimCommands } from '../../src/client/fleet/translate.ts';
+import { MachineClient } from '../../src/client/machine/machine-client.ts';
 import { StallWatch } from '../../src/client/stall-watch.ts';
+import { OWN_INSTALL } from '../../src/protocol/connection/installs.ts';
 import { summariseQueue } from '../../src/protocol/describe-results.ts';
 import { readSwarmFile } from '../../src/server/tasks/swarm/swarm-file.ts';
 import { hostTimeout } from '../../src/ssh/timeouts.ts';
@@ -265,4 +269,41 @@ withFleet('a link that closes just after its greeting is made again', async ({ f
   });
   await second.called('attach');
   expect(notices).toEqual([expect.stringContaining('The link to box was lost')]);
+});
+
+/** A client of this machine whose project servers are made by `next`. */
+function machineWith(next: () => ReturnType<typeof scripted>): MachineClient {
+  const reach = (): StreamClient => Object.assign(next().client, { server: { build: BUILD, install: OWN_INSTALL } });
+  return new MachineClient(reach(), tmpdir(), async () => reach());
+}
+
+test('a new project server is set up as the last was, and gets a task ahead of its input', async () => {
+  const ends = [scripted(), scripted()];
+  const [first, second] = ends;
+  const client = machineWith(() => ends.shift());
+  await client.call('attach', {});
+  for (const session of ['1', '2']) client.tell('look', { session });
+  void client.call('run', { command: ['cat'] });
+  void client.call('taskInput', {});
+  const { once: token } = await first.called('run');
+  first.send({ event: 'operation', data: { once: token, number: 4 } });
+  first.send({ event: 'prompt', data: { id: 'asking' } });
+  first.cut();
+  const heard = await Promise.all([once(client, 'promptEnd'), once(client, 'sessions')]);
+  expect(heard).toEqual([[{ id: 'asking' }], [EMPTY.attach]]);
+  expect(second.calls).toMatchObject([
+    { method: 'attach' },
+    { method: 'look', params: { session: '2' } },
+    { method: 'run', once: token, heard: 5 },
+    { method: 'taskInput' },
+  ]);
+});
+
+test('a client gives up on a project server that dies as soon as it is reached', async () => {
+  const client = machineWith(() => {
+    const end = scripted();
+    void end.called('wait').then(end.cut);
+    return end;
+  });
+  await expect(client.call('wait', { sessions: [], state: 'exited' })).rejects.toThrow('dies again each time');
 });
