@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { expect } from 'vitest';
 import { connect } from '../../src/client/connect.ts';
 import { CELL, PaneScreen, textOf } from '../../src/terminal/cells/grid.ts';
