@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
 import { fromBytes } from '../base/bytes.ts';
 import type { Environment } from '../base/environment.ts';
-import { readDirectly, writeDirectly } from '../os/direct-io.ts';
 
 /** Enough for a status and a forecast at once. */
 export const MAX_SHELLS = 3;
@@ -60,7 +59,7 @@ class Shell {
       this.finish();
     };
     this.child.on('error', onEnd).on('exit', onEnd).stdin.on('error', onEnd);
-    readDirectly(this.child.stdout, (bytes) => this.take(bytes));
+    this.child.stdout.on('data', (bytes: Buffer) => this.take(bytes));
   }
 
   get isFree(): boolean {
@@ -68,7 +67,7 @@ class Shell {
   }
 
   ask(request: string): Promise<Answer | undefined> {
-    writeDirectly(this.child.stdin, request);
+    this.child.stdin.write(request);
     return new Promise((resolve) => {
       this.answer = resolve;
     });

@@ -2,7 +2,6 @@ import type { Duplex } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { type ErrorReport, unlessFailing } from '../../base/errors.ts';
 import { MAX_MESSAGE_CHARS, tooLarge } from '../../base/limits.ts';
-import { readDirectly, writeDirectly } from '../../os/direct-io.ts';
 
 /** A call without an id gets no answer. */
 export interface Call {
@@ -20,7 +19,7 @@ export type ServerMessage =
 
 /** Messages are JSON, one to a line, so that the same bytes can travel through any pipe. */
 export function writeMessage(stream: Duplex, message: Call | ServerMessage): void {
-  if (stream.writable) writeDirectly(stream, `${JSON.stringify(message)}\n`);
+  if (stream.writable) stream.write(`${JSON.stringify(message)}\n`);
 }
 
 /** For a call or an answer, whose size is the user's doing. It throws on one for which the peer would cut us off. */
@@ -31,14 +30,14 @@ export function writeWithinLimit(stream: Duplex, message: Call | ServerMessage):
       ? tooLarge('That text', MAX_MESSAGE_CHARS, 'Put it in a file, and name the file.')
       : tooLarge('The answer', MAX_MESSAGE_CHARS, 'Ask for less at a time.');
   }
-  if (stream.writable) writeDirectly(stream, `${line}\n`);
+  if (stream.writable) stream.write(`${line}\n`);
 }
 
 /** A peer that sends anything but messages is cut off. `afterRead` runs once for all that arrived together. */
 export function readMessages(stream: Duplex, onMessage: (message: object) => void, afterRead?: () => void): void {
   let unfinished = '';
   const decoder = new StringDecoder();
-  readDirectly(stream, (bytes) => {
+  stream.on('data', (bytes: Buffer) => {
     const chunk = decoder.write(bytes);
     let start = 0;
     for (let end = chunk.indexOf('\n'); end !== -1; end = chunk.indexOf('\n', start)) {
