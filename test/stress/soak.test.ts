@@ -1,6 +1,7 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { mapValues } from 'es-toolkit';
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { HAS_PROC } from '../../src/os/processes/process.ts';
@@ -8,9 +9,9 @@ import type { Params } from '../../src/protocol/api.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
-import { ask, reach, serverOf } from './faults-support.ts';
+import { ask, reach } from './faults-support.ts';
+import { holdingsOf, processesIn, residentMb, surplus, watchedBy } from './gauges.ts';
 import { isFull, seed } from './plan.ts';
-import { holdingsOf, processesIn, residentMb, surplus, watchedBy } from './soak-gauges.ts';
 
 const SESSIONS = isFull ? 1000 : 24;
 const LENGTH_MS = isFull ? 15 * 60_000 : 0;
@@ -108,17 +109,18 @@ test.runIf(HAS_PROC)(
     client.close();
     const screen = await open({ columns: 240, rows: 70 });
     await screen.sees('Working');
-    const pids = { server: (await serverOf(box)).pid, ui: screen.pty.pid };
+    const { project, terminal } = await box.servers();
+    const pids = { server: project, terminals: terminal, ui: screen.pty.pid };
 
     // What is loaded or opened on first use is no leak.
     for (const [kind, live] of Object.entries(LIVES)) await live(box, `first-${kind.toLowerCase()}`);
     const held = (): string[] => [
       ...Object.entries(pids).flatMap(([who, pid]) => holdingsOf(pid).map((what) => `${who}: ${what}`)),
-      ...processesIn(box.home),
+      ...processesIn(box.home).map(({ name }) => name),
     ];
     const before = held();
 
-    const memory = { server: [], ui: [] };
+    const memory = { server: [], terminals: [], ui: [] };
     const began = Date.now();
     const lives = fc.sample(fc.constantFrom(...Object.values(LIVES)), {
       seed,
@@ -135,13 +137,14 @@ test.runIf(HAS_PROC)(
         for (const [who, pid] of Object.entries(pids)) memory[who].push(residentMb(pid));
         if (isFull && index % 100 === 0)
           console.log(
-            `${index} sessions: server ${memory.server.at(-1).toFixed()} MB, UI ${memory.ui.at(-1).toFixed()} MB`,
+            `MB after ${index} sessions:`,
+            mapValues(memory, (each) => Math.round(each.at(-1))),
           );
       }
     };
     await Promise.all(Array.from({ length: LANES }, lane));
 
-    const fifths = { server: fifthsOf(memory.server), ui: fifthsOf(memory.ui) };
+    const fifths = mapValues(memory, fifthsOf);
     if (isFull) console.log(`After ${Math.round((Date.now() - began) / 1000)} s. Median MB in each fifth:`, fifths);
     expect((await box.sessions()).map(({ name, state }) => [name, state])).toEqual(
       busy.map((name) => [name, 'running']),

@@ -7,7 +7,8 @@ import type { Method, Params, Results } from '../../src/protocol/api.ts';
 import type { HistoryEntry } from '../../src/protocol/methods/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { isRunning } from '../support/scenario.ts';
-import { type Dice, type Edit, filesAt, type Model, SHARED_FILES, USERS_FILE } from './work-model.ts';
+import type { Dice } from './dice.ts';
+import { type Edit, filesAt, type Model, SHARED_FILES, USERS_FILE } from './work-model.ts';
 
 /** Runs each line that is typed. A hang-up lets the line finish, so that any lock left behind is Spinney's. */
 export const AGENT = `echo $$ > "$HOME/$SPINNEY_SESSION.pid"

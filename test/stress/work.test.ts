@@ -11,9 +11,10 @@ import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { isRunning, test } from '../support/scenario.ts';
+import { Dice } from './dice.ts';
 import { isFull, seed } from './plan.ts';
 import { type Fuse, Killer } from './work-killer.ts';
-import { Dice, Model } from './work-model.ts';
+import { Model } from './work-model.ts';
 import { Oracle } from './work-oracle.ts';
 import { Actor, AGENT, editMainCheckout } from './work-steps.ts';
 

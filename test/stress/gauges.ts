@@ -29,13 +29,37 @@ export function watchedBy(pid: number): number[] {
     .map(([, inode]) => Number.parseInt(inode, 16));
 }
 
-/** The name of every process with this home, however far it has strayed, and their zombies, which have no environment. */
-export function processesIn(home: string): string[] {
+export interface Process {
+  pid: number;
+  parent: number;
+  name: string;
+  command: string;
+}
+
+/** Every process with this home, however far it has strayed, and their zombies, which have no environment. */
+export function processesIn(home: string): Process[] {
   const all = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
   const ours = all.filter((pid) => read(`/proc/${pid}/environ`).split('\0').includes(`HOME=${home}`));
-  const isOurs = (pid: string): boolean =>
-    ours.includes(pid) || ours.includes(statFields(read(`/proc/${pid}/stat`))[1]);
-  return all.filter(isOurs).map((pid) => read(`/proc/${pid}/comm`).trim());
+  return all.flatMap((pid) => {
+    const [, parent] = statFields(read(`/proc/${pid}/stat`));
+    if (!ours.includes(pid) && !ours.includes(parent)) return [];
+    return {
+      pid: Number(pid),
+      parent: Number(parent),
+      name: read(`/proc/${pid}/comm`).trim(),
+      command: commandOf(pid),
+    };
+  });
+}
+
+export function commandOf(pid: number | string): string {
+  return read(`/proc/${pid}/cmdline`).replaceAll('\0', ' ').trim();
+}
+
+/** The process's state letter and its parent. Both are undefined if it has gone. */
+export function statusOf(pid: number | string): { state?: string; parent?: number } {
+  const [state, parent] = statFields(read(`/proc/${pid}/stat`));
+  return state ? { state, parent: Number(parent) } : {};
 }
 
 /** What `now` has more of than `before` had. */

@@ -1,0 +1,58 @@
+// What must be gone once the load has ended.
+
+import { readdirSync, readlinkSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { expect } from 'vitest';
+import { latestClaim } from '../../src/protocol/connection/claim.ts';
+import { requestPipeBeside } from '../../src/protocol/connection/pipes.ts';
+import { eventually } from '../support/eventually.ts';
+import { serverOf } from './faults-support.ts';
+import { holdingsOf, processesIn } from './gauges.ts';
+import { kill } from './survival-disruptions.ts';
+import type { Stage } from './survival-stage.ts';
+
+/** The terminal server's ptys, pipes, sockets and files. */
+export async function descriptorsOf(stage: Stage): Promise<string[]> {
+  return holdingsOf((await stage.terminalServer()).pid).filter((kind) => kind !== 'thread');
+}
+
+/** Beside the servers, the UI and these programs, there is only what they have started, and the programs' parents. */
+export async function expectNoStrays(stage: Stage, programs: number[], ui: number): Promise<void> {
+  const roots = [...programs, ui, ...(await Promise.all(stage.repos.map((repo) => stage.projectServer(repo))))];
+  const { pid: terminalServer } = await stage.terminalServer();
+  await eventually(() => {
+    const all = new Map(processesIn(stage.box.home).map((each) => [each.pid, each]));
+    const holders = [terminalServer, ...programs.map((pid) => all.get(pid).parent)];
+    const belongs = (pid: number): boolean => roots.includes(pid) || (all.has(pid) && belongs(all.get(pid).parent));
+    expect([...all.values()].filter(({ pid }) => !holders.includes(pid) && !belongs(pid))).toEqual([]);
+  });
+}
+
+/** The temporary folder holds only the ways to the servers that are running. */
+export async function expectNoLitter(stage: Stage): Promise<void> {
+  const { socket } = await stage.terminalServer();
+  const folder = dirname(socket);
+  await eventually(async () => {
+    const claims = await Promise.all(stage.repos.map((repo) => serverOf(stage.box, repo)));
+    const inUse = [socket, ...claims.flatMap((claim) => [claim.socket, requestPipeBeside(claim.socket)])];
+    const isNeeded = (entry): boolean =>
+      entry.isSymbolicLink()
+        ? readlinkSync(join(folder, entry.name)) === socket
+        : entry.name === 'terminal-server.log' || inUse.includes(join(folder, entry.name));
+    const litter = readdirSync(folder, { withFileTypes: true }).filter((entry) => !isNeeded(entry));
+    const others = readdirSync(stage.box.folder).filter((name) => /^spinney-/.test(name) && name !== basename(folder));
+    expect([...litter.map(({ name }) => name), ...others]).toEqual([]);
+  });
+}
+
+/**
+ * For when no session and no client is left. A terminal server that still held a note or a pane would start a new
+ * project server for it. One that holds nothing leaves.
+ */
+export async function expectNoNotes(stage: Stage): Promise<void> {
+  const claims = () => Promise.all(stage.repos.map((repo) => latestClaim(join(repo, '.git/spinney'))));
+  const before = await claims();
+  for (const { live } of before) await kill(live.pid);
+  await eventually(() => expect(processesIn(stage.box.home)).toEqual([]));
+  expect((await claims()).map(({ number }) => number)).toEqual(before.map(({ number }) => number));
+}
