@@ -56,11 +56,6 @@ function rewriteClaim(box: Sandbox, changes: object): void {
   symlinkSync(JSON.stringify({ ...claim, ...changes }), path);
 }
 
-async function kill(pid: number): Promise<void> {
-  process.kill(pid, 'SIGKILL');
-  await eventually(() => expect(isRunning(pid)).toBe(false));
-}
-
 /** A container with a server and a session in it. Returns what kills it. */
 async function startContainer(box: Sandbox): Promise<() => Promise<void>> {
   const args = bwrapArgs(container(box), 'spinney new inner -- cat && exec cat');
@@ -130,7 +125,7 @@ describe.runIf(process.platform === 'linux')('from another PID namespace', () =>
   test('a restarted container replaces its server', async ({ box, skip }) => {
     need(box, 'bwrap', skip);
     await (await startContainer(box))();
-    expect((await inside(box, container(box), 'spinney ls')).stdout).toMatch(/inner +stopped/);
+    expect((await inside(box, container(box), 'spinney ls')).stdout).toMatch(/inner +interrupted/);
   });
 
   test.for(["the outer namespace's /proc", 'no /proc'])(
@@ -151,8 +146,8 @@ describe.runIf(process.platform === 'linux')('from another PID namespace', () =>
 
 test('a server that was lost in a reboot is replaced', async ({ box }) => {
   await box.idle('busy');
-  const { pid, socket } = await box.json('server', 'status');
-  await kill(pid);
+  const { socket } = await box.json('server', 'status');
+  await box.cutPower();
   rmSync(dirname(socket), { recursive: true });
   rewriteClaim(box, {
     pid: process.pid,

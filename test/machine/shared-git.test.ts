@@ -55,10 +55,21 @@ describe('the shared hooks', () => {
     box.settings({ setupCommand: `trap '' HUP; ${WAIT}; ${WRITE_HOOK}; echo > "$HOME/done"` });
     await box.idle('a');
     await waiting(box);
-    process.kill((await box.json('server', 'status')).pid, 'SIGKILL');
+    await box.cutPower();
     letGo(box);
     await eventually(() => box.read(join(box.home, 'done')));
     await box.run('ls');
+    expect(hooksOf(box)).toEqual(before);
+  });
+
+  test('are put back after a setup that outlives its project server', async ({ box }) => {
+    const before = hooksOf(box);
+    box.settings({ setupCommand: `${WAIT}; ${WRITE_HOOK}` });
+    await box.idle('a');
+    await waiting(box);
+    await box.kill('project');
+    letGo(box);
+    await box.until('running', 'a');
     expect(hooksOf(box)).toEqual(before);
   });
 

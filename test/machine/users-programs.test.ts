@@ -117,8 +117,14 @@ const ENDINGS: Record<string, (box: Sandbox) => Promise<unknown>> = {
   'the recovery from a crash': async (box) => {
     await running(box, 'p', TMUX);
     await noted(box, 'tmux');
-    signal((await box.json('server', 'status')).pid, 'SIGKILL');
-    await eventually(async () => expect(await box.session('p')).toMatchObject({ state: 'stopped' }));
+    await box.cutPower();
+    expect(await box.session('p')).toMatchObject({ state: 'stopped' });
+  },
+  "the terminal server's death": async (box) => {
+    await running(box, 'p', TMUX);
+    await noted(box, 'tmux');
+    await box.kill('terminal');
+    await box.until('stopped', 'p');
   },
   "a task's time-out": (box) => box.attempt(['run', '--timeout', '2', '--', 'sh', '-c', `${TMUX}; sleep 600`]),
   'the end of a check': async (box) => {

@@ -6,7 +6,7 @@ import { setImmediate } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { reportOf } from '../../src/base/errors.ts';
 import { connect } from '../../src/client/connect.ts';
-import { runningServer } from '../../src/client/project-server.ts';
+import { reachServer } from '../../src/client/project-server.ts';
 import type { Method, Params } from '../../src/protocol/api.ts';
 import { createWorktree } from '../../src/worktree/create/create.ts';
 import { locateProject } from '../../src/worktree/project/locate.ts';
@@ -22,7 +22,7 @@ import { copyRepository } from '../support/live-repository.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectNoWorktrees, isRunning, stateOf, test } from '../support/scenario.ts';
 
-/** Calls to a server that is started when there is none, and calls that are cut off by its death. */
+/** Calls to a server that is started when there is none, and calls that are cut off by the death of both servers. */
 async function serverOf(box: Sandbox) {
   const { project } = await locateProject(box.repo, box.env);
   const killer = new Killer(box);
@@ -31,11 +31,13 @@ async function serverOf(box: Sandbox) {
     return client.call(method, params).finally(() => client.close());
   };
   const cutOff = async <M extends Method>(fuse: Fuse, method: M, params: Params<M>) => {
-    const client = await connect(project, box.env);
-    const { pid } = await runningServer(project);
-    killer.arm(fuse);
+    const client = await reachServer(project, box.env);
+    await client.call('panesAddress', {});
+    const servers = await box.servers();
+    killer.arm({ ...fuse, terminalServer: servers.terminal });
     await expect(client.call(method, params)).rejects.toMatchObject({ code: 'server-gone' });
-    await eventually(() => expect(isRunning(pid)).toBe(false));
+    process.kill(servers.terminal, 'SIGKILL');
+    await eventually(() => expect(Object.values(servers).filter(isRunning)).toEqual([]));
     return killer.disarm();
   };
   return { call, cutOff, history: async () => (await call('history', {})).entries };

@@ -90,7 +90,10 @@ test('what the mouse reports before the terminal hears of a detach stays out of 
   expect(ui.raw).toContain('got [ls]');
 });
 
-test('when the server is stopped, the terminal is restored and the user is told what to do', async ({ box, terminal }) => {
+test('when the server is stopped, the terminal is restored and the user is told what to do', async ({
+  box,
+  terminal,
+}) => {
   const { ui } = await openInShell(box, terminal);
   await box.run('server', 'stop');
   await ui.sees('The Spinney server has stopped', 'spinney resume --all', 'status 1');

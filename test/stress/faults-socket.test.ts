@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
+import { createConnection } from 'node:net';
 import { dirname } from 'node:path';
 import { Duplex } from 'node:stream';
 import fc from 'fast-check';
@@ -75,6 +76,32 @@ test('the settings may reach their limits, and no further', () => {
     ]);
 });
 
+function samplesOfGarbage(): (string | Buffer)[] {
+  const lines = ['not json', 'null', '{}', '[]', '{"method": {"toString": 1}}', '{"id": [], "method": "list"}'];
+  const noise = fc
+    .sample(fc.uint8Array({ minLength: 1 }), { seed, numRuns })
+    .map((bytes) => Buffer.from([...bytes, 10]));
+  return [...lines.map((line) => `${line}\n`), ...noise, Buffer.alloc(MAX_MESSAGE_CHARS + 1, 'x')];
+}
+
+test(`nothing on the terminal server's socket harms a session (seed ${seed})`, async ({ box }) => {
+  const client = await reach(box);
+  const expectUnharmed = await bystander(client);
+  const servers = await box.servers();
+  const { socket: path } = await client.call('panesAddress', {});
+
+  for (const garbage of samplesOfGarbage()) {
+    const socket = createConnection(path).on('error', () => {});
+    await new Promise((closed) => socket.resume().on('close', closed).end(garbage));
+  }
+  const { id } = await box.session('bystander');
+  await client.call('view', { panes: [{ id, columns: -1, rows: 1e9 }] });
+  await client.call('view', { panes: [{ id, columns: 80, rows: 24 }] });
+
+  await expectUnharmed();
+  expect(await box.servers()).toEqual(servers);
+});
+
 test(`nothing on the socket, or done to it, harms a session (seed ${seed})`, async ({ box }) => {
   const client = await reach(box);
   const expectUnharmed = await bystander(client);
@@ -86,12 +113,9 @@ test(`nothing on the socket, or done to it, harms a session (seed ${seed})`, asy
   rmSync(dirname(path), { recursive: true });
   await eventually(() => expect(box.has(path)).toBe(true));
   await expectUnharmed(await dial(box).then((socket) => greet(box, socket)));
+  await eventually(async () => expect((await box.servers()).terminal).toBeDefined());
 
-  const lines = ['not json', 'null', '{}', '[]', '{"method": {"toString": 1}}', '{"id": [], "method": "list"}'];
-  const noise = fc
-    .sample(fc.uint8Array({ minLength: 1 }), { seed, numRuns })
-    .map((bytes) => Buffer.from([...bytes, 10]));
-  for (const garbage of [...lines.map((line) => `${line}\n`), ...noise, Buffer.alloc(MAX_MESSAGE_CHARS + 1, 'x')]) {
+  for (const garbage of samplesOfGarbage()) {
     const socket = await dial(box);
     await new Promise((closed) => socket.resume().on('close', closed).write(garbage));
   }
@@ -101,9 +125,6 @@ test(`nothing on the socket, or done to it, harms a session (seed ${seed})`, asy
   const methods = fc.constantFrom(...Object.keys(PARAMS).filter((method) => method !== 'hello'));
   for (const [method, value] of fc.sample(fc.tuple(methods, fc.jsonValue()), { seed, numRuns }))
     await expect(client.call(method, [value])).rejects.toMatchObject({ code: 'usage' });
-  await expect(client.call('view', { panes: [{ id: 'bystander', columns: -1, rows: 1e9 }] })).rejects.toMatchObject({
-    code: 'usage',
-  });
   await expect(client.call('constructor', {})).rejects.toMatchObject({ code: 'usage' });
 
   // A client that asks without reading is served no further until it reads, and then loses nothing.
@@ -137,10 +158,10 @@ test('a prompt, a history and a paste may reach their limits, and beyond them no
     'limit of 100000 rows',
   );
   expect(box.branches()).toEqual(['main']);
-  await client.call('new', order);
+  const { id } = await client.call('new', order);
   await eventually(async () => expect(await box.pane(session)).toContain(`${MAX_PROMPT_BYTES}`));
 
-  const paste = (data: string) => ({ session, data, paste: true });
+  const paste = (data: string) => ({ session: id, data, paste: true });
   await expect(client.call('input', paste('é'.repeat(MAX_PASTE_BYTES / 2 + 1)))).rejects.toThrow(
     'over the limit of 32 MB',
   );

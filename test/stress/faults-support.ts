@@ -55,7 +55,7 @@ export async function bystander(client: Client): Promise<(through?: Client) => P
   let asked = 0;
   const expectUnharmed = async (through = client): Promise<void> => {
     const word = `word${++asked}`;
-    await through.call('input', { session, data: `${word}\r` });
+    await through.call('send', { session, text: `${word}\r`, enter: false });
     await eventually(async () => expect((await through.call('capture', { session })).text).toContain(`${word}: kept`));
     expect(isRunning(pid)).toBe(true);
   };

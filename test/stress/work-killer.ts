@@ -1,7 +1,6 @@
 import { existsSync, type FSWatcher, mkdirSync, readFileSync, renameSync, rmSync, watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { signal } from '../../src/os/processes/process.ts';
 import { eventually } from '../support/eventually.ts';
 import { placeOf, type Sandbox } from '../support/sandbox.ts';
 import { isRunning } from '../support/scenario.ts';
@@ -17,6 +16,8 @@ export interface Fuse {
   count?: number;
   /** Without this, git dies with the server. With it, git stalls this long and then carries on. */
   gitLingersSeconds?: number;
+  /** This one is stopped first, so that it starts no new project server until the test has killed or continued it. */
+  terminalServer?: number;
 }
 
 /**
@@ -25,11 +26,12 @@ export interface Fuse {
  */
 const tripwire = (folder: string, claims: string) => `
 trip() {
-  [ "$SERVER" -ge 2 ] 2>/dev/null && read -r pattern count linger 2>/dev/null < '${folder}/fuse' || return 0
+  [ "$SERVER" -ge 2 ] 2>/dev/null && read -r pattern count terminals linger 2>/dev/null < '${folder}/fuse' || return 0
   case $1 in $pattern) echo >> '${folder}/passed' ;; *) return 0 ;; esac
   while read -r _; do count=$((count - 1)); done < '${folder}/passed'
   [ $count -le 0 ] && ls -l '${claims}' | grep -q "pid.:$SERVER," && rm '${folder}/fuse' 2>/dev/null || return 0
   echo "$CALL $1" > '${folder}/blown'
+  [ $terminals -lt 2 ] || kill -STOP $terminals
   [ -n "$linger" ] || kill -9 -$SERVER
   kill -9 $SERVER
   sleep $linger
@@ -50,7 +52,7 @@ code=$?
 trip after:$COMMAND
 exit $code`;
 
-/** Kills a sandbox's server with SIGKILL, at a chosen point of its work. */
+/** Kills a sandbox's project server with SIGKILL, at a chosen point of its work. */
 export class Killer {
   private readonly folder: string;
   private readonly stateDir: string;
@@ -69,19 +71,18 @@ export class Killer {
     box.git('config', 'filter.slow.smudge', 'smudge');
   }
 
-  arm({ at, count = 1, gitLingersSeconds }: Fuse): void {
+  arm({ at, count = 1, gitLingersSeconds, terminalServer = 0 }: Fuse): void {
     writeFileSync(join(this.folder, 'passed'), '');
-    writeFileSync(join(this.folder, 'next'), `${at} ${count} ${gitLingersSeconds ?? ''}\n`);
+    writeFileSync(join(this.folder, 'next'), `${at} ${count} ${terminalServer} ${gitLingersSeconds ?? ''}\n`);
     renameSync(join(this.folder, 'next'), join(this.folder, 'fuse'));
   }
 
   /** For the steps between git calls: a fuse that blows just after the `count`th write of the journal. */
-  armAtWrite(server: number, count: number, withGit: boolean): void {
-    expect(server).toBeGreaterThanOrEqual(2);
+  armAtWrite(count: number, server: number, kill: () => void): void {
     let left = count;
     this.watcher = watch(this.stateDir, (_event, file) => {
       if (file !== 'worktrees.json' || --left !== 0) return;
-      signal(withGit ? -server : server, 'SIGKILL');
+      kill();
       writeFileSync(join(this.folder, 'blown'), `${server} write:${count}`);
     });
   }

@@ -94,7 +94,7 @@ export class Actor {
 
   async end(session: string): Promise<void> {
     if (this.dice.oneIn(2)) await this.call('stop', { session });
-    else await this.call('input', { session, data: 'exit 1\r' });
+    else await this.call('send', { session, text: 'exit 1\r', enter: false });
   }
 
   async merge(first: string): Promise<void> {
@@ -155,8 +155,8 @@ export class Actor {
     const isUp = () => isRunning(Number(filesAt(this.box.home)(`${session}.pid`)));
     if (!isUp() && !(await this.call('resume', { session }))) return;
     await this.until(isUp);
-    const data = `${script} && echo ${id} >> "$HOME/done"; :\r`;
-    if ((await this.call('input', { session, data }, `${session}: ${script}`)) === undefined) return;
+    const text = `${script} && echo ${id} >> "$HOME/done"; :\r`;
+    if ((await this.call('send', { session, text, enter: false }, `${session}: ${script}`)) === undefined) return;
     await this.until(() => this.model.done.has(id) || !isUp());
   }
 

@@ -4,9 +4,9 @@ import { expect } from 'vitest';
 import { reportOf } from '../../src/base/errors.ts';
 import type { Project } from '../../src/base/project.ts';
 import type { Client } from '../../src/client/client.ts';
-import { connect } from '../../src/client/connect.ts';
-import { runningServer } from '../../src/client/project-server.ts';
-import { signal } from '../../src/os/processes/process.ts';
+import { reachServer } from '../../src/client/project-server.ts';
+import { signal, waitForExit } from '../../src/os/processes/process.ts';
+import { hasEnded } from '../../src/protocol/sessions.ts';
 import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
@@ -71,7 +71,7 @@ class Run {
 
   /** Gives a summary. */
   async play(): Promise<string> {
-    this.client = await connect(this.project, this.box.env);
+    this.client = await reachServer(this.project, this.box.env);
     try {
       for (let round = 1; round <= ROUNDS; round++) {
         this.model.steps.push(`--- round ${round}`);
@@ -93,8 +93,12 @@ class Run {
 
   private async workUntilKilled(dice: Dice, round: number): Promise<void> {
     const { box, model, killer } = this;
-    const { pid } = await runningServer(this.project);
-    const clients = await Promise.all(Array.from({ length: dice.pick(CLIENTS) }, () => connect(this.project, box.env)));
+    await this.client.call('panesAddress', {});
+    const { project: pid, terminal: terminalServer } = await box.servers();
+    const isPowerCut = dice.oneIn(2);
+    const clients = await Promise.all(
+      Array.from({ length: dice.pick(CLIENTS) }, () => reachServer(this.project, box.env)),
+    );
     // Git makes this file anew for each checkout, so it tells a worktree from a half-made one in its place.
     const birthOf = (name: string) => statSync(box.in(name, '.git'), { throwIfNoEntry: false })?.mtimeMs;
     const births = [...model.open].map((name) => ({ name, birth: birthOf(name) }));
@@ -102,8 +106,14 @@ class Run {
       killer.betweenMoves((isSafe) => editMainCheckout(box, model, own, isSafe ? 'busy' : 'moving'));
 
     const [armAtStep, withGit] = [dice.below(MAX_STEPS_A_ROUND / 2), dice.oneIn(2)];
+    const kill = (): void => {
+      signal(terminalServer, 'SIGSTOP');
+      signal(withGit ? -pid : pid, 'SIGKILL');
+    };
     const arm = () =>
-      dice.oneIn(4) ? killer.armAtWrite(pid, 1 + dice.below(12), withGit) : killer.arm(this.fuse(dice));
+      dice.oneIn(4)
+        ? killer.armAtWrite(1 + dice.below(12), pid, kill)
+        : killer.arm({ ...this.fuse(dice), terminalServer });
     let steps = 0;
     const work = async (client: Client, index: number) => {
       const own = new Dice(`${this.seed}/${round}/${index}`);
@@ -115,16 +125,23 @@ class Run {
           await actor.step();
         }
       } finally {
-        if (client.isOpen) signal(withGit ? -pid : pid, 'SIGKILL');
+        if (client.isOpen) kill();
       }
     };
-    const outcomes = await Promise.allSettled(clients.map(work));
-    for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
-    await eventually(() => expect(isRunning(pid)).toBe(false));
-    this.operations += steps;
+    try {
+      const outcomes = await Promise.allSettled(clients.map(work));
+      for (const outcome of outcomes) if (outcome.status === 'rejected') throw outcome.reason;
+      await eventually(() => expect(isRunning(pid)).toBe(false));
+      this.operations += steps;
+      model.steps.push(isPowerCut ? 'the terminal server dies too' : 'the agents run on');
+      if (isPowerCut) signal(terminalServer, 'SIGKILL');
+      if (isPowerCut) await waitForExit([terminalServer], TIMEOUT_MS);
 
-    user(dice);
-    for (const { name, birth } of births) if (dice.oneIn(2) && birthOf(name) === birth) model.editByHand(name);
+      user(dice);
+      for (const { name, birth } of births) if (dice.oneIn(2) && birthOf(name) === birth) model.editByHand(name);
+    } finally {
+      signal(terminalServer, 'SIGCONT');
+    }
   }
 
   private async recover(dice: Dice): Promise<void> {
@@ -133,7 +150,7 @@ class Run {
     model.steps.push(`killed at ${blown[0]?.point ?? 'the end of the round'}`);
     if (dice.oneIn(2)) killer.arm(this.fuse(dice, ['*', 12]));
     for (;;) {
-      const reached = await connect(this.project, box.env).catch(reportOf);
+      const reached = await reachServer(this.project, box.env).catch(reportOf);
       const again = killer.disarm();
       if (again) model.steps.push(`killed in recovery at ${again.point}`);
       if (again) blown.push(again);
@@ -146,6 +163,9 @@ class Run {
     this.kills += blown.length;
     for (const each of blown) await each?.gitEnded();
 
+    // The oracle judges a repository at rest.
+    for (const { id, state } of (await this.client.call('list', {})).sessions)
+      if (!hasEnded(state)) await this.client.call('stop', { session: id });
     await this.check();
     if (dice.oneIn(4)) this.collectGarbage();
     editMainCheckout(box, model, dice, 'quiet');

@@ -90,10 +90,12 @@ export class SetupRun {
 
   private async wantsRetry(): Promise<boolean> {
     const { pane, worktree } = this.parts;
+    const adopted = this.progress.stage;
     for (;;) {
       const { stage } = this.progress;
       if (stage?.kind === 'shell') {
         const env = await this.parts.environment();
+        if (stage !== adopted) pane.print('Leave this shell to retry or carry on.');
         await pane.run({ command: [env.SHELL || '/bin/sh'], cwd: worktree.path, env }, stage.tag);
       }
       if (stage?.kind !== 'question')
@@ -102,7 +104,6 @@ export class SetupRun {
       const answer = await pane.ask('rsc');
       if (answer !== 's') return answer === 'r';
       this.enter({ kind: 'shell', tag: newId() });
-      pane.print('Leave this shell to retry or carry on.');
     }
   }
 
