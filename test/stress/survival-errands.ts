@@ -67,7 +67,7 @@ export class Errand {
     expect(stage.ran('setups', name), `the setups of ${name}`).toHaveLength(isPlain ? 0 : 1);
     const lines = await stage.history(repo, name).catch((thrown) => (stage.isBereaved ? [] : Promise.reject(thrown)));
     if (stage.isBereaved) return;
-    expectSameLines(lines.slice(lines.indexOf('1')), numbers(1, PANE_LINES), name);
+    expectSameLines(lines, numbers(1, PANE_LINES), name);
     stage.count('lines printed', PANE_LINES);
   }
 

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
+import { text as textOf } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { reportOf } from '../../src/base/errors.ts';
@@ -42,8 +42,9 @@ export class Stage {
     box.projects.push(second);
     this.repos = [box.repo, second];
     for (const file of ['starts', 'setups']) box.write(join(box.folder, file), '');
+    box.script('set-up', SETUP);
     box.settings({
-      setupCommand: SETUP,
+      setupCommand: 'set-up',
       checkCommand: 'grep -q right answer.txt',
       agents: { right: { promptArgs: ['{prompt}'] }, wrong: { promptArgs: ['{prompt}'] } },
     });
@@ -70,8 +71,8 @@ export class Stage {
     this.commands.add(child);
     const ended = Promise.all([
       once(child, 'close', { signal: AbortSignal.timeout(COMMAND_MS) }).catch(() => expect.fail(`${what} hangs`)),
-      text(child.stdout),
-      text(child.stderr),
+      textOf(child.stdout),
+      textOf(child.stderr),
     ]).then(([[code, signal], stdout, stderr]) => {
       this.commands.delete(child);
       this.waiting.delete(child);
@@ -109,8 +110,10 @@ export class Stage {
     return (await this.sessions(repo)).find((session) => session.name === name);
   }
 
+  /** Less the heading of its setup. */
   async history(repo: string, session: string): Promise<string[]> {
-    return (await this.ask(repo, 'capture', { session, history: true })).text.split('\n');
+    const { text } = await this.ask(repo, 'capture', { session, history: true });
+    return text.replace(/^Running set-up\n?/, '').split('\n');
   }
 
   async discard(repo: string, session: string): Promise<void> {
