@@ -1,9 +1,9 @@
 import { once } from 'node:events';
-import { lstatSync, mkdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
-import { isAbsolute, join } from 'node:path';
-import { errnoOf, SpinneyError } from '../base/errors.ts';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+import { errnoOf, SpinneyError, unlessFailing } from '../base/errors.ts';
 import { newId } from '../base/ids.ts';
 
 /** macOS allows 104 bytes, and Linux 108. */
@@ -30,6 +30,17 @@ export function probeSocket(path: string): Promise<string | undefined> {
   return once(socket, 'connect')
     .then(() => 'listening', errnoOf)
     .finally(() => socket.destroy());
+}
+
+/** For a server that was killed: its socket, and the files that are named after that. Only our own folder is touched. */
+export function removeDeadSocket(path: string): void {
+  const folder = dirname(newSocketPath());
+  if (dirname(path) !== folder || !path.endsWith('.sock')) return;
+  unlessFailing(() => {
+    rmSync(path, { force: true });
+    for (const name of readdirSync(folder))
+      if (name.startsWith(`${basename(path)}.`)) rmSync(join(folder, name), { force: true });
+  });
 }
 
 /** Whoever can reach the socket can run commands as us. */

@@ -1,3 +1,4 @@
+import { closeSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { reportOf } from '../base/errors.ts';
 import { loadPart } from '../base/load-part.ts';
@@ -17,6 +18,8 @@ async function start(): Promise<void> {
   const load = (): typeof import('./serve.ts') => loadPart('serve');
   if (process.argv[2] === TRY_OUT && load()) return void console.log(TRY_OUT);
   const project: Project = JSON.parse(process.argv[2] ?? '');
+  // A terminal server puts /dev/null in the place of its ptys. All that we start would inherit those.
+  for (const fd of process.argv.slice(3)) closeSync(Number(fd));
   process.title = `${SERVER_TITLE} ${project.root}`;
   const socket = newSocketPath();
   preparePrivateFolder(dirname(socket));

@@ -39,15 +39,19 @@ export class ProjectPanes extends EventEmitter<ProjectEvents> {
   readonly viewers: Viewers;
   private readonly panes = new Map<string, Pane>();
 
-  constructor(public origin: Origin) {
+  constructor(
+    public origin: Origin,
+    /** The terminal server's. */
+    readonly socket: string,
+  ) {
     super();
     this.screens = new SavedScreens(screensFolder(origin.project));
     this.viewers = new Viewers(this);
   }
 
   /** It starts paused. */
-  static restore({ origin, notes, tasks, panes }: ProjectSnapshot): ProjectPanes {
-    const restored = new ProjectPanes(origin);
+  static restore({ origin, notes, tasks, panes }: ProjectSnapshot, socket: string): ProjectPanes {
+    const restored = new ProjectPanes(origin, socket);
     for (const [name, value] of notes) restored.notes.set(name, value);
     for (const task of tasks) restored.task(task.name, task);
     for (const pane of panes) restored.add(new Pane(pane.id, restored, pane, restored.tasks.get(pane.task ?? '')));

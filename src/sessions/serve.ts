@@ -20,7 +20,7 @@ async function succeed(): Promise<TerminalServer | undefined> {
   await takeOver(async ({ address, projects }) => {
     server = new TerminalServer(address);
     server.isPaused = true;
-    for (const project of projects) server.projects.add(ProjectPanes.restore(project));
+    for (const project of projects) server.projects.add(ProjectPanes.restore(project, address.socket));
     path = await server.listener.prepare();
     return path;
   });

@@ -9,7 +9,7 @@ import { listIfPresent } from '../../base/files.ts';
 import { BUILD, installedBuild, PACKAGE_FOLDER, TERMINAL_SERVER_FILE } from '../../base/install.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { homeOf } from '../../base/user-folders.ts';
-import { newSocketPath, preparePrivateFolder } from '../../os/socket-path.ts';
+import { newSocketPath, preparePrivateFolder, probeSocket, removeDeadSocket } from '../../os/socket-path.ts';
 import { spawnServer } from '../../os/spawn-server.ts';
 import { upgradedMeanwhile } from '../../protocol/connection/builds.ts';
 import type { Install } from '../../protocol/connection/installs.ts';
@@ -80,6 +80,17 @@ async function startTerminalServer(address: Address): Promise<void> {
   );
 }
 
+/** A dead server's link is outnumbered before it is removed, so that two who find it agree on the next number. */
+async function clearAwayDead(links: string[]): Promise<void> {
+  for (const link of links) {
+    const socket = unlessFailing(() => readlinkSync(link));
+    const answer = socket && (await probeSocket(socket));
+    if (socket && answer === 'ECONNREFUSED') removeDeadSocket(socket);
+    // One whose socket was only deleted makes both again.
+    if (answer === 'ECONNREFUSED' || answer === 'ENOENT') await rm(link, { force: true });
+  }
+}
+
 /** The user's terminal server of our build, which is started if there is none. */
 export async function findTerminalServer(): Promise<TerminalConnection> {
   const folder = dirname(newSocketPath());
@@ -92,10 +103,11 @@ export async function findTerminalServer(): Promise<TerminalConnection> {
       const link = join(folder, stem + number);
       const socket = unlessFailing(() => readlinkSync(link)) ?? '';
       const greeted = socket ? await greetTerminalServer(socket, HELLO_MS) : undefined;
-      if (greeted?.install.build === BUILD) return greeted.connection;
+      if (greeted?.install.build === BUILD) {
+        await clearAwayDead(numbers.filter((other) => other < number).map((other) => join(folder, stem + other)));
+        return greeted.connection;
+      }
       greeted?.connection.close();
-      // A dead server's link is outnumbered before it is removed, so that two who find it agree on the next number.
-      if (!greeted && number !== numbers[0]) await rm(link, { force: true });
     }
     const address = { socket: newSocketPath(), link: join(folder, stem + ((numbers[0] ?? 0) + 1)) };
     await startTerminalServer(address);

@@ -6,6 +6,7 @@ import { newId } from '../../base/ids.ts';
 import { lockFile } from '../../os/file-lock.ts';
 import { ownPidNamespace } from '../../os/processes/pid-namespace.ts';
 import { birthOf } from '../../os/processes/process.ts';
+import { removeDeadSocket } from '../../os/socket-path.ts';
 import {
   type Claim,
   claimNumbers,
@@ -41,6 +42,9 @@ export class Candidate {
   async claim(): Promise<boolean> {
     const latest = await latestClaim(this.stateDir);
     if (latest.live) return false;
+    // In a copy of a repository, the claim is the original's.
+    const { claim: last, number } = await readClaim(this.stateDir);
+    if (number === latest.number && last?.stateDir === this.stateDir) removeDeadSocket(last.socket);
     const [folder, ours, lock] = [claimsFolder(this.stateDir), latest.number + 1, `${newId()}${LOCK_SUFFIX}`];
     try {
       await this.publish(ours, lock);

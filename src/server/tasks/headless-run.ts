@@ -6,7 +6,7 @@ import type { Program, TaskOutputs } from '../../protocol/terminal-server.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { Terminals } from '../panes/terminals.ts';
-import { type Wiring, withPipes } from './task-pipes.ts';
+import { newPipesFolder, type Wiring, withPipes } from './task-pipes.ts';
 
 const NO_OUTPUT: TaskOutputs = { output: '', stdout: '', truncated: false };
 
@@ -27,6 +27,8 @@ interface RunNotes {
   worktree: string;
   session: { id: string; startedAt: number };
   place: AgentPlace;
+  /** The folder of its named pipes, from before that is made. */
+  pipes: string;
   /** Why its program did not start. */
   failure: ErrorReport;
   isLate: boolean;
@@ -38,7 +40,6 @@ export class HeadlessRun {
   /** Whether the client that started it is still there to report its end. */
   isAwaited = (): boolean => false;
   readonly notes: Notes<RunNotes>;
-  private pipes?: string;
   private finished?: Promise<TaskOutputs>;
 
   /** The terminal server knows its input and output by this name too. */
@@ -72,9 +73,10 @@ export class HeadlessRun {
   async wrap<P extends Program>(program: P): Promise<P> {
     const { args = [], ...wiring } = this.notes.get('order') ?? {};
     void this.notes.set('place', { cwd: program.cwd, env: program.env });
-    const wrapped = await withPipes({ ...program, command: [...program.command, ...args] }, wiring);
-    this.pipes = wrapped.pipes;
-    return wrapped;
+    await this.removePipes();
+    const folder = newPipesFolder();
+    await this.notes.set('pipes', folder);
+    return withPipes({ ...program, command: [...program.command, ...args] }, wiring, folder);
   }
 
   fail(error: unknown): void {
@@ -86,10 +88,15 @@ export class HeadlessRun {
     const { terminals, name: task } = this;
     this.finished ??= (async () => {
       const outputs = terminals.isConnected && (await terminals.call('finishTask', { task }).catch(() => undefined));
-      // Its program may never have started.
-      if (this.pipes) await rm(this.pipes, { recursive: true, force: true });
+      await this.removePipes();
       return outputs || NO_OUTPUT;
     })();
     return this.finished;
+  }
+
+  /** For pipes whose program never started, here or under an earlier server. */
+  private async removePipes(): Promise<void> {
+    const folder = this.notes.get('pipes');
+    if (folder) await rm(folder, { recursive: true, force: true });
   }
 }

@@ -1,6 +1,7 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { newId } from '../../base/ids.ts';
 import { makePipes } from '../../os/named-pipes.ts';
 import type { Program } from '../../protocol/terminal-server.ts';
 
@@ -10,13 +11,21 @@ export interface Wiring {
   isJoined?: boolean;
 }
 
+export function newPipesFolder(): string {
+  return join(tmpdir(), `spinney-task-${newId()}`);
+}
+
 /**
  * Gives a program on a pty pipes, whose other ends the terminal server opens. Through the pty its bytes would be altered
  * and its two streams mixed. They are named pipes because node-pty passes on no descriptors, and because
  * `> /dev/stderr` fails on the sockets that Node makes.
  */
-export async function withPipes<P extends Program>(program: P, wiring: Wiring): Promise<P & { pipes: string }> {
-  const folder = await mkdtemp(join(tmpdir(), 'spinney-task-'));
+export async function withPipes<P extends Program>(
+  program: P,
+  wiring: Wiring,
+  folder: string,
+): Promise<P & { pipes: string }> {
+  await mkdir(folder, { mode: 0o700 });
   try {
     await makePipes(['stdin', 'stdout', 'stderr'].map((name) => join(folder, name)));
   } catch (error) {

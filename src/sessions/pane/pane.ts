@@ -74,7 +74,7 @@ export class Pane extends EventEmitter<PaneEvents> {
   /** From a snapshot, it starts paused. */
   constructor(
     readonly id: string,
-    private readonly project: { screens: SavedScreens },
+    private readonly project: { screens: SavedScreens; socket: string },
     snapshot?: PaneSnapshot,
     task?: Task,
   ) {
@@ -121,7 +121,7 @@ export class Pane extends EventEmitter<PaneEvents> {
     if (pipes) task?.openPipes(pipes);
     const usual = process.umask(umask);
     try {
-      this.pty = Pty.start(program, this.emulator.size, this.ptyListener);
+      this.pty = Pty.start(program, this.emulator.size, this.ptyListener, this.project.socket);
     } finally {
       process.umask(usual);
     }

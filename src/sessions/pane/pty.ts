@@ -1,7 +1,6 @@
 import { closeSync, constants, openSync } from 'node:fs';
 import { SpinneyError, unlessFailing } from '../../base/errors.ts';
 import { MAX_PASTE_BYTES } from '../../base/limits.ts';
-import { newSocketPath } from '../../os/socket-path.ts';
 import type { Size } from '../../protocol/api.ts';
 import type { Program } from '../../protocol/terminal-server.ts';
 import { type Child, leaveExitCode, watchForExit } from './exit-codes.ts';
@@ -51,11 +50,11 @@ export class Pty {
     this.reader = new PtyReader(state.master, onOutput, () => this.hangUp());
   }
 
-  static start(program: Program, size: Size, listener: PtyListener): Pty {
+  static start(program: Program, size: Size, listener: PtyListener, socket: string): Pty {
     const { master, device, pid } = forkOnPty(program, size, (code) => pty.onReaped(code));
     // If this fails, the program is running by now, and is better off without that safeguard than without an owner.
     const slave = unlessFailing(() => openSync(device, constants.O_RDWR | constants.O_NOCTTY));
-    const child = { pid, parent: process.pid, codeFile: `${newSocketPath()}.exit` };
+    const child = { pid, parent: process.pid, socket };
     const pty: Pty = new Pty({ ...child, master, slave, unreadBase64: '', heldBytes: [] }, listener);
     return pty;
   }

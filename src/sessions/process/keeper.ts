@@ -63,9 +63,10 @@ export class Keeper {
     if (!existsSync(project.stateDir)) return undefined;
     const [log, nothing] = [openSync(logFile(project.stateDir), 'a', 0o600), openSync('/dev/null', 'r')];
     try {
-      const stdio = stdioWith<'ignore' | number>(['ignore', 'ignore', log], this.descriptors(), () => nothing);
+      const covered = this.descriptors();
+      const stdio = stdioWith<'ignore' | number>(['ignore', 'ignore', log], covered, () => nothing);
       const again = (): void => this.tryLater();
-      return spawnServer([SERVER_SCRIPT, JSON.stringify(project)], { env, stdio })
+      return spawnServer([SERVER_SCRIPT, JSON.stringify(project), ...covered.map(String)], { env, stdio })
         .on('error', again)
         .on('exit', again);
     } finally {

@@ -19,6 +19,8 @@ interface Held {
 export class Projects {
   private readonly held = new Map<string, Held>();
 
+  constructor(private readonly socketPath: string) {}
+
   get all(): ProjectPanes[] {
     return [...this.held.values()].map(({ panes }) => panes);
   }
@@ -56,7 +58,7 @@ export class Projects {
     if (former) await Promise.race([once(former, 'close').catch(() => {}), delay(LAST_CALLS_MS)]);
     former?.destroy();
     if (socket.destroyed) throw new Error('The project server has gone.');
-    const held = this.held.get(origin.key) ?? this.add(new ProjectPanes(origin));
+    const held = this.held.get(origin.key) ?? this.add(new ProjectPanes(origin, this.socketPath));
     const owner = new Owner(socket, held.panes);
     held.panes.moveTo(origin);
     held.owner = owner;

@@ -20,7 +20,7 @@ type Handlers = { [M in keyof Methods]: (params: Methods[M]['params']) => unknow
 
 /** Holds the panes of all of a user's projects. It leaves as soon as it has no project and no client. */
 export class TerminalServer implements Holder {
-  readonly projects = new Projects();
+  readonly projects: Projects;
   readonly connections = new Set<Connection>();
   readonly listener: Listener;
   isPaused = false;
@@ -30,6 +30,7 @@ export class TerminalServer implements Holder {
   private readonly timers: NodeJS.Timeout[] = [];
 
   constructor(readonly address: Address) {
+    this.projects = new Projects(address.socket);
     this.listener = new Listener(address, (socket) => this.accept(socket));
   }
 
@@ -38,6 +39,8 @@ export class TerminalServer implements Holder {
     for (const panes of this.projects.all) panes.resume();
     for (const connection of this.connections) connection.release();
     this.projects.startServers();
+    // Or restarts in quick succession would put it off for ever.
+    void this.saveScreens();
     this.timers.push(
       setInterval(() => this.isPaused || this.saveScreens(), SAVE_MS),
       // A cleaner of temporary files may take the socket.
