@@ -1,6 +1,6 @@
 import { plural, printable, shortId } from '../base/text.ts';
 import type { Diff } from '../protocol/methods/review.ts';
-import { changeStyle, PLAIN } from '../terminal/cells/sgr.ts';
+import { PLAIN, sequenceFor } from '../terminal/cells/sgr.ts';
 import { BOLD, DIM, type Span, styled } from '../terminal/cells/spans.ts';
 import { widthOf } from '../terminal/cells/text.ts';
 import { changedWords } from '../tui/pages/review/diff/changed-words.ts';
@@ -22,7 +22,7 @@ const MAX_ALIGNED_COLUMNS = 60;
 function lineOf(spans: Span[], withColour: boolean): string {
   const parts = spans.map(([text, style = PLAIN]) => {
     const safe = text.split('\t').map(printable).join('\t');
-    return withColour && style !== PLAIN ? `${changeStyle(PLAIN, style, false)}${safe}\x1b[m` : safe;
+    return withColour && style !== PLAIN ? `${sequenceFor(style)}${safe}\x1b[m` : safe;
   });
   return parts.join('');
 }

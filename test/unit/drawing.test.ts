@@ -4,8 +4,10 @@ import { expect, test } from 'vitest';
 import { Compositor } from '../../src/terminal/cells/compositor.ts';
 import { Grid, PaneScreen } from '../../src/terminal/cells/grid.ts';
 import { decodeLayers, LayerEncoder } from '../../src/terminal/cells/layer-codec.ts';
+import { Output } from '../../src/terminal/cells/output.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { FrameEncoder } from '../../src/terminal/emulator/frame-encoder.ts';
+import { Mirror } from '../../src/terminal/emulator/mirror.ts';
 import {
   coreOf,
   cursorShapeOf,
@@ -15,6 +17,12 @@ import {
 } from '../../src/terminal/emulator/xterm/internals.ts';
 import { mendWrappedRows } from '../../src/terminal/emulator/xterm/wrapped-rows.ts';
 import { cellsOf, newTerminal } from '../support/screen.ts';
+
+function painted(compositor: Compositor, cursor, hiddenCursor?): string {
+  const output = new Output();
+  compositor.paint(output, cursor, hiddenCursor);
+  return `${output}`;
+}
 
 const link = (address: string) => `\x1b]8;;${address}\x1b\\`;
 
@@ -90,7 +98,7 @@ test("after any output, resizes and skipped frames, the outer terminal shows the
     const pane = new PaneScreen();
     const paint = () => {
       const [x, y, shape] = pane.cursor ?? pane.hiddenCursor;
-      return pane.cursor ? compositor.paint([x + 2, y + 1, shape]) : compositor.paint(null, [x + 2, y + 1]);
+      return pane.cursor ? painted(compositor, [x + 2, y + 1, shape]) : painted(compositor, null, [x + 2, y + 1]);
     };
     for (const step of [...steps, { frame: true }]) {
       if (step.output) emulator.write(step.output);
@@ -183,7 +191,7 @@ test('a layer that cuts a wide character leaves blanks, not halves', () => {
   const outer = newTerminal(8, 1);
   const shown = (...layers) => {
     compositor.setLayers(layers.map(([x, grid]) => ({ rect: { x, y: 0, columns: grid.columns, rows: 1 }, grid })));
-    coreOf(outer)._inputHandler.parse(compositor.paint(null));
+    coreOf(outer)._inputHandler.parse(painted(compositor, null));
     return outer.buffer.active.getLine(0).translateToString(true);
   };
   expect(shown([0, under])).toBe('日本語');
@@ -201,7 +209,7 @@ test('links are kept apart between panes, closed after each drawing, and checked
     return { rect: { x: 0, y, columns: 2, rows: 1 }, grid: pane.grid };
   });
   compositor.setLayers(layers);
-  const output = compositor.paint(null);
+  const output = painted(compositor, null);
   expect(output.match(/(?<=\x1b\])[^\x1b]*/g)).toEqual([
     '8;id=one-1;https://example.com',
     '8;;',
@@ -216,7 +224,7 @@ test('control characters in a frame never reach the terminal', () => {
   grid.put(grid.put(0, 0, ['\x1b]\x07\x9b', 0, 0, 0]), 0, ['a\x1bc', 0, 0, 0, 1]);
   const compositor = new Compositor({ columns: 8, rows: 1 }, true);
   compositor.setLayers([{ rect: { x: 0, y: 0, columns: 8, rows: 1 }, grid }]);
-  expect(compositor.paint(null).replace(/\x1b\[[\d;?]*[a-zA-Z]/g, '')).toBe('\ufffd]\ufffd\ufffda');
+  expect(painted(compositor, null).replace(/\x1b\[[\d;?]*[a-zA-Z]/g, '')).toBe('\ufffd]\ufffd\ufffda');
 });
 
 test.for(['a', 'é', 'e\u0301', '日', '한', '😀', '🫠', '❤️', '⚠️', '👨‍👩‍👧', '👍🏽', '🇯🇵', '1️⃣', '✓', '●', '⏺', '─'])(
@@ -322,6 +330,33 @@ test("the UI's layers arrive cell for cell, however they change", () => {
       received = decodeLayers(JSON.parse(JSON.stringify(encoder.next(layers))), received);
       expect(received).toEqual(layers);
     }
+  });
+  fc.assert(property);
+});
+
+test('a mirror of an emulator has the cells, cursor and modes that frames would give', () => {
+  const property = fc.property(size, fc.array(step, { maxLength: 60, size: 'max' }), (first, steps) => {
+    const [emulator, frames, pane] = [new Emulator(first, 10), new FrameEncoder('pane'), new PaneScreen()];
+    const mirror = new Mirror('pane');
+    for (const step of [...steps, { frame: true }]) {
+      if (step.output) emulator.write(step.output);
+      if (step.size) emulator.resize(step.size);
+      mirror.copy(emulator, !step.frame, () => {});
+      const frame = step.frame && frames.next(emulator);
+      if (frame) pane.apply(frame);
+      if (step.frame) expect(mirror).toMatchObject({ ...pane });
+    }
+  });
+  fc.assert(property, { numRuns: 300 });
+});
+
+test('output holds any text as UTF-8, however long', () => {
+  const property = fc.property(fc.string({ unit: 'binary', minLength: 1 }), fc.nat(99_999), (text, count) => {
+    const output = new Output();
+    for (const character of text) output.character(character.codePointAt(0));
+    output.number(count);
+    output.text('é'.repeat(count));
+    expect(`${output}`).toBe(`${text}${count}${'é'.repeat(count)}`);
   });
   fc.assert(property);
 });

@@ -2,8 +2,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { MAX_PASTE_BYTES, tooLarge } from '../../base/limits.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { Input } from '../../protocol/keys.ts';
-import type { Frame, PointerMode, Scene } from '../../protocol/screen.ts';
+import type { Frame, Scene } from '../../protocol/screen.ts';
 import type { ViewEvents } from '../../protocol/view.ts';
+import { Output } from '../../terminal/cells/output.ts';
 import { InputReader } from '../../terminal/input/decoder.ts';
 import { mouseEventIn } from '../../terminal/input/mouse.ts';
 import { TerminalProbe } from '../../terminal/input/terminal-probe.ts';
@@ -19,20 +20,21 @@ const FLUSH = { tries: 100, waitMs: 10 };
 /** With this much waiting for a terminal, bells and the like are dropped. For the UI, keys are left unread. */
 const MAX_UNWRITTEN_BYTES = 4 * 1024 * 1024;
 
+const output = new Output();
+
 interface Owner {
   type(pane: string, data: string, isPaste: boolean): void;
-  /** Calls `draw` with what has changed, if the terminal `isReady`. */
+  /** Brings the display up to date and paints it, if the terminal `isReady`. */
   draw(): void;
 }
 
 /** A user's terminal, for as long as we draw on it and read it. Its UI sets it up, and restores it. */
 export class AttachedTerminal {
   readonly keys: KeyRouter;
-  private readonly display: Display;
+  readonly display: Display;
   private readonly link: TerminalLink;
   private readonly reader: InputReader;
   private readonly probe: TerminalProbe;
-  private readonly pointers = new Map<string, PointerMode>();
   private state: 'open' | 'parting' | 'closed' = 'open';
   private isSceneDue = true;
   private mouseRestsAt = 0;
@@ -42,7 +44,7 @@ export class AttachedTerminal {
     private readonly owner: Owner,
     { device, trueColour, undecoded }: Params<'takeTerminal'>,
   ) {
-    this.display = new Display(trueColour);
+    this.display = new Display(trueColour, (id, mode) => client.emit('pointer', { id, mode }));
     this.keys = new KeyRouter(this.toPane, this.toUi);
     this.probe = new TerminalProbe(
       (questions) => this.write(questions),
@@ -79,23 +81,30 @@ export class AttachedTerminal {
     if (this.state !== 'open') return;
     this.isSceneDue = false;
     this.display.show(scene);
-    for (const id of this.pointers.keys()) if (!scene.panes.some((pane) => pane.id === id)) this.pointers.delete(id);
     this.owner.draw();
   }
 
-  draw(frames: Frame[]): void {
-    for (const frame of frames) {
-      this.display.apply(frame);
-      const { id, pointer: mode } = frame;
-      if (!mode || mode === this.pointers.get(id)) continue;
-      this.pointers.set(id, mode);
-      this.client.emit('pointer', { id, mode });
-    }
-    if (this.isReady) this.write(this.display.paint());
+  showFrames(frames: Frame[]): void {
+    for (const frame of frames) this.display.apply(frame);
+    this.paint();
+  }
+
+  /** Ends our use of a terminal that is no longer its UI's. A timer can fire before we have heard of that. */
+  checkOwner(): void {
+    if (this.state !== 'closed' && !this.link.isTheUis()) this.close();
+  }
+
+  paint(): void {
+    if (!this.isReady) return;
+    output.length = 0;
+    this.display.paint(output);
+    if (output.length > 0) this.link.write(output.bytes, output.length);
   }
 
   write(text: string): void {
-    if (text !== '' && this.state !== 'closed' && this.link.unwritten < MAX_UNWRITTEN_BYTES) this.link.write(text);
+    if (this.state === 'closed' || this.link.unwritten > MAX_UNWRITTEN_BYTES) return;
+    const bytes = Buffer.from(text);
+    this.link.write(bytes, bytes.length);
   }
 
   hear(bytes: Buffer): void {
@@ -125,7 +134,7 @@ export class AttachedTerminal {
   }
 
   private take(inputs: Input[]): void {
-    if (this.state === 'open') this.keys.take(inputs.filter(this.isWithinLimit));
+    if (this.state === 'open') this.keys.take(inputs);
   }
 
   private readonly isWithinLimit = (input: Input): boolean => {
@@ -147,7 +156,7 @@ export class AttachedTerminal {
     if (keys.inputs.some((input) => 'key' in input && mouseEventIn(input.key)))
       this.mouseRestsAt = performance.now() + MOUSE_REST_MS;
     const wasFull = client.socket.writableLength > MAX_UNWRITTEN_BYTES;
-    client.emit('keys', keys);
+    client.emit('keys', { ...keys, inputs: keys.inputs.filter(this.isWithinLimit) });
     if (wasFull || client.socket.writableLength <= MAX_UNWRITTEN_BYTES) return;
     link.setReading(false);
     client.socket.once('drain', () => link.setReading(true));

@@ -10,6 +10,8 @@ import type { ClientSocket } from './client-socket.ts';
 const FOREGROUND_CHECK_MS = 250;
 
 const chunk = Buffer.allocUnsafeSlow(64 * 1024);
+/** Most reads are one key. */
+const firstByte = chunk.subarray(0, 1);
 
 /** The way to a user's terminal. It never blocks. */
 export interface TerminalLink {
@@ -17,7 +19,9 @@ export interface TerminalLink {
   readonly isBehind: boolean;
   /** How much of it. */
   readonly unwritten: number;
-  write(text: string): void;
+  /** Its process is there, and has not been put in the background. */
+  isTheUis(): boolean;
+  write(bytes: Buffer, length: number): void;
   setReading(isReading: boolean): void;
   close(): void;
 }
@@ -34,7 +38,8 @@ export interface LinkListener {
 /** A terminal that we have opened ourselves. */
 class OpenedTerminal implements TerminalLink {
   private readonly stream: ReadStream;
-  private checkedAt = performance.now();
+  private checkedAt = Date.now();
+  unwritten = 0;
 
   constructor(
     private readonly fd: number,
@@ -42,7 +47,8 @@ class OpenedTerminal implements TerminalLink {
     private readonly listener: LinkListener,
   ) {
     const callback = (length: number): boolean => {
-      if (this.isStillTheUis()) listener.onBytes(chunk.subarray(0, length));
+      if (this.hasLeftForeground()) listener.onLost();
+      else listener.onBytes(length === 1 ? firstByte : chunk.subarray(0, length));
       return true;
     };
     const options: SocketConstructorOpts & { onread: OnReadOpts } = { onread: { buffer: chunk, callback } };
@@ -54,16 +60,19 @@ class OpenedTerminal implements TerminalLink {
     return this.unwritten > 0;
   }
 
-  get unwritten(): number {
-    return this.stream.writableLength;
+  isTheUis(): boolean {
+    return exists(this.uiPid) && !this.hasLeftForeground();
   }
 
-  write(text: string): void {
-    if (!this.isStillTheUis()) return;
+  write(bytes: Buffer, length: number): void {
     // A stream's own write costs as much again. If this fails, the stream waits for room or reports the failure.
-    const written = this.isBehind ? 0 : (unlessFailing(() => writeSync(this.fd, text)) ?? 0);
-    if (written === Buffer.byteLength(text)) return;
-    this.stream.write(Buffer.from(text).subarray(written), () => this.isBehind || this.listener.onCaughtUp());
+    const written = this.isBehind ? 0 : (unlessFailing(() => writeSync(this.fd, bytes, 0, length)) ?? 0);
+    if (written === length) return;
+    this.unwritten += length - written;
+    this.stream.write(Buffer.from(bytes.subarray(written, length)), () => {
+      this.unwritten -= length - written;
+      if (!this.isBehind) this.listener.onCaughtUp();
+    });
   }
 
   setReading(isReading: boolean): void {
@@ -76,14 +85,11 @@ class OpenedTerminal implements TerminalLink {
     unlessFailing(() => closeSync(this.fd));
   }
 
-  /** The end of the UI's socket may be next in line, and by then its shell has the terminal. */
-  private isStillTheUis(): boolean {
-    const now = performance.now();
-    const isCheckDue = now - this.checkedAt > FOREGROUND_CHECK_MS;
-    if (isCheckDue) this.checkedAt = now;
-    if (exists(this.uiPid) && !(isCheckDue && isInBackground(this.uiPid))) return true;
-    this.listener.onLost();
-    return false;
+  private hasLeftForeground(): boolean {
+    const now = Date.now();
+    if (Math.abs(now - this.checkedAt) < FOREGROUND_CHECK_MS) return false;
+    this.checkedAt = now;
+    return isInBackground(this.uiPid);
   }
 }
 
@@ -101,8 +107,12 @@ class PipedTerminal implements TerminalLink {
     return this.client.socket.writableLength;
   }
 
-  write(text: string): void {
-    this.client.emit('pipeOutput', { text });
+  isTheUis(): boolean {
+    return true;
+  }
+
+  write(bytes: Buffer, length: number): void {
+    this.client.emit('pipeOutput', { text: bytes.toString('utf8', 0, length) });
   }
 
   /** A UI that does not read from us pipes nothing either. */

@@ -18,7 +18,8 @@ interface Shown {
   pane: ViewedPane;
   encoder: FrameEncoder;
   stopListening: () => void;
-  changed: boolean;
+  /** Unset while the client is known to be up to date. */
+  change?: 'unseen' | 'glanced at';
   echoReads: number;
   /** Its frame is due, and waits for the end of a synchronized update. */
   isHeld: boolean;
@@ -63,7 +64,7 @@ export class Viewer implements Screen {
   takeTerminal(params: Params<'takeTerminal'>): void {
     const undecoded = params.undecoded + (this.terminal?.close() ?? '') + this.pipedEarly;
     this.pipedEarly = '';
-    for (const [id, shown] of this.shown) Object.assign(shown, { encoder: new FrameEncoder(id), changed: true });
+    for (const shown of this.shown.values()) shown.change = 'unseen';
     const owner = { type: this.type.bind(this), draw: this.sendBatch };
     this.terminal = new AttachedTerminal(this.client, owner, { ...params, undecoded });
   }
@@ -96,12 +97,12 @@ export class Viewer implements Screen {
   follow(pane: ViewedPane): void {
     if (!this.sizes.has(pane.id) || this.shown.has(pane.id)) return;
     const onOutput = (): void => {
-      shown.changed = true;
-      if (shown.echoReads > 0 && !pane.emulator.isMidUpdate) {
-        shown.echoReads--;
-        this.sendFrames([shown]);
-      }
-      if (shown.changed) this.schedule();
+      const isEcho = shown.echoReads > 0 && !pane.emulator.isMidUpdate;
+      if (isEcho) shown.echoReads--;
+      if (isEcho && this.terminal?.isReady) this.drawEcho(this.terminal, shown);
+      else shown.change = 'unseen';
+      if (isEcho && !this.terminal) this.sendFrames([shown]);
+      if (shown.change) this.schedule();
     };
     // In a flood of updates, hardly any read ends between two of them.
     const onDrawn = (): void => {
@@ -115,7 +116,7 @@ export class Viewer implements Screen {
     };
     const encoder = new FrameEncoder(pane.id);
     const stopListening = (): void => listen('off');
-    const shown: Shown = { pane, encoder, stopListening, changed: true, echoReads: 0, isHeld: false };
+    const shown: Shown = { pane, encoder, stopListening, change: 'unseen', echoReads: 0, isHeld: false };
     listen('on');
     this.shown.set(pane.id, shown);
     this.schedule();
@@ -158,6 +159,7 @@ export class Viewer implements Screen {
   }
 
   private readonly sendBatch = (): void => {
+    this.terminal?.checkOwner();
     this.sendFrames(this.shown.values());
     if (this.copied === undefined || this.client.isBehind) return;
     this.client.emit('copy', { text: this.copied });
@@ -169,18 +171,27 @@ export class Viewer implements Screen {
     if (terminal ? !terminal.isReady : client.isBehind) return;
     const frames: Frame[] = [];
     for (const shown of due) {
-      if (!shown.changed) continue;
-      const { emulator } = shown.pane;
+      if (!shown.change) continue;
+      const { id, emulator } = shown.pane;
       shown.isHeld = emulator.isMidUpdate;
       if (shown.isHeld) {
         this.schedule();
         continue;
       }
-      shown.changed = false;
-      const frame = shown.encoder.next(emulator);
+      shown.change = undefined;
+      terminal?.display.copy(id, emulator, false);
+      const frame = terminal ? undefined : shown.encoder.next(emulator);
       if (frame) frames.push(frame);
     }
-    if (terminal) terminal.draw(frames);
-    else if (frames.length > 0) client.emit('frames', frames);
+    terminal?.paint();
+    if (frames.length > 0) client.emit('frames', frames);
+  }
+
+  /** To look at the whole pane would take as long as all the rest of a key's way, so that waits for the next frame. */
+  private drawEcho(terminal: AttachedTerminal, shown: Shown): void {
+    terminal.display.copy(shown.pane.id, shown.pane.emulator, shown.change !== 'unseen');
+    terminal.paint();
+    shown.change = 'glanced at';
+    shown.isHeld = false;
   }
 }

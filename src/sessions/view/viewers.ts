@@ -67,7 +67,7 @@ export class Viewers {
       closeHistory: ({ session }) => void histories.delete(session),
       takeTerminal: (params) => viewer.takeTerminal(params),
       scene: ({ scene }) => viewer.terminal?.show(scene),
-      hostFrames: ({ frames }) => viewer.terminal?.draw(frames),
+      hostFrames: ({ frames }) => viewer.terminal?.showFrames(frames),
       route: (params) => viewer.terminal?.keys.setRoute(params),
       writeTerminal: ({ text }) => viewer.terminal?.write(text),
       pipeInput: ({ bytes }) => viewer.pipeInput(bytes),

@@ -3,6 +3,7 @@ import type { Cursor } from '../../protocol/screen.ts';
 import { DECORATION_SHIFT, decorationIn, END_LINK } from './decorations.ts';
 import type { Rect } from './geometry.ts';
 import { BLANK, blankCells, CELL, type Grid, isCluster, TAIL, textOf, WIDE } from './grid.ts';
+import type { Output } from './output.ts';
 import { changeStyle, PLAIN, type Style } from './sgr.ts';
 
 const BEGIN_UPDATE = '\x1b[?2026h';
@@ -32,7 +33,6 @@ interface Stretch {
 /** Knows what the terminal shows, and works out the least that must be written to bring it up to date. */
 export class Compositor {
   private readonly shown: Uint32Array;
-  private readonly blankRow: Uint32Array;
   private readonly row: Uint32Array;
   private damaged: Stretch[] = [];
   /** For each row, the layers that reach into it. */
@@ -45,7 +45,7 @@ export class Compositor {
   private y = -1;
   private cursorShown = false;
   private cursorShape = -1;
-  private pending = `\x1b[m\x1b[2J${HIDE_CURSOR}`;
+  private isCleared = false;
 
   /** Starts by clearing the terminal, so a resize is just a new compositor. */
   constructor(
@@ -53,7 +53,6 @@ export class Compositor {
     private readonly trueColour: boolean,
   ) {
     this.shown = blankCells(size.columns * size.rows);
-    this.blankRow = blankCells(size.columns);
     this.row = blankCells(size.columns);
   }
 
@@ -73,54 +72,62 @@ export class Compositor {
     if (this.damaged.length > MAX_STRETCHES_IN_A_ROW * this.size.rows) this.damageAll();
   }
 
-  /** One synchronized update, or nothing if the terminal is up to date. Cursors are in screen coordinates. */
-  paint(cursor: Cursor | null, hiddenCursor?: [x: number, y: number]): string {
-    let output = '';
+  /** Adds one synchronized update, or nothing if the terminal is up to date. Cursors are in screen coordinates. */
+  paint(output: Output, cursor: Cursor | null, hiddenCursor?: [x: number, y: number]): void {
+    const before = output.length;
+    output.ascii(BEGIN_UPDATE);
+    const begun = output.length;
+    if (!this.isCleared) output.ascii(`\x1b[m\x1b[2J${HIDE_CURSOR}`);
+    this.isCleared = true;
     let rowsDrawn = 0;
     for (const stretch of this.damaged) {
       const layers = this.layers[stretch.y];
       if (!layers) continue;
       this.compose(layers, stretch);
-      const changes = this.drawChanges(stretch);
-      if (changes) rowsDrawn++;
-      output += changes;
+      const { length } = output;
+      this.drawChanges(output, stretch);
+      if (output.length > length) rowsDrawn++;
     }
     this.damaged = [];
-    if (this.link) output += this.changePen(PLAIN);
+    if (this.link) this.changePen(output, PLAIN);
     // A terminal without synchronized updates would show the cursor darting about.
     if (this.cursorShown && (!cursor || rowsDrawn > 1)) {
-      output = HIDE_CURSOR + output;
+      output.insert(begun, HIDE_CURSOR);
       this.cursorShown = false;
     }
-    output = this.pending + output + (cursor ? this.placeCursor(cursor) : '');
-    if (hiddenCursor) output += this.moveTo(...hiddenCursor);
-    this.pending = '';
-    return output && BEGIN_UPDATE + output + END_UPDATE;
+    if (cursor) this.placeCursor(output, cursor);
+    if (hiddenCursor) this.moveTo(output, hiddenCursor[0], hiddenCursor[1]);
+    if (output.length === begun) output.length = before;
+    else output.ascii(END_UPDATE);
   }
 
   private damageAll(): void {
     this.damaged = this.layers.map((_, y) => ({ y, from: 0, to: this.size.columns }));
   }
 
-  private placeCursor([x, y, shape]: Cursor): string {
-    const output =
-      this.moveTo(x, y) +
-      (shape === this.cursorShape ? '' : `\x1b[${shape | 0} q`) +
-      (this.cursorShown ? '' : SHOW_CURSOR);
+  private placeCursor(output: Output, cursor: Cursor): void {
+    const shape = cursor[2];
+    this.moveTo(output, cursor[0], cursor[1]);
+    if (shape !== this.cursorShape) output.ascii(`\x1b[${shape | 0} q`);
+    if (!this.cursorShown) output.ascii(SHOW_CURSOR);
     this.cursorShape = shape;
     this.cursorShown = true;
-    return output;
   }
 
   private compose(layers: Layer[], { y, from, to }: Stretch): void {
     const { row } = this;
-    row.set(this.blankRow);
+    // One cell more on each side, which is as far as a seam looks.
+    for (let at = Math.max(0, from - 1) * CELL; at <= to * CELL && at < row.length; at += CELL) {
+      row[at] = BLANK;
+      row[at + 1] = row[at + 2] = row[at + 3] = 0;
+    }
     for (const { rect, grid } of layers) {
       const right = Math.min(rect.x + Math.min(rect.columns, grid.columns), this.size.columns);
       if (right <= rect.x || right < from || rect.x > to) continue;
       const offset = ((y - rect.y) * grid.columns - rect.x) * CELL;
-      const start = Math.max(from, rect.x) * CELL;
-      row.set(grid.cells.subarray(offset + start, offset + Math.min(to, right) * CELL), start);
+      const { cells } = grid;
+      const end = Math.min(to, right) * CELL;
+      for (let at = Math.max(from, rect.x) * CELL; at < end; at++) row[at] = cells[offset + at] ?? 0;
       this.mendSeam(rect.x);
       this.mendSeam(right);
     }
@@ -133,10 +140,9 @@ export class Compositor {
     if (x < this.size.columns && row[x * CELL] === TAIL) row[x * CELL] = BLANK;
   }
 
-  private drawChanges({ y, from, to }: Stretch): string {
+  private drawChanges(output: Output, { y, from, to }: Stretch): void {
     const { row, shown } = this;
     const { columns } = this.size;
-    let output = '';
     for (let x = from, at = x * CELL, old = (y * columns + x) * CELL; x < to; x++, at += CELL, old += CELL) {
       const glyph = row[at] ?? BLANK;
       const foreground = row[at + 1] ?? 0;
@@ -155,38 +161,47 @@ export class Compositor {
       shown[old + 3] = attributes;
       if (glyph === TAIL) continue;
 
-      output += this.moveTo(x, y);
+      this.moveTo(output, x, y);
       const { pen } = this;
       if (foreground !== pen.foreground || background !== pen.background || attributes !== pen.attributes)
-        output += this.changePen({ foreground, background, attributes });
+        this.changePen(output, { foreground, background, attributes });
       // Terminals disagree on the width of emoji. One that draws it narrower must not show what was there before,
       // and whatever follows is placed afresh.
       const isUncertain = glyph >= 0x10000 && (glyph & WIDE ? glyph - WIDE >= 0x10000 : isCluster(glyph));
-      output += isUncertain && glyph & WIDE ? `\x1b[2X${textOf(glyph)}` : textOf(glyph);
+      if (isUncertain) output.text(glyph & WIDE ? `\x1b[2X${textOf(glyph)}` : textOf(glyph));
+      else output.character(glyph & ~WIDE);
       const next = x + (glyph & WIDE ? 2 : 1);
       this.x = isUncertain || next >= columns ? -1 : next;
     }
-    return output;
   }
 
-  private changePen(to: Style): string {
+  private changePen(output: Output, to: Style): void {
     const from = this.pen;
     this.pen = to;
-    if ((from.attributes | to.attributes) >> DECORATION_SHIFT === 0) return changeStyle(from, to, this.trueColour);
+    if ((from.attributes | to.attributes) >> DECORATION_SHIFT === 0) {
+      changeStyle(output, from, to, this.trueColour);
+      return;
+    }
     const { link = '', underline = '' } = decorationIn(to.attributes) ?? {};
-    const changeLink = link === this.link ? '' : (this.link && END_LINK) + link;
+    output.text(`${link === this.link ? '' : (this.link && END_LINK) + link}\x1b[m`);
     this.link = link;
+    changeStyle(output, PLAIN, to, this.trueColour);
     // The terminals that have styled underlines all have true colour, and some of the others garble them.
-    return `${changeLink}\x1b[m${changeStyle(PLAIN, to, this.trueColour)}${this.trueColour ? underline : ''}`;
+    if (this.trueColour) output.text(underline);
   }
 
-  private moveTo(x: number, y: number): string {
-    const gap = y === this.y && this.x !== -1 ? x - this.x : Number.NaN;
+  private moveTo(output: Output, x: number, y: number): void {
     const isSameRow = y === this.y;
+    const gap = isSameRow && this.x !== -1 ? x - this.x : -1;
     this.x = x;
     this.y = y;
-    if (gap === 0) return '';
-    if (gap > 0) return gap === 1 ? '\x1b[C' : `\x1b[${gap}C`;
-    return isSameRow ? `\x1b[${x + 1}G` : `\x1b[${y + 1};${x + 1}H`;
+    if (gap === 0) return;
+    output.ascii('\x1b[');
+    if (!isSameRow) {
+      output.number(y + 1);
+      output.ascii(';');
+    }
+    if (gap !== 1) output.number(gap > 0 ? gap : x + 1);
+    output.ascii(gap > 0 ? 'C' : isSameRow ? 'G' : 'H');
   }
 }

@@ -1,4 +1,4 @@
-import type { Cursor, Decoration, Frame, PointerMode, Run } from '../../protocol/screen.ts';
+import type { Addresses, Cursor, Decoration, Frame, PointerMode, Run, Span } from '../../protocol/screen.ts';
 import { DECORATION_SHIFT, decorationOf, numberFor } from './decorations.ts';
 
 /** A cell is its glyph, foreground, background and attributes. */
@@ -16,7 +16,7 @@ const clusters: string[] = [];
 const clusterNumbers = new Map<string, number>();
 
 /** The last line of defence: whatever is put in a grid, no control character gets from it to the terminal. */
-function harmless(code: number): number {
+export function harmless(code: number): number {
   return code < 0x20 || (code >= 0x7f && code < 0xa0) ? 0xfffd : code;
 }
 
@@ -107,6 +107,9 @@ export class Grid {
   }
 }
 
+/** Hears of each stretch of a row that may have changed. */
+export type OnChange = (y: number, from: number, to: number) => void;
+
 /** A client's copy of one pane, kept up by frames. */
 export class PaneScreen {
   grid = new Grid(0, 0);
@@ -116,24 +119,28 @@ export class PaneScreen {
   title = '';
   keypad = false;
 
-  /** `onChange` hears of each stretch of a row that may have changed. */
-  apply(frame: Frame, onChange?: (y: number, from: number, to: number) => void): void {
+  apply(frame: Frame, onChange?: OnChange): void {
     if (frame.size) this.grid = new Grid(...frame.size);
     if (frame.scroll) {
       this.grid.moveUp(frame.scroll);
       for (let y = 0; y < this.grid.rows; y++) onChange?.(y, 0, this.grid.columns);
     }
-    for (const [y, start, runs, marks] of frame.spans) {
-      let x = start;
-      for (const run of runs) x = this.grid.put(x, y, run);
-      for (const mark of marks ?? [])
-        this.grid.decorate(mark[0], y, mark[1], decorationOf(mark, frame.id, frame.links));
-      if (!frame.scroll) onChange?.(y, start, x);
+    for (const span of frame.spans) {
+      const end = this.put(span, frame.id, frame.links);
+      if (!frame.scroll) onChange?.(span[0], span[1], end);
     }
     this.cursor = frame.cursor;
     this.hiddenCursor = frame.hiddenCursor;
     this.pointer = frame.pointer ?? this.pointer;
     this.title = frame.title ?? this.title;
     this.keypad = frame.keypad ?? this.keypad;
+  }
+
+  /** Returns the column after the span. */
+  protected put([y, start, runs, marks]: Span, id: string, links?: Addresses): number {
+    let x = start;
+    for (const run of runs) x = this.grid.put(x, y, run);
+    for (const mark of marks ?? []) this.grid.decorate(mark[0], y, mark[1], decorationOf(mark, id, links));
+    return x;
   }
 }

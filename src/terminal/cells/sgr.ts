@@ -1,4 +1,5 @@
 import { ATTRIBUTE_CODES, COLOUR_VALUE, CUBE_LEVELS, PALETTE, RGB } from '../../protocol/screen.ts';
+import { Output } from './output.ts';
 
 export interface Style {
   foreground: number;
@@ -29,26 +30,53 @@ function nearestInPalette(channels: number[]): number {
 }
 
 /** `base` is 30 for a foreground and 40 for a background. */
-function colourCode(colour: number, base: number, trueColour: boolean): string {
-  if (colour === 0) return `${base + 9}`;
+function writeColour(output: Output, colour: number, base: number, trueColour: boolean): void {
   const value = colour & COLOUR_VALUE;
-  if (colour & RGB && trueColour) return `${base + 8};2;${value >> 16};${(value >> 8) & 0xff};${value & 0xff}`;
-  if (colour & RGB) return `${base + 8};5;${nearestInPalette(channelsOf(value))}`;
-  if (value < 16) return `${base + (value < 8 ? value : value + 52)}`;
-  return `${base + 8};5;${value}`;
+  if (colour === 0) {
+    output.number(base + 9);
+  } else if (colour & RGB && trueColour) {
+    output.ascii(base === 30 ? '38;2' : '48;2');
+    for (let shift = 16; shift >= 0; shift -= 8) {
+      output.ascii(';');
+      output.number((value >> shift) & 0xff);
+    }
+  } else if (colour & RGB || value >= 16) {
+    output.ascii(base === 30 ? '38;5;' : '48;5;');
+    output.number(colour & RGB ? nearestInPalette(channelsOf(value)) : value);
+  } else {
+    output.number(base + (value < 8 ? value : value + 52));
+  }
 }
 
-/** The sequence that takes the terminal from one style to another. */
-export function changeStyle(from: Style, to: Style, trueColour: boolean): string {
-  if ((to.foreground | to.background | to.attributes) === 0) return '\x1b[m';
-  const resets = (from.attributes & ~to.attributes) !== 0;
-  const start = resets ? PLAIN : from;
-  let codes = resets ? ';0' : '';
-  const added = to.attributes & ~start.attributes;
-  if (added) for (const [bit, on] of ATTRIBUTE_CODES) if (added & bit) codes += `;${on}`;
-  if (to.foreground !== start.foreground) codes += `;${colourCode(to.foreground, 30, trueColour)}`;
-  if (to.background !== start.background) codes += `;${colourCode(to.background, 40, trueColour)}`;
-  return `\x1b[${codes.slice(1)}m`;
+/** Writes the sequence that takes the terminal from one style to another. */
+export function changeStyle(output: Output, from: Style, to: Style, trueColour: boolean): void {
+  output.ascii('\x1b[');
+  const opened = output.length;
+  if ((to.foreground | to.background | to.attributes) !== 0) {
+    const resets = (from.attributes & ~to.attributes) !== 0;
+    const start = resets ? PLAIN : from;
+    if (resets) output.ascii('0;');
+    const added = to.attributes & ~start.attributes;
+    if (added) for (const [bit, on] of ATTRIBUTE_CODES) if (added & bit) output.ascii(`${on};`);
+    if (to.foreground !== start.foreground) {
+      writeColour(output, to.foreground, 30, trueColour);
+      output.ascii(';');
+    }
+    if (to.background !== start.background) {
+      writeColour(output, to.background, 40, trueColour);
+      output.ascii(';');
+    }
+  }
+  // The last code needs no semicolon.
+  if (output.length > opened) output.length--;
+  output.ascii('m');
+}
+
+/** The sequence for a style, on a terminal that has none set. */
+export function sequenceFor(style: Style): string {
+  const output = new Output();
+  changeStyle(output, PLAIN, style, false);
+  return `${output}`;
 }
 
 /** Applies one code of those that Ink writes: attributes and the sixteen theme colours. */

@@ -126,6 +126,11 @@ export class Emulator {
     return [Math.min(x, this.terminal.cols - 1), y];
   }
 
+  /** Both included. It is xterm's own guess, which may miss some. */
+  get rowsLastWritten(): { start: number; end: number } {
+    return this.core._inputHandler._dirtyRowTracker;
+  }
+
   get pointer(): PointerMode {
     return this.modes.pointer;
   }

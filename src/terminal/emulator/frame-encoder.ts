@@ -1,5 +1,6 @@
 import { Attribute, type Frame, type Mark, type Run, type Span } from '../../protocol/screen.ts';
 import type { Emulator } from './emulator.ts';
+import { ScreenChanges } from './screen-changes.ts';
 import {
   attributesOf,
   CODE_POINT,
@@ -15,15 +16,9 @@ import {
 
 /** Remembers what one client last got of one pane, so that any number of missed frames costs one frame. */
 export class FrameEncoder {
-  private columns = 0;
-  private rows = 0;
-  private sent = new Uint32Array(0);
-  /** What a cell's words don't show, by the cell's offset. */
-  private sentExtras = new Map<number, string>();
+  private readonly changes = new ScreenChanges();
   private sentCursor = '';
   private sentModes: Pick<Frame, 'pointer' | 'title' | 'keypad'> = {};
-  /** Each run of a program has its own, and numbers its links afresh. */
-  private emulator?: Emulator;
   /** The emulator's own lines at the last frame, which show how far it has scrolled since. */
   private readonly lines: (Line | undefined)[] = [];
 
@@ -33,20 +28,15 @@ export class FrameEncoder {
   next(emulator: Emulator): Frame | undefined {
     const { columns, rows } = emulator.size;
     const frame: Frame = { id: this.id, spans: [], cursor: emulator.cursor };
-    if (columns !== this.columns || rows !== this.rows || emulator !== this.emulator) {
-      this.emulator = emulator;
-      this.columns = columns;
-      this.rows = rows;
-      // No real cell has these bits, so every cell counts as changed.
-      this.sent = new Uint32Array(columns * rows * WORDS_PER_CELL).fill(0xffffffff);
-      this.sentExtras.clear();
+    if (this.changes.follow(emulator)) {
       this.lines.length = 0;
       frame.size = [columns, rows];
     }
     const scroll = this.lines.indexOf(emulator.line(0));
     if (scroll > 0) {
       frame.scroll = scroll;
-      this.moveUp(scroll);
+      // As the client will. A wrong guess costs only bytes, since every row is compared afterwards.
+      this.changes.moveUp(scroll);
     }
     for (let y = 0; y < rows; y++) {
       const line = emulator.line(y);
@@ -68,50 +58,13 @@ export class FrameEncoder {
     return frame.spans.length > 0 || scroll > 0 || cursorMoved ? frame : undefined;
   }
 
-  /** As the client will. A wrong guess costs only bytes, since every row is compared afterwards. */
-  private moveUp(rows: number): void {
-    const words = rows * this.columns * WORDS_PER_CELL;
-    const firstKept = this.sent.length - words;
-    this.sent.copyWithin(0, words);
-    if (this.sentExtras.size === 0) return;
-    const extras = [...this.sentExtras];
-    this.sentExtras = new Map([
-      ...extras.filter(([at]) => at >= firstKept),
-      ...extras.filter(([at]) => at >= words).map(([at, text]): [number, string] => [at - words, text]),
-    ]);
-  }
-
   private changedSpan(line: Line, y: number): Span | undefined {
-    const { sent, columns } = this;
-    const cells = line._data;
-    let first = -1;
-    let last = -1;
-    for (let x = 0, from = 0, to = y * columns * WORDS_PER_CELL; x < columns; x++, from += 3, to += 3) {
-      const content = cells[from] ?? 0;
-      const background = cells[from + 2] ?? 0;
-      const hasExtras = ((content & IS_COMBINED) | (background & HAS_EXTENDED)) !== 0;
-      const same = content === sent[to] && cells[from + 1] === sent[to + 1] && background === sent[to + 2];
-      if (same && (!hasExtras || this.sentExtras.get(to) === extrasAt(line, x))) continue;
-      sent[to] = content;
-      sent[to + 1] = cells[from + 1] ?? 0;
-      sent[to + 2] = background;
-      if (hasExtras) this.sentExtras.set(to, extrasAt(line, x));
-      if (first === -1) first = x;
-      last = x;
-    }
-    if (first === -1) return undefined;
-    // A span must not cut a wide character in two, neither a new one nor one that the client still shows.
-    if (first > 0 && widthAt(cells, first - 1) === 2) first--;
-    if (last + 1 < columns && widthAt(cells, last + 1) === 0) last++;
+    if (!this.changes.find(line, y)) return undefined;
+    const { first, last, columns } = this.changes;
     const runs = encodeRuns(line, first, last, columns);
     const marks = encodeMarks(line, first, last);
     return marks.length > 0 ? [y, first, runs, marks] : [y, first, runs];
   }
-}
-
-function extrasAt(line: Line, x: number): string {
-  const extended = line._extendedAttrs[x];
-  return `${extended?._ext} ${extended?._urlId} ${line._combined[x]}`;
 }
 
 export function encodeMarks(line: Line, first: number, last: number): Mark[] {

@@ -105,7 +105,8 @@ export class InputModes {
   }
 
   private get screen(): 'normal' | 'alternate' {
-    return this.terminal.buffer.active.type;
+    const { buffer, buffers } = coreOf(this.terminal);
+    return buffer === buffers.alt ? 'alternate' : 'normal';
   }
 
   private get kittyStack(): number[] {

@@ -101,7 +101,7 @@ export class InputDecoder {
   }
 
   push(bytes: Buffer): (Input | Reply)[] {
-    let text = this.rest + bytes.toString('latin1');
+    let text = this.rest + (bytes.length === 1 ? String.fromCharCode(bytes[0] ?? 0) : bytes.toString('latin1'));
     if (isPlainKey(text) && this.pasted === undefined && !this.timedOut && !this.wasPasteCut) return [{ key: text }];
     if (this.timedOut && STARTS_REPORT.test(this.timedOut + text)) text = this.timedOut + text;
     if (this.wasPasteCut && isRestOfPaste(text)) this.pasted = '';

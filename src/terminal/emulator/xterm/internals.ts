@@ -16,6 +16,7 @@ export interface Core {
     parse(data: string): void;
     print(codes: Uint32Array, start: number, end: number): void;
     _curAttrData: { fg: number; bg: number; extended: Extended };
+    _dirtyRowTracker: { start: number; end: number };
     _eraseAttrData(): unknown;
     _eraseInBufferLine(y: number, start: number, end: number, cuts?: boolean, isSelective?: boolean): void;
     _resetBufferLine(y: number, isSelective?: boolean): void;
