@@ -90,8 +90,11 @@ export interface ViewEvents {
   bell: { session: string };
 
   // The rest follow `takeTerminal`.
-  /** `direct` has gone to panes already, and came before `inputs`, which are for the client to handle. */
-  keys: { number: number; direct: DirectInput[]; inputs: Input[] };
+  /**
+   * `direct` has gone to panes already, and came before `inputs`, which are for the client to handle. With `goesOn`,
+   * more may go there unreported until the next of these events.
+   */
+  keys: { number: number; direct: DirectInput[]; goesOn: boolean; inputs: Input[] };
   pointer: { id: string; mode: PointerMode };
   appearance: Appearance;
   /** The client must pass on what the terminal sends, and write each `pipeOutput` to it. */

@@ -40,7 +40,7 @@ class RoutedDesk {
     const keys = this.toUi.shift();
     if (!keys) return;
     this.wakings++;
-    for (const each of keys.direct) this.desk.keyboard.noteDirect(each);
+    this.desk.keyboard.noteDirect(keys);
     for (const input of keys.inputs) this.desk.keyboard.route(input);
     this.handled = keys.number;
     this.offerRoute();
@@ -108,7 +108,20 @@ test('steady typing wakes the UI seldom, yet it never sees a pause in it', () =>
     }
   }
   expect(longestPause).toBeLessThan(TYPING_GAP_MS);
-  expect(routed.wakings).toBeLessThan(30);
+  expect(routed.wakings).toBeLessThan(10);
+});
+
+test('the UI learns when the typing stopped', () => {
+  const routed = new RoutedDesk();
+  routed.type('a');
+  vi.advanceTimersByTime(100);
+  routed.type('b');
+  const stoppedAt = performance.now();
+  for (let waited = 0; waited < TYPING_GAP_MS; waited++) {
+    vi.advanceTimersByTime(1);
+    routed.settle();
+  }
+  expect(routed.desk.keyboard.lastKeyAt).toBe(stoppedAt);
 });
 
 test.for([0, 20])('typing that loses its pane after %i ms does not go on to the next', (ms) => {

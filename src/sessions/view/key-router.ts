@@ -6,8 +6,8 @@ import { mouseEventIn } from '../../terminal/input/mouse.ts';
 
 /** The UI hears of the first direct key once its echo is likely to have been drawn. */
 const FIRST_REPORT_MS = 10;
-/** And of the next ones this often. Two such spells are less than a pause, so it never sees one that was not there. */
-const REPORT_MS = TYPING_GAP_MS / 2 - 50;
+/** And of the next ones when they have stopped for this long. Till then it takes the typing to go on. */
+const LULL_MS = TYPING_GAP_MS / 2;
 const MAX_UNREPORTED = 1000;
 
 /** For all routers, so that an answer to one that has been replaced means nothing to the next. */
@@ -25,6 +25,8 @@ export class KeyRouter {
   /** Of the last event that the UI was sent, until it has answered. */
   private unanswered?: number;
   private isWaiting = false;
+  /** As the UI was last told. */
+  private goesOn = false;
   private timer?: NodeJS.Timeout;
 
   constructor(
@@ -42,8 +44,8 @@ export class KeyRouter {
       taken++;
     }
     if (taken < inputs.length) this.ask(inputs.slice(taken));
-    else if (this.unreported.length > MAX_UNREPORTED) this.report([]);
     else this.timer ??= setTimeout(this.reportLazily, FIRST_REPORT_MS);
+    if (this.unreported.length > MAX_UNREPORTED) this.report([]);
   }
 
   setRoute({ handled, route }: Params<'route'>): void {
@@ -55,12 +57,13 @@ export class KeyRouter {
       this.isWaiting = false;
     }
     // Had it known of those keys, the UI might have kept the rest of their run from the new pane.
-    if (isNew && !this.isWaiting && (this.unreported.length > 0 || this.unanswered !== undefined)) this.ask([]);
+    if (isNew && !this.isWaiting && (this.timer || this.unanswered !== undefined)) this.ask([]);
   }
 
   stop(): void {
     clearTimeout(this.timer);
-    if (this.unreported.length > 0) this.report([]);
+    this.timer = undefined;
+    if (this.unreported.length > 0 || this.goesOn) this.report([]);
   }
 
   private isForUi(input: Input): boolean {
@@ -78,8 +81,9 @@ export class KeyRouter {
   }
 
   private readonly reportLazily = (): void => {
-    this.timer = this.unreported.length > 0 ? setTimeout(this.reportLazily, REPORT_MS) : undefined;
-    if (this.timer) this.report([]);
+    const untilLullMs = (this.unreported.at(-1)?.at ?? 0) + LULL_MS - performance.now();
+    this.timer = untilLullMs > 0 ? setTimeout(this.reportLazily, Math.ceil(untilLullMs)) : undefined;
+    if (!this.timer || !this.goesOn) this.report([]);
   };
 
   private report(inputs: Input[]): void {
@@ -87,6 +91,7 @@ export class KeyRouter {
     const direct = this.unreported.map(({ pane, input, at }) => ({ pane, input, agoMs: now - at }));
     this.unreported = [];
     this.unanswered = ++lastNumber;
-    this.toUi({ number: lastNumber, direct, inputs });
+    this.goesOn = this.timer !== undefined;
+    this.toUi({ number: lastNumber, direct, goesOn: this.goesOn, inputs });
   }
 }

@@ -91,6 +91,11 @@ export class InputDecoder {
     return UNDECIDED.test(this.rest) ? 'key' : 'sequence';
   }
 
+  /** Nothing that came before bears on the next byte. */
+  get isIdle(): boolean {
+    return this.rest === '' && this.pasted === undefined && this.timedOut === '' && !this.wasPasteCut;
+  }
+
   /** Bytes that would bring another decoder to where this one is. */
   get undecoded(): string {
     return this.pasted === undefined ? this.rest : PASTE_START + this.pasted + this.rest;
@@ -101,8 +106,7 @@ export class InputDecoder {
   }
 
   push(bytes: Buffer): (Input | Reply)[] {
-    let text = this.rest + (bytes.length === 1 ? String.fromCharCode(bytes[0] ?? 0) : bytes.toString('latin1'));
-    if (isPlainKey(text) && this.pasted === undefined && !this.timedOut && !this.wasPasteCut) return [{ key: text }];
+    let text = this.rest + bytes.toString('latin1');
     if (this.timedOut && STARTS_REPORT.test(this.timedOut + text)) text = this.timedOut + text;
     if (this.wasPasteCut && isRestOfPaste(text)) this.pasted = '';
     this.timedOut = '';
@@ -168,6 +172,9 @@ export class InputReader {
 
   read(bytes: Buffer): void {
     const { decoder } = this;
+    const key = bytes.length === 1 && decoder.isIdle ? String.fromCharCode(bytes[0] ?? 0) : '';
+    // Most keys. Little of this code is in the processor's cache when one comes, so each call counts.
+    if (isPlainKey(key)) return void this.listener.onInputs([{ key }]);
     this.stopWaiting();
     if (this.isOverdue && !decoder.mayStartReplyWith(bytes)) this.flush();
     this.isOverdue = false;

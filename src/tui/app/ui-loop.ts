@@ -182,12 +182,14 @@ export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<Ending>
   const offerRouteSoon = batched(offerRoute);
   ui.on('change', batched(redraw)).on('opening', offerRouteSoon);
   ui.on('write', (sequence) => stage.write(sequence));
-  client.on('keys', ({ number, direct, inputs }) => {
-    for (const each of direct) keyboard.noteDirect(each);
-    for (const input of inputs) if (!isLeaving) onInput(input);
-    stage.handled = number;
+  client.on('keys', (keys) => {
+    keyboard.noteDirect(keys);
+    for (const input of keys.inputs) if (!isLeaving) onInput(input);
+    stage.handled = keys.number;
     offerRouteSoon();
   });
+  // One that has died cannot say that the typing has stopped.
+  client.on('terminalServerChanged', () => keyboard.noteDirect({ direct: [], goesOn: false }));
   client.on('overtaken', offerRouteSoon);
   client.on('pointer', ({ id, mode }) => ui.pointerModes.set(id, mode));
   client.on('hungUp', () => ui.emit('detach'));

@@ -31,7 +31,7 @@ export class Ui extends Store implements ModalHost {
   /** It outlasts copy mode, so that `n` goes on where the user left off. */
   lastSearch?: Search;
   /** When a key last went to a pane without passing through the client, by `performance.now()`. */
-  typedDirectlyAt = Number.NEGATIVE_INFINITY;
+  typedDirectlyAt = (): number => Number.NEGATIVE_INFINITY;
   /** The pane that the user is waiting for. */
   private awaited?: Promise<SessionInfo>;
   /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */

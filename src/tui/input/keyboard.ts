@@ -2,7 +2,7 @@ import type { ActionName } from '../../config/keys.ts';
 import { hostOf } from '../../protocol/host-names.ts';
 import type { MouseEvent } from '../../protocol/methods/panes.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
-import type { DirectInput, Route } from '../../protocol/view.ts';
+import type { Route, ViewEvents } from '../../protocol/view.ts';
 import { isTooSmall } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { commandIn } from '../../terminal/input/key-names.ts';
@@ -26,8 +26,8 @@ function takesKeys(session: SessionInfo | undefined): session is SessionInfo {
 
 /** Decides where each key goes: to a dialog, to an action, or to the focused pane. */
 export class Keyboard {
-  /** By `performance.now()`. */
-  lastKeyAt = Number.NEGATIVE_INFINITY;
+  private lastRoutedAt = Number.NEGATIVE_INFINITY;
+  private lastDirectAt = Number.NEGATIVE_INFINITY;
   private readonly typing = new Typing();
   private readonly confirmInput: ConfirmInput;
   private readonly mouse: Mouse;
@@ -57,20 +57,27 @@ export class Keyboard {
     return { pane: session.id, reserved: [...state.prefixKeys, ...Object.values(state.keymap.direct).flat()] };
   }
 
+  /** By `performance.now()`. */
+  get lastKeyAt(): number {
+    return Math.max(this.lastRoutedAt, this.ui.typedDirectlyAt());
+  }
+
   /** Leaves all as it would be had that input come through `route`. */
-  noteDirect({ pane, input, agoMs }: DirectInput): void {
-    const at = performance.now() - agoMs;
-    const name = commandIn(input);
-    this.lastKeyAt = this.ui.typedDirectlyAt = at;
-    this.typing.endUnlessCarriedOnBy(name, at);
-    this.typing.add(input, name, pane, at);
-    this.confirmInput.leavePage();
+  noteDirect({ direct, goesOn }: Pick<ViewEvents['keys'], 'direct' | 'goesOn'>): void {
+    for (const { pane, input, agoMs } of direct) {
+      const name = commandIn(input);
+      this.lastDirectAt = performance.now() - agoMs;
+      this.typing.endUnlessCarriedOnBy(name, this.lastDirectAt);
+      this.typing.add(input, name, pane, this.lastDirectAt);
+      this.confirmInput.leavePage();
+    }
+    this.ui.typedDirectlyAt = () => (goesOn ? performance.now() : this.lastDirectAt);
   }
 
   route(input: Input): void {
     const event = 'key' in input ? mouseEventIn(input.key) : undefined;
     const { passphrase } = this.ui.state;
-    if (!event) this.lastKeyAt = performance.now();
+    if (!event) this.lastRoutedAt = performance.now();
     if (passphrase && !event) passphrase.input(input);
     else if (!event) this.press(input, commandIn(input));
     else if (!passphrase) this.point(event);

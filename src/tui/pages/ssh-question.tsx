@@ -25,7 +25,7 @@ export function followHosts(ui: Ui): void {
   let answered: { host: string; at: number } | undefined;
   let timer: NodeJS.Timeout | undefined;
 
-  const typedAt = (question: HostQuestion): number => Math.max(question.typedAt(), ui.typedDirectlyAt);
+  const typedAt = (question: HostQuestion): number => Math.max(question.typedAt(), ui.typedDirectlyAt());
   const isAwaited = (question: HostQuestion): boolean => {
     const { host, awaitedSince } = question;
     const isFollowUp = answered?.host === host && performance.now() - answered.at < FOLLOW_UP_MS;
