@@ -82,7 +82,6 @@ type OfTask<Params = unknown, Result = null> = Spec<Params & { task: string }, R
 export interface Launch {
   program: Program;
   tag: string;
-  umask: number;
   /** Its output is watched for a question, and keys that were typed ahead are kept for the program after it. */
   isSetupStep?: boolean;
   /** The folder of the named pipes that a task's program opens. */
@@ -107,9 +106,9 @@ export interface JoinMethod {
 
 /** For a project server. */
 export interface OwnerMethods {
-  /** The first call. If the connection ends without `leave`, a new project server is started in `env`. */
+  /** The first call. If the connection ends without `leave`, a new project server is started with `env` and `umask`. */
   adopt: Spec<
-    { key: string; project: Project; env: Environment },
+    { key: string; project: Project; env: Environment; umask: number },
     { panes: (PaneStatus & { signals: Signal[] })[]; notes: Record<string, unknown> }
   >;
   /** Lets go of the project. Call it when no program of it is left. */

@@ -108,7 +108,11 @@ export async function serve(
 
   // `server stop` sends SIGINT, and a machine that shuts down SIGTERM.
   void stopSignal.then((signal) => stop('told to stop', signal === 'SIGTERM'));
-  void wasReplaced.then(() => leave('restarted', 'restarted', ({ sessions }) => sessions.save()));
+  void wasReplaced.then(() => {
+    // It can no longer end its sessions. `server stop` tells the next server to.
+    if (leaving) process.exit(0);
+    return leave('restarted', 'restarted', ({ sessions }) => sessions.save());
+  });
   health.on('deleted', () => void stop('the repository was deleted'));
   // A cleaner of temporary files may take the socket. A client that misses it signals, but an agent's hook cannot wait.
   process.on('SIGUSR2', listen);

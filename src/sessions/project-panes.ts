@@ -13,6 +13,7 @@ export interface Origin {
   key: string;
   project: Project;
   env: Environment;
+  umask: number;
 }
 
 export interface ProjectSnapshot {

@@ -116,3 +116,25 @@ test('a task waits for a reader that has stalled, and goes on to its end when it
   expect(await box.run('capture', 'loud')).toMatch(/\n3000000\ndone\n$/);
   expect(box.read(join(box.in('loud'), 'flooded.txt'))).toBe('x\n');
 });
+
+test('the output of a run whose command was killed is not left on the disk', async ({ box }) => {
+  const script = 'echo private; echo > "$TMPDIR/began"; until [ -e "$TMPDIR/go" ]; do sleep 0.02; done';
+  const { child, read } = start(box, 'run', '--name', 'task', '--', 'sh', '-c', script);
+  await eventually(() => box.read('../began'));
+  expect(readdirSync(`${box.repo}/.git/spinney/receipts`)).toHaveLength(1);
+  child.kill('SIGKILL');
+  await read();
+  box.write('../go', '');
+  await eventually(() => expect(readdirSync(`${box.repo}/.git/spinney/receipts`)).toEqual([]));
+});
+
+test("a setup's spinner reaches stderr as its last state, and none of setup is in the task's output", async ({
+  box,
+}) => {
+  box.settings({
+    setupCommand: `printf '\\033[1G\\033[0K⠙\\033[1G\\033[0K'; printf '10%%\\r99%%\\rinstalled\\n⠹\\033[1G\\033[0K'`,
+  });
+  const { stdout, stderr } = await box.attempt(['run', '--json', '--', 'sh', '-c', 'echo mine']);
+  expect(JSON.parse(stdout).output).toBe('mine\n');
+  expect(stderr.split('\n').slice(-3)).toEqual(['installed', 'mine', '']);
+});

@@ -215,6 +215,7 @@ test('after a power cut, a pane has its output and says what it was doing', asyn
   await eventually(() =>
     expect(readFileSync(join(box.repo, `.git/spinney/screens/${id}.jsonl`), 'utf8')).toContain('half way'),
   );
+  await eventually(() => expect(box.read('.git/spinney/sessions.json')).toContain('"lastState": "working"'));
   await box.cutPower();
   expect(await box.session('amber')).toMatchObject({ state: 'stopped', interrupted: 'working', locked: false });
   expect(await box.pane('amber')).toBe('half way there');

@@ -64,7 +64,7 @@ test('what waits for the frame clock is drawn at the width that it was printed f
   const session = new Pane('a', {});
   const spin = "setInterval(() => process.stdout.write('\\r' + '#'.repeat(30)), 5)";
   session.start(10, { columns: 40, rows: 5 });
-  session.launch({ program: { command: [process.execPath, '-e', spin], cwd: '/', env: {} }, tag: '', umask: 0o22 });
+  session.launch({ program: { command: [process.execPath, '-e', spin], cwd: '/', env: {} }, tag: '' });
   const { pid, reader } = session.pty;
   await eventually(() => expect(reader.pace).toBe('by-clock'));
   process.kill(pid, 'SIGSTOP');

@@ -6,6 +6,7 @@ import type { Project } from '../../base/project.ts';
 import { replaceIfDifferent } from '../../base/state-file.ts';
 import { withoutPrompts } from '../../os/askpass.ts';
 import { pathStartingWith } from '../../os/search-path.ts';
+import { UMASK } from '../../os/umask.ts';
 import type { Program } from '../../protocol/terminal-server.ts';
 
 /** Programs choose their escape sequences by these, and the outer terminal is not the one that they talk to. */
@@ -92,7 +93,9 @@ export async function paneEnvironment(project: Project, client: Environment, own
 export function onOwnTerminal({ command, cwd, env }: Program): Program {
   const outer = Object.keys(env).filter((name) => TERMINAL_VARIABLE.test(name) && env[name]?.startsWith('/'));
   const copies = outer.filter((name) => !LOST_IN_A_SHELL.test(name)).map((name) => `${name}="$GPG_TTY"`);
-  const script = `GPG_TTY=$(command -p tty 2>/dev/null || tty); export GPG_TTY ${copies.join(' ')}; exec "$@"`;
+  // The terminal server's own may be that of another project.
+  const umask = `umask ${UMASK.toString(8)}`;
+  const script = `${umask}; GPG_TTY=$(command -p tty 2>/dev/null || tty); export GPG_TTY ${copies.join(' ')}; exec "$@"`;
   const lost = Object.entries(env).flatMap(([name, value]) => (LOST_IN_A_SHELL.test(name) ? `${name}=${value}` : []));
   // env would take a program with = in its name for one more variable.
   const restore = lost.length > 0 && !command[0]?.includes('=') ? ['/usr/bin/env', '--', ...lost] : [];

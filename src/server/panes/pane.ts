@@ -164,6 +164,7 @@ export class Pane extends EventEmitter<PaneEvents> {
   /** The terminal server has died, so nothing will tell of its program's end. */
   abandon(): void {
     const hadProgram = this.pid !== null;
+    this.record.lastState = this.state;
     this.stopping = true;
     this.setup?.abort();
     this.status = undefined;
@@ -301,7 +302,7 @@ export class Pane extends EventEmitter<PaneEvents> {
 
   private named(program: Program, tag: string): Launch {
     const env = { ...program.env, SPINNEY_SESSION: this.record.name, SPINNEY_SESSION_ID: this.record.id };
-    return { program: onOwnTerminal({ ...program, env }), tag, umask: process.umask() };
+    return { program: onOwnTerminal({ ...program, env }), tag };
   }
 
   /** A step that an earlier server started under this tag is only waited for. */

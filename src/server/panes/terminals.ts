@@ -7,6 +7,7 @@ import { newId } from '../../base/ids.ts';
 import { BUILD } from '../../base/install.ts';
 import type { Project } from '../../base/project.ts';
 import { replaceFile } from '../../base/state-file.ts';
+import { UMASK } from '../../os/umask.ts';
 import { folderIdOf, SOCKET_CHECK_MS } from '../../protocol/connection/claim.ts';
 import { isNewer, OWN_INSTALL } from '../../protocol/connection/installs.ts';
 import { panesAddressFile, readPanesAddress, type StoredAddress } from '../../protocol/connection/panes-address.ts';
@@ -171,7 +172,7 @@ export class Terminals extends EventEmitter<TerminalsEvents> implements NoteStor
 
   private async join(connection: TerminalConnection, key: string): Promise<AdoptedPane[]> {
     connection.on('event', (name, data) => this.receive(name, data));
-    const origin = { key, project: this.project, env: process.env as Environment };
+    const origin = { key, project: this.project, env: process.env as Environment, umask: UMASK };
     const { panes, notes } = await connection.call('adopt', origin);
     // A swarm outlives a terminal server, and the next one needs its notes.
     for (const [name, value] of this.notes) connection.tell('note', { name, value });

@@ -73,6 +73,8 @@ class Receipts {
 
 /** A call that can outlive its connection, and be taken up by another. */
 class ResumableCall extends EventEmitter<{ lost: []; found: []; stored: [] }> implements Resumable {
+  /** Its client was on this machine and has left, so no one will ask for the answer. */
+  isForsaken = false;
   private readonly backlog: string[] = [];
   private backlogChars = 0;
 
@@ -102,6 +104,7 @@ class ResumableCall extends EventEmitter<{ lost: []; found: []; stored: [] }> im
   handTo(caller: Caller): void {
     this.release();
     this.caller = caller;
+    this.isForsaken = false;
     caller.signal.addEventListener('abort', this.onLost);
     this.emit('found');
   }
@@ -110,7 +113,10 @@ class ResumableCall extends EventEmitter<{ lost: []; found: []; stored: [] }> im
     this.caller.signal.removeEventListener('abort', this.onLost);
   }
 
-  private readonly onLost = (): void => void this.emit('lost');
+  private readonly onLost = (): void => {
+    this.isForsaken = !this.caller.isRelayed;
+    this.emit('lost');
+  };
 
   private tell(what: Pick<OperationEvent, 'event' | 'data'>): void {
     const event = { once: this.token, number: this.count++, ...what };
@@ -214,7 +220,10 @@ export class IdempotentCalls {
     const answer = (async () => (await job(call.standInFor(caller))) ?? null)();
     const store = async (outcome: Receipt['outcome']): Promise<void> => {
       this.storing++;
-      await this.receipts.finish(once, { outcome, events: call.events }).catch(note);
+      const keeping = call.isForsaken
+        ? this.receipts.remove(once)
+        : this.receipts.finish(once, { outcome, events: call.events });
+      await keeping.catch(note);
       this.storing--;
       call.emit('stored');
       call.release();

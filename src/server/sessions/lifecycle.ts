@@ -77,6 +77,7 @@ export class Lifecycle {
   async interrupt(session: Session): Promise<void> {
     const { record } = session;
     if (session.isRunning && record.agent !== SUBAGENT && !session.notes.get('isStopping')) record.isInterrupted = true;
+    if (session.isAlive) record.lastState = session.state;
     await this.stop(session);
   }
 

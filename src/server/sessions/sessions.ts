@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
+import { Timers } from '../../base/timers.ts';
 import { birthOf } from '../../os/processes/process.ts';
 import type { SavedLayout } from '../../protocol/sessions.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -16,6 +17,9 @@ import { Session } from './session.ts';
 const MAX_CLOSED = 200;
 /** How many of a session's earlier names still lead to it. */
 const MAX_FORMER_NAMES = 20;
+
+/** A session's state is saved for after a power cut. Its program decides how often that changes. */
+const STATE_SAVE_MS = 500;
 
 export type NewSession = Pick<
   SessionRecord,
@@ -42,6 +46,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private readonly open = new Map<string, Session>();
   /** Those that are being started, and are not yet added. */
   private readonly drafts = new Map<string, Session>();
+  private readonly timers = new Timers();
 
   private constructor(
     private readonly file: StateFile<StoredSessions>,
@@ -240,7 +245,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   /** A failure, as on a full disk, fails no operation: its programs have started or ended by now, whatever the file says. */
   async save(): Promise<void> {
-    for (const session of this.all) if (session.isAlive) session.record.lastState = session.state;
+    for (const session of this.all)
+      if (session.isAlive && !session.record.isInterrupted) session.record.lastState = session.state;
     this.file.data.sessions = this.all.map(({ record }) => record);
     this.emit('change');
     if (this.maySave) this.unsaved = await this.file.save().then(() => undefined, reportOf);
@@ -277,8 +283,10 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     this.open.set(session.record.id, session);
     session.on('exit', (code) => this.emit('exit', session, code));
     session.on('change', () => void this.save());
-    // Saved, so that it can say what it was doing after a power cut.
-    session.on('state', () => void this.save());
+    session.on('state', () => {
+      this.emit('change');
+      this.timers.after('save', STATE_SAVE_MS, () => void this.save());
+    });
     this.emit('open', session);
   }
 }

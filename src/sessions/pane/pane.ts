@@ -115,16 +115,11 @@ export class Pane extends EventEmitter<PaneEvents> {
     this.changed();
   }
 
-  launch({ program, tag, umask, isSetupStep = false, pipes, standbyAnswers = {} }: Launch): void {
+  launch({ program, tag, isSetupStep = false, pipes, standbyAnswers = {} }: Launch): void {
     const { use, task } = this;
     if (!use || this.pty) throw new Error('The pane is not ready for a program.');
     if (pipes) task?.openPipes(pipes);
-    const usual = process.umask(umask);
-    try {
-      this.pty = Pty.start(program, this.emulator.size, this.ptyListener, this.project.socket);
-    } finally {
-      process.umask(usual);
-    }
+    this.pty = Pty.start(program, this.emulator.size, this.ptyListener, this.project.socket);
     const { pid } = this.pty;
     Object.assign(use, { run: { tag, pid, birth: birthOf(pid) ?? null }, isInSetup: isSetupStep, answer: undefined });
     this.signals.saved.standbyAnswers = standbyAnswers;

@@ -59,9 +59,10 @@ export class Keeper {
 
   /** Undefined while the repository is away. It may have been moved, so its programs run on. */
   private spawn(): object | undefined {
-    const { project, env } = this.origin();
+    const { project, env, umask } = this.origin();
     if (!existsSync(project.stateDir)) return undefined;
     const [log, nothing] = [openSync(logFile(project.stateDir), 'a', 0o600), openSync('/dev/null', 'r')];
+    const usual = process.umask(umask);
     try {
       const covered = this.descriptors();
       const stdio = stdioWith<'ignore' | number>(['ignore', 'ignore', log], covered, () => nothing);
@@ -70,6 +71,7 @@ export class Keeper {
         .on('error', again)
         .on('exit', again);
     } finally {
+      process.umask(usual);
       closeSync(log);
       closeSync(nothing);
     }
