@@ -117,6 +117,8 @@ export interface OwnerMethods {
   note: Spec<{ name: string; value: unknown }>;
   /** Drops the notes and the tasks whose names start so. */
   forget: Spec<{ prefix: string }>;
+  /** No screen is saved while the state folder's path may lead to another project's. */
+  place: Spec<{ isInPlace: boolean }>;
 
   /** Clears a pane. Without a `launch`, keys are kept until there is one. */
   start: OfPane<{ scrollback: number; size?: Size; notice?: string; launch?: Launch; task?: string }>;

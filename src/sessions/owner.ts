@@ -64,6 +64,9 @@ export class Owner {
     },
     note: ({ name, value }) => void this.panes.notes.set(name, value),
     forget: ({ prefix }) => this.panes.forget(prefix),
+    place: ({ isInPlace }) => {
+      this.panes.isInPlace = isInPlace;
+    },
     retiring: ({ state }) => {
       this.retiring &&= state;
     },

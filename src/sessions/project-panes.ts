@@ -37,6 +37,7 @@ export class ProjectPanes extends EventEmitter<ProjectEvents> {
   readonly notes = new Map<string, unknown>();
   readonly tasks = new Map<string, Task>();
   screens: SavedScreens;
+  isInPlace = true;
   readonly viewers: Viewers;
   private readonly panes = new Map<string, Pane>();
 
@@ -80,6 +81,7 @@ export class ProjectPanes extends EventEmitter<ProjectEvents> {
   moveTo(origin: Origin): void {
     if (origin.project.stateDir !== this.stateDir) this.screens = new SavedScreens(screensFolder(origin.project));
     this.origin = origin;
+    this.isInPlace = true;
   }
 
   find(id: string): Pane | undefined {
@@ -100,6 +102,7 @@ export class ProjectPanes extends EventEmitter<ProjectEvents> {
 
   /** On a full disk, losing the last screen is better than a session that cannot be ended. */
   async saveScreen(pane: Pane): Promise<void> {
+    if (!this.isInPlace) return;
     await pane.saveScreen().catch((error: unknown) => {
       if (!errnoOf(error)) this.emit('fault', `the terminal of ${pane.id}`, error);
     });

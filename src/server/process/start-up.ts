@@ -62,6 +62,7 @@ export async function startUp(
 
   shared.on('news', (text) => health.tell(text));
   housekeeping.on('news', (text) => health.tell(text));
+  health.on('change', () => terminals.tell('place', { isInPlace: !health.displacement }));
   health.on('renewed', () => void terminals.saveAddress()).watch(repository, sessions, lock);
   retirement.lock = lock;
   retirement.isBusy = () => !merges.isIdle || !housekeeping.isIdle || idempotentCalls.isStoring;
