@@ -12,7 +12,9 @@ import type { HookReport } from '../protocol/methods/agents.ts';
 type Payload = Record<string, unknown>;
 
 const AFTER_TOOL = ['PostToolUse', 'AfterTool'];
-/** The agent waits for each report. */
+/** Longer than any hand-over, which drops a report that is left with it, and less than an agent allows a hook. */
+const POST_MS = 25_000;
+/** For a report that has to go straight to the project server. */
 const REPORT_MS = 3000;
 /** For a project server to be there. Making a worktree then takes as long as its setup does. */
 const WORKTREE_MS = 30_000;
@@ -60,9 +62,11 @@ async function send(report: HookReport): Promise<string | null> {
   const address = stateDir && (await readPanesAddress(stateDir));
   if (address) {
     const post = { key: address.key, id: session, topic: report.event, message: report };
-    const posted = await askPatiently(address.socket, (client) => client.ask('post', post)).catch((error: unknown) => {
-      if (reportOf(error).code !== 'out-of-reach') throw error;
-    });
+    const posted = await askPatiently(address.socket, POST_MS, (client) => client.ask('post', post)).catch(
+      (error: unknown) => {
+        if (reportOf(error).code !== 'out-of-reach') throw error;
+      },
+    );
     if (posted !== undefined) return posted?.answer ?? null;
   }
   const late = AbortSignal.timeout(REPORT_MS);

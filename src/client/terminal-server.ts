@@ -5,8 +5,8 @@ import type { JoinMethod, LastingMethods } from '../protocol/terminal-server.ts'
 import { StreamClient } from './client.ts';
 import { dial } from './dial.ts';
 
-/** Longer than a `post` waits for its project server, or a hand-over takes. */
-const ANSWER_MS = 4000;
+/** Longer than a hand-over usually takes. */
+const HELLO_MS = 4000;
 const RETRY_MS = 20;
 
 type Methods = LastingMethods & JoinMethod;
@@ -40,7 +40,7 @@ export async function findTerminalServer(
   const address = await readPanesAddress(stateDir);
   if (!address) return undefined;
   const { socket } = address;
-  const answer = await askPatiently(socket, (client) => client.greet()).catch(() => undefined);
+  const answer = await askPatiently(socket, HELLO_MS, (client) => client.greet()).catch(() => undefined);
   return answer ? { ...answer, socket } : undefined;
 }
 
@@ -50,9 +50,10 @@ export async function findTerminalServer(
  */
 export async function askPatiently<T>(
   socket: string,
+  limitMs: number,
   ask: (client: TerminalClient) => Promise<T>,
 ): Promise<T | undefined | null> {
-  const late = AbortSignal.timeout(ANSWER_MS);
+  const late = AbortSignal.timeout(limitMs);
   for (; !late.aborted; await delay(RETRY_MS)) {
     const client = await dialTerminalServer(socket, late);
     if (!client) return undefined;

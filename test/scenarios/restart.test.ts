@@ -19,11 +19,6 @@ async function clientOf(box: Sandbox) {
   return client;
 }
 
-async function whileFrozen(pid: number, act: () => Promise<unknown>): Promise<void> {
-  process.kill(pid, 'SIGSTOP');
-  await act().finally(() => process.kill(pid, 'SIGCONT'));
-}
-
 const numbers = (count: number): string[] => Array.from({ length: count }, (_, index) => `${index + 1}`);
 
 test('a restart replaces both servers, and a program keeps its process, history and exit code', async ({ box }) => {
@@ -177,16 +172,25 @@ test('a hook returns while the project server is frozen, and its report reaches 
   await agent.is('working');
 });
 
-test('a hook and status return while the terminal server is frozen, and the report is heard later', async ({ box }) => {
+test('status does not hang on a terminal server that is frozen', async ({ box }) => {
+  await box.idle('amber');
+  const { project, terminal } = await box.servers();
+  process.kill(terminal, 'SIGSTOP');
+  const status = await box.json('server', 'status').finally(() => process.kill(terminal, 'SIGCONT'));
+  expect(status).toMatchObject({ pid: project, terminalServer: null });
+});
+
+test('hooks that run all through a restart each get their answer', async ({ box }) => {
   Puppet.install(box, 'claude');
   const agent = new Puppet(box, 'amber');
   await agent.start('new', 'amber');
-  const { project, terminal } = await box.servers();
-  await whileFrozen(terminal, async () => {
-    const [status] = await Promise.all([box.json('server', 'status'), agent.hook('UserPromptSubmit')]);
-    expect(status).toMatchObject({ pid: project, terminalServer: null });
+  let isOver = false;
+  const restarting = box.run('server', 'restart').finally(() => {
+    isOver = true;
   });
-  await agent.is('working');
+  do expect(await agent.hook('SubagentStart')).toContain(box.in('amber'));
+  while (!isOver);
+  await restarting;
 });
 
 test('resume --interrupted brings back what was running, and not what the user had stopped', async ({ box }) => {
