@@ -33,6 +33,8 @@ import { findTerminalServer } from './terminal-server.ts';
 const TIMEOUT_MS = 30_000;
 const COMEBACK_MS = 5000;
 const RETRY_MS = 15;
+/** A server that is killed each time that it starts is probably out of memory. */
+const MAX_STARTS = 10;
 /** Each look at a server in another namespace starts a program. */
 const DISTANT_RETRY_MS = 200;
 
@@ -54,6 +56,7 @@ export async function reachServer(
 ): Promise<StreamClient> {
   let deadline = Date.now() + TIMEOUT_MS;
   let started: ChildProcess | undefined;
+  let starts = 0;
   while (Date.now() < deadline) {
     options.signal?.throwIfAborted();
     const claim = await runningServer(project);
@@ -66,9 +69,13 @@ export async function reachServer(
     if (claim && !existsSync(claim.stateDir)) throw movedWhileRunning(claim);
     const client = claim && (await greet(claim, env, deadline, options));
     if (client) return client;
-    if (!claim && (started?.exitCode || started?.signalCode)) throw couldNotStart(project);
-    // One that exits with 0 lost the election, to a server that may have left since.
-    if (!claim && (!started || started.exitCode === 0)) started = await startServer(project, env);
+    // One that exits with 0 lost the election, to a server that may have left since. One that was killed has not failed.
+    const isDue = !started || started.exitCode === 0 || (started.signalCode === 'SIGKILL' && starts < MAX_STARTS);
+    if (!claim && !isDue && (started?.exitCode || started?.signalCode)) throw couldNotStart(project);
+    if (!claim && isDue) {
+      started = await startServer(project, env);
+      starts++;
+    }
     await delay(RETRY_MS);
   }
   const hint = `See ${logFile(project.stateDir)}. If it is stuck, "spinney server stop" ends it and keeps all work.`;
