@@ -260,3 +260,19 @@ test("a run says so when the terminal server's death ends it", async ({ box }) =
     error: { code: 'terminal-server-gone' },
   });
 });
+
+test("a subagent's worktree that is being set up at the death is lent once, and released after the turn", async ({
+  box,
+}) => {
+  Puppet.install(box, 'claude');
+  const agent = new Puppet(box, 'amber');
+  await agent.start('new', 'amber', '--agent', 'claude');
+  await agent.reports('working');
+  box.settings({ setupCommand: gate('setup') });
+  const lent = agent.hook('WorktreeCreate', { name: 'agent-a1' });
+  await reached(box, 'setup');
+  await acrossDeath(box, async () => open(box, 'setup'));
+  expect(await lent).toBe(box.in('agent-a1'));
+  await agent.reports('done');
+  await eventually(async () => expect((await box.sessions()).map(({ name }) => name)).toEqual(['amber']));
+});

@@ -6,9 +6,10 @@ import { SpinneyError } from '../../base/errors.ts';
 import { readActivity } from '../../guard/activity.ts';
 import { subagentWorktreeLink } from '../../guard/project-paths.ts';
 import { planSession } from '../create/plan.ts';
-import { withLock } from '../rpc/caller.ts';
+import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import { SUBAGENT } from '../sessions/records.ts';
+import type { Session } from '../sessions/session.ts';
 import { loanOf, releaseWhenDone, SUBAGENT_NAME } from './subagent-worktrees.ts';
 
 /** The subagent lives in Claude Code's own process. This keeps its pane open, and so its worktree locked. */
@@ -44,20 +45,28 @@ export const lendWorktree: Handler<'lendWorktree'> = async (services, request, {
   // Only a subagent's name is sure to be free and well formed. Another serves as a prompt does, to make one from.
   const naming = SUBAGENT_NAME.test(wanted) ? { name: wanted } : { prompt: wanted };
   const params = { ...naming, command: PLACEHOLDER, asChild: true };
-  const holder = await withLock(request, async (held) =>
-    launcher.create(held, await planSession(sessions, held, params)),
-  );
-  Object.assign(holder.record, { agent: SUBAGENT, prompt: null });
+  const beforeStart = (session: Session): void => {
+    const { name } = Object.assign(session.record, { agent: SUBAGENT, prompt: null });
+    const file = subagentWorktreeLink(project.stateDir, borrower.record.id, name);
+    void loanOf(session).set('loan', { borrower: borrower.record.id, wanted, name, file });
+  };
+  const create = async (held: Caller): Promise<Session> => {
+    const session = await launcher.create(held, await planSession(sessions, held, params), { beforeStart });
+    releaseWhenDone(services, request.repository, session);
+    return session;
+  };
+  // The call is made again if the server that it first reached has gone.
+  const isForThisCall = (session: Session): boolean => {
+    const loan = loanOf(session).get('loan');
+    return loan?.borrower === borrower.record.id && loan.wanted === wanted;
+  };
+  const holder = sessions.all.find(isForThisCall) ?? (await withLock(request, create));
   const { path } = holder.requireWorktree('lend');
   const { name } = holder.record;
   const file = subagentWorktreeLink(project.stateDir, borrower.record.id, name);
   await mkdir(dirname(file), { recursive: true });
   await rm(file, { force: true });
   await symlink(path, file);
-  const loan = { borrower: borrower.record.id, name, file };
-  void loanOf(holder).set('loan', loan);
-  releaseWhenDone(services, request.repository, holder, loan);
-  await sessions.save();
   while (holder.isAlive && holder.pid === null) await once(sessions, 'change', { signal: request.signal });
   if (holder.isAlive) return { path };
   throw new SpinneyError('not-running', `${name} ended before it was set up.`, `See why: spinney capture ${name}`);

@@ -10,6 +10,8 @@ export const SUBAGENT_NAME = /^agent-\w+$/;
 interface Loan {
   /** The id of the session whose agent uses the worktree. */
   borrower: string;
+  /** The name that it asked for, and the one that it got. */
+  wanted: string;
   name: string;
   /** The link that tells the guard. */
   file: string;
@@ -24,8 +26,10 @@ export function releaseWhenDone(
   { sessions, lifecycle, log }: Uses<'sessions' | 'lifecycle' | 'log'>,
   repository: Repository,
   holder: Session,
-  { borrower: id, name, file }: Loan,
 ): void {
+  const loan = loanOf(holder).get('loan');
+  if (!loan) return;
+  const { borrower: id, name, file } = loan;
   const release = async (): Promise<void> => {
     holder.releaseWorktree = undefined;
     sessions.off('change', releaseIfDone);

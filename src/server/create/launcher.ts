@@ -53,6 +53,8 @@ interface Start {
   /** Text for the top of its pane. */
   notice?: string;
   task?: HeadlessRun;
+  /** What this changes or notes is known to any server that adopts the session. */
+  beforeStart?(session: Session): void;
   /** It goes again if the session cannot start. */
   newWorktree?: Worktree;
   /** For the user, once nothing can refuse the start, and before its setup or its program has printed anything. */
@@ -163,6 +165,7 @@ export class Launcher {
     const notice = start.notice && `${start.notice.split('\n').map(printable).join('\n')}\n`;
     session.task = task;
     session.notes.forget();
+    start.beforeStart?.(session);
     void launchNotesOf(session).set('launch', { caller: factsOf(caller), task: task?.name });
     void task?.notes.set('session', { id: record.id, startedAt: Date.now() });
     if (worktree && (steps.length > 0 || (await hasEnvironmentToLoad(repository, worktree)))) {

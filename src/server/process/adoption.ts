@@ -2,7 +2,7 @@
 
 import { rollBackWorktree } from '../../worktree/create/create.ts';
 import { followAdoptedRun } from '../agents/follow.ts';
-import { loanOf, releaseWhenDone } from '../agents/subagent-worktrees.ts';
+import { releaseWhenDone } from '../agents/subagent-worktrees.ts';
 import { launchNotesOf } from '../create/launcher.ts';
 import type { AdoptedPane } from '../panes/terminals.ts';
 import { absentRequest } from '../rpc/request.ts';
@@ -59,8 +59,7 @@ export function adoptSessions(services: Services, matched: Map<Session, AdoptedP
     for (const signal of signals) session.emit('signal', signal);
     session.onStatus(status);
     if (session.notes.get('isStopping')) lifecycle.stop(session).catch((error) => log.error('adopting', error));
-    const loan = loanOf(session).get('loan');
-    if (loan) releaseWhenDone(services, repository, session, loan);
+    releaseWhenDone(services, repository, session);
   }
   terminals.startEvents();
 }
