@@ -22,6 +22,14 @@ export function holdingsOf(pid: number): string[] {
   return [...readdirSync(`/proc/${pid}/fd`).map(kindOf), ...readdirSync(`/proc/${pid}/task`).map(() => 'thread')];
 }
 
+/** The ptys whose master side a process holds. */
+export function ptysOf(pid: number): string[] {
+  const indexes = readdirSync(`/proc/${pid}/fdinfo`).map((fd) =>
+    /^tty-index:\s*(\d+)/m.exec(read(`/proc/${pid}/fdinfo/${fd}`)),
+  );
+  return indexes.flatMap((match) => (match ? `/dev/pts/${match[1]}` : []));
+}
+
 /** The inodes of the folders that a process watches. */
 export function watchedBy(pid: number): number[] {
   return readdirSync(`/proc/${pid}/fdinfo`)

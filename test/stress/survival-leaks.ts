@@ -7,19 +7,22 @@ import { latestClaim } from '../../src/protocol/connection/claim.ts';
 import { requestPipeBeside } from '../../src/protocol/connection/pipes.ts';
 import { eventually } from '../support/eventually.ts';
 import { serverOf } from './faults-support.ts';
-import { holdingsOf, processesIn } from './gauges.ts';
+import { holdingsOf, processesIn, ptysOf } from './gauges.ts';
 import { kill } from './survival-disruptions.ts';
 import type { Stage } from './survival-stage.ts';
 
-/** The terminal server's ptys, pipes, sockets and files. */
+/** The terminal server's ptys, pipes, sockets and files. All that this process starts inherits the ptys of its UIs. */
 export async function descriptorsOf(stage: Stage): Promise<string[]> {
-  return holdingsOf((await stage.terminalServer()).pid).filter((kind) => kind !== 'thread');
+  const { pid } = await stage.terminalServer();
+  const ptys = ptysOf(pid).filter((pty) => !stage.ptysOfUis.has(pty));
+  return [...holdingsOf(pid).filter((kind) => kind !== 'thread' && !kind.endsWith('/ptmx')), ...ptys.map(() => 'pty')];
 }
 
 /** Beside the servers, the UI and these programs, there is only what they have started, and the programs' parents. */
 export async function expectNoStrays(stage: Stage, programs: number[], ui: number): Promise<void> {
   const roots = [...programs, ui, ...(await Promise.all(stage.repos.map((repo) => stage.projectServer(repo))))];
   const { pid: terminalServer } = await stage.terminalServer();
+  expect(programs.flatMap(ptysOf), "the programs' hold on other panes").toEqual([]);
   await eventually(() => {
     const all = new Map(processesIn(stage.box.home).map((each) => [each.pid, each]));
     const holders = [terminalServer, ...programs.map((pid) => all.get(pid).parent)];

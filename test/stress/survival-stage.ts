@@ -29,6 +29,7 @@ export class Stage {
   readonly repos: string[];
   /** The commands that only wait, and may be killed. */
   readonly waiting = new Set<ChildProcess>();
+  readonly ptysOfUis = new Set<string>();
   readonly tally: Record<string, number> = {};
   readonly steps: string[] = [];
   /** Set from the terminal server's death until its sessions are back. */

@@ -101,6 +101,7 @@ class Run {
 
   private readonly openUi = async (): Promise<void> => {
     this.typist.screen = await this.open();
+    this.stage.ptysOfUis.add(this.typist.screen.pty.ptsName);
     await this.typist.screen.sees(/┏.*typist/);
     await this.typist.typeAndSee();
   };
