@@ -1,12 +1,16 @@
 // Deaths and restarts at the moments that the survival run in test/stress has found to matter.
 
+import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { expect } from 'vitest';
+import { connectIfRunning } from '../../src/client/project-server.ts';
+import { dialTerminalServer } from '../../src/client/terminal-server.ts';
 import { HAS_PROC } from '../../src/os/processes/process.ts';
+import { OWN_INSTALL } from '../../src/protocol/connection/installs.ts';
 import { holdingsOf } from '../stress/gauges.ts';
 import { eventually } from '../support/eventually.ts';
-import { test } from '../support/scenario.ts';
+import { isRunning, test } from '../support/scenario.ts';
 
 /** The socket, and the files and links beside it that go with it. */
 function filesOf(socket: string): string[] {
@@ -43,6 +47,25 @@ test.runIf(HAS_PROC)('a project server that the terminal server starts holds not
   const before = await held();
   await box.kill('project');
   await eventually(async () => expect(await held()).toHaveLength(before.length));
+});
+
+test('a project server that thaws after a hand-over leaves the programs running', async ({ box }) => {
+  await box.idle('amber');
+  const { pid } = await box.session('amber');
+  const { project } = await box.servers();
+  const { socket } = (await box.json('server', 'status')).terminalServer;
+  const client = await connectIfRunning(join(box.repo, '.git/spinney'), box.env);
+  process.kill(project, 'SIGSTOP');
+  // It reads this first, and so writes to the old terminal server before it has read that one's last words.
+  client.tell('capture', { session: 'amber' });
+  const terminals = await dialTerminalServer(socket, new AbortController().signal);
+  const closed = once(terminals, 'close');
+  await terminals
+    .ask('handOver', { install: OWN_INSTALL })
+    .then(() => closed)
+    .finally(() => process.kill(project, 'SIGCONT'));
+  await eventually(() => expect(isRunning(project)).toBe(false));
+  expect(await box.session('amber')).toMatchObject({ pid, state: 'running' });
 });
 
 test('screens are saved, though one restart follows another', async ({ box }) => {

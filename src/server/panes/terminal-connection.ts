@@ -23,6 +23,9 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
   private lastId = 0;
   /** Its end is then no death. Calls stay unanswered, and this process leaves. */
   private isReplaced = false;
+  private isGone = false;
+  /** Asked when it ends without a word. A write that fails drops whatever was still to be read, such as `replaced`. */
+  isServerAlive = async (): Promise<boolean> => false;
 
   private constructor(
     readonly path: string,
@@ -32,8 +35,10 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
     readMessages(socket, (message) => this.receive(message as ServerMessage));
     // 'close' follows every error.
     socket.on('error', () => {});
-    socket.on('close', () => {
+    socket.on('close', async () => {
       if (this.isReplaced) return;
+      if (await this.isServerAlive()) return this.receive({ event: 'replaced', data: null });
+      this.isGone = true;
       this.emit('close');
       for (const { reject } of this.pending.values()) reject(terminalsGone());
     });
@@ -50,7 +55,7 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
 
   call<M extends keyof TerminalMethods>(method: M, params: TerminalParams<M>): Promise<TerminalResult<M>> {
     return new Promise((resolve, reject) => {
-      if (this.socket.destroyed && !this.isReplaced) throw terminalsGone();
+      if (this.isGone) throw terminalsGone();
       const id = ++this.lastId;
       writeWithinLimit(this.socket, { id, method, params });
       this.pending.set(id, { resolve, reject });

@@ -180,6 +180,11 @@ export class Terminals extends EventEmitter<TerminalsEvents> implements NoteStor
     this.key = key;
     this.connection = connection;
     this.connecting ??= Promise.resolve(connection);
+    connection.isServerAlive = async () => {
+      const greeted = await greetTerminalServer(connection.path);
+      greeted?.connection.close();
+      return greeted !== undefined;
+    };
     connection.once('close', () => {
       this.connection = this.connecting = undefined;
       this.receive('lost', undefined);

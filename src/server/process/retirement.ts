@@ -24,6 +24,7 @@ export class Retirement extends EventEmitter<{ replaced: []; stay: [] }> {
   private calls = 0;
   /** Set while new operations are held back. It resolves only if the server stays after all. */
   private stayed?: Promise<unknown>;
+  private isReady = false;
   private restarting?: Promise<void>;
 
   constructor(
@@ -33,10 +34,12 @@ export class Retirement extends EventEmitter<{ replaced: []; stay: [] }> {
     super();
     terminals.on('retire', async () => {
       terminals.tell('retiring', { state: 'draining' });
-      if (await this.drain()) terminals.tell('retiring', { state: 'ready' });
+      this.isReady = await this.drain();
+      if (this.isReady) terminals.tell('retiring', { state: 'ready' });
     });
     terminals.on('stay', () => this.stay()).on('lost', () => this.stay());
-    terminals.on('replaced', () => this.emit('replaced'));
+    // One that was frozen meanwhile may be in the middle of anything. Clients and the next server can cope with a crash.
+    terminals.on('replaced', () => (this.isReady ? this.emit('replaced') : process.kill(process.pid, 'SIGKILL')));
   }
 
   get hasToWait(): boolean {
@@ -96,6 +99,7 @@ export class Retirement extends EventEmitter<{ replaced: []; stay: [] }> {
 
   private stay(): void {
     this.stayed = undefined;
+    this.isReady = false;
     this.emit('stay');
   }
 }
