@@ -18,7 +18,7 @@ test('the sidebar says what each session was doing', () => {
 
 test('the pane and the status bar offer the key, and say what it does', () => {
   const { text, lines } = afterACrash();
-  expect(text).toMatch(/interrupted: it was working.*Resuming all tells it to go on.*Ctrl\+r resume all/s);
+  expect(text).toMatch(/interrupted: it was working.*Resuming all tells agents to go on.*Ctrl\+r resume all/s);
   expect(lines.at(-1)).toContain('Ctrl+r resume 3 interrupted');
 });
 

@@ -98,7 +98,7 @@ export function EndedBanner({ session, hints, pending, columns }: EndedBannerPro
   const { glyph, word, colour } = lookOf(session);
   const status = fit(` ${glyph} ${session.interrupted ? 'interrupted: it ' : ''}${word} `, columns);
   const kept = pending ? '' : describeKept(session);
-  const goesOn = session.interrupted === 'working' ? 'Resuming all tells it to go on. ' : '';
+  const goesOn = session.interrupted === 'working' ? 'Resuming all tells agents to go on. ' : '';
   return (
     <Box flexDirection="column">
       <Text>
