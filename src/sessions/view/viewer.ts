@@ -102,7 +102,7 @@ export class Viewer implements Screen {
       if (isEcho && this.terminal?.isReady) this.drawEcho(this.terminal, shown);
       else shown.change = 'unseen';
       if (isEcho && !this.terminal) this.sendFrames([shown]);
-      if (shown.change) this.schedule();
+      if (shown.change === 'unseen') this.schedule();
     };
     // In a flood of updates, hardly any read ends between two of them.
     const onDrawn = (): void => {
@@ -154,9 +154,7 @@ export class Viewer implements Screen {
     this.shown.delete(id);
   }
 
-  private schedule(): void {
-    onNextFrame('send', this.sendBatch);
-  }
+  private readonly schedule = (): void => onNextFrame('send', this.sendBatch);
 
   private readonly sendBatch = (): void => {
     this.terminal?.checkOwner();
@@ -187,11 +185,12 @@ export class Viewer implements Screen {
     if (frames.length > 0) client.emit('frames', frames);
   }
 
-  /** To look at the whole pane would take as long as all the rest of a key's way, so that waits for the next frame. */
+  /** To look at the whole pane would take as long as all the rest of a key's way, so that is left for later. */
   private drawEcho(terminal: AttachedTerminal, shown: Shown): void {
     terminal.display.copy(shown.pane.id, shown.pane.emulator, shown.change !== 'unseen');
     terminal.paint();
     shown.change = 'glanced at';
     shown.isHeld = false;
+    onNextFrame('read', this.schedule);
   }
 }
