@@ -33,6 +33,8 @@ async function succeed(): Promise<TerminalServer | undefined> {
 export async function serve(argument: string): Promise<void> {
   // V8 would let garbage pile up to three times what is in use. Set here, where a Node that lacks the flag still starts.
   setFlagsFromString('--heap-growing-percent=50');
+  // A key's code is short, so Node 20 would optimise it only after thousands of keys. Later ones lack the flag.
+  if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=1000');
   process.title = 'spinney-terminals';
   process.on('SIGHUP', () => {});
   const server = await (argument === TAKE_OVER ? succeed() : startAfresh(JSON.parse(argument)));
