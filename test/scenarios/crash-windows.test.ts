@@ -10,7 +10,9 @@ import { HAS_PROC } from '../../src/os/processes/process.ts';
 import { OWN_INSTALL } from '../../src/protocol/connection/installs.ts';
 import { holdingsOf } from '../stress/gauges.ts';
 import { eventually } from '../support/eventually.ts';
+import { letGo, WAIT, waiting } from '../support/landing.ts';
 import { isRunning, test } from '../support/scenario.ts';
+import { start } from '../support/tasks.ts';
 
 /** The socket, and the files and links beside it that go with it. */
 function filesOf(socket: string): string[] {
@@ -66,6 +68,17 @@ test('a project server that thaws after a hand-over leaves the programs running'
     .finally(() => process.kill(project, 'SIGCONT'));
   await eventually(() => expect(isRunning(project)).toBe(false));
   expect(await box.session('amber')).toMatchObject({ pid, state: 'running' });
+});
+
+test('input that waits for a task to start goes on after a restart', async ({ box }) => {
+  box.settings({ setupCommand: WAIT });
+  const { child, read } = start(box, 'run', '--', 'cat');
+  child.stdin.write('before\n');
+  await waiting(box);
+  await box.run('server', 'restart');
+  child.stdin.end('after\n');
+  letGo(box);
+  expect(await read()).toMatchObject({ code: 0, stdout: 'before\nafter\n' });
 });
 
 test('screens are saved, though one restart follows another', async ({ box }) => {

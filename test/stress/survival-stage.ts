@@ -13,7 +13,7 @@ import { type Result, type Sandbox, SPINNEY } from '../support/sandbox.ts';
 import { reach, serverOf } from './faults-support.ts';
 
 /** Only bounds a failure. */
-const COMMAND_MS = 120_000;
+const COMMAND_MS = 60_000;
 
 /** Each program and each setup begins with this, so that what really ran is known without asking Spinney. */
 export const NOTE_START = 'echo "$SPINNEY_SESSION $$" >> "$TMPDIR/starts"';

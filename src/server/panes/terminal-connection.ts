@@ -19,7 +19,10 @@ export function terminalsGone(): SpinneyError {
 export class TerminalConnection extends EventEmitter<{ event: [name: string, data: unknown]; close: [] }> {
   /** From its answer to `hello`. */
   pid = 0;
-  private readonly pending = new Map<number, { resolve(result: never): void; reject(error: Error): void }>();
+  private readonly pending = new Map<
+    number,
+    { method: string; resolve(result: never): void; reject(error: Error): void }
+  >();
   private lastId = 0;
   /** Its end is then no death. Calls stay unanswered, and this process leaves. */
   private isReplaced = false;
@@ -58,7 +61,7 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
       if (this.isGone) throw terminalsGone();
       const id = ++this.lastId;
       writeWithinLimit(this.socket, { id, method, params });
-      this.pending.set(id, { resolve, reject });
+      this.pending.set(id, { method, resolve, reject });
     });
   }
 
@@ -74,6 +77,7 @@ export class TerminalConnection extends EventEmitter<{ event: [name: string, dat
     this.isReplaced ||= 'event' in message && message.event === 'replaced';
     if ('event' in message) return void this.emit('event', message.event, message.data);
     const pending = this.pending.get(message.id);
+    if (this.isReplaced && pending?.method !== 'handOver') return;
     this.pending.delete(message.id);
     if ('error' in message) pending?.reject(errorFrom(message.error));
     else pending?.resolve(message.result as never);

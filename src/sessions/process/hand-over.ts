@@ -66,6 +66,8 @@ async function passPanes({ address, projects, connections }: Holder, install: In
       throw error;
     }
     successor.goAhead();
+    // First, since letting go of the panes answers calls that wait for them, and wrongly.
+    for (const owner of projects.owners) owner.emit('replaced', null);
     for (const [at, given] of estate.projects.entries()) all[at]?.handOver(given);
   } catch (error) {
     for (const panes of all) panes.resume();
@@ -82,7 +84,6 @@ export async function handOver(holder: Holder, install: Install): Promise<void> 
     await holder.saving;
     await dismissViewers(connections);
     await passPanes(holder, install);
-    for (const owner of projects.owners) owner.emit('replaced', null);
   } catch (error) {
     holder.isPaused = false;
     for (const owner of projects.owners) {
