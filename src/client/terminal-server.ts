@@ -1,6 +1,7 @@
+import { rm } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import { BUILD } from '../base/install.ts';
-import { readPanesAddress } from '../protocol/connection/panes-address.ts';
+import { panesAddressFile, readPanesAddress } from '../protocol/connection/panes-address.ts';
 import type { JoinMethod, LastingMethods } from '../protocol/terminal-server.ts';
 import { StreamClient } from './client.ts';
 import { dial } from './dial.ts';
@@ -42,6 +43,16 @@ export async function findTerminalServer(
   const { socket } = address;
   const answer = await askPatiently(socket, HELLO_MS, (client) => client.greet()).catch(() => undefined);
   return answer ? { ...answer, socket } : undefined;
+}
+
+/** For programs that no project server can be started to end. Returns whether a terminal server had the project. */
+export async function hangUpOnPanes(stateDir: string): Promise<boolean> {
+  const address = await readPanesAddress(stateDir);
+  const hangUp = (client: TerminalClient): Promise<boolean> =>
+    client.ask('hangUp', { key: address?.key ?? '' }).then(() => true);
+  if (!address || !(await askPatiently(address.socket, HELLO_MS, hangUp))) return false;
+  await rm(panesAddressFile(stateDir), { force: true });
+  return true;
 }
 
 /**

@@ -28,6 +28,7 @@ const hello = z.looseObject({
   env: z.record(z.string(), z.string()),
   /** It comes by ssh, so it may be back after its connection is lost. */
   isRelayed: z.boolean().optional(),
+  process: z.object({ pid: z.int(), pidNamespace: z.string().optional() }).optional(),
 });
 
 const install = z.looseObject({

@@ -95,6 +95,8 @@ export interface LastingMethods {
   hello: Spec<{ build: string }, { pid: number; install: Install }>;
   /** Moves all panes to a server of that install, and has every project server replaced by one of it. */
   handOver: Spec<{ install: Install }>;
+  /** Hangs up on a project's programs. It is for when no project server can be started to end them. */
+  hangUp: Spec<{ key: string }>;
   /** Leaves a message for a pane's project server, and waits a moment for its answer. */
   post: OfPane<{ key: string; topic: string; message: unknown }, { answer: string | null }>;
 }
@@ -109,7 +111,7 @@ export interface OwnerMethods {
   /** The first call. If the connection ends without `leave`, a new project server is started with `env` and `umask`. */
   adopt: Spec<
     { key: string; project: Project; env: Environment; umask: number },
-    { panes: (PaneStatus & { signals: Signal[] })[]; notes: Record<string, unknown> }
+    { panes: (PaneStatus & { signals: Signal[] })[] }
   >;
   /** Lets go of the project. Call it when no program of it is left. */
   leave: Spec<unknown>;
@@ -152,6 +154,8 @@ export interface OwnerMethods {
 }
 
 export interface OwnerEvents {
+  /** These come before the answer to `adopt`. */
+  note: { name: string; value: unknown };
   status: PaneStatus;
   signal: Signal & { id: string };
   output: { id: string };

@@ -38,7 +38,7 @@ interface Foundations {
 export function createServices(foundations: Foundations) {
   const { repository, sessions, terminals, lock, log } = foundations;
   const { project } = repository;
-  const shared = new SharedFiles(repository, lock, log, () => sessions.maySave);
+  const shared = new SharedFiles(repository, lock, log, () => sessions.maySave, terminals.notesOf('shared/'));
   const housekeeping = new Housekeeping(repository, lock, shared, log);
   const lifecycle = new Lifecycle(repository, sessions, lock, shared, housekeeping, log);
   const scratches = new ScratchPool();

@@ -21,13 +21,17 @@ export class Owner {
   /** Its answer to the last `retire`. */
   retiring?: 'asked' | 'draining' | 'ready';
   hasLeft = false;
+  /** New output of any other task would overtake the older output that `followTask` sends again. */
+  private readonly followed = new Set<string>();
   private readonly told = new WeakMap<Pane, Told>();
 
   constructor(
     readonly socket: Duplex,
     readonly panes: ProjectPanes,
   ) {
-    const onOutput = (chunk: OwnerEvents['taskOutput']): void => this.emit('taskOutput', chunk);
+    const onOutput = (chunk: OwnerEvents['taskOutput']): void => {
+      if (this.followed.has(chunk.task)) this.emit('taskOutput', chunk);
+    };
     panes.on('news', this.tellOf).on('taskOutput', onOutput).on('fault', this.reportFault);
     socket.on('drain', () => panes.all.forEach(this.tellOf));
     socket.once('close', () => {
@@ -43,7 +47,9 @@ export class Owner {
       signals.endRun();
       return status ? { ...status, signals: signals.after(0) } : [];
     });
-    return { panes, notes: Object.fromEntries(this.panes.notes) };
+    // One to a message, since together they have no bound.
+    for (const [name, value] of this.panes.notes) this.emit('note', { name, value });
+    return { panes };
   }
 
   call(method: string, params: unknown): unknown {
@@ -63,7 +69,10 @@ export class Owner {
       this.hasLeft = true;
     },
     note: ({ name, value }) => void this.panes.notes.set(name, value),
-    forget: ({ prefix }) => this.panes.forget(prefix),
+    forget: ({ prefix }) => {
+      this.followed.delete(prefix);
+      this.panes.forget(prefix);
+    },
     place: ({ isInPlace }) => {
       this.panes.isInPlace = isInPlace;
     },
@@ -95,7 +104,10 @@ export class Owner {
       if (isClosed) this.panes.close(pane);
     },
 
-    followTask: ({ task, hasInput }) => this.panes.task(task).follow(hasInput),
+    followTask: ({ task, hasInput }) => {
+      this.followed.add(task);
+      this.panes.task(task).follow(hasInput);
+    },
     takeOutput: ({ task, upTo, lost }) => this.panes.tasks.get(task)?.take(upTo, lost),
     feedTask: ({ task, base64, offset }) => {
       const bytes = base64 === undefined ? undefined : Buffer.from(base64, 'base64');

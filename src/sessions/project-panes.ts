@@ -39,6 +39,8 @@ export class ProjectPanes extends EventEmitter<ProjectEvents> {
   screens: SavedScreens;
   isInPlace = true;
   readonly viewers: Viewers;
+  /** Of screens, under way. */
+  readonly saves = new Set<Promise<void>>();
   private readonly panes = new Map<string, Pane>();
 
   constructor(
@@ -103,14 +105,18 @@ export class ProjectPanes extends EventEmitter<ProjectEvents> {
   /** On a full disk, losing the last screen is better than a session that cannot be ended. */
   async saveScreen(pane: Pane): Promise<void> {
     if (!this.isInPlace) return;
-    await pane.saveScreen().catch((error: unknown) => {
+    const saving = pane.saveScreen().catch((error: unknown) => {
       if (!errnoOf(error)) this.emit('fault', `the terminal of ${pane.id}`, error);
     });
+    this.saves.add(saving);
+    await saving;
+    this.saves.delete(saving);
   }
 
   /** One after another, so that keys get their turn between them. */
   async saveScreens(): Promise<void> {
     for (const pane of this.all) if (pane.status) await this.saveScreen(pane);
+    await Promise.all(this.saves);
   }
 
   /** Frees a pane, unless it has been started again. */

@@ -177,7 +177,10 @@ test('a host without Node gets ours where that runs, and is otherwise told why n
     if (!['sh', 'git'].includes(program)) rmSync(join(remote.bin, program));
   const client = await reach(host, options);
   expect(said.join('\n')).toContain(`Uploading Node ${process.version} to box`);
-  await client.call('new', { name: 'amber', command: ['sh', '-c', 'echo "$SPINNEY_NODE"; spinney --version; read x'] });
+  await client.call('new', {
+    name: 'amber',
+    command: ['sh', '-c', '"$SPINNEY_STATE_DIR/bin/.node" -p process.execPath; spinney --version; read x'],
+  });
   await eventually(async () =>
     expect((await client.call('capture', { session: 'amber' })).text).toMatch(/\.cache\/spinney\/node-v.*\n\d+\.\d+/),
   );

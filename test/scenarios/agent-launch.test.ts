@@ -185,8 +185,8 @@ test('a guard that cannot even start blocks the call, and a state hook that cann
   Puppet.install(box, 'claude');
   const one = new Puppet(box, 'one');
   await one.start('new', 'one');
-  const broken = (command: string) =>
-    one.does(`SPINNEY_NODE=/nowhere "$SPINNEY_HOOK" ${command} < /dev/null 2>&3; echo "code $?" >&3`);
+  rmSync(join(box.repo, '.git/spinney/bin/.node'));
+  const broken = (command: string) => one.does(`"$SPINNEY_HOOK" ${command} < /dev/null 2>&3; echo "code $?" >&3`);
   expect(await broken('guard')).toMatch(/did not approve this call\.\ncode 2\n$/);
   expect(await broken('hook')).toMatch(/code 0\n$/);
 });

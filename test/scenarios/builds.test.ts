@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import { createConnection } from 'node:net';
 import { expect } from 'vitest';
 import { StreamClient } from '../../src/client/client.ts';
@@ -144,4 +145,32 @@ test("an MCP server's wait goes on when another install moves the servers", asyn
   await new OtherBuild(box, 'newer').run('ls');
   letGo(box);
   expect(await waited).toContain('child: exited with code 7');
+});
+
+test('a running agent uses the new build once the old one has been removed', async ({ box }) => {
+  Puppet.install(box, 'claude');
+  const older = new OtherBuild(box);
+  await older.run('new', 'amber', '--agent', 'claude');
+  await box.run('ls');
+  rmSync(older.folder, { recursive: true });
+  expect(await new Puppet(box, 'amber').does('spinney path amber >&3')).toBe(`${box.in('amber')}\n`);
+});
+
+test("a build of an agent's own making does not take the servers over", async ({ box }) => {
+  Puppet.install(box, 'claude');
+  const agent = new Puppet(box, 'amber');
+  await agent.start('new', 'amber', '--agent', 'claude');
+  const before = await box.servers();
+  expect(await agent.does(`node "${new OtherBuild(box, 'newer').program}" ls --json >&3`)).toContain('other-build');
+  expect(await box.servers()).toEqual(before);
+});
+
+test('server stop ends the programs of a newer build that is gone', async ({ box }) => {
+  const newer = new OtherBuild(box, 'newer');
+  const pid = await startSteady(newer);
+  rmSync(newer.folder, { recursive: true });
+  await box.kill('project');
+  await box.run('server', 'stop');
+  await eventually(() => expect(isRunning(pid)).toBe(false));
+  expect(await box.sessions()).toMatchObject([{ name: 'steady', state: 'stopped' }]);
 });

@@ -1,11 +1,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { rmSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect } from 'vitest';
 import { HOOK_TIMEOUT_SECONDS } from '../../src/agents/hooks.ts';
-import { CLI_SCRIPT } from '../../src/base/install.ts';
 import { eventually } from '../support/eventually.ts';
 import { agentIn, type Caller } from '../support/guard.ts';
 import type { Result, Sandbox } from '../support/sandbox.ts';
@@ -16,12 +15,7 @@ const TOO_LATE = { code: 2, stdout: '', stderr: expect.stringContaining('took to
 /** Calls the guard as an agent does, which waits for the end of the output too. With no payload, stdin stays open. */
 async function hook(box: Sandbox, agent: Caller, payload?: object, program = 'spinney-hook'): Promise<Result> {
   const bin = join(agent.stateDir, 'bin');
-  const env = {
-    ...agent.env,
-    SPINNEY_NODE: join(box.bin, 'noted-node'),
-    SPINNEY_CLI: CLI_SCRIPT,
-    SPINNEY_HOOK: join(bin, 'spinney-hook'),
-  };
+  const env = { ...agent.env, SPINNEY_HOOK: join(bin, 'spinney-hook') };
   const child = spawn(join(bin, program), ['guard'], { cwd: agent.worktree, env });
   if (payload) child.stdin.end(JSON.stringify(payload));
   const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
@@ -39,6 +33,8 @@ async function agentWithClock(box: Sandbox): Promise<[Caller, () => Promise<void
   rmSync(join(box.bin, 'sleep'));
   box.script('sleep', 'echo $1 > "$HOME/seconds"; echo $$ > "$HOME/clock"; read ring < "$HOME/alarm"');
   box.script('noted-node', 'echo $$ > "$HOME/guard"; exec node "$@"');
+  rmSync(join(agent.stateDir, 'bin/.node'));
+  symlinkSync(join(box.bin, 'noted-node'), join(agent.stateDir, 'bin/.node'));
   const runOut = async () => {
     await Promise.all([pidIn(box, 'guard'), pidIn(box, 'clock')]);
     box.write(join(box.home, 'alarm'), '\n');

@@ -1,8 +1,12 @@
+import { once } from 'node:events';
 import { readdirSync, readFileSync, readlinkSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { connect } from '../../src/client/connect.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import { Puppet } from '../support/puppet.ts';
+import { placeOf } from '../support/sandbox.ts';
 import { isRunning, test } from '../support/scenario.ts';
 import { start, swarmFile } from '../support/tasks.ts';
 
@@ -275,4 +279,53 @@ test("a subagent's worktree that is being set up at the death is lent once, and 
   expect(await lent).toBe(box.in('agent-a1'));
   await agent.reports('done');
   await eventually(async () => expect((await box.sessions()).map(({ name }) => name)).toEqual(['amber']));
+});
+
+test('a run that prints all the while loses no line at the death', async ({ box }) => {
+  const script = `for (let line = 1; !fs.existsSync(process.env.TMPDIR + '/done'); line++) {
+    fs.writeSync(1, line + '\\n');
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+  }`;
+  const { child, read } = start(box, 'run', '--no-stdin', '--', 'node', '-e', script);
+  await once(child.stdout, 'readable');
+  const result = read();
+  await acrossDeath(box);
+  await box.sessions();
+  box.write(join(box.folder, 'done'), '');
+  const { code, stdout } = await result;
+  const lines = stdout.trimEnd().split('\n');
+  expect({ code, gap: lines.find((line, at) => line !== `${at + 1}`) }).toEqual({ code: 0, gap: undefined });
+});
+
+test("what a step of setup wrote to the shared git config before the death does not become the user's", async ({
+  box,
+}) => {
+  box.settings({ setupCommand: `${placeOf('git')} config --local user.email setup@localhost; ${gate('setup')}` });
+  await box.idle('fresh');
+  await reached(box, 'setup');
+  await acrossDeath(box);
+  open(box, 'setup');
+  await box.until('running', 'fresh');
+  expect(box.git('config', 'user.email')).toBe('test@localhost');
+});
+
+test('a send that waits for setup holds up no restart, and arrives once', async ({ box }) => {
+  box.settings({ setupCommand: gate('setup') });
+  await box.idle('fresh');
+  const client = await connect((await locateProject(box.repo, box.env)).project, box.env);
+  const sent = client.call('send', { session: 'fresh', text: 'hello', enter: false });
+  await client.call('list', {});
+  await box.run('server', 'restart');
+  open(box, 'setup');
+  await sent.finally(() => client.close());
+  await eventually(async () => expect(await box.pane('fresh')).toMatch(/\nhello$/));
+});
+
+test('a last screen that is being saved at the death is saved whole', async ({ box }) => {
+  box.settings({ scrollback: 100_000 });
+  await box.run('new', 'long', '--', 'sh', '-c', `${gate('go')}; seq 100000; exit 3`);
+  open(box, 'go');
+  await box.until('exited', 'long');
+  await box.kill('project');
+  expect(await box.pane('long')).toMatch(/\n100000$/);
 });

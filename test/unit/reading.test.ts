@@ -1,4 +1,5 @@
-import { writeSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { constants, readFileSync, writeSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Pane } from '../../src/sessions/pane/pane.ts';
@@ -73,4 +74,19 @@ test('what waits for the frame clock is drawn at the width that it was printed f
   const text = session.emulator.text(false);
   process.kill(pid, 'SIGKILL');
   expect(text).toBe('#'.repeat(20));
+});
+
+test('a pty does not block after a hand-over, though passing it to a child has made it so', ({ skip }) => {
+  if (process.platform !== 'linux') skip('it needs /proc');
+  const program = { command: ['/bin/cat'], cwd: '/', env: {} };
+  const pty = Pty.start(program, { columns: 20, rows: 5 }, { onOutput() {}, onExit() {} });
+  const { master } = pty.pause();
+  const flags = () => Number.parseInt(/flags:\s+(\d+)/.exec(readFileSync(`/proc/self/fdinfo/${master}`, 'utf8'))[1], 8);
+  // Linux does to a child's stdin what macOS does to every descriptor.
+  spawnSync('/bin/true', { stdio: [master] });
+  expect(flags() & constants.O_NONBLOCK).toBe(0);
+  pty.resume();
+  const after = flags();
+  pty.abandon();
+  expect(after & constants.O_NONBLOCK).toBe(constants.O_NONBLOCK);
 });

@@ -2,7 +2,7 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { connectIfRunning, reachServer, runningServer, stopServer } from '../../client/project-server.ts';
 import { restartServers } from '../../client/restart.ts';
-import { findTerminalServer } from '../../client/terminal-server.ts';
+import { findTerminalServer, hangUpOnPanes } from '../../client/terminal-server.ts';
 import type { Results } from '../../protocol/api.ts';
 import { type LiveClaim, logFile } from '../../protocol/connection/claim.ts';
 import { OWN_INSTALL } from '../../protocol/connection/installs.ts';
@@ -61,12 +61,15 @@ function serversHere(project: Project): Servers {
     },
     async stop() {
       let stops = 0;
-      for (let claim = await serverInCharge(project); claim; claim = await serverInCharge(project)) {
+      for (let isLeft = true; isLeft && stops < MAX_STOPS; stops++) {
+        // One that cannot take over the programs, as after a downgrade, is stopped all the same.
+        const claim = await serverInCharge(project).catch(() => runningServer(project));
+        if (!claim) break;
         if (process.env.SPINNEY_SESSION_ID) await requireAllowed(stateDir);
         await stopServer(claim, stateDir);
-        if (++stops === MAX_STOPS || !(await findTerminalServer(stateDir))) break;
+        isLeft = (await findTerminalServer(stateDir)) !== undefined;
       }
-      return stops > 0;
+      return (!process.env.SPINNEY_SESSION_ID && (await hangUpOnPanes(stateDir))) || stops > 0;
     },
     async restart() {
       if (!(await serverInCharge(project))) return false;

@@ -2,6 +2,7 @@
 import type { Environment } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { BUILD, installedBuild } from '../../base/install.ts';
+import { ownPidNamespace } from '../../os/processes/pid-namespace.ts';
 import type { Method, Params } from '../api.ts';
 import { type Install, isNewer, OWN_INSTALL } from './installs.ts';
 
@@ -41,7 +42,8 @@ const START_AGAIN = 'Start this program again: reopen the UI, or have the agent 
 
 /** A server from before build ids takes no `hello` without the two numbers, and could then not be stopped on a host. */
 export function hello(env: NodeJS.ProcessEnv): Params<'hello'> {
-  return { build: BUILD, env: env as Environment, protocol: 4, oldestProtocol: 1 };
+  const own = { pid: process.pid, pidNamespace: ownPidNamespace() };
+  return { build: BUILD, env: env as Environment, process: own, protocol: 4, oldestProtocol: 1 };
 }
 
 export function mayCall(method: string, peersBuild: string | undefined): boolean {

@@ -34,6 +34,11 @@ export function followAdoptedRun(repository: Repository, log: Log, session: Sess
   if (run) watch(repository, log, session, run);
 }
 
+/** Whether any of these sessions has an agent whose sandbox lets it make files in the shared git folder. */
+export function mayBeRedirected(sessions: Notes<unknown>): boolean {
+  return sessions.parts.some((id) => sessions.part(id).part<{ run: AgentRun }>('agent').get('run')?.opensGitFolder);
+}
+
 function watch({ project }: Repository, log: Log, session: Session, run: AgentRun): Launched {
   const { profile, args } = agentOf(session.record);
   const { placeholders, cwd = '', env, isolation } = run;

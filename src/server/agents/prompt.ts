@@ -21,11 +21,20 @@ const CONTINUE =
 /** A `prompt` is never the answer to a dialog. */
 type DeliveryMode = 'keys' | 'line' | 'prompt';
 
-export const send: Handler<'send'> = ({ sessions }, request, { session, text, enter }) =>
-  deliver(sessions, request, sessions.require(session), text, enter ? 'line' : 'keys');
+export const send: Handler<'send'> = async ({ sessions, retirement }, request, { session: nameOrId, text, enter }) => {
+  const session = sessions.require(nameOrId);
+  await retirement.aside(untilSetUp(sessions, request.signal, session));
+  await deliver(sessions, request, session, text, enter ? 'line' : 'keys');
+};
+
+export const prompt: Handler<'prompt'> = async (services, request, params) => {
+  const { sessions, retirement } = services;
+  await retirement.aside(untilSetUp(sessions, request.signal, sessions.require(params.session)));
+  await givePrompt(services, request, params);
+};
 
 /** Gives an agent its next task, and resumes it for that if it has ended. */
-export const prompt: Handler<'prompt'> = async ({ sessions, launcher }, request, { session: nameOrId, text }) => {
+export const givePrompt: Handler<'prompt'> = async ({ sessions, launcher }, request, { session: nameOrId, text }) => {
   const session = sessions.require(nameOrId);
   if (agentOf(session.record).isShell) throw noAgent(session, 'is a shell, which would run a prompt as commands');
   const resume = async (held: Caller): Promise<boolean> => {
@@ -105,8 +114,8 @@ async function typeText(session: Session, watch: AgentWatch | undefined, text: s
   if (dialog === undefined || dialog === watch?.changes) await session.type('\r');
 }
 
-async function untilReady(sessions: Sessions, signal: AbortSignal, session: Session, as: DeliveryMode): Promise<void> {
-  // The text is for the program, not for an installer.
+/** The text is for the program, not for an installer. */
+async function untilSetUp(sessions: Sessions, signal: AbortSignal, session: Session): Promise<void> {
   const isEarly = session.state === 'setup';
   await until(sessions, 'change', () => session.state !== 'setup', { signal });
   signal.throwIfAborted();
@@ -116,6 +125,10 @@ async function untilReady(sessions: Sessions, signal: AbortSignal, session: Sess
     const hint = `See what it asks with "spinney capture ${name}", answer it, then send this again.`;
     throw new SpinneyError('needs-input', message, hint);
   }
+}
+
+async function untilReady(sessions: Sessions, signal: AbortSignal, session: Session, as: DeliveryMode): Promise<void> {
+  await untilSetUp(sessions, signal, session);
   if (as !== 'keys') {
     const hasStarted = (): boolean =>
       !session.watch?.launched.profile.hasHooks || session.state !== 'running' || session.isTask;

@@ -63,12 +63,16 @@ export async function gitAccessOf({ project, git }: Repository, worktree: Worktr
  * A `commondir` file in the shared git folder would lead git to a config that the agent wrote. No sandbox can forbid
  * that name, since its empty stand-in would break the main checkout. So one that appears is set aside.
  */
-export function rejectRedirects(project: Project, session: Session, log: Log): void {
+export async function rejectRedirect(project: Project, log: Log): Promise<void> {
   const file = join(project.commonDir, 'commondir');
-  const reject = (): void =>
-    void orAbsent(rename(file, join(project.stateDir, 'rejected-commondir'))).catch((error: unknown) =>
-      log.error(`removing ${file}`, error),
-    );
+  await orAbsent(rename(file, join(project.stateDir, 'rejected-commondir'))).catch((error: unknown) =>
+    log.error(`removing ${file}`, error),
+  );
+}
+
+/** The same, for as long as a session's program runs. */
+export function rejectRedirects(project: Project, session: Session, log: Log): void {
+  const reject = (): void => void rejectRedirect(project, log);
   session.once('launch', () => {
     session.once('over', reject);
     try {

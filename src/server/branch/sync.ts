@@ -17,7 +17,7 @@ import {
   requireNothingOnlyStaged,
   unresolvedFiles,
 } from '../../worktree/merge/sync.ts';
-import { prompt } from '../agents/prompt.ts';
+import { givePrompt } from '../agents/prompt.ts';
 import { codeOf, trustedHooks } from '../project/trusted-code.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler, Uses } from '../services.ts';
@@ -37,7 +37,7 @@ export const sync: Handler<'sync'> = async (services, request, params) => {
   });
   if (!params.ask || result.conflicts.length === 0) return result;
   try {
-    await prompt(services, request, { session: session.record.id, text: resolvePrompt(result) });
+    await givePrompt(services, request, { session: session.record.id, text: resolvePrompt(result) });
   } catch (error) {
     // The worktree has changed by now, and the user must hear that too.
     const { message: cause, hint } = reportOf(error);
@@ -131,7 +131,7 @@ export const askToFix: Handler<'askToFix'> = async (services, request, params) =
     ({ asked } = await sync(services, request, { session, from: options.into, ask: true }));
   } else {
     const { checkCommand } = await request.settings();
-    await prompt(services, request, { session, text: fixPrompt(item, merges.outputOf(item), checkCommand) });
+    await givePrompt(services, request, { session, text: fixPrompt(item, merges.outputOf(item), checkCommand) });
   }
   if (asked) await merges.markAsked(item);
   return { name, asked };

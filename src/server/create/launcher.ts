@@ -122,6 +122,7 @@ export class Launcher {
   /** Starts an ended session again, where it ran before and in the same conversation. A first prompt that it got is not repeated. */
   async restart(caller: Caller, session: Session): Promise<void> {
     requireRoom(this.sessions, await caller.settings());
+    await this.sessions.untilPaneEnded(session);
     await this.startProgram(caller, session, {}).catch(async (error: unknown) => {
       await session.end(false);
       throw error;
@@ -132,7 +133,12 @@ export class Launcher {
 
   /** For a session whose setup an earlier server began. It needs no lock. */
   continueSetup(caller: Caller, session: Session): void {
-    session.runSetup(this.setupOf(caller, session));
+    const { worktree } = session;
+    const stage = session.notes.part<SetupNotes>('setup').get('progress')?.stage;
+    // At once, or what the step has done to the shared config would pass for the user's.
+    const end = worktree && stage?.kind === 'attempt' ? this.shared.adoptStep(worktree, stage.sinceMs) : undefined;
+    const setUp = this.setupOf(caller, session);
+    session.runSetup((pane) => setUp(pane).finally(end));
   }
 
   private async makePlace(repository: Repository, plan: SessionPlan, task?: HeadlessRun): Promise<MadePlace> {

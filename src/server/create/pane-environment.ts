@@ -1,6 +1,7 @@
-import { mkdir } from 'node:fs/promises';
+import { mkdir, readlink, rename, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Environment, omitVariables, unbound } from '../../base/environment.ts';
+import { newId } from '../../base/ids.ts';
 import { CLI_SCRIPT } from '../../base/install.ts';
 import type { Project } from '../../base/project.ts';
 import { replaceIfDifferent } from '../../base/state-file.ts';
@@ -21,7 +22,9 @@ const HOOK_RUNNER = 'spinney-hook';
 /** Well under the 30 seconds that agents give a hook, after which some go ahead with the call. */
 const GUARD_DEADLINE_SECONDS = 20;
 
-const RUN = '"$SPINNEY_NODE" "$SPINNEY_CLI" "$@"';
+/** Links beside the scripts, and not variables, since a program outlives an upgrade that may move both. */
+const LINKS = { '.node': process.execPath, '.cli': CLI_SCRIPT };
+const RUN = `"\${0%/*}/.node" "\${0%/*}/.cli" "$@"`;
 
 const SPINNEY = `#!/bin/sh
 [ "$*" != guard ] || exec "$SPINNEY_HOOK" guard
@@ -66,19 +69,29 @@ exec 3<&0
 }
 `;
 
-export async function paneEnvironment(project: Project, client: Environment, own: Environment): Promise<Environment> {
-  // By these scripts, programs in a pane reach Spinney however Spinney itself was started.
-  const launcher = join(project.stateDir, 'bin');
-  await mkdir(launcher, { recursive: true });
+/** By these scripts, programs in a pane reach this build, however it was started. Returns their folder. */
+export async function writeLaunchers({ stateDir }: Project): Promise<string> {
+  const folder = join(stateDir, 'bin');
+  await mkdir(folder, { recursive: true });
+  for (const [name, target] of Object.entries(LINKS)) {
+    const link = join(folder, name);
+    if ((await readlink(link).catch(() => '')) === target) continue;
+    const draft = `${link}-${newId()}`;
+    await symlink(target, draft);
+    await rename(draft, link);
+  }
   for (const [name, script] of Object.entries({ spinney: SPINNEY, [HOOK_RUNNER]: HOOK }))
-    await replaceIfDifferent(join(launcher, name), script, { mode: 0o700 });
+    await replaceIfDifferent(join(folder, name), script, { mode: 0o700 });
+  return folder;
+}
+
+export async function paneEnvironment(project: Project, client: Environment, own: Environment): Promise<Environment> {
+  const launcher = await writeLaunchers(project);
   return {
     ...omitVariables(withoutPrompts(unbound(client)), (name) => OUTER_TERMINAL.test(name)),
     TERM: 'xterm-256color',
     COLORTERM: 'truecolor',
     PATH: pathStartingWith(launcher, client),
-    SPINNEY_NODE: process.execPath,
-    SPINNEY_CLI: CLI_SCRIPT,
     SPINNEY_PROJECT: project.root,
     SPINNEY_STATE_DIR: project.stateDir,
     SPINNEY_HOOK: join(launcher, HOOK_RUNNER),

@@ -33,7 +33,7 @@ interface Before {
 }
 
 /** Each `tag` names a program in the pane, which the next server then waits for and does not start again. */
-type Attempt = { kind: 'attempt'; tag: string; before?: Before; command: number };
+type Attempt = { kind: 'attempt'; tag: string; sinceMs: number; before?: Before; command: number };
 type Stage = Attempt | { kind: 'question' } | { kind: 'shell'; tag: string };
 
 export interface SetupNotes {
@@ -111,7 +111,10 @@ export class SetupRun {
   private async attempt(step: PlannedStep): Promise<string | undefined> {
     const { pane, installs } = this.parts;
     const { stage } = this.progress;
-    const attempt = stage?.kind === 'attempt' ? stage : this.enter({ kind: 'attempt', tag: newId(), command: 0 });
+    const attempt =
+      stage?.kind === 'attempt'
+        ? stage
+        : this.enter({ kind: 'attempt', tag: newId(), sinceMs: Date.now(), command: 0 });
     if (!stage) pane.print(step.label, 'heading');
     try {
       const env = step.kind === 'copy' ? {} : await this.parts.environment();

@@ -66,6 +66,8 @@ export class Pane extends EventEmitter<PaneEvents> {
   private setup?: SetupPane;
   private setupEnded?: Promise<void>;
   private stopping = false;
+  /** These change together: on the disk, a new count beside an old state would say that this run has ended. */
+  private running?: Pick<SessionRecord, 'starts' | 'state' | 'exitCode' | 'isInterrupted'>;
 
   constructor(
     readonly record: SessionRecord,
@@ -255,8 +257,7 @@ export class Pane extends EventEmitter<PaneEvents> {
     if (isNewRun) this.record.leader = { pid: run.pid, birth: run.birth };
     if (run?.tag === OWN_PROGRAM && isNewRun) {
       this.setup = undefined;
-      this.record.state = 'running';
-      this.record.pendingArgs = [];
+      Object.assign(this.record, this.running, { pendingArgs: [] });
       this.emit('launch');
     }
     if (run?.tag === OWN_PROGRAM && run.exitCode !== undefined && (isNewRun || before?.run?.exitCode === undefined)) {
@@ -284,15 +285,15 @@ export class Pane extends EventEmitter<PaneEvents> {
     await terminals.address();
     this.status = this.activity = undefined;
     this.stopping = false;
-    record.starts++;
+    this.running = { starts: record.starts + 1, state: 'running', exitCode: null, isInterrupted: false };
     if (!program) this.noteRecord();
     const launch = program && this.launchOf(program);
     await terminals.call('start', { id, scrollback, size, notice, launch, task: this.task?.name });
-    Object.assign(record, { state: 'running', exitCode: null, isInterrupted: false });
+    Object.assign(record, this.running);
   }
 
   private noteRecord(): void {
-    void this.notes.set('record', { ...this.record, state: 'running', exitCode: null, isInterrupted: false });
+    void this.notes.set('record', { ...this.record, ...this.running });
   }
 
   private launchOf({ pipes, standbyAnswers, ...program }: OwnProgram): Launch {

@@ -27,7 +27,7 @@ import {
 const RETRY_MS = 100;
 const MAX_ATTEMPTS = 3;
 /** The rest wait until the sessions have been adopted. */
-const URGENT_EVENTS = ['retire', 'replaced', 'stay'];
+const URGENT_EVENTS = ['note', 'retire', 'replaced', 'stay'];
 
 export type AdoptedPane = TerminalResult<'adopt'>['panes'][number];
 
@@ -51,6 +51,7 @@ export class Terminals extends EventEmitter<TerminalsEvents> implements NoteStor
     super();
     // Each running task listens.
     this.setMaxListeners(0);
+    this.on('note', ({ name, value }) => this.notes.set(name, value));
     this.on('fault', ({ context, stack }) => log.info(`${context}: ${stack}`));
   }
 
@@ -173,10 +174,9 @@ export class Terminals extends EventEmitter<TerminalsEvents> implements NoteStor
   private async join(connection: TerminalConnection, key: string): Promise<AdoptedPane[]> {
     connection.on('event', (name, data) => this.receive(name, data));
     const origin = { key, project: this.project, env: process.env as Environment, umask: UMASK };
-    const { panes, notes } = await connection.call('adopt', origin);
+    const { panes } = await connection.call('adopt', origin);
     // A swarm outlives a terminal server, and the next one needs its notes.
-    for (const [name, value] of this.notes) connection.tell('note', { name, value });
-    for (const [name, value] of Object.entries(notes)) this.notes.set(name, value);
+    if (!this.early) for (const [name, value] of this.notes) connection.tell('note', { name, value });
     this.key = key;
     this.connection = connection;
     this.connecting ??= Promise.resolve(connection);

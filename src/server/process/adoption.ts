@@ -1,5 +1,6 @@
 // How a server takes up the programs that the last one left running in the terminal server.
 
+import { pick } from 'es-toolkit';
 import { rollBackWorktree } from '../../worktree/create/create.ts';
 import { followAdoptedRun } from '../agents/follow.ts';
 import { releaseWhenDone } from '../agents/subagent-worktrees.ts';
@@ -11,15 +12,24 @@ import { type SessionRecord, sessionRecord } from '../sessions/records.ts';
 import type { Session } from '../sessions/session.ts';
 import { HeadlessRun } from '../tasks/headless-run.ts';
 
+const SET_AT_START = [
+  'starts',
+  'state',
+  'exitCode',
+  'isInterrupted',
+  'conversation',
+  'firstStart',
+  'pendingArgs',
+] as const;
+
 /** The session that a pane belongs to, unless its end is on record already. */
-async function sessionFor({ sessions, terminals }: Services, { id, run }: AdoptedPane): Promise<Session | undefined> {
+async function sessionFor({ sessions, terminals }: Services, { id }: AdoptedPane): Promise<Session | undefined> {
   const noted = sessionRecord.safeParse(terminals.notesOf<{ record: SessionRecord }>(`session/${id}/`).get('record'));
   const stored = sessions.records.find((record) => record.id === id);
   if (!noted.success || (stored?.starts === noted.data.starts && stored.state !== 'running')) return undefined;
   const session = sessions.find(id) ?? sessions.detached(noted.data);
-  // Its last start never reached the disk.
-  if (stored && (stored.starts !== noted.data.starts || stored.leader?.pid !== run?.pid))
-    Object.assign(session.record, noted.data, { name: stored.name, formerNames: stored.formerNames });
+  // Its last start may never have reached the disk.
+  Object.assign(session.record, pick(noted.data, SET_AT_START));
   if (!sessions.isOpen(session)) await sessions.add(session);
   return session;
 }

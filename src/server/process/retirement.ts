@@ -57,6 +57,17 @@ export class Retirement extends EventEmitter<{ replaced: []; stay: [] }> {
     }
   }
 
+  /** Within `around`, for a wait before the call has done anything. The server may be replaced meanwhile. */
+  async aside(wait: Promise<unknown>): Promise<void> {
+    this.calls--;
+    try {
+      await wait;
+      while (this.stayed) await this.stayed;
+    } finally {
+      this.calls++;
+    }
+  }
+
   /** If it rejects, this server carries on. */
   restart(install: Install): Promise<void> {
     this.restarting ??= this.moveTo(install).catch((error: unknown) => {

@@ -13,8 +13,11 @@ import { recoverWorktrees, settleRemoval } from '../../worktree/recovery/recover
 import { repairWorktrees } from '../../worktree/recovery/repair.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { WorktreeStore } from '../../worktree/store/worktree-store.ts';
+import { mayBeRedirected } from '../agents/follow.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
+import { rejectRedirect } from '../agents/sandbox.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
+import { writeLaunchers } from '../create/pane-environment.ts';
 import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
 import { openRepository } from '../rpc/caller.ts';
 import { carryOnJobs } from '../rpc/dispatch.ts';
@@ -54,9 +57,11 @@ export async function startUp(
   terminals.on('lost', () => interruptAll(services));
 
   const panes = await terminals.adopt(sessions.all.some(({ record }) => record.leader));
+  // Before any git runs.
+  if (mayBeRedirected(terminals.notesOf('session/'))) await rejectRedirect(project, log);
   await recoverRepository(services);
-  await shared.look();
   await recoverSessions(services, panes);
+  await shared.look();
   await carryOnJobs(services);
   await housekeeping.start(health);
 
@@ -113,7 +118,7 @@ async function recoverSessions(services: Services, panes: AdoptedPane[]): Promis
   // The last server had removed their worktrees.
   const homeless = sessions.all.filter(({ record, worktree }) => record.worktreeId && !worktree);
   await Promise.all(homeless.map((session) => close(session).catch(report)));
-  if (matched.size > 0) await sessions.save();
+  if (matched.size > 0) await Promise.all([sessions.save(), writeLaunchers(repository.project).catch(report)]);
   for (const session of sessions.all) await lifecycle.updateGitLock(session);
 }
 

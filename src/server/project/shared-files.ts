@@ -13,11 +13,12 @@ import { sharedConfigFile } from '../../worktree/environment/git-config.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { refreshCopies, staleCopies } from '../../worktree/setup/copies.ts';
 import { LinkedFiles } from '../../worktree/shared-files/backups.ts';
-import { type Setup, SharedConfig } from '../../worktree/shared-files/config.ts';
+import { type KeptConfig, type Setup, SharedConfig } from '../../worktree/shared-files/config.ts';
 import { protectHooks } from '../../worktree/shared-files/hooks.ts';
 import { endTrace, forgetHooksRequest } from '../../worktree/shared-files/who-wrote.ts';
 import { problemWith } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
+import type { Notes } from '../panes/notes.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
 
@@ -31,6 +32,7 @@ const MAX_NAMED = 3;
 interface SetupStep extends Setup {
   /** The hooks that were put back while it ran. */
   hooks: Set<string>;
+  isAdopted?: boolean;
 }
 
 /**
@@ -51,10 +53,14 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
     private readonly log: Log,
     /** False while the repository is not where the server knows it. */
     private readonly isInPlace: () => boolean,
+    notes: Notes<{ config: KeptConfig }>,
   ) {
     super();
     this.linked = new LinkedFiles(repository);
-    this.config = new SharedConfig(repository);
+    this.config = new SharedConfig(repository, {
+      recall: () => notes.get('config'),
+      keep: (config) => void notes.set('config', config),
+    });
     setInterval(() => void this.enqueue(() => this.trim()), TRIM_EVERY_MS).unref();
   }
 
@@ -88,18 +94,30 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
 
   /** Runs a step of setup or a check. `say` is told of the hooks that it tried to change. */
   async during<T>(worktree: Worktree, run: () => Promise<T>, say: (text: string) => void): Promise<T> {
-    const { log } = this;
     if (worktree.adminId === null) return run();
     await this.look();
-    const step = { worktree, sinceMs: Date.now(), hooks: new Set<string>() };
+    const adopted = [...this.steps].find((each) => each.isAdopted && each.worktree === worktree);
+    const step = adopted ?? { worktree, sinceMs: Date.now(), hooks: new Set<string>() };
     await this.looks.run(async () => this.steps.add(step));
     try {
       return await run();
     } finally {
-      await this.look();
-      await this.looks.run(() => this.end(step)).catch((error) => log.error('shared config', error));
+      await this.finish(step);
       if (step.hooks.size > 0) say(describeKeptHooks([...step.hooks]));
     }
+  }
+
+  /** For a step that an earlier server began, which `during` then takes up. Returns what ends it in any case. */
+  adoptStep(worktree: Worktree, sinceMs: number): () => Promise<void> {
+    const step = { worktree, sinceMs, hooks: new Set<string>(), isAdopted: true };
+    if (worktree.adminId !== null) this.steps.add(step);
+    return () => this.finish(step);
+  }
+
+  private async finish(step: SetupStep): Promise<void> {
+    if (!this.steps.has(step)) return;
+    await this.look();
+    await this.looks.run(() => this.end(step)).catch((error) => this.log.error('shared config', error));
   }
 
   /** Deleting the repository wakes the watchers too, and nothing of it may be made again. */

@@ -17,6 +17,8 @@ export interface CallerFacts {
   isSandboxed: boolean;
   /** It comes by ssh. */
   isRelayed: boolean;
+  /** Unset if its process cannot be seen from here. */
+  pid?: number;
   /** The id of the session whose agent it is. */
   asker?: string;
 }
@@ -47,8 +49,8 @@ export interface Caller extends Omit<CallerFacts, 'asker'> {
   notify(notice: Events['notice']): void;
 }
 
-export function factsOf({ env, isSandboxed, isRelayed, repository }: Caller): CallerFacts {
-  return { env, isSandboxed, isRelayed, asker: repository.asker };
+export function factsOf({ env, isSandboxed, isRelayed, pid, repository }: Caller): CallerFacts {
+  return { env, isSandboxed, isRelayed, pid, asker: repository.asker };
 }
 
 /** Runs a job that changes the repository. The caller that it gets holds the lock. */

@@ -4,6 +4,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { BUILD } from '../../base/install.ts';
 import { isOfSandbox, TICKET_VARIABLE } from '../../base/sandbox.ts';
 import { withoutPrompts } from '../../os/askpass.ts';
+import { ownPidNamespace } from '../../os/processes/pid-namespace.ts';
 import type { Params, Results } from '../../protocol/api.ts';
 import { clientOfOtherBuild, mayCall } from '../../protocol/connection/builds.ts';
 import { OWN_INSTALL } from '../../protocol/connection/installs.ts';
@@ -146,7 +147,12 @@ export class Connection {
     return !!this.request && !this.isAgentsTool && !callingAgent(this.request);
   }
 
-  private async greet({ build, env: given, isRelayed = false }: Params<'hello'>): Promise<Results['hello']> {
+  private async greet({
+    build,
+    env: given,
+    isRelayed = false,
+    process: theirs,
+  }: Params<'hello'>): Promise<Results['hello']> {
     this.clientsBuild = build;
     const services = await this.opening;
     await this.health.requireInPlace();
@@ -155,8 +161,9 @@ export class Connection {
     if (this.isPiped) requireTicket(session, given);
     const isSandboxed = this.isPiped || isOfSandbox(given);
     const env = environmentBehind(session, withoutPrompts(given), isSandboxed);
+    const pid = theirs?.pidNamespace === ownPidNamespace() ? theirs?.pid : undefined;
     this.services = services;
-    this.request ??= this.newRequest(services, { env, isSandboxed, isRelayed });
+    this.request ??= this.newRequest(services, { env, isSandboxed, isRelayed, pid });
     this.request.repository.asker = callingAgent(this.request)?.record.id;
     return { build: BUILD, pid: process.pid, install: OWN_INSTALL };
   }

@@ -40,8 +40,9 @@ export const server: Handler<'server'> = async (services, request, { stop }) => 
 
 export const restart: Handler<'restart'> = async (services, request, { install }) => {
   const { retirement } = services;
-  // Any command of a newer build does this by itself, an agent's too.
-  if (!isNewer(install, OWN_INSTALL)) await checkPermission(services, request, 'mayStopServer', {});
+  // An agent's command does this by itself after an upgrade in place. A build of its own making must not take over.
+  const isInPlace = install.folder === OWN_INSTALL.folder && install.node === OWN_INSTALL.node;
+  if (!isInPlace || !isNewer(install, OWN_INSTALL)) await checkPermission(services, request, 'mayStopServer', {});
   if (isNewer(OWN_INSTALL, install)) throw heldByNewerBuild(OWN_INSTALL.folder);
   const text = 'Waiting for an operation to finish, such as a merge, before the server restarts…';
   if (retirement.hasToWait) request.notify({ level: 'info', text });

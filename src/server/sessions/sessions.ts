@@ -46,6 +46,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private readonly open = new Map<string, Session>();
   /** Those that are being started, and are not yet added. */
   private readonly drafts = new Map<string, Session>();
+  private readonly endings = new Map<string, Promise<void>>();
   private readonly timers = new Timers();
 
   private constructor(
@@ -219,6 +220,11 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     await this.endPane(session, false);
   }
 
+  /** A session shows as ended a moment before its pane has been told. It must not be started again in between. */
+  async untilPaneEnded({ record }: Session): Promise<void> {
+    await this.endings.get(record.id)?.catch(() => {});
+  }
+
   /** Takes away the pane of a session whose program is over. */
   async close(session: Session, exitCode: number | null = session.record.exitCode): Promise<void> {
     if (!this.open.delete(session.record.id)) return;
@@ -254,10 +260,10 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   /** In this order, since the next server needs the pane's exit code until that is on the disk. */
   private async endPane(session: Session, isClosed: boolean): Promise<void> {
-    const { starts } = session.record;
-    await this.save();
-    const current = this.open.get(session.record.id) ?? session;
-    if (current.record.starts === starts) await session.end(isClosed && current === session);
+    const { id } = session.record;
+    const ending = this.save().then(() => session.end(isClosed));
+    this.endings.set(id, ending);
+    await ending.finally(() => this.endings.get(id) === ending && this.endings.delete(id));
   }
 
   /** From now on, the name no longer leads to a session that had it before. */

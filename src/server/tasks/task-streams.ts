@@ -1,3 +1,4 @@
+import { isRunning } from '../../os/processes/process.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { OwnerEvents } from '../../protocol/terminal-server.ts';
 import type { Terminals } from '../panes/terminals.ts';
@@ -28,7 +29,7 @@ export class TaskStreams {
     terminals.call('followTask', { task, hasInput }).catch(() => {});
     caller.signal.addEventListener('abort', this.onLost);
     caller.resumable?.on('lost', this.onLost).on('found', this.onFound);
-    if (connectionOf(caller).signal.aborted) this.timer = setTimeout(this.onLost, RETURN_MS);
+    if (connectionOf(caller).signal.aborted) this.awaitReturn();
   }
 
   onRead({ upTo, lost }: Params<'taskRead'>): void {
@@ -46,6 +47,12 @@ export class TaskStreams {
     this.terminals.off('taskOutput', this.onOutput);
     this.caller.signal.removeEventListener('abort', this.onLost);
     this.caller.resumable?.off('lost', this.onLost).off('found', this.onFound);
+  }
+
+  /** A client that is suspended comes back only when the user wakes it. */
+  private awaitReturn(): void {
+    const { pid } = this.caller;
+    this.timer = setTimeout(() => (pid && isRunning(pid) ? this.awaitReturn() : this.onLost()), RETURN_MS);
   }
 
   private readonly onOutput = ({ task, ...chunk }: OwnerEvents['taskOutput']): void => {

@@ -1,6 +1,7 @@
 import { readSync } from 'node:fs';
 import type { SocketConstructorOpts } from 'node:net';
 import { ReadStream } from 'node:tty';
+import { makeNonBlocking } from '../../os/non-blocking.ts';
 import { onNextFrame } from '../frame-clock.ts';
 
 /** After input, a program's output may be an echo, or its next question to the terminal. */
@@ -46,6 +47,7 @@ export class PtyReader {
   }
 
   resume(): void {
+    if (this.pace === 'paused') makeNonBlocking(this.stream);
     this.attentiveUntil = performance.now() + ATTENTION_MS;
     this.setPace('at-once');
   }

@@ -56,6 +56,7 @@ async function passPanes({ address, projects, connections }: Holder, install: In
   for (const connection of connections) connection.hold();
   projects.stopStartingServers();
   const { all } = projects;
+  await Promise.all(all.flatMap(({ saves }) => [...saves]));
   try {
     const estate = { address, projects: all.map((panes) => panes.pause()) };
     const successor = await startSuccessor(install, estate, projects.descriptors);

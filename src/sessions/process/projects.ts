@@ -72,6 +72,14 @@ export class Projects {
     return owner;
   }
 
+  async hangUp(key: string): Promise<void> {
+    const held = this.held.get(key);
+    if (!held || held.owner) return;
+    held.keeper.stop();
+    await held.panes.saveScreens();
+    held.panes.dispose();
+  }
+
   /** Starts a server for each project that needs one. */
   startServers(): void {
     for (const held of this.held.values()) this.keep(held);

@@ -76,6 +76,8 @@ export class TerminalServer implements Holder {
 
   private leaveIfUnused(): void {
     if (this.isPaused) return;
+    const saves = this.projects.all.flatMap((panes) => [...panes.saves]);
+    if (saves.length > 0) return void Promise.all(saves).then(() => setImmediate(() => this.leaveIfUnused()));
     this.projects.dropUnused();
     if (this.connections.size > 0 || this.projects.all.length > 0) return;
     this.listener.remove();
@@ -111,6 +113,7 @@ export class TerminalServer implements Holder {
         return { pid: process.pid, install: OWN_INSTALL };
       },
       handOver: ({ install }) => this.handOver(install),
+      hangUp: ({ key }) => projects.hangUp(key),
       async post({ key, id, topic, message }) {
         const { panes, owner } = projects.require(key);
         const pane = panes.find(id);

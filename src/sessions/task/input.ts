@@ -1,5 +1,6 @@
-import { closeSync } from 'node:fs';
+import { Socket } from 'node:net';
 import { join } from 'node:path';
+import { makeNonBlocking } from '../../os/non-blocking.ts';
 import { openToWrite, PIPE_POLL_MS } from '../../protocol/connection/pipes.ts';
 import { InputQueue } from '../pane/input-queue.ts';
 
@@ -18,6 +19,8 @@ export class TaskInput {
   private readonly queue = new InputQueue(() => this.onEmpty());
   private readonly waiting: (() => void)[] = [];
   private timer?: NodeJS.Timeout;
+  /** It owns the descriptor, and nothing is written through it. */
+  private pipe?: Socket;
 
   constructor(private readonly state: InputSnapshot = { fedBytes: 0, unreadBase64: '', isEnded: false }) {
     this.queue.add(Buffer.from(state.unreadBase64, 'base64'));
@@ -49,7 +52,11 @@ export class TaskInput {
   resume(): void {
     const { state } = this;
     if (state.folder !== undefined) state.fd = openToWrite(join(state.folder, 'stdin'));
-    if (state.fd !== undefined) state.folder = undefined;
+    if (state.fd !== undefined) {
+      state.folder = undefined;
+      this.pipe ??= new Socket({ fd: state.fd, readable: false });
+      makeNonBlocking(this.pipe);
+    }
     if (state.folder !== undefined) this.timer = setTimeout(() => this.resume(), PIPE_POLL_MS);
     this.queue.writeTo(state.fd);
   }
@@ -71,7 +78,7 @@ export class TaskInput {
     state.isEnded ||= queue.isBroken;
     if (state.isEnded && state.fd !== undefined) {
       queue.writeTo(undefined);
-      closeSync(state.fd);
+      this.pipe?.destroy();
       state.fd = undefined;
     }
     for (const resolve of this.waiting.splice(0)) resolve();

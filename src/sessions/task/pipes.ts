@@ -1,6 +1,7 @@
 import { closeSync, constants, openSync, rmSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import { join } from 'node:path';
+import { makeNonBlocking } from '../../os/non-blocking.ts';
 import type { Stream } from '../../protocol/methods/tasks.ts';
 import { readIfAny } from '../pane/pty-reader.ts';
 
@@ -58,6 +59,10 @@ export class OutputPipes {
     if (isPaused === this.isPaused) return;
     this.isPaused = isPaused;
     for (const socket of this.sockets.values()) socket[isPaused ? 'pause' : 'resume']();
+  }
+
+  makeNonBlocking(): void {
+    this.sockets.forEach(makeNonBlocking);
   }
 
   /** For a program that is over. macOS wakes no one when a named pipe's last writer leaves, so call this until they end. */

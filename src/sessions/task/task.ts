@@ -141,6 +141,7 @@ export class Task {
   resume(): void {
     this.isPaused = false;
     this.input?.resume();
+    this.pipes?.makeNonBlocking();
     this.adjustFlow();
   }
 

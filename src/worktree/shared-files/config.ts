@@ -56,23 +56,36 @@ function isMeantForAll({ name, worktree, isSetups }: Command, key: string): bool
   return !isSetups && (name === 'remote' || key.startsWith('remote.') || key.startsWith(`branch.${worktree.branch}.`));
 }
 
+/** The config as the user last had it. */
+export interface KeptConfig {
+  text: string;
+  writtenAtMs: number;
+}
+
+/** Programs outlive a server, so the next one must not take what they have written for the user's. */
+interface Memory {
+  recall(): KeptConfig | undefined;
+  keep(config: KeptConfig): void;
+}
+
 /** Moves what worktrees write to the shared config into their own, and takes all else for the user's. */
 export class SharedConfig {
-  /** The config as the user last had it. */
-  private kept?: { text: string; writtenAtMs: number };
   /** When it was first written since. */
   private changedAtMs?: number;
   /** One may be removed between its write and our look. */
   private lastSeen: Worktree[] = [];
 
-  constructor(private readonly repository: Repository) {}
+  constructor(
+    private readonly repository: Repository,
+    private readonly memory: Memory,
+  ) {}
 
   /** When it was last written, if that is yet to be sorted out. */
   async look(): Promise<number | undefined> {
     const { project, store } = this.repository;
     const writtenAtMs = (await statIfPresent(sharedConfigFile(project)))?.mtimeMs ?? 0;
-    this.kept ??= { text: await readSharedConfig(project), writtenAtMs };
-    if (writtenAtMs === this.kept.writtenAtMs) {
+    if (!this.memory.recall()) this.memory.keep({ text: await readSharedConfig(project), writtenAtMs });
+    if (writtenAtMs === this.memory.recall()?.writtenAtMs) {
       this.lastSeen = [...store.worktrees];
       return undefined;
     }
@@ -84,7 +97,7 @@ export class SharedConfig {
     const writtenAtMs = await this.look();
     if (writtenAtMs === undefined) return;
     const { project, git } = this.repository;
-    const [before = '', now] = [this.kept?.text, await readSharedConfig(project)];
+    const [before = '', now] = [this.memory.recall()?.text, await readSharedConfig(project)];
     const commands = await this.commandsOf(setups);
     this.changedAtMs = undefined;
     let isUndone = false;
@@ -100,7 +113,7 @@ export class SharedConfig {
       }
     }
     // After an undo, the next look takes up what is left: a write may have come meanwhile.
-    this.kept = { text: isUndone ? before : now, writtenAtMs };
+    this.memory.keep({ text: isUndone ? before : now, writtenAtMs });
   }
 
   trimTrace(): Promise<void> {

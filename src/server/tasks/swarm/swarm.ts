@@ -113,6 +113,7 @@ export class Swarm {
       return { report: { ...unstartedTask(name, error), id, agent } };
     });
     void this.notesOf(name).set('outcome', outcome);
+    this.notesOf(name).part('run').forget();
     this.report(outcome.report);
     this.running.delete(name);
   }
