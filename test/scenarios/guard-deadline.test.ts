@@ -13,7 +13,7 @@ import { isRunning, test } from '../support/scenario.ts';
 const TOO_LATE = { code: 2, stdout: '', stderr: expect.stringContaining('took too long') };
 
 /** Calls the guard as an agent does, which waits for the end of the output too. With no payload, stdin stays open. */
-async function hook(box: Sandbox, agent: Caller, payload?: object, program = 'spinney-hook'): Promise<Result> {
+async function hook(agent: Caller, payload?: object, program = 'spinney-hook'): Promise<Result> {
   const bin = join(agent.stateDir, 'bin');
   const env = { ...agent.env, SPINNEY_HOOK: join(bin, 'spinney-hook') };
   const child = spawn(join(bin, program), ['guard'], { cwd: agent.worktree, env });
@@ -58,21 +58,21 @@ test.for(Object.entries(STUCK))('a guard that is stuck on %s blocks the call', a
   const [agent, runOut] = await agentWithClock(box);
   // The guard then finds its worktree by reading each `.git` above it.
   agent.env.SPINNEY_WORKTREE = undefined;
-  const result = hook(box, agent, arrange(box, agent));
+  const result = hook(agent, arrange(box, agent));
   await runOut();
   expect(await result).toEqual(TOO_LATE);
 });
 
 test('"spinney guard" in a pane has the same deadline', async ({ box }) => {
   const [agent, runOut] = await agentWithClock(box);
-  const result = hook(box, agent, undefined, 'spinney');
+  const result = hook(agent, undefined, 'spinney');
   await runOut();
   expect(await result).toEqual(TOO_LATE);
 });
 
 test('a guard that is too late is ended', async ({ box }) => {
   const [agent, runOut] = await agentWithClock(box);
-  await Promise.all([hook(box, agent), runOut()]);
+  await Promise.all([hook(agent), runOut()]);
   const guard = await pidIn(box, 'guard');
   await eventually(() => expect(isRunning(guard)).toBe(false));
 });
@@ -82,14 +82,14 @@ test('the agent gets its answer even if the guard cannot be ended', async ({ box
   // Like a process on a hung disk, this child outlives the signal with the guard's output open.
   execFileSync('mkfifo', [join(box.home, 'disk')]);
   box.script('noted-node', 'cat "$HOME/disk" & echo $$ > "$HOME/guard"; wait');
-  const [result] = await Promise.all([hook(box, agent), runOut()]);
+  const [result] = await Promise.all([hook(agent), runOut()]);
   box.write(join(box.home, 'disk'), '');
   expect(result).toEqual(TOO_LATE);
 });
 
 test("the deadline comes well before the agents' own", async ({ box }) => {
   const [agent, runOut] = await agentWithClock(box);
-  await Promise.all([hook(box, agent), runOut()]);
+  await Promise.all([hook(agent), runOut()]);
   expect(Number(box.read(join(box.home, 'seconds')))).toBeLessThanOrEqual(HOOK_TIMEOUT_SECONDS - 10);
 });
 
@@ -97,6 +97,6 @@ test('a verdict in time reaches the agent unchanged', async ({ box }) => {
   const [agent] = await agentWithClock(box);
   for (const file_path of ['x', join(box.repo, 'a \\n %s ü.txt')]) {
     const payload = agent.payload('Write', { file_path });
-    expect(await hook(box, agent, payload)).toEqual(agent.run(payload));
+    expect(await hook(agent, payload)).toEqual(agent.run(payload));
   }
 });
