@@ -4,10 +4,10 @@ import { createServer, type Server } from 'node:net';
 import { dirname } from 'node:path';
 import type { Duplex } from 'node:stream';
 import { setTimeout as delay, setImmediate } from 'node:timers/promises';
-import { setFlagsFromString } from 'node:v8';
 import { VERSION } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { preparePrivateFolder } from '../os/socket-path.ts';
+import { tuneV8 } from '../os/v8-tuning.ts';
 import { logFile, SOCKET_CHECK_MS } from '../protocol/connection/claim.ts';
 import { writeMessage } from '../protocol/connection/wire.ts';
 import { Terminals } from './panes/terminals.ts';
@@ -36,8 +36,7 @@ export async function serve(
   stopSignal: Promise<NodeJS.Signals>,
 ): Promise<void> {
   const socketPath = candidate.socket;
-  // V8 would let garbage pile up to three times what is in use. Set here, where a Node that lacks the flag still starts.
-  setFlagsFromString('--heap-growing-percent=50');
+  tuneV8('late');
   const log = new Log(logFile(project.stateDir));
   // Its death would cut off every operation under way.
   process.on('uncaughtException', (error) => log.error('uncaught', error));

@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { unlessFailing } from '../base/errors.ts';
+import { tuneV8 } from '../os/v8-tuning.ts';
 import type { Address } from './process/listener.ts';
 import { TerminalServer } from './process/server.ts';
 import { TAKE_OVER, takeOver } from './process/successor.ts';
@@ -31,10 +31,7 @@ async function succeed(): Promise<TerminalServer | undefined> {
 
 /** Runs the terminal server. Its argument is its address as JSON, or TAKE_OVER. */
 export async function serve(argument: string): Promise<void> {
-  // V8 would let garbage pile up to three times what is in use. Set here, where a Node that lacks the flag still starts.
-  setFlagsFromString('--heap-growing-percent=50');
-  // A key's code is short, so Node 20 would optimise it only after thousands of keys. Later ones lack the flag.
-  if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=1000');
+  tuneV8('soon');
   process.title = 'spinney-terminals';
   process.on('SIGHUP', () => {});
   const server = await (argument === TAKE_OVER ? succeed() : startAfresh(JSON.parse(argument)));

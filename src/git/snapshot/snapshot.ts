@@ -59,9 +59,9 @@ export interface Snapshot {
   leftOut: LeftOut[];
   /**
    * Writes its files as a tree, and touches neither them nor its index. `writer` may be a git that puts its objects
-   * elsewhere. `isAsCommitted` says that the tree is HEAD's.
+   * elsewhere.
    */
-  write(writer?: Git, signal?: AbortSignal): Promise<{ tree: string; isAsCommitted: boolean }>;
+  write(writer?: Git, signal?: AbortSignal): Promise<string>;
   /** Lends a git whose index, a copy, holds that tree. */
   withIndex<T>(use: TreeUse<T>): Promise<T>;
 }
@@ -149,10 +149,9 @@ export async function snapshot({ project, git, admin }: Place, options: Snapshot
     ...{ head, history, changes, included, leftOut },
     async write(writer = git, signal = undefined) {
       const there = writer.at(git.cwd);
-      const [nonWork, committed] = await Promise.all([nonWorkIn(there), treeOf(there, head)]);
+      const nonWork = await nonWorkIn(there);
       const mayDiffer = isDirty(included) || nonWork.length > 0;
-      const tree = mayDiffer ? await inIndex(there, nonWork, signal, async (_, written) => written) : committed;
-      return { tree, isAsCommitted: tree === committed };
+      return mayDiffer ? inIndex(there, nonWork, signal, async (_, tree) => tree) : treeOf(there, head);
     },
     withIndex: async (use) =>
       inIndex(git, await nonWorkIn(git), undefined, async (copy, tree) => {

@@ -11,6 +11,8 @@ import { Memo } from './memo.ts';
 
 /** Beyond this the store is emptied. */
 const MAX_STORE_KILOBYTES = 32 * 1024;
+/** Measuring it costs as much as a trial merge. */
+const MEASURE_EVERY_MS = 20_000;
 /** Few, so that the agents keep their cores. */
 const JOBS_AT_ONCE = 2;
 
@@ -39,14 +41,16 @@ export class TrialMerges {
   private readonly merges = new Queue();
   private openBatch?: Batch;
   private hasGrown = false;
+  private measuredAt = Number.NEGATIVE_INFINITY;
 
   constructor(private readonly store: TemporaryStore) {
     this.git = store.git;
   }
 
   async isFull(): Promise<boolean> {
-    if (!this.hasGrown) return false;
+    if (!this.hasGrown || performance.now() < this.measuredAt + MEASURE_EVERY_MS) return false;
     this.hasGrown = false;
+    this.measuredAt = performance.now();
     const sizes = (await this.git.run(['count-objects', '-v'])).matchAll(/^size(?:-pack)?: (\d+)/gm);
     return sumBy([...sizes], ([, kilobytes]) => Number(kilobytes)) > MAX_STORE_KILOBYTES;
   }
@@ -92,7 +96,7 @@ export class TrialMerges {
     const known = this.snapshots.get(worktree.id);
     if (known?.parents === parents.join() && serves(known.version, side.version, side)) return known.commit;
     this.hasGrown = true;
-    const commit = this.jobs.run(async () => syntheticCommit(this.git, (await snapshot.write(this.git)).tree, parents));
+    const commit = this.jobs.run(async () => syntheticCommit(this.git, await snapshot.write(this.git), parents));
     this.snapshots.set(worktree.id, { version, parents: parents.join(), commit });
     return commit;
   }

@@ -5,7 +5,7 @@ import type { History } from '../../git/history/history.ts';
 import { branchRef } from '../../git/refs.ts';
 import { unmergedPaths } from '../../git/snapshot/changes.ts';
 import type { Snapshot } from '../../git/snapshot/snapshot.ts';
-import { diffCommits, lackedBy, pathsOf } from '../../git/trees.ts';
+import { diffCommits, lackedBy, pathsOf, treeOf } from '../../git/trees.ts';
 import { requireGitCryptKeys } from '../create/git-crypt.ts';
 import type { Repository } from '../repository.ts';
 import { broughtTo } from '../setup/links.ts';
@@ -41,14 +41,15 @@ export async function commitAside(
   const work = await snapshotOf(repository, worktree, options);
   await requireFinished(repository, worktree, work);
   const { head, history, changes } = work;
-  const [{ tree, isAsCommitted }, isRewritten] = await Promise.all([
+  const [tree, committed, isRewritten] = await Promise.all([
     work.write(git, signal),
+    treeOf(git, work.head),
     hasCommittedSetupFiles(repository, worktree, history),
   ]);
   const commit = (parents: string[], message: string): Promise<string> =>
     options.commit({ tree, parents, message }, changes.branch);
   if (!isRewritten)
-    return { ...work, tree, isRewritten, tip: isAsCommitted ? head : await commit([head], options.message) };
+    return { ...work, tree, isRewritten, tip: tree === committed ? head : await commit([head], options.message) };
   // Such a commit would publish a secret, or replace the user's file with a link to itself. So they land as one.
   const messages = (await commitsUpTo(git, head, history.bounds)).map((each) => each.message);
   return { ...work, tree, isRewritten, tip: await commit(history.bounds, messages.join('\n\n')) };

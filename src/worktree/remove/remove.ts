@@ -231,6 +231,6 @@ async function reasonToKeep(occasion: Occasion, work: Work, inspection?: Inspect
   const { head, tip, tree } = occasion.work;
   const now = inspection?.snapshot;
   const isStillClean = now && tip === now.head && !isDirty(now.changes);
-  const isAsMerged = now?.changes.head === head && (isStillClean || (await now.write()).tree === tree);
+  const isAsMerged = now?.changes.head === head && (isStillClean || (await now.write()) === tree);
   return isAsMerged ? undefined : 'it changed during the merge';
 }

@@ -128,7 +128,7 @@ async function withComparison<T>(
     const git = store.git.with({ GIT_DIFF_OPTS: '' });
     const [base, tip] = commit
       ? [(await git.commitOf(`${commit}^`)) ?? (await git.run(['hash-object', '-t', 'tree', '/dev/null'])), commit]
-      : [only ? head : (history.base ?? worktree.base), (await work.write(git)).tree];
+      : [only ? head : (history.base ?? worktree.base), await work.write(git)];
     const diffTree = (...options: string[]): string[] => [
       ...SETTINGS,
       ...['diff-tree', ...OPTIONS, ...options, base, tip, '--', ...borrowed.map((path) => `:(exclude,literal)${path}`)],
