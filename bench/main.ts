@@ -8,7 +8,6 @@ import { zellij } from './multiplexers/zellij.ts';
 import { type Part, versionOf } from './part.ts';
 import { attach } from './parts/attach.ts';
 import { flood } from './parts/flood.ts';
-import { floor } from './parts/floor.ts';
 import { forecast } from './parts/forecast.ts';
 import { guard } from './parts/guard.ts';
 import { history } from './parts/history.ts';
@@ -20,13 +19,14 @@ import { newWorktree } from './parts/new.ts';
 import { panes } from './parts/panes.ts';
 import { review } from './parts/review.ts';
 import { scale } from './parts/scale.ts';
+import { settled } from './parts/settled.ts';
 import { ssh } from './parts/ssh.ts';
 import { stalls } from './parts/stalls.ts';
 import { formatRows } from './report.ts';
 
 const PARTS: Part[] = [
   panes,
-  floor,
+  settled,
   flood,
   stalls,
   idle,

@@ -54,12 +54,17 @@ async function measure(arena: Arena, watcher: Watcher, seconds: number): Promise
 }
 
 /** One round of typing into a pane that echoes, while all the others are busy. */
-export function typeAmong(paneCount: number, multiplexer: Multiplexer, seconds: number): Promise<Figures> {
+export function typeAmong(
+  paneCount: number,
+  multiplexer: Multiplexer,
+  seconds: number,
+  warmUpMs = WARM_UP_MS,
+): Promise<Figures> {
   const busy = busyPanes(paneCount - 1);
   return inArena(multiplexer, [probePane(), ...busy], (arena) =>
     watching(arena, (watcher) =>
       whileEditing(arena, watcher, busy.slice(0, EDITED_PANES), async () => {
-        await watcher.typeUntil(delay(WARM_UP_MS));
+        await watcher.typeUntil(delay(warmUpMs));
         return measure(arena, watcher, seconds);
       }),
     ),

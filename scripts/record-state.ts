@@ -2,8 +2,10 @@
 // Run it at a release that stores something new: npx tsx scripts/record-state.ts test/scenarios/NAME.json
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { connect } from '../src/client/connect.ts';
 import { connectIfRunning } from '../src/client/project-server.ts';
 import { fromSaved, toSaved } from '../src/tui/app/saved-state.ts';
+import { locateProject } from '../src/worktree/project/locate.ts';
 import { Puppet } from '../test/support/puppet.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
 import { Sshd } from '../test/support/sshd.ts';
@@ -45,7 +47,8 @@ async function callServer(box: Sandbox): Promise<void> {
   const client = await connectIfRunning(join(box.repo, '.git/spinney'), box.env);
   const comment = { id: 'c1', path: 'app.txt', line: 11, quote: ['+edit'], text: 'Why?' };
   await client.call('comments', { session: 'renamed', save: [comment] });
-  await client.call('terminal', { appearance: { background: 'rgb:1212/3434/5656' } });
+  const viewer = await connect((await locateProject(box.repo, box.env)).project, box.env);
+  await viewer.call('terminal', { appearance: { background: 'rgb:1212/3434/5656' } }).finally(() => viewer.close());
   const layout = { focus: (await box.session('renamed')).id, zoomed: true, unsent: { first: 'Half a thought' } };
   await client.call('saveLayout', { layout: toSaved(fromSaved(layout)) });
   await client.call('new', { name: 'once', plain: true, command: ['cat'] }, { once: 'abcdef12' });
