@@ -34,7 +34,7 @@ test('what format 1 stored opens whole: sessions, screens, trust, trash and jour
   expect(box.read('app.txt')).toMatch(/edit\n$/);
 });
 
-test.for(['protocol-3.json', 'd3a19e3.json', '1aa62b4.json', '78678bf.json'])(
+test.for(['protocol-3.json', 'd3a19e3.json', '1aa62b4.json', '78678bf.json', 'a121b51.json'])(
   'every kind of state file in %s opens whole',
   async (fixture, { box }) => {
     restore(box, new URL(fixture, import.meta.url));
