@@ -22,6 +22,12 @@ export function hasEnded(state: SessionState): boolean {
   return state === 'exited' || state === 'stopped' || state === 'broken';
 }
 
+/** What a session had been doing, as in "was asking". */
+export function describeInterrupted(state: SessionState): string {
+  const words: Partial<Record<SessionState, string>> = { 'needs-input': 'asking', setup: 'setting up' };
+  return `was ${words[state] ?? state}`;
+}
+
 /** A checkout as git sees it. Counts are of the session's own work: what its target does not have. */
 export interface CheckoutStatus {
   /** Null when HEAD is detached. */

@@ -1,7 +1,7 @@
 import type { Listing } from '../../client/fleet/fan-out.ts';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/sessions.ts';
+import { describeInterrupted, type SessionInfo } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 import { printProgress, printWarning } from '../output.ts';
 
@@ -12,7 +12,7 @@ function rowOf(session: SessionInfo): string[] {
   const clash = rivals.length > 0 && `conflicts with ${rivals.join(', ')}`;
   const status = [describeDirt(session), describeCounts(session), locked && 'locked', clash].filter(Boolean).join(' ');
   const own = state === 'exited' ? `${state} ${exitCode}` : state;
-  const known = interrupted ? `interrupted (was ${interrupted})` : own;
+  const known = interrupted ? `interrupted (${describeInterrupted(interrupted)})` : own;
   return [
     fullName(session),
     offline ? `offline (was ${own})` : known,

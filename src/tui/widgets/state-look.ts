@@ -1,4 +1,4 @@
-import type { SessionInfo, SessionState } from '../../protocol/sessions.ts';
+import { describeInterrupted, type SessionInfo, type SessionState } from '../../protocol/sessions.ts';
 import { styled } from '../../terminal/cells/spans.ts';
 
 export interface StateLook {
@@ -20,14 +20,11 @@ const LOOKS: Partial<Record<SessionState, Partial<StateLook>>> = {
 
 export const OFFLINE: StateLook = { glyph: '⊘', word: 'offline', colour: 'red' };
 
-/** What a session that was interrupted had been doing. */
-const WAS: Partial<Record<SessionState, string>> = { 'needs-input': 'asking', setup: 'setting up' };
-
 type Looked = Pick<SessionInfo, 'state' | 'exitCode' | 'unseen' | 'detail' | 'offline' | 'interrupted'>;
 
 export function lookOf({ state, exitCode, unseen, detail, offline, interrupted }: Looked): StateLook {
   if (offline) return OFFLINE;
-  if (interrupted) return { glyph: '‖', word: `was ${WAS[interrupted] ?? interrupted}`, colour: 'yellow' };
+  if (interrupted) return { glyph: '‖', word: describeInterrupted(interrupted), colour: 'yellow' };
   if (state === 'exited')
     return { glyph: exitCode ? '✗' : '✓', word: `exited ${exitCode ?? 0}`, colour: exitCode ? 'red' : 'blue' };
   // An idle agent has a detail only when its turn failed.
