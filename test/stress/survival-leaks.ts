@@ -3,12 +3,14 @@
 import { readdirSync, readlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { expect } from 'vitest';
-import { latestClaim } from '../../src/protocol/connection/claim.ts';
+import { readPanesAddress } from '../../src/protocol/connection/panes-address.ts';
 import { requestPipeBeside } from '../../src/protocol/connection/pipes.ts';
+import { greetTerminalServer } from '../../src/server/panes/find-terminal-server.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import { serverOf } from './faults-support.ts';
 import { holdingsOf, processesIn, ptysOf } from './gauges.ts';
-import { kill } from './survival-disruptions.ts';
+import { freeze, kill } from './survival-disruptions.ts';
 import type { Stage } from './survival-stage.ts';
 
 /** The terminal server's ptys, pipes, sockets and files. All that this process starts inherits the ptys of its UIs. */
@@ -48,14 +50,22 @@ export async function expectNoLitter(stage: Stage): Promise<void> {
   });
 }
 
-/**
- * For when no session and no client is left. A terminal server that still held a note or a pane would start a new
- * project server for it. One that holds nothing leaves.
- */
-export async function expectNoNotes(stage: Stage): Promise<void> {
-  const claims = () => Promise.all(stage.repos.map((repo) => latestClaim(join(repo, '.git/spinney'))));
-  const before = await claims();
-  for (const { live } of before) await kill(live.pid);
-  await eventually(() => expect(processesIn(stage.box.home)).toEqual([]));
-  expect((await claims()).map(({ number }) => number)).toEqual(before.map(({ number }) => number));
+/** For when no session is left. It asks as the next project server would, and lets go of the project. */
+export async function expectNoNotes({ box }: Stage, repo: string): Promise<void> {
+  const { project } = await locateProject(repo, box.env);
+  const { socket, key } = await readPanesAddress(project.stateDir);
+  const { pid } = await serverOf(box, repo);
+  const { connection } = await greetTerminalServer(socket);
+  const notes: string[] = [];
+  connection.on('event', (event, data: { name: string }) => event === 'note' && notes.push(data.name));
+  await freeze(pid);
+  try {
+    const { panes } = await connection.call('adopt', { key, project, env: box.env });
+    await connection.call('leave', {});
+    // That one is about the repository, and stays.
+    expect({ panes, notes: notes.filter((name) => name !== 'shared/config') }).toEqual({ panes: [], notes: [] });
+  } finally {
+    await kill(pid);
+    connection.close();
+  }
 }

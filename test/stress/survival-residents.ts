@@ -16,12 +16,12 @@ import { NOTE_START, type Stage } from './survival-stage.ts';
 const MAX_LOST_MS = 12_000;
 const TRIMMINGS = 'é漢字🙂';
 
-/** Each write stops at a different byte, so that characters and escape sequences are cut in two. */
+/** Each write stops in the middle of a character, or else at a byte that moves through the escape sequences. */
 const PRINTER = `let [count, rest] = [0, Buffer.alloc(0)];
 setInterval(() => {
   const line = '\\x1b[38;5;' + (++count % 200) + 'm' + count + '\\x1b]0;line ' + count + '\\x07 ${TRIMMINGS} \\x1b[m' + Date.now() + '\\n';
   const bytes = Buffer.from(line);
-  const cut = (count * 7) % bytes.length;
+  const cut = count % 4 ? bytes.indexOf('🙂') + (count % 4) : (count / 4) % bytes.length;
   process.stdout.write(Buffer.concat([rest, bytes.subarray(0, cut)]));
   rest = bytes.subarray(cut);
 }, 40)`;

@@ -8,7 +8,7 @@ import { isRunning, test } from '../support/scenario.ts';
 import type { Screen } from '../support/screen.ts';
 import { Dice } from './dice.ts';
 import { reach } from './faults-support.ts';
-import { surplus } from './gauges.ts';
+import { processesIn, surplus } from './gauges.ts';
 import { isFull, seed } from './plan.ts';
 import { DISRUPTIONS, freeze, kill, ODDS } from './survival-disruptions.ts';
 import { ERRANDS, Errand, installErrands } from './survival-errands.ts';
@@ -223,9 +223,10 @@ class Run {
     const clients = await Promise.all(stage.repos.map((repo) => reach(stage.box, repo)));
     await this.typist.screen.dispose();
     for (const { repo, name } of await this.allSessions()) await stage.discard(repo, name);
-    await expectNoNotes(stage).finally(() => {
+    await Promise.all(stage.repos.map((repo) => expectNoNotes(stage, repo))).finally(() => {
       for (const client of clients) client.close();
     });
+    await eventually(() => expect(processesIn(stage.box.home)).toEqual([]));
   }
 }
 
