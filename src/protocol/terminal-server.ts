@@ -148,7 +148,7 @@ export interface OwnerMethods {
   /** Without `base64`, ends its input. Answers when there is room for more. */
   feedTask: OfTask<{ base64?: string; offset?: number }, { isOpen: boolean; fedBytes: number }>;
   /** For a task whose program is over. Answers once its last output has been sent. */
-  finishTask: OfTask<unknown, TaskOutputs>;
+  finishTask: OfTask<unknown, TaskOutputs | null>;
   /** Answers `retire`. */
   retiring: Spec<{ state: 'draining' | 'ready' }>;
 }

@@ -113,7 +113,7 @@ export class Owner {
       const bytes = base64 === undefined ? undefined : Buffer.from(base64, 'base64');
       return this.panes.tasks.get(task)?.input?.feed(bytes, offset) ?? { isOpen: false, fedBytes: 0 };
     },
-    finishTask: ({ task }) => this.panes.tasks.get(task)?.finish() ?? { output: '', stdout: '', truncated: false },
+    finishTask: ({ task }) => this.panes.tasks.get(task)?.finish(),
   };
 
   private toldOf(pane: Pane): Told {

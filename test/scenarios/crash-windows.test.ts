@@ -81,6 +81,24 @@ test('input that waits for a task to start goes on after a restart', async ({ bo
   expect(await read()).toMatchObject({ code: 0, stdout: 'before\nafter\n' });
 });
 
+test('a run whose output dies with the terminal server does not pass for whole', async ({ box }) => {
+  // The project server gives a stray that ignores its signals some time to end, and only then asks for the output.
+  const { read } = start(
+    box,
+    'run',
+    '--no-stdin',
+    '--name',
+    'amber',
+    '--',
+    'sh',
+    '-c',
+    "trap '' HUP TERM; sleep 600 &",
+  );
+  await eventually(() => expect(box.read('.git/spinney/server.log')).toContain('amber exited with 0'));
+  await box.kill('terminal');
+  expect(await read()).toMatchObject({ code: 1, stderr: expect.stringContaining('before all the output of amber') });
+});
+
 test('screens are saved, though one restart follows another', async ({ box }) => {
   await box.run('new', 'amber', '--', 'sh', '-c', 'echo kept; exec cat');
   await eventually(async () => expect(await box.pane('amber')).toBe('kept'));

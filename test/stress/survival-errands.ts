@@ -17,6 +17,9 @@ const LINES_A_PIECE = 2000;
 /** More than a task may have unread. */
 const OUTPUT_LINES = 200_000;
 
+/** What a task may report if the terminal server dies under it. */
+const BY_DEATH = [TERMINALS_GONE, 'output-lost'];
+
 const numbers = (from: number, count: number): string[] => range(from, from + count).map(String);
 
 export function installErrands({ box }: Stage): void {
@@ -86,7 +89,7 @@ export class Errand {
     const [result] = await Promise.all([this.follow(command, name), feed()]);
     if (result.wasKilled) return void (await this.expectExit(name, code));
     const [lines, expected] = [result.stdout.split('\n'), [...input.flat(), ...numbers(1, OUTPUT_LINES), '']];
-    if (stage.isBereaved && result.stderr.includes('The terminal server has ended')) {
+    if (stage.isBereaved && /The terminal server (has )?ended/.test(result.stderr)) {
       expect(result.code).not.toBe(0);
       return expectSameLines(lines.slice(0, -1), expected.slice(0, lines.length - 1), name);
     }
@@ -164,10 +167,10 @@ export class Errand {
   private expectReports({ stdout, stderr }: { stdout: string; stderr: string }, key: string, expected): void {
     const reports: TaskReport[] = JSON.parse(stdout || '{}')[key] ?? [];
     expect(reports, `${this.name}: ${stdout}${stderr}`).toHaveLength(expected.length);
-    const isHit = this.stage.isBereaved && reports.some(({ error }) => error?.code === TERMINALS_GONE);
+    const isHit = this.stage.isBereaved && reports.some(({ error }) => BY_DEATH.includes(error?.code));
     if (!isHit) expect(reports.map(({ name }) => name)).toEqual(expected.map(({ name }) => name));
     for (const report of reports) {
-      if (isHit && [TERMINALS_GONE, 'skipped'].includes(report.error?.code)) continue;
+      if (isHit && [...BY_DEATH, 'skipped'].includes(report.error?.code)) continue;
       expect(report, JSON.stringify(report)).toMatchObject(expected.find(({ name }) => name === report.name));
       expect(this.stage.ran('setups', report.name), report.name).toHaveLength(report.status === 'skipped' ? 0 : 1);
       this.stage.count('task results');

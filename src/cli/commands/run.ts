@@ -74,7 +74,7 @@ export const run: CommandSpec<Options> = {
     const exitCode = (result.status === 'stopped' && signalCode) || result.exitCode;
     if (invocation.json) printJson({ ...result, exitCode });
     else printEnd(result, timeout);
-    process.exitCode = result.error?.code === 'refused' ? 1 : (exitCode ?? 1);
+    process.exitCode = ['refused', 'output-lost'].includes(result.error?.code ?? '') ? 1 : (exitCode ?? 1);
     // Whoever reads the output must not take it for whole. With --json, that is in the result.
     if (!output.hasGap || invocation.json) return;
     const message = `${fullName(result)} ended with code ${exitCode}, but part of its output was lost while the link was down.`;

@@ -8,8 +8,6 @@ import type { Notes } from '../panes/notes.ts';
 import type { Terminals } from '../panes/terminals.ts';
 import { newPipesFolder, type Wiring, withPipes } from './task-pipes.ts';
 
-const NO_OUTPUT: TaskOutputs = { output: '', stdout: '', truncated: false };
-
 export interface EndedTask {
   report: TaskReport;
   /** Where its worktree started. */
@@ -40,7 +38,7 @@ export class HeadlessRun {
   /** Whether the client that started it is still there to report its end. */
   isAwaited = (): boolean => false;
   readonly notes: Notes<RunNotes>;
-  private finished?: Promise<TaskOutputs>;
+  private finished?: Promise<TaskOutputs | undefined>;
 
   /** The terminal server knows its input and output by this name too. */
   constructor(
@@ -83,13 +81,13 @@ export class HeadlessRun {
     void this.notes.set('failure', reportOf(error));
   }
 
-  /** Resolves when the pane has the last output of a program that is over. */
-  finish(): Promise<TaskOutputs> {
+  /** Resolves when the pane has the last output of a program that is over. Undefined if that died with the terminal server. */
+  finish(): Promise<TaskOutputs | undefined> {
     const { terminals, name: task } = this;
     this.finished ??= (async () => {
       const outputs = terminals.isConnected && (await terminals.call('finishTask', { task }).catch(() => undefined));
       await this.removePipes();
-      return outputs || NO_OUTPUT;
+      return outputs || undefined;
     })();
     return this.finished;
   }

@@ -118,13 +118,19 @@ async function seeThrough(
   // The folder that a plain task shares holds its parent's work.
   const work = kept && !params.plain ? await workOf(caller.repository, session, log) : {};
   const interruption = session.record.isInterrupted ? reportOf(terminalsGone()) : null;
-  const error = ending.status === 'failed' ? task.failure : interruption;
+  const failure = ending.status === 'failed' ? task.failure : interruption;
+  const error = failure ?? (outputs ? null : reportOf(outputLost(name)));
   const ran = { ...running, ...ending, kept, ...work, seconds, ...outputs, error };
   const report = await withRefusals(caller.repository, session, ran, !!params.plain).catch((thrown: unknown) => {
     log.error(`reading the transcript of ${name}`, thrown);
     return ran;
   });
   return { report, start: task.start };
+}
+
+function outputLost(name: string): SpinneyError {
+  const message = `The terminal server ended before all the output of ${name} was read. Its work is kept.`;
+  return new SpinneyError('output-lost', message, `See what was saved of it: spinney capture ${name} --history`);
 }
 
 /** Resolves once what becomes of its worktree is settled too. */
