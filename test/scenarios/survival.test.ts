@@ -143,6 +143,26 @@ test('a swarm runs each task once across the death, and builds on the work befor
   expect([await reached(box, 'first'), await reached(box, 'second')]).toEqual([1, 1]);
 });
 
+test.for(['its check', 'the hook after it'])(
+  'a swarm lands each task once, though the server dies in %s',
+  async (when, { box }) => {
+    await box.idle('bystander');
+    const dies = `[ ! -e second.txt ] || kill -9 ${(await box.servers()).project} 2>/dev/null; exit 0`;
+    if (when === 'its check') box.settings({ checkCommand: dies });
+    else box.hook('post-merge', dies);
+    const names = ['first', 'second', 'third'];
+    const file = swarmFile(
+      box,
+      names.map((name) => ({ name, command: `echo ${name} > ${name}.txt` })),
+    );
+    const { merged, unmerged } = await box.json('swarm', file, '--merge');
+    expect({ files: merged.map(({ files }) => files), unmerged }).toEqual({
+      files: names.map((name) => [`${name}.txt`]),
+      unmerged: [],
+    });
+  },
+);
+
 test('a task whose worktree was being made at the death starts afresh under its name', async ({ box }) => {
   await box.idle('bystander');
   const { project } = await box.servers();

@@ -57,13 +57,17 @@ export async function mergeAll(
   onProgress: (item: QueueItem) => void,
 ): Promise<QueueItem[]> {
   const own = new Set<string>();
-  client.on('mergeProgress', (item) => {
+  const hear = (item: QueueItem): void => {
     own.add(item.id);
     onProgress(item);
-  });
+  };
   const cancel = (): void => void client.call('cancelQueue', { items: [...own] }).catch(() => {});
+  client.on('mergeProgress', hear);
   process.once('SIGINT', cancel);
-  const { items } = await client.call('mergeAll', params).finally(() => process.off('SIGINT', cancel));
+  const { items } = await client.call('mergeAll', params).finally(() => {
+    client.off('mergeProgress', hear);
+    process.off('SIGINT', cancel);
+  });
   for (const { error } of items) if (error) noteFailure(error);
   return items;
 }

@@ -6,15 +6,15 @@ import { plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Fleet } from '../../client/fleet/fleet.ts';
 import type { Params } from '../../protocol/api.ts';
-import { summariseQueue } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { PlannedTask, TaskReport } from '../../protocol/methods/tasks.ts';
 import { waitingTask } from '../../protocol/task-reports.ts';
 import { type CommandSpec, hostOption, type OnHost, option, parseCount } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printJson, printLines, printProgress } from '../output.ts';
+import { mergeTasks } from '../swarm-merges.ts';
 import { countStatuses, reportFailures, type Stoppable, stoppable, taskTable, withProgress } from '../tasks.ts';
-import { type Landing, mergeAll, printMergeProgress, splitLandings } from './merge.ts';
+import { splitLandings } from './merge.ts';
 
 const DEFAULT_JOBS = 4;
 const UNREADABLE: Record<string, string> = {
@@ -74,27 +74,12 @@ async function runSwarm(invocation: Invocation, client: Client, placed: Placed, 
 
   const ready = tasks.filter(({ status, kept, files }) => status === 'succeeded' && kept && files.length > 0);
   const merges = merge && !signalCode && ready.length > 0;
-  const landings = merges ? await land(invocation, client, ready) : [];
+  const landings = merges ? await mergeTasks(invocation, client, ready) : [];
   if (json) {
     const { merged, failed: unmerged } = splitLandings(landings);
     printJson({ tasks, ...(merge && { merged, unmerged }) });
   } else if (!merges && ready.length > 0) {
     printProgress(`To land the work: spinney merge ${ready.map(fullName).join(' ')}`);
-  }
-}
-
-async function land(invocation: Invocation, client: Client, tasks: TaskReport[]): Promise<Landing[]> {
-  try {
-    const items = await mergeAll(client, { sessions: tasks.map(({ id, name }) => id ?? name) }, (item) => {
-      if (!item.error || !invocation.json) printMergeProgress(item, printProgress);
-    });
-    printProgress(summariseQueue(items));
-    return items;
-  } catch (thrown) {
-    // A refusal of them all must not cost a script the tasks' results.
-    const error = reportOf(thrown);
-    invocation.reportFailure(error);
-    return tasks.map(({ name, host }) => ({ name, host, result: null, error }));
   }
 }
 
