@@ -1,6 +1,4 @@
 import { describe, expect } from 'vitest';
-import { eventually } from '../support/eventually.ts';
-import { isRunning } from '../support/scenario.ts';
 import { AGENTS, reaches, test } from './support/agents.ts';
 
 const count = (text: string, part: string) => text.split(part).length - 1;
@@ -13,7 +11,7 @@ const AWKWARD = {
 const LONG = `--help $(touch ran) \`touch ran\` 'single' "double" \\n 日本語 🌲\n\n${'A long line of text.\n'.repeat(400)}The end.`;
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
-  test('keeps its conversation through a killed server, an undo and a fork', async ({ box, model, install }) => {
+  test('keeps its conversation through a power cut, an undo and a fork', async ({ box, model, install }) => {
     install(agent, AGENTS[agent].automatic);
     const ask = async (name: string, text: string) => {
       await box.run('send', name, text);
@@ -26,9 +24,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     await reaches(box, 'fix', 'idle');
     const { conversation } = await box.session('fix');
 
-    const { pid } = await box.json('server', 'status');
-    process.kill(pid, 'SIGKILL');
-    await eventually(() => expect(isRunning(pid)).toBe(false));
+    await box.cutPower();
     await box.run('discard', 'fix', '--yes');
     await box.run('undo');
     await box.run('resume', 'fix');
