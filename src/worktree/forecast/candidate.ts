@@ -1,7 +1,7 @@
 // Which paths a worktree's work changes, and which version of its files it has there.
 
 import { join } from 'node:path';
-import { difference } from 'es-toolkit';
+import { difference, sumBy } from 'es-toolkit';
 import { foldersOf, statIfPresent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import type { Git } from '../../git/git.ts';
@@ -141,6 +141,11 @@ function stampOnDisk({ worktree, snapshot }: Candidate, path: string): Promise<s
     const stats = await statIfPresent(join(worktree.path, path));
     return stats && !stats.isDirectory() ? [stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join() : NO_FILE;
   });
+}
+
+/** The size of its uncommitted files. */
+export function bytesOf({ stamps }: FileVersions): number {
+  return sumBy(stamps, ([, stamp]) => Number(stamp.split(',')[1] ?? 0));
 }
 
 async function versionFor(candidate: Candidate, paths: string[]): Promise<FileVersions> {

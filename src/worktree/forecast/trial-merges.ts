@@ -6,13 +6,15 @@ import type { Git } from '../../git/git.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { type MergedTree, mergeTrees, mergeTreesAtOnce, plainPaths } from '../../git/trees.ts';
 import type { TemporaryStore } from '../review/temporary-store.ts';
-import { type Candidate, type FileVersions, pathsBetween, serves, versionOf } from './candidate.ts';
+import { bytesOf, type Candidate, type FileVersions, pathsBetween, serves, versionOf } from './candidate.ts';
 import { Memo } from './memo.ts';
 
 /** Beyond this the store is emptied. */
 const MAX_STORE_KILOBYTES = 32 * 1024;
-/** Measuring it costs as much as a trial merge. */
-const MEASURE_EVERY_MS = 20_000;
+/** Measuring it costs as much as a trial merge, so that waits until it may have grown by this much. */
+const MEASURE_EVERY_BYTES = 2 ** 20;
+/** A guess at the trees and merged files that a snapshot or a merge writes. */
+const OVERHEAD_BYTES = 32 * 1024;
 /** Few, so that the agents keep their cores. */
 const JOBS_AT_ONCE = 2;
 
@@ -40,17 +42,15 @@ export class TrialMerges {
   private readonly git: Git;
   private readonly merges = new Queue();
   private openBatch?: Batch;
-  private hasGrown = false;
-  private measuredAt = Number.NEGATIVE_INFINITY;
+  private unmeasuredBytes = 0;
 
   constructor(private readonly store: TemporaryStore) {
     this.git = store.git;
   }
 
   async isFull(): Promise<boolean> {
-    if (!this.hasGrown || performance.now() < this.measuredAt + MEASURE_EVERY_MS) return false;
-    this.hasGrown = false;
-    this.measuredAt = performance.now();
+    if (this.unmeasuredBytes < MEASURE_EVERY_BYTES) return false;
+    this.unmeasuredBytes = 0;
     const sizes = (await this.git.run(['count-objects', '-v'])).matchAll(/^size(?:-pack)?: (\d+)/gm);
     return sumBy([...sizes], ([, kilobytes]) => Number(kilobytes)) > MAX_STORE_KILOBYTES;
   }
@@ -95,7 +95,7 @@ export class TrialMerges {
     const version = await versionOf(side);
     const known = this.snapshots.get(worktree.id);
     if (known?.parents === parents.join() && serves(known.version, side.version, side)) return known.commit;
-    this.hasGrown = true;
+    this.unmeasuredBytes += OVERHEAD_BYTES + bytesOf(version);
     const commit = this.jobs.run(async () => syntheticCommit(this.git, await snapshot.write(this.git), parents));
     this.snapshots.set(worktree.id, { version, parents: parents.join(), commit });
     return commit;
@@ -126,7 +126,7 @@ export class TrialMerges {
    * session, and starting git costs more than a merge does.
    */
   private async merge(ours: string, theirs: string): Promise<Required<MergedTree>> {
-    this.hasGrown = true;
+    this.unmeasuredBytes += OVERHEAD_BYTES;
     this.openBatch ??= this.startBatch();
     const { pairs, results } = this.openBatch;
     const index = pairs.push([ours, theirs]) - 1;
