@@ -3,19 +3,48 @@
 
 import { setFlagsFromString } from 'node:v8';
 
-/** How much of a function V8 runs, in bytes of its code, before it thinks of optimising it. Its own figure is 135,168. */
+/** How much of a function V8 runs, in bytes of its code, before it thinks of optimising it. */
 const BUDGETS = {
   /** A key's code is short, and would otherwise be optimised only after thousands of keys. */
   soon: 1000,
+  /** V8's own figure. */
+  usual: 135_168,
   /** For a process that mostly waits, where optimising costs more than it saves. */
   late: 4_000_000,
 };
 
-export function tuneV8(optimise: keyof typeof BUDGETS): void {
+/** Later releases lack these flags, and have a cheaper compiler for code that is only warm. */
+const IS_NODE_20 = process.versions.node.startsWith('20.');
+
+type Haste = keyof typeof BUDGETS;
+
+let haste: Haste = 'usual';
+let chores = 0;
+
+export function tuneGarbageCollector(): void {
   // It would let garbage pile up to three times what is in use.
   setFlagsFromString('--heap-growing-percent=50');
   // The young generation is small, and waking other threads for it costs more than the work.
   setFlagsFromString('--no-parallel-scavenge');
-  // Later releases lack the flag, and have a cheaper compiler for code that is only warm.
-  if (process.versions.node.startsWith('20.')) setFlagsFromString(`--interrupt-budget=${BUDGETS[optimise]}`);
+  // To give memory back after a busy spell, it would collect up to three times in a row.
+  if (IS_NODE_20) setFlagsFromString('--memory-reducer-single-gc');
+}
+
+function setBudget(): void {
+  if (IS_NODE_20) setFlagsFromString(`--interrupt-budget=${BUDGETS[chores > 0 ? 'usual' : haste]}`);
+}
+
+/** Applies to the code that runs from now on. */
+export function optimise(when: Haste): void {
+  if (when === haste) return;
+  haste = when;
+  setBudget();
+}
+
+/** For a job that recurs, but is not worth optimising soon. */
+export async function asChore(job: () => Promise<void>): Promise<void> {
+  chores++;
+  setBudget();
+  await job().finally(() => chores--);
+  setBudget();
 }

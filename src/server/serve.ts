@@ -7,7 +7,7 @@ import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import { VERSION } from '../base/install.ts';
 import type { Project } from '../base/project.ts';
 import { preparePrivateFolder } from '../os/socket-path.ts';
-import { tuneV8 } from '../os/v8-tuning.ts';
+import { optimise, tuneGarbageCollector } from '../os/v8-tuning.ts';
 import { logFile, SOCKET_CHECK_MS } from '../protocol/connection/claim.ts';
 import { writeMessage } from '../protocol/connection/wire.ts';
 import { Terminals } from './panes/terminals.ts';
@@ -36,7 +36,8 @@ export async function serve(
   stopSignal: Promise<NodeJS.Signals>,
 ): Promise<void> {
   const socketPath = candidate.socket;
-  tuneV8('late');
+  tuneGarbageCollector();
+  optimise('late');
   const log = new Log(logFile(project.stateDir));
   // Its death would cut off every operation under way.
   process.on('uncaughtException', (error) => log.error('uncaught', error));

@@ -1,6 +1,6 @@
 import { renameSync } from 'node:fs';
 import { unlessFailing } from '../base/errors.ts';
-import { tuneV8 } from '../os/v8-tuning.ts';
+import { tuneGarbageCollector } from '../os/v8-tuning.ts';
 import type { Address } from './process/listener.ts';
 import { TerminalServer } from './process/server.ts';
 import { TAKE_OVER, takeOver } from './process/successor.ts';
@@ -31,7 +31,7 @@ async function succeed(): Promise<TerminalServer | undefined> {
 
 /** Runs the terminal server. Its argument is its address as JSON, or TAKE_OVER. */
 export async function serve(argument: string): Promise<void> {
-  tuneV8('soon');
+  tuneGarbageCollector();
   process.title = 'spinney-terminals';
   process.on('SIGHUP', () => {});
   const server = await (argument === TAKE_OVER ? succeed() : startAfresh(JSON.parse(argument)));

@@ -5,7 +5,7 @@ import { plural } from '../base/text.ts';
 import type { Client } from '../client/client.ts';
 import type { ActionName } from '../config/keys.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../config/settings.ts';
-import { tuneV8 } from '../os/v8-tuning.ts';
+import { optimise, tuneGarbageCollector } from '../os/v8-tuning.ts';
 import { hasEnded } from '../protocol/sessions.ts';
 import { prefixKeys } from '../terminal/input/key-names.ts';
 import { followQueue } from './app/actions/submit-merge.ts';
@@ -95,7 +95,8 @@ async function attach(client: Client, { focus, action, subfolder }: Opening, uiS
 function setV8Flags(): void {
   // The young generation stays as small as it is.
   setFlagsFromString('--semi-space-growth-factor=1');
-  tuneV8('late');
+  tuneGarbageCollector();
+  optimise('late');
   // To optimise code that is about to cool down would take a core from the first frame.
   setFlagsFromString('--no-turbofan');
   setTimeout(() => setFlagsFromString('--turbofan'), START_MS).unref();

@@ -202,6 +202,7 @@ test('a program that leaves its answers unread still gets the next key', async (
     onOutput: (more: string) => {
       output += more;
     },
+    hasFocus: () => true,
     onExit: () => {
       hasExited = true;
     },

@@ -48,7 +48,7 @@ test('a trickle is read on the frame clock, input ends that, and no output is lo
   let pty: Pty;
   const exited = new Promise((onExit) => {
     const program = { command, cwd: '/', env: { PATH: '/usr/bin:/bin' } };
-    pty = Pty.start(program, { columns: 20, rows: 5 }, { onOutput, onExit });
+    pty = Pty.start(program, { columns: 20, rows: 5 }, { onOutput, onExit, hasFocus: () => false });
   });
   pty.resume();
   await eventually(() => expect(pty.reader.pace).toBe('by-clock'));
@@ -79,7 +79,7 @@ test('what waits for the frame clock is drawn at the width that it was printed f
 test('a pty does not block after a hand-over, though passing it to a child has made it so', ({ skip }) => {
   if (process.platform !== 'linux') skip('it needs /proc');
   const program = { command: ['/bin/cat'], cwd: '/', env: {} };
-  const pty = Pty.start(program, { columns: 20, rows: 5 }, { onOutput() {}, onExit() {} });
+  const pty = Pty.start(program, { columns: 20, rows: 5 }, { onOutput() {}, onExit() {}, hasFocus: () => false });
   const { master } = pty.pause();
   const flags = () => Number.parseInt(/flags:\s+(\d+)/.exec(readFileSync(`/proc/self/fdinfo/${master}`, 'utf8'))[1], 8);
   // Linux does to a child's stdin what macOS does to every descriptor.

@@ -15,8 +15,8 @@ import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { Throttle } from './throttle.ts';
 
-/** One slow round, such as the first, must not keep the next conflict from showing. */
-const MAX_FORECAST_PAUSE_MS = 1500;
+/** Ten agents are always editing something. Even so, and after a slow round, a conflict must show within seconds. */
+const FORECAST_PACE = { backsOff: true, maxPauseMs: 3500 };
 const TASK_CHARACTERS = 200;
 /** Git here knows nothing of a folder on a host. */
 const ON_A_HOST: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
@@ -42,7 +42,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   private readonly forecaster: Forecaster;
   private outlooks: WorktreeForecast[] = [];
   /** In a queue of its own, so that trial merges never hold up a status. */
-  private readonly lookAhead = new Throttle(new Queue(), () => this.updateOutlooks(), MAX_FORECAST_PAUSE_MS);
+  private readonly lookAhead = new Throttle(new Queue(), () => this.updateOutlooks(), FORECAST_PACE);
   private readonly repository: Repository;
   private readonly shellPool: ShellPool;
 

@@ -7,26 +7,35 @@ const MIN_PAUSE_MS = 750;
 /** On a large repository, the pause grows so that one busy worktree keeps git running a quarter of the time at most. */
 const PAUSE_PER_MS_OF_WORK = 3;
 const MAX_PAUSE_MS = 10_000;
+/** A run that comes this long after the last starts a new series. */
+const QUIET_MS = 5000;
+
+interface Pace {
+  maxPauseMs?: number;
+  /** The pause doubles with each run of a series. */
+  backsOff?: boolean;
+}
 
 /** Runs a job soon after each request, never twice at once, and not too often. The last request always gets a run. */
 export class Throttle {
   private timer?: NodeJS.Timeout;
   private state: 'idle' | 'waiting' | 'running' | 'closed' = 'idle';
   private requestedAgain = false;
-  private notBefore = 0;
+  private endedAt = Number.NEGATIVE_INFINITY;
+  private pauseMs = 0;
 
   /** The job must not fail. Jobs that share a queue take turns, so that together they leave cores for the agents. */
   constructor(
     private readonly queue: Queue,
     private readonly job: () => Promise<void>,
-    private readonly maxPauseMs = MAX_PAUSE_MS,
+    private readonly pace: Pace = {},
   ) {}
 
   request(): void {
     if (this.state === 'running') this.requestedAgain = true;
     if (this.state !== 'idle') return;
     this.state = 'waiting';
-    const waitMs = Math.max(SETTLE_MS, this.notBefore - performance.now());
+    const waitMs = Math.max(SETTLE_MS, this.endedAt + this.pauseMs - performance.now());
     this.timer = setTimeout(() => void this.queue.run(() => this.run()), waitMs);
   }
 
@@ -42,9 +51,10 @@ export class Throttle {
     const started = performance.now();
     await this.job();
     if (this.state !== 'running') return;
-    const ended = performance.now();
-    const pause = Math.min(this.maxPauseMs, (ended - started) * PAUSE_PER_MS_OF_WORK);
-    this.notBefore = ended + Math.max(MIN_PAUSE_MS, pause);
+    const { maxPauseMs = MAX_PAUSE_MS, backsOff } = this.pace;
+    const leastMs = backsOff && started < this.endedAt + QUIET_MS ? 2 * this.pauseMs : MIN_PAUSE_MS;
+    this.endedAt = performance.now();
+    this.pauseMs = Math.min(maxPauseMs, Math.max(leastMs, (this.endedAt - started) * PAUSE_PER_MS_OF_WORK));
     this.state = 'idle';
     if (this.requestedAgain) this.request();
   }

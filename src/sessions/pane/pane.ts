@@ -237,6 +237,7 @@ export class Pane extends EventEmitter<PaneEvents> {
       this.changed();
       this.emit('news');
     },
+    hasFocus: () => this.hasFocus,
   };
 
   private input(data: string, isPaste: boolean): void {

@@ -31,6 +31,7 @@ export class PtyReader {
     private readonly fd: number,
     private readonly onOutput: (bytes: Buffer, length: number) => void,
     onClose: () => void,
+    private readonly hasFocus: () => boolean,
   ) {
     const callback = (length: number): boolean => {
       onOutput(chunk, length);
@@ -80,7 +81,7 @@ export class PtyReader {
   }
 
   private setPace(pace: PtyReader['pace']): void {
-    if (pace === 'by-clock') onNextFrame('read', this.poll);
+    if (pace === 'by-clock') onNextFrame(this.hasFocus() ? 'focused' : 'background', this.poll);
     if (pace === this.pace) return;
     this.pace = pace;
     if (pace === 'at-once') this.stream.resume();

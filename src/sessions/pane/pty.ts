@@ -13,6 +13,8 @@ import { Utf8Stream } from './utf8-stream.ts';
 const MAX_UNREAD_REPORTS = 10_000;
 /** After a program's end, what it started has this long for its last words. */
 const LAST_OUTPUT_MS = 200;
+/** To make a buffer takes as long as to write it. */
+const ASCII = Array.from({ length: 0x80 }, (_, code) => Buffer.of(code));
 
 export interface PtySnapshot extends Child {
   /** Both are unset once the pty has been hung up. */
@@ -28,6 +30,7 @@ export interface PtyListener {
   onOutput(output: string): void;
   /** After the last output. */
   onExit(code: number): void;
+  hasFocus(): boolean;
 }
 
 /** A program on a pseudo-terminal. It starts paused. */
@@ -47,7 +50,7 @@ export class Pty {
     this.input.add(Buffer.from(state.unreadBase64, 'base64'));
     if (state.master === undefined) return;
     const onOutput = (bytes: Buffer, length: number): void => listener.onOutput(this.decoder.decode(bytes, length));
-    this.reader = new PtyReader(state.master, onOutput, () => this.hangUp());
+    this.reader = new PtyReader(state.master, onOutput, () => this.hangUp(), listener.hasFocus);
   }
 
   static start(program: Program, size: Size, listener: PtyListener, socket: string): Pty {
@@ -117,7 +120,8 @@ export class Pty {
     if (this.isFull) {
       throw new SpinneyError('input-full', 'The program is not reading its input.', 'Wait for it, or stop it.');
     }
-    this.input.add(Buffer.from(input));
+    const key = typeof input === 'string' && input.length === 1 ? ASCII[input.charCodeAt(0)] : undefined;
+    this.input.add(key ?? Buffer.from(input));
     this.reader?.attend();
   }
 

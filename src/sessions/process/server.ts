@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net';
 import { SpinneyError } from '../../base/errors.ts';
 import { BUILD } from '../../base/install.ts';
+import { asChore } from '../../os/v8-tuning.ts';
 import { SOCKET_CHECK_MS } from '../../protocol/connection/claim.ts';
 import { type Install, OWN_INSTALL } from '../../protocol/connection/installs.ts';
 import type { JoinMethod, LastingMethods, OwnerMethods } from '../../protocol/terminal-server.ts';
@@ -68,9 +69,10 @@ export class TerminalServer implements Holder {
   }
 
   private saveScreens(): Promise<void> {
-    this.saving = this.saving.then(async () => {
+    const saveAll = async (): Promise<void> => {
       for (const panes of this.projects.all) await panes.saveScreens();
-    });
+    };
+    this.saving = this.saving.then(() => asChore(saveAll));
     return this.saving;
   }
 

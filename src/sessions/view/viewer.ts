@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { MAX_PASTE_BYTES } from '../../base/limits.ts';
+import { optimise } from '../../os/v8-tuning.ts';
 import type { Params, Size } from '../../protocol/api.ts';
 import type { Frame } from '../../protocol/screen.ts';
 import { FrameEncoder } from '../../terminal/emulator/frame-encoder.ts';
@@ -80,6 +81,7 @@ export class Viewer implements Screen {
     if (!pane) return;
     this.expectEcho(pane);
     pane.typeAsUser(data, isPaste);
+    this.rehearseEcho(pane);
   }
 
   sizeOf({ id }: ViewedPane): Size | undefined {
@@ -92,6 +94,7 @@ export class Viewer implements Screen {
     if (!shown) return;
     this.activeClient.use(this);
     shown.echoReads = READS_PER_ECHO;
+    optimise('soon');
   }
 
   follow(pane: ViewedPane): void {
@@ -185,12 +188,20 @@ export class Viewer implements Screen {
     if (frames.length > 0) client.emit('frames', frames);
   }
 
+  /** Most of an echo's time goes to fetching its code into the processor's cache. That can happen while the program thinks. */
+  private rehearseEcho({ id, emulator }: ViewedPane): void {
+    const shown = this.shown.get(id);
+    if (!shown || !this.terminal?.isReady || emulator.isMidUpdate) return;
+    emulator.write('');
+    this.drawEcho(this.terminal, shown);
+  }
+
   /** To look at the whole pane would take as long as all the rest of a key's way, so that is left for later. */
   private drawEcho(terminal: AttachedTerminal, shown: Shown): void {
     terminal.display.copy(shown.pane.id, shown.pane.emulator, shown.change !== 'unseen');
     terminal.paint();
     shown.change = 'glanced at';
     shown.isHeld = false;
-    onNextFrame('read', this.schedule);
+    onNextFrame('background', this.schedule);
   }
 }
