@@ -12,6 +12,8 @@ import type { PackedLine } from '../terminal/emulator/xterm/scrollback.ts';
 const VERSION = 2;
 /** A file is written afresh once it has doubled and grown by this much more, which sheds its old screens and rows. */
 const SLACK_BYTES = 256 * 1024;
+/** Keys wait while this much is encoded for a write. */
+const WRITE_CHARS = 16 * 1024;
 
 /**
  * A line of ID.jsonl. The first gives the version. Each save then adds the links and the rows of history that are
@@ -40,11 +42,16 @@ async function addSave(
   lastLink: number,
 ): Promise<number> {
   const links = held.links.filter(([number]) => number > lastLink);
-  for await (const some of inSlices(links, (link) => JSON.stringify(link)))
-    await file.writeFile(`{"links":[${some}]}\n`);
-  for await (const some of inSlices(rows, (row) => JSON.stringify(row.save())))
-    await file.writeFile(`{"history":[${some}]}\n`);
-  await file.writeFile(`${JSON.stringify({ picture: held.picture, historyRows: held.history.length })}\n`);
+  let unwritten = '';
+  const add = async (entry: string): Promise<void> => {
+    unwritten += `${entry}\n`;
+    if (unwritten.length < WRITE_CHARS) return;
+    await file.writeFile(unwritten);
+    unwritten = '';
+  };
+  for await (const some of inSlices(links, (link) => JSON.stringify(link))) await add(`{"links":[${some}]}`);
+  for await (const some of inSlices(rows, (row) => JSON.stringify(row.save()))) await add(`{"history":[${some}]}`);
+  await file.writeFile(`${unwritten}${JSON.stringify({ picture: held.picture, historyRows: held.history.length })}\n`);
   await file.datasync();
   return (await file.stat()).size;
 }

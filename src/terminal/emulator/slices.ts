@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 
 /** A key that arrives during a slice waits for its end. */
-const SLICE_MS = 0.25;
+const SLICE_MS = 0.05;
 /** Reading the clock costs about as much as a small item does. */
 const ITEMS_PER_LOOK = 4;
 
