@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, rmSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { MAX_SCROLLBACK_ROWS } from '../../src/base/limits.ts';
@@ -23,7 +24,7 @@ const SETTLE_MS = 2000;
 const MERGED_FILES = 1000;
 const SAVE_PATIENCE_MS = 60_000;
 const LOOK_EVERY_MS = 50;
-/** Several, since each save is short and they come only every ten seconds. */
+/** Several, since each save is short and they come only every few seconds. */
 const FULL_PANES = stillPanes(4, MAX_SCROLLBACK_ROWS);
 
 /** Does some work once, and gives the delays of the keys that were typed during it. */
@@ -66,6 +67,14 @@ const save: Work = async (box, watcher) => {
   return watcher.typeUntil(allSaved(), KEY_PAUSE_MS, () => files.some((file) => existsSync(`${file}.new`)));
 };
 
+/** Spinney has no part in this. It shows how long a key waits for a core when each is in use, as during a merge. */
+const gitOnEveryCore: Work = (box, watcher) => {
+  const loops = Array.from({ length: availableParallelism() }, () =>
+    spawn('sh', ['-c', 'for run in $(seq 300); do git status; done'], { cwd: box.repo, env: box.env, stdio: 'ignore' }),
+  );
+  return watcher.typeUntil(Promise.all(loops.map((loop) => once(loop, 'exit'))), KEY_PAUSE_MS);
+};
+
 /** No key is sent until the last has come back, so a long stall would count once. This adds the keys that it kept back. */
 function withKeysKeptBack(times: number[]): number[] {
   const [, pause] = KEY_PAUSE_MS;
@@ -86,6 +95,7 @@ const WORK: Record<string, Work> = {
   'A diff of 50,000 files': diff,
   'A merge of 1,000 files': merge,
   'Saving 100,000 rows': save,
+  'Plain git on every core': gitOnEveryCore,
 };
 
 export const stalls: Part = {
@@ -114,7 +124,7 @@ export const stalls: Part = {
           `${title}, 95th percentile (ms)`,
           loaded[at].map(p95),
           { name: 'quiet', figures: quiet.map(p95) },
-          atMost(2),
+          WORK[title] === gitOnEveryCore ? undefined : atMost(2),
         ),
         beside(`${title}, slowest key (ms)`, loaded[at].map(worst), { name: 'quiet', figures: quiet.map(worst) }),
       ]);
