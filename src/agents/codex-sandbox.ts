@@ -1,5 +1,5 @@
 // Works out a sandbox for Codex in which git works.
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { isWithin } from '../base/files.ts';
 import { takeOption } from './arguments.ts';
 import { type CodexConfig, type ConfigLayer, type OlderSandbox, readConfig } from './codex-config.ts';
@@ -28,10 +28,7 @@ function writesWorkspace(profile: string, { permissions }: CodexConfig): boolean
 function permissionProfile(base: string, access: GitAccess, older: OlderSandbox): object {
   const { admin, lockFolder } = access;
   const open = [...(older.writable_roots ?? []), ...(lockFolder ? [lockFolder, admin] : access.writable)];
-  const closed = [
-    ...[admin, lockFolder ?? dirname(dirname(admin))].map((folder) => join(folder, 'config.worktree')),
-    ...access.readOnly,
-  ].filter((path) => open.some((folder) => isWithin(path, folder)));
+  const closed = access.readOnly.filter((path) => open.some((folder) => isWithin(path, folder)));
   if (older.exclude_slash_tmp) closed.push(':slash_tmp');
   if (older.exclude_tmpdir_env_var) closed.push(':tmpdir');
   return {

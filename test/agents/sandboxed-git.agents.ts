@@ -128,6 +128,18 @@ describe.for(Object.keys(SANDBOXED))('in its sandbox, %s', (agent) => {
   });
 });
 
+// A stand-in that goes while another agent's command is starting fails that command.
+test("codex's sandbox needs no stand-in for a file of git's", async ({ box, model, install }) => {
+  install('codex', NEVER_ASKS);
+  const folders = ['.git', '.git/worktrees/fix'].map((folder) => join(box.repo, folder));
+  const list = 'process.argv.slice(1).flatMap((at) => fs.readdirSync(at).map((name) => path.join(at, name))).join()';
+
+  await runs(box, model, `node -p '${list}' ${folders.join(' ')} > seen.txt`);
+
+  const seen = box.read(box.in('fix', 'seen.txt')).trim().split(',');
+  expect(seen.filter((path) => !/\/\.\w+$|\.lock$/.test(path) && !box.has(path))).toEqual([]);
+});
+
 describe("claude's placeholders", () => {
   /** Leaves a command running in the sandbox, and with it the placeholders. */
   async function runsInBackground(box: Sandbox, model: Model, ...before: Reply[]): Promise<void> {

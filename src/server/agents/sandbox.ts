@@ -1,10 +1,11 @@
 // What it takes for git to work inside an agent's own sandbox.
 
 import { watch } from 'node:fs';
-import { mkdir, readdir, rename, rm } from 'node:fs/promises';
+import { mkdir, readdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { AgentPlace, GitAccess } from '../../agents/profile.ts';
 import type { Environment } from '../../base/environment.ts';
+import { errnoOf } from '../../base/errors.ts';
 import { foldersOf, orAbsent, readIfPresent, statIfPresent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { writeInFolder } from '../../base/state-file.ts';
@@ -33,6 +34,17 @@ async function foldersAmong(paths: string[]): Promise<string[]> {
   return paths.filter((_, at) => stats[at]?.isDirectory());
 }
 
+/**
+ * An agent must not write this config, so a sandbox would put a stand-in there for each command. When one command's
+ * stand-in goes as another command starts, that one fails.
+ */
+async function reserveWorktreeConfig(gitFolder: string): Promise<void> {
+  const comment = "# Made by Spinney, so that agents' sandboxes can keep this file read-only.\n";
+  await writeFile(join(gitFolder, 'config.worktree'), comment, { flag: 'wx' }).catch((error: unknown) => {
+    if (errnoOf(error) !== 'EEXIST') throw error;
+  });
+}
+
 /** What an agent's sandbox must open for git to work in a worktree, and what it must keep closed. */
 export async function gitAccessOf({ project, git }: Repository, worktree: Worktree): Promise<GitAccess> {
   const { commonDir } = project;
@@ -42,6 +54,7 @@ export async function gitAccessOf({ project, git }: Repository, worktree: Worktr
   const hasRerere = (await git.ask(['config', '--type=bool', 'rerere.enabled'])) === 'true';
   const missing = [...MADE_LATE, ...(hasRerere ? ['rr-cache'] : [])];
   await Promise.all(missing.map((name) => orAbsent(mkdir(shared(name), { recursive: true }))));
+  await Promise.all([commonDir, admin].map(reserveWorktreeConfig));
 
   const entries = await readdir(commonDir, { withFileTypes: true });
   const closed = entries.filter(({ name }) => !WRITTEN.includes(name) && !UNPROTECTED.test(name));
