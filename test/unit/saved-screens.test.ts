@@ -15,6 +15,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Pane } from '../../src/sessions/pane/pane.ts';
 import { SavedScreens } from '../../src/sessions/saved-screens.ts';
 import { Emulator } from '../../src/terminal/emulator/emulator.ts';
 import { paneSize, piece, readingOf } from '../support/pane-output.ts';
@@ -173,6 +174,17 @@ test('format 1 is read, and goes once it is replaced', async () => {
   expect(loaded()).toBe(numbered(0, 9).replaceAll('\r', '').trimEnd());
   await saveAfter('new');
   expect([readdirSync(folder), loaded()]).toEqual([['one.jsonl'], 'new']);
+});
+
+test('a full-screen program that has ended is whole again after a spell in a small tile', async () => {
+  const { screens, saveAfter } = setUp();
+  await saveAfter('\x1b[?1049hthe first long row\r\n2\r\n3\r\nthe last long row');
+  const pane = new Pane('one', { screens, socket: '' });
+
+  pane.resize({ columns: 5, rows: 2 });
+  pane.resize({ columns: 30, rows: 4 });
+
+  expect(pane.emulator.text(true)).toBe('the first long row\n2\n3\nthe last long row');
 });
 
 test('format 2 is read', () => {

@@ -191,6 +191,7 @@ export class Pane extends EventEmitter<PaneEvents> {
     if (size.columns === current.columns && size.rows === current.rows) return;
     // What is unread was printed for the old size.
     this.pty?.catchUp();
+    if (size.columns > current.columns || size.rows > current.rows) this.uncrop();
     this.emulator.resize(size);
     this.pty?.resize(size);
     // An ended pane is not saved again for this: it can be wrapped anew whenever it is shown.
@@ -239,6 +240,15 @@ export class Pane extends EventEmitter<PaneEvents> {
     },
     hasFocus: () => this.hasFocus,
   };
+
+  /** A smaller size cuts an alternate screen off. Once its program has ended, only the saved screen has the rest. */
+  private uncrop(): void {
+    if (this.use || this.revision !== this.savedRevision || !this.emulator.isOnAlternateScreen) return;
+    const saved = this.project.screens.load(this.id);
+    if (!saved) return;
+    this.loaded?.dispose();
+    this.loaded = saved;
+  }
 
   private input(data: string, isPaste: boolean): void {
     if (data.length > MAX_PASTE_BYTES / 3 && Buffer.byteLength(data) > MAX_PASTE_BYTES)

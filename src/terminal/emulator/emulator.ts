@@ -135,6 +135,10 @@ export class Emulator {
     return this.modes.pointer;
   }
 
+  get isOnAlternateScreen(): boolean {
+    return this.core.buffer === this.core.buffers.alt;
+  }
+
   get keypad(): boolean {
     return this.privateModes.applicationKeypad;
   }
