@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { errnoOf, unlessFailing } from '../../base/errors.ts';
 
@@ -50,7 +50,9 @@ export function exists(pid: number): boolean {
 
 /** Cheap enough to poll. Without /proc, a process that has ended counts until its parent has noticed. */
 export function isRunning(pid: number, hasProc = HAS_PROC): boolean {
-  return hasProc ? (askProc(pid)?.[0] ?? 'Z') !== 'Z' : exists(pid);
+  if (!hasProc) return exists(pid);
+  // The first is quicker, but only our own processes show it.
+  return existsSync(`/proc/${pid}/exe`) || (askProc(pid)?.[0] ?? 'Z') !== 'Z';
 }
 
 /** Waits for these processes to end, and returns those that still run when the time is up. */

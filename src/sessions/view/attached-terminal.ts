@@ -89,16 +89,14 @@ export class AttachedTerminal {
     this.paint();
   }
 
-  /** Ends our use of a terminal that is no longer its UI's. A timer can fire before we have heard of that. */
-  checkOwner(): void {
-    if (this.state !== 'closed' && !this.link.isTheUis()) this.close();
-  }
-
-  paint(): void {
+  /** An echo follows a key at once, so only other frames ask whose terminal it is. */
+  paint(isEcho = false): void {
     if (!this.isReady) return;
     output.length = 0;
     this.display.paint(output);
-    if (output.length > 0) this.link.write(output.bytes, output.length);
+    // At the last moment, since a UI that is killed has its terminal restored before we hear of it.
+    if (!isEcho && !this.link.isTheUis()) this.close();
+    else if (output.length > 0) this.link.write(output.bytes, output.length);
   }
 
   write(text: string): void {

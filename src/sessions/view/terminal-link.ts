@@ -2,7 +2,7 @@ import { closeSync, writeSync } from 'node:fs';
 import type { OnReadOpts, SocketConstructorOpts } from 'node:net';
 import { ReadStream } from 'node:tty';
 import { unlessFailing } from '../../base/errors.ts';
-import { exists, isInBackground } from '../../os/processes/process.ts';
+import { isInBackground, isRunning } from '../../os/processes/process.ts';
 import { openTerminal, type TerminalDevice } from '../../os/terminal-device.ts';
 import type { ClientSocket } from './client-socket.ts';
 
@@ -21,7 +21,7 @@ export interface TerminalLink {
   readonly isBehind: boolean;
   /** How much of it. */
   readonly unwritten: number;
-  /** Its process is there, and has not been put in the background. */
+  /** Its process runs, and has not been put in the background. */
   isTheUis(): boolean;
   write(bytes: Buffer, length: number): void;
   setReading(isReading: boolean): void;
@@ -63,7 +63,7 @@ class OpenedTerminal implements TerminalLink {
   }
 
   isTheUis(): boolean {
-    return exists(this.uiPid) && !this.hasLeftForeground(EARLY_CHECK_MS);
+    return isRunning(this.uiPid) && !this.hasLeftForeground(EARLY_CHECK_MS);
   }
 
   write(bytes: Buffer, length: number): void {
@@ -124,6 +124,6 @@ class PipedTerminal implements TerminalLink {
 }
 
 export function linkTo(device: TerminalDevice | undefined, client: ClientSocket, listener: LinkListener): TerminalLink {
-  const fd = device && exists(device.pid) && !isInBackground(device.pid) ? openTerminal(device) : undefined;
+  const fd = device && isRunning(device.pid) && !isInBackground(device.pid) ? openTerminal(device) : undefined;
   return device && fd !== undefined ? new OpenedTerminal(fd, device.pid, listener) : new PipedTerminal(client);
 }

@@ -160,7 +160,6 @@ export class Viewer implements Screen {
   private readonly schedule = (): void => onNextFrame('send', this.sendBatch);
 
   private readonly sendBatch = (): void => {
-    this.terminal?.checkOwner();
     this.sendFrames(this.shown.values());
     if (this.copied === undefined || this.client.isBehind) return;
     this.client.emit('copy', { text: this.copied });
@@ -199,7 +198,7 @@ export class Viewer implements Screen {
   /** To look at the whole pane would take as long as all the rest of a key's way, so that is left for later. */
   private drawEcho(terminal: AttachedTerminal, shown: Shown): void {
     terminal.display.copy(shown.pane.id, shown.pane.emulator, shown.change !== 'unseen');
-    terminal.paint();
+    terminal.paint(true);
     shown.change = 'glanced at';
     shown.isHeld = false;
     onNextFrame('background', this.schedule);
