@@ -4,6 +4,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { mapValues } from 'es-toolkit';
 import fc from 'fast-check';
 import { expect } from 'vitest';
+import { MAX_SHELLS } from '../../src/git/shell-pool.ts';
 import { HAS_PROC } from '../../src/os/processes/process.ts';
 import type { Params } from '../../src/protocol/api.ts';
 import { eventually } from '../support/eventually.ts';
@@ -114,10 +115,19 @@ test.runIf(HAS_PROC)(
 
     // What is loaded or opened on first use is no leak.
     for (const [kind, live] of Object.entries(LIVES)) await live(box, `first-${kind.toLowerCase()}`);
-    const held = (): string[] => [
-      ...Object.entries(pids).flatMap(([who, pid]) => holdingsOf(pid).map((what) => `${who}: ${what}`)),
-      ...processesIn(box.home).map(({ name }) => name),
-    ];
+    const held = (): string[] => {
+      const processes = processesIn(box.home);
+      const all = [
+        ...Object.entries(pids).flatMap(([who, pid]) => holdingsOf(pid).map((what) => `${who}: ${what}`)),
+        ...processes.map(({ name }) => name),
+      ];
+      // The pool fills up whenever enough git commands happen to overlap. Only a shell beyond its size is a leak.
+      const pool = processes.filter(({ parent, command }) => parent === project && command.includes('spinney-git'));
+      return surplus(
+        all,
+        pool.slice(0, MAX_SHELLS).flatMap(({ name }) => [name, 'server: socket:[N]', 'server: socket:[N]']),
+      );
+    };
     const before = held();
 
     const memory = { server: [], terminals: [], ui: [] };
