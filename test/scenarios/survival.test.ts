@@ -285,6 +285,20 @@ test("a run says so when the terminal server's death ends it", async ({ box }) =
   });
 });
 
+test('a run does not start without the input that died with the terminal server', async ({ box }) => {
+  box.write('.git/info/attributes', 'app.txt filter=slow\n');
+  box.git('config', 'filter.slow.smudge', `${gate('checkout')}; cat`);
+  const { read } = start(box, 'run', '--json', '--', 'cat');
+  await reached(box, 'checkout');
+  await box.kill('terminal');
+  await eventually(async () => expect((await box.json('server', 'status')).terminalServer).toBeFalsy());
+  open(box, 'checkout');
+  expect(JSON.parse((await read()).stdout).error).toMatchObject({
+    code: 'terminal-server-gone',
+    hint: 'Run it again.',
+  });
+});
+
 test("a subagent's worktree that is being set up at the death is lent once, and released after the turn", async ({
   box,
 }) => {

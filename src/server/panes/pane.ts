@@ -283,6 +283,7 @@ export class Pane extends EventEmitter<PaneEvents> {
     const { record, terminals } = this;
     const { id, scrollback } = record;
     await terminals.address();
+    this.task?.requireStreams();
     this.status = this.activity = undefined;
     this.stopping = false;
     this.running = { starts: record.starts + 1, state: 'running', exitCode: null, isInterrupted: false };

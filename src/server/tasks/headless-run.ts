@@ -1,10 +1,11 @@
 import { rm } from 'node:fs/promises';
 import type { AgentPlace } from '../../agents/profile.ts';
-import { type ErrorReport, reportOf } from '../../base/errors.ts';
+import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import type { TaskReport } from '../../protocol/methods/tasks.ts';
 import type { Program, TaskOutputs } from '../../protocol/terminal-server.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
 import type { Notes } from '../panes/notes.ts';
+import { TERMINALS_GONE } from '../panes/terminal-connection.ts';
 import type { Terminals } from '../panes/terminals.ts';
 import { newPipesFolder, type Wiring, withPipes } from './task-pipes.ts';
 
@@ -14,7 +15,7 @@ export interface EndedTask {
   start?: StartPoint;
 }
 
-interface RunNotes {
+export interface RunNotes {
   order: Wiring & {
     /** The arguments that carry its prompt. */
     args: string[];
@@ -30,6 +31,8 @@ interface RunNotes {
   /** Why its program did not start. */
   failure: ErrorReport;
   isLate: boolean;
+  /** The terminal server that held its client's input and output has died. */
+  hasLostStreams: boolean;
   ended: EndedTask;
 }
 
@@ -75,6 +78,13 @@ export class HeadlessRun {
     const folder = newPipesFolder();
     await this.notes.set('pipes', folder);
     return withPipes({ ...program, command: [...program.command, ...args] }, wiring, folder);
+  }
+
+  /** Call it as its pane starts. From then on, the terminal server's death interrupts it like any session. */
+  requireStreams(): void {
+    if (!this.notes.get('hasLostStreams')) return;
+    const message = 'The terminal server ended before the task could start, so it was not run.';
+    throw new SpinneyError(TERMINALS_GONE, message, 'Run it again.');
   }
 
   fail(error: unknown): void {

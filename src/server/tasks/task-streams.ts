@@ -3,6 +3,7 @@ import type { Params } from '../../protocol/api.ts';
 import type { OwnerEvents } from '../../protocol/terminal-server.ts';
 import type { Terminals } from '../panes/terminals.ts';
 import { type Caller, connectionOf } from '../rpc/caller.ts';
+import type { RunNotes } from './headless-run.ts';
 import type { Wiring } from './task-pipes.ts';
 
 /** How long the input stays open for a client that has lost its link, and may come back with the rest. */
@@ -24,7 +25,7 @@ export class TaskStreams {
     private readonly caller: Caller,
     { hasInput = false }: Wiring,
   ) {
-    terminals.on('taskOutput', this.onOutput);
+    terminals.on('taskOutput', this.onOutput).on('lost', this.onTerminalsLost);
     // If this fails, so does the task's start, which says why.
     terminals.call('followTask', { task, hasInput }).catch(() => {});
     caller.signal.addEventListener('abort', this.onLost);
@@ -44,7 +45,7 @@ export class TaskStreams {
 
   dispose(): void {
     clearTimeout(this.timer);
-    this.terminals.off('taskOutput', this.onOutput);
+    this.terminals.off('taskOutput', this.onOutput).off('lost', this.onTerminalsLost);
     this.caller.signal.removeEventListener('abort', this.onLost);
     this.caller.resumable?.off('lost', this.onLost).off('found', this.onFound);
   }
@@ -60,6 +61,11 @@ export class TaskStreams {
     this.caller.emit('taskOutput', chunk);
     this.sentBytes = chunk.offset + Buffer.byteLength(chunk.base64, 'base64');
     if (this.isLost) this.onRead({ upTo: this.sentBytes });
+  };
+
+  /** Under the next terminal server, a task that has yet to start would lack its input, and no one would get its output. */
+  private readonly onTerminalsLost = (): void => {
+    void this.terminals.notesOf<RunNotes>(this.task).set('hasLostStreams', true);
   };
 
   /** A client on this machine has gone for good. For one that comes by ssh, the call keeps the latest output. */
