@@ -136,7 +136,7 @@ export class Emulator {
   }
 
   get isOnAlternateScreen(): boolean {
-    return this.core.buffer === this.core.buffers.alt;
+    return this.modes.screen === 'alternate';
   }
 
   get keypad(): boolean {

@@ -104,7 +104,7 @@ export class InputModes {
     coreOf(this.terminal).coreMouseService.reset();
   }
 
-  private get screen(): 'normal' | 'alternate' {
+  get screen(): 'normal' | 'alternate' {
     const { buffer, buffers } = coreOf(this.terminal);
     return buffer === buffers.alt ? 'alternate' : 'normal';
   }
