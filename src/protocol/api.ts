@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
 import type { Install } from './connection/installs.ts';
 import { AGENT_METHODS } from './methods/agents.ts';
+import { CHECKPOINT_METHODS } from './methods/checkpoints.ts';
 import { type MethodSpec, method } from './methods/declare.ts';
 import { HOST_METHODS, type HostStatus, type OperationEvent } from './methods/hosts.ts';
 import { LANDING_METHODS, type LandingEvents } from './methods/landing.ts';
@@ -56,6 +57,7 @@ export const PARAMS = {
   ...PROJECT_METHODS,
   ...LANDING_METHODS,
   ...REVIEW_METHODS,
+  ...CHECKPOINT_METHODS,
   ...TASK_METHODS,
   ...PANE_METHODS,
   ...HOST_METHODS,

@@ -17,6 +17,10 @@ interface Effect {
 export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   new: { noun: 'creation', isCancellable: true },
   fork: { noun: 'fork', isCancellable: true },
+  rewind: { noun: 'rewind' },
+  rebuild: { noun: 'restore' },
+  revert: { noun: 'revert' },
+  sendReview: { noun: 'prompt' },
   rename: { noun: 'renaming' },
   stop: { noun: 'stop' },
   resume: { noun: 'restart', isCancellable: true },

@@ -98,7 +98,7 @@ export interface PushResult extends Hosted {
 export interface HistoryEntry extends Hosted {
   id: string;
   name: string;
-  /** What removed the worktree, or `merge` for a merge that kept it. */
+  /** What removed the worktree, or else `merge`, `rewind` or `revert`. */
   cause: string;
   time: string;
   /** What landed, or for a removal what it holds. */
@@ -112,6 +112,8 @@ export interface HistoryEntry extends Hosted {
 }
 
 export interface UndoResult extends SessionInfo {
+  /** Set if the entry was a rewind, or a revert in a review. `saved` is the checkpoint of any newer work that gave way. */
+  undone?: { cause: 'rewind' | 'revert'; summary: string; saved: string | null };
   /** What became of the merge, if the entry was one. `commit` is a revert's. */
   merge: {
     target: string;

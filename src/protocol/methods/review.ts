@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Hosted } from '../host-names.ts';
 import { type Forecast, MAX_CONTEXT } from '../review.ts';
-import { flag, method, session, text } from './declare.ts';
+import { flag, method, prompt, session, text } from './declare.ts';
 
 /** Loose, since it is stored: fields from a later release survive this one. */
 export const comment = z.looseObject({
@@ -16,18 +16,34 @@ export const comment = z.looseObject({
 });
 export type Comment = z.infer<typeof comment>;
 
-const range = {
-  session,
-  /** One commit, or UNCOMMITTED, in place of all the work. */
+/** Which changes to show. With none of these, all of the session's work. */
+const range = z.object({
+  /** One commit, or UNCOMMITTED. */
   only: text.optional(),
-  context: z.int().min(0).max(MAX_CONTEXT).optional(),
-};
+  /** One turn, which may still be under way. */
+  turn: z.union([z.int().min(0), z.literal('last')]).optional(),
+  /** What a checkpoint's line counts are of, by its id. */
+  checkpoint: text.optional(),
+  /** What has changed since comments were last sent. */
+  sinceReview: flag,
+});
+export type Range = z.infer<typeof range>;
+
+const changes = { session, ...range.shape, context: z.int().min(0).max(MAX_CONTEXT).optional() };
 
 export const REVIEW_METHODS = {
   /** With `stat`, no file has its `patch`. */
-  diff: method({ ...range, stat: flag }).returns<Diff>(),
+  diff: method({ ...changes, stat: flag }).returns<Diff>(),
   /** The same changes, whole and byte for byte, for `git apply`. */
-  patch: method(range).returns<{ base64: string; leftOut: LeftOut[] }>(),
+  patch: method(changes).returns<{ base64: string; leftOut: LeftOut[] }>(),
+  /** Gives the agent the user's comments as a prompt. `sinceReview` then counts from this moment. */
+  sendReview: method({ session, text: prompt }).returns<null>(),
+  /** Takes back what a range did to one file, or only these hunks of that file's `patch`. `undo` is its id in the history. */
+  revert: method({ ...changes, path: z.string(), hunks: z.string().optional() }).returns<{
+    name: string;
+    path: string;
+    undo: string;
+  }>(),
   conflicts: method().returns<Forecast>(),
   /** Saves and drops the unsent comments on a session's worktree, by id, and returns those that it then has. */
   comments: method({ session, save: z.array(comment).optional(), drop: z.array(z.string()).optional() }).returns<{
@@ -71,8 +87,12 @@ export interface LeftOut {
 export interface Diff extends Hosted {
   name: string;
   target: string | null;
-  /** The commit that the files are compared with. */
+  /** The commit that the files are compared with, or that HEAD was at when the turn or the review began. */
   base: string;
+  /** Set if it shows one turn. */
+  turn?: { number: number; prompt: string | null };
+  /** When comments were last sent, if it shows what has changed since. Until any are, `sinceReview` shows all the work. */
+  reviewedAt?: string;
   dirty: boolean;
   added: number;
   removed: number;

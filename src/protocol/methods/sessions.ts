@@ -7,6 +7,7 @@ import {
   type SessionInfo,
   type WaitResult,
 } from '../sessions.ts';
+import { point } from './checkpoints.ts';
 import { flag, method, prompt, scrollback, session, size, text } from './declare.ts';
 import type { CollectResult } from './landing.ts';
 
@@ -37,7 +38,8 @@ export const SESSION_METHODS = {
     scrollback: scrollback.optional(),
     size: size.optional(),
   }).returns<SessionInfo>(),
-  fork: method({ session, name: text.optional() }).returns<SessionInfo>(),
+  /** With no point, from its files and conversation as they are now. */
+  fork: method({ session, name: text.optional(), ...point }).returns<SessionInfo>(),
   rename: method({ session, name: text }).returns<SessionInfo>(),
   stop: method({ session }).returns<SessionInfo>(),
   /** With `continues`, an agent that was interrupted in the middle of a turn is told to go on. */

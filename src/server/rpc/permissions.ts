@@ -67,6 +67,10 @@ const steering =
 const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   send: steering('type into'),
   prompt: steering('prompt'),
+  sendReview: steering('prompt'),
+  rewind: steering('rewind'),
+  rebuild: steering('restore'),
+  revert: steering('revert the work of', true),
   stop: steering('stop'),
   resume: steering('resume'),
   discard: steering('discard'),
