@@ -32,6 +32,14 @@ export function hostOption(description = 'act on this host instead of the local 
   return option('--host <host>', description);
 }
 
+/** The two ways to name a point in a session's past. `lead` begins their descriptions, as in "go to". */
+export function pointOptions(lead: string): Option[] {
+  return [
+    option('--turn <n>', `${lead} the end of this turn, or with 0 the session's start`, parseWholeNumber),
+    option('--checkpoint <id>', `${lead} this checkpoint, from "spinney checkpoints"`).conflicts('turn'),
+  ];
+}
+
 export function parseWholeNumber(text: string): number {
   if (/^\d+$/.test(text)) return Number(text);
   throw new InvalidArgumentError('It must be a whole number.');

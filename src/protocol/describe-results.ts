@@ -52,9 +52,12 @@ export function describeMerge(result: MergeResult): string {
   return [describeArrival(result), fate, ...describeRemains(result)].join(' ');
 }
 
-/** The last merge or discard that the user asked for, or without one, that an agent did. Give the newest first. */
+/** What someone asks for, as opposed to a clean-up. */
+const DEEDS = ['merge', 'discard', 'rewind', 'revert'];
+
+/** The last deed of the user's, or without one, of an agent's. Give the newest first. */
 export function lastUndoableIn(entries: HistoryEntry[]): HistoryEntry | undefined {
-  const undoable = entries.filter(({ cause }) => cause === 'merge' || cause === 'discard');
+  const undoable = entries.filter(({ cause }) => DEEDS.includes(cause));
   return undoable.find(({ byAgent }) => !byAgent) ?? undoable[0];
 }
 
@@ -116,10 +119,14 @@ export function describePush({ remote, branch, commit, leftBehind, url, opened }
   return `Pushed ${branch} to ${remote} (${shortId(commit)})${without}.${next}`;
 }
 
-/** Says what became of the merge, if the entry was one. */
+/** Says what became of the merge, the rewind or the revert, if the entry was one. */
 export function describeUndo(result: UndoResult): string | undefined {
-  const { merge, host } = result;
+  const { merge, undone, host } = result;
   const name = fullName(result);
+  if (undone) {
+    const saved = undone.saved ? ` What was done since is saved as checkpoint ${undone.saved}.` : '';
+    return `Undid the ${undone.cause} ${undone.cause === 'rewind' ? 'of' : 'in'} ${name} (${undone.summary}).${saved}`;
+  }
   if (!merge) return undefined;
   const { target, outcome, commit, renewed = [] } = merge;
   if (outcome === 'left') return `The work of ${name} stays in ${target}.`;

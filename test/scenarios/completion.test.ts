@@ -45,6 +45,9 @@ test('bash, zsh and fish complete at a real prompt, start no server, and run no 
     await screen.sees(`<--from=${BRANCH}><--agent><mine>`);
     screen.type('spinney -C shop stop box:a\t', KEY.enter);
     await screen.sees('<stop><box:amber>');
+    screen.type('spinney -C shop restore fix\t', KEY.enter, 'spinney -C shop restore shopp\t', KEY.enter);
+    await screen.sees('<restore><fix-login>');
+    await screen.sees('<restore><shopping.txt>');
     screen.type('spinney -C shop host rm b\t', KEY.enter);
     await screen.sees('<rm><box>');
     screen.type('spinney stop -C nowhere sho\t', KEY.enter);

@@ -31,6 +31,10 @@ test.for([
   ['See what is: spinney queue', 'See what is: spinney queue --host box'],
   ['Ask: spinney queue fix --ask', 'Ask: spinney queue box:fix --ask'],
   ['Run "spinney server stop", then retry.', 'Run "spinney server stop --host box", then retry.'],
+  ['List them: spinney checkpoints fix', 'List them: spinney checkpoints box:fix'],
+  ['Go back: spinney rewind fix --turn 2', 'Go back: spinney rewind box:fix --turn 2'],
+  ['Rebuild it: spinney restore fix', 'Rebuild it: spinney restore --host box fix'],
+  ['To undo that: spinney restore CLAUDE.md', 'To undo that: spinney restore --host box CLAUDE.md'],
   ['The sessions are: a, b-2.', 'The sessions are: box:a, box:b-2.'],
   ['Look with "spinney capture".', 'Look with "spinney capture".'],
 ])('a hint from a host works as typed here: %s', ([said, shown]) => {

@@ -3,7 +3,7 @@ import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
 
 export const history: CommandSpec<OnHost> = {
   usage: 'history',
-  summary: 'list the merges and removals that can be undone',
+  summary: 'list the merges, removals, rewinds and reverts that can be undone',
   example: 'spinney history',
   options: [hostOption()],
   async run(invocation, { options: { host } }) {
@@ -15,6 +15,6 @@ export const history: CommandSpec<OnHost> = {
       new Date(time).toLocaleString(),
       summary,
     ]);
-    invocation.reportTable(result, ['ID', 'NAME', 'WHAT', 'WHEN', 'CONTENT'], rows, 'The trash is empty.');
+    invocation.reportTable(result, ['ID', 'NAME', 'WHAT', 'WHEN', 'CONTENT'], rows, 'There is nothing to undo.');
   },
 };

@@ -1,6 +1,8 @@
 import type { CommandSpec } from '../command.ts';
 import { activity } from './activity.ts';
 import { capture } from './capture.ts';
+import { checkpoint } from './checkpoint.ts';
+import { checkpoints } from './checkpoints.ts';
 import { collect } from './collect.ts';
 import { completion } from './completion.ts';
 import { conflicts } from './conflicts.ts';
@@ -23,6 +25,7 @@ import { race } from './race.ts';
 import { rename } from './rename.ts';
 import { restore } from './restore.ts';
 import { resume } from './resume.ts';
+import { rewind } from './rewind.ts';
 import { run } from './run.ts';
 import { send } from './send.ts';
 import { server } from './server.ts';
@@ -38,7 +41,8 @@ import { wait } from './wait.ts';
 /** Under their headings in `--help`. */
 export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
   Sessions: [newCommand, ls, path, send, capture, wait, activity, fork, stop, resume, rename],
+  Checkpoints: [checkpoints, checkpoint, rewind, restore],
   Tasks: [run, swarm, race, collect, mcp],
   Landing: [diff, conflicts, merge, queue, sync, push, undo, history, discard, sweep],
-  Setup: [host, unlink, restore, init, doctor, trust, completion, guard, server],
+  Setup: [host, unlink, init, doctor, trust, completion, guard, server],
 };

@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import type { SessionInfo } from '../../protocol/sessions.ts';
+import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import { printProgress } from '../output.ts';
 import { describeStart } from './new.ts';
@@ -10,6 +10,11 @@ interface Options extends OnHost {
   interrupted?: boolean;
   continue?: boolean;
   prompt?: string;
+}
+
+/** A line, unless it is running. */
+export function howToResume(session: SessionInfo): string[] {
+  return hasEnded(session.state) ? [`Start it again with: spinney resume ${fullName(session)}`] : [];
 }
 
 export const resume: CommandSpec<Options> = {

@@ -6,6 +6,7 @@ import type { UndoResult } from '../../protocol/methods/landing.ts';
 import { hasEnded } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import { printWarning } from '../output.ts';
+import { howToResume } from './resume.ts';
 
 type Undo = (merge: Params<'undo'>['merge']) => Promise<UndoResult>;
 
@@ -22,9 +23,16 @@ async function takeBack(undoWith: Undo, id?: string): Promise<UndoResult> {
   }
 }
 
+function describePlace(result: UndoResult): string[] {
+  const { path, state, undone } = result;
+  const name = fullName(result);
+  if (undone) return undone.saved ? [`To return to that: spinney rewind ${name} --checkpoint ${undone.saved}`] : [];
+  return [hasEnded(state) ? `${name} is back in ${path}` : `${name} still has its work, in ${path}`];
+}
+
 export const undo: CommandSpec<{ revert?: boolean; worktreeOnly?: boolean } & OnHost> = {
   usage: 'undo [id]',
-  summary: 'undo the last merge or discard, or an entry from "spinney history"',
+  summary: 'undo the last merge, discard, rewind or revert, or an entry from "spinney history"',
   example: 'spinney undo',
   options: [
     option('--revert', 'add a commit that reverts the merge, instead of moving the branch back'),
@@ -35,11 +43,6 @@ export const undo: CommandSpec<{ revert?: boolean; worktreeOnly?: boolean } & On
     const undoWith: Undo = (merge) => invocation.callUntilInterrupted('undo', { id, merge }, { host });
     const chosen = revert ? 'revert' : 'leave';
     const result = await (revert || worktreeOnly ? undoWith(chosen) : takeBack(undoWith, id));
-    const { path, state } = result;
-    const name = fullName(result);
-    const lines = hasEnded(state)
-      ? [`${name} is back in ${path}`, `Start it again with: spinney resume ${name}`]
-      : [`${name} still has its work, in ${path}`];
-    invocation.report(result, ...[describeUndo(result) ?? [], lines].flat());
+    invocation.report(result, ...[describeUndo(result) ?? [], describePlace(result), howToResume(result)].flat());
   },
 };

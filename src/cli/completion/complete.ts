@@ -30,6 +30,8 @@ interface Expectation {
   lead?: string;
   /** Names that the command has been given already. */
   given?: string[];
+  /** What is typed is a file, unless it begins one of these. */
+  orFiles?: boolean;
   /** The value of `-C`, as it was typed. */
   folder?: string;
 }
@@ -53,6 +55,7 @@ function valuesFor(placeholder: string, choices?: string[]): Expectation['wants'
 }
 
 function valuesOf({ flags, long, argChoices }: Option): Expectation['wants'] {
+  if (flags.endsWith('|last>')) return [{ word: 'last' }];
   return long === '--name' ? [] : valuesFor(/[<[](\w*)/.exec(flags)?.[1] ?? '', argChoices);
 }
 
@@ -118,6 +121,7 @@ export function expectationAt(root: Command, words: string[]): Expectation {
   if (command === root || command.name() === 'help') return { wants: operands.length === 0 ? commandsOf(root) : [] };
   const last = command.registeredArguments.at(-1);
   const argument = command.registeredArguments[operands.length] ?? (last?.variadic ? last : undefined);
+  if (argument?.name() === 'name|path') return { folder, wants: 'sessions', orFiles: true };
   return { folder, given: operands, wants: argument ? operandsOf(command, argument, operands) : [] };
 }
 
@@ -181,10 +185,13 @@ async function candidatesFor(wants: Candidate[] | Stored, expectation: Expectati
 async function answerTo(root: Command, [name = '', ...args]: string[]): Promise<string[]> {
   const shell = SHELLS.get(name);
   if (!shell) return [];
-  const expectation = expectationAt(root, shell.wordsIn(args));
-  const { wants } = expectation;
+  const words = shell.wordsIn(args);
+  const expectation = expectationAt(root, words);
+  const { wants, orFiles } = expectation;
   if (wants === 'files' || wants === 'folders') return [wants];
-  return ['words', ...shell.linesFor(await candidatesFor(wants, expectation).catch(() => []), args)];
+  const candidates = await candidatesFor(wants, expectation).catch(() => []);
+  if (orFiles && !candidates.some(({ word }) => word.startsWith(words.at(-1) ?? ''))) return ['files'];
+  return ['words', ...shell.linesFor(candidates, args)];
 }
 
 export async function complete(root: Command, args: string[]): Promise<void> {

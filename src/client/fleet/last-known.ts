@@ -29,6 +29,8 @@ const CHANGES: { [M in Method]?: Change<Results[M]> } = {
   stop: having,
   resume: having,
   undo: having,
+  rewind: having,
+  rebuild: having,
   discard: (sessions, discarded) => sessions.filter(({ name }) => name !== discarded.name),
   collect: withoutMerged,
   mergeAll: (sessions, { items }) => items.map(({ result }) => result).reduce(withoutMerged, sessions),

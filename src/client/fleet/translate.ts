@@ -41,16 +41,19 @@ export function paramsFor<P extends object>(host: string, params: P): P {
 
 /** A command, then the name of a session or the id of a history entry. */
 const WITH_NAME =
-  /\bspinney (-w|new --in|activity|capture|collect|diff|discard|fork|merge|push|queue|resume|send|stop|sync|undo|wait) (?=[\p{L}\p{N}])/gu;
+  /\bspinney (-w|new --in|activity|capture|checkpoints?|collect|diff|discard|fork|merge|push|queue|resume|rewind|send|stop|sync|undo|wait) (?=[\p{L}\p{N}])/gu;
 /** A command that names nothing, and so would act on this machine. */
 const WITHOUT_NAME =
   /\bspinney (conflicts|doctor|history|init|new|queue|resume --(?:all|interrupted)|run|server (?:restart|status|stop)|sweep|trust|undo)(?=$|["”.,]| --(?!in ))/g;
+/** It takes a session's name or a path, and only `--host` suits both. */
+const WITH_EITHER = /\bspinney restore\b/g;
 const LIST_OF_SESSIONS = /(?<=^The sessions are: ).*/;
 
 /** Rewrites the commands that a host's server suggests, so that they work as typed on this machine. */
 export function aimCommands(host: string, text: string): string {
   return text
     .replace(WITHOUT_NAME, (command) => `${command} --host ${host}`)
+    .replace(WITH_EITHER, (command) => `${command} --host ${host}`)
     .replace(WITH_NAME, (command) => `${command}${host}:`)
     .replace(LIST_OF_SESSIONS, (names) => names.replace(/^|, /g, (gap) => `${gap}${host}:`));
 }
@@ -120,6 +123,12 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
   stop: session,
   resume: session,
   undo: session,
+  rewind: (info, host) => ({
+    ...session(info, host),
+    rewind: { ...info.rewind, undo: qualify(host, info.rewind.undo) },
+  }),
+  rebuild: session,
+  revert: undoable,
   attach: overview,
   list: ({ sessions }, host) => ({ sessions: sessions.map((info) => session(info, host)) }),
   wait: ({ sessions }, host) => ({ sessions: each(sessions, host) }),
