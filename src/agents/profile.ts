@@ -87,6 +87,26 @@ export interface PreparedLaunch {
   typedPrompt?: string;
 }
 
+export interface CutContext extends AgentPlace, Pick<LaunchContext, 'launcher' | 'args' | 'folder'> {
+  /** For the copy, if the agent lets us choose one. */
+  id: string;
+}
+
+/** One turn of a transcript. */
+export interface RecordedTurn {
+  /** What the agent's hooks call it. */
+  id?: string;
+  /** When it began, in milliseconds. */
+  time: number;
+}
+
+export interface Transcripts {
+  /** The turns of a conversation, oldest first. */
+  turnsOf(conversation: Conversation, context: CutContext): Promise<RecordedTurn[]>;
+  /** Makes a copy with only that many of them, at least one, for a fork to start from. */
+  cut(conversation: Conversation, kept: number, context: CutContext): Promise<Conversation>;
+}
+
 /** All that Spinney knows about one agent. */
 export interface Profile {
   /** The first prompt travels as an argument: typed into a program that is still starting, it would be lost. */
@@ -114,6 +134,8 @@ export interface Profile {
   find?(id: string, place: AgentPlace): Promise<Conversation | undefined>;
   /** Finds the last conversation in a folder since a time, when no hook has given even its id. */
   discover?(since: number, place: AgentPlace): Promise<Conversation | undefined>;
+  /** How a rewind reads and cuts its conversations. */
+  transcripts?: Transcripts;
   /**
    * How its title and screen give its state away, for when it does not say. The first that matches counts. Patterns are
    * regular expressions, with ^ and $ at each line, and blind to case.

@@ -97,6 +97,10 @@ export class StateTracker {
     return reading ?? this.byHook ?? (this.byScreen && { state: this.byScreen });
   }
 
+  get hasReported(): boolean {
+    return this.statusReports > 0;
+  }
+
   get needsScreen(): boolean {
     return !this.hasWorked || !this.byStatus;
   }

@@ -14,6 +14,11 @@ export const MAX_PASTE_BYTES = 32 * MB;
 /** Far above the largest usual message, a pane's whole history. */
 export const MAX_MESSAGE_CHARS = 64 * MB;
 
+/** The start of a text, up to the last whole character that a prompt has room for. */
+export function withinPromptLimit(text: string): string {
+  return text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(MAX_PROMPT_BYTES)).read);
+}
+
 export function tooLarge(what: string, limit: number, hint: string): SpinneyError {
   return new SpinneyError('too-large', `${what} is over the limit of ${limit / MB} MB, so none of it was sent.`, hint);
 }

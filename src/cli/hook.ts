@@ -1,6 +1,7 @@
 import { json } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { reportOf, SpinneyError } from '../base/errors.ts';
+import { withinPromptLimit } from '../base/limits.ts';
 import { TICKET_VARIABLE } from '../base/sandbox.ts';
 import { type Client, serverGone } from '../client/client.ts';
 import { connectIfRunning } from '../client/project-server.ts';
@@ -25,10 +26,17 @@ const { SPINNEY_STATE_DIR: stateDir = '', SPINNEY_SESSION_ID: session = '' } = p
 function reportFrom(payload: Payload): HookReport {
   const text = (key: string): string | undefined => (typeof payload[key] === 'string' ? payload[key] : undefined);
   const tasks: Payload[] = Array.isArray(payload.background_tasks) ? payload.background_tasks : [];
+  const prompt = text('prompt');
+  const own = {
+    conversation: text('session_id'),
+    transcript: text('transcript_path'),
+    turn: text('prompt_id') ?? text('turn_id'),
+    prompt: prompt && withinPromptLimit(prompt),
+  };
   return {
     event: text('hook_event_name') ?? '',
     kind: text('source') ?? text('notification_type'),
-    ...(payload.agent_id ? {} : { conversation: text('session_id'), transcript: text('transcript_path') }),
+    ...(payload.agent_id ? {} : own),
     // A server that it left running in the background is not work under way.
     hasLiveChildren: tasks.some(({ type }) => type === 'subagent'),
   };

@@ -59,11 +59,15 @@ export interface PaneStatus {
 }
 
 /** A sign of what a pane's program is doing. It is kept, and sent again, until its project server has `heard` it. */
-export type Signal = { number: number } & (
+export type Signal = {
+  number: number;
+  /** When it came, in milliseconds. An earlier build's has none. */
+  time?: number;
+} & (
   | { kind: 'status'; report: string; foreground?: number }
   | { kind: 'post'; message: unknown }
-  // `user` is set for the user's own keys: an end to what was typed, or more text.
-  | { kind: 'input'; user?: 'end' | 'text' }
+  // `user` is set for the user's own keys: an end to what was typed, more text, or another key.
+  | { kind: 'input'; user?: 'end' | 'text' | 'key'; isEnter?: boolean }
 );
 
 export interface ScreenText {
@@ -137,7 +141,8 @@ export interface OwnerMethods {
   /** Asks for one `output` event, once the pane is past that revision, and one `title` event. */
   watch: OfPane<{ revision: number }>;
   heard: OfPane<{ number: number }>;
-  answerPost: OfPane<{ number: number; answer: string | null }>;
+  /** Says whether the sender was still waiting. */
+  answerPost: OfPane<{ number: number; answer: string | null }, boolean>;
   /** Nothing more will run there for now. Saves its screen, and with `isClosed` frees it. */
   end: OfPane<{ isClosed: boolean }>;
 

@@ -95,7 +95,7 @@ export class Owner {
     measure: ({ id }) => this.panes.open(id).emulator.size,
     watch: ({ id, revision }) => this.watch(this.panes.open(id), revision),
     heard: ({ id, number }) => this.panes.find(id)?.signals.heard(number),
-    answerPost: ({ id, number, answer }) => this.panes.find(id)?.signals.answer(number, answer),
+    answerPost: ({ id, number, answer }) => this.panes.find(id)?.signals.answer(number, answer) ?? false,
     end: async ({ id, isClosed }) => {
       const pane = this.panes.find(id);
       if (!pane) return;

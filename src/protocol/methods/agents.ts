@@ -12,6 +12,9 @@ const hookReport = z.object({
   kind: text.optional(),
   conversation: text.optional(),
   transcript: text.optional(),
+  /** The agent's own id for the turn, and what began that. */
+  turn: text.optional(),
+  prompt: text.optional(),
   /** A subagent of it is still at work. */
   hasLiveChildren: flag,
 });

@@ -12,7 +12,7 @@ export function agentOf(record: SessionRecord): ResolvedAgent {
   return resolveChoice(record as AgentChoice);
 }
 
-async function ifOnDisk(conversation: Conversation | null | undefined): Promise<Conversation | undefined> {
+export async function ifOnDisk(conversation: Conversation | null | undefined): Promise<Conversation | undefined> {
   if (!conversation || !SAFE_ID.test(conversation.id)) return undefined;
   return conversation.transcript === '' || (await exists(conversation.transcript)) ? conversation : undefined;
 }
@@ -27,10 +27,10 @@ export async function ownConversation(
   isAlone: boolean,
 ): Promise<Conversation | undefined> {
   const { profile } = agentOf(record);
-  const { conversation, firstStart } = record;
+  const { conversation, firstStart, chosenAt } = record;
   // Where no hook tells us, the agent may have moved on to another, as after `/clear`.
   const isUnheard = isAlone && firstStart && !conversation?.isReported;
-  const latest = isUnheard ? await ifOnDisk(await profile.discover?.(firstStart, place)) : undefined;
+  const latest = isUnheard ? await ifOnDisk(await profile.discover?.(chosenAt ?? firstStart, place)) : undefined;
   if (latest || !conversation) return latest;
   return (
     (conversation.transcript && (await ifOnDisk(conversation))) ||
@@ -65,6 +65,6 @@ export function followConversation(
   if (id === record.conversation?.id && transcript === record.conversation.transcript && record.conversation.isReported)
     return false;
   record.conversation = { id, transcript, isReported: true };
-  if (kind === 'clear') record.forkOf = null;
+  if (kind === 'clear') record.forkOf = record.isFork = null;
   return true;
 }

@@ -50,6 +50,12 @@ export class HookListener {
     return this.launched.withoutHooks ?? silence;
   }
 
+  /** Whether a prompt will come with a hook, as far as is known. */
+  get areOn(): boolean {
+    const { profile, withoutHooks } = this.launched;
+    return this.heard.status === 'heard' || (this.heard.status === 'awaited' && !!profile.hasHooks && !withoutHooks);
+  }
+
   private get shouldBeGuarded(): boolean {
     return !!this.launched.profile.hasHooks && !!this.launched.isolation;
   }

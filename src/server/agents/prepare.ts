@@ -21,7 +21,7 @@ import { agentOf, chooseBeginning, recordBeginning } from './conversation.ts';
 import { followRun } from './follow.ts';
 import { gitAccessOf, hidePlaceholders } from './sandbox.ts';
 
-function agentFolder(project: Project, sessionId: string): string {
+export function agentFolder(project: Project, sessionId: string): string {
   return join(project.stateDir, 'agents', sessionId);
 }
 
@@ -34,7 +34,7 @@ export async function deleteAgentFiles(project: Project, sessionId: string): Pro
 async function isolate(repository: Repository, { record }: Session, worktree: Worktree): Promise<Isolation> {
   const { project } = repository;
   const mainCheckout = project.root;
-  const text = isolationText({ ...worktree, mainCheckout, isFork: record.forkOf !== null });
+  const text = isolationText({ ...worktree, mainCheckout, isFork: record.isFork ?? record.forkOf !== null });
   const file = join(agentFolder(project, record.id), 'instructions.md');
   await writeInFolder(file, text);
   const gitAccess = isNonGit(worktree) ? undefined : () => gitAccessOf(repository, worktree);
@@ -43,9 +43,9 @@ async function isolate(repository: Repository, { record }: Session, worktree: Wo
 
 /** What a restart cannot give back to an agent that begins afresh. */
 function describeLoss(record: SessionRecord): string | undefined {
-  const { name, agent, prompt, hasConversed, firstStart, pendingArgs, forkOf } = record;
+  const { name, agent, prompt, hasConversed, firstStart, pendingArgs, forkOf, chosenAt } = record;
   if (hasConversed) return `${name} starts a new conversation, since ${agent} has none to continue.`;
-  if (!firstStart || !prompt || forkOf || pendingArgs.length > 0) return undefined;
+  if (!firstStart || !prompt || forkOf || chosenAt || pendingArgs.length > 0) return undefined;
   return `${name} ended too soon to tell whether it got its first prompt, which is not repeated: ${prompt.slice(0, 200)}`;
 }
 
@@ -103,7 +103,8 @@ export async function prepareAgent(
   }
   recordBeginning(record, beginning, prepared.takesId);
   withoutHooks ??= prepared.withoutHooks;
-  const followed = { ...run, withoutHooks, typedPrompt, opensGitFolder, placeholders: hiding?.placeholders };
+  const prompt = (run.promptArgs.length > 0 && (record.pendingPrompt ?? record.prompt)) || undefined;
+  const followed = { ...run, prompt, withoutHooks, typedPrompt, opensGitFolder, placeholders: hiding?.placeholders };
   const pattern = ready && { source: ready.source, flags: ready.flags };
   return {
     standbyAnswers: followRun(repository, log, session, { ...followed, ready: pattern }),

@@ -7,7 +7,7 @@ import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf } from './conversation.ts';
-import { asPasted, PAUSE_BEFORE_ENTER_MS, submit } from './submit.ts';
+import { asPasted, pauseBeforeEnter, submit } from './submit.ts';
 import type { AgentWatch } from './watch.ts';
 
 /** An agent that has given no sign of its state by now is taken to be ready. */
@@ -65,13 +65,15 @@ export async function resumeWithPrompt(
 ): Promise<void> {
   const { record } = session;
   const { profile, runsAsTyped } = agentOf(record);
-  const { pendingArgs, prompt: first } = record;
+  const { pendingArgs, pendingPrompt } = record;
+  const first = pendingPrompt ?? record.prompt;
   // A first prompt that it never got is not dropped for this one.
-  const promptArgs = profile.promptArgs?.(pendingArgs.length > 0 && first ? `${first}\n\n${text}` : text);
+  const whole = pendingArgs.length > 0 && first ? `${first}\n\n${text}` : text;
+  const promptArgs = profile.promptArgs?.(whole);
   if (!promptArgs || runsAsTyped) throw noAgent(session, 'is not running, and its command takes no prompt');
-  record.pendingArgs = promptArgs;
+  Object.assign(record, { pendingArgs: promptArgs, pendingPrompt: whole });
   await launcher.restart(caller, session).catch((error: unknown) => {
-    record.pendingArgs = pendingArgs;
+    Object.assign(record, { pendingArgs, pendingPrompt });
     throw error;
   });
 }
@@ -109,7 +111,8 @@ async function typeText(session: Session, watch: AgentWatch | undefined, text: s
   // Typed, several lines would be submitted one by one.
   await (text.includes('\r') ? session.paste(text) : session.type(text));
   if (!enter || isAnswerToSetup) return;
-  await delay(PAUSE_BEFORE_ENTER_MS);
+  await pauseBeforeEnter(session);
+  if (dialog === undefined && text) watch?.turns.onGiven(text.replaceAll('\r', '\n'));
   // If the text has answered a dialog by itself, Enter would answer the next.
   if (dialog === undefined || dialog === watch?.changes) await session.type('\r');
 }

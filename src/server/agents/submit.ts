@@ -4,9 +4,10 @@ import type { StateReading } from '../../agents/state.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../panes/pane.ts';
 import { until } from '../process/waiting.ts';
+import type { TurnTracker } from './turns.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
-export const PAUSE_BEFORE_ENTER_MS = 150;
+const PAUSE_BEFORE_ENTER_MS = 150;
 /** Each bounds a wait for a sign that an agent which we misjudge will never give. */
 const ECHO_MS = 8000;
 const UPTAKE_MS = 2500;
@@ -21,6 +22,7 @@ export interface Recipient {
   /** Counts the changes of `reading`, so that one dialog can be told from the next. */
   readonly changes: number;
   readonly hooks: { unguarded: string | null };
+  readonly turns: TurnTracker;
   /** What its input box may hold: a prompt that it gave back, or what the user has typed. */
   inBox: 'nothing' | 'leftovers' | 'draft';
 }
@@ -28,6 +30,11 @@ export interface Recipient {
 /** A terminal sends a pasted line break as a carriage return. */
 export function asPasted(text: string): string {
   return text.replace(/\r?\n/g, '\r');
+}
+
+export async function pauseBeforeEnter(session: Pane): Promise<void> {
+  const isAtRest = session.state === 'idle' || session.state === 'running';
+  await Promise.all([delay(PAUSE_BEFORE_ENTER_MS), isAtRest && session.beforePrompt?.()]);
 }
 
 /** Pastes, and says whether that shows: as the end of the text, or as the note that stands for a long one. */
@@ -75,11 +82,12 @@ export async function submit(session: Pane, watch: Recipient, given: string): Pr
   if (!(await pasteAndSee(session, text)) && hasHooks)
     throw notSubmitted(session, 'it does not show it, as when a menu is open');
   // From the echo, since a busy agent reads late.
-  await delay(PAUSE_BEFORE_ENTER_MS);
+  await pauseBeforeEnter(session);
   const { text: screen } = await session.read();
   const { changes, reading } = watch;
   if (reading?.state === 'needs-input')
     throw notSubmitted(session, 'a dialog has come up, and Enter would answer that');
+  watch.turns.onGiven(given);
   watch.inBox = 'nothing';
   const hasBegun = (): boolean => watch.changes !== changes || reading?.state === 'working' || session.pid === null;
   const mustBegin = hasHooks && !isCommand;

@@ -10,7 +10,9 @@ import type { Notes } from '../panes/notes.ts';
 import type { Pane } from '../panes/pane.ts';
 import type { SessionRecord } from '../sessions/records.ts';
 import { type HeardHooks, HookListener, hookAnswers } from './hook-listener.ts';
+import { placeIn } from './place.ts';
 import { type Recipient, submit } from './submit.ts';
+import { type Evidence, type SavedTurns, TurnTracker } from './turns.ts';
 
 /** How often a screen that keeps changing is held against the rules. */
 const SCREEN_INTERVAL_MS = 200;
@@ -29,6 +31,8 @@ export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' 
   cwd?: string;
   env: Environment;
   promptArgs: string[];
+  /** What those carry, where that is known. */
+  prompt?: string;
   isHeadless: boolean;
   /** The agent waits for this at each of its hooks. */
   atEachHook?(): Promise<void>;
@@ -57,6 +61,7 @@ interface WatchNotes {
     known: Known;
     tracker: SavedTracker;
     hooks: HeardHooks;
+    turns?: SavedTurns;
     learned: Pick<SessionRecord, (typeof LEARNED)[number]>;
   };
 }
@@ -66,6 +71,7 @@ type Followed = 'launch' | 'signal' | 'title' | 'output' | 'over';
 /** Follows one run of a session's program: its state, and what becomes of its first prompt. */
 export class AgentWatch implements Recipient {
   readonly hooks: HookListener;
+  readonly turns: TurnTracker;
   private readonly known: Known;
   private readonly tracker: StateTracker;
   private readonly notes: Notes<WatchNotes>;
@@ -86,9 +92,24 @@ export class AgentWatch implements Recipient {
     this.known = saved?.known ?? { ...start, owesPrompt, awaitsReady: !!ready && !isHeadless, toType };
     this.tracker = new StateTracker(saved?.tracker);
     this.hooks = new HookListener(session, launched, saved?.hooks);
+    const hasPrompt = promptArgs.length > 0;
+    const first = {
+      askedAt: this.startedAt,
+      wasAsked: hasPrompt || !!saved,
+      given: saved ? undefined : launched.prompt,
+    };
+    this.turns = new TurnTracker(saved?.turns ?? first, (turn, mark) => {
+      const place = placeIn(session.record, mark);
+      session.record.hasConversed ||= !!profile.hasHooks;
+      // First, so that the next server does not tell it again.
+      this.save();
+      session.tellTurn({ ...turn, place });
+    });
     this.on('launch', () => {
       Object.assign(session.record, saved?.learned);
       session.activity = this.reading?.state;
+      // With its hooks off, a headless run gives no sign.
+      if (isHeadless && hasPrompt && !saved) this.turns.beginUnannounced(this.startedAt);
       this.follow();
     });
   }
@@ -109,6 +130,10 @@ export class AgentWatch implements Recipient {
     return this.known.changedAt;
   }
 
+  get hasReported(): boolean {
+    return this.tracker.hasReported;
+  }
+
   get inBox(): Recipient['inBox'] {
     return this.known.inBox;
   }
@@ -119,9 +144,12 @@ export class AgentWatch implements Recipient {
   }
 
   /** Returns what the model should be told. */
-  async onHook(report: HookReport): Promise<string | null> {
-    if (this.hooks.hear(report, this.tracker.reading?.state === 'working')) this.tracker.onHook(report);
-    this.publish();
+  async onHook(report: HookReport, time = Date.now()): Promise<string | null> {
+    if (this.hooks.hear(report, this.tracker.reading?.state === 'working')) {
+      this.tracker.onHook(report);
+      this.turns.onHook(report, time);
+    }
+    this.publish(time);
     await this.launched.atEachHook?.();
     const answers = hookAnswers(this.launched);
     return (Object.hasOwn(answers, report.event) && answers[report.event]) || null;
@@ -139,6 +167,7 @@ export class AgentWatch implements Recipient {
     this.on('signal', (signal: Signal) => this.onSignal(signal));
     this.on('over', (code: number | null) => {
       if (code) this.keepPrompt();
+      this.turns.end(Date.now());
       this.dispose();
     });
     this.on('title', () => this.look());
@@ -148,6 +177,11 @@ export class AgentWatch implements Recipient {
 
   private get readsScreen(): boolean {
     return this.tracker.needsScreen && !!this.launched.profile.rules?.length;
+  }
+
+  private get evidence(): Evidence {
+    if (this.hooks.heard.status === 'heard') return 'hooks';
+    return this.hasReported && !this.launched.profile.hasHooks ? 'reports' : 'looks';
   }
 
   private get isOver(): boolean {
@@ -161,22 +195,28 @@ export class AgentWatch implements Recipient {
 
   private onSignal(signal: Signal): void {
     const { known, session } = this;
-    const { number } = signal;
+    const { number, time = Date.now() } = signal;
     if (number <= known.signal) return;
     known.signal = number;
     if (signal.kind === 'post') {
-      const answer = (text: string | null): void => session.answerPost(number, text);
-      this.onHook(signal.message as HookReport).then(answer, () => answer(null));
+      const answer = (text: string | null): void => void session.answerPost(number, text);
+      this.onHook(signal.message as HookReport, time).then(answer, () => answer(null));
     } else if (signal.kind === 'status') {
       known.reporter = signal.foreground === session.record.leader?.pid ? undefined : signal.foreground;
       this.tracker.onStatus(signal.report);
-      this.publish();
-    } else if (signal.user === 'text' && this.reading?.state !== 'needs-input') {
-      this.inBox = 'draft';
-    } else if (signal.user === 'end' || this.inBox === 'leftovers') {
-      this.inBox = 'nothing';
+      this.publish(time);
+    } else {
+      this.onInput(signal, time);
     }
     session.acknowledge(number);
+  }
+
+  private onInput({ user, isEnter }: Extract<Signal, { kind: 'input' }>, time: number): void {
+    const isAtDialog = this.reading?.state === 'needs-input';
+    if (isEnter && !isAtDialog) this.turns.onEnter(time);
+    if (user === 'text' && !isAtDialog) this.known.inBox = 'draft';
+    else if (user === 'end' || this.inBox === 'leftovers') this.known.inBox = 'nothing';
+    this.save();
   }
 
   private look(): void {
@@ -232,9 +272,12 @@ export class AgentWatch implements Recipient {
     this.session.emit('change');
   }
 
-  private publish(): void {
-    const { session, tracker, known } = this;
+  /** `time` is when the latest sign was given. */
+  private publish(time = Date.now()): void {
+    const { session, tracker, known, turns } = this;
     let { reading } = tracker;
+    const wasInTurn = turns.isInTurn;
+    turns.onReading(reading, this.evidence, time);
     session.record.hasConversed ||= tracker.hasWorked && !!this.launched.profile.hasHooks;
     // Only an agent that gives signs can be known not to have begun. With any other, twice is worse than never.
     if (tracker.hasWorked) this.forgetPrompt();
@@ -250,7 +293,7 @@ export class AgentWatch implements Recipient {
     const hasChanged = this.takeReading(reading);
     this.save();
     if (known.reporter || this.readsScreen) session.watchOutput(this.revision);
-    if (hasChanged) session.emit('state');
+    if (hasChanged || wasInTurn !== turns.isInTurn) session.emit('state');
   }
 
   private takeReading(reading: StateReading | undefined): boolean {
@@ -275,6 +318,7 @@ export class AgentWatch implements Recipient {
   private save(): void {
     if (this.isOver) return;
     const learned = pick(this.session.record, LEARNED);
-    void this.notes.set('saved', { known: this.known, tracker: this.tracker.save(), hooks: this.hooks.heard, learned });
+    const { known, tracker, hooks, turns } = this;
+    void this.notes.set('saved', { known, tracker: tracker.save(), hooks: hooks.heard, turns: turns.saved, learned });
   }
 }

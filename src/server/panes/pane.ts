@@ -8,6 +8,7 @@ import type { Spared } from '../../os/processes/users-programs.ts';
 import type { Size } from '../../protocol/api.ts';
 import type { AgentState, SessionState } from '../../protocol/sessions.ts';
 import type { Launch, PaneStatus, Program, Run, ScreenText, Signal } from '../../protocol/terminal-server.ts';
+import type { TurnEvent } from '../agents/turns.ts';
 import { onOwnTerminal } from '../create/pane-environment.ts';
 import { until } from '../process/waiting.ts';
 import type { SessionRecord } from '../sessions/records.ts';
@@ -31,6 +32,7 @@ interface PaneEvents {
   change: [];
   /** What is known of its program has changed. */
   state: [];
+  turn: [turn: TurnEvent];
   /** Its own program has started, or been adopted. */
   launch: [];
   /** That program has ended; without a code, because we stopped it. */
@@ -62,6 +64,10 @@ export class Pane extends EventEmitter<PaneEvents> {
   task?: HeadlessRun;
   /** They are forgotten when it ends. */
   readonly notes: Notes<PaneNotes>;
+  /** Awaited before a prompt reaches its program at rest. It must be quick, and not fail. */
+  beforePrompt?: () => Promise<void>;
+  /** A new session's program may be at work before the session is added. */
+  private earlyTurns?: TurnEvent[] = [];
   private status?: PaneStatus;
   private setup?: SetupPane;
   private setupEnded?: Promise<void>;
@@ -244,8 +250,21 @@ export class Pane extends EventEmitter<PaneEvents> {
     this.terminals.tell('heard', { id: this.record.id, number });
   }
 
-  answerPost(number: number, answer: string | null): void {
-    this.terminals.tell('answerPost', { id: this.record.id, number, answer });
+  /** Returns whether the answer came in time. */
+  answerPost(number: number, answer: string | null): Promise<boolean> {
+    return this.terminals.call('answerPost', { id: this.record.id, number, answer }).catch(() => false);
+  }
+
+  tellTurn(turn: TurnEvent): void {
+    if (this.earlyTurns) this.earlyTurns.push(turn);
+    else this.emit('turn', turn);
+  }
+
+  /** Call it once the session is known to those who would listen. */
+  releaseTurns(): void {
+    const early = this.earlyTurns ?? [];
+    this.earlyTurns = undefined;
+    for (const turn of early) this.emit('turn', turn);
   }
 
   /** Returns whether the session's record or state has changed. */

@@ -6,7 +6,11 @@ export const SUBAGENT = 'subagent';
 
 const id = z.string().regex(/^[0-9a-f]+$/);
 
-const conversation = z.object({ id: z.string(), transcript: z.string(), isReported: z.boolean().optional() });
+export const conversationSchema = z.object({
+  id: z.string(),
+  transcript: z.string(),
+  isReported: z.boolean().optional(),
+});
 
 /** Loose, so that fields added by a later release survive a visit from this one. */
 export const sessionRecord = z.looseObject({
@@ -19,9 +23,17 @@ export const sessionRecord = z.looseObject({
   /** The agent's entry in the settings when the session was made. Null for a command that the user typed. */
   profile: z.record(z.string(), z.unknown()).nullable().default(null),
   /** Its transcript is empty until the agent has named one. */
-  conversation: conversation.nullable().default(null),
-  /** The conversation that a fork starts from, for as long as it may have none of its own. */
-  forkOf: conversation.nullable().default(null),
+  conversation: conversationSchema.nullable().default(null),
+  /** The conversation that a fork or a rewound session starts from, for as long as it may have none of its own. */
+  forkOf: conversationSchema.nullable().default(null),
+  /** Whether it began as a fork. Until a rewind or its undo has changed `forkOf`, that tells. */
+  isFork: z.boolean().nullable().default(null),
+  /** When a rewind or its undo last chose its conversation. Any other that it had by then has been left. */
+  chosenAt: z.number().nullable().default(null),
+  /** A prompt that a rewind has dropped. It is put in the input box at each start, until it is used or cleared. */
+  offeredPrompt: z.string().nullable().default(null),
+  /** What the model is to learn along with its next prompt. */
+  toTell: z.string().nullable().default(null),
   /** Its agent has been seen at work, so a restart without that conversation is worth a word. */
   hasConversed: z.boolean().default(false),
   /** When its program first started, in milliseconds. */
@@ -31,6 +43,8 @@ export const sessionRecord = z.looseObject({
   prompt: z.string().nullable(),
   /** The arguments that carry the first prompt, until the program has started with them. */
   pendingArgs: z.array(z.string()).default([]),
+  /** The prompt that they carry, if it is not the session's first. */
+  pendingPrompt: z.string().nullable().default(null),
   /** The id of the session that started it, or of the nearest one above that is still open. */
   parent: z.string().nullable().default(null),
   /** How many sessions stood above it when it was made. */

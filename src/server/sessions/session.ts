@@ -5,6 +5,7 @@ import type { SessionState } from '../../protocol/sessions.ts';
 import { requireGitWorktree } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
+import { agentOf } from '../agents/conversation.ts';
 import { AgentWatch, type Launched } from '../agents/watch.ts';
 import { Pane } from '../panes/pane.ts';
 import type { Terminals } from '../panes/terminals.ts';
@@ -40,6 +41,16 @@ export class Session extends Pane {
   /** How its program was last started. */
   get launched(): Launched | undefined {
     return this.lastWatch?.launched;
+  }
+
+  /** Its program tells when it works: it is an agent with hooks or rules for that, or it has reported a state. */
+  get hasTurns(): boolean {
+    const { hasHooks, rules = [] } = agentOf(this.record).profile;
+    return !!hasHooks || rules.some(({ state }) => state === 'working') || !!this.lastWatch?.hasReported;
+  }
+
+  get isInTurn(): boolean {
+    return this.watch?.turns.isInTurn ?? false;
   }
 
   /** Since when it has been unseen or in need of input. */

@@ -294,5 +294,6 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       this.timers.after('save', STATE_SAVE_MS, () => void this.save());
     });
     this.emit('open', session);
+    session.releaseTurns();
   }
 }

@@ -56,6 +56,11 @@ export interface PaneSnapshot {
   hasFocus: boolean;
 }
 
+/** Ask before the program gets the input, so that whatever it does about it comes later. */
+function timeOfEnter(data: string, isPaste: boolean): number | undefined {
+  return !isPaste && data.endsWith('\r') ? Date.now() : undefined;
+}
+
 /** A terminal, and the programs that run on it one after another. The terminal outlives them. */
 export class Pane extends EventEmitter<PaneEvents> {
   /** Grows with each piece of output. */
@@ -159,15 +164,17 @@ export class Pane extends EventEmitter<PaneEvents> {
   }
 
   typeAsUser(data: string, isPaste = false): void {
+    const enteredAt = timeOfEnter(data, isPaste);
     this.input(data, isPaste);
     const isEnd = data === '\r' || data === '\x03';
-    if (this.pty) this.signals.addInput(isEnd ? 'end' : /^\P{Cc}/u.test(data) ? 'text' : undefined);
+    if (this.pty) this.signals.addInput(isEnd ? 'end' : /^\P{Cc}/u.test(data) ? 'text' : 'key', enteredAt);
   }
 
   type(data: string, isPaste: boolean): void {
+    const enteredAt = timeOfEnter(data, isPaste);
     this.input(data, isPaste);
     this.signals.endRun();
-    if (this.pty) this.signals.addInput(undefined);
+    if (this.pty) this.signals.addInput(undefined, enteredAt);
   }
 
   point(event: MouseEvent): void {

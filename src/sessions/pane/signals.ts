@@ -31,15 +31,18 @@ export class Signals {
   add(signal: Unnumbered): void {
     const { saved } = this;
     this.lastInput = undefined;
-    if (saved.unheard.push({ ...signal, number: ++saved.count }) > MAX_SIGNALS) saved.unheard.shift();
+    if (saved.unheard.push({ time: Date.now(), ...signal, number: ++saved.count }) > MAX_SIGNALS) saved.unheard.shift();
     this.onAdd();
   }
 
-  /** A run of like keys is one signal, so that typing does not wake the project server. */
-  addInput(user: UserInput): void {
-    if (this.lastInput === (user ?? 'other')) return;
-    this.add({ kind: 'input', user });
-    this.lastInput = user ?? 'other';
+  /** A run of like keys is one signal, so that typing does not wake the project server. Each Enter may begin a turn. */
+  addInput(user: UserInput, enteredAt?: number): void {
+    if (enteredAt !== undefined) {
+      this.add({ kind: 'input', user, isEnter: true, time: enteredAt });
+    } else if (this.lastInput !== (user ?? 'other')) {
+      this.add({ kind: 'input', user });
+      this.lastInput = user ?? 'other';
+    }
   }
 
   /** The project server may have changed its mind, so the next key is news again. */
@@ -62,9 +65,9 @@ export class Signals {
     });
   }
 
-  answer(number: number, answer: string | null): void {
+  answer(number: number, answer: string | null): boolean {
     this.waiting.get(number)?.(answer);
-    this.waiting.delete(number);
+    return this.waiting.delete(number);
   }
 
   heard(number: number): void {
