@@ -38,8 +38,11 @@ export const REVIEW_METHODS = {
   patch: method(changes).returns<{ base64: string; leftOut: LeftOut[] }>(),
   /** Gives the agent the user's comments as a prompt. `sinceReview` then counts from this moment. */
   sendReview: method({ session, text: prompt }).returns<null>(),
-  /** Takes back what a range did to one file, or only these hunks of that file's `patch`. `undo` is its id in the history. */
-  revert: method({ ...changes, path: z.string(), hunks: z.string().optional() }).returns<{
+  /**
+   * Takes back what a range did to one file, or only these hunks of that file's `patch`. It refuses if they are no longer
+   * there, or without hunks if the file has another `version`. `undo` is its id in the history.
+   */
+  revert: method({ ...changes, path: z.string(), version: text.optional(), hunks: z.string().optional() }).returns<{
     name: string;
     path: string;
     undo: string;
@@ -59,6 +62,8 @@ export interface FileChange {
   /** As git writes them, such as "100755". Null on the side where there is no file. */
   oldMode: string | null;
   newMode: string | null;
+  /** It stays the same for as long as both sides' content and modes do. */
+  version: string;
   added: number;
   removed: number;
   /** Why it has no lines to show, although its content changed. */

@@ -23,6 +23,7 @@ export function parseListing(fields: string[]): Listed[] {
     const oldPath = status === 'renamed' ? next() : null;
     const file: FileChange = {
       ...{ path: next(), oldPath, status, oldMode: modeOf(oldMode), newMode: modeOf(newMode) },
+      version: `${oldMode}:${oldBlob}..${newMode}:${newBlob}`,
       ...{ added: 0, removed: 0, omitted: null, bytes: null, patch: null },
     };
     listed.push({ file, blobs: [oldBlob, newBlob], sections: letter === 'T' ? 2 : 1 });
