@@ -1,6 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { ErrorReport } from '../../base/errors.ts';
-import type { Size } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { Diff } from '../../protocol/methods/review.ts';
 import type { Contender, Race } from '../../protocol/methods/tasks.ts';
@@ -10,11 +9,9 @@ import { describeCheck, describeSeconds, describeSize, describeStatus } from '..
 import { BOLD, CHOSEN, DIM, glyphsOf, ruled, type Span, styled } from '../../terminal/cells/spans.ts';
 import { widthOf } from '../../terminal/cells/text.ts';
 import { cursorIf } from '../widgets/cells.tsx';
-import { linesOf } from './review/diff/row-lines.ts';
 import type { Row } from './review/diff/rows.ts';
-import { fitting } from './review/diff/viewport.ts';
+import type { ScrolledRows } from './review/diff/scrolled-rows.ts';
 
-const LINE_NUMBER_DIGITS = 4;
 const CHECK_SIGNS: Record<string, Span> = { passed: ['✓ ', styled('green')], failed: ['✗ ', styled('red')] };
 
 export interface Changes {
@@ -60,41 +57,13 @@ function sizeOf({ contender, session, changes }: Entry): string {
   return contender.kept && !session ? 'gone' : describeSize(contender);
 }
 
-/** One contender's diff or output, under a heading. Only the rows near the screen and near the end are measured. */
-export class Column {
-  readonly top: number;
-  /** The `top` that brings the last row into sight. */
-  readonly lastTop: number;
-  /** How many rows are in sight. */
-  readonly shown: number;
-
-  constructor(
-    private readonly content: Row[],
-    private readonly size: Size,
-    top = 0,
-  ) {
-    const count = content.length;
-    const rowsFrom = (start: number, step: number): number =>
-      Math.max(1, fitting({ count, heightOf: (index) => this.linesAt(index).length }, start, step, size.rows - 1));
-    this.lastTop = Math.max(0, count - rowsFrom(count - 1, -1));
-    this.top = Math.min(top, this.lastTop);
-    this.shown = rowsFrom(this.top, 1);
-  }
-
-  lines(name: string, isChosen: boolean): Run[][] {
-    const { top, lastTop, shown, size } = this;
-    const more = `${top > 0 ? '↑' : ''}${top < lastTop ? '↓' : ''}`;
-    const title: Span = [` ${name} `, isChosen ? CHOSEN : BOLD];
-    const heading = ruled([['─', DIM], title], more ? [[` ${more} more `, styled('cyan')]] : [], size.columns);
-    // The last may show only in part.
-    return [heading, ...Array.from({ length: shown + 1 }, (_, offset) => this.linesAt(top + offset)).flat()];
-  }
-
-  private linesAt(index: number): Run[][] {
-    const row = this.content[index];
-    const { columns, rows } = this.size;
-    return row ? linesOf(row, { columns, maxLines: Math.max(2, rows - 1), digits: LINE_NUMBER_DIGITS }) : [];
-  }
+/** One contender's diff or output, under a heading. */
+export function columnLines(column: ScrolledRows, name: string, isChosen: boolean, columns: number): Run[][] {
+  const { top, lastTop } = column;
+  const more = `${top > 0 ? '↑' : ''}${top < lastTop ? '↓' : ''}`;
+  const title: Span = [` ${name} `, isChosen ? CHOSEN : BOLD];
+  const heading = ruled([['─', DIM], title], more ? [[` ${more} more `, styled('cyan')]] : [], columns);
+  return [heading, ...column.lines()];
 }
 
 function proseRows(...lines: string[]): Row[] {

@@ -13,8 +13,9 @@ import { itemAfter, Lines, List, windowOf } from '../widgets/cells.tsx';
 import { Beside, Notice, PageFrame, useModal, usePage } from '../widgets/frames.tsx';
 import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
 import { type Load, useLoads } from '../widgets/use-load.ts';
-import { type Changes, Column, diffOf, type Entry, outputOf, tableOf } from './race-lines.ts';
+import { type Changes, columnLines, diffOf, type Entry, outputOf, tableOf } from './race-lines.ts';
 import { rowsOf } from './review/diff/rows.ts';
+import { ScrolledRows } from './review/diff/scrolled-rows.ts';
 import { openReview } from './review/page.tsx';
 
 /** As many diffs stand side by side as can each have this much. */
@@ -78,9 +79,9 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
   const mostShown = Math.max(1, Math.floor(size.columns / MIN_DIFF_COLUMNS));
   const shown = entries.slice(...windowOf(entries.length, current, mostShown));
   const room = { columns: Math.floor((size.columns + 1) / shown.length) - 1, rows: size.rows - tableRows };
-  const columnOf = (entry: Entry): Column => {
+  const columnOf = (entry: Entry): ScrolledRows => {
     const content = place.showsOutput ? outputOf(race, entry.contender) : diffOf(entry);
-    return new Column(content, room, place.tops?.[entry.contender.name]);
+    return new ScrolledRows(content, { ...room, rows: room.rows - 1 }, place.tops?.[entry.contender.name]);
   };
 
   const column = columnOf(chosen);
@@ -109,7 +110,9 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
       <Box height={room.rows}>
         {shown.map((entry, index) => (
           <Beside key={entry.contender.name} width={room.columns} isFirst={index === 0}>
-            <Lines lines={() => columnOf(entry).lines(fullName(entry.contender), entry === chosen)} />
+            <Lines
+              lines={() => columnLines(columnOf(entry), fullName(entry.contender), entry === chosen, room.columns)}
+            />
           </Beside>
         ))}
       </Box>

@@ -1,6 +1,6 @@
 import { type ReactElement, useState } from 'react';
 import { fullName } from '../../../protocol/host-names.ts';
-import type { Comment } from '../../../protocol/methods/review.ts';
+import type { Comment, Range } from '../../../protocol/methods/review.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { onSession } from '../../app/actions/action.ts';
 import type { Ui } from '../../app/ui.ts';
@@ -35,14 +35,18 @@ function reviewHints({ row, comments, search, selectedFrom }: Review, isInList: 
 type Mode =
   { kind: Focus | 'search' | 'keys' } | { kind: 'comment'; comment: Comment } | { kind: 'send'; agent: SessionInfo };
 
-export async function openReview(ui: Ui, session: SessionInfo): Promise<void> {
+export function openReview(ui: Ui, session: SessionInfo): Promise<void> {
+  return openReviewOn(ui, session, {});
+}
+
+export async function openReviewOn(ui: Ui, session: SessionInfo, range: Range): Promise<void> {
   const { id, isolated } = session;
   if (!isolated)
     return ui.say(`${fullName(session)} runs in the main checkout, so it has no changes of its own to review.`);
   for (const other of ui.reviews.values()) other.shelve();
   const review = ui.reviews.get(id) ?? new Review(ui, ui.client, id);
   ui.reviews.set(id, review);
-  const opening = review.open();
+  const opening = review.open(range);
   const reopen = (): void => ui.attempt(() => openReview(ui, session));
   await ui.open('page', <ReviewPage ui={ui} review={review} onReopen={reopen} />).holdKeysUntil(opening);
 }

@@ -1,7 +1,7 @@
 import { clamp } from 'es-toolkit';
 import { type ErrorReport, reportOf } from '../../../base/errors.ts';
 import type { Client } from '../../../client/client.ts';
-import type { Diff } from '../../../protocol/methods/review.ts';
+import type { Diff, Range } from '../../../protocol/methods/review.ts';
 import { DEFAULT_CONTEXT, UNCOMMITTED } from '../../../protocol/review.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { sessionWith } from '../../app/state.ts';
@@ -28,6 +28,7 @@ export class Review {
   rows: Row[] = [];
   /** One commit, or UNCOMMITTED. */
   only?: string;
+  range: Range = {};
   context = DEFAULT_CONTEXT;
   search?: TextSearch;
   /** The row where a selection began. */
@@ -107,7 +108,8 @@ export class Review {
   }
 
   /** Reads a new or a shelved review afresh, and returns to the place that the user left. */
-  async open(): Promise<void> {
+  async open(range: Range): Promise<void> {
+    this.range = range;
     this.failure = this.only = undefined;
     await Promise.all([this.comments.load().catch((error) => this.store.complain(error)), this.reload()]);
     this.arrange();
@@ -151,7 +153,7 @@ export class Review {
       this.wantsReload = false;
       const { id, only, context, session } = this;
       try {
-        const diff = await this.client.call('diff', { session: id, only, context });
+        const diff = await this.client.call('diff', { session: id, only, context, ...this.range });
         if (this.wantsReload) continue;
         this.countsWhenRead = session ? countsOf(session) : '';
         this.show(diff);

@@ -1,0 +1,41 @@
+import type { Size } from '../../../../protocol/api.ts';
+import type { Run } from '../../../../protocol/screen.ts';
+import { type Look, linesOf } from './row-lines.ts';
+import type { Row } from './rows.ts';
+import { fitting } from './viewport.ts';
+
+const LINE_NUMBER_DIGITS = 4;
+
+/** Rows that are only read, from `top` on. Only those near the screen and near the end are measured. */
+export class ScrolledRows {
+  readonly top: number;
+  /** The `top` that brings the last row into sight. */
+  readonly lastTop: number;
+  /** How many rows are in sight. */
+  readonly shown: number;
+  private readonly look: Look;
+
+  constructor(
+    private readonly rows: Row[],
+    size: Size,
+    top = 0,
+  ) {
+    this.look = { columns: size.columns, maxLines: Math.max(2, size.rows), digits: LINE_NUMBER_DIGITS };
+    const count = rows.length;
+    const rowsFrom = (start: number, step: number): number =>
+      Math.max(1, fitting({ count, heightOf: (index) => this.linesAt(index).length }, start, step, size.rows));
+    this.lastTop = Math.max(0, count - rowsFrom(count - 1, -1));
+    this.top = Math.min(top, this.lastTop);
+    this.shown = rowsFrom(this.top, 1);
+  }
+
+  /** The last row may fit only in part. */
+  lines(): Run[][] {
+    return Array.from({ length: this.shown + 1 }, (_, offset) => this.linesAt(this.top + offset)).flat();
+  }
+
+  private linesAt(index: number): Run[][] {
+    const row = this.rows[index];
+    return row ? linesOf(row, this.look) : [];
+  }
+}
