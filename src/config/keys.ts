@@ -5,6 +5,7 @@ export const DEFAULT_KEYS = {
   shell: ['c'],
   shellHere: ['t'],
   fork: ['f'],
+  timeline: ['T'],
   send: ['i'],
   mark: ['*'],
   markAll: ['#'],

@@ -8,6 +8,7 @@ import { CONFLICTS_KEYS } from './pages/conflicts.tsx';
 import { QUEUE_KEYS } from './pages/queue.tsx';
 import { RACE_KEYS } from './pages/race.tsx';
 import { REVIEW_KEYS } from './pages/review/actions.ts';
+import { TIMELINE_KEYS } from './pages/timeline/page.tsx';
 import { EDITOR_KEYS } from './widgets/editor/field.ts';
 import { type Key, type KeyTable, PAGE_KEYS } from './widgets/keys.tsx';
 
@@ -35,6 +36,7 @@ export const KEY_REFERENCE: KeySection[] = [
   })),
   section('pages', 'Every page', PAGE_KEYS),
   section('review', 'Review', REVIEW_KEYS),
+  section('timeline', 'Timeline', TIMELINE_KEYS),
   section('conflicts', 'Conflicts', CONFLICTS_KEYS),
   section('queue', 'Merge queue', QUEUE_KEYS),
   section('race', 'Race', RACE_KEYS),

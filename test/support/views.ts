@@ -41,3 +41,14 @@ export function diffOf(name: string, lines: number) {
   const file = { path: 'app.txt', oldPath: null, status: 'added', oldMode: null, newMode: '100644', patch, ...counts };
   return { name, host: null, target: 'main', files: [file], commits: [], leftOut: [], dirty: true, ...counts };
 }
+
+/** The answer to `checkpoints`: the start, and that many turns, whose ids are c0, c1… */
+export function timelineOf(turns: number) {
+  const start = { id: 'c0', turn: 0, cause: 'start', prompt: null, before: null, files: 0, added: 0, removed: 0 };
+  const ended = times(turns, (turn) => ({
+    ...{ id: `c${turn}`, turn, cause: 'turn', prompt: `Step ${turn}`, before: `c${turn - 1}` },
+    ...{ files: 1, added: turn, removed: 0 },
+  }));
+  const common = { time: '2027-01-02T10:00:00Z', dropped: false, leftOut: [] };
+  return { name: 's1', checkpoints: [start, ...ended].map((each) => ({ ...common, ...each })), working: null };
+}

@@ -4,7 +4,7 @@ import { ACTIONS } from '../../src/tui/app/actions/table.ts';
 import { createInkRoot } from '../../src/tui/ink/ink-root.ts';
 import { KEY_REFERENCE } from '../../src/tui/key-reference.ts';
 import type { Desk } from '../support/desk.ts';
-import { diffOf, ENTER, ESC, opened, TAB, times, viewDesk } from '../support/views.ts';
+import { diffOf, ENTER, ESC, opened, TAB, timelineOf, times, viewDesk } from '../support/views.ts';
 
 const refuse = () => Promise.reject(new SpinneyError('internal', 'It broke.', 'Try again.'));
 const CONFLICT = { code: 'conflict', message: 'It conflicts.', hint: 'Run "spinney sync".', details: ['app.txt'] };
@@ -33,6 +33,7 @@ const activityOf = (files: number) => ({
 /** A server that gives every page more than a screen to show. */
 const SERVER = {
   activity: () => activityOf(100),
+  checkpoints: () => timelineOf(40),
   comments: () => ({ comments: [] }),
   conflicts: () => orderOf(times(40, (number) => `s${number}`)),
   diff: ({ session }) => diffOf(session, 100),
@@ -47,7 +48,15 @@ async function page(key: string, methods = {}, options = {}): Promise<Desk> {
 }
 
 /** By the key that opens it. */
-const PAGES = Object.entries({ help: '?', activity: 'A', conflicts: 'C', queue: 'M', race: 'R', review: 'v' });
+const PAGES = Object.entries({
+  help: '?',
+  activity: 'A',
+  conflicts: 'C',
+  queue: 'M',
+  race: 'R',
+  review: 'v',
+  timeline: 'T',
+});
 
 describe.for(PAGES)('the %s page', ([name, key]) => {
   test.for([
@@ -96,7 +105,7 @@ describe.for(PAGES)('the %s page', ([name, key]) => {
   });
 });
 
-test.for(['review', 'conflicts', 'queue', 'race'])('no key of the %s page takes one that scrolls', (id) => {
+test.for(['review', 'conflicts', 'queue', 'race', 'timeline'])('no key of the %s page takes one that scrolls', (id) => {
   const keysIn = (wanted: string) =>
     KEY_REFERENCE.find((each) => each.id === wanted)
       .rows.filter(({ keys }) => wanted !== 'pages' || !keys.includes('q'))

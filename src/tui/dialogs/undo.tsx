@@ -8,7 +8,14 @@ import type { Ui } from '../app/ui.ts';
 import { Confirm, confirm, useToggle } from './confirm.tsx';
 import { type Choice, Picker } from './picker.tsx';
 
-const CAUSES: Record<string, string> = { discard: 'discarded', merge: 'merged', exit: 'exited', sweep: 'swept' };
+const CAUSES: Record<string, string> = {
+  discard: 'discarded',
+  merge: 'merged',
+  exit: 'exited',
+  sweep: 'swept',
+  rewind: 'rewound',
+  revert: 'reverted',
+};
 const WHEN: Intl.DateTimeFormatOptions = { month: 'short', day: 'numeric', hour: 'numeric', minute: '2-digit' };
 
 function choiceFor(entry: HistoryEntry): Choice {
@@ -35,7 +42,7 @@ export async function undo(ui: Ui): Promise<void> {
 
 async function restore(ui: Ui, params: Params<'undo'>): Promise<void> {
   const undoing = ui.client.call('undo', params);
-  await ui.openPane('Restoring…', undoing);
+  await ui.openPane('Undoing…', undoing);
   const outcome = describeUndo(await undoing);
   if (outcome) ui.say(outcome);
 }

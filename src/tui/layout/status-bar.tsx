@@ -57,6 +57,7 @@ const HINTED: ActionWords = {
   zoom: 'zoom',
   detach: 'detach',
   palette: 'commands',
+  timeline: 'timeline',
   fork: 'fork',
   stop: 'stop',
   send: 'send',

@@ -81,7 +81,7 @@ function describeKept({ isolated, ahead, dirty, problem }: SessionInfo): string 
 export function actionsWhenEnded(session: SessionInfo): ActionWords {
   const { isolated, state, interrupted } = session;
   if (interrupted) return { resumeInterrupted: 'resume all', ...actionsWhenEnded({ ...session, interrupted: null }) };
-  if (state === 'broken') return { discard: 'discard' };
+  if (state === 'broken') return { resume: 'restore', timeline: 'timeline', discard: 'discard' };
   if (!isolated) return { discard: 'close', resume: 'restart' };
   return { review: 'review', merge: 'merge', discard: 'discard', resume: 'restart', shellHere: 'shell' };
 }

@@ -1,4 +1,4 @@
-import { type ReactElement, useEffect, useMemo, useState } from 'react';
+import { type ReactElement, useMemo, useState } from 'react';
 import { reportOf } from '../../base/errors.ts';
 import { type ActivityLine, describeActivity } from '../../protocol/activity.ts';
 import { fullName } from '../../protocol/host-names.ts';
@@ -11,7 +11,7 @@ import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { Lines, useScroll } from '../widgets/cells.tsx';
 import { PageFrame, usePage } from '../widgets/frames.tsx';
-import { useLoad } from '../widgets/use-load.ts';
+import { useLoad, useTicks } from '../widgets/use-load.ts';
 
 /** The guard writes its log without the server, so no event says that it has grown. */
 const REFRESH_MS = 1000;
@@ -34,26 +34,21 @@ export function openActivity(ui: Ui, session: SessionInfo): void {
 function ActivityPage({ ui, opened }: { ui: Ui; opened: SessionInfo }): ReactElement {
   const { close, closeKey, columns, rows } = usePage();
   const session = sessionWith(ui.state, opened.id) ?? opened;
-  const [refreshes, setRefreshes] = useState(0);
+  const [hasFailed, setFailed] = useState(false);
+  // What has been read stays while its host is offline.
+  const refreshes = useTicks(REFRESH_MS, hasFailed || session.offline);
   const load = async (): Promise<ActivityLine[]> => {
     try {
       const activity = await ui.client.call('activity', { session: session.id });
       return describeActivity(activity, activity.path);
     } catch (error) {
+      setFailed(true);
       if (!log) close();
       ui.showError(reportOf(error));
       throw error;
     }
   };
-  const { value: log, error } = useLoad<ActivityLine[]>(load, { basis: refreshes });
-
-  // What has been read stays while its host is offline.
-  const isFollowing = !error && !session.offline;
-  useEffect(() => {
-    if (!isFollowing) return;
-    const timer = setInterval(() => setRefreshes((count) => count + 1), REFRESH_MS).unref();
-    return () => clearInterval(timer);
-  }, [isFollowing]);
+  const { value: log } = useLoad<ActivityLine[]>(load, { basis: refreshes });
 
   const lines = useMemo((): ActivityLine[] => {
     if (log?.length) return log.flatMap((line) => wrapped(line, columns - 2));

@@ -12,7 +12,7 @@ export interface Load<T> {
 }
 
 /** Both are undefined until the first answer. A failure leaves the last value in place. */
-interface Loaded<T> {
+export interface Loaded<T> {
   value?: T;
   error?: ErrorReport;
 }
@@ -41,6 +41,17 @@ export function useLoads<T>(wanted: Load<T>[]): Map<string, Loaded<T>> {
     }
   });
   return results;
+}
+
+/** A `basis` for what changes with no event to say so. It grows at that interval, unless it is paused. */
+export function useTicks(intervalMs: number, isPaused = false): number {
+  const [ticks, setTicks] = useState(0);
+  useEffect(() => {
+    if (isPaused) return;
+    const timer = setInterval(() => setTicks((count) => count + 1), intervalMs).unref();
+    return () => clearInterval(timer);
+  }, [intervalMs, isPaused]);
+  return ticks;
 }
 
 export function useLoad<T>(load: () => Promise<T>, when: Omit<Load<T>, 'load'> = {}): Loaded<T> {

@@ -1,7 +1,9 @@
 import { xor } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../../base/errors.ts';
 import { plural } from '../../../base/text.ts';
+import { describeRebuild } from '../../../protocol/describe-checkpoints.ts';
 import { fullName } from '../../../protocol/host-names.ts';
+import type { Point } from '../../../protocol/methods/checkpoints.ts';
 import { hasEnded, type SessionInfo } from '../../../protocol/sessions.ts';
 import { confirm } from '../../dialogs/confirm.tsx';
 import { sizeOfNextPane } from '../../layout/screen.ts';
@@ -16,9 +18,10 @@ export async function shell(ui: Ui, beside?: SessionInfo): Promise<void> {
   await ui.openPane('Starting a shell…', ui.client.call('new', params));
 }
 
-export async function fork(ui: Ui, { id, name }: SessionInfo): Promise<void> {
-  const forked = await ui.openPane(`Forking ${name}…`, ui.client.call('fork', { session: id }));
-  ui.say(`Forked ${name} into ${forked.name}.`);
+/** As it is now, or at a point in its past. `place` is the words for that. */
+export async function fork(ui: Ui, { id, name }: SessionInfo, at?: { point: Point; place: string }): Promise<void> {
+  const forked = await ui.openPane(`Forking ${name}…`, ui.client.call('fork', { session: id, ...at?.point }));
+  ui.say(`Forked ${name}${at ? ` at ${at.place}` : ''} into ${forked.name}.`);
 }
 
 export function stop(ui: Ui, session: SessionInfo): void {
@@ -29,8 +32,15 @@ export function stop(ui: Ui, session: SessionInfo): void {
   else confirm(ui, { title: `Stop ${name}?`, text, verb: 'stop', onYes }, session.id);
 }
 
+async function restore(ui: Ui, id: string, name: string): Promise<void> {
+  const rebuilding = ui.client.call('rebuild', { session: id });
+  await ui.openPane(`Restoring ${name}…`, rebuilding);
+  ui.say(describeRebuild(await rebuilding));
+}
+
 export async function resume(ui: Ui, { id, name, state }: SessionInfo): Promise<void> {
   if (!hasEnded(state)) return ui.say(`${name} is running. ${ui.keyHint('stop')} stops it.`);
+  if (state === 'broken') return restore(ui, id, name);
   await ui.openPane(`Starting ${name}…`, ui.client.call('resume', { session: id }));
 }
 

@@ -13,6 +13,7 @@ import { openConflicts } from '../../pages/conflicts.tsx';
 import { openHelp } from '../../pages/help.tsx';
 import { openRace } from '../../pages/race.tsx';
 import { openReview } from '../../pages/review/page.tsx';
+import { openTimeline } from '../../pages/timeline/page.tsx';
 import type { Ui } from '../ui.ts';
 import { type Action, type Actions, onFocused } from './action.ts';
 import { hide, nextLayout, resize, showAll, swap, toggleSidebar, zoom } from './arrange.ts';
@@ -25,14 +26,18 @@ const SESSIONS = {
   newFrom: { description: 'new session from a branch that you pick', run: newSessionFrom },
   shell: { description: 'shell in the main checkout', run: (ui) => shell(ui) },
   shellHere: { description: 'shell in its worktree', run: onFocused(shell) },
-  fork: { description: 'fork it, with its work and conversation', run: onFocused(fork) },
+  fork: { description: 'fork it, with its work and conversation', run: onFocused((ui, session) => fork(ui, session)) },
+  timeline: {
+    description: 'timeline: rewind or fork at any turn',
+    run: onFocused((ui, session) => ui.awaitDialog(openTimeline(ui, session))),
+  },
   send: { description: 'send a prompt to it or the marked ones', run: onFocused(sendPrompt) },
   mark: { description: 'mark it, or unmark it', run: onFocused(mark) },
   markAll: { description: 'mark all in the sidebar, or none', run: markAll },
   rename: { description: 'rename it', run: onFocused(rename) },
   activity: { description: 'show what it wrote and what was denied', run: onFocused(openActivity) },
   stop: { description: 'stop it and keep its work', run: onFocused(stop) },
-  resume: { description: 'resume it', run: onFocused(resume) },
+  resume: { description: 'resume it, or restore its worktree', run: onFocused(resume) },
   resumeInterrupted: { description: 'resume all that a crash interrupted', run: resumeInterrupted },
 } satisfies Actions;
 
@@ -46,7 +51,7 @@ const LANDING = {
   push: { description: 'push its branch, or open a pull request', run: onFocused(push) },
   race: { description: 'compare a race, and pick its winner', run: (ui) => openRace(ui) },
   discard: { description: 'discard it', run: onFocused(discard) },
-  undo: { description: 'undo a merge or a discard', run: (ui) => ui.awaitDialog(undo(ui)) },
+  undo: { description: 'undo a merge, discard, rewind or revert', run: (ui) => ui.awaitDialog(undo(ui)) },
   cancel: { description: 'cancel an operation that is stuck', run: cancel },
 } satisfies Actions;
 
