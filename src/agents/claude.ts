@@ -7,6 +7,7 @@ import { writeInFolder } from '../base/state-file.ts';
 import { expandPath, homeOf } from '../base/user-folders.ts';
 import type { Refusal } from '../protocol/methods/tasks.ts';
 import { asText, listOption, notAsCommand, takeOption } from './arguments.ts';
+import { claudeTranscripts } from './cut/claude.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
 import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, valueIn } from './own-files.ts';
 import type { AgentPlace, ConversationStart, LaunchContext, Profile, SettingsContext } from './profile.ts';
@@ -154,7 +155,8 @@ function conversationArgs(beginning: ConversationStart): string[] {
   if (beginning.kind === 'asTyped') return [];
   if (beginning.kind === 'new') return ['--session-id', beginning.id];
   const fork = beginning.kind === 'fork' ? ['--fork-session', '--session-id', beginning.id] : [];
-  return ['--resume', beginning.from.id, ...fork, ...FRESH_SYSTEM_PROMPT];
+  const { id, transcript, isCopy } = beginning.from;
+  return ['--resume', isCopy ? transcript : id, ...fork, ...FRESH_SYSTEM_PROMPT];
 }
 
 function whyUnguarded({ usersArgs }: LaunchContext, layers: ClaudeSettings[]): string | undefined {
@@ -191,6 +193,12 @@ function promptArgs(prompt: string): string[] {
   return ['--', notAsCommand(/\s/.test(prompt) ? prompt : `${prompt} `)];
 }
 
+/** It tags a long paste, and tells itself by a prompt that work in the background is done. */
+function asTyped(prompt: string): string | undefined {
+  if (prompt.startsWith('<task-notification>')) return undefined;
+  return prompt.replace(/<pasted_content( id="[^"]*")>\n?([\s\S]*?)\n?<\/pasted_content\1?>/g, '$2').trim();
+}
+
 /** A dialog takes the place of the input box. The same words above that box are a part of the conversation. */
 const NO_BOX_BELOW = '(?![\\s\\S]*^───.*\\n[❯>!](?!\\s*\\d+\\. ))';
 
@@ -220,6 +228,7 @@ export const claude: Profile = {
   },
   isSandboxed: process.platform === 'linux' ? async (context) => isSandboxed(await settingsLayers(context)) : undefined,
   asText,
+  asTyped,
   refusals,
   hasHooks: true,
   // Subagents do not get the appended prompt.
@@ -230,6 +239,7 @@ export const claude: Profile = {
     const [transcript] = await findFiles(join(claudeHome(place), 'projects'), `*/${id}.jsonl`);
     return transcript ? { id, transcript } : undefined;
   },
+  transcripts: claudeTranscripts,
   rules: [
     { state: 'needs-input', screen: `^\\s*(enter to (confirm|select)|tab to amend|esc to cancel)${NO_BOX_BELOW}` },
     { state: 'needs-input', screen: `^\\s*press enter to continue${NO_BOX_BELOW}` },
@@ -237,4 +247,5 @@ export const claude: Profile = {
     { state: 'idle', title: '^✳ ' },
   ],
   clearKey: '\x03',
+  returnsPrompt: true,
 };

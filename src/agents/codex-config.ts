@@ -1,18 +1,11 @@
 // Finds out how Codex is configured.
-import { spawn } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { parse } from 'smol-toml';
-import { VERSION } from '../base/install.ts';
-import { parseOrNothing } from '../base/state-file.ts';
 import { homeOf } from '../base/user-folders.ts';
-import { signal } from '../os/processes/process.ts';
 import { takeOption } from './arguments.ts';
+import { withAppServer } from './codex-server.ts';
 import type { AgentPlace, LaunchContext } from './profile.ts';
-
-const PATIENCE_MS = 10_000;
-const [GREETING, HOOKS, CONFIG, REQUIREMENTS] = [1, 2, 3, 4];
 
 /** The sandbox's settings from before it had permission profiles. */
 export interface OlderSandbox {
@@ -44,49 +37,30 @@ export interface Answers {
   config?: CodexConfig;
 }
 
-interface Reply {
-  id?: number;
-  result?: {
-    data?: { hooks?: { key: string; source: string; currentHash: string }[] }[];
-    config?: CodexConfig;
-    requirements?: { allowedPermissionProfiles?: unknown } | null;
-  };
+interface HookList {
+  data?: { hooks?: { key: string; source: string; currentHash: string }[] }[];
 }
 
-/** Asks through its app server, which takes about a quarter of a second. It never fails. */
-export async function askAppServer({ launcher, cwd, env }: LaunchContext, settingArgs: string[]): Promise<Answers> {
-  const [program = '', ...args] = [...launcher, ...settingArgs, 'app-server'];
-  // In a group of its own, since the command is usually a wrapper around the real program.
-  const server = spawn(program, args, { cwd, env, detached: true, stdio: ['pipe', 'pipe', 'ignore'] });
-  const lines = createInterface({ input: server.stdout });
-  const giveUp = (): void => lines.close();
-  const timer = setTimeout(giveUp, PATIENCE_MS);
-  server.on('error', giveUp).stdin.on('error', giveUp);
-  const say = (message: object): boolean => server.stdin.write(`${JSON.stringify(message)}\n`);
-  const answers = new Map<number | undefined, Reply['result']>();
-  say({ id: GREETING, method: 'initialize', params: { clientInfo: { name: 'spinney', version: VERSION } } });
-  for await (const line of lines) {
-    const answer = parseOrNothing<Reply>(line) ?? {};
-    // Whatever repeats our question is not Codex.
-    if (answer.id === GREETING && !answer.result) break;
-    answers.set(answer.id, answer.result);
-    if ([HOOKS, CONFIG, REQUIREMENTS].every((id) => answers.has(id))) break;
-    if (answer.id !== GREETING) continue;
-    say({ method: 'initialized' });
-    say({ id: HOOKS, method: 'hooks/list', params: { cwds: [cwd] } });
-    say({ id: CONFIG, method: 'config/read', params: { cwd } });
-    say({ id: REQUIREMENTS, method: 'configRequirements/read' });
-  }
-  clearTimeout(timer);
-  server.stdin.end();
-  server.stdout.destroy();
-  if (server.pid && server.exitCode === null) signal(-server.pid, 'SIGTERM');
+interface Requirements {
+  requirements?: { allowedPermissionProfiles?: unknown } | null;
+}
 
-  const ours = answers.get(HOOKS)?.data?.[0]?.hooks?.filter(({ source }) => source === 'sessionFlags');
-  const config = answers.get(CONFIG)?.config;
+/** It never fails. */
+export async function askAppServer(context: LaunchContext, settingArgs: string[]): Promise<Answers> {
+  const { cwd } = context;
+  const unanswered = (): undefined => undefined;
+  const answers = await withAppServer(context, settingArgs, (ask) =>
+    Promise.all([
+      ask<HookList>('hooks/list', { cwds: [cwd] }).catch(unanswered),
+      ask<{ config?: CodexConfig }>('config/read', { cwd }).catch(unanswered),
+      ask<Requirements>('configRequirements/read').catch(unanswered),
+    ]),
+  ).catch(unanswered);
+  const [hooks, read, required] = answers ?? [];
+  const ours = hooks?.data?.[0]?.hooks?.filter(({ source }) => source === 'sessionFlags');
   return {
     hashes: ours && Object.fromEntries(ours.map(({ key, currentHash }) => [key, currentHash])),
-    config: config && { ...config, isManaged: !!answers.get(REQUIREMENTS)?.requirements?.allowedPermissionProfiles },
+    config: read?.config && { ...read.config, isManaged: !!required?.requirements?.allowedPermissionProfiles },
   };
 }
 

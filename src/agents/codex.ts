@@ -5,6 +5,8 @@ import type { Refusal } from '../protocol/methods/tasks.ts';
 import { asText, notAsShell } from './arguments.ts';
 import { type Answers, askAppServer, type ConfigLayer, chosenProfile, codexHome } from './codex-config.ts';
 import { sandboxFor } from './codex-sandbox.ts';
+import { overridesIn } from './codex-server.ts';
+import { codexTranscripts } from './cut/codex.ts';
 import { hookTable, MCP_SERVER, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
 import { entriesOf, refusal, transcriptsSince } from './own-files.ts';
 import type { LaunchContext, Profile } from './profile.ts';
@@ -26,14 +28,6 @@ const MCP_ARGS = setting('mcp_servers.spinney', {
   env_vars: ['SPINNEY_PROJECT', 'SPINNEY_SESSION_ID', 'XDG_STATE_HOME'],
 });
 const REPLACES_GUARD = /^(--config=|-c=?)?hooks(\.PreToolUse)?\s*=/;
-
-/** The user's own `-c` options, which change what its config says. Not their hooks, which would pass for ours. */
-function overridesIn(args: string[]): string[] {
-  return args.flatMap((arg, at) => {
-    const value = /^(-c|--config)$/.test(args[at - 1] ?? '') ? arg : /^(?:--config=|-c=?)(.+)/s.exec(arg)?.[1];
-    return value && !/^\s*"?hooks\b/.test(value) ? ['-c', value] : [];
-  });
-}
 
 /** The settings that depend on how Codex is configured. One would replace the user's, so we have to know theirs. */
 function configArgs({ isolation, env }: LaunchContext, { hashes, config }: Answers, chosen: ConfigLayer): string[] {
@@ -128,15 +122,15 @@ export const codex: Profile = {
   // A resume or a fork ignores `developer_instructions`, which is why those serve only when hooks are off.
   isolationEvents: ['SessionStart'],
   ownsConversation: /^(resume|fork)$/,
-  async discover(since, place) {
+  async *discover(since, place) {
     const sessions = join(codexHome(place), 'sessions');
     for await (const { transcript, header } of transcriptsSince<Header>(since, sessions, '*/*/*/rollout-*.jsonl')) {
       const { payload } = header;
       if (payload?.cwd === place.cwd && ['cli', 'exec'].includes(String(payload.source)))
-        return { id: payload.id, transcript };
+        yield { id: payload.id, transcript };
     }
-    return undefined;
   },
+  transcripts: codexTranscripts,
   rules: [
     { state: 'needs-input', title: '^\\[ . \\] Action Required' },
     // A dialog takes the place of the input box. The same words above that box are a part of the conversation.
@@ -145,4 +139,5 @@ export const codex: Profile = {
     { state: 'working', title: '^[\\u2800-\\u28ff] ', screen: '^\\W+(?!\\w+ MCP)\\w.*esc to interrupt' },
     { state: 'idle', title: '^[^\\u2800-\\u28ff]', screen: '^› ' },
   ],
+  clearKey: '\x03',
 };

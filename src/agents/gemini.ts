@@ -8,6 +8,7 @@ import { writeInFolder } from '../base/state-file.ts';
 import { homeOf } from '../base/user-folders.ts';
 import type { Refusal } from '../protocol/methods/tasks.ts';
 import { asText, notAsCommand } from './arguments.ts';
+import { geminiTranscripts } from './cut/gemini.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from './hooks.ts';
 import { entriesOf, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from './own-files.ts';
 import type { AgentPlace, Conversation, ConversationStart, LaunchContext, PreparedLaunch, Profile } from './profile.ts';
@@ -185,7 +186,8 @@ export const gemini: Profile = {
     for await (const conversation of conversationsIn(0, place)) if (conversation.id === id) return conversation;
     return undefined;
   },
-  discover: async (since, place) => (await conversationsIn(since, place).next()).value,
+  discover: conversationsIn,
+  transcripts: geminiTranscripts,
   rules: [
     { state: 'needs-input', title: '^✋' },
     { state: 'working', title: '^[✦⏲]' },
@@ -193,5 +195,6 @@ export const gemini: Profile = {
     { state: 'needs-input', screen: '─╯(?![\\s\\S])' },
     { state: 'idle', title: '^◇' },
   ],
+  clearKey: '\x03',
   dropsEnter: true,
 };

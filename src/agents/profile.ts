@@ -6,6 +6,8 @@ export interface Conversation {
   id: string;
   /** The agent's own file of it. */
   transcript: string;
+  /** We made that file, in a folder where the agent does not look. */
+  isCopy?: boolean;
 }
 
 /** How a launch begins. `id` is for an agent that lets us choose one. With `asTyped`, the user's arguments decide. */
@@ -103,8 +105,8 @@ export interface RecordedTurn {
 export interface Transcripts {
   /** The turns of a conversation, oldest first. */
   turnsOf(conversation: Conversation, context: CutContext): Promise<RecordedTurn[]>;
-  /** Makes a copy with only that many of them, at least one, for a fork to start from. */
-  cut(conversation: Conversation, kept: number, context: CutContext): Promise<Conversation>;
+  /** Makes a copy with only the first of them, at least one, for a fork to start from. */
+  cut(conversation: Conversation, kept: RecordedTurn[], context: CutContext): Promise<Conversation>;
 }
 
 /** All that Spinney knows about one agent. */
@@ -117,6 +119,8 @@ export interface Profile {
   refusals?(transcript: string): AsyncIterable<Refusal>;
   /** Keeps a prompt from being run as one of its own commands. */
   asText?(prompt: string): string;
+  /** What the user wrote, from the prompt that its hook reports. Undefined for one of its own making. */
+  asTyped?(prompt: string): string | undefined;
   prepare?(context: LaunchContext): PreparedLaunch | Promise<PreparedLaunch>;
   /** For an agent whose sandbox puts placeholders in its folder: whether that sandbox is on now. */
   isSandboxed?(context: SettingsContext): Promise<boolean>;
@@ -132,8 +136,8 @@ export interface Profile {
   onHost?: Pick<AgentSettings, 'startArgs' | 'resumeArgs'>;
   /** Finds a conversation's transcript, when no hook has named it. */
   find?(id: string, place: AgentPlace): Promise<Conversation | undefined>;
-  /** Finds the last conversation in a folder since a time, when no hook has given even its id. */
-  discover?(since: number, place: AgentPlace): Promise<Conversation | undefined>;
+  /** Finds the conversations in a folder since a time, the latest first, when no hook has given even an id. */
+  discover?(since: number, place: AgentPlace): AsyncGenerator<Conversation, void>;
   /** How a rewind reads and cuts its conversations. */
   transcripts?: Transcripts;
   /**
@@ -141,8 +145,10 @@ export interface Profile {
    * regular expressions, with ^ and $ at each line, and blind to case.
    */
   rules?: StateRule[];
-  /** For an agent that puts an interrupted prompt back in its input box: the key that empties the box. */
+  /** The key that empties its input box. It may end the agent if the box is empty already. */
   clearKey?: string;
+  /** It puts an interrupted prompt back in that box. */
+  returnsPrompt?: boolean;
   /** It loses an Enter that comes while it is busy drawing. */
   dropsEnter?: boolean;
   /** Written from the agent's docs, and never run against it. */

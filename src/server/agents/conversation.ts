@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { AgentPlace, Conversation, ConversationStart } from '../../agents/profile.ts';
+import type { AgentPlace, Conversation, ConversationStart, Profile } from '../../agents/profile.ts';
 import { type AgentChoice, type ResolvedAgent, resolveChoice } from '../../agents/profiles.ts';
 import { exists } from '../../base/files.ts';
 import type { HookReport } from '../../protocol/methods/agents.ts';
@@ -12,9 +12,22 @@ export function agentOf(record: SessionRecord): ResolvedAgent {
   return resolveChoice(record as AgentChoice);
 }
 
-export async function ifOnDisk(conversation: Conversation | null | undefined): Promise<Conversation | undefined> {
+async function ifOnDisk(conversation: Conversation | null | undefined): Promise<Conversation | undefined> {
   if (!conversation || !SAFE_ID.test(conversation.id)) return undefined;
   return conversation.transcript === '' || (await exists(conversation.transcript)) ? conversation : undefined;
+}
+
+/** Where a conversation is now, if the agent still has it. */
+export async function locate(
+  profile: Profile,
+  conversation: Conversation | null,
+  place: AgentPlace,
+): Promise<Conversation | undefined> {
+  if (!conversation) return undefined;
+  return (
+    (conversation.transcript && (await ifOnDisk(conversation))) ||
+    ifOnDisk(await profile.find?.(conversation.id, place))
+  );
 }
 
 /**
@@ -30,12 +43,9 @@ export async function ownConversation(
   const { conversation, firstStart, chosenAt } = record;
   // Where no hook tells us, the agent may have moved on to another, as after `/clear`.
   const isUnheard = isAlone && firstStart && !conversation?.isReported;
-  const latest = isUnheard ? await ifOnDisk(await profile.discover?.(chosenAt ?? firstStart, place)) : undefined;
-  if (latest || !conversation) return latest;
-  return (
-    (conversation.transcript && (await ifOnDisk(conversation))) ||
-    ifOnDisk(await profile.find?.(conversation.id, place))
-  );
+  const found = isUnheard ? await profile.discover?.(chosenAt ?? firstStart, place).next() : undefined;
+  const latest = found?.value && (await ifOnDisk(found.value));
+  return latest ?? locate(profile, conversation, place);
 }
 
 export async function chooseBeginning(

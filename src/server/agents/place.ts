@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { RecordedTurn } from '../../agents/profile.ts';
 import { conversationSchema, type SessionRecord } from '../sessions/records.ts';
 import { agentOf } from './conversation.ts';
 
@@ -26,10 +27,17 @@ export function placeIn(record: SessionRecord, mark: TurnMark): ConversationPlac
   const { conversation, forkOf, hasConversed, firstStart, chosenAt } = record;
   if (!agentOf(record).profile.hasHooks) return null;
   const since = chosenAt ?? firstStart ?? mark.time;
-  // The user may have had the agent open another.
-  const hasOwn = hasConversed || mark.turn !== undefined;
-  if (!hasOwn) return forkOf && { conversation: forkOf, edge: 'after', time: since };
+  if (!hasConversed) return forkOf && { conversation: forkOf, edge: 'after', time: since };
   return { conversation, ...(!conversation?.isReported && { unheardSince: since }), ...mark };
+}
+
+/** Those of a conversation's turns that lie before a place. */
+export function turnsBefore(turns: RecordedTurn[], { turn, edge, time }: TurnMark): RecordedTurn[] {
+  const named = turn === undefined ? -1 : turns.findLastIndex(({ id }) => id === turn);
+  if (named !== -1 && edge === 'before') return turns.slice(0, named);
+  // What follows a turn without a rest, such as a subagent's report, may be recorded as another.
+  const next = turns.findIndex((each, at) => at > named && each.time >= time);
+  return next === -1 ? turns : turns.slice(0, next);
 }
 
 /** For a checkpoint outside any turn. */

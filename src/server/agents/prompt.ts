@@ -7,7 +7,8 @@ import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf } from './conversation.ts';
-import { asPasted, pauseBeforeEnter, submit } from './submit.ts';
+import { afterNews, markTold } from './news.ts';
+import { asPasted, isCommand, makeRoom, pauseBeforeEnter, submit } from './submit.ts';
 import type { AgentWatch } from './watch.ts';
 
 /** An agent that has given no sign of its state by now is taken to be ready. */
@@ -69,13 +70,15 @@ export async function resumeWithPrompt(
   const first = pendingPrompt ?? record.prompt;
   // A first prompt that it never got is not dropped for this one.
   const whole = pendingArgs.length > 0 && first ? `${first}\n\n${text}` : text;
-  const promptArgs = profile.promptArgs?.(whole);
+  const news = session.hadHooks ? null : record.toTell;
+  const promptArgs = profile.promptArgs?.(afterNews(news, whole));
   if (!promptArgs || runsAsTyped) throw noAgent(session, 'is not running, and its command takes no prompt');
   Object.assign(record, { pendingArgs: promptArgs, pendingPrompt: whole });
   await launcher.restart(caller, session).catch((error: unknown) => {
     Object.assign(record, { pendingArgs, pendingPrompt });
     throw error;
   });
+  markTold(session, news);
 }
 
 function noAgent({ record: { name } }: Session, why: string): SpinneyError {
@@ -112,7 +115,6 @@ async function typeText(session: Session, watch: AgentWatch | undefined, text: s
   await (text.includes('\r') ? session.paste(text) : session.type(text));
   if (!enter || isAnswerToSetup) return;
   await pauseBeforeEnter(session);
-  if (dialog === undefined && text) watch?.turns.onGiven(text.replaceAll('\r', '\n'));
   // If the text has answered a dialog by itself, Enter would answer the next.
   if (dialog === undefined || dialog === watch?.changes) await session.type('\r');
 }
@@ -146,14 +148,24 @@ async function untilReady(sessions: Sessions, signal: AbortSignal, session: Sess
 /** Types, submits or refuses, by what the program is doing now. */
 async function give(session: Session, watch: AgentWatch | undefined, given: string, as: DeliveryMode): Promise<void> {
   const text = asPasted(given);
-  const reading = watch?.reading;
-  if (!watch || !reading || as === 'keys' || text === '') return typeText(session, watch, text, as !== 'keys');
+  if (watch?.inBox === 'offer' && as === 'keys' && /^\P{Cc}/u.test(text)) await makeRoom(session, watch);
+  if (!watch || as === 'keys' || text === '') return typeText(session, watch, text, as !== 'keys');
+  const { reading } = watch;
   const { hasHooks, asText } = watch.launched.profile;
-  if (reading.state !== 'needs-input')
-    return submit(session, watch, as === 'prompt' ? (asText?.(given) ?? given) : given);
+  if (reading?.state !== 'needs-input')
+    return giveLine(session, watch, as === 'prompt' ? (asText?.(given) ?? given) : given);
   if (as === 'prompt') throw atDialog(session, watch);
   if (reading.takesText || !hasHooks) return typeText(session, watch, text, true);
   // These dialogs pass over letters, so even "no" and Enter would mean yes. A number chooses by itself.
   if (!/^\d$/.test(text)) throw atDialog(session, watch);
   return typeText(session, watch, text, false);
+}
+
+/** For a program that is not asking anything, and so takes this for a prompt. */
+async function giveLine(session: Session, watch: AgentWatch, given: string): Promise<void> {
+  const news = watch.hooks.areOn || isCommand(given) ? null : session.record.toTell;
+  const text = afterNews(news, given);
+  watch.turns.onGiven(given);
+  await (watch.reading ? submit(session, watch, text) : typeText(session, watch, asPasted(text), true));
+  markTold(session, news);
 }

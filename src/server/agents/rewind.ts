@@ -1,15 +1,21 @@
 // Takes an agent's conversation back. Call all of this with the session's worktree claimed.
 
 import { randomUUID } from 'node:crypto';
+import { setTimeout as delay } from 'node:timers/promises';
+import { clamp, maxBy } from 'es-toolkit';
 import type * as z from 'zod';
-import type { AgentPlace, Conversation } from '../../agents/profile.ts';
+import type { AgentPlace, Conversation, CutContext, Profile, RecordedTurn, Transcripts } from '../../agents/profile.ts';
+import { reportOf } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { type SessionRecord, sessionRecord } from '../sessions/records.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { agentOf, ifOnDisk, ownConversation } from './conversation.ts';
-import type { ConversationPlace } from './place.ts';
+import { agentOf, locate, ownConversation } from './conversation.ts';
+import { type ConversationPlace, turnsBefore } from './place.ts';
 import { agentFolder } from './prepare.ts';
+
+/** An agent may write the end of a turn this long after it has said that the turn is over. */
+const TRANSCRIPT_LAG_MS = 500;
 
 /** The part of a session's record that decides which conversation its next start continues. */
 export const conversationChoice = sessionRecord.pick({
@@ -62,24 +68,54 @@ function startingFrom(forkOf: Conversation | null): ConversationChoice {
   return { conversation: null, forkOf, hasConversed: false, pendingArgs: [], toTell: null };
 }
 
+interface Source {
+  conversation: Conversation;
+  kept: RecordedTurn[];
+}
+
+/** The conversation that a place lies in, and its turns until then. */
+async function sourceOf(
+  profile: Profile,
+  transcripts: Transcripts,
+  place: ConversationPlace,
+  context: CutContext,
+): Promise<Source | undefined> {
+  const read = async (conversation: Conversation): Promise<Source> => ({
+    conversation,
+    kept: turnsBefore(await transcripts.turnsOf(conversation, context), place),
+  });
+  const { unheardSince } = place;
+  if (unheardSince !== undefined) {
+    const timeOf = ({ kept }: Source): number => kept.at(-1)?.time ?? 0;
+    const held: Source[] = [];
+    for await (const conversation of profile.discover?.(unheardSince, context) ?? [])
+      held.push(await read(conversation));
+    const latest = maxBy(held, timeOf);
+    if (latest && timeOf(latest) >= unheardSince) return latest;
+  }
+  const named = await locate(profile, place.conversation, context);
+  return named && read(named);
+}
+
 /**
  * Makes a copy of a conversation that ends at a place, and leaves the agent's own as it is. Undefined for a program
  * that has no conversation. `whyNot` completes "The conversation was not cut, because".
  */
 export async function cutConversation(
-  { project }: Surroundings,
+  { project, sessions }: Surroundings,
   session: Session,
   place: ConversationPlace | null,
   where: AgentPlace,
 ): Promise<ConversationChoice | { whyNot: string } | undefined> {
   const { record } = session;
   const { profile, runsAsTyped, launcher, args } = agentOf(record);
-  if (!profile.hasHooks && !profile.find) return undefined;
+  const { transcripts } = profile;
+  if (!profile.hasHooks && !profile.find && !profile.promptArgs) return undefined;
   if (runsAsTyped) return { whyNot: 'its own arguments decide which conversation it starts in' };
-  if (!profile.transcripts) return { whyNot: `Spinney cannot read the conversations of ${record.agent}` };
+  if (!transcripts) return { whyNot: `Spinney cannot read the conversations of ${record.agent}` };
   if (!place) return startingFrom(null);
-  const source = await ifOnDisk(place.conversation);
-  if (!source) return { whyNot: `${record.agent} no longer has it` };
+  // In a shared folder, a conversation that no hook has named may be another session's.
+  const ours = sessions.hasFolderToItself(session) ? place : { ...place, unheardSince: undefined };
   const context = {
     ...asItRan(session, where),
     launcher,
@@ -87,5 +123,16 @@ export async function cutConversation(
     id: randomUUID(),
     folder: agentFolder(project, record.id),
   };
-  return startingFrom(await profile.transcripts.cut(source, 0, context));
+  if (session.isAlive) await delay(clamp(place.time + TRANSCRIPT_LAG_MS - Date.now(), 0, TRANSCRIPT_LAG_MS));
+  try {
+    const source = await sourceOf(profile, transcripts, ours, context);
+    if (!source) return { whyNot: `${record.agent}'s record of it was not found` };
+    const { conversation, kept } = source;
+    if (kept.length > 0) return startingFrom(await transcripts.cut(conversation, kept, context));
+    // A newer agent may write what we cannot read, and that must not pass for an empty conversation.
+    const endsTurn = place.edge === 'after' && place.turn !== undefined;
+    return endsTurn ? { whyNot: `${record.agent}'s record of it lacks that turn` } : startingFrom(null);
+  } catch (error) {
+    return { whyNot: `${record.agent} could not copy it (${reportOf(error).message})` };
+  }
 }

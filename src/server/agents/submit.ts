@@ -4,7 +4,6 @@ import type { StateReading } from '../../agents/state.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../panes/pane.ts';
 import { until } from '../process/waiting.ts';
-import type { TurnTracker } from './turns.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
 const PAUSE_BEFORE_ENTER_MS = 150;
@@ -22,14 +21,18 @@ export interface Recipient {
   /** Counts the changes of `reading`, so that one dialog can be told from the next. */
   readonly changes: number;
   readonly hooks: { unguarded: string | null };
-  readonly turns: TurnTracker;
-  /** What its input box may hold: a prompt that it gave back, or what the user has typed. */
-  inBox: 'nothing' | 'leftovers' | 'draft';
+  /** What its input box may hold: a prompt that it gave back, one that a rewind put there, or what the user has typed. */
+  inBox: 'nothing' | 'leftovers' | 'offer' | 'draft';
 }
 
 /** A terminal sends a pasted line break as a carriage return. */
 export function asPasted(text: string): string {
   return text.replace(/\r?\n/g, '\r');
+}
+
+/** A command of the agent's own begins no turn, and may open a menu. */
+export function isCommand(text: string): boolean {
+  return /^[/!]/.test(text);
 }
 
 export async function pauseBeforeEnter(session: Pane): Promise<void> {
@@ -66,18 +69,39 @@ function notSubmitted({ record: { name } }: Pane, why: string): SpinneyError {
   );
 }
 
+export function withdrawOffer(session: Pane): void {
+  if (session.record.offeredPrompt === null) return;
+  session.record.offeredPrompt = null;
+  session.emit('change');
+}
+
+/** Puts the prompt that a rewind dropped in the input box, unless something else has come first. */
+export function makeOffer(session: Pane, watch: Recipient): Promise<void> {
+  return session.deliveries.run(async () => {
+    const { offeredPrompt } = session.record;
+    if (!offeredPrompt || watch.inBox !== 'nothing' || watch.reading?.state !== 'idle') return;
+    watch.inBox = 'offer';
+    if (!(await pasteAndSee(session, asPasted(offeredPrompt))) && watch.inBox === 'offer') watch.inBox = 'nothing';
+  });
+}
+
+/** Empties the input box of any text that the user has neither typed nor touched. */
+export async function makeRoom(session: Pane, watch: Recipient): Promise<void> {
+  const { clearKey } = watch.launched.profile;
+  withdrawOffer(session);
+  if (!clearKey || (watch.inBox !== 'leftovers' && watch.inBox !== 'offer')) return;
+  watch.inBox = 'nothing';
+  await session.type(clearKey);
+  await delay(PAUSE_BEFORE_ENTER_MS);
+}
+
 /** Submits a prompt to an agent that is idle or working, and if it was idle, waits until it has begun. */
 export async function submit(session: Pane, watch: Recipient, given: string): Promise<void> {
-  const { clearKey, dropsEnter, hasHooks } = watch.launched.profile;
-  // A command of the agent's own begins no turn, and may open a menu.
-  const isCommand = /^[/!]/.test(given);
+  const { dropsEnter, hasHooks } = watch.launched.profile;
   // After a backslash Enter only breaks the line, and after a word like @file it completes that.
   const ending = hasHooks && /(\\|[@$]\S*)$/.test(given.slice(-300)) ? ' ' : '';
   const text = asPasted(`${watch.inBox === 'draft' ? '\n\n' : ''}${given}${ending}`);
-  if (clearKey && watch.inBox === 'leftovers') {
-    await session.type(clearKey);
-    await delay(PAUSE_BEFORE_ENTER_MS);
-  }
+  await makeRoom(session, watch);
   // Pasted, since typing opens menus as it goes.
   if (!(await pasteAndSee(session, text)) && hasHooks)
     throw notSubmitted(session, 'it does not show it, as when a menu is open');
@@ -87,10 +111,9 @@ export async function submit(session: Pane, watch: Recipient, given: string): Pr
   const { changes, reading } = watch;
   if (reading?.state === 'needs-input')
     throw notSubmitted(session, 'a dialog has come up, and Enter would answer that');
-  watch.turns.onGiven(given);
   watch.inBox = 'nothing';
   const hasBegun = (): boolean => watch.changes !== changes || reading?.state === 'working' || session.pid === null;
-  const mustBegin = hasHooks && !isCommand;
+  const mustBegin = hasHooks && !isCommand(given);
   for (let round = 0; round < (mustBegin ? UPTAKE_ROUNDS : 1); round++) {
     if (round === 0 || dropsEnter) await session.type('\r');
     if (await until(session, 'state', hasBegun, { timeoutMs: UPTAKE_MS })) return;

@@ -1,3 +1,4 @@
+import { compact } from 'es-toolkit';
 import type { StateReading } from '../../agents/state.ts';
 import { withinPromptLimit } from '../../base/limits.ts';
 import type { HookReport } from '../../protocol/methods/agents.ts';
@@ -7,10 +8,12 @@ import type { ConversationPlace, TurnMark } from './place.ts';
 const CAUSE_MS = 5000;
 /** Otherwise, how long its first sign may have taken to reach the terminal server. */
 const SIGN_DELAY_MS = 250;
+/** An agent that still works this long after a turn's end has gone on to the prompt that was queued. */
+export const QUEUE_MS = 1000;
 
 export const PROMPT_EVENTS = ['UserPromptSubmit', 'BeforeAgent'];
-const TOOL_EVENTS = ['PermissionRequest', 'PostToolUse', 'PostToolUseFailure', 'AfterTool'];
-const STOP_EVENTS = ['Stop', 'StopFailure', 'AfterAgent'];
+const WORK_EVENTS = ['PermissionRequest', 'PostToolUse', 'PostToolUseFailure', 'Stop', 'StopFailure', 'AfterAgent'];
+const SLASH_COMMAND = /^\/[^\s/]*(\s|$)/;
 
 export interface TurnEvent {
   phase: 'begin' | 'end';
@@ -26,6 +29,8 @@ interface OpenTurn extends Pick<TurnEvent, 'sinceMs' | 'prompt'> {
   /** The agent's own id for it. */
   id?: string;
   hasPromptHook?: boolean;
+  /** What the user has sent since, and the agent may not yet have taken in. */
+  queued?: string;
   /** Until then, "idle" is old news: a prompt's hook can overtake what the terminal says. */
   hasLeftRest?: boolean;
 }
@@ -33,6 +38,10 @@ interface OpenTurn extends Pick<TurnEvent, 'sinceMs' | 'prompt'> {
 /** What a tracker knows, as plain data. A later build may read it. */
 export interface SavedTurns {
   open?: OpenTurn;
+  /** The id that hooks last gave a turn. */
+  lastId?: string;
+  /** When a turn ended with a prompt still queued. */
+  queueRunsAt?: number;
   /** The time of the last Enter, or of the program's start, until a turn has followed from it. */
   askedAt?: number;
   /** What we gave it last, likewise. */
@@ -60,43 +69,52 @@ export class TurnTracker {
     return this.saved.open !== undefined;
   }
 
+  get awaitsQueue(): boolean {
+    return this.saved.queueRunsAt !== undefined;
+  }
+
   /** We are about to submit this. */
   onGiven(text: string): void {
     this.saved.given = withinPromptLimit(text);
   }
 
-  onEnter(time: number): void {
+  onEnter(time: number, isUsers: boolean): void {
+    if (isUsers) this.saved.given = undefined;
     Object.assign(this.saved, { askedAt: time, wasAsked: true });
   }
 
-  onHook({ event, turn: id, prompt }: HookReport, time: number): void {
+  /** A prompt that the agent made up itself comes without `prompt`. */
+  onHook({ event, turn: id, prompt, hasLiveChildren }: HookReport, time: number): void {
     const { saved } = this;
-    if (PROMPT_EVENTS.includes(event)) {
-      // More words for the turn that is under way.
-      if (saved.open?.hasPromptHook && id !== undefined && id === saved.open.id) return;
-      if (saved.open?.hasPromptHook) this.end(time);
-      const known = { id, prompt: prompt ?? saved.open?.prompt ?? saved.given ?? null, hasPromptHook: true };
-      if (saved.open) Object.assign(saved.open, known);
-      else this.begin({ ...known, sinceMs: time });
-    } else if (TOOL_EVENTS.includes(event) && !saved.open) {
-      this.begin({ id, prompt: null, sinceMs: this.causeOf(time) });
-    } else if (STOP_EVENTS.includes(event) && saved.open) {
-      saved.open.hasLeftRest = true;
-    }
+    const isNew = id !== undefined && id !== saved.lastId;
+    if (PROMPT_EVENTS.includes(event)) this.onPrompt(id, prompt, time);
+    else if (WORK_EVENTS.includes(event) && isNew && !saved.open) this.beginUnannounced(time, id);
+    else if (!WORK_EVENTS.includes(event)) return;
+    saved.lastId = id ?? saved.lastId;
+    const { open } = saved;
+    if (!open || PROMPT_EVENTS.includes(event)) return;
+    Object.assign(open, { id: id ?? open.id, hasLeftRest: true });
+    // The agent takes in what is queued after a tool. What is left at the end begins a turn that no hook announces.
+    if (event === 'PostToolUse') open.queued = undefined;
+    if (event !== 'Stop' || hasLiveChildren || open.queued === undefined) return;
+    this.end(time);
+    Object.assign(saved, { given: open.queued, askedAt: time, queueRunsAt: time });
   }
 
   onReading(reading: StateReading | undefined, evidence: Evidence, time: number): void {
     const { saved } = this;
-    if (!saved.open && reading?.state === 'working' && this.meansTurn(evidence)) this.beginUnannounced(time);
+    const isWorking = reading?.state === 'working';
+    if (!saved.open && isWorking && this.meansTurn(evidence, time)) this.beginUnannounced(time);
+    if (this.awaitsQueue && reading?.state === 'idle') saved.queueRunsAt = saved.given = undefined;
     if (!saved.open) return;
     if (reading && reading.state !== 'idle') saved.open.hasLeftRest = true;
     // A screen that no rule knows says nothing, whereas a program that withdraws its report has finished.
     else if (saved.open.hasLeftRest && (reading || evidence === 'reports')) this.end(time);
   }
 
-  /** For work that no hook has announced. */
-  beginUnannounced(time: number): void {
-    this.begin({ prompt: this.saved.given ?? null, sinceMs: this.causeOf(time) });
+  /** For work that no prompt's hook has announced. */
+  beginUnannounced(time: number, id?: string): void {
+    this.begin({ id, prompt: this.saved.given ?? null, sinceMs: this.causeOf(time) });
   }
 
   end(time: number): void {
@@ -106,19 +124,37 @@ export class TurnTracker {
     this.tell({ phase: 'end', sinceMs: open.sinceMs, prompt: open.prompt }, { edge: 'after', turn: open.id, time });
   }
 
-  private begin(turn: OpenTurn): void {
-    const { sinceMs, prompt, id } = turn;
-    Object.assign(this.saved, { open: turn, askedAt: undefined, given: undefined, wasAsked: true });
-    this.tell({ phase: 'begin', sinceMs, prompt }, { edge: 'before', turn: id, time: sinceMs });
+  private onPrompt(id: string | undefined, prompt: string | undefined, time: number): void {
+    const { open } = this.saved;
+    if (open?.hasPromptHook && id !== undefined && (id === open.id || prompt === undefined)) {
+      // More for the turn that is under way.
+      if (prompt !== undefined) open.queued = withinPromptLimit(compact([open.queued, prompt]).join('\n'));
+      this.saved.given = undefined;
+    } else if (open && !open.hasPromptHook) {
+      Object.assign(open, { id, prompt: prompt ?? open.prompt, hasPromptHook: true });
+    } else {
+      this.end(time);
+      this.begin({ id, prompt: prompt ?? this.saved.given ?? null, sinceMs: time, hasPromptHook: true });
+    }
   }
 
-  private meansTurn(evidence: Evidence): boolean {
-    const { wasAsked, given = '' } = this.saved;
-    return evidence === 'reports' || (evidence === 'looks' && wasAsked && !/^\/[^\s/]*(\s|$)/.test(given));
+  private begin(turn: OpenTurn): void {
+    const { saved } = this;
+    const { sinceMs, prompt, id } = turn;
+    // A prompt may be recorded before its hook runs, but never before its Enter.
+    const time = saved.askedAt ?? sinceMs;
+    Object.assign(saved, { open: turn, askedAt: undefined, given: undefined, queueRunsAt: undefined, wasAsked: true });
+    this.tell({ phase: 'begin', sinceMs, prompt }, { edge: 'before', turn: id, time });
+  }
+
+  private meansTurn(evidence: Evidence, time: number): boolean {
+    const { wasAsked, given = '', queueRunsAt } = this.saved;
+    if (queueRunsAt !== undefined) return time - queueRunsAt >= QUEUE_MS;
+    return evidence === 'reports' || (evidence === 'looks' && wasAsked && !SLASH_COMMAND.test(given));
   }
 
   private causeOf(time: number): number {
-    const { askedAt = 0 } = this.saved;
-    return time - askedAt < CAUSE_MS ? Math.min(askedAt, time) : time - SIGN_DELAY_MS;
+    const { askedAt = 0, queueRunsAt } = this.saved;
+    return queueRunsAt ?? (time - askedAt < CAUSE_MS ? Math.min(askedAt, time) : time - SIGN_DELAY_MS);
   }
 }

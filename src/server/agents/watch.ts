@@ -10,9 +10,10 @@ import type { Notes } from '../panes/notes.ts';
 import type { Pane } from '../panes/pane.ts';
 import type { SessionRecord } from '../sessions/records.ts';
 import { type HeardHooks, HookListener, hookAnswers } from './hook-listener.ts';
+import { afterNews, markTold } from './news.ts';
 import { placeIn } from './place.ts';
-import { type Recipient, submit } from './submit.ts';
-import { type Evidence, type SavedTurns, TurnTracker } from './turns.ts';
+import { makeOffer, type Recipient, submit, withdrawOffer } from './submit.ts';
+import { type Evidence, PROMPT_EVENTS, QUEUE_MS, type SavedTurns, TurnTracker } from './turns.ts';
 
 /** How often a screen that keeps changing is held against the rules. */
 const SCREEN_INTERVAL_MS = 200;
@@ -50,6 +51,8 @@ interface Known {
   /** It counts as idle only once its screen looks ready. */
   awaitsReady: boolean;
   toType?: string;
+  /** It has been ready for the prompt that a rewind dropped. */
+  hasOffered?: boolean;
   /** The job of a shell that last reported a status. */
   reporter?: number;
   /** The number of the last signal that all this takes account of. */
@@ -66,6 +69,7 @@ interface WatchNotes {
   };
 }
 
+type Reply = (answer: string | null) => Promise<boolean>;
 type Followed = 'launch' | 'signal' | 'title' | 'output' | 'over';
 
 /** Follows one run of a session's program: its state, and what becomes of its first prompt. */
@@ -101,6 +105,7 @@ export class AgentWatch implements Recipient {
     this.turns = new TurnTracker(saved?.turns ?? first, (turn, mark) => {
       const place = placeIn(session.record, mark);
       session.record.hasConversed ||= !!profile.hasHooks;
+      withdrawOffer(session);
       // First, so that the next server does not tell it again.
       this.save();
       session.tellTurn({ ...turn, place });
@@ -143,16 +148,22 @@ export class AgentWatch implements Recipient {
     this.save();
   }
 
-  /** Returns what the model should be told. */
-  async onHook(report: HookReport, time = Date.now()): Promise<string | null> {
-    if (this.hooks.hear(report, this.tracker.reading?.state === 'working')) {
+  /** Returns what the model should be told. If that has to be passed on, `reply` does it and says whether it arrived. */
+  async onHook(report: HookReport, time = Date.now(), reply?: Reply): Promise<string | null> {
+    const { session, launched } = this;
+    const isOwn = this.hooks.hear(report, this.tracker.reading?.state === 'working');
+    if (isOwn) {
+      const { asTyped = (text) => text } = launched.profile;
       this.tracker.onHook(report);
-      this.turns.onHook(report, time);
+      this.turns.onHook({ ...report, prompt: report.prompt && asTyped(report.prompt) }, time);
     }
     this.publish(time);
-    await this.launched.atEachHook?.();
-    const answers = hookAnswers(this.launched);
-    return (Object.hasOwn(answers, report.event) && answers[report.event]) || null;
+    await launched.atEachHook?.();
+    const answers = hookAnswers(launched);
+    const news = isOwn && PROMPT_EVENTS.includes(report.event) ? session.record.toTell : null;
+    const answer = afterNews(news, (Object.hasOwn(answers, report.event) && answers[report.event]) || '') || null;
+    if (!reply || (await reply(answer))) markTold(session, news);
+    return answer;
   }
 
   dispose(): void {
@@ -199,8 +210,8 @@ export class AgentWatch implements Recipient {
     if (number <= known.signal) return;
     known.signal = number;
     if (signal.kind === 'post') {
-      const answer = (text: string | null): void => void session.answerPost(number, text);
-      this.onHook(signal.message as HookReport, time).then(answer, () => answer(null));
+      const reply: Reply = (answer) => session.answerPost(number, answer);
+      this.onHook(signal.message as HookReport, time, reply).catch(() => reply(null));
     } else if (signal.kind === 'status') {
       known.reporter = signal.foreground === session.record.leader?.pid ? undefined : signal.foreground;
       this.tracker.onStatus(signal.report);
@@ -213,9 +224,12 @@ export class AgentWatch implements Recipient {
 
   private onInput({ user, isEnter }: Extract<Signal, { kind: 'input' }>, time: number): void {
     const isAtDialog = this.reading?.state === 'needs-input';
-    if (isEnter && !isAtDialog) this.turns.onEnter(time);
-    if (user === 'text' && !isAtDialog) this.known.inBox = 'draft';
-    else if (user === 'end' || this.inBox === 'leftovers') this.known.inBox = 'nothing';
+    const { known } = this;
+    const isOffered = known.inBox === 'offer' && !isAtDialog;
+    if (isEnter && !isAtDialog) this.turns.onEnter(time, user !== undefined);
+    if (user === 'end' && known.hasOffered) withdrawOffer(this.session);
+    if ((user === 'text' && !isAtDialog) || (user === 'key' && isOffered)) known.inBox = 'draft';
+    else if (user === 'end' || known.inBox === 'leftovers' || (isEnter && isOffered)) known.inBox = 'nothing';
     this.save();
   }
 
@@ -291,9 +305,17 @@ export class AgentWatch implements Recipient {
       this.timers.cancel('start');
     }
     const hasChanged = this.takeReading(reading);
+    if (turns.awaitsQueue) this.timers.after('queue', QUEUE_MS, () => this.publish());
+    if (reading?.state === 'idle' && session.record.offeredPrompt && !known.hasOffered) this.offer();
     this.save();
     if (known.reporter || this.readsScreen) session.watchOutput(this.revision);
     if (hasChanged || wasInTurn !== turns.isInTurn) session.emit('state');
+  }
+
+  private offer(): void {
+    this.known.hasOffered = true;
+    // If that fails, the prompt is still in the list of checkpoints.
+    makeOffer(this.session, this).catch(() => {});
   }
 
   private takeReading(reading: StateReading | undefined): boolean {
@@ -303,8 +325,8 @@ export class AgentWatch implements Recipient {
     if (reading?.state === before?.state && reading?.detail === before?.detail) return false;
     known.changes++;
     known.changedAt = Date.now();
-    if (known.inBox !== 'draft')
-      known.inBox = before?.state === 'working' && reading?.isInterrupted ? 'leftovers' : 'nothing';
+    const isReturned = this.launched.profile.returnsPrompt && before?.state === 'working' && reading?.isInterrupted;
+    if (known.inBox !== 'draft' && known.inBox !== 'offer') known.inBox = isReturned ? 'leftovers' : 'nothing';
     this.session.activity = reading?.state;
     return true;
   }

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { MAX_PASTE_BYTES, tooLarge } from '../../base/limits.ts';
+import { Queue } from '../../base/queue.ts';
 import { printable } from '../../base/text.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
 import type { Strays } from '../../os/processes/ownership.ts';
@@ -64,6 +65,8 @@ export class Pane extends EventEmitter<PaneEvents> {
   task?: HeadlessRun;
   /** They are forgotten when it ends. */
   readonly notes: Notes<PaneNotes>;
+  /** Two texts for its program must not end up as one prompt, so they take turns here. */
+  readonly deliveries = new Queue();
   /** Awaited before a prompt reaches its program at rest. It must be quick, and not fail. */
   beforePrompt?: () => Promise<void>;
   /** A new session's program may be at work before the session is added. */

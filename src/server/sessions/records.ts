@@ -10,6 +10,7 @@ export const conversationSchema = z.object({
   id: z.string(),
   transcript: z.string(),
   isReported: z.boolean().optional(),
+  isCopy: z.boolean().optional(),
 });
 
 /** Loose, so that fields added by a later release survive a visit from this one. */

@@ -1,6 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
-import { Queue } from '../../base/queue.ts';
 import type { SessionState } from '../../protocol/sessions.ts';
 import { requireGitWorktree } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
@@ -13,8 +12,6 @@ import type { SessionRecord } from './records.ts';
 
 /** All that the server knows of one session. Its `record` is the part that is stored. */
 export class Session extends Pane {
-  /** Two texts for its program must not end up as one prompt, so they take turns here. */
-  readonly deliveries = new Queue();
   /** Its state when alerts last looked, since when it has had that, and the alert that is due for it. */
   noticed?: { state: SessionState; since: string; alert?: NodeJS.Timeout };
   /** Set while it holds a worktree for another agent's subagent. */
@@ -47,6 +44,11 @@ export class Session extends Pane {
   get hasTurns(): boolean {
     const { hasHooks, rules = [] } = agentOf(this.record).profile;
     return !!hasHooks || rules.some(({ state }) => state === 'working') || !!this.lastWatch?.hasReported;
+  }
+
+  /** Whether its last run had hooks, or if that is not known, whether it should have. */
+  get hadHooks(): boolean {
+    return this.lastWatch?.hooks.areOn ?? !!agentOf(this.record).profile.hasHooks;
   }
 
   get isInTurn(): boolean {

@@ -1,0 +1,39 @@
+// A fork's transcript only points to the turns that it inherits, so Codex itself is asked.
+
+import { overridesIn, withAppServer } from '../codex-server.ts';
+import type { RecordedTurn, Transcripts } from '../profile.ts';
+
+const PAGE_TURNS = 100;
+
+interface Page {
+  data: { id: string; startedAt?: number | null }[];
+  nextCursor?: string | null;
+}
+
+/** `startedAt` is in whole seconds, whereas a version 7 UUID starts with the millisecond in which it was made. */
+function recorded({ id, startedAt }: Page['data'][number]): RecordedTurn {
+  const [, high, low] = /^([\da-f]{8})-([\da-f]{4})-7/.exec(id) ?? [];
+  return { id, time: high ? Number.parseInt(high + low, 16) : (startedAt ?? 0) * 1000 };
+}
+
+export const codexTranscripts: Transcripts = {
+  turnsOf: ({ id: threadId }, context) =>
+    withAppServer(context, overridesIn(context.args), async (ask) => {
+      const wanted = { threadId, limit: PAGE_TURNS, sortDirection: 'asc', itemsView: 'notLoaded' };
+      const turns: RecordedTurn[] = [];
+      let cursor: Page['nextCursor'];
+      do {
+        const page = await ask<Page>('thread/turns/list', { ...wanted, cursor });
+        turns.push(...page.data.map(recorded));
+        cursor = page.nextCursor;
+      } while (cursor);
+      return turns;
+    }),
+
+  cut: ({ id: threadId }, kept, context) =>
+    withAppServer(context, overridesIn(context.args), async (ask) => {
+      const wanted = { threadId, lastTurnId: kept.at(-1)?.id, excludeTurns: true };
+      const { thread } = await ask<{ thread: { id: string; path?: string | null } }>('thread/fork', wanted);
+      return { id: thread.id, transcript: thread.path ?? '' };
+    }),
+};
