@@ -23,6 +23,11 @@ export function hooksFolder({ commonDir }: Project): string {
   return join(commonDir, 'hooks');
 }
 
+/** It has a folder for each worktree, by its id. */
+export function checkpointsFolder({ stateDir }: Project): string {
+  return join(stateDir, 'store', 'checkpoints');
+}
+
 /** For files that last only as long as one operation. A starting server empties it. */
 export function scratchFolder({ stateDir }: Project): string {
   return join(stateDir, 'scratch');

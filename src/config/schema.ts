@@ -86,6 +86,10 @@ export const settingsSchema = allOptional({
   maxDepth: z.int().min(0).max(10).describe('How many levels of child sessions agents may start.'),
   trashDays: z.number().positive().describe('How many days a removed worktree stays in the trash.'),
   trashMegabytes: z.number().positive().describe('How large the trash may grow before entries are deleted early.'),
+  checkpointMegabytes: z
+    .number()
+    .positive()
+    .describe("How large a project's checkpoints may grow before the oldest are deleted."),
   prefix: z
     .string()
     .regex(

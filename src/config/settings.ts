@@ -19,6 +19,7 @@ export const DEFAULTS = {
   maxDepth: 3,
   trashDays: 14,
   trashMegabytes: 5000,
+  checkpointMegabytes: 2000,
 };
 
 /** A repository must not decide what its user's keys do. */

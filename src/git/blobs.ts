@@ -1,12 +1,14 @@
 import { createHash } from 'node:crypto';
+import { accessSync, constants } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { asBytes } from '../base/bytes.ts';
+import { saysOutOfSpace, unlessFailing } from '../base/errors.ts';
 import { orAbsent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { statAll } from '../os/bulk-files.ts';
-import { type Git, lineInput } from './git.ts';
+import { type Git, gitFailure, lineInput } from './git.ts';
 
 /** The size of each of these objects that is a blob in the repository, by its id. */
 export async function blobSizes(git: Git, ids: string[]): Promise<Map<string, number>> {
@@ -55,4 +57,22 @@ function quoted(path: string): string {
 export async function rawIdsOf(git: Git, paths: string[]): Promise<string[]> {
   const { stdout } = await git.attempt(['hash-object', '--no-filters', '--stdin-paths'], lineInput(paths.map(quoted)));
   return nonEmptyLines(stdout);
+}
+
+/** Writes files as blobs with no conversion, and returns their ids by path. One that cannot be read is passed over. */
+export async function writeRawBlobs(git: Git, paths: string[]): Promise<Map<string, string>> {
+  const args = ['hash-object', '-w', '--no-filters', '--stdin-paths'];
+  const written = new Map<string, string>();
+  for (let rest = paths; rest.length > 0; ) {
+    const result = await git.attempt(args, lineInput(rest.map(quoted)));
+    if (saysOutOfSpace(result.stderr) || result.exitCode === null) throw gitFailure(args, result);
+    const ids = nonEmptyLines(result.stdout);
+    for (const [at, id] of ids.entries()) written.set(rest[at] ?? '', id);
+    // It stops at such a file, and there may be thousands.
+    const after = rest.slice(ids.length + 1);
+    rest = after.filter((path) =>
+      unlessFailing(() => accessSync(asBytes(join(git.cwd, path)), constants.R_OK) ?? true),
+    );
+  }
+  return written;
 }

@@ -33,13 +33,13 @@ export class ObjectStore {
     return join(this.project.stateDir, 'store', key);
   }
 
-  /** Keeps these commits and blobs with all that they need, down to the history of the `floor` commits. */
-  async keep(key: string, objects: string[], floor: string[], signal?: AbortSignal): Promise<void> {
+  /** Keeps these commits and blobs with all that they need, down to the history of the `floor` commits. Returns the pack's id. */
+  async keep(key: string, objects: string[], floor: string[], signal?: AbortSignal): Promise<string> {
     await mkdir(this.folderOf(key), { recursive: true, mode: 0o700 });
     const input = lineInput([...uniq(objects), ...floor.map((commit) => `^${commit}`)]);
     const quickly = ['--window=0', '--compression=1', '--no-use-bitmap-index'];
     const options = ['--revs', '--quiet', '--non-empty', AS_IT_IS, ...quickly];
-    await this.git.run(['pack-objects', ...options, join(this.folderOf(key), 'pack')], { ...input, signal });
+    return this.git.run(['pack-objects', ...options, join(this.folderOf(key), 'pack')], { ...input, signal });
   }
 
   /** Keeps the Git LFS content of the commits since `base`, which `git lfs prune` deletes once no ref leads to them. */

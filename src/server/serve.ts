@@ -134,8 +134,11 @@ async function dismiss(clients: Set<Duplex>, lastWord: string): Promise<void> {
 }
 
 /** Work is under way that the server has to stay for. */
-function isBusy({ lock, merges, runningTasks, idempotentCalls, housekeeping }: Services): boolean {
-  return [lock, merges, runningTasks, idempotentCalls, housekeeping].some(({ isIdle }) => !isIdle);
+function isBusy(services: Services): boolean {
+  const { lock, merges, runningTasks, idempotentCalls, housekeeping, checkpointer, retention } = services;
+  return [lock, merges, runningTasks, idempotentCalls, housekeeping, checkpointer, retention].some(
+    ({ isIdle }) => !isIdle,
+  );
 }
 
 /** Stops every session and keeps its work. Merges are cancelled, other operations get a moment to finish, and clients get answers. */
@@ -157,6 +160,7 @@ async function shutDown(services: Services, health: Health, isInterrupted: boole
     await lock.settled();
     await sessions.save();
   }
+  await services.checkpointer.settled(undefined, LAST_OPERATIONS_MS);
   await terminals.leave(!health.displacement).catch(report);
   await services.shared.close().catch(report);
   // In case the file has been damaged since it was last saved.

@@ -2,6 +2,9 @@ import { Queue } from '../base/queue.ts';
 import type { Events, Params, ProjectMethod, Results } from '../protocol/api.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { CommentStore } from '../worktree/review/comment-store.ts';
+import type { Actions } from './checkpoints/actions.ts';
+import { Checkpointer } from './checkpoints/checkpointer.ts';
+import { Retention } from './checkpoints/retention.ts';
 import { ScratchPool } from './checks/check-runner.ts';
 import { Launcher } from './create/launcher.ts';
 import { MergeQueue } from './merge/merge-queue.ts';
@@ -28,6 +31,7 @@ interface Foundations {
   /** The server's own. */
   repository: Repository;
   sessions: Sessions;
+  actions: Actions;
   terminals: Terminals;
   retirement: Retirement;
   lock: Lock;
@@ -36,11 +40,12 @@ interface Foundations {
 
 /** Makes the server's lasting parts and wires them. Each gets those that it uses. */
 export function createServices(foundations: Foundations) {
-  const { repository, sessions, terminals, lock, log } = foundations;
+  const { repository, sessions, actions, terminals, lock, log } = foundations;
   const { project } = repository;
   const shared = new SharedFiles(repository, lock, log, () => sessions.maySave, terminals.notesOf('shared/'));
   const housekeeping = new Housekeeping(repository, lock, shared, log);
-  const lifecycle = new Lifecycle(repository, sessions, lock, shared, housekeeping, log);
+  const checkpointer = new Checkpointer(repository, sessions, lock, log);
+  const lifecycle = new Lifecycle(repository, sessions, lock, shared, housekeeping, checkpointer, log);
   const scratches = new ScratchPool();
   const forMerges = { repository, sessions, lock, shared, lifecycle, scratches, log };
   const merges = new MergeQueue(forMerges);
@@ -50,7 +55,9 @@ export function createServices(foundations: Foundations) {
     project,
     housekeeping,
     merges,
-    launcher: new Launcher(sessions, lifecycle, shared, log),
+    checkpointer,
+    retention: new Retention(repository, checkpointer, actions, log),
+    launcher: new Launcher(sessions, lifecycle, shared, checkpointer, log),
     status: new StatusMonitor(repository, sessions),
     alerts: new Alerts(project, sessions, log),
     races: new RaceList(project, sessions, log),

@@ -99,7 +99,7 @@ async function asTheDiskIs(checkout: string): Promise<string[]> {
 }
 
 /** The files whose edits git would not show. A skip-worktree file that is absent is just outside a sparse checkout. */
-export async function markedAndPresent(checkout: string, { marked }: Index): Promise<string[]> {
+export async function markedAndPresent(checkout: string, { marked }: Pick<Index, 'marked'>): Promise<string[]> {
   const stats = await statAll(checkout, pathsOf(marked));
   return pathsOf(marked.filter(({ tag }, at) => tag === 'h' || (/s/i.test(tag) && stats[at])));
 }
@@ -108,7 +108,7 @@ export async function markedAndPresent(checkout: string, { marked }: Index): Pro
  * Like `readChanges`, but also finds ignored files, and edits to those that are marked assume-unchanged or
  * skip-worktree. It changes the index, so give it a copy.
  */
-export async function readAllChanges(git: Git, index: Index): Promise<Changes> {
+export async function readAllChanges(git: Git, index: Pick<Index, 'marked'>): Promise<Changes> {
   const hidden = await markedAndPresent(git.cwd, index);
   for (const flag of ['--no-assume-unchanged', '--no-skip-worktree'])
     await git.runOn([...NO_SIDE_EFFECTS, 'update-index', flag], hidden);
@@ -116,6 +116,13 @@ export async function readAllChanges(git: Git, index: Index): Promise<Changes> {
   const isHidden = new Set(hidden);
   for (const edit of changes.edited) edit.hidden = edit.unstaged && isHidden.has(edit.path);
   return changes;
+}
+
+/** The files with a filter that were written after this time. It may hide their edits, as one does that strips a notebook's outputs. */
+export async function filteredSince(git: Git, timeMs = 0): Promise<string[]> {
+  const paths = await git.fields(['ls-files', '-z', '--', '.', ':(exclude,attr:!filter)']);
+  const stats = await statAll(git.cwd, paths);
+  return paths.filter((_, at) => stats[at]?.isFile() && stats[at].mtimeMs > timeMs);
 }
 
 /** The untracked folders that hold no tracked file, and the untracked files outside them. */

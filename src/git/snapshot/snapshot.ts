@@ -6,10 +6,19 @@ import { walk } from '../../base/walk.ts';
 import { statAll } from '../../os/bulk-files.ts';
 import type { Git } from '../git.ts';
 import type { History } from '../history/history.ts';
-import { NO_SIDE_EFFECTS, setEntries, withCopyOfIndex, writeTree } from '../index-file.ts';
+import { NO_SIDE_EFFECTS, readIndex, setEntries, withCopyOfIndex, withScratchIndex, writeTree } from '../index-file.ts';
 import { existingIds } from '../refs.ts';
 import { withoutStaleSubmodules } from '../submodules.ts';
-import { absentEntries, isAbsent, lackedBy, type PathEntry, pathsOf, treeOf } from '../trees.ts';
+import {
+  absentEntries,
+  absentLike,
+  type Difference,
+  isAbsent,
+  lackedBy,
+  type PathEntry,
+  pathsOf,
+  treeOf,
+} from '../trees.ts';
 import { type Changes, isDirty, readChanges, topmostAmong } from './changes.ts';
 import { type LeftOut, leaveOut } from './left-out.ts';
 import { placeholdersAmong, trackedNonWork } from './sandbox-placeholders.ts';
@@ -118,6 +127,29 @@ async function stage(git: Git, { edited, untracked }: Changes, signal?: AbortSig
   await git.runOn([...update, '--force-remove'], pathsOf(gone), signal);
   // The agent may have deleted a file since it was listed.
   await git.runOn([...update, '--add', '--remove', '--replace'], [...pathsOf(present), ...untracked], signal);
+}
+
+/**
+ * How `git add` would have these changes differ from HEAD. It stages them in an index that holds nothing else, so that
+ * the cost does not grow with the project.
+ */
+export async function uncommittedDifferences(project: Project, git: Git, changes: Changes): Promise<Difference[]> {
+  if (!isDirty(changes)) return [];
+  const index = await withScratchIndex(project, git, async (scratch) => {
+    // Whether git converts line endings depends on what the index has.
+    await setEntries(
+      scratch,
+      changes.edited.map(({ path, staged }) => [path, staged]),
+    );
+    await stage(scratch, changes);
+    return readIndex(scratch);
+  });
+  const added = new Map(index.paths.map((path, at) => [path, index.entryAt(at)]));
+  const committed = new Map(changes.edited.map((edit) => [edit.path, edit.committed]));
+  const none = absentLike(changes.head ?? '');
+  return uniq([...committed.keys(), ...added.keys()]).map((path) => {
+    return { path, status: 'M', before: committed.get(path) ?? none, after: added.get(path) ?? none };
+  });
 }
 
 /** Reads a checkout. It changes nothing, and takes no lock. */

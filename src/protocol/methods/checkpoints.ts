@@ -34,6 +34,8 @@ export interface CheckpointInfo {
   files: number;
   added: number;
   removed: number;
+  /** The checkpoint that those are measured from, unless it has been thinned out. */
+  before: string | null;
   /** A rewind has gone back past it. It can still be returned to. */
   dropped: boolean;
   /** What it could not save. */
@@ -45,7 +47,7 @@ export interface Timeline extends Hosted {
   /** Oldest first. */
   checkpoints: CheckpointInfo[];
   /** The turn that is under way, which has no checkpoint yet. */
-  working: { turn: number; prompt: string | null; time: string } | null;
+  working: { turn: number; prompt: string | null; time: string; before: string } | null;
 }
 
 export interface RewindResult extends SessionInfo {

@@ -1,14 +1,31 @@
 import { readDiff, readPatch } from '../../worktree/review/diff.ts';
+import { prompt } from '../agents/prompt.ts';
+import { spanFor } from '../checkpoints/timelines.ts';
 import type { Handler } from '../services.ts';
 
-export const diff: Handler<'diff'> = async ({ sessions }, { repository }, { session: nameOrId, ...options }) => {
-  const session = sessions.require(nameOrId);
-  return { name: session.record.name, ...(await readDiff(repository, session.requireWorktree('review'), options)) };
+export const diff: Handler<'diff'> = async (services, { repository }, { session: nameOrId, ...options }) => {
+  const session = services.sessions.require(nameOrId);
+  const span = await spanFor(services, repository, session, options);
+  const changes = await readDiff(repository, session.requireWorktree('review'), { ...options, span });
+  return { name: session.record.name, ...changes };
 };
 
-export const patch: Handler<'patch'> = async ({ sessions }, { repository }, { session, ...options }) => {
-  const { bytes, leftOut } = await readPatch(repository, sessions.require(session).requireWorktree('review'), options);
+export const patch: Handler<'patch'> = async (services, { repository }, { session: nameOrId, ...options }) => {
+  const session = services.sessions.require(nameOrId);
+  const span = await spanFor(services, repository, session, options);
+  const { bytes, leftOut } = await readPatch(repository, session.requireWorktree('review'), { ...options, span });
   return { base64: bytes.toString('base64'), leftOut };
+};
+
+export const sendReview: Handler<'sendReview'> = async (services, request, params) => {
+  const { sessions, checkpointer, log } = services;
+  const worktree = sessions.require(params.session).requireWorktree('review');
+  // The comments matter more than the mark.
+  const taken = await checkpointer.take(worktree, 'change').catch((error: unknown) => log.error('review', error));
+  await prompt(services, request, params);
+  if (!taken) return;
+  const reviewed = { checkpoint: taken.checkpoint.id, time: new Date().toISOString() };
+  await (await checkpointer.timelineOf(worktree)).update((list) => Object.assign(list, { reviewed }));
 };
 
 export const comments: Handler<'comments'> = async (services, _, { session, save = [], drop = [] }) => {

@@ -27,6 +27,7 @@ import { ensurePort } from '../../worktree/setup/ports.ts';
 import { requireHealthy, updateWorktree } from '../../worktree/store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import { prepareAgent } from '../agents/prepare.ts';
+import type { Checkpointer } from '../checkpoints/checkpointer.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { OwnProgram, Prepare } from '../panes/pane.ts';
 import type { SetupPane } from '../panes/setup-pane.ts';
@@ -84,6 +85,7 @@ export class Launcher {
     private readonly sessions: Sessions,
     private readonly lifecycle: Lifecycle,
     private readonly shared: SharedFiles,
+    private readonly checkpointer: Checkpointer,
     private readonly log: Log,
   ) {}
 
@@ -219,6 +221,7 @@ export class Launcher {
     const env = await load(pane, cwd);
     await requireProgram(record.command, env, cwd);
     const program = await prepareAgent(this.sessions, this.log, caller, session, { cwd, env });
+    await this.checkpointer.beforeWork(session);
     return task?.wrap(program) ?? program;
   }
 

@@ -1,25 +1,19 @@
 // A session is planned in plan.ts. Then launcher.ts gives it a name and a worktree, and starts it.
 
 import { SpinneyError } from '../../base/errors.ts';
-import { requireTrust } from '../../config/trust.ts';
 import { fetchStart } from '../../git/fetch.ts';
 import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
-import { forkWorktree } from '../../worktree/create/fork.ts';
-import { numbered } from '../../worktree/create/names.ts';
 import { StatusReader } from '../../worktree/status/status.ts';
-import { ownConversation } from '../agents/conversation.ts';
 import { promptToContinue, resumeWithPrompt } from '../agents/prompt.ts';
 import { NAME } from '../process/lock.ts';
 import { takeLoginWarnings } from '../project/machine-checks.ts';
-import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
-import { chooseName } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
-import { folderOf, type Launcher } from './launcher.ts';
+import type { Launcher } from './launcher.ts';
 import { planOnHost, requireReachable } from './on-host.ts';
-import { planSession, requireRoom } from './plan.ts';
+import { planSession } from './plan.ts';
 
 const newSession: Handler<'new'> = async (services, request, params) => {
   const { sessions, terminals, launcher, status, fetches } = services;
@@ -62,30 +56,6 @@ async function reopen(launcher: Launcher, held: Caller, session: Session, params
   if (!session.isRunning) await launcher.restart(held, session);
   return session;
 }
-
-export const fork: Handler<'fork'> = async ({ project, sessions, launcher, status }, request, params) => {
-  const session = await withLock(request, async (held) => {
-    const { repository } = held;
-    const original = await sessions.claim(repository, params.session);
-    const source = original.requireWorktree('fork');
-    const settings = await request.settings();
-    requireRoom(sessions, settings);
-    await requireTrustedCode(repository, settings, [{ ...codeOf(source), setsUp: true }]);
-    await requireTrust(project, settings, 'setupCommand');
-    const place = { cwd: await folderOf(project, original), env: request.env };
-    const forkOf =
-      (await ownConversation(original.record, place, sessions.hasFolderToItself(original))) ?? original.record.forkOf;
-    const worktree = await forkWorktree(repository, source, settings, () => {
-      requireRoom(sessions, settings);
-      return chooseName(sessions, repository, params.name, numbered(original.record.name), settings);
-    });
-    const { agent, command, profile, prompt, subfolder, scrollback } = original.record;
-    const copied = { agent, command, profile, prompt, subfolder, scrollback };
-    const record = { ...copied, name: worktree.name, worktreeId: worktree.id, forkOf, pendingArgs: [] };
-    return launcher.start(held, record, { newWorktree: worktree, size: await original.measure() });
-  });
-  return status.describeNow(request.repository, session);
-};
 
 export const resume: Handler<'resume'> = async ({ sessions, launcher, status }, request, params) => {
   const { session: nameOrId, continues } = params;

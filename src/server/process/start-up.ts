@@ -16,6 +16,8 @@ import { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { mayBeRedirected } from '../agents/follow.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
 import { rejectRedirect } from '../agents/sandbox.ts';
+import { Actions } from '../checkpoints/actions.ts';
+import { finishRewinds } from '../checkpoints/rewind.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { writeLaunchers } from '../create/pane-environment.ts';
 import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
@@ -49,8 +51,9 @@ export async function startUp(
   });
   const sessions = await Sessions.load(project.stateDir, terminals, repository.store, lock);
   sessions.on('forgotten', (id) => deleteSessionFiles(project, id).catch((error) => log.error('tidying', error)));
-  const services = createServices({ repository, sessions, terminals, retirement, lock, log });
-  const { shared, housekeeping, lifecycle, merges, idempotentCalls } = services;
+  const actions = await Actions.open(project);
+  const services = createServices({ repository, sessions, actions, terminals, retirement, lock, log });
+  const { shared, housekeeping, checkpointer, retention, lifecycle, merges, idempotentCalls } = services;
   sessions.on('exit', (session, code) =>
     lifecycle.afterExit(session, code).catch((error) => log.error('after exit', error)),
   );
@@ -61,16 +64,20 @@ export async function startUp(
   if (mayBeRedirected(terminals.notesOf('session/'))) await rejectRedirect(project, log);
   await recoverRepository(services);
   await recoverSessions(services, panes);
+  await finishRewinds(services);
   await shared.look();
   await carryOnJobs(services);
   await housekeeping.start(health);
+  retention.start();
 
   shared.on('news', (text) => health.tell(text));
   housekeeping.on('news', (text) => health.tell(text));
+  retention.on('news', (text) => health.tell(text));
   health.on('change', () => terminals.tell('place', { isInPlace: !health.displacement }));
   health.on('renewed', () => void terminals.saveAddress()).watch(repository, sessions, lock);
   retirement.lock = lock;
-  retirement.isBusy = () => !merges.isIdle || !housekeeping.isIdle || idempotentCalls.isStoring;
+  retirement.isBusy = () =>
+    [merges, housekeeping, checkpointer, retention].some(({ isIdle }) => !isIdle) || idempotentCalls.isStoring;
   return services;
 }
 
@@ -100,7 +107,7 @@ async function recoverRepository({ project, repository, merges, races, log }: Se
 }
 
 async function recoverSessions(services: Services, panes: AdoptedPane[]): Promise<void> {
-  const { repository, sessions, lifecycle, log } = services;
+  const { repository, sessions, lifecycle, checkpointer, log } = services;
   const report = (error: unknown): void => log.error('recovery', error);
   const matched = await matchPanes(services, panes);
   const ended = sessions.all.filter((session) => !matched.has(session));
@@ -109,7 +116,9 @@ async function recoverSessions(services: Services, panes: AdoptedPane[]): Promis
   for (const worktree of repository.store.worktrees) {
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(sessions, worktree).catch(report);
   }
+  checkpointer.carryOn();
   adoptSessions(services, matched);
+  checkpointer.closeTurns();
   const close = async (session: Session): Promise<void> => {
     await lifecycle.endProcesses(session);
     await session.task?.finish();

@@ -7,6 +7,8 @@ import { prompt, send } from '../agents/prompt.ts';
 import { push } from '../branch/push.ts';
 import * as review from '../branch/review.ts';
 import { askToFix, sync } from '../branch/sync.ts';
+import * as checkpoints from '../checkpoints/methods.ts';
+import { fork } from '../create/fork.ts';
 import * as create from '../create/methods.ts';
 import * as merge from '../merge/methods.ts';
 import * as panes from '../panes/methods.ts';
@@ -26,6 +28,7 @@ import { absentRequest } from './request.ts';
 const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   // Each of these files exports methods and nothing else.
   ...agents,
+  ...checkpoints,
   ...create,
   ...merge,
   ...project,
@@ -36,6 +39,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   ...status,
   ...tasks,
   askToFix,
+  fork,
   history,
   prompt,
   push,

@@ -10,6 +10,7 @@ import type { Repository } from '../../worktree/repository.ts';
 import { hasOurAdmin, problemWith, setLocked } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
+import type { Checkpointer } from '../checkpoints/checkpointer.ts';
 import { explainExit } from '../create/on-host.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
@@ -35,6 +36,7 @@ export class Lifecycle {
     private readonly lock: Lock,
     private readonly shared: SharedFiles,
     private readonly housekeeping: Housekeeping,
+    private readonly checkpointer: Checkpointer,
     private readonly log: Log,
   ) {}
 
@@ -141,6 +143,7 @@ export class Lifecycle {
       let spared: Spared[] = [];
       const outcome = await removeWorktree(repository, worktree, occasion, async () => {
         await Promise.all(sessions.filter(({ isRunning }) => isRunning).map((each) => this.endProcesses(each)));
+        await this.checkpointer.settled([worktree.id]);
         ({ spared } = await endProcessTree({ strays: await this.straysIn(worktree) }));
       });
       if (!outcome.removed) return outcome;

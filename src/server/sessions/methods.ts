@@ -107,7 +107,7 @@ function hasReached(state: SessionState, wanted: SessionState, hasProgram: boole
   return state === wanted || (wanted === 'running' && hasProgram) || (wanted === 'exited' && hasEnded(state));
 }
 
-export const wait: Handler<'wait'> = async ({ sessions }, { signal, notify }, params) => {
+export const wait: Handler<'wait'> = async ({ sessions, checkpointer }, { signal, notify }, params) => {
   const { sessions: names, state, timeoutSeconds } = params;
   const records = names.map((name) => sessions.requireRecord(name));
   const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
@@ -138,12 +138,13 @@ export const wait: Handler<'wait'> = async ({ sessions }, { signal, notify }, pa
   };
   if (!(await until(sessions, 'change', isOver, { signal, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 }))) {
     const late = waiting().map(({ name }) => name);
+    signal.throwIfAborted();
     const message = `After ${timeoutSeconds} s, still not ${state}: ${late.join(', ')}.`;
     throw new SpinneyError('timeout', message, 'Wait again, or see what it is doing with "spinney capture".');
   }
-  return {
-    sessions: records.map((record) => ({ name: record.name, state: stateOf(record), exitCode: record.exitCode })),
-  };
+  const results = records.map((record) => ({ name: record.name, state: stateOf(record), exitCode: record.exitCode }));
+  await checkpointer.brieflySettled(records.map(({ worktreeId }) => worktreeId));
+  return { sessions: results };
 };
 
 function progressOf(sessions: Sessions, record: SessionRecord): Progress {

@@ -1,14 +1,15 @@
+import { pick } from 'es-toolkit';
 import { shortId } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { HistoryEntry } from '../../protocol/methods/landing.ts';
 import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/past-merges.ts';
-import type { JournalEntry, Landing } from '../../worktree/store/records.ts';
-import { byTime } from '../../worktree/store/worktree-store.ts';
+import type { JournalEntry, Landing, Worktree } from '../../worktree/store/records.ts';
+import { byTime, isTrashed } from '../../worktree/store/worktree-store.ts';
 import { type UndoEntry, undoEntries } from '../../worktree/undo/undo-entries.ts';
-import type { Handler } from '../services.ts';
+import type { Action } from '../checkpoints/actions.ts';
+import type { Handler, Uses } from '../services.ts';
 import type { SessionRecord } from '../sessions/records.ts';
-import type { Sessions } from '../sessions/sessions.ts';
 
 /** Format 1 did not record what landed, and asking git costs a command each. */
 const MAX_LOOKED_UP = 20;
@@ -22,14 +23,38 @@ interface ClosedPane {
   pane: SessionRecord;
 }
 
-export type HistoryItem = UndoEntry | ClosedPane;
+/** A rewind, or a revert in a review. */
+export interface ActionItem extends Pick<Action, 'id' | 'time' | 'cause' | 'by'> {
+  action: Action;
+  worktree: Worktree;
+}
 
-/** All that can be undone among these entries and the closed panes, newest first. */
-export function historyItemsAmong(sessions: Sessions, entries: readonly JournalEntry[]): HistoryItem[] {
-  const panes = sessions.closed.flatMap((pane): ClosedPane[] =>
+export type HistoryItem = UndoEntry | ClosedPane | ActionItem;
+
+/** Those whose worktrees are there, or were cleaned up unasked, as one is that a rewind has left with no work. */
+function actionItems(
+  { actions, repository }: Uses<'actions' | 'repository'>,
+  entries: readonly JournalEntry[],
+): ActionItem[] {
+  const tidied = entries.filter(isTrashed).filter(({ cause }) => cause === 'exit' || cause === 'sweep');
+  const worktrees = [...tidied.map(({ worktree }) => worktree), ...repository.store.worktrees];
+  return actions.all.flatMap((action) => {
+    const worktree = worktrees.findLast(({ id }) => id === action.worktree);
+    return worktree ? { ...pick(action, ['id', 'time', 'cause', 'by']), action, worktree } : [];
+  });
+}
+
+/** All that can be undone among these entries, the closed panes, rewinds and reverts, newest first. */
+export function historyItemsAmong(
+  services: Uses<'sessions' | 'actions' | 'repository'>,
+  entries: readonly JournalEntry[],
+): HistoryItem[] {
+  const panes = services.sessions.closed.flatMap((pane): ClosedPane[] =>
     pane.discarded ? [{ id: pane.id, cause: 'discard', ...pane.discarded, pane }] : [],
   );
-  return [...undoEntries(entries), ...panes].sort((one, other) => byTime(other, one));
+  return [...undoEntries(entries), ...panes, ...actionItems(services, entries)].sort((one, other) =>
+    byTime(other, one),
+  );
 }
 
 async function summaryOf(git: Git, landing: Landing, mayLookUp: boolean): Promise<string> {
@@ -45,6 +70,8 @@ async function describeItem(git: Git, item: HistoryItem, mayLookUp: boolean): Pr
   const { id, cause, time } = item;
   const common = { id, cause, time, ...(item.by && { byAgent: true }) };
   if ('pane' in item) return { ...common, name: item.pane.name, summary: 'its pane', merge: null };
+  if ('action' in item)
+    return { ...common, name: item.worktree.name, summary: item.action.summary, merge: null, isKept: true };
   const { worktree, removal, landing, collection } = item;
   const collected = collection ? { target: collection.into.name, commit: collection.after } : null;
   const landed = landing
@@ -60,9 +87,9 @@ async function describeItem(git: Git, item: HistoryItem, mayLookUp: boolean): Pr
   };
 }
 
-export const history: Handler<'history'> = async ({ sessions }, { repository }) => {
+export const history: Handler<'history'> = async (services, { repository }) => {
   const entries: HistoryEntry[] = [];
-  for (const item of historyItemsAmong(sessions, await repository.store.everything()))
+  for (const item of historyItemsAmong(services, await repository.store.everything()))
     entries.push(await describeItem(repository.git, item, entries.length < MAX_LOOKED_UP));
   return { entries };
 };

@@ -11,6 +11,7 @@ import type { Collection, JournalEntry, Landing, Removal, Worktree } from '../..
 import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/undo/restore.ts';
 import type { UndoEntry } from '../../worktree/undo/undo-entries.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/undo/undo-merge.ts';
+import { type RewindServices, undoRewind } from '../checkpoints/rewind.ts';
 import { ACTION, UNDO } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler, Uses } from '../services.ts';
@@ -18,7 +19,7 @@ import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import { freeName, isNameTaken, renameWorktree } from '../sessions/names.ts';
 import type { SessionRecord } from '../sessions/records.ts';
 import type { Session } from '../sessions/session.ts';
-import { type HistoryItem, historyItemsAmong } from './history.ts';
+import { type ActionItem, type HistoryItem, historyItemsAmong } from './history.ts';
 
 const SEE_HISTORY = 'See what can be brought back: spinney history';
 
@@ -28,24 +29,28 @@ interface Undone extends Restored, Moved {
 }
 
 export const undo: Handler<'undo'> = async (services, request, params) => {
-  const { session, merge, runHook } = await withLock(request, ({ repository }) =>
-    new Undo(services, repository, request.notify).run(params),
-  );
+  const { session, merge, undone, runHook } = await withLock(request, (held) => new Undo(services, held).run(params));
   await runHook?.(request.repository.signal);
-  return { ...(await services.status.describeNow(request.repository, session)), merge };
+  return { ...(await services.status.describeNow(request.repository, session)), merge, undone };
 };
 
-/** One undo. Its `repository` holds the lock. */
-class Undo {
-  constructor(
-    private readonly services: Uses<'sessions' | 'lock' | 'housekeeping' | 'merges'>,
-    private readonly repository: Repository,
-    private readonly notify: Caller['notify'],
-  ) {}
+type Outcome = Pick<Undone, 'merge' | 'runHook'> & Pick<UndoResult, 'undone'> & { session: Session };
 
-  async run(params: Params<'undo'>): Promise<Pick<Undone, 'merge' | 'runHook'> & { session: Session }> {
+/** One undo. Its `caller` holds the lock. */
+class Undo {
+  private readonly repository: Repository;
+
+  constructor(
+    private readonly services: Uses<'lock' | 'housekeeping' | 'merges'> & RewindServices,
+    private readonly caller: Caller,
+  ) {
+    this.repository = caller.repository;
+  }
+
+  async run(params: Params<'undo'>): Promise<Outcome> {
     const item = await this.claimItem(params);
     if ('pane' in item) return { session: await this.reopenPane(item.pane), merge: null };
+    if ('action' in item) return this.undoAction(item);
     const undone = await this.undoEntry(item, params.merge).catch(async (error: unknown) => {
       // It may have been made whole in the trash.
       const uncancellable = { ...this.repository, signal: undefined };
@@ -57,12 +62,12 @@ class Undo {
 
   /** Chooses what to undo, and claims its worktree. */
   private async claimItem(params: Params<'undo'>): Promise<HistoryItem> {
-    const { repository } = this;
-    const { sessions, lock } = this.services;
+    const { repository, services } = this;
+    const { lock } = services;
     const { store, locks } = repository;
     await locks.claim(UNDO, ...lock.claimsOf(ACTION));
     for (let claimed: string | undefined; ; ) {
-      const item = choose(repository, historyItemsAmong(sessions, await store.everything()), params);
+      const item = choose(repository, historyItemsAmong(services, await store.everything()), params);
       const id = 'pane' in item ? item.pane.worktreeId : item.worktree.id;
       if (claimed === (id ?? item.id)) {
         // A squash's entry tells a session that comes back that its work has landed.
@@ -70,10 +75,10 @@ class Undo {
           entry.worktree.id === id ||
           (entry.kind === 'merge' && !!entry.copied && !!id && !!entry.sharers?.includes(id));
         await store.recall(isRelated);
-        return historyItemsAmong(sessions, store.journal).find((each) => each.id === item.id) ?? item;
+        return historyItemsAmong(services, store.journal).find((each) => each.id === item.id) ?? item;
       }
       // While this waits, the entry may be replaced, as when its merge is cleaned up.
-      await locks.claim(id, ...('pane' in item || item.removal ? [] : placesOf(repository, item)));
+      await locks.claim(id, ...('pane' in item || 'action' in item || item.removal ? [] : placesOf(repository, item)));
       claimed = id ?? item.id;
     }
   }
@@ -91,6 +96,16 @@ class Undo {
       await this.restore(removal);
     }
     return sessions.reopen(pane, freeName(sessions, pane.name));
+  }
+
+  private async undoAction({ action, worktree: was }: ActionItem): Promise<Outcome> {
+    const { services, caller } = this;
+    const removal = this.repository.store.trashed.findLast(({ worktree }) => worktree.id === was.id);
+    const restored = removal ? await this.restore(removal) : { worktree: was };
+    const first = await this.giveSession(was, { ...restored, merge: null });
+    const session = services.sessions.find(action.session) ?? first;
+    const saved = await undoRewind(services, caller, session, action);
+    return { session, merge: null, undone: { cause: action.cause, summary: action.summary, saved } };
   }
 
   private async undoEntry(entry: UndoEntry, how: Params<'undo'>['merge']): Promise<Undone> {
@@ -158,7 +173,7 @@ class Undo {
     const renamed = !open && name !== was.name && `The name ${was.name} is taken, so it is now ${name}.`;
     if (!open && name !== worktree.name) await renameWorktree(repository, worktree, name);
     const text = [renamed, loss, warning].filter(Boolean).join(' ');
-    if (text) this.notify({ level: 'warning', text });
+    if (text) this.caller.notify({ level: 'warning', text });
     return session;
   }
 
@@ -188,7 +203,7 @@ function choose(repository: Repository, items: HistoryItem[], { id, merge }: Par
     throw new SpinneyError('nothing-to-undo', message, SEE_HISTORY);
   }
   const { name } = 'pane' in item ? item.pane : item.worktree;
-  if (merge === 'revert' && ('pane' in item || (!item.landing && !item.collection))) {
+  if (merge === 'revert' && ('pane' in item || 'action' in item || (!item.landing && !item.collection))) {
     const message = `That entry of ${name} is not a merge, so there is nothing to revert.`;
     throw new SpinneyError('nothing-to-undo', message, 'Name a merge by its id in: spinney history');
   }
@@ -197,7 +212,7 @@ function choose(repository: Repository, items: HistoryItem[], { id, merge }: Par
 
 /** Unasked, only what the asker did is undone: no automatic clean-up, and no agent's doing while the user has any. */
 function lastItemOf({ store, asker }: Repository, items: HistoryItem[]): HistoryItem {
-  const asked = items.filter(({ cause }) => cause === 'discard' || cause === 'merge');
+  const asked = items.filter(({ cause }) => ['discard', 'merge', 'rewind', 'revert'].includes(cause));
   const last = asked.find(({ by }) => by === asker) ?? asked[0];
   const { irreversible } = store.notes;
   if (!asker && irreversible && (!last || irreversible.time > last.time)) {

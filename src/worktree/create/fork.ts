@@ -6,7 +6,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { exists, foldersOf, isWithin, withinAny, withoutSlash } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
 import { listCheckouts } from '../../git/refs.ts';
-import { untrackedTops } from '../../git/snapshot/changes.ts';
+import { filteredSince, untrackedTops } from '../../git/snapshot/changes.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
 import { diffIndex, pathsOf } from '../../git/trees.ts';
 import { copyAll, deleteAll, deleteEmptyFolders, statAll } from '../../os/bulk-files.ts';
@@ -24,6 +24,7 @@ import {
 } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 import { createWorktree, type Placement } from './create.ts';
+import type { StartPoint } from './start-point.ts';
 
 const MAX_READINGS = 10;
 const PAUSE_MS = 50;
@@ -44,13 +45,9 @@ export async function forkWorktree(
   const { project, git, locks, signal } = repository;
   await requireGitWorktree(project, original, 'fork');
   const { snapshot, indexFile } = await locks.unlocked(() => readOriginal(repository, original));
-  const { target, inherited, localWas, targetRemote, links, brought, filledAt, landedAs } = original;
-  const bases = uniq([...(original.bases ?? []), ...snapshot.history.bounds]);
-  const start = { commit: snapshot.head, target, inherited, bases, localWas, targetRemote, isExact: true };
-  const collected = original.collected && { ...original.collected, before: original.collected.after };
+  const start = startOfFork(original, snapshot.head, snapshot.history.bounds);
   return createWorktree(repository, { ...placement, name: await chooseName(), start }, async (fork) => {
-    // Any that were committed are in the fork's checkout too.
-    await updateWorktree(repository, fork, { links, brought, filledAt, landedAs, collected });
+    await inheritRecord(repository, original, fork);
     await inheritCopies(repository, original, fork);
     await copyFiles(repository, snapshot, original, fork.path);
     // An ignored folder may have held some of our copies.
@@ -66,6 +63,19 @@ export async function forkWorktree(
     // The copied index describes the original's files. Unrefreshed, every status would read all of the fork's.
     await git.at(fork.path).attempt(['update-index', '-q', '--refresh']);
   });
+}
+
+/** `bounds` are where the original's own commits begin. */
+export function startOfFork(original: Worktree, commit: string, bounds: string[]): Omit<StartPoint, 'source'> {
+  const { target, inherited, localWas, targetRemote, bases = [] } = original;
+  return { commit, target, inherited, bases: uniq([...bases, ...bounds]), localWas, targetRemote, isExact: true };
+}
+
+/** Any links that were committed are in the fork's checkout too. */
+export function inheritRecord(repository: Repository, original: Worktree, fork: Worktree): Promise<void> {
+  const { links, brought, filledAt, landedAs } = original;
+  const collected = original.collected && { ...original.collected, before: original.collected.after };
+  return updateWorktree(repository, fork, { links, brought, filledAt, landedAs, collected });
 }
 
 async function readOriginal(repository: Repository, original: Worktree): Promise<Reading> {
@@ -144,18 +154,11 @@ async function copyFiles(
   const wanted = [
     ...pathsOf(edits.filter(({ deleted }) => !deleted)),
     ...(await byFolder(git.at(original.path), untracked, [...ignored, ...borrowed])),
-    ...(await filteredSinceCheckout(git.at(original.path), original)),
+    ...(await filteredSince(git.at(original.path), original.checkedOut?.toMs)),
     ...(await ignoredWork(git, work, original)).map(withoutSlash),
   ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
   await deleteAll(to, pathsOf(edits).sort());
   await deleteEmptyFolders(to, uniq(pathsOf(edits).flatMap(foldersOf)));
   await copyAll(original.path, to, uniq(wanted), signal);
-}
-
-/** A filter may hide their edits from git, as one does that strips a notebook's outputs. */
-async function filteredSinceCheckout(git: Git, { checkedOut }: Worktree): Promise<string[]> {
-  const paths = await git.fields(['ls-files', '-z', '--', '.', ':(exclude,attr:!filter)']);
-  const stats = await statAll(git.cwd, paths);
-  return paths.filter((_, at) => stats[at]?.isFile() && stats[at].mtimeMs > (checkedOut?.toMs ?? 0));
 }

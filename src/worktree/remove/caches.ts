@@ -61,17 +61,22 @@ export async function isCache(
   return exists(join(checkout, entry, CACHE_MARK));
 }
 
+/** For `isCache`, given the paths in an index. */
+export function holdsTrackedTest(paths: string[]): (folder: string) => boolean {
+  let holders: Set<string> | undefined;
+  return (folder) => {
+    // A lone .gitignore or .gitkeep only keeps its folder.
+    holders ??= new Set(paths.filter((path) => !basename(path).startsWith('.git')).flatMap(foldersOf));
+    return holders.has(folder);
+  };
+}
+
 /** A worktree's ignored entries: caches, what is as setup left it, and the rest, which is work. */
 type Ignored = Record<'caches' | 'made' | 'work', string[]>;
 
 export async function sortIgnored(worktree: Worktree, entries: string[], { paths }: Index): Promise<Ignored> {
   const sorted: Ignored = { caches: [], made: [], work: [] };
-  let holders: Set<string> | undefined;
-  const holdsTracked = (folder: string): boolean => {
-    // A lone .gitignore or .gitkeep only keeps its folder.
-    holders ??= new Set(paths.filter((path) => !basename(path).startsWith('.git')).flatMap(foldersOf));
-    return holders.has(folder);
-  };
+  const holdsTracked = holdsTrackedTest(paths);
   for (const entry of entries) {
     if (await isCache(worktree.path, entry, holdsTracked)) sorted.caches.push(entry);
     else sorted[(await isAsSetupLeftIt(worktree, entry)) ? 'made' : 'work'].push(entry);

@@ -15,7 +15,7 @@ import { entryFor } from '../store/worktree-store.ts';
 import { removeByHook } from '../worktree-hooks.ts';
 import { type Inspection, inspect, NO_WORK, unmergedCommits } from './inspect.ts';
 import { keepObjects, referencesOf } from './trash/keep-objects.ts';
-import { deleteKept, moveToTrashOrNotAtAll } from './trash/trash.ts';
+import { deleteCheckpoints, deleteKept, moveToTrashOrNotAtAll } from './trash/trash.ts';
 
 /** Why a worktree is to go, which decides what may go with it. */
 export type Occasion =
@@ -53,6 +53,7 @@ async function disown(repository: Repository, worktree: Worktree, note?: string)
   await releaseAdmin(project, worktree);
   await store.apply({ disown: worktree });
   await releasePort(project, worktree);
+  await deleteCheckpoints(repository, worktree);
   return { removed: true, undo: null, note: sentences(note, handOver), leftOut: [] };
 }
 

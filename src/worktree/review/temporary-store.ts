@@ -17,11 +17,13 @@ export class TemporaryStore {
     readonly git: Git,
   ) {}
 
-  static async create({ project, git }: Repository): Promise<TemporaryStore> {
+  /** It can read these `others` too, which are object folders in the state folder. */
+  static async create({ project, git }: Repository, ...others: string[]): Promise<TemporaryStore> {
     const folder = join(scratchFolder(project), `objects-${newId()}`);
     await mkdir(join(folder, 'info'), { recursive: true });
     // Relative, so that no character in the repository's path needs quoting.
-    await writeFile(join(folder, 'info/alternates'), `${relative(folder, join(project.commonDir, 'objects'))}\n`);
+    const alternates = [join(project.commonDir, 'objects'), ...others].map((each) => `${relative(folder, each)}\n`);
+    await writeFile(join(folder, 'info/alternates'), alternates.join(''));
     return new TemporaryStore(folder, git.with({ GIT_OBJECT_DIRECTORY: folder }));
   }
 

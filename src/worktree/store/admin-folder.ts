@@ -183,12 +183,23 @@ export async function problemWith(project: Project, worktree: Worktree): Promise
   return place === worktree.path ? undefined : 'git no longer lists it as the worktree that Spinney made';
 }
 
-async function adviceOnBroken(project: Project, { name, path }: Worktree): Promise<string> {
+/** Whether a broken worktree was deleted, in whole or in part, and has not just moved or been taken over. */
+export async function wasDeleted(project: Project, worktree: Worktree): Promise<boolean> {
+  const [folder, named] = [await folderOf(project, worktree), await adminNamedBy(worktree.path)];
+  if (isNonGit(worktree) || !folder) return !isNonGit(worktree);
+  if (folder !== worktree.path || !(await statIfPresent(folder))?.isDirectory()) return false;
+  return named ? !(await exists(named)) : !(await exists(join(folder, '.git')));
+}
+
+async function adviceOnBroken(project: Project, worktree: Worktree): Promise<string> {
+  const { name, path } = worktree;
   const letGo = `Or let go of it: spinney discard ${name}`;
   if (!project.hasGit) return `Put its folder back at ${path}. ${letGo}`;
   const foreign = await foreignAdminOf(project, path);
   // In a copy of a repository, git's repair would take the original's worktrees from it.
   if (foreign) return `It belongs to ${foreign}, so use it from that repository. ${letGo}`;
+  if (await wasDeleted(project, worktree))
+    return `Bring it back from its last checkpoint with "spinney restore ${name}". ${letGo}`;
   return `With its folder in place, run "git worktree repair ${path}". ${letGo}`;
 }
 
@@ -206,11 +217,14 @@ export async function requireHealthy(project: Project, worktree: Worktree): Prom
 }
 
 /** `verb` is what cannot be done without git. */
+export function notGitError({ name, path }: Worktree, verb: string): SpinneyError {
+  const message = `${name} is not a git worktree, so Spinney cannot ${verb} it.`;
+  return new SpinneyError('not-git', message, `Use its own version control, in ${path}`);
+}
+
 export async function requireGitWorktree(project: Project, worktree: Worktree, verb: string): Promise<void> {
   await requireHealthy(project, worktree);
-  if (!isNonGit(worktree)) return;
-  const message = `${worktree.name} is not a git worktree, so Spinney cannot ${verb} it.`;
-  throw new SpinneyError('not-git', message, `Use its own version control, in ${worktree.path}`);
+  if (isNonGit(worktree)) throw notGitError(worktree, verb);
 }
 
 /** As in "a rebase". */

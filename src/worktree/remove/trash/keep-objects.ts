@@ -74,7 +74,11 @@ export async function referencesOf(
  * The target's history stays in the repository, unless the user deletes that branch or rewrites its latest commits.
  * Another session's branch is sure to go.
  */
-async function floorFor({ project, git, store }: Repository, worktree: Worktree, known?: string[]): Promise<string[]> {
+export async function floorFor(
+  { project, git, store }: Repository,
+  worktree: Worktree,
+  known?: string[],
+): Promise<string[]> {
   const { target, targetRemote } = worktree;
   const isStacked = store.worktrees.some(({ branch }) => branch === target);
   if (known && !isStacked) return known;

@@ -4,7 +4,7 @@ import { difference } from 'es-toolkit';
 import * as z from 'zod';
 import { errnoOf, saysOutOfSpace } from '../../../base/errors.ts';
 import { exists, listIfPresent } from '../../../base/files.ts';
-import type { Project } from '../../../base/project.ts';
+import { checkpointsFolder, type Project } from '../../../base/project.ts';
 import { StateFile } from '../../../base/state-file.ts';
 import { gitFailure } from '../../../git/git.ts';
 import { NO_SIDE_EFFECTS } from '../../../git/index-file.ts';
@@ -17,7 +17,7 @@ import { type Repository, unlockedIfStuck } from '../../repository.ts';
 import { releasePort } from '../../setup/ports.ts';
 import { FolderWatch } from '../../status/folder-watch.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from '../../store/admin-folder.ts';
-import { type Removal, removal, worktreeRecord } from '../../store/records.ts';
+import { type Removal, removal, type Worktree, worktreeRecord } from '../../store/records.ts';
 
 export function trashFolder(project: Project, { id }: Pick<Removal, 'id'>): string {
   return join(project.stateDir, 'trash', id);
@@ -150,8 +150,20 @@ export async function deleteFiles(project: Project, removal: Removal): Promise<v
   await rmdir(dirname(nearbyTrashFolder(removal))).catch(() => {});
 }
 
-/** All that is kept for a removal: its files, and its git objects. */
-export async function deleteKept({ project, git }: Repository, removal: Removal): Promise<void> {
+/** A worktree's checkpoints go once it can no longer come back. `leaving` is an entry that no longer counts. */
+export async function deleteCheckpoints(
+  { project, store }: Repository,
+  { id }: Worktree,
+  leaving?: Removal,
+): Promise<void> {
+  const mayComeBack = store.trashed.some((entry) => entry.worktree.id === id && entry.id !== leaving?.id);
+  if (!store.find(id) && !mayComeBack) await deleteTree(join(checkpointsFolder(project), id));
+}
+
+/** All that is kept for a removal: its files, its git objects and its checkpoints. */
+export async function deleteKept(repository: Repository, removal: Removal): Promise<void> {
+  const { project, git } = repository;
+  await deleteCheckpoints(repository, removal.worktree, removal);
   await Promise.all([new ObjectStore(project, git).drop(removal.id), deleteFiles(project, removal)]);
 }
 

@@ -1,0 +1,80 @@
+import { rename } from 'node:fs/promises';
+import { join } from 'node:path';
+import { union } from 'es-toolkit';
+import { newId } from '../../base/ids.ts';
+import type { LeftOut } from '../../git/snapshot/left-out.ts';
+import { copyAll } from '../../os/bulk-files.ts';
+import { createWorktree, type Placement } from '../create/create.ts';
+import { inheritRecord, startOfFork } from '../create/fork.ts';
+import { relocator } from '../environment/relocate.ts';
+import type { Repository } from '../repository.ts';
+import { copyRelocated } from '../setup/copies.ts';
+import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
+import { adminDir, updateWorktree } from '../store/admin-folder.ts';
+import type { Worktree } from '../store/records.ts';
+import { applyManifest } from './apply.ts';
+import type { Checkpoint } from './list.ts';
+import type { Manifest } from './manifest.ts';
+import type { Timeline } from './timeline.ts';
+
+/** A checkout of a commit, with nothing else. */
+function cleanAt(head: string): Manifest {
+  const marks = { intendedToAdd: [], assumedUnchanged: [], skippedInWorktree: [] };
+  const git = { path: '', gitDir: '', head, branch: true as const, index: [], ...marks };
+  return { git, submodules: [], files: [], changes: [], leftOut: [], caches: [] };
+}
+
+/** Its copies of the main checkout's files that had been edited. They stay out of merges, and name the fork's folder. */
+async function adoptEditedCopies(
+  repository: Repository,
+  original: Worktree,
+  fork: Worktree,
+  { files }: Manifest,
+): Promise<void> {
+  const edited = files.filter(({ path, kind }) => kind === 'file' && Object.hasOwn(original.copies, path));
+  for (const { path } of edited) {
+    const [file, draft] = [join(fork.path, path), join(fork.path, `${path}.${newId()}`)];
+    await copyRelocated(file, draft, relocator(repository, fork));
+    await rename(draft, file);
+  }
+  const copies = Object.fromEntries(edited.map(({ path }) => [path, { print: '', original: null }]));
+  await updateWorktree(repository, fork, { copies, brought: union(fork.brought, Object.keys(original.copies)) });
+}
+
+/** Makes a worktree as a checkpoint has it, and does not touch the original. `chooseName` is called with the lock held. */
+export function forkAtCheckpoint(
+  repository: Repository,
+  { worktree: original, storage }: Timeline,
+  checkpoint: Checkpoint,
+  placement: Placement,
+  chooseName: () => Promise<string>,
+): Promise<{ worktree: Worktree; leftOut: LeftOut[] }> {
+  const { project, git, locks, signal } = repository;
+  return storage.withObjects(async (store) => {
+    const saved = await storage.load(checkpoint.manifest);
+    const { head } = saved.git;
+    const history = await locks.unlocked(async () => {
+      await storage.bringBack(store.git, saved);
+      return historyOf(repository, original, [head], await targetOf(git, original));
+    });
+    // Setup makes its own links and copies. A rebase that went on would move the original's branch.
+    const files = saved.files.filter(({ isBorrowed }) => !isBorrowed);
+    const isMerging = saved.git.branch !== null;
+    const state = { ...saved.git, branch: true as const, operation: isMerging ? saved.git.operation : undefined };
+    const to: Manifest = { ...saved, git: state, files };
+    let leftOut: LeftOut[] = [];
+    const start = startOfFork(original, head, history.bounds);
+    const worktree = await createWorktree(
+      repository,
+      { ...placement, name: await chooseName(), start },
+      async (fork) => {
+        await inheritRecord(repository, original, fork);
+        if (to.submodules.length > 0)
+          await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
+        leftOut = await applyManifest(repository, fork, store, { from: cleanAt(head), to });
+        await adoptEditedCopies(repository, original, fork, to);
+      },
+    );
+    return { worktree, leftOut };
+  });
+}

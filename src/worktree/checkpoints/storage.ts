@@ -1,0 +1,138 @@
+import { createHash } from 'node:crypto';
+import { mkdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import { difference, uniq } from 'es-toolkit';
+import { SpinneyError } from '../../base/errors.ts';
+import { exists, listIfPresent } from '../../base/files.ts';
+import { checkpointsFolder } from '../../base/project.ts';
+import { replaceFile } from '../../base/state-file.ts';
+import { type Git, lineInput } from '../../git/git.ts';
+import { isWhole, ObjectStore } from '../../git/object-store.ts';
+import { existingIds } from '../../git/refs.ts';
+import { deleteAll } from '../../os/bulk-files.ts';
+import { floorFor } from '../remove/trash/keep-objects.ts';
+import type { Repository } from '../repository.ts';
+import { TemporaryStore } from '../review/temporary-store.ts';
+import type { Worktree } from '../store/records.ts';
+import { blobsIn, commitsIn, type Manifest, stagedBlobsIn } from './manifest.ts';
+
+/**
+ * One worktree's manifests and git objects. Each checkpoint adds a pack of what the one before it lacked. The folder is
+ * one that git can read objects from, but no ref leads there, so nothing in it is ever pushed or collected.
+ */
+export class Storage {
+  readonly folder: string;
+
+  constructor(
+    private readonly repository: Repository,
+    private readonly worktree: Worktree,
+  ) {
+    this.folder = join(checkpointsFolder(repository.project), worktree.id);
+  }
+
+  private get packs(): string {
+    return join(this.folder, 'pack');
+  }
+
+  private get manifests(): string {
+    return join(this.folder, 'manifests');
+  }
+
+  /** Lends a store that can read these objects and the repository's. What is written there lasts only if it is `saved`. */
+  async withObjects<T>(use: (store: TemporaryStore) => Promise<T>): Promise<T> {
+    await mkdir(this.packs, { recursive: true, mode: 0o700 });
+    const store = await TemporaryStore.create(this.repository, this.folder);
+    try {
+      return await use(store);
+    } finally {
+      await store.remove();
+    }
+  }
+
+  /** Returns its id. `last` is one that has been saved already. */
+  async save(git: Git, manifest: Manifest, last?: Manifest): Promise<string> {
+    const [had, hadBlobs] = last ? [this.ownCommits(last), blobsIn(last)] : [[], []];
+    await this.pack(git, difference(this.ownCommits(manifest), had), difference(blobsIn(manifest), hadBlobs), had);
+    const text = JSON.stringify(manifest);
+    const id = createHash('sha256').update(text).digest('hex').slice(0, 24);
+    const file = join(this.manifests, id);
+    await mkdir(this.manifests, { recursive: true, mode: 0o700 });
+    if (!(await exists(file))) await replaceFile(file, await promisify(gzip)(text), { mode: 0o600 });
+    return id;
+  }
+
+  async load(id: string): Promise<Manifest> {
+    try {
+      return JSON.parse((await promisify(gunzip)(await readFile(join(this.manifests, id)))).toString());
+    } catch {
+      throw this.lost('its list of files is damaged or gone');
+    }
+  }
+
+  /** Gives the repository what a manifest's refs and index will name. Its other files never go there: some are secrets. */
+  async bringBack(git: Git, manifest: Manifest): Promise<void> {
+    const { project, git: own } = this.repository;
+    const [commits, blobs, staged] = [commitsIn(manifest), blobsIn(manifest), stagedBlobsIn(manifest)];
+    if ((await existingIds(git, blobs)).length < blobs.length) throw this.lost('some of its files are gone');
+    if ((await isWhole(own, commits)) && (await existingIds(own, uniq(staged))).length === uniq(staged).length) return;
+    if (!(await isWhole(git, commits))) throw this.lost('git has deleted the commits that it was built on');
+    const packs = join(project.commonDir, 'objects', 'pack');
+    const floor = await own.lines(['rev-parse', '--branches']);
+    await mkdir(packs, { recursive: true });
+    const input = lineInput([...commits, ...staged, ...floor.map((commit) => `^${commit}`)]);
+    await git.run(
+      ['pack-objects', '--revs', '--quiet', '--non-empty', '--missing=allow-any', join(packs, 'pack')],
+      input,
+    );
+  }
+
+  async countPacks(): Promise<number> {
+    return (await listIfPresent(this.packs)).filter((name) => name.endsWith('.pack')).length;
+  }
+
+  /** Deletes all that these manifests do not need, and leaves one pack. */
+  async compact(ids: string[]): Promise<void> {
+    const [commits, blobs] = [new Set<string>(), new Set<string>()];
+    for (const id of new Set(ids)) {
+      const manifest = await this.load(id).catch(() => undefined);
+      for (const commit of manifest ? this.ownCommits(manifest) : []) commits.add(commit);
+      for (const blob of manifest ? blobsIn(manifest) : []) blobs.add(blob);
+    }
+    const old = await listIfPresent(this.packs);
+    const name = await this.withObjects(async ({ git }) => {
+      const whole: string[] = [];
+      const areAllWhole = await isWhole(git, [...commits]);
+      for (const commit of commits) if (areAllWhole || (await isWhole(git, [commit]))) whole.push(commit);
+      return this.pack(git, whole, await existingIds(git, [...blobs]), []);
+    });
+    await deleteAll(
+      this.packs,
+      old.filter((file) => !name || !file.includes(name)),
+    );
+    await deleteAll(this.manifests, difference(await listIfPresent(this.manifests), ids));
+  }
+
+  /** The commit that it started from is left to the repository, until another is built on it. */
+  private ownCommits(manifest: Manifest): string[] {
+    return difference(commitsIn(manifest), [this.worktree.base]);
+  }
+
+  private async pack(git: Git, commits: string[], blobs: string[], had: string[]): Promise<string | undefined> {
+    if (commits.length + blobs.length === 0) return undefined;
+    const { repository, worktree } = this;
+    const floor = commits.length > 0 ? [...(await floorFor(repository, worktree)), ...had] : [];
+    return new ObjectStore(repository.project, git).keep(
+      join('checkpoints', worktree.id, 'pack'),
+      [...commits, ...blobs],
+      floor,
+    );
+  }
+
+  private lost(why: string): SpinneyError {
+    const { name } = this.worktree;
+    const message = `That checkpoint of ${name} can no longer be used: ${why}.`;
+    return new SpinneyError('checkpoint-lost', message, `Choose another from: spinney checkpoints ${name}`);
+  }
+}

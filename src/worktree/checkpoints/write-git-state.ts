@@ -1,0 +1,98 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { SpinneyError } from '../../base/errors.ts';
+import { exists } from '../../base/files.ts';
+import { type Git, nulInput, pathspecFor } from '../../git/git.ts';
+import { NO_SIDE_EFFECTS } from '../../git/index-file.ts';
+import { branchRef, listCheckouts } from '../../git/refs.ts';
+import type { Repository } from '../repository.ts';
+import { adminDir } from '../store/admin-folder.ts';
+import type { Worktree } from '../store/records.ts';
+import type { GitState } from './manifest.ts';
+
+const LOCK_PATIENCE_MS = 2000;
+const LOCK_POLL_MS = 50;
+const UPDATE_INDEX = [...NO_SIDE_EFFECTS, 'update-index'];
+
+export async function requireIndexFree({ project }: Repository, worktree: Worktree): Promise<void> {
+  const lock = join(adminDir(project, worktree), 'index.lock');
+  for (let waitedMs = 0; await exists(lock); waitedMs += LOCK_POLL_MS) {
+    if (waitedMs >= LOCK_PATIENCE_MS) {
+      const message = `Another git command is at work in ${worktree.name}, so nothing was changed.`;
+      throw new SpinneyError('busy', message, `Try again in a moment. If no git runs there, delete ${lock} first.`);
+    }
+    await delay(LOCK_POLL_MS);
+  }
+}
+
+export function moveRef(git: Git, ref: string, commit: string): Promise<string> {
+  return git.run([
+    ...NO_SIDE_EFFECTS,
+    'update-ref',
+    '--no-deref',
+    '-m',
+    'spinney: return to a checkpoint',
+    ref,
+    commit,
+  ]);
+}
+
+/** A branch that is not the worktree's own is moved only if it is checked out there now, and is not its target. */
+async function mayStandOn(git: Git, worktree: Worktree, to: GitState, from?: GitState): Promise<boolean> {
+  const branch = to.branch === true ? worktree.branch : (to.branch ?? '');
+  const isHere = to.branch === from?.branch;
+  if (!isHere && to.path === '' && (await isCheckedOutElsewhere(git, branch))) return false;
+  if (to.branch === true || (isHere && branch !== worktree.target)) return true;
+  return ((await git.commitOf(branchRef(branch))) ?? to.head) === to.head;
+}
+
+export async function isCheckedOutElsewhere(git: Git, branch: string): Promise<boolean> {
+  // The first is the main checkout, whatever its path is given as.
+  return (await listCheckouts(git)).some((each, at) => each.branch === branch && (at === 0 || each.path !== git.cwd));
+}
+
+/** Where its branch cannot be stood on, HEAD is detached. */
+export async function moveHead(git: Git, worktree: Worktree, to: GitState, from?: GitState): Promise<void> {
+  if (to.branch === null || !(await mayStandOn(git, worktree, to, from)))
+    return void (await moveRef(git, 'HEAD', to.head));
+  const ref = branchRef(to.branch === true ? worktree.branch : to.branch);
+  await moveRef(git, ref, to.head);
+  if (to.branch !== from?.branch) await git.run([...NO_SIDE_EFFECTS, 'symbolic-ref', 'HEAD', ref]);
+}
+
+/** Has the index and the tracked files be as a commit has them. */
+export async function resetTo(git: Git, commit: string, from?: GitState): Promise<void> {
+  await git.runOn([...UPDATE_INDEX, '--no-assume-unchanged'], from?.assumedUnchanged ?? []);
+  await git.runOn([...UPDATE_INDEX, '--no-skip-worktree'], from?.skippedInWorktree ?? []);
+  await git.run([...NO_SIDE_EFFECTS, 'read-tree', '--reset', '-u', '--no-recurse-submodules', commit]);
+}
+
+/** For an index that is as HEAD. The files must be in place. */
+export async function writeIndex(git: Git, state: GitState): Promise<void> {
+  if (state.index.length > 0) await git.run([...UPDATE_INDEX, '-z', '--index-info'], nulInput(state.index));
+  if (state.intendedToAdd.length > 0) {
+    const add = ['add', '--intent-to-add', '--force', '--pathspec-from-file=-', '--pathspec-file-nul'];
+    await git.attempt([...NO_SIDE_EFFECTS, ...add], nulInput(state.intendedToAdd.map(pathspecFor)));
+  }
+  // Or every status would read these files again.
+  await git.attempt([...UPDATE_INDEX, '-q', '--unmerged', '--refresh']);
+  await git.runOn([...UPDATE_INDEX, '--assume-unchanged'], state.assumedUnchanged);
+  await git.runOn([...UPDATE_INDEX, '--skip-worktree'], state.skippedInWorktree);
+}
+
+/** Gives a submodule its folder, and joins that to its git folder. Undefined if that is gone, or lacks its commit. */
+export async function openSubmodule(
+  repository: Repository,
+  worktree: Worktree,
+  state: GitState,
+): Promise<Git | undefined> {
+  const folder = join(worktree.path, state.path);
+  const admin = join(adminDir(repository.project, worktree), state.gitDir);
+  const there = repository.git.with({ GIT_DIR: admin, GIT_WORK_TREE: worktree.path });
+  if (!(await exists(admin)) || !(await there.commitOf(state.head))) return undefined;
+  await mkdir(folder, { recursive: true });
+  await writeFile(join(folder, '.git'), `gitdir: ${relative(folder, admin)}\n`);
+  await there.run(['config', '--file', join(admin, 'config'), 'core.worktree', relative(admin, folder)]);
+  return repository.git.at(folder);
+}
