@@ -23,20 +23,21 @@ const COMMAND_PARTS = {
 };
 /** These run for long, so each holds all that it needs: an upgrade may replace the files under it. */
 const LASTING_PARTS = { ui: 'src/tui/run.ts', mcp: 'src/cli/mcp/serve.ts' };
+/** Only a diff needs it, and can do without. It has no compiled form, since the UI's flags would void that. */
+const SYNTAX_PART = { syntax: 'src/tui/pages/review/diff/syntax/highlight.ts' };
 const SERVER_PARTS = { serve: 'src/server/serve.ts', terminals: 'src/sessions/serve.ts' };
 const NATIVE = ['@parcel/watcher'];
 
-const keptApart = {
+const keptApart = (parts) => ({
   name: 'kept-apart',
   setup(bundler) {
-    const apart = Object.entries({ ...COMMAND_PARTS, ...LASTING_PARTS });
-    const names = new Map(apart.map(([name, file]) => [join(root, file), name]));
+    const names = new Map(Object.entries(parts).map(([name, file]) => [join(root, file), name]));
     bundler.onResolve({ filter: /\.ts$/ }, ({ path, resolveDir, kind }) => {
       const name = kind !== 'entry-point' && names.get(join(resolveDir, path));
       return name ? { path: name, external: true } : undefined;
     });
   },
-};
+});
 
 /** A part's own `require` knows only of Node's modules and other parts. */
 const installedBeside = {
@@ -143,10 +144,24 @@ await mkdir(join(root, 'dist'));
 await emit('package.json', '{ "type": "commonjs" }\n');
 await Promise.all([
   build({ ...asEntries, entryPoints: ENTRIES }),
-  build({ ...asParts, entryPoints: COMMAND_PARTS, plugins: [keptApart, quickWidth] }),
-  build({ ...asParts, entryPoints: { ui: LASTING_PARTS.ui }, plugins: [inkInScript(emit), quickWidth] }),
+  build({
+    ...asParts,
+    entryPoints: COMMAND_PARTS,
+    plugins: [keptApart({ ...COMMAND_PARTS, ...LASTING_PARTS, ...SYNTAX_PART }), quickWidth],
+  }),
+  build({ ...asParts, entryPoints: SYNTAX_PART, minifyIdentifiers: true }),
+  build({
+    ...asParts,
+    entryPoints: { ui: LASTING_PARTS.ui },
+    plugins: [keptApart(SYNTAX_PART), inkInScript(emit), quickWidth],
+  }),
   // Told that zod has no side effects, esbuild would not start it before the SDK, since a lazy import has it too.
-  build({ ...asParts, entryPoints: { mcp: LASTING_PARTS.mcp }, plugins: [quickWidth], ignoreAnnotations: true }),
+  build({
+    ...asParts,
+    entryPoints: { mcp: LASTING_PARTS.mcp },
+    plugins: [keptApart(SYNTAX_PART), quickWidth],
+    ignoreAnnotations: true,
+  }),
   build({ ...asParts, entryPoints: SERVER_PARTS, plugins: [installedBeside] }),
 ]);
 await stampBuildId();

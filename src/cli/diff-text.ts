@@ -3,8 +3,8 @@ import type { Diff } from '../protocol/methods/review.ts';
 import { PLAIN, sequenceFor } from '../terminal/cells/sgr.ts';
 import { BOLD, DIM, type Span, styled } from '../terminal/cells/spans.ts';
 import { widthOf } from '../terminal/cells/text.ts';
-import { changedWords } from '../tui/pages/review/diff/changed-words.ts';
-import { hunkSpans, LINE_STYLES, marked, visibleText } from '../tui/pages/review/diff/row-lines.ts';
+import { codeSpans, signStyle, visibleText } from '../tui/pages/review/diff/code-spans.ts';
+import { hunkSpans } from '../tui/pages/review/diff/row-lines.ts';
 import {
   countsOf,
   describeLeftOut,
@@ -14,9 +14,10 @@ import {
   textOf,
   titleOf,
 } from '../tui/pages/review/diff/rows.ts';
+import { loadSyntax, Syntax } from '../tui/pages/review/diff/syntax/syntax.ts';
 
-/** No one reads further than this as it scrolls by, and marking words is most of the work. */
-const MAX_MARKED_ROWS = 10_000;
+/** No one reads further than this as it scrolls by, and colouring words is most of the work. */
+const MAX_COLOURED_ROWS = 10_000;
 const MAX_ALIGNED_COLUMNS = 60;
 
 function lineOf(spans: Span[], withColour: boolean): string {
@@ -27,20 +28,25 @@ function lineOf(spans: Span[], withColour: boolean): string {
   return parts.join('');
 }
 
-function spansOf(row: Row, index: number): Span[] {
+/** Without `syntax`, a line is all in the colour of its sign. */
+function spansOf(row: Row, syntax?: Syntax): Span[] {
   if (row.kind === 'file')
     return [['━━ ', DIM], letterOf(row.file), [` ${titleOf(row.file)}`, BOLD], ...countsOf(row.file)];
   if (row.kind === 'hunk') return hunkSpans(row);
   if (row.kind !== 'line') return [[textOf(row), styled('magenta')]];
-  const words = index < MAX_MARKED_ROWS ? changedWords(row) : [];
-  return [[row.sign, LINE_STYLES[row.sign]], ...marked(visibleText(row, words), LINE_STYLES[row.sign], words, [])];
+  const [text, style] = [visibleText(row), signStyle(row)];
+  return [[row.sign, style], ...(syntax ? codeSpans(row, [0, text.length], { syntax }) : [[text, style] as Span])];
 }
 
 /** A diff for a person to read. The only escape sequences in it are our own. */
-export function formatDiff(diff: Diff, withColour: boolean): string {
-  return rowsOf(diff)
-    .map((row, index) => `${row.kind === 'file' && index > 0 ? '\n' : ''}${lineOf(spansOf(row, index), withColour)}`)
-    .join('\n');
+export async function formatDiff(diff: Diff, withColour: boolean): Promise<string> {
+  if (withColour) await loadSyntax();
+  const syntax = withColour ? new Syntax() : undefined;
+  const lines = rowsOf(diff).map((row, index) => {
+    const line = lineOf(spansOf(row, index < MAX_COLOURED_ROWS ? syntax : undefined), withColour);
+    return row.kind === 'file' && index > 0 ? `\n${line}` : line;
+  });
+  return lines.join('\n');
 }
 
 export function formatStat(diff: Diff, withColour: boolean): string {

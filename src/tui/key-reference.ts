@@ -7,7 +7,7 @@ import { PICKER_KEYS } from './dialogs/picker.tsx';
 import { CONFLICTS_KEYS } from './pages/conflicts.tsx';
 import { QUEUE_KEYS } from './pages/queue.tsx';
 import { RACE_KEYS } from './pages/race.tsx';
-import { REVIEW_KEYS } from './pages/review/actions.ts';
+import { REVIEW_KEYS } from './pages/review/keys.ts';
 import { TIMELINE_KEYS } from './pages/timeline/page.tsx';
 import { EDITOR_KEYS } from './widgets/editor/field.ts';
 import { type Key, type KeyTable, PAGE_KEYS } from './widgets/keys.tsx';

@@ -39,6 +39,7 @@ const SERVER = {
   diff: ({ session }) => diffOf(session, 100),
   queueOutput: () => ({ lines: times(100, (number) => `output ${number}`) }),
   races: () => raceOf('s1', 's2'),
+  viewed: () => ({ viewed: [] }),
 };
 
 async function page(key: string, methods = {}, options = {}): Promise<Desk> {
@@ -294,9 +295,9 @@ describe('review', () => {
     const desk = await page('v');
     desk.type('cPlease split it', ENTER, 's');
     expect(desk.text).toMatch(/Send 1 comment to s1 \(claude\)\?.*Please split it/s);
-    expect(desk.calls).not.toContain('prompt');
+    expect(desk.calls).not.toContain('sendReview');
     desk.type(ENTER);
-    expect(desk.params.prompt).toMatchObject({ session: 's1', text: expect.stringContaining('Please split it') });
+    expect(desk.params.sendReview).toMatchObject({ session: 's1', text: expect.stringContaining('Please split it') });
   });
 
   test('? lists its keys', async () => {

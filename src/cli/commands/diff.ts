@@ -63,7 +63,7 @@ export const diff: CommandSpec<Options> = {
       import('../diff-text.ts'),
     ]);
     const withColour = color ?? (process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb');
-    const text = (stat ? formatStat : formatDiff)(changes, withColour);
+    const text = await (stat ? formatStat : formatDiff)(changes, withColour);
     if (text === '') printProgress((range.only ?? checkpoint) ? 'No changes.' : describeNoChanges(changes));
     printScreen(text);
   },

@@ -16,6 +16,10 @@ export const comment = z.looseObject({
 });
 export type Comment = z.infer<typeof comment>;
 
+/** A change to a file that the user has looked at, by the `version` of its `FileChange`. */
+export const viewedFile = z.object({ path: z.string(), version: text });
+export type ViewedFile = z.infer<typeof viewedFile>;
+
 /** Which changes to show. With none of these, all of the session's work. */
 const range = z.object({
   /** One commit, or UNCOMMITTED. */
@@ -51,6 +55,10 @@ export const REVIEW_METHODS = {
   /** Saves and drops the unsent comments on a session's worktree, by id, and returns those that it then has. */
   comments: method({ session, save: z.array(comment).optional(), drop: z.array(z.string()).optional() }).returns<{
     comments: Comment[];
+  }>(),
+  /** Sets or clears one mark on a session's worktree, and returns those that it then has. */
+  viewed: method({ session, mark: viewedFile.extend({ isViewed: z.boolean() }).optional() }).returns<{
+    viewed: ViewedFile[];
   }>(),
 };
 

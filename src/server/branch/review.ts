@@ -1,7 +1,7 @@
 import { readDiff, readPatch } from '../../worktree/review/diff.ts';
 import { prompt } from '../agents/prompt.ts';
 import { spanFor } from '../checkpoints/timelines.ts';
-import type { Handler } from '../services.ts';
+import type { Handler, Uses } from '../services.ts';
 
 export const diff: Handler<'diff'> = async (services, { repository }, { session: nameOrId, ...options }) => {
   const session = services.sessions.require(nameOrId);
@@ -28,12 +28,22 @@ export const sendReview: Handler<'sendReview'> = async (services, request, param
   await (await checkpointer.timelineOf(worktree)).update((list) => Object.assign(list, { reviewed }));
 };
 
-export const comments: Handler<'comments'> = async (services, _, { session, save = [], drop = [] }) => {
-  const { sessions } = services;
-  // A session may be cleaned up while a comment on it is being typed, and an undo brings both back.
+/** A session may be cleaned up while its review is open, and an undo brings it back with what was noted since. */
+function reviewedWorktree({ sessions }: Uses<'sessions'>, session: string): string {
   const closed = sessions.find(session) ? undefined : sessions.findClosed(session);
-  const worktreeId = closed?.worktreeId ?? sessions.require(session).requireWorktree('review').id;
+  return closed?.worktreeId ?? sessions.require(session).requireWorktree('review').id;
+}
+
+export const comments: Handler<'comments'> = async (services, _, { session, save = [], drop = [] }) => {
+  const worktreeId = reviewedWorktree(services, session);
   const book = await services.openComments();
   if (save.length + drop.length > 0) await book.change(worktreeId, save, drop);
   return { comments: book.on(worktreeId) };
+};
+
+export const viewed: Handler<'viewed'> = async (services, _, { session, mark }) => {
+  const worktreeId = reviewedWorktree(services, session);
+  const book = await services.openComments();
+  if (mark) await book.mark(worktreeId, mark, mark.isViewed);
+  return { viewed: book.viewedIn(worktreeId) };
 };

@@ -24,7 +24,7 @@ const LOSSES: Record<string, string> = {
   'sessions.json': 'Each worktree is kept, with a shell in place of its agent.',
   'worktrees.json': 'Worktrees and the trash are kept, but earlier merges cannot be undone.',
   'trust.json': 'Approve project.json again: spinney trust',
-  'comments.json': 'It held the review comments that were not sent.',
+  'comments.json': 'It held the review comments that were not sent, and which files were viewed.',
 };
 
 /** `partial` is a repository that is being deleted, or is damaged. */

@@ -71,6 +71,7 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   rewind: steering('rewind'),
   rebuild: steering('restore'),
   revert: steering('revert the work of', true),
+  viewed: (_, { mark }) => (mark ? [['steer', 'mark a file as viewed']] : []),
   stop: steering('stop'),
   resume: steering('resume'),
   discard: steering('discard'),
@@ -138,7 +139,7 @@ function needsOnHost(method: Method, params: Record<string, unknown>): Permissio
   if (params.plain) return ['steer', 'merge'];
   const effect = SIDE_EFFECTS[method];
   if (effect?.needs) return ['steer', effect.needs];
-  return effect || STEERING.includes(method) || params.stop || params.abandoned ? ['steer'] : [];
+  return effect || STEERING.includes(method) || params.stop || params.abandoned || params.mark ? ['steer'] : [];
 }
 
 /** A host's server cannot tell an agent here from the user, and no session there is that agent's child. */

@@ -37,10 +37,12 @@ export function glyphsOf(spans: Span[]): Run[] {
     text.split('\t').forEach((part, index) => {
       for (let gap = index > 0 ? TAB_COLUMNS - (column % TAB_COLUMNS) : 0; gap > 0; gap--) add(' ', 1);
       const safe = printable(part);
-      for (const glyph of isOneColumnEach(safe) ? safe : graphemes(safe)) {
-        const width = Math.min(2, widthOf(glyph));
-        add(width > 0 ? glyph : '\ufffd', width || 1);
-      }
+      if (isOneColumnEach(safe)) for (const glyph of safe) add(glyph, 1);
+      else
+        for (const glyph of graphemes(safe)) {
+          const width = Math.min(2, widthOf(glyph));
+          add(width > 0 ? glyph : '\ufffd', width || 1);
+        }
     });
   }
   return runs;

@@ -9,7 +9,7 @@ import { Grid } from '../../terminal/cells/grid.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { isText } from '../../terminal/input/key-names.ts';
 import type { CreateInkRoot, InkRoot } from '../ink/ink-root.ts';
-import { drawCells } from '../widgets/cells.tsx';
+import { drawCells, type Pointer, pointAtCells } from '../widgets/cells.tsx';
 import { type KeyHandlers, ModalContext, type Typist } from '../widgets/frames.tsx';
 import { type Binding, PAGE_KEYS, stepOf } from '../widgets/keys.tsx';
 
@@ -91,6 +91,14 @@ export class Modal {
     if (held?.length === 0 && stepOf(PAGE_KEYS.close, input)) host.close(this);
     else if (held) held.push(input);
     else this.dispatch(input);
+  }
+
+  /** For a page, which starts at the screen's corner. */
+  point(pointer: Pointer): void {
+    const { host, top } = this;
+    if (this.renderedAt !== host.revision) this.render();
+    if (top.current) pointAtCells(top.current, { x: 0, y: 0, ...this.screen }, pointer);
+    host.redraw();
   }
 
   /** Keys that are typed before its content has arrived are meant for that. Only a first key that closes it acts at once. */

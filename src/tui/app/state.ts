@@ -29,6 +29,10 @@ export interface PaneOverlay {
 /** All that the screen shows, apart from the panes' cells. */
 export interface UiState extends Overview, SavedState {
   size: Size;
+  /** The terminal's, if it has said. */
+  background?: string;
+  /** Whether diffs are shown side by side, once the user has chosen. */
+  isSideBySide?: boolean;
   /** Session ids. */
   marked: string[];
   filter: Field;

@@ -191,6 +191,9 @@ export async function runUiLoop(ui: Ui, env: NodeJS.ProcessEnv): Promise<Ending>
   // One that has died cannot say that the typing has stopped.
   client.on('terminalServerChanged', () => keyboard.noteDirect({ direct: [], goesOn: false }));
   client.on('overtaken', offerRouteSoon);
+  client.on('appearance', ({ background }) => {
+    if (background !== ui.state.background) ui.update({ background });
+  });
   client.on('pointer', ({ id, mode }) => ui.pointerModes.set(id, mode));
   client.on('hungUp', () => ui.emit('detach'));
   client.on('alert', ({ text }) => stage.write(alertSequence(ui.state.notify, text, env)));

@@ -38,6 +38,8 @@ interface MergeProps {
   chosen?: MergeOptions;
   /** From before the message was edited. */
   known?: MergeFacts;
+  /** The user was looking at only a part of what will land. */
+  isBeyondView?: boolean;
 }
 
 export function merge(ui: Ui, focused: SessionInfo): void {
@@ -49,6 +51,10 @@ export function merge(ui: Ui, focused: SessionInfo): void {
   const [first, ...rest] = worktrees.filter(({ isolated }) => isolated);
   if (first) openMerge({ ui, sessions: [first, ...rest] });
   else ui.say(`${fullName(meant[0] ?? focused)} runs in the main checkout, so it has nothing to merge.`);
+}
+
+export function mergeBeyondView(ui: Ui, session: SessionInfo): void {
+  openMerge({ ui, sessions: [session], isBeyondView: true });
 }
 
 export function openQueue(ui: Ui): void {
@@ -67,7 +73,7 @@ function openMerge(props: MergeProps): void {
 }
 
 /** The question before a merge. It is up at once, and fills in when the server has answered. */
-function MergeDialog({ ui, sessions, chosen = {}, known }: MergeProps): ReactElement {
+function MergeDialog({ ui, sessions, chosen = {}, known, isBeyondView }: MergeProps): ReactElement {
   const [first] = sessions;
   const isSingle = sessions.length === 1;
   const [options, setOptions] = useState(chosen);
@@ -84,7 +90,7 @@ function MergeDialog({ ui, sessions, chosen = {}, known }: MergeProps): ReactEle
   const editMessage = (): void => {
     const title = `Message for ${MESSAGE_USES[strategy]}`;
     const save = (text: string): unknown => ui.commitMessages.set(first.id, text === standardMessage ? '' : text);
-    const goBack = (): void => openMerge({ ui, sessions, chosen: options, known: facts });
+    const goBack = (): void => openMerge({ ui, sessions, chosen: options, known: facts, isBeyondView });
     ui.open('form', <TextDialog title={title} text={message ?? standardMessage} onChange={save} onDone={goBack} />);
   };
   const option = (key: string, label: string, value: Option['value'], change: MergeOptions): Option => {
@@ -121,7 +127,7 @@ function MergeDialog({ ui, sessions, chosen = {}, known }: MergeProps): ReactEle
       work={work && !isEmpty ? without(work, leftOut) : undefined}
       items={isSingle ? undefined : describeEach(sessions)}
       options={rows}
-      warning={isEmpty ? undefined : warningFor(sessions, keepsWorktree, facts?.unsentComments)}
+      warning={isEmpty ? undefined : warningFor(sessions, keepsWorktree, facts?.unsentComments, isBeyondView)}
       text={describe()}
       verb="merge"
       onYes={onYes}
@@ -168,12 +174,13 @@ function describeEach(sessions: SessionInfo[]): string[] {
   });
 }
 
-function warningFor(sessions: SessionInfo[], keepsWorktree: boolean, unsentComments = 0): string {
+function warningFor(sessions: SessionInfo[], keepsWorktree: boolean, unsentComments = 0, isBeyondView = false): string {
   const namesOf = (some: SessionInfo[]): string => some.map(fullName).join(', ');
   const working = sessions.filter(({ state }) => state === 'working');
   const running = keepsWorktree ? [] : sessions.filter(({ state }) => !hasEnded(state));
   const conflicting = sessions.filter(({ conflictsWithTarget }) => conflictsWithTarget);
   const warnings = [
+    isBeyondView && 'All of its work lands, not only the part that the review showed.',
     working.length === 1 && `${namesOf(working)} is still working, so its work may be half done.`,
     working.length > 1 && `${namesOf(working)} are still working, so their work may be half done.`,
     running.length > 0 && sessions.length === 1 && 'It is still running, and will be stopped.',

@@ -63,9 +63,11 @@ export class Mouse {
   }
 
   /** Only lists scroll: in a form the arrows would change what was entered. */
-  private overDialog({ button }: MouseEvent): void {
+  private overDialog({ kind, button, x, y }: MouseEvent): void {
     const step = WHEEL_STEPS[button];
     const { dialog } = this.ui.state;
+    if (button === 'left' && kind !== 'release' && dialog?.kind === 'page')
+      dialog.point({ x, y, isDrag: kind === 'move' });
     if (step && (dialog?.kind === 'page' || dialog?.kind === 'list'))
       dialog.input({ key: step < 0 ? '\x1b[A' : '\x1b[B' });
   }

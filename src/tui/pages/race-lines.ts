@@ -11,12 +11,14 @@ import { widthOf } from '../../terminal/cells/text.ts';
 import { cursorIf } from '../widgets/cells.tsx';
 import type { Row } from './review/diff/rows.ts';
 import type { ScrolledRows } from './review/diff/scrolled-rows.ts';
+import type { Syntax } from './review/diff/syntax/syntax.ts';
 
 const CHECK_SIGNS: Record<string, Span> = { passed: ['✓ ', styled('green')], failed: ['✗ ', styled('red')] };
 
 export interface Changes {
   diff: Diff;
   rows: Row[];
+  syntax: Syntax;
 }
 
 /** A contender as it is now. */

@@ -16,7 +16,9 @@ import { type Load, useLoads } from '../widgets/use-load.ts';
 import { type Changes, columnLines, diffOf, type Entry, outputOf, tableOf } from './race-lines.ts';
 import { rowsOf } from './review/diff/rows.ts';
 import { ScrolledRows } from './review/diff/scrolled-rows.ts';
+import { Syntax } from './review/diff/syntax/syntax.ts';
 import { openReview } from './review/page.tsx';
+import { useColours } from './review/use-diff-view.ts';
 
 /** As many diffs stand side by side as can each have this much. */
 const MIN_DIFF_COLUMNS = 58;
@@ -55,6 +57,7 @@ export function openRace(ui: Ui, start?: Place, known?: Race[]): void {
 function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
   const { closeKey, ...size } = usePage();
   const races = useRaces(ui, known);
+  const colours = useColours(ui);
   const [place, setPlace] = useState(start);
   const race =
     races?.find(({ id }) => id === place.raceId) ??
@@ -81,7 +84,12 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
   const room = { columns: Math.floor((size.columns + 1) / shown.length) - 1, rows: size.rows - tableRows };
   const columnOf = (entry: Entry): ScrolledRows => {
     const content = place.showsOutput ? outputOf(race, entry.contender) : diffOf(entry);
-    return new ScrolledRows(content, { ...room, rows: room.rows - 1 }, place.tops?.[entry.contender.name]);
+    return new ScrolledRows(
+      content,
+      { ...room, rows: room.rows - 1 },
+      { ...colours, syntax: entry.changes?.syntax },
+      place.tops?.[entry.contender.name],
+    );
   };
 
   const column = columnOf(chosen);
@@ -144,7 +152,7 @@ function useEntries(ui: Ui, contenders: Contender[]): Entry[] {
     const { id, state, added, removed, ahead, dirty, offline } = session;
     const load = async (): Promise<Changes> => {
       const diff = await ui.client.call('diff', { session: id });
-      return { diff, rows: rowsOf(diff) };
+      return { diff, rows: rowsOf(diff), syntax: new Syntax() };
     };
     const basis = JSON.stringify([state, added, removed, ahead, dirty, offline]);
     // What has been read stays until its host is back.

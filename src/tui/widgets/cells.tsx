@@ -4,7 +4,7 @@ import { type ReactElement, useState } from 'react';
 import type { Size } from '../../protocol/api.ts';
 import type { Cursor, Run } from '../../protocol/screen.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
-import type { Rect } from '../../terminal/cells/geometry.ts';
+import { contains, type Rect } from '../../terminal/cells/geometry.ts';
 import type { Grid } from '../../terminal/cells/grid.ts';
 import { gridOf, ruled, type Span, styled } from '../../terminal/cells/spans.ts';
 import { type Binding, on, PAGE_KEYS, scrollKeys } from './keys.tsx';
@@ -12,19 +12,41 @@ import { type Binding, on, PAGE_KEYS, scrollKeys } from './keys.tsx';
 /** Called when the screen is drawn, with the size that the layout gave its box. The cursor is counted from that box. */
 export type Painter = (size: Size, withColour: boolean) => { grid: Grid; cursor?: Cursor | null };
 
-const painters = new WeakMap<DOMElement, Painter>();
+/** Where the left button went down, or has been dragged to, counted from a box. */
+export interface Pointer {
+  x: number;
+  y: number;
+  isDrag: boolean;
+}
+
+interface Handlers {
+  paint: Painter;
+  /** Only a page gets the mouse. */
+  onPointer?(pointer: Pointer): void;
+}
+
+const handlers = new WeakMap<DOMElement, Handlers>();
 
 /**
  * A box that Ink places but does not fill. Bulk text and whatever the user types belong in one, since Ink is slow with
  * much text and caches each string for ever. Without a height, it takes the room that is left.
  */
-export function Cells({ paint, ...box }: BoxProps & { paint: Painter }): ReactElement {
+export function Cells({ paint, onPointer, ...box }: BoxProps & Handlers): ReactElement {
   const grows = box.height === undefined ? 1 : 0;
-  return <Box flexGrow={grows} flexShrink={0} {...box} ref={(node) => void (node && painters.set(node, paint))} />;
+  return (
+    <Box
+      flexGrow={grows}
+      flexShrink={0}
+      {...box}
+      ref={(node) => void (node && handlers.set(node, { paint, onPointer }))}
+    />
+  );
 }
 
+type LinesProps = BoxProps & Pick<Handlers, 'onPointer'> & { lines: Run[][] | ((size: Size) => Run[][]) };
+
 /** Lines that are given as they are take just the rows that they need. */
-export function Lines({ lines, ...box }: BoxProps & { lines: Run[][] | ((size: Size) => Run[][]) }): ReactElement {
+export function Lines({ lines, ...box }: LinesProps): ReactElement {
   const isGiven = Array.isArray(lines);
   const paint: Painter = (size, withColour) => ({
     grid: gridOf((isGiven ? lines : lines(size)).slice(0, size.rows), size.columns, withColour),
@@ -37,21 +59,31 @@ export function Rule({ left, right = [] }: { left: Span[]; right?: Span[] }): Re
   return <Lines height={1} lines={({ columns }) => [ruled(left, right, columns)]} />;
 }
 
-/** Fills the `Cells` in a tree that has been laid out, and is shown in `area`. What lies below that is cut. */
+/** The `Cells` in a tree that has been laid out, and is shown in `area`. What lies below that is cut. */
+function cellsIn(node: DOMElement, area: Rect, parent: { x: number; y: number } = area): (Handlers & { rect: Rect })[] {
+  const { left = 0, top = 0, width = 0, height = 0 } = node.yogaNode?.getComputedLayout() ?? {};
+  const [x, y] = [parent.x + left, parent.y + top];
+  const rect = { x, y, columns: width, rows: Math.min(height, area.y + area.rows - y) };
+  const own = rect.rows > 0 && handlers.get(node);
+  const inside = node.childNodes.flatMap((child) => (child.nodeName === 'ink-box' ? cellsIn(child, area, rect) : []));
+  return own ? [{ ...own, rect }, ...inside] : inside;
+}
+
 export function drawCells(root: DOMElement, area: Rect, withColour: boolean): Drawing {
   const drawing: Drawing = { layers: [], cursor: null };
-  const visit = (node: DOMElement, parent: { x: number; y: number }): void => {
-    const { left = 0, top = 0, width = 0, height = 0 } = node.yogaNode?.getComputedLayout() ?? {};
-    const [x, y] = [parent.x + left, parent.y + top];
-    const rect = { x, y, columns: width, rows: Math.min(height, area.y + area.rows - y) };
-    const { grid, cursor } = (rect.rows > 0 && painters.get(node)?.(rect, withColour)) || {};
-    if (grid) drawing.layers.push({ rect, grid });
-    if (cursor && cursor[0] < width && cursor[1] < rect.rows)
-      drawing.cursor = [x + cursor[0], y + cursor[1], cursor[2]];
-    for (const child of node.childNodes) if (child.nodeName === 'ink-box') visit(child, rect);
-  };
-  visit(root, area);
+  for (const { paint, rect } of cellsIn(root, area)) {
+    const { grid, cursor } = paint(rect, withColour);
+    drawing.layers.push({ rect, grid });
+    if (cursor && cursor[0] < rect.columns && cursor[1] < rect.rows)
+      drawing.cursor = [rect.x + cursor[0], rect.y + cursor[1], cursor[2]];
+  }
   return drawing;
+}
+
+/** Gives a pointer, counted from the screen, to the `Cells` under it. */
+export function pointAtCells(root: DOMElement, area: Rect, pointer: Pointer): void {
+  const { rect, onPointer } = cellsIn(root, area).findLast((each) => contains(each.rect, pointer)) ?? {};
+  if (rect) onPointer?.({ ...pointer, x: pointer.x - rect.x, y: pointer.y - rect.y });
 }
 
 /** The column at the left of a row, which marks the current one. */

@@ -4,16 +4,19 @@ import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { StateFile } from '../../base/state-file.ts';
-import type { Comment } from '../../protocol/methods/review.ts';
-import { comment } from '../../protocol/methods/review.ts';
+import { type Comment, comment, type ViewedFile, viewedFile } from '../../protocol/methods/review.ts';
 import type { WorktreeStore } from '../store/worktree-store.ts';
+import { withMark } from './viewed.ts';
 
 const format = {
   version: 1,
-  schema: z.looseObject({ byWorktree: z.record(z.string(), z.array(comment)).default({}) }),
+  schema: z.looseObject({
+    byWorktree: z.record(z.string(), z.array(comment)).default({}),
+    viewed: z.record(z.string(), z.array(viewedFile.loose())).default({}),
+  }),
 };
 
-/** Review comments that have not been sent. They last as long as their worktree, or its place in the trash. */
+/** Unsent review comments, and the marks on viewed files. They last as long as their worktree, or its place in the trash. */
 export class CommentStore {
   private readonly writes = new Queue();
   private isUnsaved = false;
@@ -22,9 +25,12 @@ export class CommentStore {
 
   static async open(project: Project, store: WorktreeStore): Promise<CommentStore> {
     const file = await StateFile.open(join(project.stateDir, 'comments.json'), format);
-    const entries = Object.keys(file.data.byWorktree).every((id) => store.find(id)) ? [] : await store.everything();
+    const { byWorktree, viewed } = file.data;
+    const entries = Object.keys({ ...byWorktree, ...viewed }).every((id) => store.find(id))
+      ? []
+      : await store.everything();
     const known = [...store.worktrees, ...entries.map(({ worktree }) => worktree)].map(({ id }) => id);
-    file.data.byWorktree = pick(file.data.byWorktree, known);
+    Object.assign(file.data, { byWorktree: pick(byWorktree, known), viewed: pick(viewed, known) });
     return new CommentStore(file);
   }
 
@@ -36,6 +42,19 @@ export class CommentStore {
   change(worktreeId: string, save: Comment[], drop: string[]): Promise<void> {
     const byId = new Map([...this.on(worktreeId), ...save].map((each) => [each.id, each]));
     this.file.data.byWorktree[worktreeId] = [...byId.values()].filter(({ id }) => !drop.includes(id));
+    return this.save();
+  }
+
+  viewedIn(worktreeId: string): ViewedFile[] {
+    return this.file.data.viewed[worktreeId] ?? [];
+  }
+
+  mark(worktreeId: string, file: ViewedFile, isViewed: boolean): Promise<void> {
+    this.file.data.viewed[worktreeId] = withMark(this.viewedIn(worktreeId), file, isViewed);
+    return this.save();
+  }
+
+  private save(): Promise<void> {
     this.isUnsaved = true;
     // Every key is a change. One write serves all that came while the last was under way.
     return this.writes.run(async () => {

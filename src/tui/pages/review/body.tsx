@@ -1,4 +1,4 @@
-import { range } from 'es-toolkit';
+import { compact, range } from 'es-toolkit';
 import { Box } from 'ink';
 import type { ReactElement } from 'react';
 import { plural, shortId } from '../../../base/text.ts';
@@ -7,6 +7,7 @@ import { fullName } from '../../../protocol/host-names.ts';
 import type { Diff, FileChange } from '../../../protocol/methods/review.ts';
 import { UNCOMMITTED } from '../../../protocol/review.ts';
 import type { Run } from '../../../protocol/screen.ts';
+import { taskOf } from '../../../protocol/sessions.ts';
 import {
   BOLD,
   CHOSEN,
@@ -19,28 +20,32 @@ import {
   styled,
 } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
-import { cursorIf, Lines, windowOf } from '../../widgets/cells.tsx';
+import { cursorIf, Lines, type Pointer, windowOf } from '../../widgets/cells.tsx';
 import { Beside, Notice, PageFrame, type PageFrameProps, usePage } from '../../widgets/frames.tsx';
-import { fileHeader, linesOf } from './diff/row-lines.ts';
+import { type Focus, toFileHeader } from './actions/moves.ts';
+import { scopeIndex } from './actions/ranges.ts';
+import { fileHeader, halfOf, heightOf, linesOf } from './diff/row-lines.ts';
 import { countsOf, describeNoChanges, letterOf } from './diff/rows.ts';
-import type { Review } from './review.ts';
+import { fitting } from './diff/viewport.ts';
+import { describeRange } from './ranges.ts';
+import { COLUMNS_FOR_TWO_SIDES, type Review } from './review.ts';
 
 /** From this width the lists stand beside the diff. Below it, one of them is above. */
-const MIN_COLUMNS_FOR_SIDE = 120;
+const COLUMNS_FOR_LISTS_BESIDE = 120;
 const MAX_SIDE_COLUMNS = 52;
 const MIN_ROWS_FOR_LIST = 14;
-
-export type Focus = 'diff' | 'files' | 'commits';
 
 interface BodyProps {
   review: Review;
   focus?: Focus;
+  /** For a click. Without it the mouse does nothing, as while a comment is typed. */
+  onFocus?(focus: Focus): void;
   /** Left free below it. */
   footRows: number;
 }
 
 /** The diff, and its lists of files and commits. */
-export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): ReactElement {
+export function ReviewBody({ review, focus = 'diff', onFocus, footRows }: BodyProps): ReactElement {
   const page = usePage();
   const { columns } = page;
   const rows = page.rows - footRows;
@@ -50,17 +55,31 @@ export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): Rea
     return <Notice paragraphs={said} />;
   }
   const [files, commits] = [filesOf(review, diff), commitsOf(review, diff)];
-  const isWide = columns >= MIN_COLUMNS_FOR_SIDE;
+  const isWide = columns >= (review.isSideBySide ? COLUMNS_FOR_TWO_SIDES : COLUMNS_FOR_LISTS_BESIDE);
   const isEmpty = diff.files.length === 0 && scopes.length === 1;
   if (isEmpty || (!isWide && focus === 'diff' && page.rows < MIN_ROWS_FOR_LIST))
-    return <DiffView review={review} diff={diff} columns={columns} rows={rows} />;
+    return (
+      <DiffView
+        review={review}
+        diff={diff}
+        onClick={onFocus && (() => onFocus('diff'))}
+        columns={columns}
+        rows={rows}
+      />
+    );
   if (!isWide) {
     const list = focus === 'commits' ? commits : files;
     const listRows = Math.min(list.count + 1, Math.floor(page.rows / (focus === 'diff' ? 4 : 2)));
     return (
       <>
-        <SideList list={list} hasFocus={focus !== 'diff'} rows={listRows} />
-        <DiffView review={review} diff={diff} columns={columns} rows={rows - listRows} />
+        <SideList isLive={!!onFocus} list={list} hasFocus={focus !== 'diff'} rows={listRows} />
+        <DiffView
+          review={review}
+          diff={diff}
+          onClick={onFocus && (() => onFocus('diff'))}
+          columns={columns}
+          rows={rows - listRows}
+        />
       </>
     );
   }
@@ -69,36 +88,67 @@ export function ReviewBody({ review, focus = 'diff', footRows }: BodyProps): Rea
   return (
     <Box height={rows}>
       <Box flexDirection="column" width={side}>
-        <SideList list={files} hasFocus={focus === 'files'} rows={rows - commitRows} />
-        {commitRows > 0 && <SideList list={commits} hasFocus={focus === 'commits'} rows={commitRows} />}
+        <SideList isLive={!!onFocus} list={files} hasFocus={focus === 'files'} rows={rows - commitRows} />
+        {commitRows > 0 && (
+          <SideList isLive={!!onFocus} list={commits} hasFocus={focus === 'commits'} rows={commitRows} />
+        )}
       </Box>
       <Beside width={columns - side - 1}>
-        <DiffView review={review} diff={diff} columns={columns - side - 1} rows={rows} />
+        <DiffView
+          review={review}
+          diff={diff}
+          onClick={onFocus && (() => onFocus('diff'))}
+          columns={columns - side - 1}
+          rows={rows}
+        />
       </Beside>
     </Box>
   );
 }
 
-function DiffView({ review, diff, columns, rows }: Size & { review: Review; diff: Diff }): ReactElement {
-  if (review.rows.length === 0) return <Notice paragraphs={[describeNoChanges(diff)]} />;
+function DiffView(props: Size & { review: Review; diff: Diff; onClick?(): void }): ReactElement {
+  const { review, diff, columns, rows, onClick } = props;
   // A column is for the cursor, and a line for the name of a file whose start has scrolled off.
-  review.size = { columns: columns - 1, rows: rows - 1 };
-  return <Lines height={rows} lines={() => diffLines(review, rows)} />;
+  review.fitTo({ columns: columns - 1, rows: rows - 1 });
+  if (review.rows.length === 0) return <Notice paragraphs={[describeNoChanges(diff)]} />;
+  const onPointer = (pointer: Pointer): void => {
+    onClick?.();
+    pointAt(review, pointer);
+  };
+  return <Lines height={rows} lines={() => diffLines(review, rows)} onPointer={onClick && onPointer} />;
+}
+
+/** The file whose name stays on the first line. */
+function scrolledFile({ rows, view }: Review): FileChange | undefined {
+  const top = rows[view.top];
+  return top?.kind === 'file' ? undefined : top?.file;
 }
 
 function diffLines(review: Review, height: number): Run[][] {
   review.view.settle();
   const { rows, view, pan, look, selection } = review;
-  const margin = (isSelected: boolean): Run[] => glyphsOf([cursorIf(isSelected)]);
-  const top = rows[view.top];
-  const lines = top?.file && top.kind !== 'file' ? [[...margin(false), ...fileHeader(top.file, look)]] : [];
+  const [marked, plain] = [glyphsOf([cursorIf(true)]), glyphsOf([cursorIf(false)])];
+  const file = scrolledFile(review);
+  const lines = file ? [plain.concat(fileHeader(file, look))] : [];
   for (const [offset, row] of rows.slice(view.top, view.top + height).entries()) {
     if (lines.length >= height) break;
     const isSelected = view.top + offset >= selection[0] && view.top + offset <= selection[1];
-    const skip = pan?.row === row && row === review.row ? pan.skip : 0;
-    for (const line of linesOf(row, look, { isSelected, skip })) lines.push([...margin(isSelected), ...line]);
+    const skip = row === review.row && pan?.line === review.line ? pan?.skip : 0;
+    for (const line of linesOf(row, look, isSelected ? { side: review.side, skip } : {}))
+      lines.push((isSelected ? marked : plain).concat(line));
   }
   return lines;
+}
+
+/** A click moves the cursor, and a drag selects. */
+function pointAt(review: Review, { x, y, isDrag }: Pointer): void {
+  const { rows, view, look } = review;
+  const measure = { count: rows.length, heightOf: (index: number) => (rows[index] ? heightOf(rows[index], look) : 0) };
+  const index = view.top + fitting(measure, view.top, 1, y - (scrolledFile(review) ? 1 : 0));
+  if (!isDrag)
+    Object.assign(review, { selectedFrom: undefined, side: x > halfOf(look) || !look.isSideBySide ? 'new' : 'old' });
+  else if (index !== view.cursor) review.selectedFrom ??= view.cursor;
+  view.moveTo(index);
 }
 
 interface Listing {
@@ -106,45 +156,66 @@ interface Listing {
   count: number;
   current: number;
   /** Called only for those in sight. */
-  itemAt(index: number): { lead: Span; text: string; cut?: 'start'; right?: Span[] };
+  itemAt(index: number): { lead: Span; text: string; cut?: 'start'; right?: Span[]; isDone?: boolean };
+  choose(index: number): void;
 }
 
-function filesOf({ row, comments, folded }: Review, { files }: Diff): Listing {
+function filesOf(review: Review, { files }: Diff): Listing {
+  const { row, comments, viewed } = review;
   const itemAt: Listing['itemAt'] = (index) => {
     const file = files[index] as FileChange;
+    const isDone = viewed.has(file);
     const { length } = comments.all.filter(({ path }) => path === file.path);
-    const marks = `${length > 0 ? ` ┃${length}` : ''}${folded.has(file.path) ? ' folded' : ''}`;
+    const marks = `${length > 0 ? ` ┃${length}` : ''}${review.isFolded(file) && !isDone ? ' folded' : ''}`;
     const right: Span[] = [[marks, styled('blue', 'bold')], ...countsOf(file)];
-    return { lead: letterOf(file), text: file.path, cut: 'start', right };
+    return {
+      lead: isDone ? ['✓', styled('green', 'bold')] : letterOf(file),
+      text: file.path,
+      cut: 'start',
+      right,
+      isDone,
+    };
   };
-  return { title: 'Files', count: files.length, current: row?.file ? files.indexOf(row.file) : -1, itemAt };
+  const choose = (index: number): void => toFileHeader(review, files[index], 0);
+  return { title: 'Files', count: files.length, current: row?.file ? files.indexOf(row.file) : -1, itemAt, choose };
 }
 
-function commitsOf({ scopes, only }: Review, { commits }: Diff): Listing {
+function commitsOf(review: Review, { commits }: Diff): Listing {
+  const { scopes } = review;
   const itemAt: Listing['itemAt'] = (index) => {
     const commit = commits.find(({ id }) => id === scopes[index]);
     if (commit) return { lead: [shortId(commit.id), styled('yellow')], text: commit.subject };
     return { lead: ['·'.repeat(7), DIM], text: scopes[index] === UNCOMMITTED ? 'Not committed yet' : 'All changes' };
   };
-  return { title: 'Commits', count: scopes.length, current: scopes.indexOf(only), itemAt };
+  const choose = (index: number): void => void review.show({ only: scopes[index] });
+  return { title: 'Commits', count: scopes.length, current: scopeIndex(review), itemAt, choose };
 }
 
 /** One of its `rows` is the heading. */
-function SideList({ list, hasFocus, rows }: { list: Listing; hasFocus: boolean; rows: number }): ReactElement {
-  const { title, count, current, itemAt } = list;
+function SideList(props: { list: Listing; hasFocus: boolean; isLive: boolean; rows: number }): ReactElement {
+  const { list, hasFocus, isLive, rows } = props;
+  const { title, count, current, itemAt, choose } = list;
+  const shown = range(...windowOf(count, current, rows - 1));
   const heading: Span = [` ${title} `, hasFocus ? styled('cyan', 'bold', 'inverse') : BOLD];
   const place: Span = [count > rows - 1 ? ` ${current + 1}/${count} ` : '', DIM];
   const rowOf = (index: number, columns: number): Run[] => {
-    const { lead, text, cut, right = [] } = itemAt(index);
+    const { lead, text, cut, right = [], isDone } = itemAt(index);
     const room = columns - columnsOf(glyphsOf([lead, ...right])) - 3;
-    const name: Span = [fit(text, room, cut), index === current ? (hasFocus ? CHOSEN : BOLD) : undefined];
+    const name: Span = [
+      fit(text, room, cut),
+      index === current ? (hasFocus ? CHOSEN : BOLD) : isDone ? DIM : undefined,
+    ];
     return spread([cursorIf(index === current), lead, [' '], name], [...right, [' ']], columns);
   };
   const lines = ({ columns }: Size): Run[][] => [
     ruled([heading], [place], columns),
-    ...range(...windowOf(count, current, rows - 1)).map((index) => rowOf(index, columns)),
+    ...shown.map((index) => rowOf(index, columns)),
   ];
-  return <Lines height={rows} lines={lines} />;
+  const onPointer = ({ y, isDrag }: Pointer): void => {
+    const index = shown[y - 1];
+    if (isLive && !isDrag && index !== undefined) choose(index);
+  };
+  return <Lines height={rows} lines={lines} onPointer={onPointer} />;
 }
 
 type ReviewFrameProps = Omit<PageFrameProps, 'label' | 'title'> & { review: Review };
@@ -153,15 +224,23 @@ export function ReviewFrame({ review, ...frame }: ReviewFrameProps): ReactElemen
   return <PageFrame label="Review" title={headingOf(review)} alert={alertOf(review)} {...frame} />;
 }
 
-function headingOf({ diff, session, only }: Review): string {
-  if (!diff) return session ? fullName(session) : '';
-  const { target, files, commits } = diff;
-  const all = commits.length > 0 && plural(commits.length, 'commit');
-  const scope = only === undefined ? all : only === UNCOMMITTED ? 'not committed yet' : `only ${shortId(only)}`;
+function headingOf({ shown, session, viewed }: Review): string {
+  if (!shown) return session ? fullName(session) : '';
+  const { diff } = shown;
+  const { target, files, commits, turn } = diff;
+  const part = describeRange(shown);
   const counts = countsOf(diff).map(([text]) => text);
-  return [`${fullName(diff)}${target ? ` → ${target}` : ''}`, plural(files.length, 'file') + counts.join(''), scope]
-    .filter(Boolean)
-    .join(' · ');
+  const seen = files.filter((file) => viewed.has(file)).length;
+  return compact([
+    // With its target, it would read as what a merge lands.
+    `${fullName(diff)}${target && !part ? ` → ${target}` : ''}`,
+    (turn || diff.reviewedAt) && part,
+    plural(files.length, 'file') + counts.join(''),
+    seen > 0 && `${seen} viewed`,
+    turn || diff.reviewedAt
+      ? taskOf(turn?.prompt ?? '')
+      : (part ?? (commits.length > 0 && plural(commits.length, 'commit'))),
+  ]).join(' · ');
 }
 
 function alertOf({ session, isStale, comments: { written } }: Review): string {

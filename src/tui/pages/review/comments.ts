@@ -4,7 +4,7 @@ import type { Client } from '../../../client/client.ts';
 import type { Overview } from '../../../protocol/api.ts';
 import type { Comment } from '../../../protocol/methods/review.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
-import type { CommentRow, LineRow, Row } from './diff/rows.ts';
+import type { CommentRow, LineRow, Row, Side } from './diff/rows.ts';
 
 const MAX_QUOTED_LINES = 200;
 const MAX_QUOTED_CHARS = 300;
@@ -43,8 +43,6 @@ export function agentFor(session: SessionInfo, sessions: SessionInfo[]): Session
 /** A session's unsent comments. Every key goes to the server as it is typed, so no way of leaving loses one. */
 export class Comments {
   all: Comment[] = [];
-  /** What was deleted or sent, the latest last. */
-  private readonly removed: Comment[][] = [];
   /** Changes that the server has not confirmed, by id. Null is a deletion. */
   private readonly unsaved = new Map<string, { comment: Comment | null }>();
 
@@ -71,22 +69,16 @@ export class Comments {
   remove(comments: Comment[]): void {
     const ids = comments.map(({ id }) => id);
     this.all = this.all.filter(({ id }) => !ids.includes(id));
-    if (comments.some(({ text }) => text.trim() !== '')) this.removed.push(comments);
     this.store(ids, null);
   }
 
-  /** Returns what it brought back. */
-  restore(): Comment[] {
-    const comments = this.removed.pop() ?? [];
-    for (const comment of comments) this.write(comment, comment.text);
-    return comments;
-  }
-
-  /** They are removed only once the agent has them, and one that was edited meanwhile stays. */
-  async sendTo(agent: SessionInfo): Promise<void> {
-    const sent = new Map(this.written.map(({ id, text }) => [id, text]));
-    await this.client.call('prompt', { session: agent.id, text: promptFor(this.written) });
-    this.remove(this.all.filter(({ id, text }) => sent.get(id) === text));
+  /** They are removed only once the agent has them, and one that was edited meanwhile stays. Returns those that went. */
+  async sendTo(agent: SessionInfo): Promise<Comment[]> {
+    const texts = new Map(this.written.map(({ id, text }) => [id, text]));
+    await this.client.call('sendReview', { session: agent.id, text: promptFor(this.written) });
+    const sent = this.all.filter(({ id, text }) => texts.get(id) === text);
+    this.remove(sent);
+    return sent;
   }
 
   private store(ids: string[], comment: Comment | null): void {
@@ -155,12 +147,13 @@ function findQuote(lines: LineRow[], { quote, line }: Comment): LineRow[] {
 export function withComments(rows: Row[], comments: Comment[]): Row[] {
   if (comments.length === 0) return rows;
   const headers = rows.filter((row) => row.kind === 'file');
+  const hunks = rows.filter((row) => row.kind === 'hunk');
   const under = new Map<Row | undefined, CommentRow[]>();
   for (const comment of comments) {
     const header = headers.find(
       ({ file }) => file.path === comment.path || (file.oldPath ?? file.path) === comment.path,
     );
-    const lines = rows.filter((row): row is LineRow => row.kind === 'line' && row.file === header?.file);
+    const lines = hunks.flatMap(({ file, lines }) => (file === header?.file ? lines : []));
     const run = findQuote(lines, comment);
     const isAdrift = header ? comment.line !== null && run.length === 0 : comment.path !== null;
     if (run[0]) Object.assign(comment, { path: run[0].file.path, line: numberOf(run[0]) });
@@ -168,6 +161,11 @@ export function withComments(rows: Row[], comments: Comment[]): Row[] {
     under.set(anchor, [...(under.get(anchor) ?? []), { kind: 'comment', file: header?.file, comment, isAdrift }]);
   }
   const placed: Row[] = under.get(undefined) ?? [];
-  for (const row of rows) placed.push(row, ...(under.get(row) ?? []));
+  const beneath = (row: Row | undefined, side?: Side): CommentRow[] =>
+    (row && under.get(row)?.map((each) => ({ ...each, side }))) ?? [];
+  for (const row of rows) {
+    if (row.kind !== 'pair') placed.push(row, ...beneath(row));
+    else placed.push(row, ...beneath(row.old === row.new ? undefined : row.old, 'old'), ...beneath(row.new, 'new'));
+  }
   return placed;
 }

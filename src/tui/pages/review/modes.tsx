@@ -13,9 +13,11 @@ import { type Binding, CANCEL, DONE, hintsOf, type Key, labelFor, on, PAGE_KEYS 
 import { ACCENTED } from '../../widgets/state-look.ts';
 import { TextField } from '../../widgets/text-field.tsx';
 import { TextSearch } from '../../widgets/text-search.ts';
-import { REVIEW_KEYS, removeComment, sendComments, toMatch } from './actions.ts';
+import { removeComment, sendComments } from './actions/comments.ts';
+import { toMatch } from './actions/moves.ts';
 import { ReviewBody, ReviewFrame } from './body.tsx';
 import { placeOf, promptFor } from './comments.ts';
+import { REVIEW_KEYS } from './keys.ts';
 import type { Review } from './review.ts';
 
 const COMMENT_ROWS = 3;

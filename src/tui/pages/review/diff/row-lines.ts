@@ -1,5 +1,6 @@
 import type { FileChange } from '../../../../protocol/methods/review.ts';
-import { Attribute, type Run } from '../../../../protocol/screen.ts';
+import type { Run } from '../../../../protocol/screen.ts';
+import { isOneColumnEach } from '../../../../terminal/cells/one-column.ts';
 import { PLAIN, type Style } from '../../../../terminal/cells/sgr.ts';
 import {
   BOLD,
@@ -12,60 +13,95 @@ import {
   styled,
   wrap,
 } from '../../../../terminal/cells/spans.ts';
-import { fit, type Range } from '../../../../terminal/cells/text.ts';
-import type { TextSearch } from '../../../widgets/text-search.ts';
-import { changedWords } from './changed-words.ts';
-import { type CommentRow, countsOf, type LineRow, letterOf, type Row, titleOf } from './rows.ts';
+import { fit } from '../../../../terminal/cells/text.ts';
+import { type Colours, codeSpans, searched, signStyle, visibleText } from './code-spans.ts';
+import {
+  type CommentRow,
+  countsOf,
+  type HunkRow,
+  type LineRow,
+  letterOf,
+  linesIn,
+  type PairRow,
+  type Row,
+  type Side,
+  titleOf,
+} from './rows.ts';
 
 /** Below this width, a line has one number instead of two. */
 const MIN_COLUMNS_FOR_BOTH_NUMBERS = 70;
-/** Foregrounds only: no background would suit both a dark and a light theme. */
-export const LINE_STYLES: Record<LineRow['sign'], Style> = { '+': styled('green'), '-': styled('red'), ' ': PLAIN };
-const FOUND = styled('yellow', 'inverse', 'bold', 'underline');
+/** A sign, and a space on either side. */
+const SIGN_COLUMNS = 3;
 const NOTE = styled('magenta');
 const COMMENT = styled('blue', 'bold');
+const SELECTED = styled('cyan', 'inverse');
 
-export interface Look {
+export interface Look extends Colours {
   columns: number;
   /** The most screen lines for one row. */
   maxLines: number;
   /** Of the largest line number. */
   digits: number;
-  search?: TextSearch;
+  isSideBySide?: boolean;
+  /** What a file's heading says of it, before its counts. */
+  marksOf?(file: FileChange): Span[];
 }
 
 interface Emphasis {
-  isSelected?: boolean;
+  /** Set if the row is selected. Only a pair has sides to tell apart. */
+  side?: Side;
   /** How many characters of a line that is too long to pass over. */
   skip?: number;
 }
 
-function gutterColumns({ columns, digits }: Look): number {
-  return (digits + 1) * (columns < MIN_COLUMNS_FOR_BOTH_NUMBERS ? 1 : 2);
+function hasBothNumbers({ columns, isSideBySide }: Look): boolean {
+  return columns >= MIN_COLUMNS_FOR_BOTH_NUMBERS && !isSideBySide;
+}
+
+function gutterColumns(look: Look): number {
+  return hasBothNumbers(look) ? 2 * look.digits + 1 : look.digits;
+}
+
+/** Of each side of a pair. A line runs between them. */
+export function halfOf({ columns }: Look): number {
+  return Math.floor((columns - 1) / 2);
+}
+
+/** The columns for the text of each line in a row. */
+export function roomIn(row: Row, look: Look): number {
+  return (row.kind === 'pair' ? halfOf(look) : look.columns) - gutterColumns(look) - SIGN_COLUMNS;
 }
 
 /** About how many characters of one line are shown at a time. */
-export function capacityOf(look: Look): number {
-  return (look.columns - gutterColumns(look) - 2) * (look.maxLines - 1);
+export function capacityOf(row: Row, look: Look): number {
+  return roomIn(row, look) * (look.maxLines - 1);
 }
 
-export function fileHeader(file: FileChange, { columns, search }: Look): Run[] {
-  const right: Span[] = [...countsOf(file), [' ━━', DIM]];
+export function fileHeader(file: FileChange, { columns, search, marksOf }: Look): Run[] {
+  const right: Span[] = [...(marksOf?.(file) ?? []), ...countsOf(file), [' ━━', DIM]];
   const title = fit(titleOf(file), columns - columnsOf(glyphsOf(right)) - 6, 'start');
-  const name = marked(title, BOLD, [], search?.rangesIn(title) ?? []);
-  return spread([['━━ ', DIM], letterOf(file), [' '], ...name, [' ']], right, columns, ['━', DIM]);
+  const left: Span[] = [['━━ ', DIM], letterOf(file), [' '], ...searched(title, BOLD, search), [' ']];
+  return spread(left, right, columns, ['━', DIM]);
+}
+
+/** How many screen lines a row takes. It is asked far more often than a row is drawn, so it colours nothing. */
+export function heightOf(row: Row, look: Look): number {
+  const room = roomIn(row, look);
+  const isShort = ({ text }: LineRow): boolean => text.length <= room && isOneColumnEach(text);
+  const lines = linesIn(row);
+  return lines.length > 0 && lines.every(isShort) ? 1 : linesOf(row, { ...look, syntax: undefined }).length;
 }
 
 /** A row as it looks on the screen. */
 export function linesOf(row: Row, look: Look, emphasis: Emphasis = {}): Run[][] {
   if (row.kind === 'file') return [fileHeader(row.file, look)];
-  if (row.kind === 'line') return codeLines(row, look, emphasis);
-  const indent: Span = [' '.repeat(row.file ? gutterColumns(look) : 0)];
+  if (row.kind === 'line') return codeLines(row, numbersOf(row, look), roomIn(row, look), look, emphasis);
+  if (row.kind === 'pair') return pairLines(row, look, emphasis);
+  const indent: Span = [' '.repeat(row.file ? gutterColumns(look) + 1 : 0)];
   if (row.kind === 'hunk') return [glyphsOf([indent, ...hunkSpans({ ...row, text: row.text.slice(0, look.columns) })])];
   if (row.kind === 'comment') return commentLines(row, look, indent);
   const text = row.text.slice(0, look.columns * look.maxLines);
-  const spans = marked(text, row.kind === 'note' ? NOTE : PLAIN, [], look.search?.rangesIn(text) ?? []);
-  return indented([indent], [spans], look);
+  return indented([indent], [searched(text, row.kind === 'note' ? NOTE : PLAIN, look.search)], look);
 }
 
 function indented(margin: Span[], paragraphs: Span[][], { columns, maxLines }: Look): Run[][] {
@@ -75,61 +111,62 @@ function indented(margin: Span[], paragraphs: Span[][], { columns, maxLines }: L
   return lines.map((line) => [...start, ...line]);
 }
 
-function commentLines({ comment, isAdrift, file }: CommentRow, look: Look, indent: Span): Run[][] {
+/** Side by side, it stands under the side that it is about. */
+function commentLines({ comment, isAdrift, file, side }: CommentRow, look: Look, indent: Span): Run[][] {
   const lines = comment.text.slice(0, look.columns * look.maxLines).split('\n');
-  const paragraphs = lines.map((text) => marked(text, COMMENT, [], look.search?.rangesIn(text) ?? []));
+  const paragraphs = lines.map((text) => searched(text, COMMENT, look.search));
   const place = [!file && comment.path, comment.line !== null && `line ${comment.line}`].filter(Boolean).join(', ');
   if (isAdrift) paragraphs.unshift([[`On ${place}, which is no longer in this diff:`, DIM]]);
-  return indented([indent, ['┃ ', COMMENT]], paragraphs, look);
+  const oldSide: Span = [side === 'new' ? '│'.padStart(halfOf(look) + 1) : '', DIM];
+  return indented([oldSide, indent, ['┃ ', COMMENT]], paragraphs, look);
 }
 
-function codeLines(row: LineRow, look: Look, { isSelected, skip = 0 }: Emphasis): Run[][] {
-  const { columns, digits, maxLines, search } = look;
-  const style = LINE_STYLES[row.sign];
-  const words = changedWords(row);
-  const text = visibleText(row, words);
-  const room = columns - gutterColumns(look) - 2;
+function numbersOf({ sign, old, new: fresh }: LineRow, look: Look): (number | '')[] {
+  if (!hasBothNumbers(look)) return [sign === '-' ? old : fresh];
+  return [sign === '+' ? '' : old, sign === '-' ? '' : fresh];
+}
+
+function blanks(count: number, { background }: Style = PLAIN): Run[] {
+  return Array<Run>(Math.max(0, count)).fill([' ', 0, background, 0, 1]);
+}
+
+function codeLines(row: LineRow, numbers: (number | '')[], room: number, look: Look, emphasis: Emphasis): Run[][] {
+  const { digits, maxLines, tints } = look;
+  const { side, skip = 0 } = emphasis;
+  const { length } = visibleText(row);
   // Only what could fit is measured: a minified file is one line of megabytes.
-  const end = Math.min(text.length, skip + room * maxLines);
-  const lines = wrap(glyphsOf(marked(text, style, words, search?.rangesIn(text, skip, end) ?? [], [skip, end])), room);
-  if (skip > 0 || end < text.length || lines.length > maxLines) {
-    const place = `… from character ${skip + 1} of ${text.length}; ← → show the rest`;
-    lines.splice(maxLines - 1, lines.length, glyphsOf([[place, NOTE]]));
+  const end = Math.min(length, skip + room * maxLines);
+  const lines = wrap(glyphsOf(codeSpans(row, [skip, end], look)), room);
+  if (skip > 0 || end < length || lines.length > maxLines) {
+    const place = `… from character ${skip + 1} of ${length}; ← → show the rest`;
+    lines.splice(maxLines - 1, lines.length, glyphsOf([[fit(place, room), NOTE]]));
   }
 
-  const sides = [row.sign === '+' ? '' : row.old, row.sign === '-' ? '' : row.new];
-  const numbers = columns < MIN_COLUMNS_FOR_BOTH_NUMBERS ? [sides[1] || sides[0]] : sides;
   const gutter = numbers.map((number) => `${number}`.padStart(digits)).join(' ');
-  const gutterStyle = isSelected ? styled('cyan', 'inverse') : DIM;
-  return lines.map((line, index) => [
-    ...glyphsOf([
-      [index === 0 ? gutter : '↪'.padStart(gutter.length), gutterStyle],
+  const style = signStyle(row, tints);
+  return lines.map((line, index) =>
+    glyphsOf([
+      [index === 0 ? gutter : '↪'.padStart(gutter.length), side ? SELECTED : DIM],
       [` ${row.sign} `, style],
-    ]),
-    ...line,
-  ]);
+    ]).concat(line, style.background ? blanks(room - columnsOf(line), style) : []),
+  );
 }
 
-/** The part of `text` in `window`, with changed words inverted and search matches on top of those. */
-export function marked(text: string, style: Style, words: Range[], found: Range[], window?: Range): Span[] {
-  const [from, to] = window ?? [0, text.length];
-  const inside = [...words, ...found].flat().filter((at) => at > from && at < to);
-  const edges = [...new Set([from, ...inside, to])].sort((one, other) => one - other);
-  const covers = (ranges: Range[], at: number): boolean => ranges.some(([start, end]) => start <= at && at < end);
-  const changed = { ...style, attributes: style.attributes | Attribute.inverse };
-  return edges.slice(1).map((end, index): Span => {
-    const start = edges[index] ?? from;
-    return [text.slice(start, end), covers(found, start) ? FOUND : covers(words, start) ? changed : style];
+function pairLines(row: PairRow, look: Look, emphasis: Emphasis): Run[][] {
+  const chosen = emphasis.side && (row[emphasis.side] ? emphasis.side : row.new ? 'new' : 'old');
+  const [old = [], fresh = []] = (['old', 'new'] as const).map((side) => {
+    const line = row[side];
+    return line ? codeLines(line, [line[side]], roomIn(row, look), look, side === chosen ? emphasis : {}) : [];
+  });
+  const between = glyphsOf([['│', DIM]]);
+  return Array.from({ length: Math.max(old.length, fresh.length) }, (_, index) => {
+    const left = old[index] ?? [];
+    return left.concat(blanks(halfOf(look) - columnsOf(left)), between, fresh[index] ?? []);
   });
 }
 
-/** A line of a CRLF file shows its CR only where that is what changed. */
-export function visibleText({ text }: LineRow, words: Range[]): string {
-  return text.endsWith('\r') && words.at(-1)?.[1] !== text.length ? text.slice(0, -1) : text;
-}
-
 /** A hunk's ranges, and the function that it is in. */
-export function hunkSpans({ text }: Extract<Row, { kind: 'hunk' }>): Span[] {
+export function hunkSpans({ text }: HunkRow): Span[] {
   const end = text.indexOf('@@', 2) + 2;
   return [
     [text.slice(0, end), styled('cyan')],

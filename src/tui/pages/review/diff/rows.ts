@@ -1,8 +1,10 @@
-import { upperFirst } from 'es-toolkit';
-import { plural, shortId } from '../../../../base/text.ts';
+import { compact, upperFirst } from 'es-toolkit';
+import { plural } from '../../../../base/text.ts';
 import { fullName } from '../../../../protocol/host-names.ts';
-import type { Comment, Commit, Diff, FileChange, LeftOut } from '../../../../protocol/methods/review.ts';
+import type { Comment, Diff, FileChange, LeftOut } from '../../../../protocol/methods/review.ts';
 import { type Span, styled } from '../../../../terminal/cells/spans.ts';
+
+const MIN_DIGITS = 3;
 
 /** Removed lines, and the added ones that directly follow them. */
 export interface Block {
@@ -18,7 +20,25 @@ export interface LineRow {
   /** On the side where the line is not, these give the place where it would be. */
   old: number;
   new: number;
+  hunk: HunkRow;
   block?: Block;
+}
+
+export interface HunkRow {
+  kind: 'hunk';
+  file: FileChange;
+  text: string;
+  /** Its place among its file's hunks. */
+  index: number;
+  lines: LineRow[];
+}
+
+export type Side = 'old' | 'new';
+
+/** Two lines side by side. One that did not change is on both sides. */
+export interface PairRow extends Partial<Record<Side, LineRow>> {
+  kind: 'pair';
+  file: FileChange;
 }
 
 export interface CommentRow {
@@ -27,28 +47,39 @@ export interface CommentRow {
   comment: Comment;
   /** The lines that it was about are no longer in the diff. */
   isAdrift: boolean;
+  /** Set if it is under a pair. */
+  side?: Side;
 }
 
 /** What the cursor can stand on. */
 export type Row =
   | { kind: 'file'; file: FileChange; text: string }
-  | { kind: 'hunk'; file: FileChange; text: string }
   | { kind: 'note' | 'prose'; file?: FileChange; text: string }
+  | HunkRow
   | LineRow
+  | PairRow
   | CommentRow;
 
 export function textOf(row: Row): string {
+  if (row.kind === 'pair') return `${row.old?.text ?? ''}\n${row.new?.text ?? ''}`;
   return row.kind === 'comment' ? row.comment.text : row.text;
 }
 
-/** With `commit`, its message comes first. */
-export function rowsOf({ files, leftOut }: Diff, commit?: Commit): Row[] {
-  const rows: Row[] = describeLeftOut(leftOut).map((text) => ({ kind: 'note', text }));
-  if (commit) {
-    const { id, author, time, subject, body } = commit;
-    rows.push({ kind: 'note', text: `${shortId(id)} by ${author}, ${time.slice(0, 16).replace('T', ' ')}` });
-    for (const text of [subject, ...(body ? ['', ...body.split('\n')] : []), '']) rows.push({ kind: 'prose', text });
-  }
+/** The lines of code in a row, the old one first. */
+export function linesIn(row: Row): LineRow[] {
+  if (row.kind === 'pair') return compact([row.old, row.new]);
+  return row.kind === 'line' ? [row] : [];
+}
+
+/** A row's line on that side, or else its only one. */
+export function lineOn(row: Row | undefined, side: Side): LineRow | undefined {
+  if (row?.kind === 'pair') return row[side] ?? row.new ?? row.old;
+  return row?.kind === 'line' ? row : undefined;
+}
+
+/** `opening` is what to say before the first file. */
+export function rowsOf({ files, leftOut }: Diff, opening: Row[] = []): Row[] {
+  const rows: Row[] = [...describeLeftOut(leftOut).map((text): Row => ({ kind: 'note', text })), ...opening];
   for (const file of files) {
     rows.push({ kind: 'file', file, text: file.path });
     for (const text of notesOn(file)) rows.push({ kind: 'note', file, text });
@@ -59,25 +90,40 @@ export function rowsOf({ files, leftOut }: Diff, commit?: Commit): Row[] {
 
 function addHunks(rows: Row[], file: FileChange): void {
   let [old, fresh] = [0, 0];
+  let hunk: HunkRow | undefined;
   let block: Block | undefined;
   for (const line of file.patch?.split('\n') ?? []) {
     const sign = line[0];
     if (sign === '@') {
       const [, from, to] = /^@@ -(\d+)\S* \+(\d+)/.exec(line) ?? [];
       [old, fresh, block] = [Number(from), Number(to), undefined];
-      rows.push({ kind: 'hunk', file, text: line });
+      hunk = { kind: 'hunk', file, text: line, index: hunk ? hunk.index + 1 : 0, lines: [] };
+      rows.push(hunk);
     } else if (sign === '\\') {
       // A link's text never ends in one.
       if ((file.newMode ?? file.oldMode) !== '120000') rows.push({ kind: 'note', file, text: 'No newline at the end' });
-    } else if (sign === ' ' || sign === '+' || sign === '-') {
+    } else if (hunk && (sign === ' ' || sign === '+' || sign === '-')) {
       block = sign === ' ' ? undefined : (block ?? { removed: [], added: [] });
-      const row: LineRow = { kind: 'line', file, sign, text: line.slice(1), old, new: fresh, block };
+      const row: LineRow = { kind: 'line', file, sign, text: line.slice(1), old, new: fresh, hunk, block };
       block?.[sign === '+' ? 'added' : 'removed'].push(row);
+      hunk.lines.push(row);
       rows.push(row);
       if (sign !== '+') old++;
       if (sign !== '-') fresh++;
     }
   }
+}
+
+/** A hunk as its file's patch has it. */
+export function patchOf({ file, index }: HunkRow): string {
+  return file.patch?.split(/(?<=\n)(?=@@ )/)[index] ?? '';
+}
+
+/** Room for the largest line number. */
+export function digitsFor(rows: Row[]): number {
+  let largest = 0;
+  for (const row of rows) if (row.kind === 'line') largest = Math.max(largest, row.old, row.new);
+  return Math.max(MIN_DIGITS, `${largest}`.length);
 }
 
 const LETTERS: Record<FileChange['status'], Span> = {
@@ -137,5 +183,8 @@ export function describeLeftOut(leftOut: LeftOut[]): string[] {
 }
 
 export function describeNoChanges(diff: Diff): string {
-  return `${fullName(diff)} has changed nothing${diff.target ? ` since it left ${diff.target}` : ''}.`;
+  const { turn, reviewedAt, target } = diff;
+  if (turn) return `${fullName(diff)} changed nothing in turn ${turn.number}.`;
+  if (reviewedAt) return `${fullName(diff)} has changed nothing since you sent your comments.`;
+  return `${fullName(diff)} has changed nothing${target ? ` since it left ${target}` : ''}.`;
 }

@@ -1,6 +1,6 @@
 import type { Size } from '../../../../protocol/api.ts';
 import type { Run } from '../../../../protocol/screen.ts';
-import { type Look, linesOf } from './row-lines.ts';
+import { heightOf, type Look, linesOf } from './row-lines.ts';
 import type { Row } from './rows.ts';
 import { fitting } from './viewport.ts';
 
@@ -18,12 +18,13 @@ export class ScrolledRows {
   constructor(
     private readonly rows: Row[],
     size: Size,
+    look: Partial<Look>,
     top = 0,
   ) {
-    this.look = { columns: size.columns, maxLines: Math.max(2, size.rows), digits: LINE_NUMBER_DIGITS };
+    this.look = { columns: size.columns, maxLines: Math.max(2, size.rows), digits: LINE_NUMBER_DIGITS, ...look };
     const count = rows.length;
-    const rowsFrom = (start: number, step: number): number =>
-      Math.max(1, fitting({ count, heightOf: (index) => this.linesAt(index).length }, start, step, size.rows));
+    const measure = { count, heightOf: (index: number) => (rows[index] ? heightOf(rows[index], this.look) : 0) };
+    const rowsFrom = (start: number, step: number): number => Math.max(1, fitting(measure, start, step, size.rows));
     this.lastTop = Math.max(0, count - rowsFrom(count - 1, -1));
     this.top = Math.min(top, this.lastTop);
     this.shown = rowsFrom(this.top, 1);
@@ -31,11 +32,6 @@ export class ScrolledRows {
 
   /** The last row may fit only in part. */
   lines(): Run[][] {
-    return Array.from({ length: this.shown + 1 }, (_, offset) => this.linesAt(this.top + offset)).flat();
-  }
-
-  private linesAt(index: number): Run[][] {
-    const row = this.rows[index];
-    return row ? linesOf(row, this.look) : [];
+    return this.rows.slice(this.top, this.top + this.shown + 1).flatMap((row) => linesOf(row, this.look));
   }
 }

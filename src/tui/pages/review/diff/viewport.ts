@@ -1,4 +1,4 @@
-import { type Row, textOf } from './rows.ts';
+import { lineOn, linesIn, type Row, type Side, textOf } from './rows.ts';
 
 /** Rows kept in sight on either side of the cursor. */
 const MARGIN_ROWS = 2;
@@ -72,8 +72,8 @@ export interface Bookmark {
   line: number;
 }
 
-export function bookmarkAt(rows: Row[], index: number): Bookmark | undefined {
-  const row = rows[index];
+export function bookmarkAt(rows: Row[], index: number, side: Side): Bookmark | undefined {
+  const row = lineOn(rows[index], side) ?? rows[index];
   return row && { path: row.file?.path, kind: row.kind, text: textOf(row), line: lineNear(rows, index) };
 }
 
@@ -81,20 +81,23 @@ export function bookmarkAt(rows: Row[], index: number): Bookmark | undefined {
 export function lineNear(rows: Row[], index: number): number {
   const step = rows[index]?.kind === 'comment' && rows[index - 1]?.kind !== 'file' ? -1 : 1;
   for (let at = index; rows[at] && rows[at]?.file === rows[index]?.file; at += step) {
-    const row = rows[at];
-    if (row?.kind === 'line') return Math.max(1, row.new);
+    const line = lineOn(rows[at], 'new');
+    if (line) return Math.max(1, line.new);
   }
   return 1;
 }
 
-/** The same row if it is still there, else the nearest line of its file. */
+/** The same row if it is still there, else the nearest line of its file, else the file that has taken its place. */
 export function findBookmark(rows: Row[], { path, kind, text, line }: Bookmark): number | undefined {
   let best: { index: number; isSame: boolean; distance: number } | undefined;
   rows.forEach((row, index) => {
     if (row.file?.path !== path) return;
-    const isSame = row.kind === kind && textOf(row) === text;
-    const distance = row.kind === 'line' ? Math.abs(row.new - line) : Number.MAX_SAFE_INTEGER;
+    const code = lineOn(row, 'new');
+    const isSame = (code ? linesIn(row) : [row]).some((each) => each.kind === kind && textOf(each) === text);
+    const distance = code ? Math.abs(code.new - line) : Number.MAX_SAFE_INTEGER;
     if (!best || (isSame === best.isSame ? distance < best.distance : isSame)) best = { index, isSame, distance };
   });
-  return best?.index;
+  if (best || path === undefined) return best?.index;
+  const next = rows.findIndex((row) => row.kind === 'file' && row.file.path > path);
+  return next === -1 ? rows.findLastIndex((row) => row.kind === 'file') : next;
 }

@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
-import { EDITOR_MARK } from '../../../os/processes/process.ts';
-import { sessionWith } from '../../app/state.ts';
-import type { Ui } from '../../app/ui.ts';
-import { sizeOfNextPane } from '../../layout/screen.ts';
-import { lineNear } from './diff/viewport.ts';
-import type { Review } from './review.ts';
+import { EDITOR_MARK } from '../../../../os/processes/process.ts';
+import { sessionWith } from '../../../app/state.ts';
+import type { Ui } from '../../../app/ui.ts';
+import { sizeOfNextPane } from '../../../layout/screen.ts';
+import { lineNear } from '../diff/viewport.ts';
+import type { Review } from '../review.ts';
 
 /**
  * As for git, the variable is a piece of shell. The file's name is only ever an argument. A launcher may return at once,

@@ -1,0 +1,4 @@
+import type { LanguageFn } from 'highlight.js/lib/core';
+
+declare const grammar: LanguageFn;
+export default grammar;
