@@ -258,7 +258,7 @@ export class Sandbox {
    * For arranging and looking, where a command's start would cost more than its work. With no server in reach, the
    * command that makes this call is run with `args`.
    */
-  private async ask<M extends Method>(method: M, params: Params<M>, ...args: string[]) {
+  async ask<M extends Method>(method: M, params: Params<M>, ...args: string[]) {
     const client = await this.reach();
     if (!client) return this.json(method === 'list' ? 'ls' : method, ...args);
     return client.call(method, params).finally(() => client.close());

@@ -17,7 +17,7 @@ import { replaceOperation } from './operation.ts';
 import { deleteInside, writeFiles } from './write-files.ts';
 import { isCheckedOutElsewhere, moveHead, moveRef, openSubmodule, resetTo, writeIndex } from './write-git-state.ts';
 
-export const SUBMODULE_GONE = 'git no longer has this submodule as it was';
+export const SUBMODULE_GONE = 'a submodule that git no longer has as it was';
 
 /** What `from` has not saved, and a return to `to` would overwrite. */
 export async function unsavedInTheWay(git: Git, from: Manifest, to: Manifest): Promise<LeftOut[]> {
@@ -37,7 +37,7 @@ function isLeaf({ kind }: SavedFile): boolean {
 }
 
 export function inTheWayError({ name }: Worktree, [first]: LeftOut[]): SpinneyError {
-  const message = `${first?.path} in ${name} would be overwritten, and cannot be saved first: ${first?.reason}.`;
+  const message = `${first?.path} in ${name} would be overwritten, and cannot be saved first: it is ${first?.reason}.`;
   return new SpinneyError('kept', message, 'Nothing was changed. Move it out of the worktree, then try again.');
 }
 

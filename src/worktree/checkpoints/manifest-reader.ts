@@ -56,7 +56,7 @@ export class ManifestReader {
       const content = contents.get(path);
       const isTracked = (): boolean => top.changes.edited.some((edit) => edit.path === path);
       if (!content && (await exists(join(worktree.path, path))))
-        leftOut.push({ path, reason: 'it cannot be read', isTracked: isTracked() });
+        leftOut.push({ path, reason: 'unreadable', isTracked: isTracked() });
       else if (content && !(content.kind === 'file' && content.id === committed.get(path)))
         files.push({ path, ...content, ...(isBorrowed(path) && { isBorrowed: true }) });
     }

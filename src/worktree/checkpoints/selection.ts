@@ -45,7 +45,7 @@ async function readFolder(top: string, folder: string, isNeeded: boolean): Promi
   const found: Found[] = [];
   let total = 0;
   for await (const entry of walk(top, withoutSlash(folder))) {
-    if (basename(entry.path) === '.git' && entry.stats.isFile()) return 'it holds another worktree';
+    if (basename(entry.path) === '.git' && entry.stats.isFile()) return 'a folder with another worktree in it';
     total += bytesOf(entry);
     if (found.push(entry) > files && !isNeeded) return `a folder of over ${files} files`;
     if (total > bytes && !isNeeded) return `a folder of over ${bytes / MB} MB`;

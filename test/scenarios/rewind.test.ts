@@ -1,0 +1,328 @@
+import { existsSync, statSync, truncateSync } from 'node:fs';
+import { describe, expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { expectRefusal, stateOf, test } from '../support/scenario.ts';
+import { TurnTaker } from '../support/turn-taker.ts';
+
+const COMMIT = 'git add -A && git commit -qm';
+const CONFLICT = `git checkout -qb side && echo side > app.txt && ${COMMIT} side && git checkout -q - && echo own > app.txt && ${COMMIT} own`;
+
+/** What one turn builds, and how the next wrecks it. */
+const WRECKS = {
+  'edits, new files and deletions': [
+    'echo good >> app.txt; echo a > new.txt; rm src/lib.txt',
+    'git checkout -q .; rm new.txt; mkdir -p x/y; echo b > x/y/z',
+  ],
+  'what is staged apart from what is not': [
+    'echo 1 > app.txt; git add app.txt; echo 2 > app.txt; git rm -q --cached src/lib.txt; echo n > n; git add -N n',
+    'git reset -q --hard',
+  ],
+  commits: [`echo a > a; ${COMMIT} one; echo b > b`, `${COMMIT} two; git reset -q --hard main`],
+  'ignored files and their permissions': [
+    'mkdir -m 700 notes notes/empty; echo k > notes/key; echo S=1 > .env; chmod 600 .env notes/key',
+    'git clean -qfdx',
+  ],
+  'modes and links': ['chmod +x app.txt; ln -s app.txt link', 'chmod -x app.txt; rm link; echo file > link'],
+  'a file that became a folder': [
+    'echo x > thing',
+    'rm thing app.txt; mkdir thing app.txt; echo y > thing/y; echo z > app.txt/z',
+  ],
+  'a folder that became a file': ['rm -r src; echo file > src', 'rm src; git checkout -q .; echo more > src/more'],
+  'odd names and bytes': [
+    `printf '\\0\\377\\r' > "$(printf 'caf\\351\\n"')"; echo x > ./-rf; echo y > __proto__; echo z > ':(top)*'`,
+    'git clean -qfd',
+  ],
+  'line endings that git evens out': [
+    `echo '* text=auto' > .gitattributes; printf 'a\\r\\nb\\n' > done.txt; ${COMMIT} crlf; printf 'c\\r\\n' > app.txt`,
+    'rm done.txt; git reset -q --hard',
+  ],
+  'an edit that git was told to overlook': [
+    'git update-index --assume-unchanged app.txt; git update-index --skip-worktree src/lib.txt; echo a > app.txt; echo b > src/lib.txt',
+    'git update-index --no-assume-unchanged app.txt; git update-index --no-skip-worktree src/lib.txt; git checkout -q .',
+  ],
+  'the branch that it was on': [
+    `echo a > a; ${COMMIT} one`,
+    `git checkout -qb other; echo b > b; ${COMMIT} two; git branch -qf worktree-work main`,
+  ],
+  'a merge that has conflicts': [`${CONFLICT}; git merge side`, 'git merge --abort; git branch -qD side'],
+  'a worktree left in the middle of a rebase': [CONFLICT, 'git rebase side'],
+  'a pick that has conflicts': [`${CONFLICT}; git cherry-pick side`, 'git cherry-pick --abort'],
+  'a repository inside it': [
+    'git init -q inner; echo a > inner/a; git -C inner add a; git -C inner commit -qm a',
+    'rm -rf inner',
+  ],
+  'files that the ignore rules let go of': [
+    'mkdir notes; echo a > notes/a',
+    ': > .gitignore; echo b > notes/b; git add notes',
+  ],
+};
+
+describe.for(Object.entries(WRECKS))('%s', ([, [builds, wrecks]]) => {
+  test('a rewind and its undo are exact', async ({ box }) => {
+    const work = await TurnTaker.start(box);
+    const [good, wrecked] = [await work.turn(builds), await work.turn(wrecks)];
+    expect(wrecked).not.toEqual(good);
+    await work.call('rewind');
+    const rewound = work.state();
+    await box.ask('undo', { merge: 'take-back' });
+    expect({ rewound, undone: work.state() }).toEqual({ rewound: good, undone: wrecked });
+  });
+});
+
+test('the command says where it went, and how to go back', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  for (const text of ['one', 'two', 'three']) await work.turn(`echo ${text} > a`);
+  const { rewind } = await box.json('rewind', 'work', '--turn', '1');
+  expect(rewind).toMatchObject({ turn: 1, droppedTurns: [2, 3], prompt: 'echo two > a', conversation: 'none' });
+  expect((await box.json('history')).entries).toMatchObject([{ id: rewind.undo, cause: 'rewind', name: 'work' }]);
+});
+
+test('each rewind goes back one more turn, as far as the start', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  const states = [work.state(), await work.turn('echo 1 > a')];
+  await work.turn('echo 2 > a');
+  for (const state of states.reverse()) {
+    await work.call('rewind');
+    expect(work.state()).toEqual(state);
+  }
+  expectRefusal(await box.attempt(['rewind', 'work']), 'no turn to take back', 'spinney checkpoints work');
+});
+
+test('a dropped turn keeps its number, and can be returned to', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo 1 > a');
+  const second = await work.turn('echo 2 > a');
+  await work.call('rewind');
+  await work.turn('echo 3 > b');
+  expect((await work.turns()).map(({ turn, dropped }) => [turn, dropped])).toEqual([
+    [1, false],
+    [2, true],
+    [3, false],
+  ]);
+  await work.call('rewind', { turn: 2 });
+  expect(work.state()).toEqual(second);
+});
+
+test("what the user changed before the last turn stays, even in the turn's own file", async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo agent > a');
+  work.write('a', 'user\n');
+  await work.turn('echo agent >> a');
+  await work.call('rewind');
+  expect(work.read('a')).toBe('user\n');
+});
+
+test('what the user changed after the last turn comes back with undo', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo agent > a');
+  work.write('mine', 'user\n');
+  await work.call('rewind');
+  expect(work.has('mine')).toBe(false);
+  await box.run('undo');
+  expect(work.read('mine')).toBe('user\n');
+});
+
+test('undo names the checkpoint of the work that gave way to it', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo 1 > a');
+  await work.call('rewind');
+  work.write('later', 'later\n');
+  const { undone } = await box.json('undo');
+  await work.call('rewind', { checkpoint: undone.saved });
+  expect(work.read('later')).toBe('later\n');
+});
+
+test('a worktree that was cleaned up for being empty comes back with the undo of its rewind', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  const built = await work.turn(`echo 1 > a; ${COMMIT} one; echo 2 > b`);
+  await work.call('rewind');
+  await work.call('send', { text: '\x04', enter: false });
+  await eventually(async () => expect(await box.sessions()).toEqual([]));
+  await box.run('undo');
+  expect(work.state()).toEqual(built);
+});
+
+test('a working program is interrupted first, and its turn is the one taken back', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  const good = await work.turn('echo good > a');
+  await work.begin('while :; do echo bad >> a; echo bad > b; sleep 0.01; done');
+  await eventually(() => expect(work.has('b')).toBe(true));
+  const { state } = await work.call('rewind');
+  expect(state).not.toBe('working');
+  expect(work.state()).toEqual(good);
+});
+
+test('a turn that does not exist interrupts nothing', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.begin('cat');
+  await box.until('working', 'work');
+  expectRefusal(await box.attempt(['rewind', 'work', '--turn', '7']), 'has no turn 7', 'spinney checkpoints work');
+  expect((await box.session('work')).state).toBe('working');
+});
+
+test('commits and staged files come back after git has collected them', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  const good = await work.turn(`echo a > a; ${COMMIT} one; echo staged > b; git add b; echo later > b`);
+  await work.turn('git reset -q --hard main');
+  box.git('reflog', 'expire', '--expire=now', '--all');
+  box.git('gc', '--quiet', '--prune=now');
+  await work.call('rewind');
+  expect(work.state()).toEqual(good);
+  box.git('fsck', '--no-dangling');
+});
+
+test("an ignored file's content never reaches the repository", async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn(`echo SECRET=1 > .env; echo a > a; ${COMMIT} one`);
+  const id = work.git('hash-object', '.env');
+  await work.turn('rm .env; git reset -q --hard main; git reflog expire --expire=now --all; git gc -q --prune=now');
+  await work.call('rewind');
+  expect(work.read('.env')).toBe('SECRET=1\n');
+  expect(() => box.git('cat-file', '-e', id)).toThrow();
+});
+
+test('a branch that the agent moved onto is never moved back', async ({ box }) => {
+  box.git('checkout', '--quiet', '--detach');
+  const work = await TurnTaker.start(box);
+  await work.turn('git checkout -q main');
+  await work.turn(`echo a > a; ${COMMIT} one`);
+  const tip = box.git('rev-parse', 'main');
+  await work.call('rewind');
+  expect([box.git('rev-parse', 'main'), work.has('a')]).toEqual([tip, false]);
+});
+
+test('nothing is written or deleted through a link that has taken the place of a folder', async ({ box }) => {
+  box.write('outside/a', 'theirs\n');
+  box.write('outside/lib.txt', 'theirs\n');
+  const work = await TurnTaker.start(box);
+  const good = await work.turn('mkdir made; echo a > made/a; rm src/lib.txt; echo a > src/a');
+  await work.turn(`rm -r made src; ln -s ${box.repo}/outside made; ln -s ${box.repo}/outside src; git add src`);
+  const main = stateOf(box);
+  await work.call('rewind');
+  expect({ work: work.state(), main: stateOf(box) }).toEqual({ work: good, main });
+});
+
+test("setup's links and copies come back, and stay out of the work", async ({ box }) => {
+  box.write('.env', 'SECRET=1\n');
+  box.write('CLAUDE.md', 'rules\n');
+  const work = await TurnTaker.start(box);
+  const start = work.state();
+  await work.turn('rm .env CLAUDE.md; echo own > CLAUDE.md');
+  await work.call('rewind');
+  expect(work.state()).toEqual(start);
+  expect((await work.call('inspect')).work).toMatchObject({ edited: [], untracked: [], ignored: [] });
+});
+
+test('caches are left alone, even after the ignore rules have lost them', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('mkdir node_modules; echo a > node_modules/a; echo 1 > b');
+  await work.turn(': > .gitignore');
+  await work.call('rewind');
+  expect(work.read('node_modules/a')).toBe('a\n');
+});
+
+describe('a file too large to save', () => {
+  const MB = 1024 * 1024;
+
+  test('stays, and is named', async ({ box }) => {
+    const work = await TurnTaker.start(box);
+    await work.turn('echo 1 > a');
+    work.write('data.bin', '');
+    truncateSync(work.path('data.bin'), 60 * MB);
+    expect(await box.run('rewind', 'work')).toContain('data.bin');
+    expect([work.has('a'), statSync(work.path('data.bin')).size]).toEqual([false, 60 * MB]);
+  });
+
+  test('is saved after all if the rewind has to overwrite it', async ({ box }) => {
+    const work = await TurnTaker.start(box);
+    await work.turn('echo small > data.bin');
+    await work.turn('echo 2 > a');
+    truncateSync(work.path('data.bin'), 60 * MB);
+    await work.call('rewind');
+    expect(work.read('data.bin')).toBe('small\n');
+    await box.run('undo');
+    expect(statSync(work.path('data.bin')).size).toBe(60 * MB);
+  });
+});
+
+test("a submodule's commit and files go back too", async ({ box }) => {
+  box.git('clone', '--quiet', box.repo, `${box.folder}/lib`);
+  box.git('config', '--global', 'protocol.file.allow', 'always');
+  box.git('submodule', '--quiet', 'add', `${box.folder}/lib`, 'lib');
+  box.commit('Add lib');
+  const work = await TurnTaker.start(box);
+  const good = await work.turn(`cd lib; echo a > a; ${COMMIT} one; echo b > b; echo edit > app.txt`);
+  const wrecked = await work.turn(`cd lib; rm b; git reset -q --hard HEAD~; echo c > c; cd ..; ${COMMIT} bump`);
+  await work.call('rewind');
+  const rewound = work.state();
+  await box.run('undo');
+  expect({ rewound, undone: work.state() }).toEqual({ rewound: good, undone: wrecked });
+});
+
+test('with the index locked, nothing is changed', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  const state = await work.turn('echo 1 > a');
+  box.write('.git/worktrees/work/index.lock', '');
+  expectRefusal(await box.attempt(['rewind', 'work']), 'Another git command', 'index.lock');
+  expect(work.state()).toEqual(state);
+});
+
+describe('with a filter that checks files out', () => {
+  async function twoTurns(box, smudge: string) {
+    box.git('config', 'filter.odd.clean', 'cat');
+    box.git('config', 'filter.odd.smudge', 'cat');
+    box.git('config', 'filter.odd.required', 'true');
+    box.write('.gitattributes', 'app.txt filter=odd\n');
+    box.commit('Filter');
+    const work = await TurnTaker.start(box);
+    const states = [await work.turn('echo 1 > a'), await work.turn('echo 2 > app.txt; echo 2 > a; echo 2 > b')];
+    box.script('odd', `[ -e ${box.folder}/ran ] && exec cat; : > ${box.folder}/ran; ${smudge}`);
+    box.git('config', 'filter.odd.smudge', 'odd');
+    return { work, states };
+  }
+
+  test('a rewind that fails halfway puts everything back', async ({ box }) => {
+    const { work, states } = await twoTurns(box, 'exit 1');
+    expect((await box.attempt(['rewind', 'work'])).code).toBe(1);
+    expect({ state: work.state(), ...(await box.json('history')) }).toEqual({ state: states[1], entries: [] });
+  });
+
+  test('a rewind whose server is killed halfway is finished by the next', async ({ box }) => {
+    const { work, states } = await twoTurns(box, `while [ ! -e ${box.folder}/go ]; do sleep 0.02; done; cat`);
+    const rewinding = box.attempt(['rewind', 'work']);
+    await eventually(() => expect(existsSync(`${box.folder}/ran`)).toBe(true));
+    await box.kill('project');
+    box.write(`${box.folder}/go`, '');
+    await rewinding;
+    await work.checkpoints();
+    const rewound = work.state();
+    await box.run('undo');
+    expect([rewound, work.state()]).toEqual(states);
+  });
+});
+
+describe('fork --turn', () => {
+  test('starts from that turn, and leaves the original as it is', async ({ box }) => {
+    const work = await TurnTaker.start(box);
+    const first = await work.turn(
+      `echo a > a; ${COMMIT} one; echo s > s; git add s; echo u > u; mkdir notes; echo n > notes/n`,
+    );
+    const second = await work.turn(`rm -r notes u; echo b > b; ${COMMIT} two`);
+    const { pid } = await box.session('work');
+    await box.run('fork', 'work', 'other', '--turn', '1');
+    const { status: _, ...forked } = new TurnTaker(box, 'other').state();
+    expect(first).toMatchObject(forked);
+    expect(forked.files).toEqual(first.files);
+    expect([work.state(), (await box.session('work')).pid]).toEqual([second, pid]);
+  });
+
+  test('keeps an edited copy of a secret out of the work', async ({ box }) => {
+    box.write('.env', 'SECRET=1\n');
+    const work = await TurnTaker.start(box);
+    await work.turn('echo "HERE=$PWD/db" >> .env; : > .gitignore');
+    await work.call('fork', { name: 'other', turn: 1 });
+    const other = new TurnTaker(box, 'other');
+    expect(other.read('.env')).toBe(`SECRET=1\nHERE=${other.path('db')}\n`);
+    expect((await other.call('diff')).files.map(({ path }) => path)).toEqual(['.gitignore']);
+  });
+});
