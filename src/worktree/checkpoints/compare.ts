@@ -1,6 +1,7 @@
 import { union } from 'es-toolkit';
 import { withinAny } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
+import { mergeFrom } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { setEntries, withScratchIndex, writeTree } from '../../git/index-file.ts';
 import { type Difference, diffTrees, isAbsent, type PathEntry, pathsOf } from '../../git/trees.ts';
@@ -22,24 +23,37 @@ export async function differencesBetween(git: Git, from: Manifest, to: Manifest)
   });
 }
 
-/** Two trees for git to compare. They hold only the files that differ, so a large project costs no more than a small one. */
-export async function treesBetween(
-  project: Project,
-  git: Git,
-  from: Manifest,
-  to: Manifest,
-): Promise<[string, string]> {
-  const differences = await differencesBetween(git, from, to);
+/** Two trees for git to compare. They hold only these files, so a large project costs no more than a small one. */
+export function treesOf(project: Project, git: Git, differences: Difference[]): Promise<[string, string]> {
   const treeOf = (side: 'before' | 'after'): Promise<string> =>
     withScratchIndex(project, git, async (index) => {
-      const entries = differences.map((each): PathEntry => [each.path, each[side]]);
+      const present = differences.filter((each) => !isAbsent(each[side]));
       await setEntries(
         index,
-        entries.filter(([, entry]) => !isAbsent(entry)),
+        present.map((each): PathEntry => [each.path, each[side]]),
       );
       return writeTree(index);
     });
   return Promise.all([treeOf('before'), treeOf('after')]);
+}
+
+/** Takes out of some differences the `others` that they include. A file in which the two are tangled stays whole. */
+export async function withoutOthers(
+  project: Project,
+  git: Git,
+  differences: Difference[],
+  others: Difference[],
+): Promise<Difference[]> {
+  const paths = new Set(pathsOf(differences));
+  const included = others.filter(({ path }) => paths.has(path));
+  if (included.length === 0) return differences;
+  const [[ours], [base, theirs]] = await Promise.all([
+    treesOf(project, git, differences),
+    treesOf(project, git, included),
+  ]);
+  const { tree, conflicts = [] } = await mergeFrom(git, base, ours, theirs);
+  const merged = byPath((await diffTrees(git, ours, tree)).filter(({ path }) => !conflicts.includes(path)));
+  return differences.map((each) => ({ ...each, before: merged.get(each.path)?.after ?? each.before }));
 }
 
 /** What either could not save. */

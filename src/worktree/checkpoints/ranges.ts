@@ -1,47 +1,62 @@
 import type { Git } from '../../git/git.ts';
-import type { Diff, Range } from '../../protocol/methods/review.ts';
+import { type Difference, diffTrees } from '../../git/trees.ts';
+import type { Range } from '../../protocol/methods/review.ts';
 import type { Repository } from '../repository.ts';
 import type { Span } from '../review/comparison.ts';
 import { readDiff } from '../review/diff.ts';
-import { leftOutOfEither, treesBetween } from './compare.ts';
+import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
+import type { Worktree } from '../store/records.ts';
+import { differencesBetween, leftOutOfEither, treesOf, withoutOthers } from './compare.ts';
 import type { Checkpoint } from './list.ts';
 import { lastTurnIn, requirePoint, unknownPoint } from './points.ts';
 import type { Timeline } from './timeline.ts';
 
-/** Between two manifests, or from one until now. */
+/** What a sync has brought from the target between two of a worktree's commits. */
+async function syncedBetween(
+  repository: Repository,
+  worktree: Worktree,
+  heads: string[],
+  since: string,
+): Promise<Difference[]> {
+  const { git, store } = repository;
+  // Then the target's changes include its own.
+  if (store.landings.some((each) => each.worktree.id === worktree.id && each.time > since)) return [];
+  const target = await targetOf(git, worktree);
+  const baseOf = async (head: string): Promise<string | undefined> =>
+    (await historyOf(repository, worktree, [head], target)).base;
+  // Git may have collected the earlier one.
+  const [from, to] = await Promise.all(heads.map(baseOf)).catch(() => []);
+  return from && to && from !== to && (await git.isAncestor(from, to)) ? diffTrees(git, from, to) : [];
+}
+
+/** Between two manifests, or without the second from the first until now. */
 function between(
-  { project }: Repository,
+  repository: Repository,
   timeline: Timeline,
-  fromId: string,
-  toId?: string,
-  about: Span['about'] = {},
+  [fromId, toId]: [string, string?],
+  about: Span['about'],
 ): Span {
-  const { storage } = timeline;
+  const { project } = repository;
+  const { storage, worktree } = timeline;
   const read = async (git: Git): ReturnType<Span['read']> => {
     const [from, to] = await Promise.all([storage.load(fromId), toId ? storage.load(toId) : timeline.readNow(git)]);
-    const [before, after] = await treesBetween(project, git, from, to);
-    const base = from.git.head;
-    const ownCommits =
-      base === to.git.head ? [] : await git.lines(['rev-list', '--first-parent', to.git.head, `^${base}`, '--']);
-    return {
-      base,
-      ownCommits,
-      from: before,
-      to: after,
-      dirty: to.changes.length > 0,
-      leftOut: leftOutOfEither(from, to),
-    };
+    const [base, head] = [from.git.head, to.git.head];
+    const { reviewedAt } = about;
+    const synced =
+      reviewedAt && base !== head ? await syncedBetween(repository, worktree, [base, head], reviewedAt) : [];
+    const differences = await withoutOthers(project, git, await differencesBetween(git, from, to), synced);
+    const [before, after] = await treesOf(project, git, differences);
+    const ownCommits = base === head ? [] : await git.lines(['rev-list', '--first-parent', head, `^${base}`, '--']);
+    const leftOut = leftOutOfEither(from, to);
+    return { base, ownCommits, from: before, to: after, dirty: to.changes.length > 0, leftOut };
   };
   return { objects: storage.folder, about, read };
 }
 
-function spanOfCheckpoint(
-  repository: Repository,
-  timeline: Timeline,
-  { from, manifest, turn, start }: Checkpoint,
-): Span {
-  const about: Span['about'] = turn === null ? {} : { turn: { number: turn, prompt: start?.prompt ?? null } };
-  return between(repository, timeline, from, manifest, about);
+function spanOfCheckpoint(repository: Repository, timeline: Timeline, checkpoint: Checkpoint): Span {
+  const { from, manifest, turn, start } = checkpoint;
+  const about = turn === null ? {} : { turn: { number: turn, prompt: start?.prompt ?? null } };
+  return between(repository, timeline, [from, manifest], about);
 }
 
 /** Undefined for the changes since a review, until there has been one. */
@@ -50,14 +65,12 @@ export function spanOf(repository: Repository, timeline: Timeline, name: string,
   const { turn, checkpoint } = range;
   if (range.sinceReview) {
     const reviewed = timeline.find(list.reviewed?.checkpoint);
-    return reviewed && between(repository, timeline, reviewed.manifest, undefined, { reviewedAt: list.reviewed?.time });
+    return reviewed && between(repository, timeline, [reviewed.manifest], { reviewedAt: list.reviewed?.time });
   }
   const open = list.open.findLast((each) => turn === 'last' || each.turn === turn);
   const before = timeline.find(open?.before);
-  if (open && before) {
-    const about: Pick<Diff, 'turn'> = { turn: { number: open.turn, prompt: open.prompt } };
-    return between(repository, timeline, before.manifest, undefined, about);
-  }
+  if (open && before)
+    return between(repository, timeline, [before.manifest], { turn: { number: open.turn, prompt: open.prompt } });
   const found = turn === 'last' ? lastTurnIn(list) : requirePoint(list, name, { turn, checkpoint });
   if (!found) throw unknownPoint(name, 'has had no turn yet');
   return spanOfCheckpoint(repository, timeline, found);
