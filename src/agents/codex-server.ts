@@ -56,7 +56,10 @@ export async function withAppServer<Result>(
     return result as Answer;
   };
   try {
-    await ask('initialize', { clientInfo: { name: 'spinney', version: VERSION } });
+    await ask('initialize', {
+      clientInfo: { name: 'spinney', version: VERSION },
+      capabilities: { experimentalApi: true },
+    });
     say({ method: 'initialized' });
     return await use(ask);
   } finally {

@@ -54,7 +54,7 @@ function whyUnguarded(args: string[], { hashes }: Answers): string | undefined {
 
 /** The first line of a transcript. */
 interface Header {
-  payload: { id: string; cwd: string; source: unknown };
+  payload: { id: string; cwd: string; source: unknown; timestamp?: string };
 }
 
 interface TranscriptEntry {
@@ -126,7 +126,8 @@ export const codex: Profile = {
     const sessions = join(codexHome(place), 'sessions');
     for await (const { transcript, header } of transcriptsSince<Header>(since, sessions, '*/*/*/rollout-*.jsonl')) {
       const { payload } = header;
-      if (payload?.cwd === place.cwd && ['cli', 'exec'].includes(String(payload.source)))
+      const isOlder = Date.parse(payload?.timestamp ?? '') < since;
+      if (payload?.cwd === place.cwd && !isOlder && ['cli', 'exec'].includes(String(payload.source)))
         yield { id: payload.id, transcript };
     }
   },

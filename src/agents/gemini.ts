@@ -38,6 +38,10 @@ async function settingsLayers(place: AgentPlace): Promise<GeminiSettings[]> {
   return (await Promise.all(files.map(readJsonc<GeminiSettings>))).filter((layer) => !!layer);
 }
 
+function runsHooks(layers: GeminiSettings[]): boolean {
+  return valueIn(layers, ({ hooksConfig }) => hooksConfig?.enabled) ?? true;
+}
+
 interface Trust {
   /** With `asks`, it has been set up, and will ask about this folder. */
   state: 'trusted' | 'distrusted' | 'asks' | 'unknown';
@@ -69,14 +73,23 @@ async function trustIn(context: LaunchContext): Promise<Trust> {
   return { state: rule.isTrusted ? 'trusted' : 'distrusted', isCarriedOver: rule.isTrusted !== own?.isTrusted };
 }
 
+/** The first line of a transcript. */
+interface Header {
+  sessionId: string;
+  startTime: string;
+}
+
 /** The conversations held in a folder, the latest first. */
 async function* conversationsIn(since: number, place: AgentPlace): AsyncGenerator<Conversation> {
   const known = await readJsonc<{ projects?: Record<string, unknown> }>(homeFile(place, 'projects.json'));
   const slug = known?.projects?.[place.cwd];
   if (typeof slug !== 'string') return;
   const chats = homeFile(place, 'tmp', slug, 'chats');
-  for await (const { transcript, header } of transcriptsSince<{ sessionId: string }>(since, chats, 'session-*.jsonl'))
-    if (header.sessionId) yield { id: header.sessionId, transcript };
+  for await (const { transcript, header } of transcriptsSince<Header>(since, chats, 'session-*.jsonl')) {
+    // As it starts, it adds a summary to the conversation that came before.
+    const isOlder = Date.parse(header.startTime ?? '') < since;
+    if (header.sessionId && !isOlder) yield { id: header.sessionId, transcript };
+  }
 }
 
 interface TranscriptEntry {
@@ -146,10 +159,11 @@ async function permissions(context: LaunchContext, trust: Trust): Promise<Pick<P
   const layers = await settingsLayers(context);
   // It ignores "yolo" there.
   if (layers.some(({ general }) => (general?.defaultApprovalMode ?? 'yolo') !== 'yolo')) return { args: [] };
-  const hasHooks = valueIn(layers, ({ hooksConfig }) => hooksConfig?.enabled) ?? true;
   // In a folder that is not trusted it loads no hooks, even when it is told to go on.
   const isTrusted = trust.state === 'trusted' || (trust.state === 'unknown' && !usersArgs.includes('--skip-trust'));
-  return isOwnTask && hasHooksFile && hasHooks && isTrusted ? { args: [AUTO_EDIT] } : { args: [], toEdit: AUTO_EDIT };
+  return isOwnTask && hasHooksFile && runsHooks(layers) && isTrusted
+    ? { args: [AUTO_EDIT] }
+    : { args: [], toEdit: AUTO_EDIT };
 }
 
 export const gemini: Profile = {
@@ -170,6 +184,7 @@ export const gemini: Profile = {
       args: [...conversationArgs(beginning, takesId), ...(await isolationArgs(context)), ...mode, ...args],
       env: trust.isCarriedOver ? { GEMINI_CLI_TRUST_WORKSPACE: `${trust.state === 'trusted'}` } : undefined,
       toEdit,
+      withoutHooks: runsHooks(await settingsLayers(context)) ? undefined : 'its hooks are turned off',
       ready,
       typedPrompt: ready && promptArg.startsWith(PROMPT_OPTION) ? promptArg.slice(PROMPT_OPTION.length) : undefined,
       takesId,

@@ -102,11 +102,17 @@ export interface RecordedTurn {
   time: number;
 }
 
+/** A conversation's turns on either side of a point. */
+export interface Split {
+  kept: RecordedTurn[];
+  dropped: RecordedTurn[];
+}
+
 export interface Transcripts {
   /** The turns of a conversation, oldest first. */
   turnsOf(conversation: Conversation, context: CutContext): Promise<RecordedTurn[]>;
-  /** Makes a copy with only the first of them, at least one, for a fork to start from. */
-  cut(conversation: Conversation, kept: RecordedTurn[], context: CutContext): Promise<Conversation>;
+  /** Makes a copy with only the kept turns, at least one, for a fork to start from. */
+  cut(conversation: Conversation, split: Split, context: CutContext): Promise<Conversation>;
 }
 
 /** All that Spinney knows about one agent. */
@@ -136,7 +142,7 @@ export interface Profile {
   onHost?: Pick<AgentSettings, 'startArgs' | 'resumeArgs'>;
   /** Finds a conversation's transcript, when no hook has named it. */
   find?(id: string, place: AgentPlace): Promise<Conversation | undefined>;
-  /** Finds the conversations in a folder since a time, the latest first, when no hook has given even an id. */
+  /** Finds the conversations begun in a folder since a time, the latest first, when no hook has given even an id. */
   discover?(since: number, place: AgentPlace): AsyncGenerator<Conversation, void>;
   /** How a rewind reads and cuts its conversations. */
   transcripts?: Transcripts;

@@ -10,6 +10,10 @@ interface Page {
   nextCursor?: string | null;
 }
 
+interface Forked {
+  thread: { id: string; path?: string | null };
+}
+
 /** `startedAt` is in whole seconds, whereas a version 7 UUID starts with the millisecond in which it was made. */
 function recorded({ id, startedAt }: Page['data'][number]): RecordedTurn {
   const [, high, low] = /^([\da-f]{8})-([\da-f]{4})-7/.exec(id) ?? [];
@@ -30,10 +34,15 @@ export const codexTranscripts: Transcripts = {
       return turns;
     }),
 
-  cut: ({ id: threadId }, kept, context) =>
+  cut: ({ id: threadId }, { kept, dropped }, context) =>
     withAppServer(context, overridesIn(context.args), async (ask) => {
-      const wanted = { threadId, lastTurnId: kept.at(-1)?.id, excludeTurns: true };
-      const { thread } = await ask<{ thread: { id: string; path?: string | null } }>('thread/fork', wanted);
+      const lastTurnId = kept.at(-1)?.id;
+      const fork = (end: object): Promise<Forked> => ask('thread/fork', { threadId, excludeTurns: true, ...end });
+      // A turn in which it was killed counts as under way for good, and it refuses to end a fork at such a turn.
+      const { thread } = await fork({ lastTurnId }).catch(() => fork({ beforeTurnId: dropped[0]?.id }));
+      // A version that does not know a parameter passes over it.
+      const { data } = await ask<Page>('thread/turns/list', { threadId: thread.id, limit: 1, itemsView: 'notLoaded' });
+      if (data[0]?.id !== lastTurnId) throw new Error('the copy ends at another turn');
       return { id: thread.id, transcript: thread.path ?? '' };
     }),
 };

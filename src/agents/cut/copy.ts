@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { entriesOf } from '../own-files.ts';
-import type { Conversation, CutContext, RecordedTurn, Transcripts } from '../profile.ts';
+import type { Conversation, CutContext, RecordedTurn, Split, Transcripts } from '../profile.ts';
 
 /** A transcript that only ever grows, so that its lines up to any turn are the conversation as it was then. */
 export interface Log<Entry> {
@@ -26,7 +26,7 @@ export function cutByCopying<Entry>({ reader, copied }: Log<Entry>): Transcripts
       return turns;
     },
 
-    async cut(source: Conversation, kept: RecordedTurn[], { id, folder }: CutContext): Promise<Conversation> {
+    async cut(source: Conversation, { kept }: Split, { id, folder }: CutContext): Promise<Conversation> {
       async function* lines(): AsyncGenerator<string> {
         const turnOpenedBy = reader();
         let turns = 0;

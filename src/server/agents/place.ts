@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { RecordedTurn } from '../../agents/profile.ts';
+import type { RecordedTurn, Split } from '../../agents/profile.ts';
 import { conversationSchema, type SessionRecord } from '../sessions/records.ts';
 import { agentOf } from './conversation.ts';
 
@@ -31,13 +31,12 @@ export function placeIn(record: SessionRecord, mark: TurnMark): ConversationPlac
   return { conversation, ...(!conversation?.isReported && { unheardSince: since }), ...mark };
 }
 
-/** Those of a conversation's turns that lie before a place. */
-export function turnsBefore(turns: RecordedTurn[], { turn, edge, time }: TurnMark): RecordedTurn[] {
+export function splitAt(turns: RecordedTurn[], { turn, edge, time }: TurnMark): Split {
   const named = turn === undefined ? -1 : turns.findLastIndex(({ id }) => id === turn);
-  if (named !== -1 && edge === 'before') return turns.slice(0, named);
   // What follows a turn without a rest, such as a subagent's report, may be recorded as another.
-  const next = turns.findIndex((each, at) => at > named && each.time >= time);
-  return next === -1 ? turns : turns.slice(0, next);
+  const later = turns.findIndex((each, at) => at > named && each.time >= time);
+  const count = named !== -1 && edge === 'before' ? named : later === -1 ? turns.length : later;
+  return { kept: turns.slice(0, count), dropped: turns.slice(count) };
 }
 
 /** For a checkpoint outside any turn. */

@@ -4,14 +4,14 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { clamp, maxBy } from 'es-toolkit';
 import type * as z from 'zod';
-import type { AgentPlace, Conversation, CutContext, Profile, RecordedTurn, Transcripts } from '../../agents/profile.ts';
+import type { AgentPlace, Conversation, CutContext, Profile, Split, Transcripts } from '../../agents/profile.ts';
 import { reportOf } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import { type SessionRecord, sessionRecord } from '../sessions/records.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf, locate, ownConversation } from './conversation.ts';
-import { type ConversationPlace, turnsBefore } from './place.ts';
+import { type ConversationPlace, splitAt } from './place.ts';
 import { agentFolder } from './prepare.ts';
 
 /** An agent may write the end of a turn this long after it has said that the turn is over. */
@@ -68,9 +68,8 @@ function startingFrom(forkOf: Conversation | null): ConversationChoice {
   return { conversation: null, forkOf, hasConversed: false, pendingArgs: [], toTell: null };
 }
 
-interface Source {
+interface Source extends Split {
   conversation: Conversation;
-  kept: RecordedTurn[];
 }
 
 /** The conversation that a place lies in, and its turns until then. */
@@ -82,7 +81,7 @@ async function sourceOf(
 ): Promise<Source | undefined> {
   const read = async (conversation: Conversation): Promise<Source> => ({
     conversation,
-    kept: turnsBefore(await transcripts.turnsOf(conversation, context), place),
+    ...splitAt(await transcripts.turnsOf(conversation, context), place),
   });
   const { unheardSince } = place;
   if (unheardSince !== undefined) {
@@ -127,8 +126,7 @@ export async function cutConversation(
   try {
     const source = await sourceOf(profile, transcripts, ours, context);
     if (!source) return { whyNot: `${record.agent}'s record of it was not found` };
-    const { conversation, kept } = source;
-    if (kept.length > 0) return startingFrom(await transcripts.cut(conversation, kept, context));
+    if (source.kept.length > 0) return startingFrom(await transcripts.cut(source.conversation, source, context));
     // A newer agent may write what we cannot read, and that must not pass for an empty conversation.
     const endsTurn = place.edge === 'after' && place.turn !== undefined;
     return endsTurn ? { whyNot: `${record.agent}'s record of it lacks that turn` } : startingFrom(null);
