@@ -8,8 +8,8 @@ import type { ConversationPlace, TurnMark } from './place.ts';
 const CAUSE_MS = 5000;
 /** Otherwise, how long its first sign may have taken to reach the terminal server. */
 const SIGN_DELAY_MS = 250;
-/** An agent that still works this long after a turn's end has gone on to the prompt that was queued. */
-export const QUEUE_MS = 1000;
+/** Hooks and the terminal come by different ways. This long after a hook, the state that it leads to has shown. */
+export const SETTLE_MS = 1000;
 
 export const PROMPT_EVENTS = ['UserPromptSubmit', 'BeforeAgent'];
 const WORK_EVENTS = ['PermissionRequest', 'PostToolUse', 'PostToolUseFailure', 'Stop', 'StopFailure', 'AfterAgent'];
@@ -28,7 +28,8 @@ export interface TurnEvent {
 interface OpenTurn extends Pick<TurnEvent, 'sinceMs' | 'prompt'> {
   /** The agent's own id for it. */
   id?: string;
-  hasPromptHook?: boolean;
+  /** No hook is still to come for its own prompt. */
+  isAnnounced?: boolean;
   /** What the user has sent since, and the agent may not yet have taken in. */
   queued?: string;
   /** Until then, "idle" is old news: a prompt's hook can overtake what the terminal says. */
@@ -69,8 +70,10 @@ export class TurnTracker {
     return this.saved.open !== undefined;
   }
 
-  get awaitsQueue(): boolean {
-    return this.saved.queueRunsAt !== undefined;
+  /** Its state and its hooks disagree, and `onReading` has to be called again once that has had time to settle. */
+  get isUnsettled(): boolean {
+    const { open, queueRunsAt } = this.saved;
+    return open ? !!open.isAnnounced && !open.hasLeftRest : queueRunsAt !== undefined;
   }
 
   /** We are about to submit this. */
@@ -84,37 +87,30 @@ export class TurnTracker {
   }
 
   /** A prompt that the agent made up itself comes without `prompt`. */
-  onHook({ event, turn: id, prompt, hasLiveChildren }: HookReport, time: number): void {
-    const { saved } = this;
-    const isNew = id !== undefined && id !== saved.lastId;
-    if (PROMPT_EVENTS.includes(event)) this.onPrompt(id, prompt, time);
-    else if (WORK_EVENTS.includes(event) && isNew && !saved.open) this.beginUnannounced(time, id);
-    else if (!WORK_EVENTS.includes(event)) return;
-    saved.lastId = id ?? saved.lastId;
-    const { open } = saved;
-    if (!open || PROMPT_EVENTS.includes(event)) return;
-    Object.assign(open, { id: id ?? open.id, hasLeftRest: true });
-    // The agent takes in what is queued after a tool. What is left at the end begins a turn that no hook announces.
-    if (event === 'PostToolUse') open.queued = undefined;
-    if (event !== 'Stop' || hasLiveChildren || open.queued === undefined) return;
-    this.end(time);
-    Object.assign(saved, { given: open.queued, askedAt: time, queueRunsAt: time });
+  onHook(report: HookReport, time: number): void {
+    if (PROMPT_EVENTS.includes(report.event)) this.onPrompt(report, time);
+    else if (WORK_EVENTS.includes(report.event)) this.onWork(report, time);
+    else return;
+    this.saved.lastId = report.turn ?? this.saved.lastId;
   }
 
   onReading(reading: StateReading | undefined, evidence: Evidence, time: number): void {
     const { saved } = this;
-    const isWorking = reading?.state === 'working';
-    if (!saved.open && isWorking && this.meansTurn(evidence, time)) this.beginUnannounced(time);
-    if (this.awaitsQueue && reading?.state === 'idle') saved.queueRunsAt = saved.given = undefined;
-    if (!saved.open) return;
-    if (reading && reading.state !== 'idle') saved.open.hasLeftRest = true;
     // A screen that no rule knows says nothing, whereas a program that withdraws its report has finished.
-    else if (saved.open.hasLeftRest && (reading || evidence === 'reports')) this.end(time);
+    const isAtRest = reading ? reading.state === 'idle' : evidence === 'reports';
+    if (reading?.state === 'working' && !saved.open && this.meansTurn(evidence, time)) this.beginUnannounced(time);
+    if (isAtRest && saved.queueRunsAt !== undefined) saved.queueRunsAt = saved.given = undefined;
+    const { open } = saved;
+    if (!open) return;
+    if (reading && !isAtRest) open.hasLeftRest = true;
+    if (isAtRest && (open.hasLeftRest || (open.isAnnounced && time - open.sinceMs >= SETTLE_MS))) this.end(time);
   }
 
-  /** For work that no prompt's hook has announced. */
+  /** For work that no prompt's hook has announced, though one may follow. */
   beginUnannounced(time: number, id?: string): void {
-    this.begin({ id, prompt: this.saved.given ?? null, sinceMs: this.causeOf(time) });
+    const { given = null, queueRunsAt } = this.saved;
+    const isAnnounced = id !== undefined || queueRunsAt !== undefined;
+    this.begin({ id, prompt: given, sinceMs: this.causeOf(time), isAnnounced });
   }
 
   end(time: number): void {
@@ -124,18 +120,31 @@ export class TurnTracker {
     this.tell({ phase: 'end', sinceMs: open.sinceMs, prompt: open.prompt }, { edge: 'after', turn: open.id, time });
   }
 
-  private onPrompt(id: string | undefined, prompt: string | undefined, time: number): void {
-    const { open } = this.saved;
-    if (open?.hasPromptHook && id !== undefined && (id === open.id || prompt === undefined)) {
+  private onPrompt({ turn: id, prompt }: HookReport, time: number): void {
+    const { open, given = null } = this.saved;
+    if (open && !open.isAnnounced) {
+      Object.assign(open, { id, prompt: prompt ?? open.prompt, isAnnounced: true });
+    } else if (open && id !== undefined && (id === (open.id ?? id) || prompt === undefined)) {
       // More for the turn that is under way.
-      if (prompt !== undefined) open.queued = withinPromptLimit(compact([open.queued, prompt]).join('\n'));
+      if (prompt) open.queued = withinPromptLimit(compact([open.queued, prompt]).join('\n'));
       this.saved.given = undefined;
-    } else if (open && !open.hasPromptHook) {
-      Object.assign(open, { id, prompt: prompt ?? open.prompt, hasPromptHook: true });
     } else {
       this.end(time);
-      this.begin({ id, prompt: prompt ?? this.saved.given ?? null, sinceMs: time, hasPromptHook: true });
+      this.begin({ id, prompt: prompt ?? given, sinceMs: time, isAnnounced: true });
     }
+  }
+
+  /** Claude Code reports a prompt as it is queued. It takes that in after a tool, or else goes on to it without a rest. */
+  private onWork({ event, turn: id, hasLiveChildren }: HookReport, time: number): void {
+    const { saved } = this;
+    if (!saved.open && id !== undefined && id !== saved.lastId) this.beginUnannounced(time, id);
+    const { open } = saved;
+    if (!open) return;
+    Object.assign(open, { id: id ?? open.id, hasLeftRest: true });
+    if (event === 'PostToolUse') open.queued = undefined;
+    if (event !== 'Stop' || hasLiveChildren || !open.queued) return;
+    this.end(time);
+    Object.assign(saved, { given: open.queued, askedAt: time, queueRunsAt: time });
   }
 
   private begin(turn: OpenTurn): void {
@@ -149,7 +158,7 @@ export class TurnTracker {
 
   private meansTurn(evidence: Evidence, time: number): boolean {
     const { wasAsked, given = '', queueRunsAt } = this.saved;
-    if (queueRunsAt !== undefined) return time - queueRunsAt >= QUEUE_MS;
+    if (queueRunsAt !== undefined) return time - queueRunsAt >= SETTLE_MS;
     return evidence === 'reports' || (evidence === 'looks' && wasAsked && !SLASH_COMMAND.test(given));
   }
 

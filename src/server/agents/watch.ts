@@ -13,7 +13,7 @@ import { type HeardHooks, HookListener, hookAnswers } from './hook-listener.ts';
 import { afterNews, markTold } from './news.ts';
 import { placeIn } from './place.ts';
 import { makeOffer, type Recipient, submit, withdrawOffer } from './submit.ts';
-import { type Evidence, PROMPT_EVENTS, QUEUE_MS, type SavedTurns, TurnTracker } from './turns.ts';
+import { type Evidence, PROMPT_EVENTS, type SavedTurns, SETTLE_MS, TurnTracker } from './turns.ts';
 
 /** How often a screen that keeps changing is held against the rules. */
 const SCREEN_INTERVAL_MS = 200;
@@ -305,7 +305,7 @@ export class AgentWatch implements Recipient {
       this.timers.cancel('start');
     }
     const hasChanged = this.takeReading(reading);
-    if (turns.awaitsQueue) this.timers.after('queue', QUEUE_MS, () => this.publish());
+    if (turns.isUnsettled) this.timers.after('settle', SETTLE_MS, () => this.publish());
     if (reading?.state === 'idle' && session.record.offeredPrompt && !known.hasOffered) this.offer();
     this.save();
     if (known.reporter || this.readsScreen) session.watchOutput(this.revision);
