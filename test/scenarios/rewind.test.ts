@@ -181,9 +181,9 @@ test("an ignored file's content never reaches the repository", async ({ box }) =
   expect(() => box.git('cat-file', '-e', id)).toThrow();
 });
 
-test('a branch that the agent moved onto is never moved back', async ({ box }) => {
-  box.git('checkout', '--quiet', '--detach');
+test('the target is never moved back, even if the agent has checked it out', async ({ box }) => {
   const work = await TurnTaker.start(box);
+  box.git('checkout', '--quiet', '--detach');
   await work.turn('git checkout -q main');
   await work.turn(`echo a > a; ${COMMIT} one`);
   const tip = box.git('rev-parse', 'main');

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { uniq } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { foldersOf, withinAny, withoutSlash } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
@@ -15,7 +16,15 @@ import { stampOf } from './file-reader.ts';
 import { byPath, type GitState, hasSameContent, type Manifest, type SavedFile, sortedByPath } from './manifest.ts';
 import { replaceOperation } from './operation.ts';
 import { deleteInside, writeFiles } from './write-files.ts';
-import { isCheckedOutElsewhere, moveHead, moveRef, openSubmodule, resetTo, writeIndex } from './write-git-state.ts';
+import {
+  forgetStats,
+  isCheckedOutElsewhere,
+  moveHead,
+  moveRef,
+  openSubmodule,
+  resetTo,
+  writeIndex,
+} from './write-git-state.ts';
 
 export const SUBMODULE_GONE = 'a submodule that git no longer has as it was';
 
@@ -53,15 +62,19 @@ function wantedFiles(from: Manifest, to: Manifest): Map<string, SavedFile> {
   return wanted;
 }
 
+/** The folders that there must be for it. */
+function foldersAt({ path, kind }: SavedFile): string[] {
+  return kind === 'none' ? [] : foldersOf(kind === 'folder' ? `${path}/` : path);
+}
+
 /** A folder may hold what is not saved, so it goes only if it is empty. */
 async function clearAway(checkout: string, files: SavedFile[], wanted: Map<string, SavedFile>): Promise<void> {
   await deleteInside(checkout, pathsOf(files.filter(({ kind }) => kind === 'file' || kind === 'link')));
-  const folders = files.flatMap(({ path, kind }) =>
-    kind === 'none' ? [] : foldersOf(kind === 'folder' ? `${path}/` : path),
-  );
+  // A program may be running in one that is to stay.
+  const staying = new Set([...wanted.values()].flatMap(foldersAt));
   await deleteEmptyFolders(
     checkout,
-    [...new Set(folders)].filter((path) => wanted.get(path)?.kind !== 'folder'),
+    uniq(files.flatMap(foldersAt)).filter((path) => !staying.has(path)),
   );
 }
 
@@ -116,6 +129,7 @@ export async function applyManifest(
   for (const [git, state] of checkouts) {
     const was = earlier.get(state.path);
     await moveHead(git, worktree, state, was);
+    await forgetStats(git, (path) => wanted.has(join(state.path, path)));
     await writeIndex(git, state);
     await replaceOperation(
       git,

@@ -1,8 +1,8 @@
 // Which of a worktree's files a checkpoint saves. docs/reference/limits.md states these limits.
 
 import { basename, join } from 'node:path';
-import { groupBy, partition, sumBy } from 'es-toolkit';
-import { exists, withinAny, withoutSlash } from '../../base/files.ts';
+import { filterAsync, groupBy, partition, sumBy, uniq } from 'es-toolkit';
+import { exists, foldersOf, listIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
 import { walk } from '../../base/walk.ts';
 import type { Git } from '../../git/git.ts';
 import { type Changes, topmostAmong, untrackedTops } from '../../git/snapshot/changes.ts';
@@ -51,6 +51,16 @@ async function readFolder(top: string, folder: string, isNeeded: boolean): Promi
     if (total > bytes && !isNeeded) return `a folder of over ${bytes / MB} MB`;
   }
   return found;
+}
+
+/** Those that deletions have left with nothing in them. Git does not report any other empty folder. */
+async function emptiedFolders(top: string, deleted: string[]): Promise<Found[]> {
+  const above = await withStats(top, uniq(deleted.flatMap(foldersOf)));
+  const isBeyondLink = withinAny(pathsOf(above.filter(({ stats }) => !stats?.isDirectory())));
+  return filterAsync(
+    above,
+    async ({ path }) => !isBeyondLink(path) && (await listIfPresent(join(top, path))).length === 0,
+  );
 }
 
 /** Leaves out the heaviest new folders and files, until the rest is within `max`. */
@@ -146,6 +156,11 @@ export async function selectFiles(
   const [gone, present] = partition(edits, ({ deleted, unmerged }) => deleted && !unmerged);
   const changed = (await withStats(top, pathsOf(present))).filter((each) => fits(each, true));
   selection.leftOut = [...selection.leftOut, ...few.leftOut, ...light.leftOut];
-  selection.found = [...gone.map(({ path }) => ({ path })), ...changed, ...light.rest];
+  selection.found = [
+    ...gone.map(({ path }) => ({ path })),
+    ...(await emptiedFolders(top, pathsOf(gone))),
+    ...changed,
+    ...light.rest,
+  ];
   return selection;
 }

@@ -20,7 +20,9 @@ async function unpack({ folder, git }: TemporaryStore, files: SavedFile[]): Prom
   if (entries.length === 0) return place;
   const there = git.at(place);
   const format = await git.run(['rev-parse', '--show-object-format']);
-  await there.run(['init', '--quiet', '--template=', `--object-format=${format}`]);
+  await there.run(['init', '--quiet', `--object-format=${format}`]);
+  // The user's template may have put a link there.
+  await deleteTree(join(place, '.git', 'info'));
   await mkdir(join(place, '.git', 'info'));
   await writeFile(join(place, '.git', 'info', 'attributes'), '* -text -filter -ident -working-tree-encoding\n');
   await setEntries(there, entries);

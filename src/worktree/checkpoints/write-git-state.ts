@@ -4,8 +4,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { type Git, nulInput, pathspecFor } from '../../git/git.ts';
-import { NO_SIDE_EFFECTS } from '../../git/index-file.ts';
+import { NO_SIDE_EFFECTS, readIndex, setEntries } from '../../git/index-file.ts';
 import { branchRef, listCheckouts } from '../../git/refs.ts';
+import type { PathEntry } from '../../git/trees.ts';
 import type { Repository } from '../repository.ts';
 import { adminDir } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
@@ -66,6 +67,15 @@ export async function resetTo(git: Git, commit: string, from?: GitState): Promis
   await git.runOn([...UPDATE_INDEX, '--no-assume-unchanged'], from?.assumedUnchanged ?? []);
   await git.runOn([...UPDATE_INDEX, '--no-skip-worktree'], from?.skippedInWorktree ?? []);
   await git.run([...NO_SIDE_EFFECTS, 'read-tree', '--reset', '-u', '--no-recurse-submodules', commit]);
+}
+
+/** Git takes a file of another size for changed, even if its filters would make it the same. So it has to forget the size. */
+export async function forgetStats(git: Git, isRewritten: (path: string) => boolean): Promise<void> {
+  const { paths, entryAt } = await readIndex(git);
+  await setEntries(
+    git,
+    paths.flatMap((path, at): PathEntry[] => (isRewritten(path) ? [[path, entryAt(at)]] : [])),
+  );
 }
 
 /** For an index that is as HEAD. The files must be in place. */
