@@ -1,14 +1,20 @@
 import { createHash } from 'node:crypto';
 import { accessSync, constants } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { uniq } from 'es-toolkit';
-import { asBytes } from '../base/bytes.ts';
+import { asBytes, fromBytes } from '../base/bytes.ts';
 import { saysOutOfSpace, unlessFailing } from '../base/errors.ts';
 import { orAbsent } from '../base/files.ts';
+import { newId } from '../base/ids.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { statAll } from '../os/bulk-files.ts';
 import { type Git, gitFailure, lineInput } from './git.ts';
+
+/** As for a diff, a larger file is not looked at line by line. */
+const MAX_TEXT_BYTES = 8 * 1024 * 1024;
+/** `git merge-file` exits with its number of conflicts, up to this. */
+const MAX_CONFLICTS = 127;
 
 /** The size of each of these objects that is a blob in the repository, by its id. */
 export async function blobSizes(git: Git, ids: string[]): Promise<Map<string, number>> {
@@ -29,6 +35,38 @@ export async function readBlobs(git: Git, ids: string[], maxBytes: number): Prom
     blobs.set(id, output.subarray(start, at - 1));
   }
   return blobs;
+}
+
+/** Undefined for a blob that is binary or very large. */
+export async function readText(git: Git, id: string): Promise<Buffer | undefined> {
+  const bytes = (await readBlobs(git, [id], MAX_TEXT_BYTES)).get(id);
+  return bytes?.includes(0) ? undefined : bytes;
+}
+
+export function writeBlob(git: Git, bytes: Buffer): Promise<string> {
+  return git.run(['hash-object', '-w', '--no-filters', '--stdin'], { input: fromBytes(bytes) });
+}
+
+/** A three-way merge by lines, made in `folder`. Undefined for a conflict, unless `theirsWins` settles it. */
+export async function mergeBlobs(
+  git: Git,
+  folder: string,
+  { ours, base, theirs }: Record<'ours' | 'base' | 'theirs', string>,
+  theirsWins = false,
+): Promise<string | undefined> {
+  if (ours === base || ours === theirs) return theirs;
+  if (theirs === base) return ours;
+  const files: string[] = [];
+  for (const id of [ours, base, theirs]) {
+    const [text, file] = [await readText(git, id), join(folder, newId())];
+    if (!text) return undefined;
+    await writeFile(file, text, { mode: 0o600 });
+    files.push(file);
+  }
+  const args = ['merge-file', '--stdout', ...(theirsWins ? ['--theirs'] : []), ...files];
+  const result = await git.attempt(args);
+  if (result.exitCode === null || result.exitCode > MAX_CONFLICTS) throw gitFailure(args, result);
+  return result.exitCode === 0 ? writeBlob(git, Buffer.from(asBytes(result.stdout))) : undefined;
 }
 
 /** The bytes of a plain file in a checkout. Undefined for anything else, and for one larger than `maxBytes`. */

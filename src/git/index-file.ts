@@ -1,10 +1,11 @@
 import { copyFile, mkdir, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isEqual } from 'es-toolkit';
 import { orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import { type Project, scratchFolder } from '../base/project.ts';
 import { type Git, nulInput } from './git.ts';
-import { type Difference, type Entry, GITLINK_MODE, type PathEntry } from './trees.ts';
+import { absentLike, type Difference, type Entry, GITLINK_MODE, type PathEntry } from './trees.ts';
 
 /** A split index would put its shared half in the worktree's admin folder, and a hook might act on our copy. */
 const HARMLESS_SETTINGS = ['core.splitIndex=false', 'core.hooksPath=/dev/null', 'core.safecrlf=false'];
@@ -67,6 +68,20 @@ export async function readIndex(git: Git): Promise<Index> {
     if (!row.startsWith('H')) index.marked.push({ path, tag: row.charAt(0) });
   }
   return index;
+}
+
+/** What the index has for each of a few paths. */
+export async function entriesAt(git: Git, paths: string[], idLike: string): Promise<PathEntry[]> {
+  const index = await readIndex(git.about(paths));
+  return paths.map((path) => {
+    const at = index.paths.indexOf(path);
+    return [path, at === -1 ? absentLike(idLike) : index.entryAt(at)];
+  });
+}
+
+export async function indexHas(git: Git, entries: PathEntry[]): Promise<boolean> {
+  const paths = entries.map(([path]) => path);
+  return isEqual(await entriesAt(git, paths, entries[0]?.[1].id ?? ''), entries);
 }
 
 /** Puts these entries in the index, and takes out those that are absent. No file is read or written. */

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
+import type { FileEdit } from '../../worktree/review/revert.ts';
 import { conversationChoice } from '../agents/rewind.ts';
 
 const MAX_ACTIONS = 200;
@@ -23,6 +24,8 @@ const action = z.looseObject({
   conversation: z
     .object({ before: conversationChoice, after: conversationChoice, prompt: z.string().nullable() })
     .optional(),
+  /** What a revert did. */
+  edit: z.custom<FileEdit>().optional(),
   /** Set while a rewind's files are being written, so that the next server can finish that. */
   underWay: z.enum(['rewind', 'undo']).optional(),
 });

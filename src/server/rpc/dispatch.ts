@@ -8,6 +8,7 @@ import { push } from '../branch/push.ts';
 import * as review from '../branch/review.ts';
 import { askToFix, sync } from '../branch/sync.ts';
 import * as checkpoints from '../checkpoints/methods.ts';
+import { revert } from '../checkpoints/revert.ts';
 import { fork } from '../create/fork.ts';
 import * as create from '../create/methods.ts';
 import * as merge from '../merge/methods.ts';
@@ -43,6 +44,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   history,
   prompt,
   push,
+  revert,
   send,
   sweep,
   sync,

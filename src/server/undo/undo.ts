@@ -11,6 +11,7 @@ import type { Collection, JournalEntry, Landing, Removal, Worktree } from '../..
 import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/undo/restore.ts';
 import type { UndoEntry } from '../../worktree/undo/undo-entries.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/undo/undo-merge.ts';
+import { undoRevert } from '../checkpoints/revert.ts';
 import { type RewindServices, undoRewind } from '../checkpoints/rewind.ts';
 import { ACTION, UNDO } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
@@ -104,8 +105,10 @@ class Undo {
     const restored = removal ? await this.restore(removal) : { worktree: was };
     const first = await this.giveSession(was, { ...restored, merge: null });
     const session = services.sessions.find(action.session) ?? first;
-    const saved = await undoRewind(services, caller, session, action);
-    return { session, merge: null, undone: { cause: action.cause, summary: action.summary, saved } };
+    const { cause, summary, edit } = action;
+    if (edit) await this.repository.locks.unlocked(() => undoRevert(services, this.repository, session, action, edit));
+    const saved = edit ? null : await undoRewind(services, caller, session, action);
+    return { session, merge: null, undone: { cause, summary, saved } };
   }
 
   private async undoEntry(entry: UndoEntry, how: Params<'undo'>['merge']): Promise<Undone> {

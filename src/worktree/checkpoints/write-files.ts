@@ -46,9 +46,15 @@ async function makeFolder(path: string): Promise<void> {
   await mkdir(asBytes(path));
 }
 
-/** Puts saved files in a checkout, in place of whatever is at their paths. Each appears whole. */
-export async function writeFiles(store: TemporaryStore, checkout: string, files: SavedFile[]): Promise<void> {
+/** Puts saved files in a checkout, in place of whatever is at their paths. Each appears whole. `lastCheck` may still refuse. */
+export async function writeFiles(
+  store: TemporaryStore,
+  checkout: string,
+  files: SavedFile[],
+  lastCheck?: () => Promise<void>,
+): Promise<void> {
   const unpacked = await unpack(store, files);
+  await lastCheck?.();
   const pathsOfKind = (...kinds: SavedFile['kind'][]): string[] =>
     files.filter(({ kind }) => kinds.includes(kind)).map(({ path }) => path);
   await deleteInside(checkout, pathsOfKind('none', 'file', 'link'));

@@ -45,6 +45,7 @@ export interface ComparisonOptions {
 
 /** Its objects last for as long as it is lent. */
 export interface Comparison extends Sides {
+  store: TemporaryStore;
   git: Git;
   /** The arguments that have git compare the two. */
   diffTree(...options: string[]): string[];
@@ -100,7 +101,7 @@ export async function withComparison<T>(
       await git.run([...settings, ...diffTree('--patch', ...extra, `--output=${file}`)]);
       return file;
     };
-    return await use({ ...sides, git, diffTree, writePatch });
+    return await use({ ...sides, store, git, diffTree, writePatch });
   } finally {
     await store.remove();
   }

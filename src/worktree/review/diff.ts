@@ -7,7 +7,7 @@ import { DEFAULT_CONTEXT } from '../../protocol/review.ts';
 import type { Repository } from '../repository.ts';
 import type { Worktree } from '../store/records.ts';
 import { type Comparison, type ComparisonOptions, withComparison } from './comparison.ts';
-import { addPatches, addSizes, parseListing } from './files.ts';
+import { addPatches, addSizes, type Listed, parseListing } from './files.ts';
 
 const MB = 1024 * 1024;
 /** Larger files are not compared by lines. */
@@ -26,25 +26,33 @@ interface DiffOptions extends Pick<ComparisonOptions, 'only' | 'span'> {
   stat?: boolean;
 }
 
+export async function listFiles(
+  comparison: Comparison,
+  { context = DEFAULT_CONTEXT, stat }: DiffOptions,
+): Promise<Listed[]> {
+  const { git } = comparison;
+  const [listed, patchFile] = await Promise.all([
+    git.fields([...SKIP_LARGE, ...comparison.diffTree('-z', '--raw', '--numstat')]).then(parseListing),
+    stat ? undefined : comparison.writePatch([`--unified=${context}`], SKIP_LARGE),
+  ]);
+  await addSizes(git, listed, MAX_FILE_BYTES);
+  if (patchFile) {
+    const chunks = await createReadStream(patchFile, { end: MAX_READ_BYTES, highWaterMark: MB }).toArray();
+    const start = Buffer.concat(chunks);
+    addPatches(listed, start, start.length > MAX_READ_BYTES, MAX_SHOWN_BYTES);
+  }
+  return listed;
+}
+
 /** By default, all that a worktree changed since it left its target, uncommitted and untracked files included. */
 export function readDiff(
   repository: Repository,
   worktree: Worktree,
-  { only, span, context = DEFAULT_CONTEXT, stat }: DiffOptions,
+  { only, span, context, stat }: DiffOptions,
 ): Promise<Omit<Diff, 'name'>> {
   return withComparison(repository, worktree, { only, span }, async (comparison) => {
-    const { git, base, dirty, leftOut } = comparison;
-    const [listed, commits, patchFile] = await Promise.all([
-      git.fields([...SKIP_LARGE, ...comparison.diffTree('-z', '--raw', '--numstat')]).then(parseListing),
-      readCommits(comparison),
-      stat ? undefined : comparison.writePatch([`--unified=${context}`], SKIP_LARGE),
-    ]);
-    await addSizes(git, listed, MAX_FILE_BYTES);
-    if (patchFile) {
-      const chunks = await createReadStream(patchFile, { end: MAX_READ_BYTES, highWaterMark: MB }).toArray();
-      const start = Buffer.concat(chunks);
-      addPatches(listed, start, start.length > MAX_READ_BYTES, MAX_SHOWN_BYTES);
-    }
+    const { base, dirty, leftOut } = comparison;
+    const [listed, commits] = await Promise.all([listFiles(comparison, { context, stat }), readCommits(comparison)]);
     const files = listed.map(({ file }) => file);
     const counts = { added: sumBy(files, ({ added }) => added), removed: sumBy(files, ({ removed }) => removed) };
     return { target: worktree.target, base, ...span?.about, dirty, ...counts, files, commits, leftOut };

@@ -4,7 +4,7 @@ import type { FileChange } from '../../protocol/methods/review.ts';
 
 const STATUSES: Record<string, FileChange['status']> = { A: 'added', D: 'deleted', R: 'renamed' };
 
-interface Listed {
+export interface Listed {
   file: FileChange;
   blobs: [old: string, new: string];
   /** In a patch, a file that became a link, or the reverse, is a removal and then an addition. */
