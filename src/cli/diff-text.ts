@@ -34,6 +34,7 @@ function spansOf(row: Row, syntax?: Syntax): Span[] {
     return [['━━ ', DIM], letterOf(row.file), [` ${titleOf(row.file)}`, BOLD], ...countsOf(row.file)];
   if (row.kind === 'hunk') return hunkSpans(row);
   if (row.kind !== 'line') return [[textOf(row), styled('magenta')]];
+  syntax?.colour(row);
   const [text, style] = [visibleText(row), signStyle(row)];
   return [[row.sign, style], ...(syntax ? codeSpans(row, [0, text.length], { syntax }) : [[text, style] as Span])];
 }

@@ -161,3 +161,73 @@ test('the editor opens at the line in a pane, and the review comes back with the
   ui.type('x');
   await ui.sees('Discard work?');
 });
+
+test('a file stays viewed through a restart and the trash, until it changes', async ({ box, open }) => {
+  await box.idle('work');
+  for (const name of ['a.txt', 'b.txt']) box.write(box.in('work', name), `first of ${name}\n`);
+  let ui = await open();
+  ui.press('v');
+  ui.type('VV');
+  await ui.sees('2 viewed');
+  await eventually(() => expect(box.read('.git/spinney/comments.json')).toContain('b.txt'));
+  ui.press('d');
+  await ui.exited;
+  await box.run('discard', 'work', '--yes');
+  await box.run('server', 'stop');
+  await box.run('undo');
+
+  box.write(box.in('work', 'b.txt'), 'second of b.txt\n');
+  ui = await open();
+  ui.press('v');
+  await ui.sees('1 viewed', '✓ a.txt', '+ second of b.txt');
+  expect(ui.text).not.toContain('first of a.txt');
+});
+
+test('after comments are sent, the review opens on what was done about them', async ({ box, open }) => {
+  await startAgent(box, 'work');
+  const ui = await open();
+  ui.press('v');
+  ui.type('cAdd a test', KEY.enter, 's', KEY.enter);
+  await ui.sees('Sent 1 comment to work.');
+  box.write(box.in('work', 'test.txt'), 'the test\n');
+  ui.type('q');
+  ui.press('v');
+  await ui.sees('work · since your comments · 1 file +1', '+ the test');
+  ui.type('a');
+  await ui.sees('work → main · 2 files');
+});
+
+test('a hunk is reverted in the worktree, and u brings it back', async ({ box, open }) => {
+  const before = Array.from({ length: 40 }, (_, n) => `line ${n + 1}\n`).join('');
+  const edited = before.replace(/^line (5|35)$/gm, 'line $1 changed');
+  box.write('long.txt', before);
+  box.commit('Long');
+  await box.idle('work');
+  const file = box.in('work', 'long.txt');
+  box.write(file, edited);
+  const ui = await open();
+  ui.press('v');
+  ui.type('/35 changed', KEY.enter, 'X');
+  await ui.sees('Reverted a hunk of long.txt. u brings it back.', '1 file +1 −1');
+  expect(box.read(file)).toBe(before.replace('line 5\n', 'line 5 changed\n'));
+  ui.type('u');
+  await ui.sees('Undid the revert', /▌ +35 \+ line 35 changed/);
+  expect(box.read(file)).toBe(edited);
+});
+
+test("code has its syntax colours, on a tint of the terminal's background", async ({ box, open }) => {
+  await box.idle('work');
+  box.write(box.in('work', 'a.py'), 'import os\n');
+  const ui = await open();
+  ui.type('\x1b]11;rgb:ffff/ffff/ffff\x1b\\');
+  ui.press('v');
+  await eventually(() => {
+    const { cell } = ui.find('import os');
+    expect([cell.getFgColor(), cell.getBgColor()]).toEqual([5, 0xe0f4e5]);
+  });
+});
+
+test('the diff command colours syntax too', async ({ box }) => {
+  await box.ran('work', 'echo "import os" > a.py');
+  expect(await box.run('diff', 'work', '--color')).toContain('\x1b[35mimport\x1b[m');
+});

@@ -133,6 +133,14 @@ export class Screen {
     this.type(KEY.prefix, key);
   }
 
+  /** Has the terminal answer when it is asked for its background, as most do. Call it before the program can ask. */
+  tellBackground(colour: string): void {
+    this.terminal.parser.registerOscHandler(11, () => {
+      this.pty.write(`\x1b]11;${colour}\x1b\\`);
+      return true;
+    });
+  }
+
   paste(text: string): void {
     this.type('\x1b[200~', text, '\x1b[201~');
   }

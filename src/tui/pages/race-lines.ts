@@ -18,7 +18,7 @@ const CHECK_SIGNS: Record<string, Span> = { passed: ['✓ ', styled('green')], f
 export interface Changes {
   diff: Diff;
   rows: Row[];
-  syntax: Syntax;
+  syntax?: Syntax;
 }
 
 /** A contender as it is now. */

@@ -14,11 +14,10 @@ import { Beside, Notice, PageFrame, useModal, usePage } from '../widgets/frames.
 import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
 import { type Load, useLoads } from '../widgets/use-load.ts';
 import { type Changes, columnLines, diffOf, type Entry, outputOf, tableOf } from './race-lines.ts';
+import { newSyntax, tintsIn } from './review/colours.ts';
 import { rowsOf } from './review/diff/rows.ts';
 import { ScrolledRows } from './review/diff/scrolled-rows.ts';
-import { Syntax } from './review/diff/syntax/syntax.ts';
 import { openReview } from './review/page.tsx';
-import { useColours } from './review/use-diff-view.ts';
 
 /** As many diffs stand side by side as can each have this much. */
 const MIN_DIFF_COLUMNS = 58;
@@ -57,7 +56,6 @@ export function openRace(ui: Ui, start?: Place, known?: Race[]): void {
 function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
   const { closeKey, ...size } = usePage();
   const races = useRaces(ui, known);
-  const colours = useColours(ui);
   const [place, setPlace] = useState(start);
   const race =
     races?.find(({ id }) => id === place.raceId) ??
@@ -87,7 +85,7 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
     return new ScrolledRows(
       content,
       { ...room, rows: room.rows - 1 },
-      { ...colours, syntax: entry.changes?.syntax },
+      { tints: tintsIn(ui), syntax: entry.changes?.syntax },
       place.tops?.[entry.contender.name],
     );
   };
@@ -152,7 +150,7 @@ function useEntries(ui: Ui, contenders: Contender[]): Entry[] {
     const { id, state, added, removed, ahead, dirty, offline } = session;
     const load = async (): Promise<Changes> => {
       const diff = await ui.client.call('diff', { session: id });
-      return { diff, rows: rowsOf(diff), syntax: new Syntax() };
+      return { diff, rows: rowsOf(diff), syntax: newSyntax(ui) };
     };
     const basis = JSON.stringify([state, added, removed, ahead, dirty, offline]);
     // What has been read stays until its host is back.

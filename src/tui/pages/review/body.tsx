@@ -128,6 +128,7 @@ function diffLines(review: Review, height: number): Run[][] {
   review.view.settle();
   const { rows, view, pan, look, selection } = review;
   const [marked, plain] = [glyphsOf([cursorIf(true)]), glyphsOf([cursorIf(false)])];
+  look.syntax?.follow(rows, view.top, view.top + height);
   const file = scrolledFile(review);
   const lines = file ? [plain.concat(fileHeader(file, look))] : [];
   for (const [offset, row] of rows.slice(view.top, view.top + height).entries()) {

@@ -23,7 +23,7 @@ export const REVIEW_KEYS = {
   context: { keys: ['+', '='], back: ['-'], description: 'more, less context', hint: 'context' },
   sides: { keys: ['|'], description: 'side by side, or in one column', hint: 'layout' },
   lastTurn: { keys: ['t'], description: 'show only the last turn', hint: 'last turn' },
-  turn: { keys: [')'], back: ['('], description: 'show the next, the previous turn', label: '( )', hint: 'turn' },
+  turn: { keys: [')'], back: ['('], description: 'show only the next, the previous turn', hint: 'turn' },
   sinceReview: { keys: ['w'], description: 'show only what changed since you sent comments' },
   all: { keys: ['a'], description: 'show all the changes', hint: 'all changes' },
   comment: { keys: ['c'], description: 'comment on this line or file, or edit this comment', hint: 'comment' },

@@ -19,7 +19,6 @@ import { REVIEW_KEYS } from './keys.ts';
 import { CommentField, KeysSheet, SearchField, SearchLine, SendSheet } from './modes.tsx';
 import { isAll } from './ranges.ts';
 import { Review } from './review.ts';
-import { useColours } from './use-diff-view.ts';
 
 /** The review has more keys than fit, so it hints at those of most use where the cursor is. */
 function reviewHints({ row, comments, search, selectedFrom, range }: Review, isInList: boolean): Hint[] {
@@ -67,7 +66,6 @@ export async function openReviewOn(ui: Ui, session: SessionInfo, range?: Range):
 function ReviewPage({ ui, review, onReopen }: { ui: Ui; review: Review; onReopen(): void }): ReactElement {
   const { close } = useModal();
   const [mode, setMode] = useState<Mode>({ kind: 'diff' });
-  useColours(ui);
   const toDiff = (): void => setMode({ kind: 'diff' });
   if (mode.kind === 'comment') return <CommentField review={review} comment={mode.comment} onDone={toDiff} />;
   if (mode.kind === 'search') return <SearchField review={review} onDone={toDiff} />;

@@ -1,4 +1,4 @@
-import { clamp, isEqual } from 'es-toolkit';
+import { clamp } from 'es-toolkit';
 import { type ErrorReport, reportOf } from '../../../base/errors.ts';
 import type { Client } from '../../../client/client.ts';
 import type { Size } from '../../../protocol/api.ts';
@@ -9,12 +9,12 @@ import { type Span, styled } from '../../../terminal/cells/spans.ts';
 import { sessionWith } from '../../app/state.ts';
 import type { Store } from '../../app/store.ts';
 import type { TextSearch } from '../../widgets/text-search.ts';
+import { newSyntax, tintsIn } from './colours.ts';
 import { Comments, withComments } from './comments.ts';
 import { inPairs } from './diff/pairs.ts';
 import { heightOf, type Look } from './diff/row-lines.ts';
 import { digitsFor, type LineRow, lineOn, type Row, rowsOf, type Side, textOf } from './diff/rows.ts';
-import { Syntax } from './diff/syntax/syntax.ts';
-import { tintsFor } from './diff/tints.ts';
+import type { Syntax } from './diff/syntax/syntax.ts';
 import { type Bookmark, bookmarkAt, findBookmark, Viewport } from './diff/viewport.ts';
 import { ALL, isAll, isSettled, NEWS, openingOf, type Reading, read, type Wanted } from './ranges.ts';
 import { Viewed } from './viewed.ts';
@@ -33,7 +33,7 @@ interface Shown extends Reading {
   unified: Row[];
   paired?: Row[];
   digits: number;
-  syntax: Syntax;
+  syntax?: Syntax;
 }
 
 /** One session's review: what is shown, and where in it the user is. It outlasts its page. */
@@ -72,6 +72,8 @@ export class Review {
   /** How to take back each thing that the user did, the latest last. */
   readonly undos: (() => unknown)[] = [];
   private isPaired = false;
+  /** Tells one part of the work from another. */
+  private part = '';
   private wantsReload = false;
   private countsWhenRead = '';
   private bookmark?: Bookmark;
@@ -122,7 +124,7 @@ export class Review {
       isSideBySide: this.isPaired,
       marksOf: (file) => (viewed.has(file) ? [VIEWED] : []),
       syntax: shown?.syntax,
-      tints: tintsFor(this.store.state.background, process.env),
+      tints: tintsIn(this.store),
       search,
     };
   }
@@ -223,7 +225,7 @@ export class Review {
 
   /** Lays the rows out again, after a change to the comments, the folds or the sides. The cursor stays, or goes to `to`. */
   arrange(to?: Bookmark): void {
-    const { row, line, view, shown, place } = this;
+    const { row, view, shown, place } = this;
     if (!shown) return;
     const above = view.cursor - view.top;
     this.isPaired = this.isSideBySide;
@@ -238,7 +240,7 @@ export class Review {
     const same = row && !to ? this.rows.indexOf(row) : -1;
     const mark = to ?? place;
     view.moveTo(same === -1 ? ((mark && findBookmark(this.rows, mark)) ?? 0) : same, above);
-    if (row?.kind === 'line' && line?.block) this.side = line.sign === '-' ? 'old' : 'new';
+    if (row?.kind === 'line') this.side = row.sign === '-' ? 'old' : 'new';
     this.selectedFrom = undefined;
   }
 
@@ -264,9 +266,11 @@ export class Review {
 
   private take(reading: Reading): void {
     const { diff, range } = reading;
-    const isNewPart = !isAll(range) && !isEqual(range, this.range);
+    const part = JSON.stringify([range, diff.reviewedAt]);
+    const isNewPart = !isAll(range) && part !== this.part;
+    this.part = part;
     const unified = rowsOf(diff, openingOf(reading));
-    this.shown = { ...reading, unified, digits: digitsFor(unified), syntax: new Syntax() };
+    this.shown = { ...reading, unified, digits: digitsFor(unified), syntax: newSyntax(this.store) };
     this.wanted = this.range = range;
     this.failure = undefined;
     this.arrange();

@@ -1,15 +1,14 @@
 import { clamp } from 'es-toolkit';
-import { useEffect, useMemo, useState } from 'react';
+import { useMemo, useState } from 'react';
 import type { Size } from '../../../protocol/api.ts';
 import type { Diff } from '../../../protocol/methods/review.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import type { Store } from '../../app/store.ts';
 import { type Binding, scrollKeys } from '../../widgets/keys.tsx';
+import { newSyntax, tintsIn } from './colours.ts';
 import { inPairs } from './diff/pairs.ts';
 import { digitsFor, rowsOf } from './diff/rows.ts';
 import { ScrolledRows } from './diff/scrolled-rows.ts';
-import { loadSyntax, Syntax } from './diff/syntax/syntax.ts';
-import { type Tints, tintsFor } from './diff/tints.ts';
 
 /** What the review's diff has when it turns to two sides. */
 const COLUMNS_FOR_TWO_SIDES = 148;
@@ -21,24 +20,16 @@ export interface DiffView {
   keys: Binding[];
 }
 
-/** For a page that shows diffs. It loads the syntax colours while the server reads the changes. */
-export function useColours(store: Store): { tints?: Tints } {
-  useEffect(() => {
-    if (!process.env.NO_COLOR) setImmediate(() => loadSyntax().then(() => store.redraw()));
-  }, [store]);
-  return { tints: tintsFor(store.state.background, process.env) };
-}
-
 /** A diff that is only read, as the review draws it. It goes back to its start when `key` changes. */
 export function useDiffView(store: Store, diff: Diff | undefined, size: Size, key?: string): DiffView {
   const isSideBySide = size.columns >= COLUMNS_FOR_TWO_SIDES && store.state.isSideBySide !== false;
   const { rows, ...look } = useMemo(() => {
     const unified = diff ? rowsOf(diff) : [];
     const rows = isSideBySide ? inPairs(unified) : unified;
-    return { rows, isSideBySide, digits: digitsFor(unified), syntax: new Syntax() };
-  }, [diff, isSideBySide]);
+    return { rows, isSideBySide, digits: digitsFor(unified), syntax: newSyntax(store) };
+  }, [store, diff, isSideBySide]);
   const [place, setPlace] = useState({ key, top: 0 });
-  const view = new ScrolledRows(rows, size, { ...look, ...useColours(store) }, place.key === key ? place.top : 0);
+  const view = new ScrolledRows(rows, size, { ...look, tints: tintsIn(store) }, place.key === key ? place.top : 0);
   const scrollBy = (count: number): void => setPlace({ key, top: clamp(view.top + count, 0, view.lastTop) });
   const hint = view.lastTop > 0 ? 'scroll' : undefined;
   return { lines: () => view.lines(), keys: scrollKeys(view.shown - 1, scrollBy, hint) };

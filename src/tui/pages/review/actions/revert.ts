@@ -1,6 +1,6 @@
 import { describeUndo } from '../../../../protocol/describe-results.ts';
 import { type Bindings, bind } from '../../../widgets/keys.tsx';
-import { type HunkRow, lineOn, patchOf } from '../diff/rows.ts';
+import { type HunkRow, patchOf } from '../diff/rows.ts';
 import type { Bookmark } from '../diff/viewport.ts';
 import { REVIEW_KEYS } from '../keys.ts';
 import { isSettled } from '../ranges.ts';
@@ -24,7 +24,7 @@ export function revertKeys(review: Review, focus: Focus): Bindings {
 function hunkAtCursor({ rows, view, row }: Review): HunkRow | undefined {
   if (row?.file?.status === 'added' || row?.file?.status === 'deleted') return undefined;
   const above = rows.slice(0, view.cursor + 1).findLast((each) => each.kind === 'hunk' || each.kind === 'file');
-  return above?.kind === 'hunk' ? above : lineOn(row, 'new')?.hunk;
+  return above?.kind === 'hunk' ? above : undefined;
 }
 
 /** One at a time, or a key that is held down would revert what the user has not seen. */
@@ -46,7 +46,7 @@ async function revert(review: Review, hunk?: HunkRow): Promise<void> {
   const file = row?.file;
   if (review.selectedFrom !== undefined)
     return store.say('Only a whole hunk can be reverted. Esc leaves the selection, and - makes hunks smaller.');
-  if (!file || !shown || (row.kind === 'comment' && !hunk)) return store.say('Put the cursor on a change first.');
+  if (!file || !shown) return store.say('Put the cursor in a file first.');
   const { path, version } = file;
   const what = hunk ? `a hunk of ${path}` : path;
   await alone(review, `Reverting ${what}…`, 'Nothing was reverted.', async () => {

@@ -61,12 +61,8 @@ export function codeSpans(row: LineRow, window: Range, { syntax, tints, search }
     while ((tokens[next]?.[0] ?? Number.POSITIVE_INFINITY) <= at) next++;
     if (covers(found, at)) return FOUND;
     const [own, isChanged] = [tokens[next]?.[1], covers(words, at)];
-    if (tint) {
-      // Dim text is lost on the stronger tint.
-      const { foreground, attributes } = own ?? PLAIN;
-      if (isChanged) return { foreground, background: tint.word, attributes: attributes & ~Attribute.dim };
-      return { foreground, background: tint.line, attributes };
-    }
+    // Only the theme's plain text is sure to stand out from the stronger tint.
+    if (tint) return isChanged ? { ...PLAIN, background: tint.word } : { ...(own ?? PLAIN), background: tint.line };
     if (isChanged) return { ...signed, attributes: Attribute.inverse };
     return own?.foreground ? own : { ...signed, attributes: own?.attributes ?? 0 };
   };

@@ -84,12 +84,12 @@ export function fileHeader(file: FileChange, { columns, search, marksOf }: Look)
   return spread(left, right, columns, ['━', DIM]);
 }
 
-/** How many screen lines a row takes. It is asked far more often than a row is drawn, so it colours nothing. */
+/** How many screen lines a row takes. It is asked far more often than a row is drawn. */
 export function heightOf(row: Row, look: Look): number {
   const room = roomIn(row, look);
   const isShort = ({ text }: LineRow): boolean => text.length <= room && isOneColumnEach(text);
   const lines = linesIn(row);
-  return lines.length > 0 && lines.every(isShort) ? 1 : linesOf(row, { ...look, syntax: undefined }).length;
+  return lines.length > 0 && lines.every(isShort) ? 1 : linesOf(row, look).length;
 }
 
 /** A row as it looks on the screen. */

@@ -32,6 +32,9 @@ export class ScrolledRows {
 
   /** The last row may fit only in part. */
   lines(): Run[][] {
-    return this.rows.slice(this.top, this.top + this.shown + 1).flatMap((row) => linesOf(row, this.look));
+    const { rows, top, look } = this;
+    const end = top + this.shown + 1;
+    look.syntax?.follow(rows, top, end);
+    return rows.slice(top, end).flatMap((row) => linesOf(row, look));
   }
 }

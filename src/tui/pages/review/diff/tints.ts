@@ -10,8 +10,7 @@ const RED = [248, 70, 70];
 const SHARES = { line: 0.15, word: 0.38 };
 
 const indexed = (line: number, word: number): Tints['+'] => ({ line: PALETTE | line, word: PALETTE | word });
-/** The nearest of the 256 colours to a faint tint would be a grey. */
-const ON_DARK: Tints = { '+': indexed(22, 28), '-': indexed(52, 88) };
+/** Of the 256 colours. Those have no dark green or red that is faint enough to read coloured text on. */
 const ON_LIGHT: Tints = { '+': indexed(194, 157), '-': indexed(224, 217) };
 
 function blended(background: number[], colour: number[]): Tints['+'] {
@@ -31,5 +30,5 @@ export function tintsFor(background: string | undefined, env: NodeJS.ProcessEnv)
   if (hasTrueColour(env)) return { '+': blended(channels, GREEN), '-': blended(channels, RED) };
   if (!env.TERM?.includes('256')) return undefined;
   const [red = 0, green = 0, blue = 0] = channels;
-  return 0.3 * red + 0.59 * green + 0.11 * blue > 128 ? ON_LIGHT : ON_DARK;
+  return 0.3 * red + 0.59 * green + 0.11 * blue > 128 ? ON_LIGHT : undefined;
 }

@@ -1,11 +1,12 @@
+import { setImmediate as pause } from 'node:timers/promises';
 import type { FileChange } from '../../../../../protocol/methods/review.ts';
-import type { LineRow } from '../rows.ts';
+import { type LineRow, linesIn, type Row, type Side } from '../rows.ts';
 import { type Token, type TokenLine, tokenLinesIn } from './tokens.ts';
 
 /** A longer line is generated or minified, and stays plain. */
 const MAX_CHARS = 1000;
-/** How many lines are coloured at a time, from the one that is wanted. */
-const LINES_AHEAD = 64;
+/** How many lines are coloured at a time, from the one that is wanted. A key may have to wait for that many. */
+const LINES_AHEAD = 32;
 /** How far back to look for a line that is known to begin outside any string or comment. */
 const MAX_LINES_BACK = 300;
 /** Without one, it starts about this far back, by when a wrong guess has usually righted itself. */
@@ -15,7 +16,7 @@ const MAX_TIMEOUTS = 3;
 
 let library: typeof import('./highlight.ts') | undefined;
 
-/** Until this is done, and if it fails, no line has tokens. */
+/** If it fails, no line has tokens. */
 export async function loadSyntax(): Promise<void> {
   library ??= await import('./highlight.ts').catch(() => undefined);
 }
@@ -23,6 +24,8 @@ export async function loadSyntax(): Promise<void> {
 /** A hunk as it was, or as it is. */
 interface HunkSide {
   rows: LineRow[];
+  /** The number of the first. */
+  first: number;
   known: (TokenLine | undefined)[];
 }
 
@@ -44,24 +47,64 @@ function openingBefore(lines: string[], language: string): string {
   return at === -1 || /^[^\s),.]/.test(after) || /([:=(,[]\s*[a-z]{0,2}|return)\s*$/.test(lead) ? '' : '"""';
 }
 
-/** The syntax colours of one diff. Lines are coloured in runs, when one of them is first asked for. */
+/** The syntax colours of one diff. Its lines are coloured in runs, between keys, so no drawing waits for them. */
 export class Syntax {
-  private readonly sides = new Map<LineRow[], Partial<Record<'old' | 'new', HunkSide>>>();
+  private readonly sides = new Map<LineRow[], Partial<Record<Side, HunkSide>>>();
   private readonly languages = new Map<FileChange, string | undefined>();
   private timeouts = 0;
+  private wanted = { shown: [] as Row[], near: [] as Row[] };
+  private isWorking = false;
 
-  tokensOf(row: LineRow): Token[] {
-    const language = this.languageOf(row.file);
-    if (!language) return [];
-    const name = row.sign === '-' ? 'old' : 'new';
-    const side = this.sideOf(row.hunk.lines, name);
-    const first = side.rows[0]?.[name] ?? 0;
-    const index = row[name] - first;
-    if (!side.known[index] && !this.colour(side, index, language, first)) {
-      this.languages.set(row.file, undefined);
-      this.timeouts++;
+  /** `onColoured` is called when lines that were shown plain have their colours. */
+  constructor(private readonly onColoured?: () => void) {}
+
+  /** None until the line has been coloured. */
+  tokensOf(line: LineRow): Token[] {
+    return this.known(line)?.tokens ?? [];
+  }
+
+  /** Call it with each drawing: the rows on the screen are from `top` to `end`. It also readies a screen on either side. */
+  follow(rows: Row[], top: number, end: number): void {
+    const near = [...rows.slice(end, 2 * end - top), ...rows.slice(Math.max(0, 2 * top - end), top)];
+    this.wanted = { shown: rows.slice(top, end), near };
+    if (!this.isWorking) void this.work();
+  }
+
+  /** Colours a line now, with those that follow it. */
+  colour(line: LineRow): void {
+    const language = this.languageOf(line.file);
+    if (!language || this.known(line)) return;
+    const [side, index] = this.placeOf(line);
+    const start = startFor(side, index);
+    const lines = side.rows.slice(start, index + LINES_AHEAD).map(({ text }) => (text.length > MAX_CHARS ? '' : text));
+    const isGuess = start === 0 ? side.first > 1 : side.known[start - 1]?.isOpen !== false;
+    const html = library?.highlight(
+      `${isGuess ? openingBefore(lines, language) : ''}\n${lines.join('\n')}\n`,
+      language,
+    );
+    const coloured = tokenLinesIn(html ?? '').slice(1, -1);
+    // What has been shown keeps its colours.
+    for (const [offset, each] of coloured.entries()) side.known[start + offset] ??= each;
+    if (side.known[index]) return;
+    this.languages.set(line.file, undefined);
+    this.timeouts++;
+  }
+
+  private async work(): Promise<void> {
+    this.isWorking = true;
+    await pause();
+    await loadSyntax();
+    const plainIn = (rows: Row[]): LineRow | undefined =>
+      rows.flatMap(linesIn).find((line) => this.languageOf(line.file) && !this.known(line));
+    for (;;) {
+      const shown = plainIn(this.wanted.shown);
+      const line = shown ?? plainIn(this.wanted.near);
+      if (!line) break;
+      this.colour(line);
+      if (shown && !plainIn(this.wanted.shown)) this.onColoured?.();
+      await pause();
     }
-    return side.known[index]?.tokens ?? [];
+    this.isWorking = false;
   }
 
   private languageOf(file: FileChange): string | undefined {
@@ -70,24 +113,22 @@ export class Syntax {
     return this.languages.get(file);
   }
 
-  private sideOf(lines: LineRow[], name: 'old' | 'new'): HunkSide {
-    const sides = this.sides.get(lines) ?? {};
-    this.sides.set(lines, sides);
-    sides[name] ??= { rows: lines.filter(({ sign }) => sign !== (name === 'old' ? '+' : '-')), known: [] };
-    return sides[name];
+  private known(line: LineRow): TokenLine | undefined {
+    const [side, index] = this.placeOf(line);
+    return side.known[index];
   }
 
-  /** `first` is the number of the side's first line. Returns false if it took too long. */
-  private colour(side: HunkSide, index: number, language: string, first: number): boolean {
-    const start = startFor(side, index);
-    const lines = side.rows.slice(start, index + LINES_AHEAD).map(({ text }) => (text.length > MAX_CHARS ? '' : text));
-    const isGuess = start === 0 ? first > 1 : side.known[start - 1]?.isOpen !== false;
-    const opening = isGuess ? openingBefore(lines, language) : '';
-    const html = library?.highlight(`${opening}\n${lines.join('\n')}\n`, language);
-    if (html === undefined) return false;
-    const coloured = tokenLinesIn(html).slice(1, -1);
-    // What has been shown keeps its colours.
-    for (const [offset, line] of coloured.entries()) side.known[start + offset] ??= line;
-    return true;
+  /** A line that did not change is coloured with the new side. */
+  private placeOf(line: LineRow): [HunkSide, index: number] {
+    const { lines } = line.hunk;
+    const name = line.sign === '-' ? 'old' : 'new';
+    const sides = this.sides.get(lines) ?? {};
+    this.sides.set(lines, sides);
+    sides[name] ??= {
+      rows: lines.filter(({ sign }) => sign !== (name === 'old' ? '+' : '-')),
+      first: lines[0]?.[name] ?? 0,
+      known: [],
+    };
+    return [sides[name], line[name] - sides[name].first];
   }
 }
