@@ -44,18 +44,21 @@ test('the start is saved before a program that writes at once', async ({ box }) 
   expect(box.has(box.in('work', 'a'))).toBe(false);
 });
 
-test("a turn that begins by itself and writes at once keeps its own changes, and not the user's", async ({ box }) => {
-  const say = (state: string) => `printf '\\033]7501;state=${state}\\007'`;
-  const script = `${say('idle')}; read line; ${say('working')}; echo a > agent; rm app.txt; read line; ${say('done')}; cat`;
-  await box.run('new', 'work', '--', 'sh', '-c', script);
-  await box.until('idle', 'work');
-  const work = new TurnTaker(box, 'work');
+test("a typed turn that writes at once keeps its own changes, and not the user's", async ({ box, open }) => {
+  box.write('outside/lib.txt', 'theirs\n');
+  const work = await TurnTaker.start(box);
+  await work.turn('mkdir made; echo m > made/m');
   work.write('user', 'u\n');
-  await box.run('send', 'work', '');
-  await box.until('working', 'work');
-  await box.run('send', 'work', '');
-  await box.until('idle', 'work');
-  expect(changedIn(await work.call('diff', { turn: 1 }))).toEqual(['agent', 'app.txt']);
+  const screen = await open();
+  screen.type(`echo a > agent; mv made moved; rm -r app.txt src; ln -s ${box.repo}/outside src\r`);
+  await eventually(async () => expect(await work.turns()).toHaveLength(2));
+  expect(changedIn(await work.call('diff', { turn: 2 }))).toEqual([
+    'agent',
+    'app.txt',
+    'moved/m',
+    'src',
+    'src/lib.txt',
+  ]);
 });
 
 test('turns that pass while the project server is dead are recorded by the next', async ({ box }) => {

@@ -221,6 +221,13 @@ test('caches are left alone, even after the ignore rules have lost them', async 
   expect(work.read('node_modules/a')).toBe('a\n');
 });
 
+test('a cache that came with the dropped ignore rules stays, and is no part of the work', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo __pycache__ >> .gitignore; mkdir __pycache__; echo a > __pycache__/a.pyc');
+  await work.call('rewind');
+  expect([work.has('__pycache__/a.pyc'), (await work.call('diff')).files]).toEqual([true, []]);
+});
+
 describe('a file too large to save', () => {
   const MB = 1024 * 1024;
 

@@ -17,6 +17,8 @@ import type { Sessions } from '../sessions/sessions.ts';
 const POLL_MS = 30_000;
 /** How long a program's start, a prompt or a `wait` may be held up by a checkpoint that ought to come first. */
 const HEAD_START_MS = 1000;
+/** A turn that begins this soon after `beforeWork` is the one that it was for. */
+const JUST_SAVED_MS = 500;
 
 /** The marks that are not yet on the disk. */
 function notesOf(session: Session): Notes<{ marks: TurnMark[] }> {
@@ -26,6 +28,7 @@ function notesOf(session: Session): Notes<{ marks: TurnMark[] }> {
 /** Decides when checkpoints are taken. It takes no lock, and its failures fail nothing else. */
 export class Checkpointer extends EventEmitter<{ done: []; grown: [] }> {
   private readonly timelines = new WeakMap<Worktree, Promise<Timeline>>();
+  private readonly savedAtMs = new WeakMap<Session, number>();
   /** The id of the worktree that each job is for. */
   private readonly jobs = new Map<Promise<unknown>, string>();
 
@@ -73,11 +76,12 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: [] }> {
     return this.settled(worktreeIds, HEAD_START_MS);
   }
 
-  /** Saves the files that a session's program is about to be let loose on. */
+  /** Saves the files just before a session's program is started, or given a prompt. */
   async beforeWork(session: Session): Promise<void> {
     if (session.isInTurn) return;
     this.takeInBackground(session);
     await this.brieflySettled([session.record.worktreeId]);
+    this.savedAtMs.set(session, Date.now());
   }
 
   /** Records what the last server had heard and not saved. Call it before that server's sessions are adopted. */
@@ -104,7 +108,9 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: [] }> {
     session.beforePrompt = async () => (session.hasTurns ? this.beforeWork(session) : undefined);
     session.on('turn', (event) => {
       if (!session.worktree) return;
-      const mark = { ...event, id: newId(), session: session.record.id };
+      const isJustSaved = event.sinceMs - (this.savedAtMs.get(session) ?? 0) < JUST_SAVED_MS;
+      this.savedAtMs.delete(session);
+      const mark = { ...event, id: newId(), session: session.record.id, isJustSaved };
       void notesOf(session).set('marks', [...(notesOf(session).get('marks') ?? []), mark]);
       this.record(session, mark);
     });

@@ -84,7 +84,8 @@ export class Retention extends EventEmitter<{ news: [text: string] }> {
     const shortened = new Set<string>();
     while (excess > 0) {
       const largest = candidates.sort((one, other) => one.bytes - other.bytes).pop();
-      if (!largest) break;
+      // One that is within its share does not pay for another's that cannot shrink.
+      if (!largest || largest.bytes <= (megabytes * MB) / timelines.length) break;
       const { timeline } = largest;
       const olderHalf = <T>(items: T[]): T[] => items.slice(0, Math.ceil(items.length / 2));
       if ((await timeline.thin((list) => olderHalf(expendable(list, this.actions.pinned)))) === 0) continue;

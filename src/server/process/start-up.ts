@@ -17,7 +17,7 @@ import { mayBeRedirected } from '../agents/follow.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
 import { rejectRedirect } from '../agents/sandbox.ts';
 import { Actions } from '../checkpoints/actions.ts';
-import { finishRewinds } from '../checkpoints/rewind.ts';
+import { finishRewinds } from '../checkpoints/travel.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { writeLaunchers } from '../create/pane-environment.ts';
 import type { AdoptedPane, Terminals } from '../panes/terminals.ts';

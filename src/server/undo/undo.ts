@@ -12,7 +12,8 @@ import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/u
 import type { UndoEntry } from '../../worktree/undo/undo-entries.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/undo/undo-merge.ts';
 import { undoRevert } from '../checkpoints/revert.ts';
-import { type RewindServices, undoRewind } from '../checkpoints/rewind.ts';
+import { undoRewind } from '../checkpoints/rewind.ts';
+import type { RewindServices } from '../checkpoints/travel.ts';
 import { ACTION, UNDO } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler, Uses } from '../services.ts';

@@ -1,32 +1,37 @@
 import { join } from 'node:path';
-import { uniq } from 'es-toolkit';
+import { difference, partition, uniq } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { foldersOf, withinAny, withoutSlash } from '../../base/files.ts';
 import type { Git } from '../../git/git.ts';
 import { branchRef } from '../../git/refs.ts';
+import { ignoredAmong } from '../../git/snapshot/changes.ts';
 import type { LeftOut } from '../../git/snapshot/left-out.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { deleteEmptyFolders, statAll } from '../../os/bulk-files.ts';
 import type { Repository } from '../repository.ts';
 import type { TemporaryStore } from '../review/temporary-store.ts';
-import { adminDir } from '../store/admin-folder.ts';
-import type { Worktree } from '../store/records.ts';
-import { leftOutOfEither } from './compare.ts';
+import { adminDir, updateWorktree } from '../store/admin-folder.ts';
+import { type Worktree, withBrought } from '../store/records.ts';
 import { stampOf } from './file-reader.ts';
-import { byPath, type GitState, hasSameContent, type Manifest, type SavedFile, sortedByPath } from './manifest.ts';
+import { byPath, hasSameContent, leftOutOf, type Manifest, type SavedFile, sortedByPath } from './manifest.ts';
 import { replaceOperation } from './operation.ts';
 import { deleteInside, writeFiles } from './write-files.ts';
 import {
+  asLostSubmodule,
   forgetStats,
   isCheckedOutElsewhere,
   moveHead,
   moveRef,
-  openSubmodule,
+  type OpenCheckout,
+  openSubmodules,
   resetTo,
   writeIndex,
 } from './write-git-state.ts';
 
-export const SUBMODULE_GONE = 'a submodule that git no longer has as it was';
+interface Move {
+  from: Manifest;
+  to: Manifest;
+}
 
 /** What `from` has not saved, and a return to `to` would overwrite. */
 export async function unsavedInTheWay(git: Git, from: Manifest, to: Manifest): Promise<LeftOut[]> {
@@ -78,6 +83,27 @@ async function clearAway(checkout: string, files: SavedFile[], wanted: Map<strin
   );
 }
 
+/** Returns a function that tells which of these paths have not been touched since. */
+async function watchStamps(checkout: string, paths: string[]): Promise<() => Promise<Set<string>>> {
+  const read = async (): Promise<unknown[]> => (await statAll(checkout, paths)).map((stats) => stats && stampOf(stats));
+  const before = await read();
+  return async () => {
+    const after = await read();
+    return new Set(paths.filter((_, at) => after[at] === before[at]));
+  };
+}
+
+/** A cache that the ignore rules no longer cover would pass for work, and be merged. */
+async function hideUncoveredCaches(repository: Repository, worktree: Worktree, { from, to }: Move): Promise<void> {
+  const wasWork = new Set(to.files.flatMap(({ path }) => [path, ...foldersOf(path)]));
+  const isInSubmodule = withinAny(pathsOf([...from.submodules, ...to.submodules]));
+  const added = difference(from.caches, to.caches).filter(
+    (entry) => !wasWork.has(withoutSlash(entry)) && !isInSubmodule(entry),
+  );
+  const uncovered = difference(added, await ignoredAmong(repository.git.at(worktree.path), added));
+  if (uncovered.length > 0) await updateWorktree(repository, worktree, withBrought(worktree, uncovered));
+}
+
 /**
  * Makes a worktree as `to` has it. `from` is how it is now, and must have been saved, with all that is in the way.
  * Returns what it had to leave as it is. Cut off at any point, it can be run again from a new `from`.
@@ -86,62 +112,48 @@ export async function applyManifest(
   repository: Repository,
   worktree: Worktree,
   store: TemporaryStore,
-  { from, to }: { from: Manifest; to: Manifest },
+  move: Move,
 ): Promise<LeftOut[]> {
+  const { from, to } = move;
   const top = worktree.path;
   const wanted = wantedFiles(from, to);
-  const leftOut = leftOutOfEither(from, to);
-  const isSame = (file: SavedFile): boolean => hasSameContent(file, wanted.get(file.path));
-  const same = pathsOf(from.files.filter(isSame));
-  const stamps = (await statAll(top, same)).map((stats) => stats && stampOf(stats));
-  await clearAway(
-    top,
-    from.files.filter((file) => !isSame(file)),
-    wanted,
-  );
+  const [same, outdated] = partition(from.files, (file) => hasSameContent(file, wanted.get(file.path)));
+  const findIntact = await watchStamps(top, pathsOf(same));
+  await clearAway(top, outdated, wanted);
   await deleteInside(top, spareSubmodules(from, to));
 
   const earlier = byPath([from.git, ...from.submodules]);
-  const checkouts: [Git, GitState][] = [];
-  const lost: string[] = [];
-  for (const state of [to.git, ...to.submodules]) {
-    const git = state.path === '' ? repository.git.at(top) : await openSubmodule(repository, worktree, state);
-    if (git) await resetTo(git, state.head, earlier.get(state.path));
-    if (git) checkouts.push([git, state]);
-    else lost.push(`${state.path}/`);
-  }
+  const reset = ({ git, state }: OpenCheckout): Promise<void> => resetTo(git, state.head, earlier.get(state.path));
+  const own = { git: repository.git.at(top), state: to.git };
+  await reset(own);
+  const { opened, lost } = await openSubmodules(repository, worktree, to.submodules, reset);
 
-  const stats = await statAll(top, same);
-  const intact = new Set(same.filter((_, at) => (stats[at] && stampOf(stats[at])) === stamps[at]));
-  const isLost = withinAny(lost);
   // What is in a submodule that cannot be put back stays as it was.
+  const isLost = withinAny(lost);
   const files = [
     ...[...wanted.values()].filter(({ path }) => !isLost(path)),
-    ...from.files.filter(({ path }) => isLost(path)),
+    ...outdated.filter(({ path }) => isLost(path)),
   ];
-  await writeFiles(store, top, sortedByPath(files.filter(({ path }) => !intact.has(path) || !wanted.has(path))));
-  const deleted = pathsOf(to.files.filter(({ kind }) => kind === 'none'));
+  const intact = await findIntact();
+  await writeFiles(store, top, sortedByPath(files.filter(({ path }) => !intact.has(path))));
+  const emptied = uniq(to.files.flatMap(({ path, kind }) => (kind === 'none' ? foldersOf(path) : [])));
   await deleteEmptyFolders(
     top,
-    [...new Set(deleted.flatMap(foldersOf))].filter((path) => !wanted.has(path)),
+    emptied.filter((path) => !wanted.has(path)),
   );
 
-  for (const [git, state] of checkouts) {
+  const admin = adminDir(repository.project, worktree);
+  for (const { git, state } of [own, ...opened]) {
     const was = earlier.get(state.path);
     await moveHead(git, worktree, state, was);
     await forgetStats(git, (path) => wanted.has(join(state.path, path)));
     await writeIndex(git, state);
-    await replaceOperation(
-      git,
-      join(adminDir(repository.project, worktree), state.gitDir),
-      was?.operation,
-      state.operation,
-    );
+    await replaceOperation(git, join(admin, state.gitDir), was?.operation, state.operation);
   }
-  const git = repository.git.at(top);
-  if (to.tip && to.git.branch !== true && !(await isCheckedOutElsewhere(git, worktree.branch)))
-    await moveRef(git, branchRef(worktree.branch), to.tip);
-  return [...leftOut, ...lost.map((path) => ({ path, reason: SUBMODULE_GONE }))];
+  if (to.tip && to.git.branch !== true && !(await isCheckedOutElsewhere(own.git, worktree.branch)))
+    await moveRef(own.git, branchRef(worktree.branch), to.tip);
+  await hideUncoveredCaches(repository, worktree, move);
+  return [...leftOutOf(from, to), ...lost.map(asLostSubmodule)];
 }
 
 /** Those that were not checked out then, and hold nothing that is not saved. Their repositories stay in the git folder. */

@@ -1,4 +1,3 @@
-import { union } from 'es-toolkit';
 import { withinAny } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { mergeFrom } from '../../git/commits.ts';
@@ -54,9 +53,4 @@ export async function withoutOthers(
   const { tree, conflicts = [] } = await mergeFrom(git, base, ours, theirs);
   const merged = byPath((await diffTrees(git, ours, tree)).filter(({ path }) => !conflicts.includes(path)));
   return differences.map((each) => ({ ...each, before: merged.get(each.path)?.after ?? each.before }));
-}
-
-/** What either could not save. */
-export function leftOutOfEither(from: Manifest, to: Manifest): { path: string; reason: string }[] {
-  return [...byPath(union(from.leftOut, to.leftOut)).values()].map(({ path, reason }) => ({ path, reason }));
 }

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
-import { filterAsync, uniq } from 'es-toolkit';
+import { uniq } from 'es-toolkit';
 import { exists, withinAny } from '../../base/files.ts';
+import type { Project } from '../../base/project.ts';
 import type { Git } from '../../git/git.ts';
 import { branchRef } from '../../git/refs.ts';
-import { filteredSince } from '../../git/snapshot/changes.ts';
+import { type Changes, filteredSince } from '../../git/snapshot/changes.ts';
 import { uncommittedDifferences, uncommittedPaths, withoutSetupFiles } from '../../git/snapshot/snapshot.ts';
 import { withoutStaleSubmodules } from '../../git/submodules.ts';
 import { type Difference, diffTrees, pathsOf } from '../../git/trees.ts';
@@ -15,7 +16,10 @@ import type { Worktree } from '../store/records.ts';
 import { type Found, type KnownBlobs, readFiles } from './file-reader.ts';
 import { type Checkout, GitStateReader } from './git-state.ts';
 import { byPath, hasSameContent, isSame, type Manifest, type SavedFile, sortedByPath } from './manifest.ts';
-import { MAX_FILE_BYTES, selectFiles } from './selection.ts';
+import { selectFiles } from './selection.ts';
+
+/** More than this is Git LFS's, or came with a sync. Git can give those back. */
+const MAX_CONVERTED_BYTES = 50 * 1024 * 1024;
 
 export interface Reading {
   manifest: Manifest;
@@ -43,43 +47,40 @@ export class ManifestReader {
     const [checkouts, brought] = await Promise.all([this.states.read(repository, worktree), broughtTo(worktree)]);
     const [top, ...submodules] = checkouts as [Checkout, ...Checkout[]];
     const git = writer.at(worktree.path);
-    const { found, leftOut, caches } = await selectFiles(git, worktree, checkouts, withinAny(options.needed ?? []));
-    const clean = await this.convertedFiles(git, worktree, top);
-    const missing = await missingSetupFiles(worktree);
-    const all = byPath([...clean, ...missing, ...found]);
+    const work = await withoutStaleSubmodules(git, await withoutSetupFiles(worktree.path, top.changes, brought));
+    // What setup brought is no one's work, but the agent can delete it all the same.
+    const setUp = await findSetupFiles(worktree, brought.borrowed);
+    const changes = { ...work, edited: top.changes.edited, untracked: [...work.untracked, ...setUp.present] };
+    const isNeeded = withinAny(options.needed ?? []);
+    const { found, leftOut, caches } = await selectFiles(git, worktree, [{ ...top, changes }, ...submodules], isNeeded);
+    const converted = await this.convertedFiles(git, worktree, top);
+    const all = byPath([...converted, ...setUp.missing.map((path) => ({ path })), ...found]);
     const { contents, known } = await readFiles(git, [...all.values()], options.known);
 
-    const isBorrowed = withinAny([...brought.borrowed, ...pathsOf(missing)]);
-    const committed = new Map(clean.map(({ path, id }) => [path, id]));
+    const isBorrowed = withinAny([...brought.borrowed, ...setUp.missing]);
+    const committed = new Map(converted.map(({ path, id }) => [path, id]));
+    const edited = new Set(pathsOf(changes.edited));
     const files: SavedFile[] = [];
-    for (const { path } of all.values()) {
+    for (const { path } of sortedByPath(all.values())) {
       const content = contents.get(path);
-      const isTracked = (): boolean => top.changes.edited.some((edit) => edit.path === path);
       if (!content && (await exists(join(worktree.path, path))))
-        leftOut.push({ path, reason: 'unreadable', isTracked: isTracked() });
+        leftOut.push({ path, reason: 'unreadable', isTracked: edited.has(path) });
       else if (content && !(content.kind === 'file' && content.id === committed.get(path)))
         files.push({ path, ...content, ...(isBorrowed(path) && { isBorrowed: true }) });
     }
 
-    const work = await withoutStaleSubmodules(git, await withoutSetupFiles(worktree.path, top.changes, brought));
-    const reused = isSame(options.last?.git, top.state)
-      ? unchangedSince(options.last, files)
-      : new Map<string, Difference>();
-    const isDue = (path: string): boolean => contents.has(path) && !reused.has(path);
-    const edited = work.edited.filter(({ path, submodule }) => submodule || isDue(path));
-    const fresh = await uncommittedDifferences(project, git, {
-      ...work,
-      edited,
-      untracked: work.untracked.filter(isDue),
-    });
-    const changes = [...fresh, ...uniq(uncommittedPaths(work)).flatMap((path) => reused.get(path) ?? [])];
-    const tip = top.state.branch === true ? top.state.head : await git.commitOf(branchRef(worktree.branch));
+    const last = isSame(options.last?.git, top.state) ? options.last : undefined;
+    const manifest: Manifest = {
+      git: top.state,
+      submodules: submodules.map(({ state }) => state),
+      tip: top.state.branch === true ? top.state.head : await git.commitOf(branchRef(worktree.branch)),
+      files,
+      changes: await shownChanges(project, git, work, byPath(files), last),
+      leftOut: sortedByPath(leftOut),
+      caches,
+    };
     // What is being deleted must not become the last that is known of it.
     await requireHealthy(project, worktree);
-    const manifest: Manifest = {
-      ...{ git: top.state, submodules: submodules.map(({ state }) => state), tip },
-      ...{ files: sortedByPath(files), changes: sortedByPath(changes), leftOut: sortedByPath(leftOut), caches },
-    };
     return { manifest, known };
   }
 
@@ -90,12 +91,13 @@ export class ManifestReader {
   private async convertedFiles(git: Git, worktree: Worktree, checkout: Checkout): Promise<(Found & { id?: string })[]> {
     const { state, changes, index } = checkout;
     const { head } = state;
+    const { checkedOut } = worktree;
     if (this.committed?.head !== head) {
       // Its start may be gone, if its target was rewritten.
       const differences = head === worktree.base ? [] : await diffTrees(git, worktree.base, head).catch(() => []);
       this.committed = { head, differences };
     }
-    const filtered = index.hasAttributes ? await filteredSince(git, worktree.checkedOut?.toMs) : [];
+    const filtered = index.hasAttributes && checkedOut ? await filteredSince(git, checkedOut.toMs) : [];
     const own = this.committed.differences.filter(({ after }) => after.mode.startsWith('100'));
     const isEdited = new Set(pathsOf(changes.edited));
     const candidates = [
@@ -103,22 +105,48 @@ export class ManifestReader {
       ...own.map(({ path, after }) => ({ path, id: after.id })),
     ].filter(({ path }) => !isEdited.has(path));
     const stats = await statAll(worktree.path, pathsOf(candidates));
-    return candidates
-      .map((candidate, at) => ({ ...candidate, stats: stats[at] }))
-      .filter((each) => each.stats?.isFile() && each.stats.size <= MAX_FILE_BYTES);
+    const found = candidates.flatMap((each, at) => (stats[at]?.isFile() ? { ...each, stats: stats[at] } : []));
+    let bytes = 0;
+    return found
+      .sort((one, other) => one.stats.size - other.stats.size)
+      .filter(({ stats: { size } }) => {
+        bytes += size;
+        return bytes <= MAX_CONVERTED_BYTES;
+      });
   }
 }
 
-/** The links and copies that have been deleted. A return to this moment must not keep them, as it does those made later. */
-async function missingSetupFiles({ path: top, links, copies }: Worktree): Promise<Found[]> {
-  const paths = await filterAsync([...links, ...Object.keys(copies)], async (path) => !(await exists(join(top, path))));
-  return paths.map((path) => ({ path }));
+/** A folder ends in a slash. A return to this moment keeps a link or a copy that was made later, unless it is `missing`. */
+async function findSetupFiles(
+  { path: top, links, copies }: Worktree,
+  borrowed: string[],
+): Promise<Record<'present' | 'missing', string[]>> {
+  const recorded = [...links, ...Object.keys(copies)];
+  const [ofBorrowed, ofRecorded] = [await statAll(top, borrowed), await statAll(top, recorded)];
+  return {
+    present: borrowed.map((path, at) => (ofBorrowed[at]?.isDirectory() ? `${path}/` : path)),
+    missing: recorded.filter((_, at) => !ofRecorded[at]),
+  };
 }
 
-/** The changes of an earlier manifest whose files are still the same. */
-function unchangedSince(last: Manifest | undefined, files: SavedFile[]): Map<string, Difference> {
-  const [was, is] = [byPath(last?.files ?? []), byPath(files)];
-  const isUnchanged = ({ path }: Difference): boolean =>
-    is.get(path)?.kind === 'file' && hasSameContent(was.get(path), is.get(path));
-  return byPath(last?.changes.filter(isUnchanged) ?? []);
+/** Of the work that was saved. `last` had the same HEAD and index, so its word on a file that has not changed stands. */
+async function shownChanges(
+  project: Project,
+  git: Git,
+  work: Changes,
+  files: Map<string, SavedFile>,
+  last?: Manifest,
+): Promise<Difference[]> {
+  const was = byPath(last?.files ?? []);
+  const isUnchanged = (path: string): boolean =>
+    files.get(path)?.kind === 'file' && hasSameContent(was.get(path), files.get(path));
+  const reused = byPath(last?.changes.filter(({ path }) => isUnchanged(path)) ?? []);
+  const isDue = (path: string): boolean => files.has(path) && !reused.has(path);
+  const edited = work.edited.filter(({ path, submodule }) => submodule || isDue(path));
+  const fresh = await uncommittedDifferences(project, git, {
+    ...work,
+    edited,
+    untracked: work.untracked.filter(isDue),
+  });
+  return sortedByPath([...fresh, ...uniq(uncommittedPaths(work)).flatMap((path) => reused.get(path) ?? [])]);
 }

@@ -81,6 +81,12 @@ export function holdsSameWork(one: Manifest, other: Manifest): boolean {
   return isSame({ ...one, caches: [] }, { ...other, caches: [] });
 }
 
+/** What any of these could not save. */
+export function leftOutOf(...manifests: Manifest[]): LeftOut[] {
+  const entries = byPath(manifests.flatMap(({ leftOut }) => leftOut));
+  return [...entries.values()].map(({ path, reason }) => ({ path, reason }));
+}
+
 export function commitsIn({ git, tip }: Manifest): string[] {
   return uniq([git.head, tip ?? git.head, ...(git.operation?.commits ?? [])]);
 }

@@ -6,8 +6,9 @@ import type { Span } from '../review/comparison.ts';
 import { readDiff } from '../review/diff.ts';
 import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
 import type { Worktree } from '../store/records.ts';
-import { differencesBetween, leftOutOfEither, treesOf, withoutOthers } from './compare.ts';
+import { differencesBetween, treesOf, withoutOthers } from './compare.ts';
 import type { Checkpoint } from './list.ts';
+import { leftOutOf } from './manifest.ts';
 import { lastTurnIn, requirePoint, unknownPoint } from './points.ts';
 import type { Timeline } from './timeline.ts';
 
@@ -47,7 +48,7 @@ function between(
     const differences = await withoutOthers(project, git, await differencesBetween(git, from, to), synced);
     const [before, after] = await treesOf(project, git, differences);
     const ownCommits = base === head ? [] : await git.lines(['rev-list', '--first-parent', head, `^${base}`, '--']);
-    const leftOut = leftOutOfEither(from, to);
+    const leftOut = leftOutOf(from, to);
     return { base, ownCommits, from: before, to: after, dirty: to.changes.length > 0, leftOut };
   };
   return { objects: storage.folder, about, read };

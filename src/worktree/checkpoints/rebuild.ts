@@ -1,9 +1,9 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { partition } from 'es-toolkit';
 import { foldersOf, withinAny } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { scratchFolder } from '../../base/project.ts';
-import type { Git } from '../../git/git.ts';
 import { NO_SIDE_EFFECTS, readIndex } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
 import type { LeftOut } from '../../git/snapshot/left-out.ts';
@@ -13,15 +13,23 @@ import { linkGitCryptKeys } from '../create/git-crypt.ts';
 import { prepareWorktreeDir } from '../create/placement.ts';
 import { pointAt, relink } from '../recovery/repair.ts';
 import type { Repository } from '../repository.ts';
+import type { TemporaryStore } from '../review/temporary-store.ts';
 import { adminDir, adminNamedBy, hasOurAdmin, updateWorktree, writeMarker } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
-import { SUBMODULE_GONE } from './apply.ts';
 import type { Checkpoint } from './list.ts';
-import type { GitState, Manifest } from './manifest.ts';
+import { leftOutOf, type Manifest } from './manifest.ts';
 import { replaceOperation } from './operation.ts';
 import type { Storage } from './storage.ts';
 import { writeFiles } from './write-files.ts';
-import { isCheckedOutElsewhere, moveHead, moveRef, openSubmodule, writeIndex } from './write-git-state.ts';
+import {
+  asLostSubmodule,
+  isCheckedOutElsewhere,
+  moveHead,
+  moveRef,
+  type OpenCheckout,
+  openSubmodules,
+  writeIndex,
+} from './write-git-state.ts';
 
 /** For a worktree that git has pruned. Returns whether HEAD is where the manifest has it. */
 async function addAdmin(repository: Repository, worktree: Worktree, { git: state, tip }: Manifest): Promise<boolean> {
@@ -65,11 +73,45 @@ async function vacantAmong(checkout: string, paths: string[]): Promise<string[]>
   return paths.filter((path) => !present.has(path) && !isBlocked(path));
 }
 
-async function checkOutMissing(git: Git, { path: top }: GitState, deleted: Set<string>): Promise<void> {
+async function checkOutMissing({ git, state }: OpenCheckout, deleted: Set<string>): Promise<void> {
   const { paths, marked } = await readIndex(git);
   const unwanted = new Set(pathsOf(marked.filter(({ tag }) => tag !== 'h')));
-  const wanted = paths.filter((path) => !unwanted.has(path) && !deleted.has(join(top, path)));
+  const wanted = paths.filter((path) => !unwanted.has(path) && !deleted.has(join(state.path, path)));
   await git.runOn([...NO_SIDE_EFFECTS, 'checkout-index', '--index'], await vacantAmong(git.cwd, wanted));
+}
+
+/** Writes what a worktree lacks of a manifest and of its index. Returns the submodules that it could not bring back. */
+async function fillIn(
+  repository: Repository,
+  worktree: Worktree,
+  store: TemporaryStore,
+  manifest: Manifest,
+  isNewAdmin: boolean,
+): Promise<string[]> {
+  const [top, admin] = [worktree.path, adminDir(repository.project, worktree)];
+  const git = repository.git.at(top).with({ GIT_DIR: admin, GIT_WORK_TREE: top });
+  const { opened, lost } = await openSubmodules(repository, worktree, manifest.submodules);
+  const head = (await git.commitOf('HEAD')) ?? manifest.git.head;
+  const isOutdated = withinAny([...(await changedFiles(git, manifest.git.head, head)), ...lost]);
+  const [deleted, saved] = partition(
+    manifest.files.filter(({ path }) => !isOutdated(path)),
+    ({ kind }) => kind === 'none',
+  );
+  const vacant = new Set(await vacantAmong(top, pathsOf(saved)));
+  await writeFiles(
+    store,
+    top,
+    saved.filter(({ path }) => vacant.has(path)),
+  );
+  if (isNewAdmin) {
+    await writeIndex(git, manifest.git);
+    await replaceOperation(git, admin, undefined, manifest.git.operation);
+  }
+  const fromMs = Date.now();
+  const unwanted = new Set(pathsOf(deleted));
+  for (const checkout of [{ git, state: manifest.git }, ...opened]) await checkOutMissing(checkout, unwanted);
+  worktree.checkedOut = { fromMs, toMs: Date.now() };
+  return lost;
 }
 
 /**
@@ -82,44 +124,21 @@ export function rebuildWorktree(
   storage: Storage,
   checkpoint: Checkpoint,
 ): Promise<LeftOut[]> {
-  const { project } = repository;
+  const { project, locks } = repository;
   const top = worktree.path;
   return storage.withObjects(async (store) => {
     const manifest = await storage.load(checkpoint.manifest);
-    await storage.bringBack(store.git, manifest);
+    await locks.unlocked(() => storage.bringBack(store.git, manifest));
     const isNewAdmin = !(await hasOurAdmin(project, worktree)) && (await addAdmin(repository, worktree, manifest));
     if (!worktree.hooked) await prepareWorktreeDir(repository, dirname(top));
     await mkdir(top, { recursive: true });
-    const admin = adminDir(project, worktree);
-    const git = repository.git.at(top).with({ GIT_DIR: admin, GIT_WORK_TREE: top });
-
-    const checkouts: [Git, GitState][] = [[git, manifest.git]];
-    const lost: string[] = [];
-    for (const state of manifest.submodules) {
-      const inside = await openSubmodule(repository, worktree, state);
-      if (inside) checkouts.push([inside, state]);
-      else lost.push(`${state.path}/`);
-    }
-    const head = (await git.commitOf('HEAD')) ?? manifest.git.head;
-    const isOutdated = withinAny([...(await changedFiles(git, manifest.git.head, head)), ...lost]);
-    const files = manifest.files.filter(({ path }) => !isOutdated(path));
-    const vacant = new Set(await vacantAmong(top, pathsOf(files.filter(({ kind }) => kind !== 'none'))));
-    await writeFiles(
-      store,
-      top,
-      files.filter(({ path }) => vacant.has(path)),
-    );
-    if (isNewAdmin) await writeIndex(git, manifest.git);
-    if (isNewAdmin) await replaceOperation(git, admin, undefined, manifest.git.operation);
-    const deleted = new Set(pathsOf(files.filter(({ kind }) => kind === 'none')));
-    for (const [there, state] of checkouts) await checkOutMissing(there, state, deleted);
-
+    const lost = await locks.unlocked(() => fillIn(repository, worktree, store, manifest, isNewAdmin));
     await relink(project, worktree, top);
-    const pendingSetup = worktree.pendingSetup ?? (worktree.noSetup ? null : 'installs');
-    await updateWorktree(repository, worktree, { pendingSetup, checkedOut: undefined });
-    await writeFile(join(top, '.git'), `gitdir: ${admin}\n`);
+    await updateWorktree(repository, worktree, {
+      pendingSetup: worktree.pendingSetup ?? (worktree.noSetup ? null : 'installs'),
+    });
+    await writeFile(join(top, '.git'), `gitdir: ${adminDir(project, worktree)}\n`);
     const hadChanges = (folder: string): boolean => manifest.files.some(({ path }) => path.startsWith(folder));
-    const leftOut = [...manifest.leftOut, ...lost.filter(hadChanges).map((path) => ({ path, reason: SUBMODULE_GONE }))];
-    return leftOut.map(({ path, reason }) => ({ path, reason }));
+    return [...leftOutOf(manifest), ...lost.filter(hadChanges).map(asLostSubmodule)];
   });
 }

@@ -17,7 +17,7 @@ import type { Checkout } from './git-state.ts';
 import type { Unsaved } from './manifest.ts';
 
 const MB = 1024 * 1024;
-export const MAX_FILE_BYTES = 50 * MB;
+const MAX_FILE_BYTES = 50 * MB;
 /** An ignored folder that is larger is seldom anyone's work, and would be read again after every build. */
 const MAX_IN_IGNORED_FOLDER = { files: 2000, bytes: 50 * MB };
 /** Of all that git does not track. */

@@ -1,6 +1,7 @@
 // Which checkpoints go as they age. docs/guides/checkpoints.md states this.
 
 import type { Checkpoint, List } from './list.ts';
+import { lastTurnIn } from './points.ts';
 
 const HOUR_MS = 60 * 60 * 1000;
 const DAY_MS = 24 * HOUR_MS;
@@ -19,7 +20,9 @@ const RULES = {
 /** Those that may go at all, oldest first. `pinned` are ids that something else needs. */
 export function expendable(list: List, pinned: string[]): Checkpoint[] {
   const { checkpoints, current, reviewed, open } = list;
-  const needed = new Set([...pinned, current, reviewed?.checkpoint, ...open.map(({ before }) => before)]);
+  const last = lastTurnIn(list);
+  const lastTurn = [last?.id, last?.start?.before ?? last?.parent];
+  const needed = new Set([...pinned, current, ...lastTurn, reviewed?.checkpoint, ...open.map(({ before }) => before)]);
   return checkpoints.filter(({ id, cause }) => cause !== 'start' && !needed.has(id));
 }
 

@@ -12,7 +12,7 @@ import type { Worktree } from '../store/records.ts';
 import { applyManifest, inTheWayError, unsavedInTheWay } from './apply.ts';
 import type { KnownBlobs } from './file-reader.ts';
 import { type Checkpoint, type List, listFormat, removeFrom, type TurnStart } from './list.ts';
-import { holdsSameWork, type Manifest } from './manifest.ts';
+import { holdsSameWork, leftOutOf, type Manifest } from './manifest.ts';
 import { ManifestReader, type Reading } from './manifest-reader.ts';
 import { Storage } from './storage.ts';
 import { asTurnBegan } from './turn-start.ts';
@@ -32,6 +32,8 @@ export interface TurnMark {
   sinceMs: number;
   prompt: string | null;
   place?: unknown;
+  /** The files were saved just before its prompt was given. */
+  isJustSaved?: boolean;
 }
 
 export interface Occasion {
@@ -91,27 +93,12 @@ export class Timeline {
   mark(mark: TurnMark): Promise<void> {
     return this.change(async (git) => {
       const { list } = this;
-      const { id, session, prompt, place } = mark;
+      const { id, session } = mark;
       if (list.lastMarks[session] === id) return;
       const open = list.open.find((each) => each.session === session);
-      const reading = await this.read(git);
-      if (mark.phase === 'begin') {
-        const [last, now] = [await this.currentManifest(), reading.manifest];
-        const manifest = last ? await asTurnBegan(this.repository, this.worktree, { last, now }, mark.sinceMs) : now;
-        const before = await this.record(git, { manifest, known: new Map() }, { cause: 'change' });
-        list.open = [...list.open.filter((each) => each !== open), this.startOfTurn(mark, before)];
-      } else {
-        const before = this.current ?? (await this.record(git, reading, { cause: 'start' }));
-        const start = open ?? this.startOfTurn({ ...mark, place: undefined }, before);
-        const turn = { turn: start.turn, start: { ...start, prompt: prompt ?? start.prompt }, place };
-        await this.record(
-          git,
-          reading,
-          { cause: 'turn' },
-          { ...turn, from: (this.find(start.before) ?? before).manifest },
-        );
-        list.open = list.open.filter((each) => each !== open);
-      }
+      const begun = mark.phase === 'begin' ? [await this.beginTurn(git, mark)] : [];
+      if (mark.phase === 'end') await this.endTurn(git, mark, open);
+      list.open = [...list.open.filter((each) => each !== open), ...begun];
       list.lastMarks[session] = id;
     });
   }
@@ -129,13 +116,13 @@ export class Timeline {
 
   /**
    * Saves the worktree, and makes it as a checkpoint has it. `beforeChange` is given the checkpoint that was saved, once
-   * nothing can refuse any more. Returns what had to stay as it is.
+   * nothing can refuse any more. `leftOut` is what had to stay as it is.
    */
   returnTo(
     target: Checkpoint,
     occasion: Occasion,
-    beforeChange: (saved: Checkpoint) => Promise<void>,
-  ): Promise<LeftOut[]> {
+    beforeChange?: (saved: Checkpoint) => Promise<void>,
+  ): Promise<{ saved: Checkpoint; leftOut: LeftOut[] }> {
     const { repository, worktree, storage } = this;
     return this.jobs.run(() =>
       storage.withObjects(async (store) => {
@@ -150,12 +137,12 @@ export class Timeline {
         if (obstacles.length > 0) throw inTheWayError(worktree, obstacles);
         const saved = await this.record(git, reading, occasion);
         await this.file.save();
-        await beforeChange(saved);
+        await beforeChange?.(saved);
         const leftOut = await applyManifest(repository, worktree, store, { from: reading.manifest, to });
         this.known = new Map();
         this.list.current = target.id;
         await this.file.save();
-        return leftOut;
+        return { saved, leftOut };
       }),
     );
   }
@@ -203,6 +190,22 @@ export class Timeline {
     );
   }
 
+  private async beginTurn(git: Git, mark: TurnMark): Promise<TurnStart> {
+    if (mark.isJustSaved && this.current) return this.startOfTurn(mark, this.current);
+    const [last, { manifest: now }] = [await this.currentManifest(), await this.read(git)];
+    const manifest = last ? await asTurnBegan(this.repository, this.worktree, { last, now }, mark.sinceMs) : now;
+    return this.startOfTurn(mark, await this.record(git, { manifest, known: new Map() }, { cause: 'change' }));
+  }
+
+  /** Without `open`, no server has seen the turn begin. */
+  private async endTurn(git: Git, mark: TurnMark, open?: TurnStart): Promise<void> {
+    const reading = await this.read(git);
+    const before = this.find(open?.before) ?? this.current ?? (await this.record(git, reading, { cause: 'start' }));
+    const start = open ?? this.startOfTurn({ ...mark, place: undefined }, before);
+    const turn = { turn: start.turn, start: { ...start, prompt: mark.prompt ?? start.prompt }, place: mark.place };
+    await this.record(git, reading, { cause: 'turn' }, { ...turn, from: before.manifest });
+  }
+
   private startOfTurn({ session, prompt, sinceMs, place }: TurnMark, before: Checkpoint): TurnStart {
     const time = new Date(sinceMs).toISOString();
     return { turn: ++this.list.lastTurn, session, prompt, time, before: before.id, placeBefore: place };
@@ -227,7 +230,7 @@ export class Timeline {
       cause: current ? occasion.cause : 'start',
       parent: current?.id ?? null,
       turn: current ? (isTurn ? ++list.lastTurn : null) : 0,
-      leftOut: manifest.leftOut.slice(0, MAX_NAMED_LEFT_OUT).map(({ path, reason }) => ({ path, reason })),
+      leftOut: leftOutOf(manifest).slice(0, MAX_NAMED_LEFT_OUT),
       ...turn,
     };
     list.checkpoints.push(checkpoint);

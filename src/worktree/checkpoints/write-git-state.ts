@@ -6,6 +6,7 @@ import { exists } from '../../base/files.ts';
 import { type Git, nulInput, pathspecFor } from '../../git/git.ts';
 import { NO_SIDE_EFFECTS, readIndex, setEntries } from '../../git/index-file.ts';
 import { branchRef, listCheckouts } from '../../git/refs.ts';
+import type { LeftOut } from '../../git/snapshot/left-out.ts';
 import type { PathEntry } from '../../git/trees.ts';
 import type { Repository } from '../repository.ts';
 import { adminDir } from '../store/admin-folder.ts';
@@ -91,12 +92,13 @@ export async function writeIndex(git: Git, state: GitState): Promise<void> {
   await git.runOn([...UPDATE_INDEX, '--skip-worktree'], state.skippedInWorktree);
 }
 
+export interface OpenCheckout {
+  git: Git;
+  state: GitState;
+}
+
 /** Gives a submodule its folder, and joins that to its git folder. Undefined if that is gone, or lacks its commit. */
-export async function openSubmodule(
-  repository: Repository,
-  worktree: Worktree,
-  state: GitState,
-): Promise<Git | undefined> {
+async function openSubmodule(repository: Repository, worktree: Worktree, state: GitState): Promise<Git | undefined> {
   const folder = join(worktree.path, state.path);
   const admin = join(adminDir(repository.project, worktree), state.gitDir);
   const there = repository.git.with({ GIT_DIR: admin, GIT_WORK_TREE: worktree.path });
@@ -105,4 +107,26 @@ export async function openSubmodule(
   await writeFile(join(folder, '.git'), `gitdir: ${relative(folder, admin)}\n`);
   await there.run(['config', '--file', join(admin, 'config'), 'core.worktree', relative(admin, folder)]);
   return repository.git.at(folder);
+}
+
+/** `lost` are the folders of those that could not be opened. */
+export async function openSubmodules(
+  repository: Repository,
+  worktree: Worktree,
+  states: GitState[],
+  onOpen?: (checkout: OpenCheckout) => Promise<void>,
+): Promise<{ opened: OpenCheckout[]; lost: string[] }> {
+  const [opened, lost]: [OpenCheckout[], string[]] = [[], []];
+  for (const state of states) {
+    const git = await openSubmodule(repository, worktree, state);
+    if (git) {
+      await onOpen?.({ git, state });
+      opened.push({ git, state });
+    } else lost.push(`${state.path}/`);
+  }
+  return { opened, lost };
+}
+
+export function asLostSubmodule(path: string): LeftOut {
+  return { path, reason: 'a submodule that git no longer has as it was' };
 }

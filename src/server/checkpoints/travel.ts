@@ -1,0 +1,124 @@
+// Takes a session to another checkpoint, for a rewind or for its undo.
+
+import { reportOf } from '../../base/errors.ts';
+import type { LeftOut } from '../../protocol/methods/review.ts';
+import type { Checkpoint } from '../../worktree/checkpoints/list.ts';
+import { requirePoint } from '../../worktree/checkpoints/points.ts';
+import type { Timeline } from '../../worktree/checkpoints/timeline.ts';
+import { adoptChoice, offerPrompt } from '../agents/rewind.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Uses } from '../services.ts';
+import type { Action } from './actions.ts';
+
+export type RewindServices = Uses<
+  'project' | 'repository' | 'sessions' | 'lifecycle' | 'launcher' | 'checkpointer' | 'actions' | 'log'
+>;
+
+/** An action whose files are still to be written. */
+type Journey = Action & Required<Pick<Action, 'underWay'>>;
+
+interface Arrival {
+  /** The checkpoint of how the worktree was. */
+  saved: string;
+  leftOut: LeftOut[];
+}
+
+function destinationOf({ list, worktree }: Timeline, { underWay, before, after }: Action): Checkpoint {
+  return requirePoint(list, worktree.name, { checkpoint: underWay === 'undo' ? before : after });
+}
+
+/** Once the files are written, the conversation follows, and the action is over. */
+async function arrive({ sessions, actions }: RewindServices, action: Action): Promise<void> {
+  const { conversation } = action;
+  const isUndo = action.underWay === 'undo';
+  const session = sessions.find(action.session);
+  if (conversation && session && !session.isRunning) {
+    adoptChoice(session.record, isUndo ? conversation.before : conversation.after);
+    offerPrompt(session.record, isUndo ? null : conversation.prompt);
+    await sessions.save();
+  }
+  await (isUndo ? actions.forget(({ id }) => id === action.id) : actions.record({ ...action, underWay: undefined }));
+}
+
+/** If even this fails, the action stays in the history, from where the user can undo it. */
+async function turnBack(
+  { actions, log }: RewindServices,
+  timeline: Timeline,
+  action: Action,
+  saved: Checkpoint,
+): Promise<void> {
+  const report = (error: unknown): void => log.error('turning back', error);
+  const isBack = await timeline.returnTo(saved, { cause: 'undo' }).catch(report);
+  const isGone = isBack && action.underWay === 'rewind';
+  await (isGone
+    ? actions.forget(({ id }) => id === action.id)
+    : actions.record({ ...action, underWay: undefined })
+  ).catch(report);
+}
+
+async function writeFiles(services: RewindServices, timeline: Timeline, journey: Journey): Promise<Arrival> {
+  const { checkpointer, actions } = services;
+  const occasion = checkpointer.occasionFor(timeline.worktree, journey.underWay);
+  let begun: { action: Action; saved: Checkpoint } | undefined;
+  try {
+    const { saved, leftOut } = await timeline.returnTo(destinationOf(timeline, journey), occasion, (saved) => {
+      begun = { saved, action: journey.underWay === 'rewind' ? { ...journey, before: saved.id } : journey };
+      return actions.record(begun.action);
+    });
+    await arrive(services, begun?.action ?? journey);
+    return { saved: saved.id, leftOut };
+  } catch (error) {
+    if (begun) await turnBack(services, timeline, begun.action, begun.saved);
+    throw error;
+  }
+}
+
+/**
+ * Call it with the lock held and the worktree claimed. The order makes it safe:
+ *
+ * 1. Stop the agent, if its conversation is to change.
+ * 2. Save the worktree as it is. Whatever can refuse does so by now.
+ * 3. Record the action, so that the next server finishes it if this one dies.
+ * 4. Write the files. If that fails, put the saved ones back.
+ * 5. Start the agent again, whatever has happened.
+ */
+export async function travel(
+  services: RewindServices,
+  held: Caller,
+  timeline: Timeline,
+  journey: Journey,
+): Promise<Arrival> {
+  const { sessions, lifecycle, launcher } = services;
+  const agent = journey.conversation && sessions.find(journey.session);
+  const restarts = agent?.isRunning && !agent.isTask;
+  try {
+    return await held.repository.locks.unlocked(async () => {
+      if (agent) await lifecycle.stop(agent);
+      return writeFiles(services, timeline, journey);
+    });
+  } finally {
+    const warn = (error: unknown): void => {
+      const { message, hint } = reportOf(error);
+      held.notify({ level: 'warning', text: `${message} ${hint}` });
+    };
+    if (restarts && !agent.isRunning) await launcher.restart(held, agent).catch(warn);
+  }
+}
+
+/** Finishes what the last server was doing when it died. The worktree is saved first, as it may have been worked in since. */
+export async function finishRewinds(services: RewindServices): Promise<void> {
+  const { repository, checkpointer, actions, log } = services;
+  const finish = async (action: Action): Promise<void> => {
+    const worktree = repository.store.find(action.worktree);
+    const timeline = worktree && (await checkpointer.timelineOf(worktree));
+    await timeline?.returnTo(destinationOf(timeline, action), { cause: 'undo' });
+    await arrive(services, action);
+  };
+  for (const action of actions.all.filter(({ underWay }) => underWay)) {
+    await finish(action).catch(async (error: unknown) => {
+      log.error('finishing a rewind', error);
+      // No later server may do it out of the blue.
+      await actions.record({ ...action, underWay: undefined }).catch(() => {});
+    });
+  }
+}
