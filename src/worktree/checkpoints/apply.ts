@@ -8,6 +8,7 @@ import { ignoredAmong } from '../../git/snapshot/changes.ts';
 import type { LeftOut } from '../../git/snapshot/left-out.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { deleteEmptyFolders, statAll } from '../../os/bulk-files.ts';
+import { relink } from '../recovery/repair.ts';
 import type { Repository } from '../repository.ts';
 import type { TemporaryStore } from '../review/temporary-store.ts';
 import { adminDir, updateWorktree } from '../store/admin-folder.ts';
@@ -152,6 +153,8 @@ export async function applyManifest(
   }
   if (to.tip && to.git.branch !== true && !(await isCheckedOutElsewhere(own.git, worktree.branch)))
     await moveRef(own.git, branchRef(worktree.branch), to.tip);
+  // The repository may have been moved since.
+  await relink(repository.project, worktree, top);
   await hideUncoveredCaches(repository, worktree, move);
   return [...leftOutOf(from, to), ...lost.map(asLostSubmodule)];
 }
