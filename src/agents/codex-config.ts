@@ -5,7 +5,7 @@ import { parse } from 'smol-toml';
 import { homeOf } from '../base/user-folders.ts';
 import { takeOption } from './arguments.ts';
 import { withAppServer } from './codex-server.ts';
-import type { AgentPlace, LaunchContext } from './profile.ts';
+import type { AgentPlace, LaunchContext, SettingsContext } from './profile.ts';
 
 /** The sandbox's settings from before it had permission profiles. */
 export interface OlderSandbox {
@@ -76,7 +76,7 @@ export async function readConfig(path: string): Promise<ConfigLayer> {
 }
 
 /** What `--profile` lays over the config, which Codex's app server will not read for us. */
-export async function chosenProfile(context: LaunchContext): Promise<ConfigLayer> {
+export async function chosenProfile(context: SettingsContext): Promise<ConfigLayer> {
   const { value: name } = takeOption(context.args, '--profile', '-p');
   return name ? readConfig(join(codexHome(context), `${name}.config.toml`)) : {};
 }

@@ -9,6 +9,12 @@ const WORKSPACE = ':workspace';
 const WORKSPACE_MODE = 'workspace-write';
 const OUR_PROFILE = 'spinney';
 
+/** A conversation remembers the name of our profile, and loads only where that is defined. Each launch defines it anew. */
+export const PROFILE_STAND_IN = {
+  default_permissions: OUR_PROFILE,
+  [`permissions.${OUR_PROFILE}`]: { extends: ':read-only' },
+};
+
 interface Sandbox {
   /** Config keys and their values. */
   settings: Record<string, unknown>;

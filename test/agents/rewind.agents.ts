@@ -135,6 +135,19 @@ test('Codex without hooks is rewound to a turn in which it was stopped', async (
   expect(marksIn(await ask(box, model, 'fix', 'ask-stoat'))).toEqual(['ask-heron', 'ran-heron', 'ask-stoat']);
 });
 
+test('Codex is rewound in its sandbox, which is then neither wider nor narrower', async ({ box, model, install }) => {
+  install('codex', ['-c', 'approval_policy="never"']);
+  await work(box, model, 'heron', 'otter');
+  const { rewind } = await box.json('rewind', 'fix');
+
+  // By a script, which the guard cannot see through, so that it is the sandbox that decides.
+  const outside = join(box.repo, 'outside.txt');
+  model.will({ run: `git add -A && git commit -m Mine; node -e 'fs.writeFileSync(process.argv[1], "")' ${outside}` });
+  await ask(box, model, 'fix', 'ask-stoat');
+  const last = box.gitIn('fix', 'log', '-1', '--format=%s');
+  expect([rewind.conversation, last, box.has(outside)]).toEqual(['cut', 'Mine', false]);
+});
+
 test('a conversation that is gone is said to be, and the files are rewound', async ({ box, model, install }) => {
   install('claude', AGENTS.claude.automatic);
   await work(box, model, 'heron', 'otter');

@@ -1,18 +1,24 @@
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { claudeTranscripts } from '../../src/agents/cut/claude.ts';
 import { geminiTranscripts } from '../../src/agents/cut/gemini.ts';
+import { gemini } from '../../src/agents/gemini.ts';
 import type { Transcripts } from '../../src/agents/profile.ts';
 import { splitAt, type TurnMark } from '../../src/server/agents/place.ts';
 
 const at = (time: number) => new Date(time).toISOString();
 
-/** Cuts a transcript of these entries, the last of which is only half written. */
-async function cut(transcripts: Transcripts, entries: object[], mark: TurnMark) {
+function newFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), 'cut-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+/** Cuts a transcript of these entries, the last of which is only half written. */
+async function cut(transcripts: Transcripts, entries: object[], mark: TurnMark) {
+  const folder = newFolder();
   const source = { id: 'old', transcript: join(folder, 'old.jsonl') };
   writeFileSync(source.transcript, `${entries.map((entry) => `${JSON.stringify(entry)}\n`).join('')}{"type":"us`);
   const context = { id: 'new', folder, cwd: folder, env: {}, launcher: [], args: [] };
@@ -89,4 +95,16 @@ test("Gemini's turn holds its tool results and later corrections, but no compres
   ];
   const { marks } = await cut(geminiTranscripts, entries, { edge: 'after', time: 20 });
   expect(marks).toEqual(['#context', '#one', '#result', '#rewritten', '#patched']);
+});
+
+test('a conversation that a rewind has left is not found again, though Gemini has since written to it', async () => {
+  const home = newFolder();
+  const chats = join(home, '.gemini/tmp/fix/chats');
+  mkdirSync(chats, { recursive: true });
+  writeFileSync(join(home, '.gemini/projects.json'), JSON.stringify({ projects: { '/fix': 'fix' } }));
+  for (const [sessionId, time] of Object.entries({ left: 10, later: 30 }))
+    writeFileSync(join(chats, `session-${sessionId}.jsonl`), JSON.stringify({ sessionId, startTime: at(time) }));
+  const found = [];
+  for await (const { id } of gemini.discover(20, { cwd: '/fix', env: { HOME: home } })) found.push(id);
+  expect(found).toEqual(['later']);
 });

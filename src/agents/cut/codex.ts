@@ -1,5 +1,7 @@
 // A fork's transcript only points to the turns that it inherits, so Codex itself is asked.
 
+import { chosenProfile } from '../codex-config.ts';
+import { PROFILE_STAND_IN } from '../codex-sandbox.ts';
 import { overridesIn, withAppServer } from '../codex-server.ts';
 import type { RecordedTurn, Transcripts } from '../profile.ts';
 
@@ -37,7 +39,11 @@ export const codexTranscripts: Transcripts = {
   cut: ({ id: threadId }, { kept, dropped }, context) =>
     withAppServer(context, overridesIn(context.args), async (ask) => {
       const lastTurnId = kept.at(-1)?.id;
-      const fork = (end: object): Promise<Forked> => ask('thread/fork', { threadId, excludeTurns: true, ...end });
+      const chosen = await chosenProfile(context);
+      const forkWith = (end: object, config: object): Promise<Forked> =>
+        ask('thread/fork', { threadId, excludeTurns: true, config, ...end });
+      const fork = (end: object): Promise<Forked> =>
+        forkWith(end, chosen).catch(() => forkWith(end, { ...chosen, ...PROFILE_STAND_IN }));
       // A turn in which it was killed counts as under way for good, and it refuses to end a fork at such a turn.
       const { thread } = await fork({ lastTurnId }).catch(() => fork({ beforeTurnId: dropped[0]?.id }));
       // A version that does not know a parameter passes over it.
