@@ -260,6 +260,12 @@ describe('reverting', () => {
     expect(await after(await review({ revert: refuse }), 'X')).toContain('Nothing was reverted. It broke.');
   });
 
+  test('a file that has changed meanwhile is shown as it is now', async () => {
+    const desk = await review({ revert: () => Promise.reject(new SpinneyError('stale', 'It has changed.', 'Look.')) });
+    desk.methods.diff = () => diffOf('newer', 1);
+    expect(await after(desk, 'X')).toMatch(/newer line 1.*It has changed./s);
+  });
+
   test('u takes back reverts and deletions, the latest first', async () => {
     const desk = await review({ undo: () => ({}) });
     await after(desk, 'X', 'cKeep', ENTER, 'd');

@@ -66,16 +66,39 @@ export function wrap(glyphs: Run[], columns: number, isProse = false): Run[][] {
   return lines;
 }
 
-export function columnsOf(glyphs: Run[]): number {
-  return sumBy(glyphs, (glyph) => glyph[4] ?? 1);
+/** The same lines as `wrap` gives, for text that fills a screen. Most of it needs only one run for each style. */
+export function runsIn(spans: Span[], columns: number): Run[][] {
+  if (columns < 1 || !spans.every(([text]) => isOneColumnEach(text))) return wrap(glyphsOf(spans), columns);
+  let line: Run[] = [];
+  const lines = [line];
+  let room = columns;
+  for (const [text, style = PLAIN] of spans) {
+    for (let at = 0; at < text.length; ) {
+      if (room === 0) {
+        line = [];
+        lines.push(line);
+        room = columns;
+      }
+      const part = text.slice(at, at + room);
+      line.push([part, style.foreground, style.background, style.attributes]);
+      at += part.length;
+      room -= part.length;
+    }
+  }
+  return lines;
+}
+
+export function columnsOf(runs: Run[]): number {
+  return sumBy(runs, (run) => run[4] ?? run[0].length);
 }
 
 /** `left` from the left edge and `right` against the other, with `filler` between. */
 export function spread(left: Span[], right: Span[], columns: number, [filler, style]: Span = [' ']): Run[] {
-  const end = glyphsOf(right);
-  const [start = []] = wrap(glyphsOf(left), columns - columnsOf(end));
+  const inLine = (spans: Span[], room = Number.POSITIVE_INFINITY): Run[] => runsIn(spans, room)[0] ?? [];
+  const end = inLine(right);
+  const start = inLine(left, columns - columnsOf(end));
   const gap = Math.max(0, columns - columnsOf(start) - columnsOf(end));
-  return [...start, ...glyphsOf([[filler.repeat(gap), style]]), ...end];
+  return [...start, ...inLine([[filler.repeat(gap), style]]), ...end];
 }
 
 /** A heading, with a line from it to the right edge. */

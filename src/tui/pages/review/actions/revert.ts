@@ -1,3 +1,4 @@
+import { reportOf } from '../../../../base/errors.ts';
 import { describeUndo } from '../../../../protocol/describe-results.ts';
 import { type Bindings, bind } from '../../../widgets/keys.tsx';
 import { type HunkRow, patchOf } from '../diff/rows.ts';
@@ -36,6 +37,7 @@ async function alone(review: Review, message: string, failure: string, work: () 
     store.say(await store.during(message, work()));
   } catch (error) {
     store.complain(error, failure);
+    if (reportOf(error).code === 'stale') await review.reload();
   } finally {
     review.isReverting = false;
   }

@@ -8,10 +8,10 @@ import {
   DIM,
   glyphsOf,
   prose,
+  runsIn,
   type Span,
   spread,
   styled,
-  wrap,
 } from '../../../../terminal/cells/spans.ts';
 import { fit } from '../../../../terminal/cells/text.ts';
 import { type Colours, codeSpans, searched, signStyle, visibleText } from './code-spans.ts';
@@ -127,7 +127,7 @@ function numbersOf({ sign, old, new: fresh }: LineRow, look: Look): (number | ''
 }
 
 function blanks(count: number, { background }: Style = PLAIN): Run[] {
-  return Array<Run>(Math.max(0, count)).fill([' ', 0, background, 0, 1]);
+  return [[' '.repeat(Math.max(0, count)), 0, background, 0]];
 }
 
 function codeLines(row: LineRow, numbers: (number | '')[], room: number, look: Look, emphasis: Emphasis): Run[][] {
@@ -136,7 +136,7 @@ function codeLines(row: LineRow, numbers: (number | '')[], room: number, look: L
   const { length } = visibleText(row);
   // Only what could fit is measured: a minified file is one line of megabytes.
   const end = Math.min(length, skip + room * maxLines);
-  const lines = wrap(glyphsOf(codeSpans(row, [skip, end], look)), room);
+  const lines = runsIn(codeSpans(row, [skip, end], look), room);
   if (skip > 0 || end < length || lines.length > maxLines) {
     const place = `… from character ${skip + 1} of ${length}; ← → show the rest`;
     lines.splice(maxLines - 1, lines.length, glyphsOf([[fit(place, room), NOTE]]));
@@ -144,12 +144,11 @@ function codeLines(row: LineRow, numbers: (number | '')[], room: number, look: L
 
   const gutter = numbers.map((number) => `${number}`.padStart(digits)).join(' ');
   const style = signStyle(row, tints);
-  return lines.map((line, index) =>
-    glyphsOf([
-      [index === 0 ? gutter : '↪'.padStart(gutter.length), side ? SELECTED : DIM],
-      [` ${row.sign} `, style],
-    ]).concat(line, style.background ? blanks(room - columnsOf(line), style) : []),
-  );
+  return lines.map((line, index) => {
+    const number: Span = [index === 0 ? gutter : '↪'.padStart(gutter.length), side ? SELECTED : DIM];
+    const [lead = []] = runsIn([number, [` ${row.sign} `, style]], look.columns);
+    return lead.concat(line, style.background ? blanks(room - columnsOf(line), style) : []);
+  });
 }
 
 function pairLines(row: PairRow, look: Look, emphasis: Emphasis): Run[][] {
