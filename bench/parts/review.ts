@@ -49,11 +49,11 @@ async function timeKeys(screen: Screen, { env, isSideBySide }: Look): Promise<Re
     return shown;
   };
   // The last row of the diff is the last to be painted. A move counts as done when that has its syntax colours too.
-  const lastRow = (): string => screen.lines.at(-4);
+  const lastLine = () => screen.terminal.buffer.active.getLine(TERMINAL.rows - 4);
+  const lastRow = (): string => lastLine().translateToString();
   const isColoured = (): boolean => {
     const x = lastRow().lastIndexOf('export');
-    const cell = screen.terminal.buffer.active.getLine(TERMINAL.rows - 4).getCell(Math.max(0, x));
-    return 'NO_COLOR' in env || x === -1 || cell.getFgColor() === MAGENTA;
+    return 'NO_COLOR' in env || x === -1 || lastLine().getCell(x).getFgColor() === MAGENTA;
   };
   const timeMove = async (key: string): Promise<number> => {
     await sleep(REPEAT_MS);

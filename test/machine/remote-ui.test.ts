@@ -110,3 +110,18 @@ test("ssh's questions are masked, and take no key that was meant for a pane", as
   await ui.sees('one 2');
   expect(ui.raw + (await sshd.remote.pane('far')) + (await box.pane('near'))).not.toMatch(/sesame|wrong/);
 });
+
+test('the review marks, reverts and undoes on the host that has the worktree', async ({ box, host, open }) => {
+  const { remote } = await host();
+  await box.json('new', 'box:far', '--', 'cat');
+  change(remote, 'far', 'two', 'TWO');
+  const ui = await open();
+  await ui.sees('box:far');
+  ui.press('v');
+  ui.type('V');
+  await eventually(() => expect(remote.read('.git/spinney/comments.json')).toContain('app.txt'));
+  ui.type('X');
+  await ui.sees('Reverted app.txt.', 'box:far has changed nothing');
+  ui.type('u');
+  await ui.sees('Undid the revert in box:far', '1 viewed');
+});

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
@@ -26,6 +26,13 @@ test.for([
 // One import of a constant from beside a schema is enough, and costs each run 15 ms.
 test.for(['commands', 'guard', 'hook'])('%s starts without zod', (part) => {
   expect(readFileSync(join(CHECKOUT, `dist/${part}.cjs`), 'utf8').includes('ZodError')).toBe(false);
+});
+
+test('only the syntax part holds the grammars, so that no start pays for them', () => {
+  const parts = readdirSync(join(CHECKOUT, 'dist')).filter((file) => file.endsWith('.cjs'));
+  const hasGrammars = (file: string) =>
+    readFileSync(join(CHECKOUT, 'dist', file), 'utf8').includes('HASH_COMMENT_MODE');
+  expect(parts.filter(hasGrammars)).toEqual(['syntax.cjs']);
 });
 
 const characters = Array.from({ length: 0x10000 }, (_, code) => String.fromCharCode(code));
