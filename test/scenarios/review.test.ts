@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { connect } from '../../src/client/connect.ts';
+import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
@@ -230,4 +232,14 @@ test("code has its syntax colours, on a tint of the terminal's background", asyn
 test('the diff command colours syntax too', async ({ box }) => {
   await box.ran('work', 'echo "import os" > a.py');
   expect(await box.run('diff', 'work', '--color')).toContain('\x1b[35mimport\x1b[m');
+});
+
+test('an agent cannot mark its own work as viewed', async ({ box }) => {
+  const { id } = await box.idle('work');
+  const client = await connect((await locateProject(box.repo, box.env)).project, {
+    ...box.env,
+    SPINNEY_SESSION_ID: id,
+  });
+  const marking = client.call('viewed', { session: id, mark: { path: 'app.txt', version: 'a..b', isViewed: true } });
+  await expect(marking.finally(() => client.close())).rejects.toMatchObject({ code: 'not-for-agents' });
 });

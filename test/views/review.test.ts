@@ -125,6 +125,10 @@ describe('viewed files', () => {
     expect(await after(await review(), 'V', 'g')).toMatch(/a.txt ━+ ✓ viewed .*\n ━━ M b.txt/);
   });
 
+  test('a search that finds nothing says that folded files were left out', async () => {
+    expect(await after(await review(), 'VVV', '/new one')).toContain('no match outside folds');
+  });
+
   test('V on a viewed file opens it again', async () => {
     expect(await after(await review(), 'V', 'gV')).toMatch(/▌━━ M a.txt ━+ \+1 ━━\n +@@/);
   });
@@ -257,7 +261,7 @@ describe('reverting', () => {
   });
 
   test('a refusal is told', async () => {
-    expect(await after(await review({ revert: refuse }), 'X')).toContain('Nothing was reverted. It broke.');
+    expect(await after(await review({ revert: refuse }), 'X')).toContain('It broke. Try again.');
   });
 
   test('a file that has changed meanwhile is shown as it is now', async () => {

@@ -23,7 +23,7 @@ import type { Review } from './review.ts';
 const COMMENT_ROWS = 3;
 const MAX_SEARCH_CHARS = 500;
 /** Kept beside a search for its count. */
-const TALLY_COLUMNS = 21;
+const TALLY_COLUMNS = 23;
 /** A sheet's title, and a blank row on either side. */
 const SHEET_TITLE_ROWS = 3;
 const SEND: Key = { keys: ['Enter', 'y'], description: 'send them', hint: 'send' };
@@ -83,11 +83,14 @@ export function SearchField({ review, onDone }: ModeProps): ReactElement {
 
 /** `field` and `onChange` are given while it is being typed. */
 export function SearchLine(props: { review: Review; field?: Field; onChange?(field: Field): void }): ReactElement {
-  const { search, hits, view } = props.review;
+  const { review } = props;
+  const { search, hits, view, diff } = review;
   const { field = { before: '', after: search?.text ?? '' }, onChange } = props;
   const width = usePage().columns - TALLY_COLUMNS;
   const at = hits.indexOf(view.cursor);
-  const count = hits.length > 0 ? `${at === -1 ? '' : `${at + 1} of `}${plural(hits.length, 'line')}` : 'no match';
+  const hasFolded = hits.length === 0 && diff?.files.some((file) => review.isFolded(file));
+  const none = hasFolded ? 'no match outside folds' : 'no match';
+  const count = hits.length > 0 ? `${at === -1 ? '' : `${at + 1} of `}${plural(hits.length, 'line')}` : none;
   const tally: Span = [search ? `${count} ` : '', BOLD];
   return (
     <Box height={1}>

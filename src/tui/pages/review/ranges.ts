@@ -82,7 +82,7 @@ export function openingOf({ diff: { commits, turn, reviewedAt, files }, range }:
   }
   if (files.length === 0) return [];
   if (reviewedAt)
-    return rows(`Only what changed since you sent comments (${describeTime(reviewedAt)}). a shows it all.`, []);
+    return rows(`Only what changed since you sent comments (${describeTime(reviewedAt)}). Press a for everything.`, []);
   if (!turn?.prompt) return [];
   const prompt = turn.prompt.length > MAX_PROMPT_CHARS ? `${turn.prompt.slice(0, MAX_PROMPT_CHARS)}…` : turn.prompt;
   return rows(`The prompt of turn ${turn.number}:`, abridged(prompt.trim().split(/\r?\n/), MAX_PROMPT_LINES));

@@ -41,7 +41,7 @@ async function toTurn(review: Review, step?: Step): Promise<void> {
   const turn = step === 1 && typeof from === 'number' ? turns.find(isBeyond) : turns.findLast(isBeyond);
   if (turn !== undefined) await review.show({ turn });
   else if (turns.length === 0) store.say(`${fullName(timeline)} has no turns yet.`);
-  else store.say(`There is no ${step === 1 ? 'later' : 'earlier'} turn. a shows all the changes.`);
+  else store.say(`There is no ${step === 1 ? 'later' : 'earlier'} turn. Press a for all the changes.`);
 }
 
 async function toSinceReview(review: Review): Promise<void> {

@@ -29,14 +29,14 @@ function hunkAtCursor({ rows, view, row }: Review): HunkRow | undefined {
 }
 
 /** One at a time, or a key that is held down would revert what the user has not seen. */
-async function alone(review: Review, message: string, failure: string, work: () => Promise<string>): Promise<void> {
+async function alone(review: Review, message: string, work: () => Promise<string>): Promise<void> {
   const { store } = review;
   if (review.isReverting) return;
   review.isReverting = true;
   try {
     store.say(await store.during(message, work()));
   } catch (error) {
-    store.complain(error, failure);
+    store.complain(error);
     if (reportOf(error).code === 'stale') await review.reload();
   } finally {
     review.isReverting = false;
@@ -51,7 +51,7 @@ async function revert(review: Review, hunk?: HunkRow): Promise<void> {
   if (!file || !shown) return store.say('Put the cursor in a file first.');
   const { path, version } = file;
   const what = hunk ? `a hunk of ${path}` : path;
-  await alone(review, `Reverting ${what}…`, 'Nothing was reverted.', async () => {
+  await alone(review, `Reverting ${what}…`, async () => {
     const part = hunk ? { hunks: patchOf(hunk) } : { version };
     const { undo } = await client.call('revert', {
       session: id,
@@ -61,7 +61,8 @@ async function revert(review: Review, hunk?: HunkRow): Promise<void> {
       ...part,
     });
     review.canUndo(() => undoRevert(review, undo, place));
-    if (isSettled(shown)) return `Reverted ${what} in the worktree. This diff is of the past, and stays. u undoes it.`;
+    if (isSettled(shown))
+      return `Reverted ${what} in the worktree. u brings it back. This diff shows the past, so it stays.`;
     // The cursor's line is about to go, and another like it may be far away.
     if (review.row === row && hunk) review.view.moveTo(review.rows.indexOf(hunk));
     else if (review.row === row) toFileHeader(review, file);
@@ -71,7 +72,7 @@ async function revert(review: Review, hunk?: HunkRow): Promise<void> {
 }
 
 function undoRevert(review: Review, id: string, place?: Bookmark): Promise<void> {
-  return alone(review, 'Undoing the revert…', 'The revert was not undone.', async () => {
+  return alone(review, 'Undoing the revert…', async () => {
     const result = await review.client.call('undo', { id, merge: 'leave' });
     await review.reload();
     review.arrange(place);

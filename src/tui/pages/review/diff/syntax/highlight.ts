@@ -2,11 +2,12 @@
 // strings pass in and out.
 import { posix } from 'node:path';
 import { createContext, Script } from 'node:vm';
-import core, { type Library } from 'highlight.js/lib/core';
+import core, { type Library } from '#highlight.js/core';
 import { LANGUAGES } from './languages.ts';
 
-/** A hundred times what a screen of code takes, so that a busy machine keeps its colours. */
-const TIME_LIMIT_MS = 250;
+/** A hundred times what a run of lines takes. The later limits are for a machine so busy that we hardly got to run. */
+const TIME_LIMITS_MS = [250, 500, 1000, 2000];
+const ENOUGH_CPU_MS = 125;
 
 const BY_FILE = new Map(
   Object.entries(LANGUAGES).flatMap(([language, [, files]]) => files.split(' ').map((file) => [file, language])),
@@ -33,13 +34,17 @@ function newLibrary(): Library {
 
 /** The code as HTML, with a span for each token. Undefined if that takes too long: some text sends a grammar in circles. */
 export function highlight(code: string, language: string): string | undefined {
-  library ??= newLibrary();
   jobs.job = () => library?.highlight(code, { language, ignoreIllegals: true }).value;
-  try {
-    return runJob.runInContext(jobs, { timeout: TIME_LIMIT_MS });
-  } catch {
-    // It may have been stopped halfway through compiling a grammar.
-    library = undefined;
-    return undefined;
+  for (const timeout of TIME_LIMITS_MS) {
+    library ??= newLibrary();
+    const start = process.cpuUsage();
+    try {
+      return runJob.runInContext(jobs, { timeout });
+    } catch {
+      // It may have been stopped halfway through compiling a grammar.
+      library = undefined;
+      if (process.cpuUsage(start).user / 1000 >= ENOUGH_CPU_MS) break;
+    }
   }
+  return undefined;
 }

@@ -7,6 +7,7 @@ import { type Token, type TokenLine, tokenLinesIn } from './tokens.ts';
 const MAX_CHARS = 1000;
 /** How many lines are coloured at a time, from the one that is wanted. A key may have to wait for that many. */
 const LINES_AHEAD = 32;
+const CHARS_AHEAD = 2500;
 /** How far back to look for a line that is known to begin outside any string or comment. */
 const MAX_LINES_BACK = 300;
 /** Without one, it starts about this far back, by when a wrong guess has usually righted itself. */
@@ -36,6 +37,12 @@ function startFor({ rows, known }: HunkSide, index: number): number {
   for (let at = index - LEAD_LINES; at > index - MAX_LINES_BACK; at--)
     if (rows[at - 1]?.text.trim() === '' && /^\w/.test(rows[at]?.text ?? '')) return at;
   return index - LEAD_LINES;
+}
+
+function endFor({ rows }: HunkSide, index: number): number {
+  let end = index;
+  for (let chars = 0; end < index + LINES_AHEAD && chars < CHARS_AHEAD; end++) chars += rows[end]?.text.length ?? 0;
+  return end;
 }
 
 /** What opens the comment or the docstring that these lines seem to begin in. A hunk often does. */
@@ -76,7 +83,7 @@ export class Syntax {
     if (!language || this.known(line)) return;
     const [side, index] = this.placeOf(line);
     const start = startFor(side, index);
-    const lines = side.rows.slice(start, index + LINES_AHEAD).map(({ text }) => (text.length > MAX_CHARS ? '' : text));
+    const lines = side.rows.slice(start, endFor(side, index)).map(({ text }) => (text.length > MAX_CHARS ? '' : text));
     const isGuess = start === 0 ? side.first > 1 : side.known[start - 1]?.isOpen !== false;
     const html = library?.highlight(
       `${isGuess ? openingBefore(lines, language) : ''}\n${lines.join('\n')}\n`,

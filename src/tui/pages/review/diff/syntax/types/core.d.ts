@@ -1,4 +1,4 @@
-// tsconfig.json puts this folder in place of highlight.js's own types, which declare the browser's globals in every file.
+// package.json puts this folder in place of highlight.js's own types, which declare the browser's globals in every file.
 
 export type LanguageFn = (library: Library) => object;
 
