@@ -1,7 +1,8 @@
 // The words for checkpoints and rewinds, shared so that a key and its command say the same.
+import { takeRightWhile } from 'es-toolkit';
 import { abridged, plural } from '../base/text.ts';
 import { fullName } from './host-names.ts';
-import type { Cause, CheckpointInfo, Point, RebuildResult, RewindResult } from './methods/checkpoints.ts';
+import type { Cause, CheckpointInfo, Point, RebuildResult, RewindResult, Timeline } from './methods/checkpoints.ts';
 import type { LeftOut } from './methods/review.ts';
 import { taskOf } from './sessions.ts';
 
@@ -10,15 +11,32 @@ const MAX_NAMED = 4;
 const CAUSES: Record<Cause, string> = {
   start: 'the start',
   turn: 'no prompt was seen',
-  change: 'changes',
-  manual: 'saved by hand',
+  change: 'changes outside a turn',
+  manual: 'saved on request',
   rewind: 'before a rewind',
   revert: 'before a revert',
   undo: 'before an undo',
 };
 
-/** Its prompt on one line, or else why it was saved. */
-export function describeCheckpoint({ prompt, cause }: Pick<CheckpointInfo, 'prompt' | 'cause'>): string {
+/** The checkpoints that a clock saved in the middle of a turn, by id, each with that turn. */
+export function partialTurnsIn({ checkpoints, working }: Timeline): Map<string, number> {
+  const partials = new Map<string, number>();
+  for (const [at, end] of [...checkpoints, working && { ...working, dropped: false }].entries()) {
+    if (!end?.turn || !end.before) continue;
+    const within = takeRightWhile(checkpoints.slice(0, at), ({ id, turn }) => turn === null && id !== end.before);
+    for (const { id, cause, dropped } of within)
+      if (cause === 'change' && dropped === end.dropped) partials.set(id, end.turn);
+  }
+  return partials;
+}
+
+/** Its prompt on one line, or else why it was saved. `partOf` is the turn that it was saved in the middle of. */
+export function describeCheckpoint({
+  prompt,
+  cause,
+  partOf,
+}: Pick<CheckpointInfo, 'prompt' | 'cause'> & { partOf?: number }): string {
+  if (partOf !== undefined) return `(part of turn ${partOf})`;
   return taskOf(prompt ?? '') || `(${CAUSES[cause]})`;
 }
 

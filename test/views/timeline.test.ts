@@ -36,7 +36,34 @@ test('the newest turn is chosen, with its prompt and its diff below the list', a
 });
 
 test('on a wide screen the diff stands beside the list', async () => {
-  expect((await page(timelineOf(3), { columns: 120 })).lines[1]).toMatch(/^▌● 3 Step 3 +\+3 │─ Turn 3 /);
+  const { text } = await page(timelineOf(3), { columns: 120 });
+  expect(text).toMatch(/\n▌● 3 Step 3 +\+3 │ ┃ Step 3\n.*\n A app.txt +\+100 │.* of 3 line/s);
+});
+
+test('a click chooses a turn', async () => {
+  const desk = await page();
+  desk.click(
+    10,
+    desk.lines.findIndex((line) => line.includes('Step 1')),
+  );
+  expect(desk.text).toContain('▌● 1 Step 1');
+});
+
+test("checkpoints from the middle of a turn are shown only by a key, unlike the user's own edits", async () => {
+  const timeline = timelineOf(1);
+  const change = (id: string, before: string) => ({
+    ...timeline.checkpoints[1],
+    id,
+    before,
+    turn: null,
+    cause: 'change',
+    prompt: null,
+  });
+  timeline.checkpoints.push(change('own', 'c1'), change('middle', 'own'));
+  const desk = await page({ ...timeline, working: { ...WORKING, before: 'own' } });
+  expect(desk.text).toMatch(/Step 4 .*\n.*\(changes outside a turn\)/);
+  desk.type('a');
+  expect(desk.text).toMatch(/Step 4 .*\n.*\(part of turn 4\)/);
 });
 
 test('the diff follows the choice', async () => {
@@ -142,4 +169,22 @@ test("r on a broken session's tile restores it", () => {
   expect(desk.text).toContain('r restore');
   desk.type('r');
   expect(desk.params.rebuild).toEqual({ session: 's1' });
+});
+
+test('the undo list opens on the last rewind, and says what that did', async () => {
+  const entry = (id: string, cause: string, summary: string) => ({
+    id,
+    cause,
+    summary,
+    name: 's1',
+    time: WORKING.time,
+    merge: null,
+  });
+  const entries = [
+    entry('x', 'exit', 'no changes'),
+    entry('y', 'rewind', 'to turn 2'),
+    entry('z', 'revert', 'app.txt'),
+  ];
+  const desk = await opened(viewDesk(1, { history: () => ({ entries }) }), 'u');
+  expect(desk.text).toMatch(/› s1 +rewound to turn 2 \(.*\n.*s1 +reverted app\.txt \(/);
 });

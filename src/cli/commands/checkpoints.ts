@@ -1,6 +1,6 @@
 import { groupBy } from 'es-toolkit';
 import { abridged, plural } from '../../base/text.ts';
-import { describeCheckpoint, describeSize, describeTime } from '../../protocol/describe-checkpoints.ts';
+import { describeCheckpoint, describeSize, describeTime, partialTurnsIn } from '../../protocol/describe-checkpoints.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { CheckpointInfo, Timeline } from '../../protocol/methods/checkpoints.ts';
 import { fit } from '../../terminal/cells/text.ts';
@@ -12,14 +12,16 @@ const HEADER = ['TURN', 'ID', 'WHEN', 'CHANGES', 'PROMPT'];
 const PIPED_COLUMNS = 200;
 const MAX_UNSAVED_LINES = 10;
 
-function rowOf(checkpoint: CheckpointInfo): string[] {
+function rowOf(checkpoint: CheckpointInfo & { partOf?: number }): string[] {
   const { turn, dropped, id, time, cause } = checkpoint;
   const size = cause === 'start' ? '' : describeSize(checkpoint);
   return [`${turn ?? '-'}${dropped ? ' dropped' : ''}`, id, describeTime(time), size, describeCheckpoint(checkpoint)];
 }
 
-function rowsOf({ checkpoints, working }: Timeline): string[][] {
-  const rows = checkpoints.map(rowOf);
+function rowsOf(timeline: Timeline): string[][] {
+  const { checkpoints, working } = timeline;
+  const partials = partialTurnsIn(timeline);
+  const rows = checkpoints.map((each) => rowOf({ ...each, partOf: partials.get(each.id) }));
   if (!working) return rows;
   const { turn, time, prompt } = working;
   return [...rows, [`${turn}`, '-', describeTime(time), 'under way', describeCheckpoint({ prompt, cause: 'turn' })]];

@@ -1,6 +1,7 @@
 import type { ReactElement } from 'react';
 import { reportOf } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
+import { describeTime } from '../../protocol/describe-checkpoints.ts';
 import { describeUndo, lastUndoableIn } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { HistoryEntry } from '../../protocol/methods/landing.ts';
@@ -20,6 +21,9 @@ const WHEN: Intl.DateTimeFormatOptions = { month: 'short', day: 'numeric', hour:
 
 function choiceFor(entry: HistoryEntry): Choice {
   const { id, cause, time, summary, merge } = entry;
+  // These summaries carry on the sentence, and are what tells one entry from the next.
+  if (cause === 'rewind' || cause === 'revert')
+    return { label: fullName(entry), detail: `${CAUSES[cause]} ${summary} (${describeTime(time)})`, value: id };
   const when = new Date(time).toLocaleString(undefined, WHEN);
   const what = merge ? `merged into ${merge.target}` : (CAUSES[cause] ?? cause);
   return { label: fullName(entry), detail: `${what} ${when}: ${summary}`, value: id };

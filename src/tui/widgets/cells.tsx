@@ -1,6 +1,6 @@
 import { clamp } from 'es-toolkit';
 import { Box, type BoxProps, type DOMElement } from 'ink';
-import { type ReactElement, useState } from 'react';
+import { type ReactElement, useRef, useState } from 'react';
 import type { Size } from '../../protocol/api.ts';
 import type { Cursor, Run } from '../../protocol/screen.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
@@ -108,14 +108,21 @@ interface ListProps<T> extends BoxProps {
   current: number;
   /** Called only for those in sight. */
   row(item: T, isCurrent: boolean): Run[];
+  onClick?(item: T): void;
 }
 
-export function List<T>({ items, current, row, ...box }: ListProps<T>): ReactElement {
+export function List<T>({ items, current, row, onClick, ...box }: ListProps<T>): ReactElement {
+  const shown = useRef<T[]>([]);
   const lines = ({ rows }: Size): Run[][] => {
     const [first, end] = windowOf(items.length, current, rows);
-    return items.slice(first, end).map((item, offset) => row(item, first + offset === current));
+    shown.current = items.slice(first, end);
+    return shown.current.map((item, offset) => row(item, first + offset === current));
   };
-  return <Lines lines={lines} {...box} />;
+  const onPointer = ({ y, isDrag }: Pointer): void => {
+    const item = shown.current[y];
+    if (item !== undefined && !isDrag) onClick?.(item);
+  };
+  return <Lines lines={lines} onPointer={onPointer} {...box} />;
 }
 
 /** For text that is only read: the lines that show in `rows`, and keys whose hint says how much is below. */

@@ -1,13 +1,15 @@
 import { upperFirst } from 'es-toolkit';
 import { plural } from '../../../base/text.ts';
+import type { Size } from '../../../protocol/api.ts';
 import { describeCheckpoint, describeTime } from '../../../protocol/describe-checkpoints.ts';
+import type { FileChange } from '../../../protocol/methods/review.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import { taskOf } from '../../../protocol/sessions.ts';
 import { PLAIN } from '../../../terminal/cells/sgr.ts';
 import { BOLD, DIM, glyphsOf, prose, ruled, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
 import { fit, widthOf } from '../../../terminal/cells/text.ts';
 import { cursorIf } from '../../widgets/cells.tsx';
-import { countsOf } from '../review/diff/rows.ts';
+import { countsOf, letterOf } from '../review/diff/rows.ts';
 import { type Moment, nameOf } from './moments.ts';
 
 /** A narrower list leaves the time to the heading. */
@@ -41,6 +43,28 @@ export function listRow(moment: Moment, isChosen: boolean, columns: number, digi
   const quiet = dropped || !prompt ? DIM : PLAIN;
   const text = fit(describeCheckpoint(moment).slice(0, 4 * columns), room);
   return spread([...lead, [text, isChosen ? BOLD : quiet]], right, columns);
+}
+
+export function sideHeading(title: string, columns: number): Run[] {
+  return ruled(
+    [
+      ['─', DIM],
+      [` ${title} `, BOLD],
+    ],
+    [],
+    columns,
+  );
+}
+
+/** As many as fit under a heading, the last line counting any others. */
+export function fileLines(files: FileChange[], { columns, rows }: Size): Run[][] {
+  const shown = files.slice(0, files.length < rows ? rows : rows - 2).map((file) => {
+    const right: Span[] = [...countsOf(file), [' ']];
+    const room = columns - 4 - widthOf(right.map(([text]) => text).join(''));
+    return spread([[' '], letterOf(file), [` ${fit(file.path, room, 'start')}`]], right, columns);
+  });
+  const more = files.length > shown.length ? [glyphsOf([[` … and ${files.length - shown.length} more`, DIM]])] : [];
+  return [sideHeading('Files', columns), ...shown, ...more];
 }
 
 /** What stands above a diff: a heading, and as much of the prompt as fits in `promptRows`. */

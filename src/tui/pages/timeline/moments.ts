@@ -1,4 +1,4 @@
-import { describeTurns } from '../../../protocol/describe-checkpoints.ts';
+import { describeTurns, partialTurnsIn } from '../../../protocol/describe-checkpoints.ts';
 import type { CheckpointInfo, Point, Timeline } from '../../../protocol/methods/checkpoints.ts';
 import type { Range } from '../../../protocol/methods/review.ts';
 
@@ -8,6 +8,8 @@ export interface Moment extends Pick<CheckpointInfo, 'turn' | 'cause' | 'prompt'
   key: string;
   /** Undefined for the turn that is under way. */
   saved?: CheckpointInfo;
+  /** The turn that it was saved in the middle of. */
+  partOf?: number;
 }
 
 /** Where a rewind or a fork is to go. */
@@ -19,12 +21,18 @@ export interface Destination {
   dropped: Moment[];
 }
 
+export function keyOf({ id, turn }: Pick<CheckpointInfo, 'id' | 'turn'>): string {
+  return turn === null ? id : `turn ${turn}`;
+}
+
 /** Newest first. */
-export function momentsOf({ checkpoints, working }: Timeline): Moment[] {
+export function momentsOf(timeline: Timeline): Moment[] {
+  const { checkpoints, working } = timeline;
+  const partials = partialTurnsIn(timeline);
   const moments = checkpoints.map(
-    (saved): Moment => ({ ...saved, saved, key: saved.turn === null ? saved.id : `turn ${saved.turn}` }),
+    (saved): Moment => ({ ...saved, saved, key: keyOf(saved), partOf: partials.get(saved.id) }),
   );
-  if (working) moments.push({ ...working, key: `turn ${working.turn}`, cause: 'turn', dropped: false });
+  if (working) moments.push({ ...working, key: keyOf({ id: '', ...working }), cause: 'turn', dropped: false });
   return moments.reverse();
 }
 

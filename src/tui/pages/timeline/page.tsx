@@ -1,6 +1,6 @@
 import { clamp, compact, upperFirst } from 'es-toolkit';
 import { Box } from 'ink';
-import { type ReactElement, useState } from 'react';
+import { type ReactElement, useMemo, useState } from 'react';
 import type { ErrorReport } from '../../../base/errors.ts';
 import { plural } from '../../../base/text.ts';
 import type { Size } from '../../../protocol/api.ts';
@@ -18,8 +18,8 @@ import { type Binding, bind, type KeyTable, on, PAGE_KEYS } from '../../widgets/
 import { type Loaded, useLoad, useTicks } from '../../widgets/use-load.ts';
 import { openReviewOn } from '../review/page.tsx';
 import { useDiffView } from '../review/use-diff-view.ts';
-import { headingOf, listRow } from './lines.ts';
-import { type Destination, endOf, type Moment, momentsOf, nameOf, rangeOf, startOf } from './moments.ts';
+import { fileLines, headingOf, listRow, sideHeading } from './lines.ts';
+import { type Destination, endOf, keyOf, type Moment, momentsOf, nameOf, rangeOf, startOf } from './moments.ts';
 import { confirmRewind } from './rewind.tsx';
 
 /** A checkpoint is saved a little after the turn that it ends, and no event says when. */
@@ -34,6 +34,7 @@ export const TIMELINE_KEYS = {
   fork: { keys: ['f'], description: 'fork from the end of it, and leave the session as it is', hint: 'fork' },
   review: { keys: ['v', 'Enter'], description: 'review it', hint: 'review' },
   checkpoint: { keys: ['c'], description: 'save a checkpoint now', hint: 'checkpoint' },
+  all: { keys: ['a'], description: 'show or hide the checkpoints from the middle of turns' },
 } satisfies KeyTable;
 
 interface TimelineProps {
@@ -62,11 +63,13 @@ function TimelinePage({ ui, opened, start, known }: TimelineProps): ReactElement
     isPaused: offline,
   });
   const [chosenKey, setChosenKey] = useState(start);
-  const moments = momentsOf(timeline);
+  const [showsAll, setShowsAll] = useState(false);
+  const moments = useMemo(() => momentsOf(timeline), [timeline]);
+  const listed = moments.filter(({ key, partOf }) => showsAll || partOf === undefined || key === chosenKey);
   const newest = moments.find(({ turn, dropped }) => turn !== null && !dropped) ?? moments[0];
   const chosen = moments.find(({ key }) => key === chosenKey) ?? newest;
 
-  const { isWide, list, detail } = layOut(size, moments.length);
+  const { isWide, list, detail } = layOut(size, listed.length);
   const heading = chosen ? headingOf(chosen, detail.columns, Math.floor(detail.rows / 5)) : [];
   const changes = useChanges(ui, session, chosen);
   const view = useDiffView(ui, changes.value, { ...detail, rows: detail.rows - heading.length }, chosen?.key);
@@ -74,7 +77,7 @@ function TimelinePage({ ui, opened, start, known }: TimelineProps): ReactElement
   const checkpoint = async (): Promise<void> => {
     const saved = await ui.client.call('checkpoint', { session: id });
     setSavedId(saved.id);
-    setChosenKey(saved.turn === null ? saved.id : `turn ${saved.turn}`);
+    setChosenKey(keyOf(saved));
     ui.say(saved.isNew ? `Saved checkpoint ${saved.id}.` : 'Nothing has changed since that checkpoint.');
   };
   const saving = on(TIMELINE_KEYS.checkpoint, () => checkpoint().catch((thrown: unknown) => ui.complain(thrown)));
@@ -87,10 +90,8 @@ function TimelinePage({ ui, opened, start, known }: TimelineProps): ReactElement
     );
   }
 
-  const choose = (step: number): void => {
-    const next = itemAfter(moments, chosen, step);
-    setChosenKey(next === newest ? undefined : next.key);
-  };
+  const choose = (moment: Moment): void => setChosenKey(moment === newest ? undefined : moment.key);
+  const hidden = moments.length - listed.length;
   const rewindTo = (destination: Destination | undefined, otherwise: string) => (): void =>
     destination ? confirmRewind(ui, session, destination) : ui.say(otherwise);
   const forkHere = (): Promise<void> => {
@@ -107,7 +108,7 @@ function TimelinePage({ ui, opened, start, known }: TimelineProps): ReactElement
       return run(step);
     });
   const keys = [
-    on(PAGE_KEYS.move, choose),
+    on(PAGE_KEYS.move, (step) => choose(itemAfter(listed, chosen, step))),
     ...bind(TIMELINE_KEYS, {
       rewind: rewindTo(endOf(moments, chosen), 'That turn has not ended. R rewinds to just before it.'),
       before: rewindTo(startOf(moments, chosen), `Nothing is kept from before ${nameOf(chosen)}.`),
@@ -115,6 +116,8 @@ function TimelinePage({ ui, opened, start, known }: TimelineProps): ReactElement
       review,
     }),
     saving,
+    (showsAll || hidden > 0) &&
+      on(TIMELINE_KEYS.all, () => setShowsAll(!showsAll), showsAll ? 'show fewer' : `show ${hidden} more`),
     ...view.keys.map(staying),
     closeKey,
   ];
@@ -122,17 +125,22 @@ function TimelinePage({ ui, opened, start, known }: TimelineProps): ReactElement
   const reopen = (): void =>
     void ui.open('page', <TimelinePage ui={ui} opened={session} start={chosenKey} known={timeline} />);
   const digits = `${Math.max(...moments.map(({ turn }) => turn ?? 0))}`.length;
+  const files = changes.value?.files ?? [];
   const note = noteOn(chosen, changes);
   return (
     <PageFrame {...frame} keys={keys} keptHints={1} onReopen={reopen}>
       <Box flexDirection={isWide ? 'row' : 'column'} height={size.rows}>
-        <List
-          width={list.columns}
-          height={list.rows}
-          items={moments}
-          current={moments.indexOf(chosen)}
-          row={(moment, isChosen) => listRow(moment, isChosen, list.columns, digits)}
-        />
+        <Box flexDirection="column" width={list.columns}>
+          {isWide && <Lines lines={[sideHeading('Turns', list.columns)]} />}
+          <List
+            height={list.rows}
+            items={listed}
+            current={listed.indexOf(chosen)}
+            row={(moment, isChosen) => listRow(moment, isChosen, list.columns, digits)}
+            onClick={choose}
+          />
+          {isWide && files.length > 0 && <Lines marginTop={1} lines={(room) => fileLines(files, room)} />}
+        </Box>
         <Beside width={detail.columns} isFirst={!isWide}>
           <Lines lines={heading} />
           {note.length > 0 ? (
@@ -152,7 +160,9 @@ function layOut({ columns, rows }: Size, count: number): { isWide: boolean; list
     return { isWide: false, list: { columns, rows: above }, detail: { columns, rows: rows - above } };
   }
   const side = clamp(Math.floor(columns * LIST_COLUMNS.share), LIST_COLUMNS.least, LIST_COLUMNS.most);
-  return { isWide: true, list: { columns: side, rows }, detail: { columns: columns - side - 1, rows } };
+  // The rest is for the chosen one's files.
+  const list = { columns: side, rows: Math.min(count, Math.floor((rows * 2) / 3)) };
+  return { isWide: true, list, detail: { columns: columns - side - 1, rows } };
 }
 
 function titleOf(session: SessionInfo, moments: Moment[]): string {
