@@ -1,4 +1,7 @@
-import { join } from 'node:path';
+import { mkdir } from 'node:fs/promises';
+import { join, relative } from 'node:path';
+import { errnoOf } from './errors.ts';
+import { foldersOf } from './files.ts';
 
 /** Where one repository keeps its parts. All paths are absolute, with links resolved. */
 export interface Project {
@@ -31,4 +34,12 @@ export function checkpointsFolder({ stateDir }: Project): string {
 /** For files that last only as long as one operation. A starting server empties it. */
 export function scratchFolder({ stateDir }: Project): string {
   return join(stateDir, 'scratch');
+}
+
+/** Makes a folder in the state folder. Unlike `mkdir -p`, it fails if the repository has moved, and leaves no ghost of it. */
+export async function makeStateFolder({ commonDir }: Project, folder: string): Promise<void> {
+  for (const path of foldersOf(`${relative(commonDir, folder)}/`))
+    await mkdir(join(commonDir, path), { mode: 0o700 }).catch((error: unknown) => {
+      if (errnoOf(error) !== 'EEXIST') throw error;
+    });
 }

@@ -1,9 +1,9 @@
-import { copyFile, mkdir, rm, stat, utimes } from 'node:fs/promises';
+import { copyFile, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { isEqual } from 'es-toolkit';
 import { orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
-import { type Project, scratchFolder } from '../base/project.ts';
+import { makeStateFolder, type Project, scratchFolder } from '../base/project.ts';
 import { type Git, nulInput } from './git.ts';
 import { absentLike, type Difference, type Entry, GITLINK_MODE, type PathEntry } from './trees.ts';
 
@@ -16,7 +16,7 @@ type IndexUse<T> = (git: Git, indexFile: string) => Promise<T>;
 /** Runs git against an index of our own, which starts empty. */
 export async function withScratchIndex<T>(project: Project, git: Git, use: IndexUse<T>): Promise<T> {
   const file = join(scratchFolder(project), newId());
-  await mkdir(scratchFolder(project), { recursive: true });
+  await makeStateFolder(project, scratchFolder(project));
   try {
     return await use(git.with({ GIT_INDEX_FILE: file }), file);
   } finally {

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { exists, listIfPresent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
-import type { Project } from '../base/project.ts';
+import { makeStateFolder, type Project } from '../base/project.ts';
 import { type Git, lineInput } from './git.ts';
 import { existingIds } from './refs.ts';
 
@@ -35,7 +35,7 @@ export class ObjectStore {
 
   /** Keeps these commits and blobs with all that they need, down to the history of the `floor` commits. Returns the pack's id. */
   async keep(key: string, objects: string[], floor: string[], signal?: AbortSignal): Promise<string> {
-    await mkdir(this.folderOf(key), { recursive: true, mode: 0o700 });
+    await makeStateFolder(this.project, this.folderOf(key));
     const input = lineInput([...uniq(objects), ...floor.map((commit) => `^${commit}`)]);
     const quickly = ['--window=0', '--compression=1', '--no-use-bitmap-index'];
     const options = ['--revs', '--quiet', '--non-empty', AS_IT_IS, ...quickly];

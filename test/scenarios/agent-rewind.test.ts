@@ -81,3 +81,12 @@ test('a transcript that lacks a kept turn does not pass for an empty conversatio
   await afterTurn(box);
   expect((await box.attempt(['rewind', 'fix', '--turn', '1'])).stderr).toContain('lacks that turn');
 });
+
+test('an agent that has to be stopped, since it will not pause, is started again', async ({ box }) => {
+  const claude = await afterTurn(box);
+  const { pid } = await box.session('fix');
+  await claude.reports('working');
+  await claude.hook('UserPromptSubmit', { session_id: 'first', prompt_id: 'b', prompt: 'Go on' });
+  const after = await box.json('rewind', 'fix', '--files-only');
+  expect([typeof after.pid, after.pid === pid]).toEqual(['number', false]);
+});

@@ -145,7 +145,7 @@ test('they go when it leaves the trash', async ({ box }) => {
   box.settings({ trashDays: 1e-9 });
   await box.run('server', 'stop');
   await box.run('history');
-  await eventually(() => expect(storedFiles(box)).toEqual({}));
+  await eventually(() => expect(box.has(STORE)).toBe(false));
 });
 
 test('over the size limit, the oldest go and the rest still restore', async ({ box }) => {

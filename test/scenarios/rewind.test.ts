@@ -240,6 +240,15 @@ describe('a file too large to save', () => {
     expect([work.has('a'), statSync(work.path('data.bin')).size]).toEqual([false, 60 * MB]);
   });
 
+  test('does not pass for new work when the rewind is undone', async ({ box }) => {
+    const work = await TurnTaker.start(box);
+    await work.turn('echo 1 > a');
+    work.write('data.bin', '');
+    truncateSync(work.path('data.bin'), 60 * MB);
+    await work.call('rewind');
+    expect((await box.json('undo')).undone.saved).toBeNull();
+  });
+
   test('is saved after all if the rewind has to overwrite it', async ({ box }) => {
     const work = await TurnTaker.start(box);
     await work.turn('echo small > data.bin');

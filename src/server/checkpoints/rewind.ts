@@ -2,35 +2,21 @@ import { newId } from '../../base/ids.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { RewindResult } from '../../protocol/methods/checkpoints.ts';
 import { type Checkpoint, lineTo } from '../../worktree/checkpoints/list.ts';
-import { requireBeforeLastTurn, requirePoint, turnsDroppedBy } from '../../worktree/checkpoints/points.ts';
+import { isNamed, requireBeforeLastTurn, requirePoint, turnsDroppedBy } from '../../worktree/checkpoints/points.ts';
 import type { Timeline } from '../../worktree/checkpoints/timeline.ts';
 import { requireHealthy } from '../../worktree/store/admin-folder.ts';
-import { interrupt } from '../agents/interrupt.ts';
 import { tellAgent } from '../agents/news.ts';
 import { choiceOf } from '../agents/rewind.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Action } from './actions.ts';
+import { atRest } from './at-rest.ts';
 import { cutAt, placeOf } from './conversation.ts';
 import { timelineFor } from './timelines.ts';
 import { type RewindServices, travel } from './travel.ts';
 
 const MAX_QUOTED_CHARS = 300;
 const MAX_NAMED_TURNS = 4;
-
-/** Ends every turn in a worktree, and waits for their checkpoints. A program that will not pause is stopped. */
-async function bringToRest(
-  { sessions, lifecycle, checkpointer }: RewindServices,
-  { worktree }: Timeline,
-): Promise<void> {
-  const rest = async (session: Session): Promise<void> => {
-    const isResting = !session.isTask && session.pid !== null && (await interrupt(session));
-    if (!isResting || !session.isAlive) await lifecycle.stop(session);
-  };
-  const working = sessions.inWorktree(worktree.id).filter(({ isInTurn, state }) => isInTurn || state === 'setup');
-  await Promise.all(working.map(rest));
-  await checkpointer.settled([worktree.id]);
-}
 
 /** Tells every agent there whose conversation has stayed as it was. */
 function tellAgents({ sessions }: RewindServices, action: Action, news: string): void {
@@ -46,39 +32,51 @@ function summarise(target: Checkpoint, dropped: number[]): string {
   return `to ${where}, dropping ${dropped.length > MAX_NAMED_TURNS ? `${dropped.length} turns` : named}`;
 }
 
+type Order = Omit<Params<'rewind'>, 'session'>;
+
+async function requireTimeline(services: RewindServices, held: Caller, session: Session): Promise<Timeline> {
+  const timeline = await held.repository.locks.unlocked(() => timelineFor(services, session));
+  await requireHealthy(services.project, timeline.worktree);
+  return timeline;
+}
+
 /** Call it with the lock held and the worktree claimed. */
 export async function rewindSession(
   services: RewindServices,
   held: Caller,
   session: Session,
-  { filesOnly, ...point }: Omit<Params<'rewind'>, 'session'>,
+  order: Order,
 ): Promise<RewindResult['rewind']> {
-  const { locks, asker } = held.repository;
-  const { name, id } = session.record;
-  const timeline = await locks.unlocked(() => timelineFor(services, session));
-  const { list, worktree } = timeline;
-  await requireHealthy(services.project, worktree);
+  const timeline = await requireTimeline(services, held, session);
   // First, since a mistyped number should interrupt no one.
-  const named =
-    point.turn === undefined && point.checkpoint === undefined ? undefined : requirePoint(list, name, point);
-  const { checkpoint: now } = await locks.unlocked(async () => {
-    await bringToRest(services, timeline);
-    return services.checkpointer.take(worktree, 'rewind');
-  });
-  const target = named ?? requireBeforeLastTurn(list, name);
+  if (isNamed(order)) requirePoint(timeline.list, session.record.name, order);
+  return atRest(services, held, timeline.worktree, () => rewindAtRest(services, held, session, timeline, order));
+}
+
+async function rewindAtRest(
+  services: RewindServices,
+  held: Caller,
+  session: Session,
+  timeline: Timeline,
+  { filesOnly, ...point }: Order,
+): Promise<RewindResult['rewind']> {
+  const { name, id } = session.record;
+  const { list, worktree } = timeline;
+  const { checkpoint: now } = await services.checkpointer.take(worktree, 'rewind');
+  const target = isNamed(point) ? requirePoint(list, name, point) : requireBeforeLastTurn(list, name);
   const dropped = turnsDroppedBy(list, target);
   const droppedTurns = dropped.flatMap(({ turn }) => turn ?? []);
   const prompt = dropped.find(({ start }) => start?.session === id)?.start?.prompt ?? null;
 
-  const cut = filesOnly ? undefined : await locks.unlocked(() => cutAt(services, held, session, list, target, point));
+  const cut = filesOnly ? undefined : await cutAt(services, held, session, list, target, point);
   const before = await choiceOf(services, session, await placeOf(held, session));
   const action: Action = {
-    ...{ id: newId(), time: new Date().toISOString(), cause: 'rewind', by: asker },
+    ...{ id: newId(), time: new Date().toISOString(), cause: 'rewind', by: held.repository.asker },
     ...{ worktree: worktree.id, session: id, before: now.id, after: target.id },
     summary: summarise(target, droppedTurns),
     conversation: cut && !('whyNot' in cut) ? { before, after: cut, prompt } : undefined,
   };
-  const { leftOut } = await travel(services, held, timeline, { ...action, underWay: 'rewind' });
+  const { leftOut } = await travel(services, timeline, { ...action, underWay: 'rewind' });
 
   const when = prompt ? `before this request: ${JSON.stringify(prompt.slice(0, MAX_QUOTED_CHARS))}` : 'at another time';
   tellAgents(
@@ -105,15 +103,12 @@ export async function undoRewind(
   session: Session,
   action: Action,
 ): Promise<string | null> {
-  const { locks } = held.repository;
-  const timeline = await locks.unlocked(() => timelineFor(services, session));
-  await requireHealthy(services.project, timeline.worktree);
-  await locks.unlocked(() => bringToRest(services, timeline));
-  const { saved } = await travel(services, held, timeline, { ...action, underWay: 'undo' });
-  tellAgents(
-    services,
-    action,
-    'The user has undone a rewind, so the files and the git state of this worktree are again as they were before it.',
-  );
-  return saved === action.after ? null : saved;
+  const timeline = await requireTimeline(services, held, session);
+  return atRest(services, held, timeline.worktree, async () => {
+    const { saved } = await travel(services, timeline, { ...action, underWay: 'undo' });
+    const news =
+      'The user has undone a rewind, so the files and the git state of this worktree are as they were before it.';
+    tellAgents(services, action, news);
+    return saved === action.after ? null : saved;
+  });
 }

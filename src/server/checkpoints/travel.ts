@@ -1,12 +1,10 @@
 // Takes a session to another checkpoint, for a rewind or for its undo.
 
-import { reportOf } from '../../base/errors.ts';
 import type { LeftOut } from '../../protocol/methods/review.ts';
 import type { Checkpoint } from '../../worktree/checkpoints/list.ts';
 import { requirePoint } from '../../worktree/checkpoints/points.ts';
 import type { Timeline } from '../../worktree/checkpoints/timeline.ts';
 import { adoptChoice, offerPrompt } from '../agents/rewind.ts';
-import type { Caller } from '../rpc/caller.ts';
 import type { Uses } from '../services.ts';
 import type { Action } from './actions.ts';
 
@@ -48,7 +46,7 @@ async function turnBack(
   saved: Checkpoint,
 ): Promise<void> {
   const report = (error: unknown): void => log.error('turning back', error);
-  const isBack = await timeline.returnTo(saved, { cause: 'undo' }).catch(report);
+  const isBack = await timeline.returnTo(saved, { cause: 'change' }).catch(report);
   const isGone = isBack && action.underWay === 'rewind';
   await (isGone
     ? actions.forget(({ id }) => id === action.id)
@@ -56,8 +54,18 @@ async function turnBack(
   ).catch(report);
 }
 
-async function writeFiles(services: RewindServices, timeline: Timeline, journey: Journey): Promise<Arrival> {
-  const { checkpointer, actions } = services;
+/**
+ * Call it within `atRest`. The order makes it safe:
+ *
+ * 1. Stop the agent, if its conversation is to change.
+ * 2. Save the worktree as it is. Whatever can refuse does so by now.
+ * 3. Record the action, so that the next server finishes it if this one dies.
+ * 4. Write the files. If that fails, put the saved ones back.
+ */
+export async function travel(services: RewindServices, timeline: Timeline, journey: Journey): Promise<Arrival> {
+  const { sessions, lifecycle, checkpointer, actions } = services;
+  const agent = journey.conversation && sessions.find(journey.session);
+  if (agent) await lifecycle.stop(agent);
   const occasion = checkpointer.occasionFor(timeline.worktree, journey.underWay);
   let begun: { action: Action; saved: Checkpoint } | undefined;
   try {
@@ -73,45 +81,13 @@ async function writeFiles(services: RewindServices, timeline: Timeline, journey:
   }
 }
 
-/**
- * Call it with the lock held and the worktree claimed. The order makes it safe:
- *
- * 1. Stop the agent, if its conversation is to change.
- * 2. Save the worktree as it is. Whatever can refuse does so by now.
- * 3. Record the action, so that the next server finishes it if this one dies.
- * 4. Write the files. If that fails, put the saved ones back.
- * 5. Start the agent again, whatever has happened.
- */
-export async function travel(
-  services: RewindServices,
-  held: Caller,
-  timeline: Timeline,
-  journey: Journey,
-): Promise<Arrival> {
-  const { sessions, lifecycle, launcher } = services;
-  const agent = journey.conversation && sessions.find(journey.session);
-  const restarts = agent?.isRunning && !agent.isTask;
-  try {
-    return await held.repository.locks.unlocked(async () => {
-      if (agent) await lifecycle.stop(agent);
-      return writeFiles(services, timeline, journey);
-    });
-  } finally {
-    const warn = (error: unknown): void => {
-      const { message, hint } = reportOf(error);
-      held.notify({ level: 'warning', text: `${message} ${hint}` });
-    };
-    if (restarts && !agent.isRunning) await launcher.restart(held, agent).catch(warn);
-  }
-}
-
 /** Finishes what the last server was doing when it died. The worktree is saved first, as it may have been worked in since. */
 export async function finishRewinds(services: RewindServices): Promise<void> {
   const { repository, checkpointer, actions, log } = services;
   const finish = async (action: Action): Promise<void> => {
     const worktree = repository.store.find(action.worktree);
     const timeline = worktree && (await checkpointer.timelineOf(worktree));
-    await timeline?.returnTo(destinationOf(timeline, action), { cause: 'undo' });
+    await timeline?.returnTo(destinationOf(timeline, action), { cause: action.underWay ?? 'rewind' });
     await arrive(services, action);
   };
   for (const action of actions.all.filter(({ underWay }) => underWay)) {

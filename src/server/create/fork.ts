@@ -4,7 +4,7 @@ import { requireTrust } from '../../config/trust.ts';
 import { pathsOf } from '../../git/trees.ts';
 import type { Point } from '../../protocol/methods/checkpoints.ts';
 import { forkAtCheckpoint } from '../../worktree/checkpoints/fork.ts';
-import { requirePoint } from '../../worktree/checkpoints/points.ts';
+import { isNamed, requirePoint } from '../../worktree/checkpoints/points.ts';
 import { forkWorktree } from '../../worktree/create/fork.ts';
 import { numbered } from '../../worktree/create/names.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
@@ -79,10 +79,8 @@ export const fork: Handler<'fork'> = async (services, request, { session: nameOr
       return chooseName(sessions, repository, name, numbered(original.record.name), settings);
     };
     const order = { original, settings, chooseName: chooseNewName };
-    const isNow = point.turn === undefined && point.checkpoint === undefined;
-    const { worktree, beforeStart } = await (isNow
-      ? copyAsItIs(services, held, order)
-      : copyAt(services, held, order, point));
+    const copying = isNamed(point) ? copyAt(services, held, order, point) : copyAsItIs(services, held, order);
+    const { worktree, beforeStart } = await copying;
     const { agent, command, profile, prompt, subfolder, scrollback } = original.record;
     const copied = { agent, command, profile, prompt, subfolder, scrollback };
     const record = { ...copied, name: worktree.name, worktreeId: worktree.id, pendingArgs: [] };

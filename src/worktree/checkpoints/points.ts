@@ -8,6 +8,10 @@ export function unknownPoint(name: string, what: string): SpinneyError {
   return new SpinneyError('unknown-checkpoint', `${name} ${what}.`, `See what it has: spinney checkpoints ${name}`);
 }
 
+export function isNamed({ turn, checkpoint }: Point): boolean {
+  return turn !== undefined || checkpoint !== undefined;
+}
+
 export function requirePoint(list: List, name: string, { turn, checkpoint: id }: Point): Checkpoint {
   const found = list.checkpoints.find((each) => (id === undefined ? each.turn === turn : each.id === id));
   if (found) return found;

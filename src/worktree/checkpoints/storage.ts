@@ -6,7 +6,7 @@ import { gunzip, gzip } from 'node:zlib';
 import { difference, uniq } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists, listIfPresent } from '../../base/files.ts';
-import { checkpointsFolder } from '../../base/project.ts';
+import { checkpointsFolder, makeStateFolder } from '../../base/project.ts';
 import { replaceFile } from '../../base/state-file.ts';
 import { type Git, lineInput } from '../../git/git.ts';
 import { isWhole, ObjectStore } from '../../git/object-store.ts';
@@ -42,7 +42,7 @@ export class Storage {
 
   /** Lends a store that can read these objects and the repository's. What is written there lasts only if it is `saved`. */
   async withObjects<T>(use: (store: TemporaryStore) => Promise<T>): Promise<T> {
-    await mkdir(this.packs, { recursive: true, mode: 0o700 });
+    await makeStateFolder(this.repository.project, this.packs);
     const store = await TemporaryStore.create(this.repository, this.folder);
     try {
       return await use(store);
@@ -58,7 +58,7 @@ export class Storage {
     const text = JSON.stringify(manifest);
     const id = createHash('sha256').update(text).digest('hex').slice(0, 24);
     const file = join(this.manifests, id);
-    await mkdir(this.manifests, { recursive: true, mode: 0o700 });
+    await makeStateFolder(this.repository.project, this.manifests);
     if (!(await exists(file))) await replaceFile(file, await promisify(gzip)(text), { mode: 0o600 });
     return id;
   }

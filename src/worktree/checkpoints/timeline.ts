@@ -8,6 +8,7 @@ import type { LeftOut } from '../../git/snapshot/left-out.ts';
 import { pathsOf } from '../../git/trees.ts';
 import type { Cause } from '../../protocol/methods/checkpoints.ts';
 import type { Repository } from '../repository.ts';
+import { requireHealthy } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 import { applyManifest, inTheWayError, unsavedInTheWay } from './apply.ts';
 import type { KnownBlobs } from './file-reader.ts';
@@ -170,6 +171,8 @@ export class Timeline {
 
   private change<T>(job: (git: Git) => Promise<T>): Promise<T> {
     return this.jobs.run(async () => {
+      // Before its folder is made, since the worktree may be gone for good.
+      await requireHealthy(this.repository.project, this.worktree);
       const result = await this.storage.withObjects(({ git }) => job(git));
       await this.file.save();
       return result;
@@ -220,7 +223,9 @@ export class Timeline {
   ): Promise<Checkpoint> {
     const { list, current } = this;
     const last = await this.currentManifest();
-    const same = last && holdsSameWork(last, manifest) ? current : undefined;
+    // What a rewind has left alone for its size is no change.
+    const leftOut = last && ['rewind', 'undo'].includes(occasion.cause) ? last.leftOut : manifest.leftOut;
+    const same = last && holdsSameWork(last, { ...manifest, leftOut }) ? current : undefined;
     const id = same?.manifest ?? (await this.storage.save(git, manifest, last));
     this.known = known;
     if (same && !turn) return same;

@@ -59,6 +59,9 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
 
   // How large the trash may grow before its oldest entries go.
   // "trashMegabytes": 5000,
+
+  // How large checkpoints may grow before the oldest go.
+  // "checkpointMegabytes": 2000,
 }
 `;
 

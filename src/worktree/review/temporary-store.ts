@@ -1,7 +1,7 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { newId } from '../../base/ids.ts';
-import { scratchFolder } from '../../base/project.ts';
+import { makeStateFolder, scratchFolder } from '../../base/project.ts';
 import type { Git } from '../../git/git.ts';
 import { deleteTree } from '../../os/bulk-files.ts';
 import type { Repository } from '../repository.ts';
@@ -20,7 +20,7 @@ export class TemporaryStore {
   /** It can read these `others` too, which are object folders in the state folder. */
   static async create({ project, git }: Repository, ...others: string[]): Promise<TemporaryStore> {
     const folder = join(scratchFolder(project), `objects-${newId()}`);
-    await mkdir(join(folder, 'info'), { recursive: true });
+    await makeStateFolder(project, join(folder, 'info'));
     // Relative, so that no character in the repository's path needs quoting.
     const alternates = [join(project.commonDir, 'objects'), ...others].map((each) => `${relative(folder, each)}\n`);
     await writeFile(join(folder, 'info/alternates'), alternates.join(''));

@@ -198,9 +198,8 @@ async function adviceOnBroken(project: Project, worktree: Worktree): Promise<str
   const foreign = await foreignAdminOf(project, path);
   // In a copy of a repository, git's repair would take the original's worktrees from it.
   if (foreign) return `It belongs to ${foreign}, so use it from that repository. ${letGo}`;
-  if (await wasDeleted(project, worktree))
-    return `Bring it back from its last checkpoint with "spinney restore ${name}". ${letGo}`;
-  return `With its folder in place, run "git worktree repair ${path}". ${letGo}`;
+  const restore = (await wasDeleted(project, worktree)) ? ` If it was deleted, run "spinney restore ${name}".` : '';
+  return `With its folder in place, run "git worktree repair ${path}".${restore} ${letGo}`;
 }
 
 /** Undefined for a healthy worktree. */

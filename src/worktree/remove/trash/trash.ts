@@ -157,7 +157,10 @@ export async function deleteCheckpoints(
   leaving?: Removal,
 ): Promise<void> {
   const mayComeBack = store.trashed.some((entry) => entry.worktree.id === id && entry.id !== leaving?.id);
-  if (!store.find(id) && !mayComeBack) await deleteTree(join(checkpointsFolder(project), id));
+  if (store.find(id) || mayComeBack) return;
+  await deleteTree(join(checkpointsFolder(project), id));
+  // Another worktree may be about to use it.
+  if (store.worktrees.length === 0) await rmdir(checkpointsFolder(project)).catch(() => {});
 }
 
 /** All that is kept for a removal: its files, its git objects and its checkpoints. */
