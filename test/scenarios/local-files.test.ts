@@ -207,6 +207,13 @@ describe('agent files', () => {
     expect(box.read('CLAUDE.md')).toBe('Precious rules\n');
   });
 
+  test('a path with earlier versions is restored, even if a session has that name', async ({ box }) => {
+    box.write('CLAUDE.md', 'Precious rules\n');
+    await box.idle('CLAUDE.md');
+    await said(box, 'echo Oops > CLAUDE.md');
+    expect(await box.json('restore', 'CLAUDE.md')).toEqual({ restored: ['CLAUDE.md'] });
+  });
+
   test('a restore can itself be taken back', async ({ box }) => {
     box.write('CLAUDE.md', 'Old\n');
     await said(box, 'echo New > CLAUDE.md');
