@@ -7,6 +7,7 @@ import { MULTIPLEXERS } from './multiplexers/installed.ts';
 import { zellij } from './multiplexers/zellij.ts';
 import { type Part, versionOf } from './part.ts';
 import { attach } from './parts/attach.ts';
+import { checkpoint } from './parts/checkpoint.ts';
 import { flood } from './parts/flood.ts';
 import { forecast } from './parts/forecast.ts';
 import { guard } from './parts/guard.ts';
@@ -39,6 +40,7 @@ const PARTS: Part[] = [
   landing,
   history,
   manyFiles,
+  checkpoint,
   forecast,
   review,
 ];

@@ -4,8 +4,7 @@ import { eventually } from '../test/support/eventually.ts';
 import type { Sandbox } from '../test/support/sandbox.ts';
 import type { Pane } from './multiplexers/multiplexer.ts';
 
-const FILES = 10_000;
-const FOLDERS = 200;
+const FILES_PER_FOLDER = 50;
 export const MANY = { folders: 5000, filesEach: 10 };
 
 let python: string | undefined;
@@ -48,10 +47,10 @@ export function addManyFiles(box: Sandbox, session: string): void {
       box.write(box.in(session, `folder-${folder}/${file}.ts`), `export const n = ${folder}${file};\n`);
 }
 
-/** Commits 10,000 small files, with whatever else has been written. */
-export function makeLarge(box: Sandbox): void {
-  for (let file = 0; file < FILES; file++) {
-    box.write(`folder-${file % FOLDERS}/file-${file}.txt`, `Line of file ${file}\n`.repeat(20));
+/** Commits that many small files, with whatever else has been written. */
+export function makeLarge(box: Sandbox, files = 10_000): void {
+  for (let file = 0; file < files; file++) {
+    box.write(`folder-${file % (files / FILES_PER_FOLDER)}/file-${file}.txt`, `Line of file ${file}\n`.repeat(20));
   }
   box.git('config', 'gc.auto', '0');
   box.commit('Many files');
