@@ -42,9 +42,11 @@ test.for([
   ['a sparse checkout', 'git sparse-checkout set --no-cone /app.txt; echo x >> app.txt'],
   ['a split index', 'git update-index --split-index; echo x > x.txt; git add .'],
   ['a folder that has become a file', 'rm -r src; echo file > src'],
+  ['a folder that has become a link to itself', 'rm -r src; ln -s src src'],
   ['a file that has become a folder', 'rm app.txt; mkdir app.txt; echo x > app.txt/x'],
   ['a file that was taken out of git', 'git rm -q --cached app.txt'],
 ])('a worktree with %s comes back the same after a gc', async ([, script], { box }) => {
+  box.allow('ln');
   const before = await discarded(box, script);
   collectAllGarbage(box);
   await box.run('undo');

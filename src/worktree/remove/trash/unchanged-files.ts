@@ -54,11 +54,13 @@ export async function findUnchanged(git: Git, checkout: TrashedCheckout): Promis
   const touched = new Set([...own, ...pathsOf(differences), ...(outside ?? [])]);
   const ruled = [...touched].filter((path) => basename(path) === ATTRIBUTES).map(dirname);
   const hasNewRules = ruled.includes('.') || index.paths.some(withinAny(ruled));
+  // Git passes in silence over the files of a folder that has become a link to itself.
+  const isTouched = withinAny([...touched]);
   const untouched: string[] = [];
   const others: { path: string; entry: Entry }[] = [];
   for (const [at, path] of index.paths.entries()) {
     if (excluded.has(path)) continue;
-    if (outside && !hasNewRules && !touched.has(path)) untouched.push(path);
+    if (outside && !hasNewRules && !isTouched(path)) untouched.push(path);
     else others.push({ path, entry: index.entryAt(at) });
   }
 
