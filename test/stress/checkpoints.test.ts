@@ -138,7 +138,7 @@ class Run {
     session.rewound = undefined;
     expect(this.stateOf(session)).toEqual(from);
     if (undone.saved) this.learn(session, undone.saved, newer);
-    await this.learnSaved(session, earlier, newer, 'undo');
+    await this.learnSaved(session, earlier, newer);
   }
 
   async fork(session: Known): Promise<void> {
@@ -219,12 +219,12 @@ class Run {
     await this.reconnect();
   }
 
-  /** The next server leaves the worktree at one end of the rewind, and has the other end in a checkpoint. */
+  /** The next server leaves the worktree at one end of the rewind, and from the far end an undo leads back. */
   async killInRewind(session: Known): Promise<void> {
     const { dice, killer } = this;
     if (dice.oneIn(2)) this.userEdit(session);
     const { id, point } = await this.choosePoint(session);
-    const [from, earlier] = [this.stateOf(session), await this.list(session)];
+    const from = this.stateOf(session);
     const [at, maxCount] = dice.pick(POINTS);
     killer.arm({ at, count: 1 + dice.below(maxCount) });
     const failure = await this.client.call('rewind', { session: session.name, ...point }).then(() => null, reportOf);
@@ -241,7 +241,9 @@ class Run {
     const now = this.stateOf(session);
     if (failure && isDeepStrictEqual(now, from)) return;
     expect(now).toEqual(session.states.get(id));
-    await this.learnSaved(session, earlier, from);
+    const [{ id: undo }] = (await this.client.call('history', {})).entries;
+    session.rewound = { undo, from };
+    await this.undo(session);
     // That rewind never came to the fuse.
     if (!failure) await this.killInRewind(session);
   }
@@ -264,10 +266,8 @@ class Run {
   }
 
   /** The state that a rewind has left is in the first checkpoint that it added, or else in the one that it was at. */
-  private async learnSaved(session: Known, earlier: CheckpointInfo[], state: State, cause = 'rewind'): Promise<void> {
-    // A server that finishes a rewind saves the half-written files too, under another cause.
-    const candidates = (await this.list(session)).filter((each) => [cause, 'change'].includes(each.cause));
-    const added = candidates.find(({ id }) => !earlier.some((each) => each.id === id));
+  private async learnSaved(session: Known, earlier: CheckpointInfo[], state: State): Promise<void> {
+    const added = (await this.list(session)).find(({ id }) => !earlier.some((each) => each.id === id));
     this.learn(session, (added ?? earlier.findLast(({ dropped }) => !dropped)).id, state);
   }
 
