@@ -14,7 +14,7 @@ import {
   textOf,
   titleOf,
 } from '../tui/pages/review/diff/rows.ts';
-import { loadSyntax, Syntax } from '../tui/pages/review/diff/syntax/syntax.ts';
+import { Syntax } from '../tui/pages/review/diff/syntax/syntax.ts';
 
 /** No one reads further than this as it scrolls by, and colouring words is most of the work. */
 const MAX_COLOURED_ROWS = 10_000;
@@ -41,8 +41,8 @@ function spansOf(row: Row, syntax?: Syntax): Span[] {
 
 /** A diff for a person to read. The only escape sequences in it are our own. */
 export async function formatDiff(diff: Diff, withColour: boolean): Promise<string> {
-  if (withColour) await loadSyntax();
   const syntax = withColour ? new Syntax() : undefined;
+  await syntax?.load();
   const lines = rowsOf(diff).map((row, index) => {
     const line = lineOf(spansOf(row, index < MAX_COLOURED_ROWS ? syntax : undefined), withColour);
     return row.kind === 'file' && index > 0 ? `\n${line}` : line;

@@ -1,16 +1,17 @@
 import fc from 'fast-check';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test, vi } from 'vitest';
 import type { Diff, FileChange } from '../../src/protocol/methods/review.ts';
 import { PALETTE, RGB } from '../../src/protocol/screen.ts';
 import { columnsOf, DIM, styled } from '../../src/terminal/cells/spans.ts';
 import { changedWords } from '../../src/tui/pages/review/diff/changed-words.ts';
 import { codeSpans } from '../../src/tui/pages/review/diff/code-spans.ts';
+import { DrawnRows } from '../../src/tui/pages/review/diff/drawn-rows.ts';
 import { inPairs } from '../../src/tui/pages/review/diff/pairs.ts';
 import { heightOf, linesOf } from '../../src/tui/pages/review/diff/row-lines.ts';
 import { rowsOf } from '../../src/tui/pages/review/diff/rows.ts';
 import { highlight, languageOf } from '../../src/tui/pages/review/diff/syntax/highlight.ts';
 import { LANGUAGES } from '../../src/tui/pages/review/diff/syntax/languages.ts';
-import { loadSyntax, Syntax } from '../../src/tui/pages/review/diff/syntax/syntax.ts';
+import { Syntax } from '../../src/tui/pages/review/diff/syntax/syntax.ts';
 import { tintsFor } from '../../src/tui/pages/review/diff/tints.ts';
 import { Viewport } from '../../src/tui/pages/review/diff/viewport.ts';
 import { addPatches, parseListing } from '../../src/worktree/review/files.ts';
@@ -125,7 +126,8 @@ describe('side by side', () => {
 });
 
 describe('syntax colours', () => {
-  beforeAll(loadSyntax);
+  beforeAll(() => new Syntax().load());
+  const LOOK = { columns: 80, maxLines: 20, digits: 4 };
   const [KEYWORD, STRING] = [styled('magenta'), styled('yellow')];
 
   /** The style of the first token of a line, once it is coloured. */
@@ -199,10 +201,21 @@ describe('syntax colours', () => {
       times(5000, () => '+return'),
     );
     const syntax = new Syntax();
-    syntax.follow(rows, 2500, 2550);
+    new DrawnRows(syntax, () => {}).follow(rows, 2500, 2550, LOOK);
     const isColoured = (index: number) => syntax.tokensOf(rows[index]).length > 0;
     await eventually(() => expect([2450, 2500, 2599].map(isColoured)).toEqual([true, true, true]));
     expect([0, 2000, 2700, 4999].filter(isColoured)).toEqual([]);
+  });
+
+  test('a row is drawn at once, and again when it has its colours', async () => {
+    const rows = codeIn('a.js', [' return']);
+    const onColoured = vi.fn();
+    const drawn = new DrawnRows(new Syntax(), onColoured);
+    const colourOfText = () => drawn.linesOf(rows[0], LOOK)[0].find(([text]) => text === 'return')[1];
+    drawn.follow(rows, 0, 1, LOOK);
+    expect(colourOfText()).toBe(0);
+    await eventually(() => expect(onColoured).toHaveBeenCalled());
+    expect(colourOfText()).toBe(KEYWORD.foreground);
   });
 
   test('without tints, a removed line is all red', () => {

@@ -109,6 +109,13 @@ describe('side by side', () => {
   });
 });
 
+test('lines that were on the screen are wrapped afresh when it narrows', async () => {
+  const desk = await review({ diff: () => diffWith(edited('a', `@@ -1 +1 @@\n+${'x'.repeat(70)}end\n`)) });
+  expect(desk.text).not.toContain('↪');
+  desk.ui.update({ size: { columns: 60, rows: 40 } });
+  expect(desk.text).toMatch(/↪ \+ x+end/);
+});
+
 test('a click on a file in the list goes to it', async () => {
   const desk = await review();
   desk.click(...placeOf(desk, 'c.txt'));

@@ -9,16 +9,16 @@ import { describeCheck, describeSeconds, describeSize, describeStatus } from '..
 import { BOLD, CHOSEN, DIM, glyphsOf, ruled, type Span, styled } from '../../terminal/cells/spans.ts';
 import { widthOf } from '../../terminal/cells/text.ts';
 import { cursorIf } from '../widgets/cells.tsx';
+import type { DrawnRows } from './review/diff/drawn-rows.ts';
 import type { Row } from './review/diff/rows.ts';
 import type { ScrolledRows } from './review/diff/scrolled-rows.ts';
-import type { Syntax } from './review/diff/syntax/syntax.ts';
 
 const CHECK_SIGNS: Record<string, Span> = { passed: ['✓ ', styled('green')], failed: ['✗ ', styled('red')] };
 
 export interface Changes {
   diff: Diff;
   rows: Row[];
-  syntax?: Syntax;
+  drawn: DrawnRows;
 }
 
 /** A contender as it is now. */
@@ -60,12 +60,12 @@ function sizeOf({ contender, session, changes }: Entry): string {
 }
 
 /** One contender's diff or output, under a heading. */
-export function columnLines(column: ScrolledRows, name: string, isChosen: boolean, columns: number): Run[][] {
+export function columnLines(column: ScrolledRows, entry: Entry, isChosen: boolean, columns: number): Run[][] {
   const { top, lastTop } = column;
   const more = `${top > 0 ? '↑' : ''}${top < lastTop ? '↓' : ''}`;
-  const title: Span = [` ${name} `, isChosen ? CHOSEN : BOLD];
+  const title: Span = [` ${fullName(entry.contender)} `, isChosen ? CHOSEN : BOLD];
   const heading = ruled([['─', DIM], title], more ? [[` ${more} more `, styled('cyan')]] : [], columns);
-  return [heading, ...column.lines()];
+  return [heading, ...column.lines(entry.changes?.drawn)];
 }
 
 function proseRows(...lines: string[]): Row[] {

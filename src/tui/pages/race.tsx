@@ -14,7 +14,7 @@ import { Beside, Notice, PageFrame, useModal, usePage } from '../widgets/frames.
 import { type KeyTable, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
 import { type Load, useLoads } from '../widgets/use-load.ts';
 import { type Changes, columnLines, diffOf, type Entry, outputOf, tableOf } from './race-lines.ts';
-import { newSyntax, tintsIn } from './review/colours.ts';
+import { newDrawnRows, tintsIn } from './review/colours.ts';
 import { rowsOf } from './review/diff/rows.ts';
 import { ScrolledRows } from './review/diff/scrolled-rows.ts';
 import { openReview } from './review/page.tsx';
@@ -85,7 +85,7 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
     return new ScrolledRows(
       content,
       { ...room, rows: room.rows - 1 },
-      { tints: tintsIn(ui), syntax: entry.changes?.syntax },
+      { tints: tintsIn(ui) },
       place.tops?.[entry.contender.name],
     );
   };
@@ -116,9 +116,7 @@ function RacePage({ ui, start = {}, known }: RacePageProps): ReactElement {
       <Box height={room.rows}>
         {shown.map((entry, index) => (
           <Beside key={entry.contender.name} width={room.columns} isFirst={index === 0}>
-            <Lines
-              lines={() => columnLines(columnOf(entry), fullName(entry.contender), entry === chosen, room.columns)}
-            />
+            <Lines lines={() => columnLines(columnOf(entry), entry, entry === chosen, room.columns)} />
           </Beside>
         ))}
       </Box>
@@ -150,7 +148,7 @@ function useEntries(ui: Ui, contenders: Contender[]): Entry[] {
     const { id, state, added, removed, ahead, dirty, offline } = session;
     const load = async (): Promise<Changes> => {
       const diff = await ui.client.call('diff', { session: id });
-      return { diff, rows: rowsOf(diff), syntax: newSyntax(ui) };
+      return { diff, rows: rowsOf(diff), drawn: newDrawnRows(ui) };
     };
     const basis = JSON.stringify([state, added, removed, ahead, dirty, offline]);
     // What has been read stays until its host is back.

@@ -24,7 +24,7 @@ import { cursorIf, Lines, type Pointer, windowOf } from '../../widgets/cells.tsx
 import { Beside, Notice, PageFrame, type PageFrameProps, usePage } from '../../widgets/frames.tsx';
 import { type Focus, toFileHeader } from './actions/moves.ts';
 import { scopeIndex } from './actions/ranges.ts';
-import { fileHeader, halfOf, heightOf, linesOf } from './diff/row-lines.ts';
+import { fileHeader, halfOf, heightOf } from './diff/row-lines.ts';
 import { countsOf, describeNoChanges, letterOf } from './diff/rows.ts';
 import { fitting } from './diff/viewport.ts';
 import { describeRange } from './ranges.ts';
@@ -126,16 +126,17 @@ function scrolledFile({ rows, view }: Review): FileChange | undefined {
 
 function diffLines(review: Review, height: number): Run[][] {
   review.view.settle();
-  const { rows, view, pan, look, selection } = review;
+  const { rows, view, pan, look, selection, shown } = review;
+  if (!shown) return [];
   const [marked, plain] = [glyphsOf([cursorIf(true)]), glyphsOf([cursorIf(false)])];
-  look.syntax?.follow(rows, view.top, view.top + height);
+  shown.drawn.follow(rows, view.top, view.top + height, look);
   const file = scrolledFile(review);
   const lines = file ? [plain.concat(fileHeader(file, look))] : [];
   for (const [offset, row] of rows.slice(view.top, view.top + height).entries()) {
     if (lines.length >= height) break;
     const isSelected = view.top + offset >= selection[0] && view.top + offset <= selection[1];
     const skip = row === review.row && pan?.line === review.line ? pan?.skip : 0;
-    for (const line of linesOf(row, look, isSelected ? { side: review.side, skip } : {}))
+    for (const line of shown.drawn.linesOf(row, look, isSelected ? { side: review.side, skip } : undefined))
       lines.push((isSelected ? marked : plain).concat(line));
   }
   return lines;

@@ -9,12 +9,12 @@ import { type Span, styled } from '../../../terminal/cells/spans.ts';
 import { sessionWith } from '../../app/state.ts';
 import type { Store } from '../../app/store.ts';
 import type { TextSearch } from '../../widgets/text-search.ts';
-import { newSyntax, tintsIn } from './colours.ts';
+import { newDrawnRows, tintsIn } from './colours.ts';
 import { Comments, withComments } from './comments.ts';
+import type { DrawnRows } from './diff/drawn-rows.ts';
 import { inPairs } from './diff/pairs.ts';
 import { heightOf, type Look } from './diff/row-lines.ts';
 import { digitsFor, type LineRow, lineOn, type Row, rowsOf, type Side, textOf } from './diff/rows.ts';
-import type { Syntax } from './diff/syntax/syntax.ts';
 import { type Bookmark, bookmarkAt, findBookmark, Viewport } from './diff/viewport.ts';
 import { ALL, isAll, isSettled, NEWS, openingOf, type Reading, read, type Wanted } from './ranges.ts';
 import { Viewed } from './viewed.ts';
@@ -33,7 +33,7 @@ interface Shown extends Reading {
   unified: Row[];
   paired?: Row[];
   digits: number;
-  syntax?: Syntax;
+  drawn: DrawnRows;
 }
 
 /** One session's review: what is shown, and where in it the user is. It outlasts its page. */
@@ -123,7 +123,6 @@ export class Review {
       digits: shown?.digits ?? 1,
       isSideBySide: this.isPaired,
       marksOf: (file) => (viewed.has(file) ? [VIEWED] : []),
-      syntax: shown?.syntax,
       tints: tintsIn(this.store),
       search,
     };
@@ -270,7 +269,7 @@ export class Review {
     const isNewPart = !isAll(range) && part !== this.part;
     this.part = part;
     const unified = rowsOf(diff, openingOf(reading));
-    this.shown = { ...reading, unified, digits: digitsFor(unified), syntax: newSyntax(this.store) };
+    this.shown = { ...reading, unified, digits: digitsFor(unified), drawn: newDrawnRows(this.store) };
     this.wanted = this.range = range;
     this.failure = undefined;
     this.arrange();

@@ -5,7 +5,7 @@ import type { Diff } from '../../../protocol/methods/review.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import type { Store } from '../../app/store.ts';
 import { type Binding, scrollKeys } from '../../widgets/keys.tsx';
-import { newSyntax, tintsIn } from './colours.ts';
+import { newDrawnRows, tintsIn } from './colours.ts';
 import { inPairs } from './diff/pairs.ts';
 import { digitsFor, rowsOf } from './diff/rows.ts';
 import { ScrolledRows } from './diff/scrolled-rows.ts';
@@ -23,14 +23,14 @@ export interface DiffView {
 /** A diff that is only read, as the review draws it. It goes back to its start when `key` changes. */
 export function useDiffView(store: Store, diff: Diff | undefined, size: Size, key?: string): DiffView {
   const isSideBySide = size.columns >= COLUMNS_FOR_TWO_SIDES && store.state.isSideBySide !== false;
-  const { rows, ...look } = useMemo(() => {
+  const { rows, drawn, ...look } = useMemo(() => {
     const unified = diff ? rowsOf(diff) : [];
     const rows = isSideBySide ? inPairs(unified) : unified;
-    return { rows, isSideBySide, digits: digitsFor(unified), syntax: newSyntax(store) };
+    return { rows, isSideBySide, digits: digitsFor(unified), drawn: newDrawnRows(store) };
   }, [store, diff, isSideBySide]);
   const [place, setPlace] = useState({ key, top: 0 });
   const view = new ScrolledRows(rows, size, { ...look, tints: tintsIn(store) }, place.key === key ? place.top : 0);
   const scrollBy = (count: number): void => setPlace({ key, top: clamp(view.top + count, 0, view.lastTop) });
   const hint = view.lastTop > 0 ? 'scroll' : undefined;
-  return { lines: () => view.lines(), keys: scrollKeys(view.shown - 1, scrollBy, hint) };
+  return { lines: () => view.lines(drawn), keys: scrollKeys(view.shown - 1, scrollBy, hint) };
 }

@@ -47,7 +47,7 @@ export interface Look extends Colours {
   marksOf?(file: FileChange): Span[];
 }
 
-interface Emphasis {
+export interface Emphasis {
   /** Set if the row is selected. Only a pair has sides to tell apart. */
   side?: Side;
   /** How many characters of a line that is too long to pass over. */

@@ -1,5 +1,6 @@
 import type { Size } from '../../../../protocol/api.ts';
 import type { Run } from '../../../../protocol/screen.ts';
+import type { DrawnRows } from './drawn-rows.ts';
 import { heightOf, type Look, linesOf } from './row-lines.ts';
 import type { Row } from './rows.ts';
 import { fitting } from './viewport.ts';
@@ -30,11 +31,11 @@ export class ScrolledRows {
     this.shown = rowsFrom(this.top, 1);
   }
 
-  /** The last row may fit only in part. */
-  lines(): Run[][] {
+  /** The last row may fit only in part. Rows that are not a diff's need no `drawn`. */
+  lines(drawn?: DrawnRows): Run[][] {
     const { rows, top, look } = this;
     const end = top + this.shown + 1;
-    look.syntax?.follow(rows, top, end);
-    return rows.slice(top, end).flatMap((row) => linesOf(row, look));
+    drawn?.follow(rows, top, end, look);
+    return rows.slice(top, end).flatMap((row) => drawn?.linesOf(row, look) ?? linesOf(row, look));
   }
 }

@@ -1,6 +1,5 @@
-import { setImmediate as pause } from 'node:timers/promises';
 import type { FileChange } from '../../../../../protocol/methods/review.ts';
-import { type LineRow, linesIn, type Row, type Side } from '../rows.ts';
+import type { LineRow, Side } from '../rows.ts';
 import { type Token, type TokenLine, tokenLinesIn } from './tokens.ts';
 
 /** A longer line is generated or minified, and stays plain. */
@@ -16,11 +15,6 @@ const LEAD_LINES = 60;
 const MAX_TIMEOUTS = 3;
 
 let library: typeof import('./highlight.ts') | undefined;
-
-/** If it fails, no line has tokens. */
-export async function loadSyntax(): Promise<void> {
-  library ??= await import('./highlight.ts').catch(() => undefined);
-}
 
 /** A hunk as it was, or as it is. */
 interface HunkSide {
@@ -54,27 +48,27 @@ function openingBefore(lines: string[], language: string): string {
   return at === -1 || /^[^\s),.]/.test(after) || /([:=(,[]\s*[a-z]{0,2}|return)\s*$/.test(lead) ? '' : '"""';
 }
 
-/** The syntax colours of one diff. Its lines are coloured in runs, between keys, so no drawing waits for them. */
+/** The syntax colours of one diff. Its lines are coloured in runs. */
 export class Syntax {
   private readonly sides = new Map<LineRow[], Partial<Record<Side, HunkSide>>>();
   private readonly languages = new Map<FileChange, string | undefined>();
   private timeouts = 0;
-  private wanted = { shown: [] as Row[], near: [] as Row[] };
-  private isWorking = false;
+  private hasLoaded = library !== undefined;
 
-  /** `onColoured` is called when lines that were shown plain have their colours. */
-  constructor(private readonly onColoured?: () => void) {}
+  /** If the library cannot be loaded, every line stays plain. */
+  async load(): Promise<void> {
+    library ??= await import('./highlight.ts').catch(() => undefined);
+    this.hasLoaded = true;
+  }
+
+  /** It may yet get colours. */
+  isDue(line: LineRow): boolean {
+    return !this.hasLoaded || (this.languageOf(line.file) !== undefined && !this.known(line));
+  }
 
   /** None until the line has been coloured. */
   tokensOf(line: LineRow): Token[] {
     return this.known(line)?.tokens ?? [];
-  }
-
-  /** Call it with each drawing: the rows on the screen are from `top` to `end`. It also readies a screen on either side. */
-  follow(rows: Row[], top: number, end: number): void {
-    const near = [...rows.slice(end, 2 * end - top), ...rows.slice(Math.max(0, 2 * top - end), top)];
-    this.wanted = { shown: rows.slice(top, end), near };
-    if (!this.isWorking) void this.work();
   }
 
   /** Colours a line now, with those that follow it. */
@@ -95,23 +89,6 @@ export class Syntax {
     if (side.known[index]) return;
     this.languages.set(line.file, undefined);
     this.timeouts++;
-  }
-
-  private async work(): Promise<void> {
-    this.isWorking = true;
-    await pause();
-    await loadSyntax();
-    const plainIn = (rows: Row[]): LineRow | undefined =>
-      rows.flatMap(linesIn).find((line) => this.languageOf(line.file) && !this.known(line));
-    for (;;) {
-      const shown = plainIn(this.wanted.shown);
-      const line = shown ?? plainIn(this.wanted.near);
-      if (!line) break;
-      this.colour(line);
-      if (shown && !plainIn(this.wanted.shown)) this.onColoured?.();
-      await pause();
-    }
-    this.isWorking = false;
   }
 
   private languageOf(file: FileChange): string | undefined {
