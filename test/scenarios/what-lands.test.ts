@@ -246,6 +246,12 @@ test('a change that a session made and took back stays on the target once anothe
   expect(box.has('fix.txt')).toBe(true);
 });
 
+test('a file that was taken out of git and is meant to be added again lands with its edit', async ({ box }) => {
+  await box.ran('p', 'git rm -q --cached app.txt; echo edited > app.txt; git add -N app.txt');
+  await box.run('merge', 'p');
+  expect(box.read('app.txt')).toBe('edited\n');
+});
+
 test('a large folder that was moved lands as a move', async ({ box }) => {
   for (let index = 0; index < 2100; index++) box.write(`old/${index}.txt`, `${index}\n`);
   box.commit('Many');

@@ -59,7 +59,8 @@ function parseEdit(fields: string[]): Edit {
   const unmerged = kind === 'u';
   return {
     path: fields.slice(unmerged ? 10 : 8).join(' '),
-    deleted: letters.includes('D'),
+    // "DA" is a file that was taken out of git, and is meant to be added again.
+    deleted: letters.includes('D') && letters !== 'DA',
     unmerged,
     unstaged: !letters.endsWith('.'),
     committed: unmerged ? entryAt(4, 8) : entryAt(3, 6),
