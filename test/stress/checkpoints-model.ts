@@ -20,6 +20,8 @@ export interface State {
   operation: string[];
 }
 
+const pathIn = (entry: string): string => entry.slice(entry.indexOf('\t') + 1);
+
 function filesUnder(top: string, folder: string, isTracked: (path: string) => boolean): [string, string][] {
   const place = (path: string): Buffer => Buffer.concat([Buffer.from(`${top}/`), Buffer.from(path, 'latin1')]);
   return readdirSync(place(folder), 'latin1').flatMap((name): [string, string][] => {
@@ -42,8 +44,16 @@ export function stateOf(box: Sandbox, name: string): State {
       .filter(Boolean);
   const [admin] = git(['rev-parse', '--absolute-git-dir']);
   const [head, ...others] = git(['cat-file', '--batch-check'], ['HEAD', ...OPERATIONS].join('\n'));
-  const index = git(['ls-files', '-z', '--stage', '-v']);
-  const tracked = new Set(index.map((line) => line.slice(line.indexOf('\t') + 1)));
+  const entries = git(['ls-files', '-z', '--stage', '-v']);
+  const tracked = new Set(entries.map(pathIn));
+  const files = Object.fromEntries(filesUnder(cwd, '', (path) => tracked.has(path)));
+  const [staged, withIntents] = ['invisible', 'visible'].map((how) =>
+    git(['diff', '-z', '--cached', '--name-only', '--no-renames', `--ita-${how}-in-index`]),
+  );
+  // An intent to add a file that is gone holds nothing, and is not kept.
+  const index = entries.filter(
+    (line) => pathIn(line) in files || staged.includes(pathIn(line)) || !withIntents.includes(pathIn(line)),
+  );
   const isRebasing = existsSync(join(admin, 'rebase-merge'));
   const operation = OPERATIONS.map((ref, at) => `${ref} ${others[at]}`).filter(
     // Git leaves that one behind when a rebase has ended.
@@ -52,10 +62,8 @@ export function stateOf(box: Sandbox, name: string): State {
   // It fails if any object of theirs is lost.
   git(['rev-list', '--objects', '--quiet', '--indexed-objects', '--single-worktree', 'HEAD', '--']);
   return {
-    files: Object.fromEntries(filesUnder(cwd, '', (path) => tracked.has(path))),
-    ...{ head, index, operation: isRebasing ? ['rebase', ...operation] : operation },
+    ...{ files, head, index, staged, operation: isRebasing ? ['rebase', ...operation] : operation },
     branch: git(['branch', '--show-current'])[0]?.replace(`worktree-${name}`, 'own') ?? 'detached',
-    staged: git(['diff', '-z', '--cached', '--name-status', '--no-renames', '--ita-invisible-in-index']),
   };
 }
 
@@ -68,7 +76,7 @@ export function apartFrom({ files, index, head }: State, paths: (string | null)[
   const names = paths.filter(Boolean).map((path) => [...path].map(inLatin1).join(''));
   return {
     files: Object.fromEntries(Object.entries(files).filter(([path]) => !names.includes(path))),
-    index: index.filter((line) => !names.includes(line.slice(line.indexOf('\t') + 1))),
+    index: index.filter((line) => !names.includes(pathIn(line))),
     head,
   };
 }

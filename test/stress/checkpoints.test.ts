@@ -60,6 +60,7 @@ class Run {
   private scripts = 0;
   private returns = 0;
   private cutRewinds = 0;
+  private finishedRewinds = 0;
 
   constructor(
     private readonly box: Sandbox,
@@ -97,7 +98,7 @@ class Run {
       this.killer.disarm();
       this.client.close();
     }
-    return `${this.returns} returns to a checkpoint, ${this.cutRewinds} rewinds cut off`;
+    return `${this.returns} returns to a checkpoint, ${this.cutRewinds} rewinds cut off, ${this.finishedRewinds} of those finished`;
   }
 
   async turn(session: Known): Promise<void> {
@@ -149,7 +150,10 @@ class Run {
     const copy = await this.meet(await this.client.call('fork', { session: session.name, name, ...point }));
     const [wanted, got] = [session.states.get(id), this.stateOf(copy)];
     // A fork is on a branch of its own. A rebase that went on there would move the original's.
-    expect(got).toEqual({ ...wanted, branch: 'own', operation: wanted.branch === 'detached' ? [] : wanted.operation });
+    const operation = wanted.branch === 'detached' ? [] : wanted.operation;
+    // Setup gives it the main checkout's .env, even if the original had deleted its copy.
+    const copied = this.box.has('.env') && { '.env': expect.stringMatching(/^\d+ KEY=1\n$/) };
+    expect(got).toEqual({ ...wanted, branch: 'own', operation, files: { ...copied, ...wanted.files } });
     expect(this.stateOf(session)).toEqual(original);
   }
 
@@ -239,13 +243,15 @@ class Run {
     if (failure) this.cutRewinds++;
     await this.wake(session);
     const now = this.stateOf(session);
-    if (failure && isDeepStrictEqual(now, from)) return;
-    expect(now).toEqual(session.states.get(id));
-    const [{ id: undo }] = (await this.client.call('history', {})).entries;
-    session.rewound = { undo, from };
-    await this.undo(session);
-    // That rewind never came to the fuse.
-    if (!failure) await this.killInRewind(session);
+    if (!failure || !isDeepStrictEqual(now, from)) {
+      expect(now).toEqual(session.states.get(id));
+      const [{ id: undo }] = (await this.client.call('history', {})).entries;
+      session.rewound = { undo, from };
+      await this.undo(session);
+      if (failure) this.finishedRewinds++;
+    }
+    // Even a short run has one that the next server must finish.
+    if (!failure || this.finishedRewinds === 0) await this.killInRewind(session);
   }
 
   private async returnToEach(session: Known): Promise<void> {
