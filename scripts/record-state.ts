@@ -1,11 +1,13 @@
 // Has this checkout's build write every kind of state file, and saves the lot for test/scenarios/upgrade.test.ts.
 // Run it at a release that stores something new: npx tsx scripts/record-state.ts test/scenarios/NAME.json
+import { ok } from 'node:assert';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { connect } from '../src/client/connect.ts';
 import { connectIfRunning } from '../src/client/project-server.ts';
 import { fromSaved, toSaved } from '../src/tui/app/saved-state.ts';
 import { locateProject } from '../src/worktree/project/locate.ts';
+import { eventually } from '../test/support/eventually.ts';
 import { Puppet } from '../test/support/puppet.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
 import { Sshd } from '../test/support/sshd.ts';
@@ -21,6 +23,30 @@ async function startAgent(box: Sandbox): Promise<void> {
   const write = { cwd: box.in('agent'), tool_name: 'Write', tool_input: { file_path: join(box.repo, 'app.txt') } };
   await agent.hook('PreToolUse', write, 'guard');
   await agent.does('spinney new child -- cat');
+}
+
+/** Two turns, with a review between them. Then a file is reverted, and all of it is rewound. */
+async function rewindAgent(box: Sandbox): Promise<void> {
+  const session = 'rewound';
+  const agent = new Puppet(box, session);
+  await agent.start('new', session);
+  const conversation = { session_id: 'talk-2', transcript_path: join(box.repo, 'notes/talk-2.jsonl') };
+  box.write(conversation.transcript_path, '');
+  const turn = async (prompt: string, script: string): Promise<void> => {
+    await agent.hook('UserPromptSubmit', { ...conversation, prompt, prompt_id: prompt });
+    await box.ask('checkpoints', { session });
+    await agent.does(script);
+    await agent.hook('Stop', { ...conversation, prompt_id: prompt });
+  };
+  await turn('First', 'echo 1 > a; git add a; git commit -qm A; echo 2 > b; git add b; mkdir notes; echo 3 > notes/c');
+  const [{ path, version }] = (await box.ask('diff', { session })).files;
+  await box.ask('viewed', { session, mark: { path, version, isViewed: true } });
+  const reviewing = box.ask('sendReview', { session, text: '!' });
+  await eventually(() => ok(agent.input.includes('\r')));
+  await turn('Second', 'echo 4 > d; echo 5 > e');
+  await reviewing;
+  await box.ask('revert', { session, path: 'e' });
+  await box.run('rewind', session, '--turn', '0');
 }
 
 async function endSessions(box: Sandbox): Promise<void> {
@@ -67,6 +93,7 @@ try {
   box.script('racer', 'echo "$SPINNEY_SESSION" > answer.txt');
   box.settings({ agents: { racer: { promptArgs: ['{prompt}'] } } });
   await box.run('race', '--prompt', 'Answer', '--agent', 'racer', '--agent', 'racer');
+  await rewindAgent(box);
   await endSessions(box);
   await callServer(box);
   await sshd.add();
