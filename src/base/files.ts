@@ -1,8 +1,8 @@
-import type { Stats } from 'node:fs';
+import { accessSync, constants, type Stats } from 'node:fs';
 import { lstat, readdir, readFile } from 'node:fs/promises';
 import { sep } from 'node:path';
 import { asBytes, fromBytes } from './bytes.ts';
-import { errnoOf } from './errors.ts';
+import { errnoOf, unlessFailing } from './errors.ts';
 
 /** Only "it is not there" counts as absent; a path that we may not read is an error. */
 export async function orAbsent<T>(attempt: Promise<T>): Promise<T | undefined> {
@@ -28,6 +28,10 @@ export async function listIfPresent(folder: string): Promise<string[]> {
 
 export async function exists(path: string): Promise<boolean> {
   return (await statIfPresent(path)) !== undefined;
+}
+
+export function isReadable(path: string): boolean {
+  return unlessFailing(() => accessSync(asBytes(path), constants.R_OK) ?? true) ?? false;
 }
 
 /** Whether `path` is `folder` or lies under it. Both must be normalised, and relative to the same place if at all. */

@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
-import { accessSync, constants } from 'node:fs';
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { uniq } from 'es-toolkit';
 import { asBytes, fromBytes } from '../base/bytes.ts';
-import { saysOutOfSpace, unlessFailing } from '../base/errors.ts';
-import { orAbsent } from '../base/files.ts';
+import { saysOutOfSpace } from '../base/errors.ts';
+import { isReadable, orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { statAll } from '../os/bulk-files.ts';
@@ -107,10 +106,7 @@ export async function writeRawBlobs(git: Git, paths: string[]): Promise<Map<stri
     const ids = nonEmptyLines(result.stdout);
     for (const [at, id] of ids.entries()) written.set(rest[at] ?? '', id);
     // It stops at such a file, and there may be thousands.
-    const after = rest.slice(ids.length + 1);
-    rest = after.filter((path) =>
-      unlessFailing(() => accessSync(asBytes(join(git.cwd, path)), constants.R_OK) ?? true),
-    );
+    rest = rest.slice(ids.length + 1).filter((path) => isReadable(join(git.cwd, path)));
   }
   return written;
 }

@@ -54,8 +54,13 @@ export interface Index {
   marked: { path: string; tag: string }[];
 }
 
+export const LIST_INDEX = ['ls-files', '-z', '-v', '--stage'];
+
 export async function readIndex(git: Git): Promise<Index> {
-  const rows = await git.fields(['ls-files', '-z', '-v', '--stage']);
+  return parseIndex(await git.fields(LIST_INDEX));
+}
+
+export function parseIndex(rows: string[]): Index {
   const entryAt = (at: number): Entry => {
     const [, mode = '', id = ''] = rows[at]?.split(' ') ?? [];
     return { mode, id };

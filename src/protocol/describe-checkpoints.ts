@@ -41,8 +41,8 @@ export function describeCheckpoint({
 }
 
 /** As in "3 files +48 −7". */
-export function describeSize({ files, added, removed }: CheckpointInfo): string {
-  if (files === 0) return 'no changes';
+export function describeSize({ files, added, removed, others }: CheckpointInfo): string {
+  if (files === 0) return others > 0 ? `${plural(others, 'file')} outside the diff` : 'no changes';
   return [plural(files, 'file'), added > 0 && `+${added}`, removed > 0 && `−${removed}`].filter(Boolean).join(' ');
 }
 

@@ -38,6 +38,12 @@ test('each turn is listed with its prompt, time and line counts', async ({ box }
   ]);
 });
 
+test('a turn that changed only ignored files does not pass for one that changed nothing', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo a > .env');
+  expect(await box.run('checkpoints', 'work')).toContain('1 file outside the diff');
+});
+
 test('the start is saved before a program that writes at once', async ({ box }) => {
   await box.ran('work', 'echo a > a');
   await box.run('rewind', 'work', '--turn', '0');
@@ -166,6 +172,19 @@ test('over the size limit, the oldest go and the rest still restore', async ({ b
   expect(work.state()).toEqual(states.get(kept[0]));
 });
 
+test('small turns are not deleted for the sake of what has to stay', async ({ box }) => {
+  box.settings({ checkpointMegabytes: 1 });
+  const work = await TurnTaker.start(box);
+  for (const text of [1, 2, 3]) await work.turn(`echo ${text} > a`);
+  work.write('data.bin', randomBytes(2_000_000));
+  await work.call('checkpoint');
+  // The next server's first look at the limit is over once it has left for lack of work.
+  await box.run('server', 'stop');
+  await box.run('ls');
+  await eventually(async () => expect((await box.servers()).project).toBeUndefined());
+  expect(await work.turns()).toHaveLength(3);
+});
+
 describe('diff', () => {
   test('--turn shows what that turn did, committed or not', async ({ box }) => {
     const work = await TurnTaker.start(box);
@@ -281,6 +300,28 @@ describe('restore', () => {
     work.write('b', 'written since\n');
     await work.call('rebuild');
     expect(['a', 'b', 'c'].map((file) => work.read(file))).toEqual(['committed\n', 'written since\n', 'old\n']);
+  });
+
+  test('keeps the rest of an edit of which a part was committed later', async ({ box }) => {
+    const work = await TurnTaker.start(box);
+    await work.turn('sed -i -e s/one/ONE/ -e s/ten/TEN/ app.txt');
+    const edited = work.read('app.txt');
+    work.write('app.txt', edited.replace('TEN', 'ten'));
+    work.git('commit', '--quiet', '--all', '-m', 'Part');
+    rmSync(work.path(), { recursive: true });
+    await work.call('rebuild');
+    expect(work.read('app.txt')).toBe(edited);
+  });
+
+  test('passes over a checkpoint that was taken halfway through the deletion', async ({ box }) => {
+    const work = await TurnTaker.start(box);
+    const state = await work.turn(WORK);
+    for (const file of ['src', 'app.txt']) rmSync(work.path(file), { recursive: true });
+    await work.call('stop');
+    expect(await work.checkpoints()).toHaveLength(3);
+    rmSync(work.path(), { recursive: true });
+    await work.call('rebuild');
+    expect(work.state()).toEqual(state);
   });
 
   test('is what a broken session advises', async ({ box }) => {

@@ -1,4 +1,4 @@
-import { existsSync, statSync, truncateSync } from 'node:fs';
+import { existsSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { expectRefusal, stateOf, test } from '../support/scenario.ts';
@@ -47,6 +47,11 @@ const WRECKS = {
   'a merge that has conflicts': [`${CONFLICT}; git merge side`, 'git merge --abort; git branch -qD side'],
   'a worktree left in the middle of a rebase': [CONFLICT, 'git rebase side'],
   'a pick that has conflicts': [`${CONFLICT}; git cherry-pick side`, 'git cherry-pick --abort'],
+  'files that are meant to be added, though one has gone': [
+    'echo a > a; echo b > b; git add -N a b; rm a; git rm -q --cached app.txt; git add -N app.txt',
+    'git reset -q --hard',
+  ],
+  'a sparse checkout': ['echo a > a', 'git sparse-checkout set elsewhere'],
   'a repository inside it': [
     'git init -q inner; echo a > inner/a; git -C inner add a; git -C inner commit -qm a',
     'rm -rf inner',
@@ -228,6 +233,97 @@ test('a cache that came with the dropped ignore rules stays, and is no part of t
   expect([work.has('__pycache__/a.pyc'), (await work.call('diff')).files]).toEqual([true, []]);
 });
 
+test('an ignored folder that is too large to save is not merged once its rule has gone', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo a > a');
+  await work.turn(
+    'echo data/ >> .gitignore; mkdir data; echo SECRET > data/key; head -c 30000000 /dev/zero > data/1; cp data/1 data/2',
+  );
+  await work.call('rewind');
+  expect([work.read('data/key'), (await work.call('diff')).files.map(({ path }) => path)]).toEqual(['SECRET\n', ['a']]);
+});
+
+test('of a folder that has outgrown the limit, only what is overwritten is touched', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('mkdir notes; echo old > notes/stamp');
+  await work.turn('echo new > notes/stamp; head -c 60000000 /dev/zero > notes/big');
+  await work.call('rewind');
+  const rewound = [work.read('notes/stamp'), work.has('notes/big')];
+  await box.run('undo');
+  expect([rewound, work.read('notes/stamp')]).toEqual([['old\n', true], 'new\n']);
+});
+
+test('a link that comes back after "unlink" is again no part of the work', async ({ box }) => {
+  box.write('CLAUDE.md', 'rules\n');
+  const work = await TurnTaker.start(box);
+  await box.run('unlink', work.path('CLAUDE.md'));
+  await work.turn('echo more >> CLAUDE.md');
+  await work.call('rewind', { turn: 0 });
+  expect([work.read('CLAUDE.md'), (await work.call('diff')).files]).toEqual(['rules\n', []]);
+});
+
+test("a copy that comes back has what the main checkout's has now", async ({ box }) => {
+  box.write('.env', 'KEY=1\n');
+  const work = await TurnTaker.start(box);
+  await work.turn('rm .env');
+  box.write('.env', 'KEY=22\n');
+  await work.call('rewind');
+  expect(work.read('.env')).toBe('KEY=22\n');
+});
+
+test('a child whose collected work is dropped has that work to give again', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn(`spinney new kid -- sh -c 'echo k > k'; spinney wait kid`);
+  await work.turn('spinney collect kid --keep');
+  await work.call('rewind');
+  expect(work.has('k')).toBe(false);
+  await box.run('collect', 'kid');
+  expect(work.read('k')).toBe('k\n');
+});
+
+test('a rewind past a merge says that the merge stays', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo a > a');
+  await box.run('merge', 'work', '--keep');
+  expect((await box.attempt(['rewind', 'work'])).stderr).toMatch(/still in main.*spinney undo \w+/);
+});
+
+test('a session that was cleaned up says how to get its checkpoints back', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  await work.turn('echo a > a');
+  await work.turn('rm a');
+  await work.call('send', { text: '\x04', enter: false });
+  await eventually(async () => expect(await box.sessions()).toEqual([]));
+  const [id] = /(?<=spinney undo )\w+/.exec((await box.attempt(['rewind', 'work'])).stderr);
+  await box.run('undo', id);
+  await work.call('rewind');
+  expect(work.read('a')).toBe('a\n');
+});
+
+test('a turn whose checkpoint could not be saved is still the last turn', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  const good = await work.turn('echo 1 > one');
+  const scratch = `${box.repo}/.git/spinney/scratch`;
+  await work.begin(`rm -r ${scratch}; : > ${scratch}; echo 2 > two`);
+  await eventually(() => expect(box.read('.git/spinney/server.log')).toContain('checkpoint of work'));
+  rmSync(scratch);
+  expect([(await work.call('rewind')).rewind.droppedTurns, work.state()]).toEqual([[2], good]);
+});
+
+test("a turn that overtakes a slow checkpoint does not pass for the user's edits", async ({ box }) => {
+  box.git('config', 'filter.slow.clean', `while [ ! -e ${box.folder}/go ]; do sleep 0.02; done; cat`);
+  box.write('.gitattributes', 'big filter=slow\n');
+  box.commit('Filter');
+  const work = await TurnTaker.start(box);
+  await work.turn('echo good > one');
+  work.write('big', 'user\n');
+  work.write('one', 'better\n');
+  await work.turn(`echo wreck > one; : > ${box.folder}/go`);
+  const { files } = await work.call('diff', { turn: 2 });
+  await work.call('rewind');
+  expect([files, work.read('one'), work.has('big')]).toMatchObject([[{ path: 'one' }], 'better\n', true]);
+});
+
 describe('a file too large to save', () => {
   const MB = 1024 * 1024;
 
@@ -330,6 +426,12 @@ describe('fork --turn', () => {
     expect(first).toMatchObject(forked);
     expect(forked.files).toEqual(first.files);
     expect([work.state(), (await box.session('work')).pid]).toEqual([second, pid]);
+  });
+
+  test('refuses a turn that ended in the middle of a rebase', async ({ box }) => {
+    const work = await TurnTaker.start(box);
+    await work.turn(`${CONFLICT}; git rebase side`);
+    expectRefusal(await box.attempt(['fork', 'work', '--turn', '1']), 'middle of a rebase', 'spinney checkpoints work');
   });
 
   test('keeps an edited copy of a secret out of the work', async ({ box }) => {

@@ -34,6 +34,8 @@ export interface CheckpointInfo {
   files: number;
   added: number;
   removed: number;
+  /** How many files changed that no diff shows: ignored ones, and those in submodules. */
+  others: number;
   /** The checkpoint that those are measured from, unless it has been thinned out. */
   before: string | null;
   /** A rewind has gone back past it. It can still be returned to. */

@@ -1,6 +1,6 @@
 import { readDiff, readPatch } from '../../worktree/review/diff.ts';
 import { prompt } from '../agents/prompt.ts';
-import { spanFor } from '../checkpoints/timelines.ts';
+import { spanFor } from '../checkpoints/look-up.ts';
 import type { Handler, Uses } from '../services.ts';
 
 export const diff: Handler<'diff'> = async (services, { repository }, { session: nameOrId, ...options }) => {

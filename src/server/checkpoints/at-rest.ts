@@ -33,8 +33,10 @@ export async function atRest<T>(
   };
   try {
     return await held.repository.locks.unlocked(async () => {
-      await Promise.all(there.filter(({ isInTurn, state }) => isInTurn || state === 'setup').map(rest));
-      await checkpointer.settled([worktree.id]);
+      await Promise.all(
+        there.filter(({ isInTurn, isTask, state }) => isInTurn || isTask || state === 'setup').map(rest),
+      );
+      await checkpointer.closeTurns(worktree);
       return job();
     });
   } finally {

@@ -4,6 +4,7 @@ import { newId } from '../../base/ids.ts';
 import type { Cause } from '../../protocol/methods/checkpoints.ts';
 import { type Occasion, Timeline, type TurnMark } from '../../worktree/checkpoints/timeline.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import { brokenError } from '../../worktree/store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import { placeNow } from '../agents/place.ts';
 import type { Notes } from '../panes/notes.ts';
@@ -15,6 +16,8 @@ import type { Sessions } from '../sessions/sessions.ts';
 
 /** Watchers would cost more than this, since they are needed for each folder, and with no one attached too. */
 const POLL_MS = 30_000;
+/** While an agent rests, only the user changes its files, and one look in this many is enough. */
+const POLLS_AT_REST = 4;
 /** How long a program's start, a prompt or a `wait` may be held up by a checkpoint that ought to come first. */
 const HEAD_START_MS = 1000;
 /** A turn that begins this soon after `beforeWork` is the one that it was for. */
@@ -26,9 +29,12 @@ function notesOf(session: Session): Notes<{ marks: TurnMark[] }> {
 }
 
 /** Decides when checkpoints are taken. It takes no lock, and its failures fail nothing else. */
-export class Checkpointer extends EventEmitter<{ done: []; grown: [] }> {
+export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [text: string] }> {
   private readonly timelines = new WeakMap<Worktree, Promise<Timeline>>();
   private readonly savedAtMs = new WeakMap<Session, number>();
+  /** The user has been told of these. */
+  private readonly failing = new WeakSet<Worktree>();
+  private polls = 0;
   /** The id of the worktree that each job is for. */
   private readonly jobs = new Map<Promise<unknown>, string>();
 
@@ -79,7 +85,7 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: [] }> {
   /** Saves the files just before a session's program is started, or given a prompt. */
   async beforeWork(session: Session): Promise<void> {
     if (session.isInTurn) return;
-    this.takeInBackground(session);
+    this.takeInBackground(session.worktree);
     await this.brieflySettled([session.record.worktreeId]);
     this.savedAtMs.set(session, Date.now());
   }
@@ -90,18 +96,24 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: [] }> {
       for (const mark of notesOf(session).get('marks') ?? []) this.record(session, mark);
   }
 
-  /** Ends the turns that ended with no server to see it. Call it once the sessions have been adopted. */
-  closeTurns(): void {
-    for (const session of this.sessions.all.filter(({ isInTurn }) => !isInTurn)) {
-      const mark = {
-        id: newId(),
-        session: session.record.id,
-        sinceMs: Date.now(),
-        prompt: null,
-        place: placeNow(session),
-      };
-      this.inBackground(session, (timeline) => timeline.closeTurn(mark));
+  /**
+   * Ends the turns whose ends were never saved, as after a power cut or on a full disk. Call it only once the sessions
+   * have been adopted.
+   */
+  async closeTurns(worktree: Worktree): Promise<void> {
+    await this.settled([worktree.id]);
+    const { list } = await this.timelineOf(worktree);
+    for (const { session: id } of list.open) {
+      const session = this.sessions.find(id);
+      if (session && (session.isInTurn || notesOf(session).get('marks')?.length)) continue;
+      const place = session && placeNow(session);
+      const mark: TurnMark = { id: newId(), session: id, phase: 'end', sinceMs: Date.now(), prompt: null, place };
+      this.inBackground(
+        worktree,
+        async (timeline) => list.open.some((open) => open.session === id) && timeline.mark(mark),
+      );
     }
+    await this.settled([worktree.id]);
   }
 
   private follow(session: Session): void {
@@ -118,12 +130,12 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: [] }> {
       // An operation that ends a program takes care of its files itself.
       if (this.lock.isClaimed(session.record.worktreeId ?? '')) return;
       // After the end of its turn, which this very event may bring.
-      queueMicrotask(() => this.takeInBackground(session));
+      queueMicrotask(() => this.takeInBackground(session.worktree));
     });
   }
 
   private record(session: Session, mark: TurnMark): void {
-    this.inBackground(session, (timeline) => timeline.mark(mark).finally(() => this.forget(session, mark)));
+    this.inBackground(session.worktree, (timeline) => timeline.mark(mark).finally(() => this.forget(session, mark)));
   }
 
   private forget(session: Session, { id }: TurnMark): void {
@@ -135,24 +147,36 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: [] }> {
       );
   }
 
-  /** An agent at rest changes nothing, and what the user does meanwhile is saved when its next turn begins. */
   private async poll(): Promise<void> {
-    const busy = this.sessions.all.filter(({ pid, hasTurns, isInTurn }) => pid !== null && (isInTurn || !hasTurns));
-    for (const session of new Map(busy.map((each) => [each.record.worktreeId, each])).values()) {
-      if (!this.lock.isClaimed(session.record.worktreeId ?? '')) this.takeInBackground(session);
-      await this.brieflySettled([session.record.worktreeId]);
+    const isDue = ({ pid, hasTurns, isInTurn }: Session): boolean =>
+      pid !== null && (isInTurn || !hasTurns || this.polls % POLLS_AT_REST === 0);
+    this.polls++;
+    for (const worktree of new Set(this.sessions.all.filter(isDue).flatMap((session) => session.worktree ?? []))) {
+      if (!this.lock.isClaimed(worktree.id)) this.takeInBackground(worktree);
+      await this.brieflySettled([worktree.id]);
     }
   }
 
-  private takeInBackground(session: Session): void {
-    this.inBackground(session, (timeline) => timeline.take(this.occasionFor(timeline.worktree, 'change')));
+  private takeInBackground(worktree?: Worktree): void {
+    this.inBackground(worktree, (timeline) => timeline.take(this.occasionFor(timeline.worktree, 'change')));
   }
 
-  private inBackground({ worktree }: Session, job: (timeline: Timeline) => Promise<unknown>): void {
+  private inBackground(worktree: Worktree | undefined, job: (timeline: Timeline) => Promise<unknown>): void {
     if (!worktree || isNonGit(worktree) || !this.sessions.maySave) return;
-    this.run(worktree, job).catch((error: unknown) => {
-      if (reportOf(error).code !== 'broken') this.log.error(`checkpoint of ${worktree.name}`, error);
-    });
+    const report = (error: unknown): void => {
+      const { code, message, hint } = reportOf(error);
+      if (code === 'broken') return;
+      this.log.error(`checkpoint of ${worktree.name}`, error);
+      if (!this.failing.has(worktree))
+        this.emit('news', `A checkpoint of ${worktree.name} could not be saved. ${message} ${hint}`);
+      this.failing.add(worktree);
+    };
+    // A failure may be no more than a sign that the worktree has just gone.
+    const fail = async (error: unknown): Promise<void> =>
+      report((await brokenError(this.repository.project, worktree)) ?? error);
+    this.run(worktree, job)
+      .then(() => this.failing.delete(worktree), fail)
+      .catch(report);
   }
 
   private run<T>(worktree: Worktree, job: (timeline: Timeline) => Promise<T>): Promise<T> {

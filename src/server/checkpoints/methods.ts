@@ -1,19 +1,20 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
+import { abridged } from '../../base/text.ts';
 import type { CheckpointInfo } from '../../protocol/methods/checkpoints.ts';
 import { type Checkpoint, checkpointBefore, type List, lineTo } from '../../worktree/checkpoints/list.ts';
 import { addCounts } from '../../worktree/checkpoints/ranges.ts';
-import { rebuildWorktree } from '../../worktree/checkpoints/rebuild.ts';
+import { lastWholeCheckpoint, rebuildWorktree } from '../../worktree/checkpoints/write/rebuild.ts';
 import { brokenError, wasDeleted } from '../../worktree/store/admin-folder.ts';
 import { ACTION } from '../process/lock.ts';
 import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
+import { requireSession, timelineFor } from './look-up.ts';
 import { rewindSession } from './rewind.ts';
-import { timelineFor } from './timelines.ts';
 
 /** A listing is asked for often, and a prompt can be a whole file. */
 const MAX_LISTED_PROMPT_CHARS = 2000;
-const NO_COUNTS = { files: 0, added: 0, removed: 0 };
+const NO_COUNTS = { files: 0, added: 0, removed: 0, others: 0 };
 
 function describe(list: List, checkpoint: Checkpoint, dropped = false): CheckpointInfo {
   const { id, turn, cause, start, time, counts = NO_COUNTS, leftOut } = checkpoint;
@@ -23,7 +24,7 @@ function describe(list: List, checkpoint: Checkpoint, dropped = false): Checkpoi
 }
 
 export const checkpoint: Handler<'checkpoint'> = async (services, { repository }, params) => {
-  const session = services.sessions.require(params.session);
+  const session = requireSession(services, params.session);
   const timeline = await timelineFor(services, session);
   const { checkpoint: taken, isNew } = await services.checkpointer.take(timeline.worktree, 'manual');
   await addCounts(repository, timeline, [taken]);
@@ -31,7 +32,7 @@ export const checkpoint: Handler<'checkpoint'> = async (services, { repository }
 };
 
 export const checkpoints: Handler<'checkpoints'> = async (services, { repository }, params) => {
-  const session = services.sessions.require(params.session);
+  const session = requireSession(services, params.session);
   const timeline = await timelineFor(services, session);
   const { list } = timeline;
   await addCounts(repository, timeline, list.checkpoints);
@@ -46,6 +47,7 @@ export const checkpoints: Handler<'checkpoints'> = async (services, { repository
 
 export const rewind: Handler<'rewind'> = async (services, request, { session: nameOrId, ...params }) => {
   const { sessions, status, log } = services;
+  requireSession(services, nameOrId);
   const { session, result } = await withLock(request, async (held) => {
     const claimed = await sessions.claim(held.repository, nameOrId, ACTION + newId());
     return { session: claimed, result: await rewindSession(services, held, claimed, params) };
@@ -59,14 +61,16 @@ export const rebuild: Handler<'rebuild'> = async (services, request, params) => 
   const { session, rebuilt } = await withLock(request, async ({ repository }) => {
     const claimed = await sessions.claim(repository, params.session);
     const { name } = claimed.record;
-    const { worktree, storage, current } = await repository.locks.unlocked(() => timelineFor(services, claimed));
+    const timeline = await repository.locks.unlocked(() => timelineFor(services, claimed));
+    const { worktree, storage } = timeline;
     const broken = await brokenError(project, worktree);
     if (!broken) {
       const hint = `To get deleted files back, choose a checkpoint from "spinney checkpoints ${name}" and rewind to it.`;
       throw new SpinneyError('not-broken', `The worktree of ${name} is still there.`, hint);
     }
     if (!(await wasDeleted(project, worktree))) throw broken;
-    if (!current) {
+    const source = await lastWholeCheckpoint(timeline);
+    if (!source) {
       const hint = `Its commits are still on ${worktree.branch}. To get those and what it had staged: spinney discard ${name} --yes, then spinney undo`;
       throw new SpinneyError('unknown-checkpoint', `${name} has no checkpoint to be restored from.`, hint);
     }
@@ -74,8 +78,13 @@ export const rebuild: Handler<'rebuild'> = async (services, request, params) => 
     await repository.locks.unlocked(() =>
       Promise.all(sessions.inWorktree(worktree.id).map((each) => lifecycle.stop(each))),
     );
-    const leftOut = await rebuildWorktree(repository, worktree, storage, current);
-    return { session: claimed, rebuilt: { checkpoint: current.id, time: current.time, leftOut } };
+    const { leftOut, superseded } = await rebuildWorktree(repository, worktree, storage, source);
+    await timeline.update((list) => Object.assign(list, { current: source.id }));
+    if (superseded.length > 0) {
+      const text = `A later commit has replaced the saved edits to ${abridged(superseded, 5).join(', ')}. To see those: spinney fork ${name} --checkpoint ${source.id}`;
+      request.notify({ level: 'warning', text });
+    }
+    return { session: claimed, rebuilt: { checkpoint: source.id, time: source.time, leftOut } };
   });
   await sessions.save();
   log.info(`restored ${session.record.name} from ${rebuilt.checkpoint}`);

@@ -1,12 +1,13 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
-import { mapAsync } from 'es-toolkit';
+import { difference, mapAsync } from 'es-toolkit';
 import { listIfPresent, statIfPresent } from '../../base/files.ts';
 import { checkpointsFolder } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { Timers } from '../../base/timers.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { bytesUnder, deleteTree } from '../../os/bulk-files.ts';
+import { manifestsOf } from '../../worktree/checkpoints/list.ts';
 import { expendable, thinnedOut } from '../../worktree/checkpoints/thinning.ts';
 import type { Timeline } from '../../worktree/checkpoints/timeline.ts';
 import { DAY_MS } from '../../worktree/remove/trash/expire.ts';
@@ -17,6 +18,7 @@ import type { Actions } from './actions.ts';
 import type { Checkpointer } from './checkpointer.ts';
 
 const MB = 1024 * 1024;
+const MIN_FREED_SHARE = 0.1;
 /** Each thinning writes a worktree's objects afresh, so it is not done for every checkpoint that comes of age. */
 const THINNING_MS = 60 * 60 * 1000;
 /** Soon enough for a server that is about to leave, and late enough to cover several checkpoints. */
@@ -79,22 +81,30 @@ export class Retention extends EventEmitter<{ news: [text: string] }> {
       excess -= bytes;
     }
 
-    const sizeOf = ({ storage }: Timeline): Promise<number> => bytesUnder([storage.folder]);
-    const candidates = await mapAsync(timelines, async (timeline) => ({ timeline, bytes: await sizeOf(timeline) }));
+    // A little is not worth anyone's turns, as when it is what must stay that takes the space.
+    const worthFreeing = (megabytes * MB * MIN_FREED_SHARE) / timelines.length;
+    const candidates = await mapAsync(timelines, (timeline) => this.measure(timeline));
     const shortened = new Set<string>();
     while (excess > 0) {
-      const largest = candidates.sort((one, other) => one.bytes - other.bytes).pop();
-      // One that is within its share does not pay for another's that cannot shrink.
-      if (!largest || largest.bytes <= (megabytes * MB) / timelines.length) break;
+      const largest = candidates.sort((one, other) => one.spare - other.spare).pop();
+      if (!largest || largest.spare < worthFreeing) break;
       const { timeline } = largest;
       const olderHalf = <T>(items: T[]): T[] => items.slice(0, Math.ceil(items.length / 2));
       if ((await timeline.thin((list) => olderHalf(expendable(list, this.actions.pinned)))) === 0) continue;
-      const bytes = await sizeOf(timeline);
-      excess -= largest.bytes - bytes;
-      candidates.push({ timeline, bytes });
+      const now = await this.measure(timeline);
+      excess -= largest.bytes - now.bytes;
+      candidates.push(now);
       shortened.add(timeline.worktree.name);
     }
     const text = `Checkpoints took over ${megabytes} MB, so the oldest of ${[...shortened].join(', ')} are gone.`;
     if (shortened.size > 0) this.emit('news', `${text} To keep more, raise "checkpointMegabytes".`);
+  }
+
+  /** `spare` is what would be freed if all went that may. */
+  private async measure(timeline: Timeline): Promise<{ timeline: Timeline; bytes: number; spare: number }> {
+    const { list, storage } = timeline;
+    const staying = difference(list.checkpoints, expendable(list, this.actions.pinned));
+    const bytes = await bytesUnder([storage.folder]);
+    return { timeline, bytes, spare: bytes - (await storage.bytesNeededBy(manifestsOf(staying))) };
   }
 }

@@ -22,7 +22,7 @@ import { withLock } from '../rpc/caller.ts';
 import type { Handler, Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Action } from './actions.ts';
-import { spanFor } from './timelines.ts';
+import { spanFor } from './look-up.ts';
 
 type RevertServices = Uses<'sessions' | 'checkpointer' | 'actions' | 'log'>;
 

@@ -11,9 +11,10 @@ import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Action } from './actions.ts';
 import { atRest } from './at-rest.ts';
+import { carryOut, type RewindServices } from './carry-out.ts';
+import { caveatsOf } from './caveats.ts';
 import { cutAt, placeOf } from './conversation.ts';
-import { timelineFor } from './timelines.ts';
-import { type RewindServices, travel } from './travel.ts';
+import { timelineFor } from './look-up.ts';
 
 const MAX_QUOTED_CHARS = 300;
 const MAX_NAMED_TURNS = 4;
@@ -71,12 +72,18 @@ async function rewindAtRest(
   const cut = filesOnly ? undefined : await cutAt(services, held, session, list, target, point);
   const before = await choiceOf(services, session, await placeOf(held, session));
   const action: Action = {
-    ...{ id: newId(), time: new Date().toISOString(), cause: 'rewind', by: held.repository.asker },
-    ...{ worktree: worktree.id, session: id, before: now.id, after: target.id },
+    id: newId(),
+    time: new Date().toISOString(),
+    cause: 'rewind',
+    by: held.repository.asker,
+    worktree: worktree.id,
+    session: id,
+    before: now.id,
+    after: target.id,
     summary: summarise(target, droppedTurns),
     conversation: cut && !('whyNot' in cut) ? { before, after: cut, prompt } : undefined,
   };
-  const { leftOut } = await travel(services, timeline, { ...action, underWay: 'rewind' });
+  const { leftOut } = await carryOut(services, timeline, { ...action, underWay: 'rewind' });
 
   const when = prompt ? `before this request: ${JSON.stringify(prompt.slice(0, MAX_QUOTED_CHARS))}` : 'at another time';
   tellAgents(
@@ -84,10 +91,11 @@ async function rewindAtRest(
     action,
     `The user has rewound the files and the git state of this worktree to how they were ${when}. Later changes are gone.`,
   );
-  if (cut && 'whyNot' in cut) {
-    const text = `Only the files of ${name} were rewound. Its conversation was not cut, because ${cut.whyNot}.`;
-    held.notify({ level: 'warning', text });
-  }
+  const warnings = await caveatsOf(services, session, timeline, target);
+  if (cut && 'whyNot' in cut)
+    warnings.unshift(`Only the files of ${name} were rewound. Its conversation was not cut, because ${cut.whyNot}.`);
+  // As one, since the UI shows one notice at a time.
+  if (warnings.length > 0) held.notify({ level: 'warning', text: warnings.join(' ') });
   const hasConversation = cut || before.conversation || before.forkOf;
   return {
     ...{ checkpoint: target.id, droppedTurns, prompt, leftOut, undo: action.id },
@@ -105,7 +113,7 @@ export async function undoRewind(
 ): Promise<string | null> {
   const timeline = await requireTimeline(services, held, session);
   return atRest(services, held, timeline.worktree, async () => {
-    const { saved } = await travel(services, timeline, { ...action, underWay: 'undo' });
+    const { saved } = await carryOut(services, timeline, { ...action, underWay: 'undo' });
     const news =
       'The user has undone a rewind, so the files and the git state of this worktree are as they were before it.';
     tellAgents(services, action, news);

@@ -3,15 +3,15 @@ import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import { pathsOf } from '../../git/trees.ts';
 import type { Point } from '../../protocol/methods/checkpoints.ts';
-import { forkAtCheckpoint } from '../../worktree/checkpoints/fork.ts';
 import { isNamed, requirePoint } from '../../worktree/checkpoints/points.ts';
+import { forkAtCheckpoint } from '../../worktree/checkpoints/write/fork.ts';
 import { forkWorktree } from '../../worktree/create/fork.ts';
 import { numbered } from '../../worktree/create/names.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { ownConversation } from '../agents/conversation.ts';
 import { adoptChoice } from '../agents/rewind.ts';
 import { cutAt, placeOf } from '../checkpoints/conversation.ts';
-import { timelineFor } from '../checkpoints/timelines.ts';
+import { requireSession, timelineFor } from '../checkpoints/look-up.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler, Uses } from '../services.ts';
@@ -66,6 +66,7 @@ async function copyAt(
 
 export const fork: Handler<'fork'> = async (services, request, { session: nameOrId, name, ...point }) => {
   const { project, sessions, launcher, status } = services;
+  if (isNamed(point)) requireSession(services, nameOrId);
   const session = await withLock(request, async (held) => {
     const { repository } = held;
     const original = await sessions.claim(repository, nameOrId);

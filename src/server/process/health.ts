@@ -23,6 +23,8 @@ const ESSENTIALS = ['HEAD', 'objects', 'refs'];
 const LOSSES: Record<string, string> = {
   'sessions.json': 'Each worktree is kept, with a shell in place of its agent.',
   'worktrees.json': 'Worktrees and the trash are kept, but earlier merges cannot be undone.',
+  'list.json': "It listed a session's checkpoints, which are lost. The session's files are as they were.",
+  'rewinds.json': 'Earlier rewinds cannot be undone, but their checkpoints are kept.',
   'trust.json': 'Approve project.json again: spinney trust',
   'comments.json': 'It held the review comments that were not sent, and which files were viewed.',
 };

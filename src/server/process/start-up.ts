@@ -17,7 +17,7 @@ import { mayBeRedirected } from '../agents/follow.ts';
 import { deleteAgentFiles } from '../agents/prepare.ts';
 import { rejectRedirect } from '../agents/sandbox.ts';
 import { Actions } from '../checkpoints/actions.ts';
-import { finishRewinds } from '../checkpoints/travel.ts';
+import { finishRewinds } from '../checkpoints/carry-out.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { writeLaunchers } from '../create/pane-environment.ts';
 import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
@@ -72,6 +72,7 @@ export async function startUp(
 
   shared.on('news', (text) => health.tell(text));
   housekeeping.on('news', (text) => health.tell(text));
+  checkpointer.on('news', (text) => health.tell(text));
   retention.on('news', (text) => health.tell(text));
   health.on('change', () => terminals.tell('place', { isInPlace: !health.displacement }));
   health.on('renewed', () => void terminals.saveAddress()).watch(repository, sessions, lock);
@@ -118,7 +119,7 @@ async function recoverSessions(services: Services, panes: AdoptedPane[]): Promis
   }
   checkpointer.carryOn();
   adoptSessions(services, matched);
-  checkpointer.closeTurns();
+  for (const worktree of repository.store.worktrees) checkpointer.closeTurns(worktree).catch(report);
   const close = async (session: Session): Promise<void> => {
     await lifecycle.endProcesses(session);
     await session.task?.finish();

@@ -11,9 +11,9 @@ import type { Collection, JournalEntry, Landing, Removal, Worktree } from '../..
 import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/undo/restore.ts';
 import type { UndoEntry } from '../../worktree/undo/undo-entries.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/undo/undo-merge.ts';
+import type { RewindServices } from '../checkpoints/carry-out.ts';
 import { undoRevert } from '../checkpoints/revert.ts';
 import { undoRewind } from '../checkpoints/rewind.ts';
-import type { RewindServices } from '../checkpoints/travel.ts';
 import { ACTION, UNDO } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler, Uses } from '../services.ts';

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { CAUSES } from '../../protocol/methods/checkpoints.ts';
+import { collection } from '../store/records.ts';
 
 /** A place in a session's conversation, which only its agent's profile can read. */
 const place = z.unknown().optional();
@@ -32,7 +33,9 @@ const checkpoint = z.looseObject({
   /** The manifest that its changes are measured from, which outlasts that one's checkpoint. */
   from: z.string().regex(/^[0-9a-f]+$/),
   /** Worked out when they are first wanted. */
-  counts: z.object({ files: z.int(), added: z.int(), removed: z.int() }).optional(),
+  counts: z.object({ files: z.int(), added: z.int(), removed: z.int(), others: z.int().default(0) }).optional(),
+  /** How far each child's work had been collected, by its worktree's id. */
+  collected: z.record(z.string(), collection).default({}),
   /** The first few. */
   leftOut: z.array(z.object({ path: z.string(), reason: z.string() })).default([]),
 });
@@ -66,6 +69,10 @@ export function lineTo({ checkpoints }: List, id: string | undefined): Checkpoin
 /** The checkpoint that its changes are measured from, unless that has been thinned out. */
 export function checkpointBefore({ checkpoints }: List, { start, parent, from }: Checkpoint): Checkpoint | undefined {
   return checkpoints.find(({ id, manifest }) => id === (start?.before ?? parent) && manifest === from);
+}
+
+export function manifestsOf(checkpoints: Checkpoint[]): string[] {
+  return checkpoints.flatMap(({ manifest, from }) => [manifest, from]);
 }
 
 /** Takes these out, and joins their neighbours. */

@@ -13,6 +13,8 @@ export type SavedFile = Content & {
   path: string;
   /** It is a link to the main checkout's, or a copy that no one has edited. */
   isBorrowed?: boolean;
+  /** Git calls it unchanged, but would check it out with other bytes. */
+  isConverted?: boolean;
 };
 
 /** What git is in the middle of, such as a rebase: its files in the git folder, in base64, and its refs. */
@@ -37,6 +39,8 @@ export interface GitState {
   assumedUnchanged: string[];
   skippedInWorktree: string[];
   operation?: Operation;
+  /** For a sparse checkout: its patterns, and the worktree's own config, which turns them on. */
+  sparse?: { patterns: string; config?: string };
 }
 
 export interface Unsaved extends LeftOut {
@@ -73,12 +77,22 @@ export function isSame(one: unknown, other: unknown): boolean {
 }
 
 export function hasSameContent(one?: SavedFile, other?: SavedFile): boolean {
-  return isEqual({ ...one, isBorrowed: false }, { ...other, isBorrowed: false });
+  const unmarked = { isBorrowed: false, isConverted: false };
+  return isEqual({ ...one, ...unmarked }, { ...other, ...unmarked });
 }
 
 /** A cache that comes or goes is no change. */
 export function holdsSameWork(one: Manifest, other: Manifest): boolean {
   return isSame({ ...one, caches: [] }, { ...other, caches: [] });
+}
+
+/** The same, but for what a rewind leaves alone: the main checkout's files, and those that are too large. */
+export function holdsSameOwnFiles(one: Manifest, other: Manifest): boolean {
+  const own = (manifest: Manifest): Manifest => {
+    const files = manifest.files.map((file) => (file.isBorrowed && file.kind === 'file' ? { ...file, id: '' } : file));
+    return { ...manifest, files, leftOut: [] };
+  };
+  return holdsSameWork(own(one), own(other));
 }
 
 /** What any of these could not save. */

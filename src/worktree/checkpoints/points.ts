@@ -28,13 +28,10 @@ export function lastTurnIn(list: List): Checkpoint | undefined {
   return lineTo(list, list.current).find(({ turn }) => turn);
 }
 
-/** The checkpoint from just before the last turn. If that has been thinned out, the nearest before it. */
 export function requireBeforeLastTurn(list: List, name: string): Checkpoint {
   const last = lastTurnIn(list);
   if (!last) throw unknownPoint(name, 'has no turn to take back');
-  const beganAt = last.start?.time ?? last.time;
-  const before =
-    checkpointBefore(list, last) ?? lineTo(list, last.parent ?? undefined).find(({ time }) => time <= beganAt);
+  const before = checkpointBefore(list, last);
   if (!before) throw unknownPoint(name, `no longer has a checkpoint from before turn ${last.turn}`);
   return before;
 }

@@ -1,5 +1,6 @@
+import { mapAsync } from 'es-toolkit';
 import type { Git } from '../../git/git.ts';
-import { type Difference, diffTrees } from '../../git/trees.ts';
+import { type Difference, diffTrees, pathsOf } from '../../git/trees.ts';
 import type { Range } from '../../protocol/methods/review.ts';
 import type { Repository } from '../repository.ts';
 import type { Span } from '../review/comparison.ts';
@@ -8,9 +9,11 @@ import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
 import type { Worktree } from '../store/records.ts';
 import { differencesBetween, treesOf, withoutOthers } from './compare.ts';
 import type { Checkpoint } from './list.ts';
-import { leftOutOf } from './manifest.ts';
+import { byPath, hasSameContent, leftOutOf, type Manifest, type SavedFile } from './manifest.ts';
 import { lastTurnIn, requirePoint, unknownPoint } from './points.ts';
 import type { Timeline } from './timeline.ts';
+
+const COUNTED_AT_ONCE = 4;
 
 /** What a sync has brought from the target between two of a worktree's commits. */
 async function syncedBetween(
@@ -77,14 +80,38 @@ export function spanOf(repository: Repository, timeline: Timeline, name: string,
   return spanOfCheckpoint(repository, timeline, found);
 }
 
+/** How many files that no review shows differ between two manifests: ignored ones, and those in submodules. */
+function countOthers(from: Manifest, to: Manifest): number {
+  const [was, is] = [byPath(from.files), byPath(to.files)];
+  const shown = new Set(pathsOf([...from.changes, ...to.changes]));
+  const isWork = (file?: SavedFile): boolean =>
+    !!file && file.kind !== 'folder' && !file.isBorrowed && !file.isConverted;
+  return [...new Set([...was.keys(), ...is.keys()])]
+    .filter((path) => !shown.has(path) && (isWork(was.get(path)) || isWork(is.get(path))))
+    .filter((path) => !hasSameContent(was.get(path), is.get(path))).length;
+}
+
+async function countsOf(
+  repository: Repository,
+  timeline: Timeline,
+  checkpoint: Checkpoint,
+): Promise<Checkpoint['counts']> {
+  const { worktree, storage } = timeline;
+  const span = spanOfCheckpoint(repository, timeline, checkpoint);
+  const { files, added, removed } = await readDiff(repository, worktree, { span, stat: true });
+  const others = countOthers(await storage.load(checkpoint.from), await storage.load(checkpoint.manifest));
+  return { files: files.length, added, removed, others };
+}
+
 /** Gives these checkpoints their line counts, if they lack them. */
 export async function addCounts(repository: Repository, timeline: Timeline, checkpoints: Checkpoint[]): Promise<void> {
   const uncounted = checkpoints.filter(({ counts, from, manifest }) => !counts && from !== manifest);
-  for (const checkpoint of uncounted) {
-    const span = spanOfCheckpoint(repository, timeline, checkpoint);
-    // One that can no longer be read is still listed.
-    const diff = await readDiff(repository, timeline.worktree, { span, stat: true }).catch(() => undefined);
-    checkpoint.counts = diff && { files: diff.files.length, added: diff.added, removed: diff.removed };
-  }
-  if (uncounted.length > 0) await timeline.update(() => {});
+  if (uncounted.length === 0) return;
+  // One that can no longer be read is still listed.
+  const count = (checkpoint: Checkpoint): Promise<Checkpoint['counts']> =>
+    countsOf(repository, timeline, checkpoint).catch(() => undefined);
+  const counts = await mapAsync(uncounted, count, { concurrency: COUNTED_AT_ONCE });
+  await timeline.update(() => {
+    for (const [at, checkpoint] of uncounted.entries()) checkpoint.counts = counts[at];
+  });
 }

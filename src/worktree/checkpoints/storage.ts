@@ -92,20 +92,22 @@ export class Storage {
     return (await listIfPresent(this.packs)).filter((name) => name.endsWith('.pack')).length;
   }
 
+  /** The space that these manifests' objects take. */
+  bytesNeededBy(ids: string[]): Promise<number> {
+    return this.withObjects(async ({ git }) => {
+      const { commits, blobs } = await this.objectsOf(git, ids);
+      const floor = commits.length > 0 ? await floorFor(this.repository, this.worktree) : [];
+      const input = lineInput([...commits, ...blobs, ...floor.map((commit) => `^${commit}`)]);
+      return Number(await git.run(['rev-list', '--objects', '--disk-usage', '--missing=allow-any', '--stdin'], input));
+    });
+  }
+
   /** Deletes all that these manifests do not need, and leaves one pack. */
   async compact(ids: string[]): Promise<void> {
-    const [commits, blobs] = [new Set<string>(), new Set<string>()];
-    for (const id of new Set(ids)) {
-      const manifest = await this.load(id).catch(() => undefined);
-      for (const commit of manifest ? this.ownCommits(manifest) : []) commits.add(commit);
-      for (const blob of manifest ? blobsIn(manifest) : []) blobs.add(blob);
-    }
     const old = await listIfPresent(this.packs);
     const name = await this.withObjects(async ({ git }) => {
-      const whole: string[] = [];
-      const areAllWhole = await isWhole(git, [...commits]);
-      for (const commit of commits) if (areAllWhole || (await isWhole(git, [commit]))) whole.push(commit);
-      return this.pack(git, whole, await existingIds(git, [...blobs]), []);
+      const { commits, blobs } = await this.objectsOf(git, ids);
+      return this.pack(git, commits, blobs, []);
     });
     await deleteAll(
       this.packs,
@@ -114,9 +116,25 @@ export class Storage {
     await deleteAll(this.manifests, difference(await listIfPresent(this.manifests), ids));
   }
 
-  /** The commit that it started from is left to the repository, until another is built on it. */
+  /** The commit that it started from is left to the repository, if that came from a branch which is to last. */
   private ownCommits(manifest: Manifest): string[] {
-    return difference(commitsIn(manifest), [this.worktree.base]);
+    const { base, bases = [], inherited, target } = this.worktree;
+    const isStacked = inherited || this.repository.store.worktrees.some(({ branch }) => branch === target);
+    return difference(commitsIn(manifest), bases.includes(base) && !isStacked ? [base] : []);
+  }
+
+  /** A manifest that cannot be read needs nothing. */
+  private async objectsOf(git: Git, ids: string[]): Promise<{ commits: string[]; blobs: string[] }> {
+    const [commits, blobs] = [new Set<string>(), new Set<string>()];
+    for (const id of new Set(ids)) {
+      const manifest = await this.load(id).catch(() => undefined);
+      for (const commit of manifest ? this.ownCommits(manifest) : []) commits.add(commit);
+      for (const blob of manifest ? blobsIn(manifest) : []) blobs.add(blob);
+    }
+    const areAllWhole = await isWhole(git, [...commits]);
+    const whole: string[] = [];
+    for (const commit of commits) if (areAllWhole || (await isWhole(git, [commit]))) whole.push(commit);
+    return { commits: whole, blobs: await existingIds(git, [...blobs]) };
   }
 
   private async pack(git: Git, commits: string[], blobs: string[], had: string[]): Promise<string | undefined> {

@@ -1,10 +1,10 @@
 // Which checkpoints go as they age. docs/guides/checkpoints.md states this.
 
-import type { Checkpoint, List } from './list.ts';
+import { DAY_MS } from '../remove/trash/expire.ts';
+import { type Checkpoint, checkpointBefore, type List } from './list.ts';
 import { lastTurnIn } from './points.ts';
 
 const HOUR_MS = 60 * 60 * 1000;
-const DAY_MS = 24 * HOUR_MS;
 const MAX_CHECKPOINTS = 1000;
 
 /** Of the checkpoints that are `afterMs` old, only the last in each `spanMs` stays. The first rule that applies counts. */
@@ -21,7 +21,7 @@ const RULES = {
 export function expendable(list: List, pinned: string[]): Checkpoint[] {
   const { checkpoints, current, reviewed, open } = list;
   const last = lastTurnIn(list);
-  const lastTurn = [last?.id, last?.start?.before ?? last?.parent];
+  const lastTurn = [last?.id, last && checkpointBefore(list, last)?.id];
   const needed = new Set([...pinned, current, ...lastTurn, reviewed?.checkpoint, ...open.map(({ before }) => before)]);
   return checkpoints.filter(({ id, cause }) => cause !== 'start' && !needed.has(id));
 }

@@ -1,23 +1,24 @@
 import { join } from 'node:path';
-import { SpinneyError } from '../../base/errors.ts';
+import { reportOf } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { Queue } from '../../base/queue.ts';
 import { StateFile } from '../../base/state-file.ts';
 import type { Git } from '../../git/git.ts';
 import type { LeftOut } from '../../git/snapshot/left-out.ts';
-import { pathsOf } from '../../git/trees.ts';
 import type { Cause } from '../../protocol/methods/checkpoints.ts';
+import { collectedByChild, restoreCollections } from '../children/collect.ts';
 import type { Repository } from '../repository.ts';
 import { requireHealthy } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
-import { applyManifest, inTheWayError, unsavedInTheWay } from './apply.ts';
-import type { KnownBlobs } from './file-reader.ts';
-import { type Checkpoint, type List, listFormat, removeFrom, type TurnStart } from './list.ts';
-import { holdsSameWork, leftOutOf, type Manifest } from './manifest.ts';
-import { ManifestReader, type Reading } from './manifest-reader.ts';
+import { type Checkpoint, type List, listFormat, manifestsOf, removeFrom, type TurnStart } from './list.ts';
+import { holdsSameOwnFiles, holdsSameWork, leftOutOf, type Manifest } from './manifest.ts';
+import type { KnownBlobs } from './read/file-reader.ts';
+import { ManifestReader, type Reading } from './read/manifest-reader.ts';
+import { asTurnBegan } from './read/turn-start.ts';
 import { Storage } from './storage.ts';
-import { asTurnBegan } from './turn-start.ts';
-import { requireIndexFree } from './write-git-state.ts';
+import { applyManifest } from './write/apply.ts';
+import { requireIndexFree } from './write/git-state.ts';
+import { pathsAtRisk, requireSaved } from './write/in-the-way.ts';
 
 const MAX_NAMED_LEFT_OUT = 20;
 /** Git slows down with many packs. */
@@ -49,6 +50,8 @@ export class Timeline {
   private readonly reader = new ManifestReader();
   /** Their blobs are in the current checkpoint. */
   private known: KnownBlobs = new Map();
+  /** When each turn began whose start is still waiting to be recorded, the earliest first. */
+  private readonly beginnings = new Map<string, number>();
 
   private constructor(
     private readonly repository: Repository,
@@ -92,22 +95,19 @@ export class Timeline {
 
   /** Records the start or the end of a turn. */
   mark(mark: TurnMark): Promise<void> {
+    const { id, session, phase, sinceMs } = mark;
+    if (phase === 'begin') this.beginnings.set(id, sinceMs);
     return this.change(async (git) => {
       const { list } = this;
-      const { id, session } = mark;
       if (list.lastMarks[session] === id) return;
       const open = list.open.find((each) => each.session === session);
-      const begun = mark.phase === 'begin' ? [await this.beginTurn(git, mark)] : [];
-      if (mark.phase === 'end') await this.endTurn(git, mark, open);
+      // Its end could not be saved.
+      if (open && phase === 'begin') await this.endTurn(git, { ...mark, prompt: null }, open);
+      const begun = phase === 'begin' ? [await this.beginTurn(git, mark)] : [];
+      if (phase === 'end') await this.endTurn(git, mark, open);
       list.open = [...list.open.filter((each) => each !== open), ...begun];
       list.lastMarks[session] = id;
-    });
-  }
-
-  /** Ends a session's turn, if one is still open once the marks before this have been recorded. */
-  async closeTurn(mark: Omit<TurnMark, 'phase'>): Promise<void> {
-    const isOpen = async (): Promise<boolean> => this.list.open.some(({ session }) => session === mark.session);
-    if (await this.jobs.run(isOpen)) await this.mark({ ...mark, phase: 'end' });
+    }).finally(() => this.beginnings.delete(id));
   }
 
   /** How the worktree is now, with objects that `git` can read for as long as its store lasts. Nothing is saved. */
@@ -131,15 +131,15 @@ export class Timeline {
         const to = await storage.load(target.manifest);
         await storage.bringBack(git, to);
         await requireIndexFree(repository, worktree);
-        let reading = await this.read(git);
-        const needed = pathsOf(await unsavedInTheWay(git, reading.manifest, to));
-        if (needed.length > 0) reading = await this.read(git, needed);
-        const obstacles = await unsavedInTheWay(git, reading.manifest, to);
-        if (obstacles.length > 0) throw inTheWayError(worktree, obstacles);
+        const usual = await this.read(git);
+        const atRisk = await pathsAtRisk(git, usual.manifest, to);
+        const reading = atRisk.length > 0 ? await this.read(git, atRisk) : usual;
+        requireSaved(worktree, reading.manifest, atRisk);
         const saved = await this.record(git, reading, occasion);
         await this.file.save();
         await beforeChange?.(saved);
         const leftOut = await applyManifest(repository, worktree, store, { from: reading.manifest, to });
+        await restoreCollections(repository, worktree, target.collected);
         this.known = new Map();
         this.list.current = target.id;
         await this.file.save();
@@ -163,7 +163,7 @@ export class Timeline {
       if (going.length === 0 && (await this.storage.countPacks()) <= MAX_PACKS) return 0;
       removeFrom(this.list, going);
       await this.file.save();
-      await this.storage.compact(this.list.checkpoints.flatMap(({ manifest, from }) => [manifest, from]));
+      await this.storage.compact(manifestsOf(this.list.checkpoints));
       this.known = new Map();
       return going.length;
     });
@@ -184,20 +184,25 @@ export class Timeline {
     return this.current && this.storage.load(this.current.manifest).catch(() => undefined);
   }
 
+  /** If a turn has begun meanwhile, this is how the worktree was before that. */
   private async read(git: Git, needed?: string[]): Promise<Reading> {
-    const options = { known: this.known, needed, last: await this.currentManifest() };
-    const read = (): Promise<Reading> => this.reader.read(this.repository, this.worktree, git, options);
+    const { repository, worktree } = this;
+    const last = await this.currentManifest();
+    const read = (): Promise<Reading> =>
+      this.reader.read(repository, worktree, git, { known: this.known, needed, last });
     // Git fails if the agent turns a file into a folder under it.
-    return read().catch((error: unknown) =>
-      error instanceof SpinneyError && error.code === 'git-failed' ? read() : Promise.reject(error),
+    const reading = await read().catch((error: unknown) =>
+      reportOf(error).code === 'git-failed' ? read() : Promise.reject(error),
     );
+    const [sinceMs = Infinity] = this.beginnings.values();
+    if (!last || reading.listedAtMs < sinceMs) return reading;
+    const manifest = await asTurnBegan(repository, worktree, { last, now: reading.manifest }, sinceMs);
+    return { ...reading, manifest, known: new Map() };
   }
 
   private async beginTurn(git: Git, mark: TurnMark): Promise<TurnStart> {
-    if (mark.isJustSaved && this.current) return this.startOfTurn(mark, this.current);
-    const [last, { manifest: now }] = [await this.currentManifest(), await this.read(git)];
-    const manifest = last ? await asTurnBegan(this.repository, this.worktree, { last, now }, mark.sinceMs) : now;
-    return this.startOfTurn(mark, await this.record(git, { manifest, known: new Map() }, { cause: 'change' }));
+    const saved = mark.isJustSaved ? this.current : undefined;
+    return this.startOfTurn(mark, saved ?? (await this.record(git, await this.read(git), { cause: 'change' })));
   }
 
   /** Without `open`, no server has seen the turn begin. */
@@ -214,6 +219,14 @@ export class Timeline {
     return { turn: ++this.list.lastTurn, session, prompt, time, before: before.id, placeBefore: place };
   }
 
+  /** Of a checkpoint that ends no turn which a program has reported. */
+  private numberFor({ isTurnless }: Occasion): number | null {
+    const { list } = this;
+    if (!this.current) return 0;
+    const hasHadTurns = list.open.length > 0 || list.checkpoints.some(({ start }) => start);
+    return isTurnless && !hasHadTurns ? ++list.lastTurn : null;
+  }
+
   /** Adds a checkpoint, unless nothing has changed. The end of a `turn` is always added, though it takes no space. */
   private async record(
     git: Git,
@@ -223,18 +236,20 @@ export class Timeline {
   ): Promise<Checkpoint> {
     const { list, current } = this;
     const last = await this.currentManifest();
-    // What a rewind has left alone for its size is no change.
-    const leftOut = last && ['rewind', 'undo'].includes(occasion.cause) ? last.leftOut : manifest.leftOut;
-    const same = last && holdsSameWork(last, { ...manifest, leftOut }) ? current : undefined;
+    const isReturning = occasion.cause === 'rewind' || occasion.cause === 'undo';
+    const same = last && (isReturning ? holdsSameOwnFiles : holdsSameWork)(last, manifest) ? current : undefined;
     const id = same?.manifest ?? (await this.storage.save(git, manifest, last));
-    this.known = known;
+    this.known = same && isReturning ? new Map() : known;
     if (same && !turn) return same;
-    const isTurn = occasion.isTurnless && !list.checkpoints.some(({ start }) => start) && list.open.length === 0;
     const checkpoint: Checkpoint = {
-      ...{ id: newId(), time: new Date().toISOString(), manifest: id, from: current?.manifest ?? id },
+      id: newId(),
+      time: new Date().toISOString(),
       cause: current ? occasion.cause : 'start',
+      turn: turn?.turn ?? this.numberFor(occasion),
+      manifest: id,
+      from: current?.manifest ?? id,
       parent: current?.id ?? null,
-      turn: current ? (isTurn ? ++list.lastTurn : null) : 0,
+      collected: collectedByChild(this.repository, this.worktree),
       leftOut: leftOutOf(manifest).slice(0, MAX_NAMED_LEFT_OUT),
       ...turn,
     };

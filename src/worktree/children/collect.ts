@@ -104,3 +104,22 @@ export async function forgetCollection(repository: Repository, child: Worktree, 
   const collected = earlier ? { into, tip: earlier, before: earlier, after: earlier } : undefined;
   await updateWorktree(repository, child, { collected });
 }
+
+/** How far each child's work has been collected into a worktree, by the child's id. */
+export function collectedByChild({ store }: Repository, parent: Worktree): Record<string, Collection> {
+  return Object.fromEntries(
+    store.worktrees.flatMap(({ id, collected }) => (collected?.into.worktree === parent.id ? [[id, collected]] : [])),
+  );
+}
+
+/** For a parent whose files have gone back. Otherwise its children would count as given what it no longer has. */
+export async function restoreCollections(
+  repository: Repository,
+  parent: Worktree,
+  then: Record<string, Collection>,
+): Promise<void> {
+  for (const id of Object.keys({ ...collectedByChild(repository, parent), ...then })) {
+    const child = repository.store.find(id);
+    if (child) await updateWorktree(repository, child, { collected: then[id] });
+  }
+}

@@ -1,5 +1,5 @@
 import { basename, dirname, join, relative } from 'node:path';
-import { flatMapAsync } from 'es-toolkit';
+import { flatMapAsync, once } from 'es-toolkit';
 import { exists, foldersOf, listIfPresent, readIfPresent } from '../../base/files.ts';
 import type { Index } from '../../git/index-file.ts';
 import { statAll } from '../../os/bulk-files.ts';
@@ -48,35 +48,31 @@ async function isInstall(checkout: string, folder: string, marks: string[]): Pro
 export async function isCache(
   checkout: string,
   entry: string,
-  holdsTracked: (folder: string) => boolean = () => false,
+  holdsTracked: (folder: string) => boolean | Promise<boolean> = () => false,
 ): Promise<boolean> {
   for (const folder of foldersOf(entry)) {
     const marks = INSTALL_MARKS.get(basename(folder));
     if (!marks && !CACHE_FOLDERS.has(basename(folder))) continue;
     // Git lists a folder as a whole only if it tracks nothing there.
-    if (entry !== `${folder}/` && holdsTracked(folder)) continue;
+    if (entry !== `${folder}/` && (await holdsTracked(folder))) continue;
     if (!marks || (await isInstall(checkout, folder, marks))) return true;
   }
   if (!entry.endsWith('/')) return CACHE_FILE.test(basename(entry));
   return exists(join(checkout, entry, CACHE_MARK));
 }
 
-/** For `isCache`, given the paths in an index. */
-export function holdsTrackedTest(paths: string[]): (folder: string) => boolean {
-  let holders: Set<string> | undefined;
-  return (folder) => {
-    // A lone .gitignore or .gitkeep only keeps its folder.
-    holders ??= new Set(paths.filter((path) => !basename(path).startsWith('.git')).flatMap(foldersOf));
-    return holders.has(folder);
-  };
+/** The folders in which git tracks files. A lone .gitignore or .gitkeep only keeps its folder. */
+export function holdersIn({ paths }: Index): Set<string> {
+  return new Set(paths.filter((path) => !basename(path).startsWith('.git')).flatMap(foldersOf));
 }
 
 /** A worktree's ignored entries: caches, what is as setup left it, and the rest, which is work. */
 type Ignored = Record<'caches' | 'made' | 'work', string[]>;
 
-export async function sortIgnored(worktree: Worktree, entries: string[], { paths }: Index): Promise<Ignored> {
+export async function sortIgnored(worktree: Worktree, entries: string[], index: Index): Promise<Ignored> {
   const sorted: Ignored = { caches: [], made: [], work: [] };
-  const holdsTracked = holdsTrackedTest(paths);
+  const holders = once(() => holdersIn(index));
+  const holdsTracked = (folder: string): boolean => holders().has(folder);
   for (const entry of entries) {
     if (await isCache(worktree.path, entry, holdsTracked)) sorted.caches.push(entry);
     else sorted[(await isAsSetupLeftIt(worktree, entry)) ? 'made' : 'work'].push(entry);

@@ -10,8 +10,8 @@ import { readText, writeBlob } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 import { entriesAt, NO_SIDE_EFFECTS, setEntries, withScratchIndex } from '../../git/index-file.ts';
 import { absentLike, type Entry, isAbsent } from '../../git/trees.ts';
-import { readFiles } from '../checkpoints/file-reader.ts';
 import type { Content, SavedFile } from '../checkpoints/manifest.ts';
+import { readFiles } from '../checkpoints/read/file-reader.ts';
 import { linesOf } from './hunks.ts';
 
 /** A worktree, with a git that runs there and puts its objects in `folder`. */

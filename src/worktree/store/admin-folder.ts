@@ -198,6 +198,8 @@ async function adviceOnBroken(project: Project, worktree: Worktree): Promise<str
   const foreign = await foreignAdminOf(project, path);
   // In a copy of a repository, git's repair would take the original's worktrees from it.
   if (foreign) return `It belongs to ${foreign}, so use it from that repository. ${letGo}`;
+  if ((await statIfPresent(join(path, '.git')))?.isDirectory())
+    return `Move the repository ${join(path, '.git')} out of the way, then run "spinney restore ${name}". ${letGo}`;
   const restore = (await wasDeleted(project, worktree)) ? ` If it was deleted, run "spinney restore ${name}".` : '';
   return `With its folder in place, run "git worktree repair ${path}".${restore} ${letGo}`;
 }

@@ -5,7 +5,7 @@ import * as z from 'zod';
 const id = z.string().regex(/^[0-9a-f]+$/);
 
 /** The last time that a child's work was merged into its parent's files. All but `into` are commits. */
-const collection = z.looseObject({
+export const collection = z.looseObject({
   /** `worktree` is null for the main checkout. */
   into: z.looseObject({ name: z.string(), worktree: id.nullable() }),
   /** The child's work, and that of the time before. */
@@ -160,11 +160,12 @@ export const worktreesFormat = {
 };
 export type StoredWorktrees = z.infer<typeof worktreesFormat.schema>;
 
-/** The fields that record these entries as brought by setup, just now. */
+/** The fields that record these entries as brought by setup. */
 export function withBrought(
   { brought, filledAt }: Worktree,
   entries: string[],
+  atMs = Date.now(),
 ): Pick<Worktree, 'brought' | 'filledAt'> {
-  const folders = entries.filter((entry) => entry.endsWith('/')).map((folder) => [folder, Date.now()]);
+  const folders = entries.filter((entry) => entry.endsWith('/')).map((folder) => [folder, atMs]);
   return { brought: union(brought, entries), filledAt: { ...Object.fromEntries(folders), ...filledAt } };
 }

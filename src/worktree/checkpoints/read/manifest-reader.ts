@@ -1,21 +1,21 @@
 import { join } from 'node:path';
 import { uniq } from 'es-toolkit';
-import { exists, withinAny } from '../../base/files.ts';
-import type { Project } from '../../base/project.ts';
-import type { Git } from '../../git/git.ts';
-import { branchRef } from '../../git/refs.ts';
-import { type Changes, filteredSince } from '../../git/snapshot/changes.ts';
-import { uncommittedDifferences, uncommittedPaths, withoutSetupFiles } from '../../git/snapshot/snapshot.ts';
-import { withoutStaleSubmodules } from '../../git/submodules.ts';
-import { type Difference, diffTrees, pathsOf } from '../../git/trees.ts';
-import { statAll } from '../../os/bulk-files.ts';
-import type { Repository } from '../repository.ts';
-import { broughtTo } from '../setup/links.ts';
-import { requireGitWorktree, requireHealthy } from '../store/admin-folder.ts';
-import type { Worktree } from '../store/records.ts';
-import { type Found, type KnownBlobs, readFiles } from './file-reader.ts';
+import { exists, withinAny } from '../../../base/files.ts';
+import type { Project } from '../../../base/project.ts';
+import type { Git } from '../../../git/git.ts';
+import { branchRef } from '../../../git/refs.ts';
+import { type Changes, filteredSince } from '../../../git/snapshot/changes.ts';
+import { uncommittedDifferences, uncommittedPaths, withoutSetupFiles } from '../../../git/snapshot/snapshot.ts';
+import { withoutStaleSubmodules } from '../../../git/submodules.ts';
+import { type Difference, diffTrees, pathsOf } from '../../../git/trees.ts';
+import { statAll } from '../../../os/bulk-files.ts';
+import type { Repository } from '../../repository.ts';
+import { broughtTo } from '../../setup/links.ts';
+import { requireGitWorktree, requireHealthy } from '../../store/admin-folder.ts';
+import type { Worktree } from '../../store/records.ts';
+import { byPath, hasSameContent, isSame, type Manifest, type SavedFile, sortedByPath } from '../manifest.ts';
+import { type Found, type KnownBlobs, readFiles, stampOf } from './file-reader.ts';
 import { type Checkout, GitStateReader } from './git-state.ts';
-import { byPath, hasSameContent, isSame, type Manifest, type SavedFile, sortedByPath } from './manifest.ts';
 import { selectFiles } from './selection.ts';
 
 /** More than this is Git LFS's, or came with a sync. Git can give those back. */
@@ -24,6 +24,8 @@ const MAX_CONVERTED_BYTES = 50 * 1024 * 1024;
 export interface Reading {
   manifest: Manifest;
   known: KnownBlobs;
+  /** It has nothing that was begun after this. */
+  listedAtMs: number;
 }
 
 export interface ReadOptions {
@@ -31,7 +33,7 @@ export interface ReadOptions {
   known: KnownBlobs;
   /** The current checkpoint's. */
   last?: Manifest;
-  /** Entries to save whatever their size. */
+  /** Paths that are about to be written. What is in their way is saved whatever its size. */
   needed?: string[];
 }
 
@@ -51,9 +53,14 @@ export class ManifestReader {
     // What setup brought is no one's work, but the agent can delete it all the same.
     const setUp = await findSetupFiles(worktree, brought.borrowed);
     const changes = { ...work, edited: top.changes.edited, untracked: [...work.untracked, ...setUp.present] };
-    const isNeeded = withinAny(options.needed ?? []);
-    const { found, leftOut, caches } = await selectFiles(git, worktree, [{ ...top, changes }, ...submodules], isNeeded);
+    const { found, leftOut, caches } = await selectFiles(
+      git,
+      worktree,
+      [{ ...top, changes }, ...submodules],
+      options.needed ?? [],
+    );
     const converted = await this.convertedFiles(git, worktree, top);
+    const listedAtMs = Date.now();
     const all = byPath([...converted, ...setUp.missing.map((path) => ({ path })), ...found]);
     const { contents, known } = await readFiles(git, [...all.values()], options.known);
 
@@ -66,22 +73,28 @@ export class ManifestReader {
       if (!content && (await exists(join(worktree.path, path))))
         leftOut.push({ path, reason: 'unreadable', isTracked: edited.has(path) });
       else if (content && !(content.kind === 'file' && content.id === committed.get(path)))
-        files.push({ path, ...content, ...(isBorrowed(path) && { isBorrowed: true }) });
+        files.push({
+          path,
+          ...content,
+          ...(isBorrowed(path) && { isBorrowed: true }),
+          ...(committed.has(path) && { isConverted: true }),
+        });
     }
 
     const last = isSame(options.last?.git, top.state) ? options.last : undefined;
+    const saved = byPath(files);
     const manifest: Manifest = {
       git: top.state,
       submodules: submodules.map(({ state }) => state),
       tip: top.state.branch === true ? top.state.head : await git.commitOf(branchRef(worktree.branch)),
       files,
-      changes: await shownChanges(project, git, work, byPath(files), last),
+      changes: await asListed(worktree.path, await shownChanges(project, git, work, saved, last), all, saved),
       leftOut: sortedByPath(leftOut),
       caches,
     };
     // What is being deleted must not become the last that is known of it.
     await requireHealthy(project, worktree);
-    return { manifest, known };
+    return { manifest, known, listedAtMs };
   }
 
   /**
@@ -93,11 +106,12 @@ export class ManifestReader {
     const { head } = state;
     const { checkedOut } = worktree;
     if (this.committed?.head !== head) {
-      // Its start may be gone, if its target was rewritten.
-      const differences = head === worktree.base ? [] : await diffTrees(git, worktree.base, head).catch(() => []);
+      // A fork's start has its original's commits. It may be gone, if the target was rewritten.
+      const start = worktree.bases?.[0] ?? worktree.base;
+      const differences = head === start ? [] : await diffTrees(git, start, head).catch(() => []);
       this.committed = { head, differences };
     }
-    const filtered = index.hasAttributes && checkedOut ? await filteredSince(git, checkedOut.toMs) : [];
+    const filtered = index.hasFilters && checkedOut ? await filteredSince(git, checkedOut.toMs) : [];
     const own = this.committed.differences.filter(({ after }) => after.mode.startsWith('100'));
     const isEdited = new Set(pathsOf(changes.edited));
     const candidates = [
@@ -149,4 +163,19 @@ async function shownChanges(
     untracked: work.untracked.filter(isDue),
   });
   return sortedByPath([...fresh, ...uniq(uncommittedPaths(work)).flatMap((path) => reused.get(path) ?? [])]);
+}
+
+/** Git has read the files again for these changes. Where one has been written to meanwhile, its saved bytes stand in. */
+async function asListed(
+  top: string,
+  changes: Difference[],
+  listed: Map<string, Found>,
+  saved: Map<string, SavedFile>,
+): Promise<Difference[]> {
+  const now = await statAll(top, pathsOf(changes));
+  return changes.map((change, at) => {
+    const [was, is, file] = [listed.get(change.path)?.stats, now[at], saved.get(change.path)];
+    if (file?.kind !== 'file' || (was && is && stampOf(was) === stampOf(is))) return change;
+    return { ...change, after: { mode: file.mode & 0o100 ? '100755' : '100644', id: file.id } };
+  });
 }

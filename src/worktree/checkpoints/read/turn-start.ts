@@ -1,12 +1,12 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
-import { foldersOf } from '../../base/files.ts';
-import { isAbsent, pathsOf } from '../../git/trees.ts';
-import { statAll } from '../../os/bulk-files.ts';
-import type { Repository } from '../repository.ts';
-import { adminDir } from '../store/admin-folder.ts';
-import type { Worktree } from '../store/records.ts';
-import { byPath, hasSameContent, isSame, type Manifest, sortedByPath } from './manifest.ts';
+import { foldersOf } from '../../../base/files.ts';
+import { isAbsent, pathsOf } from '../../../git/trees.ts';
+import { statAll } from '../../../os/bulk-files.ts';
+import type { Repository } from '../../repository.ts';
+import { adminDir } from '../../store/admin-folder.ts';
+import type { Worktree } from '../../store/records.ts';
+import { byPath, hasSameContent, isSame, type Manifest, sortedByPath } from '../manifest.ts';
 
 /** Linux stamps files with a clock that lags by up to this much. */
 const CLOCK_TICK_MS = 10;
@@ -14,7 +14,7 @@ const CLOCK_TICK_MS = 10;
 const SIGNS_OF_HEAD = ['HEAD', 'logs/HEAD', 'reftable', 'MERGE_HEAD'];
 
 /** What shows when a path last changed: the file, or if that is gone, the last real folder above it. */
-async function signsOf(checkout: string, path: string, isNew: boolean): Promise<(Stats | undefined)[]> {
+async function statsThatDate(checkout: string, path: string, isNew: boolean): Promise<(Stats | undefined)[]> {
   const line = await statAll(checkout, ['.', ...foldersOf(path), path]);
   const end = line.findIndex((stats) => !stats?.isDirectory());
   if (end !== -1 && (end < line.length - 1 || !line[end])) return [line[end - 1]];
@@ -53,7 +53,7 @@ export async function asTurnBegan(
   const late = new Set<string>();
   for (const path of new Set([...was.keys(), ...is.keys(), ...pathsOf([...last.leftOut, ...now.leftOut])])) {
     if (was.has(path) && hasSameContent(was.get(path), is.get(path))) continue;
-    if (isLate(await signsOf(worktree.path, path, !was.has(path) && added.has(path)))) late.add(path);
+    if (isLate(await statsThatDate(worktree.path, path, !was.has(path) && added.has(path)))) late.add(path);
   }
   const mix = <T extends { path: string }>(earlier: T[], later: T[]): T[] =>
     sortedByPath([...earlier.filter(({ path }) => late.has(path)), ...later.filter(({ path }) => !late.has(path))]);

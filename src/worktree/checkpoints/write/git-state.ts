@@ -1,17 +1,23 @@
 import { mkdir, writeFile } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { SpinneyError } from '../../base/errors.ts';
-import { exists } from '../../base/files.ts';
-import { type Git, nulInput, pathspecFor } from '../../git/git.ts';
-import { NO_SIDE_EFFECTS, readIndex, setEntries } from '../../git/index-file.ts';
-import { branchRef, listCheckouts } from '../../git/refs.ts';
-import type { LeftOut } from '../../git/snapshot/left-out.ts';
-import type { PathEntry } from '../../git/trees.ts';
-import type { Repository } from '../repository.ts';
-import { adminDir } from '../store/admin-folder.ts';
-import type { Worktree } from '../store/records.ts';
-import type { GitState } from './manifest.ts';
+import { partition } from 'es-toolkit';
+import { asBytes } from '../../../base/bytes.ts';
+import { SpinneyError } from '../../../base/errors.ts';
+import { exists } from '../../../base/files.ts';
+import { newId } from '../../../base/ids.ts';
+import { type Git, type GitOptions, nulInput, pathspecFor } from '../../../git/git.ts';
+import { NO_SIDE_EFFECTS, readIndex, setEntries } from '../../../git/index-file.ts';
+import { branchRef, listCheckouts } from '../../../git/refs.ts';
+import type { LeftOut } from '../../../git/snapshot/left-out.ts';
+import { type PathEntry, pathsOf } from '../../../git/trees.ts';
+import { statAll } from '../../../os/bulk-files.ts';
+import type { Repository } from '../../repository.ts';
+import type { TemporaryStore } from '../../review/temporary-store.ts';
+import { adminDir } from '../../store/admin-folder.ts';
+import type { Worktree } from '../../store/records.ts';
+import type { GitState } from '../manifest.ts';
+import { insideAmong } from './files.ts';
 
 const LOCK_PATIENCE_MS = 2000;
 const LOCK_POLL_MS = 50;
@@ -41,7 +47,7 @@ export function moveRef(git: Git, ref: string, commit: string): Promise<string> 
 }
 
 /** A branch that is not the worktree's own is moved only if it is checked out there now, and is not its target. */
-async function mayStandOn(git: Git, worktree: Worktree, to: GitState, from?: GitState): Promise<boolean> {
+async function canCheckOutBranch(git: Git, worktree: Worktree, to: GitState, from?: GitState): Promise<boolean> {
   const branch = to.branch === true ? worktree.branch : (to.branch ?? '');
   const isHere = to.branch === from?.branch;
   if (!isHere && to.path === '' && (await isCheckedOutElsewhere(git, branch))) return false;
@@ -56,7 +62,7 @@ export async function isCheckedOutElsewhere(git: Git, branch: string): Promise<b
 
 /** Where its branch cannot be stood on, HEAD is detached. */
 export async function moveHead(git: Git, worktree: Worktree, to: GitState, from?: GitState): Promise<void> {
-  if (to.branch === null || !(await mayStandOn(git, worktree, to, from)))
+  if (to.branch === null || !(await canCheckOutBranch(git, worktree, to, from)))
     return void (await moveRef(git, 'HEAD', to.head));
   const ref = branchRef(to.branch === true ? worktree.branch : to.branch);
   await moveRef(git, ref, to.head);
@@ -79,13 +85,39 @@ export async function forgetStats(git: Git, isRewritten: (path: string) => boole
   );
 }
 
-/** For an index that is as HEAD. The files must be in place. */
-export async function writeIndex(git: Git, state: GitState): Promise<void> {
-  if (state.index.length > 0) await git.run([...UPDATE_INDEX, '-z', '--index-info'], nulInput(state.index));
-  if (state.intendedToAdd.length > 0) {
-    const add = ['add', '--intent-to-add', '--force', '--pathspec-from-file=-', '--pathspec-file-nul'];
-    await git.attempt([...NO_SIDE_EFFECTS, ...add], nulInput(state.intendedToAdd.map(pathspecFor)));
+/** Git insists on a file for each, and some may have been deleted since. Those get empty stand-ins. */
+async function intendToAdd({ folder }: TemporaryStore, git: Git, paths: string[]): Promise<void> {
+  const standIns = join(folder, `empty-${newId()}`);
+  const real = new Set(await insideAmong(git.cwd, paths));
+  const stats = await statAll(git.cwd, paths);
+  const [present, gone] = partition(
+    paths.map((path, at) => ({ path, stats: stats[at] })),
+    (each) => real.has(each.path) && each.stats?.isDirectory() === false,
+  );
+  for (const { path } of gone) {
+    await mkdir(asBytes(dirname(join(standIns, path))), { recursive: true });
+    await writeFile(asBytes(join(standIns, path)), '');
   }
+  const add = [
+    ...NO_SIDE_EFFECTS,
+    'add',
+    '--intent-to-add',
+    '--force',
+    '--sparse',
+    '--pathspec-from-file=-',
+    '--pathspec-file-nul',
+  ];
+  const input = (files: { path: string }[]): GitOptions => nulInput(pathsOf(files).map(pathspecFor));
+  if (present.length > 0) await git.attempt(add, input(present));
+  if (gone.length === 0) return;
+  const GIT_DIR = await git.run(['rev-parse', '--absolute-git-dir']);
+  await git.at(standIns).with({ GIT_DIR, GIT_WORK_TREE: standIns }).attempt(add, input(gone));
+}
+
+/** For an index that is as HEAD. The files must be in place. */
+export async function writeIndex(store: TemporaryStore, { git, state }: OpenCheckout): Promise<void> {
+  if (state.index.length > 0) await git.run([...UPDATE_INDEX, '-z', '--index-info'], nulInput(state.index));
+  await intendToAdd(store, git, state.intendedToAdd);
   // Or every status would read these files again.
   await git.attempt([...UPDATE_INDEX, '-q', '--unmerged', '--refresh']);
   await git.runOn([...UPDATE_INDEX, '--assume-unchanged'], state.assumedUnchanged);

@@ -1,14 +1,16 @@
 import { chmod, copyFile, mkdir, rename, rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { asBytes } from '../../base/bytes.ts';
-import { errnoOf } from '../../base/errors.ts';
-import { foldersOf, statIfPresent } from '../../base/files.ts';
-import { newId } from '../../base/ids.ts';
-import { NO_SIDE_EFFECTS, setEntries } from '../../git/index-file.ts';
-import type { PathEntry } from '../../git/trees.ts';
-import { deleteAll, deleteTree, statAll } from '../../os/bulk-files.ts';
-import type { TemporaryStore } from '../review/temporary-store.ts';
-import type { SavedFile } from './manifest.ts';
+import { asBytes } from '../../../base/bytes.ts';
+import { errnoOf } from '../../../base/errors.ts';
+import { foldersOf, statIfPresent } from '../../../base/files.ts';
+import { newId } from '../../../base/ids.ts';
+import { NO_SIDE_EFFECTS, setEntries } from '../../../git/index-file.ts';
+import type { PathEntry } from '../../../git/trees.ts';
+import { deleteAll, deleteTree, statAll } from '../../../os/bulk-files.ts';
+import type { TemporaryStore } from '../../review/temporary-store.ts';
+import type { SavedFile } from '../manifest.ts';
+
+const OWNER_WRITES = 0o200;
 
 /** Has git write blobs, named by their positions, in a repository that converts nothing. Returns that folder. */
 async function unpack({ folder, git }: TemporaryStore, files: SavedFile[]): Promise<string> {
@@ -30,13 +32,25 @@ async function unpack({ folder, git }: TemporaryStore, files: SavedFile[]): Prom
   return place;
 }
 
-/** Deletes these paths, but for any that lies beyond a link, and so not in the checkout at all. */
-export async function deleteInside(checkout: string, paths: string[]): Promise<void> {
+/** Those of these paths whose folders are there, and are not links that could lead out of the checkout. */
+export async function insideAmong(checkout: string, paths: string[]): Promise<string[]> {
   const folders = [...new Set(paths.flatMap(foldersOf))];
   const stats = await statAll(checkout, folders);
   const real = new Set(folders.filter((_, at) => stats[at]?.isDirectory()));
-  const inside = paths.filter((path) => foldersOf(path).every((folder) => real.has(folder)));
-  await deleteAll(checkout, inside);
+  return paths.filter((path) => foldersOf(path).every((folder) => real.has(folder)));
+}
+
+export async function deleteInside(checkout: string, paths: string[]): Promise<void> {
+  await deleteAll(checkout, await insideAmong(checkout, paths));
+}
+
+/** Makes the folders above these paths writable. Some tools, Go for one, make theirs read-only. */
+export async function unlockFolders(checkout: string, paths: string[]): Promise<void> {
+  const folders = await insideAmong(checkout, [...new Set(paths.flatMap(foldersOf))]);
+  for (const [at, stats] of (await statAll(checkout, folders)).entries()) {
+    if (stats?.isDirectory() && (stats.mode & OWNER_WRITES) === 0)
+      await chmod(asBytes(join(checkout, folders[at] ?? '')), stats.mode | OWNER_WRITES);
+  }
 }
 
 /** Whatever else is there gives way, so that nothing is written through a link. */

@@ -1,5 +1,6 @@
 // Takes a session to another checkpoint, for a rewind or for its undo.
 
+import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { LeftOut } from '../../protocol/methods/review.ts';
 import type { Checkpoint } from '../../worktree/checkpoints/list.ts';
 import { requirePoint } from '../../worktree/checkpoints/points.ts';
@@ -13,20 +14,20 @@ export type RewindServices = Uses<
 >;
 
 /** An action whose files are still to be written. */
-type Journey = Action & Required<Pick<Action, 'underWay'>>;
+type PendingAction = Action & Required<Pick<Action, 'underWay'>>;
 
-interface Arrival {
+interface Outcome {
   /** The checkpoint of how the worktree was. */
   saved: string;
   leftOut: LeftOut[];
 }
 
-function destinationOf({ list, worktree }: Timeline, { underWay, before, after }: Action): Checkpoint {
+function targetOf({ list, worktree }: Timeline, { underWay, before, after }: Action): Checkpoint {
   return requirePoint(list, worktree.name, { checkpoint: underWay === 'undo' ? before : after });
 }
 
 /** Once the files are written, the conversation follows, and the action is over. */
-async function arrive({ sessions, actions }: RewindServices, action: Action): Promise<void> {
+async function complete({ sessions, actions }: RewindServices, action: Action): Promise<void> {
   const { conversation } = action;
   const isUndo = action.underWay === 'undo';
   const session = sessions.find(action.session);
@@ -38,20 +39,21 @@ async function arrive({ sessions, actions }: RewindServices, action: Action): Pr
   await (isUndo ? actions.forget(({ id }) => id === action.id) : actions.record({ ...action, underWay: undefined }));
 }
 
-/** If even this fails, the action stays in the history, from where the user can undo it. */
-async function turnBack(
+/** Returns whether that has worked. If not, the action stays in the history, from where the user can undo it. */
+async function rollBack(
   { actions, log }: RewindServices,
   timeline: Timeline,
   action: Action,
   saved: Checkpoint,
-): Promise<void> {
-  const report = (error: unknown): void => log.error('turning back', error);
+): Promise<boolean> {
+  const report = (error: unknown): void => log.error('rolling back a rewind', error);
   const isBack = await timeline.returnTo(saved, { cause: 'change' }).catch(report);
   const isGone = isBack && action.underWay === 'rewind';
   await (isGone
     ? actions.forget(({ id }) => id === action.id)
     : actions.record({ ...action, underWay: undefined })
   ).catch(report);
+  return !!isBack;
 }
 
 /**
@@ -62,22 +64,24 @@ async function turnBack(
  * 3. Record the action, so that the next server finishes it if this one dies.
  * 4. Write the files. If that fails, put the saved ones back.
  */
-export async function travel(services: RewindServices, timeline: Timeline, journey: Journey): Promise<Arrival> {
+export async function carryOut(services: RewindServices, timeline: Timeline, pending: PendingAction): Promise<Outcome> {
   const { sessions, lifecycle, checkpointer, actions } = services;
-  const agent = journey.conversation && sessions.find(journey.session);
+  const agent = pending.conversation && sessions.find(pending.session);
   if (agent) await lifecycle.stop(agent);
-  const occasion = checkpointer.occasionFor(timeline.worktree, journey.underWay);
+  const occasion = checkpointer.occasionFor(timeline.worktree, pending.underWay);
   let begun: { action: Action; saved: Checkpoint } | undefined;
   try {
-    const { saved, leftOut } = await timeline.returnTo(destinationOf(timeline, journey), occasion, (saved) => {
-      begun = { saved, action: journey.underWay === 'rewind' ? { ...journey, before: saved.id } : journey };
+    const { saved, leftOut } = await timeline.returnTo(targetOf(timeline, pending), occasion, (saved) => {
+      begun = { saved, action: pending.underWay === 'rewind' ? { ...pending, before: saved.id } : pending };
       return actions.record(begun.action);
     });
-    await arrive(services, begun?.action ?? journey);
+    await complete(services, begun?.action ?? pending);
     return { saved: saved.id, leftOut };
   } catch (error) {
-    if (begun) await turnBack(services, timeline, begun.action, begun.saved);
-    throw error;
+    if (!begun || (await rollBack(services, timeline, begun.action, begun.saved))) throw error;
+    const { code, message, details } = reportOf(error);
+    const hint = `${timeline.worktree.name} is half rewound, and nothing is lost. Put that right, then run: spinney undo ${pending.id}`;
+    throw new SpinneyError(code, message, hint, details);
   }
 }
 
@@ -87,8 +91,8 @@ export async function finishRewinds(services: RewindServices): Promise<void> {
   const finish = async (action: Action): Promise<void> => {
     const worktree = repository.store.find(action.worktree);
     const timeline = worktree && (await checkpointer.timelineOf(worktree));
-    await timeline?.returnTo(destinationOf(timeline, action), { cause: action.underWay ?? 'rewind' });
-    await arrive(services, action);
+    await timeline?.returnTo(targetOf(timeline, action), { cause: action.underWay ?? 'rewind' });
+    await complete(services, action);
   };
   for (const action of actions.all.filter(({ underWay }) => underWay)) {
     await finish(action).catch(async (error: unknown) => {

@@ -1,3 +1,4 @@
+import { SpinneyError } from '../../base/errors.ts';
 import type { Range } from '../../protocol/methods/review.ts';
 import { spanOf } from '../../worktree/checkpoints/ranges.ts';
 import type { Timeline } from '../../worktree/checkpoints/timeline.ts';
@@ -10,11 +11,21 @@ import type { Session } from '../sessions/session.ts';
 
 const VERB = 'keep checkpoints of';
 
+/** Its checkpoints outlast a worktree that is in the trash, so that gets advice of its own. */
+export function requireSession({ sessions, repository }: Uses<'sessions' | 'repository'>, nameOrId: string): Session {
+  const closed = sessions.find(nameOrId) ? undefined : sessions.findClosed(nameOrId);
+  const removal = repository.store.trashed.findLast(({ worktree }) => worktree.id === closed?.worktreeId);
+  if (!closed || !removal) return sessions.require(nameOrId);
+  const message = `${closed.name} has ended and been cleaned up. Its checkpoints are in the trash with it.`;
+  const option = removal.cause === 'merge' ? ' --worktree-only' : '';
+  throw new SpinneyError('unknown-session', message, `Bring it back first: spinney undo ${removal.id}${option}`);
+}
+
 /** A session's checkpoints, once those that are due have been taken. */
 export async function timelineFor({ checkpointer }: Uses<'checkpointer'>, session: Session): Promise<Timeline> {
   const worktree = session.requireWorktree(VERB);
   if (isNonGit(worktree)) throw notGitError(worktree, VERB);
-  await checkpointer.settled([worktree.id]);
+  await checkpointer.closeTurns(worktree);
   return checkpointer.timelineOf(worktree);
 }
 

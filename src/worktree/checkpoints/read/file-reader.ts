@@ -1,12 +1,12 @@
 import type { Stats } from 'node:fs';
 import { readlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { asBytes, fromBytes } from '../../base/bytes.ts';
-import { orAbsent } from '../../base/files.ts';
-import { writeRawBlobs } from '../../git/blobs.ts';
-import type { Git } from '../../git/git.ts';
-import { pathsOf } from '../../git/trees.ts';
-import type { Content } from './manifest.ts';
+import { asBytes, fromBytes } from '../../../base/bytes.ts';
+import { orAbsent } from '../../../base/files.ts';
+import { writeRawBlobs } from '../../../git/blobs.ts';
+import type { Git } from '../../../git/git.ts';
+import { pathsOf } from '../../../git/trees.ts';
+import type { Content } from '../manifest.ts';
 
 /** Some disks keep times to two seconds, so a file this new can change again and keep its stamp. */
 const SETTLED_MS = 2000;
@@ -35,6 +35,8 @@ interface FilesRead {
 export async function readFiles(git: Git, found: Found[], known: KnownBlobs): Promise<FilesRead> {
   const settledBeforeMs = Date.now() - SETTLED_MS;
   const unknown = found.filter(({ stats }) => stats?.isFile() && !known.has(stampOf(stats)));
+  // The small ones first, so that each is read as soon as may be after it was listed.
+  unknown.sort((one, other) => (one.stats?.size ?? 0) - (other.stats?.size ?? 0));
   const written = await writeRawBlobs(git, pathsOf(unknown));
   const read: FilesRead = { contents: new Map(), known: new Map() };
   const contentOf = async ({ path, stats }: Found): Promise<Content | undefined> => {

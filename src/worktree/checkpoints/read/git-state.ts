@@ -1,19 +1,30 @@
-import { basename, dirname, join, relative } from 'node:path';
-import { uniqBy } from 'es-toolkit';
-import { isWithin, statIfPresent } from '../../base/files.ts';
-import type { Git } from '../../git/git.ts';
-import { type Index, readIndex, withCopyOfIndex } from '../../git/index-file.ts';
-import { type Changes, isStaged, markedAndPresent, readAllChanges } from '../../git/snapshot/changes.ts';
-import { absentLike, type Entry, isAbsent, pathsOf } from '../../git/trees.ts';
-import type { Repository } from '../repository.ts';
-import { adminDir, adminNamedBy } from '../store/admin-folder.ts';
-import type { Worktree } from '../store/records.ts';
+import { join, relative } from 'node:path';
+import { mapAsync, once } from 'es-toolkit';
+import { isWithin, readIfPresent, statIfPresent } from '../../../base/files.ts';
+import type { Git } from '../../../git/git.ts';
+import { type Index, LIST_INDEX, parseIndex, readIndex, withCopyOfIndex } from '../../../git/index-file.ts';
+import { type Changes, isStaged, markedAndPresent, readAllChanges } from '../../../git/snapshot/changes.ts';
+import { absentLike, type Entry, isAbsent, pathsOf } from '../../../git/trees.ts';
+import { holdersIn } from '../../remove/caches.ts';
+import type { Repository } from '../../repository.ts';
+import { adminDir, adminNamedBy } from '../../store/admin-folder.ts';
+import type { Worktree } from '../../store/records.ts';
+import type { GitState } from '../manifest.ts';
+import { readOperation } from '../operation.ts';
+import { readSparseness } from '../sparse.ts';
 import { stampOf } from './file-reader.ts';
-import type { GitState } from './manifest.ts';
-import { readOperation } from './operation.ts';
 
-/** What is needed of an index. Its `paths` has only one file of each folder, which is enough to tell a cache. */
-type Outline = Pick<Index, 'paths' | 'submodules' | 'marked'> & { hasAttributes: boolean };
+/** The rows of `git ls-files -v --stage` that are not those of plain files, or are of attributes. */
+const TELLING_ROW = /(?<=^|\0)(?:[^H] \d+ |H 160000 |[^\0]*[\t/]\.gitattributes(?=\0))[^\0]*/g;
+/** Git LFS hides nothing. */
+const HIDING_FILTER = /\sfilter=(?!lfs\s)/;
+
+/** What is needed of an index. */
+interface Outline extends Pick<Index, 'submodules' | 'marked'> {
+  hasFilters: boolean;
+  /** It reads all of the index, and is seldom needed. */
+  holdsTracked(folder: string): Promise<boolean>;
+}
 
 /** A worktree or one of its submodules, as git sees it now. Its paths are from its own top. */
 export interface Checkout {
@@ -44,19 +55,19 @@ export class GitStateReader {
     const changes = hidden.size > 0 ? await withCopyOfIndex(project, git, join(admin, 'index'), unhide) : plain;
     const marked = (tags: RegExp): string[] =>
       pathsOf(index.marked.filter((each) => hidden.has(each.path) && tags.test(each.tag)));
-    const head = changes.head ?? worktree.base;
     const state: GitState = {
-      ...{ path, gitDir, head },
+      path,
+      gitDir,
+      head: changes.head ?? worktree.base,
       branch: (path === '' && changes.branch === worktree.branch) || changes.branch,
       index: await indexLines(git, changes),
       intendedToAdd: pathsOf(
-        changes.edited.filter(
-          ({ staged, committed, unmerged }) => !unmerged && isAbsent(staged) && isAbsent(committed),
-        ),
+        changes.edited.filter(({ staged, unstaged, unmerged }) => unstaged && !unmerged && isAbsent(staged)),
       ),
       assumedUnchanged: marked(/[hs]/),
       skippedInWorktree: marked(/s/i),
       operation,
+      sparse: await readSparseness(admin),
     };
 
     const own: Checkout = { state, changes, index, embedded: [] };
@@ -77,11 +88,15 @@ export class GitStateReader {
     const stamp = stats && stampOf(stats);
     const known = this.outlines.get(admin);
     if (stamp && known?.stamp === stamp) return known.outline;
-    const { paths, submodules, marked } = await readIndex(git);
-    const ordinary = paths.filter((path) => !basename(path).startsWith('.git'));
-    const hasAttributes = paths.some((path) => path.endsWith('.gitattributes'));
+    // To split all the rows of a large index would take longer than git does to list them.
+    const rows = (await git.run(LIST_INDEX)).match(TELLING_ROW) ?? [];
     // A copy, since each of those strings keeps all of git's output in memory.
-    const outline = structuredClone({ paths: uniqBy(ordinary, dirname), submodules, marked, hasAttributes });
+    const { paths, submodules, marked } = parseIndex(structuredClone(rows));
+    const attributes = paths.filter((path) => path.endsWith('.gitattributes'));
+    const rules = await mapAsync(attributes, (path) => readIfPresent(join(git.cwd, path)).catch(() => ''));
+    const holders = once(async () => holdersIn(await readIndex(git)));
+    const holdsTracked = async (folder: string): Promise<boolean> => (await holders()).has(folder);
+    const outline = { submodules, marked, hasFilters: HIDING_FILTER.test(`${rules.join('\n')}\n`), holdsTracked };
     this.outlines.set(admin, { stamp, outline });
     return outline;
   }

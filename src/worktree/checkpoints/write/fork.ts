@@ -1,21 +1,22 @@
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
 import { union } from 'es-toolkit';
-import { newId } from '../../base/ids.ts';
-import type { LeftOut } from '../../git/snapshot/left-out.ts';
-import { copyAll } from '../../os/bulk-files.ts';
-import { createWorktree, type Placement } from '../create/create.ts';
-import { inheritRecord, startOfFork } from '../create/fork.ts';
-import { relocator } from '../environment/relocate.ts';
-import type { Repository } from '../repository.ts';
-import { copyRelocated } from '../setup/copies.ts';
-import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
-import { adminDir, updateWorktree } from '../store/admin-folder.ts';
-import type { Worktree } from '../store/records.ts';
+import { SpinneyError } from '../../../base/errors.ts';
+import { newId } from '../../../base/ids.ts';
+import type { LeftOut } from '../../../git/snapshot/left-out.ts';
+import { copyAll } from '../../../os/bulk-files.ts';
+import { createWorktree, type Placement } from '../../create/create.ts';
+import { inheritRecord, startOfFork } from '../../create/fork.ts';
+import { relocator } from '../../environment/relocate.ts';
+import type { Repository } from '../../repository.ts';
+import { copyRelocated } from '../../setup/copies.ts';
+import { historyOf, targetOf } from '../../status/worktree-snapshot.ts';
+import { adminDir, updateWorktree } from '../../store/admin-folder.ts';
+import type { Worktree } from '../../store/records.ts';
+import type { Checkpoint } from '../list.ts';
+import type { Manifest } from '../manifest.ts';
+import type { Timeline } from '../timeline.ts';
 import { applyManifest } from './apply.ts';
-import type { Checkpoint } from './list.ts';
-import type { Manifest } from './manifest.ts';
-import type { Timeline } from './timeline.ts';
 
 /** A checkout of a commit, with nothing else. */
 function cleanAt(head: string): Manifest {
@@ -53,15 +54,18 @@ export function forkAtCheckpoint(
   return storage.withObjects(async (store) => {
     const saved = await storage.load(checkpoint.manifest);
     const { head } = saved.git;
+    // To go on with it would move the original's branch, and without it the commits still to be replayed would be missing.
+    if (saved.git.operation && saved.git.branch === null) {
+      const message = `${original.name} was in the middle of a rebase or a bisect then, which a fork could not carry on.`;
+      throw new SpinneyError('unfinished', message, `Fork from another point in: spinney checkpoints ${original.name}`);
+    }
     const history = await locks.unlocked(async () => {
       await storage.bringBack(store.git, saved);
       return historyOf(repository, original, [head], await targetOf(git, original));
     });
-    // Setup makes its own links and copies. A rebase that went on would move the original's branch.
+    // Setup makes its own links and copies.
     const files = saved.files.filter(({ isBorrowed }) => !isBorrowed);
-    const isMerging = saved.git.branch !== null;
-    const state = { ...saved.git, branch: true as const, operation: isMerging ? saved.git.operation : undefined };
-    const to: Manifest = { ...saved, git: state, files };
+    const to: Manifest = { ...saved, git: { ...saved.git, branch: true }, files };
     let leftOut: LeftOut[] = [];
     const start = startOfFork(original, head, history.bounds);
     const worktree = await createWorktree(
