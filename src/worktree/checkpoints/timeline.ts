@@ -94,20 +94,29 @@ export class Timeline {
   }
 
   /** Records the start or the end of a turn. */
-  mark(mark: TurnMark): Promise<void> {
+  async mark(mark: TurnMark): Promise<void> {
+    const { list } = this;
     const { id, session, phase, sinceMs } = mark;
+    const findOpen = (): TurnStart | undefined => list.open.find((each) => each.session === session);
     if (phase === 'begin') this.beginnings.set(id, sinceMs);
-    return this.change(async (git) => {
-      const { list } = this;
-      if (list.lastMarks[session] === id) return;
-      const open = list.open.find((each) => each.session === session);
-      // Its end could not be saved.
-      if (open && phase === 'begin') await this.endTurn(git, { ...mark, prompt: null }, open);
-      const begun = phase === 'begin' ? [await this.beginTurn(git, mark)] : [];
-      if (phase === 'end') await this.endTurn(git, mark, open);
-      list.open = [...list.open.filter((each) => each !== open), ...begun];
-      list.lastMarks[session] = id;
-    }).finally(() => this.beginnings.delete(id));
+    try {
+      await this.change(async (git) => {
+        if (list.lastMarks[session] === id) return;
+        const open = findOpen();
+        // One that is still open at the next start had an end that could not be saved.
+        if (open || phase === 'end') await this.endTurn(git, phase === 'end' ? mark : { ...mark, prompt: null }, open);
+        list.open = list.open.filter((each) => each !== open);
+        if (phase === 'begin') list.open.push(await this.beginTurn(git, mark));
+        list.lastMarks[session] = id;
+      });
+    } catch (error) {
+      // Or a rewind would take the turn before for the last one.
+      if (this.current && !findOpen() && list.lastMarks[session] !== id)
+        list.open.push(this.startOfTurn(mark, this.current));
+      throw error;
+    } finally {
+      this.beginnings.delete(id);
+    }
   }
 
   /** How the worktree is now, with objects that `git` can read for as long as its store lasts. Nothing is saved. */
@@ -209,14 +218,15 @@ export class Timeline {
   private async endTurn(git: Git, mark: TurnMark, open?: TurnStart): Promise<void> {
     const reading = await this.read(git);
     const before = this.find(open?.before) ?? this.current ?? (await this.record(git, reading, { cause: 'start' }));
-    const start = open ?? this.startOfTurn({ ...mark, place: undefined }, before);
+    const start = open ?? this.startOfTurn(mark, before);
     const turn = { turn: start.turn, start: { ...start, prompt: mark.prompt ?? start.prompt }, place: mark.place };
     await this.record(git, reading, { cause: 'turn' }, { ...turn, from: before.manifest });
   }
 
-  private startOfTurn({ session, prompt, sinceMs, place }: TurnMark, before: Checkpoint): TurnStart {
+  private startOfTurn({ session, phase, prompt, sinceMs, place }: TurnMark, before: Checkpoint): TurnStart {
     const time = new Date(sinceMs).toISOString();
-    return { turn: ++this.list.lastTurn, session, prompt, time, before: before.id, placeBefore: place };
+    const placeBefore = phase === 'begin' ? place : undefined;
+    return { turn: ++this.list.lastTurn, session, prompt, time, before: before.id, placeBefore };
   }
 
   /** Of a checkpoint that ends no turn which a program has reported. */

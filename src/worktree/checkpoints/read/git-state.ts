@@ -1,10 +1,11 @@
 import { join, relative } from 'node:path';
 import { mapAsync, once } from 'es-toolkit';
 import { isWithin, readIfPresent, statIfPresent } from '../../../base/files.ts';
+import { isEmptyBlob } from '../../../git/blobs.ts';
 import type { Git } from '../../../git/git.ts';
 import { type Index, LIST_INDEX, parseIndex, readIndex, withCopyOfIndex } from '../../../git/index-file.ts';
 import { type Changes, isStaged, markedAndPresent, readAllChanges } from '../../../git/snapshot/changes.ts';
-import { absentLike, type Entry, isAbsent, pathsOf } from '../../../git/trees.ts';
+import { absentLike, type Entry, isAbsent, lackedBy, pathsOf } from '../../../git/trees.ts';
 import { holdersIn } from '../../remove/caches.ts';
 import type { Repository } from '../../repository.ts';
 import { adminDir, adminNamedBy } from '../../store/admin-folder.ts';
@@ -61,9 +62,7 @@ export class GitStateReader {
       head: changes.head ?? worktree.base,
       branch: (path === '' && changes.branch === worktree.branch) || changes.branch,
       index: await indexLines(git, changes),
-      intendedToAdd: pathsOf(
-        changes.edited.filter(({ staged, unstaged, unmerged }) => unstaged && !unmerged && isAbsent(staged)),
-      ),
+      intendedToAdd: await intendedToAdd(git, changes),
       assumedUnchanged: marked(/[hs]/),
       skippedInWorktree: marked(/s/i),
       operation,
@@ -109,4 +108,12 @@ async function indexLines(git: Git, { edited }: Changes): Promise<string[]> {
     .map(({ path, staged, unmerged }) => line(path, unmerged ? absentLike(staged.id) : staged));
   const hasConflicts = edited.some(({ unmerged }) => unmerged);
   return hasConflicts ? [...lines, ...(await git.fields(['ls-files', '-z', '--unmerged']))] : lines;
+}
+
+async function intendedToAdd(git: Git, { edited, head }: Changes): Promise<string[]> {
+  const unstaged = edited.filter((edit) => edit.unstaged && !edit.unmerged);
+  // Once its file has been deleted, such an entry looks like that of an empty file in HEAD.
+  const doubtful = unstaged.filter((edit) => edit.deleted && isEmptyBlob(edit.staged.id) && !isStaged(edit));
+  const gone = await lackedBy(git, head, pathsOf(doubtful));
+  return [...pathsOf(unstaged.filter(({ staged }) => isAbsent(staged))), ...gone];
 }
