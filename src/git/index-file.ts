@@ -1,11 +1,11 @@
 import { copyFile, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
-import { isEqual } from 'es-toolkit';
-import { orAbsent } from '../base/files.ts';
+import { difference, isEqual } from 'es-toolkit';
+import { foldersOf, isWithin, orAbsent } from '../base/files.ts';
 import { newId } from '../base/ids.ts';
 import { makeStateFolder, type Project, scratchFolder } from '../base/project.ts';
 import { type Git, nulInput } from './git.ts';
-import { absentLike, type Difference, type Entry, GITLINK_MODE, type PathEntry } from './trees.ts';
+import { absentLike, type Difference, type Entry, GITLINK_MODE, isAbsent, type PathEntry } from './trees.ts';
 
 /** A split index would put its shared half in the worktree's admin folder, and a hook might act on our copy. */
 const HARMLESS_SETTINGS = ['core.splitIndex=false', 'core.hooksPath=/dev/null', 'core.safecrlf=false'];
@@ -82,6 +82,15 @@ export async function entriesAt(git: Git, paths: string[], idLike: string): Prom
     const at = index.paths.indexOf(path);
     return [path, at === -1 ? absentLike(idLike) : index.entryAt(at)];
   });
+}
+
+/** Whether these entries can be set without pushing out a file that stands for one of their folders, or the reverse. */
+export async function indexHasRoom(git: Git, entries: PathEntry[]): Promise<boolean> {
+  const own = entries.map(([path]) => path);
+  const present = entries.flatMap(([path, entry]) => (isAbsent(entry) ? [] : path));
+  const { paths } = await readIndex(git.about(own.map((path) => foldersOf(path)[0] ?? path)));
+  const clashes = (other: string): boolean => present.some((path) => isWithin(path, other) || isWithin(other, path));
+  return !difference(paths, own).some(clashes);
 }
 
 export async function indexHas(git: Git, entries: PathEntry[]): Promise<boolean> {

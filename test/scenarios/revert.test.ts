@@ -186,6 +186,16 @@ test('a deleted file does not come back over the folder that took its place', as
   expect(a.read('app.txt/inner')).toBe('work\n');
 });
 
+test('a deleted file does not come back over a staged file that stands for its folder', async ({ box, a }) => {
+  await a.open();
+  rmSync(box.in('a', 'src'), { recursive: true });
+  a.write('src', 'only staged\n');
+  box.gitIn('a', 'add', '--all');
+  rmSync(box.in('a', 'src'));
+  await expect(a.revert('src/lib.txt')).rejects.toThrow('A staged file is in the way of src/lib.txt');
+  expect(box.gitIn('a', 'show', ':src')).toBe('only staged');
+});
+
 test("a committed hunk is in neither the agent's next commit nor the merge", async ({ box, a }) => {
   await a.open();
   a.write('app.txt', text({ one: 'ONE', ten: 'TEN' }));

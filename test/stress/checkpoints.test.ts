@@ -147,13 +147,15 @@ class Run {
     const { id, point } = await this.choosePoint(session);
     const original = this.stateOf(session);
     const name = `s${this.sessions.length + 1}`;
-    const copy = await this.meet(await this.client.call('fork', { session: session.name, name, ...point }));
-    const [wanted, got] = [session.states.get(id), this.stateOf(copy)];
-    // A fork is on a branch of its own. A rebase that went on there would move the original's.
-    const operation = wanted.branch === 'detached' ? [] : wanted.operation;
+    const wanted = session.states.get(id);
+    const forking = this.client.call('fork', { session: session.name, name, ...point });
+    // A rebase that went on there would move the original's branch.
+    if (wanted.branch === 'detached' && wanted.operation.length > 0)
+      return expect(forking).rejects.toMatchObject({ code: 'unfinished' });
+    const got = this.stateOf(await this.meet(await forking));
     // Setup gives it the main checkout's .env, even if the original had deleted its copy.
     const copied = this.box.has('.env') && { '.env': expect.stringMatching(/^\d+ KEY=1\n$/) };
-    expect(got).toEqual({ ...wanted, branch: 'own', operation, files: { ...copied, ...wanted.files } });
+    expect(got).toEqual({ ...wanted, branch: 'own', files: { ...copied, ...wanted.files } });
     expect(this.stateOf(session)).toEqual(original);
   }
 

@@ -4,7 +4,7 @@ import { isEqual, uniq } from 'es-toolkit';
 import type { SpinneyError } from '../../base/errors.ts';
 import { mergeBlobs, readText, writeBlob } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
-import { entriesAt, indexHas } from '../../git/index-file.ts';
+import { entriesAt, indexHas, indexHasRoom } from '../../git/index-file.ts';
 import { absentLike, type Entry, GITLINK_MODE, isAbsent, type PathEntry, readDifferences } from '../../git/trees.ts';
 import type { FileChange } from '../../protocol/methods/review.ts';
 import type { SavedFile } from '../checkpoints/manifest.ts';
@@ -91,7 +91,9 @@ export async function readPath(git: Git, path: string): Promise<SavedFile> {
   return !content || content.kind === 'folder' ? { path, kind: 'none' } : { ...content, path };
 }
 
-async function requireRoom(git: Git, { from, to }: FileEdit): Promise<void> {
+async function requireRoom(git: Git, { from, to, index }: FileEdit): Promise<void> {
+  if (index && !(await indexHasRoom(git, index.to)))
+    throw unchanged('in-the-way', `A staged file is in the way of ${to.path}`, 'Unstage that first.');
   if (to.kind === 'none') return;
   const isTaken = to.path !== from.path && (await readPath(git, to.path)).kind !== 'none';
   if (isTaken || (await isOccupied(git.cwd, to.path)))
@@ -175,6 +177,6 @@ export async function planUndo(place: Workplace, revert: FileEdit): Promise<File
   // Once something else has been staged, the change comes back as a plain edit.
   const { index: staged } = revert;
   const index = staged && (await indexHas(place.git, staged.to)) ? { from: staged.to, to: staged.from } : undefined;
-  await requireRoom(place.git, { from, to });
+  await requireRoom(place.git, { from, to, index });
   return { from, to, index };
 }
