@@ -41,6 +41,14 @@ test('a turn that ends while the timeline is open is rewound there, and undone b
   expect(work.has('app.txt')).toBe(false);
 });
 
+test('an ignored folder in the place of a tracked file comes back with the undo of a rewind', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  const state = await work.turn('echo app.txt/ >> .gitignore; rm app.txt; mkdir app.txt; echo work > app.txt/notes');
+  await work.call('rewind');
+  await box.run('undo');
+  expect(work.state()).toEqual(state);
+});
+
 test('a deleted worktree is restored by the key that its tile offers', async ({ box, open }) => {
   const work = await TurnTaker.start(box);
   await work.turn('echo kept > a');

@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { chunk, difference } from 'es-toolkit';
+import { chunk, difference, intersection } from 'es-toolkit';
 import { asBytes } from '../../base/bytes.ts';
 import { exists, foldersOf, orAbsent } from '../../base/files.ts';
 import { statAll } from '../../os/bulk-files.ts';
@@ -88,8 +88,21 @@ export async function readChanges(git: Git, withIgnored = false, config: string[
     if (kind === '1' && second.endsWith('M') && indexMode === fileMode && indexMode?.startsWith('100'))
       rewritten.push(edit);
   }
+  if (withIgnored) changes.ignored.push(...(await ignoredInPlaceOfFiles(git.about([]), changes)));
   for (const edit of await withSameBytes(git.about([]), rewritten)) edit.unstaged = false;
   return { ...changes, edited: changes.edited.filter((edit) => edit.unstaged || isStaged(edit)) };
+}
+
+/** Git's status says nothing of an ignored folder that has the name of a file in the index. */
+async function ignoredInPlaceOfFiles(git: Git, { edited, untracked, ignored }: Changes): Promise<string[]> {
+  const gone = pathsOf(edited.filter(({ deleted, staged }) => deleted && !isAbsent(staged)));
+  const stats = await statAll(git.cwd, gone);
+  const folders = gone.filter((_, at) => stats[at]?.isDirectory());
+  if (folders.length === 0) return [];
+  const unlisted = difference(folders, [...untracked, ...ignored].flatMap(foldersOf));
+  if (unlisted.length === 0) return [];
+  const files = await git.about(unlisted).fields(['ls-files', '-z', '--others', '--ignored', '--exclude-standard']);
+  return intersection(unlisted, files.flatMap(foldersOf)).map((folder) => `${folder}/`);
 }
 
 /** Settings that have git see modes and letter case wherever the disk keeps them. Our `.git` file is the probe. */
