@@ -153,9 +153,7 @@ class Run {
     if (wanted.branch === 'detached' && wanted.operation.length > 0)
       return expect(forking).rejects.toMatchObject({ code: 'unfinished' });
     const got = this.stateOf(await this.meet(await forking));
-    // Setup gives it the main checkout's .env, even if the original had deleted its copy.
-    const copied = this.box.has('.env') && { '.env': expect.stringMatching(/^\d+ KEY=1\n$/) };
-    expect(got).toEqual({ ...wanted, branch: 'own', files: { ...copied, ...wanted.files } });
+    expect(got).toEqual({ ...this.afterSetup(wanted), branch: 'own' });
     expect(this.stateOf(session)).toEqual(original);
   }
 
@@ -197,7 +195,7 @@ class Run {
     }
     await this.client.call('rebuild', { session: session.name });
     await this.wake(session);
-    expect(this.stateOf(session)).toEqual(wanted);
+    expect(this.stateOf(session)).toEqual(this.afterSetup(wanted));
   }
 
   async discardAndUndo(session: Known): Promise<void> {
@@ -308,6 +306,12 @@ class Run {
     if (['stopped', 'exited'].includes(sessions.find((each) => each.name === name).state))
       await this.client.call('resume', { session: name });
     await this.client.call('wait', { sessions: [name], state: 'idle', timeoutSeconds: 60 });
+  }
+
+  /** Setup copies the main checkout's .env to a worktree that has none, even if its copy had been deleted. */
+  private afterSetup(state: State): State {
+    const copied = this.box.has('.env') && { '.env': expect.stringMatching(/^\d+ KEY=1\n$/) };
+    return { ...state, files: { ...copied, ...state.files } };
   }
 
   private async reconnect(): Promise<void> {
