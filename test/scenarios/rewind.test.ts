@@ -51,6 +51,10 @@ const WRECKS = {
     'echo a > a; echo b > b; git add -N a b; rm a; git rm -q --cached app.txt; git add -N app.txt',
     'git reset -q --hard',
   ],
+  'a committed file that a checkout would write otherwise': [
+    `echo '*.dos text eol=crlf' > .gitattributes; echo lf > a.dos; echo k > key; chmod 600 key; ${COMMIT} one`,
+    'git reset -q --hard main',
+  ],
   'a sparse checkout': ['echo a > a', 'git sparse-checkout set elsewhere'],
   'a repository inside it': [
     'git init -q inner; echo a > inner/a; git -C inner add a; git -C inner commit -qm a',

@@ -4,22 +4,20 @@ import { exists, withinAny } from '../../../base/files.ts';
 import type { Project } from '../../../base/project.ts';
 import type { Git } from '../../../git/git.ts';
 import { branchRef } from '../../../git/refs.ts';
-import { type Changes, filteredSince } from '../../../git/snapshot/changes.ts';
+import type { Changes } from '../../../git/snapshot/changes.ts';
 import { uncommittedDifferences, uncommittedPaths, withoutSetupFiles } from '../../../git/snapshot/snapshot.ts';
 import { withoutStaleSubmodules } from '../../../git/submodules.ts';
-import { type Difference, diffTrees, pathsOf } from '../../../git/trees.ts';
+import { type Difference, pathsOf } from '../../../git/trees.ts';
 import { statAll } from '../../../os/bulk-files.ts';
 import type { Repository } from '../../repository.ts';
 import { broughtTo } from '../../setup/links.ts';
 import { requireGitWorktree, requireHealthy } from '../../store/admin-folder.ts';
 import type { Worktree } from '../../store/records.ts';
 import { byPath, hasSameContent, isSame, type Manifest, type SavedFile, sortedByPath } from '../manifest.ts';
+import { ConvertedFiles } from './converted-files.ts';
 import { type Found, type KnownBlobs, readFiles, stampOf } from './file-reader.ts';
 import { type Checkout, GitStateReader } from './git-state.ts';
 import { selectFiles } from './selection.ts';
-
-/** More than this is Git LFS's, or came with a sync. Git can give those back. */
-const MAX_CONVERTED_BYTES = 50 * 1024 * 1024;
 
 export interface Reading {
   manifest: Manifest;
@@ -40,7 +38,7 @@ export interface ReadOptions {
 /** Reads one worktree as a manifest. It changes nothing there, and takes no lock. */
 export class ManifestReader {
   private readonly states = new GitStateReader();
-  private committed?: { head: string; differences: Difference[] };
+  private readonly converted = new ConvertedFiles();
 
   /** `writer` is a git that puts its objects elsewhere. */
   async read(repository: Repository, worktree: Worktree, writer: Git, options: ReadOptions): Promise<Reading> {
@@ -59,13 +57,13 @@ export class ManifestReader {
       [{ ...top, changes }, ...submodules],
       options.needed ?? [],
     );
-    const converted = await this.convertedFiles(git, worktree, top);
+    const converted = await this.converted.find(git, worktree, top);
     const listedAtMs = Date.now();
     const all = byPath([...converted, ...setUp.missing.map((path) => ({ path })), ...found]);
     const { contents, known } = await readFiles(git, [...all.values()], options.known);
 
     const isBorrowed = withinAny([...brought.borrowed, ...setUp.missing]);
-    const committed = new Map(converted.map(({ path, id }) => [path, id]));
+    const committed = new Map(converted.map(({ path, plainId }) => [path, plainId]));
     const edited = new Set(pathsOf(changes.edited));
     const files: SavedFile[] = [];
     for (const { path } of sortedByPath(all.values())) {
@@ -95,38 +93,6 @@ export class ManifestReader {
     // What is being deleted must not become the last that is known of it.
     await requireHealthy(project, worktree);
     return { manifest, known, listedAtMs };
-  }
-
-  /**
-   * Files that git calls unchanged, though a checkout might not give their bytes back, as when it has evened out their
-   * line endings. Each has the `id` of its committed blob, where that is known.
-   */
-  private async convertedFiles(git: Git, worktree: Worktree, checkout: Checkout): Promise<(Found & { id?: string })[]> {
-    const { state, changes, index } = checkout;
-    const { head } = state;
-    const { checkedOut } = worktree;
-    if (this.committed?.head !== head) {
-      // A fork's start has its original's commits. It may be gone, if the target was rewritten.
-      const start = worktree.bases?.[0] ?? worktree.base;
-      const differences = head === start ? [] : await diffTrees(git, start, head).catch(() => []);
-      this.committed = { head, differences };
-    }
-    const filtered = index.hasFilters && checkedOut ? await filteredSince(git, checkedOut.toMs) : [];
-    const own = this.committed.differences.filter(({ after }) => after.mode.startsWith('100'));
-    const isEdited = new Set(pathsOf(changes.edited));
-    const candidates = [
-      ...filtered.map((path) => ({ path })),
-      ...own.map(({ path, after }) => ({ path, id: after.id })),
-    ].filter(({ path }) => !isEdited.has(path));
-    const stats = await statAll(worktree.path, pathsOf(candidates));
-    const found = candidates.flatMap((each, at) => (stats[at]?.isFile() ? { ...each, stats: stats[at] } : []));
-    let bytes = 0;
-    return found
-      .sort((one, other) => one.stats.size - other.stats.size)
-      .filter(({ stats: { size } }) => {
-        bytes += size;
-        return bytes <= MAX_CONVERTED_BYTES;
-      });
   }
 }
 

@@ -46,7 +46,9 @@ async function wantedFiles(git: Git, { from, to }: Move): Promise<Map<string, Sa
   );
   for (const file of borrowed) {
     const saved = wanted.get(file.path);
-    if (madeLater.has(file.path) || (saved?.isBorrowed && saved.kind === file.kind)) wanted.set(file.path, file);
+    const mode = saved?.kind === 'file' && { mode: saved.mode };
+    if (madeLater.has(file.path) || (saved?.isBorrowed && saved.kind === file.kind))
+      wanted.set(file.path, { ...file, ...mode });
   }
   const isUnread = withinAny([...pathsOf(to.leftOut), ...to.caches]);
   for (const file of from.files) if (!wanted.has(file.path) && isUnread(file.path)) wanted.set(file.path, file);

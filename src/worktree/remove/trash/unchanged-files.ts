@@ -33,7 +33,7 @@ export function hasUsualMode({ mode }: Stats, isExecutable: boolean): boolean {
 }
 
 /** Those of these files that a checkout writes just as they are stored, by the rules on disk and by those in the index. */
-async function unconverted(git: Git, paths: string[]): Promise<Set<string>> {
+export async function unconverted(git: Git, paths: string[]): Promise<Set<string>> {
   const settings = await readConfig(git, '^core\\.(autocrlf|eol)$');
   if (settings.some(([, value]) => !['false', 'input', 'lf', 'native'].includes(value))) return new Set();
   const rules = await Promise.all([conversionsOf(git, paths), conversionsOf(git, paths, '--cached')]);
