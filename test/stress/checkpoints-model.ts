@@ -1,7 +1,9 @@
 // What a worktree holds, read from the disk and by plain git. It shares no code with Spinney.
+
 import { execFileSync } from 'node:child_process';
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { isEmptyBlob } from '../../src/git/blobs.ts';
 import { placeOf, type Sandbox } from '../support/sandbox.ts';
 
 const OPERATIONS = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REBASE_HEAD'];
@@ -48,12 +50,12 @@ export function stateOf(box: Sandbox, name: string): State {
   const tracked = new Set(entries.map(pathIn));
   const files = Object.fromEntries(filesUnder(cwd, '', (path) => tracked.has(path)));
   const [staged, withIntents] = ['invisible', 'visible'].map((how) =>
-    git(['diff', '-z', '--cached', '--name-only', '--no-renames', `--ita-${how}-in-index`]),
+    git(['diff', '-z', '--cached', '--name-status', '--no-renames', `--ita-${how}-in-index`]).join('\0'),
   );
-  // An intent to add a file that is gone holds nothing, and is not kept.
-  const index = entries.filter(
-    (line) => pathIn(line) in files || staged.includes(pathIn(line)) || !withIntents.includes(pathIn(line)),
-  );
+  // Git neither reports nor uses the mode of an entry that is only meant to be added.
+  const isIntent = (line: string): boolean =>
+    isEmptyBlob(line.split(' ')[2]) && withIntents !== staged && `${withIntents}\0`.includes(`\0${pathIn(line)}\0`);
+  const index = entries.map((line) => (isIntent(line) ? line.replace(/\d+/, 'any') : line));
   const isRebasing = existsSync(join(admin, 'rebase-merge'));
   const operation = OPERATIONS.map((ref, at) => `${ref} ${others[at]}`).filter(
     // Git leaves that one behind when a rebase has ended.

@@ -6,7 +6,7 @@ import { ignoredAmong } from '../../../git/snapshot/changes.ts';
 import { pathsOf } from '../../../git/trees.ts';
 import { relink } from '../../recovery/repair.ts';
 import type { Repository } from '../../repository.ts';
-import { fingerprint, fingerprintsOf, refreshCopies } from '../../setup/copies.ts';
+import { fingerprintsOf, refreshCopies } from '../../setup/copies.ts';
 import { updateWorktree } from '../../store/admin-folder.ts';
 import { type Worktree, withBrought } from '../../store/records.ts';
 import type { Manifest, SavedFile } from '../manifest.ts';
@@ -21,8 +21,10 @@ export async function recordBorrowed(repository: Repository, worktree: Worktree,
   const [copies, unlinked] = [{ ...worktree.copies }, { ...worktree.unlinked }];
   for (const { path } of borrowed.filter(({ kind }) => kind === 'file')) {
     const copy = Object.hasOwn(copies, path) && copies[path];
-    if (copy) copies[path] = { ...(await fingerprintsOf(worktree, path)), original: copy.original && OUT_OF_DATE };
-    else unlinked[path] = await fingerprint(worktree.path, path);
+    const marks = await fingerprintsOf(worktree, path);
+    const isLatest = copy && marks.blob !== undefined && marks.blob === copy.blob;
+    if (copy) copies[path] = { ...marks, original: isLatest ? copy.original : copy.original && OUT_OF_DATE };
+    else unlinked[path] = marks.print;
   }
   const links = union(worktree.links, pathsOf(borrowed.filter(({ kind }) => kind === 'link')));
   await updateWorktree(repository, worktree, { links, copies, unlinked });
