@@ -11,6 +11,8 @@ import { restore } from '../support/stored.ts';
 
 // A fixture is what a release left behind, and is never edited. scripts/record-state.ts makes one.
 
+const WITH_CHECKPOINTS = '73ff142.json';
+
 test('what format 1 stored opens whole: sessions, screens, trust, trash and journal', async ({ box }) => {
   restore(box, new URL('format-1.json', import.meta.url));
   expect(await box.sessions()).toMatchObject([
@@ -34,7 +36,7 @@ test('what format 1 stored opens whole: sessions, screens, trust, trash and jour
   expect(box.read('app.txt')).toMatch(/edit\n$/);
 });
 
-test.for(['protocol-3.json', 'd3a19e3.json', '1aa62b4.json', '78678bf.json', 'a121b51.json'])(
+test.for(['protocol-3.json', 'd3a19e3.json', '1aa62b4.json', '78678bf.json', 'a121b51.json', WITH_CHECKPOINTS])(
   'every kind of state file in %s opens whole',
   async (fixture, { box }) => {
     restore(box, new URL(fixture, import.meta.url));
@@ -43,7 +45,7 @@ test.for(['protocol-3.json', 'd3a19e3.json', '1aa62b4.json', '78678bf.json', 'a1
     // With no ssh here, the host's session can only have come from the files.
     const { sessions } = await box.json('ls');
     const idOf = (name: string): string => sessions.find((session) => session.name === name).id;
-    expect(sessions).toMatchObject([
+    expect(sessions.filter(({ name }) => name !== 'rewound')).toMatchObject([
       { name: 'agent', agent: 'claude', state: 'stopped', conversation: 'talk-1', problem: null },
       { name: 'child', parent: 'agent', problem: null },
       { name: 'answer-1', dirty: true, problem: null },
@@ -96,6 +98,34 @@ test.for(['protocol-3.json', 'd3a19e3.json', '1aa62b4.json', '78678bf.json', 'a1
     box.git('fsck', '--no-dangling');
   },
 );
+
+test('stored checkpoints, rewinds, reverts and review marks open whole', async ({ box }) => {
+  restore(box, new URL(WITH_CHECKPOINTS, import.meta.url));
+  const session = 'rewound';
+  const { checkpoints } = await box.json('checkpoints', session);
+  expect(checkpoints.filter(({ turn }) => turn)).toMatchObject([
+    { turn: 1, prompt: 'First', added: 2, dropped: true },
+    { turn: 2, prompt: 'Second', added: 2, dropped: true },
+  ]);
+  collectAllGarbage(box);
+  const { entries } = await box.json('history');
+  for (const { id } of entries.filter(({ name }) => name === session)) await box.run('undo', id);
+  expect(['a', 'b', 'notes/c', 'd', 'e'].map((file) => box.read(box.in(session, file))).join('')).toBe(
+    '1\n2\n3\n4\n5\n',
+  );
+  expect(box.gitIn(session, 'status', '--porcelain')).toBe('A  b\n?? d\n?? e');
+  expect((await box.session(session)).conversation).toBe('talk-2');
+  expect((await box.json('diff', session, '--since-review')).files).toMatchObject([{ path: 'd' }, { path: 'e' }]);
+  expect((await box.ask('viewed', { session })).viewed).toMatchObject([{ path: 'a' }]);
+});
+
+test('a session from before there were checkpoints gets them, and can be rewound', async ({ box }) => {
+  restore(box, new URL('d3a19e3.json', import.meta.url));
+  await box.run('checkpoint', 'renamed');
+  box.write(box.in('failed', 'bad.txt'), 'worse\n');
+  await box.run('rewind', 'renamed');
+  expect(box.read(box.in('failed', 'bad.txt'))).toBe('bad\n');
+});
 
 test("a worktree whose .env was a link no longer writes to the main checkout's", async ({ box }) => {
   restore(box, new URL('d3a19e3.json', import.meta.url));
