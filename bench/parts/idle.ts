@@ -10,8 +10,8 @@ import { Watcher } from '../watcher.ts';
 import { doSomeWork, endOf, makeLarge, stillPanes } from '../workloads.ts';
 
 const LINES_EACH = 100;
-/** For the first readings of git to finish after an attach, and the watchers to close after a detach. */
-const SETTLE_MS = 10_000;
+/** For the first readings of git to finish, and for the looks for changes to find that there are none. */
+const SETTLE_MS = 75_000;
 
 const onLargeRepository: Multiplexer = {
   ...spinney,

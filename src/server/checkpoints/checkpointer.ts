@@ -4,20 +4,16 @@ import { newId } from '../../base/ids.ts';
 import type { Cause } from '../../protocol/methods/checkpoints.ts';
 import { type Occasion, Timeline, type TurnMark } from '../../worktree/checkpoints/timeline.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { brokenError } from '../../worktree/store/admin-folder.ts';
+import { problemWith } from '../../worktree/store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import { placeNow } from '../agents/place.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
-import { repeat, until } from '../process/waiting.ts';
+import { until } from '../process/waiting.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
-/** Watchers would cost more than this, since they are needed for each folder, and with no one attached too. */
-const POLL_MS = 30_000;
-/** While an agent rests, only the user changes its files, and one look in this many is enough. */
-const POLLS_AT_REST = 4;
 /** How long a program's start, a prompt or a `wait` may be held up by a checkpoint that ought to come first. */
 const HEAD_START_MS = 1000;
 /** A turn that begins this soon after `beforeWork` is the one that it was for. */
@@ -28,13 +24,12 @@ function notesOf(session: Session): Notes<{ marks: TurnMark[] }> {
   return session.notes.part('checkpoints');
 }
 
-/** Decides when checkpoints are taken. It takes no lock, and its failures fail nothing else. */
+/** Takes checkpoints as turns and programs begin and end. It takes no lock, and its failures fail nothing else. */
 export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [text: string] }> {
   private readonly timelines = new WeakMap<Worktree, Promise<Timeline>>();
   private readonly savedAtMs = new WeakMap<Session, number>();
   /** The user has been told of these. */
   private readonly failing = new WeakSet<Worktree>();
-  private polls = 0;
   /** The id of the worktree that each job is for. */
   private readonly jobs = new Map<Promise<unknown>, string>();
 
@@ -48,11 +43,14 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
     this.setMaxListeners(0);
     for (const session of sessions.all) this.follow(session);
     sessions.on('open', (session) => this.follow(session));
-    repeat(POLL_MS, () => this.poll());
   }
 
   get isIdle(): boolean {
     return this.jobs.size === 0;
+  }
+
+  isBusyWith({ id }: Worktree): boolean {
+    return [...this.jobs.values()].includes(id);
   }
 
   timelineOf(worktree: Worktree): Promise<Timeline> {
@@ -71,6 +69,11 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
     return this.run(worktree, (timeline) => timeline.take(this.occasionFor(worktree, cause)));
   }
 
+  /** The same for one that no one has asked for. Resolves with whether that has worked. */
+  takeInBackground(worktree?: Worktree): Promise<boolean> {
+    return this.inBackground(worktree, (timeline) => timeline.take(this.occasionFor(timeline.worktree, 'change')));
+  }
+
   /** Resolves when the checkpoints that are due have been taken, of these worktrees or else of all. */
   async settled(worktreeIds?: (string | null)[], timeoutMs?: number): Promise<void> {
     const due = [...this.jobs].filter(([, id]) => worktreeIds?.includes(id) ?? true);
@@ -85,7 +88,7 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
   /** Saves the files just before a session's program is started, or given a prompt. */
   async beforeWork(session: Session): Promise<void> {
     if (session.isInTurn) return;
-    this.takeInBackground(session.worktree);
+    void this.takeInBackground(session.worktree);
     await this.brieflySettled([session.record.worktreeId]);
     this.savedAtMs.set(session, Date.now());
   }
@@ -108,7 +111,7 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
       if (session && (session.isInTurn || notesOf(session).get('marks')?.length)) continue;
       const place = session && placeNow(session);
       const mark: TurnMark = { id: newId(), session: id, phase: 'end', sinceMs: Date.now(), prompt: null, place };
-      this.inBackground(
+      void this.inBackground(
         worktree,
         async (timeline) => list.open.some((open) => open.session === id) && timeline.mark(mark),
       );
@@ -135,7 +138,9 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
   }
 
   private record(session: Session, mark: TurnMark): void {
-    this.inBackground(session.worktree, (timeline) => timeline.mark(mark).finally(() => this.forget(session, mark)));
+    void this.inBackground(session.worktree, (timeline) =>
+      timeline.mark(mark).finally(() => this.forget(session, mark)),
+    );
   }
 
   private forget(session: Session, { id }: TurnMark): void {
@@ -147,36 +152,29 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
       );
   }
 
-  private async poll(): Promise<void> {
-    const isDue = ({ pid, hasTurns, isInTurn }: Session): boolean =>
-      pid !== null && (isInTurn || !hasTurns || this.polls % POLLS_AT_REST === 0);
-    this.polls++;
-    for (const worktree of new Set(this.sessions.all.filter(isDue).flatMap((session) => session.worktree ?? []))) {
-      if (!this.lock.isClaimed(worktree.id)) this.takeInBackground(worktree);
-      await this.brieflySettled([worktree.id]);
+  /** Resolves with whether the job has worked, and never fails. */
+  private async inBackground(
+    worktree: Worktree | undefined,
+    job: (timeline: Timeline) => Promise<unknown>,
+  ): Promise<boolean> {
+    if (!worktree || isNonGit(worktree) || !this.sessions.maySave) return false;
+    try {
+      await this.run(worktree, job);
+      this.failing.delete(worktree);
+      return true;
+    } catch (error) {
+      // It may be no more than a sign that the worktree has just gone.
+      if (!(await problemWith(this.repository.project, worktree).catch(() => undefined))) this.report(worktree, error);
+      return false;
     }
   }
 
-  private takeInBackground(worktree?: Worktree): void {
-    this.inBackground(worktree, (timeline) => timeline.take(this.occasionFor(timeline.worktree, 'change')));
-  }
-
-  private inBackground(worktree: Worktree | undefined, job: (timeline: Timeline) => Promise<unknown>): void {
-    if (!worktree || isNonGit(worktree) || !this.sessions.maySave) return;
-    const report = (error: unknown): void => {
-      const { code, message, hint } = reportOf(error);
-      if (code === 'broken') return;
-      this.log.error(`checkpoint of ${worktree.name}`, error);
-      if (!this.failing.has(worktree))
-        this.emit('news', `A checkpoint of ${worktree.name} could not be saved. ${message} ${hint}`);
-      this.failing.add(worktree);
-    };
-    // A failure may be no more than a sign that the worktree has just gone.
-    const fail = async (error: unknown): Promise<void> =>
-      report((await brokenError(this.repository.project, worktree)) ?? error);
-    this.run(worktree, job)
-      .then(() => this.failing.delete(worktree), fail)
-      .catch(report);
+  private report(worktree: Worktree, error: unknown): void {
+    const { message, hint } = reportOf(error);
+    this.log.error(`checkpoint of ${worktree.name}`, error);
+    if (!this.failing.has(worktree))
+      this.emit('news', `A checkpoint of ${worktree.name} could not be saved. ${message} ${hint}`);
+    this.failing.add(worktree);
   }
 
   private run<T>(worktree: Worktree, job: (timeline: Timeline) => Promise<T>): Promise<T> {

@@ -18,6 +18,7 @@ import { deleteAgentFiles } from '../agents/prepare.ts';
 import { rejectRedirect } from '../agents/sandbox.ts';
 import { Actions } from '../checkpoints/actions.ts';
 import { finishRewinds } from '../checkpoints/carry-out.ts';
+import { Poller } from '../checkpoints/poller.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { writeLaunchers } from '../create/pane-environment.ts';
 import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
@@ -69,6 +70,7 @@ export async function startUp(
   await carryOnJobs(services);
   await housekeeping.start(health);
   retention.start();
+  new Poller(repository, sessions, checkpointer, lock).start();
 
   shared.on('news', (text) => health.tell(text));
   housekeeping.on('news', (text) => health.tell(text));

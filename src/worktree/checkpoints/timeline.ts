@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import { reportOf } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
@@ -5,16 +6,18 @@ import { Queue } from '../../base/queue.ts';
 import { StateFile } from '../../base/state-file.ts';
 import type { Git } from '../../git/git.ts';
 import type { LeftOut } from '../../git/snapshot/left-out.ts';
+import { pathsOf } from '../../git/trees.ts';
+import { statAll } from '../../os/bulk-files.ts';
 import type { Cause } from '../../protocol/methods/checkpoints.ts';
 import { collectedByChild, restoreCollections } from '../children/collect.ts';
 import type { Repository } from '../repository.ts';
-import { requireHealthy } from '../store/admin-folder.ts';
+import { adminDir, requireHealthy } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 import { type Checkpoint, type List, listFormat, manifestsOf, removeFrom, type TurnStart } from './list.ts';
 import { holdsSameOwnFiles, holdsSameWork, leftOutOf, type Manifest } from './manifest.ts';
-import type { KnownBlobs } from './read/file-reader.ts';
+import { type KnownBlobs, stampOf } from './read/file-reader.ts';
 import { ManifestReader, type Reading } from './read/manifest-reader.ts';
-import { asTurnBegan } from './read/turn-start.ts';
+import { asTurnBegan, SIGNS_OF_HEAD } from './read/turn-start.ts';
 import { Storage } from './storage.ts';
 import { applyManifest } from './write/apply.ts';
 import { requireIndexFree } from './write/git-state.ts';
@@ -117,6 +120,26 @@ export class Timeline {
     } finally {
       this.beginnings.delete(id);
     }
+  }
+
+  /** It changes with git's state, and with the ignored files of the current checkpoint, neither of which a watcher sees. */
+  async stamps(): Promise<string> {
+    const { worktree } = this;
+    const manifest = await this.currentManifest();
+    const gitDirs = ['', ...(manifest?.submodules.map(({ gitDir }) => gitDir) ?? [])];
+    const ofGit = gitDirs.flatMap((gitDir) => ['index', ...SIGNS_OF_HEAD].map((name) => join(gitDir, name)));
+    const all = [
+      await statAll(adminDir(this.repository.project, worktree), ofGit),
+      await statAll(worktree.path, pathsOf(manifest?.files ?? [])),
+    ];
+    return createHash('sha1')
+      .update(
+        all
+          .flat()
+          .map((stats) => stats && stampOf(stats))
+          .join('/'),
+      )
+      .digest('hex');
   }
 
   /** How the worktree is now, with objects that `git` can read for as long as its store lasts. Nothing is saved. */

@@ -108,7 +108,7 @@ export class FolderWatch {
         const ignore = (await this.skipped()).filter((path) => !/[*?[\]{}()!\\]/.test(path));
         this.ignored = ignore;
         const onEvents: watcher.SubscribeCallback = (error, events) => void this.handle(error, events);
-        // Loaded late, since a server that no UI attaches to watches nothing.
+        // Loaded late, since a server that no UI attaches to seldom watches anything.
         const { subscribe } = await import('@parcel/watcher');
         this.subscription = await subscribe(this.folder, onEvents, { ignore, backend: BACKEND });
       } catch {

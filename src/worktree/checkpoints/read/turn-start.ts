@@ -11,7 +11,7 @@ import { byPath, hasSameContent, isSame, type Manifest, sortedByPath } from '../
 /** Linux stamps files with a clock that lags by up to this much. */
 const CLOCK_TICK_MS = 10;
 /** In a git folder, one of these changes whenever HEAD moves. */
-const SIGNS_OF_HEAD = ['HEAD', 'logs/HEAD', 'reftable', 'MERGE_HEAD'];
+export const SIGNS_OF_HEAD = ['HEAD', 'logs/HEAD', 'reftable', 'MERGE_HEAD'];
 
 /** What shows when a path last changed: the file, or if that is gone, the last real folder above it. */
 async function statsThatDate(checkout: string, path: string, isNew: boolean): Promise<(Stats | undefined)[]> {
