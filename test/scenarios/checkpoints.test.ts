@@ -44,6 +44,22 @@ test('a turn that changed only ignored files does not pass for one that changed 
   expect(await box.run('checkpoints', 'work')).toContain('1 file outside the diff');
 });
 
+test('a new worktree is as its start has it, with what setup and a hook have put there', async ({ box }) => {
+  box.write('.env', 'SECRET=1\n');
+  box.write('CLAUDE.md', 'rules\n');
+  box.write('notes/plan', 'plan\n');
+  box.write('.worktreeinclude', 'notes/\n');
+  await box.idle('included');
+  rmSync(join(box.repo, '.worktreeinclude'));
+  await box.idle('plain');
+  box.hook('post-checkout', 'echo made > made.txt');
+  await box.idle('hooked');
+  for (const session of ['included', 'plain', 'hooked']) {
+    await box.until('running', session);
+    expect(await box.ask('checkpoint', { session })).toMatchObject({ name: session, isNew: false });
+  }
+});
+
 test('the start is saved before a program that writes at once', async ({ box }) => {
   await box.ran('work', 'echo a > a');
   await box.run('rewind', 'work', '--turn', '0');

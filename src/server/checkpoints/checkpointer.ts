@@ -86,11 +86,22 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
   }
 
   /** Saves the files just before a session's program is started, or given a prompt. */
-  async beforeWork(session: Session): Promise<void> {
+  async beforeWork(session: Session, isUntouched = false): Promise<void> {
     if (session.isInTurn) return;
-    void this.takeInBackground(session.worktree);
+    const { worktree } = session;
+    void (isUntouched
+      ? this.inBackground(worktree, (timeline) => timeline.takeUntouched())
+      : this.takeInBackground(worktree));
     await this.brieflySettled([session.record.worktreeId]);
     this.savedAtMs.set(session, Date.now());
+  }
+
+  /** For a program that has ended. An operation that has claimed its worktree takes care of the files itself. */
+  afterWork(session: Session): void {
+    const { worktree } = session;
+    if (!worktree || this.lock.isClaimed(worktree.id)) return;
+    this.closeTurn(worktree, session.record.id);
+    void this.takeInBackground(worktree);
   }
 
   /** Records what the last server had heard and not saved. Call it before that server's sessions are adopted. */
@@ -106,17 +117,19 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
   async closeTurns(worktree: Worktree): Promise<void> {
     await this.settled([worktree.id]);
     const { list } = await this.timelineOf(worktree);
-    for (const { session: id } of list.open) {
-      const session = this.sessions.find(id);
-      if (session && (session.isInTurn || notesOf(session).get('marks')?.length)) continue;
-      const place = session && placeNow(session);
-      const mark: TurnMark = { id: newId(), session: id, phase: 'end', sinceMs: Date.now(), prompt: null, place };
-      void this.inBackground(
-        worktree,
-        async (timeline) => list.open.some((open) => open.session === id) && timeline.mark(mark),
-      );
-    }
+    for (const { session } of list.open) this.closeTurn(worktree, session);
     await this.settled([worktree.id]);
+  }
+
+  /** Unless its program is still at it, or its end is on its way. */
+  private closeTurn(worktree: Worktree, id: string): void {
+    const session = this.sessions.find(id);
+    if (session && (session.isInTurn || notesOf(session).get('marks')?.length)) return;
+    const mark = { id: newId(), session: id, sinceMs: Date.now(), prompt: null, place: session && placeNow(session) };
+    void this.inBackground(worktree, async (timeline) => {
+      if (timeline.list.open.some((open) => open.session === id))
+        await timeline.mark({ ...mark, phase: 'end', isOnlyIfOpen: true });
+    });
   }
 
   private follow(session: Session): void {
@@ -129,12 +142,8 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
       void notesOf(session).set('marks', [...(notesOf(session).get('marks') ?? []), mark]);
       this.record(session, mark);
     });
-    session.on('over', () => {
-      // An operation that ends a program takes care of its files itself.
-      if (this.lock.isClaimed(session.record.worktreeId ?? '')) return;
-      // After the end of its turn, which this very event may bring.
-      queueMicrotask(() => this.takeInBackground(session.worktree));
-    });
+    // Later, since the end of its turn comes with this very event.
+    session.on('over', (code) => code !== null && queueMicrotask(() => this.afterWork(session)));
   }
 
   private record(session: Session, mark: TurnMark): void {

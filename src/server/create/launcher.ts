@@ -58,11 +58,13 @@ interface Start {
   beforeStart?(session: Session): void;
   /** It goes again if the session cannot start. */
   newWorktree?: Worktree;
+  /** It holds nothing but what git has checked out. */
+  isUntouched?: boolean;
   /** For the user, once nothing can refuse the start, and before its setup or its program has printed anything. */
   announcement?: string;
 }
 
-type MadePlace = Pick<NewSession, 'name' | 'worktreeId'> & Pick<Start, 'newWorktree' | 'announcement'>;
+type MadePlace = Pick<NewSession, 'name' | 'worktreeId'> & Pick<Start, 'newWorktree' | 'isUntouched' | 'announcement'>;
 
 /** Whose session it is, and the name of its task if it is one. */
 export function launchNotesOf(session: Session): Notes<{ launch: { caller: CallerFacts; task?: string } }> {
@@ -161,7 +163,11 @@ export class Launcher {
     const detail = [shortId(commit), difference].filter(Boolean).join(', ');
     const isElsewhere = !isWithin(newWorktree.path, settings.worktreeDir);
     const why = isElsewhere ? await explainPlace(repository.project, settings) : '';
-    return { ...made, announcement: `${name} starts from ${source} (${detail}).${why}` };
+    return {
+      ...made,
+      isUntouched: !newWorktree.ranHook,
+      announcement: `${name} starts from ${source} (${detail}).${why}`,
+    };
   }
 
   private async startProgram(caller: Caller, session: Session, start: Start): Promise<void> {
@@ -182,6 +188,7 @@ export class Launcher {
       await session.startAfter(this.setupOf(caller, session), { size, notice });
     } else {
       const program = await this.findProgram(caller, session, environmentFor(caller, session));
+      await this.checkpointer.beforeWork(session, start.isUntouched);
       announce();
       await session.start(program, { size, notice });
     }
@@ -201,7 +208,9 @@ export class Launcher {
         const parts = { repository, sessions, shared, installs, worktree, pane, notes, environment, planAgain };
         await new SetupRun(parts).through(!session.isTask);
         // Only now, since setup may make the folder, the program and a venv.
-        return await this.findProgram(caller, session, load, pane);
+        const program = await this.findProgram(caller, session, load, pane);
+        await this.checkpointer.beforeWork(session);
+        return program;
       } catch (error) {
         session.task?.fail(error);
         throw error;
@@ -221,7 +230,6 @@ export class Launcher {
     const env = await load(pane, cwd);
     await requireProgram(record.command, env, cwd);
     const program = await prepareAgent(this.sessions, this.log, caller, session, { cwd, env });
-    await this.checkpointer.beforeWork(session);
     return task?.wrap(program) ?? program;
   }
 

@@ -70,6 +70,7 @@ export class Lifecycle {
   async stop(session: Session): Promise<Spared[]> {
     if (!session.isRunning) return [];
     const spared = await this.endProcesses(session);
+    this.checkpointer.afterWork(session);
     await session.task?.finish();
     await this.markEnded(session, null);
     return spared;

@@ -63,6 +63,20 @@ export interface Manifest {
   caches: string[];
 }
 
+/** A worktree on its own branch, with nothing staged. */
+export function cleanStateAt(head: string): GitState {
+  return {
+    path: '',
+    gitDir: '',
+    head,
+    branch: true,
+    index: [],
+    intendedToAdd: [],
+    assumedUnchanged: [],
+    skippedInWorktree: [],
+  };
+}
+
 export function byPath<T extends { path: string }>(items: T[]): Map<string, T> {
   return new Map(items.map((item) => [item.path, item]));
 }

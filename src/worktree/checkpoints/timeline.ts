@@ -39,6 +39,8 @@ export interface TurnMark {
   place?: unknown;
   /** The files were saved just before its prompt was given. */
   isJustSaved?: boolean;
+  /** An end that no program has reported. It counts only if the turn is still open. */
+  isOnlyIfOpen?: boolean;
 }
 
 export interface Occasion {
@@ -96,6 +98,17 @@ export class Timeline {
     });
   }
 
+  /** For a worktree that has only just been checked out, and given its links and copies. It need not ask git. */
+  takeUntouched(): Promise<Checkpoint> {
+    return this.change(async (git) => {
+      const reading = await this.reader.read(this.repository, this.worktree, git, {
+        known: this.known,
+        isUntouched: true,
+      });
+      return this.record(git, reading, { cause: 'start' });
+    });
+  }
+
   /** Records the start or the end of a turn. */
   async mark(mark: TurnMark): Promise<void> {
     const { list } = this;
@@ -104,8 +117,8 @@ export class Timeline {
     if (phase === 'begin') this.beginnings.set(id, sinceMs);
     try {
       await this.change(async (git) => {
-        if (list.lastMarks[session] === id) return;
         const open = findOpen();
+        if (list.lastMarks[session] === id || (mark.isOnlyIfOpen && !open)) return;
         // One that is still open at the next start had an end that could not be saved.
         if (open || phase === 'end') await this.endTurn(git, phase === 'end' ? mark : { ...mark, prompt: null }, open);
         list.open = list.open.filter((each) => each !== open);
@@ -114,7 +127,7 @@ export class Timeline {
       });
     } catch (error) {
       // Or a rewind would take the turn before for the last one.
-      if (this.current && !findOpen() && list.lastMarks[session] !== id)
+      if (this.current && !findOpen() && list.lastMarks[session] !== id && !mark.isOnlyIfOpen)
         list.open.push(this.startOfTurn(mark, this.current));
       throw error;
     } finally {

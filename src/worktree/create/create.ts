@@ -158,6 +158,7 @@ async function checkOut(repository: Repository, worktree: Worktree): Promise<voi
 async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<void> {
   // A hook such as lefthook's runs what the checkout says, and with no setup no one was asked about that.
   if (worktree.noSetup && (await othersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
+  worktree.ranHook = true;
   const hooks = await GitHooks.find(repository, worktree);
   const command = hookCommand('post-checkout', [absentLike(worktree.base).id, worktree.base, '1']);
   const git = await gitWithHooks(repository, worktree);

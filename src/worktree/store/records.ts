@@ -41,6 +41,8 @@ export const worktreeRecord = z.looseObject({
   pushed: z.object({ head: id, commit: id }).optional(),
   /** From when until when git wrote its files. */
   checkedOut: z.object({ fromMs: z.number(), toMs: z.number() }).optional(),
+  /** A post-checkout hook has run in it, and may have made files. */
+  ranHook: z.boolean().optional(),
   /** Its folder under `<common dir>/worktrees`, which git names as it likes. Null until git has made it. */
   adminId: z.string().nullable(),
   /** Made by the user's create hook, so their remove hook removes it. */

@@ -1,6 +1,7 @@
 import { join, relative } from 'node:path';
 import { mapAsync, once } from 'es-toolkit';
 import { isWithin, readIfPresent, statIfPresent } from '../../../base/files.ts';
+import type { Project } from '../../../base/project.ts';
 import { isEmptyBlob } from '../../../git/blobs.ts';
 import type { Git } from '../../../git/git.ts';
 import { type Index, LIST_INDEX, parseIndex, readIndex, withCopyOfIndex } from '../../../git/index-file.ts';
@@ -10,7 +11,7 @@ import { holdersIn } from '../../remove/caches.ts';
 import type { Repository } from '../../repository.ts';
 import { adminDir, adminNamedBy } from '../../store/admin-folder.ts';
 import type { Worktree } from '../../store/records.ts';
-import type { GitState } from '../manifest.ts';
+import { cleanStateAt, type GitState } from '../manifest.ts';
 import { readOperation } from '../operation.ts';
 import { readSparseness } from '../sparse.ts';
 import { stampOf } from './file-reader.ts';
@@ -99,6 +100,14 @@ export class GitStateReader {
     this.outlines.set(admin, { stamp, outline });
     return outline;
   }
+}
+
+/** What `GitStateReader` would find in a worktree that has only just been made. */
+export async function untouched(project: Project, worktree: Worktree): Promise<Checkout[]> {
+  const { base: head, branch, brought } = worktree;
+  const state = { ...cleanStateAt(head), sparse: await readSparseness(adminDir(project, worktree)) };
+  const index = { submodules: [], marked: [], hasFilters: false, holdsTracked: async () => false };
+  return [{ state, changes: { head, branch, edited: [], untracked: [], ignored: brought }, index, embedded: [] }];
 }
 
 async function indexLines(git: Git, { edited }: Changes): Promise<string[]> {

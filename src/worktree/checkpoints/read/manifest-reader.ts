@@ -16,7 +16,7 @@ import type { Worktree } from '../../store/records.ts';
 import { byPath, hasSameContent, isSame, type Manifest, type SavedFile, sortedByPath } from '../manifest.ts';
 import { ConvertedFiles } from './converted-files.ts';
 import { type Found, type KnownBlobs, readFiles, stampOf } from './file-reader.ts';
-import { type Checkout, GitStateReader } from './git-state.ts';
+import { type Checkout, GitStateReader, untouched } from './git-state.ts';
 import { selectFiles } from './selection.ts';
 
 export interface Reading {
@@ -33,6 +33,8 @@ export interface ReadOptions {
   last?: Manifest;
   /** Paths that are about to be written. What is in their way is saved whatever its size. */
   needed?: string[];
+  /** It is as git has checked it out, with what setup has brought. */
+  isUntouched?: boolean;
 }
 
 /** Reads one worktree as a manifest. It changes nothing there, and takes no lock. */
@@ -44,7 +46,8 @@ export class ManifestReader {
   async read(repository: Repository, worktree: Worktree, writer: Git, options: ReadOptions): Promise<Reading> {
     const { project } = repository;
     await requireGitWorktree(project, worktree, 'keep checkpoints of');
-    const [checkouts, brought] = await Promise.all([this.states.read(repository, worktree), broughtTo(worktree)]);
+    const reading = options.isUntouched ? untouched(project, worktree) : this.states.read(repository, worktree);
+    const [checkouts, brought] = await Promise.all([reading, broughtTo(worktree)]);
     const [top, ...submodules] = checkouts as [Checkout, ...Checkout[]];
     const git = writer.at(worktree.path);
     const work = await withoutStaleSubmodules(git, await withoutSetupFiles(worktree.path, top.changes, brought));

@@ -14,16 +14,9 @@ import { historyOf, targetOf } from '../../status/worktree-snapshot.ts';
 import { adminDir, updateWorktree } from '../../store/admin-folder.ts';
 import type { Worktree } from '../../store/records.ts';
 import type { Checkpoint } from '../list.ts';
-import type { Manifest } from '../manifest.ts';
+import { cleanStateAt, type Manifest } from '../manifest.ts';
 import type { Timeline } from '../timeline.ts';
 import { applyManifest } from './apply.ts';
-
-/** A checkout of a commit, with nothing else. */
-function cleanAt(head: string): Manifest {
-  const marks = { intendedToAdd: [], assumedUnchanged: [], skippedInWorktree: [] };
-  const git = { path: '', gitDir: '', head, branch: true as const, index: [], ...marks };
-  return { git, submodules: [], files: [], changes: [], leftOut: [], caches: [] };
-}
 
 /** Its copies of the main checkout's files that had been edited. They stay out of merges, and name the fork's folder. */
 async function adoptEditedCopies(
@@ -66,6 +59,7 @@ export function forkAtCheckpoint(
     // Setup makes its own links and copies.
     const files = saved.files.filter(({ isBorrowed }) => !isBorrowed);
     const to: Manifest = { ...saved, git: { ...saved.git, branch: true }, files };
+    const from: Manifest = { git: cleanStateAt(head), submodules: [], files: [], changes: [], leftOut: [], caches: [] };
     let leftOut: LeftOut[] = [];
     const start = startOfFork(original, head, history.bounds);
     const worktree = await createWorktree(
@@ -75,7 +69,7 @@ export function forkAtCheckpoint(
         await inheritRecord(repository, original, fork);
         if (to.submodules.length > 0)
           await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
-        leftOut = await applyManifest(repository, fork, store, { from: cleanAt(head), to });
+        leftOut = await applyManifest(repository, fork, store, { from, to });
         await adoptEditedCopies(repository, original, fork, to);
       },
     );
