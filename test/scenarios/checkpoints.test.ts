@@ -4,9 +4,8 @@ import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { expectRefusal, stateOf, test } from '../support/scenario.ts';
-import { TurnTaker } from '../support/turn-taker.ts';
+import { COMMIT, TurnTaker } from '../support/turn-taker.ts';
 
-const COMMIT = 'git add -A && git commit -qm';
 const STORE = '.git/spinney/store/checkpoints';
 
 function storedFiles(box): Record<string, number> {

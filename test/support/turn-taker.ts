@@ -3,6 +3,10 @@ import { expect } from 'vitest';
 import { eventually } from './eventually.ts';
 import type { Sandbox } from './sandbox.ts';
 
+export const COMMIT = 'git add -A && git commit -qm';
+/** Leaves the branch `side` and its own with different edits to one line. */
+export const CONFLICT = `git checkout -qb side && echo side > app.txt && ${COMMIT} side && git checkout -q - && echo own > app.txt && ${COMMIT} own`;
+
 /** Runs each line that it is sent as a turn, and starts on it the moment that it has said so. */
 const PROGRAM = `say() { printf '\\033]7501;state=%s\\007' "$1"; }
 say idle
