@@ -10,8 +10,10 @@ import { Watcher } from '../watcher.ts';
 import { doSomeWork, endOf, makeLarge, stillPanes } from '../workloads.ts';
 
 const LINES_EACH = 100;
-/** For the first readings of git to finish, and for the looks for changes to find that there are none. */
-const SETTLE_MS = 75_000;
+/** For the first readings of git to finish after an attach, and the watchers to close after a detach. */
+const SETTLE_MS = 10_000;
+/** After their last change, sessions are polled for checkpoints three more times. */
+const LAST_POLL_MS = 95_000;
 
 const onLargeRepository: Multiplexer = {
   ...spinney,
@@ -48,6 +50,7 @@ export const idle: Part = {
       try {
         const shown = watchers.map((watcher) => watcher.appearanceOf(endOf(panes[0])));
         await Promise.all([...shown, watchers[0].appearanceOf('dirty')]);
+        await delay(LAST_POLL_MS);
         const withClients = arenas.map(({ serverPids }, index) => [...serverPids, watchers[index].pid]);
         attached = await measure('Attached, CPU (% of a core)', withClients, length, under(1));
       } finally {
