@@ -7,7 +7,6 @@ import { StateFile } from '../../base/state-file.ts';
 import type { Git } from '../../git/git.ts';
 import type { LeftOut } from '../../git/snapshot/left-out.ts';
 import { pathsOf } from '../../git/trees.ts';
-import { statAll } from '../../os/bulk-files.ts';
 import type { Cause } from '../../protocol/methods/checkpoints.ts';
 import { collectedByChild, restoreCollections } from '../children/collect.ts';
 import type { Repository } from '../repository.ts';
@@ -15,7 +14,7 @@ import { adminDir, requireHealthy } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 import { type Checkpoint, type List, listFormat, manifestsOf, removeFrom, type TurnStart } from './list.ts';
 import { holdsSameOwnFiles, holdsSameWork, leftOutOf, type Manifest } from './manifest.ts';
-import { type KnownBlobs, stampOf } from './read/file-reader.ts';
+import { type KnownBlobs, stampsOf } from './read/file-reader.ts';
 import { ManifestReader, type Reading } from './read/manifest-reader.ts';
 import { asTurnBegan, SIGNS_OF_HEAD } from './read/turn-start.ts';
 import { Storage } from './storage.ts';
@@ -141,17 +140,10 @@ export class Timeline {
     const manifest = await this.currentManifest();
     const gitDirs = ['', ...(manifest?.submodules.map(({ gitDir }) => gitDir) ?? [])];
     const ofGit = gitDirs.flatMap((gitDir) => ['index', ...SIGNS_OF_HEAD].map((name) => join(gitDir, name)));
-    const all = [
-      await statAll(adminDir(this.repository.project, worktree), ofGit),
-      await statAll(worktree.path, pathsOf(manifest?.files ?? [])),
-    ];
+    const inGit = await stampsOf(adminDir(this.repository.project, worktree), ofGit);
+    const ofFiles = await stampsOf(worktree.path, pathsOf(manifest?.files ?? []));
     return createHash('sha1')
-      .update(
-        all
-          .flat()
-          .map((stats) => stats && stampOf(stats))
-          .join('/'),
-      )
+      .update(JSON.stringify([inGit, ofFiles]))
       .digest('hex');
   }
 

@@ -5,9 +5,9 @@ import { lineInput } from '../../git/git.ts';
 import { indexHas, setEntries } from '../../git/index-file.ts';
 import { existingIds } from '../../git/refs.ts';
 import { isAbsent, type PathEntry } from '../../git/trees.ts';
-import { deleteEmptyFolders, statAll } from '../../os/bulk-files.ts';
+import { deleteEmptyFolders } from '../../os/bulk-files.ts';
 import type { SavedFile } from '../checkpoints/manifest.ts';
-import { stampOf } from '../checkpoints/read/file-reader.ts';
+import { stampsOf } from '../checkpoints/read/file-reader.ts';
 import { writeFiles } from '../checkpoints/write/files.ts';
 import { requireIndexFree } from '../checkpoints/write/git-state.ts';
 import type { Repository } from '../repository.ts';
@@ -52,8 +52,7 @@ export async function writeEdit(
   const top = worktree.path;
   const git = store.git.at(top);
   if (index) await requireIndexFree(repository, worktree);
-  const stamps = async (): Promise<unknown> =>
-    (await statAll(top, [from.path, to.path])).map((each) => each && stampOf(each));
+  const stamps = (): Promise<unknown> => stampsOf(top, [from.path, to.path]);
   const seen = await stamps();
   const isAsRead = isEqual(await readPath(git, from.path), from) && (!index || (await indexHas(git, index.from)));
   if (!isAsRead) throw staleError(from.path);

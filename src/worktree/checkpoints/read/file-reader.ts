@@ -6,6 +6,7 @@ import { orAbsent } from '../../../base/files.ts';
 import { writeRawBlobs } from '../../../git/blobs.ts';
 import type { Git } from '../../../git/git.ts';
 import { pathsOf } from '../../../git/trees.ts';
+import { statAll } from '../../../os/bulk-files.ts';
 import type { Content } from '../manifest.ts';
 
 /** Some disks keep times to two seconds, so a file this new can change again and keep its stamp. */
@@ -20,6 +21,11 @@ export interface Found {
 
 export function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
   return [ino, size, mtimeMs, ctimeMs].join();
+}
+
+/** Undefined for a path that is not there. */
+export async function stampsOf(folder: string, paths: string[]): Promise<(string | undefined)[]> {
+  return (await statAll(folder, paths)).map((stats) => stats && stampOf(stats));
 }
 
 /** Blobs, by the stamps of the files that they were read from. */

@@ -5,14 +5,14 @@ import type { Git } from '../../../git/git.ts';
 import { branchRef } from '../../../git/refs.ts';
 import type { LeftOut } from '../../../git/snapshot/left-out.ts';
 import { changedFiles, lackedBy, pathsOf } from '../../../git/trees.ts';
-import { deleteEmptyFolders, statAll } from '../../../os/bulk-files.ts';
+import { deleteEmptyFolders } from '../../../os/bulk-files.ts';
 import type { Repository } from '../../repository.ts';
 import type { TemporaryStore } from '../../review/temporary-store.ts';
 import { adminDir } from '../../store/admin-folder.ts';
 import type { Worktree } from '../../store/records.ts';
 import { byPath, hasSameContent, leftOutOf, type Manifest, type SavedFile, sortedByPath } from '../manifest.ts';
 import { replaceOperation } from '../operation.ts';
-import { stampOf } from '../read/file-reader.ts';
+import { stampsOf } from '../read/file-reader.ts';
 import { writeSparseness } from '../sparse.ts';
 import { deleteInside, unlockFolders, writeFiles } from './files.ts';
 import {
@@ -73,10 +73,9 @@ async function clearAway(checkout: string, files: SavedFile[], wanted: Map<strin
 
 /** Returns a function that tells which of these paths have not been touched since. */
 async function watchStamps(checkout: string, paths: string[]): Promise<() => Promise<Set<string>>> {
-  const read = async (): Promise<unknown[]> => (await statAll(checkout, paths)).map((stats) => stats && stampOf(stats));
-  const before = await read();
+  const before = await stampsOf(checkout, paths);
   return async () => {
-    const after = await read();
+    const after = await stampsOf(checkout, paths);
     return new Set(paths.filter((_, at) => after[at] === before[at]));
   };
 }
