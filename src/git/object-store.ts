@@ -79,6 +79,10 @@ export class ObjectStore {
       await copyFile(join(this.folderOf(key), name), draft);
       await rename(draft, join(packs, name));
     }
+    await this.bringBackLargeFiles(key);
+  }
+
+  async bringBackLargeFiles(key: string): Promise<void> {
     for (const id of await listIfPresent(join(this.folderOf(key), 'lfs')))
       await linkIfLacking(join(this.folderOf(key), 'lfs', id), this.lfsPath(id));
   }

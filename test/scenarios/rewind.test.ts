@@ -1,7 +1,8 @@
 import { existsSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
-import { expectRefusal, stateOf, test } from '../support/scenario.ts';
+import { addOrigin } from '../support/landing.ts';
+import { expectRefusal, need, stateOf, test } from '../support/scenario.ts';
 import { COMMIT, CONFLICT, TurnTaker } from '../support/turn-taker.ts';
 
 test('the command says where it went, and how to go back', async ({ box }) => {
@@ -104,6 +105,20 @@ test('commits and staged files come back after git has collected them', async ({
   await work.call('rewind');
   expect(work.state()).toEqual(good);
   box.git('fsck', '--no-dangling');
+});
+
+test('the LFS files of dropped commits outlast a prune', async ({ box, skip }) => {
+  need(box, 'git-lfs', skip);
+  box.git('lfs', 'install');
+  box.git('lfs', 'track', '*.bin');
+  box.commit('Track');
+  addOrigin(box);
+  const work = await TurnTaker.start(box);
+  await work.turn(`for text in one two; do echo $text > model.bin; ${COMMIT} $text; done`);
+  await work.call('rewind');
+  box.git('lfs', 'prune');
+  await box.run('undo');
+  expect(work.git('cat-file', '--filters', 'HEAD~:model.bin')).toBe('one');
 });
 
 test("an ignored file's content never reaches the repository", async ({ box }) => {

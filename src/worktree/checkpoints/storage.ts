@@ -11,7 +11,7 @@ import { replaceFile } from '../../base/state-file.ts';
 import { type Git, lineInput } from '../../git/git.ts';
 import { isWhole, ObjectStore } from '../../git/object-store.ts';
 import { existingIds } from '../../git/refs.ts';
-import { deleteAll } from '../../os/bulk-files.ts';
+import { bytesUnder, deleteAll } from '../../os/bulk-files.ts';
 import { floorFor } from '../remove/trash/keep-objects.ts';
 import type { Repository } from '../repository.ts';
 import { TemporaryStore } from '../review/temporary-store.ts';
@@ -30,6 +30,11 @@ export class Storage {
     private readonly worktree: Worktree,
   ) {
     this.folder = join(checkpointsFolder(repository.project), worktree.id);
+  }
+
+  /** Its folder, as the object store names it. */
+  private get key(): string {
+    return join('checkpoints', this.worktree.id);
   }
 
   private get packs(): string {
@@ -76,6 +81,7 @@ export class Storage {
     const { project, git: own } = this.repository;
     const [commits, blobs, staged] = [commitsIn(manifest), blobsIn(manifest), stagedBlobsIn(manifest)];
     if ((await existingIds(git, blobs)).length < blobs.length) throw this.lost('some of its files are gone');
+    await new ObjectStore(project, own).bringBackLargeFiles(this.key);
     if ((await isWhole(own, commits)) && (await existingIds(own, uniq(staged))).length === uniq(staged).length) return;
     if (!(await isWhole(git, commits))) throw this.lost('git has deleted the commits that it was built on');
     const packs = join(project.commonDir, 'objects', 'pack');
@@ -88,17 +94,23 @@ export class Storage {
     );
   }
 
+  /** Keeps the Git LFS content of the commits that a return from one manifest to another leaves behind. */
+  keepLargeFiles(git: Git, from: Manifest, to: Manifest): Promise<void> {
+    return new ObjectStore(this.repository.project, git).keepLargeFiles(this.key, commitsIn(from), to.git.head);
+  }
+
   async countPacks(): Promise<number> {
     return (await listIfPresent(this.packs)).filter((name) => name.endsWith('.pack')).length;
   }
 
-  /** The space that these manifests' objects take. */
+  /** The space that these manifests' objects take, with the Git LFS files, which are never thinned. */
   bytesNeededBy(ids: string[]): Promise<number> {
     return this.withObjects(async ({ git }) => {
       const { commits, blobs } = await this.objectsOf(git, ids);
       const floor = commits.length > 0 ? await floorFor(this.repository, this.worktree) : [];
       const input = lineInput([...commits, ...blobs, ...floor.map((commit) => `^${commit}`)]);
-      return Number(await git.run(['rev-list', '--objects', '--disk-usage', '--missing=allow-any', '--stdin'], input));
+      const size = await git.run(['rev-list', '--objects', '--disk-usage', '--missing=allow-any', '--stdin'], input);
+      return Number(size) + (await bytesUnder([join(this.folder, 'lfs')]));
     });
   }
 
@@ -141,11 +153,7 @@ export class Storage {
     if (commits.length + blobs.length === 0) return undefined;
     const { repository, worktree } = this;
     const floor = commits.length > 0 ? [...(await floorFor(repository, worktree)), ...had] : [];
-    return new ObjectStore(repository.project, git).keep(
-      join('checkpoints', worktree.id, 'pack'),
-      [...commits, ...blobs],
-      floor,
-    );
+    return new ObjectStore(repository.project, git).keep(join(this.key, 'pack'), [...commits, ...blobs], floor);
   }
 
   private lost(why: string): SpinneyError {

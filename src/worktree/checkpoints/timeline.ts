@@ -174,6 +174,7 @@ export class Timeline {
         requireSaved(worktree, reading.manifest, atRisk);
         const saved = await this.record(git, reading, occasion);
         await this.file.save();
+        await storage.keepLargeFiles(git, reading.manifest, to);
         await beforeChange?.(saved);
         const leftOut = await applyManifest(repository, worktree, store, { from: reading.manifest, to });
         await restoreCollections(repository, worktree, target.collected);
