@@ -129,6 +129,8 @@ const strategy = z.enum(['merge', 'squash', 'rebase']);
 const mergeOptions = z.strictObject({
   into: text.optional(),
   message: text.optional(),
+  /** By session id, for the commit that would otherwise be named after its task. */
+  messages: z.record(z.string(), text).optional(),
   keep: flag,
   strategy: strategy.optional(),
   noCheck: flag,

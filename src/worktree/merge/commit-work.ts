@@ -12,6 +12,7 @@ import { broughtTo } from '../setup/links.ts';
 import { snapshotOf, type WorktreeSnapshot, type WorktreeSnapshotOptions } from '../status/worktree-snapshot.ts';
 import { unfinishedOperation } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
+import type { Messages } from './messages.ts';
 import { nestedRepository } from './preconditions.ts';
 
 const LINK_MODE = '120000';
@@ -27,7 +28,7 @@ export interface CommittedWork extends WorktreeSnapshot {
 
 export interface CommitOptions extends WorktreeSnapshotOptions {
   /** For what is uncommitted. */
-  message: string;
+  message: string | Messages['forUncommitted'];
   commit: Committer;
 }
 
@@ -48,8 +49,12 @@ export async function commitAside(
   ]);
   const commit = (parents: string[], message: string): Promise<string> =>
     options.commit({ tree, parents, message }, changes.branch);
-  if (!isRewritten)
-    return { ...work, tree, isRewritten, tip: tree === committed ? head : await commit([head], options.message) };
+  if (!isRewritten) {
+    if (tree === committed) return { ...work, tree, isRewritten, tip: head };
+    const { message } = options;
+    const tip = await commit([head], typeof message === 'string' ? message : await message(work));
+    return { ...work, tree, isRewritten, tip };
+  }
   // Such a commit would publish a secret, or replace the user's file with a link to itself. So they land as one.
   const messages = (await commitsUpTo(git, head, history.bounds)).map((each) => each.message);
   return { ...work, tree, isRewritten, tip: await commit(history.bounds, messages.join('\n\n')) };

@@ -1,10 +1,20 @@
 import { nonEmptyLines } from '../../base/text.ts';
 import type { Commit } from '../../git/commits.ts';
+import type { Snapshot } from '../../git/snapshot/snapshot.ts';
 import type { Target } from '../../git/target.ts';
 
 // The messages of the commits that we make for the user.
 
 const MAX_SUBJECT_CHARS = 72;
+
+/** The messages for one session's work. None costs anything until it is asked for. */
+export interface Messages {
+  forUncommitted(work: Pick<Snapshot, 'included'>): Promise<string>;
+  /** For several commits that become one. */
+  forSquash(commits: Commit[]): Promise<string>;
+  /** What the user has chosen for a merge commit, which is then made even where a fast-forward would do. */
+  chosenForMerge(work: { head: string; tip: string }): string | undefined;
+}
 
 export function subjectOf(message: string): string {
   return nonEmptyLines(message)[0] ?? '';
