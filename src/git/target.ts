@@ -77,7 +77,12 @@ export interface Target extends Tips {
   now: string;
   /** Why `now` lacks the remote's commits, though they belong to the target. */
   trouble?: string;
+  /** Where `commit` is yet to land: the sessions' commits that it holds under other ids. */
+  unlanded?: Copy[];
 }
+
+/** Commits from `first` to `last` that have landed under other ids, the last of which is `after`. */
+export type Copy = Record<'first' | 'last' | 'after', string>;
 
 interface TargetOptions {
   name: string;
@@ -95,13 +100,19 @@ async function isOthersUpstream(git: Git, name: string, upstream: string): Promi
 
 /** Undefined if there is no such branch, here or on a remote. */
 export async function targetNow(git: Git, options: TargetOptions): Promise<Target | undefined> {
-  const { name, remote: chosen, localWas } = options;
-  const tips = await tipsOf(git, name, chosen);
-  const { local, remote, standsFor } = tips;
+  const { local, remote, standsFor } = await tipsOf(git, options.name, options.remote);
   if (standsFor) return targetNow(git, { ...options, name: standsFor });
   const commit = local ?? remote?.commit;
-  if (!commit) return undefined;
-  const target = { ...tips, name, commit, now: commit };
+  return commit ? targetAt(git, { name: options.name, local, remote, commit }, options.localWas) : undefined;
+}
+
+/** Works out how a branch that stands at `commit` relates to its remote branch. */
+export async function targetAt(
+  git: Git,
+  { name, local, remote, commit }: Pick<Target, 'name' | 'local' | 'remote' | 'commit'>,
+  localWas?: string,
+): Promise<Target> {
+  const target = { name, local, remote, commit, now: commit };
   if (!remote || remote.commit === commit) return target;
   const upstream = remote.commit;
   const shared = await git.ask(['merge-base', commit, upstream]);

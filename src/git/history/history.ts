@@ -3,16 +3,13 @@ import { type Graph, graphOf, mergeFrom, syntheticCommit } from '../commits.ts';
 import { readConfig } from '../config.ts';
 import { type Git, lineInput } from '../git.ts';
 import { type ReflogEntry, survivingCommits } from '../refs.ts';
-import type { Target } from '../target.ts';
+import type { Copy, Target } from '../target.ts';
 import { changedFiles, type MergedTree, mergeTrees, treeOf } from '../trees.ts';
 import { droppedTargetMerges, type TargetMerge, targetMergesIn } from './target-merges.ts';
 
 /** How far back from a session's tip a squash is looked for, and how many merges that may cost. */
 const MAX_SQUASHED_COMMITS = 100;
 const MAX_SQUASH_TRIALS = 10;
-
-/** Commits from `first` to `last` that have landed under other ids, the last of which is `after`. */
-type Copy = Record<'first' | 'last' | 'after', string>;
 
 /** What is on record about where a session's commits came from. */
 export interface Provenance {
@@ -116,7 +113,7 @@ export async function readHistory(git: Git, { heads, target, provenance, reflog 
   const inTarget = new Set([...held, ...outside(lacked, heads)]);
   const isDoubtful = (commit: string): boolean => !inTarget.has(commit);
   const withdrawn = target?.withdrawn ? [target.withdrawn] : [];
-  const copies = provenance.copies.filter(({ first }) => lacked.has(first));
+  const copies = [...provenance.copies, ...(target?.unlanded ?? [])].filter(({ first }) => lacked.has(first));
   const [landed, logged] = await Promise.all([
     landedOriginals(git, copies, heads, held),
     target && reflog ? reflog().then((entries) => targetMergesIn(git, entries, target)) : [],

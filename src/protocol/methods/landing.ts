@@ -134,6 +134,8 @@ const mergeOptions = z.strictObject({
   keep: flag,
   strategy: strategy.optional(),
   noCheck: flag,
+  /** Checks and lands it by itself, and not in a stack with others. */
+  each: flag,
   withLarge: flag,
   withBase: flag,
 });

@@ -26,7 +26,7 @@ export async function commitWork(
     merges.requireOpenTo(caller);
     const signal = AbortSignal.any([merges.closing, repository.signal ?? merges.closing]);
     const job = { caller, settings: await caller.settings(), signal };
-    return new CheckRunner(services, job, worktree).withStage(draft, use);
+    return new CheckRunner(services, job, [worktree]).withStage(draft, use);
   };
   await applyPendingCommits(repository, worktree);
   const { head, tip, leftOut } = await commitInWorktree(repository, worktree, { ...order, withStage });

@@ -3,15 +3,15 @@ import { join } from 'node:path';
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
-import { Queue } from '../../base/queue.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
+import { treeOf } from '../../git/trees.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
 import type { Strays } from '../../os/processes/ownership.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { HookCheckout, WithHookCheckout } from '../../worktree/git-hooks/git-hooks.ts';
-import { MAX_SCRATCH_WORKTREES, ScratchWorktree } from '../../worktree/merge/scratch-worktree.ts';
-import type { ProgramResult, RunProgram } from '../../worktree/repository.ts';
+import { ScratchWorktree } from '../../worktree/merge/scratch-worktree.ts';
+import type { ProgramResult, Repository, RunProgram } from '../../worktree/repository.ts';
 import { outputTail } from '../../worktree/repository.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
@@ -23,7 +23,9 @@ import type { Lock } from '../process/lock.ts';
 import type { SharedFiles } from '../project/shared-files.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
 import type { Caller } from '../rpc/caller.ts';
+import type { PassedChecks } from './passed-checks.ts';
 import { programRunner } from './run-program.ts';
+import type { ScratchPool } from './scratch-pool.ts';
 
 /** Set for all that runs in the scratch worktree, which is how its daemons are found. */
 const SCRATCH_VARIABLE = 'SPINNEY_SCRATCH';
@@ -43,6 +45,8 @@ export interface CheckJob {
   caller: Caller;
   settings: Settings;
   signal: AbortSignal;
+  /** No one waits for it, so it runs at low priority. */
+  isBackground?: boolean;
   /** Says what is taking the time, as in "checking". */
   begin?(step: string): void;
   print?(text: string): void;
@@ -52,17 +56,31 @@ export interface CheckServices {
   lock: Lock;
   shared: SharedFiles;
   scratches: ScratchPool;
+  passedChecks: PassedChecks;
 }
 
 /** With a `setupLabel`, it is that step of setup which ran, and failed. */
-interface Outcome {
+export interface Outcome {
   ran: ProgramResult;
   setupLabel?: string;
 }
 
+export interface Verdict {
+  /** Unset if it passed. */
+  failure?: Outcome;
+  /** It had passed within the hour, so nothing ran. */
+  wasKnown?: boolean;
+}
+
 type Prepared = { stage: HookCheckout; failure?: Outcome };
 
-/** Tries one session's commits in a scratch worktree, without the lock. */
+/** Refuses code that the user has yet to approve of running. */
+export function requireCheckable(repository: Repository, settings: Settings, worktrees: Worktree[]): Promise<void> {
+  const code = worktrees.map((worktree) => ({ ...codeOf(worktree), setsUp: true, isChecked: true }));
+  return requireTrustedCode(repository, settings, code);
+}
+
+/** Tries the commits of one or more sessions in a scratch worktree, without the lock. */
 export class CheckRunner {
   /** Then time has passed, in which the target may have moved. */
   wasUsed = false;
@@ -70,7 +88,8 @@ export class CheckRunner {
   constructor(
     private readonly services: CheckServices,
     private readonly job: CheckJob,
-    private readonly session: Worktree,
+    /** Those whose code runs. The first one names the branch. */
+    private readonly sessions: Worktree[],
   ) {}
 
   /** A hook may well not need what setup failed to make, so it gets to say. */
@@ -89,11 +108,25 @@ export class CheckRunner {
     });
   }
 
+  /** `run`, unless the command has passed on the same files within the hour. */
+  async judge(command: string, commit: string): Promise<Verdict> {
+    const { passedChecks } = this.services;
+    const { caller, settings } = this.job;
+    const tree = await treeOf(caller.repository.git, commit);
+    const trial = { tree, command, setupCommand: settings.setupCommand };
+    if (await passedChecks.has(trial)) return { wasKnown: true };
+    const outcome = await this.run(command, commit);
+    if (outcome.ran.exitCode !== 0) return { failure: outcome };
+    await passedChecks.add(trial);
+    return {};
+  }
+
   /** Gives the reason why `commit` must not land, if there is one. */
   async check(command: string, commit: string, target: string): Promise<SpinneyError | undefined> {
-    const { name } = this.session;
-    const { ran, setupLabel } = await this.run(command, commit);
-    if (ran.exitCode === 0) return undefined;
+    const name = this.sessions[0]?.name;
+    const { failure } = await this.judge(command, commit);
+    if (!failure) return undefined;
+    const { ran, setupLabel } = failure;
     return new SpinneyError(
       'check-failed',
       `${setupLabel ?? 'The check'} failed (exit code ${ran.exitCode}) with ${name} merged into ${target}.`,
@@ -121,7 +154,7 @@ export class CheckRunner {
     const { caller, settings } = this.job;
     const { repository } = caller;
     const { install, setupCommand, worktreeDir } = settings;
-    await requireTrustedCode(repository, settings, [{ ...codeOf(this.session), setsUp: true, isChecked: true }]);
+    await requireCheckable(repository, settings, this.sessions);
     await requireTrust(repository.project, settings, 'setupCommand');
     this.job.begin?.('setting up');
     const worktree = await this.services.lock.mutate(repository, () => scratch.ensure(repository, worktreeDir));
@@ -152,16 +185,17 @@ export class CheckRunner {
       GIT_CEILING_DIRECTORIES: join(scratch.path, '..'),
     };
     const order = { signal, warn: this.printLine, adapt: (env: Environment) => ({ ...env, ...own }) };
-    return worktreeEnvironment(caller.repository, { ...scratch, branch: this.session.branch }, order);
+    return worktreeEnvironment(caller.repository, { ...scratch, branch: this.sessions[0]?.branch ?? '' }, order);
   }
 
   /** The environment is worked out for each program, since the one before may have made a venv. */
   private runnerIn(scratch: Worktree): RunProgram {
-    const { caller, signal, print } = this.job;
+    const { caller, signal, print, isBackground } = this.job;
     const { project } = caller.repository;
     return async (command, cwd, variables) => {
       const env = await this.environmentIn(scratch);
-      const run = programRunner({ env, signal, onOutput: print, strays: straysIn(project, scratch.path) });
+      const strays = straysIn(project, scratch.path);
+      const run = programRunner({ env, signal, onOutput: print, strays, isBackground });
       return this.services.shared.during(scratch, () => run(command, cwd, variables), this.printLine);
     };
   }
@@ -187,29 +221,5 @@ export class CheckRunner {
       }
     }
     return undefined;
-  }
-}
-
-/** Gives each scratch worktree to one user at a time. The first is preferred, since it has its installs. */
-export class ScratchPool {
-  private readonly slots = new Queue(MAX_SCRATCH_WORKTREES);
-  private readonly inUse = new Set<number>();
-
-  get isIdle(): boolean {
-    return this.inUse.size === 0;
-  }
-
-  withSlot<T>(signal: AbortSignal, use: (slot: number) => Promise<T>): Promise<T> {
-    return this.slots.run(async () => {
-      let slot = 0;
-      while (this.inUse.has(slot)) slot++;
-      return this.hold(slot, () => use(slot));
-    }, signal);
-  }
-
-  /** Keeps others off one that is not in use. */
-  hold<T>(slot: number, job: () => Promise<T>): Promise<T> {
-    this.inUse.add(slot);
-    return job().finally(() => this.inUse.delete(slot));
   }
 }

@@ -16,6 +16,8 @@ import { unlessAborted } from '../process/waiting.ts';
 const OUTPUT_GRACE_MS = 1000;
 /** One pipe for both streams keeps their lines in order. The command arrives as arguments, never as shell text. */
 const ONE_STREAM = ['-c', 'exec "$@" 2>&1', 'sh'];
+/** Linux shares the processor between Unix sessions first, so there the new session needs a priority of its own. */
+const ONE_STREAM_AT_LOW_PRIORITY = ['-c', 'echo 19 >/proc/self/autogroup; exec nice -n 19 "$@" 2>&1', 'sh'];
 /** Only the end of a chatty program's output is kept. */
 const MAX_CHARS = 100_000;
 const MAX_LINE_CHARS = 1000;
@@ -27,13 +29,15 @@ interface RunnerOptions {
   signal: AbortSignal;
   onOutput?(text: string): void;
   strays?: Strays;
+  /** It gets only the processor time that nothing else wants. */
+  isBackground?: boolean;
 }
 
 /** Runs programs with no terminal and no input. When one is over, so is its Unix session, and any `strays`. */
-export function programRunner({ env, signal, onOutput, strays }: RunnerOptions): RunProgram {
+export function programRunner({ env, signal, onOutput, strays, isBackground }: RunnerOptions): RunProgram {
   return async (command, cwd, variables) => {
     signal.throwIfAborted();
-    const child = spawn('/bin/sh', [...ONE_STREAM, ...command], {
+    const child = spawn('/bin/sh', [...(isBackground ? ONE_STREAM_AT_LOW_PRIORITY : ONE_STREAM), ...command], {
       cwd,
       env: { ...env, ...variables, [IN_HOOK_VARIABLE]: '1' },
       stdio: ['ignore', 'pipe', 'ignore'],

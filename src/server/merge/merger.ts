@@ -8,9 +8,9 @@ import type { CollectResult, MergeOptions, MergeResult } from '../../protocol/me
 import { parentAmong } from '../../worktree/children/parent.ts';
 import { CommitHooks } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits, hasPendingCommit } from '../../worktree/merge/advance-head.ts';
+import { type BuildOptions, type BuiltMerge, buildLanding } from '../../worktree/merge/build-landing.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
-import type { BuildOptions, BuiltMerge } from '../../worktree/merge/land.ts';
-import { buildLanding, carrySubmodules, land, retargetDependents } from '../../worktree/merge/land.ts';
+import { carrySubmodules, land, retargetDependents } from '../../worktree/merge/land.ts';
 import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { type MoveHook, requireNoEditsInTheWay, TARGETS } from '../../worktree/merge/move-target.ts';
 import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/preconditions.ts';
@@ -83,7 +83,7 @@ async function mergeWorktree(job: MergeJob, worktree: Worktree, prompt?: string)
     readTarget(repository.git, worktree, name, 'Name another with --into BRANCH.');
   if (!options.noCheck) await requireTrust(repository.project, settings, 'checkCommand');
   const check = options.noCheck ? undefined : settings.checkCommand;
-  const runner = new CheckRunner(services, job, worktree);
+  const runner = new CheckRunner(services, job, [worktree]);
   const undone = job.countUndone();
   const wasAnyUndone = (): boolean => job.countUndone() !== undone;
   if (hasPendingCommit(repository, worktree))

@@ -133,7 +133,7 @@ async function checkWork(services: RaceServices, job: CheckJob, session: string,
     message: '',
     commit: ({ tree, parents }) => syntheticCommit(repository.git, tree, parents),
   });
-  const { ran, setupLabel } = await new CheckRunner(services, job, worktree).run(command, tip);
+  const { ran, setupLabel } = await new CheckRunner(services, job, [worktree]).run(command, tip);
   const output = [...(setupLabel ? [`${setupLabel} failed:`] : []), ...outputTail(ran)];
   return { state: ran.exitCode === 0 ? 'passed' : 'failed', output };
 }
