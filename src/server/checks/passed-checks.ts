@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { pickBy } from 'es-toolkit';
 import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
@@ -46,7 +45,8 @@ export class PassedChecks {
   async add(trial: Trial): Promise<void> {
     const file = await this.open();
     if (!file) return;
-    file.data.passedAtMs = { ...pickBy(file.data.passedAtMs, isFresh), [keyOf(trial)]: Date.now() };
+    const fresh = Object.entries(file.data.passedAtMs).filter(([, atMs]) => isFresh(atMs));
+    file.data.passedAtMs = { ...Object.fromEntries(fresh), [keyOf(trial)]: Date.now() };
     await file.save().catch(this.report);
   }
 
