@@ -1,5 +1,13 @@
+import { once, uniq } from 'es-toolkit';
+import { branchRef } from '../../git/refs.ts';
 import type { MergeOptions } from '../../protocol/methods/landing.ts';
-import { describeAsOne, describeUncommitted, type Messages } from '../../worktree/merge/messages.ts';
+import { openingPrompts } from '../../worktree/checkpoints/read/opening-prompts.ts';
+import { describeMergeOf, type Messages, subjectOf } from '../../worktree/merge/messages.ts';
+import { readStyle, type Style, scopeIn } from '../../worktree/messages/style.ts';
+import { describeFiles, filesIn, subjectFor } from '../../worktree/messages/subject.ts';
+import { askedIn } from '../../worktree/messages/task.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 
@@ -10,15 +18,51 @@ interface MessageOptions extends Pick<MergeOptions, 'message' | 'messages' | 'st
 
 export type MessagesOf = (session: Session, options?: MessageOptions) => Messages;
 
-/** For one operation, or one batch of merges. */
-export function messageWriter(_caller: Caller): MessagesOf {
-  return ({ record }, { message, messages, strategy = 'rebase', isJudged } = {}) => {
-    const [chosen, prompt] = [messages?.[record.id], record.prompt ?? undefined];
+export function styleAround({ git }: Repository, { target, base }: Worktree): Promise<Style> {
+  return readStyle(git, target === null ? [base] : [branchRef(target), base]);
+}
+
+/** What the work that has yet to land was asked to do. */
+async function taskOf(
+  repository: Repository,
+  worktree: Worktree,
+  firstPrompt: string | null,
+): Promise<string | undefined> {
+  const landedAt = repository.store.landings.findLast((each) => each.worktree.id === worktree.id)?.time;
+  const first = landedAt || !firstPrompt ? undefined : askedIn(firstPrompt);
+  return first ?? (await openingPrompts(repository, worktree, landedAt)).map(askedIn).find(Boolean);
+}
+
+/** For one operation, or one batch of merges. No prompt goes into a body, since it may hold anything. */
+export function messageWriter({ repository }: Pick<Caller, 'repository'>): MessagesOf {
+  let style: Promise<Style> | undefined;
+  return (session, { message, messages, strategy = 'rebase', isJudged } = {}) => {
+    const { id, prompt } = session.record;
+    const worktree = session.requireWorktree('commit');
+    const chosen = messages?.[id];
+    const task = once(() => taskOf(repository, worktree, prompt));
+    const inStyle = async (asked: string, paths: string[], scope?: string): Promise<string> => {
+      style ??= styleAround(repository, worktree);
+      return subjectFor(asked, paths, await style, scope);
+    };
     // A hook that refuses our message must leave the user a way to land.
     const forWork = chosen || ((strategy === 'rebase' || isJudged) && message);
     return {
-      forUncommitted: async () => forWork || describeUncommitted(record.name, prompt),
-      forSquash: async (commits) => chosen || message || describeAsOne(record.name, commits, prompt),
+      async forUncommitted({ included }) {
+        if (forWork) return forWork;
+        const files = filesIn(included);
+        const paths = files.map(({ path }) => path);
+        return inStyle((await task()) ?? describeFiles(files), paths);
+      },
+      async forSquash(commits) {
+        const written = uniq(commits.filter(({ parents }) => parents.length < 2).map((each) => each.message));
+        const [first = describeMergeOf(worktree.branch, worktree.target ?? 'HEAD')] = written;
+        if (chosen || message || written.length < 2) return chosen || message || first;
+        const asked = await task();
+        const scope = written.map((each) => scopeIn(subjectOf(each))).find(Boolean);
+        const heading = asked ? await inStyle(asked, [], scope) : subjectOf(first);
+        return [heading, ...written.filter((each) => each !== heading).map((each) => `* ${each}`)].join('\n\n');
+      },
       chosenForMerge: ({ head, tip }) => message || (tip === head ? chosen : undefined),
     };
   };

@@ -5,7 +5,6 @@ import { isDirty } from '../../git/snapshot/changes.ts';
 import { isInstalled } from '../../os/search-path.ts';
 import type { PushResult } from '../../protocol/methods/landing.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
-import { describeAsOne, describeUncommitted } from '../../worktree/merge/messages.ts';
 import { isOnGitHub, openPullRequest, pullRequestLink, siteOfRemote } from '../../worktree/publish/pull-request.ts';
 import {
   chooseOutgoing,
@@ -22,6 +21,7 @@ import { trustedHooks } from '../project/trusted-code.ts';
 import { type Caller, cancelledBy } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import { commitWork } from './commit-work.ts';
+import { messageWriter } from './messages.ts';
 
 /** It changes nothing here that another operation reads, so a slow remote holds up no other. */
 export const push: Handler<'push'> = async (services, request, params) => {
@@ -31,9 +31,9 @@ export const push: Handler<'push'> = async (services, request, params) => {
   const { git } = repository;
   const session = sessions.require(params.session);
   const { name } = session.record;
-  const prompt = session.record.prompt ?? undefined;
   const worktree = await session.requireGitWorktree(project, 'push');
   const { branch } = worktree;
+  const messages = messageWriter(request)(session, { message });
   const remotes = await Remotes.read(git);
   const remote = chooseRemote(remotes, worktree);
   await requireOwnBranch(git, remotes, worktree, remote);
@@ -44,10 +44,7 @@ export const push: Handler<'push'> = async (services, request, params) => {
   const env = await worktreeEnvironment(repository, worktree, { signal: givenUp });
   const run = programRunner({ env, signal: givenUp });
 
-  if (commit) {
-    const order = { message: message || describeUncommitted(name, prompt) };
-    await commitWork(services, cancelledBy(request, givenUp), worktree, order);
-  }
+  if (commit) await commitWork(services, cancelledBy(request, givenUp), worktree, { message: messages.forUncommitted });
   const work = await snapshotOf(repository, worktree);
   const dirty = isDirty(work.changes);
   if (work.history.commits.length === 0) {
@@ -56,14 +53,14 @@ export const push: Handler<'push'> = async (services, request, params) => {
       : 'Push it when it has done some work.';
     throw new SpinneyError('nothing-to-push', `${name} has no commits of its own to push.`, hint);
   }
-  const outgoing = await chooseOutgoing(repository, worktree, work, { remotes, remote, withBase, prompt });
+  const outgoing = await chooseOutgoing(repository, worktree, work, { remotes, remote, withBase, messages });
   await pushBranch(repository, worktree, { remote, outgoing, force, hooks, run });
   log.info(`pushed ${name} to ${remote}`);
   const { leftBehind } = outgoing;
   const pushed = { name, remote, branch, commit: outgoing.commit, dirty };
   const result = { ...pushed, url: null, opened: false, ...(leftBehind > 0 && { leftBehind }) };
   if (!pr) return result;
-  const description = message || describeAsOne(name, await commitsUpTo(git, work.head, work.history.bounds), prompt);
+  const description = await messages.forSquash(await commitsUpTo(git, work.head, work.history.bounds));
   return { ...result, ...(await propose(request, worktree, { remotes, remote, description, run })) };
 };
 

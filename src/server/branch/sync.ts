@@ -8,7 +8,6 @@ import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describ
 import type { QueueItem, SyncResult } from '../../protocol/methods/landing.ts';
 import { MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits } from '../../worktree/merge/advance-head.ts';
-import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { chooseTarget, readTarget } from '../../worktree/merge/preconditions.ts';
 import {
   findIncoming,
@@ -23,6 +22,7 @@ import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler, Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import { type CommitServices, commitWork } from './commit-work.ts';
+import { messageWriter } from './messages.ts';
 
 const MAX_FILES = 50;
 /** At four bytes each, these still fit in a prompt. */
@@ -54,7 +54,7 @@ async function bringInTarget(
   { from, message }: Params<'sync'>,
 ): Promise<SyncResult> {
   const { repository } = caller;
-  const { name, prompt } = session.record;
+  const { name } = session.record;
   const worktree = await session.requireGitWorktree(repository.project, 'sync');
   const git = repository.git.at(worktree.path);
   const named = chooseTarget(worktree, from, `spinney sync ${name} --from`);
@@ -74,7 +74,7 @@ async function bringInTarget(
   const hooks = await trustedHooks(caller, worktree, [...MERGE_HOOKS, 'post-merge'], code);
   await requireNothingOnlyStaged(repository.git, worktree);
   const committed = await commitWork(services, caller, worktree, {
-    message: message || describeUncommitted(worktree.name, prompt ?? undefined),
+    message: messageWriter(caller)(session, { message }).forUncommitted,
   });
   const incoming = await findIncoming(repository, worktree, target);
   const conflicts = await mergeTargetIn(repository, worktree, { target, incoming, hooks }).catch((error: unknown) => {

@@ -6,13 +6,13 @@ import { collectWork } from '../../worktree/children/collect.ts';
 import type { Parent } from '../../worktree/children/parent.ts';
 import { parentAmong } from '../../worktree/children/parent.ts';
 import { advanceHead } from '../../worktree/merge/advance-head.ts';
-import { describeUncommitted } from '../../worktree/merge/messages.ts';
 import { TARGETS } from '../../worktree/merge/move-target.ts';
 import type { RemovalOutcome } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { keptForEditors } from '../beside/editors.ts';
+import { messageWriter } from '../branch/messages.ts';
 import { ACTION } from '../process/lock.ts';
 import { noteIrreversible } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
@@ -29,11 +29,11 @@ export async function collectChild(
   const into = requireParent(sessions, repository.store, asked, asked.requireWorktree('collect')).worktree;
   // A merge into the main checkout's branch writes its files too.
   const session = await sessions.claim(repository, params.session, into?.id ?? TARGETS, ACTION + newId());
-  const { name, prompt } = session.record;
+  const { name } = session.record;
   const child = session.requireWorktree('collect');
   const parent = requireParent(sessions, repository.store, session, child);
   const { markers, withLarge } = params;
-  const order = { message: describeUncommitted(child.name, prompt ?? undefined), markers, withLarge };
+  const order = { message: messageWriter({ repository })(session).forUncommitted, markers, withLarge };
   const collected = await repository.locks.unlocked(() => collectWork(repository, child, parent, order));
   const { work, files, conflicts } = collected;
   const unmerged = await findUnmerged(repository, child, work);

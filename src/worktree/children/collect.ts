@@ -3,7 +3,7 @@ import { plural } from '../../base/text.ts';
 import { type Committer, INTERNAL_IDENTITY, syntheticCommit, writeCommit } from '../../git/commits.ts';
 import { survivingCommits } from '../../git/refs.ts';
 import { MOVED_ASIDE, plainPaths } from '../../git/trees.ts';
-import { type CommittedWork, commitAside } from '../merge/commit-work.ts';
+import { type CommitOptions, type CommittedWork, commitAside } from '../merge/commit-work.ts';
 import { requireFitToLand } from '../merge/preconditions.ts';
 import type { Repository } from '../repository.ts';
 import { requireGitWorktree, updateWorktree } from '../store/admin-folder.ts';
@@ -13,7 +13,7 @@ import type { Parent } from './parent.ts';
 
 interface CollectOptions {
   /** For what the child has not committed. */
-  message: string;
+  message: CommitOptions['message'];
   /** Writes conflicts into the parent's files, where they would otherwise be refused. */
   markers?: boolean;
   withLarge?: boolean;

@@ -11,7 +11,7 @@ const MAX_SUBJECT_CHARS = 72;
 export interface Messages {
   forUncommitted(work: Pick<Snapshot, 'included'>): Promise<string>;
   /** For several commits that become one. */
-  forSquash(commits: Commit[]): Promise<string>;
+  forSquash(commits: Pick<Commit, 'message' | 'parents'>[]): Promise<string>;
   /** What the user has chosen for a merge commit, which is then made even where a fast-forward would do. */
   chosenForMerge(work: { head: string; tip: string }): string | undefined;
 }

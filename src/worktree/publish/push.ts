@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { type Commit, commitsUpTo, countCommits, mergeFrom, replay, writeCommit } from '../../git/commits.ts';
+import { commitsUpTo, countCommits, mergeFrom, replay, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { History } from '../../git/history/history.ts';
 import { branchRef, currentBranch, readReflog } from '../../git/refs.ts';
@@ -10,7 +10,7 @@ import { canAsk, NEVER_ASK } from '../../os/askpass.ts';
 import { holdsUncommittedInheritance } from '../children/parent.ts';
 import type { GitHooks } from '../git-hooks/git-hooks.ts';
 import { hasCommittedSetupFiles } from '../merge/commit-work.ts';
-import { describeAsOne } from '../merge/messages.ts';
+import type { Messages } from '../merge/messages.ts';
 import type { ProgramResult, Repository, RunProgram } from '../repository.ts';
 import { outputTail } from '../repository.ts';
 import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
@@ -40,7 +40,7 @@ interface OutgoingOptions {
   remotes: Remotes;
   remote: string;
   withBase?: boolean;
-  prompt?: string;
+  messages: Messages;
 }
 
 function countOf(git: Git, commits: string[], not: (string | undefined)[]): Promise<number> {
@@ -72,7 +72,7 @@ async function copyOnto(
   git: Git,
   { head, base, bounds }: { head: string; base: string; bounds: string[] },
   { published, there }: { published: string; there?: string },
-  message: (commits: Commit[]) => string,
+  messages: Messages,
 ): Promise<string | undefined> {
   // Once the session has all of its branch on the remote, as after a pull, new copies go on top of that.
   const pulled = there && (await git.isAncestor(there, head)) ? there : undefined;
@@ -87,8 +87,8 @@ async function copyOnto(
     if (conflicts || (await changedFiles(git, onto, tree)).length < files.length) continue;
     const { tip, tree: reached, rest } = await replay(git, own, pulled ?? onto, true);
     const parents = (await git.isAncestor(onto, tip)) ? [tip] : [tip, onto];
-    const draft = { tree, parents, message: message(rest) };
-    return reached === tree && parents.length === 1 ? tip : writeCommit(git, draft);
+    if (reached === tree && parents.length === 1) return tip;
+    return writeCommit(git, { tree, parents, message: await messages.forSquash(rest) });
   }
   return undefined;
 }
@@ -125,8 +125,7 @@ export async function chooseOutgoing(
   if (leftBehind === 0) return asItIs;
   if (!published) throw carriesOthers(worktree, leftBehind, 'no remote has');
 
-  const message = (commits: Commit[]): string => describeAsOne(name, commits, order.prompt);
-  const commit = await copyOnto(git, { head, base, bounds }, { published, there }, message);
+  const commit = await copyOnto(git, { head, base, bounds }, { published, there }, order.messages);
   if (commit) return { head, commit, leftBehind };
   const lacking = target?.remote?.name ?? target?.name;
   throw carriesOthers(worktree, leftBehind, `${lacking} lacks, and its work does not apply without them`);

@@ -7,8 +7,8 @@ import { mergeTrees } from '../../../git/trees.ts';
 import type { PlannedTask, TaskReport } from '../../../protocol/methods/tasks.ts';
 import { waitingTask } from '../../../protocol/task-reports.ts';
 import type { StartPoint } from '../../../worktree/create/start-point.ts';
-import { describeUncommitted } from '../../../worktree/merge/messages.ts';
 import { type CommitServices, commitWork } from '../../branch/commit-work.ts';
+import { messageWriter } from '../../branch/messages.ts';
 import { roomLeft, startPointFor } from '../../create/plan.ts';
 import type { Notes } from '../../panes/notes.ts';
 import { requireTrustedCode } from '../../project/trusted-code.ts';
@@ -161,7 +161,7 @@ export class Swarm {
     const { project, git } = caller.repository;
     const session = this.services.sessions.require(report.id ?? report.name);
     const worktree = await session.requireGitWorktree(project, 'build on');
-    const message = describeUncommitted(worktree.name, session.record.prompt ?? undefined);
+    const message = messageWriter(caller)(session).forUncommitted;
     // The next task may need even what is too large to review. As a commit it is shown.
     await commitWork(this.services, caller, worktree, { message, withLarge: true });
     const commit = await git.at(worktree.path).idOf('HEAD');

@@ -1,7 +1,8 @@
 // Reads a prompt as the terms that a name could be made of. A name ends up in a branch, which may be pushed, so whatever
 // may be a secret is dropped first.
 
-import { looksSecret, namesSecret } from '../../../protocol/secrets.ts';
+import { looksSecret } from '../../../protocol/secrets.ts';
+import { isValue, LABEL_REACH, SECRET_PHRASES } from './secret-values.ts';
 import { COMMON_NOUNS, COMMON_VERBS, FILLER, LINKS } from './vocabulary.ts';
 
 export interface Term {
@@ -23,9 +24,6 @@ const MAX_CHUNK_CHARS = 300;
 /** An identifier up to this length stays one word, as "keyerror" does. */
 const MAX_JOINED_CHARS = 12;
 
-/** How many chunks may lie between a secret's name and its value, as in "the password for staging is". */
-const LABEL_REACH = 5;
-
 const WORD = /[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const MAX_UNSPACED_CHARS = 8;
@@ -37,30 +35,13 @@ const NO_SUBJECT = [
   /^[ \t]+at .*|^[ \t]*File ".*(\n {4}.*)*|^Traceback .*/gm,
   /^```.*|<\/?[a-z][\w-]*>/gm,
   /^You are an? [^.\n]*\./g,
-  // Secrets that have spaces in them.
-  /-----BEGIN[\s\S]*?(-----END.*|$)|(?<=passphrase\b).*/gi,
-  /(?<=(password|secret)\b.{1,30})(?<!\w)(["'`])\w.*?\2/gi,
-  // A login, to the end of its phrase.
-  /(?<=\b((log|sign)\w* ?in (as|with the account)|(creds|credentials|login)( (is|are)|:)) ).*?(?= and |[,.;] |$)/gim,
-  // A password in a language without spaces.
-  /(?<=(密码|密碼|パスワード|비밀번호).{0,3})[!-~]+/g,
+  ...SECRET_PHRASES,
 ];
 /** Files that are known by their folder. */
 const ANONYMOUS_FILE = /^(index|main|mod|lib|page|route|__init__)$/;
 
 export function wordsOf(text: string): string[] {
   return text.toLowerCase().match(WORD) ?? [];
-}
-
-/** Whether a chunk is the value of a password or a key, to judge by the few that come before it. */
-function isValue(chunk: string, earlier: string[]): boolean {
-  const names = (text = ''): boolean => namesSecret(text.replace(/[\p{P}\p{S}]+$/u, ''));
-  const before = earlier.at(-1) ?? '';
-  if (/^(-[pu]|bearer)$/i.test(before)) return true;
-  if (/^(is|was|be|ist|es|est|é|=>)$|[:=]$/.test(before)) return earlier.some(names);
-  if (before === 'to') return earlier.some((each) => names(each) && !/key|token/i.test(each));
-  const isGiven = /^(-|[A-Z_]+$)/.test(before) || /^(with|using|use|and)$/i.test(earlier.at(-2) ?? '');
-  return names(before) && (isGiven || /^["'`]|\d|[a-z][A-Z]/.test(chunk));
 }
 
 /** The part of a chunk that says what it is: a URL's ticket or site, a path's file, a setting's name. */
