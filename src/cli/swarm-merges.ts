@@ -5,7 +5,7 @@ import { summariseQueue } from '../protocol/describe-results.ts';
 import { fullName, hostOf } from '../protocol/host-names.ts';
 import type { QueueItem } from '../protocol/methods/landing.ts';
 import type { TaskReport } from '../protocol/methods/tasks.ts';
-import { type Landing, mergeAll, printMergeProgress } from './commands/merge.ts';
+import { type Landing, mergeAll, progressPrinter } from './commands/merge.ts';
 import type { Invocation } from './invocation.ts';
 import { noteFailure, printProgress } from './output.ts';
 
@@ -35,10 +35,11 @@ export async function mergeTasks(invocation: Invocation, client: Client, tasks: 
 async function mergeThroughCrashes({ json }: Invocation, client: Client, ids: string[]): Promise<QueueItem[]> {
   const host = hostOf(ids[0] ?? '');
   const ended = new Map<string | null, QueueItem>();
+  const print = progressPrinter(printProgress);
   const onProgress = (item: QueueItem): void => {
     if ((item.host ?? null) !== host || ended.has(item.session)) return;
     if (item.error) noteFailure(item.error);
-    if (!item.error || !json) printMergeProgress(item, printProgress);
+    if (!item.error || !json) print(item);
     if (item.session && (item.result || item.error)) ended.set(item.session, item);
   };
   for (let attempt = 1; ; attempt++) {

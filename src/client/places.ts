@@ -159,7 +159,7 @@ const EVENTS: { [E in keyof Events]?: Translation<Events[E]> } = {
   alert: (alert, place) => ({ ...alert, text: textFrom(place, alert.text) }),
   failure: (report, place) => reportFrom(place, report),
   queue,
-  queueOutput: (output, place) => ({ ...output, item: place.qualify(output.item) }),
+  queueOutput: (output, place) => ({ ...output, items: output.items.map((id) => place.qualify(id)) }),
   mergeProgress: item,
   prompt: identified,
   promptEnd: identified,

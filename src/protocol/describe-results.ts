@@ -49,7 +49,10 @@ function describeRemains(result: MergeResult): string[] {
 
 export function describeMerge(result: MergeResult): string {
   const fate = `Its worktree ${result.kept ? `stays: ${result.kept}` : 'is cleaned up'}.`;
-  return [describeArrival(result), fate, ...describeRemains(result)].join(' ');
+  const flaky = result.flaky
+    ? [`The check is flaky: it failed once, then passed. See how: spinney queue ${fullName(result)}`]
+    : [];
+  return [describeArrival(result), fate, ...describeRemains(result), ...flaky].join(' ');
 }
 
 /** What someone asks for, as opposed to a clean-up. */
@@ -69,11 +72,12 @@ const SETBACKS: Record<string, string> = {
   'hook-refused': 'hook refused',
 };
 
-export function isFixable({ error }: QueueItem): boolean {
-  return error !== null && error.code in SETBACKS;
+export function isFixable({ error, targetFails }: QueueItem): boolean {
+  return error !== null && !targetFails && error.code in SETBACKS;
 }
 
-export function describeQueueItem({ state, step, error, result }: QueueItem): string {
+export function describeQueueItem({ state, step, error, result, targetFails }: QueueItem): string {
+  if (targetFails) return 'target fails';
   if (state === 'running') return step ?? 'merging';
   if (state === 'failed') return SETBACKS[error?.code ?? ''] ?? 'refused';
   if (result && isCollection(result) && result.files.length > 0) return 'collected';

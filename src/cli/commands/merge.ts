@@ -1,3 +1,5 @@
+import { noop } from 'es-toolkit';
+import { plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Params } from '../../protocol/api.ts';
 import { describeMerge, summariseQueue } from '../../protocol/describe-results.ts';
@@ -19,34 +21,54 @@ export const merge: CommandSpec<MergeOptions & { check: boolean }> = {
     option('--keep', 'keep the session and its worktree'),
     option('--with-large', 'include files and folders that are too large for review'),
     option('--with-base', 'also merge the commits that the session started from'),
+    option('--each', 'check and land each session by itself, not all at once'),
     option('--no-check', 'do not run checkCommand'),
   ],
   async run(invocation, { operands: sessions, options }) {
-    const { strategy, into, message, keep, withLarge, withBase, check } = options;
-    const params = { sessions, strategy, into, message, keep, withLarge, withBase, noCheck: !check };
-    const items = await mergeAll(await invocation.connect(), params, (item) => {
-      if (!invocation.json) printMergeProgress(item, printLines);
-    });
+    const { strategy, into, message, keep, withLarge, withBase, each, check } = options;
+    const params = { sessions, strategy, into, message, keep, withLarge, withBase, each, noCheck: !check };
+    const items = await mergeAll(
+      await invocation.connect(),
+      params,
+      invocation.json ? noop : progressPrinter(printLines),
+    );
     const { merged, failed } = splitLandings(items);
     if (invocation.json) printJson({ merged, failed, error: failed[0]?.error });
     else if (items.length > 1) printProgress(summariseQueue(items));
   },
 };
 
-export type Landing = Pick<QueueItem, 'name' | 'host' | 'result' | 'error'>;
+export type Landing = Pick<QueueItem, 'name' | 'host' | 'result' | 'error' | 'targetFails'>;
 
-export function printMergeProgress(item: QueueItem, printResult: (line: string) => void): void {
-  const { step, result, error } = item;
-  if (result) printResult(describeMerge(result));
-  else if (error) printError(error);
-  else if (step) printProgress(`${fullName(item)}: ${step}…`);
+const MAX_NAMED = 3;
+
+function describeStep({ name, host, step, together = [name] }: QueueItem): string {
+  const names = together.map((each) => fullName({ name: each, host }));
+  return `${names.length > MAX_NAMED ? plural(names.length, 'session') : names.join(', ')}: ${step}…`;
+}
+
+/** What holds for a whole stack is printed once. */
+export function progressPrinter(printResult: (line: string) => void): (item: QueueItem) => void {
+  let last: string | undefined;
+  return (item) => {
+    const { step, result, error, targetFails } = item;
+    const said = error?.message ?? (step ? describeStep(item) : undefined);
+    const isRepeated = said === last && (!error || targetFails);
+    last = said ?? last;
+    if (result) printResult(describeMerge(result));
+    else if (isRepeated) return;
+    else if (error) printError(error);
+    else if (said) printProgress(said);
+  };
 }
 
 /** As `--json` gives them. */
 export function splitLandings(landings: Landing[]): { merged: MergeResult[]; failed: Omit<Landing, 'result'>[] } {
   return {
     merged: landings.flatMap(({ result }) => result ?? []),
-    failed: landings.flatMap(({ name, host, error }) => (error ? [{ name, host, error }] : [])),
+    failed: landings.flatMap(({ name, host, error, targetFails }) =>
+      error ? [{ name, host, error, targetFails }] : [],
+    ),
   };
 }
 

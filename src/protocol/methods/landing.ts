@@ -24,6 +24,8 @@ export interface MergeResult extends Hosted {
   branches?: string[];
   /** Those whose unpushed commits the main checkout has been given. */
   submodules?: string[];
+  /** The check failed once with it, and then passed on the same files. */
+  flaky?: boolean;
   /** The history entry that takes it back. */
   undo: string | null;
 }
@@ -44,9 +46,13 @@ export interface QueueItem extends Hosted {
   state: 'waiting' | 'running' | 'merged' | 'failed' | 'cancelled';
   /** What it is busy with, where that can take long, as in "checking". */
   step: string | null;
+  /** The names of all that are in that step, if there are several. */
+  together?: string[];
   options: MergeOptions;
   result: MergeResult | null;
   error: ErrorReport | null;
+  /** The check fails on the target by itself, so this session is not at fault. */
+  targetFails?: boolean;
   /** Its agent has been asked to put the failure right. */
   asked: boolean;
   /** It was set aside in an earlier run, and has not been tried since. */
@@ -171,8 +177,8 @@ export const LANDING_METHODS = {
 
 export interface LandingEvents {
   queue: QueueState;
-  /** The last lines that the running item has printed. */
-  queueOutput: { item: string; lines: string[] };
+  /** The last lines that were printed for these running items. */
+  queueOutput: { items: string[]; lines: string[] };
   /** One of this client's own items has changed. */
   mergeProgress: QueueItem;
 }

@@ -1,7 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
-import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
@@ -12,7 +11,6 @@ import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { HookCheckout, WithHookCheckout } from '../../worktree/git-hooks/git-hooks.ts';
 import { ScratchWorktree } from '../../worktree/merge/scratch-worktree.ts';
 import type { ProgramResult, Repository, RunProgram } from '../../worktree/repository.ts';
-import { outputTail } from '../../worktree/repository.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
 import { ensurePort } from '../../worktree/setup/ports.ts';
@@ -82,9 +80,6 @@ export function requireCheckable(repository: Repository, settings: Settings, wor
 
 /** Tries the commits of one or more sessions in a scratch worktree, without the lock. */
 export class CheckRunner {
-  /** Then time has passed, in which the target may have moved. */
-  wasUsed = false;
-
   constructor(
     private readonly services: CheckServices,
     private readonly job: CheckJob,
@@ -121,25 +116,10 @@ export class CheckRunner {
     return {};
   }
 
-  /** Gives the reason why `commit` must not land, if there is one. */
-  async check(command: string, commit: string, target: string): Promise<SpinneyError | undefined> {
-    const name = this.sessions[0]?.name;
-    const { failure } = await this.judge(command, commit);
-    if (!failure) return undefined;
-    const { ran, setupLabel } = failure;
-    return new SpinneyError(
-      'check-failed',
-      `${setupLabel ?? 'The check'} failed (exit code ${ran.exitCode}) with ${name} merged into ${target}.`,
-      `Nothing was changed. Put that right and merge again, or send it to the agent: spinney queue ${name} --ask`,
-      outputTail(ran),
-    );
-  }
-
   private readonly printLine = (line: string): void => this.job.print?.(`${line}\n`);
 
   private inScratch<T>(head: string, tree: string, use: (prepared: Prepared) => Promise<T>): Promise<T> {
     const { caller, signal } = this.job;
-    this.wasUsed = true;
     return this.services.scratches.withSlot(signal, async (slot) => {
       const scratch = await ScratchWorktree.open(caller.repository.project, slot);
       try {

@@ -186,6 +186,8 @@ export class Inbox {
       this.note(name, { kind: 'landed', summary: `${plural(result.files.length, 'file')} in ${result.target}` });
     const isMistyped = error?.code === 'usage' || (error?.code === 'unknown-ref' && item.options.into !== undefined);
     if (state !== 'failed' || !error || !session?.worktree || isMistyped) return;
+    // A target that fails is one thing to deal with, however many it has held up.
+    if (item.targetFails && item !== this.merges.state.items.find((each) => each.targetFails)) return;
     const output = error.code.startsWith('conflict') ? [] : this.merges.outputOf(item);
     const { time: since } = this.note(name, { kind: 'merge-failed', summary: oneLine(error.message) });
     session.record.setAside = {

@@ -1,12 +1,12 @@
 import { readReflog } from '../../git/refs.ts';
 import { onlyStaged } from '../../git/snapshot/changes.ts';
 import { pathsOf } from '../../git/trees.ts';
-import type { MergeResult } from '../../protocol/methods/landing.ts';
+import type { MergeOptions, MergeResult } from '../../protocol/methods/landing.ts';
 import { applyLandedCommit } from '../../worktree/merge/advance-head.ts';
-import type { BuildOptions } from '../../worktree/merge/build-landing.ts';
 import type { CommittedWork } from '../../worktree/merge/commit-work.ts';
 import type { Landed } from '../../worktree/merge/land.ts';
 import { baseCommitsOf } from '../../worktree/merge/past-merges.ts';
+import type { Layer } from '../../worktree/merge/stack.ts';
 import { otherBranches } from '../../worktree/remove/inspect.ts';
 import { type RemovalOutcome, reasonToRefuse } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -27,24 +27,31 @@ export interface MergeServices extends CheckServices {
 }
 
 /** A merge whose target has moved. It has no `landing` if the target already had it all. */
-export interface Merged extends Partial<Landed> {
+interface Merged extends Layer, Partial<Landed> {
   name: string;
-  order: BuildOptions;
   /** The submodules whose commits came along. */
   submodules: string[];
-  /** Why the worktree is not even to be stopped, if it is not. */
   reasonToKeep?: string;
+}
+
+/** Why a worktree will not even be stopped when its merge has landed, if it will not. */
+export function reasonToKeep({ sessions }: MergeServices, { keep }: MergeOptions, layer: Layer): string | undefined {
+  const { worktree, work } = layer.order;
+  if (keep) return 'you asked to keep it';
+  if (work.leftOut.length > 0) return HOLDS_LARGE;
+  const isRunning = sessions.inWorktree(worktree.id).some((each) => each.isAlive && !sessions.ownerOf(each));
+  return !layer.built && isRunning ? 'it is still running' : undefined;
 }
 
 /** Removes a merged session, or says why it is kept. Its work has landed, so nothing here fails or can be cancelled. */
 export async function cleanUp(services: MergeServices, cancellable: Repository, merged: Merged): Promise<MergeResult> {
   const { lock, lifecycle, log } = services;
   const repository = { ...cancellable, signal: undefined };
-  const { name, order, landing, files = [], submodules, reasonToKeep } = merged;
+  const { name, order, landing, files = [], submodules, reasonToKeep: reason } = merged;
   const { worktree, work, target } = order;
   const unmerged = await findUnmerged(repository, worktree, work);
-  const outcome: RemovalOutcome = reasonToKeep
-    ? { removed: false, reason: reasonToKeep }
+  const outcome: RemovalOutcome = reason
+    ? { removed: false, reason }
     : await remove(services, repository, merged).catch((error) => lifecycle.keepAfterFailure(name, error));
   const commit = landing?.after ?? null;
   const result = { name, target: target.name, commit, files, ...(submodules.length > 0 && { submodules }) };

@@ -1,29 +1,41 @@
 import { EventEmitter, setMaxListeners } from 'node:events';
-import { setTimeout as delay } from 'node:timers/promises';
+import { isEqual, noop, throttle } from 'es-toolkit';
 import { IN_HOOK_VARIABLE } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
-import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/methods/landing.ts';
-import type { MoveHook } from '../../worktree/merge/move-target.ts';
+import type {
+  LandingEvents,
+  MergeOptions,
+  MergeResult,
+  QueueItem,
+  QueueState,
+} from '../../protocol/methods/landing.ts';
+import { parentAmong } from '../../worktree/children/parent.ts';
+import { type MessagesOf, messageWriter } from '../branch/messages.ts';
 import { ProgramOutput } from '../checks/run-program.ts';
 import { unlessAborted, until } from '../process/waiting.ts';
 import { type Caller, cancelledBy } from '../rpc/caller.ts';
 import type { MergeServices } from './clean-up.ts';
-import { mergeSession } from './merger.ts';
+import { lineUp } from './line-up.ts';
+import type { MergeJob, Progress } from './merge-job.ts';
+import { type AfterMerge, mergeStack } from './merger.ts';
+import { PostMergeHooks } from './post-merge-hooks.ts';
 import { cancellation, StoredQueue } from './stored-queue.ts';
 
 /** Live output is sent this often at most, and only about a screenful of it. */
 const OUTPUT_EVERY_MS = 200;
 const LIVE_OUTPUT_CHARS = 8000;
-/** How long a post-merge hook may hold up a merge of another batch. */
-const HOOK_PATIENCE_MS = 3000;
+const NO_STEP = { step: null, together: undefined };
 
 /** The items that were asked for together. */
 interface Batch {
   caller: Caller;
   settings: Promise<Settings>;
+  /** Those, once they have been read. */
+  known?: Settings;
+  messagesOf: MessagesOf;
   /** A session is cleaned up while the next takes its turn. They still end in order. */
   endings: Queue;
 }
@@ -34,11 +46,13 @@ interface Pending {
   batch: Batch;
   aborter: AbortController;
   output: ProgramOutput;
-  outputTimer?: NodeJS.Timeout;
+  progress: Progress;
+  /** Cancels the stack that it is in. */
+  round?: AbortController;
   end(): void;
 }
 
-type Outcome = Pick<QueueItem, 'state'> & Partial<Pick<QueueItem, 'result' | 'error'>>;
+type Outcome = Pick<QueueItem, 'state'> & Partial<Pick<QueueItem, 'result' | 'error' | 'targetFails'>>;
 
 interface QueueEvents {
   change: [QueueState];
@@ -49,7 +63,7 @@ interface QueueEvents {
   asked: [QueueItem];
 }
 
-/** Merges sessions one at a time, each on top of those before it. One that fails is set aside, and the rest go on. */
+/** Merges sessions in stacks, each on top of those before it. One that fails is set aside, and the rest go on. */
 export class MergeQueue extends EventEmitter<QueueEvents> {
   readonly list: StoredQueue;
   /** How many merges have been taken back or reverted. */
@@ -87,11 +101,15 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
     this.requireOpenTo(caller);
     if (this.pending.size > 0)
       caller.notify({ level: 'info', text: `Queued behind ${plural(this.pending.size, 'merge')}.` });
-    const settings = caller.settings();
-    // Each item reports it.
-    settings.catch(() => {});
     const items = this.list.add(sessions, options, this.pending.size === 0);
-    const batch = { caller, settings, endings: new Queue() };
+    const batch: Batch = {
+      caller,
+      settings: caller.settings(),
+      messagesOf: messageWriter(caller),
+      endings: new Queue(),
+    };
+    // Each item reports a failure.
+    batch.settings.then((known) => Object.assign(batch, { known }), noop);
     const ended = items.map((item) => this.enqueue(item, batch));
     caller.repository.signal?.addEventListener('abort', () => void this.cancel(items.map(({ id }) => id)));
     for (const item of items) this.change(item, {});
@@ -104,7 +122,7 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
   async cancel(ids?: string[]): Promise<void> {
     if (!ids) this.hooks.cancel();
     const cancelled = (ids ?? [...this.pending.keys()]).flatMap((id) => this.pending.get(id) ?? []);
-    for (const { aborter } of cancelled) aborter.abort();
+    for (const { aborter, round } of cancelled) for (const each of [aborter, round]) each?.abort();
     for (const each of cancelled.filter(({ item }) => item.state === 'waiting'))
       this.end(each, { state: 'cancelled', error: cancellation(each.item.name) });
     await until(this, 'change', () => cancelled.every(({ item }) => !this.pending.has(item.id)));
@@ -154,86 +172,175 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
   /** Resolves when the item has ended. */
   private enqueue(item: QueueItem, batch: Batch): Promise<void> {
     return new Promise((end) => {
-      const pending = { item, batch, aborter: new AbortController(), output: new ProgramOutput(), end };
-      setMaxListeners(0, pending.aborter.signal);
-      this.pending.set(item.id, pending);
+      const [aborter, output] = [new AbortController(), new ProgramOutput()];
+      this.pending.set(item.id, { item, batch, aborter, output, progress: { overtaken: 0 }, end });
       this.emit('queued', item);
-      void this.merges.run(() => this.serve(pending));
+      void this.merges.run(() => this.serveWaiting());
     });
   }
 
-  /** Resolves when the next item may start, which is before this one has been cleaned up. */
-  private async serve(pending: Pending): Promise<void> {
-    const { item, batch } = pending;
-    const { signal } = pending.aborter;
-    const inTheWay = [this.hooks.awaitedBy(batch, signal), unlessAborted(this.cleanUpsOf(item), signal)];
-    await Promise.all(inTheWay).catch(() => {});
-    // One that was cancelled while it waited has ended already.
-    const merging = item.state === 'waiting' ? await this.mergeItem(pending) : undefined;
-    const finish = async (): Promise<void> => {
-      if (merging) this.end(pending, await merging.outcome);
-      const saved = this.list.save();
-      if (this.pending.size === 0) await saved;
-    };
-    const ending = batch.endings.run(finish).finally(() => this.endings.delete(item));
-    this.endings.set(item, ending);
+  private get waiting(): Pending[] {
+    return [...this.pending.values()].filter(({ item }) => item.state === 'waiting');
   }
 
-  /** For an item that was named twice, or that shares its worktree with one before it. */
-  private cleanUpsOf(item: QueueItem): Promise<unknown> {
-    const worktreeOf = ({ session }: QueueItem): unknown =>
-      this.services.sessions.find(session ?? '')?.record.worktreeId;
-    return Promise.all(
-      [...this.endings].flatMap(([other, ending]) =>
-        other.session === item.session || worktreeOf(other) === worktreeOf(item) ? ending : [],
-      ),
-    );
-  }
-
-  /** Resolves once the target has moved, or will not. */
-  private async mergeItem(pending: Pending): Promise<{ outcome: Outcome | Promise<Outcome> }> {
-    const { item, batch, aborter } = pending;
-    this.change(item, { state: 'running' });
-    try {
-      const { runHook, cleanUp } = await mergeSession({
-        services: this.services,
-        caller: cancelledBy(batch.caller, aborter.signal),
-        session: item.session ?? item.name,
-        item: item.id,
-        options: item.options,
-        settings: await batch.settings,
-        signal: aborter.signal,
-        countUndone: () => this.undone,
-        begin: (step) => this.change(item, { step }),
-        print: (text) => this.print(pending, text),
-      });
-      if (item.step) this.change(item, { step: null });
-      const text = 'Your post-merge hook will run when that of an earlier merge has ended.';
-      const onDelay = (): void => batch.caller.notify({ level: 'info', text });
-      const hooked = runHook && this.hooks.run(batch, runHook, aborter.signal, onDelay);
-      return { outcome: Promise.resolve(hooked).then(async () => ({ state: 'merged', result: await cleanUp() })) };
-    } catch (error) {
-      if (aborter.signal.aborted) return { outcome: { state: 'cancelled', error: cancellation(item.name) } };
-      if (error instanceof SpinneyError) this.services.log.info(`merge refused: ${error.message}`);
-      else this.services.log.error(`merging ${item.name}`, error);
-      this.list.outputs[item.id] = pending.output.lines();
-      return { outcome: { state: 'failed', error: reportOf(error) } };
+  private async serveWaiting(): Promise<void> {
+    for (let [next] = this.waiting; next; [next] = this.waiting) {
+      const { item, batch, aborter } = next;
+      const settings = batch.settings.catch(
+        (error: unknown) => void (item.state === 'waiting' && this.fail(next, error)),
+      );
+      const inTheWay = [this.hooks.awaitedBy(batch, aborter.signal), unlessAborted(this.cleanUps(), aborter.signal)];
+      await Promise.all(inTheWay).catch(() => {});
+      const known = await settings;
+      // One that was cancelled while it waited has ended already.
+      if (known && item.state === 'waiting') await this.serve(this.nextStack(), known);
     }
   }
 
-  private print(pending: Pending, text: string): void {
-    const { item, output } = pending;
-    output.add(text);
-    pending.outputTimer ??= setTimeout(() => {
-      pending.outputTimer = undefined;
-      this.emit('output', { item: item.id, lines: output.lines(LIVE_OUTPUT_CHARS) });
-    }, OUTPUT_EVERY_MS);
+  /** Of those that are named again, or that share their worktree with one that waits. */
+  private cleanUps(): Promise<unknown> {
+    const placeOf = ({ session }: QueueItem): unknown =>
+      this.services.sessions.find(session ?? '')?.record.worktreeId ?? session;
+    const wanted = new Set(this.waiting.map(({ item }) => placeOf(item)));
+    return Promise.all([...this.endings].flatMap(([item, ending]) => (wanted.has(placeOf(item)) ? ending : [])));
   }
 
-  private end({ item, batch, outputTimer, end }: Pending, outcome: Outcome): void {
-    clearTimeout(outputTimer);
+  private nextStack(): Pending[] {
+    const { sessions, repository } = this.services;
+    const places = this.waiting.map((pending) => {
+      const { session, name, options } = pending.item;
+      const worktree = sessions.find(session ?? name)?.worktree;
+      const follows = options.into === undefined;
+      const isChild = follows && !!worktree && !!parentAmong(repository.store.worktrees, worktree);
+      const target = options.into ?? worktree?.target ?? undefined;
+      return { pending, branch: worktree?.branch, target, follows, isAlone: isChild || !!options.each };
+    });
+    const termsOf = ({ batch: { caller, known }, item }: Pending): unknown => [
+      caller.env,
+      caller.repository.asker,
+      known,
+      !item.options.noCheck,
+    ];
+    return lineUp(places, (one, other) => isEqual(termsOf(one.pending), termsOf(other.pending))).map(
+      ({ pending }) => pending,
+    );
+  }
+
+  /** Resolves when the target has moved, or will not. That is before the sessions have been cleaned up. */
+  private async serve(stack: Pending[], settings: Settings): Promise<void> {
+    const aborter = new AbortController();
+    const { signal } = aborter;
+    setMaxListeners(0, signal);
+    /** Those that have neither failed nor landed. */
+    const open = new Map<MergeJob, Pending>();
+    const close = (job: MergeJob): Pending | undefined => {
+      const pending = open.get(job);
+      open.delete(job);
+      return pending;
+    };
+    const jobs = stack.map((pending) => {
+      const { item, batch, progress } = pending;
+      const job: MergeJob = {
+        caller: cancelledBy(batch.caller, signal),
+        session: item.session ?? item.name,
+        item: item.id,
+        options: item.options,
+        messagesOf: batch.messagesOf,
+        progress,
+        fail: (error, how) => void (!signal.aborted && close(job) && this.fail(pending, error, how)),
+      };
+      open.set(job, pending);
+      pending.round = aborter;
+      this.change(item, { state: 'running' });
+      return job;
+    });
+    const [first] = jobs;
+    if (!first) return;
+    const among = (some: MergeJob[]): Pending[] => some.flatMap((job) => open.get(job) ?? []);
+    const { runHook, landed } = await mergeStack(this.services, {
+      jobs,
+      caller: first.caller,
+      settings,
+      signal,
+      countUndone: () => this.undone,
+      begin: (some, step) => this.begin(among(some), step),
+      print: (some, text) => this.print(among(some), text),
+    }).catch((error: unknown): AfterMerge => {
+      for (const job of jobs) job.fail(error);
+      return { landed: [] };
+    });
+
+    const [leader] = among(landed.map(({ job }) => job));
+    const hooked = leader && runHook && this.hooks.run(leader.batch, runHook, signal, () => tellOfDelay(leader));
+    for (const { job, cleanUp } of landed) {
+      const pending = close(job);
+      if (pending)
+        this.finish(
+          pending,
+          Promise.resolve(hooked)
+            .then(cleanUp)
+            .then((result) => this.merged(pending, result)),
+        );
+    }
+    for (const pending of open.values()) this.putBack(pending);
+  }
+
+  private merged({ item, progress: { flakyOutput } }: Pending, result: MergeResult): Outcome {
+    if (flakyOutput) this.list.outputs[item.id] = flakyOutput;
+    return { state: 'merged', result: flakyOutput ? { ...result, flaky: true } : result };
+  }
+
+  private putBack(pending: Pending): void {
+    const { item, aborter } = pending;
+    Object.assign(pending, { round: undefined, output: new ProgramOutput() });
+    if (aborter.signal.aborted) this.finish(pending, { state: 'cancelled', error: cancellation(item.name) });
+    else this.change(item, { state: 'waiting', ...NO_STEP });
+  }
+
+  private fail(pending: Pending, error: unknown, how?: Parameters<MergeJob['fail']>[1]): void {
+    const { item } = pending;
+    if (error instanceof SpinneyError) this.services.log.info(`merge refused: ${error.message}`);
+    else this.services.log.error(`merging ${item.name}`, error);
+    pending.round = undefined;
+    // No longer waiting, though it ends only after those before it.
+    item.state = 'running';
+    this.list.outputs[item.id] = how?.output ?? pending.output.lines();
+    this.finish(pending, { state: 'failed', error: reportOf(error), ...(how?.targetFails && { targetFails: true }) });
+  }
+
+  private finish(pending: Pending, outcome: Outcome | Promise<Outcome>): void {
+    const { item, batch } = pending;
+    if (item.step) this.change(item, NO_STEP);
+    const end = async (): Promise<void> => {
+      this.end(pending, await outcome);
+      const saved = this.list.save();
+      if (this.pending.size === 0) await saved;
+    };
+    this.endings.set(
+      item,
+      batch.endings.run(end).finally(() => this.endings.delete(item)),
+    );
+  }
+
+  private begin(stack: Pending[], step: string | null): void {
+    const together = step && stack.length > 1 ? stack.map(({ item }) => item.name) : undefined;
+    for (const { item } of stack) if (item.step !== step) this.change(item, { step, together });
+  }
+
+  private print(stack: Pending[], text: string): void {
+    for (const { output } of stack) output.add(text);
+    this.sendOutput(stack);
+  }
+
+  private readonly sendOutput = throttle((stack: Pending[]): void => {
+    const running = stack.filter(({ item }) => item.state === 'running');
+    const lines = running[0]?.output.lines(LIVE_OUTPUT_CHARS);
+    if (lines) this.emit('output', { items: running.map(({ item }) => item.id), lines });
+  }, OUTPUT_EVERY_MS);
+
+  private end({ item, batch, end }: Pending, outcome: Outcome): void {
     this.pending.delete(item.id);
-    this.change(item, { ...outcome, step: null }, batch.caller);
+    this.change(item, { ...outcome, ...NO_STEP }, batch.caller);
     this.emit('ended', item);
     end();
   }
@@ -245,39 +352,9 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
   }
 }
 
-/** The post-merge hooks that merges have called for. They run one at a time, since they often install or build. */
-class PostMergeHooks {
-  private readonly queue = new Queue();
-  private readonly pending = new Map<AbortController, { owner: object; ended: Promise<void> }>();
-
-  get isIdle(): boolean {
-    return this.queue.isIdle;
-  }
-
-  /** Resolves when the hook has ended, or at once if it has to wait for that of another `owner`. */
-  async run(owner: object, hook: MoveHook, signal: AbortSignal, onDelay: () => void): Promise<void> {
-    const isDelayed = [...this.pending.values()].some((other) => other.owner !== owner);
-    const own = new AbortController();
-    const ended = this.queue
-      .run(() => hook(AbortSignal.any([signal, own.signal])))
-      .catch(() => {})
-      .finally(() => this.pending.delete(own));
-    this.pending.set(own, { owner, ended });
-    if (isDelayed) onDelay();
-    else await ended;
-  }
-
-  /** The next merge would change the files under a hook. It waits for those of its own `owner`, and briefly for others. */
-  async awaitedBy(owner: object, signal: AbortSignal): Promise<void> {
-    const all = [...this.pending.values()];
-    if (all.length === 0) return;
-    const patience = all.every((each) => each.owner === owner)
-      ? []
-      : [delay(HOOK_PATIENCE_MS, undefined, { ref: false })];
-    await unlessAborted(Promise.race([Promise.all(all.map(({ ended }) => ended)), ...patience]), signal);
-  }
-
-  cancel(): void {
-    for (const own of this.pending.keys()) own.abort();
-  }
+function tellOfDelay({ batch }: Pending): void {
+  batch.caller.notify({
+    level: 'info',
+    text: 'Your post-merge hook will run when that of an earlier merge has ended.',
+  });
 }

@@ -1,198 +1,126 @@
+import { filterAsync, intersection } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import { plural } from '../../base/text.ts';
-import type { Settings } from '../../config/settings.ts';
-import { requireTrust } from '../../config/trust.ts';
-import { type Committer, countCommits, writeCommit } from '../../git/commits.ts';
-import type { Target } from '../../git/target.ts';
-import type { CollectResult, MergeOptions, MergeResult } from '../../protocol/methods/landing.ts';
+import { changedFiles } from '../../git/trees.ts';
+import type { CollectResult, MergeResult } from '../../protocol/methods/landing.ts';
 import { parentAmong } from '../../worktree/children/parent.ts';
-import { CommitHooks } from '../../worktree/git-hooks/git-hooks.ts';
-import { applyPendingCommits, hasPendingCommit } from '../../worktree/merge/advance-head.ts';
-import { type BuildOptions, type BuiltMerge, buildLanding } from '../../worktree/merge/build-landing.ts';
-import { commitAside } from '../../worktree/merge/commit-work.ts';
-import { carrySubmodules, land, retargetDependents } from '../../worktree/merge/land.ts';
-import { describeUncommitted } from '../../worktree/merge/messages.ts';
-import { type MoveHook, requireNoEditsInTheWay, TARGETS } from '../../worktree/merge/move-target.ts';
-import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/preconditions.ts';
+import { land, retargetDependents } from '../../worktree/merge/land.ts';
+import { type MoveHook, requireNoEditsInTheWay, TARGETS, WouldOverwrite } from '../../worktree/merge/move-target.ts';
+import { topOf } from '../../worktree/merge/stack.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { problemWith, requireGitWorktree } from '../../worktree/store/admin-folder.ts';
-import type { Worktree } from '../../worktree/store/records.ts';
-import { type CheckJob, CheckRunner } from '../checks/check-runner.ts';
-import type { Caller } from '../rpc/caller.ts';
-import type { Session } from '../sessions/session.ts';
-import { cleanUp, HOLDS_LARGE, type Merged, type MergeServices } from './clean-up.ts';
+import { requireGitWorktree } from '../../worktree/store/admin-folder.ts';
+import { buildStack, checkCommandOf, type JobLayer, type Stack } from './build-stack.ts';
+import { checkStack, Overtaken } from './check-stack.ts';
+import { cleanUp, type MergeServices, reasonToKeep } from './clean-up.ts';
 import { collectChild } from './collect.ts';
+import { gatherAll, goneError } from './gather-work.ts';
+import type { MergeJob, Round } from './merge-job.ts';
 
-/** How often to build and check the merge again because someone else moved the target first. */
+/** How often to build and check a merge again because someone else moved the target first. */
 const MAX_ATTEMPTS = 5;
 
-/** One session's merge, as the queue hands it over. Its signal is heeded until the target starts to move. */
-interface MergeJob extends CheckJob {
-  services: MergeServices;
-  /** The session's id. */
-  session: string;
-  /** The id of the queue's item. */
-  item: string;
-  options: MergeOptions;
-  /** As they were when the user asked, so that a session which lands cannot change the check for the next. */
-  settings: Settings;
-  /** How many merges have been taken back or reverted, which spoils any that is being built. */
-  countUndone(): number;
-}
-
-/** What is left to do once the target has moved. The next merge need not wait for it. */
-interface AfterMerge {
+/** What is left to do once the target has moved. The next stack need not wait for it. */
+export interface AfterMerge {
   /** The user's post-merge hook. */
   runHook?: MoveHook;
-  cleanUp(): Promise<MergeResult>;
+  landed: { job: MergeJob; cleanUp(): Promise<MergeResult> }[];
 }
+
+const NOTHING_LANDED: AfterMerge = { landed: [] };
 
 /**
- * Lands all of a session's work, uncommitted files included. The result is built and checked aside, and only the
- * last step takes the lock. So whatever goes wrong, neither the worktree nor the target has been touched.
+ * Lands all the work of these sessions, uncommitted files included. The stack is built and checked aside, and only
+ * the last step takes the lock. So whatever goes wrong, neither a worktree nor the target has been touched.
  */
-export async function mergeSession(job: MergeJob): Promise<AfterMerge> {
-  const { lock, sessions } = job.services;
-  const { repository } = job.caller;
-  const untilLeftAlone = (): Promise<Session> => lock.mutate(repository, (held) => sessions.claim(held, job.session));
-  // A session outlasts its worktree by a moment, in which it would pass for one that never had any.
-  const session = await untilLeftAlone();
-  const worktree = session.requireWorktree('merge');
+export async function mergeStack(services: MergeServices, round: Round): Promise<AfterMerge> {
+  const [first] = round.jobs;
+  const collected = first && (await collectIfChild(services, first));
+  if (collected) return { landed: [{ job: first, cleanUp: async () => collected }] };
+
+  const undone = round.countUndone();
+  const stack = await buildStack(services, round, await gatherAll(services, round));
+  if (!stack) return NOTHING_LANDED;
+  const { repository } = round.caller;
   try {
-    return await mergeWorktree(job, worktree, session.record.prompt ?? undefined);
+    const passed = await passing(services, round, stack);
+    if (passed.length === 0) return NOTHING_LANDED;
+    const after = await services.lock.mutate(repository, async (held) => {
+      const holder = held.store.worktrees.find(({ branch }) => branch === stack.target.name);
+      await held.locks.claim(...passed.map(({ order }) => order.worktree.id), holder?.id, TARGETS);
+      round.signal.throwIfAborted();
+      return round.countUndone() === undone ? landLayers(services, held, passed) : NOTHING_LANDED;
+    });
+    for (const { job, error, height } of stack.misfits) if (height <= after.landed.length) job.fail(error);
+    return after;
   } catch (error) {
-    // Git fails in many ways when a worktree is taken from under it, and none of them says so.
-    if (!job.signal.aborted && (await problemWith(repository.project, worktree)))
-      await untilLeftAlone().catch(() => {});
-    requireStillThere(repository, worktree);
-    throw error;
+    if (error instanceof Overtaken) countOvertaking(stack);
+    else if (error instanceof WouldOverwrite) await blameOverwriting(repository, stack, error);
+    else throw error;
+    return NOTHING_LANDED;
   }
 }
 
-async function mergeWorktree(job: MergeJob, worktree: Worktree, prompt?: string): Promise<AfterMerge> {
-  const { services, caller, options, settings } = job;
-  const { repository } = caller;
-  const { lock } = services;
-  await requireGitWorktree(repository.project, worktree, 'merge');
-  const collected = await collectIfChild(job, worktree);
-  if (collected) return { cleanUp: async () => collected };
-
-  if (!options.into) requireLivingTarget(repository, worktree);
-  const name = chooseTarget(worktree, options.into, `spinney merge ${worktree.name} --into`);
-  const lookAtTarget = (): Promise<Target> =>
-    readTarget(repository.git, worktree, name, 'Name another with --into BRANCH.');
-  if (!options.noCheck) await requireTrust(repository.project, settings, 'checkCommand');
-  const check = options.noCheck ? undefined : settings.checkCommand;
-  const runner = new CheckRunner(services, job, [worktree]);
-  const undone = job.countUndone();
-  const wasAnyUndone = (): boolean => job.countUndone() !== undone;
-  if (hasPendingCommit(repository, worktree))
-    await lock.mutateWorktree(repository, worktree.id, (held) => applyPendingCommits(held, worktree));
-  const first = lookAtTarget();
-  const work = await gatherWork(job, runner, worktree, first, prompt);
-  if (name !== worktree.target) await tellOfBase(caller, { ...work, target: await first });
-
-  for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-    const order = { ...work, target: await (attempt === 0 && !runner.wasUsed ? first : lookAtTarget()) };
-    const built = await buildLanding(repository, order);
-    const submodules = built ? await carrySubmodules(repository, order, built) : [];
-    if (built && check) {
-      await requireNoEditsInTheWay(repository, name, order.target.commit, built.after);
-      const failure = await runner.check(check, built.after, name);
-      if (failure && (await lookAtTarget()).commit === order.target.commit) throw failure;
-      if (failure) continue;
-    }
-    const merged = await lock.mutate(repository, async (held) => {
-      const holder = held.store.worktrees.find(({ branch }) => branch === name);
-      await held.locks.claim(worktree.id, holder?.id, TARGETS);
-      return !wasAnyUndone() && moveTarget(held, job, order, built);
-    });
-    if (merged)
-      return { runHook: merged.runHook, cleanUp: () => cleanUp(services, repository, { ...merged, submodules }) };
-    // A revert gives commits new ids. Under the old ones, the work that it took out would pass for merged.
-    if (wasAnyUndone()) return mergeWorktree(job, worktree, prompt);
-  }
-  throw new SpinneyError('target-busy', `${name} keeps moving, so nothing was merged.`, 'Merge again in a moment.');
+async function passing(services: MergeServices, round: Round, stack: Stack): Promise<JobLayer[]> {
+  const { target, layers } = stack;
+  const [command, top] = [checkCommandOf(round), layers.findLast(({ built }) => built)];
+  if (!command || !top) return layers;
+  await requireNoEditsInTheWay(round.caller.repository, target.name, target.commit, topOf(top));
+  return checkStack(services, round, stack, command);
 }
 
 /** A child's work goes to its parent's files instead, and is checked when the parent lands. */
-async function collectIfChild(job: MergeJob, worktree: Worktree): Promise<CollectResult | undefined> {
-  const { services, caller, session, options, signal } = job;
+async function collectIfChild(services: MergeServices, job: MergeJob): Promise<CollectResult | undefined> {
+  const { caller, session, options } = job;
   const { into, keep, withLarge } = options;
-  const hasParent = (): boolean => into === undefined && !!parentAmong(caller.repository.store.worktrees, worktree);
-  if (!hasParent()) return undefined;
+  const { project, store, signal } = caller.repository;
+  const worktree = services.sessions.find(session)?.worktree;
+  const hasParent = (): boolean => !!worktree && into === undefined && !!parentAmong(store.worktrees, worktree);
+  if (!worktree || !hasParent()) return undefined;
+  await requireGitWorktree(project, worktree, 'merge');
   return services.lock.mutate(caller.repository, async (held) => {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     // The parent may have gone while this waited.
     return hasParent() ? collectChild(services, held, { session, keep, withLarge }) : undefined;
   });
 }
 
-/** Gives nothing if the target has moved since this was built. */
-async function moveTarget(
-  held: Repository,
-  job: MergeJob,
-  order: BuildOptions,
-  built?: BuiltMerge,
-): Promise<Omit<Merged, 'submodules'> | undefined> {
-  const { sessions, log } = job.services;
-  const { worktree, work, target } = order;
-  job.signal.throwIfAborted();
-  requireStillThere(held, worktree);
-  const { name } = sessions.require(job.session).record;
-  const landed = built && (await land(held, order, built, job.item));
-  if (built && !landed) return undefined;
-  log.info(`merged ${name} into ${target.name}: ${landed?.landing.after ?? 'nothing new'}`);
+/** Lands none if any has been removed, since the others were checked with it. */
+async function landLayers(services: MergeServices, held: Repository, layers: JobLayer[]): Promise<AfterMerge> {
+  const { sessions, log } = services;
+  const removed = layers.filter(({ order }) => goneError(held, order.worktree));
+  for (const { job, order } of removed) job.fail(goneError(held, order.worktree));
+  if (removed.length > 0) return NOTHING_LANDED;
 
-  const merged = { name, order, ...landed };
-  if (job.options.keep) return { ...merged, reasonToKeep: 'you asked to keep it' };
-  if (work.leftOut.length > 0) return { ...merged, reasonToKeep: HOLDS_LARGE };
-  if (!landed && sessions.inWorktree(worktree.id).some((each) => each.isAlive && !sessions.ownerOf(each)))
-    return { ...merged, reasonToKeep: 'it is still running' };
-  await retargetDependents(held, worktree, target.name).catch((error) => log.error('retarget', error));
-  return merged;
+  const named = layers.map((layer) => ({ ...layer, name: sessions.find(layer.job.session)?.record.name }));
+  const arrivals = layers.flatMap(({ order, built, job }) => (built ? { order, built, queueItem: job.item } : []));
+  const moved = await land(held, arrivals);
+  if (!moved) throw new Overtaken();
+
+  const after: AfterMerge = { runHook: moved.runHook, landed: [] };
+  for (const layer of named) {
+    const { job, order, name = order.worktree.name } = layer;
+    const landed = moved.landed.find(({ landing }) => landing.queueItem === job.item);
+    log.info(`merged ${name} into ${order.target.name}: ${landed?.landing.after ?? 'nothing new'}`);
+    const merged = { ...layer, ...landed, name, reasonToKeep: reasonToKeep(services, job.options, layer) };
+    if (!merged.reasonToKeep)
+      await retargetDependents(held, order.worktree, order.target.name).catch((error) => log.error('retarget', error));
+    after.landed.push({ job, cleanUp: () => cleanUp(services, job.caller.repository, merged) });
+  }
+  return after;
 }
 
-/** One that has been to the trash and back has a new record, and what was read of it on the way cannot be trusted. */
-function requireStillThere({ store }: Repository, worktree: Worktree): void {
-  if (store.find(worktree.id) === worktree) return;
-  throw new SpinneyError(
-    'unknown-session',
-    `${worktree.name} was removed during its merge, so nothing was merged.`,
-    'Find it with "spinney history" or "spinney ls", bring it back if need be, and merge again.',
-  );
+function countOvertaking({ target, layers }: Stack): void {
+  const message = `${target.name} keeps moving, so nothing was merged.`;
+  for (const { job } of layers)
+    if (++job.progress.overtaken >= MAX_ATTEMPTS)
+      job.fail(new SpinneyError('target-busy', message, 'Merge again in a moment.'));
 }
 
-/** Into another branch, the user may have meant all that the session has. */
-async function tellOfBase({ repository, notify }: Caller, { worktree, work, target }: BuildOptions): Promise<void> {
-  const { strays } = work.history;
-  if (strays.length === 0 || worktree.inherited) return;
-  const count = await countCommits(repository.git, ...strays, '--not', target.commit);
-  const text = `${worktree.name} started from ${plural(count, 'commit')} that ${target.name} lacks. Only its own work lands there, unless you add --with-base.`;
-  notify({ level: 'warning', text });
-}
-
-/** The part of a merge that does not depend on where the target stands. */
-async function gatherWork(
-  { caller: { repository }, options, settings }: MergeJob,
-  runner: CheckRunner,
-  worktree: Worktree,
-  target: Promise<Target>,
-  prompt?: string,
-): Promise<Omit<BuildOptions, 'target'>> {
-  const { message, withLarge, withBase, strategy = settings.mergeStrategy } = options;
-  const [hooks] = await Promise.all([CommitHooks.find(repository, worktree), target]);
-  const commit = hooks.committer(runner.withStage);
-  // A squash makes one commit of it all, and that is the one for hooks to see.
-  const unhooked: Committer = (draft) => writeCommit(repository.git, draft);
-  // A hook that refuses the prompt as a message must leave the user a way to land.
-  const usesMessage = strategy === 'rebase' || hooks.judgeMessages;
-  const work = await commitAside(repository, worktree, {
-    target,
-    withLarge,
-    withBase,
-    message: (usesMessage && message) || describeUncommitted(worktree.name, prompt),
-    commit: strategy === 'squash' ? unhooked : commit,
+/** Sets aside those that write the user's files. If git's words do not tell which do, that is all of them. */
+async function blameOverwriting({ git }: Repository, { layers }: Stack, error: WouldOverwrite): Promise<void> {
+  const blamed = await filterAsync(layers, async (layer) => {
+    const files = intersection(error.details ?? [], await changedFiles(git, layer.order.target.commit, topOf(layer)));
+    if (files.length > 0) layer.job.fail(error.only(files));
+    return files.length > 0;
   });
-  return { worktree, work, withBase, strategy, message, prompt, commit };
+  if (blamed.length === 0) throw error;
 }

@@ -1,4 +1,4 @@
-// A merge waits in merge-queue.ts, is built, checked and landed by merger.ts, and ends in clean-up.ts.
+// A merge waits in merge-queue.ts, is built into a stack, checked and landed by merger.ts, and ends in clean-up.ts.
 
 import { once } from 'node:events';
 import { errorFrom, reportOf } from '../../base/errors.ts';

@@ -25,18 +25,20 @@ export function setAside(state: UiState): QueueItem[] {
 export function queueSummary(state: UiState): string {
   if (state.size.columns < MIN_COLUMNS_FOR_SUMMARY) return '';
   const items = thisRun(state.queue);
-  const running = items.findLast((item) => item.state === 'running');
-  const place = items.length > 1 ? ` ${items.filter(hasHadItsTurn).length + 1}/${items.length}` : '';
+  const running = items.find(({ step }) => step) ?? items.findLast((item) => item.state === 'running');
+  const reached = items.filter((item) => item.state !== 'waiting').length;
+  const place = items.length > 1 ? ` ${Math.max(1, reached)}/${items.length}` : '';
   if (state.queue?.isRunning) return `${running ? describeQueueItem(running) : 'merging'}${place}`;
   const { length } = setAside(state);
   return length > 0 ? `${length} set aside` : '';
 }
 
 /** The server's hints name commands. Here there are keys for the same. */
-export function hintFor({ error }: QueueItem, fixKey: string): string {
+export function hintFor({ error, targetFails }: QueueItem, fixKey: string): string {
+  if (targetFails) return 'No session is at fault. Put the target right, and merge again.';
   const hints: Record<string, string> = {
     conflict: `${fixKey} merges the target into its worktree, and asks its agent to resolve them.`,
-    'check-failed': `Nothing was changed. ${fixKey} sends the output to its agent.`,
+    'check-failed': `Nothing of it has landed. ${fixKey} sends the output to its agent.`,
     'message-refused': 'Merge again, and press e to write a message that it accepts.',
   };
   return hints[error?.code ?? ''] ?? error?.hint ?? '';

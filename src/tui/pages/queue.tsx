@@ -25,7 +25,7 @@ import { bind, type KeyTable, labelFor, on, PAGE_KEYS, scrollKeys } from '../wid
 import { hasHadItsTurn, hintFor, thisRun } from './queue-status.ts';
 
 const MAX_NAME_COLUMNS = 28;
-const WORD_COLUMNS = 14;
+const WORD_COLUMNS = 17;
 const DASH: Span = ['─', DIM];
 
 const LOOKS: Record<QueueItem['state'], [glyph: string, colour?: Style]> = {
@@ -69,7 +69,8 @@ export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactEleme
 
   const listRows = Math.min(items.length, Math.max(1, Math.floor((rows - 2) / 2)));
   const verdict = item ? prose(verdictOn(item), columns - 2).slice(0, rows - listRows - 1) : [];
-  const isAboutFiles = !!item?.result || item?.error?.code.startsWith('conflict') || output.length === 0;
+  const isAboutFiles =
+    (!!item?.result && !item.result.flaky) || item?.error?.code.startsWith('conflict') || output.length === 0;
   const lines = isAboutFiles ? (item?.result?.files ?? item?.error?.details ?? []) : output;
   const outputRows = rows - listRows - 1 - verdict.length;
   const furthest = Math.max(0, lines.length - Math.ceil(outputRows / 2));
@@ -130,7 +131,7 @@ function useOutput(client: Client, item: string | undefined, subject: string, is
   }, [client, item, subject]);
   useEffect(() => {
     const hear = (event: LandingEvents['queueOutput']): void => {
-      if (event.item === item && !isHeld) setOutput({ subject, lines: event.lines });
+      if (item !== undefined && event.items.includes(item) && !isHeld) setOutput({ subject, lines: event.lines });
     };
     client.on('queueOutput', hear);
     return () => void client.off('queueOutput', hear);
@@ -140,6 +141,7 @@ function useOutput(client: Client, item: string | undefined, subject: string, is
 
 function mostUrgent(items: QueueItem[]): QueueItem | undefined {
   return (
+    items.find(({ step }) => step) ??
     items.findLast(({ state }) => state === 'running') ??
     items.find(({ state }) => state === 'waiting') ??
     items.find(({ state, earlier }) => state === 'failed' && !earlier) ??
@@ -167,7 +169,7 @@ function rowOf(item: QueueItem, isCurrent: boolean, nameColumns: number, columns
 
 function noteOn({ result, error, asked, earlier }: QueueItem): string {
   if (result?.commit)
-    return `${shortId(result.commit)}, ${plural(result.files.length, 'file')}${result.kept ? ', kept' : ''}`;
+    return `${shortId(result.commit)}, ${plural(result.files.length, 'file')}${result.kept ? ', kept' : ''}${result.flaky ? ', flaky check' : ''}`;
   if (result && isCollection(result)) return plural(result.files.length, 'file');
   const files = error?.code.startsWith('conflict') && error.details?.join(', ');
   return [asked && 'agent asked', earlier && 'earlier run', files].filter(Boolean).join(' · ');

@@ -11,20 +11,46 @@ export function dependentsOf({ worktrees }: WorktreeStore, { id, branch }: Workt
   return worktrees.filter((other) => other.target === branch && other.id !== id);
 }
 
+interface Destination {
+  target: string | null;
+  /** That of the base's branch. */
+  tip: string;
+}
+
 /** Gives a dependent worktree another target. Its files stay as they are, and only its own work lands. */
 export async function retarget(
   repository: Repository,
   dependent: Worktree,
   base: Worktree,
-  { target, tip }: { target: string | null; tip: string },
+  to: Destination,
 ): Promise<void> {
+  await updateWorktree(repository, dependent, await changesToRetarget(repository, dependent, base, to));
+}
+
+/** What changes for a dependent worktree when the work of its base lands on `target`. */
+export function changesToFollow(
+  repository: Repository,
+  dependent: Worktree,
+  base: Worktree,
+  target: string,
+): Promise<Partial<Worktree>> {
+  // What the base had inherited does not land, and is in the dependent's history too.
+  const inherited = dependent.inherited ?? base.inherited;
+  return changesToRetarget(repository, { ...dependent, inherited }, base, { target, tip: branchRef(base.branch) });
+}
+
+async function changesToRetarget(
+  repository: Repository,
+  dependent: Worktree,
+  base: Worktree,
+  { target, tip }: Destination,
+): Promise<Partial<Worktree>> {
   // Its agent may have merged later commits of its base by itself.
   const { stdout } = await repository.git.attempt(['merge-base', branchRef(dependent.branch), tip]);
   const withShared = (known: string[] = []): string[] => union(nonEmptyLines(stdout), known);
   const { localWas, targetRemote } = target === base.target ? base : ({} as Partial<Worktree>);
   const inherited = dependent.inherited && withShared(dependent.inherited);
-  const bases = withShared(dependent.bases);
-  await updateWorktree(repository, dependent, { target, localWas, targetRemote, inherited, bases });
+  return { target, localWas, targetRemote, inherited, bases: withShared(dependent.bases) };
 }
 
 /** Gives a departing worktree's target to the dependents that its removal names. */

@@ -1,16 +1,22 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { branchRef } from '../../git/refs.ts';
 import { type Carried, carryCommits } from '../../git/submodules.ts';
-import { dependentsOf, retarget } from '../children/retarget.ts';
+import { changesToFollow, dependentsOf } from '../children/retarget.ts';
 import type { Repository } from '../repository.ts';
+import { updateWorktree } from '../store/admin-folder.ts';
 import type { Landing, Worktree } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
 import type { BuildOptions, BuiltMerge } from './build-landing.ts';
 import { checkoutOf, type Move, type Moved, moveTarget } from './move-target.ts';
 import { describeLanded, holdersOf, landedFiles } from './past-merges.ts';
 
-export interface Landed extends Moved {
+interface Arrival {
+  order: BuildOptions;
+  built: BuiltMerge;
+  queueItem: string;
+}
+
+export interface Landed {
   landing: Landing;
   /** The files that its own work changed. */
   files: string[];
@@ -21,16 +27,45 @@ function followersOf({ store }: Repository, worktree: Worktree, target: string):
   return dependentsOf(store, worktree).filter(({ branch }) => branch !== target);
 }
 
-/** Journals what was built and moves the target to it. Gives nothing if someone else has moved the target first. */
+/** Journals each merge of a stack, and moves the target to the last. Gives nothing if someone else has moved it first. */
 export async function land(
   repository: Repository,
-  { worktree, target, work }: BuildOptions,
-  { after, upstream, firstCopied, count }: BuiltMerge,
-  queueItem: string,
-): Promise<Landed | undefined> {
-  const { git, store } = repository;
+  stack: Arrival[],
+): Promise<(Moved & { landed: Landed[] }) | undefined> {
+  const { store } = repository;
+  const [target, top] = [stack[0]?.order.target, stack.at(-1)?.built.after];
+  if (!target || !top) return { landed: [] };
+  // History and undo go by the time, so no two have the same.
+  const firstMs = Date.now() - stack.length + 1;
+  const landed = await Promise.all(stack.map((arrival, index) => describe(repository, arrival, firstMs + index)));
+  const landings = landed.map(({ landing }) => landing);
+  // These are saved with the entries.
+  for (const { worktree, copied, sharers = [], after } of landings)
+    for (const holder of copied ? [worktree, ...sharers.flatMap((id) => store.find(id) ?? [])] : [])
+      holder.landedAs = [...holder.landedAs, after];
+  await store.rewrite(
+    [],
+    landings.map((landing) => ({ ...landing, underWay: { step: 'merge' } })),
+  );
+  const move: Move = { target: target.name, expected: target.local, commit: top, isBack: false, verb: 'merge' };
+  let moved: Moved | undefined;
+  try {
+    moved = await moveTarget(repository, move);
+  } finally {
+    if (!moved) await store.rewrite(landings, []);
+  }
+  if (!moved) return undefined;
+  // The work has landed, so a full disk must not fail the merge now. The next server would settle these entries.
+  await store.rewrite([], landings).catch(() => {});
+  return { ...moved, landed };
+}
+
+async function describe(repository: Repository, { order, built, queueItem }: Arrival, atMs: number): Promise<Landed> {
+  const { worktree, target, work } = order;
+  const { after, upstream, firstCopied, count } = built;
   const landing: Landing = {
     ...entryFor(worktree, repository.asker),
+    time: new Date(atMs).toISOString(),
     kind: 'merge',
     target: target.name,
     before: target.commit,
@@ -42,34 +77,18 @@ export async function land(
     dependants: followersOf(repository, worktree, target.name).map(({ id }) => id),
   };
   const [files, sharers] = await Promise.all([
-    landedFiles(git, landing),
+    landedFiles(repository.git, landing),
     // Afterwards there is no telling these from sessions that got the commits from the target.
     work.history.commits.length === 0 ? [] : holdersOf(repository, landing),
   ]);
   Object.assign(landing, { summary: describeLanded(count, files), sharers: sharers.map(({ id }) => id) });
-  // These are saved with the entry.
-  for (const holder of firstCopied ? [worktree, ...sharers] : []) holder.landedAs = [...holder.landedAs, after];
-  await store.apply({ record: { ...landing, underWay: { step: 'merge' } } });
-  const move: Move = { target: target.name, expected: target.local, commit: after, isBack: false, verb: 'merge' };
-  let moved: Moved | undefined;
-  try {
-    moved = await moveTarget(repository, move);
-  } finally {
-    if (!moved) await store.apply({ forget: landing });
-  }
-  if (!moved) return undefined;
-  // The work has landed, so a full disk must not fail the merge now. The next server would settle this entry.
-  await store.apply({ record: landing }).catch(() => {});
-  return { ...moved, landing, files };
+  return { landing, files };
 }
 
 /** Sessions that were to merge into a worktree's branch follow its work to where that landed. */
 export async function retargetDependents(repository: Repository, worktree: Worktree, target: string): Promise<void> {
-  for (const dependent of followersOf(repository, worktree, target)) {
-    // What the worktree had inherited did not land, and is in their history too.
-    dependent.inherited ??= worktree.inherited;
-    await retarget(repository, dependent, worktree, { target, tip: branchRef(worktree.branch) });
-  }
+  for (const dependent of followersOf(repository, worktree, target))
+    await updateWorktree(repository, dependent, await changesToFollow(repository, dependent, worktree, target));
 }
 
 /** Gives the checkouts that will need them the submodules' commits that only the worktree has. Returns those submodules. */

@@ -41,6 +41,25 @@ export interface Move extends MovePlan {
   verb: 'merge' | 'undo';
 }
 
+export class WouldOverwrite extends SpinneyError {
+  constructor(
+    private readonly verb: Move['verb'],
+    private readonly checkout: string,
+    files: string[],
+  ) {
+    super(
+      'target-blocked',
+      `The ${verb} would overwrite ${plural(files.length, 'file')} of yours in ${checkout}, so nothing was changed.`,
+      `Commit them or move them aside, then ${verb} again.`,
+      files,
+    );
+  }
+
+  only(files: string[]): WouldOverwrite {
+    return new WouldOverwrite(this.verb, this.checkout, files);
+  }
+}
+
 function commandFor({ target, commit, isBack }: MovePlan, isCheckedOut: boolean): string[] {
   if (!isCheckedOut) {
     // Unlike update-ref, a fetch from ourselves refuses a branch that some worktree is rebasing.
@@ -100,16 +119,7 @@ export async function requireNoEditsInTheWay(
   const [changes, changing] = await Promise.all([readChanges(git.at(checkout)), changedFiles(git, from, to)]);
   const edits = changes.edited.filter(({ unstaged, deleted, submodule }) => unstaged && !deleted && !submodule);
   const inTheWay = intersection(changing, [...pathsOf(edits), ...changes.untracked]);
-  if (inTheWay.length > 0) throw wouldOverwrite('merge', checkout, inTheWay);
-}
-
-function wouldOverwrite(verb: Move['verb'], checkout: string, files: string[]): SpinneyError {
-  return new SpinneyError(
-    'target-blocked',
-    `The ${verb} would overwrite ${plural(files.length, 'file')} of yours in ${checkout}, so nothing was changed.`,
-    `Commit them or move them aside, then ${verb} again.`,
-    files,
-  );
+  if (inTheWay.length > 0) throw new WouldOverwrite('merge', checkout, inTheWay);
 }
 
 async function requireUsable({ project }: Repository, { target, verb }: Move, checkout: string): Promise<void> {
@@ -214,7 +224,7 @@ function refusal({ target, verb }: Move, checkout: string | undefined, { stderr 
   const said = nonEmptyLines(stderr);
   // In any language, git indents the files that are in its way with a tab.
   const files = said.filter((line) => line.startsWith('\t')).map((line) => line.slice(1));
-  if (checkout && files.length > 0) return wouldOverwrite(verb, checkout, files);
+  if (checkout && files.length > 0) return new WouldOverwrite(verb, checkout, files);
   const message = `git would not move ${target}, so nothing was changed.`;
   return new SpinneyError('target-blocked', message, `Put right what git reports, then ${verb} again.`, said);
 }

@@ -1,0 +1,47 @@
+import type { Settings } from '../../config/settings.ts';
+import type { MergeOptions } from '../../protocol/methods/landing.ts';
+import type { CommitHooks } from '../../worktree/git-hooks/git-hooks.ts';
+import type { CommittedWork } from '../../worktree/merge/commit-work.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
+import type { MessagesOf } from '../branch/messages.ts';
+import type { Caller } from '../rpc/caller.ts';
+
+/** What a merge keeps from one stack to the next. */
+export interface Progress {
+  /** How often someone else has moved the target first. */
+  overtaken: number;
+  /** The work as it was in its first stack, so that hooks see it once. `undone` is the count of undos by then. */
+  gathered?: { worktree: Worktree; work: CommittedWork; hooks: CommitHooks; undone: number };
+  /** What a check printed when it failed once, and then passed. */
+  flakyOutput?: string[];
+}
+
+/** One session's merge, as the queue hands it over. If it neither fails nor lands, it waits for the next stack. */
+export interface MergeJob {
+  caller: Caller;
+  /** The session's id. */
+  session: string;
+  /** The id of the queue's item. */
+  item: string;
+  options: MergeOptions;
+  messagesOf: MessagesOf;
+  progress: Progress;
+  /** Sets it aside. `output` stands in place of what was printed for it. */
+  fail(error: unknown, how?: { output: string[]; targetFails?: boolean }): void;
+}
+
+/** One try at landing some merges together. */
+export interface Round {
+  jobs: MergeJob[];
+  /** The first job's. The others' have the same environment. */
+  caller: Caller;
+  /** As they were when the user asked, so that a session which lands cannot change the check for the next. */
+  settings: Settings;
+  /** Fires when any job is cancelled. It is heeded until the target starts to move. */
+  signal: AbortSignal;
+  /** How many merges have been taken back or reverted, which spoils any that is being built. */
+  countUndone(): number;
+  /** Says what is taking the time, as in "checking". */
+  begin(jobs: MergeJob[], step: string | null): void;
+  print(jobs: MergeJob[], text: string): void;
+}
