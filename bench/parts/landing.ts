@@ -2,10 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import type { Sandbox } from '../../test/support/sandbox.ts';
 import { inSandbox, inTurns, millisecondsFor, type Part } from '../part.ts';
-import { atMost, beside } from '../report.ts';
+import { atMost, beside, type Row } from '../report.ts';
 import { makeLarge } from '../workloads.ts';
 
 const SESSIONS = 10;
+const CHECK = ['sleep', '10'];
 
 /** Every session edits a file and adds one. Every other one has committed that, as some agents do. */
 function doWork(box: Sandbox, checkout: string, name: string, index: number): void {
@@ -24,7 +25,7 @@ async function millisecondsToLand(box: Sandbox, names: string[], job: () => unkn
   return elapsed;
 }
 
-function timeGit(box: Sandbox, names: string[]): Promise<number> {
+function timeGit(box: Sandbox, names: string[], isChecked: boolean): Promise<number> {
   const checkoutOf = (name: string): string => join(box.folder, name);
   names.forEach((name, index) => {
     box.git('worktree', 'add', '--quiet', '-b', name, checkoutOf(name));
@@ -40,10 +41,12 @@ function timeGit(box: Sandbox, names: string[]): Promise<number> {
       box.git('worktree', 'remove', checkoutOf(name));
       box.git('branch', '--quiet', '--delete', name);
     });
+    if (isChecked) execFileSync('env', CHECK);
   });
 }
 
-async function timeSpinney(box: Sandbox, names: string[]): Promise<number> {
+async function timeSpinney(box: Sandbox, names: string[], isChecked: boolean): Promise<number> {
+  box.settings(isChecked ? { checkCommand: CHECK.join(' ') } : {});
   for (const [index, name] of names.entries()) {
     await box.idle(name, '--no-setup');
     doWork(box, box.in(name), name, index);
@@ -59,7 +62,15 @@ export const landing: Part = {
       makeLarge(box);
       let made = 0;
       const newNames = (): string[] => Array.from({ length: SESSIONS }, () => `work-${made++}`);
-      const [ours, figures] = await inTurns(rounds, [timeSpinney, timeGit], (time) => time(box, newNames()));
-      return [beside('Ten sessions land (ms)', ours, { name: 'git', figures }, atMost(2))];
+      const compare = async (label: string, isChecked: boolean, goal: number): Promise<Row> => {
+        const [ours, figures] = await inTurns(rounds, [timeSpinney, timeGit], (time) =>
+          time(box, newNames(), isChecked),
+        );
+        return beside(label, ours, { name: isChecked ? 'git and one check' : 'git', figures }, atMost(goal));
+      };
+      return [
+        await compare('Ten sessions land (ms)', false, 1.3),
+        await compare('The same, with a ten-second check (ms)', true, 1.5),
+      ];
     }),
 };

@@ -88,7 +88,7 @@ describe("a hook that is set in git's config", () => {
 test("the next of a command's merges waits for the post-merge hook of the one before", async ({ box }) => {
   for (const name of ['a', 'b']) await box.ran(name, `echo x > ${name}.txt`);
   box.hook('post-merge', 'git diff --name-only ORIG_HEAD HEAD >> "$HOME/seen"; ls *.txt >> "$HOME/seen"');
-  await box.run('merge', 'a', 'b');
+  await box.run('merge', 'a', 'b', '--each');
   expect(box.read(join(box.home, 'seen')).split('\n').join(' ')).toBe('a.txt a.txt app.txt b.txt a.txt app.txt b.txt ');
 });
 

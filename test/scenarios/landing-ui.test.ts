@@ -15,7 +15,7 @@ test('marked sessions land through the queue, which goes on after a detach', asy
   ui.type('y');
   await ui.sees('Trust .spinney/project.json?');
   ui.type('y');
-  await ui.sees('Merge queue  0 of 3 done', /good +checking/, /bad +waiting/, /^ testing now/m, 'checking 1/3');
+  await ui.sees('Merge queue  0 of 3 done', /good +checking/, /bad +checking/, /^ testing now/m, 'checking 3/3');
   ui.press('d');
   await ui.exited;
   letGo(box);

@@ -29,7 +29,7 @@ test('two that pass alone and fail together never both land, and the rest go on'
 
   expect(code).toBe(4);
   expect(stdout).toMatch(/^Merged a into main.*\nMerged c into main.*\n$/);
-  expect(stderr).toContain('a: checking…');
+  expect(stderr).toContain('a, b, c: checking…');
   expect(stderr).toContain('The check failed (exit code 7) with b merged into main');
   expect(stderr).toContain('    both !␈\n');
   expect(stderr).toMatch(/\n2 merged, 1 set aside: b \(check failed\)\.\n$/);
@@ -71,7 +71,7 @@ test('the scratch worktree is reused, clean for each run, and set up again when 
   box.settings({ checkCommand: 'check' });
   const linesOf = (file: string) => box.read(join(box.home, file)).trim().split('\n');
 
-  await box.run('merge', 'a', 'b', 'deps');
+  await box.run('merge', 'a', 'b', 'deps', '--each');
   await box.run('sweep');
   await box.run('server', 'stop');
   await box.run('merge', 'c');
@@ -97,7 +97,7 @@ test('a long check holds nothing up, outlives its client, and runs again if the 
 
   await box.ran('newcomer', 'true');
   await box.run('discard', 'doomed', '--yes');
-  expect(await box.run('queue')).toMatch(/^slow +checking\ndoomed +waiting\n$/);
+  expect(await box.run('queue')).toMatch(/^slow +checking\ndoomed +checking\n$/);
   box.commit('Meanwhile');
   letGo(box);
 

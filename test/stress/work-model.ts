@@ -31,6 +31,8 @@ export const SHARED_FILES = ['a.txt', 'b.slow', 'c.txt', 'd.txt', 'e.slow', 'f.t
   (name) => `shared/${name}`,
 );
 export const USERS_FILE = 'users.txt';
+/** Where there is a check, it fails on one in ten of the new files. */
+export const BAD_FILES = 'new/e*3.*';
 const DELETABLE_FILES = 12;
 
 /** What has been done, and so what must never be lost. It knows nothing of how Spinney stores it. */
@@ -46,6 +48,7 @@ export class Model {
   private readonly asked = new Map<string, Edit[]>();
   private readonly deletable = Array.from({ length: DELETABLE_FILES }, (_, index) => `old/${index}.txt`);
   private lastId = 0;
+  isChecked = false;
 
   constructor(private readonly box: Sandbox) {
     for (const file of [...SHARED_FILES, USERS_FILE, ...this.deletable]) box.write(file, `${file}\n`);

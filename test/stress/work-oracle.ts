@@ -5,7 +5,7 @@ import type { Client } from '../../src/client/client.ts';
 import type { HistoryEntry } from '../../src/protocol/methods/landing.ts';
 import { gitFolderOf } from '../support/live-repository.ts';
 import type { Sandbox } from '../support/sandbox.ts';
-import { type Edit, type Files, filesAt, type Model, missingFrom } from './work-model.ts';
+import { BAD_FILES, type Edit, type Files, filesAt, type Model, missingFrom } from './work-model.ts';
 
 const listed = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder).sort() : []);
 const lines = (text: string): string[] => text.split('\n').filter(Boolean);
@@ -134,6 +134,8 @@ export class Oracle {
     const { box, model } = this;
     for (const { name, commit, edits } of model.merges.splice(0))
       expect(missingFrom(filesOf(box, commit), mustLand(edits)), `what the merge of ${name} left out`).toEqual([]);
+    if (model.isChecked)
+      expect(lines(box.git('ls-files', BAD_FILES)), 'what has landed and fails the check').toEqual([]);
     const landed = lines(box.git('rev-list', 'main'));
     const phantoms = entries.filter(({ merge }) => merge && !landed.includes(merge.commit));
     expect(phantoms, 'merges in the history that the target lacks').toEqual([]);

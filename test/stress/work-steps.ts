@@ -24,6 +24,7 @@ const FAIR_REFUSALS = [
   'kept',
   'busy',
   'conflict',
+  'check-failed',
   'target-blocked',
   'target-busy',
   'target-moved',
@@ -99,9 +100,10 @@ export class Actor {
 
   async merge(first: string): Promise<void> {
     const { dice, model } = this;
-    const sessions = [first, ...[...model.open].filter((name) => name !== first && dice.oneIn(6))];
+    const odds = dice.pick([1, 2, 6]);
+    const sessions = [first, ...[...model.open].filter((name) => name !== first && dice.oneIn(odds))];
     const strategy = dice.pick(['merge', 'squash', 'rebase'] as const);
-    await this.mergeAll({ sessions, strategy, keep: dice.oneIn(4) });
+    await this.mergeAll({ sessions, strategy, keep: dice.oneIn(4), each: dice.oneIn(6) });
     // Later, the target has mostly moved on, and cannot be moved back.
     if (dice.oneIn(3)) await this.undoEntry(undefined, dice.weighted({ 'take-back': 2, revert: 1 }));
   }

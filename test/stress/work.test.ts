@@ -14,7 +14,7 @@ import { isRunning, test } from '../support/scenario.ts';
 import { Dice } from './dice.ts';
 import { isFull, seed } from './plan.ts';
 import { type Fuse, Killer } from './work-killer.ts';
-import { Model } from './work-model.ts';
+import { BAD_FILES, Model } from './work-model.ts';
 import { Oracle } from './work-oracle.ts';
 import { Actor, AGENT, editMainCheckout } from './work-steps.ts';
 
@@ -65,7 +65,8 @@ class Run {
     // A worktree that a kill has left without a session gets a shell.
     box.env.SHELL = join(box.bin, 'agent');
     // With these, merges go through the scratch worktree, and sessions through a setup.
-    if (this.dice.oneIn(2)) box.settings({ checkCommand: 'test -f app.txt' });
+    this.model.isChecked = this.dice.oneIn(2);
+    if (this.model.isChecked) box.settings({ checkCommand: `test -f app.txt && ! ls ${BAD_FILES}` });
     if (this.dice.oneIn(2)) box.write('.env', 'KEY=1\n');
   }
 

@@ -69,7 +69,7 @@ function failedCheck({ ran, setupLabel }: Outcome, { order }: JobLayer, below: J
   return new SpinneyError(
     'check-failed',
     `${setupLabel ?? 'The check'} failed (exit code ${ran.exitCode}) with ${name} merged into ${order.target.name}${after}.`,
-    `Nothing of it has landed. Put that right and merge again, or send it to the agent: spinney queue ${name} --ask`,
+    `None of its work has landed. Put that right and merge again, or send it to the agent: spinney queue ${name} --ask`,
     outputTail(ran),
   );
 }

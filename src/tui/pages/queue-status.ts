@@ -38,7 +38,7 @@ export function hintFor({ error, targetFails }: QueueItem, fixKey: string): stri
   if (targetFails) return 'No session is at fault. Put the target right, and merge again.';
   const hints: Record<string, string> = {
     conflict: `${fixKey} merges the target into its worktree, and asks its agent to resolve them.`,
-    'check-failed': `Nothing of it has landed. ${fixKey} sends the output to its agent.`,
+    'check-failed': `None of its work has landed. ${fixKey} sends the output to its agent.`,
     'message-refused': 'Merge again, and press e to write a message that it accepts.',
   };
   return hints[error?.code ?? ''] ?? error?.hint ?? '';
