@@ -7,6 +7,7 @@ const EXIT_CODES: Record<string, number> = {
   'bad-swarm': 2,
   conflict: 3,
   'check-failed': 4,
+  'target-failing': 4,
   timeout: 124,
   interrupted: 130,
 };

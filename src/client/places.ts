@@ -2,6 +2,7 @@
 import type { ErrorReport } from '../base/errors.ts';
 import type { Events, Method, Overview, Results } from '../protocol/api.ts';
 import type { Hosted } from '../protocol/host-names.ts';
+import type { Cause, CheckRun } from '../protocol/methods/checks.ts';
 import type { MergeResult, QueueItem, QueueState } from '../protocol/methods/landing.ts';
 import type { Race, TaskReport } from '../protocol/methods/tasks.ts';
 import type { SessionInfo } from '../protocol/sessions.ts';
@@ -93,6 +94,23 @@ function queue<T extends Pick<QueueState, 'items'>>(state: T, place: Place): T {
   return { ...state, items: state.items.map((turn) => item(turn, place)) };
 }
 
+const cause: Translation<Cause> = (one, place) => ({ ...one, session: place.qualify(one.session) });
+
+const checkRun: Translation<CheckRun> = (run, place) => ({
+  ...identified({ ...run, ...place.mark }, place),
+  sessions: each(run.sessions, place).map((checked) => ({
+    ...checked,
+    session: place.qualify(checked.session),
+    error: checked.error && reportFrom(place, checked.error),
+  })),
+  failures: each(run.failures, place).map((failure) => ({
+    ...identified(failure, place),
+    causes: failure.causes.map((one) => cause(one, place)),
+    blamed: failure.blamed && cause(failure.blamed, place),
+  })),
+  error: run.error && reportFrom(place, run.error),
+});
+
 function task<T extends TaskReport>(report: T, place: Place): T {
   return {
     ...report,
@@ -131,6 +149,8 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
   mergeAll: queue,
   queue,
   cancelQueue: queue,
+  check: checkRun,
+  lastCheck: (view, place) => ({ ...view, run: view.run && checkRun(view.run, place) }),
   history: ({ entries }, place) => ({
     entries: entries.map((entry) => identified({ ...entry, ...place.mark }, place)),
   }),

@@ -3,6 +3,7 @@ import type { ErrorReport } from '../base/errors.ts';
 import type { Install } from './connection/installs.ts';
 import { AGENT_METHODS } from './methods/agents.ts';
 import { CHECKPOINT_METHODS } from './methods/checkpoints.ts';
+import { CHECK_METHODS, type CheckEvents } from './methods/checks.ts';
 import { type MethodSpec, method } from './methods/declare.ts';
 import { HOST_METHODS, type HostStatus, type OperationEvent } from './methods/hosts.ts';
 import { INBOX_METHODS } from './methods/inbox.ts';
@@ -57,6 +58,7 @@ export const PARAMS = {
   ...AGENT_METHODS,
   ...PROJECT_METHODS,
   ...LANDING_METHODS,
+  ...CHECK_METHODS,
   ...REVIEW_METHODS,
   ...CHECKPOINT_METHODS,
   ...TASK_METHODS,
@@ -86,7 +88,7 @@ export interface Overview {
   projects?: ProjectStatus[];
 }
 
-export interface Events extends LandingEvents, TaskEvents, PaneEvents, ViewEvents {
+export interface Events extends LandingEvents, CheckEvents, TaskEvents, PaneEvents, ViewEvents {
   operation: OperationEvent;
   sessions: Overview;
   /** Something that the user should know, though nothing failed. */

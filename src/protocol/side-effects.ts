@@ -33,6 +33,8 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   merge: { noun: 'merge', needs: 'merge', isCancellable: true },
   mergeAll: { noun: 'merge', needs: 'merge', isCancellable: true },
   askToFix: { noun: 'prompt', isCancellable: true },
+  check: { noun: 'check', needs: 'merge', isCancellable: true },
+  askToFixCheck: { noun: 'prompt', isCancellable: true },
   sync: { noun: 'sync', isCancellable: true },
   push: { noun: 'push', needs: 'push', isCancellable: true },
   undo: { noun: 'undo', needs: 'merge', isCancellable: true },

@@ -139,8 +139,8 @@ async function dismiss(clients: Set<Duplex>, lastWord: string): Promise<void> {
 
 /** Work is under way that the server has to stay for. */
 function isBusy(services: Services): boolean {
-  const { lock, merges, runningTasks, idempotentCalls, housekeeping, checkpointer, retention } = services;
-  return [lock, merges, runningTasks, idempotentCalls, housekeeping, checkpointer, retention].some(
+  const { lock, merges, checks, runningTasks, idempotentCalls, housekeeping, checkpointer, retention } = services;
+  return [lock, merges, checks, runningTasks, idempotentCalls, housekeeping, checkpointer, retention].some(
     ({ isIdle }) => !isIdle,
   );
 }
@@ -151,7 +151,7 @@ async function shutDown(services: Services, health: Health, isInterrupted: boole
   const report = (error: unknown): void => log.error('leaving', error);
   services.housekeeping.close();
   setTimeout(() => services.cancellations.cancel(), LAST_OPERATIONS_MS).unref();
-  const mergesEnded = merges.close().catch(report);
+  const mergesEnded = Promise.all([merges.close(), services.checks.close()]).catch(report);
   // First, or a swarm would start its next tasks in place of those that are stopped.
   const tasksEnded = services.runningTasks.close().then(() => services.idempotentCalls.close());
   await health.check();

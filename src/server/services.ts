@@ -6,6 +6,7 @@ import { PortWatch } from './beside/port-watch.ts';
 import type { Actions } from './checkpoints/actions.ts';
 import { Checkpointer } from './checkpoints/checkpointer.ts';
 import { Retention } from './checkpoints/retention.ts';
+import { CheckRuns } from './checks/check-runs.ts';
 import { PassedChecks } from './checks/passed-checks.ts';
 import { ScratchPool } from './checks/scratch-pool.ts';
 import { Launcher } from './create/launcher.ts';
@@ -54,6 +55,8 @@ export function createServices(foundations: Foundations) {
   const passedChecks = new PassedChecks(project, log);
   const forMerges = { repository, sessions, lock, shared, lifecycle, scratches, passedChecks, log };
   const merges = new MergeQueue(forMerges);
+  const races = new RaceList(project, sessions, log);
+  const checks = new CheckRuns({ ...forMerges, checkpointer, races });
   const ports = new PortWatch(project, sessions, terminals, log);
   const alerts = new Alerts(project, sessions, log);
   return {
@@ -70,7 +73,8 @@ export function createServices(foundations: Foundations) {
     meters: new Meters(project, sessions, log),
     alerts,
     inbox: new Inbox(sessions, alerts, merges),
-    races: new RaceList(project, sessions, log),
+    races,
+    checks,
     runningTasks: new RunningTasks(terminals),
     cancellations: new Cancellations(),
     idempotentCalls: new IdempotentCalls(project.stateDir, log),

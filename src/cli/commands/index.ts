@@ -2,6 +2,7 @@ import type { CommandSpec } from '../command.ts';
 import { activity } from './activity.ts';
 import { answer } from './answer.ts';
 import { capture } from './capture.ts';
+import { check } from './check.ts';
 import { checkpoint } from './checkpoint.ts';
 import { checkpoints } from './checkpoints.ts';
 import { collect } from './collect.ts';
@@ -47,6 +48,6 @@ export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
   Sessions: [newCommand, ls, inbox, answer, path, open, dev, send, capture, wait, activity, fork, stop, resume, rename],
   Checkpoints: [checkpoints, checkpoint, rewind, restore],
   Tasks: [run, swarm, race, collect, mcp],
-  Landing: [diff, conflicts, merge, queue, sync, push, undo, history, discard, sweep],
+  Landing: [diff, conflicts, check, merge, queue, sync, push, undo, history, discard, sweep],
   Setup: [host, unlink, init, doctor, trust, completion, guard, server],
 };

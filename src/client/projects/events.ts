@@ -21,6 +21,7 @@ export const PASSED_ON: Record<keyof ClientEvents, 'none' | 'own' | 'all' | 'rin
   promptEnd: 'all',
   queueOutput: 'all',
   mergeProgress: 'all',
+  checkProgress: 'all',
   hostProgress: 'all',
   hostQuestion: 'all',
 

@@ -99,9 +99,10 @@ function interruptAll({ sessions, lifecycle, log }: Services): void {
   }
 }
 
-async function recoverRepository({ project, repository, merges, races, log }: Services): Promise<void> {
+async function recoverRepository({ project, repository, merges, races, checks, log }: Services): Promise<void> {
   const report = (error: unknown): void => log.error('recovery', error);
-  await Promise.all([merges.list.load(), races.load(), endAbandonedCheck(project)].map((step) => step.catch(report)));
+  const steps = [merges.list.load(), races.load(), checks.stored.load(), endAbandonedCheck(project)];
+  await Promise.all(steps.map((step) => step.catch(report)));
   const wasKilled = await takeOverFromLastServer(project, log).catch(report);
   // First, since a worktree that has only moved would pass for one that was half removed.
   await repairWorktrees(repository, (error) => log.error('mending', error));

@@ -10,6 +10,7 @@ import * as review from '../branch/review.ts';
 import { askToFix, sync } from '../branch/sync.ts';
 import * as checkpoints from '../checkpoints/methods.ts';
 import { revert } from '../checkpoints/revert.ts';
+import * as checks from '../checks/methods.ts';
 import { fork } from '../create/fork.ts';
 import * as create from '../create/methods.ts';
 import * as inbox from '../inbox/methods.ts';
@@ -33,6 +34,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   ...agents,
   ...beside,
   ...checkpoints,
+  ...checks,
   ...create,
   ...inbox,
   ...merge,

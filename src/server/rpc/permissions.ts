@@ -88,6 +88,9 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   merge: (scope, { session, into }) => scope.merging(session, into),
   mergeAll: (scope, { sessions, into }) => sessions.flatMap((session) => scope.merging(session, into)),
   askToFix: (scope, { item }) => scope.queued([item], 'prompt'),
+  check: () => [['merge', 'run a check']],
+  cancelCheck: () => [['merge', 'cancel a check']],
+  askToFixCheck: () => [['steer', "send a failed check to a session's agent"]],
   cancelQueue: (scope, { items }) => scope.queued(items, 'cancel the merge of'),
   push: (scope, { session }) => [['push', 'push'], ...scope.steering(session, 'push', true)],
   unlink: (scope, { path }) => (scope.ownsPath(path) ? [] : [['steer', "change another session's links"]]),
@@ -144,7 +147,7 @@ export async function requireUser(caller: Caller): Promise<void> {
 }
 
 /** These change something too, but can be done twice. */
-const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'restart'];
+const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'cancelCheck', 'restart'];
 const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
 
 function needsOnHost(method: Method, params: Record<string, unknown>): Permission[] {

@@ -103,6 +103,7 @@ export const rename: Handler<'rename'> = async (services, request, { session: na
       sessions.rename(session, name),
       merges.rename(session.record.id, name),
       races.rename(session.record.id, name),
+      services.checks.stored.rename(session.record.id, name),
     ]);
     await renameSplits(sessions, session, old);
     log.info(`renamed ${old} to ${name}`);

@@ -84,10 +84,16 @@ export class Storage {
     await new ObjectStore(project, own).bringBackLargeFiles(this.key);
     if ((await isWhole(own, commits)) && (await existingIds(own, uniq(staged))).length === uniq(staged).length) return;
     if (!(await isWhole(git, commits))) throw this.lost('git has deleted the commits that it was built on');
+    await this.copyToRepository(git, [...commits, ...staged]);
+  }
+
+  /** Gives the repository these objects, and all that they lead to. */
+  async copyToRepository(git: Git, objects: string[]): Promise<void> {
+    const { project, git: own } = this.repository;
     const packs = join(project.commonDir, 'objects', 'pack');
     const floor = await own.lines(['rev-parse', '--branches']);
     await mkdir(packs, { recursive: true });
-    const input = lineInput([...commits, ...staged, ...floor.map((commit) => `^${commit}`)]);
+    const input = lineInput([...objects, ...floor.map((commit) => `^${commit}`)]);
     await git.run(
       ['pack-objects', '--revs', '--quiet', '--non-empty', '--missing=allow-any', join(packs, 'pack')],
       input,

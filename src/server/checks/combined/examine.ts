@@ -1,0 +1,165 @@
+import { maxBy } from 'es-toolkit';
+import type { ErrorReport } from '../../../base/errors.ts';
+import { listed } from '../../../base/text.ts';
+import type { Target } from '../../../git/target.ts';
+import type { Cause } from '../../../protocol/methods/checks.ts';
+import { commitManifest, type Stage } from '../../../worktree/checkpoints/past-work.ts';
+import type { Repository } from '../../../worktree/repository.ts';
+import type { Outcome } from '../check-runner.ts';
+import { combine, leftOutWith, type Member } from './combine.ts';
+import { failingSince, smallestFailing } from './narrow.ts';
+import { completed, withBases } from './stacks.ts';
+import type { Trials } from './trials.ts';
+
+/** A failure that has repeated. It has no causes if the target fails by itself. */
+export interface Found {
+  target: string;
+  outcome: Outcome;
+  causes: Cause[];
+  blamed: Cause | null;
+  /** The commits between which the others' work lies, if the blamed session does not fail alone. */
+  otherSide?: [from: string, to: string];
+}
+
+export interface Examiner {
+  repository: Repository;
+  trials: Trials;
+  onFailure(found: Found): Promise<void>;
+}
+
+function namesOf(members: Member[]): string {
+  return listed(members.map(({ checked }) => checked.name));
+}
+
+function leaveOut({ checked }: Member, error: ErrorReport): void {
+  Object.assign(checked, { state: 'left-out', error });
+}
+
+export function removedMeanwhile(name: string): ErrorReport {
+  const hint = 'Find it with "spinney history".';
+  return { code: 'unknown-session', message: `${name} was merged or discarded during the check.`, hint };
+}
+
+/** Checks the sessions of one target together. It sets aside whichever is to blame, until the rest pass. */
+export class Examination {
+  constructor(
+    private readonly examiner: Examiner,
+    private readonly target: Target,
+    private members: Member[],
+  ) {}
+
+  async run(): Promise<void> {
+    for (let isOver = false; !isOver; ) {
+      this.members = this.members.filter((member) => this.isStillIn(member));
+      if (this.members.length === 0) return;
+      // Git fails in many ways when a worktree is taken from under it.
+      isOver = await this.round().catch((error: unknown) => (this.hasLostAny ? false : Promise.reject(error)));
+    }
+  }
+
+  private isGone({ worktree }: Member): boolean {
+    return this.examiner.repository.store.find(worktree.id) !== worktree;
+  }
+
+  private get hasLostAny(): boolean {
+    return !this.examiner.repository.signal?.aborted && this.members.some((member) => this.isGone(member));
+  }
+
+  /** If it is not, its line says why. */
+  private isStillIn(member: Member): boolean {
+    const isOut = (each: Member): boolean => ['failed', 'left-out'].includes(each.checked.state);
+    if (isOut(member)) return false;
+    const missing = withBases(member, this.members).find(isOut);
+    if (this.isGone(member)) leaveOut(member, removedMeanwhile(member.checked.name));
+    else if (missing) leaveOut(member, leftOutWith(member, missing.checked));
+    return !isOut(member);
+  }
+
+  /** Returns whether there is no more to find. */
+  private async round(): Promise<boolean> {
+    const { repository, trials, onFailure } = this.examiner;
+    const { target } = this;
+    const { commit, layers, leftOut } = await combine(repository, target, this.members);
+    if (this.hasLostAny) return false;
+    for (const [member, error] of leftOut) leaveOut(member, error);
+    this.members = [...layers.keys()];
+    const adding = this.members.filter((member) => layers.get(member)?.built);
+    const outcome = adding.length > 0 && (await trials.repeatedFailure(commit, `checking ${namesOf(adding)}`));
+    if (this.hasLostAny) return false;
+    if (!outcome) {
+      for (const { checked } of this.members)
+        if (checked.state !== 'empty') checked.state = adding.length > 0 ? 'passed' : 'empty';
+      return true;
+    }
+    const own = await trials.repeatedFailure(target.commit, `checking ${target.name} by itself`);
+    if (own) await onFailure({ target: target.name, outcome: own, causes: [], blamed: null });
+    else await this.blame();
+    return own !== undefined;
+  }
+
+  /** Undefined if they cannot all be merged, which tells nothing of the check. */
+  private async commitOf(members: Member[]): Promise<string | undefined> {
+    const { commit, leftOut } = await combine(this.examiner.repository, this.target, members);
+    return leftOut.size === 0 ? commit : undefined;
+  }
+
+  /** Blames no one if the failure that it has narrowed down does not repeat. The next round then knows better. */
+  private async blame(): Promise<void> {
+    const { trials, onFailure } = this.examiner;
+    const build = (some: Member[]): Promise<string | undefined> => this.commitOf(completed(some, this.members));
+    const set = await smallestFailing(this.members, async (some) => {
+      const commit = await build(some);
+      return !!commit && trials.fails(commit, `checking ${namesOf(some)}`);
+    });
+    const commit = await build(set);
+    const outcome = commit && (await trials.repeatedFailure(commit, `checking ${namesOf(set)}`));
+    if (!outcome) return;
+
+    const traced: { member: Member; cause: Cause; atMs: number }[] = [];
+    for (const member of set) {
+      const { turn = null, prompt = null, time } = (await this.trace(member, completed(set, this.members))) ?? {};
+      const { session, name } = member.checked;
+      traced.push({ member, cause: { session, name, turn, prompt }, atMs: time ? Date.parse(time) : 0 });
+    }
+    // A turn tells more than a change by hand, whose time may not even be known.
+    const inTurns = traced.filter(({ cause }) => cause.turn !== null);
+    const last = maxBy((inTurns.length > 0 ? inTurns : traced).toReversed(), ({ atMs }) => atMs);
+    const others = set.filter((member) => member !== last?.member);
+    const theirs = others.length > 0 ? await build(others) : undefined;
+    if (!last || this.hasLostAny) return;
+    last.member.checked.state = 'failed';
+    const causes = traced.map(({ cause }) => cause);
+    const otherSide: Found['otherSide'] = theirs ? [this.target.commit, theirs] : undefined;
+    await onFailure({ target: this.target.name, outcome, causes, blamed: last.cause, otherSide });
+  }
+
+  /** Since when a member's work has failed with that of the rest of its set as it is now, if that can be told. */
+  private async trace(member: Member, set: Member[]): Promise<Stage | undefined> {
+    const { repository, trials } = this.examiner;
+    const { timeline, stages = [] } = (await member.past) ?? {};
+    if (!timeline) return undefined;
+    /** Undefined for a stage that cannot be tried, because it conflicts or its checkpoint is lost. */
+    const commitAt = async ({ manifest }: Stage): Promise<string | undefined> => {
+      if (!manifest) return this.commitOf(set);
+      const past = await commitManifest(repository, timeline, manifest).catch(() => undefined);
+      if (!past) return undefined;
+      const then = { ...member, work: { ...member.work, ...past, isRewritten: false } };
+      return this.commitOf(set.map((each) => (each === member ? then : each)));
+    };
+    const stepAt = ({ turn }: Stage): string =>
+      `checking ${member.checked.name} as it was ${turn === null ? 'between turns' : `after turn ${turn}`}`;
+    for (let usable = stages; ; ) {
+      const untried: Stage[] = [];
+      const since = await failingSince(usable, async (stage) => {
+        const commit = await commitAt(stage);
+        if (!commit) untried.push(stage);
+        return !!commit && trials.fails(commit, stepAt(stage));
+      });
+      usable = usable.filter((stage) => !untried.includes(stage));
+      if (untried.length > 0) continue;
+      const commit = await commitAt(since);
+      if (!commit) return undefined;
+      if (await trials.repeatedFailure(commit, stepAt(since))) return since;
+    }
+  }
+}
