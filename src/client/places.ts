@@ -111,6 +111,10 @@ const checkRun: Translation<CheckRun> = (run, place) => ({
   error: run.error && reportFrom(place, run.error),
 });
 
+const readyMerges: Translation<Results['readyMerges']> = ({ whenReady }, place) => ({
+  whenReady: each(whenReady, place),
+});
+
 function task<T extends TaskReport>(report: T, place: Place): T {
   return {
     ...report,
@@ -151,6 +155,8 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
   cancelQueue: queue,
   check: checkRun,
   lastCheck: (view, place) => ({ ...view, run: view.run && checkRun(view.run, place) }),
+  withdrawMerge: readyMerges,
+  readyMerges,
   history: ({ entries }, place) => ({
     entries: entries.map((entry) => identified({ ...entry, ...place.mark }, place)),
   }),

@@ -21,6 +21,7 @@ export const DEFAULT_KEYS = {
   merge: ['m'],
   queue: ['M'],
   fix: ['F'],
+  whenReady: ['W'],
   sync: ['S'],
   push: ['P'],
   race: ['R'],

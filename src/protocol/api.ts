@@ -10,6 +10,7 @@ import { INBOX_METHODS } from './methods/inbox.ts';
 import { LANDING_METHODS, type LandingEvents } from './methods/landing.ts';
 import { PANE_METHODS, type PaneEvents } from './methods/panes.ts';
 import { PROJECT_METHODS, type ProjectStatus } from './methods/project.ts';
+import { READY_METHODS } from './methods/ready.ts';
 import { REVIEW_METHODS } from './methods/review.ts';
 import { SESSION_METHODS } from './methods/sessions.ts';
 import { TASK_METHODS, type TaskEvents } from './methods/tasks.ts';
@@ -59,6 +60,7 @@ export const PARAMS = {
   ...PROJECT_METHODS,
   ...LANDING_METHODS,
   ...CHECK_METHODS,
+  ...READY_METHODS,
   ...REVIEW_METHODS,
   ...CHECKPOINT_METHODS,
   ...TASK_METHODS,

@@ -56,6 +56,18 @@ export interface Conflicts {
   conflictsWithTarget: boolean;
 }
 
+export const READY_STATES = ['waiting', 'held', 'merging', 'gave-up'] as const;
+
+/** How a merge stands that waits for its session's agent to finish. */
+export interface WhenReady {
+  /** `held` if the agent rests without having finished. */
+  state: (typeof READY_STATES)[number];
+  /** Why it is held, or was given up. */
+  reason: string | null;
+  /** How often the merge has failed. */
+  failures: number;
+}
+
 export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   /** Never reused, unlike a name. Every method takes either. */
   id: string;
@@ -87,6 +99,8 @@ export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   doing: string | null;
   /** Why it is in the inbox. */
   need: Need | null;
+  /** Set if it is to be merged when it is ready, or that has been given up. */
+  whenReady: WhenReady | null;
   /** Null until its agent has reported any. */
   usage: Usage | null;
   /** It has finished or asked something, and no one has looked since. */

@@ -32,6 +32,7 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   collect: { noun: 'collection', isCancellable: true },
   merge: { noun: 'merge', needs: 'merge', isCancellable: true },
   mergeAll: { noun: 'merge', needs: 'merge', isCancellable: true },
+  mergeWhenReady: { noun: 'merge', needs: 'merge' },
   askToFix: { noun: 'prompt', isCancellable: true },
   check: { noun: 'check', needs: 'merge', isCancellable: true },
   askToFixCheck: { noun: 'prompt', isCancellable: true },

@@ -19,6 +19,7 @@ import type { Log } from './process/log.ts';
 import type { Retirement } from './process/retirement.ts';
 import { StuckHookWatch } from './process/stuck-hook.ts';
 import { SharedFiles } from './project/shared-files.ts';
+import { ReadyOrders } from './ready/orders.ts';
 import type { Caller } from './rpc/caller.ts';
 import { Cancellations } from './rpc/cancellations.ts';
 import { IdempotentCalls } from './rpc/idempotent-calls.ts';
@@ -75,6 +76,7 @@ export function createServices(foundations: Foundations) {
     inbox: new Inbox(sessions, alerts, merges),
     races,
     checks,
+    readyOrders: new ReadyOrders(sessions, terminals),
     runningTasks: new RunningTasks(terminals),
     cancellations: new Cancellations(),
     idempotentCalls: new IdempotentCalls(project.stateDir, log),

@@ -1,5 +1,6 @@
 import type { Listing } from '../../client/fleet/fan-out.ts';
 import { commandIn } from '../../client/projects/in-project.ts';
+import { describeLanding } from '../../protocol/describe-ready.ts';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
 import { qualify } from '../../protocol/host-names.ts';
 import { describeInterrupted, type SessionInfo } from '../../protocol/sessions.ts';
@@ -14,7 +15,9 @@ function rowOf(session: SessionInfo, figures: string[]): string[] {
   const rivals = session.conflictsWith.map((name) => qualify(host, name));
   if (session.conflictsWithTarget) rivals.unshift(session.target ?? '');
   const clash = rivals.length > 0 && `conflicts with ${rivals.join(', ')}`;
-  const status = [describeDirt(session), describeCounts(session), locked && 'locked', clash].filter(Boolean).join(' ');
+  const status = [describeDirt(session), describeCounts(session), locked && 'locked', clash, describeLanding(session)]
+    .filter(Boolean)
+    .join(' ');
   const own = state === 'exited' ? `${state} ${exitCode}` : state;
   const limit = session.usage?.limit ? ` (${describeLimit(session.usage.limit)})` : '';
   const known = interrupted ? `interrupted (${describeInterrupted(interrupted)})` : own + limit;

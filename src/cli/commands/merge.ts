@@ -2,6 +2,7 @@ import { noop } from 'es-toolkit';
 import { plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Params } from '../../protocol/api.ts';
+import { describeReadyMerge } from '../../protocol/describe-ready.ts';
 import { describeMerge, summariseQueue } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { MergeOptions, MergeResult, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
@@ -10,7 +11,7 @@ import { noteFailure, printError, printJson, printLines, printProgress } from '.
 
 const STRATEGIES: Strategy[] = ['merge', 'squash', 'rebase'];
 
-export const merge: CommandSpec<MergeOptions & { check: boolean }> = {
+export const merge: CommandSpec<MergeOptions & { check: boolean; whenReady?: boolean }> = {
   usage: 'merge <name...>',
   summary: "check and merge sessions' work, committed or not, then clean up",
   example: 'spinney merge fix-login api-tests --strategy squash',
@@ -18,6 +19,7 @@ export const merge: CommandSpec<MergeOptions & { check: boolean }> = {
     option('--strategy <how>', 'how to merge (default: the mergeStrategy setting)').choices(STRATEGIES),
     option('--into <branch>', "merge into this branch, not the session's target"),
     option('-m, --message <text>', 'the message of the merge commit, or of the squash'),
+    option('--when-ready', 'return now, and merge each when its agent has finished'),
     option('--keep', 'keep the session and its worktree'),
     option('--with-large', 'include files and folders that are too large for review'),
     option('--with-base', 'also merge the commits that the session started from'),
@@ -27,6 +29,11 @@ export const merge: CommandSpec<MergeOptions & { check: boolean }> = {
   async run(invocation, { operands: sessions, options }) {
     const { strategy, into, message, keep, withLarge, withBase, each, check } = options;
     const params = { sessions, strategy, into, message, keep, withLarge, withBase, each, noCheck: !check };
+    if (options.whenReady) {
+      const { sessions: _, ...chosen } = params;
+      const order = (session: string) => invocation.call('mergeWhenReady', { ...chosen, session });
+      return invocation.forEach(sessions, 'whenReady', order, describeReadyMerge);
+    }
     const items = await mergeAll(
       await invocation.connect(),
       params,

@@ -7,7 +7,15 @@ import type { Host } from '../../ssh/host-list.ts';
 
 const VERSION = 1;
 /** For the fields that an earlier release did not store. */
-const DEFAULTS = { stateSince: null, beside: null, listening: [], doing: null, need: null, usage: null };
+const DEFAULTS = {
+  stateSince: null,
+  beside: null,
+  listening: [],
+  doing: null,
+  need: null,
+  usage: null,
+  whenReady: null,
+};
 
 type Change<Result> = (sessions: SessionInfo[], result: Result) => SessionInfo[];
 

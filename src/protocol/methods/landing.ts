@@ -132,7 +132,7 @@ export interface UndoResult extends SessionInfo {
 
 const strategy = z.enum(['merge', 'squash', 'rebase']);
 
-const mergeOptions = z.strictObject({
+export const mergeOptions = z.strictObject({
   into: text.optional(),
   message: text.optional(),
   /** By session id, for the commit that would otherwise be named after its task. */

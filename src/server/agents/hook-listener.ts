@@ -6,12 +6,14 @@ import type { AgentState } from '../../protocol/sessions.ts';
 import type { Pane } from '../panes/pane.ts';
 import { followConversation } from './conversation.ts';
 import { OpenRequests } from './open-requests.ts';
-import { PROMPT_EVENTS } from './turns.ts';
+import { PROMPT_EVENTS, WORK_EVENTS } from './turns.ts';
 
 /** Every turn begins with a hook. After this long without one, they are not running. */
 const AFTER_TURN_MS = 5000;
 /** The same for a headless run, which gives no sign of its turn. */
 const AFTER_START_MS = 15_000;
+
+const STOP_EVENTS = ['Stop', 'AfterAgent'];
 
 interface Hooked {
   profile: Profile;
@@ -25,6 +27,8 @@ export interface HeardHooks {
   otherAgents: string[];
   /** What it said at the end of its last turn, until the next begins. */
   lastMessage?: string;
+  /** Set while the last that its hooks told of a turn is that it finished. A command such as `/compact` leaves it. */
+  stop?: { message?: string };
 }
 
 /** What the model is told, by the event of the hook. */
@@ -93,6 +97,8 @@ export class HookListener {
     heard.status = 'heard';
     this.dispose();
     heard.lastMessage = report.message || (PROMPT_EVENTS.includes(report.event) ? undefined : heard.lastMessage);
+    if ([...PROMPT_EVENTS, ...WORK_EVENTS].includes(report.event))
+      heard.stop = STOP_EVENTS.includes(report.event) ? { message: report.message } : undefined;
     if (this.requests.onHook(report)) this.session.emit('state');
     if (followConversation(this.session.record, report) || wasSilent) this.session.emit('change');
     return true;

@@ -12,7 +12,14 @@ const SIGN_DELAY_MS = 250;
 export const SETTLE_MS = 1000;
 
 export const PROMPT_EVENTS = ['UserPromptSubmit', 'BeforeAgent'];
-const WORK_EVENTS = ['PermissionRequest', 'PostToolUse', 'PostToolUseFailure', 'Stop', 'StopFailure', 'AfterAgent'];
+export const WORK_EVENTS = [
+  'PermissionRequest',
+  'PostToolUse',
+  'PostToolUseFailure',
+  'Stop',
+  'StopFailure',
+  'AfterAgent',
+];
 const SLASH_COMMAND = /^\/[^\s/]*(\s|$)/;
 
 export interface TurnEvent {
@@ -51,6 +58,8 @@ export interface SavedTurns {
   given?: string;
   /** It has had a first prompt or an Enter, so a spinner is no longer that of its start. */
   wasAsked: boolean;
+  /** It has had a turn, or is in its first. */
+  hasBegun?: boolean;
 }
 
 /** How far a program's state can be believed to mean a turn. */
@@ -70,6 +79,12 @@ export class TurnTracker {
 
   get isInTurn(): boolean {
     return this.saved.open !== undefined;
+  }
+
+  /** It has been given a prompt, and has yet to begin that turn. */
+  get owesTurn(): boolean {
+    const { given, queueRunsAt } = this.saved;
+    return queueRunsAt !== undefined || (!!given && !SLASH_COMMAND.test(given));
   }
 
   /** Its state and its hooks disagree, and `onReading` has to be called again once that has had time to settle. */
@@ -164,6 +179,7 @@ export class TurnTracker {
     // A prompt may be recorded before its hook runs, but never before its Enter.
     const time = saved.askedAt ?? sinceMs;
     Object.assign(saved, { open: turn, askedAt: undefined, given: undefined, queueRunsAt: undefined, wasAsked: true });
+    saved.hasBegun = true;
     this.tell({ phase: 'begin', sinceMs, prompt }, { edge: 'before', turn: id, time });
   }
 

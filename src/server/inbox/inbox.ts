@@ -78,6 +78,14 @@ export class Inbox {
     session.emit('change');
   }
 
+  /** For a merge that was to happen by itself, and will not. It keeps what a failure has left to read and to do. */
+  noteGivenUp(session: Session, message: string, hint: string): void {
+    const { record } = session;
+    const { time: since } = this.note(record.name, { kind: 'merge-failed', summary: oneLine(message) });
+    record.setAside = { hint, output: '', fixableItem: null, ...record.setAside, message, since };
+    session.emit('change');
+  }
+
   /** What its dialog was just found to ask. */
   noteAsking(session: Session, dialog: Session['asking']): void {
     const asking = dialog && session.state === 'needs-input' ? pick(dialog, ['kind', 'summary']) : undefined;

@@ -46,6 +46,12 @@ export class Alerts extends EventEmitter<AlertEvents> {
     if (session) this.mark(session, null);
   }
 
+  /** Rings, or notifies as the user's settings say. */
+  tell(session: Session, text: string): void {
+    this.emit('alert', text);
+    this.runCommand(session, text).catch((error: unknown) => this.log.error('notify', error));
+  }
+
   private update(): void {
     for (const session of this.sessions.all) {
       const { state, record, noticed: before } = session;
@@ -72,10 +78,7 @@ export class Alerts extends EventEmitter<AlertEvents> {
   }
 
   private alert(session: Session): void {
-    if (!this.sessions.isOpen(session) || !session.record.unseenSince) return;
-    const text = this.describe(session);
-    this.emit('alert', text);
-    this.runCommand(session, text).catch((error: unknown) => this.log.error('notify', error));
+    if (this.sessions.isOpen(session) && session.record.unseenSince) this.tell(session, this.describe(session));
   }
 
   private describe(session: Session): string {

@@ -22,6 +22,7 @@ import { Poller } from '../checkpoints/poller.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { writeLaunchers } from '../create/pane-environment.ts';
 import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
+import { Lander } from '../ready/lander.ts';
 import { openRepository } from '../rpc/caller.ts';
 import { carryOnJobs } from '../rpc/dispatch.ts';
 import { createServices, type Services } from '../services.ts';
@@ -60,6 +61,8 @@ export async function startUp(
   );
   terminals.on('lost', () => interruptAll(services));
 
+  const lander = new Lander(services);
+
   const panes = await terminals.adopt(sessions.all.some(({ record }) => record.leader));
   // Before any git runs.
   if (mayBeRedirected(terminals.notesOf('session/'))) await rejectRedirect(project, log);
@@ -70,6 +73,7 @@ export async function startUp(
   await carryOnJobs(services);
   await housekeeping.start(health);
   retention.start();
+  lander.start();
   new Poller(repository, sessions, checkpointer, lock).start();
 
   shared.on('news', (text) => health.tell(text));

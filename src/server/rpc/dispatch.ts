@@ -17,6 +17,7 @@ import * as inbox from '../inbox/methods.ts';
 import * as merge from '../merge/methods.ts';
 import * as panes from '../panes/methods.ts';
 import * as project from '../project/methods.ts';
+import * as ready from '../ready/methods.ts';
 import type { Handler, Request, Services } from '../services.ts';
 import * as sessions from '../sessions/methods.ts';
 import * as status from '../status/methods.ts';
@@ -39,6 +40,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   ...inbox,
   ...merge,
   ...project,
+  ...ready,
   ...review,
   ...rpc,
   ...panes,

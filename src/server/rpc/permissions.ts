@@ -45,6 +45,12 @@ class Scope {
       .flatMap(({ session }) => this.steering(session, verb, true));
   }
 
+  /** That session, or all that are to be merged when they are ready. */
+  waitingToLand(nameOrId?: string): Needs {
+    const all = this.sessions.all.flatMap(({ record }) => (record.whenReady ? record.id : []));
+    return (nameOrId === undefined ? all : [nameOrId]).flatMap((id) => this.steering(id, 'cancel the merge of', true));
+  }
+
   /** What is written there is on the target without a merge. */
   inMainCheckout(action: string): Needs {
     return this.head.worktree ? [['merge', `${action} in the main checkout`]] : [];
@@ -87,6 +93,8 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   dev: steering('start the dev server of', true),
   merge: (scope, { session, into }) => scope.merging(session, into),
   mergeAll: (scope, { sessions, into }) => sessions.flatMap((session) => scope.merging(session, into)),
+  mergeWhenReady: (scope, { session, into }) => scope.merging(session, into),
+  withdrawMerge: (scope, { session }) => scope.waitingToLand(session),
   askToFix: (scope, { item }) => scope.queued([item], 'prompt'),
   check: () => [['merge', 'run a check']],
   cancelCheck: () => [['merge', 'cancel a check']],
@@ -147,7 +155,7 @@ export async function requireUser(caller: Caller): Promise<void> {
 }
 
 /** These change something too, but can be done twice. */
-const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'cancelCheck', 'restart'];
+const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'cancelCheck', 'withdrawMerge', 'restart'];
 const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
 
 function needsOnHost(method: Method, params: Record<string, unknown>): Permission[] {

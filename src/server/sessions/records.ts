@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { HAPPENING_KINDS } from '../../protocol/methods/inbox.ts';
-import { SESSION_STATES, type SplitKind } from '../../protocol/sessions.ts';
+import { READY_STATES, SESSION_STATES, type SplitKind } from '../../protocol/sessions.ts';
 import { ledgerSchema } from '../usage/ledger.ts';
 
 /** The `agent` of a session that only holds a worktree for another agent's subagent. */
@@ -27,6 +27,8 @@ const setAside = z.object({
   fixableItem: z.string().nullable(),
   since: z.string(),
 });
+
+const whenReady = z.object({ state: z.enum(READY_STATES), reason: z.string().nullable(), failures: z.int() });
 
 /** Loose, so that fields added by a later release survive a visit from this one. */
 export const sessionRecord = z.looseObject({
@@ -59,6 +61,7 @@ export const sessionRecord = z.looseObject({
   /** What it has left unseen. */
   outcome: outcome.nullable().catch(null),
   setAside: setAside.nullable().catch(null),
+  whenReady: whenReady.nullable().catch(null),
   /** What its agent has used. If that is damaged, it is counted afresh. */
   ledger: ledgerSchema.nullable().catch(null),
   prompt: z.string().nullable(),

@@ -25,7 +25,8 @@ export class Session extends Pane {
   releaseWorktree?: () => Promise<void>;
   /** The latest tool call in its agent's transcript. */
   lastAction?: { text: string; time: number };
-  private lastWatch?: AgentWatch;
+  /** That of its last run, even if that is over. */
+  lastWatch?: AgentWatch;
 
   constructor(
     record: SessionRecord,

@@ -79,7 +79,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   /** A session as clients see it. */
   describe(session: Session, status: CheckoutStatus, outlooks = this.outlooks): SessionInfo {
     const { id, name, agent, exitCode, worktreeId, unseenSince, conversation, prompt, host } = session.record;
-    const { isInterrupted, lastState } = session.record;
+    const { isInterrupted, lastState, whenReady } = session.record;
     const { watch, worktree } = session;
     return {
       name,
@@ -104,6 +104,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       doing: session.doing,
       usage: session.usage,
       need: needOf(session),
+      whenReady: whenReady && { ...whenReady },
       unseen: unseenSince !== null,
       waitingSince: session.waitingSince,
       conversation: conversation?.id ?? null,

@@ -17,6 +17,7 @@ import type { Style } from '../../terminal/cells/sgr.ts';
 import { BOLD, DIM, glyphsOf, prose, type Span, styled, wrap } from '../../terminal/cells/spans.ts';
 import { fit, padded, widthOf } from '../../terminal/cells/text.ts';
 import { askToFix } from '../app/actions/ask-to-fix.ts';
+import { toggleWhenReady } from '../app/actions/when-ready.ts';
 import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { cursorIf, itemAfter, Lines, List, Rule } from '../widgets/cells.tsx';
@@ -38,6 +39,11 @@ const LOOKS: Record<QueueItem['state'], [glyph: string, colour?: Style]> = {
 
 export const QUEUE_KEYS = {
   fix: { keys: ['F'], description: "ask the chosen session's agent to fix its failed merge", hint: 'ask its agent' },
+  whenReady: {
+    keys: ['W'],
+    description: 'merge it when its agent has finished, or call that off',
+    hint: 'merge when ready',
+  },
   retry: { keys: ['m'], description: 'merge it again', hint: 'try again' },
   cancel: { keys: ['c'], description: 'cancel its merge', hint: 'cancel it' },
   cancelAll: { keys: ['C'], description: 'cancel every merge that has not finished', hint: 'cancel all' },
@@ -89,10 +95,12 @@ export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactEleme
     close();
     ui.focus(item?.session);
   };
-  const hasPane = item !== undefined && sessionWith(ui.state, item.session) !== undefined;
+  const session = item && sessionWith(ui.state, item.session);
+  const hasPane = item !== undefined && session !== undefined;
   const keys = [
     ...bind(QUEUE_KEYS, {
-      fix: hasPane && isFixable(item) && act((each) => askToFix(ui, each)),
+      fix: hasPane && isFixable(item) && act((each) => askToFix(ui, each, labelFor(QUEUE_KEYS.whenReady))),
+      whenReady: session && (item?.error || session.whenReady) ? act(() => toggleWhenReady(ui, session)) : false,
       retry: hasPane && item.error !== null && act(onRetry),
       cancel: item && !hasHadItsTurn(item) && act(({ id }) => ui.client.call('cancelQueue', { items: [id] })),
       cancelAll: isRunning && act(() => ui.client.call('cancelQueue', {})),

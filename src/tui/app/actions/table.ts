@@ -23,6 +23,7 @@ import { devServer, editWorktree, shell, shellBeside } from './beside.ts';
 import { focusSidebar, jump, moveFocus, nextWaiting, startFiltering, stepFocus } from './focus.ts';
 import { mark, markAll, onMarked } from './marked.ts';
 import { cancel, fork, resume, resumeInterrupted, resumeMarked, stop, stopMarked } from './sessions.ts';
+import { toggleWhenReady } from './when-ready.ts';
 
 const SESSIONS = {
   new: { description: 'new session in its own worktree', run: (ui) => newSession(ui) },
@@ -52,6 +53,7 @@ const LANDING = {
   merge: { description: 'merge it, or the marked sessions', run: onOwner(merge) },
   queue: { description: 'the merge queue', run: openQueue },
   fix: { description: 'ask the agent to fix a failed merge', run: askAboutLastFailure },
+  whenReady: { description: 'merge it when ready, or call that off', run: onOwner(toggleWhenReady) },
   sync: { description: 'merge its target into its worktree', run: onOwner(sync) },
   push: { description: 'push its branch, or open a pull request', run: onOwner(push) },
   race: { description: 'compare a race, and pick its winner', run: (ui) => openRace(ui) },

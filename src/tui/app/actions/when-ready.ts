@@ -1,0 +1,38 @@
+import { reportOf } from '../../../base/errors.ts';
+import { describeReadyMerge, describeWithdrawal, isPending } from '../../../protocol/describe-ready.ts';
+import { fullName } from '../../../protocol/host-names.ts';
+import { hasFinished, type SessionInfo } from '../../../protocol/sessions.ts';
+import { confirm } from '../../dialogs/confirm.tsx';
+import { askForTrust } from '../../dialogs/trust.tsx';
+import type { Ui } from '../ui.ts';
+
+/** With the options of its last merge, if that failed. */
+async function order(ui: Ui, session: SessionInfo): Promise<void> {
+  const { id } = session;
+  const { options } = ui.state.queue?.items.findLast((item) => item.session === id && item.error) ?? {};
+  const message = ui.commitMessages.get(id)?.trim() || options?.message;
+  try {
+    const merge = await ui.client.call('mergeWhenReady', { ...options, message, session: id });
+    ui.say(`${describeReadyMerge(merge)} ${ui.keyHint('whenReady')} calls that off.`);
+  } catch (error) {
+    const refusal = reportOf(error);
+    if (refusal.code !== 'untrusted') throw error;
+    askForTrust(ui, refusal, () => order(ui, session));
+  }
+}
+
+async function withdraw(ui: Ui, { id }: SessionInfo): Promise<void> {
+  const { whenReady } = await ui.client.call('withdrawMerge', { session: id });
+  for (const merge of whenReady) ui.say(describeWithdrawal(merge));
+}
+
+/** One that would land at once needs a yes, as any merge does, unless the user has already tried to merge it. */
+export async function toggleWhenReady(ui: Ui, session: SessionInfo): Promise<void> {
+  if (isPending(session.whenReady)) return withdraw(ui, session);
+  const { id, state, isolated, target } = session;
+  const wasAsked = ui.state.queue?.items.some((item) => item.session === id && item.asked);
+  if (!isolated || wasAsked || state === 'needs-input' || !hasFinished(state)) return order(ui, session);
+  const title = `Merge ${fullName(session)}${target ? ` into ${target}` : ''} when it is ready?`;
+  const text = 'It is at rest. If it has finished, it is merged now, and its worktree and branch are then removed.';
+  confirm(ui, { title, text, verb: 'merge', onYes: () => order(ui, session) }, id);
+}
