@@ -26,6 +26,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     await box.run('send', 'fix', 'Go on');
     await stands({ state: 'held', reason: expect.stringContaining('failed'), failures: 0 });
 
+    model.recovers();
     model.will({ say: 'Which file do you mean?' });
     await box.run('send', 'fix', 'Try again');
     await stands({ state: 'held', reason: 'Its turn ended in a question.', failures: 0 });

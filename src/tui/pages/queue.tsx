@@ -3,6 +3,7 @@ import { type ReactElement, useEffect, useState } from 'react';
 import { plural, shortId } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Size } from '../../protocol/api.ts';
+import { isPending } from '../../protocol/describe-ready.ts';
 import {
   countQueue,
   describeMerge,
@@ -97,10 +98,18 @@ export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactEleme
   };
   const session = item && sessionWith(ui.state, item.session);
   const hasPane = item !== undefined && session !== undefined;
+  // It works before the agent has taken its prompt, but is offered only then.
+  const readyHint = isPending(session?.whenReady ?? null) ? 'call it off' : item?.asked && QUEUE_KEYS.whenReady.hint;
   const keys = [
+    !!session &&
+      !item?.result &&
+      on(
+        QUEUE_KEYS.whenReady,
+        act(() => toggleWhenReady(ui, session)),
+        readyHint || '',
+      ),
     ...bind(QUEUE_KEYS, {
       fix: hasPane && isFixable(item) && act((each) => askToFix(ui, each, labelFor(QUEUE_KEYS.whenReady))),
-      whenReady: session && (item?.error || session.whenReady) ? act(() => toggleWhenReady(ui, session)) : false,
       retry: hasPane && item.error !== null && act(onRetry),
       cancel: item && !hasHadItsTurn(item) && act(({ id }) => ui.client.call('cancelQueue', { items: [id] })),
       cancelAll: isRunning && act(() => ui.client.call('cancelQueue', {})),

@@ -39,6 +39,11 @@ export class Model {
     return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
 
+  /** Drops the steps that are left, such as an error. */
+  recovers(): void {
+    this.steps.length = 0;
+  }
+
   will(...steps: Step[]): void {
     this.steps.push(...steps);
   }

@@ -30,8 +30,8 @@ async function withdraw(ui: Ui, { id }: SessionInfo): Promise<void> {
 export async function toggleWhenReady(ui: Ui, session: SessionInfo): Promise<void> {
   if (isPending(session.whenReady)) return withdraw(ui, session);
   const { id, state, isolated, target } = session;
-  const wasAsked = ui.state.queue?.items.some((item) => item.session === id && item.asked);
-  if (!isolated || wasAsked || state === 'needs-input' || !hasFinished(state)) return order(ui, session);
+  const wasTried = ui.state.queue?.items.some((item) => item.session === id && item.state === 'failed');
+  if (!isolated || wasTried || state === 'needs-input' || !hasFinished(state)) return order(ui, session);
   const title = `Merge ${fullName(session)}${target ? ` into ${target}` : ''} when it is ready?`;
   const text = 'It is at rest. If it has finished, it is merged now, and its worktree and branch are then removed.';
   confirm(ui, { title, text, verb: 'merge', onYes: () => order(ui, session) }, id);
