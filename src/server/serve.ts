@@ -139,7 +139,8 @@ async function dismiss(clients: Set<Duplex>, lastWord: string): Promise<void> {
 
 /** Work is under way that the server has to stay for. */
 function isBusy(services: Services): boolean {
-  const { lock, merges, checks, runningTasks, idempotentCalls, housekeeping, checkpointer, retention, readyOrders } = services;
+  const { lock, merges, checks, runningTasks, idempotentCalls, housekeeping, checkpointer, retention, readyOrders } =
+    services;
   return [lock, merges, checks, runningTasks, idempotentCalls, housekeeping, checkpointer, retention, readyOrders].some(
     ({ isIdle }) => !isIdle,
   );
