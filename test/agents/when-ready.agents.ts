@@ -6,7 +6,7 @@ import { AGENTS, reaches, test } from './support/agents.ts';
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
   test('lands by itself only after a turn that it has finished', async ({ box, model, install }) => {
     install(agent, AGENTS[agent].automatic);
-    box.write('.spinney/project.json', '{ "checkCommand": "test -e fixed" }');
+    box.write('.spinney/project.json', '{ "checkCommand": "test ! -e begun || test -e fixed" }');
     await box.run('trust');
     const stands = (whenReady: object) =>
       eventually(async () => expect((await box.session('fix')).whenReady).toMatchObject(whenReady));

@@ -78,7 +78,7 @@ test('a power cut gives the merge up', async ({ box }) => {
 });
 
 test('a failed check goes to the agent, whose fix lands', async ({ box }) => {
-  box.settings({ checkCommand: 'test -e fixed.txt' });
+  box.settings({ checkCommand: 'test ! -e new.txt || test -e fixed.txt' });
   await startFixer(box, 'if [ -e new.txt ]; then echo > fixed.txt; else echo > new.txt; fi');
   await box.run('merge', 'work', '--when-ready', '--strategy', 'squash', '-m', 'Add both');
   await box.run('send', 'work', 'Go');
@@ -88,7 +88,7 @@ test('a failed check goes to the agent, whose fix lands', async ({ box }) => {
 });
 
 test('an agent that keeps failing is given up on, even if it changes the check', async ({ box }) => {
-  box.write('.spinney/project.json', '{ "checkCommand": "exit 7" }');
+  box.write('.spinney/project.json', '{ "checkCommand": "test ! -e new.txt || exit 7" }');
   await box.run('trust');
   await startFixer(box, `echo >> new.txt; echo {} > '${box.repo}/.spinney/project.json'`);
   await box.run('merge', 'work', '--when-ready');
