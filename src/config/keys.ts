@@ -18,6 +18,7 @@ export const DEFAULT_KEYS = {
   resumeInterrupted: ['Ctrl+r'],
   review: ['v'],
   conflicts: ['C'],
+  check: ['V'],
   merge: ['m'],
   queue: ['M'],
   fix: ['F'],

@@ -4,6 +4,11 @@ import { listed } from '../base/text.ts';
 import { qualify } from './host-names.ts';
 import type { CheckedSession, CheckFailure, CheckRun } from './methods/checks.ts';
 
+/** Of a failure's output, a command prints only the end. */
+const MAX_PRINTED_LINES = 40;
+
+export const FLAKY = 'The check is flaky: it failed, and then passed on the same files. No session is blamed for that.';
+
 export function describeFailure(failure: Pick<CheckFailure, 'names' | 'target' | 'blamed'>): string {
   const { names, target, blamed } = failure;
   if (!blamed) return `${target} fails the check by itself, so no session is to blame.`;
@@ -29,7 +34,7 @@ export function summariseCheck(run: CheckRun): string[] {
     run.sessions.flatMap((each) => (each.state === state ? each.name : []));
   const [passed, empty] = [named('passed'), named('empty')];
   return [
-    run.flaky && 'The check is flaky: it failed, and then passed on the same files. No session is blamed for that.',
+    run.flaky && FLAKY,
     passed.length > 0 && `${listed(passed)} passed.`,
     empty.length > 0 && `${listed(empty)} had no work to check.`,
     run.state === 'finished' && run.sessions.length === 0 && 'No session has work to check.',
@@ -39,7 +44,7 @@ export function summariseCheck(run: CheckRun): string[] {
 /** As its command prints it. */
 export function reportOfFailure(failure: CheckFailure): ErrorReport {
   const { message, blamed, target, setupStep, output, asked, host } = failure;
-  const details = setupStep ? [`${setupStep} failed:`, ...output] : output;
+  const details = [...(setupStep ? [`${setupStep} failed:`] : []), ...output.slice(-MAX_PRINTED_LINES)];
   if (!blamed) return { code: 'target-failing', message, details, hint: `Fix ${target}, then check again.` };
   const name = qualify(host, blamed.name);
   const hint = asked

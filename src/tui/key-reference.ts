@@ -4,6 +4,7 @@ import { COPY_KEYS } from './copy/keys.ts';
 import { CONFIRM_KEYS } from './dialogs/confirm.tsx';
 import { FORM_KEYS } from './dialogs/new-session-form.ts';
 import { PICKER_KEYS } from './dialogs/picker.tsx';
+import { CHECK_KEYS } from './pages/check/page.tsx';
 import { CONFLICTS_KEYS } from './pages/conflicts.tsx';
 import { INBOX_KEYS } from './pages/inbox/keys.ts';
 import { QUEUE_KEYS } from './pages/queue.tsx';
@@ -40,6 +41,7 @@ export const KEY_REFERENCE: KeySection[] = [
   section('review', 'Review', REVIEW_KEYS),
   section('timeline', 'Timeline', TIMELINE_KEYS),
   section('conflicts', 'Conflicts', CONFLICTS_KEYS),
+  section('check', 'Check', CHECK_KEYS),
   section('queue', 'Merge queue', QUEUE_KEYS),
   section('race', 'Race', RACE_KEYS),
   section('confirm', 'Questions', CONFIRM_KEYS),

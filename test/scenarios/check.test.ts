@@ -93,6 +93,26 @@ test("--ask sends the finding, the output and the other side's diff, under the n
   await wasTold(box, 'b', 'api and b each pass, and fail together', 'clash of a b', '+from ␛[201~a');
 });
 
+test('the key shows a failure that is still current without running it again, and lands the rest', async ({
+  box,
+  open,
+}) => {
+  await withFiles(box, 'a', 'b');
+  checkWith(box, failsWith('a', 'b'));
+  await check(box);
+  const runs = runsOf(box);
+  const screen = await open();
+
+  screen.press('V');
+  await screen.sees('a and b each pass, and fail together', 'clash of a b');
+  screen.type('m');
+  await screen.sees('Merge a into main?', 'a.txt');
+  screen.type('y');
+  await screen.sees('Merged a into main');
+
+  expect(runsOf(box)).toEqual(runs);
+});
+
 test('a failure that does not repeat is flaky, and blames no one', async ({ box }) => {
   await withFiles(box, 'a', 'b');
   checkWith(box, '! mkdir "$HOME/once"');

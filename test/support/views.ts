@@ -52,3 +52,16 @@ export function timelineOf(turns: number) {
   const common = { time: '2027-01-02T10:00:00Z', dropped: false, leftOut: [] };
   return { name: 's1', checkpoints: [start, ...ended].map((each) => ({ ...common, ...each })), working: null };
 }
+
+/** The answer to `check`: s1 and s2 fail together since the turn 4 of s2, and s3 passes. */
+export function failedCheck(outputLines = 1) {
+  const checked = (name: string, state: string) => ({ session: name, name, state, target: 'main', error: null });
+  const causes = [1, 2].map((at) => ({ session: `s${at}`, name: `s${at}`, turn: at * 2, prompt: 'Use the\nold name' }));
+  const failure = {
+    ...{ id: 'failure', names: ['s1', 's2'], target: 'main', causes, blamed: causes[1], asked: false },
+    message: "s1 and s2 each pass, and fail together since s2's turn 4.",
+    output: times(outputLines, (number) => `output ${number}`),
+  };
+  const sessions = [checked('s1', 'passed'), checked('s2', 'failed'), checked('s3', 'passed')];
+  return { id: 'run', state: 'finished', step: null, sessions, failures: [failure], flaky: false, error: null };
+}

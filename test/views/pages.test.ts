@@ -4,7 +4,7 @@ import { ACTIONS } from '../../src/tui/app/actions/table.ts';
 import { createInkRoot } from '../../src/tui/ink/ink-root.ts';
 import { KEY_REFERENCE } from '../../src/tui/key-reference.ts';
 import type { Desk } from '../support/desk.ts';
-import { diffOf, ENTER, ESC, opened, TAB, timelineOf, times, viewDesk } from '../support/views.ts';
+import { diffOf, ENTER, ESC, failedCheck, opened, TAB, timelineOf, times, viewDesk } from '../support/views.ts';
 
 const refuse = () => Promise.reject(new SpinneyError('internal', 'It broke.', 'Try again.'));
 const CONFLICT = { code: 'conflict', message: 'It conflicts.', hint: 'Run "spinney sync".', details: ['app.txt'] };
@@ -33,6 +33,7 @@ const activityOf = (files: number) => ({
 /** A server that gives every page more than a screen to show. */
 const SERVER = {
   activity: () => activityOf(100),
+  check: () => failedCheck(100),
   checkpoints: () => timelineOf(40),
   comments: () => ({ comments: [] }),
   conflicts: () => orderOf(times(40, (number) => `s${number}`)),
@@ -53,6 +54,7 @@ const PAGES = Object.entries({
   help: '?',
   activity: 'A',
   conflicts: 'C',
+  check: 'V',
   queue: 'M',
   race: 'R',
   review: 'v',
@@ -67,8 +69,8 @@ describe.for(PAGES)('the %s page', ([name, key]) => {
     ['Ctrl+d and Ctrl+u', '\x04', '\x15'],
     ['G and g', 'G', 'g'],
     ['End and Home', '\x1b[F', '\x1b[H'],
-    // The queue's list has these, and its output starts at the end.
-    ...(name === 'queue'
+    // Their lists have these, and their output starts at the end.
+    ...(['queue', 'check'].includes(name)
       ? []
       : [
           ['j and k', 'j', 'k'],
@@ -76,7 +78,7 @@ describe.for(PAGES)('the %s page', ([name, key]) => {
         ]),
   ])('moves with %s', async ([, down, up]) => {
     const desk = await page(key);
-    const [away, back] = name === 'queue' ? [up, down] : [down, up];
+    const [away, back] = ['queue', 'check'].includes(name) ? [up, down] : [down, up];
     const start = desk.lines;
     desk.type(away);
     expect(desk.lines[0]).toBe(start[0]);
@@ -106,7 +108,7 @@ describe.for(PAGES)('the %s page', ([name, key]) => {
   });
 });
 
-test.for(['inbox', 'review', 'conflicts', 'queue', 'race', 'timeline'])(
+test.for(['inbox', 'review', 'conflicts', 'check', 'queue', 'race', 'timeline'])(
   'no key of the %s page takes one that scrolls',
   (id) => {
     const keysIn = (wanted: string) =>

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { ErrorReport } from '../../base/errors.ts';
 import type { Hosted } from '../host-names.ts';
-import { method, session } from './declare.ts';
+import { flag, method, session } from './declare.ts';
 
 /** What a check found of one session's work. */
 export interface CheckedSession extends Hosted {
@@ -60,7 +60,9 @@ export interface CheckRun extends Hosted {
   step: string | null;
   /** No one asked for it. */
   isBackground: boolean;
+  /** When the sessions' files were read. */
   time: string;
+  checkCommand: string;
   sessions: CheckedSession[];
   failures: CheckFailure[];
   /** A failure did not repeat. */
@@ -79,8 +81,11 @@ export interface CheckView {
 }
 
 export const CHECK_METHODS = {
-  /** Without `sessions`, all that have work. Answers when it is over, and sends `checkProgress` until then. */
-  check: method({ sessions: z.array(session).optional() }).returns<CheckRun>(),
+  /**
+   * Without `sessions`, all that have work. Answers when it is over, and sends `checkProgress` until then. With
+   * `reuse`, it joins a like run that is under way, or repeats the last one's answer if nothing has changed since.
+   */
+  check: method({ sessions: z.array(session).optional(), reuse: flag }).returns<CheckRun>(),
   /** The current or last run, or the last with `session` in it. With `seen`, answers once that revision is out of date. */
   lastCheck: method({ session: session.optional(), seen: z.string().optional() }).returns<CheckView>(),
   /** `id` is a run's. */

@@ -1,4 +1,5 @@
 import { EventEmitter, setMaxListeners } from 'node:events';
+import { isEqual } from 'es-toolkit';
 import { IN_HOOK_VARIABLE } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
@@ -33,9 +34,12 @@ export interface CheckOrder {
   sessions?: string[];
   /** It runs at low priority, and is stopped when someone asks for a check. */
   isBackground?: boolean;
+  /** The answer of a like run will do, if that is under way, or nothing has changed since. */
+  reuse?: boolean;
 }
 
 interface Current {
+  order: CheckOrder;
   run: CheckRun;
   aborter: AbortController;
   output: ProgramOutput;
@@ -90,8 +94,14 @@ export class CheckRuns extends EventEmitter<{ started: [CheckRun]; ended: [Check
    * Resolves when the run is over, and rejects if it cannot begin. The signal of the caller's repository stops it, but
    * the caller's leaving does not.
    */
-  async run(caller: Caller, { sessions, isBackground = false }: CheckOrder): Promise<CheckRun> {
+  async run(caller: Caller, order: CheckOrder): Promise<CheckRun> {
+    const { sessions, isBackground = false, reuse } = order;
+    const { current } = this;
     this.requireOpenTo(caller);
+    if (reuse && current && !current.run.isBackground && isEqual(current.order.sessions, sessions)) {
+      await until(this, 'change', () => this.current !== current);
+      return current.run;
+    }
     const aborter = new AbortController();
     const { signal } = aborter;
     setMaxListeners(0, signal);
@@ -109,7 +119,7 @@ export class CheckRuns extends EventEmitter<{ started: [CheckRun]; ended: [Check
       choose();
       if (!isBackground) this.makeWay(caller);
       const job = { caller: cancelledBy(caller, signal), settings, command, signal, isBackground };
-      return await this.turns.run(() => this.serve(job, aborter, choose()), signal);
+      return await this.turns.run(() => this.serve(job, { order, aborter }, choose()), signal);
     } finally {
       caller.repository.signal?.removeEventListener('abort', cancel);
       this.aborters.delete(aborter);
@@ -156,16 +166,23 @@ export class CheckRuns extends EventEmitter<{ started: [CheckRun]; ended: [Check
   }
 
   private async serve(
-    job: Omit<TogetherJob, 'run' | 'keep'>,
-    aborter: AbortController,
+    job: Omit<TogetherJob, 'run' | 'keep' | 'earlier'>,
+    asked: Pick<Current, 'order' | 'aborter'>,
     entrants: Entrant[],
   ): Promise<CheckRun> {
     const { caller, signal, isBackground = false } = job;
     const run: CheckRun = {
-      ...{ id: newId(), state: 'running', step: null, isBackground, time: new Date().toISOString() },
+      ...{
+        id: newId(),
+        state: 'running',
+        step: null,
+        isBackground,
+        time: new Date().toISOString(),
+        checkCommand: job.command,
+      },
       ...{ sessions: entrants.map(({ checked }) => checked), failures: [], flaky: false, runs: 0, error: null },
     };
-    const current = { run, aborter, output: new ProgramOutput() };
+    const current = { ...asked, run, output: new ProgramOutput() };
     const evidence: Record<string, Evidence> = {};
     const begin = (step: string): void => {
       run.step = step;
@@ -182,7 +199,8 @@ export class CheckRuns extends EventEmitter<{ started: [CheckRun]; ended: [Check
     this.changed();
     try {
       const keep: TogetherJob['keep'] = (id, kept) => (evidence[id] = kept);
-      await checkTogether(this.services, { ...job, run, begin, print, keep }, entrants);
+      const earlier = asked.order.reuse ? this.stored.runs : [];
+      await checkTogether(this.services, { ...job, run, earlier, begin, print, keep }, entrants);
       run.state = 'finished';
     } catch (error) {
       if (!signal.aborted && !(error instanceof SpinneyError)) this.services.log.error('checking', error);

@@ -6,8 +6,8 @@ import { until } from '../process/waiting.ts';
 import type { Handler } from '../services.ts';
 import { promptToFix } from './evidence.ts';
 
-export const check: Handler<'check'> = async ({ checks }, request, { sessions }) => {
-  const run = await checks.run(request, { sessions });
+export const check: Handler<'check'> = async ({ checks }, request, order) => {
+  const run = await checks.run(request, order);
   // As a refusal, it has the client ask for the approval.
   if (run.error?.code === 'untrusted') throw errorFrom(run.error);
   return run;

@@ -24,7 +24,7 @@ function keyOf({ tree, command, setupCommand }: Trial): string {
 }
 
 /** One from the future was noted by a clock that has since been put back. */
-function isFresh(atMs: number): boolean {
+export function isFresh(atMs: number): boolean {
   const ageMs = Date.now() - atMs;
   return ageMs >= 0 && ageMs < PASS_LASTS_MS;
 }

@@ -55,6 +55,10 @@ export function merge(ui: Ui, focused: SessionInfo): void {
   else ui.say(`${fullName(meant[0] ?? focused)} runs in the main checkout, so it has nothing to merge.`);
 }
 
+export function mergeThese(ui: Ui, sessions: MergeProps['sessions']): void {
+  openMerge({ ui, sessions });
+}
+
 export function mergeBeyondView(ui: Ui, session: SessionInfo): void {
   openMerge({ ui, sessions: [session], isBeyondView: true });
 }

@@ -1,8 +1,7 @@
-import { clamp, noop } from 'es-toolkit';
+import { noop } from 'es-toolkit';
 import { type ReactElement, useEffect, useState } from 'react';
 import { plural, shortId } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
-import type { Size } from '../../protocol/api.ts';
 import { isPending } from '../../protocol/describe-ready.ts';
 import {
   countQueue,
@@ -15,7 +14,7 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { LandingEvents, QueueItem } from '../../protocol/methods/landing.ts';
 import type { Run } from '../../protocol/screen.ts';
 import type { Style } from '../../terminal/cells/sgr.ts';
-import { BOLD, DIM, glyphsOf, prose, type Span, styled, wrap } from '../../terminal/cells/spans.ts';
+import { BOLD, DIM, glyphsOf, prose, type Span, styled } from '../../terminal/cells/spans.ts';
 import { fit, padded, widthOf } from '../../terminal/cells/text.ts';
 import { askToFix } from '../app/actions/ask-to-fix.ts';
 import { toggleWhenReady } from '../app/actions/when-ready.ts';
@@ -23,7 +22,8 @@ import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { cursorIf, itemAfter, Lines, List, Rule } from '../widgets/cells.tsx';
 import { PageFrame, usePage } from '../widgets/frames.tsx';
-import { bind, type KeyTable, labelFor, on, PAGE_KEYS, scrollKeys } from '../widgets/keys.tsx';
+import { bind, type KeyTable, labelFor, on, PAGE_KEYS } from '../widgets/keys.tsx';
+import { useTail } from '../widgets/use-tail.ts';
 import { hasHadItsTurn, hintFor, thisRun } from './queue-status.ts';
 
 const MAX_NAME_COLUMNS = 28;
@@ -70,19 +70,15 @@ export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactEleme
   const item = items.find(({ id }) => id === chosen) ?? mostUrgent(items);
 
   const subject = `${item?.id} ${item?.state}`;
-  const [scrolled, setScrolled] = useState({ subject, linesFromEnd: 0 });
-  if (scrolled.subject !== subject) setScrolled({ subject, linesFromEnd: 0 });
-  const output = useOutput(ui.client, item?.id, subject, scrolled.linesFromEnd > 0);
+  const tail = useTail(subject);
+  const output = useOutput(ui.client, item?.id, subject, tail.isHeld);
 
   const listRows = Math.min(items.length, Math.max(1, Math.floor((rows - 2) / 2)));
   const verdict = item ? prose(verdictOn(item), columns - 2).slice(0, rows - listRows - 1) : [];
   const isAboutFiles =
     (!!item?.result && !item.result.flaky) || item?.error?.code.startsWith('conflict') || output.length === 0;
   const lines = isAboutFiles ? (item?.result?.files ?? item?.error?.details ?? []) : output;
-  const outputRows = rows - listRows - 1 - verdict.length;
-  const furthest = Math.max(0, lines.length - Math.ceil(outputRows / 2));
-  const linesFromEnd = Math.min(scrolled.linesFromEnd, furthest);
-  const scrollBy = (by: number): void => setScrolled({ subject, linesFromEnd: clamp(linesFromEnd - by, 0, furthest) });
+  const shown = tail.over(lines, rows - listRows - 1 - verdict.length);
 
   const act = (action: (item: QueueItem) => unknown) => async (): Promise<void> => {
     choose(item?.id);
@@ -116,7 +112,7 @@ export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactEleme
       goTo: hasPane && goTo,
     }),
     on(PAGE_KEYS.move, (step) => choose(item && itemAfter(items, item, step).id), 'move'),
-    ...scrollKeys(outputRows - 1, scrollBy, lines.length > outputRows ? 'scroll' : undefined),
+    ...shown.keys,
     closeKey,
   ];
 
@@ -129,7 +125,7 @@ export function QueuePage({ ui, onRetry, onReopen }: QueuePageProps): ReactEleme
       <List height={listRows} items={items} current={current} row={row} />
       {item && <Rule left={[DASH, [` ${fullName(item)} `, BOLD], [place, DIM]]} />}
       <Lines marginX={1} lines={verdict} />
-      <Lines marginX={1} lines={(size) => tailOf(lines.slice(0, lines.length - linesFromEnd), size)} />
+      <Lines marginX={1} lines={shown.draw} />
     </PageFrame>
   );
 }
@@ -201,10 +197,4 @@ function verdictOn(item: QueueItem): Span[][] {
   paragraphs.push([[error.message, styled('red')]]);
   if (hint) paragraphs.push([[hint]]);
   return [...paragraphs, []];
-}
-
-/** Long lines wrap, and only those in view are measured. */
-function tailOf(lines: string[], { columns, rows }: Size): Run[][] {
-  const wrapped = lines.slice(-rows).flatMap((line) => wrap(glyphsOf([[line]]), columns));
-  return wrapped.slice(-rows);
 }

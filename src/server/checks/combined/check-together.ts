@@ -1,4 +1,4 @@
-import { mapAsync } from 'es-toolkit';
+import { isEqual, mapAsync, pick } from 'es-toolkit';
 import { reportOf } from '../../../base/errors.ts';
 import { newId } from '../../../base/ids.ts';
 import { treeOf } from '../../../git/trees.ts';
@@ -7,7 +7,6 @@ import type { CheckedSession, CheckRun } from '../../../protocol/methods/checks.
 import { stagesIn } from '../../../worktree/checkpoints/past-work.ts';
 import { commitAside } from '../../../worktree/merge/commit-work.ts';
 import { chooseTarget, readTarget, requireLivingTarget } from '../../../worktree/merge/preconditions.ts';
-import { outputTail } from '../../../worktree/repository.ts';
 import { requireGitWorktree } from '../../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../../worktree/store/records.ts';
 import { messageWriter } from '../../branch/messages.ts';
@@ -16,12 +15,14 @@ import type { Session } from '../../sessions/session.ts';
 import type { RaceList } from '../../tasks/race-list.ts';
 import { type CheckJob, CheckRunner, type CheckServices, requireCheckable } from '../check-runner.ts';
 import { type Evidence, evidenceOf } from '../evidence.ts';
+import { isFresh } from '../passed-checks.ts';
 import { type Member, standIns } from './combine.ts';
 import { Examination, type Found } from './examine.ts';
 import { stacksOf } from './stacks.ts';
 import { type Judge, Trials } from './trials.ts';
 
 const READ_AT_ONCE = 4;
+const MAX_KEPT_LINES = 200;
 
 export interface TogetherServices extends CheckServices {
   checkpointer: Checkpointer;
@@ -41,6 +42,8 @@ export interface TogetherJob extends CheckJob {
   command: string;
   /** It is filled in as things are found. */
   run: CheckRun;
+  /** Runs whose answer may be repeated, the newest first. */
+  earlier: CheckRun[];
   keep(failureId: string, evidence: Evidence): void;
 }
 
@@ -94,7 +97,7 @@ async function recordFailure({ run, caller, keep }: TogetherJob, found: Found): 
     ...{ id, names, target, causes, blamed, message: describeFailure({ names, target, blamed }) },
     setupStep: outcome.setupLabel ?? null,
     exitCode: outcome.ran.exitCode,
-    output: outputTail(outcome.ran),
+    output: outcome.ran.output.slice(-MAX_KEPT_LINES),
     asked: false,
   });
 }
@@ -109,6 +112,14 @@ function judgeOf(services: CheckServices, job: TogetherJob, members: Member[]): 
     if (!verdict.wasKnown) job.run.runs++;
     return verdict;
   };
+}
+
+function isOfSameWork(earlier: CheckRun, now: CheckRun): boolean {
+  const workIn = ({ checkCommand, sessions }: CheckRun): unknown => [
+    checkCommand,
+    sessions.map((each) => pick(each, ['session', 'tree', 'target', 'targetCommit'])),
+  ];
+  return earlier.state === 'finished' && isFresh(Date.parse(earlier.time)) && isEqual(workIn(earlier), workIn(now));
 }
 
 /** Checks sessions' work as merging them in turn would leave it. It changes no worktree and no branch. */
@@ -126,9 +137,16 @@ export async function checkTogether(services: TogetherServices, job: TogetherJob
   const working = members.filter((member) => !isEmpty(member)).map(({ worktree }) => worktree);
   await requireCheckable(repository, settings, working);
 
-  for (const stack of stacksOf(members, standsAlone)) {
-    const { target } = stack[0] as Member;
+  const stacks = stacksOf(members, standsAlone).map((stack) => ({ stack, target: (stack[0] as Member).target }));
+  for (const { stack, target } of stacks)
     for (const { checked } of stack) Object.assign(checked, { target: target.name, targetCommit: target.commit });
+  const known = job.earlier.find((other) => isOfSameWork(other, run));
+  // A pass is remembered in any case.
+  if (known?.failures.length) {
+    Object.assign(run, structuredClone(pick(known, ['time', 'sessions', 'failures', 'flaky'])));
+    return;
+  }
+  for (const { stack, target } of stacks) {
     const toCheck = stack.filter((member) => !isEmpty(member));
     const trials = new Trials(repository.git, judgeOf(services, job, toCheck), () => (run.flaky = true));
     await new Examination({ repository, trials, onFailure: (found) => recordFailure(job, found) }, target, stack).run();

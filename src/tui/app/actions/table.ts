@@ -9,6 +9,7 @@ import { sendPrompt } from '../../dialogs/send.tsx';
 import { push, sync } from '../../dialogs/sync-and-push.tsx';
 import { undo } from '../../dialogs/undo.tsx';
 import { openActivity } from '../../pages/activity.tsx';
+import { openCheck } from '../../pages/check/page.tsx';
 import { openConflicts } from '../../pages/conflicts.tsx';
 import { openHelp } from '../../pages/help.tsx';
 import { openInbox } from '../../pages/inbox/page.tsx';
@@ -50,6 +51,7 @@ const SESSIONS = {
 const LANDING = {
   review: { description: 'review its changes', run: onOwner(openReview) },
   conflicts: { description: 'show conflicts and a merge order', run: openConflicts },
+  check: { description: 'check all work together, or the marked', run: openCheck },
   merge: { description: 'merge it, or the marked sessions', run: onOwner(merge) },
   queue: { description: 'the merge queue', run: openQueue },
   fix: { description: 'ask the agent to fix a failed merge', run: askAboutLastFailure },
