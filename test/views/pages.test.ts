@@ -185,7 +185,7 @@ describe('conflicts', () => {
 });
 
 describe('the queue', () => {
-  const print = (desk: Desk, line: string) => desk.ui.client.emit('queueOutput', { item: 'item1', lines: [line] });
+  const print = (desk: Desk, line: string) => desk.ui.client.emit('queueOutput', { items: ['item1'], lines: [line] });
 
   test('names the keys that work there', () => {
     const desk = viewDesk(1, {}, { settings: { keys: { merge: 'g', fix: 'X' } } });
