@@ -81,6 +81,9 @@ export const settingsSchema = allOptional({
   mergeStrategy: z
     .enum(['merge', 'squash', 'rebase'])
     .describe('How to merge, unless you choose another strategy for one merge.'),
+  resolveConflicts: z
+    .boolean()
+    .describe('Resolve the conflicts in changelogs, `package.json` and lockfiles that need no one.'),
   hooks: hooksSchema.describe('Commands that create and delete checkouts, for version control other than git.'),
   scrollback: z.int().min(0).max(MAX_SCROLLBACK_ROWS).describe('Lines of history kept for each pane.'),
   maxSessions: z.int().min(1).max(MAX_SESSIONS).describe('How many sessions may run at once.'),

@@ -14,6 +14,7 @@ export const DEFAULTS = {
   envFiles: 'copy' as NonNullable<SettingsFile['envFiles']>,
   install: true,
   mergeStrategy: 'merge' as NonNullable<SettingsFile['mergeStrategy']>,
+  resolveConflicts: true,
   scrollback: 5000,
   maxSessions: 100,
   maxDepth: 3,

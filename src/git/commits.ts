@@ -119,8 +119,20 @@ interface Replayed {
   rest: Commit[];
 }
 
+interface ReplayOptions {
+  keepsDates?: boolean;
+  /** Gets each commit's merge, and may resolve its conflicts. */
+  resolve?(picked: MergedTree): Promise<MergedTree>;
+}
+
 /** Copies commits onto another as `git rebase` does, with their authors and without hooks, but in no checkout. */
-export async function replay(git: Git, commits: Commit[], onto: string, keepsDates = false): Promise<Replayed> {
+export async function replay(
+  git: Git,
+  commits: Commit[],
+  onto: string,
+  options: ReplayOptions = {},
+): Promise<Replayed> {
+  const { keepsDates, resolve } = options;
   let [tip, tree] = [onto, await treeOf(git, onto)];
   const ordinary = commits.filter(({ parents }) => parents.length < 2);
   for (const [index, commit] of ordinary.entries()) {
@@ -129,7 +141,7 @@ export async function replay(git: Git, commits: Commit[], onto: string, keepsDat
       [tip, tree] = [commit.id, commit.tree];
       continue;
     }
-    const picked = parent && (await mergeFrom(git, parent, tip, commit.id));
+    const picked = parent && (await mergeFrom(git, parent, tip, commit.id).then(resolve));
     if (!picked || picked.conflicts) return { tip, tree, rest: ordinary.slice(index) };
     const isThereAlready = picked.tree === tree && commit.tree !== (await treeOf(git, parent));
     if (isThereAlready) continue;

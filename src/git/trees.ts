@@ -1,9 +1,16 @@
 import { chunk, difference, uniq } from 'es-toolkit';
 import { type Git, type GitOptions, gitFailure, lineInput, splitFields } from './git.ts';
 
+const STAGES = ['base', 'ours', 'theirs'] as const;
+
+/** The versions of a file in conflict. A side that has no such file has none. */
+export type Stages = Partial<Record<(typeof STAGES)[number], Entry>>;
+
 export interface MergedTree {
   tree: string;
   conflicts?: string[];
+  /** By the conflicts' paths. */
+  stages?: Map<string, Stages>;
 }
 
 /** How a conflict's path ends when git has moved a file out of the way of a folder or a link. */
@@ -14,16 +21,26 @@ export function plainPaths(conflicts: string[]): string[] {
   return uniq(conflicts.map((path) => path.replace(MOVED_ASIDE, '')));
 }
 
-const MERGE_TREE = ['merge-tree', '--write-tree', '--name-only', '--no-messages', '-z'];
+const MERGE_TREE = ['merge-tree', '--write-tree', '--no-messages', '-z'];
+
+function conflicted(tree: string, rows: string[]): MergedTree {
+  const stages = new Map<string, Stages>();
+  for (const row of rows) {
+    const path = row.slice(row.indexOf('\t') + 1);
+    const [mode = '', id = '', stage] = row.split(/[ \t]/, 3);
+    stages.set(path, { ...stages.get(path), [STAGES[Number(stage) - 1] ?? 'base']: { mode, id } });
+  }
+  return { tree, conflicts: [...stages.keys()], stages };
+}
 
 /** A real merge of two commits that touches no index, file or ref. */
 export async function mergeTrees(git: Git, ours: string, theirs: string): Promise<MergedTree> {
   const args = [...MERGE_TREE, ours, theirs];
   const result = await git.attempt(args);
-  const [tree, ...conflicts] = splitFields(result.stdout);
+  const [tree, ...rows] = splitFields(result.stdout);
   // A bad commit exits 1 as a conflict does, but prints no tree.
   if (!tree || (result.exitCode !== 0 && result.exitCode !== 1)) throw gitFailure(args, result);
-  return result.exitCode === 0 ? { tree } : { tree, conflicts };
+  return result.exitCode === 0 ? { tree } : conflicted(tree, rows);
 }
 
 /** The same for several pairs of commit ids, in one process. Gives nothing if any fails, or before git 2.39. */
@@ -34,7 +51,7 @@ export async function mergeTreesAtOnce(git: Git, pairs: [string, string][]): Pro
   if (exitCode !== 0 || records.length !== pairs.length) return undefined;
   return records
     .map(splitFields)
-    .map(([isClean, tree = '', ...conflicts]) => (isClean === '1' ? { tree } : { tree, conflicts }));
+    .map(([isClean, tree = '', ...rows]) => (isClean === '1' ? { tree } : conflicted(tree, rows)));
 }
 
 export function treeOf(git: Git, commit: string): Promise<string> {

@@ -8,6 +8,7 @@ import type {
   MergeResult,
   PushResult,
   QueueItem,
+  Resolved,
   SyncResult,
   UndoResult,
 } from './methods/landing.ts';
@@ -28,6 +29,18 @@ function describeArrival(result: MergeResult): string {
   const { conflicts } = result;
   const rest = conflicts.length > 0 ? ` Resolve the conflicts there, in ${abridged(conflicts, 20).join(', ')}.` : '';
   return `Collected ${name} into the files of ${target} (${plural(files.length, 'file')}, uncommitted).${rest}`;
+}
+
+const RESOLUTIONS: Record<Resolved['kind'], string> = {
+  changelog: 'entries merged',
+  dependencies: 'dependencies merged',
+  lockfile: 'made again',
+};
+
+/** A sentence that follows another, or nothing. */
+function describeResolved({ resolved = [] }: { resolved?: Resolved[] }): string {
+  const named = resolved.map(({ path, kind }) => `${path} (${RESOLUTIONS[kind]})`);
+  return named.length > 0 ? ` Resolved ${abridged(named, 20).join(', ')}.` : '';
 }
 
 /** A sentence for each kind of thing that did not land. */
@@ -52,7 +65,7 @@ export function describeMerge(result: MergeResult): string {
   const flaky = result.flaky
     ? [`The check is flaky: it failed once, then passed. See how: spinney queue ${fullName(result)}`]
     : [];
-  return [describeArrival(result), fate, ...describeRemains(result), ...flaky].join(' ');
+  return [describeArrival(result) + describeResolved(result), fate, ...describeRemains(result), ...flaky].join(' ');
 }
 
 /** What someone asks for, as opposed to a clean-up. */
@@ -107,7 +120,7 @@ export const COMMITTED_FIRST = 'Its uncommitted work was committed first.';
 export function describeSync(result: SyncResult): string {
   const { target, commits, committed, conflicts, asked } = result;
   const name = fullName(result);
-  const first = committed ? ` ${COMMITTED_FIRST}` : '';
+  const first = (committed ? ` ${COMMITTED_FIRST}` : '') + describeResolved(result);
   if (conflicts.length > 0) {
     const next = asked ? ' Its agent has been asked to resolve them.' : '';
     return `${name} has conflicts with ${target} to resolve in ${plural(conflicts.length, 'file')}.${first}${next}`;
@@ -136,7 +149,7 @@ export function describeUndo(result: UndoResult): string | undefined {
   if (outcome === 'left') return `The work of ${name} stays in ${target}.`;
   if (outcome === 'taken-back') return `${target} is back where it was before ${name} was merged.`;
   const reverted = commit
-    ? `Reverted ${name} in ${target} (${shortId(commit)}).`
+    ? `Reverted ${name} in ${target} (${shortId(commit)}).${describeResolved(merge)}`
     : `${target} no longer had the work of ${name}.`;
   if (renewed.length === 0) return reverted;
   return `${reverted} That work is also in ${renewed.map((other) => qualify(host, other)).join(', ')}, under new commit ids, and can land from there.`;

@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Environment } from '../base/environment.ts';
 import type { Project } from '../base/project.ts';
 import { Git } from '../git/git.ts';
+import type { Worktree } from './store/records.ts';
 import type { WorktreeStore } from './store/worktree-store.ts';
 
 /** How an operation that changes the repository shares it with the others. */
@@ -30,6 +31,19 @@ export interface WorktreeHooks {
   timeoutSeconds?: number;
 }
 
+/** Where files come from: a worktree, or a commit and what the user calls it. */
+export type Origin = Worktree | { commit: string; source: string };
+
+/** What the user allows, for the conflicts that need no one. */
+export interface Resolving {
+  /** As the settings are now. */
+  isOn(): Promise<boolean>;
+  /** Rejects unless a package manager may run on their files. */
+  requireTrusted(origins: Origin[]): Promise<void>;
+}
+
+const NO_RESOLVING: Resolving = { isOn: async () => false, requireTrusted: async () => {} };
+
 /** What every operation on worktrees needs. `git` runs in the environment of the client that asked. */
 export interface Repository {
   project: Project;
@@ -38,6 +52,7 @@ export interface Repository {
   env: NodeJS.ProcessEnv;
   /** As the settings are now. It rejects if they need an approval that they lack. */
   hooks(): Promise<WorktreeHooks>;
+  resolving: Resolving;
   locks: Locks;
   /** Fires when the user cancels. Only the slow steps that can be given up safely heed it. */
   signal?: AbortSignal;
@@ -51,7 +66,7 @@ export function repositoryFor(
   env: NodeJS.ProcessEnv,
   hooks: Repository['hooks'] = async () => ({}),
 ): Repository {
-  return { project, store, env, hooks, locks: NO_LOCKS, git: Git.of(project, env) };
+  return { project, store, env, hooks, resolving: NO_RESOLVING, locks: NO_LOCKS, git: Git.of(project, env) };
 }
 
 export interface ProgramResult {

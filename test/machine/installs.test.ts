@@ -1,20 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, lstatSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, type TestContext } from 'vitest';
 import { detectInstalls } from '../../src/worktree/setup/detect-installs.ts';
-import { CHECKOUT, type Sandbox } from '../support/sandbox.ts';
+import type { Sandbox } from '../support/sandbox.ts';
 import { need, test } from '../support/scenario.ts';
-import { missing, needPython, needRust, relink } from '../support/tools.ts';
-
-type Skip = TestContext['skip'];
-
-/** Named by path, because both yarns claim the same link in node_modules/.bin. */
-const TOOLS = {
-  pnpm: ['pnpm', 'pnpm/bin/pnpm.cjs'],
-  yarn: ['yarn', 'yarn/bin/yarn.js'],
-  'yarn-berry': ['yarn', '@yarnpkg/cli-dist/bin/yarn.js'],
-};
+import { needManager, needPython, needRust, TOOLS } from '../support/tools.ts';
 
 const OFFLINE = {
   npm_config_offline: 'true',
@@ -27,18 +18,6 @@ const OFFLINE = {
   PIP_NO_INDEX: '1',
   PIP_DISABLE_PIP_VERSION_CHECK: '1',
 };
-
-function needManager(box: Sandbox, manager: string, skip: Skip): void {
-  if (manager === 'npm') {
-    need(box, 'npm', skip);
-    return;
-  }
-  const [program, script] = TOOLS[manager];
-  const path = join(CHECKOUT, 'test/tools/node_modules', script);
-  if (!existsSync(path)) missing(`${manager} (npm ci --prefix test/tools)`, skip);
-  relink(box, program, path);
-  box.write(join(box.home, '.yarnrc'), 'disable-self-update-check true\n');
-}
 
 function run(box: Sandbox, cwd: string, [program, ...args]: string[], env = {}): string {
   const options = { cwd, env: { ...box.env, ...OFFLINE, ...env }, encoding: 'utf8', stdio: 'pipe' } as const;
@@ -205,7 +184,7 @@ test.for(MANAGERS)('a negated folder is installed apart unless %s counts it in',
   expect(resolvePrices(box, manager, worktree)).toBe(join(worktree, 'packages/prices/index.js'));
 });
 
-function needCargo(box: Sandbox, skip: Skip): (folder: string, name: string, rest?: string) => void {
+function needCargo(box: Sandbox, skip: TestContext['skip']): (folder: string, name: string, rest?: string) => void {
   needRust(box, skip);
   return (folder, name, rest = '') => {
     box.write(join(folder, 'Cargo.toml'), `[package]\nname = "${name}"\nversion = "1.0.0"\n${rest}`);

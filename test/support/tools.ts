@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TestContext } from 'vitest';
-import type { Sandbox } from './sandbox.ts';
+import { CHECKOUT, type Sandbox } from './sandbox.ts';
 import { need } from './scenario.ts';
 
 type Skip = TestContext['skip'];
@@ -35,4 +35,23 @@ export function needRust(box: Sandbox, skip: Skip): void {
 export function needPython(box: Sandbox, skip: Skip): void {
   const python = ask('python3', '-c', 'import ensurepip, sys; print(sys.executable)');
   box.allow('python3', python ?? missing('python3 with venv', skip));
+}
+
+/** Named by path, because both yarns claim the same link in node_modules/.bin. */
+export const TOOLS = {
+  pnpm: ['pnpm', 'pnpm/bin/pnpm.cjs'],
+  yarn: ['yarn', 'yarn/bin/yarn.js'],
+  'yarn-berry': ['yarn', '@yarnpkg/cli-dist/bin/yarn.js'],
+};
+
+export function needManager(box: Sandbox, manager: string, skip: Skip): void {
+  if (manager === 'npm') {
+    need(box, 'npm', skip);
+    return;
+  }
+  const [program, script] = TOOLS[manager];
+  const path = join(CHECKOUT, 'test/tools/node_modules', script);
+  if (!existsSync(path)) missing(`${manager} (npm ci --prefix test/tools)`, skip);
+  relink(box, program, path);
+  box.write(join(box.home, '.yarnrc'), 'disable-self-update-check true\n');
 }

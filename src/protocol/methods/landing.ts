@@ -6,6 +6,12 @@ import { flag, method, session, text } from './declare.ts';
 
 export type Strategy = z.infer<typeof strategy>;
 
+/** A file whose conflict needed no one. */
+export interface Resolved {
+  path: string;
+  kind: 'changelog' | 'dependencies' | 'lockfile';
+}
+
 export interface MergeResult extends Hosted {
   name: string;
   target: string;
@@ -26,6 +32,7 @@ export interface MergeResult extends Hosted {
   submodules?: string[];
   /** The check failed once with it, and then passed on the same files. */
   flaky?: boolean;
+  resolved?: Resolved[];
   /** The history entry that takes it back. */
   undo: string | null;
 }
@@ -83,6 +90,7 @@ export interface SyncResult extends Hosted {
   committed: boolean;
   /** The files that are left to resolve in its worktree. */
   conflicts: string[];
+  resolved?: Resolved[];
   /** Its agent was asked to resolve them. */
   asked: boolean;
 }
@@ -127,6 +135,7 @@ export interface UndoResult extends SessionInfo {
     commit: string | null;
     /** After a revert, the other sessions that had that work, if any did. Their commits got new ids. */
     renewed?: string[];
+    resolved?: Resolved[];
   } | null;
 }
 

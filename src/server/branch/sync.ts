@@ -6,7 +6,7 @@ import { partsOf } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
 import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describe-results.ts';
 import type { QueueItem, SyncResult } from '../../protocol/methods/landing.ts';
-import { MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
+import { COMMIT_HOOKS, MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits } from '../../worktree/merge/advance-head.ts';
 import { chooseTarget, readTarget } from '../../worktree/merge/preconditions.ts';
 import {
@@ -16,6 +16,7 @@ import {
   requireNothingOnlyStaged,
   unresolvedFiles,
 } from '../../worktree/merge/sync.ts';
+import { namingResolved } from '../../worktree/resolve/resolve.ts';
 import { givePrompt } from '../agents/prompt.ts';
 import { codeOf, trustedHooks } from '../project/trusted-code.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
@@ -77,12 +78,22 @@ async function bringInTarget(
     message: messageWriter(caller)(session, { message }).forUncommitted,
   });
   const incoming = await findIncoming(repository, worktree, target);
-  const conflicts = await mergeTargetIn(repository, worktree, { target, incoming, hooks }).catch((error: unknown) => {
+  const requireCommitHooks = (): Promise<unknown> => trustedHooks(caller, worktree, COMMIT_HOOKS, code);
+  const order = { target, incoming, hooks, origins: [worktree, ...(theirs ? [theirs] : code)], requireCommitHooks };
+  const { conflicts, resolved, failures } = await mergeTargetIn(repository, worktree, order).catch((error: unknown) => {
     if (!committed || !(error instanceof SpinneyError)) throw error;
     throw errorFrom({ ...reportOf(error), message: `${error.message} ${COMMITTED_FIRST}` });
   });
+  for (const text of failures) caller.notify({ level: 'warning', text });
   services.log.info(`synced ${name} with ${named}`);
-  return { ...untouched, commits, committed, conflicts, ...(hasWithdrawn && { withdrawn: true }) };
+  return {
+    ...untouched,
+    commits,
+    committed,
+    conflicts,
+    ...namingResolved(resolved),
+    ...(hasWithdrawn && { withdrawn: true }),
+  };
 }
 
 function listOf(files: string[]): string {

@@ -10,6 +10,7 @@ import type { Layer } from '../../worktree/merge/stack.ts';
 import { otherBranches } from '../../worktree/remove/inspect.ts';
 import { type RemovalOutcome, reasonToRefuse } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import { namingResolved } from '../../worktree/resolve/resolve.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { keptForEditors } from '../beside/editors.ts';
 import type { CheckServices } from '../checks/check-runner.ts';
@@ -54,7 +55,14 @@ export async function cleanUp(services: MergeServices, cancellable: Repository, 
     ? { removed: false, reason }
     : await remove(services, repository, merged).catch((error) => lifecycle.keepAfterFailure(name, error));
   const commit = landing?.after ?? null;
-  const result = { name, target: target.name, commit, files, ...(submodules.length > 0 && { submodules }) };
+  const result = {
+    name,
+    target: target.name,
+    commit,
+    files,
+    ...(submodules.length > 0 && { submodules }),
+    ...namingResolved(merged.built?.resolved),
+  };
   const undo = landing?.id ?? null;
   if (outcome.removed)
     return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };

@@ -9,6 +9,7 @@ import { advanceHead } from '../../worktree/merge/advance-head.ts';
 import { TARGETS } from '../../worktree/merge/move-target.ts';
 import type { RemovalOutcome } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import { namingResolved } from '../../worktree/resolve/resolve.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { keptForEditors } from '../beside/editors.ts';
@@ -35,7 +36,7 @@ export async function collectChild(
   const { markers, withLarge } = params;
   const order = { message: messageWriter({ repository })(session).forUncommitted, markers, withLarge };
   const collected = await repository.locks.unlocked(() => collectWork(repository, child, parent, order));
-  const { work, files, conflicts } = collected;
+  const { work, files, conflicts, resolved } = collected;
   const unmerged = await findUnmerged(repository, child, work);
   log.info(`collected ${name} into ${parent.name}`);
 
@@ -45,7 +46,15 @@ export async function collectChild(
   const outcome: RemovalOutcome = reason
     ? { removed: false, reason }
     : await lifecycle.remove(repository, child, { cause: 'merge', work }).catch(keep);
-  const result = { name, target: parent.name, commit: null, files, collected: true, conflicts } as const;
+  const result = {
+    name,
+    target: parent.name,
+    commit: null,
+    files,
+    collected: true,
+    conflicts,
+    ...namingResolved(resolved),
+  } as const;
   if (outcome.removed)
     return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo };
   if (child.collected?.tip === work.tip) await advanceHead(repository, child, work).catch(keep);

@@ -6,7 +6,7 @@ import { changeTrust, describeTrust, readTrust, type Trust } from '../../config/
 import { projectTarget, tipsOf } from '../../git/target.ts';
 import { RUNS_AS_YOU } from '../../protocol/describe-results.ts';
 import { GitHooks } from '../../worktree/git-hooks/git-hooks.ts';
-import type { Repository } from '../../worktree/repository.ts';
+import type { Origin, Repository } from '../../worktree/repository.ts';
 import {
   changesThatAgentsRun,
   filesThatSetupRuns,
@@ -18,9 +18,9 @@ import {
   ownProgramsThatSetupRuns,
 } from '../../worktree/setup/untrusted-code.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import type { Caller } from '../rpc/caller.ts';
 
 const MAX_NAMED = 3;
+const PACKAGE_MANAGER = 'your package manager';
 
 /** A commit, and what is to be done with it. */
 export interface CodeUse {
@@ -36,12 +36,18 @@ export interface CodeUse {
   runsDev?: boolean;
   /** Hooks or a check are to run on it, and those may run any of it. */
   isChecked?: boolean;
+  /** A package manager is to make a lockfile from it. That runs no script, but obeys its settings. */
+  locks?: boolean;
 }
 
 type Code = Pick<CodeUse, 'commit' | 'source' | 'baseOf'>;
 
 export function codeOf(worktree: Worktree): Code {
   return { commit: worktree.base, source: worktree.name, baseOf: worktree };
+}
+
+export function lockingOf(origin: Origin): CodeUse {
+  return { ...('id' in origin ? codeOf(origin) : origin), setsUp: false, locks: true };
 }
 
 interface Doubt {
@@ -67,8 +73,8 @@ async function doubtAboutCommits(
   madeHere?: Set<string>,
 ): Promise<Doubt | undefined> {
   const { project, git } = repository;
-  const { commit, source, setsUp, runsAgent, runsDev, isChecked } = use;
-  if (use.isOnTarget || !(setsUp || runsAgent || runsDev || isChecked)) return undefined;
+  const { commit, source, setsUp, runsAgent, runsDev, isChecked, locks } = use;
+  if (use.isOnTarget || !(setsUp || runsAgent || runsDev || isChecked || locks)) return undefined;
   const target = await projectTarget(git, settings.target);
   const { local, remote } = await tipsOf(git, target);
   const tips = [local, remote?.commit].filter((tip) => tip !== undefined);
@@ -84,6 +90,7 @@ async function doubtAboutCommits(
     ...(runsAgent ? await changesThatAgentsRun(repository, commit, trusted) : []),
     ...(runsDev ? ['devCommand'] : []),
     ...(isChecked ? ['your hooks and check'] : []),
+    ...(locks ? [PACKAGE_MANAGER] : []),
   ];
   if (programs.length === 0) return undefined;
   const message = `${source} has ${plural(theirs.length, 'commit')} by others that ${target ?? 'HEAD'} lacks, and their ${RUNS_AS_YOU}`;
@@ -93,13 +100,15 @@ async function doubtAboutCommits(
 async function doubtAboutClone(
   { project, git }: Repository,
   settings: Settings,
-  commit: string,
+  { commit, locks }: CodeUse,
 ): Promise<Doubt | undefined> {
   // The quickest sign comes first, and a yes is kept, so that few creations pay for any of this.
   if (!(await hasCommittedHere(git))) {
     // A setupCommand of the project's has an approval of its own.
     const command = settings.setupCommand && !settings.needsTrust.setupCommand ? ['setupCommand'] : [];
-    const programs = [...installScripts(settings, (await filesThatSetupRuns(git, commit)).manifests), ...command];
+    const programs = locks
+      ? [PACKAGE_MANAGER]
+      : [...installScripts(settings, (await filesThatSetupRuns(git, commit)).manifests), ...command];
     if (programs.length === 0) return undefined;
     const isOwn = (!project.bare && (await hasBuiltHere(git))) || (await othersCommits(git, commit, [])).length === 0;
     const message = `You have not built or committed in ${project.root}, and its ${RUNS_AS_YOU}`;
@@ -125,7 +134,10 @@ export async function requireTrustedCode(repository: Repository, settings: Setti
       if (doubt) found.push(doubt);
     }
     const aboutClone =
-      found.length === 0 && use.setsUp && !trust.clone && (await doubtAboutClone(repository, settings, use.commit));
+      found.length === 0 &&
+      (use.setsUp || use.locks) &&
+      !trust.clone &&
+      (await doubtAboutClone(repository, settings, use));
     doubts.push(...(aboutClone ? [aboutClone] : found));
   }
   const [first, ...rest] = doubts;
@@ -142,7 +154,7 @@ export async function requireTrustedCode(repository: Repository, settings: Setti
  * that code may bring hooks of its own. So it must be trusted.
  */
 export async function trustedHooks(
-  { repository, settings }: Caller,
+  { repository, settings }: { repository: Repository; settings(): Promise<Settings> },
   worktree: Worktree,
   names: string[],
   incoming: Code[] = [],

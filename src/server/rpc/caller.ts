@@ -4,9 +4,10 @@ import type { Project } from '../../base/project.ts';
 import { loadSettings, type Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Events } from '../../protocol/api.ts';
-import { type Repository, repositoryFor } from '../../worktree/repository.ts';
+import { type Repository, type Resolving, repositoryFor } from '../../worktree/repository.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { agentOf } from '../agents/conversation.ts';
+import { lockingOf, requireTrustedCode } from '../project/trusted-code.ts';
 import type { Session } from '../sessions/session.ts';
 
 /** What can be kept of a client for the next server. */
@@ -77,9 +78,16 @@ export function callingAgent(caller: Caller): Session | undefined {
 
 /** The repository as seen from this environment, which git and the user's hooks then run in. */
 export function openRepository(project: Project, store: WorktreeStore, env: NodeJS.ProcessEnv): Repository {
-  return repositoryFor(project, store, env, async () => {
+  const repository = repositoryFor(project, store, env, async () => {
     const settings = await loadSettings(project, env);
     await requireTrust(project, settings, 'hooks');
     return settings.hooks ?? {};
   });
+  const resolving: Resolving = {
+    isOn: async () => (await loadSettings(project, env)).resolveConflicts,
+    async requireTrusted(origins) {
+      await requireTrustedCode(repository, await loadSettings(project, env), origins.map(lockingOf));
+    },
+  };
+  return { ...repository, resolving };
 }

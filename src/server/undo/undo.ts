@@ -7,6 +7,7 @@ import { type Moved, TARGETS } from '../../worktree/merge/move-target.ts';
 import { isInTarget } from '../../worktree/merge/past-merges.ts';
 import { migrateRecord, migrateRef } from '../../worktree/recovery/migrate.ts';
 import type { Repository } from '../../worktree/repository.ts';
+import { namingResolved } from '../../worktree/resolve/resolve.ts';
 import type { Collection, JournalEntry, Landing, Removal, Worktree } from '../../worktree/store/records.ts';
 import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/undo/restore.ts';
 import type { UndoEntry } from '../../worktree/undo/undo-entries.ts';
@@ -145,12 +146,17 @@ class Undo {
     const moved =
       how === 'revert'
         ? await revertMerge(repository, landing, entry.id)
-        : { commit: null, ...(await takeMergeBack(repository, landing, entry.id)) };
+        : { commit: null, resolved: [], ...(await takeMergeBack(repository, landing, entry.id)) };
     const finishing = finishUndo(repository, landing, how, this.isNameTaken);
     const { reopened, ...restored } = await finishing.finally(() => this.services.merges.undone++);
     const renewed = reopened.filter(({ id }) => id !== restored.worktree.id).map(({ name }) => name);
     const outcome = how === 'revert' ? 'reverted' : 'taken-back';
-    const merge: Undone['merge'] = { target: landing.target, outcome, commit: moved.commit };
+    const merge: Undone['merge'] = {
+      target: landing.target,
+      outcome,
+      commit: moved.commit,
+      ...namingResolved(moved.resolved),
+    };
     if (renewed.length > 0) merge.renewed = renewed;
     return { ...moved, ...restored, merge };
   }

@@ -45,7 +45,9 @@ export async function collectWork(
   const merged = await mergeIntoFiles(repository, parent, {
     theirs: given.length > 0 ? await syntheticCommit(git, tip, [tip, ...given]) : tip,
     bases: [...history.bounds, ...given, ...(await survivingCommits(git, siblings))],
-    async approve({ before, tree, conflicts }) {
+    origins: parent.worktree ? [child, parent.worktree] : [child],
+    isPartial: markers,
+    async approve({ before, tree, conflicts, failures }) {
       if (conflicts.length === 0) return void (await requireFitToLand(git, child, before, tree));
       // Markers cannot show such a conflict.
       const clashes = conflicts.filter((path) => MOVED_ASIDE.test(path));
@@ -57,7 +59,7 @@ export async function collectWork(
       if (markers) return;
       const cause = `${name} conflicts with the files of ${parent.name} in ${plural(conflicts.length, 'file')}`;
       const hint = `To resolve them in ${parent.name}, collect it with conflict markers: spinney collect ${name} --markers`;
-      throw unchanged('conflict', cause, hint, conflicts);
+      throw unchanged('conflict', cause, [...failures, hint].join(' '), conflicts);
     },
   });
   const { before, after, files, conflicts } = merged;
@@ -90,6 +92,8 @@ export async function takeCollectionBack(repository: Repository, collection: Col
   await mergeIntoFiles(repository, parent, {
     theirs: await syntheticCommit(git, before, [after]),
     bases: [after],
+    origins: worktree ? [worktree] : [],
+    isRevert: true,
     async approve({ conflicts }) {
       if (conflicts.length === 0) return;
       const cause = `${into.name} has built on that work in ${plural(conflicts.length, 'file')}`;

@@ -16,6 +16,7 @@ import { readChanges } from '../../git/snapshot/changes.ts';
 import { changedFiles, diffTrees, GITLINK_MODE, mergeTrees, pathsOf } from '../../git/trees.ts';
 import { hasFileForFolder, inTheWayAmong, isOccupied } from '../merge/files-in-the-way.ts';
 import type { Repository } from '../repository.ts';
+import { type Resolution, type ResolveOptions, resolveConflicts } from '../resolve/resolve.ts';
 import { problemWith, requireGitWorktree } from '../store/admin-folder.ts';
 import { adminOf, type CurrentWork, type Parent, withCurrentWork } from './parent.ts';
 
@@ -27,15 +28,15 @@ const REPLACING = 'replacing.json';
 /** How often to start again because the parent wrote one of the files just then. */
 const MAX_ATTEMPTS = 4;
 
-interface FileMerge {
+interface FileMerge extends ResolveOptions {
   theirs: string;
   /** The parent counts as having these, so only what `theirs` adds to them is merged. */
   bases: string[];
   /** Throws if it is not to go ahead. `conflicts` would be written with markers. */
-  approve(result: { before: string; tree: string; conflicts: string[] }): Promise<void>;
+  approve(result: { before: string; tree: string; conflicts: string[]; failures: string[] }): Promise<void>;
 }
 
-export interface MergedFiles {
+export interface MergedFiles extends Pick<Resolution, 'resolved'> {
   /** Commits of the parent's files. */
   before: string;
   after: string;
@@ -61,12 +62,18 @@ export async function mergeIntoFiles(repository: Repository, parent: Parent, ord
       const { git } = work;
       const before = await syntheticCommit(git, work.tree, [work.head, ...order.bases]);
       first ??= before;
-      const { tree, conflicts = [] } = await mergeTrees(git, before, order.theirs);
-      await order.approve({ before, tree, conflicts });
+      const attempted = await mergeTrees(git, before, order.theirs);
+      const {
+        tree,
+        conflicts = [],
+        resolved,
+        failures,
+      } = await resolveConflicts({ ...repository, git }, attempted, order);
+      await order.approve({ before, tree, conflicts, failures });
       await requireWritable(parent, work, tree);
       const [files, after] = await Promise.all([changedFiles(git, before, tree), syntheticCommit(git, tree, [before])]);
       reasons = files.length > 0 ? await writeFiles(repository, parent, work, tree) : undefined;
-      return { before, after, files, conflicts };
+      return { before, after, files, conflicts, resolved };
     });
     if (!reasons) return merged;
   }

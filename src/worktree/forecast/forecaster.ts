@@ -45,12 +45,14 @@ export class Forecaster {
   private readonly caches = new Map<Worktree, WorktreeCache>();
   private readonly runs = new Queue();
   private trials?: Promise<TrialMerges>;
+  private resolves?: boolean;
 
   constructor(private readonly repository: Repository) {}
 
   /** A forecast for each subject that has work and a target. What goes wrong with one is part of its forecast. */
   forecast(subjects: Subject[]): Promise<WorktreeForecast[]> {
     return this.runs.run(async () => {
+      await this.followSetting();
       // A weak map would not do, since the journal holds on to a removed worktree's record.
       for (const gone of difference([...this.caches.keys()], this.repository.store.worktrees)) this.caches.delete(gone);
       const all = subjects.map(async (subject) => {
@@ -69,6 +71,15 @@ export class Forecaster {
       await this.tidy(forecasts);
       return forecasts;
     });
+  }
+
+  /** What is remembered holds only while `resolveConflicts` stays as it was. Unreadable settings change nothing. */
+  private async followSetting(): Promise<void> {
+    const resolves = await this.repository.resolving.isOn().catch(() => this.resolves);
+    if (resolves === this.resolves) return;
+    this.resolves = resolves;
+    this.caches.clear();
+    await this.endTrials();
   }
 
   /** Fills in how it would fare against its target. Undefined if it has no work or no target. */
@@ -132,7 +143,10 @@ export class Forecaster {
   }
 
   private async attempt<T>(trial: (trials: TrialMerges) => Promise<T>): Promise<T> {
-    this.trials ??= TemporaryStore.create(this.repository).then((store) => new TrialMerges(store));
+    const resolving = { ...this.repository.resolving, isOn: async () => this.resolves === true };
+    this.trials ??= TemporaryStore.create(this.repository).then(
+      (store) => new TrialMerges({ ...this.repository, resolving }, store),
+    );
     return trial(await this.trials);
   }
 
@@ -140,8 +154,13 @@ export class Forecaster {
   private async tidy(forecasts: WorktreeForecast[]): Promise<void> {
     const trials = await this.trials?.catch(() => undefined);
     if (trials && !forecasts.some(({ problem }) => problem) && !(await trials.isFull())) return;
+    await this.endTrials();
+  }
+
+  private async endTrials(): Promise<void> {
+    const { trials } = this;
     this.trials = undefined;
-    await trials?.end().catch(() => {});
+    await trials?.then((each) => each.end()).catch(() => {});
   }
 }
 

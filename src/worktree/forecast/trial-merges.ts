@@ -5,6 +5,9 @@ import { syntheticCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { type MergedTree, mergeTrees, mergeTreesAtOnce, plainPaths } from '../../git/trees.ts';
+import type { Repository } from '../repository.ts';
+import { planResolution } from '../resolve/plan.ts';
+import { writeTexts } from '../resolve/resolve.ts';
 import type { TemporaryStore } from '../review/temporary-store.ts';
 import { bytesOf, type Candidate, type FileVersions, pathsBetween, serves, versionOf } from './candidate.ts';
 import { Memo } from './memo.ts';
@@ -29,6 +32,13 @@ export interface TargetVerdict {
   changes: string[];
 }
 
+interface Trial {
+  /** Those that need someone. */
+  conflicts: string[];
+  /** Few callers need the tree, and one with resolved files takes more commands to write. */
+  writeTree(): Promise<string>;
+}
+
 interface Batch {
   pairs: [ours: string, theirs: string][];
   results: Promise<MergedTree[] | undefined>;
@@ -40,12 +50,17 @@ export class TrialMerges {
   private readonly landings = new Memo<{ commit: string; conflicts: string[] }>();
   private readonly jobs = new Queue(JOBS_AT_ONCE);
   private readonly git: Git;
+  private readonly repository: Repository;
   private readonly merges = new Queue();
   private openBatch?: Batch;
   private unmeasuredBytes = 0;
 
-  constructor(private readonly store: TemporaryStore) {
+  constructor(
+    repository: Repository,
+    private readonly store: TemporaryStore,
+  ) {
     this.git = store.git;
+    this.repository = { ...repository, git: store.git };
   }
 
   async isFull(): Promise<boolean> {
@@ -107,8 +122,8 @@ export class TrialMerges {
     const snapshot = await this.snapshot(candidate);
     if (baseOf(candidate) === tip) return { commit: snapshot, conflicts: [] };
     return this.landings.get(worktree.id, [tip, snapshot, baseOf(candidate)], async () => {
-      const { tree, conflicts } = await this.merge(await this.withStrays(tip, candidate), snapshot);
-      return { commit: await this.commit(tree, [tip, snapshot]), conflicts };
+      const { writeTree, conflicts } = await this.merge(await this.withStrays(tip, candidate), snapshot);
+      return { commit: await this.commit(await writeTree(), [tip, snapshot]), conflicts };
     });
   }
 
@@ -125,14 +140,16 @@ export class TrialMerges {
    * Runs one git at a time, and gives it all the merges that are waiting. One edit can call for a merge with every other
    * session, and starting git costs more than a merge does.
    */
-  private async merge(ours: string, theirs: string): Promise<Required<MergedTree>> {
+  private async merge(ours: string, theirs: string): Promise<Trial> {
     this.unmeasuredBytes += OVERHEAD_BYTES;
     this.openBatch ??= this.startBatch();
     const { pairs, results } = this.openBatch;
     const index = pairs.push([ours, theirs]) - 1;
     // Alone, a merge works with git 2.38 too, and its failure is blamed on no other.
     const merged = (await results)?.[index] ?? (await this.merges.run(() => mergeTrees(this.git, ours, theirs)));
-    return { tree: merged.tree, conflicts: plainPaths(merged.conflicts ?? []) };
+    const plan = await this.jobs.run(() => planResolution(this.repository, merged));
+    const writeTree = (): Promise<string> => this.jobs.run(() => writeTexts(this.repository, merged.tree, plan));
+    return { conflicts: plainPaths(plan.left), writeTree };
   }
 
   private startBatch(): Batch {

@@ -19,7 +19,7 @@ import { configuredFor } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
 
-const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
+export const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
 export const MERGE_HOOKS = ['pre-merge-commit', 'prepare-commit-msg', 'commit-msg'];
 
 /** A value that an install has set for the worktree alone counts only where the user has no hooks for it to displace. */

@@ -6,8 +6,10 @@ import type { Git } from '../../git/git.ts';
 import type { Gitlink } from '../../git/submodules.ts';
 import type { Target } from '../../git/target.ts';
 import { changedFiles, type MergedTree, mergeTrees, plainPaths, treeOf } from '../../git/trees.ts';
-import type { Strategy } from '../../protocol/methods/landing.ts';
+import type { Resolved, Strategy } from '../../protocol/methods/landing.ts';
 import type { Repository } from '../repository.ts';
+import { planResolution } from '../resolve/plan.ts';
+import { namingResolved, type Resolution, resolveConflicts } from '../resolve/resolve.ts';
 import { historyOf } from '../status/worktree-snapshot.ts';
 import type { Worktree } from '../store/records.ts';
 import type { CommittedWork } from './commit-work.ts';
@@ -38,6 +40,8 @@ export interface BuiltMerge {
   count: number;
   /** The submodules that it moves. */
   gitlinks: Gitlink[];
+  /** The conflicts that needed no one, if there were any. */
+  resolved?: Resolved[];
 }
 
 interface Merged {
@@ -46,10 +50,11 @@ interface Merged {
   own: Commit[];
   /** What all strategies end with, unless a hook changes it. */
   tree: string;
+  resolve(merged: MergedTree): Promise<MergedTree>;
 }
 
 /** The commit that holds the session's work on top of `onto`, or `onto` if that adds nothing. */
-async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree }: Merged): Promise<string> {
+async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree, resolve }: Merged): Promise<string> {
   const { worktree, work, target, strategy, message, prompt, commit } = options;
   const asOne = (commits: Commit[], parent: string): Promise<string> => {
     const draft = { tree, parents: [parent], message: message || describeAsOne(worktree.name, commits, prompt) };
@@ -57,7 +62,7 @@ async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree }: 
   };
   if (strategy === 'squash') return tree === (await treeOf(git, onto)) ? onto : asOne(own, onto);
   if (strategy === 'rebase') {
-    const replayed = await replay(git, own, onto);
+    const replayed = await replay(git, own, onto, { resolve });
     // The work as a whole merges, so a later commit resolved any conflict. Asking for that again would never end.
     return replayed.tree === tree ? replayed.tip : asOne(replayed.rest, replayed.tip);
   }
@@ -86,15 +91,13 @@ export async function buildLanding(repository: Repository, options: BuildOptions
     strays.length > 0 && options.strategy === 'merge' ? (message ? 'squash' : 'rebase') : options.strategy;
   const tryOn = (commit: string): Promise<MergedTree> =>
     strays.length > 0 ? mergeFrom(git, base, commit, tip) : mergeTrees(git, commit, tip);
-  const mergeInto = async (commit: string): Promise<string> => {
-    const { tree, conflicts } = await tryOn(commit);
-    if (conflicts) throw conflictOf(worktree, target, conflicts);
-    return tree;
-  };
+  const resolve = (merged: MergedTree): Promise<Resolution> =>
+    resolveConflicts(repository, merged, { origins: [worktree] });
   let upstream = await upstreamIn(git, tip, target);
   // A merge agrees with the forecast, which is of the target now. The rest of the remote's commits come only if needed.
   if (count > 0 && target.now !== target.commit && upstream !== target.upstream) {
-    await mergeInto(target.now);
+    const { left } = await planResolution(repository, await tryOn(target.now));
+    if (left.length > 0) throw conflictOf(worktree, target, left);
     const isNeeded =
       strays.length > 0 && ((await buildsOnRemote(git, base, target)) || (await tryOn(target.commit)).conflicts);
     if (isNeeded) upstream = target.upstream;
@@ -106,19 +109,31 @@ export async function buildLanding(repository: Repository, options: BuildOptions
   const isAhead = bounds.length === 1 && bounds[0] === onto && (isRewritten || history.trunk === onto);
   if (strategy === 'merge' && isAhead && !message)
     return { after: tip, upstream, count, gitlinks: await requireFitToLand(git, worktree, onto, tip) };
-  const [own, tree] = await Promise.all([commitsUpTo(git, tip, bounds), mergeInto(onto)]);
+  const [own, merged] = await Promise.all([commitsUpTo(git, tip, bounds), tryOn(onto).then(resolve)]);
+  const { tree, conflicts, resolved, failures } = merged;
+  if (conflicts) throw conflictOf(worktree, target, conflicts, failures);
   const gitlinks = await requireFitToLand(git, worktree, onto, tree);
-  const after = await commitOnto(git, { ...options, strategy }, { onto, own, tree });
+  const after = await commitOnto(git, { ...options, strategy }, { onto, own, tree, resolve });
   if (after === target.commit) return undefined;
   const firstCopied = strategy === 'merge' ? undefined : own[0]?.id;
-  return { after, upstream, gitlinks, count: strategy === 'squash' ? 1 : count, firstCopied };
+  return {
+    after,
+    upstream,
+    gitlinks,
+    count: strategy === 'squash' ? 1 : count,
+    firstCopied,
+    ...namingResolved(resolved),
+  };
 }
 
-function conflictOf(worktree: Worktree, target: Target, conflicts: string[]): SpinneyError {
+function conflictOf(worktree: Worktree, target: Target, conflicts: string[], failures: string[] = []): SpinneyError {
   const from = target.name === worktree.target ? '' : ` --from ${target.name}`;
   return new SpinneyError(
     'conflict',
-    `${worktree.name} conflicts with ${target.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
+    [
+      `${worktree.name} conflicts with ${target.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
+      ...failures,
+    ].join(' '),
     `Run "spinney sync ${worktree.name}${from}" and resolve them in its worktree, or add --ask to have its agent do it.`,
     plainPaths(conflicts),
   );

@@ -1,19 +1,22 @@
 import { join } from 'node:path';
-import { filterAsync, union } from 'es-toolkit';
+import { difference, filterAsync, union } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { nonEmptyLines, plural } from '../../base/text.ts';
 import { countCommits, SIGNING_HINT, writeCommit } from '../../git/commits.ts';
-import type { Git } from '../../git/git.ts';
+import type { Git, GitResult } from '../../git/git.ts';
 import { readHistory } from '../../git/history/history.ts';
+import { NO_SIDE_EFFECTS } from '../../git/index-file.ts';
 import { onlyStaged, readChanges, unmergedPaths } from '../../git/snapshot/changes.ts';
 import { fetchGitlinks, followGitlinks, gitlinksAfter, submodulesToFollow } from '../../git/submodules.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import { changedFiles, diffTrees, mergeTrees, pathsOf, treeOf } from '../../git/trees.ts';
+import type { Resolved } from '../../protocol/methods/landing.ts';
 import { commitToCatchUpWith } from '../children/parent.ts';
 import { gitWithHooks } from '../environment/environment.ts';
-import { type GitHooks, MERGE_HOOKS } from '../git-hooks/git-hooks.ts';
-import type { Repository } from '../repository.ts';
+import { COMMIT_HOOKS, type GitHooks, MERGE_HOOKS } from '../git-hooks/git-hooks.ts';
+import type { Origin, Repository } from '../repository.ts';
+import { type Resolution, resolveConflicts } from '../resolve/resolve.ts';
 import { readOwnChanges } from '../setup/links.ts';
 import { historyOf, provenanceOf, withoutBases } from '../status/worktree-snapshot.ts';
 import { adminDir, updateWorktree } from '../store/admin-folder.ts';
@@ -47,6 +50,15 @@ interface Sync {
   target: Target;
   incoming: Incoming;
   hooks: GitHooks;
+  /** The worktree's, and what comes in. */
+  origins: Origin[];
+  /** Rejects unless the hooks of a commit may run too, as they do when a merge is finished after a conflict. */
+  requireCommitHooks(): Promise<unknown>;
+}
+
+interface Synced extends Pick<Resolution, 'resolved' | 'failures'> {
+  /** These are left to be resolved in the worktree. */
+  conflicts: string[];
 }
 
 export async function findIncoming(repository: Repository, worktree: Worktree, target: Target): Promise<Incoming> {
@@ -94,17 +106,28 @@ async function recordTaken(repository: Repository, worktree: Worktree, sync: Syn
   });
 }
 
-/** Merges a target into a worktree's branch. Returns the files that conflict, and leaves those to be resolved there. */
-export async function mergeTargetIn(repository: Repository, worktree: Worktree, sync: Sync): Promise<string[]> {
+/** Writes and stages the resolved files of a merge that has stopped. Returns those. */
+async function takeResolved(git: Git, { tree, resolved }: Resolution, conflicts: string[]): Promise<Resolved[]> {
+  const taken = resolved.filter(({ path }) => conflicts.includes(path));
+  if (taken.length === 0) return [];
+  const source = ['--ignore-skip-worktree-bits', `--source=${tree}`];
+  await git.about(pathsOf(taken)).run([...NO_SIDE_EFFECTS, 'restore', '--staged', '--worktree', ...source]);
+  return taken;
+}
+
+/** Merges a target into a worktree's branch. */
+export async function mergeTargetIn(repository: Repository, worktree: Worktree, sync: Sync): Promise<Synced> {
   const { git: main, signal } = repository;
-  const { target, hooks } = sync;
+  const { target, hooks, origins } = sync;
   const git = main.at(worktree.path);
   const commit = await joined(git, worktree, sync);
   // To merge a submodule, or resolve its conflict, takes the other side's commit. No remote need have that.
   if (await exists(join(git.cwd, '.gitmodules')))
     await fetchGitlinks(main, git, gitlinksAfter(await diffTrees(git, 'HEAD', commit)));
-  const { tree } = await mergeTrees(git, 'HEAD', commit);
-  const differences = await diffTrees(git, 'HEAD', tree);
+  const merged = await mergeTrees(git, 'HEAD', commit);
+  const resolution = await resolveConflicts({ ...repository, git }, merged, { origins, isPartial: true });
+  if (merged.conflicts && !resolution.conflicts) await sync.requireCommitHooks();
+  const differences = await diffTrees(git, 'HEAD', resolution.tree);
   const changes = await readOwnChanges(git, worktree);
   const added = pathsOf(differences.filter(({ status }) => 'AT'.includes(status)));
   // A true merge overwrites ignored files, whatever it is told.
@@ -119,15 +142,21 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   const options = ['--ff', '--commit', '--no-edit', '--no-rerere-autoupdate', ...CAREFUL_MERGE, message];
   const wasMerging = await isMerging(repository, worktree);
   const hooked = await gitWithHooks(repository, worktree);
-  const { exitCode, stderr } = await hooks.runIn(worktree.path, (gitOptions) =>
-    hooked.attempt([...gitOptions, 'merge', ...options, commit], { runsHooks: true, signal }),
-  );
-  const conflicts = exitCode === 0 ? [] : await unresolvedFiles(git);
+  const withHooks = (args: string[]): Promise<GitResult> =>
+    hooks.runIn(worktree.path, (gitOptions) => hooked.attempt([...gitOptions, ...args], { runsHooks: true, signal }));
+  const attempt = await withHooks(['merge', ...options, commit]);
+  const stoppedAt = attempt.exitCode === 0 ? [] : await unresolvedFiles(git);
+  const resolved = await takeResolved(git, resolution, stoppedAt);
+  const conflicts = difference(stoppedAt, pathsOf(resolved));
+  const isFinished = resolved.length > 0 && conflicts.length === 0;
+  const { exitCode, stderr } = isFinished ? await withHooks(['commit', '--quiet', message]) : attempt;
+  // Git runs it only for a merge that did not stop.
+  if (isFinished && exitCode === 0) await withHooks(['hook', 'run', '--ignore-missing', 'post-merge', '--', '0']);
   // Cancelled in its post-merge hook, it has happened all the same.
   if (exitCode === 0 || conflicts.length > 0 || (exitCode === null && (await git.isAncestor(commit, 'HEAD')))) {
     if (conflicts.length === 0 && exitCode === null) await git.attempt(['merge', '--quit']);
     await followGitlinks(main, git, await submodulesToFollow(git, changes, differences), signal);
-    return conflicts;
+    return { conflicts, resolved, failures: resolution.failures };
   }
   // A hook or the signing refused the commit.
   const wasRefused = !wasMerging && (await isMerging(repository, worktree));
@@ -136,14 +165,15 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   signal?.throwIfAborted();
   const said = nonEmptyLines(stderr);
   const merge = `${target.name} into ${worktree.name}`;
-  const judges = hooks.among(MERGE_HOOKS);
-  if (wasRefused && judges.length > 0 && said.at(-1)?.includes('git commit')) {
+  const judges = hooks.among(isFinished ? COMMIT_HOOKS : MERGE_HOOKS);
+  const isByHook = isFinished ? exitCode === 1 : said.at(-1)?.includes('git commit');
+  if (wasRefused && judges.length > 0 && isByHook) {
     throw new SpinneyError(
       'hook-refused',
       `Your ${judges.join(' or ')} hook refused the merge of ${merge}.`,
       'Put right what it reports, then sync again.',
       // Git's last line tells the user to complete a merge that is no longer there.
-      said.slice(0, -1),
+      isFinished ? said : said.slice(0, -1),
     );
   }
   const hint = wasRefused ? SIGNING_HINT : 'Put right what git reports, then sync again.';

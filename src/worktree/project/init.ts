@@ -45,6 +45,9 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
   // How work lands: "merge", "squash" or "rebase".
   // "mergeStrategy": "merge",
 
+  // Resolve the conflicts in changelogs, package.json and lockfiles that need no one.
+  // "resolveConflicts": true,
+
   // Shell commands that make and delete checkouts in place of git (examples), and the time limit for each.
   // "hooks": { "WorktreeCreate": ".spinney/create", "WorktreeRemove": ".spinney/remove", "timeoutSeconds": 300 },
 

@@ -85,7 +85,7 @@ async function copyOnto(
     const { tree, conflicts } = await mergeFrom(git, base, onto, head);
     // The deletion of a file that only those commits have would vanish without a conflict.
     if (conflicts || (await changedFiles(git, onto, tree)).length < files.length) continue;
-    const { tip, tree: reached, rest } = await replay(git, own, pulled ?? onto, true);
+    const { tip, tree: reached, rest } = await replay(git, own, pulled ?? onto, { keepsDates: true });
     const parents = (await git.isAncestor(onto, tip)) ? [tip] : [tip, onto];
     if (reached === tree && parents.length === 1) return tip;
     return writeCommit(git, { tree, parents, message: await messages.forSquash(rest) });

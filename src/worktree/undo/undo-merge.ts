@@ -7,18 +7,20 @@ import { ObjectStore } from '../../git/object-store.ts';
 import { branchRef } from '../../git/refs.ts';
 import type { Target } from '../../git/target.ts';
 import { plainPaths, treeOf } from '../../git/trees.ts';
+import type { Resolved } from '../../protocol/methods/landing.ts';
 import { restoreTargets } from '../children/retarget.ts';
 import { type Move, type Moved, moveTarget } from '../merge/move-target.ts';
 import { baseCommitsOf, holdersOf, landedCommits, withoutWork } from '../merge/past-merges.ts';
 import { readTarget } from '../merge/preconditions.ts';
 import type { Repository } from '../repository.ts';
+import { resolveConflicts } from '../resolve/resolve.ts';
 import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
 import { problemWith } from '../store/admin-folder.ts';
 import type { Landing, Removal, Worktree } from '../store/records.ts';
 import { type NameTest, type Restored, restoreWorktree } from './restore.ts';
 
 type TakenBack = Moved & { warning?: string };
-type Reverted = Moved & { commit: string | null };
+type Reverted = Moved & { commit: string | null; resolved?: Resolved[] };
 type PlaceOfWork = { kept: Worktree } | { removal: Removal };
 
 /** The worktrees that have a merge's work as their own, and not from the target: its forks, and what is stacked on any. */
@@ -116,11 +118,19 @@ export async function revertMerge(repository: Repository, landing: Landing, id: 
   const { git } = repository;
   const { before, after, worktree } = landing;
   const target = await readTargetOf(git, landing, id);
-  const { tree, conflicts } = await mergeFrom(git, after, target.commit, await withoutWork(git, landing));
+  const merged = await mergeFrom(git, after, target.commit, await withoutWork(git, landing));
+  const origins = [{ commit: target.commit, source: target.name }];
+  const { tree, conflicts, resolved, failures } = await resolveConflicts(repository, merged, {
+    origins,
+    isRevert: true,
+  });
   if (conflicts) {
     throw new SpinneyError(
       'conflict',
-      `Later commits on ${target.name} build on ${worktree.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
+      [
+        `Later commits on ${target.name} build on ${worktree.name} in ${plural(conflicts.length, 'file')}, so nothing was changed.`,
+        ...failures,
+      ].join(' '),
       `Undo those first, or take it out by hand. "git diff ${shortId(before)} ${shortId(after)}" shows what it changed.`,
       plainPaths(conflicts),
     );
@@ -134,7 +144,7 @@ export async function revertMerge(repository: Repository, landing: Landing, id: 
   const commit = await writeCommit(git, { tree, parents: [target.commit], message });
   const move = { target: target.name, expected: target.local, commit, isBack: false };
   const moved = await beginUndo(repository, landing, { step: 'revert', revert: commit }, move);
-  if (moved) return { ...moved, commit };
+  if (moved) return { ...moved, commit, resolved };
   throw new SpinneyError('target-busy', `${target.name} has just moved, so nothing was changed.`, 'Undo again.');
 }
 

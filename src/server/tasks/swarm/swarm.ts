@@ -2,11 +2,12 @@ import { uniq } from 'es-toolkit';
 import { type ErrorReport, errorFrom, reportOf, SpinneyError } from '../../../base/errors.ts';
 import { plural } from '../../../base/text.ts';
 import { writeCommit } from '../../../git/commits.ts';
-import type { Git } from '../../../git/git.ts';
 import { mergeTrees } from '../../../git/trees.ts';
 import type { PlannedTask, TaskReport } from '../../../protocol/methods/tasks.ts';
 import { waitingTask } from '../../../protocol/task-reports.ts';
 import type { StartPoint } from '../../../worktree/create/start-point.ts';
+import type { Repository } from '../../../worktree/repository.ts';
+import { resolveConflicts } from '../../../worktree/resolve/resolve.ts';
 import { type CommitServices, commitWork } from '../../branch/commit-work.ts';
 import { messageWriter } from '../../branch/messages.ts';
 import { roomLeft, startPointFor } from '../../create/plan.ts';
@@ -146,7 +147,7 @@ export class Swarm {
     const uses = own.map((start) => ({ ...start, setsUp: true, runsAgent: !command }));
     await requireTrustedCode(repository, settings, uses);
     let [combined, ...rest] = [...own, ...given];
-    for (const next of rest) combined &&= await combine(repository.git, name, combined, next);
+    for (const next of rest) combined &&= await combine(repository, name, combined, next);
     return combined;
   }
 
@@ -176,7 +177,13 @@ export class Swarm {
 }
 
 /** One start point that holds both. Its target is ours. */
-async function combine(git: Git, name: string, ours: StartPoint, theirs: StartPoint): Promise<StartPoint> {
+async function combine(
+  repository: Repository,
+  name: string,
+  ours: StartPoint,
+  theirs: StartPoint,
+): Promise<StartPoint> {
+  const { git } = repository;
   if (theirs.commit === ours.commit || (await git.isAncestor(theirs.commit, ours.commit))) return ours;
   const inherited =
     (ours.inherited ?? theirs.inherited) && uniq([ours, theirs].flatMap((each) => each.inherited ?? []));
@@ -185,7 +192,9 @@ async function combine(git: Git, name: string, ours: StartPoint, theirs: StartPo
   const joined = { ...ours, bases, difference: undefined, source, isExact: true, inherited };
   if (await git.isAncestor(ours.commit, theirs.commit))
     return { ...joined, source: theirs.source, commit: theirs.commit };
-  const { tree, conflicts } = await mergeTrees(git, ours.commit, theirs.commit);
+  const merged = await mergeTrees(git, ours.commit, theirs.commit);
+  const origins = [ours, theirs].map(({ commit, source }) => ({ commit, source }));
+  const { tree, conflicts } = await resolveConflicts(repository, merged, { origins });
   if (conflicts) {
     throw new SpinneyError(
       'conflict',
