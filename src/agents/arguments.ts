@@ -12,6 +12,14 @@ export function takeOption(args: string[], ...names: string[]): { value?: string
   return { value, rest };
 }
 
+/** Of the user's arguments, only these options with their values. Each is given by its names, the long one first. */
+export function onlyOptions(args: string[], ...options: string[][]): string[] {
+  return options.flatMap((names) => {
+    const { value } = takeOption(args, ...names);
+    return value === undefined ? [] : `${names[0]}=${value}`;
+  });
+}
+
 /** The values of an option that may be repeated, and that takes every word up to the next option. */
 export function listOption(args: string[], ...names: string[]): string[] {
   const values: string[] = [];

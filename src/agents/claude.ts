@@ -6,7 +6,7 @@ import { KNOWN_AGENTS } from '../base/known-agents.ts';
 import { writeInFolder } from '../base/state-file.ts';
 import { expandPath, homeOf } from '../base/user-folders.ts';
 import type { Refusal } from '../protocol/methods/tasks.ts';
-import { asText, listOption, notAsCommand, takeOption } from './arguments.ts';
+import { asText, listOption, notAsCommand, onlyOptions, takeOption } from './arguments.ts';
 import { claudeTranscripts } from './cut/claude.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
 import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, valueIn } from './own-files.ts';
@@ -207,6 +207,12 @@ const NO_BOX_BELOW = '(?![\\s\\S]*^───.*\\n[❯>!](?!\\s*\\d+\\. ))';
 export const claude: Profile = {
   promptArgs,
   headlessArgs: (prompt) => ['--print', ...promptArgs(prompt)],
+  question: async ({ args }) => ({
+    args: [
+      ...['--print', '--safe-mode', '--no-session-persistence', '--strict-mcp-config', '--tools='],
+      ...onlyOptions(args, ['--model'], ['--settings'], ['--setting-sources']),
+    ],
+  }),
   async prepare(context) {
     const layers = await settingsLayers(context);
     const withoutHooks = whyUnguarded(context, layers);

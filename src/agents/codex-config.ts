@@ -23,6 +23,7 @@ export interface CodexConfig {
   sandbox_workspace_write?: OlderSandbox | null;
   default_permissions?: string | null;
   permissions?: Record<string, { extends?: string | null }> | null;
+  mcp_servers?: Record<string, unknown> | null;
   projects?: Record<string, { trust_level?: string }> | null;
   /** An administrator says which permission profiles it may use. */
   isManaged: boolean;
@@ -46,7 +47,10 @@ interface Requirements {
 }
 
 /** It never fails. */
-export async function askAppServer(context: LaunchContext, settingArgs: string[]): Promise<Answers> {
+export async function askAppServer(
+  context: AgentPlace & Pick<LaunchContext, 'launcher'>,
+  settingArgs: string[],
+): Promise<Answers> {
   const { cwd } = context;
   const unanswered = (): undefined => undefined;
   const answers = await withAppServer(context, settingArgs, (ask) =>

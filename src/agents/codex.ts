@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { mapValues } from 'es-toolkit';
 import { KNOWN_AGENTS } from '../base/known-agents.ts';
 import type { Refusal } from '../protocol/methods/tasks.ts';
-import { asText, notAsShell } from './arguments.ts';
+import { asText, notAsShell, onlyOptions } from './arguments.ts';
 import { readCodexCall } from './codex-calls.ts';
 import { type Answers, askAppServer, type ConfigLayer, chosenProfile, codexHome } from './codex-config.ts';
 import { sandboxFor } from './codex-sandbox.ts';
@@ -10,7 +10,7 @@ import { overridesIn } from './codex-server.ts';
 import { codexTranscripts } from './cut/codex.ts';
 import { hookTable, MCP_SERVER, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
 import { entriesOf, refusal, transcriptsSince } from './own-files.ts';
-import type { LaunchContext, Profile } from './profile.ts';
+import type { LaunchContext, Profile, QuestionContext, QuestionLaunch } from './profile.ts';
 import { codexMetering } from './usage/codex.ts';
 
 const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.codex.tools, USUAL_EVENTS, '^request_user_input');
@@ -88,10 +88,34 @@ async function* refusals(transcript: string): AsyncGenerator<Refusal> {
   }
 }
 
+/** It has no one switch for its tools, and none at all for its patch tool, which the read-only sandbox refuses. */
+const TOOL_FEATURES = [
+  ...['shell_tool', 'unified_exec', 'view_image', 'image_generation', 'multi_agent', 'goals', 'sleep_tool'],
+  ...['apps', 'plugins', 'tool_suggest', 'browser_use', 'computer_use', 'hooks'],
+];
+
+const UNATTENDED = { approval_policy: 'never', web_search: 'disabled', 'agents.enabled': false, notify: [] };
+
+async function question(context: QuestionContext): Promise<QuestionLaunch> {
+  const { args } = context;
+  const [{ config }, chosen] = await Promise.all([askAppServer(context, overridesIn(args)), chosenProfile(context)]);
+  const servers = mapValues({ ...config?.mcp_servers, ...chosen.mcp_servers }, () => ({ enabled: false }));
+  return {
+    args: [
+      ...['exec', '--ephemeral', '--sandbox=read-only', ...args.filter((arg) => arg === '--oss')],
+      ...onlyOptions(args, ['--model', '-m'], ['--profile', '-p'], ['--local-provider']),
+      ...overridesIn(args),
+      ...TOOL_FEATURES.flatMap((feature) => setting(`features.${feature}`, false)),
+      ...Object.entries({ mcp_servers: servers, ...UNATTENDED }).flatMap(([key, value]) => setting(key, value)),
+    ],
+  };
+}
+
 export const codex: Profile = {
   promptArgs: (prompt) => ['--', notAsShell(prompt)],
   // A lone dash would mean its standard input.
   headlessArgs: (prompt) => ['--', prompt === '-' ? '- ' : prompt],
+  question,
   async prepare(context) {
     const { beginning, args, cwd, isHeadless } = context;
     const found = await askAppServer(context, [...HOOK_ARGS, ...overridesIn(args)]);

@@ -2,16 +2,26 @@ import { realpath } from 'node:fs/promises';
 import { dirname, join, relative } from 'node:path';
 import { mapAsync } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
+import { stringify } from 'smol-toml';
 import { isWithin } from '../base/files.ts';
 import { KNOWN_AGENTS } from '../base/known-agents.ts';
 import { writeInFolder } from '../base/state-file.ts';
 import { homeOf } from '../base/user-folders.ts';
 import type { Refusal } from '../protocol/methods/tasks.ts';
-import { asText, notAsCommand } from './arguments.ts';
+import { asText, notAsCommand, onlyOptions } from './arguments.ts';
 import { geminiTranscripts } from './cut/gemini.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from './hooks.ts';
 import { entriesOf, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from './own-files.ts';
-import type { AgentPlace, Conversation, ConversationStart, LaunchContext, PreparedLaunch, Profile } from './profile.ts';
+import type {
+  AgentPlace,
+  Conversation,
+  ConversationStart,
+  LaunchContext,
+  PreparedLaunch,
+  Profile,
+  QuestionContext,
+  QuestionLaunch,
+} from './profile.ts';
 import { geminiMetering } from './usage/gemini.ts';
 
 function homeFile({ env }: AgentPlace, ...parts: string[]): string {
@@ -51,7 +61,7 @@ interface Trust {
 }
 
 /** Its trust goes by path. A worktree outside the main checkout gets the answer that one inside would. */
-async function trustIn(context: LaunchContext): Promise<Trust> {
+async function trustIn(context: AgentPlace & Partial<Pick<QuestionContext, 'isolation'>>): Promise<Trust> {
   const { env, cwd, isolation } = context;
   if (env.GEMINI_RESTRICTED_MODE === 'true' || env.GEMINI_CLI_TRUST_WORKSPACE === 'false')
     return { state: 'distrusted' };
@@ -167,9 +177,30 @@ async function permissions(context: LaunchContext, trust: Trust): Promise<Pick<P
     : { args: [], toEdit: AUTO_EDIT };
 }
 
+/** One harmless tool stays, so that the model's server is never sent an empty list of them. */
+const NO_TOOLS = stringify({
+  rule: [
+    { toolName: '*', decision: 'deny', priority: 998 },
+    { toolName: 'list_directory', decision: 'allow', priority: 999 },
+  ],
+});
+
+/** It runs elsewhere, since it saves every conversation, and in the worktree this would pass for the session's latest. */
+async function question(context: QuestionContext): Promise<QuestionLaunch> {
+  const { args, folder } = context;
+  const policy = join(folder, 'policy.toml');
+  await writeInFolder(policy, NO_TOOLS);
+  await writeInFolder(join(folder, KNOWN_AGENTS.gemini.hooksFile), JSON.stringify({ hooksConfig: { enabled: false } }));
+  const bare = [`--policy=${policy}`, '--extensions=none', '--allowed-mcp-server-names=none'];
+  const isTrusted = args.includes('--skip-trust') || (await trustIn(context)).state === 'trusted';
+  const env = { GEMINI_CLI_TRUST_WORKSPACE: `${isTrusted}` };
+  return { args: [...bare, ...onlyOptions(args, ['--model', '-m'])], env, cwd: folder };
+}
+
 export const gemini: Profile = {
   promptArgs: (prompt) => [PROMPT_OPTION + notAsCommand(prompt)],
   headlessArgs: (prompt) => [`--prompt=${notAsCommand(prompt)}`],
+  question,
   async prepare(context) {
     const { beginning, isolation, args, promptArgs } = context;
     const trust = await trustIn(context);

@@ -116,12 +116,26 @@ export interface Transcripts {
   cut(conversation: Conversation, split: Split, context: CutContext): Promise<Conversation>;
 }
 
+export interface QuestionContext extends AgentPlace, Pick<LaunchContext, 'launcher' | 'args' | 'folder'> {
+  isolation: Pick<Isolation, 'worktree' | 'mainCheckout'>;
+}
+
+export interface QuestionLaunch extends Pick<PreparedLaunch, 'args' | 'env'> {
+  /** In place of the session's folder. */
+  cwd?: string;
+}
+
 /** All that Spinney knows about one agent. */
 export interface Profile {
   /** The first prompt travels as an argument: typed into a program that is still starting, it would be lost. */
   promptArgs?(prompt: string): string[];
   /** In their place, for a run that does one task, prints its answer and exits. */
   headlessArgs?(prompt: string): string[];
+  /**
+   * For a run that reads a question from its standard input and prints the answer. It can change nothing, runs no hook, and
+   * joins no conversation of the session's. `folder` is for nothing else.
+   */
+  question?(context: QuestionContext): Promise<QuestionLaunch>;
   /** The tool calls that it was not allowed to make. No hook reports them all, but its transcript does. */
   refusals?(transcript: string): AsyncIterable<Refusal>;
   /** Keeps a prompt from being run as one of its own commands. */

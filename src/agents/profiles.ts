@@ -66,12 +66,13 @@ function conversationArgs(settings: AgentSettings, start: ConversationStart): st
 
 /** A built-in profile, or none, with what the settings add to it. */
 function customised(base: Profile, settings: AgentSettings): Profile {
-  const { promptArgs, isolationArgs = [], resumeArgs, forkArgs, rules = [] } = settings;
+  const { promptArgs, isolationArgs = [], resumeArgs, forkArgs, messageArgs, rules = [] } = settings;
   const headlessArgs = settings.headlessArgs ?? (base.headlessArgs ? undefined : promptArgs);
   return {
     ...base,
     promptArgs: promptArgs ? (prompt) => fill(promptArgs, { prompt }) : base.promptArgs,
     headlessArgs: headlessArgs ? (prompt) => fill(headlessArgs, { prompt }) : base.headlessArgs,
+    question: messageArgs ? async () => ({ args: messageArgs }) : base.question,
     async prepare(context) {
       const { isolation, beginning } = context;
       const told = isolation ? fill(isolationArgs, { text: isolation.text, file: isolation.file }) : [];

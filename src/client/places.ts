@@ -1,4 +1,5 @@
 // A server knows nothing of hosts or of other projects. A client that reaches several translates what each of them says.
+import { mapKeys } from 'es-toolkit';
 import type { ErrorReport } from '../base/errors.ts';
 import type { Events, Method, Overview, Results } from '../protocol/api.ts';
 import type { Hosted } from '../protocol/host-names.ts';
@@ -42,6 +43,7 @@ export function paramsFor<P extends object>(place: Place, params: P): P {
   const sent = { ...given };
   for (const key of NAMING_PARAMS) if (key in given) sent[key] = own(given[key]);
   for (const key of ['sessions', 'items']) if (Array.isArray(given[key])) sent[key] = given[key].map(own);
+  if (given.messages) sent.messages = mapKeys(given.messages as Record<string, string>, (_, id) => place.bare(id));
   return sent as P;
 }
 
@@ -86,6 +88,10 @@ const item: Translation<QueueItem> = (turn, place) => ({
   ...place.mark,
   id: place.qualify(turn.id),
   session: idIn(place, turn.session),
+  options: {
+    ...turn.options,
+    messages: turn.options.messages && mapKeys(turn.options.messages, (_, id) => place.qualify(id)),
+  },
   result: turn.result && undoable(turn.result, place),
   error: turn.error && reportFrom(place, turn.error),
 });
@@ -151,6 +157,7 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
   collect: undoable,
   merge: undoable,
   mergeAll: queue,
+  writeMessage: (written, place) => ({ ...written, session: place.qualify(written.session) }),
   queue,
   cancelQueue: queue,
   check: checkRun,

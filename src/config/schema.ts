@@ -29,6 +29,9 @@ const agentSchema = allOptional({
   args: strings.describe("Extra arguments, placed after Spinney's own."),
   promptArgs: strings.describe('Arguments that pass the first prompt, written as `{prompt}`.'),
   headlessArgs: strings.describe('Used instead of `promptArgs` in a task, where the agent must finish and exit.'),
+  messageArgs: strings.describe(
+    'Used instead of `args` to write a commit message. The agent must read its standard input, print its answer and exit.',
+  ),
   isolationArgs: strings.describe(
     "Arguments that pass Spinney's instructions about the worktree, as `{text}` or in `{file}`.",
   ),

@@ -36,6 +36,7 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   askToFix: { noun: 'prompt', isCancellable: true },
   check: { noun: 'check', needs: 'merge', isCancellable: true },
   askToFixCheck: { noun: 'prompt', isCancellable: true },
+  writeMessage: { noun: 'writing of the message', isCancellable: true },
   sync: { noun: 'sync', isCancellable: true },
   push: { noun: 'push', needs: 'push', isCancellable: true },
   undo: { noun: 'undo', needs: 'merge', isCancellable: true },

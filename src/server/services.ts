@@ -33,6 +33,8 @@ import { RunningTasks } from './tasks/running-tasks.ts';
 import { Housekeeping } from './trash/housekeeping.ts';
 import { Meters } from './usage/meters.ts';
 
+const MESSAGES_AT_ONCE = 4;
+
 interface Foundations {
   /** The server's own. */
   repository: Repository;
@@ -83,6 +85,8 @@ export function createServices(foundations: Foundations) {
     stuckHooks: new StuckHookWatch(() => lock.isIdle && merges.isIdle, log),
     /** Fetches at the same time fail on each other's locks. */
     fetches: new Queue(),
+    /** Each is a whole agent, with its memory and its share of a rate limit. */
+    messageRuns: new Queue(MESSAGES_AT_ONCE),
     openComments: commentsOnFirstUse(repository),
   };
 }

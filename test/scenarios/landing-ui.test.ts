@@ -35,18 +35,18 @@ test('marked sessions land through the queue, which goes on after a detach', asy
 });
 
 test('the dialog sets the strategy, the message and keep, and u takes the merge back', async ({ box, open }) => {
-  await box.idle('fix', '--prompt', 'Fix it');
+  await box.idle('fix', '--prompt', 'Fix the menu');
   change(box, 'fix', 'one', 'ONE');
   const ui = await open();
   ui.press('m');
   await ui.sees('1 edited file', /strategy +merge/);
   ui.type('ske', ' properly');
-  await ui.sees('Fix it properly');
+  await ui.sees('Fix the menu properly');
   ui.press('m');
-  await ui.sees(/edit message +Fix it properly/, /strategy +merge/);
+  await ui.sees(/edit message +Fix the menu properly/, /strategy +merge/);
   ui.type('sky');
   await ui.sees('Merged fix into main', 'you asked to keep it');
-  expect(subjects(box)).toEqual(['Fix it properly', 'First']);
+  expect(subjects(box)).toEqual(['Fix the menu properly', 'First']);
 
   box.commit('Later');
   ui.press('u');

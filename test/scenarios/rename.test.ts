@@ -65,9 +65,7 @@ test('a renamed session keeps its folder, its branch, its program and its family
   expect(await user.call('new', { plain: true, command: ['cat'] })).toMatchObject({ name: `${plain.name}-2` });
 });
 
-test('conflicts, the queue, races, commits and the history follow a new name, also after a restart', async ({
-  box,
-}) => {
+test('conflicts, the queue, races and the history follow a new name, also after a restart', async ({ box }) => {
   box.settings({ agents: { racer: { promptArgs: ['{prompt}'] } }, agent: 'racer' });
   box.script('racer', 'until test -e "$HOME/go"; do sleep 0.05; done; echo "$SPINNEY_SESSION" > app.txt');
   await box.idle('keeper');
@@ -82,7 +80,6 @@ test('conflicts, the queue, races, commits and the history follow a new name, al
   await user.call('rename', { session: 'try-1', name: 'first' });
   expect(await box.session('try-2')).toMatchObject({ conflictsWith: ['first'] });
   await user.call('mergeAll', { sessions: ['first', 'try-2'], keep: true });
-  expect(box.git('log', '--format=%s')).toContain('Add the uncommitted work of first');
   await user.call('rename', { session: 'try-2', name: 'second' });
   expect((await user.call('queue', {})).items).toMatchObject([{ name: 'first' }, { name: 'second', state: 'failed' }]);
 

@@ -12,14 +12,14 @@ test('a squash is one commit, and a rebase keeps each with its author', async ({
   box.settings({ mergeStrategy: 'squash' });
 
   await box.run('merge', 'one');
-  expect(box.git('log', '-1', '--format=%B')).toBe('Add the work of one\n\n* A\n\n* B');
+  expect(box.git('log', '-1', '--format=%B')).toBe('A\n\n* B\n\n* Add c.txt');
   await box.run('merge', 'two', '--strategy', 'rebase', '-m', 'The rest');
 
   expect(box.git('log', '--format=%s by %an').split('\n')).toEqual([
     'The rest by Test',
     'B by Agent',
     'A by Agent',
-    'Add the work of one by Test',
+    'A by Test',
     'First by Test',
   ]);
   expect(box.git('diff', '--name-only', 'main~4').split('\n')).toEqual(

@@ -92,7 +92,11 @@ export function expectNoWorktrees(box: Sandbox): void {
 
 /** A cause, a next step, and no stack trace. */
 export function expectRefusal({ code, stdout, stderr }: Result, cause: string, next: string, exitCode = 1): void {
-  const lines = stderr.trimEnd().split('\n');
+  // Progress may come first.
+  const lines = stderr
+    .replace(/^(.*: committing ".*"…\n)+/, '')
+    .trimEnd()
+    .split('\n');
   expect(lines[0]).toMatch(/^spinney: /);
   expect(lines[0]).toContain(cause);
   expect(lines.at(-1)).toContain(next);

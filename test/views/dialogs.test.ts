@@ -16,7 +16,12 @@ const SERVER = {
   comments: () => ({ comments: [] }),
   history: () => ({ entries: [MERGED] }),
   inspect: () => ({ work: WORK, isLast: true }),
-  mergeDefaults: () => ({ strategy: 'merge', checkCommand: 'npm test', large: [], messages: { merge: 'Merge s1' } }),
+  mergeDefaults: () => ({
+    strategy: 'merge',
+    checkCommand: 'npm test',
+    large: [],
+    messages: { uncommitted: 'Fix s1', squash: 'Fix s1' },
+  }),
   startPoints: () => ({ refs: [{ name: 'v1', subject: 'First' }] }),
 };
 
@@ -127,8 +132,8 @@ describe('merge', () => {
     expect(inDialog(desk).slice(0, 5)).toEqual([
       'Merge 2 sessions into main?',
       '',
-      's2  ↑1',
-      's1  ↑1  would conflict with s2',
+      '› s2  ↑1',
+      '  s1  ↑1  would conflict with s2',
       '',
     ]);
   });
@@ -136,7 +141,7 @@ describe('merge', () => {
   test('options and a message typed in one go all count', async () => {
     const desk = await dialog('m');
     desk.type(`ke, properly${ENTER}scy`);
-    const options = { keep: true, strategy: 'squash', noCheck: true, message: 'Merge s1, properly' };
+    const options = { keep: true, strategy: 'squash', noCheck: true, messages: { s1: 'Fix s1, properly' } };
     expect(desk.params.mergeAll).toEqual({ sessions: ['s1'], ...options });
   });
 });

@@ -6,12 +6,13 @@ import { describeReadyMerge } from '../../protocol/describe-ready.ts';
 import { describeMerge, summariseQueue } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { MergeOptions, MergeResult, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
+import { writeMessages } from '../agent-messages.ts';
 import { type CommandSpec, option } from '../command.ts';
 import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
 
 const STRATEGIES: Strategy[] = ['merge', 'squash', 'rebase'];
 
-export const merge: CommandSpec<MergeOptions & { check: boolean; whenReady?: boolean }> = {
+export const merge: CommandSpec<MergeOptions & { check: boolean; whenReady?: boolean; agentMessage?: boolean }> = {
   usage: 'merge <name...>',
   summary: "check and merge sessions' work, committed or not, then clean up",
   example: 'spinney merge fix-login api-tests --strategy squash',
@@ -20,6 +21,10 @@ export const merge: CommandSpec<MergeOptions & { check: boolean; whenReady?: boo
     option('--into <branch>', "merge into this branch, not the session's target"),
     option('-m, --message <text>', 'the message of the merge commit, or of the squash'),
     option('--when-ready', 'return now, and merge each when its agent has finished'),
+    option('--agent-message', "have each session's agent write its commit message from the diff").conflicts([
+      'message',
+      'whenReady',
+    ]),
     option('--keep', 'keep the session and its worktree'),
     option('--with-large', 'include files and folders that are too large for review'),
     option('--with-base', 'also merge the commits that the session started from'),
@@ -34,9 +39,10 @@ export const merge: CommandSpec<MergeOptions & { check: boolean; whenReady?: boo
       const order = (session: string) => invocation.call('mergeWhenReady', { ...chosen, session });
       return invocation.forEach(sessions, 'whenReady', order, describeReadyMerge);
     }
+    const messages = options.agentMessage ? await writeMessages(invocation, sessions, strategy) : undefined;
     const items = await mergeAll(
       await invocation.connect(),
-      params,
+      { ...params, messages },
       invocation.json ? noop : progressPrinter(printLines),
     );
     const { merged, failed } = splitLandings(items);

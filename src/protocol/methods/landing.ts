@@ -75,7 +75,8 @@ export interface QueueState {
 interface MergeDefaults {
   strategy: Strategy;
   checkCommand: string | null;
-  messages: Record<Strategy, string> | null;
+  /** For each commit that might be made. Null where there is nothing for it to hold. */
+  messages: Record<'uncommitted' | 'merge' | 'squash', string | null> | null;
   large?: string[];
 }
 
@@ -144,7 +145,7 @@ const strategy = z.enum(['merge', 'squash', 'rebase']);
 export const mergeOptions = z.strictObject({
   into: text.optional(),
   message: text.optional(),
-  /** By session id, for the commit that would otherwise be named after its task. */
+  /** By session id, for its squash, or else its uncommitted work, or else its merge commit. */
   messages: z.record(z.string(), text).optional(),
   keep: flag,
   strategy: strategy.optional(),
@@ -163,6 +164,10 @@ export const LANDING_METHODS = {
   mergeAll: method({ ...mergeOptions.shape, sessions: z.array(session).min(1) }).returns<{ items: QueueItem[] }>(),
   /** What a merge would do unless told otherwise. With a session, the messages that it would write too. */
   mergeDefaults: method({ session: session.optional() }).returns<MergeDefaults>(),
+  /** Has the session's agent write, from the diff, what a merge by that strategy takes in `messages`. */
+  writeMessage: method({ session, strategy: strategy.optional() }).returns<{ session: string; message: string }>(),
+  /** Ends that, and no other call of the client's. */
+  stopMessage: method({ session }).returns<null>(),
   /** With `follow`, starts `queue` and `queueOutput` events. With `wait`, answers when the run is over. */
   queue: method({ follow: flag, wait: flag }).returns<QueueState>(),
   queueOutput: method({ item: z.string() }).returns<{ lines: string[] }>(),

@@ -33,7 +33,8 @@ export const push: Handler<'push'> = async (services, request, params) => {
   const { name } = session.record;
   const worktree = await session.requireGitWorktree(project, 'push');
   const { branch } = worktree;
-  const messages = messageWriter(request)(session, { message });
+  const messagesOf = messageWriter(request);
+  const messages = messagesOf(session, { message });
   const remotes = await Remotes.read(git);
   const remote = chooseRemote(remotes, worktree);
   await requireOwnBranch(git, remotes, worktree, remote);
@@ -44,7 +45,12 @@ export const push: Handler<'push'> = async (services, request, params) => {
   const env = await worktreeEnvironment(repository, worktree, { signal: givenUp });
   const run = programRunner({ env, signal: givenUp });
 
-  if (commit) await commitWork(services, cancelledBy(request, givenUp), worktree, { message: messages.forUncommitted });
+  if (commit) {
+    const onSubject = (subject: string): void =>
+      request.notify({ level: 'info', text: `${name}: committing "${subject}"…` });
+    const order = { message: messagesOf(session, { message, onSubject }).forUncommitted };
+    await commitWork(services, cancelledBy(request, givenUp), worktree, order);
+  }
   const work = await snapshotOf(repository, worktree);
   const dirty = isDirty(work.changes);
   if (work.history.commits.length === 0) {

@@ -51,6 +51,7 @@ export async function buildStack(services: MergeServices, round: Round, all: Gat
       const worktree = changes ? { ...order.worktree, ...changes } : order.worktree;
       const layer = await buildLayer(round, stack, gathered, worktree);
       stack.layers.push(layer);
+      if (layer.built) tellSubject(round, job);
       if (!reasonToKeep(services, job.options, layer)) leaders.set(worktree.branch, worktree);
     } catch (caught) {
       round.signal.throwIfAborted();
@@ -61,6 +62,14 @@ export async function buildStack(services: MergeServices, round: Round, all: Gat
     }
   }
   return stack;
+}
+
+function tellSubject(round: Round, job: MergeJob): void {
+  const { progress } = job;
+  if (progress.subject === progress.toldSubject) return;
+  progress.toldSubject = progress.subject;
+  round.begin([job], `committing "${progress.subject}"`);
+  round.begin([job], null);
 }
 
 async function buildLayer(round: Round, stack: Stack, { job, order }: Gathered, worktree: Worktree): Promise<JobLayer> {

@@ -8,6 +8,7 @@ import { CommitHooks, type WithHookCheckout } from '../../worktree/git-hooks/git
 import { applyPendingCommits, hasPendingCommit } from '../../worktree/merge/advance-head.ts';
 import type { BuildOptions } from '../../worktree/merge/build-landing.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
+import type { Messages } from '../../worktree/merge/messages.ts';
 import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/preconditions.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { problemWith, requireGitWorktree } from '../../worktree/store/admin-folder.ts';
@@ -95,7 +96,7 @@ async function gather(
   withStage: WithHookCheckout,
 ): Promise<BuildOptions> {
   const { repository } = caller;
-  const { into, noCheck, message, withLarge, withBase, strategy = settings.mergeStrategy } = options;
+  const { into, noCheck, withLarge, withBase, strategy = settings.mergeStrategy } = options;
   const worktree = progress.gathered?.worktree ?? session.requireWorktree('merge');
   const gone = goneError(repository, worktree);
   if (gone) throw gone;
@@ -103,7 +104,14 @@ async function gather(
   if (!into) requireLivingTarget(repository, worktree);
   const name = chooseTarget(worktree, into, `spinney merge ${worktree.name} --into`);
   if (!noCheck) await requireTrust(repository.project, settings, 'checkCommand');
-  const order = { worktree, withBase, strategy, message, prompt: session.record.prompt ?? undefined };
+  const order = { worktree, withBase, strategy };
+  const messagesWith = ({ judgeMessages: isJudged }: CommitHooks): Messages =>
+    messagesOf(session, {
+      ...options,
+      strategy,
+      isJudged,
+      onSubject: (subject) => Object.assign(progress, { subject }),
+    });
   const undone = countUndone();
   // A revert gives commits new ids. Under the old ones, the work that it took out would pass for merged.
   if (progress.gathered?.undone === undone) {
@@ -111,6 +119,7 @@ async function gather(
     return {
       ...order,
       work,
+      messages: messagesWith(hooks),
       commit: hooks.committer(withStage),
       target: await lookAtTarget(repository, worktree, name),
     };
@@ -123,7 +132,7 @@ async function gather(
     lookAtTarget(repository, worktree, name),
   ]);
   const commit = hooks.committer(withStage);
-  const messages = messagesOf(session, { ...options, strategy, isJudged: hooks.judgeMessages });
+  const messages = messagesWith(hooks);
   const work = await commitAside(repository, worktree, {
     target: Promise.resolve(target),
     withLarge,
@@ -133,7 +142,7 @@ async function gather(
     commit: strategy === 'squash' ? unhooked(repository) : commit,
   });
   progress.gathered = { worktree, work, hooks, undone };
-  const gathered = { ...order, work, commit, target };
+  const gathered = { ...order, work, messages, commit, target };
   if (name !== worktree.target) await tellOfBase(caller, gathered);
   return gathered;
 }

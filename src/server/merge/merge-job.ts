@@ -12,6 +12,9 @@ export interface Progress {
   overtaken: number;
   /** The work as it was in its first stack, so that hooks see it once. `undone` is the count of undos by then. */
   gathered?: { worktree: Worktree; work: CommittedWork; hooks: CommitHooks; undone: number };
+  /** Of the commit that has been made for it, and the last one that the user was told. */
+  subject?: string;
+  toldSubject?: string;
   /** What a check printed when it failed once, and then passed. */
   flakyOutput?: string[];
 }

@@ -5,6 +5,7 @@ import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import * as agents from '../agents/methods.ts';
 import { prompt, send } from '../agents/prompt.ts';
 import * as beside from '../beside/methods.ts';
+import * as agentMessage from '../branch/agent-message.ts';
 import { push } from '../branch/push.ts';
 import * as review from '../branch/review.ts';
 import { askToFix, sync } from '../branch/sync.ts';
@@ -32,6 +33,7 @@ import { absentRequest } from './request.ts';
 /** Keys and commands alike come down to these. The compiler holds it to the protocol's list. */
 const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   // Each of these files exports methods and nothing else.
+  ...agentMessage,
   ...agents,
   ...beside,
   ...checkpoints,

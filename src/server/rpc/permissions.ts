@@ -84,6 +84,8 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   discard: steering('discard'),
   collect: steering('collect'),
   sync: steering('sync', true),
+  writeMessage: steering('prompt', true),
+  stopMessage: steering('stop', true),
   rename: steering('rename', true),
   new: (scope, params) => [
     ...scope.steering(params.in, 'start a session beside', true),
@@ -155,7 +157,7 @@ export async function requireUser(caller: Caller): Promise<void> {
 }
 
 /** These change something too, but can be done twice. */
-const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'cancelCheck', 'withdrawMerge', 'restart'];
+const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'cancelCheck', 'withdrawMerge', 'stopMessage', 'restart'];
 const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
 
 function needsOnHost(method: Method, params: Record<string, unknown>): Permission[] {

@@ -27,6 +27,8 @@ export class Session extends Pane {
   lastAction?: { text: string; time: number };
   /** That of its last run, even if that is over. */
   lastWatch?: AgentWatch;
+  /** Ends the latest run in which its agent writes a commit message. */
+  messageRun?: AbortController;
 
   constructor(
     record: SessionRecord,

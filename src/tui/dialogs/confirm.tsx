@@ -1,4 +1,4 @@
-import { compact } from 'es-toolkit';
+import { clamp, compact } from 'es-toolkit';
 import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import { abridged, printable } from '../../base/text.ts';
@@ -24,6 +24,7 @@ export const CONFIRM_KEYS = {
     description: 'no; so is any letter that the question does not list',
     hint: 'cancel',
   },
+  point: { keys: ['Down'], back: ['Up'], description: 'choose a session, in a merge of several', hint: 'choose' },
 } satisfies KeyTable;
 
 /** A choice that a key changes before the answer is given. */
@@ -45,6 +46,8 @@ interface ConfirmProps {
   work?: Work;
   /** What it is about, where that is several things. */
   items?: string[];
+  /** One of the items is pointed at, and the arrow keys move that. */
+  pointer?: { at: number; moveTo(at: number): void };
   options?: (Option | false)[];
   text: string;
   warning?: string;
@@ -73,7 +76,17 @@ export function confirm(ui: Ui, question: ConfirmProps, session?: string): void 
 }
 
 /** A question. Open it as a `confirm`, so that stray typing cannot answer it. */
-export function Confirm({ title, work, items, text, warning, verb, onYes, ...props }: ConfirmProps): ReactElement {
+export function Confirm({
+  title,
+  work,
+  items,
+  pointer,
+  text,
+  warning,
+  verb,
+  onYes,
+  ...props
+}: ConfirmProps): ReactElement {
   const { close, ...space } = useDialog();
   const options = compact(props.options ?? []);
   const listRows = space.listRows - (options.length > 0 ? options.length + 1 : 0);
@@ -85,6 +98,7 @@ export function Confirm({ title, work, items, text, warning, verb, onYes, ...pro
     ...options.map(({ key, label, onKey }) => on({ keys: [key], description: label }, onKey)),
     on(CONFIRM_KEYS.yes, sayYes, verb),
     on(CONFIRM_KEYS.no, close),
+    pointer && on(CONFIRM_KEYS.point, (step) => pointer.moveTo(clamp(pointer.at + step, 0, (items?.length ?? 1) - 1))),
   ];
   // Any other letter is a no, so that a word with a y in it is not a yes. A paste is neither.
   const onOther = (input: Input): void => {
@@ -97,7 +111,9 @@ export function Confirm({ title, work, items, text, warning, verb, onYes, ...pro
         (isCramped ? <Text>{printable(summariseWork(work))}</Text> : <CutLines lines={listWork(work, listRows)} />)}
       {items && (
         <CutLines
-          lines={isCramped ? [items.map((item) => item.split('  ')[0]).join(', ')] : abridged(items, listRows)}
+          lines={
+            isCramped ? [items.map((item) => item.split('  ')[0]).join(', ')] : listed(items, listRows, pointer?.at)
+          }
         />
       )}
       <Box flexDirection="column">
@@ -107,6 +123,13 @@ export function Confirm({ title, work, items, text, warning, verb, onYes, ...pro
       {options.length > 0 && <Lines lines={options.map((option) => rowOf(option, space.columns))} />}
     </DialogFrame>
   );
+}
+
+/** With a pointer, the list scrolls to keep it in view. */
+function listed(items: string[], rows: number, at?: number): string[] {
+  if (at === undefined) return abridged(items, rows);
+  const lines = items.map((item, index) => `${index === at ? '›' : ' '} ${item}`);
+  return abridged(lines.slice(clamp(at - rows + 2, 0, Math.max(0, items.length - rows))), rows);
 }
 
 function rowOf({ key, label, value }: Option, columns: number): Run[] {

@@ -1,7 +1,7 @@
-import { isEqual, uniq, uniqWith } from 'es-toolkit';
+import { compact, isEqual, uniq, uniqWith } from 'es-toolkit';
 import { type ReactElement, useState } from 'react';
 import { withinAny } from '../../base/files.ts';
-import { abridged, plural } from '../../base/text.ts';
+import { abridged, nonEmptyLines, plural } from '../../base/text.ts';
 import type { CallOptions, Client } from '../../client/client.ts';
 import type { Results } from '../../protocol/api.ts';
 import { describeCounts } from '../../protocol/describe-results.ts';
@@ -15,17 +15,18 @@ import type { Ui } from '../app/ui.ts';
 import { QueuePage } from '../pages/queue.tsx';
 import { useLoad } from '../widgets/use-load.ts';
 import { Confirm, type Option } from './confirm.tsx';
+import { useAgentMessages } from './merge-messages.ts';
 import { TextDialog } from './text-dialog.tsx';
 
 const NEXT_STRATEGY: Record<Strategy, Strategy> = { merge: 'squash', squash: 'rebase', rebase: 'merge' };
-const MESSAGE_USES: Record<Strategy, string> = {
-  merge: 'the merge commit',
-  squash: 'the squash',
-  rebase: 'its uncommitted work',
-};
+const MESSAGE_USES = { uncommitted: 'uncommitted work', merge: 'merge commit', squash: 'squash' };
+
+type Defaults = Results['mergeDefaults'];
 
 /** What the server says would land, and how. */
-type MergeFacts = Results['mergeDefaults'] & {
+type MergeFacts = Defaults & {
+  /** By session id. */
+  ofEach: Record<string, Defaults | undefined>;
   /** The places' settings name different strategies. */
   isDivided: boolean;
   work?: Work;
@@ -40,6 +41,8 @@ interface MergeProps {
   chosen?: MergeOptions;
   /** From before the message was edited. */
   known?: MergeFacts;
+  /** The session whose message that was. */
+  startAt?: number;
   /** The user was looking at only a part of what will land. */
   isBeyondView?: boolean;
 }
@@ -85,41 +88,63 @@ function openMerge(props: MergeProps): void {
 }
 
 /** The question before a merge. It is up at once, and fills in when the server has answered. */
-function MergeDialog({ ui, sessions, chosen = {}, known, isBeyondView }: MergeProps): ReactElement {
+function MergeDialog({ ui, sessions, chosen = {}, known, startAt = 0, isBeyondView }: MergeProps): ReactElement {
   const [first] = sessions;
   const isSingle = sessions.length === 1;
   const [options, setOptions] = useState(chosen);
   const { value: facts = known, error } = useLoad(async () => known ?? readFacts(ui.client, sessions));
-  const { keep, noCheck, withLarge } = options;
+  const [at, moveTo] = useState(startAt);
+  const agents = useAgentMessages(ui);
+  const { keep, noCheck, each, withLarge } = options;
   const { large = [], editors = [], work, checkCommand } = facts ?? {};
   const strategy = options.strategy ?? facts?.strategy ?? 'merge';
-  const standardMessage = facts?.messages?.[strategy] ?? '';
-  const message = (isSingle && ui.commitMessages.get(first.id)?.trim()) || options.message;
+  const drafts = sessions.map(({ id }) => draftOf(ui, id, options, facts?.ofEach[id]));
+  const [current = first, draft] = [sessions[at], drafts[at]];
   const leftOut = withLarge ? [] : large;
   const keepsWorktree = keep || leftOut.length > 0 || editors.length > 0;
   const isEmpty = work !== undefined && !hasWork(work);
 
   const editMessage = (): void => {
-    const title = `Message for ${MESSAGE_USES[strategy]}`;
-    const save = (text: string): unknown => ui.commitMessages.set(first.id, text === standardMessage ? '' : text);
-    const goBack = (): void => openMerge({ ui, sessions, chosen: options, known: facts, isBeyondView });
-    ui.open('form', <TextDialog title={title} text={message ?? standardMessage} onChange={save} onDone={goBack} />);
+    if (!draft) return;
+    const title = `Message for the ${MESSAGE_USES[draft.use]} of ${fullName(current)}`;
+    const save = (text: string): unknown => ui.commitMessages.set(current.id, text === draft.plain ? '' : text);
+    const goBack = (): void => openMerge({ ui, sessions, chosen: options, known: facts, startAt: at, isBeyondView });
+    ui.open('form', <TextDialog title={title} text={draft.text} onChange={save} onDone={goBack} />);
+  };
+  const askAgents = (): void => {
+    // What has been written already is replaced only for the session that is pointed at, once the rest have theirs.
+    const plain = sessions.filter((_, index) => drafts[index] && !drafts[index].own);
+    const asked = plain.length > 0 ? plain : draft ? [current] : [];
+    agents.ask(
+      asked.map(({ id }) => id),
+      options.strategy,
+    );
   };
   const option = (key: string, label: string, value: Option['value'], change: MergeOptions): Option => {
     return { key, label, value, onKey: () => setOptions({ ...options, ...change }) };
   };
-  const [subject = ''] = (message ?? standardMessage).split('\n');
   const placeWord = sessions.some(({ project }) => project !== first.project) ? 'project' : 'machine';
   const shownStrategy = facts?.isDivided && !options.strategy ? `each ${placeWord}'s own` : strategy;
   const largeFiles = `${withLarge ? 'lands' : 'left out'}: ${abridged(large, 3).join(', ')}`;
   const rows = [
     option('s', 'strategy', shownStrategy, { strategy: NEXT_STRATEGY[strategy] }),
-    isSingle && { key: 'e', label: 'edit message', value: subject, onKey: editMessage },
+    { key: 'e', label: 'edit message', value: draft ? summaryOf(draft.text) : 'none is needed', onKey: editMessage },
+    agents.waiting > 0
+      ? { key: 'a', label: 'stop', value: `waiting for ${plural(agents.waiting, 'agent')}…`, onKey: agents.stop }
+      : {
+          key: 'a',
+          label: isSingle ? 'ask its agent' : 'ask the agents',
+          value: 'to write it from the diff',
+          onKey: askAgents,
+        },
     option('k', 'keep worktree', keep || (keepsWorktree && `yes, for ${editors[0] ?? 'the large files'}`), {
       keep: !keep,
     }),
     large.length > 0 && option('l', 'large files', largeFiles, { withLarge: !withLarge }),
     !!checkCommand && option('c', 'check', noCheck ? 'skipped' : checkCommand, { noCheck: !noCheck }),
+    !!checkCommand &&
+      !isSingle &&
+      option('t', 'check what', each ? 'every step' : 'all together, once', { each: !each }),
   ];
 
   const describe = (): string => {
@@ -133,21 +158,50 @@ function MergeDialog({ ui, sessions, chosen = {}, known, isBeyondView }: MergePr
   };
   const onYes = (): Promise<void> => {
     ui.update({ marked: ui.state.marked.filter((id) => isSingle && id !== first.id) });
-    return submit(ui, sessions, { ...options, message }, openQueue);
+    const own = sessions.flatMap(({ id }, index) => (drafts[index]?.own ? [[id, drafts[index].own]] : []));
+    const message = isSingle && draft?.own ? undefined : options.message;
+    return submit(ui, sessions, { ...options, message, messages: Object.fromEntries(own) }, openQueue);
   };
   const target = options.into ?? (sessions.every((each) => each.target === first.target) && first.target);
   return (
     <Confirm
       title={`Merge ${isSingle ? fullName(first) : plural(sessions.length, 'session')}${target ? ` into ${target}` : ''}?`}
       work={work && !isEmpty ? without(work, leftOut) : undefined}
-      items={isSingle ? undefined : describeEach(sessions)}
+      items={isSingle ? undefined : describeEach(sessions, drafts)}
+      pointer={isSingle ? undefined : { at, moveTo }}
       options={rows}
       warning={isEmpty ? undefined : warningFor(sessions, keepsWorktree, facts?.unsentComments, isBeyondView)}
-      text={describe()}
+      text={agents.failure ?? describe()}
       verb="merge"
       onYes={onYes}
     />
   );
+}
+
+/** The message of the one commit that stands for a session's work. */
+interface Draft {
+  use: keyof typeof MESSAGE_USES;
+  plain: string;
+  /** What the user or the agent has written. */
+  own?: string;
+  text: string;
+}
+
+/** Nothing if no such commit will be made. Until the server has answered, one is taken to be. */
+function draftOf(ui: Ui, id: string, options: MergeOptions, defaults?: Defaults): Draft | undefined {
+  const strategy = options.strategy ?? defaults?.strategy;
+  const { messages } = defaults ?? {};
+  const isClean = messages?.uncommitted === null;
+  const use = strategy === 'squash' ? 'squash' : strategy === 'merge' && isClean ? 'merge' : 'uncommitted';
+  const plain = messages ? messages[use] : '';
+  if (plain === null) return undefined;
+  const own = (ui.commitMessages.get(id) ?? options.messages?.[id])?.trim() || undefined;
+  return { use, plain, own, text: own ?? options.message ?? plain };
+}
+
+function summaryOf(message: string): string {
+  const [subject = '', ...body] = nonEmptyLines(message);
+  return body.length > 0 ? `${subject} (+${plural(body.length, 'line')})` : subject;
 }
 
 function placesOf(sessions: SessionInfo[]): CallOptions[] {
@@ -159,15 +213,20 @@ function placesOf(sessions: SessionInfo[]): CallOptions[] {
 
 async function readFacts(client: Client, sessions: SessionInfo[]): Promise<MergeFacts> {
   const session = sessions.length === 1 ? sessions[0]?.id : undefined;
-  const [defaults, inspection, review] = await Promise.all([
+  const [defaults, each, inspection, review] = await Promise.all([
     // Each project and machine has settings of its own.
     Promise.all(placesOf(sessions).map((place) => client.call('mergeDefaults', { session }, place))),
+    // What is wrong with one session is for its merge to report.
+    session
+      ? undefined
+      : Promise.all(sessions.map(({ id }) => client.call('mergeDefaults', { session: id }).catch(() => undefined))),
     session ? client.call('inspect', { session }) : undefined,
     session ? client.call('comments', { session }) : undefined,
   ]);
-  const [first] = defaults as [Results['mergeDefaults']];
+  const [first] = defaults as [Defaults];
   return {
     ...first,
+    ofEach: Object.fromEntries(sessions.map(({ id }, index) => [id, (each ?? defaults)[index]])),
     checkCommand: uniq(defaults.flatMap(({ checkCommand }) => checkCommand ?? [])).join(', ') || null,
     isDivided: defaults.some(({ strategy }) => strategy !== first.strategy),
     work: inspection?.work ? { ...inspection.work, ignored: [] } : undefined,
@@ -182,13 +241,15 @@ function without(work: Work, leftOut: string[]): Work {
   return { ...work, edited: landing(work.edited), untracked: landing(work.untracked) };
 }
 
-function describeEach(sessions: SessionInfo[]): string[] {
+function describeEach(sessions: SessionInfo[], drafts: (Draft | undefined)[]): string[] {
   const width = Math.max(...sessions.map((each) => fullName(each).length));
   return sessions.map((each, index) => {
     const rivals = each.conflictsWith.flatMap((name) => namedBy(each, name, sessions.slice(0, index)) ?? []);
-    const forecast = rivals.length > 0 ? `  would conflict with ${rivals.map(fullName).join(', ')}` : '';
-    const target = sessions.some((other) => other.target !== each.target) ? `→ ${each.target}  ` : '';
-    return `${fullName(each).padEnd(width)}  ${target}${describeCounts(each)}${forecast}`;
+    const forecast = rivals.length > 0 ? `would conflict with ${rivals.map(fullName).join(', ')}` : '';
+    const target = sessions.some((other) => other.target !== each.target) ? `→ ${each.target}` : '';
+    const { use, own, text = '' } = drafts[index] ?? {};
+    const subject = own || use !== 'merge' ? (nonEmptyLines(text)[0] ?? '') : '';
+    return compact([fullName(each).padEnd(width), target, describeCounts(each), forecast, subject]).join('  ');
   });
 }
 

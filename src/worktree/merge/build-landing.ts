@@ -13,7 +13,7 @@ import { namingResolved, type Resolution, resolveConflicts } from '../resolve/re
 import { historyOf } from '../status/worktree-snapshot.ts';
 import type { Worktree } from '../store/records.ts';
 import type { CommittedWork } from './commit-work.ts';
-import { describeAsOne, describeMergeOf, describeMergeOfRemote } from './messages.ts';
+import { describeMergeOf, describeMergeOfRemote, type Messages } from './messages.ts';
 import { requireFitToLand, unrelated } from './preconditions.ts';
 
 export interface BuildOptions {
@@ -22,10 +22,8 @@ export interface BuildOptions {
   target: Target;
   strategy: Strategy;
   withBase?: boolean;
-  /** With `merge`, it asks for a merge commit even where a fast-forward would do. */
-  message?: string;
-  /** What the session was asked to do. */
-  prompt?: string;
+  /** Commits that never land need none. */
+  messages?: Messages;
   commit: Committer;
 }
 
@@ -55,9 +53,10 @@ interface Merged {
 
 /** The commit that holds the session's work on top of `onto`, or `onto` if that adds nothing. */
 async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree, resolve }: Merged): Promise<string> {
-  const { worktree, work, target, strategy, message, prompt, commit } = options;
-  const asOne = (commits: Commit[], parent: string): Promise<string> => {
-    const draft = { tree, parents: [parent], message: message || describeAsOne(worktree.name, commits, prompt) };
+  const { worktree, work, target, strategy, messages, commit } = options;
+  const ofMerge = describeMergeOf(worktree.branch, target.name);
+  const asOne = async (commits: Commit[], parent: string): Promise<string> => {
+    const draft = { tree, parents: [parent], message: (await messages?.forSquash(commits)) ?? ofMerge };
     return commit(draft, work.changes.branch);
   };
   if (strategy === 'squash') return tree === (await treeOf(git, onto)) ? onto : asOne(own, onto);
@@ -69,7 +68,7 @@ async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree, re
   const isEmpty = own.every(({ id, parents }) => parents.length > 1 || (id === work.tip && id !== work.head));
   if (isEmpty && tree === (await treeOf(git, onto))) return onto;
   const parents = [onto, work.tip];
-  return commit({ tree, parents, message: message || describeMergeOf(worktree.branch, target.name) }, target.name);
+  return commit({ tree, parents, message: messages?.chosenForMerge(work) || ofMerge }, target.name);
 }
 
 /**
@@ -78,7 +77,8 @@ async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree, re
  */
 export async function buildLanding(repository: Repository, options: BuildOptions): Promise<BuiltMerge | undefined> {
   const { git } = repository;
-  const { worktree, work, target, message } = options;
+  const { worktree, work, target } = options;
+  const message = options.messages?.chosenForMerge(work);
   const { tip, head, isRewritten } = work;
   const history = await historyOf(repository, worktree, [head], target, options.withBase);
   const { base, bounds, strays } = history;

@@ -57,7 +57,7 @@ const QUESTION = /^(why|what|how|where|when|which|who|is|are|does|did|should|any
 const CHATTER = /\b(i|me|my|we|you|your|it|this|that|these|here|there|yes|no|is|are|was|were)\b(?![-./])/i;
 /** Such words point at something outside the sentence. */
 const VAGUE =
-  /^( (it|this|that|these|those|them|the|a|an|all|some|any|my|up|out|of|in|at|following|below|above|same|things?|stuff|everything|something|bugs?|errors?|issues?|problems?|changes?|code|work|again|too|now|properly|better|please))*$/i;
+  /^( (it|this|that|these|those|them|the|a|an|all|some|any|my|up|out|of|in|at|following|below|above|same|things?|stuff|everything|something|nothing|bugs?|errors?|issues?|problems?|changes?|code|work|again|too|now|properly|better|please))*$/i;
 
 const FAILING: [forms: string, participle: string][] = [
   ['fails?|failing|failed', 'failing'],

@@ -9,6 +9,9 @@ import { together } from './together.ts';
 /** `until` holds the reply back. `to` keeps a step for a conversation with that prompt. */
 type Step = (Reply | { fail: string } | { together: Reply[] }) & { until?: Promise<unknown>; to?: string };
 
+/** An agent is asked this with no tools. */
+const asksForMessage = ({ text }: Message) => text.startsWith('Write a git commit message');
+
 export class Turn {
   constructor(readonly messages: Message[]) {}
 
@@ -81,7 +84,8 @@ export class Model {
       return void response
         .writeHead(429, { 'content-type': 'application/json' })
         .end(JSON.stringify({ type: 'error', error: dialect.limit(resetsAt) }));
-    const step = dialect.isTurn(body) ? this.next(new Turn(dialect.messages(body))) : { say: '{}' };
+    const isTurn = dialect.isTurn(body) || dialect.messages(body).some(asksForMessage);
+    const step = isTurn ? this.next(new Turn(dialect.messages(body))) : { say: '{}' };
     await step.until;
     if ('fail' in step) {
       const error = { type: 'invalid_request_error', code: 400, status: 'FAILED_PRECONDITION', message: step.fail };

@@ -10,9 +10,10 @@ import type { Ui } from '../ui.ts';
 async function order(ui: Ui, session: SessionInfo): Promise<void> {
   const { id } = session;
   const { options } = ui.state.queue?.items.findLast((item) => item.session === id && item.error) ?? {};
-  const message = ui.commitMessages.get(id)?.trim() || options?.message;
+  const written = ui.commitMessages.get(id)?.trim();
+  const chosen = written ? { ...options, message: undefined, messages: { [id]: written } } : options;
   try {
-    const merge = await ui.client.call('mergeWhenReady', { ...options, message, session: id });
+    const merge = await ui.client.call('mergeWhenReady', { ...chosen, session: id });
     ui.say(`${describeReadyMerge(merge)} ${ui.keyHint('whenReady')} calls that off.`);
   } catch (error) {
     const refusal = reportOf(error);
