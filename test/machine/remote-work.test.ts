@@ -8,7 +8,7 @@ import { latestClaim } from '../../src/protocol/connection/claim.ts';
 import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
 import { test } from '../support/hosts.ts';
-import { change, letGo, subjects, WAIT, waiting } from '../support/landing.ts';
+import { change, letGo, subjects, WAIT, waiting, wasTold } from '../support/landing.ts';
 import { OtherBuild } from '../support/other-build.ts';
 import { Puppet } from '../support/puppet.ts';
 import type { Sandbox } from '../support/sandbox.ts';
@@ -144,6 +144,19 @@ test('what a cut link interrupts is done once, and its command still gets the re
   expect(await merging).toMatchObject({ code: 0, stdout: expect.stringMatching(/^Merged box:amber into main.*\n$/) });
   expect([takeWaits(remote), subjects(remote).length]).toEqual([1, 2]);
   await eventually(() => expect(readdirSync(join(remote.repo, '.git/spinney/receipts'))).toEqual([]));
+});
+
+test("a host's sessions are checked there, and its hint works as typed here", async ({ box, host }) => {
+  const { remote } = await host();
+  await remote.idle('amber');
+  remote.write(remote.in('amber', 'bad.txt'), 'x\n');
+  remote.settings({ checkCommand: '! ls bad.txt' });
+
+  const { code, stderr } = await box.attempt(['check', '--host', 'box']);
+  expect([code, stderr]).toEqual([4, expect.stringMatching(/^checking amber….*amber fails on main/s)]);
+
+  await box.attempt(/: spinney (.*)\n$/.exec(stderr)[1].split(' '));
+  await wasTold(remote, 'amber', 'amber fails on main');
 });
 
 test('two hosts and this machine share a swarm, a merge and a wait', async ({ box, host }) => {

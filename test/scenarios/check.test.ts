@@ -175,13 +175,26 @@ test("a child is checked with its parent's uncommitted work", async ({ box }) =>
   expect(await check(box, 'child')).toMatchObject({ failures: [{ names: ['child'] }], states: { lead: 'passed' } });
 });
 
-test('Ctrl+C ends the check', async ({ box }) => {
-  await withFiles(box, 'a');
-  checkWith(box, WAIT);
+test('the contenders of a race are checked apart', async ({ box }) => {
+  const agents = { one: { promptArgs: ['{prompt}'] }, two: { promptArgs: ['{prompt}'] } };
+  for (const name of Object.keys(agents)) box.script(name, `echo ${name} > answer.txt`);
+  box.settings({ agents });
+  await box.run('race', '--prompt', 'Answer', '--agent', 'one', '--agent', 'two');
+  checkWith(box, 'grep -q two answer.txt', { agents });
+  expect((await check(box)).states).toEqual({ 'answer-1': 'failed', 'answer-2': 'passed' });
+});
+
+test('Ctrl+C ends the check, and keeps what it has found', async ({ box }) => {
+  const work = await TurnTaker.start(box);
+  for (const file of ['early', 'late']) await work.turn(`echo > ${file}.txt`);
+  checkWith(box, `${failsWith('late')}; if [ -e early.txt ]; then ${WAIT}; fi`);
   const { child, read } = start(box, 'check');
   const pid = await waiting(box);
   child.kill('SIGINT');
-  expect(await read()).toMatchObject({ code: 130, stderr: expect.stringContaining('The check was cancelled.') });
+  expect(await read()).toMatchObject({
+    code: 130,
+    stderr: expect.stringMatching(/The check was cancelled.*work fails on main\./s),
+  });
   await eventually(() => expect(isRunning(pid)).toBe(false));
 });
 

@@ -145,6 +145,21 @@ describe('the UI', () => {
     expect(['cart.txt', 'feed.txt', join(blog, 'cart.txt')].map((file) => box.has(file))).toEqual([true, false, false]);
   });
 
+  test("checks the focused session's project, with that project's command", async ({ box, open }) => {
+    await box.idle('cart');
+    const blog = await projectWith(box, 'blog', 'feed');
+    box.write(join(blog, '.spinney/worktrees/feed/feed.txt'), 'x\n');
+    box.write(join(blog, '.spinney/project.json'), JSON.stringify({ checkCommand: '! ls feed.txt' }));
+    const ui = await open();
+    await ui.sees('feed');
+    for (const key of '1V') ui.press(key);
+    await ui.sees('Trust .spinney/project.json in blog?');
+    ui.type('y');
+    await ui.sees('feed fails on main');
+    ui.type('F');
+    await ui.sees('Asked the agent of blog/feed');
+  });
+
   test("starts a session in the project that is chosen, without this one's folder or tools", async ({ box, open }) => {
     const blog = box.addProject('blog');
     await namesIn(box, blog);

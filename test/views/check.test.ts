@@ -24,7 +24,7 @@ test('a failure shows who, since when, and the output', async () => {
     '  ✓ s3  passed',
     expect.stringMatching(/^─ s2 ─+$/),
     " s1 and s2 each pass, and fail together since s2's turn 4.",
-    ' Turn 4: Use the old name',
+    " s2's turn 4: Use the old name",
     '',
     ' output 1',
   ]);

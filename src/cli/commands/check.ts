@@ -67,7 +67,7 @@ export const check: CommandSpec<{ last?: boolean; ask?: boolean } & OnHost> = {
     const names = operands.map(bare);
     const run = await (options.last ? lastCheck : runCheck)(invocation, names, host);
     const only = options.last ? names[0] : undefined;
-    const refusals = options.ask && !run.error ? await askAgents(invocation, run, only) : [];
+    const refusals = options.ask && (options.last || !run.error) ? await askAgents(invocation, run, only) : [];
     const problems = [...problemsIn(run), ...refusals];
     if (!invocation.json) {
       for (const problem of problems) printError(problem);

@@ -207,8 +207,8 @@ export class CheckRuns extends EventEmitter<{ started: [CheckRun]; ended: [Check
       Object.assign(run, { state: 'stopped', error: reportOf(signal.aborted ? signal.reason : error) });
     }
     run.step = null;
-    // What an earlier run found is worth more than one that no one asked for, and that was cut short.
-    if (!isBackground || !signal.aborted) await this.stored.add(run, evidence);
+    // One that was cut short hides an earlier result only if it has something to show to whoever asked.
+    if (!signal.aborted || (!isBackground && run.failures.length > 0)) await this.stored.add(run, evidence);
     this.current = undefined;
     this.emit('ended', run);
     return run;

@@ -1,4 +1,4 @@
-import { isEqual, mapAsync, pick } from 'es-toolkit';
+import { isEqual, mapAsync, once, pick } from 'es-toolkit';
 import { reportOf } from '../../../base/errors.ts';
 import { newId } from '../../../base/ids.ts';
 import { treeOf } from '../../../git/trees.ts';
@@ -106,7 +106,7 @@ function judgeOf(services: CheckServices, job: TogetherJob, members: Member[]): 
   const { store } = job.caller.repository;
   return async (commit, step) => {
     // Only a check that does run is a step worth telling of.
-    const begin = (part: string): void => job.begin?.(part === 'checking' ? step : part);
+    const begin = once(() => job.begin?.(step));
     const worktrees = members.map(({ worktree }) => worktree).filter((each) => store.find(each.id) === each);
     const verdict = await new CheckRunner(services, { ...job, begin }, worktrees).judge(job.command, commit);
     if (!verdict.wasKnown) job.run.runs++;

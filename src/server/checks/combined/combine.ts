@@ -91,7 +91,6 @@ async function explainConflict(
 export async function combine(repository: Repository, target: Target, members: Member[]): Promise<Combination> {
   const { layers, leftOut }: Omit<Combination, 'commit'> = { layers: new Map(), leftOut: new Map() };
   for (const member of members) {
-    repository.signal?.throwIfAborted();
     const missing = withBases(member, members).find((base) => leftOut.has(base));
     if (missing) {
       leftOut.set(member, leftOutWith(member, missing.checked));

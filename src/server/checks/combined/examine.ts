@@ -1,4 +1,4 @@
-import { maxBy } from 'es-toolkit';
+import { maxBy, memoize } from 'es-toolkit';
 import type { ErrorReport } from '../../../base/errors.ts';
 import { listed } from '../../../base/text.ts';
 import type { Target } from '../../../git/target.ts';
@@ -10,6 +10,8 @@ import { combine, leftOutWith, type Member } from './combine.ts';
 import { failingSince, smallestFailing } from './narrow.ts';
 import { completed, withBases } from './stacks.ts';
 import type { Trials } from './trials.ts';
+
+const MAX_NAMED = 4;
 
 /** A failure that has repeated. It has no causes if the target fails by itself. */
 export interface Found {
@@ -28,7 +30,7 @@ export interface Examiner {
 }
 
 function namesOf(members: Member[]): string {
-  return listed(members.map(({ checked }) => checked.name));
+  return members.length > MAX_NAMED ? `${members.length} sessions` : listed(members.map(({ checked }) => checked.name));
 }
 
 function leaveOut({ checked }: Member, error: ErrorReport): void {
@@ -50,6 +52,7 @@ export class Examination {
 
   async run(): Promise<void> {
     for (let isOver = false; !isOver; ) {
+      this.examiner.repository.signal?.throwIfAborted();
       this.members = this.members.filter((member) => this.isStillIn(member));
       if (this.members.length === 0) return;
       // Git fails in many ways when a worktree is taken from under it.
@@ -105,7 +108,7 @@ export class Examination {
 
   /** Blames no one if the failure that it has narrowed down does not repeat. The next round then knows better. */
   private async blame(): Promise<void> {
-    const { trials, onFailure } = this.examiner;
+    const { repository, trials, onFailure } = this.examiner;
     const build = (some: Member[]): Promise<string | undefined> => this.commitOf(completed(some, this.members));
     const set = await smallestFailing(this.members, async (some) => {
       const commit = await build(some);
@@ -117,9 +120,13 @@ export class Examination {
 
     const traced: { member: Member; cause: Cause; atMs: number }[] = [];
     for (const member of set) {
-      const { turn = null, prompt = null, time } = (await this.trace(member, completed(set, this.members))) ?? {};
+      // For one who will not wait for the turn, the set is still worth having.
+      const since = await this.trace(member, set).catch((error: unknown) =>
+        repository.signal?.aborted ? undefined : Promise.reject(error),
+      );
       const { session, name } = member.checked;
-      traced.push({ member, cause: { session, name, turn, prompt }, atMs: time ? Date.parse(time) : 0 });
+      const cause = { session, name, turn: since?.turn ?? null, prompt: since?.prompt ?? null };
+      traced.push({ member, cause, atMs: since ? Date.parse(since.time) : 0 });
     }
     // A turn tells more than a change by hand, whose time may not even be known.
     const inTurns = traced.filter(({ cause }) => cause.turn !== null);
@@ -134,20 +141,22 @@ export class Examination {
   }
 
   /** Since when a member's work has failed with that of the rest of its set as it is now, if that can be told. */
-  private async trace(member: Member, set: Member[]): Promise<Stage | undefined> {
+  private async trace(member: Member, failing: Member[]): Promise<Stage | undefined> {
     const { repository, trials } = this.examiner;
     const { timeline, stages = [] } = (await member.past) ?? {};
     if (!timeline) return undefined;
+    const set = completed(failing, this.members);
     /** Undefined for a stage that cannot be tried, because it conflicts or its checkpoint is lost. */
-    const commitAt = async ({ manifest }: Stage): Promise<string | undefined> => {
+    const commitAt = memoize(async ({ manifest }: Stage): Promise<string | undefined> => {
       if (!manifest) return this.commitOf(set);
       const past = await commitManifest(repository, timeline, manifest).catch(() => undefined);
       if (!past) return undefined;
       const then = { ...member, work: { ...member.work, ...past, isRewritten: false } };
       return this.commitOf(set.map((each) => (each === member ? then : each)));
-    };
+    });
+    const found = `${namesOf(failing)} ${failing.length > 1 ? 'fail together' : 'fails'}`;
     const stepAt = ({ turn }: Stage): string =>
-      `checking ${member.checked.name} as it was ${turn === null ? 'between turns' : `after turn ${turn}`}`;
+      `${found}; trying ${member.checked.name} ${turn === null ? 'between turns' : `at turn ${turn}`}`;
     for (let usable = stages; ; ) {
       const untried: Stage[] = [];
       const since = await failingSince(usable, async (stage) => {

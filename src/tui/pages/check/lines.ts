@@ -79,7 +79,7 @@ function aboutFailure({ message, blamed, setupStep }: CheckFailure): Span[][] {
   const prompt = blamed?.prompt?.replace(/\s+/g, ' ');
   return [
     [[message, styled('red')]],
-    ...(prompt ? [[[`Turn ${blamed?.turn}: ${fit(prompt, PROMPT_COLUMNS)}`, DIM]] as Span[]] : []),
+    ...(prompt ? [[[`${blamed?.name}'s turn ${blamed?.turn}: ${fit(prompt, PROMPT_COLUMNS)}`, DIM]] as Span[]] : []),
     ...(setupStep ? [[[`What failed is a step of setup: ${setupStep}`]] as Span[]] : []),
   ];
 }
