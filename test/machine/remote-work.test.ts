@@ -148,7 +148,7 @@ test('what a cut link interrupts is done once, and its command still gets the re
 
 test("a host's sessions are checked there, and its hint works as typed here", async ({ box, host }) => {
   const { remote } = await host();
-  await remote.idle('amber');
+  await box.run('new', 'box:amber', '--', 'cat');
   remote.write(remote.in('amber', 'bad.txt'), 'x\n');
   remote.settings({ checkCommand: '! ls bad.txt' });
 

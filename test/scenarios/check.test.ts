@@ -31,10 +31,12 @@ async function check(box: Sandbox, ...args: string[]) {
 }
 
 test('all work is checked once and left untouched, and its merge needs no second check', async ({ box }) => {
+  commitFile(box, 'CHANGELOG.md', undefined, '# Changes\n\n- First\n');
   await withFiles(box, 'a', 'b');
   await box.idle('fresh');
   commitFile(box, 'done.txt', 'b');
   commitFile(box, 'newer.txt');
+  for (const name of ['a', 'b']) box.write(box.in(name, 'CHANGELOG.md'), `# Changes\n\n- From ${name}\n- First\n`);
   checkWith(box, 'true');
   box.hook('pre-commit', 'echo hook >> "$HOME/runs"');
   const states = () => [box.repo, box.in('a'), box.in('b')].map((checkout) => stateOf(box, checkout));
@@ -44,7 +46,7 @@ test('all work is checked once and left untouched, and its merge needs no second
   expect([states(), runsOf(box)]).toEqual([before, ['a b done newer']]);
 
   await box.run('merge', 'a', 'b');
-  expect(runsOf(box).filter((run) => run === 'a b done newer')).toHaveLength(1);
+  expect(runsOf(box).filter((run) => run !== 'hook')).toHaveLength(1);
 });
 
 test('two that fail only together are traced to the turn, commits and all', async ({ box }) => {
@@ -180,7 +182,7 @@ test('the contenders of a race are checked apart', async ({ box }) => {
   for (const name of Object.keys(agents)) box.script(name, `echo ${name} > answer.txt`);
   box.settings({ agents });
   await box.run('race', '--prompt', 'Answer', '--agent', 'one', '--agent', 'two');
-  checkWith(box, 'grep -q two answer.txt', { agents });
+  checkWith(box, '! grep -q one answer.txt', { agents });
   expect((await check(box)).states).toEqual({ 'answer-1': 'failed', 'answer-2': 'passed' });
 });
 

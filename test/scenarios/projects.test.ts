@@ -152,7 +152,7 @@ describe('the UI', () => {
     box.write(join(blog, '.spinney/project.json'), JSON.stringify({ checkCommand: '! ls feed.txt' }));
     const ui = await open();
     await ui.sees('feed');
-    for (const key of '1V') ui.press(key);
+    for (const key of '2V') ui.press(key);
     await ui.sees('Trust .spinney/project.json in blog?');
     ui.type('y');
     await ui.sees('feed fails on main');
