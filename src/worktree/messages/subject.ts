@@ -5,8 +5,9 @@ import { maxBy } from 'es-toolkit';
 import { plural, printable } from '../../base/text.ts';
 import type { Changes, Edit } from '../../git/snapshot/changes.ts';
 import { isAbsent } from '../../git/trees.ts';
+import { shortened } from './cutting.ts';
 import type { Style } from './style.ts';
-import { CONVENTIONAL, shortened } from './task.ts';
+import { CONVENTIONAL } from './task.ts';
 import { inflected, type Kind, leadingVerb } from './verbs.ts';
 
 const MAX_SUBJECT_CHARS = 72;
