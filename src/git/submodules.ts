@@ -71,15 +71,15 @@ export interface Carried {
   stranded: string[];
 }
 
-/** Gives another checkout's submodules the commits that only this one's have, on a branch that starts with `branch`. */
-export async function carryCommits(from: Git, to: Git, gitlinks: Gitlink[], branch: string): Promise<Carried> {
+/** Gives another checkout's submodules the commits that only this one's have. With `branch`, each gets a branch named after it. */
+export async function carryCommits(from: Git, to: Git, gitlinks: Gitlink[], branch?: string): Promise<Carried> {
   const outcome: Carried = { carried: [], stranded: [] };
   for (const { path, id } of gitlinks) {
     const [source, destination] = await Promise.all([inSubmodule(from, path), inSubmodule(to, path)]);
     if (!source || !(await source.commitOf(id))) continue;
     if (await isUnpublished(source, id)) {
       outcome[destination ? 'carried' : 'stranded'].push(path);
-      const refspec = `${id}:${branchRef(`${branch}-${shortId(id)}`)}`;
+      const refspec = branch ? `${id}:${branchRef(`${branch}-${shortId(id)}`)}` : id;
       await destination?.run([...FETCH_FROM_DISK, '--', source.cwd, refspec]);
     }
     const below = await carryCommits(source, to.at(join(to.cwd, path)), await gitlinksIn(source, id), branch);

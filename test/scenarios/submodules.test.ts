@@ -39,6 +39,16 @@ test('the check sees that commit, and so does the check after it', async ({ box 
   expect(box.read(join(box.home, 'seen'))).toBe('inner\nagain\n');
 });
 
+test('a check before the merge sees that commit, and leaves no branch for it', async ({ box }) => {
+  await withCommitInside(box);
+  box.settings({ checkCommand: 'cat lib/inner.txt > "$HOME/seen"' });
+  await box.run('check');
+  expect([box.read(join(box.home, 'seen')), box.git('-C', 'lib', 'branch', '--list', 'worktree-*')]).toEqual([
+    'inner\n',
+    '',
+  ]);
+});
+
 test('a later session gets that commit, though no remote has it', async ({ box }) => {
   await withCommitInside(box);
   await box.run('merge', 'p');

@@ -2,7 +2,7 @@ import { uniq } from 'es-toolkit';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { reportOfFailure, summariseCheck } from '../../protocol/describe-checks.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
-import type { CheckRun } from '../../protocol/methods/checks.ts';
+import type { Cause, CheckRun } from '../../protocol/methods/checks.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
@@ -32,10 +32,11 @@ async function lastCheck(invocation: Invocation, [session, ...more]: string[], h
   throw new SpinneyError('not-checked', message, `Run: ${command}`);
 }
 
-/** Returns why any agent could not be asked. `only` names the one session to ask. */
+/** Returns why any agent could not be asked. With `only`, it sends just the failures in which that session has a part. */
 async function askAgents(invocation: Invocation, { failures }: CheckRun, only?: string): Promise<ErrorReport[]> {
   const refusals: ErrorReport[] = [];
-  for (const failure of failures.filter(({ blamed }) => blamed && (only === undefined || blamed.name === only))) {
+  const isMeant = ({ name, session }: Cause): boolean => only === undefined || [name, bare(session)].includes(only);
+  for (const failure of failures.filter(({ causes }) => causes.some(isMeant))) {
     try {
       await invocation.call('askToFixCheck', { id: failure.id });
       failure.asked = true;

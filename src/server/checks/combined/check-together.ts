@@ -66,8 +66,8 @@ async function readWork(
     requireLivingTarget(repository, worktree);
     const name = chooseTarget(worktree, undefined, `spinney merge ${checked.name} --into`);
     const target = await readTarget(repository.git, worktree, name, 'Bring that branch back, then check again.');
-    const message = messageWriter(caller)(session).forUncommitted;
-    const options = { target: Promise.resolve(target), message, commit: standIns(repository) };
+    const messages = messageWriter(caller)(session);
+    const options = { target: Promise.resolve(target), message: messages.forUncommitted, commit: standIns(repository) };
     const work = await commitAside(repository, worktree, options);
     Object.assign(checked, { tree: work.tree, target: name, targetCommit: target.commit });
     const { base } = work.history;
@@ -77,6 +77,7 @@ async function readWork(
       checked,
       worktree,
       work,
+      messages,
       target,
       past: pastOf(checkpointer, worktree, job.run.time).catch(() => undefined),
     };

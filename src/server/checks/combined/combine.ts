@@ -2,6 +2,7 @@ import { filterAsync } from 'es-toolkit';
 import { type ErrorReport, reportOf, SpinneyError } from '../../../base/errors.ts';
 import { listed, plural } from '../../../base/text.ts';
 import { type Committer, writeInternalCommit } from '../../../git/commits.ts';
+import { carryCommits } from '../../../git/submodules.ts';
 import type { Target } from '../../../git/target.ts';
 import { changedFiles } from '../../../git/trees.ts';
 import type { CheckedSession } from '../../../protocol/methods/checks.ts';
@@ -9,6 +10,7 @@ import type { Stage } from '../../../worktree/checkpoints/past-work.ts';
 import type { Timeline } from '../../../worktree/checkpoints/timeline.ts';
 import { type BuildOptions, buildLanding } from '../../../worktree/merge/build-landing.ts';
 import type { CommittedWork } from '../../../worktree/merge/commit-work.ts';
+import type { Messages } from '../../../worktree/merge/messages.ts';
 import { type Layer, stackedOn, topOf } from '../../../worktree/merge/stack.ts';
 import type { Repository } from '../../../worktree/repository.ts';
 import type { Worktree } from '../../../worktree/store/records.ts';
@@ -20,6 +22,8 @@ export interface Member {
   checked: CheckedSession;
   worktree: Worktree;
   work: CommittedWork;
+  /** A check may read the commits, too. */
+  messages: Messages;
   /** Its own, as it stood then. */
   target: Target;
   /** What led to `work`, without any turn that has come since. Undefined if its checkpoints cannot be read. */
@@ -39,16 +43,21 @@ export function standIns({ git }: Repository): Committer {
 }
 
 async function layerOn(repository: Repository, target: Target, below: Layer[], member: Member): Promise<Layer> {
-  const { worktree, work } = member;
+  const { project, git } = repository;
+  const { worktree, work, messages } = member;
   const order: BuildOptions = {
     worktree,
     work,
-    target: await stackedOn(repository.git, { worktree, target }, below),
+    messages,
+    target: await stackedOn(git, { worktree, target }, below),
     // Every strategy ends with the same files, and this one with the fewest commits.
     strategy: 'squash',
     commit: standIns(repository),
   };
-  return { order, built: await buildLanding(repository, order) };
+  const built = await buildLanding(repository, order);
+  // A scratch worktree takes unpushed commits from the main checkout's submodules.
+  await carryCommits(git.at(worktree.path), git.at(project.root), built?.gitlinks ?? []);
+  return { order, built };
 }
 
 export function leftOutWith({ checked }: Member, base: Pick<CheckedSession, 'name'>): ErrorReport {
