@@ -165,12 +165,14 @@ test.for(Object.keys(TOOLS))(
     tool.need(box, skip);
     publishNewer(box, await diverge(box, tool));
     writeTraps(box, tool);
+    const [firstLine] = box.read(tool.lockfile).split('\n');
 
     const [{ resolved }] = (await box.json('merge', 'b')).merged;
 
     expect(box.has(join(box.home, 'ran'))).toBe(false);
     expect(resolved).toContainEqual({ path: tool.lockfile, kind: 'lockfile' });
     expect(pinsIn(box, tool)).toEqual(['apple 1.0.0', 'berry 1.0.0', 'core 1.0.0']);
+    expect(box.read(tool.lockfile).split('\n')[0]).toBe(firstLine);
     for (const path of TRAPS) rmSync(join(box.repo, path), { force: true });
     await runTool(box, box.repo, tool.verify);
     expect(box.git('status', '--porcelain', '--', tool.lockfile)).toBe('');
@@ -189,6 +191,17 @@ test('a lockfile that cannot hold both versions stays a conflict', async ({ box,
   await diverge(box, TOOLS.cargo, (registry) => registry.publish('core', '1.1.0'));
   expectRefusal(await box.attempt(['merge', 'b']), 'Cargo.lock could not be made again: cargo', 'spinney sync b', 3);
   expect(readdirSync(join(box.home, '.local/state/spinney/lockfiles'))).toEqual([]);
+});
+
+test('uv builds no member to learn what it needs', async ({ box, skip }) => {
+  TOOLS.uv.need(box, skip);
+  await diverge(box, TOOLS.uv);
+  const backend = '[build-system]\nrequires = []\nbuild-backend = "own"\nbackend-path = ["."]\n';
+  box.write('one/pyproject.toml', `[project]\nname = "one"\nversion = "1"\ndynamic = ["dependencies"]\n${backend}`);
+  box.write('one/own.py', 'import os\nopen(os.environ["HOME"] + "/ran", "w")\n');
+  box.commit('Build');
+  expectRefusal(await box.attempt(['merge', 'b']), 'uv.lock could not be made again: uv failed', 'spinney sync b', 3);
+  expect(box.has(join(box.home, 'ran'))).toBe(false);
 });
 
 test('a lockfile that has been made needs no tool the next time', async ({ box, skip }) => {

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { mergeDependencies, revertDependencies } from '../../src/worktree/resolve/dependencies.ts';
 import type { Lock } from '../../src/worktree/resolve/lockfiles/manager.ts';
+import { NPM } from '../../src/worktree/resolve/lockfiles/npm.ts';
 import { faultOf } from '../../src/worktree/resolve/lockfiles/pins.ts';
 
 function manifest(fields: object, indent: string | number = 2): string {
@@ -88,4 +89,12 @@ test.for([
 
 test('a lockfile in another format is refused', () => {
   expect(faultOf(lock('a1', '4'), { base: lock('a1'), ours: lock('a1'), theirs: lock('a1') })).toMatch(/format/);
+});
+
+test("npm's draft does not bring back a nested copy that one side has got rid of", () => {
+  const write = (...paths: string[]): string =>
+    JSON.stringify({ packages: Object.fromEntries(paths.map((path) => [`node_modules/${path}`, { version: '1' }])) });
+  const nested = 'a/node_modules/old';
+  const [draft] = NPM.drafts({ base: write('a', nested), ours: write('a'), theirs: write('a', nested, 'b') });
+  expect(Object.keys(JSON.parse(draft).packages)).toEqual(['node_modules/a', 'node_modules/b']);
 });

@@ -12,7 +12,7 @@ import { restoreTargets } from '../children/retarget.ts';
 import { type Move, type Moved, moveTarget } from '../merge/move-target.ts';
 import { baseCommitsOf, holdersOf, landedCommits, withoutWork } from '../merge/past-merges.ts';
 import { readTarget } from '../merge/preconditions.ts';
-import type { Repository } from '../repository.ts';
+import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { resolveConflicts } from '../resolve/resolve.ts';
 import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
 import { problemWith } from '../store/admin-folder.ts';
@@ -120,10 +120,8 @@ export async function revertMerge(repository: Repository, landing: Landing, id: 
   const target = await readTargetOf(git, landing, id);
   const merged = await mergeFrom(git, after, target.commit, await withoutWork(git, landing));
   const origins = [{ commit: target.commit, source: target.name }];
-  const { tree, conflicts, resolved, failures } = await resolveConflicts(repository, merged, {
-    origins,
-    isRevert: true,
-  });
+  const resolving = resolveConflicts(repository, merged, { origins, isRevert: true });
+  const { tree, conflicts, resolved, failures } = await unlockedIfStuck(repository.locks, resolving);
   if (conflicts) {
     throw new SpinneyError(
       'conflict',

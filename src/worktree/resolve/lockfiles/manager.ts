@@ -26,7 +26,7 @@ export interface Manager {
   configs: Record<string, (text: string) => string>;
   /** It throws if the text is no such lockfile, or one that must not be made again. */
   read(text: string): Lock;
-  /** Lockfiles for the tool to start from, the likeliest first. They hold both sides' pins, and need not be consistent. */
+  /** Lockfiles for the tool to start from, the likeliest first. They hold both sides' pins, and are not in its own layout. */
   drafts(texts: Sides): string[];
   /** Tried in turn until one succeeds. `files` are those beside the lockfile. */
   commands(files: string[]): string[][];
@@ -39,6 +39,10 @@ export type Table = Record<string, unknown>;
 
 export function asItIs(text: string): string {
   return text;
+}
+
+export function emptied(): string {
+  return '';
 }
 
 export function tableOf(value: unknown): Table {

@@ -54,11 +54,10 @@ function usersOf(packages: Packages, path: string): string[] {
   );
 }
 
-/** Where the sides have different versions in one folder, those that need the one that lost get a copy of their own. */
-function nestedCopies(merged: Packages, side: Packages, other: Packages): Packages {
+/** For packages of one side that have lost their folders to other versions: a copy inside each package that needs one. */
+function nestedCopies(lost: string[], side: Packages, other: Packages): Packages {
   const copies: Packages = {};
-  for (const [path, { version }] of Object.entries(side)) {
-    if (!path.includes(MODULES) || merged[path]?.version === version) continue;
+  for (const path of lost) {
     const own = Object.entries(side).filter(([each]) => each === path || each.startsWith(`${path}/`));
     for (const user of usersOf(side, path).filter((each) => each && side[each]?.version !== other[each]?.version))
       for (const [each, entry] of own) copies[inside(user, nameAt(path)) + each.slice(path.length)] = entry;
@@ -66,15 +65,29 @@ function nestedCopies(merged: Packages, side: Packages, other: Packages): Packag
   return copies;
 }
 
-function mergePackages(sides: Sides<Packages>): Packages {
-  const merged = mergeTables<Entry>(sides, (values, path) => {
-    if (!path.includes(MODULES)) return mergeData(values);
-    // What the project itself needs cannot be nested.
-    const isTheirsDirect = !values.base && NEEDS.some((kind) => nameAt(path) in tableOf(sides.theirs['']?.[kind]));
-    return (isTheirsDirect && values.theirs) || takeWhole(values);
+function mergeEntry(sides: Sides<Packages>, values: Sides<unknown>, path: string): unknown {
+  if (!path.includes(MODULES)) return mergeData(values);
+  const owner = path.slice(0, Math.max(0, path.lastIndexOf(`/${MODULES}`)));
+  // npm would go on using a nested copy that one side has got rid of.
+  const isUnnested = [sides.ours, sides.theirs].some((side) => owner in side && !(path in side));
+  if (owner && values.base && isUnnested) return undefined;
+  // What the project itself needs cannot be nested.
+  const isTheirsDirect = !values.base && NEEDS.some((kind) => nameAt(path) in tableOf(sides.theirs['']?.[kind]));
+  return (isTheirsDirect && values.theirs) || takeWhole(values);
+}
+
+/** First in the hope that one side's upgrades suit the other's new packages. Then with the old versions for those. */
+function mergePackages(sides: Sides<Packages>): Packages[] {
+  const { base, ours, theirs } = sides;
+  const merged = mergeTables<Entry>(sides, (values, path) => mergeEntry(sides, values, path));
+  return [false, true].map((keepsOld) => {
+    const lostBy = (side: Packages): string[] =>
+      Object.entries(side)
+        .filter(([path, { version }]) => path.includes(MODULES) && merged[path]?.version !== version)
+        .filter(([path, { version }]) => keepsOld || base[path]?.version !== version)
+        .map(([path]) => path);
+    return { ...nestedCopies(lostBy(ours), ours, theirs), ...nestedCopies(lostBy(theirs), theirs, ours), ...merged };
   });
-  const { ours, theirs } = sides;
-  return { ...nestedCopies(merged, ours, theirs), ...nestedCopies(merged, theirs, ours), ...merged };
 }
 
 export const NPM: Manager = {
@@ -95,9 +108,10 @@ export const NPM: Manager = {
   drafts(texts) {
     const locks = mapValues(texts, parse);
     const top = tableOf(mergeData(mapValues(locks, (lock) => omit(lock, ['packages', 'dependencies']))));
-    const packages = mergePackages(mapValues(locks, (lock) => lock.packages));
+    const drafts = mergePackages(mapValues(locks, ({ packages }) => packages));
     // npm keeps the indentation that it finds.
-    return [`${JSON.stringify({ ...top, packages }, null, /^[ \t]+/m.exec(texts.ours)?.[0] ?? 2)}\n`];
+    const indent = /^[ \t]+/m.exec(texts.ours)?.[0] ?? 2;
+    return drafts.map((packages) => JSON.stringify({ ...top, packages }, null, indent));
   },
   commands() {
     const writes = ['--package-lock-only', '--package-lock', '--save', '--no-dry-run'];

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { mapValues } from 'es-toolkit';
+import { mapValues, uniq } from 'es-toolkit';
 import * as z from 'zod';
 import { StateFile } from '../../../base/state-file.ts';
 import { nonEmptyLines, printable } from '../../../base/text.ts';
@@ -44,7 +44,7 @@ async function complete(manager: Manager, drafts: string[], locks: Sides<Lock>, 
       await workshop.write(draft);
       const result = await workshop.run(args);
       const made = result.code === 0 ? (await workshop.read()).replaceAll('\r\n', '\n') : undefined;
-      const fault = made !== undefined && faultOf(manager.read(made), locks);
+      const fault = made !== undefined && (made === draft ? 'did not write it' : faultOf(manager.read(made), locks));
       if (made !== undefined && !fault) return made;
       failure = fault ? new Error(`${manager.program} ${fault}`) : failureOf(manager.program, result);
       if (result.code === undefined) throw failure;
@@ -85,7 +85,7 @@ export async function remakeLockfile(repository: Repository, conflict: LockfileC
   const { plain, save } = asSaved(texts);
   const manager = managerOf(path, plain.ours);
   if (!manager || manager !== managerOf(path, plain.theirs)) throw new Error('the two sides use different tools');
-  const [locks, drafts] = [mapValues(plain, manager.read), manager.drafts(plain)];
+  const [locks, drafts] = [mapValues(plain, manager.read), uniq(manager.drafts(plain))];
   await conflict.requireTrusted();
   const made = await inWorkshop(repository, { tree, path, manager }, (place) =>
     complete(manager, drafts, locks, place),

@@ -1,9 +1,9 @@
 // Cargo's and uv's lockfiles, which both are a list of [[package]] tables.
 
-import { isPlainObject, keyBy, mapValues, omit, pick, uniq } from 'es-toolkit';
+import { isPlainObject, keyBy, mapValues, omit, pick } from 'es-toolkit';
 import { parse, stringify } from 'smol-toml';
 import type { Sides } from '../sides.ts';
-import { asItIs, type Manager, mergeData, mergeTables, type Table, tableOf } from './manager.ts';
+import { emptied, type Manager, mergeData, mergeTables, type Table, tableOf } from './manager.ts';
 
 interface Package extends Table {
   name: string;
@@ -22,7 +22,7 @@ function draftsOf(texts: Sides, prepare: (packages: Package[]) => Package[]): st
   );
   const all = Object.entries(mergeTables<Package>(sides));
   const kept = all.filter(([key]) => !(key in sides.base) || (key in sides.ours && key in sides.theirs));
-  return uniq([kept, all].map((entries) => stringify({ ...top, package: entries.map(([, entry]) => entry) })));
+  return [kept, all].map((entries) => stringify({ ...top, package: entries.map(([, entry]) => entry) }));
 }
 
 /** A dependency has its version only if the lockfile has two of that name, as it may after the merge. */
@@ -88,20 +88,43 @@ function onlyVersions(packages: Package[]): Package[] {
   return packages.filter(isFetched).map((entry) => omit(entry, edges) as Package);
 }
 
-/** Without these, uv would build a source distribution to learn what it needs, which runs its code. */
+/** With these settings, uv builds a package in spite of `--no-build`. */
+function withoutBuilds(settings: unknown): Table {
+  return omit(tableOf(settings), ['no-binary', 'no-binary-package', 'extra-build-dependencies']);
+}
+
+/** uv also builds a workspace's own members in spite of it, if their metadata is dynamic. */
+function withoutBackend(text: string): string {
+  const project: Table = parse(text);
+  const tool = tableOf(project.tool);
+  if (project['build-system']) project['build-system'] = { requires: [], 'build-backend': 'spinney_runs_no_build' };
+  if (tool.uv) tool.uv = withoutBuilds(tool.uv);
+  return stringify(project);
+}
+
 const UV_LOCK = ['lock', '--no-build', '--no-python-downloads'];
 
 export const UV: Manager = {
   program: 'uv',
   manifests: ['pyproject.toml'],
-  // The second may name a program. A lockfile is the same for every Python.
-  configs: { 'uv.toml': asItIs, '.python-version': () => '', '.python-versions': () => '' },
-  read: (text) => ({
-    format: String(parse(text).version),
-    pins: packagesIn(text)
+  configs: {
+    'uv.toml': (text) => stringify(withoutBuilds(parse(text))),
+    'pyproject.toml': withoutBackend,
+    'setup.py': emptied,
+    'setup.cfg': emptied,
+    // These may name a program, and a lockfile is the same for every Python.
+    '.python-version': emptied,
+    '.python-versions': emptied,
+  },
+  read(text) {
+    const packages = packagesIn(text);
+    const dynamic = packages.find(({ version }) => !version);
+    if (dynamic) throw new Error(`only a build, which is not run, can tell the version of ${dynamic.name}`);
+    const pins = packages
       .filter(isFetched)
-      .map(({ name, version = '', source }) => ({ name, version, source: JSON.stringify(source) })),
-  }),
+      .map(({ name, version = '', source }) => ({ name, version, source: JSON.stringify(source) }));
+    return { format: String(parse(text).version), pins };
+  },
   drafts: (texts) => draftsOf(texts, onlyVersions),
   commands: () => [[...UV_LOCK, '--offline'], UV_LOCK],
   variables: { UV_FROZEN: '0', UV_LOCKED: '0', UV_PROJECT_ENVIRONMENT: '.venv' },

@@ -2,7 +2,7 @@
 
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, delimiter, dirname, isAbsolute, join } from 'node:path';
-import { union } from 'es-toolkit';
+import { attempt, intersection, union } from 'es-toolkit';
 import { type Environment, OF_THE_ACTIVE_VENV, omitVariables, unbound } from '../../../base/environment.ts';
 import { foldersOf, listIfPresent, readIfPresent, statIfPresent } from '../../../base/files.ts';
 import { newId } from '../../../base/ids.ts';
@@ -12,6 +12,7 @@ import { filesIn } from '../../../git/trees.ts';
 import { deleteTree } from '../../../os/bulk-files.ts';
 import { type RunResult, run } from '../../../os/run.ts';
 import type { Repository } from '../../repository.ts';
+import { MANAGER_CONFIGS } from '../../setup/package-managers.ts';
 import type { Manager } from './manager.ts';
 import { configAt } from './managers.ts';
 
@@ -51,18 +52,22 @@ async function checkOut({ project, git, signal }: Repository, tree: string, top:
   );
 }
 
-/** Settings that are kept out of git, such as a registry's token, come from the main checkout. */
+/** Takes out of the tool's settings whatever would run the project's code. */
 async function writeConfigs({ project, git }: Repository, { tree, path, manager }: Job, top: string): Promise<void> {
-  const above = ['.', ...foldersOf(path)].flatMap((folder) =>
-    Object.keys(manager.configs).map((name) => join(folder, name)),
-  );
+  const names = Object.keys(manager.configs);
+  const above = (wanted: string[]): string[] =>
+    ['.', ...foldersOf(path)].flatMap((folder) => wanted.map((name) => join(folder, name)));
   const tracked = (await filesIn(git, tree)).filter((file) => configAt(manager, file));
-  for (const file of union(above, tracked)) {
+  // Those that are kept out of git, as for a registry's token, come from the main checkout.
+  for (const file of union(tracked, above(intersection(names, MANAGER_CONFIGS)))) {
     const text = await readIfPresent(join(tracked.includes(file) ? top : project.root, file));
     const disarm = manager.configs[configAt(manager, file) ?? ''];
     if (text === undefined || !disarm) continue;
+    const [failure, safe] = attempt(() => disarm(text.replace(/^\uFEFF/, '')));
+    // One elsewhere may be a template or a test's.
+    if (failure && above(names).includes(file)) throw new Error(`${file} cannot be read`);
     await mkdir(dirname(join(top, file)), { recursive: true });
-    await writeFile(join(top, file), disarm(text.replace(/^\uFEFF/, '')));
+    await writeFile(join(top, file), safe ?? '');
   }
   // uv would run the Python of one that is committed.
   await deleteTree(join(top, dirname(path), '.venv'));

@@ -1,6 +1,6 @@
 import { mapValues, omit } from 'es-toolkit';
 import { parse, stringify } from 'yaml';
-import { asItIs, type Lock, type Manager, mergeTables, tableOf } from './manager.ts';
+import { asItIs, emptied, type Lock, type Manager, mergeTables, tableOf } from './manager.ts';
 import { NO_PROJECT_CODE } from './npm.ts';
 
 const METADATA = '__metadata';
@@ -55,7 +55,7 @@ export const YARN_CLASSIC: Manager = {
     '.npmrc': asItIs,
     // A line that starts with dashes adds an option to the command.
     '.yarnrc': (text) => text.replace(/^\s*"?(--|yarn-path|script-shell).*/gm, ''),
-    '.yarnrc.yml': () => '',
+    '.yarnrc.yml': emptied,
   },
   read,
   drafts: (texts) => [draftOf({ ...mergeTables(mapValues(texts, entriesOf)), ...UNUSED })],
