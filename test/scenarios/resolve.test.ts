@@ -66,7 +66,7 @@ test('a sync finishes its merge', async ({ box }) => {
   await addEntries(box, 'a');
   box.hook('post-merge', 'echo >> "$HOME/merged"');
   expect(await box.json('sync', 'a')).toMatchObject({ conflicts: [], resolved: RESOLVED });
-  expect(box.read(box.in('a', LOG))).toBe(changelog('old', 'a', 'main'));
+  expect(box.read(box.in('a', LOG))).toBe(changelog('old', 'main', 'a'));
   expect([box.gitIn('a', 'status', '--porcelain'), box.gitIn('a', 'rev-parse', 'HEAD^2')]).toEqual([
     '',
     box.git('rev-parse', 'main'),

@@ -125,7 +125,9 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   if (await exists(join(git.cwd, '.gitmodules')))
     await fetchGitlinks(main, git, gitlinksAfter(await diffTrees(git, 'HEAD', commit)));
   const merged = await mergeTrees(git, 'HEAD', commit);
-  const resolution = await resolveConflicts({ ...repository, git }, merged, { origins, isPartial: true });
+  // The target's entries come first, as when the work lands. Otherwise a later rebase would end with other files.
+  const asLanding = merged.conflicts ? await mergeTrees(git, commit, 'HEAD') : merged;
+  const resolution = await resolveConflicts({ ...repository, git }, asLanding, { origins, isPartial: true });
   if (merged.conflicts && !resolution.conflicts) await sync.requireCommitHooks();
   const differences = await diffTrees(git, 'HEAD', resolution.tree);
   const changes = await readOwnChanges(git, worktree);

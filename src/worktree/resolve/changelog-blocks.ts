@@ -54,6 +54,8 @@ function indentOf(line: string): number {
 }
 
 function underlinedAt(lines: string[], at: number): { style: string; title: string; length: number } | undefined {
+  // Few lines are rules, and this is asked of each.
+  if (!RULE.test(lines[at] ?? '') && !RULE.test(lines[at + 1] ?? '')) return undefined;
   const [first = '', second = '', third = ''] = lines.slice(at, at + 3);
   if (RULE.test(first) && !isBlank(second) && third.trim() === first.trim())
     return { style: first.slice(0, 2), title: second, length: 3 };

@@ -10,6 +10,10 @@ interface Item extends Block {
   children: Item[];
   /** What it is in the base. An added one has none. */
   origin?: Item;
+  /** What it is on the other side, if both have it. */
+  twin?: Item;
+  /** The one before it in its own file. */
+  follows?: Item;
 }
 
 interface Outline {
@@ -23,8 +27,11 @@ function outlineOf(blocks: Block[]): Outline {
   const open: Item[] = [];
   for (const block of blocks) {
     while ((open.at(-1)?.depth ?? 0) >= block.depth) open.pop();
-    const item: Item = { ...block, place: open.map(({ key }) => key).join('\n'), children: [] };
-    (open.at(-1)?.children ?? outline.top).push(item);
+    const { kind, text, gap, key, depth } = block;
+    const parent = open.at(-1);
+    const place = parent ? `${parent.place}\n${parent.key}` : '';
+    const item: Item = { kind, text, gap, key, depth, place, children: [], follows: outline.all.at(-1) };
+    (parent?.children ?? outline.top).push(item);
     outline.all.push(item);
     open.push(item);
   }
@@ -115,6 +122,7 @@ function graft(into: Item[], items: Item[]): void {
     const twin = (item.origin && byOrigin.get(item.origin)) ?? (isShared ? byKey.get(item.key) : undefined);
     if (twin) {
       if (item.origin) twin.text = changedOne({ base: item.origin.text, ours: twin.text, theirs: item.text });
+      twin.twin = item;
       graft(twin.children, item.children);
       last = twin;
     } else if (flatten([item]).some(({ origin }) => !origin)) {
@@ -127,45 +135,43 @@ function graft(into: Item[], items: Item[]): void {
   }
 }
 
-/** Joins items with the blank lines that stood between the same two, or else between two of their kinds. */
-function write(items: Item[], sides: Sides<Outline>, texts: Sides): string {
-  const pairOf = (before: Item | undefined, item: Item): string => [before?.place, before?.key, item.key].join('\0');
-  const kindsOf = (before: Item | undefined, item: Item): string =>
-    [before?.kind, before?.depth, item.kind, item.depth].join();
-  const gapsIn = ({ all }: Outline, name: typeof pairOf): [string, string][] =>
-    all.map((item, at) => [name(all[at - 1], item), item.gap]);
-  const gaps = mapValues(sides, (side) => new Map(gapsIn(side, pairOf)));
-  const usual = new Map([sides.ours, sides.theirs].flatMap((side) => gapsIn(side, kindsOf)).reverse());
-  const lines = items.map((item, at) => {
-    const before = items[at - 1];
-    const { base, ours, theirs } = mapValues(gaps, (known) => known.get(pairOf(before, item)));
-    const isTight = !before || (before.kind === 'bullet' && item.kind === 'bullet');
-    const gap = changedOne({ base, ours: ours ?? base, theirs: theirs ?? base }) ?? usual.get(kindsOf(before, item));
-    return (gap ?? (isTight ? '' : '\n')) + item.text;
-  });
+/** The blank lines that stood between the same two items, or else between two of their kinds. */
+function gapBetween(before: Item | undefined, item: Item, examples: Item[]): string {
+  const { base, ours, theirs } = mapValues({ base: item.origin, ours: item, theirs: item.twin }, (version) =>
+    version?.follows?.key === before?.key ? version?.gap : undefined,
+  );
+  const isLike = (one?: Item, other?: Item): boolean => one?.kind === other?.kind && one?.depth === other?.depth;
+  const isTight = !before || (before.kind === 'bullet' && item.kind === 'bullet');
   return (
-    lines.join('') + changedOne(mapValues(texts, (text) => text.slice(text.trimEnd().length).replace(/.*\r?\n/, '')))
+    changedOne({ base, ours: ours ?? base, theirs: theirs ?? base }) ??
+    examples.find((each) => isLike(each, item) && isLike(each.follows, before))?.gap ??
+    (isTight ? '' : '\n')
   );
 }
 
-function readSides(path: string, texts: Sides): [Sides<Outline>, (text: string) => Outline] {
-  const dialect = dialectOf(path, [texts.base, texts.ours, texts.theirs]);
-  const read = (text: string): Outline => outlineOf(readBlocks(text, dialect));
-  return [mapValues(texts, read), read];
+interface Changelogs extends Sides<Outline> {
+  /** The text for these items, unless one of them would read differently there, as under another heading. */
+  write(items: Item[]): string | undefined;
 }
 
-/** The text for these items, unless one of them would read differently there, as under another heading. */
-function writeFaithfully(path: string, items: Item[], texts: Sides): string | undefined {
-  const [sides, read] = readSides(path, texts);
-  const text = write(items, sides, texts);
-  const { all } = read(text);
-  const isSame = (item: Item, at: number): boolean => item.key === all[at]?.key && item.place === all[at].place;
-  return all.length === items.length && items.every(isSame) ? text : undefined;
+function readChangelogs(path: string, texts: Sides): Changelogs {
+  const dialect = dialectOf(path, [texts.base, texts.ours, texts.theirs]);
+  const read = (text: string): Outline => outlineOf(readBlocks(text, dialect));
+  const sides = mapValues(texts, read);
+  const examples = [...sides.ours.all, ...sides.theirs.all];
+  const blankEnd = changedOne(mapValues(texts, (text) => text.slice(text.trimEnd().length).replace(/.*\r?\n/, '')));
+  const write = (items: Item[]): string | undefined => {
+    const text = items.map((item, at) => gapBetween(items[at - 1], item, examples) + item.text).join('') + blankEnd;
+    const { all } = read(text);
+    const isSame = (item: Item, at: number): boolean => item.key === all[at]?.key && item.place === all[at].place;
+    return all.length === items.length && items.every(isSame) ? text : undefined;
+  };
+  return { ...sides, write };
 }
 
 /** Undefined unless both sides have only added to it. */
 export function mergeChangelog(path: string, texts: Sides): string | undefined {
-  const [{ base, ours, theirs }] = readSides(path, texts);
+  const { base, ours, theirs, write } = readChangelogs(path, texts);
   if (!traceAdditions(base, ours) || !traceAdditions(base, theirs)) return undefined;
   const rewritesLink = ({ all }: Outline): boolean =>
     all.some(({ key, text, origin }) => key === UNRELEASED_LINK && origin && origin.text !== text);
@@ -174,16 +180,16 @@ export function mergeChangelog(path: string, texts: Sides): string | undefined {
   if (disagree(addedIn(ours), addedIn(theirs), hasBullets)) return undefined;
   const [frame, other] = cutsRelease(theirs) ? [theirs, ours] : [ours, theirs];
   graft(frame.top, other.top);
-  return writeFaithfully(path, flatten(frame.top), texts);
+  return write(flatten(frame.top));
 }
 
 /** For a revert: `theirs` is the base without some entries. Undefined if those have been changed or released since. */
 export function revertChangelog(path: string, texts: Sides): string | undefined {
-  const [{ base, ours, theirs }] = readSides(path, texts);
+  const { base, ours, theirs, write } = readChangelogs(path, texts);
   if (!traceAdditions(base, ours) || !traceAdditions(theirs, base) || cutsRelease(base)) return undefined;
   const isReverted = ({ origin }: Item): boolean => origin !== undefined && !origin.origin;
   if (ours.all.some((item) => isReverted(item) && item.place !== item.origin?.place)) return undefined;
   // A heading stays while later entries need it.
   const kept = ours.all.filter((item) => !flatten([item]).every(isReverted));
-  return writeFaithfully(path, kept, texts);
+  return write(kept);
 }

@@ -194,12 +194,12 @@ async function combine(
     return { ...joined, source: theirs.source, commit: theirs.commit };
   const merged = await mergeTrees(git, ours.commit, theirs.commit);
   const origins = [ours, theirs].map(({ commit, source }) => ({ commit, source }));
-  const { tree, conflicts } = await resolveConflicts(repository, merged, { origins });
+  const { tree, conflicts, failures } = await resolveConflicts(repository, merged, { origins });
   if (conflicts) {
     throw new SpinneyError(
       'conflict',
       `${name} cannot start: ${theirs.source} conflicts with ${ours.source} in ${plural(conflicts.length, 'file')}.`,
-      'Have one of them need the other, or merge one and run "spinney sync" on the other.',
+      [...failures, 'Have one of them need the other, or merge one and run "spinney sync" on the other.'].join(' '),
       conflicts,
     );
   }
