@@ -71,7 +71,8 @@ function identified<T extends { id: string }>(value: T, place: Place): T {
 
 function session<T extends SessionInfo>(info: T, place: Place): T {
   const { id, problem } = info;
-  return { ...info, ...place.mark, id: place.qualify(id), problem: problem && place.aim(problem) };
+  const check = info.check && { ...info.check, reason: info.check.reason && place.aim(info.check.reason) };
+  return { ...info, ...place.mark, id: place.qualify(id), problem: problem && place.aim(problem), check };
 }
 
 function overview<T extends Overview>(all: T, place: Place): T {

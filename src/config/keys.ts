@@ -23,6 +23,7 @@ export const DEFAULT_KEYS = {
   queue: ['M'],
   fix: ['F'],
   whenReady: ['W'],
+  checkAhead: ['B'],
   sync: ['S'],
   push: ['P'],
   race: ['R'],

@@ -80,6 +80,9 @@ export const settingsSchema = allOptional({
   install: z.boolean().describe("Whether to install a new worktree's dependencies."),
   setupCommand: word.describe('A shell command that runs in each new worktree, after dependencies are installed.'),
   checkCommand: word.describe('A shell command that must pass on the merged result, or nothing is merged.'),
+  checkAhead: z
+    .boolean()
+    .describe("Whether to run `checkCommand` by itself after each agent's turn. Default: `false`."),
   devCommand: word.describe("A shell command that runs a session's dev server, on the port in `$PORT`."),
   mergeStrategy: z
     .enum(['merge', 'squash', 'rebase'])

@@ -27,7 +27,7 @@ export const DEFAULTS = {
 export const USER_ONLY_KEYS = ['prefix', 'keys', 'directKeys', 'mouse', 'notify', 'editor', 'agentsMay'] as const;
 
 /** These make Spinney run a program, so in project.json they need the user's approval. */
-const KEYS_THAT_RUN = ['agents', 'setupCommand', 'checkCommand', 'devCommand', 'hooks'] as const;
+const KEYS_THAT_RUN = ['agents', 'setupCommand', 'checkCommand', 'checkAhead', 'devCommand', 'hooks'] as const;
 
 type Defaults = typeof DEFAULTS;
 

@@ -43,17 +43,18 @@ export function describeTrust({ needsTrust }: Settings): string[] {
   return Object.entries(needsTrust).map(([key, value]) => `${key}: ${JSON.stringify(value)}`);
 }
 
-/** project.json arrives with a clone or a pull, so what it runs needs approval, and again after each change. */
-export async function requireTrust(
-  project: Project,
-  settings: Settings,
-  key: keyof Settings['needsTrust'],
-): Promise<void> {
+type TrustedKey = keyof Settings['needsTrust'];
+
+/** True also for a setting that does not come from project.json. */
+export async function isApproved(project: Project, settings: Settings, key: TrustedKey): Promise<boolean> {
   const wanted = settings.needsTrust[key];
-  if (wanted === undefined) return;
-  const { approved, asked } = await readTrust(project);
-  if (isDeepStrictEqual(approved[key], wanted)) return;
-  if (asked) await changeTrust(project, { asked: undefined });
+  return wanted === undefined || isDeepStrictEqual((await readTrust(project)).approved[key], wanted);
+}
+
+/** project.json arrives with a clone or a pull, so what it runs needs approval, and again after each change. */
+export async function requireTrust(project: Project, settings: Settings, key: TrustedKey): Promise<void> {
+  if (await isApproved(project, settings, key)) return;
+  if ((await readTrust(project)).asked) await changeTrust(project, { asked: undefined });
   const message = `"${key}" in ${projectSettingsPath(project)} runs a program, and you have not approved that.`;
   throw new SpinneyError('untrusted', message, 'If you trust it, run: spinney trust', describeTrust(settings));
 }

@@ -1,4 +1,4 @@
-// The words for merges that wait for their agent, shared so that a key and its command say the same.
+// The words for the merges and checks that happen by themselves, shared so that a key and its command say the same.
 import { fullName } from './host-names.ts';
 import type { ReadyMerge } from './methods/ready.ts';
 import type { SessionInfo, WhenReady } from './sessions.ts';
@@ -25,10 +25,16 @@ export function describeReadyMerge(merge: ReadyMerge): string {
 }
 
 /** For a session's line in a list. */
-export function describeLanding({ whenReady }: SessionInfo): string {
-  if (!whenReady) return '';
-  const { state, reason } = whenReady;
-  return `(${state === 'merging' ? '' : 'merge '}${READY_WORDS[state]}${reason ? `: ${reason}` : ''})`;
+export function describeLanding({ check, whenReady }: SessionInfo): string {
+  const note = (words: string, reason: string | null): string => `(${words}${reason ? `: ${reason}` : ''})`;
+  const checked = check && note(check.state === 'unchecked' ? 'not checked' : `check ${check.state}`, check.reason);
+  const words = whenReady && `${whenReady.state === 'merging' ? '' : 'merge '}${READY_WORDS[whenReady.state]}`;
+  return [checked, words && note(words, whenReady.reason)].filter(Boolean).join(' ');
+}
+
+/** `place` is as in " on box". */
+export function describeCheckAhead(isOn: boolean, place = ''): string {
+  return `The check ${isOn ? 'now runs' : 'no longer runs'} by itself after each turn${place}.`;
 }
 
 export function describeWithdrawal(merge: ReadyMerge): string {

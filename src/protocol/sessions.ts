@@ -68,6 +68,14 @@ export interface WhenReady {
   failures: number;
 }
 
+/** What the last check of a session's work found. */
+export interface SessionCheck {
+  /** `stale` if its files or its target have changed since. `unchecked` if the check could not tell. */
+  state: 'running' | 'passed' | 'failed' | 'stale' | 'unchecked';
+  /** Why it failed, or is unchecked. */
+  reason: string | null;
+}
+
 export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   /** Never reused, unlike a name. Every method takes either. */
   id: string;
@@ -101,6 +109,8 @@ export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   need: Need | null;
   /** Set if it is to be merged when it is ready, or that has been given up. */
   whenReady: WhenReady | null;
+  /** Null until it has been checked. */
+  check: SessionCheck | null;
   /** Null until its agent has reported any. */
   usage: Usage | null;
   /** It has finished or asked something, and no one has looked since. */

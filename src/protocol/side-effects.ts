@@ -41,6 +41,7 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   push: { noun: 'push', needs: 'push', isCancellable: true },
   undo: { noun: 'undo', needs: 'merge', isCancellable: true },
   sweep: { noun: 'sweep', isCancellable: true },
+  setCheckAhead: { noun: 'change', needs: 'trust' },
   trust: { noun: 'approval', needs: 'trust' },
   init: { noun: 'setup', needs: 'merge' },
   restore: { noun: 'restore', needs: 'merge' },

@@ -139,9 +139,9 @@ async function dismiss(clients: Set<Duplex>, lastWord: string): Promise<void> {
 
 /** Work is under way that the server has to stay for. */
 function isBusy(services: Services): boolean {
-  const { lock, merges, checks, runningTasks, idempotentCalls, housekeeping, checkpointer, retention, readyOrders } =
-    services;
-  return [lock, merges, checks, runningTasks, idempotentCalls, housekeeping, checkpointer, retention, readyOrders].some(
+  const { lock, merges, readyOrders, checks, checkAhead, runningTasks, idempotentCalls } = services;
+  const chores = [services.housekeeping, services.checkpointer, services.retention];
+  return [lock, merges, readyOrders, checks, checkAhead, runningTasks, idempotentCalls, ...chores].some(
     ({ isIdle }) => !isIdle,
   );
 }

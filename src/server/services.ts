@@ -2,6 +2,8 @@ import { Queue } from '../base/queue.ts';
 import type { Events, Params, ProjectMethod, Results } from '../protocol/api.ts';
 import type { Repository } from '../worktree/repository.ts';
 import { CommentStore } from '../worktree/review/comment-store.ts';
+import { CheckAhead } from './ahead/check-ahead.ts';
+import { SessionChecks } from './ahead/session-checks.ts';
 import { PortWatch } from './beside/port-watch.ts';
 import type { Actions } from './checkpoints/actions.ts';
 import { Checkpointer } from './checkpoints/checkpointer.ts';
@@ -60,6 +62,7 @@ export function createServices(foundations: Foundations) {
   const merges = new MergeQueue(forMerges);
   const races = new RaceList(project, sessions, log);
   const checks = new CheckRuns({ ...forMerges, checkpointer, races });
+  const sessionChecks = new SessionChecks(repository, sessions, checks);
   const ports = new PortWatch(project, sessions, terminals, log);
   const alerts = new Alerts(project, sessions, log);
   return {
@@ -72,12 +75,13 @@ export function createServices(foundations: Foundations) {
     checkpointer,
     retention: new Retention(repository, checkpointer, actions, log),
     launcher: new Launcher(sessions, lifecycle, shared, checkpointer, log),
-    status: new StatusMonitor(repository, sessions, ports),
+    status: new StatusMonitor(repository, sessions, ports, sessionChecks),
     meters: new Meters(project, sessions, log),
     alerts,
     inbox: new Inbox(sessions, alerts, merges),
     races,
     checks,
+    checkAhead: new CheckAhead({ sessions, merges, checks, sessionChecks, races, log }),
     readyOrders: new ReadyOrders(sessions, terminals),
     runningTasks: new RunningTasks(terminals),
     cancellations: new Cancellations(),

@@ -58,3 +58,21 @@ test.for([80, 120])('the sidebar shows that a merge waits, in %i columns', (colu
   desk.change('s1', { state: 'working', dirty: true, locked: true, conflictsWithTarget: true, whenReady: WAITING });
   expect(desk.text).toContain('⇥');
 });
+
+test.for([
+  ['running', '◌ check'],
+  ['passed', '✓ check'],
+  ['failed', '✗ check'],
+  ['stale', '~ stale'],
+])('the sidebar shows a check that is %s', ([state, mark]) => {
+  const desk = viewDesk(1);
+  desk.change('s1', { check: { state, reason: null } });
+  expect(desk.text).toContain(mark);
+});
+
+test.for([true, false])('B turns checking ahead the other way from %s', async (isOn) => {
+  const desk = viewDesk(1, { checksAhead: () => ({ isOn }) });
+  desk.press('B');
+  await desk.settle();
+  expect(desk.params.setCheckAhead).toEqual({ isOn: !isOn });
+});

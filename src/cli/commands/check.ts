@@ -1,6 +1,7 @@
 import { uniq } from 'es-toolkit';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { reportOfFailure, summariseCheck } from '../../protocol/describe-checks.ts';
+import { describeCheckAhead } from '../../protocol/describe-ready.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { Cause, CheckRun } from '../../protocol/methods/checks.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
@@ -47,6 +48,11 @@ async function askAgents(invocation: Invocation, { failures }: CheckRun, only?: 
   return refusals;
 }
 
+async function setAhead(invocation: Invocation, names: string[], isOn: boolean, host?: string): Promise<void> {
+  if (names.length > 0) throw new SpinneyError('usage', '--ahead is for the whole project.', 'Leave out the names.');
+  invocation.report(await invocation.call('setCheckAhead', { isOn }, { host }), describeCheckAhead(isOn));
+}
+
 /** The first decides the exit code: being stopped, then a failure, then a conflict. */
 function problemsIn({ error, failures, sessions }: CheckRun): ErrorReport[] {
   const leftOut = sessions.flatMap((each) => each.error ?? []);
@@ -54,18 +60,22 @@ function problemsIn({ error, failures, sessions }: CheckRun): ErrorReport[] {
   return [...(error ? [error] : []), ...failures.map(reportOfFailure), ...uniq([...conflicts, ...leftOut])];
 }
 
-export const check: CommandSpec<{ last?: boolean; ask?: boolean } & OnHost> = {
+export const check: CommandSpec<{ last?: boolean; ask?: boolean; ahead?: 'on' | 'off' } & OnHost> = {
   usage: 'check [name...]',
   summary: "run the check on sessions' combined work, and find what makes it fail",
   example: 'spinney check api login --ask',
   options: [
     option('--ask', 'send each failure to the agent that caused it'),
     option('--last', 'show the last result, and run nothing'),
+    option('--ahead <on|off>', 'whether the check runs by itself after each turn')
+      .choices(['on', 'off'])
+      .conflicts(['ask', 'last']),
     hostOption(),
   ],
   async run(invocation, { operands, options }) {
     const host = oneMachineOf(operands, options.host);
     const names = operands.map(bare);
+    if (options.ahead) return setAhead(invocation, names, options.ahead === 'on', host);
     const run = await (options.last ? lastCheck : runCheck)(invocation, names, host);
     const only = options.last ? names[0] : undefined;
     const refusals = options.ask && (options.last || !run.error) ? await askAgents(invocation, run, only) : [];

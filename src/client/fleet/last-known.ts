@@ -15,6 +15,7 @@ const DEFAULTS = {
   need: null,
   usage: null,
   whenReady: null,
+  check: null,
 };
 
 type Change<Result> = (sessions: SessionInfo[], result: Result) => SessionInfo[];

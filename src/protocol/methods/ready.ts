@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Hosted } from '../host-names.ts';
 import type { WhenReady } from '../sessions.ts';
 import { flag, method, session } from './declare.ts';
@@ -15,4 +16,7 @@ export const READY_METHODS = {
   withdrawMerge: method({ session: session.optional() }).returns<{ whenReady: ReadyMerge[] }>(),
   /** That of one session, or else all. With `wait`, answers when each has landed or been given up. */
   readyMerges: method({ session: session.optional(), wait: flag }).returns<{ whenReady: ReadyMerge[] }>(),
+  /** Whether a check runs by itself after each turn. */
+  checksAhead: method().returns<{ isOn: boolean }>(),
+  setCheckAhead: method({ isOn: z.boolean() }).returns<{ isOn: boolean }>(),
 };

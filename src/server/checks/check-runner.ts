@@ -73,9 +73,14 @@ export interface Verdict {
 type Prepared = { stage: HookCheckout; failure?: Outcome };
 
 /** Refuses code that the user has yet to approve of running. */
-export function requireCheckable(repository: Repository, settings: Settings, worktrees: Worktree[]): Promise<void> {
+export function requireCheckable(
+  repository: Repository,
+  settings: Settings,
+  worktrees: Worktree[],
+  isUnasked = false,
+): Promise<void> {
   const code = worktrees.map((worktree) => ({ ...codeOf(worktree), setsUp: true, isChecked: true }));
-  return requireTrustedCode(repository, settings, code);
+  return requireTrustedCode(repository, settings, code, isUnasked);
 }
 
 /** Tries the commits of one or more sessions in a scratch worktree, without the lock. */

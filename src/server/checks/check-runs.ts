@@ -49,7 +49,7 @@ function stopped(why: string): SpinneyError {
   return new SpinneyError('interrupted', `The check ${why}.`, 'Nothing was changed. To try again: spinney check');
 }
 
-function requireCommand({ checkCommand }: Settings): string {
+export function requireCommand({ checkCommand }: Settings): string {
   if (checkCommand) return checkCommand;
   const hint = 'Add one to .spinney/project.json, as in { "checkCommand": "npm test" }, then run: spinney trust';
   throw new SpinneyError('no-check', 'This project has no checkCommand, so there is nothing to run.', hint);

@@ -25,6 +25,7 @@ import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
 import { Lander } from '../ready/lander.ts';
 import { openRepository } from '../rpc/caller.ts';
 import { carryOnJobs } from '../rpc/dispatch.ts';
+import { absentRequest } from '../rpc/request.ts';
 import { createServices, type Services } from '../services.ts';
 import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
@@ -74,6 +75,7 @@ export async function startUp(
   await housekeeping.start(health);
   retention.start();
   lander.start();
+  services.checkAhead.start((facts) => absentRequest(services, facts));
   new Poller(repository, sessions, checkpointer, lock).start();
 
   shared.on('news', (text) => health.tell(text));

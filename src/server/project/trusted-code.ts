@@ -118,8 +118,16 @@ async function doubtAboutClone(
   return undefined;
 }
 
-/** No program of someone else's runs before the user has agreed once. All that is in doubt goes into one question. */
-export async function requireTrustedCode(repository: Repository, settings: Settings, uses: CodeUse[]): Promise<void> {
+/**
+ * No program of someone else's runs before the user has agreed once. All that is in doubt goes into one question. With
+ * `isUnasked` no one is there to read that, so `spinney trust` must not answer it.
+ */
+export async function requireTrustedCode(
+  repository: Repository,
+  settings: Settings,
+  uses: CodeUse[],
+  isUnasked = false,
+): Promise<void> {
   const { project } = repository;
   if (!project.hasGit) return;
   const trust = await readTrust(project);
@@ -145,7 +153,7 @@ export async function requireTrustedCode(repository: Repository, settings: Setti
   const unapproved = isDeepStrictEqual(trust.approved, settings.needsTrust) ? [] : describeTrust(settings);
   const shown = [...first.lines, ...rest.flatMap(({ message, lines }) => [message, ...lines]), ...unapproved];
   const commits = doubts.flatMap(({ commit }) => commit ?? []);
-  await changeTrust(project, { asked: { commits, shown, atMs: Date.now() } });
+  if (!isUnasked) await changeTrust(project, { asked: { commits, shown, atMs: Date.now() } });
   throw new SpinneyError('untrusted', first.message, 'If you trust it, run this and try again: spinney trust', shown);
 }
 

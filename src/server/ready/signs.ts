@@ -10,7 +10,7 @@ import type { Sessions } from '../sessions/sessions.ts';
 import type { Meters } from '../usage/meters.ts';
 import { type AgentSigns, type Readiness, readinessOf } from './readiness.ts';
 
-function isMidTurn({ state, isInTurn, isRunning, isAlive }: Session): boolean {
+export function isMidTurn({ state, isInTurn, isRunning, isAlive }: Session): boolean {
   const isBeingSettled = isRunning && !isAlive;
   return isInTurn || isBeingSettled || ['setup', 'working', 'needs-input'].includes(state);
 }

@@ -4,6 +4,7 @@ import type { Call } from '../../protocol/connection/wire.ts';
 import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import * as agents from '../agents/methods.ts';
 import { prompt, send } from '../agents/prompt.ts';
+import * as ahead from '../ahead/methods.ts';
 import * as beside from '../beside/methods.ts';
 import * as agentMessage from '../branch/agent-message.ts';
 import { push } from '../branch/push.ts';
@@ -35,6 +36,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   // Each of these files exports methods and nothing else.
   ...agentMessage,
   ...agents,
+  ...ahead,
   ...beside,
   ...checkpoints,
   ...checks,

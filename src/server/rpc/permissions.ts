@@ -106,6 +106,7 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   unlink: (scope, { path }) => (scope.ownsPath(path) ? [] : [['steer', "change another session's links"]]),
   init: (scope) => scope.inMainCheckout('write starter files'),
   restore: (scope) => scope.inMainCheckout('restore files'),
+  setCheckAhead: () => [['trust', 'choose whether checks run unasked']],
   trust: () => [['trust', "approve other people's programs"]],
   fork: () => [['steer', 'fork a session']],
   undo: () => [

@@ -30,6 +30,18 @@ const setAside = z.object({
 
 const whenReady = z.object({ state: z.enum(READY_STATES), reason: z.string().nullable(), failures: z.int() });
 
+/** What a check found of a session, and of which files on which commit of its target. */
+const checkMark = z.object({
+  state: z.enum(['passed', 'failed', 'unchecked']),
+  reason: z.string().nullable(),
+  tree: z.string().nullable(),
+  targetCommit: z.string().nullable(),
+  /** The ids of the sessions that it fails together with. */
+  partners: z.array(z.string()),
+  isStale: z.boolean(),
+});
+export type CheckMark = z.infer<typeof checkMark>;
+
 /** Loose, so that fields added by a later release survive a visit from this one. */
 export const sessionRecord = z.looseObject({
   id,
@@ -62,6 +74,9 @@ export const sessionRecord = z.looseObject({
   outcome: outcome.nullable().catch(null),
   setAside: setAside.nullable().catch(null),
   whenReady: whenReady.nullable().catch(null),
+  checkMark: checkMark.nullable().catch(null),
+  /** A turn has ended, and with `checkAhead` on, its check has yet to. */
+  isCheckDue: z.boolean().default(false),
   /** What its agent has used. If that is damaged, it is counted afresh. */
   ledger: ledgerSchema.nullable().catch(null),
   prompt: z.string().nullable(),

@@ -268,7 +268,13 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     if (heir) for (const { record } of this.splitsOf(session)) record.beside = heir.record.id;
     this.end(session, 'exited', exitCode);
     session.removeAllListeners();
-    Object.assign(session.record, { outcome: null, setAside: null, whenReady: null });
+    Object.assign(session.record, {
+      outcome: null,
+      setAside: null,
+      whenReady: null,
+      checkMark: null,
+      isCheckDue: false,
+    });
     const { closed } = this.file.data;
     closed.push(session.record);
     const forgotten = closed.splice(0, Math.max(0, closed.length - MAX_CLOSED));

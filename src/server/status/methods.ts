@@ -17,7 +17,11 @@ const FORECAST_PATIENCE_MS = 5000;
 
 export const list: Handler<'list'> = async ({ sessions, status, ports, meters }, { repository, notify }) => {
   await meters.refresh(sessions.all);
-  const [checkouts] = await Promise.all([readCheckouts(sessions, repository), ports.read()]);
+  const [checkouts] = await Promise.all([
+    readCheckouts(sessions, repository),
+    ports.read(),
+    status.verifyChecks(repository, sessions.all),
+  ]);
   const outlooks = await Promise.race([
     status.forecast(checkouts.values()),
     delay(FORECAST_PATIENCE_MS, undefined, { ref: false }),

@@ -11,6 +11,7 @@ import type { Repository } from '../../worktree/repository.ts';
 import { FolderWatch } from '../../worktree/status/folder-watch.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
+import type { SessionChecks } from '../ahead/session-checks.ts';
 import type { PortWatch } from '../beside/port-watch.ts';
 import { needOf } from '../inbox/need.ts';
 import type { Session } from '../sessions/session.ts';
@@ -52,6 +53,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     repository: Repository,
     private readonly sessions: Sessions,
     private readonly ports: PortWatch,
+    private readonly sessionChecks: SessionChecks,
   ) {
     super();
     const [git, shellPool] = repository.git.withShellPool();
@@ -105,6 +107,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       usage: session.usage,
       need: needOf(session),
       whenReady: whenReady && { ...whenReady },
+      check: this.sessionChecks.describe(session),
       unseen: unseenSince !== null,
       waitingSince: session.waitingSince,
       conversation: conversation?.id ?? null,
@@ -117,8 +120,16 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   /** Asks git now, not the sidebar's cache. */
   async describeNow(repository: Repository, session: Session): Promise<SessionInfo> {
     if (session.record.host) return this.describe(session, UNKNOWN_STATUS);
-    const [status] = await Promise.all([new StatusReader(repository, session.worktree).read(), this.ports.read()]);
+    const [status] = await Promise.all([
+      new StatusReader(repository, session.worktree).read(),
+      this.ports.read(),
+      this.verifyChecks(repository, [session]),
+    ]);
     return this.describe(session, status);
+  }
+
+  async verifyChecks(repository: Repository, sessions: Session[]): Promise<void> {
+    for (const session of sessions) await this.sessionChecks.verify(session, repository);
   }
 
   /** For checkouts that have just been read. Commands and the sidebar share the verdicts that still hold. */
@@ -179,6 +190,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       if (!onlyFilesChanged) await entry.watch?.heedTrackedFiles(inCheckout);
       // An edit can make a conflict and leave every count as it was.
       if (worktree) this.lookAhead.request();
+      if (worktree) await this.verifyChecks(this.repository, this.sessions.inWorktree(worktree.id));
       if (isDeepStrictEqual(status, entry.status)) return;
       entry.status = status;
       this.emit('change');

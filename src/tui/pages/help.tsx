@@ -21,7 +21,7 @@ const MARKS = [
   lineOf('✓ ✗ ■ ⊘ ◷', 'exited, failed, stopped, offline, limit'),
   lineOf('⌥ ⌂', 'on its own branch, in the main checkout'),
   lineOf('± ⊠ ✗ 2', 'uncommitted changes, locked, conflicts'),
-  lineOf('⇥', 'to be merged when it is ready'),
+  lineOf('⇥ ✓ ✗ ~', 'to merge; check passed, failed, stale'),
   lineOf('↑ ↓ + −', 'commits ahead, behind; lines changed'),
   lineOf('* - 42% Σ', 'marked, hidden, context used, total use'),
 ];

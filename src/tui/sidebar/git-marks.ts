@@ -1,7 +1,8 @@
 import { describeBranch, describeCounts } from '../../protocol/describe-results.ts';
-import type { SessionInfo, WhenReady } from '../../protocol/sessions.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import { DIM, styled } from '../../terminal/cells/spans.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
+import { landingMarks } from './landing-marks.ts';
 import { columnsFor, type Word, within } from './line.ts';
 
 const COUNT_STYLES: Record<string, Word[1]> = {
@@ -9,12 +10,6 @@ const COUNT_STYLES: Record<string, Word[1]> = {
   '−': styled('red'),
   '↑': styled('cyan'),
   '↓': styled('magenta'),
-};
-const READY_MARKS: Record<WhenReady['state'], Word> = {
-  waiting: ['⇥ when ready', styled('cyan')],
-  held: ['⇥ held', styled('yellow')],
-  merging: ['⇥ merging', styled('cyan')],
-  'gave-up': ['⇥ gave up', styled('red')],
 };
 const MAX_TARGET_COLUMNS = 7;
 /** A branch keeps this much before any count does. */
@@ -40,10 +35,6 @@ function warningsOf({ conflictsWith, conflictsWithTarget, target, unguarded }: S
   return unguarded ? [...conflicts, ['unguarded', styled('yellow')]] : conflicts;
 }
 
-function landingOf({ whenReady }: SessionInfo): Word[] {
-  return whenReady ? [READY_MARKS[whenReady.state]] : [];
-}
-
 /** Branches share their start, so that is the part to lose, and at the end of a word where enough is left. */
 function fitBranch(branch: string, columns: number): string {
   return fit(branch, columns, 'start').replace(/^…[^-/]*[-/](?=.{8})/, '…');
@@ -59,11 +50,8 @@ export function gitMarks(checkout: Checkout, columns = Number.POSITIVE_INFINITY,
   const { session } = checkout;
   const sign: Word = [session.isolated ? '⌥' : '⌂', DIM];
   const dirt = dirtOf(checkout);
-  const end: Word[] = [
-    ...(session.locked ? [['⊠', DIM] satisfies Word] : []),
-    ...warningsOf(session),
-    ...landingOf(session),
-  ];
+  const signs: Word[] = [...(session.locked ? [['⊠', DIM] satisfies Word] : []), ...warningsOf(session)];
+  const end = [...signs, ...landingMarks(session, columns + 1 - columnsFor([sign, ...dirt, ...signs]))];
   const room = columns + 1 - columnsFor([sign, ...dirt, ...end]);
   const branch = describeBranch(session);
   const least = isNamesake(session) ? 0 : Math.min(MIN_BRANCH_COLUMNS, widthOf(branch)) + 1;

@@ -9,7 +9,7 @@ type StarterFile = { path: string; outcome: FileOutcome };
 
 const SETTINGS = `// Spinney's settings for this project. To set one, take the // off its line.
 // The values shown are the defaults, unless they are called examples.
-// Agents, setupCommand, checkCommand, devCommand and hooks from this file run only after "spinney trust".
+// Agents, setupCommand, checkCommand, checkAhead, devCommand and hooks from this file run only after "spinney trust".
 {
   // The default agent (an example). Unset: the first of claude, codex and gemini on PATH, else shell.
   // "agent": "claude",
@@ -38,6 +38,9 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
 
   // A shell command that must pass on the merged result before work lands (an example).
   // "checkCommand": "npm test",
+
+  // Whether to run that check by itself after each agent's turn.
+  // "checkAhead": false,
 
   // A shell command that runs a session's dev server for "spinney dev", on the port in $PORT (an example).
   // "devCommand": "npm run dev -- --port $PORT",

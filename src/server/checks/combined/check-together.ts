@@ -72,7 +72,7 @@ async function readWork(
     Object.assign(checked, { tree: work.tree, target: name, targetCommit: target.commit });
     const { base } = work.history;
     if (base && work.tree === (await treeOf(repository.git, base))) checked.state = 'empty';
-    else if (isBackground) await requireCheckable(repository, settings, [worktree]);
+    else if (isBackground) await requireCheckable(repository, settings, [worktree], true);
     return {
       checked,
       worktree,

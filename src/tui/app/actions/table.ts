@@ -21,6 +21,7 @@ import { type Action, type Actions, onFocused, onOwner } from './action.ts';
 import { hide, nextLayout, resize, showAll, swap, toggleAllProjects, toggleSidebar, zoom } from './arrange.ts';
 import { askAboutLastFailure } from './ask-to-fix.ts';
 import { devServer, editWorktree, shell, shellBeside } from './beside.ts';
+import { toggleCheckAhead } from './check-ahead.ts';
 import { focusSidebar, jump, moveFocus, nextWaiting, startFiltering, stepFocus } from './focus.ts';
 import { mark, markAll, onMarked } from './marked.ts';
 import { cancel, fork, resume, resumeInterrupted, resumeMarked, stop, stopMarked } from './sessions.ts';
@@ -56,6 +57,7 @@ const LANDING = {
   queue: { description: 'the merge queue', run: openQueue },
   fix: { description: 'ask the agent to fix a failed merge', run: askAboutLastFailure },
   whenReady: { description: 'merge it when ready, or call that off', run: onOwner(toggleWhenReady) },
+  checkAhead: { description: 'check after each turn, or stop that', run: toggleCheckAhead },
   sync: { description: 'merge its target into its worktree', run: onOwner(sync) },
   push: { description: 'push its branch, or open a pull request', run: onOwner(push) },
   race: { description: 'compare a race, and pick its winner', run: (ui) => openRace(ui) },
