@@ -1,3 +1,4 @@
+import { getPriority } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
@@ -47,11 +48,12 @@ test('a result is stale once the files or the target have changed', async ({ box
   expect(await states()).toEqual(['stale', 'stale']);
 });
 
-test('it gives way to a merge, and then carries on', async ({ box }) => {
+test('it runs at low priority, gives way to a merge, and then carries on', async ({ box }) => {
   box.settings({ checkCommand: `test ! -e slow.new || { ${WAIT}; }` });
   await box.ran('slow', 'echo > slow.new');
   await box.run('check', '--ahead', 'on');
   const check = await waiting(box);
+  expect(getPriority(check)).toBe(19);
   await box.idle('quick');
   box.write(box.in('quick', 'quick.new'), '');
 

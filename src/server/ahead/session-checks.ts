@@ -24,8 +24,8 @@ export class SessionChecks {
     const holds = mark && !mark.isStale && mark.partners.every((id) => this.isAsChecked(id));
     // A result that holds says more than that the combined work is being checked.
     const isKept = holds && mark.state !== 'unchecked' && running?.isBackground && running.sessions.length > 1;
-    if (!isKept && running?.sessions.some(({ session }) => session === record.id))
-      return { state: 'running', reason: null };
+    const { state = 'empty' } = running?.sessions.find(({ session }) => session === record.id) ?? {};
+    if (!isKept && state !== 'empty' && state !== 'left-out') return { state: 'running', reason: null };
     return mark && (holds ? { state: mark.state, reason: mark.reason } : { state: 'stale', reason: null });
   }
 

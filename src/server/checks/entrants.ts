@@ -2,9 +2,9 @@ import { uniqBy } from 'es-toolkit';
 import { parentAmong } from '../../worktree/children/parent.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
+import { nameFor } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { nameFor } from '../status/status-monitor.ts';
 import type { Entrant } from './combined/check-together.ts';
 
 function entrantOf(session: Session, worktree: Worktree, isNamed: boolean): Entrant {

@@ -17,7 +17,12 @@ const OUTPUT_GRACE_MS = 1000;
 /** One pipe for both streams keeps their lines in order. The command arrives as arguments, never as shell text. */
 const ONE_STREAM = ['-c', 'exec "$@" 2>&1', 'sh'];
 /** Linux shares the processor between Unix sessions first, so there the new session needs a priority of its own. */
-const ONE_STREAM_AT_LOW_PRIORITY = ['-c', 'echo 19 >/proc/self/autogroup; exec nice -n 19 "$@" 2>&1', 'sh'];
+const ONE_STREAM_AT_LOW_PRIORITY = [
+  '-c',
+  // A check must not fail because `nice` is not on the PATH.
+  'echo 19 >/proc/self/autogroup; exec $(command -pv nice && printf %s -n19) "$@" 2>&1',
+  'sh',
+];
 /** Only the end of a chatty program's output is kept. */
 const MAX_CHARS = 100_000;
 const MAX_LINE_CHARS = 1000;

@@ -110,3 +110,9 @@ export function renameWorktree(repository: Repository, worktree: Worktree, name:
   }
   return updateWorktree(repository, worktree, { name });
 }
+
+/** The session that speaks for a worktree, if it still has any. */
+export function nameFor(sessions: Sessions, { id, name }: Worktree): string | undefined {
+  const names = sessions.inWorktree(id).map(({ record }) => record.name);
+  return names.includes(name) ? name : names[0];
+}

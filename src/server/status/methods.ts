@@ -9,8 +9,9 @@ import type { Repository } from '../../worktree/repository.ts';
 import { type SharedTargets, StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { Handler } from '../services.ts';
+import { nameFor } from '../sessions/names.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { nameFor, rivalsOf } from './status-monitor.ts';
+import { rivalsOf } from './status-monitor.ts';
 
 /** Dozens of sessions in one file are hundreds of trial merges. They carry on, and a later call finds them done. */
 const FORECAST_PATIENCE_MS = 5000;

@@ -14,6 +14,7 @@ import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import type { SessionChecks } from '../ahead/session-checks.ts';
 import type { PortWatch } from '../beside/port-watch.ts';
 import { needOf } from '../inbox/need.ts';
+import { nameFor } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { Throttle } from './throttle.ts';
@@ -241,12 +242,6 @@ function concerns(path: string, branches: string[], worktree?: Worktree): boolea
   if (path.startsWith('refs/heads/')) return branches.some((branch) => path === branchRef(branch));
   if (/^(refs\/remotes\/|packed-refs$|reftable|info\/|config$)/.test(path)) return true;
   return !worktree && (path === 'HEAD' || path === 'index');
-}
-
-/** The session that speaks for a worktree, if it still has any. */
-export function nameFor(sessions: Sessions, { id, name }: Worktree): string | undefined {
-  const names = sessions.inWorktree(id).map(({ record }) => record.name);
-  return names.includes(name) ? name : names[0];
 }
 
 type Rival = { name: string; files: string[] };
