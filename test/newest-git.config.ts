@@ -8,7 +8,7 @@ if (!existsSync(new URL('tools/conda/bin/git', import.meta.url)))
 const LIFE_CYCLE = [
   ...['new', 'start-point', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'children'],
   ...['merge', 'strategies', 'own-work', 'what-lands', 'where-it-lands', 'commit-hooks', 'submodules', 'cancel'],
-  ...['sync-push', 'remotes', 'unmerge', 'undo', 'revert', 'exact-rewinds'],
+  ...['sync-push', 'remotes', 'unmerge', 'undo', 'revert', 'exact-rewinds', 'resolve'],
 ].map((name) => `test/scenarios/${name}.test.ts`);
 
 // Vitest would pass over a file that has been renamed.
