@@ -74,6 +74,14 @@ test('F sends the failure to the agent, and the page says so', async () => {
   ]);
 });
 
+test("the prefix and F sends the focused session's failed check", async () => {
+  const desk = viewDesk(3, { lastCheck: () => ({ run: failedCheck() }), askToFixCheck: () => ({ name: 's2' }) });
+  desk.change('s2', { check: { state: 'failed', reason: null } });
+  desk.ui.focus('s2');
+  await opened(desk, 'F');
+  expect(desk.params.askToFixCheck).toEqual({ id: 'failure' });
+});
+
 test('m offers to merge only what passed, each child before its parent', async () => {
   const desk = await afterFailure();
   desk.change('s3', { parent: 's1' });

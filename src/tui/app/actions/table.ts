@@ -55,7 +55,7 @@ const LANDING = {
   check: { description: 'check all work together, or the marked', run: openCheck },
   merge: { description: 'merge it, or the marked sessions', run: onOwner(merge) },
   queue: { description: 'the merge queue', run: openQueue },
-  fix: { description: 'ask the agent to fix a failed merge', run: askAboutLastFailure },
+  fix: { description: 'ask the agent to fix a merge or a check', run: askAboutLastFailure },
   whenReady: { description: 'merge it when ready, or call that off', run: onOwner(toggleWhenReady) },
   checkAhead: { description: 'check after each turn, or stop that', run: toggleCheckAhead },
   sync: { description: 'merge its target into its worktree', run: onOwner(sync) },
