@@ -82,11 +82,20 @@ test("the prefix and F sends the focused session's failed check", async () => {
   expect(desk.params.askToFixCheck).toEqual({ id: 'failure' });
 });
 
+test("V shows the focused session's failed check, and runs none", async () => {
+  const desk = viewDesk(3, { lastCheck: () => ({ run: failedCheck() }) });
+  desk.change('s2', { check: { state: 'failed', reason: null } });
+  desk.ui.focus('s2');
+  await opened(desk, 'V');
+  await desk.settle();
+  expect([desk.text, desk.calls.includes('check')]).toEqual([expect.stringContaining('fail together since'), false]);
+});
+
 test('m offers to merge only what passed, each child before its parent', async () => {
   const desk = await afterFailure();
   desk.change('s3', { parent: 's1' });
   desk.type('m');
-  expect(inDialog(desk).flatMap((line) => /^s\d/.exec(line) ?? [])).toEqual(['s3', 's1']);
+  expect(inDialog(desk).flatMap((line) => /^\W*(s\d)/.exec(line)?.[1] ?? [])).toEqual(['s3', 's1']);
 });
 
 test('r runs it afresh, and the old result goes', async () => {

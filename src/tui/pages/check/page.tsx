@@ -41,6 +41,8 @@ interface CheckPageProps {
   ui: Ui;
   order: Order;
   outcome: Promise<CheckRun>;
+  /** The session to begin on. */
+  first?: string;
 }
 
 /** Checks the marked sessions, or else all in the focused one's project and on its machine. */
@@ -53,7 +55,20 @@ export function openCheck(ui: Ui): Promise<void> | void {
   if (isolated.some(({ host, project }) => host !== first?.host || project !== first?.project))
     return ui.say('Only the sessions of one project on one machine can be checked together.');
   const place = { host: first?.host ?? null, project: first?.project ?? currentProject(ui.state) };
-  return runCheck(ui, { place, sessions: marked.length > 0 ? isolated.map(({ id }) => id) : undefined }, true);
+  if (marked.length > 0) return runCheck(ui, { place, sessions: isolated.map(({ id }) => id) }, true);
+  return first?.check?.state === 'failed' ? showFailure(ui, { place }, first.id) : runCheck(ui, { place }, true);
+}
+
+/** Whoever sees a failed check in the sidebar wants to know why, and not to wait for another. */
+async function showFailure(ui: Ui, order: Order, session: string): Promise<void> {
+  const asking = ui.client.call('lastCheck', { session });
+  const isExplained = (run: CheckRun | null): run is CheckRun =>
+    !!run && run.state !== 'running' && run.failures.some(({ blamed }) => blamed?.session === session);
+  const open = ({ run }: CheckView): void => {
+    if (isExplained(run)) showCheck({ ui, order, outcome: Promise.resolve(run), first: session });
+    else ui.attempt(() => runCheck(ui, order, true));
+  };
+  await ui.awaitDialog(asking.then(open));
 }
 
 /** The check goes on if its page is closed. The status bar then tells how it ended. */
@@ -96,7 +111,7 @@ function CheckPage(props: CheckPageProps): ReactElement {
   const { close, closeKey, columns, rows } = usePage();
   const { value: ended } = useLoad(() => outcome);
   // Until the user has chosen a session, the page shows the one that most needs them.
-  const [chosen, choose] = useState<string>();
+  const [chosen, choose] = useState(props.first);
   const [, setAsks] = useState(0);
   const tail = useTail(`${chosen} ${ended?.id}`);
   const progress = useProgress(ui.client, order.place, !!ended || tail.isHeld);
