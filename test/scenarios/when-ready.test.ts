@@ -127,6 +127,19 @@ test('a merge that is called off during its check leaves the session as it was',
   expect(await box.session('work')).toMatchObject({ whenReady: null, dirty: true });
 });
 
+test('sessions that land one after the other each keep their result, and notify once', async ({ box }) => {
+  box.settings({ notify: { command: 'echo "$SPINNEY_MESSAGE" >> "$HOME/told"' } });
+  const both = [await TurnTaker.start(box, 'api'), await TurnTaker.start(box, 'login')];
+  await box.run('merge', 'api', 'login', '--when-ready');
+  for (const each of both) {
+    await each.begin(`echo > ${each.name}.txt`);
+    await box.run('queue', each.name, '--wait');
+  }
+
+  expect(await box.run('queue', 'api', '--wait')).toContain('Merged api into main');
+  await eventually(() => expect(box.read(join(box.home, 'told'))).toMatch(/^Merged api .*\nMerged login .*\n$/));
+});
+
 test('what could never land is refused at once', async ({ box }) => {
   await Promise.all([box.ran('failed', 'echo > new.txt; exit 3'), box.idle('fine'), box.run('new', 'shell')]);
   const order = (...args: string[]) => box.attempt(['merge', '--when-ready', ...args]);

@@ -47,6 +47,7 @@ test.for<[string, string, Partial<Signs>, Partial<AgentSigns> | null]>([
   ['a task that has yet to exit', 'busy', { isTask: true }, {}],
   ['a task that has exited with 0', 'finished', { ...EXITED, isTask: true }, { hasStopped: false }],
   ['a task that ended in a question', 'over', { ...EXITED, isTask: true }, { lastWords: 'Shall I?' }],
+  ['a task that was refused a permission', 'over', { ...EXITED, isTask: true }, { wasRefused: true }],
   ['a command that runs', 'busy', { state: 'running' }, null],
   ['a command that has exited with 0', 'finished', EXITED, null],
   ['a command that has failed', 'over', { ...EXITED, exitCode: 1 }, null],

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { followQueue } from '../../src/tui/app/actions/submit-merge.ts';
 import { viewDesk } from '../support/views.ts';
 
 const WAITING = { state: 'waiting', reason: null, failures: 0 };
@@ -44,6 +45,17 @@ test('W asks first about a session that would land at once', () => {
     true,
     undefined,
   ]);
+});
+
+test('the status bar says when one has landed by itself', () => {
+  const desk = viewDesk(2);
+  followQueue(desk.ui);
+  desk.change('s2', { whenReady: WAITING });
+  const result = { name: 's2', target: 'main', commit: 'abc1234', files: ['a'], kept: null, leftOut: [] };
+  desk.ui.client.emit('queue', { isRunning: true, items: [{ ...FAILED, state: 'running', error: null }] });
+  desk.lose('s2');
+  desk.ui.client.emit('queue', { isRunning: false, items: [{ ...FAILED, state: 'merged', error: null, result }] });
+  expect(desk.text).toContain('Merged s2 into main');
 });
 
 test('W again calls it off', () => {

@@ -96,12 +96,12 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
     return this.merges.isIdle && this.endings.size === 0 && this.hooks.isIdle;
   }
 
-  /** Resolves when each of these has had its turn. They go on if the client leaves. */
-  async submit(caller: Caller, sessions: string[], options: MergeOptions): Promise<QueueItem[]> {
+  /** Resolves when each of these has had its turn. They go on if the client leaves. `continuesRun` keeps the list. */
+  async submit(caller: Caller, sessions: string[], options: MergeOptions, continuesRun = false): Promise<QueueItem[]> {
     this.requireOpenTo(caller);
     if (this.pending.size > 0)
       caller.notify({ level: 'info', text: `Queued behind ${plural(this.pending.size, 'merge')}.` });
-    const items = this.list.add(sessions, options, this.pending.size === 0);
+    const items = this.list.add(sessions, options, this.pending.size === 0 && !continuesRun);
     const batch: Batch = {
       caller,
       settings: caller.settings(),

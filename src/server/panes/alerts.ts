@@ -3,6 +3,7 @@ import { unbound } from '../../base/environment.ts';
 import type { Project } from '../../base/project.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { run } from '../../os/run.ts';
+import { isPending } from '../../protocol/describe-ready.ts';
 import type { SessionState } from '../../protocol/sessions.ts';
 import type { Log } from '../process/log.ts';
 import type { Session } from '../sessions/session.ts';
@@ -78,7 +79,10 @@ export class Alerts extends EventEmitter<AlertEvents> {
   }
 
   private alert(session: Session): void {
-    if (this.sessions.isOpen(session) && session.record.unseenSince) this.tell(session, this.describe(session));
+    const { unseenSince, whenReady } = session.record;
+    // The user hears instead whether it has landed.
+    if (isPending(whenReady) && session.state !== 'needs-input') return;
+    if (this.sessions.isOpen(session) && unseenSince) this.tell(session, this.describe(session));
   }
 
   private describe(session: Session): string {

@@ -1,7 +1,7 @@
 import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
-import { isPending } from '../../protocol/describe-ready.ts';
-import { isFixable } from '../../protocol/describe-results.ts';
+import { describeReadyMerge, isPending } from '../../protocol/describe-ready.ts';
+import { describeMerge, isFixable } from '../../protocol/describe-results.ts';
 import type { QueueItem } from '../../protocol/methods/landing.ts';
 import { agentOf } from '../agents/conversation.ts';
 import { SETTLE_MS } from '../agents/turns.ts';
@@ -11,7 +11,7 @@ import { checkPermission } from '../rpc/permissions.ts';
 import { absentRequest } from '../rpc/request.ts';
 import type { Request, Services } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
-import type { Order } from './orders.ts';
+import { type Order, readyMergeOf } from './orders.ts';
 import { isAtWork, readReadiness } from './signs.ts';
 
 /** How often a merge may fail. Each but the last costs a turn of the agent's. */
@@ -31,6 +31,7 @@ export class Lander {
   private readonly attempts = new Map<Session, Attempt>();
   /** How each session stood when it was last looked at. */
   private readonly seen = new WeakMap<Session, string>();
+  private lastMergeEndedAtMs = 0;
 
   constructor(private readonly services: Services) {
     const { sessions, merges, readyOrders } = services;
@@ -88,6 +89,7 @@ export class Lander {
 
   /** Also for a merge that the user has made by hand meanwhile. */
   private onMergeEnded({ session: id, state }: QueueItem): void {
+    this.lastMergeEndedAtMs = Date.now();
     const session = this.services.sessions.find(id ?? '');
     if (session && state === 'merged') this.services.readyOrders.remove(session);
   }
@@ -126,12 +128,22 @@ export class Lander {
     if (reason && (kind === 'over' || (kind === 'interrupted' && order?.hasSeenTurn))) this.giveUp(session, reason);
     else if (!order) this.giveUp(session, 'A crash or a shutdown came first.');
     else if (kind === 'finished') await this.merge(session, order, attempt);
-    else readyOrders.update(session, { state: reason ? 'held' : 'waiting', reason });
+    else if (reason) this.hold(session, reason);
+    else readyOrders.update(session, { state: 'waiting', reason });
+  }
+
+  /** Alerts have left the end of its turn for us to tell. */
+  private hold(session: Session, reason: string): void {
+    const { readyOrders, alerts } = this.services;
+    const { whenReady, unseenSince } = session.record;
+    const isNews = whenReady?.state !== 'held' && unseenSince !== null;
+    readyOrders.update(session, { state: 'held', reason });
+    if (isNews) for (const merge of readyMergeOf(session)) alerts.tell(session, describeReadyMerge(merge));
   }
 
   private async merge(session: Session, order: Order, attempt: Attempt): Promise<void> {
     const { services } = this;
-    const { merges, readyOrders } = services;
+    const { merges, readyOrders, alerts } = services;
     const { id } = session.record;
     const { signal } = attempt.aborter;
     const asker = cancelledBy(absentRequest(services, order.caller), signal);
@@ -140,12 +152,20 @@ export class Lander {
     await checkPermission(services, asker, 'mergeWhenReady', { ...order.options, session: id });
     if (signal.aborted) return;
     readyOrders.update(session, { state: 'merging', reason: null });
-    const [item] = await merges.submit({ ...asker, settings: async () => order.settings }, [id], order.options);
+    // Orders that waited at the same time are one run, so that the queue has the result of each.
+    const continuesRun = order.placedAtMs < this.lastMergeEndedAtMs;
+    const [item] = await merges.submit(
+      { ...asker, settings: async () => order.settings },
+      [id],
+      order.options,
+      continuesRun,
+    );
     attempt.isMerging = false;
-    if (merges.closing.aborted && !item?.result) return;
-    if (signal.aborted && !item?.result) readyOrders.update(session, { state: 'waiting' });
+    if (item?.result) return alerts.tell(session, describeMerge(item.result));
+    if (merges.closing.aborted) return;
+    if (signal.aborted) readyOrders.update(session, { state: 'waiting' });
     else if (item?.state === 'failed') await this.handOver(session, item, asker, order, attempt);
-    // It has landed, or someone has cancelled it in the queue.
+    // Someone has cancelled it in the queue.
     else readyOrders.remove(session);
   }
 

@@ -53,7 +53,8 @@ export const mergeWhenReady: Handler<'mergeWhenReady'> = async (services, reques
   const state = readiness.kind === 'finished' ? 'merging' : reason ? 'held' : 'waiting';
   // No hook is waiting for the merge, even if one has asked for it.
   const env = omitVariables(request.env, (name) => name === IN_HOOK_VARIABLE);
-  await readyOrders.place(session, { caller: { ...factsOf(request), env }, options, settings }, { state, reason });
+  const order = { caller: { ...factsOf(request), env }, options, settings, placedAtMs: Date.now() };
+  await readyOrders.place(session, order, { state, reason });
   return { name: session.record.name, state, reason, failures: 0 };
 };
 

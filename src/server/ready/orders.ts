@@ -16,6 +16,7 @@ export interface Order {
   options: MergeOptions;
   /** As they were then, so that no agent can change its own check. */
   settings: Settings;
+  placedAtMs: number;
   /** A turn has ended since. */
   hasSeenTurn?: boolean;
 }

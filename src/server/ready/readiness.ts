@@ -27,6 +27,8 @@ export interface AgentSigns {
   failure: string | null;
   /** It has asked something and carried on without the answer. */
   hasOpenQuestion: boolean;
+  /** As a task, it needed a permission that no one was there to give. */
+  wasRefused?: boolean;
   lastWords: string;
 }
 
@@ -61,6 +63,7 @@ function wasInterrupted({ knownBy, hasStopped, reading, lastWords }: AgentSigns)
 function endOfTurn(agent: AgentSigns, isTask: boolean): Readiness {
   const { knownBy, failure, hasOpenQuestion, lastWords } = agent;
   if (failure) return { kind: 'held', reason: `Its turn failed: ${failure.replace(/\.$/, '')}.` };
+  if (agent.wasRefused) return { kind: 'held', reason: 'It was refused a permission.' };
   if (!isTask && wasInterrupted(agent)) return { kind: 'interrupted', reason: 'Its turn was cut short.' };
   if (hasOpenQuestion || asksSomething(lastWords)) return { kind: 'held', reason: 'Its turn ended in a question.' };
   if (!isTask && knownBy === 'screen' && SAYS_ERROR.test(lastWords))

@@ -1,6 +1,7 @@
 // Gathers what readiness.ts judges a session by.
 
 import { lastWordsOn } from '../../agents/dialogs/screen.ts';
+import { exists } from '../../base/files.ts';
 import { MAX_LAST_MESSAGE_CHARS } from '../../base/limits.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { agentOf } from '../agents/conversation.ts';
@@ -35,6 +36,13 @@ function knownBy(watch?: AgentWatch): AgentSigns['knownBy'] {
   return watch.hasReported ? 'reports' : 'screen';
 }
 
+async function wasRefused({ isTask, isRunning, record }: Session): Promise<boolean> {
+  const transcript = isTask && !isRunning && record.conversation?.transcript;
+  if (!transcript || !(await exists(transcript))) return false;
+  for await (const _ of agentOf(record).profile.refusals?.(transcript) ?? []) return true;
+  return false;
+}
+
 async function signsOfAgent(session: Session): Promise<AgentSigns> {
   const { lastWatch: watch, record } = session;
   const { stop } = watch?.hooks.heard ?? {};
@@ -50,6 +58,7 @@ async function signsOfAgent(session: Session): Promise<AgentSigns> {
     reading: watch?.reading,
     failure: session.detail ?? watch?.reading?.detail ?? failure,
     hasOpenQuestion: !!session.watch?.hooks.requests.aside,
+    wasRefused: await wasRefused(session),
     lastWords: isCut ? `${message}\n${onScreen}` : message,
   };
 }

@@ -16,8 +16,13 @@ const CHECK_MARKS: Record<SessionCheck['state'], Word> = {
   unchecked: ['? check', styled('yellow')],
 };
 
-/** As in "✓ check ⇥ when ready", or where that would not fit, "✓ ⇥". */
+function shortened([text, style]: Word): Word {
+  return [text.charAt(0), style];
+}
+
+/** As in "✓ check ⇥ when ready". Where that would not fit, the first mark loses its word, and then both. */
 export function landingMarks({ check, whenReady }: SessionInfo, columns: number): Word[] {
   const marks = wordsIn([check && CHECK_MARKS[check.state], whenReady && READY_MARKS[whenReady.state]]);
-  return columnsFor(marks) <= columns ? marks : marks.map(([text, style]) => [text.charAt(0), style]);
+  const forms = [marks, marks.map((mark, index) => (index === 0 ? shortened(mark) : mark))];
+  return forms.find((form) => columnsFor(form) <= columns) ?? marks.map(shortened);
 }

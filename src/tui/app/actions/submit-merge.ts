@@ -7,8 +7,10 @@ import { isQueueOpen } from '../../pages/queue.tsx';
 import { forDialog, hasOutput, hintFor, thisRun } from '../../pages/queue-status.ts';
 import type { Hint } from '../../widgets/keys.tsx';
 import type { Ui } from '../ui.ts';
+import { followReadyMerges } from './when-ready.ts';
 
 export function followQueue(ui: Ui): void {
+  followReadyMerges(ui);
   ui.client.on('queue', (queue) => {
     const hasEnded = ui.state.queue?.isRunning && !queue.isRunning;
     ui.update({ queue });

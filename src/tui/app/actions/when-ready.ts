@@ -1,9 +1,11 @@
 import { reportOf } from '../../../base/errors.ts';
 import { describeReadyMerge, describeWithdrawal, isPending } from '../../../protocol/describe-ready.ts';
+import { describeMerge } from '../../../protocol/describe-results.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import { hasFinished, type SessionInfo } from '../../../protocol/sessions.ts';
 import { confirm } from '../../dialogs/confirm.tsx';
 import { askForTrust } from '../../dialogs/trust.tsx';
+import { sessionWith } from '../state.ts';
 import type { Ui } from '../ui.ts';
 
 /** With the options of its last merge, if that failed. */
@@ -25,6 +27,18 @@ async function order(ui: Ui, session: SessionInfo): Promise<void> {
 async function withdraw(ui: Ui, { id }: SessionInfo): Promise<void> {
   const { whenReady } = await ui.client.call('withdrawMerge', { session: id });
   for (const merge of whenReady) ui.say(describeWithdrawal(merge));
+}
+
+/** A pane that lands by itself must not go without a word. */
+export function followReadyMerges(ui: Ui): void {
+  const awaited = new Set<string>();
+  ui.client.on('queue', ({ items }) => {
+    for (const { id, session, result, error } of items) {
+      if (result || error) {
+        if (awaited.delete(id) && result) ui.say(describeMerge(result));
+      } else if (isPending(sessionWith(ui.state, session)?.whenReady ?? null)) awaited.add(id);
+    }
+  });
 }
 
 /** One that would land at once needs a yes, as any merge does, unless the user has already tried to merge it. */
