@@ -145,6 +145,20 @@ describe('the UI', () => {
     expect(['cart.txt', 'feed.txt', join(blog, 'cart.txt')].map((file) => box.has(file))).toEqual([true, false, false]);
   });
 
+  test('gives each project the message that was written for its session', async ({ box, open }) => {
+    await box.idle('cart');
+    const blog = await projectWith(box, 'blog', 'feed');
+    box.write(box.in('cart', 'cart.txt'), 'x\n');
+    box.write(join(blog, '.spinney/worktrees/feed/feed.txt'), 'x\n');
+    const ui = await open();
+    await ui.sees('feed');
+    for (const key of '2*1*m') ui.press(key);
+    await ui.sees(/edit message +Add feed.txt/);
+    ui.type('e', ' at last', KEY.enter, 'y');
+    const latest = (project: string) => box.git('-C', project, 'log', '-1', '--format=%s');
+    await eventually(() => expect([blog, box.repo].map(latest)).toEqual(['Add feed.txt at last', 'Add cart.txt']));
+  });
+
   test("checks the focused session's project, with that project's command", async ({ box, open }) => {
     await box.idle('cart');
     const blog = await projectWith(box, 'blog', 'feed');

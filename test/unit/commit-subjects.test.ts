@@ -159,7 +159,7 @@ describe('the style', () => {
     [['feat(auth): add tokens', 'fix(ui): align the menu', 'docs: explain'], 'fix(auth): fix the redirect'],
     [['feat: add tokens', 'fix: align the menu'], 'fix: fix the redirect'],
     [['feat: Add tokens', 'fix: Align the menu'], 'fix: Fix the redirect'],
-    [['feat(ui): add tokens', 'fix(db): close it'], 'fix(auth): fix the redirect'],
+    [['feat(ui): add tokens', 'fix(db): close it'], 'fix: fix the redirect'],
     [['net/http: close it', 'docs: explain', 'test: cover it', 'login: add tokens'], 'login: fix the redirect'],
     [['[ui] Align the menu', '[db] Close it'], '[auth] Fix the redirect'],
     [['✨ Add tokens', '🐛 Align the menu'], '🐛 Fix the redirect'],

@@ -72,7 +72,7 @@ describe('for one session', () => {
     await type('a');
     answers.s1.reject(new SpinneyError('no-message', 'claude failed.', '', ['Not logged in']));
     await type();
-    expect(shown()).toEqual(expect.arrayContaining(['claude failed. Not logged in', 'e edit message   Fix s1']));
+    expect(shown().join('\n')).toMatch(/^claude failed. Not logged in.*^e edit message +Fix s1$/ms);
   });
 });
 
@@ -98,6 +98,17 @@ describe('for several', () => {
     const { type, answers } = await merging(3);
     await type('e', ' well', ENTER, 'a');
     expect(Object.keys(answers)).toEqual(['s2', 's3']);
+  });
+
+  test('a message is written again for the chosen session, once the others have had their turn', async () => {
+    const { type, answer, answers } = await merging(2);
+    await type('a');
+    answer('s1', 'First try');
+    answers.s2.reject(new SpinneyError('no-agent', 's2 has no agent.', ''));
+    await type();
+    const earlier = { ...answers };
+    await type('a');
+    expect(['s1', 's2'].filter((id) => answers[id] !== earlier[id])).toEqual(['s1']);
   });
 
   test('t has every step checked', async () => {

@@ -8,6 +8,8 @@ interface AgentMessages {
   waiting: number;
   /** Why the last one that failed gave no message. */
   failure?: string;
+  /** The ids of the sessions whose agents gave none. */
+  failed: Set<string>;
   ask(sessions: string[], strategy?: Strategy): void;
   stop(): void;
 }
@@ -16,6 +18,7 @@ interface AgentMessages {
 export function useAgentMessages(ui: Ui): AgentMessages {
   /** By session id. An answer counts only while its call is here. */
   const calls = useRef(new Map<string, Promise<unknown>>()).current;
+  const failed = useRef(new Set<string>()).current;
   const [failure, setFailure] = useState<string>();
   const stop = useRef((): void => {
     for (const session of calls.keys()) ui.client.call('stopMessage', { session }).catch(() => {});
@@ -36,7 +39,10 @@ export function useAgentMessages(ui: Ui): AgentMessages {
       ({ message }) => ifWanted(() => ui.commitMessages.set(session, message)),
       (error: unknown) => {
         const { message, details = [] } = reportOf(error);
-        ifWanted(() => setFailure([message, ...details.slice(-1)].join(' ')));
+        ifWanted(() => {
+          failed.add(session);
+          setFailure([message, ...details.slice(-1)].join(' '));
+        });
       },
     );
   };
@@ -44,5 +50,5 @@ export function useAgentMessages(ui: Ui): AgentMessages {
     setFailure(undefined);
     for (const session of sessions) askOne(session, strategy);
   };
-  return { waiting: calls.size, failure, ask, stop };
+  return { waiting: calls.size, failure, failed, ask, stop };
 }

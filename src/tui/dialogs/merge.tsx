@@ -113,7 +113,7 @@ function MergeDialog({ ui, sessions, chosen = {}, known, startAt = 0, isBeyondVi
   };
   const askAgents = (): void => {
     // What has been written already is replaced only for the session that is pointed at, once the rest have theirs.
-    const plain = sessions.filter((_, index) => drafts[index] && !drafts[index].own);
+    const plain = sessions.filter(({ id }, index) => drafts[index] && !drafts[index].own && !agents.failed.has(id));
     const asked = plain.length > 0 ? plain : draft ? [current] : [];
     agents.ask(
       asked.map(({ id }) => id),
@@ -133,7 +133,7 @@ function MergeDialog({ ui, sessions, chosen = {}, known, startAt = 0, isBeyondVi
       ? { key: 'a', label: 'stop', value: `waiting for ${plural(agents.waiting, 'agent')}…`, onKey: agents.stop }
       : {
           key: 'a',
-          label: isSingle ? 'ask its agent' : 'ask the agents',
+          label: isSingle ? 'ask its agent' : 'ask agents',
           value: 'to write it from the diff',
           onKey: askAgents,
         },
@@ -162,6 +162,7 @@ function MergeDialog({ ui, sessions, chosen = {}, known, startAt = 0, isBeyondVi
     const message = isSingle && draft?.own ? undefined : options.message;
     return submit(ui, sessions, { ...options, message, messages: Object.fromEntries(own) }, openQueue);
   };
+  const warning = !isEmpty && warningFor(sessions, keepsWorktree, facts?.unsentComments, isBeyondView);
   const target = options.into ?? (sessions.every((each) => each.target === first.target) && first.target);
   return (
     <Confirm
@@ -170,8 +171,8 @@ function MergeDialog({ ui, sessions, chosen = {}, known, startAt = 0, isBeyondVi
       items={isSingle ? undefined : describeEach(sessions, drafts)}
       pointer={isSingle ? undefined : { at, moveTo }}
       options={rows}
-      warning={isEmpty ? undefined : warningFor(sessions, keepsWorktree, facts?.unsentComments, isBeyondView)}
-      text={agents.failure ?? describe()}
+      warning={compact([agents.failure, warning]).join(' ')}
+      text={describe()}
       verb="merge"
       onYes={onYes}
     />

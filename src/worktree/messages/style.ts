@@ -30,8 +30,6 @@ export interface Style {
   form: Form;
   /** The scopes or areas in use, the latest first. */
   scopes: string[];
-  /** The share of subjects in that form that name one. */
-  scopedShare: number;
   /** What follows a ticket's key. */
   mark: string;
   isCapitalised: boolean;
@@ -76,7 +74,6 @@ export function styleOf(commits: { author: string; subject: string }[]): Style {
   return {
     form,
     scopes: uniq(scopes),
-    scopedShare: alike.filter(({ scope }) => scope).length / Math.max(1, alike.length),
     mark: usual(alike.map(({ mark = '' }) => mark)) || ' ',
     isCapitalised: usual(cased.map((text) => /^\p{Lu}/u.test(text))) ?? form !== 'conventional',
     hasFullStop: usual(texts.map((text) => /[^.]\.$/.test(text))) ?? false,

@@ -13,8 +13,6 @@ import { inflected, type Kind, leadingVerb } from './verbs.ts';
 const MAX_SUBJECT_CHARS = 72;
 const MAX_FILES_CHARS = 45;
 const MAX_SCOPE_CHARS = 24;
-/** Where this share of subjects have a scope, one is made up if none of theirs fits. */
-const ALWAYS_SCOPED = 0.9;
 
 export interface ChangedFile {
   path: string;
@@ -108,8 +106,9 @@ function prefixed(asked: string, paths: string[], style: Style, givenScope?: str
   // The user has written the subject out.
   if (isTyped) return [`${type}${typedScope ? `(${typedScope})` : ''}${breaking}: `, rest];
   const kind = kindOf(asked, paths);
+  // A linter may allow only the scopes that it lists, and a type can do without one.
   const scope =
-    givenScope ?? knownScope(asked, paths, style) ?? (style.scopedShare >= ALWAYS_SCOPED ? newScope(paths) : undefined);
+    givenScope ?? knownScope(asked, paths, style) ?? (form === 'conventional' ? undefined : newScope(paths));
   const [mention = '', ticket] = TICKET.exec(asked) ?? [];
   const others = asked
     .replace(mention, '\0')
