@@ -1,5 +1,8 @@
+import { deepStrictEqual } from 'node:assert';
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { globSync } from 'tinyglobby';
+import { eventually } from '../../test/support/eventually.ts';
 import type { Sandbox } from '../../test/support/sandbox.ts';
 import { inSandbox, inTurns, millisecondsFor, type Part } from '../part.ts';
 import { atMost, beside, type Row } from '../report.ts';
@@ -51,7 +54,10 @@ async function timeSpinney(box: Sandbox, names: string[], isChecked: boolean): P
     await box.idle(name, '--no-setup');
     doWork(box, box.in(name), name, index);
   }
-  return millisecondsToLand(box, names, () => box.run('merge', ...names));
+  const elapsed = await millisecondsToLand(box, names, () => box.run('merge', ...names));
+  // The trash frees its space afterwards, which git must not pay for.
+  await eventually(() => deepStrictEqual(globSync('.git/spinney/trash/*/admin/index', { cwd: box.repo }), []));
+  return elapsed;
 }
 
 export const landing: Part = {

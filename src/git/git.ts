@@ -79,8 +79,8 @@ export class Git {
   }
 
   /** For many short commands that change nothing of the user's. While the pool is open, they cost less. */
-  withShellPool(): [Git, ShellPool] {
-    const shellPool = new ShellPool(this.context.env);
+  withShellPool(maxShells?: number): [Git, ShellPool] {
+    const shellPool = new ShellPool(this.context.env, maxShells);
     return [new Git({ ...this.context, shellPool }), shellPool];
   }
 

@@ -107,7 +107,10 @@ export class ShellPool {
   private shells?: Shell[];
 
   /** Each command's environment must be this one, with variables added or changed. */
-  constructor(private readonly env: Environment) {}
+  constructor(
+    private readonly env: Environment,
+    private readonly maxShells = MAX_SHELLS,
+  ) {}
 
   open(): void {
     this.shells ??= [];
@@ -131,7 +134,7 @@ export class ShellPool {
   private freeShell(): Shell | undefined {
     if (!this.shells) return undefined;
     this.shells = this.shells.filter(({ isAlive }) => isAlive);
-    if (this.shells.length < MAX_SHELLS && !this.shells.some(({ isFree }) => isFree))
+    if (this.shells.length < this.maxShells && !this.shells.some(({ isFree }) => isFree))
       this.shells.push(new Shell(this.env));
     return this.shells.find(({ isFree }) => isFree);
   }

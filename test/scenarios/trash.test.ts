@@ -242,7 +242,7 @@ test.for([
   box.commit('Large');
   await box.ran('p', WORK);
   await box.run(...command);
-  expect(await kilobytesKept(box)).toBeLessThan(64);
+  await eventually(async () => expect(await kilobytesKept(box)).toBeLessThan(64));
 });
 
 test.for([

@@ -32,7 +32,7 @@ export function checkCommandOf({ settings, jobs }: Round): string | undefined {
 export async function buildStack(services: MergeServices, round: Round, all: Gathered[]): Promise<Stack | undefined> {
   const [first] = all;
   if (!first) return undefined;
-  const { repository } = round.caller;
+  const repository = first.job.quick;
   // Hooks may have taken long enough for it to move.
   const stack: Stack = {
     target: await lookAtTarget(repository, first.order.worktree, first.order.target.name),
@@ -73,7 +73,7 @@ function tellSubject(round: Round, job: MergeJob): void {
 }
 
 async function buildLayer(round: Round, stack: Stack, { job, order }: Gathered, worktree: Worktree): Promise<JobLayer> {
-  const { repository } = job.caller;
+  const repository = job.quick;
   const isAsGathered = order.target.name === stack.target.name && order.target.commit === stack.target.commit;
   const own = isAsGathered ? order.target : await lookAtTarget(repository, worktree, stack.target.name);
   // If it has moved again, landing finds that out.
@@ -82,7 +82,7 @@ async function buildLayer(round: Round, stack: Stack, { job, order }: Gathered, 
   const built = await buildLanding(repository, { ...order, worktree, target });
   const layer = { job, order: { ...order, target }, built };
   if (built && checkCommandOf(round)) await requireCheckable(repository, round.settings, [order.worktree]);
-  return { ...layer, submodules: built ? await carrySubmodules(repository, layer.order, built) : [] };
+  return { ...layer, submodules: built ? await carrySubmodules(job.caller.repository, layer.order, built) : [] };
 }
 
 /** Then there is no need to wait for the check before its agent can be asked to put it right. */

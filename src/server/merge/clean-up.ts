@@ -17,6 +17,7 @@ import type { CheckServices } from '../checks/check-runner.ts';
 import type { Log } from '../process/log.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Sessions } from '../sessions/sessions.ts';
+import type { MergeJob } from './merge-job.ts';
 
 export const HOLDS_LARGE = 'it holds files that review left out';
 
@@ -45,15 +46,18 @@ export function reasonToKeep({ sessions }: MergeServices, { keep }: MergeOptions
 }
 
 /** Removes a merged session, or says why it is kept. Its work has landed, so nothing here fails or can be cancelled. */
-export async function cleanUp(services: MergeServices, cancellable: Repository, merged: Merged): Promise<MergeResult> {
+export async function cleanUp(services: MergeServices, job: MergeJob, merged: Merged): Promise<MergeResult> {
   const { lock, lifecycle, log } = services;
-  const repository = { ...cancellable, signal: undefined };
+  const [repository, quick] = [
+    { ...job.caller.repository, signal: undefined },
+    { ...job.quick, signal: undefined },
+  ];
   const { name, order, landing, files = [], submodules, reasonToKeep: reason } = merged;
   const { worktree, work, target } = order;
-  const unmerged = await findUnmerged(repository, worktree, work);
+  const unmerged = await findUnmerged(quick, worktree, work);
   const outcome: RemovalOutcome = reason
     ? { removed: false, reason }
-    : await remove(services, repository, merged).catch((error) => lifecycle.keepAfterFailure(name, error));
+    : await remove(services, quick, merged).catch((error) => lifecycle.keepAfterFailure(name, error));
   const commit = landing?.after ?? null;
   const result = {
     name,

@@ -91,11 +91,10 @@ export function lookAtTarget({ git }: Repository, worktree: Worktree, name: stri
 async function gather(
   { lock }: MergeServices,
   { settings, countUndone }: Round,
-  { caller, options, progress, messagesOf }: MergeJob,
+  { caller, quick: repository, options, progress, messagesOf }: MergeJob,
   session: Session,
   withStage: WithHookCheckout,
 ): Promise<BuildOptions> {
-  const { repository } = caller;
   const { into, noCheck, withLarge, withBase, strategy = settings.mergeStrategy } = options;
   const worktree = progress.gathered?.worktree ?? session.requireWorktree('merge');
   const gone = goneError(repository, worktree);
@@ -126,7 +125,7 @@ async function gather(
   }
 
   if (hasPendingCommit(repository, worktree))
-    await lock.mutateWorktree(repository, worktree.id, (held) => applyPendingCommits(held, worktree));
+    await lock.mutateWorktree(caller.repository, worktree.id, (held) => applyPendingCommits(held, worktree));
   const [hooks, target] = await Promise.all([
     CommitHooks.find(repository, worktree),
     lookAtTarget(repository, worktree, name),

@@ -2,6 +2,7 @@ import type { Settings } from '../../config/settings.ts';
 import type { MergeOptions } from '../../protocol/methods/landing.ts';
 import type { CommitHooks } from '../../worktree/git-hooks/git-hooks.ts';
 import type { CommittedWork } from '../../worktree/merge/commit-work.ts';
+import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import type { MessagesOf } from '../branch/messages.ts';
 import type { Caller } from '../rpc/caller.ts';
@@ -22,6 +23,8 @@ export interface Progress {
 /** One session's merge, as the queue hands it over. If it neither fails nor lands, it waits for the next stack. */
 export interface MergeJob {
   caller: Caller;
+  /** The caller's, for the many short git commands that change nothing of the user's. */
+  quick: Repository;
   /** The session's id. */
   session: string;
   /** The id of the queue's item. */

@@ -5,6 +5,7 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
+import type { Git } from '../../git/git.ts';
 import type {
   LandingEvents,
   MergeOptions,
@@ -27,6 +28,8 @@ import { cancellation, StoredQueue } from './stored-queue.ts';
 /** Live output is sent this often at most, and only about a screenful of it. */
 const OUTPUT_EVERY_MS = 200;
 const LIVE_OUTPUT_CHARS = 8000;
+/** Sessions are read and cleaned up side by side, each with a few git commands at once. */
+const MAX_SHELLS = 16;
 const NO_STEP = { step: null, together: undefined };
 
 /** The items that were asked for together. */
@@ -36,6 +39,8 @@ interface Batch {
   /** Those, once they have been read. */
   known?: Settings;
   messagesOf: MessagesOf;
+  /** Has a pool of shells until the batch has ended. */
+  quickGit: Git;
   /** A session is cleaned up while the next takes its turn. They still end in order. */
   endings: Queue;
 }
@@ -102,7 +107,10 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
     if (this.pending.size > 0)
       caller.notify({ level: 'info', text: `Queued behind ${plural(this.pending.size, 'merge')}.` });
     const items = this.list.add(sessions, options, this.pending.size === 0 && !continuesRun);
+    const [quickGit, shells] = caller.repository.git.withShellPool(MAX_SHELLS);
+    shells.open();
     const batch: Batch = {
+      quickGit,
       caller,
       settings: caller.settings(),
       messagesOf: messageWriter(caller),
@@ -115,6 +123,7 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
     for (const item of items) this.change(item, {});
     void this.list.save();
     await Promise.all(ended);
+    shells.close();
     return items;
   }
 
@@ -242,6 +251,7 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
       const { item, batch, progress } = pending;
       const job: MergeJob = {
         caller: cancelledBy(batch.caller, signal),
+        quick: { ...batch.caller.repository, git: batch.quickGit, signal },
         session: item.session ?? item.name,
         item: item.id,
         options: item.options,

@@ -103,7 +103,7 @@ async function landLayers(services: MergeServices, held: Repository, layers: Job
     const merged = { ...layer, ...landed, name, reasonToKeep: reasonToKeep(services, job.options, layer) };
     if (!merged.reasonToKeep)
       await retargetDependents(held, order.worktree, order.target.name).catch((error) => log.error('retarget', error));
-    after.landed.push({ job, cleanUp: () => cleanUp(services, job.caller.repository, merged) });
+    after.landed.push({ job, cleanUp: () => cleanUp(services, job, merged) });
   }
   return after;
 }

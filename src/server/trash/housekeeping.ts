@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import { clamp } from 'es-toolkit';
 import { Queue } from '../../base/queue.ts';
 import { abridged } from '../../base/text.ts';
 import { loadSettings } from '../../config/settings.ts';
@@ -18,6 +19,8 @@ const EVERY_MS = 60 * 60 * 1000;
 const LARGE_ENTRY_BYTES = 1024 * 1024;
 /** How long the first command after an upgrade waits for the trash. The rest is taken over behind it. */
 const UPGRADE_PATIENCE_MS = 5000;
+/** How long the freeing of a merged worktree's space gives way to other operations. */
+const QUIET_PATIENCE_MS = 5000;
 
 /** Keeps the trash and the history small. */
 export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
@@ -62,9 +65,20 @@ export class Housekeeping extends EventEmitter<{ news: [text: string] }> {
     const { project, store } = repository;
     const entry = store.trashed.find(({ id }) => id === undo);
     if (!entry) return;
-    await this.compactIn(repository, entry);
-    const isLarge = (entry.bytes ?? 0) >= LARGE_ENTRY_BYTES;
-    void this.enqueue(async () => (isLarge ? this.trim(await loadSettings(project, process.env)) : this.archive()));
+    // Merges come many at once, and no one is waiting for their space.
+    const isDeferred = entry.cause === 'merge';
+    if (!isDeferred) await this.compactIn(repository, entry);
+    void this.enqueue(async () => {
+      if (isDeferred) await this.compactWhenQuiet(entry);
+      const isLarge = (entry.bytes ?? 0) >= LARGE_ENTRY_BYTES;
+      await (isLarge ? this.trim(await loadSettings(project, process.env)) : this.archive());
+    });
+  }
+
+  private async compactWhenQuiet(entry: Removal): Promise<void> {
+    const patienceMs = clamp(Date.parse(entry.time) + QUIET_PATIENCE_MS - Date.now(), 0, QUIET_PATIENCE_MS);
+    await Promise.race([this.lock.settled(), delay(patienceMs, undefined, { ref: false })]);
+    if (!this.isClosed) await this.withEntry(entry, (held) => this.compactIn(held, entry));
   }
 
   /** Whatever is left whole now, the next round tries again. */

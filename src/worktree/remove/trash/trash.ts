@@ -89,7 +89,7 @@ async function moveInto(folder: string, name: string, source: string): Promise<v
 async function deleteBranch({ git, locks, signal }: Repository, { worktree, branchTip }: Removal): Promise<void> {
   if (!branchTip) return;
   const deletion = ['update-ref', '-d', branchRef(worktree.branch), branchTip];
-  const result = await unlockedIfStuck(locks, git.attempt(deletion, { signal }));
+  const result = await unlockedIfStuck(locks, git.attempt(deletion, { signal, runsHooks: true }));
   // The removal then stays in the journal, and is finished once there is room.
   if (result.exitCode !== 0 && saysOutOfSpace(result.stderr)) throw gitFailure(deletion, result);
   // What the user has cancelled may be this very hook.
