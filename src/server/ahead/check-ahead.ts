@@ -51,6 +51,11 @@ export class CheckAhead {
     sessions.all.forEach(follow);
     sessions.on('open', follow).on('exit', (session) => this.request(session));
     merges.on('queued', () => this.round?.abort());
+    merges.on('ended', ({ session, result }) => {
+      const kept = result && sessions.find(session ?? '');
+      // What was checked has landed.
+      if (kept?.record.checkMark) services.sessionChecks.set(kept, null);
+    });
     for (const source of [sessions, merges, checks] as NodeJS.EventEmitter[]) source.on('change', () => this.plan());
   }
 
