@@ -76,6 +76,15 @@ test("an agent's message lands as text, and a session without an agent gets the 
   expect(box.git('log', '-2', '--format=%B')).toBe('Add bare.ts\n\n--amend $(tea)\n\nBody␇');
 });
 
+test('a hook that judges messages sees the written one on the merge commit too', async ({ box }) => {
+  await withWriter(box, 'tea', 'echo "<message>T-1 Add tea</message>"');
+  commitFile(box, 'later.txt');
+  box.hook('commit-msg', 'grep -q ^T-1 "$1"');
+  await box.run('merge', 'tea', '--agent-message');
+
+  expect(subjects(box, 'main^..main')).toEqual(['T-1 Add tea', 'T-1 Add tea']);
+});
+
 test('when the agent fails, its words are shown and the plain message lands', async ({ box }) => {
   await withWriter(box, 'tea', 'echo "Not logged in" >&2; exit 1');
 

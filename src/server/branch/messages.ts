@@ -73,8 +73,11 @@ export function messageWriter({ repository }: Pick<Caller, 'repository'>): Messa
         const written = commits.filter(({ parents }) => parents.length < 2).map((each) => each.message);
         return told(chosen || message || (await asOne(uniq(written))));
       },
-      chosenForMerge: ({ head, tip }) =>
-        message || (tip === head && chosen && strategy === 'merge' ? told(chosen) : undefined),
+      asksForMerge: ({ head, tip }) => !!(message || (tip === head && chosen)),
+      forMerge({ head, tip }) {
+        const text = message || ((tip === head || isJudged) && chosen);
+        return text ? told(text) : undefined;
+      },
     };
   };
 }

@@ -68,7 +68,7 @@ async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree, re
   const isEmpty = own.every(({ id, parents }) => parents.length > 1 || (id === work.tip && id !== work.head));
   if (isEmpty && tree === (await treeOf(git, onto))) return onto;
   const parents = [onto, work.tip];
-  return commit({ tree, parents, message: messages?.chosenForMerge(work) || ofMerge }, target.name);
+  return commit({ tree, parents, message: messages?.forMerge(work) ?? ofMerge }, target.name);
 }
 
 /**
@@ -78,7 +78,7 @@ async function commitOnto(git: Git, options: BuildOptions, { onto, own, tree, re
 export async function buildLanding(repository: Repository, options: BuildOptions): Promise<BuiltMerge | undefined> {
   const { git } = repository;
   const { worktree, work, target } = options;
-  const message = options.messages?.chosenForMerge(work);
+  const wantsMerge = options.messages?.asksForMerge(work);
   const { tip, head, isRewritten } = work;
   const history = await historyOf(repository, worktree, [head], target, options.withBase);
   const { base, bounds, strays } = history;
@@ -88,7 +88,7 @@ export async function buildLanding(repository: Repository, options: BuildOptions
 
   // A true merge would bring the strays along.
   const strategy =
-    strays.length > 0 && options.strategy === 'merge' ? (message ? 'squash' : 'rebase') : options.strategy;
+    strays.length > 0 && options.strategy === 'merge' ? (wantsMerge ? 'squash' : 'rebase') : options.strategy;
   const tryOn = (commit: string): Promise<MergedTree> =>
     strays.length > 0 ? mergeFrom(git, base, commit, tip) : mergeTrees(git, commit, tip);
   const resolve = (merged: MergedTree): Promise<Resolution> =>
@@ -107,7 +107,7 @@ export async function buildLanding(repository: Repository, options: BuildOptions
 
   // After a sync the target is only a second parent, and a fast-forward would swap its line of history for the session's.
   const isAhead = bounds.length === 1 && bounds[0] === onto && (isRewritten || history.trunk === onto);
-  if (strategy === 'merge' && isAhead && !message)
+  if (strategy === 'merge' && isAhead && !wantsMerge)
     return { after: tip, upstream, count, gitlinks: await requireFitToLand(git, worktree, onto, tip) };
   const [own, merged] = await Promise.all([commitsUpTo(git, tip, bounds), tryOn(onto).then(resolve)]);
   const { tree, conflicts, resolved, failures } = merged;

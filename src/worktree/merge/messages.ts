@@ -5,13 +5,17 @@ import type { Target } from '../../git/target.ts';
 
 // The messages of the commits that we make for the user.
 
+type Tips = Record<'head' | 'tip', string>;
+
 /** The messages for one session's work. None costs anything until it is asked for. */
 export interface Messages {
   forUncommitted(work: Pick<Snapshot, 'included'>): Promise<string>;
   /** For several commits that become one. */
   forSquash(commits: Pick<Commit, 'message' | 'parents'>[]): Promise<string>;
-  /** What the user has chosen for a merge commit, which is then made even where a fast-forward would do. */
-  chosenForMerge(work: { head: string; tip: string }): string | undefined;
+  /** Whether the user has chosen one for a merge commit, which is then made even where a fast-forward would do. */
+  asksForMerge(work: Tips): boolean;
+  /** Undefined where git's usual words will do. */
+  forMerge(work: Tips): string | undefined;
 }
 
 export function subjectOf(message: string): string {
