@@ -20,6 +20,13 @@ export interface Progress {
   flakyOutput?: string[];
 }
 
+/** How a check failed. */
+export interface Setback {
+  /** That of the failed run alone. */
+  output: string[];
+  targetFails?: boolean;
+}
+
 /** One session's merge, as the queue hands it over. If it neither fails nor lands, it waits for the next stack. */
 export interface MergeJob {
   caller: Caller;
@@ -32,8 +39,8 @@ export interface MergeJob {
   options: MergeOptions;
   messagesOf: MessagesOf;
   progress: Progress;
-  /** Sets it aside. `output` stands in place of what was printed for it. */
-  fail(error: unknown, how?: { output: string[]; targetFails?: boolean }): void;
+  /** Sets it aside. */
+  fail(error: unknown, how?: Setback): void;
 }
 
 /** One try at landing some merges together. */

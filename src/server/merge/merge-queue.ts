@@ -1,11 +1,10 @@
-import { EventEmitter, setMaxListeners } from 'node:events';
-import { isEqual, noop, throttle } from 'es-toolkit';
+import { EventEmitter } from 'node:events';
+import { noop, throttle } from 'es-toolkit';
 import { IN_HOOK_VARIABLE } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
-import type { Git } from '../../git/git.ts';
 import type {
   LandingEvents,
   MergeOptions,
@@ -13,16 +12,14 @@ import type {
   QueueItem,
   QueueState,
 } from '../../protocol/methods/landing.ts';
-import { parentAmong } from '../../worktree/children/parent.ts';
-import { type MessagesOf, messageWriter } from '../branch/messages.ts';
+import { messageWriter } from '../branch/messages.ts';
 import { ProgramOutput } from '../checks/run-program.ts';
 import { unlessAborted, until } from '../process/waiting.ts';
-import { type Caller, cancelledBy } from '../rpc/caller.ts';
+import type { Caller } from '../rpc/caller.ts';
 import type { MergeServices } from './clean-up.ts';
-import { lineUp } from './line-up.ts';
-import type { MergeJob, Progress } from './merge-job.ts';
-import { type AfterMerge, mergeStack } from './merger.ts';
+import type { Setback } from './merge-job.ts';
 import { PostMergeHooks } from './post-merge-hooks.ts';
+import { type Batch, nextStack, type Pending, runRound } from './round.ts';
 import { cancellation, StoredQueue } from './stored-queue.ts';
 
 /** Live output is sent this often at most, and only about a screenful of it. */
@@ -31,31 +28,6 @@ const LIVE_OUTPUT_CHARS = 8000;
 /** Sessions are read and cleaned up side by side, each with a few git commands at once. */
 const MAX_SHELLS = 16;
 const NO_STEP = { step: null, together: undefined };
-
-/** The items that were asked for together. */
-interface Batch {
-  caller: Caller;
-  settings: Promise<Settings>;
-  /** Those, once they have been read. */
-  known?: Settings;
-  messagesOf: MessagesOf;
-  /** Has a pool of shells until the batch has ended. */
-  quickGit: Git;
-  /** A session is cleaned up while the next takes its turn. They still end in order. */
-  endings: Queue;
-}
-
-/** An item that has yet to end. */
-interface Pending {
-  item: QueueItem;
-  batch: Batch;
-  aborter: AbortController;
-  output: ProgramOutput;
-  progress: Progress;
-  /** Cancels the stack that it is in. */
-  round?: AbortController;
-  end(): void;
-}
 
 type Outcome = Pick<QueueItem, 'state'> & Partial<Pick<QueueItem, 'result' | 'error' | 'targetFails'>>;
 
@@ -202,7 +174,7 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
       await Promise.all(inTheWay).catch(() => {});
       const known = await settings;
       // One that was cancelled while it waited has ended already.
-      if (known && item.state === 'waiting') await this.serve(this.nextStack(), known);
+      if (known && item.state === 'waiting') await this.serve(nextStack(this.services, this.waiting), known);
     }
   }
 
@@ -214,85 +186,25 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
     return Promise.all([...this.endings].flatMap(([item, ending]) => (wanted.has(placeOf(item)) ? ending : [])));
   }
 
-  private nextStack(): Pending[] {
-    const { sessions, repository } = this.services;
-    const places = this.waiting.map((pending) => {
-      const { session, name, options } = pending.item;
-      const worktree = sessions.find(session ?? name)?.worktree;
-      const follows = options.into === undefined;
-      const isChild = follows && !!worktree && !!parentAmong(repository.store.worktrees, worktree);
-      const target = options.into ?? worktree?.target ?? undefined;
-      return { pending, branch: worktree?.branch, target, follows, isAlone: isChild || !!options.each };
-    });
-    const termsOf = ({ batch: { caller, known }, item }: Pending): unknown => [
-      caller.env,
-      caller.repository.asker,
-      known,
-      !item.options.noCheck,
-    ];
-    return lineUp(places, (one, other) => isEqual(termsOf(one.pending), termsOf(other.pending))).map(
-      ({ pending }) => pending,
-    );
-  }
-
   /** Resolves when the target has moved, or will not. That is before the sessions have been cleaned up. */
   private async serve(stack: Pending[], settings: Settings): Promise<void> {
-    const aborter = new AbortController();
-    const { signal } = aborter;
-    setMaxListeners(0, signal);
-    /** Those that have neither failed nor landed. */
-    const open = new Map<MergeJob, Pending>();
-    const close = (job: MergeJob): Pending | undefined => {
-      const pending = open.get(job);
-      open.delete(job);
-      return pending;
-    };
-    const jobs = stack.map((pending) => {
-      const { item, batch, progress } = pending;
-      const job: MergeJob = {
-        caller: cancelledBy(batch.caller, signal),
-        quick: { ...batch.caller.repository, git: batch.quickGit, signal },
-        session: item.session ?? item.name,
-        item: item.id,
-        options: item.options,
-        messagesOf: batch.messagesOf,
-        progress,
-        fail: (error, how) => void (!signal.aborted && close(job) && this.fail(pending, error, how)),
-      };
-      open.set(job, pending);
-      pending.round = aborter;
-      this.change(item, { state: 'running' });
-      return job;
-    });
-    const [first] = jobs;
-    if (!first) return;
-    const among = (some: MergeJob[]): Pending[] => some.flatMap((job) => open.get(job) ?? []);
-    const { runHook, landed } = await mergeStack(this.services, {
-      jobs,
-      caller: first.caller,
-      settings,
-      signal,
+    for (const { item } of stack) this.change(item, { state: 'running' });
+    const { signal, runHook, landed, rest } = await runRound(this.services, stack, settings, {
       countUndone: () => this.undone,
-      begin: (some, step) => this.begin(among(some), step),
-      print: (some, text) => this.print(among(some), text),
-    }).catch((error: unknown): AfterMerge => {
-      for (const job of jobs) job.fail(error);
-      return { landed: [] };
+      begin: (some, step) => this.begin(some, step),
+      print: (some, text) => this.print(some, text),
+      fail: (pending, error, how) => this.fail(pending, error, how),
     });
-
-    const [leader] = among(landed.map(({ job }) => job));
-    const hooked = leader && runHook && this.hooks.run(leader.batch, runHook, signal, () => tellOfDelay(leader));
-    for (const { job, cleanUp } of landed) {
-      const pending = close(job);
-      if (pending)
-        this.finish(
-          pending,
-          Promise.resolve(hooked)
-            .then(cleanUp)
-            .then((result) => this.merged(pending, result)),
-        );
+    const batch = landed[0]?.pending.batch;
+    const hooked = batch && runHook && this.hooks.run(batch, runHook, signal, () => tellOfDelay(batch));
+    for (const { pending, cleanUp } of landed) {
+      const outcome = async (): Promise<Outcome> => {
+        await hooked;
+        return this.merged(pending, await cleanUp());
+      };
+      this.finish(pending, outcome());
     }
-    for (const pending of open.values()) this.putBack(pending);
+    for (const pending of rest) this.putBack(pending);
   }
 
   private merged({ item, progress: { flakyOutput } }: Pending, result: MergeResult): Outcome {
@@ -307,7 +219,7 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
     else this.change(item, { state: 'waiting', ...NO_STEP });
   }
 
-  private fail(pending: Pending, error: unknown, how?: Parameters<MergeJob['fail']>[1]): void {
+  private fail(pending: Pending, error: unknown, how?: Setback): void {
     const { item } = pending;
     if (error instanceof SpinneyError) this.services.log.info(`merge refused: ${error.message}`);
     else this.services.log.error(`merging ${item.name}`, error);
@@ -362,9 +274,6 @@ export class MergeQueue extends EventEmitter<QueueEvents> {
   }
 }
 
-function tellOfDelay({ batch }: Pending): void {
-  batch.caller.notify({
-    level: 'info',
-    text: 'Your post-merge hook will run when that of an earlier merge has ended.',
-  });
+function tellOfDelay({ caller }: Batch): void {
+  caller.notify({ level: 'info', text: 'Your post-merge hook will run when that of an earlier merge has ended.' });
 }
