@@ -38,7 +38,7 @@ async function needOf(box: Sandbox, name: string) {
 }
 
 async function failToMerge(box: Sandbox, name: string) {
-  box.settings({ checkCommand: 'echo 2 tests failed; exit 1' });
+  box.settings({ checkCommand: 'echo 2 tests failed; test ! -e new.txt' });
   box.write(box.in(name, 'new.txt'), 'new\n');
   await box.ask('mergeAll', { sessions: [name] });
 }
