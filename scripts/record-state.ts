@@ -10,6 +10,7 @@ import { locateProject } from '../src/worktree/project/locate.ts';
 import { eventually } from '../test/support/eventually.ts';
 import { Puppet } from '../test/support/puppet.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
+import { sh } from '../test/support/setting-up.ts';
 import { Sshd } from '../test/support/sshd.ts';
 import { record } from '../test/support/stored.ts';
 
@@ -73,6 +74,30 @@ async function endSessions(box: Sandbox): Promise<void> {
   await box.run('rename', 'failed', 'renamed');
 }
 
+/** A failed check, and a merge that waits for its session. */
+async function checkAndWait(box: Sandbox): Promise<void> {
+  await box.attempt(['check', 'renamed']);
+  await box.run('check', '--ahead', 'on');
+  await box.idle('waiter');
+  await box.run('merge', 'waiter', '--when-ready');
+}
+
+/** Two sessions whose lockfiles conflict, landed as one stack. */
+async function remakeLockfile(box: Sandbox): Promise<void> {
+  const names = ['left', 'right'];
+  const lock = 'npm install --package-lock-only --offline';
+  box.allow('npm');
+  box.write('package.json', '{ "name": "shop" }\n');
+  for (const name of names) box.write(`${name}/package.json`, JSON.stringify({ name, version: '1.0.0' }));
+  sh(box, lock);
+  box.commit('Packages');
+  for (const name of names) {
+    await box.idle(name, '--no-setup');
+    sh(box, `${lock} ./${name}`, box.in(name));
+  }
+  await box.run('merge', ...names, '--no-check');
+}
+
 /** Enough for the oldest entries to move to a page of their own. */
 async function lengthenHistory(box: Sandbox): Promise<void> {
   await box.ran('oldest', 'echo old > old.txt');
@@ -113,6 +138,8 @@ try {
   await rewindAgent(box);
   await finishTurn(box);
   await endSessions(box);
+  await checkAndWait(box);
+  await remakeLockfile(box);
   await callServer(box);
   await sshd.add();
   await box.run('new', 'far', '--host', 'box', '--', 'cat');
