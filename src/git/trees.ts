@@ -11,6 +11,8 @@ export interface MergedTree {
   conflicts?: string[];
   /** By the conflicts' paths. */
   stages?: Map<string, Stages>;
+  /** The two commits, and the files that both have changed, which git has merged line by line. */
+  byLines?: { ours: string; theirs: string; paths: string[] };
 }
 
 /** How a conflict's path ends when git has moved a file out of the way of a folder or a link. */
@@ -21,7 +23,7 @@ export function plainPaths(conflicts: string[]): string[] {
   return uniq(conflicts.map((path) => path.replace(MOVED_ASIDE, '')));
 }
 
-const MERGE_TREE = ['merge-tree', '--write-tree', '--no-messages', '-z'];
+const MERGE_TREE = ['merge-tree', '--write-tree', '-z'];
 
 function conflicted(tree: string, rows: string[]): MergedTree {
   const stages = new Map<string, Stages>();
@@ -35,18 +37,20 @@ function conflicted(tree: string, rows: string[]): MergedTree {
 
 /** A real merge of two commits that touches no index, file or ref. */
 export async function mergeTrees(git: Git, ours: string, theirs: string): Promise<MergedTree> {
-  const args = [...MERGE_TREE, ours, theirs];
+  const args = [...MERGE_TREE, '--messages', ours, theirs];
   const result = await git.attempt(args);
-  const [tree, ...rows] = splitFields(result.stdout);
+  const [[tree, ...rows] = [], messages = []] = result.stdout.split('\0\0').map(splitFields);
   // A bad commit exits 1 as a conflict does, but prints no tree.
   if (!tree || (result.exitCode !== 0 && result.exitCode !== 1)) throw gitFailure(args, result);
-  return result.exitCode === 0 ? { tree } : conflicted(tree, rows);
+  // A message is a count of paths, those paths, its type and its text.
+  const paths = messages.filter((_, at) => messages[at - 1] === '1' && messages[at + 1] === 'Auto-merging');
+  return { ...(result.exitCode === 0 ? { tree } : conflicted(tree, rows)), byLines: { ours, theirs, paths } };
 }
 
 /** The same for several pairs of commit ids, in one process. Gives nothing if any fails, or before git 2.39. */
 export async function mergeTreesAtOnce(git: Git, pairs: [string, string][]): Promise<MergedTree[] | undefined> {
   const input = lineInput(pairs.map((pair) => pair.join(' ')));
-  const { exitCode, stdout } = await git.attempt([...MERGE_TREE, '--stdin'], input);
+  const { exitCode, stdout } = await git.attempt([...MERGE_TREE, '--no-messages', '--stdin'], input);
   const records = stdout.split('\0\0').slice(0, -1);
   if (exitCode !== 0 || records.length !== pairs.length) return undefined;
   return records

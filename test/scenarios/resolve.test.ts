@@ -62,6 +62,34 @@ test("the user's own merge driver has the last word", async ({ box }) => {
   expectRefusal(await box.attempt(['merge', 'a']), 'a conflicts with main in 1 file', 'spinney sync a', 3);
 });
 
+test('where git sees no conflict, nothing lands twice', async ({ box }) => {
+  const manifest = (first: object, last: object): string =>
+    JSON.stringify({ name: 'shop', ...first, version: '1.0.0', private: true, ...last }, null, 2);
+  const write = (name: string | undefined, entries: string[], ...fields: [object, object]): void => {
+    commitFile(box, LOG, name, changelog(...entries));
+    commitFile(box, 'package.json', name, manifest(...fields));
+  };
+  box.settings({ install: false });
+  write(undefined, ['old', 'older'], {}, {});
+  await box.idle('a');
+  write('a', ['old', 'older', 'same', 'a'], {}, { dependencies: { a: '1' } });
+  write(undefined, ['same', 'old', 'older'], { dependencies: { b: '1' } }, {});
+  await box.run('merge', 'a');
+  expect([box.read(LOG), box.read('package.json')]).toEqual([
+    changelog('same', 'a', 'old', 'older'),
+    manifest({ dependencies: { a: '1', b: '1' } }, {}),
+  ]);
+});
+
+test.for(['merge', 'sync'])('a %s keeps an entry out of a release that was cut meanwhile', async (command, { box }) => {
+  await addEntries(box, 'a');
+  commitFile(box, LOG, undefined, changelog('old').replace('- old', '## 1.1.0\n\n- old'));
+  expect(await box.run(command, 'a')).toContain('Resolved CHANGELOG.md');
+  expect(box.git('show', `${command === 'merge' ? 'main' : 'worktree-a'}:${LOG}`)).toBe(
+    changelog('a', 'old').replace('- old', '\n## 1.1.0\n\n- old').trimEnd(),
+  );
+});
+
 test('a sync finishes its merge', async ({ box }) => {
   await addEntries(box, 'a');
   box.hook('post-merge', 'echo >> "$HOME/merged"');

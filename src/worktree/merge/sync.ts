@@ -106,9 +106,9 @@ async function recordTaken(repository: Repository, worktree: Worktree, sync: Syn
   });
 }
 
-/** Writes and stages the resolved files of a merge that has stopped. Returns those. */
-async function takeResolved(git: Git, { tree, resolved }: Resolution, conflicts: string[]): Promise<Resolved[]> {
-  const taken = resolved.filter(({ path }) => conflicts.includes(path));
+/** Writes and stages the resolved files among these, in a merge that has stopped. Returns those. */
+async function takeResolved(git: Git, { tree, resolved }: Resolution, paths: string[]): Promise<Resolved[]> {
+  const taken = resolved.filter(({ path }) => paths.includes(path));
   if (taken.length === 0) return [];
   const source = ['--ignore-skip-worktree-bits', `--source=${tree}`];
   await git.about(pathsOf(taken)).run([...NO_SIDE_EFFECTS, 'restore', '--staged', '--worktree', ...source]);
@@ -124,11 +124,11 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   // To merge a submodule, or resolve its conflict, takes the other side's commit. No remote need have that.
   if (await exists(join(git.cwd, '.gitmodules')))
     await fetchGitlinks(main, git, gitlinksAfter(await diffTrees(git, 'HEAD', commit)));
-  const merged = await mergeTrees(git, 'HEAD', commit);
   // The target's entries come first, as when the work lands. Otherwise a later rebase would end with other files.
-  const asLanding = merged.conflicts ? await mergeTrees(git, commit, 'HEAD') : merged;
-  const resolution = await resolveConflicts({ ...repository, git }, asLanding, { origins, isPartial: true });
-  if (merged.conflicts && !resolution.conflicts) await sync.requireCommitHooks();
+  const merged = await mergeTrees(git, commit, 'HEAD');
+  const resolution = await resolveConflicts({ ...repository, git }, merged, { origins, isPartial: true });
+  const corrected = difference(pathsOf(resolution.resolved), merged.conflicts ?? []);
+  if (resolution.resolved.length > 0 && !resolution.conflicts) await sync.requireCommitHooks();
   const differences = await diffTrees(git, 'HEAD', resolution.tree);
   const changes = await readOwnChanges(git, worktree);
   const added = pathsOf(differences.filter(({ status }) => 'AT'.includes(status)));
@@ -140,15 +140,17 @@ export async function mergeTargetIn(repository: Repository, worktree: Worktree, 
   }
   await recordTaken(repository, worktree, sync, commit);
   const message = `--message=${describeMergeOf(target.name, worktree.branch)}`;
+  const commits = corrected.length > 0 ? '--no-commit' : '--commit';
   // A resolution that rerere staged would leave a merge that has stopped, and no file to name.
-  const options = ['--ff', '--commit', '--no-edit', '--no-rerere-autoupdate', ...CAREFUL_MERGE, message];
+  const options = ['--ff', commits, '--no-edit', '--no-rerere-autoupdate', ...CAREFUL_MERGE, message];
   const wasMerging = await isMerging(repository, worktree);
   const hooked = await gitWithHooks(repository, worktree);
   const withHooks = (args: string[]): Promise<GitResult> =>
     hooks.runIn(worktree.path, (gitOptions) => hooked.attempt([...gitOptions, ...args], { runsHooks: true, signal }));
   const attempt = await withHooks(['merge', ...options, commit]);
   const stoppedAt = attempt.exitCode === 0 ? [] : await unresolvedFiles(git);
-  const resolved = await takeResolved(git, resolution, stoppedAt);
+  const hasMerged = attempt.exitCode === 0 || (stoppedAt.length > 0 && !wasMerging);
+  const resolved = await takeResolved(git, resolution, hasMerged ? [...stoppedAt, ...corrected] : stoppedAt);
   const conflicts = difference(stoppedAt, pathsOf(resolved));
   const isFinished = resolved.length > 0 && conflicts.length === 0;
   const { exitCode, stderr } = isFinished ? await withHooks(['commit', '--quiet', message]) : attempt;

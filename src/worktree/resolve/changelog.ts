@@ -169,6 +169,12 @@ function readChangelogs(path: string, texts: Sides): Changelogs {
   return { ...sides, write };
 }
 
+/** Each heading and entry, with the headings above it. */
+export function contentsOfChangelog(path: string, text: string): string[] {
+  const { all } = outlineOf(readBlocks(text, dialectOf(path, [text])));
+  return all.map(({ place, key }) => `${place}\n${key.trim()}`);
+}
+
 /** Undefined unless both sides have only added to it. */
 export function mergeChangelog(path: string, texts: Sides): string | undefined {
   const { base, ours, theirs, write } = readChangelogs(path, texts);

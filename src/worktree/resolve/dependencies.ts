@@ -93,6 +93,11 @@ function removeProperty(text: string, path: string[], name: string): string {
   return `${text.slice(0, object.offset)}{}${text.slice(endOf(object))}`;
 }
 
+/** Its keys and its strings, with any that it has twice. */
+export function contentsOfManifest(text: string): string[] {
+  return text.match(/"(?:[^"\\]|\\.)*"/g) ?? [];
+}
+
 /** Undefined unless both sides have only added dependencies, and agree on any that both added. */
 export function mergeDependencies(texts: Sides): string | undefined {
   const { ours, theirs } = mapValues(texts, (text) => additions(texts.base, text));

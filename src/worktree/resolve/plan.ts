@@ -15,7 +15,7 @@ import { mergeDependencies, revertDependencies } from './dependencies.ts';
 import { isMadeFrom, managerOf } from './lockfiles/managers.ts';
 import { asSaved, type Sides } from './sides.ts';
 
-const MAX_TEXT_BYTES = 4 * 2 ** 20;
+export const MAX_TEXT_BYTES = 4 * 2 ** 20;
 
 /** A conflict between plain files, of a kind that we know. */
 export interface Conflict extends Resolved {
@@ -30,7 +30,7 @@ export interface Plan {
   left: string[];
 }
 
-function kindOf(path: string): Resolved['kind'] | undefined {
+export function kindOf(path: string): Resolved['kind'] | undefined {
   if (managerOf(path)) return 'lockfile';
   if (basename(path) === 'package.json') return 'dependencies';
   return isChangelog(path) ? 'changelog' : undefined;

@@ -6,6 +6,7 @@ import { setEntries, withIndexOf, writeTree } from '../../git/index-file.ts';
 import { type MergedTree, type PathEntry, pathsOf } from '../../git/trees.ts';
 import type { Resolved } from '../../protocol/methods/landing.ts';
 import type { Origin, Repository } from '../repository.ts';
+import { planCorrections } from './corrections.ts';
 import { remakeLockfile } from './lockfiles/remake.ts';
 import { type Conflict, type Plan, planResolution, readSides } from './plan.ts';
 
@@ -70,6 +71,7 @@ export async function resolveConflicts(
   const plan = await planResolution(repository, merged, isRevert);
   if (plan.left.length > 0 && !isPartial)
     return { tree: merged.tree, conflicts: plan.left, resolved: [], failures: [] };
+  if (!isRevert) plan.texts.push(...(await planCorrections(repository, merged)));
   const tree = await writeTexts(repository, merged.tree, plan);
   const [made, failures]: [PathEntry[], string[]] = [[], []];
   for (const lockfile of plan.lockfiles) {
@@ -85,7 +87,7 @@ export async function resolveConflicts(
   return {
     tree: await withEntries(repository, tree, made),
     // Git can report a conflict that is in no one file.
-    conflicts: left?.length === 0 && done.length > 0 ? undefined : left,
+    conflicts: left?.length === 0 && merged.conflicts?.length ? undefined : left,
     resolved: sortBy(done, ['path']).map(({ path, kind }) => ({ path, kind })),
     failures,
   };
