@@ -31,6 +31,41 @@ const CASES: Record<string, [prompt: string, subject?: string][]> = {
     ['Use TDD. Add a CSV export.', 'Add a CSV export'],
     ['Use the design skill to build a landing page', 'Build a landing page'],
     ['iOS build cleanup', 'iOS build cleanup'],
+    ['SHOP-7: add a menu', 'Add a menu (SHOP-7)'],
+    ['Add a branch picker', 'Add a branch picker'],
+    ['Create a branch picker', 'Create a branch picker'],
+    ['Use Redis for sessions. Update the docs.', 'Use Redis for sessions'],
+    ['Add a button that lets you log out', 'Add a button that lets you log out'],
+  ],
+  'a word on how to work': [
+    ['First, create a new branch. Then implement password reset.', 'Implement password reset'],
+    ['Use pnpm, not npm. Add a date picker.', 'Add a date picker'],
+    ['Write tests first, then implement the importer', 'Implement the importer'],
+    ['Set up the project and then add a contact form', 'Add a contact form'],
+    ['Create a PR to remove the legacy flag', 'Remove the legacy flag'],
+    ["Make a plan for the move to Postgres, don't write code yet"],
+    ['IMPORTANT: do not modify the tests'],
+    ['I need an explanation of how auth works'],
+  ],
+  'a statement, which must not be turned on its head': [
+    ["The API shouldn't return deleted users", 'Do not let the API return deleted users'],
+    ["Users can't log in with capitals", "Fix a bug where users can't log in with capitals"],
+    ['Delete button does nothing', 'Fix a bug where delete button does nothing'],
+    ['Cache invalidation is broken', 'Fix cache invalidation'],
+    ["The server doesn't crash anymore but is noisy. Clean up the logs.", 'Clean up the logs'],
+    ["The cache doesn't need to be stored"],
+    ['I noticed that the sidebar flickers'],
+    ['Find out why the team chose Redis'],
+    ['Look at the error handling in api.ts'],
+  ],
+  'a remark': [
+    ['Add a flag for the editor like we discussed', 'Add a flag for the editor'],
+    ["Add dark mode if you think it's a good idea", 'Add dark mode'],
+    ['Remove the damn cookie banner lol', 'Remove the cookie banner'],
+    ['Great, now add tests for it :)', 'Add tests'],
+    ['Thanks a lot'],
+    ['Can you make it faster?'],
+    ['As a user, I want to reset my password'],
   ],
   politeness: [
     ['Please add a dark mode', 'Add a dark mode'],
@@ -82,6 +117,14 @@ const CASES: Record<string, [prompt: string, subject?: string][]> = {
       'Move the settings of the billing service and its two\nworkers to one file',
       'Move the settings of the billing service and its two workers to one file',
     ],
+    [
+      'Delete all the log statements in the payment service and the order service except those for errors',
+      'Delete all the log statements in the payment service…',
+    ],
+    [
+      'Change the default timeout of the HTTP client used by the background workers to a minute',
+      'Change the default timeout of the HTTP client',
+    ],
     ["Don't add dependencies, remove files or rename things"],
   ],
   'a slash command': [
@@ -112,6 +155,8 @@ const CASES: Record<string, [prompt: string, subject?: string][]> = {
     ['Fix the importer for someone@example.com', 'Fix the importer'],
     ['Fix the deploy to 10.1.2.3', 'Fix the deploy'],
     ['Set the admin password to swordfish', 'Set the admin password'],
+    ['Update the login test to use admin/admin123', 'Update the login test'],
+    ['Fix the checkout for card 4242 4242 4242 4242', 'Fix the checkout'],
     ['Password:\ncorrect horse battery'],
     ['ghp_abcdefghijklmnop1234 is the token'],
   ],
@@ -204,7 +249,7 @@ describe('the style', () => {
 
   test('counts its prefix towards the length', () => {
     const subject = subjectFrom(`Add ${'menus '.repeat(30)}`, after('feat(auth): add tokens.'));
-    expect(subject).toBe(`feat(auth): add${' menus'.repeat(9)}.`);
+    expect(subject).toBe(`feat(auth): add${' menus'.repeat(9)}…`);
   });
 });
 

@@ -139,5 +139,6 @@ export function subjectFor(asked: string, paths: string[], style: Style, scope?:
   const { verb, tense, rest = '' } = leadingVerb(words) ?? {};
   const inTense = verb && tense === 'imperative' ? inflected(verb, style.tense) + rest : words;
   const text = CONVENTIONAL.test(asked) ? words : cased(inTense, style);
-  return prefix + shortened(text, Math.max(MAX_SCOPE_CHARS, MAX_SUBJECT_CHARS - prefix.length - stop.length)) + stop;
+  const fitted = shortened(text, Math.max(MAX_SCOPE_CHARS, MAX_SUBJECT_CHARS - prefix.length - stop.length));
+  return prefix + fitted + (fitted.endsWith('…') ? '' : stop);
 }

@@ -1,29 +1,29 @@
 // Says in a few plain words what a prompt asks for. Where it is unsure it says nothing, and the files are named instead.
 
 import { firstSecretIn } from '../create/subject/secret-values.ts';
+import {
+  CHATTER,
+  CHOICE,
+  COMPLAINT,
+  ERRAND,
+  INQUIRY,
+  NOT_A_TITLE,
+  NOT_AN_ORDER,
+  QUESTION,
+  REPLY,
+  STATEMENT,
+  TROUBLE,
+  VAGUE,
+} from './clauses.ts';
 import { publishable, withoutAddresses } from './cutting.ts';
 import { bare, END_MARKS, LEAD_IN, withoutAside } from './politeness.ts';
 import { sentencesOf } from './sentences.ts';
 import { leadingVerb } from './verbs.ts';
 
 const MAX_CLAUSES = 4;
+const LEADING_TICKET = /^\[?([A-Z]{2,10}-\d+)\b/;
 const CLAUSE_END = /[,:] | [-—–] /g;
 const STEP_END = /[,:] | [-—–] | (?:and|then|(?<=(?:skill|agents?|tdd|mcp) )to) /gi;
-
-/** These ask for something other than a change. */
-const ERRAND =
-  /^(look|take|have|read|check|see|find|figure|work|investigate|debug|review|explain|describe|tell|(show|give|let) me|use (tdd|.{0,40}\b(skill|subagents?|mcp))|run|go|start|continue|carry|keep|think|analy[sz]e|explore|search|list|summari[sz]e|commit|push|make sure|follow|help|do|try|plan|finish|proceed|say|reply|answer)\b/i;
-const INQUIRY =
-  /^(?:(?:take|have) a look (?:at|into)|look (?:into|at)|investigate|debug|diagnose|(?:figure|find|work) out|check(?: out)?|see|fix) /i;
-const TROUBLE =
-  /\b(bugs?|crash(es)?|errors?|fail(ures?|ing)|flaky|broken|leaks?|regression|issue|problem|race|typos?)\b/i;
-const NOT_AN_ORDER = /^(don't|do not|never|you are|you're|if|unless)\b/i;
-const QUESTION = /^(why|what|how|where|when|which|who|is|are|does|did|should|any)\b/i;
-const CHATTER =
-  /\b(i|me|my|we|you|your|it|this|that|these|here|there|yes|no|is|are|was|were|good|great|nice|still|again|ugh|wtf|lol)\b(?![-./])/i;
-/** Such words point at something outside the sentence. */
-const VAGUE =
-  /^( (it|this|that|these|those|them|the|a|an|all|some|any|my|up|out|of|in|at|following|below|above|same|things?|stuff|everything|something|nothing|bugs?|errors?|issues?|problems?|changes?|plan|task|feature|support|code|work|again|too|now|properly|better|please))*$/i;
 
 const FAILING: [forms: string, participle: string][] = [
   ['fails?|failing|failed', 'failing'],
@@ -37,26 +37,35 @@ const FAILING: [forms: string, participle: string][] = [
 ];
 const THING = '(?:why (?:is |are |does |do |did )?)?(.+?)';
 const NOT_A_THING = /[,:]|\b(should|must|when|if|whether|the$|an?$)\b/i;
+/** What follows "doesn't" where that is no complaint. */
+const AS_IT_SHOULD_BE = /^(need|have|matter|want|care|require|exist|seem|make sense|really)\b|\b(any ?more|but|now)\b/i;
 const BEING = '(?: (?:is|are|was|seems?(?: to be)?|keeps?|has been|still|always|sometimes|so|too|very|really))*';
 const PLACE = '((?: (?:on|in|when|after|for|with|at|if|under|during) .+)?)';
 const whole = (pattern: string): RegExp => new RegExp(`^${pattern}$`, 'i');
 
 /** Statements of what is wrong or wanted, each with the order that it amounts to. */
-const REWORDINGS: [RegExp, (...parts: string[]) => string][] = [
-  [whole("(?:(?:i|we)(?:'d| would)? (?:want|need|like)|have|get) (an? .+)"), (thing) => `add ${thing}`],
+const REWORDINGS: [RegExp, (...parts: string[]) => string | undefined][] = [
+  [
+    whole("(?:(?:i|we)(?:'d| would)? (?:want|need|like)|have|get) (an? .+)"),
+    (thing) => (REPLY.test(thing) ? undefined : `add ${thing}`),
+  ],
   [
     whole("(?:i'm|i am|we're|we are) (?:getting|seeing) an? (.+?)(?: (?:when|if) (?:i|we) .*)?"),
     (what) => `fix the ${what}${/^\d+$/.test(what) ? ' error' : ''}`,
   ],
-  [whole("there(?:'s| is) an? ((?:\\w+ )?(?:bug|crash|error|leak|typo|race) .+)"), (what) => `fix the ${what}`],
+  [
+    whole("(?:there's|there is|we have) an? ((?:\\w+ )?(?:bug|crash|error|leak|typo|race) .+)"),
+    (what) => `fix the ${what}`,
+  ],
   [
     whole(`${THING}${BEING} (?:broken|wrong|incorrect|not working|(?:doesn't|does not|don't|do not) work)${PLACE}`),
     fixOf,
   ],
   [whole(`${THING}${BEING} slow${PLACE}`), (thing, place) => `speed up ${thing}${place}`],
+  [whole(`${THING} (?:shouldn't|(?:should|must) (?:not|never)) (.+)`), (thing, act) => `do not let ${thing} ${act}`],
   [
     whole(`${THING} (?:doesn't|does not|won't|should(?: be)?) (?!not |never |be )(.+)`),
-    (thing, act) => `make ${thing} ${act}`,
+    (thing, act) => (AS_IT_SHOULD_BE.test(act) ? undefined : `make ${thing} ${act}`),
   ],
   ...FAILING.map(([forms, participle]): (typeof REWORDINGS)[number] => [
     whole(`${THING}${BEING} (?:${forms})( .+)?`),
@@ -71,13 +80,16 @@ function fixOf(thing: string, place: string): string {
   return `fix ${thing}${place}`;
 }
 
+function midSentence(words: string): string {
+  return words.replace(/^(my|our) /i, 'the ').replace(/^[A-Z][a-z]*( |$)/, (word) => word.toLowerCase());
+}
+
 function reworded(statement: string): string | undefined {
   for (const [pattern, reword] of REWORDINGS) {
     const [thing, ...parts] = pattern.exec(statement)?.slice(1) ?? [];
     if (thing === undefined || CHATTER.test(thing.replace(/^my /i, '')) || NOT_A_THING.test(thing)) continue;
     if (QUESTION.test(thing) || ERRAND.test(thing)) continue;
-    const named = thing.replace(/^(the|my|our) /i, 'the ').replace(/^[A-Z][a-z]*( |$)/, (word) => word.toLowerCase());
-    return reword(named, ...parts.map((part) => part ?? ''));
+    return reword(midSentence(thing), ...parts.map((part) => part ?? ''));
   }
   return undefined;
 }
@@ -94,15 +106,21 @@ function asOrder(clause: string, isAsked: boolean): string | undefined {
   if (object !== clause && !/^fix /i.test(clause) && leadingVerb(object)?.tense === 'gerund')
     return asOrder(object, true);
   if (/^why /i.test(object)) {
-    const isStatement = object !== clause && !CHATTER.test(object.replace(/ (is|are) /g, ' '));
+    const isStatement = object !== clause && !CHOICE.test(object) && !CHATTER.test(object.replace(/ (is|are) /g, ' '));
     return reworded(object) ?? (isStatement ? `fix a bug where ${object.slice('why '.length)}` : undefined);
   }
   const { verb, tense, rest = '' } = (!ERRAND.test(clause) && leadingVerb(clause)) || {};
-  // In "Export fails on Safari", the first word is a noun.
-  const isNoun = /^ (is|are|fails|crashes|hangs|breaks|doesn't|does not|should)\b/i.test(rest);
-  if (!isNoun && (tense === 'imperative' || (tense === 'gerund' && isAsked))) return verb + rest;
+  const isOrder = tense === 'imperative' || (tense === 'gerund' && isAsked);
+  if (isOrder && !STATEMENT.test(clause)) return verb + rest;
   if (object !== clause) return TROUBLE.test(object) && !QUESTION.test(object) ? `fix ${object}` : undefined;
-  return reworded(clause);
+  return reworded(clause) ?? asBug(clause);
+}
+
+/** By itself, a complaint would read as what the commit brings about. */
+function asBug(clause: string): string | undefined {
+  const isUnfit = [QUESTION, ERRAND, /^nothing|:/i].some((pattern) => pattern.test(clause));
+  if (isUnfit || !STATEMENT.test(clause) || !COMPLAINT.test(clause)) return undefined;
+  return CHATTER.test(clause.replace(/ (is|are) /g, ' ')) ? undefined : `fix a bug where ${midSentence(clause)}`;
 }
 
 /** The order in a sentence, which may follow a clause such as "In the parser," or "Read the notes and". */
@@ -114,8 +132,10 @@ function orderIn(sentence: string): string | undefined {
     // What comes before may be all that shows the rest to be a secret.
     if (start > 0 && start >= (firstSecretIn(text) ?? Infinity)) break;
     const order = asOrder(withoutAside(bare(text.slice(start))), text !== sentence.replace(END_MARKS, ''));
-    const said = order && publishable(order);
-    if (said && !VAGUE.test(said.replace(/^\S+/, ''))) return said;
+    const said = order && publishable(order).replace(/ (for|to|in) (it|this|that)$| here$/, '');
+    if (!said || VAGUE.test(said.replace(/^\S+/, ''))) continue;
+    const [, ticket] = LEADING_TICKET.exec(text.slice(0, start)) ?? [];
+    return ticket ? `${said} (${ticket})` : said;
   }
   return undefined;
 }
@@ -124,7 +144,9 @@ function orderIn(sentence: string): string | undefined {
 function titleIn(sentence: string): string | undefined {
   const text = withoutAside(bare(sentence));
   const isQuestion = /[?？]$/.test(sentence) && !LEAD_IN.test(sentence.replace(/^¿/, '')) && !/か.$/.test(sentence);
-  const isUnfit = [QUESTION, CHATTER, ERRAND, NOT_AN_ORDER].some((pattern) => pattern.test(text));
+  const isUnfit = [QUESTION, CHATTER, ERRAND, NOT_AN_ORDER, NOT_A_TITLE, STATEMENT].some((pattern) =>
+    pattern.test(text),
+  );
   if (isQuestion || isUnfit || firstSecretIn(text) !== undefined) return undefined;
   const isPhrase = /^[\p{L}\p{N}`[].* \S|[\p{sc=Han}\p{sc=Katakana}\p{sc=Thai}].{3}/u.test(text);
   return isPhrase && !VAGUE.test(text.replace(/^\S+(?= )/, '')) ? text : undefined;

@@ -11,6 +11,8 @@ export const SECRET_PHRASES = [
   /(?<=(password|secret)\b.{1,30})(?<!\w)(["'`])\w.*?\2/gi,
   // A login, to the end of its phrase.
   /(?<=\b((log|sign)\w* ?in (as|with the account)|(creds|credentials|login)( (is|are)|:)) ).*?(?= and |[,.;] |$)/gim,
+  // A card's or an account's number.
+  /\b\d{4}([ -]\d{4,6}){2,}/g,
   // A password in a language without spaces.
   /(?<=(密码|密碼|パスワード|비밀번호).{0,3})[!-~]+/g,
 ];
@@ -27,7 +29,7 @@ export function isValue(chunk: string, earlier: string[]): boolean {
 }
 
 /** An address, a login, a long number, or a word with signs in it. */
-const PRIVATE_WORD = /:\/\/|\w[@$%!*^&]+\w|\w#+[a-z]|\d{7}|\d(\.\d+){3}|\w[=:]\S*\w/i;
+const PRIVATE_WORD = /:\/\/|\w[@$%!*^&]+\w|\w#+[a-z]|\d{7}|\d(\.\d+){3}|\w[=:]\S*\w|^\w+\/[a-z]{4,}\d+$/i;
 
 /** Where the first thing in a line begins that must not be published. */
 export function firstSecretIn(line: string): number | undefined {
