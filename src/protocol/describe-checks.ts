@@ -1,6 +1,8 @@
 // The words for a check of sessions' combined work, shared by its command, its page and the prompt for an agent.
+import { uniqBy } from 'es-toolkit';
 import type { ErrorReport } from '../base/errors.ts';
 import { listed } from '../base/text.ts';
+import { describeResolved } from './describe-results.ts';
 import { qualify } from './host-names.ts';
 import type { CheckedSession, CheckFailure, CheckRun } from './methods/checks.ts';
 
@@ -33,9 +35,13 @@ export function summariseCheck(run: CheckRun): string[] {
   const named = (state: CheckedSession['state']): string[] =>
     run.sessions.flatMap((each) => (each.state === state ? each.name : []));
   const [passed, empty] = [named('passed'), named('empty')];
+  const resolved = uniqBy(
+    passedIn(run).flatMap((each) => each.resolved ?? []),
+    ({ path }) => path,
+  );
   return [
     run.flaky && FLAKY,
-    passed.length > 0 && `${listed(passed)} passed.`,
+    passed.length > 0 && `${listed(passed)} passed.${describeResolved({ resolved })}`,
     empty.length > 0 && `${listed(empty)} had no work to check.`,
     run.state === 'finished' && run.sessions.length === 0 && 'No session has work to check.',
   ].filter((sentence) => sentence !== false);

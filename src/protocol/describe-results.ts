@@ -38,7 +38,7 @@ const RESOLUTIONS: Record<Resolved['kind'], string> = {
 };
 
 /** A sentence that follows another, or nothing. */
-function describeResolved({ resolved = [] }: { resolved?: Resolved[] }): string {
+export function describeResolved({ resolved = [] }: { resolved?: Resolved[] }): string {
   const named = resolved.map(({ path, kind }) => `${path} (${RESOLUTIONS[kind]})`);
   return named.length > 0 ? ` Resolved ${abridged(named, 20).join(', ')}.` : '';
 }

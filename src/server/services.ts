@@ -58,7 +58,7 @@ export function createServices(foundations: Foundations) {
   const lifecycle = new Lifecycle(repository, sessions, lock, shared, housekeeping, checkpointer, log);
   const scratches = new ScratchPool();
   const passedChecks = new PassedChecks(project, log);
-  const forMerges = { repository, sessions, lock, shared, lifecycle, scratches, passedChecks, log };
+  const forMerges = { repository, sessions, actions, lock, shared, lifecycle, scratches, passedChecks, log };
   const merges = new MergeQueue(forMerges);
   const races = new RaceList(project, sessions, log);
   const checks = new CheckRuns({ ...forMerges, checkpointer, races });

@@ -38,6 +38,14 @@ test.for(['merge', 'squash'])(
   },
 );
 
+test('a check names what it resolved, and its pass counts for the merge', async ({ box }) => {
+  await addEntries(box, 'a', 'b');
+  box.settings({ checkCommand: 'echo >> "$HOME/runs"' });
+  expect(await box.run('check')).toContain('a and b passed. Resolved CHANGELOG.md (entries merged).');
+  await box.run('merge', 'a', 'b');
+  expect(box.read(join(box.home, 'runs'))).toBe('\n');
+});
+
 test('a rebase keeps the commits whose entries it has merged', async ({ box }) => {
   await addEntries(box, 'a');
   box.commit('One', box.in('a'));

@@ -146,6 +146,7 @@ test('a conflict with the target is reported while the others are being checked'
 test.for([
   ['cancelled', ['queue', 'b', '--cancel']],
   ['discarded', ['discard', 'b', '--yes']],
+  ['rewound', ['rewind', 'b', '--turn', '0']],
 ] as const)('when one is %s during the check, the rest are checked without it', async ([, command], { box }) => {
   await withFiles(box, 'a', 'b', 'c');
   const runs = checkWith(box, WAIT);

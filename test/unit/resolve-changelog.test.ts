@@ -140,6 +140,20 @@ const MARKDOWN = [
     `${TOP}- a|- c|\`\`\`|# sh||- b|\`\`\``,
     `${TOP}- a|- b|  - c|- c|\`\`\`|# sh||- b|\`\`\``,
   ],
+  [
+    'entries of a nested list',
+    `${TOP}- CLI|  - a|- UI|  - u`,
+    `${TOP}- CLI|  - a|  - b|    More.|- UI|  - u`,
+    `${TOP}- CLI|  - a|  - c|- Docs|  - d|- UI|  - u`,
+    `${TOP}- CLI|  - a|  - b|    More.|  - c|- Docs|  - d|- UI|  - u`,
+  ],
+  [
+    'the same detail under two entries',
+    `${TOP}- a`,
+    `${TOP}- a|- b|  - Breaking`,
+    `${TOP}- a|- c|  - Breaking||  See the guide.`,
+    `${TOP}- a|- b|  - Breaking|- c|  - Breaking||  See the guide.`,
+  ],
   ['paragraphs as entries', `${TOP}One.`, `${TOP}One.||Two.`, `${TOP}One.||Three.`, `${TOP}One.||Two.||Three.`],
   ['a file that both made', '', `${TOP}- b`, `${TOP}- c`, `${TOP}- b|- c`],
   [
@@ -190,6 +204,7 @@ test.for([
   ['removes an entry', `${TOP}- a|- b`, `${TOP}- a`, `${TOP}- a|- b|- c`],
   ['reorders entries', `${TOP}- a|- b`, `${TOP}- b|- a`, `${TOP}- a|- b|- c`],
   ['renames the heading', `${TOP}- a`, '# Changelog||## 1.1.0||- a', `${TOP}- c|- a`],
+  ['releases an entry that the other adds to', `${TOP}- a`, `${TOP}## 1.1.0||- a`, `${TOP}- a|  - c`],
   ['cuts a release as the other does', `${TOP}- a`, `${TOP}## 1.1.0||- a`, `${TOP}## 2.0.0||- a`],
   [
     'dates a release differently',

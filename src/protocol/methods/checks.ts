@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { ErrorReport } from '../../base/errors.ts';
 import type { Hosted } from '../host-names.ts';
 import { flag, method, session } from './declare.ts';
+import type { Resolved } from './landing.ts';
 
 /** What a check found of one session's work. */
 export interface CheckedSession extends Hosted {
@@ -20,6 +21,8 @@ export interface CheckedSession extends Hosted {
   /** Where the target stood. */
   targetCommit: string | null;
   error: ErrorReport | null;
+  /** The conflicts that needed no one as its work was added, if there were any. */
+  resolved?: Resolved[];
 }
 
 /** One session's part in a failure. */

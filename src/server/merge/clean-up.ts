@@ -13,6 +13,7 @@ import type { Repository } from '../../worktree/repository.ts';
 import { namingResolved } from '../../worktree/resolve/resolve.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { keptForEditors } from '../beside/editors.ts';
+import type { Actions } from '../checkpoints/actions.ts';
 import type { CheckServices } from '../checks/check-runner.ts';
 import type { Log } from '../process/log.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
@@ -25,6 +26,7 @@ export interface MergeServices extends CheckServices {
   repository: Repository;
   sessions: Sessions;
   lifecycle: Lifecycle;
+  actions: Actions;
   log: Log;
 }
 

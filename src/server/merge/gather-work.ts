@@ -75,7 +75,7 @@ export async function explained(
 }
 
 /** One that has been to the trash and back has a new record, and what was read of it on the way cannot be trusted. */
-export function goneError({ store }: Repository, worktree: Worktree): SpinneyError | undefined {
+function goneError({ store }: Repository, worktree: Worktree): SpinneyError | undefined {
   if (store.find(worktree.id) === worktree) return undefined;
   return new SpinneyError(
     'unknown-session',
@@ -84,21 +84,37 @@ export function goneError({ store }: Repository, worktree: Worktree): SpinneyErr
   );
 }
 
+/** Why work that has been gathered must no longer land, if the user has since taken any of it back. */
+export function withdrawalOf({ actions }: MergeServices, { caller, progress }: MergeJob): SpinneyError | undefined {
+  if (!progress.gathered) return undefined;
+  const { worktree, actions: earlier } = progress.gathered;
+  const gone = goneError(caller.repository, worktree);
+  const action = actions.all.find((each) => each.worktree === worktree.id && !earlier.includes(each.id));
+  if (gone || !action) return gone;
+  return new SpinneyError(
+    'cancelled',
+    `A ${action.cause} took back work of ${worktree.name} during its merge, so nothing was merged.`,
+    `To merge what it has now: spinney merge ${worktree.name}`,
+  );
+}
+
 export function lookAtTarget({ git }: Repository, worktree: Worktree, name: string): Promise<Target> {
   return readTarget(git, worktree, name, 'Name another with --into BRANCH.');
 }
 
 async function gather(
-  { lock }: MergeServices,
+  services: MergeServices,
   { settings, countUndone }: Round,
-  { caller, quick: repository, options, progress, messagesOf }: MergeJob,
+  job: MergeJob,
   session: Session,
   withStage: WithHookCheckout,
 ): Promise<BuildOptions> {
+  const { caller, quick: repository, options, progress, messagesOf } = job;
   const { into, noCheck, withLarge, withBase, strategy = settings.mergeStrategy } = options;
   const worktree = progress.gathered?.worktree ?? session.requireWorktree('merge');
-  const gone = goneError(repository, worktree);
-  if (gone) throw gone;
+  const withdrawal = withdrawalOf(services, job) ?? goneError(repository, worktree);
+  if (withdrawal) throw withdrawal;
+  const actions = services.actions.all.map(({ id }) => id);
   await requireGitWorktree(repository.project, worktree, 'merge');
   if (!into) requireLivingTarget(repository, worktree);
   const name = chooseTarget(worktree, into, `spinney merge ${worktree.name} --into`);
@@ -125,7 +141,7 @@ async function gather(
   }
 
   if (hasPendingCommit(repository, worktree))
-    await lock.mutateWorktree(caller.repository, worktree.id, (held) => applyPendingCommits(held, worktree));
+    await services.lock.mutateWorktree(caller.repository, worktree.id, (held) => applyPendingCommits(held, worktree));
   const [hooks, target] = await Promise.all([
     CommitHooks.find(repository, worktree),
     lookAtTarget(repository, worktree, name),
@@ -140,7 +156,7 @@ async function gather(
     // A squash makes one commit of it all, and that is the one for hooks to see.
     commit: strategy === 'squash' ? unhooked(repository) : commit,
   });
-  progress.gathered = { worktree, work, hooks, undone };
+  progress.gathered = { worktree, work, hooks, undone, actions };
   const gathered = { ...order, work, messages, commit, target };
   if (name !== worktree.target) await tellOfBase(caller, gathered);
   return gathered;

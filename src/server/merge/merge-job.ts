@@ -11,8 +11,16 @@ import type { Caller } from '../rpc/caller.ts';
 export interface Progress {
   /** How often someone else has moved the target first. */
   overtaken: number;
-  /** The work as it was in its first stack, so that hooks see it once. `undone` is the count of undos by then. */
-  gathered?: { worktree: Worktree; work: CommittedWork; hooks: CommitHooks; undone: number };
+  /** The work as it was in its first stack, so that hooks see it once. */
+  gathered?: {
+    worktree: Worktree;
+    work: CommittedWork;
+    hooks: CommitHooks;
+    /** The count of undos by then. */
+    undone: number;
+    /** The ids of the rewinds and reverts by then. */
+    actions: string[];
+  };
   /** Of the commit that has been made for it, and the last one that the user was told. */
   subject?: string;
   toldSubject?: string;

@@ -12,7 +12,7 @@ import { buildStack, checkCommandOf, type JobLayer, type Stack } from './build-s
 import { checkStack, Overtaken } from './check-stack.ts';
 import { cleanUp, type MergeServices, reasonToKeep } from './clean-up.ts';
 import { collectChild } from './collect.ts';
-import { gatherAll, goneError } from './gather-work.ts';
+import { gatherAll, withdrawalOf } from './gather-work.ts';
 import type { MergeJob, Round } from './merge-job.ts';
 
 /** How often to build and check a merge again because someone else moved the target first. */
@@ -83,12 +83,12 @@ async function collectIfChild(services: MergeServices, job: MergeJob): Promise<C
   });
 }
 
-/** Lands none if any has been removed, since the others were checked with it. */
+/** Lands none if any has been withdrawn, since the others were checked with it. */
 async function landLayers(services: MergeServices, held: Repository, layers: JobLayer[]): Promise<AfterMerge> {
   const { sessions, log } = services;
-  const removed = layers.filter(({ order }) => goneError(held, order.worktree));
-  for (const { job, order } of removed) job.fail(goneError(held, order.worktree));
-  if (removed.length > 0) return NOTHING_LANDED;
+  const withdrawn = layers.filter(({ job }) => withdrawalOf(services, job));
+  for (const { job } of withdrawn) job.fail(withdrawalOf(services, job));
+  if (withdrawn.length > 0) return NOTHING_LANDED;
 
   const named = layers.map((layer) => ({ ...layer, name: sessions.find(layer.job.session)?.record.name }));
   const arrivals = layers.flatMap(({ order, built, job }) => (built ? { order, built, queueItem: job.item } : []));

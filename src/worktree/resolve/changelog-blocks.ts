@@ -19,7 +19,7 @@ export interface Block {
   gap: string;
   /** What it says, without what two writers may spell differently. */
   key: string;
-  /** A heading holds all that follows it and is deeper. */
+  /** A block holds all that follows it and is deeper. */
   depth: number;
 }
 
@@ -31,7 +31,7 @@ const LINK = /^\[([^\]]+)\]:\s/;
 const PLAIN_RELEASE = /^\[?((version|release|changes in)\s+)?(v?\d+\.\d|\d{4}-\d\d-\d\d|unreleased\b)/i;
 /** As in "Fixed:" or "**Fixed**". */
 const LABEL = /^(\w[\w /&-]{0,30}:|\*\*[^*]+\*\*:?)\s*$/;
-const DEPTHS = { plainRelease: 20, label: 21, entry: 22 };
+export const DEPTHS = { plainRelease: 20, label: 21, entry: 22 };
 
 /** A release rewrites this one line, which is no edit of an entry. */
 export const UNRELEASED_LINK = '[unreleased]:';
@@ -96,7 +96,7 @@ function endOfEntry(lines: string[], start: number, dialect: Dialect): number {
   for (let at = end; at < lines.length; at++) {
     const line = lines[at] ?? '';
     if (isBlank(line)) continue;
-    const isNested = indentOf(line) > indentOf(first) && (BULLET.test(first) || !BULLET.test(line));
+    const isNested = indentOf(line) > indentOf(first) && !BULLET.test(line);
     const startsAnother = dialect.isLineByLine || BULLET.test(line) || LINK.test(line) || headingAt(lines, at, dialect);
     if (!isFenced && !opensFence(line) && !isNested && (at > end || startsAnother)) break;
     if (opensFence(line)) isFenced = !isFenced;
@@ -109,6 +109,8 @@ function endOfEntry(lines: string[], start: number, dialect: Dialect): number {
 export function readBlocks(changelog: string, dialect: Dialect): Block[] {
   const lines = changelog.split(/(?<=\n)/);
   const blocks: Block[] = [];
+  /** How far the bullets are indented that a line could belong to. */
+  let bullets: number[] = [];
   for (let at = 0, last = 0; at < lines.length; ) {
     const line = lines[at] ?? '';
     if (isBlank(line)) {
@@ -118,13 +120,15 @@ export function readBlocks(changelog: string, dialect: Dialect): Block[] {
     const heading = headingAt(lines, at, dialect);
     const end = heading ? at + heading[2] : endOfEntry(lines, at, dialect);
     const [gap, text] = [lines.slice(last, at).join(''), lines.slice(at, end).join('')];
+    bullets = bullets.filter((indent) => !heading && indent < indentOf(line));
     if (heading) {
       const key = heading[0].replace(/[[\]]/g, '').trim().toLowerCase();
       blocks.push({ kind: 'heading', text, gap, key, depth: heading[1] });
     } else {
       const kind = LINK.test(line) ? 'link' : BULLET.test(line) || dialect.isLineByLine ? 'bullet' : 'prose';
       const key = text.toLowerCase().startsWith(UNRELEASED_LINK) ? UNRELEASED_LINK : text.replaceAll('\r', '');
-      blocks.push({ kind, text, gap, key, depth: DEPTHS.entry });
+      blocks.push({ kind, text, gap, key, depth: DEPTHS.entry + bullets.length });
+      if (BULLET.test(line)) bullets.push(indentOf(line));
     }
     at = last = end;
   }

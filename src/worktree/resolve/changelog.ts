@@ -1,7 +1,7 @@
 // Merges changelogs to which both sides have only added. Whatever is in doubt stays a conflict.
 
 import { mapValues } from 'es-toolkit';
-import { type Block, dialectOf, readBlocks, UNRELEASED_LINK } from './changelog-blocks.ts';
+import { type Block, DEPTHS, dialectOf, readBlocks, UNRELEASED_LINK } from './changelog-blocks.ts';
 import { changedOne, type Sides } from './sides.ts';
 
 interface Item extends Block {
@@ -73,8 +73,9 @@ function versionOf({ key }: Item): string | undefined {
 
 /** What an added item speaks of, and what it says of that. Two sides must not say different things of one subject. */
 function claimOf(item: Item): [subject: string, said: string] | undefined {
-  const { kind, key, place, text } = item;
-  if (kind === 'bullet') return [`entry ${key}`, place];
+  const { kind, key, place, text, depth } = item;
+  // The same detail may well belong to two entries.
+  if (kind === 'bullet') return depth === DEPTHS.entry ? [`entry ${key}`, place] : undefined;
   if (kind === 'prose') return [`prose ${place}`, key];
   if (kind === 'link') return [`link ${text.split(']', 1)[0]}`, text.trimEnd()];
   return versionOf(item) ? [`release ${versionOf(item)}`, key] : undefined;
@@ -186,7 +187,10 @@ export function mergeChangelog(path: string, texts: Sides): string | undefined {
   if (disagree(addedIn(ours), addedIn(theirs), hasBullets)) return undefined;
   const [frame, other] = cutsRelease(theirs) ? [theirs, ours] : [ours, theirs];
   graft(frame.top, other.top);
-  return write(flatten(frame.top));
+  const items = flatten(frame.top);
+  // What is added under an entry that has gone into a release would bring a copy of that entry.
+  const old = items.flatMap(({ kind, origin }) => (kind !== 'heading' && origin) || []);
+  return new Set(old).size === old.length ? write(items) : undefined;
 }
 
 /** For a revert: `theirs` is the base without some entries. Undefined if those have been changed or released since. */

@@ -86,6 +86,7 @@ export class Examination {
     if (this.hasLostAny) return false;
     for (const [member, error] of leftOut) leaveOut(member, error);
     this.members = [...layers.keys()];
+    for (const [{ checked }, { built }] of layers) checked.resolved = built?.resolved;
     const adding = this.members.filter((member) => layers.get(member)?.built);
     const outcome = adding.length > 0 && (await trials.repeatedFailure(commit, `checking ${namesOf(adding)}`));
     if (this.hasLostAny) return false;
