@@ -3,6 +3,7 @@ import { expect } from 'vitest';
 import { change, commitFile, subjects } from '../support/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectRefusal, stateOf, test } from '../support/scenario.ts';
+import { swarmFile } from '../support/tasks.ts';
 
 const LOG = 'CHANGELOG.md';
 const RESOLVED = [{ path: LOG, kind: 'changelog' }];
@@ -138,6 +139,13 @@ test("a collection merges the child's entries into its parent's files", async ({
   box.write(box.in('lead', LOG), changelog('old', 'lead', 'later'));
   expect(await box.json('collect', 'child')).toMatchObject({ collected: [{ resolved: RESOLVED }] });
   expect(box.read(box.in('lead', LOG))).toBe(changelog('old', 'lead', 'later', 'child'));
+});
+
+test('a task starts with the entries of both tasks that it needs', async ({ box }) => {
+  commitFile(box, LOG, undefined, '- old\n');
+  const adding = ['a', 'b'].map((name) => ({ name, command: `echo '- ${name}' >> ${LOG}` }));
+  const file = swarmFile(box, [...adding, { name: 'both', needs: ['a', 'b'], command: `cat ${LOG}` }]);
+  expect((await box.json('swarm', file)).tasks.at(-1).stdout).toBe('- old\n- a\n- b\n');
 });
 
 test('a revert takes out only its own entry', async ({ box }) => {
