@@ -35,6 +35,21 @@ test('turning it on checks what is there, and marks the one that fails together 
   expect((await box.session('api')).check).toEqual({ state: 'passed', reason: null });
 });
 
+test('a pair that fails is not traced again until one of the two has changed', async ({ box }) => {
+  box.settings({ checkCommand: `${NOTE}; ! grep -q old api.new || test ! -e login.new` });
+  const api = await TurnTaker.start(box, 'api');
+  await api.turn('echo old > api.new');
+  await box.ran('login', 'echo > login.new');
+  await box.attempt(['check']);
+  const before = runs(box).length;
+  await box.run('check', '--ahead', 'on');
+
+  await box.ran('docs', 'echo > docs.new');
+  await eventually(() => expect(runs(box).slice(before)).toEqual(['docs.new', 'api.new docs.new']));
+  await api.turn('echo new > api.new');
+  await shows(box, 'login', { state: 'passed' });
+});
+
 test('a result is stale once the files or the target have changed', async ({ box }) => {
   box.settings({ checkCommand: 'exit 0' });
   await Promise.all(['api', 'login'].map((name) => box.ran(name, `echo one > ${name}.new`)));

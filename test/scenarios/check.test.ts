@@ -53,7 +53,7 @@ test('two that fail only together are traced to the turn, commits and all', asyn
   await withFiles(box, 'docs');
   const api = await TurnTaker.start(box, 'api');
   const login = await TurnTaker.start(box, 'login');
-  await api.turn('echo renamed > api.txt');
+  for (const file of ['api.txt', 'more']) await api.turn(`echo renamed > ${file}`);
   for (const script of ['echo 1 > one', `${COMMIT} one`, 'echo 3 > three']) await login.turn(script);
   await login.turn('echo old name > login.txt');
   await login.turn(`echo 5 >> login.txt; ${COMMIT} five --amend`);
@@ -64,6 +64,7 @@ test('two that fail only together are traced to the turn, commits and all', asyn
   expect(stderr).toContain(
     "api and login each pass, and fail together since login's turn 4.\n    clash of api login\n",
   );
+  expect(stderr).not.toContain('trying api');
   expect([code, stdout]).toEqual([4, 'docs and api passed.\n']);
 });
 
@@ -87,12 +88,14 @@ test('each of several failures is found, and the last result outlasts the server
 test("--ask sends the finding, the output and the other side's diff, under the names of now", async ({ box }) => {
   await withFiles(box, 'a', 'b');
   box.write(box.in('a', 'a.txt'), 'from \x1b[201~a\n');
-  checkWith(box, failsWith('a', 'b'));
+  box.write(box.in('a', '.env.local'), 'KEY=hush\n');
+  checkWith(box, `echo "at $PWD/b.txt"; ${failsWith('a', 'b')}`);
   await check(box);
   await box.run('rename', 'a', 'api');
 
   expect((await box.attempt(['check', '--last', '--ask'])).stderr).toContain('Asked the agent of b to fix it.');
-  await wasTold(box, 'b', 'api and b each pass, and fail together', 'clash of a b', '+from ␛[201~a');
+  await wasTold(box, 'b', 'api and b each pass, and fail together', 'at b.txt', 'clash of a b', '+from ␛[201~a');
+  expect(await box.pane('b', { history: true })).not.toContain('hush');
 });
 
 test('the key shows a failure that is still current without running it again, and lands the rest', async ({

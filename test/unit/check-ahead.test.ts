@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { failsAlone, markAfter } from '../../src/server/ahead/marks.ts';
+import { markAfter } from '../../src/server/ahead/marks.ts';
 import { choose, positionOf } from '../../src/server/ahead/switch.ts';
 
 describe('the switch', () => {
@@ -61,8 +61,8 @@ describe('a mark', () => {
     expect(markAfter(run, 'api', PASSED)).toBeUndefined();
   });
 
-  test('keeps a session in the combined work if it fails only with another', () => {
+  test('names the sessions with which it fails', () => {
     const failures = [{ blamed: { session: 'api' }, causes: [{ session: 'login' }, { session: 'api' }], message: '' }];
-    expect(failsAlone(markAfter(runWith({ state: 'failed' }, { failures }), 'api', null))).toBe(false);
+    expect(markAfter(runWith({ state: 'failed' }, { failures }), 'api', null).partners).toEqual(['login']);
   });
 });

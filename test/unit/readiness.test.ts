@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
-import { type AgentSigns, asksSomething, readinessOf, type Signs } from '../../src/server/ready/readiness.ts';
+import {
+  type AgentSigns,
+  asksSomething,
+  closingLines,
+  readinessOf,
+  type Signs,
+} from '../../src/server/ready/readiness.ts';
 
 const FINISHED: AgentSigns = {
   knownBy: 'hooks',
@@ -62,6 +68,11 @@ test.for([
   'Shall I remove `old.ts`?',
   'Is it "main?"',
   'Je continue ?',
+  'There are two ways. Let me know which you prefer.',
+  'That would drop the table. Please confirm before I go on.',
+  'I need your approval to change the schema.',
+  '```ts\nconst cut\n\n[90 more characters are in its pane.]\nShall I go on?',
+  closingLines('Two would do.\nWhich one?\n\n  1. Postgres\n  2. SQLite'),
   '続けますか？',
   'Done.\r\nAnything else?\r\n',
 ])('%j asks something', (message) => {
@@ -70,6 +81,8 @@ test.for([
 
 test.for([
   'Done.',
+  'Done. Let me know if you want more.',
+  closingLines('> Can you add it?\nAdded:\n- a\n- b'),
   'See https://example.com/?page=2 for more.',
   'It now uses `user?` and a ?? b, or c ? d : e.',
   '```ts\n// why?\n```\nAll pass.',

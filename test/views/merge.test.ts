@@ -43,6 +43,11 @@ describe('for one session', () => {
     expect(rows).toEqual(['Merge it', 'All (+2 lines)', 'none is needed']);
   });
 
+  test('the longest subject is shown whole', async () => {
+    const { shown } = await merging(1, () => `Fix${' the menu'.repeat(7)} here`);
+    expect(shown().join(' ').replace(/ +/g, ' ')).toContain(`Fix${' the menu'.repeat(7)} here`);
+  });
+
   test("its agent's message is shown, and lands", async () => {
     const { type, answer, row, merges } = await merging(1);
     await type('a');

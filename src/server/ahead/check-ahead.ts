@@ -15,7 +15,6 @@ import { nameFor } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { RaceList } from '../tasks/race-list.ts';
-import { failsAlone } from './marks.ts';
 import type { SessionChecks } from './session-checks.ts';
 import { type Position, positionOf } from './switch.ts';
 
@@ -174,7 +173,7 @@ export class CheckAhead {
       for (const session of due) {
         await sessionChecks.verify(session);
         // A turn that changed nothing would only fail again. One that has begun since will be followed by its own check.
-        const isNeeded = !failsAlone(session.record.checkMark) && sessions.isOpen(session) && !isMidTurn(session);
+        const isNeeded = !sessionChecks.stillFails(session) && sessions.isOpen(session) && !isMidTurn(session);
         if (isNeeded) await this.check(caller, [session], round);
       }
       const together = await this.combinable();
@@ -193,7 +192,7 @@ export class CheckAhead {
         this.speakerOf(session) === session && !isAtWork(sessions, session) && !racing.includes(session.record.id),
     );
     for (const session of resting) await sessionChecks.verify(session);
-    return resting.filter((session) => sessions.isOpen(session) && !failsAlone(session.record.checkMark));
+    return resting.filter((session) => sessions.isOpen(session) && !sessionChecks.stillFails(session));
   }
 
   private async check(caller: Caller, checked: Session[], round: AbortController): Promise<void> {

@@ -22,8 +22,3 @@ export function markAfter(run: CheckRun, id: string, before: CheckMark | null): 
   const cause = error ?? ofTarget ?? (run.error?.code === 'interrupted' ? null : run.error);
   return cause && !stillHolds ? { ...read, state: 'unchecked', reason: cause.message } : undefined;
 }
-
-/** Then the combined work would only fail for the same reason. */
-export function failsAlone(mark: CheckMark | null): boolean {
-  return mark?.state === 'failed' && mark.partners.length === 0 && !mark.isStale;
-}

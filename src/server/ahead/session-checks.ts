@@ -21,12 +21,17 @@ export class SessionChecks {
   describe({ record }: Session): SessionCheck | null {
     const { running } = this.checks;
     const mark = record.checkMark;
-    const holds = mark && !mark.isStale && mark.partners.every((id) => this.isAsChecked(id));
+    const holds = mark && this.holds(mark);
     // A result that holds says more than that the combined work is being checked.
     const isKept = holds && mark.state !== 'unchecked' && running?.isBackground && running.sessions.length > 1;
     const { state = 'empty' } = running?.sessions.find(({ session }) => session === record.id) ?? {};
     if (!isKept && state !== 'empty' && state !== 'left-out') return { state: 'running', reason: null };
     return mark && (holds ? { state: mark.state, reason: mark.reason } : { state: 'stale', reason: null });
+  }
+
+  /** Then to check it again, alone or with others, would only find the same. */
+  stillFails({ record: { checkMark } }: Session): boolean {
+    return checkMark?.state === 'failed' && this.holds(checkMark);
   }
 
   set(session: Session, mark: CheckMark | null): void {
@@ -47,11 +52,18 @@ export class SessionChecks {
       this.set(session, { ...mark, isStale: true });
   }
 
-  private isAsChecked(id: string): boolean {
-    return this.sessions.find(id)?.record.checkMark?.isStale === false;
+  private holds({ isStale, partners }: CheckMark): boolean {
+    return !isStale && partners.every((id) => this.sessions.find(id)?.record.checkMark?.isStale === false);
   }
 
   private onEnded(run: CheckRun): void {
+    const hasChanged = (id: string): boolean =>
+      run.sessions.some(
+        ({ session, tree }) => session === id && tree !== this.sessions.find(id)?.record.checkMark?.tree,
+      );
+    // A partner's new mark would otherwise vouch for a failure with its earlier files.
+    for (const { record } of this.sessions.all)
+      if (record.checkMark?.partners.some(hasChanged)) record.checkMark = { ...record.checkMark, isStale: true };
     for (const session of this.sessions.all) {
       const mark = markAfter(run, session.record.id, session.record.checkMark);
       if (mark === undefined) continue;

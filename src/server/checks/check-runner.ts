@@ -104,7 +104,11 @@ export class CheckRunner {
     return this.inScratch(commit, commit, async ({ stage, failure }) => {
       if (failure) return failure;
       this.job.begin?.('checking');
-      return { ran: await stage.run(['/bin/sh', '-c', command], stage.git.cwd) };
+      const { cwd } = stage.git;
+      const ran = await stage.run(['/bin/sh', '-c', command], cwd);
+      // An agent that is sent a path in the scratch worktree would make its fix there.
+      const relative = (line: string): string => line.replaceAll(`file://${cwd}/`, '').replaceAll(`${cwd}/`, '');
+      return { ran: { ...ran, output: ran.output.map(relative) } };
     });
   }
 

@@ -9,6 +9,8 @@ import type { Outcome } from './check-runner.ts';
 const MAX_OUTPUT_CHARS = 10_000;
 const MAX_DIFF_CHARS = 12_000;
 const MAX_LISTED_FILES = 40;
+/** One that git has not been told to ignore holds secrets all the same. */
+const OF_ENV_FILE = /^diff --git .*\/\.env/;
 
 /** Harmless text, of a size that fits in a prompt. */
 export interface Evidence {
@@ -26,7 +28,7 @@ interface Failed {
 async function diffBetween(git: Git, commits: string[]): Promise<string> {
   const diff = (...options: string[]): Promise<string> => git.run(['diff-tree', '-r', '-M', ...options, ...commits]);
   const [files, patch] = await Promise.all([diff('--stat=120', `--stat-count=${MAX_LISTED_FILES}`), diff('-p')]);
-  const patches = patch.split(/\n(?=diff --git )/);
+  const patches = patch.split(/\n(?=diff --git )/).filter((each) => !OF_ENV_FILE.test(each));
   const whole = [files, '', ...patches.toSorted((one, other) => one.length - other.length)].join('\n');
   const lines = whole.slice(0, MAX_DIFF_CHARS).split('\n');
   const shown = lines.map((line) => printable(line.replaceAll('\t', '  ').replace(/\r$/, ''))).join('\n');

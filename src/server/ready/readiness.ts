@@ -1,6 +1,7 @@
 // Whether an agent has finished. Doubt means no: a merge that waits costs a key, and one that lands too soon an undo.
 
 import type { StateReading } from '../../agents/state.ts';
+import { nonEmptyLines } from '../../base/text.ts';
 import type { SessionState } from '../../protocol/sessions.ts';
 
 /** All that tells how a session stands. */
@@ -41,16 +42,35 @@ export type Readiness =
   /** Its program is over, and did not finish. */
   | { kind: 'over'; reason: string };
 
-const CODE = /```[\s\S]*?(```|$)|`[^`\n]*`/g;
+/** A fence that is never closed hides nothing, since a long message may have been cut there. */
+const CODE = /```[\s\S]*?```|`[^`\n]*`/g;
 const HEADING = /^#+ .*/gm;
 /** Not that of an address, as in "?page=2", nor an operator with spaces around it. */
 const QUESTION_MARK = /[^\s?]\?+[)*_"”]*(\s|$)|\p{L}\s\?$|[？؟]/mu;
+/** Not "let me know if…", which agents say of finished work. */
+const ASKS_IN_WORDS =
+  /\b(please (confirm|clarify|choose|pick|decide|advise|specify|provide|tell me)|(let me know|tell me) (which|whether|how you|what you)|(need|awaiting|waiting for) your (input|answer|reply|confirmation|decision|approval|go-ahead))\b/i;
+const LIST_ITEM = /^\s*([-*•]|\w{1,2}[.)]|\(\w\)) /;
 /** A program that only its screen speaks for has no other way to say these. */
 const SAYS_INTERRUPTED = /\^C|\b(Keyboard)?Interrupt(ed)?\b|\bcancell?ed\b/i;
 const SAYS_ERROR = /\w*Error\b|^\W*(error|fatal)\b|\b(rate|usage) limit\b/m;
 
 export function asksSomething(message: string): boolean {
-  return QUESTION_MARK.test(message.replace(CODE, 'code').replace(HEADING, ''));
+  const prose = message.replace(CODE, 'code').replace(HEADING, '');
+  return QUESTION_MARK.test(prose) || ASKS_IN_WORDS.test(prose);
+}
+
+/** The last line of a screen's text. If that ends a list, as of choices, it is from the line before the list on. */
+export function closingLines(text: string): string {
+  const lines = nonEmptyLines(text);
+  return lines
+    .slice(
+      Math.max(
+        0,
+        lines.findLastIndex((line) => !LIST_ITEM.test(line)),
+      ),
+    )
+    .join('\n');
 }
 
 function wasInterrupted({ knownBy, hasStopped, reading, lastWords }: AgentSigns): boolean {

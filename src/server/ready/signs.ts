@@ -3,13 +3,12 @@
 import { lastWordsOn } from '../../agents/dialogs/screen.ts';
 import { exists } from '../../base/files.ts';
 import { MAX_LAST_MESSAGE_CHARS } from '../../base/limits.ts';
-import { nonEmptyLines } from '../../base/text.ts';
 import { agentOf } from '../agents/conversation.ts';
 import type { AgentWatch } from '../agents/watch.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { Meters } from '../usage/meters.ts';
-import { type AgentSigns, type Readiness, readinessOf } from './readiness.ts';
+import { type AgentSigns, closingLines, type Readiness, readinessOf } from './readiness.ts';
 
 export function isMidTurn({ state, isInTurn, isRunning, isAlive }: Session): boolean {
   const isBeingSettled = isRunning && !isAlive;
@@ -47,7 +46,7 @@ async function signsOfAgent(session: Session): Promise<AgentSigns> {
   const { lastWatch: watch, record } = session;
   const { stop } = watch?.hooks.heard ?? {};
   const { text, gist } = lastWordsOn((await session.read(true)).text);
-  const onScreen = `${gist}\n${nonEmptyLines(text).at(-1) ?? ''}`;
+  const onScreen = `${gist}\n${closingLines(text)}`;
   const { message = onScreen } = stop ?? {};
   // A hook gives only the start of a very long one.
   const isCut = message.length > MAX_LAST_MESSAGE_CHARS;

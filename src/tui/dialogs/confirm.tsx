@@ -32,6 +32,8 @@ export interface Option {
   key: string;
   label: string;
   value: string | boolean;
+  /** How many lines its value may take, if more than one. */
+  maxLines?: number;
   onKey(): void;
 }
 
@@ -89,7 +91,8 @@ export function Confirm({
 }: ConfirmProps): ReactElement {
   const { close, ...space } = useDialog();
   const options = compact(props.options ?? []);
-  const listRows = space.listRows - (options.length > 0 ? options.length + 1 : 0);
+  const optionLines = options.flatMap((option) => linesOf(option, space.columns));
+  const listRows = space.listRows - (options.length > 0 ? optionLines.length + 1 : 0);
   const sayYes = (): Promise<unknown> => {
     close();
     return onYes();
@@ -120,7 +123,7 @@ export function Confirm({
         {warning && <Text color="yellow">{printable(warning)}</Text>}
         <Text>{printable(text)}</Text>
       </Box>
-      {options.length > 0 && <Lines lines={options.map((option) => rowOf(option, space.columns))} />}
+      {options.length > 0 && <Lines lines={optionLines} />}
     </DialogFrame>
   );
 }
@@ -132,8 +135,12 @@ function listed(items: string[], rows: number, at?: number): string[] {
   return abridged(lines.slice(clamp(at - rows + 2, 0, Math.max(0, items.length - rows))), rows);
 }
 
-function rowOf({ key, label, value }: Option, columns: number): Run[] {
+function linesOf({ key, label, value, maxLines }: Option, columns: number): Run[][] {
   const shown = typeof value === 'string' ? value : value ? 'yes' : 'no';
   const room = columns - LABEL_COLUMNS - key.length - 1;
-  return glyphsOf([[key, ACCENTED], [` ${label.padEnd(LABEL_COLUMNS)}`], [fit(shown, room), BOLD]]);
+  const [first = '', ...more] = maxLines ? wrapped(shown, maxLines, room) : [fit(shown, room)];
+  return [
+    glyphsOf([[key, ACCENTED], [` ${label.padEnd(LABEL_COLUMNS)}`], [first, BOLD]]),
+    ...more.map((line) => glyphsOf([[' '.repeat(columns - room)], [line, BOLD]])),
+  ];
 }

@@ -8,6 +8,7 @@ import { describeCounts } from '../../protocol/describe-results.ts';
 import { fullName, namedBy } from '../../protocol/host-names.ts';
 import type { MergeOptions, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
 import { hasEnded, hasWork, type SessionInfo, type Work } from '../../protocol/sessions.ts';
+import { padded, widthOf } from '../../terminal/cells/text.ts';
 import { markedSessions } from '../app/actions/marked.ts';
 import { submit } from '../app/actions/submit-merge.ts';
 import { sessionWith } from '../app/state.ts';
@@ -128,7 +129,13 @@ function MergeDialog({ ui, sessions, chosen = {}, known, startAt = 0, isBeyondVi
   const largeFiles = `${withLarge ? 'lands' : 'left out'}: ${abridged(large, 3).join(', ')}`;
   const rows = [
     option('s', 'strategy', shownStrategy, { strategy: NEXT_STRATEGY[strategy] }),
-    { key: 'e', label: 'edit message', value: draft ? summaryOf(draft.text) : 'none is needed', onKey: editMessage },
+    {
+      key: 'e',
+      label: 'edit message',
+      value: draft ? summaryOf(draft.text) : 'none is needed',
+      maxLines: 2,
+      onKey: editMessage,
+    },
     agents.waiting > 0
       ? { key: 'a', label: 'stop', value: `waiting for ${plural(agents.waiting, 'agent')}…`, onKey: agents.stop }
       : {
@@ -243,14 +250,18 @@ function without(work: Work, leftOut: string[]): Work {
 }
 
 function describeEach(sessions: SessionInfo[], drafts: (Draft | undefined)[]): string[] {
-  const width = Math.max(...sessions.map((each) => fullName(each).length));
+  const column = (textOf: (each: SessionInfo) => string): string[] => {
+    const texts = sessions.map(textOf);
+    return texts.map((text) => padded(text, Math.max(...texts.map(widthOf))));
+  };
+  const [names, counts] = [column(fullName), column(describeCounts)];
   return sessions.map((each, index) => {
     const rivals = each.conflictsWith.flatMap((name) => namedBy(each, name, sessions.slice(0, index)) ?? []);
     const forecast = rivals.length > 0 ? `would conflict with ${rivals.map(fullName).join(', ')}` : '';
     const target = sessions.some((other) => other.target !== each.target) ? `→ ${each.target}` : '';
     const { use, own, text = '' } = drafts[index] ?? {};
     const subject = own || use !== 'merge' ? (nonEmptyLines(text)[0] ?? '') : '';
-    return compact([fullName(each).padEnd(width), target, describeCounts(each), forecast, subject]).join('  ');
+    return compact([names[index], target, counts[index], forecast, subject]).join('  ');
   });
 }
 

@@ -1,4 +1,4 @@
-import { maxBy, memoize } from 'es-toolkit';
+import { mapAsync, memoize, sortBy } from 'es-toolkit';
 import type { ErrorReport } from '../../../base/errors.ts';
 import { listed } from '../../../base/text.ts';
 import type { Target } from '../../../git/target.ts';
@@ -31,6 +31,11 @@ export interface Examiner {
 
 function namesOf(members: Member[]): string {
   return members.length > MAX_NAMED ? `${members.length} sessions` : listed(members.map(({ checked }) => checked.name));
+}
+
+/** Zero for a change by hand, whose time may not even be known. */
+function turnTimeOf({ turn, time }: Stage): number {
+  return turn === null ? 0 : Date.parse(time);
 }
 
 function leaveOut({ checked }: Member, error: ErrorReport): void {
@@ -109,7 +114,7 @@ export class Examination {
 
   /** Blames no one if the failure that it has narrowed down does not repeat. The next round then knows better. */
   private async blame(): Promise<void> {
-    const { repository, trials, onFailure } = this.examiner;
+    const { trials, onFailure } = this.examiner;
     const build = (some: Member[]): Promise<string | undefined> => this.commitOf(completed(some, this.members));
     const set = await smallestFailing(this.members, async (some) => {
       const commit = await build(some);
@@ -119,26 +124,43 @@ export class Examination {
     const outcome = commit && (await trials.repeatedFailure(commit, `checking ${namesOf(set)}`));
     if (!outcome) return;
 
-    const traced: { member: Member; cause: Cause; atMs: number }[] = [];
-    for (const member of set) {
+    const { culprit, traced } = await this.whoCameLast(set);
+    const others = set.filter((member) => member !== culprit);
+    const theirs = others.length > 0 ? await build(others) : undefined;
+    if (this.hasLostAny) return;
+    culprit.checked.state = 'failed';
+    const causeOf = (member: Member): Cause => {
+      const { turn = null, prompt = null } = traced.get(member) ?? {};
+      return { session: member.checked.session, name: member.checked.name, turn, prompt };
+    };
+    const otherSide: Found['otherSide'] = theirs ? [this.target.commit, theirs] : undefined;
+    await onFailure({
+      target: this.target.name,
+      outcome,
+      causes: set.map(causeOf),
+      blamed: causeOf(culprit),
+      otherSide,
+    });
+  }
+
+  /** Tracing costs runs, so it passes over a member whose every turn came before one that has been found. */
+  private async whoCameLast(set: Member[]): Promise<{ culprit: Member; traced: Map<Member, Stage | undefined> }> {
+    const suspects = await mapAsync(set, async (member) => {
+      const { stages = [] } = (await member.past) ?? {};
+      return { member, latestMs: Math.max(0, ...stages.map(turnTimeOf)) };
+    });
+    const traced = new Map<Member, Stage | undefined>();
+    let [culprit, foundMs] = [set.at(-1) as Member, 0];
+    for (const { member, latestMs } of sortBy(suspects, ['latestMs']).reverse()) {
+      if (latestMs <= foundMs) break;
       // For one who will not wait for the turn, the set is still worth having.
       const since = await this.trace(member, set).catch((error: unknown) =>
-        repository.signal?.aborted ? undefined : Promise.reject(error),
+        this.examiner.repository.signal?.aborted ? undefined : Promise.reject(error),
       );
-      const { session, name } = member.checked;
-      const cause = { session, name, turn: since?.turn ?? null, prompt: since?.prompt ?? null };
-      traced.push({ member, cause, atMs: since ? Date.parse(since.time) : 0 });
+      traced.set(member, since);
+      if (since && turnTimeOf(since) > foundMs) [culprit, foundMs] = [member, turnTimeOf(since)];
     }
-    // A turn tells more than a change by hand, whose time may not even be known.
-    const inTurns = traced.filter(({ cause }) => cause.turn !== null);
-    const last = maxBy((inTurns.length > 0 ? inTurns : traced).toReversed(), ({ atMs }) => atMs);
-    const others = set.filter((member) => member !== last?.member);
-    const theirs = others.length > 0 ? await build(others) : undefined;
-    if (!last || this.hasLostAny) return;
-    last.member.checked.state = 'failed';
-    const causes = traced.map(({ cause }) => cause);
-    const otherSide: Found['otherSide'] = theirs ? [this.target.commit, theirs] : undefined;
-    await onFailure({ target: this.target.name, outcome, causes, blamed: last.cause, otherSide });
+    return { culprit, traced };
   }
 
   /** Since when a member's work has failed with that of the rest of its set as it is now, if that can be told. */
