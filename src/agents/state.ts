@@ -19,7 +19,7 @@ export interface StateReading {
   isInterrupted?: boolean;
 }
 
-const TURN_FAILED = 'an error ended its turn';
+export const TURN_FAILED = 'an error ended its turn';
 const MAX_DETAIL_CHARS = 300;
 /** The protocol allows a quarter of this. */
 const MAX_MESSAGE_CHARS = 8192;

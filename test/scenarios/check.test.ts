@@ -42,7 +42,7 @@ test('all work is checked once and left untouched, and its merge needs no second
   const states = () => [box.repo, box.in('a'), box.in('b')].map((checkout) => stateOf(box, checkout));
   const before = states();
 
-  expect(await box.run('check')).toBe('a and b passed.\n');
+  expect(await box.run('check')).toBe('a and b passed. Resolved CHANGELOG.md (entries merged).\n');
   expect([states(), runsOf(box)]).toEqual([before, ['a b done newer']]);
 
   await box.run('merge', 'a', 'b');
@@ -96,6 +96,17 @@ test("--ask sends the finding, the output and the other side's diff, under the n
   expect((await box.attempt(['check', '--last', '--ask'])).stderr).toContain('Asked the agent of b to fix it.');
   await wasTold(box, 'b', 'api and b each pass, and fail together', 'at b.txt', 'clash of a b', '+from ␛[201~a');
   expect(await box.pane('b', { history: true })).not.toContain('hush');
+});
+
+test('--ask sends nothing to a shell, and says so in place of advising it', async ({ box }) => {
+  await box.run('new', 'a');
+  box.write(box.in('a', 'a.txt'), '');
+  checkWith(box, failsWith('a'));
+  const { code, stderr } = await box.attempt(['check', '--ask']);
+  expect([code, stderr.trimEnd().split('\n').slice(-2)]).toEqual([
+    4,
+    ['    clash of a', expect.stringMatching(/^This was not sent\. a is a shell/)],
+  ]);
 });
 
 test('the key shows a failure that is still current without running it again, and lands the rest', async ({

@@ -49,7 +49,7 @@ const CASES: Record<string, [prompt: string, subject?: string][]> = {
   ],
   'a statement, which must not be turned on its head': [
     ["The API shouldn't return deleted users", 'Do not let the API return deleted users'],
-    ["Users can't log in with capitals", "Fix a bug where users can't log in with capitals"],
+    ['Tokens cannot be reused'],
     ['Delete button does nothing', 'Fix a bug where delete button does nothing'],
     ['Cache invalidation is broken', 'Fix cache invalidation'],
     ["The server doesn't crash anymore but is noisy. Clean up the logs.", 'Clean up the logs'],
@@ -63,6 +63,11 @@ const CASES: Record<string, [prompt: string, subject?: string][]> = {
     ["Add dark mode if you think it's a good idea", 'Add dark mode'],
     ['Remove the damn cookie banner lol', 'Remove the cookie banner'],
     ['Great, now add tests for it :)', 'Add tests'],
+    ["Add a migration (don't run it)", 'Add a migration'],
+    ['Show "Are you sure?" before deleting', 'Show "Are you sure?" before deleting'],
+    ['Rename Phase I to Phase 1', 'Rename Phase I to Phase 1'],
+    ['Implement this: https://github.com/acme/shop/issues/7', 'Implement issue 7'],
+    ['wait, stop'],
     ['Thanks a lot'],
     ['Can you make it faster?'],
     ['As a user, I want to reset my password'],
@@ -220,6 +225,13 @@ describe('the style', () => {
     ],
   ] as [string[], string][])('of %j gives %j', ([subjects, subject]) => {
     expect(subjectFrom('Please fix the redirect', after(...subjects))).toBe(subject);
+  });
+
+  test.for([
+    ['Add a field and update the totals', 'Added a field and updated the totals'],
+    ['Allow users to rename and delete a list', 'Allowed users to rename and delete a list'],
+  ])('puts each order of %j in its tense', ([prompt, subject]) => {
+    expect(subjectFrom(prompt, after('Added tokens'))).toBe(subject);
   });
 
   test('is not learnt from bots', () => {

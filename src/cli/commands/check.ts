@@ -8,6 +8,8 @@ import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
 
+type Refusals = Map<string, ErrorReport>;
+
 function oneMachineOf(names: string[], chosen?: string): string | undefined {
   const hosts = uniq([...names.map((name) => hostOf(name) ?? chosen), ...(chosen ? [chosen] : [])]);
   if (hosts.length <= 1) return hosts[0];
@@ -33,16 +35,16 @@ async function lastCheck(invocation: Invocation, [session, ...more]: string[], h
   throw new SpinneyError('not-checked', message, `Run: ${command}`);
 }
 
-/** Returns why any agent could not be asked. With `only`, it sends just the failures in which that session has a part. */
-async function askAgents(invocation: Invocation, { failures }: CheckRun, only?: string): Promise<ErrorReport[]> {
-  const refusals: ErrorReport[] = [];
+/** Returns why any agent could not be asked, by the failure's id. With `only`, it sends just the failures in which that session has a part. */
+async function askAgents(invocation: Invocation, { failures }: CheckRun, only?: string): Promise<Refusals> {
+  const refusals: Refusals = new Map();
   const isMeant = ({ name, session }: Cause): boolean => only === undefined || [name, bare(session)].includes(only);
   for (const failure of failures.filter(({ causes }) => causes.some(isMeant))) {
     try {
       await invocation.call('askToFixCheck', { id: failure.id });
       failure.asked = true;
     } catch (error) {
-      refusals.push(reportOf(error));
+      refusals.set(failure.id, reportOf(error));
     }
   }
   return refusals;
@@ -54,10 +56,14 @@ async function setAhead(invocation: Invocation, names: string[], isOn: boolean, 
 }
 
 /** The first decides the exit code: being stopped, then a failure, then a conflict. */
-function problemsIn({ error, failures, sessions }: CheckRun): ErrorReport[] {
+function problemsIn({ error, failures, sessions }: CheckRun, refusals: Refusals): ErrorReport[] {
+  const failed = failures.map((failure) => {
+    const [report, refusal] = [reportOfFailure(failure), refusals.get(failure.id)];
+    return refusal ? { ...report, hint: `This was not sent. ${refusal.message} ${refusal.hint}` } : report;
+  });
   const leftOut = sessions.flatMap((each) => each.error ?? []);
   const conflicts = leftOut.filter(({ code }) => code === 'conflict');
-  return [...(error ? [error] : []), ...failures.map(reportOfFailure), ...uniq([...conflicts, ...leftOut])];
+  return [...(error ? [error] : []), ...failed, ...uniq([...conflicts, ...leftOut])];
 }
 
 export const check: CommandSpec<{ last?: boolean; ask?: boolean; ahead?: 'on' | 'off' } & OnHost> = {
@@ -78,13 +84,14 @@ export const check: CommandSpec<{ last?: boolean; ask?: boolean; ahead?: 'on' | 
     if (options.ahead) return setAhead(invocation, names, options.ahead === 'on', host);
     const run = await (options.last ? lastCheck : runCheck)(invocation, names, host);
     const only = options.last ? names[0] : undefined;
-    const refusals = options.ask && (options.last || !run.error) ? await askAgents(invocation, run, only) : [];
-    const problems = [...problemsIn(run), ...refusals];
+    const refusals: Refusals =
+      options.ask && (options.last || !run.error) ? await askAgents(invocation, run, only) : new Map();
+    const problems = problemsIn(run, refusals);
     if (!invocation.json) {
       for (const problem of problems) printError(problem);
       return printLines(...summariseCheck(run));
     }
     for (const problem of problems) noteFailure(problem);
-    printJson({ ...run, error: run.error ?? refusals[0] ?? undefined });
+    printJson({ ...run, error: run.error ?? [...refusals.values()][0] ?? undefined });
   },
 };

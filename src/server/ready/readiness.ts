@@ -1,6 +1,6 @@
 // Whether an agent has finished. Doubt means no: a merge that waits costs a key, and one that lands too soon an undo.
 
-import type { StateReading } from '../../agents/state.ts';
+import { type StateReading, TURN_FAILED } from '../../agents/state.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import type { SessionState } from '../../protocol/sessions.ts';
 
@@ -55,6 +55,8 @@ const LIST_ITEM = /^\s*([-*•]|\w{1,2}[.)]|\(\w\)) /;
 const SAYS_INTERRUPTED = /\^C|\b(Keyboard)?Interrupt(ed)?\b|\bcancell?ed\b/i;
 const SAYS_ERROR = /\w*Error\b|^\W*(error|fatal)\b|\b(rate|usage) limit\b/m;
 
+const IN_ERROR: Readiness = { kind: 'held', reason: 'Its turn ended in an error.' };
+
 export function asksSomething(message: string): boolean {
   const prose = message.replace(CODE, 'code').replace(HEADING, '');
   return QUESTION_MARK.test(prose) || ASKS_IN_WORDS.test(prose);
@@ -82,12 +84,12 @@ function wasInterrupted({ knownBy, hasStopped, reading, lastWords }: AgentSigns)
 
 function endOfTurn(agent: AgentSigns, isTask: boolean): Readiness {
   const { knownBy, failure, hasOpenQuestion, lastWords } = agent;
+  if (failure === TURN_FAILED) return IN_ERROR;
   if (failure) return { kind: 'held', reason: `Its turn failed: ${failure.replace(/\.$/, '')}.` };
   if (agent.wasRefused) return { kind: 'held', reason: 'It was refused a permission.' };
   if (!isTask && wasInterrupted(agent)) return { kind: 'interrupted', reason: 'Its turn was cut short.' };
   if (hasOpenQuestion || asksSomething(lastWords)) return { kind: 'held', reason: 'Its turn ended in a question.' };
-  if (!isTask && knownBy === 'screen' && SAYS_ERROR.test(lastWords))
-    return { kind: 'held', reason: 'Its turn ended in an error.' };
+  if (!isTask && knownBy === 'screen' && SAYS_ERROR.test(lastWords)) return IN_ERROR;
   return { kind: 'finished' };
 }
 

@@ -6,7 +6,7 @@ const startingWith = (...patterns: string[]): RegExp => new RegExp(`^(${patterns
 export const ERRAND = startingWith(
   'look|take|have|read|check|see|find|figure|work|investigate|debug|review|explain|describe|tell|run|go|start|continue',
   'carry|keep|think|analy[sz]e|explore|search|list|summari[sz]e|commit|push|make sure|follow|help|do|try|plan|finish',
-  'proceed|say|reply|answer|(show|give|let) me|give it a|show (how|why)|make a plan|write (the )?tests first',
+  'wait|proceed|say|reply|answer|(show|give|let) me|give it a|show (how|why)|make a plan|write (the )?tests first',
   'use .{0,40}\\b(skill|subagents?|mcp)|use \\S+(, not \\S+)?$|use tdd',
   '(create|make|switch to|use) a (new |separate )?(branch|worktree|pr|pull request)( (called|named|that|for|and|first)|$)',
   'install (the )?dep(endencie)?s|set up the (project|repo|environment)',
@@ -28,7 +28,8 @@ export const STATEMENT = new RegExp(
   `^(?!(?:add|remove|create|implement|ensure|make|let|validate|warn|fix) )\\S+(?: (?!(?:an?|the|all|that|which|what|who|when|where|if|whether|to|for|of|so|and) )\\S+){0,2} (?:${FINITE})\\b`,
   'i',
 );
-export const COMPLAINT = /\b(can't|cannot|isn't|aren't|is not|are not|nothing|wrong|overlaps|ignored|missing|never)\b/i;
+/** Not "cannot" or "never": "Tokens cannot be reused" may as well be what is wanted. */
+export const COMPLAINT = /\b(does nothing|wrong|overlaps|ignored|missing)\b/i;
 /** These begin a remark, or a part of a sentence. */
 export const NOT_A_TITLE =
   /^(as|the|(get|have) an?|nothing|everything|something|important|notes?|(a )?(quick )?question)\b/i;

@@ -36,11 +36,13 @@ export function shortened(text: string, maxChars: number): string {
 }
 
 /** Someone speaks of themselves or to the agent, as in "like we discussed". */
-const PERSONAL = /(?<=\s)(?<!\b(?:lets?|allows?|tells?|asks?) )(?:I|[Ww]e|[Yy]ou)(?=[ ']|$)/;
+const PERSONAL = /(?<=\s)(?<!\b(?:lets?|allows?|tells?|asks?) )(?:(?<! [A-Z]\w* )I|we|you)(?=[ ']|$)/;
+const QUOTED = /"[^"]*"|“[^”]*”|`[^`]*`/g;
 
 /** Up to the phrase that holds a secret, an address or a personal remark. */
 export function publishable(text: string): string {
-  const [secret, remark] = [firstSecretIn(text), PERSONAL.exec(text)?.index];
+  const secret = firstSecretIn(text);
+  const remark = PERSONAL.exec(text.replace(QUOTED, (quoted) => '_'.repeat(quoted.length)))?.index;
   if (secret === undefined && remark === undefined) return text;
   const end = Math.min(secret ?? Infinity, remark ?? Infinity);
   const before = text.slice(0, end);

@@ -37,7 +37,7 @@ const ASIDE = new RegExp(
   anyOf(
     " (?:because|since|so that|so (?:i|we)|but (?:do not|don't|please|keep)) | [-—–] |—",
     ",? (?:and then|and|then) (?:please |also )?(?:make sure|run|commit|push|start over|tell me|let me|report|don't|do not|open a pr|fix it)\\b",
-    ", (?:i|we|it|it's|its|they|you|please|thanks|can you|could you|make sure|don't|do not)\\b",
+    "(?:, | \\()(?:i|we|it|it's|its|they|you|please|thanks|can you|could you|make sure|don't|do not)\\b",
   ),
   'i',
 );

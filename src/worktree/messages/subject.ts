@@ -132,13 +132,20 @@ function cased(words: string, { isCapitalised }: Style): string {
   );
 }
 
+/** A further order is known by its article, since "and export" may be a noun. After "to", it is no order. */
+function inTense(words: string, { tense }: Style): string {
+  if (leadingVerb(words)?.tense !== 'imperative') return words;
+  return words.replace(/^\w+|(?<=(?:,| and) )(?<!\b(?:to|[Ll]et|[Mm]ake) .*)\w+(?= (?:an?|the) )/g, (word) => {
+    const found = leadingVerb(word);
+    return found?.tense === 'imperative' ? inflected(found.verb, tense) : word;
+  });
+}
+
 /** `scope` is for a caller that knows it better than the paths tell. */
 export function subjectFor(asked: string, paths: string[], style: Style, scope?: string): string {
   const [prefix, words] = prefixed(asked, paths, style, scope);
   const stop = style.hasFullStop ? '.' : '';
-  const { verb, tense, rest = '' } = leadingVerb(words) ?? {};
-  const inTense = verb && tense === 'imperative' ? inflected(verb, style.tense) + rest : words;
-  const text = CONVENTIONAL.test(asked) ? words : cased(inTense, style);
+  const text = CONVENTIONAL.test(asked) ? words : cased(inTense(words, style), style);
   const fitted = shortened(text, Math.max(MAX_SCOPE_CHARS, MAX_SUBJECT_CHARS - prefix.length - stop.length));
   return prefix + fitted + (fitted.endsWith('…') ? '' : stop);
 }

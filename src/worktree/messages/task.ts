@@ -22,6 +22,8 @@ import { leadingVerb } from './verbs.ts';
 
 const MAX_CLAUSES = 4;
 const LEADING_TICKET = /^\[?([A-Z]{2,10}-\d+)\b/;
+/** Words that point at something which a reader of the log cannot see. */
+const POINTER = / (for|to|in) (it|this|that)$| here$|(?<=^\S+) (this|the following):/;
 const CLAUSE_END = /[,:] | [-—–] /g;
 const STEP_END = /[,:] | [-—–] | (?:and|then|(?<=(?:skill|agents?|tdd|mcp) )to) /gi;
 
@@ -132,7 +134,7 @@ function orderIn(sentence: string): string | undefined {
     // What comes before may be all that shows the rest to be a secret.
     if (start > 0 && start >= (firstSecretIn(text) ?? Infinity)) break;
     const order = asOrder(withoutAside(bare(text.slice(start))), text !== sentence.replace(END_MARKS, ''));
-    const said = order && publishable(order).replace(/ (for|to|in) (it|this|that)$| here$/, '');
+    const said = order && publishable(order).replace(POINTER, '');
     if (!said || VAGUE.test(said.replace(/^\S+/, ''))) continue;
     const [, ticket] = LEADING_TICKET.exec(text.slice(0, start)) ?? [];
     return ticket ? `${said} (${ticket})` : said;
