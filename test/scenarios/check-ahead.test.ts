@@ -63,6 +63,14 @@ test('a result is stale once the files or the target have changed', async ({ box
   expect(await states()).toEqual(['stale', 'stale']);
 });
 
+test('a result is stale once the command has changed', async ({ box }) => {
+  box.settings({ checkCommand: 'exit 0' });
+  await box.ran('api', 'echo one > api.new');
+  await box.run('check');
+  box.settings({ checkCommand: 'exit 1' });
+  expect((await box.session('api')).check.state).toBe('stale');
+});
+
 test('it runs at low priority, gives way to a merge, and then carries on', async ({ box }) => {
   box.settings({ checkCommand: `test ! -e slow.new || { ${WAIT}; }` });
   await box.ran('slow', 'echo > slow.new');

@@ -1,3 +1,4 @@
+import { loadSettings } from '../../config/settings.ts';
 import type { CheckRun } from '../../protocol/methods/checks.ts';
 import type { SessionCheck } from '../../protocol/sessions.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -39,12 +40,14 @@ export class SessionChecks {
     session.emit('change');
   }
 
-  /** Compares a session's files and its target with those that were checked. It never fails. */
+  /** Compares a session's files, its target and the command with those that were checked. It never fails. */
   async verify(session: Session, repository = this.repository): Promise<void> {
     const { worktree, record } = session;
     const mark = record.checkMark;
     if (!worktree || !mark?.tree || mark.isStale) return;
     const isSame = async (): Promise<boolean> => {
+      const { checkCommand } = await loadSettings(repository.project, repository.env);
+      if (checkCommand !== this.checks.stored.lastWith(record.id)?.checkCommand) return false;
       const work = await snapshotOf(repository, worktree);
       return work.target?.commit === mark.targetCommit && (await work.write(repository.git)) === mark.tree;
     };
