@@ -13,6 +13,7 @@ import { restore } from '../support/stored.ts';
 
 const WITH_CHECKPOINTS = '73ff142.json';
 const WITH_INBOX = '8b04b86.json';
+const WITH_STACKS = '1d58879.json';
 
 test('what format 1 stored opens whole: sessions, screens, trust, trash and journal', async ({ box }) => {
   restore(box, new URL('format-1.json', import.meta.url));
@@ -137,6 +138,21 @@ test('the stored list of projects, needs, happenings, usage, splits, numbers and
     numbers: { [id]: { number: 7 } },
     replies: { [id]: 'Half a reply' },
   });
+});
+
+test('stored checks, a merge that waited and a stack open whole', async ({ box }) => {
+  restore(box, new URL(WITH_STACKS, import.meta.url));
+  const { stdout } = await box.attempt(['check', 'renamed', '--last', '--json']);
+  expect(JSON.parse(stdout).failures).toMatchObject([{ names: ['renamed'] }]);
+  expect((await box.session('renamed')).check).not.toBeNull();
+  expect((await box.session('waiter')).whenReady).not.toBeNull();
+  expect((await box.json('queue')).items).toContainEqual(
+    expect.objectContaining({ result: expect.objectContaining({ resolved: expect.any(Array) }) }),
+  );
+  const { entries } = await box.json('history');
+  await box.run('undo', entries.find(({ name }) => name === 'right').id);
+  expect(Object.keys(JSON.parse(box.read('package.json')).dependencies)).toEqual(['left']);
+  expect(readdirSync(join(box.repo, '.git/spinney')).join()).not.toContain('damaged');
 });
 
 test('a session from before there were checkpoints gets them, and can be rewound', async ({ box }) => {
