@@ -9,7 +9,7 @@ import { expectNoWorktrees, expectRefusal, isRunning, need, stateOf, test } from
 const LOCK_ON_MAIN = WITH_NEWEST_GIT ? '.git/reftable/tables.list.lock' : '.git/refs/heads/main.lock';
 
 test('commits, edits, deletions and untracked files all land, and then the session is cleaned up', async ({ box }) => {
-  const { pid } = await box.idle('feature', '--prompt', 'Add the feature');
+  const { pid } = await box.idle('feature', '--prompt', 'Add a greeting');
   change(box, 'feature', 'one', 'ONE');
   const committed = box.commit('Shout', box.in('feature'));
   change(box, 'feature', 'ten', 'TEN');
@@ -32,7 +32,7 @@ test('commits, edits, deletions and untracked files all land, and then the sessi
   ]);
   expect(box.read('app.txt')).toMatch(/^ONE\n[\s\S]*\nTEN\n$/);
   expect([box.has('src/lib.txt'), box.read('new/naïve file.txt')]).toEqual([false, 'new\n']);
-  expect(box.git('log', '--format=%s by %an')).toBe('Add the feature by Test\nShout by Test\nFirst by Test');
+  expect(box.git('log', '--format=%s by %an')).toBe('Add a greeting by Test\nShout by Test\nFirst by Test');
   expect(box.git('rev-parse', 'main~')).toBe(committed);
   expect(box.git('status', '--porcelain')).toBe('');
   expect(isRunning(pid)).toBe(false);

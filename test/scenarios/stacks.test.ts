@@ -106,7 +106,7 @@ test('a target that fails by itself is said to, once, and no session is blamed',
   const { code, stderr } = await box.attempt(['merge', 'a', 'b']);
   expect([code, stderr.match(/fails \(exit code 1\) on main by itself/g).length]).toEqual([4, 1]);
   expect(stderr).toContain('0 merged, 2 set aside: a (target fails), b (target fails).');
-  expect((await box.attempt(['queue', 'a', '--ask'])).stderr).toContain('No session is at fault.');
+  expect((await box.attempt(['queue', 'a', '--ask'])).stderr).toContain('No session is blamed.');
 });
 
 test('a session that mends a failing target lands', async ({ box }) => {

@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isEqual } from 'es-toolkit';
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import type { Project } from '../../base/project.ts';
 import type { Settings } from '../../config/settings.ts';
@@ -61,6 +62,17 @@ export interface CheckServices {
 export interface Outcome {
   ran: ProgramResult;
   setupLabel?: string;
+}
+
+/** Half of what an error shows, so that the end of each run is in it. */
+const MAX_MERGED_LINES = 18;
+
+/** A target may fail for a reason that the merged work has mended, such as a missing script. So show how that fails too. */
+export function withMergedFailure(ofTarget: Outcome, { ran: merged }: Outcome): Outcome {
+  const { ran } = ofTarget;
+  if (isEqual(ran.output, merged.output)) return ofTarget;
+  const output = [...ran.output, '', 'With the work merged, it fails too:', ...merged.output.slice(-MAX_MERGED_LINES)];
+  return { ...ofTarget, ran: { ...ran, output } };
 }
 
 export interface Verdict {

@@ -3,7 +3,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { abridged, plural } from '../../base/text.ts';
 import { topOf } from '../../worktree/merge/stack.ts';
 import { outputTail } from '../../worktree/repository.ts';
-import type { Outcome } from '../checks/check-runner.ts';
+import { type Outcome, withMergedFailure } from '../checks/check-runner.ts';
 import type { JobLayer, Stack } from './build-stack.ts';
 import type { MergeServices } from './clean-up.ts';
 import { lookAtTarget, runnerFor } from './gather-work.ts';
@@ -31,6 +31,7 @@ export async function checkStack(
   const [lowest] = built;
   if (!lowest) return layers;
 
+  let ofTop: Outcome | undefined;
   const trial = async (height: number, purpose: Purpose): Promise<Outcome | undefined> => {
     const included = built.slice(0, height);
     if (purpose !== 'top') round.begin(jobs, STEPS[purpose]);
@@ -42,7 +43,8 @@ export async function checkStack(
     const now = await lookAtTarget(round.caller.repository, lowest.order.worktree, target.name);
     if (now.commit !== target.commit) throw new Overtaken();
     if (purpose === 'top' && height > 1) tellOfHalving(built);
-    return failure;
+    ofTop ??= failure;
+    return purpose === 'target' ? withMergedFailure(failure, ofTop) : failure;
   };
 
   const { passed, failure, targetFails, flaky } = await halve(built.length, trial);
@@ -78,7 +80,7 @@ function failingTarget({ ran, setupLabel }: Outcome, target: string): SpinneyErr
   return new SpinneyError(
     'check-failed',
     `${setupLabel ?? 'The check'} fails (exit code ${ran.exitCode}) on ${target} by itself, so nothing was merged.`,
-    `No session is at fault. Put ${target} right and merge again. To land without the check, add --no-check.`,
+    `No session is blamed. Put ${target} right and merge again. To land without the check, add --no-check.`,
     outputTail(ran),
   );
 }

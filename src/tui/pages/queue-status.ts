@@ -35,7 +35,7 @@ export function queueSummary(state: UiState): string {
 
 /** The server's hints name commands. Here there are keys for the same. */
 export function hintFor({ error, targetFails }: QueueItem, fixKey: string): string {
-  if (targetFails) return 'No session is at fault. Put the target right, and merge again.';
+  if (targetFails) return 'No session is blamed. Put the target right, and merge again.';
   const hints: Record<string, string> = {
     conflict: `${fixKey} merges the target into its worktree, and asks its agent to resolve them.`,
     'check-failed': `None of its work has landed. ${fixKey} sends the output to its agent.`,

@@ -5,7 +5,7 @@ import type { Target } from '../../../git/target.ts';
 import type { Cause } from '../../../protocol/methods/checks.ts';
 import { commitManifest, type Stage } from '../../../worktree/checkpoints/past-work.ts';
 import type { Repository } from '../../../worktree/repository.ts';
-import type { Outcome } from '../check-runner.ts';
+import { type Outcome, withMergedFailure } from '../check-runner.ts';
 import { combine, leftOutWith, type Member } from './combine.ts';
 import { failingSince, smallestFailing } from './narrow.ts';
 import { completed, withBases } from './stacks.ts';
@@ -101,7 +101,8 @@ export class Examination {
       return true;
     }
     const own = await trials.repeatedFailure(target.commit, `checking ${target.name} by itself`);
-    if (own) await onFailure({ target: target.name, outcome: own, causes: [], blamed: null });
+    if (own)
+      await onFailure({ target: target.name, outcome: withMergedFailure(own, outcome), causes: [], blamed: null });
     else await this.blame();
     return own !== undefined;
   }
