@@ -5,11 +5,16 @@ import main from '../vitest.config.ts';
 if (!existsSync(new URL('tools/conda/bin/git', import.meta.url)))
   throw new Error('The newest git is not in test/tools/conda. Run .ci/run, which installs it.');
 
+const SCENARIOS = [
+  ...['new', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'children', 'merge'],
+  ...['strategies', 'stacks', 'own-work', 'where-it-lands', 'commit-hooks', 'submodules', 'sync-push', 'unmerge'],
+  ...['undo', 'exact-rewinds', 'resolve'],
+];
+const SLOW_SCENARIOS = ['start-point', 'what-lands', 'cancel', 'remotes', 'revert'];
 const LIFE_CYCLE = [
-  ...['new', 'start-point', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'children'],
-  ...['merge', 'strategies', 'own-work', 'what-lands', 'where-it-lands', 'commit-hooks', 'submodules', 'cancel'],
-  ...['sync-push', 'remotes', 'unmerge', 'undo', 'revert', 'exact-rewinds', 'resolve'],
-].map((name) => `test/scenarios/${name}.test.ts`);
+  ...SCENARIOS.map((name) => `test/scenarios/${name}.test.ts`),
+  ...SLOW_SCENARIOS.map((name) => `test/machine/${name}.test.ts`),
+];
 
 // Vitest would pass over a file that has been renamed.
 const missing = LIFE_CYCLE.filter((file) => !existsSync(file));
@@ -20,6 +25,7 @@ export default defineConfig({
   test: {
     ...main.test,
     include: LIFE_CYCLE,
+    exclude: [],
     env: { SPINNEY_TEST_NEWEST_GIT: '1' },
   },
 });

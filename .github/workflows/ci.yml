@@ -43,9 +43,12 @@ jobs:
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
           .ci/run
 
-      - name: The whole life cycle on the newest git
+      - name: The suites of which that runs only a part
         if: runner.os == 'Linux'
-        run: npm run test:newest-git
+        run: |
+          npm run test:newest-git
+          npm run test:piped
+          npm run test:machine -- test/stress/
 
       - name: All that runs on macOS
         if: runner.os == 'macOS'
