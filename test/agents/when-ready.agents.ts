@@ -24,7 +24,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     await box.run('merge', 'fix', '--when-ready');
     model.will({ fail: 'Nope' });
     await box.run('send', 'fix', 'Go on');
-    await stands({ state: 'held', reason: expect.stringContaining('failed'), failures: 0 });
+    await stands({ state: 'held', reason: expect.stringMatching(/^Its turn (failed|ended in an error)/), failures: 0 });
 
     model.recovers();
     model.will({ say: 'Which file do you mean?' });

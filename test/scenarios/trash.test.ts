@@ -82,6 +82,14 @@ test.for([
   expect(stateOf(box, box.in('p')).files).toEqual(files);
 });
 
+test('a lock that a killed git left in the trash stops no undo', async ({ box }) => {
+  const before = await discarded(box);
+  const [{ id }] = (await box.json('history')).entries;
+  box.write(`.git/spinney/trash/${id}/admin/index.lock`, '');
+  await box.run('undo');
+  expect(stateOf(box, box.in('p'))).toEqual(before);
+});
+
 test('a private file and folder come back private', async ({ box }) => {
   box.allow('chmod');
   await discarded(box, 'chmod 600 app.txt; chmod 700 src; echo x > x.txt');

@@ -147,6 +147,8 @@ export async function expand(repository: Repository, entry: Removal, files: stri
   const indexFile = join(trashedAdmin(project, entry), 'index');
   // If this is cut off, the next look at the trash compacts it again.
   await repository.store.apply({ record: Object.assign(entry, { bytes: undefined }) });
+  // No one else runs git in the trash, so a lock there is from a try that was cut off.
+  await rm(`${indexFile}.lock`, { force: true });
   if (!(await exists(indexFile))) {
     await withIndexOf(project, inTrash(repository, files), head, async (git, draft) => {
       await setEntries(git, staged);
