@@ -185,3 +185,17 @@ test('a server that dies as the target moves leaves each session its entry', asy
   expect((await box.json('history')).entries).toMatchObject([{ name: 'b' }, { name: 'a' }]);
   expect((await box.json('queue')).items).toMatchObject([{ state: 'merged' }, { state: 'merged' }]);
 });
+
+test('a session whose earlier merge is reverted before its clean-up stays, with that work', async ({ box }) => {
+  await box.idle('a');
+  for (const file of ['a.txt', 'b.txt']) commitFile(box, file, 'a');
+  const [{ undo }] = (await merge(box, 'a', '--keep', '--strategy', 'squash')).merged;
+  box.write(box.in('a', 'more.txt'), 'more\n');
+  box.hook('post-merge', `mkdir "$HOME/once" || exit 0; ${WAIT}`);
+  const merging = merge(box, 'a', '--strategy', 'squash');
+  await waiting(box);
+  await box.run('undo', undo, '--revert');
+  letGo(box);
+  await merging;
+  expect([box.has('a.txt'), box.has(box.in('a', 'a.txt'))]).toEqual([false, true]);
+});

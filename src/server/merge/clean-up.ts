@@ -1,3 +1,4 @@
+import { isSubset } from 'es-toolkit';
 import { readReflog } from '../../git/refs.ts';
 import { onlyStaged } from '../../git/snapshot/changes.ts';
 import { pathsOf } from '../../git/trees.ts';
@@ -36,6 +37,12 @@ interface Merged extends Layer, Partial<Landed> {
   /** The submodules whose commits came along. */
   submodules: string[];
   reasonToKeep?: string;
+  /** The ids of all the worktree's merges when the target moved. Its work is there only while all of them stand. */
+  landings: string[];
+}
+
+export function landingsOf({ store }: Repository, { id }: Worktree): string[] {
+  return store.landings.filter(({ worktree }) => worktree.id === id).map((landing) => landing.id);
 }
 
 /** Why a worktree will not even be stopped when its merge has landed, if it will not. */
@@ -89,7 +96,7 @@ async function remove(services: MergeServices, repository: Repository, merged: M
   await Promise.all(sessions.map((session) => lifecycle.endProcesses(session)));
   return lifecycle.settle(repository, worktree.id, sessions, async (held) => {
     if (!held.store.find(worktree.id)) return { removed: true, undo: null, note: null, leftOut: [] };
-    if (!landing || held.store.landings.some(({ id }) => id === landing.id))
+    if (isSubset(landingsOf(held, worktree), merged.landings))
       return lifecycle.remove(held, worktree, { cause: 'merge', work, floor: landing && baseCommitsOf(landing) });
     for (const session of sessions) await lifecycle.stop(session);
     return { removed: false, reason: 'the merge has been undone' };

@@ -10,7 +10,7 @@ import type { Repository } from '../../worktree/repository.ts';
 import { requireGitWorktree } from '../../worktree/store/admin-folder.ts';
 import { buildStack, checkCommandOf, type JobLayer, type Stack } from './build-stack.ts';
 import { checkStack, Overtaken } from './check-stack.ts';
-import { cleanUp, type MergeServices, reasonToKeep } from './clean-up.ts';
+import { cleanUp, landingsOf, type MergeServices, reasonToKeep } from './clean-up.ts';
 import { collectChild } from './collect.ts';
 import { gatherAll, withdrawalOf } from './gather-work.ts';
 import type { MergeJob, Round } from './merge-job.ts';
@@ -100,7 +100,8 @@ async function landLayers(services: MergeServices, held: Repository, layers: Job
     const { job, order, name = order.worktree.name } = layer;
     const landed = moved.landed.find(({ landing }) => landing.queueItem === job.item);
     log.info(`merged ${name} into ${order.target.name}: ${landed?.landing.after ?? 'nothing new'}`);
-    const merged = { ...layer, ...landed, name, reasonToKeep: reasonToKeep(services, job.options, layer) };
+    const landings = landingsOf(held, order.worktree);
+    const merged = { ...layer, ...landed, name, landings, reasonToKeep: reasonToKeep(services, job.options, layer) };
     if (!merged.reasonToKeep)
       await retargetDependents(held, order.worktree, order.target.name).catch((error) => log.error('retarget', error));
     after.landed.push({ job, cleanUp: () => cleanUp(services, job, merged) });
