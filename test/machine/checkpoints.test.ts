@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, readdirSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
+import { bytesUnder } from '../../src/os/bulk-files.ts';
 import { eventually } from '../support/eventually.ts';
 import { expectRefusal, stateOf, test } from '../support/scenario.ts';
 import { COMMIT, TurnTaker } from '../support/turn-taker.ts';
@@ -179,8 +180,9 @@ test('over the size limit, the oldest go and the rest still restore', async ({ b
     work.git('commit', '--quiet', '--allow-empty', '-m', `${count}`);
     states.set((await work.call('checkpoint')).id, work.state());
   }
-  const total = () => Object.values(storedFiles(box)).reduce((sum, bytes) => sum + bytes);
-  await eventually(() => expect(total()).toBeLessThan(1024 * 1024));
+  // The limit is on disk space. The files' sizes may be under it while more are still to go.
+  const total = () => bytesUnder([join(box.repo, '.git/spinney/checkpoints')]);
+  await eventually(async () => expect(await total()).toBeLessThanOrEqual(1024 * 1024));
   const kept = (await work.checkpoints()).slice(1).map(({ id }) => id);
   expect(kept).toEqual([...states.keys()].slice(-kept.length));
   await work.call('rewind', { checkpoint: kept[0] });
