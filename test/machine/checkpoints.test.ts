@@ -181,7 +181,7 @@ test('over the size limit, the oldest go and the rest still restore', async ({ b
     states.set((await work.call('checkpoint')).id, work.state());
   }
   // The limit is on disk space. The files' sizes may be under it while more are still to go.
-  const total = () => bytesUnder([join(box.repo, '.git/spinney/checkpoints')]);
+  const total = () => bytesUnder([join(box.repo, STORE)]);
   await eventually(async () => expect(await total()).toBeLessThanOrEqual(1024 * 1024));
   const kept = (await work.checkpoints()).slice(1).map(({ id }) => id);
   expect(kept).toEqual([...states.keys()].slice(-kept.length));
