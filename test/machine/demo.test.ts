@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
 import { CHECKOUT } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
 import { KEY } from '../support/screen.ts';
@@ -22,9 +23,14 @@ test('the demo runs ten labelled stand-ins that can be answered in the inbox and
 
   demo.press('I');
   await demo.sees('9 need you', 'Which currency should prices be in?', 'May I commit the new test?');
-  const { x, y } = demo.find('change-currency');
-  demo.type(`\x1b[<0;${x + 1};${y + 1}M`, `\x1b[<0;${x + 1};${y + 1}m`);
-  await demo.sees('1 › Euros');
+  // The rows may still change places as each project reports.
+  let clickedRow: number;
+  await eventually(() => {
+    const { x, y } = demo.find('! change-currency');
+    if (y !== clickedRow) demo.type(`\x1b[<0;${x + 3};${y + 1}M`, `\x1b[<0;${x + 3};${y + 1}m`);
+    clickedRow = y;
+    expect(demo.text).toContain('1 › Euros');
+  });
   demo.type('1');
   await demo.sees('Prices are now in EUR.');
   demo.press('1');

@@ -169,7 +169,9 @@ export class Screen {
 
   async dispose(): Promise<void> {
     if (!this.isOver) this.pty.kill('SIGHUP');
-    await this.exited;
+    // Nothing else limits a clean-up, so a program that outlasts its hang-up would hold up the whole suite.
+    const timer = setTimeout(() => this.pty.kill('SIGKILL'), 30_000);
+    await this.exited.finally(() => clearTimeout(timer));
   }
 
   private shows(wanted: string | RegExp): boolean {

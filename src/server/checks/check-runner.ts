@@ -12,6 +12,7 @@ import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { HookCheckout, WithHookCheckout } from '../../worktree/git-hooks/git-hooks.ts';
 import { ScratchWorktree } from '../../worktree/merge/scratch-worktree.ts';
 import type { ProgramResult, Repository, RunProgram } from '../../worktree/repository.ts';
+import { outputTail } from '../../worktree/repository.ts';
 import { intactLinks } from '../../worktree/setup/links.ts';
 import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts';
 import { ensurePort } from '../../worktree/setup/ports.ts';
@@ -62,17 +63,16 @@ export interface CheckServices {
 export interface Outcome {
   ran: ProgramResult;
   setupLabel?: string;
+  /** What an error shows, if that is more than the end of the output. */
+  details?: string[];
 }
-
-/** Half of what an error shows, so that the end of each run is in it. */
-const MAX_MERGED_LINES = 18;
 
 /** A target may fail for a reason that the merged work has mended, such as a missing script. So show how that fails too. */
 export function withMergedFailure(ofTarget: Outcome, { ran: merged }: Outcome): Outcome {
   const { ran } = ofTarget;
   if (isEqual(ran.output, merged.output)) return ofTarget;
-  const output = [...ran.output, '', 'With the work merged, it fails too:', ...merged.output.slice(-MAX_MERGED_LINES)];
-  return { ...ofTarget, ran: { ...ran, output } };
+  const more = ['', 'With the work merged, it fails too:', ...outputTail(merged)];
+  return { ...ofTarget, ran: { ...ran, output: [...ran.output, ...more] }, details: [...outputTail(ran), ...more] };
 }
 
 export interface Verdict {

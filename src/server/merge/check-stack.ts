@@ -76,11 +76,11 @@ function failedCheck({ ran, setupLabel }: Outcome, { order }: JobLayer, below: J
   );
 }
 
-function failingTarget({ ran, setupLabel }: Outcome, target: string): SpinneyError {
+function failingTarget({ ran, setupLabel, details }: Outcome, target: string): SpinneyError {
   return new SpinneyError(
     'check-failed',
     `${setupLabel ?? 'The check'} fails (exit code ${ran.exitCode}) on ${target} by itself, so nothing was merged.`,
     `No session is blamed. Put ${target} right and merge again. To land without the check, add --no-check.`,
-    outputTail(ran),
+    details ?? outputTail(ran),
   );
 }
