@@ -190,12 +190,23 @@ test('a session whose earlier merge is reverted before its clean-up stays, with 
   await box.idle('a');
   for (const file of ['a.txt', 'b.txt']) commitFile(box, file, 'a');
   const [{ undo }] = (await merge(box, 'a', '--keep', '--strategy', 'squash')).merged;
-  box.write(box.in('a', 'more.txt'), 'more\n');
+  await Promise.all([box.run('stop', 'a'), box.ran('more', 'echo more > more.txt')]);
   box.hook('post-merge', `mkdir "$HOME/once" || exit 0; ${WAIT}`);
-  const merging = merge(box, 'a', '--strategy', 'squash');
+  const merging = merge(box, 'more', 'a');
   await waiting(box);
   await box.run('undo', undo, '--revert');
   letGo(box);
   await merging;
   expect([box.has('a.txt'), box.has(box.in('a', 'a.txt'))]).toEqual([false, true]);
+});
+
+test('the earlier of two squashes of a session is not reverted, since its work could never land again', async ({
+  box,
+}) => {
+  await withFiles(box, 'a');
+  const [{ undo }] = (await merge(box, 'a', '--keep', '--strategy', 'squash')).merged;
+  box.write(box.in('a', 'more.txt'), 'more\n');
+  await box.run('merge', 'a', '--keep', '--strategy', 'squash');
+  expect((await box.attempt(['undo', undo, '--revert'])).stderr).toContain('Revert the later one first.');
+  expect(box.has('a.txt')).toBe(true);
 });

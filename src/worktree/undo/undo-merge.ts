@@ -10,7 +10,7 @@ import { plainPaths, treeOf } from '../../git/trees.ts';
 import type { Resolved } from '../../protocol/methods/landing.ts';
 import { restoreTargets } from '../children/retarget.ts';
 import { type Move, type Moved, moveTarget } from '../merge/move-target.ts';
-import { baseCommitsOf, holdersOf, landedCommits, withoutWork } from '../merge/past-merges.ts';
+import { baseCommitsOf, holdersOf, isInTarget, landedCommits, withoutWork } from '../merge/past-merges.ts';
 import { readTarget } from '../merge/preconditions.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { resolveConflicts } from '../resolve/resolve.ts';
@@ -113,11 +113,26 @@ export async function takeMergeBack(repository: Repository, landing: Landing, id
   );
 }
 
+/** A squash or a rebase stands for all of a session's history, so the reverted work would still count as merged. */
+async function requireNoLaterCopy({ git, store }: Repository, { worktree, target, time }: Landing): Promise<void> {
+  for (const later of store.landings) {
+    const isLaterCopy =
+      later.copied && later.worktree.id === worktree.id && later.target === target && later.time > time;
+    if (!isLaterCopy || !(await isInTarget(git, later))) continue;
+    throw new SpinneyError(
+      'target-moved',
+      `A later merge of ${worktree.name} builds on that one, so nothing was changed.`,
+      'Revert the later one first. Find its id with: spinney history',
+    );
+  }
+}
+
 /** Adds a commit to the target that takes out a merge's changes. It is null if they are gone already. */
 export async function revertMerge(repository: Repository, landing: Landing, id: string): Promise<Reverted> {
   const { git } = repository;
   const { before, after, worktree } = landing;
   const target = await readTargetOf(git, landing, id);
+  await requireNoLaterCopy(repository, landing);
   const merged = await mergeFrom(git, after, target.commit, await withoutWork(git, landing));
   const origins = [{ commit: target.commit, source: target.name }];
   const resolving = resolveConflicts(repository, merged, { origins, isRevert: true });
