@@ -18,6 +18,7 @@ import { landing } from './parts/landing.ts';
 import { ls } from './parts/ls.ts';
 import { manyFiles } from './parts/many-files.ts';
 import { newWorktree } from './parts/new.ts';
+import { newLarge } from './parts/new-large.ts';
 import { otherProject } from './parts/other-project.ts';
 import { panes } from './parts/panes.ts';
 import { review } from './parts/review.ts';
@@ -40,6 +41,7 @@ const PARTS: Part[] = [
   ssh,
   otherProject,
   newWorktree,
+  newLarge,
   guard,
   landing,
   history,

@@ -12,6 +12,8 @@ export const newWorktree: Part = {
   run: ({ rounds }) =>
     inSandbox(async (box) => {
       makeLarge(box);
+      // The next part has the spare.
+      box.settings({ spare: false });
       await box.idle('keeps-the-server-up', '--no-worktree');
       const contenders = [
         (name: string) => box.idle(`ours-${name}`, '--no-setup'),

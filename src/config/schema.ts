@@ -78,6 +78,11 @@ export const settingsSchema = allOptional({
     .enum(['link', 'copy', 'none'])
     .describe("How a new worktree gets the main checkout's ignored `.env*` files."),
   install: z.boolean().describe("Whether to install a new worktree's dependencies."),
+  spare: z
+    .union([z.literal('auto'), z.boolean()], 'must be "auto", true or false')
+    .describe(
+      'Whether to keep a checkout and installs ready for the next session. `"auto"` does once they have been slow.',
+    ),
   setupCommand: word.describe('A shell command that runs in each new worktree, after dependencies are installed.'),
   checkCommand: word.describe('A shell command that must pass on the merged result, or nothing is merged.'),
   checkAhead: z

@@ -13,6 +13,7 @@ export const DEFAULTS = {
   branchPrefix: 'worktree-',
   envFiles: 'copy' as NonNullable<SettingsFile['envFiles']>,
   install: true,
+  spare: 'auto' as NonNullable<SettingsFile['spare']>,
   mergeStrategy: 'merge' as NonNullable<SettingsFile['mergeStrategy']>,
   resolveConflicts: true,
   scrollback: 5000,

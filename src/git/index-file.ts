@@ -1,4 +1,4 @@
-import { copyFile, rm, stat, utimes } from 'node:fs/promises';
+import { copyFile, open, rm, stat, utimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { difference, isEqual } from 'es-toolkit';
 import { foldersOf, isWithin, orAbsent } from '../base/files.ts';
@@ -112,6 +112,13 @@ export function unstage(git: Git, differences: Difference[]): Promise<void> {
 
 export function writeTree(git: Git): Promise<string> {
   return git.run([...NO_SIDE_EFFECTS, 'write-tree']);
+}
+
+/** How many entries an index file has, by its header. One that is missing has none. */
+export async function countEntries(indexFile: string): Promise<number> {
+  const file = await orAbsent(open(indexFile));
+  const header = await file?.read(Buffer.alloc(12)).finally(() => file.close());
+  return header?.buffer.readUInt32BE(8) ?? 0;
 }
 
 /** Whether a file in a git folder is the shared half of a split index. */

@@ -172,7 +172,7 @@ export type SavedLayout = Record<string, unknown>;
 
 export interface SweepItem {
   name: string;
-  kind: 'worktree' | 'trash';
+  kind: 'worktree' | 'trash' | 'spare';
   /** In a dry run, whether it would be. */
   removed: boolean;
   bytes: number;

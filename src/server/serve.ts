@@ -77,7 +77,7 @@ export async function serve(
     leaving = true;
     log.info(`leaving: ${reason}`);
     listener?.close();
-    if (services) await settle(services);
+    if (services) await Promise.all([settle(services), services.spares.close()]);
     await listing.close(health.displacement?.code === 'moved');
     rmSync(socketPath, { force: true });
     pipeListener.remove();
@@ -140,7 +140,7 @@ async function dismiss(clients: Set<Duplex>, lastWord: string): Promise<void> {
 /** Work is under way that the server has to stay for. */
 function isBusy(services: Services): boolean {
   const { lock, merges, readyOrders, checks, checkAhead, runningTasks, idempotentCalls } = services;
-  const chores = [services.housekeeping, services.checkpointer, services.retention];
+  const chores = [services.housekeeping, services.checkpointer, services.retention, services.spares];
   return [lock, merges, readyOrders, checks, checkAhead, runningTasks, idempotentCalls, ...chores].some(
     ({ isIdle }) => !isIdle,
   );

@@ -28,6 +28,7 @@ import { IdempotentCalls } from './rpc/idempotent-calls.ts';
 import type { PassphrasePrompts } from './rpc/passphrase-prompts.ts';
 import { Lifecycle } from './sessions/lifecycle.ts';
 import type { Sessions } from './sessions/sessions.ts';
+import { SpareKeeper } from './spare/keeper.ts';
 import { StatusMonitor } from './status/status-monitor.ts';
 import type { Subscriber } from './status/subscriber.ts';
 import { RaceList } from './tasks/race-list.ts';
@@ -56,6 +57,7 @@ export function createServices(foundations: Foundations) {
   const housekeeping = new Housekeeping(repository, lock, shared, log);
   const checkpointer = new Checkpointer(repository, sessions, lock, log);
   const lifecycle = new Lifecycle(repository, sessions, lock, shared, housekeeping, checkpointer, log);
+  const spares = new SpareKeeper(repository, lock, log);
   const scratches = new ScratchPool();
   const passedChecks = new PassedChecks(project, log);
   const forMerges = { repository, sessions, actions, lock, shared, lifecycle, scratches, passedChecks, log };
@@ -70,11 +72,12 @@ export function createServices(foundations: Foundations) {
     ...forMerges,
     project,
     housekeeping,
+    spares,
     merges,
     ports,
     checkpointer,
     retention: new Retention(repository, checkpointer, actions, log),
-    launcher: new Launcher(sessions, lifecycle, shared, checkpointer, log),
+    launcher: new Launcher(sessions, lifecycle, shared, checkpointer, spares, log),
     status: new StatusMonitor(repository, sessions, ports, sessionChecks),
     meters: new Meters(project, sessions, log),
     alerts,

@@ -62,6 +62,7 @@ function keys(): string {
 
 function valuesOf(schema: Schema): string {
   if (schema.anyOf) return schema.anyOf.map(valuesOf).join(', or ');
+  if (schema.const) return code(JSON.stringify(schema.const));
   if (schema.enum) return schema.enum.map((value) => code(JSON.stringify(value))).join(', ');
   if (schema.type === 'array') {
     const items = schema.items as Schema;

@@ -40,6 +40,7 @@ import { chooseName } from '../sessions/names.ts';
 import { isSplitFor } from '../sessions/records.ts';
 import type { Session } from '../sessions/session.ts';
 import type { NewSession, Sessions } from '../sessions/sessions.ts';
+import type { SpareKeeper } from '../spare/keeper.ts';
 import type { HeadlessRun } from '../tasks/headless-run.ts';
 import { prepareOnHost } from './on-host.ts';
 import { paneEnvironment } from './pane-environment.ts';
@@ -90,6 +91,7 @@ export class Launcher {
     private readonly lifecycle: Lifecycle,
     private readonly shared: SharedFiles,
     private readonly checkpointer: Checkpointer,
+    private readonly spares: SpareKeeper,
     private readonly log: Log,
   ) {}
 
@@ -122,6 +124,7 @@ export class Launcher {
     }
     await this.sessions.add(session);
     await this.lifecycle.updateGitLock(session);
+    if (start.newWorktree) this.spares.noteCreation(caller.repository, start.newWorktree);
     return session;
   }
 

@@ -74,6 +74,7 @@ export async function startUp(
   await carryOnJobs(services);
   await housekeeping.start(health);
   retention.start();
+  services.spares.start();
   lander.start();
   services.checkAhead.start((facts) => absentRequest(services, facts));
   new Poller(repository, sessions, checkpointer, lock).start();

@@ -47,7 +47,7 @@ export const sweep: Handler<'sweep'> = async (services, request, { dryRun = fals
   const worktrees = await Promise.all(store.worktrees.map((each) => queue.run(() => sweepWorktree(each), signal)));
   const isAllGone = worktrees.every(({ removed }) => removed);
   const scratch = isAllGone ? await sweepScratches(services, dryRun) : [];
-  return { items: [...trash, ...worktrees, ...scratch] };
+  return { items: [...trash, ...worktrees, ...scratch, ...(await services.spares.sweep(dryRun))] };
 };
 
 async function sweepTrash(caller: Caller, dryRun: boolean): Promise<SweepItem[]> {

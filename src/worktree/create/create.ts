@@ -16,6 +16,7 @@ import { GitHooks } from '../git-hooks/git-hooks.ts';
 import { removeWorktree } from '../remove/remove.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { othersCommits } from '../setup/untrusted-code.ts';
+import { fillFromSpare } from '../spare/claim.ts';
 import { adminNamedBy, lockReason, markHalfMade, writeMarker } from '../store/admin-folder.ts';
 import { type JournalEntry, type Worktree, worktreeRecord } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
@@ -27,6 +28,7 @@ import type { StartPoint } from './start-point.ts';
 
 export interface Placement extends WorktreeDirSettings {
   branchPrefix: string;
+  spare?: boolean | 'auto';
 }
 
 /** Returns a test that says what stands in the way of a worktree with a given name. */
@@ -96,7 +98,7 @@ export async function createWorktree(
   try {
     const worktree = made ?? (await addWorktree(repository, planned));
     await locks.unlocked(async () => {
-      if (!made) await checkOut(repository, worktree);
+      if (!made) await checkOut(repository, worktree, options.spare !== false);
       if (made && start.isExact) await advanceTo(repository, made, start.commit);
       await fill?.(worktree);
     });
@@ -134,7 +136,7 @@ async function addWorktree({ project, git, locks, signal }: Repository, planned:
   return worktree;
 }
 
-async function checkOut(repository: Repository, worktree: Worktree): Promise<void> {
+async function checkOut(repository: Repository, worktree: Worktree, mayUseSpare: boolean): Promise<void> {
   const { project, git, signal } = repository;
   const [settings] = await Promise.all([
     readConfig(git, `^checkout\\.workers$|${HOOK_KEYS}`),
@@ -145,9 +147,11 @@ async function checkOut(repository: Repository, worktree: Worktree): Promise<voi
   const parallel = workers.length > 0 ? [] : ['-c', 'checkout.workers=0'];
   const there = git.at(worktree.path);
   const reset = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
-  const fromMs = Date.now();
-  requireDone(await there.attempt(reset, { runsHooks: true, signal }), worktree);
-  worktree.checkedOut = writtenSince(fromMs);
+  const writeFiles = (): Promise<GitResult> => there.attempt(reset, { runsHooks: true, signal });
+  const spareFromMs = mayUseSpare ? await fillFromSpare(repository, worktree, writeFiles) : undefined;
+  const fromMs = spareFromMs ?? Date.now();
+  if (!spareFromMs) requireDone(await writeFiles(), worktree);
+  worktree.checkedOut = { ...writtenSince(fromMs), ...(spareFromMs && { wasSpare: true }) };
   await forgetEnvrcs(repository, worktree);
 
   if (hookSettings.length > 0 || (await exists(join(hooksFolder(project), 'post-checkout'))))

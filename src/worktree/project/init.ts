@@ -33,6 +33,9 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
   // Whether dependencies are installed in a new worktree.
   // "install": true,
 
+  // Keep a checkout and installs ready for the next session: true, false, or "auto" for once they have been slow.
+  // "spare": "auto",
+
   // A shell command run in a new worktree, after the installs (an example).
   // "setupCommand": "make generate",
 

@@ -40,7 +40,7 @@ export const worktreeRecord = z.looseObject({
   /** Its last push: its HEAD then, and what the remote got, which may be a copy. */
   pushed: z.object({ head: id, commit: id }).optional(),
   /** From when until when git wrote its files. */
-  checkedOut: z.object({ fromMs: z.number(), toMs: z.number() }).optional(),
+  checkedOut: z.object({ fromMs: z.number(), toMs: z.number(), wasSpare: z.boolean().optional() }).optional(),
   /** A post-checkout hook has run in it, and may have made files. */
   ranHook: z.boolean().optional(),
   /** Its folder under `<common dir>/worktrees`, which git names as it likes. Null until git has made it. */

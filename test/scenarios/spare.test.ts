@@ -1,0 +1,78 @@
+import { statSync } from 'node:fs';
+import { expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { filesIn, test } from '../support/scenario.ts';
+import { inodeOf, readySpare, SPARE, spares, withSpare } from '../support/spare.ts';
+
+test.concurrent('new takes the spare, and another is made', async ({ box }) => {
+  const spare = await withSpare(box);
+  await box.run('new', 'second', '--', 'cat');
+  expect(inodeOf(box.in('second'))).toBe(spare);
+  expect(await readySpare(box)).not.toBe(spare);
+});
+
+test.concurrent('a spare is no session, branch or worktree, and has no local files', async ({ box }) => {
+  const committed = filesIn(box.repo);
+  box.write('.env', 'KEY=1\n');
+  await withSpare(box);
+  expect((await box.sessions()).map(({ name }) => name)).toEqual(['first']);
+  expect(box.branches()).toEqual(['main', 'worktree-first']);
+  expect(box.git('worktree', 'list').split('\n')).toHaveLength(2);
+  expect(filesIn(`${box.repo}/${SPARE}`)).toEqual(committed);
+});
+
+test.concurrent('the post-checkout hook runs once for each session, and never for a spare', async ({ box }) => {
+  box.hook('post-checkout', `pwd >> '${box.folder}/ran'`);
+  await withSpare(box);
+  await box.idle('second');
+  expect(box.read('../ran')).toBe(`${box.in('first')}\n${box.in('second')}\n`);
+});
+
+test.concurrent('a session that was the spare comes back whole from the trash', async ({ box }) => {
+  await withSpare(box);
+  await box.ran('second', 'echo more >> app.txt');
+  const files = filesIn(box.in('second'));
+  await box.run('discard', 'second', '--yes');
+  await box.run('undo');
+  expect(filesIn(box.in('second'))).toEqual(files);
+});
+
+test.concurrent.for([
+  ['a new session', ['new', 'second', '--', 'cat'], ''],
+  ['a fork', ['fork', 'first', 'second'], '.spinney/worktrees/first/'],
+] as const)('what %s copies is older than its sources, though it was built after the spare', async (row, { box }) => {
+  const [, command, builtIn] = row;
+  if (!builtIn) box.write('.worktreeinclude', 'notes/\n');
+  const spare = await withSpare(box);
+  box.write(`${builtIn}notes/app.out`, 'built\n');
+  await box.run(...command);
+  await box.until('running', 'second');
+  expect(inodeOf(box.in('second'))).toBe(spare);
+  const timeOf = (file: string): number => statSync(box.in('second', file)).mtimeMs;
+  expect(timeOf('notes/app.out')).toBeLessThan(timeOf('app.txt'));
+});
+
+test.concurrent('sweep removes the spare', async ({ box }) => {
+  await withSpare(box);
+  expect(await box.run('sweep', '--dry-run')).toMatch(/would remove +spare checkout/);
+  expect(spares(box)).toEqual(['ready']);
+  expect(await box.run('sweep')).toMatch(/removed +spare checkout/);
+  expect(spares(box)).toEqual([]);
+});
+
+test.concurrent('once it is turned off, the spare is not used, and goes', async ({ box }) => {
+  const spare = await withSpare(box);
+  box.settings({ spare: false });
+  await box.idle('second');
+  expect(inodeOf(box.in('second'))).not.toBe(spare);
+  await eventually(() => expect(spares(box)).toEqual([]));
+});
+
+test.concurrent('a spare expires', async ({ box }) => {
+  await withSpare(box);
+  await box.run('server', 'stop');
+  const record = JSON.parse(box.read(`${SPARE}/../spare.json`));
+  box.write(`${SPARE}/../spare.json`, JSON.stringify({ ...record, fromMs: record.fromMs - 4 * 24 * 3600 * 1000 }));
+  await box.run('resume', 'first');
+  await eventually(() => expect(spares(box)).toEqual([]));
+});
