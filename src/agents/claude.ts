@@ -9,6 +9,7 @@ import type { Refusal } from '../protocol/methods/tasks.ts';
 import { asText, listOption, notAsCommand, onlyOptions, takeOption } from './arguments.ts';
 import { claudeTranscripts } from './cut/claude.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
+import { modelOption } from './modes.ts';
 import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, valueIn } from './own-files.ts';
 import type { AgentPlace, ConversationStart, LaunchContext, Profile, SettingsContext } from './profile.ts';
 import { claudeMetering } from './usage/claude.ts';
@@ -207,6 +208,15 @@ const NO_BOX_BELOW = '(?![\\s\\S]*^───.*\\n[❯>!](?!\\s*\\d+\\. ))';
 export const claude: Profile = {
   promptArgs,
   headlessArgs: (prompt) => ['--print', ...promptArgs(prompt)],
+  withModel: modelOption('--model'),
+  planning: {
+    withArgs: (args) => [
+      '--permission-mode=plan',
+      ...takeOption(args, '--permission-mode').rest.filter((arg) => !arg.endsWith('-dangerously-skip-permissions')),
+    ],
+    indicator: /^ *(?:⏸|⏵⏵) (?:(?<on>plan mode)|[a-z' ]+) on\b/m,
+    isCertainIn: 'claude',
+  },
   question: async ({ args }) => ({
     args: [
       ...['--print', '--safe-mode', '--no-session-persistence', '--strict-mcp-config', '--tools='],

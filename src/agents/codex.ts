@@ -9,6 +9,7 @@ import { sandboxFor } from './codex-sandbox.ts';
 import { overridesIn } from './codex-server.ts';
 import { codexTranscripts } from './cut/codex.ts';
 import { hookTable, MCP_SERVER, USUAL_DIALECT, USUAL_EVENTS } from './hooks.ts';
+import { modelOption } from './modes.ts';
 import { entriesOf, refusal, transcriptsSince } from './own-files.ts';
 import type { LaunchContext, Profile, QuestionContext, QuestionLaunch } from './profile.ts';
 import { codexMetering } from './usage/codex.ts';
@@ -115,6 +116,9 @@ export const codex: Profile = {
   promptArgs: (prompt) => ['--', notAsShell(prompt)],
   // A lone dash would mean its standard input.
   headlessArgs: (prompt) => ['--', prompt === '-' ? '- ' : prompt],
+  withModel: modelOption('--model', '-m'),
+  // No option or setting starts it in plan mode, and "/plan" in a first prompt is only text. The key is Shift+Tab.
+  planning: { key: '\x1b[Z', indicator: /^(?:.*(?<on>Plan mode)|.*\? for shortcuts).*(?!\s*\S)/m },
   question,
   async prepare(context) {
     const { beginning, args, cwd, isHeadless } = context;

@@ -8,9 +8,10 @@ import { KNOWN_AGENTS } from '../base/known-agents.ts';
 import { writeInFolder } from '../base/state-file.ts';
 import { homeOf } from '../base/user-folders.ts';
 import type { Refusal } from '../protocol/methods/tasks.ts';
-import { asText, notAsCommand, onlyOptions } from './arguments.ts';
+import { asText, notAsCommand, onlyOptions, takeOption } from './arguments.ts';
 import { geminiTranscripts } from './cut/gemini.ts';
 import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from './hooks.ts';
+import { modelOption } from './modes.ts';
 import { entriesOf, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from './own-files.ts';
 import type {
   AgentPlace,
@@ -200,6 +201,16 @@ async function question(context: QuestionContext): Promise<QuestionLaunch> {
 export const gemini: Profile = {
   promptArgs: (prompt) => [PROMPT_OPTION + notAsCommand(prompt)],
   headlessArgs: (prompt) => [`--prompt=${notAsCommand(prompt)}`],
+  withModel: modelOption('--model', '-m'),
+  modelOn: (screen) => /\/model.*\n.* (gemini-[\w.-]+|Auto)(?= |$).*(?!\s*\S)/m.exec(screen)?.[1]?.toLowerCase(),
+  // It passes over the option in a folder that is not trusted, or if its settings turn planning off.
+  planning: {
+    withArgs: (args) => [
+      '--approval-mode=plan',
+      ...takeOption(args, '--approval-mode', '--approvalMode').rest.filter((arg) => !CHOOSES_MODE.test(arg)),
+    ],
+    indicator: /^ (?:(?<on>plan) \S+ to manual|auto-accept edits \S+ to |\S+ to accept edits|YOLO \S+\+)/m,
+  },
   question,
   async prepare(context) {
     const { beginning, isolation, args, promptArgs } = context;

@@ -6,6 +6,7 @@ import { expandPath } from '../base/user-folders.ts';
 import type { Settings } from '../config/settings.ts';
 import { isInstalled } from '../os/search-path.ts';
 import { findInShell, findProgram } from './find-program.ts';
+import { type Mode, requireMode } from './modes.ts';
 import { type AgentChoice, BUILT_IN, resolveChoice, SHELL } from './profiles.ts';
 
 export interface Launch extends AgentChoice {
@@ -13,7 +14,7 @@ export interface Launch extends AgentChoice {
   promptArgs: string[];
 }
 
-interface LaunchRequest {
+interface LaunchRequest extends Mode {
   agent?: string;
   command?: string[];
   prompt?: string;
@@ -132,18 +133,21 @@ export function whyPromptWaits({ agent, profile }: AgentChoice, prompt?: string)
 }
 
 function launchOf(request: LaunchRequest, known: AgentChoice[], agent: string = SHELL): Launch {
-  const { command, prompt } = request;
-  if (command) return { agent: basename(command[0] ?? ''), command, profile: null, promptArgs: [] };
-  const choice = known.find((each) => each.agent === agent);
+  const { command, prompt, model, plan, isHeadless } = request;
+  const typed = command && { agent: basename(command[0] ?? ''), command, profile: null };
+  const choice = typed ?? known.find((each) => each.agent === agent);
   if (!choice) {
     const hint = `Choose from ${known.map((each) => each.agent).join(', ')}, or run any program: spinney new -- PROGRAM`;
     throw new SpinneyError('unknown-agent', `There is no agent called "${agent}".`, hint);
   }
-  const { promptArgs, headlessArgs } = resolveChoice(choice).profile;
-  if (request.isHeadless && !headlessArgs) {
+  const resolved = resolveChoice(choice);
+  requireMode(agent, resolved, { model, plan, isHeadless, isTyped: !!typed });
+  if (typed) return { ...typed, promptArgs: [] };
+  const { promptArgs, headlessArgs } = resolved.profile;
+  if (isHeadless && !headlessArgs) {
     const hint = 'Choose claude, codex or gemini, give it "headlessArgs" in the settings, or run a command.';
     throw new SpinneyError('no-agent', `"${agent}" cannot run a prompt to its end by itself.`, hint);
   }
-  const args = (prompt && (request.isHeadless ? headlessArgs : promptArgs)?.(prompt)) || [];
-  return { agent, command: choice.command, profile: choice.profile, promptArgs: args };
+  const args = (prompt && (isHeadless ? headlessArgs : promptArgs)?.(prompt)) || [];
+  return { agent, command: choice.command, profile: choice.profile, model, plan, promptArgs: args };
 }

@@ -125,12 +125,29 @@ export interface QuestionLaunch extends Pick<PreparedLaunch, 'args' | 'env'> {
   cwd?: string;
 }
 
+/** An agent's plan mode, in which it proposes changes and makes none. */
+export interface Planning {
+  /** Adds its option to the user's arguments, and takes out those that would overrule it. */
+  withArgs?(args: string[]): string[];
+  /** For an agent with no such option: the key that turns the mode on. */
+  key?: string;
+  /** Where its screen names its mode, with ^ and $ at each line. The group `on` matches in plan mode. */
+  indicator?: RegExp;
+  /** The name of the program that always heeds the option. */
+  isCertainIn?: string;
+}
+
 /** All that Spinney knows about one agent. */
 export interface Profile {
   /** The first prompt travels as an argument: typed into a program that is still starting, it would be lost. */
   promptArgs?(prompt: string): string[];
   /** In their place, for a run that does one task, prints its answer and exits. */
   headlessArgs?(prompt: string): string[];
+  /** The user's arguments, changed to ask for this model. */
+  withModel?(args: string[], model: string): string[];
+  /** The model that its screen names, for an agent whose hooks do not. */
+  modelOn?(screen: string): string | undefined;
+  planning?: Planning;
   /**
    * For a run that reads a question from its standard input and prints the answer. It can change nothing, runs no hook, and
    * joins no conversation of the session's. `folder` is for nothing else.

@@ -6,6 +6,7 @@ import { aider } from './aider.ts';
 import { claude } from './claude.ts';
 import { codex } from './codex.ts';
 import { gemini } from './gemini.ts';
+import { type Mode, withMode } from './modes.ts';
 import { opencode } from './opencode.ts';
 import type { ConversationStart, Profile } from './profile.ts';
 
@@ -17,7 +18,7 @@ export const BUILT_IN = new Map<string, Profile>(AGENT_NAMES.map((name) => [name
 const SHELLS = /^(a|ba|da|k|mk|z|c|tc|fi)?sh$|^(nu|pwsh|xonsh|elvish)$/;
 
 /** What a session remembers of its program, which a change to the settings does not alter. */
-export interface AgentChoice {
+export interface AgentChoice extends Mode {
   agent: string;
   command: string[];
   /** The agent's entry in the settings, empty if it has none. Null for a command that the user typed. */
@@ -34,16 +35,18 @@ export interface ResolvedAgent {
   isShell: boolean;
 }
 
-export function resolveChoice({ agent, command, profile: settings }: AgentChoice): ResolvedAgent {
+export function resolveChoice(choice: AgentChoice): ResolvedAgent {
+  const { agent, command, profile: settings } = choice;
   const program = basename(command[0] ?? '');
   const base = BUILT_IN.get(settings?.base ?? agent) ?? BUILT_IN.get(program) ?? {};
   // A wrapper, as in `npx @openai/codex`, ends where the `args` of the settings begin.
   const argsAt = settings && !BUILT_IN.has(program) ? command.length - (settings.args?.length ?? 0) : 1;
   const args = command.slice(argsAt);
+  const profile = settings ? customised(base, settings) : base;
   return {
-    profile: settings ? customised(base, settings) : base,
+    profile,
     launcher: command.slice(0, argsAt),
-    args,
+    args: withMode(args, profile, choice),
     runsAsTyped: settings ? args.some((arg) => base.ownsConversation?.test(arg)) : args.length > 0,
     isShell: agent === SHELL || (SHELLS.test(program) && command.slice(1).every((arg) => arg.startsWith('-'))),
   };
@@ -67,11 +70,14 @@ function conversationArgs(settings: AgentSettings, start: ConversationStart): st
 /** A built-in profile, or none, with what the settings add to it. */
 function customised(base: Profile, settings: AgentSettings): Profile {
   const { promptArgs, isolationArgs = [], resumeArgs, forkArgs, messageArgs, rules = [] } = settings;
+  const { modelArgs, planArgs } = settings;
   const headlessArgs = settings.headlessArgs ?? (base.headlessArgs ? undefined : promptArgs);
   return {
     ...base,
     promptArgs: promptArgs ? (prompt) => fill(promptArgs, { prompt }) : base.promptArgs,
     headlessArgs: headlessArgs ? (prompt) => fill(headlessArgs, { prompt }) : base.headlessArgs,
+    withModel: modelArgs ? (args, model) => [...args, ...fill(modelArgs, { model })] : base.withModel,
+    planning: planArgs?.length ? { withArgs: (args) => [...args, ...planArgs] } : base.planning,
     question: messageArgs ? async () => ({ args: messageArgs }) : base.question,
     async prepare(context) {
       const { isolation, beginning } = context;
@@ -97,8 +103,8 @@ interface HostStart {
  * `earlier` is the conversation of its last run, and whether it was seen at work in it.
  */
 export function startOnHost(choice: AgentChoice, earlier?: { id: string; hasConversed: boolean }): HostStart {
-  const { command } = choice;
-  const { profile, runsAsTyped } = resolveChoice(choice);
+  const { profile, launcher, args, runsAsTyped } = resolveChoice(choice);
+  const command = [...launcher, ...args];
   const { startArgs = [], resumeArgs } = { ...profile.onHost, ...choice.profile };
   if (runsAsTyped) return { command };
   // A built-in agent has no conversation to continue until its first prompt. Of others we cannot tell.

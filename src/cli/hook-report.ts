@@ -74,6 +74,7 @@ export function reportFrom(payload: Payload): HookReport {
     conversation: text('session_id'),
     transcript: text('transcript_path'),
     turn: text('prompt_id') ?? text('turn_id'),
+    model: text('model'),
     prompt: prompt && withinPromptLimit(prompt),
     message: message && withinMessageLimit(message),
   };

@@ -32,6 +32,8 @@ const agentSchema = allOptional({
   messageArgs: strings.describe(
     'Used instead of `args` to write a commit message. The agent must read its standard input, print its answer and exit.',
   ),
+  modelArgs: strings.describe('Arguments that pass the model of `--model`, written as `{model}`.'),
+  planArgs: strings.describe('Arguments that start it in its plan mode, for `--plan`.'),
   isolationArgs: strings.describe(
     "Arguments that pass Spinney's instructions about the worktree, as `{text}` or in `{file}`.",
   ),

@@ -82,6 +82,10 @@ export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   name: string;
   host: string | null;
   agent: string;
+  /** The model that it was asked to use, or has been switched to since. Null leaves that to the agent. */
+  model: string | null;
+  /** It was asked to plan, and has not been seen to leave its plan mode. */
+  plan: boolean;
   state: SessionState;
   /** When it came to be in that state, if that is known. */
   stateSince: string | null;

@@ -242,3 +242,13 @@ test.for([
   const { stdout } = await box.json('run', '--', 'sh', '-c', 'cat "$SPINNEY_INSTRUCTIONS"');
   expect([stdout.includes('Your Spinney session'), stdout.includes('spinney unlink')]).toEqual([true, isTold]);
 });
+
+test('an agent that the user has switched to another model is resumed with that one', async ({ box }) => {
+  Puppet.install(box, 'claude');
+  const one = new Puppet(box, 'one');
+  expect((await one.start('new', 'one', '--model', 'opus')).args).toContain('--model=opus');
+  await one.hook('Stop', { model: 'claude-haiku-5' });
+  await eventually(async () => expect(await box.session('one')).toMatchObject({ model: 'claude-haiku-5' }));
+  await box.run('stop', 'one');
+  expect((await one.start('resume', 'one')).args).toContain('--model=claude-haiku-5');
+});

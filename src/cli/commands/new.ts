@@ -8,6 +8,8 @@ import type { Invocation } from '../invocation.ts';
 
 export interface SessionOptions extends OnHost {
   agent?: string;
+  model?: string;
+  plan?: boolean;
   prompt?: string;
   from?: string;
   fetch?: boolean;
@@ -22,6 +24,8 @@ export interface SessionOptions extends OnHost {
 export function sessionOptions(): Option[] {
   return [
     option('--agent <agent>', 'claude, codex, gemini, shell, or one from the settings'),
+    option('--model <model>', 'the model for the agent to use'),
+    option('--plan', 'start the agent in its plan mode'),
     option('--prompt <text>', "the agent's first prompt"),
     option('--from <ref>', 'start from this branch, tag or commit').conflicts('in'),
     option('--fetch', 'fetch from the remote first').conflicts('in'),
@@ -38,14 +42,15 @@ export async function sessionParams(
   name: string | undefined,
   { options, program }: Arguments<SessionOptions>,
 ): Promise<Params<'new'>> {
-  const { agent, prompt, from, fetch, scrollback } = options;
+  const { agent, model, plan, prompt, from, fetch, scrollback } = options;
   if (agent !== undefined && program) {
     throw new SpinneyError('usage', '--agent and a command after "--" both say what to run.', 'Give one or the other.');
   }
   const { subfolder } = await invocation.locate();
   const noSetup = options.setup === false || undefined;
   const plain = options.worktree === false || undefined;
-  return { name, agent, prompt, from, fetch, noSetup, scrollback, subfolder, plain, in: options.in, command: program };
+  const toRun = { agent, model, plan, prompt, command: program };
+  return { name, ...toRun, from, fetch, noSetup, scrollback, subfolder, plain, in: options.in };
 }
 
 export function describeStart(session: SessionInfo): string {

@@ -37,7 +37,8 @@ const list = tool({
         const { name, agent, state, detail, exitCode, parent, isolated, path, added, removed } = session;
         const conflictsWith = [...(session.conflictsWithTarget ? [session.target] : []), ...session.conflictsWith];
         const work = { isolated, path, added, removed, conflictsWith };
-        return { name, yours: isYours(session), parent, agent, state, detail, exitCode, ...work };
+        const mode = { model: session.model, plan: session.plan || undefined };
+        return { name, yours: isYours(session), parent, agent, ...mode, state, detail, exitCode, ...work };
       })
       .sort((a, b) => Number(b.yours) - Number(a.yours));
     const shown = firstThatFit(rows.map((row) => JSON.stringify(row, (_key, value) => value ?? undefined)));
@@ -154,6 +155,8 @@ const spawn = tool({
     prompt: z.string().min(1).optional().describe('The task for an agent.'),
     command: z.string().min(1).optional().describe('A shell command to run instead of an agent.'),
     agent: z.string().optional().describe("claude, codex, gemini or one from the user's settings. Default: theirs."),
+    model: z.string().optional().describe("A name that the agent's --model takes. Default: its usual one."),
+    plan: z.boolean().optional().describe('Start the agent in its plan mode. Only the user can approve its plan.'),
     name: z.string().optional().describe('Letters, digits and dashes. Default: made from the prompt.'),
     isolation: z
       .enum(['worktree', 'none'])
@@ -161,7 +164,7 @@ const spawn = tool({
       .describe('With "none" it works directly in your own folder, and there is nothing to collect.'),
   }),
   annotations: { destructiveHint: false },
-  async run(client, { prompt, command, agent, name, isolation }) {
+  async run(client, { prompt, command, agent, model, plan, name, isolation }) {
     if (command ? (prompt ?? agent) !== undefined : !prompt) {
       const hint = 'Give "prompt", and "agent" if you like, or else "command" alone.';
       throw new SpinneyError('usage', 'A child runs either an agent with a prompt or a command.', hint);
@@ -169,7 +172,7 @@ const spawn = tool({
     const caller = process.env.SPINNEY_SESSION_ID;
     const place = isolation === 'worktree' ? {} : caller ? { in: caller } : { plain: true };
     const program = command ? { command: ['/bin/sh', '-c', command] } : { agent, prompt };
-    const session = await client.call('new', { name, ...program, ...place, asChild: true });
+    const session = await client.call('new', { name, model, plan, ...program, ...place, asChild: true });
     const isBareShell = !command && session.agent === 'shell';
     const next = isBareShell ? 'It is a shell, not an agent, so nothing will act on the prompt.' : 'Call wait next.';
     return `${describeStart(session)}\n${next}`;

@@ -16,6 +16,8 @@ const DEFAULTS = {
   usage: null,
   whenReady: null,
   check: null,
+  model: null,
+  plan: false,
 };
 
 type Change<Result> = (sessions: SessionInfo[], result: Result) => SessionInfo[];

@@ -24,6 +24,7 @@ const hookReport = z.object({
   /** The agent's own id for the turn, and what began that. */
   turn: text.optional(),
   prompt: text.optional(),
+  model: text.optional(),
   /** A subagent of it is still at work. */
   hasLiveChildren: flag,
   /** What it said last, at the end of a turn. */

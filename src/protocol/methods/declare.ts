@@ -17,6 +17,8 @@ export const prompt = text.refine(
   (value) => Buffer.byteLength(value) <= MAX_PROMPT_BYTES,
   `is over ${MAX_PROMPT_BYTES} bytes; put it in a file and name the file`,
 );
+/** It becomes an argument, which must not pass for an option. */
+export const model = text.regex(/^[^\s\p{C}-]\P{C}{0,499}$/u, 'must be the name of a model, such as "opus"');
 export const scrollback = z.int().min(0).max(MAX_SCROLLBACK_ROWS, `is over the limit of ${MAX_SCROLLBACK_ROWS} rows`);
 /** A name or an id. */
 export const session = z.string();

@@ -8,7 +8,7 @@ import {
   type WaitResult,
 } from '../sessions.ts';
 import { point } from './checkpoints.ts';
-import { flag, method, prompt, scrollback, session, size, text } from './declare.ts';
+import { flag, method, model, prompt, scrollback, session, size, text } from './declare.ts';
 import type { CollectResult } from './landing.ts';
 
 const MAX_TURN_WAIT_SECONDS = 3600;
@@ -19,6 +19,9 @@ export const SESSION_METHODS = {
   new: method({
     name: text.optional(),
     agent: text.optional(),
+    model: model.optional(),
+    /** The agent starts in its plan mode. */
+    plan: flag,
     prompt: prompt.optional(),
     command: z.array(text).min(1).optional(),
     from: text.optional(),

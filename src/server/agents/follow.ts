@@ -22,7 +22,13 @@ function notesOf(session: Session): Notes<{ run: AgentRun }> {
 }
 
 /** Call it just before the program starts. Returns what its hooks are told while no project server answers. */
-export function followRun(repository: Repository, log: Log, session: Session, run: AgentRun): Record<string, string> {
+export function followRun(
+  repository: Repository,
+  log: Log,
+  session: Session,
+  { ready, ...facts }: Omit<AgentRun, 'ready' | 'plans'> & Pick<Launched, 'ready'>,
+): Record<string, string> {
+  const run = { ...facts, plans: session.record.plan, ready: ready && { source: ready.source, flags: ready.flags } };
   session.notes.part('watch').forget();
   void notesOf(session).set('run', run);
   return hookAnswers(watch(repository, log, session, run));

@@ -1,6 +1,7 @@
 import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { isolationText } from '../../agents/isolation-text.ts';
+import { holdingPrompt } from '../../agents/modes.ts';
 import type { AgentPlace, Isolation } from '../../agents/profile.ts';
 import type { AgentChoice } from '../../agents/profiles.ts';
 import type { Project } from '../../base/project.ts';
@@ -59,7 +60,8 @@ export async function prepareAgent(
 ): Promise<OwnProgram> {
   const { project } = repository;
   const { record, worktree, isTask: isHeadless } = session;
-  const { profile, launcher, args } = agentOf(record);
+  const agent = agentOf(record);
+  const { profile, launcher, args } = agent;
   const isolation = worktree && (await isolate(repository, session, worktree));
   const env = { ...place.env, ...newTicket(), ...(isolation && { SPINNEY_INSTRUCTIONS: isolation.file }) };
 
@@ -88,7 +90,7 @@ export async function prepareAgent(
     folder: agentFolder(project, record.id),
   };
   const prepared = (await profile.prepare?.(start)) ?? { args };
-  const { ready, typedPrompt, opensGitFolder } = prepared;
+  const { opensGitFolder } = prepared;
   const hiding =
     profile.isSandboxed && worktree && !isNonGit(worktree)
       ? await hidePlaceholders(repository, worktree, start, await profile.isSandboxed(start))
@@ -104,10 +106,11 @@ export async function prepareAgent(
   recordBeginning(record, beginning, prepared.takesId);
   withoutHooks ??= prepared.withoutHooks;
   const prompt = (run.promptArgs.length > 0 && (record.pendingPrompt ?? record.prompt)) || undefined;
+  const held = record.plan ? holdingPrompt(agent, prompt) : {};
+  const { ready = held.ready, typedPrompt = held.typedPrompt } = prepared;
   const followed = { ...run, prompt, withoutHooks, typedPrompt, opensGitFolder, placeholders: hiding?.placeholders };
-  const pattern = ready && { source: ready.source, flags: ready.flags };
   return {
-    standbyAnswers: followRun(repository, log, session, { ...followed, ready: pattern }),
+    standbyAnswers: followRun(repository, log, session, { ...followed, ready }),
     command: [...launcher, ...prepared.args, ...(typedPrompt ? [] : run.promptArgs)],
     cwd: place.cwd,
     env: { ...env, ...hiding?.env, ...prepared.env },

@@ -7,7 +7,7 @@ import type { Recipient } from './submit.ts';
 import type { SavedTurns } from './turns.ts';
 
 /** The parts of a session's record that its program's signs change. */
-export const LEARNED = ['conversation', 'forkOf', 'hasConversed', 'pendingArgs'] as const;
+export const LEARNED = ['conversation', 'forkOf', 'hasConversed', 'pendingArgs', 'model', 'plan'] as const;
 
 /** What is known of a run, beside what its tracker and its hooks know. */
 export interface Known {
@@ -21,6 +21,8 @@ export interface Known {
   /** It counts as idle only once its screen looks ready. */
   awaitsReady: boolean;
   toType?: string;
+  /** Its plan mode did not come on, and it has done no work since. */
+  hasMissedPlan?: boolean;
   /** It has been ready for the prompt that a rewind dropped. */
   hasOffered?: boolean;
   /** The job of a shell that last reported a status. */

@@ -11,6 +11,7 @@ import type { ScreenText, Signal } from '../../protocol/terminal-server.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { Pane } from '../panes/pane.ts';
 import { HookListener, hookAnswers } from './hook-listener.ts';
+import { enterPlanning, learnFromScreen, learnModel, learnPlanning, MISSED_PLAN } from './mode-watch.ts';
 import { afterNews, markTold } from './news.ts';
 import { placeIn } from './place.ts';
 import { makeOffer, type Recipient, submit, withdrawOffer } from './submit.ts';
@@ -35,6 +36,8 @@ export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' 
   /** What those carry, where that is known. */
   prompt?: string;
   isHeadless: boolean;
+  /** It was asked for its plan mode. */
+  plans?: boolean;
   /** The agent waits for this at each of its hooks. */
   atEachHook?(): Promise<void>;
 }
@@ -58,6 +61,7 @@ export class AgentWatch implements Recipient {
   private readonly timers = new Timers();
   private readonly cleanUps: (() => void)[] = [];
   private revision = -1;
+  private isEnteringPlan = false;
 
   /** If an earlier server has followed this run, it goes on from there. */
   constructor(
@@ -131,6 +135,7 @@ export class AgentWatch implements Recipient {
     if (isOwn) {
       const { asTyped = (text) => text } = launched.profile;
       this.tracker.onHook(report);
+      learnModel(session, report.model);
       this.turns.onHook({ ...report, prompt: report.prompt && asTyped(report.prompt) }, time);
     }
     this.publish(time);
@@ -239,6 +244,8 @@ export class AgentWatch implements Recipient {
     // Half a frame would mislead, and the rest of it brings another look.
     if (this.readsScreen && !isMidUpdate)
       this.tracker.onScreen(readScreen(this.launched.profile.rules ?? [], title, text));
+    if (!isMidUpdate && this.tracker.reading?.state !== 'needs-input')
+      learnFromScreen(this.session, this.launched.profile, text, !!this.launched.plans && !this.known.awaitsReady);
     this.publish();
     if (!this.asksByScreen || steadyPartOf(text) === this.drawn) return;
     this.drawn = steadyPartOf(text);
@@ -248,7 +255,7 @@ export class AgentWatch implements Recipient {
 
   private async readPane(): Promise<void> {
     await this.catchUp();
-    const confirm = async (): Promise<unknown> => (await this.looksReady()) && this.takeAsReady();
+    const confirm = async (): Promise<unknown> => (await this.looksReady()) && this.onReady();
     if (await this.looksReady()) this.timers.after('ready', READY_MS, () => void confirm().catch(() => {}));
   }
 
@@ -256,6 +263,27 @@ export class AgentWatch implements Recipient {
     if (!this.known.awaitsReady) return false;
     const { text } = await this.session.read(true);
     return !this.isOver && !!this.launched.ready?.test(text) && this.tracker.reading?.state !== 'needs-input';
+  }
+
+  /** An agent that is to plan gets no prompt in any other mode. The prompt waits in its input box instead. */
+  private async onReady(): Promise<void> {
+    const { known, session, launched } = this;
+    const { planning } = launched.profile;
+    if (!launched.plans || !planning?.indicator) return this.takeAsReady();
+    if (this.isEnteringPlan) return;
+    this.isEnteringPlan = true;
+    const isOn = await enterPlanning(session, planning).finally(() => {
+      this.isEnteringPlan = false;
+    });
+    // A dialog may have taken the key. Then it is tried again.
+    if (this.isOver || (!isOn && this.tracker.reading?.state === 'needs-input')) return;
+    if (!isOn) {
+      session.record.offeredPrompt = known.toType ?? session.record.offeredPrompt;
+      Object.assign(known, { toType: undefined, hasMissedPlan: true });
+      this.forgetPrompt();
+      learnPlanning(session, false);
+    }
+    this.takeAsReady();
   }
 
   private takeAsReady(): void {
@@ -299,11 +327,14 @@ export class AgentWatch implements Recipient {
     } else {
       this.timers.cancel('start');
     }
+    if (reading?.state === 'working' || session.record.plan) known.hasMissedPlan = undefined;
+    if (reading?.state === 'idle' && known.hasMissedPlan) reading = { ...reading, detail: MISSED_PLAN };
     const hasChanged = this.takeReading(reading);
     if (turns.isUnsettled) this.timers.after('settle', SETTLE_MS, () => this.publish());
     if (reading?.state === 'idle' && session.record.offeredPrompt && !known.hasOffered) this.offer();
     this.save();
-    if (known.reporter || this.readsScreen || this.asksByScreen) session.watchOutput(this.revision);
+    if (known.reporter || this.readsScreen || this.asksByScreen || this.launched.plans)
+      session.watchOutput(this.revision);
     const { doing } = this;
     // A transcript tells it better, and so that a command's secrets can be left out.
     const isOwnWords = reading?.state === 'working' && !this.launched.profile.metering;
@@ -332,7 +363,8 @@ export class AgentWatch implements Recipient {
   }
 
   private stopWaitingForStart(): void {
-    if (this.known.awaitsReady) this.takeAsReady();
+    // It fails only if the terminal server has gone, which ends this run.
+    if (this.known.awaitsReady) this.onReady().catch(() => {});
     else this.forgetPrompt();
     this.publish();
   }

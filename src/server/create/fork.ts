@@ -83,8 +83,8 @@ export const fork: Handler<'fork'> = async (services, request, { session: nameOr
     const order = { original, settings, chooseName: chooseNewName };
     const copying = isNamed(point) ? copyAt(services, held, order, point) : copyAsItIs(services, held, order);
     const { worktree, beforeStart } = await copying;
-    const { agent, command, profile, prompt, subfolder, scrollback } = original.record;
-    const copied = { agent, command, profile, prompt, subfolder, scrollback };
+    const { agent, command, profile, model, plan, prompt, subfolder, scrollback } = original.record;
+    const copied = { agent, command, profile, model, plan, prompt, subfolder, scrollback };
     const record = { ...copied, name: worktree.name, worktreeId: worktree.id, pendingArgs: [] };
     return launcher.start(held, record, { newWorktree: worktree, beforeStart, size: await original.measure() });
   });

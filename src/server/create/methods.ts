@@ -49,7 +49,8 @@ export { newSession as new };
 
 async function reopen(launcher: Launcher, held: Caller, session: Session, params: Params<'new'>): Promise<Session> {
   const { name } = session.record;
-  if (params.agent ?? params.command ?? params.prompt ?? params.from ?? params.plain ?? params.in) {
+  const { agent, model, plan, command, prompt, from, plain } = params;
+  if (agent ?? model ?? plan ?? command ?? prompt ?? from ?? plain ?? params.in) {
     const message = `${name} exists already, so the options for a new session would be lost.`;
     throw new SpinneyError('name-taken', message, `Reopen it with "spinney -w ${name}" alone, or choose another name.`);
   }

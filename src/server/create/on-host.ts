@@ -1,6 +1,7 @@
 // A plain session on a host is one of ours whose program is ssh. It needs nothing installed there.
 
 import { type Launch, planLaunchOnHost, programsOf, requireProgram } from '../../agents/launch.ts';
+import { holdingPrompt } from '../../agents/modes.ts';
 import type { AgentChoice } from '../../agents/profiles.ts';
 import { startOnHost } from '../../agents/profiles.ts';
 import type { Environment } from '../../base/environment.ts';
@@ -84,12 +85,16 @@ export async function prepareOnHost(
 ): Promise<Program> {
   const { record } = session;
   const { name, prompt, pendingArgs: promptArgs, conversation: earlier, hasConversed } = record;
-  const { isShell } = agentOf(record);
+  const agent = agentOf(record);
+  const { isShell } = agent;
+  const given = (promptArgs.length > 0 && (record.pendingPrompt ?? prompt)) || undefined;
+  const held = record.plan ? holdingPrompt(agent, given) : {};
   const start = startOnHost(record as AgentChoice, earlier ? { id: earlier.id, hasConversed } : undefined);
   // Once is all that there may be room for.
   const prompted: Environment = prompt && promptArgs.length === 0 ? { SPINNEY_PROMPT: prompt } : {};
   const variables = { COLORTERM: 'truecolor', SPINNEY_SESSION: name, ...prompted };
-  const command = inTerminalOn(host, env, { command: [...start.command, ...promptArgs], variables, isShell });
+  const words = [...start.command, ...(held.typedPrompt ? [] : promptArgs)];
+  const command = inTerminalOn(host, env, { command: words, variables, isShell });
   await requireProgram(command, env, '/');
 
   if (hasConversed && !start.conversation) {
@@ -98,7 +103,7 @@ export async function prepareOnHost(
   }
   record.firstStart ??= Date.now();
   record.conversation = start.conversation ? { id: start.conversation, transcript: '' } : null;
-  followRun(caller.repository, log, session, { env, promptArgs, isHeadless: false });
+  followRun(caller.repository, log, session, { env, promptArgs, isHeadless: false, ...held });
   return { command, cwd: '/', env };
 }
 

@@ -13,8 +13,10 @@ import type { Sessions } from '../sessions/sessions.ts';
 const SETTLE_MS = 400;
 const NOTIFY_LIMIT_MS = 30_000;
 
-function callsForUser(before: SessionState, now: SessionState): boolean {
-  return now === 'needs-input' || now === 'exited' || (now === 'idle' && before === 'working');
+/** An agent that is idle has a detail only if it has failed, which it may do as it starts. */
+function callsForUser(before: SessionState, { state: now, detail }: Session): boolean {
+  if (now === 'idle') return before === 'working' || (before === 'running' && detail !== null);
+  return now === 'needs-input' || now === 'exited';
 }
 
 interface AlertEvents {
@@ -62,8 +64,8 @@ export class Alerts extends EventEmitter<AlertEvents> {
       // Being stopped, as at a reboot, does not make finished work seen.
       if (!before || state === 'stopped') continue;
       record.outcome = null;
-      if (state !== 'needs-input' && callsForUser(before.state, state)) this.emit('rest', session);
-      const isNews = callsForUser(before.state, state) && ![...this.looks.values()].includes(record.id);
+      if (state !== 'needs-input' && callsForUser(before.state, session)) this.emit('rest', session);
+      const isNews = callsForUser(before.state, session) && ![...this.looks.values()].includes(record.id);
       // Whoever waits for a task hears of its end, and a swarm would ring fifty times.
       if (isNews && !(session.task?.isAwaited() && state !== 'needs-input'))
         session.noticed.alert = setTimeout(() => this.alert(session), SETTLE_MS);

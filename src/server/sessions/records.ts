@@ -52,6 +52,9 @@ export const sessionRecord = z.looseObject({
   command: z.array(z.string()),
   /** The agent's entry in the settings when the session was made. Null for a command that the user typed. */
   profile: z.record(z.string(), z.unknown()).nullable().default(null),
+  /** What its agent is to start with next time. Each follows a change that the user makes in the agent. */
+  model: z.string().nullable().default(null),
+  plan: z.boolean().default(false),
   /** Its transcript is empty until the agent has named one. */
   conversation: conversationSchema.nullable().default(null),
   /** The conversation that a fork or a rewound session starts from, for as long as it may have none of its own. */

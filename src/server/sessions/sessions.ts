@@ -26,7 +26,7 @@ export type NewSession = Pick<
   SessionRecord,
   'name' | 'agent' | 'command' | 'prompt' | 'pendingArgs' | 'worktreeId' | 'subfolder' | 'scrollback'
 > &
-  Partial<Pick<SessionRecord, 'profile' | 'forkOf' | 'parent' | 'beside' | 'depth' | 'host'>>;
+  Partial<Pick<SessionRecord, 'profile' | 'model' | 'plan' | 'forkOf' | 'parent' | 'beside' | 'depth' | 'host'>>;
 
 interface SessionsEvents {
   /** A session came, went or changed state. */

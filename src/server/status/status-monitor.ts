@@ -88,6 +88,8 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       name,
       host: host?.name ?? null,
       agent,
+      model: session.record.model,
+      plan: session.record.plan,
       state: worktree && status.problem ? 'broken' : session.state,
       stateSince: worktree && status.problem ? null : session.stateSince,
       pid: session.pid,

@@ -13,7 +13,11 @@ type Step = (Reply | { fail: string } | { together: Reply[] }) & { until?: Promi
 const asksForMessage = ({ text }: Message) => text.startsWith('Write a git commit message');
 
 export class Turn {
-  constructor(readonly messages: Message[]) {}
+  constructor(
+    readonly messages: Message[],
+    /** The one that the agent asked for. */
+    readonly model: string,
+  ) {}
 
   get text(): string {
     return this.messages.map(({ text }) => text).join('\n');
@@ -85,7 +89,8 @@ export class Model {
         .writeHead(429, { 'content-type': 'application/json' })
         .end(JSON.stringify({ type: 'error', error: dialect.limit(resetsAt) }));
     const isTurn = dialect.isTurn(body) || dialect.messages(body).some(asksForMessage);
-    const step = isTurn ? this.next(new Turn(dialect.messages(body))) : { say: '{}' };
+    const model = body.model ?? /models\/([^:]+)/.exec(request.url)?.[1];
+    const step = isTurn ? this.next(new Turn(dialect.messages(body), model)) : { say: '{}' };
     await step.until;
     if ('fail' in step) {
       const error = { type: 'invalid_request_error', code: 400, status: 'FAILED_PRECONDITION', message: step.fail };

@@ -1,0 +1,48 @@
+import { expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { AGENTS, reaches, shows, test } from './support/agents.ts';
+import type { Turn } from './support/model.ts';
+
+const SHIFT_TAB = '\x1b[Z';
+
+/** None is the agent's default. `told` matches what its model hears of each mode, with a group for plan mode. */
+const MODES = {
+  claude: { name: 'claude-sonnet-4-5', told: /(Plan mode is active)|Exited Plan Mode/g },
+  codex: { name: 'gpt-6-luna', told: /<collaboration_mode># (Plan Mode)?/g },
+  gemini: { name: 'gemini-2.5-flash', told: /(Active Approval Mode: Plan)/g },
+};
+
+test.for(Object.keys(AGENTS))(
+  '%s keeps its model and its plan mode until the user leaves that',
+  async (agent, { box, model, install }) => {
+    const { name, told } = MODES[agent];
+    const modeOf = (turn: Turn) => ({ model: turn.model, plan: !![...turn.text.matchAll(told)].at(-1)?.[1] });
+    // These would let it write without asking, and for Gemini name another model.
+    install(agent, AGENTS[agent].automatic);
+
+    await box.run('new', 'fix', '--model', name, '--plan', '--prompt', 'Plan for the heron');
+    expect(modeOf(await model.hears('Plan for the heron'))).toEqual({ model: name, plan: true });
+    await reaches(box, 'fix', 'idle');
+
+    await box.run('stop', 'fix');
+    await Promise.all([box.run('fork', 'fix', 'other'), box.run('resume', 'fix', '--prompt', 'Plan for the otter')]);
+    await box.run('send', 'other', 'Plan for the stoat');
+    for (const prompt of ['Plan for the otter', 'Plan for the stoat'])
+      expect(modeOf(await model.hears(prompt))).toEqual({ model: name, plan: true });
+
+    await reaches(box, 'fix', 'idle');
+    await box.run('send', 'fix', '--no-enter', SHIFT_TAB);
+    await eventually(async () => expect(await box.session('fix')).toMatchObject({ model: name, plan: false }));
+  },
+);
+
+test('gemini gets no prompt if its plan mode does not come on', async ({ box, model, install }) => {
+  install('gemini', [], { config: { general: { plan: { enabled: false }, enableAutoUpdate: false } } });
+  await box.run('new', 'fix', '--plan', '--prompt', 'Plan for the heron');
+  await shows(box, 'fix', '> Plan for the heron');
+  expect(await box.session('fix')).toMatchObject({
+    plan: false,
+    need: { kind: 'failed', summary: expect.stringContaining('Plan mode did not') },
+  });
+  expect(model.turns).toEqual([]);
+});
