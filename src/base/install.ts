@@ -16,6 +16,7 @@ export const SERVER_SCRIPT = `${PACKAGE_FOLDER}/${SERVER_FILE}`;
 export const CLI_SCRIPT = `${PACKAGE_FOLDER}/dist/cli.js`;
 export const GIT_SHIM_SCRIPT = `${PACKAGE_FOLDER}/bin/git-shim`;
 export const ASKPASS_SCRIPT = `${PACKAGE_FOLDER}/bin/askpass`;
+export const NPM_SCRIPT_SHELL = `${PACKAGE_FOLDER}/bin/npm-script-shell`;
 export const MOVE_GUARD_SCRIPT = `${PACKAGE_FOLDER}/bin/move-guard`;
 
 /** The build that is on disk now. Undefined in the middle of an upgrade. */

@@ -58,6 +58,32 @@ export async function findFolders(top: string, name: string): Promise<string[]> 
   return pathsIn(stdout);
 }
 
+/** The symbolic links in these folders of `top`. */
+export async function findLinks(top: string, folders: string[]): Promise<string[]> {
+  const places = folders.map((folder) => `./${folder}`);
+  return pathsIn((await runTool(['find', ...places, '-type', 'l', '-print0'], { cwd: top })).stdout);
+}
+
+/** The files in these folders of `top` that hold any of the texts, which no other process gets to see. */
+export async function findFilesHolding(
+  top: string,
+  folders: string[],
+  texts: string[],
+  signal: AbortSignal,
+): Promise<string[]> {
+  // The input that Node gives a program is a socket, which cannot be opened by that name.
+  const search = [
+    'sh',
+    '-c',
+    'cat | grep -rlF --null -f /dev/stdin -- "$@"',
+    'sh',
+    ...folders.map((each) => `./${each}`),
+  ];
+  const { code, stdout, stderr } = await run(search, { cwd: top, input: texts.join('\n'), signal, detached: true });
+  if (code !== 0 && code !== 1) throw new Error(`Some files could not be searched. ${stderr}`);
+  return pathsIn(stdout);
+}
+
 /**
  * The files under `top` that were last changed before or after a span of time. It uses two files in `spare`, a folder
  * on the same disk. Undefined if it cannot tell, as where the disk keeps only whole seconds.
@@ -111,6 +137,24 @@ export async function copyTree(from: string, to: string): Promise<void> {
     mode: constants.COPYFILE_FICLONE,
     filter,
   });
+}
+
+/** Copies a large folder to a new one, whole or with an error. It shares blocks where the disk can, and never files. */
+export async function cloneTree(
+  from: string,
+  to: string,
+  { signal, isBackground }: { signal: AbortSignal; isBackground?: boolean },
+): Promise<void> {
+  const isMac = process.platform === 'darwin';
+  if (isMac && (await cloneOnMac(from, to))) return;
+  const copy = ['cp', ...(isMac ? ['-RPp'] : ['-a', '--reflink=auto']), '--', from, to];
+  const { code, stderr } = await run(isBackground ? ['nice', '-n19', ...copy] : copy, { signal });
+  if (code !== 0) throw new Error(`${from} could not be copied. ${stderr}`);
+}
+
+/** Waits until all that was written to a folder's disk would survive a power cut. */
+export async function flushDisk(folder: string): Promise<void> {
+  await run(process.platform === 'darwin' ? ['sync'] : ['sync', '-f', folder]);
 }
 
 /** Copies files and folders to the same places under `to`, with their modes and times. One that has gone is passed over. */

@@ -13,6 +13,7 @@ import { PassedChecks } from './checks/passed-checks.ts';
 import { ScratchPool } from './checks/scratch-pool.ts';
 import { Launcher } from './create/launcher.ts';
 import { Inbox } from './inbox/inbox.ts';
+import { KeptInstalls } from './installs/kept-installs.ts';
 import { MergeQueue } from './merge/merge-queue.ts';
 import { Alerts } from './panes/alerts.ts';
 import type { Terminals } from './panes/terminals.ts';
@@ -60,7 +61,9 @@ export function createServices(foundations: Foundations) {
   const spares = new SpareKeeper(repository, lock, log);
   const scratches = new ScratchPool();
   const passedChecks = new PassedChecks(project, log);
-  const forMerges = { repository, sessions, actions, lock, shared, lifecycle, scratches, passedChecks, log };
+  const keptInstalls = new KeptInstalls(project, log);
+  const forChecks = { lock, shared, scratches, passedChecks, keptInstalls };
+  const forMerges = { ...forChecks, repository, sessions, actions, lifecycle, log };
   const merges = new MergeQueue(forMerges);
   const races = new RaceList(project, sessions, log);
   const checks = new CheckRuns({ ...forMerges, checkpointer, races });
@@ -77,7 +80,7 @@ export function createServices(foundations: Foundations) {
     ports,
     checkpointer,
     retention: new Retention(repository, checkpointer, actions, log),
-    launcher: new Launcher(sessions, lifecycle, shared, checkpointer, spares, log),
+    launcher: new Launcher(sessions, lifecycle, shared, checkpointer, keptInstalls, spares, log),
     status: new StatusMonitor(repository, sessions, ports, sessionChecks),
     meters: new Meters(project, sessions, log),
     alerts,

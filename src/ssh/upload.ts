@@ -106,7 +106,7 @@ function read(folder: string, file: string, to = ''): BuildFile {
 
 function ownFiles(withCompiledForms: boolean): BuildFile[] {
   const built = filesUnder(join(PACKAGE_FOLDER, 'dist')).filter((file) => withCompiledForms || !file.endsWith('.v8'));
-  const programs = ['bin/spinney.js', 'bin/askpass', 'bin/git-shim', 'bin/move-guard'];
+  const programs = ['bin/spinney.js', 'bin/askpass', 'bin/git-shim', 'bin/move-guard', 'bin/npm-script-shell'];
   const files = ['package.json', ...programs, ...built.map((file) => `dist/${file}`)];
   return files.map((file) => read(PACKAGE_FOLDER, file));
 }

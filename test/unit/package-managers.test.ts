@@ -27,28 +27,36 @@ const naming = (packageManager: unknown) => ({ 'package.json': JSON.stringify({ 
 const BERRY = { 'yarn.lock': '# Generated\n\n__metadata:\n  version: 8\n' };
 const PIP = 'python3 -m venv .venv; .venv/bin/python -m pip install';
 const ROWS: [files: string, manager: string, commands: string, contents?: Record<string, string>][] = [
-  ['pnpm-workspace.yaml pnpm-lock.yaml', 'pnpm', 'pnpm install --config.confirmModulesPurge=false --frozen-lockfile'],
+  [
+    'pnpm-workspace.yaml pnpm-lock.yaml',
+    'pnpm',
+    'pnpm install --config.confirmModulesPurge=false --package-import-method=clone-or-copy --frozen-lockfile',
+  ],
   [
     'package.json pnpm-lock.yaml',
     'pnpm',
-    'pnpm install --config.confirmModulesPurge=false --frozen-lockfile --ignore-workspace',
+    'pnpm install --config.confirmModulesPurge=false --package-import-method=clone-or-copy --frozen-lockfile --ignore-workspace',
   ],
   ['package.json yarn.lock', 'yarn-berry', 'yarn plugin runtime; yarn install --immutable', BERRY],
   ['package.json yarn.lock', 'yarn', 'yarn install --frozen-lockfile'],
-  ['package.json bun.lock', 'bun', 'bun install --frozen-lockfile'],
-  ['package.json bun.lockb', 'bun', 'bun install --frozen-lockfile'],
+  ['package.json bun.lock', 'bun', 'bun install --backend=copyfile --frozen-lockfile'],
+  ['package.json bun.lockb', 'bun', 'bun install --backend=copyfile --frozen-lockfile'],
   ['package.json package-lock.json', 'npm', 'npm ci'],
   ['package.json npm-shrinkwrap.json', 'npm', 'npm ci'],
-  ['package.json pnpm-workspace.yaml', 'pnpm', 'pnpm install --config.confirmModulesPurge=false --no-lockfile'],
+  [
+    'package.json pnpm-workspace.yaml',
+    'pnpm',
+    'pnpm install --config.confirmModulesPurge=false --package-import-method=clone-or-copy --no-lockfile',
+  ],
   ['package.json', 'npm', 'npm install --no-package-lock'],
   [
     'package.json',
     'pnpm',
-    'pnpm install --config.confirmModulesPurge=false --no-lockfile --ignore-workspace',
+    'pnpm install --config.confirmModulesPurge=false --package-import-method=clone-or-copy --no-lockfile --ignore-workspace',
     naming('pnpm@10.0.0'),
   ],
   ['package.json', 'yarn', 'yarn install --no-lockfile', naming('yarn@1.22.22')],
-  ['package.json', 'bun', 'bun install --no-save', naming('bun@1.2.0')],
+  ['package.json', 'bun', 'bun install --backend=copyfile --no-save', naming('bun@1.2.0')],
   ['pyproject.toml uv.lock', 'uv', 'uv sync --locked --all-packages', { 'pyproject.toml': '[tool.uv.workspace]\n' }],
   ['pyproject.toml uv.lock', 'uv', 'uv sync --locked'],
   ['pyproject.toml poetry.lock', 'poetry', 'poetry install --no-interaction'],
@@ -78,7 +86,7 @@ test('every recipe is tested above', () => {
 });
 
 test.for([
-  ['pyproject.toml uv.lock', { UV_PROJECT_ENVIRONMENT: '.venv' }],
+  ['pyproject.toml uv.lock', { UV_PROJECT_ENVIRONMENT: '.venv', UV_LINK_MODE: 'copy' }],
   ['pyproject.toml poetry.lock', { POETRY_VIRTUALENVS_IN_PROJECT: 'true' }],
   ['Pipfile Pipfile.lock', { PIPENV_VENV_IN_PROJECT: '1', PIPENV_IGNORE_VIRTUALENVS: '1' }],
   ['Gemfile Gemfile.lock', { BUNDLE_FROZEN: 'true' }],

@@ -18,7 +18,8 @@ import { commandStep, planSetup, type Step } from '../../worktree/setup/plan.ts'
 import { ensurePort } from '../../worktree/setup/ports.ts';
 import { adminDir } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import { missingInstaller } from '../create/setup.ts';
+import { type CommandStep, missingInstaller, orderOf } from '../create/setup.ts';
+import type { KeptInstalls } from '../installs/kept-installs.ts';
 import type { Lock } from '../process/lock.ts';
 import type { SharedFiles } from '../project/shared-files.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
@@ -57,6 +58,7 @@ export interface CheckServices {
   shared: SharedFiles;
   scratches: ScratchPool;
   passedChecks: PassedChecks;
+  keptInstalls: KeptInstalls;
 }
 
 /** With a `setupLabel`, it is that step of setup which ran, and failed. */
@@ -216,11 +218,32 @@ export class CheckRunner {
       if (step.kind === 'copy') continue;
       if (step.kind === 'install' && (await missingInstaller(step, await this.environmentIn(scratch)))) continue;
       this.printLine(step.label);
-      for (const command of step.commands) {
-        const ran = await this.runnerIn(scratch)(command, step.cwd, step.env);
-        if (ran.exitCode !== 0) return { ran, setupLabel: step.label };
-      }
+      if (step.kind === 'install' && (await this.reuseInstall(step, scratch))) continue;
+      const failure = await this.runStep(step, scratch);
+      if (failure) return failure;
     }
     return undefined;
+  }
+
+  private async runStep({ commands, cwd, env, label }: CommandStep, scratch: Worktree): Promise<Outcome | undefined> {
+    for (const command of commands) {
+      const ran = await this.runnerIn(scratch)(command, cwd, env);
+      if (ran.exitCode !== 0) return { ran, setupLabel: label };
+    }
+    return undefined;
+  }
+
+  /** Returns whether a kept install has served. The ready copy is left for the next session, which someone waits for. */
+  private async reuseInstall(step: CommandStep, scratch: Worktree): Promise<boolean> {
+    const { keptInstalls } = this.services;
+    const { caller, signal } = this.job;
+    if (await keptInstalls.isEmpty()) return false;
+    const inputs = await keptInstalls.inputsOf(caller, orderOf(step, scratch, await this.environmentIn(scratch)));
+    const kept = inputs && (await keptInstalls.find(inputs));
+    const installer = { caller, signal, say: this.printLine };
+    if (!kept || !(await keptInstalls.place(installer, kept, scratch.path, false))) return false;
+    const failure = await this.runStep({ ...step, commands: kept.finish }, scratch);
+    if (failure) await keptInstalls.takeBack(installer, kept, scratch.path);
+    return !failure;
   }
 }

@@ -29,6 +29,7 @@ import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import { prepareAgent } from '../agents/prepare.ts';
 import { othersSettingUp, prepareDevServer, waitForSetup } from '../beside/dev-server.ts';
 import type { Checkpointer } from '../checkpoints/checkpointer.ts';
+import type { KeptInstalls } from '../installs/kept-installs.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { OwnProgram, Prepare } from '../panes/pane.ts';
 import type { SetupPane } from '../panes/setup-pane.ts';
@@ -91,6 +92,7 @@ export class Launcher {
     private readonly lifecycle: Lifecycle,
     private readonly shared: SharedFiles,
     private readonly checkpointer: Checkpointer,
+    private readonly keptInstalls: KeptInstalls,
     private readonly spares: SpareKeeper,
     private readonly log: Log,
   ) {}
@@ -204,7 +206,7 @@ export class Launcher {
   }
 
   private setupOf(caller: Caller, session: Session): Prepare {
-    const { sessions, shared, installs } = this;
+    const { sessions, shared, installs, keptInstalls } = this;
     const { repository } = caller;
     const load = environmentFor(caller, session);
     return async (pane) => {
@@ -213,7 +215,18 @@ export class Launcher {
         const notes = session.notes.part<SetupNotes>('setup');
         const environment = (): Promise<Environment> => load(pane);
         const planAgain = async (): Promise<Step[]> => planSetup(repository, worktree, await caller.settings());
-        const parts = { repository, sessions, shared, installs, worktree, pane, notes, environment, planAgain };
+        const parts = {
+          caller,
+          sessions,
+          shared,
+          installs,
+          keptInstalls,
+          worktree,
+          pane,
+          notes,
+          environment,
+          planAgain,
+        };
         await new SetupRun(parts).through(!session.isTask);
         if (isSplitFor('dev', session.record)) await waitForSetup(sessions, session, pane);
         // Only now, since setup may make the folder, the program and a venv.

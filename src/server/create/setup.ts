@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import { lowerFirst } from 'es-toolkit';
 import { type Environment, IN_SETUP } from '../../base/environment.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
@@ -5,7 +6,8 @@ import { newId } from '../../base/ids.ts';
 import type { Queue } from '../../base/queue.ts';
 import { isInstalled } from '../../os/search-path.ts';
 import { oneLine } from '../../protocol/describe-inbox.ts';
-import type { Repository } from '../../worktree/repository.ts';
+import type { InstallOrder } from '../../worktree/installs/inputs.ts';
+import type { Contents, KeptInstall } from '../../worktree/installs/store.ts';
 import { protectEnvFiles, relinkEnvFiles } from '../../worktree/setup/links.ts';
 import {
   type FilesBefore,
@@ -17,12 +19,17 @@ import {
 import type { Step } from '../../worktree/setup/plan.ts';
 import { updateWorktree } from '../../worktree/store/admin-folder.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
+import type { Installer, KeptInstalls } from '../installs/kept-installs.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { SetupPane } from '../panes/setup-pane.ts';
 import type { SharedFiles } from '../project/shared-files.ts';
+import type { Caller } from '../rpc/caller.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 
-type CommandStep = Exclude<Step, { kind: 'copy' }>;
+/** A shell's code for a program that a signal has ended, as when the user presses Ctrl+C, is above this. */
+const LAST_OWN_EXIT_CODE = 128;
+
+export type CommandStep = Exclude<Step, { kind: 'copy' }>;
 /** A copy that an earlier server planned has lost its function. */
 export type PlannedStep =
   CommandStep | (Pick<Step, 'label'> & { kind: 'copy'; run?: (signal: AbortSignal) => Promise<string> });
@@ -35,7 +42,15 @@ interface Before {
 }
 
 /** Each `tag` names a program in the pane, which the next server then waits for and does not start again. */
-type Attempt = { kind: 'attempt'; tag: string; sinceMs: number; before?: Before; command: number };
+type Attempt = {
+  kind: 'attempt';
+  tag: string;
+  sinceMs: number;
+  before?: Before;
+  command: number;
+  /** The kept install that is in place. The commands are then those that finish it. */
+  kept?: Contents;
+};
 type Stage = Attempt | { kind: 'question' } | { kind: 'shell'; tag: string };
 
 export interface SetupNotes {
@@ -45,10 +60,11 @@ export interface SetupNotes {
 
 /** What a setup is given. */
 export interface SetupParts {
-  repository: Repository;
+  caller: Caller;
   sessions: Sessions;
   shared: SharedFiles;
   installs: Queue;
+  keptInstalls: KeptInstalls;
   worktree: Worktree;
   pane: SetupPane;
   notes: Notes<SetupNotes>;
@@ -67,7 +83,7 @@ export class SetupRun {
 
   /** With no one to ask, a step that fails ends it. */
   async through(canAsk: boolean): Promise<void> {
-    const { repository, worktree, pane, notes } = this.parts;
+    const { caller, worktree, pane, notes } = this.parts;
     const { progress } = this;
     const steps = notes.get('steps') ?? [];
     for (let step = steps[progress.step]; step; step = steps[progress.step]) {
@@ -82,7 +98,7 @@ export class SetupRun {
       if (!(failure || hasFailed) || !(await this.wantsRetry(step))) progress.step++;
       this.enter(undefined);
     }
-    if (steps.length > 0) await updateWorktree(repository, worktree, { pendingSetup: null });
+    if (steps.length > 0) await updateWorktree(caller.repository, worktree, { pendingSetup: null });
   }
 
   private enter<S extends Stage | undefined>(stage: S): S {
@@ -112,7 +128,7 @@ export class SetupRun {
 
   /** Returns what went wrong, if anything did. */
   private async attempt(step: PlannedStep): Promise<string | undefined> {
-    const { pane, installs } = this.parts;
+    const { pane } = this.parts;
     const { stage } = this.progress;
     const attempt =
       stage?.kind === 'attempt'
@@ -121,19 +137,59 @@ export class SetupRun {
     if (!stage) pane.print(step.label, 'heading');
     try {
       const env = step.kind === 'copy' ? {} : await this.parts.environment();
-      if (step.kind !== 'install') return await this.recorded(step, env, attempt);
+      if (step.kind !== 'install') return await this.recorded(step, attempt, () => this.perform(step, env, attempt));
       const missing = await missingInstaller(step, env);
       if (missing) return void pane.print(`Skipped: ${missing} is not on your PATH.`, 'warning');
-      if (installs.isFull && !stage) pane.print('Waiting for other installs to finish…');
-      return await installs.run(() => this.recorded(step, env, attempt), pane.signal);
+      return await this.install(step, env, attempt, stage !== undefined);
     } catch (error) {
       pane.signal.throwIfAborted();
       return reportOf(error).message;
     }
   }
 
+  /** With a kept install where there is one, and otherwise in the ordinary way. Returns what went wrong. */
+  private async install(
+    step: CommandStep,
+    env: Environment,
+    attempt: Attempt,
+    isAdopted: boolean,
+  ): Promise<string | undefined> {
+    const { caller, worktree, pane, installs, keptInstalls } = this.parts;
+    const installer: Installer = { caller, signal: pane.signal, say: (line) => pane.print(line) };
+    let failure: string | undefined;
+    const installAfresh = async (): Promise<boolean> => {
+      if (installs.isFull && !isAdopted) pane.print('Waiting for other installs to finish…');
+      const perform = (): Promise<string | undefined> => this.perform(step, env, attempt);
+      failure = await installs.run(() => this.recorded(step, attempt, perform), pane.signal);
+      return failure === undefined;
+    };
+    const finish = async (kept: Contents): Promise<boolean> => {
+      const exitCode = await this.runCommands({ ...step, commands: kept.finish }, env, attempt);
+      if (exitCode > LAST_OWN_EXIT_CODE) throw new Error(failureOf(exitCode));
+      if (exitCode === 0) return true;
+      await keptInstalls.takeBack(installer, kept, worktree.path);
+      this.enter(Object.assign(attempt, { tag: newId(), command: 0, kept: undefined }));
+      return false;
+    };
+    const placeAndFinish = async (kept: KeptInstall): Promise<boolean> => {
+      if (!(await keptInstalls.place(installer, kept, worktree.path, true))) return false;
+      this.enter(Object.assign(attempt, { kept }));
+      return finish(kept);
+    };
+    const reuse = (kept: KeptInstall): Promise<boolean> =>
+      keptInstalls.turns.run(() => this.recorded(step, attempt, () => placeAndFinish(kept)), pane.signal);
+
+    const { kept: placed } = attempt;
+    if (placed && (await this.recorded(step, attempt, () => finish(placed)))) return undefined;
+    const isNew = !isAdopted && !isNonGit(worktree);
+    const inputs = isNew && (await keptInstalls.inputsOf(caller, orderOf(step, worktree, { ...env, ...IN_SETUP })));
+    await (inputs ? keptInstalls.install(installer, inputs, reuse, installAfresh) : installAfresh());
+    return failure;
+  }
+
   private async lookBefore({ kind }: PlannedStep): Promise<Before> {
-    const { repository, worktree } = this.parts;
+    const { worktree } = this.parts;
+    const { repository } = this.parts.caller;
     return {
       files: await filesBeforeSetup(repository, worktree),
       untracked: kind === 'install' ? await untrackedEntries(repository.git.at(worktree.path)) : undefined,
@@ -141,15 +197,16 @@ export class SetupRun {
     };
   }
 
-  private async recorded(step: PlannedStep, env: Environment, attempt: Attempt): Promise<string | undefined> {
-    const { repository, worktree, pane, shared, sessions } = this.parts;
-    if (isNonGit(worktree)) return this.perform(step, env, attempt);
+  private async recorded<T>(step: PlannedStep, attempt: Attempt, work: () => Promise<T>): Promise<T> {
+    const { worktree, pane, shared, sessions } = this.parts;
+    const { repository } = this.parts.caller;
+    if (isNonGit(worktree)) return work();
     attempt.before ??= await this.lookBefore(step);
     const { files, untracked, envFiles = {} } = attempt.before;
     this.enter(attempt);
     try {
       const say = (text: string): void => pane.print(text, 'warning');
-      return await shared.during(worktree, () => this.perform(step, env, attempt), say);
+      return await shared.during(worktree, work, say);
     } finally {
       for (const file of await relinkEnvFiles(repository, worktree, envFiles))
         pane.print(`That changed ${file}, which is now this worktree's own.`, 'warning');
@@ -168,15 +225,30 @@ export class SetupRun {
       if (copy?.kind === 'copy' && copy.run) pane.print(await copy.run(pane.signal));
       return undefined;
     }
+    const exitCode = await this.runCommands(step, env, attempt);
+    return exitCode === 0 ? undefined : failureOf(exitCode);
+  }
+
+  /** Stops at the first that fails, and returns its exit code. */
+  private async runCommands(step: CommandStep, env: Environment, attempt: Attempt): Promise<number> {
     for (const [at, command] of step.commands.entries()) {
       if (at < attempt.command) continue;
       this.enter(Object.assign(attempt, { command: at }));
       const program = { command, cwd: step.cwd, env: { ...env, ...IN_SETUP, ...step.env } };
-      const exitCode = await pane.run(program, `${attempt.tag}/${at}`);
-      if (exitCode !== 0) return `That failed with exit code ${exitCode}.`;
+      const exitCode = await this.parts.pane.run(program, `${attempt.tag}/${at}`);
+      if (exitCode !== 0) return exitCode;
     }
-    return undefined;
+    return 0;
   }
+}
+
+function failureOf(exitCode: number): string {
+  return `That failed with exit code ${exitCode}.`;
+}
+
+export function orderOf(step: CommandStep, { path }: Worktree, env: Environment): InstallOrder {
+  const { manager = '', commands, cwd } = step;
+  return { manager, commands, checkout: path, folder: relative(path, cwd), env: { ...env, ...step.env } };
 }
 
 /** The package manager that an install needs, if this machine lacks it. The install is then skipped. */

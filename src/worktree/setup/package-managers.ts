@@ -26,8 +26,12 @@ interface Ecosystem {
 
 /** These install scripts make nothing from the sources. */
 const IDLE_SCRIPT = '(husky( install)?|lefthook install|simple-git-hooks|patch-package)( \\|\\| true)?';
-/** pnpm would ask before it replaces a node_modules that it cannot use. */
-const PNPM_INSTALL = ['pnpm', 'install', '--config.confirmModulesPurge=false'];
+/**
+ * pnpm would ask before it replaces a node_modules that it cannot use. Like uv and bun, it would also make hard links
+ * to its store, through which an edit to a package in one worktree would show in all.
+ */
+const PNPM_INSTALL = ['pnpm', 'install', '--config.confirmModulesPurge=false', '--package-import-method=clone-or-copy'];
+const BUN_INSTALL = ['bun', 'install', '--backend=copyfile'];
 /** Corepack would ask before it fetches the project's manager, and some versions would add one to package.json. */
 const COREPACK = { COREPACK_ENABLE_DOWNLOAD_PROMPT: '0', COREPACK_ENABLE_AUTO_PIN: '0' };
 
@@ -39,7 +43,7 @@ export const MANAGER_VARIABLES: Record<string, Record<string, string>> = {
   // The spinner would wipe out a question of git's or ssh's.
   npm: { ...COREPACK, npm_config_progress: 'false' },
   // A Python environment that is active in the user's shell belongs to the main checkout, so it must not be used.
-  uv: { UV_PROJECT_ENVIRONMENT: '.venv' },
+  uv: { UV_PROJECT_ENVIRONMENT: '.venv', UV_LINK_MODE: 'copy' },
   pipenv: { PIPENV_VENV_IN_PROJECT: '1', PIPENV_IGNORE_VIRTUALENVS: '1' },
   // Poetry has no switch to ignore an active environment, but does ignore one when conda's base is current.
   poetry: { POETRY_VIRTUALENVS_CREATE: 'true', POETRY_VIRTUALENVS_IN_PROJECT: 'true', CONDA_DEFAULT_ENV: 'base' },
@@ -89,8 +93,8 @@ const ECOSYSTEMS: Record<string, Ecosystem> = {
         ],
       },
       { manager: 'yarn', files: ['yarn.lock', 'package.json'], commands: [['yarn', 'install', '--frozen-lockfile']] },
-      { manager: 'bun', files: ['bun.lock', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
-      { manager: 'bun', files: ['bun.lockb', 'package.json'], commands: [['bun', 'install', '--frozen-lockfile']] },
+      { manager: 'bun', files: ['bun.lock', 'package.json'], commands: [[...BUN_INSTALL, '--frozen-lockfile']] },
+      { manager: 'bun', files: ['bun.lockb', 'package.json'], commands: [[...BUN_INSTALL, '--frozen-lockfile']] },
       { manager: 'npm', files: ['package-lock.json', 'package.json'], commands: [['npm', 'ci']] },
       { manager: 'npm', files: ['npm-shrinkwrap.json', 'package.json'], commands: [['npm', 'ci']] },
       {
@@ -108,7 +112,7 @@ const ECOSYSTEMS: Record<string, Ecosystem> = {
         commands: [[...PNPM_INSTALL, '--no-lockfile', '--ignore-workspace']],
       },
       { manager: 'yarn', files: ['package.json'], topOnly: true, commands: [['yarn', 'install', '--no-lockfile']] },
-      { manager: 'bun', files: ['package.json'], topOnly: true, commands: [['bun', 'install', '--no-save']] },
+      { manager: 'bun', files: ['package.json'], topOnly: true, commands: [[...BUN_INSTALL, '--no-save']] },
     ],
   },
   python: {

@@ -30,7 +30,14 @@ interface SetupSettings {
 /** Something slow enough to be shown in the pane. */
 export type Step =
   | { kind: 'copy'; label: string; run(signal: AbortSignal): Promise<string> }
-  | { kind: 'install' | 'command'; label: string; commands: string[][]; cwd: string; env?: Environment };
+  | {
+      kind: 'install' | 'command';
+      label: string;
+      commands: string[][];
+      cwd: string;
+      env?: Environment;
+      manager?: string;
+    };
 
 /** Those that the user has initialised in the main checkout. Doing so for others would change the shared config. */
 async function submoduleSteps({ project, git }: Repository, worktree: Worktree, submodules: string[]): Promise<Step[]> {
@@ -72,7 +79,7 @@ export async function planSetup(repository: Repository, worktree: Worktree, sett
         python && words[0] === 'python3' ? words.with(0, python) : words,
       );
       const label = `Installing with ${manager}${folder && ` in ${folder}`}`;
-      steps.push({ kind: 'install', label, commands, env, cwd: join(worktree.path, folder) });
+      steps.push({ kind: 'install', label, manager, commands, env, cwd: join(worktree.path, folder) });
     }
   }
   const { setupCommand } = settings;
