@@ -12,6 +12,7 @@ import { flood } from './parts/flood.ts';
 import { forecast } from './parts/forecast.ts';
 import { guard } from './parts/guard.ts';
 import { history } from './parts/history.ts';
+import { huge } from './parts/huge.ts';
 import { idle } from './parts/idle.ts';
 import { idleProjects } from './parts/idle-projects.ts';
 import { landing } from './parts/landing.ts';
@@ -46,6 +47,7 @@ const PARTS: Part[] = [
   landing,
   history,
   manyFiles,
+  huge,
   checkpoint,
   forecast,
   review,

@@ -1,7 +1,7 @@
 import { Screen } from '../test/support/screen.ts';
 import { type Arena, TERMINAL } from './multiplexers/multiplexer.ts';
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 180_000;
 
 /** Runs a job with a multiplexer's client on an emulated terminal, for what a search of its output cannot tell. */
 export async function onScreen<T>({ attach, box }: Arena, job: (screen: Screen) => Promise<T>): Promise<T> {

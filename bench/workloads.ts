@@ -48,9 +48,9 @@ export function addManyFiles(box: Sandbox, session: string): void {
 }
 
 /** Commits that many small files, with whatever else has been written. */
-export function makeLarge(box: Sandbox, files = 10_000): void {
+export function makeLarge(box: Sandbox, files = 10_000, filesPerFolder = FILES_PER_FOLDER): void {
   for (let file = 0; file < files; file++) {
-    box.write(`folder-${file % (files / FILES_PER_FOLDER)}/file-${file}.txt`, `Line of file ${file}\n`.repeat(20));
+    box.write(`folder-${file % (files / filesPerFolder)}/file-${file}.txt`, `Line of file ${file}\n`.repeat(20));
   }
   box.git('config', 'gc.auto', '0');
   box.commit('Many files');

@@ -2,6 +2,7 @@ import { constants, lstatSync, type Stats } from 'node:fs';
 import { cp, lstat, mkdir, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { uniq } from 'es-toolkit';
 import { asBytes } from '../base/bytes.ts';
 import { SpinneyError, unlessFailing } from '../base/errors.ts';
 import { exists, orAbsent } from '../base/files.ts';
@@ -109,6 +110,18 @@ export async function findChangedOutside(
   } finally {
     await Promise.all([from, to].map((mark) => rm(mark, { force: true })));
   }
+}
+
+/**
+ * Of these folders and what lies directly in them, all that has changed since a time, by paths from `top`. One that
+ * has gone or may not be read is passed over. Undefined if it cannot tell, as with a `find` that is not GNU's.
+ */
+export async function findChangedIn(top: string, folders: string[], sinceMs: number): Promise<string[] | undefined> {
+  // xargs puts the paths last, and find wants them first.
+  const find = ['sh', '-c', 'exec find "$@" -maxdepth 1 -newerct "$0" -print0', `@${Math.floor(sinceMs / 1000)}`];
+  const result = await runTool(find, { cwd: top, paths: folders.map((folder) => `./${folder}`) }).catch(() => {});
+  const isHarmless = (line: string): boolean => /^find: .*(No such file or directory|Permission denied)$/.test(line);
+  return result && nonEmptyLines(result.stderr).every(isHarmless) ? uniq(pathsIn(result.stdout)) : undefined;
 }
 
 /** Node's copy does not clone on APFS. Leaves nothing behind if it fails, as it may on another file system. */

@@ -81,7 +81,7 @@ export function createServices(foundations: Foundations) {
     checkpointer,
     retention: new Retention(repository, checkpointer, actions, log),
     launcher: new Launcher(sessions, lifecycle, shared, checkpointer, keptInstalls, spares, log),
-    status: new StatusMonitor(repository, sessions, ports, sessionChecks),
+    status: new StatusMonitor(repository, sessions, ports, sessionChecks, terminals),
     meters: new Meters(project, sessions, log),
     alerts,
     inbox: new Inbox(sessions, alerts, merges),

@@ -18,7 +18,6 @@ import { basesOf } from './create/start-point.ts';
 import { gitWithHooks } from './environment/environment.ts';
 import { emptyFromTrash, settleInTrash, trashedAdmin, trashedFiles, trashFolder } from './remove/trash/trash.ts';
 import type { Repository, WorktreeHooks } from './repository.ts';
-import { FolderWatch } from './status/folder-watch.ts';
 import { adminDir, adminNamedBy, adminsFolder, hasOurAdmin, setLocked, writeMarker } from './store/admin-folder.ts';
 import { isNonGit, type Removal, type Worktree } from './store/records.ts';
 
@@ -170,8 +169,7 @@ export async function settleHookRemoval(repository: Repository, removal: Removal
   if (await hasOurAdmin(project, worktree)) {
     await rm(trashedAdmin(project, removal), { recursive: true, force: true });
     await mkdir(trashFolder(project, removal), { recursive: true });
-    const admin = adminDir(project, worktree);
-    await FolderWatch.pausedOn([admin], () => rename(admin, trashedAdmin(project, removal)));
+    await rename(adminDir(project, worktree), trashedAdmin(project, removal));
   }
   await settleInTrash(repository, removal);
 }

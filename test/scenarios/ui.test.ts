@@ -242,6 +242,18 @@ test('a folder that holds only ignored files is still watched', async ({ box, op
   }
 });
 
+test('a folder is watched from when it is no longer ignored', async ({ box, open }) => {
+  box.write('.gitignore', 'drafts\n');
+  box.commit('Ignore drafts');
+  await box.idle('watched');
+  box.write(box.in('watched', 'drafts/one.txt'), '1\n');
+  const ui = await open();
+  box.write(box.in('watched', '.gitignore'), '');
+  await eventually(() => expect(ui.row('watched')).toContain('± +1 −1'));
+  box.write(box.in('watched', 'drafts/one.txt'), '1\n2\n');
+  await eventually(() => expect(ui.row('watched')).toContain('± +2 −1'));
+});
+
 test('a pane gets its size back when a smaller client leaves', async ({ box, open }) => {
   await box.run('new', 'sized', '--', 'sh', '-c', 'while :; do printf "\\r[$(stty size)]  "; sleep 0.1; done');
   const large = await open({ columns: 200, rows: 50 });

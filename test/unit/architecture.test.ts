@@ -36,7 +36,7 @@ const ONLY_IN = {
   react: 'tui/',
   '@xterm/headless': 'terminal/emulator/',
   'simple-git': 'git/git.ts',
-  '@parcel/watcher': 'worktree/status/folder-watch.ts',
+  '@parcel/watcher': 'worktree/watch/fs-events.ts',
 };
 
 const MAX_FILES_IN_A_FOLDER = 20;

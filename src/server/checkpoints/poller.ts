@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Repository } from '../../worktree/repository.ts';
-import { FolderWatch } from '../../worktree/status/folder-watch.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
+import { FolderWatch } from '../../worktree/watch/folder-watch.ts';
 import type { Lock } from '../process/lock.ts';
 import { repeat } from '../process/waiting.ts';
 import type { Sessions } from '../sessions/sessions.ts';
@@ -21,8 +21,8 @@ interface Quiet {
 }
 
 /**
- * Takes the checkpoints that no turn announces. A busy worktree is polled, since a watcher would rescan it for each new
- * folder. A quiet one is watched, since git would cost more than all else that an idle server does.
+ * Takes the checkpoints that no turn announces. A busy worktree is polled, since a watcher would only keep saying
+ * that it has changed. A quiet one is watched, since git would cost more than all else that an idle server does.
  */
 export class Poller {
   private readonly quiet = new Map<Worktree, Quiet>();
@@ -67,7 +67,7 @@ export class Poller {
 
   private watch(worktree: Worktree): void {
     let hasStarted = false;
-    const watch = FolderWatch.ofCheckout(this.repository.git.at(worktree.path), (paths) => {
+    const watch = FolderWatch.ofCheckout(this.repository, worktree, (paths) => {
       // Its first word is that anything may have changed before it started.
       if (hasStarted || paths.length > 0) this.wake(worktree);
       hasStarted = true;

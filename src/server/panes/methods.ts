@@ -7,7 +7,10 @@ export const attach: Handler<'attach'> = ({ sessions }, { subscriber }) => ({
 
 export const panesAddress: Handler<'panesAddress'> = ({ terminals }) => terminals.address();
 
-export const look: Handler<'look'> = ({ alerts }, { subscriber }, { session }) => alerts.look(subscriber, session);
+export const look: Handler<'look'> = ({ alerts, status }, { subscriber }, { session }) => {
+  alerts.look(subscriber, session);
+  if (session) status.stir(session);
+};
 
 export const saveLayout: Handler<'saveLayout'> = ({ sessions }, _, { layout }) => {
   sessions.layout = layout;

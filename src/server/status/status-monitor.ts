@@ -2,18 +2,20 @@ import { EventEmitter } from 'node:events';
 import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Queue } from '../../base/queue.ts';
+import { Timers } from '../../base/timers.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/shell-pool.ts';
 import type { Overview } from '../../protocol/api.ts';
 import { type CheckoutStatus, type Conflicts, type SessionInfo, taskOf } from '../../protocol/sessions.ts';
 import { Forecaster, type WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { FolderWatch } from '../../worktree/status/folder-watch.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
+import { FolderWatch } from '../../worktree/watch/folder-watch.ts';
 import type { SessionChecks } from '../ahead/session-checks.ts';
 import type { PortWatch } from '../beside/port-watch.ts';
 import { needOf } from '../inbox/need.ts';
+import type { Terminals } from '../panes/terminals.ts';
 import { nameFor } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
@@ -21,6 +23,8 @@ import { Throttle } from './throttle.ts';
 
 /** Ten agents are always editing something. Even so, and after a slow round, a conflict must show within seconds. */
 const FORECAST_PACE = { backsOff: true, maxPauseMs: 3500 };
+/** A pane that keeps printing is heard from this often. */
+const LISTEN_AGAIN_MS = 1000;
 const TASK_CHARACTERS = 200;
 /** Git here knows nothing of a folder on a host. */
 const ON_A_HOST: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
@@ -49,12 +53,14 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   private readonly lookAhead = new Throttle(new Queue(), () => this.updateOutlooks(), FORECAST_PACE);
   private readonly repository: Repository;
   private readonly shellPool: ShellPool;
+  private readonly timers = new Timers();
 
   constructor(
     repository: Repository,
     private readonly sessions: Sessions,
     private readonly ports: PortWatch,
     private readonly sessionChecks: SessionChecks,
+    terminals: Terminals,
   ) {
     super();
     const [git, shellPool] = repository.git.withShellPool();
@@ -64,6 +70,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     this.setMaxListeners(0);
     sessions.on('change', () => this.update());
     ports.on('change', () => this.emit('change'));
+    terminals.on('output', ({ id }) => this.stir(id));
   }
 
   /** For the sidebar, from what was last read. */
@@ -154,6 +161,24 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     };
   }
 
+  /** A session has printed, or the user has turned to it. Where not all is watched, that is the cue to look sooner. */
+  stir(sessionId: string): void {
+    const session = this.sessions.find(sessionId);
+    const watch = session && this.tracked.get(session.record.worktreeId)?.watch;
+    if (!watch?.isPartial) return;
+    watch.stir();
+    this.gitWatch?.stir();
+    this.listenToPanes();
+  }
+
+  private listenToPanes(): void {
+    this.timers.after('listen', LISTEN_AGAIN_MS, () => {
+      for (const session of this.sessions.all)
+        if (session.pid !== null && this.tracked.get(session.record.worktreeId)?.watch?.isPartial)
+          session.watchOutput(Number.MAX_SAFE_INTEGER);
+    });
+  }
+
   private update(): void {
     const isWatched = this.listenerCount('change') > 0;
     this.ports.follow(isWatched);
@@ -166,6 +191,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       this.outlooks = this.outlooks.filter(({ worktree }) => worktree.id !== id);
     }
     for (const id of wanted) if (!this.tracked.has(id)) this.track(id);
+    if (isWatched) this.listenToPanes();
 
     if (isWatched && this.repository.project.hasGit) {
       this.shellPool.open();
@@ -200,10 +226,12 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     });
     const entry: Tracked = { worktree, reader, refresh, refsChanged: true };
     if (worktree ? !isNonGit(worktree) : project.hasGit && !project.bare) {
-      entry.watch = FolderWatch.ofCheckout(inCheckout, (paths) => {
+      entry.watch = FolderWatch.ofCheckout(this.repository, worktree, (paths) => {
         if (paths.length === 0) entry.touched = undefined;
         for (const path of paths) entry.touched?.add(path);
         refresh.request();
+        // It may have taken watches from the others.
+        this.listenToPanes();
       });
     }
     this.tracked.set(id, entry);

@@ -6,8 +6,8 @@ import { type Changes, readChanges } from '../../git/snapshot/changes.ts';
 const MAX_TOUCHED_PATHS = 100;
 /** So that whatever a watcher missed is put right. */
 const MAX_PATCHING_MS = 30_000;
-/** Git's own files change what other paths mean, and the watcher garbles a name that is not UTF-8. */
-const REACHES_FURTHER = /(^|\/)\.git(ignore|attributes|modules|\/|$)|\ufffd|^$|^\.\.\//;
+/** Git's own files change what other paths mean, and a name that is not UTF-8 cannot be given to git exactly. */
+const REACHES_FURTHER = /(^|\/)\.git(ignore|attributes|modules|\/|$)|[\ufffd\udc80-\udcff]|^$|^\.\.\//u;
 
 /**
  * Follows one checkout's uncommitted changes. In a large repository, asking git only about the paths that a watcher

@@ -15,7 +15,6 @@ import { retargetChildren } from '../../children/retarget.ts';
 import { tidyWorktreeDir } from '../../create/placement.ts';
 import { type Repository, unlockedIfStuck } from '../../repository.ts';
 import { releasePort } from '../../setup/ports.ts';
-import { FolderWatch } from '../../status/folder-watch.ts';
 import { adminDir, adminNamedBy, hasOurAdmin } from '../../store/admin-folder.ts';
 import { type Removal, removal, type Worktree, worktreeRecord } from '../../store/records.ts';
 
@@ -105,15 +104,13 @@ export async function moveToTrash(repository: Repository, removal: Removal): Pro
   const { worktree } = removal;
   const [folder, admin] = [trashFolder(project, removal), adminDir(project, worktree)];
   if (await hasOurAdmin(project, worktree)) {
-    await FolderWatch.pausedOn([worktree.path, admin], async () => {
-      if ((await adminNamedBy(worktree.path)) === admin) {
-        await moveInto(folder, 'files', worktree.path).catch((error: unknown) => {
-          if (errnoOf(error) !== 'EXDEV') throw error;
-          return moveInto(nearbyTrashFolder(removal), 'files', worktree.path);
-        });
-      }
-      await moveInto(folder, 'admin', admin);
-    });
+    if ((await adminNamedBy(worktree.path)) === admin) {
+      await moveInto(folder, 'files', worktree.path).catch((error: unknown) => {
+        if (errnoOf(error) !== 'EXDEV') throw error;
+        return moveInto(nearbyTrashFolder(removal), 'files', worktree.path);
+      });
+    }
+    await moveInto(folder, 'admin', admin);
   }
   await deleteBranch(repository, removal);
   await settleInTrash(repository, removal);
