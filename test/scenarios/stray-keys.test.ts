@@ -111,11 +111,10 @@ test('a prompt survives leaving the form, and a failure after the user has moved
   await ui.sees('A long thought');
 
   ui.type(KEY.enter);
-  await ui.sees('carry on meanwhile');
-  ui.type(KEY.esc);
-  await ui.loses('A long thought');
+  await ui.sees('Making the worktree');
   box.write(join(box.home, 'go'), '');
   await ui.sees('could not make a worktree');
+  await ui.loses('A long thought');
   ui.press('n');
   await ui.sees('A long thought');
 });

@@ -17,6 +17,11 @@ const MAX_WAIT_SECONDS = 2_000_000;
 export const SESSION_METHODS = {
   list: method().returns<{ sessions: SessionInfo[] }>(),
   new: method({
+    /** The id to give it, for a client that wants to know its pane before the answer. One that is in use is passed over. */
+    id: z
+      .string()
+      .regex(/^[0-9a-f]{10}$/)
+      .optional(),
     name: text.optional(),
     agent: text.optional(),
     model: model.optional(),

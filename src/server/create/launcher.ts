@@ -8,6 +8,7 @@ import { requireProgram, whyPromptWaits } from '../../agents/launch.ts';
 import type { AgentChoice } from '../../agents/profiles.ts';
 import type { Environment } from '../../base/environment.ts';
 import { exists, isWithin, statIfPresent } from '../../base/files.ts';
+import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
 import { Queue } from '../../base/queue.ts';
 import { printable, shortId } from '../../base/text.ts';
@@ -17,6 +18,7 @@ import type { Size } from '../../protocol/api.ts';
 import { createWorktree, rollBackWorktree } from '../../worktree/create/create.ts';
 import { candidateNames, numbered } from '../../worktree/create/names.ts';
 import { chooseWorktreeDir } from '../../worktree/create/placement.ts';
+import type { StartPoint } from '../../worktree/create/start-point.ts';
 import { missingHooksFolder } from '../../worktree/doctor/doctor.ts';
 import { hasEnvironmentToLoad, worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import type { Repository } from '../../worktree/repository.ts';
@@ -68,7 +70,7 @@ interface Start {
   announcement?: string;
 }
 
-type MadePlace = Pick<NewSession, 'name' | 'worktreeId'> & Pick<Start, 'newWorktree' | 'isUntouched' | 'announcement'>;
+type Order = Settings & { start: StartPoint; noSetup?: boolean };
 
 /** Whose session it is, and the name of its task if it is one. */
 export function launchNotesOf(session: Session): Notes<{ launch: { caller: CallerFacts; task?: string } }> {
@@ -97,12 +99,18 @@ export class Launcher {
     private readonly log: Log,
   ) {}
 
-  /** Carries out a plan. */
-  async create(caller: Caller, plan: SessionPlan, options: Start = {}): Promise<Session> {
-    const { name, worktreeId, ...made } = await this.makePlace(caller.repository, plan, options.task);
-    const session = await this.start(caller, { ...plan.record, name, worktreeId }, { ...options, ...made });
+  /** Carries out a plan. `id` is a wish for the session's. */
+  async create(caller: Caller, plan: SessionPlan, { id, ...options }: Start & { id?: string } = {}): Promise<Session> {
+    const { repository } = caller;
+    const { place, settings } = plan;
+    const name = await this.chooseNameFor(repository, plan);
+    const worktreeId = place.start ? newId() : (place.worktree?.id ?? null);
+    const wished = id && !this.sessions.isIdInUse(id) && { id };
+    const session = this.sessions.draft({ ...wished, ...plan.record, name, worktreeId });
+    const made = place.start && (await this.makeWorktree(repository, session, { ...settings, ...place }, options));
+    await this.startDraft(caller, session, { ...options, ...made });
     const { record } = session;
-    const worktree = made.newWorktree;
+    const worktree = made?.newWorktree;
     // Setup may yet make that folder.
     const isSetUp = worktree && !isNonGit(worktree) && session.state === 'running';
     const hooks = isSetUp && (await missingHooksFolder(caller.repository.git, worktree.path));
@@ -114,9 +122,12 @@ export class Launcher {
     return session;
   }
 
-  /** Starts a new session, and only then lets others see it. */
-  async start(caller: Caller, record: NewSession, start: Start): Promise<Session> {
-    const session = this.sessions.draft(record);
+  /** Starts a new session, and only then lets others work on it. */
+  start(caller: Caller, record: NewSession, start: Start): Promise<Session> {
+    return this.startDraft(caller, this.sessions.draft(record), start);
+  }
+
+  private async startDraft(caller: Caller, session: Session, start: Start): Promise<Session> {
     try {
       await this.startProgram(caller, session, start);
     } catch (error) {
@@ -152,25 +163,40 @@ export class Launcher {
     session.runSetup((pane) => setUp(pane).finally(end));
   }
 
-  private async makePlace(repository: Repository, plan: SessionPlan, task?: HeadlessRun): Promise<MadePlace> {
+  private chooseNameFor(repository: Repository, { settings, place, name, record }: SessionPlan): Promise<string> {
     const { sessions } = this;
-    const { settings, place, name: typed, record } = plan;
-    if (!place.start) {
-      const name = await chooseName(sessions, repository, typed, numbered(place.defaultName));
-      return { name, worktreeId: place.worktree?.id ?? null };
-    }
+    if (!place.start) return chooseName(sessions, repository, name, numbered(place.defaultName));
     // Again, since others may have started while the parent's files were read.
     requireRoom(sessions, settings);
     const others = sessions.all.flatMap((other) => other.record.prompt ?? []);
-    const name = await chooseName(sessions, repository, typed, candidateNames(record.prompt ?? '', others), settings);
-    await task?.notes.set('worktree', name);
-    const newWorktree = await createWorktree(repository, { ...settings, name, ...place });
-    const made = { name, worktreeId: newWorktree.id, newWorktree };
+    return chooseName(sessions, repository, name, candidateNames(record.prompt ?? '', others), settings);
+  }
+
+  /** The draft's row and pane are shown meanwhile, and go again if it fails. */
+  private async makeWorktree(repository: Repository, session: Session, order: Order, given: Start): Promise<Start> {
+    const { name, worktreeId } = session.record;
+    const { commit, difference, source } = order.start;
+    const notice = `Making the worktree${source && ` from ${printable(source)}`}…\n`;
+    // If the pane cannot be opened, the start of its program will say why.
+    const opening = session.open({ size: given.size, notice }).then(
+      () => this.sessions.announce(session, order.branchPrefix + name),
+      () => {},
+    );
+    let newWorktree: Worktree;
+    try {
+      await given.task?.notes.set('worktree', name);
+      newWorktree = await createWorktree(repository, { ...order, name, id: worktreeId ?? undefined });
+    } catch (error) {
+      await opening.then(() => this.sessions.abandon(session));
+      throw error;
+    }
+    await opening;
+    // A client may have resized the pane by now.
+    const made = { newWorktree, size: undefined };
     if (newWorktree.hooked) return made;
-    const { commit, difference, source } = place.start;
     const detail = [shortId(commit), difference].filter(Boolean).join(', ');
-    const isElsewhere = !isWithin(newWorktree.path, settings.worktreeDir);
-    const why = isElsewhere ? await explainPlace(repository.project, settings) : '';
+    const isElsewhere = !isWithin(newWorktree.path, order.worktreeDir);
+    const why = isElsewhere ? await explainPlace(repository.project, order).catch(() => '') : '';
     return {
       ...made,
       isUntouched: !newWorktree.ranHook,

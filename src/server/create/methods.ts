@@ -35,7 +35,7 @@ const newSession: Handler<'new'> = async (services, request, params) => {
     if (toReopen && sessions.find(toReopen))
       return reopen(launcher, held, await sessions.claim(held.repository, toReopen), params);
     const plan = await planSession(sessions, held, params, { onHost });
-    return launcher.create(held, plan, { size: params.size, notice: params.notice });
+    return launcher.create(held, plan, { id: params.id, size: params.size, notice: params.notice });
   });
 
   for (const text of await takeLoginWarnings()) notify({ level: 'warning', text });

@@ -106,6 +106,13 @@ export class Pane extends EventEmitter<PaneEvents> {
     return run?.exitCode === undefined ? run : undefined;
   }
 
+  /** Gives it a screen before it can start. It leaves no note, so a server that adopts the pane closes it. */
+  async open({ size, notice }: Clearing): Promise<void> {
+    const { id, scrollback } = this.record;
+    await this.terminals.address();
+    await this.terminals.call('start', { id, scrollback, size, notice });
+  }
+
   async start(program: OwnProgram, clearing: Clearing): Promise<void> {
     await this.clear(clearing, program);
   }

@@ -49,6 +49,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private readonly open = new Map<string, Session>();
   /** Those that are being started, and are not yet added. */
   private readonly drafts = new Map<string, Session>();
+  /** Those of them that are shown meanwhile, and the branch that each is to have. */
+  private readonly arrivals = new Map<Session, string>();
   private readonly endings = new Map<string, Promise<void>>();
   private readonly timers = new Timers();
 
@@ -97,6 +99,11 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     return open.filter((session) => !above(session)).flatMap(withThoseBelow);
   }
 
+  /** Those whose worktrees are still being made. They can be seen, but not yet worked on. */
+  get arriving(): ReadonlyMap<Session, string> {
+    return this.arrivals;
+  }
+
   get closed(): readonly SessionRecord[] {
     return this.file.data.closed;
   }
@@ -139,6 +146,11 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   require(nameOrId: string): Session {
     const session = this.find(nameOrId);
     if (session) return session;
+    const early = [...this.arrivals.keys()].find(({ record }) => record.id === nameOrId || record.name === nameOrId);
+    if (early) {
+      const message = `The worktree of ${early.record.name} is still being made.`;
+      throw new SpinneyError('unknown-session', message, 'Try again when it has started.');
+    }
     const closed = this.findClosed(nameOrId);
     const names = this.all.map(({ record }) => record.name);
     throw new SpinneyError(
@@ -221,9 +233,20 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     return session;
   }
 
+  isIdInUse(id: string): boolean {
+    return this.drafts.has(id) || this.records.some((record) => record.id === id);
+  }
+
+  /** Lets clients see a draft. */
+  announce(session: Session, branch: string): void {
+    this.arrivals.set(session, branch);
+    this.emit('change');
+  }
+
   /** For a draft that could not start. */
   async abandon(session: Session): Promise<void> {
     this.drafts.delete(session.record.id);
+    if (this.arrivals.delete(session)) this.emit('change');
     await session.end(true);
     this.emit('forgotten', session.record.id);
   }
@@ -235,6 +258,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   async add(session: Session): Promise<void> {
     this.drafts.delete(session.record.id);
+    this.arrivals.delete(session);
     this.takeOver(session.record.name);
     this.watch(session);
     await this.save();

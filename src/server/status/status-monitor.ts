@@ -83,6 +83,10 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       const branch = session.worktree?.branch ?? this.mainBranch;
       return this.describe(session, status ?? { ...UNKNOWN_STATUS, branch });
     });
+    for (const [session, branch] of this.sessions.arriving) {
+      pending.push(session.record.id);
+      sessions.push({ ...this.describe(session, UNKNOWN_STATUS), state: 'setup', path: '', branch });
+    }
     return { project: { root, name: basename(root), branch: this.mainBranch, hasGit }, sessions, pending };
   }
 

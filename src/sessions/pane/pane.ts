@@ -130,7 +130,8 @@ export class Pane extends EventEmitter<PaneEvents> {
     this.pty = undefined;
     this.loaded?.dispose();
     this.listenTo(new Emulator(size, scrollback));
-    this.use = { isInSetup: true, typedAhead: '' };
+    // Keys may have come while its worktree was being made.
+    this.use = { isInSetup: true, typedAhead: this.use && !this.use.run ? this.use.typedAhead : '' };
     this.signals.heard(Number.POSITIVE_INFINITY);
     this.showTask(task);
     this.changed();

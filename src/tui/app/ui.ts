@@ -90,7 +90,11 @@ export class Ui extends Store implements ModalHost {
   typeInto(session: string, input: Input): void {
     const overlay = this.state.overlays[session];
     if (overlay) overlay.input(input);
-    else if ('key' in input) this.client.tell('input', { session, data: input.key });
+    else this.typeIntoProgram(session, input);
+  }
+
+  typeIntoProgram(session: string, input: Input): void {
+    if ('key' in input) this.client.tell('input', { session, data: input.key });
     else this.client.tell('input', { session, data: input.paste, paste: true });
   }
 

@@ -2,10 +2,12 @@ import { capitalize } from 'es-toolkit';
 import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
 import { plural, printable } from '../../base/text.ts';
 import { describePlace } from '../../protocol/host-names.ts';
 import { glyphsOf, type Span } from '../../terminal/cells/spans.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
+import { arrivalOf } from '../app/arrival.ts';
 import { joinPrompts } from '../app/saved-state.ts';
 import { focusedSession, isOutside, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
@@ -197,6 +199,7 @@ function ChoiceText({ labels, index }: { labels: string[]; index: number }): Rea
 
 async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
   const params = {
+    id: newId(),
     name: textIn(form.name).trim() || undefined,
     prompt: textIn(form.prompt).trim() || undefined,
     agent: agentOf(form),
@@ -211,7 +214,8 @@ async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
   const others = draftsIn(ui.state).filter(({ prompt }) => prompt !== form.prompt);
   keepDrafts(ui, others);
   try {
-    await ui.openPane('Starting…', creating);
+    await ui.openPane('Starting…', arrivalOf(ui, params.id, creating));
+    await creating;
   } catch (thrown) {
     if (ui.state.dialog !== progress) {
       // The user has moved on, perhaps to another prompt, which keeps its place.

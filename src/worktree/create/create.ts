@@ -60,7 +60,6 @@ interface CreateOptions extends Placement {
   name: string;
   start: Omit<StartPoint, 'source'>;
   noSetup?: boolean;
-  /** For one that is made anew. */
   id?: string;
 }
 

@@ -89,8 +89,8 @@ async function workspaceOf(member: Candidate, roots: Candidate[]): Promise<Candi
 
 /** Whether a path is a manifest or a lockfile, in a place where installs are looked for. */
 export function mayLeadToInstall(path: string): boolean {
-  const parents = path.split('/');
-  if (!MANIFESTS_AND_LOCKFILES.has(parents.pop() ?? '')) return false;
+  if (!MANIFESTS_AND_LOCKFILES.has(path.slice(path.lastIndexOf('/') + 1))) return false;
+  const parents = path.split('/').slice(0, -1);
   return parents.length <= MAX_DEPTH && !parents.some((parent) => PASSED_OVER.test(parent));
 }
 
