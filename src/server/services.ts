@@ -58,10 +58,10 @@ export function createServices(foundations: Foundations) {
   const housekeeping = new Housekeeping(repository, lock, shared, log);
   const checkpointer = new Checkpointer(repository, sessions, lock, log);
   const lifecycle = new Lifecycle(repository, sessions, lock, shared, housekeeping, checkpointer, log);
-  const spares = new SpareKeeper(repository, lock, log);
   const scratches = new ScratchPool();
   const passedChecks = new PassedChecks(project, log);
   const keptInstalls = new KeptInstalls(project, log);
+  const spares = new SpareKeeper(repository, sessions, keptInstalls, log);
   const forChecks = { lock, shared, scratches, passedChecks, keptInstalls };
   const forMerges = { ...forChecks, repository, sessions, actions, lifecycle, log };
   const merges = new MergeQueue(forMerges);

@@ -18,7 +18,8 @@ async function spareOf(box: Sandbox) {
   mkdirSync(project.stateDir, { recursive: true });
   const repository = repositoryFor(project, await WorktreeStore.load(project), box.env);
   const run = programRunner({ env: box.env, signal: new AbortController().signal });
-  const inode = (await makeSpare(repository, box.git('rev-parse', 'HEAD'), run)) && inodeOf(join(box.repo, SPARE));
+  await makeSpare(repository, box.git('rev-parse', 'HEAD'), run);
+  const inode = inodeOf(join(box.repo, SPARE));
   const describeCheckout = (top: string) => ({
     ...stateOf(box, top),
     modes: readdirSync(top, { recursive: true, encoding: 'utf8' })
@@ -33,7 +34,7 @@ async function spareOf(box: Sandbox) {
     expect(describeCheckout(path)).toEqual(describeCheckout(gits));
     return inodeOf(path) === inode ? 'spare' : 'fresh';
   };
-  return { isMade: !!inode, create };
+  return { create };
 }
 
 const inSpare = (box: Sandbox, path: string): string => join(box.repo, SPARE, path);
@@ -95,10 +96,9 @@ describe.concurrent('a worktree equals a fresh checkout', () => {
     ["the spare's files are gone", (box) => rmSync(inSpare(box, ''), { recursive: true })],
     ["the spare's index is damaged", (box) => box.write(inSpare(box, '../index'), 'damaged'.repeat(20))],
   ])('when %s', async ([, change], { box }) => {
-    const { isMade, create } = await spareOf(box);
-    expect(isMade).toBe(true);
+    const { create } = await spareOf(box);
     change(box);
-    await create();
+    expect(await create()).toBe('fresh');
   });
 });
 

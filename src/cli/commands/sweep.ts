@@ -9,7 +9,7 @@ function formatBytes(bytes: number): string {
 
 export const sweep: CommandSpec<{ dryRun?: boolean } & OnHost> = {
   usage: 'sweep',
-  summary: 'remove unused worktrees that hold no work, and delete expired trash',
+  summary: 'remove unused worktrees that hold no work, expired trash and spares',
   example: 'spinney sweep --dry-run',
   options: [option('--dry-run', 'list what would be removed, and change nothing'), hostOption()],
   async run(invocation, { options: { dryRun, host } }) {

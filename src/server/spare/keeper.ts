@@ -2,7 +2,6 @@ import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { unbound } from '../../base/environment.ts';
 import { exists, listIfPresent } from '../../base/files.ts';
-import { Queue } from '../../base/queue.ts';
 import { loadSettings, type Settings } from '../../config/settings.ts';
 import { countEntries } from '../../git/index-file.ts';
 import { bytesUnder, deleteAll } from '../../os/bulk-files.ts';
@@ -15,143 +14,144 @@ import { deleteLeftovers, dropSpare, readSpare, readySpare, sparesFolder } from 
 import { adminDir } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { programRunner } from '../checks/run-program.ts';
-import type { Lock } from '../process/lock.ts';
+import type { KeptInstalls } from '../installs/kept-installs.ts';
 import type { Log } from '../process/log.ts';
-import { repeat, unlessAborted } from '../process/waiting.ts';
+import { repeat, until } from '../process/waiting.ts';
+import type { Sessions } from '../sessions/sessions.ts';
+import { Chores } from './chores.ts';
 
 /** With fewer files it was a filter or a busy machine that took the time, and a spare would not help. */
 const SLOW_CHECKOUT = { ms: 500, files: 3000 };
+const SLOW_INSTALL_MS = 2000;
+/** How long sessions that are being set up go first. A setup command may never end. */
+const SETUP_PATIENCE_MS = 30_000;
 /** An agent that has just started gets the disk to itself for this long. */
 const HEAD_START_MS = 1000;
 const MAX_UNUSED_MS = 3 * 24 * 60 * 60 * 1000;
 const REVIEW_EVERY_MS = 60 * 60 * 1000;
-const DISK_LOOK_MS = 500;
 
-type Chore = (run: RunProgram, signal: AbortSignal) => Promise<void>;
-
-/** Decides when to make and delete what lets the next session start at once. It never holds the lock, so nothing waits for it. */
+/**
+ * Decides when the spare checkout and the kept installs are made and deleted. It never takes the lock, so no operation
+ * waits for it.
+ */
 export class SpareKeeper {
-  private readonly chores = new Queue();
-  /** Ends the chores that have been asked for so far. */
-  private aborter = new AbortController();
-  private isClosed = false;
+  private readonly forCheckout: Chores;
+  private readonly forInstalls: Chores;
+  private lastStartMs = 0;
 
   constructor(
     private readonly repository: Repository,
-    private readonly lock: Lock,
-    private readonly log: Log,
-  ) {}
+    private readonly sessions: Sessions,
+    private readonly installs: KeptInstalls,
+    log: Log,
+  ) {
+    this.forCheckout = new Chores('spare checkout', repository.project.stateDir, log);
+    this.forInstalls = new Chores('spare install', repository.project.stateDir, log);
+    installs.onInstall = (caller, { tookMs, wasKept }) =>
+      this.noteInstall(caller.repository, wasKept || tookMs >= SLOW_INSTALL_MS);
+  }
 
   get isIdle(): boolean {
-    return this.chores.isIdle;
+    return this.forCheckout.isIdle && this.forInstalls.isIdle;
   }
 
   start(): void {
-    const { project, env } = this.repository;
-    const review = (): Promise<void> =>
-      this.enqueue(env, async (run) => this.tidy(await loadSettings(project, env), run));
-    void review();
-    repeat(REVIEW_EVERY_MS, review);
+    this.review(this.repository);
+    repeat(REVIEW_EVERY_MS, async () => this.review(this.repository));
   }
 
   /** Resolves once its programs have ended. What they leave is deleted by the next server. */
-  close(): Promise<void> {
-    this.isClosed = true;
-    return this.interrupt();
+  async close(): Promise<void> {
+    await Promise.all([this.forCheckout.close(), this.forInstalls.close()]);
   }
 
   /** For each worktree that has been made. `repository` is that of whoever asked for it. */
   noteCreation(repository: Repository, worktree: Worktree): void {
     const { project, git, env } = repository;
-    if (worktree.hooked) return;
-    void this.enqueue(env, async (run, signal) => {
-      const settings = await loadSettings(project, env);
-      const isWanted = settings.spare === 'auto' ? await this.wasSlow(worktree) : settings.spare;
-      if (isWanted) await this.giveWay(worktree, signal);
-      await this.tidy(settings, run);
-      if (!isWanted || (await exists(readySpare(project).path))) return;
-      if (!(await canReach(repository, dirname(worktree.path)))) return;
+    this.lastStartMs = Date.now();
+    this.forCheckout.add(async (signal) => {
+      const { spare, target } = await loadSettings(project, env);
+      if (!spare) this.review(repository);
+      if (worktree.hooked || !(spare === 'auto' ? await this.wasSlow(worktree) : spare)) return;
+      await this.giveWay(signal);
+      await this.tidyCheckout(spare, env, signal);
+      if ((await exists(readySpare(project).path)) || !(await canReach(repository, dirname(worktree.path)))) return;
       // Never the session's own start, which may hold a parent's uncommitted files.
-      const { commit } = await chooseStartPoint(git, settings.target);
-      await this.whileThereIsRoom(env, signal, async (guarded) => {
-        if (await makeSpare(repository, commit, guarded)) this.log.info('a spare checkout is ready');
-      }).finally(() => signal.aborted || this.tidy(settings, run));
+      const { commit } = await chooseStartPoint(git, target);
+      await this.forCheckout
+        .whileThereIsRoom(signal, (limit) => makeSpare(repository, commit, inBackground(env, limit)))
+        .finally(() => this.tidyCheckout(spare, env, signal));
     });
   }
 
   async sweep(dryRun: boolean): Promise<SweepItem[]> {
     const { project } = this.repository;
-    const sweepAll = async (): Promise<SweepItem[]> => {
-      const folder = sparesFolder(project);
-      const bytes = (await listIfPresent(folder)).length > 0 ? await bytesUnder([folder]) : undefined;
-      if (!dryRun) await dropSpare(project).then(() => deleteLeftovers(project));
-      const reason = 'it only lets the next session start sooner';
-      return bytes === undefined ? [] : [{ name: 'spare checkout', kind: 'spare', removed: true, bytes, reason }];
-    };
-    if (dryRun) return sweepAll();
-    void this.interrupt();
-    return this.chores.run(sweepAll);
+    const folder = sparesFolder(project);
+    const reason = 'it only lets the next session start sooner';
+    const items: SweepItem[] = [];
+    const list = (name: string, bytes: number): unknown =>
+      items.push({ name, kind: 'spare', removed: true, bytes, reason });
+    if ((await listIfPresent(folder)).length > 0) list('spare checkout', await bytesUnder([folder]));
+    if (!(await this.installs.isEmpty())) list('kept installs', await this.installs.bytes());
+    if (dryRun) return items;
+    await Promise.all([
+      this.forCheckout.interrupt(() => dropSpare(project).then(() => deleteLeftovers(project))),
+      this.forInstalls.interrupt(() => this.installs.removeAll()),
+    ]);
+    return items;
   }
 
+  private noteInstall({ project, env }: Repository, wasSlow: boolean): void {
+    this.forInstalls.add(async (signal) => {
+      const { spare } = await loadSettings(project, env);
+      if (!(spare === 'auto' ? wasSlow : spare)) return;
+      await this.giveWay(signal);
+      await this.forInstalls.whileThereIsRoom(signal, (limit) => this.installs.prepare(limit));
+    });
+  }
+
+  /** Deletes what is half made, and what is no longer worth its space. */
+  private review({ project, env }: Repository): void {
+    // Settings that cannot be read are reported to whoever runs a command.
+    const setting = (): Promise<Settings['spare']> =>
+      loadSettings(project, env).then(
+        ({ spare }) => spare,
+        () => 'auto',
+      );
+    this.forCheckout.add(async (signal) => this.tidyCheckout(await setting(), env, signal));
+    this.forInstalls.add(async () => {
+      const isUnwanted = !(await setting()) || (await isNearlyFull(project.stateDir));
+      await (isUnwanted ? this.installs.removeAll() : this.installs.removeUnused(MAX_UNUSED_MS));
+    });
+  }
+
+  private async tidyCheckout(spare: Settings['spare'], env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<void> {
+    const { project } = this.repository;
+    const madeMs = (await readSpare(readySpare(project)))?.fromMs ?? 0;
+    const isExpired = Date.now() - madeMs > MAX_UNUSED_MS;
+    if (!spare || isExpired || (await isNearlyFull(project.stateDir))) await dropSpare(project);
+    await deleteLeftovers(project, async (folder, names) => {
+      const { exitCode } = await inBackground(env, signal)(['rm', '-rf', '--', ...names], folder);
+      if (exitCode !== 0) await deleteAll(folder, names);
+    });
+  }
+
+  /** One that was the spare counts, or there would be one only for every other session. */
   private async wasSlow(worktree: Worktree): Promise<boolean> {
     const { fromMs = 0, toMs = 0, wasSpare } = worktree.checkedOut ?? {};
     if (!wasSpare && toMs - fromMs < SLOW_CHECKOUT.ms) return false;
     return (await countEntries(join(adminDir(this.repository.project, worktree), 'index'))) >= SLOW_CHECKOUT.files;
   }
 
-  /** To the creations under way, and to the program that has just started. */
-  private async giveWay({ checkedOut }: Worktree, signal: AbortSignal): Promise<void> {
-    await unlessAborted(this.lock.settled(), signal);
-    await delay(Math.max(0, (checkedOut?.toMs ?? 0) + HEAD_START_MS - Date.now()), undefined, { signal });
-  }
-
-  /** Deletes what is half made, and what is no longer worth its space. */
-  private async tidy({ spare }: Settings, run: RunProgram): Promise<void> {
-    const { project } = this.repository;
-    if (await exists(readySpare(project).path)) {
-      const madeMs = (await readSpare(readySpare(project)))?.fromMs ?? 0;
-      const isExpired = Date.now() - madeMs > MAX_UNUSED_MS;
-      if (!spare || isExpired || (await isNearlyFull(project.stateDir))) await dropSpare(project);
+  /** To the sessions that are being made, and then to the start of their programs. */
+  private async giveWay(signal: AbortSignal): Promise<void> {
+    const { sessions } = this;
+    const isQuiet = (): boolean => sessions.arriving.size === 0 && sessions.all.every(({ state }) => state !== 'setup');
+    if (!isQuiet()) {
+      await until(sessions, 'change', isQuiet, { signal, timeoutMs: SETUP_PATIENCE_MS });
+      this.lastStartMs = Date.now();
     }
-    await deleteLeftovers(project, async (folder, names) => {
-      if ((await run(['rm', '-rf', '--', ...names], folder)).exitCode !== 0) await deleteAll(folder, names);
-    });
-  }
-
-  /** How much a chore will write is not known beforehand, so it is ended if the disk fills up. */
-  private async whileThereIsRoom(env: NodeJS.ProcessEnv, outer: AbortSignal, chore: Chore): Promise<void> {
-    const { stateDir } = this.repository.project;
-    const filled = new AbortController();
-    const look = async (): Promise<void> => {
-      if (await isNearlyFull(stateDir).catch(() => true)) filled.abort();
-    };
-    const signal = AbortSignal.any([outer, filled.signal]);
-    const timer = setInterval(look, DISK_LOOK_MS);
-    try {
-      await look();
-      signal.throwIfAborted();
-      await chore(inBackground(env, signal), signal);
-    } catch (error) {
-      if (!filled.signal.aborted) throw error;
-      this.log.info('nothing is kept ready, since the disk is nearly full');
-    } finally {
-      clearInterval(timer);
-    }
-  }
-
-  private interrupt(): Promise<void> {
-    this.aborter.abort();
-    this.aborter = new AbortController();
-    return this.chores.run(async () => {});
-  }
-
-  /** A failure costs only time, so it goes no further than the log. */
-  private async enqueue(env: NodeJS.ProcessEnv, chore: Chore): Promise<void> {
-    const { signal } = this.aborter;
-    if (this.isClosed) return;
-    await this.chores
-      .run(() => chore(inBackground(env, signal), signal), signal)
-      .catch((error: unknown) => signal.aborted || this.log.error('keeping a spare', error));
+    await delay(Math.max(0, this.lastStartMs + HEAD_START_MS - Date.now()), undefined, { signal });
   }
 }
 

@@ -25,13 +25,13 @@ export async function canReach({ project }: Repository, worktreeDir: string): Pr
 }
 
 /**
- * Checks a commit out as the ready spare, and returns whether it could. It runs no hook and no filter, and fetches
+ * Checks a commit out as the ready spare, unless no spare would do. It runs no hook and no filter, and fetches
  * nothing. So the files that have a filter, such as git-crypt's and Git LFS's, are left for the claim to write.
  */
-export async function makeSpare(repository: Repository, commit: string, run: RunProgram): Promise<boolean> {
+export async function makeSpare(repository: Repository, commit: string, run: RunProgram): Promise<void> {
   const { project, git } = repository;
   const conditions = await checkoutConditions(repository, git);
-  if (!conditions) return false;
+  if (!conditions) return;
   const spare = unreadySpare(project);
   await makeStateFolder(project, spare.path);
   await mkdir(spare.files);
@@ -51,7 +51,5 @@ export async function makeSpare(repository: Repository, commit: string, run: Run
   // Until the index is written again, every git command rereads the files of the second in which it was written.
   await delay(1020 - (Date.now() % 1000));
   await step([...GIT, 'update-index', '--force-write-index']);
-  if ((await checkoutConditions(repository, git)) !== conditions) return false;
-  await rename(spare.path, readySpare(project).path);
-  return true;
+  if ((await checkoutConditions(repository, git)) === conditions) await rename(spare.path, readySpare(project).path);
 }

@@ -1,0 +1,50 @@
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import type { Sandbox } from '../support/sandbox.ts';
+import { expectNoWorktrees, expectRefusal, test } from '../support/scenario.ts';
+import { KEY } from '../support/screen.ts';
+
+/** Every checkout waits in a filter, until the function that this returns is called. */
+function holdCheckouts(box: Sandbox): () => void {
+  box.write('.git/info/attributes', 'app.txt filter=slow\n');
+  box.script('slow', 'echo >> "$HOME/held"; until [ -e "$HOME/go" ] || [ ! -e "$HOME" ]; do sleep 0.05; done; cat');
+  box.git('config', 'filter.slow.smudge', 'slow');
+  return () => box.write(join(box.home, 'go'), '');
+}
+
+test('a new session has a pane before it has files, and what is typed there reaches it', async ({ box, open }) => {
+  const letGo = holdCheckouts(box);
+  const ui = await open();
+  ui.press('n');
+  await ui.sees('New session');
+  ui.type(KEY.enter);
+  await ui.sees('Making the worktree from main');
+  await ui.sees('┏ 1 amber');
+  ui.type(`echo $((6 * 7))th${KEY.enter}`);
+  letGo();
+  await ui.sees('42th');
+});
+
+test('Ctrl+c in that pane takes the session back', async ({ box, open }) => {
+  holdCheckouts(box);
+  const ui = await open();
+  ui.press('n');
+  await ui.sees('New session');
+  ui.type(KEY.enter);
+  await ui.sees('Ctrl+c cancel');
+  ui.type('\x03');
+  await ui.sees('was cancelled');
+  await ui.sees('No sessions yet');
+  expectNoWorktrees(box);
+});
+
+test('checkouts run side by side, and their sessions cannot be worked on yet', async ({ box }) => {
+  const letGo = holdCheckouts(box);
+  const creating = ['one', 'two'].map((name) => box.run('new', name, '--', 'cat'));
+  await eventually(() => expect(box.read(join(box.home, 'held'))).toBe('\n\n'));
+  await eventually(async () => expectRefusal(await box.attempt(['stop', 'one']), 'still being made', 'Try again'));
+  letGo();
+  await Promise.all(creating);
+  expect(await box.sessions()).toMatchObject([{ state: 'running' }, { state: 'running' }]);
+});
