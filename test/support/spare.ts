@@ -12,7 +12,7 @@ export function spares(box: Sandbox): string[] {
   return existsSync(folder) ? readdirSync(folder) : [];
 }
 
-/** A folder keeps its inode when it is moved, so that tells which worktree the spare has become. */
+/** A file or folder keeps its inode when it is moved, so that tells which worktree the spare has become. */
 export function inodeOf(path: string): string {
   const { ino, birthtimeMs } = statSync(path);
   return `${ino} ${birthtimeMs}`;

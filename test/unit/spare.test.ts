@@ -19,7 +19,7 @@ async function spareOf(box: Sandbox) {
   const repository = repositoryFor(project, await WorktreeStore.load(project), box.env);
   const run = programRunner({ env: box.env, signal: new AbortController().signal });
   await makeSpare(repository, box.git('rev-parse', 'HEAD'), run);
-  const inode = inodeOf(join(box.repo, SPARE));
+  const inode = inodeOf(join(box.repo, SPARE, 'app.txt'));
   const describeCheckout = (top: string) => ({
     ...stateOf(box, top),
     modes: readdirSync(top, { recursive: true, encoding: 'utf8' })
@@ -32,7 +32,7 @@ async function spareOf(box: Sandbox) {
     const gits = join(box.folder, `gits-${name}`);
     box.git('worktree', 'add', '--quiet', '--detach', gits);
     expect(describeCheckout(path)).toEqual(describeCheckout(gits));
-    return inodeOf(path) === inode ? 'spare' : 'fresh';
+    return inodeOf(join(path, 'app.txt')) === inode ? 'spare' : 'fresh';
   };
   return { create };
 }
