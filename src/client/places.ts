@@ -23,7 +23,7 @@ export interface Place {
 }
 
 /** The parameters that can name one thing in a place. The first that is given says where a call goes. */
-const NAMING_PARAMS = ['session', 'in', 'item', 'id', 'name'] as const;
+const NAMING_PARAMS = ['session', 'in', 'after', 'item', 'id', 'name'] as const;
 
 export function namingParam(params: Record<string, unknown>): { key: string; value: string } | undefined {
   const key = NAMING_PARAMS.find((each) => typeof params[each] === 'string');
@@ -72,7 +72,8 @@ function identified<T extends { id: string }>(value: T, place: Place): T {
 function session<T extends SessionInfo>(info: T, place: Place): T {
   const { id, problem } = info;
   const check = info.check && { ...info.check, reason: info.check.reason && place.aim(info.check.reason) };
-  return { ...info, ...place.mark, id: place.qualify(id), problem: problem && place.aim(problem), check };
+  const queued = info.queued && { ...info.queued, reason: place.aim(info.queued.reason) };
+  return { ...info, ...place.mark, id: place.qualify(id), problem: problem && place.aim(problem), check, queued };
 }
 
 function overview<T extends Overview>(all: T, place: Place): T {
@@ -139,6 +140,9 @@ const races: Translation<{ races: Race[] }> = (all, place) => ({ races: all.race
 /** Any other result just gets its mark, if it has a `name`. */
 const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
   new: session,
+  editQueued: session,
+  moveQueued: session,
+  startQueued: session,
   dev: session,
   fork: session,
   rename: session,

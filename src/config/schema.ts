@@ -100,6 +100,11 @@ export const settingsSchema = allOptional({
   hooks: hooksSchema.describe('Commands that create and delete checkouts, for version control other than git.'),
   scrollback: z.int().min(0).max(MAX_SCROLLBACK_ROWS).describe('Lines of history kept for each pane.'),
   maxSessions: z.int().min(1).max(MAX_SESSIONS).describe('How many sessions may run at once.'),
+  maxWorking: z
+    .int()
+    .min(1)
+    .max(MAX_SESSIONS)
+    .describe('A queued task starts when fewer sessions than this are at work.'),
   maxDepth: z.int().min(0).max(10).describe('How many levels of child sessions agents may start.'),
   trashDays: z.number().positive().describe('How many days a removed worktree stays in the trash.'),
   trashMegabytes: z.number().positive().describe('How large the trash may grow before entries are deleted early.'),

@@ -18,6 +18,7 @@ export const DEFAULTS = {
   resolveConflicts: true,
   scrollback: 5000,
   maxSessions: 100,
+  maxWorking: 5,
   maxDepth: 3,
   trashDays: 14,
   trashMegabytes: 5000,

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
 import type { Install } from './connection/installs.ts';
 import { AGENT_METHODS } from './methods/agents.ts';
+import { BACKLOG_METHODS } from './methods/backlog.ts';
 import { CHECKPOINT_METHODS } from './methods/checkpoints.ts';
 import { CHECK_METHODS, type CheckEvents } from './methods/checks.ts';
 import { type MethodSpec, method } from './methods/declare.ts';
@@ -56,6 +57,7 @@ export const PARAMS = {
   /** Does nothing, unless it is refused. */
   mayStopServer: method().returns<null>(),
   ...SESSION_METHODS,
+  ...BACKLOG_METHODS,
   ...AGENT_METHODS,
   ...PROJECT_METHODS,
   ...LANDING_METHODS,

@@ -11,6 +11,7 @@ export const KIND_WORDS: Record<NeedKind | Happening['kind'], string> = {
   failed: 'failed',
   'setup-failed': 'setup failed',
   'merge-failed': 'merge failed',
+  'not-started': 'not started',
   landed: 'landed',
 };
 

@@ -5,6 +5,8 @@ import type { Usage } from './usage.ts';
 
 /** What the server reports. Scripts read these fields through `--json`, so they may be added to but never changed. */
 
+const TASK_CHARACTERS = 200;
+
 export const SESSION_STATES = [
   'setup',
   'running',
@@ -14,6 +16,7 @@ export const SESSION_STATES = [
   'exited',
   'stopped',
   'broken',
+  'queued',
 ] as const;
 export type SessionState = (typeof SESSION_STATES)[number];
 
@@ -76,6 +79,22 @@ export interface SessionCheck {
   reason: string | null;
 }
 
+/** How a task stands that waits in the backlog. */
+export interface Queued {
+  /** The first is 1. */
+  position: number;
+  /** The name of the session from whose work it starts. */
+  after: string | null;
+  /** The id of the swarm that it belongs to. */
+  swarm: string | null;
+  /** What it waits for, or why it cannot start. */
+  reason: string;
+  /** It will not start until someone acts. */
+  isStuck: boolean;
+  /** The environment that it was queued with has gone, as at a reboot. */
+  isPaused: boolean;
+}
+
 export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   /** Never reused, unlike a name. Every method takes either. */
   id: string;
@@ -92,6 +111,7 @@ export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   pid: number | null;
   exitCode: number | null;
   isolated: boolean;
+  /** Empty while it is queued. */
   path: string;
   target: string | null;
   port: number | null;
@@ -113,6 +133,8 @@ export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   need: Need | null;
   /** Set if it is to be merged when it is ready, or that has been given up. */
   whenReady: WhenReady | null;
+  /** Set until it starts, for a task in the backlog. */
+  queued: Queued | null;
   /** Null until it has been checked. */
   check: SessionCheck | null;
   /** Null until its agent has reported any. */
@@ -188,6 +210,8 @@ export interface Progress extends WaitResult {
   detail: string | null;
   /** It has been cleaned up, and only its last output is left. */
   removed: boolean;
+  /** It is queued, and will not start until someone acts. */
+  isStuck?: boolean;
 }
 
 /** A prompt on one line, as in a session's `task`. */
@@ -195,9 +219,14 @@ export function taskOf(prompt: string): string {
   return prompt.toWellFormed().replace(/\s+/g, ' ').trim();
 }
 
+/** The start of a first prompt, as a session's `task`. */
+export function summariseTask(prompt?: string | null): string | null {
+  return taskOf(prompt?.trimStart().slice(0, TASK_CHARACTERS) ?? '') || null;
+}
+
 /** Nothing more will happen there until someone acts. */
 export function hasFinished(state: SessionState): boolean {
-  return state !== 'setup' && state !== 'running' && state !== 'working';
+  return state !== 'queued' && state !== 'setup' && state !== 'running' && state !== 'working';
 }
 
 type WorkGroup = { heading: string; items: string[] };

@@ -17,6 +17,10 @@ interface Effect {
 export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   new: { noun: 'creation', isCancellable: true },
   fork: { noun: 'fork', isCancellable: true },
+  editQueued: { noun: 'edit' },
+  moveQueued: { noun: 'move' },
+  startQueued: { noun: 'start', isCancellable: true },
+  resumeBacklog: { noun: 'restart' },
   dev: { noun: 'start', isCancellable: true },
   rewind: { noun: 'rewind' },
   rebuild: { noun: 'restore' },

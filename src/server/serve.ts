@@ -140,7 +140,7 @@ async function dismiss(clients: Set<Duplex>, lastWord: string): Promise<void> {
 /** Work is under way that the server has to stay for. */
 function isBusy(services: Services): boolean {
   const { lock, merges, readyOrders, checks, checkAhead, runningTasks, idempotentCalls } = services;
-  const chores = [services.housekeeping, services.checkpointer, services.retention, services.spares];
+  const chores = [services.backlog, services.housekeeping, services.checkpointer, services.retention, services.spares];
   return [lock, merges, readyOrders, checks, checkAhead, runningTasks, idempotentCalls, ...chores].some(
     ({ isIdle }) => !isIdle,
   );

@@ -4,6 +4,7 @@ import type { Repository } from '../worktree/repository.ts';
 import { CommentStore } from '../worktree/review/comment-store.ts';
 import { CheckAhead } from './ahead/check-ahead.ts';
 import { SessionChecks } from './ahead/session-checks.ts';
+import { Backlog } from './backlog/backlog.ts';
 import { PortWatch } from './beside/port-watch.ts';
 import type { Actions } from './checkpoints/actions.ts';
 import { Checkpointer } from './checkpoints/checkpointer.ts';
@@ -70,6 +71,10 @@ export function createServices(foundations: Foundations) {
   const sessionChecks = new SessionChecks(repository, sessions, checks);
   const ports = new PortWatch(project, sessions, terminals, log);
   const alerts = new Alerts(project, sessions, log);
+  const launcher = new Launcher(sessions, lifecycle, shared, checkpointer, keptInstalls, spares, log);
+  const meters = new Meters(project, sessions, log);
+  // Fetches at the same time fail on each other's locks.
+  const fetches = new Queue();
   return {
     ...foundations,
     ...forMerges,
@@ -80,21 +85,21 @@ export function createServices(foundations: Foundations) {
     ports,
     checkpointer,
     retention: new Retention(repository, checkpointer, actions, log),
-    launcher: new Launcher(sessions, lifecycle, shared, checkpointer, keptInstalls, spares, log),
+    launcher,
     status: new StatusMonitor(repository, sessions, ports, sessionChecks, terminals),
-    meters: new Meters(project, sessions, log),
+    meters,
     alerts,
     inbox: new Inbox(sessions, alerts, merges),
     races,
     checks,
     checkAhead: new CheckAhead({ sessions, merges, checks, sessionChecks, races, log }),
     readyOrders: new ReadyOrders(sessions, terminals),
+    backlog: new Backlog({ ...forMerges, terminals, merges, launcher, meters, alerts, fetches }),
     runningTasks: new RunningTasks(terminals),
     cancellations: new Cancellations(),
     idempotentCalls: new IdempotentCalls(project.stateDir, log),
     stuckHooks: new StuckHookWatch(() => lock.isIdle && merges.isIdle, log),
-    /** Fetches at the same time fail on each other's locks. */
-    fetches: new Queue(),
+    fetches,
     /** Each is a whole agent, with its memory and its share of a rate limit. */
     messageRuns: new Queue(MESSAGES_AT_ONCE),
     openComments: commentsOnFirstUse(repository),

@@ -12,6 +12,7 @@ import { dev } from './dev.ts';
 import { diff } from './diff.ts';
 import { discard } from './discard.ts';
 import { doctor } from './doctor.ts';
+import { edit } from './edit.ts';
 import { fork } from './fork.ts';
 import { guard } from './guard.ts';
 import { history } from './history.ts';
@@ -28,12 +29,14 @@ import { push } from './push.ts';
 import { queue } from './queue.ts';
 import { race } from './race.ts';
 import { rename } from './rename.ts';
+import { reorder } from './reorder.ts';
 import { restore } from './restore.ts';
 import { resume } from './resume.ts';
 import { rewind } from './rewind.ts';
 import { run } from './run.ts';
 import { send } from './send.ts';
 import { server } from './server.ts';
+import { start } from './start.ts';
 import { stop } from './stop.ts';
 import { swarm } from './swarm.ts';
 import { sweep } from './sweep.ts';
@@ -46,6 +49,7 @@ import { wait } from './wait.ts';
 /** Under their headings in `--help`. */
 export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
   Sessions: [newCommand, ls, inbox, answer, path, open, dev, send, capture, wait, activity, fork, stop, resume, rename],
+  Backlog: [start, edit, reorder],
   Checkpoints: [checkpoints, checkpoint, rewind, restore],
   Tasks: [run, swarm, race, collect, mcp],
   Landing: [diff, conflicts, check, merge, queue, sync, push, undo, history, discard, sweep],

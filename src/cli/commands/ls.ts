@@ -26,8 +26,8 @@ function rowOf(session: SessionInfo, figures: string[]): string[] {
     offline ? `offline (was ${own})` : known,
     agent,
     ...figures,
-    `${describeBranch(session)}${isolated || host ? '' : ' (main checkout)'}`,
-    problem ?? status,
+    session.queued ? '' : `${describeBranch(session)}${isolated || host ? '' : ' (main checkout)'}`,
+    session.queued?.reason ?? problem ?? status,
   ];
 }
 
@@ -38,8 +38,15 @@ async function listHere(invocation: Invocation, host?: string): Promise<Listing>
   return result;
 }
 
-function resumeCommand({ project, host }: SessionInfo): string {
-  return `${project ? commandIn(project) : 'spinney'} resume --interrupted${host ? ` --host ${host}` : ''}`;
+function commandFor({ project, host }: SessionInfo, words: string): string {
+  return `${project ? commandIn(project) : 'spinney'} ${words}${host ? ` --host ${host}` : ''}`;
+}
+
+function adviceOn(session: SessionInfo): string[] {
+  if (session.offline) return [];
+  if (session.interrupted)
+    return [`To bring back what was interrupted: ${commandFor(session, 'resume --interrupted')}`];
+  return session.queued?.isPaused ? [`To continue the backlog: ${commandFor(session, 'start --resume')}`] : [];
 }
 
 export const ls: CommandSpec<OnHost & { all?: boolean }> = {
@@ -61,8 +68,6 @@ export const ls: CommandSpec<OnHost & { all?: boolean }> = {
     ]);
     invocation.reportTable({ ...result, usage }, header, rows, 'No sessions. Start one with: spinney new');
     if (!invocation.json) printLines(...describeTotal(usage));
-    const interrupted = invocation.json ? [] : result.sessions.filter((each) => each.interrupted && !each.offline);
-    for (const command of new Set(interrupted.map(resumeCommand)))
-      printProgress(`To bring back what was interrupted: ${command}`);
+    if (!invocation.json) for (const line of new Set(result.sessions.flatMap(adviceOn))) printProgress(line);
   },
 };

@@ -1,4 +1,4 @@
-import type { Option } from 'commander';
+import { InvalidArgumentError, type Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
@@ -54,18 +54,34 @@ export async function sessionParams(
 }
 
 export function describeStart(session: SessionInfo): string {
-  const { agent, isolated, branch, path } = session;
+  const { agent, isolated, branch, path, queued } = session;
+  if (queued) return `${fullName(session)} (${agent}) is number ${queued.position} in the backlog. ${queued.reason}`;
   return `Started ${fullName(session)} (${agent})${isolated && branch ? ` on ${branch}` : ''} in ${path}`;
 }
 
-export const newCommand: CommandSpec<SessionOptions> = {
+/** A second one would silently take the place of the first. */
+export function afterOption(): Option {
+  return option<string>('--after <session>', "start from that session's work, once it has finished", (name, before) => {
+    if (before !== undefined) throw new InvalidArgumentError('A task starts after one session.');
+    return name;
+  });
+}
+
+export const newCommand: CommandSpec<SessionOptions & { queue?: boolean; after?: string }> = {
   usage: 'new [name]',
   summary: 'start an agent or a command in a new worktree',
   example: 'spinney new fix-login --agent claude --prompt "Fix the login redirect"',
-  options: sessionOptions(),
+  options: [
+    ...sessionOptions(),
+    option('--queue', 'add it to the backlog, to start when fewer than maxWorking sessions are at work').conflicts(
+      'in',
+    ),
+    afterOption().conflicts(['in', 'from', 'worktree']),
+  ],
   takesProgram: true,
   async run(invocation, args) {
-    const params = await sessionParams(invocation, args.operands[0], args);
+    const { queue, after } = args.options;
+    const params = { ...(await sessionParams(invocation, args.operands[0], args)), queue, after };
     const session = await invocation.callUntilInterrupted('new', params, { host: args.options.host });
     invocation.report(session, describeStart(session));
   },

@@ -7,8 +7,8 @@ export const rename: CommandSpec = {
   example: 'spinney rename amber fix-login',
   async run(invocation, { operands: [session = '', name = ''] }) {
     const renamed = await invocation.call('rename', { session, name });
-    const { isolated, branch, path } = renamed;
-    const stays = isolated ? ` It stays${branch ? ` on ${branch}` : ''} in ${path}` : '';
+    const { isolated, branch, path, queued } = renamed;
+    const stays = isolated && !queued ? ` It stays${branch ? ` on ${branch}` : ''} in ${path}` : '';
     invocation.report(renamed, `Renamed ${session} to ${fullName(renamed)}.${stays}`);
   },
 };

@@ -1,9 +1,11 @@
-import { SpinneyError } from '../../base/errors.ts';
+import { reportOf, SpinneyError } from '../../base/errors.ts';
+import type { Client } from '../../client/client.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
-import { printProgress } from '../output.ts';
+import { printProgress, printWarning } from '../output.ts';
 import { describeStart } from './new.ts';
+import { describeResumed } from './start.ts';
 
 interface Options extends OnHost {
   all?: boolean;
@@ -17,13 +19,22 @@ export function howToResume(session: SessionInfo): string[] {
   return hasEnded(session.state) ? [`Start it again with: spinney resume ${fullName(session)}`] : [];
 }
 
+async function resumeBacklog(client: Client, host?: string): Promise<void> {
+  try {
+    printProgress(describeResumed((await client.call('resumeBacklog', {}, { host })).resumed));
+  } catch (error) {
+    const { message, hint } = reportOf(error);
+    printWarning(message, hint);
+  }
+}
+
 export const resume: CommandSpec<Options> = {
   usage: 'resume [name...]',
   summary: 'restart an ended session and continue its conversation',
   example: 'spinney resume --all',
   options: [
-    option('--all', 'resume every stopped session'),
-    option('--interrupted', 'resume the sessions that a crash or a shutdown ended'),
+    option('--all', 'resume every stopped session, and then the backlog'),
+    option('--interrupted', 'resume the sessions that a crash or a shutdown ended, and then the backlog'),
     option('--continue', 'tell each agent that was interrupted in the middle of a turn to go on'),
     option('--prompt <text>', "the agent's next prompt"),
     hostOption(),
@@ -50,7 +61,11 @@ export const resume: CommandSpec<Options> = {
       ...operands,
       ...listed.filter((session) => (all ? session.state === 'stopped' : session.interrupted)).map(fullName),
     ];
-    if (names.length === 0 && !invocation.json) printProgress(`No session ${all ? 'is stopped' : 'was interrupted'}.`);
+    const isPaused = listed.some(({ queued }) => queued?.isPaused);
+    if (names.length === 0 && !isPaused && !invocation.json)
+      printProgress(`No session ${all ? 'is stopped' : 'was interrupted'}.`);
     await invocation.forEach(names, 'sessions', resumeOne, describeStart);
+    // Last, so that the sessions have their places back first.
+    if (isPaused) await resumeBacklog(client, host);
   },
 };

@@ -6,6 +6,7 @@ import type { UndoResult } from '../../protocol/methods/landing.ts';
 import { hasEnded } from '../../protocol/sessions.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import { printWarning } from '../output.ts';
+import { describeStart } from './new.ts';
 import { howToResume } from './resume.ts';
 
 type Undo = (merge: Params<'undo'>['merge']) => Promise<UndoResult>;
@@ -26,6 +27,7 @@ async function takeBack(undoWith: Undo, id?: string): Promise<UndoResult> {
 function describePlace(result: UndoResult): string[] {
   const { path, state, undone } = result;
   const name = fullName(result);
+  if (result.queued) return [describeStart(result)];
   if (undone) return undone.saved ? [`To return to that: spinney rewind ${name} --checkpoint ${undone.saved}`] : [];
   return [hasEnded(state) ? `${name} is back in ${path}` : `${name} still has its work, in ${path}`];
 }

@@ -139,6 +139,8 @@ async function readHosts({ stateDir }: Project): Promise<Host[]> {
 /** Those of a host are as they were last seen. */
 async function sessions(project: Project): Promise<Candidate[]> {
   const { sessions: all = [] } = await readLoosely<{ sessions: Named[] }>(join(project.stateDir, 'sessions.json'));
+  const { tasks = [] } = await readLoosely<{ tasks: Named[] }>(join(project.stateDir, 'backlog.json'));
+  all.push(...tasks.map(({ name }) => ({ name, agent: 'queued', host: null })));
   for (const host of await readHosts(project))
     for (const session of await new LastKnown(project.stateDir, host).read()) all.push({ ...session, host: host.name });
   return all.map((session) => ({ word: fullName(session), about: session.agent }));

@@ -34,9 +34,9 @@ const list = tool({
     const rows = sessions
       .filter((session) => session !== caller)
       .map((session) => {
-        const { name, agent, state, detail, exitCode, parent, isolated, path, added, removed } = session;
+        const { name, agent, state, detail, exitCode, parent, isolated, path, added, removed, queued } = session;
         const conflictsWith = [...(session.conflictsWithTarget ? [session.target] : []), ...session.conflictsWith];
-        const work = { isolated, path, added, removed, conflictsWith };
+        const work = queued ? { detail: queued.reason } : { isolated, path, added, removed, conflictsWith };
         const mode = { model: session.model, plan: session.plan || undefined };
         return { name, yours: isYours(session), parent, agent, ...mode, state, detail, exitCode, ...work };
       })
@@ -90,7 +90,8 @@ const wait = tool({
     const timeoutSeconds = Math.min(input.timeoutSeconds, TIMEOUT_SECONDS);
     const { sessions } = await client.call('waitForTurn', { ...input, timeoutSeconds });
     const finished = sessions.filter(({ state }) => hasFinished(state));
-    const next = finished.length < sessions.length ? ' Call wait again for the rest.' : '';
+    const isComing = ({ state, removed, isStuck }: Progress): boolean => !hasFinished(state) && !removed && !isStuck;
+    const next = sessions.some(isComing) ? ' Call wait again for the rest.' : '';
     const summary = [`${finished.length} of ${sessions.length} finished.${next}`, ...sessions.map(describeProgress)];
     const share = (MAX_BODY_CHARS - 2 * summary.join('\n').length) / finished.length;
     const previews = finished.map(async ({ name }) => {
@@ -162,17 +163,21 @@ const spawn = tool({
       .enum(['worktree', 'none'])
       .default('worktree')
       .describe('With "none" it works directly in your own folder, and there is nothing to collect.'),
+    queue: z.boolean().default(false).describe("Start it only when the user's limit on sessions at work allows."),
+    after: sessionName.optional().describe("Queue it to start from another child's work, once that has finished."),
   }),
   annotations: { destructiveHint: false },
-  async run(client, { prompt, command, agent, model, plan, name, isolation }) {
+  async run(client, { prompt, command, agent, model, plan, name, isolation, queue, after }) {
     if (command ? (prompt ?? agent) !== undefined : !prompt) {
       const hint = 'Give "prompt", and "agent" if you like, or else "command" alone.';
       throw new SpinneyError('usage', 'A child runs either an agent with a prompt or a command.', hint);
     }
+    if ((queue || after !== undefined) && isolation === 'none')
+      throw new SpinneyError('usage', 'A queued child has a worktree of its own.', 'Leave out "isolation".');
     const caller = process.env.SPINNEY_SESSION_ID;
     const place = isolation === 'worktree' ? {} : caller ? { in: caller } : { plain: true };
     const program = command ? { command: ['/bin/sh', '-c', command] } : { agent, prompt };
-    const session = await client.call('new', { name, model, plan, ...program, ...place, asChild: true });
+    const session = await client.call('new', { name, model, plan, ...program, ...place, asChild: true, queue, after });
     const isBareShell = !command && session.agent === 'shell';
     const next = isBareShell ? 'It is a shell, not an agent, so nothing will act on the prompt.' : 'Call wait next.';
     return `${describeStart(session)}\n${next}`;

@@ -15,6 +15,7 @@ const DEFAULTS = {
   need: null,
   usage: null,
   whenReady: null,
+  queued: null,
   check: null,
   model: null,
   plan: false,
@@ -37,6 +38,8 @@ const unchanged: Change<unknown> = (sessions) => sessions;
 const CHANGES: { [M in Method]?: Change<Results[M]> } = {
   list: (_, { sessions }) => sessions,
   new: having,
+  editQueued: having,
+  startQueued: having,
   fork: having,
   rename: having,
   stop: having,

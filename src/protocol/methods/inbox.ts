@@ -2,7 +2,8 @@ import * as z from 'zod';
 import type { Hosted } from '../host-names.ts';
 import { method, prompt, session } from './declare.ts';
 
-export type NeedKind = 'permission' | 'question' | 'finished' | 'failed' | 'setup-failed' | 'merge-failed';
+export type NeedKind =
+  'permission' | 'question' | 'finished' | 'failed' | 'setup-failed' | 'merge-failed' | 'not-started';
 
 /** What a session wants of the user. */
 export interface Need {

@@ -44,6 +44,10 @@ export const SESSION_METHODS = {
     reopen: flag,
     /** Makes it a child of the caller's session even if that is a shell. */
     asChild: flag,
+    /** Adds it to the backlog. It starts at once only if a place is free. */
+    queue: flag,
+    /** Queues it to start from that session's work, once that has finished. */
+    after: session.optional(),
     subfolder: text.optional(),
     scrollback: scrollback.optional(),
     size: size.optional(),

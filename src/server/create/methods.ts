@@ -1,16 +1,16 @@
 // A session is planned in plan.ts. Then launcher.ts gives it a name and a worktree, and starts it.
 
 import { SpinneyError } from '../../base/errors.ts';
-import { fetchStart } from '../../git/fetch.ts';
-import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
 import { StatusReader } from '../../worktree/status/status.ts';
 import { promptToContinue, resumeWithPrompt } from '../agents/prompt.ts';
+import { enqueue } from '../backlog/changes.ts';
 import { NAME } from '../process/lock.ts';
 import { takeLoginWarnings } from '../project/machine-checks.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
+import { fetchFirst } from './fetch-first.ts';
 import type { Launcher } from './launcher.ts';
 import { planOnHost, requireReachable } from './on-host.ts';
 import { planSession } from './plan.ts';
@@ -19,13 +19,8 @@ const newSession: Handler<'new'> = async (services, request, params) => {
   const { sessions, terminals, launcher, status, fetches } = services;
   terminals.prepare();
   const { repository, notify } = request;
-  const fetch = async (): Promise<string | undefined> => {
-    const { git, signal = request.signal } = repository;
-    const target = await projectTarget(git, (await request.settings()).target);
-    return fetchStart(git, { target, from: params.from, signal, isAsking: () => request.passphrases.isAsking });
-  };
-  const unfetched = params.fetch && (await fetches.run(fetch));
-  if (unfetched) notify({ level: 'warning', text: `Starting without a fetch: ${unfetched}` });
+  if (params.queue || params.after !== undefined) return enqueue(services, request, params);
+  await fetchFirst(fetches, request, params);
   const onHost = await planOnHost(sessions, request, params);
 
   const session = await withLock(request, async (held) => {

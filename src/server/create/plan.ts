@@ -39,6 +39,8 @@ interface Purpose {
   /** From a swarm or a race, which has asked whether to trust it. */
   givenStart?: StartPoint;
   split?: SplitKind;
+  /** It is only being queued, so it needs no room yet. */
+  isForLater?: boolean;
 }
 
 /** Call it with the lock held. */
@@ -46,12 +48,12 @@ export async function planSession(
   sessions: Sessions,
   caller: Caller,
   params: Params<'new'>,
-  { onHost, isTask = false, givenStart, split = params.split }: Purpose = {},
+  { onHost, isTask = false, givenStart, split = params.split, isForLater }: Purpose = {},
 ): Promise<SessionPlan> {
   const { repository } = caller;
   const { name, prompt, subfolder = '', noSetup } = params;
   const settings = await caller.settings();
-  requireRoom(sessions, settings);
+  if (!isForLater) requireRoom(sessions, settings);
   if (onHost) await requireTrustedAgent(repository.project, settings, onHost);
   const { promptArgs, ...program } =
     onHost ?? (await chooseProgram(caller, settings, { ...params, isHeadless: isTask }));
@@ -86,10 +88,15 @@ export async function planSession(
   return { settings, name, record, place: { start, noSetup } };
 }
 
+/** Those that are being made count too. */
+export function countRunning(sessions: Sessions): number {
+  const awaited = sessions.reservedNames.filter((name) => !sessions.find(name));
+  return sessions.all.filter((session) => session.isRunning).length + awaited.length;
+}
+
 /** How many more sessions may run. */
 export function roomLeft(sessions: Sessions, { maxSessions }: Settings): number {
-  const awaited = sessions.reservedNames.filter((name) => !sessions.find(name));
-  return maxSessions - sessions.all.filter((session) => session.isRunning).length - awaited.length;
+  return maxSessions - countRunning(sessions);
 }
 
 export function requireRoom(sessions: Sessions, settings: Settings): void {

@@ -2,6 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { Choice } from '../../protocol/methods/inbox.ts';
 import { givePrompt } from '../agents/prompt.ts';
+import { answerForTask, dismissTask, itemOfTask } from '../backlog/inbox.ts';
 import { askToFix } from '../branch/sync.ts';
 import { requireUser } from '../rpc/permissions.ts';
 import type { Handler, Request, Services } from '../services.ts';
@@ -56,12 +57,16 @@ async function answerAtRest(
 }
 
 export const inboxItem: Handler<'inboxItem'> = (services, _, { session }) => {
+  const task = services.sessions.queued.find(session);
+  if (task) return itemOfTask(services, task);
   const found = services.sessions.find(session);
   return found ? itemOf(services, found) : null;
 };
 
 export const answer: Handler<'answer'> = async (services, request, params) => {
   await requireUser(request);
+  const task = await services.backlog.find(params.session);
+  if (task) return answerForTask(services, request, task, params);
   const session = services.sessions.require(params.session);
   const { choice, text = '' } = params;
   if ((choice === undefined) === (text.trim() === ''))
@@ -75,6 +80,8 @@ export const answer: Handler<'answer'> = async (services, request, params) => {
 
 export const dismiss: Handler<'dismiss'> = async (services, request, params) => {
   await requireUser(request);
+  const task = services.sessions.queued.find(params.session);
+  if (task) return dismissTask(services, task, params.token);
   const session = services.sessions.require(params.session);
   const { name } = session.record;
   const item = await itemOf(services, session);

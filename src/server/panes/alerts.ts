@@ -19,6 +19,13 @@ function callsForUser(before: SessionState, { state: now, detail }: Session): bo
   return now === 'needs-input' || now === 'exited';
 }
 
+/** A session or a queued task, and the environment that its user's command runs in. */
+interface Subject {
+  name: string;
+  state: SessionState;
+  env?: NodeJS.ProcessEnv;
+}
+
 interface AlertEvents {
   alert: [text: string];
   /** It has ended a turn, or exited, whether or not anyone is looking. */
@@ -51,8 +58,12 @@ export class Alerts extends EventEmitter<AlertEvents> {
 
   /** Rings, or notifies as the user's settings say. */
   tell(session: Session, text: string): void {
+    this.tellAbout({ name: session.record.name, state: session.state, env: session.launched?.env }, text);
+  }
+
+  tellAbout(subject: Subject, text: string): void {
     this.emit('alert', text);
-    this.runCommand(session, text).catch((error: unknown) => this.log.error('notify', error));
+    this.runCommand(subject, text).catch((error: unknown) => this.log.error('notify', error));
   }
 
   private update(): void {
@@ -96,12 +107,11 @@ export class Alerts extends EventEmitter<AlertEvents> {
   }
 
   /** Here and not in a client, so that it runs once, and with none attached. */
-  private async runCommand(session: Session, text: string): Promise<void> {
+  private async runCommand({ name, state, env: theirs = process.env }: Subject, text: string): Promise<void> {
     const { project, log } = this;
-    const theirs = session.launched?.env ?? process.env;
     const { notify } = await loadSettings(project, theirs);
     if (typeof notify !== 'object') return;
-    const about = { SPINNEY_PROJECT: project.root, SPINNEY_SESSION: session.record.name, SPINNEY_STATE: session.state };
+    const about = { SPINNEY_PROJECT: project.root, SPINNEY_SESSION: name, SPINNEY_STATE: state };
     const env = { ...unbound(theirs), ...about, SPINNEY_MESSAGE: text.replaceAll('\0', '') };
     const options = { cwd: project.root, env, ignoresOutput: true, timeoutMs: NOTIFY_LIMIT_MS };
     const { code, failure } = await run(['/bin/sh', '-c', notify.command], options);

@@ -25,9 +25,9 @@ export class Listing {
     return this.write(async () => (isRepositoryGone ? forgetProject(this.project, process.env) : undefined));
   }
 
-  private async update({ all }: Sessions, { journal }: WorktreeStore): Promise<void> {
+  private async update({ all, queued }: Sessions, { journal }: WorktreeStore): Promise<void> {
     const { project } = this;
-    const hasSessions = all.length > 0;
+    const hasSessions = all.length > 0 || queued.all.length > 0;
     if (hasSessions === this.hasSessions || isNoProject(project)) return;
     this.hasSessions = hasSessions;
     const known = { project, hasSessions, lastChange: journal.at(-1)?.time, pid: process.pid };

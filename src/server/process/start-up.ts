@@ -25,6 +25,7 @@ import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
 import { Lander } from '../ready/lander.ts';
 import { openRepository } from '../rpc/caller.ts';
 import { carryOnJobs } from '../rpc/dispatch.ts';
+import { checkPermission } from '../rpc/permissions.ts';
 import { absentRequest } from '../rpc/request.ts';
 import { createServices, type Services } from '../services.ts';
 import { giveStoppedSession } from '../sessions/lifecycle.ts';
@@ -76,6 +77,12 @@ export async function startUp(
   retention.start();
   services.spares.start();
   lander.start();
+  await services.backlog.start(async (facts, params) => {
+    const request = absentRequest(services, facts);
+    // The user may have taken that permission back.
+    await checkPermission(services, request, 'new', params);
+    return request;
+  });
   services.checkAhead.start((facts) => absentRequest(services, facts));
   new Poller(repository, sessions, checkpointer, lock).start();
 
@@ -126,6 +133,7 @@ async function recoverSessions(services: Services, panes: AdoptedPane[]): Promis
   for (const { record } of ended) if (record.state === 'running') record.entered = { state: 'stopped', time: null };
   await Promise.all(ended.map((session) => lifecycle.interrupt(session).catch(report)));
   await rollBackUnstartedTasks(services);
+  await services.backlog.recover();
   for (const worktree of repository.store.worktrees) {
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(sessions, worktree).catch(report);
   }

@@ -21,11 +21,12 @@ export const init: Handler<'init'> = async ({ project }, request) => ({
   files: await initProject(project, (await request.settings()).worktreeDir),
 });
 
-export const trust: Handler<'trust'> = async ({ project, checkAhead }, request, { shown, from }) => {
+export const trust: Handler<'trust'> = async ({ project, checkAhead, backlog }, request, { shown, from }) => {
   const settings = await request.settings();
   const commit = from === undefined ? undefined : (await startPointFor(request.repository, settings, from)).commit;
   const commits = await approve(project, settings, { shown, commit });
   checkAhead.requestUnchecked();
+  backlog.retry();
   return { approved: settings.needsTrust, commits };
 };
 

@@ -45,6 +45,12 @@ async function requireLandable(caller: Caller, session: Session, options: MergeO
 export const mergeWhenReady: Handler<'mergeWhenReady'> = async (services, request, params) => {
   const { sessions, meters, readyOrders } = services;
   const { session: nameOrId, ...options } = params;
+  const task = await services.backlog.find(nameOrId);
+  if (task) {
+    const { name } = task;
+    const hint = `Ask again once it has started. This waits for that: spinney wait ${name} --for running`;
+    throw new SpinneyError('queued', `${name} is queued, so it has no work to merge yet.`, hint);
+  }
   const session = sessions.require(nameOrId);
   const settings = await requireLandable(request, session, options);
   const readiness = await readReadiness(sessions, meters, session);

@@ -5,6 +5,7 @@ import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import * as agents from '../agents/methods.ts';
 import { prompt, send } from '../agents/prompt.ts';
 import * as ahead from '../ahead/methods.ts';
+import * as backlog from '../backlog/methods.ts';
 import * as beside from '../beside/methods.ts';
 import * as agentMessage from '../branch/agent-message.ts';
 import { push } from '../branch/push.ts';
@@ -22,6 +23,7 @@ import * as project from '../project/methods.ts';
 import * as ready from '../ready/methods.ts';
 import type { Handler, Request, Services } from '../services.ts';
 import * as sessions from '../sessions/methods.ts';
+import * as waits from '../sessions/waits.ts';
 import * as status from '../status/methods.ts';
 import * as tasks from '../tasks/methods.ts';
 import { sweep } from '../trash/sweep.ts';
@@ -37,6 +39,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   ...agentMessage,
   ...agents,
   ...ahead,
+  ...backlog,
   ...beside,
   ...checkpoints,
   ...checks,
@@ -51,6 +54,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   ...sessions,
   ...status,
   ...tasks,
+  ...waits,
   askToFix,
   fork,
   history,

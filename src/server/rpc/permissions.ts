@@ -24,8 +24,11 @@ class Scope {
   /** A name that is no one's is for the method itself to refuse. */
   steering(nameOrId: string | null | undefined, verb: string, orItself = false): Needs {
     const session = this.sessions.find(nameOrId ?? '');
-    if (!session || this.holds(session, orItself)) return [];
-    return [['steer', `${verb} ${session.record.name}, which it did not start`]];
+    const task = this.sessions.queued.find(nameOrId ?? '');
+    const parent = this.sessions.find(task?.parent ?? '');
+    const name = (session?.record ?? task)?.name;
+    if (!name || (session ? this.holds(session, orItself) : parent && this.holds(parent, true))) return [];
+    return [['steer', `${verb} ${name}, which it did not start`]];
   }
 
   /** Work that goes to a worktree of theirs reaches no target. */
@@ -91,7 +94,14 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
     ...scope.steering(params.in, 'start a session beside', true),
     ...(params.plain && params.in === undefined ? scope.inMainCheckout('start a session') : []),
     ...scope.steering(params.reopen ? params.name : undefined, 'resume'),
+    ...scope.steering(params.after, 'commit the work of', true),
   ],
+  editQueued: (scope, { session, after }) => [
+    ...scope.steering(session, 'edit'),
+    ...scope.steering(after, 'commit the work of', true),
+  ],
+  moveQueued: steering('move'),
+  startQueued: steering('start'),
   dev: steering('start the dev server of', true),
   merge: (scope, { session, into }) => scope.merging(session, into),
   mergeAll: (scope, { sessions, into }) => sessions.flatMap((session) => scope.merging(session, into)),

@@ -2,20 +2,16 @@ import { flatMapAsync } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
-import type { Progress, SessionState } from '../../protocol/sessions.ts';
-import { AGENT_STATES, hasEnded, hasFinished, hasWork, summariseWork } from '../../protocol/sessions.ts';
+import { hasWork, summariseWork } from '../../protocol/sessions.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
-import { agentOf } from '../agents/conversation.ts';
+import { describeTask, dropTask, renameTask } from '../backlog/changes.ts';
 import { editorsIn, requireNoEditor } from '../beside/editors.ts';
 import { ACTION } from '../process/lock.ts';
-import { until } from '../process/waiting.ts';
 import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import { noteIrreversible } from './lifecycle.ts';
 import { renameSplits, renameWorktree, requireNameFor } from './names.ts';
-import type { SessionRecord } from './records.ts';
-import type { Sessions } from './sessions.ts';
 
 export const path: Handler<'path'> = ({ project, sessions }, _, params) => {
   const session = sessions.require(params.session);
@@ -28,7 +24,9 @@ export const capture: Handler<'capture'> = async ({ sessions, terminals }, _, { 
   return { name, text: (await terminals.call('read', { id, history })).text };
 };
 
-export const inspect: Handler<'inspect'> = async ({ sessions }, { repository }, params) => {
+export const inspect: Handler<'inspect'> = async ({ sessions, backlog }, { repository }, params) => {
+  const task = await backlog.find(params.session);
+  if (task) return { name: task.name, work: null, isLast: false, editors: [] };
   const session = sessions.require(params.session);
   const isLast = sessions.isLastButForSplits(session);
   const editors = await editorsIn([session, ...sessions.splitsGoingWith(session)]);
@@ -51,8 +49,11 @@ export const plainRemotes: Handler<'plainRemotes'> = ({ sessions }) => ({
   ),
 });
 
-export const discard: Handler<'discard'> = ({ sessions, lifecycle, log }, request, { session: nameOrId, confirmed }) =>
-  withLock(request, async ({ repository }) => {
+export const discard: Handler<'discard'> = async (services, request, { session: nameOrId, confirmed }) => {
+  const { sessions, lifecycle, backlog, log } = services;
+  const task = await backlog.find(nameOrId);
+  if (task) return dropTask(services, request, task);
+  return withLock(request, async ({ repository }) => {
     const session = await sessions.claim(repository, nameOrId, ACTION + newId());
     const { name } = session.record;
     const { worktree } = session;
@@ -81,11 +82,14 @@ export const discard: Handler<'discard'> = ({ sessions, lifecycle, log }, reques
     log.info(`discarded ${name}`);
     return { name, undo: outcome.undo, note: outcome.note };
   });
+};
 
 /** The folder and the branch stay as they are, since a program may be running in them. */
 export const rename: Handler<'rename'> = async (services, request, { session: nameOrId, name }) => {
   const { sessions, merges, races, status, log } = services;
   const { repository } = request;
+  const task = await services.backlog.find(nameOrId);
+  if (task && (await renameTask(services, request, task, name))) return describeTask(services, request, task);
   const renamed = await withLock(request, async (held) => {
     const session = await sessions.claim(held.repository, nameOrId);
     const old = session.record.name;
@@ -110,65 +114,4 @@ export const rename: Handler<'rename'> = async (services, request, { session: na
     return session;
   });
   return status.describeNow(repository, renamed);
-};
-
-/** A session that was stopped will never exit, so waiting for its exit ends too. A program runs, whatever it is doing. */
-function hasReached(state: SessionState, wanted: SessionState, hasProgram: boolean): boolean {
-  return state === wanted || (wanted === 'running' && hasProgram) || (wanted === 'exited' && hasEnded(state));
-}
-
-export const wait: Handler<'wait'> = async ({ sessions, checkpointer }, { signal, notify }, params) => {
-  const { sessions: names, state, timeoutSeconds } = params;
-  const records = names.map((name) => sessions.requireRecord(name));
-  const stateOf = (record: SessionRecord): SessionState => sessions.find(record.id)?.state ?? record.state;
-  const warned = new Set<string>();
-  if (AGENT_STATES.some((each) => each === state)) {
-    // No refusal, since an agent that is started in the shell may report one.
-    const silentShells = records.filter((record) => stateOf(record) === 'running' && agentOf(record).isShell);
-    for (const { name } of silentShells)
-      notify({
-        level: 'warning',
-        text: `${name} is a shell, which reports no state, so it may never become ${state}.`,
-      });
-  }
-  const waiting = (): SessionRecord[] =>
-    records.filter((record) => !hasReached(stateOf(record), state, !!sessions.find(record.id)?.pid));
-  const isOver = (): boolean => {
-    const left = waiting();
-    const ended = left.find((record) => !sessions.find(record.id) || (state !== 'running' && hasEnded(record.state)));
-    if (ended) {
-      const message = `${ended.name} has ${ended.state}, so it will not become ${state}.`;
-      throw new SpinneyError('ended', message, `Read its last output: spinney capture ${ended.name}`);
-    }
-    for (const { id, name } of left.filter((record) => stateOf(record) === 'needs-input' && !warned.has(record.id))) {
-      warned.add(id);
-      notify({ level: 'warning', text: `${name} is waiting for an answer. See why: spinney capture ${name}` });
-    }
-    return left.length === 0;
-  };
-  if (!(await until(sessions, 'change', isOver, { signal, timeoutMs: timeoutSeconds && timeoutSeconds * 1000 }))) {
-    const late = waiting().map(({ name }) => name);
-    signal.throwIfAborted();
-    const message = `After ${timeoutSeconds} s, still not ${state}: ${late.join(', ')}.`;
-    throw new SpinneyError('timeout', message, 'Wait again, or see what it is doing with "spinney capture".');
-  }
-  const results = records.map((record) => ({ name: record.name, state: stateOf(record), exitCode: record.exitCode }));
-  await checkpointer.brieflySettled(records.map(({ worktreeId }) => worktreeId));
-  return { sessions: results };
-};
-
-function progressOf(sessions: Sessions, record: SessionRecord): Progress {
-  const session = sessions.find(record.id);
-  const { name, exitCode, state } = session?.record ?? record;
-  const detail = session?.detail ?? null;
-  return { name, state: session?.state ?? state, exitCode, detail, removed: !session };
-}
-
-export const waitForTurn: Handler<'waitForTurn'> = async ({ sessions }, { signal }, params) => {
-  const records = params.sessions.map((name) => sessions.requireRecord(name));
-  const progress = (): Progress[] => records.map((record) => progressOf(sessions, record));
-  const isOver = (): boolean =>
-    progress().filter(({ state }) => hasFinished(state)).length >= (params.any ? 1 : records.length);
-  await until(sessions, 'change', isOver, { signal, timeoutMs: params.timeoutSeconds * 1000 });
-  return { sessions: progress() };
 };

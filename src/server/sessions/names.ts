@@ -33,9 +33,10 @@ export async function chooseName(
   return name;
 }
 
-/** Or will be, once its worktree is made. */
+/** Or will be, once its worktree is made or its task starts. */
 export function isNameTaken(sessions: Sessions, name: string): boolean {
-  const names = [...sessions.all.map(({ record }) => record.name), ...sessions.reservedNames];
+  const queued = sessions.queued.all.flatMap((task) => (task.isStarting ? [] : task.name));
+  const names = [...sessions.all.map(({ record }) => record.name), ...sessions.reservedNames, ...queued];
   return names.some((other) => sameName(other, name));
 }
 
@@ -75,6 +76,10 @@ export async function requireFreeName(
 ): Promise<void> {
   const takenBy = (name: string, message: string): SpinneyError =>
     new SpinneyError('name-taken', message, `Choose another name, or open that one: spinney -w ${name}`);
+  if (sessions.queued.find(typed)?.isStarting === false) {
+    const hint = `Choose another name, or start that one now: spinney start ${typed}`;
+    throw new SpinneyError('name-taken', `There is already a queued task called "${typed}".`, hint);
+  }
   if (isNameTaken(sessions, typed)) throw takenBy(typed, `There is already a session called "${typed}".`);
   const obstacle = await obstacleTo?.(typed);
   if (!obstacle) return;

@@ -9,6 +9,7 @@ import { birthOf } from '../../os/processes/process.ts';
 import type { SavedLayout } from '../../protocol/sessions.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
+import { notStarted, QueuedTasks } from '../backlog/queued-tasks.ts';
 import type { Terminals } from '../panes/terminals.ts';
 import { type Lock, NAME } from '../process/lock.ts';
 import { isSplitFor, type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from './records.ts';
@@ -26,7 +27,7 @@ export type NewSession = Pick<
   SessionRecord,
   'name' | 'agent' | 'command' | 'prompt' | 'pendingArgs' | 'worktreeId' | 'subfolder' | 'scrollback'
 > &
-  Partial<Pick<SessionRecord, 'profile' | 'model' | 'plan' | 'forkOf' | 'parent' | 'beside' | 'depth' | 'host'>>;
+  Partial<Pick<SessionRecord, 'id' | 'profile' | 'model' | 'plan' | 'forkOf' | 'parent' | 'beside' | 'depth' | 'host'>>;
 
 interface SessionsEvents {
   /** A session came, went or changed state. */
@@ -59,6 +60,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     private readonly terminals: Terminals,
     private readonly store: WorktreeStore,
     private readonly lock: Lock,
+    /** The tasks that are yet to become sessions. Their names are taken. */
+    readonly queued: QueuedTasks,
   ) {
     super();
     this.setMaxListeners(0);
@@ -67,6 +70,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       const now = new Date().toISOString();
       for (const session of this.open.values()) session.noteState(now);
     });
+    queued.on('change', () => this.emit('change'));
     const paneOf = ({ id }: { id: string }): Session | undefined => this.open.get(id) ?? this.drafts.get(id);
     terminals.on('status', (status) => paneOf(status)?.onStatus(status));
     terminals.on('signal', (signal) => paneOf(signal)?.emit('signal', signal));
@@ -82,7 +86,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       if (!isOurs) record.leader = null;
     }
     file.data.stateDir = stateDir;
-    return new Sessions(file, terminals, store, lock);
+    const ids = [...file.data.sessions, ...file.data.closed].map(({ id }) => id);
+    return new Sessions(file, terminals, store, lock, await QueuedTasks.load(stateDir, ids));
   }
 
   /** Each is followed by its splits, and then by those that it started. */
@@ -140,6 +145,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   }
 
   findClosed(nameOrId: string): SessionRecord | undefined {
+    if (this.queued.find(nameOrId)) return undefined;
     return this.closed.findLast((record) => [record.id, record.name, ...record.formerNames].includes(nameOrId));
   }
 
@@ -151,6 +157,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       const message = `The worktree of ${early.record.name} is still being made.`;
       throw new SpinneyError('unknown-session', message, 'Try again when it has started.');
     }
+    const task = this.queued.find(nameOrId);
+    if (task) throw notStarted(task);
     const closed = this.findClosed(nameOrId);
     const names = this.all.map(({ record }) => record.name);
     throw new SpinneyError(
@@ -271,6 +279,12 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     await this.save();
   }
 
+  /** From now on, the name no longer leads to a session that had it before. */
+  takeOver(name: string): void {
+    for (const { record } of this.open.values())
+      record.formerNames = record.formerNames.filter((former) => former !== name);
+  }
+
   /** Records that a session's program is over; without an exit code, that we stopped it. Its pane stays. */
   async markEnded(session: Session, exitCode: number | null): Promise<void> {
     this.end(session, exitCode === null ? 'stopped' : 'exited', exitCode);
@@ -337,12 +351,6 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     const ending = this.save().then(() => session.end(isClosed));
     this.endings.set(id, ending);
     await ending.finally(() => this.endings.get(id) === ending && this.endings.delete(id));
-  }
-
-  /** From now on, the name no longer leads to a session that had it before. */
-  private takeOver(name: string): void {
-    for (const { record } of this.open.values())
-      record.formerNames = record.formerNames.filter((former) => former !== name);
   }
 
   private end({ record }: Session, state: SessionRecord['state'], exitCode: number | null): void {

@@ -8,6 +8,7 @@ import { landingOrder } from '../../worktree/forecast/forecaster.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { type SharedTargets, StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
+import { queuedRows } from '../backlog/rows.ts';
 import type { Handler } from '../services.ts';
 import { nameFor } from '../sessions/names.ts';
 import type { Sessions } from '../sessions/sessions.ts';
@@ -17,6 +18,7 @@ import { rivalsOf } from './status-monitor.ts';
 const FORECAST_PATIENCE_MS = 5000;
 
 export const list: Handler<'list'> = async ({ sessions, status, ports, meters }, { repository, notify }) => {
+  const queuedBefore = queuedRows(sessions);
   await meters.refresh(sessions.all);
   const [checkouts] = await Promise.all([
     readCheckouts(sessions, repository),
@@ -31,12 +33,13 @@ export const list: Handler<'list'> = async ({ sessions, status, ports, meters },
     const text = 'The conflict forecast is not ready, so some may be missing. "spinney conflicts" waits for it.';
     notify({ level: 'warning', text });
   }
-  return {
-    sessions: sessions.all.flatMap((session) => {
-      const checkout = checkouts.get(session.record.worktreeId);
-      return checkout ? status.describe(session, checkout.status, outlooks) : [];
-    }),
-  };
+  const open = sessions.all.flatMap((session) => {
+    const checkout = checkouts.get(session.record.worktreeId);
+    if (checkout) return status.describe(session, checkout.status, outlooks);
+    // A task that has started meanwhile must not be missing.
+    return queuedBefore.filter(({ id }) => id === session.record.id);
+  });
+  return { sessions: [...open, ...queuedRows(sessions)] };
 };
 
 function whyUnchecked({ worktree, status, reader }: Checkout): string | undefined {

@@ -6,13 +6,14 @@ import { Timers } from '../../base/timers.ts';
 import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/shell-pool.ts';
 import type { Overview } from '../../protocol/api.ts';
-import { type CheckoutStatus, type Conflicts, type SessionInfo, taskOf } from '../../protocol/sessions.ts';
+import { type CheckoutStatus, type Conflicts, type SessionInfo, summariseTask } from '../../protocol/sessions.ts';
 import { Forecaster, type WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
 import { isNonGit, type Worktree } from '../../worktree/store/records.ts';
 import { FolderWatch } from '../../worktree/watch/folder-watch.ts';
 import type { SessionChecks } from '../ahead/session-checks.ts';
+import { queuedRows } from '../backlog/rows.ts';
 import type { PortWatch } from '../beside/port-watch.ts';
 import { needOf } from '../inbox/need.ts';
 import type { Terminals } from '../panes/terminals.ts';
@@ -25,7 +26,6 @@ import { Throttle } from './throttle.ts';
 const FORECAST_PACE = { backsOff: true, maxPauseMs: 3500 };
 /** A pane that keeps printing is heard from this often. */
 const LISTEN_AGAIN_MS = 1000;
-const TASK_CHARACTERS = 200;
 /** Git here knows nothing of a folder on a host. */
 const ON_A_HOST: CheckoutStatus = { ...UNKNOWN_STATUS, dirty: null };
 
@@ -87,6 +87,8 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       pending.push(session.record.id);
       sessions.push({ ...this.describe(session, UNKNOWN_STATUS), state: 'setup', path: '', branch });
     }
+    // A task whose worktree is being made has its row already.
+    sessions.push(...queuedRows(this.sessions).filter(({ id }) => !pending.includes(id)));
     return { project: { root, name: basename(root), branch: this.mainBranch, hasGit }, sessions, pending };
   }
 
@@ -121,11 +123,12 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       usage: session.usage,
       need: needOf(session),
       whenReady: whenReady && { ...whenReady },
+      queued: null,
       check: this.sessionChecks.describe(session),
       unseen: unseenSince !== null,
       waitingSince: session.waitingSince,
       conversation: conversation?.id ?? null,
-      task: taskOf(prompt?.trimStart().slice(0, TASK_CHARACTERS) ?? '') || null,
+      task: summariseTask(prompt),
       interrupted: isInterrupted && !session.isRunning ? lastState : null,
       id,
     };

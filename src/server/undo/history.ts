@@ -2,17 +2,20 @@ import { pick } from 'es-toolkit';
 import { shortId } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
+import { oneLine } from '../../protocol/describe-inbox.ts';
 import type { HistoryEntry } from '../../protocol/methods/landing.ts';
 import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/past-merges.ts';
 import type { JournalEntry, Landing, Worktree } from '../../worktree/store/records.ts';
 import { byTime, isTrashed } from '../../worktree/store/worktree-store.ts';
 import { type UndoEntry, undoEntries } from '../../worktree/undo/undo-entries.ts';
+import type { DroppedTask } from '../backlog/records.ts';
 import type { Action } from '../checkpoints/actions.ts';
 import type { Handler, Uses } from '../services.ts';
 import type { SessionRecord } from '../sessions/records.ts';
 
 /** Format 1 did not record what landed, and asking git costs a command each. */
 const MAX_LOOKED_UP = 20;
+const MAX_TASK_CHARS = 60;
 
 /** A discarded pane whose worktree, if it had one, stayed for other sessions. */
 interface ClosedPane {
@@ -29,7 +32,12 @@ export interface ActionItem extends Pick<Action, 'id' | 'time' | 'cause' | 'by'>
   worktree: Worktree;
 }
 
-export type HistoryItem = UndoEntry | ClosedPane | ActionItem;
+/** A task that was discarded from the backlog. */
+interface DroppedItem extends Pick<ClosedPane, 'id' | 'time' | 'cause' | 'by'> {
+  dropped: DroppedTask;
+}
+
+export type HistoryItem = UndoEntry | ClosedPane | DroppedItem | ActionItem;
 
 /** Those whose worktrees are there, or were cleaned up unasked, as one is that a rewind has left with no work. */
 function actionItems(
@@ -44,7 +52,7 @@ function actionItems(
   });
 }
 
-/** All that can be undone among these entries, the closed panes, rewinds and reverts, newest first. */
+/** All that can be undone among these entries, the closed panes, dropped tasks, rewinds and reverts, newest first. */
 export function historyItemsAmong(
   services: Uses<'sessions' | 'actions' | 'repository'>,
   entries: readonly JournalEntry[],
@@ -52,7 +60,10 @@ export function historyItemsAmong(
   const panes = services.sessions.closed.flatMap((pane): ClosedPane[] =>
     pane.discarded ? [{ id: pane.id, cause: 'discard', ...pane.discarded, pane }] : [],
   );
-  return [...undoEntries(entries), ...panes, ...actionItems(services, entries)].sort((one, other) =>
+  const tasks = services.sessions.queued.dropped.map(
+    (dropped): DroppedItem => ({ id: dropped.task.id, cause: 'discard', ...pick(dropped, ['time', 'by']), dropped }),
+  );
+  return [...undoEntries(entries), ...panes, ...tasks, ...actionItems(services, entries)].sort((one, other) =>
     byTime(other, one),
   );
 }
@@ -70,6 +81,11 @@ async function describeItem(git: Git, item: HistoryItem, mayLookUp: boolean): Pr
   const { id, cause, time } = item;
   const common = { id, cause, time, ...(item.by && { byAgent: true }) };
   if ('pane' in item) return { ...common, name: item.pane.name, summary: 'its pane', merge: null };
+  if ('dropped' in item) {
+    const { name, params } = item.dropped.task;
+    const summary = `a queued task: ${oneLine(params.prompt ?? params.command?.join(' ') ?? 'no prompt', MAX_TASK_CHARS)}`;
+    return { ...common, name, summary, merge: null };
+  }
   if ('action' in item)
     return { ...common, name: item.worktree.name, summary: item.action.summary, merge: null, isKept: true };
   const { worktree, removal, landing, collection } = item;

@@ -12,6 +12,8 @@ import type { Collection, JournalEntry, Landing, Removal, Worktree } from '../..
 import { prepareRestore, type Restored, restoreWorktree } from '../../worktree/undo/restore.ts';
 import type { UndoEntry } from '../../worktree/undo/undo-entries.ts';
 import { finishUndo, requirePlaceFor, revertMerge, takeMergeBack } from '../../worktree/undo/undo-merge.ts';
+import { bringBack, describeTask } from '../backlog/changes.ts';
+import type { DroppedTask } from '../backlog/records.ts';
 import type { RewindServices } from '../checkpoints/carry-out.ts';
 import { undoRevert } from '../checkpoints/revert.ts';
 import { undoRewind } from '../checkpoints/rewind.ts';
@@ -32,7 +34,9 @@ interface Undone extends Restored, Moved {
 }
 
 export const undo: Handler<'undo'> = async (services, request, params) => {
-  const { session, merge, undone, runHook } = await withLock(request, (held) => new Undo(services, held).run(params));
+  const outcome = await withLock(request, (held) => new Undo(services, held).run(params));
+  if ('task' in outcome) return { ...(await describeTask(services, request, outcome.task)), merge: null };
+  const { session, merge, undone, runHook } = outcome;
   await runHook?.(request.repository.signal);
   return { ...(await services.status.describeNow(request.repository, session)), merge, undone };
 };
@@ -50,8 +54,9 @@ class Undo {
     this.repository = caller.repository;
   }
 
-  async run(params: Params<'undo'>): Promise<Outcome> {
+  async run(params: Params<'undo'>): Promise<Outcome | DroppedTask> {
     const item = await this.claimItem(params);
+    if ('dropped' in item) return bringBack(this.services, this.caller, item.dropped).then(() => item.dropped);
     if ('pane' in item) return { session: await this.reopenPane(item.pane), merge: null };
     if ('action' in item) return this.undoAction(item);
     const undone = await this.undoEntry(item, params.merge).catch(async (error: unknown) => {
@@ -71,6 +76,7 @@ class Undo {
     await locks.claim(UNDO, ...lock.claimsOf(ACTION));
     for (let claimed: string | undefined; ; ) {
       const item = choose(repository, historyItemsAmong(services, await store.everything()), params);
+      if ('dropped' in item) return item;
       const id = 'pane' in item ? item.pane.worktreeId : item.worktree.id;
       if (claimed === (id ?? item.id)) {
         // A squash's entry tells a session that comes back that its work has landed.
@@ -212,8 +218,9 @@ function choose(repository: Repository, items: HistoryItem[], { id, merge }: Par
     const message = `There is nothing in the history with the id "${id}".`;
     throw new SpinneyError('nothing-to-undo', message, SEE_HISTORY);
   }
-  const { name } = 'pane' in item ? item.pane : item.worktree;
-  if (merge === 'revert' && ('pane' in item || 'action' in item || (!item.landing && !item.collection))) {
+  const { name } = 'pane' in item ? item.pane : 'dropped' in item ? item.dropped.task : item.worktree;
+  const isMerge = !('pane' in item || 'dropped' in item || 'action' in item) && (item.landing ?? item.collection);
+  if (merge === 'revert' && !isMerge) {
     const message = `That entry of ${name} is not a merge, so there is nothing to revert.`;
     throw new SpinneyError('nothing-to-undo', message, 'Name a merge by its id in: spinney history');
   }

@@ -63,6 +63,9 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
   // How many sessions may run at once.
   // "maxSessions": 100,
 
+  // A queued task starts when fewer sessions than this are at work.
+  // "maxWorking": 5,
+
   // How deep sessions that start sessions may nest.
   // "maxDepth": 3,
 

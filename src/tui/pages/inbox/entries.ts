@@ -24,6 +24,7 @@ const LOOKS: Record<Kind, [glyph: string, colour: Colour]> = {
   failed: ['✗', 'red'],
   'setup-failed': ['✗', 'red'],
   'merge-failed': ['✗', 'red'],
+  'not-started': ['✗', 'red'],
   landed: ['✓', 'green'],
 };
 

@@ -1,0 +1,30 @@
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { errorFrom, reportOf } from '../../base/errors.ts';
+import { commandFor, MACHINES_EDITOR } from './command.ts';
+import { runInTerminal } from './start.ts';
+
+const FILE = 'prompt.md';
+
+/** Has the user edit a text, in the editor that git would use. If `use` fails, what they wrote is kept. */
+export async function withEditedText(
+  text: string,
+  env: NodeJS.ProcessEnv,
+  use: (edited: string) => Promise<void>,
+): Promise<void> {
+  const folder = await mkdtemp(join(tmpdir(), 'spinney-edit-'));
+  const path = join(folder, FILE);
+  await writeFile(path, `${text}\n`);
+  // Without a line to go to, the file is its only argument, which every editor takes.
+  const command = commandFor(MACHINES_EDITOR, { folder: path });
+  try {
+    await runInTerminal({ ...MACHINES_EDITOR, command: env.VISUAL || env.EDITOR || 'vi' }, { folder }, env, command);
+    const edited = new TextDecoder().decode(await readFile(path));
+    await use(edited.replaceAll('\r\n', '\n').trimEnd());
+  } catch (error) {
+    const report = reportOf(error);
+    throw errorFrom({ ...report, message: `${report.message} Your text is in ${path}.` });
+  }
+  await rm(folder, { recursive: true });
+}

@@ -1,0 +1,150 @@
+// What callers do to the backlog.
+
+import { omit } from 'es-toolkit';
+import { whyPromptWaits } from '../../agents/launch.ts';
+import type { AgentChoice } from '../../agents/profiles.ts';
+import { SpinneyError } from '../../base/errors.ts';
+import { newId } from '../../base/ids.ts';
+import type { Params } from '../../protocol/api.ts';
+import type { DiscardResult, SessionInfo } from '../../protocol/sessions.ts';
+import { nameObstacles } from '../../worktree/create/create.ts';
+import { candidateNames, requireValidName, sameName } from '../../worktree/create/names.ts';
+import { fetchFirst } from '../create/fetch-first.ts';
+import { planSession } from '../create/plan.ts';
+import { type Caller, withLock } from '../rpc/caller.ts';
+import type { Services, Uses } from '../services.ts';
+import { chooseName, freeName, requireFreeName } from '../sessions/names.ts';
+import { choosePredecessor } from './after.ts';
+import { isUsersTerminal, notFromHere } from './environments.ts';
+import { type DroppedTask, type QueuedTask, queuedTask } from './records.ts';
+import { queuedRows } from './rows.ts';
+
+/** How many of the other prompts a new task's name is told apart from. */
+const MAX_COMPARED = 50;
+/** It means another commit whenever the user commits or switches branch. */
+const MOVES_WITH_CHECKOUT = /^(HEAD\b|@|FETCH_HEAD\b|ORIG_HEAD\b)/;
+
+/** Its row as it stands after a change, or its session if it has started by then. */
+export async function describeTask(
+  { sessions, backlog, status }: Uses<'sessions' | 'backlog' | 'status'>,
+  { repository }: Caller,
+  { id }: QueuedTask,
+): Promise<SessionInfo> {
+  await backlog.look();
+  // Another look tells why a start has failed.
+  if (await backlog.find(id)) await backlog.look();
+  const row = queuedRows(sessions).find((each) => each.id === id);
+  return row ?? status.describeNow(repository, sessions.find(id) ?? sessions.detached(sessions.requireRecord(id)));
+}
+
+export function requireOneStart({ from, plain }: Pick<Params<'new'>, 'from' | 'plain'>): void {
+  if (from === undefined && !plain) return;
+  const message = 'A task that starts after a session gets a new worktree, from the work of that session.';
+  throw new SpinneyError('usage', message, `Leave out --after or ${plain ? '--no-worktree' : '--from'}.`);
+}
+
+/** Makes every check that `new` would, so that few starts fail with no one there to hear it. */
+export async function enqueue(services: Services, caller: Caller, given: Params<'new'>): Promise<SessionInfo> {
+  const { sessions, backlog, fetches } = services;
+  if (given.in !== undefined || given.host !== undefined || given.reopen) {
+    const message = "A queued task gets a new worktree, or runs in this machine's main checkout.";
+    throw new SpinneyError('usage', message, "To build on a session's work, use --after.");
+  }
+  if (given.after !== undefined) requireOneStart(given);
+  const after = given.after === undefined ? null : await choosePredecessor(services, given.after);
+  await fetchFirst(fetches, caller, given);
+  const queued = await withLock(caller, async (held) => {
+    const { record, settings, place } = await planSession(sessions, held, given, { isForLater: true });
+    if (given.agent === undefined && whyPromptWaits(record as AgentChoice, given.prompt)) {
+      const hint = 'Name one with --agent. To see which were found: spinney doctor';
+      throw new SpinneyError('no-agent', 'No agent would get the prompt, so the task was not queued.', hint);
+    }
+    const others = [...sessions.all.map((each) => each.record), ...sessions.queued.all.map((each) => each.params)];
+    const prompts = others.flatMap(({ prompt }) => prompt ?? []).slice(-MAX_COMPARED);
+    const names = candidateNames(given.prompt, prompts);
+    const name = await chooseName(sessions, held.repository, given.name, names, place.start && settings);
+    const params = {
+      ...omit(given, ['name', 'queue', 'after', 'notice']),
+      agent: given.command ? undefined : record.agent,
+      from: MOVES_WITH_CHECKOUT.test(given.from ?? '') ? place.start?.commit : given.from,
+    };
+    const target = place.start?.inherited ? null : place.start?.target;
+    const task = queuedTask.parse({
+      ...{ id: newId(), name, since: new Date().toISOString(), params, target, after },
+      ...{ parent: record.parent, isSandboxed: caller.isSandboxed },
+    });
+    await backlog.environments.keep(task, caller);
+    sessions.takeOver(name);
+    await sessions.queued.add([task]).catch((error: unknown) => {
+      backlog.environments.forget(task.id);
+      throw error;
+    });
+    return task;
+  });
+  return describeTask(services, caller, queued);
+}
+
+export async function dropTask(
+  { sessions, log }: Uses<'sessions' | 'log'>,
+  { repository }: Caller,
+  task: QueuedTask,
+): Promise<DiscardResult> {
+  const { id, name } = task;
+  const followers = sessions.queued.all.filter(({ after }) => after?.id === id).map((each) => each.name);
+  await sessions.queued.drop(task, repository.asker);
+  log.info(`dropped ${name}`);
+  const note = followers.length > 0 ? `What was to start after it stays queued: ${followers.join(', ')}.` : null;
+  return { name, undo: id, note };
+}
+
+export async function bringBack({ sessions }: Uses<'sessions'>, caller: Caller, entry: DroppedTask): Promise<void> {
+  const was = entry.task.name;
+  const name = freeName(sessions, was);
+  await sessions.queued.bringBack(entry, name);
+  if (name !== was) caller.notify({ level: 'warning', text: `The name ${was} is taken, so it is now ${name}.` });
+}
+
+export function requireOwnTask({ name, swarm }: QueuedTask, what: string): void {
+  if (swarm === null) return;
+  const message = `${name} belongs to a swarm, whose file sets ${what}.`;
+  throw new SpinneyError('usage', message, `To leave it out of the swarm: spinney discard ${name}`);
+}
+
+/** Returns false if it has started meanwhile. */
+export async function renameTask(services: Services, caller: Caller, task: QueuedTask, name: string): Promise<boolean> {
+  const { sessions, backlog } = services;
+  requireOwnTask(task, 'its name');
+  requireValidName(name);
+  const obstacleTo = task.params.plain ? undefined : await nameObstacles(caller.repository, await caller.settings());
+  if (!sameName(name, task.name)) await requireFreeName(sessions, caller.repository, name, obstacleTo);
+  if (!(await backlog.find(task.id))) return false;
+  sessions.takeOver(name);
+  Object.assign(task, { name, failure: null });
+  await sessions.queued.save();
+  return true;
+}
+
+/** A task keeps the environment that it was queued with, unless that has gone or lacks its program. */
+export async function startNow({ sessions, backlog }: Services, caller: Caller, task: QueuedTask): Promise<void> {
+  const isUser = await isUsersTerminal(caller);
+  const isOrphan = task.parent !== null && !sessions.find(task.parent);
+  const mayLend = isUser || (task.parent !== null && task.parent === caller.session()?.record.id);
+  const needsEnvironment = task.swarm === null && (isOrphan || backlog.isPaused(task));
+  if (needsEnvironment && !mayLend) throw notFromHere();
+  if (isOrphan) Object.assign(task, { parent: null, isSandboxed: false });
+  if (needsEnvironment || (mayLend && task.failure?.code === 'missing-program'))
+    await backlog.environments.keep(task, caller);
+  if (await backlog.find(task.id)) await backlog.startNow(task, caller);
+}
+
+/** Returns how many tasks were paused. */
+export async function resumeTasks({ sessions, backlog }: Services, caller: Caller): Promise<number> {
+  const paused = sessions.queued.all.filter((task) => backlog.isPaused(task));
+  if (paused.length === 0) return 0;
+  if (!(await isUsersTerminal(caller))) throw notFromHere();
+  const own = paused.filter(({ swarm }) => swarm === null);
+  await Promise.all([...own.map((task) => backlog.environments.keep(task, caller)), backlog.swarms?.resume(caller)]);
+  backlog.retry();
+  await backlog.look();
+  return paused.length;
+}
