@@ -16,7 +16,7 @@ const FILES_PER_FOLDER = 20;
 const AGENTS = 3;
 /** Half of the 8,192 that many machines allow a user. */
 const FEW_WATCHES = atMost(4096);
-/** After the last change, sweeps slow down. By then each worktree has one in `IDLE_MS`. */
+/** After the last change, scans slow down. By then each worktree has one in `IDLE_MS`. */
 const SLOWED_MS = 320_000;
 const IDLE_MS = 180_000;
 
@@ -40,10 +40,15 @@ async function cpuOver(pid: number, milliseconds: number): Promise<number> {
   return cpuPercent();
 }
 
-/** Writes a file in place, as an editor outside Spinney would, in a session that is silent and has no changes. */
-function timeEdit(box: Sandbox, screen: Screen, name: string): Promise<number> {
-  appendFileSync(box.in(name, 'folder-4321/file-4321.txt'), 'One more line\n');
-  return millisecondsUntil(screen, () => screen.row(name).includes('±'));
+/** Writes in place to a file in a folder that has no watch, in sessions that have no changes yet. */
+function timeEdits(box: Sandbox, screen: Screen, names: string[], prints: boolean): Promise<number[]> {
+  const time = async (name: string): Promise<number> => {
+    const start = performance.now();
+    appendFileSync(box.in(name, 'folder-999/file-999.txt'), 'One more line\n');
+    if (prints) await box.run('send', name, 'Done');
+    return millisecondsUntil(screen, () => screen.row(name).includes('±'), start);
+  };
+  return Promise.all(names.map(time));
 }
 
 async function measure(box: Sandbox, screen: Screen, pid: number, { rounds, seconds }: Length): Promise<Row[]> {
@@ -60,7 +65,8 @@ async function measure(box: Sandbox, screen: Screen, pid: number, { rounds, seco
     memory.push(await residentMb([pid]));
     watches.push(watchedBy(pid).length);
   }
-  const editMs = await Promise.all(NAMES.slice(AGENTS).map((name) => timeEdit(box, screen, name)));
+  const printingMs = await timeEdits(box, screen, NAMES.slice(AGENTS, 2 * AGENTS), true);
+  const silentMs = await timeEdits(box, screen, NAMES.slice(2 * AGENTS), false);
   return [
     alone('Idle: memory (MB)', [idleMb], atMost(200)),
     alone('Idle: file watches', [idleWatches], FEW_WATCHES),
@@ -69,7 +75,8 @@ async function measure(box: Sandbox, screen: Screen, pid: number, { rounds, seco
     alone('Three agents make folders: memory (MB)', memory, atMost(200)),
     alone('Three agents make folders: file watches', watches, FEW_WATCHES),
     alone('Three agents make folders: CPU (% of a core)', cpu, atMost(25)),
-    alone('An edit from outside shows in a silent session (ms)', editMs),
+    alone('An edit shows, in a session that prints (ms)', printingMs),
+    alone('An edit shows, in a silent session (ms)', silentMs),
   ];
 }
 

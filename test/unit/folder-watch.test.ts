@@ -10,14 +10,14 @@ import {
   writeSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { range } from 'es-toolkit';
+import { range, sumBy } from 'es-toolkit';
 import { describe, expect, onTestFinished, vi } from 'vitest';
 import { asBytes } from '../../src/base/bytes.ts';
 import { withinAny } from '../../src/base/files.ts';
 import { findChangedIn } from '../../src/os/bulk-files.ts';
 import { FolderTree } from '../../src/worktree/watch/folder-tree.ts';
 import { FsEvents } from '../../src/worktree/watch/fs-events.ts';
-import { dueTimes, Sweeper } from '../../src/worktree/watch/sweeper.ts';
+import { dueTimes, Scanner } from '../../src/worktree/watch/scanner.ts';
 import { Allowance } from '../../src/worktree/watch/watches.ts';
 import { watchedBy } from '../stress/gauges.ts';
 import { eventually } from '../support/eventually.ts';
@@ -26,7 +26,7 @@ import { test } from '../support/scenario.ts';
 const IS_LINUX = process.platform === 'linux';
 const FOLDERS = ['a', 'b', 'a/c', 'a/c/d', 'vendor', 'vendor/e'];
 
-/** A tree that is swept only by hand. `vendor` and `later` are to be left out. */
+/** A tree that is scanned only by hand. `vendor` and `later` are to be left out. */
 async function treeIn(
   root,
   { watches = 100, allowance = new Allowance(watches), folders = FOLDERS, make = undefined },
@@ -37,9 +37,9 @@ async function treeIn(
   }
   const reports: string[][] = [];
   const scope = { root, skipped: async () => ['vendor', 'later'].filter((name) => existsSync(join(root, name))) };
-  const sweeper = Object.assign(new Sweeper(), { plan() {} });
+  const scanner = Object.assign(new Scanner(), { plan() {} });
   const onChange = (paths) => reports.push(paths);
-  const tree = make?.(scope, onChange) ?? new FolderTree(scope, onChange, allowance, sweeper);
+  const tree = make?.(scope, onChange) ?? new FolderTree(scope, onChange, allowance, scanner);
   onTestFinished(() => tree.close());
   await eventually(() => expect(reports.splice(0)).toContainEqual([]));
   const isWatched = (folder) => watchedBy(process.pid).includes(statSync(join(root, folder)).ino);
@@ -110,7 +110,7 @@ describe.runIf(IS_LINUX)('a tree of folders', () => {
     renameSync(root, trash);
     await eventually(() => expect(tree.isPartial).toBe(true));
     renameSync(trash, root);
-    await tree.sweep();
+    await tree.scan();
     expect(watched()).toEqual(['a', 'b', 'a/c', 'a/c/d']);
   });
 
@@ -132,34 +132,34 @@ describe.runIf(IS_LINUX)('with too few watches', () => {
     expect(watched()).toEqual(['a', 'b']);
   });
 
-  test('a sweep finds edits and deletions, and nothing else', async ({ box }) => {
+  test('a scan finds edits and deletions, and nothing else', async ({ box }) => {
     const root = join(box.folder, 'tree');
     const { tree, reports } = await treeIn(root, { watches: 0 });
     // Until the files are too old to count as changed.
     await eventually(async () => expect(await findChangedIn(root, ['', ...FOLDERS], Date.now() - 2100)).toEqual([]));
-    await tree.sweep();
+    await tree.scan();
     await eventually(() => expect(reports.splice(0)).toEqual([[]]));
     writeFileSync(join(root, 'a/file'), 'new\n');
     rmSync(join(root, 'b/file'));
     rmSync(join(root, 'a/c/d'), { recursive: true });
-    await tree.sweep();
+    await tree.scan();
     await eventually(() => expect(reports.flat().sort()).toEqual(['a/c', 'a/file', 'b']));
   });
 
-  test('a sweep finds an edit that was made after the clock was set back', async ({ box }) => {
+  test('a scan finds an edit that was made after the clock was set back', async ({ box }) => {
     const root = join(box.folder, 'tree');
     const now = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 60_000);
     const { tree, hears } = await treeIn(root, { watches: 3 }).finally(() => now.mockRestore());
     writeFileSync(join(root, 'a/c/d/file'), 'new\n');
-    await tree.sweep();
+    await tree.scan();
     await hears('a/c/d/file');
   });
 
-  test('a folder in which a sweep has found a change takes the watch of another', async ({ box }) => {
+  test('a folder in which a scan has found a change takes the watch of another', async ({ box }) => {
     const root = join(box.folder, 'tree');
     const { tree, watched } = await treeIn(root, { watches: 4 });
     writeFileSync(join(root, 'a/c/d/file'), 'new\n');
-    await tree.sweep();
+    await tree.scan();
     await eventually(() => expect(watched()).toEqual(['a', 'a/c', 'a/c/d']));
   });
 
@@ -172,16 +172,26 @@ describe.runIf(IS_LINUX)('with too few watches', () => {
     expect(trees.map(({ watched }) => watched().length + 1)).toEqual([10, 10, 5]);
   });
 
+  test('small trees may have more between them than large ones', async ({ box }) => {
+    const allowance = new Allowance(100, { folders: 10, watchesInAll: 12 });
+    const trees = [];
+    const inAllAfter = async (size) => {
+      trees.push(await treeIn(join(box.folder, `${trees.length}`), { allowance, folders: range(size).map(String) }));
+      return sumBy(trees, ({ watched }) => watched().length + 1);
+    };
+    expect([await inAllAfter(9), await inAllAfter(9), await inAllAfter(20)]).toEqual([10, 20, 12]);
+  });
+
   test('those that one tree frees go to another', async ({ box }) => {
     const allowance = new Allowance(6);
     const first = await treeIn(join(box.folder, 'first'), { allowance });
     const { tree } = await treeIn(join(box.folder, 'tree'), { allowance });
     first.tree.close();
-    await tree.sweep();
+    await tree.scan();
     expect(tree.isPartial).toBe(false);
   });
 
-  test('a sweep names only what has changed since its time', async ({ box }) => {
+  test('a scan names only what has changed since its time', async ({ box }) => {
     box.write('-odd name/file', 'new\n');
     const since = (offsetMs) => findChangedIn(box.repo, ['-odd name', 'gone'], Date.now() + offsetMs);
     expect([await since(-60_000), await since(60_000)]).toEqual([['-odd name', '-odd name/file'], []]);
@@ -204,10 +214,10 @@ describe("macOS's source", () => {
   });
 });
 
-describe('the pace of sweeps, for ten trees that take 180 ms each', () => {
+describe('the pace of scans, for ten trees that take 180 ms each', () => {
   const NOW = 1_000_000;
   const pausesOf = (stirredAgoMs: number[], costMs = 180): number[] => {
-    const trees = range(10).map((at) => ({ costMs, sweptAt: NOW, stirredAt: NOW - (stirredAgoMs[at] ?? NOW) }));
+    const trees = range(10).map((at) => ({ costMs, scannedAt: NOW, stirredAt: NOW - (stirredAgoMs[at] ?? NOW) }));
     return [...dueTimes(trees, NOW).values()].map((dueAt) => Math.round((dueAt - NOW) / 100) / 10);
   };
 
@@ -219,7 +229,7 @@ describe('the pace of sweeps, for ten trees that take 180 ms each', () => {
     expect(pausesOf([300_000])).toEqual(range(10).map(() => 180));
   });
 
-  test('trees that are wholly watched are never swept', () => {
+  test('trees that are wholly watched are never scanned', () => {
     expect(pausesOf([0], 0)).toEqual([]);
   });
 });

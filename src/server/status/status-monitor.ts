@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Queue } from '../../base/queue.ts';
 import { Timers } from '../../base/timers.ts';
-import { branchRef, currentBranch } from '../../git/refs.ts';
+import { currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/shell-pool.ts';
 import type { Overview } from '../../protocol/api.ts';
 import { type CheckoutStatus, type Conflicts, type SessionInfo, summariseTask } from '../../protocol/sessions.ts';
@@ -20,6 +20,7 @@ import type { Terminals } from '../panes/terminals.ts';
 import { nameFor } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
+import { concerns } from './git-changes.ts';
 import { Throttle } from './throttle.ts';
 
 /** Ten agents are always editing something. Even so, and after a slow round, a conflict must show within seconds. */
@@ -271,14 +272,6 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     this.mainBranch = await currentBranch(this.repository.git).catch(() => null);
     this.emit('change');
   }
-}
-
-/** Whether a change at this path in the git folder can alter a checkout's status. */
-function concerns(path: string, branches: string[], worktree?: Worktree): boolean {
-  if (path.startsWith('worktrees/')) return path.split('/')[1] === worktree?.adminId;
-  if (path.startsWith('refs/heads/')) return branches.some((branch) => path === branchRef(branch));
-  if (/^(refs\/remotes\/|packed-refs$|reftable|info\/|config$)/.test(path)) return true;
-  return !worktree && (path === 'HEAD' || path === 'index');
 }
 
 type Rival = { name: string; files: string[] };

@@ -8,8 +8,8 @@ import { foldersOf, withinAny } from '../../base/files.ts';
 import { Queue } from '../../base/queue.ts';
 import { Timers } from '../../base/timers.ts';
 import { findChangedIn, statAll } from '../../os/bulk-files.ts';
+import { type Scannable, Scanner } from './scanner.ts';
 import { changesWhatIsIgnored, MANY_FOLDERS, type OnChange, type Scope, type Source } from './source.ts';
-import { type Sweepable, Sweeper } from './sweeper.ts';
 import { Allowance, Watches } from './watches.ts';
 
 const ROOT = '';
@@ -19,32 +19,32 @@ const RESTART_DELAY_MS = 1000;
 const FOLDERS_PER_TURN = 100;
 /** A disk's clock is coarser than ours. */
 const CLOCK_SLACK_MS = 2000;
-/** What a sweep takes whatever its size, and the first guess at the rest. */
+/** What a scan takes whatever its size, and the first guess at the rest. */
 const START_MS = 10;
 const MS_PER_FOLDER = 0.03;
 /** What it takes to try a lost tree again, along with the reading that follows. */
 const RETRY_COST_MS = 50;
-/** One slow sweep says more about the machine's load than about the tree. */
+/** One slow scan says more about the machine's load than about the tree. */
 const MAX_COST_GROWTH = 1.1;
 
 const parentOf = (path: string): string => foldersOf(path).at(-1) ?? ROOT;
 
 /**
  * For Linux, where each folder takes a watch of its own. It knows every folder and no file. The topmost folders get
- * watches, as far as the allowance goes, and the rest are swept: searched now and then for anything with a new change
+ * watches, as far as the allowance goes, and the rest are scanned: searched now and then for anything with a new change
  * time. A folder in which something changes gets a watch, since work tends to stay in a few places.
  */
-export class FolderTree implements Source, Sweepable {
+export class FolderTree implements Source, Scannable {
   readonly skipped = new Set<string>();
   stirredAt = performance.now();
-  sweptAt = performance.now();
+  scannedAt = performance.now();
   private readonly watches: Watches;
-  /** Those that the next sweep must cover. One that has just got a watch stays until then. */
+  /** Those that the next scan must cover. One that has just got a watch stays until then. */
   private readonly unwatched = new Set<string>();
   /** By the disk's clock, since when those may have changed unseen. */
   private sinceMs = 0;
   private msPerFolder = MS_PER_FOLDER;
-  /** Its folders could not be listed, so each sweep tries again. */
+  /** Its folders could not be listed, so each scan tries again. */
   private isLost = false;
   private isClosed = false;
   /** The paths that are yet to be reported, and whether a folder may have come or gone at each. */
@@ -56,14 +56,14 @@ export class FolderTree implements Source, Sweepable {
     private readonly scope: Scope,
     private readonly onChange: OnChange,
     allowance = Allowance.ofProcess(),
-    private readonly sweeper = Sweeper.ofProcess,
+    private readonly scanner = Scanner.ofProcess,
   ) {
     this.watches = new Watches(scope, allowance, {
       onEvent: (path, mayBeFolder) => this.hear(path, mayBeFolder),
       onLoss: (folder) => this.unwatched.add(folder),
       onFlood: () => this.restart(),
     });
-    sweeper.trees.add(this);
+    scanner.trees.add(this);
     void this.step(() => this.start());
   }
 
@@ -82,28 +82,28 @@ export class FolderTree implements Source, Sweepable {
 
   stir(): void {
     this.stirredAt = performance.now();
-    this.sweeper.plan();
+    this.scanner.plan();
   }
 
   close(): void {
     this.isClosed = true;
     this.timers.dispose();
     this.watches.close();
-    this.sweeper.trees.delete(this);
-    this.sweeper.plan();
+    this.scanner.trees.delete(this);
+    this.scanner.plan();
   }
 
-  async sweep(): Promise<void> {
+  async scan(): Promise<void> {
     const folders = [...this.unwatched];
     // Another tree may have freed some watches.
     for (const folder of folders) if (this.isClosed || !this.watches.add(folder)) break;
     for (const folder of folders) if (this.watches.has(folder)) this.unwatched.delete(folder);
     // If the clock was set back, a later change bears an earlier time.
-    const sinceMs = Math.min(this.sinceMs, Date.now() - (performance.now() - this.sweptAt)) - CLOCK_SLACK_MS;
-    [this.sinceMs, this.sweptAt] = [Date.now(), performance.now()];
+    const sinceMs = Math.min(this.sinceMs, Date.now() - (performance.now() - this.scannedAt)) - CLOCK_SLACK_MS;
+    [this.sinceMs, this.scannedAt] = [Date.now(), performance.now()];
     const changed = this.isLost ? undefined : await findChangedIn(this.scope.root, folders, sinceMs);
     if (!changed) await this.step(() => this.start());
-    const msPerFolder = Math.max(START_MS, performance.now() - this.sweptAt - START_MS) / Math.max(1, folders.length);
+    const msPerFolder = Math.max(START_MS, performance.now() - this.scannedAt - START_MS) / Math.max(1, folders.length);
     this.msPerFolder = Math.min(msPerFolder, this.msPerFolder * MAX_COST_GROWTH);
     for (const path of changed ?? []) this.hear(path, true);
   }
@@ -116,14 +116,14 @@ export class FolderTree implements Source, Sweepable {
         this.isLost = true;
         if (!this.isClosed) this.onChange([]);
       });
-      this.sweeper.plan();
+      this.scanner.plan();
     });
   }
 
   private async start(): Promise<void> {
     this.forget(() => true);
     [this.isLost, this.sinceMs] = [false, Date.now()];
-    await this.enter([ROOT], await this.scope.skipped());
+    await this.enter([ROOT]);
     if (!this.isClosed) this.onChange([]);
   }
 
@@ -167,18 +167,20 @@ export class FolderTree implements Source, Sweepable {
       for (const folder of folders) if (isGone(folder)) folders.delete(folder);
   }
 
-  /** Follows these folders and all under them, a level at a time. Without `allSkipped`, they have just changed. */
-  private async enter(tops: string[], allSkipped?: string[]): Promise<void> {
-    let count = 0;
-    for (let [level, all] = [tops, allSkipped]; level.length > 0; ) {
-      if (level.length > MANY_FOLDERS) all ??= await this.scope.skipped();
-      const skipped = new Set(all ?? (await this.scope.skipped(level)));
+  /** Follows these folders and all under them, a level at a time. Unless it is the root, they have just changed. */
+  private async enter(tops: string[]): Promise<void> {
+    const isStart = tops[0] === ROOT;
+    let [level, count, knowsAllSkipped] = [tops, 0, false];
+    while (level.length > 0) {
+      if (!knowsAllSkipped) {
+        knowsAllSkipped = isStart || level.length > MANY_FOLDERS;
+        for (const folder of await this.scope.skipped(knowsAllSkipped ? undefined : level)) this.skipped.add(folder);
+      }
       const below: string[][] = [];
       for (const folder of level) {
         if (++count % FOLDERS_PER_TURN === 0) await setImmediate();
         if (this.isClosed) return;
-        if (skipped.has(folder)) this.skipped.add(folder);
-        else below.push(this.follow(folder, !allSkipped && count <= MANY_FOLDERS));
+        if (!this.skipped.has(folder)) below.push(this.follow(folder, !isStart && count <= MANY_FOLDERS));
       }
       level = below.flat();
     }

@@ -17,7 +17,7 @@ export interface Scope {
 export interface Source {
   /** The folders that it leaves out at present. */
   readonly skipped: Iterable<string>;
-  /** Some changes are found only by sweeping, and so come late. */
+  /** Some changes are found only by scanning, and so come late. */
   readonly isPartial: boolean;
   /** Starts again, because what is to be left out may have changed. */
   restart(): void;

@@ -8,13 +8,14 @@ import type { Scope } from './source.ts';
 /** Linux allows each user only so many, and their editor and dev servers need most of them. */
 const USUAL_LIMIT = 8192;
 const SHARE_OF_LIMIT = 1 / 4;
-const MAX_WATCHES = 3000;
+/** A tree with more folders is large. To watch many of those whole would take too much memory, whatever the limit. */
+const LARGE = { folders: 750, watchesInAll: 3000 };
 /** Linux queues 16,384 events, and Node does not say when more were dropped. So this many at once count as a loss. */
 const FLOOD_EVENTS = 8000;
 
 function allowedWatches(): number {
   const limit = Number(unlessFailing(() => readFileSync('/proc/sys/fs/inotify/max_user_watches', 'utf8')));
-  return Math.min(MAX_WATCHES, Math.floor((limit || USUAL_LIMIT) * SHARE_OF_LIMIT));
+  return Math.floor((limit || USUAL_LIMIT) * SHARE_OF_LIMIT);
 }
 
 /** The watches that all the trees of one process may have between them. */
@@ -23,16 +24,23 @@ export class Allowance {
   readonly holders = new Set<Watches>();
   private eventsAtOnce = 0;
 
-  constructor(private readonly limit: number) {}
+  constructor(
+    private readonly limit: number,
+    readonly large = LARGE,
+  ) {}
 
   /** When all are in use, the tree with the most gives one up. So small trees stay whole, and large ones get equal parts. */
   makeRoomFor(asker: Watches, isBusy: boolean): boolean {
+    if (asker.scope.isEssential) return true;
     const sharing = [...this.holders].filter(({ scope }) => !scope.isEssential);
-    if (asker.scope.isEssential || sumBy(sharing, ({ size }) => size) < this.limit) return true;
-    const richest = maxBy(sharing, ({ size }) => size);
-    const mustGive = richest && richest.size > (isBusy ? 1 : asker.size + 1);
-    if (mustGive) richest.giveOneUp();
-    return Boolean(mustGive);
+    const limit = Math.min(this.limit, sharing.some(({ isLarge }) => isLarge) ? this.large.watchesInAll : Infinity);
+    for (let used = sumBy(sharing, ({ size }) => size); used >= limit; used--) {
+      const richest = maxBy(sharing, ({ size }) => size);
+      const mayKeep = isBusy || used > limit ? 1 : asker.size + 1;
+      if (!richest || richest.size <= mayKeep) return false;
+      richest.giveOneUp();
+    }
+    return true;
   }
 
   /** All trees share one queue, so a flood in one can cost another its events. */
@@ -59,6 +67,7 @@ export class Watches {
   private readonly watchers = new Map<string, FSWatcher>();
   /** The last is given up first. The root is not among them, and so is never given up. */
   private order: string[] = [];
+  isLarge = false;
 
   constructor(
     readonly scope: Scope,
@@ -84,6 +93,7 @@ export class Watches {
       if (!watcher) return false;
       this.watchers.set(folder, watcher);
       if (folder) this.order.push(folder);
+      this.isLarge ||= this.size > this.allowance.large.folders;
     }
     if (folder && isBusy) pull(this.order, [folder]).unshift(folder);
     return true;
