@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
 import { test as base } from '../support/scenario.ts';
 import { KEY } from '../support/screen.ts';
 import { needSshd, Sshd } from '../support/sshd.ts';
@@ -37,6 +38,6 @@ test("the form starts a session on a host, and then offers that host's branches 
   await ui.sees('from only-there', /Host +‹ box/, /Agent +‹ theirs/);
   ui.type(KEY.tab, KEY.tab, 'second', KEY.enter);
   await ui.sees(/┏.*second · theirs/);
-  expect(await remote.session('second')).toMatchObject({ target: 'only-there' });
+  await eventually(async () => expect(await remote.session('second')).toMatchObject({ target: 'only-there' }));
   expect(box.branches()).toEqual(['main']);
 });

@@ -73,7 +73,7 @@ test('N picks a remote branch, which becomes the target, or takes a commit as ty
   ui.type(KEY.enter);
   await ui.sees('New session from origin/feature/checkout');
   ui.type(KEY.enter);
-  await ui.sees('┏ 1 amber');
+  await ui.sees('┏ 1 amber', '┃$');
   expect(await box.session('amber')).toMatchObject({ target: 'feature/checkout', ahead: 0 });
 
   ui.press('N');

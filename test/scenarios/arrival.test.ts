@@ -39,6 +39,17 @@ test('Ctrl+c in that pane takes the session back', async ({ box, open }) => {
   expectNoWorktrees(box);
 });
 
+test('a session keeps its place, though a later one starts first', async ({ box, open }) => {
+  const letGo = holdCheckouts(box);
+  const ui = await open();
+  const creating = box.run('new', 'slow', '--', 'cat');
+  await ui.sees('1 slow');
+  await box.idle('quick', '--no-worktree');
+  letGo();
+  await creating;
+  expect(await box.sessions()).toMatchObject([{ name: 'slow' }, { name: 'quick' }]);
+});
+
 test('checkouts run side by side, and their sessions cannot be worked on yet', async ({ box }) => {
   const letGo = holdCheckouts(box);
   const creating = ['one', 'two'].map((name) => box.run('new', name, '--', 'cat'));

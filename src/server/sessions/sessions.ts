@@ -52,6 +52,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private readonly drafts = new Map<string, Session>();
   /** Those of them that are shown meanwhile, and the branch that each is to have. */
   private readonly arrivals = new Map<Session, string>();
+  /** The open and the arriving, so that one keeps its place however long its worktree takes. */
+  private readonly lineUp = new Map<string, Session>();
   private readonly endings = new Map<string, Promise<void>>();
   private readonly timers = new Timers();
 
@@ -90,9 +92,13 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     return new Sessions(file, terminals, store, lock, await QueuedTasks.load(stateDir, ids));
   }
 
-  /** Each is followed by its splits, and then by those that it started. */
   get all(): Session[] {
-    const open = [...this.open.values()];
+    return this.shown.filter((session) => !this.arrivals.has(session));
+  }
+
+  /** With those that are arriving. Each is followed by its splits, and then by those that it started. */
+  get shown(): Session[] {
+    const open = [...this.lineUp.values()];
     const above = (session: Session): Session | undefined =>
       this.ownerOf(session) ?? this.open.get(session.record.parent ?? '');
     if (!open.some(above)) return open;
@@ -152,13 +158,13 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   require(nameOrId: string): Session {
     const session = this.find(nameOrId);
     if (session) return session;
+    const task = this.queued.find(nameOrId);
+    if (task) throw notStarted(task);
     const early = [...this.arrivals.keys()].find(({ record }) => record.id === nameOrId || record.name === nameOrId);
     if (early) {
       const message = `The worktree of ${early.record.name} is still being made.`;
       throw new SpinneyError('unknown-session', message, 'Try again when it has started.');
     }
-    const task = this.queued.find(nameOrId);
-    if (task) throw notStarted(task);
     const closed = this.findClosed(nameOrId);
     const names = this.all.map(({ record }) => record.name);
     throw new SpinneyError(
@@ -242,18 +248,20 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   }
 
   isIdInUse(id: string): boolean {
-    return this.drafts.has(id) || this.records.some((record) => record.id === id);
+    return this.drafts.has(id) || !!this.queued.find(id) || this.records.some((record) => record.id === id);
   }
 
   /** Lets clients see a draft. */
   announce(session: Session, branch: string): void {
     this.arrivals.set(session, branch);
+    this.lineUp.set(session.record.id, session);
     this.emit('change');
   }
 
   /** For a draft that could not start. */
   async abandon(session: Session): Promise<void> {
     this.drafts.delete(session.record.id);
+    this.lineUp.delete(session.record.id);
     if (this.arrivals.delete(session)) this.emit('change');
     await session.end(true);
     this.emit('forgotten', session.record.id);
@@ -266,7 +274,6 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   async add(session: Session): Promise<void> {
     this.drafts.delete(session.record.id);
-    this.arrivals.delete(session);
     this.takeOver(session.record.name);
     this.watch(session);
     await this.save();
@@ -299,6 +306,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   /** Takes away the pane of a session whose program is over. */
   async close(session: Session, exitCode: number | null = session.record.exitCode): Promise<void> {
     if (!this.open.delete(session.record.id)) return;
+    this.lineUp.delete(session.record.id);
     for (const { record } of this.open.values())
       if (record.parent === session.record.id) record.parent = session.record.parent;
     // Its splits pass to a session that stays in the worktree, or they would keep that when the last one has gone.
@@ -368,6 +376,8 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   private watch(session: Session): void {
     this.open.set(session.record.id, session);
+    this.arrivals.delete(session);
+    this.lineUp.set(session.record.id, session);
     session.on('exit', (code) => this.emit('exit', session, code));
     session.on('change', () => void this.save());
     session.on('state', () => {

@@ -78,16 +78,14 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   overview(): Overview {
     const { root, hasGit } = this.repository.project;
     const pending: string[] = [];
-    const sessions = this.sessions.all.map((session) => {
+    const sessions = this.sessions.shown.map((session): SessionInfo => {
       const status = this.tracked.get(session.record.worktreeId)?.status;
       if (!status) pending.push(session.record.id);
+      const planned = this.sessions.arriving.get(session);
+      if (planned) return { ...this.describe(session, UNKNOWN_STATUS), state: 'setup', path: '', branch: planned };
       const branch = session.worktree?.branch ?? this.mainBranch;
       return this.describe(session, status ?? { ...UNKNOWN_STATUS, branch });
     });
-    for (const [session, branch] of this.sessions.arriving) {
-      pending.push(session.record.id);
-      sessions.push({ ...this.describe(session, UNKNOWN_STATUS), state: 'setup', path: '', branch });
-    }
     // A task whose worktree is being made has its row already.
     sessions.push(...queuedRows(this.sessions).filter(({ id }) => !pending.includes(id)));
     return { project: { root, name: basename(root), branch: this.mainBranch, hasGit }, sessions, pending };
