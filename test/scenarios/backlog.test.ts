@@ -162,7 +162,7 @@ test('a command that needs a session says that the task is queued', async ({ box
     expectRefusal(result, 'a is queued', 'spinney start a');
 });
 
-test('a task that cannot start holds up no other, and is started again from the inbox', async ({ box }) => {
+test('a task that cannot start holds up no other, and is tried again from the inbox', async ({ box }) => {
   await fillPlace(box);
   await queue(box, 'a');
   await queue(box, 'b');
@@ -174,8 +174,9 @@ test('a task that cannot start holds up no other, and is started again from the 
 
   box.git('branch', '-D', 'worktree-a');
   await box.run('answer', 'a', '--token', item.token, '--choice', '1');
+  await box.run('send', 'b', 'exit');
 
-  expect(await states(box)).toEqual(['b running', 'a running']);
+  await eventually(() => expect(started(box)).toEqual(['first', 'b', 'a']));
 });
 
 test('a task is started once though its server is killed while it makes the worktree', async ({ box }) => {
@@ -193,7 +194,9 @@ test('a task is started once though its server is killed while it makes the work
 test("after a power cut, tasks wait for the user's word and get that terminal's environment", async ({ box }) => {
   await fillPlace(box);
   await queue(box, 'second');
+  await queue(box, 'third');
   await box.cutPower();
+  expect((await box.sessions()).filter(({ need }) => need)).toMatchObject([{ name: 'second' }]);
   expect((await box.attempt(['ls'])).stderr).toContain('To continue the backlog: spinney start --resume');
   const byAgent = await box.attempt(['start', '--resume'], { env: { CLAUDECODE: '1', API_TOKEN: 'agents' } });
   expectRefusal(byAgent, 'The backlog is paused', 'spinney start --resume');

@@ -84,12 +84,8 @@ test('parents that have every place do not keep their children waiting', () => {
 test.for([
   ['paused', undefined],
   ['too-many-sessions', { maxWorking: 5, maxSessions: 1 }],
-] as const)('%s is one item in the inbox, however many tasks it holds up', ([code, limits]) => {
-  const verdicts = schedule([candidate('a', { limits }), candidate('b', { limits })], load(['x']));
-  expect(verdicts.map(({ obstacle, reason }) => [obstacle?.code, !!reason])).toEqual([
-    [code, true],
-    [undefined, true],
-  ]);
+] as const)('a task that is held up as %s needs the user', ([code, limits]) => {
+  expect(schedule([candidate('a', { limits })], load(['x']))).toMatchObject([{ obstacle: { code } }]);
 });
 
 function stateFolder(): string {

@@ -5,14 +5,19 @@ import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts
 import { describeStart } from './new.ts';
 
 export function describeResumed(count: number): string {
-  return count > 0 ? `The backlog goes on, with ${plural(count, 'task')}.` : 'No queued task is paused.';
+  return count > 0
+    ? `The backlog goes on, with ${plural(count, 'task')}.`
+    : 'No queued task is paused or has failed to start.';
 }
 
 export const start: CommandSpec<OnHost & { resume?: boolean }> = {
   usage: 'start [name...]',
   summary: 'start queued tasks now, however many sessions are at work',
   example: 'spinney start fix-login',
-  options: [option('--resume', 'instead, let the backlog go on after a reboot or a "server stop"'), hostOption()],
+  options: [
+    option('--resume', 'instead, continue a paused backlog, and retry tasks that failed to start'),
+    hostOption(),
+  ],
   async run(invocation, { operands, options: { resume = false, host } }) {
     if (resume === operands.length > 0)
       throw new SpinneyError('usage', 'Say which queued tasks to start.', 'Give either their names or --resume.');

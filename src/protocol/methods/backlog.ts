@@ -33,6 +33,6 @@ export const BACKLOG_METHODS = {
   moveQueued: method({ session, position: z.int().min(1) }).returns<SessionInfo>(),
   /** Starts it now, however many are at work. */
   startQueued: method({ session }).returns<SessionInfo>(),
-  /** Lets the tasks that a reboot has paused go on, in the caller's environment. */
+  /** Lets the tasks that a reboot has paused go on, in the caller's environment. Failed starts are tried again. */
   resumeBacklog: method().returns<{ resumed: number }>(),
 };

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { memoize, pick } from 'es-toolkit';
+import { memoize, pick, uniqBy } from 'es-toolkit';
 import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { Timers } from '../../base/timers.ts';
@@ -20,7 +20,7 @@ import { Environments } from './environments.ts';
 import { keepsPlaceMs } from './places.ts';
 import type { Standing } from './queued-tasks.ts';
 import type { Predecessor, Problem, QueuedTask } from './records.ts';
-import { type Candidate, type Load, type Obstacle, schedule, type Verdict } from './schedule.ts';
+import { type Candidate, type Load, type Obstacle, schedule, stuckOn, type Verdict } from './schedule.ts';
 import { paramsOf, rollBackUnstarted, type StartServices, startTask } from './start-task.ts';
 
 /** Changes that come closer together than this get one look. */
@@ -99,10 +99,12 @@ export class Backlog {
     return start ? start.then(() => this.find(task.id)) : task;
   }
 
-  /** Has those whose start has failed tried again. */
-  retry(): void {
-    for (const task of this.services.sessions.queued.all) if (task.failure?.code !== 'cut-off') task.failure = null;
+  /** Has those whose start has failed tried again, but for any that may have begun. Returns them. */
+  retry(): QueuedTask[] {
+    const failed = this.services.sessions.queued.all.filter(({ failure }) => failure && failure.code !== 'cut-off');
+    for (const task of failed) Object.assign(task, { failure: null, dismissed: null });
     this.lookSoon();
+    return failed;
   }
 
   /** Resolves when each task has been judged, and the starts that follow have begun. */
@@ -112,7 +114,7 @@ export class Backlog {
 
   /** For `asker`, who hears how it goes. */
   async startNow(task: QueuedTask, asker: Caller): Promise<void> {
-    await this.launch(task, asker);
+    await (this.starts.get(task.id) ?? this.launch(task, asker));
   }
 
   private readonly report = (error: unknown): void => this.services.log.error('backlog', error);
@@ -174,7 +176,7 @@ export class Backlog {
   }
 
   private verdictOfSwarm(task: QueuedTask): Verdict {
-    if (task.failure) return { reason: task.failure.message, obstacle: task.failure };
+    if (task.failure) return stuckOn(task.failure);
     return { reason: this.swarms ? this.swarms.waitsFor(task) : 'Waits for its swarm.' };
   }
 
@@ -261,6 +263,8 @@ export class Backlog {
   private publish(standings: Map<string, Standing>): void {
     const { sessions, alerts } = this.services;
     const { queued } = sessions;
+    const firsts = new Set(uniqBy([...standings.values()], ({ problem }) => problem?.message));
+    for (const standing of standings.values()) standing.isRepeat = !firsts.has(standing);
     if (isDeepStrictEqual(standings, queued.standings)) return;
     // A hundred tasks that fail for one cause ring once.
     const known = new Set([...queued.standings.values()].map(({ problem }) => problem?.code));
@@ -297,7 +301,7 @@ export class Backlog {
         return await this.swarms?.start(task, asker);
       }
       const facts = this.environments.of(task);
-      const caller = facts && (await this.callerFor?.(facts, { ...paramsOf(task), after: task.after?.id }));
+      const caller = facts && (await this.callerFor?.(facts, paramsOf(task)));
       if (!caller) return;
       const heard = asker ? { ...caller, ...pick(asker, ['notify', 'emit', 'mutate']) } : caller;
       await startTask(this.services, cancelledBy(heard, asker?.repository.signal ?? merges.closing), task, !!asker);

@@ -1,14 +1,17 @@
 // What callers do to the backlog.
 
-import { omit } from 'es-toolkit';
+import { omit, union } from 'es-toolkit';
 import { whyPromptWaits } from '../../agents/launch.ts';
 import type { AgentChoice } from '../../agents/profiles.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
+import type { Settings } from '../../config/settings.ts';
+import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { DiscardResult, SessionInfo } from '../../protocol/sessions.ts';
 import { nameObstacles } from '../../worktree/create/create.ts';
 import { candidateNames, requireValidName, sameName } from '../../worktree/create/names.ts';
+import type { Repository } from '../../worktree/repository.ts';
 import { fetchFirst } from '../create/fetch-first.ts';
 import { planSession } from '../create/plan.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
@@ -29,12 +32,17 @@ export async function describeTask(
   { sessions, backlog, status }: Uses<'sessions' | 'backlog' | 'status'>,
   { repository }: Caller,
   { id }: QueuedTask,
+  waitsForStart = true,
 ): Promise<SessionInfo> {
   await backlog.look();
   // Another look tells why a start has failed.
-  if (await backlog.find(id)) await backlog.look();
+  if (waitsForStart && (await backlog.find(id))) await backlog.look();
   const row = queuedRows(sessions).find((each) => each.id === id);
   return row ?? status.describeNow(repository, sessions.find(id) ?? sessions.detached(sessions.requireRecord(id)));
+}
+
+async function targetOf({ project, git }: Repository, settings: Settings): Promise<string | null> {
+  return project.hasGit ? projectTarget(git, settings.target) : null;
 }
 
 export function requireOneStart({ from, plain }: Pick<Params<'new'>, 'from' | 'plain'>): void {
@@ -63,12 +71,14 @@ export async function enqueue(services: Services, caller: Caller, given: Params<
     const prompts = others.flatMap(({ prompt }) => prompt ?? []).slice(-MAX_COMPARED);
     const names = candidateNames(given.prompt, prompts);
     const name = await chooseName(sessions, held.repository, given.name, names, place.start && settings);
+    const isPinned = MOVES_WITH_CHECKOUT.test(given.from ?? '');
     const params = {
-      ...omit(given, ['name', 'queue', 'after', 'notice']),
+      ...omit(given, ['id', 'name', 'queue', 'after', 'notice']),
       agent: given.command ? undefined : record.agent,
-      from: MOVES_WITH_CHECKOUT.test(given.from ?? '') ? place.start?.commit : given.from,
+      from: isPinned ? place.start?.commit : given.from,
     };
-    const target = place.start?.inherited ? null : place.start?.target;
+    // Never the branch that `from` names, since whatever comes to be on a target is trusted.
+    const target = isPinned ? place.start?.target : await targetOf(held.repository, settings);
     const task = queuedTask.parse({
       ...{ id: newId(), name, since: new Date().toISOString(), params, target, after },
       ...{ parent: record.parent, isSandboxed: caller.isSandboxed },
@@ -137,14 +147,14 @@ export async function startNow({ sessions, backlog }: Services, caller: Caller, 
   if (await backlog.find(task.id)) await backlog.startNow(task, caller);
 }
 
-/** Returns how many tasks were paused. */
+/** Returns how many tasks were paused, or had failed to start. */
 export async function resumeTasks({ sessions, backlog }: Services, caller: Caller): Promise<number> {
   const paused = sessions.queued.all.filter((task) => backlog.isPaused(task));
-  if (paused.length === 0) return 0;
-  if (!(await isUsersTerminal(caller))) throw notFromHere();
+  if (paused.length > 0 && !(await isUsersTerminal(caller))) throw notFromHere();
   const own = paused.filter(({ swarm }) => swarm === null);
-  await Promise.all([...own.map((task) => backlog.environments.keep(task, caller)), backlog.swarms?.resume(caller)]);
-  backlog.retry();
+  await Promise.all(own.map((task) => backlog.environments.keep(task, caller)));
+  if (own.length < paused.length) await backlog.swarms?.resume(caller);
+  const resumed = union(paused, backlog.retry());
   await backlog.look();
-  return paused.length;
+  return resumed.length;
 }

@@ -12,9 +12,18 @@ import { needFrom, problemOf } from './rows.ts';
 
 const CONTINUE = { key: '1', label: 'Continue the backlog' };
 const START = { key: '1', label: 'Start it now' };
+const RETRY = { key: '1', label: 'Try again' };
 const DROP = { key: '2', label: 'Drop it' };
 
-const CHOICES: Record<string, Choice[]> = { paused: [CONTINUE], 'after-gone': [DROP], 'too-many-sessions': [] };
+/** By the problem's code. Any other is that of a start which has failed. */
+const CHOICES: Record<string, Choice[]> = {
+  paused: [CONTINUE],
+  'after-gone': [DROP],
+  'after-unfinished': [START, DROP],
+  'parent-gone': [START, DROP],
+  'cut-off': [START, DROP],
+  'too-many-sessions': [],
+};
 
 export function itemOfTask({ sessions }: Uses<'sessions'>, task: QueuedTask): InboxItem | null {
   const problem = problemOf(sessions, task);
@@ -27,7 +36,7 @@ export function itemOfTask({ sessions }: Uses<'sessions'>, task: QueuedTask): In
     token: tokenOf(`${task.id} ${since}`),
     parts: [{ kind: 'prose', text: message }, ...output],
     question: null,
-    choices: CHOICES[code] ?? [START, DROP],
+    choices: CHOICES[code] ?? [RETRY, DROP],
     reply: null,
     note: hint,
     canDismiss: true,
@@ -48,7 +57,7 @@ export async function answerForTask(
 ): Promise<{ name: string }> {
   const { choices, note } = requireItem(services, task, token);
   const choice = choices.find((each) => each.key === key);
-  if (choice === CONTINUE) await resumeTasks(services, caller);
+  if (choice === CONTINUE || choice === RETRY) await resumeTasks(services, caller);
   else if (choice === START) await startNow(services, caller, task);
   else if (choice === DROP) await dropTask(services, caller, task);
   else throw new SpinneyError('no-such-choice', `${task.name} is queued, and takes no such answer.`, note ?? '');

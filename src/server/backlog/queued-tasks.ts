@@ -9,8 +9,10 @@ import { backlogFormat, type DroppedTask, type Problem, type QueuedTask, type St
 /** Why a task has not started. */
 export interface Standing {
   reason: string;
-  /** Set if the user is to hear of it. */
+  /** Set if it will not start until someone acts. */
   problem?: Problem;
+  /** A task ahead of it has the same problem, which is one thing to deal with. */
+  isRepeat?: boolean;
   isPaused?: boolean;
 }
 
@@ -42,6 +44,8 @@ export function notStarted({ name }: QueuedTask): SpinneyError {
 export class QueuedTasks extends EventEmitter<{ change: [] }> {
   /** By id, as the scheduler last found them. */
   standings = new Map<string, Standing>();
+  /** Whether the state folder's path is sure to lead to ours. */
+  maySave = (): boolean => true;
   /** Those that have become sessions. They stay in the file until their sessions are on the disk. */
   private readonly started = new Set<string>();
 
@@ -93,11 +97,12 @@ export class QueuedTasks extends EventEmitter<{ change: [] }> {
   }
 
   /** As many dropped tasks are kept as the backlog itself can hold. */
-  drop(task: QueuedTask, by?: string): Promise<void> {
+  async drop(task: QueuedTask, by?: string): Promise<void> {
+    if (!this.find(task.id)) return;
     const { dropped } = this.file.data;
     dropped.push({ task, position: this.all.indexOf(task) + 1, time: new Date().toISOString(), by });
     while (!fits(dropped.map((each) => each.task))) dropped.shift();
-    return this.remove(task);
+    await this.remove(task);
   }
 
   bringBack(entry: DroppedTask, name: string): Promise<void> {
@@ -122,9 +127,9 @@ export class QueuedTasks extends EventEmitter<{ change: [] }> {
   }
 
   /** Call it after changing a task. */
-  save(): Promise<void> {
+  async save(): Promise<void> {
     this.emit('change');
-    return this.file.save();
+    if (this.maySave()) await this.file.save();
   }
 
   private takeOut(tasks: QueuedTask[]): void {

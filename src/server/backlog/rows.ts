@@ -10,8 +10,8 @@ import type { Problem, QueuedTask } from './records.ts';
 
 /** The problem that puts it in the inbox. */
 export function problemOf({ queued }: Sessions, task: QueuedTask): Problem | undefined {
-  const { problem } = queued.standings.get(task.id) ?? {};
-  return problem?.message === task.dismissed ? undefined : problem;
+  const { problem, isRepeat } = queued.standings.get(task.id) ?? {};
+  return isRepeat || problem?.message === task.dismissed ? undefined : problem;
 }
 
 export function needFrom({ message, since }: Problem): Need {
@@ -39,7 +39,7 @@ export function queuedRows(sessions: Sessions): SessionInfo[] {
       exitCode: null,
       isolated: !params.plain,
       path: '',
-      target: after ? null : task.target,
+      target: after || params.from ? null : task.target,
       ...UNKNOWN_STATUS,
       conflictsWith: [],
       conflictsWithTarget: false,

@@ -25,7 +25,7 @@ export interface Load {
   running: number;
 }
 
-/** Without a `reason`, the task starts. An `obstacle` goes to the inbox. */
+/** Without a `reason`, the task starts. An `obstacle` needs the user. */
 export interface Verdict {
   reason?: string;
   obstacle?: Obstacle;
@@ -42,7 +42,7 @@ export function afterIsGone(task: string, name: string, why: string): Obstacle {
   return { code: 'after-gone', message: `${task} was to start from the work of ${name}, but ${why}`, hint };
 }
 
-const stuckOn = (obstacle: Obstacle): Verdict => ({ reason: obstacle.message, obstacle });
+export const stuckOn = (obstacle: Obstacle): Verdict => ({ reason: obstacle.message, obstacle });
 
 function waitForPredecessor(task: string, { name, progress }: NonNullable<Candidate['after']>): Verdict | undefined {
   if (progress.kind === 'finished') return undefined;
@@ -69,20 +69,16 @@ export function schedule(candidates: Candidate[], load: Load): Verdict[] {
   // A parent may be waiting for its children, and would keep their places for ever.
   const rivalsOfChildren = load.working.flatMap(({ name, hasQueuedChildren }) => (hasQueuedChildren ? [] : name));
   let { running } = load;
-  const told = new Set<string>();
-  // What holds up all of them is one thing to deal with.
-  const once = (obstacle: Obstacle): Verdict =>
-    told.size < told.add(obstacle.code).size ? stuckOn(obstacle) : { reason: obstacle.message };
 
   return candidates.map(({ name, limits, obstacle, after, isChild }) => {
     if (obstacle) return stuckOn(obstacle);
-    if (!limits) return once(PAUSED);
+    if (!limits) return stuckOn(PAUSED);
     const wait = after && waitForPredecessor(name, after);
     if (wait) return wait;
     const rivals = isChild ? rivalsOfChildren : working;
     if (rivals.length >= limits.maxWorking)
       return { reason: `Waits for a place. At work: ${abridged(rivals, MAX_NAMED).join(', ')}.` };
-    if (running >= limits.maxSessions) return once(atSessionLimit(limits.maxSessions));
+    if (running >= limits.maxSessions) return stuckOn(atSessionLimit(limits.maxSessions));
     working.push(name);
     rivalsOfChildren.push(name);
     running++;

@@ -43,8 +43,9 @@ async function planFromLanded(
     collectedBy === undefined ? parent?.worktree?.branch === target : parent?.record.worktreeId === collectedBy;
   if (collectedBy !== undefined && !isWithParent)
     throw nothingToStartFrom(task, name, 'its parent has collected that.');
-  const from = parent && !isWithParent ? (target ?? undefined) : undefined;
-  const plan = await planSession(sessions, aimedAt(held, target), { ...paramsOf(task), from });
+  const isUsualStart = parent ? isWithParent : target === task.target;
+  const from = isUsualStart ? undefined : (target ?? undefined);
+  const plan = await planSession(sessions, held, { ...paramsOf(task), from });
   if (commit && !(await isInHistory(held.repository.git, commit, plan.place.start?.commit ?? '')))
     throw nothingToStartFrom(task, name, `its merge is no longer in ${target}.`);
   return plan;

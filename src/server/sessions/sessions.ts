@@ -4,6 +4,7 @@ import { partition } from 'es-toolkit';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
+import { abridged } from '../../base/text.ts';
 import { Timers } from '../../base/timers.ts';
 import { birthOf } from '../../os/processes/process.ts';
 import type { SavedLayout } from '../../protocol/sessions.ts';
@@ -19,6 +20,8 @@ import { Session } from './session.ts';
 const MAX_CLOSED = 200;
 /** How many of a session's earlier names still lead to it. */
 const MAX_FORMER_NAMES = 20;
+/** How many names a mistyped one is answered with. */
+const MAX_LISTED = 50;
 
 /** A session's state is saved for after a power cut. Its program decides how often that changes. */
 const STATE_SAVE_MS = 500;
@@ -72,6 +75,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       const now = new Date().toISOString();
       for (const session of this.open.values()) session.noteState(now);
     });
+    queued.maySave = () => this.maySave;
     queued.on('change', () => this.emit('change'));
     const paneOf = ({ id }: { id: string }): Session | undefined => this.open.get(id) ?? this.drafts.get(id);
     terminals.on('status', (status) => paneOf(status)?.onStatus(status));
@@ -166,11 +170,11 @@ export class Sessions extends EventEmitter<SessionsEvents> {
       throw new SpinneyError('unknown-session', message, 'Try again when it has started.');
     }
     const closed = this.findClosed(nameOrId);
-    const names = this.all.map(({ record }) => record.name);
+    const names = [...this.all.map(({ record }) => record), ...this.queued.all].map(({ name }) => name);
     throw new SpinneyError(
       'unknown-session',
       closed ? `${closed.name} has ended and been cleaned up.` : `There is no session called "${nameOrId}".`,
-      names.length > 0 ? `The sessions are: ${names.join(', ')}.` : 'Start one with: spinney new',
+      names.length > 0 ? `The sessions are: ${abridged(names, MAX_LISTED).join(', ')}.` : 'Start one with: spinney new',
     );
   }
 

@@ -35,7 +35,7 @@ interface Undone extends Restored, Moved {
 
 export const undo: Handler<'undo'> = async (services, request, params) => {
   const outcome = await withLock(request, (held) => new Undo(services, held).run(params));
-  if ('task' in outcome) return { ...(await describeTask(services, request, outcome.task)), merge: null };
+  if ('task' in outcome) return { ...(await describeTask(services, request, outcome.task, false)), merge: null };
   const { session, merge, undone, runHook } = outcome;
   await runHook?.(request.repository.signal);
   return { ...(await services.status.describeNow(request.repository, session)), merge, undone };
