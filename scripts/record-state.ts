@@ -82,6 +82,13 @@ async function checkAndWait(box: Sandbox): Promise<void> {
   await box.run('merge', 'waiter', '--when-ready');
 }
 
+/** A task that follows a session, one that follows that task, and one that was dropped. */
+async function queueTasks(box: Sandbox): Promise<void> {
+  await box.run('new', 'next', '--after', 'waiter', '--agent', 'claude', '--model', 'opus', '--prompt', 'Go on');
+  for (const name of ['last', 'dropped']) await box.run('new', name, '--after', 'next', '--', 'cat');
+  await box.run('discard', 'dropped');
+}
+
 /** Two sessions whose lockfiles conflict, landed as one stack. */
 async function remakeLockfile(box: Sandbox): Promise<void> {
   const names = ['left', 'right'];
@@ -139,6 +146,7 @@ try {
   await finishTurn(box);
   await endSessions(box);
   await checkAndWait(box);
+  await queueTasks(box);
   await remakeLockfile(box);
   await callServer(box);
   await sshd.add();

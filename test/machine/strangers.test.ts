@@ -35,6 +35,17 @@ describe("another person's branch", () => {
     expectNoWorktrees(box);
   });
 
+  test('is not set up for a task that was queued before their commit came', async ({ box, skip }) => {
+    withNpm(box, skip);
+    box.settings({ maxWorking: 1 });
+    await box.idle('first');
+    box.git('branch', 'shared');
+    await box.run('new', 'a', '--queue', '--from', 'shared', '--', 'cat');
+    push(box, 'theirs', INSTALL);
+    box.git('branch', '--force', 'shared', 'origin/theirs');
+    expectRefusal(await box.attempt(['start', 'a']), 'shared has 1 commit by others that main lacks', 'spinney trust');
+  });
+
   test('is set up once `spinney trust` has answered', async ({ box, skip }) => {
     withNpm(box, skip);
     push(box, 'theirs', INSTALL);
