@@ -9,6 +9,8 @@ export const MAX_SESSIONS = 1000;
 /** Of a project's backlog: its tasks, and their prompts and commands together. */
 export const MAX_QUEUED = 1000;
 export const MAX_QUEUED_CHARS = 10_000_000;
+/** How many of a swarm's tasks run at once, unless `--jobs` says. */
+export const DEFAULT_JOBS = 4;
 export const MAX_SCROLLBACK_ROWS = 100_000;
 /** Linux refuses a single argument or variable above 128 KiB. */
 export const MAX_PROMPT_BYTES = 120_000;

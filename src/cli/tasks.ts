@@ -1,7 +1,6 @@
 // What `run`, `swarm` and `race` share: stopping tasks, showing their progress, and summing them up.
 import { constants } from 'node:os';
 import { stripVTControlCharacters } from 'node:util';
-import { countBy } from 'es-toolkit';
 import { nonEmptyLines, printable } from '../base/text.ts';
 import type { Client } from '../client/client.ts';
 import { fullName, qualify } from '../protocol/host-names.ts';
@@ -104,12 +103,6 @@ export function taskTable<T extends TaskReport>(tasks: T[], extra: Record<string
 
 function changesOf(task: TaskReport): string {
   return task.kept && task.files.length === 0 ? 'kept' : describeSize(task);
-}
-
-/** As in "3 succeeded, 1 failed, 2 skipped." */
-export function countStatuses(tasks: TaskReport[]): string {
-  const counts = Object.entries(countBy(tasks, ({ status }) => status));
-  return `${counts.map(([status, count]) => `${count} ${status.replace('-', ' ')}`).join(', ')}.`;
 }
 
 /** Says what a task had to do without, unless its error does. */

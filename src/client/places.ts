@@ -184,7 +184,11 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
     findings: findings.map((finding) => ({ ...finding, fix: finding.fix && place.aim(finding.fix) })),
   }),
   run: task,
-  swarm: ({ plan, tasks }, place) => ({ plan, tasks: tasks.map((report) => task(report, place)) }),
+  swarm: (result, place) => ({
+    ...result,
+    tasks: result.tasks.map((report) => task(report, place)),
+    landings: result.landings?.map((landing) => item(landing, place)) ?? null,
+  }),
   race,
   races,
 };

@@ -1,3 +1,4 @@
+import { countBy } from 'es-toolkit';
 import { plural, printable } from '../base/text.ts';
 import type { Contender, Refusal, TaskReport } from './methods/tasks.ts';
 
@@ -11,6 +12,12 @@ export function waitingTask(name: string): TaskReport {
 export function describeStatus({ status, exitCode, error }: TaskReport): string {
   if (error?.code === 'refused') return 'failed (refused)';
   return status === 'failed' && exitCode !== null ? `failed (${exitCode})` : status.replace('-', ' ');
+}
+
+/** As in "3 succeeded, 1 failed, 2 skipped." */
+export function countStatuses(tasks: TaskReport[]): string {
+  const counts = Object.entries(countBy(tasks, ({ status }) => status));
+  return `${counts.map(([status, count]) => `${count} ${status.replace('-', ' ')}`).join(', ')}.`;
 }
 
 const NAMED_REFUSALS = 3;

@@ -20,6 +20,7 @@ import { startUp } from './process/start-up.ts';
 import { Connection } from './rpc/connection.ts';
 import { PipeListener } from './rpc/pipe-listener.ts';
 import type { Services } from './services.ts';
+import { swarmsOf } from './tasks/swarm/swarms.ts';
 
 /** How long an idle server stays, so that a script's next command finds it. */
 const LINGER_MS = 2000;
@@ -141,9 +142,17 @@ async function dismiss(clients: Set<Duplex>, lastWord: string): Promise<void> {
 function isBusy(services: Services): boolean {
   const { lock, merges, readyOrders, checks, checkAhead, runningTasks, idempotentCalls } = services;
   const chores = [services.backlog, services.housekeeping, services.checkpointer, services.retention, services.spares];
-  return [lock, merges, readyOrders, checks, checkAhead, runningTasks, idempotentCalls, ...chores].some(
-    ({ isIdle }) => !isIdle,
-  );
+  return [
+    lock,
+    merges,
+    readyOrders,
+    checks,
+    checkAhead,
+    runningTasks,
+    idempotentCalls,
+    swarmsOf(services),
+    ...chores,
+  ].some(({ isIdle }) => !isIdle);
 }
 
 /** Stops every session and keeps its work. Merges are cancelled, other operations get a moment to finish, and clients get answers. */
@@ -154,7 +163,9 @@ async function shutDown(services: Services, health: Health, isInterrupted: boole
   setTimeout(() => services.cancellations.cancel(), LAST_OPERATIONS_MS).unref();
   const mergesEnded = Promise.all([merges.close(), services.checks.close()]).catch(report);
   // First, or a swarm would start its next tasks in place of those that are stopped.
-  const tasksEnded = services.runningTasks.close().then(() => services.idempotentCalls.close());
+  const tasksEnded = Promise.all([swarmsOf(services).close(isInterrupted), services.runningTasks.close()]).then(() =>
+    services.idempotentCalls.close(),
+  );
   await health.check();
   // Twice, since one of those operations may start a session.
   for (let round = 0; round < 2; round++) {

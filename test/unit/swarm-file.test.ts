@@ -125,3 +125,14 @@ test('a no-break space that spoils a file is named', () => {
 test('a no-break space within a prompt is no mistake', () => {
   expect(tasksIn('- {name: a, prompt: 10\u00a0kg}')).toMatchObject([{ prompt: '10\u00a0kg' }]);
 });
+
+test('a task with a prompt may name a model', () => {
+  expect(tasksIn('- {name: a, prompt: Go, model: 4.10}')).toMatchObject([{ model: '4.10' }]);
+});
+
+test.for([
+  ['prompt: Go, model: --yolo', 'must be the name of a model'],
+  ['command: ls, model: opus', '"model" and "command"'],
+])('a model is refused in "%s"', ([keys, why]) => {
+  expect(mistakesIn(`- {name: a, ${keys}}`)).toEqual([expect.stringContaining(why)]);
+});

@@ -51,7 +51,7 @@ export const merge: CommandSpec<MergeOptions & { check: boolean; whenReady?: boo
   },
 };
 
-export type Landing = Pick<QueueItem, 'name' | 'host' | 'result' | 'error' | 'targetFails'>;
+type Landing = Pick<QueueItem, 'name' | 'host' | 'result' | 'error' | 'targetFails'>;
 
 const MAX_NAMED = 3;
 
@@ -86,7 +86,7 @@ export function splitLandings(landings: Landing[]): { merged: MergeResult[]; fai
 }
 
 /** Queues sessions and waits for them. Ctrl+C cancels them. If the terminal merely closes, the queue goes on. */
-export async function mergeAll(
+async function mergeAll(
   client: Client,
   params: Params<'mergeAll'>,
   onProgress: (item: QueueItem) => void,

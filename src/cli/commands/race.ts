@@ -15,6 +15,7 @@ const DEFAULT_COUNT = 3;
 interface Options extends OnHost {
   prompt: string;
   agent?: string[];
+  model?: string;
   n?: number;
   name?: string;
   from?: string;
@@ -30,6 +31,7 @@ export const race: CommandSpec<Options> = {
   options: [
     option('--prompt <text>', 'the task for every agent').makeOptionMandatory(),
     option<string[]>('--agent <agent>', 'an agent to enter; repeat it for several', (one, all = []) => [...all, one]),
+    option('--model <model>', 'the model for every contender to use'),
     option('-n <count>', `how many sessions to start (default: one per agent, or ${DEFAULT_COUNT})`, parseCount),
     option('--name <stem>', 'call them STEM-1, STEM-2 and so on'),
     option('--from <ref>', 'start from this branch, tag or commit'),
@@ -38,7 +40,7 @@ export const race: CommandSpec<Options> = {
     option('--ui', 'open the comparison in the UI afterwards').conflicts('json'),
     hostOption('run them on that host'),
   ],
-  async run(invocation, { options: { prompt, agent: agents = [], n, name, from, timeout, check, ui, host } }) {
+  async run(invocation, { options: { prompt, agent: agents = [], model, n, name, from, timeout, check, ui, host } }) {
     const count = n ?? (agents.length > 1 ? agents.length : DEFAULT_COUNT);
     if (prompt.trim() === '') throw new SpinneyError('usage', 'The prompt is empty.', 'Say what each is to do.');
     if (count < agents.length) {
@@ -47,7 +49,7 @@ export const race: CommandSpec<Options> = {
     }
     const openUi = ui ? await prepareToOpen(invocation) : undefined;
     const { subfolder } = await invocation.locate();
-    const params = { prompt, agents, count, name, from, subfolder, timeoutSeconds: timeout, noCheck: !check };
+    const params = { prompt, agents, model, count, name, from, subfolder, timeoutSeconds: timeout, noCheck: !check };
     const best = await runRace(invocation, host ?? hostOf(name ?? ''), params);
     if (best) await openUi?.({ focus: best, action: 'race' });
   },

@@ -43,6 +43,7 @@ export const run: CommandSpec<Options> = {
       .default('worktree'),
     option('--name <name>', "the session's name"),
     option('--agent <agent>', 'claude, codex, gemini, or one from the settings'),
+    option('--model <model>', 'the model for the agent to use'),
     option('--prompt <text>', "the agent's task"),
     option('--from <ref>', 'start from this branch, tag or commit'),
     option('--timeout <seconds>', 'stop it after this long, with exit code 124', parseTimeLimit),
@@ -55,7 +56,7 @@ export const run: CommandSpec<Options> = {
   async run(invocation, args) {
     const { isolation, name, timeout, stdin } = args.options;
     const host = args.options.host ?? hostOf(name ?? '');
-    const { agent, prompt, command, from, noSetup, subfolder } = await sessionParams(invocation, name, args);
+    const { agent, model, prompt, command, from, noSetup, subfolder } = await sessionParams(invocation, name, args);
     const plain = isolation === 'none';
     if (plain && from !== undefined)
       throw new SpinneyError('usage', '--from needs a worktree.', 'Leave out --from or --isolation none.');
@@ -65,7 +66,7 @@ export const run: CommandSpec<Options> = {
 
     const client = await invocation.connect();
     const output = forwardOutput(client, host, invocation.json);
-    const order = { name, agent, prompt, command, from, plain, noSetup, subfolder, timeoutSeconds: timeout };
+    const order = { name, agent, model, prompt, command, from, plain, noSetup, subfolder, timeoutSeconds: timeout };
     const running = client.call('run', { ...order, hasInput, isJoined }, { host });
     if (hasInput) void forwardInput(client, host);
     const stopReading = () => hasInput && process.stdin.destroy();

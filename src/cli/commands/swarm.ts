@@ -1,22 +1,24 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, realpath, stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { sortBy, uniq } from 'es-toolkit';
+import { sortBy, sumBy, uniq } from 'es-toolkit';
 import { errnoOf, reportOf, SpinneyError } from '../../base/errors.ts';
+import { DEFAULT_JOBS } from '../../base/limits.ts';
 import { plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Fleet } from '../../client/fleet/fleet.ts';
 import type { Params } from '../../protocol/api.ts';
+import { summariseQueue } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import type { PlannedTask, TaskReport } from '../../protocol/methods/tasks.ts';
-import { waitingTask } from '../../protocol/task-reports.ts';
+import type { QueueItem } from '../../protocol/methods/landing.ts';
+import type { PlannedTask, SwarmResult, TaskReport } from '../../protocol/methods/tasks.ts';
+import { countStatuses, waitingTask } from '../../protocol/task-reports.ts';
 import { type CommandSpec, hostOption, type OnHost, option, parseCount } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { printJson, printLines, printProgress } from '../output.ts';
-import { mergeTasks } from '../swarm-merges.ts';
-import { countStatuses, reportFailures, type Stoppable, stoppable, taskTable, withProgress } from '../tasks.ts';
-import { splitLandings } from './merge.ts';
+import { noteFailure, printJson, printLines, printProgress } from '../output.ts';
+import { reportFailures, type Stoppable, stoppable, taskTable, withProgress } from '../tasks.ts';
+import { progressPrinter, splitLandings } from './merge.ts';
 
-const DEFAULT_JOBS = 4;
 const UNREADABLE: Record<string, string> = {
   ENOENT: 'there is no such file',
   EISDIR: 'it is a folder',
@@ -33,54 +35,99 @@ async function readSwarm(file: string): Promise<string> {
   }
 }
 
-export const swarm: CommandSpec<{ jobs: number; merge?: boolean; check?: boolean; stop?: boolean } & OnHost> = {
+/** What a file is known by when it is run again. A pipe, as from `<(…)`, is like stdin. */
+async function pathOf(file: string): Promise<string | undefined> {
+  if (file === '-' || (await stat(file).catch(() => undefined))?.isFile() === false) return undefined;
+  return realpath(file).catch(() => resolve(file));
+}
+
+interface Options extends OnHost {
+  jobs?: number;
+  merge?: boolean;
+  fresh?: boolean;
+  check?: boolean;
+  stop?: boolean;
+}
+
+export const swarm: CommandSpec<Options> = {
   usage: 'swarm [file]',
-  summary: 'run the tasks in a YAML or JSON file in parallel',
+  summary: 'run the tasks in a YAML or JSON file in parallel, or continue them',
   example: 'spinney swarm tasks.yaml --jobs 10 --merge',
   options: [
-    option('-j, --jobs <count>', 'how many tasks run at once on each machine', parseCount).default(DEFAULT_JOBS),
+    option('-j, --jobs <count>', `how many tasks run at once on each machine (default: ${DEFAULT_JOBS})`, parseCount),
     option('--merge', 'merge the tasks that succeed'),
+    option('--fresh', 'run every task, even those that this file has done before'),
     option('--check', 'validate the file and run nothing').conflicts('merge'),
-    option('--stop', 'stop runs, swarms and races whose spinney command is no longer running').conflicts([
+    option('--stop', "stop the file's swarm, or else every run, swarm and race whose command has gone").conflicts([
       'merge',
+      'fresh',
       'check',
     ]),
     hostOption('the host for tasks that do not name one'),
   ],
-  async run(invocation, { operands: [path], options: { jobs, merge = false, check, stop, host } }) {
-    if (stop && path === undefined) {
-      const result = await invocation.call('stopTasks', { abandoned: true }, { host });
-      const said = result.stopped > 0 ? `Stopped ${result.stopped}. All work is kept.` : 'Nothing was left running.';
-      return invocation.report(result, said);
-    }
-    if (stop || path === undefined)
+  async run(invocation, { operands: [file], options: { jobs, merge, fresh, check, stop, host } }) {
+    if (stop) return stopSwarms(invocation, file, host);
+    if (file === undefined)
       throw new SpinneyError('usage', 'Give either a file of tasks or --stop.', 'As in: spinney swarm tasks.yaml');
-    const params = { file: path === '-' ? 'stdin' : path, source: await readSwarm(path), jobs };
+    const [path, source] = [await pathOf(file), await readSwarm(file)];
+    const params = { file: file === '-' ? 'stdin' : file, path, source, jobs, merge, fresh };
     const client = await invocation.connect();
     const placed = await placeSwarm(client, params, host);
     if (!check) return runSwarm(invocation, client, placed, merge);
-    const plan = await checkShares(client, placed);
+    const checked = await checkShares(client, placed);
+    const plan = placed.plan ?? checked.flatMap((share) => share.plan);
     invocation.report({ plan }, `${params.file} is in order: ${plural(plan.length, 'task')}.`);
   },
 };
 
-async function runSwarm(invocation: Invocation, client: Client, placed: Placed, merge: boolean): Promise<void> {
+async function stopSwarms(invocation: Invocation, file?: string, host?: string): Promise<void> {
+  const path = file && (await pathOf(file));
+  if (file !== undefined && !path)
+    throw new SpinneyError('usage', 'Only a saved file can name a swarm.', 'Leave it out: spinney swarm --stop');
+  const client = await invocation.connect();
+  const hostsOf = async (file: string): Promise<(string | null)[]> => [
+    ...(await placeSwarm(client, { file, source: await readSwarm(file) }, host)).shares.keys(),
+  ];
+  // A file that has since been deleted or spoilt still names its swarm.
+  const hosts = file ? await hostsOf(file).catch(() => [host]) : [host];
+  const calls = hosts.map((each) => client.call('stopTasks', path ? { path } : { abandoned: true }, { host: each }));
+  const stopped = sumBy(await Promise.all(calls), (result) => result.stopped);
+  const said = file
+    ? [`${file} is not running.`, `Stopped ${file}. All work is kept, and running it again continues it.`]
+    : ['Nothing was left running.', `Stopped ${stopped}. All work is kept.`];
+  invocation.report({ stopped }, said[Math.sign(stopped)] ?? '');
+}
+
+async function runSwarm(invocation: Invocation, client: Client, placed: Placed, merge = false): Promise<void> {
   const { json } = invocation;
-  const { result: tasks, signalCode } = await withProgress(client, () => runShares(client, placed));
+  const printStep = progressPrinter(printProgress);
+  // How each ended is told below, after the tasks.
+  client.on('mergeProgress', (item) => item.step && printStep(item));
+  const { result, signalCode } = await withProgress(client, () => runShares(client, placed));
+  const { tasks, landings } = result;
   process.exitCode = signalCode;
   if (!json) printLines(...taskTable(tasks));
   reportFailures(tasks, json);
   printProgress(countStatuses(tasks));
+  reportLandings(landings ?? [], json);
 
-  const ready = tasks.filter(({ status, kept, files }) => status === 'succeeded' && kept && files.length > 0);
-  const merges = merge && !signalCode && ready.length > 0;
-  const landings = merges ? await mergeTasks(invocation, client, ready) : [];
-  if (json) {
-    const { merged, failed: unmerged } = splitLandings(landings);
-    printJson({ tasks, ...(merge && { merged, unmerged }) });
-  } else if (!merges && ready.length > 0) {
-    printProgress(`To land the work: spinney merge ${ready.map(fullName).join(' ')}`);
+  const isReady = (task: TaskReport): boolean =>
+    task.status === 'succeeded' && task.kept && !landings?.some(({ session }) => session === task.id);
+  const ready = tasks.filter((task) => isReady(task) && task.files.length > 0);
+  const { merged, failed: unmerged } = splitLandings(landings ?? []);
+  if (json) printJson({ tasks, ...((merge || landings) && { merged, unmerged }) });
+  else if (ready.length > 0) printProgress(`To land the work: spinney merge ${ready.map(fullName).join(' ')}`);
+  if (!json && tasks.some(({ status }) => status !== 'succeeded'))
+    printProgress('To continue with the tasks that did not succeed, run the same command again.');
+}
+
+function reportLandings(landings: QueueItem[], isQuiet: boolean): void {
+  const print = progressPrinter(printProgress);
+  for (const item of landings) {
+    if (item.error) noteFailure(item.error);
+    if (!item.error || !isQuiet) print(item);
   }
+  if (landings.length > 0) printProgress(summariseQueue(landings));
 }
 
 /** A swarm, and what each machine is asked to do of it. */
@@ -102,29 +149,34 @@ async function placeSwarm(fleet: Fleet, params: Params<'swarm'>, fallback?: stri
 }
 
 /** Each machine checks its own tasks. */
-async function checkShares(client: Client, { shares, plan }: Placed): Promise<PlannedTask[]> {
-  const checks = [...shares].map(([host, params]) => client.call('swarm', { ...params, check: true }, { host }));
-  const checked = await Promise.all(checks);
-  return plan ?? checked.flatMap((share) => share.plan);
+function checkShares(client: Client, { shares }: Placed): Promise<SwarmResult[]> {
+  return Promise.all([...shares].map(([host, params]) => client.call('swarm', { ...params, check: true }, { host })));
 }
 
+type Results = Pick<SwarmResult, 'tasks' | 'landings'>;
+
 /** Nothing starts unless every machine finds its share in order. After that, one that fails takes only its own tasks. */
-async function runShares(client: Client, placed: Placed): Promise<Stoppable<TaskReport[]>> {
+async function runShares(client: Client, placed: Placed): Promise<Stoppable<Results>> {
   const { shares, plan = [] } = placed;
-  if (shares.size > 1) await checkShares(client, placed);
+  const continues = shares.size > 1 && (await checkShares(client, placed)).some(({ isSpent }) => !isSpent);
   const latest = new Map<string, TaskReport>();
   client.on('taskProgress', (report) => latest.set(report.name, report));
-  const run = async ([host, params]: [string | null, Params<'swarm'>]): Promise<TaskReport[]> => {
+  const run = async ([host, params]: [string | null, Params<'swarm'>]): Promise<Results> => {
     try {
-      return (await client.call('swarm', params, { host })).tasks;
+      return await client.call('swarm', { ...params, continues }, { host });
     } catch (error) {
       if (shares.size === 1) throw error;
-      return plan.filter((task) => (task.host ?? null) === host).map((task) => cutShort(task, latest, error));
+      const own = plan.filter((task) => (task.host ?? null) === host);
+      return { tasks: own.map((task) => cutShort(task, latest, error)), landings: null };
     }
   };
-  const placeOf = ({ name }: TaskReport): number => plan.findIndex((task) => task.name === name);
-  const running = Promise.all([...shares].map(run)).then((all) => sortBy(all.flat(), [placeOf]));
-  return stoppable(client, [...shares.keys()], running);
+  const inOrder = <T extends { name: string }>(lists: T[][]): T[] =>
+    sortBy(lists.flat(), [({ name }) => plan.findIndex((task) => task.name === name)]);
+  const join = (all: Results[]): Results => ({
+    tasks: inOrder(all.map(({ tasks }) => tasks)),
+    landings: all.some(({ landings }) => landings) ? inOrder(all.map(({ landings }) => landings ?? [])) : null,
+  });
+  return stoppable(client, [...shares.keys()], Promise.all([...shares].map(run)).then(join));
 }
 
 function cutShort({ name, host }: PlannedTask, latest: Map<string, TaskReport>, error: unknown): TaskReport {

@@ -2,7 +2,8 @@ import * as z from 'zod';
 import type { ErrorReport } from '../../base/errors.ts';
 import type { Hosted } from '../host-names.ts';
 import type { Usage } from '../usage.ts';
-import { flag, method, prompt, text } from './declare.ts';
+import { flag, method, model, prompt, text } from './declare.ts';
+import type { QueueItem } from './landing.ts';
 
 /** Node's timers overflow soon after. */
 export const MAX_TASK_SECONDS = 2_000_000;
@@ -15,6 +16,7 @@ export type Stream = z.infer<typeof stream>;
 const order = z.strictObject({
   name: text.optional(),
   agent: text.optional(),
+  model: model.optional(),
   prompt: prompt.optional(),
   command: z.array(text).min(1).optional(),
   from: text.optional(),
@@ -49,24 +51,31 @@ export const TASK_METHODS = {
   }>(),
   /** The output up to that offset has been passed on, or was `lost` since no one reads that stream any more. */
   taskRead: method({ upTo: z.int().min(0), lost: stream.optional() }).returns<null>(),
-  /** Stops the tasks of this connection, or with `abandoned` those whose client has left. */
-  stopTasks: method({ abandoned: flag }).returns<{ stopped: number }>(),
+  /** Stops the tasks of this connection, or with `abandoned` those whose client has left, or the swarm of the file at `path`. */
+  stopTasks: method({ abandoned: flag, path: text.optional() }).returns<{ stopped: number }>(),
   /**
-   * `file` only names the `source` in messages. Sends `taskProgress`. With `check`, starts nothing. The results are in
-   * the file's order, but with each task after those that it needs.
+   * Starts a swarm, or continues the one that this file started before. `file` only names the `source` in messages.
+   * Sends `taskProgress` and `mergeProgress`. With `check`, starts nothing.
    */
   swarm: method({
     ...swarmFile.shape,
-    jobs: z.int().min(1),
+    /** What the file is known by. Stdin has none. */
+    path: text.optional(),
+    jobs: z.int().min(1).optional(),
+    merge: flag,
+    /** Forgets what the file has done before. */
+    fresh: flag,
+    /** Keeps that even if it is all done, since another machine's share is not. */
+    continues: flag,
     check: flag,
     /** Takes only the tasks that go to the host `here`, which is this server's, or with null to none. */
     share: placement.extend({ here: text.nullable() }).optional(),
-  }).returns<{ plan: PlannedTask[]; tasks: TaskReport[] }>(),
+  }).returns<SwarmResult>(),
   /** Checks what the text alone can show, and says where each task goes. */
   placeSwarm: method({ ...swarmFile.shape, placement }).returns<{ plan: PlannedTask[] }>(),
   /** The agents take turns until there are `count` contenders. Sends `taskProgress`. */
   race: method({
-    ...order.pick({ name: true, from: true, subfolder: true, timeoutSeconds: true }).shape,
+    ...order.pick({ name: true, model: true, from: true, subfolder: true, timeoutSeconds: true }).shape,
     prompt,
     agents: z.array(text),
     count: z.int().min(1),
@@ -117,6 +126,16 @@ export interface PlannedTask extends TaskOrder {
   host?: string;
   name: string;
   needs: string[];
+}
+
+/** Its lists are in the file's order, but with each task after those that it needs. */
+export interface SwarmResult {
+  plan: PlannedTask[];
+  /** Only from a check: the file has run to its end as it is now, and so would start afresh. */
+  isSpent?: boolean;
+  tasks: TaskReport[];
+  /** Null if it is not to merge. */
+  landings: QueueItem[] | null;
 }
 
 export interface Check {

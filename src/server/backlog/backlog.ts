@@ -20,7 +20,7 @@ import { Environments } from './environments.ts';
 import { keepsPlaceMs } from './places.ts';
 import type { Standing } from './queued-tasks.ts';
 import type { Predecessor, Problem, QueuedTask } from './records.ts';
-import { type Candidate, type Load, type Obstacle, schedule, stuckOn, type Verdict } from './schedule.ts';
+import { type Candidate, type Load, type Obstacle, schedule, type Verdict } from './schedule.ts';
 import { paramsOf, rollBackUnstarted, type StartServices, startTask } from './start-task.ts';
 
 /** Changes that come closer together than this get one look. */
@@ -30,8 +30,7 @@ const POLL_MS = 5000;
 
 /** A swarm decides when its own tasks start, and starts them. */
 export interface SwarmRows {
-  /** Undefined if it may start. */
-  waitsFor(task: QueuedTask): string | undefined;
+  verdictOn(task: QueuedTask): Verdict;
   isPaused(task: QueuedTask): boolean;
   /** Resolves when it has a session. With a `caller`, that has asked to start it now. */
   start(task: QueuedTask, caller?: Caller): Promise<void>;
@@ -72,7 +71,7 @@ export class Backlog {
     const { repository, sessions } = this.services;
     for (const task of await rollBackUnstarted(repository, sessions)) {
       // A terminal server that has lived on would have known of its program.
-      if (!this.isPaused(task)) continue;
+      if (task.swarm !== null || !this.isPaused(task)) continue;
       const message = `A crash came as ${task.name} was starting, so its program may have begun.`;
       task.failure = problemOf({ code: 'cut-off', message, hint: `To start it: spinney start ${task.name}` });
     }
@@ -176,8 +175,7 @@ export class Backlog {
   }
 
   private verdictOfSwarm(task: QueuedTask): Verdict {
-    if (task.failure) return stuckOn(task.failure);
-    return { reason: this.swarms ? this.swarms.waitsFor(task) : 'Waits for its swarm.' };
+    return this.swarms?.verdictOn(task) ?? { reason: 'Waits for its swarm.' };
   }
 
   private async candidatesOf(
@@ -295,11 +293,8 @@ export class Backlog {
   private async attempt(task: QueuedTask, asker?: Caller): Promise<void> {
     const { sessions, merges, log } = this.services;
     try {
-      if (task.swarm !== null) {
-        task.isStarting = true;
-        await sessions.queued.save();
-        return await this.swarms?.start(task, asker);
-      }
+      // At once, since the verdict on the swarm's next task depends on it.
+      if (task.swarm !== null) return await this.swarms?.start(task, asker);
       const facts = this.environments.of(task);
       const caller = facts && (await this.callerFor?.(facts, paramsOf(task)));
       if (!caller) return;

@@ -142,10 +142,10 @@ export class Launcher {
   }
 
   /** Starts an ended session again, where it ran before and in the same conversation. A first prompt that it got is not repeated. */
-  async restart(caller: Caller, session: Session): Promise<void> {
+  async restart(caller: Caller, session: Session, start: Pick<Start, 'task'> = {}): Promise<void> {
     requireRoom(this.sessions, await caller.settings());
     await this.sessions.untilPaneEnded(session);
-    await this.startProgram(caller, session, {}).catch(async (error: unknown) => {
+    await this.startProgram(caller, session, start).catch(async (error: unknown) => {
       await session.end(false);
       throw error;
     });

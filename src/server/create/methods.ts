@@ -10,6 +10,7 @@ import { takeLoginWarnings } from '../project/machine-checks.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
+import { swarmsOf } from '../tasks/swarm/swarms.ts';
 import { fetchFirst } from './fetch-first.ts';
 import type { Launcher } from './launcher.ts';
 import { planOnHost, requireReachable } from './on-host.ts';
@@ -53,9 +54,13 @@ async function reopen(launcher: Launcher, held: Caller, session: Session, params
   return session;
 }
 
-export const resume: Handler<'resume'> = async ({ sessions, launcher, status }, request, params) => {
+export const resume: Handler<'resume'> = async (services, request, params) => {
+  const { sessions, launcher, status } = services;
   const { session: nameOrId, continues } = params;
-  const host = sessions.find(nameOrId)?.record.host;
+  const found = sessions.find(nameOrId);
+  if (found && params.prompt === undefined && (await swarmsOf(services).resumeTask(request, found)))
+    return status.describeNow(request.repository, found);
+  const host = found?.record.host;
   if (host) await requireReachable(request, host);
   const resumed = await withLock(request, async (held) => {
     const session = await sessions.claim(held.repository, nameOrId);

@@ -214,7 +214,7 @@ export class Inbox {
     if (!isNoted) this.note(happening.name, happening, happening.time);
   }
 
-  private note(
+  note(
     name: string,
     { kind, summary }: Pick<Happening, 'kind' | 'summary'>,
     time = new Date().toISOString(),

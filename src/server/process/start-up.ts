@@ -31,6 +31,7 @@ import { createServices, type Services } from '../services.ts';
 import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
+import { swarmsOf } from '../tasks/swarm/swarms.ts';
 import { adoptSessions, matchPanes, rollBackUnstartedTasks } from './adoption.ts';
 import type { Health } from './health.ts';
 import { Lock } from './lock.ts';
@@ -72,6 +73,9 @@ export async function startUp(
   await recoverSessions(services, panes);
   await finishRewinds(services);
   await shared.look();
+  await swarmsOf(services)
+    .carryOn()
+    .catch((error: unknown) => log.error('taking up the swarms', error));
   await carryOnJobs(services);
   await housekeeping.start(health);
   retention.start();

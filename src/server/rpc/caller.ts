@@ -1,4 +1,5 @@
 import type { EventEmitter } from 'node:events';
+import { memoize } from 'es-toolkit';
 import type { Environment } from '../../base/environment.ts';
 import type { Project } from '../../base/project.ts';
 import { loadSettings, type Settings } from '../../config/settings.ts';
@@ -62,6 +63,12 @@ export function withLock<T>(caller: Caller, job: (held: Caller) => Promise<T>): 
 /** The same caller, whose slow steps are cancelled by this signal, or without one by none. */
 export function cancelledBy<C extends Caller>(caller: C, signal: AbortSignal | undefined): C {
   return { ...caller, repository: { ...caller.repository, signal } };
+}
+
+/** For many tasks at once: only warnings, and each once. Fifty lines on where each starts would bury the progress. */
+export function onlyWarnings(caller: Caller): Caller {
+  const warnOnce = memoize((text: string) => caller.notify({ level: 'warning', text }));
+  return { ...caller, notify: ({ level, text }) => level === 'warning' && warnOnce(text) };
 }
 
 /** The connection that is now behind a call. */

@@ -177,7 +177,14 @@ function needsOnHost(method: Method, params: Record<string, unknown>): Permissio
   if (params.plain) return ['steer', 'merge'];
   const effect = SIDE_EFFECTS[method];
   if (effect?.needs) return ['steer', effect.needs];
-  return effect || STEERING.includes(method) || params.stop || params.abandoned || params.mark ? ['steer'] : [];
+  return effect ||
+    STEERING.includes(method) ||
+    (method === 'stopTasks' && params.path) ||
+    params.stop ||
+    params.abandoned ||
+    params.mark
+    ? ['steer']
+    : [];
 }
 
 /** A host's server cannot tell an agent here from the user, and no session there is that agent's child. */

@@ -52,9 +52,7 @@ export class HeadlessRun {
   }
 
   static worktreesBeingMade({ notes }: Terminals): unknown[] {
-    return [...notes].flatMap(([name, value]) =>
-      name.startsWith('job/') && name.endsWith('/worktree') ? [value] : [],
-    );
+    return [...notes].flatMap(([name, value]) => (/^(job|swarm)\/.*\/worktree$/.test(name) ? [value] : []));
   }
 
   get start(): StartPoint | undefined {

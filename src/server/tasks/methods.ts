@@ -1,12 +1,11 @@
-import { memoize } from 'es-toolkit';
+import { sum } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import type { PlannedTask } from '../../protocol/methods/tasks.ts';
-import { type Caller, callingAgent } from '../rpc/caller.ts';
+import { type Caller, callingAgent, onlyWarnings } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import type { EndedTask } from './headless-run.ts';
 import { runRace } from './race.ts';
 import type { Job } from './running-tasks.ts';
-import { Swarm } from './swarm/swarm.ts';
+import { swarmsOf } from './swarm/swarms.ts';
 import { runTask } from './task-runner.ts';
 
 export const run: Handler<'run'> = async (services, request, params) => {
@@ -31,23 +30,28 @@ export const taskInput: Handler<'taskInput'> = async ({ runningTasks }, request,
 export const taskRead: Handler<'taskRead'> = ({ runningTasks }, request, params) =>
   runningTasks.streamsOf(request)?.onRead(params);
 
-export const stopTasks: Handler<'stopTasks'> = async ({ runningTasks }, request, { abandoned }) => {
+export const stopTasks: Handler<'stopTasks'> = async (services, request, { abandoned, path }) => {
+  const { runningTasks } = services;
+  const swarms = swarmsOf(services);
+  if (path !== undefined) return { stopped: await swarms.stop(request, ({ record }) => record.path === path) };
+  if (!abandoned) return { stopped: await runningTasks.stop((other) => other.signal === request.signal) };
   const agent = callingAgent(request);
-  // An agent may stop only what it started itself.
-  const isAbandoned = (other: Caller): boolean => other.signal.aborted && (!agent || callingAgent(other) === agent);
-  const isOwn = (other: Caller): boolean => other.signal === request.signal;
-  return { stopped: await runningTasks.stop(abandoned ? isAbandoned : isOwn) };
+  // An agent may stop only what it started itself. Another command may have taken a swarm over.
+  const isAbandoned = (other: Caller, method: string): boolean =>
+    method !== 'swarm' && other.signal.aborted && (!agent || callingAgent(other) === agent);
+  const counts = [runningTasks.stop(isAbandoned), swarms.stop(request, ({ isWatched }) => !isWatched)];
+  return { stopped: sum(await Promise.all(counts)) };
 };
 
 export const swarm: Handler<'swarm'> = (services, request, params) =>
-  services.runningTasks.run(request, { method: 'swarm', params }, async (job) => {
-    // Few servers ever need the YAML parser.
-    const { planSwarm } = await import('./swarm/plan.ts');
-    const plan = await job.notes
-      .part<{ plan: PlannedTask[] }>('swarm')
-      .once('plan', () => planSwarm(services.sessions, request, params));
-    if (params.check) return { plan, tasks: [] };
-    return { plan, tasks: await new Swarm(services, onlyWarnings(request), plan, job).run(params.jobs) };
+  services.runningTasks.run(request, { method: 'swarm', params }, async ({ signal, notes }) => {
+    const swarms = swarmsOf(services);
+    if (params.check) return { ...(await swarms.check(request, params)), tasks: [], landings: null };
+    // If an earlier server took it on, its client has heard how the tasks stood.
+    const noted = notes.part<{ id: string }>('swarm');
+    const known = swarms.find(noted.get('id'));
+    const followed = known ?? (await swarms.begin(request, params, (id) => noted.set('id', id)));
+    return followed.follow(request, signal, !known);
   });
 
 export const placeSwarm: Handler<'placeSwarm'> = async (_services, _request, { file, source, placement }) => ({
@@ -68,9 +72,3 @@ export const races: Handler<'races'> = ({ races }, { subscriptions, emit, signal
   }
   return { races: races.open };
 };
-
-/** For many tasks at once: only warnings, and each once. Fifty lines on where each starts would bury the progress. */
-function onlyWarnings(caller: Caller): Caller {
-  const warnOnce = memoize((text: string) => caller.notify({ level: 'warning', text }));
-  return { ...caller, notify: ({ level, text }) => level === 'warning' && warnOnce(text) };
-}

@@ -73,7 +73,7 @@ export async function runRace(
       void races.save();
     };
     const { name, agent } = contender;
-    const order = { name, agent: agent ?? undefined, prompt, subfolder, timeoutSeconds };
+    const order = { name, agent: agent ?? undefined, model: params.model, prompt, subfolder, timeoutSeconds };
     const own = notes.part('contenders').part<{ check: Check }>(name);
     const key = own.part('run').prefix;
     const report = await runTask(services, caller, order, { signal, key, start, onStart: update }).then(
@@ -99,7 +99,7 @@ async function lineUp(
   settings: Settings,
   params: Params<'race'>,
 ): Promise<Contender[]> {
-  const { prompt, agents, count } = params;
+  const { prompt, agents, model, count } = params;
   const room = roomLeft(sessions, settings);
   if (count > room) {
     throw new SpinneyError(
@@ -118,7 +118,7 @@ async function lineUp(
   for (let name = `${stem}-1`; contenders.length < count; name = names.next().value) {
     requireValidName(name);
     if (!(await isFree(sessions, name, obstacleTo))) continue;
-    const wanted = { prompt, agent: agents[contenders.length % agents.length], isHeadless: true };
+    const wanted = { prompt, model, agent: agents[contenders.length % agents.length], isHeadless: true };
     const { agent } = await chooseProgram(caller, settings, wanted);
     contenders.push({ ...waitingTask(name), agent, check: null });
   }

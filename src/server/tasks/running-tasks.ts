@@ -18,7 +18,7 @@ export interface NotedJob extends Order {
   restarts: number;
 }
 
-/** A run, a swarm or a race. With its notes, it passes over what an earlier server has done. */
+/** A run, a race, or the wait for a swarm. With its notes, it passes over what an earlier server has done. */
 export interface Job {
   /** Stops it. */
   signal: AbortSignal;
@@ -31,6 +31,7 @@ interface JobNotes {
 }
 
 interface Running {
+  method: string;
   caller: Caller;
   stop(): void;
   streams?: TaskStreams;
@@ -89,7 +90,7 @@ export class RunningTasks {
       resumable?.begin();
       return work({ signal: stopper.signal, notes });
     };
-    const running = { caller, stop, streams, ended: begin() };
+    const running = { method: order.method, caller, stop, streams, ended: begin() };
     this.all.add(running);
     resumable?.once('stored', () => notes.forget());
     return running.ended.finally(() => {
@@ -105,8 +106,8 @@ export class RunningTasks {
   }
 
   /** Resolves, when they have ended, with how many there were. */
-  async stop(isMeant: (caller: Caller) => boolean): Promise<number> {
-    const meant = [...this.all].filter(({ caller }) => isMeant(connectionOf(caller)));
+  async stop(isMeant: (caller: Caller, method: string) => boolean): Promise<number> {
+    const meant = [...this.all].filter(({ caller, method }) => isMeant(connectionOf(caller), method));
     for (const { stop } of meant) stop();
     await Promise.allSettled(meant.map(({ ended }) => ended));
     return meant.length;

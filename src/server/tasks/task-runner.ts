@@ -12,7 +12,7 @@ import type { Repository } from '../../worktree/repository.ts';
 import { readDiff } from '../../worktree/review/diff.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
 import { agentOf, ownConversation } from '../agents/conversation.ts';
-import { planSession } from '../create/plan.ts';
+import { chooseProgram, planSession } from '../create/plan.ts';
 import { terminalsGone } from '../panes/terminal-connection.ts';
 import type { Log } from '../process/log.ts';
 import { until } from '../process/waiting.ts';
@@ -35,6 +35,10 @@ interface TaskOptions {
   wiring?: Wiring;
   /** In place of the one that its order implies. */
   start?: StartPoint;
+  /** What its session goes by. If one that has ended does already, it runs there, on top of the work that is there. */
+  id?: string;
+  /** Whether someone waits for its result, if that is not just its caller. */
+  isAwaited?(): boolean;
   onStart?(report: TaskReport): void;
 }
 
@@ -63,7 +67,7 @@ export function runTask(
 ): Promise<EndedTask> {
   const adopted = services.sessions.all.find(({ task }) => task?.name === options.key)?.task;
   const task = adopted ?? new HeadlessRun(services.terminals, options.key);
-  task.isAwaited = () => !connectionOf(caller).signal.aborted;
+  task.isAwaited = options.isAwaited ?? (() => !connectionOf(caller).signal.aborted);
   return task.notes.once('ended', () =>
     seeThrough(services, caller, task, order, options).finally(() => task.finish()),
   );
@@ -75,19 +79,37 @@ function startTask(
   caller: Caller,
   task: HeadlessRun,
   params: Omit<TaskOrder, 'timeoutSeconds'>,
-  { signal, wiring, start }: TaskOptions,
+  { signal, wiring, start, id }: TaskOptions,
 ): Promise<Session | undefined> {
   const create = async (held: Caller): Promise<Session | undefined> => {
     if (signal.aborted) return undefined;
+    if (id && sessions.find(id)) {
+      const session = await sessions.claim(held.repository, id);
+      const args = await prepareRerun(held, session, params);
+      void task.notes.set('order', { args, start });
+      await launcher.restart(held, session, { task });
+      return session;
+    }
     const plan = await planSession(sessions, held, params, { isTask: true, givenStart: start });
     void task.notes.set('order', { ...wiring, args: plan.record.pendingArgs, start: plan.place.start });
     // Its prompt is never stored, so no later start can repeat it.
     plan.record.pendingArgs = [];
-    return launcher.create(held, plan, { task });
+    return launcher.create(held, id ? { ...plan, record: { ...plan.record, id } } : plan, { task });
   };
   return withLock(cancelledBy(caller, signal), create).catch((error: unknown) =>
     signal.aborted ? undefined : Promise.reject(error),
   );
+}
+
+/** Gives a session its new order, in a new conversation. Returns the arguments that carry the prompt. */
+async function prepareRerun(held: Caller, session: Session, order: TaskOrder): Promise<string[]> {
+  const { record } = session;
+  if (session.isRunning)
+    throw new SpinneyError('running', `${record.name} has been resumed.`, `Stop it first: spinney stop ${record.name}`);
+  const { promptArgs, ...program } = await chooseProgram(held, await held.settings(), { ...order, isHeadless: true });
+  const afresh = { conversation: null, forkOf: null, hasConversed: false, chosenAt: Date.now() };
+  Object.assign(record, program, afresh, { prompt: order.prompt ?? null, model: order.model ?? null, plan: false });
+  return promptArgs;
 }
 
 async function seeThrough(

@@ -2,12 +2,12 @@ import { closest } from 'fastest-levenshtein';
 import { type ParseError, parseTree, stripComments } from 'jsonc-parser';
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { reportOf } from '../../../base/errors.ts';
-import { prompt as promptField } from '../../../protocol/methods/declare.ts';
+import { model as modelField, prompt as promptField } from '../../../protocol/methods/declare.ts';
 import type { Placement, PlannedTask } from '../../../protocol/methods/tasks.ts';
 import { MAX_TASK_SECONDS } from '../../../protocol/methods/tasks.ts';
 import { requireValidName, sameName } from '../../../worktree/create/names.ts';
 
-const KEYS = ['name', 'prompt', 'agent', 'command', 'isolation', 'from', 'timeout', 'host', 'needs'];
+const KEYS = ['name', 'prompt', 'agent', 'model', 'command', 'isolation', 'from', 'timeout', 'host', 'needs'];
 const SECONDS_IN: Record<string, number> = { '': 1, s: 1, m: 60, h: 3600 };
 const ADVICE: Record<string, string> = {
   BLOCK_AS_IMPLICIT_KEY: 'Put text that holds ": " in quotes.',
@@ -105,17 +105,18 @@ function readTask(item: Record<string, unknown>, complain: Entry['complain']): P
     const value = item[key];
     if (!has(key)) return undefined;
     const isText = typeof value === 'string' && value.trim() !== '';
-    const problem = isText ? promptField.safeParse(value).error?.issues[0]?.message : 'must be some text';
+    const field = key === 'model' ? modelField : promptField;
+    const problem = isText ? field.safeParse(value).error?.issues[0]?.message : 'must be some text';
     if (isText && !problem) return value;
     complain(`"${key}" ${problem}.${typeof value === 'object' ? ' Put it in quotes.' : ''}`, key);
     return undefined;
   };
   const texts = KEYS.filter((key) => key !== 'needs').map(textAt);
-  const [name = '', prompt, agent, command, isolation = 'worktree', from, timeout, host] = texts;
+  const [name = '', prompt, agent, model, command, isolation = 'worktree', from, timeout, host] = texts;
 
   if (!has('name')) complain('This task has no "name".');
   if (!has('prompt') && !has('command')) complain('This task needs a "prompt" or a "command".');
-  for (const key of ['prompt', 'agent'])
+  for (const key of ['prompt', 'agent', 'model'])
     if (has(key) && has('command')) complain(`"${key}" and "command" both say what to run. Keep one.`, key);
   if (!['worktree', 'none'].includes(isolation)) complain('"isolation" must be "worktree" or "none".', 'isolation');
   const plain = isolation === 'none' || undefined;
@@ -123,6 +124,7 @@ function readTask(item: Record<string, unknown>, complain: Entry['complain']): P
   return {
     name,
     agent,
+    model,
     prompt,
     command: command === undefined ? undefined : ['/bin/sh', '-c', command],
     plain,

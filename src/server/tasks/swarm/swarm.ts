@@ -1,208 +1,399 @@
-import { uniq } from 'es-toolkit';
-import { type ErrorReport, errorFrom, reportOf, SpinneyError } from '../../../base/errors.ts';
-import { plural } from '../../../base/text.ts';
-import { writeCommit } from '../../../git/commits.ts';
-import { mergeTrees } from '../../../git/trees.ts';
-import type { PlannedTask, TaskReport } from '../../../protocol/methods/tasks.ts';
+import { EventEmitter, setMaxListeners } from 'node:events';
+import { SpinneyError } from '../../../base/errors.ts';
+import { abridged } from '../../../base/text.ts';
+import { Timers } from '../../../base/timers.ts';
+import type { Settings } from '../../../config/settings.ts';
+import type { SwarmResult, TaskReport } from '../../../protocol/methods/tasks.ts';
 import { waitingTask } from '../../../protocol/task-reports.ts';
-import type { StartPoint } from '../../../worktree/create/start-point.ts';
-import type { Repository } from '../../../worktree/repository.ts';
-import { resolveConflicts } from '../../../worktree/resolve/resolve.ts';
-import { type CommitServices, commitWork } from '../../branch/commit-work.ts';
-import { messageWriter } from '../../branch/messages.ts';
-import { roomLeft, startPointFor } from '../../create/plan.ts';
+import { roomLeft } from '../../create/plan.ts';
 import type { Notes } from '../../panes/notes.ts';
-import { requireTrustedCode } from '../../project/trusted-code.ts';
+import { until } from '../../process/waiting.ts';
 import { type Caller, cancelledBy } from '../../rpc/caller.ts';
-import type { EndedTask } from '../headless-run.ts';
-import type { Job } from '../running-tasks.ts';
-import { hasBegun, runTask, type TaskServices, unstartedTask } from '../task-runner.ts';
+import type { Services } from '../../services.ts';
+import { HeadlessRun } from '../headless-run.ts';
+import { hasBegun, runTask, unstartedTask } from '../task-runner.ts';
+import { Followers } from './followers.ts';
+import { mergeTasks, noteLanded, tasksToMerge } from './merges.ts';
+import { tellOfEnd, tellOfUnmerged } from './news.ts';
+import { orderOf, Rows } from './rows.ts';
+import { StartPoints } from './start-points.ts';
+import type { SwarmList, SwarmRecord, SwarmTask } from './swarm-list.ts';
 
-interface Outcome {
-  report: TaskReport;
-  /** For a task that others need: what it leaves to build on, or why that could not be committed. */
-  work?: StartPoint[] | ErrorReport;
-}
+const SKIPPED = 'skipped';
+const MAX_NAMED = 3;
 
-/** Runs a checked plan: each task once those that it needs have succeeded, and there is room. */
-export class Swarm {
-  private readonly reports = new Map<string, TaskReport>();
-  private readonly running = new Map<string, Promise<void>>();
-  private readonly hasParent: boolean;
+/**
+ * One swarm. Its waiting tasks are rows of the backlog, which starts each when `waitsFor` lets it. The swarm runs them,
+ * skips those that never can start, and merges when all have ended.
+ */
+export class Swarm extends EventEmitter<{ look: [] }> {
+  readonly followers: Followers;
+  readonly rows: Rows;
+  /** The last report of each task that is running. It says `waiting` until the task has a session. */
+  private readonly running = new Map<SwarmTask, TaskReport>();
+  private readonly starts: StartPoints;
+  private readonly notes: Notes<unknown>;
+  private readonly timers = new Timers();
+  private stopper = new AbortController();
+  private settings?: Settings;
+  private preparing = 0;
+  private isMerging = false;
+  private isClosed = false;
 
   constructor(
-    private readonly services: TaskServices & CommitServices,
-    private readonly caller: Caller,
-    private readonly plan: PlannedTask[],
-    private readonly job: Job,
+    private readonly services: Services,
+    private readonly list: SwarmList,
+    readonly record: SwarmRecord,
   ) {
-    this.hasParent = caller.session() !== undefined;
+    super();
+    this.notes = services.terminals.notesOf(`swarm/${record.id}/`);
+    this.followers = new Followers(services, record, this.notes.part('followers'));
+    this.rows = new Rows(services, record);
+    this.starts = new StartPoints(services, record);
   }
 
-  async run(jobs: number): Promise<TaskReport[]> {
-    let settings = await this.caller.settings();
-    const waiting = new Set<PlannedTask>();
-    for (const task of this.plan) {
-      const { name } = task;
-      const done = this.notesOf(name).get('outcome')?.report;
-      // Its client has heard of what an earlier server did.
-      if (done) this.reports.set(name, done);
-      else if (hasBegun(this.services, this.keyOf(name))) this.takeUp(task);
-      else {
-        this.report(waitingTask(name));
-        waiting.add(task);
+  get isWatched(): boolean {
+    return this.followers.areThere;
+  }
+
+  /** It has lost its environment, as at a reboot, and waits for the user to give it another. */
+  get isPaused(): boolean {
+    return !this.record.isOver && !this.followers.hasEnvironment;
+  }
+
+  /** It will do more without being told to. */
+  get isUnderWay(): boolean {
+    const { tasks, isOver, isStopped } = this.record;
+    if (isOver || this.isClosed) return false;
+    if (this.running.size > 0 || this.preparing > 0 || this.isMerging || isStopped) return true;
+    if (this.isPaused) return false;
+    return !tasks.some((task) => this.isHeld(task)) || tasks.some((task) => !task.report && !this.unmetNeeds(task)[0]);
+  }
+
+  /** It differs once a task has started or ended, or the swarm has. */
+  get progress(): string {
+    const { tasks, isOver } = this.record;
+    return JSON.stringify([isOver, tasks.map((task) => this.running.has(task) || task.report?.status)]);
+  }
+
+  isRunning(task: SwarmTask): boolean {
+    return this.running.has(task);
+  }
+
+  /** A crash or a shutdown stopped it. Until the user has said what becomes of it, the rest neither skip nor merge. */
+  isHeld({ id, report }: SwarmTask): boolean {
+    const isInterrupted = report?.status === 'stopped' && this.services.sessions.find(id)?.record.isInterrupted;
+    return !!isInterrupted && !this.record.isStopped && !this.isWatched;
+  }
+
+  /** Takes up what the last server left. */
+  async carryOn(): Promise<void> {
+    const { services, record } = this;
+    const ids = new Set(services.sessions.records.map(({ id }) => id));
+    noteLanded(services, record);
+    await this.readSettings();
+    for (const task of record.tasks.filter(({ report }) => !report)) {
+      const { notes, name } = new HeadlessRun(services.terminals, this.keyOf(task));
+      // With its notes gone, its session still tells how it ended.
+      const hasStarted = task.hasStarted || (task.reruns === 0 && ids.has(task.id));
+      if (hasStarted && !hasBegun(services, name)) {
+        void notes.set('session', { id: task.id, startedAt: Date.now() });
+        void notes.set('order', { args: [], start: task.start });
       }
+      if (hasBegun(services, name)) void this.perform(task, true);
+      else if (hasStarted) this.skip(task, 'its session is gone');
     }
-    for (;;) {
-      // Those that have no session yet will soon count too.
-      const starting = [...this.running.keys()].filter((name) => this.statusOf(name) === 'waiting').length;
-      let room = Math.min(jobs - this.running.size, roomLeft(this.services.sessions, settings) - starting);
-      // With none of our own to wait for, a refusal is better than waiting on the user's sessions.
-      if (this.running.size === 0) room = Math.max(1, room);
-      for (const task of waiting) {
-        const { name, needs } = task;
-        const reason = this.reasonToSkip(task);
-        const isReady = needs.every((need) => this.statusOf(need) === 'succeeded' && !this.running.has(need));
-        if (reason) this.report({ ...unstartedTask(name, reason), status: 'skipped' });
-        else if (isReady && room-- > 0) this.running.set(name, this.perform(task));
-        else continue;
-        waiting.delete(task);
-      }
-      if (this.running.size === 0) return [...this.reports.values()].map((report) => this.asItIsNow(report));
-      await Promise.race(this.running.values());
-      // A file that is being edited must not end the swarm.
-      settings = await this.caller.settings().catch(() => settings);
+    if (record.isStopped) this.stopper.abort();
+    if (this.isPaused && record.tasks.every(({ report }) => report))
+      tellOfUnmerged(services, record, tasksToMerge(services, record));
+    this.lookSoon();
+  }
+
+  /** Has it go on, even after its end, in this caller's environment. No task starts until `first` has resolved. */
+  async goOn(caller: Caller, first?: () => Promise<void>): Promise<void> {
+    this.reopen();
+    this.preparing++;
+    try {
+      await this.services.terminals.address();
+      await this.followers.takeEnvironmentOf(caller);
+      await Promise.all([this.list.save(), this.readSettings()]);
+      await first?.();
+    } finally {
+      this.preparing--;
+      this.timers.after('start', 0, () => {
+        this.look();
+        void this.services.backlog.look();
+      });
     }
   }
 
-  private notesOf(name: string): Notes<{ outcome: Outcome }> {
-    return this.job.notes.part('tasks').part(name);
+  /** Has a task that has ended run again in its session. */
+  rerun(task: SwarmTask): void {
+    Object.assign(task, { report: null, work: undefined, landing: null, hasStarted: false, reruns: task.reruns + 1 });
   }
 
-  private keyOf(name: string): string {
-    return this.notesOf(name).part('run').prefix;
+  /** Resolves with its results. The signal stops it. With `announces`, the caller first hears how each task stands. */
+  async follow(caller: Caller, signal: AbortSignal, announces: boolean): Promise<SwarmResult> {
+    const { record } = this;
+    const stop = (): void => void this.stop();
+    const leave = this.followers.add(caller);
+    if (announces) {
+      for (const { plan } of record.tasks) caller.emit('taskProgress', waitingTask(plan.name));
+      for (const report of record.tasks.map((task) => this.reportOf(task)))
+        if (report.status !== 'waiting') caller.emit('taskProgress', report);
+    }
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
+    this.lookSoon();
+    await this.untilAtRest();
+    signal.removeEventListener('abort', stop);
+    const isSeen = record.isOver && this.isWatched && !record.wasSeen;
+    leave();
+    if (this.isClosed && !record.isOver) {
+      const message = 'The server was shut down before the swarm had ended. No work is lost.';
+      throw new SpinneyError('cut-off', message, 'To continue, run the same command again.');
+    }
+    record.wasSeen ||= isSeen;
+    const [results] = await Promise.all([this.results(), isSeen && this.list.save()]);
+    return results;
   }
 
-  private takeUp(task: PlannedTask): void {
-    this.reports.set(task.name, { ...waitingTask(task.name), status: 'running' });
-    this.running.set(task.name, this.perform(task));
+  /** Ends what runs and keeps its work, skips the rest, and merges nothing. */
+  async stop(): Promise<void> {
+    if (this.record.isOver || this.isClosed) return;
+    this.record.isStopped = true;
+    this.stopper.abort();
+    this.lookSoon();
+    await Promise.all([this.list.save(), this.untilAtRest()]);
   }
 
-  /** The user may have merged or discarded one while the others ran, and then there is nothing left to land. */
-  private asItIsNow(report: TaskReport): TaskReport {
-    const isGone = report.kept && !this.services.sessions.find(report.id ?? '');
+  /** For a shutdown. It notes nothing more, so the next server finds it as after a power cut. */
+  close(): void {
+    this.isClosed = true;
+    this.emit('look');
+  }
+
+  /** For one that is at rest, and that another replaces. */
+  dispose(): void {
+    this.close();
+    this.record.tasks = [];
+    this.rows.update(() => false);
+    this.notes.forget();
+  }
+
+  /** Undefined if it may start now. */
+  waitsFor(task: SwarmTask): string | undefined {
+    const { record, running, settings } = this;
+    const needs = this.unmetNeeds(task);
+    if (needs.length > 0) return `Waits for ${abridged(needs, MAX_NAMED).join(', ')} to succeed.`;
+    if (!settings || this.preparing > 0 || record.isStopped || !this.isUnderWay) return 'Waits for its swarm.';
+    // An interrupted task may be about to take its place back.
+    const held = running.size > 0 ? record.tasks.filter((each) => this.isHeld(each)).length : 0;
+    if (running.size + held >= record.jobs) return `Waits for a place: its swarm runs ${record.jobs} at a time.`;
+    // Those that have no session yet will soon count too.
+    const starting = [...running.values()].filter(({ status }) => status === 'waiting').length;
+    // With none of our own to wait for, a refusal is better than waiting on the user's sessions.
+    const isFull = running.size > 0 && roomLeft(this.services.sessions, settings) <= starting;
+    return isFull ? `${settings.maxSessions} sessions are running, which is the limit.` : undefined;
+  }
+
+  /** Resolves when it has a session, or has ended without one. */
+  async start(task: SwarmTask): Promise<void> {
+    if (task.report) return;
+    if (!this.running.has(task)) void this.perform(task, false);
+    await until(this, 'look', () => this.running.get(task)?.status !== 'waiting');
+  }
+
+  lookSoon(): void {
+    this.timers.after('look', 0, () => this.look());
+  }
+
+  untilAtRest(): Promise<unknown> {
+    return until(this, 'look', () => !this.isUnderWay);
+  }
+
+  private reopen(): void {
+    if (this.stopper.signal.aborted) this.stopper = new AbortController();
+    Object.assign(this.record, { isOver: false, isStopped: false, wasSeen: false });
+  }
+
+  private look(): void {
+    if (!this.isClosed && this.preparing === 0) {
+      this.takeBackDropped();
+      if (!this.record.isOver) this.advance();
+      else this.rows.update(() => false);
+    }
+    this.emit('look');
+  }
+
+  private advance(): void {
+    const { record, services, rows, running } = this;
+    const waiting = (): SwarmTask[] => record.tasks.filter((task) => !task.report && !running.has(task));
+    const { droppedIds } = rows;
+    for (const task of waiting()) {
+      task.wasDropped = droppedIds.has(task.id);
+      const reason = task.wasDropped ? 'it was dropped' : this.reasonToSkip(task);
+      if (reason) this.skip(task, reason);
+    }
+    rows.update((task) => running.has(task));
+    // The backlog cannot start a task without a row: one that has its session already, or one that it had no room for.
+    const { own } = rows;
+    const hasNextRow = waiting().some((task) => own.has(task.id) && this.unmetNeeds(task).length === 0);
+    for (const task of waiting().filter(({ id, reruns }) => reruns > 0 || (!own.has(id) && !hasNextRow)))
+      if (!this.waitsFor(task)) void this.perform(task, false);
+    if (running.size === 0 && !this.isMerging && record.tasks.every((task) => task.report && !this.isHeld(task)))
+      this.finish().catch((error: unknown) => services.log.error(`finishing ${record.file}`, error));
+  }
+
+  /** When an undo brings a row back, those that were skipped for want of it come back too. */
+  private takeBackDropped(): void {
+    const { tasks } = this.record;
+    const { own } = this.rows;
+    const back = new Set<string>();
+    for (const task of tasks) {
+      const { id, plan, report, wasDropped } = task;
+      const isBack = wasDropped ? own.has(id) : report?.status === SKIPPED && plan.needs.some((need) => back.has(need));
+      if (!isBack) continue;
+      Object.assign(task, { report: null, wasDropped: false });
+      back.add(plan.name);
+    }
+    if (back.size === 0) return;
+    if (this.record.isOver) this.reopen();
+    void this.list.save();
+  }
+
+  unmetNeeds({ plan }: SwarmTask): string[] {
+    return plan.needs.filter((name) => {
+      const need = this.named(name);
+      return need && (need.report?.status !== 'succeeded' || this.running.has(need));
+    });
+  }
+
+  private named(name: string): SwarmTask | undefined {
+    return this.record.tasks.find(({ plan }) => plan.name === name);
+  }
+
+  private reasonToSkip({ id, plan, reruns }: SwarmTask): string | undefined {
+    const { record, services } = this;
+    const { sessions } = services;
+    if (record.isStopped) return 'the swarm was stopped';
+    if (record.isForParent && !sessions.find(record.parent ?? '')) return 'the session that started the swarm is gone';
+    if (reruns > 0 && !sessions.find(id)) return 'its session is gone';
+    const failed = plan.needs.find((name) => {
+      const need = this.named(name);
+      return need?.report && need.report.status !== 'succeeded' && !this.isHeld(need);
+    });
+    return failed === undefined ? undefined : `it needs ${failed}, which did not succeed`;
+  }
+
+  private skip(task: SwarmTask, why: string): void {
+    const { name } = task.plan;
+    const error = new SpinneyError(
+      SKIPPED,
+      `${name} was not started: ${why}.`,
+      "To run it, run the swarm's file again.",
+    );
+    task.report = { ...unstartedTask(name, error), status: SKIPPED };
+    this.followers.emit('taskProgress', task.report);
+    this.timers.after('save', 0, () => void this.list.save());
+  }
+
+  private keyOf({ id, reruns }: SwarmTask): string {
+    return this.notes.part(`${id}-${reruns}`).prefix;
+  }
+
+  /** `isTakenUp` if an earlier server has started it. */
+  private async perform(task: SwarmTask, isTakenUp: boolean): Promise<void> {
+    const { services, record, followers } = this;
+    const key = this.keyOf(task);
+    const { name } = task.plan;
+    this.running.set(task, waitingTask(name));
+    const report = await this.attempt(task, key, isTakenUp).catch((error: unknown): TaskReport => {
+      const { id = null, agent = null } = this.running.get(task) ?? {};
+      return { ...unstartedTask(name, error), id, agent };
+    });
+    if (this.isClosed) return;
+    task.report = await this.list.putOutputAside(record, task, report);
+    const isNeeded = report.status === 'succeeded' && record.tasks.some(({ plan }) => plan.needs.includes(name));
+    if (isNeeded && !this.isPaused) await this.starts.passOn(cancelledBy(followers.caller, this.stopper.signal), task);
+    await Promise.all([this.list.save(), this.readSettings()]);
+    services.terminals.forget(key);
+    this.running.delete(task);
+    followers.emit('taskProgress', report);
+    this.look();
+    await services.backlog.look();
+  }
+
+  private async attempt(task: SwarmTask, key: string, isTakenUp: boolean): Promise<TaskReport> {
+    const { services, followers } = this;
+    const { caller } = followers;
+    const { signal } = this.stopper;
+    // Each running task listens.
+    setMaxListeners(0, signal);
+    if (!isTakenUp && task.reruns === 0) task.start = await this.starts.startOf(cancelledBy(caller, signal), task);
+    await this.rows.handOver(task);
+    await this.list.save();
+    const [order, start] = [orderOf(task), task.start];
+    const onStart = (report: TaskReport): void => {
+      task.hasStarted = true;
+      task.start = new HeadlessRun(services.terminals, key).start;
+      task.worktreeId = order.plain ? null : services.sessions.requireRecord(task.id).worktreeId;
+      void this.list.save();
+      this.running.set(task, report);
+      if (!isTakenUp) followers.emit('taskProgress', report);
+      this.lookSoon();
+    };
+    const isAwaited = (): boolean => this.isWatched;
+    return (await runTask(services, caller, order, { signal, key, id: task.id, start, isAwaited, onStart })).report;
+  }
+
+  /** A file that is being edited must not end the swarm. */
+  private async readSettings(): Promise<void> {
+    this.settings = await this.followers.caller.settings().catch(() => this.settings);
+  }
+
+  private async finish(): Promise<void> {
+    const { services, record } = this;
+    const ready = tasksToMerge(services, record);
+    if (ready.length > 0) return this.isPaused ? undefined : this.merge(ready);
+    Object.assign(record, { isOver: true, mergeTries: 0 });
+    if (!this.isWatched && !record.isStopped) tellOfEnd(services, record, this.followers.caller.env);
+    await this.list.save();
+    if (record.isOver) this.notes.forget();
+  }
+
+  private async merge(tasks: SwarmTask[]): Promise<void> {
+    const { services, record } = this;
+    const caller = cancelledBy(this.followers.caller, this.stopper.signal);
+    const land = async (): Promise<void> => {
+      record.mergeTries++;
+      await this.list.save();
+      const items = await mergeTasks(services, caller, record, tasks);
+      if (this.isClosed) return;
+      for (const [index, task] of tasks.entries()) task.landing = structuredClone(items[index] ?? null);
+      await this.list.save();
+    };
+    this.isMerging = true;
+    await services.retirement.around(land).finally(() => {
+      this.isMerging = false;
+    });
+    this.look();
+  }
+
+  private reportOf(task: SwarmTask): TaskReport {
+    const report = this.running.get(task) ?? task.report ?? waitingTask(task.plan.name);
+    // The user may have merged or discarded it while the others ran, and then there is nothing left to land.
+    const isGone = report.kept && !task.landing && !this.services.sessions.find(task.id);
     return isGone ? { ...report, kept: false, path: null, branch: null } : report;
   }
 
-  private statusOf(name: string): TaskReport['status'] | undefined {
-    return this.reports.get(name)?.status;
+  private async results(): Promise<SwarmResult> {
+    const { record } = this;
+    const landings = record.tasks.flatMap(({ landing }) => landing ?? []);
+    return {
+      plan: record.tasks.map(({ plan }) => plan),
+      landings: record.merge || landings.length > 0 ? landings : null,
+      tasks: await Promise.all(record.tasks.map((task) => this.list.withOutput(record, task, this.reportOf(task)))),
+    };
   }
-
-  private reasonToSkip({ name, needs }: PlannedTask): SpinneyError | undefined {
-    const skip = (why: string): SpinneyError =>
-      new SpinneyError('skipped', `${name} was not started: ${why}.`, 'To run it, put it in another swarm.');
-    if (this.job.signal.aborted) return skip('the swarm was stopped');
-    if (this.hasParent && !this.caller.session()) return skip('the session that started the swarm is gone');
-    const failed = needs.find((need) => !['waiting', 'running', 'succeeded'].includes(this.statusOf(need) ?? ''));
-    return failed === undefined ? undefined : skip(`it needs ${failed}, which did not succeed`);
-  }
-
-  private async perform(task: PlannedTask): Promise<void> {
-    const { name } = task;
-    const outcome = await this.attempt(task).catch((error: unknown): Outcome => {
-      const { id = null, agent = null } = this.reports.get(name) ?? {};
-      return { report: { ...unstartedTask(name, error), id, agent } };
-    });
-    void this.notesOf(name).set('outcome', outcome);
-    this.notesOf(name).part('run').forget();
-    this.report(outcome.report);
-    this.running.delete(name);
-  }
-
-  private async attempt(task: PlannedTask): Promise<Outcome> {
-    const { services, caller, job } = this;
-    const { needs, host: _, ...order } = task;
-    const key = this.keyOf(task.name);
-    const given = needs.flatMap((need) => {
-      const work = this.notesOf(need).get('outcome')?.work ?? [];
-      if (Array.isArray(work)) return work;
-      throw errorFrom({ ...work, message: `The work of ${need} could not be committed to build on: ${work.message}` });
-    });
-    const isTakenUp = hasBegun(services, key);
-    const start = isTakenUp ? undefined : await this.startOf(task, given);
-    const onStart = isTakenUp ? (report: TaskReport) => void this.reports.set(report.name, report) : this.report;
-    const ended = await runTask(services, caller, order, { signal: job.signal, key, start, onStart });
-    const { report } = ended;
-    const isNeeded = report.status === 'succeeded' && this.plan.some((other) => other.needs.includes(task.name));
-    return { report, work: isNeeded ? await this.workLeftBy(ended, given).catch(reportOf) : undefined };
-  }
-
-  private async startOf(task: PlannedTask, given: StartPoint[]): Promise<StartPoint | undefined> {
-    const { name, from, plain, command } = task;
-    const { repository } = this.caller;
-    if (plain || given.length === 0) return undefined;
-    const settings = await this.caller.settings();
-    const own = from === undefined ? [] : [await startPointFor(repository, settings, from)];
-    // That branch may have moved since the swarm was planned.
-    const uses = own.map((start) => ({ ...start, setsUp: true, runsAgent: !command }));
-    await requireTrustedCode(repository, settings, uses);
-    let [combined, ...rest] = [...own, ...given];
-    for (const next of rest) combined &&= await combine(repository, name, combined, next);
-    return combined;
-  }
-
-  /**
-   * What a task leaves for those that need it: its work, or if it did none, what it was given. Uncommitted files are
-   * committed on its own branch. As a commit of theirs alone, the same changes would later conflict with its own merge.
-   */
-  private async workLeftBy({ report, start }: EndedTask, given: StartPoint[]): Promise<StartPoint[]> {
-    if (!start) return given;
-    if (!report.kept) return [start];
-    const caller = cancelledBy(this.caller, this.job.signal);
-    const { project, git } = caller.repository;
-    const session = this.services.sessions.require(report.id ?? report.name);
-    const worktree = await session.requireGitWorktree(project, 'build on');
-    const message = messageWriter(caller)(session).forUncommitted;
-    // The next task may need even what is too large to review. As a commit it is shown.
-    await commitWork(this.services, caller, worktree, { message, withLarge: true });
-    const commit = await git.at(worktree.path).idOf('HEAD');
-    const { target, inherited, bases, localWas, targetRemote } = worktree;
-    return [{ commit, target, source: report.name, isExact: true, inherited, bases, localWas, targetRemote }];
-  }
-
-  private readonly report = (report: TaskReport): void => {
-    this.reports.set(report.name, report);
-    this.caller.emit('taskProgress', report);
-  };
-}
-
-/** One start point that holds both. Its target is ours. */
-async function combine(
-  repository: Repository,
-  name: string,
-  ours: StartPoint,
-  theirs: StartPoint,
-): Promise<StartPoint> {
-  const { git } = repository;
-  if (theirs.commit === ours.commit || (await git.isAncestor(theirs.commit, ours.commit))) return ours;
-  const inherited =
-    (ours.inherited ?? theirs.inherited) && uniq([ours, theirs].flatMap((each) => each.inherited ?? []));
-  const bases = uniq([ours, theirs].flatMap((each) => each.bases ?? []));
-  const source = `${ours.source} + ${theirs.source}`;
-  const joined = { ...ours, bases, difference: undefined, source, isExact: true, inherited };
-  if (await git.isAncestor(ours.commit, theirs.commit))
-    return { ...joined, source: theirs.source, commit: theirs.commit };
-  const merged = await mergeTrees(git, ours.commit, theirs.commit);
-  const origins = [ours, theirs].map(({ commit, source }) => ({ commit, source }));
-  const { tree, conflicts, failures } = await resolveConflicts(repository, merged, { origins });
-  if (conflicts) {
-    throw new SpinneyError(
-      'conflict',
-      `${name} cannot start: ${theirs.source} conflicts with ${ours.source} in ${plural(conflicts.length, 'file')}.`,
-      [...failures, 'Have one of them need the other, or merge one and run "spinney sync" on the other.'].join(' '),
-      conflicts,
-    );
-  }
-  const message = `Merge ${source} for ${name}`;
-  return { ...joined, commit: await writeCommit(git, { tree, parents: [ours.commit, theirs.commit], message }) };
 }

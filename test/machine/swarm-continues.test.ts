@@ -1,0 +1,141 @@
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { eventually } from '../support/eventually.ts';
+import { letGo, WAIT, waiting } from '../support/landing.ts';
+import type { Sandbox } from '../support/sandbox.ts';
+import { expectRefusal, test } from '../support/scenario.ts';
+import { start, swarmFile } from '../support/tasks.ts';
+
+/** A task that notes each of its starts, and then writes a file of its name. */
+const task = (name: string, first = 'true', more = {}) => ({
+  name,
+  command: `echo ${name} >> ~/starts; ${first} && echo ${name} > ${name}.txt`,
+  ...more,
+});
+const startsIn = (box: Sandbox): string[] => box.read(join(box.home, 'starts')).trim().split('\n');
+const statesIn = async (box: Sandbox): Promise<string[]> =>
+  (await box.sessions()).map(({ name, state }) => `${name} ${state}`);
+
+/** Resolves when one of its tasks has got to `WAIT`, and its command has been killed. */
+async function leftRunning(box: Sandbox, ...args: string[]): Promise<void> {
+  const { child, read } = start(box, 'swarm', ...args);
+  await waiting(box);
+  child.kill('SIGKILL');
+  await read();
+}
+
+test('waiting tasks are rows, which can be edited, reordered, started now and dropped', async ({ box }) => {
+  box.script('worker', 'echo "$1" >> ~/starts');
+  box.settings({ agents: { worker: { headlessArgs: ['{prompt}'] } } });
+  const edited = { name: 'edited', agent: 'worker', prompt: 'old' };
+  const tasks = [
+    task('first', WAIT),
+    edited,
+    task('moved'),
+    task('now'),
+    task('gone'),
+    task('top', 'true', { needs: 'gone' }),
+  ];
+  const { read } = start(box, 'swarm', swarmFile(box, tasks), '--jobs', '1', '--json');
+  await waiting(box);
+  expect(await statesIn(box)).toEqual(['first running', ...tasks.slice(1).map(({ name }) => `${name} queued`)]);
+  await box.run('edit', 'edited', '--prompt', 'new');
+  await box.run('reorder', 'moved', '1');
+  expectRefusal(await box.attempt(['start', 'top']), 'the work of gone', '"needs"');
+  await box.run('discard', 'gone');
+  await box.run('start', 'now');
+  await box.until('exited', 'now');
+  letGo(box);
+  const results = JSON.parse((await read()).stdout).tasks;
+  expect(results.map(({ status }) => status)).toEqual([...Array(4).fill('succeeded'), 'skipped', 'skipped']);
+  expect(startsIn(box)).toEqual(['first', 'now', 'moved', 'new']);
+});
+
+test('it merges after its command and its server were killed, and tells the inbox and the next run', async ({
+  box,
+}) => {
+  const file = swarmFile(box, [task('a', WAIT), task('b', 'cat a.txt', { needs: 'a' })]);
+  await leftRunning(box, file, '--merge');
+  await box.kill('project');
+  letGo(box);
+  await eventually(() => expect(box.read('b.txt')).toBe('b\n'));
+  await eventually(async () => expect(await box.run('inbox')).toContain('2 succeeded. 2 merged.'));
+  const { tasks, merged } = await box.json('swarm', file, '--merge');
+  expect([tasks[1].stdout, merged.map(({ name }) => name), startsIn(box)]).toEqual(['a\n', ['a', 'b'], ['a', 'b']]);
+});
+
+test('running the file of a running swarm follows it, with the tasks that were added', async ({ box }) => {
+  await leftRunning(box, swarmFile(box, [task('a', WAIT), task('old', 'true', { needs: 'a' })]));
+  const { read } = start(box, 'swarm', swarmFile(box, [task('a', WAIT), task('new', 'true', { needs: 'a' })]));
+  await eventually(async () => expect(await statesIn(box)).toEqual(['a running', 'new queued']));
+  letGo(box);
+  const { code, stderr } = await read();
+  expect(stderr).toMatch(/is running already.*\nNew: new\.\nNo longer in the file, so dropped: old\./);
+  expect([code, startsIn(box)]).toEqual([0, ['a', 'new']]);
+});
+
+test.for(['its file', 'resume --interrupted'])(
+  'after a power cut, %s continues a swarm on the work that was cut off',
+  async (how, { box }) => {
+    box.env.SECRET = 'hunter2-in-the-environment';
+    const half = task('half', `echo try >> tries.txt; ${WAIT}`, { needs: 'done' });
+    const file = swarmFile(box, [task('done'), half, task('last', 'cat done.txt half.txt', { needs: 'half' })]);
+    await leftRunning(box, file, '--merge');
+    await box.cutPower();
+    expect(await statesIn(box)).toEqual(['done exited', 'half stopped', 'last queued']);
+    const stored = await box.attempt(['run', '--isolation=none', '--', 'grep', '-rl', 'hunter[2]', '.git/spinney']);
+    expect(stored).toMatchObject({ code: 1, stdout: '' });
+    letGo(box);
+    await box.run(...(how === 'its file' ? ['swarm', file] : ['resume', '--interrupted']));
+    await eventually(() => expect(box.read('last.txt')).toBe('last\n'));
+    expect([box.read('tries.txt'), startsIn(box)]).toEqual(['try\ntry\n', ['done', 'half', 'half', 'last']]);
+  },
+);
+
+test('a file that partly failed does the rest, from where the target is now, and then starts afresh', async ({
+  box,
+}) => {
+  const file = swarmFile(box, [task('a'), task('b', 'cat a.txt fix.txt', { needs: 'a' })]);
+  expect((await box.attempt(['swarm', file, '--merge'])).code).toBe(1);
+  box.write('fix.txt', 'fix\n');
+  box.commit('Fix');
+  expect(await box.json('swarm', file, '--merge')).toMatchObject({
+    tasks: [
+      { status: 'succeeded', kept: false },
+      { status: 'succeeded', stdout: 'a\nfix\n' },
+    ],
+    merged: [{ name: 'b' }],
+  });
+  expect(startsIn(box)).toEqual(['a', 'b', 'b']);
+  expect((await box.attempt(['swarm', file])).stderr).toContain('starts afresh');
+  expect(startsIn(box).slice(3)).toEqual(['a', 'b']);
+});
+
+test("finished work is not replaced by a changed task or another file's, until it is discarded", async ({ box }) => {
+  await box.run('swarm', swarmFile(box, [task('a'), task('b')]));
+  const changed = [task('a'), task('b', 'echo more > more.txt')];
+  box.write('../other.json', JSON.stringify(changed));
+  const [edited, other] = await Promise.all(
+    [swarmFile(box, changed), '../other.json'].map((file) => box.attempt(['swarm', file])),
+  );
+  expect(edited).toMatchObject({ code: 2, stderr: expect.stringContaining('b has changed, but its session holds') });
+  expect(other).toMatchObject({ code: 2, stderr: expect.stringMatching(/"a" is taken by a task from .*tasks\.json/) });
+  await box.run('discard', 'b', '--yes');
+  await box.run('swarm', swarmFile(box, changed), '--merge');
+  expect([box.has('a.txt'), box.has('more.txt'), startsIn(box).sort()]).toEqual([true, true, ['a', 'b', 'b']]);
+});
+
+test('FILE --stop stops a swarm that a command is following, and merges nothing', async ({ box }) => {
+  const file = swarmFile(box, [task('a'), task('b', WAIT), task('c')]);
+  const { read } = start(box, 'swarm', file, '--jobs', '1', '--merge', '--json');
+  await waiting(box);
+  expect([await box.json('swarm', '--stop'), await box.json('swarm', file, '--stop')]).toEqual([
+    { stopped: 0 },
+    { stopped: 1 },
+  ]);
+  expect(JSON.parse((await read()).stdout)).toMatchObject({
+    tasks: [{ status: 'succeeded' }, { status: 'stopped' }, { status: 'skipped' }],
+    merged: [],
+  });
+  expect(await statesIn(box)).toEqual(['a exited']);
+});
